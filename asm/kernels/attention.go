@@ -65,6 +65,8 @@ func attentionSteps() []shape.Function {
 		step("addMask", "dst, scores, mask []float32", addMask).Function(),
 		step("joinMasks", "dst, a, b []float32", func(a, b isa.Vec) isa.Vec { return a.Eq(math.Inf(-1)).Select(a, addMask(a, b)) }).Function(),
 		step("softcap", "dst, x []float32, limit float32", softcap).Function(),
+		shape.MapRows("scaleRows", "scalar.ScaleRows", scaleBy),
+		shape.MapRows("normalizeRows", "scalar.NormalizeRows", func(x, factor isa.Vec) isa.Vec { return x.MulAdd(factor, 0) }),
 		{Name: "weigh", Signature: "(centers, drops, scores, state []float32, width, scoreStride, stateStride int)", Twin: "scalar.Weigh", Body: weigh},
 		// The scalar tier packs the cache instead of these.
 		{Name: "scoreKeys", Signature: direct, Struct: scalar.CachePanel{}, Body: byHeight(scoreKeys)},

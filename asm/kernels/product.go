@@ -22,6 +22,19 @@ func widestTile(b *isa.Builder, rows int) int {
 	return panels
 }
 
+// tileWidths lists the tiles for that many rows, in panels, from the widest down. Where a panel
+// is one register, a tile of one is bound by its loads, so heads of 32 get a tile of two.
+func tileWidths(b *isa.Builder, rows int) []int {
+	switch widest := widestTile(b, rows); {
+	case widest == 1:
+		return []int{1}
+	case widest > 2 && b.Lanes(isa.F32) == layout.Panel:
+		return []int{widest, 2, 1}
+	default:
+		return []int{widest, 1}
+	}
+}
+
 // fetchesLeft says that each tile prefetches a later row of A, and not what is Ahead.
 // A float64 block has few columns, so a row's first tile would wait for A too often.
 func fetchesLeft(b *isa.Builder) bool { return b.TypeOf("Dst") == isa.F64 }
@@ -36,7 +49,7 @@ func multiply(b *isa.Builder) {
 	}
 	for rows := layout.TileRows; rows > 0; rows-- {
 		b.If(fmt.Sprint("rows", rows), b.Arg("Rows").Eq(rows), func() {
-			for _, panels := range []int{widestTile(b, rows), 1}[:min(2, widestTile(b, rows))] {
+			for _, panels := range tileWidths(b, rows) {
 				cols := panels * panelOf(b.TypeOf("Dst"))
 				b.Comment("Tiles of %d x %d.", rows, cols)
 				name := fmt.Sprintf("tile%dx%d", rows, cols)

@@ -1108,6 +1108,435 @@ after_tail:
 	VZEROUPPER
 	RET
 
+// func scaleRowsKernel(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
+TEXT ·scaleRowsKernel(SB), NOSPLIT, $0-56
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·scaleRowsKernelAVX2+0(SB)
+
+avx512:
+	JMP ·scaleRowsKernelAVX512+0(SB)
+
+// func scaleRowsKernelAVX2(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
+// Requires: AVX
+TEXT ·scaleRowsKernelAVX2(SB), NOSPLIT, $0-56
+	VXORPS X0, X0, X0
+	MOVQ   values+0(FP), AX
+	MOVQ   dst+8(FP), CX
+	MOVQ   x+16(FP), DX
+	MOVQ   n+48(FP), BX
+	CMPQ   BX, $+0
+	JEQ    after_rows
+
+rows:
+	VBROADCASTSS (AX), Y1
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	MOVQ         cols+24(FP), R8
+
+	// 32 elements at a time.
+	CMPQ    R8, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMULPS  (DI), Y1, Y2
+	VMULPS  32(DI), Y1, Y3
+	VMULPS  64(DI), Y1, Y4
+	VMULPS  96(DI), Y1, Y5
+	VMOVUPS Y2, (SI)
+	VMOVUPS Y3, 32(SI)
+	VMOVUPS Y4, 64(SI)
+	VMOVUPS Y5, 96(SI)
+	ADDQ    $+128, SI
+	ADDQ    $+128, DI
+	ADDQ    $-32, R8
+	CMPQ    R8, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ R8, $+8
+	JLT  after_vectors
+
+vectors:
+	VMULPS  (DI), Y1, Y2
+	VMOVUPS Y2, (SI)
+	ADDQ    $+32, SI
+	ADDQ    $+32, DI
+	ADDQ    $-8, R8
+	CMPQ    R8, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       R8, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y2
+	MOVQ       R8, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, DI
+	TESTQ      $+1, R8
+	JEQ        after_load1
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1:
+	TESTQ       $+2, R8
+	JEQ         after_load2
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2:
+	TESTQ       $+4, R8
+	JEQ         after_load4
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4:
+	VMULPS       Y1, Y2, Y1
+	TESTQ        $+4, R8
+	JEQ          after_store4
+	VMOVUPS      X1, (SI)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, SI
+
+after_store4:
+	TESTQ     $+2, R8
+	JEQ       after_store2
+	VMOVSD    X1, (SI)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, SI
+
+after_store2:
+	TESTQ  $+1, R8
+	JEQ    after_store1
+	VMOVSS X1, (SI)
+
+after_store1:
+after_tail:
+	ADDQ $+4, AX
+	MOVQ dstStride+32(FP), SI
+	SHLQ $0x02, SI
+	ADDQ SI, CX
+	MOVQ xStride+40(FP), SI
+	SHLQ $0x02, SI
+	ADDQ SI, DX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  rows
+
+after_rows:
+	VZEROUPPER
+	RET
+
+// func scaleRowsKernelAVX512(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·scaleRowsKernelAVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ dst+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ n+48(FP), BX
+	CMPQ BX, $+0
+	JEQ  after_rows
+
+rows:
+	VBROADCASTSS (AX), Z0
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	MOVQ         cols+24(FP), R8
+
+	// 64 elements at a time.
+	CMPQ    R8, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMULPS  (DI), Z0, Z1
+	VMULPS  64(DI), Z0, Z2
+	VMULPS  128(DI), Z0, Z3
+	VMULPS  192(DI), Z0, Z4
+	VMOVUPS Z1, (SI)
+	VMOVUPS Z2, 64(SI)
+	VMOVUPS Z3, 128(SI)
+	VMOVUPS Z4, 192(SI)
+	ADDQ    $+256, SI
+	ADDQ    $+256, DI
+	ADDQ    $-64, R8
+	CMPQ    R8, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ R8, $+16
+	JLT  after_vectors
+
+vectors:
+	VMULPS  (DI), Z0, Z1
+	VMOVUPS Z1, (SI)
+	ADDQ    $+64, SI
+	ADDQ    $+64, DI
+	ADDQ    $-16, R8
+	CMPQ    R8, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       R8, $+0
+	JEQ        after_tail
+	MOVQ       R8, R9
+	SHLQ       $0x02, R9
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R9
+	KMOVQ      R9, K1
+	VMOVDQU8.Z (DI), K1, Z1
+	VMULPS     Z0, Z1, Z0
+	SHLQ       $0x02, R8
+	MOVQ       $-1, DI
+	BZHIQ      R8, DI, DI
+	KMOVQ      DI, K1
+	VMOVDQU8   Z0, K1, (SI)
+
+after_tail:
+	ADDQ $+4, AX
+	MOVQ dstStride+32(FP), SI
+	SHLQ $0x02, SI
+	ADDQ SI, CX
+	MOVQ xStride+40(FP), SI
+	SHLQ $0x02, SI
+	ADDQ SI, DX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  rows
+
+after_rows:
+	VZEROUPPER
+	RET
+
+// func normalizeRowsKernel(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
+TEXT ·normalizeRowsKernel(SB), NOSPLIT, $0-56
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·normalizeRowsKernelAVX2+0(SB)
+
+avx512:
+	JMP ·normalizeRowsKernelAVX512+0(SB)
+
+// func normalizeRowsKernelAVX2(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
+// Requires: AVX, FMA3
+TEXT ·normalizeRowsKernelAVX2(SB), NOSPLIT, $0-56
+	VXORPS X0, X0, X0
+	MOVQ   values+0(FP), AX
+	MOVQ   dst+8(FP), CX
+	MOVQ   x+16(FP), DX
+	MOVQ   n+48(FP), BX
+	CMPQ   BX, $+0
+	JEQ    after_rows
+
+rows:
+	VBROADCASTSS (AX), Y1
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	MOVQ         cols+24(FP), R8
+
+	// 32 elements at a time.
+	CMPQ    R8, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     Y0, Y2
+	VFMADD231PS (DI), Y1, Y2
+	VMOVUPS     Y0, Y3
+	VFMADD231PS 32(DI), Y1, Y3
+	VMOVUPS     Y0, Y4
+	VFMADD231PS 64(DI), Y1, Y4
+	VMOVUPS     Y0, Y5
+	VFMADD231PS 96(DI), Y1, Y5
+	VMOVUPS     Y2, (SI)
+	VMOVUPS     Y3, 32(SI)
+	VMOVUPS     Y4, 64(SI)
+	VMOVUPS     Y5, 96(SI)
+	ADDQ        $+128, SI
+	ADDQ        $+128, DI
+	ADDQ        $-32, R8
+	CMPQ        R8, $+32
+	JGE         blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ R8, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     Y0, Y2
+	VFMADD231PS (DI), Y1, Y2
+	VMOVUPS     Y2, (SI)
+	ADDQ        $+32, SI
+	ADDQ        $+32, DI
+	ADDQ        $-8, R8
+	CMPQ        R8, $+8
+	JGE         vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       R8, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y2
+	MOVQ       R8, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, DI
+	TESTQ      $+1, R8
+	JEQ        after_load1
+	ADDQ       $-4, DI
+	VMOVSS     (DI), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1:
+	TESTQ       $+2, R8
+	JEQ         after_load2
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2:
+	TESTQ       $+4, R8
+	JEQ         after_load4
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4:
+	VFMADD213PS  Y0, Y1, Y2
+	TESTQ        $+4, R8
+	JEQ          after_store4
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, SI
+
+after_store4:
+	TESTQ     $+2, R8
+	JEQ       after_store2
+	VMOVSD    X2, (SI)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      $+8, SI
+
+after_store2:
+	TESTQ  $+1, R8
+	JEQ    after_store1
+	VMOVSS X2, (SI)
+
+after_store1:
+after_tail:
+	ADDQ $+4, AX
+	MOVQ dstStride+32(FP), SI
+	SHLQ $0x02, SI
+	ADDQ SI, CX
+	MOVQ xStride+40(FP), SI
+	SHLQ $0x02, SI
+	ADDQ SI, DX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  rows
+
+after_rows:
+	VZEROUPPER
+	RET
+
+// func normalizeRowsKernelAVX512(values uintptr, dst uintptr, x uintptr, cols int, dstStride int, xStride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·normalizeRowsKernelAVX512(SB), NOSPLIT, $0-56
+	VXORPS X0, X0, X0
+	MOVQ   values+0(FP), AX
+	MOVQ   dst+8(FP), CX
+	MOVQ   x+16(FP), DX
+	MOVQ   n+48(FP), BX
+	CMPQ   BX, $+0
+	JEQ    after_rows
+
+rows:
+	VBROADCASTSS (AX), Z1
+	MOVQ         CX, SI
+	MOVQ         DX, DI
+	MOVQ         cols+24(FP), R8
+
+	// 64 elements at a time.
+	CMPQ    R8, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     Z0, Z2
+	VFMADD231PS (DI), Z1, Z2
+	VMOVUPS     Z0, Z3
+	VFMADD231PS 64(DI), Z1, Z3
+	VMOVUPS     Z0, Z4
+	VFMADD231PS 128(DI), Z1, Z4
+	VMOVUPS     Z0, Z5
+	VFMADD231PS 192(DI), Z1, Z5
+	VMOVUPS     Z2, (SI)
+	VMOVUPS     Z3, 64(SI)
+	VMOVUPS     Z4, 128(SI)
+	VMOVUPS     Z5, 192(SI)
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	ADDQ        $-64, R8
+	CMPQ        R8, $+64
+	JGE         blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ R8, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     Z0, Z2
+	VFMADD231PS (DI), Z1, Z2
+	VMOVUPS     Z2, (SI)
+	ADDQ        $+64, SI
+	ADDQ        $+64, DI
+	ADDQ        $-16, R8
+	CMPQ        R8, $+16
+	JGE         vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        R8, $+0
+	JEQ         after_tail
+	MOVQ        R8, R9
+	SHLQ        $0x02, R9
+	MOVQ        $-1, R10
+	BZHIQ       R9, R10, R9
+	KMOVQ       R9, K1
+	VMOVDQU8.Z  (DI), K1, Z2
+	VFMADD213PS Z0, Z1, Z2
+	SHLQ        $0x02, R8
+	MOVQ        $-1, DI
+	BZHIQ       R8, DI, DI
+	KMOVQ       DI, K1
+	VMOVDQU8    Z2, K1, (SI)
+
+after_tail:
+	ADDQ $+4, AX
+	MOVQ dstStride+32(FP), SI
+	SHLQ $0x02, SI
+	ADDQ SI, CX
+	MOVQ xStride+40(FP), SI
+	SHLQ $0x02, SI
+	ADDQ SI, DX
+	ADDQ $-1, BX
+	CMPQ BX, $+0
+	JNE  rows
+
+after_rows:
+	VZEROUPPER
+	RET
+
 // func weighKernel(centers uintptr, drops uintptr, scores uintptr, state uintptr, width int, scoreStride int, stateStride int, n int)
 TEXT ·weighKernel(SB), NOSPLIT, $0-64
 	MOVQ  ·activeTargets+0(SB), AX

@@ -668,6 +668,200 @@ DATA softcapKernelConstants<>+336(SB)/8, $0x3f79999a3f79999a
 DATA softcapKernelConstants<>+344(SB)/8, $0x3f79999a3f79999a
 GLOBL softcapKernelConstants<>(SB), RODATA|NOPTR, $352
 
+TEXT ·scaleRowsKernel(SB), NOSPLIT, $0-56
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD values+0(FP), R0
+	MOVD dst+8(FP), R1
+	MOVD x+16(FP), R2
+	MOVD n+48(FP), R3
+	CMP $0, R3
+	BEQ after_rows
+
+rows:
+	WORD $0x4d40c801 // ld1r {v1.4s}, [x0]
+	MOVD R1, R4
+	MOVD R2, R5
+	MOVD cols+24(FP), R6
+
+	// 16 elements at a time.
+	CMP $16, R6
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R5), (F2, F3)
+	FLDPQ -32(R5), (F4, F5)
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
+	WORD $0x6e21dc84 // fmul v4.4s, v4.4s, v1.4s
+	WORD $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
+	FSTPQ.P (F2, F3), 64(R4)
+	FSTPQ (F4, F5), -32(R4)
+	SUB $16, R6, R6
+	CMP $16, R6
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R6
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R5), F2
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	FMOVQ.P F2, 16(R4)
+	SUB $4, R6, R6
+	CMP $4, R6
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R6
+	BEQ after_tail
+	VMOV V0.B16, V2.B16
+	LSL $2, R6, R7
+	ADD R7, R5, R5
+	TBZ $0, R6, after_load1
+	SUB $4, R5, R5
+	FMOVS 0(R5), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1:
+	TBZ $1, R6, after_load2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2:
+	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
+	TBZ $1, R6, after_store2
+	FMOVD F1, 0(R4)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R4, R4
+
+after_store2:
+	TBZ $0, R6, after_store1
+	FMOVS F1, 0(R4)
+
+after_store1:
+
+after_tail:
+	ADD $4, R0, R0
+	MOVD dstStride+32(FP), R4
+	LSL $2, R4, R4
+	ADD R4, R1, R1
+	MOVD xStride+40(FP), R4
+	LSL $2, R4, R4
+	ADD R4, R2, R2
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE rows
+
+after_rows:
+	RET
+
+TEXT ·normalizeRowsKernel(SB), NOSPLIT, $0-56
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD values+0(FP), R0
+	MOVD dst+8(FP), R1
+	MOVD x+16(FP), R2
+	MOVD n+48(FP), R3
+	CMP $0, R3
+	BEQ after_rows
+
+rows:
+	WORD $0x4d40c801 // ld1r {v1.4s}, [x0]
+	MOVD R1, R4
+	MOVD R2, R5
+	MOVD cols+24(FP), R6
+
+	// 16 elements at a time.
+	CMP $16, R6
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R5), (F2, F3)
+	FLDPQ -32(R5), (F4, F5)
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x4e21cc46 // fmla v6.4s, v2.4s, v1.4s
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	FSTPQ.P (F6, F2), 64(R4)
+	FSTPQ (F3, F4), -32(R4)
+	SUB $16, R6, R6
+	CMP $16, R6
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R6
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R5), F2
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	FMOVQ.P F3, 16(R4)
+	SUB $4, R6, R6
+	CMP $4, R6
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R6
+	BEQ after_tail
+	VMOV V0.B16, V2.B16
+	LSL $2, R6, R7
+	ADD R7, R5, R5
+	TBZ $0, R6, after_load1
+	SUB $4, R5, R5
+	FMOVS 0(R5), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1:
+	TBZ $1, R6, after_load2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	TBZ $1, R6, after_store2
+	FMOVD F3, 0(R4)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R4, R4
+
+after_store2:
+	TBZ $0, R6, after_store1
+	FMOVS F3, 0(R4)
+
+after_store1:
+
+after_tail:
+	ADD $4, R0, R0
+	MOVD dstStride+32(FP), R4
+	LSL $2, R4, R4
+	ADD R4, R1, R1
+	MOVD xStride+40(FP), R4
+	LSL $2, R4, R4
+	ADD R4, R2, R2
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE rows
+
+after_rows:
+	RET
+
 TEXT ·weighKernel(SB), NOSPLIT, $0-64
 	MOVD $weighKernelConstants<>(SB), R26
 	FMOVQ 0(R26), F0

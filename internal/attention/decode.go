@@ -59,9 +59,7 @@ func (s *keyStep[W]) attendDirectly() {
 	s.scoreDirectly(&r)
 	s.capScores(s.scores, s.count, r.start, r.stop)
 	if !s.seeAll(0, s.perHead-1, r.start, r.stop) {
-		for i := range s.count {
-			s.maskScores(i, s.scores[i*keyBlock:], r.start, r.stop)
-		}
+		s.maskScores(0, s.count, s.scores, r.start, r.stop)
 	}
 	for i := 0; i < s.count; i += weighedRows {
 		s.weigh(i, min(i+weighedRows, s.count), s.scores[i*keyBlock+r.start:], r.stop-r.start)

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/hilo/hilo"
-	"github.com/hilo/hilo/internal/dense"
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/pass"
 	"github.com/hilo/hilo/internal/scalar"
@@ -46,11 +45,21 @@ func (s *keyStep[W]) start(scratch []float32) {
 	} else {
 		s.startPacked(scratch)
 	}
-	s.eachRow(func(i, query, head int) {
-		s.places[2*i], s.places[2*i+1] = query, head
-		q := dense.Row(&s.Q, s.firstRow+query)[head*s.dim:][:s.dim]
-		pass.ScaleBy(s.scaledQueries[i*s.queryStride:][:s.dim], q, s.Scale)
-	})
+	var scales [tallestStack]float32
+	scalar.Fill(scales[:min(s.count, tallestStack)], s.Scale)
+	s.eachStack(func(k stack) { s.takeQueries(&k, scales[:k.count]) })
+}
+
+// takeQueries scales a stack's queries into scratch, and notes their places.
+func (s *keyStep[W]) takeQueries(k *stack, scales []float32) {
+	for j := range k.count {
+		i := k.first + j*k.step
+		s.places[2*i], s.places[2*i+1] = k.place(j)
+	}
+	q, scaled := s.Q.Data[(s.firstRow+k.query)*s.Q.Stride+k.head*s.dim:], s.scaledQueries[k.first*s.queryStride:]
+	for d := 0; d < s.dim; d += widestCall {
+		scaleRows(scales, scaled[d:], q[d:], min(widestCall, s.dim-d), k.step*s.queryStride, k.stride(&s.Q, s.dim))
+	}
 }
 
 func carveInts(scratch *[]float32, n int) []int {

@@ -4,7 +4,8 @@ import (
 	"math"
 
 	"github.com/hilo/hilo"
-	"github.com/hilo/hilo/internal/scalar"
+	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/layout"
 )
 
 // This file says which of a block's keys a row sees, by causality, the window and the masks.
@@ -66,21 +67,39 @@ func (s *keyStep[W]) prefetchMasks(i int) {
 	}
 }
 
-// maskScores adds the masks to row i's scores, and puts -Inf for the keys from start to stop that it can't see.
-func (s *keyStep[W]) maskScores(i int, scores []float32, start, stop int) {
-	from, to := s.visible(i)
-	from = min(max(from, start), stop)
-	to = min(max(to, from), stop)
-	if s.Masked {
-		if mask := s.mask(i, from, to); mask != nil {
-			addMask(scores[from:to], scores[from:to], mask[from:to])
+// maskScores adds the masks to the scores of the rows from first to end,
+// and puts -Inf for the keys from start to stop that a row can't see.
+func (s *keyStep[W]) maskScores(first, end int, scores []float32, start, stop int) {
+	alike := s.queries == 1 || !s.Causal
+	var from, to int
+	for i := first; i < end; i++ {
+		if i == first || !alike {
+			from, to = s.visible(i)
+			from = min(max(from, start), stop)
+			to = min(max(to, from), stop)
 		}
+		row := scores[(i-first)*keyBlock:]
+		if s.Masked {
+			if mask := s.mask(i, from, to); mask != nil {
+				addMask(row[from:to], row[from:to], mask[from:to])
+			}
+		}
+		hide(row[start:from])
+		hide(row[to:stop])
 	}
-	hide(scores[start:from])
-	hide(scores[to:stop])
 }
 
-func hide(scores []float32) { scalar.Fill(scores, minusInf()) }
+// hide copies, which is quicker than a loop.
+func hide(scores []float32) {
+	for bits := format.Cast[uint32](scores); len(bits) > 0; {
+		bits = bits[copy(bits, minusInfs[:]):]
+	}
+}
+
+var minusInfs = [layout.Panel]uint32{
+	minusInfBits, minusInfBits, minusInfBits, minusInfBits, minusInfBits, minusInfBits, minusInfBits, minusInfBits,
+	minusInfBits, minusInfBits, minusInfBits, minusInfBits, minusInfBits, minusInfBits, minusInfBits, minusInfBits,
+}
 
 // eachUnmasked calls f for each stretch of keys that row i attends to. A weight of zero is
 // as good as skipping a key, so this is needed only where some values aren't finite.

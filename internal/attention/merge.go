@@ -80,6 +80,27 @@ func (r *taskRows[W]) merge(i, query, head, run int, states, merged []float32) {
 	pass.NarrowScaled(dst, wide[layout.Panel:][:len(dst)], r.normalizer(query, head, total, *wideLargest))
 }
 
+// finishOneRun is merge for a stack whose rows all see the same run and no other, as in a short text.
+func (r *taskRows[W]) finishOneRun(k *stack, states []float32) {
+	var factors [tallestStack]float32
+	maxima, plain := states[r.count*r.stateSize:], len(r.Sinks) == 0 && r.LogSumExp.Rows == 0
+	for j := range k.count {
+		i := k.first + j*k.step
+		total := float64(foldPanel((*[layout.Panel]float32)(states[i*r.stateSize:])))
+		if plain {
+			factors[j] = float32(scalar.Normalizer(total, 0, minusInf()))
+		} else {
+			query, head := k.place(j)
+			factors[j] = float32(r.normalizer(query, head, total, maxima[i]))
+		}
+	}
+	dst, sums := r.Dst.Data[(r.firstRow+k.query)*r.Dst.Stride+k.head*r.valueDim:], states[k.first*r.stateSize+layout.Panel:]
+	for d := 0; d < r.valueDim; d += widestCall {
+		cols := min(widestCall, r.valueDim-d)
+		normalizeRows(factors[:k.count], dst[d:], sums[d:], cols, k.stride(&r.Dst, r.valueDim), k.step*r.stateSize)
+	}
+}
+
 // normalizer returns the factor for a row's sum of values, and writes its LogSumExp.
 func (r *taskRows[W]) normalizer(query, head int, total float64, largest float32) float64 {
 	sink := minusInf()
@@ -94,6 +115,9 @@ func (r *taskRows[W]) normalizer(query, head int, total float64, largest float32
 
 // foldPanel is scalar.Fold, unrolled.
 func foldPanel(s *[layout.Panel]float32) float32 {
-	quarter := func(i int) float32 { return (s[i] + s[i+8]) + (s[i+4] + s[i+12]) }
-	return (quarter(0) + quarter(2)) + (quarter(1) + quarter(3))
+	a := (s[0] + s[8]) + (s[4] + s[12])
+	b := (s[1] + s[9]) + (s[5] + s[13])
+	c := (s[2] + s[10]) + (s[6] + s[14])
+	d := (s[3] + s[11]) + (s[7] + s[15])
+	return (a + c) + (b + d)
 }

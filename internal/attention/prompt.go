@@ -75,9 +75,7 @@ func (s *keyStep[W]) attendPacked(h int) {
 		}
 		s.capScores(s.scores, end-first, start, stop)
 		if !s.seeAll(first, end-1, start, stop) {
-			for i := first; i < end; i++ {
-				s.maskScores(i, s.scores[(i-first)*keyBlock:], start, stop)
-			}
+			s.maskScores(first, end, s.scores, start, stop)
 		}
 		s.weigh(first, end, s.scores[start:], stop-start)
 		if careful {

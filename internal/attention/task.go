@@ -3,6 +3,7 @@ package attention
 import (
 	"math"
 
+	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/layout"
 )
 
@@ -13,7 +14,9 @@ const (
 	keyRun   = 8 * keyBlock
 )
 
-func minusInf() float32 { return math.Float32frombits(0xff800000) }
+const minusInfBits = 0xff800000
+
+func minusInf() float32 { return math.Float32frombits(minusInfBits) }
 
 // taskRows is a task's rows: by the cache's head, then by query, then by the heads that share the cache's.
 type taskRows[W Weight] struct {
@@ -69,6 +72,52 @@ func (r *taskRows[W]) eachRow(f func(i, query, head int)) {
 	}
 }
 
+// A stack is some of a task's rows that are evenly spaced in Q and Dst too, so that one call takes them all.
+// They are one head of successive queries or, if the task has one query, successive heads.
+type stack struct {
+	first, step, count int // among the task's rows
+	query, head        int // of the first
+	acrossHeads        bool
+}
+
+const tallestStack = 32
+
+// stride is the distance between the stack's rows in m, whose heads have that width.
+func (k *stack) stride(m *hilo.Matrix[float32], width int) int {
+	if k.acrossHeads {
+		return width
+	}
+	return m.Stride
+}
+
+// place returns the query and the head of the stack's row j.
+func (k *stack) place(j int) (query, head int) {
+	if k.acrossHeads {
+		return k.query, k.head + j
+	}
+	return k.query + j, k.head
+}
+
+func (r *taskRows[W]) eachStack(f func(stack)) {
+	if r.queries == 1 {
+		for i := 0; i < r.count; i += tallestStack {
+			f(stack{i, 1, min(tallestStack, r.count-i), r.firstQuery, r.firstHead*r.group + i, true})
+		}
+		return
+	}
+	for shared := range r.heads {
+		for j := 0; j < r.queries; j += tallestStack {
+			for member := range r.group {
+				first, head := shared*r.perHead+j*r.group+member, (r.firstHead+shared)*r.group+member
+				f(stack{first, r.group, min(tallestStack, r.queries-j), r.firstQuery + j, head, false})
+			}
+		}
+	}
+}
+
+// widestCall is how many of a stack's columns one call into assembly takes.
+const widestCall = layout.Piece / tallestStack
+
 // Run takes one of the wave's tasks.
 func (c *Call[W]) Run(task, _ int, scratch []float32) {
 	s := keyStep[W]{taskRows: c.rowsOf(&c.tasks[task])}
@@ -79,7 +128,13 @@ func (c *Call[W]) Run(task, _ int, scratch []float32) {
 		s.attendRun(s.run, c.slots.Memory[s.slot:])
 		return
 	}
-	for run, last := s.runs(); run <= last; run++ {
+	first, last := s.runs()
+	if first == last {
+		s.attendRun(first, state)
+		s.eachStack(func(k stack) { s.finishOneRun(&k, state) })
+		return
+	}
+	for run := first; run <= last; run++ {
 		s.attendRun(run, state)
 		s.eachRow(func(i, query, head int) { s.merge(i, query, head, run, state, merged) })
 	}

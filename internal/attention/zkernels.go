@@ -69,6 +69,24 @@ func softcap(dst, x []float32, limit float32) {
 }
 
 //go:noinline
+func scaleRows(values, dst, x []float32, cols, dstStride, xStride int) {
+	if !tier.Vectorized() {
+		scalar.ScaleRows(values, dst, x, cols, dstStride, xStride)
+		return
+	}
+	scaleRowsKernel(format.Address(values), format.Address(dst), format.Address(x), cols, dstStride, xStride, len(values))
+}
+
+//go:noinline
+func normalizeRows(values, dst, x []float32, cols, dstStride, xStride int) {
+	if !tier.Vectorized() {
+		scalar.NormalizeRows(values, dst, x, cols, dstStride, xStride)
+		return
+	}
+	normalizeRowsKernel(format.Address(values), format.Address(dst), format.Address(x), cols, dstStride, xStride, len(values))
+}
+
+//go:noinline
 func weigh(centers, drops, scores, state []float32, width, scoreStride, stateStride int) {
 	if !tier.Vectorized() {
 		scalar.Weigh(centers, drops, scores, state, width, scoreStride, stateStride)

@@ -41,6 +41,24 @@ func softcapKernelAVX2(dst, x unsafe.Pointer, limit float32, n int)
 func softcapKernelAVX512(dst, x unsafe.Pointer, limit float32, n int)
 
 //go:noescape
+func scaleRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
+
+//go:noescape
+func scaleRowsKernelAVX2(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
+
+//go:noescape
+func scaleRowsKernelAVX512(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
+
+//go:noescape
+func normalizeRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
+
+//go:noescape
+func normalizeRowsKernelAVX2(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
+
+//go:noescape
+func normalizeRowsKernelAVX512(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
+
+//go:noescape
 func weighKernel(centers, drops, scores, state unsafe.Pointer, width, scoreStride, stateStride, n int)
 
 //go:noescape

@@ -18,6 +18,12 @@ func joinMasksKernel(dst, a, b unsafe.Pointer, n int)
 func softcapKernel(dst, x unsafe.Pointer, limit float32, n int)
 
 //go:noescape
+func scaleRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
+
+//go:noescape
+func normalizeRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
+
+//go:noescape
 func weighKernel(centers, drops, scores, state unsafe.Pointer, width, scoreStride, stateStride, n int)
 
 //go:noescape

@@ -14,6 +14,12 @@ const unreachable = "hilo: no assembly in this build"
 func addMaskKernel(dst, scores, mask unsafe.Pointer, n int)     { panic(unreachable) }
 func joinMasksKernel(dst, a, b unsafe.Pointer, n int)           { panic(unreachable) }
 func softcapKernel(dst, x unsafe.Pointer, limit float32, n int) { panic(unreachable) }
+func scaleRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int) {
+	panic(unreachable)
+}
+func normalizeRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int) {
+	panic(unreachable)
+}
 func weighKernel(centers, drops, scores, state unsafe.Pointer, width, scoreStride, stateStride, n int) {
 	panic(unreachable)
 }

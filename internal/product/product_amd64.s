@@ -3746,6 +3746,494 @@ after_scaled:
 	JMP     tile6x64
 
 after_tile6x64:
+	// Tiles of 6 x 32.
+tile6x32:
+	MOVQ    AX, DX
+	ADDQ    $+2, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    128(BX), BX
+	CMPQ    DX, BX
+	JGT     after_tile6x32
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	VXORPS  X8, X8, X8
+	VXORPS  X9, X9, X9
+	VXORPS  X10, X10, X10
+	VXORPS  X11, X11, X11
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_start_2
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z10
+	VMOVUPS 64(DX), Z11
+
+after_start_2:
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, DI
+	ADDQ    SI, DI
+	MOVQ    8(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R8
+	ADDQ    SI, R8
+	MOVQ    16(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R9
+	ADDQ    SI, R9
+	MOVQ    24(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R10
+	ADDQ    SI, R10
+	MOVQ    32(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R11
+	ADDQ    SI, R11
+	MOVQ    40(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    t+8(FP), R12
+	MOVQ    152(R12), R12
+	IMULQ   R12, SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    t+8(FP), R12
+	MOVQ    144(R12), R12
+	IMULQ   R12, SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
+	SHLQ    $0x02, SI
+	MOVQ    BX, R12
+	ADDQ    SI, R12
+	MOVQ    t+8(FP), SI
+	MOVQ    136(SI), SI
+	SHLQ    $0x02, SI
+	MOVQ    t+8(FP), R13
+	MOVQ    120(R13), R13
+	CMPQ    R13, $+4
+	JLT     after_steps_2
+	PCALIGN $+64
+
+steps_2:
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VMOVUPS      (BX), Z12
+	VMOVUPS      (R12), Z13
+	VBROADCASTSS (DI), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (R8), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS (R9), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (R10), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS (R11), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (DX), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	ADDQ         SI, BX
+	ADDQ         SI, R12
+	VMOVUPS      (BX), Z12
+	VMOVUPS      (R12), Z13
+	VBROADCASTSS 4(DI), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS 4(R8), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS 4(R9), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS 4(R10), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS 4(R11), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS 4(DX), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	ADDQ         SI, BX
+	ADDQ         SI, R12
+	VMOVUPS      (BX), Z12
+	VMOVUPS      (R12), Z13
+	VBROADCASTSS 8(DI), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS 8(R8), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS 8(R9), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS 8(R10), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS 8(R11), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS 8(DX), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	ADDQ         SI, BX
+	ADDQ         SI, R12
+	VMOVUPS      (BX), Z12
+	VMOVUPS      (R12), Z13
+	VBROADCASTSS 12(DI), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS 12(R8), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS 12(R9), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS 12(R10), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS 12(R11), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS 12(DX), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	ADDQ         SI, BX
+	ADDQ         SI, R12
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	ADDQ         $+16, R10
+	ADDQ         $+16, R11
+	ADDQ         $+16, DX
+	ADDQ         $-4, R13
+	CMPQ         R13, $+4
+	JGE          steps_2
+
+after_steps_2:
+	CMPQ R13, $+0
+	JEQ  after_step_2
+
+step_2:
+	VMOVUPS      (BX), Z12
+	VMOVUPS      (R12), Z13
+	VBROADCASTSS (DI), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (R8), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS (R9), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (R10), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS (R11), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (DX), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	ADDQ         SI, BX
+	ADDQ         SI, R12
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
+	ADDQ         $+4, R10
+	ADDQ         $+4, R11
+	ADDQ         $+4, DX
+	ADDQ         $-1, R13
+	CMPQ         R13, $+0
+	JNE          step_2
+
+after_step_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_2
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS (DX), Z10, Z10
+	VADDPS 64(DX), Z11, Z11
+
+after_bias_2:
+	MOVQ         t+8(FP), DX
+	MOVQ         200(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_scaled_2
+	VBROADCASTSS (DX), Z12
+	MOVQ         t+8(FP), BX
+	MOVBQZX      224(BX), BX
+	CMPQ         BX, $+0
+	JEQ          not_accumulate_2
+	VBROADCASTSS 4(DX), Z13
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z0
+	VMULPS       64(DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z1
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z2
+	VMULPS       64(DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z3
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z4
+	VMULPS       64(DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z5
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z6
+	VMULPS       64(DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z7
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z8
+	VMULPS       64(DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z9
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z10
+	VMULPS       64(DX), Z13, Z13
+	VFMADD213PS  Z13, Z12, Z11
+	JMP          after_accumulate_3
+
+not_accumulate_2:
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x04, BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z0
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z1
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z2
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z3
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z4
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z5
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z6
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z7
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z8
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z9
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z10
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z11
+
+after_accumulate_3:
+	JMP after_scaled_2
+
+not_scaled_2:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 224(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_4
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	VADDPS  64(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z6, Z6
+	VADDPS  64(DX), Z7, Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z8, Z8
+	VADDPS  64(DX), Z9, Z9
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z10, Z10
+	VADDPS  64(DX), Z11, Z11
+
+after_accumulate_4:
+after_scaled_2:
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, 64(DX)
+	ADDQ    $+2, AX
+	JMP     tile6x32
+
+after_tile6x32:
 	// Tiles of 6 x 16.
 tile6x16:
 	MOVQ    AX, DX
@@ -3763,7 +4251,7 @@ tile6x16:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_2
+	JEQ     after_start_3
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -3797,7 +4285,7 @@ tile6x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z5
 
-after_start_2:
+after_start_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -3846,10 +4334,10 @@ after_start_2:
 	MOVQ    t+8(FP), R12
 	MOVQ    120(R12), R12
 	CMPQ    R12, $+4
-	JLT     after_steps_2
+	JLT     after_steps_3
 	PCALIGN $+64
 
-steps_2:
+steps_3:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
 	VMOVUPS      (BX), Z6
@@ -3916,13 +4404,13 @@ steps_2:
 	ADDQ         $+16, DX
 	ADDQ         $-4, R12
 	CMPQ         R12, $+4
-	JGE          steps_2
+	JGE          steps_3
 
-after_steps_2:
+after_steps_3:
 	CMPQ R12, $+0
-	JEQ  after_step_2
+	JEQ  after_step_3
 
-step_2:
+step_3:
 	VMOVUPS      (BX), Z6
 	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z7, Z6, Z0
@@ -3945,13 +4433,13 @@ step_2:
 	ADDQ         $+4, DX
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
-	JNE          step_2
+	JNE          step_3
 
-after_step_2:
+after_step_3:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_2
+	JEQ    after_bias_3
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -3965,16 +4453,16 @@ after_step_2:
 	VADDPS (DX), Z4, Z4
 	VADDPS (DX), Z5, Z5
 
-after_bias_2:
+after_bias_3:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_2
+	JEQ          not_scaled_3
 	VBROADCASTSS (DX), Z6
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_2
+	JEQ          not_accumulate_3
 	VBROADCASTSS 4(DX), Z7
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -4014,9 +4502,9 @@ after_bias_2:
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z7
 	VFMADD213PS  Z7, Z6, Z5
-	JMP          after_accumulate_3
+	JMP          after_accumulate_5
 
-not_accumulate_2:
+not_accumulate_3:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -4056,14 +4544,14 @@ not_accumulate_2:
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z5
 
-after_accumulate_3:
-	JMP after_scaled_2
+after_accumulate_5:
+	JMP after_scaled_3
 
-not_scaled_2:
+not_scaled_3:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_4
+	JEQ     after_accumulate_6
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -4097,8 +4585,8 @@ not_scaled_2:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z5, Z5
 
-after_accumulate_4:
-after_scaled_2:
+after_accumulate_6:
+after_scaled_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -4174,7 +4662,7 @@ tile5x64:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_3
+	JEQ     after_start_4
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -4218,7 +4706,7 @@ tile5x64:
 	VMOVUPS 128(DX), Z18
 	VMOVUPS 192(DX), Z19
 
-after_start_3:
+after_start_4:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -4278,10 +4766,10 @@ after_start_3:
 	MOVQ    t+8(FP), R14
 	MOVQ    120(R14), R14
 	CMPQ    R14, $+4
-	JLT     after_steps_3
+	JLT     after_steps_4
 	PCALIGN $+64
 
-steps_3:
+steps_4:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
 	VMOVUPS      (BX), Z20
@@ -4423,13 +4911,13 @@ steps_3:
 	ADDQ         $+16, DX
 	ADDQ         $-4, R14
 	CMPQ         R14, $+4
-	JGE          steps_3
+	JGE          steps_4
 
-after_steps_3:
+after_steps_4:
 	CMPQ R14, $+0
-	JEQ  after_step_3
+	JEQ  after_step_4
 
-step_3:
+step_4:
 	VMOVUPS      (BX), Z20
 	VMOVUPS      (R11), Z21
 	VMOVUPS      (R12), Z22
@@ -4470,13 +4958,13 @@ step_3:
 	ADDQ         $+4, DX
 	ADDQ         $-1, R14
 	CMPQ         R14, $+0
-	JNE          step_3
+	JNE          step_4
 
-after_step_3:
+after_step_4:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_3
+	JEQ    after_bias_4
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -4504,16 +4992,16 @@ after_step_3:
 	VADDPS 128(DX), Z18, Z18
 	VADDPS 192(DX), Z19, Z19
 
-after_bias_3:
+after_bias_4:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_3
+	JEQ          not_scaled_4
 	VBROADCASTSS (DX), Z20
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_3
+	JEQ          not_accumulate_4
 	VBROADCASTSS 4(DX), Z21
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -4577,9 +5065,9 @@ after_bias_3:
 	VFMADD213PS  Z22, Z20, Z18
 	VMULPS       192(DX), Z21, Z21
 	VFMADD213PS  Z21, Z20, Z19
-	JMP          after_accumulate_5
+	JMP          after_accumulate_7
 
-not_accumulate_3:
+not_accumulate_4:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -4643,14 +5131,14 @@ not_accumulate_3:
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z19
 
-after_accumulate_5:
-	JMP after_scaled_3
+after_accumulate_7:
+	JMP after_scaled_4
 
-not_scaled_3:
+not_scaled_4:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_6
+	JEQ     after_accumulate_8
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -4694,8 +5182,8 @@ not_scaled_3:
 	VADDPS  128(DX), Z18, Z18
 	VADDPS  192(DX), Z19, Z19
 
-after_accumulate_6:
-after_scaled_3:
+after_accumulate_8:
+after_scaled_4:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -4742,6 +5230,435 @@ after_scaled_3:
 	JMP     tile5x64
 
 after_tile5x64:
+	// Tiles of 5 x 32.
+tile5x32:
+	MOVQ    AX, DX
+	ADDQ    $+2, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    128(BX), BX
+	CMPQ    DX, BX
+	JGT     after_tile5x32
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	VXORPS  X8, X8, X8
+	VXORPS  X9, X9, X9
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_start_5
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+
+after_start_5:
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, DI
+	ADDQ    SI, DI
+	MOVQ    8(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R8
+	ADDQ    SI, R8
+	MOVQ    16(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R9
+	ADDQ    SI, R9
+	MOVQ    24(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R10
+	ADDQ    SI, R10
+	MOVQ    32(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    t+8(FP), R11
+	MOVQ    152(R11), R11
+	IMULQ   R11, SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    t+8(FP), R11
+	MOVQ    144(R11), R11
+	IMULQ   R11, SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
+	SHLQ    $0x02, SI
+	MOVQ    BX, R11
+	ADDQ    SI, R11
+	MOVQ    t+8(FP), SI
+	MOVQ    136(SI), SI
+	SHLQ    $0x02, SI
+	MOVQ    t+8(FP), R12
+	MOVQ    120(R12), R12
+	CMPQ    R12, $+4
+	JLT     after_steps_5
+	PCALIGN $+64
+
+steps_5:
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VMOVUPS      (BX), Z10
+	VMOVUPS      (R11), Z11
+	VBROADCASTSS (DI), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS (R8), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS (R9), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS (R10), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS (DX), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	ADDQ         SI, BX
+	ADDQ         SI, R11
+	VMOVUPS      (BX), Z10
+	VMOVUPS      (R11), Z11
+	VBROADCASTSS 4(DI), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS 4(R8), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS 4(R9), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS 4(R10), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS 4(DX), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	ADDQ         SI, BX
+	ADDQ         SI, R11
+	VMOVUPS      (BX), Z10
+	VMOVUPS      (R11), Z11
+	VBROADCASTSS 8(DI), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS 8(R8), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS 8(R9), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS 8(R10), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS 8(DX), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	ADDQ         SI, BX
+	ADDQ         SI, R11
+	VMOVUPS      (BX), Z10
+	VMOVUPS      (R11), Z11
+	VBROADCASTSS 12(DI), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS 12(R8), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS 12(R9), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS 12(R10), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS 12(DX), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	ADDQ         SI, BX
+	ADDQ         SI, R11
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	ADDQ         $+16, R10
+	ADDQ         $+16, DX
+	ADDQ         $-4, R12
+	CMPQ         R12, $+4
+	JGE          steps_5
+
+after_steps_5:
+	CMPQ R12, $+0
+	JEQ  after_step_5
+
+step_5:
+	VMOVUPS      (BX), Z10
+	VMOVUPS      (R11), Z11
+	VBROADCASTSS (DI), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS (R8), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS (R9), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS (R10), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS (DX), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	ADDQ         SI, BX
+	ADDQ         SI, R11
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
+	ADDQ         $+4, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          step_5
+
+after_step_5:
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_5
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+
+after_bias_5:
+	MOVQ         t+8(FP), DX
+	MOVQ         200(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_scaled_5
+	VBROADCASTSS (DX), Z10
+	MOVQ         t+8(FP), BX
+	MOVBQZX      224(BX), BX
+	CMPQ         BX, $+0
+	JEQ          not_accumulate_5
+	VBROADCASTSS 4(DX), Z11
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z0
+	VMULPS       64(DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z1
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z2
+	VMULPS       64(DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z3
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z4
+	VMULPS       64(DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z5
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z6
+	VMULPS       64(DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z7
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z8
+	VMULPS       64(DX), Z11, Z11
+	VFMADD213PS  Z11, Z10, Z9
+	JMP          after_accumulate_9
+
+not_accumulate_5:
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x04, BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z0
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z1
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z2
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z3
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z4
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z5
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z6
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z7
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z8
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z9
+
+after_accumulate_9:
+	JMP after_scaled_5
+
+not_scaled_5:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 224(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_10
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	VADDPS  64(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z6, Z6
+	VADDPS  64(DX), Z7, Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z8, Z8
+	VADDPS  64(DX), Z9, Z9
+
+after_accumulate_10:
+after_scaled_5:
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	ADDQ    $+2, AX
+	JMP     tile5x32
+
+after_tile5x32:
 	// Tiles of 5 x 16.
 tile5x16:
 	MOVQ    AX, DX
@@ -4758,7 +5675,7 @@ tile5x16:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_4
+	JEQ     after_start_6
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -4787,7 +5704,7 @@ tile5x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 
-after_start_4:
+after_start_6:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -4832,10 +5749,10 @@ after_start_4:
 	MOVQ    t+8(FP), R11
 	MOVQ    120(R11), R11
 	CMPQ    R11, $+4
-	JLT     after_steps_4
+	JLT     after_steps_6
 	PCALIGN $+64
 
-steps_4:
+steps_6:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
 	VMOVUPS      (BX), Z5
@@ -4893,13 +5810,13 @@ steps_4:
 	ADDQ         $+16, DX
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
-	JGE          steps_4
+	JGE          steps_6
 
-after_steps_4:
+after_steps_6:
 	CMPQ R11, $+0
-	JEQ  after_step_4
+	JEQ  after_step_6
 
-step_4:
+step_6:
 	VMOVUPS      (BX), Z5
 	VBROADCASTSS (DI), Z6
 	VFMADD231PS  Z6, Z5, Z0
@@ -4919,13 +5836,13 @@ step_4:
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
 	CMPQ         R11, $+0
-	JNE          step_4
+	JNE          step_6
 
-after_step_4:
+after_step_6:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_4
+	JEQ    after_bias_6
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -4938,16 +5855,16 @@ after_step_4:
 	VADDPS (DX), Z3, Z3
 	VADDPS (DX), Z4, Z4
 
-after_bias_4:
+after_bias_6:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_4
+	JEQ          not_scaled_6
 	VBROADCASTSS (DX), Z5
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_4
+	JEQ          not_accumulate_6
 	VBROADCASTSS 4(DX), Z6
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -4981,9 +5898,9 @@ after_bias_4:
 	ADDQ         BX, DX
 	VMULPS       (DX), Z6, Z6
 	VFMADD213PS  Z6, Z5, Z4
-	JMP          after_accumulate_7
+	JMP          after_accumulate_11
 
-not_accumulate_4:
+not_accumulate_6:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -5017,14 +5934,14 @@ not_accumulate_4:
 	VXORPS      X6, X6, X6
 	VFMADD213PS Z6, Z5, Z4
 
-after_accumulate_7:
-	JMP after_scaled_4
+after_accumulate_11:
+	JMP after_scaled_6
 
-not_scaled_4:
+not_scaled_6:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_8
+	JEQ     after_accumulate_12
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -5053,8 +5970,8 @@ not_scaled_4:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
 
-after_accumulate_8:
-after_scaled_4:
+after_accumulate_12:
+after_scaled_6:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -5121,7 +6038,7 @@ tile4x64:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_5
+	JEQ     after_start_7
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -5157,7 +6074,7 @@ tile4x64:
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
 
-after_start_5:
+after_start_7:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -5213,10 +6130,10 @@ after_start_5:
 	MOVQ    t+8(FP), R13
 	MOVQ    120(R13), R13
 	CMPQ    R13, $+4
-	JLT     after_steps_5
+	JLT     after_steps_7
 	PCALIGN $+64
 
-steps_5:
+steps_7:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
 	VMOVUPS      (BX), Z16
@@ -5337,13 +6254,13 @@ steps_5:
 	ADDQ         $+16, DX
 	ADDQ         $-4, R13
 	CMPQ         R13, $+4
-	JGE          steps_5
+	JGE          steps_7
 
-after_steps_5:
+after_steps_7:
 	CMPQ R13, $+0
-	JEQ  after_step_5
+	JEQ  after_step_7
 
-step_5:
+step_7:
 	VMOVUPS      (BX), Z16
 	VMOVUPS      (R10), Z17
 	VMOVUPS      (R11), Z18
@@ -5378,13 +6295,13 @@ step_5:
 	ADDQ         $+4, DX
 	ADDQ         $-1, R13
 	CMPQ         R13, $+0
-	JNE          step_5
+	JNE          step_7
 
-after_step_5:
+after_step_7:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_5
+	JEQ    after_bias_7
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -5408,16 +6325,16 @@ after_step_5:
 	VADDPS 128(DX), Z14, Z14
 	VADDPS 192(DX), Z15, Z15
 
-after_bias_5:
+after_bias_7:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_5
+	JEQ          not_scaled_7
 	VBROADCASTSS (DX), Z16
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_5
+	JEQ          not_accumulate_7
 	VBROADCASTSS 4(DX), Z17
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -5469,9 +6386,9 @@ after_bias_5:
 	VFMADD213PS  Z18, Z16, Z14
 	VMULPS       192(DX), Z17, Z17
 	VFMADD213PS  Z17, Z16, Z15
-	JMP          after_accumulate_9
+	JMP          after_accumulate_13
 
-not_accumulate_5:
+not_accumulate_7:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -5523,14 +6440,14 @@ not_accumulate_5:
 	VXORPS      X17, X17, X17
 	VFMADD213PS Z17, Z16, Z15
 
-after_accumulate_9:
-	JMP after_scaled_5
+after_accumulate_13:
+	JMP after_scaled_7
 
-not_scaled_5:
+not_scaled_7:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_10
+	JEQ     after_accumulate_14
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -5566,8 +6483,8 @@ not_scaled_5:
 	VADDPS  128(DX), Z14, Z14
 	VADDPS  192(DX), Z15, Z15
 
-after_accumulate_10:
-after_scaled_5:
+after_accumulate_14:
+after_scaled_7:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -5606,6 +6523,376 @@ after_scaled_5:
 	JMP     tile4x64
 
 after_tile4x64:
+	// Tiles of 4 x 32.
+tile4x32:
+	MOVQ    AX, DX
+	ADDQ    $+2, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    128(BX), BX
+	CMPQ    DX, BX
+	JGT     after_tile4x32
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_start_8
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+
+after_start_8:
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, DI
+	ADDQ    SI, DI
+	MOVQ    8(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R8
+	ADDQ    SI, R8
+	MOVQ    16(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R9
+	ADDQ    SI, R9
+	MOVQ    24(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    t+8(FP), R10
+	MOVQ    152(R10), R10
+	IMULQ   R10, SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    t+8(FP), R10
+	MOVQ    144(R10), R10
+	IMULQ   R10, SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
+	SHLQ    $0x02, SI
+	MOVQ    BX, R10
+	ADDQ    SI, R10
+	MOVQ    t+8(FP), SI
+	MOVQ    136(SI), SI
+	SHLQ    $0x02, SI
+	MOVQ    t+8(FP), R11
+	MOVQ    120(R11), R11
+	CMPQ    R11, $+4
+	JLT     after_steps_8
+	PCALIGN $+64
+
+steps_8:
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VMOVUPS      (BX), Z8
+	VMOVUPS      (R10), Z9
+	VBROADCASTSS (DI), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS (R8), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS (R9), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS (DX), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         SI, BX
+	ADDQ         SI, R10
+	VMOVUPS      (BX), Z8
+	VMOVUPS      (R10), Z9
+	VBROADCASTSS 4(DI), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS 4(R8), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS 4(R9), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS 4(DX), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         SI, BX
+	ADDQ         SI, R10
+	VMOVUPS      (BX), Z8
+	VMOVUPS      (R10), Z9
+	VBROADCASTSS 8(DI), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS 8(R8), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS 8(R9), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS 8(DX), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         SI, BX
+	ADDQ         SI, R10
+	VMOVUPS      (BX), Z8
+	VMOVUPS      (R10), Z9
+	VBROADCASTSS 12(DI), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS 12(R8), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS 12(R9), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS 12(DX), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         SI, BX
+	ADDQ         SI, R10
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	ADDQ         $+16, DX
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          steps_8
+
+after_steps_8:
+	CMPQ R11, $+0
+	JEQ  after_step_8
+
+step_8:
+	VMOVUPS      (BX), Z8
+	VMOVUPS      (R10), Z9
+	VBROADCASTSS (DI), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS (R8), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS (R9), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS (DX), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         SI, BX
+	ADDQ         SI, R10
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	CMPQ         R11, $+0
+	JNE          step_8
+
+after_step_8:
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_8
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+
+after_bias_8:
+	MOVQ         t+8(FP), DX
+	MOVQ         200(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_scaled_8
+	VBROADCASTSS (DX), Z8
+	MOVQ         t+8(FP), BX
+	MOVBQZX      224(BX), BX
+	CMPQ         BX, $+0
+	JEQ          not_accumulate_8
+	VBROADCASTSS 4(DX), Z9
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z9, Z10
+	VFMADD213PS  Z10, Z8, Z0
+	VMULPS       64(DX), Z9, Z10
+	VFMADD213PS  Z10, Z8, Z1
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z9, Z10
+	VFMADD213PS  Z10, Z8, Z2
+	VMULPS       64(DX), Z9, Z10
+	VFMADD213PS  Z10, Z8, Z3
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z9, Z10
+	VFMADD213PS  Z10, Z8, Z4
+	VMULPS       64(DX), Z9, Z10
+	VFMADD213PS  Z10, Z8, Z5
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z9, Z10
+	VFMADD213PS  Z10, Z8, Z6
+	VMULPS       64(DX), Z9, Z9
+	VFMADD213PS  Z9, Z8, Z7
+	JMP          after_accumulate_15
+
+not_accumulate_8:
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x04, BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z0
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z1
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z2
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z3
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z4
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z5
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z6
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z7
+
+after_accumulate_15:
+	JMP after_scaled_8
+
+not_scaled_8:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 224(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_16
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	VADDPS  64(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z6, Z6
+	VADDPS  64(DX), Z7, Z7
+
+after_accumulate_16:
+after_scaled_8:
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	ADDQ    $+2, AX
+	JMP     tile4x32
+
+after_tile4x32:
 	// Tiles of 4 x 16.
 tile4x16:
 	MOVQ    AX, DX
@@ -5621,7 +6908,7 @@ tile4x16:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_6
+	JEQ     after_start_9
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -5645,7 +6932,7 @@ tile4x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
 
-after_start_6:
+after_start_9:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -5686,10 +6973,10 @@ after_start_6:
 	MOVQ    t+8(FP), R10
 	MOVQ    120(R10), R10
 	CMPQ    R10, $+4
-	JLT     after_steps_6
+	JLT     after_steps_9
 	PCALIGN $+64
 
-steps_6:
+steps_9:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
 	VMOVUPS      (BX), Z4
@@ -5738,13 +7025,13 @@ steps_6:
 	ADDQ         $+16, DX
 	ADDQ         $-4, R10
 	CMPQ         R10, $+4
-	JGE          steps_6
+	JGE          steps_9
 
-after_steps_6:
+after_steps_9:
 	CMPQ R10, $+0
-	JEQ  after_step_6
+	JEQ  after_step_9
 
-step_6:
+step_9:
 	VMOVUPS      (BX), Z4
 	VBROADCASTSS (DI), Z5
 	VFMADD231PS  Z5, Z4, Z0
@@ -5761,13 +7048,13 @@ step_6:
 	ADDQ         $+4, DX
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
-	JNE          step_6
+	JNE          step_9
 
-after_step_6:
+after_step_9:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_6
+	JEQ    after_bias_9
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -5779,16 +7066,16 @@ after_step_6:
 	VADDPS (DX), Z2, Z2
 	VADDPS (DX), Z3, Z3
 
-after_bias_6:
+after_bias_9:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_6
+	JEQ          not_scaled_9
 	VBROADCASTSS (DX), Z4
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_6
+	JEQ          not_accumulate_9
 	VBROADCASTSS 4(DX), Z5
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -5816,9 +7103,9 @@ after_bias_6:
 	ADDQ         BX, DX
 	VMULPS       (DX), Z5, Z5
 	VFMADD213PS  Z5, Z4, Z3
-	JMP          after_accumulate_11
+	JMP          after_accumulate_17
 
-not_accumulate_6:
+not_accumulate_9:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -5846,14 +7133,14 @@ not_accumulate_6:
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z3
 
-after_accumulate_11:
-	JMP after_scaled_6
+after_accumulate_17:
+	JMP after_scaled_9
 
-not_scaled_6:
+not_scaled_9:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_12
+	JEQ     after_accumulate_18
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -5877,8 +7164,8 @@ not_scaled_6:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z3, Z3
 
-after_accumulate_12:
-after_scaled_6:
+after_accumulate_18:
+after_scaled_9:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -5936,7 +7223,7 @@ tile3x64:
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_start_7
+	JEQ     after_start_10
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	MOVQ    AX, DX
@@ -5964,7 +7251,7 @@ tile3x64:
 	VMOVUPS 128(CX), Z10
 	VMOVUPS 192(CX), Z11
 
-after_start_7:
+after_start_10:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
@@ -6016,10 +7303,10 @@ after_start_7:
 	MOVQ    t+8(FP), R11
 	MOVQ    120(R11), R11
 	CMPQ    R11, $+4
-	JLT     after_steps_7
+	JLT     after_steps_10
 	PCALIGN $+64
 
-steps_7:
+steps_10:
 	VBROADCASTSS (SI), Z12
 	VBROADCASTSS (DI), Z13
 	VBROADCASTSS (CX), Z14
@@ -6117,13 +7404,13 @@ steps_7:
 	ADDQ         $+16, CX
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
-	JGE          steps_7
+	JGE          steps_10
 
-after_steps_7:
+after_steps_10:
 	CMPQ R11, $+0
-	JEQ  after_step_7
+	JEQ  after_step_10
 
-step_7:
+step_10:
 	VBROADCASTSS (SI), Z12
 	VBROADCASTSS (DI), Z13
 	VBROADCASTSS (CX), Z14
@@ -6152,13 +7439,13 @@ step_7:
 	ADDQ         $+4, CX
 	ADDQ         $-1, R11
 	CMPQ         R11, $+0
-	JNE          step_7
+	JNE          step_10
 
-after_step_7:
+after_step_10:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_7
+	JEQ    after_bias_10
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
@@ -6178,16 +7465,16 @@ after_step_7:
 	VADDPS 128(CX), Z10, Z10
 	VADDPS 192(CX), Z11, Z11
 
-after_bias_7:
+after_bias_10:
 	MOVQ         t+8(FP), CX
 	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
-	JEQ          not_scaled_7
+	JEQ          not_scaled_10
 	VBROADCASTSS (CX), Z12
 	MOVQ         t+8(FP), DX
 	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_accumulate_7
+	JEQ          not_accumulate_10
 	VBROADCASTSS 4(CX), Z13
 	MOVQ         t+8(FP), CX
 	MOVQ         (CX), CX
@@ -6227,9 +7514,9 @@ after_bias_7:
 	VFMADD213PS  Z14, Z12, Z10
 	VMULPS       192(CX), Z13, Z13
 	VFMADD213PS  Z13, Z12, Z11
-	JMP          after_accumulate_13
+	JMP          after_accumulate_19
 
-not_accumulate_7:
+not_accumulate_10:
 	MOVQ        t+8(FP), CX
 	MOVQ        (CX), CX
 	MOVQ        AX, DX
@@ -6269,14 +7556,14 @@ not_accumulate_7:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z11
 
-after_accumulate_13:
-	JMP after_scaled_7
+after_accumulate_19:
+	JMP after_scaled_10
 
-not_scaled_7:
+not_scaled_10:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_14
+	JEQ     after_accumulate_20
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -6304,8 +7591,8 @@ not_scaled_7:
 	VADDPS  128(CX), Z10, Z10
 	VADDPS  192(CX), Z11, Z11
 
-after_accumulate_14:
-after_scaled_7:
+after_accumulate_20:
+after_scaled_10:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -6336,6 +7623,315 @@ after_scaled_7:
 	JMP     tile3x64
 
 after_tile3x64:
+	// Tiles of 3 x 32.
+tile3x32:
+	MOVQ    AX, CX
+	ADDQ    $+2, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    128(DX), DX
+	CMPQ    CX, DX
+	JGT     after_tile3x32
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_start_11
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS (CX), Z2
+	VMOVUPS 64(CX), Z3
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS (CX), Z4
+	VMOVUPS 64(CX), Z5
+
+after_start_11:
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), BX
+	SHLQ    $0x02, BX
+	MOVQ    CX, SI
+	ADDQ    BX, SI
+	MOVQ    8(DX), BX
+	SHLQ    $0x02, BX
+	MOVQ    CX, DI
+	ADDQ    BX, DI
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	MOVQ    b+0(FP), DX
+	MOVQ    AX, BX
+	SHRQ    $0x02, BX
+	MOVQ    t+8(FP), R8
+	MOVQ    152(R8), R8
+	IMULQ   R8, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    AX, BX
+	ANDQ    $+3, BX
+	MOVQ    t+8(FP), R8
+	MOVQ    144(R8), R8
+	IMULQ   R8, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    144(BX), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, R8
+	ADDQ    BX, R8
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
+	SHLQ    $0x02, BX
+	MOVQ    t+8(FP), R9
+	MOVQ    120(R9), R9
+	CMPQ    R9, $+4
+	JLT     after_steps_11
+	PCALIGN $+64
+
+steps_11:
+	VMOVUPS      (DX), Z6
+	VMOVUPS      (R8), Z7
+	VBROADCASTSS (SI), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS (DI), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS (CX), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         BX, DX
+	ADDQ         BX, R8
+	VMOVUPS      (DX), Z6
+	VMOVUPS      (R8), Z7
+	VBROADCASTSS 4(SI), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS 4(DI), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS 4(CX), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         BX, DX
+	ADDQ         BX, R8
+	VMOVUPS      (DX), Z6
+	VMOVUPS      (R8), Z7
+	VBROADCASTSS 8(SI), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS 8(DI), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS 8(CX), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         BX, DX
+	ADDQ         BX, R8
+	VMOVUPS      (DX), Z6
+	VMOVUPS      (R8), Z7
+	VBROADCASTSS 12(SI), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS 12(DI), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS 12(CX), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         BX, DX
+	ADDQ         BX, R8
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	ADDQ         $+16, CX
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          steps_11
+
+after_steps_11:
+	CMPQ R9, $+0
+	JEQ  after_step_11
+
+step_11:
+	VMOVUPS      (DX), Z6
+	VMOVUPS      (R8), Z7
+	VBROADCASTSS (SI), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS (DI), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS (CX), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         BX, DX
+	ADDQ         BX, R8
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $+4, CX
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          step_11
+
+after_step_11:
+	MOVQ   t+8(FP), CX
+	MOVQ   176(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_bias_11
+	MOVQ   t+8(FP), CX
+	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS (CX), Z2, Z2
+	VADDPS 64(CX), Z3, Z3
+	VADDPS (CX), Z4, Z4
+	VADDPS 64(CX), Z5, Z5
+
+after_bias_11:
+	MOVQ         t+8(FP), CX
+	MOVQ         200(CX), CX
+	CMPQ         CX, $+0
+	JEQ          not_scaled_11
+	VBROADCASTSS (CX), Z6
+	MOVQ         t+8(FP), DX
+	MOVBQZX      224(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_accumulate_11
+	VBROADCASTSS 4(CX), Z7
+	MOVQ         t+8(FP), CX
+	MOVQ         (CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VMULPS       (CX), Z7, Z8
+	VFMADD213PS  Z8, Z6, Z0
+	VMULPS       64(CX), Z7, Z8
+	VFMADD213PS  Z8, Z6, Z1
+	MOVQ         t+8(FP), DX
+	MOVQ         96(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VMULPS       (CX), Z7, Z8
+	VFMADD213PS  Z8, Z6, Z2
+	VMULPS       64(CX), Z7, Z8
+	VFMADD213PS  Z8, Z6, Z3
+	MOVQ         t+8(FP), DX
+	MOVQ         96(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VMULPS       (CX), Z7, Z8
+	VFMADD213PS  Z8, Z6, Z4
+	VMULPS       64(CX), Z7, Z7
+	VFMADD213PS  Z7, Z6, Z5
+	JMP          after_accumulate_21
+
+not_accumulate_11:
+	MOVQ        t+8(FP), CX
+	MOVQ        (CX), CX
+	MOVQ        AX, DX
+	SHLQ        $0x04, DX
+	SHLQ        $0x02, DX
+	ADDQ        DX, CX
+	VXORPS      X7, X7, X7
+	VFMADD213PS Z7, Z6, Z0
+	VXORPS      X7, X7, X7
+	VFMADD213PS Z7, Z6, Z1
+	MOVQ        t+8(FP), DX
+	MOVQ        96(DX), DX
+	SHLQ        $0x02, DX
+	ADDQ        DX, CX
+	VXORPS      X7, X7, X7
+	VFMADD213PS Z7, Z6, Z2
+	VXORPS      X7, X7, X7
+	VFMADD213PS Z7, Z6, Z3
+	MOVQ        t+8(FP), DX
+	MOVQ        96(DX), DX
+	SHLQ        $0x02, DX
+	ADDQ        DX, CX
+	VXORPS      X7, X7, X7
+	VFMADD213PS Z7, Z6, Z4
+	VXORPS      X7, X7, X7
+	VFMADD213PS Z7, Z6, Z5
+
+after_accumulate_21:
+	JMP after_scaled_11
+
+not_scaled_11:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 224(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_22
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z2, Z2
+	VADDPS  64(CX), Z3, Z3
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z4, Z4
+	VADDPS  64(CX), Z5, Z5
+
+after_accumulate_22:
+after_scaled_11:
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS Z2, (CX)
+	VMOVUPS Z3, 64(CX)
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS Z4, (CX)
+	VMOVUPS Z5, 64(CX)
+	ADDQ    $+2, AX
+	JMP     tile3x32
+
+after_tile3x32:
 	// Tiles of 3 x 16.
 tile3x16:
 	MOVQ    AX, CX
@@ -6350,7 +7946,7 @@ tile3x16:
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_start_8
+	JEQ     after_start_12
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	MOVQ    AX, DX
@@ -6369,7 +7965,7 @@ tile3x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
 
-after_start_8:
+after_start_12:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
@@ -6406,10 +8002,10 @@ after_start_8:
 	MOVQ    t+8(FP), R8
 	MOVQ    120(R8), R8
 	CMPQ    R8, $+4
-	JLT     after_steps_8
+	JLT     after_steps_12
 	PCALIGN $+64
 
-steps_8:
+steps_12:
 	VMOVUPS      (DX), Z3
 	VBROADCASTSS (SI), Z4
 	VFMADD231PS  Z4, Z3, Z0
@@ -6447,13 +8043,13 @@ steps_8:
 	ADDQ         $+16, CX
 	ADDQ         $-4, R8
 	CMPQ         R8, $+4
-	JGE          steps_8
+	JGE          steps_12
 
-after_steps_8:
+after_steps_12:
 	CMPQ R8, $+0
-	JEQ  after_step_8
+	JEQ  after_step_12
 
-step_8:
+step_12:
 	VMOVUPS      (DX), Z3
 	VBROADCASTSS (SI), Z4
 	VFMADD231PS  Z4, Z3, Z0
@@ -6467,13 +8063,13 @@ step_8:
 	ADDQ         $+4, CX
 	ADDQ         $-1, R8
 	CMPQ         R8, $+0
-	JNE          step_8
+	JNE          step_12
 
-after_step_8:
+after_step_12:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_8
+	JEQ    after_bias_12
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
@@ -6484,16 +8080,16 @@ after_step_8:
 	VADDPS (CX), Z1, Z1
 	VADDPS (CX), Z2, Z2
 
-after_bias_8:
+after_bias_12:
 	MOVQ         t+8(FP), CX
 	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
-	JEQ          not_scaled_8
+	JEQ          not_scaled_12
 	VBROADCASTSS (CX), Z3
 	MOVQ         t+8(FP), DX
 	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_accumulate_8
+	JEQ          not_accumulate_12
 	VBROADCASTSS 4(CX), Z4
 	MOVQ         t+8(FP), CX
 	MOVQ         (CX), CX
@@ -6515,9 +8111,9 @@ after_bias_8:
 	ADDQ         DX, CX
 	VMULPS       (CX), Z4, Z4
 	VFMADD213PS  Z4, Z3, Z2
-	JMP          after_accumulate_15
+	JMP          after_accumulate_23
 
-not_accumulate_8:
+not_accumulate_12:
 	MOVQ        t+8(FP), CX
 	MOVQ        (CX), CX
 	MOVQ        AX, DX
@@ -6539,14 +8135,14 @@ not_accumulate_8:
 	VXORPS      X4, X4, X4
 	VFMADD213PS Z4, Z3, Z2
 
-after_accumulate_15:
-	JMP after_scaled_8
+after_accumulate_23:
+	JMP after_scaled_12
 
-not_scaled_8:
+not_scaled_12:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_16
+	JEQ     after_accumulate_24
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -6565,8 +8161,8 @@ not_scaled_8:
 	ADDQ    DX, CX
 	VADDPS  (CX), Z2, Z2
 
-after_accumulate_16:
-after_scaled_8:
+after_accumulate_24:
+after_scaled_12:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -6615,7 +8211,7 @@ tile2x64:
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_start_9
+	JEQ     after_start_13
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	MOVQ    AX, DX
@@ -6635,7 +8231,7 @@ tile2x64:
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
 
-after_start_9:
+after_start_13:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
@@ -6683,10 +8279,10 @@ after_start_9:
 	MOVQ    t+8(FP), R10
 	MOVQ    120(R10), R10
 	CMPQ    R10, $+4
-	JLT     after_steps_9
+	JLT     after_steps_13
 	PCALIGN $+64
 
-steps_9:
+steps_13:
 	VBROADCASTSS (SI), Z8
 	VBROADCASTSS (CX), Z9
 	VMOVUPS      (DX), Z10
@@ -6763,13 +8359,13 @@ steps_9:
 	ADDQ         $+16, CX
 	ADDQ         $-4, R10
 	CMPQ         R10, $+4
-	JGE          steps_9
+	JGE          steps_13
 
-after_steps_9:
+after_steps_13:
 	CMPQ R10, $+0
-	JEQ  after_step_9
+	JEQ  after_step_13
 
-step_9:
+step_13:
 	VBROADCASTSS (SI), Z8
 	VBROADCASTSS (CX), Z9
 	VMOVUPS      (DX), Z10
@@ -6792,13 +8388,13 @@ step_9:
 	ADDQ         $+4, CX
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
-	JNE          step_9
+	JNE          step_13
 
-after_step_9:
+after_step_13:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_9
+	JEQ    after_bias_13
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
@@ -6814,16 +8410,16 @@ after_step_9:
 	VADDPS 128(CX), Z6, Z6
 	VADDPS 192(CX), Z7, Z7
 
-after_bias_9:
+after_bias_13:
 	MOVQ         t+8(FP), CX
 	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
-	JEQ          not_scaled_9
+	JEQ          not_scaled_13
 	VBROADCASTSS (CX), Z8
 	MOVQ         t+8(FP), DX
 	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_accumulate_9
+	JEQ          not_accumulate_13
 	VBROADCASTSS 4(CX), Z9
 	MOVQ         t+8(FP), CX
 	MOVQ         (CX), CX
@@ -6851,9 +8447,9 @@ after_bias_9:
 	VFMADD213PS  Z10, Z8, Z6
 	VMULPS       192(CX), Z9, Z9
 	VFMADD213PS  Z9, Z8, Z7
-	JMP          after_accumulate_17
+	JMP          after_accumulate_25
 
-not_accumulate_9:
+not_accumulate_13:
 	MOVQ        t+8(FP), CX
 	MOVQ        (CX), CX
 	MOVQ        AX, DX
@@ -6881,14 +8477,14 @@ not_accumulate_9:
 	VXORPS      X9, X9, X9
 	VFMADD213PS Z9, Z8, Z7
 
-after_accumulate_17:
-	JMP after_scaled_9
+after_accumulate_25:
+	JMP after_scaled_13
 
-not_scaled_9:
+not_scaled_13:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_18
+	JEQ     after_accumulate_26
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -6908,8 +8504,8 @@ not_scaled_9:
 	VADDPS  128(CX), Z6, Z6
 	VADDPS  192(CX), Z7, Z7
 
-after_accumulate_18:
-after_scaled_9:
+after_accumulate_26:
+after_scaled_13:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -6932,6 +8528,256 @@ after_scaled_9:
 	JMP     tile2x64
 
 after_tile2x64:
+	// Tiles of 2 x 32.
+tile2x32:
+	MOVQ    AX, CX
+	ADDQ    $+2, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    128(DX), DX
+	CMPQ    CX, DX
+	JGT     after_tile2x32
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_start_14
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS (CX), Z2
+	VMOVUPS 64(CX), Z3
+
+after_start_14:
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), BX
+	SHLQ    $0x02, BX
+	MOVQ    CX, SI
+	ADDQ    BX, SI
+	MOVQ    8(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	MOVQ    b+0(FP), DX
+	MOVQ    AX, BX
+	SHRQ    $0x02, BX
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
+	IMULQ   DI, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    AX, BX
+	ANDQ    $+3, BX
+	MOVQ    t+8(FP), DI
+	MOVQ    144(DI), DI
+	IMULQ   DI, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    144(BX), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, DI
+	ADDQ    BX, DI
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
+	SHLQ    $0x02, BX
+	MOVQ    t+8(FP), R8
+	MOVQ    120(R8), R8
+	CMPQ    R8, $+4
+	JLT     after_steps_14
+	PCALIGN $+64
+
+steps_14:
+	VMOVUPS      (DX), Z4
+	VMOVUPS      (DI), Z5
+	VBROADCASTSS (SI), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS (CX), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         BX, DX
+	ADDQ         BX, DI
+	VMOVUPS      (DX), Z4
+	VMOVUPS      (DI), Z5
+	VBROADCASTSS 4(SI), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS 4(CX), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         BX, DX
+	ADDQ         BX, DI
+	VMOVUPS      (DX), Z4
+	VMOVUPS      (DI), Z5
+	VBROADCASTSS 8(SI), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS 8(CX), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         BX, DX
+	ADDQ         BX, DI
+	VMOVUPS      (DX), Z4
+	VMOVUPS      (DI), Z5
+	VBROADCASTSS 12(SI), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS 12(CX), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         BX, DX
+	ADDQ         BX, DI
+	ADDQ         $+16, SI
+	ADDQ         $+16, CX
+	ADDQ         $-4, R8
+	CMPQ         R8, $+4
+	JGE          steps_14
+
+after_steps_14:
+	CMPQ R8, $+0
+	JEQ  after_step_14
+
+step_14:
+	VMOVUPS      (DX), Z4
+	VMOVUPS      (DI), Z5
+	VBROADCASTSS (SI), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS (CX), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         BX, DX
+	ADDQ         BX, DI
+	ADDQ         $+4, SI
+	ADDQ         $+4, CX
+	ADDQ         $-1, R8
+	CMPQ         R8, $+0
+	JNE          step_14
+
+after_step_14:
+	MOVQ   t+8(FP), CX
+	MOVQ   176(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_bias_14
+	MOVQ   t+8(FP), CX
+	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS (CX), Z2, Z2
+	VADDPS 64(CX), Z3, Z3
+
+after_bias_14:
+	MOVQ         t+8(FP), CX
+	MOVQ         200(CX), CX
+	CMPQ         CX, $+0
+	JEQ          not_scaled_14
+	VBROADCASTSS (CX), Z4
+	MOVQ         t+8(FP), DX
+	MOVBQZX      224(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_accumulate_14
+	VBROADCASTSS 4(CX), Z5
+	MOVQ         t+8(FP), CX
+	MOVQ         (CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VMULPS       (CX), Z5, Z6
+	VFMADD213PS  Z6, Z4, Z0
+	VMULPS       64(CX), Z5, Z6
+	VFMADD213PS  Z6, Z4, Z1
+	MOVQ         t+8(FP), DX
+	MOVQ         96(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VMULPS       (CX), Z5, Z6
+	VFMADD213PS  Z6, Z4, Z2
+	VMULPS       64(CX), Z5, Z5
+	VFMADD213PS  Z5, Z4, Z3
+	JMP          after_accumulate_27
+
+not_accumulate_14:
+	MOVQ        t+8(FP), CX
+	MOVQ        (CX), CX
+	MOVQ        AX, DX
+	SHLQ        $0x04, DX
+	SHLQ        $0x02, DX
+	ADDQ        DX, CX
+	VXORPS      X5, X5, X5
+	VFMADD213PS Z5, Z4, Z0
+	VXORPS      X5, X5, X5
+	VFMADD213PS Z5, Z4, Z1
+	MOVQ        t+8(FP), DX
+	MOVQ        96(DX), DX
+	SHLQ        $0x02, DX
+	ADDQ        DX, CX
+	VXORPS      X5, X5, X5
+	VFMADD213PS Z5, Z4, Z2
+	VXORPS      X5, X5, X5
+	VFMADD213PS Z5, Z4, Z3
+
+after_accumulate_27:
+	JMP after_scaled_14
+
+not_scaled_14:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 224(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_28
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z2, Z2
+	VADDPS  64(CX), Z3, Z3
+
+after_accumulate_28:
+after_scaled_14:
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS Z2, (CX)
+	VMOVUPS Z3, 64(CX)
+	ADDQ    $+2, AX
+	JMP     tile2x32
+
+after_tile2x32:
 	// Tiles of 2 x 16.
 tile2x16:
 	MOVQ    AX, CX
@@ -6945,7 +8791,7 @@ tile2x16:
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_start_10
+	JEQ     after_start_15
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	MOVQ    AX, DX
@@ -6959,7 +8805,7 @@ tile2x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
 
-after_start_10:
+after_start_15:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
@@ -6992,10 +8838,10 @@ after_start_10:
 	MOVQ    t+8(FP), DI
 	MOVQ    120(DI), DI
 	CMPQ    DI, $+4
-	JLT     after_steps_10
+	JLT     after_steps_15
 	PCALIGN $+64
 
-steps_10:
+steps_15:
 	VMOVUPS      (DX), Z2
 	VBROADCASTSS (SI), Z3
 	VFMADD231PS  Z3, Z2, Z0
@@ -7024,13 +8870,13 @@ steps_10:
 	ADDQ         $+16, CX
 	ADDQ         $-4, DI
 	CMPQ         DI, $+4
-	JGE          steps_10
+	JGE          steps_15
 
-after_steps_10:
+after_steps_15:
 	CMPQ DI, $+0
-	JEQ  after_step_10
+	JEQ  after_step_15
 
-step_10:
+step_15:
 	VMOVUPS      (DX), Z2
 	VBROADCASTSS (SI), Z3
 	VFMADD231PS  Z3, Z2, Z0
@@ -7041,13 +8887,13 @@ step_10:
 	ADDQ         $+4, CX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
-	JNE          step_10
+	JNE          step_15
 
-after_step_10:
+after_step_15:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_10
+	JEQ    after_bias_15
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
@@ -7057,16 +8903,16 @@ after_step_10:
 	VADDPS (CX), Z0, Z0
 	VADDPS (CX), Z1, Z1
 
-after_bias_10:
+after_bias_15:
 	MOVQ         t+8(FP), CX
 	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
-	JEQ          not_scaled_10
+	JEQ          not_scaled_15
 	VBROADCASTSS (CX), Z2
 	MOVQ         t+8(FP), DX
 	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_accumulate_10
+	JEQ          not_accumulate_15
 	VBROADCASTSS 4(CX), Z3
 	MOVQ         t+8(FP), CX
 	MOVQ         (CX), CX
@@ -7082,9 +8928,9 @@ after_bias_10:
 	ADDQ         DX, CX
 	VMULPS       (CX), Z3, Z3
 	VFMADD213PS  Z3, Z2, Z1
-	JMP          after_accumulate_19
+	JMP          after_accumulate_29
 
-not_accumulate_10:
+not_accumulate_15:
 	MOVQ        t+8(FP), CX
 	MOVQ        (CX), CX
 	MOVQ        AX, DX
@@ -7100,14 +8946,14 @@ not_accumulate_10:
 	VXORPS      X3, X3, X3
 	VFMADD213PS Z3, Z2, Z1
 
-after_accumulate_19:
-	JMP after_scaled_10
+after_accumulate_29:
+	JMP after_scaled_15
 
-not_scaled_10:
+not_scaled_15:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_20
+	JEQ     after_accumulate_30
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -7121,8 +8967,8 @@ not_scaled_10:
 	ADDQ    DX, CX
 	VADDPS  (CX), Z1, Z1
 
-after_accumulate_20:
-after_scaled_10:
+after_accumulate_30:
+after_scaled_15:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -7162,7 +9008,7 @@ tile1x64:
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_start_11
+	JEQ     after_start_16
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	MOVQ    AX, DX
@@ -7174,7 +9020,7 @@ tile1x64:
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
 
-after_start_11:
+after_start_16:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
@@ -7218,10 +9064,10 @@ after_start_11:
 	MOVQ    t+8(FP), R9
 	MOVQ    120(R9), R9
 	CMPQ    R9, $+4
-	JLT     after_steps_11
+	JLT     after_steps_16
 	PCALIGN $+64
 
-steps_11:
+steps_16:
 	VBROADCASTSS (CX), Z4
 	VFMADD231PS  (DX), Z4, Z0
 	VFMADD231PS  (SI), Z4, Z1
@@ -7261,13 +9107,13 @@ steps_11:
 	ADDQ         $+16, CX
 	ADDQ         $-4, R9
 	CMPQ         R9, $+4
-	JGE          steps_11
+	JGE          steps_16
 
-after_steps_11:
+after_steps_16:
 	CMPQ R9, $+0
-	JEQ  after_step_11
+	JEQ  after_step_16
 
-step_11:
+step_16:
 	VBROADCASTSS (CX), Z4
 	VFMADD231PS  (DX), Z4, Z0
 	VFMADD231PS  (SI), Z4, Z1
@@ -7280,13 +9126,13 @@ step_11:
 	ADDQ         $+4, CX
 	ADDQ         $-1, R9
 	CMPQ         R9, $+0
-	JNE          step_11
+	JNE          step_16
 
-after_step_11:
+after_step_16:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_11
+	JEQ    after_bias_16
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
@@ -7298,16 +9144,16 @@ after_step_11:
 	VADDPS 128(CX), Z2, Z2
 	VADDPS 192(CX), Z3, Z3
 
-after_bias_11:
+after_bias_16:
 	MOVQ         t+8(FP), CX
 	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
-	JEQ          not_scaled_11
+	JEQ          not_scaled_16
 	VBROADCASTSS (CX), Z4
 	MOVQ         t+8(FP), DX
 	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_accumulate_11
+	JEQ          not_accumulate_16
 	VBROADCASTSS 4(CX), Z5
 	MOVQ         t+8(FP), CX
 	MOVQ         (CX), CX
@@ -7323,9 +9169,9 @@ after_bias_11:
 	VFMADD213PS  Z6, Z4, Z2
 	VMULPS       192(CX), Z5, Z5
 	VFMADD213PS  Z5, Z4, Z3
-	JMP          after_accumulate_21
+	JMP          after_accumulate_31
 
-not_accumulate_11:
+not_accumulate_16:
 	MOVQ        t+8(FP), CX
 	MOVQ        (CX), CX
 	MOVQ        AX, DX
@@ -7341,14 +9187,14 @@ not_accumulate_11:
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z3
 
-after_accumulate_21:
-	JMP after_scaled_11
+after_accumulate_31:
+	JMP after_scaled_16
 
-not_scaled_11:
+not_scaled_16:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_22
+	JEQ     after_accumulate_32
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -7360,8 +9206,8 @@ not_scaled_11:
 	VADDPS  128(CX), Z2, Z2
 	VADDPS  192(CX), Z3, Z3
 
-after_accumulate_22:
-after_scaled_11:
+after_accumulate_32:
+after_scaled_16:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -7376,6 +9222,187 @@ after_scaled_11:
 	JMP     tile1x64
 
 after_tile1x64:
+	// Tiles of 1 x 32.
+tile1x32:
+	MOVQ    AX, CX
+	ADDQ    $+2, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    128(DX), DX
+	CMPQ    CX, DX
+	JGT     after_tile1x32
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_start_17
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+
+after_start_17:
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	MOVQ    b+0(FP), DX
+	MOVQ    AX, BX
+	SHRQ    $0x02, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
+	IMULQ   SI, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    AX, BX
+	ANDQ    $+3, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
+	IMULQ   SI, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    144(BX), BX
+	SHLQ    $0x02, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
+	SHLQ    $0x02, BX
+	MOVQ    t+8(FP), DI
+	MOVQ    120(DI), DI
+	CMPQ    DI, $+4
+	JLT     after_steps_17
+	PCALIGN $+64
+
+steps_17:
+	VBROADCASTSS (CX), Z2
+	VFMADD231PS  (DX), Z2, Z0
+	VFMADD231PS  (SI), Z2, Z1
+	ADDQ         BX, DX
+	ADDQ         BX, SI
+	VBROADCASTSS 4(CX), Z2
+	VFMADD231PS  (DX), Z2, Z0
+	VFMADD231PS  (SI), Z2, Z1
+	ADDQ         BX, DX
+	ADDQ         BX, SI
+	VBROADCASTSS 8(CX), Z2
+	VFMADD231PS  (DX), Z2, Z0
+	VFMADD231PS  (SI), Z2, Z1
+	ADDQ         BX, DX
+	ADDQ         BX, SI
+	VBROADCASTSS 12(CX), Z2
+	VFMADD231PS  (DX), Z2, Z0
+	VFMADD231PS  (SI), Z2, Z1
+	ADDQ         BX, DX
+	ADDQ         BX, SI
+	ADDQ         $+16, CX
+	ADDQ         $-4, DI
+	CMPQ         DI, $+4
+	JGE          steps_17
+
+after_steps_17:
+	CMPQ DI, $+0
+	JEQ  after_step_17
+
+step_17:
+	VBROADCASTSS (CX), Z2
+	VFMADD231PS  (DX), Z2, Z0
+	VFMADD231PS  (SI), Z2, Z1
+	ADDQ         BX, DX
+	ADDQ         BX, SI
+	ADDQ         $+4, CX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          step_17
+
+after_step_17:
+	MOVQ   t+8(FP), CX
+	MOVQ   176(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_bias_17
+	MOVQ   t+8(FP), CX
+	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+
+after_bias_17:
+	MOVQ         t+8(FP), CX
+	MOVQ         200(CX), CX
+	CMPQ         CX, $+0
+	JEQ          not_scaled_17
+	VBROADCASTSS (CX), Z2
+	MOVQ         t+8(FP), DX
+	MOVBQZX      224(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_accumulate_17
+	VBROADCASTSS 4(CX), Z3
+	MOVQ         t+8(FP), CX
+	MOVQ         (CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VMULPS       (CX), Z3, Z4
+	VFMADD213PS  Z4, Z2, Z0
+	VMULPS       64(CX), Z3, Z3
+	VFMADD213PS  Z3, Z2, Z1
+	JMP          after_accumulate_33
+
+not_accumulate_17:
+	MOVQ        t+8(FP), CX
+	MOVQ        (CX), CX
+	MOVQ        AX, DX
+	SHLQ        $0x04, DX
+	SHLQ        $0x02, DX
+	ADDQ        DX, CX
+	VXORPS      X3, X3, X3
+	VFMADD213PS Z3, Z2, Z0
+	VXORPS      X3, X3, X3
+	VFMADD213PS Z3, Z2, Z1
+
+after_accumulate_33:
+	JMP after_scaled_17
+
+not_scaled_17:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 224(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_34
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+
+after_accumulate_34:
+after_scaled_17:
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	ADDQ    $+2, AX
+	JMP     tile1x32
+
+after_tile1x32:
 	// Tiles of 1 x 16.
 tile1x16:
 	MOVQ    AX, CX
@@ -7388,7 +9415,7 @@ tile1x16:
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_start_12
+	JEQ     after_start_18
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	MOVQ    AX, DX
@@ -7397,7 +9424,7 @@ tile1x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
 
-after_start_12:
+after_start_18:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
@@ -7426,10 +9453,10 @@ after_start_12:
 	MOVQ    t+8(FP), SI
 	MOVQ    120(SI), SI
 	CMPQ    SI, $+4
-	JLT     after_steps_12
+	JLT     after_steps_18
 	PCALIGN $+64
 
-steps_12:
+steps_18:
 	VBROADCASTSS (CX), Z1
 	VFMADD231PS  (DX), Z1, Z0
 	ADDQ         BX, DX
@@ -7445,26 +9472,26 @@ steps_12:
 	ADDQ         $+16, CX
 	ADDQ         $-4, SI
 	CMPQ         SI, $+4
-	JGE          steps_12
+	JGE          steps_18
 
-after_steps_12:
+after_steps_18:
 	CMPQ SI, $+0
-	JEQ  after_step_12
+	JEQ  after_step_18
 
-step_12:
+step_18:
 	VBROADCASTSS (CX), Z1
 	VFMADD231PS  (DX), Z1, Z0
 	ADDQ         BX, DX
 	ADDQ         $+4, CX
 	ADDQ         $-1, SI
 	CMPQ         SI, $+0
-	JNE          step_12
+	JNE          step_18
 
-after_step_12:
+after_step_18:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_12
+	JEQ    after_bias_18
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
@@ -7473,16 +9500,16 @@ after_step_12:
 	ADDQ   DX, CX
 	VADDPS (CX), Z0, Z0
 
-after_bias_12:
+after_bias_18:
 	MOVQ         t+8(FP), CX
 	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
-	JEQ          not_scaled_12
+	JEQ          not_scaled_18
 	VBROADCASTSS (CX), Z1
 	MOVQ         t+8(FP), DX
 	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_accumulate_12
+	JEQ          not_accumulate_18
 	VBROADCASTSS 4(CX), Z2
 	MOVQ         t+8(FP), CX
 	MOVQ         (CX), CX
@@ -7492,9 +9519,9 @@ after_bias_12:
 	ADDQ         DX, CX
 	VMULPS       (CX), Z2, Z2
 	VFMADD213PS  Z2, Z1, Z0
-	JMP          after_accumulate_23
+	JMP          after_accumulate_35
 
-not_accumulate_12:
+not_accumulate_18:
 	MOVQ        t+8(FP), CX
 	MOVQ        (CX), CX
 	MOVQ        AX, DX
@@ -7504,14 +9531,14 @@ not_accumulate_12:
 	VXORPS      X2, X2, X2
 	VFMADD213PS Z2, Z1, Z0
 
-after_accumulate_23:
-	JMP after_scaled_12
+after_accumulate_35:
+	JMP after_scaled_18
 
-not_scaled_12:
+not_scaled_18:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_24
+	JEQ     after_accumulate_36
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -7520,8 +9547,8 @@ not_scaled_12:
 	ADDQ    DX, CX
 	VADDPS  (CX), Z0, Z0
 
-after_accumulate_24:
-after_scaled_12:
+after_accumulate_36:
+after_scaled_18:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -11332,6 +13359,494 @@ after_scaled:
 	JMP     tile6x64
 
 after_tile6x64:
+	// Tiles of 6 x 32.
+tile6x32:
+	MOVQ    AX, DX
+	ADDQ    $+2, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    128(BX), BX
+	CMPQ    DX, BX
+	JGT     after_tile6x32
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	VXORPS  X8, X8, X8
+	VXORPS  X9, X9, X9
+	VXORPS  X10, X10, X10
+	VXORPS  X11, X11, X11
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_start_2
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z10
+	VMOVUPS 64(DX), Z11
+
+after_start_2:
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, DI
+	ADDQ    SI, DI
+	MOVQ    8(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R8
+	ADDQ    SI, R8
+	MOVQ    16(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R9
+	ADDQ    SI, R9
+	MOVQ    24(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R10
+	ADDQ    SI, R10
+	MOVQ    32(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R11
+	ADDQ    SI, R11
+	MOVQ    40(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    t+8(FP), R12
+	MOVQ    152(R12), R12
+	IMULQ   R12, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, BX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    t+8(FP), R12
+	MOVQ    144(R12), R12
+	IMULQ   R12, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
+	SHLQ    $0x01, SI
+	MOVQ    BX, R12
+	ADDQ    SI, R12
+	MOVQ    t+8(FP), SI
+	MOVQ    136(SI), SI
+	SHLQ    $0x01, SI
+	MOVQ    t+8(FP), R13
+	MOVQ    120(R13), R13
+	CMPQ    R13, $+4
+	JLT     after_steps_2
+	PCALIGN $+64
+
+steps_2:
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VCVTPH2PS    (BX), Z12
+	VCVTPH2PS    (R12), Z13
+	VBROADCASTSS (DI), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (R8), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS (R9), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (R10), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS (R11), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (DX), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	ADDQ         SI, BX
+	ADDQ         SI, R12
+	VCVTPH2PS    (BX), Z12
+	VCVTPH2PS    (R12), Z13
+	VBROADCASTSS 4(DI), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS 4(R8), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS 4(R9), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS 4(R10), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS 4(R11), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS 4(DX), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	ADDQ         SI, BX
+	ADDQ         SI, R12
+	VCVTPH2PS    (BX), Z12
+	VCVTPH2PS    (R12), Z13
+	VBROADCASTSS 8(DI), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS 8(R8), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS 8(R9), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS 8(R10), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS 8(R11), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS 8(DX), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	ADDQ         SI, BX
+	ADDQ         SI, R12
+	VCVTPH2PS    (BX), Z12
+	VCVTPH2PS    (R12), Z13
+	VBROADCASTSS 12(DI), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS 12(R8), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS 12(R9), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS 12(R10), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS 12(R11), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS 12(DX), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	ADDQ         SI, BX
+	ADDQ         SI, R12
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	ADDQ         $+16, R10
+	ADDQ         $+16, R11
+	ADDQ         $+16, DX
+	ADDQ         $-4, R13
+	CMPQ         R13, $+4
+	JGE          steps_2
+
+after_steps_2:
+	CMPQ R13, $+0
+	JEQ  after_step_2
+
+step_2:
+	VCVTPH2PS    (BX), Z12
+	VCVTPH2PS    (R12), Z13
+	VBROADCASTSS (DI), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (R8), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS (R9), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (R10), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS (R11), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (DX), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	ADDQ         SI, BX
+	ADDQ         SI, R12
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
+	ADDQ         $+4, R10
+	ADDQ         $+4, R11
+	ADDQ         $+4, DX
+	ADDQ         $-1, R13
+	CMPQ         R13, $+0
+	JNE          step_2
+
+after_step_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_2
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS (DX), Z10, Z10
+	VADDPS 64(DX), Z11, Z11
+
+after_bias_2:
+	MOVQ         t+8(FP), DX
+	MOVQ         200(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_scaled_2
+	VBROADCASTSS (DX), Z12
+	MOVQ         t+8(FP), BX
+	MOVBQZX      224(BX), BX
+	CMPQ         BX, $+0
+	JEQ          not_accumulate_2
+	VBROADCASTSS 4(DX), Z13
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z0
+	VMULPS       64(DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z1
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z2
+	VMULPS       64(DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z3
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z4
+	VMULPS       64(DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z5
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z6
+	VMULPS       64(DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z7
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z8
+	VMULPS       64(DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z9
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z10
+	VMULPS       64(DX), Z13, Z13
+	VFMADD213PS  Z13, Z12, Z11
+	JMP          after_accumulate_3
+
+not_accumulate_2:
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x04, BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z0
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z1
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z2
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z3
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z4
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z5
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z6
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z7
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z8
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z9
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z10
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z11
+
+after_accumulate_3:
+	JMP after_scaled_2
+
+not_scaled_2:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 224(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_4
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	VADDPS  64(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z6, Z6
+	VADDPS  64(DX), Z7, Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z8, Z8
+	VADDPS  64(DX), Z9, Z9
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z10, Z10
+	VADDPS  64(DX), Z11, Z11
+
+after_accumulate_4:
+after_scaled_2:
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, 64(DX)
+	ADDQ    $+2, AX
+	JMP     tile6x32
+
+after_tile6x32:
 	// Tiles of 6 x 16.
 tile6x16:
 	MOVQ    AX, DX
@@ -11349,7 +13864,7 @@ tile6x16:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_2
+	JEQ     after_start_3
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -11383,7 +13898,7 @@ tile6x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z5
 
-after_start_2:
+after_start_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -11432,10 +13947,10 @@ after_start_2:
 	MOVQ    t+8(FP), R12
 	MOVQ    120(R12), R12
 	CMPQ    R12, $+4
-	JLT     after_steps_2
+	JLT     after_steps_3
 	PCALIGN $+64
 
-steps_2:
+steps_3:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
 	VCVTPH2PS    (BX), Z6
@@ -11502,13 +14017,13 @@ steps_2:
 	ADDQ         $+16, DX
 	ADDQ         $-4, R12
 	CMPQ         R12, $+4
-	JGE          steps_2
+	JGE          steps_3
 
-after_steps_2:
+after_steps_3:
 	CMPQ R12, $+0
-	JEQ  after_step_2
+	JEQ  after_step_3
 
-step_2:
+step_3:
 	VCVTPH2PS    (BX), Z6
 	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z7, Z6, Z0
@@ -11531,13 +14046,13 @@ step_2:
 	ADDQ         $+4, DX
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
-	JNE          step_2
+	JNE          step_3
 
-after_step_2:
+after_step_3:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_2
+	JEQ    after_bias_3
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -11551,16 +14066,16 @@ after_step_2:
 	VADDPS (DX), Z4, Z4
 	VADDPS (DX), Z5, Z5
 
-after_bias_2:
+after_bias_3:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_2
+	JEQ          not_scaled_3
 	VBROADCASTSS (DX), Z6
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_2
+	JEQ          not_accumulate_3
 	VBROADCASTSS 4(DX), Z7
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -11600,9 +14115,9 @@ after_bias_2:
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z7
 	VFMADD213PS  Z7, Z6, Z5
-	JMP          after_accumulate_3
+	JMP          after_accumulate_5
 
-not_accumulate_2:
+not_accumulate_3:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -11642,14 +14157,14 @@ not_accumulate_2:
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z5
 
-after_accumulate_3:
-	JMP after_scaled_2
+after_accumulate_5:
+	JMP after_scaled_3
 
-not_scaled_2:
+not_scaled_3:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_4
+	JEQ     after_accumulate_6
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -11683,8 +14198,8 @@ not_scaled_2:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z5, Z5
 
-after_accumulate_4:
-after_scaled_2:
+after_accumulate_6:
+after_scaled_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -11760,7 +14275,7 @@ tile5x64:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_3
+	JEQ     after_start_4
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -11804,7 +14319,7 @@ tile5x64:
 	VMOVUPS 128(DX), Z18
 	VMOVUPS 192(DX), Z19
 
-after_start_3:
+after_start_4:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -11864,10 +14379,10 @@ after_start_3:
 	MOVQ    t+8(FP), R14
 	MOVQ    120(R14), R14
 	CMPQ    R14, $+4
-	JLT     after_steps_3
+	JLT     after_steps_4
 	PCALIGN $+64
 
-steps_3:
+steps_4:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
 	VCVTPH2PS    (BX), Z20
@@ -12009,13 +14524,13 @@ steps_3:
 	ADDQ         $+16, DX
 	ADDQ         $-4, R14
 	CMPQ         R14, $+4
-	JGE          steps_3
+	JGE          steps_4
 
-after_steps_3:
+after_steps_4:
 	CMPQ R14, $+0
-	JEQ  after_step_3
+	JEQ  after_step_4
 
-step_3:
+step_4:
 	VCVTPH2PS    (BX), Z20
 	VCVTPH2PS    (R11), Z21
 	VCVTPH2PS    (R12), Z22
@@ -12056,13 +14571,13 @@ step_3:
 	ADDQ         $+4, DX
 	ADDQ         $-1, R14
 	CMPQ         R14, $+0
-	JNE          step_3
+	JNE          step_4
 
-after_step_3:
+after_step_4:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_3
+	JEQ    after_bias_4
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -12090,16 +14605,16 @@ after_step_3:
 	VADDPS 128(DX), Z18, Z18
 	VADDPS 192(DX), Z19, Z19
 
-after_bias_3:
+after_bias_4:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_3
+	JEQ          not_scaled_4
 	VBROADCASTSS (DX), Z20
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_3
+	JEQ          not_accumulate_4
 	VBROADCASTSS 4(DX), Z21
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -12163,9 +14678,9 @@ after_bias_3:
 	VFMADD213PS  Z22, Z20, Z18
 	VMULPS       192(DX), Z21, Z21
 	VFMADD213PS  Z21, Z20, Z19
-	JMP          after_accumulate_5
+	JMP          after_accumulate_7
 
-not_accumulate_3:
+not_accumulate_4:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -12229,14 +14744,14 @@ not_accumulate_3:
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z19
 
-after_accumulate_5:
-	JMP after_scaled_3
+after_accumulate_7:
+	JMP after_scaled_4
 
-not_scaled_3:
+not_scaled_4:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_6
+	JEQ     after_accumulate_8
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -12280,8 +14795,8 @@ not_scaled_3:
 	VADDPS  128(DX), Z18, Z18
 	VADDPS  192(DX), Z19, Z19
 
-after_accumulate_6:
-after_scaled_3:
+after_accumulate_8:
+after_scaled_4:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -12328,6 +14843,435 @@ after_scaled_3:
 	JMP     tile5x64
 
 after_tile5x64:
+	// Tiles of 5 x 32.
+tile5x32:
+	MOVQ    AX, DX
+	ADDQ    $+2, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    128(BX), BX
+	CMPQ    DX, BX
+	JGT     after_tile5x32
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	VXORPS  X8, X8, X8
+	VXORPS  X9, X9, X9
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_start_5
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+
+after_start_5:
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, DI
+	ADDQ    SI, DI
+	MOVQ    8(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R8
+	ADDQ    SI, R8
+	MOVQ    16(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R9
+	ADDQ    SI, R9
+	MOVQ    24(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R10
+	ADDQ    SI, R10
+	MOVQ    32(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    t+8(FP), R11
+	MOVQ    152(R11), R11
+	IMULQ   R11, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, BX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    t+8(FP), R11
+	MOVQ    144(R11), R11
+	IMULQ   R11, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
+	SHLQ    $0x01, SI
+	MOVQ    BX, R11
+	ADDQ    SI, R11
+	MOVQ    t+8(FP), SI
+	MOVQ    136(SI), SI
+	SHLQ    $0x01, SI
+	MOVQ    t+8(FP), R12
+	MOVQ    120(R12), R12
+	CMPQ    R12, $+4
+	JLT     after_steps_5
+	PCALIGN $+64
+
+steps_5:
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VCVTPH2PS    (BX), Z10
+	VCVTPH2PS    (R11), Z11
+	VBROADCASTSS (DI), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS (R8), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS (R9), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS (R10), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS (DX), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	ADDQ         SI, BX
+	ADDQ         SI, R11
+	VCVTPH2PS    (BX), Z10
+	VCVTPH2PS    (R11), Z11
+	VBROADCASTSS 4(DI), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS 4(R8), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS 4(R9), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS 4(R10), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS 4(DX), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	ADDQ         SI, BX
+	ADDQ         SI, R11
+	VCVTPH2PS    (BX), Z10
+	VCVTPH2PS    (R11), Z11
+	VBROADCASTSS 8(DI), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS 8(R8), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS 8(R9), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS 8(R10), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS 8(DX), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	ADDQ         SI, BX
+	ADDQ         SI, R11
+	VCVTPH2PS    (BX), Z10
+	VCVTPH2PS    (R11), Z11
+	VBROADCASTSS 12(DI), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS 12(R8), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS 12(R9), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS 12(R10), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS 12(DX), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	ADDQ         SI, BX
+	ADDQ         SI, R11
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	ADDQ         $+16, R10
+	ADDQ         $+16, DX
+	ADDQ         $-4, R12
+	CMPQ         R12, $+4
+	JGE          steps_5
+
+after_steps_5:
+	CMPQ R12, $+0
+	JEQ  after_step_5
+
+step_5:
+	VCVTPH2PS    (BX), Z10
+	VCVTPH2PS    (R11), Z11
+	VBROADCASTSS (DI), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS (R8), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS (R9), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS (R10), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS (DX), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	ADDQ         SI, BX
+	ADDQ         SI, R11
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
+	ADDQ         $+4, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          step_5
+
+after_step_5:
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_5
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+
+after_bias_5:
+	MOVQ         t+8(FP), DX
+	MOVQ         200(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_scaled_5
+	VBROADCASTSS (DX), Z10
+	MOVQ         t+8(FP), BX
+	MOVBQZX      224(BX), BX
+	CMPQ         BX, $+0
+	JEQ          not_accumulate_5
+	VBROADCASTSS 4(DX), Z11
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z0
+	VMULPS       64(DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z1
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z2
+	VMULPS       64(DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z3
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z4
+	VMULPS       64(DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z5
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z6
+	VMULPS       64(DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z7
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z8
+	VMULPS       64(DX), Z11, Z11
+	VFMADD213PS  Z11, Z10, Z9
+	JMP          after_accumulate_9
+
+not_accumulate_5:
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x04, BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z0
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z1
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z2
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z3
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z4
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z5
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z6
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z7
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z8
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z9
+
+after_accumulate_9:
+	JMP after_scaled_5
+
+not_scaled_5:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 224(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_10
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	VADDPS  64(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z6, Z6
+	VADDPS  64(DX), Z7, Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z8, Z8
+	VADDPS  64(DX), Z9, Z9
+
+after_accumulate_10:
+after_scaled_5:
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	ADDQ    $+2, AX
+	JMP     tile5x32
+
+after_tile5x32:
 	// Tiles of 5 x 16.
 tile5x16:
 	MOVQ    AX, DX
@@ -12344,7 +15288,7 @@ tile5x16:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_4
+	JEQ     after_start_6
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -12373,7 +15317,7 @@ tile5x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 
-after_start_4:
+after_start_6:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -12418,10 +15362,10 @@ after_start_4:
 	MOVQ    t+8(FP), R11
 	MOVQ    120(R11), R11
 	CMPQ    R11, $+4
-	JLT     after_steps_4
+	JLT     after_steps_6
 	PCALIGN $+64
 
-steps_4:
+steps_6:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
 	VCVTPH2PS    (BX), Z5
@@ -12479,13 +15423,13 @@ steps_4:
 	ADDQ         $+16, DX
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
-	JGE          steps_4
+	JGE          steps_6
 
-after_steps_4:
+after_steps_6:
 	CMPQ R11, $+0
-	JEQ  after_step_4
+	JEQ  after_step_6
 
-step_4:
+step_6:
 	VCVTPH2PS    (BX), Z5
 	VBROADCASTSS (DI), Z6
 	VFMADD231PS  Z6, Z5, Z0
@@ -12505,13 +15449,13 @@ step_4:
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
 	CMPQ         R11, $+0
-	JNE          step_4
+	JNE          step_6
 
-after_step_4:
+after_step_6:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_4
+	JEQ    after_bias_6
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -12524,16 +15468,16 @@ after_step_4:
 	VADDPS (DX), Z3, Z3
 	VADDPS (DX), Z4, Z4
 
-after_bias_4:
+after_bias_6:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_4
+	JEQ          not_scaled_6
 	VBROADCASTSS (DX), Z5
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_4
+	JEQ          not_accumulate_6
 	VBROADCASTSS 4(DX), Z6
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -12567,9 +15511,9 @@ after_bias_4:
 	ADDQ         BX, DX
 	VMULPS       (DX), Z6, Z6
 	VFMADD213PS  Z6, Z5, Z4
-	JMP          after_accumulate_7
+	JMP          after_accumulate_11
 
-not_accumulate_4:
+not_accumulate_6:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -12603,14 +15547,14 @@ not_accumulate_4:
 	VXORPS      X6, X6, X6
 	VFMADD213PS Z6, Z5, Z4
 
-after_accumulate_7:
-	JMP after_scaled_4
+after_accumulate_11:
+	JMP after_scaled_6
 
-not_scaled_4:
+not_scaled_6:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_8
+	JEQ     after_accumulate_12
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -12639,8 +15583,8 @@ not_scaled_4:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
 
-after_accumulate_8:
-after_scaled_4:
+after_accumulate_12:
+after_scaled_6:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -12707,7 +15651,7 @@ tile4x64:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_5
+	JEQ     after_start_7
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -12743,7 +15687,7 @@ tile4x64:
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
 
-after_start_5:
+after_start_7:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -12799,10 +15743,10 @@ after_start_5:
 	MOVQ    t+8(FP), R13
 	MOVQ    120(R13), R13
 	CMPQ    R13, $+4
-	JLT     after_steps_5
+	JLT     after_steps_7
 	PCALIGN $+64
 
-steps_5:
+steps_7:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
 	VCVTPH2PS    (BX), Z16
@@ -12923,13 +15867,13 @@ steps_5:
 	ADDQ         $+16, DX
 	ADDQ         $-4, R13
 	CMPQ         R13, $+4
-	JGE          steps_5
+	JGE          steps_7
 
-after_steps_5:
+after_steps_7:
 	CMPQ R13, $+0
-	JEQ  after_step_5
+	JEQ  after_step_7
 
-step_5:
+step_7:
 	VCVTPH2PS    (BX), Z16
 	VCVTPH2PS    (R10), Z17
 	VCVTPH2PS    (R11), Z18
@@ -12964,13 +15908,13 @@ step_5:
 	ADDQ         $+4, DX
 	ADDQ         $-1, R13
 	CMPQ         R13, $+0
-	JNE          step_5
+	JNE          step_7
 
-after_step_5:
+after_step_7:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_5
+	JEQ    after_bias_7
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -12994,16 +15938,16 @@ after_step_5:
 	VADDPS 128(DX), Z14, Z14
 	VADDPS 192(DX), Z15, Z15
 
-after_bias_5:
+after_bias_7:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_5
+	JEQ          not_scaled_7
 	VBROADCASTSS (DX), Z16
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_5
+	JEQ          not_accumulate_7
 	VBROADCASTSS 4(DX), Z17
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -13055,9 +15999,9 @@ after_bias_5:
 	VFMADD213PS  Z18, Z16, Z14
 	VMULPS       192(DX), Z17, Z17
 	VFMADD213PS  Z17, Z16, Z15
-	JMP          after_accumulate_9
+	JMP          after_accumulate_13
 
-not_accumulate_5:
+not_accumulate_7:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -13109,14 +16053,14 @@ not_accumulate_5:
 	VXORPS      X17, X17, X17
 	VFMADD213PS Z17, Z16, Z15
 
-after_accumulate_9:
-	JMP after_scaled_5
+after_accumulate_13:
+	JMP after_scaled_7
 
-not_scaled_5:
+not_scaled_7:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_10
+	JEQ     after_accumulate_14
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -13152,8 +16096,8 @@ not_scaled_5:
 	VADDPS  128(DX), Z14, Z14
 	VADDPS  192(DX), Z15, Z15
 
-after_accumulate_10:
-after_scaled_5:
+after_accumulate_14:
+after_scaled_7:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -13192,6 +16136,376 @@ after_scaled_5:
 	JMP     tile4x64
 
 after_tile4x64:
+	// Tiles of 4 x 32.
+tile4x32:
+	MOVQ    AX, DX
+	ADDQ    $+2, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    128(BX), BX
+	CMPQ    DX, BX
+	JGT     after_tile4x32
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_start_8
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+
+after_start_8:
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, DI
+	ADDQ    SI, DI
+	MOVQ    8(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R8
+	ADDQ    SI, R8
+	MOVQ    16(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R9
+	ADDQ    SI, R9
+	MOVQ    24(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    t+8(FP), R10
+	MOVQ    152(R10), R10
+	IMULQ   R10, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, BX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    t+8(FP), R10
+	MOVQ    144(R10), R10
+	IMULQ   R10, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
+	SHLQ    $0x01, SI
+	MOVQ    BX, R10
+	ADDQ    SI, R10
+	MOVQ    t+8(FP), SI
+	MOVQ    136(SI), SI
+	SHLQ    $0x01, SI
+	MOVQ    t+8(FP), R11
+	MOVQ    120(R11), R11
+	CMPQ    R11, $+4
+	JLT     after_steps_8
+	PCALIGN $+64
+
+steps_8:
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VCVTPH2PS    (BX), Z8
+	VCVTPH2PS    (R10), Z9
+	VBROADCASTSS (DI), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS (R8), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS (R9), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS (DX), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         SI, BX
+	ADDQ         SI, R10
+	VCVTPH2PS    (BX), Z8
+	VCVTPH2PS    (R10), Z9
+	VBROADCASTSS 4(DI), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS 4(R8), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS 4(R9), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS 4(DX), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         SI, BX
+	ADDQ         SI, R10
+	VCVTPH2PS    (BX), Z8
+	VCVTPH2PS    (R10), Z9
+	VBROADCASTSS 8(DI), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS 8(R8), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS 8(R9), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS 8(DX), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         SI, BX
+	ADDQ         SI, R10
+	VCVTPH2PS    (BX), Z8
+	VCVTPH2PS    (R10), Z9
+	VBROADCASTSS 12(DI), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS 12(R8), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS 12(R9), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS 12(DX), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         SI, BX
+	ADDQ         SI, R10
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	ADDQ         $+16, DX
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          steps_8
+
+after_steps_8:
+	CMPQ R11, $+0
+	JEQ  after_step_8
+
+step_8:
+	VCVTPH2PS    (BX), Z8
+	VCVTPH2PS    (R10), Z9
+	VBROADCASTSS (DI), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS (R8), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS (R9), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS (DX), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         SI, BX
+	ADDQ         SI, R10
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	CMPQ         R11, $+0
+	JNE          step_8
+
+after_step_8:
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_8
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+
+after_bias_8:
+	MOVQ         t+8(FP), DX
+	MOVQ         200(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_scaled_8
+	VBROADCASTSS (DX), Z8
+	MOVQ         t+8(FP), BX
+	MOVBQZX      224(BX), BX
+	CMPQ         BX, $+0
+	JEQ          not_accumulate_8
+	VBROADCASTSS 4(DX), Z9
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z9, Z10
+	VFMADD213PS  Z10, Z8, Z0
+	VMULPS       64(DX), Z9, Z10
+	VFMADD213PS  Z10, Z8, Z1
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z9, Z10
+	VFMADD213PS  Z10, Z8, Z2
+	VMULPS       64(DX), Z9, Z10
+	VFMADD213PS  Z10, Z8, Z3
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z9, Z10
+	VFMADD213PS  Z10, Z8, Z4
+	VMULPS       64(DX), Z9, Z10
+	VFMADD213PS  Z10, Z8, Z5
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z9, Z10
+	VFMADD213PS  Z10, Z8, Z6
+	VMULPS       64(DX), Z9, Z9
+	VFMADD213PS  Z9, Z8, Z7
+	JMP          after_accumulate_15
+
+not_accumulate_8:
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x04, BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z0
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z1
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z2
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z3
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z4
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z5
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z6
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z7
+
+after_accumulate_15:
+	JMP after_scaled_8
+
+not_scaled_8:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 224(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_16
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	VADDPS  64(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z6, Z6
+	VADDPS  64(DX), Z7, Z7
+
+after_accumulate_16:
+after_scaled_8:
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	ADDQ    $+2, AX
+	JMP     tile4x32
+
+after_tile4x32:
 	// Tiles of 4 x 16.
 tile4x16:
 	MOVQ    AX, DX
@@ -13207,7 +16521,7 @@ tile4x16:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_6
+	JEQ     after_start_9
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -13231,7 +16545,7 @@ tile4x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
 
-after_start_6:
+after_start_9:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -13272,10 +16586,10 @@ after_start_6:
 	MOVQ    t+8(FP), R10
 	MOVQ    120(R10), R10
 	CMPQ    R10, $+4
-	JLT     after_steps_6
+	JLT     after_steps_9
 	PCALIGN $+64
 
-steps_6:
+steps_9:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
 	VCVTPH2PS    (BX), Z4
@@ -13324,13 +16638,13 @@ steps_6:
 	ADDQ         $+16, DX
 	ADDQ         $-4, R10
 	CMPQ         R10, $+4
-	JGE          steps_6
+	JGE          steps_9
 
-after_steps_6:
+after_steps_9:
 	CMPQ R10, $+0
-	JEQ  after_step_6
+	JEQ  after_step_9
 
-step_6:
+step_9:
 	VCVTPH2PS    (BX), Z4
 	VBROADCASTSS (DI), Z5
 	VFMADD231PS  Z5, Z4, Z0
@@ -13347,13 +16661,13 @@ step_6:
 	ADDQ         $+4, DX
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
-	JNE          step_6
+	JNE          step_9
 
-after_step_6:
+after_step_9:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_6
+	JEQ    after_bias_9
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -13365,16 +16679,16 @@ after_step_6:
 	VADDPS (DX), Z2, Z2
 	VADDPS (DX), Z3, Z3
 
-after_bias_6:
+after_bias_9:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_6
+	JEQ          not_scaled_9
 	VBROADCASTSS (DX), Z4
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_6
+	JEQ          not_accumulate_9
 	VBROADCASTSS 4(DX), Z5
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -13402,9 +16716,9 @@ after_bias_6:
 	ADDQ         BX, DX
 	VMULPS       (DX), Z5, Z5
 	VFMADD213PS  Z5, Z4, Z3
-	JMP          after_accumulate_11
+	JMP          after_accumulate_17
 
-not_accumulate_6:
+not_accumulate_9:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -13432,14 +16746,14 @@ not_accumulate_6:
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z3
 
-after_accumulate_11:
-	JMP after_scaled_6
+after_accumulate_17:
+	JMP after_scaled_9
 
-not_scaled_6:
+not_scaled_9:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_12
+	JEQ     after_accumulate_18
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -13463,8 +16777,8 @@ not_scaled_6:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z3, Z3
 
-after_accumulate_12:
-after_scaled_6:
+after_accumulate_18:
+after_scaled_9:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -13522,7 +16836,7 @@ tile3x64:
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_start_7
+	JEQ     after_start_10
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	MOVQ    AX, DX
@@ -13550,7 +16864,7 @@ tile3x64:
 	VMOVUPS 128(CX), Z10
 	VMOVUPS 192(CX), Z11
 
-after_start_7:
+after_start_10:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
@@ -13602,10 +16916,10 @@ after_start_7:
 	MOVQ    t+8(FP), R11
 	MOVQ    120(R11), R11
 	CMPQ    R11, $+4
-	JLT     after_steps_7
+	JLT     after_steps_10
 	PCALIGN $+64
 
-steps_7:
+steps_10:
 	VBROADCASTSS (SI), Z12
 	VBROADCASTSS (DI), Z13
 	VBROADCASTSS (CX), Z14
@@ -13703,13 +17017,13 @@ steps_7:
 	ADDQ         $+16, CX
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
-	JGE          steps_7
+	JGE          steps_10
 
-after_steps_7:
+after_steps_10:
 	CMPQ R11, $+0
-	JEQ  after_step_7
+	JEQ  after_step_10
 
-step_7:
+step_10:
 	VBROADCASTSS (SI), Z12
 	VBROADCASTSS (DI), Z13
 	VBROADCASTSS (CX), Z14
@@ -13738,13 +17052,13 @@ step_7:
 	ADDQ         $+4, CX
 	ADDQ         $-1, R11
 	CMPQ         R11, $+0
-	JNE          step_7
+	JNE          step_10
 
-after_step_7:
+after_step_10:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_7
+	JEQ    after_bias_10
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
@@ -13764,16 +17078,16 @@ after_step_7:
 	VADDPS 128(CX), Z10, Z10
 	VADDPS 192(CX), Z11, Z11
 
-after_bias_7:
+after_bias_10:
 	MOVQ         t+8(FP), CX
 	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
-	JEQ          not_scaled_7
+	JEQ          not_scaled_10
 	VBROADCASTSS (CX), Z12
 	MOVQ         t+8(FP), DX
 	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_accumulate_7
+	JEQ          not_accumulate_10
 	VBROADCASTSS 4(CX), Z13
 	MOVQ         t+8(FP), CX
 	MOVQ         (CX), CX
@@ -13813,9 +17127,9 @@ after_bias_7:
 	VFMADD213PS  Z14, Z12, Z10
 	VMULPS       192(CX), Z13, Z13
 	VFMADD213PS  Z13, Z12, Z11
-	JMP          after_accumulate_13
+	JMP          after_accumulate_19
 
-not_accumulate_7:
+not_accumulate_10:
 	MOVQ        t+8(FP), CX
 	MOVQ        (CX), CX
 	MOVQ        AX, DX
@@ -13855,14 +17169,14 @@ not_accumulate_7:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z11
 
-after_accumulate_13:
-	JMP after_scaled_7
+after_accumulate_19:
+	JMP after_scaled_10
 
-not_scaled_7:
+not_scaled_10:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_14
+	JEQ     after_accumulate_20
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -13890,8 +17204,8 @@ not_scaled_7:
 	VADDPS  128(CX), Z10, Z10
 	VADDPS  192(CX), Z11, Z11
 
-after_accumulate_14:
-after_scaled_7:
+after_accumulate_20:
+after_scaled_10:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -13922,6 +17236,315 @@ after_scaled_7:
 	JMP     tile3x64
 
 after_tile3x64:
+	// Tiles of 3 x 32.
+tile3x32:
+	MOVQ    AX, CX
+	ADDQ    $+2, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    128(DX), DX
+	CMPQ    CX, DX
+	JGT     after_tile3x32
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_start_11
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS (CX), Z2
+	VMOVUPS 64(CX), Z3
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS (CX), Z4
+	VMOVUPS 64(CX), Z5
+
+after_start_11:
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), BX
+	SHLQ    $0x02, BX
+	MOVQ    CX, SI
+	ADDQ    BX, SI
+	MOVQ    8(DX), BX
+	SHLQ    $0x02, BX
+	MOVQ    CX, DI
+	ADDQ    BX, DI
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	MOVQ    b+0(FP), DX
+	MOVQ    AX, BX
+	SHRQ    $0x02, BX
+	MOVQ    t+8(FP), R8
+	MOVQ    152(R8), R8
+	IMULQ   R8, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
+	MOVQ    AX, BX
+	ANDQ    $+3, BX
+	MOVQ    t+8(FP), R8
+	MOVQ    144(R8), R8
+	IMULQ   R8, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    144(BX), BX
+	SHLQ    $0x01, BX
+	MOVQ    DX, R8
+	ADDQ    BX, R8
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
+	SHLQ    $0x01, BX
+	MOVQ    t+8(FP), R9
+	MOVQ    120(R9), R9
+	CMPQ    R9, $+4
+	JLT     after_steps_11
+	PCALIGN $+64
+
+steps_11:
+	VCVTPH2PS    (DX), Z6
+	VCVTPH2PS    (R8), Z7
+	VBROADCASTSS (SI), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS (DI), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS (CX), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         BX, DX
+	ADDQ         BX, R8
+	VCVTPH2PS    (DX), Z6
+	VCVTPH2PS    (R8), Z7
+	VBROADCASTSS 4(SI), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS 4(DI), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS 4(CX), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         BX, DX
+	ADDQ         BX, R8
+	VCVTPH2PS    (DX), Z6
+	VCVTPH2PS    (R8), Z7
+	VBROADCASTSS 8(SI), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS 8(DI), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS 8(CX), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         BX, DX
+	ADDQ         BX, R8
+	VCVTPH2PS    (DX), Z6
+	VCVTPH2PS    (R8), Z7
+	VBROADCASTSS 12(SI), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS 12(DI), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS 12(CX), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         BX, DX
+	ADDQ         BX, R8
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	ADDQ         $+16, CX
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          steps_11
+
+after_steps_11:
+	CMPQ R9, $+0
+	JEQ  after_step_11
+
+step_11:
+	VCVTPH2PS    (DX), Z6
+	VCVTPH2PS    (R8), Z7
+	VBROADCASTSS (SI), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS (DI), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS (CX), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         BX, DX
+	ADDQ         BX, R8
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $+4, CX
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          step_11
+
+after_step_11:
+	MOVQ   t+8(FP), CX
+	MOVQ   176(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_bias_11
+	MOVQ   t+8(FP), CX
+	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS (CX), Z2, Z2
+	VADDPS 64(CX), Z3, Z3
+	VADDPS (CX), Z4, Z4
+	VADDPS 64(CX), Z5, Z5
+
+after_bias_11:
+	MOVQ         t+8(FP), CX
+	MOVQ         200(CX), CX
+	CMPQ         CX, $+0
+	JEQ          not_scaled_11
+	VBROADCASTSS (CX), Z6
+	MOVQ         t+8(FP), DX
+	MOVBQZX      224(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_accumulate_11
+	VBROADCASTSS 4(CX), Z7
+	MOVQ         t+8(FP), CX
+	MOVQ         (CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VMULPS       (CX), Z7, Z8
+	VFMADD213PS  Z8, Z6, Z0
+	VMULPS       64(CX), Z7, Z8
+	VFMADD213PS  Z8, Z6, Z1
+	MOVQ         t+8(FP), DX
+	MOVQ         96(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VMULPS       (CX), Z7, Z8
+	VFMADD213PS  Z8, Z6, Z2
+	VMULPS       64(CX), Z7, Z8
+	VFMADD213PS  Z8, Z6, Z3
+	MOVQ         t+8(FP), DX
+	MOVQ         96(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VMULPS       (CX), Z7, Z8
+	VFMADD213PS  Z8, Z6, Z4
+	VMULPS       64(CX), Z7, Z7
+	VFMADD213PS  Z7, Z6, Z5
+	JMP          after_accumulate_21
+
+not_accumulate_11:
+	MOVQ        t+8(FP), CX
+	MOVQ        (CX), CX
+	MOVQ        AX, DX
+	SHLQ        $0x04, DX
+	SHLQ        $0x02, DX
+	ADDQ        DX, CX
+	VXORPS      X7, X7, X7
+	VFMADD213PS Z7, Z6, Z0
+	VXORPS      X7, X7, X7
+	VFMADD213PS Z7, Z6, Z1
+	MOVQ        t+8(FP), DX
+	MOVQ        96(DX), DX
+	SHLQ        $0x02, DX
+	ADDQ        DX, CX
+	VXORPS      X7, X7, X7
+	VFMADD213PS Z7, Z6, Z2
+	VXORPS      X7, X7, X7
+	VFMADD213PS Z7, Z6, Z3
+	MOVQ        t+8(FP), DX
+	MOVQ        96(DX), DX
+	SHLQ        $0x02, DX
+	ADDQ        DX, CX
+	VXORPS      X7, X7, X7
+	VFMADD213PS Z7, Z6, Z4
+	VXORPS      X7, X7, X7
+	VFMADD213PS Z7, Z6, Z5
+
+after_accumulate_21:
+	JMP after_scaled_11
+
+not_scaled_11:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 224(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_22
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z2, Z2
+	VADDPS  64(CX), Z3, Z3
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z4, Z4
+	VADDPS  64(CX), Z5, Z5
+
+after_accumulate_22:
+after_scaled_11:
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS Z2, (CX)
+	VMOVUPS Z3, 64(CX)
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS Z4, (CX)
+	VMOVUPS Z5, 64(CX)
+	ADDQ    $+2, AX
+	JMP     tile3x32
+
+after_tile3x32:
 	// Tiles of 3 x 16.
 tile3x16:
 	MOVQ    AX, CX
@@ -13936,7 +17559,7 @@ tile3x16:
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_start_8
+	JEQ     after_start_12
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	MOVQ    AX, DX
@@ -13955,7 +17578,7 @@ tile3x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
 
-after_start_8:
+after_start_12:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
@@ -13992,10 +17615,10 @@ after_start_8:
 	MOVQ    t+8(FP), R8
 	MOVQ    120(R8), R8
 	CMPQ    R8, $+4
-	JLT     after_steps_8
+	JLT     after_steps_12
 	PCALIGN $+64
 
-steps_8:
+steps_12:
 	VCVTPH2PS    (DX), Z3
 	VBROADCASTSS (SI), Z4
 	VFMADD231PS  Z4, Z3, Z0
@@ -14033,13 +17656,13 @@ steps_8:
 	ADDQ         $+16, CX
 	ADDQ         $-4, R8
 	CMPQ         R8, $+4
-	JGE          steps_8
+	JGE          steps_12
 
-after_steps_8:
+after_steps_12:
 	CMPQ R8, $+0
-	JEQ  after_step_8
+	JEQ  after_step_12
 
-step_8:
+step_12:
 	VCVTPH2PS    (DX), Z3
 	VBROADCASTSS (SI), Z4
 	VFMADD231PS  Z4, Z3, Z0
@@ -14053,13 +17676,13 @@ step_8:
 	ADDQ         $+4, CX
 	ADDQ         $-1, R8
 	CMPQ         R8, $+0
-	JNE          step_8
+	JNE          step_12
 
-after_step_8:
+after_step_12:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_8
+	JEQ    after_bias_12
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
@@ -14070,16 +17693,16 @@ after_step_8:
 	VADDPS (CX), Z1, Z1
 	VADDPS (CX), Z2, Z2
 
-after_bias_8:
+after_bias_12:
 	MOVQ         t+8(FP), CX
 	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
-	JEQ          not_scaled_8
+	JEQ          not_scaled_12
 	VBROADCASTSS (CX), Z3
 	MOVQ         t+8(FP), DX
 	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_accumulate_8
+	JEQ          not_accumulate_12
 	VBROADCASTSS 4(CX), Z4
 	MOVQ         t+8(FP), CX
 	MOVQ         (CX), CX
@@ -14101,9 +17724,9 @@ after_bias_8:
 	ADDQ         DX, CX
 	VMULPS       (CX), Z4, Z4
 	VFMADD213PS  Z4, Z3, Z2
-	JMP          after_accumulate_15
+	JMP          after_accumulate_23
 
-not_accumulate_8:
+not_accumulate_12:
 	MOVQ        t+8(FP), CX
 	MOVQ        (CX), CX
 	MOVQ        AX, DX
@@ -14125,14 +17748,14 @@ not_accumulate_8:
 	VXORPS      X4, X4, X4
 	VFMADD213PS Z4, Z3, Z2
 
-after_accumulate_15:
-	JMP after_scaled_8
+after_accumulate_23:
+	JMP after_scaled_12
 
-not_scaled_8:
+not_scaled_12:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_16
+	JEQ     after_accumulate_24
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -14151,8 +17774,8 @@ not_scaled_8:
 	ADDQ    DX, CX
 	VADDPS  (CX), Z2, Z2
 
-after_accumulate_16:
-after_scaled_8:
+after_accumulate_24:
+after_scaled_12:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -14201,7 +17824,7 @@ tile2x64:
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_start_9
+	JEQ     after_start_13
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	MOVQ    AX, DX
@@ -14221,7 +17844,7 @@ tile2x64:
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
 
-after_start_9:
+after_start_13:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
@@ -14269,10 +17892,10 @@ after_start_9:
 	MOVQ    t+8(FP), R10
 	MOVQ    120(R10), R10
 	CMPQ    R10, $+4
-	JLT     after_steps_9
+	JLT     after_steps_13
 	PCALIGN $+64
 
-steps_9:
+steps_13:
 	VBROADCASTSS (SI), Z8
 	VBROADCASTSS (CX), Z9
 	VCVTPH2PS    (DX), Z10
@@ -14349,13 +17972,13 @@ steps_9:
 	ADDQ         $+16, CX
 	ADDQ         $-4, R10
 	CMPQ         R10, $+4
-	JGE          steps_9
+	JGE          steps_13
 
-after_steps_9:
+after_steps_13:
 	CMPQ R10, $+0
-	JEQ  after_step_9
+	JEQ  after_step_13
 
-step_9:
+step_13:
 	VBROADCASTSS (SI), Z8
 	VBROADCASTSS (CX), Z9
 	VCVTPH2PS    (DX), Z10
@@ -14378,13 +18001,13 @@ step_9:
 	ADDQ         $+4, CX
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
-	JNE          step_9
+	JNE          step_13
 
-after_step_9:
+after_step_13:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_9
+	JEQ    after_bias_13
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
@@ -14400,16 +18023,16 @@ after_step_9:
 	VADDPS 128(CX), Z6, Z6
 	VADDPS 192(CX), Z7, Z7
 
-after_bias_9:
+after_bias_13:
 	MOVQ         t+8(FP), CX
 	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
-	JEQ          not_scaled_9
+	JEQ          not_scaled_13
 	VBROADCASTSS (CX), Z8
 	MOVQ         t+8(FP), DX
 	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_accumulate_9
+	JEQ          not_accumulate_13
 	VBROADCASTSS 4(CX), Z9
 	MOVQ         t+8(FP), CX
 	MOVQ         (CX), CX
@@ -14437,9 +18060,9 @@ after_bias_9:
 	VFMADD213PS  Z10, Z8, Z6
 	VMULPS       192(CX), Z9, Z9
 	VFMADD213PS  Z9, Z8, Z7
-	JMP          after_accumulate_17
+	JMP          after_accumulate_25
 
-not_accumulate_9:
+not_accumulate_13:
 	MOVQ        t+8(FP), CX
 	MOVQ        (CX), CX
 	MOVQ        AX, DX
@@ -14467,14 +18090,14 @@ not_accumulate_9:
 	VXORPS      X9, X9, X9
 	VFMADD213PS Z9, Z8, Z7
 
-after_accumulate_17:
-	JMP after_scaled_9
+after_accumulate_25:
+	JMP after_scaled_13
 
-not_scaled_9:
+not_scaled_13:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_18
+	JEQ     after_accumulate_26
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -14494,8 +18117,8 @@ not_scaled_9:
 	VADDPS  128(CX), Z6, Z6
 	VADDPS  192(CX), Z7, Z7
 
-after_accumulate_18:
-after_scaled_9:
+after_accumulate_26:
+after_scaled_13:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -14518,6 +18141,256 @@ after_scaled_9:
 	JMP     tile2x64
 
 after_tile2x64:
+	// Tiles of 2 x 32.
+tile2x32:
+	MOVQ    AX, CX
+	ADDQ    $+2, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    128(DX), DX
+	CMPQ    CX, DX
+	JGT     after_tile2x32
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_start_14
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS (CX), Z2
+	VMOVUPS 64(CX), Z3
+
+after_start_14:
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), BX
+	SHLQ    $0x02, BX
+	MOVQ    CX, SI
+	ADDQ    BX, SI
+	MOVQ    8(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	MOVQ    b+0(FP), DX
+	MOVQ    AX, BX
+	SHRQ    $0x02, BX
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
+	IMULQ   DI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
+	MOVQ    AX, BX
+	ANDQ    $+3, BX
+	MOVQ    t+8(FP), DI
+	MOVQ    144(DI), DI
+	IMULQ   DI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    144(BX), BX
+	SHLQ    $0x01, BX
+	MOVQ    DX, DI
+	ADDQ    BX, DI
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
+	SHLQ    $0x01, BX
+	MOVQ    t+8(FP), R8
+	MOVQ    120(R8), R8
+	CMPQ    R8, $+4
+	JLT     after_steps_14
+	PCALIGN $+64
+
+steps_14:
+	VCVTPH2PS    (DX), Z4
+	VCVTPH2PS    (DI), Z5
+	VBROADCASTSS (SI), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS (CX), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         BX, DX
+	ADDQ         BX, DI
+	VCVTPH2PS    (DX), Z4
+	VCVTPH2PS    (DI), Z5
+	VBROADCASTSS 4(SI), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS 4(CX), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         BX, DX
+	ADDQ         BX, DI
+	VCVTPH2PS    (DX), Z4
+	VCVTPH2PS    (DI), Z5
+	VBROADCASTSS 8(SI), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS 8(CX), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         BX, DX
+	ADDQ         BX, DI
+	VCVTPH2PS    (DX), Z4
+	VCVTPH2PS    (DI), Z5
+	VBROADCASTSS 12(SI), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS 12(CX), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         BX, DX
+	ADDQ         BX, DI
+	ADDQ         $+16, SI
+	ADDQ         $+16, CX
+	ADDQ         $-4, R8
+	CMPQ         R8, $+4
+	JGE          steps_14
+
+after_steps_14:
+	CMPQ R8, $+0
+	JEQ  after_step_14
+
+step_14:
+	VCVTPH2PS    (DX), Z4
+	VCVTPH2PS    (DI), Z5
+	VBROADCASTSS (SI), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS (CX), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         BX, DX
+	ADDQ         BX, DI
+	ADDQ         $+4, SI
+	ADDQ         $+4, CX
+	ADDQ         $-1, R8
+	CMPQ         R8, $+0
+	JNE          step_14
+
+after_step_14:
+	MOVQ   t+8(FP), CX
+	MOVQ   176(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_bias_14
+	MOVQ   t+8(FP), CX
+	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS (CX), Z2, Z2
+	VADDPS 64(CX), Z3, Z3
+
+after_bias_14:
+	MOVQ         t+8(FP), CX
+	MOVQ         200(CX), CX
+	CMPQ         CX, $+0
+	JEQ          not_scaled_14
+	VBROADCASTSS (CX), Z4
+	MOVQ         t+8(FP), DX
+	MOVBQZX      224(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_accumulate_14
+	VBROADCASTSS 4(CX), Z5
+	MOVQ         t+8(FP), CX
+	MOVQ         (CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VMULPS       (CX), Z5, Z6
+	VFMADD213PS  Z6, Z4, Z0
+	VMULPS       64(CX), Z5, Z6
+	VFMADD213PS  Z6, Z4, Z1
+	MOVQ         t+8(FP), DX
+	MOVQ         96(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VMULPS       (CX), Z5, Z6
+	VFMADD213PS  Z6, Z4, Z2
+	VMULPS       64(CX), Z5, Z5
+	VFMADD213PS  Z5, Z4, Z3
+	JMP          after_accumulate_27
+
+not_accumulate_14:
+	MOVQ        t+8(FP), CX
+	MOVQ        (CX), CX
+	MOVQ        AX, DX
+	SHLQ        $0x04, DX
+	SHLQ        $0x02, DX
+	ADDQ        DX, CX
+	VXORPS      X5, X5, X5
+	VFMADD213PS Z5, Z4, Z0
+	VXORPS      X5, X5, X5
+	VFMADD213PS Z5, Z4, Z1
+	MOVQ        t+8(FP), DX
+	MOVQ        96(DX), DX
+	SHLQ        $0x02, DX
+	ADDQ        DX, CX
+	VXORPS      X5, X5, X5
+	VFMADD213PS Z5, Z4, Z2
+	VXORPS      X5, X5, X5
+	VFMADD213PS Z5, Z4, Z3
+
+after_accumulate_27:
+	JMP after_scaled_14
+
+not_scaled_14:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 224(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_28
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z2, Z2
+	VADDPS  64(CX), Z3, Z3
+
+after_accumulate_28:
+after_scaled_14:
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS Z2, (CX)
+	VMOVUPS Z3, 64(CX)
+	ADDQ    $+2, AX
+	JMP     tile2x32
+
+after_tile2x32:
 	// Tiles of 2 x 16.
 tile2x16:
 	MOVQ    AX, CX
@@ -14531,7 +18404,7 @@ tile2x16:
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_start_10
+	JEQ     after_start_15
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	MOVQ    AX, DX
@@ -14545,7 +18418,7 @@ tile2x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
 
-after_start_10:
+after_start_15:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
@@ -14578,10 +18451,10 @@ after_start_10:
 	MOVQ    t+8(FP), DI
 	MOVQ    120(DI), DI
 	CMPQ    DI, $+4
-	JLT     after_steps_10
+	JLT     after_steps_15
 	PCALIGN $+64
 
-steps_10:
+steps_15:
 	VCVTPH2PS    (DX), Z2
 	VBROADCASTSS (SI), Z3
 	VFMADD231PS  Z3, Z2, Z0
@@ -14610,13 +18483,13 @@ steps_10:
 	ADDQ         $+16, CX
 	ADDQ         $-4, DI
 	CMPQ         DI, $+4
-	JGE          steps_10
+	JGE          steps_15
 
-after_steps_10:
+after_steps_15:
 	CMPQ DI, $+0
-	JEQ  after_step_10
+	JEQ  after_step_15
 
-step_10:
+step_15:
 	VCVTPH2PS    (DX), Z2
 	VBROADCASTSS (SI), Z3
 	VFMADD231PS  Z3, Z2, Z0
@@ -14627,13 +18500,13 @@ step_10:
 	ADDQ         $+4, CX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
-	JNE          step_10
+	JNE          step_15
 
-after_step_10:
+after_step_15:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_10
+	JEQ    after_bias_15
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
@@ -14643,16 +18516,16 @@ after_step_10:
 	VADDPS (CX), Z0, Z0
 	VADDPS (CX), Z1, Z1
 
-after_bias_10:
+after_bias_15:
 	MOVQ         t+8(FP), CX
 	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
-	JEQ          not_scaled_10
+	JEQ          not_scaled_15
 	VBROADCASTSS (CX), Z2
 	MOVQ         t+8(FP), DX
 	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_accumulate_10
+	JEQ          not_accumulate_15
 	VBROADCASTSS 4(CX), Z3
 	MOVQ         t+8(FP), CX
 	MOVQ         (CX), CX
@@ -14668,9 +18541,9 @@ after_bias_10:
 	ADDQ         DX, CX
 	VMULPS       (CX), Z3, Z3
 	VFMADD213PS  Z3, Z2, Z1
-	JMP          after_accumulate_19
+	JMP          after_accumulate_29
 
-not_accumulate_10:
+not_accumulate_15:
 	MOVQ        t+8(FP), CX
 	MOVQ        (CX), CX
 	MOVQ        AX, DX
@@ -14686,14 +18559,14 @@ not_accumulate_10:
 	VXORPS      X3, X3, X3
 	VFMADD213PS Z3, Z2, Z1
 
-after_accumulate_19:
-	JMP after_scaled_10
+after_accumulate_29:
+	JMP after_scaled_15
 
-not_scaled_10:
+not_scaled_15:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_20
+	JEQ     after_accumulate_30
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -14707,8 +18580,8 @@ not_scaled_10:
 	ADDQ    DX, CX
 	VADDPS  (CX), Z1, Z1
 
-after_accumulate_20:
-after_scaled_10:
+after_accumulate_30:
+after_scaled_15:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -14748,7 +18621,7 @@ tile1x64:
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_start_11
+	JEQ     after_start_16
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	MOVQ    AX, DX
@@ -14760,7 +18633,7 @@ tile1x64:
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
 
-after_start_11:
+after_start_16:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
@@ -14804,10 +18677,10 @@ after_start_11:
 	MOVQ    t+8(FP), R9
 	MOVQ    120(R9), R9
 	CMPQ    R9, $+4
-	JLT     after_steps_11
+	JLT     after_steps_16
 	PCALIGN $+64
 
-steps_11:
+steps_16:
 	VBROADCASTSS (CX), Z4
 	VCVTPH2PS    (DX), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -14863,13 +18736,13 @@ steps_11:
 	ADDQ         $+16, CX
 	ADDQ         $-4, R9
 	CMPQ         R9, $+4
-	JGE          steps_11
+	JGE          steps_16
 
-after_steps_11:
+after_steps_16:
 	CMPQ R9, $+0
-	JEQ  after_step_11
+	JEQ  after_step_16
 
-step_11:
+step_16:
 	VBROADCASTSS (CX), Z4
 	VCVTPH2PS    (DX), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -14886,13 +18759,13 @@ step_11:
 	ADDQ         $+4, CX
 	ADDQ         $-1, R9
 	CMPQ         R9, $+0
-	JNE          step_11
+	JNE          step_16
 
-after_step_11:
+after_step_16:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_11
+	JEQ    after_bias_16
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
@@ -14904,16 +18777,16 @@ after_step_11:
 	VADDPS 128(CX), Z2, Z2
 	VADDPS 192(CX), Z3, Z3
 
-after_bias_11:
+after_bias_16:
 	MOVQ         t+8(FP), CX
 	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
-	JEQ          not_scaled_11
+	JEQ          not_scaled_16
 	VBROADCASTSS (CX), Z4
 	MOVQ         t+8(FP), DX
 	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_accumulate_11
+	JEQ          not_accumulate_16
 	VBROADCASTSS 4(CX), Z5
 	MOVQ         t+8(FP), CX
 	MOVQ         (CX), CX
@@ -14929,9 +18802,9 @@ after_bias_11:
 	VFMADD213PS  Z6, Z4, Z2
 	VMULPS       192(CX), Z5, Z5
 	VFMADD213PS  Z5, Z4, Z3
-	JMP          after_accumulate_21
+	JMP          after_accumulate_31
 
-not_accumulate_11:
+not_accumulate_16:
 	MOVQ        t+8(FP), CX
 	MOVQ        (CX), CX
 	MOVQ        AX, DX
@@ -14947,14 +18820,14 @@ not_accumulate_11:
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z3
 
-after_accumulate_21:
-	JMP after_scaled_11
+after_accumulate_31:
+	JMP after_scaled_16
 
-not_scaled_11:
+not_scaled_16:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_22
+	JEQ     after_accumulate_32
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -14966,8 +18839,8 @@ not_scaled_11:
 	VADDPS  128(CX), Z2, Z2
 	VADDPS  192(CX), Z3, Z3
 
-after_accumulate_22:
-after_scaled_11:
+after_accumulate_32:
+after_scaled_16:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -14982,6 +18855,197 @@ after_scaled_11:
 	JMP     tile1x64
 
 after_tile1x64:
+	// Tiles of 1 x 32.
+tile1x32:
+	MOVQ    AX, CX
+	ADDQ    $+2, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    128(DX), DX
+	CMPQ    CX, DX
+	JGT     after_tile1x32
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_start_17
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+
+after_start_17:
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	MOVQ    b+0(FP), DX
+	MOVQ    AX, BX
+	SHRQ    $0x02, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
+	IMULQ   SI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
+	MOVQ    AX, BX
+	ANDQ    $+3, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
+	IMULQ   SI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    144(BX), BX
+	SHLQ    $0x01, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
+	SHLQ    $0x01, BX
+	MOVQ    t+8(FP), DI
+	MOVQ    120(DI), DI
+	CMPQ    DI, $+4
+	JLT     after_steps_17
+	PCALIGN $+64
+
+steps_17:
+	VBROADCASTSS (CX), Z2
+	VCVTPH2PS    (DX), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VCVTPH2PS    (SI), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         BX, DX
+	ADDQ         BX, SI
+	VBROADCASTSS 4(CX), Z2
+	VCVTPH2PS    (DX), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VCVTPH2PS    (SI), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         BX, DX
+	ADDQ         BX, SI
+	VBROADCASTSS 8(CX), Z2
+	VCVTPH2PS    (DX), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VCVTPH2PS    (SI), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         BX, DX
+	ADDQ         BX, SI
+	VBROADCASTSS 12(CX), Z2
+	VCVTPH2PS    (DX), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VCVTPH2PS    (SI), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         BX, DX
+	ADDQ         BX, SI
+	ADDQ         $+16, CX
+	ADDQ         $-4, DI
+	CMPQ         DI, $+4
+	JGE          steps_17
+
+after_steps_17:
+	CMPQ DI, $+0
+	JEQ  after_step_17
+
+step_17:
+	VBROADCASTSS (CX), Z2
+	VCVTPH2PS    (DX), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VCVTPH2PS    (SI), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         BX, DX
+	ADDQ         BX, SI
+	ADDQ         $+4, CX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          step_17
+
+after_step_17:
+	MOVQ   t+8(FP), CX
+	MOVQ   176(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_bias_17
+	MOVQ   t+8(FP), CX
+	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+
+after_bias_17:
+	MOVQ         t+8(FP), CX
+	MOVQ         200(CX), CX
+	CMPQ         CX, $+0
+	JEQ          not_scaled_17
+	VBROADCASTSS (CX), Z2
+	MOVQ         t+8(FP), DX
+	MOVBQZX      224(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_accumulate_17
+	VBROADCASTSS 4(CX), Z3
+	MOVQ         t+8(FP), CX
+	MOVQ         (CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VMULPS       (CX), Z3, Z4
+	VFMADD213PS  Z4, Z2, Z0
+	VMULPS       64(CX), Z3, Z3
+	VFMADD213PS  Z3, Z2, Z1
+	JMP          after_accumulate_33
+
+not_accumulate_17:
+	MOVQ        t+8(FP), CX
+	MOVQ        (CX), CX
+	MOVQ        AX, DX
+	SHLQ        $0x04, DX
+	SHLQ        $0x02, DX
+	ADDQ        DX, CX
+	VXORPS      X3, X3, X3
+	VFMADD213PS Z3, Z2, Z0
+	VXORPS      X3, X3, X3
+	VFMADD213PS Z3, Z2, Z1
+
+after_accumulate_33:
+	JMP after_scaled_17
+
+not_scaled_17:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 224(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_34
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+
+after_accumulate_34:
+after_scaled_17:
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	ADDQ    $+2, AX
+	JMP     tile1x32
+
+after_tile1x32:
 	// Tiles of 1 x 16.
 tile1x16:
 	MOVQ    AX, CX
@@ -14994,7 +19058,7 @@ tile1x16:
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_start_12
+	JEQ     after_start_18
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	MOVQ    AX, DX
@@ -15003,7 +19067,7 @@ tile1x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
 
-after_start_12:
+after_start_18:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
@@ -15032,10 +19096,10 @@ after_start_12:
 	MOVQ    t+8(FP), SI
 	MOVQ    120(SI), SI
 	CMPQ    SI, $+4
-	JLT     after_steps_12
+	JLT     after_steps_18
 	PCALIGN $+64
 
-steps_12:
+steps_18:
 	VCVTPH2PS    (DX), Z1
 	VBROADCASTSS (CX), Z2
 	VFMADD231PS  Z2, Z1, Z0
@@ -15055,13 +19119,13 @@ steps_12:
 	ADDQ         $+16, CX
 	ADDQ         $-4, SI
 	CMPQ         SI, $+4
-	JGE          steps_12
+	JGE          steps_18
 
-after_steps_12:
+after_steps_18:
 	CMPQ SI, $+0
-	JEQ  after_step_12
+	JEQ  after_step_18
 
-step_12:
+step_18:
 	VCVTPH2PS    (DX), Z1
 	VBROADCASTSS (CX), Z2
 	VFMADD231PS  Z2, Z1, Z0
@@ -15069,13 +19133,13 @@ step_12:
 	ADDQ         $+4, CX
 	ADDQ         $-1, SI
 	CMPQ         SI, $+0
-	JNE          step_12
+	JNE          step_18
 
-after_step_12:
+after_step_18:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_12
+	JEQ    after_bias_18
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
@@ -15084,16 +19148,16 @@ after_step_12:
 	ADDQ   DX, CX
 	VADDPS (CX), Z0, Z0
 
-after_bias_12:
+after_bias_18:
 	MOVQ         t+8(FP), CX
 	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
-	JEQ          not_scaled_12
+	JEQ          not_scaled_18
 	VBROADCASTSS (CX), Z1
 	MOVQ         t+8(FP), DX
 	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_accumulate_12
+	JEQ          not_accumulate_18
 	VBROADCASTSS 4(CX), Z2
 	MOVQ         t+8(FP), CX
 	MOVQ         (CX), CX
@@ -15103,9 +19167,9 @@ after_bias_12:
 	ADDQ         DX, CX
 	VMULPS       (CX), Z2, Z2
 	VFMADD213PS  Z2, Z1, Z0
-	JMP          after_accumulate_23
+	JMP          after_accumulate_35
 
-not_accumulate_12:
+not_accumulate_18:
 	MOVQ        t+8(FP), CX
 	MOVQ        (CX), CX
 	MOVQ        AX, DX
@@ -15115,14 +19179,14 @@ not_accumulate_12:
 	VXORPS      X2, X2, X2
 	VFMADD213PS Z2, Z1, Z0
 
-after_accumulate_23:
-	JMP after_scaled_12
+after_accumulate_35:
+	JMP after_scaled_18
 
-not_scaled_12:
+not_scaled_18:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_24
+	JEQ     after_accumulate_36
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -15131,8 +19195,8 @@ not_scaled_12:
 	ADDQ    DX, CX
 	VADDPS  (CX), Z0, Z0
 
-after_accumulate_24:
-after_scaled_12:
+after_accumulate_36:
+after_scaled_18:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -19103,6 +23167,504 @@ after_scaled:
 	JMP     tile6x64
 
 after_tile6x64:
+	// Tiles of 6 x 32.
+tile6x32:
+	MOVQ    AX, DX
+	ADDQ    $+2, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    128(BX), BX
+	CMPQ    DX, BX
+	JGT     after_tile6x32
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	VXORPS  X8, X8, X8
+	VXORPS  X9, X9, X9
+	VXORPS  X10, X10, X10
+	VXORPS  X11, X11, X11
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_start_2
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z10
+	VMOVUPS 64(DX), Z11
+
+after_start_2:
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, DI
+	ADDQ    SI, DI
+	MOVQ    8(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R8
+	ADDQ    SI, R8
+	MOVQ    16(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R9
+	ADDQ    SI, R9
+	MOVQ    24(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R10
+	ADDQ    SI, R10
+	MOVQ    32(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R11
+	ADDQ    SI, R11
+	MOVQ    40(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    t+8(FP), R12
+	MOVQ    152(R12), R12
+	IMULQ   R12, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, BX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    t+8(FP), R12
+	MOVQ    144(R12), R12
+	IMULQ   R12, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
+	SHLQ    $0x01, SI
+	MOVQ    BX, R12
+	ADDQ    SI, R12
+	MOVQ    t+8(FP), SI
+	MOVQ    136(SI), SI
+	SHLQ    $0x01, SI
+	MOVQ    t+8(FP), R13
+	MOVQ    120(R13), R13
+	CMPQ    R13, $+4
+	JLT     after_steps_2
+	PCALIGN $+64
+
+steps_2:
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VPMOVZXWD    (BX), Z12
+	VPSLLD       $0x10, Z12, Z12
+	VPMOVZXWD    (R12), Z13
+	VPSLLD       $0x10, Z13, Z13
+	VBROADCASTSS (DI), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (R8), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS (R9), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (R10), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS (R11), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (DX), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	ADDQ         SI, BX
+	ADDQ         SI, R12
+	VPMOVZXWD    (BX), Z12
+	VPSLLD       $0x10, Z12, Z12
+	VPMOVZXWD    (R12), Z13
+	VPSLLD       $0x10, Z13, Z13
+	VBROADCASTSS 4(DI), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS 4(R8), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS 4(R9), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS 4(R10), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS 4(R11), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS 4(DX), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	ADDQ         SI, BX
+	ADDQ         SI, R12
+	VPMOVZXWD    (BX), Z12
+	VPSLLD       $0x10, Z12, Z12
+	VPMOVZXWD    (R12), Z13
+	VPSLLD       $0x10, Z13, Z13
+	VBROADCASTSS 8(DI), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS 8(R8), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS 8(R9), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS 8(R10), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS 8(R11), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS 8(DX), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	ADDQ         SI, BX
+	ADDQ         SI, R12
+	VPMOVZXWD    (BX), Z12
+	VPSLLD       $0x10, Z12, Z12
+	VPMOVZXWD    (R12), Z13
+	VPSLLD       $0x10, Z13, Z13
+	VBROADCASTSS 12(DI), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS 12(R8), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS 12(R9), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS 12(R10), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS 12(R11), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS 12(DX), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	ADDQ         SI, BX
+	ADDQ         SI, R12
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	ADDQ         $+16, R10
+	ADDQ         $+16, R11
+	ADDQ         $+16, DX
+	ADDQ         $-4, R13
+	CMPQ         R13, $+4
+	JGE          steps_2
+
+after_steps_2:
+	CMPQ R13, $+0
+	JEQ  after_step_2
+
+step_2:
+	VPMOVZXWD    (BX), Z12
+	VPSLLD       $0x10, Z12, Z12
+	VPMOVZXWD    (R12), Z13
+	VPSLLD       $0x10, Z13, Z13
+	VBROADCASTSS (DI), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (R8), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS (R9), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (R10), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS (R11), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (DX), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	ADDQ         SI, BX
+	ADDQ         SI, R12
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
+	ADDQ         $+4, R10
+	ADDQ         $+4, R11
+	ADDQ         $+4, DX
+	ADDQ         $-1, R13
+	CMPQ         R13, $+0
+	JNE          step_2
+
+after_step_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_2
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS (DX), Z10, Z10
+	VADDPS 64(DX), Z11, Z11
+
+after_bias_2:
+	MOVQ         t+8(FP), DX
+	MOVQ         200(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_scaled_2
+	VBROADCASTSS (DX), Z12
+	MOVQ         t+8(FP), BX
+	MOVBQZX      224(BX), BX
+	CMPQ         BX, $+0
+	JEQ          not_accumulate_2
+	VBROADCASTSS 4(DX), Z13
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z0
+	VMULPS       64(DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z1
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z2
+	VMULPS       64(DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z3
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z4
+	VMULPS       64(DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z5
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z6
+	VMULPS       64(DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z7
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z8
+	VMULPS       64(DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z9
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z13, Z14
+	VFMADD213PS  Z14, Z12, Z10
+	VMULPS       64(DX), Z13, Z13
+	VFMADD213PS  Z13, Z12, Z11
+	JMP          after_accumulate_3
+
+not_accumulate_2:
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x04, BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z0
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z1
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z2
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z3
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z4
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z5
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z6
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z7
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z8
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z9
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z10
+	VXORPS      X13, X13, X13
+	VFMADD213PS Z13, Z12, Z11
+
+after_accumulate_3:
+	JMP after_scaled_2
+
+not_scaled_2:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 224(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_4
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	VADDPS  64(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z6, Z6
+	VADDPS  64(DX), Z7, Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z8, Z8
+	VADDPS  64(DX), Z9, Z9
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z10, Z10
+	VADDPS  64(DX), Z11, Z11
+
+after_accumulate_4:
+after_scaled_2:
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, 64(DX)
+	ADDQ    $+2, AX
+	JMP     tile6x32
+
+after_tile6x32:
 	// Tiles of 6 x 16.
 tile6x16:
 	MOVQ    AX, DX
@@ -19120,7 +23682,7 @@ tile6x16:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_2
+	JEQ     after_start_3
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -19154,7 +23716,7 @@ tile6x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z5
 
-after_start_2:
+after_start_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -19203,10 +23765,10 @@ after_start_2:
 	MOVQ    t+8(FP), R12
 	MOVQ    120(R12), R12
 	CMPQ    R12, $+4
-	JLT     after_steps_2
+	JLT     after_steps_3
 	PCALIGN $+64
 
-steps_2:
+steps_3:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
 	VPMOVZXWD    (BX), Z6
@@ -19277,13 +23839,13 @@ steps_2:
 	ADDQ         $+16, DX
 	ADDQ         $-4, R12
 	CMPQ         R12, $+4
-	JGE          steps_2
+	JGE          steps_3
 
-after_steps_2:
+after_steps_3:
 	CMPQ R12, $+0
-	JEQ  after_step_2
+	JEQ  after_step_3
 
-step_2:
+step_3:
 	VPMOVZXWD    (BX), Z6
 	VPSLLD       $0x10, Z6, Z6
 	VBROADCASTSS (DI), Z7
@@ -19307,13 +23869,13 @@ step_2:
 	ADDQ         $+4, DX
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
-	JNE          step_2
+	JNE          step_3
 
-after_step_2:
+after_step_3:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_2
+	JEQ    after_bias_3
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -19327,16 +23889,16 @@ after_step_2:
 	VADDPS (DX), Z4, Z4
 	VADDPS (DX), Z5, Z5
 
-after_bias_2:
+after_bias_3:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_2
+	JEQ          not_scaled_3
 	VBROADCASTSS (DX), Z6
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_2
+	JEQ          not_accumulate_3
 	VBROADCASTSS 4(DX), Z7
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -19376,9 +23938,9 @@ after_bias_2:
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z7
 	VFMADD213PS  Z7, Z6, Z5
-	JMP          after_accumulate_3
+	JMP          after_accumulate_5
 
-not_accumulate_2:
+not_accumulate_3:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -19418,14 +23980,14 @@ not_accumulate_2:
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z5
 
-after_accumulate_3:
-	JMP after_scaled_2
+after_accumulate_5:
+	JMP after_scaled_3
 
-not_scaled_2:
+not_scaled_3:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_4
+	JEQ     after_accumulate_6
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -19459,8 +24021,8 @@ not_scaled_2:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z5, Z5
 
-after_accumulate_4:
-after_scaled_2:
+after_accumulate_6:
+after_scaled_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -19536,7 +24098,7 @@ tile5x64:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_3
+	JEQ     after_start_4
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -19580,7 +24142,7 @@ tile5x64:
 	VMOVUPS 128(DX), Z18
 	VMOVUPS 192(DX), Z19
 
-after_start_3:
+after_start_4:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -19640,10 +24202,10 @@ after_start_3:
 	MOVQ    t+8(FP), R14
 	MOVQ    120(R14), R14
 	CMPQ    R14, $+4
-	JLT     after_steps_3
+	JLT     after_steps_4
 	PCALIGN $+64
 
-steps_3:
+steps_4:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
 	VPMOVZXWD    (BX), Z20
@@ -19801,13 +24363,13 @@ steps_3:
 	ADDQ         $+16, DX
 	ADDQ         $-4, R14
 	CMPQ         R14, $+4
-	JGE          steps_3
+	JGE          steps_4
 
-after_steps_3:
+after_steps_4:
 	CMPQ R14, $+0
-	JEQ  after_step_3
+	JEQ  after_step_4
 
-step_3:
+step_4:
 	VPMOVZXWD    (BX), Z20
 	VPSLLD       $0x10, Z20, Z20
 	VPMOVZXWD    (R11), Z21
@@ -19852,13 +24414,13 @@ step_3:
 	ADDQ         $+4, DX
 	ADDQ         $-1, R14
 	CMPQ         R14, $+0
-	JNE          step_3
+	JNE          step_4
 
-after_step_3:
+after_step_4:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_3
+	JEQ    after_bias_4
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -19886,16 +24448,16 @@ after_step_3:
 	VADDPS 128(DX), Z18, Z18
 	VADDPS 192(DX), Z19, Z19
 
-after_bias_3:
+after_bias_4:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_3
+	JEQ          not_scaled_4
 	VBROADCASTSS (DX), Z20
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_3
+	JEQ          not_accumulate_4
 	VBROADCASTSS 4(DX), Z21
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -19959,9 +24521,9 @@ after_bias_3:
 	VFMADD213PS  Z22, Z20, Z18
 	VMULPS       192(DX), Z21, Z21
 	VFMADD213PS  Z21, Z20, Z19
-	JMP          after_accumulate_5
+	JMP          after_accumulate_7
 
-not_accumulate_3:
+not_accumulate_4:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -20025,14 +24587,14 @@ not_accumulate_3:
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z19
 
-after_accumulate_5:
-	JMP after_scaled_3
+after_accumulate_7:
+	JMP after_scaled_4
 
-not_scaled_3:
+not_scaled_4:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_6
+	JEQ     after_accumulate_8
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -20076,8 +24638,8 @@ not_scaled_3:
 	VADDPS  128(DX), Z18, Z18
 	VADDPS  192(DX), Z19, Z19
 
-after_accumulate_6:
-after_scaled_3:
+after_accumulate_8:
+after_scaled_4:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -20124,6 +24686,445 @@ after_scaled_3:
 	JMP     tile5x64
 
 after_tile5x64:
+	// Tiles of 5 x 32.
+tile5x32:
+	MOVQ    AX, DX
+	ADDQ    $+2, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    128(BX), BX
+	CMPQ    DX, BX
+	JGT     after_tile5x32
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	VXORPS  X8, X8, X8
+	VXORPS  X9, X9, X9
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_start_5
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+
+after_start_5:
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, DI
+	ADDQ    SI, DI
+	MOVQ    8(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R8
+	ADDQ    SI, R8
+	MOVQ    16(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R9
+	ADDQ    SI, R9
+	MOVQ    24(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R10
+	ADDQ    SI, R10
+	MOVQ    32(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    t+8(FP), R11
+	MOVQ    152(R11), R11
+	IMULQ   R11, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, BX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    t+8(FP), R11
+	MOVQ    144(R11), R11
+	IMULQ   R11, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
+	SHLQ    $0x01, SI
+	MOVQ    BX, R11
+	ADDQ    SI, R11
+	MOVQ    t+8(FP), SI
+	MOVQ    136(SI), SI
+	SHLQ    $0x01, SI
+	MOVQ    t+8(FP), R12
+	MOVQ    120(R12), R12
+	CMPQ    R12, $+4
+	JLT     after_steps_5
+	PCALIGN $+64
+
+steps_5:
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VPMOVZXWD    (BX), Z10
+	VPSLLD       $0x10, Z10, Z10
+	VPMOVZXWD    (R11), Z11
+	VPSLLD       $0x10, Z11, Z11
+	VBROADCASTSS (DI), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS (R8), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS (R9), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS (R10), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS (DX), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	ADDQ         SI, BX
+	ADDQ         SI, R11
+	VPMOVZXWD    (BX), Z10
+	VPSLLD       $0x10, Z10, Z10
+	VPMOVZXWD    (R11), Z11
+	VPSLLD       $0x10, Z11, Z11
+	VBROADCASTSS 4(DI), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS 4(R8), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS 4(R9), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS 4(R10), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS 4(DX), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	ADDQ         SI, BX
+	ADDQ         SI, R11
+	VPMOVZXWD    (BX), Z10
+	VPSLLD       $0x10, Z10, Z10
+	VPMOVZXWD    (R11), Z11
+	VPSLLD       $0x10, Z11, Z11
+	VBROADCASTSS 8(DI), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS 8(R8), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS 8(R9), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS 8(R10), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS 8(DX), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	ADDQ         SI, BX
+	ADDQ         SI, R11
+	VPMOVZXWD    (BX), Z10
+	VPSLLD       $0x10, Z10, Z10
+	VPMOVZXWD    (R11), Z11
+	VPSLLD       $0x10, Z11, Z11
+	VBROADCASTSS 12(DI), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS 12(R8), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS 12(R9), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS 12(R10), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS 12(DX), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	ADDQ         SI, BX
+	ADDQ         SI, R11
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	ADDQ         $+16, R10
+	ADDQ         $+16, DX
+	ADDQ         $-4, R12
+	CMPQ         R12, $+4
+	JGE          steps_5
+
+after_steps_5:
+	CMPQ R12, $+0
+	JEQ  after_step_5
+
+step_5:
+	VPMOVZXWD    (BX), Z10
+	VPSLLD       $0x10, Z10, Z10
+	VPMOVZXWD    (R11), Z11
+	VPSLLD       $0x10, Z11, Z11
+	VBROADCASTSS (DI), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS (R8), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS (R9), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS (R10), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS (DX), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	ADDQ         SI, BX
+	ADDQ         SI, R11
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
+	ADDQ         $+4, R10
+	ADDQ         $+4, DX
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          step_5
+
+after_step_5:
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_5
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+
+after_bias_5:
+	MOVQ         t+8(FP), DX
+	MOVQ         200(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_scaled_5
+	VBROADCASTSS (DX), Z10
+	MOVQ         t+8(FP), BX
+	MOVBQZX      224(BX), BX
+	CMPQ         BX, $+0
+	JEQ          not_accumulate_5
+	VBROADCASTSS 4(DX), Z11
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z0
+	VMULPS       64(DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z1
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z2
+	VMULPS       64(DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z3
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z4
+	VMULPS       64(DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z5
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z6
+	VMULPS       64(DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z7
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z11, Z12
+	VFMADD213PS  Z12, Z10, Z8
+	VMULPS       64(DX), Z11, Z11
+	VFMADD213PS  Z11, Z10, Z9
+	JMP          after_accumulate_9
+
+not_accumulate_5:
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x04, BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z0
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z1
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z2
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z3
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z4
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z5
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z6
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z7
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z8
+	VXORPS      X11, X11, X11
+	VFMADD213PS Z11, Z10, Z9
+
+after_accumulate_9:
+	JMP after_scaled_5
+
+not_scaled_5:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 224(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_10
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	VADDPS  64(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z6, Z6
+	VADDPS  64(DX), Z7, Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z8, Z8
+	VADDPS  64(DX), Z9, Z9
+
+after_accumulate_10:
+after_scaled_5:
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	ADDQ    $+2, AX
+	JMP     tile5x32
+
+after_tile5x32:
 	// Tiles of 5 x 16.
 tile5x16:
 	MOVQ    AX, DX
@@ -20140,7 +25141,7 @@ tile5x16:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_4
+	JEQ     after_start_6
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -20169,7 +25170,7 @@ tile5x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 
-after_start_4:
+after_start_6:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -20214,10 +25215,10 @@ after_start_4:
 	MOVQ    t+8(FP), R11
 	MOVQ    120(R11), R11
 	CMPQ    R11, $+4
-	JLT     after_steps_4
+	JLT     after_steps_6
 	PCALIGN $+64
 
-steps_4:
+steps_6:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
 	VPMOVZXWD    (BX), Z5
@@ -20279,13 +25280,13 @@ steps_4:
 	ADDQ         $+16, DX
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
-	JGE          steps_4
+	JGE          steps_6
 
-after_steps_4:
+after_steps_6:
 	CMPQ R11, $+0
-	JEQ  after_step_4
+	JEQ  after_step_6
 
-step_4:
+step_6:
 	VPMOVZXWD    (BX), Z5
 	VPSLLD       $0x10, Z5, Z5
 	VBROADCASTSS (DI), Z6
@@ -20306,13 +25307,13 @@ step_4:
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
 	CMPQ         R11, $+0
-	JNE          step_4
+	JNE          step_6
 
-after_step_4:
+after_step_6:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_4
+	JEQ    after_bias_6
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -20325,16 +25326,16 @@ after_step_4:
 	VADDPS (DX), Z3, Z3
 	VADDPS (DX), Z4, Z4
 
-after_bias_4:
+after_bias_6:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_4
+	JEQ          not_scaled_6
 	VBROADCASTSS (DX), Z5
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_4
+	JEQ          not_accumulate_6
 	VBROADCASTSS 4(DX), Z6
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -20368,9 +25369,9 @@ after_bias_4:
 	ADDQ         BX, DX
 	VMULPS       (DX), Z6, Z6
 	VFMADD213PS  Z6, Z5, Z4
-	JMP          after_accumulate_7
+	JMP          after_accumulate_11
 
-not_accumulate_4:
+not_accumulate_6:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -20404,14 +25405,14 @@ not_accumulate_4:
 	VXORPS      X6, X6, X6
 	VFMADD213PS Z6, Z5, Z4
 
-after_accumulate_7:
-	JMP after_scaled_4
+after_accumulate_11:
+	JMP after_scaled_6
 
-not_scaled_4:
+not_scaled_6:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_8
+	JEQ     after_accumulate_12
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -20440,8 +25441,8 @@ not_scaled_4:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
 
-after_accumulate_8:
-after_scaled_4:
+after_accumulate_12:
+after_scaled_6:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -20508,7 +25509,7 @@ tile4x64:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_5
+	JEQ     after_start_7
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -20544,7 +25545,7 @@ tile4x64:
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
 
-after_start_5:
+after_start_7:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -20600,10 +25601,10 @@ after_start_5:
 	MOVQ    t+8(FP), R13
 	MOVQ    120(R13), R13
 	CMPQ    R13, $+4
-	JLT     after_steps_5
+	JLT     after_steps_7
 	PCALIGN $+64
 
-steps_5:
+steps_7:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
 	VPMOVZXWD    (BX), Z16
@@ -20740,13 +25741,13 @@ steps_5:
 	ADDQ         $+16, DX
 	ADDQ         $-4, R13
 	CMPQ         R13, $+4
-	JGE          steps_5
+	JGE          steps_7
 
-after_steps_5:
+after_steps_7:
 	CMPQ R13, $+0
-	JEQ  after_step_5
+	JEQ  after_step_7
 
-step_5:
+step_7:
 	VPMOVZXWD    (BX), Z16
 	VPSLLD       $0x10, Z16, Z16
 	VPMOVZXWD    (R10), Z17
@@ -20785,13 +25786,13 @@ step_5:
 	ADDQ         $+4, DX
 	ADDQ         $-1, R13
 	CMPQ         R13, $+0
-	JNE          step_5
+	JNE          step_7
 
-after_step_5:
+after_step_7:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_5
+	JEQ    after_bias_7
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -20815,16 +25816,16 @@ after_step_5:
 	VADDPS 128(DX), Z14, Z14
 	VADDPS 192(DX), Z15, Z15
 
-after_bias_5:
+after_bias_7:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_5
+	JEQ          not_scaled_7
 	VBROADCASTSS (DX), Z16
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_5
+	JEQ          not_accumulate_7
 	VBROADCASTSS 4(DX), Z17
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -20876,9 +25877,9 @@ after_bias_5:
 	VFMADD213PS  Z18, Z16, Z14
 	VMULPS       192(DX), Z17, Z17
 	VFMADD213PS  Z17, Z16, Z15
-	JMP          after_accumulate_9
+	JMP          after_accumulate_13
 
-not_accumulate_5:
+not_accumulate_7:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -20930,14 +25931,14 @@ not_accumulate_5:
 	VXORPS      X17, X17, X17
 	VFMADD213PS Z17, Z16, Z15
 
-after_accumulate_9:
-	JMP after_scaled_5
+after_accumulate_13:
+	JMP after_scaled_7
 
-not_scaled_5:
+not_scaled_7:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_10
+	JEQ     after_accumulate_14
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -20973,8 +25974,8 @@ not_scaled_5:
 	VADDPS  128(DX), Z14, Z14
 	VADDPS  192(DX), Z15, Z15
 
-after_accumulate_10:
-after_scaled_5:
+after_accumulate_14:
+after_scaled_7:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -21013,6 +26014,386 @@ after_scaled_5:
 	JMP     tile4x64
 
 after_tile4x64:
+	// Tiles of 4 x 32.
+tile4x32:
+	MOVQ    AX, DX
+	ADDQ    $+2, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    128(BX), BX
+	CMPQ    DX, BX
+	JGT     after_tile4x32
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_start_8
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+
+after_start_8:
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, DI
+	ADDQ    SI, DI
+	MOVQ    8(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R8
+	ADDQ    SI, R8
+	MOVQ    16(BX), SI
+	SHLQ    $0x02, SI
+	MOVQ    DX, R9
+	ADDQ    SI, R9
+	MOVQ    24(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    t+8(FP), R10
+	MOVQ    152(R10), R10
+	IMULQ   R10, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, BX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    t+8(FP), R10
+	MOVQ    144(R10), R10
+	IMULQ   R10, SI
+	SHLQ    $0x01, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
+	SHLQ    $0x01, SI
+	MOVQ    BX, R10
+	ADDQ    SI, R10
+	MOVQ    t+8(FP), SI
+	MOVQ    136(SI), SI
+	SHLQ    $0x01, SI
+	MOVQ    t+8(FP), R11
+	MOVQ    120(R11), R11
+	CMPQ    R11, $+4
+	JLT     after_steps_8
+	PCALIGN $+64
+
+steps_8:
+	PREFETCHT0   (CX)
+	ADDQ         $+64, CX
+	VPMOVZXWD    (BX), Z8
+	VPSLLD       $0x10, Z8, Z8
+	VPMOVZXWD    (R10), Z9
+	VPSLLD       $0x10, Z9, Z9
+	VBROADCASTSS (DI), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS (R8), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS (R9), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS (DX), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         SI, BX
+	ADDQ         SI, R10
+	VPMOVZXWD    (BX), Z8
+	VPSLLD       $0x10, Z8, Z8
+	VPMOVZXWD    (R10), Z9
+	VPSLLD       $0x10, Z9, Z9
+	VBROADCASTSS 4(DI), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS 4(R8), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS 4(R9), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS 4(DX), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         SI, BX
+	ADDQ         SI, R10
+	VPMOVZXWD    (BX), Z8
+	VPSLLD       $0x10, Z8, Z8
+	VPMOVZXWD    (R10), Z9
+	VPSLLD       $0x10, Z9, Z9
+	VBROADCASTSS 8(DI), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS 8(R8), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS 8(R9), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS 8(DX), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         SI, BX
+	ADDQ         SI, R10
+	VPMOVZXWD    (BX), Z8
+	VPSLLD       $0x10, Z8, Z8
+	VPMOVZXWD    (R10), Z9
+	VPSLLD       $0x10, Z9, Z9
+	VBROADCASTSS 12(DI), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS 12(R8), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS 12(R9), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS 12(DX), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         SI, BX
+	ADDQ         SI, R10
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	ADDQ         $+16, DX
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          steps_8
+
+after_steps_8:
+	CMPQ R11, $+0
+	JEQ  after_step_8
+
+step_8:
+	VPMOVZXWD    (BX), Z8
+	VPSLLD       $0x10, Z8, Z8
+	VPMOVZXWD    (R10), Z9
+	VPSLLD       $0x10, Z9, Z9
+	VBROADCASTSS (DI), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS (R8), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS (R9), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS (DX), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	ADDQ         SI, BX
+	ADDQ         SI, R10
+	ADDQ         $+4, DI
+	ADDQ         $+4, R8
+	ADDQ         $+4, R9
+	ADDQ         $+4, DX
+	ADDQ         $-1, R11
+	CMPQ         R11, $+0
+	JNE          step_8
+
+after_step_8:
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_8
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+
+after_bias_8:
+	MOVQ         t+8(FP), DX
+	MOVQ         200(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_scaled_8
+	VBROADCASTSS (DX), Z8
+	MOVQ         t+8(FP), BX
+	MOVBQZX      224(BX), BX
+	CMPQ         BX, $+0
+	JEQ          not_accumulate_8
+	VBROADCASTSS 4(DX), Z9
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z9, Z10
+	VFMADD213PS  Z10, Z8, Z0
+	VMULPS       64(DX), Z9, Z10
+	VFMADD213PS  Z10, Z8, Z1
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z9, Z10
+	VFMADD213PS  Z10, Z8, Z2
+	VMULPS       64(DX), Z9, Z10
+	VFMADD213PS  Z10, Z8, Z3
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z9, Z10
+	VFMADD213PS  Z10, Z8, Z4
+	VMULPS       64(DX), Z9, Z10
+	VFMADD213PS  Z10, Z8, Z5
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VMULPS       (DX), Z9, Z10
+	VFMADD213PS  Z10, Z8, Z6
+	VMULPS       64(DX), Z9, Z9
+	VFMADD213PS  Z9, Z8, Z7
+	JMP          after_accumulate_15
+
+not_accumulate_8:
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x04, BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z0
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z1
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z2
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z3
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z4
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z5
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, DX
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z6
+	VXORPS      X9, X9, X9
+	VFMADD213PS Z9, Z8, Z7
+
+after_accumulate_15:
+	JMP after_scaled_8
+
+not_scaled_8:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 224(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_16
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	VADDPS  64(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z6, Z6
+	VADDPS  64(DX), Z7, Z7
+
+after_accumulate_16:
+after_scaled_8:
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	ADDQ    $+2, AX
+	JMP     tile4x32
+
+after_tile4x32:
 	// Tiles of 4 x 16.
 tile4x16:
 	MOVQ    AX, DX
@@ -21028,7 +26409,7 @@ tile4x16:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_6
+	JEQ     after_start_9
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -21052,7 +26433,7 @@ tile4x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
 
-after_start_6:
+after_start_9:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -21093,10 +26474,10 @@ after_start_6:
 	MOVQ    t+8(FP), R10
 	MOVQ    120(R10), R10
 	CMPQ    R10, $+4
-	JLT     after_steps_6
+	JLT     after_steps_9
 	PCALIGN $+64
 
-steps_6:
+steps_9:
 	PREFETCHT0   (CX)
 	ADDQ         $+64, CX
 	VPMOVZXWD    (BX), Z4
@@ -21149,13 +26530,13 @@ steps_6:
 	ADDQ         $+16, DX
 	ADDQ         $-4, R10
 	CMPQ         R10, $+4
-	JGE          steps_6
+	JGE          steps_9
 
-after_steps_6:
+after_steps_9:
 	CMPQ R10, $+0
-	JEQ  after_step_6
+	JEQ  after_step_9
 
-step_6:
+step_9:
 	VPMOVZXWD    (BX), Z4
 	VPSLLD       $0x10, Z4, Z4
 	VBROADCASTSS (DI), Z5
@@ -21173,13 +26554,13 @@ step_6:
 	ADDQ         $+4, DX
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
-	JNE          step_6
+	JNE          step_9
 
-after_step_6:
+after_step_9:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_6
+	JEQ    after_bias_9
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -21191,16 +26572,16 @@ after_step_6:
 	VADDPS (DX), Z2, Z2
 	VADDPS (DX), Z3, Z3
 
-after_bias_6:
+after_bias_9:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_6
+	JEQ          not_scaled_9
 	VBROADCASTSS (DX), Z4
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_6
+	JEQ          not_accumulate_9
 	VBROADCASTSS 4(DX), Z5
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -21228,9 +26609,9 @@ after_bias_6:
 	ADDQ         BX, DX
 	VMULPS       (DX), Z5, Z5
 	VFMADD213PS  Z5, Z4, Z3
-	JMP          after_accumulate_11
+	JMP          after_accumulate_17
 
-not_accumulate_6:
+not_accumulate_9:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -21258,14 +26639,14 @@ not_accumulate_6:
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z3
 
-after_accumulate_11:
-	JMP after_scaled_6
+after_accumulate_17:
+	JMP after_scaled_9
 
-not_scaled_6:
+not_scaled_9:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_12
+	JEQ     after_accumulate_18
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -21289,8 +26670,8 @@ not_scaled_6:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z3, Z3
 
-after_accumulate_12:
-after_scaled_6:
+after_accumulate_18:
+after_scaled_9:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -21348,7 +26729,7 @@ tile3x64:
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_start_7
+	JEQ     after_start_10
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	MOVQ    AX, DX
@@ -21376,7 +26757,7 @@ tile3x64:
 	VMOVUPS 128(CX), Z10
 	VMOVUPS 192(CX), Z11
 
-after_start_7:
+after_start_10:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
@@ -21428,10 +26809,10 @@ after_start_7:
 	MOVQ    t+8(FP), R11
 	MOVQ    120(R11), R11
 	CMPQ    R11, $+4
-	JLT     after_steps_7
+	JLT     after_steps_10
 	PCALIGN $+64
 
-steps_7:
+steps_10:
 	VBROADCASTSS (SI), Z12
 	VBROADCASTSS (DI), Z13
 	VBROADCASTSS (CX), Z14
@@ -21545,13 +26926,13 @@ steps_7:
 	ADDQ         $+16, CX
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
-	JGE          steps_7
+	JGE          steps_10
 
-after_steps_7:
+after_steps_10:
 	CMPQ R11, $+0
-	JEQ  after_step_7
+	JEQ  after_step_10
 
-step_7:
+step_10:
 	VBROADCASTSS (SI), Z12
 	VBROADCASTSS (DI), Z13
 	VBROADCASTSS (CX), Z14
@@ -21584,13 +26965,13 @@ step_7:
 	ADDQ         $+4, CX
 	ADDQ         $-1, R11
 	CMPQ         R11, $+0
-	JNE          step_7
+	JNE          step_10
 
-after_step_7:
+after_step_10:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_7
+	JEQ    after_bias_10
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
@@ -21610,16 +26991,16 @@ after_step_7:
 	VADDPS 128(CX), Z10, Z10
 	VADDPS 192(CX), Z11, Z11
 
-after_bias_7:
+after_bias_10:
 	MOVQ         t+8(FP), CX
 	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
-	JEQ          not_scaled_7
+	JEQ          not_scaled_10
 	VBROADCASTSS (CX), Z12
 	MOVQ         t+8(FP), DX
 	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_accumulate_7
+	JEQ          not_accumulate_10
 	VBROADCASTSS 4(CX), Z13
 	MOVQ         t+8(FP), CX
 	MOVQ         (CX), CX
@@ -21659,9 +27040,9 @@ after_bias_7:
 	VFMADD213PS  Z14, Z12, Z10
 	VMULPS       192(CX), Z13, Z13
 	VFMADD213PS  Z13, Z12, Z11
-	JMP          after_accumulate_13
+	JMP          after_accumulate_19
 
-not_accumulate_7:
+not_accumulate_10:
 	MOVQ        t+8(FP), CX
 	MOVQ        (CX), CX
 	MOVQ        AX, DX
@@ -21701,14 +27082,14 @@ not_accumulate_7:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z11
 
-after_accumulate_13:
-	JMP after_scaled_7
+after_accumulate_19:
+	JMP after_scaled_10
 
-not_scaled_7:
+not_scaled_10:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_14
+	JEQ     after_accumulate_20
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -21736,8 +27117,8 @@ not_scaled_7:
 	VADDPS  128(CX), Z10, Z10
 	VADDPS  192(CX), Z11, Z11
 
-after_accumulate_14:
-after_scaled_7:
+after_accumulate_20:
+after_scaled_10:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -21768,6 +27149,325 @@ after_scaled_7:
 	JMP     tile3x64
 
 after_tile3x64:
+	// Tiles of 3 x 32.
+tile3x32:
+	MOVQ    AX, CX
+	ADDQ    $+2, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    128(DX), DX
+	CMPQ    CX, DX
+	JGT     after_tile3x32
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_start_11
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS (CX), Z2
+	VMOVUPS 64(CX), Z3
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS (CX), Z4
+	VMOVUPS 64(CX), Z5
+
+after_start_11:
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), BX
+	SHLQ    $0x02, BX
+	MOVQ    CX, SI
+	ADDQ    BX, SI
+	MOVQ    8(DX), BX
+	SHLQ    $0x02, BX
+	MOVQ    CX, DI
+	ADDQ    BX, DI
+	MOVQ    16(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	MOVQ    b+0(FP), DX
+	MOVQ    AX, BX
+	SHRQ    $0x02, BX
+	MOVQ    t+8(FP), R8
+	MOVQ    152(R8), R8
+	IMULQ   R8, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
+	MOVQ    AX, BX
+	ANDQ    $+3, BX
+	MOVQ    t+8(FP), R8
+	MOVQ    144(R8), R8
+	IMULQ   R8, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    144(BX), BX
+	SHLQ    $0x01, BX
+	MOVQ    DX, R8
+	ADDQ    BX, R8
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
+	SHLQ    $0x01, BX
+	MOVQ    t+8(FP), R9
+	MOVQ    120(R9), R9
+	CMPQ    R9, $+4
+	JLT     after_steps_11
+	PCALIGN $+64
+
+steps_11:
+	VPMOVZXWD    (DX), Z6
+	VPSLLD       $0x10, Z6, Z6
+	VPMOVZXWD    (R8), Z7
+	VPSLLD       $0x10, Z7, Z7
+	VBROADCASTSS (SI), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS (DI), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS (CX), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         BX, DX
+	ADDQ         BX, R8
+	VPMOVZXWD    (DX), Z6
+	VPSLLD       $0x10, Z6, Z6
+	VPMOVZXWD    (R8), Z7
+	VPSLLD       $0x10, Z7, Z7
+	VBROADCASTSS 4(SI), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS 4(DI), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS 4(CX), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         BX, DX
+	ADDQ         BX, R8
+	VPMOVZXWD    (DX), Z6
+	VPSLLD       $0x10, Z6, Z6
+	VPMOVZXWD    (R8), Z7
+	VPSLLD       $0x10, Z7, Z7
+	VBROADCASTSS 8(SI), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS 8(DI), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS 8(CX), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         BX, DX
+	ADDQ         BX, R8
+	VPMOVZXWD    (DX), Z6
+	VPSLLD       $0x10, Z6, Z6
+	VPMOVZXWD    (R8), Z7
+	VPSLLD       $0x10, Z7, Z7
+	VBROADCASTSS 12(SI), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS 12(DI), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS 12(CX), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         BX, DX
+	ADDQ         BX, R8
+	ADDQ         $+16, SI
+	ADDQ         $+16, DI
+	ADDQ         $+16, CX
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          steps_11
+
+after_steps_11:
+	CMPQ R9, $+0
+	JEQ  after_step_11
+
+step_11:
+	VPMOVZXWD    (DX), Z6
+	VPSLLD       $0x10, Z6, Z6
+	VPMOVZXWD    (R8), Z7
+	VPSLLD       $0x10, Z7, Z7
+	VBROADCASTSS (SI), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS (DI), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS (CX), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         BX, DX
+	ADDQ         BX, R8
+	ADDQ         $+4, SI
+	ADDQ         $+4, DI
+	ADDQ         $+4, CX
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          step_11
+
+after_step_11:
+	MOVQ   t+8(FP), CX
+	MOVQ   176(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_bias_11
+	MOVQ   t+8(FP), CX
+	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS (CX), Z2, Z2
+	VADDPS 64(CX), Z3, Z3
+	VADDPS (CX), Z4, Z4
+	VADDPS 64(CX), Z5, Z5
+
+after_bias_11:
+	MOVQ         t+8(FP), CX
+	MOVQ         200(CX), CX
+	CMPQ         CX, $+0
+	JEQ          not_scaled_11
+	VBROADCASTSS (CX), Z6
+	MOVQ         t+8(FP), DX
+	MOVBQZX      224(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_accumulate_11
+	VBROADCASTSS 4(CX), Z7
+	MOVQ         t+8(FP), CX
+	MOVQ         (CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VMULPS       (CX), Z7, Z8
+	VFMADD213PS  Z8, Z6, Z0
+	VMULPS       64(CX), Z7, Z8
+	VFMADD213PS  Z8, Z6, Z1
+	MOVQ         t+8(FP), DX
+	MOVQ         96(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VMULPS       (CX), Z7, Z8
+	VFMADD213PS  Z8, Z6, Z2
+	VMULPS       64(CX), Z7, Z8
+	VFMADD213PS  Z8, Z6, Z3
+	MOVQ         t+8(FP), DX
+	MOVQ         96(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VMULPS       (CX), Z7, Z8
+	VFMADD213PS  Z8, Z6, Z4
+	VMULPS       64(CX), Z7, Z7
+	VFMADD213PS  Z7, Z6, Z5
+	JMP          after_accumulate_21
+
+not_accumulate_11:
+	MOVQ        t+8(FP), CX
+	MOVQ        (CX), CX
+	MOVQ        AX, DX
+	SHLQ        $0x04, DX
+	SHLQ        $0x02, DX
+	ADDQ        DX, CX
+	VXORPS      X7, X7, X7
+	VFMADD213PS Z7, Z6, Z0
+	VXORPS      X7, X7, X7
+	VFMADD213PS Z7, Z6, Z1
+	MOVQ        t+8(FP), DX
+	MOVQ        96(DX), DX
+	SHLQ        $0x02, DX
+	ADDQ        DX, CX
+	VXORPS      X7, X7, X7
+	VFMADD213PS Z7, Z6, Z2
+	VXORPS      X7, X7, X7
+	VFMADD213PS Z7, Z6, Z3
+	MOVQ        t+8(FP), DX
+	MOVQ        96(DX), DX
+	SHLQ        $0x02, DX
+	ADDQ        DX, CX
+	VXORPS      X7, X7, X7
+	VFMADD213PS Z7, Z6, Z4
+	VXORPS      X7, X7, X7
+	VFMADD213PS Z7, Z6, Z5
+
+after_accumulate_21:
+	JMP after_scaled_11
+
+not_scaled_11:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 224(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_22
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z2, Z2
+	VADDPS  64(CX), Z3, Z3
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z4, Z4
+	VADDPS  64(CX), Z5, Z5
+
+after_accumulate_22:
+after_scaled_11:
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS Z2, (CX)
+	VMOVUPS Z3, 64(CX)
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS Z4, (CX)
+	VMOVUPS Z5, 64(CX)
+	ADDQ    $+2, AX
+	JMP     tile3x32
+
+after_tile3x32:
 	// Tiles of 3 x 16.
 tile3x16:
 	MOVQ    AX, CX
@@ -21782,7 +27482,7 @@ tile3x16:
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_start_8
+	JEQ     after_start_12
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	MOVQ    AX, DX
@@ -21801,7 +27501,7 @@ tile3x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
 
-after_start_8:
+after_start_12:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
@@ -21838,10 +27538,10 @@ after_start_8:
 	MOVQ    t+8(FP), R8
 	MOVQ    120(R8), R8
 	CMPQ    R8, $+4
-	JLT     after_steps_8
+	JLT     after_steps_12
 	PCALIGN $+64
 
-steps_8:
+steps_12:
 	VPMOVZXWD    (DX), Z3
 	VPSLLD       $0x10, Z3, Z3
 	VBROADCASTSS (SI), Z4
@@ -21883,13 +27583,13 @@ steps_8:
 	ADDQ         $+16, CX
 	ADDQ         $-4, R8
 	CMPQ         R8, $+4
-	JGE          steps_8
+	JGE          steps_12
 
-after_steps_8:
+after_steps_12:
 	CMPQ R8, $+0
-	JEQ  after_step_8
+	JEQ  after_step_12
 
-step_8:
+step_12:
 	VPMOVZXWD    (DX), Z3
 	VPSLLD       $0x10, Z3, Z3
 	VBROADCASTSS (SI), Z4
@@ -21904,13 +27604,13 @@ step_8:
 	ADDQ         $+4, CX
 	ADDQ         $-1, R8
 	CMPQ         R8, $+0
-	JNE          step_8
+	JNE          step_12
 
-after_step_8:
+after_step_12:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_8
+	JEQ    after_bias_12
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
@@ -21921,16 +27621,16 @@ after_step_8:
 	VADDPS (CX), Z1, Z1
 	VADDPS (CX), Z2, Z2
 
-after_bias_8:
+after_bias_12:
 	MOVQ         t+8(FP), CX
 	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
-	JEQ          not_scaled_8
+	JEQ          not_scaled_12
 	VBROADCASTSS (CX), Z3
 	MOVQ         t+8(FP), DX
 	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_accumulate_8
+	JEQ          not_accumulate_12
 	VBROADCASTSS 4(CX), Z4
 	MOVQ         t+8(FP), CX
 	MOVQ         (CX), CX
@@ -21952,9 +27652,9 @@ after_bias_8:
 	ADDQ         DX, CX
 	VMULPS       (CX), Z4, Z4
 	VFMADD213PS  Z4, Z3, Z2
-	JMP          after_accumulate_15
+	JMP          after_accumulate_23
 
-not_accumulate_8:
+not_accumulate_12:
 	MOVQ        t+8(FP), CX
 	MOVQ        (CX), CX
 	MOVQ        AX, DX
@@ -21976,14 +27676,14 @@ not_accumulate_8:
 	VXORPS      X4, X4, X4
 	VFMADD213PS Z4, Z3, Z2
 
-after_accumulate_15:
-	JMP after_scaled_8
+after_accumulate_23:
+	JMP after_scaled_12
 
-not_scaled_8:
+not_scaled_12:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_16
+	JEQ     after_accumulate_24
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -22002,8 +27702,8 @@ not_scaled_8:
 	ADDQ    DX, CX
 	VADDPS  (CX), Z2, Z2
 
-after_accumulate_16:
-after_scaled_8:
+after_accumulate_24:
+after_scaled_12:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -22052,7 +27752,7 @@ tile2x64:
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_start_9
+	JEQ     after_start_13
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	MOVQ    AX, DX
@@ -22072,7 +27772,7 @@ tile2x64:
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
 
-after_start_9:
+after_start_13:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
@@ -22120,10 +27820,10 @@ after_start_9:
 	MOVQ    t+8(FP), R10
 	MOVQ    120(R10), R10
 	CMPQ    R10, $+4
-	JLT     after_steps_9
+	JLT     after_steps_13
 	PCALIGN $+64
 
-steps_9:
+steps_13:
 	VBROADCASTSS (SI), Z8
 	VBROADCASTSS (CX), Z9
 	VPMOVZXWD    (DX), Z10
@@ -22216,13 +27916,13 @@ steps_9:
 	ADDQ         $+16, CX
 	ADDQ         $-4, R10
 	CMPQ         R10, $+4
-	JGE          steps_9
+	JGE          steps_13
 
-after_steps_9:
+after_steps_13:
 	CMPQ R10, $+0
-	JEQ  after_step_9
+	JEQ  after_step_13
 
-step_9:
+step_13:
 	VBROADCASTSS (SI), Z8
 	VBROADCASTSS (CX), Z9
 	VPMOVZXWD    (DX), Z10
@@ -22249,13 +27949,13 @@ step_9:
 	ADDQ         $+4, CX
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
-	JNE          step_9
+	JNE          step_13
 
-after_step_9:
+after_step_13:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_9
+	JEQ    after_bias_13
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
@@ -22271,16 +27971,16 @@ after_step_9:
 	VADDPS 128(CX), Z6, Z6
 	VADDPS 192(CX), Z7, Z7
 
-after_bias_9:
+after_bias_13:
 	MOVQ         t+8(FP), CX
 	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
-	JEQ          not_scaled_9
+	JEQ          not_scaled_13
 	VBROADCASTSS (CX), Z8
 	MOVQ         t+8(FP), DX
 	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_accumulate_9
+	JEQ          not_accumulate_13
 	VBROADCASTSS 4(CX), Z9
 	MOVQ         t+8(FP), CX
 	MOVQ         (CX), CX
@@ -22308,9 +28008,9 @@ after_bias_9:
 	VFMADD213PS  Z10, Z8, Z6
 	VMULPS       192(CX), Z9, Z9
 	VFMADD213PS  Z9, Z8, Z7
-	JMP          after_accumulate_17
+	JMP          after_accumulate_25
 
-not_accumulate_9:
+not_accumulate_13:
 	MOVQ        t+8(FP), CX
 	MOVQ        (CX), CX
 	MOVQ        AX, DX
@@ -22338,14 +28038,14 @@ not_accumulate_9:
 	VXORPS      X9, X9, X9
 	VFMADD213PS Z9, Z8, Z7
 
-after_accumulate_17:
-	JMP after_scaled_9
+after_accumulate_25:
+	JMP after_scaled_13
 
-not_scaled_9:
+not_scaled_13:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_18
+	JEQ     after_accumulate_26
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -22365,8 +28065,8 @@ not_scaled_9:
 	VADDPS  128(CX), Z6, Z6
 	VADDPS  192(CX), Z7, Z7
 
-after_accumulate_18:
-after_scaled_9:
+after_accumulate_26:
+after_scaled_13:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -22389,6 +28089,266 @@ after_scaled_9:
 	JMP     tile2x64
 
 after_tile2x64:
+	// Tiles of 2 x 32.
+tile2x32:
+	MOVQ    AX, CX
+	ADDQ    $+2, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    128(DX), DX
+	CMPQ    CX, DX
+	JGT     after_tile2x32
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_start_14
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+	MOVQ    t+8(FP), DX
+	MOVQ    104(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS (CX), Z2
+	VMOVUPS 64(CX), Z3
+
+after_start_14:
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), BX
+	SHLQ    $0x02, BX
+	MOVQ    CX, SI
+	ADDQ    BX, SI
+	MOVQ    8(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	MOVQ    b+0(FP), DX
+	MOVQ    AX, BX
+	SHRQ    $0x02, BX
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
+	IMULQ   DI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
+	MOVQ    AX, BX
+	ANDQ    $+3, BX
+	MOVQ    t+8(FP), DI
+	MOVQ    144(DI), DI
+	IMULQ   DI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    144(BX), BX
+	SHLQ    $0x01, BX
+	MOVQ    DX, DI
+	ADDQ    BX, DI
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
+	SHLQ    $0x01, BX
+	MOVQ    t+8(FP), R8
+	MOVQ    120(R8), R8
+	CMPQ    R8, $+4
+	JLT     after_steps_14
+	PCALIGN $+64
+
+steps_14:
+	VPMOVZXWD    (DX), Z4
+	VPSLLD       $0x10, Z4, Z4
+	VPMOVZXWD    (DI), Z5
+	VPSLLD       $0x10, Z5, Z5
+	VBROADCASTSS (SI), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS (CX), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         BX, DX
+	ADDQ         BX, DI
+	VPMOVZXWD    (DX), Z4
+	VPSLLD       $0x10, Z4, Z4
+	VPMOVZXWD    (DI), Z5
+	VPSLLD       $0x10, Z5, Z5
+	VBROADCASTSS 4(SI), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS 4(CX), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         BX, DX
+	ADDQ         BX, DI
+	VPMOVZXWD    (DX), Z4
+	VPSLLD       $0x10, Z4, Z4
+	VPMOVZXWD    (DI), Z5
+	VPSLLD       $0x10, Z5, Z5
+	VBROADCASTSS 8(SI), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS 8(CX), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         BX, DX
+	ADDQ         BX, DI
+	VPMOVZXWD    (DX), Z4
+	VPSLLD       $0x10, Z4, Z4
+	VPMOVZXWD    (DI), Z5
+	VPSLLD       $0x10, Z5, Z5
+	VBROADCASTSS 12(SI), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS 12(CX), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         BX, DX
+	ADDQ         BX, DI
+	ADDQ         $+16, SI
+	ADDQ         $+16, CX
+	ADDQ         $-4, R8
+	CMPQ         R8, $+4
+	JGE          steps_14
+
+after_steps_14:
+	CMPQ R8, $+0
+	JEQ  after_step_14
+
+step_14:
+	VPMOVZXWD    (DX), Z4
+	VPSLLD       $0x10, Z4, Z4
+	VPMOVZXWD    (DI), Z5
+	VPSLLD       $0x10, Z5, Z5
+	VBROADCASTSS (SI), Z6
+	VFMADD231PS  Z6, Z4, Z0
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS (CX), Z6
+	VFMADD231PS  Z6, Z4, Z2
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         BX, DX
+	ADDQ         BX, DI
+	ADDQ         $+4, SI
+	ADDQ         $+4, CX
+	ADDQ         $-1, R8
+	CMPQ         R8, $+0
+	JNE          step_14
+
+after_step_14:
+	MOVQ   t+8(FP), CX
+	MOVQ   176(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_bias_14
+	MOVQ   t+8(FP), CX
+	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS (CX), Z2, Z2
+	VADDPS 64(CX), Z3, Z3
+
+after_bias_14:
+	MOVQ         t+8(FP), CX
+	MOVQ         200(CX), CX
+	CMPQ         CX, $+0
+	JEQ          not_scaled_14
+	VBROADCASTSS (CX), Z4
+	MOVQ         t+8(FP), DX
+	MOVBQZX      224(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_accumulate_14
+	VBROADCASTSS 4(CX), Z5
+	MOVQ         t+8(FP), CX
+	MOVQ         (CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VMULPS       (CX), Z5, Z6
+	VFMADD213PS  Z6, Z4, Z0
+	VMULPS       64(CX), Z5, Z6
+	VFMADD213PS  Z6, Z4, Z1
+	MOVQ         t+8(FP), DX
+	MOVQ         96(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VMULPS       (CX), Z5, Z6
+	VFMADD213PS  Z6, Z4, Z2
+	VMULPS       64(CX), Z5, Z5
+	VFMADD213PS  Z5, Z4, Z3
+	JMP          after_accumulate_27
+
+not_accumulate_14:
+	MOVQ        t+8(FP), CX
+	MOVQ        (CX), CX
+	MOVQ        AX, DX
+	SHLQ        $0x04, DX
+	SHLQ        $0x02, DX
+	ADDQ        DX, CX
+	VXORPS      X5, X5, X5
+	VFMADD213PS Z5, Z4, Z0
+	VXORPS      X5, X5, X5
+	VFMADD213PS Z5, Z4, Z1
+	MOVQ        t+8(FP), DX
+	MOVQ        96(DX), DX
+	SHLQ        $0x02, DX
+	ADDQ        DX, CX
+	VXORPS      X5, X5, X5
+	VFMADD213PS Z5, Z4, Z2
+	VXORPS      X5, X5, X5
+	VFMADD213PS Z5, Z4, Z3
+
+after_accumulate_27:
+	JMP after_scaled_14
+
+not_scaled_14:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 224(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_28
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z2, Z2
+	VADDPS  64(CX), Z3, Z3
+
+after_accumulate_28:
+after_scaled_14:
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS Z2, (CX)
+	VMOVUPS Z3, 64(CX)
+	ADDQ    $+2, AX
+	JMP     tile2x32
+
+after_tile2x32:
 	// Tiles of 2 x 16.
 tile2x16:
 	MOVQ    AX, CX
@@ -22402,7 +28362,7 @@ tile2x16:
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_start_10
+	JEQ     after_start_15
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	MOVQ    AX, DX
@@ -22416,7 +28376,7 @@ tile2x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
 
-after_start_10:
+after_start_15:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
@@ -22449,10 +28409,10 @@ after_start_10:
 	MOVQ    t+8(FP), DI
 	MOVQ    120(DI), DI
 	CMPQ    DI, $+4
-	JLT     after_steps_10
+	JLT     after_steps_15
 	PCALIGN $+64
 
-steps_10:
+steps_15:
 	VPMOVZXWD    (DX), Z2
 	VPSLLD       $0x10, Z2, Z2
 	VBROADCASTSS (SI), Z3
@@ -22485,13 +28445,13 @@ steps_10:
 	ADDQ         $+16, CX
 	ADDQ         $-4, DI
 	CMPQ         DI, $+4
-	JGE          steps_10
+	JGE          steps_15
 
-after_steps_10:
+after_steps_15:
 	CMPQ DI, $+0
-	JEQ  after_step_10
+	JEQ  after_step_15
 
-step_10:
+step_15:
 	VPMOVZXWD    (DX), Z2
 	VPSLLD       $0x10, Z2, Z2
 	VBROADCASTSS (SI), Z3
@@ -22503,13 +28463,13 @@ step_10:
 	ADDQ         $+4, CX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
-	JNE          step_10
+	JNE          step_15
 
-after_step_10:
+after_step_15:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_10
+	JEQ    after_bias_15
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
@@ -22519,16 +28479,16 @@ after_step_10:
 	VADDPS (CX), Z0, Z0
 	VADDPS (CX), Z1, Z1
 
-after_bias_10:
+after_bias_15:
 	MOVQ         t+8(FP), CX
 	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
-	JEQ          not_scaled_10
+	JEQ          not_scaled_15
 	VBROADCASTSS (CX), Z2
 	MOVQ         t+8(FP), DX
 	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_accumulate_10
+	JEQ          not_accumulate_15
 	VBROADCASTSS 4(CX), Z3
 	MOVQ         t+8(FP), CX
 	MOVQ         (CX), CX
@@ -22544,9 +28504,9 @@ after_bias_10:
 	ADDQ         DX, CX
 	VMULPS       (CX), Z3, Z3
 	VFMADD213PS  Z3, Z2, Z1
-	JMP          after_accumulate_19
+	JMP          after_accumulate_29
 
-not_accumulate_10:
+not_accumulate_15:
 	MOVQ        t+8(FP), CX
 	MOVQ        (CX), CX
 	MOVQ        AX, DX
@@ -22562,14 +28522,14 @@ not_accumulate_10:
 	VXORPS      X3, X3, X3
 	VFMADD213PS Z3, Z2, Z1
 
-after_accumulate_19:
-	JMP after_scaled_10
+after_accumulate_29:
+	JMP after_scaled_15
 
-not_scaled_10:
+not_scaled_15:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_20
+	JEQ     after_accumulate_30
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -22583,8 +28543,8 @@ not_scaled_10:
 	ADDQ    DX, CX
 	VADDPS  (CX), Z1, Z1
 
-after_accumulate_20:
-after_scaled_10:
+after_accumulate_30:
+after_scaled_15:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -22624,7 +28584,7 @@ tile1x64:
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_start_11
+	JEQ     after_start_16
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	MOVQ    AX, DX
@@ -22636,7 +28596,7 @@ tile1x64:
 	VMOVUPS 128(CX), Z2
 	VMOVUPS 192(CX), Z3
 
-after_start_11:
+after_start_16:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
@@ -22680,10 +28640,10 @@ after_start_11:
 	MOVQ    t+8(FP), R9
 	MOVQ    120(R9), R9
 	CMPQ    R9, $+4
-	JLT     after_steps_11
+	JLT     after_steps_16
 	PCALIGN $+64
 
-steps_11:
+steps_16:
 	VBROADCASTSS (CX), Z4
 	VPMOVZXWD    (DX), Z5
 	VPSLLD       $0x10, Z5, Z5
@@ -22755,13 +28715,13 @@ steps_11:
 	ADDQ         $+16, CX
 	ADDQ         $-4, R9
 	CMPQ         R9, $+4
-	JGE          steps_11
+	JGE          steps_16
 
-after_steps_11:
+after_steps_16:
 	CMPQ R9, $+0
-	JEQ  after_step_11
+	JEQ  after_step_16
 
-step_11:
+step_16:
 	VBROADCASTSS (CX), Z4
 	VPMOVZXWD    (DX), Z5
 	VPSLLD       $0x10, Z5, Z5
@@ -22782,13 +28742,13 @@ step_11:
 	ADDQ         $+4, CX
 	ADDQ         $-1, R9
 	CMPQ         R9, $+0
-	JNE          step_11
+	JNE          step_16
 
-after_step_11:
+after_step_16:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_11
+	JEQ    after_bias_16
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
@@ -22800,16 +28760,16 @@ after_step_11:
 	VADDPS 128(CX), Z2, Z2
 	VADDPS 192(CX), Z3, Z3
 
-after_bias_11:
+after_bias_16:
 	MOVQ         t+8(FP), CX
 	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
-	JEQ          not_scaled_11
+	JEQ          not_scaled_16
 	VBROADCASTSS (CX), Z4
 	MOVQ         t+8(FP), DX
 	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_accumulate_11
+	JEQ          not_accumulate_16
 	VBROADCASTSS 4(CX), Z5
 	MOVQ         t+8(FP), CX
 	MOVQ         (CX), CX
@@ -22825,9 +28785,9 @@ after_bias_11:
 	VFMADD213PS  Z6, Z4, Z2
 	VMULPS       192(CX), Z5, Z5
 	VFMADD213PS  Z5, Z4, Z3
-	JMP          after_accumulate_21
+	JMP          after_accumulate_31
 
-not_accumulate_11:
+not_accumulate_16:
 	MOVQ        t+8(FP), CX
 	MOVQ        (CX), CX
 	MOVQ        AX, DX
@@ -22843,14 +28803,14 @@ not_accumulate_11:
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z3
 
-after_accumulate_21:
-	JMP after_scaled_11
+after_accumulate_31:
+	JMP after_scaled_16
 
-not_scaled_11:
+not_scaled_16:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_22
+	JEQ     after_accumulate_32
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -22862,8 +28822,8 @@ not_scaled_11:
 	VADDPS  128(CX), Z2, Z2
 	VADDPS  192(CX), Z3, Z3
 
-after_accumulate_22:
-after_scaled_11:
+after_accumulate_32:
+after_scaled_16:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -22878,6 +28838,207 @@ after_scaled_11:
 	JMP     tile1x64
 
 after_tile1x64:
+	// Tiles of 1 x 32.
+tile1x32:
+	MOVQ    AX, CX
+	ADDQ    $+2, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    128(DX), DX
+	CMPQ    CX, DX
+	JGT     after_tile1x32
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_start_17
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS (CX), Z0
+	VMOVUPS 64(CX), Z1
+
+after_start_17:
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    72(DX), DX
+	MOVQ    (DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	MOVQ    b+0(FP), DX
+	MOVQ    AX, BX
+	SHRQ    $0x02, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    152(SI), SI
+	IMULQ   SI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
+	MOVQ    AX, BX
+	ANDQ    $+3, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
+	IMULQ   SI, BX
+	SHLQ    $0x01, BX
+	ADDQ    BX, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    144(BX), BX
+	SHLQ    $0x01, BX
+	MOVQ    DX, SI
+	ADDQ    BX, SI
+	MOVQ    t+8(FP), BX
+	MOVQ    136(BX), BX
+	SHLQ    $0x01, BX
+	MOVQ    t+8(FP), DI
+	MOVQ    120(DI), DI
+	CMPQ    DI, $+4
+	JLT     after_steps_17
+	PCALIGN $+64
+
+steps_17:
+	VBROADCASTSS (CX), Z2
+	VPMOVZXWD    (DX), Z3
+	VPSLLD       $0x10, Z3, Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VPMOVZXWD    (SI), Z3
+	VPSLLD       $0x10, Z3, Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         BX, DX
+	ADDQ         BX, SI
+	VBROADCASTSS 4(CX), Z2
+	VPMOVZXWD    (DX), Z3
+	VPSLLD       $0x10, Z3, Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VPMOVZXWD    (SI), Z3
+	VPSLLD       $0x10, Z3, Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         BX, DX
+	ADDQ         BX, SI
+	VBROADCASTSS 8(CX), Z2
+	VPMOVZXWD    (DX), Z3
+	VPSLLD       $0x10, Z3, Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VPMOVZXWD    (SI), Z3
+	VPSLLD       $0x10, Z3, Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         BX, DX
+	ADDQ         BX, SI
+	VBROADCASTSS 12(CX), Z2
+	VPMOVZXWD    (DX), Z3
+	VPSLLD       $0x10, Z3, Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VPMOVZXWD    (SI), Z3
+	VPSLLD       $0x10, Z3, Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         BX, DX
+	ADDQ         BX, SI
+	ADDQ         $+16, CX
+	ADDQ         $-4, DI
+	CMPQ         DI, $+4
+	JGE          steps_17
+
+after_steps_17:
+	CMPQ DI, $+0
+	JEQ  after_step_17
+
+step_17:
+	VBROADCASTSS (CX), Z2
+	VPMOVZXWD    (DX), Z3
+	VPSLLD       $0x10, Z3, Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VPMOVZXWD    (SI), Z3
+	VPSLLD       $0x10, Z3, Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         BX, DX
+	ADDQ         BX, SI
+	ADDQ         $+4, CX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          step_17
+
+after_step_17:
+	MOVQ   t+8(FP), CX
+	MOVQ   176(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_bias_17
+	MOVQ   t+8(FP), CX
+	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+
+after_bias_17:
+	MOVQ         t+8(FP), CX
+	MOVQ         200(CX), CX
+	CMPQ         CX, $+0
+	JEQ          not_scaled_17
+	VBROADCASTSS (CX), Z2
+	MOVQ         t+8(FP), DX
+	MOVBQZX      224(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_accumulate_17
+	VBROADCASTSS 4(CX), Z3
+	MOVQ         t+8(FP), CX
+	MOVQ         (CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VMULPS       (CX), Z3, Z4
+	VFMADD213PS  Z4, Z2, Z0
+	VMULPS       64(CX), Z3, Z3
+	VFMADD213PS  Z3, Z2, Z1
+	JMP          after_accumulate_33
+
+not_accumulate_17:
+	MOVQ        t+8(FP), CX
+	MOVQ        (CX), CX
+	MOVQ        AX, DX
+	SHLQ        $0x04, DX
+	SHLQ        $0x02, DX
+	ADDQ        DX, CX
+	VXORPS      X3, X3, X3
+	VFMADD213PS Z3, Z2, Z0
+	VXORPS      X3, X3, X3
+	VFMADD213PS Z3, Z2, Z1
+
+after_accumulate_33:
+	JMP after_scaled_17
+
+not_scaled_17:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 224(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_34
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+
+after_accumulate_34:
+after_scaled_17:
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	ADDQ    $+2, AX
+	JMP     tile1x32
+
+after_tile1x32:
 	// Tiles of 1 x 16.
 tile1x16:
 	MOVQ    AX, CX
@@ -22890,7 +29051,7 @@ tile1x16:
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_start_12
+	JEQ     after_start_18
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	MOVQ    AX, DX
@@ -22899,7 +29060,7 @@ tile1x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z0
 
-after_start_12:
+after_start_18:
 	MOVQ    t+8(FP), CX
 	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
@@ -22928,10 +29089,10 @@ after_start_12:
 	MOVQ    t+8(FP), SI
 	MOVQ    120(SI), SI
 	CMPQ    SI, $+4
-	JLT     after_steps_12
+	JLT     after_steps_18
 	PCALIGN $+64
 
-steps_12:
+steps_18:
 	VPMOVZXWD    (DX), Z1
 	VPSLLD       $0x10, Z1, Z1
 	VBROADCASTSS (CX), Z2
@@ -22955,13 +29116,13 @@ steps_12:
 	ADDQ         $+16, CX
 	ADDQ         $-4, SI
 	CMPQ         SI, $+4
-	JGE          steps_12
+	JGE          steps_18
 
-after_steps_12:
+after_steps_18:
 	CMPQ SI, $+0
-	JEQ  after_step_12
+	JEQ  after_step_18
 
-step_12:
+step_18:
 	VPMOVZXWD    (DX), Z1
 	VPSLLD       $0x10, Z1, Z1
 	VBROADCASTSS (CX), Z2
@@ -22970,13 +29131,13 @@ step_12:
 	ADDQ         $+4, CX
 	ADDQ         $-1, SI
 	CMPQ         SI, $+0
-	JNE          step_12
+	JNE          step_18
 
-after_step_12:
+after_step_18:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_12
+	JEQ    after_bias_18
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
@@ -22985,16 +29146,16 @@ after_step_12:
 	ADDQ   DX, CX
 	VADDPS (CX), Z0, Z0
 
-after_bias_12:
+after_bias_18:
 	MOVQ         t+8(FP), CX
 	MOVQ         200(CX), CX
 	CMPQ         CX, $+0
-	JEQ          not_scaled_12
+	JEQ          not_scaled_18
 	VBROADCASTSS (CX), Z1
 	MOVQ         t+8(FP), DX
 	MOVBQZX      224(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_accumulate_12
+	JEQ          not_accumulate_18
 	VBROADCASTSS 4(CX), Z2
 	MOVQ         t+8(FP), CX
 	MOVQ         (CX), CX
@@ -23004,9 +29165,9 @@ after_bias_12:
 	ADDQ         DX, CX
 	VMULPS       (CX), Z2, Z2
 	VFMADD213PS  Z2, Z1, Z0
-	JMP          after_accumulate_23
+	JMP          after_accumulate_35
 
-not_accumulate_12:
+not_accumulate_18:
 	MOVQ        t+8(FP), CX
 	MOVQ        (CX), CX
 	MOVQ        AX, DX
@@ -23016,14 +29177,14 @@ not_accumulate_12:
 	VXORPS      X2, X2, X2
 	VFMADD213PS Z2, Z1, Z0
 
-after_accumulate_23:
-	JMP after_scaled_12
+after_accumulate_35:
+	JMP after_scaled_18
 
-not_scaled_12:
+not_scaled_18:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 224(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_24
+	JEQ     after_accumulate_36
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -23032,8 +29193,8 @@ not_scaled_12:
 	ADDQ    DX, CX
 	VADDPS  (CX), Z0, Z0
 
-after_accumulate_24:
-after_scaled_12:
+after_accumulate_36:
+after_scaled_18:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -26898,6 +33059,502 @@ after_scaled:
 	JMP     tile6x32
 
 after_tile6x32:
+	// Tiles of 6 x 16.
+tile6x16:
+	MOVQ    AX, DX
+	ADDQ    $+2, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    128(BX), BX
+	CMPQ    DX, BX
+	JGT     after_tile6x16
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	VXORPS  X8, X8, X8
+	VXORPS  X9, X9, X9
+	VXORPS  X10, X10, X10
+	VXORPS  X11, X11, X11
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_start_2
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z10
+	VMOVUPS 64(DX), Z11
+
+after_start_2:
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), SI
+	SHLQ    $0x03, SI
+	MOVQ    DX, DI
+	ADDQ    SI, DI
+	MOVQ    8(BX), SI
+	SHLQ    $0x03, SI
+	MOVQ    DX, R8
+	ADDQ    SI, R8
+	MOVQ    16(BX), SI
+	SHLQ    $0x03, SI
+	MOVQ    DX, R9
+	ADDQ    SI, R9
+	MOVQ    24(BX), SI
+	SHLQ    $0x03, SI
+	MOVQ    DX, R10
+	ADDQ    SI, R10
+	MOVQ    32(BX), SI
+	SHLQ    $0x03, SI
+	MOVQ    DX, R11
+	ADDQ    SI, R11
+	MOVQ    40(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    t+8(FP), R12
+	MOVQ    152(R12), R12
+	IMULQ   R12, SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    t+8(FP), R12
+	MOVQ    144(R12), R12
+	IMULQ   R12, SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
+	SHLQ    $0x03, SI
+	MOVQ    BX, R12
+	ADDQ    SI, R12
+	MOVQ    t+8(FP), SI
+	MOVQ    136(SI), SI
+	SHLQ    $0x03, SI
+	MOVQ    t+8(FP), R13
+	MOVQ    120(R13), R13
+	CMPQ    R13, $+4
+	JLT     after_steps_2
+	PCALIGN $+64
+
+steps_2:
+	PREFETCHT0   (CX)
+	ADDQ         $+32, CX
+	VMOVUPS      (BX), Z12
+	VMOVUPS      (R12), Z13
+	VBROADCASTSD (DI), Z14
+	VFMADD231PD  Z14, Z12, Z0
+	VFMADD231PD  Z14, Z13, Z1
+	VBROADCASTSD (R8), Z14
+	VFMADD231PD  Z14, Z12, Z2
+	VFMADD231PD  Z14, Z13, Z3
+	VBROADCASTSD (R9), Z14
+	VFMADD231PD  Z14, Z12, Z4
+	VFMADD231PD  Z14, Z13, Z5
+	VBROADCASTSD (R10), Z14
+	VFMADD231PD  Z14, Z12, Z6
+	VFMADD231PD  Z14, Z13, Z7
+	VBROADCASTSD (R11), Z14
+	VFMADD231PD  Z14, Z12, Z8
+	VFMADD231PD  Z14, Z13, Z9
+	VBROADCASTSD (DX), Z14
+	VFMADD231PD  Z14, Z12, Z10
+	VFMADD231PD  Z14, Z13, Z11
+	ADDQ         SI, BX
+	ADDQ         SI, R12
+	VMOVUPS      (BX), Z12
+	VMOVUPS      (R12), Z13
+	VBROADCASTSD 8(DI), Z14
+	VFMADD231PD  Z14, Z12, Z0
+	VFMADD231PD  Z14, Z13, Z1
+	VBROADCASTSD 8(R8), Z14
+	VFMADD231PD  Z14, Z12, Z2
+	VFMADD231PD  Z14, Z13, Z3
+	VBROADCASTSD 8(R9), Z14
+	VFMADD231PD  Z14, Z12, Z4
+	VFMADD231PD  Z14, Z13, Z5
+	VBROADCASTSD 8(R10), Z14
+	VFMADD231PD  Z14, Z12, Z6
+	VFMADD231PD  Z14, Z13, Z7
+	VBROADCASTSD 8(R11), Z14
+	VFMADD231PD  Z14, Z12, Z8
+	VFMADD231PD  Z14, Z13, Z9
+	VBROADCASTSD 8(DX), Z14
+	VFMADD231PD  Z14, Z12, Z10
+	VFMADD231PD  Z14, Z13, Z11
+	ADDQ         SI, BX
+	ADDQ         SI, R12
+	VMOVUPS      (BX), Z12
+	VMOVUPS      (R12), Z13
+	VBROADCASTSD 16(DI), Z14
+	VFMADD231PD  Z14, Z12, Z0
+	VFMADD231PD  Z14, Z13, Z1
+	VBROADCASTSD 16(R8), Z14
+	VFMADD231PD  Z14, Z12, Z2
+	VFMADD231PD  Z14, Z13, Z3
+	VBROADCASTSD 16(R9), Z14
+	VFMADD231PD  Z14, Z12, Z4
+	VFMADD231PD  Z14, Z13, Z5
+	VBROADCASTSD 16(R10), Z14
+	VFMADD231PD  Z14, Z12, Z6
+	VFMADD231PD  Z14, Z13, Z7
+	VBROADCASTSD 16(R11), Z14
+	VFMADD231PD  Z14, Z12, Z8
+	VFMADD231PD  Z14, Z13, Z9
+	VBROADCASTSD 16(DX), Z14
+	VFMADD231PD  Z14, Z12, Z10
+	VFMADD231PD  Z14, Z13, Z11
+	ADDQ         SI, BX
+	ADDQ         SI, R12
+	VMOVUPS      (BX), Z12
+	VMOVUPS      (R12), Z13
+	VBROADCASTSD 24(DI), Z14
+	VFMADD231PD  Z14, Z12, Z0
+	VFMADD231PD  Z14, Z13, Z1
+	VBROADCASTSD 24(R8), Z14
+	VFMADD231PD  Z14, Z12, Z2
+	VFMADD231PD  Z14, Z13, Z3
+	VBROADCASTSD 24(R9), Z14
+	VFMADD231PD  Z14, Z12, Z4
+	VFMADD231PD  Z14, Z13, Z5
+	VBROADCASTSD 24(R10), Z14
+	VFMADD231PD  Z14, Z12, Z6
+	VFMADD231PD  Z14, Z13, Z7
+	VBROADCASTSD 24(R11), Z14
+	VFMADD231PD  Z14, Z12, Z8
+	VFMADD231PD  Z14, Z13, Z9
+	VBROADCASTSD 24(DX), Z14
+	VFMADD231PD  Z14, Z12, Z10
+	VFMADD231PD  Z14, Z13, Z11
+	ADDQ         SI, BX
+	ADDQ         SI, R12
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	ADDQ         $+32, R10
+	ADDQ         $+32, R11
+	ADDQ         $+32, DX
+	ADDQ         $-4, R13
+	CMPQ         R13, $+4
+	JGE          steps_2
+
+after_steps_2:
+	CMPQ R13, $+0
+	JEQ  after_step_2
+
+step_2:
+	VMOVUPS      (BX), Z12
+	VMOVUPS      (R12), Z13
+	VBROADCASTSD (DI), Z14
+	VFMADD231PD  Z14, Z12, Z0
+	VFMADD231PD  Z14, Z13, Z1
+	VBROADCASTSD (R8), Z14
+	VFMADD231PD  Z14, Z12, Z2
+	VFMADD231PD  Z14, Z13, Z3
+	VBROADCASTSD (R9), Z14
+	VFMADD231PD  Z14, Z12, Z4
+	VFMADD231PD  Z14, Z13, Z5
+	VBROADCASTSD (R10), Z14
+	VFMADD231PD  Z14, Z12, Z6
+	VFMADD231PD  Z14, Z13, Z7
+	VBROADCASTSD (R11), Z14
+	VFMADD231PD  Z14, Z12, Z8
+	VFMADD231PD  Z14, Z13, Z9
+	VBROADCASTSD (DX), Z14
+	VFMADD231PD  Z14, Z12, Z10
+	VFMADD231PD  Z14, Z13, Z11
+	ADDQ         SI, BX
+	ADDQ         SI, R12
+	ADDQ         $+8, DI
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+8, R10
+	ADDQ         $+8, R11
+	ADDQ         $+8, DX
+	ADDQ         $-1, R13
+	CMPQ         R13, $+0
+	JNE          step_2
+
+after_step_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   168(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   120(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_2
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD 64(DX), Z1, Z1
+	VADDPD (DX), Z2, Z2
+	VADDPD 64(DX), Z3, Z3
+	VADDPD (DX), Z4, Z4
+	VADDPD 64(DX), Z5, Z5
+	VADDPD (DX), Z6, Z6
+	VADDPD 64(DX), Z7, Z7
+	VADDPD (DX), Z8, Z8
+	VADDPD 64(DX), Z9, Z9
+	VADDPD (DX), Z10, Z10
+	VADDPD 64(DX), Z11, Z11
+
+after_bias_2:
+	MOVQ         t+8(FP), DX
+	MOVQ         200(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_scaled_2
+	VBROADCASTSD (DX), Z12
+	MOVQ         t+8(FP), BX
+	MOVBQZX      224(BX), BX
+	CMPQ         BX, $+0
+	JEQ          not_accumulate_2
+	VBROADCASTSD 8(DX), Z13
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x03, BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z13, Z14
+	VFMADD213PD  Z14, Z12, Z0
+	VMULPD       64(DX), Z13, Z14
+	VFMADD213PD  Z14, Z12, Z1
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z13, Z14
+	VFMADD213PD  Z14, Z12, Z2
+	VMULPD       64(DX), Z13, Z14
+	VFMADD213PD  Z14, Z12, Z3
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z13, Z14
+	VFMADD213PD  Z14, Z12, Z4
+	VMULPD       64(DX), Z13, Z14
+	VFMADD213PD  Z14, Z12, Z5
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z13, Z14
+	VFMADD213PD  Z14, Z12, Z6
+	VMULPD       64(DX), Z13, Z14
+	VFMADD213PD  Z14, Z12, Z7
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z13, Z14
+	VFMADD213PD  Z14, Z12, Z8
+	VMULPD       64(DX), Z13, Z14
+	VFMADD213PD  Z14, Z12, Z9
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z13, Z14
+	VFMADD213PD  Z14, Z12, Z10
+	VMULPD       64(DX), Z13, Z13
+	VFMADD213PD  Z13, Z12, Z11
+	JMP          after_accumulate_3
+
+not_accumulate_2:
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x03, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z0
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z1
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z2
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z3
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z4
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z5
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z6
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z7
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z8
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z9
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z10
+	VXORPS      X13, X13, X13
+	VFMADD213PD Z13, Z12, Z11
+
+after_accumulate_3:
+	JMP after_scaled_2
+
+not_scaled_2:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 224(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_4
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	VADDPD  64(DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z2, Z2
+	VADDPD  64(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z4, Z4
+	VADDPD  64(DX), Z5, Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z6, Z6
+	VADDPD  64(DX), Z7, Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z8, Z8
+	VADDPD  64(DX), Z9, Z9
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z10, Z10
+	VADDPD  64(DX), Z11, Z11
+
+after_accumulate_4:
+after_scaled_2:
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z10, (DX)
+	VMOVUPS Z11, 64(DX)
+	ADDQ    $+2, AX
+	JMP     tile6x16
+
+after_tile6x16:
 	// Tiles of 6 x 8.
 tile6x8:
 	MOVQ    AX, DX
@@ -26915,7 +33572,7 @@ tile6x8:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_2
+	JEQ     after_start_3
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -26949,7 +33606,7 @@ tile6x8:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z5
 
-after_start_2:
+after_start_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -26998,10 +33655,10 @@ after_start_2:
 	MOVQ    t+8(FP), R12
 	MOVQ    120(R12), R12
 	CMPQ    R12, $+4
-	JLT     after_steps_2
+	JLT     after_steps_3
 	PCALIGN $+64
 
-steps_2:
+steps_3:
 	PREFETCHT0   (CX)
 	ADDQ         $+32, CX
 	VMOVUPS      (BX), Z6
@@ -27068,13 +33725,13 @@ steps_2:
 	ADDQ         $+32, DX
 	ADDQ         $-4, R12
 	CMPQ         R12, $+4
-	JGE          steps_2
+	JGE          steps_3
 
-after_steps_2:
+after_steps_3:
 	CMPQ R12, $+0
-	JEQ  after_step_2
+	JEQ  after_step_3
 
-step_2:
+step_3:
 	VMOVUPS      (BX), Z6
 	VBROADCASTSD (DI), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -27097,9 +33754,9 @@ step_2:
 	ADDQ         $+8, DX
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
-	JNE          step_2
+	JNE          step_3
 
-after_step_2:
+after_step_3:
 	MOVQ   t+8(FP), DX
 	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
@@ -27111,7 +33768,7 @@ after_step_2:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_2
+	JEQ    after_bias_3
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -27125,16 +33782,16 @@ after_step_2:
 	VADDPD (DX), Z4, Z4
 	VADDPD (DX), Z5, Z5
 
-after_bias_2:
+after_bias_3:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_2
+	JEQ          not_scaled_3
 	VBROADCASTSD (DX), Z6
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_2
+	JEQ          not_accumulate_3
 	VBROADCASTSD 8(DX), Z7
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -27174,9 +33831,9 @@ after_bias_2:
 	ADDQ         BX, DX
 	VMULPD       (DX), Z7, Z7
 	VFMADD213PD  Z7, Z6, Z5
-	JMP          after_accumulate_3
+	JMP          after_accumulate_5
 
-not_accumulate_2:
+not_accumulate_3:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -27216,14 +33873,14 @@ not_accumulate_2:
 	VXORPS      X7, X7, X7
 	VFMADD213PD Z7, Z6, Z5
 
-after_accumulate_3:
-	JMP after_scaled_2
+after_accumulate_5:
+	JMP after_scaled_3
 
-not_scaled_2:
+not_scaled_3:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_4
+	JEQ     after_accumulate_6
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -27257,8 +33914,8 @@ not_scaled_2:
 	ADDQ    BX, DX
 	VADDPD  (DX), Z5, Z5
 
-after_accumulate_4:
-after_scaled_2:
+after_accumulate_6:
+after_scaled_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -27334,7 +33991,7 @@ tile5x32:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_3
+	JEQ     after_start_4
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -27378,7 +34035,7 @@ tile5x32:
 	VMOVUPS 128(DX), Z18
 	VMOVUPS 192(DX), Z19
 
-after_start_3:
+after_start_4:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -27438,10 +34095,10 @@ after_start_3:
 	MOVQ    t+8(FP), R14
 	MOVQ    120(R14), R14
 	CMPQ    R14, $+4
-	JLT     after_steps_3
+	JLT     after_steps_4
 	PCALIGN $+64
 
-steps_3:
+steps_4:
 	PREFETCHT0   (CX)
 	ADDQ         $+32, CX
 	VMOVUPS      (BX), Z20
@@ -27583,13 +34240,13 @@ steps_3:
 	ADDQ         $+32, DX
 	ADDQ         $-4, R14
 	CMPQ         R14, $+4
-	JGE          steps_3
+	JGE          steps_4
 
-after_steps_3:
+after_steps_4:
 	CMPQ R14, $+0
-	JEQ  after_step_3
+	JEQ  after_step_4
 
-step_3:
+step_4:
 	VMOVUPS      (BX), Z20
 	VMOVUPS      (R11), Z21
 	VMOVUPS      (R12), Z22
@@ -27630,9 +34287,9 @@ step_3:
 	ADDQ         $+8, DX
 	ADDQ         $-1, R14
 	CMPQ         R14, $+0
-	JNE          step_3
+	JNE          step_4
 
-after_step_3:
+after_step_4:
 	MOVQ   t+8(FP), DX
 	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
@@ -27644,7 +34301,7 @@ after_step_3:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_3
+	JEQ    after_bias_4
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -27672,16 +34329,16 @@ after_step_3:
 	VADDPD 128(DX), Z18, Z18
 	VADDPD 192(DX), Z19, Z19
 
-after_bias_3:
+after_bias_4:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_3
+	JEQ          not_scaled_4
 	VBROADCASTSD (DX), Z20
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_3
+	JEQ          not_accumulate_4
 	VBROADCASTSD 8(DX), Z21
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -27745,9 +34402,9 @@ after_bias_3:
 	VFMADD213PD  Z22, Z20, Z18
 	VMULPD       192(DX), Z21, Z21
 	VFMADD213PD  Z21, Z20, Z19
-	JMP          after_accumulate_5
+	JMP          after_accumulate_7
 
-not_accumulate_3:
+not_accumulate_4:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -27811,14 +34468,14 @@ not_accumulate_3:
 	VXORPS      X21, X21, X21
 	VFMADD213PD Z21, Z20, Z19
 
-after_accumulate_5:
-	JMP after_scaled_3
+after_accumulate_7:
+	JMP after_scaled_4
 
-not_scaled_3:
+not_scaled_4:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_6
+	JEQ     after_accumulate_8
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -27862,8 +34519,8 @@ not_scaled_3:
 	VADDPD  128(DX), Z18, Z18
 	VADDPD  192(DX), Z19, Z19
 
-after_accumulate_6:
-after_scaled_3:
+after_accumulate_8:
+after_scaled_4:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -27910,6 +34567,443 @@ after_scaled_3:
 	JMP     tile5x32
 
 after_tile5x32:
+	// Tiles of 5 x 16.
+tile5x16:
+	MOVQ    AX, DX
+	ADDQ    $+2, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    128(BX), BX
+	CMPQ    DX, BX
+	JGT     after_tile5x16
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	VXORPS  X8, X8, X8
+	VXORPS  X9, X9, X9
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_start_5
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z8
+	VMOVUPS 64(DX), Z9
+
+after_start_5:
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), SI
+	SHLQ    $0x03, SI
+	MOVQ    DX, DI
+	ADDQ    SI, DI
+	MOVQ    8(BX), SI
+	SHLQ    $0x03, SI
+	MOVQ    DX, R8
+	ADDQ    SI, R8
+	MOVQ    16(BX), SI
+	SHLQ    $0x03, SI
+	MOVQ    DX, R9
+	ADDQ    SI, R9
+	MOVQ    24(BX), SI
+	SHLQ    $0x03, SI
+	MOVQ    DX, R10
+	ADDQ    SI, R10
+	MOVQ    32(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    t+8(FP), R11
+	MOVQ    152(R11), R11
+	IMULQ   R11, SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    t+8(FP), R11
+	MOVQ    144(R11), R11
+	IMULQ   R11, SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
+	SHLQ    $0x03, SI
+	MOVQ    BX, R11
+	ADDQ    SI, R11
+	MOVQ    t+8(FP), SI
+	MOVQ    136(SI), SI
+	SHLQ    $0x03, SI
+	MOVQ    t+8(FP), R12
+	MOVQ    120(R12), R12
+	CMPQ    R12, $+4
+	JLT     after_steps_5
+	PCALIGN $+64
+
+steps_5:
+	PREFETCHT0   (CX)
+	ADDQ         $+32, CX
+	VMOVUPS      (BX), Z10
+	VMOVUPS      (R11), Z11
+	VBROADCASTSD (DI), Z12
+	VFMADD231PD  Z12, Z10, Z0
+	VFMADD231PD  Z12, Z11, Z1
+	VBROADCASTSD (R8), Z12
+	VFMADD231PD  Z12, Z10, Z2
+	VFMADD231PD  Z12, Z11, Z3
+	VBROADCASTSD (R9), Z12
+	VFMADD231PD  Z12, Z10, Z4
+	VFMADD231PD  Z12, Z11, Z5
+	VBROADCASTSD (R10), Z12
+	VFMADD231PD  Z12, Z10, Z6
+	VFMADD231PD  Z12, Z11, Z7
+	VBROADCASTSD (DX), Z12
+	VFMADD231PD  Z12, Z10, Z8
+	VFMADD231PD  Z12, Z11, Z9
+	ADDQ         SI, BX
+	ADDQ         SI, R11
+	VMOVUPS      (BX), Z10
+	VMOVUPS      (R11), Z11
+	VBROADCASTSD 8(DI), Z12
+	VFMADD231PD  Z12, Z10, Z0
+	VFMADD231PD  Z12, Z11, Z1
+	VBROADCASTSD 8(R8), Z12
+	VFMADD231PD  Z12, Z10, Z2
+	VFMADD231PD  Z12, Z11, Z3
+	VBROADCASTSD 8(R9), Z12
+	VFMADD231PD  Z12, Z10, Z4
+	VFMADD231PD  Z12, Z11, Z5
+	VBROADCASTSD 8(R10), Z12
+	VFMADD231PD  Z12, Z10, Z6
+	VFMADD231PD  Z12, Z11, Z7
+	VBROADCASTSD 8(DX), Z12
+	VFMADD231PD  Z12, Z10, Z8
+	VFMADD231PD  Z12, Z11, Z9
+	ADDQ         SI, BX
+	ADDQ         SI, R11
+	VMOVUPS      (BX), Z10
+	VMOVUPS      (R11), Z11
+	VBROADCASTSD 16(DI), Z12
+	VFMADD231PD  Z12, Z10, Z0
+	VFMADD231PD  Z12, Z11, Z1
+	VBROADCASTSD 16(R8), Z12
+	VFMADD231PD  Z12, Z10, Z2
+	VFMADD231PD  Z12, Z11, Z3
+	VBROADCASTSD 16(R9), Z12
+	VFMADD231PD  Z12, Z10, Z4
+	VFMADD231PD  Z12, Z11, Z5
+	VBROADCASTSD 16(R10), Z12
+	VFMADD231PD  Z12, Z10, Z6
+	VFMADD231PD  Z12, Z11, Z7
+	VBROADCASTSD 16(DX), Z12
+	VFMADD231PD  Z12, Z10, Z8
+	VFMADD231PD  Z12, Z11, Z9
+	ADDQ         SI, BX
+	ADDQ         SI, R11
+	VMOVUPS      (BX), Z10
+	VMOVUPS      (R11), Z11
+	VBROADCASTSD 24(DI), Z12
+	VFMADD231PD  Z12, Z10, Z0
+	VFMADD231PD  Z12, Z11, Z1
+	VBROADCASTSD 24(R8), Z12
+	VFMADD231PD  Z12, Z10, Z2
+	VFMADD231PD  Z12, Z11, Z3
+	VBROADCASTSD 24(R9), Z12
+	VFMADD231PD  Z12, Z10, Z4
+	VFMADD231PD  Z12, Z11, Z5
+	VBROADCASTSD 24(R10), Z12
+	VFMADD231PD  Z12, Z10, Z6
+	VFMADD231PD  Z12, Z11, Z7
+	VBROADCASTSD 24(DX), Z12
+	VFMADD231PD  Z12, Z10, Z8
+	VFMADD231PD  Z12, Z11, Z9
+	ADDQ         SI, BX
+	ADDQ         SI, R11
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	ADDQ         $+32, R10
+	ADDQ         $+32, DX
+	ADDQ         $-4, R12
+	CMPQ         R12, $+4
+	JGE          steps_5
+
+after_steps_5:
+	CMPQ R12, $+0
+	JEQ  after_step_5
+
+step_5:
+	VMOVUPS      (BX), Z10
+	VMOVUPS      (R11), Z11
+	VBROADCASTSD (DI), Z12
+	VFMADD231PD  Z12, Z10, Z0
+	VFMADD231PD  Z12, Z11, Z1
+	VBROADCASTSD (R8), Z12
+	VFMADD231PD  Z12, Z10, Z2
+	VFMADD231PD  Z12, Z11, Z3
+	VBROADCASTSD (R9), Z12
+	VFMADD231PD  Z12, Z10, Z4
+	VFMADD231PD  Z12, Z11, Z5
+	VBROADCASTSD (R10), Z12
+	VFMADD231PD  Z12, Z10, Z6
+	VFMADD231PD  Z12, Z11, Z7
+	VBROADCASTSD (DX), Z12
+	VFMADD231PD  Z12, Z10, Z8
+	VFMADD231PD  Z12, Z11, Z9
+	ADDQ         SI, BX
+	ADDQ         SI, R11
+	ADDQ         $+8, DI
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+8, R10
+	ADDQ         $+8, DX
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          step_5
+
+after_step_5:
+	MOVQ   t+8(FP), DX
+	MOVQ   168(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   120(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_5
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD 64(DX), Z1, Z1
+	VADDPD (DX), Z2, Z2
+	VADDPD 64(DX), Z3, Z3
+	VADDPD (DX), Z4, Z4
+	VADDPD 64(DX), Z5, Z5
+	VADDPD (DX), Z6, Z6
+	VADDPD 64(DX), Z7, Z7
+	VADDPD (DX), Z8, Z8
+	VADDPD 64(DX), Z9, Z9
+
+after_bias_5:
+	MOVQ         t+8(FP), DX
+	MOVQ         200(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_scaled_5
+	VBROADCASTSD (DX), Z10
+	MOVQ         t+8(FP), BX
+	MOVBQZX      224(BX), BX
+	CMPQ         BX, $+0
+	JEQ          not_accumulate_5
+	VBROADCASTSD 8(DX), Z11
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x03, BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z11, Z12
+	VFMADD213PD  Z12, Z10, Z0
+	VMULPD       64(DX), Z11, Z12
+	VFMADD213PD  Z12, Z10, Z1
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z11, Z12
+	VFMADD213PD  Z12, Z10, Z2
+	VMULPD       64(DX), Z11, Z12
+	VFMADD213PD  Z12, Z10, Z3
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z11, Z12
+	VFMADD213PD  Z12, Z10, Z4
+	VMULPD       64(DX), Z11, Z12
+	VFMADD213PD  Z12, Z10, Z5
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z11, Z12
+	VFMADD213PD  Z12, Z10, Z6
+	VMULPD       64(DX), Z11, Z12
+	VFMADD213PD  Z12, Z10, Z7
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z11, Z12
+	VFMADD213PD  Z12, Z10, Z8
+	VMULPD       64(DX), Z11, Z11
+	VFMADD213PD  Z11, Z10, Z9
+	JMP          after_accumulate_9
+
+not_accumulate_5:
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x03, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X11, X11, X11
+	VFMADD213PD Z11, Z10, Z0
+	VXORPS      X11, X11, X11
+	VFMADD213PD Z11, Z10, Z1
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X11, X11, X11
+	VFMADD213PD Z11, Z10, Z2
+	VXORPS      X11, X11, X11
+	VFMADD213PD Z11, Z10, Z3
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X11, X11, X11
+	VFMADD213PD Z11, Z10, Z4
+	VXORPS      X11, X11, X11
+	VFMADD213PD Z11, Z10, Z5
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X11, X11, X11
+	VFMADD213PD Z11, Z10, Z6
+	VXORPS      X11, X11, X11
+	VFMADD213PD Z11, Z10, Z7
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X11, X11, X11
+	VFMADD213PD Z11, Z10, Z8
+	VXORPS      X11, X11, X11
+	VFMADD213PD Z11, Z10, Z9
+
+after_accumulate_9:
+	JMP after_scaled_5
+
+not_scaled_5:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 224(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_10
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	VADDPD  64(DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z2, Z2
+	VADDPD  64(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z4, Z4
+	VADDPD  64(DX), Z5, Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z6, Z6
+	VADDPD  64(DX), Z7, Z7
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z8, Z8
+	VADDPD  64(DX), Z9, Z9
+
+after_accumulate_10:
+after_scaled_5:
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z8, (DX)
+	VMOVUPS Z9, 64(DX)
+	ADDQ    $+2, AX
+	JMP     tile5x16
+
+after_tile5x16:
 	// Tiles of 5 x 8.
 tile5x8:
 	MOVQ    AX, DX
@@ -27926,7 +35020,7 @@ tile5x8:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_4
+	JEQ     after_start_6
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -27955,7 +35049,7 @@ tile5x8:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 
-after_start_4:
+after_start_6:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -28000,10 +35094,10 @@ after_start_4:
 	MOVQ    t+8(FP), R11
 	MOVQ    120(R11), R11
 	CMPQ    R11, $+4
-	JLT     after_steps_4
+	JLT     after_steps_6
 	PCALIGN $+64
 
-steps_4:
+steps_6:
 	PREFETCHT0   (CX)
 	ADDQ         $+32, CX
 	VMOVUPS      (BX), Z5
@@ -28061,13 +35155,13 @@ steps_4:
 	ADDQ         $+32, DX
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
-	JGE          steps_4
+	JGE          steps_6
 
-after_steps_4:
+after_steps_6:
 	CMPQ R11, $+0
-	JEQ  after_step_4
+	JEQ  after_step_6
 
-step_4:
+step_6:
 	VMOVUPS      (BX), Z5
 	VBROADCASTSD (DI), Z6
 	VFMADD231PD  Z6, Z5, Z0
@@ -28087,9 +35181,9 @@ step_4:
 	ADDQ         $+8, DX
 	ADDQ         $-1, R11
 	CMPQ         R11, $+0
-	JNE          step_4
+	JNE          step_6
 
-after_step_4:
+after_step_6:
 	MOVQ   t+8(FP), DX
 	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
@@ -28101,7 +35195,7 @@ after_step_4:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_4
+	JEQ    after_bias_6
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -28114,16 +35208,16 @@ after_step_4:
 	VADDPD (DX), Z3, Z3
 	VADDPD (DX), Z4, Z4
 
-after_bias_4:
+after_bias_6:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_4
+	JEQ          not_scaled_6
 	VBROADCASTSD (DX), Z5
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_4
+	JEQ          not_accumulate_6
 	VBROADCASTSD 8(DX), Z6
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -28157,9 +35251,9 @@ after_bias_4:
 	ADDQ         BX, DX
 	VMULPD       (DX), Z6, Z6
 	VFMADD213PD  Z6, Z5, Z4
-	JMP          after_accumulate_7
+	JMP          after_accumulate_11
 
-not_accumulate_4:
+not_accumulate_6:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -28193,14 +35287,14 @@ not_accumulate_4:
 	VXORPS      X6, X6, X6
 	VFMADD213PD Z6, Z5, Z4
 
-after_accumulate_7:
-	JMP after_scaled_4
+after_accumulate_11:
+	JMP after_scaled_6
 
-not_scaled_4:
+not_scaled_6:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_8
+	JEQ     after_accumulate_12
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -28229,8 +35323,8 @@ not_scaled_4:
 	ADDQ    BX, DX
 	VADDPD  (DX), Z4, Z4
 
-after_accumulate_8:
-after_scaled_4:
+after_accumulate_12:
+after_scaled_6:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -28297,7 +35391,7 @@ tile4x32:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_5
+	JEQ     after_start_7
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -28333,7 +35427,7 @@ tile4x32:
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
 
-after_start_5:
+after_start_7:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -28389,10 +35483,10 @@ after_start_5:
 	MOVQ    t+8(FP), R13
 	MOVQ    120(R13), R13
 	CMPQ    R13, $+4
-	JLT     after_steps_5
+	JLT     after_steps_7
 	PCALIGN $+64
 
-steps_5:
+steps_7:
 	PREFETCHT0   (CX)
 	ADDQ         $+32, CX
 	VMOVUPS      (BX), Z16
@@ -28513,13 +35607,13 @@ steps_5:
 	ADDQ         $+32, DX
 	ADDQ         $-4, R13
 	CMPQ         R13, $+4
-	JGE          steps_5
+	JGE          steps_7
 
-after_steps_5:
+after_steps_7:
 	CMPQ R13, $+0
-	JEQ  after_step_5
+	JEQ  after_step_7
 
-step_5:
+step_7:
 	VMOVUPS      (BX), Z16
 	VMOVUPS      (R10), Z17
 	VMOVUPS      (R11), Z18
@@ -28554,9 +35648,9 @@ step_5:
 	ADDQ         $+8, DX
 	ADDQ         $-1, R13
 	CMPQ         R13, $+0
-	JNE          step_5
+	JNE          step_7
 
-after_step_5:
+after_step_7:
 	MOVQ   t+8(FP), DX
 	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
@@ -28568,7 +35662,7 @@ after_step_5:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_5
+	JEQ    after_bias_7
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -28592,16 +35686,16 @@ after_step_5:
 	VADDPD 128(DX), Z14, Z14
 	VADDPD 192(DX), Z15, Z15
 
-after_bias_5:
+after_bias_7:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_5
+	JEQ          not_scaled_7
 	VBROADCASTSD (DX), Z16
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_5
+	JEQ          not_accumulate_7
 	VBROADCASTSD 8(DX), Z17
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -28653,9 +35747,9 @@ after_bias_5:
 	VFMADD213PD  Z18, Z16, Z14
 	VMULPD       192(DX), Z17, Z17
 	VFMADD213PD  Z17, Z16, Z15
-	JMP          after_accumulate_9
+	JMP          after_accumulate_13
 
-not_accumulate_5:
+not_accumulate_7:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -28707,14 +35801,14 @@ not_accumulate_5:
 	VXORPS      X17, X17, X17
 	VFMADD213PD Z17, Z16, Z15
 
-after_accumulate_9:
-	JMP after_scaled_5
+after_accumulate_13:
+	JMP after_scaled_7
 
-not_scaled_5:
+not_scaled_7:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_10
+	JEQ     after_accumulate_14
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -28750,8 +35844,8 @@ not_scaled_5:
 	VADDPD  128(DX), Z14, Z14
 	VADDPD  192(DX), Z15, Z15
 
-after_accumulate_10:
-after_scaled_5:
+after_accumulate_14:
+after_scaled_7:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -28790,6 +35884,384 @@ after_scaled_5:
 	JMP     tile4x32
 
 after_tile4x32:
+	// Tiles of 4 x 16.
+tile4x16:
+	MOVQ    AX, DX
+	ADDQ    $+2, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    128(BX), BX
+	CMPQ    DX, BX
+	JGT     after_tile4x16
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	VXORPS  X6, X6, X6
+	VXORPS  X7, X7, X7
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_start_8
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+
+after_start_8:
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), SI
+	SHLQ    $0x03, SI
+	MOVQ    DX, DI
+	ADDQ    SI, DI
+	MOVQ    8(BX), SI
+	SHLQ    $0x03, SI
+	MOVQ    DX, R8
+	ADDQ    SI, R8
+	MOVQ    16(BX), SI
+	SHLQ    $0x03, SI
+	MOVQ    DX, R9
+	ADDQ    SI, R9
+	MOVQ    24(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    t+8(FP), R10
+	MOVQ    152(R10), R10
+	IMULQ   R10, SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    t+8(FP), R10
+	MOVQ    144(R10), R10
+	IMULQ   R10, SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
+	SHLQ    $0x03, SI
+	MOVQ    BX, R10
+	ADDQ    SI, R10
+	MOVQ    t+8(FP), SI
+	MOVQ    136(SI), SI
+	SHLQ    $0x03, SI
+	MOVQ    t+8(FP), R11
+	MOVQ    120(R11), R11
+	CMPQ    R11, $+4
+	JLT     after_steps_8
+	PCALIGN $+64
+
+steps_8:
+	PREFETCHT0   (CX)
+	ADDQ         $+32, CX
+	VMOVUPS      (BX), Z8
+	VMOVUPS      (R10), Z9
+	VBROADCASTSD (DI), Z10
+	VFMADD231PD  Z10, Z8, Z0
+	VFMADD231PD  Z10, Z9, Z1
+	VBROADCASTSD (R8), Z10
+	VFMADD231PD  Z10, Z8, Z2
+	VFMADD231PD  Z10, Z9, Z3
+	VBROADCASTSD (R9), Z10
+	VFMADD231PD  Z10, Z8, Z4
+	VFMADD231PD  Z10, Z9, Z5
+	VBROADCASTSD (DX), Z10
+	VFMADD231PD  Z10, Z8, Z6
+	VFMADD231PD  Z10, Z9, Z7
+	ADDQ         SI, BX
+	ADDQ         SI, R10
+	VMOVUPS      (BX), Z8
+	VMOVUPS      (R10), Z9
+	VBROADCASTSD 8(DI), Z10
+	VFMADD231PD  Z10, Z8, Z0
+	VFMADD231PD  Z10, Z9, Z1
+	VBROADCASTSD 8(R8), Z10
+	VFMADD231PD  Z10, Z8, Z2
+	VFMADD231PD  Z10, Z9, Z3
+	VBROADCASTSD 8(R9), Z10
+	VFMADD231PD  Z10, Z8, Z4
+	VFMADD231PD  Z10, Z9, Z5
+	VBROADCASTSD 8(DX), Z10
+	VFMADD231PD  Z10, Z8, Z6
+	VFMADD231PD  Z10, Z9, Z7
+	ADDQ         SI, BX
+	ADDQ         SI, R10
+	VMOVUPS      (BX), Z8
+	VMOVUPS      (R10), Z9
+	VBROADCASTSD 16(DI), Z10
+	VFMADD231PD  Z10, Z8, Z0
+	VFMADD231PD  Z10, Z9, Z1
+	VBROADCASTSD 16(R8), Z10
+	VFMADD231PD  Z10, Z8, Z2
+	VFMADD231PD  Z10, Z9, Z3
+	VBROADCASTSD 16(R9), Z10
+	VFMADD231PD  Z10, Z8, Z4
+	VFMADD231PD  Z10, Z9, Z5
+	VBROADCASTSD 16(DX), Z10
+	VFMADD231PD  Z10, Z8, Z6
+	VFMADD231PD  Z10, Z9, Z7
+	ADDQ         SI, BX
+	ADDQ         SI, R10
+	VMOVUPS      (BX), Z8
+	VMOVUPS      (R10), Z9
+	VBROADCASTSD 24(DI), Z10
+	VFMADD231PD  Z10, Z8, Z0
+	VFMADD231PD  Z10, Z9, Z1
+	VBROADCASTSD 24(R8), Z10
+	VFMADD231PD  Z10, Z8, Z2
+	VFMADD231PD  Z10, Z9, Z3
+	VBROADCASTSD 24(R9), Z10
+	VFMADD231PD  Z10, Z8, Z4
+	VFMADD231PD  Z10, Z9, Z5
+	VBROADCASTSD 24(DX), Z10
+	VFMADD231PD  Z10, Z8, Z6
+	VFMADD231PD  Z10, Z9, Z7
+	ADDQ         SI, BX
+	ADDQ         SI, R10
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	ADDQ         $+32, DX
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
+	JGE          steps_8
+
+after_steps_8:
+	CMPQ R11, $+0
+	JEQ  after_step_8
+
+step_8:
+	VMOVUPS      (BX), Z8
+	VMOVUPS      (R10), Z9
+	VBROADCASTSD (DI), Z10
+	VFMADD231PD  Z10, Z8, Z0
+	VFMADD231PD  Z10, Z9, Z1
+	VBROADCASTSD (R8), Z10
+	VFMADD231PD  Z10, Z8, Z2
+	VFMADD231PD  Z10, Z9, Z3
+	VBROADCASTSD (R9), Z10
+	VFMADD231PD  Z10, Z8, Z4
+	VFMADD231PD  Z10, Z9, Z5
+	VBROADCASTSD (DX), Z10
+	VFMADD231PD  Z10, Z8, Z6
+	VFMADD231PD  Z10, Z9, Z7
+	ADDQ         SI, BX
+	ADDQ         SI, R10
+	ADDQ         $+8, DI
+	ADDQ         $+8, R8
+	ADDQ         $+8, R9
+	ADDQ         $+8, DX
+	ADDQ         $-1, R11
+	CMPQ         R11, $+0
+	JNE          step_8
+
+after_step_8:
+	MOVQ   t+8(FP), DX
+	MOVQ   168(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   120(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_8
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD 64(DX), Z1, Z1
+	VADDPD (DX), Z2, Z2
+	VADDPD 64(DX), Z3, Z3
+	VADDPD (DX), Z4, Z4
+	VADDPD 64(DX), Z5, Z5
+	VADDPD (DX), Z6, Z6
+	VADDPD 64(DX), Z7, Z7
+
+after_bias_8:
+	MOVQ         t+8(FP), DX
+	MOVQ         200(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_scaled_8
+	VBROADCASTSD (DX), Z8
+	MOVQ         t+8(FP), BX
+	MOVBQZX      224(BX), BX
+	CMPQ         BX, $+0
+	JEQ          not_accumulate_8
+	VBROADCASTSD 8(DX), Z9
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x03, BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z9, Z10
+	VFMADD213PD  Z10, Z8, Z0
+	VMULPD       64(DX), Z9, Z10
+	VFMADD213PD  Z10, Z8, Z1
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z9, Z10
+	VFMADD213PD  Z10, Z8, Z2
+	VMULPD       64(DX), Z9, Z10
+	VFMADD213PD  Z10, Z8, Z3
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z9, Z10
+	VFMADD213PD  Z10, Z8, Z4
+	VMULPD       64(DX), Z9, Z10
+	VFMADD213PD  Z10, Z8, Z5
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z9, Z10
+	VFMADD213PD  Z10, Z8, Z6
+	VMULPD       64(DX), Z9, Z9
+	VFMADD213PD  Z9, Z8, Z7
+	JMP          after_accumulate_15
+
+not_accumulate_8:
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x03, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X9, X9, X9
+	VFMADD213PD Z9, Z8, Z0
+	VXORPS      X9, X9, X9
+	VFMADD213PD Z9, Z8, Z1
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X9, X9, X9
+	VFMADD213PD Z9, Z8, Z2
+	VXORPS      X9, X9, X9
+	VFMADD213PD Z9, Z8, Z3
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X9, X9, X9
+	VFMADD213PD Z9, Z8, Z4
+	VXORPS      X9, X9, X9
+	VFMADD213PD Z9, Z8, Z5
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X9, X9, X9
+	VFMADD213PD Z9, Z8, Z6
+	VXORPS      X9, X9, X9
+	VFMADD213PD Z9, Z8, Z7
+
+after_accumulate_15:
+	JMP after_scaled_8
+
+not_scaled_8:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 224(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_16
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	VADDPD  64(DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z2, Z2
+	VADDPD  64(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z4, Z4
+	VADDPD  64(DX), Z5, Z5
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z6, Z6
+	VADDPD  64(DX), Z7, Z7
+
+after_accumulate_16:
+after_scaled_8:
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z6, (DX)
+	VMOVUPS Z7, 64(DX)
+	ADDQ    $+2, AX
+	JMP     tile4x16
+
+after_tile4x16:
 	// Tiles of 4 x 8.
 tile4x8:
 	MOVQ    AX, DX
@@ -28805,7 +36277,7 @@ tile4x8:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_6
+	JEQ     after_start_9
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -28829,7 +36301,7 @@ tile4x8:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
 
-after_start_6:
+after_start_9:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -28870,10 +36342,10 @@ after_start_6:
 	MOVQ    t+8(FP), R10
 	MOVQ    120(R10), R10
 	CMPQ    R10, $+4
-	JLT     after_steps_6
+	JLT     after_steps_9
 	PCALIGN $+64
 
-steps_6:
+steps_9:
 	PREFETCHT0   (CX)
 	ADDQ         $+32, CX
 	VMOVUPS      (BX), Z4
@@ -28922,13 +36394,13 @@ steps_6:
 	ADDQ         $+32, DX
 	ADDQ         $-4, R10
 	CMPQ         R10, $+4
-	JGE          steps_6
+	JGE          steps_9
 
-after_steps_6:
+after_steps_9:
 	CMPQ R10, $+0
-	JEQ  after_step_6
+	JEQ  after_step_9
 
-step_6:
+step_9:
 	VMOVUPS      (BX), Z4
 	VBROADCASTSD (DI), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -28945,9 +36417,9 @@ step_6:
 	ADDQ         $+8, DX
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
-	JNE          step_6
+	JNE          step_9
 
-after_step_6:
+after_step_9:
 	MOVQ   t+8(FP), DX
 	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
@@ -28959,7 +36431,7 @@ after_step_6:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_6
+	JEQ    after_bias_9
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -28971,16 +36443,16 @@ after_step_6:
 	VADDPD (DX), Z2, Z2
 	VADDPD (DX), Z3, Z3
 
-after_bias_6:
+after_bias_9:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_6
+	JEQ          not_scaled_9
 	VBROADCASTSD (DX), Z4
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_6
+	JEQ          not_accumulate_9
 	VBROADCASTSD 8(DX), Z5
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -29008,9 +36480,9 @@ after_bias_6:
 	ADDQ         BX, DX
 	VMULPD       (DX), Z5, Z5
 	VFMADD213PD  Z5, Z4, Z3
-	JMP          after_accumulate_11
+	JMP          after_accumulate_17
 
-not_accumulate_6:
+not_accumulate_9:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -29038,14 +36510,14 @@ not_accumulate_6:
 	VXORPS      X5, X5, X5
 	VFMADD213PD Z5, Z4, Z3
 
-after_accumulate_11:
-	JMP after_scaled_6
+after_accumulate_17:
+	JMP after_scaled_9
 
-not_scaled_6:
+not_scaled_9:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_12
+	JEQ     after_accumulate_18
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -29069,8 +36541,8 @@ not_scaled_6:
 	ADDQ    BX, DX
 	VADDPD  (DX), Z3, Z3
 
-after_accumulate_12:
-after_scaled_6:
+after_accumulate_18:
+after_scaled_9:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -29128,7 +36600,7 @@ tile3x32:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_7
+	JEQ     after_start_10
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -29156,7 +36628,7 @@ tile3x32:
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
 
-after_start_7:
+after_start_10:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -29208,10 +36680,10 @@ after_start_7:
 	MOVQ    t+8(FP), R12
 	MOVQ    120(R12), R12
 	CMPQ    R12, $+4
-	JLT     after_steps_7
+	JLT     after_steps_10
 	PCALIGN $+64
 
-steps_7:
+steps_10:
 	VBROADCASTSD (DI), Z12
 	VBROADCASTSD (R8), Z13
 	VBROADCASTSD (DX), Z14
@@ -29309,13 +36781,13 @@ steps_7:
 	ADDQ         $+32, DX
 	ADDQ         $-4, R12
 	CMPQ         R12, $+4
-	JGE          steps_7
+	JGE          steps_10
 
-after_steps_7:
+after_steps_10:
 	CMPQ R12, $+0
-	JEQ  after_step_7
+	JEQ  after_step_10
 
-step_7:
+step_10:
 	VBROADCASTSD (DI), Z12
 	VBROADCASTSD (R8), Z13
 	VBROADCASTSD (DX), Z14
@@ -29344,9 +36816,9 @@ step_7:
 	ADDQ         $+8, DX
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
-	JNE          step_7
+	JNE          step_10
 
-after_step_7:
+after_step_10:
 	MOVQ   t+8(FP), DX
 	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
@@ -29358,7 +36830,7 @@ after_step_7:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_7
+	JEQ    after_bias_10
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -29378,16 +36850,16 @@ after_step_7:
 	VADDPD 128(DX), Z10, Z10
 	VADDPD 192(DX), Z11, Z11
 
-after_bias_7:
+after_bias_10:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_7
+	JEQ          not_scaled_10
 	VBROADCASTSD (DX), Z12
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_7
+	JEQ          not_accumulate_10
 	VBROADCASTSD 8(DX), Z13
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -29427,9 +36899,9 @@ after_bias_7:
 	VFMADD213PD  Z14, Z12, Z10
 	VMULPD       192(DX), Z13, Z13
 	VFMADD213PD  Z13, Z12, Z11
-	JMP          after_accumulate_13
+	JMP          after_accumulate_19
 
-not_accumulate_7:
+not_accumulate_10:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -29469,14 +36941,14 @@ not_accumulate_7:
 	VXORPS      X13, X13, X13
 	VFMADD213PD Z13, Z12, Z11
 
-after_accumulate_13:
-	JMP after_scaled_7
+after_accumulate_19:
+	JMP after_scaled_10
 
-not_scaled_7:
+not_scaled_10:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_14
+	JEQ     after_accumulate_20
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -29504,8 +36976,8 @@ not_scaled_7:
 	VADDPD  128(DX), Z10, Z10
 	VADDPD  192(DX), Z11, Z11
 
-after_accumulate_14:
-after_scaled_7:
+after_accumulate_20:
+after_scaled_10:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -29536,6 +37008,323 @@ after_scaled_7:
 	JMP     tile3x32
 
 after_tile3x32:
+	// Tiles of 3 x 16.
+tile3x16:
+	MOVQ    AX, DX
+	ADDQ    $+2, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    128(BX), BX
+	CMPQ    DX, BX
+	JGT     after_tile3x16
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_start_11
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z4
+	VMOVUPS 64(DX), Z5
+
+after_start_11:
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), SI
+	SHLQ    $0x03, SI
+	MOVQ    DX, DI
+	ADDQ    SI, DI
+	MOVQ    8(BX), SI
+	SHLQ    $0x03, SI
+	MOVQ    DX, R8
+	ADDQ    SI, R8
+	MOVQ    16(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    t+8(FP), R9
+	MOVQ    152(R9), R9
+	IMULQ   R9, SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    t+8(FP), R9
+	MOVQ    144(R9), R9
+	IMULQ   R9, SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
+	SHLQ    $0x03, SI
+	MOVQ    BX, R9
+	ADDQ    SI, R9
+	MOVQ    t+8(FP), SI
+	MOVQ    136(SI), SI
+	SHLQ    $0x03, SI
+	MOVQ    t+8(FP), R10
+	MOVQ    120(R10), R10
+	CMPQ    R10, $+4
+	JLT     after_steps_11
+	PCALIGN $+64
+
+steps_11:
+	VMOVUPS      (BX), Z6
+	VMOVUPS      (R9), Z7
+	VBROADCASTSD (DI), Z8
+	VFMADD231PD  Z8, Z6, Z0
+	VFMADD231PD  Z8, Z7, Z1
+	VBROADCASTSD (R8), Z8
+	VFMADD231PD  Z8, Z6, Z2
+	VFMADD231PD  Z8, Z7, Z3
+	VBROADCASTSD (DX), Z8
+	VFMADD231PD  Z8, Z6, Z4
+	VFMADD231PD  Z8, Z7, Z5
+	ADDQ         SI, BX
+	ADDQ         SI, R9
+	VMOVUPS      (BX), Z6
+	VMOVUPS      (R9), Z7
+	VBROADCASTSD 8(DI), Z8
+	VFMADD231PD  Z8, Z6, Z0
+	VFMADD231PD  Z8, Z7, Z1
+	VBROADCASTSD 8(R8), Z8
+	VFMADD231PD  Z8, Z6, Z2
+	VFMADD231PD  Z8, Z7, Z3
+	VBROADCASTSD 8(DX), Z8
+	VFMADD231PD  Z8, Z6, Z4
+	VFMADD231PD  Z8, Z7, Z5
+	ADDQ         SI, BX
+	ADDQ         SI, R9
+	VMOVUPS      (BX), Z6
+	VMOVUPS      (R9), Z7
+	VBROADCASTSD 16(DI), Z8
+	VFMADD231PD  Z8, Z6, Z0
+	VFMADD231PD  Z8, Z7, Z1
+	VBROADCASTSD 16(R8), Z8
+	VFMADD231PD  Z8, Z6, Z2
+	VFMADD231PD  Z8, Z7, Z3
+	VBROADCASTSD 16(DX), Z8
+	VFMADD231PD  Z8, Z6, Z4
+	VFMADD231PD  Z8, Z7, Z5
+	ADDQ         SI, BX
+	ADDQ         SI, R9
+	VMOVUPS      (BX), Z6
+	VMOVUPS      (R9), Z7
+	VBROADCASTSD 24(DI), Z8
+	VFMADD231PD  Z8, Z6, Z0
+	VFMADD231PD  Z8, Z7, Z1
+	VBROADCASTSD 24(R8), Z8
+	VFMADD231PD  Z8, Z6, Z2
+	VFMADD231PD  Z8, Z7, Z3
+	VBROADCASTSD 24(DX), Z8
+	VFMADD231PD  Z8, Z6, Z4
+	VFMADD231PD  Z8, Z7, Z5
+	ADDQ         SI, BX
+	ADDQ         SI, R9
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, DX
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          steps_11
+
+after_steps_11:
+	CMPQ R10, $+0
+	JEQ  after_step_11
+
+step_11:
+	VMOVUPS      (BX), Z6
+	VMOVUPS      (R9), Z7
+	VBROADCASTSD (DI), Z8
+	VFMADD231PD  Z8, Z6, Z0
+	VFMADD231PD  Z8, Z7, Z1
+	VBROADCASTSD (R8), Z8
+	VFMADD231PD  Z8, Z6, Z2
+	VFMADD231PD  Z8, Z7, Z3
+	VBROADCASTSD (DX), Z8
+	VFMADD231PD  Z8, Z6, Z4
+	VFMADD231PD  Z8, Z7, Z5
+	ADDQ         SI, BX
+	ADDQ         SI, R9
+	ADDQ         $+8, DI
+	ADDQ         $+8, R8
+	ADDQ         $+8, DX
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
+	JNE          step_11
+
+after_step_11:
+	MOVQ   t+8(FP), DX
+	MOVQ   168(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   120(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_11
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD 64(DX), Z1, Z1
+	VADDPD (DX), Z2, Z2
+	VADDPD 64(DX), Z3, Z3
+	VADDPD (DX), Z4, Z4
+	VADDPD 64(DX), Z5, Z5
+
+after_bias_11:
+	MOVQ         t+8(FP), DX
+	MOVQ         200(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_scaled_11
+	VBROADCASTSD (DX), Z6
+	MOVQ         t+8(FP), BX
+	MOVBQZX      224(BX), BX
+	CMPQ         BX, $+0
+	JEQ          not_accumulate_11
+	VBROADCASTSD 8(DX), Z7
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x03, BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z7, Z8
+	VFMADD213PD  Z8, Z6, Z0
+	VMULPD       64(DX), Z7, Z8
+	VFMADD213PD  Z8, Z6, Z1
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z7, Z8
+	VFMADD213PD  Z8, Z6, Z2
+	VMULPD       64(DX), Z7, Z8
+	VFMADD213PD  Z8, Z6, Z3
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z7, Z8
+	VFMADD213PD  Z8, Z6, Z4
+	VMULPD       64(DX), Z7, Z7
+	VFMADD213PD  Z7, Z6, Z5
+	JMP          after_accumulate_21
+
+not_accumulate_11:
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x03, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X7, X7, X7
+	VFMADD213PD Z7, Z6, Z0
+	VXORPS      X7, X7, X7
+	VFMADD213PD Z7, Z6, Z1
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X7, X7, X7
+	VFMADD213PD Z7, Z6, Z2
+	VXORPS      X7, X7, X7
+	VFMADD213PD Z7, Z6, Z3
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X7, X7, X7
+	VFMADD213PD Z7, Z6, Z4
+	VXORPS      X7, X7, X7
+	VFMADD213PD Z7, Z6, Z5
+
+after_accumulate_21:
+	JMP after_scaled_11
+
+not_scaled_11:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 224(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_22
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	VADDPD  64(DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z2, Z2
+	VADDPD  64(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z4, Z4
+	VADDPD  64(DX), Z5, Z5
+
+after_accumulate_22:
+after_scaled_11:
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z4, (DX)
+	VMOVUPS Z5, 64(DX)
+	ADDQ    $+2, AX
+	JMP     tile3x16
+
+after_tile3x16:
 	// Tiles of 3 x 8.
 tile3x8:
 	MOVQ    AX, DX
@@ -29550,7 +37339,7 @@ tile3x8:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_8
+	JEQ     after_start_12
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -29569,7 +37358,7 @@ tile3x8:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 
-after_start_8:
+after_start_12:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -29606,10 +37395,10 @@ after_start_8:
 	MOVQ    t+8(FP), R9
 	MOVQ    120(R9), R9
 	CMPQ    R9, $+4
-	JLT     after_steps_8
+	JLT     after_steps_12
 	PCALIGN $+64
 
-steps_8:
+steps_12:
 	VMOVUPS      (BX), Z3
 	VBROADCASTSD (DI), Z4
 	VFMADD231PD  Z4, Z3, Z0
@@ -29647,13 +37436,13 @@ steps_8:
 	ADDQ         $+32, DX
 	ADDQ         $-4, R9
 	CMPQ         R9, $+4
-	JGE          steps_8
+	JGE          steps_12
 
-after_steps_8:
+after_steps_12:
 	CMPQ R9, $+0
-	JEQ  after_step_8
+	JEQ  after_step_12
 
-step_8:
+step_12:
 	VMOVUPS      (BX), Z3
 	VBROADCASTSD (DI), Z4
 	VFMADD231PD  Z4, Z3, Z0
@@ -29667,9 +37456,9 @@ step_8:
 	ADDQ         $+8, DX
 	ADDQ         $-1, R9
 	CMPQ         R9, $+0
-	JNE          step_8
+	JNE          step_12
 
-after_step_8:
+after_step_12:
 	MOVQ   t+8(FP), DX
 	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
@@ -29681,7 +37470,7 @@ after_step_8:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_8
+	JEQ    after_bias_12
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -29692,16 +37481,16 @@ after_step_8:
 	VADDPD (DX), Z1, Z1
 	VADDPD (DX), Z2, Z2
 
-after_bias_8:
+after_bias_12:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_8
+	JEQ          not_scaled_12
 	VBROADCASTSD (DX), Z3
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_8
+	JEQ          not_accumulate_12
 	VBROADCASTSD 8(DX), Z4
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -29723,9 +37512,9 @@ after_bias_8:
 	ADDQ         BX, DX
 	VMULPD       (DX), Z4, Z4
 	VFMADD213PD  Z4, Z3, Z2
-	JMP          after_accumulate_15
+	JMP          after_accumulate_23
 
-not_accumulate_8:
+not_accumulate_12:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -29747,14 +37536,14 @@ not_accumulate_8:
 	VXORPS      X4, X4, X4
 	VFMADD213PD Z4, Z3, Z2
 
-after_accumulate_15:
-	JMP after_scaled_8
+after_accumulate_23:
+	JMP after_scaled_12
 
-not_scaled_8:
+not_scaled_12:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_16
+	JEQ     after_accumulate_24
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -29773,8 +37562,8 @@ not_scaled_8:
 	ADDQ    BX, DX
 	VADDPD  (DX), Z2, Z2
 
-after_accumulate_16:
-after_scaled_8:
+after_accumulate_24:
+after_scaled_12:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -29823,7 +37612,7 @@ tile2x32:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_9
+	JEQ     after_start_13
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -29843,7 +37632,7 @@ tile2x32:
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
 
-after_start_9:
+after_start_13:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -29891,10 +37680,10 @@ after_start_9:
 	MOVQ    t+8(FP), R11
 	MOVQ    120(R11), R11
 	CMPQ    R11, $+4
-	JLT     after_steps_9
+	JLT     after_steps_13
 	PCALIGN $+64
 
-steps_9:
+steps_13:
 	VBROADCASTSD (DI), Z8
 	VBROADCASTSD (DX), Z9
 	VMOVUPS      (BX), Z10
@@ -29971,13 +37760,13 @@ steps_9:
 	ADDQ         $+32, DX
 	ADDQ         $-4, R11
 	CMPQ         R11, $+4
-	JGE          steps_9
+	JGE          steps_13
 
-after_steps_9:
+after_steps_13:
 	CMPQ R11, $+0
-	JEQ  after_step_9
+	JEQ  after_step_13
 
-step_9:
+step_13:
 	VBROADCASTSD (DI), Z8
 	VBROADCASTSD (DX), Z9
 	VMOVUPS      (BX), Z10
@@ -30000,9 +37789,9 @@ step_9:
 	ADDQ         $+8, DX
 	ADDQ         $-1, R11
 	CMPQ         R11, $+0
-	JNE          step_9
+	JNE          step_13
 
-after_step_9:
+after_step_13:
 	MOVQ   t+8(FP), DX
 	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
@@ -30014,7 +37803,7 @@ after_step_9:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_9
+	JEQ    after_bias_13
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -30030,16 +37819,16 @@ after_step_9:
 	VADDPD 128(DX), Z6, Z6
 	VADDPD 192(DX), Z7, Z7
 
-after_bias_9:
+after_bias_13:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_9
+	JEQ          not_scaled_13
 	VBROADCASTSD (DX), Z8
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_9
+	JEQ          not_accumulate_13
 	VBROADCASTSD 8(DX), Z9
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -30067,9 +37856,9 @@ after_bias_9:
 	VFMADD213PD  Z10, Z8, Z6
 	VMULPD       192(DX), Z9, Z9
 	VFMADD213PD  Z9, Z8, Z7
-	JMP          after_accumulate_17
+	JMP          after_accumulate_25
 
-not_accumulate_9:
+not_accumulate_13:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -30097,14 +37886,14 @@ not_accumulate_9:
 	VXORPS      X9, X9, X9
 	VFMADD213PD Z9, Z8, Z7
 
-after_accumulate_17:
-	JMP after_scaled_9
+after_accumulate_25:
+	JMP after_scaled_13
 
-not_scaled_9:
+not_scaled_13:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_18
+	JEQ     after_accumulate_26
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -30124,8 +37913,8 @@ not_scaled_9:
 	VADDPD  128(DX), Z6, Z6
 	VADDPD  192(DX), Z7, Z7
 
-after_accumulate_18:
-after_scaled_9:
+after_accumulate_26:
+after_scaled_13:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -30148,6 +37937,264 @@ after_scaled_9:
 	JMP     tile2x32
 
 after_tile2x32:
+	// Tiles of 2 x 16.
+tile2x16:
+	MOVQ    AX, DX
+	ADDQ    $+2, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    128(BX), BX
+	CMPQ    DX, BX
+	JGT     after_tile2x16
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_start_14
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    104(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+
+after_start_14:
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), SI
+	SHLQ    $0x03, SI
+	MOVQ    DX, DI
+	ADDQ    SI, DI
+	MOVQ    8(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    t+8(FP), R8
+	MOVQ    152(R8), R8
+	IMULQ   R8, SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    t+8(FP), R8
+	MOVQ    144(R8), R8
+	IMULQ   R8, SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
+	SHLQ    $0x03, SI
+	MOVQ    BX, R8
+	ADDQ    SI, R8
+	MOVQ    t+8(FP), SI
+	MOVQ    136(SI), SI
+	SHLQ    $0x03, SI
+	MOVQ    t+8(FP), R9
+	MOVQ    120(R9), R9
+	CMPQ    R9, $+4
+	JLT     after_steps_14
+	PCALIGN $+64
+
+steps_14:
+	VMOVUPS      (BX), Z4
+	VMOVUPS      (R8), Z5
+	VBROADCASTSD (DI), Z6
+	VFMADD231PD  Z6, Z4, Z0
+	VFMADD231PD  Z6, Z5, Z1
+	VBROADCASTSD (DX), Z6
+	VFMADD231PD  Z6, Z4, Z2
+	VFMADD231PD  Z6, Z5, Z3
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	VMOVUPS      (BX), Z4
+	VMOVUPS      (R8), Z5
+	VBROADCASTSD 8(DI), Z6
+	VFMADD231PD  Z6, Z4, Z0
+	VFMADD231PD  Z6, Z5, Z1
+	VBROADCASTSD 8(DX), Z6
+	VFMADD231PD  Z6, Z4, Z2
+	VFMADD231PD  Z6, Z5, Z3
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	VMOVUPS      (BX), Z4
+	VMOVUPS      (R8), Z5
+	VBROADCASTSD 16(DI), Z6
+	VFMADD231PD  Z6, Z4, Z0
+	VFMADD231PD  Z6, Z5, Z1
+	VBROADCASTSD 16(DX), Z6
+	VFMADD231PD  Z6, Z4, Z2
+	VFMADD231PD  Z6, Z5, Z3
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	VMOVUPS      (BX), Z4
+	VMOVUPS      (R8), Z5
+	VBROADCASTSD 24(DI), Z6
+	VFMADD231PD  Z6, Z4, Z0
+	VFMADD231PD  Z6, Z5, Z1
+	VBROADCASTSD 24(DX), Z6
+	VFMADD231PD  Z6, Z4, Z2
+	VFMADD231PD  Z6, Z5, Z3
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	ADDQ         $+32, DI
+	ADDQ         $+32, DX
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          steps_14
+
+after_steps_14:
+	CMPQ R9, $+0
+	JEQ  after_step_14
+
+step_14:
+	VMOVUPS      (BX), Z4
+	VMOVUPS      (R8), Z5
+	VBROADCASTSD (DI), Z6
+	VFMADD231PD  Z6, Z4, Z0
+	VFMADD231PD  Z6, Z5, Z1
+	VBROADCASTSD (DX), Z6
+	VFMADD231PD  Z6, Z4, Z2
+	VFMADD231PD  Z6, Z5, Z3
+	ADDQ         SI, BX
+	ADDQ         SI, R8
+	ADDQ         $+8, DI
+	ADDQ         $+8, DX
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          step_14
+
+after_step_14:
+	MOVQ   t+8(FP), DX
+	MOVQ   168(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   120(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_14
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD 64(DX), Z1, Z1
+	VADDPD (DX), Z2, Z2
+	VADDPD 64(DX), Z3, Z3
+
+after_bias_14:
+	MOVQ         t+8(FP), DX
+	MOVQ         200(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_scaled_14
+	VBROADCASTSD (DX), Z4
+	MOVQ         t+8(FP), BX
+	MOVBQZX      224(BX), BX
+	CMPQ         BX, $+0
+	JEQ          not_accumulate_14
+	VBROADCASTSD 8(DX), Z5
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x03, BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z5, Z6
+	VFMADD213PD  Z6, Z4, Z0
+	VMULPD       64(DX), Z5, Z6
+	VFMADD213PD  Z6, Z4, Z1
+	MOVQ         t+8(FP), BX
+	MOVQ         96(BX), BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z5, Z6
+	VFMADD213PD  Z6, Z4, Z2
+	VMULPD       64(DX), Z5, Z5
+	VFMADD213PD  Z5, Z4, Z3
+	JMP          after_accumulate_27
+
+not_accumulate_14:
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x03, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X5, X5, X5
+	VFMADD213PD Z5, Z4, Z0
+	VXORPS      X5, X5, X5
+	VFMADD213PD Z5, Z4, Z1
+	MOVQ        t+8(FP), BX
+	MOVQ        96(BX), BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X5, X5, X5
+	VFMADD213PD Z5, Z4, Z2
+	VXORPS      X5, X5, X5
+	VFMADD213PD Z5, Z4, Z3
+
+after_accumulate_27:
+	JMP after_scaled_14
+
+not_scaled_14:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 224(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_28
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	VADDPD  64(DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z2, Z2
+	VADDPD  64(DX), Z3, Z3
+
+after_accumulate_28:
+after_scaled_14:
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z2, (DX)
+	VMOVUPS Z3, 64(DX)
+	ADDQ    $+2, AX
+	JMP     tile2x16
+
+after_tile2x16:
 	// Tiles of 2 x 8.
 tile2x8:
 	MOVQ    AX, DX
@@ -30161,7 +38208,7 @@ tile2x8:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_10
+	JEQ     after_start_15
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -30175,7 +38222,7 @@ tile2x8:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
 
-after_start_10:
+after_start_15:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -30208,10 +38255,10 @@ after_start_10:
 	MOVQ    t+8(FP), R8
 	MOVQ    120(R8), R8
 	CMPQ    R8, $+4
-	JLT     after_steps_10
+	JLT     after_steps_15
 	PCALIGN $+64
 
-steps_10:
+steps_15:
 	VMOVUPS      (BX), Z2
 	VBROADCASTSD (DI), Z3
 	VFMADD231PD  Z3, Z2, Z0
@@ -30240,13 +38287,13 @@ steps_10:
 	ADDQ         $+32, DX
 	ADDQ         $-4, R8
 	CMPQ         R8, $+4
-	JGE          steps_10
+	JGE          steps_15
 
-after_steps_10:
+after_steps_15:
 	CMPQ R8, $+0
-	JEQ  after_step_10
+	JEQ  after_step_15
 
-step_10:
+step_15:
 	VMOVUPS      (BX), Z2
 	VBROADCASTSD (DI), Z3
 	VFMADD231PD  Z3, Z2, Z0
@@ -30257,9 +38304,9 @@ step_10:
 	ADDQ         $+8, DX
 	ADDQ         $-1, R8
 	CMPQ         R8, $+0
-	JNE          step_10
+	JNE          step_15
 
-after_step_10:
+after_step_15:
 	MOVQ   t+8(FP), DX
 	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
@@ -30271,7 +38318,7 @@ after_step_10:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_10
+	JEQ    after_bias_15
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -30281,16 +38328,16 @@ after_step_10:
 	VADDPD (DX), Z0, Z0
 	VADDPD (DX), Z1, Z1
 
-after_bias_10:
+after_bias_15:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_10
+	JEQ          not_scaled_15
 	VBROADCASTSD (DX), Z2
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_10
+	JEQ          not_accumulate_15
 	VBROADCASTSD 8(DX), Z3
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -30306,9 +38353,9 @@ after_bias_10:
 	ADDQ         BX, DX
 	VMULPD       (DX), Z3, Z3
 	VFMADD213PD  Z3, Z2, Z1
-	JMP          after_accumulate_19
+	JMP          after_accumulate_29
 
-not_accumulate_10:
+not_accumulate_15:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -30324,14 +38371,14 @@ not_accumulate_10:
 	VXORPS      X3, X3, X3
 	VFMADD213PD Z3, Z2, Z1
 
-after_accumulate_19:
-	JMP after_scaled_10
+after_accumulate_29:
+	JMP after_scaled_15
 
-not_scaled_10:
+not_scaled_15:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_20
+	JEQ     after_accumulate_30
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -30345,8 +38392,8 @@ not_scaled_10:
 	ADDQ    BX, DX
 	VADDPD  (DX), Z1, Z1
 
-after_accumulate_20:
-after_scaled_10:
+after_accumulate_30:
+after_scaled_15:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -30386,7 +38433,7 @@ tile1x32:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_11
+	JEQ     after_start_16
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -30398,7 +38445,7 @@ tile1x32:
 	VMOVUPS 128(DX), Z2
 	VMOVUPS 192(DX), Z3
 
-after_start_11:
+after_start_16:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -30442,10 +38489,10 @@ after_start_11:
 	MOVQ    t+8(FP), R10
 	MOVQ    120(R10), R10
 	CMPQ    R10, $+4
-	JLT     after_steps_11
+	JLT     after_steps_16
 	PCALIGN $+64
 
-steps_11:
+steps_16:
 	VBROADCASTSD (DX), Z4
 	VFMADD231PD  (BX), Z4, Z0
 	VFMADD231PD  (DI), Z4, Z1
@@ -30485,13 +38532,13 @@ steps_11:
 	ADDQ         $+32, DX
 	ADDQ         $-4, R10
 	CMPQ         R10, $+4
-	JGE          steps_11
+	JGE          steps_16
 
-after_steps_11:
+after_steps_16:
 	CMPQ R10, $+0
-	JEQ  after_step_11
+	JEQ  after_step_16
 
-step_11:
+step_16:
 	VBROADCASTSD (DX), Z4
 	VFMADD231PD  (BX), Z4, Z0
 	VFMADD231PD  (DI), Z4, Z1
@@ -30504,9 +38551,9 @@ step_11:
 	ADDQ         $+8, DX
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
-	JNE          step_11
+	JNE          step_16
 
-after_step_11:
+after_step_16:
 	MOVQ   t+8(FP), DX
 	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
@@ -30518,7 +38565,7 @@ after_step_11:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_11
+	JEQ    after_bias_16
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -30530,16 +38577,16 @@ after_step_11:
 	VADDPD 128(DX), Z2, Z2
 	VADDPD 192(DX), Z3, Z3
 
-after_bias_11:
+after_bias_16:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_11
+	JEQ          not_scaled_16
 	VBROADCASTSD (DX), Z4
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_11
+	JEQ          not_accumulate_16
 	VBROADCASTSD 8(DX), Z5
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -30555,9 +38602,9 @@ after_bias_11:
 	VFMADD213PD  Z6, Z4, Z2
 	VMULPD       192(DX), Z5, Z5
 	VFMADD213PD  Z5, Z4, Z3
-	JMP          after_accumulate_21
+	JMP          after_accumulate_31
 
-not_accumulate_11:
+not_accumulate_16:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -30573,14 +38620,14 @@ not_accumulate_11:
 	VXORPS      X5, X5, X5
 	VFMADD213PD Z5, Z4, Z3
 
-after_accumulate_21:
-	JMP after_scaled_11
+after_accumulate_31:
+	JMP after_scaled_16
 
-not_scaled_11:
+not_scaled_16:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_22
+	JEQ     after_accumulate_32
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -30592,8 +38639,8 @@ not_scaled_11:
 	VADDPD  128(DX), Z2, Z2
 	VADDPD  192(DX), Z3, Z3
 
-after_accumulate_22:
-after_scaled_11:
+after_accumulate_32:
+after_scaled_16:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -30608,6 +38655,195 @@ after_scaled_11:
 	JMP     tile1x32
 
 after_tile1x32:
+	// Tiles of 1 x 16.
+tile1x16:
+	MOVQ    AX, DX
+	ADDQ    $+2, DX
+	MOVQ    t+8(FP), BX
+	MOVQ    128(BX), BX
+	CMPQ    DX, BX
+	JGT     after_tile1x16
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_start_17
+	MOVQ    t+8(FP), DX
+	MOVQ    48(DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+
+after_start_17:
+	MOVQ    t+8(FP), DX
+	MOVQ    24(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    72(BX), BX
+	MOVQ    (BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	MOVQ    b+0(FP), BX
+	MOVQ    AX, SI
+	SHRQ    $0x02, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    152(DI), DI
+	IMULQ   DI, SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    AX, SI
+	ANDQ    $+3, SI
+	MOVQ    t+8(FP), DI
+	MOVQ    144(DI), DI
+	IMULQ   DI, SI
+	SHLQ    $0x03, SI
+	ADDQ    SI, BX
+	MOVQ    t+8(FP), SI
+	MOVQ    144(SI), SI
+	SHLQ    $0x03, SI
+	MOVQ    BX, DI
+	ADDQ    SI, DI
+	MOVQ    t+8(FP), SI
+	MOVQ    136(SI), SI
+	SHLQ    $0x03, SI
+	MOVQ    t+8(FP), R8
+	MOVQ    120(R8), R8
+	CMPQ    R8, $+4
+	JLT     after_steps_17
+	PCALIGN $+64
+
+steps_17:
+	VBROADCASTSD (DX), Z2
+	VFMADD231PD  (BX), Z2, Z0
+	VFMADD231PD  (DI), Z2, Z1
+	ADDQ         SI, BX
+	ADDQ         SI, DI
+	VBROADCASTSD 8(DX), Z2
+	VFMADD231PD  (BX), Z2, Z0
+	VFMADD231PD  (DI), Z2, Z1
+	ADDQ         SI, BX
+	ADDQ         SI, DI
+	VBROADCASTSD 16(DX), Z2
+	VFMADD231PD  (BX), Z2, Z0
+	VFMADD231PD  (DI), Z2, Z1
+	ADDQ         SI, BX
+	ADDQ         SI, DI
+	VBROADCASTSD 24(DX), Z2
+	VFMADD231PD  (BX), Z2, Z0
+	VFMADD231PD  (DI), Z2, Z1
+	ADDQ         SI, BX
+	ADDQ         SI, DI
+	ADDQ         $+32, DX
+	ADDQ         $-4, R8
+	CMPQ         R8, $+4
+	JGE          steps_17
+
+after_steps_17:
+	CMPQ R8, $+0
+	JEQ  after_step_17
+
+step_17:
+	VBROADCASTSD (DX), Z2
+	VFMADD231PD  (BX), Z2, Z0
+	VFMADD231PD  (DI), Z2, Z1
+	ADDQ         SI, BX
+	ADDQ         SI, DI
+	ADDQ         $+8, DX
+	ADDQ         $-1, R8
+	CMPQ         R8, $+0
+	JNE          step_17
+
+after_step_17:
+	MOVQ   t+8(FP), DX
+	MOVQ   168(DX), DX
+	MOVQ   t+8(FP), BX
+	MOVQ   120(BX), BX
+	ANDQ   $-4, BX
+	SUBQ   BX, DX
+	SHLQ   $0x03, DX
+	ADDQ   DX, CX
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_bias_17
+	MOVQ   t+8(FP), DX
+	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD 64(DX), Z1, Z1
+
+after_bias_17:
+	MOVQ         t+8(FP), DX
+	MOVQ         200(DX), DX
+	CMPQ         DX, $+0
+	JEQ          not_scaled_17
+	VBROADCASTSD (DX), Z2
+	MOVQ         t+8(FP), BX
+	MOVBQZX      224(BX), BX
+	CMPQ         BX, $+0
+	JEQ          not_accumulate_17
+	VBROADCASTSD 8(DX), Z3
+	MOVQ         t+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x03, BX
+	SHLQ         $0x03, BX
+	ADDQ         BX, DX
+	VMULPD       (DX), Z3, Z4
+	VFMADD213PD  Z4, Z2, Z0
+	VMULPD       64(DX), Z3, Z3
+	VFMADD213PD  Z3, Z2, Z1
+	JMP          after_accumulate_33
+
+not_accumulate_17:
+	MOVQ        t+8(FP), DX
+	MOVQ        (DX), DX
+	MOVQ        AX, BX
+	SHLQ        $0x03, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, DX
+	VXORPS      X3, X3, X3
+	VFMADD213PD Z3, Z2, Z0
+	VXORPS      X3, X3, X3
+	VFMADD213PD Z3, Z2, Z1
+
+after_accumulate_33:
+	JMP after_scaled_17
+
+not_scaled_17:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 224(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_34
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	VADDPD  64(DX), Z1, Z1
+
+after_accumulate_34:
+after_scaled_17:
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	ADDQ    $+2, AX
+	JMP     tile1x16
+
+after_tile1x16:
 	// Tiles of 1 x 8.
 tile1x8:
 	MOVQ    AX, DX
@@ -30620,7 +38856,7 @@ tile1x8:
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_start_12
+	JEQ     after_start_18
 	MOVQ    t+8(FP), DX
 	MOVQ    48(DX), DX
 	MOVQ    AX, BX
@@ -30629,7 +38865,7 @@ tile1x8:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z0
 
-after_start_12:
+after_start_18:
 	MOVQ    t+8(FP), DX
 	MOVQ    24(DX), DX
 	MOVQ    t+8(FP), BX
@@ -30658,10 +38894,10 @@ after_start_12:
 	MOVQ    t+8(FP), DI
 	MOVQ    120(DI), DI
 	CMPQ    DI, $+4
-	JLT     after_steps_12
+	JLT     after_steps_18
 	PCALIGN $+64
 
-steps_12:
+steps_18:
 	VBROADCASTSD (DX), Z1
 	VFMADD231PD  (BX), Z1, Z0
 	ADDQ         SI, BX
@@ -30677,22 +38913,22 @@ steps_12:
 	ADDQ         $+32, DX
 	ADDQ         $-4, DI
 	CMPQ         DI, $+4
-	JGE          steps_12
+	JGE          steps_18
 
-after_steps_12:
+after_steps_18:
 	CMPQ DI, $+0
-	JEQ  after_step_12
+	JEQ  after_step_18
 
-step_12:
+step_18:
 	VBROADCASTSD (DX), Z1
 	VFMADD231PD  (BX), Z1, Z0
 	ADDQ         SI, BX
 	ADDQ         $+8, DX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
-	JNE          step_12
+	JNE          step_18
 
-after_step_12:
+after_step_18:
 	MOVQ   t+8(FP), DX
 	MOVQ   168(DX), DX
 	MOVQ   t+8(FP), BX
@@ -30704,7 +38940,7 @@ after_step_12:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_12
+	JEQ    after_bias_18
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
@@ -30713,16 +38949,16 @@ after_step_12:
 	ADDQ   BX, DX
 	VADDPD (DX), Z0, Z0
 
-after_bias_12:
+after_bias_18:
 	MOVQ         t+8(FP), DX
 	MOVQ         200(DX), DX
 	CMPQ         DX, $+0
-	JEQ          not_scaled_12
+	JEQ          not_scaled_18
 	VBROADCASTSD (DX), Z1
 	MOVQ         t+8(FP), BX
 	MOVBQZX      224(BX), BX
 	CMPQ         BX, $+0
-	JEQ          not_accumulate_12
+	JEQ          not_accumulate_18
 	VBROADCASTSD 8(DX), Z2
 	MOVQ         t+8(FP), DX
 	MOVQ         (DX), DX
@@ -30732,9 +38968,9 @@ after_bias_12:
 	ADDQ         BX, DX
 	VMULPD       (DX), Z2, Z2
 	VFMADD213PD  Z2, Z1, Z0
-	JMP          after_accumulate_23
+	JMP          after_accumulate_35
 
-not_accumulate_12:
+not_accumulate_18:
 	MOVQ        t+8(FP), DX
 	MOVQ        (DX), DX
 	MOVQ        AX, BX
@@ -30744,14 +38980,14 @@ not_accumulate_12:
 	VXORPS      X2, X2, X2
 	VFMADD213PD Z2, Z1, Z0
 
-after_accumulate_23:
-	JMP after_scaled_12
+after_accumulate_35:
+	JMP after_scaled_18
 
-not_scaled_12:
+not_scaled_18:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 224(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_24
+	JEQ     after_accumulate_36
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -30760,8 +38996,8 @@ not_scaled_12:
 	ADDQ    BX, DX
 	VADDPD  (DX), Z0, Z0
 
-after_accumulate_24:
-after_scaled_12:
+after_accumulate_36:
+after_scaled_18:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX

@@ -58,6 +58,20 @@ func Weigh(centers, drops, scores, state []float32, width, scoreStride, stateStr
 	}
 }
 
+// ScaleRows multiplies each of len(factors) rows by its factor.
+func ScaleRows(factors, dst, x []float32, cols, dstStride, xStride int) {
+	for i, factor := range factors {
+		ScaleBy(dst[i*dstStride:][:cols], x[i*xStride:][:cols], factor)
+	}
+}
+
+// NormalizeRows is ScaleRows, but adds +0 in the same rounding.
+func NormalizeRows(factors, dst, x []float32, cols, dstStride, xStride int) {
+	for i, factor := range factors {
+		Standardize(dst[i*dstStride:][:cols], x[i*xStride:][:cols], 0, factor, 0)
+	}
+}
+
 // Normalizer takes a row's total weight relative to its largest score. It returns
 // what scales the row's weighted values, which is 0 if there are none.
 func Normalizer(total float64, largest, sink float32) float64 {
