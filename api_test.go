@@ -15,11 +15,13 @@ import (
 	"testing"
 )
 
-var update = flag.Bool("update", false, "add new exported names to testdata/api.txt")
+var update = flag.Bool("update", false, "write the exported names to testdata/api.txt")
 
 const modulePath = "github.com/hilo/hilo"
 
 var kernelPackages = []string{"", "/ann", "/fallback", "/half", "/linalg", "/nn", "/quant", "/vec", "/vmath"}
+
+var inferPackages = []string{"/infer", "/infer/gguf", "/infer/hub", "/infer/safetensors", "/infer/tokenizer"}
 
 // goTool runs the go command. The tests that need it skip under -short, which emulators use.
 func goTool(t *testing.T, args ...string) string {
@@ -35,19 +37,25 @@ func goTool(t *testing.T, args ...string) string {
 	return string(output)
 }
 
-// TestExportedNamesStay fails if anything in testdata/api.txt has gone or changed. -update only ever adds.
-func TestExportedNamesStay(t *testing.T) {
+// TestExportedNames holds the public packages to testdata/api.txt, so that no change passes unseen.
+func TestExportedNames(t *testing.T) {
 	const record = "testdata/api.txt"
 	imports := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) {
 		return os.Open(strings.TrimSpace(goTool(t, "list", "-export", "-f", "{{.Export}}", path)))
 	})
 	var current []string
-	for _, dir := range kernelPackages {
+	for _, dir := range slices.Concat(kernelPackages, inferPackages) {
 		p, err := imports.Import(modulePath + dir)
 		if err != nil {
 			t.Fatal(err)
 		}
 		current = append(current, describePackage(p)...)
+	}
+	slices.Sort(current)
+	if *update {
+		if err := os.WriteFile(record, []byte(strings.Join(current, "\n")+"\n"), 0o644); err != nil {
+			t.Fatal(err)
+		}
 	}
 	text, err := os.ReadFile(record)
 	if err != nil {
@@ -56,17 +64,13 @@ func TestExportedNamesStay(t *testing.T) {
 	recorded := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
 	for _, line := range recorded {
 		if !slices.Contains(current, line) {
-			t.Errorf("gone or changed: %s", line)
+			t.Errorf("gone or changed; put the upgrade step in CHANGELOG.md, and record with -update: %s", line)
 		}
 	}
-	added := slices.DeleteFunc(current, func(line string) bool { return slices.Contains(recorded, line) })
-	if *update {
-		all := slices.Sorted(slices.Values(append(recorded, added...)))
-		if err := os.WriteFile(record, []byte(strings.Join(all, "\n")+"\n"), 0o644); err != nil {
-			t.Fatal(err)
+	for _, line := range current {
+		if !slices.Contains(recorded, line) {
+			t.Errorf("new; record it with -update: %s", line)
 		}
-	} else if len(added) > 0 {
-		t.Errorf("new, and kept for ever once recorded with -update:\n%s", strings.Join(added, "\n"))
 	}
 }
 

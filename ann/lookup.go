@@ -61,7 +61,8 @@ func (l *lookup) Take(first, end int) {
 		dst := l.dst[i:min(i+codesPerCall/cols, end)]
 		clear(dst)
 		for j := 0; j < l.codes.Cols; j += cols {
-			addEntries(dst, l.codes.Data[i*l.codes.Stride+j:], l.table.Data[j*l.table.Stride:], min(cols, l.codes.Cols-j), l.codes.Stride, l.table.Stride)
+			codes, entries := l.codes.Data[i*l.codes.Stride+j:], l.table.Data[j*l.table.Stride:]
+			addEntries(dst, codes, entries, min(cols, l.codes.Cols-j), l.codes.Stride, l.table.Stride)
 		}
 	}
 }

@@ -116,7 +116,8 @@ func (s *search) searchTile(first, count int, scratch []float32) {
 		return
 	}
 	c := scalar.Contest{Points: layout.RoundUp(count, layout.Sums)}
-	c.Best, c.Second, c.Index = layout.Carve(&scratch, layout.Points), layout.Carve(&scratch, layout.Points), hilo.View[int32](layout.Carve(&scratch, layout.Points))
+	c.Best, c.Second = layout.Carve(&scratch, layout.Points), layout.Carve(&scratch, layout.Points)
+	c.Index = hilo.View[int32](layout.Carve(&scratch, layout.Points))
 	scalar.Fill(c.Best, float32(math.Inf(1)))
 	copy(c.Second, c.Best)
 	points, tile := s.x.Slice(first, first+count, 0, s.x.Cols), layout.Carve(&scratch, s.prepared.Cols*layout.Points)

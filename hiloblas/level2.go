@@ -2,7 +2,7 @@ package hiloblas
 
 import (
 	"github.com/hilo/hilo"
-	linear "github.com/hilo/hilo/internal/blas"
+	kernels "github.com/hilo/hilo/internal/blas"
 	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/scalar"
 	"gonum.org/v1/gonum/blas"
@@ -48,11 +48,11 @@ func multiplyVector[T number](p *pool.Pool, trans bool, alpha T, a, x *hilo.Matr
 	result := hilo.Matrix[T]{Rows: 1, Cols: len(y), Stride: len(y), Data: y}
 	switch {
 	case !trans:
-		linear.Gemv(p, alpha, a, x.Data, beta, y)
+		kernels.Gemv(p, alpha, a, x.Data, beta, y)
 	case x.Stride == 1:
-		linear.Gemm(p, false, false, alpha, &hilo.Matrix[T]{Rows: 1, Cols: x.Rows, Stride: x.Rows, Data: x.Data}, a, beta, &result)
+		kernels.Gemm(p, false, false, alpha, &hilo.Matrix[T]{Rows: 1, Cols: x.Rows, Stride: x.Rows, Data: x.Data}, a, beta, &result)
 	default:
-		linear.Gemm(p, true, false, alpha, x, a, beta, &result)
+		kernels.Gemm(p, true, false, alpha, x, a, beta, &result)
 	}
 }
 
@@ -95,6 +95,6 @@ func ger[T number](h Implementation, m, n int, alpha T, x []T, incX int, y []T, 
 		defer loan.end()
 		y = gather(memory, y, incY)
 	}
-	linear.Ger(alpha, x, incX, y, &ma)
+	kernels.Ger(alpha, x, incX, y, &ma)
 	return true
 }

@@ -2,7 +2,7 @@ package hiloblas
 
 import (
 	"github.com/hilo/hilo"
-	linear "github.com/hilo/hilo/internal/blas"
+	kernels "github.com/hilo/hilo/internal/blas"
 	"github.com/hilo/hilo/internal/dense"
 	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/scalar"
@@ -21,7 +21,7 @@ func gemm[T number](h Implementation, tA, tB blas.Transpose, m, n, k int, alpha 
 		return false
 	}
 	if alpha == 0 {
-		linear.Scale(beta, &mc)
+		kernels.Scale(beta, &mc)
 		return true
 	}
 	if !apart(&mc, &ma) || !apart(&mc, &mb) {
@@ -30,7 +30,7 @@ func gemm[T number](h Implementation, tA, tB blas.Transpose, m, n, k int, alpha 
 	reportRead(&ma)
 	reportRead(&mb)
 	reportWrite(&mc)
-	linear.Gemm(h.pool(), tA != blas.NoTrans, tB != blas.NoTrans, alpha, &ma, &mb, beta, &mc)
+	kernels.Gemm(h.pool(), tA != blas.NoTrans, tB != blas.NoTrans, alpha, &ma, &mb, beta, &mc)
 	return true
 }
 
@@ -88,12 +88,12 @@ func (u *rankUpdate[T]) update(first, n int) {
 	}
 	left, right, c := u.factor(row, rows), u.factor(col, cols), part(&u.c, row, rows, col, cols)
 	reportWrite(&c)
-	linear.Gemm(u.pool, u.trans, !u.trans, u.alpha, &left, &right, u.beta, &c)
+	kernels.Gemm(u.pool, u.trans, !u.trans, u.alpha, &left, &right, u.beta, &c)
 }
 
 func (u *rankUpdate[T]) updateSquare(first, n int) {
 	a, c, square := u.factor(first, n), part(&u.c, first, n, first, n), hilo.Matrix[T]{Rows: n, Cols: n, Stride: n, Data: u.square}
-	linear.Gemm(u.pool, u.trans, !u.trans, u.alpha, &a, &a, 0, &square)
+	kernels.Gemm(u.pool, u.trans, !u.trans, u.alpha, &a, &a, 0, &square)
 	for i := range n {
 		from, to := triangleColumns(u.upper, i, n)
 		dst, sums := dense.Row(&c, i)[from:to], dense.Row(&square, i)[from:to]

@@ -2,7 +2,7 @@ package hiloblas
 
 import (
 	"github.com/hilo/hilo"
-	linear "github.com/hilo/hilo/internal/blas"
+	kernels "github.com/hilo/hilo/internal/blas"
 	"github.com/hilo/hilo/internal/dense"
 	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/vmath"
@@ -36,7 +36,7 @@ func triangular[T number](h Implementation, divides bool, s blas.Side, ul blas.U
 		return false
 	}
 	reportWrite(&mb)
-	linear.Scale(alpha, &mb)
+	kernels.Scale(alpha, &mb)
 	if s == blas.Left {
 		t.apply(0, order, &mb)
 	} else {
@@ -81,11 +81,11 @@ func (t *triangle[T]) apply(first, n int, b *hilo.Matrix[T]) {
 	from, to := part(b, source, sources, 0, b.Cols), part(b, target, targets, 0, b.Cols)
 	if t.divides {
 		t.apply(source, sources, b)
-		linear.Gemm(t.pool, t.trans, false, -1, &between, &from, 1, &to)
+		kernels.Gemm(t.pool, t.trans, false, -1, &between, &from, 1, &to)
 		t.apply(target, targets, b)
 	} else {
 		t.apply(target, targets, b)
-		linear.Gemm(t.pool, t.trans, false, 1, &between, &from, 1, &to)
+		kernels.Gemm(t.pool, t.trans, false, 1, &between, &from, 1, &to)
 		t.apply(source, sources, b)
 	}
 }

@@ -16,6 +16,8 @@ func addMask(score, mask isa.Vec) isa.Vec {
 	return mask.Eq(math.Inf(-1)).Select(mask, score.Add(mask))
 }
 
+func joinMasks(a, b isa.Vec) isa.Vec { return a.Eq(math.Inf(-1)).Select(a, addMask(a, b)) }
+
 func weight(x isa.Vec) isa.Vec {
 	return liftedExp(x, poly.WeightLimit, 0).AndNot(x.Lt(poly.WeightLimit).Lanes())
 }
@@ -63,11 +65,14 @@ func attentionSteps() []shape.Function {
 	const direct = "[W Single](cache, next []W, p *scalar.CachePanel)"
 	return []shape.Function{
 		step("addMask", "dst, scores, mask []float32", addMask).Function(),
-		step("joinMasks", "dst, a, b []float32", func(a, b isa.Vec) isa.Vec { return a.Eq(math.Inf(-1)).Select(a, addMask(a, b)) }).Function(),
+		step("joinMasks", "dst, a, b []float32", joinMasks).Function(),
 		step("softcap", "dst, x []float32, limit float32", softcap).Function(),
 		shape.MapRows("scaleRows", "scalar.ScaleRows", scaleBy),
 		shape.MapRows("normalizeRows", "scalar.NormalizeRows", func(x, factor isa.Vec) isa.Vec { return x.MulAdd(factor, 0) }),
-		{Name: "weigh", Signature: "(centers, drops, scores, state []float32, width, scoreStride, stateStride int)", Twin: "scalar.Weigh", Body: weigh},
+		{
+			Name: "weigh", Twin: "scalar.Weigh", Body: weigh,
+			Signature: "(centers, drops, scores, state []float32, width, scoreStride, stateStride int)",
+		},
 		// The scalar tier packs the cache instead of these.
 		{Name: "scoreKeys", Signature: direct, Struct: scalar.CachePanel{}, Body: byHeight(scoreKeys)},
 		{Name: "sumValues", Signature: direct, Struct: scalar.CachePanel{}, Body: byHeight(sumValues)},
