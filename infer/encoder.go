@@ -3,8 +3,8 @@ package infer
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"regexp"
+	"runtime/debug"
 	"strings"
 	"sync"
 
@@ -34,11 +34,13 @@ type encoderLoader func(ctx context.Context, e *encoder, source *checkpoint.Sour
 func openEncoder(ctx context.Context, name string, o Options, load encoderLoader) error {
 	e := &encoder{name: name, life: newLifetime(o.Pool), truncate: o.Truncate}
 	e.batcher.life, e.batcher.compute = e.life, e.compute
-	err := e.open(ctx, o, load)
-	if err != nil {
+	if err := e.open(ctx, o, load); err != nil {
 		e.life.close()
+		return err
 	}
-	return err
+	// The next collection would come only when the heap had doubled, so the loader's buffers would stay beside the activations.
+	debug.FreeOSMemory()
+	return nil
 }
 
 func (e *encoder) open(ctx context.Context, o Options, load encoderLoader) error {
@@ -58,23 +60,12 @@ func (e *encoder) open(ctx context.Context, o Options, load encoderLoader) error
 }
 
 func (e *encoder) loadTokenizer(ctx context.Context, source *checkpoint.Source, c encoderConfig, s transformerSettings) (err error) {
-	folder := withoutChatTemplate{source.Files.FS(ctx)}
-	e.tokenizer, err = tokenizer.Load(folder, tokenizer.Options{Vocabulary: c.Vocabulary, Lowercase: s.Lowercase})
+	e.tokenizer, err = tokenizer.Load(source.Files.FS(ctx), tokenizer.Options{Vocabulary: c.Vocabulary, Lowercase: s.Lowercase})
 	if err != nil {
 		return fmt.Errorf("%s: %w", e.name, err)
 	}
 	e.maxTokens = c.tokenLimit(s.MaxTokens, e.tokenizer.MaxTokens)
 	return nil
-}
-
-// withoutChatTemplate hides a file that an encoder has no use for, so that it runs offline from a cache that lacks it.
-type withoutChatTemplate struct{ fs.FS }
-
-func (w withoutChatTemplate) Open(name string) (fs.File, error) {
-	if name == "chat_template.jinja" {
-		return nil, fs.ErrNotExist
-	}
-	return w.FS.Open(name)
 }
 
 var olderEncoderNames = strings.NewReplacer("LayerNorm.gamma", "LayerNorm.weight", "LayerNorm.beta", "LayerNorm.bias")

@@ -2,6 +2,7 @@ package infer
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/hilo/hilo/infer/internal/checkpoint"
 	"github.com/hilo/hilo/nn"
@@ -46,7 +47,8 @@ const relativeQueries = 64
 // the longest. A bias depends only on the distance, so any queries find theirs in a slice of the columns.
 type relativeBias struct {
 	heads  []activations
-	middle int // the position of the first of those queries
+	middle int       // the position of the first of those queries
+	masks  sync.Pool // of slices as long as heads
 }
 
 func loadRelativeBias(load *checkpoint.Loader, c encoderConfig) *relativeBias {
@@ -59,6 +61,7 @@ func loadRelativeBias(load *checkpoint.Loader, c encoderConfig) *relativeBias {
 		table.Row(biases.Row(bucket), bucket)
 	}
 	r := &relativeBias{middle: c.Positions}
+	r.masks.New = func() any { return new(make([]activations, c.Heads)) }
 	for range c.Heads {
 		r.heads = append(r.heads, newMatrix[float32](relativeQueries, 2*r.middle))
 	}
@@ -73,7 +76,9 @@ func loadRelativeBias(load *checkpoint.Loader, c encoderConfig) *relativeBias {
 }
 
 func (r *relativeBias) attend(pool *nn.Pool, dst, q, k, v activations) {
-	masks := make([]activations, len(r.heads))
+	spare := r.masks.Get().(*[]activations)
+	defer r.masks.Put(spare)
+	masks := *spare
 	for first := 0; first < q.Rows; first += relativeQueries {
 		end := min(first+relativeQueries, q.Rows)
 		for head, biases := range r.heads {
