@@ -87,7 +87,7 @@ func (b *bpe) encode(e *encoding, word []byte, _ bool) {
 
 // spell sets e.symbols to the word's characters.
 func (b *bpe) spell(e *encoding, word []byte) {
-	e.symbols = slices.Grow(e.symbols[:0], len(word))
+	e.symbols = emptied(e.symbols, len(word))
 	add := func(id int32) {
 		at := int32(len(e.symbols))
 		e.symbols = append(e.symbols, symbol{id, at - 1, at + 1})
@@ -158,7 +158,7 @@ func (b *bpe) merge(e *encoding) {
 			e.queue.push(m.rank, at)
 		}
 	}
-	e.queue = slices.Grow(e.queue[:0], len(symbols))
+	e.queue = emptied(e.queue, len(symbols))
 	for at := range symbols {
 		offer(int32(at))
 	}

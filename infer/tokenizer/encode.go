@@ -119,3 +119,11 @@ func widen(dst []int, ids []int32) []int {
 	}
 	return dst
 }
+
+// emptied returns scratch memory with room for that many items.
+func emptied[T any](scratch []T, room int) []T {
+	if cap(scratch) < room {
+		return make([]T, 0, max(room, min(2*cap(scratch), longestPooled)))
+	}
+	return scratch[:0]
+}

@@ -66,9 +66,9 @@ func (q *mergeQueue) pop() (rank, place int32) {
 	heap, last := *q, len(*q)-1
 	top, item, at := heap[0], heap[last], 0
 	for child := 1; child < last; child = 2*at + 1 {
-		if child+1 < last && heap[child+1] < heap[child] {
-			child++
-		}
+		// The smaller child, without a branch that no CPU could predict. heap[last] is item, which ends the loop.
+		_, rightIsSmaller := bits.Sub64(heap[child+1], heap[child], 0)
+		child += int(rightIsSmaller)
 		if item <= heap[child] {
 			break
 		}

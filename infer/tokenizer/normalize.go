@@ -22,7 +22,7 @@ func (t *Tokenizer) normalize(e *encoding, text []byte) []byte {
 	limit := int(min(mostGrowth*int64(len(text))+4*longestAffix, 4*longestText))
 	for i, n := range t.normalizers {
 		scratch := &e.normalized[i%2]
-		text = n(e, slices.Grow((*scratch)[:0], len(text)), text, limit)
+		text = n(e, emptied(*scratch, len(text)), text, limit)
 		*scratch = text
 		if len(text) > limit {
 			e.fail(fmt.Errorf("the tokenizer's normalizer makes the text more than %d times as long", mostGrowth))

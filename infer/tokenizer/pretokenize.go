@@ -143,7 +143,7 @@ func splitBy(find finder, behavior string, invert bool, next stage) (stage, erro
 // byteLevel is GPT-2's: it finds words by a pattern, and spells their bytes as characters.
 func (s step) byteLevel(next stage) stage {
 	var words stage = func(e *encoding, word []byte, atStart bool) {
-		spelt := slices.Grow(e.spelt[:0], len(word))
+		spelt := emptied(e.spelt, len(word))
 		for _, b := range word {
 			spelt = utf8.AppendRune(spelt, characterOfByte[b])
 		}

@@ -1,7 +1,6 @@
 package tokenizer
 
 import (
-	"slices"
 	"sort"
 	"unicode/utf8"
 )
@@ -17,7 +16,7 @@ type segment struct {
 type span struct{ start, end int }
 
 func join(scratch []byte, parts []Part, size int) segment {
-	s := segment{text: slices.Grow(scratch[:0], size), atStart: true}
+	s := segment{text: emptied(scratch, size), atStart: true}
 	for _, part := range parts {
 		if part.Plain && part.Text != "" {
 			s.plain = append(s.plain, span{len(s.text), len(s.text) + len(part.Text)})

@@ -44,7 +44,7 @@ type path struct {
 
 // encode is Viterbi's algorithm.
 func (u *unigram) encode(e *encoding, word []byte, _ bool) {
-	e.paths = slices.Grow(e.paths[:0], len(word)+1)[:len(word)+1]
+	e.paths = emptied(e.paths, len(word)+1)[:len(word)+1]
 	paths := e.paths // by the number of bytes that they cover
 	clear(paths)
 	offer := func(at, size int, id int32, score float64) {

@@ -5,8 +5,8 @@ import (
 	"unicode/utf8"
 )
 
-// The patterns with which most models cut text into words. This file matches them by hand, which is several times as
-// fast as a regular expression, and needs no copy of the text and no stack.
+// The patterns with which most models cut text into words. This file matches them by hand, with which prose is encoded
+// about three times as fast as with package regexp2. It also needs no copy of the text and no stack.
 const (
 	gpt2Pattern   = `'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`
 	qwen2Pattern  = `(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`

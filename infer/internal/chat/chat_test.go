@@ -253,7 +253,7 @@ func TestMemoryIsLimited(t *testing.T) {
 		{strings.Repeat("a", longestTemplate+1), "the limit is 1048576"},
 		{"{{" + strings.Repeat("-", 999) + "1}}", "nesting"},
 		{"{{" + strings.Repeat("(", 9999) + "}}", "nesting"},
-		{"{{ 1" + strings.Repeat("|abs", 9999) + "}}", "nesting"},
+		{"{{ 1" + strings.Repeat("|abs", deepestRun) + "}}", "nesting"},
 		{strings.Repeat("{% if 1 %}", 999), "nesting"},
 		{"{% macro f() %}" + manyNames + "{{ f() }}{% endmacro %}{{ f() }}", "names in one scope"},
 		{"{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "nesting"},
