@@ -86,7 +86,8 @@ func TestSpecialTokens(t *testing.T) {
 		"special_tokens_map.json", `{"bos_token": {"content": "<s>"}, "pad_token": "<pad>"}`,
 		"added_tokens.json", `{"<b>": 2, "<a>": 1}`)
 	words := load(t, files, Options{})
-	if want := map[string]string{"bos_token": "<s>", "pad_token": "<pad>"}; !maps.Equal(words.SpecialTokens, want) || words.MaxTokens != 77 {
+	if want := map[string]string{"bos_token": "<s>", "pad_token": "<pad>"}; !maps.Equal(words.SpecialTokens, want) ||
+		words.MaxTokens != 77 {
 		t.Errorf("got %v and %d", words.SpecialTokens, words.MaxTokens)
 	}
 	if ids, _ := words.Encode("<a><b><pad>"); !slices.Equal(ids, []int{size, size + 1, size + 2}) {
