@@ -1,6 +1,6 @@
 """Print infer.Generator's speed and memory beside the last release and llama.cpp.
 
-Each figure is the best of its rounds, in which the programs take turns.
+The programs take turns. docs/generating.md has the method.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 from unittest.mock import patch
 
 import gguf_files
@@ -19,6 +20,7 @@ from workload import DECODED, SHORT_PROMPT
 
 RELEASE = "b727733"
 MEDIUM = gguf_files.MODELS[1]
+MODELS = (LLAMA, "BF16"), (LLAMA, "Q4_0"), (MEDIUM, "Q4_0")
 REQUESTS = 16
 TIERS = "native", "avx2"
 
@@ -53,18 +55,18 @@ def target_name(folder: Path) -> str:
 
 
 def one_request(folder: Path, threads: int, rounds: int) -> None:
-    small, medium = (gguf_files.path(name, "Q4_0") for name in (LLAMA, MEDIUM))
-    for label, name, model, weights in (
-        ("135M BF16", LLAMA, LLAMA, weights_file(LLAMA)),
-        ("135M Q4_0", LLAMA, small, small),
-        ("360M Q4_0", MEDIUM, medium, medium),
-    ):
+    """The two are so close that the best round would show only who was lucky."""
+    for name, stored in MODELS:
+        label = f"{name.split('-')[1]} {stored}"
+        is_gguf = stored != "BF16"
+        weights = gguf_files.path(name, stored) if is_gguf else weights_file(name)
+        model = weights if is_gguf else name
         ours, theirs = [], []
         for _ in range(rounds):
             theirs.append(time_generate(last_release(), model, threads))
             ours.append(time_generate(folder, model, threads))
         for work in ours[0][0]:
-            new, old = (max(r[work] for r, _ in runs) for runs in (ours, theirs))
+            new, old = (median(r[work] for r, _ in runs) for runs in (ours, theirs))
             compare(f"{label}: {work}", threads, new, f"{RELEASE}'s generate", old, 1)
         used = max(peak for _, peak in ours) - cache_size(name)
         compare_memory(f"{label}: ", threads, used, weights.stat().st_size)
