@@ -23,7 +23,8 @@ func multiplyBlocks(b *isa.Builder, f block.Format) {
 	records := b.Arg("Records").Add(b.Arg("FirstRecord").Mul(r.bytes()))
 	oneBlock := func(body isa.Int) {
 		s := strip{b: b, Panel: p, r: r, span: span, head: unit.Copy(), sums: b.Arg("sums"), records: records}
-		if s.body = s.head; p.Blocks() > 1 {
+		s.body = s.head
+		if p.Blocks() > 1 {
 			s.body = body.Copy()
 		}
 		s.end = records.Add(b.Arg("Rows").Mul(r.bytes()))
@@ -35,7 +36,8 @@ func multiplyBlocks(b *isa.Builder, f block.Format) {
 				s.multiply()
 			}
 			step := b.Arg("PanelStride")
-			if s.head.Inc(step); p.Blocks() > 1 {
+			s.head.Inc(step)
+			if p.Blocks() > 1 {
 				s.body.Inc(step)
 			}
 			s.sums.IncElements(b.Arg("SumStride"))
@@ -118,7 +120,8 @@ func (s strip) scales() (scale, minimum isa.Vec, halves []isa.Vec) {
 	if s.Scaling == block.PowerOfTwo {
 		return powerOfTwo(s.head.Load(s.first, s.span).Widen(isa.U32)), minimum, halves
 	}
-	if scale = widen(s.head.To(isa.F16).Load(s.first, s.span)); s.HasMinimum() {
+	scale = widen(s.head.To(isa.F16).Load(s.first, s.span))
+	if s.HasMinimum() {
 		minimum = widen(s.head.To(isa.F16).Load(block.Outputs+s.first, s.span))
 	}
 	switch s.Scaling {
