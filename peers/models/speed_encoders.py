@@ -81,7 +81,11 @@ def race(program: Path, case: Case, rounds: int) -> None:
     tier, name, weights, threads = case
     model, quantized = MODELS[name], bool(WEIGHTS[weights])
     peers = peer_onnxruntime.embedders(model, quantized, threads)
-    batched = best_for_batches(peers, threads)
+    # A short trial can't tell which use of the threads is better, so both run the race.
+    finalists = [
+        best_for_batches([peer for peer in peers if peer.callers == callers], threads)
+        for callers in {1, threads}
+    ]
     single = best_peer([peer for peer in peers if peer.batch_size == 1], QUERIES[:5], 2)
 
     command = program, "-weights", WEIGHTS[weights], model
@@ -97,7 +101,7 @@ def race(program: Path, case: Case, rounds: int) -> None:
         many = best_seconds(
             {
                 "hilo": ours("documents", SENTENCES),
-                "peer": partial(batched.seconds, SENTENCES),
+                **{p.settings: partial(p.seconds, SENTENCES) for p in finalists},
                 "callers": ours("queries", SENTENCES, CALLERS),
             },
             rounds,
@@ -112,11 +116,12 @@ def race(program: Path, case: Case, rounds: int) -> None:
         peak = hilo.peak_memory()
 
     rate = {who: len(SENTENCES) / seconds for who, seconds in many.items()}
+    batched = max((peer.settings for peer in finalists), key=lambda name: rate[name])
     lone = {who: len(QUERIES) / seconds for who, seconds in one.items()}
     batch_target, query_target = targets(answer["Tier"], quantized)
     at = f"{name} {weights}, {answer['Tier']}: "
-    work, against = f"{at}256 sentences, a second", f"onnxruntime ({batched.settings})"
-    compare(work, threads, rate["hilo"], against, rate["peer"], batch_target)
+    work, against = f"{at}256 sentences, a second", f"onnxruntime ({batched})"
+    compare(work, threads, rate["hilo"], against, rate[batched], batch_target)
     work, against = f"{at}one query, a second", f"onnxruntime ({single.settings})"
     compare(work, threads, lone["hilo"], against, lone["peer"], query_target)
     work = f"{at}{CALLERS} goroutines, sentences a second"
