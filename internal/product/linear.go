@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/pool"
 )
 
@@ -29,6 +30,16 @@ type weights interface {
 type needs struct {
 	scratch       int // for each task
 	steps, shared int // of preparing, and the memory that they fill
+}
+
+// newWeights returns n zeros that start on a cache line.
+func newWeights[W any](n int) []W {
+	const worthHugePages = 128 << 10
+	data := layout.Aligned[W](n)
+	if bytes := uintptr(n) * unsafe.Sizeof(data[0]); bytes >= worthHugePages {
+		adviseHugePages(unsafe.Pointer(&data[0]), bytes)
+	}
+	return data
 }
 
 // Row sets dst to the weights of one output.

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package product
+
+import "unsafe"
+
+func adviseHugePages(unsafe.Pointer, uintptr) {}
