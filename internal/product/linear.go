@@ -18,7 +18,7 @@ type Packed struct {
 type weights interface {
 	// cost is the time of a multiply-add, against one in float32.
 	cost() float64
-	tasksPerWorker() int
+	tasksPerWorker(l *Linear) int
 	// plan cuts a product of at least one row and column into tasks.
 	plan(l *Linear, s share) needs
 	// prepare does a step of the work that several tasks need.
@@ -103,7 +103,7 @@ func (l *Linear) plan(team pool.Team, work float64) {
 		l.grid, l.needs = grid{}, needs{}
 		return
 	}
-	s := shareOf(team, l.W.weights.tasksPerWorker())
+	s := shareOf(team, l.W.weights.tasksPerWorker(l))
 	if own := l.weightedWork(); own < work {
 		s = s.part(own / work)
 	}

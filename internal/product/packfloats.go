@@ -26,8 +26,8 @@ func packedStrides(out, in int) (panelStride, groupStride int) {
 	return layout.CeilDiv(out, GroupCols)*in*layout.Panel + stagger, in * layout.Panel
 }
 
-func (w *floatPanels[W]) cost() float64       { return 1 }
-func (w *floatPanels[W]) tasksPerWorker() int { return floatTasksPerWorker }
+func (w *floatPanels[W]) cost() float64              { return 1 }
+func (w *floatPanels[W]) tasksPerWorker(*Linear) int { return floatTasksPerWorker }
 
 func (w *floatPanels[W]) plan(l *Linear, s share) needs {
 	return needs{scratch: l.planFloats(inPanels, s)}

@@ -24,8 +24,16 @@ const (
 	roundedPerStep = layout.Piece
 )
 
-func (q *quantized) cost() float64       { return 0.5 }
-func (q *quantized) tasksPerWorker() int { return 2 }
+func (q *quantized) cost() float64 { return 0.5 }
+
+// tasksPerWorker is higher for one long band, as in decoding, where a worker that finishes early would wait for long.
+func (q *quantized) tasksPerWorker(l *Linear) int {
+	const long = 1 << 24
+	if l.Dst.Rows <= tallestBand && l.weightedWork() >= long {
+		return 8
+	}
+	return 2
+}
 
 // plan counts a whole panel's columns for the last outputs of each segment.
 func (q *quantized) plan(l *Linear, s share) needs {
