@@ -31,7 +31,8 @@ func Fuzz(t testing.TB, rounds int, valid []byte, pieces []string, parse func(da
 			t.Fatalf("%d bytes were allocated for %q", used, data)
 		}
 	}
-	if accepted == 0 || accepted == rounds {
+	// A short run has too few rounds to be sure of both outcomes.
+	if !testing.Short() && (accepted == 0 || accepted == rounds) {
 		t.Errorf("%d of %d mutations were accepted, so they show little", accepted, rounds)
 	}
 }
