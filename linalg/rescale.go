@@ -7,6 +7,7 @@ import (
 	"github.com/hilo/hilo/internal/blas"
 	"github.com/hilo/hilo/internal/format"
 	"github.com/hilo/hilo/internal/scalar"
+	"github.com/hilo/hilo/internal/scan"
 	"github.com/hilo/hilo/vmath"
 )
 
@@ -55,7 +56,7 @@ func rescaledDistance[T Real](a, b []T) T {
 	for i := 0; i < len(b); i += run {
 		largest = max(largest, hilo.ReduceAbsMax(difference(&buffer, a, b, i)))
 	}
-	if largest == 0 || !finite(float64(largest)) {
+	if largest == 0 || !scan.Finite(float64(largest)) {
 		return largest
 	}
 	factor, squares := factorFor(largest), 0.0
@@ -70,7 +71,7 @@ func rescaledCosine[T Real](a, b []T) T {
 	switch {
 	case largestA == 0 || largestB == 0:
 		return 0
-	case !finite(float64(max(largestA, largestB))):
+	case !scan.Finite(float64(max(largestA, largestB))):
 		return T(math.NaN())
 	}
 	var left, right [run]T
@@ -85,7 +86,7 @@ func rescaledCosine[T Real](a, b []T) T {
 // rescaledMean returns the plain mean if x itself isn't finite.
 func rescaledMean[T Real](x []T, plain T) T {
 	largest := hilo.ReduceAbsMax(x)
-	if !finite(float64(largest)) {
+	if !scan.Finite(float64(largest)) {
 		return plain
 	}
 	var buffer [run]T
@@ -98,7 +99,7 @@ func rescaledMean[T Real](x []T, plain T) T {
 
 func rescaledVariance[T Real](x []T, mean T) T {
 	largest := hilo.ReduceAbsMax(x)
-	if !finite(float64(largest)) {
+	if !scan.Finite(float64(largest)) {
 		return T(math.NaN())
 	}
 	var buffer [run]T

@@ -6,6 +6,7 @@ import (
 	"github.com/hilo/hilo/internal/blas"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/scan"
 	"github.com/hilo/hilo/nn"
 )
 
@@ -24,7 +25,7 @@ func Dot[T Real](a, b []T) T { return blas.Dot(a, b) }
 // Mean returns [Sum] over len(x), also where that sum alone would overflow. It is NaN if x is empty.
 func Mean[T Real](x []T) T {
 	mean := float64(blas.Sum(x)) / float64(len(x))
-	if !finite(mean) {
+	if !scan.Finite(mean) {
 		return rescaledMean(x, T(mean))
 	}
 	return T(mean)
@@ -36,7 +37,7 @@ func Variance[T Real](x []T) T {
 	center, n := Mean(x), float64(len(x))
 	for pass := 0; ; pass++ {
 		total, squares := blas.Deviations(x, center)
-		if !finite(float64(squares)) {
+		if !scan.Finite(float64(squares)) {
 			return rescaledVariance(x, center)
 		}
 		// The mean was rounded, and what it missed shows in the total.
@@ -84,5 +85,3 @@ func Cosine[T Real](a, b []T) T {
 }
 
 func quotient(ab, aa, bb float64) float64 { return min(max(ab/math.Sqrt(aa*bb), -1), 1) }
-
-func finite(x float64) bool { return x-x == 0 }

@@ -35,11 +35,16 @@ func (m *merging[W]) Run(part, _ int, _ []float32) {
 			continue
 		}
 		r := c.rowsOf(t)
-		for i := part * c.rowsPerMerge; i < min((part+1)*c.rowsPerMerge, r.count); i++ {
-			shared, within := t.firstHead+i/r.perHead, i%r.perHead
-			query, head := t.firstQuery+within/c.group, shared*c.group+within%c.group
-			r.merge(i, query, head, t.run, c.slots.Memory[t.slot:], c.merged.Memory)
-		}
+		r.mergeRange(part*c.rowsPerMerge, min((part+1)*c.rowsPerMerge, r.count), t.run, c.slots.Memory[t.slot:], c.merged.Memory)
+	}
+}
+
+// mergeRange is merge for the rows from first to end.
+func (r *taskRows[W]) mergeRange(first, end, run int, states, merged []float32) {
+	for i := first; i < end; i++ {
+		shared, within := r.firstHead+i/r.perHead, i%r.perHead
+		query, head := r.firstQuery+within/r.group, shared*r.group+within%r.group
+		r.merge(i, query, head, run, states, merged)
 	}
 }
 

@@ -59,19 +59,6 @@ func runsOf(firstKey, endKey int) (first, last int) {
 	return firstKey / keyRun, max(endKey-1, 0) / keyRun
 }
 
-// eachRow calls f for each of the rows, with its query and head.
-func (r *taskRows[W]) eachRow(f func(i, query, head int)) {
-	i := 0
-	for shared := r.firstHead; shared < r.firstHead+r.heads; shared++ {
-		for query := r.firstQuery; query < r.firstQuery+r.queries; query++ {
-			for head := shared * r.group; head < (shared+1)*r.group; head++ {
-				f(i, query, head)
-				i++
-			}
-		}
-	}
-}
-
 // A stack is some of a task's rows that are evenly spaced in Q and Dst too, so that one call takes them all.
 // They are one head of successive queries or, if the task has one query, successive heads.
 type stack struct {
@@ -136,6 +123,6 @@ func (c *Call[W]) Run(task, _ int, scratch []float32) {
 	}
 	for run := first; run <= last; run++ {
 		s.attendRun(run, state)
-		s.eachRow(func(i, query, head int) { s.merge(i, query, head, run, state, merged) })
+		s.mergeRange(0, s.count, run, state, merged)
 	}
 }

@@ -56,17 +56,18 @@ func (b *batch) end() {
 	b.shared.Release()
 }
 
-// find returns the product that the batch's n-th step or task belongs to, and its number there.
-func (b *batch) find(ends []int, n int) (*Linear, int) {
-	i, _ := slices.BinarySearch(ends, n+1)
-	if i > 0 {
-		n -= ends[i-1]
+// locate takes the running totals of some parts' sizes. It returns the part that holds item n, and the item's number there.
+func locate(ends []int, n int) (part, within int) {
+	part, _ = slices.BinarySearch(ends, n+1)
+	if part > 0 {
+		n -= ends[part-1]
 	}
-	return &b.products[i], n
+	return part, n
 }
 
 func (b *batch) Run(task, _ int, scratch []float32) {
-	l, task := b.find(b.taskEnds, task)
+	i, task := locate(b.taskEnds, task)
+	l := &b.products[i]
 	l.W.weights.run(l, task, scratch)
 }
 
@@ -74,6 +75,7 @@ func (b *batch) Run(task, _ int, scratch []float32) {
 type preparation batch
 
 func (p *preparation) Run(step, _ int, _ []float32) {
-	l, step := (*batch)(p).find(p.stepEnds, step)
+	i, step := locate(p.stepEnds, step)
+	l := &p.products[i]
 	l.W.weights.prepare(l, step)
 }

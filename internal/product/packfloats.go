@@ -1,8 +1,6 @@
 package product
 
 import (
-	"slices"
-
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/pool"
@@ -66,13 +64,7 @@ func (s Stack) Outputs() int {
 }
 
 // find returns the matrix that an output comes from, and its row there.
-func (s Stack) find(output int) (matrix, row int) {
-	matrix, _ = slices.BinarySearch(s, output+1)
-	if matrix > 0 {
-		output -= s[matrix-1]
-	}
-	return matrix, output
-}
+func (s Stack) find(output int) (matrix, row int) { return locate(s, output) }
 
 // A Reader sets dst to the weights of a row of one of a stack's matrices, from input k on.
 type Reader[W Weight] func(dst []W, matrix, row, k int)

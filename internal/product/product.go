@@ -43,8 +43,5 @@ const readingRows = 4
 
 // work is in the multiply-adds of package pool.
 func (p *Product[T]) work() float64 {
-	if p.Dst.Rows == 0 {
-		return 0
-	}
 	return float64(max(p.Dst.Rows, readingRows)) * float64(p.Dst.Cols) * float64(p.depth())
 }
