@@ -19,7 +19,7 @@ var update = flag.Bool("update", false, "write the exported names to testdata/ap
 
 const modulePath = "github.com/hilo/hilo"
 
-var kernelPackages = []string{"", "/ann", "/fallback", "/half", "/linalg", "/nn", "/quant", "/vec", "/vmath"}
+var kernelPackages = []string{"", "/ann", "/conv", "/fallback", "/half", "/linalg", "/nn", "/quant", "/vec", "/vmath"}
 
 var inferPackages = []string{"/infer", "/infer/gguf", "/infer/hub", "/infer/safetensors", "/infer/tokenizer"}
 
