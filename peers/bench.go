@@ -15,6 +15,9 @@ type bench struct {
 	cleanups []func()
 	twoCores bool // the work needs a second core, so it can't be held to one
 
+	sampleTime time.Duration // if it is not the usual one
+	mean       *mean         // that the first ratio is part of, if any
+
 	headline string  // the work's label in the chart, if it is there
 	amount   float64 // operations or bytes in one call, if a rate is worth printing
 	rateUnit string  // of amount per nanosecond

@@ -18,6 +18,7 @@ type lab struct {
 	interpreter string
 	servers     map[string]*server
 	found       map[string]string // each library's version, or why it is missing
+	omitted     []string          // Python libraries that are not to be timed
 }
 
 func newLab(interpreter string) (*lab, error) {
@@ -25,7 +26,7 @@ func newLab(interpreter string) (*lab, error) {
 	if err != nil {
 		return nil, fmt.Errorf("mapping the buffers: %w", err)
 	}
-	return &lab{arena, file, interpreter, map[string]*server{}, map[string]string{}}, nil
+	return &lab{arena, file, interpreter, map[string]*server{}, map[string]string{}, nil}, nil
 }
 
 func (l *lab) close() {
@@ -66,7 +67,7 @@ func (l *lab) measure(w work, rounds int, bests []float64) result {
 		b.timers[i].best = best
 	}
 	b.race(rounds)
-	r := result{work: w, hilo: b.subject.best, headline: b.headline, amount: b.amount, rateUnit: b.rateUnit}
+	r := result{work: w, hilo: b.subject.best, headline: b.headline, amount: b.amount, rateUnit: b.rateUnit, mean: b.mean}
 	if b.remark != nil {
 		r.remark = b.remark()
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"strings"
 )
 
 // The works are gone through several times, since a shared machine's slow spell can outlast all of
@@ -16,9 +17,9 @@ import (
 const passes = 3
 
 type options struct {
-	run, chart, models, python string
-	rounds                     int
-	markdown, list             bool
+	run, chart, models, python, omit string
+	rounds                           int
+	markdown, list                   bool
 }
 
 func main() {
@@ -30,6 +31,7 @@ func main() {
 	flag.StringVar(&o.chart, "chart", "", "also draw the headline works in this SVG `file`")
 	flag.StringVar(&o.models, "models", "", "give the chart a model's speed too, from this `file` of models/speed.py's output")
 	flag.StringVar(&o.python, "python", defaultPython(), "the Python `interpreter`; PEERS_PYTHON sets the default")
+	flag.StringVar(&o.omit, "omit", "", "leave out these Python `libraries`, such as torch,onnxruntime")
 	flag.Parse()
 	if flag.NArg() > 0 || o.rounds < 1 {
 		fmt.Fprintln(os.Stderr, "peers: takes only flags, and at least one round")
@@ -71,6 +73,7 @@ func run(o options) error {
 		return err
 	}
 	defer l.close()
+	l.omitted = strings.Split(o.omit, ",")
 	r := report{rounds: passes * o.rounds, results: make([]result, len(chosen))}
 	for pass := range passes {
 		for i, w := range chosen {
@@ -79,6 +82,7 @@ func run(o options) error {
 		}
 	}
 	showProgress("")
+	r.results = withMeans(r.results)
 	r.machine, r.versions = describeMachine(), l.versions()
 
 	text := r.table

@@ -25,6 +25,7 @@ type result struct {
 	amount   float64
 	rateUnit string
 	remark   string
+	mean     *mean
 }
 
 type ratio struct {

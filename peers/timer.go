@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"math"
 	"runtime"
 	"slices"
@@ -88,7 +89,7 @@ func (b *bench) race(rounds int) {
 		sampleTime = longSample
 	}
 	for _, t := range b.timers {
-		t.calibrate(sampleTime)
+		t.calibrate(cmp.Or(b.sampleTime, sampleTime))
 	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()

@@ -1,6 +1,7 @@
 """Runs statements on the Go program's buffers: a JSON request a line, a reply a line.
 
 python.go is the other end. A library is imported when a request first names it.
+The arguments are the names and sources of this folder's other modules.
 """
 
 import ctypes
@@ -28,6 +29,8 @@ DTYPES = {
     "E4M3": "float8_e4m3fn",
     "E5M2": "float8_e5m2",
 }
+LAYER_MODULES = {"onnxruntime": "onnx_layers", "torch": "torch_layers"}
+SOURCES = dict(zip(sys.argv[1::2], sys.argv[2::2], strict=True))
 NUMKONG_DTYPES = {"E4M3": "e4m3", "E5M2": "e5m2"}
 
 
@@ -40,6 +43,10 @@ class Buffer(NamedTuple):
 
 @cache
 def load(library: str) -> ModuleType:
+    if library in SOURCES:
+        module = ModuleType(library)
+        exec(compile(SOURCES[library], library, "exec"), vars(module))  # noqa: S102
+        return module
     if library == "faiss" and platform.machine() == "x86_64":
         load("numpy")  # whose own OpenBLAS knows this CPU, where Faiss's may not
         wide = "avx512vl" in Path("/proc/cpuinfo").read_text()
@@ -127,7 +134,69 @@ def prepare(library: str, buffers: tuple[Buffer, ...], code: str) -> timeit.Time
     return timeit.Timer(statement, timer=time.perf_counter_ns, globals=scope)
 
 
+def time_warm(call: Callable[[], object], calls: int) -> int:
+    call()
+    return int(timeit.timeit(call, timer=time.perf_counter_ns, number=calls))
+
+
+@cache
+def call_overhead(library: str) -> float:
+    call = load(LAYER_MODULES[library]).idle_call()
+    return min(time_warm(call, 20) for _ in range(20)) / 20
+
+
+class Layer:
+    """A library's ways to compute one layer, of which the fastest counts."""
+
+    TRIALS = 3  # samples of every way, before the slow ones are dropped
+    SLOW = 1.25  # times the fastest
+
+    def __init__(self, library: str, buffers: tuple[Buffer, ...], code: str) -> None:
+        scope = {buffer.name: as_array(library, buffer) for buffer in buffers}
+        setup, _, expression = code.rpartition("\n")
+        self.dst = scope["dst"]
+        self.overhead = call_overhead(library)
+        ways = load(LAYER_MODULES[library]).ways(scope, setup, expression)
+        self.bests = dict.fromkeys(ways, math.inf)
+        self.samples = 0
+
+    def time(self, calls: int) -> int:
+        times = {way: time_warm(way[0], calls) for way in self.bests}
+        self.bests = {way: min(self.bests[way], t / calls) for way, t in times.items()}
+        self.samples += 1
+        if self.samples >= self.TRIALS:
+            limit = self.SLOW * min(self.bests.values())
+            self.bests = {way: t for way, t in self.bests.items() if t <= limit}
+        return max(1, int(min(times.values()) - calls * self.overhead))
+
+    def store(self) -> None:
+        """Leaves the result in dst, if all the ways agree on it."""
+        results = []
+        for run, result in self.bests:
+            run()
+            results.append(result().reshape(self.dst.shape))
+        for other in results[1:]:
+            load("numpy").testing.assert_allclose(other, results[0], 1e-4, 1e-3)
+        self.dst[...] = results[0]
+
+
+prepare_layer = cache(Layer)
+
+
+def time_layer(request: dict[str, Any]) -> int:
+    buffers = tuple(
+        Buffer(**b | {"shape": tuple(b["shape"])}) for b in request["buffers"]
+    )
+    layer = prepare_layer(request["library"], buffers, request["code"])
+    if request["calls"] == 0:  # a test, which wants the result
+        layer.store()
+        return 0
+    return layer.time(request["calls"])
+
+
 def time_calls(request: dict[str, Any]) -> int:
+    if request["op"] == "layer":
+        return time_layer(request)
     buffers = tuple(
         Buffer(**b | {"shape": tuple(1 if request["tiny"] else n for n in b["shape"])})
         for b in request["buffers"]
