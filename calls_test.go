@@ -95,6 +95,7 @@ func sliceCalls() (list []call) {
 		"nn.Normalize": nn.Normalize, "nn.CumSum": nn.CumSum, "nn.RMSNorm": nn.RMSNorm, "nn.LayerNorm": nn.LayerNorm,
 		"nn.Softmax": nn.Softmax, "nn.SoftmaxScaled": nn.SoftmaxScaled, "nn.LogSoftmax": nn.LogSoftmax,
 		"nn.ReLU": nn.ReLU, "nn.Sigmoid": nn.Sigmoid, "nn.SiLU": nn.SiLU, "nn.GELU": nn.GELU, "nn.GELUTanh": nn.GELUTanh, "nn.SwiGLU": nn.SwiGLU,
+		"nn.ReLU6": nn.ReLU6, "nn.LeakyReLU": nn.LeakyReLU, "nn.HardSigmoid": nn.HardSigmoid, "nn.HardSwish": nn.HardSwish,
 		"vmath.SubScalar": vmath.SubScalar[f32], "vmath.DivScalar": vmath.DivScalar[f32], "vmath.Select": vmath.Select[f32], "nn.L1Distance": nn.L1Distance[f32, f32],
 		"ann.Dot": ann.Dot[int8, int8], "ann.SquaredDistance": ann.SquaredDistance[uint8], "ann.Hamming": ann.Hamming, "ann.Jaccard": ann.Jaccard,
 		"ann.Quantize": ann.Quantize[int8], "ann.Dequantize": ann.Dequantize[int8], "ann.Hadamard": ann.Hadamard,

@@ -12,6 +12,25 @@ func ReLU(dst, x []float32) {
 	hilo.MaxScalar(dst, x, 0)
 }
 
+// ReLU6 limits x[i] to the range from +0 to 6, as [hilo.Clamp] does. NaN gives NaN.
+func ReLU6(dst, x []float32) {
+	check.Elementwise("nn.ReLU6", dst, "x", x)
+	hilo.Clamp(dst, x, 0, 6)
+}
+
+// LeakyReLU sets dst[i] to slope * x[i] where x[i] is below 0, and to x[i] elsewhere. So NaN and -0 stay as they are.
+func LeakyReLU(dst, x []float32, slope float32) { activation.LeakyReLU(dst, x, slope) }
+
+// HardSigmoid sets dst[i] to slope*x[i] + offset, rounded once and limited to the range from +0 to 1. NaN gives NaN.
+// PyTorch has a slope of 1.0/6 and an offset of 0.5, and ONNX calls them alpha and beta.
+func HardSigmoid(dst, x []float32, slope, offset float32) {
+	activation.HardSigmoid(dst, x, slope, offset)
+}
+
+// HardSwish sets dst[i] to x[i] * ReLU6(x[i] + 3) / 6, within 3 ULP. That is exactly x[i] from 3 up,
+// and -0 from -3 down to -Inf. NaN gives NaN.
+func HardSwish(dst, x []float32) { activation.HardSwish(dst, x) }
+
 // Sigmoid sets dst[i] to 1 / (1 + exp(-x[i])), within 3 ULP. NaN gives NaN.
 func Sigmoid(dst, x []float32) { activation.Sigmoid(dst, x) }
 
@@ -33,11 +52,17 @@ func SwiGLU(dst, gate, up []float32) { activation.SwiGLU(dst, gate, up) }
 // Activation is a function that [Linear] applies to its results, with the bits of the separate call.
 type Activation int
 
-// The activations.
+// The activations. Those without an exponential cost next to nothing, since the sums are still in registers.
 const (
 	NoActivation Activation = iota
 	WithReLU
 	WithGELU
 	WithGELUTanh
 	WithSiLU
+	WithReLU6
+	WithLeakyReLU // of the options' Slope
+	WithHardSwish
+	WithHardSigmoid // of the options' Slope and Offset
+	WithSigmoid
+	WithClamp // [hilo.Clamp], to the options' Min and Max
 )

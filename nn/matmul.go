@@ -1,7 +1,6 @@
 package nn
 
 import (
-	"github.com/hilo/hilo/internal/activation"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/dense"
 	"github.com/hilo/hilo/internal/product"
@@ -44,16 +43,25 @@ func MatMulT[W Weight](p *Pool, dst, x Matrix[float32], w Matrix[W]) {
 	job.Compute(p.open(function))
 }
 
-// LinearOptions are the steps that [Linear] can take after its product.
+// LinearOptions are the steps that [Linear] can take after its product, with the bits of separate calls.
+// Their order is Bias, Residual, Activation and Accumulate.
 type LinearOptions struct {
 	Bias       []float32  // added to each row of the finished product; nil means none
-	Accumulate bool       // last, add the result to dst: a residual connection
-	Activation Activation // applied after Bias and before Accumulate
+	Accumulate bool       // last, add the result to dst, as a transformer's block does
+	Activation Activation // applied after Bias and Residual
+	// Residual is added before the Activation, as a ResNet's block does. It has the
+	// shape of dst, and may be dst itself. The zero Matrix means none.
+	Residual Matrix[float32]
+	// Slope is for WithLeakyReLU and WithHardSigmoid, and Offset for the latter.
+	// If both are 0, the hard sigmoid is PyTorch's, with 1/6 and 1/2.
+	Slope, Offset float32
+	Min, Max      float32 // for WithClamp
 }
 
 // Linear sets dst to x times the transpose of the weights, summed as in
 // [MatMul]. It is the fastest product, from one row of x to hundreds. It panics
-// if the shapes don't match, dst overlaps x or the bias, or the activation is unknown.
+// if the shapes don't match, the activation is unknown, or dst overlaps x, the bias,
+// or a residual that is not dst itself.
 //
 // For weights in block formats, it first rounds each block of 32 elements of x
 // to multiples of max|x|/127, or to zeros if all are below 2^-119. An output is
@@ -65,18 +73,10 @@ func Linear(p *Pool, dst, x Matrix[float32], w *Packed, o LinearOptions) {
 	if w == nil {
 		panic(check.Message(function, "w is nil"))
 	}
-	dense.Destination(function, &dst).Apart(function, dense.Source(function, "x", &x), check.Slice("Bias", o.Bias))
+	dense.Destination(function, &dst).Apart(function, dense.Source(function, "x", &x))
 	check.Shape(function, "x", x.Rows, x.Cols, x.Rows, w.inner.In)
 	check.Shape(function, "dst", dst.Rows, dst.Cols, x.Rows, w.inner.Out)
-	if o.Bias != nil {
-		check.Length(function, "Bias", len(o.Bias), "dst.Cols", dst.Cols)
-	}
-	if o.Activation < NoActivation || o.Activation > WithSiLU {
-		panic(check.Message(function, "unknown Activation ", int(o.Activation)))
-	}
-	race.Read(o.Bias)
 	job := product.Linear{W: &w.inner}
-	job.Dst, job.A = dst, x
-	job.Bias, job.Activation, job.Accumulate = o.Bias, activation.Kind(o.Activation), o.Accumulate
+	job.Dst, job.A, job.Epilogue = dst, x, product.CheckOptions(function, dst, o)
 	job.Compute(p.open(function))
 }

@@ -3,7 +3,6 @@ package nn_test
 import (
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -84,21 +83,6 @@ func testProducts[W nn.Weight](t *testing.T) {
 			checkActivation(t, random, pick(random, pools...), dst, x, packed, bias)
 		})
 	}
-}
-
-// checkActivation holds one of the fused activations to the separate calls.
-func checkActivation(t *testing.T, random *rand.Rand, pool *nn.Pool, old, x matrix, w *nn.Packed, bias []float32) {
-	o := nn.LinearOptions{Bias: pick(random, bias, bias, nil)}
-	want := written(t, old, func(dst matrix) { nn.Linear(nil, dst, x, w, o) })
-	o.Activation, o.Accumulate = pick(random, nn.WithReLU, nn.WithGELU, nn.WithGELUTanh, nn.WithSiLU), random.IntN(2) == 0
-	[]func(dst, x []float32){nn.WithReLU: nn.ReLU, nn.WithGELU: nn.GELU, nn.WithGELUTanh: nn.GELUTanh, nn.WithSiLU: nn.SiLU}[o.Activation](want, want)
-	for i := 0; i < len(want) && o.Accumulate; i++ {
-		want[i] += old.Row(i / old.Cols)[i%old.Cols]
-	}
-	what := fmt.Sprint("activation ", o.Activation, " on ", x.Rows, " x ", x.Cols, " by ", old.Cols)
-	kt.Equal(t, what, written(t, old, func(dst matrix) { nn.Linear(pool, dst, x, w, o) }), want)
-	o.Activation = nn.WithSiLU + 1
-	kt.Panics(t, func() { nn.Linear(pool, old, x, w, o) }, "nn.Linear", "Activation 5")
 }
 
 func TestRowScores(t *testing.T) {

@@ -134,6 +134,9 @@ func (v Vec) Repeat(parts int) Vec {
 	return result
 }
 
+// InRegister loads the constant v once, for several uses. It stays uniform.
+func (v Vec) InRegister() Vec { return Vec{b: v.b, Type: v.Type, parts: []Reg{v.part(0)}} }
+
 // Blank returns an unset variable of the shape of v.
 func (v Vec) Blank() Vec {
 	return v.each(v.Type, func(int) Reg { return v.b.program.New(Vector) })

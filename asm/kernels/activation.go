@@ -53,6 +53,28 @@ func gelu(x isa.Vec) isa.Vec {
 	return tail.Mul(s).NegMulAdd(math.Ldexp(1, -lift), positivePart)
 }
 
+// The formulas that an ending shares load their constants once, and return the rest.
+
+func leakyReLU(slope isa.Vec) func(isa.Vec) isa.Vec {
+	zero := slope.Const(0).InRegister()
+	return func(x isa.Vec) isa.Vec { return x.Lt(zero).Select(x.Mul(slope), x) }
+}
+
+// hardSwish raises x to -3 first, so that -Inf doesn't meet a factor of 0.
+func hardSwish(b *isa.Builder) func(isa.Vec) isa.Vec {
+	constant := func(value float64) isa.Vec { return b.Const(isa.F32, value).InRegister() }
+	lowest, sixth, one := constant(-3), constant(1.0/6), constant(1)
+	return func(x isa.Vec) isa.Vec {
+		x = lowest.Quick(isa.High, x)
+		return x.Mul(one.Quick(isa.Low, x.Sub(lowest).Mul(sixth)))
+	}
+}
+
+// hardSigmoid adds +0, since Quick may keep a -0.
+func hardSigmoid(x, slope, offset isa.Vec) isa.Vec {
+	return x.Const(1).Quick(isa.Low, x.Const(0).Quick(isa.High, x.MulAdd(slope, offset).Add(0)))
+}
+
 func activations() []shape.Function {
 	const one = "(dst, x []float32)"
 	list := functions(
@@ -61,6 +83,10 @@ func activations() []shape.Function {
 		exported("nn.GELU", one, shape.Map{Formula: gelu}),
 		exported("nn.GELUTanh", one, shape.Map{Formula: geluTanh}),
 		exported("nn.SwiGLU", "(dst, gate, up []float32)", shape.Map{Formula: func(gate, up isa.Vec) isa.Vec { return silu(gate).Mul(up) }}),
+		exported("nn.HardSwish", one, shape.Map{Formula: func(x isa.Vec) isa.Vec { return hardSwish(x.Builder())(x) }}),
+		exported("nn.HardSigmoid", "(dst, x []float32, slope, offset float32)", shape.Map{Formula: hardSigmoid}),
+		exported("nn.LeakyReLU", "(dst, x []float32, slope float32)",
+			shape.Map{Formula: func(x, slope isa.Vec) isa.Vec { return leakyReLU(slope)(x) }}),
 	)
 	for i := range list {
 		list[i].Name = strings.TrimPrefix(list[i].Name, "map") // for nn to call

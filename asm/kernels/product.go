@@ -71,47 +71,21 @@ func tile(b *isa.Builder, rows, panels int, firstPanel, ahead isa.Int) {
 	t := b.TypeOf("Dst")
 	width := b.Whole(t, panels*panelOf(t)/b.Lanes(t))
 	sums := zeroSums(b, t, rows, width.Parts)
-	// eachRow walks down the tile's part of a matrix. The bias has one row for all.
-	eachRow := func(matrix string, f func(sum isa.Vec, row isa.Int)) {
-		row := b.Arg(matrix).AddElements(firstPanel.Mul(panelOf(t)))
-		for i, sum := range sums {
-			if i > 0 && matrix != "Bias" {
-				row.IncElements(b.Arg(matrix + "Stride"))
-			}
-			f(sum, row)
-		}
-	}
-	b.If("start", b.Arg("Start").Ne(0), func() {
-		eachRow("Start", func(sum isa.Vec, row isa.Int) { sum.Set(row.Load(0, width)) })
-	})
+	start := func(matrix string) isa.Int { return b.Arg(matrix).AddElements(firstPanel.Mul(panelOf(t))) }
+	e := ending{b: b, span: width, sums: sums, start: start}
+	b.If("start", b.Arg("Start").Ne(0), func() { e.combine("Start", func(_, old isa.Vec) isa.Vec { return old }) })
 	accumulateTile(b, sums, panels, firstPanel, ahead)
-	finish(b, width, eachRow)
+	if b.TypeOf("b") == t {
+		finishOrScale(e)
+	} else {
+		e.finish()
+	}
 }
 
-// finish is scalar.Ending, on the sums that eachRow gives with their places in Bias or Dst.
-func finish(b *isa.Builder, s isa.Span, eachRow func(matrix string, f func(sum isa.Vec, row isa.Int))) {
-	addRow := func(sum isa.Vec, row isa.Int) { sum.Set(sum.Add(row.Load(0, s))) }
-	accumulates := func() isa.Condition { return b.Arg("Accumulate").Ne(0) }
-	b.If("bias", b.Arg("Bias").Ne(0), func() { eachRow("Bias", addRow) })
-	scaling := b.Arg("Scaling")
-	b.IfElse("scaled", scaling.Ne(0), func() {
-		alpha := scaling.Broadcast(0)
-		b.IfElse("accumulate", accumulates(), func() {
-			beta := scaling.Broadcast(1)
-			eachRow("Dst", func(sum isa.Vec, row isa.Int) {
-				for i := range s.Parts {
-					sum.Part(i).Set(sum.Part(i).MulAdd(alpha, row.Load(i*s.Lanes, isa.Span{Parts: 1, Lanes: s.Lanes, Count: s.Count}).Mul(beta)))
-				}
-			})
-		}, func() {
-			eachRow("Dst", func(sum isa.Vec, _ isa.Int) {
-				for i := range s.Parts {
-					sum.Part(i).Set(sum.Part(i).MulAdd(alpha, 0))
-				}
-			})
-		})
-	}, func() { b.If("accumulate", accumulates(), func() { eachRow("Dst", addRow) }) })
-	eachRow("Dst", func(sum isa.Vec, row isa.Int) { row.Store(0, s, sum) })
+func finishOrScale(e ending) {
+	scaling := e.b.Arg("Scaling")
+	e.b.IfElse("unscaled", scaling.Eq(0), e.compute, func() { e.scale(scaling) })
+	e.store()
 }
 
 func accumulateTile(b *isa.Builder, sums []isa.Vec, panels int, firstPanel, ahead isa.Int) {
@@ -219,9 +193,9 @@ func outerProduct(sums []isa.Vec, leftIsLoaded bool, factor func(row int) isa.Mu
 
 // multiplyDirectly is scalar.MultiplyDirectly.
 func multiplyDirectly(b *isa.Builder) {
-	t, dst, right, bias := b.TypeOf("Dst"), b.Arg("Dst"), b.Arg("b"), b.Arg("Bias")
+	t, dst, right := b.TypeOf("Dst"), b.Arg("Dst"), b.Arg("b")
 	step, rightStep := b.Arg("AStep").Mul(t.Size), b.Arg("BStride").Mul(right.Elem.Size)
-	shape.Sweep(b, b.Arg("Cols"), b.Whole(t, 4), []isa.Int{dst, right, bias}, func(s isa.Span) {
+	shape.Sweep(b, b.Arg("Cols"), b.Whole(t, 4), []isa.Int{dst, right}, func(s isa.Span) {
 		to, left, rows := dst.Copy(), b.Arg("A"), b.Arg("Rows")
 		b.DoWhile("rows", rows.Ne(0), func() {
 			sum, factor, from, depth := b.Const(t, 0).Repeat(s.Parts), left.Copy(), right.Copy(), b.Arg("Depth")
@@ -231,9 +205,12 @@ func multiplyDirectly(b *isa.Builder) {
 				from.Inc(rightStep)
 				depth.Inc(-1)
 			})
-			finish(b, s, func(matrix string, f func(isa.Vec, isa.Int)) {
-				f(sum, map[string]isa.Int{"Bias": bias, "Dst": to}[matrix])
-			})
+			e := ending{b: b, span: s, sums: []isa.Vec{sum}, start: func(string) isa.Int { return to }}
+			if right.Elem == t {
+				scaling := b.Arg("Scaling")
+				b.If("scaled", scaling.Ne(0), func() { e.scale(scaling) })
+			}
+			e.store()
 			to.IncElements(b.Arg("DstStride"))
 			left.IncElements(b.Arg("AStride"))
 			rows.Inc(-1)
@@ -243,25 +220,29 @@ func multiplyDirectly(b *isa.Builder) {
 
 // finishSums is scalar.FinishSums.
 func finishSums(b *isa.Builder) {
-	t, panels := b.TypeOf("Dst"), b.Arg("Panels")
-	firstDst, firstSum, firstBias := b.Arg("Dst"), b.Arg("sums"), b.Arg("Bias")
+	t, panels, firstCol := b.TypeOf("Dst"), b.Arg("Panels"), b.Int(0).To(b.TypeOf("Dst"))
+	firstDst, firstSum := b.Arg("Dst"), b.Arg("sums")
 	b.DoWhile("panels", panels.Ne(0), func() {
-		dst, sums, bias := firstDst.Copy(), firstSum.Copy(), firstBias.Copy()
-		shape.Sweep(b, b.Arg("Cols"), sums.Lanes(t, 2*panelOf(t)), []isa.Int{dst, sums, bias}, func(s isa.Span) {
-			to, from, rows := dst.Copy(), sums.Copy(), b.Arg("Rows")
+		dst, sums, col := firstDst.Copy(), firstSum.Copy(), firstCol.Copy() // col counts bytes
+		shape.Sweep(b, b.Arg("Cols"), sums.Lanes(t, 2*panelOf(t)), []isa.Int{dst, sums, col}, func(s isa.Span) {
+			to, from, residual, rows := dst.Copy(), sums.Copy(), b.Arg("Residual").Add(col), b.Arg("Rows")
+			start := func(matrix string) isa.Int {
+				if matrix == "Bias" {
+					return b.Arg("Bias").Add(col)
+				}
+				return map[string]isa.Int{"Residual": residual, "Dst": to}[matrix]
+			}
 			b.DoWhile("rows", rows.Ne(0), func() {
-				sum := from.Load(0, s).Copy()
-				finish(b, s, func(matrix string, f func(isa.Vec, isa.Int)) {
-					f(sum, map[string]isa.Int{"Bias": bias, "Dst": to}[matrix])
-				})
+				finishOrScale(ending{b: b, span: s, sums: []isa.Vec{from.Load(0, s).Copy()}, start: start})
 				to.IncElements(b.Arg("DstStride"))
 				from.IncElements(b.Arg("SumStride"))
+				residual.IncElements(b.Arg("ResidualStride"))
 				rows.Inc(-1)
 			})
 		})
 		firstDst.IncElements(b.Arg("DstPanelStride"))
 		firstSum.IncElements(b.Arg("SumPanelStride"))
-		firstBias.IncElements(b.Arg("Cols"))
+		firstCol.IncElements(b.Arg("Cols"))
 		panels.Inc(-1)
 	})
 }

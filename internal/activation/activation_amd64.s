@@ -3224,6 +3224,656 @@ after_whole_3:
 	JGT  carefully
 	JMP  start
 
+// func HardSwishKernel(dst uintptr, x uintptr, n int)
+TEXT ·HardSwishKernel(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·HardSwishKernelAVX2+0(SB)
+
+avx512:
+	JMP ·HardSwishKernelAVX512+0(SB)
+
+// func HardSwishKernelAVX2(dst uintptr, x uintptr, n int)
+// Requires: AVX
+TEXT ·HardSwishKernelAVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_c0400000<>+0(SB), Y0
+	VMOVUPS each_3f800000<>+0(SB), Y1
+	VMOVUPS each_3e2aaaab<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+16(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMAXPS  (CX), Y0, Y3
+	VMAXPS  32(CX), Y0, Y4
+	VMAXPS  64(CX), Y0, Y5
+	VMAXPS  96(CX), Y0, Y6
+	VSUBPS  Y0, Y3, Y7
+	VSUBPS  Y0, Y4, Y8
+	VSUBPS  Y0, Y5, Y9
+	VSUBPS  Y0, Y6, Y10
+	VMULPS  Y2, Y7, Y7
+	VMULPS  Y2, Y8, Y8
+	VMULPS  Y2, Y9, Y9
+	VMULPS  Y2, Y10, Y10
+	VMINPS  Y7, Y1, Y7
+	VMINPS  Y8, Y1, Y8
+	VMINPS  Y9, Y1, Y9
+	VMINPS  Y10, Y1, Y10
+	VMULPS  Y7, Y3, Y3
+	VMULPS  Y8, Y4, Y4
+	VMULPS  Y9, Y5, Y5
+	VMULPS  Y10, Y6, Y6
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, 32(AX)
+	VMOVUPS Y5, 64(AX)
+	VMOVUPS Y6, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMAXPS  (CX), Y0, Y3
+	VSUBPS  Y0, Y3, Y4
+	VMULPS  Y2, Y4, Y4
+	VMINPS  Y4, Y1, Y4
+	VMULPS  Y4, Y3, Y3
+	VMOVUPS Y3, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X3, X3, X3
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4:
+	VMAXPS       Y3, Y0, Y3
+	VSUBPS       Y0, Y3, Y0
+	VMULPS       Y2, Y0, Y0
+	VMINPS       Y0, Y1, Y0
+	VMULPS       Y0, Y3, Y0
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func HardSwishKernelAVX512(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·HardSwishKernelAVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_c0400000<>+0(SB), Z0
+	VBROADCASTSD each_3f800000<>+0(SB), Z1
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMAXPS  (CX), Z0, Z3
+	VMAXPS  64(CX), Z0, Z4
+	VMAXPS  128(CX), Z0, Z5
+	VMAXPS  192(CX), Z0, Z6
+	VSUBPS  Z0, Z3, Z7
+	VSUBPS  Z0, Z4, Z8
+	VSUBPS  Z0, Z5, Z9
+	VSUBPS  Z0, Z6, Z10
+	VMULPS  Z2, Z7, Z7
+	VMULPS  Z2, Z8, Z8
+	VMULPS  Z2, Z9, Z9
+	VMULPS  Z2, Z10, Z10
+	VMINPS  Z7, Z1, Z7
+	VMINPS  Z8, Z1, Z8
+	VMINPS  Z9, Z1, Z9
+	VMINPS  Z10, Z1, Z10
+	VMULPS  Z7, Z3, Z3
+	VMULPS  Z8, Z4, Z4
+	VMULPS  Z9, Z5, Z5
+	VMULPS  Z10, Z6, Z6
+	VMOVUPS Z3, (AX)
+	VMOVUPS Z4, 64(AX)
+	VMOVUPS Z5, 128(AX)
+	VMOVUPS Z6, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMAXPS  (CX), Z0, Z3
+	VSUBPS  Z0, Z3, Z4
+	VMULPS  Z2, Z4, Z4
+	VMINPS  Z4, Z1, Z4
+	VMULPS  Z4, Z3, Z3
+	VMOVUPS Z3, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z3
+	VMAXPS     Z3, Z0, Z3
+	VSUBPS     Z0, Z3, Z0
+	VMULPS     Z2, Z0, Z0
+	VMINPS     Z0, Z1, Z0
+	VMULPS     Z0, Z3, Z0
+	SHLQ       $0x02, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func HardSigmoidKernel(dst uintptr, x uintptr, slope float32, offset float32, n int)
+TEXT ·HardSigmoidKernel(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·HardSigmoidKernelAVX2+0(SB)
+
+avx512:
+	JMP ·HardSigmoidKernelAVX512+0(SB)
+
+// func HardSigmoidKernelAVX2(dst uintptr, x uintptr, slope float32, offset float32, n int)
+// Requires: AVX, FMA3
+TEXT ·HardSigmoidKernelAVX2(SB), NOSPLIT, $0-32
+	VXORPS       X0, X0, X0
+	VMOVUPS      each_3f800000<>+0(SB), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSS slope+16(FP), Y2
+	VBROADCASTSS offset+20(FP), Y3
+	MOVQ         n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     Y3, Y4
+	VFMADD231PS (CX), Y2, Y4
+	VMOVUPS     Y3, Y5
+	VFMADD231PS 32(CX), Y2, Y5
+	VMOVUPS     Y3, Y6
+	VFMADD231PS 64(CX), Y2, Y6
+	VMOVUPS     Y3, Y7
+	VFMADD231PS 96(CX), Y2, Y7
+	VADDPS      Y0, Y4, Y4
+	VADDPS      Y0, Y5, Y5
+	VADDPS      Y0, Y6, Y6
+	VADDPS      Y0, Y7, Y7
+	VMAXPS      Y4, Y0, Y4
+	VMAXPS      Y5, Y0, Y5
+	VMAXPS      Y6, Y0, Y6
+	VMAXPS      Y7, Y0, Y7
+	VMINPS      Y4, Y1, Y4
+	VMINPS      Y5, Y1, Y5
+	VMINPS      Y6, Y1, Y6
+	VMINPS      Y7, Y1, Y7
+	VMOVUPS     Y4, (AX)
+	VMOVUPS     Y5, 32(AX)
+	VMOVUPS     Y6, 64(AX)
+	VMOVUPS     Y7, 96(AX)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $-32, DX
+	CMPQ        DX, $+32
+	JGE         blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     Y3, Y4
+	VFMADD231PS (CX), Y2, Y4
+	VADDPS      Y0, Y4, Y4
+	VMAXPS      Y4, Y0, Y4
+	VMINPS      Y4, Y1, Y4
+	VMOVUPS     Y4, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y4
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4:
+	VFMADD213PS  Y3, Y2, Y4
+	VADDPS       Y0, Y4, Y2
+	VMAXPS       Y2, Y0, Y0
+	VMINPS       Y0, Y1, Y0
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func HardSigmoidKernelAVX512(dst uintptr, x uintptr, slope float32, offset float32, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·HardSigmoidKernelAVX512(SB), NOSPLIT, $0-32
+	VXORPS       X0, X0, X0
+	VBROADCASTSD each_3f800000<>+0(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSS slope+16(FP), Z2
+	VBROADCASTSS offset+20(FP), Z3
+	MOVQ         n+24(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     Z3, Z4
+	VFMADD231PS (CX), Z2, Z4
+	VMOVUPS     Z3, Z5
+	VFMADD231PS 64(CX), Z2, Z5
+	VMOVUPS     Z3, Z6
+	VFMADD231PS 128(CX), Z2, Z6
+	VMOVUPS     Z3, Z7
+	VFMADD231PS 192(CX), Z2, Z7
+	VADDPS      Z0, Z4, Z4
+	VADDPS      Z0, Z5, Z5
+	VADDPS      Z0, Z6, Z6
+	VADDPS      Z0, Z7, Z7
+	VMAXPS      Z4, Z0, Z4
+	VMAXPS      Z5, Z0, Z5
+	VMAXPS      Z6, Z0, Z6
+	VMAXPS      Z7, Z0, Z7
+	VMINPS      Z4, Z1, Z4
+	VMINPS      Z5, Z1, Z5
+	VMINPS      Z6, Z1, Z6
+	VMINPS      Z7, Z1, Z7
+	VMOVUPS     Z4, (AX)
+	VMOVUPS     Z5, 64(AX)
+	VMOVUPS     Z6, 128(AX)
+	VMOVUPS     Z7, 192(AX)
+	ADDQ        $+256, AX
+	ADDQ        $+256, CX
+	ADDQ        $-64, DX
+	CMPQ        DX, $+64
+	JGE         blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     Z3, Z4
+	VFMADD231PS (CX), Z2, Z4
+	VADDPS      Z0, Z4, Z4
+	VMAXPS      Z4, Z0, Z4
+	VMINPS      Z4, Z1, Z4
+	VMOVUPS     Z4, (AX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-16, DX
+	CMPQ        DX, $+16
+	JGE         vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	MOVQ        DX, BX
+	SHLQ        $0x02, BX
+	MOVQ        $-1, SI
+	BZHIQ       BX, SI, BX
+	KMOVQ       BX, K1
+	VMOVDQU8.Z  (CX), K1, Z4
+	VFMADD213PS Z3, Z2, Z4
+	VADDPS      Z0, Z4, Z2
+	VMAXPS      Z2, Z0, Z0
+	VMINPS      Z0, Z1, Z0
+	SHLQ        $0x02, DX
+	MOVQ        $-1, CX
+	BZHIQ       DX, CX, CX
+	KMOVQ       CX, K1
+	VMOVDQU8    Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func LeakyReLUKernel(dst uintptr, x uintptr, slope float32, n int)
+TEXT ·LeakyReLUKernel(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·LeakyReLUKernelAVX2+0(SB)
+
+avx512:
+	JMP ·LeakyReLUKernelAVX512+0(SB)
+
+// func LeakyReLUKernelAVX2(dst uintptr, x uintptr, slope float32, n int)
+// Requires: AVX
+TEXT ·LeakyReLUKernelAVX2(SB), NOSPLIT, $0-32
+	VXORPS       X0, X0, X0
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSS slope+16(FP), Y1
+	MOVQ         n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS   (CX), Y2
+	VMOVUPS   32(CX), Y3
+	VMOVUPS   64(CX), Y4
+	VMOVUPS   96(CX), Y5
+	VCMPPS    $0x11, Y0, Y2, Y6
+	VCMPPS    $0x11, Y0, Y3, Y7
+	VCMPPS    $0x11, Y0, Y4, Y8
+	VCMPPS    $0x11, Y0, Y5, Y9
+	VMULPS    Y1, Y2, Y10
+	VMULPS    Y1, Y3, Y11
+	VMULPS    Y1, Y4, Y12
+	VMULPS    Y1, Y5, Y13
+	VBLENDVPS Y6, Y10, Y2, Y2
+	VBLENDVPS Y7, Y11, Y3, Y3
+	VBLENDVPS Y8, Y12, Y4, Y4
+	VBLENDVPS Y9, Y13, Y5, Y5
+	VMOVUPS   Y2, (AX)
+	VMOVUPS   Y3, 32(AX)
+	VMOVUPS   Y4, 64(AX)
+	VMOVUPS   Y5, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (CX), Y2
+	VCMPPS    $0x11, Y0, Y2, Y3
+	VMULPS    Y1, Y2, Y4
+	VBLENDVPS Y3, Y4, Y2, Y2
+	VMOVUPS   Y2, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y2
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4:
+	VCMPPS       $0x11, Y0, Y2, Y0
+	VMULPS       Y1, Y2, Y1
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func LeakyReLUKernelAVX512(dst uintptr, x uintptr, slope float32, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·LeakyReLUKernelAVX512(SB), NOSPLIT, $0-32
+	VXORPS       X0, X0, X0
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSS slope+16(FP), Z1
+	MOVQ         n+24(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS   (CX), Z2
+	VMOVUPS   64(CX), Z3
+	VMOVUPS   128(CX), Z4
+	VMOVUPS   192(CX), Z5
+	VCMPPS    $0x11, Z0, Z2, K1
+	VCMPPS    $0x11, Z0, Z3, K2
+	VCMPPS    $0x11, Z0, Z4, K3
+	VCMPPS    $0x11, Z0, Z5, K4
+	VMULPS    Z1, Z2, Z6
+	VMULPS    Z1, Z3, Z7
+	VMULPS    Z1, Z4, Z8
+	VMULPS    Z1, Z5, Z9
+	VBLENDMPS Z6, Z2, K1, Z2
+	VBLENDMPS Z7, Z3, K2, Z3
+	VBLENDMPS Z8, Z4, K3, Z4
+	VBLENDMPS Z9, Z5, K4, Z5
+	VMOVUPS   Z2, (AX)
+	VMOVUPS   Z3, 64(AX)
+	VMOVUPS   Z4, 128(AX)
+	VMOVUPS   Z5, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (CX), Z2
+	VCMPPS    $0x11, Z0, Z2, K1
+	VMULPS    Z1, Z2, Z3
+	VBLENDMPS Z3, Z2, K1, Z2
+	VMOVUPS   Z2, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z2
+	VCMPPS     $0x11, Z0, Z2, K1
+	VMULPS     Z1, Z2, Z0
+	VBLENDMPS  Z0, Z2, K1, Z0
+	SHLQ       $0x02, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
 DATA each_1f800000<>+0(SB)/8, $0x1f8000001f800000
 DATA each_1f800000<>+8(SB)/8, $0x1f8000001f800000
 DATA each_1f800000<>+16(SB)/8, $0x1f8000001f800000
@@ -3283,6 +3933,12 @@ DATA each_3e2aaa48<>+8(SB)/8, $0x3e2aaa483e2aaa48
 DATA each_3e2aaa48<>+16(SB)/8, $0x3e2aaa483e2aaa48
 DATA each_3e2aaa48<>+24(SB)/8, $0x3e2aaa483e2aaa48
 GLOBL each_3e2aaa48<>(SB), RODATA|NOPTR, $32
+
+DATA each_3e2aaaab<>+0(SB)/8, $0x3e2aaaab3e2aaaab
+DATA each_3e2aaaab<>+8(SB)/8, $0x3e2aaaab3e2aaaab
+DATA each_3e2aaaab<>+16(SB)/8, $0x3e2aaaab3e2aaaab
+DATA each_3e2aaaab<>+24(SB)/8, $0x3e2aaaab3e2aaaab
+GLOBL each_3e2aaaab<>(SB), RODATA|NOPTR, $32
 
 DATA each_3e8989a1<>+0(SB)/8, $0x3e8989a13e8989a1
 DATA each_3e8989a1<>+8(SB)/8, $0x3e8989a13e8989a1
@@ -3439,6 +4095,12 @@ DATA each_bfcc422a<>+8(SB)/8, $0xbfcc422abfcc422a
 DATA each_bfcc422a<>+16(SB)/8, $0xbfcc422abfcc422a
 DATA each_bfcc422a<>+24(SB)/8, $0xbfcc422abfcc422a
 GLOBL each_bfcc422a<>(SB), RODATA|NOPTR, $32
+
+DATA each_c0400000<>+0(SB)/8, $0xc0400000c0400000
+DATA each_c0400000<>+8(SB)/8, $0xc0400000c0400000
+DATA each_c0400000<>+16(SB)/8, $0xc0400000c0400000
+DATA each_c0400000<>+24(SB)/8, $0xc0400000c0400000
+GLOBL each_c0400000<>(SB), RODATA|NOPTR, $32
 
 DATA each_c04bfd31<>+0(SB)/8, $0xc04bfd31c04bfd31
 DATA each_c04bfd31<>+8(SB)/8, $0xc04bfd31c04bfd31

@@ -2004,3 +2004,310 @@ DATA SwiGLUKernelConstants<>+248(SB)/8, $0xc2f00000c2f00000
 DATA SwiGLUKernelConstants<>+256(SB)/8, $0x4bc000004bc00000
 DATA SwiGLUKernelConstants<>+264(SB)/8, $0x4bc000004bc00000
 GLOBL SwiGLUKernelConstants<>(SB), RODATA|NOPTR, $272
+
+TEXT ·HardSwishKernel(SB), NOSPLIT, $0-24
+	MOVD $HardSwishKernelConstants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F3, F4)
+	FLDPQ -32(R1), (F5, F6)
+	WORD $0x4e23f403 // fmax v3.4s, v0.4s, v3.4s
+	WORD $0x4e24f404 // fmax v4.4s, v0.4s, v4.4s
+	WORD $0x4e25f405 // fmax v5.4s, v0.4s, v5.4s
+	WORD $0x4e26f406 // fmax v6.4s, v0.4s, v6.4s
+	WORD $0x4ea0d467 // fsub v7.4s, v3.4s, v0.4s
+	WORD $0x4ea0d488 // fsub v8.4s, v4.4s, v0.4s
+	WORD $0x4ea0d4a9 // fsub v9.4s, v5.4s, v0.4s
+	WORD $0x4ea0d4ca // fsub v10.4s, v6.4s, v0.4s
+	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	WORD $0x4ea7f427 // fmin v7.4s, v1.4s, v7.4s
+	WORD $0x4ea8f428 // fmin v8.4s, v1.4s, v8.4s
+	WORD $0x4ea9f429 // fmin v9.4s, v1.4s, v9.4s
+	WORD $0x4eaaf42a // fmin v10.4s, v1.4s, v10.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	FSTPQ.P (F3, F4), 64(R0)
+	FSTPQ (F5, F6), -32(R0)
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F3
+	WORD $0x4e23f403 // fmax v3.4s, v0.4s, v3.4s
+	WORD $0x4ea0d464 // fsub v4.4s, v3.4s, v0.4s
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	WORD $0x4ea4f424 // fmin v4.4s, v1.4s, v4.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	FMOVQ.P F3, 16(R0)
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e403 // movi v3.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2:
+	WORD $0x4e23f403 // fmax v3.4s, v0.4s, v3.4s
+	WORD $0x4ea0d460 // fsub v0.4s, v3.4s, v0.4s
+	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
+	WORD $0x6e20dc60 // fmul v0.4s, v3.4s, v0.4s
+	TBZ $1, R2, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA HardSwishKernelConstants<>+0(SB)/8, $0xc0400000c0400000
+DATA HardSwishKernelConstants<>+8(SB)/8, $0xc0400000c0400000
+DATA HardSwishKernelConstants<>+16(SB)/8, $0x3f8000003f800000
+DATA HardSwishKernelConstants<>+24(SB)/8, $0x3f8000003f800000
+DATA HardSwishKernelConstants<>+32(SB)/8, $0x3e2aaaab3e2aaaab
+DATA HardSwishKernelConstants<>+40(SB)/8, $0x3e2aaaab3e2aaaab
+GLOBL HardSwishKernelConstants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·HardSigmoidKernel(SB), NOSPLIT, $0-32
+	MOVD $HardSigmoidKernelConstants<>(SB), R26
+	WORD $0x6f00e400 // movi v0.2d, #0
+	FMOVQ 0(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	FMOVS slope+16(FP), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	FMOVS offset+20(FP), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	MOVD n+24(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
+	VMOV V3.B16, V8.B16
+	WORD $0x4e22cc88 // fmla v8.4s, v4.4s, v2.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
+	VMOV V3.B16, V5.B16
+	WORD $0x4e22ccc5 // fmla v5.4s, v6.4s, v2.4s
+	VMOV V3.B16, V6.B16
+	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
+	WORD $0x4e20d507 // fadd v7.4s, v8.4s, v0.4s
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	WORD $0x4e20d4a5 // fadd v5.4s, v5.4s, v0.4s
+	WORD $0x4e20d4c6 // fadd v6.4s, v6.4s, v0.4s
+	WORD $0x4e27f407 // fmax v7.4s, v0.4s, v7.4s
+	WORD $0x4e24f404 // fmax v4.4s, v0.4s, v4.4s
+	WORD $0x4e25f405 // fmax v5.4s, v0.4s, v5.4s
+	WORD $0x4e26f406 // fmax v6.4s, v0.4s, v6.4s
+	WORD $0x4ea7f427 // fmin v7.4s, v1.4s, v7.4s
+	WORD $0x4ea4f424 // fmin v4.4s, v1.4s, v4.4s
+	WORD $0x4ea5f425 // fmin v5.4s, v1.4s, v5.4s
+	WORD $0x4ea6f426 // fmin v6.4s, v1.4s, v6.4s
+	FSTPQ.P (F7, F4), 64(R0)
+	FSTPQ (F5, F6), -32(R0)
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F4
+	VMOV V3.B16, V5.B16
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
+	WORD $0x4e20d4a4 // fadd v4.4s, v5.4s, v0.4s
+	WORD $0x4e24f404 // fmax v4.4s, v0.4s, v4.4s
+	WORD $0x4ea4f424 // fmin v4.4s, v1.4s, v4.4s
+	FMOVQ.P F4, 16(R0)
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	VMOV V0.B16, V4.B16
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2:
+	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
+	WORD $0x4e20d462 // fadd v2.4s, v3.4s, v0.4s
+	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
+	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
+	TBZ $1, R2, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA HardSigmoidKernelConstants<>+0(SB)/8, $0x3f8000003f800000
+DATA HardSigmoidKernelConstants<>+8(SB)/8, $0x3f8000003f800000
+GLOBL HardSigmoidKernelConstants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·LeakyReLUKernel(SB), NOSPLIT, $0-32
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	FMOVS slope+16(FP), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	MOVD n+24(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F2, F3)
+	FLDPQ -32(R1), (F4, F5)
+	WORD $0x6ea2e406 // fcmgt v6.4s, v0.4s, v2.4s
+	WORD $0x6ea3e407 // fcmgt v7.4s, v0.4s, v3.4s
+	WORD $0x6ea4e408 // fcmgt v8.4s, v0.4s, v4.4s
+	WORD $0x6ea5e409 // fcmgt v9.4s, v0.4s, v5.4s
+	WORD $0x6e21dc4a // fmul v10.4s, v2.4s, v1.4s
+	WORD $0x6e21dc6b // fmul v11.4s, v3.4s, v1.4s
+	WORD $0x6e21dc8c // fmul v12.4s, v4.4s, v1.4s
+	WORD $0x6e21dcad // fmul v13.4s, v5.4s, v1.4s
+	WORD $0x6e621d46 // bsl v6.16b, v10.16b, v2.16b
+	WORD $0x6e631d67 // bsl v7.16b, v11.16b, v3.16b
+	WORD $0x6e641d88 // bsl v8.16b, v12.16b, v4.16b
+	WORD $0x6e651da9 // bsl v9.16b, v13.16b, v5.16b
+	FSTPQ.P (F6, F7), 64(R0)
+	FSTPQ (F8, F9), -32(R0)
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F2
+	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
+	WORD $0x6e21dc44 // fmul v4.4s, v2.4s, v1.4s
+	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
+	FMOVQ.P F3, 16(R0)
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	VMOV V0.B16, V2.B16
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2:
+	WORD $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
+	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
+	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
+	TBZ $1, R2, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET

@@ -119,3 +119,66 @@ func SwiGLU(dst, gate, up []float32) {
 	race.Read(up)
 	SwiGLUKernel(format.Address(dst), format.Address(gate), format.Address(up), len(dst))
 }
+
+//go:noinline
+func HardSwish(dst, x []float32) {
+	if check.Misfit(dst, x) {
+		panic(check.Explain("nn.HardSwish", len(dst), "x", len(x)))
+	}
+	if !tier.Vectorized() {
+		fallback.HardSwish(dst, x)
+		return
+	}
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
+			HardSwish(dst[i:j], x[i:j])
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(x)
+	HardSwishKernel(format.Address(dst), format.Address(x), len(dst))
+}
+
+//go:noinline
+func HardSigmoid(dst, x []float32, slope, offset float32) {
+	if check.Misfit(dst, x) {
+		panic(check.Explain("nn.HardSigmoid", len(dst), "x", len(x)))
+	}
+	if !tier.Vectorized() {
+		fallback.HardSigmoid(dst, x, slope, offset)
+		return
+	}
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
+			HardSigmoid(dst[i:j], x[i:j], slope, offset)
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(x)
+	HardSigmoidKernel(format.Address(dst), format.Address(x), slope, offset, len(dst))
+}
+
+//go:noinline
+func LeakyReLU(dst, x []float32, slope float32) {
+	if check.Misfit(dst, x) {
+		panic(check.Explain("nn.LeakyReLU", len(dst), "x", len(x)))
+	}
+	if !tier.Vectorized() {
+		fallback.LeakyReLU(dst, x, slope)
+		return
+	}
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
+			LeakyReLU(dst[i:j], x[i:j], slope)
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(x)
+	LeakyReLUKernel(format.Address(dst), format.Address(x), slope, len(dst))
+}

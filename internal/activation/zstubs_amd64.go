@@ -57,3 +57,30 @@ func SwiGLUKernelAVX2(dst, gate, up unsafe.Pointer, n int)
 
 //go:noescape
 func SwiGLUKernelAVX512(dst, gate, up unsafe.Pointer, n int)
+
+//go:noescape
+func HardSwishKernel(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func HardSwishKernelAVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func HardSwishKernelAVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func HardSigmoidKernel(dst, x unsafe.Pointer, slope, offset float32, n int)
+
+//go:noescape
+func HardSigmoidKernelAVX2(dst, x unsafe.Pointer, slope, offset float32, n int)
+
+//go:noescape
+func HardSigmoidKernelAVX512(dst, x unsafe.Pointer, slope, offset float32, n int)
+
+//go:noescape
+func LeakyReLUKernel(dst, x unsafe.Pointer, slope float32, n int)
+
+//go:noescape
+func LeakyReLUKernelAVX2(dst, x unsafe.Pointer, slope float32, n int)
+
+//go:noescape
+func LeakyReLUKernelAVX512(dst, x unsafe.Pointer, slope float32, n int)

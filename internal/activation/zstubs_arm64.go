@@ -22,3 +22,12 @@ func GELUTanhKernel(dst, x unsafe.Pointer, n int)
 
 //go:noescape
 func SwiGLUKernel(dst, gate, up unsafe.Pointer, n int)
+
+//go:noescape
+func HardSwishKernel(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func HardSigmoidKernel(dst, x unsafe.Pointer, slope, offset float32, n int)
+
+//go:noescape
+func LeakyReLUKernel(dst, x unsafe.Pointer, slope float32, n int)

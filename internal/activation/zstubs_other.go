@@ -11,8 +11,11 @@ import (
 // This build has only the scalar tier, so the calls to these are compiled away.
 const unreachable = "hilo: no assembly in this build"
 
-func SigmoidKernel(dst, x unsafe.Pointer, n int)       { panic(unreachable) }
-func SiLUKernel(dst, x unsafe.Pointer, n int)          { panic(unreachable) }
-func GELUKernel(dst, x unsafe.Pointer, n int)          { panic(unreachable) }
-func GELUTanhKernel(dst, x unsafe.Pointer, n int)      { panic(unreachable) }
-func SwiGLUKernel(dst, gate, up unsafe.Pointer, n int) { panic(unreachable) }
+func SigmoidKernel(dst, x unsafe.Pointer, n int)                            { panic(unreachable) }
+func SiLUKernel(dst, x unsafe.Pointer, n int)                               { panic(unreachable) }
+func GELUKernel(dst, x unsafe.Pointer, n int)                               { panic(unreachable) }
+func GELUTanhKernel(dst, x unsafe.Pointer, n int)                           { panic(unreachable) }
+func SwiGLUKernel(dst, gate, up unsafe.Pointer, n int)                      { panic(unreachable) }
+func HardSwishKernel(dst, x unsafe.Pointer, n int)                          { panic(unreachable) }
+func HardSigmoidKernel(dst, x unsafe.Pointer, slope, offset float32, n int) { panic(unreachable) }
+func LeakyReLUKernel(dst, x unsafe.Pointer, slope float32, n int)           { panic(unreachable) }

@@ -30,7 +30,7 @@ func Gemm[T format.Real](p *pool.Pool, transA, transB bool, alpha T, a, b *hilo.
 		product.MultiplyDirectly(b.Data, &scalar.Direct[T]{
 			Dst: c.Data, A: a.Data, Rows: c.Rows, Cols: c.Cols, Depth: depth,
 			DstStride: c.Stride, AStride: stride, AStep: step, BStride: b.Stride,
-			Ending: scalar.Ending[T]{Scaling: []T{alpha, beta}, Accumulate: beta != 0},
+			Scaling: []T{alpha, beta}, Accumulate: beta != 0,
 		})
 		return
 	}

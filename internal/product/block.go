@@ -71,9 +71,9 @@ func runTiles[T format.Real, W format.Float](p *Product[T], b *slab[T], right *p
 	}
 	panel, deep := scalar.PanelOf[T](), p.depth() > p.blockDepth
 	last, direct := b.k+b.depth == p.depth(), 0
-	if last && p.worksInPlace() {
+	if last && p.WorksInPlace() {
 		direct = b.cols / panel * panel
-		t.Ending = p.ending(b.col)
+		t.Ending, t.Scaling = p.Ending(b.row, b.col), p.scaling()
 	}
 	// While this block is in the cache, the first tiles each prefetch one stream of the next.
 	next := b.depth * layout.Panel
@@ -94,8 +94,9 @@ func runTiles[T format.Real, W format.Float](p *Product[T], b *slab[T], right *p
 		}
 		if direct > 0 {
 			t.Dst, t.DstStride, t.Panels = p.Dst.Data[(b.row+i)*p.Dst.Stride+b.col:], p.Dst.Stride, direct/panel
+			p.place(&t.Ending, b.row+i, b.col)
 			Multiply(right.data, &t)
-			p.activateRows(t.Dst, t.Rows, direct, t.DstStride)
+			p.ActivateRows(t.Dst, t.Rows, direct, t.DstStride)
 		}
 		if direct == b.cols {
 			continue
@@ -103,7 +104,7 @@ func runTiles[T format.Real, W format.Float](p *Product[T], b *slab[T], right *p
 		s := staged[T]{sums: partial[direct:], rows: t.Rows, cols: b.cols - direct, panelCols: b.cols - direct, rowStride: p.blockCols}
 		stage(right.data, &t, direct/panel, &s)
 		if last {
-			p.finish(b.row+i, b.col+direct, &s)
+			p.finish(&p.Dst, b.row+i, b.col+direct, &s)
 		}
 	}
 }

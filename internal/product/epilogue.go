@@ -1,37 +1,77 @@
 package product
 
 import (
+	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/activation"
 	"github.com/hilo/hilo/internal/format"
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/scalar"
 )
 
-// An Epilogue is what becomes of a finished sum. It gets the Bias, then the Activation, and then the old result, if Accumulate is set.
+// An Epilogue is what becomes of the finished sums of a product or a convolution, in the order of its fields.
+//
+// If it WorksInPlace, a kernel can apply the Ending and store to the result, and ActivateRows then does what is left.
+// Otherwise the kernel stores bare sums in scratch memory, for Finish.
 type Epilogue[T format.Real] struct {
-	Bias       []T
-	Activation activation.Kind // only for float32
-	Accumulate bool
-	Scaled     bool
-	Scaling    [2]T // see scalar.Ending
+	Bias           []T
+	Residual       []T // of the result's shape, or nil
+	ResidualStride int
+	Activation     activation.Function // only for float32
+	Accumulate     bool
+
+	Scaled  bool // BLAS's ending, which excludes all but Accumulate
+	Scaling [2]T // for the sums and the old result
 }
 
-// worksInPlace reports whether a kernel can take the sums from its registers to Dst, through every step but the Activation.
-func (e *Epilogue[T]) worksInPlace() bool { return e.Activation == activation.None || !e.Accumulate }
+// WorksInPlace reports whether the sums can go from a kernel's registers to the result.
+func (e *Epilogue[T]) WorksInPlace() bool { return !e.Activation.Late() || !e.Accumulate }
 
-func (e *Epilogue[T]) activateRows(sums []T, rows, cols, stride int) {
-	for i := 0; i < rows && e.Activation != activation.None; i++ {
+// Ending is every step but a late activation, for the sums from that row and column on.
+func (e *Epilogue[T]) Ending(row, col int) scalar.Ending[T] {
+	ending := scalar.Ending[T]{ResidualStride: e.ResidualStride, Rectifier: e.Activation.Rectifier, Accumulate: e.Accumulate}
+	e.place(&ending, row, col)
+	return ending
+}
+
+// place moves an ending to that row and column.
+func (e *Epilogue[T]) place(ending *scalar.Ending[T], row, col int) {
+	if e.Bias != nil {
+		ending.Bias = e.Bias[col:]
+	}
+	if e.Residual != nil {
+		ending.Residual = e.Residual[row*e.ResidualStride+col:]
+	}
+}
+
+func (e *Epilogue[T]) scaling() []T {
+	if !e.Scaled {
+		return nil
+	}
+	return e.Scaling[:]
+}
+
+// onlyScales reports whether e is BLAS's, or has no step at all.
+func (e *Epilogue[T]) onlyScales() bool {
+	return e.Scaled || e.Bias == nil && e.Residual == nil && !e.Accumulate && e.Activation.IsNone()
+}
+
+// ActivateRows applies the activation if it is late, and otherwise does nothing.
+func (e *Epilogue[T]) ActivateRows(sums []T, rows, cols, stride int) {
+	if !e.Activation.Late() {
+		return
+	}
+	if stride == cols {
+		rows, cols = 1, rows*cols
+	}
+	for i := range rows {
 		e.Activation.Apply(format.Cast[float32](sums[i*stride:][:cols]))
 	}
 }
 
-// ending is every step but the Activation, for the columns from one on.
-func (e *Epilogue[T]) ending(col int) scalar.Ending[T] {
-	ending := scalar.Ending[T]{Bias: e.Bias, Accumulate: e.Accumulate}
-	if e.Scaled {
-		ending.Scaling = e.Scaling[:]
-	}
-	return ending.From(col)
+// Finish takes bare sums through every step, to dst from that row and column on. It may change the sums.
+// They are at least one and at most about layout.Piece, and both matrices have explicit strides.
+func (e *Epilogue[T]) Finish(dst *hilo.Matrix[T], row, col int, sums hilo.Matrix[T]) {
+	e.finish(dst, row, col, &staged[T]{sums: sums.Data, rows: sums.Rows, cols: sums.Cols, panelCols: sums.Cols, rowStride: sums.Stride})
 }
 
 // staged is finished sums in scratch memory, in panels of rows by panelCols. The last panel may be partly used.
@@ -43,35 +83,35 @@ type staged[T format.Real] struct {
 
 func (s *staged[T]) panelStride() int { return s.rows * s.rowStride }
 
-// finish takes staged sums through the epilogue, to Dst from that row and column on.
-func (p *Product[T]) finish(row, col int, s *staged[T]) {
-	ending := p.ending(col)
-	if p.Activation != activation.None {
-		if ending.Bias != nil {
-			s.store(s.sums, s.rowStride, s.panelStride(), scalar.Ending[T]{Bias: ending.Bias})
-			ending.Bias = nil
+func (e *Epilogue[T]) finish(dst *hilo.Matrix[T], row, col int, s *staged[T]) {
+	f := scalar.Finishing[T]{Ending: e.Ending(row, col), Scaling: e.scaling()}
+	if e.Activation.Late() {
+		if f.Bias != nil || f.Residual != nil {
+			early := f
+			early.Accumulate = false
+			s.store(s.sums, s.rowStride, s.panelStride(), early)
+			f.Bias, f.Residual = nil, nil
 		}
 		if s.rowStride == s.panelCols { // One long call is quicker than one for each row, even with the last panel's spare columns.
-			p.activateRows(s.sums, 1, layout.CeilDiv(s.cols, s.panelCols)*s.panelStride(), 0)
+			e.ActivateRows(s.sums, layout.CeilDiv(s.cols, s.panelCols)*s.rows, s.panelCols, s.rowStride)
 		} else {
-			p.activateRows(s.sums, s.rows, s.cols, s.rowStride)
+			e.ActivateRows(s.sums, s.rows, s.cols, s.rowStride)
 		}
 	}
-	s.store(p.Dst.Data[row*p.Dst.Stride+col:], p.Dst.Stride, s.panelCols, ending)
+	s.store(dst.Data[row*dst.Stride+col:], dst.Stride, s.panelCols, f)
 }
 
-func (s *staged[T]) store(dst []T, stride, panelStride int, ending scalar.Ending[T]) {
+// store takes the sums through f's ending.
+func (s *staged[T]) store(dst []T, stride, panelStride int, f scalar.Finishing[T]) {
 	whole := s.cols / s.panelCols
-	f := scalar.Finishing[T]{
-		Dst: dst, Rows: s.rows, Cols: s.panelCols, Panels: whole, Ending: ending,
-		DstStride: stride, DstPanelStride: panelStride, SumStride: s.rowStride, SumPanelStride: s.panelStride(),
-	}
+	f.Dst, f.Rows, f.Cols, f.Panels = dst, s.rows, s.panelCols, whole
+	f.DstStride, f.DstPanelStride, f.SumStride, f.SumPanelStride = stride, panelStride, s.rowStride, s.panelStride()
 	if whole > 0 {
 		finishSums(s.sums, &f)
 	}
 	if rest := s.cols % s.panelCols; rest > 0 {
 		f.Dst, f.Cols, f.Panels = dst[whole*panelStride:], rest, 1
-		f.Ending = ending.From(whole * s.panelCols)
+		f.Ending = f.From(0, whole*s.panelCols)
 		finishSums(s.sums[whole*s.panelStride():], &f)
 	}
 }

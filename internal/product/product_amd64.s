@@ -66,27 +66,15 @@ tile6x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
 	VMOVUPS 32(DX), Y9
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y10
 	VMOVUPS 32(DX), Y11
@@ -277,37 +265,159 @@ step:
 	JNE          step
 
 after_step:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias
+	MOVQ         t+8(FP), DX
+	MOVQ         272(DX), DX
+	CMPQ         DX, $+0
+	JNE          not_unscaled
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias
+	VMOVUPS      each_80000000<>+0(SB), Y12
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y12
+
+after_clamps:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
+	VADDPS (DX), Y12, Y13
+	VADDPS Y13, Y0, Y0
+	VADDPS Y13, Y2, Y2
+	VADDPS Y13, Y4, Y4
+	VADDPS Y13, Y6, Y6
+	VADDPS Y13, Y8, Y8
+	VADDPS Y13, Y10, Y10
+	VADDPS 32(DX), Y12, Y12
+	VADDPS Y12, Y1, Y1
+	VADDPS Y12, Y3, Y3
+	VADDPS Y12, Y5, Y5
+	VADDPS Y12, Y7, Y7
+	VADDPS Y12, Y9, Y9
+	VADDPS Y12, Y11, Y11
+
+after_bias:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Y2, Y2
 	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
 	VADDPS (DX), Y4, Y4
 	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
 	VADDPS (DX), Y6, Y6
 	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
 	VADDPS (DX), Y8, Y8
 	VADDPS 32(DX), Y9, Y9
+	ADDQ   BX, DX
 	VADDPS (DX), Y10, Y10
 	VADDPS 32(DX), Y11, Y11
 
-after_bias:
+after_residual:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified
+	CMPQ DX, $+2
+	JGT  rare_rectifier
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier
+
+clamp:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Y12
+	VMAXPS       Y0, Y12, Y0
+	VMAXPS       Y1, Y12, Y1
+	VMAXPS       Y2, Y12, Y2
+	VMAXPS       Y3, Y12, Y3
+	VMAXPS       Y4, Y12, Y4
+	VMAXPS       Y5, Y12, Y5
+	VMAXPS       Y6, Y12, Y6
+	VMAXPS       Y7, Y12, Y7
+	VMAXPS       Y8, Y12, Y8
+	VMAXPS       Y9, Y12, Y9
+	VMAXPS       Y10, Y12, Y10
+	VMAXPS       Y11, Y12, Y11
+	CMPQ         DX, $+1
+	JEQ          rectified
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled
+	VBROADCASTSS 244(DX), Y12
+	VMINPS       Y0, Y12, Y0
+	VMINPS       Y1, Y12, Y1
+	VMINPS       Y2, Y12, Y2
+	VMINPS       Y3, Y12, Y3
+	VMINPS       Y4, Y12, Y4
+	VMINPS       Y5, Y12, Y5
+	VMINPS       Y6, Y12, Y6
+	VMINPS       Y7, Y12, Y7
+	VMINPS       Y8, Y12, Y8
+	VMINPS       Y9, Y12, Y9
+	VMINPS       Y10, Y12, Y10
+	VMINPS       Y11, Y12, Y11
+
+rectified:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y0, Y0
+	VADDPS  32(DX), Y1, Y1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y2, Y2
+	VADDPS  32(DX), Y3, Y3
+	ADDQ    BX, DX
+	VADDPS  (DX), Y4, Y4
+	VADDPS  32(DX), Y5, Y5
+	ADDQ    BX, DX
+	VADDPS  (DX), Y6, Y6
+	VADDPS  32(DX), Y7, Y7
+	ADDQ    BX, DX
+	VADDPS  (DX), Y8, Y8
+	VADDPS  32(DX), Y9, Y9
+	ADDQ    BX, DX
+	VADDPS  (DX), Y10, Y10
+	VADDPS  32(DX), Y11, Y11
+
+after_accumulate:
+	JMP after_unscaled
+
+not_unscaled:
 	VBROADCASTSS (DX), Y12
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate
 	VBROADCASTSS 4(DX), Y13
@@ -329,141 +439,56 @@ after_bias:
 	VFMADD213PS  Y14, Y12, Y2
 	VMULPS       32(DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y4
 	VMULPS       32(DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y6
 	VMULPS       32(DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y8
 	VMULPS       32(DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y9
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y10
 	VMULPS       32(DX), Y13, Y13
 	VFMADD213PS  Y13, Y12, Y11
-	JMP          after_accumulate
+	JMP          after_accumulate_2
 
 not_accumulate:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y0
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y2
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y4
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y6
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y8
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y9
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y10
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y11
 
-after_accumulate:
-	JMP after_scaled
-
-not_scaled:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_2
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y0, Y0
-	VADDPS  32(DX), Y1, Y1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y2, Y2
-	VADDPS  32(DX), Y3, Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y4, Y4
-	VADDPS  32(DX), Y5, Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y6, Y6
-	VADDPS  32(DX), Y7, Y7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y8, Y8
-	VADDPS  32(DX), Y9, Y9
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y10, Y10
-	VADDPS  32(DX), Y11, Y11
-
 after_accumulate_2:
-after_scaled:
+after_unscaled:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -478,27 +503,15 @@ after_scaled:
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y10, (DX)
 	VMOVUPS Y11, 32(DX)
@@ -550,21 +563,12 @@ tile5x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
 	VMOVUPS 32(DX), Y9
@@ -734,35 +738,147 @@ step_2:
 	JNE          step_2
 
 after_step_2:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_2
+	MOVQ         t+8(FP), DX
+	MOVQ         272(DX), DX
+	CMPQ         DX, $+0
+	JNE          not_unscaled_2
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_2
+	VMOVUPS      each_80000000<>+0(SB), Y10
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_2
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y10
+
+after_clamps_2:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
+	VADDPS (DX), Y10, Y11
+	VADDPS Y11, Y0, Y0
+	VADDPS Y11, Y2, Y2
+	VADDPS Y11, Y4, Y4
+	VADDPS Y11, Y6, Y6
+	VADDPS Y11, Y8, Y8
+	VADDPS 32(DX), Y10, Y10
+	VADDPS Y10, Y1, Y1
+	VADDPS Y10, Y3, Y3
+	VADDPS Y10, Y5, Y5
+	VADDPS Y10, Y7, Y7
+	VADDPS Y10, Y9, Y9
+
+after_bias_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_2
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Y2, Y2
 	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
 	VADDPS (DX), Y4, Y4
 	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
 	VADDPS (DX), Y6, Y6
 	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
 	VADDPS (DX), Y8, Y8
 	VADDPS 32(DX), Y9, Y9
 
-after_bias_2:
+after_residual_2:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_2
+	CMPQ DX, $+2
+	JGT  rare_rectifier_2
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_2
+
+clamp_2:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Y10
+	VMAXPS       Y0, Y10, Y0
+	VMAXPS       Y1, Y10, Y1
+	VMAXPS       Y2, Y10, Y2
+	VMAXPS       Y3, Y10, Y3
+	VMAXPS       Y4, Y10, Y4
+	VMAXPS       Y5, Y10, Y5
+	VMAXPS       Y6, Y10, Y6
+	VMAXPS       Y7, Y10, Y7
+	VMAXPS       Y8, Y10, Y8
+	VMAXPS       Y9, Y10, Y9
+	CMPQ         DX, $+1
+	JEQ          rectified_2
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_2
+	VBROADCASTSS 244(DX), Y10
+	VMINPS       Y0, Y10, Y0
+	VMINPS       Y1, Y10, Y1
+	VMINPS       Y2, Y10, Y2
+	VMINPS       Y3, Y10, Y3
+	VMINPS       Y4, Y10, Y4
+	VMINPS       Y5, Y10, Y5
+	VMINPS       Y6, Y10, Y6
+	VMINPS       Y7, Y10, Y7
+	VMINPS       Y8, Y10, Y8
+	VMINPS       Y9, Y10, Y9
+
+rectified_2:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_3
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y0, Y0
+	VADDPS  32(DX), Y1, Y1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y2, Y2
+	VADDPS  32(DX), Y3, Y3
+	ADDQ    BX, DX
+	VADDPS  (DX), Y4, Y4
+	VADDPS  32(DX), Y5, Y5
+	ADDQ    BX, DX
+	VADDPS  (DX), Y6, Y6
+	VADDPS  32(DX), Y7, Y7
+	ADDQ    BX, DX
+	VADDPS  (DX), Y8, Y8
+	VADDPS  32(DX), Y9, Y9
+
+after_accumulate_3:
+	JMP after_unscaled_2
+
+not_unscaled_2:
 	VBROADCASTSS (DX), Y10
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_2
 	VBROADCASTSS 4(DX), Y11
@@ -784,119 +900,47 @@ after_bias_2:
 	VFMADD213PS  Y12, Y10, Y2
 	VMULPS       32(DX), Y11, Y12
 	VFMADD213PS  Y12, Y10, Y3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y11, Y12
 	VFMADD213PS  Y12, Y10, Y4
 	VMULPS       32(DX), Y11, Y12
 	VFMADD213PS  Y12, Y10, Y5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y11, Y12
 	VFMADD213PS  Y12, Y10, Y6
 	VMULPS       32(DX), Y11, Y12
 	VFMADD213PS  Y12, Y10, Y7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y11, Y12
 	VFMADD213PS  Y12, Y10, Y8
 	VMULPS       32(DX), Y11, Y11
 	VFMADD213PS  Y11, Y10, Y9
-	JMP          after_accumulate_3
+	JMP          after_accumulate_4
 
 not_accumulate_2:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
 	VFMADD213PS Y11, Y10, Y0
 	VXORPS      X11, X11, X11
 	VFMADD213PS Y11, Y10, Y1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
 	VFMADD213PS Y11, Y10, Y2
 	VXORPS      X11, X11, X11
 	VFMADD213PS Y11, Y10, Y3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
 	VFMADD213PS Y11, Y10, Y4
 	VXORPS      X11, X11, X11
 	VFMADD213PS Y11, Y10, Y5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
 	VFMADD213PS Y11, Y10, Y6
 	VXORPS      X11, X11, X11
 	VFMADD213PS Y11, Y10, Y7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
 	VFMADD213PS Y11, Y10, Y8
 	VXORPS      X11, X11, X11
 	VFMADD213PS Y11, Y10, Y9
 
-after_accumulate_3:
-	JMP after_scaled_2
-
-not_scaled_2:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_4
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y0, Y0
-	VADDPS  32(DX), Y1, Y1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y2, Y2
-	VADDPS  32(DX), Y3, Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y4, Y4
-	VADDPS  32(DX), Y5, Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y6, Y6
-	VADDPS  32(DX), Y7, Y7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y8, Y8
-	VADDPS  32(DX), Y9, Y9
-
 after_accumulate_4:
-after_scaled_2:
+after_unscaled_2:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -911,21 +955,12 @@ after_scaled_2:
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
@@ -975,15 +1010,9 @@ tile4x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
@@ -1132,33 +1161,135 @@ step_3:
 	JNE          step_3
 
 after_step_3:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_3
+	MOVQ         t+8(FP), DX
+	MOVQ         272(DX), DX
+	CMPQ         DX, $+0
+	JNE          not_unscaled_3
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_3
+	VMOVUPS      each_80000000<>+0(SB), Y8
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_3
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y8
+
+after_clamps_3:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y9
+	VADDPS Y9, Y0, Y0
+	VADDPS Y9, Y2, Y2
+	VADDPS Y9, Y4, Y4
+	VADDPS Y9, Y6, Y6
+	VADDPS 32(DX), Y8, Y8
+	VADDPS Y8, Y1, Y1
+	VADDPS Y8, Y3, Y3
+	VADDPS Y8, Y5, Y5
+	VADDPS Y8, Y7, Y7
+
+after_bias_3:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_3
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Y2, Y2
 	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
 	VADDPS (DX), Y4, Y4
 	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
 	VADDPS (DX), Y6, Y6
 	VADDPS 32(DX), Y7, Y7
 
-after_bias_3:
+after_residual_3:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_3
+	CMPQ DX, $+2
+	JGT  rare_rectifier_3
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_3
+
+clamp_3:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Y8
+	VMAXPS       Y0, Y8, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMAXPS       Y7, Y8, Y7
+	CMPQ         DX, $+1
+	JEQ          rectified_3
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_3
+	VBROADCASTSS 244(DX), Y8
+	VMINPS       Y0, Y8, Y0
+	VMINPS       Y1, Y8, Y1
+	VMINPS       Y2, Y8, Y2
+	VMINPS       Y3, Y8, Y3
+	VMINPS       Y4, Y8, Y4
+	VMINPS       Y5, Y8, Y5
+	VMINPS       Y6, Y8, Y6
+	VMINPS       Y7, Y8, Y7
+
+rectified_3:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_5
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y0, Y0
+	VADDPS  32(DX), Y1, Y1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Y2, Y2
+	VADDPS  32(DX), Y3, Y3
+	ADDQ    BX, DX
+	VADDPS  (DX), Y4, Y4
+	VADDPS  32(DX), Y5, Y5
+	ADDQ    BX, DX
+	VADDPS  (DX), Y6, Y6
+	VADDPS  32(DX), Y7, Y7
+
+after_accumulate_5:
+	JMP after_unscaled_3
+
+not_unscaled_3:
 	VBROADCASTSS (DX), Y8
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_3
 	VBROADCASTSS 4(DX), Y9
@@ -1180,97 +1311,38 @@ after_bias_3:
 	VFMADD213PS  Y10, Y8, Y2
 	VMULPS       32(DX), Y9, Y10
 	VFMADD213PS  Y10, Y8, Y3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y9, Y10
 	VFMADD213PS  Y10, Y8, Y4
 	VMULPS       32(DX), Y9, Y10
 	VFMADD213PS  Y10, Y8, Y5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Y9, Y10
 	VFMADD213PS  Y10, Y8, Y6
 	VMULPS       32(DX), Y9, Y9
 	VFMADD213PS  Y9, Y8, Y7
-	JMP          after_accumulate_5
+	JMP          after_accumulate_6
 
 not_accumulate_3:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y0
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y2
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y4
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y6
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y7
 
-after_accumulate_5:
-	JMP after_scaled_3
-
-not_scaled_3:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_6
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y0, Y0
-	VADDPS  32(DX), Y1, Y1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y2, Y2
-	VADDPS  32(DX), Y3, Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y4, Y4
-	VADDPS  32(DX), Y5, Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y6, Y6
-	VADDPS  32(DX), Y7, Y7
-
 after_accumulate_6:
-after_scaled_3:
+after_unscaled_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -1285,15 +1357,9 @@ after_scaled_3:
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
@@ -1351,9 +1417,6 @@ tile3x32:
 	VMOVUPS 32(CX), Y5
 	VMOVUPS 64(CX), Y6
 	VMOVUPS 96(CX), Y7
-	MOVQ    t+8(FP), DX
-	MOVQ    104(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y8
 	VMOVUPS 32(CX), Y9
@@ -1531,12 +1594,53 @@ step_4:
 	JNE          step_4
 
 after_step_4:
+	MOVQ         t+8(FP), CX
+	MOVQ         272(CX), CX
+	CMPQ         CX, $+0
+	JNE          not_unscaled_4
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_4
+	VMOVUPS      each_80000000<>+0(SB), Y12
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_4
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Y12
+
+after_clamps_4:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y12, Y13
+	VADDPS Y13, Y0, Y0
+	VADDPS Y13, Y4, Y4
+	VADDPS Y13, Y8, Y8
+	VADDPS 32(CX), Y12, Y13
+	VADDPS Y13, Y1, Y1
+	VADDPS Y13, Y5, Y5
+	VADDPS Y13, Y9, Y9
+	VADDPS 64(CX), Y12, Y13
+	VADDPS Y13, Y2, Y2
+	VADDPS Y13, Y6, Y6
+	VADDPS Y13, Y10, Y10
+	VADDPS 96(CX), Y12, Y12
+	VADDPS Y12, Y3, Y3
+	VADDPS Y12, Y7, Y7
+	VADDPS Y12, Y11, Y11
+
+after_bias_4:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_4
+	JEQ    after_residual_4
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -1545,23 +1649,100 @@ after_step_4:
 	VADDPS 32(CX), Y1, Y1
 	VADDPS 64(CX), Y2, Y2
 	VADDPS 96(CX), Y3, Y3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Y4, Y4
 	VADDPS 32(CX), Y5, Y5
 	VADDPS 64(CX), Y6, Y6
 	VADDPS 96(CX), Y7, Y7
+	ADDQ   DX, CX
 	VADDPS (CX), Y8, Y8
 	VADDPS 32(CX), Y9, Y9
 	VADDPS 64(CX), Y10, Y10
 	VADDPS 96(CX), Y11, Y11
 
-after_bias_4:
+after_residual_4:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_4
+	CMPQ CX, $+2
+	JGT  rare_rectifier_4
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_4
+
+clamp_4:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Y12
+	VMAXPS       Y0, Y12, Y0
+	VMAXPS       Y1, Y12, Y1
+	VMAXPS       Y2, Y12, Y2
+	VMAXPS       Y3, Y12, Y3
+	VMAXPS       Y4, Y12, Y4
+	VMAXPS       Y5, Y12, Y5
+	VMAXPS       Y6, Y12, Y6
+	VMAXPS       Y7, Y12, Y7
+	VMAXPS       Y8, Y12, Y8
+	VMAXPS       Y9, Y12, Y9
+	VMAXPS       Y10, Y12, Y10
+	VMAXPS       Y11, Y12, Y11
+	CMPQ         CX, $+1
+	JEQ          rectified_4
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_4
+	VBROADCASTSS 244(CX), Y12
+	VMINPS       Y0, Y12, Y0
+	VMINPS       Y1, Y12, Y1
+	VMINPS       Y2, Y12, Y2
+	VMINPS       Y3, Y12, Y3
+	VMINPS       Y4, Y12, Y4
+	VMINPS       Y5, Y12, Y5
+	VMINPS       Y6, Y12, Y6
+	VMINPS       Y7, Y12, Y7
+	VMINPS       Y8, Y12, Y8
+	VMINPS       Y9, Y12, Y9
+	VMINPS       Y10, Y12, Y10
+	VMINPS       Y11, Y12, Y11
+
+rectified_4:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 264(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_7
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
+	VADDPS  64(CX), Y2, Y2
+	VADDPS  96(CX), Y3, Y3
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y4, Y4
+	VADDPS  32(CX), Y5, Y5
+	VADDPS  64(CX), Y6, Y6
+	VADDPS  96(CX), Y7, Y7
+	ADDQ    DX, CX
+	VADDPS  (CX), Y8, Y8
+	VADDPS  32(CX), Y9, Y9
+	VADDPS  64(CX), Y10, Y10
+	VADDPS  96(CX), Y11, Y11
+
+after_accumulate_7:
+	JMP after_unscaled_4
+
+not_unscaled_4:
 	VBROADCASTSS (CX), Y12
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
+	MOVBQZX      264(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_4
 	VBROADCASTSS 4(CX), Y13
@@ -1591,9 +1772,6 @@ after_bias_4:
 	VFMADD213PS  Y14, Y12, Y6
 	VMULPS       96(CX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y7
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Y13, Y14
 	VFMADD213PS  Y14, Y12, Y8
@@ -1603,15 +1781,9 @@ after_bias_4:
 	VFMADD213PS  Y14, Y12, Y10
 	VMULPS       96(CX), Y13, Y13
 	VFMADD213PS  Y13, Y12, Y11
-	JMP          after_accumulate_7
+	JMP          after_accumulate_8
 
 not_accumulate_4:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y0
 	VXORPS      X13, X13, X13
@@ -1620,10 +1792,6 @@ not_accumulate_4:
 	VFMADD213PS Y13, Y12, Y2
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y3
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y4
 	VXORPS      X13, X13, X13
@@ -1632,10 +1800,6 @@ not_accumulate_4:
 	VFMADD213PS Y13, Y12, Y6
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y7
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y8
 	VXORPS      X13, X13, X13
@@ -1645,43 +1809,8 @@ not_accumulate_4:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Y13, Y12, Y11
 
-after_accumulate_7:
-	JMP after_scaled_4
-
-not_scaled_4:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_accumulate_8
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
-	VADDPS  64(CX), Y2, Y2
-	VADDPS  96(CX), Y3, Y3
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y4, Y4
-	VADDPS  32(CX), Y5, Y5
-	VADDPS  64(CX), Y6, Y6
-	VADDPS  96(CX), Y7, Y7
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y8, Y8
-	VADDPS  32(CX), Y9, Y9
-	VADDPS  64(CX), Y10, Y10
-	VADDPS  96(CX), Y11, Y11
-
 after_accumulate_8:
-after_scaled_4:
+after_unscaled_4:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -1700,9 +1829,6 @@ after_scaled_4:
 	VMOVUPS Y5, 32(CX)
 	VMOVUPS Y6, 64(CX)
 	VMOVUPS Y7, 96(CX)
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y8, (CX)
 	VMOVUPS Y9, 32(CX)
@@ -1744,9 +1870,6 @@ tile3x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
-	MOVQ    t+8(FP), DX
-	MOVQ    104(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
 	VMOVUPS 32(CX), Y5
@@ -1872,31 +1995,123 @@ step_5:
 	JNE          step_5
 
 after_step_5:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_5
+	MOVQ         t+8(FP), CX
+	MOVQ         272(CX), CX
+	CMPQ         CX, $+0
+	JNE          not_unscaled_5
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_5
+	VMOVUPS      each_80000000<>+0(SB), Y6
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_5
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Y6
+
+after_clamps_5:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
 	ADDQ   DX, CX
+	VADDPS (CX), Y6, Y7
+	VADDPS Y7, Y0, Y0
+	VADDPS Y7, Y2, Y2
+	VADDPS Y7, Y4, Y4
+	VADDPS 32(CX), Y6, Y6
+	VADDPS Y6, Y1, Y1
+	VADDPS Y6, Y3, Y3
+	VADDPS Y6, Y5, Y5
+
+after_bias_5:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_residual_5
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Y0, Y0
 	VADDPS 32(CX), Y1, Y1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Y2, Y2
 	VADDPS 32(CX), Y3, Y3
+	ADDQ   DX, CX
 	VADDPS (CX), Y4, Y4
 	VADDPS 32(CX), Y5, Y5
 
-after_bias_5:
+after_residual_5:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_5
+	CMPQ CX, $+2
+	JGT  rare_rectifier_5
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_5
+
+clamp_5:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	CMPQ         CX, $+1
+	JEQ          rectified_5
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_5
+	VBROADCASTSS 244(CX), Y6
+	VMINPS       Y0, Y6, Y0
+	VMINPS       Y1, Y6, Y1
+	VMINPS       Y2, Y6, Y2
+	VMINPS       Y3, Y6, Y3
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y5, Y6, Y5
+
+rectified_5:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 264(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_9
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y2, Y2
+	VADDPS  32(CX), Y3, Y3
+	ADDQ    DX, CX
+	VADDPS  (CX), Y4, Y4
+	VADDPS  32(CX), Y5, Y5
+
+after_accumulate_9:
+	JMP after_unscaled_5
+
+not_unscaled_5:
 	VBROADCASTSS (CX), Y6
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
+	MOVBQZX      264(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_5
 	VBROADCASTSS 4(CX), Y7
@@ -1918,75 +2133,29 @@ after_bias_5:
 	VFMADD213PS  Y8, Y6, Y2
 	VMULPS       32(CX), Y7, Y8
 	VFMADD213PS  Y8, Y6, Y3
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Y7, Y8
 	VFMADD213PS  Y8, Y6, Y4
 	VMULPS       32(CX), Y7, Y7
 	VFMADD213PS  Y7, Y6, Y5
-	JMP          after_accumulate_9
+	JMP          after_accumulate_10
 
 not_accumulate_5:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Y7, Y6, Y0
 	VXORPS      X7, X7, X7
 	VFMADD213PS Y7, Y6, Y1
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Y7, Y6, Y2
 	VXORPS      X7, X7, X7
 	VFMADD213PS Y7, Y6, Y3
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Y7, Y6, Y4
 	VXORPS      X7, X7, X7
 	VFMADD213PS Y7, Y6, Y5
 
-after_accumulate_9:
-	JMP after_scaled_5
-
-not_scaled_5:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_accumulate_10
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y2, Y2
-	VADDPS  32(CX), Y3, Y3
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y4, Y4
-	VADDPS  32(CX), Y5, Y5
-
 after_accumulate_10:
-after_scaled_5:
+after_unscaled_5:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -2001,9 +2170,6 @@ after_scaled_5:
 	ADDQ    DX, CX
 	VMOVUPS Y2, (CX)
 	VMOVUPS Y3, 32(CX)
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y4, (CX)
 	VMOVUPS Y5, 32(CX)
@@ -2198,12 +2364,49 @@ step_6:
 	JNE          step_6
 
 after_step_6:
+	MOVQ         t+8(FP), CX
+	MOVQ         272(CX), CX
+	CMPQ         CX, $+0
+	JNE          not_unscaled_6
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_6
+	VMOVUPS      each_80000000<>+0(SB), Y8
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_6
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Y8
+
+after_clamps_6:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y8, Y9
+	VADDPS Y9, Y0, Y0
+	VADDPS Y9, Y4, Y4
+	VADDPS 32(CX), Y8, Y9
+	VADDPS Y9, Y1, Y1
+	VADDPS Y9, Y5, Y5
+	VADDPS 64(CX), Y8, Y9
+	VADDPS Y9, Y2, Y2
+	VADDPS Y9, Y6, Y6
+	VADDPS 96(CX), Y8, Y8
+	VADDPS Y8, Y3, Y3
+	VADDPS Y8, Y7, Y7
+
+after_bias_6:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_6
+	JEQ    after_residual_6
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -2212,19 +2415,82 @@ after_step_6:
 	VADDPS 32(CX), Y1, Y1
 	VADDPS 64(CX), Y2, Y2
 	VADDPS 96(CX), Y3, Y3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Y4, Y4
 	VADDPS 32(CX), Y5, Y5
 	VADDPS 64(CX), Y6, Y6
 	VADDPS 96(CX), Y7, Y7
 
-after_bias_6:
+after_residual_6:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_6
+	CMPQ CX, $+2
+	JGT  rare_rectifier_6
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_6
+
+clamp_6:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Y8
+	VMAXPS       Y0, Y8, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMAXPS       Y7, Y8, Y7
+	CMPQ         CX, $+1
+	JEQ          rectified_6
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_6
+	VBROADCASTSS 244(CX), Y8
+	VMINPS       Y0, Y8, Y0
+	VMINPS       Y1, Y8, Y1
+	VMINPS       Y2, Y8, Y2
+	VMINPS       Y3, Y8, Y3
+	VMINPS       Y4, Y8, Y4
+	VMINPS       Y5, Y8, Y5
+	VMINPS       Y6, Y8, Y6
+	VMINPS       Y7, Y8, Y7
+
+rectified_6:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 264(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_11
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
+	VADDPS  64(CX), Y2, Y2
+	VADDPS  96(CX), Y3, Y3
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y4, Y4
+	VADDPS  32(CX), Y5, Y5
+	VADDPS  64(CX), Y6, Y6
+	VADDPS  96(CX), Y7, Y7
+
+after_accumulate_11:
+	JMP after_unscaled_6
+
+not_unscaled_6:
 	VBROADCASTSS (CX), Y8
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
+	MOVBQZX      264(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_6
 	VBROADCASTSS 4(CX), Y9
@@ -2254,15 +2520,9 @@ after_bias_6:
 	VFMADD213PS  Y10, Y8, Y6
 	VMULPS       96(CX), Y9, Y9
 	VFMADD213PS  Y9, Y8, Y7
-	JMP          after_accumulate_11
+	JMP          after_accumulate_12
 
 not_accumulate_6:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y0
 	VXORPS      X9, X9, X9
@@ -2271,10 +2531,6 @@ not_accumulate_6:
 	VFMADD213PS Y9, Y8, Y2
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y3
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y4
 	VXORPS      X9, X9, X9
@@ -2284,35 +2540,8 @@ not_accumulate_6:
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y7
 
-after_accumulate_11:
-	JMP after_scaled_6
-
-not_scaled_6:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_accumulate_12
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
-	VADDPS  64(CX), Y2, Y2
-	VADDPS  96(CX), Y3, Y3
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y4, Y4
-	VADDPS  32(CX), Y5, Y5
-	VADDPS  64(CX), Y6, Y6
-	VADDPS  96(CX), Y7, Y7
-
 after_accumulate_12:
-after_scaled_6:
+after_unscaled_6:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -2466,29 +2695,111 @@ step_7:
 	JNE          step_7
 
 after_step_7:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_7
+	MOVQ         t+8(FP), CX
+	MOVQ         272(CX), CX
+	CMPQ         CX, $+0
+	JNE          not_unscaled_7
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_7
+	VMOVUPS      each_80000000<>+0(SB), Y4
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_7
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Y4
+
+after_clamps_7:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
 	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y5
+	VADDPS Y5, Y0, Y0
+	VADDPS Y5, Y2, Y2
+	VADDPS 32(CX), Y4, Y4
+	VADDPS Y4, Y1, Y1
+	VADDPS Y4, Y3, Y3
+
+after_bias_7:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_residual_7
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Y0, Y0
 	VADDPS 32(CX), Y1, Y1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Y2, Y2
 	VADDPS 32(CX), Y3, Y3
 
-after_bias_7:
+after_residual_7:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_7
+	CMPQ CX, $+2
+	JGT  rare_rectifier_7
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_7
+
+clamp_7:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y3
+	CMPQ         CX, $+1
+	JEQ          rectified_7
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_7
+	VBROADCASTSS 244(CX), Y4
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
+
+rectified_7:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 264(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_13
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y2, Y2
+	VADDPS  32(CX), Y3, Y3
+
+after_accumulate_13:
+	JMP after_unscaled_7
+
+not_unscaled_7:
 	VBROADCASTSS (CX), Y4
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
+	MOVBQZX      264(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_7
 	VBROADCASTSS 4(CX), Y5
@@ -2510,53 +2821,20 @@ after_bias_7:
 	VFMADD213PS  Y6, Y4, Y2
 	VMULPS       32(CX), Y5, Y5
 	VFMADD213PS  Y5, Y4, Y3
-	JMP          after_accumulate_13
+	JMP          after_accumulate_14
 
 not_accumulate_7:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X5, X5, X5
 	VFMADD213PS Y5, Y4, Y0
 	VXORPS      X5, X5, X5
 	VFMADD213PS Y5, Y4, Y1
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X5, X5, X5
 	VFMADD213PS Y5, Y4, Y2
 	VXORPS      X5, X5, X5
 	VFMADD213PS Y5, Y4, Y3
 
-after_accumulate_13:
-	JMP after_scaled_7
-
-not_scaled_7:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_accumulate_14
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y2, Y2
-	VADDPS  32(CX), Y3, Y3
-
 after_accumulate_14:
-after_scaled_7:
+after_unscaled_7:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -2747,12 +3025,53 @@ step_8:
 	JNE          step_8
 
 after_step_8:
+	MOVQ         t+8(FP), CX
+	MOVQ         272(CX), CX
+	CMPQ         CX, $+0
+	JNE          not_unscaled_8
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_8
+	VMOVUPS      each_80000000<>+0(SB), Y8
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_8
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Y8
+
+after_clamps_8:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y8, Y9
+	VADDPS Y9, Y0, Y0
+	VADDPS 32(CX), Y8, Y9
+	VADDPS Y9, Y1, Y1
+	VADDPS 64(CX), Y8, Y9
+	VADDPS Y9, Y2, Y2
+	VADDPS 96(CX), Y8, Y9
+	VADDPS Y9, Y3, Y3
+	VADDPS 128(CX), Y8, Y9
+	VADDPS Y9, Y4, Y4
+	VADDPS 160(CX), Y8, Y9
+	VADDPS Y9, Y5, Y5
+	VADDPS 192(CX), Y8, Y9
+	VADDPS Y9, Y6, Y6
+	VADDPS 224(CX), Y8, Y8
+	VADDPS Y8, Y7, Y7
+
+after_bias_8:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_8
+	JEQ    after_residual_8
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -2766,14 +3085,69 @@ after_step_8:
 	VADDPS 192(CX), Y6, Y6
 	VADDPS 224(CX), Y7, Y7
 
-after_bias_8:
+after_residual_8:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_8
+	CMPQ CX, $+2
+	JGT  rare_rectifier_8
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_8
+
+clamp_8:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Y8
+	VMAXPS       Y0, Y8, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMAXPS       Y7, Y8, Y7
+	CMPQ         CX, $+1
+	JEQ          rectified_8
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_8
+	VBROADCASTSS 244(CX), Y8
+	VMINPS       Y0, Y8, Y0
+	VMINPS       Y1, Y8, Y1
+	VMINPS       Y2, Y8, Y2
+	VMINPS       Y3, Y8, Y3
+	VMINPS       Y4, Y8, Y4
+	VMINPS       Y5, Y8, Y5
+	VMINPS       Y6, Y8, Y6
+	VMINPS       Y7, Y8, Y7
+
+rectified_8:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 264(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_15
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
+	VADDPS  64(CX), Y2, Y2
+	VADDPS  96(CX), Y3, Y3
+	VADDPS  128(CX), Y4, Y4
+	VADDPS  160(CX), Y5, Y5
+	VADDPS  192(CX), Y6, Y6
+	VADDPS  224(CX), Y7, Y7
+
+after_accumulate_15:
+	JMP after_unscaled_8
+
+not_unscaled_8:
 	VBROADCASTSS (CX), Y8
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
+	MOVBQZX      264(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_8
 	VBROADCASTSS 4(CX), Y9
@@ -2799,15 +3173,9 @@ after_bias_8:
 	VFMADD213PS  Y10, Y8, Y6
 	VMULPS       224(CX), Y9, Y9
 	VFMADD213PS  Y9, Y8, Y7
-	JMP          after_accumulate_15
+	JMP          after_accumulate_16
 
 not_accumulate_8:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y0
 	VXORPS      X9, X9, X9
@@ -2825,31 +3193,8 @@ not_accumulate_8:
 	VXORPS      X9, X9, X9
 	VFMADD213PS Y9, Y8, Y7
 
-after_accumulate_15:
-	JMP after_scaled_8
-
-not_scaled_8:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_accumulate_16
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
-	VADDPS  64(CX), Y2, Y2
-	VADDPS  96(CX), Y3, Y3
-	VADDPS  128(CX), Y4, Y4
-	VADDPS  160(CX), Y5, Y5
-	VADDPS  192(CX), Y6, Y6
-	VADDPS  224(CX), Y7, Y7
-
 after_accumulate_16:
-after_scaled_8:
+after_unscaled_8:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -2960,12 +3305,41 @@ step_9:
 	JNE          step_9
 
 after_step_9:
+	MOVQ         t+8(FP), CX
+	MOVQ         272(CX), CX
+	CMPQ         CX, $+0
+	JNE          not_unscaled_9
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_9
+	VMOVUPS      each_80000000<>+0(SB), Y2
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_9
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Y2
+
+after_clamps_9:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y3
+	VADDPS Y3, Y0, Y0
+	VADDPS 32(CX), Y2, Y2
+	VADDPS Y2, Y1, Y1
+
+after_bias_9:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_9
+	JEQ    after_residual_9
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -2973,14 +3347,51 @@ after_step_9:
 	VADDPS (CX), Y0, Y0
 	VADDPS 32(CX), Y1, Y1
 
-after_bias_9:
+after_residual_9:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_9
+	CMPQ CX, $+2
+	JGT  rare_rectifier_9
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_9
+
+clamp_9:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMAXPS       Y1, Y2, Y1
+	CMPQ         CX, $+1
+	JEQ          rectified_9
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_9
+	VBROADCASTSS 244(CX), Y2
+	VMINPS       Y0, Y2, Y0
+	VMINPS       Y1, Y2, Y1
+
+rectified_9:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 264(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_17
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Y0, Y0
+	VADDPS  32(CX), Y1, Y1
+
+after_accumulate_17:
+	JMP after_unscaled_9
+
+not_unscaled_9:
 	VBROADCASTSS (CX), Y2
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
+	MOVBQZX      264(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_9
 	VBROADCASTSS 4(CX), Y3
@@ -2994,39 +3405,16 @@ after_bias_9:
 	VFMADD213PS  Y4, Y2, Y0
 	VMULPS       32(CX), Y3, Y3
 	VFMADD213PS  Y3, Y2, Y1
-	JMP          after_accumulate_17
+	JMP          after_accumulate_18
 
 not_accumulate_9:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X3, X3, X3
 	VFMADD213PS Y3, Y2, Y0
 	VXORPS      X3, X3, X3
 	VFMADD213PS Y3, Y2, Y1
 
-after_accumulate_17:
-	JMP after_scaled_9
-
-not_scaled_9:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_accumulate_18
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
-
 after_accumulate_18:
-after_scaled_9:
+after_unscaled_9:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -3045,6 +3433,949 @@ after_rows1:
 done:
 	VZEROUPPER
 	RET
+
+rare_rectifier:
+	CMPQ    DX, $+5
+	JNE     after_swish
+	VMOVUPS each_c0400000<>+0(SB), Y12
+	VMOVUPS each_3e2aaaab<>+0(SB), Y13
+	VMOVUPS each_3f800000<>+0(SB), Y14
+	VMAXPS  Y0, Y12, Y0
+	VSUBPS  Y12, Y0, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y0, Y0
+	VMAXPS  Y1, Y12, Y1
+	VSUBPS  Y12, Y1, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y1, Y1
+	VMAXPS  Y2, Y12, Y2
+	VSUBPS  Y12, Y2, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y2, Y2
+	VMAXPS  Y3, Y12, Y3
+	VSUBPS  Y12, Y3, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y3, Y3
+	VMAXPS  Y4, Y12, Y4
+	VSUBPS  Y12, Y4, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y4, Y4
+	VMAXPS  Y5, Y12, Y5
+	VSUBPS  Y12, Y5, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y5, Y5
+	VMAXPS  Y6, Y12, Y6
+	VSUBPS  Y12, Y6, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y6, Y6
+	VMAXPS  Y7, Y12, Y7
+	VSUBPS  Y12, Y7, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y7, Y7
+	VMAXPS  Y8, Y12, Y8
+	VSUBPS  Y12, Y8, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y8, Y8
+	VMAXPS  Y9, Y12, Y9
+	VSUBPS  Y12, Y9, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y9, Y9
+	VMAXPS  Y10, Y12, Y10
+	VSUBPS  Y12, Y10, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y10, Y10
+	VMAXPS  Y11, Y12, Y11
+	VSUBPS  Y12, Y11, Y12
+	VMULPS  Y13, Y12, Y12
+	VMINPS  Y12, Y14, Y12
+	VMULPS  Y12, Y11, Y11
+	JMP     rectified
+
+after_swish:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Y12
+	CMPQ         DX, $+4
+	JNE          after_leak
+	VXORPS       X13, X13, X13
+	VCMPPS       $0x11, Y13, Y0, Y14
+	VMULPS       Y12, Y0, Y15
+	VBLENDVPS    Y14, Y15, Y0, Y0
+	VCMPPS       $0x11, Y13, Y1, Y14
+	VMULPS       Y12, Y1, Y15
+	VBLENDVPS    Y14, Y15, Y1, Y1
+	VCMPPS       $0x11, Y13, Y2, Y14
+	VMULPS       Y12, Y2, Y15
+	VBLENDVPS    Y14, Y15, Y2, Y2
+	VCMPPS       $0x11, Y13, Y3, Y14
+	VMULPS       Y12, Y3, Y15
+	VBLENDVPS    Y14, Y15, Y3, Y3
+	VCMPPS       $0x11, Y13, Y4, Y14
+	VMULPS       Y12, Y4, Y15
+	VBLENDVPS    Y14, Y15, Y4, Y4
+	VCMPPS       $0x11, Y13, Y5, Y14
+	VMULPS       Y12, Y5, Y15
+	VBLENDVPS    Y14, Y15, Y5, Y5
+	VCMPPS       $0x11, Y13, Y6, Y14
+	VMULPS       Y12, Y6, Y15
+	VBLENDVPS    Y14, Y15, Y6, Y6
+	VCMPPS       $0x11, Y13, Y7, Y14
+	VMULPS       Y12, Y7, Y15
+	VBLENDVPS    Y14, Y15, Y7, Y7
+	VCMPPS       $0x11, Y13, Y8, Y14
+	VMULPS       Y12, Y8, Y15
+	VBLENDVPS    Y14, Y15, Y8, Y8
+	VCMPPS       $0x11, Y13, Y9, Y14
+	VMULPS       Y12, Y9, Y15
+	VBLENDVPS    Y14, Y15, Y9, Y9
+	VCMPPS       $0x11, Y13, Y10, Y14
+	VMULPS       Y12, Y10, Y15
+	VBLENDVPS    Y14, Y15, Y10, Y10
+	VCMPPS       $0x11, Y13, Y11, Y13
+	VMULPS       Y12, Y11, Y12
+	VBLENDVPS    Y13, Y12, Y11, Y11
+	JMP          rectified
+
+after_leak:
+	CMPQ         DX, $+3
+	JNE          after_ramp
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Y13
+	VFMADD213PS  Y13, Y12, Y0
+	VFMADD213PS  Y13, Y12, Y1
+	VFMADD213PS  Y13, Y12, Y2
+	VFMADD213PS  Y13, Y12, Y3
+	VFMADD213PS  Y13, Y12, Y4
+	VFMADD213PS  Y13, Y12, Y5
+	VFMADD213PS  Y13, Y12, Y6
+	VFMADD213PS  Y13, Y12, Y7
+	VFMADD213PS  Y13, Y12, Y8
+	VFMADD213PS  Y13, Y12, Y9
+	VFMADD213PS  Y13, Y12, Y10
+	VFMADD213PS  Y13, Y12, Y11
+
+after_ramp:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Y12
+	VADDPS       Y12, Y0, Y0
+	VADDPS       Y12, Y1, Y1
+	VADDPS       Y12, Y2, Y2
+	VADDPS       Y12, Y3, Y3
+	VADDPS       Y12, Y4, Y4
+	VADDPS       Y12, Y5, Y5
+	VADDPS       Y12, Y6, Y6
+	VADDPS       Y12, Y7, Y7
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y12, Y9, Y9
+	VADDPS       Y12, Y10, Y10
+	VADDPS       Y12, Y11, Y11
+	JMP          clamp
+
+rare_rectifier_2:
+	CMPQ    DX, $+5
+	JNE     after_swish_2
+	VMOVUPS each_c0400000<>+0(SB), Y10
+	VMOVUPS each_3e2aaaab<>+0(SB), Y11
+	VMOVUPS each_3f800000<>+0(SB), Y12
+	VMAXPS  Y0, Y10, Y0
+	VSUBPS  Y10, Y0, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y0, Y0
+	VMAXPS  Y1, Y10, Y1
+	VSUBPS  Y10, Y1, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y1, Y1
+	VMAXPS  Y2, Y10, Y2
+	VSUBPS  Y10, Y2, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y2, Y2
+	VMAXPS  Y3, Y10, Y3
+	VSUBPS  Y10, Y3, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y3, Y3
+	VMAXPS  Y4, Y10, Y4
+	VSUBPS  Y10, Y4, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y4, Y4
+	VMAXPS  Y5, Y10, Y5
+	VSUBPS  Y10, Y5, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y5, Y5
+	VMAXPS  Y6, Y10, Y6
+	VSUBPS  Y10, Y6, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y6, Y6
+	VMAXPS  Y7, Y10, Y7
+	VSUBPS  Y10, Y7, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y7, Y7
+	VMAXPS  Y8, Y10, Y8
+	VSUBPS  Y10, Y8, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y8, Y8
+	VMAXPS  Y9, Y10, Y9
+	VSUBPS  Y10, Y9, Y10
+	VMULPS  Y11, Y10, Y10
+	VMINPS  Y10, Y12, Y10
+	VMULPS  Y10, Y9, Y9
+	JMP     rectified_2
+
+after_swish_2:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Y10
+	CMPQ         DX, $+4
+	JNE          after_leak_2
+	VXORPS       X11, X11, X11
+	VCMPPS       $0x11, Y11, Y0, Y12
+	VMULPS       Y10, Y0, Y13
+	VBLENDVPS    Y12, Y13, Y0, Y0
+	VCMPPS       $0x11, Y11, Y1, Y12
+	VMULPS       Y10, Y1, Y13
+	VBLENDVPS    Y12, Y13, Y1, Y1
+	VCMPPS       $0x11, Y11, Y2, Y12
+	VMULPS       Y10, Y2, Y13
+	VBLENDVPS    Y12, Y13, Y2, Y2
+	VCMPPS       $0x11, Y11, Y3, Y12
+	VMULPS       Y10, Y3, Y13
+	VBLENDVPS    Y12, Y13, Y3, Y3
+	VCMPPS       $0x11, Y11, Y4, Y12
+	VMULPS       Y10, Y4, Y13
+	VBLENDVPS    Y12, Y13, Y4, Y4
+	VCMPPS       $0x11, Y11, Y5, Y12
+	VMULPS       Y10, Y5, Y13
+	VBLENDVPS    Y12, Y13, Y5, Y5
+	VCMPPS       $0x11, Y11, Y6, Y12
+	VMULPS       Y10, Y6, Y13
+	VBLENDVPS    Y12, Y13, Y6, Y6
+	VCMPPS       $0x11, Y11, Y7, Y12
+	VMULPS       Y10, Y7, Y13
+	VBLENDVPS    Y12, Y13, Y7, Y7
+	VCMPPS       $0x11, Y11, Y8, Y12
+	VMULPS       Y10, Y8, Y13
+	VBLENDVPS    Y12, Y13, Y8, Y8
+	VCMPPS       $0x11, Y11, Y9, Y11
+	VMULPS       Y10, Y9, Y10
+	VBLENDVPS    Y11, Y10, Y9, Y9
+	JMP          rectified_2
+
+after_leak_2:
+	CMPQ         DX, $+3
+	JNE          after_ramp_2
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Y11
+	VFMADD213PS  Y11, Y10, Y0
+	VFMADD213PS  Y11, Y10, Y1
+	VFMADD213PS  Y11, Y10, Y2
+	VFMADD213PS  Y11, Y10, Y3
+	VFMADD213PS  Y11, Y10, Y4
+	VFMADD213PS  Y11, Y10, Y5
+	VFMADD213PS  Y11, Y10, Y6
+	VFMADD213PS  Y11, Y10, Y7
+	VFMADD213PS  Y11, Y10, Y8
+	VFMADD213PS  Y11, Y10, Y9
+
+after_ramp_2:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Y10
+	VADDPS       Y10, Y0, Y0
+	VADDPS       Y10, Y1, Y1
+	VADDPS       Y10, Y2, Y2
+	VADDPS       Y10, Y3, Y3
+	VADDPS       Y10, Y4, Y4
+	VADDPS       Y10, Y5, Y5
+	VADDPS       Y10, Y6, Y6
+	VADDPS       Y10, Y7, Y7
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y10, Y9, Y9
+	JMP          clamp_2
+
+rare_rectifier_3:
+	CMPQ    DX, $+5
+	JNE     after_swish_3
+	VMOVUPS each_c0400000<>+0(SB), Y8
+	VMOVUPS each_3e2aaaab<>+0(SB), Y9
+	VMOVUPS each_3f800000<>+0(SB), Y10
+	VMAXPS  Y0, Y8, Y0
+	VSUBPS  Y8, Y0, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y0, Y0
+	VMAXPS  Y1, Y8, Y1
+	VSUBPS  Y8, Y1, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y1, Y1
+	VMAXPS  Y2, Y8, Y2
+	VSUBPS  Y8, Y2, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y2, Y2
+	VMAXPS  Y3, Y8, Y3
+	VSUBPS  Y8, Y3, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y3, Y3
+	VMAXPS  Y4, Y8, Y4
+	VSUBPS  Y8, Y4, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y4, Y4
+	VMAXPS  Y5, Y8, Y5
+	VSUBPS  Y8, Y5, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y5, Y5
+	VMAXPS  Y6, Y8, Y6
+	VSUBPS  Y8, Y6, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y6, Y6
+	VMAXPS  Y7, Y8, Y7
+	VSUBPS  Y8, Y7, Y8
+	VMULPS  Y9, Y8, Y8
+	VMINPS  Y8, Y10, Y8
+	VMULPS  Y8, Y7, Y7
+	JMP     rectified_3
+
+after_swish_3:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Y8
+	CMPQ         DX, $+4
+	JNE          after_leak_3
+	VXORPS       X9, X9, X9
+	VCMPPS       $0x11, Y9, Y0, Y10
+	VMULPS       Y8, Y0, Y11
+	VBLENDVPS    Y10, Y11, Y0, Y0
+	VCMPPS       $0x11, Y9, Y1, Y10
+	VMULPS       Y8, Y1, Y11
+	VBLENDVPS    Y10, Y11, Y1, Y1
+	VCMPPS       $0x11, Y9, Y2, Y10
+	VMULPS       Y8, Y2, Y11
+	VBLENDVPS    Y10, Y11, Y2, Y2
+	VCMPPS       $0x11, Y9, Y3, Y10
+	VMULPS       Y8, Y3, Y11
+	VBLENDVPS    Y10, Y11, Y3, Y3
+	VCMPPS       $0x11, Y9, Y4, Y10
+	VMULPS       Y8, Y4, Y11
+	VBLENDVPS    Y10, Y11, Y4, Y4
+	VCMPPS       $0x11, Y9, Y5, Y10
+	VMULPS       Y8, Y5, Y11
+	VBLENDVPS    Y10, Y11, Y5, Y5
+	VCMPPS       $0x11, Y9, Y6, Y10
+	VMULPS       Y8, Y6, Y11
+	VBLENDVPS    Y10, Y11, Y6, Y6
+	VCMPPS       $0x11, Y9, Y7, Y9
+	VMULPS       Y8, Y7, Y8
+	VBLENDVPS    Y9, Y8, Y7, Y7
+	JMP          rectified_3
+
+after_leak_3:
+	CMPQ         DX, $+3
+	JNE          after_ramp_3
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Y9
+	VFMADD213PS  Y9, Y8, Y0
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  Y9, Y8, Y2
+	VFMADD213PS  Y9, Y8, Y3
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  Y9, Y8, Y5
+	VFMADD213PS  Y9, Y8, Y6
+	VFMADD213PS  Y9, Y8, Y7
+
+after_ramp_3:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Y8
+	VADDPS       Y8, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y8, Y2, Y2
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y8, Y7, Y7
+	JMP          clamp_3
+
+rare_rectifier_4:
+	CMPQ    CX, $+5
+	JNE     after_swish_4
+	VMOVUPS each_c0400000<>+0(SB), Y12
+	VMOVUPS each_3e2aaaab<>+0(SB), Y13
+	VMOVUPS each_3f800000<>+0(SB), Y14
+	VMAXPS  Y0, Y12, Y0
+	VSUBPS  Y12, Y0, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y0, Y0
+	VMAXPS  Y1, Y12, Y1
+	VSUBPS  Y12, Y1, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y1, Y1
+	VMAXPS  Y2, Y12, Y2
+	VSUBPS  Y12, Y2, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y2, Y2
+	VMAXPS  Y3, Y12, Y3
+	VSUBPS  Y12, Y3, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y3, Y3
+	VMAXPS  Y4, Y12, Y4
+	VSUBPS  Y12, Y4, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y4, Y4
+	VMAXPS  Y5, Y12, Y5
+	VSUBPS  Y12, Y5, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y5, Y5
+	VMAXPS  Y6, Y12, Y6
+	VSUBPS  Y12, Y6, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y6, Y6
+	VMAXPS  Y7, Y12, Y7
+	VSUBPS  Y12, Y7, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y7, Y7
+	VMAXPS  Y8, Y12, Y8
+	VSUBPS  Y12, Y8, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y8, Y8
+	VMAXPS  Y9, Y12, Y9
+	VSUBPS  Y12, Y9, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y9, Y9
+	VMAXPS  Y10, Y12, Y10
+	VSUBPS  Y12, Y10, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y10, Y10
+	VMAXPS  Y11, Y12, Y11
+	VSUBPS  Y12, Y11, Y12
+	VMULPS  Y13, Y12, Y12
+	VMINPS  Y12, Y14, Y12
+	VMULPS  Y12, Y11, Y11
+	JMP     rectified_4
+
+after_swish_4:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Y12
+	CMPQ         CX, $+4
+	JNE          after_leak_4
+	VXORPS       X13, X13, X13
+	VCMPPS       $0x11, Y13, Y0, Y14
+	VMULPS       Y12, Y0, Y15
+	VBLENDVPS    Y14, Y15, Y0, Y0
+	VCMPPS       $0x11, Y13, Y1, Y14
+	VMULPS       Y12, Y1, Y15
+	VBLENDVPS    Y14, Y15, Y1, Y1
+	VCMPPS       $0x11, Y13, Y2, Y14
+	VMULPS       Y12, Y2, Y15
+	VBLENDVPS    Y14, Y15, Y2, Y2
+	VCMPPS       $0x11, Y13, Y3, Y14
+	VMULPS       Y12, Y3, Y15
+	VBLENDVPS    Y14, Y15, Y3, Y3
+	VCMPPS       $0x11, Y13, Y4, Y14
+	VMULPS       Y12, Y4, Y15
+	VBLENDVPS    Y14, Y15, Y4, Y4
+	VCMPPS       $0x11, Y13, Y5, Y14
+	VMULPS       Y12, Y5, Y15
+	VBLENDVPS    Y14, Y15, Y5, Y5
+	VCMPPS       $0x11, Y13, Y6, Y14
+	VMULPS       Y12, Y6, Y15
+	VBLENDVPS    Y14, Y15, Y6, Y6
+	VCMPPS       $0x11, Y13, Y7, Y14
+	VMULPS       Y12, Y7, Y15
+	VBLENDVPS    Y14, Y15, Y7, Y7
+	VCMPPS       $0x11, Y13, Y8, Y14
+	VMULPS       Y12, Y8, Y15
+	VBLENDVPS    Y14, Y15, Y8, Y8
+	VCMPPS       $0x11, Y13, Y9, Y14
+	VMULPS       Y12, Y9, Y15
+	VBLENDVPS    Y14, Y15, Y9, Y9
+	VCMPPS       $0x11, Y13, Y10, Y14
+	VMULPS       Y12, Y10, Y15
+	VBLENDVPS    Y14, Y15, Y10, Y10
+	VCMPPS       $0x11, Y13, Y11, Y13
+	VMULPS       Y12, Y11, Y12
+	VBLENDVPS    Y13, Y12, Y11, Y11
+	JMP          rectified_4
+
+after_leak_4:
+	CMPQ         CX, $+3
+	JNE          after_ramp_4
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Y13
+	VFMADD213PS  Y13, Y12, Y0
+	VFMADD213PS  Y13, Y12, Y1
+	VFMADD213PS  Y13, Y12, Y2
+	VFMADD213PS  Y13, Y12, Y3
+	VFMADD213PS  Y13, Y12, Y4
+	VFMADD213PS  Y13, Y12, Y5
+	VFMADD213PS  Y13, Y12, Y6
+	VFMADD213PS  Y13, Y12, Y7
+	VFMADD213PS  Y13, Y12, Y8
+	VFMADD213PS  Y13, Y12, Y9
+	VFMADD213PS  Y13, Y12, Y10
+	VFMADD213PS  Y13, Y12, Y11
+
+after_ramp_4:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y12
+	VADDPS       Y12, Y0, Y0
+	VADDPS       Y12, Y1, Y1
+	VADDPS       Y12, Y2, Y2
+	VADDPS       Y12, Y3, Y3
+	VADDPS       Y12, Y4, Y4
+	VADDPS       Y12, Y5, Y5
+	VADDPS       Y12, Y6, Y6
+	VADDPS       Y12, Y7, Y7
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y12, Y9, Y9
+	VADDPS       Y12, Y10, Y10
+	VADDPS       Y12, Y11, Y11
+	JMP          clamp_4
+
+rare_rectifier_5:
+	CMPQ    CX, $+5
+	JNE     after_swish_5
+	VMOVUPS each_c0400000<>+0(SB), Y6
+	VMOVUPS each_3e2aaaab<>+0(SB), Y7
+	VMOVUPS each_3f800000<>+0(SB), Y8
+	VMAXPS  Y0, Y6, Y0
+	VSUBPS  Y6, Y0, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y0, Y0
+	VMAXPS  Y1, Y6, Y1
+	VSUBPS  Y6, Y1, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y1, Y1
+	VMAXPS  Y2, Y6, Y2
+	VSUBPS  Y6, Y2, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y2, Y2
+	VMAXPS  Y3, Y6, Y3
+	VSUBPS  Y6, Y3, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y3, Y3
+	VMAXPS  Y4, Y6, Y4
+	VSUBPS  Y6, Y4, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y4, Y4
+	VMAXPS  Y5, Y6, Y5
+	VSUBPS  Y6, Y5, Y6
+	VMULPS  Y7, Y6, Y6
+	VMINPS  Y6, Y8, Y6
+	VMULPS  Y6, Y5, Y5
+	JMP     rectified_5
+
+after_swish_5:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Y6
+	CMPQ         CX, $+4
+	JNE          after_leak_5
+	VXORPS       X7, X7, X7
+	VCMPPS       $0x11, Y7, Y0, Y8
+	VMULPS       Y6, Y0, Y9
+	VBLENDVPS    Y8, Y9, Y0, Y0
+	VCMPPS       $0x11, Y7, Y1, Y8
+	VMULPS       Y6, Y1, Y9
+	VBLENDVPS    Y8, Y9, Y1, Y1
+	VCMPPS       $0x11, Y7, Y2, Y8
+	VMULPS       Y6, Y2, Y9
+	VBLENDVPS    Y8, Y9, Y2, Y2
+	VCMPPS       $0x11, Y7, Y3, Y8
+	VMULPS       Y6, Y3, Y9
+	VBLENDVPS    Y8, Y9, Y3, Y3
+	VCMPPS       $0x11, Y7, Y4, Y8
+	VMULPS       Y6, Y4, Y9
+	VBLENDVPS    Y8, Y9, Y4, Y4
+	VCMPPS       $0x11, Y7, Y5, Y7
+	VMULPS       Y6, Y5, Y6
+	VBLENDVPS    Y7, Y6, Y5, Y5
+	JMP          rectified_5
+
+after_leak_5:
+	CMPQ         CX, $+3
+	JNE          after_ramp_5
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Y7
+	VFMADD213PS  Y7, Y6, Y0
+	VFMADD213PS  Y7, Y6, Y1
+	VFMADD213PS  Y7, Y6, Y2
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD213PS  Y7, Y6, Y5
+
+after_ramp_5:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y6
+	VADDPS       Y6, Y0, Y0
+	VADDPS       Y6, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y6, Y3, Y3
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	JMP          clamp_5
+
+rare_rectifier_6:
+	CMPQ    CX, $+5
+	JNE     after_swish_6
+	VMOVUPS each_c0400000<>+0(SB), Y8
+	VMOVUPS each_3e2aaaab<>+0(SB), Y9
+	VMOVUPS each_3f800000<>+0(SB), Y10
+	VMAXPS  Y0, Y8, Y0
+	VSUBPS  Y8, Y0, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y0, Y0
+	VMAXPS  Y1, Y8, Y1
+	VSUBPS  Y8, Y1, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y1, Y1
+	VMAXPS  Y2, Y8, Y2
+	VSUBPS  Y8, Y2, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y2, Y2
+	VMAXPS  Y3, Y8, Y3
+	VSUBPS  Y8, Y3, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y3, Y3
+	VMAXPS  Y4, Y8, Y4
+	VSUBPS  Y8, Y4, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y4, Y4
+	VMAXPS  Y5, Y8, Y5
+	VSUBPS  Y8, Y5, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y5, Y5
+	VMAXPS  Y6, Y8, Y6
+	VSUBPS  Y8, Y6, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y6, Y6
+	VMAXPS  Y7, Y8, Y7
+	VSUBPS  Y8, Y7, Y8
+	VMULPS  Y9, Y8, Y8
+	VMINPS  Y8, Y10, Y8
+	VMULPS  Y8, Y7, Y7
+	JMP     rectified_6
+
+after_swish_6:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Y8
+	CMPQ         CX, $+4
+	JNE          after_leak_6
+	VXORPS       X9, X9, X9
+	VCMPPS       $0x11, Y9, Y0, Y10
+	VMULPS       Y8, Y0, Y11
+	VBLENDVPS    Y10, Y11, Y0, Y0
+	VCMPPS       $0x11, Y9, Y1, Y10
+	VMULPS       Y8, Y1, Y11
+	VBLENDVPS    Y10, Y11, Y1, Y1
+	VCMPPS       $0x11, Y9, Y2, Y10
+	VMULPS       Y8, Y2, Y11
+	VBLENDVPS    Y10, Y11, Y2, Y2
+	VCMPPS       $0x11, Y9, Y3, Y10
+	VMULPS       Y8, Y3, Y11
+	VBLENDVPS    Y10, Y11, Y3, Y3
+	VCMPPS       $0x11, Y9, Y4, Y10
+	VMULPS       Y8, Y4, Y11
+	VBLENDVPS    Y10, Y11, Y4, Y4
+	VCMPPS       $0x11, Y9, Y5, Y10
+	VMULPS       Y8, Y5, Y11
+	VBLENDVPS    Y10, Y11, Y5, Y5
+	VCMPPS       $0x11, Y9, Y6, Y10
+	VMULPS       Y8, Y6, Y11
+	VBLENDVPS    Y10, Y11, Y6, Y6
+	VCMPPS       $0x11, Y9, Y7, Y9
+	VMULPS       Y8, Y7, Y8
+	VBLENDVPS    Y9, Y8, Y7, Y7
+	JMP          rectified_6
+
+after_leak_6:
+	CMPQ         CX, $+3
+	JNE          after_ramp_6
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Y9
+	VFMADD213PS  Y9, Y8, Y0
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  Y9, Y8, Y2
+	VFMADD213PS  Y9, Y8, Y3
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  Y9, Y8, Y5
+	VFMADD213PS  Y9, Y8, Y6
+	VFMADD213PS  Y9, Y8, Y7
+
+after_ramp_6:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y8
+	VADDPS       Y8, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y8, Y2, Y2
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y8, Y7, Y7
+	JMP          clamp_6
+
+rare_rectifier_7:
+	CMPQ    CX, $+5
+	JNE     after_swish_7
+	VMOVUPS each_c0400000<>+0(SB), Y4
+	VMOVUPS each_3e2aaaab<>+0(SB), Y5
+	VMOVUPS each_3f800000<>+0(SB), Y6
+	VMAXPS  Y0, Y4, Y0
+	VSUBPS  Y4, Y0, Y7
+	VMULPS  Y5, Y7, Y7
+	VMINPS  Y7, Y6, Y7
+	VMULPS  Y7, Y0, Y0
+	VMAXPS  Y1, Y4, Y1
+	VSUBPS  Y4, Y1, Y7
+	VMULPS  Y5, Y7, Y7
+	VMINPS  Y7, Y6, Y7
+	VMULPS  Y7, Y1, Y1
+	VMAXPS  Y2, Y4, Y2
+	VSUBPS  Y4, Y2, Y7
+	VMULPS  Y5, Y7, Y7
+	VMINPS  Y7, Y6, Y7
+	VMULPS  Y7, Y2, Y2
+	VMAXPS  Y3, Y4, Y3
+	VSUBPS  Y4, Y3, Y4
+	VMULPS  Y5, Y4, Y4
+	VMINPS  Y4, Y6, Y4
+	VMULPS  Y4, Y3, Y3
+	JMP     rectified_7
+
+after_swish_7:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Y4
+	CMPQ         CX, $+4
+	JNE          after_leak_7
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Y5, Y0, Y6
+	VMULPS       Y4, Y0, Y7
+	VBLENDVPS    Y6, Y7, Y0, Y0
+	VCMPPS       $0x11, Y5, Y1, Y6
+	VMULPS       Y4, Y1, Y7
+	VBLENDVPS    Y6, Y7, Y1, Y1
+	VCMPPS       $0x11, Y5, Y2, Y6
+	VMULPS       Y4, Y2, Y7
+	VBLENDVPS    Y6, Y7, Y2, Y2
+	VCMPPS       $0x11, Y5, Y3, Y5
+	VMULPS       Y4, Y3, Y4
+	VBLENDVPS    Y5, Y4, Y3, Y3
+	JMP          rectified_7
+
+after_leak_7:
+	CMPQ         CX, $+3
+	JNE          after_ramp_7
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Y5
+	VFMADD213PS  Y5, Y4, Y0
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  Y5, Y4, Y3
+
+after_ramp_7:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y4
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y3, Y3
+	JMP          clamp_7
+
+rare_rectifier_8:
+	CMPQ    CX, $+5
+	JNE     after_swish_8
+	VMOVUPS each_c0400000<>+0(SB), Y8
+	VMOVUPS each_3e2aaaab<>+0(SB), Y9
+	VMOVUPS each_3f800000<>+0(SB), Y10
+	VMAXPS  Y0, Y8, Y0
+	VSUBPS  Y8, Y0, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y0, Y0
+	VMAXPS  Y1, Y8, Y1
+	VSUBPS  Y8, Y1, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y1, Y1
+	VMAXPS  Y2, Y8, Y2
+	VSUBPS  Y8, Y2, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y2, Y2
+	VMAXPS  Y3, Y8, Y3
+	VSUBPS  Y8, Y3, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y3, Y3
+	VMAXPS  Y4, Y8, Y4
+	VSUBPS  Y8, Y4, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y4, Y4
+	VMAXPS  Y5, Y8, Y5
+	VSUBPS  Y8, Y5, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y5, Y5
+	VMAXPS  Y6, Y8, Y6
+	VSUBPS  Y8, Y6, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y6, Y6
+	VMAXPS  Y7, Y8, Y7
+	VSUBPS  Y8, Y7, Y8
+	VMULPS  Y9, Y8, Y8
+	VMINPS  Y8, Y10, Y8
+	VMULPS  Y8, Y7, Y7
+	JMP     rectified_8
+
+after_swish_8:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Y8
+	CMPQ         CX, $+4
+	JNE          after_leak_8
+	VXORPS       X9, X9, X9
+	VCMPPS       $0x11, Y9, Y0, Y10
+	VMULPS       Y8, Y0, Y11
+	VBLENDVPS    Y10, Y11, Y0, Y0
+	VCMPPS       $0x11, Y9, Y1, Y10
+	VMULPS       Y8, Y1, Y11
+	VBLENDVPS    Y10, Y11, Y1, Y1
+	VCMPPS       $0x11, Y9, Y2, Y10
+	VMULPS       Y8, Y2, Y11
+	VBLENDVPS    Y10, Y11, Y2, Y2
+	VCMPPS       $0x11, Y9, Y3, Y10
+	VMULPS       Y8, Y3, Y11
+	VBLENDVPS    Y10, Y11, Y3, Y3
+	VCMPPS       $0x11, Y9, Y4, Y10
+	VMULPS       Y8, Y4, Y11
+	VBLENDVPS    Y10, Y11, Y4, Y4
+	VCMPPS       $0x11, Y9, Y5, Y10
+	VMULPS       Y8, Y5, Y11
+	VBLENDVPS    Y10, Y11, Y5, Y5
+	VCMPPS       $0x11, Y9, Y6, Y10
+	VMULPS       Y8, Y6, Y11
+	VBLENDVPS    Y10, Y11, Y6, Y6
+	VCMPPS       $0x11, Y9, Y7, Y9
+	VMULPS       Y8, Y7, Y8
+	VBLENDVPS    Y9, Y8, Y7, Y7
+	JMP          rectified_8
+
+after_leak_8:
+	CMPQ         CX, $+3
+	JNE          after_ramp_8
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Y9
+	VFMADD213PS  Y9, Y8, Y0
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  Y9, Y8, Y2
+	VFMADD213PS  Y9, Y8, Y3
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  Y9, Y8, Y5
+	VFMADD213PS  Y9, Y8, Y6
+	VFMADD213PS  Y9, Y8, Y7
+
+after_ramp_8:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y8
+	VADDPS       Y8, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y8, Y2, Y2
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y8, Y7, Y7
+	JMP          clamp_8
+
+rare_rectifier_9:
+	CMPQ    CX, $+5
+	JNE     after_swish_9
+	VMOVUPS each_c0400000<>+0(SB), Y2
+	VMOVUPS each_3e2aaaab<>+0(SB), Y3
+	VMOVUPS each_3f800000<>+0(SB), Y4
+	VMAXPS  Y0, Y2, Y0
+	VSUBPS  Y2, Y0, Y5
+	VMULPS  Y3, Y5, Y5
+	VMINPS  Y5, Y4, Y5
+	VMULPS  Y5, Y0, Y0
+	VMAXPS  Y1, Y2, Y1
+	VSUBPS  Y2, Y1, Y2
+	VMULPS  Y3, Y2, Y2
+	VMINPS  Y2, Y4, Y2
+	VMULPS  Y2, Y1, Y1
+	JMP     rectified_9
+
+after_swish_9:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Y2
+	CMPQ         CX, $+4
+	JNE          after_leak_9
+	VXORPS       X3, X3, X3
+	VCMPPS       $0x11, Y3, Y0, Y4
+	VMULPS       Y2, Y0, Y5
+	VBLENDVPS    Y4, Y5, Y0, Y0
+	VCMPPS       $0x11, Y3, Y1, Y3
+	VMULPS       Y2, Y1, Y2
+	VBLENDVPS    Y3, Y2, Y1, Y1
+	JMP          rectified_9
+
+after_leak_9:
+	CMPQ         CX, $+3
+	JNE          after_ramp_9
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VFMADD213PS  Y3, Y2, Y1
+
+after_ramp_9:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y2
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	JMP          clamp_9
 
 // func MultiplyF32F32AVX512(b uintptr, t uintptr, n int)
 // Requires: AVX, AVX512F, MMX+
@@ -3114,33 +4445,21 @@ tile6x64:
 	VMOVUPS 64(DX), Z5
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
 	VMOVUPS 64(DX), Z13
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z16
 	VMOVUPS 64(DX), Z17
 	VMOVUPS 128(DX), Z18
 	VMOVUPS 192(DX), Z19
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z20
 	VMOVUPS 64(DX), Z21
@@ -3433,12 +4752,65 @@ step:
 	JNE          step
 
 after_step:
+	MOVQ         t+8(FP), DX
+	MOVQ         272(DX), DX
+	CMPQ         DX, $+0
+	JNE          not_unscaled
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias
+	VBROADCASTSD each_80000000<>+0(SB), Z24
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z24
+
+after_clamps:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z24, Z25
+	VADDPS Z25, Z0, Z0
+	VADDPS Z25, Z4, Z4
+	VADDPS Z25, Z8, Z8
+	VADDPS Z25, Z12, Z12
+	VADDPS Z25, Z16, Z16
+	VADDPS Z25, Z20, Z20
+	VADDPS 64(DX), Z24, Z25
+	VADDPS Z25, Z1, Z1
+	VADDPS Z25, Z5, Z5
+	VADDPS Z25, Z9, Z9
+	VADDPS Z25, Z13, Z13
+	VADDPS Z25, Z17, Z17
+	VADDPS Z25, Z21, Z21
+	VADDPS 128(DX), Z24, Z25
+	VADDPS Z25, Z2, Z2
+	VADDPS Z25, Z6, Z6
+	VADDPS Z25, Z10, Z10
+	VADDPS Z25, Z14, Z14
+	VADDPS Z25, Z18, Z18
+	VADDPS Z25, Z22, Z22
+	VADDPS 192(DX), Z24, Z24
+	VADDPS Z24, Z3, Z3
+	VADDPS Z24, Z7, Z7
+	VADDPS Z24, Z11, Z11
+	VADDPS Z24, Z15, Z15
+	VADDPS Z24, Z19, Z19
+	VADDPS Z24, Z23, Z23
+
+after_bias:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias
+	JEQ    after_residual
 	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
+	MOVQ   200(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -3447,35 +4819,154 @@ after_step:
 	VADDPS 64(DX), Z1, Z1
 	VADDPS 128(DX), Z2, Z2
 	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z4, Z4
 	VADDPS 64(DX), Z5, Z5
 	VADDPS 128(DX), Z6, Z6
 	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
 	VADDPS (DX), Z8, Z8
 	VADDPS 64(DX), Z9, Z9
 	VADDPS 128(DX), Z10, Z10
 	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
 	VADDPS (DX), Z12, Z12
 	VADDPS 64(DX), Z13, Z13
 	VADDPS 128(DX), Z14, Z14
 	VADDPS 192(DX), Z15, Z15
+	ADDQ   BX, DX
 	VADDPS (DX), Z16, Z16
 	VADDPS 64(DX), Z17, Z17
 	VADDPS 128(DX), Z18, Z18
 	VADDPS 192(DX), Z19, Z19
+	ADDQ   BX, DX
 	VADDPS (DX), Z20, Z20
 	VADDPS 64(DX), Z21, Z21
 	VADDPS 128(DX), Z22, Z22
 	VADDPS 192(DX), Z23, Z23
 
-after_bias:
+after_residual:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified
+	CMPQ DX, $+2
+	JGT  rare_rectifier
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier
+
+clamp:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z24
+	VMAXPS       Z0, Z24, Z0
+	VMAXPS       Z1, Z24, Z1
+	VMAXPS       Z2, Z24, Z2
+	VMAXPS       Z3, Z24, Z3
+	VMAXPS       Z4, Z24, Z4
+	VMAXPS       Z5, Z24, Z5
+	VMAXPS       Z6, Z24, Z6
+	VMAXPS       Z7, Z24, Z7
+	VMAXPS       Z8, Z24, Z8
+	VMAXPS       Z9, Z24, Z9
+	VMAXPS       Z10, Z24, Z10
+	VMAXPS       Z11, Z24, Z11
+	VMAXPS       Z12, Z24, Z12
+	VMAXPS       Z13, Z24, Z13
+	VMAXPS       Z14, Z24, Z14
+	VMAXPS       Z15, Z24, Z15
+	VMAXPS       Z16, Z24, Z16
+	VMAXPS       Z17, Z24, Z17
+	VMAXPS       Z18, Z24, Z18
+	VMAXPS       Z19, Z24, Z19
+	VMAXPS       Z20, Z24, Z20
+	VMAXPS       Z21, Z24, Z21
+	VMAXPS       Z22, Z24, Z22
+	VMAXPS       Z23, Z24, Z23
+	CMPQ         DX, $+1
+	JEQ          rectified
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled
+	VBROADCASTSS 244(DX), Z24
+	VMINPS       Z0, Z24, Z0
+	VMINPS       Z1, Z24, Z1
+	VMINPS       Z2, Z24, Z2
+	VMINPS       Z3, Z24, Z3
+	VMINPS       Z4, Z24, Z4
+	VMINPS       Z5, Z24, Z5
+	VMINPS       Z6, Z24, Z6
+	VMINPS       Z7, Z24, Z7
+	VMINPS       Z8, Z24, Z8
+	VMINPS       Z9, Z24, Z9
+	VMINPS       Z10, Z24, Z10
+	VMINPS       Z11, Z24, Z11
+	VMINPS       Z12, Z24, Z12
+	VMINPS       Z13, Z24, Z13
+	VMINPS       Z14, Z24, Z14
+	VMINPS       Z15, Z24, Z15
+	VMINPS       Z16, Z24, Z16
+	VMINPS       Z17, Z24, Z17
+	VMINPS       Z18, Z24, Z18
+	VMINPS       Z19, Z24, Z19
+	VMINPS       Z20, Z24, Z20
+	VMINPS       Z21, Z24, Z21
+	VMINPS       Z22, Z24, Z22
+	VMINPS       Z23, Z24, Z23
+
+rectified:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	VADDPS  128(DX), Z2, Z2
+	VADDPS  192(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	VADDPS  128(DX), Z6, Z6
+	VADDPS  192(DX), Z7, Z7
+	ADDQ    BX, DX
+	VADDPS  (DX), Z8, Z8
+	VADDPS  64(DX), Z9, Z9
+	VADDPS  128(DX), Z10, Z10
+	VADDPS  192(DX), Z11, Z11
+	ADDQ    BX, DX
+	VADDPS  (DX), Z12, Z12
+	VADDPS  64(DX), Z13, Z13
+	VADDPS  128(DX), Z14, Z14
+	VADDPS  192(DX), Z15, Z15
+	ADDQ    BX, DX
+	VADDPS  (DX), Z16, Z16
+	VADDPS  64(DX), Z17, Z17
+	VADDPS  128(DX), Z18, Z18
+	VADDPS  192(DX), Z19, Z19
+	ADDQ    BX, DX
+	VADDPS  (DX), Z20, Z20
+	VADDPS  64(DX), Z21, Z21
+	VADDPS  128(DX), Z22, Z22
+	VADDPS  192(DX), Z23, Z23
+
+after_accumulate:
+	JMP after_unscaled
+
+not_unscaled:
 	VBROADCASTSS (DX), Z24
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate
 	VBROADCASTSS 4(DX), Z25
@@ -3505,9 +4996,6 @@ after_bias:
 	VFMADD213PS  Z26, Z24, Z6
 	VMULPS       192(DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z8
@@ -3517,9 +5005,6 @@ after_bias:
 	VFMADD213PS  Z26, Z24, Z10
 	VMULPS       192(DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z11
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z12
@@ -3529,9 +5014,6 @@ after_bias:
 	VFMADD213PS  Z26, Z24, Z14
 	VMULPS       192(DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z15
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z16
@@ -3541,9 +5023,6 @@ after_bias:
 	VFMADD213PS  Z26, Z24, Z18
 	VMULPS       192(DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z19
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z25, Z26
 	VFMADD213PS  Z26, Z24, Z20
@@ -3553,15 +5032,9 @@ after_bias:
 	VFMADD213PS  Z26, Z24, Z22
 	VMULPS       192(DX), Z25, Z25
 	VFMADD213PS  Z25, Z24, Z23
-	JMP          after_accumulate
+	JMP          after_accumulate_2
 
 not_accumulate:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z0
 	VXORPS      X25, X25, X25
@@ -3570,10 +5043,6 @@ not_accumulate:
 	VFMADD213PS Z25, Z24, Z2
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z4
 	VXORPS      X25, X25, X25
@@ -3582,10 +5051,6 @@ not_accumulate:
 	VFMADD213PS Z25, Z24, Z6
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z8
 	VXORPS      X25, X25, X25
@@ -3594,10 +5059,6 @@ not_accumulate:
 	VFMADD213PS Z25, Z24, Z10
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z11
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z12
 	VXORPS      X25, X25, X25
@@ -3606,10 +5067,6 @@ not_accumulate:
 	VFMADD213PS Z25, Z24, Z14
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z15
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z16
 	VXORPS      X25, X25, X25
@@ -3618,10 +5075,6 @@ not_accumulate:
 	VFMADD213PS Z25, Z24, Z18
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z19
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z20
 	VXORPS      X25, X25, X25
@@ -3631,67 +5084,8 @@ not_accumulate:
 	VXORPS      X25, X25, X25
 	VFMADD213PS Z25, Z24, Z23
 
-after_accumulate:
-	JMP after_scaled
-
-not_scaled:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_2
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	VADDPS  128(DX), Z2, Z2
-	VADDPS  192(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	VADDPS  128(DX), Z6, Z6
-	VADDPS  192(DX), Z7, Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z8, Z8
-	VADDPS  64(DX), Z9, Z9
-	VADDPS  128(DX), Z10, Z10
-	VADDPS  192(DX), Z11, Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z12, Z12
-	VADDPS  64(DX), Z13, Z13
-	VADDPS  128(DX), Z14, Z14
-	VADDPS  192(DX), Z15, Z15
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z16, Z16
-	VADDPS  64(DX), Z17, Z17
-	VADDPS  128(DX), Z18, Z18
-	VADDPS  192(DX), Z19, Z19
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z20, Z20
-	VADDPS  64(DX), Z21, Z21
-	VADDPS  128(DX), Z22, Z22
-	VADDPS  192(DX), Z23, Z23
-
 after_accumulate_2:
-after_scaled:
+after_unscaled:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -3710,33 +5104,21 @@ after_scaled:
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z16, (DX)
 	VMOVUPS Z17, 64(DX)
 	VMOVUPS Z18, 128(DX)
 	VMOVUPS Z19, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z20, (DX)
 	VMOVUPS Z21, 64(DX)
@@ -3784,27 +5166,15 @@ tile6x32:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	VMOVUPS 64(DX), Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z6
 	VMOVUPS 64(DX), Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z10
 	VMOVUPS 64(DX), Z11
@@ -4005,37 +5375,159 @@ step_2:
 	JNE          step_2
 
 after_step_2:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_2
+	MOVQ         t+8(FP), DX
+	MOVQ         272(DX), DX
+	CMPQ         DX, $+0
+	JNE          not_unscaled_2
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_2
+	VBROADCASTSD each_80000000<>+0(SB), Z12
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_2
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z12
+
+after_clamps_2:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z13
+	VADDPS Z13, Z0, Z0
+	VADDPS Z13, Z2, Z2
+	VADDPS Z13, Z4, Z4
+	VADDPS Z13, Z6, Z6
+	VADDPS Z13, Z8, Z8
+	VADDPS Z13, Z10, Z10
+	VADDPS 64(DX), Z12, Z12
+	VADDPS Z12, Z1, Z1
+	VADDPS Z12, Z3, Z3
+	VADDPS Z12, Z5, Z5
+	VADDPS Z12, Z7, Z7
+	VADDPS Z12, Z9, Z9
+	VADDPS Z12, Z11, Z11
+
+after_bias_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_2
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z0, Z0
 	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z2, Z2
 	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
 	VADDPS (DX), Z4, Z4
 	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
 	VADDPS (DX), Z6, Z6
 	VADDPS 64(DX), Z7, Z7
+	ADDQ   BX, DX
 	VADDPS (DX), Z8, Z8
 	VADDPS 64(DX), Z9, Z9
+	ADDQ   BX, DX
 	VADDPS (DX), Z10, Z10
 	VADDPS 64(DX), Z11, Z11
 
-after_bias_2:
+after_residual_2:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_2
+	CMPQ DX, $+2
+	JGT  rare_rectifier_2
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_2
+
+clamp_2:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z12
+	VMAXPS       Z0, Z12, Z0
+	VMAXPS       Z1, Z12, Z1
+	VMAXPS       Z2, Z12, Z2
+	VMAXPS       Z3, Z12, Z3
+	VMAXPS       Z4, Z12, Z4
+	VMAXPS       Z5, Z12, Z5
+	VMAXPS       Z6, Z12, Z6
+	VMAXPS       Z7, Z12, Z7
+	VMAXPS       Z8, Z12, Z8
+	VMAXPS       Z9, Z12, Z9
+	VMAXPS       Z10, Z12, Z10
+	VMAXPS       Z11, Z12, Z11
+	CMPQ         DX, $+1
+	JEQ          rectified_2
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_2
+	VBROADCASTSS 244(DX), Z12
+	VMINPS       Z0, Z12, Z0
+	VMINPS       Z1, Z12, Z1
+	VMINPS       Z2, Z12, Z2
+	VMINPS       Z3, Z12, Z3
+	VMINPS       Z4, Z12, Z4
+	VMINPS       Z5, Z12, Z5
+	VMINPS       Z6, Z12, Z6
+	VMINPS       Z7, Z12, Z7
+	VMINPS       Z8, Z12, Z8
+	VMINPS       Z9, Z12, Z9
+	VMINPS       Z10, Z12, Z10
+	VMINPS       Z11, Z12, Z11
+
+rectified_2:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_3
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	VADDPS  64(DX), Z3, Z3
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	ADDQ    BX, DX
+	VADDPS  (DX), Z6, Z6
+	VADDPS  64(DX), Z7, Z7
+	ADDQ    BX, DX
+	VADDPS  (DX), Z8, Z8
+	VADDPS  64(DX), Z9, Z9
+	ADDQ    BX, DX
+	VADDPS  (DX), Z10, Z10
+	VADDPS  64(DX), Z11, Z11
+
+after_accumulate_3:
+	JMP after_unscaled_2
+
+not_unscaled_2:
 	VBROADCASTSS (DX), Z12
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_2
 	VBROADCASTSS 4(DX), Z13
@@ -4057,141 +5549,56 @@ after_bias_2:
 	VFMADD213PS  Z14, Z12, Z2
 	VMULPS       64(DX), Z13, Z14
 	VFMADD213PS  Z14, Z12, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z13, Z14
 	VFMADD213PS  Z14, Z12, Z4
 	VMULPS       64(DX), Z13, Z14
 	VFMADD213PS  Z14, Z12, Z5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z13, Z14
 	VFMADD213PS  Z14, Z12, Z6
 	VMULPS       64(DX), Z13, Z14
 	VFMADD213PS  Z14, Z12, Z7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z13, Z14
 	VFMADD213PS  Z14, Z12, Z8
 	VMULPS       64(DX), Z13, Z14
 	VFMADD213PS  Z14, Z12, Z9
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z13, Z14
 	VFMADD213PS  Z14, Z12, Z10
 	VMULPS       64(DX), Z13, Z13
 	VFMADD213PS  Z13, Z12, Z11
-	JMP          after_accumulate_3
+	JMP          after_accumulate_4
 
 not_accumulate_2:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z0
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z2
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z4
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z6
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z8
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z9
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z10
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z11
 
-after_accumulate_3:
-	JMP after_scaled_2
-
-not_scaled_2:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_4
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	VADDPS  64(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z6, Z6
-	VADDPS  64(DX), Z7, Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z8, Z8
-	VADDPS  64(DX), Z9, Z9
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z10, Z10
-	VADDPS  64(DX), Z11, Z11
-
 after_accumulate_4:
-after_scaled_2:
+after_unscaled_2:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -4206,27 +5613,15 @@ after_scaled_2:
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z3, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z10, (DX)
 	VMOVUPS Z11, 64(DX)
@@ -4264,24 +5659,12 @@ tile6x16:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z5
 
@@ -4436,31 +5819,128 @@ step_3:
 	JNE          step_3
 
 after_step_3:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_3
+	MOVQ         t+8(FP), DX
+	MOVQ         272(DX), DX
+	CMPQ         DX, $+0
+	JNE          not_unscaled_3
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_3
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_3
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z6
+
+after_clamps_3:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS (DX), Z1, Z1
-	VADDPS (DX), Z2, Z2
-	VADDPS (DX), Z3, Z3
-	VADDPS (DX), Z4, Z4
-	VADDPS (DX), Z5, Z5
+	VADDPS (DX), Z6, Z6
+	VADDPS Z6, Z0, Z0
+	VADDPS Z6, Z1, Z1
+	VADDPS Z6, Z2, Z2
+	VADDPS Z6, Z3, Z3
+	VADDPS Z6, Z4, Z4
+	VADDPS Z6, Z5, Z5
 
 after_bias_3:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_3
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	ADDQ   BX, DX
+	VADDPS (DX), Z5, Z5
+
+after_residual_3:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_3
+	CMPQ DX, $+2
+	JGT  rare_rectifier_3
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_3
+
+clamp_3:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	CMPQ         DX, $+1
+	JEQ          rectified_3
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_3
+	VBROADCASTSS 244(DX), Z6
+	VMINPS       Z0, Z6, Z0
+	VMINPS       Z1, Z6, Z1
+	VMINPS       Z2, Z6, Z2
+	VMINPS       Z3, Z6, Z3
+	VMINPS       Z4, Z6, Z4
+	VMINPS       Z5, Z6, Z5
+
+rectified_3:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_5
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z1, Z1
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	ADDQ    BX, DX
+	VADDPS  (DX), Z3, Z3
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	ADDQ    BX, DX
+	VADDPS  (DX), Z5, Z5
+
+after_accumulate_5:
+	JMP after_unscaled_3
+
+not_unscaled_3:
 	VBROADCASTSS (DX), Z6
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_3
 	VBROADCASTSS 4(DX), Z7
@@ -4478,115 +5958,36 @@ after_bias_3:
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z8
 	VFMADD213PS  Z8, Z6, Z1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z8
 	VFMADD213PS  Z8, Z6, Z2
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z8
 	VFMADD213PS  Z8, Z6, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z8
 	VFMADD213PS  Z8, Z6, Z4
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z7, Z7
 	VFMADD213PS  Z7, Z6, Z5
-	JMP          after_accumulate_5
+	JMP          after_accumulate_6
 
 not_accumulate_3:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z0
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z2
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z4
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z5
 
-after_accumulate_5:
-	JMP after_scaled_3
-
-not_scaled_3:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_6
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z5, Z5
-
 after_accumulate_6:
-after_scaled_3:
+after_unscaled_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -4599,24 +6000,12 @@ after_scaled_3:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z5, (DX)
 	ADDQ    $+1, AX
@@ -4681,25 +6070,16 @@ tile5x64:
 	VMOVUPS 64(DX), Z5
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
 	VMOVUPS 64(DX), Z13
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z16
 	VMOVUPS 64(DX), Z17
@@ -4961,12 +6341,61 @@ step_4:
 	JNE          step_4
 
 after_step_4:
+	MOVQ         t+8(FP), DX
+	MOVQ         272(DX), DX
+	CMPQ         DX, $+0
+	JNE          not_unscaled_4
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_4
+	VBROADCASTSD each_80000000<>+0(SB), Z20
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_4
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z20
+
+after_clamps_4:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z20, Z21
+	VADDPS Z21, Z0, Z0
+	VADDPS Z21, Z4, Z4
+	VADDPS Z21, Z8, Z8
+	VADDPS Z21, Z12, Z12
+	VADDPS Z21, Z16, Z16
+	VADDPS 64(DX), Z20, Z21
+	VADDPS Z21, Z1, Z1
+	VADDPS Z21, Z5, Z5
+	VADDPS Z21, Z9, Z9
+	VADDPS Z21, Z13, Z13
+	VADDPS Z21, Z17, Z17
+	VADDPS 128(DX), Z20, Z21
+	VADDPS Z21, Z2, Z2
+	VADDPS Z21, Z6, Z6
+	VADDPS Z21, Z10, Z10
+	VADDPS Z21, Z14, Z14
+	VADDPS Z21, Z18, Z18
+	VADDPS 192(DX), Z20, Z20
+	VADDPS Z20, Z3, Z3
+	VADDPS Z20, Z7, Z7
+	VADDPS Z20, Z11, Z11
+	VADDPS Z20, Z15, Z15
+	VADDPS Z20, Z19, Z19
+
+after_bias_4:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_4
+	JEQ    after_residual_4
 	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
+	MOVQ   200(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -4975,31 +6404,136 @@ after_step_4:
 	VADDPS 64(DX), Z1, Z1
 	VADDPS 128(DX), Z2, Z2
 	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z4, Z4
 	VADDPS 64(DX), Z5, Z5
 	VADDPS 128(DX), Z6, Z6
 	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
 	VADDPS (DX), Z8, Z8
 	VADDPS 64(DX), Z9, Z9
 	VADDPS 128(DX), Z10, Z10
 	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
 	VADDPS (DX), Z12, Z12
 	VADDPS 64(DX), Z13, Z13
 	VADDPS 128(DX), Z14, Z14
 	VADDPS 192(DX), Z15, Z15
+	ADDQ   BX, DX
 	VADDPS (DX), Z16, Z16
 	VADDPS 64(DX), Z17, Z17
 	VADDPS 128(DX), Z18, Z18
 	VADDPS 192(DX), Z19, Z19
 
-after_bias_4:
+after_residual_4:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_4
+	CMPQ DX, $+2
+	JGT  rare_rectifier_4
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_4
+
+clamp_4:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z20
+	VMAXPS       Z0, Z20, Z0
+	VMAXPS       Z1, Z20, Z1
+	VMAXPS       Z2, Z20, Z2
+	VMAXPS       Z3, Z20, Z3
+	VMAXPS       Z4, Z20, Z4
+	VMAXPS       Z5, Z20, Z5
+	VMAXPS       Z6, Z20, Z6
+	VMAXPS       Z7, Z20, Z7
+	VMAXPS       Z8, Z20, Z8
+	VMAXPS       Z9, Z20, Z9
+	VMAXPS       Z10, Z20, Z10
+	VMAXPS       Z11, Z20, Z11
+	VMAXPS       Z12, Z20, Z12
+	VMAXPS       Z13, Z20, Z13
+	VMAXPS       Z14, Z20, Z14
+	VMAXPS       Z15, Z20, Z15
+	VMAXPS       Z16, Z20, Z16
+	VMAXPS       Z17, Z20, Z17
+	VMAXPS       Z18, Z20, Z18
+	VMAXPS       Z19, Z20, Z19
+	CMPQ         DX, $+1
+	JEQ          rectified_4
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_4
+	VBROADCASTSS 244(DX), Z20
+	VMINPS       Z0, Z20, Z0
+	VMINPS       Z1, Z20, Z1
+	VMINPS       Z2, Z20, Z2
+	VMINPS       Z3, Z20, Z3
+	VMINPS       Z4, Z20, Z4
+	VMINPS       Z5, Z20, Z5
+	VMINPS       Z6, Z20, Z6
+	VMINPS       Z7, Z20, Z7
+	VMINPS       Z8, Z20, Z8
+	VMINPS       Z9, Z20, Z9
+	VMINPS       Z10, Z20, Z10
+	VMINPS       Z11, Z20, Z11
+	VMINPS       Z12, Z20, Z12
+	VMINPS       Z13, Z20, Z13
+	VMINPS       Z14, Z20, Z14
+	VMINPS       Z15, Z20, Z15
+	VMINPS       Z16, Z20, Z16
+	VMINPS       Z17, Z20, Z17
+	VMINPS       Z18, Z20, Z18
+	VMINPS       Z19, Z20, Z19
+
+rectified_4:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_7
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	VADDPS  128(DX), Z2, Z2
+	VADDPS  192(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	VADDPS  128(DX), Z6, Z6
+	VADDPS  192(DX), Z7, Z7
+	ADDQ    BX, DX
+	VADDPS  (DX), Z8, Z8
+	VADDPS  64(DX), Z9, Z9
+	VADDPS  128(DX), Z10, Z10
+	VADDPS  192(DX), Z11, Z11
+	ADDQ    BX, DX
+	VADDPS  (DX), Z12, Z12
+	VADDPS  64(DX), Z13, Z13
+	VADDPS  128(DX), Z14, Z14
+	VADDPS  192(DX), Z15, Z15
+	ADDQ    BX, DX
+	VADDPS  (DX), Z16, Z16
+	VADDPS  64(DX), Z17, Z17
+	VADDPS  128(DX), Z18, Z18
+	VADDPS  192(DX), Z19, Z19
+
+after_accumulate_7:
+	JMP after_unscaled_4
+
+not_unscaled_4:
 	VBROADCASTSS (DX), Z20
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_4
 	VBROADCASTSS 4(DX), Z21
@@ -5029,9 +6563,6 @@ after_bias_4:
 	VFMADD213PS  Z22, Z20, Z6
 	VMULPS       192(DX), Z21, Z22
 	VFMADD213PS  Z22, Z20, Z7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z21, Z22
 	VFMADD213PS  Z22, Z20, Z8
@@ -5041,9 +6572,6 @@ after_bias_4:
 	VFMADD213PS  Z22, Z20, Z10
 	VMULPS       192(DX), Z21, Z22
 	VFMADD213PS  Z22, Z20, Z11
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z21, Z22
 	VFMADD213PS  Z22, Z20, Z12
@@ -5053,9 +6581,6 @@ after_bias_4:
 	VFMADD213PS  Z22, Z20, Z14
 	VMULPS       192(DX), Z21, Z22
 	VFMADD213PS  Z22, Z20, Z15
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z21, Z22
 	VFMADD213PS  Z22, Z20, Z16
@@ -5065,15 +6590,9 @@ after_bias_4:
 	VFMADD213PS  Z22, Z20, Z18
 	VMULPS       192(DX), Z21, Z21
 	VFMADD213PS  Z21, Z20, Z19
-	JMP          after_accumulate_7
+	JMP          after_accumulate_8
 
 not_accumulate_4:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z0
 	VXORPS      X21, X21, X21
@@ -5082,10 +6601,6 @@ not_accumulate_4:
 	VFMADD213PS Z21, Z20, Z2
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z4
 	VXORPS      X21, X21, X21
@@ -5094,10 +6609,6 @@ not_accumulate_4:
 	VFMADD213PS Z21, Z20, Z6
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z8
 	VXORPS      X21, X21, X21
@@ -5106,10 +6617,6 @@ not_accumulate_4:
 	VFMADD213PS Z21, Z20, Z10
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z11
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z12
 	VXORPS      X21, X21, X21
@@ -5118,10 +6625,6 @@ not_accumulate_4:
 	VFMADD213PS Z21, Z20, Z14
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z15
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z16
 	VXORPS      X21, X21, X21
@@ -5131,59 +6634,8 @@ not_accumulate_4:
 	VXORPS      X21, X21, X21
 	VFMADD213PS Z21, Z20, Z19
 
-after_accumulate_7:
-	JMP after_scaled_4
-
-not_scaled_4:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_8
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	VADDPS  128(DX), Z2, Z2
-	VADDPS  192(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	VADDPS  128(DX), Z6, Z6
-	VADDPS  192(DX), Z7, Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z8, Z8
-	VADDPS  64(DX), Z9, Z9
-	VADDPS  128(DX), Z10, Z10
-	VADDPS  192(DX), Z11, Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z12, Z12
-	VADDPS  64(DX), Z13, Z13
-	VADDPS  128(DX), Z14, Z14
-	VADDPS  192(DX), Z15, Z15
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z16, Z16
-	VADDPS  64(DX), Z17, Z17
-	VADDPS  128(DX), Z18, Z18
-	VADDPS  192(DX), Z19, Z19
-
 after_accumulate_8:
-after_scaled_4:
+after_unscaled_4:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -5202,25 +6654,16 @@ after_scaled_4:
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z16, (DX)
 	VMOVUPS Z17, 64(DX)
@@ -5266,21 +6709,12 @@ tile5x32:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	VMOVUPS 64(DX), Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z6
 	VMOVUPS 64(DX), Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
@@ -5460,35 +6894,147 @@ step_5:
 	JNE          step_5
 
 after_step_5:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_5
+	MOVQ         t+8(FP), DX
+	MOVQ         272(DX), DX
+	CMPQ         DX, $+0
+	JNE          not_unscaled_5
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_5
+	VBROADCASTSD each_80000000<>+0(SB), Z10
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_5
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z10
+
+after_clamps_5:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
+	VADDPS (DX), Z10, Z11
+	VADDPS Z11, Z0, Z0
+	VADDPS Z11, Z2, Z2
+	VADDPS Z11, Z4, Z4
+	VADDPS Z11, Z6, Z6
+	VADDPS Z11, Z8, Z8
+	VADDPS 64(DX), Z10, Z10
+	VADDPS Z10, Z1, Z1
+	VADDPS Z10, Z3, Z3
+	VADDPS Z10, Z5, Z5
+	VADDPS Z10, Z7, Z7
+	VADDPS Z10, Z9, Z9
+
+after_bias_5:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_5
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z0, Z0
 	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z2, Z2
 	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
 	VADDPS (DX), Z4, Z4
 	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
 	VADDPS (DX), Z6, Z6
 	VADDPS 64(DX), Z7, Z7
+	ADDQ   BX, DX
 	VADDPS (DX), Z8, Z8
 	VADDPS 64(DX), Z9, Z9
 
-after_bias_5:
+after_residual_5:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_5
+	CMPQ DX, $+2
+	JGT  rare_rectifier_5
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_5
+
+clamp_5:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z10
+	VMAXPS       Z0, Z10, Z0
+	VMAXPS       Z1, Z10, Z1
+	VMAXPS       Z2, Z10, Z2
+	VMAXPS       Z3, Z10, Z3
+	VMAXPS       Z4, Z10, Z4
+	VMAXPS       Z5, Z10, Z5
+	VMAXPS       Z6, Z10, Z6
+	VMAXPS       Z7, Z10, Z7
+	VMAXPS       Z8, Z10, Z8
+	VMAXPS       Z9, Z10, Z9
+	CMPQ         DX, $+1
+	JEQ          rectified_5
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_5
+	VBROADCASTSS 244(DX), Z10
+	VMINPS       Z0, Z10, Z0
+	VMINPS       Z1, Z10, Z1
+	VMINPS       Z2, Z10, Z2
+	VMINPS       Z3, Z10, Z3
+	VMINPS       Z4, Z10, Z4
+	VMINPS       Z5, Z10, Z5
+	VMINPS       Z6, Z10, Z6
+	VMINPS       Z7, Z10, Z7
+	VMINPS       Z8, Z10, Z8
+	VMINPS       Z9, Z10, Z9
+
+rectified_5:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_9
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	VADDPS  64(DX), Z3, Z3
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	ADDQ    BX, DX
+	VADDPS  (DX), Z6, Z6
+	VADDPS  64(DX), Z7, Z7
+	ADDQ    BX, DX
+	VADDPS  (DX), Z8, Z8
+	VADDPS  64(DX), Z9, Z9
+
+after_accumulate_9:
+	JMP after_unscaled_5
+
+not_unscaled_5:
 	VBROADCASTSS (DX), Z10
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_5
 	VBROADCASTSS 4(DX), Z11
@@ -5510,119 +7056,47 @@ after_bias_5:
 	VFMADD213PS  Z12, Z10, Z2
 	VMULPS       64(DX), Z11, Z12
 	VFMADD213PS  Z12, Z10, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z11, Z12
 	VFMADD213PS  Z12, Z10, Z4
 	VMULPS       64(DX), Z11, Z12
 	VFMADD213PS  Z12, Z10, Z5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z11, Z12
 	VFMADD213PS  Z12, Z10, Z6
 	VMULPS       64(DX), Z11, Z12
 	VFMADD213PS  Z12, Z10, Z7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z11, Z12
 	VFMADD213PS  Z12, Z10, Z8
 	VMULPS       64(DX), Z11, Z11
 	VFMADD213PS  Z11, Z10, Z9
-	JMP          after_accumulate_9
+	JMP          after_accumulate_10
 
 not_accumulate_5:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
 	VFMADD213PS Z11, Z10, Z0
 	VXORPS      X11, X11, X11
 	VFMADD213PS Z11, Z10, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
 	VFMADD213PS Z11, Z10, Z2
 	VXORPS      X11, X11, X11
 	VFMADD213PS Z11, Z10, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
 	VFMADD213PS Z11, Z10, Z4
 	VXORPS      X11, X11, X11
 	VFMADD213PS Z11, Z10, Z5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
 	VFMADD213PS Z11, Z10, Z6
 	VXORPS      X11, X11, X11
 	VFMADD213PS Z11, Z10, Z7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
 	VFMADD213PS Z11, Z10, Z8
 	VXORPS      X11, X11, X11
 	VFMADD213PS Z11, Z10, Z9
 
-after_accumulate_9:
-	JMP after_scaled_5
-
-not_scaled_5:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_10
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	VADDPS  64(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z6, Z6
-	VADDPS  64(DX), Z7, Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z8, Z8
-	VADDPS  64(DX), Z9, Z9
-
 after_accumulate_10:
-after_scaled_5:
+after_unscaled_5:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -5637,21 +7111,12 @@ after_scaled_5:
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z3, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
@@ -5688,19 +7153,10 @@ tile5x16:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 
@@ -5839,30 +7295,121 @@ step_6:
 	JNE          step_6
 
 after_step_6:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_6
+	MOVQ         t+8(FP), DX
+	MOVQ         272(DX), DX
+	CMPQ         DX, $+0
+	JNE          not_unscaled_6
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_6
+	VBROADCASTSD each_80000000<>+0(SB), Z5
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_6
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z5
+
+after_clamps_6:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS (DX), Z1, Z1
-	VADDPS (DX), Z2, Z2
-	VADDPS (DX), Z3, Z3
-	VADDPS (DX), Z4, Z4
+	VADDPS (DX), Z5, Z5
+	VADDPS Z5, Z0, Z0
+	VADDPS Z5, Z1, Z1
+	VADDPS Z5, Z2, Z2
+	VADDPS Z5, Z3, Z3
+	VADDPS Z5, Z4, Z4
 
 after_bias_6:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_6
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+
+after_residual_6:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_6
+	CMPQ DX, $+2
+	JGT  rare_rectifier_6
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_6
+
+clamp_6:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z5
+	VMAXPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z5, Z3
+	VMAXPS       Z4, Z5, Z4
+	CMPQ         DX, $+1
+	JEQ          rectified_6
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_6
+	VBROADCASTSS 244(DX), Z5
+	VMINPS       Z0, Z5, Z0
+	VMINPS       Z1, Z5, Z1
+	VMINPS       Z2, Z5, Z2
+	VMINPS       Z3, Z5, Z3
+	VMINPS       Z4, Z5, Z4
+
+rectified_6:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_11
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z1, Z1
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	ADDQ    BX, DX
+	VADDPS  (DX), Z3, Z3
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+
+after_accumulate_11:
+	JMP after_unscaled_6
+
+not_unscaled_6:
 	VBROADCASTSS (DX), Z5
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_6
 	VBROADCASTSS 4(DX), Z6
@@ -5880,98 +7427,31 @@ after_bias_6:
 	ADDQ         BX, DX
 	VMULPS       (DX), Z6, Z7
 	VFMADD213PS  Z7, Z5, Z1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z6, Z7
 	VFMADD213PS  Z7, Z5, Z2
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z6, Z7
 	VFMADD213PS  Z7, Z5, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z6, Z6
 	VFMADD213PS  Z6, Z5, Z4
-	JMP          after_accumulate_11
+	JMP          after_accumulate_12
 
 not_accumulate_6:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
 	VFMADD213PS Z6, Z5, Z0
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
 	VFMADD213PS Z6, Z5, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
 	VFMADD213PS Z6, Z5, Z2
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
 	VFMADD213PS Z6, Z5, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
 	VFMADD213PS Z6, Z5, Z4
 
-after_accumulate_11:
-	JMP after_scaled_6
-
-not_scaled_6:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_12
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-
 after_accumulate_12:
-after_scaled_6:
+after_unscaled_6:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -5984,19 +7464,10 @@ after_scaled_6:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	ADDQ    $+1, AX
@@ -6057,17 +7528,11 @@ tile4x64:
 	VMOVUPS 64(DX), Z5
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
 	VMOVUPS 64(DX), Z13
@@ -6298,12 +7763,57 @@ step_7:
 	JNE          step_7
 
 after_step_7:
+	MOVQ         t+8(FP), DX
+	MOVQ         272(DX), DX
+	CMPQ         DX, $+0
+	JNE          not_unscaled_7
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_7
+	VBROADCASTSD each_80000000<>+0(SB), Z16
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_7
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z16
+
+after_clamps_7:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z16, Z17
+	VADDPS Z17, Z0, Z0
+	VADDPS Z17, Z4, Z4
+	VADDPS Z17, Z8, Z8
+	VADDPS Z17, Z12, Z12
+	VADDPS 64(DX), Z16, Z17
+	VADDPS Z17, Z1, Z1
+	VADDPS Z17, Z5, Z5
+	VADDPS Z17, Z9, Z9
+	VADDPS Z17, Z13, Z13
+	VADDPS 128(DX), Z16, Z17
+	VADDPS Z17, Z2, Z2
+	VADDPS Z17, Z6, Z6
+	VADDPS Z17, Z10, Z10
+	VADDPS Z17, Z14, Z14
+	VADDPS 192(DX), Z16, Z16
+	VADDPS Z16, Z3, Z3
+	VADDPS Z16, Z7, Z7
+	VADDPS Z16, Z11, Z11
+	VADDPS Z16, Z15, Z15
+
+after_bias_7:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_7
+	JEQ    after_residual_7
 	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
+	MOVQ   200(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -6312,27 +7822,118 @@ after_step_7:
 	VADDPS 64(DX), Z1, Z1
 	VADDPS 128(DX), Z2, Z2
 	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z4, Z4
 	VADDPS 64(DX), Z5, Z5
 	VADDPS 128(DX), Z6, Z6
 	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
 	VADDPS (DX), Z8, Z8
 	VADDPS 64(DX), Z9, Z9
 	VADDPS 128(DX), Z10, Z10
 	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
 	VADDPS (DX), Z12, Z12
 	VADDPS 64(DX), Z13, Z13
 	VADDPS 128(DX), Z14, Z14
 	VADDPS 192(DX), Z15, Z15
 
-after_bias_7:
+after_residual_7:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_7
+	CMPQ DX, $+2
+	JGT  rare_rectifier_7
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_7
+
+clamp_7:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z16
+	VMAXPS       Z0, Z16, Z0
+	VMAXPS       Z1, Z16, Z1
+	VMAXPS       Z2, Z16, Z2
+	VMAXPS       Z3, Z16, Z3
+	VMAXPS       Z4, Z16, Z4
+	VMAXPS       Z5, Z16, Z5
+	VMAXPS       Z6, Z16, Z6
+	VMAXPS       Z7, Z16, Z7
+	VMAXPS       Z8, Z16, Z8
+	VMAXPS       Z9, Z16, Z9
+	VMAXPS       Z10, Z16, Z10
+	VMAXPS       Z11, Z16, Z11
+	VMAXPS       Z12, Z16, Z12
+	VMAXPS       Z13, Z16, Z13
+	VMAXPS       Z14, Z16, Z14
+	VMAXPS       Z15, Z16, Z15
+	CMPQ         DX, $+1
+	JEQ          rectified_7
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_7
+	VBROADCASTSS 244(DX), Z16
+	VMINPS       Z0, Z16, Z0
+	VMINPS       Z1, Z16, Z1
+	VMINPS       Z2, Z16, Z2
+	VMINPS       Z3, Z16, Z3
+	VMINPS       Z4, Z16, Z4
+	VMINPS       Z5, Z16, Z5
+	VMINPS       Z6, Z16, Z6
+	VMINPS       Z7, Z16, Z7
+	VMINPS       Z8, Z16, Z8
+	VMINPS       Z9, Z16, Z9
+	VMINPS       Z10, Z16, Z10
+	VMINPS       Z11, Z16, Z11
+	VMINPS       Z12, Z16, Z12
+	VMINPS       Z13, Z16, Z13
+	VMINPS       Z14, Z16, Z14
+	VMINPS       Z15, Z16, Z15
+
+rectified_7:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_13
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	VADDPS  128(DX), Z2, Z2
+	VADDPS  192(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	VADDPS  128(DX), Z6, Z6
+	VADDPS  192(DX), Z7, Z7
+	ADDQ    BX, DX
+	VADDPS  (DX), Z8, Z8
+	VADDPS  64(DX), Z9, Z9
+	VADDPS  128(DX), Z10, Z10
+	VADDPS  192(DX), Z11, Z11
+	ADDQ    BX, DX
+	VADDPS  (DX), Z12, Z12
+	VADDPS  64(DX), Z13, Z13
+	VADDPS  128(DX), Z14, Z14
+	VADDPS  192(DX), Z15, Z15
+
+after_accumulate_13:
+	JMP after_unscaled_7
+
+not_unscaled_7:
 	VBROADCASTSS (DX), Z16
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_7
 	VBROADCASTSS 4(DX), Z17
@@ -6362,9 +7963,6 @@ after_bias_7:
 	VFMADD213PS  Z18, Z16, Z6
 	VMULPS       192(DX), Z17, Z18
 	VFMADD213PS  Z18, Z16, Z7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z17, Z18
 	VFMADD213PS  Z18, Z16, Z8
@@ -6374,9 +7972,6 @@ after_bias_7:
 	VFMADD213PS  Z18, Z16, Z10
 	VMULPS       192(DX), Z17, Z18
 	VFMADD213PS  Z18, Z16, Z11
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z17, Z18
 	VFMADD213PS  Z18, Z16, Z12
@@ -6386,15 +7981,9 @@ after_bias_7:
 	VFMADD213PS  Z18, Z16, Z14
 	VMULPS       192(DX), Z17, Z17
 	VFMADD213PS  Z17, Z16, Z15
-	JMP          after_accumulate_13
+	JMP          after_accumulate_14
 
 not_accumulate_7:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X17, X17, X17
 	VFMADD213PS Z17, Z16, Z0
 	VXORPS      X17, X17, X17
@@ -6403,10 +7992,6 @@ not_accumulate_7:
 	VFMADD213PS Z17, Z16, Z2
 	VXORPS      X17, X17, X17
 	VFMADD213PS Z17, Z16, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X17, X17, X17
 	VFMADD213PS Z17, Z16, Z4
 	VXORPS      X17, X17, X17
@@ -6415,10 +8000,6 @@ not_accumulate_7:
 	VFMADD213PS Z17, Z16, Z6
 	VXORPS      X17, X17, X17
 	VFMADD213PS Z17, Z16, Z7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X17, X17, X17
 	VFMADD213PS Z17, Z16, Z8
 	VXORPS      X17, X17, X17
@@ -6427,10 +8008,6 @@ not_accumulate_7:
 	VFMADD213PS Z17, Z16, Z10
 	VXORPS      X17, X17, X17
 	VFMADD213PS Z17, Z16, Z11
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X17, X17, X17
 	VFMADD213PS Z17, Z16, Z12
 	VXORPS      X17, X17, X17
@@ -6440,51 +8017,8 @@ not_accumulate_7:
 	VXORPS      X17, X17, X17
 	VFMADD213PS Z17, Z16, Z15
 
-after_accumulate_13:
-	JMP after_scaled_7
-
-not_scaled_7:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_14
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	VADDPS  128(DX), Z2, Z2
-	VADDPS  192(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	VADDPS  128(DX), Z6, Z6
-	VADDPS  192(DX), Z7, Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z8, Z8
-	VADDPS  64(DX), Z9, Z9
-	VADDPS  128(DX), Z10, Z10
-	VADDPS  192(DX), Z11, Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z12, Z12
-	VADDPS  64(DX), Z13, Z13
-	VADDPS  128(DX), Z14, Z14
-	VADDPS  192(DX), Z15, Z15
-
 after_accumulate_14:
-after_scaled_7:
+after_unscaled_7:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -6503,17 +8037,11 @@ after_scaled_7:
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
@@ -6557,15 +8085,9 @@ tile4x32:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	VMOVUPS 64(DX), Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z6
 	VMOVUPS 64(DX), Z7
@@ -6724,33 +8246,135 @@ step_8:
 	JNE          step_8
 
 after_step_8:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_8
+	MOVQ         t+8(FP), DX
+	MOVQ         272(DX), DX
+	CMPQ         DX, $+0
+	JNE          not_unscaled_8
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_8
+	VBROADCASTSD each_80000000<>+0(SB), Z8
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_8
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z8
+
+after_clamps_8:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z9
+	VADDPS Z9, Z0, Z0
+	VADDPS Z9, Z2, Z2
+	VADDPS Z9, Z4, Z4
+	VADDPS Z9, Z6, Z6
+	VADDPS 64(DX), Z8, Z8
+	VADDPS Z8, Z1, Z1
+	VADDPS Z8, Z3, Z3
+	VADDPS Z8, Z5, Z5
+	VADDPS Z8, Z7, Z7
+
+after_bias_8:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_8
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z0, Z0
 	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z2, Z2
 	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
 	VADDPS (DX), Z4, Z4
 	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
 	VADDPS (DX), Z6, Z6
 	VADDPS 64(DX), Z7, Z7
 
-after_bias_8:
+after_residual_8:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_8
+	CMPQ DX, $+2
+	JGT  rare_rectifier_8
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_8
+
+clamp_8:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z8
+	VMAXPS       Z0, Z8, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMAXPS       Z7, Z8, Z7
+	CMPQ         DX, $+1
+	JEQ          rectified_8
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_8
+	VBROADCASTSS 244(DX), Z8
+	VMINPS       Z0, Z8, Z0
+	VMINPS       Z1, Z8, Z1
+	VMINPS       Z2, Z8, Z2
+	VMINPS       Z3, Z8, Z3
+	VMINPS       Z4, Z8, Z4
+	VMINPS       Z5, Z8, Z5
+	VMINPS       Z6, Z8, Z6
+	VMINPS       Z7, Z8, Z7
+
+rectified_8:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_15
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	VADDPS  64(DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	VADDPS  64(DX), Z3, Z3
+	ADDQ    BX, DX
+	VADDPS  (DX), Z4, Z4
+	VADDPS  64(DX), Z5, Z5
+	ADDQ    BX, DX
+	VADDPS  (DX), Z6, Z6
+	VADDPS  64(DX), Z7, Z7
+
+after_accumulate_15:
+	JMP after_unscaled_8
+
+not_unscaled_8:
 	VBROADCASTSS (DX), Z8
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_8
 	VBROADCASTSS 4(DX), Z9
@@ -6772,97 +8396,38 @@ after_bias_8:
 	VFMADD213PS  Z10, Z8, Z2
 	VMULPS       64(DX), Z9, Z10
 	VFMADD213PS  Z10, Z8, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z9, Z10
 	VFMADD213PS  Z10, Z8, Z4
 	VMULPS       64(DX), Z9, Z10
 	VFMADD213PS  Z10, Z8, Z5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z9, Z10
 	VFMADD213PS  Z10, Z8, Z6
 	VMULPS       64(DX), Z9, Z9
 	VFMADD213PS  Z9, Z8, Z7
-	JMP          after_accumulate_15
+	JMP          after_accumulate_16
 
 not_accumulate_8:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PS Z9, Z8, Z0
 	VXORPS      X9, X9, X9
 	VFMADD213PS Z9, Z8, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PS Z9, Z8, Z2
 	VXORPS      X9, X9, X9
 	VFMADD213PS Z9, Z8, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PS Z9, Z8, Z4
 	VXORPS      X9, X9, X9
 	VFMADD213PS Z9, Z8, Z5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PS Z9, Z8, Z6
 	VXORPS      X9, X9, X9
 	VFMADD213PS Z9, Z8, Z7
 
-after_accumulate_15:
-	JMP after_scaled_8
-
-not_scaled_8:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_16
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	VADDPS  64(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z6, Z6
-	VADDPS  64(DX), Z7, Z7
-
 after_accumulate_16:
-after_scaled_8:
+after_unscaled_8:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -6877,15 +8442,9 @@ after_scaled_8:
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z3, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
@@ -6921,14 +8480,8 @@ tile4x16:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
 
@@ -7051,29 +8604,114 @@ step_9:
 	JNE          step_9
 
 after_step_9:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_9
+	MOVQ         t+8(FP), DX
+	MOVQ         272(DX), DX
+	CMPQ         DX, $+0
+	JNE          not_unscaled_9
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_9
+	VBROADCASTSD each_80000000<>+0(SB), Z4
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_9
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z4
+
+after_clamps_9:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS (DX), Z1, Z1
-	VADDPS (DX), Z2, Z2
-	VADDPS (DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS Z4, Z0, Z0
+	VADDPS Z4, Z1, Z1
+	VADDPS Z4, Z2, Z2
+	VADDPS Z4, Z3, Z3
 
 after_bias_9:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_9
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+
+after_residual_9:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_9
+	CMPQ DX, $+2
+	JGT  rare_rectifier_9
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_9
+
+clamp_9:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	CMPQ         DX, $+1
+	JEQ          rectified_9
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_9
+	VBROADCASTSS 244(DX), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+
+rectified_9:
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_17
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x04, BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z0, Z0
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	VADDPS  (DX), Z1, Z1
+	ADDQ    BX, DX
+	VADDPS  (DX), Z2, Z2
+	ADDQ    BX, DX
+	VADDPS  (DX), Z3, Z3
+
+after_accumulate_17:
+	JMP after_unscaled_9
+
+not_unscaled_9:
 	VBROADCASTSS (DX), Z4
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_9
 	VBROADCASTSS 4(DX), Z5
@@ -7091,81 +8729,26 @@ after_bias_9:
 	ADDQ         BX, DX
 	VMULPS       (DX), Z5, Z6
 	VFMADD213PS  Z6, Z4, Z1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z5, Z6
 	VFMADD213PS  Z6, Z4, Z2
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	VMULPS       (DX), Z5, Z5
 	VFMADD213PS  Z5, Z4, Z3
-	JMP          after_accumulate_17
+	JMP          after_accumulate_18
 
 not_accumulate_9:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z0
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z2
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z3
 
-after_accumulate_17:
-	JMP after_scaled_9
-
-not_scaled_9:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_18
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z3, Z3
-
 after_accumulate_18:
-after_scaled_9:
+after_unscaled_9:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -7178,14 +8761,8 @@ after_scaled_9:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
 	ADDQ    $+1, AX
@@ -7242,9 +8819,6 @@ tile3x64:
 	VMOVUPS 64(CX), Z5
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
-	MOVQ    t+8(FP), DX
-	MOVQ    104(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z8
 	VMOVUPS 64(CX), Z9
@@ -7442,12 +9016,53 @@ step_10:
 	JNE          step_10
 
 after_step_10:
+	MOVQ         t+8(FP), CX
+	MOVQ         272(CX), CX
+	CMPQ         CX, $+0
+	JNE          not_unscaled_10
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_10
+	VBROADCASTSD each_80000000<>+0(SB), Z12
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_10
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z12
+
+after_clamps_10:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z12, Z13
+	VADDPS Z13, Z0, Z0
+	VADDPS Z13, Z4, Z4
+	VADDPS Z13, Z8, Z8
+	VADDPS 64(CX), Z12, Z13
+	VADDPS Z13, Z1, Z1
+	VADDPS Z13, Z5, Z5
+	VADDPS Z13, Z9, Z9
+	VADDPS 128(CX), Z12, Z13
+	VADDPS Z13, Z2, Z2
+	VADDPS Z13, Z6, Z6
+	VADDPS Z13, Z10, Z10
+	VADDPS 192(CX), Z12, Z12
+	VADDPS Z12, Z3, Z3
+	VADDPS Z12, Z7, Z7
+	VADDPS Z12, Z11, Z11
+
+after_bias_10:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_10
+	JEQ    after_residual_10
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -7456,23 +9071,100 @@ after_step_10:
 	VADDPS 64(CX), Z1, Z1
 	VADDPS 128(CX), Z2, Z2
 	VADDPS 192(CX), Z3, Z3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Z4, Z4
 	VADDPS 64(CX), Z5, Z5
 	VADDPS 128(CX), Z6, Z6
 	VADDPS 192(CX), Z7, Z7
+	ADDQ   DX, CX
 	VADDPS (CX), Z8, Z8
 	VADDPS 64(CX), Z9, Z9
 	VADDPS 128(CX), Z10, Z10
 	VADDPS 192(CX), Z11, Z11
 
-after_bias_10:
+after_residual_10:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_10
+	CMPQ CX, $+2
+	JGT  rare_rectifier_10
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_10
+
+clamp_10:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Z12
+	VMAXPS       Z0, Z12, Z0
+	VMAXPS       Z1, Z12, Z1
+	VMAXPS       Z2, Z12, Z2
+	VMAXPS       Z3, Z12, Z3
+	VMAXPS       Z4, Z12, Z4
+	VMAXPS       Z5, Z12, Z5
+	VMAXPS       Z6, Z12, Z6
+	VMAXPS       Z7, Z12, Z7
+	VMAXPS       Z8, Z12, Z8
+	VMAXPS       Z9, Z12, Z9
+	VMAXPS       Z10, Z12, Z10
+	VMAXPS       Z11, Z12, Z11
+	CMPQ         CX, $+1
+	JEQ          rectified_10
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_10
+	VBROADCASTSS 244(CX), Z12
+	VMINPS       Z0, Z12, Z0
+	VMINPS       Z1, Z12, Z1
+	VMINPS       Z2, Z12, Z2
+	VMINPS       Z3, Z12, Z3
+	VMINPS       Z4, Z12, Z4
+	VMINPS       Z5, Z12, Z5
+	VMINPS       Z6, Z12, Z6
+	VMINPS       Z7, Z12, Z7
+	VMINPS       Z8, Z12, Z8
+	VMINPS       Z9, Z12, Z9
+	VMINPS       Z10, Z12, Z10
+	VMINPS       Z11, Z12, Z11
+
+rectified_10:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 264(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_19
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+	VADDPS  128(CX), Z2, Z2
+	VADDPS  192(CX), Z3, Z3
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z4, Z4
+	VADDPS  64(CX), Z5, Z5
+	VADDPS  128(CX), Z6, Z6
+	VADDPS  192(CX), Z7, Z7
+	ADDQ    DX, CX
+	VADDPS  (CX), Z8, Z8
+	VADDPS  64(CX), Z9, Z9
+	VADDPS  128(CX), Z10, Z10
+	VADDPS  192(CX), Z11, Z11
+
+after_accumulate_19:
+	JMP after_unscaled_10
+
+not_unscaled_10:
 	VBROADCASTSS (CX), Z12
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
+	MOVBQZX      264(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_10
 	VBROADCASTSS 4(CX), Z13
@@ -7502,9 +9194,6 @@ after_bias_10:
 	VFMADD213PS  Z14, Z12, Z6
 	VMULPS       192(CX), Z13, Z14
 	VFMADD213PS  Z14, Z12, Z7
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Z13, Z14
 	VFMADD213PS  Z14, Z12, Z8
@@ -7514,15 +9203,9 @@ after_bias_10:
 	VFMADD213PS  Z14, Z12, Z10
 	VMULPS       192(CX), Z13, Z13
 	VFMADD213PS  Z13, Z12, Z11
-	JMP          after_accumulate_19
+	JMP          after_accumulate_20
 
 not_accumulate_10:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z0
 	VXORPS      X13, X13, X13
@@ -7531,10 +9214,6 @@ not_accumulate_10:
 	VFMADD213PS Z13, Z12, Z2
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z3
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z4
 	VXORPS      X13, X13, X13
@@ -7543,10 +9222,6 @@ not_accumulate_10:
 	VFMADD213PS Z13, Z12, Z6
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z7
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z8
 	VXORPS      X13, X13, X13
@@ -7556,43 +9231,8 @@ not_accumulate_10:
 	VXORPS      X13, X13, X13
 	VFMADD213PS Z13, Z12, Z11
 
-after_accumulate_19:
-	JMP after_scaled_10
-
-not_scaled_10:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_accumulate_20
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
-	VADDPS  128(CX), Z2, Z2
-	VADDPS  192(CX), Z3, Z3
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z4, Z4
-	VADDPS  64(CX), Z5, Z5
-	VADDPS  128(CX), Z6, Z6
-	VADDPS  192(CX), Z7, Z7
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z8, Z8
-	VADDPS  64(CX), Z9, Z9
-	VADDPS  128(CX), Z10, Z10
-	VADDPS  192(CX), Z11, Z11
-
 after_accumulate_20:
-after_scaled_10:
+after_unscaled_10:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -7611,9 +9251,6 @@ after_scaled_10:
 	VMOVUPS Z5, 64(CX)
 	VMOVUPS Z6, 128(CX)
 	VMOVUPS Z7, 192(CX)
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z8, (CX)
 	VMOVUPS Z9, 64(CX)
@@ -7655,9 +9292,6 @@ tile3x32:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
 	VMOVUPS 64(CX), Z3
-	MOVQ    t+8(FP), DX
-	MOVQ    104(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
 	VMOVUPS 64(CX), Z5
@@ -7793,31 +9427,123 @@ step_11:
 	JNE          step_11
 
 after_step_11:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_11
+	MOVQ         t+8(FP), CX
+	MOVQ         272(CX), CX
+	CMPQ         CX, $+0
+	JNE          not_unscaled_11
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_11
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_11
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z6
+
+after_clamps_11:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
 	ADDQ   DX, CX
+	VADDPS (CX), Z6, Z7
+	VADDPS Z7, Z0, Z0
+	VADDPS Z7, Z2, Z2
+	VADDPS Z7, Z4, Z4
+	VADDPS 64(CX), Z6, Z6
+	VADDPS Z6, Z1, Z1
+	VADDPS Z6, Z3, Z3
+	VADDPS Z6, Z5, Z5
+
+after_bias_11:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_residual_11
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Z0, Z0
 	VADDPS 64(CX), Z1, Z1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Z2, Z2
 	VADDPS 64(CX), Z3, Z3
+	ADDQ   DX, CX
 	VADDPS (CX), Z4, Z4
 	VADDPS 64(CX), Z5, Z5
 
-after_bias_11:
+after_residual_11:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_11
+	CMPQ CX, $+2
+	JGT  rare_rectifier_11
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_11
+
+clamp_11:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	CMPQ         CX, $+1
+	JEQ          rectified_11
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_11
+	VBROADCASTSS 244(CX), Z6
+	VMINPS       Z0, Z6, Z0
+	VMINPS       Z1, Z6, Z1
+	VMINPS       Z2, Z6, Z2
+	VMINPS       Z3, Z6, Z3
+	VMINPS       Z4, Z6, Z4
+	VMINPS       Z5, Z6, Z5
+
+rectified_11:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 264(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_21
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z2, Z2
+	VADDPS  64(CX), Z3, Z3
+	ADDQ    DX, CX
+	VADDPS  (CX), Z4, Z4
+	VADDPS  64(CX), Z5, Z5
+
+after_accumulate_21:
+	JMP after_unscaled_11
+
+not_unscaled_11:
 	VBROADCASTSS (CX), Z6
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
+	MOVBQZX      264(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_11
 	VBROADCASTSS 4(CX), Z7
@@ -7839,75 +9565,29 @@ after_bias_11:
 	VFMADD213PS  Z8, Z6, Z2
 	VMULPS       64(CX), Z7, Z8
 	VFMADD213PS  Z8, Z6, Z3
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Z7, Z8
 	VFMADD213PS  Z8, Z6, Z4
 	VMULPS       64(CX), Z7, Z7
 	VFMADD213PS  Z7, Z6, Z5
-	JMP          after_accumulate_21
+	JMP          after_accumulate_22
 
 not_accumulate_11:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z0
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z1
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z2
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z3
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z4
 	VXORPS      X7, X7, X7
 	VFMADD213PS Z7, Z6, Z5
 
-after_accumulate_21:
-	JMP after_scaled_11
-
-not_scaled_11:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_accumulate_22
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z2, Z2
-	VADDPS  64(CX), Z3, Z3
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z4, Z4
-	VADDPS  64(CX), Z5, Z5
-
 after_accumulate_22:
-after_scaled_11:
+after_unscaled_11:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -7922,9 +9602,6 @@ after_scaled_11:
 	ADDQ    DX, CX
 	VMOVUPS Z2, (CX)
 	VMOVUPS Z3, 64(CX)
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z4, (CX)
 	VMOVUPS Z5, 64(CX)
@@ -7959,9 +9636,6 @@ tile3x16:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
-	MOVQ    t+8(FP), DX
-	MOVQ    104(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
 
@@ -8066,28 +9740,107 @@ step_12:
 	JNE          step_12
 
 after_step_12:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_12
+	MOVQ         t+8(FP), CX
+	MOVQ         272(CX), CX
+	CMPQ         CX, $+0
+	JNE          not_unscaled_12
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_12
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_12
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z3
+
+after_clamps_12:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
 	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS (CX), Z1, Z1
-	VADDPS (CX), Z2, Z2
+	VADDPS (CX), Z3, Z3
+	VADDPS Z3, Z0, Z0
+	VADDPS Z3, Z1, Z1
+	VADDPS Z3, Z2, Z2
 
 after_bias_12:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_residual_12
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z1, Z1
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z2
+
+after_residual_12:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_12
+	CMPQ CX, $+2
+	JGT  rare_rectifier_12
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_12
+
+clamp_12:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Z3
+	VMAXPS       Z0, Z3, Z0
+	VMAXPS       Z1, Z3, Z1
+	VMAXPS       Z2, Z3, Z2
+	CMPQ         CX, $+1
+	JEQ          rectified_12
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_12
+	VBROADCASTSS 244(CX), Z3
+	VMINPS       Z0, Z3, Z0
+	VMINPS       Z1, Z3, Z1
+	VMINPS       Z2, Z3, Z2
+
+rectified_12:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 264(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_23
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z1, Z1
+	ADDQ    DX, CX
+	VADDPS  (CX), Z2, Z2
+
+after_accumulate_23:
+	JMP after_unscaled_12
+
+not_unscaled_12:
 	VBROADCASTSS (CX), Z3
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
+	MOVBQZX      264(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_12
 	VBROADCASTSS 4(CX), Z4
@@ -8105,64 +9858,21 @@ after_bias_12:
 	ADDQ         DX, CX
 	VMULPS       (CX), Z4, Z5
 	VFMADD213PS  Z5, Z3, Z1
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VMULPS       (CX), Z4, Z4
 	VFMADD213PS  Z4, Z3, Z2
-	JMP          after_accumulate_23
+	JMP          after_accumulate_24
 
 not_accumulate_12:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X4, X4, X4
 	VFMADD213PS Z4, Z3, Z0
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X4, X4, X4
 	VFMADD213PS Z4, Z3, Z1
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X4, X4, X4
 	VFMADD213PS Z4, Z3, Z2
 
-after_accumulate_23:
-	JMP after_scaled_12
-
-not_scaled_12:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_accumulate_24
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z1, Z1
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z2, Z2
-
 after_accumulate_24:
-after_scaled_12:
+after_unscaled_12:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -8175,9 +9885,6 @@ after_scaled_12:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z1, (CX)
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z2, (CX)
 	ADDQ    $+1, AX
@@ -8391,12 +10098,49 @@ step_13:
 	JNE          step_13
 
 after_step_13:
+	MOVQ         t+8(FP), CX
+	MOVQ         272(CX), CX
+	CMPQ         CX, $+0
+	JNE          not_unscaled_13
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_13
+	VBROADCASTSD each_80000000<>+0(SB), Z8
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_13
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z8
+
+after_clamps_13:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z8, Z9
+	VADDPS Z9, Z0, Z0
+	VADDPS Z9, Z4, Z4
+	VADDPS 64(CX), Z8, Z9
+	VADDPS Z9, Z1, Z1
+	VADDPS Z9, Z5, Z5
+	VADDPS 128(CX), Z8, Z9
+	VADDPS Z9, Z2, Z2
+	VADDPS Z9, Z6, Z6
+	VADDPS 192(CX), Z8, Z8
+	VADDPS Z8, Z3, Z3
+	VADDPS Z8, Z7, Z7
+
+after_bias_13:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_13
+	JEQ    after_residual_13
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -8405,19 +10149,82 @@ after_step_13:
 	VADDPS 64(CX), Z1, Z1
 	VADDPS 128(CX), Z2, Z2
 	VADDPS 192(CX), Z3, Z3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Z4, Z4
 	VADDPS 64(CX), Z5, Z5
 	VADDPS 128(CX), Z6, Z6
 	VADDPS 192(CX), Z7, Z7
 
-after_bias_13:
+after_residual_13:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_13
+	CMPQ CX, $+2
+	JGT  rare_rectifier_13
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_13
+
+clamp_13:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Z8
+	VMAXPS       Z0, Z8, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMAXPS       Z7, Z8, Z7
+	CMPQ         CX, $+1
+	JEQ          rectified_13
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_13
+	VBROADCASTSS 244(CX), Z8
+	VMINPS       Z0, Z8, Z0
+	VMINPS       Z1, Z8, Z1
+	VMINPS       Z2, Z8, Z2
+	VMINPS       Z3, Z8, Z3
+	VMINPS       Z4, Z8, Z4
+	VMINPS       Z5, Z8, Z5
+	VMINPS       Z6, Z8, Z6
+	VMINPS       Z7, Z8, Z7
+
+rectified_13:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 264(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_25
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+	VADDPS  128(CX), Z2, Z2
+	VADDPS  192(CX), Z3, Z3
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z4, Z4
+	VADDPS  64(CX), Z5, Z5
+	VADDPS  128(CX), Z6, Z6
+	VADDPS  192(CX), Z7, Z7
+
+after_accumulate_25:
+	JMP after_unscaled_13
+
+not_unscaled_13:
 	VBROADCASTSS (CX), Z8
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
+	MOVBQZX      264(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_13
 	VBROADCASTSS 4(CX), Z9
@@ -8447,15 +10254,9 @@ after_bias_13:
 	VFMADD213PS  Z10, Z8, Z6
 	VMULPS       192(CX), Z9, Z9
 	VFMADD213PS  Z9, Z8, Z7
-	JMP          after_accumulate_25
+	JMP          after_accumulate_26
 
 not_accumulate_13:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X9, X9, X9
 	VFMADD213PS Z9, Z8, Z0
 	VXORPS      X9, X9, X9
@@ -8464,10 +10265,6 @@ not_accumulate_13:
 	VFMADD213PS Z9, Z8, Z2
 	VXORPS      X9, X9, X9
 	VFMADD213PS Z9, Z8, Z3
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X9, X9, X9
 	VFMADD213PS Z9, Z8, Z4
 	VXORPS      X9, X9, X9
@@ -8477,35 +10274,8 @@ not_accumulate_13:
 	VXORPS      X9, X9, X9
 	VFMADD213PS Z9, Z8, Z7
 
-after_accumulate_25:
-	JMP after_scaled_13
-
-not_scaled_13:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_accumulate_26
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
-	VADDPS  128(CX), Z2, Z2
-	VADDPS  192(CX), Z3, Z3
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z4, Z4
-	VADDPS  64(CX), Z5, Z5
-	VADDPS  128(CX), Z6, Z6
-	VADDPS  192(CX), Z7, Z7
-
 after_accumulate_26:
-after_scaled_13:
+after_unscaled_13:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -8669,29 +10439,111 @@ step_14:
 	JNE          step_14
 
 after_step_14:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_14
+	MOVQ         t+8(FP), CX
+	MOVQ         272(CX), CX
+	CMPQ         CX, $+0
+	JNE          not_unscaled_14
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_14
+	VBROADCASTSD each_80000000<>+0(SB), Z4
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_14
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z4
+
+after_clamps_14:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
 	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z5
+	VADDPS Z5, Z0, Z0
+	VADDPS Z5, Z2, Z2
+	VADDPS 64(CX), Z4, Z4
+	VADDPS Z4, Z1, Z1
+	VADDPS Z4, Z3, Z3
+
+after_bias_14:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_residual_14
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Z0, Z0
 	VADDPS 64(CX), Z1, Z1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Z2, Z2
 	VADDPS 64(CX), Z3, Z3
 
-after_bias_14:
+after_residual_14:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_14
+	CMPQ CX, $+2
+	JGT  rare_rectifier_14
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_14
+
+clamp_14:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	CMPQ         CX, $+1
+	JEQ          rectified_14
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_14
+	VBROADCASTSS 244(CX), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+
+rectified_14:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 264(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_27
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z2, Z2
+	VADDPS  64(CX), Z3, Z3
+
+after_accumulate_27:
+	JMP after_unscaled_14
+
+not_unscaled_14:
 	VBROADCASTSS (CX), Z4
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
+	MOVBQZX      264(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_14
 	VBROADCASTSS 4(CX), Z5
@@ -8713,53 +10565,20 @@ after_bias_14:
 	VFMADD213PS  Z6, Z4, Z2
 	VMULPS       64(CX), Z5, Z5
 	VFMADD213PS  Z5, Z4, Z3
-	JMP          after_accumulate_27
+	JMP          after_accumulate_28
 
 not_accumulate_14:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z0
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z1
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z2
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z3
 
-after_accumulate_27:
-	JMP after_scaled_14
-
-not_scaled_14:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_accumulate_28
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z2, Z2
-	VADDPS  64(CX), Z3, Z3
-
 after_accumulate_28:
-after_scaled_14:
+after_unscaled_14:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -8890,27 +10709,100 @@ step_15:
 	JNE          step_15
 
 after_step_15:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_15
+	MOVQ         t+8(FP), CX
+	MOVQ         272(CX), CX
+	CMPQ         CX, $+0
+	JNE          not_unscaled_15
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_15
+	VBROADCASTSD each_80000000<>+0(SB), Z2
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_15
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z2
+
+after_clamps_15:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
 	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS (CX), Z1, Z1
+	VADDPS (CX), Z2, Z2
+	VADDPS Z2, Z0, Z0
+	VADDPS Z2, Z1, Z1
 
 after_bias_15:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_residual_15
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z1, Z1
+
+after_residual_15:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_15
+	CMPQ CX, $+2
+	JGT  rare_rectifier_15
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_15
+
+clamp_15:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Z2
+	VMAXPS       Z0, Z2, Z0
+	VMAXPS       Z1, Z2, Z1
+	CMPQ         CX, $+1
+	JEQ          rectified_15
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_15
+	VBROADCASTSS 244(CX), Z2
+	VMINPS       Z0, Z2, Z0
+	VMINPS       Z1, Z2, Z1
+
+rectified_15:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 264(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_29
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	MOVQ    t+8(FP), DX
+	MOVQ    96(DX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z1, Z1
+
+after_accumulate_29:
+	JMP after_unscaled_15
+
+not_unscaled_15:
 	VBROADCASTSS (CX), Z2
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
+	MOVBQZX      264(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_15
 	VBROADCASTSS 4(CX), Z3
@@ -8928,47 +10820,16 @@ after_bias_15:
 	ADDQ         DX, CX
 	VMULPS       (CX), Z3, Z3
 	VFMADD213PS  Z3, Z2, Z1
-	JMP          after_accumulate_29
+	JMP          after_accumulate_30
 
 not_accumulate_15:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X3, X3, X3
 	VFMADD213PS Z3, Z2, Z0
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X3, X3, X3
 	VFMADD213PS Z3, Z2, Z1
 
-after_accumulate_29:
-	JMP after_scaled_15
-
-not_scaled_15:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_accumulate_30
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z1, Z1
-
 after_accumulate_30:
-after_scaled_15:
+after_unscaled_15:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -9129,12 +10990,45 @@ step_16:
 	JNE          step_16
 
 after_step_16:
+	MOVQ         t+8(FP), CX
+	MOVQ         272(CX), CX
+	CMPQ         CX, $+0
+	JNE          not_unscaled_16
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_16
+	VBROADCASTSD each_80000000<>+0(SB), Z4
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_16
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z4
+
+after_clamps_16:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z5
+	VADDPS Z5, Z0, Z0
+	VADDPS 64(CX), Z4, Z5
+	VADDPS Z5, Z1, Z1
+	VADDPS 128(CX), Z4, Z5
+	VADDPS Z5, Z2, Z2
+	VADDPS 192(CX), Z4, Z4
+	VADDPS Z4, Z3, Z3
+
+after_bias_16:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_16
+	JEQ    after_residual_16
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -9144,14 +11038,57 @@ after_step_16:
 	VADDPS 128(CX), Z2, Z2
 	VADDPS 192(CX), Z3, Z3
 
-after_bias_16:
+after_residual_16:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_16
+	CMPQ CX, $+2
+	JGT  rare_rectifier_16
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_16
+
+clamp_16:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	CMPQ         CX, $+1
+	JEQ          rectified_16
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_16
+	VBROADCASTSS 244(CX), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+
+rectified_16:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 264(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_31
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+	VADDPS  128(CX), Z2, Z2
+	VADDPS  192(CX), Z3, Z3
+
+after_accumulate_31:
+	JMP after_unscaled_16
+
+not_unscaled_16:
 	VBROADCASTSS (CX), Z4
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
+	MOVBQZX      264(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_16
 	VBROADCASTSS 4(CX), Z5
@@ -9169,15 +11106,9 @@ after_bias_16:
 	VFMADD213PS  Z6, Z4, Z2
 	VMULPS       192(CX), Z5, Z5
 	VFMADD213PS  Z5, Z4, Z3
-	JMP          after_accumulate_31
+	JMP          after_accumulate_32
 
 not_accumulate_16:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z0
 	VXORPS      X5, X5, X5
@@ -9187,27 +11118,8 @@ not_accumulate_16:
 	VXORPS      X5, X5, X5
 	VFMADD213PS Z5, Z4, Z3
 
-after_accumulate_31:
-	JMP after_scaled_16
-
-not_scaled_16:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_accumulate_32
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
-	VADDPS  128(CX), Z2, Z2
-	VADDPS  192(CX), Z3, Z3
-
 after_accumulate_32:
-after_scaled_16:
+after_unscaled_16:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -9324,12 +11236,41 @@ step_17:
 	JNE          step_17
 
 after_step_17:
+	MOVQ         t+8(FP), CX
+	MOVQ         272(CX), CX
+	CMPQ         CX, $+0
+	JNE          not_unscaled_17
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_17
+	VBROADCASTSD each_80000000<>+0(SB), Z2
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_17
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z2
+
+after_clamps_17:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z3
+	VADDPS Z3, Z0, Z0
+	VADDPS 64(CX), Z2, Z2
+	VADDPS Z2, Z1, Z1
+
+after_bias_17:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_17
+	JEQ    after_residual_17
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -9337,14 +11278,51 @@ after_step_17:
 	VADDPS (CX), Z0, Z0
 	VADDPS 64(CX), Z1, Z1
 
-after_bias_17:
+after_residual_17:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_17
+	CMPQ CX, $+2
+	JGT  rare_rectifier_17
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_17
+
+clamp_17:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Z2
+	VMAXPS       Z0, Z2, Z0
+	VMAXPS       Z1, Z2, Z1
+	CMPQ         CX, $+1
+	JEQ          rectified_17
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_17
+	VBROADCASTSS 244(CX), Z2
+	VMINPS       Z0, Z2, Z0
+	VMINPS       Z1, Z2, Z1
+
+rectified_17:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 264(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_33
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+	VADDPS  64(CX), Z1, Z1
+
+after_accumulate_33:
+	JMP after_unscaled_17
+
+not_unscaled_17:
 	VBROADCASTSS (CX), Z2
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
+	MOVBQZX      264(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_17
 	VBROADCASTSS 4(CX), Z3
@@ -9358,39 +11336,16 @@ after_bias_17:
 	VFMADD213PS  Z4, Z2, Z0
 	VMULPS       64(CX), Z3, Z3
 	VFMADD213PS  Z3, Z2, Z1
-	JMP          after_accumulate_33
+	JMP          after_accumulate_34
 
 not_accumulate_17:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X3, X3, X3
 	VFMADD213PS Z3, Z2, Z0
 	VXORPS      X3, X3, X3
 	VFMADD213PS Z3, Z2, Z1
 
-after_accumulate_33:
-	JMP after_scaled_17
-
-not_scaled_17:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_accumulate_34
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
-
 after_accumulate_34:
-after_scaled_17:
+after_unscaled_17:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -9488,26 +11443,87 @@ step_18:
 	JNE          step_18
 
 after_step_18:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_18
+	MOVQ         t+8(FP), CX
+	MOVQ         272(CX), CX
+	CMPQ         CX, $+0
+	JNE          not_unscaled_18
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_18
+	VBROADCASTSD each_80000000<>+0(SB), Z1
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_18
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z1
+
+after_clamps_18:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
 	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
+	VADDPS (CX), Z1, Z1
+	VADDPS Z1, Z0, Z0
 
 after_bias_18:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_residual_18
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+
+after_residual_18:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_18
+	CMPQ CX, $+2
+	JGT  rare_rectifier_18
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_18
+
+clamp_18:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Z1
+	VMAXPS       Z0, Z1, Z0
+	CMPQ         CX, $+1
+	JEQ          rectified_18
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_18
+	VBROADCASTSS 244(CX), Z1
+	VMINPS       Z0, Z1, Z0
+
+rectified_18:
+	MOVQ    t+8(FP), CX
+	MOVBQZX 264(CX), CX
+	CMPQ    CX, $+0
+	JEQ     after_accumulate_35
+	MOVQ    t+8(FP), CX
+	MOVQ    (CX), CX
+	MOVQ    AX, DX
+	SHLQ    $0x04, DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	VADDPS  (CX), Z0, Z0
+
+after_accumulate_35:
+	JMP after_unscaled_18
+
+not_unscaled_18:
 	VBROADCASTSS (CX), Z1
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
+	MOVBQZX      264(DX), DX
 	CMPQ         DX, $+0
 	JEQ          not_accumulate_18
 	VBROADCASTSS 4(CX), Z2
@@ -9519,36 +11535,14 @@ after_bias_18:
 	ADDQ         DX, CX
 	VMULPS       (CX), Z2, Z2
 	VFMADD213PS  Z2, Z1, Z0
-	JMP          after_accumulate_35
+	JMP          after_accumulate_36
 
 not_accumulate_18:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
 	VXORPS      X2, X2, X2
 	VFMADD213PS Z2, Z1, Z0
 
-after_accumulate_35:
-	JMP after_scaled_18
-
-not_scaled_18:
-	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
-	CMPQ    CX, $+0
-	JEQ     after_accumulate_36
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-
 after_accumulate_36:
-after_scaled_18:
+after_unscaled_18:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -9566,6 +11560,1962 @@ after_rows1:
 done:
 	VZEROUPPER
 	RET
+
+rare_rectifier:
+	CMPQ         DX, $+5
+	JNE          after_swish
+	VBROADCASTSD each_c0400000<>+0(SB), Z24
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z25
+	VBROADCASTSD each_3f800000<>+0(SB), Z26
+	VMAXPS       Z0, Z24, Z0
+	VSUBPS       Z24, Z0, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z0, Z0
+	VMAXPS       Z1, Z24, Z1
+	VSUBPS       Z24, Z1, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z1, Z1
+	VMAXPS       Z2, Z24, Z2
+	VSUBPS       Z24, Z2, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z2, Z2
+	VMAXPS       Z3, Z24, Z3
+	VSUBPS       Z24, Z3, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z3, Z3
+	VMAXPS       Z4, Z24, Z4
+	VSUBPS       Z24, Z4, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z4, Z4
+	VMAXPS       Z5, Z24, Z5
+	VSUBPS       Z24, Z5, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z5, Z5
+	VMAXPS       Z6, Z24, Z6
+	VSUBPS       Z24, Z6, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z6, Z6
+	VMAXPS       Z7, Z24, Z7
+	VSUBPS       Z24, Z7, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z7, Z7
+	VMAXPS       Z8, Z24, Z8
+	VSUBPS       Z24, Z8, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z8, Z8
+	VMAXPS       Z9, Z24, Z9
+	VSUBPS       Z24, Z9, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z9, Z9
+	VMAXPS       Z10, Z24, Z10
+	VSUBPS       Z24, Z10, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z10, Z10
+	VMAXPS       Z11, Z24, Z11
+	VSUBPS       Z24, Z11, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z11, Z11
+	VMAXPS       Z12, Z24, Z12
+	VSUBPS       Z24, Z12, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z12, Z12
+	VMAXPS       Z13, Z24, Z13
+	VSUBPS       Z24, Z13, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z13, Z13
+	VMAXPS       Z14, Z24, Z14
+	VSUBPS       Z24, Z14, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z14, Z14
+	VMAXPS       Z15, Z24, Z15
+	VSUBPS       Z24, Z15, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z15, Z15
+	VMAXPS       Z16, Z24, Z16
+	VSUBPS       Z24, Z16, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z16, Z16
+	VMAXPS       Z17, Z24, Z17
+	VSUBPS       Z24, Z17, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z17, Z17
+	VMAXPS       Z18, Z24, Z18
+	VSUBPS       Z24, Z18, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z18, Z18
+	VMAXPS       Z19, Z24, Z19
+	VSUBPS       Z24, Z19, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z19, Z19
+	VMAXPS       Z20, Z24, Z20
+	VSUBPS       Z24, Z20, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z20, Z20
+	VMAXPS       Z21, Z24, Z21
+	VSUBPS       Z24, Z21, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z21, Z21
+	VMAXPS       Z22, Z24, Z22
+	VSUBPS       Z24, Z22, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z22, Z22
+	VMAXPS       Z23, Z24, Z23
+	VSUBPS       Z24, Z23, Z24
+	VMULPS       Z25, Z24, Z24
+	VMINPS       Z24, Z26, Z24
+	VMULPS       Z24, Z23, Z23
+	JMP          rectified
+
+after_swish:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z24
+	CMPQ         DX, $+4
+	JNE          after_leak
+	VXORPS       X25, X25, X25
+	VCMPPS       $0x11, Z25, Z0, K1
+	VMULPS       Z24, Z0, Z26
+	VBLENDMPS    Z26, Z0, K1, Z0
+	VCMPPS       $0x11, Z25, Z1, K1
+	VMULPS       Z24, Z1, Z26
+	VBLENDMPS    Z26, Z1, K1, Z1
+	VCMPPS       $0x11, Z25, Z2, K1
+	VMULPS       Z24, Z2, Z26
+	VBLENDMPS    Z26, Z2, K1, Z2
+	VCMPPS       $0x11, Z25, Z3, K1
+	VMULPS       Z24, Z3, Z26
+	VBLENDMPS    Z26, Z3, K1, Z3
+	VCMPPS       $0x11, Z25, Z4, K1
+	VMULPS       Z24, Z4, Z26
+	VBLENDMPS    Z26, Z4, K1, Z4
+	VCMPPS       $0x11, Z25, Z5, K1
+	VMULPS       Z24, Z5, Z26
+	VBLENDMPS    Z26, Z5, K1, Z5
+	VCMPPS       $0x11, Z25, Z6, K1
+	VMULPS       Z24, Z6, Z26
+	VBLENDMPS    Z26, Z6, K1, Z6
+	VCMPPS       $0x11, Z25, Z7, K1
+	VMULPS       Z24, Z7, Z26
+	VBLENDMPS    Z26, Z7, K1, Z7
+	VCMPPS       $0x11, Z25, Z8, K1
+	VMULPS       Z24, Z8, Z26
+	VBLENDMPS    Z26, Z8, K1, Z8
+	VCMPPS       $0x11, Z25, Z9, K1
+	VMULPS       Z24, Z9, Z26
+	VBLENDMPS    Z26, Z9, K1, Z9
+	VCMPPS       $0x11, Z25, Z10, K1
+	VMULPS       Z24, Z10, Z26
+	VBLENDMPS    Z26, Z10, K1, Z10
+	VCMPPS       $0x11, Z25, Z11, K1
+	VMULPS       Z24, Z11, Z26
+	VBLENDMPS    Z26, Z11, K1, Z11
+	VCMPPS       $0x11, Z25, Z12, K1
+	VMULPS       Z24, Z12, Z26
+	VBLENDMPS    Z26, Z12, K1, Z12
+	VCMPPS       $0x11, Z25, Z13, K1
+	VMULPS       Z24, Z13, Z26
+	VBLENDMPS    Z26, Z13, K1, Z13
+	VCMPPS       $0x11, Z25, Z14, K1
+	VMULPS       Z24, Z14, Z26
+	VBLENDMPS    Z26, Z14, K1, Z14
+	VCMPPS       $0x11, Z25, Z15, K1
+	VMULPS       Z24, Z15, Z26
+	VBLENDMPS    Z26, Z15, K1, Z15
+	VCMPPS       $0x11, Z25, Z16, K1
+	VMULPS       Z24, Z16, Z26
+	VBLENDMPS    Z26, Z16, K1, Z16
+	VCMPPS       $0x11, Z25, Z17, K1
+	VMULPS       Z24, Z17, Z26
+	VBLENDMPS    Z26, Z17, K1, Z17
+	VCMPPS       $0x11, Z25, Z18, K1
+	VMULPS       Z24, Z18, Z26
+	VBLENDMPS    Z26, Z18, K1, Z18
+	VCMPPS       $0x11, Z25, Z19, K1
+	VMULPS       Z24, Z19, Z26
+	VBLENDMPS    Z26, Z19, K1, Z19
+	VCMPPS       $0x11, Z25, Z20, K1
+	VMULPS       Z24, Z20, Z26
+	VBLENDMPS    Z26, Z20, K1, Z20
+	VCMPPS       $0x11, Z25, Z21, K1
+	VMULPS       Z24, Z21, Z26
+	VBLENDMPS    Z26, Z21, K1, Z21
+	VCMPPS       $0x11, Z25, Z22, K1
+	VMULPS       Z24, Z22, Z26
+	VBLENDMPS    Z26, Z22, K1, Z22
+	VCMPPS       $0x11, Z25, Z23, K1
+	VMULPS       Z24, Z23, Z24
+	VBLENDMPS    Z24, Z23, K1, Z23
+	JMP          rectified
+
+after_leak:
+	CMPQ         DX, $+3
+	JNE          after_ramp
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z25
+	VFMADD213PS  Z25, Z24, Z0
+	VFMADD213PS  Z25, Z24, Z1
+	VFMADD213PS  Z25, Z24, Z2
+	VFMADD213PS  Z25, Z24, Z3
+	VFMADD213PS  Z25, Z24, Z4
+	VFMADD213PS  Z25, Z24, Z5
+	VFMADD213PS  Z25, Z24, Z6
+	VFMADD213PS  Z25, Z24, Z7
+	VFMADD213PS  Z25, Z24, Z8
+	VFMADD213PS  Z25, Z24, Z9
+	VFMADD213PS  Z25, Z24, Z10
+	VFMADD213PS  Z25, Z24, Z11
+	VFMADD213PS  Z25, Z24, Z12
+	VFMADD213PS  Z25, Z24, Z13
+	VFMADD213PS  Z25, Z24, Z14
+	VFMADD213PS  Z25, Z24, Z15
+	VFMADD213PS  Z25, Z24, Z16
+	VFMADD213PS  Z25, Z24, Z17
+	VFMADD213PS  Z25, Z24, Z18
+	VFMADD213PS  Z25, Z24, Z19
+	VFMADD213PS  Z25, Z24, Z20
+	VFMADD213PS  Z25, Z24, Z21
+	VFMADD213PS  Z25, Z24, Z22
+	VFMADD213PS  Z25, Z24, Z23
+
+after_ramp:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z24
+	VADDPS       Z24, Z0, Z0
+	VADDPS       Z24, Z1, Z1
+	VADDPS       Z24, Z2, Z2
+	VADDPS       Z24, Z3, Z3
+	VADDPS       Z24, Z4, Z4
+	VADDPS       Z24, Z5, Z5
+	VADDPS       Z24, Z6, Z6
+	VADDPS       Z24, Z7, Z7
+	VADDPS       Z24, Z8, Z8
+	VADDPS       Z24, Z9, Z9
+	VADDPS       Z24, Z10, Z10
+	VADDPS       Z24, Z11, Z11
+	VADDPS       Z24, Z12, Z12
+	VADDPS       Z24, Z13, Z13
+	VADDPS       Z24, Z14, Z14
+	VADDPS       Z24, Z15, Z15
+	VADDPS       Z24, Z16, Z16
+	VADDPS       Z24, Z17, Z17
+	VADDPS       Z24, Z18, Z18
+	VADDPS       Z24, Z19, Z19
+	VADDPS       Z24, Z20, Z20
+	VADDPS       Z24, Z21, Z21
+	VADDPS       Z24, Z22, Z22
+	VADDPS       Z24, Z23, Z23
+	JMP          clamp
+
+rare_rectifier_2:
+	CMPQ         DX, $+5
+	JNE          after_swish_2
+	VBROADCASTSD each_c0400000<>+0(SB), Z12
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z13
+	VBROADCASTSD each_3f800000<>+0(SB), Z14
+	VMAXPS       Z0, Z12, Z0
+	VSUBPS       Z12, Z0, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z0, Z0
+	VMAXPS       Z1, Z12, Z1
+	VSUBPS       Z12, Z1, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z1, Z1
+	VMAXPS       Z2, Z12, Z2
+	VSUBPS       Z12, Z2, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z2, Z2
+	VMAXPS       Z3, Z12, Z3
+	VSUBPS       Z12, Z3, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z3, Z3
+	VMAXPS       Z4, Z12, Z4
+	VSUBPS       Z12, Z4, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z4, Z4
+	VMAXPS       Z5, Z12, Z5
+	VSUBPS       Z12, Z5, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z5, Z5
+	VMAXPS       Z6, Z12, Z6
+	VSUBPS       Z12, Z6, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z6, Z6
+	VMAXPS       Z7, Z12, Z7
+	VSUBPS       Z12, Z7, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z7, Z7
+	VMAXPS       Z8, Z12, Z8
+	VSUBPS       Z12, Z8, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z8, Z8
+	VMAXPS       Z9, Z12, Z9
+	VSUBPS       Z12, Z9, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z9, Z9
+	VMAXPS       Z10, Z12, Z10
+	VSUBPS       Z12, Z10, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z10, Z10
+	VMAXPS       Z11, Z12, Z11
+	VSUBPS       Z12, Z11, Z12
+	VMULPS       Z13, Z12, Z12
+	VMINPS       Z12, Z14, Z12
+	VMULPS       Z12, Z11, Z11
+	JMP          rectified_2
+
+after_swish_2:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z12
+	CMPQ         DX, $+4
+	JNE          after_leak_2
+	VXORPS       X13, X13, X13
+	VCMPPS       $0x11, Z13, Z0, K1
+	VMULPS       Z12, Z0, Z14
+	VBLENDMPS    Z14, Z0, K1, Z0
+	VCMPPS       $0x11, Z13, Z1, K1
+	VMULPS       Z12, Z1, Z14
+	VBLENDMPS    Z14, Z1, K1, Z1
+	VCMPPS       $0x11, Z13, Z2, K1
+	VMULPS       Z12, Z2, Z14
+	VBLENDMPS    Z14, Z2, K1, Z2
+	VCMPPS       $0x11, Z13, Z3, K1
+	VMULPS       Z12, Z3, Z14
+	VBLENDMPS    Z14, Z3, K1, Z3
+	VCMPPS       $0x11, Z13, Z4, K1
+	VMULPS       Z12, Z4, Z14
+	VBLENDMPS    Z14, Z4, K1, Z4
+	VCMPPS       $0x11, Z13, Z5, K1
+	VMULPS       Z12, Z5, Z14
+	VBLENDMPS    Z14, Z5, K1, Z5
+	VCMPPS       $0x11, Z13, Z6, K1
+	VMULPS       Z12, Z6, Z14
+	VBLENDMPS    Z14, Z6, K1, Z6
+	VCMPPS       $0x11, Z13, Z7, K1
+	VMULPS       Z12, Z7, Z14
+	VBLENDMPS    Z14, Z7, K1, Z7
+	VCMPPS       $0x11, Z13, Z8, K1
+	VMULPS       Z12, Z8, Z14
+	VBLENDMPS    Z14, Z8, K1, Z8
+	VCMPPS       $0x11, Z13, Z9, K1
+	VMULPS       Z12, Z9, Z14
+	VBLENDMPS    Z14, Z9, K1, Z9
+	VCMPPS       $0x11, Z13, Z10, K1
+	VMULPS       Z12, Z10, Z14
+	VBLENDMPS    Z14, Z10, K1, Z10
+	VCMPPS       $0x11, Z13, Z11, K1
+	VMULPS       Z12, Z11, Z12
+	VBLENDMPS    Z12, Z11, K1, Z11
+	JMP          rectified_2
+
+after_leak_2:
+	CMPQ         DX, $+3
+	JNE          after_ramp_2
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z13
+	VFMADD213PS  Z13, Z12, Z0
+	VFMADD213PS  Z13, Z12, Z1
+	VFMADD213PS  Z13, Z12, Z2
+	VFMADD213PS  Z13, Z12, Z3
+	VFMADD213PS  Z13, Z12, Z4
+	VFMADD213PS  Z13, Z12, Z5
+	VFMADD213PS  Z13, Z12, Z6
+	VFMADD213PS  Z13, Z12, Z7
+	VFMADD213PS  Z13, Z12, Z8
+	VFMADD213PS  Z13, Z12, Z9
+	VFMADD213PS  Z13, Z12, Z10
+	VFMADD213PS  Z13, Z12, Z11
+
+after_ramp_2:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z12
+	VADDPS       Z12, Z0, Z0
+	VADDPS       Z12, Z1, Z1
+	VADDPS       Z12, Z2, Z2
+	VADDPS       Z12, Z3, Z3
+	VADDPS       Z12, Z4, Z4
+	VADDPS       Z12, Z5, Z5
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z12, Z7, Z7
+	VADDPS       Z12, Z8, Z8
+	VADDPS       Z12, Z9, Z9
+	VADDPS       Z12, Z10, Z10
+	VADDPS       Z12, Z11, Z11
+	JMP          clamp_2
+
+rare_rectifier_3:
+	CMPQ         DX, $+5
+	JNE          after_swish_3
+	VBROADCASTSD each_c0400000<>+0(SB), Z6
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z7
+	VBROADCASTSD each_3f800000<>+0(SB), Z8
+	VMAXPS       Z0, Z6, Z0
+	VSUBPS       Z6, Z0, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z0, Z0
+	VMAXPS       Z1, Z6, Z1
+	VSUBPS       Z6, Z1, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z1, Z1
+	VMAXPS       Z2, Z6, Z2
+	VSUBPS       Z6, Z2, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z2, Z2
+	VMAXPS       Z3, Z6, Z3
+	VSUBPS       Z6, Z3, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z3, Z3
+	VMAXPS       Z4, Z6, Z4
+	VSUBPS       Z6, Z4, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z4, Z4
+	VMAXPS       Z5, Z6, Z5
+	VSUBPS       Z6, Z5, Z6
+	VMULPS       Z7, Z6, Z6
+	VMINPS       Z6, Z8, Z6
+	VMULPS       Z6, Z5, Z5
+	JMP          rectified_3
+
+after_swish_3:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z6
+	CMPQ         DX, $+4
+	JNE          after_leak_3
+	VXORPS       X7, X7, X7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VMULPS       Z6, Z0, Z8
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VCMPPS       $0x11, Z7, Z1, K1
+	VMULPS       Z6, Z1, Z8
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VCMPPS       $0x11, Z7, Z2, K1
+	VMULPS       Z6, Z2, Z8
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VCMPPS       $0x11, Z7, Z3, K1
+	VMULPS       Z6, Z3, Z8
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VCMPPS       $0x11, Z7, Z4, K1
+	VMULPS       Z6, Z4, Z8
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VCMPPS       $0x11, Z7, Z5, K1
+	VMULPS       Z6, Z5, Z6
+	VBLENDMPS    Z6, Z5, K1, Z5
+	JMP          rectified_3
+
+after_leak_3:
+	CMPQ         DX, $+3
+	JNE          after_ramp_3
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z7
+	VFMADD213PS  Z7, Z6, Z0
+	VFMADD213PS  Z7, Z6, Z1
+	VFMADD213PS  Z7, Z6, Z2
+	VFMADD213PS  Z7, Z6, Z3
+	VFMADD213PS  Z7, Z6, Z4
+	VFMADD213PS  Z7, Z6, Z5
+
+after_ramp_3:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z6
+	VADDPS       Z6, Z0, Z0
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	JMP          clamp_3
+
+rare_rectifier_4:
+	CMPQ         DX, $+5
+	JNE          after_swish_4
+	VBROADCASTSD each_c0400000<>+0(SB), Z20
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z21
+	VBROADCASTSD each_3f800000<>+0(SB), Z22
+	VMAXPS       Z0, Z20, Z0
+	VSUBPS       Z20, Z0, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z0, Z0
+	VMAXPS       Z1, Z20, Z1
+	VSUBPS       Z20, Z1, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z1, Z1
+	VMAXPS       Z2, Z20, Z2
+	VSUBPS       Z20, Z2, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z2, Z2
+	VMAXPS       Z3, Z20, Z3
+	VSUBPS       Z20, Z3, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z3, Z3
+	VMAXPS       Z4, Z20, Z4
+	VSUBPS       Z20, Z4, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z4, Z4
+	VMAXPS       Z5, Z20, Z5
+	VSUBPS       Z20, Z5, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z5, Z5
+	VMAXPS       Z6, Z20, Z6
+	VSUBPS       Z20, Z6, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z6, Z6
+	VMAXPS       Z7, Z20, Z7
+	VSUBPS       Z20, Z7, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z7, Z7
+	VMAXPS       Z8, Z20, Z8
+	VSUBPS       Z20, Z8, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z8, Z8
+	VMAXPS       Z9, Z20, Z9
+	VSUBPS       Z20, Z9, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z9, Z9
+	VMAXPS       Z10, Z20, Z10
+	VSUBPS       Z20, Z10, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z10, Z10
+	VMAXPS       Z11, Z20, Z11
+	VSUBPS       Z20, Z11, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z11, Z11
+	VMAXPS       Z12, Z20, Z12
+	VSUBPS       Z20, Z12, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z12, Z12
+	VMAXPS       Z13, Z20, Z13
+	VSUBPS       Z20, Z13, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z13, Z13
+	VMAXPS       Z14, Z20, Z14
+	VSUBPS       Z20, Z14, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z14, Z14
+	VMAXPS       Z15, Z20, Z15
+	VSUBPS       Z20, Z15, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z15, Z15
+	VMAXPS       Z16, Z20, Z16
+	VSUBPS       Z20, Z16, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z16, Z16
+	VMAXPS       Z17, Z20, Z17
+	VSUBPS       Z20, Z17, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z17, Z17
+	VMAXPS       Z18, Z20, Z18
+	VSUBPS       Z20, Z18, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z18, Z18
+	VMAXPS       Z19, Z20, Z19
+	VSUBPS       Z20, Z19, Z20
+	VMULPS       Z21, Z20, Z20
+	VMINPS       Z20, Z22, Z20
+	VMULPS       Z20, Z19, Z19
+	JMP          rectified_4
+
+after_swish_4:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z20
+	CMPQ         DX, $+4
+	JNE          after_leak_4
+	VXORPS       X21, X21, X21
+	VCMPPS       $0x11, Z21, Z0, K1
+	VMULPS       Z20, Z0, Z22
+	VBLENDMPS    Z22, Z0, K1, Z0
+	VCMPPS       $0x11, Z21, Z1, K1
+	VMULPS       Z20, Z1, Z22
+	VBLENDMPS    Z22, Z1, K1, Z1
+	VCMPPS       $0x11, Z21, Z2, K1
+	VMULPS       Z20, Z2, Z22
+	VBLENDMPS    Z22, Z2, K1, Z2
+	VCMPPS       $0x11, Z21, Z3, K1
+	VMULPS       Z20, Z3, Z22
+	VBLENDMPS    Z22, Z3, K1, Z3
+	VCMPPS       $0x11, Z21, Z4, K1
+	VMULPS       Z20, Z4, Z22
+	VBLENDMPS    Z22, Z4, K1, Z4
+	VCMPPS       $0x11, Z21, Z5, K1
+	VMULPS       Z20, Z5, Z22
+	VBLENDMPS    Z22, Z5, K1, Z5
+	VCMPPS       $0x11, Z21, Z6, K1
+	VMULPS       Z20, Z6, Z22
+	VBLENDMPS    Z22, Z6, K1, Z6
+	VCMPPS       $0x11, Z21, Z7, K1
+	VMULPS       Z20, Z7, Z22
+	VBLENDMPS    Z22, Z7, K1, Z7
+	VCMPPS       $0x11, Z21, Z8, K1
+	VMULPS       Z20, Z8, Z22
+	VBLENDMPS    Z22, Z8, K1, Z8
+	VCMPPS       $0x11, Z21, Z9, K1
+	VMULPS       Z20, Z9, Z22
+	VBLENDMPS    Z22, Z9, K1, Z9
+	VCMPPS       $0x11, Z21, Z10, K1
+	VMULPS       Z20, Z10, Z22
+	VBLENDMPS    Z22, Z10, K1, Z10
+	VCMPPS       $0x11, Z21, Z11, K1
+	VMULPS       Z20, Z11, Z22
+	VBLENDMPS    Z22, Z11, K1, Z11
+	VCMPPS       $0x11, Z21, Z12, K1
+	VMULPS       Z20, Z12, Z22
+	VBLENDMPS    Z22, Z12, K1, Z12
+	VCMPPS       $0x11, Z21, Z13, K1
+	VMULPS       Z20, Z13, Z22
+	VBLENDMPS    Z22, Z13, K1, Z13
+	VCMPPS       $0x11, Z21, Z14, K1
+	VMULPS       Z20, Z14, Z22
+	VBLENDMPS    Z22, Z14, K1, Z14
+	VCMPPS       $0x11, Z21, Z15, K1
+	VMULPS       Z20, Z15, Z22
+	VBLENDMPS    Z22, Z15, K1, Z15
+	VCMPPS       $0x11, Z21, Z16, K1
+	VMULPS       Z20, Z16, Z22
+	VBLENDMPS    Z22, Z16, K1, Z16
+	VCMPPS       $0x11, Z21, Z17, K1
+	VMULPS       Z20, Z17, Z22
+	VBLENDMPS    Z22, Z17, K1, Z17
+	VCMPPS       $0x11, Z21, Z18, K1
+	VMULPS       Z20, Z18, Z22
+	VBLENDMPS    Z22, Z18, K1, Z18
+	VCMPPS       $0x11, Z21, Z19, K1
+	VMULPS       Z20, Z19, Z20
+	VBLENDMPS    Z20, Z19, K1, Z19
+	JMP          rectified_4
+
+after_leak_4:
+	CMPQ         DX, $+3
+	JNE          after_ramp_4
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z21
+	VFMADD213PS  Z21, Z20, Z0
+	VFMADD213PS  Z21, Z20, Z1
+	VFMADD213PS  Z21, Z20, Z2
+	VFMADD213PS  Z21, Z20, Z3
+	VFMADD213PS  Z21, Z20, Z4
+	VFMADD213PS  Z21, Z20, Z5
+	VFMADD213PS  Z21, Z20, Z6
+	VFMADD213PS  Z21, Z20, Z7
+	VFMADD213PS  Z21, Z20, Z8
+	VFMADD213PS  Z21, Z20, Z9
+	VFMADD213PS  Z21, Z20, Z10
+	VFMADD213PS  Z21, Z20, Z11
+	VFMADD213PS  Z21, Z20, Z12
+	VFMADD213PS  Z21, Z20, Z13
+	VFMADD213PS  Z21, Z20, Z14
+	VFMADD213PS  Z21, Z20, Z15
+	VFMADD213PS  Z21, Z20, Z16
+	VFMADD213PS  Z21, Z20, Z17
+	VFMADD213PS  Z21, Z20, Z18
+	VFMADD213PS  Z21, Z20, Z19
+
+after_ramp_4:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z20
+	VADDPS       Z20, Z0, Z0
+	VADDPS       Z20, Z1, Z1
+	VADDPS       Z20, Z2, Z2
+	VADDPS       Z20, Z3, Z3
+	VADDPS       Z20, Z4, Z4
+	VADDPS       Z20, Z5, Z5
+	VADDPS       Z20, Z6, Z6
+	VADDPS       Z20, Z7, Z7
+	VADDPS       Z20, Z8, Z8
+	VADDPS       Z20, Z9, Z9
+	VADDPS       Z20, Z10, Z10
+	VADDPS       Z20, Z11, Z11
+	VADDPS       Z20, Z12, Z12
+	VADDPS       Z20, Z13, Z13
+	VADDPS       Z20, Z14, Z14
+	VADDPS       Z20, Z15, Z15
+	VADDPS       Z20, Z16, Z16
+	VADDPS       Z20, Z17, Z17
+	VADDPS       Z20, Z18, Z18
+	VADDPS       Z20, Z19, Z19
+	JMP          clamp_4
+
+rare_rectifier_5:
+	CMPQ         DX, $+5
+	JNE          after_swish_5
+	VBROADCASTSD each_c0400000<>+0(SB), Z10
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z11
+	VBROADCASTSD each_3f800000<>+0(SB), Z12
+	VMAXPS       Z0, Z10, Z0
+	VSUBPS       Z10, Z0, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z0, Z0
+	VMAXPS       Z1, Z10, Z1
+	VSUBPS       Z10, Z1, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z1, Z1
+	VMAXPS       Z2, Z10, Z2
+	VSUBPS       Z10, Z2, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z2, Z2
+	VMAXPS       Z3, Z10, Z3
+	VSUBPS       Z10, Z3, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z3, Z3
+	VMAXPS       Z4, Z10, Z4
+	VSUBPS       Z10, Z4, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z4, Z4
+	VMAXPS       Z5, Z10, Z5
+	VSUBPS       Z10, Z5, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z5, Z5
+	VMAXPS       Z6, Z10, Z6
+	VSUBPS       Z10, Z6, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z6, Z6
+	VMAXPS       Z7, Z10, Z7
+	VSUBPS       Z10, Z7, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z7, Z7
+	VMAXPS       Z8, Z10, Z8
+	VSUBPS       Z10, Z8, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z8, Z8
+	VMAXPS       Z9, Z10, Z9
+	VSUBPS       Z10, Z9, Z10
+	VMULPS       Z11, Z10, Z10
+	VMINPS       Z10, Z12, Z10
+	VMULPS       Z10, Z9, Z9
+	JMP          rectified_5
+
+after_swish_5:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z10
+	CMPQ         DX, $+4
+	JNE          after_leak_5
+	VXORPS       X11, X11, X11
+	VCMPPS       $0x11, Z11, Z0, K1
+	VMULPS       Z10, Z0, Z12
+	VBLENDMPS    Z12, Z0, K1, Z0
+	VCMPPS       $0x11, Z11, Z1, K1
+	VMULPS       Z10, Z1, Z12
+	VBLENDMPS    Z12, Z1, K1, Z1
+	VCMPPS       $0x11, Z11, Z2, K1
+	VMULPS       Z10, Z2, Z12
+	VBLENDMPS    Z12, Z2, K1, Z2
+	VCMPPS       $0x11, Z11, Z3, K1
+	VMULPS       Z10, Z3, Z12
+	VBLENDMPS    Z12, Z3, K1, Z3
+	VCMPPS       $0x11, Z11, Z4, K1
+	VMULPS       Z10, Z4, Z12
+	VBLENDMPS    Z12, Z4, K1, Z4
+	VCMPPS       $0x11, Z11, Z5, K1
+	VMULPS       Z10, Z5, Z12
+	VBLENDMPS    Z12, Z5, K1, Z5
+	VCMPPS       $0x11, Z11, Z6, K1
+	VMULPS       Z10, Z6, Z12
+	VBLENDMPS    Z12, Z6, K1, Z6
+	VCMPPS       $0x11, Z11, Z7, K1
+	VMULPS       Z10, Z7, Z12
+	VBLENDMPS    Z12, Z7, K1, Z7
+	VCMPPS       $0x11, Z11, Z8, K1
+	VMULPS       Z10, Z8, Z12
+	VBLENDMPS    Z12, Z8, K1, Z8
+	VCMPPS       $0x11, Z11, Z9, K1
+	VMULPS       Z10, Z9, Z10
+	VBLENDMPS    Z10, Z9, K1, Z9
+	JMP          rectified_5
+
+after_leak_5:
+	CMPQ         DX, $+3
+	JNE          after_ramp_5
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z11
+	VFMADD213PS  Z11, Z10, Z0
+	VFMADD213PS  Z11, Z10, Z1
+	VFMADD213PS  Z11, Z10, Z2
+	VFMADD213PS  Z11, Z10, Z3
+	VFMADD213PS  Z11, Z10, Z4
+	VFMADD213PS  Z11, Z10, Z5
+	VFMADD213PS  Z11, Z10, Z6
+	VFMADD213PS  Z11, Z10, Z7
+	VFMADD213PS  Z11, Z10, Z8
+	VFMADD213PS  Z11, Z10, Z9
+
+after_ramp_5:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z10
+	VADDPS       Z10, Z0, Z0
+	VADDPS       Z10, Z1, Z1
+	VADDPS       Z10, Z2, Z2
+	VADDPS       Z10, Z3, Z3
+	VADDPS       Z10, Z4, Z4
+	VADDPS       Z10, Z5, Z5
+	VADDPS       Z10, Z6, Z6
+	VADDPS       Z10, Z7, Z7
+	VADDPS       Z10, Z8, Z8
+	VADDPS       Z10, Z9, Z9
+	JMP          clamp_5
+
+rare_rectifier_6:
+	CMPQ         DX, $+5
+	JNE          after_swish_6
+	VBROADCASTSD each_c0400000<>+0(SB), Z5
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z6
+	VBROADCASTSD each_3f800000<>+0(SB), Z7
+	VMAXPS       Z0, Z5, Z0
+	VSUBPS       Z5, Z0, Z8
+	VMULPS       Z6, Z8, Z8
+	VMINPS       Z8, Z7, Z8
+	VMULPS       Z8, Z0, Z0
+	VMAXPS       Z1, Z5, Z1
+	VSUBPS       Z5, Z1, Z8
+	VMULPS       Z6, Z8, Z8
+	VMINPS       Z8, Z7, Z8
+	VMULPS       Z8, Z1, Z1
+	VMAXPS       Z2, Z5, Z2
+	VSUBPS       Z5, Z2, Z8
+	VMULPS       Z6, Z8, Z8
+	VMINPS       Z8, Z7, Z8
+	VMULPS       Z8, Z2, Z2
+	VMAXPS       Z3, Z5, Z3
+	VSUBPS       Z5, Z3, Z8
+	VMULPS       Z6, Z8, Z8
+	VMINPS       Z8, Z7, Z8
+	VMULPS       Z8, Z3, Z3
+	VMAXPS       Z4, Z5, Z4
+	VSUBPS       Z5, Z4, Z5
+	VMULPS       Z6, Z5, Z5
+	VMINPS       Z5, Z7, Z5
+	VMULPS       Z5, Z4, Z4
+	JMP          rectified_6
+
+after_swish_6:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z5
+	CMPQ         DX, $+4
+	JNE          after_leak_6
+	VXORPS       X6, X6, X6
+	VCMPPS       $0x11, Z6, Z0, K1
+	VMULPS       Z5, Z0, Z7
+	VBLENDMPS    Z7, Z0, K1, Z0
+	VCMPPS       $0x11, Z6, Z1, K1
+	VMULPS       Z5, Z1, Z7
+	VBLENDMPS    Z7, Z1, K1, Z1
+	VCMPPS       $0x11, Z6, Z2, K1
+	VMULPS       Z5, Z2, Z7
+	VBLENDMPS    Z7, Z2, K1, Z2
+	VCMPPS       $0x11, Z6, Z3, K1
+	VMULPS       Z5, Z3, Z7
+	VBLENDMPS    Z7, Z3, K1, Z3
+	VCMPPS       $0x11, Z6, Z4, K1
+	VMULPS       Z5, Z4, Z5
+	VBLENDMPS    Z5, Z4, K1, Z4
+	JMP          rectified_6
+
+after_leak_6:
+	CMPQ         DX, $+3
+	JNE          after_ramp_6
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z6
+	VFMADD213PS  Z6, Z5, Z0
+	VFMADD213PS  Z6, Z5, Z1
+	VFMADD213PS  Z6, Z5, Z2
+	VFMADD213PS  Z6, Z5, Z3
+	VFMADD213PS  Z6, Z5, Z4
+
+after_ramp_6:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z5
+	VADDPS       Z5, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z5, Z2, Z2
+	VADDPS       Z5, Z3, Z3
+	VADDPS       Z5, Z4, Z4
+	JMP          clamp_6
+
+rare_rectifier_7:
+	CMPQ         DX, $+5
+	JNE          after_swish_7
+	VBROADCASTSD each_c0400000<>+0(SB), Z16
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z17
+	VBROADCASTSD each_3f800000<>+0(SB), Z18
+	VMAXPS       Z0, Z16, Z0
+	VSUBPS       Z16, Z0, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z0, Z0
+	VMAXPS       Z1, Z16, Z1
+	VSUBPS       Z16, Z1, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z1, Z1
+	VMAXPS       Z2, Z16, Z2
+	VSUBPS       Z16, Z2, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z2, Z2
+	VMAXPS       Z3, Z16, Z3
+	VSUBPS       Z16, Z3, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z3, Z3
+	VMAXPS       Z4, Z16, Z4
+	VSUBPS       Z16, Z4, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z4, Z4
+	VMAXPS       Z5, Z16, Z5
+	VSUBPS       Z16, Z5, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z5, Z5
+	VMAXPS       Z6, Z16, Z6
+	VSUBPS       Z16, Z6, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z6, Z6
+	VMAXPS       Z7, Z16, Z7
+	VSUBPS       Z16, Z7, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z7, Z7
+	VMAXPS       Z8, Z16, Z8
+	VSUBPS       Z16, Z8, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z8, Z8
+	VMAXPS       Z9, Z16, Z9
+	VSUBPS       Z16, Z9, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z9, Z9
+	VMAXPS       Z10, Z16, Z10
+	VSUBPS       Z16, Z10, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z10, Z10
+	VMAXPS       Z11, Z16, Z11
+	VSUBPS       Z16, Z11, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z11, Z11
+	VMAXPS       Z12, Z16, Z12
+	VSUBPS       Z16, Z12, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z12, Z12
+	VMAXPS       Z13, Z16, Z13
+	VSUBPS       Z16, Z13, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z13, Z13
+	VMAXPS       Z14, Z16, Z14
+	VSUBPS       Z16, Z14, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z14, Z14
+	VMAXPS       Z15, Z16, Z15
+	VSUBPS       Z16, Z15, Z16
+	VMULPS       Z17, Z16, Z16
+	VMINPS       Z16, Z18, Z16
+	VMULPS       Z16, Z15, Z15
+	JMP          rectified_7
+
+after_swish_7:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z16
+	CMPQ         DX, $+4
+	JNE          after_leak_7
+	VXORPS       X17, X17, X17
+	VCMPPS       $0x11, Z17, Z0, K1
+	VMULPS       Z16, Z0, Z18
+	VBLENDMPS    Z18, Z0, K1, Z0
+	VCMPPS       $0x11, Z17, Z1, K1
+	VMULPS       Z16, Z1, Z18
+	VBLENDMPS    Z18, Z1, K1, Z1
+	VCMPPS       $0x11, Z17, Z2, K1
+	VMULPS       Z16, Z2, Z18
+	VBLENDMPS    Z18, Z2, K1, Z2
+	VCMPPS       $0x11, Z17, Z3, K1
+	VMULPS       Z16, Z3, Z18
+	VBLENDMPS    Z18, Z3, K1, Z3
+	VCMPPS       $0x11, Z17, Z4, K1
+	VMULPS       Z16, Z4, Z18
+	VBLENDMPS    Z18, Z4, K1, Z4
+	VCMPPS       $0x11, Z17, Z5, K1
+	VMULPS       Z16, Z5, Z18
+	VBLENDMPS    Z18, Z5, K1, Z5
+	VCMPPS       $0x11, Z17, Z6, K1
+	VMULPS       Z16, Z6, Z18
+	VBLENDMPS    Z18, Z6, K1, Z6
+	VCMPPS       $0x11, Z17, Z7, K1
+	VMULPS       Z16, Z7, Z18
+	VBLENDMPS    Z18, Z7, K1, Z7
+	VCMPPS       $0x11, Z17, Z8, K1
+	VMULPS       Z16, Z8, Z18
+	VBLENDMPS    Z18, Z8, K1, Z8
+	VCMPPS       $0x11, Z17, Z9, K1
+	VMULPS       Z16, Z9, Z18
+	VBLENDMPS    Z18, Z9, K1, Z9
+	VCMPPS       $0x11, Z17, Z10, K1
+	VMULPS       Z16, Z10, Z18
+	VBLENDMPS    Z18, Z10, K1, Z10
+	VCMPPS       $0x11, Z17, Z11, K1
+	VMULPS       Z16, Z11, Z18
+	VBLENDMPS    Z18, Z11, K1, Z11
+	VCMPPS       $0x11, Z17, Z12, K1
+	VMULPS       Z16, Z12, Z18
+	VBLENDMPS    Z18, Z12, K1, Z12
+	VCMPPS       $0x11, Z17, Z13, K1
+	VMULPS       Z16, Z13, Z18
+	VBLENDMPS    Z18, Z13, K1, Z13
+	VCMPPS       $0x11, Z17, Z14, K1
+	VMULPS       Z16, Z14, Z18
+	VBLENDMPS    Z18, Z14, K1, Z14
+	VCMPPS       $0x11, Z17, Z15, K1
+	VMULPS       Z16, Z15, Z16
+	VBLENDMPS    Z16, Z15, K1, Z15
+	JMP          rectified_7
+
+after_leak_7:
+	CMPQ         DX, $+3
+	JNE          after_ramp_7
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z17
+	VFMADD213PS  Z17, Z16, Z0
+	VFMADD213PS  Z17, Z16, Z1
+	VFMADD213PS  Z17, Z16, Z2
+	VFMADD213PS  Z17, Z16, Z3
+	VFMADD213PS  Z17, Z16, Z4
+	VFMADD213PS  Z17, Z16, Z5
+	VFMADD213PS  Z17, Z16, Z6
+	VFMADD213PS  Z17, Z16, Z7
+	VFMADD213PS  Z17, Z16, Z8
+	VFMADD213PS  Z17, Z16, Z9
+	VFMADD213PS  Z17, Z16, Z10
+	VFMADD213PS  Z17, Z16, Z11
+	VFMADD213PS  Z17, Z16, Z12
+	VFMADD213PS  Z17, Z16, Z13
+	VFMADD213PS  Z17, Z16, Z14
+	VFMADD213PS  Z17, Z16, Z15
+
+after_ramp_7:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z16
+	VADDPS       Z16, Z0, Z0
+	VADDPS       Z16, Z1, Z1
+	VADDPS       Z16, Z2, Z2
+	VADDPS       Z16, Z3, Z3
+	VADDPS       Z16, Z4, Z4
+	VADDPS       Z16, Z5, Z5
+	VADDPS       Z16, Z6, Z6
+	VADDPS       Z16, Z7, Z7
+	VADDPS       Z16, Z8, Z8
+	VADDPS       Z16, Z9, Z9
+	VADDPS       Z16, Z10, Z10
+	VADDPS       Z16, Z11, Z11
+	VADDPS       Z16, Z12, Z12
+	VADDPS       Z16, Z13, Z13
+	VADDPS       Z16, Z14, Z14
+	VADDPS       Z16, Z15, Z15
+	JMP          clamp_7
+
+rare_rectifier_8:
+	CMPQ         DX, $+5
+	JNE          after_swish_8
+	VBROADCASTSD each_c0400000<>+0(SB), Z8
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z9
+	VBROADCASTSD each_3f800000<>+0(SB), Z10
+	VMAXPS       Z0, Z8, Z0
+	VSUBPS       Z8, Z0, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z0, Z0
+	VMAXPS       Z1, Z8, Z1
+	VSUBPS       Z8, Z1, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z1, Z1
+	VMAXPS       Z2, Z8, Z2
+	VSUBPS       Z8, Z2, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z2, Z2
+	VMAXPS       Z3, Z8, Z3
+	VSUBPS       Z8, Z3, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z3, Z3
+	VMAXPS       Z4, Z8, Z4
+	VSUBPS       Z8, Z4, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z4, Z4
+	VMAXPS       Z5, Z8, Z5
+	VSUBPS       Z8, Z5, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z5, Z5
+	VMAXPS       Z6, Z8, Z6
+	VSUBPS       Z8, Z6, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z6, Z6
+	VMAXPS       Z7, Z8, Z7
+	VSUBPS       Z8, Z7, Z8
+	VMULPS       Z9, Z8, Z8
+	VMINPS       Z8, Z10, Z8
+	VMULPS       Z8, Z7, Z7
+	JMP          rectified_8
+
+after_swish_8:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z8
+	CMPQ         DX, $+4
+	JNE          after_leak_8
+	VXORPS       X9, X9, X9
+	VCMPPS       $0x11, Z9, Z0, K1
+	VMULPS       Z8, Z0, Z10
+	VBLENDMPS    Z10, Z0, K1, Z0
+	VCMPPS       $0x11, Z9, Z1, K1
+	VMULPS       Z8, Z1, Z10
+	VBLENDMPS    Z10, Z1, K1, Z1
+	VCMPPS       $0x11, Z9, Z2, K1
+	VMULPS       Z8, Z2, Z10
+	VBLENDMPS    Z10, Z2, K1, Z2
+	VCMPPS       $0x11, Z9, Z3, K1
+	VMULPS       Z8, Z3, Z10
+	VBLENDMPS    Z10, Z3, K1, Z3
+	VCMPPS       $0x11, Z9, Z4, K1
+	VMULPS       Z8, Z4, Z10
+	VBLENDMPS    Z10, Z4, K1, Z4
+	VCMPPS       $0x11, Z9, Z5, K1
+	VMULPS       Z8, Z5, Z10
+	VBLENDMPS    Z10, Z5, K1, Z5
+	VCMPPS       $0x11, Z9, Z6, K1
+	VMULPS       Z8, Z6, Z10
+	VBLENDMPS    Z10, Z6, K1, Z6
+	VCMPPS       $0x11, Z9, Z7, K1
+	VMULPS       Z8, Z7, Z8
+	VBLENDMPS    Z8, Z7, K1, Z7
+	JMP          rectified_8
+
+after_leak_8:
+	CMPQ         DX, $+3
+	JNE          after_ramp_8
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z9
+	VFMADD213PS  Z9, Z8, Z0
+	VFMADD213PS  Z9, Z8, Z1
+	VFMADD213PS  Z9, Z8, Z2
+	VFMADD213PS  Z9, Z8, Z3
+	VFMADD213PS  Z9, Z8, Z4
+	VFMADD213PS  Z9, Z8, Z5
+	VFMADD213PS  Z9, Z8, Z6
+	VFMADD213PS  Z9, Z8, Z7
+
+after_ramp_8:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z8
+	VADDPS       Z8, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z2, Z2
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+	JMP          clamp_8
+
+rare_rectifier_9:
+	CMPQ         DX, $+5
+	JNE          after_swish_9
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
+	JMP          rectified_9
+
+after_swish_9:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z4
+	CMPQ         DX, $+4
+	JNE          after_leak_9
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
+	JMP          rectified_9
+
+after_leak_9:
+	CMPQ         DX, $+3
+	JNE          after_ramp_9
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+
+after_ramp_9:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	JMP          clamp_9
+
+rare_rectifier_10:
+	CMPQ         CX, $+5
+	JNE          after_swish_10
+	VBROADCASTSD each_c0400000<>+0(SB), Z12
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z13
+	VBROADCASTSD each_3f800000<>+0(SB), Z14
+	VMAXPS       Z0, Z12, Z0
+	VSUBPS       Z12, Z0, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z0, Z0
+	VMAXPS       Z1, Z12, Z1
+	VSUBPS       Z12, Z1, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z1, Z1
+	VMAXPS       Z2, Z12, Z2
+	VSUBPS       Z12, Z2, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z2, Z2
+	VMAXPS       Z3, Z12, Z3
+	VSUBPS       Z12, Z3, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z3, Z3
+	VMAXPS       Z4, Z12, Z4
+	VSUBPS       Z12, Z4, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z4, Z4
+	VMAXPS       Z5, Z12, Z5
+	VSUBPS       Z12, Z5, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z5, Z5
+	VMAXPS       Z6, Z12, Z6
+	VSUBPS       Z12, Z6, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z6, Z6
+	VMAXPS       Z7, Z12, Z7
+	VSUBPS       Z12, Z7, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z7, Z7
+	VMAXPS       Z8, Z12, Z8
+	VSUBPS       Z12, Z8, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z8, Z8
+	VMAXPS       Z9, Z12, Z9
+	VSUBPS       Z12, Z9, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z9, Z9
+	VMAXPS       Z10, Z12, Z10
+	VSUBPS       Z12, Z10, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z10, Z10
+	VMAXPS       Z11, Z12, Z11
+	VSUBPS       Z12, Z11, Z12
+	VMULPS       Z13, Z12, Z12
+	VMINPS       Z12, Z14, Z12
+	VMULPS       Z12, Z11, Z11
+	JMP          rectified_10
+
+after_swish_10:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z12
+	CMPQ         CX, $+4
+	JNE          after_leak_10
+	VXORPS       X13, X13, X13
+	VCMPPS       $0x11, Z13, Z0, K1
+	VMULPS       Z12, Z0, Z14
+	VBLENDMPS    Z14, Z0, K1, Z0
+	VCMPPS       $0x11, Z13, Z1, K1
+	VMULPS       Z12, Z1, Z14
+	VBLENDMPS    Z14, Z1, K1, Z1
+	VCMPPS       $0x11, Z13, Z2, K1
+	VMULPS       Z12, Z2, Z14
+	VBLENDMPS    Z14, Z2, K1, Z2
+	VCMPPS       $0x11, Z13, Z3, K1
+	VMULPS       Z12, Z3, Z14
+	VBLENDMPS    Z14, Z3, K1, Z3
+	VCMPPS       $0x11, Z13, Z4, K1
+	VMULPS       Z12, Z4, Z14
+	VBLENDMPS    Z14, Z4, K1, Z4
+	VCMPPS       $0x11, Z13, Z5, K1
+	VMULPS       Z12, Z5, Z14
+	VBLENDMPS    Z14, Z5, K1, Z5
+	VCMPPS       $0x11, Z13, Z6, K1
+	VMULPS       Z12, Z6, Z14
+	VBLENDMPS    Z14, Z6, K1, Z6
+	VCMPPS       $0x11, Z13, Z7, K1
+	VMULPS       Z12, Z7, Z14
+	VBLENDMPS    Z14, Z7, K1, Z7
+	VCMPPS       $0x11, Z13, Z8, K1
+	VMULPS       Z12, Z8, Z14
+	VBLENDMPS    Z14, Z8, K1, Z8
+	VCMPPS       $0x11, Z13, Z9, K1
+	VMULPS       Z12, Z9, Z14
+	VBLENDMPS    Z14, Z9, K1, Z9
+	VCMPPS       $0x11, Z13, Z10, K1
+	VMULPS       Z12, Z10, Z14
+	VBLENDMPS    Z14, Z10, K1, Z10
+	VCMPPS       $0x11, Z13, Z11, K1
+	VMULPS       Z12, Z11, Z12
+	VBLENDMPS    Z12, Z11, K1, Z11
+	JMP          rectified_10
+
+after_leak_10:
+	CMPQ         CX, $+3
+	JNE          after_ramp_10
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z13
+	VFMADD213PS  Z13, Z12, Z0
+	VFMADD213PS  Z13, Z12, Z1
+	VFMADD213PS  Z13, Z12, Z2
+	VFMADD213PS  Z13, Z12, Z3
+	VFMADD213PS  Z13, Z12, Z4
+	VFMADD213PS  Z13, Z12, Z5
+	VFMADD213PS  Z13, Z12, Z6
+	VFMADD213PS  Z13, Z12, Z7
+	VFMADD213PS  Z13, Z12, Z8
+	VFMADD213PS  Z13, Z12, Z9
+	VFMADD213PS  Z13, Z12, Z10
+	VFMADD213PS  Z13, Z12, Z11
+
+after_ramp_10:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z12
+	VADDPS       Z12, Z0, Z0
+	VADDPS       Z12, Z1, Z1
+	VADDPS       Z12, Z2, Z2
+	VADDPS       Z12, Z3, Z3
+	VADDPS       Z12, Z4, Z4
+	VADDPS       Z12, Z5, Z5
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z12, Z7, Z7
+	VADDPS       Z12, Z8, Z8
+	VADDPS       Z12, Z9, Z9
+	VADDPS       Z12, Z10, Z10
+	VADDPS       Z12, Z11, Z11
+	JMP          clamp_10
+
+rare_rectifier_11:
+	CMPQ         CX, $+5
+	JNE          after_swish_11
+	VBROADCASTSD each_c0400000<>+0(SB), Z6
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z7
+	VBROADCASTSD each_3f800000<>+0(SB), Z8
+	VMAXPS       Z0, Z6, Z0
+	VSUBPS       Z6, Z0, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z0, Z0
+	VMAXPS       Z1, Z6, Z1
+	VSUBPS       Z6, Z1, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z1, Z1
+	VMAXPS       Z2, Z6, Z2
+	VSUBPS       Z6, Z2, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z2, Z2
+	VMAXPS       Z3, Z6, Z3
+	VSUBPS       Z6, Z3, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z3, Z3
+	VMAXPS       Z4, Z6, Z4
+	VSUBPS       Z6, Z4, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z4, Z4
+	VMAXPS       Z5, Z6, Z5
+	VSUBPS       Z6, Z5, Z6
+	VMULPS       Z7, Z6, Z6
+	VMINPS       Z6, Z8, Z6
+	VMULPS       Z6, Z5, Z5
+	JMP          rectified_11
+
+after_swish_11:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z6
+	CMPQ         CX, $+4
+	JNE          after_leak_11
+	VXORPS       X7, X7, X7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VMULPS       Z6, Z0, Z8
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VCMPPS       $0x11, Z7, Z1, K1
+	VMULPS       Z6, Z1, Z8
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VCMPPS       $0x11, Z7, Z2, K1
+	VMULPS       Z6, Z2, Z8
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VCMPPS       $0x11, Z7, Z3, K1
+	VMULPS       Z6, Z3, Z8
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VCMPPS       $0x11, Z7, Z4, K1
+	VMULPS       Z6, Z4, Z8
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VCMPPS       $0x11, Z7, Z5, K1
+	VMULPS       Z6, Z5, Z6
+	VBLENDMPS    Z6, Z5, K1, Z5
+	JMP          rectified_11
+
+after_leak_11:
+	CMPQ         CX, $+3
+	JNE          after_ramp_11
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z7
+	VFMADD213PS  Z7, Z6, Z0
+	VFMADD213PS  Z7, Z6, Z1
+	VFMADD213PS  Z7, Z6, Z2
+	VFMADD213PS  Z7, Z6, Z3
+	VFMADD213PS  Z7, Z6, Z4
+	VFMADD213PS  Z7, Z6, Z5
+
+after_ramp_11:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z6
+	VADDPS       Z6, Z0, Z0
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	JMP          clamp_11
+
+rare_rectifier_12:
+	CMPQ         CX, $+5
+	JNE          after_swish_12
+	VBROADCASTSD each_c0400000<>+0(SB), Z3
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z4
+	VBROADCASTSD each_3f800000<>+0(SB), Z5
+	VMAXPS       Z0, Z3, Z0
+	VSUBPS       Z3, Z0, Z6
+	VMULPS       Z4, Z6, Z6
+	VMINPS       Z6, Z5, Z6
+	VMULPS       Z6, Z0, Z0
+	VMAXPS       Z1, Z3, Z1
+	VSUBPS       Z3, Z1, Z6
+	VMULPS       Z4, Z6, Z6
+	VMINPS       Z6, Z5, Z6
+	VMULPS       Z6, Z1, Z1
+	VMAXPS       Z2, Z3, Z2
+	VSUBPS       Z3, Z2, Z3
+	VMULPS       Z4, Z3, Z3
+	VMINPS       Z3, Z5, Z3
+	VMULPS       Z3, Z2, Z2
+	JMP          rectified_12
+
+after_swish_12:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z3
+	CMPQ         CX, $+4
+	JNE          after_leak_12
+	VXORPS       X4, X4, X4
+	VCMPPS       $0x11, Z4, Z0, K1
+	VMULPS       Z3, Z0, Z5
+	VBLENDMPS    Z5, Z0, K1, Z0
+	VCMPPS       $0x11, Z4, Z1, K1
+	VMULPS       Z3, Z1, Z5
+	VBLENDMPS    Z5, Z1, K1, Z1
+	VCMPPS       $0x11, Z4, Z2, K1
+	VMULPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	JMP          rectified_12
+
+after_leak_12:
+	CMPQ         CX, $+3
+	JNE          after_ramp_12
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z4
+	VFMADD213PS  Z4, Z3, Z0
+	VFMADD213PS  Z4, Z3, Z1
+	VFMADD213PS  Z4, Z3, Z2
+
+after_ramp_12:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z3
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z3, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	JMP          clamp_12
+
+rare_rectifier_13:
+	CMPQ         CX, $+5
+	JNE          after_swish_13
+	VBROADCASTSD each_c0400000<>+0(SB), Z8
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z9
+	VBROADCASTSD each_3f800000<>+0(SB), Z10
+	VMAXPS       Z0, Z8, Z0
+	VSUBPS       Z8, Z0, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z0, Z0
+	VMAXPS       Z1, Z8, Z1
+	VSUBPS       Z8, Z1, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z1, Z1
+	VMAXPS       Z2, Z8, Z2
+	VSUBPS       Z8, Z2, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z2, Z2
+	VMAXPS       Z3, Z8, Z3
+	VSUBPS       Z8, Z3, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z3, Z3
+	VMAXPS       Z4, Z8, Z4
+	VSUBPS       Z8, Z4, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z4, Z4
+	VMAXPS       Z5, Z8, Z5
+	VSUBPS       Z8, Z5, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z5, Z5
+	VMAXPS       Z6, Z8, Z6
+	VSUBPS       Z8, Z6, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z6, Z6
+	VMAXPS       Z7, Z8, Z7
+	VSUBPS       Z8, Z7, Z8
+	VMULPS       Z9, Z8, Z8
+	VMINPS       Z8, Z10, Z8
+	VMULPS       Z8, Z7, Z7
+	JMP          rectified_13
+
+after_swish_13:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z8
+	CMPQ         CX, $+4
+	JNE          after_leak_13
+	VXORPS       X9, X9, X9
+	VCMPPS       $0x11, Z9, Z0, K1
+	VMULPS       Z8, Z0, Z10
+	VBLENDMPS    Z10, Z0, K1, Z0
+	VCMPPS       $0x11, Z9, Z1, K1
+	VMULPS       Z8, Z1, Z10
+	VBLENDMPS    Z10, Z1, K1, Z1
+	VCMPPS       $0x11, Z9, Z2, K1
+	VMULPS       Z8, Z2, Z10
+	VBLENDMPS    Z10, Z2, K1, Z2
+	VCMPPS       $0x11, Z9, Z3, K1
+	VMULPS       Z8, Z3, Z10
+	VBLENDMPS    Z10, Z3, K1, Z3
+	VCMPPS       $0x11, Z9, Z4, K1
+	VMULPS       Z8, Z4, Z10
+	VBLENDMPS    Z10, Z4, K1, Z4
+	VCMPPS       $0x11, Z9, Z5, K1
+	VMULPS       Z8, Z5, Z10
+	VBLENDMPS    Z10, Z5, K1, Z5
+	VCMPPS       $0x11, Z9, Z6, K1
+	VMULPS       Z8, Z6, Z10
+	VBLENDMPS    Z10, Z6, K1, Z6
+	VCMPPS       $0x11, Z9, Z7, K1
+	VMULPS       Z8, Z7, Z8
+	VBLENDMPS    Z8, Z7, K1, Z7
+	JMP          rectified_13
+
+after_leak_13:
+	CMPQ         CX, $+3
+	JNE          after_ramp_13
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z9
+	VFMADD213PS  Z9, Z8, Z0
+	VFMADD213PS  Z9, Z8, Z1
+	VFMADD213PS  Z9, Z8, Z2
+	VFMADD213PS  Z9, Z8, Z3
+	VFMADD213PS  Z9, Z8, Z4
+	VFMADD213PS  Z9, Z8, Z5
+	VFMADD213PS  Z9, Z8, Z6
+	VFMADD213PS  Z9, Z8, Z7
+
+after_ramp_13:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z8
+	VADDPS       Z8, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z2, Z2
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+	JMP          clamp_13
+
+rare_rectifier_14:
+	CMPQ         CX, $+5
+	JNE          after_swish_14
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
+	JMP          rectified_14
+
+after_swish_14:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z4
+	CMPQ         CX, $+4
+	JNE          after_leak_14
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
+	JMP          rectified_14
+
+after_leak_14:
+	CMPQ         CX, $+3
+	JNE          after_ramp_14
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+
+after_ramp_14:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	JMP          clamp_14
+
+rare_rectifier_15:
+	CMPQ         CX, $+5
+	JNE          after_swish_15
+	VBROADCASTSD each_c0400000<>+0(SB), Z2
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z3
+	VBROADCASTSD each_3f800000<>+0(SB), Z4
+	VMAXPS       Z0, Z2, Z0
+	VSUBPS       Z2, Z0, Z5
+	VMULPS       Z3, Z5, Z5
+	VMINPS       Z5, Z4, Z5
+	VMULPS       Z5, Z0, Z0
+	VMAXPS       Z1, Z2, Z1
+	VSUBPS       Z2, Z1, Z2
+	VMULPS       Z3, Z2, Z2
+	VMINPS       Z2, Z4, Z2
+	VMULPS       Z2, Z1, Z1
+	JMP          rectified_15
+
+after_swish_15:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z2
+	CMPQ         CX, $+4
+	JNE          after_leak_15
+	VXORPS       X3, X3, X3
+	VCMPPS       $0x11, Z3, Z0, K1
+	VMULPS       Z2, Z0, Z4
+	VBLENDMPS    Z4, Z0, K1, Z0
+	VCMPPS       $0x11, Z3, Z1, K1
+	VMULPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	JMP          rectified_15
+
+after_leak_15:
+	CMPQ         CX, $+3
+	JNE          after_ramp_15
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VFMADD213PS  Z3, Z2, Z1
+
+after_ramp_15:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	JMP          clamp_15
+
+rare_rectifier_16:
+	CMPQ         CX, $+5
+	JNE          after_swish_16
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
+	JMP          rectified_16
+
+after_swish_16:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z4
+	CMPQ         CX, $+4
+	JNE          after_leak_16
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
+	JMP          rectified_16
+
+after_leak_16:
+	CMPQ         CX, $+3
+	JNE          after_ramp_16
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+
+after_ramp_16:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	JMP          clamp_16
+
+rare_rectifier_17:
+	CMPQ         CX, $+5
+	JNE          after_swish_17
+	VBROADCASTSD each_c0400000<>+0(SB), Z2
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z3
+	VBROADCASTSD each_3f800000<>+0(SB), Z4
+	VMAXPS       Z0, Z2, Z0
+	VSUBPS       Z2, Z0, Z5
+	VMULPS       Z3, Z5, Z5
+	VMINPS       Z5, Z4, Z5
+	VMULPS       Z5, Z0, Z0
+	VMAXPS       Z1, Z2, Z1
+	VSUBPS       Z2, Z1, Z2
+	VMULPS       Z3, Z2, Z2
+	VMINPS       Z2, Z4, Z2
+	VMULPS       Z2, Z1, Z1
+	JMP          rectified_17
+
+after_swish_17:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z2
+	CMPQ         CX, $+4
+	JNE          after_leak_17
+	VXORPS       X3, X3, X3
+	VCMPPS       $0x11, Z3, Z0, K1
+	VMULPS       Z2, Z0, Z4
+	VBLENDMPS    Z4, Z0, K1, Z0
+	VCMPPS       $0x11, Z3, Z1, K1
+	VMULPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	JMP          rectified_17
+
+after_leak_17:
+	CMPQ         CX, $+3
+	JNE          after_ramp_17
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VFMADD213PS  Z3, Z2, Z1
+
+after_ramp_17:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	JMP          clamp_17
+
+rare_rectifier_18:
+	CMPQ         CX, $+5
+	JNE          after_swish_18
+	VBROADCASTSD each_c0400000<>+0(SB), Z1
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z2
+	VBROADCASTSD each_3f800000<>+0(SB), Z3
+	VMAXPS       Z0, Z1, Z0
+	VSUBPS       Z1, Z0, Z1
+	VMULPS       Z2, Z1, Z1
+	VMINPS       Z1, Z3, Z1
+	VMULPS       Z1, Z0, Z0
+	JMP          rectified_18
+
+after_swish_18:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z1
+	CMPQ         CX, $+4
+	JNE          after_leak_18
+	VXORPS       X2, X2, X2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          rectified_18
+
+after_leak_18:
+	CMPQ         CX, $+3
+	JNE          after_ramp_18
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z2
+	VFMADD213PS  Z2, Z1, Z0
+
+after_ramp_18:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z1
+	VADDPS       Z1, Z0, Z0
+	JMP          clamp_18
 
 // func MultiplyF32F16(b uintptr, t uintptr, n int)
 TEXT ·MultiplyF32F16(SB), NOSPLIT, $0-24
@@ -9629,27 +13579,15 @@ tile6x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
 	VMOVUPS 32(DX), Y9
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y10
 	VMOVUPS 32(DX), Y11
@@ -9840,152 +13778,121 @@ step:
 	JNE          step
 
 after_step:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias
+	VMOVUPS      each_80000000<>+0(SB), Y12
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y12
+
+after_clamps:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
+	VADDPS (DX), Y12, Y13
+	VADDPS Y13, Y0, Y0
+	VADDPS Y13, Y2, Y2
+	VADDPS Y13, Y4, Y4
+	VADDPS Y13, Y6, Y6
+	VADDPS Y13, Y8, Y8
+	VADDPS Y13, Y10, Y10
+	VADDPS 32(DX), Y12, Y12
+	VADDPS Y12, Y1, Y1
+	VADDPS Y12, Y3, Y3
+	VADDPS Y12, Y5, Y5
+	VADDPS Y12, Y7, Y7
+	VADDPS Y12, Y9, Y9
+	VADDPS Y12, Y11, Y11
+
+after_bias:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Y2, Y2
 	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
 	VADDPS (DX), Y4, Y4
 	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
 	VADDPS (DX), Y6, Y6
 	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
 	VADDPS (DX), Y8, Y8
 	VADDPS 32(DX), Y9, Y9
+	ADDQ   BX, DX
 	VADDPS (DX), Y10, Y10
 	VADDPS 32(DX), Y11, Y11
 
-after_bias:
+after_residual:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified
+	CMPQ DX, $+2
+	JGT  rare_rectifier
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier
+
+clamp:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Y12
+	VMAXPS       Y0, Y12, Y0
+	VMAXPS       Y1, Y12, Y1
+	VMAXPS       Y2, Y12, Y2
+	VMAXPS       Y3, Y12, Y3
+	VMAXPS       Y4, Y12, Y4
+	VMAXPS       Y5, Y12, Y5
+	VMAXPS       Y6, Y12, Y6
+	VMAXPS       Y7, Y12, Y7
+	VMAXPS       Y8, Y12, Y8
+	VMAXPS       Y9, Y12, Y9
+	VMAXPS       Y10, Y12, Y10
+	VMAXPS       Y11, Y12, Y11
+	CMPQ         DX, $+1
+	JEQ          rectified
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled
-	VBROADCASTSS (DX), Y12
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate
-	VBROADCASTSS 4(DX), Y13
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y0
-	VMULPS       32(DX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y2
-	VMULPS       32(DX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y4
-	VMULPS       32(DX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y6
-	VMULPS       32(DX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y8
-	VMULPS       32(DX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y9
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y10
-	VMULPS       32(DX), Y13, Y13
-	VFMADD213PS  Y13, Y12, Y11
-	JMP          after_accumulate
+	VBROADCASTSS 244(DX), Y12
+	VMINPS       Y0, Y12, Y0
+	VMINPS       Y1, Y12, Y1
+	VMINPS       Y2, Y12, Y2
+	VMINPS       Y3, Y12, Y3
+	VMINPS       Y4, Y12, Y4
+	VMINPS       Y5, Y12, Y5
+	VMINPS       Y6, Y12, Y6
+	VMINPS       Y7, Y12, Y7
+	VMINPS       Y8, Y12, Y8
+	VMINPS       Y9, Y12, Y9
+	VMINPS       Y10, Y12, Y10
+	VMINPS       Y11, Y12, Y11
 
-not_accumulate:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y0
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y2
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y4
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y6
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y8
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y9
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y10
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y11
-
-after_accumulate:
-	JMP after_scaled
-
-not_scaled:
+rectified:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_2
+	JEQ     after_accumulate
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -10000,33 +13907,20 @@ not_scaled:
 	ADDQ    BX, DX
 	VADDPS  (DX), Y2, Y2
 	VADDPS  32(DX), Y3, Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y4, Y4
 	VADDPS  32(DX), Y5, Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y6, Y6
 	VADDPS  32(DX), Y7, Y7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y8, Y8
 	VADDPS  32(DX), Y9, Y9
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y10, Y10
 	VADDPS  32(DX), Y11, Y11
 
-after_accumulate_2:
-after_scaled:
+after_accumulate:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -10041,27 +13935,15 @@ after_scaled:
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y10, (DX)
 	VMOVUPS Y11, 32(DX)
@@ -10113,21 +13995,12 @@ tile5x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
 	VMOVUPS 32(DX), Y9
@@ -10297,134 +14170,112 @@ step_2:
 	JNE          step_2
 
 after_step_2:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_2
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_2
+	VMOVUPS      each_80000000<>+0(SB), Y10
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_2
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y10
+
+after_clamps_2:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
+	VADDPS (DX), Y10, Y11
+	VADDPS Y11, Y0, Y0
+	VADDPS Y11, Y2, Y2
+	VADDPS Y11, Y4, Y4
+	VADDPS Y11, Y6, Y6
+	VADDPS Y11, Y8, Y8
+	VADDPS 32(DX), Y10, Y10
+	VADDPS Y10, Y1, Y1
+	VADDPS Y10, Y3, Y3
+	VADDPS Y10, Y5, Y5
+	VADDPS Y10, Y7, Y7
+	VADDPS Y10, Y9, Y9
+
+after_bias_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_2
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Y2, Y2
 	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
 	VADDPS (DX), Y4, Y4
 	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
 	VADDPS (DX), Y6, Y6
 	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
 	VADDPS (DX), Y8, Y8
 	VADDPS 32(DX), Y9, Y9
 
-after_bias_2:
+after_residual_2:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_2
+	CMPQ DX, $+2
+	JGT  rare_rectifier_2
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_2
+
+clamp_2:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Y10
+	VMAXPS       Y0, Y10, Y0
+	VMAXPS       Y1, Y10, Y1
+	VMAXPS       Y2, Y10, Y2
+	VMAXPS       Y3, Y10, Y3
+	VMAXPS       Y4, Y10, Y4
+	VMAXPS       Y5, Y10, Y5
+	VMAXPS       Y6, Y10, Y6
+	VMAXPS       Y7, Y10, Y7
+	VMAXPS       Y8, Y10, Y8
+	VMAXPS       Y9, Y10, Y9
+	CMPQ         DX, $+1
+	JEQ          rectified_2
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_2
-	VBROADCASTSS (DX), Y10
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate_2
-	VBROADCASTSS 4(DX), Y11
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y11, Y12
-	VFMADD213PS  Y12, Y10, Y0
-	VMULPS       32(DX), Y11, Y12
-	VFMADD213PS  Y12, Y10, Y1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y11, Y12
-	VFMADD213PS  Y12, Y10, Y2
-	VMULPS       32(DX), Y11, Y12
-	VFMADD213PS  Y12, Y10, Y3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y11, Y12
-	VFMADD213PS  Y12, Y10, Y4
-	VMULPS       32(DX), Y11, Y12
-	VFMADD213PS  Y12, Y10, Y5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y11, Y12
-	VFMADD213PS  Y12, Y10, Y6
-	VMULPS       32(DX), Y11, Y12
-	VFMADD213PS  Y12, Y10, Y7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y11, Y12
-	VFMADD213PS  Y12, Y10, Y8
-	VMULPS       32(DX), Y11, Y11
-	VFMADD213PS  Y11, Y10, Y9
-	JMP          after_accumulate_3
+	VBROADCASTSS 244(DX), Y10
+	VMINPS       Y0, Y10, Y0
+	VMINPS       Y1, Y10, Y1
+	VMINPS       Y2, Y10, Y2
+	VMINPS       Y3, Y10, Y3
+	VMINPS       Y4, Y10, Y4
+	VMINPS       Y5, Y10, Y5
+	VMINPS       Y6, Y10, Y6
+	VMINPS       Y7, Y10, Y7
+	VMINPS       Y8, Y10, Y8
+	VMINPS       Y9, Y10, Y9
 
-not_accumulate_2:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X11, X11, X11
-	VFMADD213PS Y11, Y10, Y0
-	VXORPS      X11, X11, X11
-	VFMADD213PS Y11, Y10, Y1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X11, X11, X11
-	VFMADD213PS Y11, Y10, Y2
-	VXORPS      X11, X11, X11
-	VFMADD213PS Y11, Y10, Y3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X11, X11, X11
-	VFMADD213PS Y11, Y10, Y4
-	VXORPS      X11, X11, X11
-	VFMADD213PS Y11, Y10, Y5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X11, X11, X11
-	VFMADD213PS Y11, Y10, Y6
-	VXORPS      X11, X11, X11
-	VFMADD213PS Y11, Y10, Y7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X11, X11, X11
-	VFMADD213PS Y11, Y10, Y8
-	VXORPS      X11, X11, X11
-	VFMADD213PS Y11, Y10, Y9
-
-after_accumulate_3:
-	JMP after_scaled_2
-
-not_scaled_2:
+rectified_2:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_4
+	JEQ     after_accumulate_2
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -10439,27 +14290,17 @@ not_scaled_2:
 	ADDQ    BX, DX
 	VADDPS  (DX), Y2, Y2
 	VADDPS  32(DX), Y3, Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y4, Y4
 	VADDPS  32(DX), Y5, Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y6, Y6
 	VADDPS  32(DX), Y7, Y7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y8, Y8
 	VADDPS  32(DX), Y9, Y9
 
-after_accumulate_4:
-after_scaled_2:
+after_accumulate_2:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -10474,21 +14315,12 @@ after_scaled_2:
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
@@ -10538,15 +14370,9 @@ tile4x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
@@ -10695,116 +14521,103 @@ step_3:
 	JNE          step_3
 
 after_step_3:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_3
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_3
+	VMOVUPS      each_80000000<>+0(SB), Y8
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_3
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y8
+
+after_clamps_3:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y9
+	VADDPS Y9, Y0, Y0
+	VADDPS Y9, Y2, Y2
+	VADDPS Y9, Y4, Y4
+	VADDPS Y9, Y6, Y6
+	VADDPS 32(DX), Y8, Y8
+	VADDPS Y8, Y1, Y1
+	VADDPS Y8, Y3, Y3
+	VADDPS Y8, Y5, Y5
+	VADDPS Y8, Y7, Y7
+
+after_bias_3:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_3
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Y2, Y2
 	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
 	VADDPS (DX), Y4, Y4
 	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
 	VADDPS (DX), Y6, Y6
 	VADDPS 32(DX), Y7, Y7
 
-after_bias_3:
+after_residual_3:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_3
+	CMPQ DX, $+2
+	JGT  rare_rectifier_3
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_3
+
+clamp_3:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Y8
+	VMAXPS       Y0, Y8, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMAXPS       Y7, Y8, Y7
+	CMPQ         DX, $+1
+	JEQ          rectified_3
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_3
-	VBROADCASTSS (DX), Y8
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate_3
-	VBROADCASTSS 4(DX), Y9
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y0
-	VMULPS       32(DX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y2
-	VMULPS       32(DX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y4
-	VMULPS       32(DX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y6
-	VMULPS       32(DX), Y9, Y9
-	VFMADD213PS  Y9, Y8, Y7
-	JMP          after_accumulate_5
+	VBROADCASTSS 244(DX), Y8
+	VMINPS       Y0, Y8, Y0
+	VMINPS       Y1, Y8, Y1
+	VMINPS       Y2, Y8, Y2
+	VMINPS       Y3, Y8, Y3
+	VMINPS       Y4, Y8, Y4
+	VMINPS       Y5, Y8, Y5
+	VMINPS       Y6, Y8, Y6
+	VMINPS       Y7, Y8, Y7
 
-not_accumulate_3:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y0
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y2
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y4
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y6
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y7
-
-after_accumulate_5:
-	JMP after_scaled_3
-
-not_scaled_3:
+rectified_3:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_6
+	JEQ     after_accumulate_3
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -10819,21 +14632,14 @@ not_scaled_3:
 	ADDQ    BX, DX
 	VADDPS  (DX), Y2, Y2
 	VADDPS  32(DX), Y3, Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y4, Y4
 	VADDPS  32(DX), Y5, Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y6, Y6
 	VADDPS  32(DX), Y7, Y7
 
-after_accumulate_6:
-after_scaled_3:
+after_accumulate_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -10848,15 +14654,9 @@ after_scaled_3:
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
@@ -10914,9 +14714,6 @@ tile3x32:
 	VMOVUPS 32(CX), Y5
 	VMOVUPS 64(CX), Y6
 	VMOVUPS 96(CX), Y7
-	MOVQ    t+8(FP), DX
-	MOVQ    104(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y8
 	VMOVUPS 32(CX), Y9
@@ -11094,12 +14891,49 @@ step_4:
 	JNE          step_4
 
 after_step_4:
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_4
+	VMOVUPS      each_80000000<>+0(SB), Y12
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_4
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Y12
+
+after_clamps_4:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y12, Y13
+	VADDPS Y13, Y0, Y0
+	VADDPS Y13, Y4, Y4
+	VADDPS Y13, Y8, Y8
+	VADDPS 32(CX), Y12, Y13
+	VADDPS Y13, Y1, Y1
+	VADDPS Y13, Y5, Y5
+	VADDPS Y13, Y9, Y9
+	VADDPS 64(CX), Y12, Y13
+	VADDPS Y13, Y2, Y2
+	VADDPS Y13, Y6, Y6
+	VADDPS Y13, Y10, Y10
+	VADDPS 96(CX), Y12, Y12
+	VADDPS Y12, Y3, Y3
+	VADDPS Y12, Y7, Y7
+	VADDPS Y12, Y11, Y11
+
+after_bias_4:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_4
+	JEQ    after_residual_4
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -11108,114 +14942,69 @@ after_step_4:
 	VADDPS 32(CX), Y1, Y1
 	VADDPS 64(CX), Y2, Y2
 	VADDPS 96(CX), Y3, Y3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Y4, Y4
 	VADDPS 32(CX), Y5, Y5
 	VADDPS 64(CX), Y6, Y6
 	VADDPS 96(CX), Y7, Y7
+	ADDQ   DX, CX
 	VADDPS (CX), Y8, Y8
 	VADDPS 32(CX), Y9, Y9
 	VADDPS 64(CX), Y10, Y10
 	VADDPS 96(CX), Y11, Y11
 
-after_bias_4:
+after_residual_4:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_4
+	CMPQ CX, $+2
+	JGT  rare_rectifier_4
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_4
+
+clamp_4:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Y12
+	VMAXPS       Y0, Y12, Y0
+	VMAXPS       Y1, Y12, Y1
+	VMAXPS       Y2, Y12, Y2
+	VMAXPS       Y3, Y12, Y3
+	VMAXPS       Y4, Y12, Y4
+	VMAXPS       Y5, Y12, Y5
+	VMAXPS       Y6, Y12, Y6
+	VMAXPS       Y7, Y12, Y7
+	VMAXPS       Y8, Y12, Y8
+	VMAXPS       Y9, Y12, Y9
+	VMAXPS       Y10, Y12, Y10
+	VMAXPS       Y11, Y12, Y11
+	CMPQ         CX, $+1
+	JEQ          rectified_4
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_4
-	VBROADCASTSS (CX), Y12
-	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_4
-	VBROADCASTSS 4(CX), Y13
-	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y0
-	VMULPS       32(CX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y1
-	VMULPS       64(CX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y2
-	VMULPS       96(CX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y3
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y4
-	VMULPS       32(CX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y5
-	VMULPS       64(CX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y6
-	VMULPS       96(CX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y7
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y8
-	VMULPS       32(CX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y9
-	VMULPS       64(CX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y10
-	VMULPS       96(CX), Y13, Y13
-	VFMADD213PS  Y13, Y12, Y11
-	JMP          after_accumulate_7
+	VBROADCASTSS 244(CX), Y12
+	VMINPS       Y0, Y12, Y0
+	VMINPS       Y1, Y12, Y1
+	VMINPS       Y2, Y12, Y2
+	VMINPS       Y3, Y12, Y3
+	VMINPS       Y4, Y12, Y4
+	VMINPS       Y5, Y12, Y5
+	VMINPS       Y6, Y12, Y6
+	VMINPS       Y7, Y12, Y7
+	VMINPS       Y8, Y12, Y8
+	VMINPS       Y9, Y12, Y9
+	VMINPS       Y10, Y12, Y10
+	VMINPS       Y11, Y12, Y11
 
-not_accumulate_4:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y0
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y1
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y2
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y3
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y4
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y5
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y6
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y7
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y8
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y9
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y10
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y11
-
-after_accumulate_7:
-	JMP after_scaled_4
-
-not_scaled_4:
+rectified_4:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_8
+	JEQ     after_accumulate_4
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -11234,17 +15023,13 @@ not_scaled_4:
 	VADDPS  32(CX), Y5, Y5
 	VADDPS  64(CX), Y6, Y6
 	VADDPS  96(CX), Y7, Y7
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Y8, Y8
 	VADDPS  32(CX), Y9, Y9
 	VADDPS  64(CX), Y10, Y10
 	VADDPS  96(CX), Y11, Y11
 
-after_accumulate_8:
-after_scaled_4:
+after_accumulate_4:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -11263,9 +15048,6 @@ after_scaled_4:
 	VMOVUPS Y5, 32(CX)
 	VMOVUPS Y6, 64(CX)
 	VMOVUPS Y7, 96(CX)
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y8, (CX)
 	VMOVUPS Y9, 32(CX)
@@ -11307,9 +15089,6 @@ tile3x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
-	MOVQ    t+8(FP), DX
-	MOVQ    104(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
 	VMOVUPS 32(CX), Y5
@@ -11435,98 +15214,94 @@ step_5:
 	JNE          step_5
 
 after_step_5:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_5
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_5
+	VMOVUPS      each_80000000<>+0(SB), Y6
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_5
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Y6
+
+after_clamps_5:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
 	ADDQ   DX, CX
+	VADDPS (CX), Y6, Y7
+	VADDPS Y7, Y0, Y0
+	VADDPS Y7, Y2, Y2
+	VADDPS Y7, Y4, Y4
+	VADDPS 32(CX), Y6, Y6
+	VADDPS Y6, Y1, Y1
+	VADDPS Y6, Y3, Y3
+	VADDPS Y6, Y5, Y5
+
+after_bias_5:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_residual_5
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Y0, Y0
 	VADDPS 32(CX), Y1, Y1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Y2, Y2
 	VADDPS 32(CX), Y3, Y3
+	ADDQ   DX, CX
 	VADDPS (CX), Y4, Y4
 	VADDPS 32(CX), Y5, Y5
 
-after_bias_5:
+after_residual_5:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_5
+	CMPQ CX, $+2
+	JGT  rare_rectifier_5
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_5
+
+clamp_5:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	CMPQ         CX, $+1
+	JEQ          rectified_5
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_5
-	VBROADCASTSS (CX), Y6
-	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_5
-	VBROADCASTSS 4(CX), Y7
-	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y7, Y8
-	VFMADD213PS  Y8, Y6, Y0
-	VMULPS       32(CX), Y7, Y8
-	VFMADD213PS  Y8, Y6, Y1
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y7, Y8
-	VFMADD213PS  Y8, Y6, Y2
-	VMULPS       32(CX), Y7, Y8
-	VFMADD213PS  Y8, Y6, Y3
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y7, Y8
-	VFMADD213PS  Y8, Y6, Y4
-	VMULPS       32(CX), Y7, Y7
-	VFMADD213PS  Y7, Y6, Y5
-	JMP          after_accumulate_9
+	VBROADCASTSS 244(CX), Y6
+	VMINPS       Y0, Y6, Y0
+	VMINPS       Y1, Y6, Y1
+	VMINPS       Y2, Y6, Y2
+	VMINPS       Y3, Y6, Y3
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y5, Y6, Y5
 
-not_accumulate_5:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Y7, Y6, Y0
-	VXORPS      X7, X7, X7
-	VFMADD213PS Y7, Y6, Y1
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Y7, Y6, Y2
-	VXORPS      X7, X7, X7
-	VFMADD213PS Y7, Y6, Y3
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Y7, Y6, Y4
-	VXORPS      X7, X7, X7
-	VFMADD213PS Y7, Y6, Y5
-
-after_accumulate_9:
-	JMP after_scaled_5
-
-not_scaled_5:
+rectified_5:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_10
+	JEQ     after_accumulate_5
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -11541,15 +15316,11 @@ not_scaled_5:
 	ADDQ    DX, CX
 	VADDPS  (CX), Y2, Y2
 	VADDPS  32(CX), Y3, Y3
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Y4, Y4
 	VADDPS  32(CX), Y5, Y5
 
-after_accumulate_10:
-after_scaled_5:
+after_accumulate_5:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -11564,9 +15335,6 @@ after_scaled_5:
 	ADDQ    DX, CX
 	VMOVUPS Y2, (CX)
 	VMOVUPS Y3, 32(CX)
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y4, (CX)
 	VMOVUPS Y5, 32(CX)
@@ -11761,12 +15529,45 @@ step_6:
 	JNE          step_6
 
 after_step_6:
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_6
+	VMOVUPS      each_80000000<>+0(SB), Y8
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_6
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Y8
+
+after_clamps_6:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y8, Y9
+	VADDPS Y9, Y0, Y0
+	VADDPS Y9, Y4, Y4
+	VADDPS 32(CX), Y8, Y9
+	VADDPS Y9, Y1, Y1
+	VADDPS Y9, Y5, Y5
+	VADDPS 64(CX), Y8, Y9
+	VADDPS Y9, Y2, Y2
+	VADDPS Y9, Y6, Y6
+	VADDPS 96(CX), Y8, Y8
+	VADDPS Y8, Y3, Y3
+	VADDPS Y8, Y7, Y7
+
+after_bias_6:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_6
+	JEQ    after_residual_6
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -11775,86 +15576,56 @@ after_step_6:
 	VADDPS 32(CX), Y1, Y1
 	VADDPS 64(CX), Y2, Y2
 	VADDPS 96(CX), Y3, Y3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Y4, Y4
 	VADDPS 32(CX), Y5, Y5
 	VADDPS 64(CX), Y6, Y6
 	VADDPS 96(CX), Y7, Y7
 
-after_bias_6:
-	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_6
-	VBROADCASTSS (CX), Y8
+after_residual_6:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_6
+	CMPQ CX, $+2
+	JGT  rare_rectifier_6
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_6
+
+clamp_6:
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_6
-	VBROADCASTSS 4(CX), Y9
+	VBROADCASTSS 240(DX), Y8
+	VMAXPS       Y0, Y8, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMAXPS       Y7, Y8, Y7
+	CMPQ         CX, $+1
+	JEQ          rectified_6
 	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y0
-	VMULPS       32(CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y1
-	VMULPS       64(CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y2
-	VMULPS       96(CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y3
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y4
-	VMULPS       32(CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y5
-	VMULPS       64(CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y6
-	VMULPS       96(CX), Y9, Y9
-	VFMADD213PS  Y9, Y8, Y7
-	JMP          after_accumulate_11
+	VBROADCASTSS 244(CX), Y8
+	VMINPS       Y0, Y8, Y0
+	VMINPS       Y1, Y8, Y1
+	VMINPS       Y2, Y8, Y2
+	VMINPS       Y3, Y8, Y3
+	VMINPS       Y4, Y8, Y4
+	VMINPS       Y5, Y8, Y5
+	VMINPS       Y6, Y8, Y6
+	VMINPS       Y7, Y8, Y7
 
-not_accumulate_6:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y0
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y1
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y2
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y3
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y4
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y5
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y6
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y7
-
-after_accumulate_11:
-	JMP after_scaled_6
-
-not_scaled_6:
+rectified_6:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_12
+	JEQ     after_accumulate_6
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -11874,8 +15645,7 @@ not_scaled_6:
 	VADDPS  64(CX), Y6, Y6
 	VADDPS  96(CX), Y7, Y7
 
-after_accumulate_12:
-after_scaled_6:
+after_accumulate_6:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -12029,80 +15799,85 @@ step_7:
 	JNE          step_7
 
 after_step_7:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_7
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_7
+	VMOVUPS      each_80000000<>+0(SB), Y4
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_7
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Y4
+
+after_clamps_7:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
 	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y5
+	VADDPS Y5, Y0, Y0
+	VADDPS Y5, Y2, Y2
+	VADDPS 32(CX), Y4, Y4
+	VADDPS Y4, Y1, Y1
+	VADDPS Y4, Y3, Y3
+
+after_bias_7:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_residual_7
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Y0, Y0
 	VADDPS 32(CX), Y1, Y1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Y2, Y2
 	VADDPS 32(CX), Y3, Y3
 
-after_bias_7:
-	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_7
-	VBROADCASTSS (CX), Y4
+after_residual_7:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_7
+	CMPQ CX, $+2
+	JGT  rare_rectifier_7
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_7
+
+clamp_7:
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_7
-	VBROADCASTSS 4(CX), Y5
+	VBROADCASTSS 240(DX), Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y3
+	CMPQ         CX, $+1
+	JEQ          rectified_7
 	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y5, Y6
-	VFMADD213PS  Y6, Y4, Y0
-	VMULPS       32(CX), Y5, Y6
-	VFMADD213PS  Y6, Y4, Y1
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y5, Y6
-	VFMADD213PS  Y6, Y4, Y2
-	VMULPS       32(CX), Y5, Y5
-	VFMADD213PS  Y5, Y4, Y3
-	JMP          after_accumulate_13
+	VBROADCASTSS 244(CX), Y4
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
 
-not_accumulate_7:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X5, X5, X5
-	VFMADD213PS Y5, Y4, Y0
-	VXORPS      X5, X5, X5
-	VFMADD213PS Y5, Y4, Y1
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X5, X5, X5
-	VFMADD213PS Y5, Y4, Y2
-	VXORPS      X5, X5, X5
-	VFMADD213PS Y5, Y4, Y3
-
-after_accumulate_13:
-	JMP after_scaled_7
-
-not_scaled_7:
+rectified_7:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_14
+	JEQ     after_accumulate_7
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -12118,8 +15893,7 @@ not_scaled_7:
 	VADDPS  (CX), Y2, Y2
 	VADDPS  32(CX), Y3, Y3
 
-after_accumulate_14:
-after_scaled_7:
+after_accumulate_7:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -12350,12 +16124,49 @@ step_8:
 	JNE          step_8
 
 after_step_8:
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_8
+	VMOVUPS      each_80000000<>+0(SB), Y8
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_8
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Y8
+
+after_clamps_8:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y8, Y9
+	VADDPS Y9, Y0, Y0
+	VADDPS 32(CX), Y8, Y9
+	VADDPS Y9, Y1, Y1
+	VADDPS 64(CX), Y8, Y9
+	VADDPS Y9, Y2, Y2
+	VADDPS 96(CX), Y8, Y9
+	VADDPS Y9, Y3, Y3
+	VADDPS 128(CX), Y8, Y9
+	VADDPS Y9, Y4, Y4
+	VADDPS 160(CX), Y8, Y9
+	VADDPS Y9, Y5, Y5
+	VADDPS 192(CX), Y8, Y9
+	VADDPS Y9, Y6, Y6
+	VADDPS 224(CX), Y8, Y8
+	VADDPS Y8, Y7, Y7
+
+after_bias_8:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_8
+	JEQ    after_residual_8
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -12369,73 +16180,47 @@ after_step_8:
 	VADDPS 192(CX), Y6, Y6
 	VADDPS 224(CX), Y7, Y7
 
-after_bias_8:
-	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_8
-	VBROADCASTSS (CX), Y8
+after_residual_8:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_8
+	CMPQ CX, $+2
+	JGT  rare_rectifier_8
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_8
+
+clamp_8:
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_8
-	VBROADCASTSS 4(CX), Y9
+	VBROADCASTSS 240(DX), Y8
+	VMAXPS       Y0, Y8, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMAXPS       Y7, Y8, Y7
+	CMPQ         CX, $+1
+	JEQ          rectified_8
 	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y0
-	VMULPS       32(CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y1
-	VMULPS       64(CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y2
-	VMULPS       96(CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y3
-	VMULPS       128(CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y4
-	VMULPS       160(CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y5
-	VMULPS       192(CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y6
-	VMULPS       224(CX), Y9, Y9
-	VFMADD213PS  Y9, Y8, Y7
-	JMP          after_accumulate_15
+	VBROADCASTSS 244(CX), Y8
+	VMINPS       Y0, Y8, Y0
+	VMINPS       Y1, Y8, Y1
+	VMINPS       Y2, Y8, Y2
+	VMINPS       Y3, Y8, Y3
+	VMINPS       Y4, Y8, Y4
+	VMINPS       Y5, Y8, Y5
+	VMINPS       Y6, Y8, Y6
+	VMINPS       Y7, Y8, Y7
 
-not_accumulate_8:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y0
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y1
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y2
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y3
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y4
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y5
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y6
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y7
-
-after_accumulate_15:
-	JMP after_scaled_8
-
-not_scaled_8:
+rectified_8:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_16
+	JEQ     after_accumulate_8
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -12451,8 +16236,7 @@ not_scaled_8:
 	VADDPS  192(CX), Y6, Y6
 	VADDPS  224(CX), Y7, Y7
 
-after_accumulate_16:
-after_scaled_8:
+after_accumulate_8:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -12573,12 +16357,37 @@ step_9:
 	JNE          step_9
 
 after_step_9:
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_9
+	VMOVUPS      each_80000000<>+0(SB), Y2
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_9
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Y2
+
+after_clamps_9:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y3
+	VADDPS Y3, Y0, Y0
+	VADDPS 32(CX), Y2, Y2
+	VADDPS Y2, Y1, Y1
+
+after_bias_9:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_9
+	JEQ    after_residual_9
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -12586,49 +16395,35 @@ after_step_9:
 	VADDPS (CX), Y0, Y0
 	VADDPS 32(CX), Y1, Y1
 
-after_bias_9:
-	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_9
-	VBROADCASTSS (CX), Y2
+after_residual_9:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_9
+	CMPQ CX, $+2
+	JGT  rare_rectifier_9
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_9
+
+clamp_9:
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_9
-	VBROADCASTSS 4(CX), Y3
+	VBROADCASTSS 240(DX), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMAXPS       Y1, Y2, Y1
+	CMPQ         CX, $+1
+	JEQ          rectified_9
 	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y3, Y4
-	VFMADD213PS  Y4, Y2, Y0
-	VMULPS       32(CX), Y3, Y3
-	VFMADD213PS  Y3, Y2, Y1
-	JMP          after_accumulate_17
+	VBROADCASTSS 244(CX), Y2
+	VMINPS       Y0, Y2, Y0
+	VMINPS       Y1, Y2, Y1
 
-not_accumulate_9:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X3, X3, X3
-	VFMADD213PS Y3, Y2, Y0
-	VXORPS      X3, X3, X3
-	VFMADD213PS Y3, Y2, Y1
-
-after_accumulate_17:
-	JMP after_scaled_9
-
-not_scaled_9:
+rectified_9:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_18
+	JEQ     after_accumulate_9
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -12638,8 +16433,7 @@ not_scaled_9:
 	VADDPS  (CX), Y0, Y0
 	VADDPS  32(CX), Y1, Y1
 
-after_accumulate_18:
-after_scaled_9:
+after_accumulate_9:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -12658,6 +16452,949 @@ after_rows1:
 done:
 	VZEROUPPER
 	RET
+
+rare_rectifier:
+	CMPQ    DX, $+5
+	JNE     after_swish
+	VMOVUPS each_c0400000<>+0(SB), Y12
+	VMOVUPS each_3e2aaaab<>+0(SB), Y13
+	VMOVUPS each_3f800000<>+0(SB), Y14
+	VMAXPS  Y0, Y12, Y0
+	VSUBPS  Y12, Y0, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y0, Y0
+	VMAXPS  Y1, Y12, Y1
+	VSUBPS  Y12, Y1, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y1, Y1
+	VMAXPS  Y2, Y12, Y2
+	VSUBPS  Y12, Y2, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y2, Y2
+	VMAXPS  Y3, Y12, Y3
+	VSUBPS  Y12, Y3, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y3, Y3
+	VMAXPS  Y4, Y12, Y4
+	VSUBPS  Y12, Y4, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y4, Y4
+	VMAXPS  Y5, Y12, Y5
+	VSUBPS  Y12, Y5, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y5, Y5
+	VMAXPS  Y6, Y12, Y6
+	VSUBPS  Y12, Y6, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y6, Y6
+	VMAXPS  Y7, Y12, Y7
+	VSUBPS  Y12, Y7, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y7, Y7
+	VMAXPS  Y8, Y12, Y8
+	VSUBPS  Y12, Y8, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y8, Y8
+	VMAXPS  Y9, Y12, Y9
+	VSUBPS  Y12, Y9, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y9, Y9
+	VMAXPS  Y10, Y12, Y10
+	VSUBPS  Y12, Y10, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y10, Y10
+	VMAXPS  Y11, Y12, Y11
+	VSUBPS  Y12, Y11, Y12
+	VMULPS  Y13, Y12, Y12
+	VMINPS  Y12, Y14, Y12
+	VMULPS  Y12, Y11, Y11
+	JMP     rectified
+
+after_swish:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Y12
+	CMPQ         DX, $+4
+	JNE          after_leak
+	VXORPS       X13, X13, X13
+	VCMPPS       $0x11, Y13, Y0, Y14
+	VMULPS       Y12, Y0, Y15
+	VBLENDVPS    Y14, Y15, Y0, Y0
+	VCMPPS       $0x11, Y13, Y1, Y14
+	VMULPS       Y12, Y1, Y15
+	VBLENDVPS    Y14, Y15, Y1, Y1
+	VCMPPS       $0x11, Y13, Y2, Y14
+	VMULPS       Y12, Y2, Y15
+	VBLENDVPS    Y14, Y15, Y2, Y2
+	VCMPPS       $0x11, Y13, Y3, Y14
+	VMULPS       Y12, Y3, Y15
+	VBLENDVPS    Y14, Y15, Y3, Y3
+	VCMPPS       $0x11, Y13, Y4, Y14
+	VMULPS       Y12, Y4, Y15
+	VBLENDVPS    Y14, Y15, Y4, Y4
+	VCMPPS       $0x11, Y13, Y5, Y14
+	VMULPS       Y12, Y5, Y15
+	VBLENDVPS    Y14, Y15, Y5, Y5
+	VCMPPS       $0x11, Y13, Y6, Y14
+	VMULPS       Y12, Y6, Y15
+	VBLENDVPS    Y14, Y15, Y6, Y6
+	VCMPPS       $0x11, Y13, Y7, Y14
+	VMULPS       Y12, Y7, Y15
+	VBLENDVPS    Y14, Y15, Y7, Y7
+	VCMPPS       $0x11, Y13, Y8, Y14
+	VMULPS       Y12, Y8, Y15
+	VBLENDVPS    Y14, Y15, Y8, Y8
+	VCMPPS       $0x11, Y13, Y9, Y14
+	VMULPS       Y12, Y9, Y15
+	VBLENDVPS    Y14, Y15, Y9, Y9
+	VCMPPS       $0x11, Y13, Y10, Y14
+	VMULPS       Y12, Y10, Y15
+	VBLENDVPS    Y14, Y15, Y10, Y10
+	VCMPPS       $0x11, Y13, Y11, Y13
+	VMULPS       Y12, Y11, Y12
+	VBLENDVPS    Y13, Y12, Y11, Y11
+	JMP          rectified
+
+after_leak:
+	CMPQ         DX, $+3
+	JNE          after_ramp
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Y13
+	VFMADD213PS  Y13, Y12, Y0
+	VFMADD213PS  Y13, Y12, Y1
+	VFMADD213PS  Y13, Y12, Y2
+	VFMADD213PS  Y13, Y12, Y3
+	VFMADD213PS  Y13, Y12, Y4
+	VFMADD213PS  Y13, Y12, Y5
+	VFMADD213PS  Y13, Y12, Y6
+	VFMADD213PS  Y13, Y12, Y7
+	VFMADD213PS  Y13, Y12, Y8
+	VFMADD213PS  Y13, Y12, Y9
+	VFMADD213PS  Y13, Y12, Y10
+	VFMADD213PS  Y13, Y12, Y11
+
+after_ramp:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Y12
+	VADDPS       Y12, Y0, Y0
+	VADDPS       Y12, Y1, Y1
+	VADDPS       Y12, Y2, Y2
+	VADDPS       Y12, Y3, Y3
+	VADDPS       Y12, Y4, Y4
+	VADDPS       Y12, Y5, Y5
+	VADDPS       Y12, Y6, Y6
+	VADDPS       Y12, Y7, Y7
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y12, Y9, Y9
+	VADDPS       Y12, Y10, Y10
+	VADDPS       Y12, Y11, Y11
+	JMP          clamp
+
+rare_rectifier_2:
+	CMPQ    DX, $+5
+	JNE     after_swish_2
+	VMOVUPS each_c0400000<>+0(SB), Y10
+	VMOVUPS each_3e2aaaab<>+0(SB), Y11
+	VMOVUPS each_3f800000<>+0(SB), Y12
+	VMAXPS  Y0, Y10, Y0
+	VSUBPS  Y10, Y0, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y0, Y0
+	VMAXPS  Y1, Y10, Y1
+	VSUBPS  Y10, Y1, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y1, Y1
+	VMAXPS  Y2, Y10, Y2
+	VSUBPS  Y10, Y2, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y2, Y2
+	VMAXPS  Y3, Y10, Y3
+	VSUBPS  Y10, Y3, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y3, Y3
+	VMAXPS  Y4, Y10, Y4
+	VSUBPS  Y10, Y4, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y4, Y4
+	VMAXPS  Y5, Y10, Y5
+	VSUBPS  Y10, Y5, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y5, Y5
+	VMAXPS  Y6, Y10, Y6
+	VSUBPS  Y10, Y6, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y6, Y6
+	VMAXPS  Y7, Y10, Y7
+	VSUBPS  Y10, Y7, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y7, Y7
+	VMAXPS  Y8, Y10, Y8
+	VSUBPS  Y10, Y8, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y8, Y8
+	VMAXPS  Y9, Y10, Y9
+	VSUBPS  Y10, Y9, Y10
+	VMULPS  Y11, Y10, Y10
+	VMINPS  Y10, Y12, Y10
+	VMULPS  Y10, Y9, Y9
+	JMP     rectified_2
+
+after_swish_2:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Y10
+	CMPQ         DX, $+4
+	JNE          after_leak_2
+	VXORPS       X11, X11, X11
+	VCMPPS       $0x11, Y11, Y0, Y12
+	VMULPS       Y10, Y0, Y13
+	VBLENDVPS    Y12, Y13, Y0, Y0
+	VCMPPS       $0x11, Y11, Y1, Y12
+	VMULPS       Y10, Y1, Y13
+	VBLENDVPS    Y12, Y13, Y1, Y1
+	VCMPPS       $0x11, Y11, Y2, Y12
+	VMULPS       Y10, Y2, Y13
+	VBLENDVPS    Y12, Y13, Y2, Y2
+	VCMPPS       $0x11, Y11, Y3, Y12
+	VMULPS       Y10, Y3, Y13
+	VBLENDVPS    Y12, Y13, Y3, Y3
+	VCMPPS       $0x11, Y11, Y4, Y12
+	VMULPS       Y10, Y4, Y13
+	VBLENDVPS    Y12, Y13, Y4, Y4
+	VCMPPS       $0x11, Y11, Y5, Y12
+	VMULPS       Y10, Y5, Y13
+	VBLENDVPS    Y12, Y13, Y5, Y5
+	VCMPPS       $0x11, Y11, Y6, Y12
+	VMULPS       Y10, Y6, Y13
+	VBLENDVPS    Y12, Y13, Y6, Y6
+	VCMPPS       $0x11, Y11, Y7, Y12
+	VMULPS       Y10, Y7, Y13
+	VBLENDVPS    Y12, Y13, Y7, Y7
+	VCMPPS       $0x11, Y11, Y8, Y12
+	VMULPS       Y10, Y8, Y13
+	VBLENDVPS    Y12, Y13, Y8, Y8
+	VCMPPS       $0x11, Y11, Y9, Y11
+	VMULPS       Y10, Y9, Y10
+	VBLENDVPS    Y11, Y10, Y9, Y9
+	JMP          rectified_2
+
+after_leak_2:
+	CMPQ         DX, $+3
+	JNE          after_ramp_2
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Y11
+	VFMADD213PS  Y11, Y10, Y0
+	VFMADD213PS  Y11, Y10, Y1
+	VFMADD213PS  Y11, Y10, Y2
+	VFMADD213PS  Y11, Y10, Y3
+	VFMADD213PS  Y11, Y10, Y4
+	VFMADD213PS  Y11, Y10, Y5
+	VFMADD213PS  Y11, Y10, Y6
+	VFMADD213PS  Y11, Y10, Y7
+	VFMADD213PS  Y11, Y10, Y8
+	VFMADD213PS  Y11, Y10, Y9
+
+after_ramp_2:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Y10
+	VADDPS       Y10, Y0, Y0
+	VADDPS       Y10, Y1, Y1
+	VADDPS       Y10, Y2, Y2
+	VADDPS       Y10, Y3, Y3
+	VADDPS       Y10, Y4, Y4
+	VADDPS       Y10, Y5, Y5
+	VADDPS       Y10, Y6, Y6
+	VADDPS       Y10, Y7, Y7
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y10, Y9, Y9
+	JMP          clamp_2
+
+rare_rectifier_3:
+	CMPQ    DX, $+5
+	JNE     after_swish_3
+	VMOVUPS each_c0400000<>+0(SB), Y8
+	VMOVUPS each_3e2aaaab<>+0(SB), Y9
+	VMOVUPS each_3f800000<>+0(SB), Y10
+	VMAXPS  Y0, Y8, Y0
+	VSUBPS  Y8, Y0, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y0, Y0
+	VMAXPS  Y1, Y8, Y1
+	VSUBPS  Y8, Y1, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y1, Y1
+	VMAXPS  Y2, Y8, Y2
+	VSUBPS  Y8, Y2, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y2, Y2
+	VMAXPS  Y3, Y8, Y3
+	VSUBPS  Y8, Y3, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y3, Y3
+	VMAXPS  Y4, Y8, Y4
+	VSUBPS  Y8, Y4, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y4, Y4
+	VMAXPS  Y5, Y8, Y5
+	VSUBPS  Y8, Y5, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y5, Y5
+	VMAXPS  Y6, Y8, Y6
+	VSUBPS  Y8, Y6, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y6, Y6
+	VMAXPS  Y7, Y8, Y7
+	VSUBPS  Y8, Y7, Y8
+	VMULPS  Y9, Y8, Y8
+	VMINPS  Y8, Y10, Y8
+	VMULPS  Y8, Y7, Y7
+	JMP     rectified_3
+
+after_swish_3:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Y8
+	CMPQ         DX, $+4
+	JNE          after_leak_3
+	VXORPS       X9, X9, X9
+	VCMPPS       $0x11, Y9, Y0, Y10
+	VMULPS       Y8, Y0, Y11
+	VBLENDVPS    Y10, Y11, Y0, Y0
+	VCMPPS       $0x11, Y9, Y1, Y10
+	VMULPS       Y8, Y1, Y11
+	VBLENDVPS    Y10, Y11, Y1, Y1
+	VCMPPS       $0x11, Y9, Y2, Y10
+	VMULPS       Y8, Y2, Y11
+	VBLENDVPS    Y10, Y11, Y2, Y2
+	VCMPPS       $0x11, Y9, Y3, Y10
+	VMULPS       Y8, Y3, Y11
+	VBLENDVPS    Y10, Y11, Y3, Y3
+	VCMPPS       $0x11, Y9, Y4, Y10
+	VMULPS       Y8, Y4, Y11
+	VBLENDVPS    Y10, Y11, Y4, Y4
+	VCMPPS       $0x11, Y9, Y5, Y10
+	VMULPS       Y8, Y5, Y11
+	VBLENDVPS    Y10, Y11, Y5, Y5
+	VCMPPS       $0x11, Y9, Y6, Y10
+	VMULPS       Y8, Y6, Y11
+	VBLENDVPS    Y10, Y11, Y6, Y6
+	VCMPPS       $0x11, Y9, Y7, Y9
+	VMULPS       Y8, Y7, Y8
+	VBLENDVPS    Y9, Y8, Y7, Y7
+	JMP          rectified_3
+
+after_leak_3:
+	CMPQ         DX, $+3
+	JNE          after_ramp_3
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Y9
+	VFMADD213PS  Y9, Y8, Y0
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  Y9, Y8, Y2
+	VFMADD213PS  Y9, Y8, Y3
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  Y9, Y8, Y5
+	VFMADD213PS  Y9, Y8, Y6
+	VFMADD213PS  Y9, Y8, Y7
+
+after_ramp_3:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Y8
+	VADDPS       Y8, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y8, Y2, Y2
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y8, Y7, Y7
+	JMP          clamp_3
+
+rare_rectifier_4:
+	CMPQ    CX, $+5
+	JNE     after_swish_4
+	VMOVUPS each_c0400000<>+0(SB), Y12
+	VMOVUPS each_3e2aaaab<>+0(SB), Y13
+	VMOVUPS each_3f800000<>+0(SB), Y14
+	VMAXPS  Y0, Y12, Y0
+	VSUBPS  Y12, Y0, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y0, Y0
+	VMAXPS  Y1, Y12, Y1
+	VSUBPS  Y12, Y1, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y1, Y1
+	VMAXPS  Y2, Y12, Y2
+	VSUBPS  Y12, Y2, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y2, Y2
+	VMAXPS  Y3, Y12, Y3
+	VSUBPS  Y12, Y3, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y3, Y3
+	VMAXPS  Y4, Y12, Y4
+	VSUBPS  Y12, Y4, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y4, Y4
+	VMAXPS  Y5, Y12, Y5
+	VSUBPS  Y12, Y5, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y5, Y5
+	VMAXPS  Y6, Y12, Y6
+	VSUBPS  Y12, Y6, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y6, Y6
+	VMAXPS  Y7, Y12, Y7
+	VSUBPS  Y12, Y7, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y7, Y7
+	VMAXPS  Y8, Y12, Y8
+	VSUBPS  Y12, Y8, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y8, Y8
+	VMAXPS  Y9, Y12, Y9
+	VSUBPS  Y12, Y9, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y9, Y9
+	VMAXPS  Y10, Y12, Y10
+	VSUBPS  Y12, Y10, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y10, Y10
+	VMAXPS  Y11, Y12, Y11
+	VSUBPS  Y12, Y11, Y12
+	VMULPS  Y13, Y12, Y12
+	VMINPS  Y12, Y14, Y12
+	VMULPS  Y12, Y11, Y11
+	JMP     rectified_4
+
+after_swish_4:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Y12
+	CMPQ         CX, $+4
+	JNE          after_leak_4
+	VXORPS       X13, X13, X13
+	VCMPPS       $0x11, Y13, Y0, Y14
+	VMULPS       Y12, Y0, Y15
+	VBLENDVPS    Y14, Y15, Y0, Y0
+	VCMPPS       $0x11, Y13, Y1, Y14
+	VMULPS       Y12, Y1, Y15
+	VBLENDVPS    Y14, Y15, Y1, Y1
+	VCMPPS       $0x11, Y13, Y2, Y14
+	VMULPS       Y12, Y2, Y15
+	VBLENDVPS    Y14, Y15, Y2, Y2
+	VCMPPS       $0x11, Y13, Y3, Y14
+	VMULPS       Y12, Y3, Y15
+	VBLENDVPS    Y14, Y15, Y3, Y3
+	VCMPPS       $0x11, Y13, Y4, Y14
+	VMULPS       Y12, Y4, Y15
+	VBLENDVPS    Y14, Y15, Y4, Y4
+	VCMPPS       $0x11, Y13, Y5, Y14
+	VMULPS       Y12, Y5, Y15
+	VBLENDVPS    Y14, Y15, Y5, Y5
+	VCMPPS       $0x11, Y13, Y6, Y14
+	VMULPS       Y12, Y6, Y15
+	VBLENDVPS    Y14, Y15, Y6, Y6
+	VCMPPS       $0x11, Y13, Y7, Y14
+	VMULPS       Y12, Y7, Y15
+	VBLENDVPS    Y14, Y15, Y7, Y7
+	VCMPPS       $0x11, Y13, Y8, Y14
+	VMULPS       Y12, Y8, Y15
+	VBLENDVPS    Y14, Y15, Y8, Y8
+	VCMPPS       $0x11, Y13, Y9, Y14
+	VMULPS       Y12, Y9, Y15
+	VBLENDVPS    Y14, Y15, Y9, Y9
+	VCMPPS       $0x11, Y13, Y10, Y14
+	VMULPS       Y12, Y10, Y15
+	VBLENDVPS    Y14, Y15, Y10, Y10
+	VCMPPS       $0x11, Y13, Y11, Y13
+	VMULPS       Y12, Y11, Y12
+	VBLENDVPS    Y13, Y12, Y11, Y11
+	JMP          rectified_4
+
+after_leak_4:
+	CMPQ         CX, $+3
+	JNE          after_ramp_4
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Y13
+	VFMADD213PS  Y13, Y12, Y0
+	VFMADD213PS  Y13, Y12, Y1
+	VFMADD213PS  Y13, Y12, Y2
+	VFMADD213PS  Y13, Y12, Y3
+	VFMADD213PS  Y13, Y12, Y4
+	VFMADD213PS  Y13, Y12, Y5
+	VFMADD213PS  Y13, Y12, Y6
+	VFMADD213PS  Y13, Y12, Y7
+	VFMADD213PS  Y13, Y12, Y8
+	VFMADD213PS  Y13, Y12, Y9
+	VFMADD213PS  Y13, Y12, Y10
+	VFMADD213PS  Y13, Y12, Y11
+
+after_ramp_4:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y12
+	VADDPS       Y12, Y0, Y0
+	VADDPS       Y12, Y1, Y1
+	VADDPS       Y12, Y2, Y2
+	VADDPS       Y12, Y3, Y3
+	VADDPS       Y12, Y4, Y4
+	VADDPS       Y12, Y5, Y5
+	VADDPS       Y12, Y6, Y6
+	VADDPS       Y12, Y7, Y7
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y12, Y9, Y9
+	VADDPS       Y12, Y10, Y10
+	VADDPS       Y12, Y11, Y11
+	JMP          clamp_4
+
+rare_rectifier_5:
+	CMPQ    CX, $+5
+	JNE     after_swish_5
+	VMOVUPS each_c0400000<>+0(SB), Y6
+	VMOVUPS each_3e2aaaab<>+0(SB), Y7
+	VMOVUPS each_3f800000<>+0(SB), Y8
+	VMAXPS  Y0, Y6, Y0
+	VSUBPS  Y6, Y0, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y0, Y0
+	VMAXPS  Y1, Y6, Y1
+	VSUBPS  Y6, Y1, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y1, Y1
+	VMAXPS  Y2, Y6, Y2
+	VSUBPS  Y6, Y2, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y2, Y2
+	VMAXPS  Y3, Y6, Y3
+	VSUBPS  Y6, Y3, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y3, Y3
+	VMAXPS  Y4, Y6, Y4
+	VSUBPS  Y6, Y4, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y4, Y4
+	VMAXPS  Y5, Y6, Y5
+	VSUBPS  Y6, Y5, Y6
+	VMULPS  Y7, Y6, Y6
+	VMINPS  Y6, Y8, Y6
+	VMULPS  Y6, Y5, Y5
+	JMP     rectified_5
+
+after_swish_5:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Y6
+	CMPQ         CX, $+4
+	JNE          after_leak_5
+	VXORPS       X7, X7, X7
+	VCMPPS       $0x11, Y7, Y0, Y8
+	VMULPS       Y6, Y0, Y9
+	VBLENDVPS    Y8, Y9, Y0, Y0
+	VCMPPS       $0x11, Y7, Y1, Y8
+	VMULPS       Y6, Y1, Y9
+	VBLENDVPS    Y8, Y9, Y1, Y1
+	VCMPPS       $0x11, Y7, Y2, Y8
+	VMULPS       Y6, Y2, Y9
+	VBLENDVPS    Y8, Y9, Y2, Y2
+	VCMPPS       $0x11, Y7, Y3, Y8
+	VMULPS       Y6, Y3, Y9
+	VBLENDVPS    Y8, Y9, Y3, Y3
+	VCMPPS       $0x11, Y7, Y4, Y8
+	VMULPS       Y6, Y4, Y9
+	VBLENDVPS    Y8, Y9, Y4, Y4
+	VCMPPS       $0x11, Y7, Y5, Y7
+	VMULPS       Y6, Y5, Y6
+	VBLENDVPS    Y7, Y6, Y5, Y5
+	JMP          rectified_5
+
+after_leak_5:
+	CMPQ         CX, $+3
+	JNE          after_ramp_5
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Y7
+	VFMADD213PS  Y7, Y6, Y0
+	VFMADD213PS  Y7, Y6, Y1
+	VFMADD213PS  Y7, Y6, Y2
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD213PS  Y7, Y6, Y5
+
+after_ramp_5:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y6
+	VADDPS       Y6, Y0, Y0
+	VADDPS       Y6, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y6, Y3, Y3
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	JMP          clamp_5
+
+rare_rectifier_6:
+	CMPQ    CX, $+5
+	JNE     after_swish_6
+	VMOVUPS each_c0400000<>+0(SB), Y8
+	VMOVUPS each_3e2aaaab<>+0(SB), Y9
+	VMOVUPS each_3f800000<>+0(SB), Y10
+	VMAXPS  Y0, Y8, Y0
+	VSUBPS  Y8, Y0, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y0, Y0
+	VMAXPS  Y1, Y8, Y1
+	VSUBPS  Y8, Y1, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y1, Y1
+	VMAXPS  Y2, Y8, Y2
+	VSUBPS  Y8, Y2, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y2, Y2
+	VMAXPS  Y3, Y8, Y3
+	VSUBPS  Y8, Y3, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y3, Y3
+	VMAXPS  Y4, Y8, Y4
+	VSUBPS  Y8, Y4, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y4, Y4
+	VMAXPS  Y5, Y8, Y5
+	VSUBPS  Y8, Y5, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y5, Y5
+	VMAXPS  Y6, Y8, Y6
+	VSUBPS  Y8, Y6, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y6, Y6
+	VMAXPS  Y7, Y8, Y7
+	VSUBPS  Y8, Y7, Y8
+	VMULPS  Y9, Y8, Y8
+	VMINPS  Y8, Y10, Y8
+	VMULPS  Y8, Y7, Y7
+	JMP     rectified_6
+
+after_swish_6:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Y8
+	CMPQ         CX, $+4
+	JNE          after_leak_6
+	VXORPS       X9, X9, X9
+	VCMPPS       $0x11, Y9, Y0, Y10
+	VMULPS       Y8, Y0, Y11
+	VBLENDVPS    Y10, Y11, Y0, Y0
+	VCMPPS       $0x11, Y9, Y1, Y10
+	VMULPS       Y8, Y1, Y11
+	VBLENDVPS    Y10, Y11, Y1, Y1
+	VCMPPS       $0x11, Y9, Y2, Y10
+	VMULPS       Y8, Y2, Y11
+	VBLENDVPS    Y10, Y11, Y2, Y2
+	VCMPPS       $0x11, Y9, Y3, Y10
+	VMULPS       Y8, Y3, Y11
+	VBLENDVPS    Y10, Y11, Y3, Y3
+	VCMPPS       $0x11, Y9, Y4, Y10
+	VMULPS       Y8, Y4, Y11
+	VBLENDVPS    Y10, Y11, Y4, Y4
+	VCMPPS       $0x11, Y9, Y5, Y10
+	VMULPS       Y8, Y5, Y11
+	VBLENDVPS    Y10, Y11, Y5, Y5
+	VCMPPS       $0x11, Y9, Y6, Y10
+	VMULPS       Y8, Y6, Y11
+	VBLENDVPS    Y10, Y11, Y6, Y6
+	VCMPPS       $0x11, Y9, Y7, Y9
+	VMULPS       Y8, Y7, Y8
+	VBLENDVPS    Y9, Y8, Y7, Y7
+	JMP          rectified_6
+
+after_leak_6:
+	CMPQ         CX, $+3
+	JNE          after_ramp_6
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Y9
+	VFMADD213PS  Y9, Y8, Y0
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  Y9, Y8, Y2
+	VFMADD213PS  Y9, Y8, Y3
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  Y9, Y8, Y5
+	VFMADD213PS  Y9, Y8, Y6
+	VFMADD213PS  Y9, Y8, Y7
+
+after_ramp_6:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y8
+	VADDPS       Y8, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y8, Y2, Y2
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y8, Y7, Y7
+	JMP          clamp_6
+
+rare_rectifier_7:
+	CMPQ    CX, $+5
+	JNE     after_swish_7
+	VMOVUPS each_c0400000<>+0(SB), Y4
+	VMOVUPS each_3e2aaaab<>+0(SB), Y5
+	VMOVUPS each_3f800000<>+0(SB), Y6
+	VMAXPS  Y0, Y4, Y0
+	VSUBPS  Y4, Y0, Y7
+	VMULPS  Y5, Y7, Y7
+	VMINPS  Y7, Y6, Y7
+	VMULPS  Y7, Y0, Y0
+	VMAXPS  Y1, Y4, Y1
+	VSUBPS  Y4, Y1, Y7
+	VMULPS  Y5, Y7, Y7
+	VMINPS  Y7, Y6, Y7
+	VMULPS  Y7, Y1, Y1
+	VMAXPS  Y2, Y4, Y2
+	VSUBPS  Y4, Y2, Y7
+	VMULPS  Y5, Y7, Y7
+	VMINPS  Y7, Y6, Y7
+	VMULPS  Y7, Y2, Y2
+	VMAXPS  Y3, Y4, Y3
+	VSUBPS  Y4, Y3, Y4
+	VMULPS  Y5, Y4, Y4
+	VMINPS  Y4, Y6, Y4
+	VMULPS  Y4, Y3, Y3
+	JMP     rectified_7
+
+after_swish_7:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Y4
+	CMPQ         CX, $+4
+	JNE          after_leak_7
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Y5, Y0, Y6
+	VMULPS       Y4, Y0, Y7
+	VBLENDVPS    Y6, Y7, Y0, Y0
+	VCMPPS       $0x11, Y5, Y1, Y6
+	VMULPS       Y4, Y1, Y7
+	VBLENDVPS    Y6, Y7, Y1, Y1
+	VCMPPS       $0x11, Y5, Y2, Y6
+	VMULPS       Y4, Y2, Y7
+	VBLENDVPS    Y6, Y7, Y2, Y2
+	VCMPPS       $0x11, Y5, Y3, Y5
+	VMULPS       Y4, Y3, Y4
+	VBLENDVPS    Y5, Y4, Y3, Y3
+	JMP          rectified_7
+
+after_leak_7:
+	CMPQ         CX, $+3
+	JNE          after_ramp_7
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Y5
+	VFMADD213PS  Y5, Y4, Y0
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  Y5, Y4, Y3
+
+after_ramp_7:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y4
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y3, Y3
+	JMP          clamp_7
+
+rare_rectifier_8:
+	CMPQ    CX, $+5
+	JNE     after_swish_8
+	VMOVUPS each_c0400000<>+0(SB), Y8
+	VMOVUPS each_3e2aaaab<>+0(SB), Y9
+	VMOVUPS each_3f800000<>+0(SB), Y10
+	VMAXPS  Y0, Y8, Y0
+	VSUBPS  Y8, Y0, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y0, Y0
+	VMAXPS  Y1, Y8, Y1
+	VSUBPS  Y8, Y1, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y1, Y1
+	VMAXPS  Y2, Y8, Y2
+	VSUBPS  Y8, Y2, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y2, Y2
+	VMAXPS  Y3, Y8, Y3
+	VSUBPS  Y8, Y3, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y3, Y3
+	VMAXPS  Y4, Y8, Y4
+	VSUBPS  Y8, Y4, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y4, Y4
+	VMAXPS  Y5, Y8, Y5
+	VSUBPS  Y8, Y5, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y5, Y5
+	VMAXPS  Y6, Y8, Y6
+	VSUBPS  Y8, Y6, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y6, Y6
+	VMAXPS  Y7, Y8, Y7
+	VSUBPS  Y8, Y7, Y8
+	VMULPS  Y9, Y8, Y8
+	VMINPS  Y8, Y10, Y8
+	VMULPS  Y8, Y7, Y7
+	JMP     rectified_8
+
+after_swish_8:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Y8
+	CMPQ         CX, $+4
+	JNE          after_leak_8
+	VXORPS       X9, X9, X9
+	VCMPPS       $0x11, Y9, Y0, Y10
+	VMULPS       Y8, Y0, Y11
+	VBLENDVPS    Y10, Y11, Y0, Y0
+	VCMPPS       $0x11, Y9, Y1, Y10
+	VMULPS       Y8, Y1, Y11
+	VBLENDVPS    Y10, Y11, Y1, Y1
+	VCMPPS       $0x11, Y9, Y2, Y10
+	VMULPS       Y8, Y2, Y11
+	VBLENDVPS    Y10, Y11, Y2, Y2
+	VCMPPS       $0x11, Y9, Y3, Y10
+	VMULPS       Y8, Y3, Y11
+	VBLENDVPS    Y10, Y11, Y3, Y3
+	VCMPPS       $0x11, Y9, Y4, Y10
+	VMULPS       Y8, Y4, Y11
+	VBLENDVPS    Y10, Y11, Y4, Y4
+	VCMPPS       $0x11, Y9, Y5, Y10
+	VMULPS       Y8, Y5, Y11
+	VBLENDVPS    Y10, Y11, Y5, Y5
+	VCMPPS       $0x11, Y9, Y6, Y10
+	VMULPS       Y8, Y6, Y11
+	VBLENDVPS    Y10, Y11, Y6, Y6
+	VCMPPS       $0x11, Y9, Y7, Y9
+	VMULPS       Y8, Y7, Y8
+	VBLENDVPS    Y9, Y8, Y7, Y7
+	JMP          rectified_8
+
+after_leak_8:
+	CMPQ         CX, $+3
+	JNE          after_ramp_8
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Y9
+	VFMADD213PS  Y9, Y8, Y0
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  Y9, Y8, Y2
+	VFMADD213PS  Y9, Y8, Y3
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  Y9, Y8, Y5
+	VFMADD213PS  Y9, Y8, Y6
+	VFMADD213PS  Y9, Y8, Y7
+
+after_ramp_8:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y8
+	VADDPS       Y8, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y8, Y2, Y2
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y8, Y7, Y7
+	JMP          clamp_8
+
+rare_rectifier_9:
+	CMPQ    CX, $+5
+	JNE     after_swish_9
+	VMOVUPS each_c0400000<>+0(SB), Y2
+	VMOVUPS each_3e2aaaab<>+0(SB), Y3
+	VMOVUPS each_3f800000<>+0(SB), Y4
+	VMAXPS  Y0, Y2, Y0
+	VSUBPS  Y2, Y0, Y5
+	VMULPS  Y3, Y5, Y5
+	VMINPS  Y5, Y4, Y5
+	VMULPS  Y5, Y0, Y0
+	VMAXPS  Y1, Y2, Y1
+	VSUBPS  Y2, Y1, Y2
+	VMULPS  Y3, Y2, Y2
+	VMINPS  Y2, Y4, Y2
+	VMULPS  Y2, Y1, Y1
+	JMP     rectified_9
+
+after_swish_9:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Y2
+	CMPQ         CX, $+4
+	JNE          after_leak_9
+	VXORPS       X3, X3, X3
+	VCMPPS       $0x11, Y3, Y0, Y4
+	VMULPS       Y2, Y0, Y5
+	VBLENDVPS    Y4, Y5, Y0, Y0
+	VCMPPS       $0x11, Y3, Y1, Y3
+	VMULPS       Y2, Y1, Y2
+	VBLENDVPS    Y3, Y2, Y1, Y1
+	JMP          rectified_9
+
+after_leak_9:
+	CMPQ         CX, $+3
+	JNE          after_ramp_9
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VFMADD213PS  Y3, Y2, Y1
+
+after_ramp_9:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y2
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	JMP          clamp_9
 
 // func MultiplyF32F16AVX512(b uintptr, t uintptr, n int)
 // Requires: AVX, AVX512F, MMX+
@@ -12727,33 +17464,21 @@ tile6x64:
 	VMOVUPS 64(DX), Z5
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
 	VMOVUPS 64(DX), Z13
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z16
 	VMOVUPS 64(DX), Z17
 	VMOVUPS 128(DX), Z18
 	VMOVUPS 192(DX), Z19
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z20
 	VMOVUPS 64(DX), Z21
@@ -13046,12 +17771,61 @@ step:
 	JNE          step
 
 after_step:
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias
+	VBROADCASTSD each_80000000<>+0(SB), Z24
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z24
+
+after_clamps:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z24, Z25
+	VADDPS Z25, Z0, Z0
+	VADDPS Z25, Z4, Z4
+	VADDPS Z25, Z8, Z8
+	VADDPS Z25, Z12, Z12
+	VADDPS Z25, Z16, Z16
+	VADDPS Z25, Z20, Z20
+	VADDPS 64(DX), Z24, Z25
+	VADDPS Z25, Z1, Z1
+	VADDPS Z25, Z5, Z5
+	VADDPS Z25, Z9, Z9
+	VADDPS Z25, Z13, Z13
+	VADDPS Z25, Z17, Z17
+	VADDPS Z25, Z21, Z21
+	VADDPS 128(DX), Z24, Z25
+	VADDPS Z25, Z2, Z2
+	VADDPS Z25, Z6, Z6
+	VADDPS Z25, Z10, Z10
+	VADDPS Z25, Z14, Z14
+	VADDPS Z25, Z18, Z18
+	VADDPS Z25, Z22, Z22
+	VADDPS 192(DX), Z24, Z24
+	VADDPS Z24, Z3, Z3
+	VADDPS Z24, Z7, Z7
+	VADDPS Z24, Z11, Z11
+	VADDPS Z24, Z15, Z15
+	VADDPS Z24, Z19, Z19
+	VADDPS Z24, Z23, Z23
+
+after_bias:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias
+	JEQ    after_residual
 	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
+	MOVQ   200(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -13060,198 +17834,108 @@ after_step:
 	VADDPS 64(DX), Z1, Z1
 	VADDPS 128(DX), Z2, Z2
 	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z4, Z4
 	VADDPS 64(DX), Z5, Z5
 	VADDPS 128(DX), Z6, Z6
 	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
 	VADDPS (DX), Z8, Z8
 	VADDPS 64(DX), Z9, Z9
 	VADDPS 128(DX), Z10, Z10
 	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
 	VADDPS (DX), Z12, Z12
 	VADDPS 64(DX), Z13, Z13
 	VADDPS 128(DX), Z14, Z14
 	VADDPS 192(DX), Z15, Z15
+	ADDQ   BX, DX
 	VADDPS (DX), Z16, Z16
 	VADDPS 64(DX), Z17, Z17
 	VADDPS 128(DX), Z18, Z18
 	VADDPS 192(DX), Z19, Z19
+	ADDQ   BX, DX
 	VADDPS (DX), Z20, Z20
 	VADDPS 64(DX), Z21, Z21
 	VADDPS 128(DX), Z22, Z22
 	VADDPS 192(DX), Z23, Z23
 
-after_bias:
+after_residual:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified
+	CMPQ DX, $+2
+	JGT  rare_rectifier
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier
+
+clamp:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z24
+	VMAXPS       Z0, Z24, Z0
+	VMAXPS       Z1, Z24, Z1
+	VMAXPS       Z2, Z24, Z2
+	VMAXPS       Z3, Z24, Z3
+	VMAXPS       Z4, Z24, Z4
+	VMAXPS       Z5, Z24, Z5
+	VMAXPS       Z6, Z24, Z6
+	VMAXPS       Z7, Z24, Z7
+	VMAXPS       Z8, Z24, Z8
+	VMAXPS       Z9, Z24, Z9
+	VMAXPS       Z10, Z24, Z10
+	VMAXPS       Z11, Z24, Z11
+	VMAXPS       Z12, Z24, Z12
+	VMAXPS       Z13, Z24, Z13
+	VMAXPS       Z14, Z24, Z14
+	VMAXPS       Z15, Z24, Z15
+	VMAXPS       Z16, Z24, Z16
+	VMAXPS       Z17, Z24, Z17
+	VMAXPS       Z18, Z24, Z18
+	VMAXPS       Z19, Z24, Z19
+	VMAXPS       Z20, Z24, Z20
+	VMAXPS       Z21, Z24, Z21
+	VMAXPS       Z22, Z24, Z22
+	VMAXPS       Z23, Z24, Z23
+	CMPQ         DX, $+1
+	JEQ          rectified
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled
-	VBROADCASTSS (DX), Z24
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate
-	VBROADCASTSS 4(DX), Z25
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z0
-	VMULPS       64(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z1
-	VMULPS       128(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z2
-	VMULPS       192(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z4
-	VMULPS       64(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z5
-	VMULPS       128(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z6
-	VMULPS       192(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z8
-	VMULPS       64(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z9
-	VMULPS       128(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z10
-	VMULPS       192(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z11
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z12
-	VMULPS       64(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z13
-	VMULPS       128(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z14
-	VMULPS       192(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z15
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z16
-	VMULPS       64(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z17
-	VMULPS       128(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z18
-	VMULPS       192(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z19
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z20
-	VMULPS       64(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z21
-	VMULPS       128(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z22
-	VMULPS       192(DX), Z25, Z25
-	VFMADD213PS  Z25, Z24, Z23
-	JMP          after_accumulate
+	VBROADCASTSS 244(DX), Z24
+	VMINPS       Z0, Z24, Z0
+	VMINPS       Z1, Z24, Z1
+	VMINPS       Z2, Z24, Z2
+	VMINPS       Z3, Z24, Z3
+	VMINPS       Z4, Z24, Z4
+	VMINPS       Z5, Z24, Z5
+	VMINPS       Z6, Z24, Z6
+	VMINPS       Z7, Z24, Z7
+	VMINPS       Z8, Z24, Z8
+	VMINPS       Z9, Z24, Z9
+	VMINPS       Z10, Z24, Z10
+	VMINPS       Z11, Z24, Z11
+	VMINPS       Z12, Z24, Z12
+	VMINPS       Z13, Z24, Z13
+	VMINPS       Z14, Z24, Z14
+	VMINPS       Z15, Z24, Z15
+	VMINPS       Z16, Z24, Z16
+	VMINPS       Z17, Z24, Z17
+	VMINPS       Z18, Z24, Z18
+	VMINPS       Z19, Z24, Z19
+	VMINPS       Z20, Z24, Z20
+	VMINPS       Z21, Z24, Z21
+	VMINPS       Z22, Z24, Z22
+	VMINPS       Z23, Z24, Z23
 
-not_accumulate:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z0
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z1
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z2
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z4
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z5
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z6
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z8
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z9
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z10
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z11
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z12
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z13
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z14
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z15
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z16
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z17
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z18
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z19
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z20
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z21
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z22
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z23
-
-after_accumulate:
-	JMP after_scaled
-
-not_scaled:
+rectified:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_2
+	JEQ     after_accumulate
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -13270,41 +17954,28 @@ not_scaled:
 	VADDPS  64(DX), Z5, Z5
 	VADDPS  128(DX), Z6, Z6
 	VADDPS  192(DX), Z7, Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z8, Z8
 	VADDPS  64(DX), Z9, Z9
 	VADDPS  128(DX), Z10, Z10
 	VADDPS  192(DX), Z11, Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z12, Z12
 	VADDPS  64(DX), Z13, Z13
 	VADDPS  128(DX), Z14, Z14
 	VADDPS  192(DX), Z15, Z15
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z16, Z16
 	VADDPS  64(DX), Z17, Z17
 	VADDPS  128(DX), Z18, Z18
 	VADDPS  192(DX), Z19, Z19
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z20, Z20
 	VADDPS  64(DX), Z21, Z21
 	VADDPS  128(DX), Z22, Z22
 	VADDPS  192(DX), Z23, Z23
 
-after_accumulate_2:
-after_scaled:
+after_accumulate:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -13323,33 +17994,21 @@ after_scaled:
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z16, (DX)
 	VMOVUPS Z17, 64(DX)
 	VMOVUPS Z18, 128(DX)
 	VMOVUPS Z19, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z20, (DX)
 	VMOVUPS Z21, 64(DX)
@@ -13397,27 +18056,15 @@ tile6x32:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	VMOVUPS 64(DX), Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z6
 	VMOVUPS 64(DX), Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z10
 	VMOVUPS 64(DX), Z11
@@ -13618,152 +18265,121 @@ step_2:
 	JNE          step_2
 
 after_step_2:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_2
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_2
+	VBROADCASTSD each_80000000<>+0(SB), Z12
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_2
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z12
+
+after_clamps_2:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z13
+	VADDPS Z13, Z0, Z0
+	VADDPS Z13, Z2, Z2
+	VADDPS Z13, Z4, Z4
+	VADDPS Z13, Z6, Z6
+	VADDPS Z13, Z8, Z8
+	VADDPS Z13, Z10, Z10
+	VADDPS 64(DX), Z12, Z12
+	VADDPS Z12, Z1, Z1
+	VADDPS Z12, Z3, Z3
+	VADDPS Z12, Z5, Z5
+	VADDPS Z12, Z7, Z7
+	VADDPS Z12, Z9, Z9
+	VADDPS Z12, Z11, Z11
+
+after_bias_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_2
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z0, Z0
 	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z2, Z2
 	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
 	VADDPS (DX), Z4, Z4
 	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
 	VADDPS (DX), Z6, Z6
 	VADDPS 64(DX), Z7, Z7
+	ADDQ   BX, DX
 	VADDPS (DX), Z8, Z8
 	VADDPS 64(DX), Z9, Z9
+	ADDQ   BX, DX
 	VADDPS (DX), Z10, Z10
 	VADDPS 64(DX), Z11, Z11
 
-after_bias_2:
+after_residual_2:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_2
+	CMPQ DX, $+2
+	JGT  rare_rectifier_2
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_2
+
+clamp_2:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z12
+	VMAXPS       Z0, Z12, Z0
+	VMAXPS       Z1, Z12, Z1
+	VMAXPS       Z2, Z12, Z2
+	VMAXPS       Z3, Z12, Z3
+	VMAXPS       Z4, Z12, Z4
+	VMAXPS       Z5, Z12, Z5
+	VMAXPS       Z6, Z12, Z6
+	VMAXPS       Z7, Z12, Z7
+	VMAXPS       Z8, Z12, Z8
+	VMAXPS       Z9, Z12, Z9
+	VMAXPS       Z10, Z12, Z10
+	VMAXPS       Z11, Z12, Z11
+	CMPQ         DX, $+1
+	JEQ          rectified_2
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_2
-	VBROADCASTSS (DX), Z12
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate_2
-	VBROADCASTSS 4(DX), Z13
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z0
-	VMULPS       64(DX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z2
-	VMULPS       64(DX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z4
-	VMULPS       64(DX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z6
-	VMULPS       64(DX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z8
-	VMULPS       64(DX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z9
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z10
-	VMULPS       64(DX), Z13, Z13
-	VFMADD213PS  Z13, Z12, Z11
-	JMP          after_accumulate_3
+	VBROADCASTSS 244(DX), Z12
+	VMINPS       Z0, Z12, Z0
+	VMINPS       Z1, Z12, Z1
+	VMINPS       Z2, Z12, Z2
+	VMINPS       Z3, Z12, Z3
+	VMINPS       Z4, Z12, Z4
+	VMINPS       Z5, Z12, Z5
+	VMINPS       Z6, Z12, Z6
+	VMINPS       Z7, Z12, Z7
+	VMINPS       Z8, Z12, Z8
+	VMINPS       Z9, Z12, Z9
+	VMINPS       Z10, Z12, Z10
+	VMINPS       Z11, Z12, Z11
 
-not_accumulate_2:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z0
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z2
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z4
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z6
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z8
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z9
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z10
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z11
-
-after_accumulate_3:
-	JMP after_scaled_2
-
-not_scaled_2:
+rectified_2:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_4
+	JEQ     after_accumulate_2
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -13778,33 +18394,20 @@ not_scaled_2:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z2, Z2
 	VADDPS  64(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
 	VADDPS  64(DX), Z5, Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z6, Z6
 	VADDPS  64(DX), Z7, Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z8, Z8
 	VADDPS  64(DX), Z9, Z9
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z10, Z10
 	VADDPS  64(DX), Z11, Z11
 
-after_accumulate_4:
-after_scaled_2:
+after_accumulate_2:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -13819,27 +18422,15 @@ after_scaled_2:
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z3, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z10, (DX)
 	VMOVUPS Z11, 64(DX)
@@ -13877,24 +18468,12 @@ tile6x16:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z5
 
@@ -14049,122 +18628,96 @@ step_3:
 	JNE          step_3
 
 after_step_3:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_3
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_3
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_3
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z6
+
+after_clamps_3:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS (DX), Z1, Z1
-	VADDPS (DX), Z2, Z2
-	VADDPS (DX), Z3, Z3
-	VADDPS (DX), Z4, Z4
-	VADDPS (DX), Z5, Z5
+	VADDPS (DX), Z6, Z6
+	VADDPS Z6, Z0, Z0
+	VADDPS Z6, Z1, Z1
+	VADDPS Z6, Z2, Z2
+	VADDPS Z6, Z3, Z3
+	VADDPS Z6, Z4, Z4
+	VADDPS Z6, Z5, Z5
 
 after_bias_3:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_3
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	ADDQ   BX, DX
+	VADDPS (DX), Z5, Z5
+
+after_residual_3:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_3
+	CMPQ DX, $+2
+	JGT  rare_rectifier_3
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_3
+
+clamp_3:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	CMPQ         DX, $+1
+	JEQ          rectified_3
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_3
-	VBROADCASTSS (DX), Z6
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate_3
-	VBROADCASTSS 4(DX), Z7
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z7, Z8
-	VFMADD213PS  Z8, Z6, Z0
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z7, Z8
-	VFMADD213PS  Z8, Z6, Z1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z7, Z8
-	VFMADD213PS  Z8, Z6, Z2
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z7, Z8
-	VFMADD213PS  Z8, Z6, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z7, Z8
-	VFMADD213PS  Z8, Z6, Z4
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z7, Z7
-	VFMADD213PS  Z7, Z6, Z5
-	JMP          after_accumulate_5
+	VBROADCASTSS 244(DX), Z6
+	VMINPS       Z0, Z6, Z0
+	VMINPS       Z1, Z6, Z1
+	VMINPS       Z2, Z6, Z2
+	VMINPS       Z3, Z6, Z3
+	VMINPS       Z4, Z6, Z4
+	VMINPS       Z5, Z6, Z5
 
-not_accumulate_3:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z0
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z2
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z4
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z5
-
-after_accumulate_5:
-	JMP after_scaled_3
-
-not_scaled_3:
+rectified_3:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_6
+	JEQ     after_accumulate_3
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -14177,29 +18730,16 @@ not_scaled_3:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z2, Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z5, Z5
 
-after_accumulate_6:
-after_scaled_3:
+after_accumulate_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -14212,24 +18752,12 @@ after_scaled_3:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z5, (DX)
 	ADDQ    $+1, AX
@@ -14294,25 +18822,16 @@ tile5x64:
 	VMOVUPS 64(DX), Z5
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
 	VMOVUPS 64(DX), Z13
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z16
 	VMOVUPS 64(DX), Z17
@@ -14574,12 +19093,57 @@ step_4:
 	JNE          step_4
 
 after_step_4:
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_4
+	VBROADCASTSD each_80000000<>+0(SB), Z20
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_4
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z20
+
+after_clamps_4:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z20, Z21
+	VADDPS Z21, Z0, Z0
+	VADDPS Z21, Z4, Z4
+	VADDPS Z21, Z8, Z8
+	VADDPS Z21, Z12, Z12
+	VADDPS Z21, Z16, Z16
+	VADDPS 64(DX), Z20, Z21
+	VADDPS Z21, Z1, Z1
+	VADDPS Z21, Z5, Z5
+	VADDPS Z21, Z9, Z9
+	VADDPS Z21, Z13, Z13
+	VADDPS Z21, Z17, Z17
+	VADDPS 128(DX), Z20, Z21
+	VADDPS Z21, Z2, Z2
+	VADDPS Z21, Z6, Z6
+	VADDPS Z21, Z10, Z10
+	VADDPS Z21, Z14, Z14
+	VADDPS Z21, Z18, Z18
+	VADDPS 192(DX), Z20, Z20
+	VADDPS Z20, Z3, Z3
+	VADDPS Z20, Z7, Z7
+	VADDPS Z20, Z11, Z11
+	VADDPS Z20, Z15, Z15
+	VADDPS Z20, Z19, Z19
+
+after_bias_4:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_4
+	JEQ    after_residual_4
 	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
+	MOVQ   200(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -14588,170 +19152,95 @@ after_step_4:
 	VADDPS 64(DX), Z1, Z1
 	VADDPS 128(DX), Z2, Z2
 	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z4, Z4
 	VADDPS 64(DX), Z5, Z5
 	VADDPS 128(DX), Z6, Z6
 	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
 	VADDPS (DX), Z8, Z8
 	VADDPS 64(DX), Z9, Z9
 	VADDPS 128(DX), Z10, Z10
 	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
 	VADDPS (DX), Z12, Z12
 	VADDPS 64(DX), Z13, Z13
 	VADDPS 128(DX), Z14, Z14
 	VADDPS 192(DX), Z15, Z15
+	ADDQ   BX, DX
 	VADDPS (DX), Z16, Z16
 	VADDPS 64(DX), Z17, Z17
 	VADDPS 128(DX), Z18, Z18
 	VADDPS 192(DX), Z19, Z19
 
-after_bias_4:
+after_residual_4:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_4
+	CMPQ DX, $+2
+	JGT  rare_rectifier_4
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_4
+
+clamp_4:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z20
+	VMAXPS       Z0, Z20, Z0
+	VMAXPS       Z1, Z20, Z1
+	VMAXPS       Z2, Z20, Z2
+	VMAXPS       Z3, Z20, Z3
+	VMAXPS       Z4, Z20, Z4
+	VMAXPS       Z5, Z20, Z5
+	VMAXPS       Z6, Z20, Z6
+	VMAXPS       Z7, Z20, Z7
+	VMAXPS       Z8, Z20, Z8
+	VMAXPS       Z9, Z20, Z9
+	VMAXPS       Z10, Z20, Z10
+	VMAXPS       Z11, Z20, Z11
+	VMAXPS       Z12, Z20, Z12
+	VMAXPS       Z13, Z20, Z13
+	VMAXPS       Z14, Z20, Z14
+	VMAXPS       Z15, Z20, Z15
+	VMAXPS       Z16, Z20, Z16
+	VMAXPS       Z17, Z20, Z17
+	VMAXPS       Z18, Z20, Z18
+	VMAXPS       Z19, Z20, Z19
+	CMPQ         DX, $+1
+	JEQ          rectified_4
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_4
-	VBROADCASTSS (DX), Z20
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate_4
-	VBROADCASTSS 4(DX), Z21
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z0
-	VMULPS       64(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z1
-	VMULPS       128(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z2
-	VMULPS       192(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z4
-	VMULPS       64(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z5
-	VMULPS       128(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z6
-	VMULPS       192(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z8
-	VMULPS       64(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z9
-	VMULPS       128(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z10
-	VMULPS       192(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z11
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z12
-	VMULPS       64(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z13
-	VMULPS       128(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z14
-	VMULPS       192(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z15
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z16
-	VMULPS       64(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z17
-	VMULPS       128(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z18
-	VMULPS       192(DX), Z21, Z21
-	VFMADD213PS  Z21, Z20, Z19
-	JMP          after_accumulate_7
+	VBROADCASTSS 244(DX), Z20
+	VMINPS       Z0, Z20, Z0
+	VMINPS       Z1, Z20, Z1
+	VMINPS       Z2, Z20, Z2
+	VMINPS       Z3, Z20, Z3
+	VMINPS       Z4, Z20, Z4
+	VMINPS       Z5, Z20, Z5
+	VMINPS       Z6, Z20, Z6
+	VMINPS       Z7, Z20, Z7
+	VMINPS       Z8, Z20, Z8
+	VMINPS       Z9, Z20, Z9
+	VMINPS       Z10, Z20, Z10
+	VMINPS       Z11, Z20, Z11
+	VMINPS       Z12, Z20, Z12
+	VMINPS       Z13, Z20, Z13
+	VMINPS       Z14, Z20, Z14
+	VMINPS       Z15, Z20, Z15
+	VMINPS       Z16, Z20, Z16
+	VMINPS       Z17, Z20, Z17
+	VMINPS       Z18, Z20, Z18
+	VMINPS       Z19, Z20, Z19
 
-not_accumulate_4:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z0
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z1
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z2
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z4
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z5
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z6
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z8
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z9
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z10
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z11
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z12
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z13
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z14
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z15
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z16
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z17
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z18
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z19
-
-after_accumulate_7:
-	JMP after_scaled_4
-
-not_scaled_4:
+rectified_4:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_8
+	JEQ     after_accumulate_4
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -14770,33 +19259,23 @@ not_scaled_4:
 	VADDPS  64(DX), Z5, Z5
 	VADDPS  128(DX), Z6, Z6
 	VADDPS  192(DX), Z7, Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z8, Z8
 	VADDPS  64(DX), Z9, Z9
 	VADDPS  128(DX), Z10, Z10
 	VADDPS  192(DX), Z11, Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z12, Z12
 	VADDPS  64(DX), Z13, Z13
 	VADDPS  128(DX), Z14, Z14
 	VADDPS  192(DX), Z15, Z15
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z16, Z16
 	VADDPS  64(DX), Z17, Z17
 	VADDPS  128(DX), Z18, Z18
 	VADDPS  192(DX), Z19, Z19
 
-after_accumulate_8:
-after_scaled_4:
+after_accumulate_4:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -14815,25 +19294,16 @@ after_scaled_4:
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z16, (DX)
 	VMOVUPS Z17, 64(DX)
@@ -14879,21 +19349,12 @@ tile5x32:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	VMOVUPS 64(DX), Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z6
 	VMOVUPS 64(DX), Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
@@ -15073,134 +19534,112 @@ step_5:
 	JNE          step_5
 
 after_step_5:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_5
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_5
+	VBROADCASTSD each_80000000<>+0(SB), Z10
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_5
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z10
+
+after_clamps_5:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
+	VADDPS (DX), Z10, Z11
+	VADDPS Z11, Z0, Z0
+	VADDPS Z11, Z2, Z2
+	VADDPS Z11, Z4, Z4
+	VADDPS Z11, Z6, Z6
+	VADDPS Z11, Z8, Z8
+	VADDPS 64(DX), Z10, Z10
+	VADDPS Z10, Z1, Z1
+	VADDPS Z10, Z3, Z3
+	VADDPS Z10, Z5, Z5
+	VADDPS Z10, Z7, Z7
+	VADDPS Z10, Z9, Z9
+
+after_bias_5:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_5
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z0, Z0
 	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z2, Z2
 	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
 	VADDPS (DX), Z4, Z4
 	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
 	VADDPS (DX), Z6, Z6
 	VADDPS 64(DX), Z7, Z7
+	ADDQ   BX, DX
 	VADDPS (DX), Z8, Z8
 	VADDPS 64(DX), Z9, Z9
 
-after_bias_5:
+after_residual_5:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_5
+	CMPQ DX, $+2
+	JGT  rare_rectifier_5
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_5
+
+clamp_5:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z10
+	VMAXPS       Z0, Z10, Z0
+	VMAXPS       Z1, Z10, Z1
+	VMAXPS       Z2, Z10, Z2
+	VMAXPS       Z3, Z10, Z3
+	VMAXPS       Z4, Z10, Z4
+	VMAXPS       Z5, Z10, Z5
+	VMAXPS       Z6, Z10, Z6
+	VMAXPS       Z7, Z10, Z7
+	VMAXPS       Z8, Z10, Z8
+	VMAXPS       Z9, Z10, Z9
+	CMPQ         DX, $+1
+	JEQ          rectified_5
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_5
-	VBROADCASTSS (DX), Z10
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate_5
-	VBROADCASTSS 4(DX), Z11
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z11, Z12
-	VFMADD213PS  Z12, Z10, Z0
-	VMULPS       64(DX), Z11, Z12
-	VFMADD213PS  Z12, Z10, Z1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z11, Z12
-	VFMADD213PS  Z12, Z10, Z2
-	VMULPS       64(DX), Z11, Z12
-	VFMADD213PS  Z12, Z10, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z11, Z12
-	VFMADD213PS  Z12, Z10, Z4
-	VMULPS       64(DX), Z11, Z12
-	VFMADD213PS  Z12, Z10, Z5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z11, Z12
-	VFMADD213PS  Z12, Z10, Z6
-	VMULPS       64(DX), Z11, Z12
-	VFMADD213PS  Z12, Z10, Z7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z11, Z12
-	VFMADD213PS  Z12, Z10, Z8
-	VMULPS       64(DX), Z11, Z11
-	VFMADD213PS  Z11, Z10, Z9
-	JMP          after_accumulate_9
+	VBROADCASTSS 244(DX), Z10
+	VMINPS       Z0, Z10, Z0
+	VMINPS       Z1, Z10, Z1
+	VMINPS       Z2, Z10, Z2
+	VMINPS       Z3, Z10, Z3
+	VMINPS       Z4, Z10, Z4
+	VMINPS       Z5, Z10, Z5
+	VMINPS       Z6, Z10, Z6
+	VMINPS       Z7, Z10, Z7
+	VMINPS       Z8, Z10, Z8
+	VMINPS       Z9, Z10, Z9
 
-not_accumulate_5:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X11, X11, X11
-	VFMADD213PS Z11, Z10, Z0
-	VXORPS      X11, X11, X11
-	VFMADD213PS Z11, Z10, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X11, X11, X11
-	VFMADD213PS Z11, Z10, Z2
-	VXORPS      X11, X11, X11
-	VFMADD213PS Z11, Z10, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X11, X11, X11
-	VFMADD213PS Z11, Z10, Z4
-	VXORPS      X11, X11, X11
-	VFMADD213PS Z11, Z10, Z5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X11, X11, X11
-	VFMADD213PS Z11, Z10, Z6
-	VXORPS      X11, X11, X11
-	VFMADD213PS Z11, Z10, Z7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X11, X11, X11
-	VFMADD213PS Z11, Z10, Z8
-	VXORPS      X11, X11, X11
-	VFMADD213PS Z11, Z10, Z9
-
-after_accumulate_9:
-	JMP after_scaled_5
-
-not_scaled_5:
+rectified_5:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_10
+	JEQ     after_accumulate_5
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -15215,27 +19654,17 @@ not_scaled_5:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z2, Z2
 	VADDPS  64(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
 	VADDPS  64(DX), Z5, Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z6, Z6
 	VADDPS  64(DX), Z7, Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z8, Z8
 	VADDPS  64(DX), Z9, Z9
 
-after_accumulate_10:
-after_scaled_5:
+after_accumulate_5:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -15250,21 +19679,12 @@ after_scaled_5:
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z3, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
@@ -15301,19 +19721,10 @@ tile5x16:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 
@@ -15452,109 +19863,91 @@ step_6:
 	JNE          step_6
 
 after_step_6:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_6
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_6
+	VBROADCASTSD each_80000000<>+0(SB), Z5
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_6
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z5
+
+after_clamps_6:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS (DX), Z1, Z1
-	VADDPS (DX), Z2, Z2
-	VADDPS (DX), Z3, Z3
-	VADDPS (DX), Z4, Z4
+	VADDPS (DX), Z5, Z5
+	VADDPS Z5, Z0, Z0
+	VADDPS Z5, Z1, Z1
+	VADDPS Z5, Z2, Z2
+	VADDPS Z5, Z3, Z3
+	VADDPS Z5, Z4, Z4
 
 after_bias_6:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_6
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+
+after_residual_6:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_6
+	CMPQ DX, $+2
+	JGT  rare_rectifier_6
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_6
+
+clamp_6:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z5
+	VMAXPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z5, Z3
+	VMAXPS       Z4, Z5, Z4
+	CMPQ         DX, $+1
+	JEQ          rectified_6
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_6
-	VBROADCASTSS (DX), Z5
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate_6
-	VBROADCASTSS 4(DX), Z6
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z6, Z7
-	VFMADD213PS  Z7, Z5, Z0
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z6, Z7
-	VFMADD213PS  Z7, Z5, Z1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z6, Z7
-	VFMADD213PS  Z7, Z5, Z2
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z6, Z7
-	VFMADD213PS  Z7, Z5, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z6, Z6
-	VFMADD213PS  Z6, Z5, Z4
-	JMP          after_accumulate_11
+	VBROADCASTSS 244(DX), Z5
+	VMINPS       Z0, Z5, Z0
+	VMINPS       Z1, Z5, Z1
+	VMINPS       Z2, Z5, Z2
+	VMINPS       Z3, Z5, Z3
+	VMINPS       Z4, Z5, Z4
 
-not_accumulate_6:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X6, X6, X6
-	VFMADD213PS Z6, Z5, Z0
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X6, X6, X6
-	VFMADD213PS Z6, Z5, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X6, X6, X6
-	VFMADD213PS Z6, Z5, Z2
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X6, X6, X6
-	VFMADD213PS Z6, Z5, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X6, X6, X6
-	VFMADD213PS Z6, Z5, Z4
-
-after_accumulate_11:
-	JMP after_scaled_6
-
-not_scaled_6:
+rectified_6:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_12
+	JEQ     after_accumulate_6
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -15567,24 +19960,14 @@ not_scaled_6:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z2, Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
 
-after_accumulate_12:
-after_scaled_6:
+after_accumulate_6:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -15597,19 +19980,10 @@ after_scaled_6:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	ADDQ    $+1, AX
@@ -15670,17 +20044,11 @@ tile4x64:
 	VMOVUPS 64(DX), Z5
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
 	VMOVUPS 64(DX), Z13
@@ -15911,12 +20279,53 @@ step_7:
 	JNE          step_7
 
 after_step_7:
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_7
+	VBROADCASTSD each_80000000<>+0(SB), Z16
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_7
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z16
+
+after_clamps_7:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z16, Z17
+	VADDPS Z17, Z0, Z0
+	VADDPS Z17, Z4, Z4
+	VADDPS Z17, Z8, Z8
+	VADDPS Z17, Z12, Z12
+	VADDPS 64(DX), Z16, Z17
+	VADDPS Z17, Z1, Z1
+	VADDPS Z17, Z5, Z5
+	VADDPS Z17, Z9, Z9
+	VADDPS Z17, Z13, Z13
+	VADDPS 128(DX), Z16, Z17
+	VADDPS Z17, Z2, Z2
+	VADDPS Z17, Z6, Z6
+	VADDPS Z17, Z10, Z10
+	VADDPS Z17, Z14, Z14
+	VADDPS 192(DX), Z16, Z16
+	VADDPS Z16, Z3, Z3
+	VADDPS Z16, Z7, Z7
+	VADDPS Z16, Z11, Z11
+	VADDPS Z16, Z15, Z15
+
+after_bias_7:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_7
+	JEQ    after_residual_7
 	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
+	MOVQ   200(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -15925,142 +20334,82 @@ after_step_7:
 	VADDPS 64(DX), Z1, Z1
 	VADDPS 128(DX), Z2, Z2
 	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z4, Z4
 	VADDPS 64(DX), Z5, Z5
 	VADDPS 128(DX), Z6, Z6
 	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
 	VADDPS (DX), Z8, Z8
 	VADDPS 64(DX), Z9, Z9
 	VADDPS 128(DX), Z10, Z10
 	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
 	VADDPS (DX), Z12, Z12
 	VADDPS 64(DX), Z13, Z13
 	VADDPS 128(DX), Z14, Z14
 	VADDPS 192(DX), Z15, Z15
 
-after_bias_7:
+after_residual_7:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_7
+	CMPQ DX, $+2
+	JGT  rare_rectifier_7
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_7
+
+clamp_7:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z16
+	VMAXPS       Z0, Z16, Z0
+	VMAXPS       Z1, Z16, Z1
+	VMAXPS       Z2, Z16, Z2
+	VMAXPS       Z3, Z16, Z3
+	VMAXPS       Z4, Z16, Z4
+	VMAXPS       Z5, Z16, Z5
+	VMAXPS       Z6, Z16, Z6
+	VMAXPS       Z7, Z16, Z7
+	VMAXPS       Z8, Z16, Z8
+	VMAXPS       Z9, Z16, Z9
+	VMAXPS       Z10, Z16, Z10
+	VMAXPS       Z11, Z16, Z11
+	VMAXPS       Z12, Z16, Z12
+	VMAXPS       Z13, Z16, Z13
+	VMAXPS       Z14, Z16, Z14
+	VMAXPS       Z15, Z16, Z15
+	CMPQ         DX, $+1
+	JEQ          rectified_7
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_7
-	VBROADCASTSS (DX), Z16
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate_7
-	VBROADCASTSS 4(DX), Z17
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z0
-	VMULPS       64(DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z1
-	VMULPS       128(DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z2
-	VMULPS       192(DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z4
-	VMULPS       64(DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z5
-	VMULPS       128(DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z6
-	VMULPS       192(DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z8
-	VMULPS       64(DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z9
-	VMULPS       128(DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z10
-	VMULPS       192(DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z11
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z12
-	VMULPS       64(DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z13
-	VMULPS       128(DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z14
-	VMULPS       192(DX), Z17, Z17
-	VFMADD213PS  Z17, Z16, Z15
-	JMP          after_accumulate_13
+	VBROADCASTSS 244(DX), Z16
+	VMINPS       Z0, Z16, Z0
+	VMINPS       Z1, Z16, Z1
+	VMINPS       Z2, Z16, Z2
+	VMINPS       Z3, Z16, Z3
+	VMINPS       Z4, Z16, Z4
+	VMINPS       Z5, Z16, Z5
+	VMINPS       Z6, Z16, Z6
+	VMINPS       Z7, Z16, Z7
+	VMINPS       Z8, Z16, Z8
+	VMINPS       Z9, Z16, Z9
+	VMINPS       Z10, Z16, Z10
+	VMINPS       Z11, Z16, Z11
+	VMINPS       Z12, Z16, Z12
+	VMINPS       Z13, Z16, Z13
+	VMINPS       Z14, Z16, Z14
+	VMINPS       Z15, Z16, Z15
 
-not_accumulate_7:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z0
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z1
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z2
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z4
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z5
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z6
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z8
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z9
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z10
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z11
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z12
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z13
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z14
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z15
-
-after_accumulate_13:
-	JMP after_scaled_7
-
-not_scaled_7:
+rectified_7:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_14
+	JEQ     after_accumulate_7
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -16079,25 +20428,18 @@ not_scaled_7:
 	VADDPS  64(DX), Z5, Z5
 	VADDPS  128(DX), Z6, Z6
 	VADDPS  192(DX), Z7, Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z8, Z8
 	VADDPS  64(DX), Z9, Z9
 	VADDPS  128(DX), Z10, Z10
 	VADDPS  192(DX), Z11, Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z12, Z12
 	VADDPS  64(DX), Z13, Z13
 	VADDPS  128(DX), Z14, Z14
 	VADDPS  192(DX), Z15, Z15
 
-after_accumulate_14:
-after_scaled_7:
+after_accumulate_7:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -16116,17 +20458,11 @@ after_scaled_7:
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
@@ -16170,15 +20506,9 @@ tile4x32:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	VMOVUPS 64(DX), Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z6
 	VMOVUPS 64(DX), Z7
@@ -16337,116 +20667,103 @@ step_8:
 	JNE          step_8
 
 after_step_8:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_8
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_8
+	VBROADCASTSD each_80000000<>+0(SB), Z8
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_8
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z8
+
+after_clamps_8:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z9
+	VADDPS Z9, Z0, Z0
+	VADDPS Z9, Z2, Z2
+	VADDPS Z9, Z4, Z4
+	VADDPS Z9, Z6, Z6
+	VADDPS 64(DX), Z8, Z8
+	VADDPS Z8, Z1, Z1
+	VADDPS Z8, Z3, Z3
+	VADDPS Z8, Z5, Z5
+	VADDPS Z8, Z7, Z7
+
+after_bias_8:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_8
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z0, Z0
 	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z2, Z2
 	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
 	VADDPS (DX), Z4, Z4
 	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
 	VADDPS (DX), Z6, Z6
 	VADDPS 64(DX), Z7, Z7
 
-after_bias_8:
+after_residual_8:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_8
+	CMPQ DX, $+2
+	JGT  rare_rectifier_8
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_8
+
+clamp_8:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z8
+	VMAXPS       Z0, Z8, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMAXPS       Z7, Z8, Z7
+	CMPQ         DX, $+1
+	JEQ          rectified_8
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_8
-	VBROADCASTSS (DX), Z8
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate_8
-	VBROADCASTSS 4(DX), Z9
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z0
-	VMULPS       64(DX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z2
-	VMULPS       64(DX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z4
-	VMULPS       64(DX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z6
-	VMULPS       64(DX), Z9, Z9
-	VFMADD213PS  Z9, Z8, Z7
-	JMP          after_accumulate_15
+	VBROADCASTSS 244(DX), Z8
+	VMINPS       Z0, Z8, Z0
+	VMINPS       Z1, Z8, Z1
+	VMINPS       Z2, Z8, Z2
+	VMINPS       Z3, Z8, Z3
+	VMINPS       Z4, Z8, Z4
+	VMINPS       Z5, Z8, Z5
+	VMINPS       Z6, Z8, Z6
+	VMINPS       Z7, Z8, Z7
 
-not_accumulate_8:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z0
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z2
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z4
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z6
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z7
-
-after_accumulate_15:
-	JMP after_scaled_8
-
-not_scaled_8:
+rectified_8:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_16
+	JEQ     after_accumulate_8
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -16461,21 +20778,14 @@ not_scaled_8:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z2, Z2
 	VADDPS  64(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
 	VADDPS  64(DX), Z5, Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z6, Z6
 	VADDPS  64(DX), Z7, Z7
 
-after_accumulate_16:
-after_scaled_8:
+after_accumulate_8:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -16490,15 +20800,9 @@ after_scaled_8:
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z3, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
@@ -16534,14 +20838,8 @@ tile4x16:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
 
@@ -16664,96 +20962,86 @@ step_9:
 	JNE          step_9
 
 after_step_9:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_9
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_9
+	VBROADCASTSD each_80000000<>+0(SB), Z4
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_9
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z4
+
+after_clamps_9:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS (DX), Z1, Z1
-	VADDPS (DX), Z2, Z2
-	VADDPS (DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS Z4, Z0, Z0
+	VADDPS Z4, Z1, Z1
+	VADDPS Z4, Z2, Z2
+	VADDPS Z4, Z3, Z3
 
 after_bias_9:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_9
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+
+after_residual_9:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_9
+	CMPQ DX, $+2
+	JGT  rare_rectifier_9
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_9
+
+clamp_9:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	CMPQ         DX, $+1
+	JEQ          rectified_9
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_9
-	VBROADCASTSS (DX), Z4
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate_9
-	VBROADCASTSS 4(DX), Z5
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z5, Z6
-	VFMADD213PS  Z6, Z4, Z0
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z5, Z6
-	VFMADD213PS  Z6, Z4, Z1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z5, Z6
-	VFMADD213PS  Z6, Z4, Z2
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z5, Z5
-	VFMADD213PS  Z5, Z4, Z3
-	JMP          after_accumulate_17
+	VBROADCASTSS 244(DX), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
 
-not_accumulate_9:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z0
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z2
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z3
-
-after_accumulate_17:
-	JMP after_scaled_9
-
-not_scaled_9:
+rectified_9:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_18
+	JEQ     after_accumulate_9
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -16766,19 +21054,12 @@ not_scaled_9:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z2, Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z3, Z3
 
-after_accumulate_18:
-after_scaled_9:
+after_accumulate_9:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -16791,14 +21072,8 @@ after_scaled_9:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
 	ADDQ    $+1, AX
@@ -16855,9 +21130,6 @@ tile3x64:
 	VMOVUPS 64(CX), Z5
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
-	MOVQ    t+8(FP), DX
-	MOVQ    104(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z8
 	VMOVUPS 64(CX), Z9
@@ -17055,12 +21327,49 @@ step_10:
 	JNE          step_10
 
 after_step_10:
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_10
+	VBROADCASTSD each_80000000<>+0(SB), Z12
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_10
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z12
+
+after_clamps_10:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z12, Z13
+	VADDPS Z13, Z0, Z0
+	VADDPS Z13, Z4, Z4
+	VADDPS Z13, Z8, Z8
+	VADDPS 64(CX), Z12, Z13
+	VADDPS Z13, Z1, Z1
+	VADDPS Z13, Z5, Z5
+	VADDPS Z13, Z9, Z9
+	VADDPS 128(CX), Z12, Z13
+	VADDPS Z13, Z2, Z2
+	VADDPS Z13, Z6, Z6
+	VADDPS Z13, Z10, Z10
+	VADDPS 192(CX), Z12, Z12
+	VADDPS Z12, Z3, Z3
+	VADDPS Z12, Z7, Z7
+	VADDPS Z12, Z11, Z11
+
+after_bias_10:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_10
+	JEQ    after_residual_10
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -17069,114 +21378,69 @@ after_step_10:
 	VADDPS 64(CX), Z1, Z1
 	VADDPS 128(CX), Z2, Z2
 	VADDPS 192(CX), Z3, Z3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Z4, Z4
 	VADDPS 64(CX), Z5, Z5
 	VADDPS 128(CX), Z6, Z6
 	VADDPS 192(CX), Z7, Z7
+	ADDQ   DX, CX
 	VADDPS (CX), Z8, Z8
 	VADDPS 64(CX), Z9, Z9
 	VADDPS 128(CX), Z10, Z10
 	VADDPS 192(CX), Z11, Z11
 
-after_bias_10:
+after_residual_10:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_10
+	CMPQ CX, $+2
+	JGT  rare_rectifier_10
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_10
+
+clamp_10:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Z12
+	VMAXPS       Z0, Z12, Z0
+	VMAXPS       Z1, Z12, Z1
+	VMAXPS       Z2, Z12, Z2
+	VMAXPS       Z3, Z12, Z3
+	VMAXPS       Z4, Z12, Z4
+	VMAXPS       Z5, Z12, Z5
+	VMAXPS       Z6, Z12, Z6
+	VMAXPS       Z7, Z12, Z7
+	VMAXPS       Z8, Z12, Z8
+	VMAXPS       Z9, Z12, Z9
+	VMAXPS       Z10, Z12, Z10
+	VMAXPS       Z11, Z12, Z11
+	CMPQ         CX, $+1
+	JEQ          rectified_10
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_10
-	VBROADCASTSS (CX), Z12
-	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_10
-	VBROADCASTSS 4(CX), Z13
-	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z0
-	VMULPS       64(CX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z1
-	VMULPS       128(CX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z2
-	VMULPS       192(CX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z3
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z4
-	VMULPS       64(CX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z5
-	VMULPS       128(CX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z6
-	VMULPS       192(CX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z7
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z8
-	VMULPS       64(CX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z9
-	VMULPS       128(CX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z10
-	VMULPS       192(CX), Z13, Z13
-	VFMADD213PS  Z13, Z12, Z11
-	JMP          after_accumulate_19
+	VBROADCASTSS 244(CX), Z12
+	VMINPS       Z0, Z12, Z0
+	VMINPS       Z1, Z12, Z1
+	VMINPS       Z2, Z12, Z2
+	VMINPS       Z3, Z12, Z3
+	VMINPS       Z4, Z12, Z4
+	VMINPS       Z5, Z12, Z5
+	VMINPS       Z6, Z12, Z6
+	VMINPS       Z7, Z12, Z7
+	VMINPS       Z8, Z12, Z8
+	VMINPS       Z9, Z12, Z9
+	VMINPS       Z10, Z12, Z10
+	VMINPS       Z11, Z12, Z11
 
-not_accumulate_10:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z0
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z1
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z2
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z3
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z4
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z5
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z6
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z7
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z8
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z9
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z10
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z11
-
-after_accumulate_19:
-	JMP after_scaled_10
-
-not_scaled_10:
+rectified_10:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_20
+	JEQ     after_accumulate_10
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -17195,17 +21459,13 @@ not_scaled_10:
 	VADDPS  64(CX), Z5, Z5
 	VADDPS  128(CX), Z6, Z6
 	VADDPS  192(CX), Z7, Z7
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z8, Z8
 	VADDPS  64(CX), Z9, Z9
 	VADDPS  128(CX), Z10, Z10
 	VADDPS  192(CX), Z11, Z11
 
-after_accumulate_20:
-after_scaled_10:
+after_accumulate_10:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -17224,9 +21484,6 @@ after_scaled_10:
 	VMOVUPS Z5, 64(CX)
 	VMOVUPS Z6, 128(CX)
 	VMOVUPS Z7, 192(CX)
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z8, (CX)
 	VMOVUPS Z9, 64(CX)
@@ -17268,9 +21525,6 @@ tile3x32:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
 	VMOVUPS 64(CX), Z3
-	MOVQ    t+8(FP), DX
-	MOVQ    104(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
 	VMOVUPS 64(CX), Z5
@@ -17406,98 +21660,94 @@ step_11:
 	JNE          step_11
 
 after_step_11:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_11
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_11
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_11
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z6
+
+after_clamps_11:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
 	ADDQ   DX, CX
+	VADDPS (CX), Z6, Z7
+	VADDPS Z7, Z0, Z0
+	VADDPS Z7, Z2, Z2
+	VADDPS Z7, Z4, Z4
+	VADDPS 64(CX), Z6, Z6
+	VADDPS Z6, Z1, Z1
+	VADDPS Z6, Z3, Z3
+	VADDPS Z6, Z5, Z5
+
+after_bias_11:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_residual_11
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Z0, Z0
 	VADDPS 64(CX), Z1, Z1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Z2, Z2
 	VADDPS 64(CX), Z3, Z3
+	ADDQ   DX, CX
 	VADDPS (CX), Z4, Z4
 	VADDPS 64(CX), Z5, Z5
 
-after_bias_11:
+after_residual_11:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_11
+	CMPQ CX, $+2
+	JGT  rare_rectifier_11
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_11
+
+clamp_11:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	CMPQ         CX, $+1
+	JEQ          rectified_11
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_11
-	VBROADCASTSS (CX), Z6
-	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_11
-	VBROADCASTSS 4(CX), Z7
-	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z7, Z8
-	VFMADD213PS  Z8, Z6, Z0
-	VMULPS       64(CX), Z7, Z8
-	VFMADD213PS  Z8, Z6, Z1
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z7, Z8
-	VFMADD213PS  Z8, Z6, Z2
-	VMULPS       64(CX), Z7, Z8
-	VFMADD213PS  Z8, Z6, Z3
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z7, Z8
-	VFMADD213PS  Z8, Z6, Z4
-	VMULPS       64(CX), Z7, Z7
-	VFMADD213PS  Z7, Z6, Z5
-	JMP          after_accumulate_21
+	VBROADCASTSS 244(CX), Z6
+	VMINPS       Z0, Z6, Z0
+	VMINPS       Z1, Z6, Z1
+	VMINPS       Z2, Z6, Z2
+	VMINPS       Z3, Z6, Z3
+	VMINPS       Z4, Z6, Z4
+	VMINPS       Z5, Z6, Z5
 
-not_accumulate_11:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z0
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z1
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z2
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z3
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z4
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z5
-
-after_accumulate_21:
-	JMP after_scaled_11
-
-not_scaled_11:
+rectified_11:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_22
+	JEQ     after_accumulate_11
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -17512,15 +21762,11 @@ not_scaled_11:
 	ADDQ    DX, CX
 	VADDPS  (CX), Z2, Z2
 	VADDPS  64(CX), Z3, Z3
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z4, Z4
 	VADDPS  64(CX), Z5, Z5
 
-after_accumulate_22:
-after_scaled_11:
+after_accumulate_11:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -17535,9 +21781,6 @@ after_scaled_11:
 	ADDQ    DX, CX
 	VMOVUPS Z2, (CX)
 	VMOVUPS Z3, 64(CX)
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z4, (CX)
 	VMOVUPS Z5, 64(CX)
@@ -17572,9 +21815,6 @@ tile3x16:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
-	MOVQ    t+8(FP), DX
-	MOVQ    104(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
 
@@ -17679,83 +21919,81 @@ step_12:
 	JNE          step_12
 
 after_step_12:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_12
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_12
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_12
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z3
+
+after_clamps_12:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
 	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS (CX), Z1, Z1
-	VADDPS (CX), Z2, Z2
+	VADDPS (CX), Z3, Z3
+	VADDPS Z3, Z0, Z0
+	VADDPS Z3, Z1, Z1
+	VADDPS Z3, Z2, Z2
 
 after_bias_12:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_residual_12
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z1, Z1
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z2
+
+after_residual_12:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_12
+	CMPQ CX, $+2
+	JGT  rare_rectifier_12
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_12
+
+clamp_12:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Z3
+	VMAXPS       Z0, Z3, Z0
+	VMAXPS       Z1, Z3, Z1
+	VMAXPS       Z2, Z3, Z2
+	CMPQ         CX, $+1
+	JEQ          rectified_12
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_12
-	VBROADCASTSS (CX), Z3
-	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_12
-	VBROADCASTSS 4(CX), Z4
-	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z4, Z5
-	VFMADD213PS  Z5, Z3, Z0
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z4, Z5
-	VFMADD213PS  Z5, Z3, Z1
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z4, Z4
-	VFMADD213PS  Z4, Z3, Z2
-	JMP          after_accumulate_23
+	VBROADCASTSS 244(CX), Z3
+	VMINPS       Z0, Z3, Z0
+	VMINPS       Z1, Z3, Z1
+	VMINPS       Z2, Z3, Z2
 
-not_accumulate_12:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X4, X4, X4
-	VFMADD213PS Z4, Z3, Z0
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X4, X4, X4
-	VFMADD213PS Z4, Z3, Z1
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X4, X4, X4
-	VFMADD213PS Z4, Z3, Z2
-
-after_accumulate_23:
-	JMP after_scaled_12
-
-not_scaled_12:
+rectified_12:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_24
+	JEQ     after_accumulate_12
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -17768,14 +22006,10 @@ not_scaled_12:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z1, Z1
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z2, Z2
 
-after_accumulate_24:
-after_scaled_12:
+after_accumulate_12:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -17788,9 +22022,6 @@ after_scaled_12:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z1, (CX)
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z2, (CX)
 	ADDQ    $+1, AX
@@ -18004,12 +22235,45 @@ step_13:
 	JNE          step_13
 
 after_step_13:
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_13
+	VBROADCASTSD each_80000000<>+0(SB), Z8
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_13
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z8
+
+after_clamps_13:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z8, Z9
+	VADDPS Z9, Z0, Z0
+	VADDPS Z9, Z4, Z4
+	VADDPS 64(CX), Z8, Z9
+	VADDPS Z9, Z1, Z1
+	VADDPS Z9, Z5, Z5
+	VADDPS 128(CX), Z8, Z9
+	VADDPS Z9, Z2, Z2
+	VADDPS Z9, Z6, Z6
+	VADDPS 192(CX), Z8, Z8
+	VADDPS Z8, Z3, Z3
+	VADDPS Z8, Z7, Z7
+
+after_bias_13:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_13
+	JEQ    after_residual_13
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -18018,86 +22282,56 @@ after_step_13:
 	VADDPS 64(CX), Z1, Z1
 	VADDPS 128(CX), Z2, Z2
 	VADDPS 192(CX), Z3, Z3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Z4, Z4
 	VADDPS 64(CX), Z5, Z5
 	VADDPS 128(CX), Z6, Z6
 	VADDPS 192(CX), Z7, Z7
 
-after_bias_13:
-	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_13
-	VBROADCASTSS (CX), Z8
+after_residual_13:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_13
+	CMPQ CX, $+2
+	JGT  rare_rectifier_13
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_13
+
+clamp_13:
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_13
-	VBROADCASTSS 4(CX), Z9
+	VBROADCASTSS 240(DX), Z8
+	VMAXPS       Z0, Z8, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMAXPS       Z7, Z8, Z7
+	CMPQ         CX, $+1
+	JEQ          rectified_13
 	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z0
-	VMULPS       64(CX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z1
-	VMULPS       128(CX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z2
-	VMULPS       192(CX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z3
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z4
-	VMULPS       64(CX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z5
-	VMULPS       128(CX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z6
-	VMULPS       192(CX), Z9, Z9
-	VFMADD213PS  Z9, Z8, Z7
-	JMP          after_accumulate_25
+	VBROADCASTSS 244(CX), Z8
+	VMINPS       Z0, Z8, Z0
+	VMINPS       Z1, Z8, Z1
+	VMINPS       Z2, Z8, Z2
+	VMINPS       Z3, Z8, Z3
+	VMINPS       Z4, Z8, Z4
+	VMINPS       Z5, Z8, Z5
+	VMINPS       Z6, Z8, Z6
+	VMINPS       Z7, Z8, Z7
 
-not_accumulate_13:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z0
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z1
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z2
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z3
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z4
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z5
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z6
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z7
-
-after_accumulate_25:
-	JMP after_scaled_13
-
-not_scaled_13:
+rectified_13:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_26
+	JEQ     after_accumulate_13
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -18117,8 +22351,7 @@ not_scaled_13:
 	VADDPS  128(CX), Z6, Z6
 	VADDPS  192(CX), Z7, Z7
 
-after_accumulate_26:
-after_scaled_13:
+after_accumulate_13:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -18282,80 +22515,85 @@ step_14:
 	JNE          step_14
 
 after_step_14:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_14
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_14
+	VBROADCASTSD each_80000000<>+0(SB), Z4
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_14
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z4
+
+after_clamps_14:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
 	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z5
+	VADDPS Z5, Z0, Z0
+	VADDPS Z5, Z2, Z2
+	VADDPS 64(CX), Z4, Z4
+	VADDPS Z4, Z1, Z1
+	VADDPS Z4, Z3, Z3
+
+after_bias_14:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_residual_14
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Z0, Z0
 	VADDPS 64(CX), Z1, Z1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Z2, Z2
 	VADDPS 64(CX), Z3, Z3
 
-after_bias_14:
-	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_14
-	VBROADCASTSS (CX), Z4
+after_residual_14:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_14
+	CMPQ CX, $+2
+	JGT  rare_rectifier_14
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_14
+
+clamp_14:
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_14
-	VBROADCASTSS 4(CX), Z5
+	VBROADCASTSS 240(DX), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	CMPQ         CX, $+1
+	JEQ          rectified_14
 	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z5, Z6
-	VFMADD213PS  Z6, Z4, Z0
-	VMULPS       64(CX), Z5, Z6
-	VFMADD213PS  Z6, Z4, Z1
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z5, Z6
-	VFMADD213PS  Z6, Z4, Z2
-	VMULPS       64(CX), Z5, Z5
-	VFMADD213PS  Z5, Z4, Z3
-	JMP          after_accumulate_27
+	VBROADCASTSS 244(CX), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
 
-not_accumulate_14:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z0
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z1
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z2
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z3
-
-after_accumulate_27:
-	JMP after_scaled_14
-
-not_scaled_14:
+rectified_14:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_28
+	JEQ     after_accumulate_14
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -18371,8 +22609,7 @@ not_scaled_14:
 	VADDPS  (CX), Z2, Z2
 	VADDPS  64(CX), Z3, Z3
 
-after_accumulate_28:
-after_scaled_14:
+after_accumulate_14:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -18503,70 +22740,76 @@ step_15:
 	JNE          step_15
 
 after_step_15:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_15
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_15
+	VBROADCASTSD each_80000000<>+0(SB), Z2
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_15
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z2
+
+after_clamps_15:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
 	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS (CX), Z1, Z1
+	VADDPS (CX), Z2, Z2
+	VADDPS Z2, Z0, Z0
+	VADDPS Z2, Z1, Z1
 
 after_bias_15:
-	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_15
-	VBROADCASTSS (CX), Z2
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_residual_15
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z1, Z1
+
+after_residual_15:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_15
+	CMPQ CX, $+2
+	JGT  rare_rectifier_15
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_15
+
+clamp_15:
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_15
-	VBROADCASTSS 4(CX), Z3
+	VBROADCASTSS 240(DX), Z2
+	VMAXPS       Z0, Z2, Z0
+	VMAXPS       Z1, Z2, Z1
+	CMPQ         CX, $+1
+	JEQ          rectified_15
 	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z3, Z4
-	VFMADD213PS  Z4, Z2, Z0
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z3, Z3
-	VFMADD213PS  Z3, Z2, Z1
-	JMP          after_accumulate_29
+	VBROADCASTSS 244(CX), Z2
+	VMINPS       Z0, Z2, Z0
+	VMINPS       Z1, Z2, Z1
 
-not_accumulate_15:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X3, X3, X3
-	VFMADD213PS Z3, Z2, Z0
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X3, X3, X3
-	VFMADD213PS Z3, Z2, Z1
-
-after_accumulate_29:
-	JMP after_scaled_15
-
-not_scaled_15:
+rectified_15:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_30
+	JEQ     after_accumulate_15
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -18580,8 +22823,7 @@ not_scaled_15:
 	ADDQ    DX, CX
 	VADDPS  (CX), Z1, Z1
 
-after_accumulate_30:
-after_scaled_15:
+after_accumulate_15:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -18762,12 +23004,41 @@ step_16:
 	JNE          step_16
 
 after_step_16:
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_16
+	VBROADCASTSD each_80000000<>+0(SB), Z4
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_16
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z4
+
+after_clamps_16:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z5
+	VADDPS Z5, Z0, Z0
+	VADDPS 64(CX), Z4, Z5
+	VADDPS Z5, Z1, Z1
+	VADDPS 128(CX), Z4, Z5
+	VADDPS Z5, Z2, Z2
+	VADDPS 192(CX), Z4, Z4
+	VADDPS Z4, Z3, Z3
+
+after_bias_16:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_16
+	JEQ    after_residual_16
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -18777,57 +23048,39 @@ after_step_16:
 	VADDPS 128(CX), Z2, Z2
 	VADDPS 192(CX), Z3, Z3
 
-after_bias_16:
-	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_16
-	VBROADCASTSS (CX), Z4
+after_residual_16:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_16
+	CMPQ CX, $+2
+	JGT  rare_rectifier_16
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_16
+
+clamp_16:
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_16
-	VBROADCASTSS 4(CX), Z5
+	VBROADCASTSS 240(DX), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	CMPQ         CX, $+1
+	JEQ          rectified_16
 	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z5, Z6
-	VFMADD213PS  Z6, Z4, Z0
-	VMULPS       64(CX), Z5, Z6
-	VFMADD213PS  Z6, Z4, Z1
-	VMULPS       128(CX), Z5, Z6
-	VFMADD213PS  Z6, Z4, Z2
-	VMULPS       192(CX), Z5, Z5
-	VFMADD213PS  Z5, Z4, Z3
-	JMP          after_accumulate_31
+	VBROADCASTSS 244(CX), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
 
-not_accumulate_16:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z0
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z1
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z2
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z3
-
-after_accumulate_31:
-	JMP after_scaled_16
-
-not_scaled_16:
+rectified_16:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_32
+	JEQ     after_accumulate_16
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -18839,8 +23092,7 @@ not_scaled_16:
 	VADDPS  128(CX), Z2, Z2
 	VADDPS  192(CX), Z3, Z3
 
-after_accumulate_32:
-after_scaled_16:
+after_accumulate_16:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -18967,12 +23219,37 @@ step_17:
 	JNE          step_17
 
 after_step_17:
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_17
+	VBROADCASTSD each_80000000<>+0(SB), Z2
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_17
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z2
+
+after_clamps_17:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z3
+	VADDPS Z3, Z0, Z0
+	VADDPS 64(CX), Z2, Z2
+	VADDPS Z2, Z1, Z1
+
+after_bias_17:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_17
+	JEQ    after_residual_17
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -18980,49 +23257,35 @@ after_step_17:
 	VADDPS (CX), Z0, Z0
 	VADDPS 64(CX), Z1, Z1
 
-after_bias_17:
-	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_17
-	VBROADCASTSS (CX), Z2
+after_residual_17:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_17
+	CMPQ CX, $+2
+	JGT  rare_rectifier_17
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_17
+
+clamp_17:
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_17
-	VBROADCASTSS 4(CX), Z3
+	VBROADCASTSS 240(DX), Z2
+	VMAXPS       Z0, Z2, Z0
+	VMAXPS       Z1, Z2, Z1
+	CMPQ         CX, $+1
+	JEQ          rectified_17
 	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z3, Z4
-	VFMADD213PS  Z4, Z2, Z0
-	VMULPS       64(CX), Z3, Z3
-	VFMADD213PS  Z3, Z2, Z1
-	JMP          after_accumulate_33
+	VBROADCASTSS 244(CX), Z2
+	VMINPS       Z0, Z2, Z0
+	VMINPS       Z1, Z2, Z1
 
-not_accumulate_17:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X3, X3, X3
-	VFMADD213PS Z3, Z2, Z0
-	VXORPS      X3, X3, X3
-	VFMADD213PS Z3, Z2, Z1
-
-after_accumulate_33:
-	JMP after_scaled_17
-
-not_scaled_17:
+rectified_17:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_34
+	JEQ     after_accumulate_17
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -19032,8 +23295,7 @@ not_scaled_17:
 	VADDPS  (CX), Z0, Z0
 	VADDPS  64(CX), Z1, Z1
 
-after_accumulate_34:
-after_scaled_17:
+after_accumulate_17:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -19136,57 +23398,68 @@ step_18:
 	JNE          step_18
 
 after_step_18:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_18
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_18
+	VBROADCASTSD each_80000000<>+0(SB), Z1
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_18
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z1
+
+after_clamps_18:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
 	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
+	VADDPS (CX), Z1, Z1
+	VADDPS Z1, Z0, Z0
 
 after_bias_18:
-	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_18
-	VBROADCASTSS (CX), Z1
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_residual_18
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+
+after_residual_18:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_18
+	CMPQ CX, $+2
+	JGT  rare_rectifier_18
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_18
+
+clamp_18:
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_18
-	VBROADCASTSS 4(CX), Z2
+	VBROADCASTSS 240(DX), Z1
+	VMAXPS       Z0, Z1, Z0
+	CMPQ         CX, $+1
+	JEQ          rectified_18
 	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z2, Z2
-	VFMADD213PS  Z2, Z1, Z0
-	JMP          after_accumulate_35
+	VBROADCASTSS 244(CX), Z1
+	VMINPS       Z0, Z1, Z0
 
-not_accumulate_18:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X2, X2, X2
-	VFMADD213PS Z2, Z1, Z0
-
-after_accumulate_35:
-	JMP after_scaled_18
-
-not_scaled_18:
+rectified_18:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_36
+	JEQ     after_accumulate_18
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -19195,8 +23468,7 @@ not_scaled_18:
 	ADDQ    DX, CX
 	VADDPS  (CX), Z0, Z0
 
-after_accumulate_36:
-after_scaled_18:
+after_accumulate_18:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -19214,6 +23486,1962 @@ after_rows1:
 done:
 	VZEROUPPER
 	RET
+
+rare_rectifier:
+	CMPQ         DX, $+5
+	JNE          after_swish
+	VBROADCASTSD each_c0400000<>+0(SB), Z24
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z25
+	VBROADCASTSD each_3f800000<>+0(SB), Z26
+	VMAXPS       Z0, Z24, Z0
+	VSUBPS       Z24, Z0, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z0, Z0
+	VMAXPS       Z1, Z24, Z1
+	VSUBPS       Z24, Z1, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z1, Z1
+	VMAXPS       Z2, Z24, Z2
+	VSUBPS       Z24, Z2, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z2, Z2
+	VMAXPS       Z3, Z24, Z3
+	VSUBPS       Z24, Z3, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z3, Z3
+	VMAXPS       Z4, Z24, Z4
+	VSUBPS       Z24, Z4, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z4, Z4
+	VMAXPS       Z5, Z24, Z5
+	VSUBPS       Z24, Z5, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z5, Z5
+	VMAXPS       Z6, Z24, Z6
+	VSUBPS       Z24, Z6, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z6, Z6
+	VMAXPS       Z7, Z24, Z7
+	VSUBPS       Z24, Z7, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z7, Z7
+	VMAXPS       Z8, Z24, Z8
+	VSUBPS       Z24, Z8, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z8, Z8
+	VMAXPS       Z9, Z24, Z9
+	VSUBPS       Z24, Z9, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z9, Z9
+	VMAXPS       Z10, Z24, Z10
+	VSUBPS       Z24, Z10, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z10, Z10
+	VMAXPS       Z11, Z24, Z11
+	VSUBPS       Z24, Z11, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z11, Z11
+	VMAXPS       Z12, Z24, Z12
+	VSUBPS       Z24, Z12, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z12, Z12
+	VMAXPS       Z13, Z24, Z13
+	VSUBPS       Z24, Z13, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z13, Z13
+	VMAXPS       Z14, Z24, Z14
+	VSUBPS       Z24, Z14, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z14, Z14
+	VMAXPS       Z15, Z24, Z15
+	VSUBPS       Z24, Z15, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z15, Z15
+	VMAXPS       Z16, Z24, Z16
+	VSUBPS       Z24, Z16, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z16, Z16
+	VMAXPS       Z17, Z24, Z17
+	VSUBPS       Z24, Z17, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z17, Z17
+	VMAXPS       Z18, Z24, Z18
+	VSUBPS       Z24, Z18, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z18, Z18
+	VMAXPS       Z19, Z24, Z19
+	VSUBPS       Z24, Z19, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z19, Z19
+	VMAXPS       Z20, Z24, Z20
+	VSUBPS       Z24, Z20, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z20, Z20
+	VMAXPS       Z21, Z24, Z21
+	VSUBPS       Z24, Z21, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z21, Z21
+	VMAXPS       Z22, Z24, Z22
+	VSUBPS       Z24, Z22, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z22, Z22
+	VMAXPS       Z23, Z24, Z23
+	VSUBPS       Z24, Z23, Z24
+	VMULPS       Z25, Z24, Z24
+	VMINPS       Z24, Z26, Z24
+	VMULPS       Z24, Z23, Z23
+	JMP          rectified
+
+after_swish:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z24
+	CMPQ         DX, $+4
+	JNE          after_leak
+	VXORPS       X25, X25, X25
+	VCMPPS       $0x11, Z25, Z0, K1
+	VMULPS       Z24, Z0, Z26
+	VBLENDMPS    Z26, Z0, K1, Z0
+	VCMPPS       $0x11, Z25, Z1, K1
+	VMULPS       Z24, Z1, Z26
+	VBLENDMPS    Z26, Z1, K1, Z1
+	VCMPPS       $0x11, Z25, Z2, K1
+	VMULPS       Z24, Z2, Z26
+	VBLENDMPS    Z26, Z2, K1, Z2
+	VCMPPS       $0x11, Z25, Z3, K1
+	VMULPS       Z24, Z3, Z26
+	VBLENDMPS    Z26, Z3, K1, Z3
+	VCMPPS       $0x11, Z25, Z4, K1
+	VMULPS       Z24, Z4, Z26
+	VBLENDMPS    Z26, Z4, K1, Z4
+	VCMPPS       $0x11, Z25, Z5, K1
+	VMULPS       Z24, Z5, Z26
+	VBLENDMPS    Z26, Z5, K1, Z5
+	VCMPPS       $0x11, Z25, Z6, K1
+	VMULPS       Z24, Z6, Z26
+	VBLENDMPS    Z26, Z6, K1, Z6
+	VCMPPS       $0x11, Z25, Z7, K1
+	VMULPS       Z24, Z7, Z26
+	VBLENDMPS    Z26, Z7, K1, Z7
+	VCMPPS       $0x11, Z25, Z8, K1
+	VMULPS       Z24, Z8, Z26
+	VBLENDMPS    Z26, Z8, K1, Z8
+	VCMPPS       $0x11, Z25, Z9, K1
+	VMULPS       Z24, Z9, Z26
+	VBLENDMPS    Z26, Z9, K1, Z9
+	VCMPPS       $0x11, Z25, Z10, K1
+	VMULPS       Z24, Z10, Z26
+	VBLENDMPS    Z26, Z10, K1, Z10
+	VCMPPS       $0x11, Z25, Z11, K1
+	VMULPS       Z24, Z11, Z26
+	VBLENDMPS    Z26, Z11, K1, Z11
+	VCMPPS       $0x11, Z25, Z12, K1
+	VMULPS       Z24, Z12, Z26
+	VBLENDMPS    Z26, Z12, K1, Z12
+	VCMPPS       $0x11, Z25, Z13, K1
+	VMULPS       Z24, Z13, Z26
+	VBLENDMPS    Z26, Z13, K1, Z13
+	VCMPPS       $0x11, Z25, Z14, K1
+	VMULPS       Z24, Z14, Z26
+	VBLENDMPS    Z26, Z14, K1, Z14
+	VCMPPS       $0x11, Z25, Z15, K1
+	VMULPS       Z24, Z15, Z26
+	VBLENDMPS    Z26, Z15, K1, Z15
+	VCMPPS       $0x11, Z25, Z16, K1
+	VMULPS       Z24, Z16, Z26
+	VBLENDMPS    Z26, Z16, K1, Z16
+	VCMPPS       $0x11, Z25, Z17, K1
+	VMULPS       Z24, Z17, Z26
+	VBLENDMPS    Z26, Z17, K1, Z17
+	VCMPPS       $0x11, Z25, Z18, K1
+	VMULPS       Z24, Z18, Z26
+	VBLENDMPS    Z26, Z18, K1, Z18
+	VCMPPS       $0x11, Z25, Z19, K1
+	VMULPS       Z24, Z19, Z26
+	VBLENDMPS    Z26, Z19, K1, Z19
+	VCMPPS       $0x11, Z25, Z20, K1
+	VMULPS       Z24, Z20, Z26
+	VBLENDMPS    Z26, Z20, K1, Z20
+	VCMPPS       $0x11, Z25, Z21, K1
+	VMULPS       Z24, Z21, Z26
+	VBLENDMPS    Z26, Z21, K1, Z21
+	VCMPPS       $0x11, Z25, Z22, K1
+	VMULPS       Z24, Z22, Z26
+	VBLENDMPS    Z26, Z22, K1, Z22
+	VCMPPS       $0x11, Z25, Z23, K1
+	VMULPS       Z24, Z23, Z24
+	VBLENDMPS    Z24, Z23, K1, Z23
+	JMP          rectified
+
+after_leak:
+	CMPQ         DX, $+3
+	JNE          after_ramp
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z25
+	VFMADD213PS  Z25, Z24, Z0
+	VFMADD213PS  Z25, Z24, Z1
+	VFMADD213PS  Z25, Z24, Z2
+	VFMADD213PS  Z25, Z24, Z3
+	VFMADD213PS  Z25, Z24, Z4
+	VFMADD213PS  Z25, Z24, Z5
+	VFMADD213PS  Z25, Z24, Z6
+	VFMADD213PS  Z25, Z24, Z7
+	VFMADD213PS  Z25, Z24, Z8
+	VFMADD213PS  Z25, Z24, Z9
+	VFMADD213PS  Z25, Z24, Z10
+	VFMADD213PS  Z25, Z24, Z11
+	VFMADD213PS  Z25, Z24, Z12
+	VFMADD213PS  Z25, Z24, Z13
+	VFMADD213PS  Z25, Z24, Z14
+	VFMADD213PS  Z25, Z24, Z15
+	VFMADD213PS  Z25, Z24, Z16
+	VFMADD213PS  Z25, Z24, Z17
+	VFMADD213PS  Z25, Z24, Z18
+	VFMADD213PS  Z25, Z24, Z19
+	VFMADD213PS  Z25, Z24, Z20
+	VFMADD213PS  Z25, Z24, Z21
+	VFMADD213PS  Z25, Z24, Z22
+	VFMADD213PS  Z25, Z24, Z23
+
+after_ramp:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z24
+	VADDPS       Z24, Z0, Z0
+	VADDPS       Z24, Z1, Z1
+	VADDPS       Z24, Z2, Z2
+	VADDPS       Z24, Z3, Z3
+	VADDPS       Z24, Z4, Z4
+	VADDPS       Z24, Z5, Z5
+	VADDPS       Z24, Z6, Z6
+	VADDPS       Z24, Z7, Z7
+	VADDPS       Z24, Z8, Z8
+	VADDPS       Z24, Z9, Z9
+	VADDPS       Z24, Z10, Z10
+	VADDPS       Z24, Z11, Z11
+	VADDPS       Z24, Z12, Z12
+	VADDPS       Z24, Z13, Z13
+	VADDPS       Z24, Z14, Z14
+	VADDPS       Z24, Z15, Z15
+	VADDPS       Z24, Z16, Z16
+	VADDPS       Z24, Z17, Z17
+	VADDPS       Z24, Z18, Z18
+	VADDPS       Z24, Z19, Z19
+	VADDPS       Z24, Z20, Z20
+	VADDPS       Z24, Z21, Z21
+	VADDPS       Z24, Z22, Z22
+	VADDPS       Z24, Z23, Z23
+	JMP          clamp
+
+rare_rectifier_2:
+	CMPQ         DX, $+5
+	JNE          after_swish_2
+	VBROADCASTSD each_c0400000<>+0(SB), Z12
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z13
+	VBROADCASTSD each_3f800000<>+0(SB), Z14
+	VMAXPS       Z0, Z12, Z0
+	VSUBPS       Z12, Z0, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z0, Z0
+	VMAXPS       Z1, Z12, Z1
+	VSUBPS       Z12, Z1, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z1, Z1
+	VMAXPS       Z2, Z12, Z2
+	VSUBPS       Z12, Z2, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z2, Z2
+	VMAXPS       Z3, Z12, Z3
+	VSUBPS       Z12, Z3, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z3, Z3
+	VMAXPS       Z4, Z12, Z4
+	VSUBPS       Z12, Z4, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z4, Z4
+	VMAXPS       Z5, Z12, Z5
+	VSUBPS       Z12, Z5, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z5, Z5
+	VMAXPS       Z6, Z12, Z6
+	VSUBPS       Z12, Z6, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z6, Z6
+	VMAXPS       Z7, Z12, Z7
+	VSUBPS       Z12, Z7, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z7, Z7
+	VMAXPS       Z8, Z12, Z8
+	VSUBPS       Z12, Z8, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z8, Z8
+	VMAXPS       Z9, Z12, Z9
+	VSUBPS       Z12, Z9, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z9, Z9
+	VMAXPS       Z10, Z12, Z10
+	VSUBPS       Z12, Z10, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z10, Z10
+	VMAXPS       Z11, Z12, Z11
+	VSUBPS       Z12, Z11, Z12
+	VMULPS       Z13, Z12, Z12
+	VMINPS       Z12, Z14, Z12
+	VMULPS       Z12, Z11, Z11
+	JMP          rectified_2
+
+after_swish_2:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z12
+	CMPQ         DX, $+4
+	JNE          after_leak_2
+	VXORPS       X13, X13, X13
+	VCMPPS       $0x11, Z13, Z0, K1
+	VMULPS       Z12, Z0, Z14
+	VBLENDMPS    Z14, Z0, K1, Z0
+	VCMPPS       $0x11, Z13, Z1, K1
+	VMULPS       Z12, Z1, Z14
+	VBLENDMPS    Z14, Z1, K1, Z1
+	VCMPPS       $0x11, Z13, Z2, K1
+	VMULPS       Z12, Z2, Z14
+	VBLENDMPS    Z14, Z2, K1, Z2
+	VCMPPS       $0x11, Z13, Z3, K1
+	VMULPS       Z12, Z3, Z14
+	VBLENDMPS    Z14, Z3, K1, Z3
+	VCMPPS       $0x11, Z13, Z4, K1
+	VMULPS       Z12, Z4, Z14
+	VBLENDMPS    Z14, Z4, K1, Z4
+	VCMPPS       $0x11, Z13, Z5, K1
+	VMULPS       Z12, Z5, Z14
+	VBLENDMPS    Z14, Z5, K1, Z5
+	VCMPPS       $0x11, Z13, Z6, K1
+	VMULPS       Z12, Z6, Z14
+	VBLENDMPS    Z14, Z6, K1, Z6
+	VCMPPS       $0x11, Z13, Z7, K1
+	VMULPS       Z12, Z7, Z14
+	VBLENDMPS    Z14, Z7, K1, Z7
+	VCMPPS       $0x11, Z13, Z8, K1
+	VMULPS       Z12, Z8, Z14
+	VBLENDMPS    Z14, Z8, K1, Z8
+	VCMPPS       $0x11, Z13, Z9, K1
+	VMULPS       Z12, Z9, Z14
+	VBLENDMPS    Z14, Z9, K1, Z9
+	VCMPPS       $0x11, Z13, Z10, K1
+	VMULPS       Z12, Z10, Z14
+	VBLENDMPS    Z14, Z10, K1, Z10
+	VCMPPS       $0x11, Z13, Z11, K1
+	VMULPS       Z12, Z11, Z12
+	VBLENDMPS    Z12, Z11, K1, Z11
+	JMP          rectified_2
+
+after_leak_2:
+	CMPQ         DX, $+3
+	JNE          after_ramp_2
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z13
+	VFMADD213PS  Z13, Z12, Z0
+	VFMADD213PS  Z13, Z12, Z1
+	VFMADD213PS  Z13, Z12, Z2
+	VFMADD213PS  Z13, Z12, Z3
+	VFMADD213PS  Z13, Z12, Z4
+	VFMADD213PS  Z13, Z12, Z5
+	VFMADD213PS  Z13, Z12, Z6
+	VFMADD213PS  Z13, Z12, Z7
+	VFMADD213PS  Z13, Z12, Z8
+	VFMADD213PS  Z13, Z12, Z9
+	VFMADD213PS  Z13, Z12, Z10
+	VFMADD213PS  Z13, Z12, Z11
+
+after_ramp_2:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z12
+	VADDPS       Z12, Z0, Z0
+	VADDPS       Z12, Z1, Z1
+	VADDPS       Z12, Z2, Z2
+	VADDPS       Z12, Z3, Z3
+	VADDPS       Z12, Z4, Z4
+	VADDPS       Z12, Z5, Z5
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z12, Z7, Z7
+	VADDPS       Z12, Z8, Z8
+	VADDPS       Z12, Z9, Z9
+	VADDPS       Z12, Z10, Z10
+	VADDPS       Z12, Z11, Z11
+	JMP          clamp_2
+
+rare_rectifier_3:
+	CMPQ         DX, $+5
+	JNE          after_swish_3
+	VBROADCASTSD each_c0400000<>+0(SB), Z6
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z7
+	VBROADCASTSD each_3f800000<>+0(SB), Z8
+	VMAXPS       Z0, Z6, Z0
+	VSUBPS       Z6, Z0, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z0, Z0
+	VMAXPS       Z1, Z6, Z1
+	VSUBPS       Z6, Z1, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z1, Z1
+	VMAXPS       Z2, Z6, Z2
+	VSUBPS       Z6, Z2, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z2, Z2
+	VMAXPS       Z3, Z6, Z3
+	VSUBPS       Z6, Z3, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z3, Z3
+	VMAXPS       Z4, Z6, Z4
+	VSUBPS       Z6, Z4, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z4, Z4
+	VMAXPS       Z5, Z6, Z5
+	VSUBPS       Z6, Z5, Z6
+	VMULPS       Z7, Z6, Z6
+	VMINPS       Z6, Z8, Z6
+	VMULPS       Z6, Z5, Z5
+	JMP          rectified_3
+
+after_swish_3:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z6
+	CMPQ         DX, $+4
+	JNE          after_leak_3
+	VXORPS       X7, X7, X7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VMULPS       Z6, Z0, Z8
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VCMPPS       $0x11, Z7, Z1, K1
+	VMULPS       Z6, Z1, Z8
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VCMPPS       $0x11, Z7, Z2, K1
+	VMULPS       Z6, Z2, Z8
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VCMPPS       $0x11, Z7, Z3, K1
+	VMULPS       Z6, Z3, Z8
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VCMPPS       $0x11, Z7, Z4, K1
+	VMULPS       Z6, Z4, Z8
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VCMPPS       $0x11, Z7, Z5, K1
+	VMULPS       Z6, Z5, Z6
+	VBLENDMPS    Z6, Z5, K1, Z5
+	JMP          rectified_3
+
+after_leak_3:
+	CMPQ         DX, $+3
+	JNE          after_ramp_3
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z7
+	VFMADD213PS  Z7, Z6, Z0
+	VFMADD213PS  Z7, Z6, Z1
+	VFMADD213PS  Z7, Z6, Z2
+	VFMADD213PS  Z7, Z6, Z3
+	VFMADD213PS  Z7, Z6, Z4
+	VFMADD213PS  Z7, Z6, Z5
+
+after_ramp_3:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z6
+	VADDPS       Z6, Z0, Z0
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	JMP          clamp_3
+
+rare_rectifier_4:
+	CMPQ         DX, $+5
+	JNE          after_swish_4
+	VBROADCASTSD each_c0400000<>+0(SB), Z20
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z21
+	VBROADCASTSD each_3f800000<>+0(SB), Z22
+	VMAXPS       Z0, Z20, Z0
+	VSUBPS       Z20, Z0, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z0, Z0
+	VMAXPS       Z1, Z20, Z1
+	VSUBPS       Z20, Z1, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z1, Z1
+	VMAXPS       Z2, Z20, Z2
+	VSUBPS       Z20, Z2, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z2, Z2
+	VMAXPS       Z3, Z20, Z3
+	VSUBPS       Z20, Z3, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z3, Z3
+	VMAXPS       Z4, Z20, Z4
+	VSUBPS       Z20, Z4, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z4, Z4
+	VMAXPS       Z5, Z20, Z5
+	VSUBPS       Z20, Z5, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z5, Z5
+	VMAXPS       Z6, Z20, Z6
+	VSUBPS       Z20, Z6, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z6, Z6
+	VMAXPS       Z7, Z20, Z7
+	VSUBPS       Z20, Z7, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z7, Z7
+	VMAXPS       Z8, Z20, Z8
+	VSUBPS       Z20, Z8, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z8, Z8
+	VMAXPS       Z9, Z20, Z9
+	VSUBPS       Z20, Z9, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z9, Z9
+	VMAXPS       Z10, Z20, Z10
+	VSUBPS       Z20, Z10, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z10, Z10
+	VMAXPS       Z11, Z20, Z11
+	VSUBPS       Z20, Z11, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z11, Z11
+	VMAXPS       Z12, Z20, Z12
+	VSUBPS       Z20, Z12, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z12, Z12
+	VMAXPS       Z13, Z20, Z13
+	VSUBPS       Z20, Z13, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z13, Z13
+	VMAXPS       Z14, Z20, Z14
+	VSUBPS       Z20, Z14, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z14, Z14
+	VMAXPS       Z15, Z20, Z15
+	VSUBPS       Z20, Z15, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z15, Z15
+	VMAXPS       Z16, Z20, Z16
+	VSUBPS       Z20, Z16, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z16, Z16
+	VMAXPS       Z17, Z20, Z17
+	VSUBPS       Z20, Z17, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z17, Z17
+	VMAXPS       Z18, Z20, Z18
+	VSUBPS       Z20, Z18, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z18, Z18
+	VMAXPS       Z19, Z20, Z19
+	VSUBPS       Z20, Z19, Z20
+	VMULPS       Z21, Z20, Z20
+	VMINPS       Z20, Z22, Z20
+	VMULPS       Z20, Z19, Z19
+	JMP          rectified_4
+
+after_swish_4:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z20
+	CMPQ         DX, $+4
+	JNE          after_leak_4
+	VXORPS       X21, X21, X21
+	VCMPPS       $0x11, Z21, Z0, K1
+	VMULPS       Z20, Z0, Z22
+	VBLENDMPS    Z22, Z0, K1, Z0
+	VCMPPS       $0x11, Z21, Z1, K1
+	VMULPS       Z20, Z1, Z22
+	VBLENDMPS    Z22, Z1, K1, Z1
+	VCMPPS       $0x11, Z21, Z2, K1
+	VMULPS       Z20, Z2, Z22
+	VBLENDMPS    Z22, Z2, K1, Z2
+	VCMPPS       $0x11, Z21, Z3, K1
+	VMULPS       Z20, Z3, Z22
+	VBLENDMPS    Z22, Z3, K1, Z3
+	VCMPPS       $0x11, Z21, Z4, K1
+	VMULPS       Z20, Z4, Z22
+	VBLENDMPS    Z22, Z4, K1, Z4
+	VCMPPS       $0x11, Z21, Z5, K1
+	VMULPS       Z20, Z5, Z22
+	VBLENDMPS    Z22, Z5, K1, Z5
+	VCMPPS       $0x11, Z21, Z6, K1
+	VMULPS       Z20, Z6, Z22
+	VBLENDMPS    Z22, Z6, K1, Z6
+	VCMPPS       $0x11, Z21, Z7, K1
+	VMULPS       Z20, Z7, Z22
+	VBLENDMPS    Z22, Z7, K1, Z7
+	VCMPPS       $0x11, Z21, Z8, K1
+	VMULPS       Z20, Z8, Z22
+	VBLENDMPS    Z22, Z8, K1, Z8
+	VCMPPS       $0x11, Z21, Z9, K1
+	VMULPS       Z20, Z9, Z22
+	VBLENDMPS    Z22, Z9, K1, Z9
+	VCMPPS       $0x11, Z21, Z10, K1
+	VMULPS       Z20, Z10, Z22
+	VBLENDMPS    Z22, Z10, K1, Z10
+	VCMPPS       $0x11, Z21, Z11, K1
+	VMULPS       Z20, Z11, Z22
+	VBLENDMPS    Z22, Z11, K1, Z11
+	VCMPPS       $0x11, Z21, Z12, K1
+	VMULPS       Z20, Z12, Z22
+	VBLENDMPS    Z22, Z12, K1, Z12
+	VCMPPS       $0x11, Z21, Z13, K1
+	VMULPS       Z20, Z13, Z22
+	VBLENDMPS    Z22, Z13, K1, Z13
+	VCMPPS       $0x11, Z21, Z14, K1
+	VMULPS       Z20, Z14, Z22
+	VBLENDMPS    Z22, Z14, K1, Z14
+	VCMPPS       $0x11, Z21, Z15, K1
+	VMULPS       Z20, Z15, Z22
+	VBLENDMPS    Z22, Z15, K1, Z15
+	VCMPPS       $0x11, Z21, Z16, K1
+	VMULPS       Z20, Z16, Z22
+	VBLENDMPS    Z22, Z16, K1, Z16
+	VCMPPS       $0x11, Z21, Z17, K1
+	VMULPS       Z20, Z17, Z22
+	VBLENDMPS    Z22, Z17, K1, Z17
+	VCMPPS       $0x11, Z21, Z18, K1
+	VMULPS       Z20, Z18, Z22
+	VBLENDMPS    Z22, Z18, K1, Z18
+	VCMPPS       $0x11, Z21, Z19, K1
+	VMULPS       Z20, Z19, Z20
+	VBLENDMPS    Z20, Z19, K1, Z19
+	JMP          rectified_4
+
+after_leak_4:
+	CMPQ         DX, $+3
+	JNE          after_ramp_4
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z21
+	VFMADD213PS  Z21, Z20, Z0
+	VFMADD213PS  Z21, Z20, Z1
+	VFMADD213PS  Z21, Z20, Z2
+	VFMADD213PS  Z21, Z20, Z3
+	VFMADD213PS  Z21, Z20, Z4
+	VFMADD213PS  Z21, Z20, Z5
+	VFMADD213PS  Z21, Z20, Z6
+	VFMADD213PS  Z21, Z20, Z7
+	VFMADD213PS  Z21, Z20, Z8
+	VFMADD213PS  Z21, Z20, Z9
+	VFMADD213PS  Z21, Z20, Z10
+	VFMADD213PS  Z21, Z20, Z11
+	VFMADD213PS  Z21, Z20, Z12
+	VFMADD213PS  Z21, Z20, Z13
+	VFMADD213PS  Z21, Z20, Z14
+	VFMADD213PS  Z21, Z20, Z15
+	VFMADD213PS  Z21, Z20, Z16
+	VFMADD213PS  Z21, Z20, Z17
+	VFMADD213PS  Z21, Z20, Z18
+	VFMADD213PS  Z21, Z20, Z19
+
+after_ramp_4:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z20
+	VADDPS       Z20, Z0, Z0
+	VADDPS       Z20, Z1, Z1
+	VADDPS       Z20, Z2, Z2
+	VADDPS       Z20, Z3, Z3
+	VADDPS       Z20, Z4, Z4
+	VADDPS       Z20, Z5, Z5
+	VADDPS       Z20, Z6, Z6
+	VADDPS       Z20, Z7, Z7
+	VADDPS       Z20, Z8, Z8
+	VADDPS       Z20, Z9, Z9
+	VADDPS       Z20, Z10, Z10
+	VADDPS       Z20, Z11, Z11
+	VADDPS       Z20, Z12, Z12
+	VADDPS       Z20, Z13, Z13
+	VADDPS       Z20, Z14, Z14
+	VADDPS       Z20, Z15, Z15
+	VADDPS       Z20, Z16, Z16
+	VADDPS       Z20, Z17, Z17
+	VADDPS       Z20, Z18, Z18
+	VADDPS       Z20, Z19, Z19
+	JMP          clamp_4
+
+rare_rectifier_5:
+	CMPQ         DX, $+5
+	JNE          after_swish_5
+	VBROADCASTSD each_c0400000<>+0(SB), Z10
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z11
+	VBROADCASTSD each_3f800000<>+0(SB), Z12
+	VMAXPS       Z0, Z10, Z0
+	VSUBPS       Z10, Z0, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z0, Z0
+	VMAXPS       Z1, Z10, Z1
+	VSUBPS       Z10, Z1, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z1, Z1
+	VMAXPS       Z2, Z10, Z2
+	VSUBPS       Z10, Z2, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z2, Z2
+	VMAXPS       Z3, Z10, Z3
+	VSUBPS       Z10, Z3, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z3, Z3
+	VMAXPS       Z4, Z10, Z4
+	VSUBPS       Z10, Z4, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z4, Z4
+	VMAXPS       Z5, Z10, Z5
+	VSUBPS       Z10, Z5, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z5, Z5
+	VMAXPS       Z6, Z10, Z6
+	VSUBPS       Z10, Z6, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z6, Z6
+	VMAXPS       Z7, Z10, Z7
+	VSUBPS       Z10, Z7, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z7, Z7
+	VMAXPS       Z8, Z10, Z8
+	VSUBPS       Z10, Z8, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z8, Z8
+	VMAXPS       Z9, Z10, Z9
+	VSUBPS       Z10, Z9, Z10
+	VMULPS       Z11, Z10, Z10
+	VMINPS       Z10, Z12, Z10
+	VMULPS       Z10, Z9, Z9
+	JMP          rectified_5
+
+after_swish_5:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z10
+	CMPQ         DX, $+4
+	JNE          after_leak_5
+	VXORPS       X11, X11, X11
+	VCMPPS       $0x11, Z11, Z0, K1
+	VMULPS       Z10, Z0, Z12
+	VBLENDMPS    Z12, Z0, K1, Z0
+	VCMPPS       $0x11, Z11, Z1, K1
+	VMULPS       Z10, Z1, Z12
+	VBLENDMPS    Z12, Z1, K1, Z1
+	VCMPPS       $0x11, Z11, Z2, K1
+	VMULPS       Z10, Z2, Z12
+	VBLENDMPS    Z12, Z2, K1, Z2
+	VCMPPS       $0x11, Z11, Z3, K1
+	VMULPS       Z10, Z3, Z12
+	VBLENDMPS    Z12, Z3, K1, Z3
+	VCMPPS       $0x11, Z11, Z4, K1
+	VMULPS       Z10, Z4, Z12
+	VBLENDMPS    Z12, Z4, K1, Z4
+	VCMPPS       $0x11, Z11, Z5, K1
+	VMULPS       Z10, Z5, Z12
+	VBLENDMPS    Z12, Z5, K1, Z5
+	VCMPPS       $0x11, Z11, Z6, K1
+	VMULPS       Z10, Z6, Z12
+	VBLENDMPS    Z12, Z6, K1, Z6
+	VCMPPS       $0x11, Z11, Z7, K1
+	VMULPS       Z10, Z7, Z12
+	VBLENDMPS    Z12, Z7, K1, Z7
+	VCMPPS       $0x11, Z11, Z8, K1
+	VMULPS       Z10, Z8, Z12
+	VBLENDMPS    Z12, Z8, K1, Z8
+	VCMPPS       $0x11, Z11, Z9, K1
+	VMULPS       Z10, Z9, Z10
+	VBLENDMPS    Z10, Z9, K1, Z9
+	JMP          rectified_5
+
+after_leak_5:
+	CMPQ         DX, $+3
+	JNE          after_ramp_5
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z11
+	VFMADD213PS  Z11, Z10, Z0
+	VFMADD213PS  Z11, Z10, Z1
+	VFMADD213PS  Z11, Z10, Z2
+	VFMADD213PS  Z11, Z10, Z3
+	VFMADD213PS  Z11, Z10, Z4
+	VFMADD213PS  Z11, Z10, Z5
+	VFMADD213PS  Z11, Z10, Z6
+	VFMADD213PS  Z11, Z10, Z7
+	VFMADD213PS  Z11, Z10, Z8
+	VFMADD213PS  Z11, Z10, Z9
+
+after_ramp_5:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z10
+	VADDPS       Z10, Z0, Z0
+	VADDPS       Z10, Z1, Z1
+	VADDPS       Z10, Z2, Z2
+	VADDPS       Z10, Z3, Z3
+	VADDPS       Z10, Z4, Z4
+	VADDPS       Z10, Z5, Z5
+	VADDPS       Z10, Z6, Z6
+	VADDPS       Z10, Z7, Z7
+	VADDPS       Z10, Z8, Z8
+	VADDPS       Z10, Z9, Z9
+	JMP          clamp_5
+
+rare_rectifier_6:
+	CMPQ         DX, $+5
+	JNE          after_swish_6
+	VBROADCASTSD each_c0400000<>+0(SB), Z5
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z6
+	VBROADCASTSD each_3f800000<>+0(SB), Z7
+	VMAXPS       Z0, Z5, Z0
+	VSUBPS       Z5, Z0, Z8
+	VMULPS       Z6, Z8, Z8
+	VMINPS       Z8, Z7, Z8
+	VMULPS       Z8, Z0, Z0
+	VMAXPS       Z1, Z5, Z1
+	VSUBPS       Z5, Z1, Z8
+	VMULPS       Z6, Z8, Z8
+	VMINPS       Z8, Z7, Z8
+	VMULPS       Z8, Z1, Z1
+	VMAXPS       Z2, Z5, Z2
+	VSUBPS       Z5, Z2, Z8
+	VMULPS       Z6, Z8, Z8
+	VMINPS       Z8, Z7, Z8
+	VMULPS       Z8, Z2, Z2
+	VMAXPS       Z3, Z5, Z3
+	VSUBPS       Z5, Z3, Z8
+	VMULPS       Z6, Z8, Z8
+	VMINPS       Z8, Z7, Z8
+	VMULPS       Z8, Z3, Z3
+	VMAXPS       Z4, Z5, Z4
+	VSUBPS       Z5, Z4, Z5
+	VMULPS       Z6, Z5, Z5
+	VMINPS       Z5, Z7, Z5
+	VMULPS       Z5, Z4, Z4
+	JMP          rectified_6
+
+after_swish_6:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z5
+	CMPQ         DX, $+4
+	JNE          after_leak_6
+	VXORPS       X6, X6, X6
+	VCMPPS       $0x11, Z6, Z0, K1
+	VMULPS       Z5, Z0, Z7
+	VBLENDMPS    Z7, Z0, K1, Z0
+	VCMPPS       $0x11, Z6, Z1, K1
+	VMULPS       Z5, Z1, Z7
+	VBLENDMPS    Z7, Z1, K1, Z1
+	VCMPPS       $0x11, Z6, Z2, K1
+	VMULPS       Z5, Z2, Z7
+	VBLENDMPS    Z7, Z2, K1, Z2
+	VCMPPS       $0x11, Z6, Z3, K1
+	VMULPS       Z5, Z3, Z7
+	VBLENDMPS    Z7, Z3, K1, Z3
+	VCMPPS       $0x11, Z6, Z4, K1
+	VMULPS       Z5, Z4, Z5
+	VBLENDMPS    Z5, Z4, K1, Z4
+	JMP          rectified_6
+
+after_leak_6:
+	CMPQ         DX, $+3
+	JNE          after_ramp_6
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z6
+	VFMADD213PS  Z6, Z5, Z0
+	VFMADD213PS  Z6, Z5, Z1
+	VFMADD213PS  Z6, Z5, Z2
+	VFMADD213PS  Z6, Z5, Z3
+	VFMADD213PS  Z6, Z5, Z4
+
+after_ramp_6:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z5
+	VADDPS       Z5, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z5, Z2, Z2
+	VADDPS       Z5, Z3, Z3
+	VADDPS       Z5, Z4, Z4
+	JMP          clamp_6
+
+rare_rectifier_7:
+	CMPQ         DX, $+5
+	JNE          after_swish_7
+	VBROADCASTSD each_c0400000<>+0(SB), Z16
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z17
+	VBROADCASTSD each_3f800000<>+0(SB), Z18
+	VMAXPS       Z0, Z16, Z0
+	VSUBPS       Z16, Z0, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z0, Z0
+	VMAXPS       Z1, Z16, Z1
+	VSUBPS       Z16, Z1, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z1, Z1
+	VMAXPS       Z2, Z16, Z2
+	VSUBPS       Z16, Z2, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z2, Z2
+	VMAXPS       Z3, Z16, Z3
+	VSUBPS       Z16, Z3, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z3, Z3
+	VMAXPS       Z4, Z16, Z4
+	VSUBPS       Z16, Z4, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z4, Z4
+	VMAXPS       Z5, Z16, Z5
+	VSUBPS       Z16, Z5, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z5, Z5
+	VMAXPS       Z6, Z16, Z6
+	VSUBPS       Z16, Z6, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z6, Z6
+	VMAXPS       Z7, Z16, Z7
+	VSUBPS       Z16, Z7, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z7, Z7
+	VMAXPS       Z8, Z16, Z8
+	VSUBPS       Z16, Z8, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z8, Z8
+	VMAXPS       Z9, Z16, Z9
+	VSUBPS       Z16, Z9, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z9, Z9
+	VMAXPS       Z10, Z16, Z10
+	VSUBPS       Z16, Z10, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z10, Z10
+	VMAXPS       Z11, Z16, Z11
+	VSUBPS       Z16, Z11, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z11, Z11
+	VMAXPS       Z12, Z16, Z12
+	VSUBPS       Z16, Z12, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z12, Z12
+	VMAXPS       Z13, Z16, Z13
+	VSUBPS       Z16, Z13, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z13, Z13
+	VMAXPS       Z14, Z16, Z14
+	VSUBPS       Z16, Z14, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z14, Z14
+	VMAXPS       Z15, Z16, Z15
+	VSUBPS       Z16, Z15, Z16
+	VMULPS       Z17, Z16, Z16
+	VMINPS       Z16, Z18, Z16
+	VMULPS       Z16, Z15, Z15
+	JMP          rectified_7
+
+after_swish_7:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z16
+	CMPQ         DX, $+4
+	JNE          after_leak_7
+	VXORPS       X17, X17, X17
+	VCMPPS       $0x11, Z17, Z0, K1
+	VMULPS       Z16, Z0, Z18
+	VBLENDMPS    Z18, Z0, K1, Z0
+	VCMPPS       $0x11, Z17, Z1, K1
+	VMULPS       Z16, Z1, Z18
+	VBLENDMPS    Z18, Z1, K1, Z1
+	VCMPPS       $0x11, Z17, Z2, K1
+	VMULPS       Z16, Z2, Z18
+	VBLENDMPS    Z18, Z2, K1, Z2
+	VCMPPS       $0x11, Z17, Z3, K1
+	VMULPS       Z16, Z3, Z18
+	VBLENDMPS    Z18, Z3, K1, Z3
+	VCMPPS       $0x11, Z17, Z4, K1
+	VMULPS       Z16, Z4, Z18
+	VBLENDMPS    Z18, Z4, K1, Z4
+	VCMPPS       $0x11, Z17, Z5, K1
+	VMULPS       Z16, Z5, Z18
+	VBLENDMPS    Z18, Z5, K1, Z5
+	VCMPPS       $0x11, Z17, Z6, K1
+	VMULPS       Z16, Z6, Z18
+	VBLENDMPS    Z18, Z6, K1, Z6
+	VCMPPS       $0x11, Z17, Z7, K1
+	VMULPS       Z16, Z7, Z18
+	VBLENDMPS    Z18, Z7, K1, Z7
+	VCMPPS       $0x11, Z17, Z8, K1
+	VMULPS       Z16, Z8, Z18
+	VBLENDMPS    Z18, Z8, K1, Z8
+	VCMPPS       $0x11, Z17, Z9, K1
+	VMULPS       Z16, Z9, Z18
+	VBLENDMPS    Z18, Z9, K1, Z9
+	VCMPPS       $0x11, Z17, Z10, K1
+	VMULPS       Z16, Z10, Z18
+	VBLENDMPS    Z18, Z10, K1, Z10
+	VCMPPS       $0x11, Z17, Z11, K1
+	VMULPS       Z16, Z11, Z18
+	VBLENDMPS    Z18, Z11, K1, Z11
+	VCMPPS       $0x11, Z17, Z12, K1
+	VMULPS       Z16, Z12, Z18
+	VBLENDMPS    Z18, Z12, K1, Z12
+	VCMPPS       $0x11, Z17, Z13, K1
+	VMULPS       Z16, Z13, Z18
+	VBLENDMPS    Z18, Z13, K1, Z13
+	VCMPPS       $0x11, Z17, Z14, K1
+	VMULPS       Z16, Z14, Z18
+	VBLENDMPS    Z18, Z14, K1, Z14
+	VCMPPS       $0x11, Z17, Z15, K1
+	VMULPS       Z16, Z15, Z16
+	VBLENDMPS    Z16, Z15, K1, Z15
+	JMP          rectified_7
+
+after_leak_7:
+	CMPQ         DX, $+3
+	JNE          after_ramp_7
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z17
+	VFMADD213PS  Z17, Z16, Z0
+	VFMADD213PS  Z17, Z16, Z1
+	VFMADD213PS  Z17, Z16, Z2
+	VFMADD213PS  Z17, Z16, Z3
+	VFMADD213PS  Z17, Z16, Z4
+	VFMADD213PS  Z17, Z16, Z5
+	VFMADD213PS  Z17, Z16, Z6
+	VFMADD213PS  Z17, Z16, Z7
+	VFMADD213PS  Z17, Z16, Z8
+	VFMADD213PS  Z17, Z16, Z9
+	VFMADD213PS  Z17, Z16, Z10
+	VFMADD213PS  Z17, Z16, Z11
+	VFMADD213PS  Z17, Z16, Z12
+	VFMADD213PS  Z17, Z16, Z13
+	VFMADD213PS  Z17, Z16, Z14
+	VFMADD213PS  Z17, Z16, Z15
+
+after_ramp_7:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z16
+	VADDPS       Z16, Z0, Z0
+	VADDPS       Z16, Z1, Z1
+	VADDPS       Z16, Z2, Z2
+	VADDPS       Z16, Z3, Z3
+	VADDPS       Z16, Z4, Z4
+	VADDPS       Z16, Z5, Z5
+	VADDPS       Z16, Z6, Z6
+	VADDPS       Z16, Z7, Z7
+	VADDPS       Z16, Z8, Z8
+	VADDPS       Z16, Z9, Z9
+	VADDPS       Z16, Z10, Z10
+	VADDPS       Z16, Z11, Z11
+	VADDPS       Z16, Z12, Z12
+	VADDPS       Z16, Z13, Z13
+	VADDPS       Z16, Z14, Z14
+	VADDPS       Z16, Z15, Z15
+	JMP          clamp_7
+
+rare_rectifier_8:
+	CMPQ         DX, $+5
+	JNE          after_swish_8
+	VBROADCASTSD each_c0400000<>+0(SB), Z8
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z9
+	VBROADCASTSD each_3f800000<>+0(SB), Z10
+	VMAXPS       Z0, Z8, Z0
+	VSUBPS       Z8, Z0, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z0, Z0
+	VMAXPS       Z1, Z8, Z1
+	VSUBPS       Z8, Z1, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z1, Z1
+	VMAXPS       Z2, Z8, Z2
+	VSUBPS       Z8, Z2, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z2, Z2
+	VMAXPS       Z3, Z8, Z3
+	VSUBPS       Z8, Z3, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z3, Z3
+	VMAXPS       Z4, Z8, Z4
+	VSUBPS       Z8, Z4, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z4, Z4
+	VMAXPS       Z5, Z8, Z5
+	VSUBPS       Z8, Z5, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z5, Z5
+	VMAXPS       Z6, Z8, Z6
+	VSUBPS       Z8, Z6, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z6, Z6
+	VMAXPS       Z7, Z8, Z7
+	VSUBPS       Z8, Z7, Z8
+	VMULPS       Z9, Z8, Z8
+	VMINPS       Z8, Z10, Z8
+	VMULPS       Z8, Z7, Z7
+	JMP          rectified_8
+
+after_swish_8:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z8
+	CMPQ         DX, $+4
+	JNE          after_leak_8
+	VXORPS       X9, X9, X9
+	VCMPPS       $0x11, Z9, Z0, K1
+	VMULPS       Z8, Z0, Z10
+	VBLENDMPS    Z10, Z0, K1, Z0
+	VCMPPS       $0x11, Z9, Z1, K1
+	VMULPS       Z8, Z1, Z10
+	VBLENDMPS    Z10, Z1, K1, Z1
+	VCMPPS       $0x11, Z9, Z2, K1
+	VMULPS       Z8, Z2, Z10
+	VBLENDMPS    Z10, Z2, K1, Z2
+	VCMPPS       $0x11, Z9, Z3, K1
+	VMULPS       Z8, Z3, Z10
+	VBLENDMPS    Z10, Z3, K1, Z3
+	VCMPPS       $0x11, Z9, Z4, K1
+	VMULPS       Z8, Z4, Z10
+	VBLENDMPS    Z10, Z4, K1, Z4
+	VCMPPS       $0x11, Z9, Z5, K1
+	VMULPS       Z8, Z5, Z10
+	VBLENDMPS    Z10, Z5, K1, Z5
+	VCMPPS       $0x11, Z9, Z6, K1
+	VMULPS       Z8, Z6, Z10
+	VBLENDMPS    Z10, Z6, K1, Z6
+	VCMPPS       $0x11, Z9, Z7, K1
+	VMULPS       Z8, Z7, Z8
+	VBLENDMPS    Z8, Z7, K1, Z7
+	JMP          rectified_8
+
+after_leak_8:
+	CMPQ         DX, $+3
+	JNE          after_ramp_8
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z9
+	VFMADD213PS  Z9, Z8, Z0
+	VFMADD213PS  Z9, Z8, Z1
+	VFMADD213PS  Z9, Z8, Z2
+	VFMADD213PS  Z9, Z8, Z3
+	VFMADD213PS  Z9, Z8, Z4
+	VFMADD213PS  Z9, Z8, Z5
+	VFMADD213PS  Z9, Z8, Z6
+	VFMADD213PS  Z9, Z8, Z7
+
+after_ramp_8:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z8
+	VADDPS       Z8, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z2, Z2
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+	JMP          clamp_8
+
+rare_rectifier_9:
+	CMPQ         DX, $+5
+	JNE          after_swish_9
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
+	JMP          rectified_9
+
+after_swish_9:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z4
+	CMPQ         DX, $+4
+	JNE          after_leak_9
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
+	JMP          rectified_9
+
+after_leak_9:
+	CMPQ         DX, $+3
+	JNE          after_ramp_9
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+
+after_ramp_9:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	JMP          clamp_9
+
+rare_rectifier_10:
+	CMPQ         CX, $+5
+	JNE          after_swish_10
+	VBROADCASTSD each_c0400000<>+0(SB), Z12
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z13
+	VBROADCASTSD each_3f800000<>+0(SB), Z14
+	VMAXPS       Z0, Z12, Z0
+	VSUBPS       Z12, Z0, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z0, Z0
+	VMAXPS       Z1, Z12, Z1
+	VSUBPS       Z12, Z1, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z1, Z1
+	VMAXPS       Z2, Z12, Z2
+	VSUBPS       Z12, Z2, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z2, Z2
+	VMAXPS       Z3, Z12, Z3
+	VSUBPS       Z12, Z3, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z3, Z3
+	VMAXPS       Z4, Z12, Z4
+	VSUBPS       Z12, Z4, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z4, Z4
+	VMAXPS       Z5, Z12, Z5
+	VSUBPS       Z12, Z5, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z5, Z5
+	VMAXPS       Z6, Z12, Z6
+	VSUBPS       Z12, Z6, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z6, Z6
+	VMAXPS       Z7, Z12, Z7
+	VSUBPS       Z12, Z7, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z7, Z7
+	VMAXPS       Z8, Z12, Z8
+	VSUBPS       Z12, Z8, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z8, Z8
+	VMAXPS       Z9, Z12, Z9
+	VSUBPS       Z12, Z9, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z9, Z9
+	VMAXPS       Z10, Z12, Z10
+	VSUBPS       Z12, Z10, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z10, Z10
+	VMAXPS       Z11, Z12, Z11
+	VSUBPS       Z12, Z11, Z12
+	VMULPS       Z13, Z12, Z12
+	VMINPS       Z12, Z14, Z12
+	VMULPS       Z12, Z11, Z11
+	JMP          rectified_10
+
+after_swish_10:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z12
+	CMPQ         CX, $+4
+	JNE          after_leak_10
+	VXORPS       X13, X13, X13
+	VCMPPS       $0x11, Z13, Z0, K1
+	VMULPS       Z12, Z0, Z14
+	VBLENDMPS    Z14, Z0, K1, Z0
+	VCMPPS       $0x11, Z13, Z1, K1
+	VMULPS       Z12, Z1, Z14
+	VBLENDMPS    Z14, Z1, K1, Z1
+	VCMPPS       $0x11, Z13, Z2, K1
+	VMULPS       Z12, Z2, Z14
+	VBLENDMPS    Z14, Z2, K1, Z2
+	VCMPPS       $0x11, Z13, Z3, K1
+	VMULPS       Z12, Z3, Z14
+	VBLENDMPS    Z14, Z3, K1, Z3
+	VCMPPS       $0x11, Z13, Z4, K1
+	VMULPS       Z12, Z4, Z14
+	VBLENDMPS    Z14, Z4, K1, Z4
+	VCMPPS       $0x11, Z13, Z5, K1
+	VMULPS       Z12, Z5, Z14
+	VBLENDMPS    Z14, Z5, K1, Z5
+	VCMPPS       $0x11, Z13, Z6, K1
+	VMULPS       Z12, Z6, Z14
+	VBLENDMPS    Z14, Z6, K1, Z6
+	VCMPPS       $0x11, Z13, Z7, K1
+	VMULPS       Z12, Z7, Z14
+	VBLENDMPS    Z14, Z7, K1, Z7
+	VCMPPS       $0x11, Z13, Z8, K1
+	VMULPS       Z12, Z8, Z14
+	VBLENDMPS    Z14, Z8, K1, Z8
+	VCMPPS       $0x11, Z13, Z9, K1
+	VMULPS       Z12, Z9, Z14
+	VBLENDMPS    Z14, Z9, K1, Z9
+	VCMPPS       $0x11, Z13, Z10, K1
+	VMULPS       Z12, Z10, Z14
+	VBLENDMPS    Z14, Z10, K1, Z10
+	VCMPPS       $0x11, Z13, Z11, K1
+	VMULPS       Z12, Z11, Z12
+	VBLENDMPS    Z12, Z11, K1, Z11
+	JMP          rectified_10
+
+after_leak_10:
+	CMPQ         CX, $+3
+	JNE          after_ramp_10
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z13
+	VFMADD213PS  Z13, Z12, Z0
+	VFMADD213PS  Z13, Z12, Z1
+	VFMADD213PS  Z13, Z12, Z2
+	VFMADD213PS  Z13, Z12, Z3
+	VFMADD213PS  Z13, Z12, Z4
+	VFMADD213PS  Z13, Z12, Z5
+	VFMADD213PS  Z13, Z12, Z6
+	VFMADD213PS  Z13, Z12, Z7
+	VFMADD213PS  Z13, Z12, Z8
+	VFMADD213PS  Z13, Z12, Z9
+	VFMADD213PS  Z13, Z12, Z10
+	VFMADD213PS  Z13, Z12, Z11
+
+after_ramp_10:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z12
+	VADDPS       Z12, Z0, Z0
+	VADDPS       Z12, Z1, Z1
+	VADDPS       Z12, Z2, Z2
+	VADDPS       Z12, Z3, Z3
+	VADDPS       Z12, Z4, Z4
+	VADDPS       Z12, Z5, Z5
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z12, Z7, Z7
+	VADDPS       Z12, Z8, Z8
+	VADDPS       Z12, Z9, Z9
+	VADDPS       Z12, Z10, Z10
+	VADDPS       Z12, Z11, Z11
+	JMP          clamp_10
+
+rare_rectifier_11:
+	CMPQ         CX, $+5
+	JNE          after_swish_11
+	VBROADCASTSD each_c0400000<>+0(SB), Z6
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z7
+	VBROADCASTSD each_3f800000<>+0(SB), Z8
+	VMAXPS       Z0, Z6, Z0
+	VSUBPS       Z6, Z0, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z0, Z0
+	VMAXPS       Z1, Z6, Z1
+	VSUBPS       Z6, Z1, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z1, Z1
+	VMAXPS       Z2, Z6, Z2
+	VSUBPS       Z6, Z2, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z2, Z2
+	VMAXPS       Z3, Z6, Z3
+	VSUBPS       Z6, Z3, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z3, Z3
+	VMAXPS       Z4, Z6, Z4
+	VSUBPS       Z6, Z4, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z4, Z4
+	VMAXPS       Z5, Z6, Z5
+	VSUBPS       Z6, Z5, Z6
+	VMULPS       Z7, Z6, Z6
+	VMINPS       Z6, Z8, Z6
+	VMULPS       Z6, Z5, Z5
+	JMP          rectified_11
+
+after_swish_11:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z6
+	CMPQ         CX, $+4
+	JNE          after_leak_11
+	VXORPS       X7, X7, X7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VMULPS       Z6, Z0, Z8
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VCMPPS       $0x11, Z7, Z1, K1
+	VMULPS       Z6, Z1, Z8
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VCMPPS       $0x11, Z7, Z2, K1
+	VMULPS       Z6, Z2, Z8
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VCMPPS       $0x11, Z7, Z3, K1
+	VMULPS       Z6, Z3, Z8
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VCMPPS       $0x11, Z7, Z4, K1
+	VMULPS       Z6, Z4, Z8
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VCMPPS       $0x11, Z7, Z5, K1
+	VMULPS       Z6, Z5, Z6
+	VBLENDMPS    Z6, Z5, K1, Z5
+	JMP          rectified_11
+
+after_leak_11:
+	CMPQ         CX, $+3
+	JNE          after_ramp_11
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z7
+	VFMADD213PS  Z7, Z6, Z0
+	VFMADD213PS  Z7, Z6, Z1
+	VFMADD213PS  Z7, Z6, Z2
+	VFMADD213PS  Z7, Z6, Z3
+	VFMADD213PS  Z7, Z6, Z4
+	VFMADD213PS  Z7, Z6, Z5
+
+after_ramp_11:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z6
+	VADDPS       Z6, Z0, Z0
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	JMP          clamp_11
+
+rare_rectifier_12:
+	CMPQ         CX, $+5
+	JNE          after_swish_12
+	VBROADCASTSD each_c0400000<>+0(SB), Z3
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z4
+	VBROADCASTSD each_3f800000<>+0(SB), Z5
+	VMAXPS       Z0, Z3, Z0
+	VSUBPS       Z3, Z0, Z6
+	VMULPS       Z4, Z6, Z6
+	VMINPS       Z6, Z5, Z6
+	VMULPS       Z6, Z0, Z0
+	VMAXPS       Z1, Z3, Z1
+	VSUBPS       Z3, Z1, Z6
+	VMULPS       Z4, Z6, Z6
+	VMINPS       Z6, Z5, Z6
+	VMULPS       Z6, Z1, Z1
+	VMAXPS       Z2, Z3, Z2
+	VSUBPS       Z3, Z2, Z3
+	VMULPS       Z4, Z3, Z3
+	VMINPS       Z3, Z5, Z3
+	VMULPS       Z3, Z2, Z2
+	JMP          rectified_12
+
+after_swish_12:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z3
+	CMPQ         CX, $+4
+	JNE          after_leak_12
+	VXORPS       X4, X4, X4
+	VCMPPS       $0x11, Z4, Z0, K1
+	VMULPS       Z3, Z0, Z5
+	VBLENDMPS    Z5, Z0, K1, Z0
+	VCMPPS       $0x11, Z4, Z1, K1
+	VMULPS       Z3, Z1, Z5
+	VBLENDMPS    Z5, Z1, K1, Z1
+	VCMPPS       $0x11, Z4, Z2, K1
+	VMULPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	JMP          rectified_12
+
+after_leak_12:
+	CMPQ         CX, $+3
+	JNE          after_ramp_12
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z4
+	VFMADD213PS  Z4, Z3, Z0
+	VFMADD213PS  Z4, Z3, Z1
+	VFMADD213PS  Z4, Z3, Z2
+
+after_ramp_12:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z3
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z3, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	JMP          clamp_12
+
+rare_rectifier_13:
+	CMPQ         CX, $+5
+	JNE          after_swish_13
+	VBROADCASTSD each_c0400000<>+0(SB), Z8
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z9
+	VBROADCASTSD each_3f800000<>+0(SB), Z10
+	VMAXPS       Z0, Z8, Z0
+	VSUBPS       Z8, Z0, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z0, Z0
+	VMAXPS       Z1, Z8, Z1
+	VSUBPS       Z8, Z1, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z1, Z1
+	VMAXPS       Z2, Z8, Z2
+	VSUBPS       Z8, Z2, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z2, Z2
+	VMAXPS       Z3, Z8, Z3
+	VSUBPS       Z8, Z3, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z3, Z3
+	VMAXPS       Z4, Z8, Z4
+	VSUBPS       Z8, Z4, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z4, Z4
+	VMAXPS       Z5, Z8, Z5
+	VSUBPS       Z8, Z5, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z5, Z5
+	VMAXPS       Z6, Z8, Z6
+	VSUBPS       Z8, Z6, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z6, Z6
+	VMAXPS       Z7, Z8, Z7
+	VSUBPS       Z8, Z7, Z8
+	VMULPS       Z9, Z8, Z8
+	VMINPS       Z8, Z10, Z8
+	VMULPS       Z8, Z7, Z7
+	JMP          rectified_13
+
+after_swish_13:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z8
+	CMPQ         CX, $+4
+	JNE          after_leak_13
+	VXORPS       X9, X9, X9
+	VCMPPS       $0x11, Z9, Z0, K1
+	VMULPS       Z8, Z0, Z10
+	VBLENDMPS    Z10, Z0, K1, Z0
+	VCMPPS       $0x11, Z9, Z1, K1
+	VMULPS       Z8, Z1, Z10
+	VBLENDMPS    Z10, Z1, K1, Z1
+	VCMPPS       $0x11, Z9, Z2, K1
+	VMULPS       Z8, Z2, Z10
+	VBLENDMPS    Z10, Z2, K1, Z2
+	VCMPPS       $0x11, Z9, Z3, K1
+	VMULPS       Z8, Z3, Z10
+	VBLENDMPS    Z10, Z3, K1, Z3
+	VCMPPS       $0x11, Z9, Z4, K1
+	VMULPS       Z8, Z4, Z10
+	VBLENDMPS    Z10, Z4, K1, Z4
+	VCMPPS       $0x11, Z9, Z5, K1
+	VMULPS       Z8, Z5, Z10
+	VBLENDMPS    Z10, Z5, K1, Z5
+	VCMPPS       $0x11, Z9, Z6, K1
+	VMULPS       Z8, Z6, Z10
+	VBLENDMPS    Z10, Z6, K1, Z6
+	VCMPPS       $0x11, Z9, Z7, K1
+	VMULPS       Z8, Z7, Z8
+	VBLENDMPS    Z8, Z7, K1, Z7
+	JMP          rectified_13
+
+after_leak_13:
+	CMPQ         CX, $+3
+	JNE          after_ramp_13
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z9
+	VFMADD213PS  Z9, Z8, Z0
+	VFMADD213PS  Z9, Z8, Z1
+	VFMADD213PS  Z9, Z8, Z2
+	VFMADD213PS  Z9, Z8, Z3
+	VFMADD213PS  Z9, Z8, Z4
+	VFMADD213PS  Z9, Z8, Z5
+	VFMADD213PS  Z9, Z8, Z6
+	VFMADD213PS  Z9, Z8, Z7
+
+after_ramp_13:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z8
+	VADDPS       Z8, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z2, Z2
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+	JMP          clamp_13
+
+rare_rectifier_14:
+	CMPQ         CX, $+5
+	JNE          after_swish_14
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
+	JMP          rectified_14
+
+after_swish_14:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z4
+	CMPQ         CX, $+4
+	JNE          after_leak_14
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
+	JMP          rectified_14
+
+after_leak_14:
+	CMPQ         CX, $+3
+	JNE          after_ramp_14
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+
+after_ramp_14:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	JMP          clamp_14
+
+rare_rectifier_15:
+	CMPQ         CX, $+5
+	JNE          after_swish_15
+	VBROADCASTSD each_c0400000<>+0(SB), Z2
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z3
+	VBROADCASTSD each_3f800000<>+0(SB), Z4
+	VMAXPS       Z0, Z2, Z0
+	VSUBPS       Z2, Z0, Z5
+	VMULPS       Z3, Z5, Z5
+	VMINPS       Z5, Z4, Z5
+	VMULPS       Z5, Z0, Z0
+	VMAXPS       Z1, Z2, Z1
+	VSUBPS       Z2, Z1, Z2
+	VMULPS       Z3, Z2, Z2
+	VMINPS       Z2, Z4, Z2
+	VMULPS       Z2, Z1, Z1
+	JMP          rectified_15
+
+after_swish_15:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z2
+	CMPQ         CX, $+4
+	JNE          after_leak_15
+	VXORPS       X3, X3, X3
+	VCMPPS       $0x11, Z3, Z0, K1
+	VMULPS       Z2, Z0, Z4
+	VBLENDMPS    Z4, Z0, K1, Z0
+	VCMPPS       $0x11, Z3, Z1, K1
+	VMULPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	JMP          rectified_15
+
+after_leak_15:
+	CMPQ         CX, $+3
+	JNE          after_ramp_15
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VFMADD213PS  Z3, Z2, Z1
+
+after_ramp_15:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	JMP          clamp_15
+
+rare_rectifier_16:
+	CMPQ         CX, $+5
+	JNE          after_swish_16
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
+	JMP          rectified_16
+
+after_swish_16:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z4
+	CMPQ         CX, $+4
+	JNE          after_leak_16
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
+	JMP          rectified_16
+
+after_leak_16:
+	CMPQ         CX, $+3
+	JNE          after_ramp_16
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+
+after_ramp_16:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	JMP          clamp_16
+
+rare_rectifier_17:
+	CMPQ         CX, $+5
+	JNE          after_swish_17
+	VBROADCASTSD each_c0400000<>+0(SB), Z2
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z3
+	VBROADCASTSD each_3f800000<>+0(SB), Z4
+	VMAXPS       Z0, Z2, Z0
+	VSUBPS       Z2, Z0, Z5
+	VMULPS       Z3, Z5, Z5
+	VMINPS       Z5, Z4, Z5
+	VMULPS       Z5, Z0, Z0
+	VMAXPS       Z1, Z2, Z1
+	VSUBPS       Z2, Z1, Z2
+	VMULPS       Z3, Z2, Z2
+	VMINPS       Z2, Z4, Z2
+	VMULPS       Z2, Z1, Z1
+	JMP          rectified_17
+
+after_swish_17:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z2
+	CMPQ         CX, $+4
+	JNE          after_leak_17
+	VXORPS       X3, X3, X3
+	VCMPPS       $0x11, Z3, Z0, K1
+	VMULPS       Z2, Z0, Z4
+	VBLENDMPS    Z4, Z0, K1, Z0
+	VCMPPS       $0x11, Z3, Z1, K1
+	VMULPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	JMP          rectified_17
+
+after_leak_17:
+	CMPQ         CX, $+3
+	JNE          after_ramp_17
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VFMADD213PS  Z3, Z2, Z1
+
+after_ramp_17:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	JMP          clamp_17
+
+rare_rectifier_18:
+	CMPQ         CX, $+5
+	JNE          after_swish_18
+	VBROADCASTSD each_c0400000<>+0(SB), Z1
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z2
+	VBROADCASTSD each_3f800000<>+0(SB), Z3
+	VMAXPS       Z0, Z1, Z0
+	VSUBPS       Z1, Z0, Z1
+	VMULPS       Z2, Z1, Z1
+	VMINPS       Z1, Z3, Z1
+	VMULPS       Z1, Z0, Z0
+	JMP          rectified_18
+
+after_swish_18:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z1
+	CMPQ         CX, $+4
+	JNE          after_leak_18
+	VXORPS       X2, X2, X2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          rectified_18
+
+after_leak_18:
+	CMPQ         CX, $+3
+	JNE          after_ramp_18
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z2
+	VFMADD213PS  Z2, Z1, Z0
+
+after_ramp_18:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z1
+	VADDPS       Z1, Z0, Z0
+	JMP          clamp_18
 
 // func MultiplyF32BF16(b uintptr, t uintptr, n int)
 TEXT ·MultiplyF32BF16(SB), NOSPLIT, $0-24
@@ -19277,27 +25505,15 @@ tile6x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
 	VMOVUPS 32(DX), Y9
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y10
 	VMOVUPS 32(DX), Y11
@@ -19498,152 +25714,121 @@ step:
 	JNE          step
 
 after_step:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias
+	VMOVUPS      each_80000000<>+0(SB), Y12
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y12
+
+after_clamps:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
+	VADDPS (DX), Y12, Y13
+	VADDPS Y13, Y0, Y0
+	VADDPS Y13, Y2, Y2
+	VADDPS Y13, Y4, Y4
+	VADDPS Y13, Y6, Y6
+	VADDPS Y13, Y8, Y8
+	VADDPS Y13, Y10, Y10
+	VADDPS 32(DX), Y12, Y12
+	VADDPS Y12, Y1, Y1
+	VADDPS Y12, Y3, Y3
+	VADDPS Y12, Y5, Y5
+	VADDPS Y12, Y7, Y7
+	VADDPS Y12, Y9, Y9
+	VADDPS Y12, Y11, Y11
+
+after_bias:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Y2, Y2
 	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
 	VADDPS (DX), Y4, Y4
 	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
 	VADDPS (DX), Y6, Y6
 	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
 	VADDPS (DX), Y8, Y8
 	VADDPS 32(DX), Y9, Y9
+	ADDQ   BX, DX
 	VADDPS (DX), Y10, Y10
 	VADDPS 32(DX), Y11, Y11
 
-after_bias:
+after_residual:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified
+	CMPQ DX, $+2
+	JGT  rare_rectifier
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier
+
+clamp:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Y12
+	VMAXPS       Y0, Y12, Y0
+	VMAXPS       Y1, Y12, Y1
+	VMAXPS       Y2, Y12, Y2
+	VMAXPS       Y3, Y12, Y3
+	VMAXPS       Y4, Y12, Y4
+	VMAXPS       Y5, Y12, Y5
+	VMAXPS       Y6, Y12, Y6
+	VMAXPS       Y7, Y12, Y7
+	VMAXPS       Y8, Y12, Y8
+	VMAXPS       Y9, Y12, Y9
+	VMAXPS       Y10, Y12, Y10
+	VMAXPS       Y11, Y12, Y11
+	CMPQ         DX, $+1
+	JEQ          rectified
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled
-	VBROADCASTSS (DX), Y12
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate
-	VBROADCASTSS 4(DX), Y13
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y0
-	VMULPS       32(DX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y2
-	VMULPS       32(DX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y4
-	VMULPS       32(DX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y6
-	VMULPS       32(DX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y8
-	VMULPS       32(DX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y9
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y10
-	VMULPS       32(DX), Y13, Y13
-	VFMADD213PS  Y13, Y12, Y11
-	JMP          after_accumulate
+	VBROADCASTSS 244(DX), Y12
+	VMINPS       Y0, Y12, Y0
+	VMINPS       Y1, Y12, Y1
+	VMINPS       Y2, Y12, Y2
+	VMINPS       Y3, Y12, Y3
+	VMINPS       Y4, Y12, Y4
+	VMINPS       Y5, Y12, Y5
+	VMINPS       Y6, Y12, Y6
+	VMINPS       Y7, Y12, Y7
+	VMINPS       Y8, Y12, Y8
+	VMINPS       Y9, Y12, Y9
+	VMINPS       Y10, Y12, Y10
+	VMINPS       Y11, Y12, Y11
 
-not_accumulate:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y0
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y2
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y4
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y6
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y8
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y9
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y10
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y11
-
-after_accumulate:
-	JMP after_scaled
-
-not_scaled:
+rectified:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_2
+	JEQ     after_accumulate
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -19658,33 +25843,20 @@ not_scaled:
 	ADDQ    BX, DX
 	VADDPS  (DX), Y2, Y2
 	VADDPS  32(DX), Y3, Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y4, Y4
 	VADDPS  32(DX), Y5, Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y6, Y6
 	VADDPS  32(DX), Y7, Y7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y8, Y8
 	VADDPS  32(DX), Y9, Y9
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y10, Y10
 	VADDPS  32(DX), Y11, Y11
 
-after_accumulate_2:
-after_scaled:
+after_accumulate:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -19699,27 +25871,15 @@ after_scaled:
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y10, (DX)
 	VMOVUPS Y11, 32(DX)
@@ -19771,21 +25931,12 @@ tile5x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
 	VMOVUPS 32(DX), Y9
@@ -19965,134 +26116,112 @@ step_2:
 	JNE          step_2
 
 after_step_2:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_2
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_2
+	VMOVUPS      each_80000000<>+0(SB), Y10
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_2
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y10
+
+after_clamps_2:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
+	VADDPS (DX), Y10, Y11
+	VADDPS Y11, Y0, Y0
+	VADDPS Y11, Y2, Y2
+	VADDPS Y11, Y4, Y4
+	VADDPS Y11, Y6, Y6
+	VADDPS Y11, Y8, Y8
+	VADDPS 32(DX), Y10, Y10
+	VADDPS Y10, Y1, Y1
+	VADDPS Y10, Y3, Y3
+	VADDPS Y10, Y5, Y5
+	VADDPS Y10, Y7, Y7
+	VADDPS Y10, Y9, Y9
+
+after_bias_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_2
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Y2, Y2
 	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
 	VADDPS (DX), Y4, Y4
 	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
 	VADDPS (DX), Y6, Y6
 	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
 	VADDPS (DX), Y8, Y8
 	VADDPS 32(DX), Y9, Y9
 
-after_bias_2:
+after_residual_2:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_2
+	CMPQ DX, $+2
+	JGT  rare_rectifier_2
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_2
+
+clamp_2:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Y10
+	VMAXPS       Y0, Y10, Y0
+	VMAXPS       Y1, Y10, Y1
+	VMAXPS       Y2, Y10, Y2
+	VMAXPS       Y3, Y10, Y3
+	VMAXPS       Y4, Y10, Y4
+	VMAXPS       Y5, Y10, Y5
+	VMAXPS       Y6, Y10, Y6
+	VMAXPS       Y7, Y10, Y7
+	VMAXPS       Y8, Y10, Y8
+	VMAXPS       Y9, Y10, Y9
+	CMPQ         DX, $+1
+	JEQ          rectified_2
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_2
-	VBROADCASTSS (DX), Y10
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate_2
-	VBROADCASTSS 4(DX), Y11
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y11, Y12
-	VFMADD213PS  Y12, Y10, Y0
-	VMULPS       32(DX), Y11, Y12
-	VFMADD213PS  Y12, Y10, Y1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y11, Y12
-	VFMADD213PS  Y12, Y10, Y2
-	VMULPS       32(DX), Y11, Y12
-	VFMADD213PS  Y12, Y10, Y3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y11, Y12
-	VFMADD213PS  Y12, Y10, Y4
-	VMULPS       32(DX), Y11, Y12
-	VFMADD213PS  Y12, Y10, Y5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y11, Y12
-	VFMADD213PS  Y12, Y10, Y6
-	VMULPS       32(DX), Y11, Y12
-	VFMADD213PS  Y12, Y10, Y7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y11, Y12
-	VFMADD213PS  Y12, Y10, Y8
-	VMULPS       32(DX), Y11, Y11
-	VFMADD213PS  Y11, Y10, Y9
-	JMP          after_accumulate_3
+	VBROADCASTSS 244(DX), Y10
+	VMINPS       Y0, Y10, Y0
+	VMINPS       Y1, Y10, Y1
+	VMINPS       Y2, Y10, Y2
+	VMINPS       Y3, Y10, Y3
+	VMINPS       Y4, Y10, Y4
+	VMINPS       Y5, Y10, Y5
+	VMINPS       Y6, Y10, Y6
+	VMINPS       Y7, Y10, Y7
+	VMINPS       Y8, Y10, Y8
+	VMINPS       Y9, Y10, Y9
 
-not_accumulate_2:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X11, X11, X11
-	VFMADD213PS Y11, Y10, Y0
-	VXORPS      X11, X11, X11
-	VFMADD213PS Y11, Y10, Y1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X11, X11, X11
-	VFMADD213PS Y11, Y10, Y2
-	VXORPS      X11, X11, X11
-	VFMADD213PS Y11, Y10, Y3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X11, X11, X11
-	VFMADD213PS Y11, Y10, Y4
-	VXORPS      X11, X11, X11
-	VFMADD213PS Y11, Y10, Y5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X11, X11, X11
-	VFMADD213PS Y11, Y10, Y6
-	VXORPS      X11, X11, X11
-	VFMADD213PS Y11, Y10, Y7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X11, X11, X11
-	VFMADD213PS Y11, Y10, Y8
-	VXORPS      X11, X11, X11
-	VFMADD213PS Y11, Y10, Y9
-
-after_accumulate_3:
-	JMP after_scaled_2
-
-not_scaled_2:
+rectified_2:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_4
+	JEQ     after_accumulate_2
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -20107,27 +26236,17 @@ not_scaled_2:
 	ADDQ    BX, DX
 	VADDPS  (DX), Y2, Y2
 	VADDPS  32(DX), Y3, Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y4, Y4
 	VADDPS  32(DX), Y5, Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y6, Y6
 	VADDPS  32(DX), Y7, Y7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y8, Y8
 	VADDPS  32(DX), Y9, Y9
 
-after_accumulate_4:
-after_scaled_2:
+after_accumulate_2:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -20142,21 +26261,12 @@ after_scaled_2:
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
@@ -20206,15 +26316,9 @@ tile4x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
@@ -20373,116 +26477,103 @@ step_3:
 	JNE          step_3
 
 after_step_3:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_3
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_3
+	VMOVUPS      each_80000000<>+0(SB), Y8
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_3
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y8
+
+after_clamps_3:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y9
+	VADDPS Y9, Y0, Y0
+	VADDPS Y9, Y2, Y2
+	VADDPS Y9, Y4, Y4
+	VADDPS Y9, Y6, Y6
+	VADDPS 32(DX), Y8, Y8
+	VADDPS Y8, Y1, Y1
+	VADDPS Y8, Y3, Y3
+	VADDPS Y8, Y5, Y5
+	VADDPS Y8, Y7, Y7
+
+after_bias_3:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_3
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Y0, Y0
 	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Y2, Y2
 	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
 	VADDPS (DX), Y4, Y4
 	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
 	VADDPS (DX), Y6, Y6
 	VADDPS 32(DX), Y7, Y7
 
-after_bias_3:
+after_residual_3:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_3
+	CMPQ DX, $+2
+	JGT  rare_rectifier_3
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_3
+
+clamp_3:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Y8
+	VMAXPS       Y0, Y8, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMAXPS       Y7, Y8, Y7
+	CMPQ         DX, $+1
+	JEQ          rectified_3
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_3
-	VBROADCASTSS (DX), Y8
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate_3
-	VBROADCASTSS 4(DX), Y9
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y0
-	VMULPS       32(DX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y2
-	VMULPS       32(DX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y4
-	VMULPS       32(DX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y6
-	VMULPS       32(DX), Y9, Y9
-	VFMADD213PS  Y9, Y8, Y7
-	JMP          after_accumulate_5
+	VBROADCASTSS 244(DX), Y8
+	VMINPS       Y0, Y8, Y0
+	VMINPS       Y1, Y8, Y1
+	VMINPS       Y2, Y8, Y2
+	VMINPS       Y3, Y8, Y3
+	VMINPS       Y4, Y8, Y4
+	VMINPS       Y5, Y8, Y5
+	VMINPS       Y6, Y8, Y6
+	VMINPS       Y7, Y8, Y7
 
-not_accumulate_3:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y0
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y2
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y4
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y6
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y7
-
-after_accumulate_5:
-	JMP after_scaled_3
-
-not_scaled_3:
+rectified_3:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_6
+	JEQ     after_accumulate_3
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -20497,21 +26588,14 @@ not_scaled_3:
 	ADDQ    BX, DX
 	VADDPS  (DX), Y2, Y2
 	VADDPS  32(DX), Y3, Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y4, Y4
 	VADDPS  32(DX), Y5, Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Y6, Y6
 	VADDPS  32(DX), Y7, Y7
 
-after_accumulate_6:
-after_scaled_3:
+after_accumulate_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -20526,15 +26610,9 @@ after_scaled_3:
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
@@ -20592,9 +26670,6 @@ tile3x32:
 	VMOVUPS 32(CX), Y5
 	VMOVUPS 64(CX), Y6
 	VMOVUPS 96(CX), Y7
-	MOVQ    t+8(FP), DX
-	MOVQ    104(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y8
 	VMOVUPS 32(CX), Y9
@@ -20792,12 +26867,49 @@ step_4:
 	JNE          step_4
 
 after_step_4:
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_4
+	VMOVUPS      each_80000000<>+0(SB), Y12
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_4
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Y12
+
+after_clamps_4:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y12, Y13
+	VADDPS Y13, Y0, Y0
+	VADDPS Y13, Y4, Y4
+	VADDPS Y13, Y8, Y8
+	VADDPS 32(CX), Y12, Y13
+	VADDPS Y13, Y1, Y1
+	VADDPS Y13, Y5, Y5
+	VADDPS Y13, Y9, Y9
+	VADDPS 64(CX), Y12, Y13
+	VADDPS Y13, Y2, Y2
+	VADDPS Y13, Y6, Y6
+	VADDPS Y13, Y10, Y10
+	VADDPS 96(CX), Y12, Y12
+	VADDPS Y12, Y3, Y3
+	VADDPS Y12, Y7, Y7
+	VADDPS Y12, Y11, Y11
+
+after_bias_4:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_4
+	JEQ    after_residual_4
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -20806,114 +26918,69 @@ after_step_4:
 	VADDPS 32(CX), Y1, Y1
 	VADDPS 64(CX), Y2, Y2
 	VADDPS 96(CX), Y3, Y3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Y4, Y4
 	VADDPS 32(CX), Y5, Y5
 	VADDPS 64(CX), Y6, Y6
 	VADDPS 96(CX), Y7, Y7
+	ADDQ   DX, CX
 	VADDPS (CX), Y8, Y8
 	VADDPS 32(CX), Y9, Y9
 	VADDPS 64(CX), Y10, Y10
 	VADDPS 96(CX), Y11, Y11
 
-after_bias_4:
+after_residual_4:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_4
+	CMPQ CX, $+2
+	JGT  rare_rectifier_4
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_4
+
+clamp_4:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Y12
+	VMAXPS       Y0, Y12, Y0
+	VMAXPS       Y1, Y12, Y1
+	VMAXPS       Y2, Y12, Y2
+	VMAXPS       Y3, Y12, Y3
+	VMAXPS       Y4, Y12, Y4
+	VMAXPS       Y5, Y12, Y5
+	VMAXPS       Y6, Y12, Y6
+	VMAXPS       Y7, Y12, Y7
+	VMAXPS       Y8, Y12, Y8
+	VMAXPS       Y9, Y12, Y9
+	VMAXPS       Y10, Y12, Y10
+	VMAXPS       Y11, Y12, Y11
+	CMPQ         CX, $+1
+	JEQ          rectified_4
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_4
-	VBROADCASTSS (CX), Y12
-	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_4
-	VBROADCASTSS 4(CX), Y13
-	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y0
-	VMULPS       32(CX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y1
-	VMULPS       64(CX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y2
-	VMULPS       96(CX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y3
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y4
-	VMULPS       32(CX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y5
-	VMULPS       64(CX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y6
-	VMULPS       96(CX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y7
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y8
-	VMULPS       32(CX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y9
-	VMULPS       64(CX), Y13, Y14
-	VFMADD213PS  Y14, Y12, Y10
-	VMULPS       96(CX), Y13, Y13
-	VFMADD213PS  Y13, Y12, Y11
-	JMP          after_accumulate_7
+	VBROADCASTSS 244(CX), Y12
+	VMINPS       Y0, Y12, Y0
+	VMINPS       Y1, Y12, Y1
+	VMINPS       Y2, Y12, Y2
+	VMINPS       Y3, Y12, Y3
+	VMINPS       Y4, Y12, Y4
+	VMINPS       Y5, Y12, Y5
+	VMINPS       Y6, Y12, Y6
+	VMINPS       Y7, Y12, Y7
+	VMINPS       Y8, Y12, Y8
+	VMINPS       Y9, Y12, Y9
+	VMINPS       Y10, Y12, Y10
+	VMINPS       Y11, Y12, Y11
 
-not_accumulate_4:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y0
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y1
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y2
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y3
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y4
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y5
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y6
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y7
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y8
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y9
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y10
-	VXORPS      X13, X13, X13
-	VFMADD213PS Y13, Y12, Y11
-
-after_accumulate_7:
-	JMP after_scaled_4
-
-not_scaled_4:
+rectified_4:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_8
+	JEQ     after_accumulate_4
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -20932,17 +26999,13 @@ not_scaled_4:
 	VADDPS  32(CX), Y5, Y5
 	VADDPS  64(CX), Y6, Y6
 	VADDPS  96(CX), Y7, Y7
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Y8, Y8
 	VADDPS  32(CX), Y9, Y9
 	VADDPS  64(CX), Y10, Y10
 	VADDPS  96(CX), Y11, Y11
 
-after_accumulate_8:
-after_scaled_4:
+after_accumulate_4:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -20961,9 +27024,6 @@ after_scaled_4:
 	VMOVUPS Y5, 32(CX)
 	VMOVUPS Y6, 64(CX)
 	VMOVUPS Y7, 96(CX)
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y8, (CX)
 	VMOVUPS Y9, 32(CX)
@@ -21005,9 +27065,6 @@ tile3x16:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y2
 	VMOVUPS 32(CX), Y3
-	MOVQ    t+8(FP), DX
-	MOVQ    104(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Y4
 	VMOVUPS 32(CX), Y5
@@ -21143,98 +27200,94 @@ step_5:
 	JNE          step_5
 
 after_step_5:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_5
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_5
+	VMOVUPS      each_80000000<>+0(SB), Y6
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_5
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Y6
+
+after_clamps_5:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
 	ADDQ   DX, CX
+	VADDPS (CX), Y6, Y7
+	VADDPS Y7, Y0, Y0
+	VADDPS Y7, Y2, Y2
+	VADDPS Y7, Y4, Y4
+	VADDPS 32(CX), Y6, Y6
+	VADDPS Y6, Y1, Y1
+	VADDPS Y6, Y3, Y3
+	VADDPS Y6, Y5, Y5
+
+after_bias_5:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_residual_5
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Y0, Y0
 	VADDPS 32(CX), Y1, Y1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Y2, Y2
 	VADDPS 32(CX), Y3, Y3
+	ADDQ   DX, CX
 	VADDPS (CX), Y4, Y4
 	VADDPS 32(CX), Y5, Y5
 
-after_bias_5:
+after_residual_5:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_5
+	CMPQ CX, $+2
+	JGT  rare_rectifier_5
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_5
+
+clamp_5:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	CMPQ         CX, $+1
+	JEQ          rectified_5
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_5
-	VBROADCASTSS (CX), Y6
-	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_5
-	VBROADCASTSS 4(CX), Y7
-	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y7, Y8
-	VFMADD213PS  Y8, Y6, Y0
-	VMULPS       32(CX), Y7, Y8
-	VFMADD213PS  Y8, Y6, Y1
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y7, Y8
-	VFMADD213PS  Y8, Y6, Y2
-	VMULPS       32(CX), Y7, Y8
-	VFMADD213PS  Y8, Y6, Y3
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y7, Y8
-	VFMADD213PS  Y8, Y6, Y4
-	VMULPS       32(CX), Y7, Y7
-	VFMADD213PS  Y7, Y6, Y5
-	JMP          after_accumulate_9
+	VBROADCASTSS 244(CX), Y6
+	VMINPS       Y0, Y6, Y0
+	VMINPS       Y1, Y6, Y1
+	VMINPS       Y2, Y6, Y2
+	VMINPS       Y3, Y6, Y3
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y5, Y6, Y5
 
-not_accumulate_5:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Y7, Y6, Y0
-	VXORPS      X7, X7, X7
-	VFMADD213PS Y7, Y6, Y1
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Y7, Y6, Y2
-	VXORPS      X7, X7, X7
-	VFMADD213PS Y7, Y6, Y3
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Y7, Y6, Y4
-	VXORPS      X7, X7, X7
-	VFMADD213PS Y7, Y6, Y5
-
-after_accumulate_9:
-	JMP after_scaled_5
-
-not_scaled_5:
+rectified_5:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_10
+	JEQ     after_accumulate_5
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -21249,15 +27302,11 @@ not_scaled_5:
 	ADDQ    DX, CX
 	VADDPS  (CX), Y2, Y2
 	VADDPS  32(CX), Y3, Y3
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Y4, Y4
 	VADDPS  32(CX), Y5, Y5
 
-after_accumulate_10:
-after_scaled_5:
+after_accumulate_5:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -21272,9 +27321,6 @@ after_scaled_5:
 	ADDQ    DX, CX
 	VMOVUPS Y2, (CX)
 	VMOVUPS Y3, 32(CX)
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Y4, (CX)
 	VMOVUPS Y5, 32(CX)
@@ -21489,12 +27535,45 @@ step_6:
 	JNE          step_6
 
 after_step_6:
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_6
+	VMOVUPS      each_80000000<>+0(SB), Y8
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_6
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Y8
+
+after_clamps_6:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y8, Y9
+	VADDPS Y9, Y0, Y0
+	VADDPS Y9, Y4, Y4
+	VADDPS 32(CX), Y8, Y9
+	VADDPS Y9, Y1, Y1
+	VADDPS Y9, Y5, Y5
+	VADDPS 64(CX), Y8, Y9
+	VADDPS Y9, Y2, Y2
+	VADDPS Y9, Y6, Y6
+	VADDPS 96(CX), Y8, Y8
+	VADDPS Y8, Y3, Y3
+	VADDPS Y8, Y7, Y7
+
+after_bias_6:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_6
+	JEQ    after_residual_6
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -21503,86 +27582,56 @@ after_step_6:
 	VADDPS 32(CX), Y1, Y1
 	VADDPS 64(CX), Y2, Y2
 	VADDPS 96(CX), Y3, Y3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Y4, Y4
 	VADDPS 32(CX), Y5, Y5
 	VADDPS 64(CX), Y6, Y6
 	VADDPS 96(CX), Y7, Y7
 
-after_bias_6:
-	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_6
-	VBROADCASTSS (CX), Y8
+after_residual_6:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_6
+	CMPQ CX, $+2
+	JGT  rare_rectifier_6
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_6
+
+clamp_6:
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_6
-	VBROADCASTSS 4(CX), Y9
+	VBROADCASTSS 240(DX), Y8
+	VMAXPS       Y0, Y8, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMAXPS       Y7, Y8, Y7
+	CMPQ         CX, $+1
+	JEQ          rectified_6
 	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y0
-	VMULPS       32(CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y1
-	VMULPS       64(CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y2
-	VMULPS       96(CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y3
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y4
-	VMULPS       32(CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y5
-	VMULPS       64(CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y6
-	VMULPS       96(CX), Y9, Y9
-	VFMADD213PS  Y9, Y8, Y7
-	JMP          after_accumulate_11
+	VBROADCASTSS 244(CX), Y8
+	VMINPS       Y0, Y8, Y0
+	VMINPS       Y1, Y8, Y1
+	VMINPS       Y2, Y8, Y2
+	VMINPS       Y3, Y8, Y3
+	VMINPS       Y4, Y8, Y4
+	VMINPS       Y5, Y8, Y5
+	VMINPS       Y6, Y8, Y6
+	VMINPS       Y7, Y8, Y7
 
-not_accumulate_6:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y0
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y1
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y2
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y3
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y4
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y5
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y6
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y7
-
-after_accumulate_11:
-	JMP after_scaled_6
-
-not_scaled_6:
+rectified_6:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_12
+	JEQ     after_accumulate_6
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -21602,8 +27651,7 @@ not_scaled_6:
 	VADDPS  64(CX), Y6, Y6
 	VADDPS  96(CX), Y7, Y7
 
-after_accumulate_12:
-after_scaled_6:
+after_accumulate_6:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -21767,80 +27815,85 @@ step_7:
 	JNE          step_7
 
 after_step_7:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_7
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_7
+	VMOVUPS      each_80000000<>+0(SB), Y4
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_7
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Y4
+
+after_clamps_7:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
 	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y5
+	VADDPS Y5, Y0, Y0
+	VADDPS Y5, Y2, Y2
+	VADDPS 32(CX), Y4, Y4
+	VADDPS Y4, Y1, Y1
+	VADDPS Y4, Y3, Y3
+
+after_bias_7:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_residual_7
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Y0, Y0
 	VADDPS 32(CX), Y1, Y1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Y2, Y2
 	VADDPS 32(CX), Y3, Y3
 
-after_bias_7:
-	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_7
-	VBROADCASTSS (CX), Y4
+after_residual_7:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_7
+	CMPQ CX, $+2
+	JGT  rare_rectifier_7
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_7
+
+clamp_7:
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_7
-	VBROADCASTSS 4(CX), Y5
+	VBROADCASTSS 240(DX), Y4
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y3, Y4, Y3
+	CMPQ         CX, $+1
+	JEQ          rectified_7
 	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y5, Y6
-	VFMADD213PS  Y6, Y4, Y0
-	VMULPS       32(CX), Y5, Y6
-	VFMADD213PS  Y6, Y4, Y1
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y5, Y6
-	VFMADD213PS  Y6, Y4, Y2
-	VMULPS       32(CX), Y5, Y5
-	VFMADD213PS  Y5, Y4, Y3
-	JMP          after_accumulate_13
+	VBROADCASTSS 244(CX), Y4
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y4, Y1
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y3, Y4, Y3
 
-not_accumulate_7:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X5, X5, X5
-	VFMADD213PS Y5, Y4, Y0
-	VXORPS      X5, X5, X5
-	VFMADD213PS Y5, Y4, Y1
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X5, X5, X5
-	VFMADD213PS Y5, Y4, Y2
-	VXORPS      X5, X5, X5
-	VFMADD213PS Y5, Y4, Y3
-
-after_accumulate_13:
-	JMP after_scaled_7
-
-not_scaled_7:
+rectified_7:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_14
+	JEQ     after_accumulate_7
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -21856,8 +27909,7 @@ not_scaled_7:
 	VADDPS  (CX), Y2, Y2
 	VADDPS  32(CX), Y3, Y3
 
-after_accumulate_14:
-after_scaled_7:
+after_accumulate_7:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -22128,12 +28180,49 @@ step_8:
 	JNE          step_8
 
 after_step_8:
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_8
+	VMOVUPS      each_80000000<>+0(SB), Y8
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_8
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Y8
+
+after_clamps_8:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y8, Y9
+	VADDPS Y9, Y0, Y0
+	VADDPS 32(CX), Y8, Y9
+	VADDPS Y9, Y1, Y1
+	VADDPS 64(CX), Y8, Y9
+	VADDPS Y9, Y2, Y2
+	VADDPS 96(CX), Y8, Y9
+	VADDPS Y9, Y3, Y3
+	VADDPS 128(CX), Y8, Y9
+	VADDPS Y9, Y4, Y4
+	VADDPS 160(CX), Y8, Y9
+	VADDPS Y9, Y5, Y5
+	VADDPS 192(CX), Y8, Y9
+	VADDPS Y9, Y6, Y6
+	VADDPS 224(CX), Y8, Y8
+	VADDPS Y8, Y7, Y7
+
+after_bias_8:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_8
+	JEQ    after_residual_8
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -22147,73 +28236,47 @@ after_step_8:
 	VADDPS 192(CX), Y6, Y6
 	VADDPS 224(CX), Y7, Y7
 
-after_bias_8:
-	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_8
-	VBROADCASTSS (CX), Y8
+after_residual_8:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_8
+	CMPQ CX, $+2
+	JGT  rare_rectifier_8
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_8
+
+clamp_8:
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_8
-	VBROADCASTSS 4(CX), Y9
+	VBROADCASTSS 240(DX), Y8
+	VMAXPS       Y0, Y8, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMAXPS       Y3, Y8, Y3
+	VMAXPS       Y4, Y8, Y4
+	VMAXPS       Y5, Y8, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMAXPS       Y7, Y8, Y7
+	CMPQ         CX, $+1
+	JEQ          rectified_8
 	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y0
-	VMULPS       32(CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y1
-	VMULPS       64(CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y2
-	VMULPS       96(CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y3
-	VMULPS       128(CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y4
-	VMULPS       160(CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y5
-	VMULPS       192(CX), Y9, Y10
-	VFMADD213PS  Y10, Y8, Y6
-	VMULPS       224(CX), Y9, Y9
-	VFMADD213PS  Y9, Y8, Y7
-	JMP          after_accumulate_15
+	VBROADCASTSS 244(CX), Y8
+	VMINPS       Y0, Y8, Y0
+	VMINPS       Y1, Y8, Y1
+	VMINPS       Y2, Y8, Y2
+	VMINPS       Y3, Y8, Y3
+	VMINPS       Y4, Y8, Y4
+	VMINPS       Y5, Y8, Y5
+	VMINPS       Y6, Y8, Y6
+	VMINPS       Y7, Y8, Y7
 
-not_accumulate_8:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y0
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y1
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y2
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y3
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y4
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y5
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y6
-	VXORPS      X9, X9, X9
-	VFMADD213PS Y9, Y8, Y7
-
-after_accumulate_15:
-	JMP after_scaled_8
-
-not_scaled_8:
+rectified_8:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_16
+	JEQ     after_accumulate_8
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -22229,8 +28292,7 @@ not_scaled_8:
 	VADDPS  192(CX), Y6, Y6
 	VADDPS  224(CX), Y7, Y7
 
-after_accumulate_16:
-after_scaled_8:
+after_accumulate_8:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -22361,12 +28423,37 @@ step_9:
 	JNE          step_9
 
 after_step_9:
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_9
+	VMOVUPS      each_80000000<>+0(SB), Y2
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_9
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Y2
+
+after_clamps_9:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y3
+	VADDPS Y3, Y0, Y0
+	VADDPS 32(CX), Y2, Y2
+	VADDPS Y2, Y1, Y1
+
+after_bias_9:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_9
+	JEQ    after_residual_9
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -22374,49 +28461,35 @@ after_step_9:
 	VADDPS (CX), Y0, Y0
 	VADDPS 32(CX), Y1, Y1
 
-after_bias_9:
-	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_9
-	VBROADCASTSS (CX), Y2
+after_residual_9:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_9
+	CMPQ CX, $+2
+	JGT  rare_rectifier_9
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_9
+
+clamp_9:
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_9
-	VBROADCASTSS 4(CX), Y3
+	VBROADCASTSS 240(DX), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMAXPS       Y1, Y2, Y1
+	CMPQ         CX, $+1
+	JEQ          rectified_9
 	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Y3, Y4
-	VFMADD213PS  Y4, Y2, Y0
-	VMULPS       32(CX), Y3, Y3
-	VFMADD213PS  Y3, Y2, Y1
-	JMP          after_accumulate_17
+	VBROADCASTSS 244(CX), Y2
+	VMINPS       Y0, Y2, Y0
+	VMINPS       Y1, Y2, Y1
 
-not_accumulate_9:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X3, X3, X3
-	VFMADD213PS Y3, Y2, Y0
-	VXORPS      X3, X3, X3
-	VFMADD213PS Y3, Y2, Y1
-
-after_accumulate_17:
-	JMP after_scaled_9
-
-not_scaled_9:
+rectified_9:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_18
+	JEQ     after_accumulate_9
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -22426,8 +28499,7 @@ not_scaled_9:
 	VADDPS  (CX), Y0, Y0
 	VADDPS  32(CX), Y1, Y1
 
-after_accumulate_18:
-after_scaled_9:
+after_accumulate_9:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -22446,6 +28518,949 @@ after_rows1:
 done:
 	VZEROUPPER
 	RET
+
+rare_rectifier:
+	CMPQ    DX, $+5
+	JNE     after_swish
+	VMOVUPS each_c0400000<>+0(SB), Y12
+	VMOVUPS each_3e2aaaab<>+0(SB), Y13
+	VMOVUPS each_3f800000<>+0(SB), Y14
+	VMAXPS  Y0, Y12, Y0
+	VSUBPS  Y12, Y0, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y0, Y0
+	VMAXPS  Y1, Y12, Y1
+	VSUBPS  Y12, Y1, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y1, Y1
+	VMAXPS  Y2, Y12, Y2
+	VSUBPS  Y12, Y2, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y2, Y2
+	VMAXPS  Y3, Y12, Y3
+	VSUBPS  Y12, Y3, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y3, Y3
+	VMAXPS  Y4, Y12, Y4
+	VSUBPS  Y12, Y4, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y4, Y4
+	VMAXPS  Y5, Y12, Y5
+	VSUBPS  Y12, Y5, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y5, Y5
+	VMAXPS  Y6, Y12, Y6
+	VSUBPS  Y12, Y6, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y6, Y6
+	VMAXPS  Y7, Y12, Y7
+	VSUBPS  Y12, Y7, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y7, Y7
+	VMAXPS  Y8, Y12, Y8
+	VSUBPS  Y12, Y8, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y8, Y8
+	VMAXPS  Y9, Y12, Y9
+	VSUBPS  Y12, Y9, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y9, Y9
+	VMAXPS  Y10, Y12, Y10
+	VSUBPS  Y12, Y10, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y10, Y10
+	VMAXPS  Y11, Y12, Y11
+	VSUBPS  Y12, Y11, Y12
+	VMULPS  Y13, Y12, Y12
+	VMINPS  Y12, Y14, Y12
+	VMULPS  Y12, Y11, Y11
+	JMP     rectified
+
+after_swish:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Y12
+	CMPQ         DX, $+4
+	JNE          after_leak
+	VXORPS       X13, X13, X13
+	VCMPPS       $0x11, Y13, Y0, Y14
+	VMULPS       Y12, Y0, Y15
+	VBLENDVPS    Y14, Y15, Y0, Y0
+	VCMPPS       $0x11, Y13, Y1, Y14
+	VMULPS       Y12, Y1, Y15
+	VBLENDVPS    Y14, Y15, Y1, Y1
+	VCMPPS       $0x11, Y13, Y2, Y14
+	VMULPS       Y12, Y2, Y15
+	VBLENDVPS    Y14, Y15, Y2, Y2
+	VCMPPS       $0x11, Y13, Y3, Y14
+	VMULPS       Y12, Y3, Y15
+	VBLENDVPS    Y14, Y15, Y3, Y3
+	VCMPPS       $0x11, Y13, Y4, Y14
+	VMULPS       Y12, Y4, Y15
+	VBLENDVPS    Y14, Y15, Y4, Y4
+	VCMPPS       $0x11, Y13, Y5, Y14
+	VMULPS       Y12, Y5, Y15
+	VBLENDVPS    Y14, Y15, Y5, Y5
+	VCMPPS       $0x11, Y13, Y6, Y14
+	VMULPS       Y12, Y6, Y15
+	VBLENDVPS    Y14, Y15, Y6, Y6
+	VCMPPS       $0x11, Y13, Y7, Y14
+	VMULPS       Y12, Y7, Y15
+	VBLENDVPS    Y14, Y15, Y7, Y7
+	VCMPPS       $0x11, Y13, Y8, Y14
+	VMULPS       Y12, Y8, Y15
+	VBLENDVPS    Y14, Y15, Y8, Y8
+	VCMPPS       $0x11, Y13, Y9, Y14
+	VMULPS       Y12, Y9, Y15
+	VBLENDVPS    Y14, Y15, Y9, Y9
+	VCMPPS       $0x11, Y13, Y10, Y14
+	VMULPS       Y12, Y10, Y15
+	VBLENDVPS    Y14, Y15, Y10, Y10
+	VCMPPS       $0x11, Y13, Y11, Y13
+	VMULPS       Y12, Y11, Y12
+	VBLENDVPS    Y13, Y12, Y11, Y11
+	JMP          rectified
+
+after_leak:
+	CMPQ         DX, $+3
+	JNE          after_ramp
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Y13
+	VFMADD213PS  Y13, Y12, Y0
+	VFMADD213PS  Y13, Y12, Y1
+	VFMADD213PS  Y13, Y12, Y2
+	VFMADD213PS  Y13, Y12, Y3
+	VFMADD213PS  Y13, Y12, Y4
+	VFMADD213PS  Y13, Y12, Y5
+	VFMADD213PS  Y13, Y12, Y6
+	VFMADD213PS  Y13, Y12, Y7
+	VFMADD213PS  Y13, Y12, Y8
+	VFMADD213PS  Y13, Y12, Y9
+	VFMADD213PS  Y13, Y12, Y10
+	VFMADD213PS  Y13, Y12, Y11
+
+after_ramp:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Y12
+	VADDPS       Y12, Y0, Y0
+	VADDPS       Y12, Y1, Y1
+	VADDPS       Y12, Y2, Y2
+	VADDPS       Y12, Y3, Y3
+	VADDPS       Y12, Y4, Y4
+	VADDPS       Y12, Y5, Y5
+	VADDPS       Y12, Y6, Y6
+	VADDPS       Y12, Y7, Y7
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y12, Y9, Y9
+	VADDPS       Y12, Y10, Y10
+	VADDPS       Y12, Y11, Y11
+	JMP          clamp
+
+rare_rectifier_2:
+	CMPQ    DX, $+5
+	JNE     after_swish_2
+	VMOVUPS each_c0400000<>+0(SB), Y10
+	VMOVUPS each_3e2aaaab<>+0(SB), Y11
+	VMOVUPS each_3f800000<>+0(SB), Y12
+	VMAXPS  Y0, Y10, Y0
+	VSUBPS  Y10, Y0, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y0, Y0
+	VMAXPS  Y1, Y10, Y1
+	VSUBPS  Y10, Y1, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y1, Y1
+	VMAXPS  Y2, Y10, Y2
+	VSUBPS  Y10, Y2, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y2, Y2
+	VMAXPS  Y3, Y10, Y3
+	VSUBPS  Y10, Y3, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y3, Y3
+	VMAXPS  Y4, Y10, Y4
+	VSUBPS  Y10, Y4, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y4, Y4
+	VMAXPS  Y5, Y10, Y5
+	VSUBPS  Y10, Y5, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y5, Y5
+	VMAXPS  Y6, Y10, Y6
+	VSUBPS  Y10, Y6, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y6, Y6
+	VMAXPS  Y7, Y10, Y7
+	VSUBPS  Y10, Y7, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y7, Y7
+	VMAXPS  Y8, Y10, Y8
+	VSUBPS  Y10, Y8, Y13
+	VMULPS  Y11, Y13, Y13
+	VMINPS  Y13, Y12, Y13
+	VMULPS  Y13, Y8, Y8
+	VMAXPS  Y9, Y10, Y9
+	VSUBPS  Y10, Y9, Y10
+	VMULPS  Y11, Y10, Y10
+	VMINPS  Y10, Y12, Y10
+	VMULPS  Y10, Y9, Y9
+	JMP     rectified_2
+
+after_swish_2:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Y10
+	CMPQ         DX, $+4
+	JNE          after_leak_2
+	VXORPS       X11, X11, X11
+	VCMPPS       $0x11, Y11, Y0, Y12
+	VMULPS       Y10, Y0, Y13
+	VBLENDVPS    Y12, Y13, Y0, Y0
+	VCMPPS       $0x11, Y11, Y1, Y12
+	VMULPS       Y10, Y1, Y13
+	VBLENDVPS    Y12, Y13, Y1, Y1
+	VCMPPS       $0x11, Y11, Y2, Y12
+	VMULPS       Y10, Y2, Y13
+	VBLENDVPS    Y12, Y13, Y2, Y2
+	VCMPPS       $0x11, Y11, Y3, Y12
+	VMULPS       Y10, Y3, Y13
+	VBLENDVPS    Y12, Y13, Y3, Y3
+	VCMPPS       $0x11, Y11, Y4, Y12
+	VMULPS       Y10, Y4, Y13
+	VBLENDVPS    Y12, Y13, Y4, Y4
+	VCMPPS       $0x11, Y11, Y5, Y12
+	VMULPS       Y10, Y5, Y13
+	VBLENDVPS    Y12, Y13, Y5, Y5
+	VCMPPS       $0x11, Y11, Y6, Y12
+	VMULPS       Y10, Y6, Y13
+	VBLENDVPS    Y12, Y13, Y6, Y6
+	VCMPPS       $0x11, Y11, Y7, Y12
+	VMULPS       Y10, Y7, Y13
+	VBLENDVPS    Y12, Y13, Y7, Y7
+	VCMPPS       $0x11, Y11, Y8, Y12
+	VMULPS       Y10, Y8, Y13
+	VBLENDVPS    Y12, Y13, Y8, Y8
+	VCMPPS       $0x11, Y11, Y9, Y11
+	VMULPS       Y10, Y9, Y10
+	VBLENDVPS    Y11, Y10, Y9, Y9
+	JMP          rectified_2
+
+after_leak_2:
+	CMPQ         DX, $+3
+	JNE          after_ramp_2
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Y11
+	VFMADD213PS  Y11, Y10, Y0
+	VFMADD213PS  Y11, Y10, Y1
+	VFMADD213PS  Y11, Y10, Y2
+	VFMADD213PS  Y11, Y10, Y3
+	VFMADD213PS  Y11, Y10, Y4
+	VFMADD213PS  Y11, Y10, Y5
+	VFMADD213PS  Y11, Y10, Y6
+	VFMADD213PS  Y11, Y10, Y7
+	VFMADD213PS  Y11, Y10, Y8
+	VFMADD213PS  Y11, Y10, Y9
+
+after_ramp_2:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Y10
+	VADDPS       Y10, Y0, Y0
+	VADDPS       Y10, Y1, Y1
+	VADDPS       Y10, Y2, Y2
+	VADDPS       Y10, Y3, Y3
+	VADDPS       Y10, Y4, Y4
+	VADDPS       Y10, Y5, Y5
+	VADDPS       Y10, Y6, Y6
+	VADDPS       Y10, Y7, Y7
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y10, Y9, Y9
+	JMP          clamp_2
+
+rare_rectifier_3:
+	CMPQ    DX, $+5
+	JNE     after_swish_3
+	VMOVUPS each_c0400000<>+0(SB), Y8
+	VMOVUPS each_3e2aaaab<>+0(SB), Y9
+	VMOVUPS each_3f800000<>+0(SB), Y10
+	VMAXPS  Y0, Y8, Y0
+	VSUBPS  Y8, Y0, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y0, Y0
+	VMAXPS  Y1, Y8, Y1
+	VSUBPS  Y8, Y1, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y1, Y1
+	VMAXPS  Y2, Y8, Y2
+	VSUBPS  Y8, Y2, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y2, Y2
+	VMAXPS  Y3, Y8, Y3
+	VSUBPS  Y8, Y3, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y3, Y3
+	VMAXPS  Y4, Y8, Y4
+	VSUBPS  Y8, Y4, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y4, Y4
+	VMAXPS  Y5, Y8, Y5
+	VSUBPS  Y8, Y5, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y5, Y5
+	VMAXPS  Y6, Y8, Y6
+	VSUBPS  Y8, Y6, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y6, Y6
+	VMAXPS  Y7, Y8, Y7
+	VSUBPS  Y8, Y7, Y8
+	VMULPS  Y9, Y8, Y8
+	VMINPS  Y8, Y10, Y8
+	VMULPS  Y8, Y7, Y7
+	JMP     rectified_3
+
+after_swish_3:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Y8
+	CMPQ         DX, $+4
+	JNE          after_leak_3
+	VXORPS       X9, X9, X9
+	VCMPPS       $0x11, Y9, Y0, Y10
+	VMULPS       Y8, Y0, Y11
+	VBLENDVPS    Y10, Y11, Y0, Y0
+	VCMPPS       $0x11, Y9, Y1, Y10
+	VMULPS       Y8, Y1, Y11
+	VBLENDVPS    Y10, Y11, Y1, Y1
+	VCMPPS       $0x11, Y9, Y2, Y10
+	VMULPS       Y8, Y2, Y11
+	VBLENDVPS    Y10, Y11, Y2, Y2
+	VCMPPS       $0x11, Y9, Y3, Y10
+	VMULPS       Y8, Y3, Y11
+	VBLENDVPS    Y10, Y11, Y3, Y3
+	VCMPPS       $0x11, Y9, Y4, Y10
+	VMULPS       Y8, Y4, Y11
+	VBLENDVPS    Y10, Y11, Y4, Y4
+	VCMPPS       $0x11, Y9, Y5, Y10
+	VMULPS       Y8, Y5, Y11
+	VBLENDVPS    Y10, Y11, Y5, Y5
+	VCMPPS       $0x11, Y9, Y6, Y10
+	VMULPS       Y8, Y6, Y11
+	VBLENDVPS    Y10, Y11, Y6, Y6
+	VCMPPS       $0x11, Y9, Y7, Y9
+	VMULPS       Y8, Y7, Y8
+	VBLENDVPS    Y9, Y8, Y7, Y7
+	JMP          rectified_3
+
+after_leak_3:
+	CMPQ         DX, $+3
+	JNE          after_ramp_3
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Y9
+	VFMADD213PS  Y9, Y8, Y0
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  Y9, Y8, Y2
+	VFMADD213PS  Y9, Y8, Y3
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  Y9, Y8, Y5
+	VFMADD213PS  Y9, Y8, Y6
+	VFMADD213PS  Y9, Y8, Y7
+
+after_ramp_3:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Y8
+	VADDPS       Y8, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y8, Y2, Y2
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y8, Y7, Y7
+	JMP          clamp_3
+
+rare_rectifier_4:
+	CMPQ    CX, $+5
+	JNE     after_swish_4
+	VMOVUPS each_c0400000<>+0(SB), Y12
+	VMOVUPS each_3e2aaaab<>+0(SB), Y13
+	VMOVUPS each_3f800000<>+0(SB), Y14
+	VMAXPS  Y0, Y12, Y0
+	VSUBPS  Y12, Y0, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y0, Y0
+	VMAXPS  Y1, Y12, Y1
+	VSUBPS  Y12, Y1, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y1, Y1
+	VMAXPS  Y2, Y12, Y2
+	VSUBPS  Y12, Y2, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y2, Y2
+	VMAXPS  Y3, Y12, Y3
+	VSUBPS  Y12, Y3, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y3, Y3
+	VMAXPS  Y4, Y12, Y4
+	VSUBPS  Y12, Y4, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y4, Y4
+	VMAXPS  Y5, Y12, Y5
+	VSUBPS  Y12, Y5, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y5, Y5
+	VMAXPS  Y6, Y12, Y6
+	VSUBPS  Y12, Y6, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y6, Y6
+	VMAXPS  Y7, Y12, Y7
+	VSUBPS  Y12, Y7, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y7, Y7
+	VMAXPS  Y8, Y12, Y8
+	VSUBPS  Y12, Y8, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y8, Y8
+	VMAXPS  Y9, Y12, Y9
+	VSUBPS  Y12, Y9, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y9, Y9
+	VMAXPS  Y10, Y12, Y10
+	VSUBPS  Y12, Y10, Y15
+	VMULPS  Y13, Y15, Y15
+	VMINPS  Y15, Y14, Y15
+	VMULPS  Y15, Y10, Y10
+	VMAXPS  Y11, Y12, Y11
+	VSUBPS  Y12, Y11, Y12
+	VMULPS  Y13, Y12, Y12
+	VMINPS  Y12, Y14, Y12
+	VMULPS  Y12, Y11, Y11
+	JMP     rectified_4
+
+after_swish_4:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Y12
+	CMPQ         CX, $+4
+	JNE          after_leak_4
+	VXORPS       X13, X13, X13
+	VCMPPS       $0x11, Y13, Y0, Y14
+	VMULPS       Y12, Y0, Y15
+	VBLENDVPS    Y14, Y15, Y0, Y0
+	VCMPPS       $0x11, Y13, Y1, Y14
+	VMULPS       Y12, Y1, Y15
+	VBLENDVPS    Y14, Y15, Y1, Y1
+	VCMPPS       $0x11, Y13, Y2, Y14
+	VMULPS       Y12, Y2, Y15
+	VBLENDVPS    Y14, Y15, Y2, Y2
+	VCMPPS       $0x11, Y13, Y3, Y14
+	VMULPS       Y12, Y3, Y15
+	VBLENDVPS    Y14, Y15, Y3, Y3
+	VCMPPS       $0x11, Y13, Y4, Y14
+	VMULPS       Y12, Y4, Y15
+	VBLENDVPS    Y14, Y15, Y4, Y4
+	VCMPPS       $0x11, Y13, Y5, Y14
+	VMULPS       Y12, Y5, Y15
+	VBLENDVPS    Y14, Y15, Y5, Y5
+	VCMPPS       $0x11, Y13, Y6, Y14
+	VMULPS       Y12, Y6, Y15
+	VBLENDVPS    Y14, Y15, Y6, Y6
+	VCMPPS       $0x11, Y13, Y7, Y14
+	VMULPS       Y12, Y7, Y15
+	VBLENDVPS    Y14, Y15, Y7, Y7
+	VCMPPS       $0x11, Y13, Y8, Y14
+	VMULPS       Y12, Y8, Y15
+	VBLENDVPS    Y14, Y15, Y8, Y8
+	VCMPPS       $0x11, Y13, Y9, Y14
+	VMULPS       Y12, Y9, Y15
+	VBLENDVPS    Y14, Y15, Y9, Y9
+	VCMPPS       $0x11, Y13, Y10, Y14
+	VMULPS       Y12, Y10, Y15
+	VBLENDVPS    Y14, Y15, Y10, Y10
+	VCMPPS       $0x11, Y13, Y11, Y13
+	VMULPS       Y12, Y11, Y12
+	VBLENDVPS    Y13, Y12, Y11, Y11
+	JMP          rectified_4
+
+after_leak_4:
+	CMPQ         CX, $+3
+	JNE          after_ramp_4
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Y13
+	VFMADD213PS  Y13, Y12, Y0
+	VFMADD213PS  Y13, Y12, Y1
+	VFMADD213PS  Y13, Y12, Y2
+	VFMADD213PS  Y13, Y12, Y3
+	VFMADD213PS  Y13, Y12, Y4
+	VFMADD213PS  Y13, Y12, Y5
+	VFMADD213PS  Y13, Y12, Y6
+	VFMADD213PS  Y13, Y12, Y7
+	VFMADD213PS  Y13, Y12, Y8
+	VFMADD213PS  Y13, Y12, Y9
+	VFMADD213PS  Y13, Y12, Y10
+	VFMADD213PS  Y13, Y12, Y11
+
+after_ramp_4:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y12
+	VADDPS       Y12, Y0, Y0
+	VADDPS       Y12, Y1, Y1
+	VADDPS       Y12, Y2, Y2
+	VADDPS       Y12, Y3, Y3
+	VADDPS       Y12, Y4, Y4
+	VADDPS       Y12, Y5, Y5
+	VADDPS       Y12, Y6, Y6
+	VADDPS       Y12, Y7, Y7
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y12, Y9, Y9
+	VADDPS       Y12, Y10, Y10
+	VADDPS       Y12, Y11, Y11
+	JMP          clamp_4
+
+rare_rectifier_5:
+	CMPQ    CX, $+5
+	JNE     after_swish_5
+	VMOVUPS each_c0400000<>+0(SB), Y6
+	VMOVUPS each_3e2aaaab<>+0(SB), Y7
+	VMOVUPS each_3f800000<>+0(SB), Y8
+	VMAXPS  Y0, Y6, Y0
+	VSUBPS  Y6, Y0, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y0, Y0
+	VMAXPS  Y1, Y6, Y1
+	VSUBPS  Y6, Y1, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y1, Y1
+	VMAXPS  Y2, Y6, Y2
+	VSUBPS  Y6, Y2, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y2, Y2
+	VMAXPS  Y3, Y6, Y3
+	VSUBPS  Y6, Y3, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y3, Y3
+	VMAXPS  Y4, Y6, Y4
+	VSUBPS  Y6, Y4, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y4, Y4
+	VMAXPS  Y5, Y6, Y5
+	VSUBPS  Y6, Y5, Y6
+	VMULPS  Y7, Y6, Y6
+	VMINPS  Y6, Y8, Y6
+	VMULPS  Y6, Y5, Y5
+	JMP     rectified_5
+
+after_swish_5:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Y6
+	CMPQ         CX, $+4
+	JNE          after_leak_5
+	VXORPS       X7, X7, X7
+	VCMPPS       $0x11, Y7, Y0, Y8
+	VMULPS       Y6, Y0, Y9
+	VBLENDVPS    Y8, Y9, Y0, Y0
+	VCMPPS       $0x11, Y7, Y1, Y8
+	VMULPS       Y6, Y1, Y9
+	VBLENDVPS    Y8, Y9, Y1, Y1
+	VCMPPS       $0x11, Y7, Y2, Y8
+	VMULPS       Y6, Y2, Y9
+	VBLENDVPS    Y8, Y9, Y2, Y2
+	VCMPPS       $0x11, Y7, Y3, Y8
+	VMULPS       Y6, Y3, Y9
+	VBLENDVPS    Y8, Y9, Y3, Y3
+	VCMPPS       $0x11, Y7, Y4, Y8
+	VMULPS       Y6, Y4, Y9
+	VBLENDVPS    Y8, Y9, Y4, Y4
+	VCMPPS       $0x11, Y7, Y5, Y7
+	VMULPS       Y6, Y5, Y6
+	VBLENDVPS    Y7, Y6, Y5, Y5
+	JMP          rectified_5
+
+after_leak_5:
+	CMPQ         CX, $+3
+	JNE          after_ramp_5
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Y7
+	VFMADD213PS  Y7, Y6, Y0
+	VFMADD213PS  Y7, Y6, Y1
+	VFMADD213PS  Y7, Y6, Y2
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD213PS  Y7, Y6, Y5
+
+after_ramp_5:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y6
+	VADDPS       Y6, Y0, Y0
+	VADDPS       Y6, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y6, Y3, Y3
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	JMP          clamp_5
+
+rare_rectifier_6:
+	CMPQ    CX, $+5
+	JNE     after_swish_6
+	VMOVUPS each_c0400000<>+0(SB), Y8
+	VMOVUPS each_3e2aaaab<>+0(SB), Y9
+	VMOVUPS each_3f800000<>+0(SB), Y10
+	VMAXPS  Y0, Y8, Y0
+	VSUBPS  Y8, Y0, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y0, Y0
+	VMAXPS  Y1, Y8, Y1
+	VSUBPS  Y8, Y1, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y1, Y1
+	VMAXPS  Y2, Y8, Y2
+	VSUBPS  Y8, Y2, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y2, Y2
+	VMAXPS  Y3, Y8, Y3
+	VSUBPS  Y8, Y3, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y3, Y3
+	VMAXPS  Y4, Y8, Y4
+	VSUBPS  Y8, Y4, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y4, Y4
+	VMAXPS  Y5, Y8, Y5
+	VSUBPS  Y8, Y5, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y5, Y5
+	VMAXPS  Y6, Y8, Y6
+	VSUBPS  Y8, Y6, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y6, Y6
+	VMAXPS  Y7, Y8, Y7
+	VSUBPS  Y8, Y7, Y8
+	VMULPS  Y9, Y8, Y8
+	VMINPS  Y8, Y10, Y8
+	VMULPS  Y8, Y7, Y7
+	JMP     rectified_6
+
+after_swish_6:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Y8
+	CMPQ         CX, $+4
+	JNE          after_leak_6
+	VXORPS       X9, X9, X9
+	VCMPPS       $0x11, Y9, Y0, Y10
+	VMULPS       Y8, Y0, Y11
+	VBLENDVPS    Y10, Y11, Y0, Y0
+	VCMPPS       $0x11, Y9, Y1, Y10
+	VMULPS       Y8, Y1, Y11
+	VBLENDVPS    Y10, Y11, Y1, Y1
+	VCMPPS       $0x11, Y9, Y2, Y10
+	VMULPS       Y8, Y2, Y11
+	VBLENDVPS    Y10, Y11, Y2, Y2
+	VCMPPS       $0x11, Y9, Y3, Y10
+	VMULPS       Y8, Y3, Y11
+	VBLENDVPS    Y10, Y11, Y3, Y3
+	VCMPPS       $0x11, Y9, Y4, Y10
+	VMULPS       Y8, Y4, Y11
+	VBLENDVPS    Y10, Y11, Y4, Y4
+	VCMPPS       $0x11, Y9, Y5, Y10
+	VMULPS       Y8, Y5, Y11
+	VBLENDVPS    Y10, Y11, Y5, Y5
+	VCMPPS       $0x11, Y9, Y6, Y10
+	VMULPS       Y8, Y6, Y11
+	VBLENDVPS    Y10, Y11, Y6, Y6
+	VCMPPS       $0x11, Y9, Y7, Y9
+	VMULPS       Y8, Y7, Y8
+	VBLENDVPS    Y9, Y8, Y7, Y7
+	JMP          rectified_6
+
+after_leak_6:
+	CMPQ         CX, $+3
+	JNE          after_ramp_6
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Y9
+	VFMADD213PS  Y9, Y8, Y0
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  Y9, Y8, Y2
+	VFMADD213PS  Y9, Y8, Y3
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  Y9, Y8, Y5
+	VFMADD213PS  Y9, Y8, Y6
+	VFMADD213PS  Y9, Y8, Y7
+
+after_ramp_6:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y8
+	VADDPS       Y8, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y8, Y2, Y2
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y8, Y7, Y7
+	JMP          clamp_6
+
+rare_rectifier_7:
+	CMPQ    CX, $+5
+	JNE     after_swish_7
+	VMOVUPS each_c0400000<>+0(SB), Y4
+	VMOVUPS each_3e2aaaab<>+0(SB), Y5
+	VMOVUPS each_3f800000<>+0(SB), Y6
+	VMAXPS  Y0, Y4, Y0
+	VSUBPS  Y4, Y0, Y7
+	VMULPS  Y5, Y7, Y7
+	VMINPS  Y7, Y6, Y7
+	VMULPS  Y7, Y0, Y0
+	VMAXPS  Y1, Y4, Y1
+	VSUBPS  Y4, Y1, Y7
+	VMULPS  Y5, Y7, Y7
+	VMINPS  Y7, Y6, Y7
+	VMULPS  Y7, Y1, Y1
+	VMAXPS  Y2, Y4, Y2
+	VSUBPS  Y4, Y2, Y7
+	VMULPS  Y5, Y7, Y7
+	VMINPS  Y7, Y6, Y7
+	VMULPS  Y7, Y2, Y2
+	VMAXPS  Y3, Y4, Y3
+	VSUBPS  Y4, Y3, Y4
+	VMULPS  Y5, Y4, Y4
+	VMINPS  Y4, Y6, Y4
+	VMULPS  Y4, Y3, Y3
+	JMP     rectified_7
+
+after_swish_7:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Y4
+	CMPQ         CX, $+4
+	JNE          after_leak_7
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Y5, Y0, Y6
+	VMULPS       Y4, Y0, Y7
+	VBLENDVPS    Y6, Y7, Y0, Y0
+	VCMPPS       $0x11, Y5, Y1, Y6
+	VMULPS       Y4, Y1, Y7
+	VBLENDVPS    Y6, Y7, Y1, Y1
+	VCMPPS       $0x11, Y5, Y2, Y6
+	VMULPS       Y4, Y2, Y7
+	VBLENDVPS    Y6, Y7, Y2, Y2
+	VCMPPS       $0x11, Y5, Y3, Y5
+	VMULPS       Y4, Y3, Y4
+	VBLENDVPS    Y5, Y4, Y3, Y3
+	JMP          rectified_7
+
+after_leak_7:
+	CMPQ         CX, $+3
+	JNE          after_ramp_7
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Y5
+	VFMADD213PS  Y5, Y4, Y0
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  Y5, Y4, Y3
+
+after_ramp_7:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y4
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y3, Y3
+	JMP          clamp_7
+
+rare_rectifier_8:
+	CMPQ    CX, $+5
+	JNE     after_swish_8
+	VMOVUPS each_c0400000<>+0(SB), Y8
+	VMOVUPS each_3e2aaaab<>+0(SB), Y9
+	VMOVUPS each_3f800000<>+0(SB), Y10
+	VMAXPS  Y0, Y8, Y0
+	VSUBPS  Y8, Y0, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y0, Y0
+	VMAXPS  Y1, Y8, Y1
+	VSUBPS  Y8, Y1, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y1, Y1
+	VMAXPS  Y2, Y8, Y2
+	VSUBPS  Y8, Y2, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y2, Y2
+	VMAXPS  Y3, Y8, Y3
+	VSUBPS  Y8, Y3, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y3, Y3
+	VMAXPS  Y4, Y8, Y4
+	VSUBPS  Y8, Y4, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y4, Y4
+	VMAXPS  Y5, Y8, Y5
+	VSUBPS  Y8, Y5, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y5, Y5
+	VMAXPS  Y6, Y8, Y6
+	VSUBPS  Y8, Y6, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y6, Y6
+	VMAXPS  Y7, Y8, Y7
+	VSUBPS  Y8, Y7, Y8
+	VMULPS  Y9, Y8, Y8
+	VMINPS  Y8, Y10, Y8
+	VMULPS  Y8, Y7, Y7
+	JMP     rectified_8
+
+after_swish_8:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Y8
+	CMPQ         CX, $+4
+	JNE          after_leak_8
+	VXORPS       X9, X9, X9
+	VCMPPS       $0x11, Y9, Y0, Y10
+	VMULPS       Y8, Y0, Y11
+	VBLENDVPS    Y10, Y11, Y0, Y0
+	VCMPPS       $0x11, Y9, Y1, Y10
+	VMULPS       Y8, Y1, Y11
+	VBLENDVPS    Y10, Y11, Y1, Y1
+	VCMPPS       $0x11, Y9, Y2, Y10
+	VMULPS       Y8, Y2, Y11
+	VBLENDVPS    Y10, Y11, Y2, Y2
+	VCMPPS       $0x11, Y9, Y3, Y10
+	VMULPS       Y8, Y3, Y11
+	VBLENDVPS    Y10, Y11, Y3, Y3
+	VCMPPS       $0x11, Y9, Y4, Y10
+	VMULPS       Y8, Y4, Y11
+	VBLENDVPS    Y10, Y11, Y4, Y4
+	VCMPPS       $0x11, Y9, Y5, Y10
+	VMULPS       Y8, Y5, Y11
+	VBLENDVPS    Y10, Y11, Y5, Y5
+	VCMPPS       $0x11, Y9, Y6, Y10
+	VMULPS       Y8, Y6, Y11
+	VBLENDVPS    Y10, Y11, Y6, Y6
+	VCMPPS       $0x11, Y9, Y7, Y9
+	VMULPS       Y8, Y7, Y8
+	VBLENDVPS    Y9, Y8, Y7, Y7
+	JMP          rectified_8
+
+after_leak_8:
+	CMPQ         CX, $+3
+	JNE          after_ramp_8
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Y9
+	VFMADD213PS  Y9, Y8, Y0
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  Y9, Y8, Y2
+	VFMADD213PS  Y9, Y8, Y3
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  Y9, Y8, Y5
+	VFMADD213PS  Y9, Y8, Y6
+	VFMADD213PS  Y9, Y8, Y7
+
+after_ramp_8:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y8
+	VADDPS       Y8, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y8, Y2, Y2
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y8, Y7, Y7
+	JMP          clamp_8
+
+rare_rectifier_9:
+	CMPQ    CX, $+5
+	JNE     after_swish_9
+	VMOVUPS each_c0400000<>+0(SB), Y2
+	VMOVUPS each_3e2aaaab<>+0(SB), Y3
+	VMOVUPS each_3f800000<>+0(SB), Y4
+	VMAXPS  Y0, Y2, Y0
+	VSUBPS  Y2, Y0, Y5
+	VMULPS  Y3, Y5, Y5
+	VMINPS  Y5, Y4, Y5
+	VMULPS  Y5, Y0, Y0
+	VMAXPS  Y1, Y2, Y1
+	VSUBPS  Y2, Y1, Y2
+	VMULPS  Y3, Y2, Y2
+	VMINPS  Y2, Y4, Y2
+	VMULPS  Y2, Y1, Y1
+	JMP     rectified_9
+
+after_swish_9:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Y2
+	CMPQ         CX, $+4
+	JNE          after_leak_9
+	VXORPS       X3, X3, X3
+	VCMPPS       $0x11, Y3, Y0, Y4
+	VMULPS       Y2, Y0, Y5
+	VBLENDVPS    Y4, Y5, Y0, Y0
+	VCMPPS       $0x11, Y3, Y1, Y3
+	VMULPS       Y2, Y1, Y2
+	VBLENDVPS    Y3, Y2, Y1, Y1
+	JMP          rectified_9
+
+after_leak_9:
+	CMPQ         CX, $+3
+	JNE          after_ramp_9
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VFMADD213PS  Y3, Y2, Y1
+
+after_ramp_9:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Y2
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	JMP          clamp_9
 
 // func MultiplyF32BF16AVX512(b uintptr, t uintptr, n int)
 // Requires: AVX, AVX512F, MMX+
@@ -22515,33 +29530,21 @@ tile6x64:
 	VMOVUPS 64(DX), Z5
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
 	VMOVUPS 64(DX), Z13
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z16
 	VMOVUPS 64(DX), Z17
 	VMOVUPS 128(DX), Z18
 	VMOVUPS 192(DX), Z19
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z20
 	VMOVUPS 64(DX), Z21
@@ -22854,12 +29857,61 @@ step:
 	JNE          step
 
 after_step:
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias
+	VBROADCASTSD each_80000000<>+0(SB), Z24
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z24
+
+after_clamps:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z24, Z25
+	VADDPS Z25, Z0, Z0
+	VADDPS Z25, Z4, Z4
+	VADDPS Z25, Z8, Z8
+	VADDPS Z25, Z12, Z12
+	VADDPS Z25, Z16, Z16
+	VADDPS Z25, Z20, Z20
+	VADDPS 64(DX), Z24, Z25
+	VADDPS Z25, Z1, Z1
+	VADDPS Z25, Z5, Z5
+	VADDPS Z25, Z9, Z9
+	VADDPS Z25, Z13, Z13
+	VADDPS Z25, Z17, Z17
+	VADDPS Z25, Z21, Z21
+	VADDPS 128(DX), Z24, Z25
+	VADDPS Z25, Z2, Z2
+	VADDPS Z25, Z6, Z6
+	VADDPS Z25, Z10, Z10
+	VADDPS Z25, Z14, Z14
+	VADDPS Z25, Z18, Z18
+	VADDPS Z25, Z22, Z22
+	VADDPS 192(DX), Z24, Z24
+	VADDPS Z24, Z3, Z3
+	VADDPS Z24, Z7, Z7
+	VADDPS Z24, Z11, Z11
+	VADDPS Z24, Z15, Z15
+	VADDPS Z24, Z19, Z19
+	VADDPS Z24, Z23, Z23
+
+after_bias:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias
+	JEQ    after_residual
 	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
+	MOVQ   200(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -22868,198 +29920,108 @@ after_step:
 	VADDPS 64(DX), Z1, Z1
 	VADDPS 128(DX), Z2, Z2
 	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z4, Z4
 	VADDPS 64(DX), Z5, Z5
 	VADDPS 128(DX), Z6, Z6
 	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
 	VADDPS (DX), Z8, Z8
 	VADDPS 64(DX), Z9, Z9
 	VADDPS 128(DX), Z10, Z10
 	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
 	VADDPS (DX), Z12, Z12
 	VADDPS 64(DX), Z13, Z13
 	VADDPS 128(DX), Z14, Z14
 	VADDPS 192(DX), Z15, Z15
+	ADDQ   BX, DX
 	VADDPS (DX), Z16, Z16
 	VADDPS 64(DX), Z17, Z17
 	VADDPS 128(DX), Z18, Z18
 	VADDPS 192(DX), Z19, Z19
+	ADDQ   BX, DX
 	VADDPS (DX), Z20, Z20
 	VADDPS 64(DX), Z21, Z21
 	VADDPS 128(DX), Z22, Z22
 	VADDPS 192(DX), Z23, Z23
 
-after_bias:
+after_residual:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified
+	CMPQ DX, $+2
+	JGT  rare_rectifier
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier
+
+clamp:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z24
+	VMAXPS       Z0, Z24, Z0
+	VMAXPS       Z1, Z24, Z1
+	VMAXPS       Z2, Z24, Z2
+	VMAXPS       Z3, Z24, Z3
+	VMAXPS       Z4, Z24, Z4
+	VMAXPS       Z5, Z24, Z5
+	VMAXPS       Z6, Z24, Z6
+	VMAXPS       Z7, Z24, Z7
+	VMAXPS       Z8, Z24, Z8
+	VMAXPS       Z9, Z24, Z9
+	VMAXPS       Z10, Z24, Z10
+	VMAXPS       Z11, Z24, Z11
+	VMAXPS       Z12, Z24, Z12
+	VMAXPS       Z13, Z24, Z13
+	VMAXPS       Z14, Z24, Z14
+	VMAXPS       Z15, Z24, Z15
+	VMAXPS       Z16, Z24, Z16
+	VMAXPS       Z17, Z24, Z17
+	VMAXPS       Z18, Z24, Z18
+	VMAXPS       Z19, Z24, Z19
+	VMAXPS       Z20, Z24, Z20
+	VMAXPS       Z21, Z24, Z21
+	VMAXPS       Z22, Z24, Z22
+	VMAXPS       Z23, Z24, Z23
+	CMPQ         DX, $+1
+	JEQ          rectified
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled
-	VBROADCASTSS (DX), Z24
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate
-	VBROADCASTSS 4(DX), Z25
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z0
-	VMULPS       64(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z1
-	VMULPS       128(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z2
-	VMULPS       192(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z4
-	VMULPS       64(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z5
-	VMULPS       128(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z6
-	VMULPS       192(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z8
-	VMULPS       64(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z9
-	VMULPS       128(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z10
-	VMULPS       192(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z11
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z12
-	VMULPS       64(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z13
-	VMULPS       128(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z14
-	VMULPS       192(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z15
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z16
-	VMULPS       64(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z17
-	VMULPS       128(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z18
-	VMULPS       192(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z19
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z20
-	VMULPS       64(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z21
-	VMULPS       128(DX), Z25, Z26
-	VFMADD213PS  Z26, Z24, Z22
-	VMULPS       192(DX), Z25, Z25
-	VFMADD213PS  Z25, Z24, Z23
-	JMP          after_accumulate
+	VBROADCASTSS 244(DX), Z24
+	VMINPS       Z0, Z24, Z0
+	VMINPS       Z1, Z24, Z1
+	VMINPS       Z2, Z24, Z2
+	VMINPS       Z3, Z24, Z3
+	VMINPS       Z4, Z24, Z4
+	VMINPS       Z5, Z24, Z5
+	VMINPS       Z6, Z24, Z6
+	VMINPS       Z7, Z24, Z7
+	VMINPS       Z8, Z24, Z8
+	VMINPS       Z9, Z24, Z9
+	VMINPS       Z10, Z24, Z10
+	VMINPS       Z11, Z24, Z11
+	VMINPS       Z12, Z24, Z12
+	VMINPS       Z13, Z24, Z13
+	VMINPS       Z14, Z24, Z14
+	VMINPS       Z15, Z24, Z15
+	VMINPS       Z16, Z24, Z16
+	VMINPS       Z17, Z24, Z17
+	VMINPS       Z18, Z24, Z18
+	VMINPS       Z19, Z24, Z19
+	VMINPS       Z20, Z24, Z20
+	VMINPS       Z21, Z24, Z21
+	VMINPS       Z22, Z24, Z22
+	VMINPS       Z23, Z24, Z23
 
-not_accumulate:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z0
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z1
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z2
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z4
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z5
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z6
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z8
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z9
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z10
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z11
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z12
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z13
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z14
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z15
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z16
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z17
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z18
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z19
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z20
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z21
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z22
-	VXORPS      X25, X25, X25
-	VFMADD213PS Z25, Z24, Z23
-
-after_accumulate:
-	JMP after_scaled
-
-not_scaled:
+rectified:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_2
+	JEQ     after_accumulate
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -23078,41 +30040,28 @@ not_scaled:
 	VADDPS  64(DX), Z5, Z5
 	VADDPS  128(DX), Z6, Z6
 	VADDPS  192(DX), Z7, Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z8, Z8
 	VADDPS  64(DX), Z9, Z9
 	VADDPS  128(DX), Z10, Z10
 	VADDPS  192(DX), Z11, Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z12, Z12
 	VADDPS  64(DX), Z13, Z13
 	VADDPS  128(DX), Z14, Z14
 	VADDPS  192(DX), Z15, Z15
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z16, Z16
 	VADDPS  64(DX), Z17, Z17
 	VADDPS  128(DX), Z18, Z18
 	VADDPS  192(DX), Z19, Z19
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z20, Z20
 	VADDPS  64(DX), Z21, Z21
 	VADDPS  128(DX), Z22, Z22
 	VADDPS  192(DX), Z23, Z23
 
-after_accumulate_2:
-after_scaled:
+after_accumulate:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -23131,33 +30080,21 @@ after_scaled:
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z16, (DX)
 	VMOVUPS Z17, 64(DX)
 	VMOVUPS Z18, 128(DX)
 	VMOVUPS Z19, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z20, (DX)
 	VMOVUPS Z21, 64(DX)
@@ -23205,27 +30142,15 @@ tile6x32:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	VMOVUPS 64(DX), Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z6
 	VMOVUPS 64(DX), Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z10
 	VMOVUPS 64(DX), Z11
@@ -23436,152 +30361,121 @@ step_2:
 	JNE          step_2
 
 after_step_2:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_2
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_2
+	VBROADCASTSD each_80000000<>+0(SB), Z12
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_2
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z12
+
+after_clamps_2:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z13
+	VADDPS Z13, Z0, Z0
+	VADDPS Z13, Z2, Z2
+	VADDPS Z13, Z4, Z4
+	VADDPS Z13, Z6, Z6
+	VADDPS Z13, Z8, Z8
+	VADDPS Z13, Z10, Z10
+	VADDPS 64(DX), Z12, Z12
+	VADDPS Z12, Z1, Z1
+	VADDPS Z12, Z3, Z3
+	VADDPS Z12, Z5, Z5
+	VADDPS Z12, Z7, Z7
+	VADDPS Z12, Z9, Z9
+	VADDPS Z12, Z11, Z11
+
+after_bias_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_2
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z0, Z0
 	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z2, Z2
 	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
 	VADDPS (DX), Z4, Z4
 	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
 	VADDPS (DX), Z6, Z6
 	VADDPS 64(DX), Z7, Z7
+	ADDQ   BX, DX
 	VADDPS (DX), Z8, Z8
 	VADDPS 64(DX), Z9, Z9
+	ADDQ   BX, DX
 	VADDPS (DX), Z10, Z10
 	VADDPS 64(DX), Z11, Z11
 
-after_bias_2:
+after_residual_2:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_2
+	CMPQ DX, $+2
+	JGT  rare_rectifier_2
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_2
+
+clamp_2:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z12
+	VMAXPS       Z0, Z12, Z0
+	VMAXPS       Z1, Z12, Z1
+	VMAXPS       Z2, Z12, Z2
+	VMAXPS       Z3, Z12, Z3
+	VMAXPS       Z4, Z12, Z4
+	VMAXPS       Z5, Z12, Z5
+	VMAXPS       Z6, Z12, Z6
+	VMAXPS       Z7, Z12, Z7
+	VMAXPS       Z8, Z12, Z8
+	VMAXPS       Z9, Z12, Z9
+	VMAXPS       Z10, Z12, Z10
+	VMAXPS       Z11, Z12, Z11
+	CMPQ         DX, $+1
+	JEQ          rectified_2
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_2
-	VBROADCASTSS (DX), Z12
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate_2
-	VBROADCASTSS 4(DX), Z13
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z0
-	VMULPS       64(DX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z2
-	VMULPS       64(DX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z4
-	VMULPS       64(DX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z6
-	VMULPS       64(DX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z8
-	VMULPS       64(DX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z9
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z10
-	VMULPS       64(DX), Z13, Z13
-	VFMADD213PS  Z13, Z12, Z11
-	JMP          after_accumulate_3
+	VBROADCASTSS 244(DX), Z12
+	VMINPS       Z0, Z12, Z0
+	VMINPS       Z1, Z12, Z1
+	VMINPS       Z2, Z12, Z2
+	VMINPS       Z3, Z12, Z3
+	VMINPS       Z4, Z12, Z4
+	VMINPS       Z5, Z12, Z5
+	VMINPS       Z6, Z12, Z6
+	VMINPS       Z7, Z12, Z7
+	VMINPS       Z8, Z12, Z8
+	VMINPS       Z9, Z12, Z9
+	VMINPS       Z10, Z12, Z10
+	VMINPS       Z11, Z12, Z11
 
-not_accumulate_2:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z0
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z2
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z4
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z6
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z8
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z9
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z10
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z11
-
-after_accumulate_3:
-	JMP after_scaled_2
-
-not_scaled_2:
+rectified_2:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_4
+	JEQ     after_accumulate_2
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -23596,33 +30490,20 @@ not_scaled_2:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z2, Z2
 	VADDPS  64(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
 	VADDPS  64(DX), Z5, Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z6, Z6
 	VADDPS  64(DX), Z7, Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z8, Z8
 	VADDPS  64(DX), Z9, Z9
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z10, Z10
 	VADDPS  64(DX), Z11, Z11
 
-after_accumulate_4:
-after_scaled_2:
+after_accumulate_2:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -23637,27 +30518,15 @@ after_scaled_2:
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z3, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z10, (DX)
 	VMOVUPS Z11, 64(DX)
@@ -23695,24 +30564,12 @@ tile6x16:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z5
 
@@ -23872,122 +30729,96 @@ step_3:
 	JNE          step_3
 
 after_step_3:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_3
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_3
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_3
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z6
+
+after_clamps_3:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS (DX), Z1, Z1
-	VADDPS (DX), Z2, Z2
-	VADDPS (DX), Z3, Z3
-	VADDPS (DX), Z4, Z4
-	VADDPS (DX), Z5, Z5
+	VADDPS (DX), Z6, Z6
+	VADDPS Z6, Z0, Z0
+	VADDPS Z6, Z1, Z1
+	VADDPS Z6, Z2, Z2
+	VADDPS Z6, Z3, Z3
+	VADDPS Z6, Z4, Z4
+	VADDPS Z6, Z5, Z5
 
 after_bias_3:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_3
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	ADDQ   BX, DX
+	VADDPS (DX), Z5, Z5
+
+after_residual_3:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_3
+	CMPQ DX, $+2
+	JGT  rare_rectifier_3
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_3
+
+clamp_3:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	CMPQ         DX, $+1
+	JEQ          rectified_3
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_3
-	VBROADCASTSS (DX), Z6
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate_3
-	VBROADCASTSS 4(DX), Z7
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z7, Z8
-	VFMADD213PS  Z8, Z6, Z0
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z7, Z8
-	VFMADD213PS  Z8, Z6, Z1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z7, Z8
-	VFMADD213PS  Z8, Z6, Z2
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z7, Z8
-	VFMADD213PS  Z8, Z6, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z7, Z8
-	VFMADD213PS  Z8, Z6, Z4
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z7, Z7
-	VFMADD213PS  Z7, Z6, Z5
-	JMP          after_accumulate_5
+	VBROADCASTSS 244(DX), Z6
+	VMINPS       Z0, Z6, Z0
+	VMINPS       Z1, Z6, Z1
+	VMINPS       Z2, Z6, Z2
+	VMINPS       Z3, Z6, Z3
+	VMINPS       Z4, Z6, Z4
+	VMINPS       Z5, Z6, Z5
 
-not_accumulate_3:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z0
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z2
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z4
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z5
-
-after_accumulate_5:
-	JMP after_scaled_3
-
-not_scaled_3:
+rectified_3:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_6
+	JEQ     after_accumulate_3
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -24000,29 +30831,16 @@ not_scaled_3:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z2, Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z5, Z5
 
-after_accumulate_6:
-after_scaled_3:
+after_accumulate_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -24035,24 +30853,12 @@ after_scaled_3:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z5, (DX)
 	ADDQ    $+1, AX
@@ -24117,25 +30923,16 @@ tile5x64:
 	VMOVUPS 64(DX), Z5
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
 	VMOVUPS 64(DX), Z13
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z16
 	VMOVUPS 64(DX), Z17
@@ -24417,12 +31214,57 @@ step_4:
 	JNE          step_4
 
 after_step_4:
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_4
+	VBROADCASTSD each_80000000<>+0(SB), Z20
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_4
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z20
+
+after_clamps_4:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z20, Z21
+	VADDPS Z21, Z0, Z0
+	VADDPS Z21, Z4, Z4
+	VADDPS Z21, Z8, Z8
+	VADDPS Z21, Z12, Z12
+	VADDPS Z21, Z16, Z16
+	VADDPS 64(DX), Z20, Z21
+	VADDPS Z21, Z1, Z1
+	VADDPS Z21, Z5, Z5
+	VADDPS Z21, Z9, Z9
+	VADDPS Z21, Z13, Z13
+	VADDPS Z21, Z17, Z17
+	VADDPS 128(DX), Z20, Z21
+	VADDPS Z21, Z2, Z2
+	VADDPS Z21, Z6, Z6
+	VADDPS Z21, Z10, Z10
+	VADDPS Z21, Z14, Z14
+	VADDPS Z21, Z18, Z18
+	VADDPS 192(DX), Z20, Z20
+	VADDPS Z20, Z3, Z3
+	VADDPS Z20, Z7, Z7
+	VADDPS Z20, Z11, Z11
+	VADDPS Z20, Z15, Z15
+	VADDPS Z20, Z19, Z19
+
+after_bias_4:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_4
+	JEQ    after_residual_4
 	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
+	MOVQ   200(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -24431,170 +31273,95 @@ after_step_4:
 	VADDPS 64(DX), Z1, Z1
 	VADDPS 128(DX), Z2, Z2
 	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z4, Z4
 	VADDPS 64(DX), Z5, Z5
 	VADDPS 128(DX), Z6, Z6
 	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
 	VADDPS (DX), Z8, Z8
 	VADDPS 64(DX), Z9, Z9
 	VADDPS 128(DX), Z10, Z10
 	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
 	VADDPS (DX), Z12, Z12
 	VADDPS 64(DX), Z13, Z13
 	VADDPS 128(DX), Z14, Z14
 	VADDPS 192(DX), Z15, Z15
+	ADDQ   BX, DX
 	VADDPS (DX), Z16, Z16
 	VADDPS 64(DX), Z17, Z17
 	VADDPS 128(DX), Z18, Z18
 	VADDPS 192(DX), Z19, Z19
 
-after_bias_4:
+after_residual_4:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_4
+	CMPQ DX, $+2
+	JGT  rare_rectifier_4
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_4
+
+clamp_4:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z20
+	VMAXPS       Z0, Z20, Z0
+	VMAXPS       Z1, Z20, Z1
+	VMAXPS       Z2, Z20, Z2
+	VMAXPS       Z3, Z20, Z3
+	VMAXPS       Z4, Z20, Z4
+	VMAXPS       Z5, Z20, Z5
+	VMAXPS       Z6, Z20, Z6
+	VMAXPS       Z7, Z20, Z7
+	VMAXPS       Z8, Z20, Z8
+	VMAXPS       Z9, Z20, Z9
+	VMAXPS       Z10, Z20, Z10
+	VMAXPS       Z11, Z20, Z11
+	VMAXPS       Z12, Z20, Z12
+	VMAXPS       Z13, Z20, Z13
+	VMAXPS       Z14, Z20, Z14
+	VMAXPS       Z15, Z20, Z15
+	VMAXPS       Z16, Z20, Z16
+	VMAXPS       Z17, Z20, Z17
+	VMAXPS       Z18, Z20, Z18
+	VMAXPS       Z19, Z20, Z19
+	CMPQ         DX, $+1
+	JEQ          rectified_4
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_4
-	VBROADCASTSS (DX), Z20
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate_4
-	VBROADCASTSS 4(DX), Z21
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z0
-	VMULPS       64(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z1
-	VMULPS       128(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z2
-	VMULPS       192(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z4
-	VMULPS       64(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z5
-	VMULPS       128(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z6
-	VMULPS       192(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z8
-	VMULPS       64(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z9
-	VMULPS       128(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z10
-	VMULPS       192(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z11
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z12
-	VMULPS       64(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z13
-	VMULPS       128(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z14
-	VMULPS       192(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z15
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z16
-	VMULPS       64(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z17
-	VMULPS       128(DX), Z21, Z22
-	VFMADD213PS  Z22, Z20, Z18
-	VMULPS       192(DX), Z21, Z21
-	VFMADD213PS  Z21, Z20, Z19
-	JMP          after_accumulate_7
+	VBROADCASTSS 244(DX), Z20
+	VMINPS       Z0, Z20, Z0
+	VMINPS       Z1, Z20, Z1
+	VMINPS       Z2, Z20, Z2
+	VMINPS       Z3, Z20, Z3
+	VMINPS       Z4, Z20, Z4
+	VMINPS       Z5, Z20, Z5
+	VMINPS       Z6, Z20, Z6
+	VMINPS       Z7, Z20, Z7
+	VMINPS       Z8, Z20, Z8
+	VMINPS       Z9, Z20, Z9
+	VMINPS       Z10, Z20, Z10
+	VMINPS       Z11, Z20, Z11
+	VMINPS       Z12, Z20, Z12
+	VMINPS       Z13, Z20, Z13
+	VMINPS       Z14, Z20, Z14
+	VMINPS       Z15, Z20, Z15
+	VMINPS       Z16, Z20, Z16
+	VMINPS       Z17, Z20, Z17
+	VMINPS       Z18, Z20, Z18
+	VMINPS       Z19, Z20, Z19
 
-not_accumulate_4:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z0
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z1
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z2
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z4
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z5
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z6
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z8
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z9
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z10
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z11
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z12
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z13
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z14
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z15
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z16
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z17
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z18
-	VXORPS      X21, X21, X21
-	VFMADD213PS Z21, Z20, Z19
-
-after_accumulate_7:
-	JMP after_scaled_4
-
-not_scaled_4:
+rectified_4:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_8
+	JEQ     after_accumulate_4
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -24613,33 +31380,23 @@ not_scaled_4:
 	VADDPS  64(DX), Z5, Z5
 	VADDPS  128(DX), Z6, Z6
 	VADDPS  192(DX), Z7, Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z8, Z8
 	VADDPS  64(DX), Z9, Z9
 	VADDPS  128(DX), Z10, Z10
 	VADDPS  192(DX), Z11, Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z12, Z12
 	VADDPS  64(DX), Z13, Z13
 	VADDPS  128(DX), Z14, Z14
 	VADDPS  192(DX), Z15, Z15
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z16, Z16
 	VADDPS  64(DX), Z17, Z17
 	VADDPS  128(DX), Z18, Z18
 	VADDPS  192(DX), Z19, Z19
 
-after_accumulate_8:
-after_scaled_4:
+after_accumulate_4:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -24658,25 +31415,16 @@ after_scaled_4:
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z16, (DX)
 	VMOVUPS Z17, 64(DX)
@@ -24722,21 +31470,12 @@ tile5x32:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	VMOVUPS 64(DX), Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z6
 	VMOVUPS 64(DX), Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
@@ -24926,134 +31665,112 @@ step_5:
 	JNE          step_5
 
 after_step_5:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_5
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_5
+	VBROADCASTSD each_80000000<>+0(SB), Z10
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_5
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z10
+
+after_clamps_5:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
+	VADDPS (DX), Z10, Z11
+	VADDPS Z11, Z0, Z0
+	VADDPS Z11, Z2, Z2
+	VADDPS Z11, Z4, Z4
+	VADDPS Z11, Z6, Z6
+	VADDPS Z11, Z8, Z8
+	VADDPS 64(DX), Z10, Z10
+	VADDPS Z10, Z1, Z1
+	VADDPS Z10, Z3, Z3
+	VADDPS Z10, Z5, Z5
+	VADDPS Z10, Z7, Z7
+	VADDPS Z10, Z9, Z9
+
+after_bias_5:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_5
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z0, Z0
 	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z2, Z2
 	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
 	VADDPS (DX), Z4, Z4
 	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
 	VADDPS (DX), Z6, Z6
 	VADDPS 64(DX), Z7, Z7
+	ADDQ   BX, DX
 	VADDPS (DX), Z8, Z8
 	VADDPS 64(DX), Z9, Z9
 
-after_bias_5:
+after_residual_5:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_5
+	CMPQ DX, $+2
+	JGT  rare_rectifier_5
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_5
+
+clamp_5:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z10
+	VMAXPS       Z0, Z10, Z0
+	VMAXPS       Z1, Z10, Z1
+	VMAXPS       Z2, Z10, Z2
+	VMAXPS       Z3, Z10, Z3
+	VMAXPS       Z4, Z10, Z4
+	VMAXPS       Z5, Z10, Z5
+	VMAXPS       Z6, Z10, Z6
+	VMAXPS       Z7, Z10, Z7
+	VMAXPS       Z8, Z10, Z8
+	VMAXPS       Z9, Z10, Z9
+	CMPQ         DX, $+1
+	JEQ          rectified_5
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_5
-	VBROADCASTSS (DX), Z10
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate_5
-	VBROADCASTSS 4(DX), Z11
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z11, Z12
-	VFMADD213PS  Z12, Z10, Z0
-	VMULPS       64(DX), Z11, Z12
-	VFMADD213PS  Z12, Z10, Z1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z11, Z12
-	VFMADD213PS  Z12, Z10, Z2
-	VMULPS       64(DX), Z11, Z12
-	VFMADD213PS  Z12, Z10, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z11, Z12
-	VFMADD213PS  Z12, Z10, Z4
-	VMULPS       64(DX), Z11, Z12
-	VFMADD213PS  Z12, Z10, Z5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z11, Z12
-	VFMADD213PS  Z12, Z10, Z6
-	VMULPS       64(DX), Z11, Z12
-	VFMADD213PS  Z12, Z10, Z7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z11, Z12
-	VFMADD213PS  Z12, Z10, Z8
-	VMULPS       64(DX), Z11, Z11
-	VFMADD213PS  Z11, Z10, Z9
-	JMP          after_accumulate_9
+	VBROADCASTSS 244(DX), Z10
+	VMINPS       Z0, Z10, Z0
+	VMINPS       Z1, Z10, Z1
+	VMINPS       Z2, Z10, Z2
+	VMINPS       Z3, Z10, Z3
+	VMINPS       Z4, Z10, Z4
+	VMINPS       Z5, Z10, Z5
+	VMINPS       Z6, Z10, Z6
+	VMINPS       Z7, Z10, Z7
+	VMINPS       Z8, Z10, Z8
+	VMINPS       Z9, Z10, Z9
 
-not_accumulate_5:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X11, X11, X11
-	VFMADD213PS Z11, Z10, Z0
-	VXORPS      X11, X11, X11
-	VFMADD213PS Z11, Z10, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X11, X11, X11
-	VFMADD213PS Z11, Z10, Z2
-	VXORPS      X11, X11, X11
-	VFMADD213PS Z11, Z10, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X11, X11, X11
-	VFMADD213PS Z11, Z10, Z4
-	VXORPS      X11, X11, X11
-	VFMADD213PS Z11, Z10, Z5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X11, X11, X11
-	VFMADD213PS Z11, Z10, Z6
-	VXORPS      X11, X11, X11
-	VFMADD213PS Z11, Z10, Z7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X11, X11, X11
-	VFMADD213PS Z11, Z10, Z8
-	VXORPS      X11, X11, X11
-	VFMADD213PS Z11, Z10, Z9
-
-after_accumulate_9:
-	JMP after_scaled_5
-
-not_scaled_5:
+rectified_5:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_10
+	JEQ     after_accumulate_5
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -25068,27 +31785,17 @@ not_scaled_5:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z2, Z2
 	VADDPS  64(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
 	VADDPS  64(DX), Z5, Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z6, Z6
 	VADDPS  64(DX), Z7, Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z8, Z8
 	VADDPS  64(DX), Z9, Z9
 
-after_accumulate_10:
-after_scaled_5:
+after_accumulate_5:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -25103,21 +31810,12 @@ after_scaled_5:
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z3, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
@@ -25154,19 +31852,10 @@ tile5x16:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 
@@ -25310,109 +31999,91 @@ step_6:
 	JNE          step_6
 
 after_step_6:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_6
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_6
+	VBROADCASTSD each_80000000<>+0(SB), Z5
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_6
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z5
+
+after_clamps_6:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS (DX), Z1, Z1
-	VADDPS (DX), Z2, Z2
-	VADDPS (DX), Z3, Z3
-	VADDPS (DX), Z4, Z4
+	VADDPS (DX), Z5, Z5
+	VADDPS Z5, Z0, Z0
+	VADDPS Z5, Z1, Z1
+	VADDPS Z5, Z2, Z2
+	VADDPS Z5, Z3, Z3
+	VADDPS Z5, Z4, Z4
 
 after_bias_6:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_6
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+
+after_residual_6:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_6
+	CMPQ DX, $+2
+	JGT  rare_rectifier_6
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_6
+
+clamp_6:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z5
+	VMAXPS       Z0, Z5, Z0
+	VMAXPS       Z1, Z5, Z1
+	VMAXPS       Z2, Z5, Z2
+	VMAXPS       Z3, Z5, Z3
+	VMAXPS       Z4, Z5, Z4
+	CMPQ         DX, $+1
+	JEQ          rectified_6
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_6
-	VBROADCASTSS (DX), Z5
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate_6
-	VBROADCASTSS 4(DX), Z6
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z6, Z7
-	VFMADD213PS  Z7, Z5, Z0
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z6, Z7
-	VFMADD213PS  Z7, Z5, Z1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z6, Z7
-	VFMADD213PS  Z7, Z5, Z2
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z6, Z7
-	VFMADD213PS  Z7, Z5, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z6, Z6
-	VFMADD213PS  Z6, Z5, Z4
-	JMP          after_accumulate_11
+	VBROADCASTSS 244(DX), Z5
+	VMINPS       Z0, Z5, Z0
+	VMINPS       Z1, Z5, Z1
+	VMINPS       Z2, Z5, Z2
+	VMINPS       Z3, Z5, Z3
+	VMINPS       Z4, Z5, Z4
 
-not_accumulate_6:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X6, X6, X6
-	VFMADD213PS Z6, Z5, Z0
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X6, X6, X6
-	VFMADD213PS Z6, Z5, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X6, X6, X6
-	VFMADD213PS Z6, Z5, Z2
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X6, X6, X6
-	VFMADD213PS Z6, Z5, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X6, X6, X6
-	VFMADD213PS Z6, Z5, Z4
-
-after_accumulate_11:
-	JMP after_scaled_6
-
-not_scaled_6:
+rectified_6:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_12
+	JEQ     after_accumulate_6
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -25425,24 +32096,14 @@ not_scaled_6:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z2, Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
 
-after_accumulate_12:
-after_scaled_6:
+after_accumulate_6:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -25455,19 +32116,10 @@ after_scaled_6:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	ADDQ    $+1, AX
@@ -25528,17 +32180,11 @@ tile4x64:
 	VMOVUPS 64(DX), Z5
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
 	VMOVUPS 64(DX), Z13
@@ -25789,12 +32435,53 @@ step_7:
 	JNE          step_7
 
 after_step_7:
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_7
+	VBROADCASTSD each_80000000<>+0(SB), Z16
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_7
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z16
+
+after_clamps_7:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z16, Z17
+	VADDPS Z17, Z0, Z0
+	VADDPS Z17, Z4, Z4
+	VADDPS Z17, Z8, Z8
+	VADDPS Z17, Z12, Z12
+	VADDPS 64(DX), Z16, Z17
+	VADDPS Z17, Z1, Z1
+	VADDPS Z17, Z5, Z5
+	VADDPS Z17, Z9, Z9
+	VADDPS Z17, Z13, Z13
+	VADDPS 128(DX), Z16, Z17
+	VADDPS Z17, Z2, Z2
+	VADDPS Z17, Z6, Z6
+	VADDPS Z17, Z10, Z10
+	VADDPS Z17, Z14, Z14
+	VADDPS 192(DX), Z16, Z16
+	VADDPS Z16, Z3, Z3
+	VADDPS Z16, Z7, Z7
+	VADDPS Z16, Z11, Z11
+	VADDPS Z16, Z15, Z15
+
+after_bias_7:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
 	CMPQ   DX, $+0
-	JEQ    after_bias_7
+	JEQ    after_residual_7
 	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
+	MOVQ   200(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
@@ -25803,142 +32490,82 @@ after_step_7:
 	VADDPS 64(DX), Z1, Z1
 	VADDPS 128(DX), Z2, Z2
 	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z4, Z4
 	VADDPS 64(DX), Z5, Z5
 	VADDPS 128(DX), Z6, Z6
 	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
 	VADDPS (DX), Z8, Z8
 	VADDPS 64(DX), Z9, Z9
 	VADDPS 128(DX), Z10, Z10
 	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
 	VADDPS (DX), Z12, Z12
 	VADDPS 64(DX), Z13, Z13
 	VADDPS 128(DX), Z14, Z14
 	VADDPS 192(DX), Z15, Z15
 
-after_bias_7:
+after_residual_7:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_7
+	CMPQ DX, $+2
+	JGT  rare_rectifier_7
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_7
+
+clamp_7:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z16
+	VMAXPS       Z0, Z16, Z0
+	VMAXPS       Z1, Z16, Z1
+	VMAXPS       Z2, Z16, Z2
+	VMAXPS       Z3, Z16, Z3
+	VMAXPS       Z4, Z16, Z4
+	VMAXPS       Z5, Z16, Z5
+	VMAXPS       Z6, Z16, Z6
+	VMAXPS       Z7, Z16, Z7
+	VMAXPS       Z8, Z16, Z8
+	VMAXPS       Z9, Z16, Z9
+	VMAXPS       Z10, Z16, Z10
+	VMAXPS       Z11, Z16, Z11
+	VMAXPS       Z12, Z16, Z12
+	VMAXPS       Z13, Z16, Z13
+	VMAXPS       Z14, Z16, Z14
+	VMAXPS       Z15, Z16, Z15
+	CMPQ         DX, $+1
+	JEQ          rectified_7
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_7
-	VBROADCASTSS (DX), Z16
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate_7
-	VBROADCASTSS 4(DX), Z17
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z0
-	VMULPS       64(DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z1
-	VMULPS       128(DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z2
-	VMULPS       192(DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z4
-	VMULPS       64(DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z5
-	VMULPS       128(DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z6
-	VMULPS       192(DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z8
-	VMULPS       64(DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z9
-	VMULPS       128(DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z10
-	VMULPS       192(DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z11
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z12
-	VMULPS       64(DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z13
-	VMULPS       128(DX), Z17, Z18
-	VFMADD213PS  Z18, Z16, Z14
-	VMULPS       192(DX), Z17, Z17
-	VFMADD213PS  Z17, Z16, Z15
-	JMP          after_accumulate_13
+	VBROADCASTSS 244(DX), Z16
+	VMINPS       Z0, Z16, Z0
+	VMINPS       Z1, Z16, Z1
+	VMINPS       Z2, Z16, Z2
+	VMINPS       Z3, Z16, Z3
+	VMINPS       Z4, Z16, Z4
+	VMINPS       Z5, Z16, Z5
+	VMINPS       Z6, Z16, Z6
+	VMINPS       Z7, Z16, Z7
+	VMINPS       Z8, Z16, Z8
+	VMINPS       Z9, Z16, Z9
+	VMINPS       Z10, Z16, Z10
+	VMINPS       Z11, Z16, Z11
+	VMINPS       Z12, Z16, Z12
+	VMINPS       Z13, Z16, Z13
+	VMINPS       Z14, Z16, Z14
+	VMINPS       Z15, Z16, Z15
 
-not_accumulate_7:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z0
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z1
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z2
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z4
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z5
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z6
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z8
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z9
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z10
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z11
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z12
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z13
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z14
-	VXORPS      X17, X17, X17
-	VFMADD213PS Z17, Z16, Z15
-
-after_accumulate_13:
-	JMP after_scaled_7
-
-not_scaled_7:
+rectified_7:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_14
+	JEQ     after_accumulate_7
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -25957,25 +32584,18 @@ not_scaled_7:
 	VADDPS  64(DX), Z5, Z5
 	VADDPS  128(DX), Z6, Z6
 	VADDPS  192(DX), Z7, Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z8, Z8
 	VADDPS  64(DX), Z9, Z9
 	VADDPS  128(DX), Z10, Z10
 	VADDPS  192(DX), Z11, Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z12, Z12
 	VADDPS  64(DX), Z13, Z13
 	VADDPS  128(DX), Z14, Z14
 	VADDPS  192(DX), Z15, Z15
 
-after_accumulate_14:
-after_scaled_7:
+after_accumulate_7:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -25994,17 +32614,11 @@ after_scaled_7:
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
@@ -26048,15 +32662,9 @@ tile4x32:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	VMOVUPS 64(DX), Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z6
 	VMOVUPS 64(DX), Z7
@@ -26225,116 +32833,103 @@ step_8:
 	JNE          step_8
 
 after_step_8:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_8
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_8
+	VBROADCASTSD each_80000000<>+0(SB), Z8
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_8
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z8
+
+after_clamps_8:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z9
+	VADDPS Z9, Z0, Z0
+	VADDPS Z9, Z2, Z2
+	VADDPS Z9, Z4, Z4
+	VADDPS Z9, Z6, Z6
+	VADDPS 64(DX), Z8, Z8
+	VADDPS Z8, Z1, Z1
+	VADDPS Z8, Z3, Z3
+	VADDPS Z8, Z5, Z5
+	VADDPS Z8, Z7, Z7
+
+after_bias_8:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_8
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z0, Z0
 	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
 	VADDPS (DX), Z2, Z2
 	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
 	VADDPS (DX), Z4, Z4
 	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
 	VADDPS (DX), Z6, Z6
 	VADDPS 64(DX), Z7, Z7
 
-after_bias_8:
+after_residual_8:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_8
+	CMPQ DX, $+2
+	JGT  rare_rectifier_8
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_8
+
+clamp_8:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z8
+	VMAXPS       Z0, Z8, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMAXPS       Z7, Z8, Z7
+	CMPQ         DX, $+1
+	JEQ          rectified_8
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_8
-	VBROADCASTSS (DX), Z8
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate_8
-	VBROADCASTSS 4(DX), Z9
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z0
-	VMULPS       64(DX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z2
-	VMULPS       64(DX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z4
-	VMULPS       64(DX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z6
-	VMULPS       64(DX), Z9, Z9
-	VFMADD213PS  Z9, Z8, Z7
-	JMP          after_accumulate_15
+	VBROADCASTSS 244(DX), Z8
+	VMINPS       Z0, Z8, Z0
+	VMINPS       Z1, Z8, Z1
+	VMINPS       Z2, Z8, Z2
+	VMINPS       Z3, Z8, Z3
+	VMINPS       Z4, Z8, Z4
+	VMINPS       Z5, Z8, Z5
+	VMINPS       Z6, Z8, Z6
+	VMINPS       Z7, Z8, Z7
 
-not_accumulate_8:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z0
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z2
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z4
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z6
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z7
-
-after_accumulate_15:
-	JMP after_scaled_8
-
-not_scaled_8:
+rectified_8:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_16
+	JEQ     after_accumulate_8
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -26349,21 +32944,14 @@ not_scaled_8:
 	ADDQ    BX, DX
 	VADDPS  (DX), Z2, Z2
 	VADDPS  64(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z4, Z4
 	VADDPS  64(DX), Z5, Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z6, Z6
 	VADDPS  64(DX), Z7, Z7
 
-after_accumulate_16:
-after_scaled_8:
+after_accumulate_8:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -26378,15 +32966,9 @@ after_scaled_8:
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z3, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
@@ -26422,14 +33004,8 @@ tile4x16:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
 
@@ -26557,96 +33133,86 @@ step_9:
 	JNE          step_9
 
 after_step_9:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_9
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_bias_9
+	VBROADCASTSD each_80000000<>+0(SB), Z4
+	MOVQ         t+8(FP), DX
+	MOVQ         232(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_clamps_9
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z4
+
+after_clamps_9:
 	MOVQ   t+8(FP), DX
 	MOVQ   176(DX), DX
 	MOVQ   AX, BX
 	SHLQ   $0x04, BX
 	SHLQ   $0x02, BX
 	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS (DX), Z1, Z1
-	VADDPS (DX), Z2, Z2
-	VADDPS (DX), Z3, Z3
+	VADDPS (DX), Z4, Z4
+	VADDPS Z4, Z0, Z0
+	VADDPS Z4, Z1, Z1
+	VADDPS Z4, Z2, Z2
+	VADDPS Z4, Z3, Z3
 
 after_bias_9:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	CMPQ   DX, $+0
+	JEQ    after_residual_9
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+
+after_residual_9:
+	MOVQ t+8(FP), DX
+	MOVQ 232(DX), DX
+	CMPQ DX, $+0
+	JEQ  rectified_9
+	CMPQ DX, $+2
+	JGT  rare_rectifier_9
+	MOVQ t+8(FP), BX
+	MOVQ 176(BX), BX
+	CMPQ BX, $+0
+	JEQ  rare_rectifier_9
+
+clamp_9:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 240(BX), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	CMPQ         DX, $+1
+	JEQ          rectified_9
 	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_9
-	VBROADCASTSS (DX), Z4
-	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
-	CMPQ         BX, $+0
-	JEQ          not_accumulate_9
-	VBROADCASTSS 4(DX), Z5
-	MOVQ         t+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         AX, BX
-	SHLQ         $0x04, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z5, Z6
-	VFMADD213PS  Z6, Z4, Z0
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z5, Z6
-	VFMADD213PS  Z6, Z4, Z1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z5, Z6
-	VFMADD213PS  Z6, Z4, Z2
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, DX
-	VMULPS       (DX), Z5, Z5
-	VFMADD213PS  Z5, Z4, Z3
-	JMP          after_accumulate_17
+	VBROADCASTSS 244(DX), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
 
-not_accumulate_9:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x04, BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z0
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z2
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x02, BX
-	ADDQ        BX, DX
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z3
-
-after_accumulate_17:
-	JMP after_scaled_9
-
-not_scaled_9:
+rectified_9:
 	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
+	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_18
+	JEQ     after_accumulate_9
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -26659,19 +33225,12 @@ not_scaled_9:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z2, Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VADDPS  (DX), Z3, Z3
 
-after_accumulate_18:
-after_scaled_9:
+after_accumulate_9:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -26684,14 +33243,8 @@ after_scaled_9:
 	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
 	ADDQ    $+1, AX
@@ -26748,9 +33301,6 @@ tile3x64:
 	VMOVUPS 64(CX), Z5
 	VMOVUPS 128(CX), Z6
 	VMOVUPS 192(CX), Z7
-	MOVQ    t+8(FP), DX
-	MOVQ    104(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z8
 	VMOVUPS 64(CX), Z9
@@ -26968,12 +33518,49 @@ step_10:
 	JNE          step_10
 
 after_step_10:
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_10
+	VBROADCASTSD each_80000000<>+0(SB), Z12
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_10
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z12
+
+after_clamps_10:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z12, Z13
+	VADDPS Z13, Z0, Z0
+	VADDPS Z13, Z4, Z4
+	VADDPS Z13, Z8, Z8
+	VADDPS 64(CX), Z12, Z13
+	VADDPS Z13, Z1, Z1
+	VADDPS Z13, Z5, Z5
+	VADDPS Z13, Z9, Z9
+	VADDPS 128(CX), Z12, Z13
+	VADDPS Z13, Z2, Z2
+	VADDPS Z13, Z6, Z6
+	VADDPS Z13, Z10, Z10
+	VADDPS 192(CX), Z12, Z12
+	VADDPS Z12, Z3, Z3
+	VADDPS Z12, Z7, Z7
+	VADDPS Z12, Z11, Z11
+
+after_bias_10:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_10
+	JEQ    after_residual_10
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -26982,114 +33569,69 @@ after_step_10:
 	VADDPS 64(CX), Z1, Z1
 	VADDPS 128(CX), Z2, Z2
 	VADDPS 192(CX), Z3, Z3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Z4, Z4
 	VADDPS 64(CX), Z5, Z5
 	VADDPS 128(CX), Z6, Z6
 	VADDPS 192(CX), Z7, Z7
+	ADDQ   DX, CX
 	VADDPS (CX), Z8, Z8
 	VADDPS 64(CX), Z9, Z9
 	VADDPS 128(CX), Z10, Z10
 	VADDPS 192(CX), Z11, Z11
 
-after_bias_10:
+after_residual_10:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_10
+	CMPQ CX, $+2
+	JGT  rare_rectifier_10
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_10
+
+clamp_10:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Z12
+	VMAXPS       Z0, Z12, Z0
+	VMAXPS       Z1, Z12, Z1
+	VMAXPS       Z2, Z12, Z2
+	VMAXPS       Z3, Z12, Z3
+	VMAXPS       Z4, Z12, Z4
+	VMAXPS       Z5, Z12, Z5
+	VMAXPS       Z6, Z12, Z6
+	VMAXPS       Z7, Z12, Z7
+	VMAXPS       Z8, Z12, Z8
+	VMAXPS       Z9, Z12, Z9
+	VMAXPS       Z10, Z12, Z10
+	VMAXPS       Z11, Z12, Z11
+	CMPQ         CX, $+1
+	JEQ          rectified_10
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_10
-	VBROADCASTSS (CX), Z12
-	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_10
-	VBROADCASTSS 4(CX), Z13
-	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z0
-	VMULPS       64(CX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z1
-	VMULPS       128(CX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z2
-	VMULPS       192(CX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z3
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z4
-	VMULPS       64(CX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z5
-	VMULPS       128(CX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z6
-	VMULPS       192(CX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z7
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z8
-	VMULPS       64(CX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z9
-	VMULPS       128(CX), Z13, Z14
-	VFMADD213PS  Z14, Z12, Z10
-	VMULPS       192(CX), Z13, Z13
-	VFMADD213PS  Z13, Z12, Z11
-	JMP          after_accumulate_19
+	VBROADCASTSS 244(CX), Z12
+	VMINPS       Z0, Z12, Z0
+	VMINPS       Z1, Z12, Z1
+	VMINPS       Z2, Z12, Z2
+	VMINPS       Z3, Z12, Z3
+	VMINPS       Z4, Z12, Z4
+	VMINPS       Z5, Z12, Z5
+	VMINPS       Z6, Z12, Z6
+	VMINPS       Z7, Z12, Z7
+	VMINPS       Z8, Z12, Z8
+	VMINPS       Z9, Z12, Z9
+	VMINPS       Z10, Z12, Z10
+	VMINPS       Z11, Z12, Z11
 
-not_accumulate_10:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z0
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z1
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z2
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z3
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z4
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z5
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z6
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z7
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z8
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z9
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z10
-	VXORPS      X13, X13, X13
-	VFMADD213PS Z13, Z12, Z11
-
-after_accumulate_19:
-	JMP after_scaled_10
-
-not_scaled_10:
+rectified_10:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_20
+	JEQ     after_accumulate_10
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -27108,17 +33650,13 @@ not_scaled_10:
 	VADDPS  64(CX), Z5, Z5
 	VADDPS  128(CX), Z6, Z6
 	VADDPS  192(CX), Z7, Z7
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z8, Z8
 	VADDPS  64(CX), Z9, Z9
 	VADDPS  128(CX), Z10, Z10
 	VADDPS  192(CX), Z11, Z11
 
-after_accumulate_20:
-after_scaled_10:
+after_accumulate_10:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -27137,9 +33675,6 @@ after_scaled_10:
 	VMOVUPS Z5, 64(CX)
 	VMOVUPS Z6, 128(CX)
 	VMOVUPS Z7, 192(CX)
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z8, (CX)
 	VMOVUPS Z9, 64(CX)
@@ -27181,9 +33716,6 @@ tile3x32:
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
 	VMOVUPS 64(CX), Z3
-	MOVQ    t+8(FP), DX
-	MOVQ    104(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z4
 	VMOVUPS 64(CX), Z5
@@ -27329,98 +33861,94 @@ step_11:
 	JNE          step_11
 
 after_step_11:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_11
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_11
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_11
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z6
+
+after_clamps_11:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
 	ADDQ   DX, CX
+	VADDPS (CX), Z6, Z7
+	VADDPS Z7, Z0, Z0
+	VADDPS Z7, Z2, Z2
+	VADDPS Z7, Z4, Z4
+	VADDPS 64(CX), Z6, Z6
+	VADDPS Z6, Z1, Z1
+	VADDPS Z6, Z3, Z3
+	VADDPS Z6, Z5, Z5
+
+after_bias_11:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_residual_11
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Z0, Z0
 	VADDPS 64(CX), Z1, Z1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Z2, Z2
 	VADDPS 64(CX), Z3, Z3
+	ADDQ   DX, CX
 	VADDPS (CX), Z4, Z4
 	VADDPS 64(CX), Z5, Z5
 
-after_bias_11:
+after_residual_11:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_11
+	CMPQ CX, $+2
+	JGT  rare_rectifier_11
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_11
+
+clamp_11:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	CMPQ         CX, $+1
+	JEQ          rectified_11
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_11
-	VBROADCASTSS (CX), Z6
-	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_11
-	VBROADCASTSS 4(CX), Z7
-	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z7, Z8
-	VFMADD213PS  Z8, Z6, Z0
-	VMULPS       64(CX), Z7, Z8
-	VFMADD213PS  Z8, Z6, Z1
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z7, Z8
-	VFMADD213PS  Z8, Z6, Z2
-	VMULPS       64(CX), Z7, Z8
-	VFMADD213PS  Z8, Z6, Z3
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z7, Z8
-	VFMADD213PS  Z8, Z6, Z4
-	VMULPS       64(CX), Z7, Z7
-	VFMADD213PS  Z7, Z6, Z5
-	JMP          after_accumulate_21
+	VBROADCASTSS 244(CX), Z6
+	VMINPS       Z0, Z6, Z0
+	VMINPS       Z1, Z6, Z1
+	VMINPS       Z2, Z6, Z2
+	VMINPS       Z3, Z6, Z3
+	VMINPS       Z4, Z6, Z4
+	VMINPS       Z5, Z6, Z5
 
-not_accumulate_11:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z0
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z1
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z2
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z3
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z4
-	VXORPS      X7, X7, X7
-	VFMADD213PS Z7, Z6, Z5
-
-after_accumulate_21:
-	JMP after_scaled_11
-
-not_scaled_11:
+rectified_11:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_22
+	JEQ     after_accumulate_11
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -27435,15 +33963,11 @@ not_scaled_11:
 	ADDQ    DX, CX
 	VADDPS  (CX), Z2, Z2
 	VADDPS  64(CX), Z3, Z3
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z4, Z4
 	VADDPS  64(CX), Z5, Z5
 
-after_accumulate_22:
-after_scaled_11:
+after_accumulate_11:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -27458,9 +33982,6 @@ after_scaled_11:
 	ADDQ    DX, CX
 	VMOVUPS Z2, (CX)
 	VMOVUPS Z3, 64(CX)
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z4, (CX)
 	VMOVUPS Z5, 64(CX)
@@ -27495,9 +34016,6 @@ tile3x16:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z1
-	MOVQ    t+8(FP), DX
-	MOVQ    104(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS (CX), Z2
 
@@ -27607,83 +34125,81 @@ step_12:
 	JNE          step_12
 
 after_step_12:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_12
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_12
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_12
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z3
+
+after_clamps_12:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
 	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS (CX), Z1, Z1
-	VADDPS (CX), Z2, Z2
+	VADDPS (CX), Z3, Z3
+	VADDPS Z3, Z0, Z0
+	VADDPS Z3, Z1, Z1
+	VADDPS Z3, Z2, Z2
 
 after_bias_12:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_residual_12
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z1, Z1
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z2
+
+after_residual_12:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_12
+	CMPQ CX, $+2
+	JGT  rare_rectifier_12
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_12
+
+clamp_12:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 240(DX), Z3
+	VMAXPS       Z0, Z3, Z0
+	VMAXPS       Z1, Z3, Z1
+	VMAXPS       Z2, Z3, Z2
+	CMPQ         CX, $+1
+	JEQ          rectified_12
 	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_12
-	VBROADCASTSS (CX), Z3
-	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_12
-	VBROADCASTSS 4(CX), Z4
-	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z4, Z5
-	VFMADD213PS  Z5, Z3, Z0
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z4, Z5
-	VFMADD213PS  Z5, Z3, Z1
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z4, Z4
-	VFMADD213PS  Z4, Z3, Z2
-	JMP          after_accumulate_23
+	VBROADCASTSS 244(CX), Z3
+	VMINPS       Z0, Z3, Z0
+	VMINPS       Z1, Z3, Z1
+	VMINPS       Z2, Z3, Z2
 
-not_accumulate_12:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X4, X4, X4
-	VFMADD213PS Z4, Z3, Z0
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X4, X4, X4
-	VFMADD213PS Z4, Z3, Z1
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X4, X4, X4
-	VFMADD213PS Z4, Z3, Z2
-
-after_accumulate_23:
-	JMP after_scaled_12
-
-not_scaled_12:
+rectified_12:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_24
+	JEQ     after_accumulate_12
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -27696,14 +34212,10 @@ not_scaled_12:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z1, Z1
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VADDPS  (CX), Z2, Z2
 
-after_accumulate_24:
-after_scaled_12:
+after_accumulate_12:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -27716,9 +34228,6 @@ after_scaled_12:
 	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z1, (CX)
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
 	ADDQ    DX, CX
 	VMOVUPS Z2, (CX)
 	ADDQ    $+1, AX
@@ -27952,12 +34461,45 @@ step_13:
 	JNE          step_13
 
 after_step_13:
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_13
+	VBROADCASTSD each_80000000<>+0(SB), Z8
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_13
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z8
+
+after_clamps_13:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z8, Z9
+	VADDPS Z9, Z0, Z0
+	VADDPS Z9, Z4, Z4
+	VADDPS 64(CX), Z8, Z9
+	VADDPS Z9, Z1, Z1
+	VADDPS Z9, Z5, Z5
+	VADDPS 128(CX), Z8, Z9
+	VADDPS Z9, Z2, Z2
+	VADDPS Z9, Z6, Z6
+	VADDPS 192(CX), Z8, Z8
+	VADDPS Z8, Z3, Z3
+	VADDPS Z8, Z7, Z7
+
+after_bias_13:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_13
+	JEQ    after_residual_13
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -27966,86 +34508,56 @@ after_step_13:
 	VADDPS 64(CX), Z1, Z1
 	VADDPS 128(CX), Z2, Z2
 	VADDPS 192(CX), Z3, Z3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Z4, Z4
 	VADDPS 64(CX), Z5, Z5
 	VADDPS 128(CX), Z6, Z6
 	VADDPS 192(CX), Z7, Z7
 
-after_bias_13:
-	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_13
-	VBROADCASTSS (CX), Z8
+after_residual_13:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_13
+	CMPQ CX, $+2
+	JGT  rare_rectifier_13
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_13
+
+clamp_13:
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_13
-	VBROADCASTSS 4(CX), Z9
+	VBROADCASTSS 240(DX), Z8
+	VMAXPS       Z0, Z8, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMAXPS       Z7, Z8, Z7
+	CMPQ         CX, $+1
+	JEQ          rectified_13
 	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z0
-	VMULPS       64(CX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z1
-	VMULPS       128(CX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z2
-	VMULPS       192(CX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z3
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z4
-	VMULPS       64(CX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z5
-	VMULPS       128(CX), Z9, Z10
-	VFMADD213PS  Z10, Z8, Z6
-	VMULPS       192(CX), Z9, Z9
-	VFMADD213PS  Z9, Z8, Z7
-	JMP          after_accumulate_25
+	VBROADCASTSS 244(CX), Z8
+	VMINPS       Z0, Z8, Z0
+	VMINPS       Z1, Z8, Z1
+	VMINPS       Z2, Z8, Z2
+	VMINPS       Z3, Z8, Z3
+	VMINPS       Z4, Z8, Z4
+	VMINPS       Z5, Z8, Z5
+	VMINPS       Z6, Z8, Z6
+	VMINPS       Z7, Z8, Z7
 
-not_accumulate_13:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z0
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z1
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z2
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z3
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z4
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z5
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z6
-	VXORPS      X9, X9, X9
-	VFMADD213PS Z9, Z8, Z7
-
-after_accumulate_25:
-	JMP after_scaled_13
-
-not_scaled_13:
+rectified_13:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_26
+	JEQ     after_accumulate_13
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -28065,8 +34577,7 @@ not_scaled_13:
 	VADDPS  128(CX), Z6, Z6
 	VADDPS  192(CX), Z7, Z7
 
-after_accumulate_26:
-after_scaled_13:
+after_accumulate_13:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -28240,80 +34751,85 @@ step_14:
 	JNE          step_14
 
 after_step_14:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_14
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_14
+	VBROADCASTSD each_80000000<>+0(SB), Z4
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_14
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z4
+
+after_clamps_14:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
 	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z5
+	VADDPS Z5, Z0, Z0
+	VADDPS Z5, Z2, Z2
+	VADDPS 64(CX), Z4, Z4
+	VADDPS Z4, Z1, Z1
+	VADDPS Z4, Z3, Z3
+
+after_bias_14:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_residual_14
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Z0, Z0
 	VADDPS 64(CX), Z1, Z1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
 	VADDPS (CX), Z2, Z2
 	VADDPS 64(CX), Z3, Z3
 
-after_bias_14:
-	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_14
-	VBROADCASTSS (CX), Z4
+after_residual_14:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_14
+	CMPQ CX, $+2
+	JGT  rare_rectifier_14
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_14
+
+clamp_14:
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_14
-	VBROADCASTSS 4(CX), Z5
+	VBROADCASTSS 240(DX), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	CMPQ         CX, $+1
+	JEQ          rectified_14
 	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z5, Z6
-	VFMADD213PS  Z6, Z4, Z0
-	VMULPS       64(CX), Z5, Z6
-	VFMADD213PS  Z6, Z4, Z1
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z5, Z6
-	VFMADD213PS  Z6, Z4, Z2
-	VMULPS       64(CX), Z5, Z5
-	VFMADD213PS  Z5, Z4, Z3
-	JMP          after_accumulate_27
+	VBROADCASTSS 244(CX), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
 
-not_accumulate_14:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z0
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z1
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z2
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z3
-
-after_accumulate_27:
-	JMP after_scaled_14
-
-not_scaled_14:
+rectified_14:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_28
+	JEQ     after_accumulate_14
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -28329,8 +34845,7 @@ not_scaled_14:
 	VADDPS  (CX), Z2, Z2
 	VADDPS  64(CX), Z3, Z3
 
-after_accumulate_28:
-after_scaled_14:
+after_accumulate_14:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -28466,70 +34981,76 @@ step_15:
 	JNE          step_15
 
 after_step_15:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_15
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_15
+	VBROADCASTSD each_80000000<>+0(SB), Z2
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_15
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z2
+
+after_clamps_15:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
 	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS (CX), Z1, Z1
+	VADDPS (CX), Z2, Z2
+	VADDPS Z2, Z0, Z0
+	VADDPS Z2, Z1, Z1
 
 after_bias_15:
-	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_15
-	VBROADCASTSS (CX), Z2
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_residual_15
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z1, Z1
+
+after_residual_15:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_15
+	CMPQ CX, $+2
+	JGT  rare_rectifier_15
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_15
+
+clamp_15:
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_15
-	VBROADCASTSS 4(CX), Z3
+	VBROADCASTSS 240(DX), Z2
+	VMAXPS       Z0, Z2, Z0
+	VMAXPS       Z1, Z2, Z1
+	CMPQ         CX, $+1
+	JEQ          rectified_15
 	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z3, Z4
-	VFMADD213PS  Z4, Z2, Z0
-	MOVQ         t+8(FP), DX
-	MOVQ         96(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z3, Z3
-	VFMADD213PS  Z3, Z2, Z1
-	JMP          after_accumulate_29
+	VBROADCASTSS 244(CX), Z2
+	VMINPS       Z0, Z2, Z0
+	VMINPS       Z1, Z2, Z1
 
-not_accumulate_15:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X3, X3, X3
-	VFMADD213PS Z3, Z2, Z0
-	MOVQ        t+8(FP), DX
-	MOVQ        96(DX), DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X3, X3, X3
-	VFMADD213PS Z3, Z2, Z1
-
-after_accumulate_29:
-	JMP after_scaled_15
-
-not_scaled_15:
+rectified_15:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_30
+	JEQ     after_accumulate_15
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -28543,8 +35064,7 @@ not_scaled_15:
 	ADDQ    DX, CX
 	VADDPS  (CX), Z1, Z1
 
-after_accumulate_30:
-after_scaled_15:
+after_accumulate_15:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -28745,12 +35265,41 @@ step_16:
 	JNE          step_16
 
 after_step_16:
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_16
+	VBROADCASTSD each_80000000<>+0(SB), Z4
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_16
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z4
+
+after_clamps_16:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z5
+	VADDPS Z5, Z0, Z0
+	VADDPS 64(CX), Z4, Z5
+	VADDPS Z5, Z1, Z1
+	VADDPS 128(CX), Z4, Z5
+	VADDPS Z5, Z2, Z2
+	VADDPS 192(CX), Z4, Z4
+	VADDPS Z4, Z3, Z3
+
+after_bias_16:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_16
+	JEQ    after_residual_16
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -28760,57 +35309,39 @@ after_step_16:
 	VADDPS 128(CX), Z2, Z2
 	VADDPS 192(CX), Z3, Z3
 
-after_bias_16:
-	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_16
-	VBROADCASTSS (CX), Z4
+after_residual_16:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_16
+	CMPQ CX, $+2
+	JGT  rare_rectifier_16
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_16
+
+clamp_16:
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_16
-	VBROADCASTSS 4(CX), Z5
+	VBROADCASTSS 240(DX), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	CMPQ         CX, $+1
+	JEQ          rectified_16
 	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z5, Z6
-	VFMADD213PS  Z6, Z4, Z0
-	VMULPS       64(CX), Z5, Z6
-	VFMADD213PS  Z6, Z4, Z1
-	VMULPS       128(CX), Z5, Z6
-	VFMADD213PS  Z6, Z4, Z2
-	VMULPS       192(CX), Z5, Z5
-	VFMADD213PS  Z5, Z4, Z3
-	JMP          after_accumulate_31
+	VBROADCASTSS 244(CX), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
 
-not_accumulate_16:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z0
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z1
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z2
-	VXORPS      X5, X5, X5
-	VFMADD213PS Z5, Z4, Z3
-
-after_accumulate_31:
-	JMP after_scaled_16
-
-not_scaled_16:
+rectified_16:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_32
+	JEQ     after_accumulate_16
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -28822,8 +35353,7 @@ not_scaled_16:
 	VADDPS  128(CX), Z2, Z2
 	VADDPS  192(CX), Z3, Z3
 
-after_accumulate_32:
-after_scaled_16:
+after_accumulate_16:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -28960,12 +35490,37 @@ step_17:
 	JNE          step_17
 
 after_step_17:
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_17
+	VBROADCASTSD each_80000000<>+0(SB), Z2
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_17
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z2
+
+after_clamps_17:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z3
+	VADDPS Z3, Z0, Z0
+	VADDPS 64(CX), Z2, Z2
+	VADDPS Z2, Z1, Z1
+
+after_bias_17:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
 	CMPQ   CX, $+0
-	JEQ    after_bias_17
+	JEQ    after_residual_17
 	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
+	MOVQ   200(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
@@ -28973,49 +35528,35 @@ after_step_17:
 	VADDPS (CX), Z0, Z0
 	VADDPS 64(CX), Z1, Z1
 
-after_bias_17:
-	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_17
-	VBROADCASTSS (CX), Z2
+after_residual_17:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_17
+	CMPQ CX, $+2
+	JGT  rare_rectifier_17
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_17
+
+clamp_17:
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_17
-	VBROADCASTSS 4(CX), Z3
+	VBROADCASTSS 240(DX), Z2
+	VMAXPS       Z0, Z2, Z0
+	VMAXPS       Z1, Z2, Z1
+	CMPQ         CX, $+1
+	JEQ          rectified_17
 	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z3, Z4
-	VFMADD213PS  Z4, Z2, Z0
-	VMULPS       64(CX), Z3, Z3
-	VFMADD213PS  Z3, Z2, Z1
-	JMP          after_accumulate_33
+	VBROADCASTSS 244(CX), Z2
+	VMINPS       Z0, Z2, Z0
+	VMINPS       Z1, Z2, Z1
 
-not_accumulate_17:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X3, X3, X3
-	VFMADD213PS Z3, Z2, Z0
-	VXORPS      X3, X3, X3
-	VFMADD213PS Z3, Z2, Z1
-
-after_accumulate_33:
-	JMP after_scaled_17
-
-not_scaled_17:
+rectified_17:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_34
+	JEQ     after_accumulate_17
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -29025,8 +35566,7 @@ not_scaled_17:
 	VADDPS  (CX), Z0, Z0
 	VADDPS  64(CX), Z1, Z1
 
-after_accumulate_34:
-after_scaled_17:
+after_accumulate_17:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -29134,57 +35674,68 @@ step_18:
 	JNE          step_18
 
 after_step_18:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_bias_18
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_bias_18
+	VBROADCASTSD each_80000000<>+0(SB), Z1
+	MOVQ         t+8(FP), CX
+	MOVQ         232(CX), CX
+	CMPQ         CX, $+0
+	JEQ          after_clamps_18
+	MOVQ         t+8(FP), CX
+	VBROADCASTSS 248(CX), Z1
+
+after_clamps_18:
 	MOVQ   t+8(FP), CX
 	MOVQ   176(CX), CX
 	MOVQ   AX, DX
 	SHLQ   $0x04, DX
 	SHLQ   $0x02, DX
 	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
+	VADDPS (CX), Z1, Z1
+	VADDPS Z1, Z0, Z0
 
 after_bias_18:
-	MOVQ         t+8(FP), CX
-	MOVQ         200(CX), CX
-	CMPQ         CX, $+0
-	JEQ          not_scaled_18
-	VBROADCASTSS (CX), Z1
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	CMPQ   CX, $+0
+	JEQ    after_residual_18
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+
+after_residual_18:
+	MOVQ t+8(FP), CX
+	MOVQ 232(CX), CX
+	CMPQ CX, $+0
+	JEQ  rectified_18
+	CMPQ CX, $+2
+	JGT  rare_rectifier_18
+	MOVQ t+8(FP), DX
+	MOVQ 176(DX), DX
+	CMPQ DX, $+0
+	JEQ  rare_rectifier_18
+
+clamp_18:
 	MOVQ         t+8(FP), DX
-	MOVBQZX      224(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_accumulate_18
-	VBROADCASTSS 4(CX), Z2
+	VBROADCASTSS 240(DX), Z1
+	VMAXPS       Z0, Z1, Z0
+	CMPQ         CX, $+1
+	JEQ          rectified_18
 	MOVQ         t+8(FP), CX
-	MOVQ         (CX), CX
-	MOVQ         AX, DX
-	SHLQ         $0x04, DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VMULPS       (CX), Z2, Z2
-	VFMADD213PS  Z2, Z1, Z0
-	JMP          after_accumulate_35
+	VBROADCASTSS 244(CX), Z1
+	VMINPS       Z0, Z1, Z0
 
-not_accumulate_18:
-	MOVQ        t+8(FP), CX
-	MOVQ        (CX), CX
-	MOVQ        AX, DX
-	SHLQ        $0x04, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, CX
-	VXORPS      X2, X2, X2
-	VFMADD213PS Z2, Z1, Z0
-
-after_accumulate_35:
-	JMP after_scaled_18
-
-not_scaled_18:
+rectified_18:
 	MOVQ    t+8(FP), CX
-	MOVBQZX 224(CX), CX
+	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_36
+	JEQ     after_accumulate_18
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -29193,8 +35744,7 @@ not_scaled_18:
 	ADDQ    DX, CX
 	VADDPS  (CX), Z0, Z0
 
-after_accumulate_36:
-after_scaled_18:
+after_accumulate_18:
 	MOVQ    t+8(FP), CX
 	MOVQ    (CX), CX
 	MOVQ    AX, DX
@@ -29212,6 +35762,1962 @@ after_rows1:
 done:
 	VZEROUPPER
 	RET
+
+rare_rectifier:
+	CMPQ         DX, $+5
+	JNE          after_swish
+	VBROADCASTSD each_c0400000<>+0(SB), Z24
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z25
+	VBROADCASTSD each_3f800000<>+0(SB), Z26
+	VMAXPS       Z0, Z24, Z0
+	VSUBPS       Z24, Z0, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z0, Z0
+	VMAXPS       Z1, Z24, Z1
+	VSUBPS       Z24, Z1, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z1, Z1
+	VMAXPS       Z2, Z24, Z2
+	VSUBPS       Z24, Z2, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z2, Z2
+	VMAXPS       Z3, Z24, Z3
+	VSUBPS       Z24, Z3, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z3, Z3
+	VMAXPS       Z4, Z24, Z4
+	VSUBPS       Z24, Z4, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z4, Z4
+	VMAXPS       Z5, Z24, Z5
+	VSUBPS       Z24, Z5, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z5, Z5
+	VMAXPS       Z6, Z24, Z6
+	VSUBPS       Z24, Z6, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z6, Z6
+	VMAXPS       Z7, Z24, Z7
+	VSUBPS       Z24, Z7, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z7, Z7
+	VMAXPS       Z8, Z24, Z8
+	VSUBPS       Z24, Z8, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z8, Z8
+	VMAXPS       Z9, Z24, Z9
+	VSUBPS       Z24, Z9, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z9, Z9
+	VMAXPS       Z10, Z24, Z10
+	VSUBPS       Z24, Z10, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z10, Z10
+	VMAXPS       Z11, Z24, Z11
+	VSUBPS       Z24, Z11, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z11, Z11
+	VMAXPS       Z12, Z24, Z12
+	VSUBPS       Z24, Z12, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z12, Z12
+	VMAXPS       Z13, Z24, Z13
+	VSUBPS       Z24, Z13, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z13, Z13
+	VMAXPS       Z14, Z24, Z14
+	VSUBPS       Z24, Z14, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z14, Z14
+	VMAXPS       Z15, Z24, Z15
+	VSUBPS       Z24, Z15, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z15, Z15
+	VMAXPS       Z16, Z24, Z16
+	VSUBPS       Z24, Z16, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z16, Z16
+	VMAXPS       Z17, Z24, Z17
+	VSUBPS       Z24, Z17, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z17, Z17
+	VMAXPS       Z18, Z24, Z18
+	VSUBPS       Z24, Z18, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z18, Z18
+	VMAXPS       Z19, Z24, Z19
+	VSUBPS       Z24, Z19, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z19, Z19
+	VMAXPS       Z20, Z24, Z20
+	VSUBPS       Z24, Z20, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z20, Z20
+	VMAXPS       Z21, Z24, Z21
+	VSUBPS       Z24, Z21, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z21, Z21
+	VMAXPS       Z22, Z24, Z22
+	VSUBPS       Z24, Z22, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z22, Z22
+	VMAXPS       Z23, Z24, Z23
+	VSUBPS       Z24, Z23, Z24
+	VMULPS       Z25, Z24, Z24
+	VMINPS       Z24, Z26, Z24
+	VMULPS       Z24, Z23, Z23
+	JMP          rectified
+
+after_swish:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z24
+	CMPQ         DX, $+4
+	JNE          after_leak
+	VXORPS       X25, X25, X25
+	VCMPPS       $0x11, Z25, Z0, K1
+	VMULPS       Z24, Z0, Z26
+	VBLENDMPS    Z26, Z0, K1, Z0
+	VCMPPS       $0x11, Z25, Z1, K1
+	VMULPS       Z24, Z1, Z26
+	VBLENDMPS    Z26, Z1, K1, Z1
+	VCMPPS       $0x11, Z25, Z2, K1
+	VMULPS       Z24, Z2, Z26
+	VBLENDMPS    Z26, Z2, K1, Z2
+	VCMPPS       $0x11, Z25, Z3, K1
+	VMULPS       Z24, Z3, Z26
+	VBLENDMPS    Z26, Z3, K1, Z3
+	VCMPPS       $0x11, Z25, Z4, K1
+	VMULPS       Z24, Z4, Z26
+	VBLENDMPS    Z26, Z4, K1, Z4
+	VCMPPS       $0x11, Z25, Z5, K1
+	VMULPS       Z24, Z5, Z26
+	VBLENDMPS    Z26, Z5, K1, Z5
+	VCMPPS       $0x11, Z25, Z6, K1
+	VMULPS       Z24, Z6, Z26
+	VBLENDMPS    Z26, Z6, K1, Z6
+	VCMPPS       $0x11, Z25, Z7, K1
+	VMULPS       Z24, Z7, Z26
+	VBLENDMPS    Z26, Z7, K1, Z7
+	VCMPPS       $0x11, Z25, Z8, K1
+	VMULPS       Z24, Z8, Z26
+	VBLENDMPS    Z26, Z8, K1, Z8
+	VCMPPS       $0x11, Z25, Z9, K1
+	VMULPS       Z24, Z9, Z26
+	VBLENDMPS    Z26, Z9, K1, Z9
+	VCMPPS       $0x11, Z25, Z10, K1
+	VMULPS       Z24, Z10, Z26
+	VBLENDMPS    Z26, Z10, K1, Z10
+	VCMPPS       $0x11, Z25, Z11, K1
+	VMULPS       Z24, Z11, Z26
+	VBLENDMPS    Z26, Z11, K1, Z11
+	VCMPPS       $0x11, Z25, Z12, K1
+	VMULPS       Z24, Z12, Z26
+	VBLENDMPS    Z26, Z12, K1, Z12
+	VCMPPS       $0x11, Z25, Z13, K1
+	VMULPS       Z24, Z13, Z26
+	VBLENDMPS    Z26, Z13, K1, Z13
+	VCMPPS       $0x11, Z25, Z14, K1
+	VMULPS       Z24, Z14, Z26
+	VBLENDMPS    Z26, Z14, K1, Z14
+	VCMPPS       $0x11, Z25, Z15, K1
+	VMULPS       Z24, Z15, Z26
+	VBLENDMPS    Z26, Z15, K1, Z15
+	VCMPPS       $0x11, Z25, Z16, K1
+	VMULPS       Z24, Z16, Z26
+	VBLENDMPS    Z26, Z16, K1, Z16
+	VCMPPS       $0x11, Z25, Z17, K1
+	VMULPS       Z24, Z17, Z26
+	VBLENDMPS    Z26, Z17, K1, Z17
+	VCMPPS       $0x11, Z25, Z18, K1
+	VMULPS       Z24, Z18, Z26
+	VBLENDMPS    Z26, Z18, K1, Z18
+	VCMPPS       $0x11, Z25, Z19, K1
+	VMULPS       Z24, Z19, Z26
+	VBLENDMPS    Z26, Z19, K1, Z19
+	VCMPPS       $0x11, Z25, Z20, K1
+	VMULPS       Z24, Z20, Z26
+	VBLENDMPS    Z26, Z20, K1, Z20
+	VCMPPS       $0x11, Z25, Z21, K1
+	VMULPS       Z24, Z21, Z26
+	VBLENDMPS    Z26, Z21, K1, Z21
+	VCMPPS       $0x11, Z25, Z22, K1
+	VMULPS       Z24, Z22, Z26
+	VBLENDMPS    Z26, Z22, K1, Z22
+	VCMPPS       $0x11, Z25, Z23, K1
+	VMULPS       Z24, Z23, Z24
+	VBLENDMPS    Z24, Z23, K1, Z23
+	JMP          rectified
+
+after_leak:
+	CMPQ         DX, $+3
+	JNE          after_ramp
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z25
+	VFMADD213PS  Z25, Z24, Z0
+	VFMADD213PS  Z25, Z24, Z1
+	VFMADD213PS  Z25, Z24, Z2
+	VFMADD213PS  Z25, Z24, Z3
+	VFMADD213PS  Z25, Z24, Z4
+	VFMADD213PS  Z25, Z24, Z5
+	VFMADD213PS  Z25, Z24, Z6
+	VFMADD213PS  Z25, Z24, Z7
+	VFMADD213PS  Z25, Z24, Z8
+	VFMADD213PS  Z25, Z24, Z9
+	VFMADD213PS  Z25, Z24, Z10
+	VFMADD213PS  Z25, Z24, Z11
+	VFMADD213PS  Z25, Z24, Z12
+	VFMADD213PS  Z25, Z24, Z13
+	VFMADD213PS  Z25, Z24, Z14
+	VFMADD213PS  Z25, Z24, Z15
+	VFMADD213PS  Z25, Z24, Z16
+	VFMADD213PS  Z25, Z24, Z17
+	VFMADD213PS  Z25, Z24, Z18
+	VFMADD213PS  Z25, Z24, Z19
+	VFMADD213PS  Z25, Z24, Z20
+	VFMADD213PS  Z25, Z24, Z21
+	VFMADD213PS  Z25, Z24, Z22
+	VFMADD213PS  Z25, Z24, Z23
+
+after_ramp:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z24
+	VADDPS       Z24, Z0, Z0
+	VADDPS       Z24, Z1, Z1
+	VADDPS       Z24, Z2, Z2
+	VADDPS       Z24, Z3, Z3
+	VADDPS       Z24, Z4, Z4
+	VADDPS       Z24, Z5, Z5
+	VADDPS       Z24, Z6, Z6
+	VADDPS       Z24, Z7, Z7
+	VADDPS       Z24, Z8, Z8
+	VADDPS       Z24, Z9, Z9
+	VADDPS       Z24, Z10, Z10
+	VADDPS       Z24, Z11, Z11
+	VADDPS       Z24, Z12, Z12
+	VADDPS       Z24, Z13, Z13
+	VADDPS       Z24, Z14, Z14
+	VADDPS       Z24, Z15, Z15
+	VADDPS       Z24, Z16, Z16
+	VADDPS       Z24, Z17, Z17
+	VADDPS       Z24, Z18, Z18
+	VADDPS       Z24, Z19, Z19
+	VADDPS       Z24, Z20, Z20
+	VADDPS       Z24, Z21, Z21
+	VADDPS       Z24, Z22, Z22
+	VADDPS       Z24, Z23, Z23
+	JMP          clamp
+
+rare_rectifier_2:
+	CMPQ         DX, $+5
+	JNE          after_swish_2
+	VBROADCASTSD each_c0400000<>+0(SB), Z12
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z13
+	VBROADCASTSD each_3f800000<>+0(SB), Z14
+	VMAXPS       Z0, Z12, Z0
+	VSUBPS       Z12, Z0, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z0, Z0
+	VMAXPS       Z1, Z12, Z1
+	VSUBPS       Z12, Z1, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z1, Z1
+	VMAXPS       Z2, Z12, Z2
+	VSUBPS       Z12, Z2, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z2, Z2
+	VMAXPS       Z3, Z12, Z3
+	VSUBPS       Z12, Z3, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z3, Z3
+	VMAXPS       Z4, Z12, Z4
+	VSUBPS       Z12, Z4, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z4, Z4
+	VMAXPS       Z5, Z12, Z5
+	VSUBPS       Z12, Z5, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z5, Z5
+	VMAXPS       Z6, Z12, Z6
+	VSUBPS       Z12, Z6, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z6, Z6
+	VMAXPS       Z7, Z12, Z7
+	VSUBPS       Z12, Z7, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z7, Z7
+	VMAXPS       Z8, Z12, Z8
+	VSUBPS       Z12, Z8, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z8, Z8
+	VMAXPS       Z9, Z12, Z9
+	VSUBPS       Z12, Z9, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z9, Z9
+	VMAXPS       Z10, Z12, Z10
+	VSUBPS       Z12, Z10, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z10, Z10
+	VMAXPS       Z11, Z12, Z11
+	VSUBPS       Z12, Z11, Z12
+	VMULPS       Z13, Z12, Z12
+	VMINPS       Z12, Z14, Z12
+	VMULPS       Z12, Z11, Z11
+	JMP          rectified_2
+
+after_swish_2:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z12
+	CMPQ         DX, $+4
+	JNE          after_leak_2
+	VXORPS       X13, X13, X13
+	VCMPPS       $0x11, Z13, Z0, K1
+	VMULPS       Z12, Z0, Z14
+	VBLENDMPS    Z14, Z0, K1, Z0
+	VCMPPS       $0x11, Z13, Z1, K1
+	VMULPS       Z12, Z1, Z14
+	VBLENDMPS    Z14, Z1, K1, Z1
+	VCMPPS       $0x11, Z13, Z2, K1
+	VMULPS       Z12, Z2, Z14
+	VBLENDMPS    Z14, Z2, K1, Z2
+	VCMPPS       $0x11, Z13, Z3, K1
+	VMULPS       Z12, Z3, Z14
+	VBLENDMPS    Z14, Z3, K1, Z3
+	VCMPPS       $0x11, Z13, Z4, K1
+	VMULPS       Z12, Z4, Z14
+	VBLENDMPS    Z14, Z4, K1, Z4
+	VCMPPS       $0x11, Z13, Z5, K1
+	VMULPS       Z12, Z5, Z14
+	VBLENDMPS    Z14, Z5, K1, Z5
+	VCMPPS       $0x11, Z13, Z6, K1
+	VMULPS       Z12, Z6, Z14
+	VBLENDMPS    Z14, Z6, K1, Z6
+	VCMPPS       $0x11, Z13, Z7, K1
+	VMULPS       Z12, Z7, Z14
+	VBLENDMPS    Z14, Z7, K1, Z7
+	VCMPPS       $0x11, Z13, Z8, K1
+	VMULPS       Z12, Z8, Z14
+	VBLENDMPS    Z14, Z8, K1, Z8
+	VCMPPS       $0x11, Z13, Z9, K1
+	VMULPS       Z12, Z9, Z14
+	VBLENDMPS    Z14, Z9, K1, Z9
+	VCMPPS       $0x11, Z13, Z10, K1
+	VMULPS       Z12, Z10, Z14
+	VBLENDMPS    Z14, Z10, K1, Z10
+	VCMPPS       $0x11, Z13, Z11, K1
+	VMULPS       Z12, Z11, Z12
+	VBLENDMPS    Z12, Z11, K1, Z11
+	JMP          rectified_2
+
+after_leak_2:
+	CMPQ         DX, $+3
+	JNE          after_ramp_2
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z13
+	VFMADD213PS  Z13, Z12, Z0
+	VFMADD213PS  Z13, Z12, Z1
+	VFMADD213PS  Z13, Z12, Z2
+	VFMADD213PS  Z13, Z12, Z3
+	VFMADD213PS  Z13, Z12, Z4
+	VFMADD213PS  Z13, Z12, Z5
+	VFMADD213PS  Z13, Z12, Z6
+	VFMADD213PS  Z13, Z12, Z7
+	VFMADD213PS  Z13, Z12, Z8
+	VFMADD213PS  Z13, Z12, Z9
+	VFMADD213PS  Z13, Z12, Z10
+	VFMADD213PS  Z13, Z12, Z11
+
+after_ramp_2:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z12
+	VADDPS       Z12, Z0, Z0
+	VADDPS       Z12, Z1, Z1
+	VADDPS       Z12, Z2, Z2
+	VADDPS       Z12, Z3, Z3
+	VADDPS       Z12, Z4, Z4
+	VADDPS       Z12, Z5, Z5
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z12, Z7, Z7
+	VADDPS       Z12, Z8, Z8
+	VADDPS       Z12, Z9, Z9
+	VADDPS       Z12, Z10, Z10
+	VADDPS       Z12, Z11, Z11
+	JMP          clamp_2
+
+rare_rectifier_3:
+	CMPQ         DX, $+5
+	JNE          after_swish_3
+	VBROADCASTSD each_c0400000<>+0(SB), Z6
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z7
+	VBROADCASTSD each_3f800000<>+0(SB), Z8
+	VMAXPS       Z0, Z6, Z0
+	VSUBPS       Z6, Z0, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z0, Z0
+	VMAXPS       Z1, Z6, Z1
+	VSUBPS       Z6, Z1, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z1, Z1
+	VMAXPS       Z2, Z6, Z2
+	VSUBPS       Z6, Z2, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z2, Z2
+	VMAXPS       Z3, Z6, Z3
+	VSUBPS       Z6, Z3, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z3, Z3
+	VMAXPS       Z4, Z6, Z4
+	VSUBPS       Z6, Z4, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z4, Z4
+	VMAXPS       Z5, Z6, Z5
+	VSUBPS       Z6, Z5, Z6
+	VMULPS       Z7, Z6, Z6
+	VMINPS       Z6, Z8, Z6
+	VMULPS       Z6, Z5, Z5
+	JMP          rectified_3
+
+after_swish_3:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z6
+	CMPQ         DX, $+4
+	JNE          after_leak_3
+	VXORPS       X7, X7, X7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VMULPS       Z6, Z0, Z8
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VCMPPS       $0x11, Z7, Z1, K1
+	VMULPS       Z6, Z1, Z8
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VCMPPS       $0x11, Z7, Z2, K1
+	VMULPS       Z6, Z2, Z8
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VCMPPS       $0x11, Z7, Z3, K1
+	VMULPS       Z6, Z3, Z8
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VCMPPS       $0x11, Z7, Z4, K1
+	VMULPS       Z6, Z4, Z8
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VCMPPS       $0x11, Z7, Z5, K1
+	VMULPS       Z6, Z5, Z6
+	VBLENDMPS    Z6, Z5, K1, Z5
+	JMP          rectified_3
+
+after_leak_3:
+	CMPQ         DX, $+3
+	JNE          after_ramp_3
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z7
+	VFMADD213PS  Z7, Z6, Z0
+	VFMADD213PS  Z7, Z6, Z1
+	VFMADD213PS  Z7, Z6, Z2
+	VFMADD213PS  Z7, Z6, Z3
+	VFMADD213PS  Z7, Z6, Z4
+	VFMADD213PS  Z7, Z6, Z5
+
+after_ramp_3:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z6
+	VADDPS       Z6, Z0, Z0
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	JMP          clamp_3
+
+rare_rectifier_4:
+	CMPQ         DX, $+5
+	JNE          after_swish_4
+	VBROADCASTSD each_c0400000<>+0(SB), Z20
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z21
+	VBROADCASTSD each_3f800000<>+0(SB), Z22
+	VMAXPS       Z0, Z20, Z0
+	VSUBPS       Z20, Z0, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z0, Z0
+	VMAXPS       Z1, Z20, Z1
+	VSUBPS       Z20, Z1, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z1, Z1
+	VMAXPS       Z2, Z20, Z2
+	VSUBPS       Z20, Z2, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z2, Z2
+	VMAXPS       Z3, Z20, Z3
+	VSUBPS       Z20, Z3, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z3, Z3
+	VMAXPS       Z4, Z20, Z4
+	VSUBPS       Z20, Z4, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z4, Z4
+	VMAXPS       Z5, Z20, Z5
+	VSUBPS       Z20, Z5, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z5, Z5
+	VMAXPS       Z6, Z20, Z6
+	VSUBPS       Z20, Z6, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z6, Z6
+	VMAXPS       Z7, Z20, Z7
+	VSUBPS       Z20, Z7, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z7, Z7
+	VMAXPS       Z8, Z20, Z8
+	VSUBPS       Z20, Z8, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z8, Z8
+	VMAXPS       Z9, Z20, Z9
+	VSUBPS       Z20, Z9, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z9, Z9
+	VMAXPS       Z10, Z20, Z10
+	VSUBPS       Z20, Z10, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z10, Z10
+	VMAXPS       Z11, Z20, Z11
+	VSUBPS       Z20, Z11, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z11, Z11
+	VMAXPS       Z12, Z20, Z12
+	VSUBPS       Z20, Z12, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z12, Z12
+	VMAXPS       Z13, Z20, Z13
+	VSUBPS       Z20, Z13, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z13, Z13
+	VMAXPS       Z14, Z20, Z14
+	VSUBPS       Z20, Z14, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z14, Z14
+	VMAXPS       Z15, Z20, Z15
+	VSUBPS       Z20, Z15, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z15, Z15
+	VMAXPS       Z16, Z20, Z16
+	VSUBPS       Z20, Z16, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z16, Z16
+	VMAXPS       Z17, Z20, Z17
+	VSUBPS       Z20, Z17, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z17, Z17
+	VMAXPS       Z18, Z20, Z18
+	VSUBPS       Z20, Z18, Z23
+	VMULPS       Z21, Z23, Z23
+	VMINPS       Z23, Z22, Z23
+	VMULPS       Z23, Z18, Z18
+	VMAXPS       Z19, Z20, Z19
+	VSUBPS       Z20, Z19, Z20
+	VMULPS       Z21, Z20, Z20
+	VMINPS       Z20, Z22, Z20
+	VMULPS       Z20, Z19, Z19
+	JMP          rectified_4
+
+after_swish_4:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z20
+	CMPQ         DX, $+4
+	JNE          after_leak_4
+	VXORPS       X21, X21, X21
+	VCMPPS       $0x11, Z21, Z0, K1
+	VMULPS       Z20, Z0, Z22
+	VBLENDMPS    Z22, Z0, K1, Z0
+	VCMPPS       $0x11, Z21, Z1, K1
+	VMULPS       Z20, Z1, Z22
+	VBLENDMPS    Z22, Z1, K1, Z1
+	VCMPPS       $0x11, Z21, Z2, K1
+	VMULPS       Z20, Z2, Z22
+	VBLENDMPS    Z22, Z2, K1, Z2
+	VCMPPS       $0x11, Z21, Z3, K1
+	VMULPS       Z20, Z3, Z22
+	VBLENDMPS    Z22, Z3, K1, Z3
+	VCMPPS       $0x11, Z21, Z4, K1
+	VMULPS       Z20, Z4, Z22
+	VBLENDMPS    Z22, Z4, K1, Z4
+	VCMPPS       $0x11, Z21, Z5, K1
+	VMULPS       Z20, Z5, Z22
+	VBLENDMPS    Z22, Z5, K1, Z5
+	VCMPPS       $0x11, Z21, Z6, K1
+	VMULPS       Z20, Z6, Z22
+	VBLENDMPS    Z22, Z6, K1, Z6
+	VCMPPS       $0x11, Z21, Z7, K1
+	VMULPS       Z20, Z7, Z22
+	VBLENDMPS    Z22, Z7, K1, Z7
+	VCMPPS       $0x11, Z21, Z8, K1
+	VMULPS       Z20, Z8, Z22
+	VBLENDMPS    Z22, Z8, K1, Z8
+	VCMPPS       $0x11, Z21, Z9, K1
+	VMULPS       Z20, Z9, Z22
+	VBLENDMPS    Z22, Z9, K1, Z9
+	VCMPPS       $0x11, Z21, Z10, K1
+	VMULPS       Z20, Z10, Z22
+	VBLENDMPS    Z22, Z10, K1, Z10
+	VCMPPS       $0x11, Z21, Z11, K1
+	VMULPS       Z20, Z11, Z22
+	VBLENDMPS    Z22, Z11, K1, Z11
+	VCMPPS       $0x11, Z21, Z12, K1
+	VMULPS       Z20, Z12, Z22
+	VBLENDMPS    Z22, Z12, K1, Z12
+	VCMPPS       $0x11, Z21, Z13, K1
+	VMULPS       Z20, Z13, Z22
+	VBLENDMPS    Z22, Z13, K1, Z13
+	VCMPPS       $0x11, Z21, Z14, K1
+	VMULPS       Z20, Z14, Z22
+	VBLENDMPS    Z22, Z14, K1, Z14
+	VCMPPS       $0x11, Z21, Z15, K1
+	VMULPS       Z20, Z15, Z22
+	VBLENDMPS    Z22, Z15, K1, Z15
+	VCMPPS       $0x11, Z21, Z16, K1
+	VMULPS       Z20, Z16, Z22
+	VBLENDMPS    Z22, Z16, K1, Z16
+	VCMPPS       $0x11, Z21, Z17, K1
+	VMULPS       Z20, Z17, Z22
+	VBLENDMPS    Z22, Z17, K1, Z17
+	VCMPPS       $0x11, Z21, Z18, K1
+	VMULPS       Z20, Z18, Z22
+	VBLENDMPS    Z22, Z18, K1, Z18
+	VCMPPS       $0x11, Z21, Z19, K1
+	VMULPS       Z20, Z19, Z20
+	VBLENDMPS    Z20, Z19, K1, Z19
+	JMP          rectified_4
+
+after_leak_4:
+	CMPQ         DX, $+3
+	JNE          after_ramp_4
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z21
+	VFMADD213PS  Z21, Z20, Z0
+	VFMADD213PS  Z21, Z20, Z1
+	VFMADD213PS  Z21, Z20, Z2
+	VFMADD213PS  Z21, Z20, Z3
+	VFMADD213PS  Z21, Z20, Z4
+	VFMADD213PS  Z21, Z20, Z5
+	VFMADD213PS  Z21, Z20, Z6
+	VFMADD213PS  Z21, Z20, Z7
+	VFMADD213PS  Z21, Z20, Z8
+	VFMADD213PS  Z21, Z20, Z9
+	VFMADD213PS  Z21, Z20, Z10
+	VFMADD213PS  Z21, Z20, Z11
+	VFMADD213PS  Z21, Z20, Z12
+	VFMADD213PS  Z21, Z20, Z13
+	VFMADD213PS  Z21, Z20, Z14
+	VFMADD213PS  Z21, Z20, Z15
+	VFMADD213PS  Z21, Z20, Z16
+	VFMADD213PS  Z21, Z20, Z17
+	VFMADD213PS  Z21, Z20, Z18
+	VFMADD213PS  Z21, Z20, Z19
+
+after_ramp_4:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z20
+	VADDPS       Z20, Z0, Z0
+	VADDPS       Z20, Z1, Z1
+	VADDPS       Z20, Z2, Z2
+	VADDPS       Z20, Z3, Z3
+	VADDPS       Z20, Z4, Z4
+	VADDPS       Z20, Z5, Z5
+	VADDPS       Z20, Z6, Z6
+	VADDPS       Z20, Z7, Z7
+	VADDPS       Z20, Z8, Z8
+	VADDPS       Z20, Z9, Z9
+	VADDPS       Z20, Z10, Z10
+	VADDPS       Z20, Z11, Z11
+	VADDPS       Z20, Z12, Z12
+	VADDPS       Z20, Z13, Z13
+	VADDPS       Z20, Z14, Z14
+	VADDPS       Z20, Z15, Z15
+	VADDPS       Z20, Z16, Z16
+	VADDPS       Z20, Z17, Z17
+	VADDPS       Z20, Z18, Z18
+	VADDPS       Z20, Z19, Z19
+	JMP          clamp_4
+
+rare_rectifier_5:
+	CMPQ         DX, $+5
+	JNE          after_swish_5
+	VBROADCASTSD each_c0400000<>+0(SB), Z10
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z11
+	VBROADCASTSD each_3f800000<>+0(SB), Z12
+	VMAXPS       Z0, Z10, Z0
+	VSUBPS       Z10, Z0, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z0, Z0
+	VMAXPS       Z1, Z10, Z1
+	VSUBPS       Z10, Z1, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z1, Z1
+	VMAXPS       Z2, Z10, Z2
+	VSUBPS       Z10, Z2, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z2, Z2
+	VMAXPS       Z3, Z10, Z3
+	VSUBPS       Z10, Z3, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z3, Z3
+	VMAXPS       Z4, Z10, Z4
+	VSUBPS       Z10, Z4, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z4, Z4
+	VMAXPS       Z5, Z10, Z5
+	VSUBPS       Z10, Z5, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z5, Z5
+	VMAXPS       Z6, Z10, Z6
+	VSUBPS       Z10, Z6, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z6, Z6
+	VMAXPS       Z7, Z10, Z7
+	VSUBPS       Z10, Z7, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z7, Z7
+	VMAXPS       Z8, Z10, Z8
+	VSUBPS       Z10, Z8, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z8, Z8
+	VMAXPS       Z9, Z10, Z9
+	VSUBPS       Z10, Z9, Z10
+	VMULPS       Z11, Z10, Z10
+	VMINPS       Z10, Z12, Z10
+	VMULPS       Z10, Z9, Z9
+	JMP          rectified_5
+
+after_swish_5:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z10
+	CMPQ         DX, $+4
+	JNE          after_leak_5
+	VXORPS       X11, X11, X11
+	VCMPPS       $0x11, Z11, Z0, K1
+	VMULPS       Z10, Z0, Z12
+	VBLENDMPS    Z12, Z0, K1, Z0
+	VCMPPS       $0x11, Z11, Z1, K1
+	VMULPS       Z10, Z1, Z12
+	VBLENDMPS    Z12, Z1, K1, Z1
+	VCMPPS       $0x11, Z11, Z2, K1
+	VMULPS       Z10, Z2, Z12
+	VBLENDMPS    Z12, Z2, K1, Z2
+	VCMPPS       $0x11, Z11, Z3, K1
+	VMULPS       Z10, Z3, Z12
+	VBLENDMPS    Z12, Z3, K1, Z3
+	VCMPPS       $0x11, Z11, Z4, K1
+	VMULPS       Z10, Z4, Z12
+	VBLENDMPS    Z12, Z4, K1, Z4
+	VCMPPS       $0x11, Z11, Z5, K1
+	VMULPS       Z10, Z5, Z12
+	VBLENDMPS    Z12, Z5, K1, Z5
+	VCMPPS       $0x11, Z11, Z6, K1
+	VMULPS       Z10, Z6, Z12
+	VBLENDMPS    Z12, Z6, K1, Z6
+	VCMPPS       $0x11, Z11, Z7, K1
+	VMULPS       Z10, Z7, Z12
+	VBLENDMPS    Z12, Z7, K1, Z7
+	VCMPPS       $0x11, Z11, Z8, K1
+	VMULPS       Z10, Z8, Z12
+	VBLENDMPS    Z12, Z8, K1, Z8
+	VCMPPS       $0x11, Z11, Z9, K1
+	VMULPS       Z10, Z9, Z10
+	VBLENDMPS    Z10, Z9, K1, Z9
+	JMP          rectified_5
+
+after_leak_5:
+	CMPQ         DX, $+3
+	JNE          after_ramp_5
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z11
+	VFMADD213PS  Z11, Z10, Z0
+	VFMADD213PS  Z11, Z10, Z1
+	VFMADD213PS  Z11, Z10, Z2
+	VFMADD213PS  Z11, Z10, Z3
+	VFMADD213PS  Z11, Z10, Z4
+	VFMADD213PS  Z11, Z10, Z5
+	VFMADD213PS  Z11, Z10, Z6
+	VFMADD213PS  Z11, Z10, Z7
+	VFMADD213PS  Z11, Z10, Z8
+	VFMADD213PS  Z11, Z10, Z9
+
+after_ramp_5:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z10
+	VADDPS       Z10, Z0, Z0
+	VADDPS       Z10, Z1, Z1
+	VADDPS       Z10, Z2, Z2
+	VADDPS       Z10, Z3, Z3
+	VADDPS       Z10, Z4, Z4
+	VADDPS       Z10, Z5, Z5
+	VADDPS       Z10, Z6, Z6
+	VADDPS       Z10, Z7, Z7
+	VADDPS       Z10, Z8, Z8
+	VADDPS       Z10, Z9, Z9
+	JMP          clamp_5
+
+rare_rectifier_6:
+	CMPQ         DX, $+5
+	JNE          after_swish_6
+	VBROADCASTSD each_c0400000<>+0(SB), Z5
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z6
+	VBROADCASTSD each_3f800000<>+0(SB), Z7
+	VMAXPS       Z0, Z5, Z0
+	VSUBPS       Z5, Z0, Z8
+	VMULPS       Z6, Z8, Z8
+	VMINPS       Z8, Z7, Z8
+	VMULPS       Z8, Z0, Z0
+	VMAXPS       Z1, Z5, Z1
+	VSUBPS       Z5, Z1, Z8
+	VMULPS       Z6, Z8, Z8
+	VMINPS       Z8, Z7, Z8
+	VMULPS       Z8, Z1, Z1
+	VMAXPS       Z2, Z5, Z2
+	VSUBPS       Z5, Z2, Z8
+	VMULPS       Z6, Z8, Z8
+	VMINPS       Z8, Z7, Z8
+	VMULPS       Z8, Z2, Z2
+	VMAXPS       Z3, Z5, Z3
+	VSUBPS       Z5, Z3, Z8
+	VMULPS       Z6, Z8, Z8
+	VMINPS       Z8, Z7, Z8
+	VMULPS       Z8, Z3, Z3
+	VMAXPS       Z4, Z5, Z4
+	VSUBPS       Z5, Z4, Z5
+	VMULPS       Z6, Z5, Z5
+	VMINPS       Z5, Z7, Z5
+	VMULPS       Z5, Z4, Z4
+	JMP          rectified_6
+
+after_swish_6:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z5
+	CMPQ         DX, $+4
+	JNE          after_leak_6
+	VXORPS       X6, X6, X6
+	VCMPPS       $0x11, Z6, Z0, K1
+	VMULPS       Z5, Z0, Z7
+	VBLENDMPS    Z7, Z0, K1, Z0
+	VCMPPS       $0x11, Z6, Z1, K1
+	VMULPS       Z5, Z1, Z7
+	VBLENDMPS    Z7, Z1, K1, Z1
+	VCMPPS       $0x11, Z6, Z2, K1
+	VMULPS       Z5, Z2, Z7
+	VBLENDMPS    Z7, Z2, K1, Z2
+	VCMPPS       $0x11, Z6, Z3, K1
+	VMULPS       Z5, Z3, Z7
+	VBLENDMPS    Z7, Z3, K1, Z3
+	VCMPPS       $0x11, Z6, Z4, K1
+	VMULPS       Z5, Z4, Z5
+	VBLENDMPS    Z5, Z4, K1, Z4
+	JMP          rectified_6
+
+after_leak_6:
+	CMPQ         DX, $+3
+	JNE          after_ramp_6
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z6
+	VFMADD213PS  Z6, Z5, Z0
+	VFMADD213PS  Z6, Z5, Z1
+	VFMADD213PS  Z6, Z5, Z2
+	VFMADD213PS  Z6, Z5, Z3
+	VFMADD213PS  Z6, Z5, Z4
+
+after_ramp_6:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z5
+	VADDPS       Z5, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z5, Z2, Z2
+	VADDPS       Z5, Z3, Z3
+	VADDPS       Z5, Z4, Z4
+	JMP          clamp_6
+
+rare_rectifier_7:
+	CMPQ         DX, $+5
+	JNE          after_swish_7
+	VBROADCASTSD each_c0400000<>+0(SB), Z16
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z17
+	VBROADCASTSD each_3f800000<>+0(SB), Z18
+	VMAXPS       Z0, Z16, Z0
+	VSUBPS       Z16, Z0, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z0, Z0
+	VMAXPS       Z1, Z16, Z1
+	VSUBPS       Z16, Z1, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z1, Z1
+	VMAXPS       Z2, Z16, Z2
+	VSUBPS       Z16, Z2, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z2, Z2
+	VMAXPS       Z3, Z16, Z3
+	VSUBPS       Z16, Z3, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z3, Z3
+	VMAXPS       Z4, Z16, Z4
+	VSUBPS       Z16, Z4, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z4, Z4
+	VMAXPS       Z5, Z16, Z5
+	VSUBPS       Z16, Z5, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z5, Z5
+	VMAXPS       Z6, Z16, Z6
+	VSUBPS       Z16, Z6, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z6, Z6
+	VMAXPS       Z7, Z16, Z7
+	VSUBPS       Z16, Z7, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z7, Z7
+	VMAXPS       Z8, Z16, Z8
+	VSUBPS       Z16, Z8, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z8, Z8
+	VMAXPS       Z9, Z16, Z9
+	VSUBPS       Z16, Z9, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z9, Z9
+	VMAXPS       Z10, Z16, Z10
+	VSUBPS       Z16, Z10, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z10, Z10
+	VMAXPS       Z11, Z16, Z11
+	VSUBPS       Z16, Z11, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z11, Z11
+	VMAXPS       Z12, Z16, Z12
+	VSUBPS       Z16, Z12, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z12, Z12
+	VMAXPS       Z13, Z16, Z13
+	VSUBPS       Z16, Z13, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z13, Z13
+	VMAXPS       Z14, Z16, Z14
+	VSUBPS       Z16, Z14, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z14, Z14
+	VMAXPS       Z15, Z16, Z15
+	VSUBPS       Z16, Z15, Z16
+	VMULPS       Z17, Z16, Z16
+	VMINPS       Z16, Z18, Z16
+	VMULPS       Z16, Z15, Z15
+	JMP          rectified_7
+
+after_swish_7:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z16
+	CMPQ         DX, $+4
+	JNE          after_leak_7
+	VXORPS       X17, X17, X17
+	VCMPPS       $0x11, Z17, Z0, K1
+	VMULPS       Z16, Z0, Z18
+	VBLENDMPS    Z18, Z0, K1, Z0
+	VCMPPS       $0x11, Z17, Z1, K1
+	VMULPS       Z16, Z1, Z18
+	VBLENDMPS    Z18, Z1, K1, Z1
+	VCMPPS       $0x11, Z17, Z2, K1
+	VMULPS       Z16, Z2, Z18
+	VBLENDMPS    Z18, Z2, K1, Z2
+	VCMPPS       $0x11, Z17, Z3, K1
+	VMULPS       Z16, Z3, Z18
+	VBLENDMPS    Z18, Z3, K1, Z3
+	VCMPPS       $0x11, Z17, Z4, K1
+	VMULPS       Z16, Z4, Z18
+	VBLENDMPS    Z18, Z4, K1, Z4
+	VCMPPS       $0x11, Z17, Z5, K1
+	VMULPS       Z16, Z5, Z18
+	VBLENDMPS    Z18, Z5, K1, Z5
+	VCMPPS       $0x11, Z17, Z6, K1
+	VMULPS       Z16, Z6, Z18
+	VBLENDMPS    Z18, Z6, K1, Z6
+	VCMPPS       $0x11, Z17, Z7, K1
+	VMULPS       Z16, Z7, Z18
+	VBLENDMPS    Z18, Z7, K1, Z7
+	VCMPPS       $0x11, Z17, Z8, K1
+	VMULPS       Z16, Z8, Z18
+	VBLENDMPS    Z18, Z8, K1, Z8
+	VCMPPS       $0x11, Z17, Z9, K1
+	VMULPS       Z16, Z9, Z18
+	VBLENDMPS    Z18, Z9, K1, Z9
+	VCMPPS       $0x11, Z17, Z10, K1
+	VMULPS       Z16, Z10, Z18
+	VBLENDMPS    Z18, Z10, K1, Z10
+	VCMPPS       $0x11, Z17, Z11, K1
+	VMULPS       Z16, Z11, Z18
+	VBLENDMPS    Z18, Z11, K1, Z11
+	VCMPPS       $0x11, Z17, Z12, K1
+	VMULPS       Z16, Z12, Z18
+	VBLENDMPS    Z18, Z12, K1, Z12
+	VCMPPS       $0x11, Z17, Z13, K1
+	VMULPS       Z16, Z13, Z18
+	VBLENDMPS    Z18, Z13, K1, Z13
+	VCMPPS       $0x11, Z17, Z14, K1
+	VMULPS       Z16, Z14, Z18
+	VBLENDMPS    Z18, Z14, K1, Z14
+	VCMPPS       $0x11, Z17, Z15, K1
+	VMULPS       Z16, Z15, Z16
+	VBLENDMPS    Z16, Z15, K1, Z15
+	JMP          rectified_7
+
+after_leak_7:
+	CMPQ         DX, $+3
+	JNE          after_ramp_7
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z17
+	VFMADD213PS  Z17, Z16, Z0
+	VFMADD213PS  Z17, Z16, Z1
+	VFMADD213PS  Z17, Z16, Z2
+	VFMADD213PS  Z17, Z16, Z3
+	VFMADD213PS  Z17, Z16, Z4
+	VFMADD213PS  Z17, Z16, Z5
+	VFMADD213PS  Z17, Z16, Z6
+	VFMADD213PS  Z17, Z16, Z7
+	VFMADD213PS  Z17, Z16, Z8
+	VFMADD213PS  Z17, Z16, Z9
+	VFMADD213PS  Z17, Z16, Z10
+	VFMADD213PS  Z17, Z16, Z11
+	VFMADD213PS  Z17, Z16, Z12
+	VFMADD213PS  Z17, Z16, Z13
+	VFMADD213PS  Z17, Z16, Z14
+	VFMADD213PS  Z17, Z16, Z15
+
+after_ramp_7:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z16
+	VADDPS       Z16, Z0, Z0
+	VADDPS       Z16, Z1, Z1
+	VADDPS       Z16, Z2, Z2
+	VADDPS       Z16, Z3, Z3
+	VADDPS       Z16, Z4, Z4
+	VADDPS       Z16, Z5, Z5
+	VADDPS       Z16, Z6, Z6
+	VADDPS       Z16, Z7, Z7
+	VADDPS       Z16, Z8, Z8
+	VADDPS       Z16, Z9, Z9
+	VADDPS       Z16, Z10, Z10
+	VADDPS       Z16, Z11, Z11
+	VADDPS       Z16, Z12, Z12
+	VADDPS       Z16, Z13, Z13
+	VADDPS       Z16, Z14, Z14
+	VADDPS       Z16, Z15, Z15
+	JMP          clamp_7
+
+rare_rectifier_8:
+	CMPQ         DX, $+5
+	JNE          after_swish_8
+	VBROADCASTSD each_c0400000<>+0(SB), Z8
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z9
+	VBROADCASTSD each_3f800000<>+0(SB), Z10
+	VMAXPS       Z0, Z8, Z0
+	VSUBPS       Z8, Z0, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z0, Z0
+	VMAXPS       Z1, Z8, Z1
+	VSUBPS       Z8, Z1, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z1, Z1
+	VMAXPS       Z2, Z8, Z2
+	VSUBPS       Z8, Z2, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z2, Z2
+	VMAXPS       Z3, Z8, Z3
+	VSUBPS       Z8, Z3, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z3, Z3
+	VMAXPS       Z4, Z8, Z4
+	VSUBPS       Z8, Z4, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z4, Z4
+	VMAXPS       Z5, Z8, Z5
+	VSUBPS       Z8, Z5, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z5, Z5
+	VMAXPS       Z6, Z8, Z6
+	VSUBPS       Z8, Z6, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z6, Z6
+	VMAXPS       Z7, Z8, Z7
+	VSUBPS       Z8, Z7, Z8
+	VMULPS       Z9, Z8, Z8
+	VMINPS       Z8, Z10, Z8
+	VMULPS       Z8, Z7, Z7
+	JMP          rectified_8
+
+after_swish_8:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z8
+	CMPQ         DX, $+4
+	JNE          after_leak_8
+	VXORPS       X9, X9, X9
+	VCMPPS       $0x11, Z9, Z0, K1
+	VMULPS       Z8, Z0, Z10
+	VBLENDMPS    Z10, Z0, K1, Z0
+	VCMPPS       $0x11, Z9, Z1, K1
+	VMULPS       Z8, Z1, Z10
+	VBLENDMPS    Z10, Z1, K1, Z1
+	VCMPPS       $0x11, Z9, Z2, K1
+	VMULPS       Z8, Z2, Z10
+	VBLENDMPS    Z10, Z2, K1, Z2
+	VCMPPS       $0x11, Z9, Z3, K1
+	VMULPS       Z8, Z3, Z10
+	VBLENDMPS    Z10, Z3, K1, Z3
+	VCMPPS       $0x11, Z9, Z4, K1
+	VMULPS       Z8, Z4, Z10
+	VBLENDMPS    Z10, Z4, K1, Z4
+	VCMPPS       $0x11, Z9, Z5, K1
+	VMULPS       Z8, Z5, Z10
+	VBLENDMPS    Z10, Z5, K1, Z5
+	VCMPPS       $0x11, Z9, Z6, K1
+	VMULPS       Z8, Z6, Z10
+	VBLENDMPS    Z10, Z6, K1, Z6
+	VCMPPS       $0x11, Z9, Z7, K1
+	VMULPS       Z8, Z7, Z8
+	VBLENDMPS    Z8, Z7, K1, Z7
+	JMP          rectified_8
+
+after_leak_8:
+	CMPQ         DX, $+3
+	JNE          after_ramp_8
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z9
+	VFMADD213PS  Z9, Z8, Z0
+	VFMADD213PS  Z9, Z8, Z1
+	VFMADD213PS  Z9, Z8, Z2
+	VFMADD213PS  Z9, Z8, Z3
+	VFMADD213PS  Z9, Z8, Z4
+	VFMADD213PS  Z9, Z8, Z5
+	VFMADD213PS  Z9, Z8, Z6
+	VFMADD213PS  Z9, Z8, Z7
+
+after_ramp_8:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z8
+	VADDPS       Z8, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z2, Z2
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+	JMP          clamp_8
+
+rare_rectifier_9:
+	CMPQ         DX, $+5
+	JNE          after_swish_9
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
+	JMP          rectified_9
+
+after_swish_9:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 252(BX), Z4
+	CMPQ         DX, $+4
+	JNE          after_leak_9
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
+	JMP          rectified_9
+
+after_leak_9:
+	CMPQ         DX, $+3
+	JNE          after_ramp_9
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 256(BX), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+
+after_ramp_9:
+	MOVQ         t+8(FP), BX
+	VBROADCASTSS 248(BX), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	JMP          clamp_9
+
+rare_rectifier_10:
+	CMPQ         CX, $+5
+	JNE          after_swish_10
+	VBROADCASTSD each_c0400000<>+0(SB), Z12
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z13
+	VBROADCASTSD each_3f800000<>+0(SB), Z14
+	VMAXPS       Z0, Z12, Z0
+	VSUBPS       Z12, Z0, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z0, Z0
+	VMAXPS       Z1, Z12, Z1
+	VSUBPS       Z12, Z1, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z1, Z1
+	VMAXPS       Z2, Z12, Z2
+	VSUBPS       Z12, Z2, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z2, Z2
+	VMAXPS       Z3, Z12, Z3
+	VSUBPS       Z12, Z3, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z3, Z3
+	VMAXPS       Z4, Z12, Z4
+	VSUBPS       Z12, Z4, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z4, Z4
+	VMAXPS       Z5, Z12, Z5
+	VSUBPS       Z12, Z5, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z5, Z5
+	VMAXPS       Z6, Z12, Z6
+	VSUBPS       Z12, Z6, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z6, Z6
+	VMAXPS       Z7, Z12, Z7
+	VSUBPS       Z12, Z7, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z7, Z7
+	VMAXPS       Z8, Z12, Z8
+	VSUBPS       Z12, Z8, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z8, Z8
+	VMAXPS       Z9, Z12, Z9
+	VSUBPS       Z12, Z9, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z9, Z9
+	VMAXPS       Z10, Z12, Z10
+	VSUBPS       Z12, Z10, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z10, Z10
+	VMAXPS       Z11, Z12, Z11
+	VSUBPS       Z12, Z11, Z12
+	VMULPS       Z13, Z12, Z12
+	VMINPS       Z12, Z14, Z12
+	VMULPS       Z12, Z11, Z11
+	JMP          rectified_10
+
+after_swish_10:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z12
+	CMPQ         CX, $+4
+	JNE          after_leak_10
+	VXORPS       X13, X13, X13
+	VCMPPS       $0x11, Z13, Z0, K1
+	VMULPS       Z12, Z0, Z14
+	VBLENDMPS    Z14, Z0, K1, Z0
+	VCMPPS       $0x11, Z13, Z1, K1
+	VMULPS       Z12, Z1, Z14
+	VBLENDMPS    Z14, Z1, K1, Z1
+	VCMPPS       $0x11, Z13, Z2, K1
+	VMULPS       Z12, Z2, Z14
+	VBLENDMPS    Z14, Z2, K1, Z2
+	VCMPPS       $0x11, Z13, Z3, K1
+	VMULPS       Z12, Z3, Z14
+	VBLENDMPS    Z14, Z3, K1, Z3
+	VCMPPS       $0x11, Z13, Z4, K1
+	VMULPS       Z12, Z4, Z14
+	VBLENDMPS    Z14, Z4, K1, Z4
+	VCMPPS       $0x11, Z13, Z5, K1
+	VMULPS       Z12, Z5, Z14
+	VBLENDMPS    Z14, Z5, K1, Z5
+	VCMPPS       $0x11, Z13, Z6, K1
+	VMULPS       Z12, Z6, Z14
+	VBLENDMPS    Z14, Z6, K1, Z6
+	VCMPPS       $0x11, Z13, Z7, K1
+	VMULPS       Z12, Z7, Z14
+	VBLENDMPS    Z14, Z7, K1, Z7
+	VCMPPS       $0x11, Z13, Z8, K1
+	VMULPS       Z12, Z8, Z14
+	VBLENDMPS    Z14, Z8, K1, Z8
+	VCMPPS       $0x11, Z13, Z9, K1
+	VMULPS       Z12, Z9, Z14
+	VBLENDMPS    Z14, Z9, K1, Z9
+	VCMPPS       $0x11, Z13, Z10, K1
+	VMULPS       Z12, Z10, Z14
+	VBLENDMPS    Z14, Z10, K1, Z10
+	VCMPPS       $0x11, Z13, Z11, K1
+	VMULPS       Z12, Z11, Z12
+	VBLENDMPS    Z12, Z11, K1, Z11
+	JMP          rectified_10
+
+after_leak_10:
+	CMPQ         CX, $+3
+	JNE          after_ramp_10
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z13
+	VFMADD213PS  Z13, Z12, Z0
+	VFMADD213PS  Z13, Z12, Z1
+	VFMADD213PS  Z13, Z12, Z2
+	VFMADD213PS  Z13, Z12, Z3
+	VFMADD213PS  Z13, Z12, Z4
+	VFMADD213PS  Z13, Z12, Z5
+	VFMADD213PS  Z13, Z12, Z6
+	VFMADD213PS  Z13, Z12, Z7
+	VFMADD213PS  Z13, Z12, Z8
+	VFMADD213PS  Z13, Z12, Z9
+	VFMADD213PS  Z13, Z12, Z10
+	VFMADD213PS  Z13, Z12, Z11
+
+after_ramp_10:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z12
+	VADDPS       Z12, Z0, Z0
+	VADDPS       Z12, Z1, Z1
+	VADDPS       Z12, Z2, Z2
+	VADDPS       Z12, Z3, Z3
+	VADDPS       Z12, Z4, Z4
+	VADDPS       Z12, Z5, Z5
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z12, Z7, Z7
+	VADDPS       Z12, Z8, Z8
+	VADDPS       Z12, Z9, Z9
+	VADDPS       Z12, Z10, Z10
+	VADDPS       Z12, Z11, Z11
+	JMP          clamp_10
+
+rare_rectifier_11:
+	CMPQ         CX, $+5
+	JNE          after_swish_11
+	VBROADCASTSD each_c0400000<>+0(SB), Z6
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z7
+	VBROADCASTSD each_3f800000<>+0(SB), Z8
+	VMAXPS       Z0, Z6, Z0
+	VSUBPS       Z6, Z0, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z0, Z0
+	VMAXPS       Z1, Z6, Z1
+	VSUBPS       Z6, Z1, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z1, Z1
+	VMAXPS       Z2, Z6, Z2
+	VSUBPS       Z6, Z2, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z2, Z2
+	VMAXPS       Z3, Z6, Z3
+	VSUBPS       Z6, Z3, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z3, Z3
+	VMAXPS       Z4, Z6, Z4
+	VSUBPS       Z6, Z4, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z4, Z4
+	VMAXPS       Z5, Z6, Z5
+	VSUBPS       Z6, Z5, Z6
+	VMULPS       Z7, Z6, Z6
+	VMINPS       Z6, Z8, Z6
+	VMULPS       Z6, Z5, Z5
+	JMP          rectified_11
+
+after_swish_11:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z6
+	CMPQ         CX, $+4
+	JNE          after_leak_11
+	VXORPS       X7, X7, X7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VMULPS       Z6, Z0, Z8
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VCMPPS       $0x11, Z7, Z1, K1
+	VMULPS       Z6, Z1, Z8
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VCMPPS       $0x11, Z7, Z2, K1
+	VMULPS       Z6, Z2, Z8
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VCMPPS       $0x11, Z7, Z3, K1
+	VMULPS       Z6, Z3, Z8
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VCMPPS       $0x11, Z7, Z4, K1
+	VMULPS       Z6, Z4, Z8
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VCMPPS       $0x11, Z7, Z5, K1
+	VMULPS       Z6, Z5, Z6
+	VBLENDMPS    Z6, Z5, K1, Z5
+	JMP          rectified_11
+
+after_leak_11:
+	CMPQ         CX, $+3
+	JNE          after_ramp_11
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z7
+	VFMADD213PS  Z7, Z6, Z0
+	VFMADD213PS  Z7, Z6, Z1
+	VFMADD213PS  Z7, Z6, Z2
+	VFMADD213PS  Z7, Z6, Z3
+	VFMADD213PS  Z7, Z6, Z4
+	VFMADD213PS  Z7, Z6, Z5
+
+after_ramp_11:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z6
+	VADDPS       Z6, Z0, Z0
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	JMP          clamp_11
+
+rare_rectifier_12:
+	CMPQ         CX, $+5
+	JNE          after_swish_12
+	VBROADCASTSD each_c0400000<>+0(SB), Z3
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z4
+	VBROADCASTSD each_3f800000<>+0(SB), Z5
+	VMAXPS       Z0, Z3, Z0
+	VSUBPS       Z3, Z0, Z6
+	VMULPS       Z4, Z6, Z6
+	VMINPS       Z6, Z5, Z6
+	VMULPS       Z6, Z0, Z0
+	VMAXPS       Z1, Z3, Z1
+	VSUBPS       Z3, Z1, Z6
+	VMULPS       Z4, Z6, Z6
+	VMINPS       Z6, Z5, Z6
+	VMULPS       Z6, Z1, Z1
+	VMAXPS       Z2, Z3, Z2
+	VSUBPS       Z3, Z2, Z3
+	VMULPS       Z4, Z3, Z3
+	VMINPS       Z3, Z5, Z3
+	VMULPS       Z3, Z2, Z2
+	JMP          rectified_12
+
+after_swish_12:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z3
+	CMPQ         CX, $+4
+	JNE          after_leak_12
+	VXORPS       X4, X4, X4
+	VCMPPS       $0x11, Z4, Z0, K1
+	VMULPS       Z3, Z0, Z5
+	VBLENDMPS    Z5, Z0, K1, Z0
+	VCMPPS       $0x11, Z4, Z1, K1
+	VMULPS       Z3, Z1, Z5
+	VBLENDMPS    Z5, Z1, K1, Z1
+	VCMPPS       $0x11, Z4, Z2, K1
+	VMULPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	JMP          rectified_12
+
+after_leak_12:
+	CMPQ         CX, $+3
+	JNE          after_ramp_12
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z4
+	VFMADD213PS  Z4, Z3, Z0
+	VFMADD213PS  Z4, Z3, Z1
+	VFMADD213PS  Z4, Z3, Z2
+
+after_ramp_12:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z3
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z3, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+	JMP          clamp_12
+
+rare_rectifier_13:
+	CMPQ         CX, $+5
+	JNE          after_swish_13
+	VBROADCASTSD each_c0400000<>+0(SB), Z8
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z9
+	VBROADCASTSD each_3f800000<>+0(SB), Z10
+	VMAXPS       Z0, Z8, Z0
+	VSUBPS       Z8, Z0, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z0, Z0
+	VMAXPS       Z1, Z8, Z1
+	VSUBPS       Z8, Z1, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z1, Z1
+	VMAXPS       Z2, Z8, Z2
+	VSUBPS       Z8, Z2, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z2, Z2
+	VMAXPS       Z3, Z8, Z3
+	VSUBPS       Z8, Z3, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z3, Z3
+	VMAXPS       Z4, Z8, Z4
+	VSUBPS       Z8, Z4, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z4, Z4
+	VMAXPS       Z5, Z8, Z5
+	VSUBPS       Z8, Z5, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z5, Z5
+	VMAXPS       Z6, Z8, Z6
+	VSUBPS       Z8, Z6, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z6, Z6
+	VMAXPS       Z7, Z8, Z7
+	VSUBPS       Z8, Z7, Z8
+	VMULPS       Z9, Z8, Z8
+	VMINPS       Z8, Z10, Z8
+	VMULPS       Z8, Z7, Z7
+	JMP          rectified_13
+
+after_swish_13:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z8
+	CMPQ         CX, $+4
+	JNE          after_leak_13
+	VXORPS       X9, X9, X9
+	VCMPPS       $0x11, Z9, Z0, K1
+	VMULPS       Z8, Z0, Z10
+	VBLENDMPS    Z10, Z0, K1, Z0
+	VCMPPS       $0x11, Z9, Z1, K1
+	VMULPS       Z8, Z1, Z10
+	VBLENDMPS    Z10, Z1, K1, Z1
+	VCMPPS       $0x11, Z9, Z2, K1
+	VMULPS       Z8, Z2, Z10
+	VBLENDMPS    Z10, Z2, K1, Z2
+	VCMPPS       $0x11, Z9, Z3, K1
+	VMULPS       Z8, Z3, Z10
+	VBLENDMPS    Z10, Z3, K1, Z3
+	VCMPPS       $0x11, Z9, Z4, K1
+	VMULPS       Z8, Z4, Z10
+	VBLENDMPS    Z10, Z4, K1, Z4
+	VCMPPS       $0x11, Z9, Z5, K1
+	VMULPS       Z8, Z5, Z10
+	VBLENDMPS    Z10, Z5, K1, Z5
+	VCMPPS       $0x11, Z9, Z6, K1
+	VMULPS       Z8, Z6, Z10
+	VBLENDMPS    Z10, Z6, K1, Z6
+	VCMPPS       $0x11, Z9, Z7, K1
+	VMULPS       Z8, Z7, Z8
+	VBLENDMPS    Z8, Z7, K1, Z7
+	JMP          rectified_13
+
+after_leak_13:
+	CMPQ         CX, $+3
+	JNE          after_ramp_13
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z9
+	VFMADD213PS  Z9, Z8, Z0
+	VFMADD213PS  Z9, Z8, Z1
+	VFMADD213PS  Z9, Z8, Z2
+	VFMADD213PS  Z9, Z8, Z3
+	VFMADD213PS  Z9, Z8, Z4
+	VFMADD213PS  Z9, Z8, Z5
+	VFMADD213PS  Z9, Z8, Z6
+	VFMADD213PS  Z9, Z8, Z7
+
+after_ramp_13:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z8
+	VADDPS       Z8, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z2, Z2
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+	JMP          clamp_13
+
+rare_rectifier_14:
+	CMPQ         CX, $+5
+	JNE          after_swish_14
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
+	JMP          rectified_14
+
+after_swish_14:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z4
+	CMPQ         CX, $+4
+	JNE          after_leak_14
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
+	JMP          rectified_14
+
+after_leak_14:
+	CMPQ         CX, $+3
+	JNE          after_ramp_14
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+
+after_ramp_14:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	JMP          clamp_14
+
+rare_rectifier_15:
+	CMPQ         CX, $+5
+	JNE          after_swish_15
+	VBROADCASTSD each_c0400000<>+0(SB), Z2
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z3
+	VBROADCASTSD each_3f800000<>+0(SB), Z4
+	VMAXPS       Z0, Z2, Z0
+	VSUBPS       Z2, Z0, Z5
+	VMULPS       Z3, Z5, Z5
+	VMINPS       Z5, Z4, Z5
+	VMULPS       Z5, Z0, Z0
+	VMAXPS       Z1, Z2, Z1
+	VSUBPS       Z2, Z1, Z2
+	VMULPS       Z3, Z2, Z2
+	VMINPS       Z2, Z4, Z2
+	VMULPS       Z2, Z1, Z1
+	JMP          rectified_15
+
+after_swish_15:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z2
+	CMPQ         CX, $+4
+	JNE          after_leak_15
+	VXORPS       X3, X3, X3
+	VCMPPS       $0x11, Z3, Z0, K1
+	VMULPS       Z2, Z0, Z4
+	VBLENDMPS    Z4, Z0, K1, Z0
+	VCMPPS       $0x11, Z3, Z1, K1
+	VMULPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	JMP          rectified_15
+
+after_leak_15:
+	CMPQ         CX, $+3
+	JNE          after_ramp_15
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VFMADD213PS  Z3, Z2, Z1
+
+after_ramp_15:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	JMP          clamp_15
+
+rare_rectifier_16:
+	CMPQ         CX, $+5
+	JNE          after_swish_16
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
+	JMP          rectified_16
+
+after_swish_16:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z4
+	CMPQ         CX, $+4
+	JNE          after_leak_16
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
+	JMP          rectified_16
+
+after_leak_16:
+	CMPQ         CX, $+3
+	JNE          after_ramp_16
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+
+after_ramp_16:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	JMP          clamp_16
+
+rare_rectifier_17:
+	CMPQ         CX, $+5
+	JNE          after_swish_17
+	VBROADCASTSD each_c0400000<>+0(SB), Z2
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z3
+	VBROADCASTSD each_3f800000<>+0(SB), Z4
+	VMAXPS       Z0, Z2, Z0
+	VSUBPS       Z2, Z0, Z5
+	VMULPS       Z3, Z5, Z5
+	VMINPS       Z5, Z4, Z5
+	VMULPS       Z5, Z0, Z0
+	VMAXPS       Z1, Z2, Z1
+	VSUBPS       Z2, Z1, Z2
+	VMULPS       Z3, Z2, Z2
+	VMINPS       Z2, Z4, Z2
+	VMULPS       Z2, Z1, Z1
+	JMP          rectified_17
+
+after_swish_17:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z2
+	CMPQ         CX, $+4
+	JNE          after_leak_17
+	VXORPS       X3, X3, X3
+	VCMPPS       $0x11, Z3, Z0, K1
+	VMULPS       Z2, Z0, Z4
+	VBLENDMPS    Z4, Z0, K1, Z0
+	VCMPPS       $0x11, Z3, Z1, K1
+	VMULPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	JMP          rectified_17
+
+after_leak_17:
+	CMPQ         CX, $+3
+	JNE          after_ramp_17
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VFMADD213PS  Z3, Z2, Z1
+
+after_ramp_17:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	JMP          clamp_17
+
+rare_rectifier_18:
+	CMPQ         CX, $+5
+	JNE          after_swish_18
+	VBROADCASTSD each_c0400000<>+0(SB), Z1
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z2
+	VBROADCASTSD each_3f800000<>+0(SB), Z3
+	VMAXPS       Z0, Z1, Z0
+	VSUBPS       Z1, Z0, Z1
+	VMULPS       Z2, Z1, Z1
+	VMINPS       Z1, Z3, Z1
+	VMULPS       Z1, Z0, Z0
+	JMP          rectified_18
+
+after_swish_18:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 252(DX), Z1
+	CMPQ         CX, $+4
+	JNE          after_leak_18
+	VXORPS       X2, X2, X2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          rectified_18
+
+after_leak_18:
+	CMPQ         CX, $+3
+	JNE          after_ramp_18
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 256(DX), Z2
+	VFMADD213PS  Z2, Z1, Z0
+
+after_ramp_18:
+	MOVQ         t+8(FP), DX
+	VBROADCASTSS 248(DX), Z1
+	VADDPS       Z1, Z0, Z0
+	JMP          clamp_18
 
 // func MultiplyF64F64(b uintptr, t uintptr, n int)
 TEXT ·MultiplyF64F64(SB), NOSPLIT, $0-24
@@ -29287,27 +37793,15 @@ tile6x8:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
 	VMOVUPS 32(DX), Y9
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y10
 	VMOVUPS 32(DX), Y11
@@ -29498,45 +37992,56 @@ step:
 	JNE          step
 
 after_step:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Y0, Y0
-	VADDPD 32(DX), Y1, Y1
-	VADDPD (DX), Y2, Y2
-	VADDPD 32(DX), Y3, Y3
-	VADDPD (DX), Y4, Y4
-	VADDPD 32(DX), Y5, Y5
-	VADDPD (DX), Y6, Y6
-	VADDPD 32(DX), Y7, Y7
-	VADDPD (DX), Y8, Y8
-	VADDPD 32(DX), Y9, Y9
-	VADDPD (DX), Y10, Y10
-	VADDPD 32(DX), Y11, Y11
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y0, Y0
+	VADDPD  32(DX), Y1, Y1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y2, Y2
+	VADDPD  32(DX), Y3, Y3
+	ADDQ    BX, DX
+	VADDPD  (DX), Y4, Y4
+	VADDPD  32(DX), Y5, Y5
+	ADDQ    BX, DX
+	VADDPD  (DX), Y6, Y6
+	VADDPD  32(DX), Y7, Y7
+	ADDQ    BX, DX
+	VADDPD  (DX), Y8, Y8
+	VADDPD  32(DX), Y9, Y9
+	ADDQ    BX, DX
+	VADDPD  (DX), Y10, Y10
+	VADDPD  32(DX), Y11, Y11
 
-after_bias:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled
+after_accumulate:
+	JMP after_unscaled
+
+not_unscaled:
 	VBROADCASTSD (DX), Y12
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate
 	VBROADCASTSD 8(DX), Y13
@@ -29558,141 +38063,56 @@ after_bias:
 	VFMADD213PD  Y14, Y12, Y2
 	VMULPD       32(DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y4
 	VMULPD       32(DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y6
 	VMULPD       32(DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y8
 	VMULPD       32(DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y9
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y10
 	VMULPD       32(DX), Y13, Y13
 	VFMADD213PD  Y13, Y12, Y11
-	JMP          after_accumulate
+	JMP          after_accumulate_2
 
 not_accumulate:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y0
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y2
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y4
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y6
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y8
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y9
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y10
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y11
 
-after_accumulate:
-	JMP after_scaled
-
-not_scaled:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_2
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y0, Y0
-	VADDPD  32(DX), Y1, Y1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y2, Y2
-	VADDPD  32(DX), Y3, Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y4, Y4
-	VADDPD  32(DX), Y5, Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y6, Y6
-	VADDPD  32(DX), Y7, Y7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y8, Y8
-	VADDPD  32(DX), Y9, Y9
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y10, Y10
-	VADDPD  32(DX), Y11, Y11
-
 after_accumulate_2:
-after_scaled:
+after_unscaled:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -29707,27 +38127,15 @@ after_scaled:
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y10, (DX)
 	VMOVUPS Y11, 32(DX)
@@ -29779,21 +38187,12 @@ tile5x8:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
 	VMOVUPS 32(DX), Y9
@@ -29963,43 +38362,53 @@ step_2:
 	JNE          step_2
 
 after_step_2:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_2
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Y0, Y0
-	VADDPD 32(DX), Y1, Y1
-	VADDPD (DX), Y2, Y2
-	VADDPD 32(DX), Y3, Y3
-	VADDPD (DX), Y4, Y4
-	VADDPD 32(DX), Y5, Y5
-	VADDPD (DX), Y6, Y6
-	VADDPD 32(DX), Y7, Y7
-	VADDPD (DX), Y8, Y8
-	VADDPD 32(DX), Y9, Y9
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_2
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_3
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y0, Y0
+	VADDPD  32(DX), Y1, Y1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y2, Y2
+	VADDPD  32(DX), Y3, Y3
+	ADDQ    BX, DX
+	VADDPD  (DX), Y4, Y4
+	VADDPD  32(DX), Y5, Y5
+	ADDQ    BX, DX
+	VADDPD  (DX), Y6, Y6
+	VADDPD  32(DX), Y7, Y7
+	ADDQ    BX, DX
+	VADDPD  (DX), Y8, Y8
+	VADDPD  32(DX), Y9, Y9
 
-after_bias_2:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_2
+after_accumulate_3:
+	JMP after_unscaled_2
+
+not_unscaled_2:
 	VBROADCASTSD (DX), Y10
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_2
 	VBROADCASTSD 8(DX), Y11
@@ -30021,119 +38430,47 @@ after_bias_2:
 	VFMADD213PD  Y12, Y10, Y2
 	VMULPD       32(DX), Y11, Y12
 	VFMADD213PD  Y12, Y10, Y3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y11, Y12
 	VFMADD213PD  Y12, Y10, Y4
 	VMULPD       32(DX), Y11, Y12
 	VFMADD213PD  Y12, Y10, Y5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y11, Y12
 	VFMADD213PD  Y12, Y10, Y6
 	VMULPD       32(DX), Y11, Y12
 	VFMADD213PD  Y12, Y10, Y7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y11, Y12
 	VFMADD213PD  Y12, Y10, Y8
 	VMULPD       32(DX), Y11, Y11
 	VFMADD213PD  Y11, Y10, Y9
-	JMP          after_accumulate_3
+	JMP          after_accumulate_4
 
 not_accumulate_2:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
 	VFMADD213PD Y11, Y10, Y0
 	VXORPS      X11, X11, X11
 	VFMADD213PD Y11, Y10, Y1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
 	VFMADD213PD Y11, Y10, Y2
 	VXORPS      X11, X11, X11
 	VFMADD213PD Y11, Y10, Y3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
 	VFMADD213PD Y11, Y10, Y4
 	VXORPS      X11, X11, X11
 	VFMADD213PD Y11, Y10, Y5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
 	VFMADD213PD Y11, Y10, Y6
 	VXORPS      X11, X11, X11
 	VFMADD213PD Y11, Y10, Y7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
 	VFMADD213PD Y11, Y10, Y8
 	VXORPS      X11, X11, X11
 	VFMADD213PD Y11, Y10, Y9
 
-after_accumulate_3:
-	JMP after_scaled_2
-
-not_scaled_2:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_4
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y0, Y0
-	VADDPD  32(DX), Y1, Y1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y2, Y2
-	VADDPD  32(DX), Y3, Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y4, Y4
-	VADDPD  32(DX), Y5, Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y6, Y6
-	VADDPD  32(DX), Y7, Y7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y8, Y8
-	VADDPD  32(DX), Y9, Y9
-
 after_accumulate_4:
-after_scaled_2:
+after_unscaled_2:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -30148,21 +38485,12 @@ after_scaled_2:
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
@@ -30212,15 +38540,9 @@ tile4x8:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y6
 	VMOVUPS 32(DX), Y7
@@ -30369,41 +38691,50 @@ step_3:
 	JNE          step_3
 
 after_step_3:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_3
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Y0, Y0
-	VADDPD 32(DX), Y1, Y1
-	VADDPD (DX), Y2, Y2
-	VADDPD 32(DX), Y3, Y3
-	VADDPD (DX), Y4, Y4
-	VADDPD 32(DX), Y5, Y5
-	VADDPD (DX), Y6, Y6
-	VADDPD 32(DX), Y7, Y7
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_3
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_5
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y0, Y0
+	VADDPD  32(DX), Y1, Y1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y2, Y2
+	VADDPD  32(DX), Y3, Y3
+	ADDQ    BX, DX
+	VADDPD  (DX), Y4, Y4
+	VADDPD  32(DX), Y5, Y5
+	ADDQ    BX, DX
+	VADDPD  (DX), Y6, Y6
+	VADDPD  32(DX), Y7, Y7
 
-after_bias_3:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_3
+after_accumulate_5:
+	JMP after_unscaled_3
+
+not_unscaled_3:
 	VBROADCASTSD (DX), Y8
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_3
 	VBROADCASTSD 8(DX), Y9
@@ -30425,97 +38756,38 @@ after_bias_3:
 	VFMADD213PD  Y10, Y8, Y2
 	VMULPD       32(DX), Y9, Y10
 	VFMADD213PD  Y10, Y8, Y3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y9, Y10
 	VFMADD213PD  Y10, Y8, Y4
 	VMULPD       32(DX), Y9, Y10
 	VFMADD213PD  Y10, Y8, Y5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y9, Y10
 	VFMADD213PD  Y10, Y8, Y6
 	VMULPD       32(DX), Y9, Y9
 	VFMADD213PD  Y9, Y8, Y7
-	JMP          after_accumulate_5
+	JMP          after_accumulate_6
 
 not_accumulate_3:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PD Y9, Y8, Y0
 	VXORPS      X9, X9, X9
 	VFMADD213PD Y9, Y8, Y1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PD Y9, Y8, Y2
 	VXORPS      X9, X9, X9
 	VFMADD213PD Y9, Y8, Y3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PD Y9, Y8, Y4
 	VXORPS      X9, X9, X9
 	VFMADD213PD Y9, Y8, Y5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PD Y9, Y8, Y6
 	VXORPS      X9, X9, X9
 	VFMADD213PD Y9, Y8, Y7
 
-after_accumulate_5:
-	JMP after_scaled_3
-
-not_scaled_3:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_6
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y0, Y0
-	VADDPD  32(DX), Y1, Y1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y2, Y2
-	VADDPD  32(DX), Y3, Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y4, Y4
-	VADDPD  32(DX), Y5, Y5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y6, Y6
-	VADDPD  32(DX), Y7, Y7
-
 after_accumulate_6:
-after_scaled_3:
+after_unscaled_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -30530,15 +38802,9 @@ after_scaled_3:
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y6, (DX)
 	VMOVUPS Y7, 32(DX)
@@ -30596,9 +38862,6 @@ tile3x16:
 	VMOVUPS 32(DX), Y5
 	VMOVUPS 64(DX), Y6
 	VMOVUPS 96(DX), Y7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y8
 	VMOVUPS 32(DX), Y9
@@ -30776,45 +39039,53 @@ step_4:
 	JNE          step_4
 
 after_step_4:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_4
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Y0, Y0
-	VADDPD 32(DX), Y1, Y1
-	VADDPD 64(DX), Y2, Y2
-	VADDPD 96(DX), Y3, Y3
-	VADDPD (DX), Y4, Y4
-	VADDPD 32(DX), Y5, Y5
-	VADDPD 64(DX), Y6, Y6
-	VADDPD 96(DX), Y7, Y7
-	VADDPD (DX), Y8, Y8
-	VADDPD 32(DX), Y9, Y9
-	VADDPD 64(DX), Y10, Y10
-	VADDPD 96(DX), Y11, Y11
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_4
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_7
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y0, Y0
+	VADDPD  32(DX), Y1, Y1
+	VADDPD  64(DX), Y2, Y2
+	VADDPD  96(DX), Y3, Y3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y4, Y4
+	VADDPD  32(DX), Y5, Y5
+	VADDPD  64(DX), Y6, Y6
+	VADDPD  96(DX), Y7, Y7
+	ADDQ    BX, DX
+	VADDPD  (DX), Y8, Y8
+	VADDPD  32(DX), Y9, Y9
+	VADDPD  64(DX), Y10, Y10
+	VADDPD  96(DX), Y11, Y11
 
-after_bias_4:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_4
+after_accumulate_7:
+	JMP after_unscaled_4
+
+not_unscaled_4:
 	VBROADCASTSD (DX), Y12
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_4
 	VBROADCASTSD 8(DX), Y13
@@ -30844,9 +39115,6 @@ after_bias_4:
 	VFMADD213PD  Y14, Y12, Y6
 	VMULPD       96(DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y13, Y14
 	VFMADD213PD  Y14, Y12, Y8
@@ -30856,15 +39124,9 @@ after_bias_4:
 	VFMADD213PD  Y14, Y12, Y10
 	VMULPD       96(DX), Y13, Y13
 	VFMADD213PD  Y13, Y12, Y11
-	JMP          after_accumulate_7
+	JMP          after_accumulate_8
 
 not_accumulate_4:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y0
 	VXORPS      X13, X13, X13
@@ -30873,10 +39135,6 @@ not_accumulate_4:
 	VFMADD213PD Y13, Y12, Y2
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y4
 	VXORPS      X13, X13, X13
@@ -30885,10 +39143,6 @@ not_accumulate_4:
 	VFMADD213PD Y13, Y12, Y6
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y8
 	VXORPS      X13, X13, X13
@@ -30898,43 +39152,8 @@ not_accumulate_4:
 	VXORPS      X13, X13, X13
 	VFMADD213PD Y13, Y12, Y11
 
-after_accumulate_7:
-	JMP after_scaled_4
-
-not_scaled_4:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_8
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y0, Y0
-	VADDPD  32(DX), Y1, Y1
-	VADDPD  64(DX), Y2, Y2
-	VADDPD  96(DX), Y3, Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y4, Y4
-	VADDPD  32(DX), Y5, Y5
-	VADDPD  64(DX), Y6, Y6
-	VADDPD  96(DX), Y7, Y7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y8, Y8
-	VADDPD  32(DX), Y9, Y9
-	VADDPD  64(DX), Y10, Y10
-	VADDPD  96(DX), Y11, Y11
-
 after_accumulate_8:
-after_scaled_4:
+after_unscaled_4:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -30953,9 +39172,6 @@ after_scaled_4:
 	VMOVUPS Y5, 32(DX)
 	VMOVUPS Y6, 64(DX)
 	VMOVUPS Y7, 96(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y8, (DX)
 	VMOVUPS Y9, 32(DX)
@@ -30997,9 +39213,6 @@ tile3x8:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Y4
 	VMOVUPS 32(DX), Y5
@@ -31125,39 +39338,47 @@ step_5:
 	JNE          step_5
 
 after_step_5:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_5
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Y0, Y0
-	VADDPD 32(DX), Y1, Y1
-	VADDPD (DX), Y2, Y2
-	VADDPD 32(DX), Y3, Y3
-	VADDPD (DX), Y4, Y4
-	VADDPD 32(DX), Y5, Y5
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_5
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_9
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y0, Y0
+	VADDPD  32(DX), Y1, Y1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y2, Y2
+	VADDPD  32(DX), Y3, Y3
+	ADDQ    BX, DX
+	VADDPD  (DX), Y4, Y4
+	VADDPD  32(DX), Y5, Y5
 
-after_bias_5:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_5
+after_accumulate_9:
+	JMP after_unscaled_5
+
+not_unscaled_5:
 	VBROADCASTSD (DX), Y6
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_5
 	VBROADCASTSD 8(DX), Y7
@@ -31179,75 +39400,29 @@ after_bias_5:
 	VFMADD213PD  Y8, Y6, Y2
 	VMULPD       32(DX), Y7, Y8
 	VFMADD213PD  Y8, Y6, Y3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Y7, Y8
 	VFMADD213PD  Y8, Y6, Y4
 	VMULPD       32(DX), Y7, Y7
 	VFMADD213PD  Y7, Y6, Y5
-	JMP          after_accumulate_9
+	JMP          after_accumulate_10
 
 not_accumulate_5:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PD Y7, Y6, Y0
 	VXORPS      X7, X7, X7
 	VFMADD213PD Y7, Y6, Y1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PD Y7, Y6, Y2
 	VXORPS      X7, X7, X7
 	VFMADD213PD Y7, Y6, Y3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PD Y7, Y6, Y4
 	VXORPS      X7, X7, X7
 	VFMADD213PD Y7, Y6, Y5
 
-after_accumulate_9:
-	JMP after_scaled_5
-
-not_scaled_5:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_10
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y0, Y0
-	VADDPD  32(DX), Y1, Y1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y2, Y2
-	VADDPD  32(DX), Y3, Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y4, Y4
-	VADDPD  32(DX), Y5, Y5
-
 after_accumulate_10:
-after_scaled_5:
+after_unscaled_5:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -31262,9 +39437,6 @@ after_scaled_5:
 	ADDQ    BX, DX
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y3, 32(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Y4, (DX)
 	VMOVUPS Y5, 32(DX)
@@ -31459,41 +39631,48 @@ step_6:
 	JNE          step_6
 
 after_step_6:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_6
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Y0, Y0
-	VADDPD 32(DX), Y1, Y1
-	VADDPD 64(DX), Y2, Y2
-	VADDPD 96(DX), Y3, Y3
-	VADDPD (DX), Y4, Y4
-	VADDPD 32(DX), Y5, Y5
-	VADDPD 64(DX), Y6, Y6
-	VADDPD 96(DX), Y7, Y7
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_6
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_11
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y0, Y0
+	VADDPD  32(DX), Y1, Y1
+	VADDPD  64(DX), Y2, Y2
+	VADDPD  96(DX), Y3, Y3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y4, Y4
+	VADDPD  32(DX), Y5, Y5
+	VADDPD  64(DX), Y6, Y6
+	VADDPD  96(DX), Y7, Y7
 
-after_bias_6:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_6
+after_accumulate_11:
+	JMP after_unscaled_6
+
+not_unscaled_6:
 	VBROADCASTSD (DX), Y8
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_6
 	VBROADCASTSD 8(DX), Y9
@@ -31523,15 +39702,9 @@ after_bias_6:
 	VFMADD213PD  Y10, Y8, Y6
 	VMULPD       96(DX), Y9, Y9
 	VFMADD213PD  Y9, Y8, Y7
-	JMP          after_accumulate_11
+	JMP          after_accumulate_12
 
 not_accumulate_6:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PD Y9, Y8, Y0
 	VXORPS      X9, X9, X9
@@ -31540,10 +39713,6 @@ not_accumulate_6:
 	VFMADD213PD Y9, Y8, Y2
 	VXORPS      X9, X9, X9
 	VFMADD213PD Y9, Y8, Y3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PD Y9, Y8, Y4
 	VXORPS      X9, X9, X9
@@ -31553,35 +39722,8 @@ not_accumulate_6:
 	VXORPS      X9, X9, X9
 	VFMADD213PD Y9, Y8, Y7
 
-after_accumulate_11:
-	JMP after_scaled_6
-
-not_scaled_6:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_12
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y0, Y0
-	VADDPD  32(DX), Y1, Y1
-	VADDPD  64(DX), Y2, Y2
-	VADDPD  96(DX), Y3, Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y4, Y4
-	VADDPD  32(DX), Y5, Y5
-	VADDPD  64(DX), Y6, Y6
-	VADDPD  96(DX), Y7, Y7
-
 after_accumulate_12:
-after_scaled_6:
+after_unscaled_6:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -31735,37 +39877,44 @@ step_7:
 	JNE          step_7
 
 after_step_7:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_7
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Y0, Y0
-	VADDPD 32(DX), Y1, Y1
-	VADDPD (DX), Y2, Y2
-	VADDPD 32(DX), Y3, Y3
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_7
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_13
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y0, Y0
+	VADDPD  32(DX), Y1, Y1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y2, Y2
+	VADDPD  32(DX), Y3, Y3
 
-after_bias_7:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_7
+after_accumulate_13:
+	JMP after_unscaled_7
+
+not_unscaled_7:
 	VBROADCASTSD (DX), Y4
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_7
 	VBROADCASTSD 8(DX), Y5
@@ -31787,53 +39936,20 @@ after_bias_7:
 	VFMADD213PD  Y6, Y4, Y2
 	VMULPD       32(DX), Y5, Y5
 	VFMADD213PD  Y5, Y4, Y3
-	JMP          after_accumulate_13
+	JMP          after_accumulate_14
 
 not_accumulate_7:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PD Y5, Y4, Y0
 	VXORPS      X5, X5, X5
 	VFMADD213PD Y5, Y4, Y1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PD Y5, Y4, Y2
 	VXORPS      X5, X5, X5
 	VFMADD213PD Y5, Y4, Y3
 
-after_accumulate_13:
-	JMP after_scaled_7
-
-not_scaled_7:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_14
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y0, Y0
-	VADDPD  32(DX), Y1, Y1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y2, Y2
-	VADDPD  32(DX), Y3, Y3
-
 after_accumulate_14:
-after_scaled_7:
+after_unscaled_7:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -32024,41 +40140,44 @@ step_8:
 	JNE          step_8
 
 after_step_8:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_8
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Y0, Y0
-	VADDPD 32(DX), Y1, Y1
-	VADDPD 64(DX), Y2, Y2
-	VADDPD 96(DX), Y3, Y3
-	VADDPD 128(DX), Y4, Y4
-	VADDPD 160(DX), Y5, Y5
-	VADDPD 192(DX), Y6, Y6
-	VADDPD 224(DX), Y7, Y7
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_8
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_15
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y0, Y0
+	VADDPD  32(DX), Y1, Y1
+	VADDPD  64(DX), Y2, Y2
+	VADDPD  96(DX), Y3, Y3
+	VADDPD  128(DX), Y4, Y4
+	VADDPD  160(DX), Y5, Y5
+	VADDPD  192(DX), Y6, Y6
+	VADDPD  224(DX), Y7, Y7
 
-after_bias_8:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_8
+after_accumulate_15:
+	JMP after_unscaled_8
+
+not_unscaled_8:
 	VBROADCASTSD (DX), Y8
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_8
 	VBROADCASTSD 8(DX), Y9
@@ -32084,15 +40203,9 @@ after_bias_8:
 	VFMADD213PD  Y10, Y8, Y6
 	VMULPD       224(DX), Y9, Y9
 	VFMADD213PD  Y9, Y8, Y7
-	JMP          after_accumulate_15
+	JMP          after_accumulate_16
 
 not_accumulate_8:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PD Y9, Y8, Y0
 	VXORPS      X9, X9, X9
@@ -32110,31 +40223,8 @@ not_accumulate_8:
 	VXORPS      X9, X9, X9
 	VFMADD213PD Y9, Y8, Y7
 
-after_accumulate_15:
-	JMP after_scaled_8
-
-not_scaled_8:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_16
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y0, Y0
-	VADDPD  32(DX), Y1, Y1
-	VADDPD  64(DX), Y2, Y2
-	VADDPD  96(DX), Y3, Y3
-	VADDPD  128(DX), Y4, Y4
-	VADDPD  160(DX), Y5, Y5
-	VADDPD  192(DX), Y6, Y6
-	VADDPD  224(DX), Y7, Y7
-
 after_accumulate_16:
-after_scaled_8:
+after_unscaled_8:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -32245,35 +40335,38 @@ step_9:
 	JNE          step_9
 
 after_step_9:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_9
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Y0, Y0
-	VADDPD 32(DX), Y1, Y1
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_9
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_17
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Y0, Y0
+	VADDPD  32(DX), Y1, Y1
 
-after_bias_9:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_9
+after_accumulate_17:
+	JMP after_unscaled_9
+
+not_unscaled_9:
 	VBROADCASTSD (DX), Y2
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_9
 	VBROADCASTSD 8(DX), Y3
@@ -32287,39 +40380,16 @@ after_bias_9:
 	VFMADD213PD  Y4, Y2, Y0
 	VMULPD       32(DX), Y3, Y3
 	VFMADD213PD  Y3, Y2, Y1
-	JMP          after_accumulate_17
+	JMP          after_accumulate_18
 
 not_accumulate_9:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X3, X3, X3
 	VFMADD213PD Y3, Y2, Y0
 	VXORPS      X3, X3, X3
 	VFMADD213PD Y3, Y2, Y1
 
-after_accumulate_17:
-	JMP after_scaled_9
-
-not_scaled_9:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_18
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y0, Y0
-	VADDPD  32(DX), Y1, Y1
-
 after_accumulate_18:
-after_scaled_9:
+after_unscaled_9:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -32419,33 +40489,21 @@ tile6x32:
 	VMOVUPS 64(DX), Z5
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
 	VMOVUPS 64(DX), Z13
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z16
 	VMOVUPS 64(DX), Z17
 	VMOVUPS 128(DX), Z18
 	VMOVUPS 192(DX), Z19
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z20
 	VMOVUPS 64(DX), Z21
@@ -32738,57 +40796,68 @@ step:
 	JNE          step
 
 after_step:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Z0, Z0
-	VADDPD 64(DX), Z1, Z1
-	VADDPD 128(DX), Z2, Z2
-	VADDPD 192(DX), Z3, Z3
-	VADDPD (DX), Z4, Z4
-	VADDPD 64(DX), Z5, Z5
-	VADDPD 128(DX), Z6, Z6
-	VADDPD 192(DX), Z7, Z7
-	VADDPD (DX), Z8, Z8
-	VADDPD 64(DX), Z9, Z9
-	VADDPD 128(DX), Z10, Z10
-	VADDPD 192(DX), Z11, Z11
-	VADDPD (DX), Z12, Z12
-	VADDPD 64(DX), Z13, Z13
-	VADDPD 128(DX), Z14, Z14
-	VADDPD 192(DX), Z15, Z15
-	VADDPD (DX), Z16, Z16
-	VADDPD 64(DX), Z17, Z17
-	VADDPD 128(DX), Z18, Z18
-	VADDPD 192(DX), Z19, Z19
-	VADDPD (DX), Z20, Z20
-	VADDPD 64(DX), Z21, Z21
-	VADDPD 128(DX), Z22, Z22
-	VADDPD 192(DX), Z23, Z23
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	VADDPD  64(DX), Z1, Z1
+	VADDPD  128(DX), Z2, Z2
+	VADDPD  192(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z4, Z4
+	VADDPD  64(DX), Z5, Z5
+	VADDPD  128(DX), Z6, Z6
+	VADDPD  192(DX), Z7, Z7
+	ADDQ    BX, DX
+	VADDPD  (DX), Z8, Z8
+	VADDPD  64(DX), Z9, Z9
+	VADDPD  128(DX), Z10, Z10
+	VADDPD  192(DX), Z11, Z11
+	ADDQ    BX, DX
+	VADDPD  (DX), Z12, Z12
+	VADDPD  64(DX), Z13, Z13
+	VADDPD  128(DX), Z14, Z14
+	VADDPD  192(DX), Z15, Z15
+	ADDQ    BX, DX
+	VADDPD  (DX), Z16, Z16
+	VADDPD  64(DX), Z17, Z17
+	VADDPD  128(DX), Z18, Z18
+	VADDPD  192(DX), Z19, Z19
+	ADDQ    BX, DX
+	VADDPD  (DX), Z20, Z20
+	VADDPD  64(DX), Z21, Z21
+	VADDPD  128(DX), Z22, Z22
+	VADDPD  192(DX), Z23, Z23
 
-after_bias:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled
+after_accumulate:
+	JMP after_unscaled
+
+not_unscaled:
 	VBROADCASTSD (DX), Z24
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate
 	VBROADCASTSD 8(DX), Z25
@@ -32818,9 +40887,6 @@ after_bias:
 	VFMADD213PD  Z26, Z24, Z6
 	VMULPD       192(DX), Z25, Z26
 	VFMADD213PD  Z26, Z24, Z7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z25, Z26
 	VFMADD213PD  Z26, Z24, Z8
@@ -32830,9 +40896,6 @@ after_bias:
 	VFMADD213PD  Z26, Z24, Z10
 	VMULPD       192(DX), Z25, Z26
 	VFMADD213PD  Z26, Z24, Z11
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z25, Z26
 	VFMADD213PD  Z26, Z24, Z12
@@ -32842,9 +40905,6 @@ after_bias:
 	VFMADD213PD  Z26, Z24, Z14
 	VMULPD       192(DX), Z25, Z26
 	VFMADD213PD  Z26, Z24, Z15
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z25, Z26
 	VFMADD213PD  Z26, Z24, Z16
@@ -32854,9 +40914,6 @@ after_bias:
 	VFMADD213PD  Z26, Z24, Z18
 	VMULPD       192(DX), Z25, Z26
 	VFMADD213PD  Z26, Z24, Z19
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z25, Z26
 	VFMADD213PD  Z26, Z24, Z20
@@ -32866,15 +40923,9 @@ after_bias:
 	VFMADD213PD  Z26, Z24, Z22
 	VMULPD       192(DX), Z25, Z25
 	VFMADD213PD  Z25, Z24, Z23
-	JMP          after_accumulate
+	JMP          after_accumulate_2
 
 not_accumulate:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
 	VFMADD213PD Z25, Z24, Z0
 	VXORPS      X25, X25, X25
@@ -32883,10 +40934,6 @@ not_accumulate:
 	VFMADD213PD Z25, Z24, Z2
 	VXORPS      X25, X25, X25
 	VFMADD213PD Z25, Z24, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
 	VFMADD213PD Z25, Z24, Z4
 	VXORPS      X25, X25, X25
@@ -32895,10 +40942,6 @@ not_accumulate:
 	VFMADD213PD Z25, Z24, Z6
 	VXORPS      X25, X25, X25
 	VFMADD213PD Z25, Z24, Z7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
 	VFMADD213PD Z25, Z24, Z8
 	VXORPS      X25, X25, X25
@@ -32907,10 +40950,6 @@ not_accumulate:
 	VFMADD213PD Z25, Z24, Z10
 	VXORPS      X25, X25, X25
 	VFMADD213PD Z25, Z24, Z11
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
 	VFMADD213PD Z25, Z24, Z12
 	VXORPS      X25, X25, X25
@@ -32919,10 +40958,6 @@ not_accumulate:
 	VFMADD213PD Z25, Z24, Z14
 	VXORPS      X25, X25, X25
 	VFMADD213PD Z25, Z24, Z15
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
 	VFMADD213PD Z25, Z24, Z16
 	VXORPS      X25, X25, X25
@@ -32931,10 +40966,6 @@ not_accumulate:
 	VFMADD213PD Z25, Z24, Z18
 	VXORPS      X25, X25, X25
 	VFMADD213PD Z25, Z24, Z19
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X25, X25, X25
 	VFMADD213PD Z25, Z24, Z20
 	VXORPS      X25, X25, X25
@@ -32944,67 +40975,8 @@ not_accumulate:
 	VXORPS      X25, X25, X25
 	VFMADD213PD Z25, Z24, Z23
 
-after_accumulate:
-	JMP after_scaled
-
-not_scaled:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_2
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-	VADDPD  128(DX), Z2, Z2
-	VADDPD  192(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z4, Z4
-	VADDPD  64(DX), Z5, Z5
-	VADDPD  128(DX), Z6, Z6
-	VADDPD  192(DX), Z7, Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z8, Z8
-	VADDPD  64(DX), Z9, Z9
-	VADDPD  128(DX), Z10, Z10
-	VADDPD  192(DX), Z11, Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z12, Z12
-	VADDPD  64(DX), Z13, Z13
-	VADDPD  128(DX), Z14, Z14
-	VADDPD  192(DX), Z15, Z15
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z16, Z16
-	VADDPD  64(DX), Z17, Z17
-	VADDPD  128(DX), Z18, Z18
-	VADDPD  192(DX), Z19, Z19
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z20, Z20
-	VADDPD  64(DX), Z21, Z21
-	VADDPD  128(DX), Z22, Z22
-	VADDPD  192(DX), Z23, Z23
-
 after_accumulate_2:
-after_scaled:
+after_unscaled:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -33023,33 +40995,21 @@ after_scaled:
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z16, (DX)
 	VMOVUPS Z17, 64(DX)
 	VMOVUPS Z18, 128(DX)
 	VMOVUPS Z19, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z20, (DX)
 	VMOVUPS Z21, 64(DX)
@@ -33097,27 +41057,15 @@ tile6x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	VMOVUPS 64(DX), Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z6
 	VMOVUPS 64(DX), Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z10
 	VMOVUPS 64(DX), Z11
@@ -33318,45 +41266,56 @@ step_2:
 	JNE          step_2
 
 after_step_2:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_2
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Z0, Z0
-	VADDPD 64(DX), Z1, Z1
-	VADDPD (DX), Z2, Z2
-	VADDPD 64(DX), Z3, Z3
-	VADDPD (DX), Z4, Z4
-	VADDPD 64(DX), Z5, Z5
-	VADDPD (DX), Z6, Z6
-	VADDPD 64(DX), Z7, Z7
-	VADDPD (DX), Z8, Z8
-	VADDPD 64(DX), Z9, Z9
-	VADDPD (DX), Z10, Z10
-	VADDPD 64(DX), Z11, Z11
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_2
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_3
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	VADDPD  64(DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z2, Z2
+	VADDPD  64(DX), Z3, Z3
+	ADDQ    BX, DX
+	VADDPD  (DX), Z4, Z4
+	VADDPD  64(DX), Z5, Z5
+	ADDQ    BX, DX
+	VADDPD  (DX), Z6, Z6
+	VADDPD  64(DX), Z7, Z7
+	ADDQ    BX, DX
+	VADDPD  (DX), Z8, Z8
+	VADDPD  64(DX), Z9, Z9
+	ADDQ    BX, DX
+	VADDPD  (DX), Z10, Z10
+	VADDPD  64(DX), Z11, Z11
 
-after_bias_2:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_2
+after_accumulate_3:
+	JMP after_unscaled_2
+
+not_unscaled_2:
 	VBROADCASTSD (DX), Z12
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_2
 	VBROADCASTSD 8(DX), Z13
@@ -33378,141 +41337,56 @@ after_bias_2:
 	VFMADD213PD  Z14, Z12, Z2
 	VMULPD       64(DX), Z13, Z14
 	VFMADD213PD  Z14, Z12, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z13, Z14
 	VFMADD213PD  Z14, Z12, Z4
 	VMULPD       64(DX), Z13, Z14
 	VFMADD213PD  Z14, Z12, Z5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z13, Z14
 	VFMADD213PD  Z14, Z12, Z6
 	VMULPD       64(DX), Z13, Z14
 	VFMADD213PD  Z14, Z12, Z7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z13, Z14
 	VFMADD213PD  Z14, Z12, Z8
 	VMULPD       64(DX), Z13, Z14
 	VFMADD213PD  Z14, Z12, Z9
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z13, Z14
 	VFMADD213PD  Z14, Z12, Z10
 	VMULPD       64(DX), Z13, Z13
 	VFMADD213PD  Z13, Z12, Z11
-	JMP          after_accumulate_3
+	JMP          after_accumulate_4
 
 not_accumulate_2:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PD Z13, Z12, Z0
 	VXORPS      X13, X13, X13
 	VFMADD213PD Z13, Z12, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PD Z13, Z12, Z2
 	VXORPS      X13, X13, X13
 	VFMADD213PD Z13, Z12, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PD Z13, Z12, Z4
 	VXORPS      X13, X13, X13
 	VFMADD213PD Z13, Z12, Z5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PD Z13, Z12, Z6
 	VXORPS      X13, X13, X13
 	VFMADD213PD Z13, Z12, Z7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PD Z13, Z12, Z8
 	VXORPS      X13, X13, X13
 	VFMADD213PD Z13, Z12, Z9
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PD Z13, Z12, Z10
 	VXORPS      X13, X13, X13
 	VFMADD213PD Z13, Z12, Z11
 
-after_accumulate_3:
-	JMP after_scaled_2
-
-not_scaled_2:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_4
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z2, Z2
-	VADDPD  64(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z4, Z4
-	VADDPD  64(DX), Z5, Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z6, Z6
-	VADDPD  64(DX), Z7, Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z8, Z8
-	VADDPD  64(DX), Z9, Z9
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z10, Z10
-	VADDPD  64(DX), Z11, Z11
-
 after_accumulate_4:
-after_scaled_2:
+after_unscaled_2:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -33527,27 +41401,15 @@ after_scaled_2:
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z3, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z10, (DX)
 	VMOVUPS Z11, 64(DX)
@@ -33585,24 +41447,12 @@ tile6x8:
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z5
 
@@ -33757,39 +41607,50 @@ step_3:
 	JNE          step_3
 
 after_step_3:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_3
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Z0, Z0
-	VADDPD (DX), Z1, Z1
-	VADDPD (DX), Z2, Z2
-	VADDPD (DX), Z3, Z3
-	VADDPD (DX), Z4, Z4
-	VADDPD (DX), Z5, Z5
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_3
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_5
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z1, Z1
+	ADDQ    BX, DX
+	VADDPD  (DX), Z2, Z2
+	ADDQ    BX, DX
+	VADDPD  (DX), Z3, Z3
+	ADDQ    BX, DX
+	VADDPD  (DX), Z4, Z4
+	ADDQ    BX, DX
+	VADDPD  (DX), Z5, Z5
 
-after_bias_3:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_3
+after_accumulate_5:
+	JMP after_unscaled_3
+
+not_unscaled_3:
 	VBROADCASTSD (DX), Z6
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_3
 	VBROADCASTSD 8(DX), Z7
@@ -33807,115 +41668,36 @@ after_bias_3:
 	ADDQ         BX, DX
 	VMULPD       (DX), Z7, Z8
 	VFMADD213PD  Z8, Z6, Z1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z7, Z8
 	VFMADD213PD  Z8, Z6, Z2
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z7, Z8
 	VFMADD213PD  Z8, Z6, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z7, Z8
 	VFMADD213PD  Z8, Z6, Z4
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z7, Z7
 	VFMADD213PD  Z7, Z6, Z5
-	JMP          after_accumulate_5
+	JMP          after_accumulate_6
 
 not_accumulate_3:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PD Z7, Z6, Z0
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PD Z7, Z6, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PD Z7, Z6, Z2
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PD Z7, Z6, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PD Z7, Z6, Z4
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PD Z7, Z6, Z5
 
-after_accumulate_5:
-	JMP after_scaled_3
-
-not_scaled_3:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_6
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z2, Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z4, Z4
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z5, Z5
-
 after_accumulate_6:
-after_scaled_3:
+after_unscaled_3:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -33928,24 +41710,12 @@ after_scaled_3:
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z5, (DX)
 	ADDQ    $+1, AX
@@ -34010,25 +41780,16 @@ tile5x32:
 	VMOVUPS 64(DX), Z5
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
 	VMOVUPS 64(DX), Z13
 	VMOVUPS 128(DX), Z14
 	VMOVUPS 192(DX), Z15
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z16
 	VMOVUPS 64(DX), Z17
@@ -34290,53 +42051,63 @@ step_4:
 	JNE          step_4
 
 after_step_4:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_4
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Z0, Z0
-	VADDPD 64(DX), Z1, Z1
-	VADDPD 128(DX), Z2, Z2
-	VADDPD 192(DX), Z3, Z3
-	VADDPD (DX), Z4, Z4
-	VADDPD 64(DX), Z5, Z5
-	VADDPD 128(DX), Z6, Z6
-	VADDPD 192(DX), Z7, Z7
-	VADDPD (DX), Z8, Z8
-	VADDPD 64(DX), Z9, Z9
-	VADDPD 128(DX), Z10, Z10
-	VADDPD 192(DX), Z11, Z11
-	VADDPD (DX), Z12, Z12
-	VADDPD 64(DX), Z13, Z13
-	VADDPD 128(DX), Z14, Z14
-	VADDPD 192(DX), Z15, Z15
-	VADDPD (DX), Z16, Z16
-	VADDPD 64(DX), Z17, Z17
-	VADDPD 128(DX), Z18, Z18
-	VADDPD 192(DX), Z19, Z19
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_4
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_7
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	VADDPD  64(DX), Z1, Z1
+	VADDPD  128(DX), Z2, Z2
+	VADDPD  192(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z4, Z4
+	VADDPD  64(DX), Z5, Z5
+	VADDPD  128(DX), Z6, Z6
+	VADDPD  192(DX), Z7, Z7
+	ADDQ    BX, DX
+	VADDPD  (DX), Z8, Z8
+	VADDPD  64(DX), Z9, Z9
+	VADDPD  128(DX), Z10, Z10
+	VADDPD  192(DX), Z11, Z11
+	ADDQ    BX, DX
+	VADDPD  (DX), Z12, Z12
+	VADDPD  64(DX), Z13, Z13
+	VADDPD  128(DX), Z14, Z14
+	VADDPD  192(DX), Z15, Z15
+	ADDQ    BX, DX
+	VADDPD  (DX), Z16, Z16
+	VADDPD  64(DX), Z17, Z17
+	VADDPD  128(DX), Z18, Z18
+	VADDPD  192(DX), Z19, Z19
 
-after_bias_4:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_4
+after_accumulate_7:
+	JMP after_unscaled_4
+
+not_unscaled_4:
 	VBROADCASTSD (DX), Z20
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_4
 	VBROADCASTSD 8(DX), Z21
@@ -34366,9 +42137,6 @@ after_bias_4:
 	VFMADD213PD  Z22, Z20, Z6
 	VMULPD       192(DX), Z21, Z22
 	VFMADD213PD  Z22, Z20, Z7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z21, Z22
 	VFMADD213PD  Z22, Z20, Z8
@@ -34378,9 +42146,6 @@ after_bias_4:
 	VFMADD213PD  Z22, Z20, Z10
 	VMULPD       192(DX), Z21, Z22
 	VFMADD213PD  Z22, Z20, Z11
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z21, Z22
 	VFMADD213PD  Z22, Z20, Z12
@@ -34390,9 +42155,6 @@ after_bias_4:
 	VFMADD213PD  Z22, Z20, Z14
 	VMULPD       192(DX), Z21, Z22
 	VFMADD213PD  Z22, Z20, Z15
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z21, Z22
 	VFMADD213PD  Z22, Z20, Z16
@@ -34402,15 +42164,9 @@ after_bias_4:
 	VFMADD213PD  Z22, Z20, Z18
 	VMULPD       192(DX), Z21, Z21
 	VFMADD213PD  Z21, Z20, Z19
-	JMP          after_accumulate_7
+	JMP          after_accumulate_8
 
 not_accumulate_4:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
 	VFMADD213PD Z21, Z20, Z0
 	VXORPS      X21, X21, X21
@@ -34419,10 +42175,6 @@ not_accumulate_4:
 	VFMADD213PD Z21, Z20, Z2
 	VXORPS      X21, X21, X21
 	VFMADD213PD Z21, Z20, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
 	VFMADD213PD Z21, Z20, Z4
 	VXORPS      X21, X21, X21
@@ -34431,10 +42183,6 @@ not_accumulate_4:
 	VFMADD213PD Z21, Z20, Z6
 	VXORPS      X21, X21, X21
 	VFMADD213PD Z21, Z20, Z7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
 	VFMADD213PD Z21, Z20, Z8
 	VXORPS      X21, X21, X21
@@ -34443,10 +42191,6 @@ not_accumulate_4:
 	VFMADD213PD Z21, Z20, Z10
 	VXORPS      X21, X21, X21
 	VFMADD213PD Z21, Z20, Z11
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
 	VFMADD213PD Z21, Z20, Z12
 	VXORPS      X21, X21, X21
@@ -34455,10 +42199,6 @@ not_accumulate_4:
 	VFMADD213PD Z21, Z20, Z14
 	VXORPS      X21, X21, X21
 	VFMADD213PD Z21, Z20, Z15
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X21, X21, X21
 	VFMADD213PD Z21, Z20, Z16
 	VXORPS      X21, X21, X21
@@ -34468,59 +42208,8 @@ not_accumulate_4:
 	VXORPS      X21, X21, X21
 	VFMADD213PD Z21, Z20, Z19
 
-after_accumulate_7:
-	JMP after_scaled_4
-
-not_scaled_4:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_8
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-	VADDPD  128(DX), Z2, Z2
-	VADDPD  192(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z4, Z4
-	VADDPD  64(DX), Z5, Z5
-	VADDPD  128(DX), Z6, Z6
-	VADDPD  192(DX), Z7, Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z8, Z8
-	VADDPD  64(DX), Z9, Z9
-	VADDPD  128(DX), Z10, Z10
-	VADDPD  192(DX), Z11, Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z12, Z12
-	VADDPD  64(DX), Z13, Z13
-	VADDPD  128(DX), Z14, Z14
-	VADDPD  192(DX), Z15, Z15
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z16, Z16
-	VADDPD  64(DX), Z17, Z17
-	VADDPD  128(DX), Z18, Z18
-	VADDPD  192(DX), Z19, Z19
-
 after_accumulate_8:
-after_scaled_4:
+after_unscaled_4:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -34539,25 +42228,16 @@ after_scaled_4:
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
 	VMOVUPS Z14, 128(DX)
 	VMOVUPS Z15, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z16, (DX)
 	VMOVUPS Z17, 64(DX)
@@ -34603,21 +42283,12 @@ tile5x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	VMOVUPS 64(DX), Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z6
 	VMOVUPS 64(DX), Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
@@ -34797,43 +42468,53 @@ step_5:
 	JNE          step_5
 
 after_step_5:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_5
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Z0, Z0
-	VADDPD 64(DX), Z1, Z1
-	VADDPD (DX), Z2, Z2
-	VADDPD 64(DX), Z3, Z3
-	VADDPD (DX), Z4, Z4
-	VADDPD 64(DX), Z5, Z5
-	VADDPD (DX), Z6, Z6
-	VADDPD 64(DX), Z7, Z7
-	VADDPD (DX), Z8, Z8
-	VADDPD 64(DX), Z9, Z9
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_5
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_9
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	VADDPD  64(DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z2, Z2
+	VADDPD  64(DX), Z3, Z3
+	ADDQ    BX, DX
+	VADDPD  (DX), Z4, Z4
+	VADDPD  64(DX), Z5, Z5
+	ADDQ    BX, DX
+	VADDPD  (DX), Z6, Z6
+	VADDPD  64(DX), Z7, Z7
+	ADDQ    BX, DX
+	VADDPD  (DX), Z8, Z8
+	VADDPD  64(DX), Z9, Z9
 
-after_bias_5:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_5
+after_accumulate_9:
+	JMP after_unscaled_5
+
+not_unscaled_5:
 	VBROADCASTSD (DX), Z10
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_5
 	VBROADCASTSD 8(DX), Z11
@@ -34855,119 +42536,47 @@ after_bias_5:
 	VFMADD213PD  Z12, Z10, Z2
 	VMULPD       64(DX), Z11, Z12
 	VFMADD213PD  Z12, Z10, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z11, Z12
 	VFMADD213PD  Z12, Z10, Z4
 	VMULPD       64(DX), Z11, Z12
 	VFMADD213PD  Z12, Z10, Z5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z11, Z12
 	VFMADD213PD  Z12, Z10, Z6
 	VMULPD       64(DX), Z11, Z12
 	VFMADD213PD  Z12, Z10, Z7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z11, Z12
 	VFMADD213PD  Z12, Z10, Z8
 	VMULPD       64(DX), Z11, Z11
 	VFMADD213PD  Z11, Z10, Z9
-	JMP          after_accumulate_9
+	JMP          after_accumulate_10
 
 not_accumulate_5:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
 	VFMADD213PD Z11, Z10, Z0
 	VXORPS      X11, X11, X11
 	VFMADD213PD Z11, Z10, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
 	VFMADD213PD Z11, Z10, Z2
 	VXORPS      X11, X11, X11
 	VFMADD213PD Z11, Z10, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
 	VFMADD213PD Z11, Z10, Z4
 	VXORPS      X11, X11, X11
 	VFMADD213PD Z11, Z10, Z5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
 	VFMADD213PD Z11, Z10, Z6
 	VXORPS      X11, X11, X11
 	VFMADD213PD Z11, Z10, Z7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X11, X11, X11
 	VFMADD213PD Z11, Z10, Z8
 	VXORPS      X11, X11, X11
 	VFMADD213PD Z11, Z10, Z9
 
-after_accumulate_9:
-	JMP after_scaled_5
-
-not_scaled_5:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_10
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z2, Z2
-	VADDPD  64(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z4, Z4
-	VADDPD  64(DX), Z5, Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z6, Z6
-	VADDPD  64(DX), Z7, Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z8, Z8
-	VADDPD  64(DX), Z9, Z9
-
 after_accumulate_10:
-after_scaled_5:
+after_unscaled_5:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -34982,21 +42591,12 @@ after_scaled_5:
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z3, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
@@ -35033,19 +42633,10 @@ tile5x8:
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 
@@ -35184,38 +42775,48 @@ step_6:
 	JNE          step_6
 
 after_step_6:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_6
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Z0, Z0
-	VADDPD (DX), Z1, Z1
-	VADDPD (DX), Z2, Z2
-	VADDPD (DX), Z3, Z3
-	VADDPD (DX), Z4, Z4
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_6
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_11
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z1, Z1
+	ADDQ    BX, DX
+	VADDPD  (DX), Z2, Z2
+	ADDQ    BX, DX
+	VADDPD  (DX), Z3, Z3
+	ADDQ    BX, DX
+	VADDPD  (DX), Z4, Z4
 
-after_bias_6:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_6
+after_accumulate_11:
+	JMP after_unscaled_6
+
+not_unscaled_6:
 	VBROADCASTSD (DX), Z5
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_6
 	VBROADCASTSD 8(DX), Z6
@@ -35233,98 +42834,31 @@ after_bias_6:
 	ADDQ         BX, DX
 	VMULPD       (DX), Z6, Z7
 	VFMADD213PD  Z7, Z5, Z1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z6, Z7
 	VFMADD213PD  Z7, Z5, Z2
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z6, Z7
 	VFMADD213PD  Z7, Z5, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z6, Z6
 	VFMADD213PD  Z6, Z5, Z4
-	JMP          after_accumulate_11
+	JMP          after_accumulate_12
 
 not_accumulate_6:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
 	VFMADD213PD Z6, Z5, Z0
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
 	VFMADD213PD Z6, Z5, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
 	VFMADD213PD Z6, Z5, Z2
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
 	VFMADD213PD Z6, Z5, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X6, X6, X6
 	VFMADD213PD Z6, Z5, Z4
 
-after_accumulate_11:
-	JMP after_scaled_6
-
-not_scaled_6:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_12
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z2, Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z4, Z4
-
 after_accumulate_12:
-after_scaled_6:
+after_unscaled_6:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -35337,19 +42871,10 @@ after_scaled_6:
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	ADDQ    $+1, AX
@@ -35410,17 +42935,11 @@ tile4x32:
 	VMOVUPS 64(DX), Z5
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
 	VMOVUPS 128(DX), Z10
 	VMOVUPS 192(DX), Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z12
 	VMOVUPS 64(DX), Z13
@@ -35651,49 +43170,58 @@ step_7:
 	JNE          step_7
 
 after_step_7:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_7
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Z0, Z0
-	VADDPD 64(DX), Z1, Z1
-	VADDPD 128(DX), Z2, Z2
-	VADDPD 192(DX), Z3, Z3
-	VADDPD (DX), Z4, Z4
-	VADDPD 64(DX), Z5, Z5
-	VADDPD 128(DX), Z6, Z6
-	VADDPD 192(DX), Z7, Z7
-	VADDPD (DX), Z8, Z8
-	VADDPD 64(DX), Z9, Z9
-	VADDPD 128(DX), Z10, Z10
-	VADDPD 192(DX), Z11, Z11
-	VADDPD (DX), Z12, Z12
-	VADDPD 64(DX), Z13, Z13
-	VADDPD 128(DX), Z14, Z14
-	VADDPD 192(DX), Z15, Z15
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_7
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_13
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	VADDPD  64(DX), Z1, Z1
+	VADDPD  128(DX), Z2, Z2
+	VADDPD  192(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z4, Z4
+	VADDPD  64(DX), Z5, Z5
+	VADDPD  128(DX), Z6, Z6
+	VADDPD  192(DX), Z7, Z7
+	ADDQ    BX, DX
+	VADDPD  (DX), Z8, Z8
+	VADDPD  64(DX), Z9, Z9
+	VADDPD  128(DX), Z10, Z10
+	VADDPD  192(DX), Z11, Z11
+	ADDQ    BX, DX
+	VADDPD  (DX), Z12, Z12
+	VADDPD  64(DX), Z13, Z13
+	VADDPD  128(DX), Z14, Z14
+	VADDPD  192(DX), Z15, Z15
 
-after_bias_7:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_7
+after_accumulate_13:
+	JMP after_unscaled_7
+
+not_unscaled_7:
 	VBROADCASTSD (DX), Z16
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_7
 	VBROADCASTSD 8(DX), Z17
@@ -35723,9 +43251,6 @@ after_bias_7:
 	VFMADD213PD  Z18, Z16, Z6
 	VMULPD       192(DX), Z17, Z18
 	VFMADD213PD  Z18, Z16, Z7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z17, Z18
 	VFMADD213PD  Z18, Z16, Z8
@@ -35735,9 +43260,6 @@ after_bias_7:
 	VFMADD213PD  Z18, Z16, Z10
 	VMULPD       192(DX), Z17, Z18
 	VFMADD213PD  Z18, Z16, Z11
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z17, Z18
 	VFMADD213PD  Z18, Z16, Z12
@@ -35747,15 +43269,9 @@ after_bias_7:
 	VFMADD213PD  Z18, Z16, Z14
 	VMULPD       192(DX), Z17, Z17
 	VFMADD213PD  Z17, Z16, Z15
-	JMP          after_accumulate_13
+	JMP          after_accumulate_14
 
 not_accumulate_7:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X17, X17, X17
 	VFMADD213PD Z17, Z16, Z0
 	VXORPS      X17, X17, X17
@@ -35764,10 +43280,6 @@ not_accumulate_7:
 	VFMADD213PD Z17, Z16, Z2
 	VXORPS      X17, X17, X17
 	VFMADD213PD Z17, Z16, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X17, X17, X17
 	VFMADD213PD Z17, Z16, Z4
 	VXORPS      X17, X17, X17
@@ -35776,10 +43288,6 @@ not_accumulate_7:
 	VFMADD213PD Z17, Z16, Z6
 	VXORPS      X17, X17, X17
 	VFMADD213PD Z17, Z16, Z7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X17, X17, X17
 	VFMADD213PD Z17, Z16, Z8
 	VXORPS      X17, X17, X17
@@ -35788,10 +43296,6 @@ not_accumulate_7:
 	VFMADD213PD Z17, Z16, Z10
 	VXORPS      X17, X17, X17
 	VFMADD213PD Z17, Z16, Z11
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X17, X17, X17
 	VFMADD213PD Z17, Z16, Z12
 	VXORPS      X17, X17, X17
@@ -35801,51 +43305,8 @@ not_accumulate_7:
 	VXORPS      X17, X17, X17
 	VFMADD213PD Z17, Z16, Z15
 
-after_accumulate_13:
-	JMP after_scaled_7
-
-not_scaled_7:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_14
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-	VADDPD  128(DX), Z2, Z2
-	VADDPD  192(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z4, Z4
-	VADDPD  64(DX), Z5, Z5
-	VADDPD  128(DX), Z6, Z6
-	VADDPD  192(DX), Z7, Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z8, Z8
-	VADDPD  64(DX), Z9, Z9
-	VADDPD  128(DX), Z10, Z10
-	VADDPD  192(DX), Z11, Z11
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z12, Z12
-	VADDPD  64(DX), Z13, Z13
-	VADDPD  128(DX), Z14, Z14
-	VADDPD  192(DX), Z15, Z15
-
 after_accumulate_14:
-after_scaled_7:
+after_unscaled_7:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -35864,17 +43325,11 @@ after_scaled_7:
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
 	VMOVUPS Z10, 128(DX)
 	VMOVUPS Z11, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z12, (DX)
 	VMOVUPS Z13, 64(DX)
@@ -35918,15 +43373,9 @@ tile4x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	VMOVUPS 64(DX), Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z6
 	VMOVUPS 64(DX), Z7
@@ -36085,41 +43534,50 @@ step_8:
 	JNE          step_8
 
 after_step_8:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_8
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Z0, Z0
-	VADDPD 64(DX), Z1, Z1
-	VADDPD (DX), Z2, Z2
-	VADDPD 64(DX), Z3, Z3
-	VADDPD (DX), Z4, Z4
-	VADDPD 64(DX), Z5, Z5
-	VADDPD (DX), Z6, Z6
-	VADDPD 64(DX), Z7, Z7
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_8
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_15
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	VADDPD  64(DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z2, Z2
+	VADDPD  64(DX), Z3, Z3
+	ADDQ    BX, DX
+	VADDPD  (DX), Z4, Z4
+	VADDPD  64(DX), Z5, Z5
+	ADDQ    BX, DX
+	VADDPD  (DX), Z6, Z6
+	VADDPD  64(DX), Z7, Z7
 
-after_bias_8:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_8
+after_accumulate_15:
+	JMP after_unscaled_8
+
+not_unscaled_8:
 	VBROADCASTSD (DX), Z8
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_8
 	VBROADCASTSD 8(DX), Z9
@@ -36141,97 +43599,38 @@ after_bias_8:
 	VFMADD213PD  Z10, Z8, Z2
 	VMULPD       64(DX), Z9, Z10
 	VFMADD213PD  Z10, Z8, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z9, Z10
 	VFMADD213PD  Z10, Z8, Z4
 	VMULPD       64(DX), Z9, Z10
 	VFMADD213PD  Z10, Z8, Z5
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z9, Z10
 	VFMADD213PD  Z10, Z8, Z6
 	VMULPD       64(DX), Z9, Z9
 	VFMADD213PD  Z9, Z8, Z7
-	JMP          after_accumulate_15
+	JMP          after_accumulate_16
 
 not_accumulate_8:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PD Z9, Z8, Z0
 	VXORPS      X9, X9, X9
 	VFMADD213PD Z9, Z8, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PD Z9, Z8, Z2
 	VXORPS      X9, X9, X9
 	VFMADD213PD Z9, Z8, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PD Z9, Z8, Z4
 	VXORPS      X9, X9, X9
 	VFMADD213PD Z9, Z8, Z5
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PD Z9, Z8, Z6
 	VXORPS      X9, X9, X9
 	VFMADD213PD Z9, Z8, Z7
 
-after_accumulate_15:
-	JMP after_scaled_8
-
-not_scaled_8:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_16
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z2, Z2
-	VADDPD  64(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z4, Z4
-	VADDPD  64(DX), Z5, Z5
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z6, Z6
-	VADDPD  64(DX), Z7, Z7
-
 after_accumulate_16:
-after_scaled_8:
+after_unscaled_8:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -36246,15 +43645,9 @@ after_scaled_8:
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z3, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z6, (DX)
 	VMOVUPS Z7, 64(DX)
@@ -36290,14 +43683,8 @@ tile4x8:
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z3
 
@@ -36420,37 +43807,46 @@ step_9:
 	JNE          step_9
 
 after_step_9:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_9
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Z0, Z0
-	VADDPD (DX), Z1, Z1
-	VADDPD (DX), Z2, Z2
-	VADDPD (DX), Z3, Z3
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_9
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_17
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z1, Z1
+	ADDQ    BX, DX
+	VADDPD  (DX), Z2, Z2
+	ADDQ    BX, DX
+	VADDPD  (DX), Z3, Z3
 
-after_bias_9:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_9
+after_accumulate_17:
+	JMP after_unscaled_9
+
+not_unscaled_9:
 	VBROADCASTSD (DX), Z4
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_9
 	VBROADCASTSD 8(DX), Z5
@@ -36468,81 +43864,26 @@ after_bias_9:
 	ADDQ         BX, DX
 	VMULPD       (DX), Z5, Z6
 	VFMADD213PD  Z6, Z4, Z1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z5, Z6
 	VFMADD213PD  Z6, Z4, Z2
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z5, Z5
 	VFMADD213PD  Z5, Z4, Z3
-	JMP          after_accumulate_17
+	JMP          after_accumulate_18
 
 not_accumulate_9:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PD Z5, Z4, Z0
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PD Z5, Z4, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PD Z5, Z4, Z2
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PD Z5, Z4, Z3
 
-after_accumulate_17:
-	JMP after_scaled_9
-
-not_scaled_9:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_18
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z2, Z2
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z3, Z3
-
 after_accumulate_18:
-after_scaled_9:
+after_unscaled_9:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -36555,14 +43896,8 @@ after_scaled_9:
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z3, (DX)
 	ADDQ    $+1, AX
@@ -36619,9 +43954,6 @@ tile3x32:
 	VMOVUPS 64(DX), Z5
 	VMOVUPS 128(DX), Z6
 	VMOVUPS 192(DX), Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z8
 	VMOVUPS 64(DX), Z9
@@ -36819,45 +44151,53 @@ step_10:
 	JNE          step_10
 
 after_step_10:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_10
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Z0, Z0
-	VADDPD 64(DX), Z1, Z1
-	VADDPD 128(DX), Z2, Z2
-	VADDPD 192(DX), Z3, Z3
-	VADDPD (DX), Z4, Z4
-	VADDPD 64(DX), Z5, Z5
-	VADDPD 128(DX), Z6, Z6
-	VADDPD 192(DX), Z7, Z7
-	VADDPD (DX), Z8, Z8
-	VADDPD 64(DX), Z9, Z9
-	VADDPD 128(DX), Z10, Z10
-	VADDPD 192(DX), Z11, Z11
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_10
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_19
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	VADDPD  64(DX), Z1, Z1
+	VADDPD  128(DX), Z2, Z2
+	VADDPD  192(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z4, Z4
+	VADDPD  64(DX), Z5, Z5
+	VADDPD  128(DX), Z6, Z6
+	VADDPD  192(DX), Z7, Z7
+	ADDQ    BX, DX
+	VADDPD  (DX), Z8, Z8
+	VADDPD  64(DX), Z9, Z9
+	VADDPD  128(DX), Z10, Z10
+	VADDPD  192(DX), Z11, Z11
 
-after_bias_10:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_10
+after_accumulate_19:
+	JMP after_unscaled_10
+
+not_unscaled_10:
 	VBROADCASTSD (DX), Z12
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_10
 	VBROADCASTSD 8(DX), Z13
@@ -36887,9 +44227,6 @@ after_bias_10:
 	VFMADD213PD  Z14, Z12, Z6
 	VMULPD       192(DX), Z13, Z14
 	VFMADD213PD  Z14, Z12, Z7
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z13, Z14
 	VFMADD213PD  Z14, Z12, Z8
@@ -36899,15 +44236,9 @@ after_bias_10:
 	VFMADD213PD  Z14, Z12, Z10
 	VMULPD       192(DX), Z13, Z13
 	VFMADD213PD  Z13, Z12, Z11
-	JMP          after_accumulate_19
+	JMP          after_accumulate_20
 
 not_accumulate_10:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PD Z13, Z12, Z0
 	VXORPS      X13, X13, X13
@@ -36916,10 +44247,6 @@ not_accumulate_10:
 	VFMADD213PD Z13, Z12, Z2
 	VXORPS      X13, X13, X13
 	VFMADD213PD Z13, Z12, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PD Z13, Z12, Z4
 	VXORPS      X13, X13, X13
@@ -36928,10 +44255,6 @@ not_accumulate_10:
 	VFMADD213PD Z13, Z12, Z6
 	VXORPS      X13, X13, X13
 	VFMADD213PD Z13, Z12, Z7
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X13, X13, X13
 	VFMADD213PD Z13, Z12, Z8
 	VXORPS      X13, X13, X13
@@ -36941,43 +44264,8 @@ not_accumulate_10:
 	VXORPS      X13, X13, X13
 	VFMADD213PD Z13, Z12, Z11
 
-after_accumulate_19:
-	JMP after_scaled_10
-
-not_scaled_10:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_20
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-	VADDPD  128(DX), Z2, Z2
-	VADDPD  192(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z4, Z4
-	VADDPD  64(DX), Z5, Z5
-	VADDPD  128(DX), Z6, Z6
-	VADDPD  192(DX), Z7, Z7
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z8, Z8
-	VADDPD  64(DX), Z9, Z9
-	VADDPD  128(DX), Z10, Z10
-	VADDPD  192(DX), Z11, Z11
-
 after_accumulate_20:
-after_scaled_10:
+after_unscaled_10:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -36996,9 +44284,6 @@ after_scaled_10:
 	VMOVUPS Z5, 64(DX)
 	VMOVUPS Z6, 128(DX)
 	VMOVUPS Z7, 192(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z8, (DX)
 	VMOVUPS Z9, 64(DX)
@@ -37040,9 +44325,6 @@ tile3x16:
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z4
 	VMOVUPS 64(DX), Z5
@@ -37178,39 +44460,47 @@ step_11:
 	JNE          step_11
 
 after_step_11:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_11
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Z0, Z0
-	VADDPD 64(DX), Z1, Z1
-	VADDPD (DX), Z2, Z2
-	VADDPD 64(DX), Z3, Z3
-	VADDPD (DX), Z4, Z4
-	VADDPD 64(DX), Z5, Z5
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_11
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_21
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	VADDPD  64(DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z2, Z2
+	VADDPD  64(DX), Z3, Z3
+	ADDQ    BX, DX
+	VADDPD  (DX), Z4, Z4
+	VADDPD  64(DX), Z5, Z5
 
-after_bias_11:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_11
+after_accumulate_21:
+	JMP after_unscaled_11
+
+not_unscaled_11:
 	VBROADCASTSD (DX), Z6
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_11
 	VBROADCASTSD 8(DX), Z7
@@ -37232,75 +44522,29 @@ after_bias_11:
 	VFMADD213PD  Z8, Z6, Z2
 	VMULPD       64(DX), Z7, Z8
 	VFMADD213PD  Z8, Z6, Z3
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z7, Z8
 	VFMADD213PD  Z8, Z6, Z4
 	VMULPD       64(DX), Z7, Z7
 	VFMADD213PD  Z7, Z6, Z5
-	JMP          after_accumulate_21
+	JMP          after_accumulate_22
 
 not_accumulate_11:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PD Z7, Z6, Z0
 	VXORPS      X7, X7, X7
 	VFMADD213PD Z7, Z6, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PD Z7, Z6, Z2
 	VXORPS      X7, X7, X7
 	VFMADD213PD Z7, Z6, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X7, X7, X7
 	VFMADD213PD Z7, Z6, Z4
 	VXORPS      X7, X7, X7
 	VFMADD213PD Z7, Z6, Z5
 
-after_accumulate_21:
-	JMP after_scaled_11
-
-not_scaled_11:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_22
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z2, Z2
-	VADDPD  64(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z4, Z4
-	VADDPD  64(DX), Z5, Z5
-
 after_accumulate_22:
-after_scaled_11:
+after_unscaled_11:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -37315,9 +44559,6 @@ after_scaled_11:
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z3, 64(DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z4, (DX)
 	VMOVUPS Z5, 64(DX)
@@ -37352,9 +44593,6 @@ tile3x8:
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    104(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS (DX), Z2
 
@@ -37459,36 +44697,44 @@ step_12:
 	JNE          step_12
 
 after_step_12:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_12
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Z0, Z0
-	VADDPD (DX), Z1, Z1
-	VADDPD (DX), Z2, Z2
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_12
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_23
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z1, Z1
+	ADDQ    BX, DX
+	VADDPD  (DX), Z2, Z2
 
-after_bias_12:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_12
+after_accumulate_23:
+	JMP after_unscaled_12
+
+not_unscaled_12:
 	VBROADCASTSD (DX), Z3
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_12
 	VBROADCASTSD 8(DX), Z4
@@ -37506,64 +44752,21 @@ after_bias_12:
 	ADDQ         BX, DX
 	VMULPD       (DX), Z4, Z5
 	VFMADD213PD  Z5, Z3, Z1
-	MOVQ         t+8(FP), BX
-	MOVQ         96(BX), BX
-	SHLQ         $0x03, BX
 	ADDQ         BX, DX
 	VMULPD       (DX), Z4, Z4
 	VFMADD213PD  Z4, Z3, Z2
-	JMP          after_accumulate_23
+	JMP          after_accumulate_24
 
 not_accumulate_12:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X4, X4, X4
 	VFMADD213PD Z4, Z3, Z0
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X4, X4, X4
 	VFMADD213PD Z4, Z3, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X4, X4, X4
 	VFMADD213PD Z4, Z3, Z2
 
-after_accumulate_23:
-	JMP after_scaled_12
-
-not_scaled_12:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_24
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z2, Z2
-
 after_accumulate_24:
-after_scaled_12:
+after_unscaled_12:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -37576,9 +44779,6 @@ after_scaled_12:
 	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z1, (DX)
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
 	ADDQ    BX, DX
 	VMOVUPS Z2, (DX)
 	ADDQ    $+1, AX
@@ -37792,41 +44992,48 @@ step_13:
 	JNE          step_13
 
 after_step_13:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_13
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Z0, Z0
-	VADDPD 64(DX), Z1, Z1
-	VADDPD 128(DX), Z2, Z2
-	VADDPD 192(DX), Z3, Z3
-	VADDPD (DX), Z4, Z4
-	VADDPD 64(DX), Z5, Z5
-	VADDPD 128(DX), Z6, Z6
-	VADDPD 192(DX), Z7, Z7
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_13
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_25
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	VADDPD  64(DX), Z1, Z1
+	VADDPD  128(DX), Z2, Z2
+	VADDPD  192(DX), Z3, Z3
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z4, Z4
+	VADDPD  64(DX), Z5, Z5
+	VADDPD  128(DX), Z6, Z6
+	VADDPD  192(DX), Z7, Z7
 
-after_bias_13:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_13
+after_accumulate_25:
+	JMP after_unscaled_13
+
+not_unscaled_13:
 	VBROADCASTSD (DX), Z8
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_13
 	VBROADCASTSD 8(DX), Z9
@@ -37856,15 +45063,9 @@ after_bias_13:
 	VFMADD213PD  Z10, Z8, Z6
 	VMULPD       192(DX), Z9, Z9
 	VFMADD213PD  Z9, Z8, Z7
-	JMP          after_accumulate_25
+	JMP          after_accumulate_26
 
 not_accumulate_13:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PD Z9, Z8, Z0
 	VXORPS      X9, X9, X9
@@ -37873,10 +45074,6 @@ not_accumulate_13:
 	VFMADD213PD Z9, Z8, Z2
 	VXORPS      X9, X9, X9
 	VFMADD213PD Z9, Z8, Z3
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X9, X9, X9
 	VFMADD213PD Z9, Z8, Z4
 	VXORPS      X9, X9, X9
@@ -37886,35 +45083,8 @@ not_accumulate_13:
 	VXORPS      X9, X9, X9
 	VFMADD213PD Z9, Z8, Z7
 
-after_accumulate_25:
-	JMP after_scaled_13
-
-not_scaled_13:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_26
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-	VADDPD  128(DX), Z2, Z2
-	VADDPD  192(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z4, Z4
-	VADDPD  64(DX), Z5, Z5
-	VADDPD  128(DX), Z6, Z6
-	VADDPD  192(DX), Z7, Z7
-
 after_accumulate_26:
-after_scaled_13:
+after_unscaled_13:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -38078,37 +45248,44 @@ step_14:
 	JNE          step_14
 
 after_step_14:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_14
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Z0, Z0
-	VADDPD 64(DX), Z1, Z1
-	VADDPD (DX), Z2, Z2
-	VADDPD 64(DX), Z3, Z3
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_14
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_27
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	VADDPD  64(DX), Z1, Z1
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z2, Z2
+	VADDPD  64(DX), Z3, Z3
 
-after_bias_14:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_14
+after_accumulate_27:
+	JMP after_unscaled_14
+
+not_unscaled_14:
 	VBROADCASTSD (DX), Z4
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_14
 	VBROADCASTSD 8(DX), Z5
@@ -38130,53 +45307,20 @@ after_bias_14:
 	VFMADD213PD  Z6, Z4, Z2
 	VMULPD       64(DX), Z5, Z5
 	VFMADD213PD  Z5, Z4, Z3
-	JMP          after_accumulate_27
+	JMP          after_accumulate_28
 
 not_accumulate_14:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PD Z5, Z4, Z0
 	VXORPS      X5, X5, X5
 	VFMADD213PD Z5, Z4, Z1
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PD Z5, Z4, Z2
 	VXORPS      X5, X5, X5
 	VFMADD213PD Z5, Z4, Z3
 
-after_accumulate_27:
-	JMP after_scaled_14
-
-not_scaled_14:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_28
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z2, Z2
-	VADDPD  64(DX), Z3, Z3
-
 after_accumulate_28:
-after_scaled_14:
+after_unscaled_14:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -38307,35 +45451,42 @@ step_15:
 	JNE          step_15
 
 after_step_15:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_15
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Z0, Z0
-	VADDPD (DX), Z1, Z1
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_15
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_29
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	MOVQ    t+8(FP), BX
+	MOVQ    96(BX), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z1, Z1
 
-after_bias_15:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_15
+after_accumulate_29:
+	JMP after_unscaled_15
+
+not_unscaled_15:
 	VBROADCASTSD (DX), Z2
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_15
 	VBROADCASTSD 8(DX), Z3
@@ -38353,47 +45504,16 @@ after_bias_15:
 	ADDQ         BX, DX
 	VMULPD       (DX), Z3, Z3
 	VFMADD213PD  Z3, Z2, Z1
-	JMP          after_accumulate_29
+	JMP          after_accumulate_30
 
 not_accumulate_15:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X3, X3, X3
 	VFMADD213PD Z3, Z2, Z0
-	MOVQ        t+8(FP), BX
-	MOVQ        96(BX), BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X3, X3, X3
 	VFMADD213PD Z3, Z2, Z1
 
-after_accumulate_29:
-	JMP after_scaled_15
-
-not_scaled_15:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_30
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z1, Z1
-
 after_accumulate_30:
-after_scaled_15:
+after_unscaled_15:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -38554,37 +45674,40 @@ step_16:
 	JNE          step_16
 
 after_step_16:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_16
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Z0, Z0
-	VADDPD 64(DX), Z1, Z1
-	VADDPD 128(DX), Z2, Z2
-	VADDPD 192(DX), Z3, Z3
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_16
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_31
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	VADDPD  64(DX), Z1, Z1
+	VADDPD  128(DX), Z2, Z2
+	VADDPD  192(DX), Z3, Z3
 
-after_bias_16:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_16
+after_accumulate_31:
+	JMP after_unscaled_16
+
+not_unscaled_16:
 	VBROADCASTSD (DX), Z4
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_16
 	VBROADCASTSD 8(DX), Z5
@@ -38602,15 +45725,9 @@ after_bias_16:
 	VFMADD213PD  Z6, Z4, Z2
 	VMULPD       192(DX), Z5, Z5
 	VFMADD213PD  Z5, Z4, Z3
-	JMP          after_accumulate_31
+	JMP          after_accumulate_32
 
 not_accumulate_16:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X5, X5, X5
 	VFMADD213PD Z5, Z4, Z0
 	VXORPS      X5, X5, X5
@@ -38620,27 +45737,8 @@ not_accumulate_16:
 	VXORPS      X5, X5, X5
 	VFMADD213PD Z5, Z4, Z3
 
-after_accumulate_31:
-	JMP after_scaled_16
-
-not_scaled_16:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_32
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-	VADDPD  128(DX), Z2, Z2
-	VADDPD  192(DX), Z3, Z3
-
 after_accumulate_32:
-after_scaled_16:
+after_unscaled_16:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -38757,35 +45855,38 @@ step_17:
 	JNE          step_17
 
 after_step_17:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_17
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Z0, Z0
-	VADDPD 64(DX), Z1, Z1
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_17
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_33
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
+	VADDPD  64(DX), Z1, Z1
 
-after_bias_17:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_17
+after_accumulate_33:
+	JMP after_unscaled_17
+
+not_unscaled_17:
 	VBROADCASTSD (DX), Z2
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_17
 	VBROADCASTSD 8(DX), Z3
@@ -38799,39 +45900,16 @@ after_bias_17:
 	VFMADD213PD  Z4, Z2, Z0
 	VMULPD       64(DX), Z3, Z3
 	VFMADD213PD  Z3, Z2, Z1
-	JMP          after_accumulate_33
+	JMP          after_accumulate_34
 
 not_accumulate_17:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X3, X3, X3
 	VFMADD213PD Z3, Z2, Z0
 	VXORPS      X3, X3, X3
 	VFMADD213PD Z3, Z2, Z1
 
-after_accumulate_33:
-	JMP after_scaled_17
-
-not_scaled_17:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_34
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-
 after_accumulate_34:
-after_scaled_17:
+after_unscaled_17:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -38929,34 +46007,37 @@ step_18:
 	JNE          step_18
 
 after_step_18:
-	MOVQ   t+8(FP), DX
-	MOVQ   168(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   120(BX), BX
-	ANDQ   $-4, BX
-	SUBQ   BX, DX
-	SHLQ   $0x03, DX
-	ADDQ   DX, CX
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_bias_18
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x03, BX
-	SHLQ   $0x03, BX
-	ADDQ   BX, DX
-	VADDPD (DX), Z0, Z0
+	MOVQ    t+8(FP), DX
+	MOVQ    168(DX), DX
+	MOVQ    t+8(FP), BX
+	MOVQ    120(BX), BX
+	ANDQ    $-4, BX
+	SUBQ    BX, DX
+	SHLQ    $0x03, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    272(DX), DX
+	CMPQ    DX, $+0
+	JNE     not_unscaled_18
+	MOVQ    t+8(FP), DX
+	MOVBQZX 264(DX), DX
+	CMPQ    DX, $+0
+	JEQ     after_accumulate_35
+	MOVQ    t+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    AX, BX
+	SHLQ    $0x03, BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	VADDPD  (DX), Z0, Z0
 
-after_bias_18:
-	MOVQ         t+8(FP), DX
-	MOVQ         200(DX), DX
-	CMPQ         DX, $+0
-	JEQ          not_scaled_18
+after_accumulate_35:
+	JMP after_unscaled_18
+
+not_unscaled_18:
 	VBROADCASTSD (DX), Z1
 	MOVQ         t+8(FP), BX
-	MOVBQZX      224(BX), BX
+	MOVBQZX      264(BX), BX
 	CMPQ         BX, $+0
 	JEQ          not_accumulate_18
 	VBROADCASTSD 8(DX), Z2
@@ -38968,36 +46049,14 @@ after_bias_18:
 	ADDQ         BX, DX
 	VMULPD       (DX), Z2, Z2
 	VFMADD213PD  Z2, Z1, Z0
-	JMP          after_accumulate_35
+	JMP          after_accumulate_36
 
 not_accumulate_18:
-	MOVQ        t+8(FP), DX
-	MOVQ        (DX), DX
-	MOVQ        AX, BX
-	SHLQ        $0x03, BX
-	SHLQ        $0x03, BX
-	ADDQ        BX, DX
 	VXORPS      X2, X2, X2
 	VFMADD213PD Z2, Z1, Z0
 
-after_accumulate_35:
-	JMP after_scaled_18
-
-not_scaled_18:
-	MOVQ    t+8(FP), DX
-	MOVBQZX 224(DX), DX
-	CMPQ    DX, $+0
-	JEQ     after_accumulate_36
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-
 after_accumulate_36:
-after_scaled_18:
+after_unscaled_18:
 	MOVQ    t+8(FP), DX
 	MOVQ    (DX), DX
 	MOVQ    AX, BX
@@ -39034,76 +46093,64 @@ TEXT ·MultiplyDirectlyF32F32AVX2(SB), NOSPLIT, $0-24
 	MOVQ   (AX), AX
 	MOVQ   b+0(FP), CX
 	MOVQ   d+8(FP), DX
-	MOVQ   104(DX), DX
+	MOVQ   88(DX), DX
+	SHLQ   $0x02, DX
 	MOVQ   d+8(FP), BX
-	MOVQ   88(BX), BX
+	MOVQ   96(BX), BX
 	SHLQ   $0x02, BX
 	MOVQ   d+8(FP), SI
-	MOVQ   96(SI), SI
-	SHLQ   $0x02, SI
-	MOVQ   d+8(FP), DI
-	MOVQ   56(DI), DI
+	MOVQ   56(SI), SI
 
 	// 32 elements at a time.
-	CMPQ    DI, $+32
+	CMPQ    SI, $+32
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	MOVQ AX, R8
+	MOVQ AX, DI
+	MOVQ d+8(FP), R8
+	MOVQ 24(R8), R8
 	MOVQ d+8(FP), R9
-	MOVQ 24(R9), R9
-	MOVQ d+8(FP), R10
-	MOVQ 48(R10), R10
+	MOVQ 48(R9), R9
 
 rows:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
-	MOVQ    R9, R11
-	MOVQ    CX, R12
-	MOVQ    d+8(FP), R13
-	MOVQ    64(R13), R13
+	MOVQ    R8, R10
+	MOVQ    CX, R11
+	MOVQ    d+8(FP), R12
+	MOVQ    64(R12), R12
 
 steps:
-	VBROADCASTSS (R11), Y5
-	VFMADD231PS  (R12), Y5, Y1
-	VFMADD231PS  32(R12), Y5, Y2
-	VFMADD231PS  64(R12), Y5, Y3
-	VFMADD231PS  96(R12), Y5, Y4
+	VBROADCASTSS (R10), Y5
+	VFMADD231PS  (R11), Y5, Y1
+	VFMADD231PS  32(R11), Y5, Y2
+	VFMADD231PS  64(R11), Y5, Y3
+	VFMADD231PS  96(R11), Y5, Y4
+	ADDQ         DX, R10
 	ADDQ         BX, R11
-	ADDQ         SI, R12
-	ADDQ         $-1, R13
-	CMPQ         R13, $+0
-	JNE          steps
-	MOVQ         d+8(FP), R11
-	MOVQ         104(R11), R11
-	CMPQ         R11, $+0
-	JEQ          after_bias
-	VADDPS       (DX), Y1, Y1
-	VADDPS       32(DX), Y2, Y2
-	VADDPS       64(DX), Y3, Y3
-	VADDPS       96(DX), Y4, Y4
-
-after_bias:
-	MOVQ         d+8(FP), R11
-	MOVQ         128(R11), R11
-	CMPQ         R11, $+0
-	JEQ          not_scaled
-	VBROADCASTSS (R11), Y5
-	MOVQ         d+8(FP), R12
-	MOVBQZX      152(R12), R12
+	ADDQ         $-1, R12
 	CMPQ         R12, $+0
+	JNE          steps
+	MOVQ         d+8(FP), R10
+	MOVQ         104(R10), R10
+	CMPQ         R10, $+0
+	JEQ          after_scaled
+	VBROADCASTSS (R10), Y5
+	MOVQ         d+8(FP), R11
+	MOVBQZX      128(R11), R11
+	CMPQ         R11, $+0
 	JEQ          not_accumulate
-	VBROADCASTSS 4(R11), Y6
-	VMULPS       (R8), Y6, Y7
+	VBROADCASTSS 4(R10), Y6
+	VMULPS       (DI), Y6, Y7
 	VFMADD213PS  Y7, Y5, Y1
-	VMULPS       32(R8), Y6, Y7
+	VMULPS       32(DI), Y6, Y7
 	VFMADD213PS  Y7, Y5, Y2
-	VMULPS       64(R8), Y6, Y7
+	VMULPS       64(DI), Y6, Y7
 	VFMADD213PS  Y7, Y5, Y3
-	VMULPS       96(R8), Y6, Y6
+	VMULPS       96(DI), Y6, Y6
 	VFMADD213PS  Y6, Y5, Y4
 	JMP          after_accumulate
 
@@ -39114,318 +46161,217 @@ not_accumulate:
 	VFMADD213PS Y0, Y5, Y4
 
 after_accumulate:
-	JMP after_scaled
-
-not_scaled:
-	MOVQ    d+8(FP), R11
-	MOVBQZX 152(R11), R11
-	CMPQ    R11, $+0
-	JEQ     after_accumulate_2
-	VADDPS  (R8), Y1, Y1
-	VADDPS  32(R8), Y2, Y2
-	VADDPS  64(R8), Y3, Y3
-	VADDPS  96(R8), Y4, Y4
-
-after_accumulate_2:
 after_scaled:
-	VMOVUPS Y1, (R8)
-	VMOVUPS Y2, 32(R8)
-	VMOVUPS Y3, 64(R8)
-	VMOVUPS Y4, 96(R8)
-	MOVQ    d+8(FP), R11
-	MOVQ    72(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R8
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y2, 32(DI)
+	VMOVUPS Y3, 64(DI)
+	VMOVUPS Y4, 96(DI)
+	MOVQ    d+8(FP), R10
+	MOVQ    72(R10), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, DI
+	MOVQ    d+8(FP), R10
+	MOVQ    80(R10), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 	ADDQ    $+128, AX
 	ADDQ    $+128, CX
-	ADDQ    $+128, DX
-	ADDQ    $-32, DI
-	CMPQ    DI, $+32
+	ADDQ    $-32, SI
+	CMPQ    SI, $+32
 	JGE     blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ DI, $+8
+	CMPQ SI, $+8
 	JLT  after_vectors
 
 vectors:
-	MOVQ AX, R8
-	MOVQ d+8(FP), R9
-	MOVQ 24(R9), R9
-	MOVQ d+8(FP), R10
-	MOVQ 48(R10), R10
-
-rows_2:
-	VMOVAPS Y0, Y1
-	MOVQ    R9, R11
-	MOVQ    CX, R12
-	MOVQ    d+8(FP), R13
-	MOVQ    64(R13), R13
-
-steps_2:
-	VBROADCASTSS (R11), Y2
-	VFMADD231PS  (R12), Y2, Y1
-	ADDQ         BX, R11
-	ADDQ         SI, R12
-	ADDQ         $-1, R13
-	CMPQ         R13, $+0
-	JNE          steps_2
-	MOVQ         d+8(FP), R11
-	MOVQ         104(R11), R11
-	CMPQ         R11, $+0
-	JEQ          after_bias_2
-	VADDPS       (DX), Y1, Y1
-
-after_bias_2:
-	MOVQ         d+8(FP), R11
-	MOVQ         128(R11), R11
-	CMPQ         R11, $+0
-	JEQ          not_scaled_2
-	VBROADCASTSS (R11), Y2
-	MOVQ         d+8(FP), R12
-	MOVBQZX      152(R12), R12
-	CMPQ         R12, $+0
-	JEQ          not_accumulate_2
-	VBROADCASTSS 4(R11), Y3
-	VMULPS       (R8), Y3, Y3
-	VFMADD213PS  Y3, Y2, Y1
-	JMP          after_accumulate_3
-
-not_accumulate_2:
-	VFMADD213PS Y0, Y2, Y1
-
-after_accumulate_3:
-	JMP after_scaled_2
-
-not_scaled_2:
-	MOVQ    d+8(FP), R11
-	MOVBQZX 152(R11), R11
-	CMPQ    R11, $+0
-	JEQ     after_accumulate_4
-	VADDPS  (R8), Y1, Y1
-
-after_accumulate_4:
-after_scaled_2:
-	VMOVUPS Y1, (R8)
-	MOVQ    d+8(FP), R11
-	MOVQ    72(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R8
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
-	JNE     rows_2
-	ADDQ    $+32, AX
-	ADDQ    $+32, CX
-	ADDQ    $+32, DX
-	ADDQ    $-8, DI
-	CMPQ    DI, $+8
-	JGE     vectors
-
-after_vectors:
-	// The rest.
-	CMPQ DI, $+0
-	JEQ  after_tail
+	MOVQ AX, DI
 	MOVQ d+8(FP), R8
 	MOVQ 24(R8), R8
 	MOVQ d+8(FP), R9
 	MOVQ 48(R9), R9
 
-rows_3:
+rows_2:
 	VMOVAPS Y0, Y1
 	MOVQ    R8, R10
 	MOVQ    CX, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    64(R12), R12
 
-steps_3:
+steps_2:
 	VBROADCASTSS (R10), Y2
+	VFMADD231PS  (R11), Y2, Y1
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          steps_2
+	MOVQ         d+8(FP), R10
+	MOVQ         104(R10), R10
+	CMPQ         R10, $+0
+	JEQ          after_scaled_2
+	VBROADCASTSS (R10), Y2
+	MOVQ         d+8(FP), R11
+	MOVBQZX      128(R11), R11
+	CMPQ         R11, $+0
+	JEQ          not_accumulate_2
+	VBROADCASTSS 4(R10), Y3
+	VMULPS       (DI), Y3, Y3
+	VFMADD213PS  Y3, Y2, Y1
+	JMP          after_accumulate_2
+
+not_accumulate_2:
+	VFMADD213PS Y0, Y2, Y1
+
+after_accumulate_2:
+after_scaled_2:
+	VMOVUPS Y1, (DI)
+	MOVQ    d+8(FP), R10
+	MOVQ    72(R10), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, DI
+	MOVQ    d+8(FP), R10
+	MOVQ    80(R10), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows_2
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ SI, $+0
+	JEQ  after_tail
+	MOVQ d+8(FP), DI
+	MOVQ 24(DI), DI
+	MOVQ d+8(FP), R8
+	MOVQ 48(R8), R8
+
+rows_3:
+	VMOVAPS Y0, Y1
+	MOVQ    DI, R9
+	MOVQ    CX, R10
+	MOVQ    d+8(FP), R11
+	MOVQ    64(R11), R11
+
+steps_3:
+	VBROADCASTSS (R9), Y2
 	VMOVAPS      Y0, Y3
-	MOVQ         DI, R13
-	SHLQ         $0x02, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	TESTQ        $+1, DI
+	MOVQ         SI, R12
+	SHLQ         $0x02, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	TESTQ        $+1, SI
 	JEQ          after_load1
-	ADDQ         $-4, R14
-	VMOVSS       (R14), X4
+	ADDQ         $-4, R13
+	VMOVSS       (R13), X4
 	VPUNPCKLDQ   X3, X4, X3
 
 after_load1:
-	TESTQ       $+2, DI
+	TESTQ       $+2, SI
 	JEQ         after_load2
-	ADDQ        $-8, R14
-	VMOVSD      (R14), X4
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X4
 	VPUNPCKLQDQ X3, X4, X3
 
 after_load2:
-	TESTQ       $+4, DI
+	TESTQ       $+4, SI
 	JEQ         after_load4
-	ADDQ        $-16, R14
-	VMOVUPS     (R14), X4
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X4
 	VINSERTF128 $0x01, X3, Y4, Y3
 
 after_load4:
-	VFMADD231PS Y2, Y3, Y1
-	ADDQ        BX, R10
-	ADDQ        SI, R11
-	ADDQ        $-1, R12
-	CMPQ        R12, $+0
-	JNE         steps_3
-	MOVQ        d+8(FP), R10
-	MOVQ        104(R10), R10
-	CMPQ        R10, $+0
-	JEQ         after_bias_3
-	VMOVAPS     Y0, Y2
-	MOVQ        DI, R10
-	SHLQ        $0x02, R10
-	MOVQ        DX, R11
-	ADDQ        R10, R11
-	TESTQ       $+1, DI
-	JEQ         after_load1_2
-	ADDQ        $-4, R11
-	VMOVSS      (R11), X3
-	VPUNPCKLDQ  X2, X3, X2
-
-after_load1_2:
-	TESTQ       $+2, DI
-	JEQ         after_load2_2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X3
-	VPUNPCKLQDQ X2, X3, X2
-
-after_load2_2:
-	TESTQ       $+4, DI
-	JEQ         after_load4_2
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
-
-after_load4_2:
-	VADDPS Y2, Y1, Y1
-
-after_bias_3:
-	MOVQ         d+8(FP), R10
-	MOVQ         128(R10), R10
-	CMPQ         R10, $+0
-	JEQ          not_scaled_3
-	VBROADCASTSS (R10), Y2
-	MOVQ         d+8(FP), R11
-	MOVBQZX      152(R11), R11
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         DX, R9
+	ADDQ         BX, R10
+	ADDQ         $-1, R11
 	CMPQ         R11, $+0
+	JNE          steps_3
+	MOVQ         d+8(FP), R9
+	MOVQ         104(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled_3
+	VBROADCASTSS (R9), Y2
+	MOVQ         d+8(FP), R10
+	MOVBQZX      128(R10), R10
+	CMPQ         R10, $+0
 	JEQ          not_accumulate_3
-	VBROADCASTSS 4(R10), Y3
+	VBROADCASTSS 4(R9), Y3
 	VMOVAPS      Y0, Y4
-	MOVQ         DI, R10
-	SHLQ         $0x02, R10
-	MOVQ         AX, R11
-	ADDQ         R10, R11
-	TESTQ        $+1, DI
-	JEQ          after_load1_3
-	ADDQ         $-4, R11
-	VMOVSS       (R11), X5
+	MOVQ         SI, R9
+	SHLQ         $0x02, R9
+	MOVQ         AX, R10
+	ADDQ         R9, R10
+	TESTQ        $+1, SI
+	JEQ          after_load1_2
+	ADDQ         $-4, R10
+	VMOVSS       (R10), X5
 	VPUNPCKLDQ   X4, X5, X4
 
-after_load1_3:
-	TESTQ       $+2, DI
-	JEQ         after_load2_3
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X5
+after_load1_2:
+	TESTQ       $+2, SI
+	JEQ         after_load2_2
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X5
 	VPUNPCKLQDQ X4, X5, X4
 
-after_load2_3:
-	TESTQ       $+4, DI
-	JEQ         after_load4_3
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X5
+after_load2_2:
+	TESTQ       $+4, SI
+	JEQ         after_load4_2
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X5
 	VINSERTF128 $0x01, X4, Y5, Y4
 
-after_load4_3:
+after_load4_2:
 	VMULPS      Y3, Y4, Y3
 	VFMADD213PS Y3, Y2, Y1
-	JMP         after_accumulate_5
+	JMP         after_accumulate_3
 
 not_accumulate_3:
 	VFMADD213PS Y0, Y2, Y1
 
-after_accumulate_5:
-	JMP after_scaled_3
-
-not_scaled_3:
-	MOVQ       d+8(FP), R10
-	MOVBQZX    152(R10), R10
-	CMPQ       R10, $+0
-	JEQ        after_accumulate_6
-	VMOVAPS    Y0, Y2
-	MOVQ       DI, R10
-	SHLQ       $0x02, R10
-	MOVQ       AX, R11
-	ADDQ       R10, R11
-	TESTQ      $+1, DI
-	JEQ        after_load1_4
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X3
-	VPUNPCKLDQ X2, X3, X2
-
-after_load1_4:
-	TESTQ       $+2, DI
-	JEQ         after_load2_4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X3
-	VPUNPCKLQDQ X2, X3, X2
-
-after_load2_4:
-	TESTQ       $+4, DI
-	JEQ         after_load4_4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
-
-after_load4_4:
-	VADDPS Y2, Y1, Y1
-
-after_accumulate_6:
+after_accumulate_3:
 after_scaled_3:
-	MOVQ         AX, R10
-	TESTQ        $+4, DI
+	MOVQ         AX, R9
+	TESTQ        $+4, SI
 	JEQ          after_store4
-	VMOVUPS      X1, (R10)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R10
+	ADDQ         $+16, R9
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, SI
 	JEQ       after_store2
-	VMOVSD    X1, (R10)
+	VMOVSD    X1, (R9)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R10
+	ADDQ      $+8, R9
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, SI
 	JEQ    after_store1
-	VMOVSS X1, (R10)
+	VMOVSS X1, (R9)
 
 after_store1:
-	MOVQ d+8(FP), R10
-	MOVQ 72(R10), R10
-	SHLQ $0x02, R10
-	ADDQ R10, AX
-	MOVQ d+8(FP), R10
-	MOVQ 80(R10), R10
-	SHLQ $0x02, R10
-	ADDQ R10, R8
-	ADDQ $-1, R9
-	CMPQ R9, $+0
+	MOVQ d+8(FP), R9
+	MOVQ 72(R9), R9
+	SHLQ $0x02, R9
+	ADDQ R9, AX
+	MOVQ d+8(FP), R9
+	MOVQ 80(R9), R9
+	SHLQ $0x02, R9
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  rows_3
 
 after_tail:
@@ -39440,76 +46386,64 @@ TEXT ·MultiplyDirectlyF32F32AVX512(SB), NOSPLIT, $0-24
 	MOVQ   (AX), AX
 	MOVQ   b+0(FP), CX
 	MOVQ   d+8(FP), DX
-	MOVQ   104(DX), DX
+	MOVQ   88(DX), DX
+	SHLQ   $0x02, DX
 	MOVQ   d+8(FP), BX
-	MOVQ   88(BX), BX
+	MOVQ   96(BX), BX
 	SHLQ   $0x02, BX
 	MOVQ   d+8(FP), SI
-	MOVQ   96(SI), SI
-	SHLQ   $0x02, SI
-	MOVQ   d+8(FP), DI
-	MOVQ   56(DI), DI
+	MOVQ   56(SI), SI
 
 	// 64 elements at a time.
-	CMPQ    DI, $+64
+	CMPQ    SI, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	MOVQ AX, R8
+	MOVQ AX, DI
+	MOVQ d+8(FP), R8
+	MOVQ 24(R8), R8
 	MOVQ d+8(FP), R9
-	MOVQ 24(R9), R9
-	MOVQ d+8(FP), R10
-	MOVQ 48(R10), R10
+	MOVQ 48(R9), R9
 
 rows:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	MOVQ    R9, R11
-	MOVQ    CX, R12
-	MOVQ    d+8(FP), R13
-	MOVQ    64(R13), R13
+	MOVQ    R8, R10
+	MOVQ    CX, R11
+	MOVQ    d+8(FP), R12
+	MOVQ    64(R12), R12
 
 steps:
-	VBROADCASTSS (R11), Z5
-	VFMADD231PS  (R12), Z5, Z1
-	VFMADD231PS  64(R12), Z5, Z2
-	VFMADD231PS  128(R12), Z5, Z3
-	VFMADD231PS  192(R12), Z5, Z4
+	VBROADCASTSS (R10), Z5
+	VFMADD231PS  (R11), Z5, Z1
+	VFMADD231PS  64(R11), Z5, Z2
+	VFMADD231PS  128(R11), Z5, Z3
+	VFMADD231PS  192(R11), Z5, Z4
+	ADDQ         DX, R10
 	ADDQ         BX, R11
-	ADDQ         SI, R12
-	ADDQ         $-1, R13
-	CMPQ         R13, $+0
-	JNE          steps
-	MOVQ         d+8(FP), R11
-	MOVQ         104(R11), R11
-	CMPQ         R11, $+0
-	JEQ          after_bias
-	VADDPS       (DX), Z1, Z1
-	VADDPS       64(DX), Z2, Z2
-	VADDPS       128(DX), Z3, Z3
-	VADDPS       192(DX), Z4, Z4
-
-after_bias:
-	MOVQ         d+8(FP), R11
-	MOVQ         128(R11), R11
-	CMPQ         R11, $+0
-	JEQ          not_scaled
-	VBROADCASTSS (R11), Z5
-	MOVQ         d+8(FP), R12
-	MOVBQZX      152(R12), R12
+	ADDQ         $-1, R12
 	CMPQ         R12, $+0
+	JNE          steps
+	MOVQ         d+8(FP), R10
+	MOVQ         104(R10), R10
+	CMPQ         R10, $+0
+	JEQ          after_scaled
+	VBROADCASTSS (R10), Z5
+	MOVQ         d+8(FP), R11
+	MOVBQZX      128(R11), R11
+	CMPQ         R11, $+0
 	JEQ          not_accumulate
-	VBROADCASTSS 4(R11), Z6
-	VMULPS       (R8), Z6, Z7
+	VBROADCASTSS 4(R10), Z6
+	VMULPS       (DI), Z6, Z7
 	VFMADD213PS  Z7, Z5, Z1
-	VMULPS       64(R8), Z6, Z7
+	VMULPS       64(DI), Z6, Z7
 	VFMADD213PS  Z7, Z5, Z2
-	VMULPS       128(R8), Z6, Z7
+	VMULPS       128(DI), Z6, Z7
 	VFMADD213PS  Z7, Z5, Z3
-	VMULPS       192(R8), Z6, Z6
+	VMULPS       192(DI), Z6, Z6
 	VFMADD213PS  Z6, Z5, Z4
 	JMP          after_accumulate
 
@@ -39520,224 +46454,163 @@ not_accumulate:
 	VFMADD213PS Z0, Z5, Z4
 
 after_accumulate:
-	JMP after_scaled
-
-not_scaled:
-	MOVQ    d+8(FP), R11
-	MOVBQZX 152(R11), R11
-	CMPQ    R11, $+0
-	JEQ     after_accumulate_2
-	VADDPS  (R8), Z1, Z1
-	VADDPS  64(R8), Z2, Z2
-	VADDPS  128(R8), Z3, Z3
-	VADDPS  192(R8), Z4, Z4
-
-after_accumulate_2:
 after_scaled:
-	VMOVUPS Z1, (R8)
-	VMOVUPS Z2, 64(R8)
-	VMOVUPS Z3, 128(R8)
-	VMOVUPS Z4, 192(R8)
-	MOVQ    d+8(FP), R11
-	MOVQ    72(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R8
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Z1, (DI)
+	VMOVUPS Z2, 64(DI)
+	VMOVUPS Z3, 128(DI)
+	VMOVUPS Z4, 192(DI)
+	MOVQ    d+8(FP), R10
+	MOVQ    72(R10), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, DI
+	MOVQ    d+8(FP), R10
+	MOVQ    80(R10), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 	ADDQ    $+256, AX
 	ADDQ    $+256, CX
-	ADDQ    $+256, DX
-	ADDQ    $-64, DI
-	CMPQ    DI, $+64
+	ADDQ    $-64, SI
+	CMPQ    SI, $+64
 	JGE     blocks
 
 after_blocks:
 	// 16 elements at a time.
-	CMPQ DI, $+16
+	CMPQ SI, $+16
 	JLT  after_vectors
 
 vectors:
-	MOVQ AX, R8
-	MOVQ d+8(FP), R9
-	MOVQ 24(R9), R9
-	MOVQ d+8(FP), R10
-	MOVQ 48(R10), R10
-
-rows_2:
-	VMOVAPS Z0, Z1
-	MOVQ    R9, R11
-	MOVQ    CX, R12
-	MOVQ    d+8(FP), R13
-	MOVQ    64(R13), R13
-
-steps_2:
-	VBROADCASTSS (R11), Z2
-	VFMADD231PS  (R12), Z2, Z1
-	ADDQ         BX, R11
-	ADDQ         SI, R12
-	ADDQ         $-1, R13
-	CMPQ         R13, $+0
-	JNE          steps_2
-	MOVQ         d+8(FP), R11
-	MOVQ         104(R11), R11
-	CMPQ         R11, $+0
-	JEQ          after_bias_2
-	VADDPS       (DX), Z1, Z1
-
-after_bias_2:
-	MOVQ         d+8(FP), R11
-	MOVQ         128(R11), R11
-	CMPQ         R11, $+0
-	JEQ          not_scaled_2
-	VBROADCASTSS (R11), Z2
-	MOVQ         d+8(FP), R12
-	MOVBQZX      152(R12), R12
-	CMPQ         R12, $+0
-	JEQ          not_accumulate_2
-	VBROADCASTSS 4(R11), Z3
-	VMULPS       (R8), Z3, Z3
-	VFMADD213PS  Z3, Z2, Z1
-	JMP          after_accumulate_3
-
-not_accumulate_2:
-	VFMADD213PS Z0, Z2, Z1
-
-after_accumulate_3:
-	JMP after_scaled_2
-
-not_scaled_2:
-	MOVQ    d+8(FP), R11
-	MOVBQZX 152(R11), R11
-	CMPQ    R11, $+0
-	JEQ     after_accumulate_4
-	VADDPS  (R8), Z1, Z1
-
-after_accumulate_4:
-after_scaled_2:
-	VMOVUPS Z1, (R8)
-	MOVQ    d+8(FP), R11
-	MOVQ    72(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R8
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
-	JNE     rows_2
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	ADDQ    $+64, DX
-	ADDQ    $-16, DI
-	CMPQ    DI, $+16
-	JGE     vectors
-
-after_vectors:
-	// The rest.
-	CMPQ DI, $+0
-	JEQ  after_tail
+	MOVQ AX, DI
 	MOVQ d+8(FP), R8
 	MOVQ 24(R8), R8
 	MOVQ d+8(FP), R9
 	MOVQ 48(R9), R9
 
-rows_3:
+rows_2:
 	VMOVAPS Z0, Z1
 	MOVQ    R8, R10
 	MOVQ    CX, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    64(R12), R12
 
-steps_3:
+steps_2:
 	VBROADCASTSS (R10), Z2
-	MOVQ         DI, R13
-	SHLQ         $0x02, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z3
-	VFMADD231PS  Z2, Z3, Z1
-	ADDQ         BX, R10
-	ADDQ         SI, R11
+	VFMADD231PS  (R11), Z2, Z1
+	ADDQ         DX, R10
+	ADDQ         BX, R11
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
-	JNE          steps_3
+	JNE          steps_2
 	MOVQ         d+8(FP), R10
 	MOVQ         104(R10), R10
 	CMPQ         R10, $+0
-	JEQ          after_bias_3
-	MOVQ         DI, R10
-	SHLQ         $0x02, R10
-	MOVQ         $-1, R11
-	BZHIQ        R10, R11, R10
-	KMOVQ        R10, K1
-	VMOVDQU8.Z   (DX), K1, Z2
-	VADDPS       Z2, Z1, Z1
-
-after_bias_3:
-	MOVQ         d+8(FP), R10
-	MOVQ         128(R10), R10
-	CMPQ         R10, $+0
-	JEQ          not_scaled_3
+	JEQ          after_scaled_2
 	VBROADCASTSS (R10), Z2
 	MOVQ         d+8(FP), R11
-	MOVBQZX      152(R11), R11
+	MOVBQZX      128(R11), R11
 	CMPQ         R11, $+0
-	JEQ          not_accumulate_3
+	JEQ          not_accumulate_2
 	VBROADCASTSS 4(R10), Z3
-	MOVQ         DI, R10
-	SHLQ         $0x02, R10
-	MOVQ         $-1, R11
-	BZHIQ        R10, R11, R10
-	KMOVQ        R10, K1
+	VMULPS       (DI), Z3, Z3
+	VFMADD213PS  Z3, Z2, Z1
+	JMP          after_accumulate_2
+
+not_accumulate_2:
+	VFMADD213PS Z0, Z2, Z1
+
+after_accumulate_2:
+after_scaled_2:
+	VMOVUPS Z1, (DI)
+	MOVQ    d+8(FP), R10
+	MOVQ    72(R10), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, DI
+	MOVQ    d+8(FP), R10
+	MOVQ    80(R10), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows_2
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ SI, $+0
+	JEQ  after_tail
+	MOVQ d+8(FP), DI
+	MOVQ 24(DI), DI
+	MOVQ d+8(FP), R8
+	MOVQ 48(R8), R8
+
+rows_3:
+	VMOVAPS Z0, Z1
+	MOVQ    DI, R9
+	MOVQ    CX, R10
+	MOVQ    d+8(FP), R11
+	MOVQ    64(R11), R11
+
+steps_3:
+	VBROADCASTSS (R9), Z2
+	MOVQ         SI, R12
+	SHLQ         $0x02, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         DX, R9
+	ADDQ         BX, R10
+	ADDQ         $-1, R11
+	CMPQ         R11, $+0
+	JNE          steps_3
+	MOVQ         d+8(FP), R9
+	MOVQ         104(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled_3
+	VBROADCASTSS (R9), Z2
+	MOVQ         d+8(FP), R10
+	MOVBQZX      128(R10), R10
+	CMPQ         R10, $+0
+	JEQ          not_accumulate_3
+	VBROADCASTSS 4(R9), Z3
+	MOVQ         SI, R9
+	SHLQ         $0x02, R9
+	MOVQ         $-1, R10
+	BZHIQ        R9, R10, R9
+	KMOVQ        R9, K1
 	VMOVDQU8.Z   (AX), K1, Z4
 	VMULPS       Z3, Z4, Z3
 	VFMADD213PS  Z3, Z2, Z1
-	JMP          after_accumulate_5
+	JMP          after_accumulate_3
 
 not_accumulate_3:
 	VFMADD213PS Z0, Z2, Z1
 
-after_accumulate_5:
-	JMP after_scaled_3
-
-not_scaled_3:
-	MOVQ       d+8(FP), R10
-	MOVBQZX    152(R10), R10
-	CMPQ       R10, $+0
-	JEQ        after_accumulate_6
-	MOVQ       DI, R10
-	SHLQ       $0x02, R10
-	MOVQ       $-1, R11
-	BZHIQ      R10, R11, R10
-	KMOVQ      R10, K1
-	VMOVDQU8.Z (AX), K1, Z2
-	VADDPS     Z2, Z1, Z1
-
-after_accumulate_6:
+after_accumulate_3:
 after_scaled_3:
-	MOVQ     DI, R10
-	SHLQ     $0x02, R10
-	MOVQ     $-1, R11
-	BZHIQ    R10, R11, R10
-	KMOVQ    R10, K1
+	MOVQ     SI, R9
+	SHLQ     $0x02, R9
+	MOVQ     $-1, R10
+	BZHIQ    R9, R10, R9
+	KMOVQ    R9, K1
 	VMOVDQU8 Z1, K1, (AX)
-	MOVQ     d+8(FP), R10
-	MOVQ     72(R10), R10
-	SHLQ     $0x02, R10
-	ADDQ     R10, AX
-	MOVQ     d+8(FP), R10
-	MOVQ     80(R10), R10
-	SHLQ     $0x02, R10
-	ADDQ     R10, R8
-	ADDQ     $-1, R9
-	CMPQ     R9, $+0
+	MOVQ     d+8(FP), R9
+	MOVQ     72(R9), R9
+	SHLQ     $0x02, R9
+	ADDQ     R9, AX
+	MOVQ     d+8(FP), R9
+	MOVQ     80(R9), R9
+	SHLQ     $0x02, R9
+	ADDQ     R9, DI
+	ADDQ     $-1, R8
+	CMPQ     R8, $+0
 	JNE      rows_3
 
 after_tail:
@@ -39762,405 +46635,200 @@ TEXT ·MultiplyDirectlyF32F16AVX2(SB), NOSPLIT, $0-24
 	MOVQ   (AX), AX
 	MOVQ   b+0(FP), CX
 	MOVQ   d+8(FP), DX
-	MOVQ   104(DX), DX
+	MOVQ   88(DX), DX
+	SHLQ   $0x02, DX
 	MOVQ   d+8(FP), BX
-	MOVQ   88(BX), BX
-	SHLQ   $0x02, BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x01, BX
 	MOVQ   d+8(FP), SI
-	MOVQ   96(SI), SI
-	SHLQ   $0x01, SI
-	MOVQ   d+8(FP), DI
-	MOVQ   56(DI), DI
+	MOVQ   56(SI), SI
 
 	// 32 elements at a time.
-	CMPQ    DI, $+32
+	CMPQ    SI, $+32
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	MOVQ AX, R8
+	MOVQ AX, DI
+	MOVQ d+8(FP), R8
+	MOVQ 24(R8), R8
 	MOVQ d+8(FP), R9
-	MOVQ 24(R9), R9
-	MOVQ d+8(FP), R10
-	MOVQ 48(R10), R10
+	MOVQ 48(R9), R9
 
 rows:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
-	MOVQ    R9, R11
-	MOVQ    CX, R12
-	MOVQ    d+8(FP), R13
-	MOVQ    64(R13), R13
+	MOVQ    R8, R10
+	MOVQ    CX, R11
+	MOVQ    d+8(FP), R12
+	MOVQ    64(R12), R12
 
 steps:
-	VBROADCASTSS (R11), Y5
-	VCVTPH2PS    (R12), Y6
-	VCVTPH2PS    16(R12), Y7
-	VCVTPH2PS    32(R12), Y8
-	VCVTPH2PS    48(R12), Y9
+	VBROADCASTSS (R10), Y5
+	VCVTPH2PS    (R11), Y6
+	VCVTPH2PS    16(R11), Y7
+	VCVTPH2PS    32(R11), Y8
+	VCVTPH2PS    48(R11), Y9
 	VFMADD231PS  Y5, Y6, Y1
 	VFMADD231PS  Y5, Y7, Y2
 	VFMADD231PS  Y5, Y8, Y3
 	VFMADD231PS  Y5, Y9, Y4
+	ADDQ         DX, R10
 	ADDQ         BX, R11
-	ADDQ         SI, R12
-	ADDQ         $-1, R13
-	CMPQ         R13, $+0
-	JNE          steps
-	MOVQ         d+8(FP), R11
-	MOVQ         104(R11), R11
-	CMPQ         R11, $+0
-	JEQ          after_bias
-	VADDPS       (DX), Y1, Y1
-	VADDPS       32(DX), Y2, Y2
-	VADDPS       64(DX), Y3, Y3
-	VADDPS       96(DX), Y4, Y4
-
-after_bias:
-	MOVQ         d+8(FP), R11
-	MOVQ         128(R11), R11
-	CMPQ         R11, $+0
-	JEQ          not_scaled
-	VBROADCASTSS (R11), Y5
-	MOVQ         d+8(FP), R12
-	MOVBQZX      152(R12), R12
+	ADDQ         $-1, R12
 	CMPQ         R12, $+0
-	JEQ          not_accumulate
-	VBROADCASTSS 4(R11), Y6
-	VMULPS       (R8), Y6, Y7
-	VFMADD213PS  Y7, Y5, Y1
-	VMULPS       32(R8), Y6, Y7
-	VFMADD213PS  Y7, Y5, Y2
-	VMULPS       64(R8), Y6, Y7
-	VFMADD213PS  Y7, Y5, Y3
-	VMULPS       96(R8), Y6, Y6
-	VFMADD213PS  Y6, Y5, Y4
-	JMP          after_accumulate
-
-not_accumulate:
-	VFMADD213PS Y0, Y5, Y1
-	VFMADD213PS Y0, Y5, Y2
-	VFMADD213PS Y0, Y5, Y3
-	VFMADD213PS Y0, Y5, Y4
-
-after_accumulate:
-	JMP after_scaled
-
-not_scaled:
-	MOVQ    d+8(FP), R11
-	MOVBQZX 152(R11), R11
-	CMPQ    R11, $+0
-	JEQ     after_accumulate_2
-	VADDPS  (R8), Y1, Y1
-	VADDPS  32(R8), Y2, Y2
-	VADDPS  64(R8), Y3, Y3
-	VADDPS  96(R8), Y4, Y4
-
-after_accumulate_2:
-after_scaled:
-	VMOVUPS Y1, (R8)
-	VMOVUPS Y2, 32(R8)
-	VMOVUPS Y3, 64(R8)
-	VMOVUPS Y4, 96(R8)
-	MOVQ    d+8(FP), R11
-	MOVQ    72(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R8
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
-	JNE     rows
-	ADDQ    $+128, AX
-	ADDQ    $+64, CX
-	ADDQ    $+128, DX
-	ADDQ    $-32, DI
-	CMPQ    DI, $+32
-	JGE     blocks
+	JNE          steps
+	VMOVUPS      Y1, (DI)
+	VMOVUPS      Y2, 32(DI)
+	VMOVUPS      Y3, 64(DI)
+	VMOVUPS      Y4, 96(DI)
+	MOVQ         d+8(FP), R10
+	MOVQ         72(R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, DI
+	MOVQ         d+8(FP), R10
+	MOVQ         80(R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows
+	ADDQ         $+128, AX
+	ADDQ         $+64, CX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ DI, $+8
+	CMPQ SI, $+8
 	JLT  after_vectors
 
 vectors:
-	MOVQ AX, R8
-	MOVQ d+8(FP), R9
-	MOVQ 24(R9), R9
-	MOVQ d+8(FP), R10
-	MOVQ 48(R10), R10
-
-rows_2:
-	VMOVAPS Y0, Y1
-	MOVQ    R9, R11
-	MOVQ    CX, R12
-	MOVQ    d+8(FP), R13
-	MOVQ    64(R13), R13
-
-steps_2:
-	VBROADCASTSS (R11), Y2
-	VCVTPH2PS    (R12), Y3
-	VFMADD231PS  Y2, Y3, Y1
-	ADDQ         BX, R11
-	ADDQ         SI, R12
-	ADDQ         $-1, R13
-	CMPQ         R13, $+0
-	JNE          steps_2
-	MOVQ         d+8(FP), R11
-	MOVQ         104(R11), R11
-	CMPQ         R11, $+0
-	JEQ          after_bias_2
-	VADDPS       (DX), Y1, Y1
-
-after_bias_2:
-	MOVQ         d+8(FP), R11
-	MOVQ         128(R11), R11
-	CMPQ         R11, $+0
-	JEQ          not_scaled_2
-	VBROADCASTSS (R11), Y2
-	MOVQ         d+8(FP), R12
-	MOVBQZX      152(R12), R12
-	CMPQ         R12, $+0
-	JEQ          not_accumulate_2
-	VBROADCASTSS 4(R11), Y3
-	VMULPS       (R8), Y3, Y3
-	VFMADD213PS  Y3, Y2, Y1
-	JMP          after_accumulate_3
-
-not_accumulate_2:
-	VFMADD213PS Y0, Y2, Y1
-
-after_accumulate_3:
-	JMP after_scaled_2
-
-not_scaled_2:
-	MOVQ    d+8(FP), R11
-	MOVBQZX 152(R11), R11
-	CMPQ    R11, $+0
-	JEQ     after_accumulate_4
-	VADDPS  (R8), Y1, Y1
-
-after_accumulate_4:
-after_scaled_2:
-	VMOVUPS Y1, (R8)
-	MOVQ    d+8(FP), R11
-	MOVQ    72(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R8
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
-	JNE     rows_2
-	ADDQ    $+32, AX
-	ADDQ    $+16, CX
-	ADDQ    $+32, DX
-	ADDQ    $-8, DI
-	CMPQ    DI, $+8
-	JGE     vectors
-
-after_vectors:
-	// The rest.
-	CMPQ DI, $+0
-	JEQ  after_tail
+	MOVQ AX, DI
 	MOVQ d+8(FP), R8
 	MOVQ 24(R8), R8
 	MOVQ d+8(FP), R9
 	MOVQ 48(R9), R9
 
-rows_3:
+rows_2:
 	VMOVAPS Y0, Y1
 	MOVQ    R8, R10
 	MOVQ    CX, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    64(R12), R12
 
-steps_3:
+steps_2:
 	VBROADCASTSS (R10), Y2
+	VCVTPH2PS    (R11), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          steps_2
+	VMOVUPS      Y1, (DI)
+	MOVQ         d+8(FP), R10
+	MOVQ         72(R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, DI
+	MOVQ         d+8(FP), R10
+	MOVQ         80(R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows_2
+	ADDQ         $+32, AX
+	ADDQ         $+16, CX
+	ADDQ         $-8, SI
+	CMPQ         SI, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ SI, $+0
+	JEQ  after_tail
+	MOVQ d+8(FP), DI
+	MOVQ 24(DI), DI
+	MOVQ d+8(FP), R8
+	MOVQ 48(R8), R8
+
+rows_3:
+	VMOVAPS Y0, Y1
+	MOVQ    DI, R9
+	MOVQ    CX, R10
+	MOVQ    d+8(FP), R11
+	MOVQ    64(R11), R11
+
+steps_3:
+	VBROADCASTSS (R9), Y2
 	VMOVAPS      Y0, Y3
-	MOVQ         DI, R13
-	SHLQ         $0x01, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	TESTQ        $+1, DI
+	MOVQ         SI, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	TESTQ        $+1, SI
 	JEQ          after_load1
-	ADDQ         $-2, R14
-	MOVWQZX      (R14), R13
-	VMOVQ        R13, X4
+	ADDQ         $-2, R13
+	MOVWQZX      (R13), R12
+	VMOVQ        R12, X4
 	VPUNPCKLWD   X3, X4, X3
 
 after_load1:
-	TESTQ      $+2, DI
+	TESTQ      $+2, SI
 	JEQ        after_load2
-	ADDQ       $-4, R14
-	VMOVSS     (R14), X4
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X4
 	VPUNPCKLDQ X3, X4, X3
 
 after_load2:
-	TESTQ       $+4, DI
+	TESTQ       $+4, SI
 	JEQ         after_load4
-	ADDQ        $-8, R14
-	VMOVSD      (R14), X4
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X4
 	VPUNPCKLQDQ X3, X4, X3
 
 after_load4:
-	VCVTPH2PS   X3, Y3
-	VFMADD231PS Y2, Y3, Y1
-	ADDQ        BX, R10
-	ADDQ        SI, R11
-	ADDQ        $-1, R12
-	CMPQ        R12, $+0
-	JNE         steps_3
-	MOVQ        d+8(FP), R10
-	MOVQ        104(R10), R10
-	CMPQ        R10, $+0
-	JEQ         after_bias_3
-	VMOVAPS     Y0, Y2
-	MOVQ        DI, R10
-	SHLQ        $0x02, R10
-	MOVQ        DX, R11
-	ADDQ        R10, R11
-	TESTQ       $+1, DI
-	JEQ         after_load1_2
-	ADDQ        $-4, R11
-	VMOVSS      (R11), X3
-	VPUNPCKLDQ  X2, X3, X2
-
-after_load1_2:
-	TESTQ       $+2, DI
-	JEQ         after_load2_2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X3
-	VPUNPCKLQDQ X2, X3, X2
-
-after_load2_2:
-	TESTQ       $+4, DI
-	JEQ         after_load4_2
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
-
-after_load4_2:
-	VADDPS Y2, Y1, Y1
-
-after_bias_3:
-	MOVQ         d+8(FP), R10
-	MOVQ         128(R10), R10
-	CMPQ         R10, $+0
-	JEQ          not_scaled_3
-	VBROADCASTSS (R10), Y2
-	MOVQ         d+8(FP), R11
-	MOVBQZX      152(R11), R11
+	VCVTPH2PS    X3, Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         DX, R9
+	ADDQ         BX, R10
+	ADDQ         $-1, R11
 	CMPQ         R11, $+0
-	JEQ          not_accumulate_3
-	VBROADCASTSS 4(R10), Y3
-	VMOVAPS      Y0, Y4
-	MOVQ         DI, R10
-	SHLQ         $0x02, R10
-	MOVQ         AX, R11
-	ADDQ         R10, R11
-	TESTQ        $+1, DI
-	JEQ          after_load1_3
-	ADDQ         $-4, R11
-	VMOVSS       (R11), X5
-	VPUNPCKLDQ   X4, X5, X4
-
-after_load1_3:
-	TESTQ       $+2, DI
-	JEQ         after_load2_3
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X5
-	VPUNPCKLQDQ X4, X5, X4
-
-after_load2_3:
-	TESTQ       $+4, DI
-	JEQ         after_load4_3
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X5
-	VINSERTF128 $0x01, X4, Y5, Y4
-
-after_load4_3:
-	VMULPS      Y3, Y4, Y3
-	VFMADD213PS Y3, Y2, Y1
-	JMP         after_accumulate_5
-
-not_accumulate_3:
-	VFMADD213PS Y0, Y2, Y1
-
-after_accumulate_5:
-	JMP after_scaled_3
-
-not_scaled_3:
-	MOVQ       d+8(FP), R10
-	MOVBQZX    152(R10), R10
-	CMPQ       R10, $+0
-	JEQ        after_accumulate_6
-	VMOVAPS    Y0, Y2
-	MOVQ       DI, R10
-	SHLQ       $0x02, R10
-	MOVQ       AX, R11
-	ADDQ       R10, R11
-	TESTQ      $+1, DI
-	JEQ        after_load1_4
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X3
-	VPUNPCKLDQ X2, X3, X2
-
-after_load1_4:
-	TESTQ       $+2, DI
-	JEQ         after_load2_4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X3
-	VPUNPCKLQDQ X2, X3, X2
-
-after_load2_4:
-	TESTQ       $+4, DI
-	JEQ         after_load4_4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
-
-after_load4_4:
-	VADDPS Y2, Y1, Y1
-
-after_accumulate_6:
-after_scaled_3:
-	MOVQ         AX, R10
-	TESTQ        $+4, DI
+	JNE          steps_3
+	MOVQ         AX, R9
+	TESTQ        $+4, SI
 	JEQ          after_store4
-	VMOVUPS      X1, (R10)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R10
+	ADDQ         $+16, R9
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, SI
 	JEQ       after_store2
-	VMOVSD    X1, (R10)
+	VMOVSD    X1, (R9)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R10
+	ADDQ      $+8, R9
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, SI
 	JEQ    after_store1
-	VMOVSS X1, (R10)
+	VMOVSS X1, (R9)
 
 after_store1:
-	MOVQ d+8(FP), R10
-	MOVQ 72(R10), R10
-	SHLQ $0x02, R10
-	ADDQ R10, AX
-	MOVQ d+8(FP), R10
-	MOVQ 80(R10), R10
-	SHLQ $0x02, R10
-	ADDQ R10, R8
-	ADDQ $-1, R9
-	CMPQ R9, $+0
+	MOVQ d+8(FP), R9
+	MOVQ 72(R9), R9
+	SHLQ $0x02, R9
+	ADDQ R9, AX
+	MOVQ d+8(FP), R9
+	MOVQ 80(R9), R9
+	SHLQ $0x02, R9
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  rows_3
 
 after_tail:
@@ -40175,311 +46843,166 @@ TEXT ·MultiplyDirectlyF32F16AVX512(SB), NOSPLIT, $0-24
 	MOVQ   (AX), AX
 	MOVQ   b+0(FP), CX
 	MOVQ   d+8(FP), DX
-	MOVQ   104(DX), DX
+	MOVQ   88(DX), DX
+	SHLQ   $0x02, DX
 	MOVQ   d+8(FP), BX
-	MOVQ   88(BX), BX
-	SHLQ   $0x02, BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x01, BX
 	MOVQ   d+8(FP), SI
-	MOVQ   96(SI), SI
-	SHLQ   $0x01, SI
-	MOVQ   d+8(FP), DI
-	MOVQ   56(DI), DI
+	MOVQ   56(SI), SI
 
 	// 64 elements at a time.
-	CMPQ    DI, $+64
+	CMPQ    SI, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	MOVQ AX, R8
+	MOVQ AX, DI
+	MOVQ d+8(FP), R8
+	MOVQ 24(R8), R8
 	MOVQ d+8(FP), R9
-	MOVQ 24(R9), R9
-	MOVQ d+8(FP), R10
-	MOVQ 48(R10), R10
+	MOVQ 48(R9), R9
 
 rows:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	MOVQ    R9, R11
-	MOVQ    CX, R12
-	MOVQ    d+8(FP), R13
-	MOVQ    64(R13), R13
+	MOVQ    R8, R10
+	MOVQ    CX, R11
+	MOVQ    d+8(FP), R12
+	MOVQ    64(R12), R12
 
 steps:
-	VBROADCASTSS (R11), Z5
-	VCVTPH2PS    (R12), Z6
-	VCVTPH2PS    32(R12), Z7
-	VCVTPH2PS    64(R12), Z8
-	VCVTPH2PS    96(R12), Z9
+	VBROADCASTSS (R10), Z5
+	VCVTPH2PS    (R11), Z6
+	VCVTPH2PS    32(R11), Z7
+	VCVTPH2PS    64(R11), Z8
+	VCVTPH2PS    96(R11), Z9
 	VFMADD231PS  Z5, Z6, Z1
 	VFMADD231PS  Z5, Z7, Z2
 	VFMADD231PS  Z5, Z8, Z3
 	VFMADD231PS  Z5, Z9, Z4
+	ADDQ         DX, R10
 	ADDQ         BX, R11
-	ADDQ         SI, R12
-	ADDQ         $-1, R13
-	CMPQ         R13, $+0
-	JNE          steps
-	MOVQ         d+8(FP), R11
-	MOVQ         104(R11), R11
-	CMPQ         R11, $+0
-	JEQ          after_bias
-	VADDPS       (DX), Z1, Z1
-	VADDPS       64(DX), Z2, Z2
-	VADDPS       128(DX), Z3, Z3
-	VADDPS       192(DX), Z4, Z4
-
-after_bias:
-	MOVQ         d+8(FP), R11
-	MOVQ         128(R11), R11
-	CMPQ         R11, $+0
-	JEQ          not_scaled
-	VBROADCASTSS (R11), Z5
-	MOVQ         d+8(FP), R12
-	MOVBQZX      152(R12), R12
+	ADDQ         $-1, R12
 	CMPQ         R12, $+0
-	JEQ          not_accumulate
-	VBROADCASTSS 4(R11), Z6
-	VMULPS       (R8), Z6, Z7
-	VFMADD213PS  Z7, Z5, Z1
-	VMULPS       64(R8), Z6, Z7
-	VFMADD213PS  Z7, Z5, Z2
-	VMULPS       128(R8), Z6, Z7
-	VFMADD213PS  Z7, Z5, Z3
-	VMULPS       192(R8), Z6, Z6
-	VFMADD213PS  Z6, Z5, Z4
-	JMP          after_accumulate
-
-not_accumulate:
-	VFMADD213PS Z0, Z5, Z1
-	VFMADD213PS Z0, Z5, Z2
-	VFMADD213PS Z0, Z5, Z3
-	VFMADD213PS Z0, Z5, Z4
-
-after_accumulate:
-	JMP after_scaled
-
-not_scaled:
-	MOVQ    d+8(FP), R11
-	MOVBQZX 152(R11), R11
-	CMPQ    R11, $+0
-	JEQ     after_accumulate_2
-	VADDPS  (R8), Z1, Z1
-	VADDPS  64(R8), Z2, Z2
-	VADDPS  128(R8), Z3, Z3
-	VADDPS  192(R8), Z4, Z4
-
-after_accumulate_2:
-after_scaled:
-	VMOVUPS Z1, (R8)
-	VMOVUPS Z2, 64(R8)
-	VMOVUPS Z3, 128(R8)
-	VMOVUPS Z4, 192(R8)
-	MOVQ    d+8(FP), R11
-	MOVQ    72(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R8
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
-	JNE     rows
-	ADDQ    $+256, AX
-	ADDQ    $+128, CX
-	ADDQ    $+256, DX
-	ADDQ    $-64, DI
-	CMPQ    DI, $+64
-	JGE     blocks
+	JNE          steps
+	VMOVUPS      Z1, (DI)
+	VMOVUPS      Z2, 64(DI)
+	VMOVUPS      Z3, 128(DI)
+	VMOVUPS      Z4, 192(DI)
+	MOVQ         d+8(FP), R10
+	MOVQ         72(R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, DI
+	MOVQ         d+8(FP), R10
+	MOVQ         80(R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows
+	ADDQ         $+256, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          blocks
 
 after_blocks:
 	// 16 elements at a time.
-	CMPQ DI, $+16
+	CMPQ SI, $+16
 	JLT  after_vectors
 
 vectors:
-	MOVQ AX, R8
-	MOVQ d+8(FP), R9
-	MOVQ 24(R9), R9
-	MOVQ d+8(FP), R10
-	MOVQ 48(R10), R10
-
-rows_2:
-	VMOVAPS Z0, Z1
-	MOVQ    R9, R11
-	MOVQ    CX, R12
-	MOVQ    d+8(FP), R13
-	MOVQ    64(R13), R13
-
-steps_2:
-	VBROADCASTSS (R11), Z2
-	VCVTPH2PS    (R12), Z3
-	VFMADD231PS  Z2, Z3, Z1
-	ADDQ         BX, R11
-	ADDQ         SI, R12
-	ADDQ         $-1, R13
-	CMPQ         R13, $+0
-	JNE          steps_2
-	MOVQ         d+8(FP), R11
-	MOVQ         104(R11), R11
-	CMPQ         R11, $+0
-	JEQ          after_bias_2
-	VADDPS       (DX), Z1, Z1
-
-after_bias_2:
-	MOVQ         d+8(FP), R11
-	MOVQ         128(R11), R11
-	CMPQ         R11, $+0
-	JEQ          not_scaled_2
-	VBROADCASTSS (R11), Z2
-	MOVQ         d+8(FP), R12
-	MOVBQZX      152(R12), R12
-	CMPQ         R12, $+0
-	JEQ          not_accumulate_2
-	VBROADCASTSS 4(R11), Z3
-	VMULPS       (R8), Z3, Z3
-	VFMADD213PS  Z3, Z2, Z1
-	JMP          after_accumulate_3
-
-not_accumulate_2:
-	VFMADD213PS Z0, Z2, Z1
-
-after_accumulate_3:
-	JMP after_scaled_2
-
-not_scaled_2:
-	MOVQ    d+8(FP), R11
-	MOVBQZX 152(R11), R11
-	CMPQ    R11, $+0
-	JEQ     after_accumulate_4
-	VADDPS  (R8), Z1, Z1
-
-after_accumulate_4:
-after_scaled_2:
-	VMOVUPS Z1, (R8)
-	MOVQ    d+8(FP), R11
-	MOVQ    72(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R8
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
-	JNE     rows_2
-	ADDQ    $+64, AX
-	ADDQ    $+32, CX
-	ADDQ    $+64, DX
-	ADDQ    $-16, DI
-	CMPQ    DI, $+16
-	JGE     vectors
-
-after_vectors:
-	// The rest.
-	CMPQ DI, $+0
-	JEQ  after_tail
+	MOVQ AX, DI
 	MOVQ d+8(FP), R8
 	MOVQ 24(R8), R8
 	MOVQ d+8(FP), R9
 	MOVQ 48(R9), R9
 
-rows_3:
+rows_2:
 	VMOVAPS Z0, Z1
 	MOVQ    R8, R10
 	MOVQ    CX, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    64(R12), R12
 
-steps_3:
+steps_2:
 	VBROADCASTSS (R10), Z2
-	MOVQ         DI, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z3
-	VCVTPH2PS    Y3, Z3
+	VCVTPH2PS    (R11), Z3
 	VFMADD231PS  Z2, Z3, Z1
-	ADDQ         BX, R10
-	ADDQ         SI, R11
+	ADDQ         DX, R10
+	ADDQ         BX, R11
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
-	JNE          steps_3
+	JNE          steps_2
+	VMOVUPS      Z1, (DI)
 	MOVQ         d+8(FP), R10
-	MOVQ         104(R10), R10
-	CMPQ         R10, $+0
-	JEQ          after_bias_3
-	MOVQ         DI, R10
+	MOVQ         72(R10), R10
 	SHLQ         $0x02, R10
-	MOVQ         $-1, R11
-	BZHIQ        R10, R11, R10
-	KMOVQ        R10, K1
-	VMOVDQU8.Z   (DX), K1, Z2
-	VADDPS       Z2, Z1, Z1
-
-after_bias_3:
+	ADDQ         R10, DI
 	MOVQ         d+8(FP), R10
-	MOVQ         128(R10), R10
-	CMPQ         R10, $+0
-	JEQ          not_scaled_3
-	VBROADCASTSS (R10), Z2
-	MOVQ         d+8(FP), R11
-	MOVBQZX      152(R11), R11
+	MOVQ         80(R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows_2
+	ADDQ         $+64, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ SI, $+0
+	JEQ  after_tail
+	MOVQ d+8(FP), DI
+	MOVQ 24(DI), DI
+	MOVQ d+8(FP), R8
+	MOVQ 48(R8), R8
+
+rows_3:
+	VMOVAPS Z0, Z1
+	MOVQ    DI, R9
+	MOVQ    CX, R10
+	MOVQ    d+8(FP), R11
+	MOVQ    64(R11), R11
+
+steps_3:
+	VBROADCASTSS (R9), Z2
+	MOVQ         SI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z3
+	VCVTPH2PS    Y3, Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         DX, R9
+	ADDQ         BX, R10
+	ADDQ         $-1, R11
 	CMPQ         R11, $+0
-	JEQ          not_accumulate_3
-	VBROADCASTSS 4(R10), Z3
-	MOVQ         DI, R10
-	SHLQ         $0x02, R10
-	MOVQ         $-1, R11
-	BZHIQ        R10, R11, R10
-	KMOVQ        R10, K1
-	VMOVDQU8.Z   (AX), K1, Z4
-	VMULPS       Z3, Z4, Z3
-	VFMADD213PS  Z3, Z2, Z1
-	JMP          after_accumulate_5
-
-not_accumulate_3:
-	VFMADD213PS Z0, Z2, Z1
-
-after_accumulate_5:
-	JMP after_scaled_3
-
-not_scaled_3:
-	MOVQ       d+8(FP), R10
-	MOVBQZX    152(R10), R10
-	CMPQ       R10, $+0
-	JEQ        after_accumulate_6
-	MOVQ       DI, R10
-	SHLQ       $0x02, R10
-	MOVQ       $-1, R11
-	BZHIQ      R10, R11, R10
-	KMOVQ      R10, K1
-	VMOVDQU8.Z (AX), K1, Z2
-	VADDPS     Z2, Z1, Z1
-
-after_accumulate_6:
-after_scaled_3:
-	MOVQ     DI, R10
-	SHLQ     $0x02, R10
-	MOVQ     $-1, R11
-	BZHIQ    R10, R11, R10
-	KMOVQ    R10, K1
-	VMOVDQU8 Z1, K1, (AX)
-	MOVQ     d+8(FP), R10
-	MOVQ     72(R10), R10
-	SHLQ     $0x02, R10
-	ADDQ     R10, AX
-	MOVQ     d+8(FP), R10
-	MOVQ     80(R10), R10
-	SHLQ     $0x02, R10
-	ADDQ     R10, R8
-	ADDQ     $-1, R9
-	CMPQ     R9, $+0
-	JNE      rows_3
+	JNE          steps_3
+	MOVQ         SI, R9
+	SHLQ         $0x02, R9
+	MOVQ         $-1, R10
+	BZHIQ        R9, R10, R9
+	KMOVQ        R9, K1
+	VMOVDQU8     Z1, K1, (AX)
+	MOVQ         d+8(FP), R9
+	MOVQ         72(R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, AX
+	MOVQ         d+8(FP), R9
+	MOVQ         80(R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, DI
+	ADDQ         $-1, R8
+	CMPQ         R8, $+0
+	JNE          rows_3
 
 after_tail:
 	VZEROUPPER
@@ -40503,44 +47026,42 @@ TEXT ·MultiplyDirectlyF32BF16AVX2(SB), NOSPLIT, $0-24
 	MOVQ   (AX), AX
 	MOVQ   b+0(FP), CX
 	MOVQ   d+8(FP), DX
-	MOVQ   104(DX), DX
+	MOVQ   88(DX), DX
+	SHLQ   $0x02, DX
 	MOVQ   d+8(FP), BX
-	MOVQ   88(BX), BX
-	SHLQ   $0x02, BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x01, BX
 	MOVQ   d+8(FP), SI
-	MOVQ   96(SI), SI
-	SHLQ   $0x01, SI
-	MOVQ   d+8(FP), DI
-	MOVQ   56(DI), DI
+	MOVQ   56(SI), SI
 
 	// 32 elements at a time.
-	CMPQ    DI, $+32
+	CMPQ    SI, $+32
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	MOVQ AX, R8
+	MOVQ AX, DI
+	MOVQ d+8(FP), R8
+	MOVQ 24(R8), R8
 	MOVQ d+8(FP), R9
-	MOVQ 24(R9), R9
-	MOVQ d+8(FP), R10
-	MOVQ 48(R10), R10
+	MOVQ 48(R9), R9
 
 rows:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
-	MOVQ    R9, R11
-	MOVQ    CX, R12
-	MOVQ    d+8(FP), R13
-	MOVQ    64(R13), R13
+	MOVQ    R8, R10
+	MOVQ    CX, R11
+	MOVQ    d+8(FP), R12
+	MOVQ    64(R12), R12
 
 steps:
-	VBROADCASTSS (R11), Y5
-	VPMOVZXWD    (R12), Y6
-	VPMOVZXWD    16(R12), Y7
-	VPMOVZXWD    32(R12), Y8
-	VPMOVZXWD    48(R12), Y9
+	VBROADCASTSS (R10), Y5
+	VPMOVZXWD    (R11), Y6
+	VPMOVZXWD    16(R11), Y7
+	VPMOVZXWD    32(R11), Y8
+	VPMOVZXWD    48(R11), Y9
 	VPSLLD       $0x10, Y6, Y6
 	VPSLLD       $0x10, Y7, Y7
 	VPSLLD       $0x10, Y8, Y8
@@ -40549,365 +47070,162 @@ steps:
 	VFMADD231PS  Y5, Y7, Y2
 	VFMADD231PS  Y5, Y8, Y3
 	VFMADD231PS  Y5, Y9, Y4
+	ADDQ         DX, R10
 	ADDQ         BX, R11
-	ADDQ         SI, R12
-	ADDQ         $-1, R13
-	CMPQ         R13, $+0
-	JNE          steps
-	MOVQ         d+8(FP), R11
-	MOVQ         104(R11), R11
-	CMPQ         R11, $+0
-	JEQ          after_bias
-	VADDPS       (DX), Y1, Y1
-	VADDPS       32(DX), Y2, Y2
-	VADDPS       64(DX), Y3, Y3
-	VADDPS       96(DX), Y4, Y4
-
-after_bias:
-	MOVQ         d+8(FP), R11
-	MOVQ         128(R11), R11
-	CMPQ         R11, $+0
-	JEQ          not_scaled
-	VBROADCASTSS (R11), Y5
-	MOVQ         d+8(FP), R12
-	MOVBQZX      152(R12), R12
+	ADDQ         $-1, R12
 	CMPQ         R12, $+0
-	JEQ          not_accumulate
-	VBROADCASTSS 4(R11), Y6
-	VMULPS       (R8), Y6, Y7
-	VFMADD213PS  Y7, Y5, Y1
-	VMULPS       32(R8), Y6, Y7
-	VFMADD213PS  Y7, Y5, Y2
-	VMULPS       64(R8), Y6, Y7
-	VFMADD213PS  Y7, Y5, Y3
-	VMULPS       96(R8), Y6, Y6
-	VFMADD213PS  Y6, Y5, Y4
-	JMP          after_accumulate
-
-not_accumulate:
-	VFMADD213PS Y0, Y5, Y1
-	VFMADD213PS Y0, Y5, Y2
-	VFMADD213PS Y0, Y5, Y3
-	VFMADD213PS Y0, Y5, Y4
-
-after_accumulate:
-	JMP after_scaled
-
-not_scaled:
-	MOVQ    d+8(FP), R11
-	MOVBQZX 152(R11), R11
-	CMPQ    R11, $+0
-	JEQ     after_accumulate_2
-	VADDPS  (R8), Y1, Y1
-	VADDPS  32(R8), Y2, Y2
-	VADDPS  64(R8), Y3, Y3
-	VADDPS  96(R8), Y4, Y4
-
-after_accumulate_2:
-after_scaled:
-	VMOVUPS Y1, (R8)
-	VMOVUPS Y2, 32(R8)
-	VMOVUPS Y3, 64(R8)
-	VMOVUPS Y4, 96(R8)
-	MOVQ    d+8(FP), R11
-	MOVQ    72(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R8
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
-	JNE     rows
-	ADDQ    $+128, AX
-	ADDQ    $+64, CX
-	ADDQ    $+128, DX
-	ADDQ    $-32, DI
-	CMPQ    DI, $+32
-	JGE     blocks
+	JNE          steps
+	VMOVUPS      Y1, (DI)
+	VMOVUPS      Y2, 32(DI)
+	VMOVUPS      Y3, 64(DI)
+	VMOVUPS      Y4, 96(DI)
+	MOVQ         d+8(FP), R10
+	MOVQ         72(R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, DI
+	MOVQ         d+8(FP), R10
+	MOVQ         80(R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows
+	ADDQ         $+128, AX
+	ADDQ         $+64, CX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
+	JGE          blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ DI, $+8
+	CMPQ SI, $+8
 	JLT  after_vectors
 
 vectors:
-	MOVQ AX, R8
-	MOVQ d+8(FP), R9
-	MOVQ 24(R9), R9
-	MOVQ d+8(FP), R10
-	MOVQ 48(R10), R10
-
-rows_2:
-	VMOVAPS Y0, Y1
-	MOVQ    R9, R11
-	MOVQ    CX, R12
-	MOVQ    d+8(FP), R13
-	MOVQ    64(R13), R13
-
-steps_2:
-	VBROADCASTSS (R11), Y2
-	VPMOVZXWD    (R12), Y3
-	VPSLLD       $0x10, Y3, Y3
-	VFMADD231PS  Y2, Y3, Y1
-	ADDQ         BX, R11
-	ADDQ         SI, R12
-	ADDQ         $-1, R13
-	CMPQ         R13, $+0
-	JNE          steps_2
-	MOVQ         d+8(FP), R11
-	MOVQ         104(R11), R11
-	CMPQ         R11, $+0
-	JEQ          after_bias_2
-	VADDPS       (DX), Y1, Y1
-
-after_bias_2:
-	MOVQ         d+8(FP), R11
-	MOVQ         128(R11), R11
-	CMPQ         R11, $+0
-	JEQ          not_scaled_2
-	VBROADCASTSS (R11), Y2
-	MOVQ         d+8(FP), R12
-	MOVBQZX      152(R12), R12
-	CMPQ         R12, $+0
-	JEQ          not_accumulate_2
-	VBROADCASTSS 4(R11), Y3
-	VMULPS       (R8), Y3, Y3
-	VFMADD213PS  Y3, Y2, Y1
-	JMP          after_accumulate_3
-
-not_accumulate_2:
-	VFMADD213PS Y0, Y2, Y1
-
-after_accumulate_3:
-	JMP after_scaled_2
-
-not_scaled_2:
-	MOVQ    d+8(FP), R11
-	MOVBQZX 152(R11), R11
-	CMPQ    R11, $+0
-	JEQ     after_accumulate_4
-	VADDPS  (R8), Y1, Y1
-
-after_accumulate_4:
-after_scaled_2:
-	VMOVUPS Y1, (R8)
-	MOVQ    d+8(FP), R11
-	MOVQ    72(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R8
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
-	JNE     rows_2
-	ADDQ    $+32, AX
-	ADDQ    $+16, CX
-	ADDQ    $+32, DX
-	ADDQ    $-8, DI
-	CMPQ    DI, $+8
-	JGE     vectors
-
-after_vectors:
-	// The rest.
-	CMPQ DI, $+0
-	JEQ  after_tail
+	MOVQ AX, DI
 	MOVQ d+8(FP), R8
 	MOVQ 24(R8), R8
 	MOVQ d+8(FP), R9
 	MOVQ 48(R9), R9
 
-rows_3:
+rows_2:
 	VMOVAPS Y0, Y1
 	MOVQ    R8, R10
 	MOVQ    CX, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    64(R12), R12
 
-steps_3:
+steps_2:
 	VBROADCASTSS (R10), Y2
+	VPMOVZXWD    (R11), Y3
+	VPSLLD       $0x10, Y3, Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          steps_2
+	VMOVUPS      Y1, (DI)
+	MOVQ         d+8(FP), R10
+	MOVQ         72(R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, DI
+	MOVQ         d+8(FP), R10
+	MOVQ         80(R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows_2
+	ADDQ         $+32, AX
+	ADDQ         $+16, CX
+	ADDQ         $-8, SI
+	CMPQ         SI, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ SI, $+0
+	JEQ  after_tail
+	MOVQ d+8(FP), DI
+	MOVQ 24(DI), DI
+	MOVQ d+8(FP), R8
+	MOVQ 48(R8), R8
+
+rows_3:
+	VMOVAPS Y0, Y1
+	MOVQ    DI, R9
+	MOVQ    CX, R10
+	MOVQ    d+8(FP), R11
+	MOVQ    64(R11), R11
+
+steps_3:
+	VBROADCASTSS (R9), Y2
 	VMOVAPS      Y0, Y3
-	MOVQ         DI, R13
-	SHLQ         $0x01, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	TESTQ        $+1, DI
+	MOVQ         SI, R12
+	SHLQ         $0x01, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	TESTQ        $+1, SI
 	JEQ          after_load1
-	ADDQ         $-2, R14
-	MOVWQZX      (R14), R13
-	VMOVQ        R13, X4
+	ADDQ         $-2, R13
+	MOVWQZX      (R13), R12
+	VMOVQ        R12, X4
 	VPUNPCKLWD   X3, X4, X3
 
 after_load1:
-	TESTQ      $+2, DI
+	TESTQ      $+2, SI
 	JEQ        after_load2
-	ADDQ       $-4, R14
-	VMOVSS     (R14), X4
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X4
 	VPUNPCKLDQ X3, X4, X3
 
 after_load2:
-	TESTQ       $+4, DI
+	TESTQ       $+4, SI
 	JEQ         after_load4
-	ADDQ        $-8, R14
-	VMOVSD      (R14), X4
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X4
 	VPUNPCKLQDQ X3, X4, X3
 
 after_load4:
-	VPMOVZXWD   X3, Y3
-	VPSLLD      $0x10, Y3, Y3
-	VFMADD231PS Y2, Y3, Y1
-	ADDQ        BX, R10
-	ADDQ        SI, R11
-	ADDQ        $-1, R12
-	CMPQ        R12, $+0
-	JNE         steps_3
-	MOVQ        d+8(FP), R10
-	MOVQ        104(R10), R10
-	CMPQ        R10, $+0
-	JEQ         after_bias_3
-	VMOVAPS     Y0, Y2
-	MOVQ        DI, R10
-	SHLQ        $0x02, R10
-	MOVQ        DX, R11
-	ADDQ        R10, R11
-	TESTQ       $+1, DI
-	JEQ         after_load1_2
-	ADDQ        $-4, R11
-	VMOVSS      (R11), X3
-	VPUNPCKLDQ  X2, X3, X2
-
-after_load1_2:
-	TESTQ       $+2, DI
-	JEQ         after_load2_2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X3
-	VPUNPCKLQDQ X2, X3, X2
-
-after_load2_2:
-	TESTQ       $+4, DI
-	JEQ         after_load4_2
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
-
-after_load4_2:
-	VADDPS Y2, Y1, Y1
-
-after_bias_3:
-	MOVQ         d+8(FP), R10
-	MOVQ         128(R10), R10
-	CMPQ         R10, $+0
-	JEQ          not_scaled_3
-	VBROADCASTSS (R10), Y2
-	MOVQ         d+8(FP), R11
-	MOVBQZX      152(R11), R11
+	VPMOVZXWD    X3, Y3
+	VPSLLD       $0x10, Y3, Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         DX, R9
+	ADDQ         BX, R10
+	ADDQ         $-1, R11
 	CMPQ         R11, $+0
-	JEQ          not_accumulate_3
-	VBROADCASTSS 4(R10), Y3
-	VMOVAPS      Y0, Y4
-	MOVQ         DI, R10
-	SHLQ         $0x02, R10
-	MOVQ         AX, R11
-	ADDQ         R10, R11
-	TESTQ        $+1, DI
-	JEQ          after_load1_3
-	ADDQ         $-4, R11
-	VMOVSS       (R11), X5
-	VPUNPCKLDQ   X4, X5, X4
-
-after_load1_3:
-	TESTQ       $+2, DI
-	JEQ         after_load2_3
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X5
-	VPUNPCKLQDQ X4, X5, X4
-
-after_load2_3:
-	TESTQ       $+4, DI
-	JEQ         after_load4_3
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X5
-	VINSERTF128 $0x01, X4, Y5, Y4
-
-after_load4_3:
-	VMULPS      Y3, Y4, Y3
-	VFMADD213PS Y3, Y2, Y1
-	JMP         after_accumulate_5
-
-not_accumulate_3:
-	VFMADD213PS Y0, Y2, Y1
-
-after_accumulate_5:
-	JMP after_scaled_3
-
-not_scaled_3:
-	MOVQ       d+8(FP), R10
-	MOVBQZX    152(R10), R10
-	CMPQ       R10, $+0
-	JEQ        after_accumulate_6
-	VMOVAPS    Y0, Y2
-	MOVQ       DI, R10
-	SHLQ       $0x02, R10
-	MOVQ       AX, R11
-	ADDQ       R10, R11
-	TESTQ      $+1, DI
-	JEQ        after_load1_4
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X3
-	VPUNPCKLDQ X2, X3, X2
-
-after_load1_4:
-	TESTQ       $+2, DI
-	JEQ         after_load2_4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X3
-	VPUNPCKLQDQ X2, X3, X2
-
-after_load2_4:
-	TESTQ       $+4, DI
-	JEQ         after_load4_4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
-
-after_load4_4:
-	VADDPS Y2, Y1, Y1
-
-after_accumulate_6:
-after_scaled_3:
-	MOVQ         AX, R10
-	TESTQ        $+4, DI
+	JNE          steps_3
+	MOVQ         AX, R9
+	TESTQ        $+4, SI
 	JEQ          after_store4
-	VMOVUPS      X1, (R10)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R10
+	ADDQ         $+16, R9
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, SI
 	JEQ       after_store2
-	VMOVSD    X1, (R10)
+	VMOVSD    X1, (R9)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R10
+	ADDQ      $+8, R9
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, SI
 	JEQ    after_store1
-	VMOVSS X1, (R10)
+	VMOVSS X1, (R9)
 
 after_store1:
-	MOVQ d+8(FP), R10
-	MOVQ 72(R10), R10
-	SHLQ $0x02, R10
-	ADDQ R10, AX
-	MOVQ d+8(FP), R10
-	MOVQ 80(R10), R10
-	SHLQ $0x02, R10
-	ADDQ R10, R8
-	ADDQ $-1, R9
-	CMPQ R9, $+0
+	MOVQ d+8(FP), R9
+	MOVQ 72(R9), R9
+	SHLQ $0x02, R9
+	ADDQ R9, AX
+	MOVQ d+8(FP), R9
+	MOVQ 80(R9), R9
+	SHLQ $0x02, R9
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  rows_3
 
 after_tail:
@@ -40922,44 +47240,42 @@ TEXT ·MultiplyDirectlyF32BF16AVX512(SB), NOSPLIT, $0-24
 	MOVQ   (AX), AX
 	MOVQ   b+0(FP), CX
 	MOVQ   d+8(FP), DX
-	MOVQ   104(DX), DX
+	MOVQ   88(DX), DX
+	SHLQ   $0x02, DX
 	MOVQ   d+8(FP), BX
-	MOVQ   88(BX), BX
-	SHLQ   $0x02, BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x01, BX
 	MOVQ   d+8(FP), SI
-	MOVQ   96(SI), SI
-	SHLQ   $0x01, SI
-	MOVQ   d+8(FP), DI
-	MOVQ   56(DI), DI
+	MOVQ   56(SI), SI
 
 	// 64 elements at a time.
-	CMPQ    DI, $+64
+	CMPQ    SI, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	MOVQ AX, R8
+	MOVQ AX, DI
+	MOVQ d+8(FP), R8
+	MOVQ 24(R8), R8
 	MOVQ d+8(FP), R9
-	MOVQ 24(R9), R9
-	MOVQ d+8(FP), R10
-	MOVQ 48(R10), R10
+	MOVQ 48(R9), R9
 
 rows:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	MOVQ    R9, R11
-	MOVQ    CX, R12
-	MOVQ    d+8(FP), R13
-	MOVQ    64(R13), R13
+	MOVQ    R8, R10
+	MOVQ    CX, R11
+	MOVQ    d+8(FP), R12
+	MOVQ    64(R12), R12
 
 steps:
-	VBROADCASTSS (R11), Z5
-	VPMOVZXWD    (R12), Z6
-	VPMOVZXWD    32(R12), Z7
-	VPMOVZXWD    64(R12), Z8
-	VPMOVZXWD    96(R12), Z9
+	VBROADCASTSS (R10), Z5
+	VPMOVZXWD    (R11), Z6
+	VPMOVZXWD    32(R11), Z7
+	VPMOVZXWD    64(R11), Z8
+	VPMOVZXWD    96(R11), Z9
 	VPSLLD       $0x10, Z6, Z6
 	VPSLLD       $0x10, Z7, Z7
 	VPSLLD       $0x10, Z8, Z8
@@ -40968,271 +47284,128 @@ steps:
 	VFMADD231PS  Z5, Z7, Z2
 	VFMADD231PS  Z5, Z8, Z3
 	VFMADD231PS  Z5, Z9, Z4
+	ADDQ         DX, R10
 	ADDQ         BX, R11
-	ADDQ         SI, R12
-	ADDQ         $-1, R13
-	CMPQ         R13, $+0
-	JNE          steps
-	MOVQ         d+8(FP), R11
-	MOVQ         104(R11), R11
-	CMPQ         R11, $+0
-	JEQ          after_bias
-	VADDPS       (DX), Z1, Z1
-	VADDPS       64(DX), Z2, Z2
-	VADDPS       128(DX), Z3, Z3
-	VADDPS       192(DX), Z4, Z4
-
-after_bias:
-	MOVQ         d+8(FP), R11
-	MOVQ         128(R11), R11
-	CMPQ         R11, $+0
-	JEQ          not_scaled
-	VBROADCASTSS (R11), Z5
-	MOVQ         d+8(FP), R12
-	MOVBQZX      152(R12), R12
+	ADDQ         $-1, R12
 	CMPQ         R12, $+0
-	JEQ          not_accumulate
-	VBROADCASTSS 4(R11), Z6
-	VMULPS       (R8), Z6, Z7
-	VFMADD213PS  Z7, Z5, Z1
-	VMULPS       64(R8), Z6, Z7
-	VFMADD213PS  Z7, Z5, Z2
-	VMULPS       128(R8), Z6, Z7
-	VFMADD213PS  Z7, Z5, Z3
-	VMULPS       192(R8), Z6, Z6
-	VFMADD213PS  Z6, Z5, Z4
-	JMP          after_accumulate
-
-not_accumulate:
-	VFMADD213PS Z0, Z5, Z1
-	VFMADD213PS Z0, Z5, Z2
-	VFMADD213PS Z0, Z5, Z3
-	VFMADD213PS Z0, Z5, Z4
-
-after_accumulate:
-	JMP after_scaled
-
-not_scaled:
-	MOVQ    d+8(FP), R11
-	MOVBQZX 152(R11), R11
-	CMPQ    R11, $+0
-	JEQ     after_accumulate_2
-	VADDPS  (R8), Z1, Z1
-	VADDPS  64(R8), Z2, Z2
-	VADDPS  128(R8), Z3, Z3
-	VADDPS  192(R8), Z4, Z4
-
-after_accumulate_2:
-after_scaled:
-	VMOVUPS Z1, (R8)
-	VMOVUPS Z2, 64(R8)
-	VMOVUPS Z3, 128(R8)
-	VMOVUPS Z4, 192(R8)
-	MOVQ    d+8(FP), R11
-	MOVQ    72(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R8
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
-	JNE     rows
-	ADDQ    $+256, AX
-	ADDQ    $+128, CX
-	ADDQ    $+256, DX
-	ADDQ    $-64, DI
-	CMPQ    DI, $+64
-	JGE     blocks
+	JNE          steps
+	VMOVUPS      Z1, (DI)
+	VMOVUPS      Z2, 64(DI)
+	VMOVUPS      Z3, 128(DI)
+	VMOVUPS      Z4, 192(DI)
+	MOVQ         d+8(FP), R10
+	MOVQ         72(R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, DI
+	MOVQ         d+8(FP), R10
+	MOVQ         80(R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows
+	ADDQ         $+256, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, SI
+	CMPQ         SI, $+64
+	JGE          blocks
 
 after_blocks:
 	// 16 elements at a time.
-	CMPQ DI, $+16
+	CMPQ SI, $+16
 	JLT  after_vectors
 
 vectors:
-	MOVQ AX, R8
-	MOVQ d+8(FP), R9
-	MOVQ 24(R9), R9
-	MOVQ d+8(FP), R10
-	MOVQ 48(R10), R10
-
-rows_2:
-	VMOVAPS Z0, Z1
-	MOVQ    R9, R11
-	MOVQ    CX, R12
-	MOVQ    d+8(FP), R13
-	MOVQ    64(R13), R13
-
-steps_2:
-	VBROADCASTSS (R11), Z2
-	VPMOVZXWD    (R12), Z3
-	VPSLLD       $0x10, Z3, Z3
-	VFMADD231PS  Z2, Z3, Z1
-	ADDQ         BX, R11
-	ADDQ         SI, R12
-	ADDQ         $-1, R13
-	CMPQ         R13, $+0
-	JNE          steps_2
-	MOVQ         d+8(FP), R11
-	MOVQ         104(R11), R11
-	CMPQ         R11, $+0
-	JEQ          after_bias_2
-	VADDPS       (DX), Z1, Z1
-
-after_bias_2:
-	MOVQ         d+8(FP), R11
-	MOVQ         128(R11), R11
-	CMPQ         R11, $+0
-	JEQ          not_scaled_2
-	VBROADCASTSS (R11), Z2
-	MOVQ         d+8(FP), R12
-	MOVBQZX      152(R12), R12
-	CMPQ         R12, $+0
-	JEQ          not_accumulate_2
-	VBROADCASTSS 4(R11), Z3
-	VMULPS       (R8), Z3, Z3
-	VFMADD213PS  Z3, Z2, Z1
-	JMP          after_accumulate_3
-
-not_accumulate_2:
-	VFMADD213PS Z0, Z2, Z1
-
-after_accumulate_3:
-	JMP after_scaled_2
-
-not_scaled_2:
-	MOVQ    d+8(FP), R11
-	MOVBQZX 152(R11), R11
-	CMPQ    R11, $+0
-	JEQ     after_accumulate_4
-	VADDPS  (R8), Z1, Z1
-
-after_accumulate_4:
-after_scaled_2:
-	VMOVUPS Z1, (R8)
-	MOVQ    d+8(FP), R11
-	MOVQ    72(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R8
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
-	JNE     rows_2
-	ADDQ    $+64, AX
-	ADDQ    $+32, CX
-	ADDQ    $+64, DX
-	ADDQ    $-16, DI
-	CMPQ    DI, $+16
-	JGE     vectors
-
-after_vectors:
-	// The rest.
-	CMPQ DI, $+0
-	JEQ  after_tail
+	MOVQ AX, DI
 	MOVQ d+8(FP), R8
 	MOVQ 24(R8), R8
 	MOVQ d+8(FP), R9
 	MOVQ 48(R9), R9
 
-rows_3:
+rows_2:
 	VMOVAPS Z0, Z1
 	MOVQ    R8, R10
 	MOVQ    CX, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    64(R12), R12
 
-steps_3:
+steps_2:
 	VBROADCASTSS (R10), Z2
-	MOVQ         DI, R13
-	SHLQ         $0x01, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z3
+	VPMOVZXWD    (R11), Z3
+	VPSLLD       $0x10, Z3, Z3
+	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          steps_2
+	VMOVUPS      Z1, (DI)
+	MOVQ         d+8(FP), R10
+	MOVQ         72(R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, DI
+	MOVQ         d+8(FP), R10
+	MOVQ         80(R10), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          rows_2
+	ADDQ         $+64, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ SI, $+0
+	JEQ  after_tail
+	MOVQ d+8(FP), DI
+	MOVQ 24(DI), DI
+	MOVQ d+8(FP), R8
+	MOVQ 48(R8), R8
+
+rows_3:
+	VMOVAPS Z0, Z1
+	MOVQ    DI, R9
+	MOVQ    CX, R10
+	MOVQ    d+8(FP), R11
+	MOVQ    64(R11), R11
+
+steps_3:
+	VBROADCASTSS (R9), Z2
+	MOVQ         SI, R12
+	SHLQ         $0x01, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z3
 	VPMOVZXWD    Y3, Z3
 	VPSLLD       $0x10, Z3, Z3
 	VFMADD231PS  Z2, Z3, Z1
+	ADDQ         DX, R9
 	ADDQ         BX, R10
-	ADDQ         SI, R11
-	ADDQ         $-1, R12
-	CMPQ         R12, $+0
-	JNE          steps_3
-	MOVQ         d+8(FP), R10
-	MOVQ         104(R10), R10
-	CMPQ         R10, $+0
-	JEQ          after_bias_3
-	MOVQ         DI, R10
-	SHLQ         $0x02, R10
-	MOVQ         $-1, R11
-	BZHIQ        R10, R11, R10
-	KMOVQ        R10, K1
-	VMOVDQU8.Z   (DX), K1, Z2
-	VADDPS       Z2, Z1, Z1
-
-after_bias_3:
-	MOVQ         d+8(FP), R10
-	MOVQ         128(R10), R10
-	CMPQ         R10, $+0
-	JEQ          not_scaled_3
-	VBROADCASTSS (R10), Z2
-	MOVQ         d+8(FP), R11
-	MOVBQZX      152(R11), R11
+	ADDQ         $-1, R11
 	CMPQ         R11, $+0
-	JEQ          not_accumulate_3
-	VBROADCASTSS 4(R10), Z3
-	MOVQ         DI, R10
-	SHLQ         $0x02, R10
-	MOVQ         $-1, R11
-	BZHIQ        R10, R11, R10
-	KMOVQ        R10, K1
-	VMOVDQU8.Z   (AX), K1, Z4
-	VMULPS       Z3, Z4, Z3
-	VFMADD213PS  Z3, Z2, Z1
-	JMP          after_accumulate_5
-
-not_accumulate_3:
-	VFMADD213PS Z0, Z2, Z1
-
-after_accumulate_5:
-	JMP after_scaled_3
-
-not_scaled_3:
-	MOVQ       d+8(FP), R10
-	MOVBQZX    152(R10), R10
-	CMPQ       R10, $+0
-	JEQ        after_accumulate_6
-	MOVQ       DI, R10
-	SHLQ       $0x02, R10
-	MOVQ       $-1, R11
-	BZHIQ      R10, R11, R10
-	KMOVQ      R10, K1
-	VMOVDQU8.Z (AX), K1, Z2
-	VADDPS     Z2, Z1, Z1
-
-after_accumulate_6:
-after_scaled_3:
-	MOVQ     DI, R10
-	SHLQ     $0x02, R10
-	MOVQ     $-1, R11
-	BZHIQ    R10, R11, R10
-	KMOVQ    R10, K1
-	VMOVDQU8 Z1, K1, (AX)
-	MOVQ     d+8(FP), R10
-	MOVQ     72(R10), R10
-	SHLQ     $0x02, R10
-	ADDQ     R10, AX
-	MOVQ     d+8(FP), R10
-	MOVQ     80(R10), R10
-	SHLQ     $0x02, R10
-	ADDQ     R10, R8
-	ADDQ     $-1, R9
-	CMPQ     R9, $+0
-	JNE      rows_3
+	JNE          steps_3
+	MOVQ         SI, R9
+	SHLQ         $0x02, R9
+	MOVQ         $-1, R10
+	BZHIQ        R9, R10, R9
+	KMOVQ        R9, K1
+	VMOVDQU8     Z1, K1, (AX)
+	MOVQ         d+8(FP), R9
+	MOVQ         72(R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, AX
+	MOVQ         d+8(FP), R9
+	MOVQ         80(R9), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, DI
+	ADDQ         $-1, R8
+	CMPQ         R8, $+0
+	JNE          rows_3
 
 after_tail:
 	VZEROUPPER
@@ -41256,76 +47429,64 @@ TEXT ·MultiplyDirectlyF64F64AVX2(SB), NOSPLIT, $0-24
 	MOVQ   (AX), AX
 	MOVQ   b+0(FP), CX
 	MOVQ   d+8(FP), DX
-	MOVQ   104(DX), DX
+	MOVQ   88(DX), DX
+	SHLQ   $0x03, DX
 	MOVQ   d+8(FP), BX
-	MOVQ   88(BX), BX
+	MOVQ   96(BX), BX
 	SHLQ   $0x03, BX
 	MOVQ   d+8(FP), SI
-	MOVQ   96(SI), SI
-	SHLQ   $0x03, SI
-	MOVQ   d+8(FP), DI
-	MOVQ   56(DI), DI
+	MOVQ   56(SI), SI
 
 	// 16 elements at a time.
-	CMPQ    DI, $+16
+	CMPQ    SI, $+16
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	MOVQ AX, R8
+	MOVQ AX, DI
+	MOVQ d+8(FP), R8
+	MOVQ 24(R8), R8
 	MOVQ d+8(FP), R9
-	MOVQ 24(R9), R9
-	MOVQ d+8(FP), R10
-	MOVQ 48(R10), R10
+	MOVQ 48(R9), R9
 
 rows:
 	VMOVAPS Y0, Y1
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
 	VMOVAPS Y0, Y4
-	MOVQ    R9, R11
-	MOVQ    CX, R12
-	MOVQ    d+8(FP), R13
-	MOVQ    64(R13), R13
+	MOVQ    R8, R10
+	MOVQ    CX, R11
+	MOVQ    d+8(FP), R12
+	MOVQ    64(R12), R12
 
 steps:
-	VBROADCASTSD (R11), Y5
-	VFMADD231PD  (R12), Y5, Y1
-	VFMADD231PD  32(R12), Y5, Y2
-	VFMADD231PD  64(R12), Y5, Y3
-	VFMADD231PD  96(R12), Y5, Y4
+	VBROADCASTSD (R10), Y5
+	VFMADD231PD  (R11), Y5, Y1
+	VFMADD231PD  32(R11), Y5, Y2
+	VFMADD231PD  64(R11), Y5, Y3
+	VFMADD231PD  96(R11), Y5, Y4
+	ADDQ         DX, R10
 	ADDQ         BX, R11
-	ADDQ         SI, R12
-	ADDQ         $-1, R13
-	CMPQ         R13, $+0
-	JNE          steps
-	MOVQ         d+8(FP), R11
-	MOVQ         104(R11), R11
-	CMPQ         R11, $+0
-	JEQ          after_bias
-	VADDPD       (DX), Y1, Y1
-	VADDPD       32(DX), Y2, Y2
-	VADDPD       64(DX), Y3, Y3
-	VADDPD       96(DX), Y4, Y4
-
-after_bias:
-	MOVQ         d+8(FP), R11
-	MOVQ         128(R11), R11
-	CMPQ         R11, $+0
-	JEQ          not_scaled
-	VBROADCASTSD (R11), Y5
-	MOVQ         d+8(FP), R12
-	MOVBQZX      152(R12), R12
+	ADDQ         $-1, R12
 	CMPQ         R12, $+0
+	JNE          steps
+	MOVQ         d+8(FP), R10
+	MOVQ         104(R10), R10
+	CMPQ         R10, $+0
+	JEQ          after_scaled
+	VBROADCASTSD (R10), Y5
+	MOVQ         d+8(FP), R11
+	MOVBQZX      128(R11), R11
+	CMPQ         R11, $+0
 	JEQ          not_accumulate
-	VBROADCASTSD 8(R11), Y6
-	VMULPD       (R8), Y6, Y7
+	VBROADCASTSD 8(R10), Y6
+	VMULPD       (DI), Y6, Y7
 	VFMADD213PD  Y7, Y5, Y1
-	VMULPD       32(R8), Y6, Y7
+	VMULPD       32(DI), Y6, Y7
 	VFMADD213PD  Y7, Y5, Y2
-	VMULPD       64(R8), Y6, Y7
+	VMULPD       64(DI), Y6, Y7
 	VFMADD213PD  Y7, Y5, Y3
-	VMULPD       96(R8), Y6, Y6
+	VMULPD       96(DI), Y6, Y6
 	VFMADD213PD  Y6, Y5, Y4
 	JMP          after_accumulate
 
@@ -41336,283 +47497,196 @@ not_accumulate:
 	VFMADD213PD Y0, Y5, Y4
 
 after_accumulate:
-	JMP after_scaled
-
-not_scaled:
-	MOVQ    d+8(FP), R11
-	MOVBQZX 152(R11), R11
-	CMPQ    R11, $+0
-	JEQ     after_accumulate_2
-	VADDPD  (R8), Y1, Y1
-	VADDPD  32(R8), Y2, Y2
-	VADDPD  64(R8), Y3, Y3
-	VADDPD  96(R8), Y4, Y4
-
-after_accumulate_2:
 after_scaled:
-	VMOVUPS Y1, (R8)
-	VMOVUPS Y2, 32(R8)
-	VMOVUPS Y3, 64(R8)
-	VMOVUPS Y4, 96(R8)
-	MOVQ    d+8(FP), R11
-	MOVQ    72(R11), R11
-	SHLQ    $0x03, R11
-	ADDQ    R11, R8
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	SHLQ    $0x03, R11
-	ADDQ    R11, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y2, 32(DI)
+	VMOVUPS Y3, 64(DI)
+	VMOVUPS Y4, 96(DI)
+	MOVQ    d+8(FP), R10
+	MOVQ    72(R10), R10
+	SHLQ    $0x03, R10
+	ADDQ    R10, DI
+	MOVQ    d+8(FP), R10
+	MOVQ    80(R10), R10
+	SHLQ    $0x03, R10
+	ADDQ    R10, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 	ADDQ    $+128, AX
 	ADDQ    $+128, CX
-	ADDQ    $+128, DX
-	ADDQ    $-16, DI
-	CMPQ    DI, $+16
+	ADDQ    $-16, SI
+	CMPQ    SI, $+16
 	JGE     blocks
 
 after_blocks:
 	// 4 elements at a time.
-	CMPQ DI, $+4
+	CMPQ SI, $+4
 	JLT  after_vectors
 
 vectors:
-	MOVQ AX, R8
-	MOVQ d+8(FP), R9
-	MOVQ 24(R9), R9
-	MOVQ d+8(FP), R10
-	MOVQ 48(R10), R10
-
-rows_2:
-	VMOVAPS Y0, Y1
-	MOVQ    R9, R11
-	MOVQ    CX, R12
-	MOVQ    d+8(FP), R13
-	MOVQ    64(R13), R13
-
-steps_2:
-	VBROADCASTSD (R11), Y2
-	VFMADD231PD  (R12), Y2, Y1
-	ADDQ         BX, R11
-	ADDQ         SI, R12
-	ADDQ         $-1, R13
-	CMPQ         R13, $+0
-	JNE          steps_2
-	MOVQ         d+8(FP), R11
-	MOVQ         104(R11), R11
-	CMPQ         R11, $+0
-	JEQ          after_bias_2
-	VADDPD       (DX), Y1, Y1
-
-after_bias_2:
-	MOVQ         d+8(FP), R11
-	MOVQ         128(R11), R11
-	CMPQ         R11, $+0
-	JEQ          not_scaled_2
-	VBROADCASTSD (R11), Y2
-	MOVQ         d+8(FP), R12
-	MOVBQZX      152(R12), R12
-	CMPQ         R12, $+0
-	JEQ          not_accumulate_2
-	VBROADCASTSD 8(R11), Y3
-	VMULPD       (R8), Y3, Y3
-	VFMADD213PD  Y3, Y2, Y1
-	JMP          after_accumulate_3
-
-not_accumulate_2:
-	VFMADD213PD Y0, Y2, Y1
-
-after_accumulate_3:
-	JMP after_scaled_2
-
-not_scaled_2:
-	MOVQ    d+8(FP), R11
-	MOVBQZX 152(R11), R11
-	CMPQ    R11, $+0
-	JEQ     after_accumulate_4
-	VADDPD  (R8), Y1, Y1
-
-after_accumulate_4:
-after_scaled_2:
-	VMOVUPS Y1, (R8)
-	MOVQ    d+8(FP), R11
-	MOVQ    72(R11), R11
-	SHLQ    $0x03, R11
-	ADDQ    R11, R8
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	SHLQ    $0x03, R11
-	ADDQ    R11, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
-	JNE     rows_2
-	ADDQ    $+32, AX
-	ADDQ    $+32, CX
-	ADDQ    $+32, DX
-	ADDQ    $-4, DI
-	CMPQ    DI, $+4
-	JGE     vectors
-
-after_vectors:
-	// The rest.
-	CMPQ DI, $+0
-	JEQ  after_tail
+	MOVQ AX, DI
 	MOVQ d+8(FP), R8
 	MOVQ 24(R8), R8
 	MOVQ d+8(FP), R9
 	MOVQ 48(R9), R9
 
-rows_3:
+rows_2:
 	VMOVAPS Y0, Y1
 	MOVQ    R8, R10
 	MOVQ    CX, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    64(R12), R12
 
-steps_3:
+steps_2:
 	VBROADCASTSD (R10), Y2
+	VFMADD231PD  (R11), Y2, Y1
+	ADDQ         DX, R10
+	ADDQ         BX, R11
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          steps_2
+	MOVQ         d+8(FP), R10
+	MOVQ         104(R10), R10
+	CMPQ         R10, $+0
+	JEQ          after_scaled_2
+	VBROADCASTSD (R10), Y2
+	MOVQ         d+8(FP), R11
+	MOVBQZX      128(R11), R11
+	CMPQ         R11, $+0
+	JEQ          not_accumulate_2
+	VBROADCASTSD 8(R10), Y3
+	VMULPD       (DI), Y3, Y3
+	VFMADD213PD  Y3, Y2, Y1
+	JMP          after_accumulate_2
+
+not_accumulate_2:
+	VFMADD213PD Y0, Y2, Y1
+
+after_accumulate_2:
+after_scaled_2:
+	VMOVUPS Y1, (DI)
+	MOVQ    d+8(FP), R10
+	MOVQ    72(R10), R10
+	SHLQ    $0x03, R10
+	ADDQ    R10, DI
+	MOVQ    d+8(FP), R10
+	MOVQ    80(R10), R10
+	SHLQ    $0x03, R10
+	ADDQ    R10, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows_2
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, SI
+	CMPQ    SI, $+4
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ SI, $+0
+	JEQ  after_tail
+	MOVQ d+8(FP), DI
+	MOVQ 24(DI), DI
+	MOVQ d+8(FP), R8
+	MOVQ 48(R8), R8
+
+rows_3:
+	VMOVAPS Y0, Y1
+	MOVQ    DI, R9
+	MOVQ    CX, R10
+	MOVQ    d+8(FP), R11
+	MOVQ    64(R11), R11
+
+steps_3:
+	VBROADCASTSD (R9), Y2
 	VMOVAPS      Y0, Y3
-	MOVQ         DI, R13
-	SHLQ         $0x03, R13
-	MOVQ         R11, R14
-	ADDQ         R13, R14
-	TESTQ        $+1, DI
+	MOVQ         SI, R12
+	SHLQ         $0x03, R12
+	MOVQ         R10, R13
+	ADDQ         R12, R13
+	TESTQ        $+1, SI
 	JEQ          after_load1
-	ADDQ         $-8, R14
-	VMOVSD       (R14), X4
+	ADDQ         $-8, R13
+	VMOVSD       (R13), X4
 	VPUNPCKLQDQ  X3, X4, X3
 
 after_load1:
-	TESTQ       $+2, DI
+	TESTQ       $+2, SI
 	JEQ         after_load2
-	ADDQ        $-16, R14
-	VMOVUPS     (R14), X4
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X4
 	VINSERTF128 $0x01, X3, Y4, Y3
 
 after_load2:
-	VFMADD231PD Y2, Y3, Y1
-	ADDQ        BX, R10
-	ADDQ        SI, R11
-	ADDQ        $-1, R12
-	CMPQ        R12, $+0
-	JNE         steps_3
-	MOVQ        d+8(FP), R10
-	MOVQ        104(R10), R10
-	CMPQ        R10, $+0
-	JEQ         after_bias_3
-	VMOVAPS     Y0, Y2
-	MOVQ        DI, R10
-	SHLQ        $0x03, R10
-	MOVQ        DX, R11
-	ADDQ        R10, R11
-	TESTQ       $+1, DI
-	JEQ         after_load1_2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X3
-	VPUNPCKLQDQ X2, X3, X2
-
-after_load1_2:
-	TESTQ       $+2, DI
-	JEQ         after_load2_2
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
-
-after_load2_2:
-	VADDPD Y2, Y1, Y1
-
-after_bias_3:
-	MOVQ         d+8(FP), R10
-	MOVQ         128(R10), R10
-	CMPQ         R10, $+0
-	JEQ          not_scaled_3
-	VBROADCASTSD (R10), Y2
-	MOVQ         d+8(FP), R11
-	MOVBQZX      152(R11), R11
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         DX, R9
+	ADDQ         BX, R10
+	ADDQ         $-1, R11
 	CMPQ         R11, $+0
+	JNE          steps_3
+	MOVQ         d+8(FP), R9
+	MOVQ         104(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled_3
+	VBROADCASTSD (R9), Y2
+	MOVQ         d+8(FP), R10
+	MOVBQZX      128(R10), R10
+	CMPQ         R10, $+0
 	JEQ          not_accumulate_3
-	VBROADCASTSD 8(R10), Y3
+	VBROADCASTSD 8(R9), Y3
 	VMOVAPS      Y0, Y4
-	MOVQ         DI, R10
-	SHLQ         $0x03, R10
-	MOVQ         AX, R11
-	ADDQ         R10, R11
-	TESTQ        $+1, DI
-	JEQ          after_load1_3
-	ADDQ         $-8, R11
-	VMOVSD       (R11), X5
+	MOVQ         SI, R9
+	SHLQ         $0x03, R9
+	MOVQ         AX, R10
+	ADDQ         R9, R10
+	TESTQ        $+1, SI
+	JEQ          after_load1_2
+	ADDQ         $-8, R10
+	VMOVSD       (R10), X5
 	VPUNPCKLQDQ  X4, X5, X4
 
-after_load1_3:
-	TESTQ       $+2, DI
-	JEQ         after_load2_3
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X5
+after_load1_2:
+	TESTQ       $+2, SI
+	JEQ         after_load2_2
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X5
 	VINSERTF128 $0x01, X4, Y5, Y4
 
-after_load2_3:
+after_load2_2:
 	VMULPD      Y3, Y4, Y3
 	VFMADD213PD Y3, Y2, Y1
-	JMP         after_accumulate_5
+	JMP         after_accumulate_3
 
 not_accumulate_3:
 	VFMADD213PD Y0, Y2, Y1
 
-after_accumulate_5:
-	JMP after_scaled_3
-
-not_scaled_3:
-	MOVQ        d+8(FP), R10
-	MOVBQZX     152(R10), R10
-	CMPQ        R10, $+0
-	JEQ         after_accumulate_6
-	VMOVAPS     Y0, Y2
-	MOVQ        DI, R10
-	SHLQ        $0x03, R10
-	MOVQ        AX, R11
-	ADDQ        R10, R11
-	TESTQ       $+1, DI
-	JEQ         after_load1_4
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X3
-	VPUNPCKLQDQ X2, X3, X2
-
-after_load1_4:
-	TESTQ       $+2, DI
-	JEQ         after_load2_4
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
-
-after_load2_4:
-	VADDPD Y2, Y1, Y1
-
-after_accumulate_6:
+after_accumulate_3:
 after_scaled_3:
-	MOVQ         AX, R10
-	TESTQ        $+2, DI
+	MOVQ         AX, R9
+	TESTQ        $+2, SI
 	JEQ          after_store2
-	VMOVUPS      X1, (R10)
+	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R10
+	ADDQ         $+16, R9
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, SI
 	JEQ    after_store1
-	VMOVSD X1, (R10)
+	VMOVSD X1, (R9)
 
 after_store1:
-	MOVQ d+8(FP), R10
-	MOVQ 72(R10), R10
-	SHLQ $0x03, R10
-	ADDQ R10, AX
-	MOVQ d+8(FP), R10
-	MOVQ 80(R10), R10
-	SHLQ $0x03, R10
-	ADDQ R10, R8
-	ADDQ $-1, R9
-	CMPQ R9, $+0
+	MOVQ d+8(FP), R9
+	MOVQ 72(R9), R9
+	SHLQ $0x03, R9
+	ADDQ R9, AX
+	MOVQ d+8(FP), R9
+	MOVQ 80(R9), R9
+	SHLQ $0x03, R9
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  rows_3
 
 after_tail:
@@ -41627,76 +47701,64 @@ TEXT ·MultiplyDirectlyF64F64AVX512(SB), NOSPLIT, $0-24
 	MOVQ   (AX), AX
 	MOVQ   b+0(FP), CX
 	MOVQ   d+8(FP), DX
-	MOVQ   104(DX), DX
+	MOVQ   88(DX), DX
+	SHLQ   $0x03, DX
 	MOVQ   d+8(FP), BX
-	MOVQ   88(BX), BX
+	MOVQ   96(BX), BX
 	SHLQ   $0x03, BX
 	MOVQ   d+8(FP), SI
-	MOVQ   96(SI), SI
-	SHLQ   $0x03, SI
-	MOVQ   d+8(FP), DI
-	MOVQ   56(DI), DI
+	MOVQ   56(SI), SI
 
 	// 32 elements at a time.
-	CMPQ    DI, $+32
+	CMPQ    SI, $+32
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	MOVQ AX, R8
+	MOVQ AX, DI
+	MOVQ d+8(FP), R8
+	MOVQ 24(R8), R8
 	MOVQ d+8(FP), R9
-	MOVQ 24(R9), R9
-	MOVQ d+8(FP), R10
-	MOVQ 48(R10), R10
+	MOVQ 48(R9), R9
 
 rows:
 	VMOVAPS Z0, Z1
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
 	VMOVAPS Z0, Z4
-	MOVQ    R9, R11
-	MOVQ    CX, R12
-	MOVQ    d+8(FP), R13
-	MOVQ    64(R13), R13
+	MOVQ    R8, R10
+	MOVQ    CX, R11
+	MOVQ    d+8(FP), R12
+	MOVQ    64(R12), R12
 
 steps:
-	VBROADCASTSD (R11), Z5
-	VFMADD231PD  (R12), Z5, Z1
-	VFMADD231PD  64(R12), Z5, Z2
-	VFMADD231PD  128(R12), Z5, Z3
-	VFMADD231PD  192(R12), Z5, Z4
+	VBROADCASTSD (R10), Z5
+	VFMADD231PD  (R11), Z5, Z1
+	VFMADD231PD  64(R11), Z5, Z2
+	VFMADD231PD  128(R11), Z5, Z3
+	VFMADD231PD  192(R11), Z5, Z4
+	ADDQ         DX, R10
 	ADDQ         BX, R11
-	ADDQ         SI, R12
-	ADDQ         $-1, R13
-	CMPQ         R13, $+0
-	JNE          steps
-	MOVQ         d+8(FP), R11
-	MOVQ         104(R11), R11
-	CMPQ         R11, $+0
-	JEQ          after_bias
-	VADDPD       (DX), Z1, Z1
-	VADDPD       64(DX), Z2, Z2
-	VADDPD       128(DX), Z3, Z3
-	VADDPD       192(DX), Z4, Z4
-
-after_bias:
-	MOVQ         d+8(FP), R11
-	MOVQ         128(R11), R11
-	CMPQ         R11, $+0
-	JEQ          not_scaled
-	VBROADCASTSD (R11), Z5
-	MOVQ         d+8(FP), R12
-	MOVBQZX      152(R12), R12
+	ADDQ         $-1, R12
 	CMPQ         R12, $+0
+	JNE          steps
+	MOVQ         d+8(FP), R10
+	MOVQ         104(R10), R10
+	CMPQ         R10, $+0
+	JEQ          after_scaled
+	VBROADCASTSD (R10), Z5
+	MOVQ         d+8(FP), R11
+	MOVBQZX      128(R11), R11
+	CMPQ         R11, $+0
 	JEQ          not_accumulate
-	VBROADCASTSD 8(R11), Z6
-	VMULPD       (R8), Z6, Z7
+	VBROADCASTSD 8(R10), Z6
+	VMULPD       (DI), Z6, Z7
 	VFMADD213PD  Z7, Z5, Z1
-	VMULPD       64(R8), Z6, Z7
+	VMULPD       64(DI), Z6, Z7
 	VFMADD213PD  Z7, Z5, Z2
-	VMULPD       128(R8), Z6, Z7
+	VMULPD       128(DI), Z6, Z7
 	VFMADD213PD  Z7, Z5, Z3
-	VMULPD       192(R8), Z6, Z6
+	VMULPD       192(DI), Z6, Z6
 	VFMADD213PD  Z6, Z5, Z4
 	JMP          after_accumulate
 
@@ -41707,224 +47769,163 @@ not_accumulate:
 	VFMADD213PD Z0, Z5, Z4
 
 after_accumulate:
-	JMP after_scaled
-
-not_scaled:
-	MOVQ    d+8(FP), R11
-	MOVBQZX 152(R11), R11
-	CMPQ    R11, $+0
-	JEQ     after_accumulate_2
-	VADDPD  (R8), Z1, Z1
-	VADDPD  64(R8), Z2, Z2
-	VADDPD  128(R8), Z3, Z3
-	VADDPD  192(R8), Z4, Z4
-
-after_accumulate_2:
 after_scaled:
-	VMOVUPS Z1, (R8)
-	VMOVUPS Z2, 64(R8)
-	VMOVUPS Z3, 128(R8)
-	VMOVUPS Z4, 192(R8)
-	MOVQ    d+8(FP), R11
-	MOVQ    72(R11), R11
-	SHLQ    $0x03, R11
-	ADDQ    R11, R8
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	SHLQ    $0x03, R11
-	ADDQ    R11, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
+	VMOVUPS Z1, (DI)
+	VMOVUPS Z2, 64(DI)
+	VMOVUPS Z3, 128(DI)
+	VMOVUPS Z4, 192(DI)
+	MOVQ    d+8(FP), R10
+	MOVQ    72(R10), R10
+	SHLQ    $0x03, R10
+	ADDQ    R10, DI
+	MOVQ    d+8(FP), R10
+	MOVQ    80(R10), R10
+	SHLQ    $0x03, R10
+	ADDQ    R10, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 	ADDQ    $+256, AX
 	ADDQ    $+256, CX
-	ADDQ    $+256, DX
-	ADDQ    $-32, DI
-	CMPQ    DI, $+32
+	ADDQ    $-32, SI
+	CMPQ    SI, $+32
 	JGE     blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ DI, $+8
+	CMPQ SI, $+8
 	JLT  after_vectors
 
 vectors:
-	MOVQ AX, R8
-	MOVQ d+8(FP), R9
-	MOVQ 24(R9), R9
-	MOVQ d+8(FP), R10
-	MOVQ 48(R10), R10
-
-rows_2:
-	VMOVAPS Z0, Z1
-	MOVQ    R9, R11
-	MOVQ    CX, R12
-	MOVQ    d+8(FP), R13
-	MOVQ    64(R13), R13
-
-steps_2:
-	VBROADCASTSD (R11), Z2
-	VFMADD231PD  (R12), Z2, Z1
-	ADDQ         BX, R11
-	ADDQ         SI, R12
-	ADDQ         $-1, R13
-	CMPQ         R13, $+0
-	JNE          steps_2
-	MOVQ         d+8(FP), R11
-	MOVQ         104(R11), R11
-	CMPQ         R11, $+0
-	JEQ          after_bias_2
-	VADDPD       (DX), Z1, Z1
-
-after_bias_2:
-	MOVQ         d+8(FP), R11
-	MOVQ         128(R11), R11
-	CMPQ         R11, $+0
-	JEQ          not_scaled_2
-	VBROADCASTSD (R11), Z2
-	MOVQ         d+8(FP), R12
-	MOVBQZX      152(R12), R12
-	CMPQ         R12, $+0
-	JEQ          not_accumulate_2
-	VBROADCASTSD 8(R11), Z3
-	VMULPD       (R8), Z3, Z3
-	VFMADD213PD  Z3, Z2, Z1
-	JMP          after_accumulate_3
-
-not_accumulate_2:
-	VFMADD213PD Z0, Z2, Z1
-
-after_accumulate_3:
-	JMP after_scaled_2
-
-not_scaled_2:
-	MOVQ    d+8(FP), R11
-	MOVBQZX 152(R11), R11
-	CMPQ    R11, $+0
-	JEQ     after_accumulate_4
-	VADDPD  (R8), Z1, Z1
-
-after_accumulate_4:
-after_scaled_2:
-	VMOVUPS Z1, (R8)
-	MOVQ    d+8(FP), R11
-	MOVQ    72(R11), R11
-	SHLQ    $0x03, R11
-	ADDQ    R11, R8
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	SHLQ    $0x03, R11
-	ADDQ    R11, R9
-	ADDQ    $-1, R10
-	CMPQ    R10, $+0
-	JNE     rows_2
-	ADDQ    $+64, AX
-	ADDQ    $+64, CX
-	ADDQ    $+64, DX
-	ADDQ    $-8, DI
-	CMPQ    DI, $+8
-	JGE     vectors
-
-after_vectors:
-	// The rest.
-	CMPQ DI, $+0
-	JEQ  after_tail
+	MOVQ AX, DI
 	MOVQ d+8(FP), R8
 	MOVQ 24(R8), R8
 	MOVQ d+8(FP), R9
 	MOVQ 48(R9), R9
 
-rows_3:
+rows_2:
 	VMOVAPS Z0, Z1
 	MOVQ    R8, R10
 	MOVQ    CX, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    64(R12), R12
 
-steps_3:
+steps_2:
 	VBROADCASTSD (R10), Z2
-	MOVQ         DI, R13
-	SHLQ         $0x03, R13
-	MOVQ         $-1, R14
-	BZHIQ        R13, R14, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R11), K1, Z3
-	VFMADD231PD  Z2, Z3, Z1
-	ADDQ         BX, R10
-	ADDQ         SI, R11
+	VFMADD231PD  (R11), Z2, Z1
+	ADDQ         DX, R10
+	ADDQ         BX, R11
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
-	JNE          steps_3
+	JNE          steps_2
 	MOVQ         d+8(FP), R10
 	MOVQ         104(R10), R10
 	CMPQ         R10, $+0
-	JEQ          after_bias_3
-	MOVQ         DI, R10
-	SHLQ         $0x03, R10
-	MOVQ         $-1, R11
-	BZHIQ        R10, R11, R10
-	KMOVQ        R10, K1
-	VMOVDQU8.Z   (DX), K1, Z2
-	VADDPD       Z2, Z1, Z1
-
-after_bias_3:
-	MOVQ         d+8(FP), R10
-	MOVQ         128(R10), R10
-	CMPQ         R10, $+0
-	JEQ          not_scaled_3
+	JEQ          after_scaled_2
 	VBROADCASTSD (R10), Z2
 	MOVQ         d+8(FP), R11
-	MOVBQZX      152(R11), R11
+	MOVBQZX      128(R11), R11
 	CMPQ         R11, $+0
-	JEQ          not_accumulate_3
+	JEQ          not_accumulate_2
 	VBROADCASTSD 8(R10), Z3
-	MOVQ         DI, R10
-	SHLQ         $0x03, R10
-	MOVQ         $-1, R11
-	BZHIQ        R10, R11, R10
-	KMOVQ        R10, K1
+	VMULPD       (DI), Z3, Z3
+	VFMADD213PD  Z3, Z2, Z1
+	JMP          after_accumulate_2
+
+not_accumulate_2:
+	VFMADD213PD Z0, Z2, Z1
+
+after_accumulate_2:
+after_scaled_2:
+	VMOVUPS Z1, (DI)
+	MOVQ    d+8(FP), R10
+	MOVQ    72(R10), R10
+	SHLQ    $0x03, R10
+	ADDQ    R10, DI
+	MOVQ    d+8(FP), R10
+	MOVQ    80(R10), R10
+	SHLQ    $0x03, R10
+	ADDQ    R10, R8
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
+	JNE     rows_2
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, SI
+	CMPQ    SI, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ SI, $+0
+	JEQ  after_tail
+	MOVQ d+8(FP), DI
+	MOVQ 24(DI), DI
+	MOVQ d+8(FP), R8
+	MOVQ 48(R8), R8
+
+rows_3:
+	VMOVAPS Z0, Z1
+	MOVQ    DI, R9
+	MOVQ    CX, R10
+	MOVQ    d+8(FP), R11
+	MOVQ    64(R11), R11
+
+steps_3:
+	VBROADCASTSD (R9), Z2
+	MOVQ         SI, R12
+	SHLQ         $0x03, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (R10), K1, Z3
+	VFMADD231PD  Z2, Z3, Z1
+	ADDQ         DX, R9
+	ADDQ         BX, R10
+	ADDQ         $-1, R11
+	CMPQ         R11, $+0
+	JNE          steps_3
+	MOVQ         d+8(FP), R9
+	MOVQ         104(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled_3
+	VBROADCASTSD (R9), Z2
+	MOVQ         d+8(FP), R10
+	MOVBQZX      128(R10), R10
+	CMPQ         R10, $+0
+	JEQ          not_accumulate_3
+	VBROADCASTSD 8(R9), Z3
+	MOVQ         SI, R9
+	SHLQ         $0x03, R9
+	MOVQ         $-1, R10
+	BZHIQ        R9, R10, R9
+	KMOVQ        R9, K1
 	VMOVDQU8.Z   (AX), K1, Z4
 	VMULPD       Z3, Z4, Z3
 	VFMADD213PD  Z3, Z2, Z1
-	JMP          after_accumulate_5
+	JMP          after_accumulate_3
 
 not_accumulate_3:
 	VFMADD213PD Z0, Z2, Z1
 
-after_accumulate_5:
-	JMP after_scaled_3
-
-not_scaled_3:
-	MOVQ       d+8(FP), R10
-	MOVBQZX    152(R10), R10
-	CMPQ       R10, $+0
-	JEQ        after_accumulate_6
-	MOVQ       DI, R10
-	SHLQ       $0x03, R10
-	MOVQ       $-1, R11
-	BZHIQ      R10, R11, R10
-	KMOVQ      R10, K1
-	VMOVDQU8.Z (AX), K1, Z2
-	VADDPD     Z2, Z1, Z1
-
-after_accumulate_6:
+after_accumulate_3:
 after_scaled_3:
-	MOVQ     DI, R10
-	SHLQ     $0x03, R10
-	MOVQ     $-1, R11
-	BZHIQ    R10, R11, R10
-	KMOVQ    R10, K1
+	MOVQ     SI, R9
+	SHLQ     $0x03, R9
+	MOVQ     $-1, R10
+	BZHIQ    R9, R10, R9
+	KMOVQ    R9, K1
 	VMOVDQU8 Z1, K1, (AX)
-	MOVQ     d+8(FP), R10
-	MOVQ     72(R10), R10
-	SHLQ     $0x03, R10
-	ADDQ     R10, AX
-	MOVQ     d+8(FP), R10
-	MOVQ     80(R10), R10
-	SHLQ     $0x03, R10
-	ADDQ     R10, R8
-	ADDQ     $-1, R9
-	CMPQ     R9, $+0
+	MOVQ     d+8(FP), R9
+	MOVQ     72(R9), R9
+	SHLQ     $0x03, R9
+	ADDQ     R9, AX
+	MOVQ     d+8(FP), R9
+	MOVQ     80(R9), R9
+	SHLQ     $0x03, R9
+	ADDQ     R9, DI
+	ADDQ     $-1, R8
+	CMPQ     R8, $+0
 	JNE      rows_3
 
 after_tail:
@@ -44682,19 +50683,19 @@ avx512:
 // func finishSumsF32AVX2(sums uintptr, f uintptr, n int)
 // Requires: AVX, FMA3
 TEXT ·finishSumsF32AVX2(SB), NOSPLIT, $0-24
-	VXORPS X0, X0, X0
-	MOVQ   f+8(FP), AX
-	MOVQ   40(AX), AX
-	MOVQ   f+8(FP), CX
-	MOVQ   (CX), CX
-	MOVQ   sums+0(FP), DX
-	MOVQ   f+8(FP), BX
-	MOVQ   80(BX), BX
+	VXORPS  X0, X0, X0
+	VMOVUPS each_80000000<>+0(SB), Y1
+	MOVQ    f+8(FP), AX
+	MOVQ    40(AX), AX
+	MOVQ    $+0, CX
+	MOVQ    f+8(FP), DX
+	MOVQ    (DX), DX
+	MOVQ    sums+0(FP), BX
 
 panels:
-	MOVQ CX, SI
-	MOVQ DX, DI
-	MOVQ BX, R8
+	MOVQ DX, SI
+	MOVQ BX, DI
+	MOVQ CX, R8
 	MOVQ f+8(FP), R9
 	MOVQ 32(R9), R9
 
@@ -44707,78 +50708,139 @@ blocks:
 	MOVQ SI, R10
 	MOVQ DI, R11
 	MOVQ f+8(FP), R12
-	MOVQ 24(R12), R12
+	MOVQ 104(R12), R12
+	ADDQ R8, R12
+	MOVQ f+8(FP), R13
+	MOVQ 24(R13), R13
 
 rows:
-	VMOVUPS (R11), Y1
-	VMOVUPS 32(R11), Y2
-	VMOVUPS 64(R11), Y3
-	VMOVUPS 96(R11), Y4
-	MOVQ    f+8(FP), R13
-	MOVQ    80(R13), R13
-	CMPQ    R13, $+0
-	JEQ     after_bias
-	VADDPS  (R8), Y1, Y1
-	VADDPS  32(R8), Y2, Y2
-	VADDPS  64(R8), Y3, Y3
-	VADDPS  96(R8), Y4, Y4
+	VMOVUPS      (R11), Y2
+	VMOVUPS      32(R11), Y3
+	VMOVUPS      64(R11), Y4
+	VMOVUPS      96(R11), Y5
+	MOVQ         f+8(FP), R14
+	MOVQ         176(R14), R14
+	CMPQ         R14, $+0
+	JNE          not_unscaled
+	MOVQ         f+8(FP), R14
+	MOVQ         80(R14), R14
+	CMPQ         R14, $+0
+	JEQ          after_bias
+	VMOVAPS      Y1, Y6
+	MOVQ         f+8(FP), R14
+	MOVQ         136(R14), R14
+	CMPQ         R14, $+0
+	JEQ          after_clamps
+	MOVQ         f+8(FP), R14
+	VBROADCASTSS 152(R14), Y6
+
+after_clamps:
+	MOVQ   f+8(FP), R14
+	MOVQ   80(R14), R14
+	ADDQ   R8, R14
+	VADDPS (R14), Y6, Y7
+	VADDPS Y7, Y2, Y2
+	VADDPS 32(R14), Y6, Y7
+	VADDPS Y7, Y3, Y3
+	VADDPS 64(R14), Y6, Y7
+	VADDPS Y7, Y4, Y4
+	VADDPS 96(R14), Y6, Y6
+	VADDPS Y6, Y5, Y5
 
 after_bias:
-	MOVQ         f+8(FP), R13
-	MOVQ         104(R13), R13
-	CMPQ         R13, $+0
-	JEQ          not_scaled
-	VBROADCASTSS (R13), Y5
-	MOVQ         f+8(FP), R14
-	MOVBQZX      128(R14), R14
-	CMPQ         R14, $+0
-	JEQ          not_accumulate
-	VBROADCASTSS 4(R13), Y6
-	VMULPS       (R10), Y6, Y7
-	VFMADD213PS  Y7, Y5, Y1
-	VMULPS       32(R10), Y6, Y7
-	VFMADD213PS  Y7, Y5, Y2
-	VMULPS       64(R10), Y6, Y7
-	VFMADD213PS  Y7, Y5, Y3
-	VMULPS       96(R10), Y6, Y6
-	VFMADD213PS  Y6, Y5, Y4
-	JMP          after_accumulate
+	MOVQ   f+8(FP), R14
+	MOVQ   104(R14), R14
+	CMPQ   R14, $+0
+	JEQ    after_residual
+	VADDPS (R12), Y2, Y2
+	VADDPS 32(R12), Y3, Y3
+	VADDPS 64(R12), Y4, Y4
+	VADDPS 96(R12), Y5, Y5
 
-not_accumulate:
-	VFMADD213PS Y0, Y5, Y1
-	VFMADD213PS Y0, Y5, Y2
-	VFMADD213PS Y0, Y5, Y3
-	VFMADD213PS Y0, Y5, Y4
+after_residual:
+	MOVQ f+8(FP), R14
+	MOVQ 136(R14), R14
+	CMPQ R14, $+0
+	JEQ  rectified
+	CMPQ R14, $+2
+	JGT  rare_rectifier
+	MOVQ f+8(FP), R15
+	MOVQ 80(R15), R15
+	CMPQ R15, $+0
+	JEQ  rare_rectifier
+
+clamp:
+	MOVQ         f+8(FP), R15
+	VBROADCASTSS 144(R15), Y6
+	VMAXPS       Y2, Y6, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	CMPQ         R14, $+1
+	JEQ          rectified
+	MOVQ         f+8(FP), R14
+	VBROADCASTSS 148(R14), Y6
+	VMINPS       Y2, Y6, Y2
+	VMINPS       Y3, Y6, Y3
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y5, Y6, Y5
+
+rectified:
+	MOVQ    f+8(FP), R14
+	MOVBQZX 168(R14), R14
+	CMPQ    R14, $+0
+	JEQ     after_accumulate
+	VADDPS  (R10), Y2, Y2
+	VADDPS  32(R10), Y3, Y3
+	VADDPS  64(R10), Y4, Y4
+	VADDPS  96(R10), Y5, Y5
 
 after_accumulate:
-	JMP after_scaled
+	JMP after_unscaled
 
-not_scaled:
-	MOVQ    f+8(FP), R13
-	MOVBQZX 128(R13), R13
-	CMPQ    R13, $+0
-	JEQ     after_accumulate_2
-	VADDPS  (R10), Y1, Y1
-	VADDPS  32(R10), Y2, Y2
-	VADDPS  64(R10), Y3, Y3
-	VADDPS  96(R10), Y4, Y4
+not_unscaled:
+	VBROADCASTSS (R14), Y6
+	MOVQ         f+8(FP), R15
+	MOVBQZX      168(R15), R15
+	CMPQ         R15, $+0
+	JEQ          not_accumulate
+	VBROADCASTSS 4(R14), Y7
+	VMULPS       (R10), Y7, Y8
+	VFMADD213PS  Y8, Y6, Y2
+	VMULPS       32(R10), Y7, Y8
+	VFMADD213PS  Y8, Y6, Y3
+	VMULPS       64(R10), Y7, Y8
+	VFMADD213PS  Y8, Y6, Y4
+	VMULPS       96(R10), Y7, Y7
+	VFMADD213PS  Y7, Y6, Y5
+	JMP          after_accumulate_2
+
+not_accumulate:
+	VFMADD213PS Y0, Y6, Y2
+	VFMADD213PS Y0, Y6, Y3
+	VFMADD213PS Y0, Y6, Y4
+	VFMADD213PS Y0, Y6, Y5
 
 after_accumulate_2:
-after_scaled:
-	VMOVUPS Y1, (R10)
-	VMOVUPS Y2, 32(R10)
-	VMOVUPS Y3, 64(R10)
-	VMOVUPS Y4, 96(R10)
-	MOVQ    f+8(FP), R13
-	MOVQ    48(R13), R13
-	SHLQ    $0x02, R13
-	ADDQ    R13, R10
-	MOVQ    f+8(FP), R13
-	MOVQ    64(R13), R13
-	SHLQ    $0x02, R13
-	ADDQ    R13, R11
-	ADDQ    $-1, R12
-	CMPQ    R12, $+0
+after_unscaled:
+	VMOVUPS Y2, (R10)
+	VMOVUPS Y3, 32(R10)
+	VMOVUPS Y4, 64(R10)
+	VMOVUPS Y5, 96(R10)
+	MOVQ    f+8(FP), R14
+	MOVQ    48(R14), R14
+	SHLQ    $0x02, R14
+	ADDQ    R14, R10
+	MOVQ    f+8(FP), R14
+	MOVQ    64(R14), R14
+	SHLQ    $0x02, R14
+	ADDQ    R14, R11
+	MOVQ    f+8(FP), R14
+	MOVQ    128(R14), R14
+	SHLQ    $0x02, R14
+	ADDQ    R14, R12
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
 	JNE     rows
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
@@ -44796,57 +50858,106 @@ vectors:
 	MOVQ SI, R10
 	MOVQ DI, R11
 	MOVQ f+8(FP), R12
-	MOVQ 24(R12), R12
+	MOVQ 104(R12), R12
+	ADDQ R8, R12
+	MOVQ f+8(FP), R13
+	MOVQ 24(R13), R13
 
 rows_2:
-	VMOVUPS (R11), Y1
-	MOVQ    f+8(FP), R13
-	MOVQ    80(R13), R13
-	CMPQ    R13, $+0
-	JEQ     after_bias_2
-	VADDPS  (R8), Y1, Y1
+	VMOVUPS      (R11), Y2
+	MOVQ         f+8(FP), R14
+	MOVQ         176(R14), R14
+	CMPQ         R14, $+0
+	JNE          not_unscaled_2
+	MOVQ         f+8(FP), R14
+	MOVQ         80(R14), R14
+	CMPQ         R14, $+0
+	JEQ          after_bias_2
+	VMOVAPS      Y1, Y3
+	MOVQ         f+8(FP), R14
+	MOVQ         136(R14), R14
+	CMPQ         R14, $+0
+	JEQ          after_clamps_2
+	MOVQ         f+8(FP), R14
+	VBROADCASTSS 152(R14), Y3
+
+after_clamps_2:
+	MOVQ   f+8(FP), R14
+	MOVQ   80(R14), R14
+	ADDQ   R8, R14
+	VADDPS (R14), Y3, Y3
+	VADDPS Y3, Y2, Y2
 
 after_bias_2:
-	MOVQ         f+8(FP), R13
-	MOVQ         104(R13), R13
-	CMPQ         R13, $+0
-	JEQ          not_scaled_2
-	VBROADCASTSS (R13), Y2
-	MOVQ         f+8(FP), R14
-	MOVBQZX      128(R14), R14
-	CMPQ         R14, $+0
-	JEQ          not_accumulate_2
-	VBROADCASTSS 4(R13), Y3
-	VMULPS       (R10), Y3, Y3
-	VFMADD213PS  Y3, Y2, Y1
-	JMP          after_accumulate_3
+	MOVQ   f+8(FP), R14
+	MOVQ   104(R14), R14
+	CMPQ   R14, $+0
+	JEQ    after_residual_2
+	VADDPS (R12), Y2, Y2
 
-not_accumulate_2:
-	VFMADD213PS Y0, Y2, Y1
+after_residual_2:
+	MOVQ f+8(FP), R14
+	MOVQ 136(R14), R14
+	CMPQ R14, $+0
+	JEQ  rectified_2
+	CMPQ R14, $+2
+	JGT  rare_rectifier_2
+	MOVQ f+8(FP), R15
+	MOVQ 80(R15), R15
+	CMPQ R15, $+0
+	JEQ  rare_rectifier_2
+
+clamp_2:
+	MOVQ         f+8(FP), R15
+	VBROADCASTSS 144(R15), Y3
+	VMAXPS       Y2, Y3, Y2
+	CMPQ         R14, $+1
+	JEQ          rectified_2
+	MOVQ         f+8(FP), R14
+	VBROADCASTSS 148(R14), Y3
+	VMINPS       Y2, Y3, Y2
+
+rectified_2:
+	MOVQ    f+8(FP), R14
+	MOVBQZX 168(R14), R14
+	CMPQ    R14, $+0
+	JEQ     after_accumulate_3
+	VADDPS  (R10), Y2, Y2
 
 after_accumulate_3:
-	JMP after_scaled_2
+	JMP after_unscaled_2
 
-not_scaled_2:
-	MOVQ    f+8(FP), R13
-	MOVBQZX 128(R13), R13
-	CMPQ    R13, $+0
-	JEQ     after_accumulate_4
-	VADDPS  (R10), Y1, Y1
+not_unscaled_2:
+	VBROADCASTSS (R14), Y3
+	MOVQ         f+8(FP), R15
+	MOVBQZX      168(R15), R15
+	CMPQ         R15, $+0
+	JEQ          not_accumulate_2
+	VBROADCASTSS 4(R14), Y4
+	VMULPS       (R10), Y4, Y4
+	VFMADD213PS  Y4, Y3, Y2
+	JMP          after_accumulate_4
+
+not_accumulate_2:
+	VFMADD213PS Y0, Y3, Y2
 
 after_accumulate_4:
-after_scaled_2:
-	VMOVUPS Y1, (R10)
-	MOVQ    f+8(FP), R13
-	MOVQ    48(R13), R13
-	SHLQ    $0x02, R13
-	ADDQ    R13, R10
-	MOVQ    f+8(FP), R13
-	MOVQ    64(R13), R13
-	SHLQ    $0x02, R13
-	ADDQ    R13, R11
-	ADDQ    $-1, R12
-	CMPQ    R12, $+0
+after_unscaled_2:
+	VMOVUPS Y2, (R10)
+	MOVQ    f+8(FP), R14
+	MOVQ    48(R14), R14
+	SHLQ    $0x02, R14
+	ADDQ    R14, R10
+	MOVQ    f+8(FP), R14
+	MOVQ    64(R14), R14
+	SHLQ    $0x02, R14
+	ADDQ    R14, R11
+	MOVQ    f+8(FP), R14
+	MOVQ    128(R14), R14
+	SHLQ    $0x02, R14
+	ADDQ    R14, R12
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
 	JNE     rows_2
 	ADDQ    $+32, SI
 	ADDQ    $+32, DI
@@ -44860,216 +50971,426 @@ after_vectors:
 	CMPQ R9, $+0
 	JEQ  after_tail
 	MOVQ f+8(FP), R10
-	MOVQ 24(R10), R10
+	MOVQ 104(R10), R10
+	ADDQ R8, R10
+	MOVQ f+8(FP), R11
+	MOVQ 24(R11), R11
 
 rows_3:
-	VMOVAPS    Y0, Y1
-	MOVQ       R9, R11
-	SHLQ       $0x02, R11
-	MOVQ       DI, R12
-	ADDQ       R11, R12
+	VMOVAPS    Y0, Y2
+	MOVQ       R9, R12
+	SHLQ       $0x02, R12
+	MOVQ       DI, R13
+	ADDQ       R12, R13
 	TESTQ      $+1, R9
 	JEQ        after_load1
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X2
-	VPUNPCKLDQ X1, X2, X1
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X3
+	VPUNPCKLDQ X2, X3, X2
 
 after_load1:
 	TESTQ       $+2, R9
 	JEQ         after_load2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X2
-	VPUNPCKLQDQ X1, X2, X1
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X3
+	VPUNPCKLQDQ X2, X3, X2
 
 after_load2:
 	TESTQ       $+4, R9
 	JEQ         after_load4
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X2
-	VINSERTF128 $0x01, X1, Y2, Y1
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
 
 after_load4:
-	MOVQ       f+8(FP), R11
-	MOVQ       80(R11), R11
-	CMPQ       R11, $+0
-	JEQ        after_bias_3
-	VMOVAPS    Y0, Y2
-	MOVQ       R9, R11
-	SHLQ       $0x02, R11
-	MOVQ       R8, R12
-	ADDQ       R11, R12
+	MOVQ         f+8(FP), R12
+	MOVQ         176(R12), R12
+	CMPQ         R12, $+0
+	JNE          not_unscaled_3
+	MOVQ         f+8(FP), R12
+	MOVQ         80(R12), R12
+	CMPQ         R12, $+0
+	JEQ          after_bias_3
+	VMOVAPS      Y1, Y3
+	MOVQ         f+8(FP), R12
+	MOVQ         136(R12), R12
+	CMPQ         R12, $+0
+	JEQ          after_clamps_3
+	MOVQ         f+8(FP), R12
+	VBROADCASTSS 152(R12), Y3
+
+after_clamps_3:
+	MOVQ       f+8(FP), R12
+	MOVQ       80(R12), R12
+	ADDQ       R8, R12
+	VMOVAPS    Y0, Y4
+	MOVQ       R9, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R12
 	TESTQ      $+1, R9
 	JEQ        after_load1_2
 	ADDQ       $-4, R12
-	VMOVSS     (R12), X3
-	VPUNPCKLDQ X2, X3, X2
+	VMOVSS     (R12), X5
+	VPUNPCKLDQ X4, X5, X4
 
 after_load1_2:
 	TESTQ       $+2, R9
 	JEQ         after_load2_2
 	ADDQ        $-8, R12
-	VMOVSD      (R12), X3
-	VPUNPCKLQDQ X2, X3, X2
+	VMOVSD      (R12), X5
+	VPUNPCKLQDQ X4, X5, X4
 
 after_load2_2:
 	TESTQ       $+4, R9
 	JEQ         after_load4_2
 	ADDQ        $-16, R12
-	VMOVUPS     (R12), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
+	VMOVUPS     (R12), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load4_2:
-	VADDPS Y2, Y1, Y1
+	VADDPS Y3, Y4, Y3
+	VADDPS Y3, Y2, Y2
 
 after_bias_3:
-	MOVQ         f+8(FP), R11
-	MOVQ         104(R11), R11
-	CMPQ         R11, $+0
-	JEQ          not_scaled_3
-	VBROADCASTSS (R11), Y2
-	MOVQ         f+8(FP), R12
-	MOVBQZX      128(R12), R12
-	CMPQ         R12, $+0
-	JEQ          not_accumulate_3
-	VBROADCASTSS 4(R11), Y3
-	VMOVAPS      Y0, Y4
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	MOVQ         SI, R12
-	ADDQ         R11, R12
-	TESTQ        $+1, R9
-	JEQ          after_load1_3
-	ADDQ         $-4, R12
-	VMOVSS       (R12), X5
-	VPUNPCKLDQ   X4, X5, X4
+	MOVQ       f+8(FP), R12
+	MOVQ       104(R12), R12
+	CMPQ       R12, $+0
+	JEQ        after_residual_3
+	VMOVAPS    Y0, Y3
+	MOVQ       R9, R12
+	SHLQ       $0x02, R12
+	MOVQ       R10, R13
+	ADDQ       R12, R13
+	TESTQ      $+1, R9
+	JEQ        after_load1_3
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X4
+	VPUNPCKLDQ X3, X4, X3
 
 after_load1_3:
 	TESTQ       $+2, R9
 	JEQ         after_load2_3
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X5
-	VPUNPCKLQDQ X4, X5, X4
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X4
+	VPUNPCKLQDQ X3, X4, X3
 
 after_load2_3:
 	TESTQ       $+4, R9
 	JEQ         after_load4_3
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X5
-	VINSERTF128 $0x01, X4, Y5, Y4
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
 
 after_load4_3:
-	VMULPS      Y3, Y4, Y3
-	VFMADD213PS Y3, Y2, Y1
-	JMP         after_accumulate_5
+	VADDPS Y3, Y2, Y2
 
-not_accumulate_3:
-	VFMADD213PS Y0, Y2, Y1
+after_residual_3:
+	MOVQ f+8(FP), R12
+	MOVQ 136(R12), R12
+	CMPQ R12, $+0
+	JEQ  rectified_3
+	CMPQ R12, $+2
+	JGT  rare_rectifier_3
+	MOVQ f+8(FP), R13
+	MOVQ 80(R13), R13
+	CMPQ R13, $+0
+	JEQ  rare_rectifier_3
 
-after_accumulate_5:
-	JMP after_scaled_3
+clamp_3:
+	MOVQ         f+8(FP), R13
+	VBROADCASTSS 144(R13), Y3
+	VMAXPS       Y2, Y3, Y2
+	CMPQ         R12, $+1
+	JEQ          rectified_3
+	MOVQ         f+8(FP), R12
+	VBROADCASTSS 148(R12), Y3
+	VMINPS       Y2, Y3, Y2
 
-not_scaled_3:
-	MOVQ       f+8(FP), R11
-	MOVBQZX    128(R11), R11
-	CMPQ       R11, $+0
-	JEQ        after_accumulate_6
-	VMOVAPS    Y0, Y2
-	MOVQ       R9, R11
-	SHLQ       $0x02, R11
-	MOVQ       SI, R12
-	ADDQ       R11, R12
+rectified_3:
+	MOVQ       f+8(FP), R12
+	MOVBQZX    168(R12), R12
+	CMPQ       R12, $+0
+	JEQ        after_accumulate_5
+	VMOVAPS    Y0, Y3
+	MOVQ       R9, R12
+	SHLQ       $0x02, R12
+	MOVQ       SI, R13
+	ADDQ       R12, R13
 	TESTQ      $+1, R9
 	JEQ        after_load1_4
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X3
-	VPUNPCKLDQ X2, X3, X2
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X4
+	VPUNPCKLDQ X3, X4, X3
 
 after_load1_4:
 	TESTQ       $+2, R9
 	JEQ         after_load2_4
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X3
-	VPUNPCKLQDQ X2, X3, X2
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X4
+	VPUNPCKLQDQ X3, X4, X3
 
 after_load2_4:
 	TESTQ       $+4, R9
 	JEQ         after_load4_4
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
 
 after_load4_4:
-	VADDPS Y2, Y1, Y1
+	VADDPS Y3, Y2, Y2
+
+after_accumulate_5:
+	JMP after_unscaled_3
+
+not_unscaled_3:
+	VBROADCASTSS (R12), Y3
+	MOVQ         f+8(FP), R13
+	MOVBQZX      168(R13), R13
+	CMPQ         R13, $+0
+	JEQ          not_accumulate_3
+	VBROADCASTSS 4(R12), Y4
+	VMOVAPS      Y0, Y5
+	MOVQ         R9, R12
+	SHLQ         $0x02, R12
+	MOVQ         SI, R13
+	ADDQ         R12, R13
+	TESTQ        $+1, R9
+	JEQ          after_load1_5
+	ADDQ         $-4, R13
+	VMOVSS       (R13), X6
+	VPUNPCKLDQ   X5, X6, X5
+
+after_load1_5:
+	TESTQ       $+2, R9
+	JEQ         after_load2_5
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_5:
+	TESTQ       $+4, R9
+	JEQ         after_load4_5
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_5:
+	VMULPS      Y4, Y5, Y4
+	VFMADD213PS Y4, Y3, Y2
+	JMP         after_accumulate_6
+
+not_accumulate_3:
+	VFMADD213PS Y0, Y3, Y2
 
 after_accumulate_6:
-after_scaled_3:
-	MOVQ         SI, R11
+after_unscaled_3:
+	MOVQ         SI, R12
 	TESTQ        $+4, R9
 	JEQ          after_store4
-	VMOVUPS      X1, (R11)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R11
+	VMOVUPS      X2, (R12)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R12
 
 after_store4:
 	TESTQ     $+2, R9
 	JEQ       after_store2
-	VMOVSD    X1, (R11)
-	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R11
+	VMOVSD    X2, (R12)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      $+8, R12
 
 after_store2:
 	TESTQ  $+1, R9
 	JEQ    after_store1
-	VMOVSS X1, (R11)
+	VMOVSS X2, (R12)
 
 after_store1:
-	MOVQ f+8(FP), R11
-	MOVQ 48(R11), R11
-	SHLQ $0x02, R11
-	ADDQ R11, SI
-	MOVQ f+8(FP), R11
-	MOVQ 64(R11), R11
-	SHLQ $0x02, R11
-	ADDQ R11, DI
-	ADDQ $-1, R10
-	CMPQ R10, $+0
+	MOVQ f+8(FP), R12
+	MOVQ 48(R12), R12
+	SHLQ $0x02, R12
+	ADDQ R12, SI
+	MOVQ f+8(FP), R12
+	MOVQ 64(R12), R12
+	SHLQ $0x02, R12
+	ADDQ R12, DI
+	MOVQ f+8(FP), R12
+	MOVQ 128(R12), R12
+	SHLQ $0x02, R12
+	ADDQ R12, R10
+	ADDQ $-1, R11
+	CMPQ R11, $+0
 	JNE  rows_3
 
 after_tail:
 	MOVQ f+8(FP), SI
 	MOVQ 56(SI), SI
 	SHLQ $0x02, SI
-	ADDQ SI, CX
+	ADDQ SI, DX
 	MOVQ f+8(FP), SI
 	MOVQ 72(SI), SI
 	SHLQ $0x02, SI
-	ADDQ SI, DX
+	ADDQ SI, BX
 	MOVQ f+8(FP), SI
 	MOVQ 32(SI), SI
 	SHLQ $0x02, SI
-	ADDQ SI, BX
+	ADDQ SI, CX
 	ADDQ $-1, AX
 	CMPQ AX, $+0
 	JNE  panels
 	VZEROUPPER
 	RET
 
+rare_rectifier:
+	CMPQ    R14, $+5
+	JNE     after_swish
+	VMOVUPS each_c0400000<>+0(SB), Y6
+	VMOVUPS each_3e2aaaab<>+0(SB), Y7
+	VMOVUPS each_3f800000<>+0(SB), Y8
+	VMAXPS  Y2, Y6, Y2
+	VSUBPS  Y6, Y2, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y2, Y2
+	VMAXPS  Y3, Y6, Y3
+	VSUBPS  Y6, Y3, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y3, Y3
+	VMAXPS  Y4, Y6, Y4
+	VSUBPS  Y6, Y4, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y4, Y4
+	VMAXPS  Y5, Y6, Y5
+	VSUBPS  Y6, Y5, Y6
+	VMULPS  Y7, Y6, Y6
+	VMINPS  Y6, Y8, Y6
+	VMULPS  Y6, Y5, Y5
+	JMP     rectified
+
+after_swish:
+	MOVQ         f+8(FP), R15
+	VBROADCASTSS 156(R15), Y6
+	CMPQ         R14, $+4
+	JNE          after_leak
+	VCMPPS       $0x11, Y0, Y2, Y7
+	VMULPS       Y6, Y2, Y8
+	VBLENDVPS    Y7, Y8, Y2, Y2
+	VCMPPS       $0x11, Y0, Y3, Y7
+	VMULPS       Y6, Y3, Y8
+	VBLENDVPS    Y7, Y8, Y3, Y3
+	VCMPPS       $0x11, Y0, Y4, Y7
+	VMULPS       Y6, Y4, Y8
+	VBLENDVPS    Y7, Y8, Y4, Y4
+	VCMPPS       $0x11, Y0, Y5, Y7
+	VMULPS       Y6, Y5, Y6
+	VBLENDVPS    Y7, Y6, Y5, Y5
+	JMP          rectified
+
+after_leak:
+	CMPQ         R14, $+3
+	JNE          after_ramp
+	MOVQ         f+8(FP), R15
+	VBROADCASTSS 160(R15), Y7
+	VFMADD213PS  Y7, Y6, Y2
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD213PS  Y7, Y6, Y5
+
+after_ramp:
+	MOVQ         f+8(FP), R15
+	VBROADCASTSS 152(R15), Y6
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y6, Y3, Y3
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	JMP          clamp
+
+rare_rectifier_2:
+	CMPQ    R14, $+5
+	JNE     after_swish_2
+	VMOVUPS each_c0400000<>+0(SB), Y3
+	VMOVUPS each_3f800000<>+0(SB), Y4
+	VMAXPS  Y2, Y3, Y2
+	VSUBPS  Y3, Y2, Y3
+	VMULPS  each_3e2aaaab<>+0(SB), Y3, Y3
+	VMINPS  Y3, Y4, Y3
+	VMULPS  Y3, Y2, Y2
+	JMP     rectified_2
+
+after_swish_2:
+	MOVQ         f+8(FP), R15
+	VBROADCASTSS 156(R15), Y3
+	CMPQ         R14, $+4
+	JNE          after_leak_2
+	VCMPPS       $0x11, Y0, Y2, Y4
+	VMULPS       Y3, Y2, Y3
+	VBLENDVPS    Y4, Y3, Y2, Y2
+	JMP          rectified_2
+
+after_leak_2:
+	CMPQ         R14, $+3
+	JNE          after_ramp_2
+	MOVQ         f+8(FP), R15
+	VBROADCASTSS 160(R15), Y4
+	VFMADD213PS  Y4, Y3, Y2
+
+after_ramp_2:
+	MOVQ         f+8(FP), R15
+	VBROADCASTSS 152(R15), Y3
+	VADDPS       Y3, Y2, Y2
+	JMP          clamp_2
+
+rare_rectifier_3:
+	CMPQ    R12, $+5
+	JNE     after_swish_3
+	VMOVUPS each_c0400000<>+0(SB), Y3
+	VMOVUPS each_3f800000<>+0(SB), Y4
+	VMAXPS  Y2, Y3, Y2
+	VSUBPS  Y3, Y2, Y3
+	VMULPS  each_3e2aaaab<>+0(SB), Y3, Y3
+	VMINPS  Y3, Y4, Y3
+	VMULPS  Y3, Y2, Y2
+	JMP     rectified_3
+
+after_swish_3:
+	MOVQ         f+8(FP), R13
+	VBROADCASTSS 156(R13), Y3
+	CMPQ         R12, $+4
+	JNE          after_leak_3
+	VCMPPS       $0x11, Y0, Y2, Y4
+	VMULPS       Y3, Y2, Y3
+	VBLENDVPS    Y4, Y3, Y2, Y2
+	JMP          rectified_3
+
+after_leak_3:
+	CMPQ         R12, $+3
+	JNE          after_ramp_3
+	MOVQ         f+8(FP), R13
+	VBROADCASTSS 160(R13), Y4
+	VFMADD213PS  Y4, Y3, Y2
+
+after_ramp_3:
+	MOVQ         f+8(FP), R13
+	VBROADCASTSS 152(R13), Y3
+	VADDPS       Y3, Y2, Y2
+	JMP          clamp_3
+
 // func finishSumsF32AVX512(sums uintptr, f uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·finishSumsF32AVX512(SB), NOSPLIT, $0-24
-	VXORPS X0, X0, X0
-	MOVQ   f+8(FP), AX
-	MOVQ   40(AX), AX
-	MOVQ   f+8(FP), CX
-	MOVQ   (CX), CX
-	MOVQ   sums+0(FP), DX
-	MOVQ   f+8(FP), BX
-	MOVQ   80(BX), BX
+	VXORPS       X0, X0, X0
+	VBROADCASTSD each_80000000<>+0(SB), Z1
+	MOVQ         f+8(FP), AX
+	MOVQ         40(AX), AX
+	MOVQ         $+0, CX
+	MOVQ         f+8(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         sums+0(FP), BX
 
 panels:
-	MOVQ CX, SI
-	MOVQ DX, DI
-	MOVQ BX, R8
+	MOVQ DX, SI
+	MOVQ BX, DI
+	MOVQ CX, R8
 	MOVQ f+8(FP), R9
 	MOVQ 32(R9), R9
 
@@ -45082,64 +51403,117 @@ blocks:
 	MOVQ SI, R10
 	MOVQ DI, R11
 	MOVQ f+8(FP), R12
-	MOVQ 24(R12), R12
+	MOVQ 104(R12), R12
+	ADDQ R8, R12
+	MOVQ f+8(FP), R13
+	MOVQ 24(R13), R13
 
 rows:
-	VMOVUPS (R11), Z1
-	VMOVUPS 64(R11), Z2
-	MOVQ    f+8(FP), R13
-	MOVQ    80(R13), R13
-	CMPQ    R13, $+0
-	JEQ     after_bias
-	VADDPS  (R8), Z1, Z1
-	VADDPS  64(R8), Z2, Z2
+	VMOVUPS      (R11), Z2
+	VMOVUPS      64(R11), Z3
+	MOVQ         f+8(FP), R14
+	MOVQ         176(R14), R14
+	CMPQ         R14, $+0
+	JNE          not_unscaled
+	MOVQ         f+8(FP), R14
+	MOVQ         80(R14), R14
+	CMPQ         R14, $+0
+	JEQ          after_bias
+	VMOVAPS      Z1, Z4
+	MOVQ         f+8(FP), R14
+	MOVQ         136(R14), R14
+	CMPQ         R14, $+0
+	JEQ          after_clamps
+	MOVQ         f+8(FP), R14
+	VBROADCASTSS 152(R14), Z4
+
+after_clamps:
+	MOVQ   f+8(FP), R14
+	MOVQ   80(R14), R14
+	ADDQ   R8, R14
+	VADDPS (R14), Z4, Z5
+	VADDPS Z5, Z2, Z2
+	VADDPS 64(R14), Z4, Z4
+	VADDPS Z4, Z3, Z3
 
 after_bias:
-	MOVQ         f+8(FP), R13
-	MOVQ         104(R13), R13
-	CMPQ         R13, $+0
-	JEQ          not_scaled
-	VBROADCASTSS (R13), Z3
-	MOVQ         f+8(FP), R14
-	MOVBQZX      128(R14), R14
-	CMPQ         R14, $+0
-	JEQ          not_accumulate
-	VBROADCASTSS 4(R13), Z4
-	VMULPS       (R10), Z4, Z5
-	VFMADD213PS  Z5, Z3, Z1
-	VMULPS       64(R10), Z4, Z4
-	VFMADD213PS  Z4, Z3, Z2
-	JMP          after_accumulate
+	MOVQ   f+8(FP), R14
+	MOVQ   104(R14), R14
+	CMPQ   R14, $+0
+	JEQ    after_residual
+	VADDPS (R12), Z2, Z2
+	VADDPS 64(R12), Z3, Z3
 
-not_accumulate:
-	VFMADD213PS Z0, Z3, Z1
-	VFMADD213PS Z0, Z3, Z2
+after_residual:
+	MOVQ f+8(FP), R14
+	MOVQ 136(R14), R14
+	CMPQ R14, $+0
+	JEQ  rectified
+	CMPQ R14, $+2
+	JGT  rare_rectifier
+	MOVQ f+8(FP), R15
+	MOVQ 80(R15), R15
+	CMPQ R15, $+0
+	JEQ  rare_rectifier
+
+clamp:
+	MOVQ         f+8(FP), R15
+	VBROADCASTSS 144(R15), Z4
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	CMPQ         R14, $+1
+	JEQ          rectified
+	MOVQ         f+8(FP), R14
+	VBROADCASTSS 148(R14), Z4
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+
+rectified:
+	MOVQ    f+8(FP), R14
+	MOVBQZX 168(R14), R14
+	CMPQ    R14, $+0
+	JEQ     after_accumulate
+	VADDPS  (R10), Z2, Z2
+	VADDPS  64(R10), Z3, Z3
 
 after_accumulate:
-	JMP after_scaled
+	JMP after_unscaled
 
-not_scaled:
-	MOVQ    f+8(FP), R13
-	MOVBQZX 128(R13), R13
-	CMPQ    R13, $+0
-	JEQ     after_accumulate_2
-	VADDPS  (R10), Z1, Z1
-	VADDPS  64(R10), Z2, Z2
+not_unscaled:
+	VBROADCASTSS (R14), Z4
+	MOVQ         f+8(FP), R15
+	MOVBQZX      168(R15), R15
+	CMPQ         R15, $+0
+	JEQ          not_accumulate
+	VBROADCASTSS 4(R14), Z5
+	VMULPS       (R10), Z5, Z6
+	VFMADD213PS  Z6, Z4, Z2
+	VMULPS       64(R10), Z5, Z5
+	VFMADD213PS  Z5, Z4, Z3
+	JMP          after_accumulate_2
+
+not_accumulate:
+	VFMADD213PS Z0, Z4, Z2
+	VFMADD213PS Z0, Z4, Z3
 
 after_accumulate_2:
-after_scaled:
-	VMOVUPS Z1, (R10)
-	VMOVUPS Z2, 64(R10)
-	MOVQ    f+8(FP), R13
-	MOVQ    48(R13), R13
-	SHLQ    $0x02, R13
-	ADDQ    R13, R10
-	MOVQ    f+8(FP), R13
-	MOVQ    64(R13), R13
-	SHLQ    $0x02, R13
-	ADDQ    R13, R11
-	ADDQ    $-1, R12
-	CMPQ    R12, $+0
+after_unscaled:
+	VMOVUPS Z2, (R10)
+	VMOVUPS Z3, 64(R10)
+	MOVQ    f+8(FP), R14
+	MOVQ    48(R14), R14
+	SHLQ    $0x02, R14
+	ADDQ    R14, R10
+	MOVQ    f+8(FP), R14
+	MOVQ    64(R14), R14
+	SHLQ    $0x02, R14
+	ADDQ    R14, R11
+	MOVQ    f+8(FP), R14
+	MOVQ    128(R14), R14
+	SHLQ    $0x02, R14
+	ADDQ    R14, R12
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
 	JNE     rows
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
@@ -45157,57 +51531,106 @@ vectors:
 	MOVQ SI, R10
 	MOVQ DI, R11
 	MOVQ f+8(FP), R12
-	MOVQ 24(R12), R12
+	MOVQ 104(R12), R12
+	ADDQ R8, R12
+	MOVQ f+8(FP), R13
+	MOVQ 24(R13), R13
 
 rows_2:
-	VMOVUPS (R11), Z1
-	MOVQ    f+8(FP), R13
-	MOVQ    80(R13), R13
-	CMPQ    R13, $+0
-	JEQ     after_bias_2
-	VADDPS  (R8), Z1, Z1
+	VMOVUPS      (R11), Z2
+	MOVQ         f+8(FP), R14
+	MOVQ         176(R14), R14
+	CMPQ         R14, $+0
+	JNE          not_unscaled_2
+	MOVQ         f+8(FP), R14
+	MOVQ         80(R14), R14
+	CMPQ         R14, $+0
+	JEQ          after_bias_2
+	VMOVAPS      Z1, Z3
+	MOVQ         f+8(FP), R14
+	MOVQ         136(R14), R14
+	CMPQ         R14, $+0
+	JEQ          after_clamps_2
+	MOVQ         f+8(FP), R14
+	VBROADCASTSS 152(R14), Z3
+
+after_clamps_2:
+	MOVQ   f+8(FP), R14
+	MOVQ   80(R14), R14
+	ADDQ   R8, R14
+	VADDPS (R14), Z3, Z3
+	VADDPS Z3, Z2, Z2
 
 after_bias_2:
-	MOVQ         f+8(FP), R13
-	MOVQ         104(R13), R13
-	CMPQ         R13, $+0
-	JEQ          not_scaled_2
-	VBROADCASTSS (R13), Z2
-	MOVQ         f+8(FP), R14
-	MOVBQZX      128(R14), R14
-	CMPQ         R14, $+0
-	JEQ          not_accumulate_2
-	VBROADCASTSS 4(R13), Z3
-	VMULPS       (R10), Z3, Z3
-	VFMADD213PS  Z3, Z2, Z1
-	JMP          after_accumulate_3
+	MOVQ   f+8(FP), R14
+	MOVQ   104(R14), R14
+	CMPQ   R14, $+0
+	JEQ    after_residual_2
+	VADDPS (R12), Z2, Z2
 
-not_accumulate_2:
-	VFMADD213PS Z0, Z2, Z1
+after_residual_2:
+	MOVQ f+8(FP), R14
+	MOVQ 136(R14), R14
+	CMPQ R14, $+0
+	JEQ  rectified_2
+	CMPQ R14, $+2
+	JGT  rare_rectifier_2
+	MOVQ f+8(FP), R15
+	MOVQ 80(R15), R15
+	CMPQ R15, $+0
+	JEQ  rare_rectifier_2
+
+clamp_2:
+	MOVQ         f+8(FP), R15
+	VBROADCASTSS 144(R15), Z3
+	VMAXPS       Z2, Z3, Z2
+	CMPQ         R14, $+1
+	JEQ          rectified_2
+	MOVQ         f+8(FP), R14
+	VBROADCASTSS 148(R14), Z3
+	VMINPS       Z2, Z3, Z2
+
+rectified_2:
+	MOVQ    f+8(FP), R14
+	MOVBQZX 168(R14), R14
+	CMPQ    R14, $+0
+	JEQ     after_accumulate_3
+	VADDPS  (R10), Z2, Z2
 
 after_accumulate_3:
-	JMP after_scaled_2
+	JMP after_unscaled_2
 
-not_scaled_2:
-	MOVQ    f+8(FP), R13
-	MOVBQZX 128(R13), R13
-	CMPQ    R13, $+0
-	JEQ     after_accumulate_4
-	VADDPS  (R10), Z1, Z1
+not_unscaled_2:
+	VBROADCASTSS (R14), Z3
+	MOVQ         f+8(FP), R15
+	MOVBQZX      168(R15), R15
+	CMPQ         R15, $+0
+	JEQ          not_accumulate_2
+	VBROADCASTSS 4(R14), Z4
+	VMULPS       (R10), Z4, Z4
+	VFMADD213PS  Z4, Z3, Z2
+	JMP          after_accumulate_4
+
+not_accumulate_2:
+	VFMADD213PS Z0, Z3, Z2
 
 after_accumulate_4:
-after_scaled_2:
-	VMOVUPS Z1, (R10)
-	MOVQ    f+8(FP), R13
-	MOVQ    48(R13), R13
-	SHLQ    $0x02, R13
-	ADDQ    R13, R10
-	MOVQ    f+8(FP), R13
-	MOVQ    64(R13), R13
-	SHLQ    $0x02, R13
-	ADDQ    R13, R11
-	ADDQ    $-1, R12
-	CMPQ    R12, $+0
+after_unscaled_2:
+	VMOVUPS Z2, (R10)
+	MOVQ    f+8(FP), R14
+	MOVQ    48(R14), R14
+	SHLQ    $0x02, R14
+	ADDQ    R14, R10
+	MOVQ    f+8(FP), R14
+	MOVQ    64(R14), R14
+	SHLQ    $0x02, R14
+	ADDQ    R14, R11
+	MOVQ    f+8(FP), R14
+	MOVQ    128(R14), R14
+	SHLQ    $0x02, R14
+	ADDQ    R14, R12
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
 	JNE     rows_2
 	ADDQ    $+64, SI
 	ADDQ    $+64, DI
@@ -45221,105 +51644,278 @@ after_vectors:
 	CMPQ R9, $+0
 	JEQ  after_tail
 	MOVQ f+8(FP), R10
-	MOVQ 24(R10), R10
+	MOVQ 104(R10), R10
+	ADDQ R8, R10
+	MOVQ f+8(FP), R11
+	MOVQ 24(R11), R11
 
 rows_3:
-	MOVQ       R9, R11
-	SHLQ       $0x02, R11
-	MOVQ       $-1, R12
-	BZHIQ      R11, R12, R11
-	KMOVQ      R11, K1
-	VMOVDQU8.Z (DI), K1, Z1
-	MOVQ       f+8(FP), R11
-	MOVQ       80(R11), R11
-	CMPQ       R11, $+0
-	JEQ        after_bias_3
-	MOVQ       R9, R11
-	SHLQ       $0x02, R11
-	MOVQ       $-1, R12
-	BZHIQ      R11, R12, R11
-	KMOVQ      R11, K1
-	VMOVDQU8.Z (R8), K1, Z2
-	VADDPS     Z2, Z1, Z1
+	MOVQ         R9, R12
+	SHLQ         $0x02, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (DI), K1, Z2
+	MOVQ         f+8(FP), R12
+	MOVQ         176(R12), R12
+	CMPQ         R12, $+0
+	JNE          not_unscaled_3
+	MOVQ         f+8(FP), R12
+	MOVQ         80(R12), R12
+	CMPQ         R12, $+0
+	JEQ          after_bias_3
+	VMOVAPS      Z1, Z3
+	MOVQ         f+8(FP), R12
+	MOVQ         136(R12), R12
+	CMPQ         R12, $+0
+	JEQ          after_clamps_3
+	MOVQ         f+8(FP), R12
+	VBROADCASTSS 152(R12), Z3
+
+after_clamps_3:
+	MOVQ       f+8(FP), R12
+	MOVQ       80(R12), R12
+	ADDQ       R8, R12
+	MOVQ       R9, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z4
+	VADDPS     Z3, Z4, Z3
+	VADDPS     Z3, Z2, Z2
 
 after_bias_3:
-	MOVQ         f+8(FP), R11
-	MOVQ         104(R11), R11
-	CMPQ         R11, $+0
-	JEQ          not_scaled_3
-	VBROADCASTSS (R11), Z2
-	MOVQ         f+8(FP), R12
-	MOVBQZX      128(R12), R12
-	CMPQ         R12, $+0
-	JEQ          not_accumulate_3
-	VBROADCASTSS 4(R11), Z3
-	MOVQ         R9, R11
-	SHLQ         $0x02, R11
-	MOVQ         $-1, R12
-	BZHIQ        R11, R12, R11
-	KMOVQ        R11, K1
-	VMOVDQU8.Z   (SI), K1, Z4
-	VMULPS       Z3, Z4, Z3
-	VFMADD213PS  Z3, Z2, Z1
-	JMP          after_accumulate_5
+	MOVQ       f+8(FP), R12
+	MOVQ       104(R12), R12
+	CMPQ       R12, $+0
+	JEQ        after_residual_3
+	MOVQ       R9, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (R10), K1, Z3
+	VADDPS     Z3, Z2, Z2
 
-not_accumulate_3:
-	VFMADD213PS Z0, Z2, Z1
+after_residual_3:
+	MOVQ f+8(FP), R12
+	MOVQ 136(R12), R12
+	CMPQ R12, $+0
+	JEQ  rectified_3
+	CMPQ R12, $+2
+	JGT  rare_rectifier_3
+	MOVQ f+8(FP), R13
+	MOVQ 80(R13), R13
+	CMPQ R13, $+0
+	JEQ  rare_rectifier_3
+
+clamp_3:
+	MOVQ         f+8(FP), R13
+	VBROADCASTSS 144(R13), Z3
+	VMAXPS       Z2, Z3, Z2
+	CMPQ         R12, $+1
+	JEQ          rectified_3
+	MOVQ         f+8(FP), R12
+	VBROADCASTSS 148(R12), Z3
+	VMINPS       Z2, Z3, Z2
+
+rectified_3:
+	MOVQ       f+8(FP), R12
+	MOVBQZX    168(R12), R12
+	CMPQ       R12, $+0
+	JEQ        after_accumulate_5
+	MOVQ       R9, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (SI), K1, Z3
+	VADDPS     Z3, Z2, Z2
 
 after_accumulate_5:
-	JMP after_scaled_3
+	JMP after_unscaled_3
 
-not_scaled_3:
-	MOVQ       f+8(FP), R11
-	MOVBQZX    128(R11), R11
-	CMPQ       R11, $+0
-	JEQ        after_accumulate_6
-	MOVQ       R9, R11
-	SHLQ       $0x02, R11
-	MOVQ       $-1, R12
-	BZHIQ      R11, R12, R11
-	KMOVQ      R11, K1
-	VMOVDQU8.Z (SI), K1, Z2
-	VADDPS     Z2, Z1, Z1
+not_unscaled_3:
+	VBROADCASTSS (R12), Z3
+	MOVQ         f+8(FP), R13
+	MOVBQZX      168(R13), R13
+	CMPQ         R13, $+0
+	JEQ          not_accumulate_3
+	VBROADCASTSS 4(R12), Z4
+	MOVQ         R9, R12
+	SHLQ         $0x02, R12
+	MOVQ         $-1, R13
+	BZHIQ        R12, R13, R12
+	KMOVQ        R12, K1
+	VMOVDQU8.Z   (SI), K1, Z5
+	VMULPS       Z4, Z5, Z4
+	VFMADD213PS  Z4, Z3, Z2
+	JMP          after_accumulate_6
+
+not_accumulate_3:
+	VFMADD213PS Z0, Z3, Z2
 
 after_accumulate_6:
-after_scaled_3:
-	MOVQ     R9, R11
-	SHLQ     $0x02, R11
-	MOVQ     $-1, R12
-	BZHIQ    R11, R12, R11
-	KMOVQ    R11, K1
-	VMOVDQU8 Z1, K1, (SI)
-	MOVQ     f+8(FP), R11
-	MOVQ     48(R11), R11
-	SHLQ     $0x02, R11
-	ADDQ     R11, SI
-	MOVQ     f+8(FP), R11
-	MOVQ     64(R11), R11
-	SHLQ     $0x02, R11
-	ADDQ     R11, DI
-	ADDQ     $-1, R10
-	CMPQ     R10, $+0
+after_unscaled_3:
+	MOVQ     R9, R12
+	SHLQ     $0x02, R12
+	MOVQ     $-1, R13
+	BZHIQ    R12, R13, R12
+	KMOVQ    R12, K1
+	VMOVDQU8 Z2, K1, (SI)
+	MOVQ     f+8(FP), R12
+	MOVQ     48(R12), R12
+	SHLQ     $0x02, R12
+	ADDQ     R12, SI
+	MOVQ     f+8(FP), R12
+	MOVQ     64(R12), R12
+	SHLQ     $0x02, R12
+	ADDQ     R12, DI
+	MOVQ     f+8(FP), R12
+	MOVQ     128(R12), R12
+	SHLQ     $0x02, R12
+	ADDQ     R12, R10
+	ADDQ     $-1, R11
+	CMPQ     R11, $+0
 	JNE      rows_3
 
 after_tail:
 	MOVQ f+8(FP), SI
 	MOVQ 56(SI), SI
 	SHLQ $0x02, SI
-	ADDQ SI, CX
+	ADDQ SI, DX
 	MOVQ f+8(FP), SI
 	MOVQ 72(SI), SI
 	SHLQ $0x02, SI
-	ADDQ SI, DX
+	ADDQ SI, BX
 	MOVQ f+8(FP), SI
 	MOVQ 32(SI), SI
 	SHLQ $0x02, SI
-	ADDQ SI, BX
+	ADDQ SI, CX
 	ADDQ $-1, AX
 	CMPQ AX, $+0
 	JNE  panels
 	VZEROUPPER
 	RET
+
+rare_rectifier:
+	CMPQ         R14, $+5
+	JNE          after_swish
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
+	JMP          rectified
+
+after_swish:
+	MOVQ         f+8(FP), R15
+	VBROADCASTSS 156(R15), Z4
+	CMPQ         R14, $+4
+	JNE          after_leak
+	VCMPPS       $0x11, Z0, Z2, K1
+	VMULPS       Z4, Z2, Z5
+	VBLENDMPS    Z5, Z2, K1, Z2
+	VCMPPS       $0x11, Z0, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
+	JMP          rectified
+
+after_leak:
+	CMPQ         R14, $+3
+	JNE          after_ramp
+	MOVQ         f+8(FP), R15
+	VBROADCASTSS 160(R15), Z5
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+
+after_ramp:
+	MOVQ         f+8(FP), R15
+	VBROADCASTSS 152(R15), Z4
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	JMP          clamp
+
+rare_rectifier_2:
+	CMPQ         R14, $+5
+	JNE          after_swish_2
+	VBROADCASTSD each_c0400000<>+0(SB), Z3
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z4
+	VBROADCASTSD each_3f800000<>+0(SB), Z5
+	VMAXPS       Z2, Z3, Z2
+	VSUBPS       Z3, Z2, Z3
+	VMULPS       Z4, Z3, Z3
+	VMINPS       Z3, Z5, Z3
+	VMULPS       Z3, Z2, Z2
+	JMP          rectified_2
+
+after_swish_2:
+	MOVQ         f+8(FP), R15
+	VBROADCASTSS 156(R15), Z3
+	CMPQ         R14, $+4
+	JNE          after_leak_2
+	VCMPPS       $0x11, Z0, Z2, K1
+	VMULPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	JMP          rectified_2
+
+after_leak_2:
+	CMPQ         R14, $+3
+	JNE          after_ramp_2
+	MOVQ         f+8(FP), R15
+	VBROADCASTSS 160(R15), Z4
+	VFMADD213PS  Z4, Z3, Z2
+
+after_ramp_2:
+	MOVQ         f+8(FP), R15
+	VBROADCASTSS 152(R15), Z3
+	VADDPS       Z3, Z2, Z2
+	JMP          clamp_2
+
+rare_rectifier_3:
+	CMPQ         R12, $+5
+	JNE          after_swish_3
+	VBROADCASTSD each_c0400000<>+0(SB), Z3
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z4
+	VBROADCASTSD each_3f800000<>+0(SB), Z5
+	VMAXPS       Z2, Z3, Z2
+	VSUBPS       Z3, Z2, Z3
+	VMULPS       Z4, Z3, Z3
+	VMINPS       Z3, Z5, Z3
+	VMULPS       Z3, Z2, Z2
+	JMP          rectified_3
+
+after_swish_3:
+	MOVQ         f+8(FP), R13
+	VBROADCASTSS 156(R13), Z3
+	CMPQ         R12, $+4
+	JNE          after_leak_3
+	VCMPPS       $0x11, Z0, Z2, K1
+	VMULPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	JMP          rectified_3
+
+after_leak_3:
+	CMPQ         R12, $+3
+	JNE          after_ramp_3
+	MOVQ         f+8(FP), R13
+	VBROADCASTSS 160(R13), Z4
+	VFMADD213PS  Z4, Z3, Z2
+
+after_ramp_3:
+	MOVQ         f+8(FP), R13
+	VBROADCASTSS 152(R13), Z3
+	VADDPS       Z3, Z2, Z2
+	JMP          clamp_3
 
 // func finishSumsF64(sums uintptr, f uintptr, n int)
 TEXT ·finishSumsF64(SB), NOSPLIT, $0-24
@@ -45337,16 +51933,15 @@ TEXT ·finishSumsF64AVX2(SB), NOSPLIT, $0-24
 	VXORPS X0, X0, X0
 	MOVQ   f+8(FP), AX
 	MOVQ   40(AX), AX
-	MOVQ   f+8(FP), CX
-	MOVQ   (CX), CX
-	MOVQ   sums+0(FP), DX
-	MOVQ   f+8(FP), BX
-	MOVQ   80(BX), BX
+	MOVQ   $+0, CX
+	MOVQ   f+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   sums+0(FP), BX
 
 panels:
-	MOVQ CX, SI
-	MOVQ DX, DI
-	MOVQ BX, R8
+	MOVQ DX, SI
+	MOVQ BX, DI
+	MOVQ CX, R8
 	MOVQ f+8(FP), R9
 	MOVQ 32(R9), R9
 
@@ -45359,33 +51954,39 @@ blocks:
 	MOVQ SI, R10
 	MOVQ DI, R11
 	MOVQ f+8(FP), R12
-	MOVQ 24(R12), R12
+	MOVQ 104(R12), R12
+	ADDQ R8, R12
+	MOVQ f+8(FP), R13
+	MOVQ 24(R13), R13
 
 rows:
 	VMOVUPS (R11), Y1
 	VMOVUPS 32(R11), Y2
 	VMOVUPS 64(R11), Y3
 	VMOVUPS 96(R11), Y4
-	MOVQ    f+8(FP), R13
-	MOVQ    80(R13), R13
-	CMPQ    R13, $+0
-	JEQ     after_bias
-	VADDPD  (R8), Y1, Y1
-	VADDPD  32(R8), Y2, Y2
-	VADDPD  64(R8), Y3, Y3
-	VADDPD  96(R8), Y4, Y4
+	MOVQ    f+8(FP), R14
+	MOVQ    176(R14), R14
+	CMPQ    R14, $+0
+	JNE     not_unscaled
+	MOVQ    f+8(FP), R14
+	MOVBQZX 168(R14), R14
+	CMPQ    R14, $+0
+	JEQ     after_accumulate
+	VADDPD  (R10), Y1, Y1
+	VADDPD  32(R10), Y2, Y2
+	VADDPD  64(R10), Y3, Y3
+	VADDPD  96(R10), Y4, Y4
 
-after_bias:
-	MOVQ         f+8(FP), R13
-	MOVQ         104(R13), R13
-	CMPQ         R13, $+0
-	JEQ          not_scaled
-	VBROADCASTSD (R13), Y5
-	MOVQ         f+8(FP), R14
-	MOVBQZX      128(R14), R14
-	CMPQ         R14, $+0
+after_accumulate:
+	JMP after_unscaled
+
+not_unscaled:
+	VBROADCASTSD (R14), Y5
+	MOVQ         f+8(FP), R15
+	MOVBQZX      168(R15), R15
+	CMPQ         R15, $+0
 	JEQ          not_accumulate
-	VBROADCASTSD 8(R13), Y6
+	VBROADCASTSD 8(R14), Y6
 	VMULPD       (R10), Y6, Y7
 	VFMADD213PD  Y7, Y5, Y1
 	VMULPD       32(R10), Y6, Y7
@@ -45394,7 +51995,7 @@ after_bias:
 	VFMADD213PD  Y7, Y5, Y3
 	VMULPD       96(R10), Y6, Y6
 	VFMADD213PD  Y6, Y5, Y4
-	JMP          after_accumulate
+	JMP          after_accumulate_2
 
 not_accumulate:
 	VFMADD213PD Y0, Y5, Y1
@@ -45402,35 +52003,26 @@ not_accumulate:
 	VFMADD213PD Y0, Y5, Y3
 	VFMADD213PD Y0, Y5, Y4
 
-after_accumulate:
-	JMP after_scaled
-
-not_scaled:
-	MOVQ    f+8(FP), R13
-	MOVBQZX 128(R13), R13
-	CMPQ    R13, $+0
-	JEQ     after_accumulate_2
-	VADDPD  (R10), Y1, Y1
-	VADDPD  32(R10), Y2, Y2
-	VADDPD  64(R10), Y3, Y3
-	VADDPD  96(R10), Y4, Y4
-
 after_accumulate_2:
-after_scaled:
+after_unscaled:
 	VMOVUPS Y1, (R10)
 	VMOVUPS Y2, 32(R10)
 	VMOVUPS Y3, 64(R10)
 	VMOVUPS Y4, 96(R10)
-	MOVQ    f+8(FP), R13
-	MOVQ    48(R13), R13
-	SHLQ    $0x03, R13
-	ADDQ    R13, R10
-	MOVQ    f+8(FP), R13
-	MOVQ    64(R13), R13
-	SHLQ    $0x03, R13
-	ADDQ    R13, R11
-	ADDQ    $-1, R12
-	CMPQ    R12, $+0
+	MOVQ    f+8(FP), R14
+	MOVQ    48(R14), R14
+	SHLQ    $0x03, R14
+	ADDQ    R14, R10
+	MOVQ    f+8(FP), R14
+	MOVQ    64(R14), R14
+	SHLQ    $0x03, R14
+	ADDQ    R14, R11
+	MOVQ    f+8(FP), R14
+	MOVQ    128(R14), R14
+	SHLQ    $0x03, R14
+	ADDQ    R14, R12
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
 	JNE     rows
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
@@ -45448,57 +52040,57 @@ vectors:
 	MOVQ SI, R10
 	MOVQ DI, R11
 	MOVQ f+8(FP), R12
-	MOVQ 24(R12), R12
+	MOVQ 104(R12), R12
+	ADDQ R8, R12
+	MOVQ f+8(FP), R13
+	MOVQ 24(R13), R13
 
 rows_2:
 	VMOVUPS (R11), Y1
-	MOVQ    f+8(FP), R13
-	MOVQ    80(R13), R13
-	CMPQ    R13, $+0
-	JEQ     after_bias_2
-	VADDPD  (R8), Y1, Y1
+	MOVQ    f+8(FP), R14
+	MOVQ    176(R14), R14
+	CMPQ    R14, $+0
+	JNE     not_unscaled_2
+	MOVQ    f+8(FP), R14
+	MOVBQZX 168(R14), R14
+	CMPQ    R14, $+0
+	JEQ     after_accumulate_3
+	VADDPD  (R10), Y1, Y1
 
-after_bias_2:
-	MOVQ         f+8(FP), R13
-	MOVQ         104(R13), R13
-	CMPQ         R13, $+0
-	JEQ          not_scaled_2
-	VBROADCASTSD (R13), Y2
-	MOVQ         f+8(FP), R14
-	MOVBQZX      128(R14), R14
-	CMPQ         R14, $+0
+after_accumulate_3:
+	JMP after_unscaled_2
+
+not_unscaled_2:
+	VBROADCASTSD (R14), Y2
+	MOVQ         f+8(FP), R15
+	MOVBQZX      168(R15), R15
+	CMPQ         R15, $+0
 	JEQ          not_accumulate_2
-	VBROADCASTSD 8(R13), Y3
+	VBROADCASTSD 8(R14), Y3
 	VMULPD       (R10), Y3, Y3
 	VFMADD213PD  Y3, Y2, Y1
-	JMP          after_accumulate_3
+	JMP          after_accumulate_4
 
 not_accumulate_2:
 	VFMADD213PD Y0, Y2, Y1
 
-after_accumulate_3:
-	JMP after_scaled_2
-
-not_scaled_2:
-	MOVQ    f+8(FP), R13
-	MOVBQZX 128(R13), R13
-	CMPQ    R13, $+0
-	JEQ     after_accumulate_4
-	VADDPD  (R10), Y1, Y1
-
 after_accumulate_4:
-after_scaled_2:
+after_unscaled_2:
 	VMOVUPS Y1, (R10)
-	MOVQ    f+8(FP), R13
-	MOVQ    48(R13), R13
-	SHLQ    $0x03, R13
-	ADDQ    R13, R10
-	MOVQ    f+8(FP), R13
-	MOVQ    64(R13), R13
-	SHLQ    $0x03, R13
-	ADDQ    R13, R11
-	ADDQ    $-1, R12
-	CMPQ    R12, $+0
+	MOVQ    f+8(FP), R14
+	MOVQ    48(R14), R14
+	SHLQ    $0x03, R14
+	ADDQ    R14, R10
+	MOVQ    f+8(FP), R14
+	MOVQ    64(R14), R14
+	SHLQ    $0x03, R14
+	ADDQ    R14, R11
+	MOVQ    f+8(FP), R14
+	MOVQ    128(R14), R14
+	SHLQ    $0x03, R14
+	ADDQ    R14, R12
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
 	JNE     rows_2
 	ADDQ    $+32, SI
 	ADDQ    $+32, DI
@@ -45512,7 +52104,10 @@ after_vectors:
 	CMPQ R9, $+0
 	JEQ  after_tail
 	MOVQ f+8(FP), R10
-	MOVQ 24(R10), R10
+	MOVQ 104(R10), R10
+	ADDQ R8, R10
+	MOVQ f+8(FP), R8
+	MOVQ 24(R8), R8
 
 rows_3:
 	VMOVAPS     Y0, Y1
@@ -45535,13 +52130,17 @@ after_load1:
 
 after_load2:
 	MOVQ        f+8(FP), R11
-	MOVQ        80(R11), R11
+	MOVQ        176(R11), R11
 	CMPQ        R11, $+0
-	JEQ         after_bias_3
+	JNE         not_unscaled_3
+	MOVQ        f+8(FP), R11
+	MOVBQZX     168(R11), R11
+	CMPQ        R11, $+0
+	JEQ         after_accumulate_5
 	VMOVAPS     Y0, Y2
 	MOVQ        R9, R11
 	SHLQ        $0x03, R11
-	MOVQ        R8, R12
+	MOVQ        SI, R12
 	ADDQ        R11, R12
 	TESTQ       $+1, R9
 	JEQ         after_load1_2
@@ -45559,14 +52158,13 @@ after_load1_2:
 after_load2_2:
 	VADDPD Y2, Y1, Y1
 
-after_bias_3:
-	MOVQ         f+8(FP), R11
-	MOVQ         104(R11), R11
-	CMPQ         R11, $+0
-	JEQ          not_scaled_3
+after_accumulate_5:
+	JMP after_unscaled_3
+
+not_unscaled_3:
 	VBROADCASTSD (R11), Y2
 	MOVQ         f+8(FP), R12
-	MOVBQZX      128(R12), R12
+	MOVBQZX      168(R12), R12
 	CMPQ         R12, $+0
 	JEQ          not_accumulate_3
 	VBROADCASTSD 8(R11), Y3
@@ -45591,42 +52189,13 @@ after_load1_3:
 after_load2_3:
 	VMULPD      Y3, Y4, Y3
 	VFMADD213PD Y3, Y2, Y1
-	JMP         after_accumulate_5
+	JMP         after_accumulate_6
 
 not_accumulate_3:
 	VFMADD213PD Y0, Y2, Y1
 
-after_accumulate_5:
-	JMP after_scaled_3
-
-not_scaled_3:
-	MOVQ        f+8(FP), R11
-	MOVBQZX     128(R11), R11
-	CMPQ        R11, $+0
-	JEQ         after_accumulate_6
-	VMOVAPS     Y0, Y2
-	MOVQ        R9, R11
-	SHLQ        $0x03, R11
-	MOVQ        SI, R12
-	ADDQ        R11, R12
-	TESTQ       $+1, R9
-	JEQ         after_load1_4
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X3
-	VPUNPCKLQDQ X2, X3, X2
-
-after_load1_4:
-	TESTQ       $+2, R9
-	JEQ         after_load2_4
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
-
-after_load2_4:
-	VADDPD Y2, Y1, Y1
-
 after_accumulate_6:
-after_scaled_3:
+after_unscaled_3:
 	MOVQ         SI, R11
 	TESTQ        $+2, R9
 	JEQ          after_store2
@@ -45648,23 +52217,27 @@ after_store1:
 	MOVQ 64(R11), R11
 	SHLQ $0x03, R11
 	ADDQ R11, DI
-	ADDQ $-1, R10
-	CMPQ R10, $+0
+	MOVQ f+8(FP), R11
+	MOVQ 128(R11), R11
+	SHLQ $0x03, R11
+	ADDQ R11, R10
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  rows_3
 
 after_tail:
 	MOVQ f+8(FP), SI
 	MOVQ 56(SI), SI
 	SHLQ $0x03, SI
-	ADDQ SI, CX
+	ADDQ SI, DX
 	MOVQ f+8(FP), SI
 	MOVQ 72(SI), SI
 	SHLQ $0x03, SI
-	ADDQ SI, DX
+	ADDQ SI, BX
 	MOVQ f+8(FP), SI
 	MOVQ 32(SI), SI
 	SHLQ $0x03, SI
-	ADDQ SI, BX
+	ADDQ SI, CX
 	ADDQ $-1, AX
 	CMPQ AX, $+0
 	JNE  panels
@@ -45677,16 +52250,15 @@ TEXT ·finishSumsF64AVX512(SB), NOSPLIT, $0-24
 	VXORPS X0, X0, X0
 	MOVQ   f+8(FP), AX
 	MOVQ   40(AX), AX
-	MOVQ   f+8(FP), CX
-	MOVQ   (CX), CX
-	MOVQ   sums+0(FP), DX
-	MOVQ   f+8(FP), BX
-	MOVQ   80(BX), BX
+	MOVQ   $+0, CX
+	MOVQ   f+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   sums+0(FP), BX
 
 panels:
-	MOVQ CX, SI
-	MOVQ DX, DI
-	MOVQ BX, R8
+	MOVQ DX, SI
+	MOVQ BX, DI
+	MOVQ CX, R8
 	MOVQ f+8(FP), R9
 	MOVQ 32(R9), R9
 
@@ -45699,64 +52271,63 @@ blocks:
 	MOVQ SI, R10
 	MOVQ DI, R11
 	MOVQ f+8(FP), R12
-	MOVQ 24(R12), R12
+	MOVQ 104(R12), R12
+	ADDQ R8, R12
+	MOVQ f+8(FP), R13
+	MOVQ 24(R13), R13
 
 rows:
 	VMOVUPS (R11), Z1
 	VMOVUPS 64(R11), Z2
-	MOVQ    f+8(FP), R13
-	MOVQ    80(R13), R13
-	CMPQ    R13, $+0
-	JEQ     after_bias
-	VADDPD  (R8), Z1, Z1
-	VADDPD  64(R8), Z2, Z2
+	MOVQ    f+8(FP), R14
+	MOVQ    176(R14), R14
+	CMPQ    R14, $+0
+	JNE     not_unscaled
+	MOVQ    f+8(FP), R14
+	MOVBQZX 168(R14), R14
+	CMPQ    R14, $+0
+	JEQ     after_accumulate
+	VADDPD  (R10), Z1, Z1
+	VADDPD  64(R10), Z2, Z2
 
-after_bias:
-	MOVQ         f+8(FP), R13
-	MOVQ         104(R13), R13
-	CMPQ         R13, $+0
-	JEQ          not_scaled
-	VBROADCASTSD (R13), Z3
-	MOVQ         f+8(FP), R14
-	MOVBQZX      128(R14), R14
-	CMPQ         R14, $+0
+after_accumulate:
+	JMP after_unscaled
+
+not_unscaled:
+	VBROADCASTSD (R14), Z3
+	MOVQ         f+8(FP), R15
+	MOVBQZX      168(R15), R15
+	CMPQ         R15, $+0
 	JEQ          not_accumulate
-	VBROADCASTSD 8(R13), Z4
+	VBROADCASTSD 8(R14), Z4
 	VMULPD       (R10), Z4, Z5
 	VFMADD213PD  Z5, Z3, Z1
 	VMULPD       64(R10), Z4, Z4
 	VFMADD213PD  Z4, Z3, Z2
-	JMP          after_accumulate
+	JMP          after_accumulate_2
 
 not_accumulate:
 	VFMADD213PD Z0, Z3, Z1
 	VFMADD213PD Z0, Z3, Z2
 
-after_accumulate:
-	JMP after_scaled
-
-not_scaled:
-	MOVQ    f+8(FP), R13
-	MOVBQZX 128(R13), R13
-	CMPQ    R13, $+0
-	JEQ     after_accumulate_2
-	VADDPD  (R10), Z1, Z1
-	VADDPD  64(R10), Z2, Z2
-
 after_accumulate_2:
-after_scaled:
+after_unscaled:
 	VMOVUPS Z1, (R10)
 	VMOVUPS Z2, 64(R10)
-	MOVQ    f+8(FP), R13
-	MOVQ    48(R13), R13
-	SHLQ    $0x03, R13
-	ADDQ    R13, R10
-	MOVQ    f+8(FP), R13
-	MOVQ    64(R13), R13
-	SHLQ    $0x03, R13
-	ADDQ    R13, R11
-	ADDQ    $-1, R12
-	CMPQ    R12, $+0
+	MOVQ    f+8(FP), R14
+	MOVQ    48(R14), R14
+	SHLQ    $0x03, R14
+	ADDQ    R14, R10
+	MOVQ    f+8(FP), R14
+	MOVQ    64(R14), R14
+	SHLQ    $0x03, R14
+	ADDQ    R14, R11
+	MOVQ    f+8(FP), R14
+	MOVQ    128(R14), R14
+	SHLQ    $0x03, R14
+	ADDQ    R14, R12
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
 	JNE     rows
 	ADDQ    $+128, SI
 	ADDQ    $+128, DI
@@ -45774,57 +52345,57 @@ vectors:
 	MOVQ SI, R10
 	MOVQ DI, R11
 	MOVQ f+8(FP), R12
-	MOVQ 24(R12), R12
+	MOVQ 104(R12), R12
+	ADDQ R8, R12
+	MOVQ f+8(FP), R13
+	MOVQ 24(R13), R13
 
 rows_2:
 	VMOVUPS (R11), Z1
-	MOVQ    f+8(FP), R13
-	MOVQ    80(R13), R13
-	CMPQ    R13, $+0
-	JEQ     after_bias_2
-	VADDPD  (R8), Z1, Z1
+	MOVQ    f+8(FP), R14
+	MOVQ    176(R14), R14
+	CMPQ    R14, $+0
+	JNE     not_unscaled_2
+	MOVQ    f+8(FP), R14
+	MOVBQZX 168(R14), R14
+	CMPQ    R14, $+0
+	JEQ     after_accumulate_3
+	VADDPD  (R10), Z1, Z1
 
-after_bias_2:
-	MOVQ         f+8(FP), R13
-	MOVQ         104(R13), R13
-	CMPQ         R13, $+0
-	JEQ          not_scaled_2
-	VBROADCASTSD (R13), Z2
-	MOVQ         f+8(FP), R14
-	MOVBQZX      128(R14), R14
-	CMPQ         R14, $+0
+after_accumulate_3:
+	JMP after_unscaled_2
+
+not_unscaled_2:
+	VBROADCASTSD (R14), Z2
+	MOVQ         f+8(FP), R15
+	MOVBQZX      168(R15), R15
+	CMPQ         R15, $+0
 	JEQ          not_accumulate_2
-	VBROADCASTSD 8(R13), Z3
+	VBROADCASTSD 8(R14), Z3
 	VMULPD       (R10), Z3, Z3
 	VFMADD213PD  Z3, Z2, Z1
-	JMP          after_accumulate_3
+	JMP          after_accumulate_4
 
 not_accumulate_2:
 	VFMADD213PD Z0, Z2, Z1
 
-after_accumulate_3:
-	JMP after_scaled_2
-
-not_scaled_2:
-	MOVQ    f+8(FP), R13
-	MOVBQZX 128(R13), R13
-	CMPQ    R13, $+0
-	JEQ     after_accumulate_4
-	VADDPD  (R10), Z1, Z1
-
 after_accumulate_4:
-after_scaled_2:
+after_unscaled_2:
 	VMOVUPS Z1, (R10)
-	MOVQ    f+8(FP), R13
-	MOVQ    48(R13), R13
-	SHLQ    $0x03, R13
-	ADDQ    R13, R10
-	MOVQ    f+8(FP), R13
-	MOVQ    64(R13), R13
-	SHLQ    $0x03, R13
-	ADDQ    R13, R11
-	ADDQ    $-1, R12
-	CMPQ    R12, $+0
+	MOVQ    f+8(FP), R14
+	MOVQ    48(R14), R14
+	SHLQ    $0x03, R14
+	ADDQ    R14, R10
+	MOVQ    f+8(FP), R14
+	MOVQ    64(R14), R14
+	SHLQ    $0x03, R14
+	ADDQ    R14, R11
+	MOVQ    f+8(FP), R14
+	MOVQ    128(R14), R14
+	SHLQ    $0x03, R14
+	ADDQ    R14, R12
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
 	JNE     rows_2
 	ADDQ    $+64, SI
 	ADDQ    $+64, DI
@@ -45838,7 +52409,10 @@ after_vectors:
 	CMPQ R9, $+0
 	JEQ  after_tail
 	MOVQ f+8(FP), R10
-	MOVQ 24(R10), R10
+	MOVQ 104(R10), R10
+	ADDQ R8, R10
+	MOVQ f+8(FP), R8
+	MOVQ 24(R8), R8
 
 rows_3:
 	MOVQ       R9, R11
@@ -45848,25 +52422,28 @@ rows_3:
 	KMOVQ      R11, K1
 	VMOVDQU8.Z (DI), K1, Z1
 	MOVQ       f+8(FP), R11
-	MOVQ       80(R11), R11
+	MOVQ       176(R11), R11
 	CMPQ       R11, $+0
-	JEQ        after_bias_3
+	JNE        not_unscaled_3
+	MOVQ       f+8(FP), R11
+	MOVBQZX    168(R11), R11
+	CMPQ       R11, $+0
+	JEQ        after_accumulate_5
 	MOVQ       R9, R11
 	SHLQ       $0x03, R11
 	MOVQ       $-1, R12
 	BZHIQ      R11, R12, R11
 	KMOVQ      R11, K1
-	VMOVDQU8.Z (R8), K1, Z2
+	VMOVDQU8.Z (SI), K1, Z2
 	VADDPD     Z2, Z1, Z1
 
-after_bias_3:
-	MOVQ         f+8(FP), R11
-	MOVQ         104(R11), R11
-	CMPQ         R11, $+0
-	JEQ          not_scaled_3
+after_accumulate_5:
+	JMP after_unscaled_3
+
+not_unscaled_3:
 	VBROADCASTSD (R11), Z2
 	MOVQ         f+8(FP), R12
-	MOVBQZX      128(R12), R12
+	MOVBQZX      168(R12), R12
 	CMPQ         R12, $+0
 	JEQ          not_accumulate_3
 	VBROADCASTSD 8(R11), Z3
@@ -45878,29 +52455,13 @@ after_bias_3:
 	VMOVDQU8.Z   (SI), K1, Z4
 	VMULPD       Z3, Z4, Z3
 	VFMADD213PD  Z3, Z2, Z1
-	JMP          after_accumulate_5
+	JMP          after_accumulate_6
 
 not_accumulate_3:
 	VFMADD213PD Z0, Z2, Z1
 
-after_accumulate_5:
-	JMP after_scaled_3
-
-not_scaled_3:
-	MOVQ       f+8(FP), R11
-	MOVBQZX    128(R11), R11
-	CMPQ       R11, $+0
-	JEQ        after_accumulate_6
-	MOVQ       R9, R11
-	SHLQ       $0x03, R11
-	MOVQ       $-1, R12
-	BZHIQ      R11, R12, R11
-	KMOVQ      R11, K1
-	VMOVDQU8.Z (SI), K1, Z2
-	VADDPD     Z2, Z1, Z1
-
 after_accumulate_6:
-after_scaled_3:
+after_unscaled_3:
 	MOVQ     R9, R11
 	SHLQ     $0x03, R11
 	MOVQ     $-1, R12
@@ -45915,28 +52476,56 @@ after_scaled_3:
 	MOVQ     64(R11), R11
 	SHLQ     $0x03, R11
 	ADDQ     R11, DI
-	ADDQ     $-1, R10
-	CMPQ     R10, $+0
+	MOVQ     f+8(FP), R11
+	MOVQ     128(R11), R11
+	SHLQ     $0x03, R11
+	ADDQ     R11, R10
+	ADDQ     $-1, R8
+	CMPQ     R8, $+0
 	JNE      rows_3
 
 after_tail:
 	MOVQ f+8(FP), SI
 	MOVQ 56(SI), SI
 	SHLQ $0x03, SI
-	ADDQ SI, CX
+	ADDQ SI, DX
 	MOVQ f+8(FP), SI
 	MOVQ 72(SI), SI
 	SHLQ $0x03, SI
-	ADDQ SI, DX
+	ADDQ SI, BX
 	MOVQ f+8(FP), SI
 	MOVQ 32(SI), SI
 	SHLQ $0x03, SI
-	ADDQ SI, BX
+	ADDQ SI, CX
 	ADDQ $-1, AX
 	CMPQ AX, $+0
 	JNE  panels
 	VZEROUPPER
 	RET
+
+DATA each_3e2aaaab<>+0(SB)/8, $0x3e2aaaab3e2aaaab
+DATA each_3e2aaaab<>+8(SB)/8, $0x3e2aaaab3e2aaaab
+DATA each_3e2aaaab<>+16(SB)/8, $0x3e2aaaab3e2aaaab
+DATA each_3e2aaaab<>+24(SB)/8, $0x3e2aaaab3e2aaaab
+GLOBL each_3e2aaaab<>(SB), RODATA|NOPTR, $32
+
+DATA each_3f800000<>+0(SB)/8, $0x3f8000003f800000
+DATA each_3f800000<>+8(SB)/8, $0x3f8000003f800000
+DATA each_3f800000<>+16(SB)/8, $0x3f8000003f800000
+DATA each_3f800000<>+24(SB)/8, $0x3f8000003f800000
+GLOBL each_3f800000<>(SB), RODATA|NOPTR, $32
+
+DATA each_80000000<>+0(SB)/8, $0x8000000080000000
+DATA each_80000000<>+8(SB)/8, $0x8000000080000000
+DATA each_80000000<>+16(SB)/8, $0x8000000080000000
+DATA each_80000000<>+24(SB)/8, $0x8000000080000000
+GLOBL each_80000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_c0400000<>+0(SB)/8, $0xc0400000c0400000
+DATA each_c0400000<>+8(SB)/8, $0xc0400000c0400000
+DATA each_c0400000<>+16(SB)/8, $0xc0400000c0400000
+DATA each_c0400000<>+24(SB)/8, $0xc0400000c0400000
+GLOBL each_c0400000<>(SB), RODATA|NOPTR, $32
 
 DATA lanes_57131312caedf6a5<>+0(SB)/8, $0x0000001100000001
 DATA lanes_57131312caedf6a5<>+8(SB)/8, $0x0000001300000003

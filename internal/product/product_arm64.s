@@ -5,6 +5,7 @@
 #include "textflag.h"
 
 TEXT ·MultiplyF32F32(SB), NOSPLIT, $0-24
+	MOVD $MultiplyF32F32Constants<>(SB), R26
 	MOVD $0, R0
 	MOVD b+0(FP), R1
 	MOVD t+8(FP), R2
@@ -65,27 +66,15 @@ tile6x16:
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
 	FLDPQ 32(R2), (F14, F15)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
 	FLDPQ 32(R2), (F18, F19)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
 	FLDPQ 32(R2), (F22, F23)
@@ -306,59 +295,246 @@ step:
 
 after_step:
 	MOVD t+8(FP), R2
+	MOVD 272(R2), R2
+	CMP $0, R2
+	BNE not_unscaled
+	MOVD t+8(FP), R2
 	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias
+	FMOVQ 0(R26), F24
+	MOVD t+8(FP), R2
+	MOVD 232(R2), R2
+	CMP $0, R2
+	BEQ after_clamps
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+
+after_clamps:
 	MOVD t+8(FP), R2
 	MOVD 176(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	FLDPQ 0(R2), (F25, F26)
+	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
+	WORD $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD $0x4e39d484 // fadd v4.4s, v4.4s, v25.4s
+	WORD $0x4e39d508 // fadd v8.4s, v8.4s, v25.4s
+	WORD $0x4e39d58c // fadd v12.4s, v12.4s, v25.4s
+	WORD $0x4e39d610 // fadd v16.4s, v16.4s, v25.4s
+	WORD $0x4e39d694 // fadd v20.4s, v20.4s, v25.4s
+	WORD $0x4e38d759 // fadd v25.4s, v26.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
-	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
 	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
-	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
 	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
-	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
-	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
 	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
-	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
+	FLDPQ 32(R2), (F25, F26)
+	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
+	WORD $0x4e39d442 // fadd v2.4s, v2.4s, v25.4s
+	WORD $0x4e39d4c6 // fadd v6.4s, v6.4s, v25.4s
+	WORD $0x4e39d54a // fadd v10.4s, v10.4s, v25.4s
+	WORD $0x4e39d5ce // fadd v14.4s, v14.4s, v25.4s
+	WORD $0x4e39d652 // fadd v18.4s, v18.4s, v25.4s
+	WORD $0x4e39d6d6 // fadd v22.4s, v22.4s, v25.4s
+	WORD $0x4e38d758 // fadd v24.4s, v26.4s, v24.4s
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 
 after_bias:
 	MOVD t+8(FP), R2
 	MOVD 200(R2), R2
 	CMP $0, R2
-	BEQ not_scaled
+	BEQ after_residual
+	MOVD t+8(FP), R2
+	MOVD 200(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	MOVD t+8(FP), R3
+	MOVD 224(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+
+after_residual:
+	MOVD t+8(FP), R2
+	MOVD 232(R2), R2
+	CMP $0, R2
+	BEQ rectified
+	CMP $2, R2
+	BGT rare_rectifier
+	MOVD t+8(FP), R3
+	MOVD 176(R3), R3
+	CMP $0, R3
+	BEQ rare_rectifier
+
+clamp:
+	MOVD t+8(FP), R3
+	FMOVS 240(R3), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
+	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
+	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
+	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
+	CMP $1, R2
+	BEQ rectified
+	MOVD t+8(FP), R2
+	FMOVS 244(R2), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4ea0f700 // fmin v0.4s, v24.4s, v0.4s
+	WORD $0x4ea1f701 // fmin v1.4s, v24.4s, v1.4s
+	WORD $0x4ea2f702 // fmin v2.4s, v24.4s, v2.4s
+	WORD $0x4ea3f703 // fmin v3.4s, v24.4s, v3.4s
+	WORD $0x4ea4f704 // fmin v4.4s, v24.4s, v4.4s
+	WORD $0x4ea5f705 // fmin v5.4s, v24.4s, v5.4s
+	WORD $0x4ea6f706 // fmin v6.4s, v24.4s, v6.4s
+	WORD $0x4ea7f707 // fmin v7.4s, v24.4s, v7.4s
+	WORD $0x4ea8f708 // fmin v8.4s, v24.4s, v8.4s
+	WORD $0x4ea9f709 // fmin v9.4s, v24.4s, v9.4s
+	WORD $0x4eaaf70a // fmin v10.4s, v24.4s, v10.4s
+	WORD $0x4eabf70b // fmin v11.4s, v24.4s, v11.4s
+	WORD $0x4eacf70c // fmin v12.4s, v24.4s, v12.4s
+	WORD $0x4eadf70d // fmin v13.4s, v24.4s, v13.4s
+	WORD $0x4eaef70e // fmin v14.4s, v24.4s, v14.4s
+	WORD $0x4eaff70f // fmin v15.4s, v24.4s, v15.4s
+	WORD $0x4eb0f710 // fmin v16.4s, v24.4s, v16.4s
+	WORD $0x4eb1f711 // fmin v17.4s, v24.4s, v17.4s
+	WORD $0x4eb2f712 // fmin v18.4s, v24.4s, v18.4s
+	WORD $0x4eb3f713 // fmin v19.4s, v24.4s, v19.4s
+	WORD $0x4eb4f714 // fmin v20.4s, v24.4s, v20.4s
+	WORD $0x4eb5f715 // fmin v21.4s, v24.4s, v21.4s
+	WORD $0x4eb6f716 // fmin v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7f717 // fmin v23.4s, v24.4s, v23.4s
+
+rectified:
+	MOVD t+8(FP), R2
+	MOVBU 264(R2), R2
+	CMP $0, R2
+	BEQ after_accumulate
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+
+after_accumulate:
+	B after_unscaled
+
+not_unscaled:
 	WORD $0x4d40c858 // ld1r {v24.4s}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 224(R3), R3
+	MOVBU 264(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate
 	FMOVS 4(R2), F25
@@ -400,9 +576,6 @@ after_bias:
 	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
 	WORD $0x4e38ccfa // fmla v26.4s, v7.4s, v24.4s
 	VMOV V26.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
 	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
@@ -418,9 +591,6 @@ after_bias:
 	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
 	WORD $0x4e38cd7a // fmla v26.4s, v11.4s, v24.4s
 	VMOV V26.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
 	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
@@ -436,9 +606,6 @@ after_bias:
 	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
 	WORD $0x4e38cdfa // fmla v26.4s, v15.4s, v24.4s
 	VMOV V26.B16, V15.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
 	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
@@ -454,9 +621,6 @@ after_bias:
 	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
 	WORD $0x4e38ce7a // fmla v26.4s, v19.4s, v24.4s
 	VMOV V26.B16, V19.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
 	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
@@ -472,14 +636,9 @@ after_bias:
 	WORD $0x6e39df79 // fmul v25.4s, v27.4s, v25.4s
 	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
 	VMOV V25.B16, V23.B16
-	B after_accumulate
+	B after_accumulate_2
 
 not_accumulate:
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e38cc19 // fmla v25.4s, v0.4s, v24.4s
 	VMOV V25.B16, V0.B16
@@ -492,10 +651,6 @@ not_accumulate:
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e38cc79 // fmla v25.4s, v3.4s, v24.4s
 	VMOV V25.B16, V3.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e38cc99 // fmla v25.4s, v4.4s, v24.4s
 	VMOV V25.B16, V4.B16
@@ -508,10 +663,6 @@ not_accumulate:
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e38ccf9 // fmla v25.4s, v7.4s, v24.4s
 	VMOV V25.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e38cd19 // fmla v25.4s, v8.4s, v24.4s
 	VMOV V25.B16, V8.B16
@@ -524,10 +675,6 @@ not_accumulate:
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e38cd79 // fmla v25.4s, v11.4s, v24.4s
 	VMOV V25.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e38cd99 // fmla v25.4s, v12.4s, v24.4s
 	VMOV V25.B16, V12.B16
@@ -540,10 +687,6 @@ not_accumulate:
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e38cdf9 // fmla v25.4s, v15.4s, v24.4s
 	VMOV V25.B16, V15.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e38ce19 // fmla v25.4s, v16.4s, v24.4s
 	VMOV V25.B16, V16.B16
@@ -556,10 +699,6 @@ not_accumulate:
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e38ce79 // fmla v25.4s, v19.4s, v24.4s
 	VMOV V25.B16, V19.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e38ce99 // fmla v25.4s, v20.4s, v24.4s
 	VMOV V25.B16, V20.B16
@@ -573,79 +712,9 @@ not_accumulate:
 	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
 	VMOV V25.B16, V23.B16
 
-after_accumulate:
-	B after_scaled
-
-not_scaled:
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_2
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
-	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
-	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
-	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
-	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
-	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
-
 after_accumulate_2:
 
-after_scaled:
+after_unscaled:
 	MOVD t+8(FP), R2
 	MOVD 0(R2), R2
 	LSL $4, R0, R3
@@ -659,27 +728,15 @@ after_scaled:
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
 	FSTPQ (F14, F15), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F16, F17), 0(R2)
 	FSTPQ (F18, F19), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F20, F21), 0(R2)
 	FSTPQ (F22, F23), 32(R2)
@@ -740,21 +797,12 @@ tile5x16:
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
 	FLDPQ 32(R2), (F14, F15)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
 	FLDPQ 32(R2), (F18, F19)
@@ -949,53 +997,220 @@ step_2:
 
 after_step_2:
 	MOVD t+8(FP), R2
+	MOVD 272(R2), R2
+	CMP $0, R2
+	BNE not_unscaled_2
+	MOVD t+8(FP), R2
 	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_2
+	FMOVQ 0(R26), F20
+	MOVD t+8(FP), R2
+	MOVD 232(R2), R2
+	CMP $0, R2
+	BEQ after_clamps_2
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+
+after_clamps_2:
 	MOVD t+8(FP), R2
 	MOVD 176(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	FLDPQ 0(R2), (F21, F22)
+	WORD $0x4e34d6b5 // fadd v21.4s, v21.4s, v20.4s
+	WORD $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
+	WORD $0x4e35d484 // fadd v4.4s, v4.4s, v21.4s
+	WORD $0x4e35d508 // fadd v8.4s, v8.4s, v21.4s
+	WORD $0x4e35d58c // fadd v12.4s, v12.4s, v21.4s
+	WORD $0x4e35d610 // fadd v16.4s, v16.4s, v21.4s
+	WORD $0x4e34d6d5 // fadd v21.4s, v22.4s, v20.4s
 	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
-	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
 	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
 	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
-	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
-	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
 	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
 	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
-	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
+	FLDPQ 32(R2), (F21, F22)
+	WORD $0x4e34d6b5 // fadd v21.4s, v21.4s, v20.4s
+	WORD $0x4e35d442 // fadd v2.4s, v2.4s, v21.4s
+	WORD $0x4e35d4c6 // fadd v6.4s, v6.4s, v21.4s
+	WORD $0x4e35d54a // fadd v10.4s, v10.4s, v21.4s
+	WORD $0x4e35d5ce // fadd v14.4s, v14.4s, v21.4s
+	WORD $0x4e35d652 // fadd v18.4s, v18.4s, v21.4s
+	WORD $0x4e34d6d4 // fadd v20.4s, v22.4s, v20.4s
+	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
 
 after_bias_2:
 	MOVD t+8(FP), R2
 	MOVD 200(R2), R2
 	CMP $0, R2
-	BEQ not_scaled_2
+	BEQ after_residual_2
+	MOVD t+8(FP), R2
+	MOVD 200(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
+	MOVD t+8(FP), R3
+	MOVD 224(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
+
+after_residual_2:
+	MOVD t+8(FP), R2
+	MOVD 232(R2), R2
+	CMP $0, R2
+	BEQ rectified_2
+	CMP $2, R2
+	BGT rare_rectifier_2
+	MOVD t+8(FP), R3
+	MOVD 176(R3), R3
+	CMP $0, R3
+	BEQ rare_rectifier_2
+
+clamp_2:
+	MOVD t+8(FP), R3
+	FMOVS 240(R3), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
+	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
+	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
+	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
+	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
+	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
+	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
+	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
+	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
+	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
+	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
+	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
+	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
+	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
+	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
+	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
+	WORD $0x4e30f690 // fmax v16.4s, v20.4s, v16.4s
+	WORD $0x4e31f691 // fmax v17.4s, v20.4s, v17.4s
+	WORD $0x4e32f692 // fmax v18.4s, v20.4s, v18.4s
+	WORD $0x4e33f693 // fmax v19.4s, v20.4s, v19.4s
+	CMP $1, R2
+	BEQ rectified_2
+	MOVD t+8(FP), R2
+	FMOVS 244(R2), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4ea0f680 // fmin v0.4s, v20.4s, v0.4s
+	WORD $0x4ea1f681 // fmin v1.4s, v20.4s, v1.4s
+	WORD $0x4ea2f682 // fmin v2.4s, v20.4s, v2.4s
+	WORD $0x4ea3f683 // fmin v3.4s, v20.4s, v3.4s
+	WORD $0x4ea4f684 // fmin v4.4s, v20.4s, v4.4s
+	WORD $0x4ea5f685 // fmin v5.4s, v20.4s, v5.4s
+	WORD $0x4ea6f686 // fmin v6.4s, v20.4s, v6.4s
+	WORD $0x4ea7f687 // fmin v7.4s, v20.4s, v7.4s
+	WORD $0x4ea8f688 // fmin v8.4s, v20.4s, v8.4s
+	WORD $0x4ea9f689 // fmin v9.4s, v20.4s, v9.4s
+	WORD $0x4eaaf68a // fmin v10.4s, v20.4s, v10.4s
+	WORD $0x4eabf68b // fmin v11.4s, v20.4s, v11.4s
+	WORD $0x4eacf68c // fmin v12.4s, v20.4s, v12.4s
+	WORD $0x4eadf68d // fmin v13.4s, v20.4s, v13.4s
+	WORD $0x4eaef68e // fmin v14.4s, v20.4s, v14.4s
+	WORD $0x4eaff68f // fmin v15.4s, v20.4s, v15.4s
+	WORD $0x4eb0f690 // fmin v16.4s, v20.4s, v16.4s
+	WORD $0x4eb1f691 // fmin v17.4s, v20.4s, v17.4s
+	WORD $0x4eb2f692 // fmin v18.4s, v20.4s, v18.4s
+	WORD $0x4eb3f693 // fmin v19.4s, v20.4s, v19.4s
+
+rectified_2:
+	MOVD t+8(FP), R2
+	MOVBU 264(R2), R2
+	CMP $0, R2
+	BEQ after_accumulate_3
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
+
+after_accumulate_3:
+	B after_unscaled_2
+
+not_unscaled_2:
 	WORD $0x4d40c854 // ld1r {v20.4s}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 224(R3), R3
+	MOVBU 264(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_2
 	FMOVS 4(R2), F21
@@ -1037,9 +1252,6 @@ after_bias_2:
 	WORD $0x6e35def6 // fmul v22.4s, v23.4s, v21.4s
 	WORD $0x4e34ccf6 // fmla v22.4s, v7.4s, v20.4s
 	VMOV V22.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F22, F23)
 	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
@@ -1055,9 +1267,6 @@ after_bias_2:
 	WORD $0x6e35def6 // fmul v22.4s, v23.4s, v21.4s
 	WORD $0x4e34cd76 // fmla v22.4s, v11.4s, v20.4s
 	VMOV V22.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F22, F23)
 	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
@@ -1073,9 +1282,6 @@ after_bias_2:
 	WORD $0x6e35def6 // fmul v22.4s, v23.4s, v21.4s
 	WORD $0x4e34cdf6 // fmla v22.4s, v15.4s, v20.4s
 	VMOV V22.B16, V15.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F22, F23)
 	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
@@ -1091,14 +1297,9 @@ after_bias_2:
 	WORD $0x6e35def5 // fmul v21.4s, v23.4s, v21.4s
 	WORD $0x4e34ce75 // fmla v21.4s, v19.4s, v20.4s
 	VMOV V21.B16, V19.B16
-	B after_accumulate_3
+	B after_accumulate_4
 
 not_accumulate_2:
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x4e34cc15 // fmla v21.4s, v0.4s, v20.4s
 	VMOV V21.B16, V0.B16
@@ -1111,10 +1312,6 @@ not_accumulate_2:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x4e34cc75 // fmla v21.4s, v3.4s, v20.4s
 	VMOV V21.B16, V3.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x4e34cc95 // fmla v21.4s, v4.4s, v20.4s
 	VMOV V21.B16, V4.B16
@@ -1127,10 +1324,6 @@ not_accumulate_2:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x4e34ccf5 // fmla v21.4s, v7.4s, v20.4s
 	VMOV V21.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x4e34cd15 // fmla v21.4s, v8.4s, v20.4s
 	VMOV V21.B16, V8.B16
@@ -1143,10 +1336,6 @@ not_accumulate_2:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x4e34cd75 // fmla v21.4s, v11.4s, v20.4s
 	VMOV V21.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x4e34cd95 // fmla v21.4s, v12.4s, v20.4s
 	VMOV V21.B16, V12.B16
@@ -1159,10 +1348,6 @@ not_accumulate_2:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x4e34cdf5 // fmla v21.4s, v15.4s, v20.4s
 	VMOV V21.B16, V15.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x4e34ce15 // fmla v21.4s, v16.4s, v20.4s
 	VMOV V21.B16, V16.B16
@@ -1176,69 +1361,9 @@ not_accumulate_2:
 	WORD $0x4e34ce75 // fmla v21.4s, v19.4s, v20.4s
 	VMOV V21.B16, V19.B16
 
-after_accumulate_3:
-	B after_scaled_2
-
-not_scaled_2:
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_4
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
-	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
-	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
-	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
-	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
-	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
-
 after_accumulate_4:
 
-after_scaled_2:
+after_unscaled_2:
 	MOVD t+8(FP), R2
 	MOVD 0(R2), R2
 	LSL $4, R0, R3
@@ -1252,21 +1377,12 @@ after_scaled_2:
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
 	FSTPQ (F14, F15), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F16, F17), 0(R2)
 	FSTPQ (F18, F19), 32(R2)
@@ -1323,15 +1439,9 @@ tile4x16:
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
 	FLDPQ 32(R2), (F14, F15)
@@ -1500,47 +1610,194 @@ step_3:
 
 after_step_3:
 	MOVD t+8(FP), R2
+	MOVD 272(R2), R2
+	CMP $0, R2
+	BNE not_unscaled_3
+	MOVD t+8(FP), R2
 	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_3
+	FMOVQ 0(R26), F16
+	MOVD t+8(FP), R2
+	MOVD 232(R2), R2
+	CMP $0, R2
+	BEQ after_clamps_3
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+
+after_clamps_3:
 	MOVD t+8(FP), R2
 	MOVD 176(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FLDPQ 0(R2), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
+	FLDPQ 32(R2), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	WORD $0x4e30d650 // fadd v16.4s, v18.4s, v16.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 
 after_bias_3:
 	MOVD t+8(FP), R2
 	MOVD 200(R2), R2
 	CMP $0, R2
-	BEQ not_scaled_3
+	BEQ after_residual_3
+	MOVD t+8(FP), R2
+	MOVD 200(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	MOVD t+8(FP), R3
+	MOVD 224(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+
+after_residual_3:
+	MOVD t+8(FP), R2
+	MOVD 232(R2), R2
+	CMP $0, R2
+	BEQ rectified_3
+	CMP $2, R2
+	BGT rare_rectifier_3
+	MOVD t+8(FP), R3
+	MOVD 176(R3), R3
+	CMP $0, R3
+	BEQ rare_rectifier_3
+
+clamp_3:
+	MOVD t+8(FP), R3
+	FMOVS 240(R3), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	CMP $1, R2
+	BEQ rectified_3
+	MOVD t+8(FP), R2
+	FMOVS 244(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4ea0f600 // fmin v0.4s, v16.4s, v0.4s
+	WORD $0x4ea1f601 // fmin v1.4s, v16.4s, v1.4s
+	WORD $0x4ea2f602 // fmin v2.4s, v16.4s, v2.4s
+	WORD $0x4ea3f603 // fmin v3.4s, v16.4s, v3.4s
+	WORD $0x4ea4f604 // fmin v4.4s, v16.4s, v4.4s
+	WORD $0x4ea5f605 // fmin v5.4s, v16.4s, v5.4s
+	WORD $0x4ea6f606 // fmin v6.4s, v16.4s, v6.4s
+	WORD $0x4ea7f607 // fmin v7.4s, v16.4s, v7.4s
+	WORD $0x4ea8f608 // fmin v8.4s, v16.4s, v8.4s
+	WORD $0x4ea9f609 // fmin v9.4s, v16.4s, v9.4s
+	WORD $0x4eaaf60a // fmin v10.4s, v16.4s, v10.4s
+	WORD $0x4eabf60b // fmin v11.4s, v16.4s, v11.4s
+	WORD $0x4eacf60c // fmin v12.4s, v16.4s, v12.4s
+	WORD $0x4eadf60d // fmin v13.4s, v16.4s, v13.4s
+	WORD $0x4eaef60e // fmin v14.4s, v16.4s, v14.4s
+	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
+
+rectified_3:
+	MOVD t+8(FP), R2
+	MOVBU 264(R2), R2
+	CMP $0, R2
+	BEQ after_accumulate_5
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+
+after_accumulate_5:
+	B after_unscaled_3
+
+not_unscaled_3:
 	WORD $0x4d40c850 // ld1r {v16.4s}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 224(R3), R3
+	MOVBU 264(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_3
 	FMOVS 4(R2), F17
@@ -1582,9 +1839,6 @@ after_bias_3:
 	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
 	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
 	VMOV V18.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F18, F19)
 	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
@@ -1600,9 +1854,6 @@ after_bias_3:
 	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
 	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
 	VMOV V18.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F18, F19)
 	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
@@ -1618,14 +1869,9 @@ after_bias_3:
 	WORD $0x6e31de71 // fmul v17.4s, v19.4s, v17.4s
 	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
 	VMOV V17.B16, V15.B16
-	B after_accumulate_5
+	B after_accumulate_6
 
 not_accumulate_3:
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e30cc11 // fmla v17.4s, v0.4s, v16.4s
 	VMOV V17.B16, V0.B16
@@ -1638,10 +1884,6 @@ not_accumulate_3:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e30cc71 // fmla v17.4s, v3.4s, v16.4s
 	VMOV V17.B16, V3.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e30cc91 // fmla v17.4s, v4.4s, v16.4s
 	VMOV V17.B16, V4.B16
@@ -1654,10 +1896,6 @@ not_accumulate_3:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e30ccf1 // fmla v17.4s, v7.4s, v16.4s
 	VMOV V17.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e30cd11 // fmla v17.4s, v8.4s, v16.4s
 	VMOV V17.B16, V8.B16
@@ -1670,10 +1908,6 @@ not_accumulate_3:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e30cd71 // fmla v17.4s, v11.4s, v16.4s
 	VMOV V17.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e30cd91 // fmla v17.4s, v12.4s, v16.4s
 	VMOV V17.B16, V12.B16
@@ -1687,59 +1921,9 @@ not_accumulate_3:
 	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
 	VMOV V17.B16, V15.B16
 
-after_accumulate_5:
-	B after_scaled_3
-
-not_scaled_3:
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_6
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
-
 after_accumulate_6:
 
-after_scaled_3:
+after_unscaled_3:
 	MOVD t+8(FP), R2
 	MOVD 0(R2), R2
 	LSL $4, R0, R3
@@ -1753,15 +1937,9 @@ after_scaled_3:
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
 	FSTPQ (F14, F15), 32(R2)
@@ -1830,9 +2008,6 @@ tile3x32:
 	FLDPQ 32(R1), (F10, F11)
 	FLDPQ 64(R1), (F12, F13)
 	FLDPQ 96(R1), (F14, F15)
-	MOVD t+8(FP), R2
-	MOVD 104(R2), R2
-	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F16, F17)
 	FLDPQ 32(R1), (F18, F19)
@@ -2054,59 +2229,246 @@ step_4:
 
 after_step_4:
 	MOVD t+8(FP), R1
+	MOVD 272(R1), R1
+	CMP $0, R1
+	BNE not_unscaled_4
+	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_4
+	FMOVQ 0(R26), F24
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ after_clamps_4
+	MOVD t+8(FP), R1
+	FMOVS 248(R1), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+
+after_clamps_4:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	FLDPQ 0(R1), (F25, F26)
+	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
+	WORD $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD $0x4e39d508 // fadd v8.4s, v8.4s, v25.4s
+	WORD $0x4e39d610 // fadd v16.4s, v16.4s, v25.4s
+	WORD $0x4e38d759 // fadd v25.4s, v26.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
-	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	WORD $0x4e3cd484 // fadd v4.4s, v4.4s, v28.4s
-	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
-	WORD $0x4e3ed4c6 // fadd v6.4s, v6.4s, v30.4s
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	WORD $0x4e3cd58c // fadd v12.4s, v12.4s, v28.4s
-	WORD $0x4e3dd5ad // fadd v13.4s, v13.4s, v29.4s
-	WORD $0x4e3ed5ce // fadd v14.4s, v14.4s, v30.4s
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
-	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	WORD $0x4e3cd694 // fadd v20.4s, v20.4s, v28.4s
-	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
-	WORD $0x4e3ed6d6 // fadd v22.4s, v22.4s, v30.4s
-	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
+	FLDPQ 32(R1), (F25, F26)
+	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
+	WORD $0x4e39d442 // fadd v2.4s, v2.4s, v25.4s
+	WORD $0x4e39d54a // fadd v10.4s, v10.4s, v25.4s
+	WORD $0x4e39d652 // fadd v18.4s, v18.4s, v25.4s
+	WORD $0x4e38d759 // fadd v25.4s, v26.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	FLDPQ 64(R1), (F25, F26)
+	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
+	WORD $0x4e39d484 // fadd v4.4s, v4.4s, v25.4s
+	WORD $0x4e39d58c // fadd v12.4s, v12.4s, v25.4s
+	WORD $0x4e39d694 // fadd v20.4s, v20.4s, v25.4s
+	WORD $0x4e38d759 // fadd v25.4s, v26.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 96(R1), (F25, F26)
+	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
+	WORD $0x4e39d4c6 // fadd v6.4s, v6.4s, v25.4s
+	WORD $0x4e39d5ce // fadd v14.4s, v14.4s, v25.4s
+	WORD $0x4e39d6d6 // fadd v22.4s, v22.4s, v25.4s
+	WORD $0x4e38d758 // fadd v24.4s, v26.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 
 after_bias_4:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ not_scaled_4
+	BEQ after_residual_4
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	MOVD t+8(FP), R2
+	MOVD 224(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+
+after_residual_4:
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ rectified_4
+	CMP $2, R1
+	BGT rare_rectifier_4
+	MOVD t+8(FP), R2
+	MOVD 176(R2), R2
+	CMP $0, R2
+	BEQ rare_rectifier_4
+
+clamp_4:
+	MOVD t+8(FP), R2
+	FMOVS 240(R2), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
+	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
+	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
+	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
+	CMP $1, R1
+	BEQ rectified_4
+	MOVD t+8(FP), R1
+	FMOVS 244(R1), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4ea0f700 // fmin v0.4s, v24.4s, v0.4s
+	WORD $0x4ea1f701 // fmin v1.4s, v24.4s, v1.4s
+	WORD $0x4ea2f702 // fmin v2.4s, v24.4s, v2.4s
+	WORD $0x4ea3f703 // fmin v3.4s, v24.4s, v3.4s
+	WORD $0x4ea4f704 // fmin v4.4s, v24.4s, v4.4s
+	WORD $0x4ea5f705 // fmin v5.4s, v24.4s, v5.4s
+	WORD $0x4ea6f706 // fmin v6.4s, v24.4s, v6.4s
+	WORD $0x4ea7f707 // fmin v7.4s, v24.4s, v7.4s
+	WORD $0x4ea8f708 // fmin v8.4s, v24.4s, v8.4s
+	WORD $0x4ea9f709 // fmin v9.4s, v24.4s, v9.4s
+	WORD $0x4eaaf70a // fmin v10.4s, v24.4s, v10.4s
+	WORD $0x4eabf70b // fmin v11.4s, v24.4s, v11.4s
+	WORD $0x4eacf70c // fmin v12.4s, v24.4s, v12.4s
+	WORD $0x4eadf70d // fmin v13.4s, v24.4s, v13.4s
+	WORD $0x4eaef70e // fmin v14.4s, v24.4s, v14.4s
+	WORD $0x4eaff70f // fmin v15.4s, v24.4s, v15.4s
+	WORD $0x4eb0f710 // fmin v16.4s, v24.4s, v16.4s
+	WORD $0x4eb1f711 // fmin v17.4s, v24.4s, v17.4s
+	WORD $0x4eb2f712 // fmin v18.4s, v24.4s, v18.4s
+	WORD $0x4eb3f713 // fmin v19.4s, v24.4s, v19.4s
+	WORD $0x4eb4f714 // fmin v20.4s, v24.4s, v20.4s
+	WORD $0x4eb5f715 // fmin v21.4s, v24.4s, v21.4s
+	WORD $0x4eb6f716 // fmin v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7f717 // fmin v23.4s, v24.4s, v23.4s
+
+rectified_4:
+	MOVD t+8(FP), R1
+	MOVBU 264(R1), R1
+	CMP $0, R1
+	BEQ after_accumulate_7
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+
+after_accumulate_7:
+	B after_unscaled_4
+
+not_unscaled_4:
 	WORD $0x4d40c838 // ld1r {v24.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
+	MOVBU 264(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_4
 	FMOVS 4(R1), F25
@@ -2176,9 +2538,6 @@ after_bias_4:
 	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
 	WORD $0x4e38cdfa // fmla v26.4s, v15.4s, v24.4s
 	VMOV V26.B16, V15.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F26, F27)
 	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
@@ -2208,14 +2567,9 @@ after_bias_4:
 	WORD $0x6e39df79 // fmul v25.4s, v27.4s, v25.4s
 	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
 	VMOV V25.B16, V23.B16
-	B after_accumulate_7
+	B after_accumulate_8
 
 not_accumulate_4:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e38cc19 // fmla v25.4s, v0.4s, v24.4s
 	VMOV V25.B16, V0.B16
@@ -2240,10 +2594,6 @@ not_accumulate_4:
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e38ccf9 // fmla v25.4s, v7.4s, v24.4s
 	VMOV V25.B16, V7.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e38cd19 // fmla v25.4s, v8.4s, v24.4s
 	VMOV V25.B16, V8.B16
@@ -2268,10 +2618,6 @@ not_accumulate_4:
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e38cdf9 // fmla v25.4s, v15.4s, v24.4s
 	VMOV V25.B16, V15.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e38ce19 // fmla v25.4s, v16.4s, v24.4s
 	VMOV V25.B16, V16.B16
@@ -2297,67 +2643,9 @@ not_accumulate_4:
 	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
 	VMOV V25.B16, V23.B16
 
-after_accumulate_7:
-	B after_scaled_4
-
-not_scaled_4:
-	MOVD t+8(FP), R1
-	MOVBU 224(R1), R1
-	CMP $0, R1
-	BEQ after_accumulate_8
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
-	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	WORD $0x4e3cd484 // fadd v4.4s, v4.4s, v28.4s
-	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
-	WORD $0x4e3ed4c6 // fadd v6.4s, v6.4s, v30.4s
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	WORD $0x4e3cd58c // fadd v12.4s, v12.4s, v28.4s
-	WORD $0x4e3dd5ad // fadd v13.4s, v13.4s, v29.4s
-	WORD $0x4e3ed5ce // fadd v14.4s, v14.4s, v30.4s
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
-	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	WORD $0x4e3cd694 // fadd v20.4s, v20.4s, v28.4s
-	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
-	WORD $0x4e3ed6d6 // fadd v22.4s, v22.4s, v30.4s
-	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
-
 after_accumulate_8:
 
-after_scaled_4:
+after_unscaled_4:
 	MOVD t+8(FP), R1
 	MOVD 0(R1), R1
 	LSL $4, R0, R2
@@ -2375,9 +2663,6 @@ after_scaled_4:
 	FSTPQ (F10, F11), 32(R1)
 	FSTPQ (F12, F13), 64(R1)
 	FSTPQ (F14, F15), 96(R1)
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F16, F17), 0(R1)
 	FSTPQ (F18, F19), 32(R1)
@@ -2425,9 +2710,6 @@ tile3x16:
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F4, F5)
 	FLDPQ 32(R1), (F6, F7)
-	MOVD t+8(FP), R2
-	MOVD 104(R2), R2
-	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F8, F9)
 	FLDPQ 32(R1), (F10, F11)
@@ -2568,41 +2850,168 @@ step_5:
 
 after_step_5:
 	MOVD t+8(FP), R1
+	MOVD 272(R1), R1
+	CMP $0, R1
+	BNE not_unscaled_5
+	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_5
+	FMOVQ 0(R26), F12
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ after_clamps_5
+	MOVD t+8(FP), R1
+	FMOVS 248(R1), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+
+after_clamps_5:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FLDPQ 0(R1), (F13, F14)
+	WORD $0x4e2cd5ad // fadd v13.4s, v13.4s, v12.4s
+	WORD $0x4e2dd400 // fadd v0.4s, v0.4s, v13.4s
+	WORD $0x4e2dd484 // fadd v4.4s, v4.4s, v13.4s
+	WORD $0x4e2dd508 // fadd v8.4s, v8.4s, v13.4s
+	WORD $0x4e2cd5cd // fadd v13.4s, v14.4s, v12.4s
 	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
-	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
-	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
-	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	FLDPQ 32(R1), (F13, F14)
+	WORD $0x4e2cd5ad // fadd v13.4s, v13.4s, v12.4s
+	WORD $0x4e2dd442 // fadd v2.4s, v2.4s, v13.4s
+	WORD $0x4e2dd4c6 // fadd v6.4s, v6.4s, v13.4s
+	WORD $0x4e2dd54a // fadd v10.4s, v10.4s, v13.4s
+	WORD $0x4e2cd5cc // fadd v12.4s, v14.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 
 after_bias_5:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ not_scaled_5
+	BEQ after_residual_5
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
+	MOVD t+8(FP), R2
+	MOVD 224(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+
+after_residual_5:
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ rectified_5
+	CMP $2, R1
+	BGT rare_rectifier_5
+	MOVD t+8(FP), R2
+	MOVD 176(R2), R2
+	CMP $0, R2
+	BEQ rare_rectifier_5
+
+clamp_5:
+	MOVD t+8(FP), R2
+	FMOVS 240(R2), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
+	CMP $1, R1
+	BEQ rectified_5
+	MOVD t+8(FP), R1
+	FMOVS 244(R1), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	WORD $0x4ea0f580 // fmin v0.4s, v12.4s, v0.4s
+	WORD $0x4ea1f581 // fmin v1.4s, v12.4s, v1.4s
+	WORD $0x4ea2f582 // fmin v2.4s, v12.4s, v2.4s
+	WORD $0x4ea3f583 // fmin v3.4s, v12.4s, v3.4s
+	WORD $0x4ea4f584 // fmin v4.4s, v12.4s, v4.4s
+	WORD $0x4ea5f585 // fmin v5.4s, v12.4s, v5.4s
+	WORD $0x4ea6f586 // fmin v6.4s, v12.4s, v6.4s
+	WORD $0x4ea7f587 // fmin v7.4s, v12.4s, v7.4s
+	WORD $0x4ea8f588 // fmin v8.4s, v12.4s, v8.4s
+	WORD $0x4ea9f589 // fmin v9.4s, v12.4s, v9.4s
+	WORD $0x4eaaf58a // fmin v10.4s, v12.4s, v10.4s
+	WORD $0x4eabf58b // fmin v11.4s, v12.4s, v11.4s
+
+rectified_5:
+	MOVD t+8(FP), R1
+	MOVBU 264(R1), R1
+	CMP $0, R1
+	BEQ after_accumulate_9
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+
+after_accumulate_9:
+	B after_unscaled_5
+
+not_unscaled_5:
 	WORD $0x4d40c82c // ld1r {v12.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
+	MOVBU 264(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_5
 	FMOVS 4(R1), F13
@@ -2644,9 +3053,6 @@ after_bias_5:
 	WORD $0x6e2dddee // fmul v14.4s, v15.4s, v13.4s
 	WORD $0x4e2cccee // fmla v14.4s, v7.4s, v12.4s
 	VMOV V14.B16, V7.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F14, F15)
 	WORD $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
@@ -2662,14 +3068,9 @@ after_bias_5:
 	WORD $0x6e2ddded // fmul v13.4s, v15.4s, v13.4s
 	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
 	VMOV V13.B16, V11.B16
-	B after_accumulate_9
+	B after_accumulate_10
 
 not_accumulate_5:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x4e2ccc0d // fmla v13.4s, v0.4s, v12.4s
 	VMOV V13.B16, V0.B16
@@ -2682,10 +3083,6 @@ not_accumulate_5:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x4e2ccc6d // fmla v13.4s, v3.4s, v12.4s
 	VMOV V13.B16, V3.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x4e2ccc8d // fmla v13.4s, v4.4s, v12.4s
 	VMOV V13.B16, V4.B16
@@ -2698,10 +3095,6 @@ not_accumulate_5:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x4e2ccced // fmla v13.4s, v7.4s, v12.4s
 	VMOV V13.B16, V7.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x4e2ccd0d // fmla v13.4s, v8.4s, v12.4s
 	VMOV V13.B16, V8.B16
@@ -2715,49 +3108,9 @@ not_accumulate_5:
 	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
 	VMOV V13.B16, V11.B16
 
-after_accumulate_9:
-	B after_scaled_5
-
-not_scaled_5:
-	MOVD t+8(FP), R1
-	MOVBU 224(R1), R1
-	CMP $0, R1
-	BEQ after_accumulate_10
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
-	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
-	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
-
 after_accumulate_10:
 
-after_scaled_5:
+after_unscaled_5:
 	MOVD t+8(FP), R1
 	MOVD 0(R1), R1
 	LSL $4, R0, R2
@@ -2771,9 +3124,6 @@ after_scaled_5:
 	ADD R2, R1, R1
 	FSTPQ (F4, F5), 0(R1)
 	FSTPQ (F6, F7), 32(R1)
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F8, F9), 0(R1)
 	FSTPQ (F10, F11), 32(R1)
@@ -3004,47 +3354,196 @@ step_6:
 
 after_step_6:
 	MOVD t+8(FP), R1
+	MOVD 272(R1), R1
+	CMP $0, R1
+	BNE not_unscaled_6
+	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_6
+	FMOVQ 0(R26), F16
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ after_clamps_6
+	MOVD t+8(FP), R1
+	FMOVS 248(R1), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+
+after_clamps_6:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FLDPQ 0(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
+	FLDPQ 32(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 64(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 96(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	WORD $0x4e30d650 // fadd v16.4s, v18.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 
 after_bias_6:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ not_scaled_6
+	BEQ after_residual_6
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	MOVD t+8(FP), R2
+	MOVD 224(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+
+after_residual_6:
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ rectified_6
+	CMP $2, R1
+	BGT rare_rectifier_6
+	MOVD t+8(FP), R2
+	MOVD 176(R2), R2
+	CMP $0, R2
+	BEQ rare_rectifier_6
+
+clamp_6:
+	MOVD t+8(FP), R2
+	FMOVS 240(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	CMP $1, R1
+	BEQ rectified_6
+	MOVD t+8(FP), R1
+	FMOVS 244(R1), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4ea0f600 // fmin v0.4s, v16.4s, v0.4s
+	WORD $0x4ea1f601 // fmin v1.4s, v16.4s, v1.4s
+	WORD $0x4ea2f602 // fmin v2.4s, v16.4s, v2.4s
+	WORD $0x4ea3f603 // fmin v3.4s, v16.4s, v3.4s
+	WORD $0x4ea4f604 // fmin v4.4s, v16.4s, v4.4s
+	WORD $0x4ea5f605 // fmin v5.4s, v16.4s, v5.4s
+	WORD $0x4ea6f606 // fmin v6.4s, v16.4s, v6.4s
+	WORD $0x4ea7f607 // fmin v7.4s, v16.4s, v7.4s
+	WORD $0x4ea8f608 // fmin v8.4s, v16.4s, v8.4s
+	WORD $0x4ea9f609 // fmin v9.4s, v16.4s, v9.4s
+	WORD $0x4eaaf60a // fmin v10.4s, v16.4s, v10.4s
+	WORD $0x4eabf60b // fmin v11.4s, v16.4s, v11.4s
+	WORD $0x4eacf60c // fmin v12.4s, v16.4s, v12.4s
+	WORD $0x4eadf60d // fmin v13.4s, v16.4s, v13.4s
+	WORD $0x4eaef60e // fmin v14.4s, v16.4s, v14.4s
+	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
+
+rectified_6:
+	MOVD t+8(FP), R1
+	MOVBU 264(R1), R1
+	CMP $0, R1
+	BEQ after_accumulate_11
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+
+after_accumulate_11:
+	B after_unscaled_6
+
+not_unscaled_6:
 	WORD $0x4d40c830 // ld1r {v16.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
+	MOVBU 264(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_6
 	FMOVS 4(R1), F17
@@ -3114,14 +3613,9 @@ after_bias_6:
 	WORD $0x6e31de71 // fmul v17.4s, v19.4s, v17.4s
 	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
 	VMOV V17.B16, V15.B16
-	B after_accumulate_11
+	B after_accumulate_12
 
 not_accumulate_6:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e30cc11 // fmla v17.4s, v0.4s, v16.4s
 	VMOV V17.B16, V0.B16
@@ -3146,10 +3640,6 @@ not_accumulate_6:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e30ccf1 // fmla v17.4s, v7.4s, v16.4s
 	VMOV V17.B16, V7.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e30cd11 // fmla v17.4s, v8.4s, v16.4s
 	VMOV V17.B16, V8.B16
@@ -3175,51 +3665,9 @@ not_accumulate_6:
 	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
 	VMOV V17.B16, V15.B16
 
-after_accumulate_11:
-	B after_scaled_6
-
-not_scaled_6:
-	MOVD t+8(FP), R1
-	MOVBU 224(R1), R1
-	CMP $0, R1
-	BEQ after_accumulate_12
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-
 after_accumulate_12:
 
-after_scaled_6:
+after_unscaled_6:
 	MOVD t+8(FP), R1
 	MOVD 0(R1), R1
 	LSL $4, R0, R2
@@ -3386,35 +3834,142 @@ step_7:
 
 after_step_7:
 	MOVD t+8(FP), R1
+	MOVD 272(R1), R1
+	CMP $0, R1
+	BNE not_unscaled_7
+	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_7
+	FMOVQ 0(R26), F8
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ after_clamps_7
+	MOVD t+8(FP), R1
+	FMOVS 248(R1), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+
+after_clamps_7:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	FLDPQ 32(R1), (F10, F11)
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FLDPQ 0(R1), (F9, F10)
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x4e28d549 // fadd v9.4s, v10.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	FLDPQ 0(R1), (F8, F9)
-	FLDPQ 32(R1), (F10, F11)
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	FLDPQ 32(R1), (F9, F10)
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	WORD $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 
 after_bias_7:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ not_scaled_7
+	BEQ after_residual_7
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F8, F9)
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	MOVD t+8(FP), R2
+	MOVD 224(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F8, F9)
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+
+after_residual_7:
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ rectified_7
+	CMP $2, R1
+	BGT rare_rectifier_7
+	MOVD t+8(FP), R2
+	MOVD 176(R2), R2
+	CMP $0, R2
+	BEQ rare_rectifier_7
+
+clamp_7:
+	MOVD t+8(FP), R2
+	FMOVS 240(R2), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	CMP $1, R1
+	BEQ rectified_7
+	MOVD t+8(FP), R1
+	FMOVS 244(R1), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	WORD $0x4ea0f500 // fmin v0.4s, v8.4s, v0.4s
+	WORD $0x4ea1f501 // fmin v1.4s, v8.4s, v1.4s
+	WORD $0x4ea2f502 // fmin v2.4s, v8.4s, v2.4s
+	WORD $0x4ea3f503 // fmin v3.4s, v8.4s, v3.4s
+	WORD $0x4ea4f504 // fmin v4.4s, v8.4s, v4.4s
+	WORD $0x4ea5f505 // fmin v5.4s, v8.4s, v5.4s
+	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
+	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
+
+rectified_7:
+	MOVD t+8(FP), R1
+	MOVBU 264(R1), R1
+	CMP $0, R1
+	BEQ after_accumulate_13
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F8, F9)
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F8, F9)
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+
+after_accumulate_13:
+	B after_unscaled_7
+
+not_unscaled_7:
 	WORD $0x4d40c828 // ld1r {v8.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
+	MOVBU 264(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_7
 	FMOVS 4(R1), F9
@@ -3456,14 +4011,9 @@ after_bias_7:
 	WORD $0x6e29dd69 // fmul v9.4s, v11.4s, v9.4s
 	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
 	VMOV V9.B16, V7.B16
-	B after_accumulate_13
+	B after_accumulate_14
 
 not_accumulate_7:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x4e28cc09 // fmla v9.4s, v0.4s, v8.4s
 	VMOV V9.B16, V0.B16
@@ -3476,10 +4026,6 @@ not_accumulate_7:
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
 	VMOV V9.B16, V3.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
 	VMOV V9.B16, V4.B16
@@ -3493,39 +4039,9 @@ not_accumulate_7:
 	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
 	VMOV V9.B16, V7.B16
 
-after_accumulate_13:
-	B after_scaled_7
-
-not_scaled_7:
-	MOVD t+8(FP), R1
-	MOVBU 224(R1), R1
-	CMP $0, R1
-	BEQ after_accumulate_14
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	FLDPQ 32(R1), (F10, F11)
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	FLDPQ 32(R1), (F10, F11)
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-
 after_accumulate_14:
 
-after_scaled_7:
+after_unscaled_7:
 	MOVD t+8(FP), R1
 	MOVD 0(R1), R1
 	LSL $4, R0, R2
@@ -3794,47 +4310,200 @@ step_8:
 
 after_step_8:
 	MOVD t+8(FP), R1
+	MOVD 272(R1), R1
+	CMP $0, R1
+	BNE not_unscaled_8
+	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_8
+	FMOVQ 0(R26), F16
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ after_clamps_8
+	MOVD t+8(FP), R1
+	FMOVS 248(R1), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+
+after_clamps_8:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
-	FLDPQ 128(R1), (F24, F25)
-	FLDPQ 160(R1), (F26, F27)
-	FLDPQ 192(R1), (F28, F29)
-	FLDPQ 224(R1), (F30, F31)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FLDPQ 0(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	WORD $0x4e3cd58c // fadd v12.4s, v12.4s, v28.4s
-	WORD $0x4e3dd5ad // fadd v13.4s, v13.4s, v29.4s
-	WORD $0x4e3ed5ce // fadd v14.4s, v14.4s, v30.4s
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	FLDPQ 32(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FLDPQ 128(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 160(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 192(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 224(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	WORD $0x4e30d650 // fadd v16.4s, v18.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 
 after_bias_8:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ not_scaled_8
+	BEQ after_residual_8
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FLDPQ 128(R1), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 160(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 192(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 224(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+
+after_residual_8:
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ rectified_8
+	CMP $2, R1
+	BGT rare_rectifier_8
+	MOVD t+8(FP), R2
+	MOVD 176(R2), R2
+	CMP $0, R2
+	BEQ rare_rectifier_8
+
+clamp_8:
+	MOVD t+8(FP), R2
+	FMOVS 240(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	CMP $1, R1
+	BEQ rectified_8
+	MOVD t+8(FP), R1
+	FMOVS 244(R1), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4ea0f600 // fmin v0.4s, v16.4s, v0.4s
+	WORD $0x4ea1f601 // fmin v1.4s, v16.4s, v1.4s
+	WORD $0x4ea2f602 // fmin v2.4s, v16.4s, v2.4s
+	WORD $0x4ea3f603 // fmin v3.4s, v16.4s, v3.4s
+	WORD $0x4ea4f604 // fmin v4.4s, v16.4s, v4.4s
+	WORD $0x4ea5f605 // fmin v5.4s, v16.4s, v5.4s
+	WORD $0x4ea6f606 // fmin v6.4s, v16.4s, v6.4s
+	WORD $0x4ea7f607 // fmin v7.4s, v16.4s, v7.4s
+	WORD $0x4ea8f608 // fmin v8.4s, v16.4s, v8.4s
+	WORD $0x4ea9f609 // fmin v9.4s, v16.4s, v9.4s
+	WORD $0x4eaaf60a // fmin v10.4s, v16.4s, v10.4s
+	WORD $0x4eabf60b // fmin v11.4s, v16.4s, v11.4s
+	WORD $0x4eacf60c // fmin v12.4s, v16.4s, v12.4s
+	WORD $0x4eadf60d // fmin v13.4s, v16.4s, v13.4s
+	WORD $0x4eaef60e // fmin v14.4s, v16.4s, v14.4s
+	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
+
+rectified_8:
+	MOVD t+8(FP), R1
+	MOVBU 264(R1), R1
+	CMP $0, R1
+	BEQ after_accumulate_15
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FLDPQ 128(R1), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 160(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 192(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 224(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+
+after_accumulate_15:
+	B after_unscaled_8
+
+not_unscaled_8:
 	WORD $0x4d40c830 // ld1r {v16.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
+	MOVBU 264(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_8
 	FMOVS 4(R1), F17
@@ -3900,14 +4569,9 @@ after_bias_8:
 	WORD $0x6e31de71 // fmul v17.4s, v19.4s, v17.4s
 	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
 	VMOV V17.B16, V15.B16
-	B after_accumulate_15
+	B after_accumulate_16
 
 not_accumulate_8:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e30cc11 // fmla v17.4s, v0.4s, v16.4s
 	VMOV V17.B16, V0.B16
@@ -3957,47 +4621,9 @@ not_accumulate_8:
 	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
 	VMOV V17.B16, V15.B16
 
-after_accumulate_15:
-	B after_scaled_8
-
-not_scaled_8:
-	MOVD t+8(FP), R1
-	MOVBU 224(R1), R1
-	CMP $0, R1
-	BEQ after_accumulate_16
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
-	FLDPQ 128(R1), (F24, F25)
-	FLDPQ 160(R1), (F26, F27)
-	FLDPQ 192(R1), (F28, F29)
-	FLDPQ 224(R1), (F30, F31)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	WORD $0x4e3cd58c // fadd v12.4s, v12.4s, v28.4s
-	WORD $0x4e3dd5ad // fadd v13.4s, v13.4s, v29.4s
-	WORD $0x4e3ed5ce // fadd v14.4s, v14.4s, v30.4s
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-
 after_accumulate_16:
 
-after_scaled_8:
+after_unscaled_8:
 	MOVD t+8(FP), R1
 	MOVD 0(R1), R1
 	LSL $4, R0, R2
@@ -4124,29 +4750,110 @@ step_9:
 
 after_step_9:
 	MOVD t+8(FP), R1
+	MOVD 272(R1), R1
+	CMP $0, R1
+	BNE not_unscaled_9
+	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_9
+	FMOVQ 0(R26), F4
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ after_clamps_9
+	MOVD t+8(FP), R1
+	FMOVS 248(R1), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+
+after_clamps_9:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F4, F5)
-	FLDPQ 32(R1), (F6, F7)
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FLDPQ 0(R1), (F5, F6)
+	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD $0x4e24d4c5 // fadd v5.4s, v6.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	FLDPQ 32(R1), (F5, F6)
+	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 
 after_bias_9:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ not_scaled_9
+	BEQ after_residual_9
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F4, F5)
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	FLDPQ 32(R1), (F4, F5)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+
+after_residual_9:
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ rectified_9
+	CMP $2, R1
+	BGT rare_rectifier_9
+	MOVD t+8(FP), R2
+	MOVD 176(R2), R2
+	CMP $0, R2
+	BEQ rare_rectifier_9
+
+clamp_9:
+	MOVD t+8(FP), R2
+	FMOVS 240(R2), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	CMP $1, R1
+	BEQ rectified_9
+	MOVD t+8(FP), R1
+	FMOVS 244(R1), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
+	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+
+rectified_9:
+	MOVD t+8(FP), R1
+	MOVBU 264(R1), R1
+	CMP $0, R1
+	BEQ after_accumulate_17
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F4, F5)
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	FLDPQ 32(R1), (F4, F5)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+
+after_accumulate_17:
+	B after_unscaled_9
+
+not_unscaled_9:
 	WORD $0x4d40c824 // ld1r {v4.4s}, [x1]
 	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
+	MOVBU 264(R2), R2
 	CMP $0, R2
 	BEQ not_accumulate_9
 	FMOVS 4(R1), F5
@@ -4170,14 +4877,9 @@ after_bias_9:
 	WORD $0x6e25dce5 // fmul v5.4s, v7.4s, v5.4s
 	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
 	VMOV V5.B16, V3.B16
-	B after_accumulate_17
+	B after_accumulate_18
 
 not_accumulate_9:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
 	VMOV V5.B16, V0.B16
@@ -4191,29 +4893,9 @@ not_accumulate_9:
 	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
 	VMOV V5.B16, V3.B16
 
-after_accumulate_17:
-	B after_scaled_9
-
-not_scaled_9:
-	MOVD t+8(FP), R1
-	MOVBU 224(R1), R1
-	CMP $0, R1
-	BEQ after_accumulate_18
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F4, F5)
-	FLDPQ 32(R1), (F6, F7)
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-
 after_accumulate_18:
 
-after_scaled_9:
+after_unscaled_9:
 	MOVD t+8(FP), R1
 	MOVD 0(R1), R1
 	LSL $4, R0, R2
@@ -4232,7 +4914,2099 @@ after_rows1:
 done:
 	RET
 
+rare_rectifier:
+	CMP $5, R2
+	BNE after_swish
+	FMOVQ 16(R26), F24
+	FMOVQ 32(R26), F25
+	FMOVQ 48(R26), F26
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4eb8d41b // fsub v27.4s, v0.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc00 // fmul v0.4s, v0.4s, v27.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4eb8d43b // fsub v27.4s, v1.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc21 // fmul v1.4s, v1.4s, v27.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4eb8d45b // fsub v27.4s, v2.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc42 // fmul v2.4s, v2.4s, v27.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4eb8d47b // fsub v27.4s, v3.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc63 // fmul v3.4s, v3.4s, v27.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4eb8d49b // fsub v27.4s, v4.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc84 // fmul v4.4s, v4.4s, v27.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4eb8d4bb // fsub v27.4s, v5.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdca5 // fmul v5.4s, v5.4s, v27.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4eb8d4db // fsub v27.4s, v6.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdcc6 // fmul v6.4s, v6.4s, v27.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4eb8d4fb // fsub v27.4s, v7.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdce7 // fmul v7.4s, v7.4s, v27.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4eb8d51b // fsub v27.4s, v8.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd08 // fmul v8.4s, v8.4s, v27.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4eb8d53b // fsub v27.4s, v9.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd29 // fmul v9.4s, v9.4s, v27.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4eb8d55b // fsub v27.4s, v10.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd4a // fmul v10.4s, v10.4s, v27.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4eb8d57b // fsub v27.4s, v11.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd6b // fmul v11.4s, v11.4s, v27.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4eb8d59b // fsub v27.4s, v12.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd8c // fmul v12.4s, v12.4s, v27.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4eb8d5bb // fsub v27.4s, v13.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bddad // fmul v13.4s, v13.4s, v27.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4eb8d5db // fsub v27.4s, v14.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bddce // fmul v14.4s, v14.4s, v27.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4eb8d5fb // fsub v27.4s, v15.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bddef // fmul v15.4s, v15.4s, v27.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4eb8d61b // fsub v27.4s, v16.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde10 // fmul v16.4s, v16.4s, v27.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4eb8d63b // fsub v27.4s, v17.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde31 // fmul v17.4s, v17.4s, v27.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4eb8d65b // fsub v27.4s, v18.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde52 // fmul v18.4s, v18.4s, v27.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4eb8d67b // fsub v27.4s, v19.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde73 // fmul v19.4s, v19.4s, v27.4s
+	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
+	WORD $0x4eb8d69b // fsub v27.4s, v20.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde94 // fmul v20.4s, v20.4s, v27.4s
+	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
+	WORD $0x4eb8d6bb // fsub v27.4s, v21.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdeb5 // fmul v21.4s, v21.4s, v27.4s
+	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
+	WORD $0x4eb8d6db // fsub v27.4s, v22.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bded6 // fmul v22.4s, v22.4s, v27.4s
+	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
+	WORD $0x4eb8d6f8 // fsub v24.4s, v23.4s, v24.4s
+	WORD $0x6e39df18 // fmul v24.4s, v24.4s, v25.4s
+	WORD $0x4eb8f758 // fmin v24.4s, v26.4s, v24.4s
+	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
+	B rectified
+
+after_swish:
+	MOVD t+8(FP), R3
+	FMOVS 252(R3), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	CMP $4, R2
+	BNE after_leak
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x6ea0e73a // fcmgt v26.4s, v25.4s, v0.4s
+	WORD $0x6e38dc1b // fmul v27.4s, v0.4s, v24.4s
+	WORD $0x6e601f7a // bsl v26.16b, v27.16b, v0.16b
+	VMOV V26.B16, V0.B16
+	WORD $0x6ea1e73a // fcmgt v26.4s, v25.4s, v1.4s
+	WORD $0x6e38dc3b // fmul v27.4s, v1.4s, v24.4s
+	WORD $0x6e611f7a // bsl v26.16b, v27.16b, v1.16b
+	VMOV V26.B16, V1.B16
+	WORD $0x6ea2e73a // fcmgt v26.4s, v25.4s, v2.4s
+	WORD $0x6e38dc5b // fmul v27.4s, v2.4s, v24.4s
+	WORD $0x6e621f7a // bsl v26.16b, v27.16b, v2.16b
+	VMOV V26.B16, V2.B16
+	WORD $0x6ea3e73a // fcmgt v26.4s, v25.4s, v3.4s
+	WORD $0x6e38dc7b // fmul v27.4s, v3.4s, v24.4s
+	WORD $0x6e631f7a // bsl v26.16b, v27.16b, v3.16b
+	VMOV V26.B16, V3.B16
+	WORD $0x6ea4e73a // fcmgt v26.4s, v25.4s, v4.4s
+	WORD $0x6e38dc9b // fmul v27.4s, v4.4s, v24.4s
+	WORD $0x6e641f7a // bsl v26.16b, v27.16b, v4.16b
+	VMOV V26.B16, V4.B16
+	WORD $0x6ea5e73a // fcmgt v26.4s, v25.4s, v5.4s
+	WORD $0x6e38dcbb // fmul v27.4s, v5.4s, v24.4s
+	WORD $0x6e651f7a // bsl v26.16b, v27.16b, v5.16b
+	VMOV V26.B16, V5.B16
+	WORD $0x6ea6e73a // fcmgt v26.4s, v25.4s, v6.4s
+	WORD $0x6e38dcdb // fmul v27.4s, v6.4s, v24.4s
+	WORD $0x6e661f7a // bsl v26.16b, v27.16b, v6.16b
+	VMOV V26.B16, V6.B16
+	WORD $0x6ea7e73a // fcmgt v26.4s, v25.4s, v7.4s
+	WORD $0x6e38dcfb // fmul v27.4s, v7.4s, v24.4s
+	WORD $0x6e671f7a // bsl v26.16b, v27.16b, v7.16b
+	VMOV V26.B16, V7.B16
+	WORD $0x6ea8e73a // fcmgt v26.4s, v25.4s, v8.4s
+	WORD $0x6e38dd1b // fmul v27.4s, v8.4s, v24.4s
+	WORD $0x6e681f7a // bsl v26.16b, v27.16b, v8.16b
+	VMOV V26.B16, V8.B16
+	WORD $0x6ea9e73a // fcmgt v26.4s, v25.4s, v9.4s
+	WORD $0x6e38dd3b // fmul v27.4s, v9.4s, v24.4s
+	WORD $0x6e691f7a // bsl v26.16b, v27.16b, v9.16b
+	VMOV V26.B16, V9.B16
+	WORD $0x6eaae73a // fcmgt v26.4s, v25.4s, v10.4s
+	WORD $0x6e38dd5b // fmul v27.4s, v10.4s, v24.4s
+	WORD $0x6e6a1f7a // bsl v26.16b, v27.16b, v10.16b
+	VMOV V26.B16, V10.B16
+	WORD $0x6eabe73a // fcmgt v26.4s, v25.4s, v11.4s
+	WORD $0x6e38dd7b // fmul v27.4s, v11.4s, v24.4s
+	WORD $0x6e6b1f7a // bsl v26.16b, v27.16b, v11.16b
+	VMOV V26.B16, V11.B16
+	WORD $0x6eace73a // fcmgt v26.4s, v25.4s, v12.4s
+	WORD $0x6e38dd9b // fmul v27.4s, v12.4s, v24.4s
+	WORD $0x6e6c1f7a // bsl v26.16b, v27.16b, v12.16b
+	VMOV V26.B16, V12.B16
+	WORD $0x6eade73a // fcmgt v26.4s, v25.4s, v13.4s
+	WORD $0x6e38ddbb // fmul v27.4s, v13.4s, v24.4s
+	WORD $0x6e6d1f7a // bsl v26.16b, v27.16b, v13.16b
+	VMOV V26.B16, V13.B16
+	WORD $0x6eaee73a // fcmgt v26.4s, v25.4s, v14.4s
+	WORD $0x6e38dddb // fmul v27.4s, v14.4s, v24.4s
+	WORD $0x6e6e1f7a // bsl v26.16b, v27.16b, v14.16b
+	VMOV V26.B16, V14.B16
+	WORD $0x6eafe73a // fcmgt v26.4s, v25.4s, v15.4s
+	WORD $0x6e38ddfb // fmul v27.4s, v15.4s, v24.4s
+	WORD $0x6e6f1f7a // bsl v26.16b, v27.16b, v15.16b
+	VMOV V26.B16, V15.B16
+	WORD $0x6eb0e73a // fcmgt v26.4s, v25.4s, v16.4s
+	WORD $0x6e38de1b // fmul v27.4s, v16.4s, v24.4s
+	WORD $0x6e701f7a // bsl v26.16b, v27.16b, v16.16b
+	VMOV V26.B16, V16.B16
+	WORD $0x6eb1e73a // fcmgt v26.4s, v25.4s, v17.4s
+	WORD $0x6e38de3b // fmul v27.4s, v17.4s, v24.4s
+	WORD $0x6e711f7a // bsl v26.16b, v27.16b, v17.16b
+	VMOV V26.B16, V17.B16
+	WORD $0x6eb2e73a // fcmgt v26.4s, v25.4s, v18.4s
+	WORD $0x6e38de5b // fmul v27.4s, v18.4s, v24.4s
+	WORD $0x6e721f7a // bsl v26.16b, v27.16b, v18.16b
+	VMOV V26.B16, V18.B16
+	WORD $0x6eb3e73a // fcmgt v26.4s, v25.4s, v19.4s
+	WORD $0x6e38de7b // fmul v27.4s, v19.4s, v24.4s
+	WORD $0x6e731f7a // bsl v26.16b, v27.16b, v19.16b
+	VMOV V26.B16, V19.B16
+	WORD $0x6eb4e73a // fcmgt v26.4s, v25.4s, v20.4s
+	WORD $0x6e38de9b // fmul v27.4s, v20.4s, v24.4s
+	WORD $0x6e741f7a // bsl v26.16b, v27.16b, v20.16b
+	VMOV V26.B16, V20.B16
+	WORD $0x6eb5e73a // fcmgt v26.4s, v25.4s, v21.4s
+	WORD $0x6e38debb // fmul v27.4s, v21.4s, v24.4s
+	WORD $0x6e751f7a // bsl v26.16b, v27.16b, v21.16b
+	VMOV V26.B16, V21.B16
+	WORD $0x6eb6e73a // fcmgt v26.4s, v25.4s, v22.4s
+	WORD $0x6e38dedb // fmul v27.4s, v22.4s, v24.4s
+	WORD $0x6e761f7a // bsl v26.16b, v27.16b, v22.16b
+	VMOV V26.B16, V22.B16
+	WORD $0x6eb7e739 // fcmgt v25.4s, v25.4s, v23.4s
+	WORD $0x6e38def8 // fmul v24.4s, v23.4s, v24.4s
+	WORD $0x6e771f19 // bsl v25.16b, v24.16b, v23.16b
+	VMOV V25.B16, V23.B16
+	B rectified
+
+after_leak:
+	CMP $3, R2
+	BNE after_ramp
+	MOVD t+8(FP), R3
+	FMOVS 256(R3), F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc1a // fmla v26.4s, v0.4s, v24.4s
+	VMOV V26.B16, V0.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc3a // fmla v26.4s, v1.4s, v24.4s
+	VMOV V26.B16, V1.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc5a // fmla v26.4s, v2.4s, v24.4s
+	VMOV V26.B16, V2.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc7a // fmla v26.4s, v3.4s, v24.4s
+	VMOV V26.B16, V3.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc9a // fmla v26.4s, v4.4s, v24.4s
+	VMOV V26.B16, V4.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccba // fmla v26.4s, v5.4s, v24.4s
+	VMOV V26.B16, V5.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccda // fmla v26.4s, v6.4s, v24.4s
+	VMOV V26.B16, V6.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccfa // fmla v26.4s, v7.4s, v24.4s
+	VMOV V26.B16, V7.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd1a // fmla v26.4s, v8.4s, v24.4s
+	VMOV V26.B16, V8.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd3a // fmla v26.4s, v9.4s, v24.4s
+	VMOV V26.B16, V9.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd5a // fmla v26.4s, v10.4s, v24.4s
+	VMOV V26.B16, V10.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd7a // fmla v26.4s, v11.4s, v24.4s
+	VMOV V26.B16, V11.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd9a // fmla v26.4s, v12.4s, v24.4s
+	VMOV V26.B16, V12.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdba // fmla v26.4s, v13.4s, v24.4s
+	VMOV V26.B16, V13.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdda // fmla v26.4s, v14.4s, v24.4s
+	VMOV V26.B16, V14.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdfa // fmla v26.4s, v15.4s, v24.4s
+	VMOV V26.B16, V15.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce1a // fmla v26.4s, v16.4s, v24.4s
+	VMOV V26.B16, V16.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce3a // fmla v26.4s, v17.4s, v24.4s
+	VMOV V26.B16, V17.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce5a // fmla v26.4s, v18.4s, v24.4s
+	VMOV V26.B16, V18.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce7a // fmla v26.4s, v19.4s, v24.4s
+	VMOV V26.B16, V19.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce9a // fmla v26.4s, v20.4s, v24.4s
+	VMOV V26.B16, V20.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ceba // fmla v26.4s, v21.4s, v24.4s
+	VMOV V26.B16, V21.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ceda // fmla v26.4s, v22.4s, v24.4s
+	VMOV V26.B16, V22.B16
+	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
+	VMOV V25.B16, V23.B16
+
+after_ramp:
+	MOVD t+8(FP), R3
+	FMOVS 248(R3), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+	B clamp
+
+rare_rectifier_2:
+	CMP $5, R2
+	BNE after_swish_2
+	FMOVQ 16(R26), F20
+	FMOVQ 32(R26), F21
+	FMOVQ 48(R26), F22
+	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
+	WORD $0x4eb4d417 // fsub v23.4s, v0.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
+	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
+	WORD $0x4eb4d437 // fsub v23.4s, v1.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dc21 // fmul v1.4s, v1.4s, v23.4s
+	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
+	WORD $0x4eb4d457 // fsub v23.4s, v2.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dc42 // fmul v2.4s, v2.4s, v23.4s
+	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
+	WORD $0x4eb4d477 // fsub v23.4s, v3.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dc63 // fmul v3.4s, v3.4s, v23.4s
+	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
+	WORD $0x4eb4d497 // fsub v23.4s, v4.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dc84 // fmul v4.4s, v4.4s, v23.4s
+	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
+	WORD $0x4eb4d4b7 // fsub v23.4s, v5.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dca5 // fmul v5.4s, v5.4s, v23.4s
+	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
+	WORD $0x4eb4d4d7 // fsub v23.4s, v6.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dcc6 // fmul v6.4s, v6.4s, v23.4s
+	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
+	WORD $0x4eb4d4f7 // fsub v23.4s, v7.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dce7 // fmul v7.4s, v7.4s, v23.4s
+	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
+	WORD $0x4eb4d517 // fsub v23.4s, v8.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dd08 // fmul v8.4s, v8.4s, v23.4s
+	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
+	WORD $0x4eb4d537 // fsub v23.4s, v9.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dd29 // fmul v9.4s, v9.4s, v23.4s
+	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
+	WORD $0x4eb4d557 // fsub v23.4s, v10.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dd4a // fmul v10.4s, v10.4s, v23.4s
+	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
+	WORD $0x4eb4d577 // fsub v23.4s, v11.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dd6b // fmul v11.4s, v11.4s, v23.4s
+	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
+	WORD $0x4eb4d597 // fsub v23.4s, v12.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dd8c // fmul v12.4s, v12.4s, v23.4s
+	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
+	WORD $0x4eb4d5b7 // fsub v23.4s, v13.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37ddad // fmul v13.4s, v13.4s, v23.4s
+	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
+	WORD $0x4eb4d5d7 // fsub v23.4s, v14.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37ddce // fmul v14.4s, v14.4s, v23.4s
+	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
+	WORD $0x4eb4d5f7 // fsub v23.4s, v15.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37ddef // fmul v15.4s, v15.4s, v23.4s
+	WORD $0x4e30f690 // fmax v16.4s, v20.4s, v16.4s
+	WORD $0x4eb4d617 // fsub v23.4s, v16.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37de10 // fmul v16.4s, v16.4s, v23.4s
+	WORD $0x4e31f691 // fmax v17.4s, v20.4s, v17.4s
+	WORD $0x4eb4d637 // fsub v23.4s, v17.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37de31 // fmul v17.4s, v17.4s, v23.4s
+	WORD $0x4e32f692 // fmax v18.4s, v20.4s, v18.4s
+	WORD $0x4eb4d657 // fsub v23.4s, v18.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37de52 // fmul v18.4s, v18.4s, v23.4s
+	WORD $0x4e33f693 // fmax v19.4s, v20.4s, v19.4s
+	WORD $0x4eb4d674 // fsub v20.4s, v19.4s, v20.4s
+	WORD $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
+	WORD $0x4eb4f6d4 // fmin v20.4s, v22.4s, v20.4s
+	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
+	B rectified_2
+
+after_swish_2:
+	MOVD t+8(FP), R3
+	FMOVS 252(R3), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	CMP $4, R2
+	BNE after_leak_2
+	WORD $0x6f00e415 // movi v21.2d, #0
+	WORD $0x6ea0e6b6 // fcmgt v22.4s, v21.4s, v0.4s
+	WORD $0x6e34dc17 // fmul v23.4s, v0.4s, v20.4s
+	WORD $0x6e601ef6 // bsl v22.16b, v23.16b, v0.16b
+	VMOV V22.B16, V0.B16
+	WORD $0x6ea1e6b6 // fcmgt v22.4s, v21.4s, v1.4s
+	WORD $0x6e34dc37 // fmul v23.4s, v1.4s, v20.4s
+	WORD $0x6e611ef6 // bsl v22.16b, v23.16b, v1.16b
+	VMOV V22.B16, V1.B16
+	WORD $0x6ea2e6b6 // fcmgt v22.4s, v21.4s, v2.4s
+	WORD $0x6e34dc57 // fmul v23.4s, v2.4s, v20.4s
+	WORD $0x6e621ef6 // bsl v22.16b, v23.16b, v2.16b
+	VMOV V22.B16, V2.B16
+	WORD $0x6ea3e6b6 // fcmgt v22.4s, v21.4s, v3.4s
+	WORD $0x6e34dc77 // fmul v23.4s, v3.4s, v20.4s
+	WORD $0x6e631ef6 // bsl v22.16b, v23.16b, v3.16b
+	VMOV V22.B16, V3.B16
+	WORD $0x6ea4e6b6 // fcmgt v22.4s, v21.4s, v4.4s
+	WORD $0x6e34dc97 // fmul v23.4s, v4.4s, v20.4s
+	WORD $0x6e641ef6 // bsl v22.16b, v23.16b, v4.16b
+	VMOV V22.B16, V4.B16
+	WORD $0x6ea5e6b6 // fcmgt v22.4s, v21.4s, v5.4s
+	WORD $0x6e34dcb7 // fmul v23.4s, v5.4s, v20.4s
+	WORD $0x6e651ef6 // bsl v22.16b, v23.16b, v5.16b
+	VMOV V22.B16, V5.B16
+	WORD $0x6ea6e6b6 // fcmgt v22.4s, v21.4s, v6.4s
+	WORD $0x6e34dcd7 // fmul v23.4s, v6.4s, v20.4s
+	WORD $0x6e661ef6 // bsl v22.16b, v23.16b, v6.16b
+	VMOV V22.B16, V6.B16
+	WORD $0x6ea7e6b6 // fcmgt v22.4s, v21.4s, v7.4s
+	WORD $0x6e34dcf7 // fmul v23.4s, v7.4s, v20.4s
+	WORD $0x6e671ef6 // bsl v22.16b, v23.16b, v7.16b
+	VMOV V22.B16, V7.B16
+	WORD $0x6ea8e6b6 // fcmgt v22.4s, v21.4s, v8.4s
+	WORD $0x6e34dd17 // fmul v23.4s, v8.4s, v20.4s
+	WORD $0x6e681ef6 // bsl v22.16b, v23.16b, v8.16b
+	VMOV V22.B16, V8.B16
+	WORD $0x6ea9e6b6 // fcmgt v22.4s, v21.4s, v9.4s
+	WORD $0x6e34dd37 // fmul v23.4s, v9.4s, v20.4s
+	WORD $0x6e691ef6 // bsl v22.16b, v23.16b, v9.16b
+	VMOV V22.B16, V9.B16
+	WORD $0x6eaae6b6 // fcmgt v22.4s, v21.4s, v10.4s
+	WORD $0x6e34dd57 // fmul v23.4s, v10.4s, v20.4s
+	WORD $0x6e6a1ef6 // bsl v22.16b, v23.16b, v10.16b
+	VMOV V22.B16, V10.B16
+	WORD $0x6eabe6b6 // fcmgt v22.4s, v21.4s, v11.4s
+	WORD $0x6e34dd77 // fmul v23.4s, v11.4s, v20.4s
+	WORD $0x6e6b1ef6 // bsl v22.16b, v23.16b, v11.16b
+	VMOV V22.B16, V11.B16
+	WORD $0x6eace6b6 // fcmgt v22.4s, v21.4s, v12.4s
+	WORD $0x6e34dd97 // fmul v23.4s, v12.4s, v20.4s
+	WORD $0x6e6c1ef6 // bsl v22.16b, v23.16b, v12.16b
+	VMOV V22.B16, V12.B16
+	WORD $0x6eade6b6 // fcmgt v22.4s, v21.4s, v13.4s
+	WORD $0x6e34ddb7 // fmul v23.4s, v13.4s, v20.4s
+	WORD $0x6e6d1ef6 // bsl v22.16b, v23.16b, v13.16b
+	VMOV V22.B16, V13.B16
+	WORD $0x6eaee6b6 // fcmgt v22.4s, v21.4s, v14.4s
+	WORD $0x6e34ddd7 // fmul v23.4s, v14.4s, v20.4s
+	WORD $0x6e6e1ef6 // bsl v22.16b, v23.16b, v14.16b
+	VMOV V22.B16, V14.B16
+	WORD $0x6eafe6b6 // fcmgt v22.4s, v21.4s, v15.4s
+	WORD $0x6e34ddf7 // fmul v23.4s, v15.4s, v20.4s
+	WORD $0x6e6f1ef6 // bsl v22.16b, v23.16b, v15.16b
+	VMOV V22.B16, V15.B16
+	WORD $0x6eb0e6b6 // fcmgt v22.4s, v21.4s, v16.4s
+	WORD $0x6e34de17 // fmul v23.4s, v16.4s, v20.4s
+	WORD $0x6e701ef6 // bsl v22.16b, v23.16b, v16.16b
+	VMOV V22.B16, V16.B16
+	WORD $0x6eb1e6b6 // fcmgt v22.4s, v21.4s, v17.4s
+	WORD $0x6e34de37 // fmul v23.4s, v17.4s, v20.4s
+	WORD $0x6e711ef6 // bsl v22.16b, v23.16b, v17.16b
+	VMOV V22.B16, V17.B16
+	WORD $0x6eb2e6b6 // fcmgt v22.4s, v21.4s, v18.4s
+	WORD $0x6e34de57 // fmul v23.4s, v18.4s, v20.4s
+	WORD $0x6e721ef6 // bsl v22.16b, v23.16b, v18.16b
+	VMOV V22.B16, V18.B16
+	WORD $0x6eb3e6b5 // fcmgt v21.4s, v21.4s, v19.4s
+	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	WORD $0x6e731e95 // bsl v21.16b, v20.16b, v19.16b
+	VMOV V21.B16, V19.B16
+	B rectified_2
+
+after_leak_2:
+	CMP $3, R2
+	BNE after_ramp_2
+	MOVD t+8(FP), R3
+	FMOVS 256(R3), F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cc16 // fmla v22.4s, v0.4s, v20.4s
+	VMOV V22.B16, V0.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cc36 // fmla v22.4s, v1.4s, v20.4s
+	VMOV V22.B16, V1.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cc56 // fmla v22.4s, v2.4s, v20.4s
+	VMOV V22.B16, V2.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cc76 // fmla v22.4s, v3.4s, v20.4s
+	VMOV V22.B16, V3.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cc96 // fmla v22.4s, v4.4s, v20.4s
+	VMOV V22.B16, V4.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34ccb6 // fmla v22.4s, v5.4s, v20.4s
+	VMOV V22.B16, V5.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34ccd6 // fmla v22.4s, v6.4s, v20.4s
+	VMOV V22.B16, V6.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34ccf6 // fmla v22.4s, v7.4s, v20.4s
+	VMOV V22.B16, V7.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cd16 // fmla v22.4s, v8.4s, v20.4s
+	VMOV V22.B16, V8.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cd36 // fmla v22.4s, v9.4s, v20.4s
+	VMOV V22.B16, V9.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cd56 // fmla v22.4s, v10.4s, v20.4s
+	VMOV V22.B16, V10.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cd76 // fmla v22.4s, v11.4s, v20.4s
+	VMOV V22.B16, V11.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cd96 // fmla v22.4s, v12.4s, v20.4s
+	VMOV V22.B16, V12.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cdb6 // fmla v22.4s, v13.4s, v20.4s
+	VMOV V22.B16, V13.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cdd6 // fmla v22.4s, v14.4s, v20.4s
+	VMOV V22.B16, V14.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cdf6 // fmla v22.4s, v15.4s, v20.4s
+	VMOV V22.B16, V15.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34ce16 // fmla v22.4s, v16.4s, v20.4s
+	VMOV V22.B16, V16.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34ce36 // fmla v22.4s, v17.4s, v20.4s
+	VMOV V22.B16, V17.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34ce56 // fmla v22.4s, v18.4s, v20.4s
+	VMOV V22.B16, V18.B16
+	WORD $0x4e34ce75 // fmla v21.4s, v19.4s, v20.4s
+	VMOV V21.B16, V19.B16
+
+after_ramp_2:
+	MOVD t+8(FP), R3
+	FMOVS 248(R3), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	B clamp_2
+
+rare_rectifier_3:
+	CMP $5, R2
+	BNE after_swish_3
+	FMOVQ 16(R26), F16
+	FMOVQ 32(R26), F17
+	FMOVQ 48(R26), F18
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4eb0d413 // fsub v19.4s, v0.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4eb0d433 // fsub v19.4s, v1.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4eb0d453 // fsub v19.4s, v2.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc42 // fmul v2.4s, v2.4s, v19.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4eb0d473 // fsub v19.4s, v3.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc63 // fmul v3.4s, v3.4s, v19.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4eb0d493 // fsub v19.4s, v4.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc84 // fmul v4.4s, v4.4s, v19.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4eb0d4b3 // fsub v19.4s, v5.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dca5 // fmul v5.4s, v5.4s, v19.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4eb0d4d3 // fsub v19.4s, v6.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dcc6 // fmul v6.4s, v6.4s, v19.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4eb0d4f3 // fsub v19.4s, v7.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dce7 // fmul v7.4s, v7.4s, v19.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4eb0d513 // fsub v19.4s, v8.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd08 // fmul v8.4s, v8.4s, v19.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4eb0d533 // fsub v19.4s, v9.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4eb0d553 // fsub v19.4s, v10.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd4a // fmul v10.4s, v10.4s, v19.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4eb0d573 // fsub v19.4s, v11.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4eb0d593 // fsub v19.4s, v12.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4eb0d5b3 // fsub v19.4s, v13.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4eb0d5d3 // fsub v19.4s, v14.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	WORD $0x4eb0d5f0 // fsub v16.4s, v15.4s, v16.4s
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	WORD $0x4eb0f650 // fmin v16.4s, v18.4s, v16.4s
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	B rectified_3
+
+after_swish_3:
+	MOVD t+8(FP), R3
+	FMOVS 252(R3), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	CMP $4, R2
+	BNE after_leak_3
+	WORD $0x6f00e411 // movi v17.2d, #0
+	WORD $0x6ea0e632 // fcmgt v18.4s, v17.4s, v0.4s
+	WORD $0x6e30dc13 // fmul v19.4s, v0.4s, v16.4s
+	WORD $0x6e601e72 // bsl v18.16b, v19.16b, v0.16b
+	VMOV V18.B16, V0.B16
+	WORD $0x6ea1e632 // fcmgt v18.4s, v17.4s, v1.4s
+	WORD $0x6e30dc33 // fmul v19.4s, v1.4s, v16.4s
+	WORD $0x6e611e72 // bsl v18.16b, v19.16b, v1.16b
+	VMOV V18.B16, V1.B16
+	WORD $0x6ea2e632 // fcmgt v18.4s, v17.4s, v2.4s
+	WORD $0x6e30dc53 // fmul v19.4s, v2.4s, v16.4s
+	WORD $0x6e621e72 // bsl v18.16b, v19.16b, v2.16b
+	VMOV V18.B16, V2.B16
+	WORD $0x6ea3e632 // fcmgt v18.4s, v17.4s, v3.4s
+	WORD $0x6e30dc73 // fmul v19.4s, v3.4s, v16.4s
+	WORD $0x6e631e72 // bsl v18.16b, v19.16b, v3.16b
+	VMOV V18.B16, V3.B16
+	WORD $0x6ea4e632 // fcmgt v18.4s, v17.4s, v4.4s
+	WORD $0x6e30dc93 // fmul v19.4s, v4.4s, v16.4s
+	WORD $0x6e641e72 // bsl v18.16b, v19.16b, v4.16b
+	VMOV V18.B16, V4.B16
+	WORD $0x6ea5e632 // fcmgt v18.4s, v17.4s, v5.4s
+	WORD $0x6e30dcb3 // fmul v19.4s, v5.4s, v16.4s
+	WORD $0x6e651e72 // bsl v18.16b, v19.16b, v5.16b
+	VMOV V18.B16, V5.B16
+	WORD $0x6ea6e632 // fcmgt v18.4s, v17.4s, v6.4s
+	WORD $0x6e30dcd3 // fmul v19.4s, v6.4s, v16.4s
+	WORD $0x6e661e72 // bsl v18.16b, v19.16b, v6.16b
+	VMOV V18.B16, V6.B16
+	WORD $0x6ea7e632 // fcmgt v18.4s, v17.4s, v7.4s
+	WORD $0x6e30dcf3 // fmul v19.4s, v7.4s, v16.4s
+	WORD $0x6e671e72 // bsl v18.16b, v19.16b, v7.16b
+	VMOV V18.B16, V7.B16
+	WORD $0x6ea8e632 // fcmgt v18.4s, v17.4s, v8.4s
+	WORD $0x6e30dd13 // fmul v19.4s, v8.4s, v16.4s
+	WORD $0x6e681e72 // bsl v18.16b, v19.16b, v8.16b
+	VMOV V18.B16, V8.B16
+	WORD $0x6ea9e632 // fcmgt v18.4s, v17.4s, v9.4s
+	WORD $0x6e30dd33 // fmul v19.4s, v9.4s, v16.4s
+	WORD $0x6e691e72 // bsl v18.16b, v19.16b, v9.16b
+	VMOV V18.B16, V9.B16
+	WORD $0x6eaae632 // fcmgt v18.4s, v17.4s, v10.4s
+	WORD $0x6e30dd53 // fmul v19.4s, v10.4s, v16.4s
+	WORD $0x6e6a1e72 // bsl v18.16b, v19.16b, v10.16b
+	VMOV V18.B16, V10.B16
+	WORD $0x6eabe632 // fcmgt v18.4s, v17.4s, v11.4s
+	WORD $0x6e30dd73 // fmul v19.4s, v11.4s, v16.4s
+	WORD $0x6e6b1e72 // bsl v18.16b, v19.16b, v11.16b
+	VMOV V18.B16, V11.B16
+	WORD $0x6eace632 // fcmgt v18.4s, v17.4s, v12.4s
+	WORD $0x6e30dd93 // fmul v19.4s, v12.4s, v16.4s
+	WORD $0x6e6c1e72 // bsl v18.16b, v19.16b, v12.16b
+	VMOV V18.B16, V12.B16
+	WORD $0x6eade632 // fcmgt v18.4s, v17.4s, v13.4s
+	WORD $0x6e30ddb3 // fmul v19.4s, v13.4s, v16.4s
+	WORD $0x6e6d1e72 // bsl v18.16b, v19.16b, v13.16b
+	VMOV V18.B16, V13.B16
+	WORD $0x6eaee632 // fcmgt v18.4s, v17.4s, v14.4s
+	WORD $0x6e30ddd3 // fmul v19.4s, v14.4s, v16.4s
+	WORD $0x6e6e1e72 // bsl v18.16b, v19.16b, v14.16b
+	VMOV V18.B16, V14.B16
+	WORD $0x6eafe631 // fcmgt v17.4s, v17.4s, v15.4s
+	WORD $0x6e30ddf0 // fmul v16.4s, v15.4s, v16.4s
+	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
+	VMOV V17.B16, V15.B16
+	B rectified_3
+
+after_leak_3:
+	CMP $3, R2
+	BNE after_ramp_3
+	MOVD t+8(FP), R3
+	FMOVS 256(R3), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
+	VMOV V18.B16, V0.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
+	VMOV V18.B16, V1.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
+	VMOV V18.B16, V2.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
+	VMOV V18.B16, V3.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc92 // fmla v18.4s, v4.4s, v16.4s
+	VMOV V18.B16, V4.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccb2 // fmla v18.4s, v5.4s, v16.4s
+	VMOV V18.B16, V5.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccd2 // fmla v18.4s, v6.4s, v16.4s
+	VMOV V18.B16, V6.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
+	VMOV V18.B16, V7.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd12 // fmla v18.4s, v8.4s, v16.4s
+	VMOV V18.B16, V8.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd32 // fmla v18.4s, v9.4s, v16.4s
+	VMOV V18.B16, V9.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd52 // fmla v18.4s, v10.4s, v16.4s
+	VMOV V18.B16, V10.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
+	VMOV V18.B16, V11.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd92 // fmla v18.4s, v12.4s, v16.4s
+	VMOV V18.B16, V12.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cdb2 // fmla v18.4s, v13.4s, v16.4s
+	VMOV V18.B16, V13.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cdd2 // fmla v18.4s, v14.4s, v16.4s
+	VMOV V18.B16, V14.B16
+	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
+	VMOV V17.B16, V15.B16
+
+after_ramp_3:
+	MOVD t+8(FP), R3
+	FMOVS 248(R3), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	B clamp_3
+
+rare_rectifier_4:
+	CMP $5, R1
+	BNE after_swish_4
+	FMOVQ 16(R26), F24
+	FMOVQ 32(R26), F25
+	FMOVQ 48(R26), F26
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4eb8d41b // fsub v27.4s, v0.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc00 // fmul v0.4s, v0.4s, v27.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4eb8d43b // fsub v27.4s, v1.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc21 // fmul v1.4s, v1.4s, v27.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4eb8d45b // fsub v27.4s, v2.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc42 // fmul v2.4s, v2.4s, v27.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4eb8d47b // fsub v27.4s, v3.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc63 // fmul v3.4s, v3.4s, v27.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4eb8d49b // fsub v27.4s, v4.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc84 // fmul v4.4s, v4.4s, v27.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4eb8d4bb // fsub v27.4s, v5.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdca5 // fmul v5.4s, v5.4s, v27.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4eb8d4db // fsub v27.4s, v6.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdcc6 // fmul v6.4s, v6.4s, v27.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4eb8d4fb // fsub v27.4s, v7.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdce7 // fmul v7.4s, v7.4s, v27.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4eb8d51b // fsub v27.4s, v8.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd08 // fmul v8.4s, v8.4s, v27.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4eb8d53b // fsub v27.4s, v9.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd29 // fmul v9.4s, v9.4s, v27.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4eb8d55b // fsub v27.4s, v10.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd4a // fmul v10.4s, v10.4s, v27.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4eb8d57b // fsub v27.4s, v11.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd6b // fmul v11.4s, v11.4s, v27.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4eb8d59b // fsub v27.4s, v12.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd8c // fmul v12.4s, v12.4s, v27.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4eb8d5bb // fsub v27.4s, v13.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bddad // fmul v13.4s, v13.4s, v27.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4eb8d5db // fsub v27.4s, v14.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bddce // fmul v14.4s, v14.4s, v27.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4eb8d5fb // fsub v27.4s, v15.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bddef // fmul v15.4s, v15.4s, v27.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4eb8d61b // fsub v27.4s, v16.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde10 // fmul v16.4s, v16.4s, v27.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4eb8d63b // fsub v27.4s, v17.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde31 // fmul v17.4s, v17.4s, v27.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4eb8d65b // fsub v27.4s, v18.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde52 // fmul v18.4s, v18.4s, v27.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4eb8d67b // fsub v27.4s, v19.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde73 // fmul v19.4s, v19.4s, v27.4s
+	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
+	WORD $0x4eb8d69b // fsub v27.4s, v20.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde94 // fmul v20.4s, v20.4s, v27.4s
+	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
+	WORD $0x4eb8d6bb // fsub v27.4s, v21.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdeb5 // fmul v21.4s, v21.4s, v27.4s
+	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
+	WORD $0x4eb8d6db // fsub v27.4s, v22.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bded6 // fmul v22.4s, v22.4s, v27.4s
+	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
+	WORD $0x4eb8d6f8 // fsub v24.4s, v23.4s, v24.4s
+	WORD $0x6e39df18 // fmul v24.4s, v24.4s, v25.4s
+	WORD $0x4eb8f758 // fmin v24.4s, v26.4s, v24.4s
+	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
+	B rectified_4
+
+after_swish_4:
+	MOVD t+8(FP), R2
+	FMOVS 252(R2), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	CMP $4, R1
+	BNE after_leak_4
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x6ea0e73a // fcmgt v26.4s, v25.4s, v0.4s
+	WORD $0x6e38dc1b // fmul v27.4s, v0.4s, v24.4s
+	WORD $0x6e601f7a // bsl v26.16b, v27.16b, v0.16b
+	VMOV V26.B16, V0.B16
+	WORD $0x6ea1e73a // fcmgt v26.4s, v25.4s, v1.4s
+	WORD $0x6e38dc3b // fmul v27.4s, v1.4s, v24.4s
+	WORD $0x6e611f7a // bsl v26.16b, v27.16b, v1.16b
+	VMOV V26.B16, V1.B16
+	WORD $0x6ea2e73a // fcmgt v26.4s, v25.4s, v2.4s
+	WORD $0x6e38dc5b // fmul v27.4s, v2.4s, v24.4s
+	WORD $0x6e621f7a // bsl v26.16b, v27.16b, v2.16b
+	VMOV V26.B16, V2.B16
+	WORD $0x6ea3e73a // fcmgt v26.4s, v25.4s, v3.4s
+	WORD $0x6e38dc7b // fmul v27.4s, v3.4s, v24.4s
+	WORD $0x6e631f7a // bsl v26.16b, v27.16b, v3.16b
+	VMOV V26.B16, V3.B16
+	WORD $0x6ea4e73a // fcmgt v26.4s, v25.4s, v4.4s
+	WORD $0x6e38dc9b // fmul v27.4s, v4.4s, v24.4s
+	WORD $0x6e641f7a // bsl v26.16b, v27.16b, v4.16b
+	VMOV V26.B16, V4.B16
+	WORD $0x6ea5e73a // fcmgt v26.4s, v25.4s, v5.4s
+	WORD $0x6e38dcbb // fmul v27.4s, v5.4s, v24.4s
+	WORD $0x6e651f7a // bsl v26.16b, v27.16b, v5.16b
+	VMOV V26.B16, V5.B16
+	WORD $0x6ea6e73a // fcmgt v26.4s, v25.4s, v6.4s
+	WORD $0x6e38dcdb // fmul v27.4s, v6.4s, v24.4s
+	WORD $0x6e661f7a // bsl v26.16b, v27.16b, v6.16b
+	VMOV V26.B16, V6.B16
+	WORD $0x6ea7e73a // fcmgt v26.4s, v25.4s, v7.4s
+	WORD $0x6e38dcfb // fmul v27.4s, v7.4s, v24.4s
+	WORD $0x6e671f7a // bsl v26.16b, v27.16b, v7.16b
+	VMOV V26.B16, V7.B16
+	WORD $0x6ea8e73a // fcmgt v26.4s, v25.4s, v8.4s
+	WORD $0x6e38dd1b // fmul v27.4s, v8.4s, v24.4s
+	WORD $0x6e681f7a // bsl v26.16b, v27.16b, v8.16b
+	VMOV V26.B16, V8.B16
+	WORD $0x6ea9e73a // fcmgt v26.4s, v25.4s, v9.4s
+	WORD $0x6e38dd3b // fmul v27.4s, v9.4s, v24.4s
+	WORD $0x6e691f7a // bsl v26.16b, v27.16b, v9.16b
+	VMOV V26.B16, V9.B16
+	WORD $0x6eaae73a // fcmgt v26.4s, v25.4s, v10.4s
+	WORD $0x6e38dd5b // fmul v27.4s, v10.4s, v24.4s
+	WORD $0x6e6a1f7a // bsl v26.16b, v27.16b, v10.16b
+	VMOV V26.B16, V10.B16
+	WORD $0x6eabe73a // fcmgt v26.4s, v25.4s, v11.4s
+	WORD $0x6e38dd7b // fmul v27.4s, v11.4s, v24.4s
+	WORD $0x6e6b1f7a // bsl v26.16b, v27.16b, v11.16b
+	VMOV V26.B16, V11.B16
+	WORD $0x6eace73a // fcmgt v26.4s, v25.4s, v12.4s
+	WORD $0x6e38dd9b // fmul v27.4s, v12.4s, v24.4s
+	WORD $0x6e6c1f7a // bsl v26.16b, v27.16b, v12.16b
+	VMOV V26.B16, V12.B16
+	WORD $0x6eade73a // fcmgt v26.4s, v25.4s, v13.4s
+	WORD $0x6e38ddbb // fmul v27.4s, v13.4s, v24.4s
+	WORD $0x6e6d1f7a // bsl v26.16b, v27.16b, v13.16b
+	VMOV V26.B16, V13.B16
+	WORD $0x6eaee73a // fcmgt v26.4s, v25.4s, v14.4s
+	WORD $0x6e38dddb // fmul v27.4s, v14.4s, v24.4s
+	WORD $0x6e6e1f7a // bsl v26.16b, v27.16b, v14.16b
+	VMOV V26.B16, V14.B16
+	WORD $0x6eafe73a // fcmgt v26.4s, v25.4s, v15.4s
+	WORD $0x6e38ddfb // fmul v27.4s, v15.4s, v24.4s
+	WORD $0x6e6f1f7a // bsl v26.16b, v27.16b, v15.16b
+	VMOV V26.B16, V15.B16
+	WORD $0x6eb0e73a // fcmgt v26.4s, v25.4s, v16.4s
+	WORD $0x6e38de1b // fmul v27.4s, v16.4s, v24.4s
+	WORD $0x6e701f7a // bsl v26.16b, v27.16b, v16.16b
+	VMOV V26.B16, V16.B16
+	WORD $0x6eb1e73a // fcmgt v26.4s, v25.4s, v17.4s
+	WORD $0x6e38de3b // fmul v27.4s, v17.4s, v24.4s
+	WORD $0x6e711f7a // bsl v26.16b, v27.16b, v17.16b
+	VMOV V26.B16, V17.B16
+	WORD $0x6eb2e73a // fcmgt v26.4s, v25.4s, v18.4s
+	WORD $0x6e38de5b // fmul v27.4s, v18.4s, v24.4s
+	WORD $0x6e721f7a // bsl v26.16b, v27.16b, v18.16b
+	VMOV V26.B16, V18.B16
+	WORD $0x6eb3e73a // fcmgt v26.4s, v25.4s, v19.4s
+	WORD $0x6e38de7b // fmul v27.4s, v19.4s, v24.4s
+	WORD $0x6e731f7a // bsl v26.16b, v27.16b, v19.16b
+	VMOV V26.B16, V19.B16
+	WORD $0x6eb4e73a // fcmgt v26.4s, v25.4s, v20.4s
+	WORD $0x6e38de9b // fmul v27.4s, v20.4s, v24.4s
+	WORD $0x6e741f7a // bsl v26.16b, v27.16b, v20.16b
+	VMOV V26.B16, V20.B16
+	WORD $0x6eb5e73a // fcmgt v26.4s, v25.4s, v21.4s
+	WORD $0x6e38debb // fmul v27.4s, v21.4s, v24.4s
+	WORD $0x6e751f7a // bsl v26.16b, v27.16b, v21.16b
+	VMOV V26.B16, V21.B16
+	WORD $0x6eb6e73a // fcmgt v26.4s, v25.4s, v22.4s
+	WORD $0x6e38dedb // fmul v27.4s, v22.4s, v24.4s
+	WORD $0x6e761f7a // bsl v26.16b, v27.16b, v22.16b
+	VMOV V26.B16, V22.B16
+	WORD $0x6eb7e739 // fcmgt v25.4s, v25.4s, v23.4s
+	WORD $0x6e38def8 // fmul v24.4s, v23.4s, v24.4s
+	WORD $0x6e771f19 // bsl v25.16b, v24.16b, v23.16b
+	VMOV V25.B16, V23.B16
+	B rectified_4
+
+after_leak_4:
+	CMP $3, R1
+	BNE after_ramp_4
+	MOVD t+8(FP), R2
+	FMOVS 256(R2), F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc1a // fmla v26.4s, v0.4s, v24.4s
+	VMOV V26.B16, V0.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc3a // fmla v26.4s, v1.4s, v24.4s
+	VMOV V26.B16, V1.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc5a // fmla v26.4s, v2.4s, v24.4s
+	VMOV V26.B16, V2.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc7a // fmla v26.4s, v3.4s, v24.4s
+	VMOV V26.B16, V3.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc9a // fmla v26.4s, v4.4s, v24.4s
+	VMOV V26.B16, V4.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccba // fmla v26.4s, v5.4s, v24.4s
+	VMOV V26.B16, V5.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccda // fmla v26.4s, v6.4s, v24.4s
+	VMOV V26.B16, V6.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccfa // fmla v26.4s, v7.4s, v24.4s
+	VMOV V26.B16, V7.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd1a // fmla v26.4s, v8.4s, v24.4s
+	VMOV V26.B16, V8.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd3a // fmla v26.4s, v9.4s, v24.4s
+	VMOV V26.B16, V9.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd5a // fmla v26.4s, v10.4s, v24.4s
+	VMOV V26.B16, V10.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd7a // fmla v26.4s, v11.4s, v24.4s
+	VMOV V26.B16, V11.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd9a // fmla v26.4s, v12.4s, v24.4s
+	VMOV V26.B16, V12.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdba // fmla v26.4s, v13.4s, v24.4s
+	VMOV V26.B16, V13.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdda // fmla v26.4s, v14.4s, v24.4s
+	VMOV V26.B16, V14.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdfa // fmla v26.4s, v15.4s, v24.4s
+	VMOV V26.B16, V15.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce1a // fmla v26.4s, v16.4s, v24.4s
+	VMOV V26.B16, V16.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce3a // fmla v26.4s, v17.4s, v24.4s
+	VMOV V26.B16, V17.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce5a // fmla v26.4s, v18.4s, v24.4s
+	VMOV V26.B16, V18.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce7a // fmla v26.4s, v19.4s, v24.4s
+	VMOV V26.B16, V19.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce9a // fmla v26.4s, v20.4s, v24.4s
+	VMOV V26.B16, V20.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ceba // fmla v26.4s, v21.4s, v24.4s
+	VMOV V26.B16, V21.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ceda // fmla v26.4s, v22.4s, v24.4s
+	VMOV V26.B16, V22.B16
+	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
+	VMOV V25.B16, V23.B16
+
+after_ramp_4:
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+	B clamp_4
+
+rare_rectifier_5:
+	CMP $5, R1
+	BNE after_swish_5
+	FMOVQ 16(R26), F12
+	FMOVQ 32(R26), F13
+	FMOVQ 48(R26), F14
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4eacd40f // fsub v15.4s, v0.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdc00 // fmul v0.4s, v0.4s, v15.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4eacd42f // fsub v15.4s, v1.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdc21 // fmul v1.4s, v1.4s, v15.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4eacd44f // fsub v15.4s, v2.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4eacd46f // fsub v15.4s, v3.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdc63 // fmul v3.4s, v3.4s, v15.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4eacd48f // fsub v15.4s, v4.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdc84 // fmul v4.4s, v4.4s, v15.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4eacd4af // fsub v15.4s, v5.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdca5 // fmul v5.4s, v5.4s, v15.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4eacd4cf // fsub v15.4s, v6.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdcc6 // fmul v6.4s, v6.4s, v15.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4eacd4ef // fsub v15.4s, v7.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdce7 // fmul v7.4s, v7.4s, v15.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4eacd50f // fsub v15.4s, v8.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdd08 // fmul v8.4s, v8.4s, v15.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4eacd52f // fsub v15.4s, v9.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdd29 // fmul v9.4s, v9.4s, v15.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4eacd54f // fsub v15.4s, v10.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdd4a // fmul v10.4s, v10.4s, v15.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
+	WORD $0x4eacd56c // fsub v12.4s, v11.4s, v12.4s
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	WORD $0x4eacf5cc // fmin v12.4s, v14.4s, v12.4s
+	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+	B rectified_5
+
+after_swish_5:
+	MOVD t+8(FP), R2
+	FMOVS 252(R2), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	CMP $4, R1
+	BNE after_leak_5
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6ea0e5ae // fcmgt v14.4s, v13.4s, v0.4s
+	WORD $0x6e2cdc0f // fmul v15.4s, v0.4s, v12.4s
+	WORD $0x6e601dee // bsl v14.16b, v15.16b, v0.16b
+	VMOV V14.B16, V0.B16
+	WORD $0x6ea1e5ae // fcmgt v14.4s, v13.4s, v1.4s
+	WORD $0x6e2cdc2f // fmul v15.4s, v1.4s, v12.4s
+	WORD $0x6e611dee // bsl v14.16b, v15.16b, v1.16b
+	VMOV V14.B16, V1.B16
+	WORD $0x6ea2e5ae // fcmgt v14.4s, v13.4s, v2.4s
+	WORD $0x6e2cdc4f // fmul v15.4s, v2.4s, v12.4s
+	WORD $0x6e621dee // bsl v14.16b, v15.16b, v2.16b
+	VMOV V14.B16, V2.B16
+	WORD $0x6ea3e5ae // fcmgt v14.4s, v13.4s, v3.4s
+	WORD $0x6e2cdc6f // fmul v15.4s, v3.4s, v12.4s
+	WORD $0x6e631dee // bsl v14.16b, v15.16b, v3.16b
+	VMOV V14.B16, V3.B16
+	WORD $0x6ea4e5ae // fcmgt v14.4s, v13.4s, v4.4s
+	WORD $0x6e2cdc8f // fmul v15.4s, v4.4s, v12.4s
+	WORD $0x6e641dee // bsl v14.16b, v15.16b, v4.16b
+	VMOV V14.B16, V4.B16
+	WORD $0x6ea5e5ae // fcmgt v14.4s, v13.4s, v5.4s
+	WORD $0x6e2cdcaf // fmul v15.4s, v5.4s, v12.4s
+	WORD $0x6e651dee // bsl v14.16b, v15.16b, v5.16b
+	VMOV V14.B16, V5.B16
+	WORD $0x6ea6e5ae // fcmgt v14.4s, v13.4s, v6.4s
+	WORD $0x6e2cdccf // fmul v15.4s, v6.4s, v12.4s
+	WORD $0x6e661dee // bsl v14.16b, v15.16b, v6.16b
+	VMOV V14.B16, V6.B16
+	WORD $0x6ea7e5ae // fcmgt v14.4s, v13.4s, v7.4s
+	WORD $0x6e2cdcef // fmul v15.4s, v7.4s, v12.4s
+	WORD $0x6e671dee // bsl v14.16b, v15.16b, v7.16b
+	VMOV V14.B16, V7.B16
+	WORD $0x6ea8e5ae // fcmgt v14.4s, v13.4s, v8.4s
+	WORD $0x6e2cdd0f // fmul v15.4s, v8.4s, v12.4s
+	WORD $0x6e681dee // bsl v14.16b, v15.16b, v8.16b
+	VMOV V14.B16, V8.B16
+	WORD $0x6ea9e5ae // fcmgt v14.4s, v13.4s, v9.4s
+	WORD $0x6e2cdd2f // fmul v15.4s, v9.4s, v12.4s
+	WORD $0x6e691dee // bsl v14.16b, v15.16b, v9.16b
+	VMOV V14.B16, V9.B16
+	WORD $0x6eaae5ae // fcmgt v14.4s, v13.4s, v10.4s
+	WORD $0x6e2cdd4f // fmul v15.4s, v10.4s, v12.4s
+	WORD $0x6e6a1dee // bsl v14.16b, v15.16b, v10.16b
+	VMOV V14.B16, V10.B16
+	WORD $0x6eabe5ad // fcmgt v13.4s, v13.4s, v11.4s
+	WORD $0x6e2cdd6c // fmul v12.4s, v11.4s, v12.4s
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+	B rectified_5
+
+after_leak_5:
+	CMP $3, R1
+	BNE after_ramp_5
+	MOVD t+8(FP), R2
+	FMOVS 256(R2), F13
+	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc0e // fmla v14.4s, v0.4s, v12.4s
+	VMOV V14.B16, V0.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc2e // fmla v14.4s, v1.4s, v12.4s
+	VMOV V14.B16, V1.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc4e // fmla v14.4s, v2.4s, v12.4s
+	VMOV V14.B16, V2.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc6e // fmla v14.4s, v3.4s, v12.4s
+	VMOV V14.B16, V3.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc8e // fmla v14.4s, v4.4s, v12.4s
+	VMOV V14.B16, V4.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cccae // fmla v14.4s, v5.4s, v12.4s
+	VMOV V14.B16, V5.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cccce // fmla v14.4s, v6.4s, v12.4s
+	VMOV V14.B16, V6.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cccee // fmla v14.4s, v7.4s, v12.4s
+	VMOV V14.B16, V7.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccd0e // fmla v14.4s, v8.4s, v12.4s
+	VMOV V14.B16, V8.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccd2e // fmla v14.4s, v9.4s, v12.4s
+	VMOV V14.B16, V9.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccd4e // fmla v14.4s, v10.4s, v12.4s
+	VMOV V14.B16, V10.B16
+	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
+	VMOV V13.B16, V11.B16
+
+after_ramp_5:
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	B clamp_5
+
+rare_rectifier_6:
+	CMP $5, R1
+	BNE after_swish_6
+	FMOVQ 16(R26), F16
+	FMOVQ 32(R26), F17
+	FMOVQ 48(R26), F18
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4eb0d413 // fsub v19.4s, v0.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4eb0d433 // fsub v19.4s, v1.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4eb0d453 // fsub v19.4s, v2.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc42 // fmul v2.4s, v2.4s, v19.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4eb0d473 // fsub v19.4s, v3.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc63 // fmul v3.4s, v3.4s, v19.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4eb0d493 // fsub v19.4s, v4.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc84 // fmul v4.4s, v4.4s, v19.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4eb0d4b3 // fsub v19.4s, v5.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dca5 // fmul v5.4s, v5.4s, v19.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4eb0d4d3 // fsub v19.4s, v6.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dcc6 // fmul v6.4s, v6.4s, v19.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4eb0d4f3 // fsub v19.4s, v7.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dce7 // fmul v7.4s, v7.4s, v19.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4eb0d513 // fsub v19.4s, v8.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd08 // fmul v8.4s, v8.4s, v19.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4eb0d533 // fsub v19.4s, v9.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4eb0d553 // fsub v19.4s, v10.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd4a // fmul v10.4s, v10.4s, v19.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4eb0d573 // fsub v19.4s, v11.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4eb0d593 // fsub v19.4s, v12.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4eb0d5b3 // fsub v19.4s, v13.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4eb0d5d3 // fsub v19.4s, v14.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	WORD $0x4eb0d5f0 // fsub v16.4s, v15.4s, v16.4s
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	WORD $0x4eb0f650 // fmin v16.4s, v18.4s, v16.4s
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	B rectified_6
+
+after_swish_6:
+	MOVD t+8(FP), R2
+	FMOVS 252(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	CMP $4, R1
+	BNE after_leak_6
+	WORD $0x6f00e411 // movi v17.2d, #0
+	WORD $0x6ea0e632 // fcmgt v18.4s, v17.4s, v0.4s
+	WORD $0x6e30dc13 // fmul v19.4s, v0.4s, v16.4s
+	WORD $0x6e601e72 // bsl v18.16b, v19.16b, v0.16b
+	VMOV V18.B16, V0.B16
+	WORD $0x6ea1e632 // fcmgt v18.4s, v17.4s, v1.4s
+	WORD $0x6e30dc33 // fmul v19.4s, v1.4s, v16.4s
+	WORD $0x6e611e72 // bsl v18.16b, v19.16b, v1.16b
+	VMOV V18.B16, V1.B16
+	WORD $0x6ea2e632 // fcmgt v18.4s, v17.4s, v2.4s
+	WORD $0x6e30dc53 // fmul v19.4s, v2.4s, v16.4s
+	WORD $0x6e621e72 // bsl v18.16b, v19.16b, v2.16b
+	VMOV V18.B16, V2.B16
+	WORD $0x6ea3e632 // fcmgt v18.4s, v17.4s, v3.4s
+	WORD $0x6e30dc73 // fmul v19.4s, v3.4s, v16.4s
+	WORD $0x6e631e72 // bsl v18.16b, v19.16b, v3.16b
+	VMOV V18.B16, V3.B16
+	WORD $0x6ea4e632 // fcmgt v18.4s, v17.4s, v4.4s
+	WORD $0x6e30dc93 // fmul v19.4s, v4.4s, v16.4s
+	WORD $0x6e641e72 // bsl v18.16b, v19.16b, v4.16b
+	VMOV V18.B16, V4.B16
+	WORD $0x6ea5e632 // fcmgt v18.4s, v17.4s, v5.4s
+	WORD $0x6e30dcb3 // fmul v19.4s, v5.4s, v16.4s
+	WORD $0x6e651e72 // bsl v18.16b, v19.16b, v5.16b
+	VMOV V18.B16, V5.B16
+	WORD $0x6ea6e632 // fcmgt v18.4s, v17.4s, v6.4s
+	WORD $0x6e30dcd3 // fmul v19.4s, v6.4s, v16.4s
+	WORD $0x6e661e72 // bsl v18.16b, v19.16b, v6.16b
+	VMOV V18.B16, V6.B16
+	WORD $0x6ea7e632 // fcmgt v18.4s, v17.4s, v7.4s
+	WORD $0x6e30dcf3 // fmul v19.4s, v7.4s, v16.4s
+	WORD $0x6e671e72 // bsl v18.16b, v19.16b, v7.16b
+	VMOV V18.B16, V7.B16
+	WORD $0x6ea8e632 // fcmgt v18.4s, v17.4s, v8.4s
+	WORD $0x6e30dd13 // fmul v19.4s, v8.4s, v16.4s
+	WORD $0x6e681e72 // bsl v18.16b, v19.16b, v8.16b
+	VMOV V18.B16, V8.B16
+	WORD $0x6ea9e632 // fcmgt v18.4s, v17.4s, v9.4s
+	WORD $0x6e30dd33 // fmul v19.4s, v9.4s, v16.4s
+	WORD $0x6e691e72 // bsl v18.16b, v19.16b, v9.16b
+	VMOV V18.B16, V9.B16
+	WORD $0x6eaae632 // fcmgt v18.4s, v17.4s, v10.4s
+	WORD $0x6e30dd53 // fmul v19.4s, v10.4s, v16.4s
+	WORD $0x6e6a1e72 // bsl v18.16b, v19.16b, v10.16b
+	VMOV V18.B16, V10.B16
+	WORD $0x6eabe632 // fcmgt v18.4s, v17.4s, v11.4s
+	WORD $0x6e30dd73 // fmul v19.4s, v11.4s, v16.4s
+	WORD $0x6e6b1e72 // bsl v18.16b, v19.16b, v11.16b
+	VMOV V18.B16, V11.B16
+	WORD $0x6eace632 // fcmgt v18.4s, v17.4s, v12.4s
+	WORD $0x6e30dd93 // fmul v19.4s, v12.4s, v16.4s
+	WORD $0x6e6c1e72 // bsl v18.16b, v19.16b, v12.16b
+	VMOV V18.B16, V12.B16
+	WORD $0x6eade632 // fcmgt v18.4s, v17.4s, v13.4s
+	WORD $0x6e30ddb3 // fmul v19.4s, v13.4s, v16.4s
+	WORD $0x6e6d1e72 // bsl v18.16b, v19.16b, v13.16b
+	VMOV V18.B16, V13.B16
+	WORD $0x6eaee632 // fcmgt v18.4s, v17.4s, v14.4s
+	WORD $0x6e30ddd3 // fmul v19.4s, v14.4s, v16.4s
+	WORD $0x6e6e1e72 // bsl v18.16b, v19.16b, v14.16b
+	VMOV V18.B16, V14.B16
+	WORD $0x6eafe631 // fcmgt v17.4s, v17.4s, v15.4s
+	WORD $0x6e30ddf0 // fmul v16.4s, v15.4s, v16.4s
+	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
+	VMOV V17.B16, V15.B16
+	B rectified_6
+
+after_leak_6:
+	CMP $3, R1
+	BNE after_ramp_6
+	MOVD t+8(FP), R2
+	FMOVS 256(R2), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
+	VMOV V18.B16, V0.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
+	VMOV V18.B16, V1.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
+	VMOV V18.B16, V2.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
+	VMOV V18.B16, V3.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc92 // fmla v18.4s, v4.4s, v16.4s
+	VMOV V18.B16, V4.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccb2 // fmla v18.4s, v5.4s, v16.4s
+	VMOV V18.B16, V5.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccd2 // fmla v18.4s, v6.4s, v16.4s
+	VMOV V18.B16, V6.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
+	VMOV V18.B16, V7.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd12 // fmla v18.4s, v8.4s, v16.4s
+	VMOV V18.B16, V8.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd32 // fmla v18.4s, v9.4s, v16.4s
+	VMOV V18.B16, V9.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd52 // fmla v18.4s, v10.4s, v16.4s
+	VMOV V18.B16, V10.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
+	VMOV V18.B16, V11.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd92 // fmla v18.4s, v12.4s, v16.4s
+	VMOV V18.B16, V12.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cdb2 // fmla v18.4s, v13.4s, v16.4s
+	VMOV V18.B16, V13.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cdd2 // fmla v18.4s, v14.4s, v16.4s
+	VMOV V18.B16, V14.B16
+	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
+	VMOV V17.B16, V15.B16
+
+after_ramp_6:
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	B clamp_6
+
+rare_rectifier_7:
+	CMP $5, R1
+	BNE after_swish_7
+	FMOVQ 16(R26), F8
+	FMOVQ 32(R26), F9
+	FMOVQ 48(R26), F10
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4ea8d40b // fsub v11.4s, v0.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdc00 // fmul v0.4s, v0.4s, v11.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4ea8d42b // fsub v11.4s, v1.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdc21 // fmul v1.4s, v1.4s, v11.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4ea8d44b // fsub v11.4s, v2.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4ea8d46b // fsub v11.4s, v3.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x4ea8d48b // fsub v11.4s, v4.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdc84 // fmul v4.4s, v4.4s, v11.4s
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4ea8d4ab // fsub v11.4s, v5.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdca5 // fmul v5.4s, v5.4s, v11.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4ea8d4cb // fsub v11.4s, v6.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdcc6 // fmul v6.4s, v6.4s, v11.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	WORD $0x4ea8d4e8 // fsub v8.4s, v7.4s, v8.4s
+	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	B rectified_7
+
+after_swish_7:
+	MOVD t+8(FP), R2
+	FMOVS 252(R2), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	CMP $4, R1
+	BNE after_leak_7
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6ea0e52a // fcmgt v10.4s, v9.4s, v0.4s
+	WORD $0x6e28dc0b // fmul v11.4s, v0.4s, v8.4s
+	WORD $0x6e601d6a // bsl v10.16b, v11.16b, v0.16b
+	VMOV V10.B16, V0.B16
+	WORD $0x6ea1e52a // fcmgt v10.4s, v9.4s, v1.4s
+	WORD $0x6e28dc2b // fmul v11.4s, v1.4s, v8.4s
+	WORD $0x6e611d6a // bsl v10.16b, v11.16b, v1.16b
+	VMOV V10.B16, V1.B16
+	WORD $0x6ea2e52a // fcmgt v10.4s, v9.4s, v2.4s
+	WORD $0x6e28dc4b // fmul v11.4s, v2.4s, v8.4s
+	WORD $0x6e621d6a // bsl v10.16b, v11.16b, v2.16b
+	VMOV V10.B16, V2.B16
+	WORD $0x6ea3e52a // fcmgt v10.4s, v9.4s, v3.4s
+	WORD $0x6e28dc6b // fmul v11.4s, v3.4s, v8.4s
+	WORD $0x6e631d6a // bsl v10.16b, v11.16b, v3.16b
+	VMOV V10.B16, V3.B16
+	WORD $0x6ea4e52a // fcmgt v10.4s, v9.4s, v4.4s
+	WORD $0x6e28dc8b // fmul v11.4s, v4.4s, v8.4s
+	WORD $0x6e641d6a // bsl v10.16b, v11.16b, v4.16b
+	VMOV V10.B16, V4.B16
+	WORD $0x6ea5e52a // fcmgt v10.4s, v9.4s, v5.4s
+	WORD $0x6e28dcab // fmul v11.4s, v5.4s, v8.4s
+	WORD $0x6e651d6a // bsl v10.16b, v11.16b, v5.16b
+	VMOV V10.B16, V5.B16
+	WORD $0x6ea6e52a // fcmgt v10.4s, v9.4s, v6.4s
+	WORD $0x6e28dccb // fmul v11.4s, v6.4s, v8.4s
+	WORD $0x6e661d6a // bsl v10.16b, v11.16b, v6.16b
+	VMOV V10.B16, V6.B16
+	WORD $0x6ea7e529 // fcmgt v9.4s, v9.4s, v7.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	VMOV V9.B16, V7.B16
+	B rectified_7
+
+after_leak_7:
+	CMP $3, R1
+	BNE after_ramp_7
+	MOVD t+8(FP), R2
+	FMOVS 256(R2), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc0a // fmla v10.4s, v0.4s, v8.4s
+	VMOV V10.B16, V0.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc2a // fmla v10.4s, v1.4s, v8.4s
+	VMOV V10.B16, V1.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
+	VMOV V10.B16, V2.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc6a // fmla v10.4s, v3.4s, v8.4s
+	VMOV V10.B16, V3.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc8a // fmla v10.4s, v4.4s, v8.4s
+	VMOV V10.B16, V4.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
+	VMOV V10.B16, V5.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28ccca // fmla v10.4s, v6.4s, v8.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
+	VMOV V9.B16, V7.B16
+
+after_ramp_7:
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	B clamp_7
+
+rare_rectifier_8:
+	CMP $5, R1
+	BNE after_swish_8
+	FMOVQ 16(R26), F16
+	FMOVQ 32(R26), F17
+	FMOVQ 48(R26), F18
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4eb0d413 // fsub v19.4s, v0.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4eb0d433 // fsub v19.4s, v1.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4eb0d453 // fsub v19.4s, v2.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc42 // fmul v2.4s, v2.4s, v19.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4eb0d473 // fsub v19.4s, v3.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc63 // fmul v3.4s, v3.4s, v19.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4eb0d493 // fsub v19.4s, v4.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc84 // fmul v4.4s, v4.4s, v19.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4eb0d4b3 // fsub v19.4s, v5.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dca5 // fmul v5.4s, v5.4s, v19.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4eb0d4d3 // fsub v19.4s, v6.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dcc6 // fmul v6.4s, v6.4s, v19.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4eb0d4f3 // fsub v19.4s, v7.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dce7 // fmul v7.4s, v7.4s, v19.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4eb0d513 // fsub v19.4s, v8.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd08 // fmul v8.4s, v8.4s, v19.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4eb0d533 // fsub v19.4s, v9.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4eb0d553 // fsub v19.4s, v10.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd4a // fmul v10.4s, v10.4s, v19.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4eb0d573 // fsub v19.4s, v11.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4eb0d593 // fsub v19.4s, v12.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4eb0d5b3 // fsub v19.4s, v13.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4eb0d5d3 // fsub v19.4s, v14.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	WORD $0x4eb0d5f0 // fsub v16.4s, v15.4s, v16.4s
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	WORD $0x4eb0f650 // fmin v16.4s, v18.4s, v16.4s
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	B rectified_8
+
+after_swish_8:
+	MOVD t+8(FP), R2
+	FMOVS 252(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	CMP $4, R1
+	BNE after_leak_8
+	WORD $0x6f00e411 // movi v17.2d, #0
+	WORD $0x6ea0e632 // fcmgt v18.4s, v17.4s, v0.4s
+	WORD $0x6e30dc13 // fmul v19.4s, v0.4s, v16.4s
+	WORD $0x6e601e72 // bsl v18.16b, v19.16b, v0.16b
+	VMOV V18.B16, V0.B16
+	WORD $0x6ea1e632 // fcmgt v18.4s, v17.4s, v1.4s
+	WORD $0x6e30dc33 // fmul v19.4s, v1.4s, v16.4s
+	WORD $0x6e611e72 // bsl v18.16b, v19.16b, v1.16b
+	VMOV V18.B16, V1.B16
+	WORD $0x6ea2e632 // fcmgt v18.4s, v17.4s, v2.4s
+	WORD $0x6e30dc53 // fmul v19.4s, v2.4s, v16.4s
+	WORD $0x6e621e72 // bsl v18.16b, v19.16b, v2.16b
+	VMOV V18.B16, V2.B16
+	WORD $0x6ea3e632 // fcmgt v18.4s, v17.4s, v3.4s
+	WORD $0x6e30dc73 // fmul v19.4s, v3.4s, v16.4s
+	WORD $0x6e631e72 // bsl v18.16b, v19.16b, v3.16b
+	VMOV V18.B16, V3.B16
+	WORD $0x6ea4e632 // fcmgt v18.4s, v17.4s, v4.4s
+	WORD $0x6e30dc93 // fmul v19.4s, v4.4s, v16.4s
+	WORD $0x6e641e72 // bsl v18.16b, v19.16b, v4.16b
+	VMOV V18.B16, V4.B16
+	WORD $0x6ea5e632 // fcmgt v18.4s, v17.4s, v5.4s
+	WORD $0x6e30dcb3 // fmul v19.4s, v5.4s, v16.4s
+	WORD $0x6e651e72 // bsl v18.16b, v19.16b, v5.16b
+	VMOV V18.B16, V5.B16
+	WORD $0x6ea6e632 // fcmgt v18.4s, v17.4s, v6.4s
+	WORD $0x6e30dcd3 // fmul v19.4s, v6.4s, v16.4s
+	WORD $0x6e661e72 // bsl v18.16b, v19.16b, v6.16b
+	VMOV V18.B16, V6.B16
+	WORD $0x6ea7e632 // fcmgt v18.4s, v17.4s, v7.4s
+	WORD $0x6e30dcf3 // fmul v19.4s, v7.4s, v16.4s
+	WORD $0x6e671e72 // bsl v18.16b, v19.16b, v7.16b
+	VMOV V18.B16, V7.B16
+	WORD $0x6ea8e632 // fcmgt v18.4s, v17.4s, v8.4s
+	WORD $0x6e30dd13 // fmul v19.4s, v8.4s, v16.4s
+	WORD $0x6e681e72 // bsl v18.16b, v19.16b, v8.16b
+	VMOV V18.B16, V8.B16
+	WORD $0x6ea9e632 // fcmgt v18.4s, v17.4s, v9.4s
+	WORD $0x6e30dd33 // fmul v19.4s, v9.4s, v16.4s
+	WORD $0x6e691e72 // bsl v18.16b, v19.16b, v9.16b
+	VMOV V18.B16, V9.B16
+	WORD $0x6eaae632 // fcmgt v18.4s, v17.4s, v10.4s
+	WORD $0x6e30dd53 // fmul v19.4s, v10.4s, v16.4s
+	WORD $0x6e6a1e72 // bsl v18.16b, v19.16b, v10.16b
+	VMOV V18.B16, V10.B16
+	WORD $0x6eabe632 // fcmgt v18.4s, v17.4s, v11.4s
+	WORD $0x6e30dd73 // fmul v19.4s, v11.4s, v16.4s
+	WORD $0x6e6b1e72 // bsl v18.16b, v19.16b, v11.16b
+	VMOV V18.B16, V11.B16
+	WORD $0x6eace632 // fcmgt v18.4s, v17.4s, v12.4s
+	WORD $0x6e30dd93 // fmul v19.4s, v12.4s, v16.4s
+	WORD $0x6e6c1e72 // bsl v18.16b, v19.16b, v12.16b
+	VMOV V18.B16, V12.B16
+	WORD $0x6eade632 // fcmgt v18.4s, v17.4s, v13.4s
+	WORD $0x6e30ddb3 // fmul v19.4s, v13.4s, v16.4s
+	WORD $0x6e6d1e72 // bsl v18.16b, v19.16b, v13.16b
+	VMOV V18.B16, V13.B16
+	WORD $0x6eaee632 // fcmgt v18.4s, v17.4s, v14.4s
+	WORD $0x6e30ddd3 // fmul v19.4s, v14.4s, v16.4s
+	WORD $0x6e6e1e72 // bsl v18.16b, v19.16b, v14.16b
+	VMOV V18.B16, V14.B16
+	WORD $0x6eafe631 // fcmgt v17.4s, v17.4s, v15.4s
+	WORD $0x6e30ddf0 // fmul v16.4s, v15.4s, v16.4s
+	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
+	VMOV V17.B16, V15.B16
+	B rectified_8
+
+after_leak_8:
+	CMP $3, R1
+	BNE after_ramp_8
+	MOVD t+8(FP), R2
+	FMOVS 256(R2), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
+	VMOV V18.B16, V0.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
+	VMOV V18.B16, V1.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
+	VMOV V18.B16, V2.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
+	VMOV V18.B16, V3.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc92 // fmla v18.4s, v4.4s, v16.4s
+	VMOV V18.B16, V4.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccb2 // fmla v18.4s, v5.4s, v16.4s
+	VMOV V18.B16, V5.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccd2 // fmla v18.4s, v6.4s, v16.4s
+	VMOV V18.B16, V6.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
+	VMOV V18.B16, V7.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd12 // fmla v18.4s, v8.4s, v16.4s
+	VMOV V18.B16, V8.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd32 // fmla v18.4s, v9.4s, v16.4s
+	VMOV V18.B16, V9.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd52 // fmla v18.4s, v10.4s, v16.4s
+	VMOV V18.B16, V10.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
+	VMOV V18.B16, V11.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd92 // fmla v18.4s, v12.4s, v16.4s
+	VMOV V18.B16, V12.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cdb2 // fmla v18.4s, v13.4s, v16.4s
+	VMOV V18.B16, V13.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cdd2 // fmla v18.4s, v14.4s, v16.4s
+	VMOV V18.B16, V14.B16
+	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
+	VMOV V17.B16, V15.B16
+
+after_ramp_8:
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	B clamp_8
+
+rare_rectifier_9:
+	CMP $5, R1
+	BNE after_swish_9
+	FMOVQ 16(R26), F4
+	FMOVQ 32(R26), F5
+	FMOVQ 48(R26), F6
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4ea4d407 // fsub v7.4s, v0.4s, v4.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
+	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x4ea4d427 // fsub v7.4s, v1.4s, v4.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
+	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4ea4d447 // fsub v7.4s, v2.4s, v4.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	B rectified_9
+
+after_swish_9:
+	MOVD t+8(FP), R2
+	FMOVS 252(R2), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	CMP $4, R1
+	BNE after_leak_9
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6ea0e4a6 // fcmgt v6.4s, v5.4s, v0.4s
+	WORD $0x6e24dc07 // fmul v7.4s, v0.4s, v4.4s
+	WORD $0x6e601ce6 // bsl v6.16b, v7.16b, v0.16b
+	VMOV V6.B16, V0.B16
+	WORD $0x6ea1e4a6 // fcmgt v6.4s, v5.4s, v1.4s
+	WORD $0x6e24dc27 // fmul v7.4s, v1.4s, v4.4s
+	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
+	VMOV V6.B16, V1.B16
+	WORD $0x6ea2e4a6 // fcmgt v6.4s, v5.4s, v2.4s
+	WORD $0x6e24dc47 // fmul v7.4s, v2.4s, v4.4s
+	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
+	VMOV V6.B16, V2.B16
+	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
+	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V3.B16
+	B rectified_9
+
+after_leak_9:
+	CMP $3, R1
+	BNE after_ramp_9
+	MOVD t+8(FP), R2
+	FMOVS 256(R2), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	VMOV V5.B16, V6.B16
+	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
+	VMOV V6.B16, V0.B16
+	VMOV V5.B16, V6.B16
+	WORD $0x4e24cc26 // fmla v6.4s, v1.4s, v4.4s
+	VMOV V6.B16, V1.B16
+	VMOV V5.B16, V6.B16
+	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
+	VMOV V6.B16, V2.B16
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	VMOV V5.B16, V3.B16
+
+after_ramp_9:
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	B clamp_9
+
+DATA MultiplyF32F32Constants<>+0(SB)/8, $0x8000000080000000
+DATA MultiplyF32F32Constants<>+8(SB)/8, $0x8000000080000000
+DATA MultiplyF32F32Constants<>+16(SB)/8, $0xc0400000c0400000
+DATA MultiplyF32F32Constants<>+24(SB)/8, $0xc0400000c0400000
+DATA MultiplyF32F32Constants<>+32(SB)/8, $0x3e2aaaab3e2aaaab
+DATA MultiplyF32F32Constants<>+40(SB)/8, $0x3e2aaaab3e2aaaab
+DATA MultiplyF32F32Constants<>+48(SB)/8, $0x3f8000003f800000
+DATA MultiplyF32F32Constants<>+56(SB)/8, $0x3f8000003f800000
+GLOBL MultiplyF32F32Constants<>(SB), RODATA|NOPTR, $64
+
 TEXT ·MultiplyF32F16(SB), NOSPLIT, $0-24
+	MOVD $MultiplyF32F16Constants<>(SB), R26
 	MOVD $0, R0
 	MOVD b+0(FP), R1
 	MOVD t+8(FP), R2
@@ -4293,27 +7067,15 @@ tile6x16:
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
 	FLDPQ 32(R2), (F14, F15)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
 	FLDPQ 32(R2), (F18, F19)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
 	FLDPQ 32(R2), (F22, F23)
@@ -4556,343 +7318,233 @@ after_step:
 	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias
+	FMOVQ 0(R26), F24
+	MOVD t+8(FP), R2
+	MOVD 232(R2), R2
+	CMP $0, R2
+	BEQ after_clamps
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+
+after_clamps:
 	MOVD t+8(FP), R2
 	MOVD 176(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	FLDPQ 0(R2), (F25, F26)
+	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
+	WORD $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD $0x4e39d484 // fadd v4.4s, v4.4s, v25.4s
+	WORD $0x4e39d508 // fadd v8.4s, v8.4s, v25.4s
+	WORD $0x4e39d58c // fadd v12.4s, v12.4s, v25.4s
+	WORD $0x4e39d610 // fadd v16.4s, v16.4s, v25.4s
+	WORD $0x4e39d694 // fadd v20.4s, v20.4s, v25.4s
+	WORD $0x4e38d759 // fadd v25.4s, v26.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
-	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
 	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
-	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
 	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
-	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
-	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
 	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
-	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
+	FLDPQ 32(R2), (F25, F26)
+	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
+	WORD $0x4e39d442 // fadd v2.4s, v2.4s, v25.4s
+	WORD $0x4e39d4c6 // fadd v6.4s, v6.4s, v25.4s
+	WORD $0x4e39d54a // fadd v10.4s, v10.4s, v25.4s
+	WORD $0x4e39d5ce // fadd v14.4s, v14.4s, v25.4s
+	WORD $0x4e39d652 // fadd v18.4s, v18.4s, v25.4s
+	WORD $0x4e39d6d6 // fadd v22.4s, v22.4s, v25.4s
+	WORD $0x4e38d758 // fadd v24.4s, v26.4s, v24.4s
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 
 after_bias:
 	MOVD t+8(FP), R2
 	MOVD 200(R2), R2
 	CMP $0, R2
-	BEQ not_scaled
-	WORD $0x4d40c858 // ld1r {v24.4s}, [x2]
-	MOVD t+8(FP), R3
-	MOVBU 224(R3), R3
-	CMP $0, R3
-	BEQ not_accumulate
-	FMOVS 4(R2), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	BEQ after_residual
 	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cc1a // fmla v26.4s, v0.4s, v24.4s
-	VMOV V26.B16, V0.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cc3a // fmla v26.4s, v1.4s, v24.4s
-	VMOV V26.B16, V1.B16
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cc5a // fmla v26.4s, v2.4s, v24.4s
-	VMOV V26.B16, V2.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cc7a // fmla v26.4s, v3.4s, v24.4s
-	VMOV V26.B16, V3.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cc9a // fmla v26.4s, v4.4s, v24.4s
-	VMOV V26.B16, V4.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38ccba // fmla v26.4s, v5.4s, v24.4s
-	VMOV V26.B16, V5.B16
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38ccda // fmla v26.4s, v6.4s, v24.4s
-	VMOV V26.B16, V6.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38ccfa // fmla v26.4s, v7.4s, v24.4s
-	VMOV V26.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cd1a // fmla v26.4s, v8.4s, v24.4s
-	VMOV V26.B16, V8.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cd3a // fmla v26.4s, v9.4s, v24.4s
-	VMOV V26.B16, V9.B16
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cd5a // fmla v26.4s, v10.4s, v24.4s
-	VMOV V26.B16, V10.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cd7a // fmla v26.4s, v11.4s, v24.4s
-	VMOV V26.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cd9a // fmla v26.4s, v12.4s, v24.4s
-	VMOV V26.B16, V12.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cdba // fmla v26.4s, v13.4s, v24.4s
-	VMOV V26.B16, V13.B16
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cdda // fmla v26.4s, v14.4s, v24.4s
-	VMOV V26.B16, V14.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cdfa // fmla v26.4s, v15.4s, v24.4s
-	VMOV V26.B16, V15.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38ce1a // fmla v26.4s, v16.4s, v24.4s
-	VMOV V26.B16, V16.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38ce3a // fmla v26.4s, v17.4s, v24.4s
-	VMOV V26.B16, V17.B16
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38ce5a // fmla v26.4s, v18.4s, v24.4s
-	VMOV V26.B16, V18.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38ce7a // fmla v26.4s, v19.4s, v24.4s
-	VMOV V26.B16, V19.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38ce9a // fmla v26.4s, v20.4s, v24.4s
-	VMOV V26.B16, V20.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38ceba // fmla v26.4s, v21.4s, v24.4s
-	VMOV V26.B16, V21.B16
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38ceda // fmla v26.4s, v22.4s, v24.4s
-	VMOV V26.B16, V22.B16
-	WORD $0x6e39df79 // fmul v25.4s, v27.4s, v25.4s
-	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
-	VMOV V25.B16, V23.B16
-	B after_accumulate
-
-not_accumulate:
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cc19 // fmla v25.4s, v0.4s, v24.4s
-	VMOV V25.B16, V0.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cc39 // fmla v25.4s, v1.4s, v24.4s
-	VMOV V25.B16, V1.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cc59 // fmla v25.4s, v2.4s, v24.4s
-	VMOV V25.B16, V2.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cc79 // fmla v25.4s, v3.4s, v24.4s
-	VMOV V25.B16, V3.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cc99 // fmla v25.4s, v4.4s, v24.4s
-	VMOV V25.B16, V4.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ccb9 // fmla v25.4s, v5.4s, v24.4s
-	VMOV V25.B16, V5.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ccd9 // fmla v25.4s, v6.4s, v24.4s
-	VMOV V25.B16, V6.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ccf9 // fmla v25.4s, v7.4s, v24.4s
-	VMOV V25.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cd19 // fmla v25.4s, v8.4s, v24.4s
-	VMOV V25.B16, V8.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cd39 // fmla v25.4s, v9.4s, v24.4s
-	VMOV V25.B16, V9.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cd59 // fmla v25.4s, v10.4s, v24.4s
-	VMOV V25.B16, V10.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cd79 // fmla v25.4s, v11.4s, v24.4s
-	VMOV V25.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cd99 // fmla v25.4s, v12.4s, v24.4s
-	VMOV V25.B16, V12.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cdb9 // fmla v25.4s, v13.4s, v24.4s
-	VMOV V25.B16, V13.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cdd9 // fmla v25.4s, v14.4s, v24.4s
-	VMOV V25.B16, V14.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cdf9 // fmla v25.4s, v15.4s, v24.4s
-	VMOV V25.B16, V15.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ce19 // fmla v25.4s, v16.4s, v24.4s
-	VMOV V25.B16, V16.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ce39 // fmla v25.4s, v17.4s, v24.4s
-	VMOV V25.B16, V17.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ce59 // fmla v25.4s, v18.4s, v24.4s
-	VMOV V25.B16, V18.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ce79 // fmla v25.4s, v19.4s, v24.4s
-	VMOV V25.B16, V19.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ce99 // fmla v25.4s, v20.4s, v24.4s
-	VMOV V25.B16, V20.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ceb9 // fmla v25.4s, v21.4s, v24.4s
-	VMOV V25.B16, V21.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
-	VMOV V25.B16, V22.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
-	VMOV V25.B16, V23.B16
-
-after_accumulate:
-	B after_scaled
-
-not_scaled:
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_2
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
+	MOVD 200(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
-	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
 	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
+	MOVD 224(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
 	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
-	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
 	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
-	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
-	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+
+after_residual:
+	MOVD t+8(FP), R2
+	MOVD 232(R2), R2
+	CMP $0, R2
+	BEQ rectified
+	CMP $2, R2
+	BGT rare_rectifier
+	MOVD t+8(FP), R3
+	MOVD 176(R3), R3
+	CMP $0, R3
+	BEQ rare_rectifier
+
+clamp:
+	MOVD t+8(FP), R3
+	FMOVS 240(R3), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
+	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
+	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
+	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
+	CMP $1, R2
+	BEQ rectified
+	MOVD t+8(FP), R2
+	FMOVS 244(R2), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4ea0f700 // fmin v0.4s, v24.4s, v0.4s
+	WORD $0x4ea1f701 // fmin v1.4s, v24.4s, v1.4s
+	WORD $0x4ea2f702 // fmin v2.4s, v24.4s, v2.4s
+	WORD $0x4ea3f703 // fmin v3.4s, v24.4s, v3.4s
+	WORD $0x4ea4f704 // fmin v4.4s, v24.4s, v4.4s
+	WORD $0x4ea5f705 // fmin v5.4s, v24.4s, v5.4s
+	WORD $0x4ea6f706 // fmin v6.4s, v24.4s, v6.4s
+	WORD $0x4ea7f707 // fmin v7.4s, v24.4s, v7.4s
+	WORD $0x4ea8f708 // fmin v8.4s, v24.4s, v8.4s
+	WORD $0x4ea9f709 // fmin v9.4s, v24.4s, v9.4s
+	WORD $0x4eaaf70a // fmin v10.4s, v24.4s, v10.4s
+	WORD $0x4eabf70b // fmin v11.4s, v24.4s, v11.4s
+	WORD $0x4eacf70c // fmin v12.4s, v24.4s, v12.4s
+	WORD $0x4eadf70d // fmin v13.4s, v24.4s, v13.4s
+	WORD $0x4eaef70e // fmin v14.4s, v24.4s, v14.4s
+	WORD $0x4eaff70f // fmin v15.4s, v24.4s, v15.4s
+	WORD $0x4eb0f710 // fmin v16.4s, v24.4s, v16.4s
+	WORD $0x4eb1f711 // fmin v17.4s, v24.4s, v17.4s
+	WORD $0x4eb2f712 // fmin v18.4s, v24.4s, v18.4s
+	WORD $0x4eb3f713 // fmin v19.4s, v24.4s, v19.4s
+	WORD $0x4eb4f714 // fmin v20.4s, v24.4s, v20.4s
+	WORD $0x4eb5f715 // fmin v21.4s, v24.4s, v21.4s
+	WORD $0x4eb6f716 // fmin v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7f717 // fmin v23.4s, v24.4s, v23.4s
+
+rectified:
+	MOVD t+8(FP), R2
+	MOVBU 264(R2), R2
+	CMP $0, R2
+	BEQ after_accumulate
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
 	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
 	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
-	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
 
-after_accumulate_2:
-
-after_scaled:
+after_accumulate:
 	MOVD t+8(FP), R2
 	MOVD 0(R2), R2
 	LSL $4, R0, R3
@@ -4906,27 +7558,15 @@ after_scaled:
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
 	FSTPQ (F14, F15), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F16, F17), 0(R2)
 	FSTPQ (F18, F19), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F20, F21), 0(R2)
 	FSTPQ (F22, F23), 32(R2)
@@ -4987,21 +7627,12 @@ tile5x16:
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
 	FLDPQ 32(R2), (F14, F15)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
 	FLDPQ 32(R2), (F18, F19)
@@ -5218,293 +7849,207 @@ after_step_2:
 	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_2
+	FMOVQ 0(R26), F20
+	MOVD t+8(FP), R2
+	MOVD 232(R2), R2
+	CMP $0, R2
+	BEQ after_clamps_2
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+
+after_clamps_2:
 	MOVD t+8(FP), R2
 	MOVD 176(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	FLDPQ 0(R2), (F21, F22)
+	WORD $0x4e34d6b5 // fadd v21.4s, v21.4s, v20.4s
+	WORD $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
+	WORD $0x4e35d484 // fadd v4.4s, v4.4s, v21.4s
+	WORD $0x4e35d508 // fadd v8.4s, v8.4s, v21.4s
+	WORD $0x4e35d58c // fadd v12.4s, v12.4s, v21.4s
+	WORD $0x4e35d610 // fadd v16.4s, v16.4s, v21.4s
+	WORD $0x4e34d6d5 // fadd v21.4s, v22.4s, v20.4s
 	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
-	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
 	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
 	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
-	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
-	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
 	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
 	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
-	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
+	FLDPQ 32(R2), (F21, F22)
+	WORD $0x4e34d6b5 // fadd v21.4s, v21.4s, v20.4s
+	WORD $0x4e35d442 // fadd v2.4s, v2.4s, v21.4s
+	WORD $0x4e35d4c6 // fadd v6.4s, v6.4s, v21.4s
+	WORD $0x4e35d54a // fadd v10.4s, v10.4s, v21.4s
+	WORD $0x4e35d5ce // fadd v14.4s, v14.4s, v21.4s
+	WORD $0x4e35d652 // fadd v18.4s, v18.4s, v21.4s
+	WORD $0x4e34d6d4 // fadd v20.4s, v22.4s, v20.4s
+	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
 
 after_bias_2:
 	MOVD t+8(FP), R2
 	MOVD 200(R2), R2
 	CMP $0, R2
-	BEQ not_scaled_2
-	WORD $0x4d40c854 // ld1r {v20.4s}, [x2]
-	MOVD t+8(FP), R3
-	MOVBU 224(R3), R3
-	CMP $0, R3
-	BEQ not_accumulate_2
-	FMOVS 4(R2), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	BEQ after_residual_2
 	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F22, F23)
-	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
-	WORD $0x4e34cc16 // fmla v22.4s, v0.4s, v20.4s
-	VMOV V22.B16, V0.B16
-	WORD $0x6e35def6 // fmul v22.4s, v23.4s, v21.4s
-	WORD $0x4e34cc36 // fmla v22.4s, v1.4s, v20.4s
-	VMOV V22.B16, V1.B16
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
-	WORD $0x4e34cc56 // fmla v22.4s, v2.4s, v20.4s
-	VMOV V22.B16, V2.B16
-	WORD $0x6e35def6 // fmul v22.4s, v23.4s, v21.4s
-	WORD $0x4e34cc76 // fmla v22.4s, v3.4s, v20.4s
-	VMOV V22.B16, V3.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F22, F23)
-	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
-	WORD $0x4e34cc96 // fmla v22.4s, v4.4s, v20.4s
-	VMOV V22.B16, V4.B16
-	WORD $0x6e35def6 // fmul v22.4s, v23.4s, v21.4s
-	WORD $0x4e34ccb6 // fmla v22.4s, v5.4s, v20.4s
-	VMOV V22.B16, V5.B16
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
-	WORD $0x4e34ccd6 // fmla v22.4s, v6.4s, v20.4s
-	VMOV V22.B16, V6.B16
-	WORD $0x6e35def6 // fmul v22.4s, v23.4s, v21.4s
-	WORD $0x4e34ccf6 // fmla v22.4s, v7.4s, v20.4s
-	VMOV V22.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F22, F23)
-	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
-	WORD $0x4e34cd16 // fmla v22.4s, v8.4s, v20.4s
-	VMOV V22.B16, V8.B16
-	WORD $0x6e35def6 // fmul v22.4s, v23.4s, v21.4s
-	WORD $0x4e34cd36 // fmla v22.4s, v9.4s, v20.4s
-	VMOV V22.B16, V9.B16
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
-	WORD $0x4e34cd56 // fmla v22.4s, v10.4s, v20.4s
-	VMOV V22.B16, V10.B16
-	WORD $0x6e35def6 // fmul v22.4s, v23.4s, v21.4s
-	WORD $0x4e34cd76 // fmla v22.4s, v11.4s, v20.4s
-	VMOV V22.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F22, F23)
-	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
-	WORD $0x4e34cd96 // fmla v22.4s, v12.4s, v20.4s
-	VMOV V22.B16, V12.B16
-	WORD $0x6e35def6 // fmul v22.4s, v23.4s, v21.4s
-	WORD $0x4e34cdb6 // fmla v22.4s, v13.4s, v20.4s
-	VMOV V22.B16, V13.B16
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
-	WORD $0x4e34cdd6 // fmla v22.4s, v14.4s, v20.4s
-	VMOV V22.B16, V14.B16
-	WORD $0x6e35def6 // fmul v22.4s, v23.4s, v21.4s
-	WORD $0x4e34cdf6 // fmla v22.4s, v15.4s, v20.4s
-	VMOV V22.B16, V15.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F22, F23)
-	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
-	WORD $0x4e34ce16 // fmla v22.4s, v16.4s, v20.4s
-	VMOV V22.B16, V16.B16
-	WORD $0x6e35def6 // fmul v22.4s, v23.4s, v21.4s
-	WORD $0x4e34ce36 // fmla v22.4s, v17.4s, v20.4s
-	VMOV V22.B16, V17.B16
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
-	WORD $0x4e34ce56 // fmla v22.4s, v18.4s, v20.4s
-	VMOV V22.B16, V18.B16
-	WORD $0x6e35def5 // fmul v21.4s, v23.4s, v21.4s
-	WORD $0x4e34ce75 // fmla v21.4s, v19.4s, v20.4s
-	VMOV V21.B16, V19.B16
-	B after_accumulate_3
-
-not_accumulate_2:
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cc15 // fmla v21.4s, v0.4s, v20.4s
-	VMOV V21.B16, V0.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cc35 // fmla v21.4s, v1.4s, v20.4s
-	VMOV V21.B16, V1.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cc55 // fmla v21.4s, v2.4s, v20.4s
-	VMOV V21.B16, V2.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cc75 // fmla v21.4s, v3.4s, v20.4s
-	VMOV V21.B16, V3.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cc95 // fmla v21.4s, v4.4s, v20.4s
-	VMOV V21.B16, V4.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34ccb5 // fmla v21.4s, v5.4s, v20.4s
-	VMOV V21.B16, V5.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34ccd5 // fmla v21.4s, v6.4s, v20.4s
-	VMOV V21.B16, V6.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34ccf5 // fmla v21.4s, v7.4s, v20.4s
-	VMOV V21.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cd15 // fmla v21.4s, v8.4s, v20.4s
-	VMOV V21.B16, V8.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cd35 // fmla v21.4s, v9.4s, v20.4s
-	VMOV V21.B16, V9.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cd55 // fmla v21.4s, v10.4s, v20.4s
-	VMOV V21.B16, V10.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cd75 // fmla v21.4s, v11.4s, v20.4s
-	VMOV V21.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cd95 // fmla v21.4s, v12.4s, v20.4s
-	VMOV V21.B16, V12.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cdb5 // fmla v21.4s, v13.4s, v20.4s
-	VMOV V21.B16, V13.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cdd5 // fmla v21.4s, v14.4s, v20.4s
-	VMOV V21.B16, V14.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cdf5 // fmla v21.4s, v15.4s, v20.4s
-	VMOV V21.B16, V15.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34ce15 // fmla v21.4s, v16.4s, v20.4s
-	VMOV V21.B16, V16.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34ce35 // fmla v21.4s, v17.4s, v20.4s
-	VMOV V21.B16, V17.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34ce55 // fmla v21.4s, v18.4s, v20.4s
-	VMOV V21.B16, V18.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34ce75 // fmla v21.4s, v19.4s, v20.4s
-	VMOV V21.B16, V19.B16
-
-after_accumulate_3:
-	B after_scaled_2
-
-not_scaled_2:
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_4
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
+	MOVD 200(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
 	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
-	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
 	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
+	MOVD 224(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
 	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
 	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
-	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
-	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
 	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
+
+after_residual_2:
+	MOVD t+8(FP), R2
+	MOVD 232(R2), R2
+	CMP $0, R2
+	BEQ rectified_2
+	CMP $2, R2
+	BGT rare_rectifier_2
+	MOVD t+8(FP), R3
+	MOVD 176(R3), R3
+	CMP $0, R3
+	BEQ rare_rectifier_2
+
+clamp_2:
+	MOVD t+8(FP), R3
+	FMOVS 240(R3), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
+	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
+	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
+	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
+	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
+	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
+	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
+	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
+	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
+	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
+	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
+	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
+	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
+	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
+	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
+	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
+	WORD $0x4e30f690 // fmax v16.4s, v20.4s, v16.4s
+	WORD $0x4e31f691 // fmax v17.4s, v20.4s, v17.4s
+	WORD $0x4e32f692 // fmax v18.4s, v20.4s, v18.4s
+	WORD $0x4e33f693 // fmax v19.4s, v20.4s, v19.4s
+	CMP $1, R2
+	BEQ rectified_2
+	MOVD t+8(FP), R2
+	FMOVS 244(R2), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4ea0f680 // fmin v0.4s, v20.4s, v0.4s
+	WORD $0x4ea1f681 // fmin v1.4s, v20.4s, v1.4s
+	WORD $0x4ea2f682 // fmin v2.4s, v20.4s, v2.4s
+	WORD $0x4ea3f683 // fmin v3.4s, v20.4s, v3.4s
+	WORD $0x4ea4f684 // fmin v4.4s, v20.4s, v4.4s
+	WORD $0x4ea5f685 // fmin v5.4s, v20.4s, v5.4s
+	WORD $0x4ea6f686 // fmin v6.4s, v20.4s, v6.4s
+	WORD $0x4ea7f687 // fmin v7.4s, v20.4s, v7.4s
+	WORD $0x4ea8f688 // fmin v8.4s, v20.4s, v8.4s
+	WORD $0x4ea9f689 // fmin v9.4s, v20.4s, v9.4s
+	WORD $0x4eaaf68a // fmin v10.4s, v20.4s, v10.4s
+	WORD $0x4eabf68b // fmin v11.4s, v20.4s, v11.4s
+	WORD $0x4eacf68c // fmin v12.4s, v20.4s, v12.4s
+	WORD $0x4eadf68d // fmin v13.4s, v20.4s, v13.4s
+	WORD $0x4eaef68e // fmin v14.4s, v20.4s, v14.4s
+	WORD $0x4eaff68f // fmin v15.4s, v20.4s, v15.4s
+	WORD $0x4eb0f690 // fmin v16.4s, v20.4s, v16.4s
+	WORD $0x4eb1f691 // fmin v17.4s, v20.4s, v17.4s
+	WORD $0x4eb2f692 // fmin v18.4s, v20.4s, v18.4s
+	WORD $0x4eb3f693 // fmin v19.4s, v20.4s, v19.4s
+
+rectified_2:
+	MOVD t+8(FP), R2
+	MOVBU 264(R2), R2
+	CMP $0, R2
+	BEQ after_accumulate_2
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
 	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
 	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
-	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
 
-after_accumulate_4:
-
-after_scaled_2:
+after_accumulate_2:
 	MOVD t+8(FP), R2
 	MOVD 0(R2), R2
 	LSL $4, R0, R3
@@ -5518,21 +8063,12 @@ after_scaled_2:
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
 	FSTPQ (F14, F15), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F16, F17), 0(R2)
 	FSTPQ (F18, F19), 32(R2)
@@ -5589,15 +8125,9 @@ tile4x16:
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
 	FLDPQ 32(R2), (F14, F15)
@@ -5788,243 +8318,181 @@ after_step_3:
 	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_3
+	FMOVQ 0(R26), F16
+	MOVD t+8(FP), R2
+	MOVD 232(R2), R2
+	CMP $0, R2
+	BEQ after_clamps_3
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+
+after_clamps_3:
 	MOVD t+8(FP), R2
 	MOVD 176(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FLDPQ 0(R2), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
+	FLDPQ 32(R2), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	WORD $0x4e30d650 // fadd v16.4s, v18.4s, v16.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 
 after_bias_3:
 	MOVD t+8(FP), R2
 	MOVD 200(R2), R2
 	CMP $0, R2
-	BEQ not_scaled_3
-	WORD $0x4d40c850 // ld1r {v16.4s}, [x2]
-	MOVD t+8(FP), R3
-	MOVBU 224(R3), R3
-	CMP $0, R3
-	BEQ not_accumulate_3
-	FMOVS 4(R2), F17
-	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	BEQ after_residual_3
 	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
-	VMOV V18.B16, V0.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
-	VMOV V18.B16, V1.B16
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
-	VMOV V18.B16, V2.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
-	VMOV V18.B16, V3.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cc92 // fmla v18.4s, v4.4s, v16.4s
-	VMOV V18.B16, V4.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30ccb2 // fmla v18.4s, v5.4s, v16.4s
-	VMOV V18.B16, V5.B16
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30ccd2 // fmla v18.4s, v6.4s, v16.4s
-	VMOV V18.B16, V6.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
-	VMOV V18.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cd12 // fmla v18.4s, v8.4s, v16.4s
-	VMOV V18.B16, V8.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cd32 // fmla v18.4s, v9.4s, v16.4s
-	VMOV V18.B16, V9.B16
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cd52 // fmla v18.4s, v10.4s, v16.4s
-	VMOV V18.B16, V10.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
-	VMOV V18.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cd92 // fmla v18.4s, v12.4s, v16.4s
-	VMOV V18.B16, V12.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cdb2 // fmla v18.4s, v13.4s, v16.4s
-	VMOV V18.B16, V13.B16
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cdd2 // fmla v18.4s, v14.4s, v16.4s
-	VMOV V18.B16, V14.B16
-	WORD $0x6e31de71 // fmul v17.4s, v19.4s, v17.4s
-	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
-	VMOV V17.B16, V15.B16
-	B after_accumulate_5
-
-not_accumulate_3:
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc11 // fmla v17.4s, v0.4s, v16.4s
-	VMOV V17.B16, V0.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc31 // fmla v17.4s, v1.4s, v16.4s
-	VMOV V17.B16, V1.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc51 // fmla v17.4s, v2.4s, v16.4s
-	VMOV V17.B16, V2.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc71 // fmla v17.4s, v3.4s, v16.4s
-	VMOV V17.B16, V3.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc91 // fmla v17.4s, v4.4s, v16.4s
-	VMOV V17.B16, V4.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30ccb1 // fmla v17.4s, v5.4s, v16.4s
-	VMOV V17.B16, V5.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30ccd1 // fmla v17.4s, v6.4s, v16.4s
-	VMOV V17.B16, V6.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30ccf1 // fmla v17.4s, v7.4s, v16.4s
-	VMOV V17.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd11 // fmla v17.4s, v8.4s, v16.4s
-	VMOV V17.B16, V8.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd31 // fmla v17.4s, v9.4s, v16.4s
-	VMOV V17.B16, V9.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd51 // fmla v17.4s, v10.4s, v16.4s
-	VMOV V17.B16, V10.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd71 // fmla v17.4s, v11.4s, v16.4s
-	VMOV V17.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd91 // fmla v17.4s, v12.4s, v16.4s
-	VMOV V17.B16, V12.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cdb1 // fmla v17.4s, v13.4s, v16.4s
-	VMOV V17.B16, V13.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cdd1 // fmla v17.4s, v14.4s, v16.4s
-	VMOV V17.B16, V14.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
-	VMOV V17.B16, V15.B16
-
-after_accumulate_5:
-	B after_scaled_3
-
-not_scaled_3:
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_6
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
+	MOVD 200(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
 	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
+	MOVD 224(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+
+after_residual_3:
+	MOVD t+8(FP), R2
+	MOVD 232(R2), R2
+	CMP $0, R2
+	BEQ rectified_3
+	CMP $2, R2
+	BGT rare_rectifier_3
+	MOVD t+8(FP), R3
+	MOVD 176(R3), R3
+	CMP $0, R3
+	BEQ rare_rectifier_3
+
+clamp_3:
+	MOVD t+8(FP), R3
+	FMOVS 240(R3), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	CMP $1, R2
+	BEQ rectified_3
+	MOVD t+8(FP), R2
+	FMOVS 244(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4ea0f600 // fmin v0.4s, v16.4s, v0.4s
+	WORD $0x4ea1f601 // fmin v1.4s, v16.4s, v1.4s
+	WORD $0x4ea2f602 // fmin v2.4s, v16.4s, v2.4s
+	WORD $0x4ea3f603 // fmin v3.4s, v16.4s, v3.4s
+	WORD $0x4ea4f604 // fmin v4.4s, v16.4s, v4.4s
+	WORD $0x4ea5f605 // fmin v5.4s, v16.4s, v5.4s
+	WORD $0x4ea6f606 // fmin v6.4s, v16.4s, v6.4s
+	WORD $0x4ea7f607 // fmin v7.4s, v16.4s, v7.4s
+	WORD $0x4ea8f608 // fmin v8.4s, v16.4s, v8.4s
+	WORD $0x4ea9f609 // fmin v9.4s, v16.4s, v9.4s
+	WORD $0x4eaaf60a // fmin v10.4s, v16.4s, v10.4s
+	WORD $0x4eabf60b // fmin v11.4s, v16.4s, v11.4s
+	WORD $0x4eacf60c // fmin v12.4s, v16.4s, v12.4s
+	WORD $0x4eadf60d // fmin v13.4s, v16.4s, v13.4s
+	WORD $0x4eaef60e // fmin v14.4s, v16.4s, v14.4s
+	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
+
+rectified_3:
+	MOVD t+8(FP), R2
+	MOVBU 264(R2), R2
+	CMP $0, R2
+	BEQ after_accumulate_3
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
 
-after_accumulate_6:
-
-after_scaled_3:
+after_accumulate_3:
 	MOVD t+8(FP), R2
 	MOVD 0(R2), R2
 	LSL $4, R0, R3
@@ -6038,15 +8506,9 @@ after_scaled_3:
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
 	FSTPQ (F14, F15), 32(R2)
@@ -6115,9 +8577,6 @@ tile3x32:
 	FLDPQ 32(R1), (F10, F11)
 	FLDPQ 64(R1), (F12, F13)
 	FLDPQ 96(R1), (F14, F15)
-	MOVD t+8(FP), R2
-	MOVD 104(R2), R2
-	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F16, F17)
 	FLDPQ 32(R1), (F18, F19)
@@ -6382,307 +8841,233 @@ after_step_4:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_4
+	FMOVQ 0(R26), F24
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ after_clamps_4
+	MOVD t+8(FP), R1
+	FMOVS 248(R1), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+
+after_clamps_4:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	FLDPQ 0(R1), (F25, F26)
+	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
+	WORD $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD $0x4e39d508 // fadd v8.4s, v8.4s, v25.4s
+	WORD $0x4e39d610 // fadd v16.4s, v16.4s, v25.4s
+	WORD $0x4e38d759 // fadd v25.4s, v26.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
-	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	WORD $0x4e3cd484 // fadd v4.4s, v4.4s, v28.4s
-	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
-	WORD $0x4e3ed4c6 // fadd v6.4s, v6.4s, v30.4s
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	WORD $0x4e3cd58c // fadd v12.4s, v12.4s, v28.4s
-	WORD $0x4e3dd5ad // fadd v13.4s, v13.4s, v29.4s
-	WORD $0x4e3ed5ce // fadd v14.4s, v14.4s, v30.4s
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
-	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	WORD $0x4e3cd694 // fadd v20.4s, v20.4s, v28.4s
-	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
-	WORD $0x4e3ed6d6 // fadd v22.4s, v22.4s, v30.4s
-	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
+	FLDPQ 32(R1), (F25, F26)
+	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
+	WORD $0x4e39d442 // fadd v2.4s, v2.4s, v25.4s
+	WORD $0x4e39d54a // fadd v10.4s, v10.4s, v25.4s
+	WORD $0x4e39d652 // fadd v18.4s, v18.4s, v25.4s
+	WORD $0x4e38d759 // fadd v25.4s, v26.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	FLDPQ 64(R1), (F25, F26)
+	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
+	WORD $0x4e39d484 // fadd v4.4s, v4.4s, v25.4s
+	WORD $0x4e39d58c // fadd v12.4s, v12.4s, v25.4s
+	WORD $0x4e39d694 // fadd v20.4s, v20.4s, v25.4s
+	WORD $0x4e38d759 // fadd v25.4s, v26.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 96(R1), (F25, F26)
+	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
+	WORD $0x4e39d4c6 // fadd v6.4s, v6.4s, v25.4s
+	WORD $0x4e39d5ce // fadd v14.4s, v14.4s, v25.4s
+	WORD $0x4e39d6d6 // fadd v22.4s, v22.4s, v25.4s
+	WORD $0x4e38d758 // fadd v24.4s, v26.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 
 after_bias_4:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ not_scaled_4
-	WORD $0x4d40c838 // ld1r {v24.4s}, [x1]
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ not_accumulate_4
-	FMOVS 4(R1), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	BEQ after_residual_4
 	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cc1a // fmla v26.4s, v0.4s, v24.4s
-	VMOV V26.B16, V0.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cc3a // fmla v26.4s, v1.4s, v24.4s
-	VMOV V26.B16, V1.B16
-	FLDPQ 32(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cc5a // fmla v26.4s, v2.4s, v24.4s
-	VMOV V26.B16, V2.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cc7a // fmla v26.4s, v3.4s, v24.4s
-	VMOV V26.B16, V3.B16
-	FLDPQ 64(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cc9a // fmla v26.4s, v4.4s, v24.4s
-	VMOV V26.B16, V4.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38ccba // fmla v26.4s, v5.4s, v24.4s
-	VMOV V26.B16, V5.B16
-	FLDPQ 96(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38ccda // fmla v26.4s, v6.4s, v24.4s
-	VMOV V26.B16, V6.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38ccfa // fmla v26.4s, v7.4s, v24.4s
-	VMOV V26.B16, V7.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cd1a // fmla v26.4s, v8.4s, v24.4s
-	VMOV V26.B16, V8.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cd3a // fmla v26.4s, v9.4s, v24.4s
-	VMOV V26.B16, V9.B16
-	FLDPQ 32(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cd5a // fmla v26.4s, v10.4s, v24.4s
-	VMOV V26.B16, V10.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cd7a // fmla v26.4s, v11.4s, v24.4s
-	VMOV V26.B16, V11.B16
-	FLDPQ 64(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cd9a // fmla v26.4s, v12.4s, v24.4s
-	VMOV V26.B16, V12.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cdba // fmla v26.4s, v13.4s, v24.4s
-	VMOV V26.B16, V13.B16
-	FLDPQ 96(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cdda // fmla v26.4s, v14.4s, v24.4s
-	VMOV V26.B16, V14.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cdfa // fmla v26.4s, v15.4s, v24.4s
-	VMOV V26.B16, V15.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38ce1a // fmla v26.4s, v16.4s, v24.4s
-	VMOV V26.B16, V16.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38ce3a // fmla v26.4s, v17.4s, v24.4s
-	VMOV V26.B16, V17.B16
-	FLDPQ 32(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38ce5a // fmla v26.4s, v18.4s, v24.4s
-	VMOV V26.B16, V18.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38ce7a // fmla v26.4s, v19.4s, v24.4s
-	VMOV V26.B16, V19.B16
-	FLDPQ 64(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38ce9a // fmla v26.4s, v20.4s, v24.4s
-	VMOV V26.B16, V20.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38ceba // fmla v26.4s, v21.4s, v24.4s
-	VMOV V26.B16, V21.B16
-	FLDPQ 96(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38ceda // fmla v26.4s, v22.4s, v24.4s
-	VMOV V26.B16, V22.B16
-	WORD $0x6e39df79 // fmul v25.4s, v27.4s, v25.4s
-	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
-	VMOV V25.B16, V23.B16
-	B after_accumulate_7
-
-not_accumulate_4:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cc19 // fmla v25.4s, v0.4s, v24.4s
-	VMOV V25.B16, V0.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cc39 // fmla v25.4s, v1.4s, v24.4s
-	VMOV V25.B16, V1.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cc59 // fmla v25.4s, v2.4s, v24.4s
-	VMOV V25.B16, V2.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cc79 // fmla v25.4s, v3.4s, v24.4s
-	VMOV V25.B16, V3.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cc99 // fmla v25.4s, v4.4s, v24.4s
-	VMOV V25.B16, V4.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ccb9 // fmla v25.4s, v5.4s, v24.4s
-	VMOV V25.B16, V5.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ccd9 // fmla v25.4s, v6.4s, v24.4s
-	VMOV V25.B16, V6.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ccf9 // fmla v25.4s, v7.4s, v24.4s
-	VMOV V25.B16, V7.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cd19 // fmla v25.4s, v8.4s, v24.4s
-	VMOV V25.B16, V8.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cd39 // fmla v25.4s, v9.4s, v24.4s
-	VMOV V25.B16, V9.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cd59 // fmla v25.4s, v10.4s, v24.4s
-	VMOV V25.B16, V10.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cd79 // fmla v25.4s, v11.4s, v24.4s
-	VMOV V25.B16, V11.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cd99 // fmla v25.4s, v12.4s, v24.4s
-	VMOV V25.B16, V12.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cdb9 // fmla v25.4s, v13.4s, v24.4s
-	VMOV V25.B16, V13.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cdd9 // fmla v25.4s, v14.4s, v24.4s
-	VMOV V25.B16, V14.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cdf9 // fmla v25.4s, v15.4s, v24.4s
-	VMOV V25.B16, V15.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ce19 // fmla v25.4s, v16.4s, v24.4s
-	VMOV V25.B16, V16.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ce39 // fmla v25.4s, v17.4s, v24.4s
-	VMOV V25.B16, V17.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ce59 // fmla v25.4s, v18.4s, v24.4s
-	VMOV V25.B16, V18.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ce79 // fmla v25.4s, v19.4s, v24.4s
-	VMOV V25.B16, V19.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ce99 // fmla v25.4s, v20.4s, v24.4s
-	VMOV V25.B16, V20.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ceb9 // fmla v25.4s, v21.4s, v24.4s
-	VMOV V25.B16, V21.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
-	VMOV V25.B16, V22.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
-	VMOV V25.B16, V23.B16
-
-after_accumulate_7:
-	B after_scaled_4
-
-not_scaled_4:
-	MOVD t+8(FP), R1
-	MOVBU 224(R1), R1
-	CMP $0, R1
-	BEQ after_accumulate_8
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
+	MOVD 200(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
-	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	WORD $0x4e3cd484 // fadd v4.4s, v4.4s, v28.4s
-	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
-	WORD $0x4e3ed4c6 // fadd v6.4s, v6.4s, v30.4s
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
 	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
+	MOVD 224(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
 	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	WORD $0x4e3cd58c // fadd v12.4s, v12.4s, v28.4s
-	WORD $0x4e3dd5ad // fadd v13.4s, v13.4s, v29.4s
-	WORD $0x4e3ed5ce // fadd v14.4s, v14.4s, v30.4s
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+
+after_residual_4:
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ rectified_4
+	CMP $2, R1
+	BGT rare_rectifier_4
+	MOVD t+8(FP), R2
+	MOVD 176(R2), R2
+	CMP $0, R2
+	BEQ rare_rectifier_4
+
+clamp_4:
+	MOVD t+8(FP), R2
+	FMOVS 240(R2), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
+	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
+	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
+	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
+	CMP $1, R1
+	BEQ rectified_4
+	MOVD t+8(FP), R1
+	FMOVS 244(R1), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4ea0f700 // fmin v0.4s, v24.4s, v0.4s
+	WORD $0x4ea1f701 // fmin v1.4s, v24.4s, v1.4s
+	WORD $0x4ea2f702 // fmin v2.4s, v24.4s, v2.4s
+	WORD $0x4ea3f703 // fmin v3.4s, v24.4s, v3.4s
+	WORD $0x4ea4f704 // fmin v4.4s, v24.4s, v4.4s
+	WORD $0x4ea5f705 // fmin v5.4s, v24.4s, v5.4s
+	WORD $0x4ea6f706 // fmin v6.4s, v24.4s, v6.4s
+	WORD $0x4ea7f707 // fmin v7.4s, v24.4s, v7.4s
+	WORD $0x4ea8f708 // fmin v8.4s, v24.4s, v8.4s
+	WORD $0x4ea9f709 // fmin v9.4s, v24.4s, v9.4s
+	WORD $0x4eaaf70a // fmin v10.4s, v24.4s, v10.4s
+	WORD $0x4eabf70b // fmin v11.4s, v24.4s, v11.4s
+	WORD $0x4eacf70c // fmin v12.4s, v24.4s, v12.4s
+	WORD $0x4eadf70d // fmin v13.4s, v24.4s, v13.4s
+	WORD $0x4eaef70e // fmin v14.4s, v24.4s, v14.4s
+	WORD $0x4eaff70f // fmin v15.4s, v24.4s, v15.4s
+	WORD $0x4eb0f710 // fmin v16.4s, v24.4s, v16.4s
+	WORD $0x4eb1f711 // fmin v17.4s, v24.4s, v17.4s
+	WORD $0x4eb2f712 // fmin v18.4s, v24.4s, v18.4s
+	WORD $0x4eb3f713 // fmin v19.4s, v24.4s, v19.4s
+	WORD $0x4eb4f714 // fmin v20.4s, v24.4s, v20.4s
+	WORD $0x4eb5f715 // fmin v21.4s, v24.4s, v21.4s
+	WORD $0x4eb6f716 // fmin v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7f717 // fmin v23.4s, v24.4s, v23.4s
+
+rectified_4:
+	MOVD t+8(FP), R1
+	MOVBU 264(R1), R1
+	CMP $0, R1
+	BEQ after_accumulate_4
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
-	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	WORD $0x4e3cd694 // fadd v20.4s, v20.4s, v28.4s
-	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
-	WORD $0x4e3ed6d6 // fadd v22.4s, v22.4s, v30.4s
-	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
 
-after_accumulate_8:
-
-after_scaled_4:
+after_accumulate_4:
 	MOVD t+8(FP), R1
 	MOVD 0(R1), R1
 	LSL $4, R0, R2
@@ -6700,9 +9085,6 @@ after_scaled_4:
 	FSTPQ (F10, F11), 32(R1)
 	FSTPQ (F12, F13), 64(R1)
 	FSTPQ (F14, F15), 96(R1)
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F16, F17), 0(R1)
 	FSTPQ (F18, F19), 32(R1)
@@ -6750,9 +9132,6 @@ tile3x16:
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F4, F5)
 	FLDPQ 32(R1), (F6, F7)
-	MOVD t+8(FP), R2
-	MOVD 104(R2), R2
-	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F8, F9)
 	FLDPQ 32(R1), (F10, F11)
@@ -6916,193 +9295,155 @@ after_step_5:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_5
+	FMOVQ 0(R26), F12
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ after_clamps_5
+	MOVD t+8(FP), R1
+	FMOVS 248(R1), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+
+after_clamps_5:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FLDPQ 0(R1), (F13, F14)
+	WORD $0x4e2cd5ad // fadd v13.4s, v13.4s, v12.4s
+	WORD $0x4e2dd400 // fadd v0.4s, v0.4s, v13.4s
+	WORD $0x4e2dd484 // fadd v4.4s, v4.4s, v13.4s
+	WORD $0x4e2dd508 // fadd v8.4s, v8.4s, v13.4s
+	WORD $0x4e2cd5cd // fadd v13.4s, v14.4s, v12.4s
 	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
-	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
-	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
-	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	FLDPQ 32(R1), (F13, F14)
+	WORD $0x4e2cd5ad // fadd v13.4s, v13.4s, v12.4s
+	WORD $0x4e2dd442 // fadd v2.4s, v2.4s, v13.4s
+	WORD $0x4e2dd4c6 // fadd v6.4s, v6.4s, v13.4s
+	WORD $0x4e2dd54a // fadd v10.4s, v10.4s, v13.4s
+	WORD $0x4e2cd5cc // fadd v12.4s, v14.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 
 after_bias_5:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ not_scaled_5
-	WORD $0x4d40c82c // ld1r {v12.4s}, [x1]
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ not_accumulate_5
-	FMOVS 4(R1), F13
-	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	BEQ after_residual_5
 	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F14, F15)
-	WORD $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
-	WORD $0x4e2ccc0e // fmla v14.4s, v0.4s, v12.4s
-	VMOV V14.B16, V0.B16
-	WORD $0x6e2dddee // fmul v14.4s, v15.4s, v13.4s
-	WORD $0x4e2ccc2e // fmla v14.4s, v1.4s, v12.4s
-	VMOV V14.B16, V1.B16
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
-	WORD $0x4e2ccc4e // fmla v14.4s, v2.4s, v12.4s
-	VMOV V14.B16, V2.B16
-	WORD $0x6e2dddee // fmul v14.4s, v15.4s, v13.4s
-	WORD $0x4e2ccc6e // fmla v14.4s, v3.4s, v12.4s
-	VMOV V14.B16, V3.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F14, F15)
-	WORD $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
-	WORD $0x4e2ccc8e // fmla v14.4s, v4.4s, v12.4s
-	VMOV V14.B16, V4.B16
-	WORD $0x6e2dddee // fmul v14.4s, v15.4s, v13.4s
-	WORD $0x4e2cccae // fmla v14.4s, v5.4s, v12.4s
-	VMOV V14.B16, V5.B16
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
-	WORD $0x4e2cccce // fmla v14.4s, v6.4s, v12.4s
-	VMOV V14.B16, V6.B16
-	WORD $0x6e2dddee // fmul v14.4s, v15.4s, v13.4s
-	WORD $0x4e2cccee // fmla v14.4s, v7.4s, v12.4s
-	VMOV V14.B16, V7.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F14, F15)
-	WORD $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
-	WORD $0x4e2ccd0e // fmla v14.4s, v8.4s, v12.4s
-	VMOV V14.B16, V8.B16
-	WORD $0x6e2dddee // fmul v14.4s, v15.4s, v13.4s
-	WORD $0x4e2ccd2e // fmla v14.4s, v9.4s, v12.4s
-	VMOV V14.B16, V9.B16
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
-	WORD $0x4e2ccd4e // fmla v14.4s, v10.4s, v12.4s
-	VMOV V14.B16, V10.B16
-	WORD $0x6e2ddded // fmul v13.4s, v15.4s, v13.4s
-	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
-	VMOV V13.B16, V11.B16
-	B after_accumulate_9
-
-not_accumulate_5:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2ccc0d // fmla v13.4s, v0.4s, v12.4s
-	VMOV V13.B16, V0.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2ccc2d // fmla v13.4s, v1.4s, v12.4s
-	VMOV V13.B16, V1.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2ccc4d // fmla v13.4s, v2.4s, v12.4s
-	VMOV V13.B16, V2.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2ccc6d // fmla v13.4s, v3.4s, v12.4s
-	VMOV V13.B16, V3.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2ccc8d // fmla v13.4s, v4.4s, v12.4s
-	VMOV V13.B16, V4.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2cccad // fmla v13.4s, v5.4s, v12.4s
-	VMOV V13.B16, V5.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2ccccd // fmla v13.4s, v6.4s, v12.4s
-	VMOV V13.B16, V6.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2ccced // fmla v13.4s, v7.4s, v12.4s
-	VMOV V13.B16, V7.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2ccd0d // fmla v13.4s, v8.4s, v12.4s
-	VMOV V13.B16, V8.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
-	VMOV V13.B16, V9.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2ccd4d // fmla v13.4s, v10.4s, v12.4s
-	VMOV V13.B16, V10.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
-	VMOV V13.B16, V11.B16
-
-after_accumulate_9:
-	B after_scaled_5
-
-not_scaled_5:
-	MOVD t+8(FP), R1
-	MOVBU 224(R1), R1
-	CMP $0, R1
-	BEQ after_accumulate_10
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
+	MOVD 200(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
-	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
 	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
+	MOVD 224(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+
+after_residual_5:
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ rectified_5
+	CMP $2, R1
+	BGT rare_rectifier_5
+	MOVD t+8(FP), R2
+	MOVD 176(R2), R2
+	CMP $0, R2
+	BEQ rare_rectifier_5
+
+clamp_5:
+	MOVD t+8(FP), R2
+	FMOVS 240(R2), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
+	CMP $1, R1
+	BEQ rectified_5
+	MOVD t+8(FP), R1
+	FMOVS 244(R1), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	WORD $0x4ea0f580 // fmin v0.4s, v12.4s, v0.4s
+	WORD $0x4ea1f581 // fmin v1.4s, v12.4s, v1.4s
+	WORD $0x4ea2f582 // fmin v2.4s, v12.4s, v2.4s
+	WORD $0x4ea3f583 // fmin v3.4s, v12.4s, v3.4s
+	WORD $0x4ea4f584 // fmin v4.4s, v12.4s, v4.4s
+	WORD $0x4ea5f585 // fmin v5.4s, v12.4s, v5.4s
+	WORD $0x4ea6f586 // fmin v6.4s, v12.4s, v6.4s
+	WORD $0x4ea7f587 // fmin v7.4s, v12.4s, v7.4s
+	WORD $0x4ea8f588 // fmin v8.4s, v12.4s, v8.4s
+	WORD $0x4ea9f589 // fmin v9.4s, v12.4s, v9.4s
+	WORD $0x4eaaf58a // fmin v10.4s, v12.4s, v10.4s
+	WORD $0x4eabf58b // fmin v11.4s, v12.4s, v11.4s
+
+rectified_5:
+	MOVD t+8(FP), R1
+	MOVBU 264(R1), R1
+	CMP $0, R1
+	BEQ after_accumulate_5
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
-	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
 
-after_accumulate_10:
-
-after_scaled_5:
+after_accumulate_5:
 	MOVD t+8(FP), R1
 	MOVD 0(R1), R1
 	LSL $4, R0, R2
@@ -7116,9 +9457,6 @@ after_scaled_5:
 	ADD R2, R1, R1
 	FSTPQ (F4, F5), 0(R1)
 	FSTPQ (F6, F7), 32(R1)
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F8, F9), 0(R1)
 	FSTPQ (F10, F11), 32(R1)
@@ -7382,219 +9720,183 @@ after_step_6:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_6
+	FMOVQ 0(R26), F16
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ after_clamps_6
+	MOVD t+8(FP), R1
+	FMOVS 248(R1), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+
+after_clamps_6:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FLDPQ 0(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
+	FLDPQ 32(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 64(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 96(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	WORD $0x4e30d650 // fadd v16.4s, v18.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 
 after_bias_6:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ not_scaled_6
-	WORD $0x4d40c830 // ld1r {v16.4s}, [x1]
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ not_accumulate_6
-	FMOVS 4(R1), F17
-	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	BEQ after_residual_6
 	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
-	VMOV V18.B16, V0.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
-	VMOV V18.B16, V1.B16
-	FLDPQ 32(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
-	VMOV V18.B16, V2.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
-	VMOV V18.B16, V3.B16
-	FLDPQ 64(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cc92 // fmla v18.4s, v4.4s, v16.4s
-	VMOV V18.B16, V4.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30ccb2 // fmla v18.4s, v5.4s, v16.4s
-	VMOV V18.B16, V5.B16
-	FLDPQ 96(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30ccd2 // fmla v18.4s, v6.4s, v16.4s
-	VMOV V18.B16, V6.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
-	VMOV V18.B16, V7.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cd12 // fmla v18.4s, v8.4s, v16.4s
-	VMOV V18.B16, V8.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cd32 // fmla v18.4s, v9.4s, v16.4s
-	VMOV V18.B16, V9.B16
-	FLDPQ 32(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cd52 // fmla v18.4s, v10.4s, v16.4s
-	VMOV V18.B16, V10.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
-	VMOV V18.B16, V11.B16
-	FLDPQ 64(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cd92 // fmla v18.4s, v12.4s, v16.4s
-	VMOV V18.B16, V12.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cdb2 // fmla v18.4s, v13.4s, v16.4s
-	VMOV V18.B16, V13.B16
-	FLDPQ 96(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cdd2 // fmla v18.4s, v14.4s, v16.4s
-	VMOV V18.B16, V14.B16
-	WORD $0x6e31de71 // fmul v17.4s, v19.4s, v17.4s
-	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
-	VMOV V17.B16, V15.B16
-	B after_accumulate_11
-
-not_accumulate_6:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc11 // fmla v17.4s, v0.4s, v16.4s
-	VMOV V17.B16, V0.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc31 // fmla v17.4s, v1.4s, v16.4s
-	VMOV V17.B16, V1.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc51 // fmla v17.4s, v2.4s, v16.4s
-	VMOV V17.B16, V2.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc71 // fmla v17.4s, v3.4s, v16.4s
-	VMOV V17.B16, V3.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc91 // fmla v17.4s, v4.4s, v16.4s
-	VMOV V17.B16, V4.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30ccb1 // fmla v17.4s, v5.4s, v16.4s
-	VMOV V17.B16, V5.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30ccd1 // fmla v17.4s, v6.4s, v16.4s
-	VMOV V17.B16, V6.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30ccf1 // fmla v17.4s, v7.4s, v16.4s
-	VMOV V17.B16, V7.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd11 // fmla v17.4s, v8.4s, v16.4s
-	VMOV V17.B16, V8.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd31 // fmla v17.4s, v9.4s, v16.4s
-	VMOV V17.B16, V9.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd51 // fmla v17.4s, v10.4s, v16.4s
-	VMOV V17.B16, V10.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd71 // fmla v17.4s, v11.4s, v16.4s
-	VMOV V17.B16, V11.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd91 // fmla v17.4s, v12.4s, v16.4s
-	VMOV V17.B16, V12.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cdb1 // fmla v17.4s, v13.4s, v16.4s
-	VMOV V17.B16, V13.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cdd1 // fmla v17.4s, v14.4s, v16.4s
-	VMOV V17.B16, V14.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
-	VMOV V17.B16, V15.B16
-
-after_accumulate_11:
-	B after_scaled_6
-
-not_scaled_6:
-	MOVD t+8(FP), R1
-	MOVBU 224(R1), R1
-	CMP $0, R1
-	BEQ after_accumulate_12
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
+	MOVD 200(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	MOVD t+8(FP), R2
+	MOVD 224(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+
+after_residual_6:
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ rectified_6
+	CMP $2, R1
+	BGT rare_rectifier_6
+	MOVD t+8(FP), R2
+	MOVD 176(R2), R2
+	CMP $0, R2
+	BEQ rare_rectifier_6
+
+clamp_6:
+	MOVD t+8(FP), R2
+	FMOVS 240(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	CMP $1, R1
+	BEQ rectified_6
+	MOVD t+8(FP), R1
+	FMOVS 244(R1), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4ea0f600 // fmin v0.4s, v16.4s, v0.4s
+	WORD $0x4ea1f601 // fmin v1.4s, v16.4s, v1.4s
+	WORD $0x4ea2f602 // fmin v2.4s, v16.4s, v2.4s
+	WORD $0x4ea3f603 // fmin v3.4s, v16.4s, v3.4s
+	WORD $0x4ea4f604 // fmin v4.4s, v16.4s, v4.4s
+	WORD $0x4ea5f605 // fmin v5.4s, v16.4s, v5.4s
+	WORD $0x4ea6f606 // fmin v6.4s, v16.4s, v6.4s
+	WORD $0x4ea7f607 // fmin v7.4s, v16.4s, v7.4s
+	WORD $0x4ea8f608 // fmin v8.4s, v16.4s, v8.4s
+	WORD $0x4ea9f609 // fmin v9.4s, v16.4s, v9.4s
+	WORD $0x4eaaf60a // fmin v10.4s, v16.4s, v10.4s
+	WORD $0x4eabf60b // fmin v11.4s, v16.4s, v11.4s
+	WORD $0x4eacf60c // fmin v12.4s, v16.4s, v12.4s
+	WORD $0x4eadf60d // fmin v13.4s, v16.4s, v13.4s
+	WORD $0x4eaef60e // fmin v14.4s, v16.4s, v14.4s
+	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
+
+rectified_6:
+	MOVD t+8(FP), R1
+	MOVBU 264(R1), R1
+	CMP $0, R1
+	BEQ after_accumulate_6
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
 
-after_accumulate_12:
-
-after_scaled_6:
+after_accumulate_6:
 	MOVD t+8(FP), R1
 	MOVD 0(R1), R1
 	LSL $4, R0, R2
@@ -7779,143 +10081,129 @@ after_step_7:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_7
+	FMOVQ 0(R26), F8
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ after_clamps_7
+	MOVD t+8(FP), R1
+	FMOVS 248(R1), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+
+after_clamps_7:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	FLDPQ 32(R1), (F10, F11)
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FLDPQ 0(R1), (F9, F10)
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x4e28d549 // fadd v9.4s, v10.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	FLDPQ 0(R1), (F8, F9)
-	FLDPQ 32(R1), (F10, F11)
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	FLDPQ 32(R1), (F9, F10)
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	WORD $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 
 after_bias_7:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ not_scaled_7
-	WORD $0x4d40c828 // ld1r {v8.4s}, [x1]
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ not_accumulate_7
-	FMOVS 4(R1), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	BEQ after_residual_7
 	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F10, F11)
-	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
-	WORD $0x4e28cc0a // fmla v10.4s, v0.4s, v8.4s
-	VMOV V10.B16, V0.B16
-	WORD $0x6e29dd6a // fmul v10.4s, v11.4s, v9.4s
-	WORD $0x4e28cc2a // fmla v10.4s, v1.4s, v8.4s
-	VMOV V10.B16, V1.B16
-	FLDPQ 32(R1), (F10, F11)
-	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
-	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
-	VMOV V10.B16, V2.B16
-	WORD $0x6e29dd6a // fmul v10.4s, v11.4s, v9.4s
-	WORD $0x4e28cc6a // fmla v10.4s, v3.4s, v8.4s
-	VMOV V10.B16, V3.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F10, F11)
-	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
-	WORD $0x4e28cc8a // fmla v10.4s, v4.4s, v8.4s
-	VMOV V10.B16, V4.B16
-	WORD $0x6e29dd6a // fmul v10.4s, v11.4s, v9.4s
-	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
-	VMOV V10.B16, V5.B16
-	FLDPQ 32(R1), (F10, F11)
-	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
-	WORD $0x4e28ccca // fmla v10.4s, v6.4s, v8.4s
-	VMOV V10.B16, V6.B16
-	WORD $0x6e29dd69 // fmul v9.4s, v11.4s, v9.4s
-	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
-	VMOV V9.B16, V7.B16
-	B after_accumulate_13
-
-not_accumulate_7:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x4e28cc09 // fmla v9.4s, v0.4s, v8.4s
-	VMOV V9.B16, V0.B16
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x4e28cc29 // fmla v9.4s, v1.4s, v8.4s
-	VMOV V9.B16, V1.B16
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x4e28cc49 // fmla v9.4s, v2.4s, v8.4s
-	VMOV V9.B16, V2.B16
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
-	VMOV V9.B16, V3.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
-	VMOV V9.B16, V4.B16
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
-	VMOV V9.B16, V5.B16
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
-	VMOV V9.B16, V6.B16
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
-	VMOV V9.B16, V7.B16
-
-after_accumulate_13:
-	B after_scaled_7
-
-not_scaled_7:
-	MOVD t+8(FP), R1
-	MOVBU 224(R1), R1
-	CMP $0, R1
-	BEQ after_accumulate_14
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
+	MOVD 200(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F8, F9)
-	FLDPQ 32(R1), (F10, F11)
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	MOVD t+8(FP), R2
+	MOVD 224(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F8, F9)
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+
+after_residual_7:
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ rectified_7
+	CMP $2, R1
+	BGT rare_rectifier_7
+	MOVD t+8(FP), R2
+	MOVD 176(R2), R2
+	CMP $0, R2
+	BEQ rare_rectifier_7
+
+clamp_7:
+	MOVD t+8(FP), R2
+	FMOVS 240(R2), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	CMP $1, R1
+	BEQ rectified_7
+	MOVD t+8(FP), R1
+	FMOVS 244(R1), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	WORD $0x4ea0f500 // fmin v0.4s, v8.4s, v0.4s
+	WORD $0x4ea1f501 // fmin v1.4s, v8.4s, v1.4s
+	WORD $0x4ea2f502 // fmin v2.4s, v8.4s, v2.4s
+	WORD $0x4ea3f503 // fmin v3.4s, v8.4s, v3.4s
+	WORD $0x4ea4f504 // fmin v4.4s, v8.4s, v4.4s
+	WORD $0x4ea5f505 // fmin v5.4s, v8.4s, v5.4s
+	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
+	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
+
+rectified_7:
+	MOVD t+8(FP), R1
+	MOVBU 264(R1), R1
+	CMP $0, R1
+	BEQ after_accumulate_7
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F8, F9)
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F8, F9)
-	FLDPQ 32(R1), (F10, F11)
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
 
-after_accumulate_14:
-
-after_scaled_7:
+after_accumulate_7:
 	MOVD t+8(FP), R1
 	MOVD 0(R1), R1
 	LSL $4, R0, R2
@@ -8247,207 +10535,187 @@ after_step_8:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_8
+	FMOVQ 0(R26), F16
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ after_clamps_8
+	MOVD t+8(FP), R1
+	FMOVS 248(R1), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+
+after_clamps_8:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
-	FLDPQ 128(R1), (F24, F25)
-	FLDPQ 160(R1), (F26, F27)
-	FLDPQ 192(R1), (F28, F29)
-	FLDPQ 224(R1), (F30, F31)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FLDPQ 0(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	WORD $0x4e3cd58c // fadd v12.4s, v12.4s, v28.4s
-	WORD $0x4e3dd5ad // fadd v13.4s, v13.4s, v29.4s
-	WORD $0x4e3ed5ce // fadd v14.4s, v14.4s, v30.4s
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	FLDPQ 32(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FLDPQ 128(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 160(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 192(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 224(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	WORD $0x4e30d650 // fadd v16.4s, v18.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 
 after_bias_8:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ not_scaled_8
-	WORD $0x4d40c830 // ld1r {v16.4s}, [x1]
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ not_accumulate_8
-	FMOVS 4(R1), F17
-	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	BEQ after_residual_8
 	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
+	MOVD 200(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
-	VMOV V18.B16, V0.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
-	VMOV V18.B16, V1.B16
-	FLDPQ 32(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
-	VMOV V18.B16, V2.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
-	VMOV V18.B16, V3.B16
-	FLDPQ 64(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cc92 // fmla v18.4s, v4.4s, v16.4s
-	VMOV V18.B16, V4.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30ccb2 // fmla v18.4s, v5.4s, v16.4s
-	VMOV V18.B16, V5.B16
-	FLDPQ 96(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30ccd2 // fmla v18.4s, v6.4s, v16.4s
-	VMOV V18.B16, V6.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
-	VMOV V18.B16, V7.B16
-	FLDPQ 128(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cd12 // fmla v18.4s, v8.4s, v16.4s
-	VMOV V18.B16, V8.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cd32 // fmla v18.4s, v9.4s, v16.4s
-	VMOV V18.B16, V9.B16
-	FLDPQ 160(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cd52 // fmla v18.4s, v10.4s, v16.4s
-	VMOV V18.B16, V10.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
-	VMOV V18.B16, V11.B16
-	FLDPQ 192(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cd92 // fmla v18.4s, v12.4s, v16.4s
-	VMOV V18.B16, V12.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cdb2 // fmla v18.4s, v13.4s, v16.4s
-	VMOV V18.B16, V13.B16
-	FLDPQ 224(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cdd2 // fmla v18.4s, v14.4s, v16.4s
-	VMOV V18.B16, V14.B16
-	WORD $0x6e31de71 // fmul v17.4s, v19.4s, v17.4s
-	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
-	VMOV V17.B16, V15.B16
-	B after_accumulate_15
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FLDPQ 128(R1), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 160(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 192(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 224(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
 
-not_accumulate_8:
+after_residual_8:
 	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc11 // fmla v17.4s, v0.4s, v16.4s
-	VMOV V17.B16, V0.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc31 // fmla v17.4s, v1.4s, v16.4s
-	VMOV V17.B16, V1.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc51 // fmla v17.4s, v2.4s, v16.4s
-	VMOV V17.B16, V2.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc71 // fmla v17.4s, v3.4s, v16.4s
-	VMOV V17.B16, V3.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc91 // fmla v17.4s, v4.4s, v16.4s
-	VMOV V17.B16, V4.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30ccb1 // fmla v17.4s, v5.4s, v16.4s
-	VMOV V17.B16, V5.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30ccd1 // fmla v17.4s, v6.4s, v16.4s
-	VMOV V17.B16, V6.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30ccf1 // fmla v17.4s, v7.4s, v16.4s
-	VMOV V17.B16, V7.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd11 // fmla v17.4s, v8.4s, v16.4s
-	VMOV V17.B16, V8.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd31 // fmla v17.4s, v9.4s, v16.4s
-	VMOV V17.B16, V9.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd51 // fmla v17.4s, v10.4s, v16.4s
-	VMOV V17.B16, V10.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd71 // fmla v17.4s, v11.4s, v16.4s
-	VMOV V17.B16, V11.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd91 // fmla v17.4s, v12.4s, v16.4s
-	VMOV V17.B16, V12.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cdb1 // fmla v17.4s, v13.4s, v16.4s
-	VMOV V17.B16, V13.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cdd1 // fmla v17.4s, v14.4s, v16.4s
-	VMOV V17.B16, V14.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
-	VMOV V17.B16, V15.B16
-
-after_accumulate_15:
-	B after_scaled_8
-
-not_scaled_8:
-	MOVD t+8(FP), R1
-	MOVBU 224(R1), R1
+	MOVD 232(R1), R1
 	CMP $0, R1
-	BEQ after_accumulate_16
+	BEQ rectified_8
+	CMP $2, R1
+	BGT rare_rectifier_8
+	MOVD t+8(FP), R2
+	MOVD 176(R2), R2
+	CMP $0, R2
+	BEQ rare_rectifier_8
+
+clamp_8:
+	MOVD t+8(FP), R2
+	FMOVS 240(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	CMP $1, R1
+	BEQ rectified_8
+	MOVD t+8(FP), R1
+	FMOVS 244(R1), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4ea0f600 // fmin v0.4s, v16.4s, v0.4s
+	WORD $0x4ea1f601 // fmin v1.4s, v16.4s, v1.4s
+	WORD $0x4ea2f602 // fmin v2.4s, v16.4s, v2.4s
+	WORD $0x4ea3f603 // fmin v3.4s, v16.4s, v3.4s
+	WORD $0x4ea4f604 // fmin v4.4s, v16.4s, v4.4s
+	WORD $0x4ea5f605 // fmin v5.4s, v16.4s, v5.4s
+	WORD $0x4ea6f606 // fmin v6.4s, v16.4s, v6.4s
+	WORD $0x4ea7f607 // fmin v7.4s, v16.4s, v7.4s
+	WORD $0x4ea8f608 // fmin v8.4s, v16.4s, v8.4s
+	WORD $0x4ea9f609 // fmin v9.4s, v16.4s, v9.4s
+	WORD $0x4eaaf60a // fmin v10.4s, v16.4s, v10.4s
+	WORD $0x4eabf60b // fmin v11.4s, v16.4s, v11.4s
+	WORD $0x4eacf60c // fmin v12.4s, v16.4s, v12.4s
+	WORD $0x4eadf60d // fmin v13.4s, v16.4s, v13.4s
+	WORD $0x4eaef60e // fmin v14.4s, v16.4s, v14.4s
+	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
+
+rectified_8:
+	MOVD t+8(FP), R1
+	MOVBU 264(R1), R1
+	CMP $0, R1
+	BEQ after_accumulate_8
 	MOVD t+8(FP), R1
 	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
-	FLDPQ 128(R1), (F24, F25)
-	FLDPQ 160(R1), (F26, F27)
-	FLDPQ 192(R1), (F28, F29)
-	FLDPQ 224(R1), (F30, F31)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	WORD $0x4e3cd58c // fadd v12.4s, v12.4s, v28.4s
-	WORD $0x4e3dd5ad // fadd v13.4s, v13.4s, v29.4s
-	WORD $0x4e3ed5ce // fadd v14.4s, v14.4s, v30.4s
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FLDPQ 128(R1), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 160(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 192(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 224(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
 
-after_accumulate_16:
-
-after_scaled_8:
+after_accumulate_8:
 	MOVD t+8(FP), R1
 	MOVD 0(R1), R1
 	LSL $4, R0, R2
@@ -8592,93 +10860,97 @@ after_step_9:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_9
+	FMOVQ 0(R26), F4
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ after_clamps_9
+	MOVD t+8(FP), R1
+	FMOVS 248(R1), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+
+after_clamps_9:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F4, F5)
-	FLDPQ 32(R1), (F6, F7)
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FLDPQ 0(R1), (F5, F6)
+	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD $0x4e24d4c5 // fadd v5.4s, v6.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	FLDPQ 32(R1), (F5, F6)
+	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 
 after_bias_9:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ not_scaled_9
-	WORD $0x4d40c824 // ld1r {v4.4s}, [x1]
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ not_accumulate_9
-	FMOVS 4(R1), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	BEQ after_residual_9
 	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
+	MOVD 200(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F6, F7)
-	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
-	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
-	VMOV V6.B16, V0.B16
-	WORD $0x6e25dce6 // fmul v6.4s, v7.4s, v5.4s
-	WORD $0x4e24cc26 // fmla v6.4s, v1.4s, v4.4s
-	VMOV V6.B16, V1.B16
-	FLDPQ 32(R1), (F6, F7)
-	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
-	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
-	VMOV V6.B16, V2.B16
-	WORD $0x6e25dce5 // fmul v5.4s, v7.4s, v5.4s
-	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
-	VMOV V5.B16, V3.B16
-	B after_accumulate_17
+	FLDPQ 0(R1), (F4, F5)
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	FLDPQ 32(R1), (F4, F5)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 
-not_accumulate_9:
+after_residual_9:
 	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
-	VMOV V5.B16, V0.B16
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
-	VMOV V5.B16, V1.B16
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
-	VMOV V5.B16, V2.B16
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
-	VMOV V5.B16, V3.B16
-
-after_accumulate_17:
-	B after_scaled_9
-
-not_scaled_9:
-	MOVD t+8(FP), R1
-	MOVBU 224(R1), R1
+	MOVD 232(R1), R1
 	CMP $0, R1
-	BEQ after_accumulate_18
+	BEQ rectified_9
+	CMP $2, R1
+	BGT rare_rectifier_9
+	MOVD t+8(FP), R2
+	MOVD 176(R2), R2
+	CMP $0, R2
+	BEQ rare_rectifier_9
+
+clamp_9:
+	MOVD t+8(FP), R2
+	FMOVS 240(R2), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	CMP $1, R1
+	BEQ rectified_9
+	MOVD t+8(FP), R1
+	FMOVS 244(R1), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
+	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+
+rectified_9:
+	MOVD t+8(FP), R1
+	MOVBU 264(R1), R1
+	CMP $0, R1
+	BEQ after_accumulate_9
 	MOVD t+8(FP), R1
 	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F4, F5)
-	FLDPQ 32(R1), (F6, F7)
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	FLDPQ 32(R1), (F4, F5)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 
-after_accumulate_18:
-
-after_scaled_9:
+after_accumulate_9:
 	MOVD t+8(FP), R1
 	MOVD 0(R1), R1
 	LSL $4, R0, R2
@@ -8697,7 +10969,2099 @@ after_rows1:
 done:
 	RET
 
+rare_rectifier:
+	CMP $5, R2
+	BNE after_swish
+	FMOVQ 16(R26), F24
+	FMOVQ 32(R26), F25
+	FMOVQ 48(R26), F26
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4eb8d41b // fsub v27.4s, v0.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc00 // fmul v0.4s, v0.4s, v27.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4eb8d43b // fsub v27.4s, v1.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc21 // fmul v1.4s, v1.4s, v27.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4eb8d45b // fsub v27.4s, v2.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc42 // fmul v2.4s, v2.4s, v27.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4eb8d47b // fsub v27.4s, v3.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc63 // fmul v3.4s, v3.4s, v27.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4eb8d49b // fsub v27.4s, v4.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc84 // fmul v4.4s, v4.4s, v27.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4eb8d4bb // fsub v27.4s, v5.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdca5 // fmul v5.4s, v5.4s, v27.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4eb8d4db // fsub v27.4s, v6.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdcc6 // fmul v6.4s, v6.4s, v27.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4eb8d4fb // fsub v27.4s, v7.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdce7 // fmul v7.4s, v7.4s, v27.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4eb8d51b // fsub v27.4s, v8.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd08 // fmul v8.4s, v8.4s, v27.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4eb8d53b // fsub v27.4s, v9.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd29 // fmul v9.4s, v9.4s, v27.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4eb8d55b // fsub v27.4s, v10.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd4a // fmul v10.4s, v10.4s, v27.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4eb8d57b // fsub v27.4s, v11.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd6b // fmul v11.4s, v11.4s, v27.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4eb8d59b // fsub v27.4s, v12.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd8c // fmul v12.4s, v12.4s, v27.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4eb8d5bb // fsub v27.4s, v13.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bddad // fmul v13.4s, v13.4s, v27.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4eb8d5db // fsub v27.4s, v14.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bddce // fmul v14.4s, v14.4s, v27.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4eb8d5fb // fsub v27.4s, v15.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bddef // fmul v15.4s, v15.4s, v27.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4eb8d61b // fsub v27.4s, v16.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde10 // fmul v16.4s, v16.4s, v27.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4eb8d63b // fsub v27.4s, v17.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde31 // fmul v17.4s, v17.4s, v27.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4eb8d65b // fsub v27.4s, v18.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde52 // fmul v18.4s, v18.4s, v27.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4eb8d67b // fsub v27.4s, v19.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde73 // fmul v19.4s, v19.4s, v27.4s
+	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
+	WORD $0x4eb8d69b // fsub v27.4s, v20.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde94 // fmul v20.4s, v20.4s, v27.4s
+	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
+	WORD $0x4eb8d6bb // fsub v27.4s, v21.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdeb5 // fmul v21.4s, v21.4s, v27.4s
+	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
+	WORD $0x4eb8d6db // fsub v27.4s, v22.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bded6 // fmul v22.4s, v22.4s, v27.4s
+	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
+	WORD $0x4eb8d6f8 // fsub v24.4s, v23.4s, v24.4s
+	WORD $0x6e39df18 // fmul v24.4s, v24.4s, v25.4s
+	WORD $0x4eb8f758 // fmin v24.4s, v26.4s, v24.4s
+	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
+	B rectified
+
+after_swish:
+	MOVD t+8(FP), R3
+	FMOVS 252(R3), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	CMP $4, R2
+	BNE after_leak
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x6ea0e73a // fcmgt v26.4s, v25.4s, v0.4s
+	WORD $0x6e38dc1b // fmul v27.4s, v0.4s, v24.4s
+	WORD $0x6e601f7a // bsl v26.16b, v27.16b, v0.16b
+	VMOV V26.B16, V0.B16
+	WORD $0x6ea1e73a // fcmgt v26.4s, v25.4s, v1.4s
+	WORD $0x6e38dc3b // fmul v27.4s, v1.4s, v24.4s
+	WORD $0x6e611f7a // bsl v26.16b, v27.16b, v1.16b
+	VMOV V26.B16, V1.B16
+	WORD $0x6ea2e73a // fcmgt v26.4s, v25.4s, v2.4s
+	WORD $0x6e38dc5b // fmul v27.4s, v2.4s, v24.4s
+	WORD $0x6e621f7a // bsl v26.16b, v27.16b, v2.16b
+	VMOV V26.B16, V2.B16
+	WORD $0x6ea3e73a // fcmgt v26.4s, v25.4s, v3.4s
+	WORD $0x6e38dc7b // fmul v27.4s, v3.4s, v24.4s
+	WORD $0x6e631f7a // bsl v26.16b, v27.16b, v3.16b
+	VMOV V26.B16, V3.B16
+	WORD $0x6ea4e73a // fcmgt v26.4s, v25.4s, v4.4s
+	WORD $0x6e38dc9b // fmul v27.4s, v4.4s, v24.4s
+	WORD $0x6e641f7a // bsl v26.16b, v27.16b, v4.16b
+	VMOV V26.B16, V4.B16
+	WORD $0x6ea5e73a // fcmgt v26.4s, v25.4s, v5.4s
+	WORD $0x6e38dcbb // fmul v27.4s, v5.4s, v24.4s
+	WORD $0x6e651f7a // bsl v26.16b, v27.16b, v5.16b
+	VMOV V26.B16, V5.B16
+	WORD $0x6ea6e73a // fcmgt v26.4s, v25.4s, v6.4s
+	WORD $0x6e38dcdb // fmul v27.4s, v6.4s, v24.4s
+	WORD $0x6e661f7a // bsl v26.16b, v27.16b, v6.16b
+	VMOV V26.B16, V6.B16
+	WORD $0x6ea7e73a // fcmgt v26.4s, v25.4s, v7.4s
+	WORD $0x6e38dcfb // fmul v27.4s, v7.4s, v24.4s
+	WORD $0x6e671f7a // bsl v26.16b, v27.16b, v7.16b
+	VMOV V26.B16, V7.B16
+	WORD $0x6ea8e73a // fcmgt v26.4s, v25.4s, v8.4s
+	WORD $0x6e38dd1b // fmul v27.4s, v8.4s, v24.4s
+	WORD $0x6e681f7a // bsl v26.16b, v27.16b, v8.16b
+	VMOV V26.B16, V8.B16
+	WORD $0x6ea9e73a // fcmgt v26.4s, v25.4s, v9.4s
+	WORD $0x6e38dd3b // fmul v27.4s, v9.4s, v24.4s
+	WORD $0x6e691f7a // bsl v26.16b, v27.16b, v9.16b
+	VMOV V26.B16, V9.B16
+	WORD $0x6eaae73a // fcmgt v26.4s, v25.4s, v10.4s
+	WORD $0x6e38dd5b // fmul v27.4s, v10.4s, v24.4s
+	WORD $0x6e6a1f7a // bsl v26.16b, v27.16b, v10.16b
+	VMOV V26.B16, V10.B16
+	WORD $0x6eabe73a // fcmgt v26.4s, v25.4s, v11.4s
+	WORD $0x6e38dd7b // fmul v27.4s, v11.4s, v24.4s
+	WORD $0x6e6b1f7a // bsl v26.16b, v27.16b, v11.16b
+	VMOV V26.B16, V11.B16
+	WORD $0x6eace73a // fcmgt v26.4s, v25.4s, v12.4s
+	WORD $0x6e38dd9b // fmul v27.4s, v12.4s, v24.4s
+	WORD $0x6e6c1f7a // bsl v26.16b, v27.16b, v12.16b
+	VMOV V26.B16, V12.B16
+	WORD $0x6eade73a // fcmgt v26.4s, v25.4s, v13.4s
+	WORD $0x6e38ddbb // fmul v27.4s, v13.4s, v24.4s
+	WORD $0x6e6d1f7a // bsl v26.16b, v27.16b, v13.16b
+	VMOV V26.B16, V13.B16
+	WORD $0x6eaee73a // fcmgt v26.4s, v25.4s, v14.4s
+	WORD $0x6e38dddb // fmul v27.4s, v14.4s, v24.4s
+	WORD $0x6e6e1f7a // bsl v26.16b, v27.16b, v14.16b
+	VMOV V26.B16, V14.B16
+	WORD $0x6eafe73a // fcmgt v26.4s, v25.4s, v15.4s
+	WORD $0x6e38ddfb // fmul v27.4s, v15.4s, v24.4s
+	WORD $0x6e6f1f7a // bsl v26.16b, v27.16b, v15.16b
+	VMOV V26.B16, V15.B16
+	WORD $0x6eb0e73a // fcmgt v26.4s, v25.4s, v16.4s
+	WORD $0x6e38de1b // fmul v27.4s, v16.4s, v24.4s
+	WORD $0x6e701f7a // bsl v26.16b, v27.16b, v16.16b
+	VMOV V26.B16, V16.B16
+	WORD $0x6eb1e73a // fcmgt v26.4s, v25.4s, v17.4s
+	WORD $0x6e38de3b // fmul v27.4s, v17.4s, v24.4s
+	WORD $0x6e711f7a // bsl v26.16b, v27.16b, v17.16b
+	VMOV V26.B16, V17.B16
+	WORD $0x6eb2e73a // fcmgt v26.4s, v25.4s, v18.4s
+	WORD $0x6e38de5b // fmul v27.4s, v18.4s, v24.4s
+	WORD $0x6e721f7a // bsl v26.16b, v27.16b, v18.16b
+	VMOV V26.B16, V18.B16
+	WORD $0x6eb3e73a // fcmgt v26.4s, v25.4s, v19.4s
+	WORD $0x6e38de7b // fmul v27.4s, v19.4s, v24.4s
+	WORD $0x6e731f7a // bsl v26.16b, v27.16b, v19.16b
+	VMOV V26.B16, V19.B16
+	WORD $0x6eb4e73a // fcmgt v26.4s, v25.4s, v20.4s
+	WORD $0x6e38de9b // fmul v27.4s, v20.4s, v24.4s
+	WORD $0x6e741f7a // bsl v26.16b, v27.16b, v20.16b
+	VMOV V26.B16, V20.B16
+	WORD $0x6eb5e73a // fcmgt v26.4s, v25.4s, v21.4s
+	WORD $0x6e38debb // fmul v27.4s, v21.4s, v24.4s
+	WORD $0x6e751f7a // bsl v26.16b, v27.16b, v21.16b
+	VMOV V26.B16, V21.B16
+	WORD $0x6eb6e73a // fcmgt v26.4s, v25.4s, v22.4s
+	WORD $0x6e38dedb // fmul v27.4s, v22.4s, v24.4s
+	WORD $0x6e761f7a // bsl v26.16b, v27.16b, v22.16b
+	VMOV V26.B16, V22.B16
+	WORD $0x6eb7e739 // fcmgt v25.4s, v25.4s, v23.4s
+	WORD $0x6e38def8 // fmul v24.4s, v23.4s, v24.4s
+	WORD $0x6e771f19 // bsl v25.16b, v24.16b, v23.16b
+	VMOV V25.B16, V23.B16
+	B rectified
+
+after_leak:
+	CMP $3, R2
+	BNE after_ramp
+	MOVD t+8(FP), R3
+	FMOVS 256(R3), F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc1a // fmla v26.4s, v0.4s, v24.4s
+	VMOV V26.B16, V0.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc3a // fmla v26.4s, v1.4s, v24.4s
+	VMOV V26.B16, V1.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc5a // fmla v26.4s, v2.4s, v24.4s
+	VMOV V26.B16, V2.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc7a // fmla v26.4s, v3.4s, v24.4s
+	VMOV V26.B16, V3.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc9a // fmla v26.4s, v4.4s, v24.4s
+	VMOV V26.B16, V4.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccba // fmla v26.4s, v5.4s, v24.4s
+	VMOV V26.B16, V5.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccda // fmla v26.4s, v6.4s, v24.4s
+	VMOV V26.B16, V6.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccfa // fmla v26.4s, v7.4s, v24.4s
+	VMOV V26.B16, V7.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd1a // fmla v26.4s, v8.4s, v24.4s
+	VMOV V26.B16, V8.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd3a // fmla v26.4s, v9.4s, v24.4s
+	VMOV V26.B16, V9.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd5a // fmla v26.4s, v10.4s, v24.4s
+	VMOV V26.B16, V10.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd7a // fmla v26.4s, v11.4s, v24.4s
+	VMOV V26.B16, V11.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd9a // fmla v26.4s, v12.4s, v24.4s
+	VMOV V26.B16, V12.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdba // fmla v26.4s, v13.4s, v24.4s
+	VMOV V26.B16, V13.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdda // fmla v26.4s, v14.4s, v24.4s
+	VMOV V26.B16, V14.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdfa // fmla v26.4s, v15.4s, v24.4s
+	VMOV V26.B16, V15.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce1a // fmla v26.4s, v16.4s, v24.4s
+	VMOV V26.B16, V16.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce3a // fmla v26.4s, v17.4s, v24.4s
+	VMOV V26.B16, V17.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce5a // fmla v26.4s, v18.4s, v24.4s
+	VMOV V26.B16, V18.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce7a // fmla v26.4s, v19.4s, v24.4s
+	VMOV V26.B16, V19.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce9a // fmla v26.4s, v20.4s, v24.4s
+	VMOV V26.B16, V20.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ceba // fmla v26.4s, v21.4s, v24.4s
+	VMOV V26.B16, V21.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ceda // fmla v26.4s, v22.4s, v24.4s
+	VMOV V26.B16, V22.B16
+	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
+	VMOV V25.B16, V23.B16
+
+after_ramp:
+	MOVD t+8(FP), R3
+	FMOVS 248(R3), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+	B clamp
+
+rare_rectifier_2:
+	CMP $5, R2
+	BNE after_swish_2
+	FMOVQ 16(R26), F20
+	FMOVQ 32(R26), F21
+	FMOVQ 48(R26), F22
+	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
+	WORD $0x4eb4d417 // fsub v23.4s, v0.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
+	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
+	WORD $0x4eb4d437 // fsub v23.4s, v1.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dc21 // fmul v1.4s, v1.4s, v23.4s
+	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
+	WORD $0x4eb4d457 // fsub v23.4s, v2.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dc42 // fmul v2.4s, v2.4s, v23.4s
+	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
+	WORD $0x4eb4d477 // fsub v23.4s, v3.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dc63 // fmul v3.4s, v3.4s, v23.4s
+	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
+	WORD $0x4eb4d497 // fsub v23.4s, v4.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dc84 // fmul v4.4s, v4.4s, v23.4s
+	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
+	WORD $0x4eb4d4b7 // fsub v23.4s, v5.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dca5 // fmul v5.4s, v5.4s, v23.4s
+	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
+	WORD $0x4eb4d4d7 // fsub v23.4s, v6.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dcc6 // fmul v6.4s, v6.4s, v23.4s
+	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
+	WORD $0x4eb4d4f7 // fsub v23.4s, v7.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dce7 // fmul v7.4s, v7.4s, v23.4s
+	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
+	WORD $0x4eb4d517 // fsub v23.4s, v8.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dd08 // fmul v8.4s, v8.4s, v23.4s
+	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
+	WORD $0x4eb4d537 // fsub v23.4s, v9.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dd29 // fmul v9.4s, v9.4s, v23.4s
+	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
+	WORD $0x4eb4d557 // fsub v23.4s, v10.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dd4a // fmul v10.4s, v10.4s, v23.4s
+	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
+	WORD $0x4eb4d577 // fsub v23.4s, v11.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dd6b // fmul v11.4s, v11.4s, v23.4s
+	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
+	WORD $0x4eb4d597 // fsub v23.4s, v12.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dd8c // fmul v12.4s, v12.4s, v23.4s
+	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
+	WORD $0x4eb4d5b7 // fsub v23.4s, v13.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37ddad // fmul v13.4s, v13.4s, v23.4s
+	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
+	WORD $0x4eb4d5d7 // fsub v23.4s, v14.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37ddce // fmul v14.4s, v14.4s, v23.4s
+	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
+	WORD $0x4eb4d5f7 // fsub v23.4s, v15.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37ddef // fmul v15.4s, v15.4s, v23.4s
+	WORD $0x4e30f690 // fmax v16.4s, v20.4s, v16.4s
+	WORD $0x4eb4d617 // fsub v23.4s, v16.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37de10 // fmul v16.4s, v16.4s, v23.4s
+	WORD $0x4e31f691 // fmax v17.4s, v20.4s, v17.4s
+	WORD $0x4eb4d637 // fsub v23.4s, v17.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37de31 // fmul v17.4s, v17.4s, v23.4s
+	WORD $0x4e32f692 // fmax v18.4s, v20.4s, v18.4s
+	WORD $0x4eb4d657 // fsub v23.4s, v18.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37de52 // fmul v18.4s, v18.4s, v23.4s
+	WORD $0x4e33f693 // fmax v19.4s, v20.4s, v19.4s
+	WORD $0x4eb4d674 // fsub v20.4s, v19.4s, v20.4s
+	WORD $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
+	WORD $0x4eb4f6d4 // fmin v20.4s, v22.4s, v20.4s
+	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
+	B rectified_2
+
+after_swish_2:
+	MOVD t+8(FP), R3
+	FMOVS 252(R3), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	CMP $4, R2
+	BNE after_leak_2
+	WORD $0x6f00e415 // movi v21.2d, #0
+	WORD $0x6ea0e6b6 // fcmgt v22.4s, v21.4s, v0.4s
+	WORD $0x6e34dc17 // fmul v23.4s, v0.4s, v20.4s
+	WORD $0x6e601ef6 // bsl v22.16b, v23.16b, v0.16b
+	VMOV V22.B16, V0.B16
+	WORD $0x6ea1e6b6 // fcmgt v22.4s, v21.4s, v1.4s
+	WORD $0x6e34dc37 // fmul v23.4s, v1.4s, v20.4s
+	WORD $0x6e611ef6 // bsl v22.16b, v23.16b, v1.16b
+	VMOV V22.B16, V1.B16
+	WORD $0x6ea2e6b6 // fcmgt v22.4s, v21.4s, v2.4s
+	WORD $0x6e34dc57 // fmul v23.4s, v2.4s, v20.4s
+	WORD $0x6e621ef6 // bsl v22.16b, v23.16b, v2.16b
+	VMOV V22.B16, V2.B16
+	WORD $0x6ea3e6b6 // fcmgt v22.4s, v21.4s, v3.4s
+	WORD $0x6e34dc77 // fmul v23.4s, v3.4s, v20.4s
+	WORD $0x6e631ef6 // bsl v22.16b, v23.16b, v3.16b
+	VMOV V22.B16, V3.B16
+	WORD $0x6ea4e6b6 // fcmgt v22.4s, v21.4s, v4.4s
+	WORD $0x6e34dc97 // fmul v23.4s, v4.4s, v20.4s
+	WORD $0x6e641ef6 // bsl v22.16b, v23.16b, v4.16b
+	VMOV V22.B16, V4.B16
+	WORD $0x6ea5e6b6 // fcmgt v22.4s, v21.4s, v5.4s
+	WORD $0x6e34dcb7 // fmul v23.4s, v5.4s, v20.4s
+	WORD $0x6e651ef6 // bsl v22.16b, v23.16b, v5.16b
+	VMOV V22.B16, V5.B16
+	WORD $0x6ea6e6b6 // fcmgt v22.4s, v21.4s, v6.4s
+	WORD $0x6e34dcd7 // fmul v23.4s, v6.4s, v20.4s
+	WORD $0x6e661ef6 // bsl v22.16b, v23.16b, v6.16b
+	VMOV V22.B16, V6.B16
+	WORD $0x6ea7e6b6 // fcmgt v22.4s, v21.4s, v7.4s
+	WORD $0x6e34dcf7 // fmul v23.4s, v7.4s, v20.4s
+	WORD $0x6e671ef6 // bsl v22.16b, v23.16b, v7.16b
+	VMOV V22.B16, V7.B16
+	WORD $0x6ea8e6b6 // fcmgt v22.4s, v21.4s, v8.4s
+	WORD $0x6e34dd17 // fmul v23.4s, v8.4s, v20.4s
+	WORD $0x6e681ef6 // bsl v22.16b, v23.16b, v8.16b
+	VMOV V22.B16, V8.B16
+	WORD $0x6ea9e6b6 // fcmgt v22.4s, v21.4s, v9.4s
+	WORD $0x6e34dd37 // fmul v23.4s, v9.4s, v20.4s
+	WORD $0x6e691ef6 // bsl v22.16b, v23.16b, v9.16b
+	VMOV V22.B16, V9.B16
+	WORD $0x6eaae6b6 // fcmgt v22.4s, v21.4s, v10.4s
+	WORD $0x6e34dd57 // fmul v23.4s, v10.4s, v20.4s
+	WORD $0x6e6a1ef6 // bsl v22.16b, v23.16b, v10.16b
+	VMOV V22.B16, V10.B16
+	WORD $0x6eabe6b6 // fcmgt v22.4s, v21.4s, v11.4s
+	WORD $0x6e34dd77 // fmul v23.4s, v11.4s, v20.4s
+	WORD $0x6e6b1ef6 // bsl v22.16b, v23.16b, v11.16b
+	VMOV V22.B16, V11.B16
+	WORD $0x6eace6b6 // fcmgt v22.4s, v21.4s, v12.4s
+	WORD $0x6e34dd97 // fmul v23.4s, v12.4s, v20.4s
+	WORD $0x6e6c1ef6 // bsl v22.16b, v23.16b, v12.16b
+	VMOV V22.B16, V12.B16
+	WORD $0x6eade6b6 // fcmgt v22.4s, v21.4s, v13.4s
+	WORD $0x6e34ddb7 // fmul v23.4s, v13.4s, v20.4s
+	WORD $0x6e6d1ef6 // bsl v22.16b, v23.16b, v13.16b
+	VMOV V22.B16, V13.B16
+	WORD $0x6eaee6b6 // fcmgt v22.4s, v21.4s, v14.4s
+	WORD $0x6e34ddd7 // fmul v23.4s, v14.4s, v20.4s
+	WORD $0x6e6e1ef6 // bsl v22.16b, v23.16b, v14.16b
+	VMOV V22.B16, V14.B16
+	WORD $0x6eafe6b6 // fcmgt v22.4s, v21.4s, v15.4s
+	WORD $0x6e34ddf7 // fmul v23.4s, v15.4s, v20.4s
+	WORD $0x6e6f1ef6 // bsl v22.16b, v23.16b, v15.16b
+	VMOV V22.B16, V15.B16
+	WORD $0x6eb0e6b6 // fcmgt v22.4s, v21.4s, v16.4s
+	WORD $0x6e34de17 // fmul v23.4s, v16.4s, v20.4s
+	WORD $0x6e701ef6 // bsl v22.16b, v23.16b, v16.16b
+	VMOV V22.B16, V16.B16
+	WORD $0x6eb1e6b6 // fcmgt v22.4s, v21.4s, v17.4s
+	WORD $0x6e34de37 // fmul v23.4s, v17.4s, v20.4s
+	WORD $0x6e711ef6 // bsl v22.16b, v23.16b, v17.16b
+	VMOV V22.B16, V17.B16
+	WORD $0x6eb2e6b6 // fcmgt v22.4s, v21.4s, v18.4s
+	WORD $0x6e34de57 // fmul v23.4s, v18.4s, v20.4s
+	WORD $0x6e721ef6 // bsl v22.16b, v23.16b, v18.16b
+	VMOV V22.B16, V18.B16
+	WORD $0x6eb3e6b5 // fcmgt v21.4s, v21.4s, v19.4s
+	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	WORD $0x6e731e95 // bsl v21.16b, v20.16b, v19.16b
+	VMOV V21.B16, V19.B16
+	B rectified_2
+
+after_leak_2:
+	CMP $3, R2
+	BNE after_ramp_2
+	MOVD t+8(FP), R3
+	FMOVS 256(R3), F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cc16 // fmla v22.4s, v0.4s, v20.4s
+	VMOV V22.B16, V0.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cc36 // fmla v22.4s, v1.4s, v20.4s
+	VMOV V22.B16, V1.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cc56 // fmla v22.4s, v2.4s, v20.4s
+	VMOV V22.B16, V2.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cc76 // fmla v22.4s, v3.4s, v20.4s
+	VMOV V22.B16, V3.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cc96 // fmla v22.4s, v4.4s, v20.4s
+	VMOV V22.B16, V4.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34ccb6 // fmla v22.4s, v5.4s, v20.4s
+	VMOV V22.B16, V5.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34ccd6 // fmla v22.4s, v6.4s, v20.4s
+	VMOV V22.B16, V6.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34ccf6 // fmla v22.4s, v7.4s, v20.4s
+	VMOV V22.B16, V7.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cd16 // fmla v22.4s, v8.4s, v20.4s
+	VMOV V22.B16, V8.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cd36 // fmla v22.4s, v9.4s, v20.4s
+	VMOV V22.B16, V9.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cd56 // fmla v22.4s, v10.4s, v20.4s
+	VMOV V22.B16, V10.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cd76 // fmla v22.4s, v11.4s, v20.4s
+	VMOV V22.B16, V11.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cd96 // fmla v22.4s, v12.4s, v20.4s
+	VMOV V22.B16, V12.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cdb6 // fmla v22.4s, v13.4s, v20.4s
+	VMOV V22.B16, V13.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cdd6 // fmla v22.4s, v14.4s, v20.4s
+	VMOV V22.B16, V14.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cdf6 // fmla v22.4s, v15.4s, v20.4s
+	VMOV V22.B16, V15.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34ce16 // fmla v22.4s, v16.4s, v20.4s
+	VMOV V22.B16, V16.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34ce36 // fmla v22.4s, v17.4s, v20.4s
+	VMOV V22.B16, V17.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34ce56 // fmla v22.4s, v18.4s, v20.4s
+	VMOV V22.B16, V18.B16
+	WORD $0x4e34ce75 // fmla v21.4s, v19.4s, v20.4s
+	VMOV V21.B16, V19.B16
+
+after_ramp_2:
+	MOVD t+8(FP), R3
+	FMOVS 248(R3), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	B clamp_2
+
+rare_rectifier_3:
+	CMP $5, R2
+	BNE after_swish_3
+	FMOVQ 16(R26), F16
+	FMOVQ 32(R26), F17
+	FMOVQ 48(R26), F18
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4eb0d413 // fsub v19.4s, v0.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4eb0d433 // fsub v19.4s, v1.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4eb0d453 // fsub v19.4s, v2.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc42 // fmul v2.4s, v2.4s, v19.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4eb0d473 // fsub v19.4s, v3.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc63 // fmul v3.4s, v3.4s, v19.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4eb0d493 // fsub v19.4s, v4.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc84 // fmul v4.4s, v4.4s, v19.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4eb0d4b3 // fsub v19.4s, v5.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dca5 // fmul v5.4s, v5.4s, v19.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4eb0d4d3 // fsub v19.4s, v6.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dcc6 // fmul v6.4s, v6.4s, v19.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4eb0d4f3 // fsub v19.4s, v7.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dce7 // fmul v7.4s, v7.4s, v19.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4eb0d513 // fsub v19.4s, v8.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd08 // fmul v8.4s, v8.4s, v19.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4eb0d533 // fsub v19.4s, v9.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4eb0d553 // fsub v19.4s, v10.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd4a // fmul v10.4s, v10.4s, v19.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4eb0d573 // fsub v19.4s, v11.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4eb0d593 // fsub v19.4s, v12.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4eb0d5b3 // fsub v19.4s, v13.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4eb0d5d3 // fsub v19.4s, v14.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	WORD $0x4eb0d5f0 // fsub v16.4s, v15.4s, v16.4s
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	WORD $0x4eb0f650 // fmin v16.4s, v18.4s, v16.4s
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	B rectified_3
+
+after_swish_3:
+	MOVD t+8(FP), R3
+	FMOVS 252(R3), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	CMP $4, R2
+	BNE after_leak_3
+	WORD $0x6f00e411 // movi v17.2d, #0
+	WORD $0x6ea0e632 // fcmgt v18.4s, v17.4s, v0.4s
+	WORD $0x6e30dc13 // fmul v19.4s, v0.4s, v16.4s
+	WORD $0x6e601e72 // bsl v18.16b, v19.16b, v0.16b
+	VMOV V18.B16, V0.B16
+	WORD $0x6ea1e632 // fcmgt v18.4s, v17.4s, v1.4s
+	WORD $0x6e30dc33 // fmul v19.4s, v1.4s, v16.4s
+	WORD $0x6e611e72 // bsl v18.16b, v19.16b, v1.16b
+	VMOV V18.B16, V1.B16
+	WORD $0x6ea2e632 // fcmgt v18.4s, v17.4s, v2.4s
+	WORD $0x6e30dc53 // fmul v19.4s, v2.4s, v16.4s
+	WORD $0x6e621e72 // bsl v18.16b, v19.16b, v2.16b
+	VMOV V18.B16, V2.B16
+	WORD $0x6ea3e632 // fcmgt v18.4s, v17.4s, v3.4s
+	WORD $0x6e30dc73 // fmul v19.4s, v3.4s, v16.4s
+	WORD $0x6e631e72 // bsl v18.16b, v19.16b, v3.16b
+	VMOV V18.B16, V3.B16
+	WORD $0x6ea4e632 // fcmgt v18.4s, v17.4s, v4.4s
+	WORD $0x6e30dc93 // fmul v19.4s, v4.4s, v16.4s
+	WORD $0x6e641e72 // bsl v18.16b, v19.16b, v4.16b
+	VMOV V18.B16, V4.B16
+	WORD $0x6ea5e632 // fcmgt v18.4s, v17.4s, v5.4s
+	WORD $0x6e30dcb3 // fmul v19.4s, v5.4s, v16.4s
+	WORD $0x6e651e72 // bsl v18.16b, v19.16b, v5.16b
+	VMOV V18.B16, V5.B16
+	WORD $0x6ea6e632 // fcmgt v18.4s, v17.4s, v6.4s
+	WORD $0x6e30dcd3 // fmul v19.4s, v6.4s, v16.4s
+	WORD $0x6e661e72 // bsl v18.16b, v19.16b, v6.16b
+	VMOV V18.B16, V6.B16
+	WORD $0x6ea7e632 // fcmgt v18.4s, v17.4s, v7.4s
+	WORD $0x6e30dcf3 // fmul v19.4s, v7.4s, v16.4s
+	WORD $0x6e671e72 // bsl v18.16b, v19.16b, v7.16b
+	VMOV V18.B16, V7.B16
+	WORD $0x6ea8e632 // fcmgt v18.4s, v17.4s, v8.4s
+	WORD $0x6e30dd13 // fmul v19.4s, v8.4s, v16.4s
+	WORD $0x6e681e72 // bsl v18.16b, v19.16b, v8.16b
+	VMOV V18.B16, V8.B16
+	WORD $0x6ea9e632 // fcmgt v18.4s, v17.4s, v9.4s
+	WORD $0x6e30dd33 // fmul v19.4s, v9.4s, v16.4s
+	WORD $0x6e691e72 // bsl v18.16b, v19.16b, v9.16b
+	VMOV V18.B16, V9.B16
+	WORD $0x6eaae632 // fcmgt v18.4s, v17.4s, v10.4s
+	WORD $0x6e30dd53 // fmul v19.4s, v10.4s, v16.4s
+	WORD $0x6e6a1e72 // bsl v18.16b, v19.16b, v10.16b
+	VMOV V18.B16, V10.B16
+	WORD $0x6eabe632 // fcmgt v18.4s, v17.4s, v11.4s
+	WORD $0x6e30dd73 // fmul v19.4s, v11.4s, v16.4s
+	WORD $0x6e6b1e72 // bsl v18.16b, v19.16b, v11.16b
+	VMOV V18.B16, V11.B16
+	WORD $0x6eace632 // fcmgt v18.4s, v17.4s, v12.4s
+	WORD $0x6e30dd93 // fmul v19.4s, v12.4s, v16.4s
+	WORD $0x6e6c1e72 // bsl v18.16b, v19.16b, v12.16b
+	VMOV V18.B16, V12.B16
+	WORD $0x6eade632 // fcmgt v18.4s, v17.4s, v13.4s
+	WORD $0x6e30ddb3 // fmul v19.4s, v13.4s, v16.4s
+	WORD $0x6e6d1e72 // bsl v18.16b, v19.16b, v13.16b
+	VMOV V18.B16, V13.B16
+	WORD $0x6eaee632 // fcmgt v18.4s, v17.4s, v14.4s
+	WORD $0x6e30ddd3 // fmul v19.4s, v14.4s, v16.4s
+	WORD $0x6e6e1e72 // bsl v18.16b, v19.16b, v14.16b
+	VMOV V18.B16, V14.B16
+	WORD $0x6eafe631 // fcmgt v17.4s, v17.4s, v15.4s
+	WORD $0x6e30ddf0 // fmul v16.4s, v15.4s, v16.4s
+	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
+	VMOV V17.B16, V15.B16
+	B rectified_3
+
+after_leak_3:
+	CMP $3, R2
+	BNE after_ramp_3
+	MOVD t+8(FP), R3
+	FMOVS 256(R3), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
+	VMOV V18.B16, V0.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
+	VMOV V18.B16, V1.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
+	VMOV V18.B16, V2.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
+	VMOV V18.B16, V3.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc92 // fmla v18.4s, v4.4s, v16.4s
+	VMOV V18.B16, V4.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccb2 // fmla v18.4s, v5.4s, v16.4s
+	VMOV V18.B16, V5.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccd2 // fmla v18.4s, v6.4s, v16.4s
+	VMOV V18.B16, V6.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
+	VMOV V18.B16, V7.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd12 // fmla v18.4s, v8.4s, v16.4s
+	VMOV V18.B16, V8.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd32 // fmla v18.4s, v9.4s, v16.4s
+	VMOV V18.B16, V9.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd52 // fmla v18.4s, v10.4s, v16.4s
+	VMOV V18.B16, V10.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
+	VMOV V18.B16, V11.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd92 // fmla v18.4s, v12.4s, v16.4s
+	VMOV V18.B16, V12.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cdb2 // fmla v18.4s, v13.4s, v16.4s
+	VMOV V18.B16, V13.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cdd2 // fmla v18.4s, v14.4s, v16.4s
+	VMOV V18.B16, V14.B16
+	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
+	VMOV V17.B16, V15.B16
+
+after_ramp_3:
+	MOVD t+8(FP), R3
+	FMOVS 248(R3), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	B clamp_3
+
+rare_rectifier_4:
+	CMP $5, R1
+	BNE after_swish_4
+	FMOVQ 16(R26), F24
+	FMOVQ 32(R26), F25
+	FMOVQ 48(R26), F26
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4eb8d41b // fsub v27.4s, v0.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc00 // fmul v0.4s, v0.4s, v27.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4eb8d43b // fsub v27.4s, v1.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc21 // fmul v1.4s, v1.4s, v27.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4eb8d45b // fsub v27.4s, v2.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc42 // fmul v2.4s, v2.4s, v27.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4eb8d47b // fsub v27.4s, v3.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc63 // fmul v3.4s, v3.4s, v27.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4eb8d49b // fsub v27.4s, v4.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc84 // fmul v4.4s, v4.4s, v27.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4eb8d4bb // fsub v27.4s, v5.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdca5 // fmul v5.4s, v5.4s, v27.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4eb8d4db // fsub v27.4s, v6.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdcc6 // fmul v6.4s, v6.4s, v27.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4eb8d4fb // fsub v27.4s, v7.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdce7 // fmul v7.4s, v7.4s, v27.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4eb8d51b // fsub v27.4s, v8.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd08 // fmul v8.4s, v8.4s, v27.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4eb8d53b // fsub v27.4s, v9.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd29 // fmul v9.4s, v9.4s, v27.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4eb8d55b // fsub v27.4s, v10.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd4a // fmul v10.4s, v10.4s, v27.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4eb8d57b // fsub v27.4s, v11.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd6b // fmul v11.4s, v11.4s, v27.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4eb8d59b // fsub v27.4s, v12.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd8c // fmul v12.4s, v12.4s, v27.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4eb8d5bb // fsub v27.4s, v13.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bddad // fmul v13.4s, v13.4s, v27.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4eb8d5db // fsub v27.4s, v14.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bddce // fmul v14.4s, v14.4s, v27.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4eb8d5fb // fsub v27.4s, v15.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bddef // fmul v15.4s, v15.4s, v27.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4eb8d61b // fsub v27.4s, v16.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde10 // fmul v16.4s, v16.4s, v27.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4eb8d63b // fsub v27.4s, v17.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde31 // fmul v17.4s, v17.4s, v27.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4eb8d65b // fsub v27.4s, v18.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde52 // fmul v18.4s, v18.4s, v27.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4eb8d67b // fsub v27.4s, v19.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde73 // fmul v19.4s, v19.4s, v27.4s
+	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
+	WORD $0x4eb8d69b // fsub v27.4s, v20.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde94 // fmul v20.4s, v20.4s, v27.4s
+	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
+	WORD $0x4eb8d6bb // fsub v27.4s, v21.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdeb5 // fmul v21.4s, v21.4s, v27.4s
+	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
+	WORD $0x4eb8d6db // fsub v27.4s, v22.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bded6 // fmul v22.4s, v22.4s, v27.4s
+	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
+	WORD $0x4eb8d6f8 // fsub v24.4s, v23.4s, v24.4s
+	WORD $0x6e39df18 // fmul v24.4s, v24.4s, v25.4s
+	WORD $0x4eb8f758 // fmin v24.4s, v26.4s, v24.4s
+	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
+	B rectified_4
+
+after_swish_4:
+	MOVD t+8(FP), R2
+	FMOVS 252(R2), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	CMP $4, R1
+	BNE after_leak_4
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x6ea0e73a // fcmgt v26.4s, v25.4s, v0.4s
+	WORD $0x6e38dc1b // fmul v27.4s, v0.4s, v24.4s
+	WORD $0x6e601f7a // bsl v26.16b, v27.16b, v0.16b
+	VMOV V26.B16, V0.B16
+	WORD $0x6ea1e73a // fcmgt v26.4s, v25.4s, v1.4s
+	WORD $0x6e38dc3b // fmul v27.4s, v1.4s, v24.4s
+	WORD $0x6e611f7a // bsl v26.16b, v27.16b, v1.16b
+	VMOV V26.B16, V1.B16
+	WORD $0x6ea2e73a // fcmgt v26.4s, v25.4s, v2.4s
+	WORD $0x6e38dc5b // fmul v27.4s, v2.4s, v24.4s
+	WORD $0x6e621f7a // bsl v26.16b, v27.16b, v2.16b
+	VMOV V26.B16, V2.B16
+	WORD $0x6ea3e73a // fcmgt v26.4s, v25.4s, v3.4s
+	WORD $0x6e38dc7b // fmul v27.4s, v3.4s, v24.4s
+	WORD $0x6e631f7a // bsl v26.16b, v27.16b, v3.16b
+	VMOV V26.B16, V3.B16
+	WORD $0x6ea4e73a // fcmgt v26.4s, v25.4s, v4.4s
+	WORD $0x6e38dc9b // fmul v27.4s, v4.4s, v24.4s
+	WORD $0x6e641f7a // bsl v26.16b, v27.16b, v4.16b
+	VMOV V26.B16, V4.B16
+	WORD $0x6ea5e73a // fcmgt v26.4s, v25.4s, v5.4s
+	WORD $0x6e38dcbb // fmul v27.4s, v5.4s, v24.4s
+	WORD $0x6e651f7a // bsl v26.16b, v27.16b, v5.16b
+	VMOV V26.B16, V5.B16
+	WORD $0x6ea6e73a // fcmgt v26.4s, v25.4s, v6.4s
+	WORD $0x6e38dcdb // fmul v27.4s, v6.4s, v24.4s
+	WORD $0x6e661f7a // bsl v26.16b, v27.16b, v6.16b
+	VMOV V26.B16, V6.B16
+	WORD $0x6ea7e73a // fcmgt v26.4s, v25.4s, v7.4s
+	WORD $0x6e38dcfb // fmul v27.4s, v7.4s, v24.4s
+	WORD $0x6e671f7a // bsl v26.16b, v27.16b, v7.16b
+	VMOV V26.B16, V7.B16
+	WORD $0x6ea8e73a // fcmgt v26.4s, v25.4s, v8.4s
+	WORD $0x6e38dd1b // fmul v27.4s, v8.4s, v24.4s
+	WORD $0x6e681f7a // bsl v26.16b, v27.16b, v8.16b
+	VMOV V26.B16, V8.B16
+	WORD $0x6ea9e73a // fcmgt v26.4s, v25.4s, v9.4s
+	WORD $0x6e38dd3b // fmul v27.4s, v9.4s, v24.4s
+	WORD $0x6e691f7a // bsl v26.16b, v27.16b, v9.16b
+	VMOV V26.B16, V9.B16
+	WORD $0x6eaae73a // fcmgt v26.4s, v25.4s, v10.4s
+	WORD $0x6e38dd5b // fmul v27.4s, v10.4s, v24.4s
+	WORD $0x6e6a1f7a // bsl v26.16b, v27.16b, v10.16b
+	VMOV V26.B16, V10.B16
+	WORD $0x6eabe73a // fcmgt v26.4s, v25.4s, v11.4s
+	WORD $0x6e38dd7b // fmul v27.4s, v11.4s, v24.4s
+	WORD $0x6e6b1f7a // bsl v26.16b, v27.16b, v11.16b
+	VMOV V26.B16, V11.B16
+	WORD $0x6eace73a // fcmgt v26.4s, v25.4s, v12.4s
+	WORD $0x6e38dd9b // fmul v27.4s, v12.4s, v24.4s
+	WORD $0x6e6c1f7a // bsl v26.16b, v27.16b, v12.16b
+	VMOV V26.B16, V12.B16
+	WORD $0x6eade73a // fcmgt v26.4s, v25.4s, v13.4s
+	WORD $0x6e38ddbb // fmul v27.4s, v13.4s, v24.4s
+	WORD $0x6e6d1f7a // bsl v26.16b, v27.16b, v13.16b
+	VMOV V26.B16, V13.B16
+	WORD $0x6eaee73a // fcmgt v26.4s, v25.4s, v14.4s
+	WORD $0x6e38dddb // fmul v27.4s, v14.4s, v24.4s
+	WORD $0x6e6e1f7a // bsl v26.16b, v27.16b, v14.16b
+	VMOV V26.B16, V14.B16
+	WORD $0x6eafe73a // fcmgt v26.4s, v25.4s, v15.4s
+	WORD $0x6e38ddfb // fmul v27.4s, v15.4s, v24.4s
+	WORD $0x6e6f1f7a // bsl v26.16b, v27.16b, v15.16b
+	VMOV V26.B16, V15.B16
+	WORD $0x6eb0e73a // fcmgt v26.4s, v25.4s, v16.4s
+	WORD $0x6e38de1b // fmul v27.4s, v16.4s, v24.4s
+	WORD $0x6e701f7a // bsl v26.16b, v27.16b, v16.16b
+	VMOV V26.B16, V16.B16
+	WORD $0x6eb1e73a // fcmgt v26.4s, v25.4s, v17.4s
+	WORD $0x6e38de3b // fmul v27.4s, v17.4s, v24.4s
+	WORD $0x6e711f7a // bsl v26.16b, v27.16b, v17.16b
+	VMOV V26.B16, V17.B16
+	WORD $0x6eb2e73a // fcmgt v26.4s, v25.4s, v18.4s
+	WORD $0x6e38de5b // fmul v27.4s, v18.4s, v24.4s
+	WORD $0x6e721f7a // bsl v26.16b, v27.16b, v18.16b
+	VMOV V26.B16, V18.B16
+	WORD $0x6eb3e73a // fcmgt v26.4s, v25.4s, v19.4s
+	WORD $0x6e38de7b // fmul v27.4s, v19.4s, v24.4s
+	WORD $0x6e731f7a // bsl v26.16b, v27.16b, v19.16b
+	VMOV V26.B16, V19.B16
+	WORD $0x6eb4e73a // fcmgt v26.4s, v25.4s, v20.4s
+	WORD $0x6e38de9b // fmul v27.4s, v20.4s, v24.4s
+	WORD $0x6e741f7a // bsl v26.16b, v27.16b, v20.16b
+	VMOV V26.B16, V20.B16
+	WORD $0x6eb5e73a // fcmgt v26.4s, v25.4s, v21.4s
+	WORD $0x6e38debb // fmul v27.4s, v21.4s, v24.4s
+	WORD $0x6e751f7a // bsl v26.16b, v27.16b, v21.16b
+	VMOV V26.B16, V21.B16
+	WORD $0x6eb6e73a // fcmgt v26.4s, v25.4s, v22.4s
+	WORD $0x6e38dedb // fmul v27.4s, v22.4s, v24.4s
+	WORD $0x6e761f7a // bsl v26.16b, v27.16b, v22.16b
+	VMOV V26.B16, V22.B16
+	WORD $0x6eb7e739 // fcmgt v25.4s, v25.4s, v23.4s
+	WORD $0x6e38def8 // fmul v24.4s, v23.4s, v24.4s
+	WORD $0x6e771f19 // bsl v25.16b, v24.16b, v23.16b
+	VMOV V25.B16, V23.B16
+	B rectified_4
+
+after_leak_4:
+	CMP $3, R1
+	BNE after_ramp_4
+	MOVD t+8(FP), R2
+	FMOVS 256(R2), F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc1a // fmla v26.4s, v0.4s, v24.4s
+	VMOV V26.B16, V0.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc3a // fmla v26.4s, v1.4s, v24.4s
+	VMOV V26.B16, V1.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc5a // fmla v26.4s, v2.4s, v24.4s
+	VMOV V26.B16, V2.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc7a // fmla v26.4s, v3.4s, v24.4s
+	VMOV V26.B16, V3.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc9a // fmla v26.4s, v4.4s, v24.4s
+	VMOV V26.B16, V4.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccba // fmla v26.4s, v5.4s, v24.4s
+	VMOV V26.B16, V5.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccda // fmla v26.4s, v6.4s, v24.4s
+	VMOV V26.B16, V6.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccfa // fmla v26.4s, v7.4s, v24.4s
+	VMOV V26.B16, V7.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd1a // fmla v26.4s, v8.4s, v24.4s
+	VMOV V26.B16, V8.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd3a // fmla v26.4s, v9.4s, v24.4s
+	VMOV V26.B16, V9.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd5a // fmla v26.4s, v10.4s, v24.4s
+	VMOV V26.B16, V10.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd7a // fmla v26.4s, v11.4s, v24.4s
+	VMOV V26.B16, V11.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd9a // fmla v26.4s, v12.4s, v24.4s
+	VMOV V26.B16, V12.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdba // fmla v26.4s, v13.4s, v24.4s
+	VMOV V26.B16, V13.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdda // fmla v26.4s, v14.4s, v24.4s
+	VMOV V26.B16, V14.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdfa // fmla v26.4s, v15.4s, v24.4s
+	VMOV V26.B16, V15.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce1a // fmla v26.4s, v16.4s, v24.4s
+	VMOV V26.B16, V16.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce3a // fmla v26.4s, v17.4s, v24.4s
+	VMOV V26.B16, V17.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce5a // fmla v26.4s, v18.4s, v24.4s
+	VMOV V26.B16, V18.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce7a // fmla v26.4s, v19.4s, v24.4s
+	VMOV V26.B16, V19.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce9a // fmla v26.4s, v20.4s, v24.4s
+	VMOV V26.B16, V20.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ceba // fmla v26.4s, v21.4s, v24.4s
+	VMOV V26.B16, V21.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ceda // fmla v26.4s, v22.4s, v24.4s
+	VMOV V26.B16, V22.B16
+	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
+	VMOV V25.B16, V23.B16
+
+after_ramp_4:
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+	B clamp_4
+
+rare_rectifier_5:
+	CMP $5, R1
+	BNE after_swish_5
+	FMOVQ 16(R26), F12
+	FMOVQ 32(R26), F13
+	FMOVQ 48(R26), F14
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4eacd40f // fsub v15.4s, v0.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdc00 // fmul v0.4s, v0.4s, v15.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4eacd42f // fsub v15.4s, v1.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdc21 // fmul v1.4s, v1.4s, v15.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4eacd44f // fsub v15.4s, v2.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4eacd46f // fsub v15.4s, v3.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdc63 // fmul v3.4s, v3.4s, v15.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4eacd48f // fsub v15.4s, v4.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdc84 // fmul v4.4s, v4.4s, v15.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4eacd4af // fsub v15.4s, v5.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdca5 // fmul v5.4s, v5.4s, v15.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4eacd4cf // fsub v15.4s, v6.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdcc6 // fmul v6.4s, v6.4s, v15.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4eacd4ef // fsub v15.4s, v7.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdce7 // fmul v7.4s, v7.4s, v15.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4eacd50f // fsub v15.4s, v8.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdd08 // fmul v8.4s, v8.4s, v15.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4eacd52f // fsub v15.4s, v9.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdd29 // fmul v9.4s, v9.4s, v15.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4eacd54f // fsub v15.4s, v10.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdd4a // fmul v10.4s, v10.4s, v15.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
+	WORD $0x4eacd56c // fsub v12.4s, v11.4s, v12.4s
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	WORD $0x4eacf5cc // fmin v12.4s, v14.4s, v12.4s
+	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+	B rectified_5
+
+after_swish_5:
+	MOVD t+8(FP), R2
+	FMOVS 252(R2), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	CMP $4, R1
+	BNE after_leak_5
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6ea0e5ae // fcmgt v14.4s, v13.4s, v0.4s
+	WORD $0x6e2cdc0f // fmul v15.4s, v0.4s, v12.4s
+	WORD $0x6e601dee // bsl v14.16b, v15.16b, v0.16b
+	VMOV V14.B16, V0.B16
+	WORD $0x6ea1e5ae // fcmgt v14.4s, v13.4s, v1.4s
+	WORD $0x6e2cdc2f // fmul v15.4s, v1.4s, v12.4s
+	WORD $0x6e611dee // bsl v14.16b, v15.16b, v1.16b
+	VMOV V14.B16, V1.B16
+	WORD $0x6ea2e5ae // fcmgt v14.4s, v13.4s, v2.4s
+	WORD $0x6e2cdc4f // fmul v15.4s, v2.4s, v12.4s
+	WORD $0x6e621dee // bsl v14.16b, v15.16b, v2.16b
+	VMOV V14.B16, V2.B16
+	WORD $0x6ea3e5ae // fcmgt v14.4s, v13.4s, v3.4s
+	WORD $0x6e2cdc6f // fmul v15.4s, v3.4s, v12.4s
+	WORD $0x6e631dee // bsl v14.16b, v15.16b, v3.16b
+	VMOV V14.B16, V3.B16
+	WORD $0x6ea4e5ae // fcmgt v14.4s, v13.4s, v4.4s
+	WORD $0x6e2cdc8f // fmul v15.4s, v4.4s, v12.4s
+	WORD $0x6e641dee // bsl v14.16b, v15.16b, v4.16b
+	VMOV V14.B16, V4.B16
+	WORD $0x6ea5e5ae // fcmgt v14.4s, v13.4s, v5.4s
+	WORD $0x6e2cdcaf // fmul v15.4s, v5.4s, v12.4s
+	WORD $0x6e651dee // bsl v14.16b, v15.16b, v5.16b
+	VMOV V14.B16, V5.B16
+	WORD $0x6ea6e5ae // fcmgt v14.4s, v13.4s, v6.4s
+	WORD $0x6e2cdccf // fmul v15.4s, v6.4s, v12.4s
+	WORD $0x6e661dee // bsl v14.16b, v15.16b, v6.16b
+	VMOV V14.B16, V6.B16
+	WORD $0x6ea7e5ae // fcmgt v14.4s, v13.4s, v7.4s
+	WORD $0x6e2cdcef // fmul v15.4s, v7.4s, v12.4s
+	WORD $0x6e671dee // bsl v14.16b, v15.16b, v7.16b
+	VMOV V14.B16, V7.B16
+	WORD $0x6ea8e5ae // fcmgt v14.4s, v13.4s, v8.4s
+	WORD $0x6e2cdd0f // fmul v15.4s, v8.4s, v12.4s
+	WORD $0x6e681dee // bsl v14.16b, v15.16b, v8.16b
+	VMOV V14.B16, V8.B16
+	WORD $0x6ea9e5ae // fcmgt v14.4s, v13.4s, v9.4s
+	WORD $0x6e2cdd2f // fmul v15.4s, v9.4s, v12.4s
+	WORD $0x6e691dee // bsl v14.16b, v15.16b, v9.16b
+	VMOV V14.B16, V9.B16
+	WORD $0x6eaae5ae // fcmgt v14.4s, v13.4s, v10.4s
+	WORD $0x6e2cdd4f // fmul v15.4s, v10.4s, v12.4s
+	WORD $0x6e6a1dee // bsl v14.16b, v15.16b, v10.16b
+	VMOV V14.B16, V10.B16
+	WORD $0x6eabe5ad // fcmgt v13.4s, v13.4s, v11.4s
+	WORD $0x6e2cdd6c // fmul v12.4s, v11.4s, v12.4s
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+	B rectified_5
+
+after_leak_5:
+	CMP $3, R1
+	BNE after_ramp_5
+	MOVD t+8(FP), R2
+	FMOVS 256(R2), F13
+	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc0e // fmla v14.4s, v0.4s, v12.4s
+	VMOV V14.B16, V0.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc2e // fmla v14.4s, v1.4s, v12.4s
+	VMOV V14.B16, V1.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc4e // fmla v14.4s, v2.4s, v12.4s
+	VMOV V14.B16, V2.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc6e // fmla v14.4s, v3.4s, v12.4s
+	VMOV V14.B16, V3.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc8e // fmla v14.4s, v4.4s, v12.4s
+	VMOV V14.B16, V4.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cccae // fmla v14.4s, v5.4s, v12.4s
+	VMOV V14.B16, V5.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cccce // fmla v14.4s, v6.4s, v12.4s
+	VMOV V14.B16, V6.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cccee // fmla v14.4s, v7.4s, v12.4s
+	VMOV V14.B16, V7.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccd0e // fmla v14.4s, v8.4s, v12.4s
+	VMOV V14.B16, V8.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccd2e // fmla v14.4s, v9.4s, v12.4s
+	VMOV V14.B16, V9.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccd4e // fmla v14.4s, v10.4s, v12.4s
+	VMOV V14.B16, V10.B16
+	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
+	VMOV V13.B16, V11.B16
+
+after_ramp_5:
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	B clamp_5
+
+rare_rectifier_6:
+	CMP $5, R1
+	BNE after_swish_6
+	FMOVQ 16(R26), F16
+	FMOVQ 32(R26), F17
+	FMOVQ 48(R26), F18
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4eb0d413 // fsub v19.4s, v0.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4eb0d433 // fsub v19.4s, v1.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4eb0d453 // fsub v19.4s, v2.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc42 // fmul v2.4s, v2.4s, v19.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4eb0d473 // fsub v19.4s, v3.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc63 // fmul v3.4s, v3.4s, v19.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4eb0d493 // fsub v19.4s, v4.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc84 // fmul v4.4s, v4.4s, v19.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4eb0d4b3 // fsub v19.4s, v5.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dca5 // fmul v5.4s, v5.4s, v19.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4eb0d4d3 // fsub v19.4s, v6.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dcc6 // fmul v6.4s, v6.4s, v19.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4eb0d4f3 // fsub v19.4s, v7.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dce7 // fmul v7.4s, v7.4s, v19.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4eb0d513 // fsub v19.4s, v8.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd08 // fmul v8.4s, v8.4s, v19.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4eb0d533 // fsub v19.4s, v9.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4eb0d553 // fsub v19.4s, v10.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd4a // fmul v10.4s, v10.4s, v19.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4eb0d573 // fsub v19.4s, v11.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4eb0d593 // fsub v19.4s, v12.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4eb0d5b3 // fsub v19.4s, v13.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4eb0d5d3 // fsub v19.4s, v14.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	WORD $0x4eb0d5f0 // fsub v16.4s, v15.4s, v16.4s
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	WORD $0x4eb0f650 // fmin v16.4s, v18.4s, v16.4s
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	B rectified_6
+
+after_swish_6:
+	MOVD t+8(FP), R2
+	FMOVS 252(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	CMP $4, R1
+	BNE after_leak_6
+	WORD $0x6f00e411 // movi v17.2d, #0
+	WORD $0x6ea0e632 // fcmgt v18.4s, v17.4s, v0.4s
+	WORD $0x6e30dc13 // fmul v19.4s, v0.4s, v16.4s
+	WORD $0x6e601e72 // bsl v18.16b, v19.16b, v0.16b
+	VMOV V18.B16, V0.B16
+	WORD $0x6ea1e632 // fcmgt v18.4s, v17.4s, v1.4s
+	WORD $0x6e30dc33 // fmul v19.4s, v1.4s, v16.4s
+	WORD $0x6e611e72 // bsl v18.16b, v19.16b, v1.16b
+	VMOV V18.B16, V1.B16
+	WORD $0x6ea2e632 // fcmgt v18.4s, v17.4s, v2.4s
+	WORD $0x6e30dc53 // fmul v19.4s, v2.4s, v16.4s
+	WORD $0x6e621e72 // bsl v18.16b, v19.16b, v2.16b
+	VMOV V18.B16, V2.B16
+	WORD $0x6ea3e632 // fcmgt v18.4s, v17.4s, v3.4s
+	WORD $0x6e30dc73 // fmul v19.4s, v3.4s, v16.4s
+	WORD $0x6e631e72 // bsl v18.16b, v19.16b, v3.16b
+	VMOV V18.B16, V3.B16
+	WORD $0x6ea4e632 // fcmgt v18.4s, v17.4s, v4.4s
+	WORD $0x6e30dc93 // fmul v19.4s, v4.4s, v16.4s
+	WORD $0x6e641e72 // bsl v18.16b, v19.16b, v4.16b
+	VMOV V18.B16, V4.B16
+	WORD $0x6ea5e632 // fcmgt v18.4s, v17.4s, v5.4s
+	WORD $0x6e30dcb3 // fmul v19.4s, v5.4s, v16.4s
+	WORD $0x6e651e72 // bsl v18.16b, v19.16b, v5.16b
+	VMOV V18.B16, V5.B16
+	WORD $0x6ea6e632 // fcmgt v18.4s, v17.4s, v6.4s
+	WORD $0x6e30dcd3 // fmul v19.4s, v6.4s, v16.4s
+	WORD $0x6e661e72 // bsl v18.16b, v19.16b, v6.16b
+	VMOV V18.B16, V6.B16
+	WORD $0x6ea7e632 // fcmgt v18.4s, v17.4s, v7.4s
+	WORD $0x6e30dcf3 // fmul v19.4s, v7.4s, v16.4s
+	WORD $0x6e671e72 // bsl v18.16b, v19.16b, v7.16b
+	VMOV V18.B16, V7.B16
+	WORD $0x6ea8e632 // fcmgt v18.4s, v17.4s, v8.4s
+	WORD $0x6e30dd13 // fmul v19.4s, v8.4s, v16.4s
+	WORD $0x6e681e72 // bsl v18.16b, v19.16b, v8.16b
+	VMOV V18.B16, V8.B16
+	WORD $0x6ea9e632 // fcmgt v18.4s, v17.4s, v9.4s
+	WORD $0x6e30dd33 // fmul v19.4s, v9.4s, v16.4s
+	WORD $0x6e691e72 // bsl v18.16b, v19.16b, v9.16b
+	VMOV V18.B16, V9.B16
+	WORD $0x6eaae632 // fcmgt v18.4s, v17.4s, v10.4s
+	WORD $0x6e30dd53 // fmul v19.4s, v10.4s, v16.4s
+	WORD $0x6e6a1e72 // bsl v18.16b, v19.16b, v10.16b
+	VMOV V18.B16, V10.B16
+	WORD $0x6eabe632 // fcmgt v18.4s, v17.4s, v11.4s
+	WORD $0x6e30dd73 // fmul v19.4s, v11.4s, v16.4s
+	WORD $0x6e6b1e72 // bsl v18.16b, v19.16b, v11.16b
+	VMOV V18.B16, V11.B16
+	WORD $0x6eace632 // fcmgt v18.4s, v17.4s, v12.4s
+	WORD $0x6e30dd93 // fmul v19.4s, v12.4s, v16.4s
+	WORD $0x6e6c1e72 // bsl v18.16b, v19.16b, v12.16b
+	VMOV V18.B16, V12.B16
+	WORD $0x6eade632 // fcmgt v18.4s, v17.4s, v13.4s
+	WORD $0x6e30ddb3 // fmul v19.4s, v13.4s, v16.4s
+	WORD $0x6e6d1e72 // bsl v18.16b, v19.16b, v13.16b
+	VMOV V18.B16, V13.B16
+	WORD $0x6eaee632 // fcmgt v18.4s, v17.4s, v14.4s
+	WORD $0x6e30ddd3 // fmul v19.4s, v14.4s, v16.4s
+	WORD $0x6e6e1e72 // bsl v18.16b, v19.16b, v14.16b
+	VMOV V18.B16, V14.B16
+	WORD $0x6eafe631 // fcmgt v17.4s, v17.4s, v15.4s
+	WORD $0x6e30ddf0 // fmul v16.4s, v15.4s, v16.4s
+	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
+	VMOV V17.B16, V15.B16
+	B rectified_6
+
+after_leak_6:
+	CMP $3, R1
+	BNE after_ramp_6
+	MOVD t+8(FP), R2
+	FMOVS 256(R2), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
+	VMOV V18.B16, V0.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
+	VMOV V18.B16, V1.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
+	VMOV V18.B16, V2.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
+	VMOV V18.B16, V3.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc92 // fmla v18.4s, v4.4s, v16.4s
+	VMOV V18.B16, V4.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccb2 // fmla v18.4s, v5.4s, v16.4s
+	VMOV V18.B16, V5.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccd2 // fmla v18.4s, v6.4s, v16.4s
+	VMOV V18.B16, V6.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
+	VMOV V18.B16, V7.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd12 // fmla v18.4s, v8.4s, v16.4s
+	VMOV V18.B16, V8.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd32 // fmla v18.4s, v9.4s, v16.4s
+	VMOV V18.B16, V9.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd52 // fmla v18.4s, v10.4s, v16.4s
+	VMOV V18.B16, V10.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
+	VMOV V18.B16, V11.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd92 // fmla v18.4s, v12.4s, v16.4s
+	VMOV V18.B16, V12.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cdb2 // fmla v18.4s, v13.4s, v16.4s
+	VMOV V18.B16, V13.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cdd2 // fmla v18.4s, v14.4s, v16.4s
+	VMOV V18.B16, V14.B16
+	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
+	VMOV V17.B16, V15.B16
+
+after_ramp_6:
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	B clamp_6
+
+rare_rectifier_7:
+	CMP $5, R1
+	BNE after_swish_7
+	FMOVQ 16(R26), F8
+	FMOVQ 32(R26), F9
+	FMOVQ 48(R26), F10
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4ea8d40b // fsub v11.4s, v0.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdc00 // fmul v0.4s, v0.4s, v11.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4ea8d42b // fsub v11.4s, v1.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdc21 // fmul v1.4s, v1.4s, v11.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4ea8d44b // fsub v11.4s, v2.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4ea8d46b // fsub v11.4s, v3.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x4ea8d48b // fsub v11.4s, v4.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdc84 // fmul v4.4s, v4.4s, v11.4s
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4ea8d4ab // fsub v11.4s, v5.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdca5 // fmul v5.4s, v5.4s, v11.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4ea8d4cb // fsub v11.4s, v6.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdcc6 // fmul v6.4s, v6.4s, v11.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	WORD $0x4ea8d4e8 // fsub v8.4s, v7.4s, v8.4s
+	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	B rectified_7
+
+after_swish_7:
+	MOVD t+8(FP), R2
+	FMOVS 252(R2), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	CMP $4, R1
+	BNE after_leak_7
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6ea0e52a // fcmgt v10.4s, v9.4s, v0.4s
+	WORD $0x6e28dc0b // fmul v11.4s, v0.4s, v8.4s
+	WORD $0x6e601d6a // bsl v10.16b, v11.16b, v0.16b
+	VMOV V10.B16, V0.B16
+	WORD $0x6ea1e52a // fcmgt v10.4s, v9.4s, v1.4s
+	WORD $0x6e28dc2b // fmul v11.4s, v1.4s, v8.4s
+	WORD $0x6e611d6a // bsl v10.16b, v11.16b, v1.16b
+	VMOV V10.B16, V1.B16
+	WORD $0x6ea2e52a // fcmgt v10.4s, v9.4s, v2.4s
+	WORD $0x6e28dc4b // fmul v11.4s, v2.4s, v8.4s
+	WORD $0x6e621d6a // bsl v10.16b, v11.16b, v2.16b
+	VMOV V10.B16, V2.B16
+	WORD $0x6ea3e52a // fcmgt v10.4s, v9.4s, v3.4s
+	WORD $0x6e28dc6b // fmul v11.4s, v3.4s, v8.4s
+	WORD $0x6e631d6a // bsl v10.16b, v11.16b, v3.16b
+	VMOV V10.B16, V3.B16
+	WORD $0x6ea4e52a // fcmgt v10.4s, v9.4s, v4.4s
+	WORD $0x6e28dc8b // fmul v11.4s, v4.4s, v8.4s
+	WORD $0x6e641d6a // bsl v10.16b, v11.16b, v4.16b
+	VMOV V10.B16, V4.B16
+	WORD $0x6ea5e52a // fcmgt v10.4s, v9.4s, v5.4s
+	WORD $0x6e28dcab // fmul v11.4s, v5.4s, v8.4s
+	WORD $0x6e651d6a // bsl v10.16b, v11.16b, v5.16b
+	VMOV V10.B16, V5.B16
+	WORD $0x6ea6e52a // fcmgt v10.4s, v9.4s, v6.4s
+	WORD $0x6e28dccb // fmul v11.4s, v6.4s, v8.4s
+	WORD $0x6e661d6a // bsl v10.16b, v11.16b, v6.16b
+	VMOV V10.B16, V6.B16
+	WORD $0x6ea7e529 // fcmgt v9.4s, v9.4s, v7.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	VMOV V9.B16, V7.B16
+	B rectified_7
+
+after_leak_7:
+	CMP $3, R1
+	BNE after_ramp_7
+	MOVD t+8(FP), R2
+	FMOVS 256(R2), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc0a // fmla v10.4s, v0.4s, v8.4s
+	VMOV V10.B16, V0.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc2a // fmla v10.4s, v1.4s, v8.4s
+	VMOV V10.B16, V1.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
+	VMOV V10.B16, V2.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc6a // fmla v10.4s, v3.4s, v8.4s
+	VMOV V10.B16, V3.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc8a // fmla v10.4s, v4.4s, v8.4s
+	VMOV V10.B16, V4.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
+	VMOV V10.B16, V5.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28ccca // fmla v10.4s, v6.4s, v8.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
+	VMOV V9.B16, V7.B16
+
+after_ramp_7:
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	B clamp_7
+
+rare_rectifier_8:
+	CMP $5, R1
+	BNE after_swish_8
+	FMOVQ 16(R26), F16
+	FMOVQ 32(R26), F17
+	FMOVQ 48(R26), F18
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4eb0d413 // fsub v19.4s, v0.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4eb0d433 // fsub v19.4s, v1.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4eb0d453 // fsub v19.4s, v2.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc42 // fmul v2.4s, v2.4s, v19.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4eb0d473 // fsub v19.4s, v3.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc63 // fmul v3.4s, v3.4s, v19.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4eb0d493 // fsub v19.4s, v4.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc84 // fmul v4.4s, v4.4s, v19.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4eb0d4b3 // fsub v19.4s, v5.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dca5 // fmul v5.4s, v5.4s, v19.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4eb0d4d3 // fsub v19.4s, v6.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dcc6 // fmul v6.4s, v6.4s, v19.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4eb0d4f3 // fsub v19.4s, v7.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dce7 // fmul v7.4s, v7.4s, v19.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4eb0d513 // fsub v19.4s, v8.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd08 // fmul v8.4s, v8.4s, v19.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4eb0d533 // fsub v19.4s, v9.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4eb0d553 // fsub v19.4s, v10.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd4a // fmul v10.4s, v10.4s, v19.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4eb0d573 // fsub v19.4s, v11.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4eb0d593 // fsub v19.4s, v12.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4eb0d5b3 // fsub v19.4s, v13.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4eb0d5d3 // fsub v19.4s, v14.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	WORD $0x4eb0d5f0 // fsub v16.4s, v15.4s, v16.4s
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	WORD $0x4eb0f650 // fmin v16.4s, v18.4s, v16.4s
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	B rectified_8
+
+after_swish_8:
+	MOVD t+8(FP), R2
+	FMOVS 252(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	CMP $4, R1
+	BNE after_leak_8
+	WORD $0x6f00e411 // movi v17.2d, #0
+	WORD $0x6ea0e632 // fcmgt v18.4s, v17.4s, v0.4s
+	WORD $0x6e30dc13 // fmul v19.4s, v0.4s, v16.4s
+	WORD $0x6e601e72 // bsl v18.16b, v19.16b, v0.16b
+	VMOV V18.B16, V0.B16
+	WORD $0x6ea1e632 // fcmgt v18.4s, v17.4s, v1.4s
+	WORD $0x6e30dc33 // fmul v19.4s, v1.4s, v16.4s
+	WORD $0x6e611e72 // bsl v18.16b, v19.16b, v1.16b
+	VMOV V18.B16, V1.B16
+	WORD $0x6ea2e632 // fcmgt v18.4s, v17.4s, v2.4s
+	WORD $0x6e30dc53 // fmul v19.4s, v2.4s, v16.4s
+	WORD $0x6e621e72 // bsl v18.16b, v19.16b, v2.16b
+	VMOV V18.B16, V2.B16
+	WORD $0x6ea3e632 // fcmgt v18.4s, v17.4s, v3.4s
+	WORD $0x6e30dc73 // fmul v19.4s, v3.4s, v16.4s
+	WORD $0x6e631e72 // bsl v18.16b, v19.16b, v3.16b
+	VMOV V18.B16, V3.B16
+	WORD $0x6ea4e632 // fcmgt v18.4s, v17.4s, v4.4s
+	WORD $0x6e30dc93 // fmul v19.4s, v4.4s, v16.4s
+	WORD $0x6e641e72 // bsl v18.16b, v19.16b, v4.16b
+	VMOV V18.B16, V4.B16
+	WORD $0x6ea5e632 // fcmgt v18.4s, v17.4s, v5.4s
+	WORD $0x6e30dcb3 // fmul v19.4s, v5.4s, v16.4s
+	WORD $0x6e651e72 // bsl v18.16b, v19.16b, v5.16b
+	VMOV V18.B16, V5.B16
+	WORD $0x6ea6e632 // fcmgt v18.4s, v17.4s, v6.4s
+	WORD $0x6e30dcd3 // fmul v19.4s, v6.4s, v16.4s
+	WORD $0x6e661e72 // bsl v18.16b, v19.16b, v6.16b
+	VMOV V18.B16, V6.B16
+	WORD $0x6ea7e632 // fcmgt v18.4s, v17.4s, v7.4s
+	WORD $0x6e30dcf3 // fmul v19.4s, v7.4s, v16.4s
+	WORD $0x6e671e72 // bsl v18.16b, v19.16b, v7.16b
+	VMOV V18.B16, V7.B16
+	WORD $0x6ea8e632 // fcmgt v18.4s, v17.4s, v8.4s
+	WORD $0x6e30dd13 // fmul v19.4s, v8.4s, v16.4s
+	WORD $0x6e681e72 // bsl v18.16b, v19.16b, v8.16b
+	VMOV V18.B16, V8.B16
+	WORD $0x6ea9e632 // fcmgt v18.4s, v17.4s, v9.4s
+	WORD $0x6e30dd33 // fmul v19.4s, v9.4s, v16.4s
+	WORD $0x6e691e72 // bsl v18.16b, v19.16b, v9.16b
+	VMOV V18.B16, V9.B16
+	WORD $0x6eaae632 // fcmgt v18.4s, v17.4s, v10.4s
+	WORD $0x6e30dd53 // fmul v19.4s, v10.4s, v16.4s
+	WORD $0x6e6a1e72 // bsl v18.16b, v19.16b, v10.16b
+	VMOV V18.B16, V10.B16
+	WORD $0x6eabe632 // fcmgt v18.4s, v17.4s, v11.4s
+	WORD $0x6e30dd73 // fmul v19.4s, v11.4s, v16.4s
+	WORD $0x6e6b1e72 // bsl v18.16b, v19.16b, v11.16b
+	VMOV V18.B16, V11.B16
+	WORD $0x6eace632 // fcmgt v18.4s, v17.4s, v12.4s
+	WORD $0x6e30dd93 // fmul v19.4s, v12.4s, v16.4s
+	WORD $0x6e6c1e72 // bsl v18.16b, v19.16b, v12.16b
+	VMOV V18.B16, V12.B16
+	WORD $0x6eade632 // fcmgt v18.4s, v17.4s, v13.4s
+	WORD $0x6e30ddb3 // fmul v19.4s, v13.4s, v16.4s
+	WORD $0x6e6d1e72 // bsl v18.16b, v19.16b, v13.16b
+	VMOV V18.B16, V13.B16
+	WORD $0x6eaee632 // fcmgt v18.4s, v17.4s, v14.4s
+	WORD $0x6e30ddd3 // fmul v19.4s, v14.4s, v16.4s
+	WORD $0x6e6e1e72 // bsl v18.16b, v19.16b, v14.16b
+	VMOV V18.B16, V14.B16
+	WORD $0x6eafe631 // fcmgt v17.4s, v17.4s, v15.4s
+	WORD $0x6e30ddf0 // fmul v16.4s, v15.4s, v16.4s
+	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
+	VMOV V17.B16, V15.B16
+	B rectified_8
+
+after_leak_8:
+	CMP $3, R1
+	BNE after_ramp_8
+	MOVD t+8(FP), R2
+	FMOVS 256(R2), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
+	VMOV V18.B16, V0.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
+	VMOV V18.B16, V1.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
+	VMOV V18.B16, V2.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
+	VMOV V18.B16, V3.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc92 // fmla v18.4s, v4.4s, v16.4s
+	VMOV V18.B16, V4.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccb2 // fmla v18.4s, v5.4s, v16.4s
+	VMOV V18.B16, V5.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccd2 // fmla v18.4s, v6.4s, v16.4s
+	VMOV V18.B16, V6.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
+	VMOV V18.B16, V7.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd12 // fmla v18.4s, v8.4s, v16.4s
+	VMOV V18.B16, V8.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd32 // fmla v18.4s, v9.4s, v16.4s
+	VMOV V18.B16, V9.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd52 // fmla v18.4s, v10.4s, v16.4s
+	VMOV V18.B16, V10.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
+	VMOV V18.B16, V11.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd92 // fmla v18.4s, v12.4s, v16.4s
+	VMOV V18.B16, V12.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cdb2 // fmla v18.4s, v13.4s, v16.4s
+	VMOV V18.B16, V13.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cdd2 // fmla v18.4s, v14.4s, v16.4s
+	VMOV V18.B16, V14.B16
+	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
+	VMOV V17.B16, V15.B16
+
+after_ramp_8:
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	B clamp_8
+
+rare_rectifier_9:
+	CMP $5, R1
+	BNE after_swish_9
+	FMOVQ 16(R26), F4
+	FMOVQ 32(R26), F5
+	FMOVQ 48(R26), F6
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4ea4d407 // fsub v7.4s, v0.4s, v4.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
+	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x4ea4d427 // fsub v7.4s, v1.4s, v4.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
+	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4ea4d447 // fsub v7.4s, v2.4s, v4.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	B rectified_9
+
+after_swish_9:
+	MOVD t+8(FP), R2
+	FMOVS 252(R2), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	CMP $4, R1
+	BNE after_leak_9
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6ea0e4a6 // fcmgt v6.4s, v5.4s, v0.4s
+	WORD $0x6e24dc07 // fmul v7.4s, v0.4s, v4.4s
+	WORD $0x6e601ce6 // bsl v6.16b, v7.16b, v0.16b
+	VMOV V6.B16, V0.B16
+	WORD $0x6ea1e4a6 // fcmgt v6.4s, v5.4s, v1.4s
+	WORD $0x6e24dc27 // fmul v7.4s, v1.4s, v4.4s
+	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
+	VMOV V6.B16, V1.B16
+	WORD $0x6ea2e4a6 // fcmgt v6.4s, v5.4s, v2.4s
+	WORD $0x6e24dc47 // fmul v7.4s, v2.4s, v4.4s
+	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
+	VMOV V6.B16, V2.B16
+	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
+	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V3.B16
+	B rectified_9
+
+after_leak_9:
+	CMP $3, R1
+	BNE after_ramp_9
+	MOVD t+8(FP), R2
+	FMOVS 256(R2), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	VMOV V5.B16, V6.B16
+	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
+	VMOV V6.B16, V0.B16
+	VMOV V5.B16, V6.B16
+	WORD $0x4e24cc26 // fmla v6.4s, v1.4s, v4.4s
+	VMOV V6.B16, V1.B16
+	VMOV V5.B16, V6.B16
+	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
+	VMOV V6.B16, V2.B16
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	VMOV V5.B16, V3.B16
+
+after_ramp_9:
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	B clamp_9
+
+DATA MultiplyF32F16Constants<>+0(SB)/8, $0x8000000080000000
+DATA MultiplyF32F16Constants<>+8(SB)/8, $0x8000000080000000
+DATA MultiplyF32F16Constants<>+16(SB)/8, $0xc0400000c0400000
+DATA MultiplyF32F16Constants<>+24(SB)/8, $0xc0400000c0400000
+DATA MultiplyF32F16Constants<>+32(SB)/8, $0x3e2aaaab3e2aaaab
+DATA MultiplyF32F16Constants<>+40(SB)/8, $0x3e2aaaab3e2aaaab
+DATA MultiplyF32F16Constants<>+48(SB)/8, $0x3f8000003f800000
+DATA MultiplyF32F16Constants<>+56(SB)/8, $0x3f8000003f800000
+GLOBL MultiplyF32F16Constants<>(SB), RODATA|NOPTR, $64
+
 TEXT ·MultiplyF32BF16(SB), NOSPLIT, $0-24
+	MOVD $MultiplyF32BF16Constants<>(SB), R26
 	MOVD $0, R0
 	MOVD b+0(FP), R1
 	MOVD t+8(FP), R2
@@ -8758,27 +13122,15 @@ tile6x16:
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
 	FLDPQ 32(R2), (F14, F15)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
 	FLDPQ 32(R2), (F18, F19)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
 	FLDPQ 32(R2), (F22, F23)
@@ -9021,343 +13373,233 @@ after_step:
 	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias
+	FMOVQ 0(R26), F24
+	MOVD t+8(FP), R2
+	MOVD 232(R2), R2
+	CMP $0, R2
+	BEQ after_clamps
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+
+after_clamps:
 	MOVD t+8(FP), R2
 	MOVD 176(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	FLDPQ 0(R2), (F25, F26)
+	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
+	WORD $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD $0x4e39d484 // fadd v4.4s, v4.4s, v25.4s
+	WORD $0x4e39d508 // fadd v8.4s, v8.4s, v25.4s
+	WORD $0x4e39d58c // fadd v12.4s, v12.4s, v25.4s
+	WORD $0x4e39d610 // fadd v16.4s, v16.4s, v25.4s
+	WORD $0x4e39d694 // fadd v20.4s, v20.4s, v25.4s
+	WORD $0x4e38d759 // fadd v25.4s, v26.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
-	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
 	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
-	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
 	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
-	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
-	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
 	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
-	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
+	FLDPQ 32(R2), (F25, F26)
+	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
+	WORD $0x4e39d442 // fadd v2.4s, v2.4s, v25.4s
+	WORD $0x4e39d4c6 // fadd v6.4s, v6.4s, v25.4s
+	WORD $0x4e39d54a // fadd v10.4s, v10.4s, v25.4s
+	WORD $0x4e39d5ce // fadd v14.4s, v14.4s, v25.4s
+	WORD $0x4e39d652 // fadd v18.4s, v18.4s, v25.4s
+	WORD $0x4e39d6d6 // fadd v22.4s, v22.4s, v25.4s
+	WORD $0x4e38d758 // fadd v24.4s, v26.4s, v24.4s
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 
 after_bias:
 	MOVD t+8(FP), R2
 	MOVD 200(R2), R2
 	CMP $0, R2
-	BEQ not_scaled
-	WORD $0x4d40c858 // ld1r {v24.4s}, [x2]
-	MOVD t+8(FP), R3
-	MOVBU 224(R3), R3
-	CMP $0, R3
-	BEQ not_accumulate
-	FMOVS 4(R2), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	BEQ after_residual
 	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cc1a // fmla v26.4s, v0.4s, v24.4s
-	VMOV V26.B16, V0.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cc3a // fmla v26.4s, v1.4s, v24.4s
-	VMOV V26.B16, V1.B16
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cc5a // fmla v26.4s, v2.4s, v24.4s
-	VMOV V26.B16, V2.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cc7a // fmla v26.4s, v3.4s, v24.4s
-	VMOV V26.B16, V3.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cc9a // fmla v26.4s, v4.4s, v24.4s
-	VMOV V26.B16, V4.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38ccba // fmla v26.4s, v5.4s, v24.4s
-	VMOV V26.B16, V5.B16
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38ccda // fmla v26.4s, v6.4s, v24.4s
-	VMOV V26.B16, V6.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38ccfa // fmla v26.4s, v7.4s, v24.4s
-	VMOV V26.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cd1a // fmla v26.4s, v8.4s, v24.4s
-	VMOV V26.B16, V8.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cd3a // fmla v26.4s, v9.4s, v24.4s
-	VMOV V26.B16, V9.B16
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cd5a // fmla v26.4s, v10.4s, v24.4s
-	VMOV V26.B16, V10.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cd7a // fmla v26.4s, v11.4s, v24.4s
-	VMOV V26.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cd9a // fmla v26.4s, v12.4s, v24.4s
-	VMOV V26.B16, V12.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cdba // fmla v26.4s, v13.4s, v24.4s
-	VMOV V26.B16, V13.B16
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cdda // fmla v26.4s, v14.4s, v24.4s
-	VMOV V26.B16, V14.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cdfa // fmla v26.4s, v15.4s, v24.4s
-	VMOV V26.B16, V15.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38ce1a // fmla v26.4s, v16.4s, v24.4s
-	VMOV V26.B16, V16.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38ce3a // fmla v26.4s, v17.4s, v24.4s
-	VMOV V26.B16, V17.B16
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38ce5a // fmla v26.4s, v18.4s, v24.4s
-	VMOV V26.B16, V18.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38ce7a // fmla v26.4s, v19.4s, v24.4s
-	VMOV V26.B16, V19.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38ce9a // fmla v26.4s, v20.4s, v24.4s
-	VMOV V26.B16, V20.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38ceba // fmla v26.4s, v21.4s, v24.4s
-	VMOV V26.B16, V21.B16
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38ceda // fmla v26.4s, v22.4s, v24.4s
-	VMOV V26.B16, V22.B16
-	WORD $0x6e39df79 // fmul v25.4s, v27.4s, v25.4s
-	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
-	VMOV V25.B16, V23.B16
-	B after_accumulate
-
-not_accumulate:
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cc19 // fmla v25.4s, v0.4s, v24.4s
-	VMOV V25.B16, V0.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cc39 // fmla v25.4s, v1.4s, v24.4s
-	VMOV V25.B16, V1.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cc59 // fmla v25.4s, v2.4s, v24.4s
-	VMOV V25.B16, V2.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cc79 // fmla v25.4s, v3.4s, v24.4s
-	VMOV V25.B16, V3.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cc99 // fmla v25.4s, v4.4s, v24.4s
-	VMOV V25.B16, V4.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ccb9 // fmla v25.4s, v5.4s, v24.4s
-	VMOV V25.B16, V5.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ccd9 // fmla v25.4s, v6.4s, v24.4s
-	VMOV V25.B16, V6.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ccf9 // fmla v25.4s, v7.4s, v24.4s
-	VMOV V25.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cd19 // fmla v25.4s, v8.4s, v24.4s
-	VMOV V25.B16, V8.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cd39 // fmla v25.4s, v9.4s, v24.4s
-	VMOV V25.B16, V9.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cd59 // fmla v25.4s, v10.4s, v24.4s
-	VMOV V25.B16, V10.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cd79 // fmla v25.4s, v11.4s, v24.4s
-	VMOV V25.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cd99 // fmla v25.4s, v12.4s, v24.4s
-	VMOV V25.B16, V12.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cdb9 // fmla v25.4s, v13.4s, v24.4s
-	VMOV V25.B16, V13.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cdd9 // fmla v25.4s, v14.4s, v24.4s
-	VMOV V25.B16, V14.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cdf9 // fmla v25.4s, v15.4s, v24.4s
-	VMOV V25.B16, V15.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ce19 // fmla v25.4s, v16.4s, v24.4s
-	VMOV V25.B16, V16.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ce39 // fmla v25.4s, v17.4s, v24.4s
-	VMOV V25.B16, V17.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ce59 // fmla v25.4s, v18.4s, v24.4s
-	VMOV V25.B16, V18.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ce79 // fmla v25.4s, v19.4s, v24.4s
-	VMOV V25.B16, V19.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ce99 // fmla v25.4s, v20.4s, v24.4s
-	VMOV V25.B16, V20.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ceb9 // fmla v25.4s, v21.4s, v24.4s
-	VMOV V25.B16, V21.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
-	VMOV V25.B16, V22.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
-	VMOV V25.B16, V23.B16
-
-after_accumulate:
-	B after_scaled
-
-not_scaled:
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_2
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
+	MOVD 200(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
-	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
 	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
+	MOVD 224(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
 	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	WORD $0x4e3ad4c6 // fadd v6.4s, v6.4s, v26.4s
-	WORD $0x4e3bd4e7 // fadd v7.4s, v7.4s, v27.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
 	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
-	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
-	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+
+after_residual:
+	MOVD t+8(FP), R2
+	MOVD 232(R2), R2
+	CMP $0, R2
+	BEQ rectified
+	CMP $2, R2
+	BGT rare_rectifier
+	MOVD t+8(FP), R3
+	MOVD 176(R3), R3
+	CMP $0, R3
+	BEQ rare_rectifier
+
+clamp:
+	MOVD t+8(FP), R3
+	FMOVS 240(R3), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
+	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
+	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
+	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
+	CMP $1, R2
+	BEQ rectified
+	MOVD t+8(FP), R2
+	FMOVS 244(R2), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4ea0f700 // fmin v0.4s, v24.4s, v0.4s
+	WORD $0x4ea1f701 // fmin v1.4s, v24.4s, v1.4s
+	WORD $0x4ea2f702 // fmin v2.4s, v24.4s, v2.4s
+	WORD $0x4ea3f703 // fmin v3.4s, v24.4s, v3.4s
+	WORD $0x4ea4f704 // fmin v4.4s, v24.4s, v4.4s
+	WORD $0x4ea5f705 // fmin v5.4s, v24.4s, v5.4s
+	WORD $0x4ea6f706 // fmin v6.4s, v24.4s, v6.4s
+	WORD $0x4ea7f707 // fmin v7.4s, v24.4s, v7.4s
+	WORD $0x4ea8f708 // fmin v8.4s, v24.4s, v8.4s
+	WORD $0x4ea9f709 // fmin v9.4s, v24.4s, v9.4s
+	WORD $0x4eaaf70a // fmin v10.4s, v24.4s, v10.4s
+	WORD $0x4eabf70b // fmin v11.4s, v24.4s, v11.4s
+	WORD $0x4eacf70c // fmin v12.4s, v24.4s, v12.4s
+	WORD $0x4eadf70d // fmin v13.4s, v24.4s, v13.4s
+	WORD $0x4eaef70e // fmin v14.4s, v24.4s, v14.4s
+	WORD $0x4eaff70f // fmin v15.4s, v24.4s, v15.4s
+	WORD $0x4eb0f710 // fmin v16.4s, v24.4s, v16.4s
+	WORD $0x4eb1f711 // fmin v17.4s, v24.4s, v17.4s
+	WORD $0x4eb2f712 // fmin v18.4s, v24.4s, v18.4s
+	WORD $0x4eb3f713 // fmin v19.4s, v24.4s, v19.4s
+	WORD $0x4eb4f714 // fmin v20.4s, v24.4s, v20.4s
+	WORD $0x4eb5f715 // fmin v21.4s, v24.4s, v21.4s
+	WORD $0x4eb6f716 // fmin v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7f717 // fmin v23.4s, v24.4s, v23.4s
+
+rectified:
+	MOVD t+8(FP), R2
+	MOVBU 264(R2), R2
+	CMP $0, R2
+	BEQ after_accumulate
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
 	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
 	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	WORD $0x4e3ad6d6 // fadd v22.4s, v22.4s, v26.4s
-	WORD $0x4e3bd6f7 // fadd v23.4s, v23.4s, v27.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
 
-after_accumulate_2:
-
-after_scaled:
+after_accumulate:
 	MOVD t+8(FP), R2
 	MOVD 0(R2), R2
 	LSL $4, R0, R3
@@ -9371,27 +13613,15 @@ after_scaled:
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
 	FSTPQ (F14, F15), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F16, F17), 0(R2)
 	FSTPQ (F18, F19), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F20, F21), 0(R2)
 	FSTPQ (F22, F23), 32(R2)
@@ -9452,21 +13682,12 @@ tile5x16:
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
 	FLDPQ 32(R2), (F14, F15)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
 	FLDPQ 32(R2), (F18, F19)
@@ -9683,293 +13904,207 @@ after_step_2:
 	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_2
+	FMOVQ 0(R26), F20
+	MOVD t+8(FP), R2
+	MOVD 232(R2), R2
+	CMP $0, R2
+	BEQ after_clamps_2
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+
+after_clamps_2:
 	MOVD t+8(FP), R2
 	MOVD 176(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	FLDPQ 0(R2), (F21, F22)
+	WORD $0x4e34d6b5 // fadd v21.4s, v21.4s, v20.4s
+	WORD $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
+	WORD $0x4e35d484 // fadd v4.4s, v4.4s, v21.4s
+	WORD $0x4e35d508 // fadd v8.4s, v8.4s, v21.4s
+	WORD $0x4e35d58c // fadd v12.4s, v12.4s, v21.4s
+	WORD $0x4e35d610 // fadd v16.4s, v16.4s, v21.4s
+	WORD $0x4e34d6d5 // fadd v21.4s, v22.4s, v20.4s
 	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
-	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
 	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
 	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
-	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
-	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
 	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
 	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
-	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
+	FLDPQ 32(R2), (F21, F22)
+	WORD $0x4e34d6b5 // fadd v21.4s, v21.4s, v20.4s
+	WORD $0x4e35d442 // fadd v2.4s, v2.4s, v21.4s
+	WORD $0x4e35d4c6 // fadd v6.4s, v6.4s, v21.4s
+	WORD $0x4e35d54a // fadd v10.4s, v10.4s, v21.4s
+	WORD $0x4e35d5ce // fadd v14.4s, v14.4s, v21.4s
+	WORD $0x4e35d652 // fadd v18.4s, v18.4s, v21.4s
+	WORD $0x4e34d6d4 // fadd v20.4s, v22.4s, v20.4s
+	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
 
 after_bias_2:
 	MOVD t+8(FP), R2
 	MOVD 200(R2), R2
 	CMP $0, R2
-	BEQ not_scaled_2
-	WORD $0x4d40c854 // ld1r {v20.4s}, [x2]
-	MOVD t+8(FP), R3
-	MOVBU 224(R3), R3
-	CMP $0, R3
-	BEQ not_accumulate_2
-	FMOVS 4(R2), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	BEQ after_residual_2
 	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F22, F23)
-	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
-	WORD $0x4e34cc16 // fmla v22.4s, v0.4s, v20.4s
-	VMOV V22.B16, V0.B16
-	WORD $0x6e35def6 // fmul v22.4s, v23.4s, v21.4s
-	WORD $0x4e34cc36 // fmla v22.4s, v1.4s, v20.4s
-	VMOV V22.B16, V1.B16
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
-	WORD $0x4e34cc56 // fmla v22.4s, v2.4s, v20.4s
-	VMOV V22.B16, V2.B16
-	WORD $0x6e35def6 // fmul v22.4s, v23.4s, v21.4s
-	WORD $0x4e34cc76 // fmla v22.4s, v3.4s, v20.4s
-	VMOV V22.B16, V3.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F22, F23)
-	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
-	WORD $0x4e34cc96 // fmla v22.4s, v4.4s, v20.4s
-	VMOV V22.B16, V4.B16
-	WORD $0x6e35def6 // fmul v22.4s, v23.4s, v21.4s
-	WORD $0x4e34ccb6 // fmla v22.4s, v5.4s, v20.4s
-	VMOV V22.B16, V5.B16
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
-	WORD $0x4e34ccd6 // fmla v22.4s, v6.4s, v20.4s
-	VMOV V22.B16, V6.B16
-	WORD $0x6e35def6 // fmul v22.4s, v23.4s, v21.4s
-	WORD $0x4e34ccf6 // fmla v22.4s, v7.4s, v20.4s
-	VMOV V22.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F22, F23)
-	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
-	WORD $0x4e34cd16 // fmla v22.4s, v8.4s, v20.4s
-	VMOV V22.B16, V8.B16
-	WORD $0x6e35def6 // fmul v22.4s, v23.4s, v21.4s
-	WORD $0x4e34cd36 // fmla v22.4s, v9.4s, v20.4s
-	VMOV V22.B16, V9.B16
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
-	WORD $0x4e34cd56 // fmla v22.4s, v10.4s, v20.4s
-	VMOV V22.B16, V10.B16
-	WORD $0x6e35def6 // fmul v22.4s, v23.4s, v21.4s
-	WORD $0x4e34cd76 // fmla v22.4s, v11.4s, v20.4s
-	VMOV V22.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F22, F23)
-	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
-	WORD $0x4e34cd96 // fmla v22.4s, v12.4s, v20.4s
-	VMOV V22.B16, V12.B16
-	WORD $0x6e35def6 // fmul v22.4s, v23.4s, v21.4s
-	WORD $0x4e34cdb6 // fmla v22.4s, v13.4s, v20.4s
-	VMOV V22.B16, V13.B16
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
-	WORD $0x4e34cdd6 // fmla v22.4s, v14.4s, v20.4s
-	VMOV V22.B16, V14.B16
-	WORD $0x6e35def6 // fmul v22.4s, v23.4s, v21.4s
-	WORD $0x4e34cdf6 // fmla v22.4s, v15.4s, v20.4s
-	VMOV V22.B16, V15.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F22, F23)
-	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
-	WORD $0x4e34ce16 // fmla v22.4s, v16.4s, v20.4s
-	VMOV V22.B16, V16.B16
-	WORD $0x6e35def6 // fmul v22.4s, v23.4s, v21.4s
-	WORD $0x4e34ce36 // fmla v22.4s, v17.4s, v20.4s
-	VMOV V22.B16, V17.B16
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x6e35ded6 // fmul v22.4s, v22.4s, v21.4s
-	WORD $0x4e34ce56 // fmla v22.4s, v18.4s, v20.4s
-	VMOV V22.B16, V18.B16
-	WORD $0x6e35def5 // fmul v21.4s, v23.4s, v21.4s
-	WORD $0x4e34ce75 // fmla v21.4s, v19.4s, v20.4s
-	VMOV V21.B16, V19.B16
-	B after_accumulate_3
-
-not_accumulate_2:
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cc15 // fmla v21.4s, v0.4s, v20.4s
-	VMOV V21.B16, V0.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cc35 // fmla v21.4s, v1.4s, v20.4s
-	VMOV V21.B16, V1.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cc55 // fmla v21.4s, v2.4s, v20.4s
-	VMOV V21.B16, V2.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cc75 // fmla v21.4s, v3.4s, v20.4s
-	VMOV V21.B16, V3.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cc95 // fmla v21.4s, v4.4s, v20.4s
-	VMOV V21.B16, V4.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34ccb5 // fmla v21.4s, v5.4s, v20.4s
-	VMOV V21.B16, V5.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34ccd5 // fmla v21.4s, v6.4s, v20.4s
-	VMOV V21.B16, V6.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34ccf5 // fmla v21.4s, v7.4s, v20.4s
-	VMOV V21.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cd15 // fmla v21.4s, v8.4s, v20.4s
-	VMOV V21.B16, V8.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cd35 // fmla v21.4s, v9.4s, v20.4s
-	VMOV V21.B16, V9.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cd55 // fmla v21.4s, v10.4s, v20.4s
-	VMOV V21.B16, V10.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cd75 // fmla v21.4s, v11.4s, v20.4s
-	VMOV V21.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cd95 // fmla v21.4s, v12.4s, v20.4s
-	VMOV V21.B16, V12.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cdb5 // fmla v21.4s, v13.4s, v20.4s
-	VMOV V21.B16, V13.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cdd5 // fmla v21.4s, v14.4s, v20.4s
-	VMOV V21.B16, V14.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34cdf5 // fmla v21.4s, v15.4s, v20.4s
-	VMOV V21.B16, V15.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34ce15 // fmla v21.4s, v16.4s, v20.4s
-	VMOV V21.B16, V16.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34ce35 // fmla v21.4s, v17.4s, v20.4s
-	VMOV V21.B16, V17.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34ce55 // fmla v21.4s, v18.4s, v20.4s
-	VMOV V21.B16, V18.B16
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x4e34ce75 // fmla v21.4s, v19.4s, v20.4s
-	VMOV V21.B16, V19.B16
-
-after_accumulate_3:
-	B after_scaled_2
-
-not_scaled_2:
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_4
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
+	MOVD 200(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
 	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	WORD $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
-	WORD $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
 	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
+	MOVD 224(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
 	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
 	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
-	WORD $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
-	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
 	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
+
+after_residual_2:
+	MOVD t+8(FP), R2
+	MOVD 232(R2), R2
+	CMP $0, R2
+	BEQ rectified_2
+	CMP $2, R2
+	BGT rare_rectifier_2
+	MOVD t+8(FP), R3
+	MOVD 176(R3), R3
+	CMP $0, R3
+	BEQ rare_rectifier_2
+
+clamp_2:
+	MOVD t+8(FP), R3
+	FMOVS 240(R3), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
+	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
+	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
+	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
+	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
+	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
+	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
+	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
+	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
+	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
+	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
+	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
+	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
+	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
+	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
+	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
+	WORD $0x4e30f690 // fmax v16.4s, v20.4s, v16.4s
+	WORD $0x4e31f691 // fmax v17.4s, v20.4s, v17.4s
+	WORD $0x4e32f692 // fmax v18.4s, v20.4s, v18.4s
+	WORD $0x4e33f693 // fmax v19.4s, v20.4s, v19.4s
+	CMP $1, R2
+	BEQ rectified_2
+	MOVD t+8(FP), R2
+	FMOVS 244(R2), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4ea0f680 // fmin v0.4s, v20.4s, v0.4s
+	WORD $0x4ea1f681 // fmin v1.4s, v20.4s, v1.4s
+	WORD $0x4ea2f682 // fmin v2.4s, v20.4s, v2.4s
+	WORD $0x4ea3f683 // fmin v3.4s, v20.4s, v3.4s
+	WORD $0x4ea4f684 // fmin v4.4s, v20.4s, v4.4s
+	WORD $0x4ea5f685 // fmin v5.4s, v20.4s, v5.4s
+	WORD $0x4ea6f686 // fmin v6.4s, v20.4s, v6.4s
+	WORD $0x4ea7f687 // fmin v7.4s, v20.4s, v7.4s
+	WORD $0x4ea8f688 // fmin v8.4s, v20.4s, v8.4s
+	WORD $0x4ea9f689 // fmin v9.4s, v20.4s, v9.4s
+	WORD $0x4eaaf68a // fmin v10.4s, v20.4s, v10.4s
+	WORD $0x4eabf68b // fmin v11.4s, v20.4s, v11.4s
+	WORD $0x4eacf68c // fmin v12.4s, v20.4s, v12.4s
+	WORD $0x4eadf68d // fmin v13.4s, v20.4s, v13.4s
+	WORD $0x4eaef68e // fmin v14.4s, v20.4s, v14.4s
+	WORD $0x4eaff68f // fmin v15.4s, v20.4s, v15.4s
+	WORD $0x4eb0f690 // fmin v16.4s, v20.4s, v16.4s
+	WORD $0x4eb1f691 // fmin v17.4s, v20.4s, v17.4s
+	WORD $0x4eb2f692 // fmin v18.4s, v20.4s, v18.4s
+	WORD $0x4eb3f693 // fmin v19.4s, v20.4s, v19.4s
+
+rectified_2:
+	MOVD t+8(FP), R2
+	MOVBU 264(R2), R2
+	CMP $0, R2
+	BEQ after_accumulate_2
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
 	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
 	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
-	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
 
-after_accumulate_4:
-
-after_scaled_2:
+after_accumulate_2:
 	MOVD t+8(FP), R2
 	MOVD 0(R2), R2
 	LSL $4, R0, R3
@@ -9983,21 +14118,12 @@ after_scaled_2:
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
 	FSTPQ (F14, F15), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F16, F17), 0(R2)
 	FSTPQ (F18, F19), 32(R2)
@@ -10054,15 +14180,9 @@ tile4x16:
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
 	FLDPQ 32(R2), (F14, F15)
@@ -10253,243 +14373,181 @@ after_step_3:
 	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_3
+	FMOVQ 0(R26), F16
+	MOVD t+8(FP), R2
+	MOVD 232(R2), R2
+	CMP $0, R2
+	BEQ after_clamps_3
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+
+after_clamps_3:
 	MOVD t+8(FP), R2
 	MOVD 176(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FLDPQ 0(R2), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
+	FLDPQ 32(R2), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	WORD $0x4e30d650 // fadd v16.4s, v18.4s, v16.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 
 after_bias_3:
 	MOVD t+8(FP), R2
 	MOVD 200(R2), R2
 	CMP $0, R2
-	BEQ not_scaled_3
-	WORD $0x4d40c850 // ld1r {v16.4s}, [x2]
-	MOVD t+8(FP), R3
-	MOVBU 224(R3), R3
-	CMP $0, R3
-	BEQ not_accumulate_3
-	FMOVS 4(R2), F17
-	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	BEQ after_residual_3
 	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
-	VMOV V18.B16, V0.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
-	VMOV V18.B16, V1.B16
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
-	VMOV V18.B16, V2.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
-	VMOV V18.B16, V3.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cc92 // fmla v18.4s, v4.4s, v16.4s
-	VMOV V18.B16, V4.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30ccb2 // fmla v18.4s, v5.4s, v16.4s
-	VMOV V18.B16, V5.B16
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30ccd2 // fmla v18.4s, v6.4s, v16.4s
-	VMOV V18.B16, V6.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
-	VMOV V18.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cd12 // fmla v18.4s, v8.4s, v16.4s
-	VMOV V18.B16, V8.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cd32 // fmla v18.4s, v9.4s, v16.4s
-	VMOV V18.B16, V9.B16
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cd52 // fmla v18.4s, v10.4s, v16.4s
-	VMOV V18.B16, V10.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
-	VMOV V18.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cd92 // fmla v18.4s, v12.4s, v16.4s
-	VMOV V18.B16, V12.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cdb2 // fmla v18.4s, v13.4s, v16.4s
-	VMOV V18.B16, V13.B16
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cdd2 // fmla v18.4s, v14.4s, v16.4s
-	VMOV V18.B16, V14.B16
-	WORD $0x6e31de71 // fmul v17.4s, v19.4s, v17.4s
-	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
-	VMOV V17.B16, V15.B16
-	B after_accumulate_5
-
-not_accumulate_3:
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc11 // fmla v17.4s, v0.4s, v16.4s
-	VMOV V17.B16, V0.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc31 // fmla v17.4s, v1.4s, v16.4s
-	VMOV V17.B16, V1.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc51 // fmla v17.4s, v2.4s, v16.4s
-	VMOV V17.B16, V2.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc71 // fmla v17.4s, v3.4s, v16.4s
-	VMOV V17.B16, V3.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc91 // fmla v17.4s, v4.4s, v16.4s
-	VMOV V17.B16, V4.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30ccb1 // fmla v17.4s, v5.4s, v16.4s
-	VMOV V17.B16, V5.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30ccd1 // fmla v17.4s, v6.4s, v16.4s
-	VMOV V17.B16, V6.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30ccf1 // fmla v17.4s, v7.4s, v16.4s
-	VMOV V17.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd11 // fmla v17.4s, v8.4s, v16.4s
-	VMOV V17.B16, V8.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd31 // fmla v17.4s, v9.4s, v16.4s
-	VMOV V17.B16, V9.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd51 // fmla v17.4s, v10.4s, v16.4s
-	VMOV V17.B16, V10.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd71 // fmla v17.4s, v11.4s, v16.4s
-	VMOV V17.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd91 // fmla v17.4s, v12.4s, v16.4s
-	VMOV V17.B16, V12.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cdb1 // fmla v17.4s, v13.4s, v16.4s
-	VMOV V17.B16, V13.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cdd1 // fmla v17.4s, v14.4s, v16.4s
-	VMOV V17.B16, V14.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
-	VMOV V17.B16, V15.B16
-
-after_accumulate_5:
-	B after_scaled_3
-
-not_scaled_3:
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_6
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
+	MOVD 200(R2), R2
 	LSL $4, R0, R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
 	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
+	MOVD 224(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+
+after_residual_3:
+	MOVD t+8(FP), R2
+	MOVD 232(R2), R2
+	CMP $0, R2
+	BEQ rectified_3
+	CMP $2, R2
+	BGT rare_rectifier_3
+	MOVD t+8(FP), R3
+	MOVD 176(R3), R3
+	CMP $0, R3
+	BEQ rare_rectifier_3
+
+clamp_3:
+	MOVD t+8(FP), R3
+	FMOVS 240(R3), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	CMP $1, R2
+	BEQ rectified_3
+	MOVD t+8(FP), R2
+	FMOVS 244(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4ea0f600 // fmin v0.4s, v16.4s, v0.4s
+	WORD $0x4ea1f601 // fmin v1.4s, v16.4s, v1.4s
+	WORD $0x4ea2f602 // fmin v2.4s, v16.4s, v2.4s
+	WORD $0x4ea3f603 // fmin v3.4s, v16.4s, v3.4s
+	WORD $0x4ea4f604 // fmin v4.4s, v16.4s, v4.4s
+	WORD $0x4ea5f605 // fmin v5.4s, v16.4s, v5.4s
+	WORD $0x4ea6f606 // fmin v6.4s, v16.4s, v6.4s
+	WORD $0x4ea7f607 // fmin v7.4s, v16.4s, v7.4s
+	WORD $0x4ea8f608 // fmin v8.4s, v16.4s, v8.4s
+	WORD $0x4ea9f609 // fmin v9.4s, v16.4s, v9.4s
+	WORD $0x4eaaf60a // fmin v10.4s, v16.4s, v10.4s
+	WORD $0x4eabf60b // fmin v11.4s, v16.4s, v11.4s
+	WORD $0x4eacf60c // fmin v12.4s, v16.4s, v12.4s
+	WORD $0x4eadf60d // fmin v13.4s, v16.4s, v13.4s
+	WORD $0x4eaef60e // fmin v14.4s, v16.4s, v14.4s
+	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
+
+rectified_3:
+	MOVD t+8(FP), R2
+	MOVBU 264(R2), R2
+	CMP $0, R2
+	BEQ after_accumulate_3
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
 	MOVD t+8(FP), R3
 	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
-	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
 
-after_accumulate_6:
-
-after_scaled_3:
+after_accumulate_3:
 	MOVD t+8(FP), R2
 	MOVD 0(R2), R2
 	LSL $4, R0, R3
@@ -10503,15 +14561,9 @@ after_scaled_3:
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
 	FSTPQ (F14, F15), 32(R2)
@@ -10580,9 +14632,6 @@ tile3x32:
 	FLDPQ 32(R1), (F10, F11)
 	FLDPQ 64(R1), (F12, F13)
 	FLDPQ 96(R1), (F14, F15)
-	MOVD t+8(FP), R2
-	MOVD 104(R2), R2
-	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F16, F17)
 	FLDPQ 32(R1), (F18, F19)
@@ -10847,307 +14896,233 @@ after_step_4:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_4
+	FMOVQ 0(R26), F24
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ after_clamps_4
+	MOVD t+8(FP), R1
+	FMOVS 248(R1), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+
+after_clamps_4:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	FLDPQ 0(R1), (F25, F26)
+	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
+	WORD $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD $0x4e39d508 // fadd v8.4s, v8.4s, v25.4s
+	WORD $0x4e39d610 // fadd v16.4s, v16.4s, v25.4s
+	WORD $0x4e38d759 // fadd v25.4s, v26.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
-	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	WORD $0x4e3cd484 // fadd v4.4s, v4.4s, v28.4s
-	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
-	WORD $0x4e3ed4c6 // fadd v6.4s, v6.4s, v30.4s
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
-	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	WORD $0x4e3cd58c // fadd v12.4s, v12.4s, v28.4s
-	WORD $0x4e3dd5ad // fadd v13.4s, v13.4s, v29.4s
-	WORD $0x4e3ed5ce // fadd v14.4s, v14.4s, v30.4s
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
-	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
-	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	WORD $0x4e3cd694 // fadd v20.4s, v20.4s, v28.4s
-	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
-	WORD $0x4e3ed6d6 // fadd v22.4s, v22.4s, v30.4s
-	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
+	FLDPQ 32(R1), (F25, F26)
+	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
+	WORD $0x4e39d442 // fadd v2.4s, v2.4s, v25.4s
+	WORD $0x4e39d54a // fadd v10.4s, v10.4s, v25.4s
+	WORD $0x4e39d652 // fadd v18.4s, v18.4s, v25.4s
+	WORD $0x4e38d759 // fadd v25.4s, v26.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	FLDPQ 64(R1), (F25, F26)
+	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
+	WORD $0x4e39d484 // fadd v4.4s, v4.4s, v25.4s
+	WORD $0x4e39d58c // fadd v12.4s, v12.4s, v25.4s
+	WORD $0x4e39d694 // fadd v20.4s, v20.4s, v25.4s
+	WORD $0x4e38d759 // fadd v25.4s, v26.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 96(R1), (F25, F26)
+	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
+	WORD $0x4e39d4c6 // fadd v6.4s, v6.4s, v25.4s
+	WORD $0x4e39d5ce // fadd v14.4s, v14.4s, v25.4s
+	WORD $0x4e39d6d6 // fadd v22.4s, v22.4s, v25.4s
+	WORD $0x4e38d758 // fadd v24.4s, v26.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 
 after_bias_4:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ not_scaled_4
-	WORD $0x4d40c838 // ld1r {v24.4s}, [x1]
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ not_accumulate_4
-	FMOVS 4(R1), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	BEQ after_residual_4
 	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cc1a // fmla v26.4s, v0.4s, v24.4s
-	VMOV V26.B16, V0.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cc3a // fmla v26.4s, v1.4s, v24.4s
-	VMOV V26.B16, V1.B16
-	FLDPQ 32(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cc5a // fmla v26.4s, v2.4s, v24.4s
-	VMOV V26.B16, V2.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cc7a // fmla v26.4s, v3.4s, v24.4s
-	VMOV V26.B16, V3.B16
-	FLDPQ 64(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cc9a // fmla v26.4s, v4.4s, v24.4s
-	VMOV V26.B16, V4.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38ccba // fmla v26.4s, v5.4s, v24.4s
-	VMOV V26.B16, V5.B16
-	FLDPQ 96(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38ccda // fmla v26.4s, v6.4s, v24.4s
-	VMOV V26.B16, V6.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38ccfa // fmla v26.4s, v7.4s, v24.4s
-	VMOV V26.B16, V7.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cd1a // fmla v26.4s, v8.4s, v24.4s
-	VMOV V26.B16, V8.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cd3a // fmla v26.4s, v9.4s, v24.4s
-	VMOV V26.B16, V9.B16
-	FLDPQ 32(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cd5a // fmla v26.4s, v10.4s, v24.4s
-	VMOV V26.B16, V10.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cd7a // fmla v26.4s, v11.4s, v24.4s
-	VMOV V26.B16, V11.B16
-	FLDPQ 64(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cd9a // fmla v26.4s, v12.4s, v24.4s
-	VMOV V26.B16, V12.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cdba // fmla v26.4s, v13.4s, v24.4s
-	VMOV V26.B16, V13.B16
-	FLDPQ 96(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38cdda // fmla v26.4s, v14.4s, v24.4s
-	VMOV V26.B16, V14.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38cdfa // fmla v26.4s, v15.4s, v24.4s
-	VMOV V26.B16, V15.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38ce1a // fmla v26.4s, v16.4s, v24.4s
-	VMOV V26.B16, V16.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38ce3a // fmla v26.4s, v17.4s, v24.4s
-	VMOV V26.B16, V17.B16
-	FLDPQ 32(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38ce5a // fmla v26.4s, v18.4s, v24.4s
-	VMOV V26.B16, V18.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38ce7a // fmla v26.4s, v19.4s, v24.4s
-	VMOV V26.B16, V19.B16
-	FLDPQ 64(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38ce9a // fmla v26.4s, v20.4s, v24.4s
-	VMOV V26.B16, V20.B16
-	WORD $0x6e39df7a // fmul v26.4s, v27.4s, v25.4s
-	WORD $0x4e38ceba // fmla v26.4s, v21.4s, v24.4s
-	VMOV V26.B16, V21.B16
-	FLDPQ 96(R1), (F26, F27)
-	WORD $0x6e39df5a // fmul v26.4s, v26.4s, v25.4s
-	WORD $0x4e38ceda // fmla v26.4s, v22.4s, v24.4s
-	VMOV V26.B16, V22.B16
-	WORD $0x6e39df79 // fmul v25.4s, v27.4s, v25.4s
-	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
-	VMOV V25.B16, V23.B16
-	B after_accumulate_7
-
-not_accumulate_4:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cc19 // fmla v25.4s, v0.4s, v24.4s
-	VMOV V25.B16, V0.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cc39 // fmla v25.4s, v1.4s, v24.4s
-	VMOV V25.B16, V1.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cc59 // fmla v25.4s, v2.4s, v24.4s
-	VMOV V25.B16, V2.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cc79 // fmla v25.4s, v3.4s, v24.4s
-	VMOV V25.B16, V3.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cc99 // fmla v25.4s, v4.4s, v24.4s
-	VMOV V25.B16, V4.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ccb9 // fmla v25.4s, v5.4s, v24.4s
-	VMOV V25.B16, V5.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ccd9 // fmla v25.4s, v6.4s, v24.4s
-	VMOV V25.B16, V6.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ccf9 // fmla v25.4s, v7.4s, v24.4s
-	VMOV V25.B16, V7.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cd19 // fmla v25.4s, v8.4s, v24.4s
-	VMOV V25.B16, V8.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cd39 // fmla v25.4s, v9.4s, v24.4s
-	VMOV V25.B16, V9.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cd59 // fmla v25.4s, v10.4s, v24.4s
-	VMOV V25.B16, V10.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cd79 // fmla v25.4s, v11.4s, v24.4s
-	VMOV V25.B16, V11.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cd99 // fmla v25.4s, v12.4s, v24.4s
-	VMOV V25.B16, V12.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cdb9 // fmla v25.4s, v13.4s, v24.4s
-	VMOV V25.B16, V13.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cdd9 // fmla v25.4s, v14.4s, v24.4s
-	VMOV V25.B16, V14.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cdf9 // fmla v25.4s, v15.4s, v24.4s
-	VMOV V25.B16, V15.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ce19 // fmla v25.4s, v16.4s, v24.4s
-	VMOV V25.B16, V16.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ce39 // fmla v25.4s, v17.4s, v24.4s
-	VMOV V25.B16, V17.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ce59 // fmla v25.4s, v18.4s, v24.4s
-	VMOV V25.B16, V18.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ce79 // fmla v25.4s, v19.4s, v24.4s
-	VMOV V25.B16, V19.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ce99 // fmla v25.4s, v20.4s, v24.4s
-	VMOV V25.B16, V20.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ceb9 // fmla v25.4s, v21.4s, v24.4s
-	VMOV V25.B16, V21.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
-	VMOV V25.B16, V22.B16
-	WORD $0x6f00e419 // movi v25.2d, #0
-	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
-	VMOV V25.B16, V23.B16
-
-after_accumulate_7:
-	B after_scaled_4
-
-not_scaled_4:
-	MOVD t+8(FP), R1
-	MOVBU 224(R1), R1
-	CMP $0, R1
-	BEQ after_accumulate_8
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
+	MOVD 200(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	WORD $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
-	WORD $0x4e3bd463 // fadd v3.4s, v3.4s, v27.4s
-	WORD $0x4e3cd484 // fadd v4.4s, v4.4s, v28.4s
-	WORD $0x4e3dd4a5 // fadd v5.4s, v5.4s, v29.4s
-	WORD $0x4e3ed4c6 // fadd v6.4s, v6.4s, v30.4s
-	WORD $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
 	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
+	MOVD 224(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
 	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	WORD $0x4e3cd58c // fadd v12.4s, v12.4s, v28.4s
-	WORD $0x4e3dd5ad // fadd v13.4s, v13.4s, v29.4s
-	WORD $0x4e3ed5ce // fadd v14.4s, v14.4s, v30.4s
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+
+after_residual_4:
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ rectified_4
+	CMP $2, R1
+	BGT rare_rectifier_4
+	MOVD t+8(FP), R2
+	MOVD 176(R2), R2
+	CMP $0, R2
+	BEQ rare_rectifier_4
+
+clamp_4:
+	MOVD t+8(FP), R2
+	FMOVS 240(R2), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
+	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
+	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
+	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
+	CMP $1, R1
+	BEQ rectified_4
+	MOVD t+8(FP), R1
+	FMOVS 244(R1), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4ea0f700 // fmin v0.4s, v24.4s, v0.4s
+	WORD $0x4ea1f701 // fmin v1.4s, v24.4s, v1.4s
+	WORD $0x4ea2f702 // fmin v2.4s, v24.4s, v2.4s
+	WORD $0x4ea3f703 // fmin v3.4s, v24.4s, v3.4s
+	WORD $0x4ea4f704 // fmin v4.4s, v24.4s, v4.4s
+	WORD $0x4ea5f705 // fmin v5.4s, v24.4s, v5.4s
+	WORD $0x4ea6f706 // fmin v6.4s, v24.4s, v6.4s
+	WORD $0x4ea7f707 // fmin v7.4s, v24.4s, v7.4s
+	WORD $0x4ea8f708 // fmin v8.4s, v24.4s, v8.4s
+	WORD $0x4ea9f709 // fmin v9.4s, v24.4s, v9.4s
+	WORD $0x4eaaf70a // fmin v10.4s, v24.4s, v10.4s
+	WORD $0x4eabf70b // fmin v11.4s, v24.4s, v11.4s
+	WORD $0x4eacf70c // fmin v12.4s, v24.4s, v12.4s
+	WORD $0x4eadf70d // fmin v13.4s, v24.4s, v13.4s
+	WORD $0x4eaef70e // fmin v14.4s, v24.4s, v14.4s
+	WORD $0x4eaff70f // fmin v15.4s, v24.4s, v15.4s
+	WORD $0x4eb0f710 // fmin v16.4s, v24.4s, v16.4s
+	WORD $0x4eb1f711 // fmin v17.4s, v24.4s, v17.4s
+	WORD $0x4eb2f712 // fmin v18.4s, v24.4s, v18.4s
+	WORD $0x4eb3f713 // fmin v19.4s, v24.4s, v19.4s
+	WORD $0x4eb4f714 // fmin v20.4s, v24.4s, v20.4s
+	WORD $0x4eb5f715 // fmin v21.4s, v24.4s, v21.4s
+	WORD $0x4eb6f716 // fmin v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7f717 // fmin v23.4s, v24.4s, v23.4s
+
+rectified_4:
+	MOVD t+8(FP), R1
+	MOVBU 264(R1), R1
+	CMP $0, R1
+	BEQ after_accumulate_4
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FLDPQ 64(R1), (F28, F29)
-	FLDPQ 96(R1), (F30, F31)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
-	WORD $0x4e3bd673 // fadd v19.4s, v19.4s, v27.4s
-	WORD $0x4e3cd694 // fadd v20.4s, v20.4s, v28.4s
-	WORD $0x4e3dd6b5 // fadd v21.4s, v21.4s, v29.4s
-	WORD $0x4e3ed6d6 // fadd v22.4s, v22.4s, v30.4s
-	WORD $0x4e3fd6f7 // fadd v23.4s, v23.4s, v31.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
 
-after_accumulate_8:
-
-after_scaled_4:
+after_accumulate_4:
 	MOVD t+8(FP), R1
 	MOVD 0(R1), R1
 	LSL $4, R0, R2
@@ -11165,9 +15140,6 @@ after_scaled_4:
 	FSTPQ (F10, F11), 32(R1)
 	FSTPQ (F12, F13), 64(R1)
 	FSTPQ (F14, F15), 96(R1)
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F16, F17), 0(R1)
 	FSTPQ (F18, F19), 32(R1)
@@ -11215,9 +15187,6 @@ tile3x16:
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F4, F5)
 	FLDPQ 32(R1), (F6, F7)
-	MOVD t+8(FP), R2
-	MOVD 104(R2), R2
-	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F8, F9)
 	FLDPQ 32(R1), (F10, F11)
@@ -11381,193 +15350,155 @@ after_step_5:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_5
+	FMOVQ 0(R26), F12
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ after_clamps_5
+	MOVD t+8(FP), R1
+	FMOVS 248(R1), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+
+after_clamps_5:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FLDPQ 0(R1), (F13, F14)
+	WORD $0x4e2cd5ad // fadd v13.4s, v13.4s, v12.4s
+	WORD $0x4e2dd400 // fadd v0.4s, v0.4s, v13.4s
+	WORD $0x4e2dd484 // fadd v4.4s, v4.4s, v13.4s
+	WORD $0x4e2dd508 // fadd v8.4s, v8.4s, v13.4s
+	WORD $0x4e2cd5cd // fadd v13.4s, v14.4s, v12.4s
 	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
-	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
-	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
-	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	FLDPQ 32(R1), (F13, F14)
+	WORD $0x4e2cd5ad // fadd v13.4s, v13.4s, v12.4s
+	WORD $0x4e2dd442 // fadd v2.4s, v2.4s, v13.4s
+	WORD $0x4e2dd4c6 // fadd v6.4s, v6.4s, v13.4s
+	WORD $0x4e2dd54a // fadd v10.4s, v10.4s, v13.4s
+	WORD $0x4e2cd5cc // fadd v12.4s, v14.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 
 after_bias_5:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ not_scaled_5
-	WORD $0x4d40c82c // ld1r {v12.4s}, [x1]
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ not_accumulate_5
-	FMOVS 4(R1), F13
-	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	BEQ after_residual_5
 	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F14, F15)
-	WORD $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
-	WORD $0x4e2ccc0e // fmla v14.4s, v0.4s, v12.4s
-	VMOV V14.B16, V0.B16
-	WORD $0x6e2dddee // fmul v14.4s, v15.4s, v13.4s
-	WORD $0x4e2ccc2e // fmla v14.4s, v1.4s, v12.4s
-	VMOV V14.B16, V1.B16
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
-	WORD $0x4e2ccc4e // fmla v14.4s, v2.4s, v12.4s
-	VMOV V14.B16, V2.B16
-	WORD $0x6e2dddee // fmul v14.4s, v15.4s, v13.4s
-	WORD $0x4e2ccc6e // fmla v14.4s, v3.4s, v12.4s
-	VMOV V14.B16, V3.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F14, F15)
-	WORD $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
-	WORD $0x4e2ccc8e // fmla v14.4s, v4.4s, v12.4s
-	VMOV V14.B16, V4.B16
-	WORD $0x6e2dddee // fmul v14.4s, v15.4s, v13.4s
-	WORD $0x4e2cccae // fmla v14.4s, v5.4s, v12.4s
-	VMOV V14.B16, V5.B16
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
-	WORD $0x4e2cccce // fmla v14.4s, v6.4s, v12.4s
-	VMOV V14.B16, V6.B16
-	WORD $0x6e2dddee // fmul v14.4s, v15.4s, v13.4s
-	WORD $0x4e2cccee // fmla v14.4s, v7.4s, v12.4s
-	VMOV V14.B16, V7.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F14, F15)
-	WORD $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
-	WORD $0x4e2ccd0e // fmla v14.4s, v8.4s, v12.4s
-	VMOV V14.B16, V8.B16
-	WORD $0x6e2dddee // fmul v14.4s, v15.4s, v13.4s
-	WORD $0x4e2ccd2e // fmla v14.4s, v9.4s, v12.4s
-	VMOV V14.B16, V9.B16
-	FLDPQ 32(R1), (F14, F15)
-	WORD $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
-	WORD $0x4e2ccd4e // fmla v14.4s, v10.4s, v12.4s
-	VMOV V14.B16, V10.B16
-	WORD $0x6e2ddded // fmul v13.4s, v15.4s, v13.4s
-	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
-	VMOV V13.B16, V11.B16
-	B after_accumulate_9
-
-not_accumulate_5:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2ccc0d // fmla v13.4s, v0.4s, v12.4s
-	VMOV V13.B16, V0.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2ccc2d // fmla v13.4s, v1.4s, v12.4s
-	VMOV V13.B16, V1.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2ccc4d // fmla v13.4s, v2.4s, v12.4s
-	VMOV V13.B16, V2.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2ccc6d // fmla v13.4s, v3.4s, v12.4s
-	VMOV V13.B16, V3.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2ccc8d // fmla v13.4s, v4.4s, v12.4s
-	VMOV V13.B16, V4.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2cccad // fmla v13.4s, v5.4s, v12.4s
-	VMOV V13.B16, V5.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2ccccd // fmla v13.4s, v6.4s, v12.4s
-	VMOV V13.B16, V6.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2ccced // fmla v13.4s, v7.4s, v12.4s
-	VMOV V13.B16, V7.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2ccd0d // fmla v13.4s, v8.4s, v12.4s
-	VMOV V13.B16, V8.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
-	VMOV V13.B16, V9.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2ccd4d // fmla v13.4s, v10.4s, v12.4s
-	VMOV V13.B16, V10.B16
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
-	VMOV V13.B16, V11.B16
-
-after_accumulate_9:
-	B after_scaled_5
-
-not_scaled_5:
-	MOVD t+8(FP), R1
-	MOVBU 224(R1), R1
-	CMP $0, R1
-	BEQ after_accumulate_10
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
+	MOVD 200(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
-	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
 	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
+	MOVD 224(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+
+after_residual_5:
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ rectified_5
+	CMP $2, R1
+	BGT rare_rectifier_5
+	MOVD t+8(FP), R2
+	MOVD 176(R2), R2
+	CMP $0, R2
+	BEQ rare_rectifier_5
+
+clamp_5:
+	MOVD t+8(FP), R2
+	FMOVS 240(R2), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
+	CMP $1, R1
+	BEQ rectified_5
+	MOVD t+8(FP), R1
+	FMOVS 244(R1), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	WORD $0x4ea0f580 // fmin v0.4s, v12.4s, v0.4s
+	WORD $0x4ea1f581 // fmin v1.4s, v12.4s, v1.4s
+	WORD $0x4ea2f582 // fmin v2.4s, v12.4s, v2.4s
+	WORD $0x4ea3f583 // fmin v3.4s, v12.4s, v3.4s
+	WORD $0x4ea4f584 // fmin v4.4s, v12.4s, v4.4s
+	WORD $0x4ea5f585 // fmin v5.4s, v12.4s, v5.4s
+	WORD $0x4ea6f586 // fmin v6.4s, v12.4s, v6.4s
+	WORD $0x4ea7f587 // fmin v7.4s, v12.4s, v7.4s
+	WORD $0x4ea8f588 // fmin v8.4s, v12.4s, v8.4s
+	WORD $0x4ea9f589 // fmin v9.4s, v12.4s, v9.4s
+	WORD $0x4eaaf58a // fmin v10.4s, v12.4s, v10.4s
+	WORD $0x4eabf58b // fmin v11.4s, v12.4s, v11.4s
+
+rectified_5:
+	MOVD t+8(FP), R1
+	MOVBU 264(R1), R1
+	CMP $0, R1
+	BEQ after_accumulate_5
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F12, F13)
-	FLDPQ 32(R1), (F14, F15)
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
-	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
 
-after_accumulate_10:
-
-after_scaled_5:
+after_accumulate_5:
 	MOVD t+8(FP), R1
 	MOVD 0(R1), R1
 	LSL $4, R0, R2
@@ -11581,9 +15512,6 @@ after_scaled_5:
 	ADD R2, R1, R1
 	FSTPQ (F4, F5), 0(R1)
 	FSTPQ (F6, F7), 32(R1)
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FSTPQ (F8, F9), 0(R1)
 	FSTPQ (F10, F11), 32(R1)
@@ -11847,219 +15775,183 @@ after_step_6:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_6
+	FMOVQ 0(R26), F16
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ after_clamps_6
+	MOVD t+8(FP), R1
+	FMOVS 248(R1), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+
+after_clamps_6:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FLDPQ 0(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
+	FLDPQ 32(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 64(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 96(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	WORD $0x4e30d650 // fadd v16.4s, v18.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 
 after_bias_6:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ not_scaled_6
-	WORD $0x4d40c830 // ld1r {v16.4s}, [x1]
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ not_accumulate_6
-	FMOVS 4(R1), F17
-	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	BEQ after_residual_6
 	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
-	VMOV V18.B16, V0.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
-	VMOV V18.B16, V1.B16
-	FLDPQ 32(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
-	VMOV V18.B16, V2.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
-	VMOV V18.B16, V3.B16
-	FLDPQ 64(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cc92 // fmla v18.4s, v4.4s, v16.4s
-	VMOV V18.B16, V4.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30ccb2 // fmla v18.4s, v5.4s, v16.4s
-	VMOV V18.B16, V5.B16
-	FLDPQ 96(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30ccd2 // fmla v18.4s, v6.4s, v16.4s
-	VMOV V18.B16, V6.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
-	VMOV V18.B16, V7.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cd12 // fmla v18.4s, v8.4s, v16.4s
-	VMOV V18.B16, V8.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cd32 // fmla v18.4s, v9.4s, v16.4s
-	VMOV V18.B16, V9.B16
-	FLDPQ 32(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cd52 // fmla v18.4s, v10.4s, v16.4s
-	VMOV V18.B16, V10.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
-	VMOV V18.B16, V11.B16
-	FLDPQ 64(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cd92 // fmla v18.4s, v12.4s, v16.4s
-	VMOV V18.B16, V12.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cdb2 // fmla v18.4s, v13.4s, v16.4s
-	VMOV V18.B16, V13.B16
-	FLDPQ 96(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cdd2 // fmla v18.4s, v14.4s, v16.4s
-	VMOV V18.B16, V14.B16
-	WORD $0x6e31de71 // fmul v17.4s, v19.4s, v17.4s
-	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
-	VMOV V17.B16, V15.B16
-	B after_accumulate_11
-
-not_accumulate_6:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc11 // fmla v17.4s, v0.4s, v16.4s
-	VMOV V17.B16, V0.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc31 // fmla v17.4s, v1.4s, v16.4s
-	VMOV V17.B16, V1.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc51 // fmla v17.4s, v2.4s, v16.4s
-	VMOV V17.B16, V2.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc71 // fmla v17.4s, v3.4s, v16.4s
-	VMOV V17.B16, V3.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc91 // fmla v17.4s, v4.4s, v16.4s
-	VMOV V17.B16, V4.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30ccb1 // fmla v17.4s, v5.4s, v16.4s
-	VMOV V17.B16, V5.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30ccd1 // fmla v17.4s, v6.4s, v16.4s
-	VMOV V17.B16, V6.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30ccf1 // fmla v17.4s, v7.4s, v16.4s
-	VMOV V17.B16, V7.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd11 // fmla v17.4s, v8.4s, v16.4s
-	VMOV V17.B16, V8.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd31 // fmla v17.4s, v9.4s, v16.4s
-	VMOV V17.B16, V9.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd51 // fmla v17.4s, v10.4s, v16.4s
-	VMOV V17.B16, V10.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd71 // fmla v17.4s, v11.4s, v16.4s
-	VMOV V17.B16, V11.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd91 // fmla v17.4s, v12.4s, v16.4s
-	VMOV V17.B16, V12.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cdb1 // fmla v17.4s, v13.4s, v16.4s
-	VMOV V17.B16, V13.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cdd1 // fmla v17.4s, v14.4s, v16.4s
-	VMOV V17.B16, V14.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
-	VMOV V17.B16, V15.B16
-
-after_accumulate_11:
-	B after_scaled_6
-
-not_scaled_6:
-	MOVD t+8(FP), R1
-	MOVBU 224(R1), R1
-	CMP $0, R1
-	BEQ after_accumulate_12
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
+	MOVD 200(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	MOVD t+8(FP), R2
+	MOVD 224(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+
+after_residual_6:
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ rectified_6
+	CMP $2, R1
+	BGT rare_rectifier_6
+	MOVD t+8(FP), R2
+	MOVD 176(R2), R2
+	CMP $0, R2
+	BEQ rare_rectifier_6
+
+clamp_6:
+	MOVD t+8(FP), R2
+	FMOVS 240(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	CMP $1, R1
+	BEQ rectified_6
+	MOVD t+8(FP), R1
+	FMOVS 244(R1), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4ea0f600 // fmin v0.4s, v16.4s, v0.4s
+	WORD $0x4ea1f601 // fmin v1.4s, v16.4s, v1.4s
+	WORD $0x4ea2f602 // fmin v2.4s, v16.4s, v2.4s
+	WORD $0x4ea3f603 // fmin v3.4s, v16.4s, v3.4s
+	WORD $0x4ea4f604 // fmin v4.4s, v16.4s, v4.4s
+	WORD $0x4ea5f605 // fmin v5.4s, v16.4s, v5.4s
+	WORD $0x4ea6f606 // fmin v6.4s, v16.4s, v6.4s
+	WORD $0x4ea7f607 // fmin v7.4s, v16.4s, v7.4s
+	WORD $0x4ea8f608 // fmin v8.4s, v16.4s, v8.4s
+	WORD $0x4ea9f609 // fmin v9.4s, v16.4s, v9.4s
+	WORD $0x4eaaf60a // fmin v10.4s, v16.4s, v10.4s
+	WORD $0x4eabf60b // fmin v11.4s, v16.4s, v11.4s
+	WORD $0x4eacf60c // fmin v12.4s, v16.4s, v12.4s
+	WORD $0x4eadf60d // fmin v13.4s, v16.4s, v13.4s
+	WORD $0x4eaef60e // fmin v14.4s, v16.4s, v14.4s
+	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
+
+rectified_6:
+	MOVD t+8(FP), R1
+	MOVBU 264(R1), R1
+	CMP $0, R1
+	BEQ after_accumulate_6
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
-	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
-	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
 
-after_accumulate_12:
-
-after_scaled_6:
+after_accumulate_6:
 	MOVD t+8(FP), R1
 	MOVD 0(R1), R1
 	LSL $4, R0, R2
@@ -12244,143 +16136,129 @@ after_step_7:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_7
+	FMOVQ 0(R26), F8
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ after_clamps_7
+	MOVD t+8(FP), R1
+	FMOVS 248(R1), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+
+after_clamps_7:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	FLDPQ 32(R1), (F10, F11)
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FLDPQ 0(R1), (F9, F10)
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x4e28d549 // fadd v9.4s, v10.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	FLDPQ 0(R1), (F8, F9)
-	FLDPQ 32(R1), (F10, F11)
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	FLDPQ 32(R1), (F9, F10)
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	WORD $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 
 after_bias_7:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ not_scaled_7
-	WORD $0x4d40c828 // ld1r {v8.4s}, [x1]
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ not_accumulate_7
-	FMOVS 4(R1), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	BEQ after_residual_7
 	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F10, F11)
-	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
-	WORD $0x4e28cc0a // fmla v10.4s, v0.4s, v8.4s
-	VMOV V10.B16, V0.B16
-	WORD $0x6e29dd6a // fmul v10.4s, v11.4s, v9.4s
-	WORD $0x4e28cc2a // fmla v10.4s, v1.4s, v8.4s
-	VMOV V10.B16, V1.B16
-	FLDPQ 32(R1), (F10, F11)
-	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
-	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
-	VMOV V10.B16, V2.B16
-	WORD $0x6e29dd6a // fmul v10.4s, v11.4s, v9.4s
-	WORD $0x4e28cc6a // fmla v10.4s, v3.4s, v8.4s
-	VMOV V10.B16, V3.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F10, F11)
-	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
-	WORD $0x4e28cc8a // fmla v10.4s, v4.4s, v8.4s
-	VMOV V10.B16, V4.B16
-	WORD $0x6e29dd6a // fmul v10.4s, v11.4s, v9.4s
-	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
-	VMOV V10.B16, V5.B16
-	FLDPQ 32(R1), (F10, F11)
-	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
-	WORD $0x4e28ccca // fmla v10.4s, v6.4s, v8.4s
-	VMOV V10.B16, V6.B16
-	WORD $0x6e29dd69 // fmul v9.4s, v11.4s, v9.4s
-	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
-	VMOV V9.B16, V7.B16
-	B after_accumulate_13
-
-not_accumulate_7:
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x4e28cc09 // fmla v9.4s, v0.4s, v8.4s
-	VMOV V9.B16, V0.B16
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x4e28cc29 // fmla v9.4s, v1.4s, v8.4s
-	VMOV V9.B16, V1.B16
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x4e28cc49 // fmla v9.4s, v2.4s, v8.4s
-	VMOV V9.B16, V2.B16
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
-	VMOV V9.B16, V3.B16
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
-	VMOV V9.B16, V4.B16
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
-	VMOV V9.B16, V5.B16
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
-	VMOV V9.B16, V6.B16
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
-	VMOV V9.B16, V7.B16
-
-after_accumulate_13:
-	B after_scaled_7
-
-not_scaled_7:
-	MOVD t+8(FP), R1
-	MOVBU 224(R1), R1
-	CMP $0, R1
-	BEQ after_accumulate_14
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
+	MOVD 200(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F8, F9)
-	FLDPQ 32(R1), (F10, F11)
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	MOVD t+8(FP), R2
+	MOVD 224(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F8, F9)
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+
+after_residual_7:
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ rectified_7
+	CMP $2, R1
+	BGT rare_rectifier_7
+	MOVD t+8(FP), R2
+	MOVD 176(R2), R2
+	CMP $0, R2
+	BEQ rare_rectifier_7
+
+clamp_7:
+	MOVD t+8(FP), R2
+	FMOVS 240(R2), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	CMP $1, R1
+	BEQ rectified_7
+	MOVD t+8(FP), R1
+	FMOVS 244(R1), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	WORD $0x4ea0f500 // fmin v0.4s, v8.4s, v0.4s
+	WORD $0x4ea1f501 // fmin v1.4s, v8.4s, v1.4s
+	WORD $0x4ea2f502 // fmin v2.4s, v8.4s, v2.4s
+	WORD $0x4ea3f503 // fmin v3.4s, v8.4s, v3.4s
+	WORD $0x4ea4f504 // fmin v4.4s, v8.4s, v4.4s
+	WORD $0x4ea5f505 // fmin v5.4s, v8.4s, v5.4s
+	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
+	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
+
+rectified_7:
+	MOVD t+8(FP), R1
+	MOVBU 264(R1), R1
+	CMP $0, R1
+	BEQ after_accumulate_7
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F8, F9)
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
 	MOVD t+8(FP), R2
 	MOVD 96(R2), R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F8, F9)
-	FLDPQ 32(R1), (F10, F11)
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
 
-after_accumulate_14:
-
-after_scaled_7:
+after_accumulate_7:
 	MOVD t+8(FP), R1
 	MOVD 0(R1), R1
 	LSL $4, R0, R2
@@ -12712,207 +16590,187 @@ after_step_8:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_8
+	FMOVQ 0(R26), F16
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ after_clamps_8
+	MOVD t+8(FP), R1
+	FMOVS 248(R1), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+
+after_clamps_8:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
-	FLDPQ 128(R1), (F24, F25)
-	FLDPQ 160(R1), (F26, F27)
-	FLDPQ 192(R1), (F28, F29)
-	FLDPQ 224(R1), (F30, F31)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FLDPQ 0(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	WORD $0x4e3cd58c // fadd v12.4s, v12.4s, v28.4s
-	WORD $0x4e3dd5ad // fadd v13.4s, v13.4s, v29.4s
-	WORD $0x4e3ed5ce // fadd v14.4s, v14.4s, v30.4s
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	FLDPQ 32(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FLDPQ 128(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 160(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 192(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 224(R1), (F17, F18)
+	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	WORD $0x4e30d650 // fadd v16.4s, v18.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 
 after_bias_8:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ not_scaled_8
-	WORD $0x4d40c830 // ld1r {v16.4s}, [x1]
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ not_accumulate_8
-	FMOVS 4(R1), F17
-	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	BEQ after_residual_8
 	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
+	MOVD 200(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
-	VMOV V18.B16, V0.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
-	VMOV V18.B16, V1.B16
-	FLDPQ 32(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
-	VMOV V18.B16, V2.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
-	VMOV V18.B16, V3.B16
-	FLDPQ 64(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cc92 // fmla v18.4s, v4.4s, v16.4s
-	VMOV V18.B16, V4.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30ccb2 // fmla v18.4s, v5.4s, v16.4s
-	VMOV V18.B16, V5.B16
-	FLDPQ 96(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30ccd2 // fmla v18.4s, v6.4s, v16.4s
-	VMOV V18.B16, V6.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
-	VMOV V18.B16, V7.B16
-	FLDPQ 128(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cd12 // fmla v18.4s, v8.4s, v16.4s
-	VMOV V18.B16, V8.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cd32 // fmla v18.4s, v9.4s, v16.4s
-	VMOV V18.B16, V9.B16
-	FLDPQ 160(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cd52 // fmla v18.4s, v10.4s, v16.4s
-	VMOV V18.B16, V10.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
-	VMOV V18.B16, V11.B16
-	FLDPQ 192(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cd92 // fmla v18.4s, v12.4s, v16.4s
-	VMOV V18.B16, V12.B16
-	WORD $0x6e31de72 // fmul v18.4s, v19.4s, v17.4s
-	WORD $0x4e30cdb2 // fmla v18.4s, v13.4s, v16.4s
-	VMOV V18.B16, V13.B16
-	FLDPQ 224(R1), (F18, F19)
-	WORD $0x6e31de52 // fmul v18.4s, v18.4s, v17.4s
-	WORD $0x4e30cdd2 // fmla v18.4s, v14.4s, v16.4s
-	VMOV V18.B16, V14.B16
-	WORD $0x6e31de71 // fmul v17.4s, v19.4s, v17.4s
-	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
-	VMOV V17.B16, V15.B16
-	B after_accumulate_15
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FLDPQ 128(R1), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 160(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 192(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 224(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
 
-not_accumulate_8:
+after_residual_8:
 	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc11 // fmla v17.4s, v0.4s, v16.4s
-	VMOV V17.B16, V0.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc31 // fmla v17.4s, v1.4s, v16.4s
-	VMOV V17.B16, V1.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc51 // fmla v17.4s, v2.4s, v16.4s
-	VMOV V17.B16, V2.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc71 // fmla v17.4s, v3.4s, v16.4s
-	VMOV V17.B16, V3.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cc91 // fmla v17.4s, v4.4s, v16.4s
-	VMOV V17.B16, V4.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30ccb1 // fmla v17.4s, v5.4s, v16.4s
-	VMOV V17.B16, V5.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30ccd1 // fmla v17.4s, v6.4s, v16.4s
-	VMOV V17.B16, V6.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30ccf1 // fmla v17.4s, v7.4s, v16.4s
-	VMOV V17.B16, V7.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd11 // fmla v17.4s, v8.4s, v16.4s
-	VMOV V17.B16, V8.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd31 // fmla v17.4s, v9.4s, v16.4s
-	VMOV V17.B16, V9.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd51 // fmla v17.4s, v10.4s, v16.4s
-	VMOV V17.B16, V10.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd71 // fmla v17.4s, v11.4s, v16.4s
-	VMOV V17.B16, V11.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cd91 // fmla v17.4s, v12.4s, v16.4s
-	VMOV V17.B16, V12.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cdb1 // fmla v17.4s, v13.4s, v16.4s
-	VMOV V17.B16, V13.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cdd1 // fmla v17.4s, v14.4s, v16.4s
-	VMOV V17.B16, V14.B16
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
-	VMOV V17.B16, V15.B16
-
-after_accumulate_15:
-	B after_scaled_8
-
-not_scaled_8:
-	MOVD t+8(FP), R1
-	MOVBU 224(R1), R1
+	MOVD 232(R1), R1
 	CMP $0, R1
-	BEQ after_accumulate_16
+	BEQ rectified_8
+	CMP $2, R1
+	BGT rare_rectifier_8
+	MOVD t+8(FP), R2
+	MOVD 176(R2), R2
+	CMP $0, R2
+	BEQ rare_rectifier_8
+
+clamp_8:
+	MOVD t+8(FP), R2
+	FMOVS 240(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	CMP $1, R1
+	BEQ rectified_8
+	MOVD t+8(FP), R1
+	FMOVS 244(R1), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4ea0f600 // fmin v0.4s, v16.4s, v0.4s
+	WORD $0x4ea1f601 // fmin v1.4s, v16.4s, v1.4s
+	WORD $0x4ea2f602 // fmin v2.4s, v16.4s, v2.4s
+	WORD $0x4ea3f603 // fmin v3.4s, v16.4s, v3.4s
+	WORD $0x4ea4f604 // fmin v4.4s, v16.4s, v4.4s
+	WORD $0x4ea5f605 // fmin v5.4s, v16.4s, v5.4s
+	WORD $0x4ea6f606 // fmin v6.4s, v16.4s, v6.4s
+	WORD $0x4ea7f607 // fmin v7.4s, v16.4s, v7.4s
+	WORD $0x4ea8f608 // fmin v8.4s, v16.4s, v8.4s
+	WORD $0x4ea9f609 // fmin v9.4s, v16.4s, v9.4s
+	WORD $0x4eaaf60a // fmin v10.4s, v16.4s, v10.4s
+	WORD $0x4eabf60b // fmin v11.4s, v16.4s, v11.4s
+	WORD $0x4eacf60c // fmin v12.4s, v16.4s, v12.4s
+	WORD $0x4eadf60d // fmin v13.4s, v16.4s, v13.4s
+	WORD $0x4eaef60e // fmin v14.4s, v16.4s, v14.4s
+	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
+
+rectified_8:
+	MOVD t+8(FP), R1
+	MOVBU 264(R1), R1
+	CMP $0, R1
+	BEQ after_accumulate_8
 	MOVD t+8(FP), R1
 	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
-	FLDPQ 128(R1), (F24, F25)
-	FLDPQ 160(R1), (F26, F27)
-	FLDPQ 192(R1), (F28, F29)
-	FLDPQ 224(R1), (F30, F31)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
-	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
-	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e3ad54a // fadd v10.4s, v10.4s, v26.4s
-	WORD $0x4e3bd56b // fadd v11.4s, v11.4s, v27.4s
-	WORD $0x4e3cd58c // fadd v12.4s, v12.4s, v28.4s
-	WORD $0x4e3dd5ad // fadd v13.4s, v13.4s, v29.4s
-	WORD $0x4e3ed5ce // fadd v14.4s, v14.4s, v30.4s
-	WORD $0x4e3fd5ef // fadd v15.4s, v15.4s, v31.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FLDPQ 128(R1), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 160(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 192(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 224(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
 
-after_accumulate_16:
-
-after_scaled_8:
+after_accumulate_8:
 	MOVD t+8(FP), R1
 	MOVD 0(R1), R1
 	LSL $4, R0, R2
@@ -13057,93 +16915,97 @@ after_step_9:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_9
+	FMOVQ 0(R26), F4
+	MOVD t+8(FP), R1
+	MOVD 232(R1), R1
+	CMP $0, R1
+	BEQ after_clamps_9
+	MOVD t+8(FP), R1
+	FMOVS 248(R1), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+
+after_clamps_9:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F4, F5)
-	FLDPQ 32(R1), (F6, F7)
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FLDPQ 0(R1), (F5, F6)
+	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD $0x4e24d4c5 // fadd v5.4s, v6.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	FLDPQ 32(R1), (F5, F6)
+	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 
 after_bias_9:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ not_scaled_9
-	WORD $0x4d40c824 // ld1r {v4.4s}, [x1]
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ not_accumulate_9
-	FMOVS 4(R1), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	BEQ after_residual_9
 	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
+	MOVD 200(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
-	FLDPQ 0(R1), (F6, F7)
-	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
-	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
-	VMOV V6.B16, V0.B16
-	WORD $0x6e25dce6 // fmul v6.4s, v7.4s, v5.4s
-	WORD $0x4e24cc26 // fmla v6.4s, v1.4s, v4.4s
-	VMOV V6.B16, V1.B16
-	FLDPQ 32(R1), (F6, F7)
-	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
-	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
-	VMOV V6.B16, V2.B16
-	WORD $0x6e25dce5 // fmul v5.4s, v7.4s, v5.4s
-	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
-	VMOV V5.B16, V3.B16
-	B after_accumulate_17
+	FLDPQ 0(R1), (F4, F5)
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	FLDPQ 32(R1), (F4, F5)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 
-not_accumulate_9:
+after_residual_9:
 	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
-	VMOV V5.B16, V0.B16
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
-	VMOV V5.B16, V1.B16
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
-	VMOV V5.B16, V2.B16
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
-	VMOV V5.B16, V3.B16
-
-after_accumulate_17:
-	B after_scaled_9
-
-not_scaled_9:
-	MOVD t+8(FP), R1
-	MOVBU 224(R1), R1
+	MOVD 232(R1), R1
 	CMP $0, R1
-	BEQ after_accumulate_18
+	BEQ rectified_9
+	CMP $2, R1
+	BGT rare_rectifier_9
+	MOVD t+8(FP), R2
+	MOVD 176(R2), R2
+	CMP $0, R2
+	BEQ rare_rectifier_9
+
+clamp_9:
+	MOVD t+8(FP), R2
+	FMOVS 240(R2), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	CMP $1, R1
+	BEQ rectified_9
+	MOVD t+8(FP), R1
+	FMOVS 244(R1), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
+	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+
+rectified_9:
+	MOVD t+8(FP), R1
+	MOVBU 264(R1), R1
+	CMP $0, R1
+	BEQ after_accumulate_9
 	MOVD t+8(FP), R1
 	MOVD 0(R1), R1
 	LSL $4, R0, R2
 	LSL $2, R2, R2
 	ADD R2, R1, R1
 	FLDPQ 0(R1), (F4, F5)
-	FLDPQ 32(R1), (F6, F7)
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	FLDPQ 32(R1), (F4, F5)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 
-after_accumulate_18:
-
-after_scaled_9:
+after_accumulate_9:
 	MOVD t+8(FP), R1
 	MOVD 0(R1), R1
 	LSL $4, R0, R2
@@ -13161,6 +17023,2097 @@ after_rows1:
 
 done:
 	RET
+
+rare_rectifier:
+	CMP $5, R2
+	BNE after_swish
+	FMOVQ 16(R26), F24
+	FMOVQ 32(R26), F25
+	FMOVQ 48(R26), F26
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4eb8d41b // fsub v27.4s, v0.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc00 // fmul v0.4s, v0.4s, v27.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4eb8d43b // fsub v27.4s, v1.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc21 // fmul v1.4s, v1.4s, v27.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4eb8d45b // fsub v27.4s, v2.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc42 // fmul v2.4s, v2.4s, v27.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4eb8d47b // fsub v27.4s, v3.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc63 // fmul v3.4s, v3.4s, v27.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4eb8d49b // fsub v27.4s, v4.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc84 // fmul v4.4s, v4.4s, v27.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4eb8d4bb // fsub v27.4s, v5.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdca5 // fmul v5.4s, v5.4s, v27.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4eb8d4db // fsub v27.4s, v6.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdcc6 // fmul v6.4s, v6.4s, v27.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4eb8d4fb // fsub v27.4s, v7.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdce7 // fmul v7.4s, v7.4s, v27.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4eb8d51b // fsub v27.4s, v8.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd08 // fmul v8.4s, v8.4s, v27.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4eb8d53b // fsub v27.4s, v9.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd29 // fmul v9.4s, v9.4s, v27.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4eb8d55b // fsub v27.4s, v10.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd4a // fmul v10.4s, v10.4s, v27.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4eb8d57b // fsub v27.4s, v11.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd6b // fmul v11.4s, v11.4s, v27.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4eb8d59b // fsub v27.4s, v12.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd8c // fmul v12.4s, v12.4s, v27.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4eb8d5bb // fsub v27.4s, v13.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bddad // fmul v13.4s, v13.4s, v27.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4eb8d5db // fsub v27.4s, v14.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bddce // fmul v14.4s, v14.4s, v27.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4eb8d5fb // fsub v27.4s, v15.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bddef // fmul v15.4s, v15.4s, v27.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4eb8d61b // fsub v27.4s, v16.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde10 // fmul v16.4s, v16.4s, v27.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4eb8d63b // fsub v27.4s, v17.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde31 // fmul v17.4s, v17.4s, v27.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4eb8d65b // fsub v27.4s, v18.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde52 // fmul v18.4s, v18.4s, v27.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4eb8d67b // fsub v27.4s, v19.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde73 // fmul v19.4s, v19.4s, v27.4s
+	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
+	WORD $0x4eb8d69b // fsub v27.4s, v20.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde94 // fmul v20.4s, v20.4s, v27.4s
+	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
+	WORD $0x4eb8d6bb // fsub v27.4s, v21.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdeb5 // fmul v21.4s, v21.4s, v27.4s
+	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
+	WORD $0x4eb8d6db // fsub v27.4s, v22.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bded6 // fmul v22.4s, v22.4s, v27.4s
+	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
+	WORD $0x4eb8d6f8 // fsub v24.4s, v23.4s, v24.4s
+	WORD $0x6e39df18 // fmul v24.4s, v24.4s, v25.4s
+	WORD $0x4eb8f758 // fmin v24.4s, v26.4s, v24.4s
+	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
+	B rectified
+
+after_swish:
+	MOVD t+8(FP), R3
+	FMOVS 252(R3), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	CMP $4, R2
+	BNE after_leak
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x6ea0e73a // fcmgt v26.4s, v25.4s, v0.4s
+	WORD $0x6e38dc1b // fmul v27.4s, v0.4s, v24.4s
+	WORD $0x6e601f7a // bsl v26.16b, v27.16b, v0.16b
+	VMOV V26.B16, V0.B16
+	WORD $0x6ea1e73a // fcmgt v26.4s, v25.4s, v1.4s
+	WORD $0x6e38dc3b // fmul v27.4s, v1.4s, v24.4s
+	WORD $0x6e611f7a // bsl v26.16b, v27.16b, v1.16b
+	VMOV V26.B16, V1.B16
+	WORD $0x6ea2e73a // fcmgt v26.4s, v25.4s, v2.4s
+	WORD $0x6e38dc5b // fmul v27.4s, v2.4s, v24.4s
+	WORD $0x6e621f7a // bsl v26.16b, v27.16b, v2.16b
+	VMOV V26.B16, V2.B16
+	WORD $0x6ea3e73a // fcmgt v26.4s, v25.4s, v3.4s
+	WORD $0x6e38dc7b // fmul v27.4s, v3.4s, v24.4s
+	WORD $0x6e631f7a // bsl v26.16b, v27.16b, v3.16b
+	VMOV V26.B16, V3.B16
+	WORD $0x6ea4e73a // fcmgt v26.4s, v25.4s, v4.4s
+	WORD $0x6e38dc9b // fmul v27.4s, v4.4s, v24.4s
+	WORD $0x6e641f7a // bsl v26.16b, v27.16b, v4.16b
+	VMOV V26.B16, V4.B16
+	WORD $0x6ea5e73a // fcmgt v26.4s, v25.4s, v5.4s
+	WORD $0x6e38dcbb // fmul v27.4s, v5.4s, v24.4s
+	WORD $0x6e651f7a // bsl v26.16b, v27.16b, v5.16b
+	VMOV V26.B16, V5.B16
+	WORD $0x6ea6e73a // fcmgt v26.4s, v25.4s, v6.4s
+	WORD $0x6e38dcdb // fmul v27.4s, v6.4s, v24.4s
+	WORD $0x6e661f7a // bsl v26.16b, v27.16b, v6.16b
+	VMOV V26.B16, V6.B16
+	WORD $0x6ea7e73a // fcmgt v26.4s, v25.4s, v7.4s
+	WORD $0x6e38dcfb // fmul v27.4s, v7.4s, v24.4s
+	WORD $0x6e671f7a // bsl v26.16b, v27.16b, v7.16b
+	VMOV V26.B16, V7.B16
+	WORD $0x6ea8e73a // fcmgt v26.4s, v25.4s, v8.4s
+	WORD $0x6e38dd1b // fmul v27.4s, v8.4s, v24.4s
+	WORD $0x6e681f7a // bsl v26.16b, v27.16b, v8.16b
+	VMOV V26.B16, V8.B16
+	WORD $0x6ea9e73a // fcmgt v26.4s, v25.4s, v9.4s
+	WORD $0x6e38dd3b // fmul v27.4s, v9.4s, v24.4s
+	WORD $0x6e691f7a // bsl v26.16b, v27.16b, v9.16b
+	VMOV V26.B16, V9.B16
+	WORD $0x6eaae73a // fcmgt v26.4s, v25.4s, v10.4s
+	WORD $0x6e38dd5b // fmul v27.4s, v10.4s, v24.4s
+	WORD $0x6e6a1f7a // bsl v26.16b, v27.16b, v10.16b
+	VMOV V26.B16, V10.B16
+	WORD $0x6eabe73a // fcmgt v26.4s, v25.4s, v11.4s
+	WORD $0x6e38dd7b // fmul v27.4s, v11.4s, v24.4s
+	WORD $0x6e6b1f7a // bsl v26.16b, v27.16b, v11.16b
+	VMOV V26.B16, V11.B16
+	WORD $0x6eace73a // fcmgt v26.4s, v25.4s, v12.4s
+	WORD $0x6e38dd9b // fmul v27.4s, v12.4s, v24.4s
+	WORD $0x6e6c1f7a // bsl v26.16b, v27.16b, v12.16b
+	VMOV V26.B16, V12.B16
+	WORD $0x6eade73a // fcmgt v26.4s, v25.4s, v13.4s
+	WORD $0x6e38ddbb // fmul v27.4s, v13.4s, v24.4s
+	WORD $0x6e6d1f7a // bsl v26.16b, v27.16b, v13.16b
+	VMOV V26.B16, V13.B16
+	WORD $0x6eaee73a // fcmgt v26.4s, v25.4s, v14.4s
+	WORD $0x6e38dddb // fmul v27.4s, v14.4s, v24.4s
+	WORD $0x6e6e1f7a // bsl v26.16b, v27.16b, v14.16b
+	VMOV V26.B16, V14.B16
+	WORD $0x6eafe73a // fcmgt v26.4s, v25.4s, v15.4s
+	WORD $0x6e38ddfb // fmul v27.4s, v15.4s, v24.4s
+	WORD $0x6e6f1f7a // bsl v26.16b, v27.16b, v15.16b
+	VMOV V26.B16, V15.B16
+	WORD $0x6eb0e73a // fcmgt v26.4s, v25.4s, v16.4s
+	WORD $0x6e38de1b // fmul v27.4s, v16.4s, v24.4s
+	WORD $0x6e701f7a // bsl v26.16b, v27.16b, v16.16b
+	VMOV V26.B16, V16.B16
+	WORD $0x6eb1e73a // fcmgt v26.4s, v25.4s, v17.4s
+	WORD $0x6e38de3b // fmul v27.4s, v17.4s, v24.4s
+	WORD $0x6e711f7a // bsl v26.16b, v27.16b, v17.16b
+	VMOV V26.B16, V17.B16
+	WORD $0x6eb2e73a // fcmgt v26.4s, v25.4s, v18.4s
+	WORD $0x6e38de5b // fmul v27.4s, v18.4s, v24.4s
+	WORD $0x6e721f7a // bsl v26.16b, v27.16b, v18.16b
+	VMOV V26.B16, V18.B16
+	WORD $0x6eb3e73a // fcmgt v26.4s, v25.4s, v19.4s
+	WORD $0x6e38de7b // fmul v27.4s, v19.4s, v24.4s
+	WORD $0x6e731f7a // bsl v26.16b, v27.16b, v19.16b
+	VMOV V26.B16, V19.B16
+	WORD $0x6eb4e73a // fcmgt v26.4s, v25.4s, v20.4s
+	WORD $0x6e38de9b // fmul v27.4s, v20.4s, v24.4s
+	WORD $0x6e741f7a // bsl v26.16b, v27.16b, v20.16b
+	VMOV V26.B16, V20.B16
+	WORD $0x6eb5e73a // fcmgt v26.4s, v25.4s, v21.4s
+	WORD $0x6e38debb // fmul v27.4s, v21.4s, v24.4s
+	WORD $0x6e751f7a // bsl v26.16b, v27.16b, v21.16b
+	VMOV V26.B16, V21.B16
+	WORD $0x6eb6e73a // fcmgt v26.4s, v25.4s, v22.4s
+	WORD $0x6e38dedb // fmul v27.4s, v22.4s, v24.4s
+	WORD $0x6e761f7a // bsl v26.16b, v27.16b, v22.16b
+	VMOV V26.B16, V22.B16
+	WORD $0x6eb7e739 // fcmgt v25.4s, v25.4s, v23.4s
+	WORD $0x6e38def8 // fmul v24.4s, v23.4s, v24.4s
+	WORD $0x6e771f19 // bsl v25.16b, v24.16b, v23.16b
+	VMOV V25.B16, V23.B16
+	B rectified
+
+after_leak:
+	CMP $3, R2
+	BNE after_ramp
+	MOVD t+8(FP), R3
+	FMOVS 256(R3), F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc1a // fmla v26.4s, v0.4s, v24.4s
+	VMOV V26.B16, V0.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc3a // fmla v26.4s, v1.4s, v24.4s
+	VMOV V26.B16, V1.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc5a // fmla v26.4s, v2.4s, v24.4s
+	VMOV V26.B16, V2.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc7a // fmla v26.4s, v3.4s, v24.4s
+	VMOV V26.B16, V3.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc9a // fmla v26.4s, v4.4s, v24.4s
+	VMOV V26.B16, V4.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccba // fmla v26.4s, v5.4s, v24.4s
+	VMOV V26.B16, V5.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccda // fmla v26.4s, v6.4s, v24.4s
+	VMOV V26.B16, V6.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccfa // fmla v26.4s, v7.4s, v24.4s
+	VMOV V26.B16, V7.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd1a // fmla v26.4s, v8.4s, v24.4s
+	VMOV V26.B16, V8.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd3a // fmla v26.4s, v9.4s, v24.4s
+	VMOV V26.B16, V9.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd5a // fmla v26.4s, v10.4s, v24.4s
+	VMOV V26.B16, V10.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd7a // fmla v26.4s, v11.4s, v24.4s
+	VMOV V26.B16, V11.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd9a // fmla v26.4s, v12.4s, v24.4s
+	VMOV V26.B16, V12.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdba // fmla v26.4s, v13.4s, v24.4s
+	VMOV V26.B16, V13.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdda // fmla v26.4s, v14.4s, v24.4s
+	VMOV V26.B16, V14.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdfa // fmla v26.4s, v15.4s, v24.4s
+	VMOV V26.B16, V15.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce1a // fmla v26.4s, v16.4s, v24.4s
+	VMOV V26.B16, V16.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce3a // fmla v26.4s, v17.4s, v24.4s
+	VMOV V26.B16, V17.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce5a // fmla v26.4s, v18.4s, v24.4s
+	VMOV V26.B16, V18.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce7a // fmla v26.4s, v19.4s, v24.4s
+	VMOV V26.B16, V19.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce9a // fmla v26.4s, v20.4s, v24.4s
+	VMOV V26.B16, V20.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ceba // fmla v26.4s, v21.4s, v24.4s
+	VMOV V26.B16, V21.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ceda // fmla v26.4s, v22.4s, v24.4s
+	VMOV V26.B16, V22.B16
+	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
+	VMOV V25.B16, V23.B16
+
+after_ramp:
+	MOVD t+8(FP), R3
+	FMOVS 248(R3), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+	B clamp
+
+rare_rectifier_2:
+	CMP $5, R2
+	BNE after_swish_2
+	FMOVQ 16(R26), F20
+	FMOVQ 32(R26), F21
+	FMOVQ 48(R26), F22
+	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
+	WORD $0x4eb4d417 // fsub v23.4s, v0.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
+	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
+	WORD $0x4eb4d437 // fsub v23.4s, v1.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dc21 // fmul v1.4s, v1.4s, v23.4s
+	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
+	WORD $0x4eb4d457 // fsub v23.4s, v2.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dc42 // fmul v2.4s, v2.4s, v23.4s
+	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
+	WORD $0x4eb4d477 // fsub v23.4s, v3.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dc63 // fmul v3.4s, v3.4s, v23.4s
+	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
+	WORD $0x4eb4d497 // fsub v23.4s, v4.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dc84 // fmul v4.4s, v4.4s, v23.4s
+	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
+	WORD $0x4eb4d4b7 // fsub v23.4s, v5.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dca5 // fmul v5.4s, v5.4s, v23.4s
+	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
+	WORD $0x4eb4d4d7 // fsub v23.4s, v6.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dcc6 // fmul v6.4s, v6.4s, v23.4s
+	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
+	WORD $0x4eb4d4f7 // fsub v23.4s, v7.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dce7 // fmul v7.4s, v7.4s, v23.4s
+	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
+	WORD $0x4eb4d517 // fsub v23.4s, v8.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dd08 // fmul v8.4s, v8.4s, v23.4s
+	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
+	WORD $0x4eb4d537 // fsub v23.4s, v9.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dd29 // fmul v9.4s, v9.4s, v23.4s
+	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
+	WORD $0x4eb4d557 // fsub v23.4s, v10.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dd4a // fmul v10.4s, v10.4s, v23.4s
+	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
+	WORD $0x4eb4d577 // fsub v23.4s, v11.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dd6b // fmul v11.4s, v11.4s, v23.4s
+	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
+	WORD $0x4eb4d597 // fsub v23.4s, v12.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37dd8c // fmul v12.4s, v12.4s, v23.4s
+	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
+	WORD $0x4eb4d5b7 // fsub v23.4s, v13.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37ddad // fmul v13.4s, v13.4s, v23.4s
+	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
+	WORD $0x4eb4d5d7 // fsub v23.4s, v14.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37ddce // fmul v14.4s, v14.4s, v23.4s
+	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
+	WORD $0x4eb4d5f7 // fsub v23.4s, v15.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37ddef // fmul v15.4s, v15.4s, v23.4s
+	WORD $0x4e30f690 // fmax v16.4s, v20.4s, v16.4s
+	WORD $0x4eb4d617 // fsub v23.4s, v16.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37de10 // fmul v16.4s, v16.4s, v23.4s
+	WORD $0x4e31f691 // fmax v17.4s, v20.4s, v17.4s
+	WORD $0x4eb4d637 // fsub v23.4s, v17.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37de31 // fmul v17.4s, v17.4s, v23.4s
+	WORD $0x4e32f692 // fmax v18.4s, v20.4s, v18.4s
+	WORD $0x4eb4d657 // fsub v23.4s, v18.4s, v20.4s
+	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
+	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
+	WORD $0x6e37de52 // fmul v18.4s, v18.4s, v23.4s
+	WORD $0x4e33f693 // fmax v19.4s, v20.4s, v19.4s
+	WORD $0x4eb4d674 // fsub v20.4s, v19.4s, v20.4s
+	WORD $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
+	WORD $0x4eb4f6d4 // fmin v20.4s, v22.4s, v20.4s
+	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
+	B rectified_2
+
+after_swish_2:
+	MOVD t+8(FP), R3
+	FMOVS 252(R3), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	CMP $4, R2
+	BNE after_leak_2
+	WORD $0x6f00e415 // movi v21.2d, #0
+	WORD $0x6ea0e6b6 // fcmgt v22.4s, v21.4s, v0.4s
+	WORD $0x6e34dc17 // fmul v23.4s, v0.4s, v20.4s
+	WORD $0x6e601ef6 // bsl v22.16b, v23.16b, v0.16b
+	VMOV V22.B16, V0.B16
+	WORD $0x6ea1e6b6 // fcmgt v22.4s, v21.4s, v1.4s
+	WORD $0x6e34dc37 // fmul v23.4s, v1.4s, v20.4s
+	WORD $0x6e611ef6 // bsl v22.16b, v23.16b, v1.16b
+	VMOV V22.B16, V1.B16
+	WORD $0x6ea2e6b6 // fcmgt v22.4s, v21.4s, v2.4s
+	WORD $0x6e34dc57 // fmul v23.4s, v2.4s, v20.4s
+	WORD $0x6e621ef6 // bsl v22.16b, v23.16b, v2.16b
+	VMOV V22.B16, V2.B16
+	WORD $0x6ea3e6b6 // fcmgt v22.4s, v21.4s, v3.4s
+	WORD $0x6e34dc77 // fmul v23.4s, v3.4s, v20.4s
+	WORD $0x6e631ef6 // bsl v22.16b, v23.16b, v3.16b
+	VMOV V22.B16, V3.B16
+	WORD $0x6ea4e6b6 // fcmgt v22.4s, v21.4s, v4.4s
+	WORD $0x6e34dc97 // fmul v23.4s, v4.4s, v20.4s
+	WORD $0x6e641ef6 // bsl v22.16b, v23.16b, v4.16b
+	VMOV V22.B16, V4.B16
+	WORD $0x6ea5e6b6 // fcmgt v22.4s, v21.4s, v5.4s
+	WORD $0x6e34dcb7 // fmul v23.4s, v5.4s, v20.4s
+	WORD $0x6e651ef6 // bsl v22.16b, v23.16b, v5.16b
+	VMOV V22.B16, V5.B16
+	WORD $0x6ea6e6b6 // fcmgt v22.4s, v21.4s, v6.4s
+	WORD $0x6e34dcd7 // fmul v23.4s, v6.4s, v20.4s
+	WORD $0x6e661ef6 // bsl v22.16b, v23.16b, v6.16b
+	VMOV V22.B16, V6.B16
+	WORD $0x6ea7e6b6 // fcmgt v22.4s, v21.4s, v7.4s
+	WORD $0x6e34dcf7 // fmul v23.4s, v7.4s, v20.4s
+	WORD $0x6e671ef6 // bsl v22.16b, v23.16b, v7.16b
+	VMOV V22.B16, V7.B16
+	WORD $0x6ea8e6b6 // fcmgt v22.4s, v21.4s, v8.4s
+	WORD $0x6e34dd17 // fmul v23.4s, v8.4s, v20.4s
+	WORD $0x6e681ef6 // bsl v22.16b, v23.16b, v8.16b
+	VMOV V22.B16, V8.B16
+	WORD $0x6ea9e6b6 // fcmgt v22.4s, v21.4s, v9.4s
+	WORD $0x6e34dd37 // fmul v23.4s, v9.4s, v20.4s
+	WORD $0x6e691ef6 // bsl v22.16b, v23.16b, v9.16b
+	VMOV V22.B16, V9.B16
+	WORD $0x6eaae6b6 // fcmgt v22.4s, v21.4s, v10.4s
+	WORD $0x6e34dd57 // fmul v23.4s, v10.4s, v20.4s
+	WORD $0x6e6a1ef6 // bsl v22.16b, v23.16b, v10.16b
+	VMOV V22.B16, V10.B16
+	WORD $0x6eabe6b6 // fcmgt v22.4s, v21.4s, v11.4s
+	WORD $0x6e34dd77 // fmul v23.4s, v11.4s, v20.4s
+	WORD $0x6e6b1ef6 // bsl v22.16b, v23.16b, v11.16b
+	VMOV V22.B16, V11.B16
+	WORD $0x6eace6b6 // fcmgt v22.4s, v21.4s, v12.4s
+	WORD $0x6e34dd97 // fmul v23.4s, v12.4s, v20.4s
+	WORD $0x6e6c1ef6 // bsl v22.16b, v23.16b, v12.16b
+	VMOV V22.B16, V12.B16
+	WORD $0x6eade6b6 // fcmgt v22.4s, v21.4s, v13.4s
+	WORD $0x6e34ddb7 // fmul v23.4s, v13.4s, v20.4s
+	WORD $0x6e6d1ef6 // bsl v22.16b, v23.16b, v13.16b
+	VMOV V22.B16, V13.B16
+	WORD $0x6eaee6b6 // fcmgt v22.4s, v21.4s, v14.4s
+	WORD $0x6e34ddd7 // fmul v23.4s, v14.4s, v20.4s
+	WORD $0x6e6e1ef6 // bsl v22.16b, v23.16b, v14.16b
+	VMOV V22.B16, V14.B16
+	WORD $0x6eafe6b6 // fcmgt v22.4s, v21.4s, v15.4s
+	WORD $0x6e34ddf7 // fmul v23.4s, v15.4s, v20.4s
+	WORD $0x6e6f1ef6 // bsl v22.16b, v23.16b, v15.16b
+	VMOV V22.B16, V15.B16
+	WORD $0x6eb0e6b6 // fcmgt v22.4s, v21.4s, v16.4s
+	WORD $0x6e34de17 // fmul v23.4s, v16.4s, v20.4s
+	WORD $0x6e701ef6 // bsl v22.16b, v23.16b, v16.16b
+	VMOV V22.B16, V16.B16
+	WORD $0x6eb1e6b6 // fcmgt v22.4s, v21.4s, v17.4s
+	WORD $0x6e34de37 // fmul v23.4s, v17.4s, v20.4s
+	WORD $0x6e711ef6 // bsl v22.16b, v23.16b, v17.16b
+	VMOV V22.B16, V17.B16
+	WORD $0x6eb2e6b6 // fcmgt v22.4s, v21.4s, v18.4s
+	WORD $0x6e34de57 // fmul v23.4s, v18.4s, v20.4s
+	WORD $0x6e721ef6 // bsl v22.16b, v23.16b, v18.16b
+	VMOV V22.B16, V18.B16
+	WORD $0x6eb3e6b5 // fcmgt v21.4s, v21.4s, v19.4s
+	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
+	WORD $0x6e731e95 // bsl v21.16b, v20.16b, v19.16b
+	VMOV V21.B16, V19.B16
+	B rectified_2
+
+after_leak_2:
+	CMP $3, R2
+	BNE after_ramp_2
+	MOVD t+8(FP), R3
+	FMOVS 256(R3), F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cc16 // fmla v22.4s, v0.4s, v20.4s
+	VMOV V22.B16, V0.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cc36 // fmla v22.4s, v1.4s, v20.4s
+	VMOV V22.B16, V1.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cc56 // fmla v22.4s, v2.4s, v20.4s
+	VMOV V22.B16, V2.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cc76 // fmla v22.4s, v3.4s, v20.4s
+	VMOV V22.B16, V3.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cc96 // fmla v22.4s, v4.4s, v20.4s
+	VMOV V22.B16, V4.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34ccb6 // fmla v22.4s, v5.4s, v20.4s
+	VMOV V22.B16, V5.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34ccd6 // fmla v22.4s, v6.4s, v20.4s
+	VMOV V22.B16, V6.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34ccf6 // fmla v22.4s, v7.4s, v20.4s
+	VMOV V22.B16, V7.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cd16 // fmla v22.4s, v8.4s, v20.4s
+	VMOV V22.B16, V8.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cd36 // fmla v22.4s, v9.4s, v20.4s
+	VMOV V22.B16, V9.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cd56 // fmla v22.4s, v10.4s, v20.4s
+	VMOV V22.B16, V10.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cd76 // fmla v22.4s, v11.4s, v20.4s
+	VMOV V22.B16, V11.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cd96 // fmla v22.4s, v12.4s, v20.4s
+	VMOV V22.B16, V12.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cdb6 // fmla v22.4s, v13.4s, v20.4s
+	VMOV V22.B16, V13.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cdd6 // fmla v22.4s, v14.4s, v20.4s
+	VMOV V22.B16, V14.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cdf6 // fmla v22.4s, v15.4s, v20.4s
+	VMOV V22.B16, V15.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34ce16 // fmla v22.4s, v16.4s, v20.4s
+	VMOV V22.B16, V16.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34ce36 // fmla v22.4s, v17.4s, v20.4s
+	VMOV V22.B16, V17.B16
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34ce56 // fmla v22.4s, v18.4s, v20.4s
+	VMOV V22.B16, V18.B16
+	WORD $0x4e34ce75 // fmla v21.4s, v19.4s, v20.4s
+	VMOV V21.B16, V19.B16
+
+after_ramp_2:
+	MOVD t+8(FP), R3
+	FMOVS 248(R3), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	B clamp_2
+
+rare_rectifier_3:
+	CMP $5, R2
+	BNE after_swish_3
+	FMOVQ 16(R26), F16
+	FMOVQ 32(R26), F17
+	FMOVQ 48(R26), F18
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4eb0d413 // fsub v19.4s, v0.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4eb0d433 // fsub v19.4s, v1.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4eb0d453 // fsub v19.4s, v2.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc42 // fmul v2.4s, v2.4s, v19.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4eb0d473 // fsub v19.4s, v3.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc63 // fmul v3.4s, v3.4s, v19.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4eb0d493 // fsub v19.4s, v4.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc84 // fmul v4.4s, v4.4s, v19.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4eb0d4b3 // fsub v19.4s, v5.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dca5 // fmul v5.4s, v5.4s, v19.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4eb0d4d3 // fsub v19.4s, v6.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dcc6 // fmul v6.4s, v6.4s, v19.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4eb0d4f3 // fsub v19.4s, v7.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dce7 // fmul v7.4s, v7.4s, v19.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4eb0d513 // fsub v19.4s, v8.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd08 // fmul v8.4s, v8.4s, v19.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4eb0d533 // fsub v19.4s, v9.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4eb0d553 // fsub v19.4s, v10.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd4a // fmul v10.4s, v10.4s, v19.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4eb0d573 // fsub v19.4s, v11.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4eb0d593 // fsub v19.4s, v12.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4eb0d5b3 // fsub v19.4s, v13.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4eb0d5d3 // fsub v19.4s, v14.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	WORD $0x4eb0d5f0 // fsub v16.4s, v15.4s, v16.4s
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	WORD $0x4eb0f650 // fmin v16.4s, v18.4s, v16.4s
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	B rectified_3
+
+after_swish_3:
+	MOVD t+8(FP), R3
+	FMOVS 252(R3), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	CMP $4, R2
+	BNE after_leak_3
+	WORD $0x6f00e411 // movi v17.2d, #0
+	WORD $0x6ea0e632 // fcmgt v18.4s, v17.4s, v0.4s
+	WORD $0x6e30dc13 // fmul v19.4s, v0.4s, v16.4s
+	WORD $0x6e601e72 // bsl v18.16b, v19.16b, v0.16b
+	VMOV V18.B16, V0.B16
+	WORD $0x6ea1e632 // fcmgt v18.4s, v17.4s, v1.4s
+	WORD $0x6e30dc33 // fmul v19.4s, v1.4s, v16.4s
+	WORD $0x6e611e72 // bsl v18.16b, v19.16b, v1.16b
+	VMOV V18.B16, V1.B16
+	WORD $0x6ea2e632 // fcmgt v18.4s, v17.4s, v2.4s
+	WORD $0x6e30dc53 // fmul v19.4s, v2.4s, v16.4s
+	WORD $0x6e621e72 // bsl v18.16b, v19.16b, v2.16b
+	VMOV V18.B16, V2.B16
+	WORD $0x6ea3e632 // fcmgt v18.4s, v17.4s, v3.4s
+	WORD $0x6e30dc73 // fmul v19.4s, v3.4s, v16.4s
+	WORD $0x6e631e72 // bsl v18.16b, v19.16b, v3.16b
+	VMOV V18.B16, V3.B16
+	WORD $0x6ea4e632 // fcmgt v18.4s, v17.4s, v4.4s
+	WORD $0x6e30dc93 // fmul v19.4s, v4.4s, v16.4s
+	WORD $0x6e641e72 // bsl v18.16b, v19.16b, v4.16b
+	VMOV V18.B16, V4.B16
+	WORD $0x6ea5e632 // fcmgt v18.4s, v17.4s, v5.4s
+	WORD $0x6e30dcb3 // fmul v19.4s, v5.4s, v16.4s
+	WORD $0x6e651e72 // bsl v18.16b, v19.16b, v5.16b
+	VMOV V18.B16, V5.B16
+	WORD $0x6ea6e632 // fcmgt v18.4s, v17.4s, v6.4s
+	WORD $0x6e30dcd3 // fmul v19.4s, v6.4s, v16.4s
+	WORD $0x6e661e72 // bsl v18.16b, v19.16b, v6.16b
+	VMOV V18.B16, V6.B16
+	WORD $0x6ea7e632 // fcmgt v18.4s, v17.4s, v7.4s
+	WORD $0x6e30dcf3 // fmul v19.4s, v7.4s, v16.4s
+	WORD $0x6e671e72 // bsl v18.16b, v19.16b, v7.16b
+	VMOV V18.B16, V7.B16
+	WORD $0x6ea8e632 // fcmgt v18.4s, v17.4s, v8.4s
+	WORD $0x6e30dd13 // fmul v19.4s, v8.4s, v16.4s
+	WORD $0x6e681e72 // bsl v18.16b, v19.16b, v8.16b
+	VMOV V18.B16, V8.B16
+	WORD $0x6ea9e632 // fcmgt v18.4s, v17.4s, v9.4s
+	WORD $0x6e30dd33 // fmul v19.4s, v9.4s, v16.4s
+	WORD $0x6e691e72 // bsl v18.16b, v19.16b, v9.16b
+	VMOV V18.B16, V9.B16
+	WORD $0x6eaae632 // fcmgt v18.4s, v17.4s, v10.4s
+	WORD $0x6e30dd53 // fmul v19.4s, v10.4s, v16.4s
+	WORD $0x6e6a1e72 // bsl v18.16b, v19.16b, v10.16b
+	VMOV V18.B16, V10.B16
+	WORD $0x6eabe632 // fcmgt v18.4s, v17.4s, v11.4s
+	WORD $0x6e30dd73 // fmul v19.4s, v11.4s, v16.4s
+	WORD $0x6e6b1e72 // bsl v18.16b, v19.16b, v11.16b
+	VMOV V18.B16, V11.B16
+	WORD $0x6eace632 // fcmgt v18.4s, v17.4s, v12.4s
+	WORD $0x6e30dd93 // fmul v19.4s, v12.4s, v16.4s
+	WORD $0x6e6c1e72 // bsl v18.16b, v19.16b, v12.16b
+	VMOV V18.B16, V12.B16
+	WORD $0x6eade632 // fcmgt v18.4s, v17.4s, v13.4s
+	WORD $0x6e30ddb3 // fmul v19.4s, v13.4s, v16.4s
+	WORD $0x6e6d1e72 // bsl v18.16b, v19.16b, v13.16b
+	VMOV V18.B16, V13.B16
+	WORD $0x6eaee632 // fcmgt v18.4s, v17.4s, v14.4s
+	WORD $0x6e30ddd3 // fmul v19.4s, v14.4s, v16.4s
+	WORD $0x6e6e1e72 // bsl v18.16b, v19.16b, v14.16b
+	VMOV V18.B16, V14.B16
+	WORD $0x6eafe631 // fcmgt v17.4s, v17.4s, v15.4s
+	WORD $0x6e30ddf0 // fmul v16.4s, v15.4s, v16.4s
+	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
+	VMOV V17.B16, V15.B16
+	B rectified_3
+
+after_leak_3:
+	CMP $3, R2
+	BNE after_ramp_3
+	MOVD t+8(FP), R3
+	FMOVS 256(R3), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
+	VMOV V18.B16, V0.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
+	VMOV V18.B16, V1.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
+	VMOV V18.B16, V2.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
+	VMOV V18.B16, V3.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc92 // fmla v18.4s, v4.4s, v16.4s
+	VMOV V18.B16, V4.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccb2 // fmla v18.4s, v5.4s, v16.4s
+	VMOV V18.B16, V5.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccd2 // fmla v18.4s, v6.4s, v16.4s
+	VMOV V18.B16, V6.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
+	VMOV V18.B16, V7.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd12 // fmla v18.4s, v8.4s, v16.4s
+	VMOV V18.B16, V8.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd32 // fmla v18.4s, v9.4s, v16.4s
+	VMOV V18.B16, V9.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd52 // fmla v18.4s, v10.4s, v16.4s
+	VMOV V18.B16, V10.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
+	VMOV V18.B16, V11.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd92 // fmla v18.4s, v12.4s, v16.4s
+	VMOV V18.B16, V12.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cdb2 // fmla v18.4s, v13.4s, v16.4s
+	VMOV V18.B16, V13.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cdd2 // fmla v18.4s, v14.4s, v16.4s
+	VMOV V18.B16, V14.B16
+	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
+	VMOV V17.B16, V15.B16
+
+after_ramp_3:
+	MOVD t+8(FP), R3
+	FMOVS 248(R3), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	B clamp_3
+
+rare_rectifier_4:
+	CMP $5, R1
+	BNE after_swish_4
+	FMOVQ 16(R26), F24
+	FMOVQ 32(R26), F25
+	FMOVQ 48(R26), F26
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4eb8d41b // fsub v27.4s, v0.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc00 // fmul v0.4s, v0.4s, v27.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4eb8d43b // fsub v27.4s, v1.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc21 // fmul v1.4s, v1.4s, v27.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4eb8d45b // fsub v27.4s, v2.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc42 // fmul v2.4s, v2.4s, v27.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4eb8d47b // fsub v27.4s, v3.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc63 // fmul v3.4s, v3.4s, v27.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4eb8d49b // fsub v27.4s, v4.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc84 // fmul v4.4s, v4.4s, v27.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4eb8d4bb // fsub v27.4s, v5.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdca5 // fmul v5.4s, v5.4s, v27.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4eb8d4db // fsub v27.4s, v6.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdcc6 // fmul v6.4s, v6.4s, v27.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4eb8d4fb // fsub v27.4s, v7.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdce7 // fmul v7.4s, v7.4s, v27.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4eb8d51b // fsub v27.4s, v8.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd08 // fmul v8.4s, v8.4s, v27.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4eb8d53b // fsub v27.4s, v9.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd29 // fmul v9.4s, v9.4s, v27.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4eb8d55b // fsub v27.4s, v10.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd4a // fmul v10.4s, v10.4s, v27.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4eb8d57b // fsub v27.4s, v11.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd6b // fmul v11.4s, v11.4s, v27.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4eb8d59b // fsub v27.4s, v12.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd8c // fmul v12.4s, v12.4s, v27.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4eb8d5bb // fsub v27.4s, v13.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bddad // fmul v13.4s, v13.4s, v27.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4eb8d5db // fsub v27.4s, v14.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bddce // fmul v14.4s, v14.4s, v27.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4eb8d5fb // fsub v27.4s, v15.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bddef // fmul v15.4s, v15.4s, v27.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4eb8d61b // fsub v27.4s, v16.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde10 // fmul v16.4s, v16.4s, v27.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4eb8d63b // fsub v27.4s, v17.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde31 // fmul v17.4s, v17.4s, v27.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4eb8d65b // fsub v27.4s, v18.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde52 // fmul v18.4s, v18.4s, v27.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4eb8d67b // fsub v27.4s, v19.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde73 // fmul v19.4s, v19.4s, v27.4s
+	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
+	WORD $0x4eb8d69b // fsub v27.4s, v20.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde94 // fmul v20.4s, v20.4s, v27.4s
+	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
+	WORD $0x4eb8d6bb // fsub v27.4s, v21.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdeb5 // fmul v21.4s, v21.4s, v27.4s
+	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
+	WORD $0x4eb8d6db // fsub v27.4s, v22.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bded6 // fmul v22.4s, v22.4s, v27.4s
+	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
+	WORD $0x4eb8d6f8 // fsub v24.4s, v23.4s, v24.4s
+	WORD $0x6e39df18 // fmul v24.4s, v24.4s, v25.4s
+	WORD $0x4eb8f758 // fmin v24.4s, v26.4s, v24.4s
+	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
+	B rectified_4
+
+after_swish_4:
+	MOVD t+8(FP), R2
+	FMOVS 252(R2), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	CMP $4, R1
+	BNE after_leak_4
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x6ea0e73a // fcmgt v26.4s, v25.4s, v0.4s
+	WORD $0x6e38dc1b // fmul v27.4s, v0.4s, v24.4s
+	WORD $0x6e601f7a // bsl v26.16b, v27.16b, v0.16b
+	VMOV V26.B16, V0.B16
+	WORD $0x6ea1e73a // fcmgt v26.4s, v25.4s, v1.4s
+	WORD $0x6e38dc3b // fmul v27.4s, v1.4s, v24.4s
+	WORD $0x6e611f7a // bsl v26.16b, v27.16b, v1.16b
+	VMOV V26.B16, V1.B16
+	WORD $0x6ea2e73a // fcmgt v26.4s, v25.4s, v2.4s
+	WORD $0x6e38dc5b // fmul v27.4s, v2.4s, v24.4s
+	WORD $0x6e621f7a // bsl v26.16b, v27.16b, v2.16b
+	VMOV V26.B16, V2.B16
+	WORD $0x6ea3e73a // fcmgt v26.4s, v25.4s, v3.4s
+	WORD $0x6e38dc7b // fmul v27.4s, v3.4s, v24.4s
+	WORD $0x6e631f7a // bsl v26.16b, v27.16b, v3.16b
+	VMOV V26.B16, V3.B16
+	WORD $0x6ea4e73a // fcmgt v26.4s, v25.4s, v4.4s
+	WORD $0x6e38dc9b // fmul v27.4s, v4.4s, v24.4s
+	WORD $0x6e641f7a // bsl v26.16b, v27.16b, v4.16b
+	VMOV V26.B16, V4.B16
+	WORD $0x6ea5e73a // fcmgt v26.4s, v25.4s, v5.4s
+	WORD $0x6e38dcbb // fmul v27.4s, v5.4s, v24.4s
+	WORD $0x6e651f7a // bsl v26.16b, v27.16b, v5.16b
+	VMOV V26.B16, V5.B16
+	WORD $0x6ea6e73a // fcmgt v26.4s, v25.4s, v6.4s
+	WORD $0x6e38dcdb // fmul v27.4s, v6.4s, v24.4s
+	WORD $0x6e661f7a // bsl v26.16b, v27.16b, v6.16b
+	VMOV V26.B16, V6.B16
+	WORD $0x6ea7e73a // fcmgt v26.4s, v25.4s, v7.4s
+	WORD $0x6e38dcfb // fmul v27.4s, v7.4s, v24.4s
+	WORD $0x6e671f7a // bsl v26.16b, v27.16b, v7.16b
+	VMOV V26.B16, V7.B16
+	WORD $0x6ea8e73a // fcmgt v26.4s, v25.4s, v8.4s
+	WORD $0x6e38dd1b // fmul v27.4s, v8.4s, v24.4s
+	WORD $0x6e681f7a // bsl v26.16b, v27.16b, v8.16b
+	VMOV V26.B16, V8.B16
+	WORD $0x6ea9e73a // fcmgt v26.4s, v25.4s, v9.4s
+	WORD $0x6e38dd3b // fmul v27.4s, v9.4s, v24.4s
+	WORD $0x6e691f7a // bsl v26.16b, v27.16b, v9.16b
+	VMOV V26.B16, V9.B16
+	WORD $0x6eaae73a // fcmgt v26.4s, v25.4s, v10.4s
+	WORD $0x6e38dd5b // fmul v27.4s, v10.4s, v24.4s
+	WORD $0x6e6a1f7a // bsl v26.16b, v27.16b, v10.16b
+	VMOV V26.B16, V10.B16
+	WORD $0x6eabe73a // fcmgt v26.4s, v25.4s, v11.4s
+	WORD $0x6e38dd7b // fmul v27.4s, v11.4s, v24.4s
+	WORD $0x6e6b1f7a // bsl v26.16b, v27.16b, v11.16b
+	VMOV V26.B16, V11.B16
+	WORD $0x6eace73a // fcmgt v26.4s, v25.4s, v12.4s
+	WORD $0x6e38dd9b // fmul v27.4s, v12.4s, v24.4s
+	WORD $0x6e6c1f7a // bsl v26.16b, v27.16b, v12.16b
+	VMOV V26.B16, V12.B16
+	WORD $0x6eade73a // fcmgt v26.4s, v25.4s, v13.4s
+	WORD $0x6e38ddbb // fmul v27.4s, v13.4s, v24.4s
+	WORD $0x6e6d1f7a // bsl v26.16b, v27.16b, v13.16b
+	VMOV V26.B16, V13.B16
+	WORD $0x6eaee73a // fcmgt v26.4s, v25.4s, v14.4s
+	WORD $0x6e38dddb // fmul v27.4s, v14.4s, v24.4s
+	WORD $0x6e6e1f7a // bsl v26.16b, v27.16b, v14.16b
+	VMOV V26.B16, V14.B16
+	WORD $0x6eafe73a // fcmgt v26.4s, v25.4s, v15.4s
+	WORD $0x6e38ddfb // fmul v27.4s, v15.4s, v24.4s
+	WORD $0x6e6f1f7a // bsl v26.16b, v27.16b, v15.16b
+	VMOV V26.B16, V15.B16
+	WORD $0x6eb0e73a // fcmgt v26.4s, v25.4s, v16.4s
+	WORD $0x6e38de1b // fmul v27.4s, v16.4s, v24.4s
+	WORD $0x6e701f7a // bsl v26.16b, v27.16b, v16.16b
+	VMOV V26.B16, V16.B16
+	WORD $0x6eb1e73a // fcmgt v26.4s, v25.4s, v17.4s
+	WORD $0x6e38de3b // fmul v27.4s, v17.4s, v24.4s
+	WORD $0x6e711f7a // bsl v26.16b, v27.16b, v17.16b
+	VMOV V26.B16, V17.B16
+	WORD $0x6eb2e73a // fcmgt v26.4s, v25.4s, v18.4s
+	WORD $0x6e38de5b // fmul v27.4s, v18.4s, v24.4s
+	WORD $0x6e721f7a // bsl v26.16b, v27.16b, v18.16b
+	VMOV V26.B16, V18.B16
+	WORD $0x6eb3e73a // fcmgt v26.4s, v25.4s, v19.4s
+	WORD $0x6e38de7b // fmul v27.4s, v19.4s, v24.4s
+	WORD $0x6e731f7a // bsl v26.16b, v27.16b, v19.16b
+	VMOV V26.B16, V19.B16
+	WORD $0x6eb4e73a // fcmgt v26.4s, v25.4s, v20.4s
+	WORD $0x6e38de9b // fmul v27.4s, v20.4s, v24.4s
+	WORD $0x6e741f7a // bsl v26.16b, v27.16b, v20.16b
+	VMOV V26.B16, V20.B16
+	WORD $0x6eb5e73a // fcmgt v26.4s, v25.4s, v21.4s
+	WORD $0x6e38debb // fmul v27.4s, v21.4s, v24.4s
+	WORD $0x6e751f7a // bsl v26.16b, v27.16b, v21.16b
+	VMOV V26.B16, V21.B16
+	WORD $0x6eb6e73a // fcmgt v26.4s, v25.4s, v22.4s
+	WORD $0x6e38dedb // fmul v27.4s, v22.4s, v24.4s
+	WORD $0x6e761f7a // bsl v26.16b, v27.16b, v22.16b
+	VMOV V26.B16, V22.B16
+	WORD $0x6eb7e739 // fcmgt v25.4s, v25.4s, v23.4s
+	WORD $0x6e38def8 // fmul v24.4s, v23.4s, v24.4s
+	WORD $0x6e771f19 // bsl v25.16b, v24.16b, v23.16b
+	VMOV V25.B16, V23.B16
+	B rectified_4
+
+after_leak_4:
+	CMP $3, R1
+	BNE after_ramp_4
+	MOVD t+8(FP), R2
+	FMOVS 256(R2), F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc1a // fmla v26.4s, v0.4s, v24.4s
+	VMOV V26.B16, V0.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc3a // fmla v26.4s, v1.4s, v24.4s
+	VMOV V26.B16, V1.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc5a // fmla v26.4s, v2.4s, v24.4s
+	VMOV V26.B16, V2.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc7a // fmla v26.4s, v3.4s, v24.4s
+	VMOV V26.B16, V3.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc9a // fmla v26.4s, v4.4s, v24.4s
+	VMOV V26.B16, V4.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccba // fmla v26.4s, v5.4s, v24.4s
+	VMOV V26.B16, V5.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccda // fmla v26.4s, v6.4s, v24.4s
+	VMOV V26.B16, V6.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccfa // fmla v26.4s, v7.4s, v24.4s
+	VMOV V26.B16, V7.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd1a // fmla v26.4s, v8.4s, v24.4s
+	VMOV V26.B16, V8.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd3a // fmla v26.4s, v9.4s, v24.4s
+	VMOV V26.B16, V9.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd5a // fmla v26.4s, v10.4s, v24.4s
+	VMOV V26.B16, V10.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd7a // fmla v26.4s, v11.4s, v24.4s
+	VMOV V26.B16, V11.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd9a // fmla v26.4s, v12.4s, v24.4s
+	VMOV V26.B16, V12.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdba // fmla v26.4s, v13.4s, v24.4s
+	VMOV V26.B16, V13.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdda // fmla v26.4s, v14.4s, v24.4s
+	VMOV V26.B16, V14.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdfa // fmla v26.4s, v15.4s, v24.4s
+	VMOV V26.B16, V15.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce1a // fmla v26.4s, v16.4s, v24.4s
+	VMOV V26.B16, V16.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce3a // fmla v26.4s, v17.4s, v24.4s
+	VMOV V26.B16, V17.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce5a // fmla v26.4s, v18.4s, v24.4s
+	VMOV V26.B16, V18.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce7a // fmla v26.4s, v19.4s, v24.4s
+	VMOV V26.B16, V19.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce9a // fmla v26.4s, v20.4s, v24.4s
+	VMOV V26.B16, V20.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ceba // fmla v26.4s, v21.4s, v24.4s
+	VMOV V26.B16, V21.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ceda // fmla v26.4s, v22.4s, v24.4s
+	VMOV V26.B16, V22.B16
+	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
+	VMOV V25.B16, V23.B16
+
+after_ramp_4:
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+	B clamp_4
+
+rare_rectifier_5:
+	CMP $5, R1
+	BNE after_swish_5
+	FMOVQ 16(R26), F12
+	FMOVQ 32(R26), F13
+	FMOVQ 48(R26), F14
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4eacd40f // fsub v15.4s, v0.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdc00 // fmul v0.4s, v0.4s, v15.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4eacd42f // fsub v15.4s, v1.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdc21 // fmul v1.4s, v1.4s, v15.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4eacd44f // fsub v15.4s, v2.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4eacd46f // fsub v15.4s, v3.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdc63 // fmul v3.4s, v3.4s, v15.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4eacd48f // fsub v15.4s, v4.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdc84 // fmul v4.4s, v4.4s, v15.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4eacd4af // fsub v15.4s, v5.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdca5 // fmul v5.4s, v5.4s, v15.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4eacd4cf // fsub v15.4s, v6.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdcc6 // fmul v6.4s, v6.4s, v15.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4eacd4ef // fsub v15.4s, v7.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdce7 // fmul v7.4s, v7.4s, v15.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4eacd50f // fsub v15.4s, v8.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdd08 // fmul v8.4s, v8.4s, v15.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4eacd52f // fsub v15.4s, v9.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdd29 // fmul v9.4s, v9.4s, v15.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4eacd54f // fsub v15.4s, v10.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdd4a // fmul v10.4s, v10.4s, v15.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
+	WORD $0x4eacd56c // fsub v12.4s, v11.4s, v12.4s
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	WORD $0x4eacf5cc // fmin v12.4s, v14.4s, v12.4s
+	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+	B rectified_5
+
+after_swish_5:
+	MOVD t+8(FP), R2
+	FMOVS 252(R2), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	CMP $4, R1
+	BNE after_leak_5
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6ea0e5ae // fcmgt v14.4s, v13.4s, v0.4s
+	WORD $0x6e2cdc0f // fmul v15.4s, v0.4s, v12.4s
+	WORD $0x6e601dee // bsl v14.16b, v15.16b, v0.16b
+	VMOV V14.B16, V0.B16
+	WORD $0x6ea1e5ae // fcmgt v14.4s, v13.4s, v1.4s
+	WORD $0x6e2cdc2f // fmul v15.4s, v1.4s, v12.4s
+	WORD $0x6e611dee // bsl v14.16b, v15.16b, v1.16b
+	VMOV V14.B16, V1.B16
+	WORD $0x6ea2e5ae // fcmgt v14.4s, v13.4s, v2.4s
+	WORD $0x6e2cdc4f // fmul v15.4s, v2.4s, v12.4s
+	WORD $0x6e621dee // bsl v14.16b, v15.16b, v2.16b
+	VMOV V14.B16, V2.B16
+	WORD $0x6ea3e5ae // fcmgt v14.4s, v13.4s, v3.4s
+	WORD $0x6e2cdc6f // fmul v15.4s, v3.4s, v12.4s
+	WORD $0x6e631dee // bsl v14.16b, v15.16b, v3.16b
+	VMOV V14.B16, V3.B16
+	WORD $0x6ea4e5ae // fcmgt v14.4s, v13.4s, v4.4s
+	WORD $0x6e2cdc8f // fmul v15.4s, v4.4s, v12.4s
+	WORD $0x6e641dee // bsl v14.16b, v15.16b, v4.16b
+	VMOV V14.B16, V4.B16
+	WORD $0x6ea5e5ae // fcmgt v14.4s, v13.4s, v5.4s
+	WORD $0x6e2cdcaf // fmul v15.4s, v5.4s, v12.4s
+	WORD $0x6e651dee // bsl v14.16b, v15.16b, v5.16b
+	VMOV V14.B16, V5.B16
+	WORD $0x6ea6e5ae // fcmgt v14.4s, v13.4s, v6.4s
+	WORD $0x6e2cdccf // fmul v15.4s, v6.4s, v12.4s
+	WORD $0x6e661dee // bsl v14.16b, v15.16b, v6.16b
+	VMOV V14.B16, V6.B16
+	WORD $0x6ea7e5ae // fcmgt v14.4s, v13.4s, v7.4s
+	WORD $0x6e2cdcef // fmul v15.4s, v7.4s, v12.4s
+	WORD $0x6e671dee // bsl v14.16b, v15.16b, v7.16b
+	VMOV V14.B16, V7.B16
+	WORD $0x6ea8e5ae // fcmgt v14.4s, v13.4s, v8.4s
+	WORD $0x6e2cdd0f // fmul v15.4s, v8.4s, v12.4s
+	WORD $0x6e681dee // bsl v14.16b, v15.16b, v8.16b
+	VMOV V14.B16, V8.B16
+	WORD $0x6ea9e5ae // fcmgt v14.4s, v13.4s, v9.4s
+	WORD $0x6e2cdd2f // fmul v15.4s, v9.4s, v12.4s
+	WORD $0x6e691dee // bsl v14.16b, v15.16b, v9.16b
+	VMOV V14.B16, V9.B16
+	WORD $0x6eaae5ae // fcmgt v14.4s, v13.4s, v10.4s
+	WORD $0x6e2cdd4f // fmul v15.4s, v10.4s, v12.4s
+	WORD $0x6e6a1dee // bsl v14.16b, v15.16b, v10.16b
+	VMOV V14.B16, V10.B16
+	WORD $0x6eabe5ad // fcmgt v13.4s, v13.4s, v11.4s
+	WORD $0x6e2cdd6c // fmul v12.4s, v11.4s, v12.4s
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+	B rectified_5
+
+after_leak_5:
+	CMP $3, R1
+	BNE after_ramp_5
+	MOVD t+8(FP), R2
+	FMOVS 256(R2), F13
+	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc0e // fmla v14.4s, v0.4s, v12.4s
+	VMOV V14.B16, V0.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc2e // fmla v14.4s, v1.4s, v12.4s
+	VMOV V14.B16, V1.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc4e // fmla v14.4s, v2.4s, v12.4s
+	VMOV V14.B16, V2.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc6e // fmla v14.4s, v3.4s, v12.4s
+	VMOV V14.B16, V3.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc8e // fmla v14.4s, v4.4s, v12.4s
+	VMOV V14.B16, V4.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cccae // fmla v14.4s, v5.4s, v12.4s
+	VMOV V14.B16, V5.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cccce // fmla v14.4s, v6.4s, v12.4s
+	VMOV V14.B16, V6.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cccee // fmla v14.4s, v7.4s, v12.4s
+	VMOV V14.B16, V7.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccd0e // fmla v14.4s, v8.4s, v12.4s
+	VMOV V14.B16, V8.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccd2e // fmla v14.4s, v9.4s, v12.4s
+	VMOV V14.B16, V9.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccd4e // fmla v14.4s, v10.4s, v12.4s
+	VMOV V14.B16, V10.B16
+	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
+	VMOV V13.B16, V11.B16
+
+after_ramp_5:
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	B clamp_5
+
+rare_rectifier_6:
+	CMP $5, R1
+	BNE after_swish_6
+	FMOVQ 16(R26), F16
+	FMOVQ 32(R26), F17
+	FMOVQ 48(R26), F18
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4eb0d413 // fsub v19.4s, v0.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4eb0d433 // fsub v19.4s, v1.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4eb0d453 // fsub v19.4s, v2.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc42 // fmul v2.4s, v2.4s, v19.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4eb0d473 // fsub v19.4s, v3.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc63 // fmul v3.4s, v3.4s, v19.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4eb0d493 // fsub v19.4s, v4.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc84 // fmul v4.4s, v4.4s, v19.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4eb0d4b3 // fsub v19.4s, v5.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dca5 // fmul v5.4s, v5.4s, v19.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4eb0d4d3 // fsub v19.4s, v6.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dcc6 // fmul v6.4s, v6.4s, v19.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4eb0d4f3 // fsub v19.4s, v7.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dce7 // fmul v7.4s, v7.4s, v19.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4eb0d513 // fsub v19.4s, v8.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd08 // fmul v8.4s, v8.4s, v19.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4eb0d533 // fsub v19.4s, v9.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4eb0d553 // fsub v19.4s, v10.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd4a // fmul v10.4s, v10.4s, v19.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4eb0d573 // fsub v19.4s, v11.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4eb0d593 // fsub v19.4s, v12.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4eb0d5b3 // fsub v19.4s, v13.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4eb0d5d3 // fsub v19.4s, v14.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	WORD $0x4eb0d5f0 // fsub v16.4s, v15.4s, v16.4s
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	WORD $0x4eb0f650 // fmin v16.4s, v18.4s, v16.4s
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	B rectified_6
+
+after_swish_6:
+	MOVD t+8(FP), R2
+	FMOVS 252(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	CMP $4, R1
+	BNE after_leak_6
+	WORD $0x6f00e411 // movi v17.2d, #0
+	WORD $0x6ea0e632 // fcmgt v18.4s, v17.4s, v0.4s
+	WORD $0x6e30dc13 // fmul v19.4s, v0.4s, v16.4s
+	WORD $0x6e601e72 // bsl v18.16b, v19.16b, v0.16b
+	VMOV V18.B16, V0.B16
+	WORD $0x6ea1e632 // fcmgt v18.4s, v17.4s, v1.4s
+	WORD $0x6e30dc33 // fmul v19.4s, v1.4s, v16.4s
+	WORD $0x6e611e72 // bsl v18.16b, v19.16b, v1.16b
+	VMOV V18.B16, V1.B16
+	WORD $0x6ea2e632 // fcmgt v18.4s, v17.4s, v2.4s
+	WORD $0x6e30dc53 // fmul v19.4s, v2.4s, v16.4s
+	WORD $0x6e621e72 // bsl v18.16b, v19.16b, v2.16b
+	VMOV V18.B16, V2.B16
+	WORD $0x6ea3e632 // fcmgt v18.4s, v17.4s, v3.4s
+	WORD $0x6e30dc73 // fmul v19.4s, v3.4s, v16.4s
+	WORD $0x6e631e72 // bsl v18.16b, v19.16b, v3.16b
+	VMOV V18.B16, V3.B16
+	WORD $0x6ea4e632 // fcmgt v18.4s, v17.4s, v4.4s
+	WORD $0x6e30dc93 // fmul v19.4s, v4.4s, v16.4s
+	WORD $0x6e641e72 // bsl v18.16b, v19.16b, v4.16b
+	VMOV V18.B16, V4.B16
+	WORD $0x6ea5e632 // fcmgt v18.4s, v17.4s, v5.4s
+	WORD $0x6e30dcb3 // fmul v19.4s, v5.4s, v16.4s
+	WORD $0x6e651e72 // bsl v18.16b, v19.16b, v5.16b
+	VMOV V18.B16, V5.B16
+	WORD $0x6ea6e632 // fcmgt v18.4s, v17.4s, v6.4s
+	WORD $0x6e30dcd3 // fmul v19.4s, v6.4s, v16.4s
+	WORD $0x6e661e72 // bsl v18.16b, v19.16b, v6.16b
+	VMOV V18.B16, V6.B16
+	WORD $0x6ea7e632 // fcmgt v18.4s, v17.4s, v7.4s
+	WORD $0x6e30dcf3 // fmul v19.4s, v7.4s, v16.4s
+	WORD $0x6e671e72 // bsl v18.16b, v19.16b, v7.16b
+	VMOV V18.B16, V7.B16
+	WORD $0x6ea8e632 // fcmgt v18.4s, v17.4s, v8.4s
+	WORD $0x6e30dd13 // fmul v19.4s, v8.4s, v16.4s
+	WORD $0x6e681e72 // bsl v18.16b, v19.16b, v8.16b
+	VMOV V18.B16, V8.B16
+	WORD $0x6ea9e632 // fcmgt v18.4s, v17.4s, v9.4s
+	WORD $0x6e30dd33 // fmul v19.4s, v9.4s, v16.4s
+	WORD $0x6e691e72 // bsl v18.16b, v19.16b, v9.16b
+	VMOV V18.B16, V9.B16
+	WORD $0x6eaae632 // fcmgt v18.4s, v17.4s, v10.4s
+	WORD $0x6e30dd53 // fmul v19.4s, v10.4s, v16.4s
+	WORD $0x6e6a1e72 // bsl v18.16b, v19.16b, v10.16b
+	VMOV V18.B16, V10.B16
+	WORD $0x6eabe632 // fcmgt v18.4s, v17.4s, v11.4s
+	WORD $0x6e30dd73 // fmul v19.4s, v11.4s, v16.4s
+	WORD $0x6e6b1e72 // bsl v18.16b, v19.16b, v11.16b
+	VMOV V18.B16, V11.B16
+	WORD $0x6eace632 // fcmgt v18.4s, v17.4s, v12.4s
+	WORD $0x6e30dd93 // fmul v19.4s, v12.4s, v16.4s
+	WORD $0x6e6c1e72 // bsl v18.16b, v19.16b, v12.16b
+	VMOV V18.B16, V12.B16
+	WORD $0x6eade632 // fcmgt v18.4s, v17.4s, v13.4s
+	WORD $0x6e30ddb3 // fmul v19.4s, v13.4s, v16.4s
+	WORD $0x6e6d1e72 // bsl v18.16b, v19.16b, v13.16b
+	VMOV V18.B16, V13.B16
+	WORD $0x6eaee632 // fcmgt v18.4s, v17.4s, v14.4s
+	WORD $0x6e30ddd3 // fmul v19.4s, v14.4s, v16.4s
+	WORD $0x6e6e1e72 // bsl v18.16b, v19.16b, v14.16b
+	VMOV V18.B16, V14.B16
+	WORD $0x6eafe631 // fcmgt v17.4s, v17.4s, v15.4s
+	WORD $0x6e30ddf0 // fmul v16.4s, v15.4s, v16.4s
+	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
+	VMOV V17.B16, V15.B16
+	B rectified_6
+
+after_leak_6:
+	CMP $3, R1
+	BNE after_ramp_6
+	MOVD t+8(FP), R2
+	FMOVS 256(R2), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
+	VMOV V18.B16, V0.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
+	VMOV V18.B16, V1.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
+	VMOV V18.B16, V2.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
+	VMOV V18.B16, V3.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc92 // fmla v18.4s, v4.4s, v16.4s
+	VMOV V18.B16, V4.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccb2 // fmla v18.4s, v5.4s, v16.4s
+	VMOV V18.B16, V5.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccd2 // fmla v18.4s, v6.4s, v16.4s
+	VMOV V18.B16, V6.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
+	VMOV V18.B16, V7.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd12 // fmla v18.4s, v8.4s, v16.4s
+	VMOV V18.B16, V8.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd32 // fmla v18.4s, v9.4s, v16.4s
+	VMOV V18.B16, V9.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd52 // fmla v18.4s, v10.4s, v16.4s
+	VMOV V18.B16, V10.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
+	VMOV V18.B16, V11.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd92 // fmla v18.4s, v12.4s, v16.4s
+	VMOV V18.B16, V12.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cdb2 // fmla v18.4s, v13.4s, v16.4s
+	VMOV V18.B16, V13.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cdd2 // fmla v18.4s, v14.4s, v16.4s
+	VMOV V18.B16, V14.B16
+	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
+	VMOV V17.B16, V15.B16
+
+after_ramp_6:
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	B clamp_6
+
+rare_rectifier_7:
+	CMP $5, R1
+	BNE after_swish_7
+	FMOVQ 16(R26), F8
+	FMOVQ 32(R26), F9
+	FMOVQ 48(R26), F10
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4ea8d40b // fsub v11.4s, v0.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdc00 // fmul v0.4s, v0.4s, v11.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4ea8d42b // fsub v11.4s, v1.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdc21 // fmul v1.4s, v1.4s, v11.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4ea8d44b // fsub v11.4s, v2.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4ea8d46b // fsub v11.4s, v3.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x4ea8d48b // fsub v11.4s, v4.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdc84 // fmul v4.4s, v4.4s, v11.4s
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4ea8d4ab // fsub v11.4s, v5.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdca5 // fmul v5.4s, v5.4s, v11.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4ea8d4cb // fsub v11.4s, v6.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdcc6 // fmul v6.4s, v6.4s, v11.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	WORD $0x4ea8d4e8 // fsub v8.4s, v7.4s, v8.4s
+	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	B rectified_7
+
+after_swish_7:
+	MOVD t+8(FP), R2
+	FMOVS 252(R2), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	CMP $4, R1
+	BNE after_leak_7
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6ea0e52a // fcmgt v10.4s, v9.4s, v0.4s
+	WORD $0x6e28dc0b // fmul v11.4s, v0.4s, v8.4s
+	WORD $0x6e601d6a // bsl v10.16b, v11.16b, v0.16b
+	VMOV V10.B16, V0.B16
+	WORD $0x6ea1e52a // fcmgt v10.4s, v9.4s, v1.4s
+	WORD $0x6e28dc2b // fmul v11.4s, v1.4s, v8.4s
+	WORD $0x6e611d6a // bsl v10.16b, v11.16b, v1.16b
+	VMOV V10.B16, V1.B16
+	WORD $0x6ea2e52a // fcmgt v10.4s, v9.4s, v2.4s
+	WORD $0x6e28dc4b // fmul v11.4s, v2.4s, v8.4s
+	WORD $0x6e621d6a // bsl v10.16b, v11.16b, v2.16b
+	VMOV V10.B16, V2.B16
+	WORD $0x6ea3e52a // fcmgt v10.4s, v9.4s, v3.4s
+	WORD $0x6e28dc6b // fmul v11.4s, v3.4s, v8.4s
+	WORD $0x6e631d6a // bsl v10.16b, v11.16b, v3.16b
+	VMOV V10.B16, V3.B16
+	WORD $0x6ea4e52a // fcmgt v10.4s, v9.4s, v4.4s
+	WORD $0x6e28dc8b // fmul v11.4s, v4.4s, v8.4s
+	WORD $0x6e641d6a // bsl v10.16b, v11.16b, v4.16b
+	VMOV V10.B16, V4.B16
+	WORD $0x6ea5e52a // fcmgt v10.4s, v9.4s, v5.4s
+	WORD $0x6e28dcab // fmul v11.4s, v5.4s, v8.4s
+	WORD $0x6e651d6a // bsl v10.16b, v11.16b, v5.16b
+	VMOV V10.B16, V5.B16
+	WORD $0x6ea6e52a // fcmgt v10.4s, v9.4s, v6.4s
+	WORD $0x6e28dccb // fmul v11.4s, v6.4s, v8.4s
+	WORD $0x6e661d6a // bsl v10.16b, v11.16b, v6.16b
+	VMOV V10.B16, V6.B16
+	WORD $0x6ea7e529 // fcmgt v9.4s, v9.4s, v7.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	VMOV V9.B16, V7.B16
+	B rectified_7
+
+after_leak_7:
+	CMP $3, R1
+	BNE after_ramp_7
+	MOVD t+8(FP), R2
+	FMOVS 256(R2), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc0a // fmla v10.4s, v0.4s, v8.4s
+	VMOV V10.B16, V0.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc2a // fmla v10.4s, v1.4s, v8.4s
+	VMOV V10.B16, V1.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
+	VMOV V10.B16, V2.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc6a // fmla v10.4s, v3.4s, v8.4s
+	VMOV V10.B16, V3.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc8a // fmla v10.4s, v4.4s, v8.4s
+	VMOV V10.B16, V4.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
+	VMOV V10.B16, V5.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28ccca // fmla v10.4s, v6.4s, v8.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
+	VMOV V9.B16, V7.B16
+
+after_ramp_7:
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	B clamp_7
+
+rare_rectifier_8:
+	CMP $5, R1
+	BNE after_swish_8
+	FMOVQ 16(R26), F16
+	FMOVQ 32(R26), F17
+	FMOVQ 48(R26), F18
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4eb0d413 // fsub v19.4s, v0.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4eb0d433 // fsub v19.4s, v1.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4eb0d453 // fsub v19.4s, v2.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc42 // fmul v2.4s, v2.4s, v19.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4eb0d473 // fsub v19.4s, v3.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc63 // fmul v3.4s, v3.4s, v19.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4eb0d493 // fsub v19.4s, v4.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dc84 // fmul v4.4s, v4.4s, v19.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4eb0d4b3 // fsub v19.4s, v5.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dca5 // fmul v5.4s, v5.4s, v19.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4eb0d4d3 // fsub v19.4s, v6.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dcc6 // fmul v6.4s, v6.4s, v19.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4eb0d4f3 // fsub v19.4s, v7.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dce7 // fmul v7.4s, v7.4s, v19.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4eb0d513 // fsub v19.4s, v8.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd08 // fmul v8.4s, v8.4s, v19.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4eb0d533 // fsub v19.4s, v9.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4eb0d553 // fsub v19.4s, v10.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd4a // fmul v10.4s, v10.4s, v19.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4eb0d573 // fsub v19.4s, v11.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4eb0d593 // fsub v19.4s, v12.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4eb0d5b3 // fsub v19.4s, v13.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4eb0d5d3 // fsub v19.4s, v14.4s, v16.4s
+	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
+	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	WORD $0x4eb0d5f0 // fsub v16.4s, v15.4s, v16.4s
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	WORD $0x4eb0f650 // fmin v16.4s, v18.4s, v16.4s
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	B rectified_8
+
+after_swish_8:
+	MOVD t+8(FP), R2
+	FMOVS 252(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	CMP $4, R1
+	BNE after_leak_8
+	WORD $0x6f00e411 // movi v17.2d, #0
+	WORD $0x6ea0e632 // fcmgt v18.4s, v17.4s, v0.4s
+	WORD $0x6e30dc13 // fmul v19.4s, v0.4s, v16.4s
+	WORD $0x6e601e72 // bsl v18.16b, v19.16b, v0.16b
+	VMOV V18.B16, V0.B16
+	WORD $0x6ea1e632 // fcmgt v18.4s, v17.4s, v1.4s
+	WORD $0x6e30dc33 // fmul v19.4s, v1.4s, v16.4s
+	WORD $0x6e611e72 // bsl v18.16b, v19.16b, v1.16b
+	VMOV V18.B16, V1.B16
+	WORD $0x6ea2e632 // fcmgt v18.4s, v17.4s, v2.4s
+	WORD $0x6e30dc53 // fmul v19.4s, v2.4s, v16.4s
+	WORD $0x6e621e72 // bsl v18.16b, v19.16b, v2.16b
+	VMOV V18.B16, V2.B16
+	WORD $0x6ea3e632 // fcmgt v18.4s, v17.4s, v3.4s
+	WORD $0x6e30dc73 // fmul v19.4s, v3.4s, v16.4s
+	WORD $0x6e631e72 // bsl v18.16b, v19.16b, v3.16b
+	VMOV V18.B16, V3.B16
+	WORD $0x6ea4e632 // fcmgt v18.4s, v17.4s, v4.4s
+	WORD $0x6e30dc93 // fmul v19.4s, v4.4s, v16.4s
+	WORD $0x6e641e72 // bsl v18.16b, v19.16b, v4.16b
+	VMOV V18.B16, V4.B16
+	WORD $0x6ea5e632 // fcmgt v18.4s, v17.4s, v5.4s
+	WORD $0x6e30dcb3 // fmul v19.4s, v5.4s, v16.4s
+	WORD $0x6e651e72 // bsl v18.16b, v19.16b, v5.16b
+	VMOV V18.B16, V5.B16
+	WORD $0x6ea6e632 // fcmgt v18.4s, v17.4s, v6.4s
+	WORD $0x6e30dcd3 // fmul v19.4s, v6.4s, v16.4s
+	WORD $0x6e661e72 // bsl v18.16b, v19.16b, v6.16b
+	VMOV V18.B16, V6.B16
+	WORD $0x6ea7e632 // fcmgt v18.4s, v17.4s, v7.4s
+	WORD $0x6e30dcf3 // fmul v19.4s, v7.4s, v16.4s
+	WORD $0x6e671e72 // bsl v18.16b, v19.16b, v7.16b
+	VMOV V18.B16, V7.B16
+	WORD $0x6ea8e632 // fcmgt v18.4s, v17.4s, v8.4s
+	WORD $0x6e30dd13 // fmul v19.4s, v8.4s, v16.4s
+	WORD $0x6e681e72 // bsl v18.16b, v19.16b, v8.16b
+	VMOV V18.B16, V8.B16
+	WORD $0x6ea9e632 // fcmgt v18.4s, v17.4s, v9.4s
+	WORD $0x6e30dd33 // fmul v19.4s, v9.4s, v16.4s
+	WORD $0x6e691e72 // bsl v18.16b, v19.16b, v9.16b
+	VMOV V18.B16, V9.B16
+	WORD $0x6eaae632 // fcmgt v18.4s, v17.4s, v10.4s
+	WORD $0x6e30dd53 // fmul v19.4s, v10.4s, v16.4s
+	WORD $0x6e6a1e72 // bsl v18.16b, v19.16b, v10.16b
+	VMOV V18.B16, V10.B16
+	WORD $0x6eabe632 // fcmgt v18.4s, v17.4s, v11.4s
+	WORD $0x6e30dd73 // fmul v19.4s, v11.4s, v16.4s
+	WORD $0x6e6b1e72 // bsl v18.16b, v19.16b, v11.16b
+	VMOV V18.B16, V11.B16
+	WORD $0x6eace632 // fcmgt v18.4s, v17.4s, v12.4s
+	WORD $0x6e30dd93 // fmul v19.4s, v12.4s, v16.4s
+	WORD $0x6e6c1e72 // bsl v18.16b, v19.16b, v12.16b
+	VMOV V18.B16, V12.B16
+	WORD $0x6eade632 // fcmgt v18.4s, v17.4s, v13.4s
+	WORD $0x6e30ddb3 // fmul v19.4s, v13.4s, v16.4s
+	WORD $0x6e6d1e72 // bsl v18.16b, v19.16b, v13.16b
+	VMOV V18.B16, V13.B16
+	WORD $0x6eaee632 // fcmgt v18.4s, v17.4s, v14.4s
+	WORD $0x6e30ddd3 // fmul v19.4s, v14.4s, v16.4s
+	WORD $0x6e6e1e72 // bsl v18.16b, v19.16b, v14.16b
+	VMOV V18.B16, V14.B16
+	WORD $0x6eafe631 // fcmgt v17.4s, v17.4s, v15.4s
+	WORD $0x6e30ddf0 // fmul v16.4s, v15.4s, v16.4s
+	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
+	VMOV V17.B16, V15.B16
+	B rectified_8
+
+after_leak_8:
+	CMP $3, R1
+	BNE after_ramp_8
+	MOVD t+8(FP), R2
+	FMOVS 256(R2), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
+	VMOV V18.B16, V0.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
+	VMOV V18.B16, V1.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
+	VMOV V18.B16, V2.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
+	VMOV V18.B16, V3.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cc92 // fmla v18.4s, v4.4s, v16.4s
+	VMOV V18.B16, V4.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccb2 // fmla v18.4s, v5.4s, v16.4s
+	VMOV V18.B16, V5.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccd2 // fmla v18.4s, v6.4s, v16.4s
+	VMOV V18.B16, V6.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
+	VMOV V18.B16, V7.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd12 // fmla v18.4s, v8.4s, v16.4s
+	VMOV V18.B16, V8.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd32 // fmla v18.4s, v9.4s, v16.4s
+	VMOV V18.B16, V9.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd52 // fmla v18.4s, v10.4s, v16.4s
+	VMOV V18.B16, V10.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
+	VMOV V18.B16, V11.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cd92 // fmla v18.4s, v12.4s, v16.4s
+	VMOV V18.B16, V12.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cdb2 // fmla v18.4s, v13.4s, v16.4s
+	VMOV V18.B16, V13.B16
+	VMOV V17.B16, V18.B16
+	WORD $0x4e30cdd2 // fmla v18.4s, v14.4s, v16.4s
+	VMOV V18.B16, V14.B16
+	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
+	VMOV V17.B16, V15.B16
+
+after_ramp_8:
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	B clamp_8
+
+rare_rectifier_9:
+	CMP $5, R1
+	BNE after_swish_9
+	FMOVQ 16(R26), F4
+	FMOVQ 32(R26), F5
+	FMOVQ 48(R26), F6
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4ea4d407 // fsub v7.4s, v0.4s, v4.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
+	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x4ea4d427 // fsub v7.4s, v1.4s, v4.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
+	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4ea4d447 // fsub v7.4s, v2.4s, v4.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	B rectified_9
+
+after_swish_9:
+	MOVD t+8(FP), R2
+	FMOVS 252(R2), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	CMP $4, R1
+	BNE after_leak_9
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6ea0e4a6 // fcmgt v6.4s, v5.4s, v0.4s
+	WORD $0x6e24dc07 // fmul v7.4s, v0.4s, v4.4s
+	WORD $0x6e601ce6 // bsl v6.16b, v7.16b, v0.16b
+	VMOV V6.B16, V0.B16
+	WORD $0x6ea1e4a6 // fcmgt v6.4s, v5.4s, v1.4s
+	WORD $0x6e24dc27 // fmul v7.4s, v1.4s, v4.4s
+	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
+	VMOV V6.B16, V1.B16
+	WORD $0x6ea2e4a6 // fcmgt v6.4s, v5.4s, v2.4s
+	WORD $0x6e24dc47 // fmul v7.4s, v2.4s, v4.4s
+	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
+	VMOV V6.B16, V2.B16
+	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
+	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V3.B16
+	B rectified_9
+
+after_leak_9:
+	CMP $3, R1
+	BNE after_ramp_9
+	MOVD t+8(FP), R2
+	FMOVS 256(R2), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	VMOV V5.B16, V6.B16
+	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
+	VMOV V6.B16, V0.B16
+	VMOV V5.B16, V6.B16
+	WORD $0x4e24cc26 // fmla v6.4s, v1.4s, v4.4s
+	VMOV V6.B16, V1.B16
+	VMOV V5.B16, V6.B16
+	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
+	VMOV V6.B16, V2.B16
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	VMOV V5.B16, V3.B16
+
+after_ramp_9:
+	MOVD t+8(FP), R2
+	FMOVS 248(R2), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	B clamp_9
+
+DATA MultiplyF32BF16Constants<>+0(SB)/8, $0x8000000080000000
+DATA MultiplyF32BF16Constants<>+8(SB)/8, $0x8000000080000000
+DATA MultiplyF32BF16Constants<>+16(SB)/8, $0xc0400000c0400000
+DATA MultiplyF32BF16Constants<>+24(SB)/8, $0xc0400000c0400000
+DATA MultiplyF32BF16Constants<>+32(SB)/8, $0x3e2aaaab3e2aaaab
+DATA MultiplyF32BF16Constants<>+40(SB)/8, $0x3e2aaaab3e2aaaab
+DATA MultiplyF32BF16Constants<>+48(SB)/8, $0x3f8000003f800000
+DATA MultiplyF32BF16Constants<>+56(SB)/8, $0x3f8000003f800000
+GLOBL MultiplyF32BF16Constants<>(SB), RODATA|NOPTR, $64
 
 TEXT ·MultiplyF64F64(SB), NOSPLIT, $0-24
 	MOVD $0, R0
@@ -13236,27 +19189,15 @@ tile6x8:
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
 	FLDPQ 32(R2), (F14, F15)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
 	FLDPQ 32(R2), (F18, F19)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
 	FLDPQ 32(R2), (F22, F23)
@@ -13491,59 +19432,70 @@ after_step:
 	LSL $3, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 272(R2), R2
 	CMP $0, R2
-	BEQ after_bias
+	BNE not_unscaled
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVBU 264(R2), R2
+	CMP $0, R2
+	BEQ after_accumulate
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $3, R0, R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e78d400 // fadd v0.2d, v0.2d, v24.2d
 	WORD $0x4e79d421 // fadd v1.2d, v1.2d, v25.2d
-	WORD $0x4e7ad442 // fadd v2.2d, v2.2d, v26.2d
-	WORD $0x4e7bd463 // fadd v3.2d, v3.2d, v27.2d
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
+	WORD $0x4e79d463 // fadd v3.2d, v3.2d, v25.2d
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e78d484 // fadd v4.2d, v4.2d, v24.2d
 	WORD $0x4e79d4a5 // fadd v5.2d, v5.2d, v25.2d
-	WORD $0x4e7ad4c6 // fadd v6.2d, v6.2d, v26.2d
-	WORD $0x4e7bd4e7 // fadd v7.2d, v7.2d, v27.2d
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e78d4c6 // fadd v6.2d, v6.2d, v24.2d
+	WORD $0x4e79d4e7 // fadd v7.2d, v7.2d, v25.2d
+	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
 	WORD $0x4e79d529 // fadd v9.2d, v9.2d, v25.2d
-	WORD $0x4e7ad54a // fadd v10.2d, v10.2d, v26.2d
-	WORD $0x4e7bd56b // fadd v11.2d, v11.2d, v27.2d
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e78d54a // fadd v10.2d, v10.2d, v24.2d
+	WORD $0x4e79d56b // fadd v11.2d, v11.2d, v25.2d
+	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
 	WORD $0x4e79d5ad // fadd v13.2d, v13.2d, v25.2d
-	WORD $0x4e7ad5ce // fadd v14.2d, v14.2d, v26.2d
-	WORD $0x4e7bd5ef // fadd v15.2d, v15.2d, v27.2d
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e78d5ce // fadd v14.2d, v14.2d, v24.2d
+	WORD $0x4e79d5ef // fadd v15.2d, v15.2d, v25.2d
+	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e78d610 // fadd v16.2d, v16.2d, v24.2d
 	WORD $0x4e79d631 // fadd v17.2d, v17.2d, v25.2d
-	WORD $0x4e7ad652 // fadd v18.2d, v18.2d, v26.2d
-	WORD $0x4e7bd673 // fadd v19.2d, v19.2d, v27.2d
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e78d652 // fadd v18.2d, v18.2d, v24.2d
+	WORD $0x4e79d673 // fadd v19.2d, v19.2d, v25.2d
+	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
 	WORD $0x4e78d694 // fadd v20.2d, v20.2d, v24.2d
 	WORD $0x4e79d6b5 // fadd v21.2d, v21.2d, v25.2d
-	WORD $0x4e7ad6d6 // fadd v22.2d, v22.2d, v26.2d
-	WORD $0x4e7bd6f7 // fadd v23.2d, v23.2d, v27.2d
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
+	WORD $0x4e79d6f7 // fadd v23.2d, v23.2d, v25.2d
 
-after_bias:
-	MOVD t+8(FP), R2
-	MOVD 200(R2), R2
-	CMP $0, R2
-	BEQ not_scaled
+after_accumulate:
+	B after_unscaled
+
+not_unscaled:
 	WORD $0x4d40cc58 // ld1r {v24.2d}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 224(R3), R3
+	MOVBU 264(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate
 	FMOVD 8(R2), F25
@@ -13585,9 +19537,6 @@ after_bias:
 	WORD $0x6e79df7a // fmul v26.2d, v27.2d, v25.2d
 	WORD $0x4e78ccfa // fmla v26.2d, v7.2d, v24.2d
 	VMOV V26.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
 	WORD $0x6e79df5a // fmul v26.2d, v26.2d, v25.2d
@@ -13603,9 +19552,6 @@ after_bias:
 	WORD $0x6e79df7a // fmul v26.2d, v27.2d, v25.2d
 	WORD $0x4e78cd7a // fmla v26.2d, v11.2d, v24.2d
 	VMOV V26.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
 	WORD $0x6e79df5a // fmul v26.2d, v26.2d, v25.2d
@@ -13621,9 +19567,6 @@ after_bias:
 	WORD $0x6e79df7a // fmul v26.2d, v27.2d, v25.2d
 	WORD $0x4e78cdfa // fmla v26.2d, v15.2d, v24.2d
 	VMOV V26.B16, V15.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
 	WORD $0x6e79df5a // fmul v26.2d, v26.2d, v25.2d
@@ -13639,9 +19582,6 @@ after_bias:
 	WORD $0x6e79df7a // fmul v26.2d, v27.2d, v25.2d
 	WORD $0x4e78ce7a // fmla v26.2d, v19.2d, v24.2d
 	VMOV V26.B16, V19.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
 	WORD $0x6e79df5a // fmul v26.2d, v26.2d, v25.2d
@@ -13657,14 +19597,9 @@ after_bias:
 	WORD $0x6e79df79 // fmul v25.2d, v27.2d, v25.2d
 	WORD $0x4e78cef9 // fmla v25.2d, v23.2d, v24.2d
 	VMOV V25.B16, V23.B16
-	B after_accumulate
+	B after_accumulate_2
 
 not_accumulate:
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e78cc19 // fmla v25.2d, v0.2d, v24.2d
 	VMOV V25.B16, V0.B16
@@ -13677,10 +19612,6 @@ not_accumulate:
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e78cc79 // fmla v25.2d, v3.2d, v24.2d
 	VMOV V25.B16, V3.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e78cc99 // fmla v25.2d, v4.2d, v24.2d
 	VMOV V25.B16, V4.B16
@@ -13693,10 +19624,6 @@ not_accumulate:
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e78ccf9 // fmla v25.2d, v7.2d, v24.2d
 	VMOV V25.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e78cd19 // fmla v25.2d, v8.2d, v24.2d
 	VMOV V25.B16, V8.B16
@@ -13709,10 +19636,6 @@ not_accumulate:
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e78cd79 // fmla v25.2d, v11.2d, v24.2d
 	VMOV V25.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e78cd99 // fmla v25.2d, v12.2d, v24.2d
 	VMOV V25.B16, V12.B16
@@ -13725,10 +19648,6 @@ not_accumulate:
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e78cdf9 // fmla v25.2d, v15.2d, v24.2d
 	VMOV V25.B16, V15.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e78ce19 // fmla v25.2d, v16.2d, v24.2d
 	VMOV V25.B16, V16.B16
@@ -13741,10 +19660,6 @@ not_accumulate:
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e78ce79 // fmla v25.2d, v19.2d, v24.2d
 	VMOV V25.B16, V19.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e78ce99 // fmla v25.2d, v20.2d, v24.2d
 	VMOV V25.B16, V20.B16
@@ -13758,79 +19673,9 @@ not_accumulate:
 	WORD $0x4e78cef9 // fmla v25.2d, v23.2d, v24.2d
 	VMOV V25.B16, V23.B16
 
-after_accumulate:
-	B after_scaled
-
-not_scaled:
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_2
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e78d400 // fadd v0.2d, v0.2d, v24.2d
-	WORD $0x4e79d421 // fadd v1.2d, v1.2d, v25.2d
-	WORD $0x4e7ad442 // fadd v2.2d, v2.2d, v26.2d
-	WORD $0x4e7bd463 // fadd v3.2d, v3.2d, v27.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e78d484 // fadd v4.2d, v4.2d, v24.2d
-	WORD $0x4e79d4a5 // fadd v5.2d, v5.2d, v25.2d
-	WORD $0x4e7ad4c6 // fadd v6.2d, v6.2d, v26.2d
-	WORD $0x4e7bd4e7 // fadd v7.2d, v7.2d, v27.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
-	WORD $0x4e79d529 // fadd v9.2d, v9.2d, v25.2d
-	WORD $0x4e7ad54a // fadd v10.2d, v10.2d, v26.2d
-	WORD $0x4e7bd56b // fadd v11.2d, v11.2d, v27.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
-	WORD $0x4e79d5ad // fadd v13.2d, v13.2d, v25.2d
-	WORD $0x4e7ad5ce // fadd v14.2d, v14.2d, v26.2d
-	WORD $0x4e7bd5ef // fadd v15.2d, v15.2d, v27.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e78d610 // fadd v16.2d, v16.2d, v24.2d
-	WORD $0x4e79d631 // fadd v17.2d, v17.2d, v25.2d
-	WORD $0x4e7ad652 // fadd v18.2d, v18.2d, v26.2d
-	WORD $0x4e7bd673 // fadd v19.2d, v19.2d, v27.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	WORD $0x4e78d694 // fadd v20.2d, v20.2d, v24.2d
-	WORD $0x4e79d6b5 // fadd v21.2d, v21.2d, v25.2d
-	WORD $0x4e7ad6d6 // fadd v22.2d, v22.2d, v26.2d
-	WORD $0x4e7bd6f7 // fadd v23.2d, v23.2d, v27.2d
-
 after_accumulate_2:
 
-after_scaled:
+after_unscaled:
 	MOVD t+8(FP), R2
 	MOVD 0(R2), R2
 	LSL $3, R0, R3
@@ -13844,27 +19689,15 @@ after_scaled:
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
 	FSTPQ (F14, F15), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F16, F17), 0(R2)
 	FSTPQ (F18, F19), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F20, F21), 0(R2)
 	FSTPQ (F22, F23), 32(R2)
@@ -13925,21 +19758,12 @@ tile5x8:
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
 	FLDPQ 32(R2), (F14, F15)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
 	FLDPQ 32(R2), (F18, F19)
@@ -14147,53 +19971,63 @@ after_step_2:
 	LSL $3, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 272(R2), R2
 	CMP $0, R2
-	BEQ after_bias_2
+	BNE not_unscaled_2
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVBU 264(R2), R2
+	CMP $0, R2
+	BEQ after_accumulate_3
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $3, R0, R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
 	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
-	WORD $0x4e76d442 // fadd v2.2d, v2.2d, v22.2d
-	WORD $0x4e77d463 // fadd v3.2d, v3.2d, v23.2d
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e74d442 // fadd v2.2d, v2.2d, v20.2d
+	WORD $0x4e75d463 // fadd v3.2d, v3.2d, v21.2d
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e74d484 // fadd v4.2d, v4.2d, v20.2d
 	WORD $0x4e75d4a5 // fadd v5.2d, v5.2d, v21.2d
-	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
-	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e74d4c6 // fadd v6.2d, v6.2d, v20.2d
+	WORD $0x4e75d4e7 // fadd v7.2d, v7.2d, v21.2d
+	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e74d508 // fadd v8.2d, v8.2d, v20.2d
 	WORD $0x4e75d529 // fadd v9.2d, v9.2d, v21.2d
-	WORD $0x4e76d54a // fadd v10.2d, v10.2d, v22.2d
-	WORD $0x4e77d56b // fadd v11.2d, v11.2d, v23.2d
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e74d54a // fadd v10.2d, v10.2d, v20.2d
+	WORD $0x4e75d56b // fadd v11.2d, v11.2d, v21.2d
+	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e74d58c // fadd v12.2d, v12.2d, v20.2d
 	WORD $0x4e75d5ad // fadd v13.2d, v13.2d, v21.2d
-	WORD $0x4e76d5ce // fadd v14.2d, v14.2d, v22.2d
-	WORD $0x4e77d5ef // fadd v15.2d, v15.2d, v23.2d
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e74d5ce // fadd v14.2d, v14.2d, v20.2d
+	WORD $0x4e75d5ef // fadd v15.2d, v15.2d, v21.2d
+	ADD R3, R2, R2
 	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
 	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
 	WORD $0x4e75d631 // fadd v17.2d, v17.2d, v21.2d
-	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
-	WORD $0x4e77d673 // fadd v19.2d, v19.2d, v23.2d
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e74d652 // fadd v18.2d, v18.2d, v20.2d
+	WORD $0x4e75d673 // fadd v19.2d, v19.2d, v21.2d
 
-after_bias_2:
-	MOVD t+8(FP), R2
-	MOVD 200(R2), R2
-	CMP $0, R2
-	BEQ not_scaled_2
+after_accumulate_3:
+	B after_unscaled_2
+
+not_unscaled_2:
 	WORD $0x4d40cc54 // ld1r {v20.2d}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 224(R3), R3
+	MOVBU 264(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_2
 	FMOVD 8(R2), F21
@@ -14235,9 +20069,6 @@ after_bias_2:
 	WORD $0x6e75def6 // fmul v22.2d, v23.2d, v21.2d
 	WORD $0x4e74ccf6 // fmla v22.2d, v7.2d, v20.2d
 	VMOV V22.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F22, F23)
 	WORD $0x6e75ded6 // fmul v22.2d, v22.2d, v21.2d
@@ -14253,9 +20084,6 @@ after_bias_2:
 	WORD $0x6e75def6 // fmul v22.2d, v23.2d, v21.2d
 	WORD $0x4e74cd76 // fmla v22.2d, v11.2d, v20.2d
 	VMOV V22.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F22, F23)
 	WORD $0x6e75ded6 // fmul v22.2d, v22.2d, v21.2d
@@ -14271,9 +20099,6 @@ after_bias_2:
 	WORD $0x6e75def6 // fmul v22.2d, v23.2d, v21.2d
 	WORD $0x4e74cdf6 // fmla v22.2d, v15.2d, v20.2d
 	VMOV V22.B16, V15.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F22, F23)
 	WORD $0x6e75ded6 // fmul v22.2d, v22.2d, v21.2d
@@ -14289,14 +20114,9 @@ after_bias_2:
 	WORD $0x6e75def5 // fmul v21.2d, v23.2d, v21.2d
 	WORD $0x4e74ce75 // fmla v21.2d, v19.2d, v20.2d
 	VMOV V21.B16, V19.B16
-	B after_accumulate_3
+	B after_accumulate_4
 
 not_accumulate_2:
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x4e74cc15 // fmla v21.2d, v0.2d, v20.2d
 	VMOV V21.B16, V0.B16
@@ -14309,10 +20129,6 @@ not_accumulate_2:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x4e74cc75 // fmla v21.2d, v3.2d, v20.2d
 	VMOV V21.B16, V3.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x4e74cc95 // fmla v21.2d, v4.2d, v20.2d
 	VMOV V21.B16, V4.B16
@@ -14325,10 +20141,6 @@ not_accumulate_2:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x4e74ccf5 // fmla v21.2d, v7.2d, v20.2d
 	VMOV V21.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x4e74cd15 // fmla v21.2d, v8.2d, v20.2d
 	VMOV V21.B16, V8.B16
@@ -14341,10 +20153,6 @@ not_accumulate_2:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x4e74cd75 // fmla v21.2d, v11.2d, v20.2d
 	VMOV V21.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x4e74cd95 // fmla v21.2d, v12.2d, v20.2d
 	VMOV V21.B16, V12.B16
@@ -14357,10 +20165,6 @@ not_accumulate_2:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x4e74cdf5 // fmla v21.2d, v15.2d, v20.2d
 	VMOV V21.B16, V15.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x4e74ce15 // fmla v21.2d, v16.2d, v20.2d
 	VMOV V21.B16, V16.B16
@@ -14374,69 +20178,9 @@ not_accumulate_2:
 	WORD $0x4e74ce75 // fmla v21.2d, v19.2d, v20.2d
 	VMOV V21.B16, V19.B16
 
-after_accumulate_3:
-	B after_scaled_2
-
-not_scaled_2:
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_4
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
-	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
-	WORD $0x4e76d442 // fadd v2.2d, v2.2d, v22.2d
-	WORD $0x4e77d463 // fadd v3.2d, v3.2d, v23.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e74d484 // fadd v4.2d, v4.2d, v20.2d
-	WORD $0x4e75d4a5 // fadd v5.2d, v5.2d, v21.2d
-	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
-	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e74d508 // fadd v8.2d, v8.2d, v20.2d
-	WORD $0x4e75d529 // fadd v9.2d, v9.2d, v21.2d
-	WORD $0x4e76d54a // fadd v10.2d, v10.2d, v22.2d
-	WORD $0x4e77d56b // fadd v11.2d, v11.2d, v23.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e74d58c // fadd v12.2d, v12.2d, v20.2d
-	WORD $0x4e75d5ad // fadd v13.2d, v13.2d, v21.2d
-	WORD $0x4e76d5ce // fadd v14.2d, v14.2d, v22.2d
-	WORD $0x4e77d5ef // fadd v15.2d, v15.2d, v23.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	FLDPQ 32(R2), (F22, F23)
-	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
-	WORD $0x4e75d631 // fadd v17.2d, v17.2d, v21.2d
-	WORD $0x4e76d652 // fadd v18.2d, v18.2d, v22.2d
-	WORD $0x4e77d673 // fadd v19.2d, v19.2d, v23.2d
-
 after_accumulate_4:
 
-after_scaled_2:
+after_unscaled_2:
 	MOVD t+8(FP), R2
 	MOVD 0(R2), R2
 	LSL $3, R0, R3
@@ -14450,21 +20194,12 @@ after_scaled_2:
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
 	FSTPQ (F14, F15), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F16, F17), 0(R2)
 	FSTPQ (F18, F19), 32(R2)
@@ -14521,15 +20256,9 @@ tile4x8:
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
 	FLDPQ 32(R2), (F14, F15)
@@ -14710,47 +20439,56 @@ after_step_3:
 	LSL $3, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 272(R2), R2
 	CMP $0, R2
-	BEQ after_bias_3
+	BNE not_unscaled_3
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVBU 264(R2), R2
+	CMP $0, R2
+	BEQ after_accumulate_5
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $3, R0, R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
 	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
-	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
-	WORD $0x4e73d463 // fadd v3.2d, v3.2d, v19.2d
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	WORD $0x4e71d463 // fadd v3.2d, v3.2d, v17.2d
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
 	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
-	WORD $0x4e72d4c6 // fadd v6.2d, v6.2d, v18.2d
-	WORD $0x4e73d4e7 // fadd v7.2d, v7.2d, v19.2d
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
+	WORD $0x4e71d4e7 // fadd v7.2d, v7.2d, v17.2d
+	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
 	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
-	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
-	WORD $0x4e73d56b // fadd v11.2d, v11.2d, v19.2d
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	WORD $0x4e71d56b // fadd v11.2d, v11.2d, v17.2d
+	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
 	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
 	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
-	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
-	WORD $0x4e73d5ef // fadd v15.2d, v15.2d, v19.2d
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	WORD $0x4e71d5ef // fadd v15.2d, v15.2d, v17.2d
 
-after_bias_3:
-	MOVD t+8(FP), R2
-	MOVD 200(R2), R2
-	CMP $0, R2
-	BEQ not_scaled_3
+after_accumulate_5:
+	B after_unscaled_3
+
+not_unscaled_3:
 	WORD $0x4d40cc50 // ld1r {v16.2d}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 224(R3), R3
+	MOVBU 264(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_3
 	FMOVD 8(R2), F17
@@ -14792,9 +20530,6 @@ after_bias_3:
 	WORD $0x6e71de72 // fmul v18.2d, v19.2d, v17.2d
 	WORD $0x4e70ccf2 // fmla v18.2d, v7.2d, v16.2d
 	VMOV V18.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F18, F19)
 	WORD $0x6e71de52 // fmul v18.2d, v18.2d, v17.2d
@@ -14810,9 +20545,6 @@ after_bias_3:
 	WORD $0x6e71de72 // fmul v18.2d, v19.2d, v17.2d
 	WORD $0x4e70cd72 // fmla v18.2d, v11.2d, v16.2d
 	VMOV V18.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F18, F19)
 	WORD $0x6e71de52 // fmul v18.2d, v18.2d, v17.2d
@@ -14828,14 +20560,9 @@ after_bias_3:
 	WORD $0x6e71de71 // fmul v17.2d, v19.2d, v17.2d
 	WORD $0x4e70cdf1 // fmla v17.2d, v15.2d, v16.2d
 	VMOV V17.B16, V15.B16
-	B after_accumulate_5
+	B after_accumulate_6
 
 not_accumulate_3:
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e70cc11 // fmla v17.2d, v0.2d, v16.2d
 	VMOV V17.B16, V0.B16
@@ -14848,10 +20575,6 @@ not_accumulate_3:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e70cc71 // fmla v17.2d, v3.2d, v16.2d
 	VMOV V17.B16, V3.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e70cc91 // fmla v17.2d, v4.2d, v16.2d
 	VMOV V17.B16, V4.B16
@@ -14864,10 +20587,6 @@ not_accumulate_3:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e70ccf1 // fmla v17.2d, v7.2d, v16.2d
 	VMOV V17.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e70cd11 // fmla v17.2d, v8.2d, v16.2d
 	VMOV V17.B16, V8.B16
@@ -14880,10 +20599,6 @@ not_accumulate_3:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e70cd71 // fmla v17.2d, v11.2d, v16.2d
 	VMOV V17.B16, V11.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e70cd91 // fmla v17.2d, v12.2d, v16.2d
 	VMOV V17.B16, V12.B16
@@ -14897,59 +20612,9 @@ not_accumulate_3:
 	WORD $0x4e70cdf1 // fmla v17.2d, v15.2d, v16.2d
 	VMOV V17.B16, V15.B16
 
-after_accumulate_5:
-	B after_scaled_3
-
-not_scaled_3:
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_6
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
-	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
-	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
-	WORD $0x4e73d463 // fadd v3.2d, v3.2d, v19.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
-	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
-	WORD $0x4e72d4c6 // fadd v6.2d, v6.2d, v18.2d
-	WORD $0x4e73d4e7 // fadd v7.2d, v7.2d, v19.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
-	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
-	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
-	WORD $0x4e73d56b // fadd v11.2d, v11.2d, v19.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
-	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
-	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
-	WORD $0x4e73d5ef // fadd v15.2d, v15.2d, v19.2d
-
 after_accumulate_6:
 
-after_scaled_3:
+after_unscaled_3:
 	MOVD t+8(FP), R2
 	MOVD 0(R2), R2
 	LSL $3, R0, R3
@@ -14963,15 +20628,9 @@ after_scaled_3:
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F12, F13), 0(R2)
 	FSTPQ (F14, F15), 32(R2)
@@ -15040,9 +20699,6 @@ tile3x16:
 	FLDPQ 32(R2), (F10, F11)
 	FLDPQ 64(R2), (F12, F13)
 	FLDPQ 96(R2), (F14, F15)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
 	FLDPQ 32(R2), (F18, F19)
@@ -15275,59 +20931,67 @@ after_step_4:
 	LSL $3, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 272(R2), R2
 	CMP $0, R2
-	BEQ after_bias_4
+	BNE not_unscaled_4
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVBU 264(R2), R2
+	CMP $0, R2
+	BEQ after_accumulate_7
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $3, R0, R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	FLDPQ 64(R2), (F28, F29)
-	FLDPQ 96(R2), (F30, F31)
 	WORD $0x4e78d400 // fadd v0.2d, v0.2d, v24.2d
 	WORD $0x4e79d421 // fadd v1.2d, v1.2d, v25.2d
-	WORD $0x4e7ad442 // fadd v2.2d, v2.2d, v26.2d
-	WORD $0x4e7bd463 // fadd v3.2d, v3.2d, v27.2d
-	WORD $0x4e7cd484 // fadd v4.2d, v4.2d, v28.2d
-	WORD $0x4e7dd4a5 // fadd v5.2d, v5.2d, v29.2d
-	WORD $0x4e7ed4c6 // fadd v6.2d, v6.2d, v30.2d
-	WORD $0x4e7fd4e7 // fadd v7.2d, v7.2d, v31.2d
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
+	WORD $0x4e79d463 // fadd v3.2d, v3.2d, v25.2d
+	FLDPQ 64(R2), (F24, F25)
+	WORD $0x4e78d484 // fadd v4.2d, v4.2d, v24.2d
+	WORD $0x4e79d4a5 // fadd v5.2d, v5.2d, v25.2d
+	FLDPQ 96(R2), (F24, F25)
+	WORD $0x4e78d4c6 // fadd v6.2d, v6.2d, v24.2d
+	WORD $0x4e79d4e7 // fadd v7.2d, v7.2d, v25.2d
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	FLDPQ 64(R2), (F28, F29)
-	FLDPQ 96(R2), (F30, F31)
 	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
 	WORD $0x4e79d529 // fadd v9.2d, v9.2d, v25.2d
-	WORD $0x4e7ad54a // fadd v10.2d, v10.2d, v26.2d
-	WORD $0x4e7bd56b // fadd v11.2d, v11.2d, v27.2d
-	WORD $0x4e7cd58c // fadd v12.2d, v12.2d, v28.2d
-	WORD $0x4e7dd5ad // fadd v13.2d, v13.2d, v29.2d
-	WORD $0x4e7ed5ce // fadd v14.2d, v14.2d, v30.2d
-	WORD $0x4e7fd5ef // fadd v15.2d, v15.2d, v31.2d
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e78d54a // fadd v10.2d, v10.2d, v24.2d
+	WORD $0x4e79d56b // fadd v11.2d, v11.2d, v25.2d
+	FLDPQ 64(R2), (F24, F25)
+	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
+	WORD $0x4e79d5ad // fadd v13.2d, v13.2d, v25.2d
+	FLDPQ 96(R2), (F24, F25)
+	WORD $0x4e78d5ce // fadd v14.2d, v14.2d, v24.2d
+	WORD $0x4e79d5ef // fadd v15.2d, v15.2d, v25.2d
+	ADD R3, R2, R2
 	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	FLDPQ 64(R2), (F28, F29)
-	FLDPQ 96(R2), (F30, F31)
 	WORD $0x4e78d610 // fadd v16.2d, v16.2d, v24.2d
 	WORD $0x4e79d631 // fadd v17.2d, v17.2d, v25.2d
-	WORD $0x4e7ad652 // fadd v18.2d, v18.2d, v26.2d
-	WORD $0x4e7bd673 // fadd v19.2d, v19.2d, v27.2d
-	WORD $0x4e7cd694 // fadd v20.2d, v20.2d, v28.2d
-	WORD $0x4e7dd6b5 // fadd v21.2d, v21.2d, v29.2d
-	WORD $0x4e7ed6d6 // fadd v22.2d, v22.2d, v30.2d
-	WORD $0x4e7fd6f7 // fadd v23.2d, v23.2d, v31.2d
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e78d652 // fadd v18.2d, v18.2d, v24.2d
+	WORD $0x4e79d673 // fadd v19.2d, v19.2d, v25.2d
+	FLDPQ 64(R2), (F24, F25)
+	WORD $0x4e78d694 // fadd v20.2d, v20.2d, v24.2d
+	WORD $0x4e79d6b5 // fadd v21.2d, v21.2d, v25.2d
+	FLDPQ 96(R2), (F24, F25)
+	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
+	WORD $0x4e79d6f7 // fadd v23.2d, v23.2d, v25.2d
 
-after_bias_4:
-	MOVD t+8(FP), R2
-	MOVD 200(R2), R2
-	CMP $0, R2
-	BEQ not_scaled_4
+after_accumulate_7:
+	B after_unscaled_4
+
+not_unscaled_4:
 	WORD $0x4d40cc58 // ld1r {v24.2d}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 224(R3), R3
+	MOVBU 264(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_4
 	FMOVD 8(R2), F25
@@ -15397,9 +21061,6 @@ after_bias_4:
 	WORD $0x6e79df7a // fmul v26.2d, v27.2d, v25.2d
 	WORD $0x4e78cdfa // fmla v26.2d, v15.2d, v24.2d
 	VMOV V26.B16, V15.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F26, F27)
 	WORD $0x6e79df5a // fmul v26.2d, v26.2d, v25.2d
@@ -15429,14 +21090,9 @@ after_bias_4:
 	WORD $0x6e79df79 // fmul v25.2d, v27.2d, v25.2d
 	WORD $0x4e78cef9 // fmla v25.2d, v23.2d, v24.2d
 	VMOV V25.B16, V23.B16
-	B after_accumulate_7
+	B after_accumulate_8
 
 not_accumulate_4:
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e78cc19 // fmla v25.2d, v0.2d, v24.2d
 	VMOV V25.B16, V0.B16
@@ -15461,10 +21117,6 @@ not_accumulate_4:
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e78ccf9 // fmla v25.2d, v7.2d, v24.2d
 	VMOV V25.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e78cd19 // fmla v25.2d, v8.2d, v24.2d
 	VMOV V25.B16, V8.B16
@@ -15489,10 +21141,6 @@ not_accumulate_4:
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e78cdf9 // fmla v25.2d, v15.2d, v24.2d
 	VMOV V25.B16, V15.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x4e78ce19 // fmla v25.2d, v16.2d, v24.2d
 	VMOV V25.B16, V16.B16
@@ -15518,67 +21166,9 @@ not_accumulate_4:
 	WORD $0x4e78cef9 // fmla v25.2d, v23.2d, v24.2d
 	VMOV V25.B16, V23.B16
 
-after_accumulate_7:
-	B after_scaled_4
-
-not_scaled_4:
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_8
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	FLDPQ 64(R2), (F28, F29)
-	FLDPQ 96(R2), (F30, F31)
-	WORD $0x4e78d400 // fadd v0.2d, v0.2d, v24.2d
-	WORD $0x4e79d421 // fadd v1.2d, v1.2d, v25.2d
-	WORD $0x4e7ad442 // fadd v2.2d, v2.2d, v26.2d
-	WORD $0x4e7bd463 // fadd v3.2d, v3.2d, v27.2d
-	WORD $0x4e7cd484 // fadd v4.2d, v4.2d, v28.2d
-	WORD $0x4e7dd4a5 // fadd v5.2d, v5.2d, v29.2d
-	WORD $0x4e7ed4c6 // fadd v6.2d, v6.2d, v30.2d
-	WORD $0x4e7fd4e7 // fadd v7.2d, v7.2d, v31.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	FLDPQ 64(R2), (F28, F29)
-	FLDPQ 96(R2), (F30, F31)
-	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
-	WORD $0x4e79d529 // fadd v9.2d, v9.2d, v25.2d
-	WORD $0x4e7ad54a // fadd v10.2d, v10.2d, v26.2d
-	WORD $0x4e7bd56b // fadd v11.2d, v11.2d, v27.2d
-	WORD $0x4e7cd58c // fadd v12.2d, v12.2d, v28.2d
-	WORD $0x4e7dd5ad // fadd v13.2d, v13.2d, v29.2d
-	WORD $0x4e7ed5ce // fadd v14.2d, v14.2d, v30.2d
-	WORD $0x4e7fd5ef // fadd v15.2d, v15.2d, v31.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	FLDPQ 32(R2), (F26, F27)
-	FLDPQ 64(R2), (F28, F29)
-	FLDPQ 96(R2), (F30, F31)
-	WORD $0x4e78d610 // fadd v16.2d, v16.2d, v24.2d
-	WORD $0x4e79d631 // fadd v17.2d, v17.2d, v25.2d
-	WORD $0x4e7ad652 // fadd v18.2d, v18.2d, v26.2d
-	WORD $0x4e7bd673 // fadd v19.2d, v19.2d, v27.2d
-	WORD $0x4e7cd694 // fadd v20.2d, v20.2d, v28.2d
-	WORD $0x4e7dd6b5 // fadd v21.2d, v21.2d, v29.2d
-	WORD $0x4e7ed6d6 // fadd v22.2d, v22.2d, v30.2d
-	WORD $0x4e7fd6f7 // fadd v23.2d, v23.2d, v31.2d
-
 after_accumulate_8:
 
-after_scaled_4:
+after_unscaled_4:
 	MOVD t+8(FP), R2
 	MOVD 0(R2), R2
 	LSL $3, R0, R3
@@ -15596,9 +21186,6 @@ after_scaled_4:
 	FSTPQ (F10, F11), 32(R2)
 	FSTPQ (F12, F13), 64(R2)
 	FSTPQ (F14, F15), 96(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F16, F17), 0(R2)
 	FSTPQ (F18, F19), 32(R2)
@@ -15646,9 +21233,6 @@ tile3x8:
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
 	FLDPQ 32(R2), (F6, F7)
-	MOVD t+8(FP), R3
-	MOVD 104(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
 	FLDPQ 32(R2), (F10, F11)
@@ -15800,41 +21384,49 @@ after_step_5:
 	LSL $3, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 272(R2), R2
 	CMP $0, R2
-	BEQ after_bias_5
+	BNE not_unscaled_5
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVBU 264(R2), R2
+	CMP $0, R2
+	BEQ after_accumulate_9
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $3, R0, R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
-	FLDPQ 32(R2), (F14, F15)
 	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
 	WORD $0x4e6dd421 // fadd v1.2d, v1.2d, v13.2d
-	WORD $0x4e6ed442 // fadd v2.2d, v2.2d, v14.2d
-	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
+	FLDPQ 32(R2), (F12, F13)
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x4e6dd463 // fadd v3.2d, v3.2d, v13.2d
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
-	FLDPQ 32(R2), (F14, F15)
 	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
 	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
-	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
-	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
+	FLDPQ 32(R2), (F12, F13)
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x4e6dd4e7 // fadd v7.2d, v7.2d, v13.2d
+	ADD R3, R2, R2
 	FLDPQ 0(R2), (F12, F13)
-	FLDPQ 32(R2), (F14, F15)
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
 	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
-	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
-	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
+	FLDPQ 32(R2), (F12, F13)
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
 
-after_bias_5:
-	MOVD t+8(FP), R2
-	MOVD 200(R2), R2
-	CMP $0, R2
-	BEQ not_scaled_5
+after_accumulate_9:
+	B after_unscaled_5
+
+not_unscaled_5:
 	WORD $0x4d40cc4c // ld1r {v12.2d}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 224(R3), R3
+	MOVBU 264(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_5
 	FMOVD 8(R2), F13
@@ -15876,9 +21468,6 @@ after_bias_5:
 	WORD $0x6e6dddee // fmul v14.2d, v15.2d, v13.2d
 	WORD $0x4e6cccee // fmla v14.2d, v7.2d, v12.2d
 	VMOV V14.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F14, F15)
 	WORD $0x6e6dddce // fmul v14.2d, v14.2d, v13.2d
@@ -15894,14 +21483,9 @@ after_bias_5:
 	WORD $0x6e6ddded // fmul v13.2d, v15.2d, v13.2d
 	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
 	VMOV V13.B16, V11.B16
-	B after_accumulate_9
+	B after_accumulate_10
 
 not_accumulate_5:
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x4e6ccc0d // fmla v13.2d, v0.2d, v12.2d
 	VMOV V13.B16, V0.B16
@@ -15914,10 +21498,6 @@ not_accumulate_5:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x4e6ccc6d // fmla v13.2d, v3.2d, v12.2d
 	VMOV V13.B16, V3.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x4e6ccc8d // fmla v13.2d, v4.2d, v12.2d
 	VMOV V13.B16, V4.B16
@@ -15930,10 +21510,6 @@ not_accumulate_5:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x4e6ccced // fmla v13.2d, v7.2d, v12.2d
 	VMOV V13.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x4e6ccd0d // fmla v13.2d, v8.2d, v12.2d
 	VMOV V13.B16, V8.B16
@@ -15947,49 +21523,9 @@ not_accumulate_5:
 	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
 	VMOV V13.B16, V11.B16
 
-after_accumulate_9:
-	B after_scaled_5
-
-not_scaled_5:
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_10
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F12, F13)
-	FLDPQ 32(R2), (F14, F15)
-	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
-	WORD $0x4e6dd421 // fadd v1.2d, v1.2d, v13.2d
-	WORD $0x4e6ed442 // fadd v2.2d, v2.2d, v14.2d
-	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F12, F13)
-	FLDPQ 32(R2), (F14, F15)
-	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
-	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
-	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
-	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F12, F13)
-	FLDPQ 32(R2), (F14, F15)
-	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
-	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
-	WORD $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
-	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
-
 after_accumulate_10:
 
-after_scaled_5:
+after_unscaled_5:
 	MOVD t+8(FP), R2
 	MOVD 0(R2), R2
 	LSL $3, R0, R3
@@ -16003,9 +21539,6 @@ after_scaled_5:
 	ADD R3, R2, R2
 	FSTPQ (F4, F5), 0(R2)
 	FSTPQ (F6, F7), 32(R2)
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FSTPQ (F8, F9), 0(R2)
 	FSTPQ (F10, F11), 32(R2)
@@ -16246,47 +21779,54 @@ after_step_6:
 	LSL $3, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 272(R2), R2
 	CMP $0, R2
-	BEQ after_bias_6
+	BNE not_unscaled_6
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVBU 264(R2), R2
+	CMP $0, R2
+	BEQ after_accumulate_11
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $3, R0, R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	FLDPQ 64(R2), (F20, F21)
-	FLDPQ 96(R2), (F22, F23)
 	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
 	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
-	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
-	WORD $0x4e73d463 // fadd v3.2d, v3.2d, v19.2d
-	WORD $0x4e74d484 // fadd v4.2d, v4.2d, v20.2d
-	WORD $0x4e75d4a5 // fadd v5.2d, v5.2d, v21.2d
-	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
-	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	WORD $0x4e71d463 // fadd v3.2d, v3.2d, v17.2d
+	FLDPQ 64(R2), (F16, F17)
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
+	FLDPQ 96(R2), (F16, F17)
+	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
+	WORD $0x4e71d4e7 // fadd v7.2d, v7.2d, v17.2d
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	FLDPQ 64(R2), (F20, F21)
-	FLDPQ 96(R2), (F22, F23)
 	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
 	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
-	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
-	WORD $0x4e73d56b // fadd v11.2d, v11.2d, v19.2d
-	WORD $0x4e74d58c // fadd v12.2d, v12.2d, v20.2d
-	WORD $0x4e75d5ad // fadd v13.2d, v13.2d, v21.2d
-	WORD $0x4e76d5ce // fadd v14.2d, v14.2d, v22.2d
-	WORD $0x4e77d5ef // fadd v15.2d, v15.2d, v23.2d
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	WORD $0x4e71d56b // fadd v11.2d, v11.2d, v17.2d
+	FLDPQ 64(R2), (F16, F17)
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
+	FLDPQ 96(R2), (F16, F17)
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	WORD $0x4e71d5ef // fadd v15.2d, v15.2d, v17.2d
 
-after_bias_6:
-	MOVD t+8(FP), R2
-	MOVD 200(R2), R2
-	CMP $0, R2
-	BEQ not_scaled_6
+after_accumulate_11:
+	B after_unscaled_6
+
+not_unscaled_6:
 	WORD $0x4d40cc50 // ld1r {v16.2d}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 224(R3), R3
+	MOVBU 264(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_6
 	FMOVD 8(R2), F17
@@ -16356,14 +21896,9 @@ after_bias_6:
 	WORD $0x6e71de71 // fmul v17.2d, v19.2d, v17.2d
 	WORD $0x4e70cdf1 // fmla v17.2d, v15.2d, v16.2d
 	VMOV V17.B16, V15.B16
-	B after_accumulate_11
+	B after_accumulate_12
 
 not_accumulate_6:
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e70cc11 // fmla v17.2d, v0.2d, v16.2d
 	VMOV V17.B16, V0.B16
@@ -16388,10 +21923,6 @@ not_accumulate_6:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e70ccf1 // fmla v17.2d, v7.2d, v16.2d
 	VMOV V17.B16, V7.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e70cd11 // fmla v17.2d, v8.2d, v16.2d
 	VMOV V17.B16, V8.B16
@@ -16417,51 +21948,9 @@ not_accumulate_6:
 	WORD $0x4e70cdf1 // fmla v17.2d, v15.2d, v16.2d
 	VMOV V17.B16, V15.B16
 
-after_accumulate_11:
-	B after_scaled_6
-
-not_scaled_6:
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_12
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	FLDPQ 64(R2), (F20, F21)
-	FLDPQ 96(R2), (F22, F23)
-	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
-	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
-	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
-	WORD $0x4e73d463 // fadd v3.2d, v3.2d, v19.2d
-	WORD $0x4e74d484 // fadd v4.2d, v4.2d, v20.2d
-	WORD $0x4e75d4a5 // fadd v5.2d, v5.2d, v21.2d
-	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
-	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	FLDPQ 64(R2), (F20, F21)
-	FLDPQ 96(R2), (F22, F23)
-	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
-	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
-	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
-	WORD $0x4e73d56b // fadd v11.2d, v11.2d, v19.2d
-	WORD $0x4e74d58c // fadd v12.2d, v12.2d, v20.2d
-	WORD $0x4e75d5ad // fadd v13.2d, v13.2d, v21.2d
-	WORD $0x4e76d5ce // fadd v14.2d, v14.2d, v22.2d
-	WORD $0x4e77d5ef // fadd v15.2d, v15.2d, v23.2d
-
 after_accumulate_12:
 
-after_scaled_6:
+after_unscaled_6:
 	MOVD t+8(FP), R2
 	MOVD 0(R2), R2
 	LSL $3, R0, R3
@@ -16638,35 +22127,42 @@ after_step_7:
 	LSL $3, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 272(R2), R2
 	CMP $0, R2
-	BEQ after_bias_7
+	BNE not_unscaled_7
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVBU 264(R2), R2
+	CMP $0, R2
+	BEQ after_accumulate_13
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $3, R0, R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
-	FLDPQ 32(R2), (F10, F11)
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
-	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
+	FLDPQ 32(R2), (F8, F9)
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
 	FLDPQ 0(R2), (F8, F9)
-	FLDPQ 32(R2), (F10, F11)
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
-	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
+	FLDPQ 32(R2), (F8, F9)
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
 
-after_bias_7:
-	MOVD t+8(FP), R2
-	MOVD 200(R2), R2
-	CMP $0, R2
-	BEQ not_scaled_7
+after_accumulate_13:
+	B after_unscaled_7
+
+not_unscaled_7:
 	WORD $0x4d40cc48 // ld1r {v8.2d}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 224(R3), R3
+	MOVBU 264(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_7
 	FMOVD 8(R2), F9
@@ -16708,14 +22204,9 @@ after_bias_7:
 	WORD $0x6e69dd69 // fmul v9.2d, v11.2d, v9.2d
 	WORD $0x4e68cce9 // fmla v9.2d, v7.2d, v8.2d
 	VMOV V9.B16, V7.B16
-	B after_accumulate_13
+	B after_accumulate_14
 
 not_accumulate_7:
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x4e68cc09 // fmla v9.2d, v0.2d, v8.2d
 	VMOV V9.B16, V0.B16
@@ -16728,10 +22219,6 @@ not_accumulate_7:
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x4e68cc69 // fmla v9.2d, v3.2d, v8.2d
 	VMOV V9.B16, V3.B16
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
 	VMOV V9.B16, V4.B16
@@ -16745,39 +22232,9 @@ not_accumulate_7:
 	WORD $0x4e68cce9 // fmla v9.2d, v7.2d, v8.2d
 	VMOV V9.B16, V7.B16
 
-after_accumulate_13:
-	B after_scaled_7
-
-not_scaled_7:
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_14
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F8, F9)
-	FLDPQ 32(R2), (F10, F11)
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
-	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F8, F9)
-	FLDPQ 32(R2), (F10, F11)
-	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
-	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
-	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	WORD $0x4e6bd4e7 // fadd v7.2d, v7.2d, v11.2d
-
 after_accumulate_14:
 
-after_scaled_7:
+after_unscaled_7:
 	MOVD t+8(FP), R2
 	MOVD 0(R2), R2
 	LSL $3, R0, R3
@@ -17055,47 +22512,50 @@ after_step_8:
 	LSL $3, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 272(R2), R2
 	CMP $0, R2
-	BEQ after_bias_8
+	BNE not_unscaled_8
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVBU 264(R2), R2
+	CMP $0, R2
+	BEQ after_accumulate_15
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $3, R0, R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	FLDPQ 64(R2), (F20, F21)
-	FLDPQ 96(R2), (F22, F23)
-	FLDPQ 128(R2), (F24, F25)
-	FLDPQ 160(R2), (F26, F27)
-	FLDPQ 192(R2), (F28, F29)
-	FLDPQ 224(R2), (F30, F31)
 	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
 	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
-	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
-	WORD $0x4e73d463 // fadd v3.2d, v3.2d, v19.2d
-	WORD $0x4e74d484 // fadd v4.2d, v4.2d, v20.2d
-	WORD $0x4e75d4a5 // fadd v5.2d, v5.2d, v21.2d
-	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
-	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
-	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
-	WORD $0x4e79d529 // fadd v9.2d, v9.2d, v25.2d
-	WORD $0x4e7ad54a // fadd v10.2d, v10.2d, v26.2d
-	WORD $0x4e7bd56b // fadd v11.2d, v11.2d, v27.2d
-	WORD $0x4e7cd58c // fadd v12.2d, v12.2d, v28.2d
-	WORD $0x4e7dd5ad // fadd v13.2d, v13.2d, v29.2d
-	WORD $0x4e7ed5ce // fadd v14.2d, v14.2d, v30.2d
-	WORD $0x4e7fd5ef // fadd v15.2d, v15.2d, v31.2d
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	WORD $0x4e71d463 // fadd v3.2d, v3.2d, v17.2d
+	FLDPQ 64(R2), (F16, F17)
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
+	FLDPQ 96(R2), (F16, F17)
+	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
+	WORD $0x4e71d4e7 // fadd v7.2d, v7.2d, v17.2d
+	FLDPQ 128(R2), (F16, F17)
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
+	FLDPQ 160(R2), (F16, F17)
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	WORD $0x4e71d56b // fadd v11.2d, v11.2d, v17.2d
+	FLDPQ 192(R2), (F16, F17)
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
+	FLDPQ 224(R2), (F16, F17)
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	WORD $0x4e71d5ef // fadd v15.2d, v15.2d, v17.2d
 
-after_bias_8:
-	MOVD t+8(FP), R2
-	MOVD 200(R2), R2
-	CMP $0, R2
-	BEQ not_scaled_8
+after_accumulate_15:
+	B after_unscaled_8
+
+not_unscaled_8:
 	WORD $0x4d40cc50 // ld1r {v16.2d}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 224(R3), R3
+	MOVBU 264(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_8
 	FMOVD 8(R2), F17
@@ -17161,14 +22621,9 @@ after_bias_8:
 	WORD $0x6e71de71 // fmul v17.2d, v19.2d, v17.2d
 	WORD $0x4e70cdf1 // fmla v17.2d, v15.2d, v16.2d
 	VMOV V17.B16, V15.B16
-	B after_accumulate_15
+	B after_accumulate_16
 
 not_accumulate_8:
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x4e70cc11 // fmla v17.2d, v0.2d, v16.2d
 	VMOV V17.B16, V0.B16
@@ -17218,47 +22673,9 @@ not_accumulate_8:
 	WORD $0x4e70cdf1 // fmla v17.2d, v15.2d, v16.2d
 	VMOV V17.B16, V15.B16
 
-after_accumulate_15:
-	B after_scaled_8
-
-not_scaled_8:
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_16
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	FLDPQ 32(R2), (F18, F19)
-	FLDPQ 64(R2), (F20, F21)
-	FLDPQ 96(R2), (F22, F23)
-	FLDPQ 128(R2), (F24, F25)
-	FLDPQ 160(R2), (F26, F27)
-	FLDPQ 192(R2), (F28, F29)
-	FLDPQ 224(R2), (F30, F31)
-	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
-	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
-	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
-	WORD $0x4e73d463 // fadd v3.2d, v3.2d, v19.2d
-	WORD $0x4e74d484 // fadd v4.2d, v4.2d, v20.2d
-	WORD $0x4e75d4a5 // fadd v5.2d, v5.2d, v21.2d
-	WORD $0x4e76d4c6 // fadd v6.2d, v6.2d, v22.2d
-	WORD $0x4e77d4e7 // fadd v7.2d, v7.2d, v23.2d
-	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
-	WORD $0x4e79d529 // fadd v9.2d, v9.2d, v25.2d
-	WORD $0x4e7ad54a // fadd v10.2d, v10.2d, v26.2d
-	WORD $0x4e7bd56b // fadd v11.2d, v11.2d, v27.2d
-	WORD $0x4e7cd58c // fadd v12.2d, v12.2d, v28.2d
-	WORD $0x4e7dd5ad // fadd v13.2d, v13.2d, v29.2d
-	WORD $0x4e7ed5ce // fadd v14.2d, v14.2d, v30.2d
-	WORD $0x4e7fd5ef // fadd v15.2d, v15.2d, v31.2d
-
 after_accumulate_16:
 
-after_scaled_8:
+after_unscaled_8:
 	MOVD t+8(FP), R2
 	MOVD 0(R2), R2
 	LSL $3, R0, R3
@@ -17394,29 +22811,32 @@ after_step_9:
 	LSL $3, R2, R2
 	ADD R2, R1, R1
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVD 272(R2), R2
 	CMP $0, R2
-	BEQ after_bias_9
+	BNE not_unscaled_9
 	MOVD t+8(FP), R2
-	MOVD 176(R2), R2
+	MOVBU 264(R2), R2
+	CMP $0, R2
+	BEQ after_accumulate_17
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
 	LSL $3, R0, R3
 	LSL $3, R3, R3
 	ADD R3, R2, R2
 	FLDPQ 0(R2), (F4, F5)
-	FLDPQ 32(R2), (F6, F7)
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
 	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
-	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
-	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
+	FLDPQ 32(R2), (F4, F5)
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 
-after_bias_9:
-	MOVD t+8(FP), R2
-	MOVD 200(R2), R2
-	CMP $0, R2
-	BEQ not_scaled_9
+after_accumulate_17:
+	B after_unscaled_9
+
+not_unscaled_9:
 	WORD $0x4d40cc44 // ld1r {v4.2d}, [x2]
 	MOVD t+8(FP), R3
-	MOVBU 224(R3), R3
+	MOVBU 264(R3), R3
 	CMP $0, R3
 	BEQ not_accumulate_9
 	FMOVD 8(R2), F5
@@ -17440,14 +22860,9 @@ after_bias_9:
 	WORD $0x6e65dce5 // fmul v5.2d, v7.2d, v5.2d
 	WORD $0x4e64cc65 // fmla v5.2d, v3.2d, v4.2d
 	VMOV V5.B16, V3.B16
-	B after_accumulate_17
+	B after_accumulate_18
 
 not_accumulate_9:
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x4e64cc05 // fmla v5.2d, v0.2d, v4.2d
 	VMOV V5.B16, V0.B16
@@ -17461,29 +22876,9 @@ not_accumulate_9:
 	WORD $0x4e64cc65 // fmla v5.2d, v3.2d, v4.2d
 	VMOV V5.B16, V3.B16
 
-after_accumulate_17:
-	B after_scaled_9
-
-not_scaled_9:
-	MOVD t+8(FP), R2
-	MOVBU 224(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_18
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F4, F5)
-	FLDPQ 32(R2), (F6, F7)
-	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
-	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
-	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
-
 after_accumulate_18:
 
-after_scaled_9:
+after_unscaled_9:
 	MOVD t+8(FP), R2
 	MOVD 0(R2), R2
 	LSL $3, R0, R3
@@ -17508,82 +22903,68 @@ TEXT ·MultiplyDirectlyF32F32(SB), NOSPLIT, $0-24
 	MOVD 0(R0), R0
 	MOVD b+0(FP), R1
 	MOVD d+8(FP), R2
-	MOVD 104(R2), R2
+	MOVD 88(R2), R2
+	LSL $2, R2, R2
 	MOVD d+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 96(R3), R3
 	LSL $2, R3, R3
 	MOVD d+8(FP), R4
-	MOVD 96(R4), R4
-	LSL $2, R4, R4
-	MOVD d+8(FP), R5
-	MOVD 56(R5), R5
+	MOVD 56(R4), R4
 
 	// 16 elements at a time.
-	CMP $16, R5
+	CMP $16, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	MOVD R0, R6
+	MOVD R0, R5
+	MOVD d+8(FP), R6
+	MOVD 24(R6), R6
 	MOVD d+8(FP), R7
-	MOVD 24(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 48(R8), R8
+	MOVD 48(R7), R7
 
 rows:
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
-	MOVD R7, R9
-	MOVD R1, R10
-	MOVD d+8(FP), R11
-	MOVD 64(R11), R11
+	MOVD R6, R8
+	MOVD R1, R9
+	MOVD d+8(FP), R10
+	MOVD 64(R10), R10
 
 steps:
-	FMOVS 0(R9), F5
-	FLDPQ 0(R10), (F6, F7)
-	FLDPQ 32(R10), (F8, F9)
+	FMOVS 0(R8), F5
+	FLDPQ 0(R9), (F6, F7)
+	FLDPQ 32(R9), (F8, F9)
 	WORD $0x4f8510c1 // fmla v1.4s, v6.4s, v5.s[0]
 	WORD $0x4f8510e2 // fmla v2.4s, v7.4s, v5.s[0]
 	WORD $0x4f851103 // fmla v3.4s, v8.4s, v5.s[0]
 	WORD $0x4f851124 // fmla v4.4s, v9.4s, v5.s[0]
+	ADD R2, R8, R8
 	ADD R3, R9, R9
-	ADD R4, R10, R10
-	SUB $1, R11, R11
-	CMP $0, R11
-	BNE steps
-	MOVD d+8(FP), R9
-	MOVD 104(R9), R9
-	CMP $0, R9
-	BEQ after_bias
-	FLDPQ 0(R2), (F5, F6)
-	FLDPQ 32(R2), (F7, F8)
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-
-after_bias:
-	MOVD d+8(FP), R9
-	MOVD 128(R9), R9
-	CMP $0, R9
-	BEQ not_scaled
-	WORD $0x4d40c925 // ld1r {v5.4s}, [x9]
-	MOVD d+8(FP), R10
-	MOVBU 152(R10), R10
+	SUB $1, R10, R10
 	CMP $0, R10
+	BNE steps
+	MOVD d+8(FP), R8
+	MOVD 104(R8), R8
+	CMP $0, R8
+	BEQ after_scaled
+	WORD $0x4d40c905 // ld1r {v5.4s}, [x8]
+	MOVD d+8(FP), R9
+	MOVBU 128(R9), R9
+	CMP $0, R9
 	BEQ not_accumulate
-	FMOVS 4(R9), F6
+	FMOVS 4(R8), F6
 	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	FLDPQ 0(R6), (F7, F8)
+	FLDPQ 0(R5), (F7, F8)
 	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
 	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
 	VMOV V7.B16, V1.B16
 	WORD $0x6e26dd07 // fmul v7.4s, v8.4s, v6.4s
 	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
 	VMOV V7.B16, V2.B16
-	FLDPQ 32(R6), (F7, F8)
+	FLDPQ 32(R5), (F7, F8)
 	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
 	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
 	VMOV V7.B16, V3.B16
@@ -17607,282 +22988,199 @@ not_accumulate:
 	VMOV V6.B16, V4.B16
 
 after_accumulate:
-	B after_scaled
-
-not_scaled:
-	MOVD d+8(FP), R9
-	MOVBU 152(R9), R9
-	CMP $0, R9
-	BEQ after_accumulate_2
-	FLDPQ 0(R6), (F5, F6)
-	FLDPQ 32(R6), (F7, F8)
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-
-after_accumulate_2:
 
 after_scaled:
-	FSTPQ (F1, F2), 0(R6)
-	FSTPQ (F3, F4), 32(R6)
-	MOVD d+8(FP), R9
-	MOVD 72(R9), R9
-	LSL $2, R9, R9
-	ADD R9, R6, R6
-	MOVD d+8(FP), R9
-	MOVD 80(R9), R9
-	LSL $2, R9, R9
-	ADD R9, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
-	BNE rows
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	SUB $16, R5, R5
-	CMP $16, R5
-	BGE blocks
-
-after_blocks:
-
-	// 4 elements at a time.
-	CMP $4, R5
-	BLT after_vectors
-
-vectors:
-	MOVD R0, R6
-	MOVD d+8(FP), R7
-	MOVD 24(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 48(R8), R8
-
-rows_2:
-	VMOV V0.B16, V1.B16
-	MOVD R7, R9
-	MOVD R1, R10
-	MOVD d+8(FP), R11
-	MOVD 64(R11), R11
-
-steps_2:
-	FMOVS 0(R9), F2
-	FMOVQ 0(R10), F3
-	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
-	ADD R3, R9, R9
-	ADD R4, R10, R10
-	SUB $1, R11, R11
-	CMP $0, R11
-	BNE steps_2
-	MOVD d+8(FP), R9
-	MOVD 104(R9), R9
-	CMP $0, R9
-	BEQ after_bias_2
-	FMOVQ 0(R2), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_bias_2:
-	MOVD d+8(FP), R9
-	MOVD 128(R9), R9
-	CMP $0, R9
-	BEQ not_scaled_2
-	WORD $0x4d40c922 // ld1r {v2.4s}, [x9]
-	MOVD d+8(FP), R10
-	MOVBU 152(R10), R10
-	CMP $0, R10
-	BEQ not_accumulate_2
-	FMOVS 4(R9), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	FMOVQ 0(R6), F4
-	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VMOV V3.B16, V1.B16
-	B after_accumulate_3
-
-not_accumulate_2:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VMOV V3.B16, V1.B16
-
-after_accumulate_3:
-	B after_scaled_2
-
-not_scaled_2:
-	MOVD d+8(FP), R9
-	MOVBU 152(R9), R9
-	CMP $0, R9
-	BEQ after_accumulate_4
-	FMOVQ 0(R6), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_accumulate_4:
-
-after_scaled_2:
-	FMOVQ F1, 0(R6)
-	MOVD d+8(FP), R9
-	MOVD 72(R9), R9
-	LSL $2, R9, R9
-	ADD R9, R6, R6
-	MOVD d+8(FP), R9
-	MOVD 80(R9), R9
-	LSL $2, R9, R9
-	ADD R9, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
-	BNE rows_2
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	SUB $4, R5, R5
-	CMP $4, R5
-	BGE vectors
-
-after_vectors:
-
-	// The rest.
-	CMP $0, R5
-	BEQ after_tail
-	MOVD d+8(FP), R6
-	MOVD 24(R6), R6
-	MOVD d+8(FP), R7
-	MOVD 48(R7), R7
-
-rows_3:
-	VMOV V0.B16, V1.B16
-	MOVD R6, R8
-	MOVD R1, R9
-	MOVD d+8(FP), R10
-	MOVD 64(R10), R10
-
-steps_3:
-	FMOVS 0(R8), F2
-	VMOV V0.B16, V3.B16
-	LSL $2, R5, R11
-	ADD R11, R9, R11
-	TBZ $0, R5, after_load1
-	SUB $4, R11, R11
-	FMOVS 0(R11), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
-
-after_load1:
-	TBZ $1, R5, after_load2
-	SUB $8, R11, R11
-	FMOVD 0(R11), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
-
-after_load2:
-	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
-	ADD R3, R8, R8
-	ADD R4, R9, R9
-	SUB $1, R10, R10
-	CMP $0, R10
-	BNE steps_3
-	MOVD d+8(FP), R8
-	MOVD 104(R8), R8
-	CMP $0, R8
-	BEQ after_bias_3
-	VMOV V0.B16, V2.B16
-	LSL $2, R5, R8
-	ADD R8, R2, R8
-	TBZ $0, R5, after_load1_2
-	SUB $4, R8, R8
-	FMOVS 0(R8), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
-
-after_load1_2:
-	TBZ $1, R5, after_load2_2
-	SUB $8, R8, R8
-	FMOVD 0(R8), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load2_2:
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_bias_3:
-	MOVD d+8(FP), R8
-	MOVD 128(R8), R8
-	CMP $0, R8
-	BEQ not_scaled_3
-	WORD $0x4d40c902 // ld1r {v2.4s}, [x8]
-	MOVD d+8(FP), R9
-	MOVBU 152(R9), R9
-	CMP $0, R9
-	BEQ not_accumulate_3
-	FMOVS 4(R8), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	VMOV V0.B16, V4.B16
-	LSL $2, R5, R8
-	ADD R8, R0, R8
-	TBZ $0, R5, after_load1_3
-	SUB $4, R8, R8
-	FMOVS 0(R8), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_3:
-	TBZ $1, R5, after_load2_3
-	SUB $8, R8, R8
-	FMOVD 0(R8), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_3:
-	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VMOV V3.B16, V1.B16
-	B after_accumulate_5
-
-not_accumulate_3:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VMOV V3.B16, V1.B16
-
-after_accumulate_5:
-	B after_scaled_3
-
-not_scaled_3:
-	MOVD d+8(FP), R8
-	MOVBU 152(R8), R8
-	CMP $0, R8
-	BEQ after_accumulate_6
-	VMOV V0.B16, V2.B16
-	LSL $2, R5, R8
-	ADD R8, R0, R8
-	TBZ $0, R5, after_load1_4
-	SUB $4, R8, R8
-	FMOVS 0(R8), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
-
-after_load1_4:
-	TBZ $1, R5, after_load2_4
-	SUB $8, R8, R8
-	FMOVD 0(R8), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load2_4:
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_accumulate_6:
-
-after_scaled_3:
-	MOVD R0, R8
-	TBZ $1, R5, after_store2
-	FMOVD F1, 0(R8)
-	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
-	ADD $8, R8, R8
-
-after_store2:
-	TBZ $0, R5, after_store1
-	FMOVS F1, 0(R8)
-
-after_store1:
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
 	MOVD d+8(FP), R8
 	MOVD 72(R8), R8
 	LSL $2, R8, R8
-	ADD R8, R0, R0
+	ADD R8, R5, R5
 	MOVD d+8(FP), R8
 	MOVD 80(R8), R8
 	LSL $2, R8, R8
 	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
+	BNE rows
+	ADD $64, R0, R0
+	ADD $64, R1, R1
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R4
+	BLT after_vectors
+
+vectors:
+	MOVD R0, R5
+	MOVD d+8(FP), R6
+	MOVD 24(R6), R6
+	MOVD d+8(FP), R7
+	MOVD 48(R7), R7
+
+rows_2:
+	VMOV V0.B16, V1.B16
+	MOVD R6, R8
+	MOVD R1, R9
+	MOVD d+8(FP), R10
+	MOVD 64(R10), R10
+
+steps_2:
+	FMOVS 0(R8), F2
+	FMOVQ 0(R9), F3
+	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
+	ADD R2, R8, R8
+	ADD R3, R9, R9
+	SUB $1, R10, R10
+	CMP $0, R10
+	BNE steps_2
+	MOVD d+8(FP), R8
+	MOVD 104(R8), R8
+	CMP $0, R8
+	BEQ after_scaled_2
+	WORD $0x4d40c902 // ld1r {v2.4s}, [x8]
+	MOVD d+8(FP), R9
+	MOVBU 128(R9), R9
+	CMP $0, R9
+	BEQ not_accumulate_2
+	FMOVS 4(R8), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	FMOVQ 0(R5), F4
+	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	VMOV V3.B16, V1.B16
+	B after_accumulate_2
+
+not_accumulate_2:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	VMOV V3.B16, V1.B16
+
+after_accumulate_2:
+
+after_scaled_2:
+	FMOVQ F1, 0(R5)
+	MOVD d+8(FP), R8
+	MOVD 72(R8), R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
+	MOVD d+8(FP), R8
+	MOVD 80(R8), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows_2
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	SUB $4, R4, R4
+	CMP $4, R4
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R4
+	BEQ after_tail
+	MOVD d+8(FP), R5
+	MOVD 24(R5), R5
+	MOVD d+8(FP), R6
+	MOVD 48(R6), R6
+
+rows_3:
+	VMOV V0.B16, V1.B16
+	MOVD R5, R7
+	MOVD R1, R8
+	MOVD d+8(FP), R9
+	MOVD 64(R9), R9
+
+steps_3:
+	FMOVS 0(R7), F2
+	VMOV V0.B16, V3.B16
+	LSL $2, R4, R10
+	ADD R10, R8, R10
+	TBZ $0, R4, after_load1
+	SUB $4, R10, R10
+	FMOVS 0(R10), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1:
+	TBZ $1, R4, after_load2
+	SUB $8, R10, R10
+	FMOVD 0(R10), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2:
+	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
+	ADD R2, R7, R7
+	ADD R3, R8, R8
+	SUB $1, R9, R9
+	CMP $0, R9
+	BNE steps_3
+	MOVD d+8(FP), R7
+	MOVD 104(R7), R7
+	CMP $0, R7
+	BEQ after_scaled_3
+	WORD $0x4d40c8e2 // ld1r {v2.4s}, [x7]
+	MOVD d+8(FP), R8
+	MOVBU 128(R8), R8
+	CMP $0, R8
+	BEQ not_accumulate_3
+	FMOVS 4(R7), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	VMOV V0.B16, V4.B16
+	LSL $2, R4, R7
+	ADD R7, R0, R7
+	TBZ $0, R4, after_load1_2
+	SUB $4, R7, R7
+	FMOVS 0(R7), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_2:
+	TBZ $1, R4, after_load2_2
+	SUB $8, R7, R7
+	FMOVD 0(R7), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2_2:
+	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	VMOV V3.B16, V1.B16
+	B after_accumulate_3
+
+not_accumulate_3:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	VMOV V3.B16, V1.B16
+
+after_accumulate_3:
+
+after_scaled_3:
+	MOVD R0, R7
+	TBZ $1, R4, after_store2
+	FMOVD F1, 0(R7)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R7, R7
+
+after_store2:
+	TBZ $0, R4, after_store1
+	FMOVS F1, 0(R7)
+
+after_store1:
+	MOVD d+8(FP), R7
+	MOVD 72(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R0, R0
+	MOVD d+8(FP), R7
+	MOVD 80(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R5, R5
+	SUB $1, R6, R6
+	CMP $0, R6
 	BNE rows_3
 
 after_tail:
@@ -17894,44 +23192,42 @@ TEXT ·MultiplyDirectlyF32F16(SB), NOSPLIT, $0-24
 	MOVD 0(R0), R0
 	MOVD b+0(FP), R1
 	MOVD d+8(FP), R2
-	MOVD 104(R2), R2
+	MOVD 88(R2), R2
+	LSL $2, R2, R2
 	MOVD d+8(FP), R3
-	MOVD 88(R3), R3
-	LSL $2, R3, R3
+	MOVD 96(R3), R3
+	LSL $1, R3, R3
 	MOVD d+8(FP), R4
-	MOVD 96(R4), R4
-	LSL $1, R4, R4
-	MOVD d+8(FP), R5
-	MOVD 56(R5), R5
+	MOVD 56(R4), R4
 
 	// 16 elements at a time.
-	CMP $16, R5
+	CMP $16, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	MOVD R0, R6
+	MOVD R0, R5
+	MOVD d+8(FP), R6
+	MOVD 24(R6), R6
 	MOVD d+8(FP), R7
-	MOVD 24(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 48(R8), R8
+	MOVD 48(R7), R7
 
 rows:
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
-	MOVD R7, R9
-	MOVD R1, R10
-	MOVD d+8(FP), R11
-	MOVD 64(R11), R11
+	MOVD R6, R8
+	MOVD R1, R9
+	MOVD d+8(FP), R10
+	MOVD 64(R10), R10
 
 steps:
-	FMOVS 0(R9), F5
-	FMOVD 0(R10), F6
-	FMOVD 8(R10), F7
-	FMOVD 16(R10), F8
-	FMOVD 24(R10), F9
+	FMOVS 0(R8), F5
+	FMOVD 0(R9), F6
+	FMOVD 8(R9), F7
+	FMOVD 16(R9), F8
+	FMOVD 24(R9), F9
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
@@ -17940,344 +23236,141 @@ steps:
 	WORD $0x4f8510e2 // fmla v2.4s, v7.4s, v5.s[0]
 	WORD $0x4f851103 // fmla v3.4s, v8.4s, v5.s[0]
 	WORD $0x4f851124 // fmla v4.4s, v9.4s, v5.s[0]
+	ADD R2, R8, R8
 	ADD R3, R9, R9
-	ADD R4, R10, R10
-	SUB $1, R11, R11
-	CMP $0, R11
-	BNE steps
-	MOVD d+8(FP), R9
-	MOVD 104(R9), R9
-	CMP $0, R9
-	BEQ after_bias
-	FLDPQ 0(R2), (F5, F6)
-	FLDPQ 32(R2), (F7, F8)
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-
-after_bias:
-	MOVD d+8(FP), R9
-	MOVD 128(R9), R9
-	CMP $0, R9
-	BEQ not_scaled
-	WORD $0x4d40c925 // ld1r {v5.4s}, [x9]
-	MOVD d+8(FP), R10
-	MOVBU 152(R10), R10
-	CMP $0, R10
-	BEQ not_accumulate
-	FMOVS 4(R9), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	FLDPQ 0(R6), (F7, F8)
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
-	VMOV V7.B16, V1.B16
-	WORD $0x6e26dd07 // fmul v7.4s, v8.4s, v6.4s
-	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
-	VMOV V7.B16, V2.B16
-	FLDPQ 32(R6), (F7, F8)
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
-	VMOV V7.B16, V3.B16
-	WORD $0x6e26dd06 // fmul v6.4s, v8.4s, v6.4s
-	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
-	VMOV V6.B16, V4.B16
-	B after_accumulate
-
-not_accumulate:
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x4e25cc26 // fmla v6.4s, v1.4s, v5.4s
-	VMOV V6.B16, V1.B16
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x4e25cc46 // fmla v6.4s, v2.4s, v5.4s
-	VMOV V6.B16, V2.B16
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x4e25cc66 // fmla v6.4s, v3.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
-	VMOV V6.B16, V4.B16
-
-after_accumulate:
-	B after_scaled
-
-not_scaled:
-	MOVD d+8(FP), R9
-	MOVBU 152(R9), R9
-	CMP $0, R9
-	BEQ after_accumulate_2
-	FLDPQ 0(R6), (F5, F6)
-	FLDPQ 32(R6), (F7, F8)
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-
-after_accumulate_2:
-
-after_scaled:
-	FSTPQ (F1, F2), 0(R6)
-	FSTPQ (F3, F4), 32(R6)
-	MOVD d+8(FP), R9
-	MOVD 72(R9), R9
-	LSL $2, R9, R9
-	ADD R9, R6, R6
-	MOVD d+8(FP), R9
-	MOVD 80(R9), R9
-	LSL $2, R9, R9
-	ADD R9, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
-	BNE rows
-	ADD $64, R0, R0
-	ADD $32, R1, R1
-	ADD $64, R2, R2
-	SUB $16, R5, R5
-	CMP $16, R5
-	BGE blocks
-
-after_blocks:
-
-	// 4 elements at a time.
-	CMP $4, R5
-	BLT after_vectors
-
-vectors:
-	MOVD R0, R6
-	MOVD d+8(FP), R7
-	MOVD 24(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 48(R8), R8
-
-rows_2:
-	VMOV V0.B16, V1.B16
-	MOVD R7, R9
-	MOVD R1, R10
-	MOVD d+8(FP), R11
-	MOVD 64(R11), R11
-
-steps_2:
-	FMOVS 0(R9), F2
-	FMOVD 0(R10), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
-	ADD R3, R9, R9
-	ADD R4, R10, R10
-	SUB $1, R11, R11
-	CMP $0, R11
-	BNE steps_2
-	MOVD d+8(FP), R9
-	MOVD 104(R9), R9
-	CMP $0, R9
-	BEQ after_bias_2
-	FMOVQ 0(R2), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_bias_2:
-	MOVD d+8(FP), R9
-	MOVD 128(R9), R9
-	CMP $0, R9
-	BEQ not_scaled_2
-	WORD $0x4d40c922 // ld1r {v2.4s}, [x9]
-	MOVD d+8(FP), R10
-	MOVBU 152(R10), R10
-	CMP $0, R10
-	BEQ not_accumulate_2
-	FMOVS 4(R9), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	FMOVQ 0(R6), F4
-	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VMOV V3.B16, V1.B16
-	B after_accumulate_3
-
-not_accumulate_2:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VMOV V3.B16, V1.B16
-
-after_accumulate_3:
-	B after_scaled_2
-
-not_scaled_2:
-	MOVD d+8(FP), R9
-	MOVBU 152(R9), R9
-	CMP $0, R9
-	BEQ after_accumulate_4
-	FMOVQ 0(R6), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_accumulate_4:
-
-after_scaled_2:
-	FMOVQ F1, 0(R6)
-	MOVD d+8(FP), R9
-	MOVD 72(R9), R9
-	LSL $2, R9, R9
-	ADD R9, R6, R6
-	MOVD d+8(FP), R9
-	MOVD 80(R9), R9
-	LSL $2, R9, R9
-	ADD R9, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
-	BNE rows_2
-	ADD $16, R0, R0
-	ADD $8, R1, R1
-	ADD $16, R2, R2
-	SUB $4, R5, R5
-	CMP $4, R5
-	BGE vectors
-
-after_vectors:
-
-	// The rest.
-	CMP $0, R5
-	BEQ after_tail
-	MOVD d+8(FP), R6
-	MOVD 24(R6), R6
-	MOVD d+8(FP), R7
-	MOVD 48(R7), R7
-
-rows_3:
-	VMOV V0.B16, V1.B16
-	MOVD R6, R8
-	MOVD R1, R9
-	MOVD d+8(FP), R10
-	MOVD 64(R10), R10
-
-steps_3:
-	FMOVS 0(R8), F2
-	VMOV V0.B16, V3.B16
-	LSL $1, R5, R11
-	ADD R11, R9, R11
-	TBZ $0, R5, after_load1
-	SUB $2, R11, R11
-	MOVHU 0(R11), R12
-	FMOVD R12, F4
-	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
-
-after_load1:
-	TBZ $1, R5, after_load2
-	SUB $4, R11, R11
-	FMOVS 0(R11), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
-
-after_load2:
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
-	ADD R3, R8, R8
-	ADD R4, R9, R9
 	SUB $1, R10, R10
 	CMP $0, R10
-	BNE steps_3
-	MOVD d+8(FP), R8
-	MOVD 104(R8), R8
-	CMP $0, R8
-	BEQ after_bias_3
-	VMOV V0.B16, V2.B16
-	LSL $2, R5, R8
-	ADD R8, R2, R8
-	TBZ $0, R5, after_load1_2
-	SUB $4, R8, R8
-	FMOVS 0(R8), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
-
-after_load1_2:
-	TBZ $1, R5, after_load2_2
-	SUB $8, R8, R8
-	FMOVD 0(R8), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load2_2:
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_bias_3:
-	MOVD d+8(FP), R8
-	MOVD 128(R8), R8
-	CMP $0, R8
-	BEQ not_scaled_3
-	WORD $0x4d40c902 // ld1r {v2.4s}, [x8]
-	MOVD d+8(FP), R9
-	MOVBU 152(R9), R9
-	CMP $0, R9
-	BEQ not_accumulate_3
-	FMOVS 4(R8), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	VMOV V0.B16, V4.B16
-	LSL $2, R5, R8
-	ADD R8, R0, R8
-	TBZ $0, R5, after_load1_3
-	SUB $4, R8, R8
-	FMOVS 0(R8), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_3:
-	TBZ $1, R5, after_load2_3
-	SUB $8, R8, R8
-	FMOVD 0(R8), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_3:
-	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VMOV V3.B16, V1.B16
-	B after_accumulate_5
-
-not_accumulate_3:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VMOV V3.B16, V1.B16
-
-after_accumulate_5:
-	B after_scaled_3
-
-not_scaled_3:
-	MOVD d+8(FP), R8
-	MOVBU 152(R8), R8
-	CMP $0, R8
-	BEQ after_accumulate_6
-	VMOV V0.B16, V2.B16
-	LSL $2, R5, R8
-	ADD R8, R0, R8
-	TBZ $0, R5, after_load1_4
-	SUB $4, R8, R8
-	FMOVS 0(R8), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
-
-after_load1_4:
-	TBZ $1, R5, after_load2_4
-	SUB $8, R8, R8
-	FMOVD 0(R8), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load2_4:
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_accumulate_6:
-
-after_scaled_3:
-	MOVD R0, R8
-	TBZ $1, R5, after_store2
-	FMOVD F1, 0(R8)
-	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
-	ADD $8, R8, R8
-
-after_store2:
-	TBZ $0, R5, after_store1
-	FMOVS F1, 0(R8)
-
-after_store1:
+	BNE steps
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
 	MOVD d+8(FP), R8
 	MOVD 72(R8), R8
 	LSL $2, R8, R8
-	ADD R8, R0, R0
+	ADD R8, R5, R5
 	MOVD d+8(FP), R8
 	MOVD 80(R8), R8
 	LSL $2, R8, R8
 	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
+	BNE rows
+	ADD $64, R0, R0
+	ADD $32, R1, R1
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R4
+	BLT after_vectors
+
+vectors:
+	MOVD R0, R5
+	MOVD d+8(FP), R6
+	MOVD 24(R6), R6
+	MOVD d+8(FP), R7
+	MOVD 48(R7), R7
+
+rows_2:
+	VMOV V0.B16, V1.B16
+	MOVD R6, R8
+	MOVD R1, R9
+	MOVD d+8(FP), R10
+	MOVD 64(R10), R10
+
+steps_2:
+	FMOVS 0(R8), F2
+	FMOVD 0(R9), F3
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
+	ADD R2, R8, R8
+	ADD R3, R9, R9
+	SUB $1, R10, R10
+	CMP $0, R10
+	BNE steps_2
+	FMOVQ F1, 0(R5)
+	MOVD d+8(FP), R8
+	MOVD 72(R8), R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
+	MOVD d+8(FP), R8
+	MOVD 80(R8), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows_2
+	ADD $16, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R4, R4
+	CMP $4, R4
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R4
+	BEQ after_tail
+	MOVD d+8(FP), R5
+	MOVD 24(R5), R5
+	MOVD d+8(FP), R6
+	MOVD 48(R6), R6
+
+rows_3:
+	VMOV V0.B16, V1.B16
+	MOVD R5, R7
+	MOVD R1, R8
+	MOVD d+8(FP), R9
+	MOVD 64(R9), R9
+
+steps_3:
+	FMOVS 0(R7), F2
+	VMOV V0.B16, V3.B16
+	LSL $1, R4, R10
+	ADD R10, R8, R10
+	TBZ $0, R4, after_load1
+	SUB $2, R10, R10
+	MOVHU 0(R10), R11
+	FMOVD R11, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1:
+	TBZ $1, R4, after_load2
+	SUB $4, R10, R10
+	FMOVS 0(R10), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2:
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
+	ADD R2, R7, R7
+	ADD R3, R8, R8
+	SUB $1, R9, R9
+	CMP $0, R9
+	BNE steps_3
+	MOVD R0, R7
+	TBZ $1, R4, after_store2
+	FMOVD F1, 0(R7)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R7, R7
+
+after_store2:
+	TBZ $0, R4, after_store1
+	FMOVS F1, 0(R7)
+
+after_store1:
+	MOVD d+8(FP), R7
+	MOVD 72(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R0, R0
+	MOVD d+8(FP), R7
+	MOVD 80(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R5, R5
+	SUB $1, R6, R6
+	CMP $0, R6
 	BNE rows_3
 
 after_tail:
@@ -18289,44 +23382,42 @@ TEXT ·MultiplyDirectlyF32BF16(SB), NOSPLIT, $0-24
 	MOVD 0(R0), R0
 	MOVD b+0(FP), R1
 	MOVD d+8(FP), R2
-	MOVD 104(R2), R2
+	MOVD 88(R2), R2
+	LSL $2, R2, R2
 	MOVD d+8(FP), R3
-	MOVD 88(R3), R3
-	LSL $2, R3, R3
+	MOVD 96(R3), R3
+	LSL $1, R3, R3
 	MOVD d+8(FP), R4
-	MOVD 96(R4), R4
-	LSL $1, R4, R4
-	MOVD d+8(FP), R5
-	MOVD 56(R5), R5
+	MOVD 56(R4), R4
 
 	// 16 elements at a time.
-	CMP $16, R5
+	CMP $16, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	MOVD R0, R6
+	MOVD R0, R5
+	MOVD d+8(FP), R6
+	MOVD 24(R6), R6
 	MOVD d+8(FP), R7
-	MOVD 24(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 48(R8), R8
+	MOVD 48(R7), R7
 
 rows:
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
-	MOVD R7, R9
-	MOVD R1, R10
-	MOVD d+8(FP), R11
-	MOVD 64(R11), R11
+	MOVD R6, R8
+	MOVD R1, R9
+	MOVD d+8(FP), R10
+	MOVD 64(R10), R10
 
 steps:
-	FMOVS 0(R9), F5
-	FMOVD 0(R10), F6
-	FMOVD 8(R10), F7
-	FMOVD 16(R10), F8
-	FMOVD 24(R10), F9
+	FMOVS 0(R8), F5
+	FMOVD 0(R9), F6
+	FMOVD 8(R9), F7
+	FMOVD 16(R9), F8
+	FMOVD 24(R9), F9
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
 	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
 	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
@@ -18335,344 +23426,141 @@ steps:
 	WORD $0x4f8510e2 // fmla v2.4s, v7.4s, v5.s[0]
 	WORD $0x4f851103 // fmla v3.4s, v8.4s, v5.s[0]
 	WORD $0x4f851124 // fmla v4.4s, v9.4s, v5.s[0]
+	ADD R2, R8, R8
 	ADD R3, R9, R9
-	ADD R4, R10, R10
-	SUB $1, R11, R11
-	CMP $0, R11
-	BNE steps
-	MOVD d+8(FP), R9
-	MOVD 104(R9), R9
-	CMP $0, R9
-	BEQ after_bias
-	FLDPQ 0(R2), (F5, F6)
-	FLDPQ 32(R2), (F7, F8)
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-
-after_bias:
-	MOVD d+8(FP), R9
-	MOVD 128(R9), R9
-	CMP $0, R9
-	BEQ not_scaled
-	WORD $0x4d40c925 // ld1r {v5.4s}, [x9]
-	MOVD d+8(FP), R10
-	MOVBU 152(R10), R10
-	CMP $0, R10
-	BEQ not_accumulate
-	FMOVS 4(R9), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	FLDPQ 0(R6), (F7, F8)
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
-	VMOV V7.B16, V1.B16
-	WORD $0x6e26dd07 // fmul v7.4s, v8.4s, v6.4s
-	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
-	VMOV V7.B16, V2.B16
-	FLDPQ 32(R6), (F7, F8)
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
-	VMOV V7.B16, V3.B16
-	WORD $0x6e26dd06 // fmul v6.4s, v8.4s, v6.4s
-	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
-	VMOV V6.B16, V4.B16
-	B after_accumulate
-
-not_accumulate:
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x4e25cc26 // fmla v6.4s, v1.4s, v5.4s
-	VMOV V6.B16, V1.B16
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x4e25cc46 // fmla v6.4s, v2.4s, v5.4s
-	VMOV V6.B16, V2.B16
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x4e25cc66 // fmla v6.4s, v3.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
-	VMOV V6.B16, V4.B16
-
-after_accumulate:
-	B after_scaled
-
-not_scaled:
-	MOVD d+8(FP), R9
-	MOVBU 152(R9), R9
-	CMP $0, R9
-	BEQ after_accumulate_2
-	FLDPQ 0(R6), (F5, F6)
-	FLDPQ 32(R6), (F7, F8)
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-
-after_accumulate_2:
-
-after_scaled:
-	FSTPQ (F1, F2), 0(R6)
-	FSTPQ (F3, F4), 32(R6)
-	MOVD d+8(FP), R9
-	MOVD 72(R9), R9
-	LSL $2, R9, R9
-	ADD R9, R6, R6
-	MOVD d+8(FP), R9
-	MOVD 80(R9), R9
-	LSL $2, R9, R9
-	ADD R9, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
-	BNE rows
-	ADD $64, R0, R0
-	ADD $32, R1, R1
-	ADD $64, R2, R2
-	SUB $16, R5, R5
-	CMP $16, R5
-	BGE blocks
-
-after_blocks:
-
-	// 4 elements at a time.
-	CMP $4, R5
-	BLT after_vectors
-
-vectors:
-	MOVD R0, R6
-	MOVD d+8(FP), R7
-	MOVD 24(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 48(R8), R8
-
-rows_2:
-	VMOV V0.B16, V1.B16
-	MOVD R7, R9
-	MOVD R1, R10
-	MOVD d+8(FP), R11
-	MOVD 64(R11), R11
-
-steps_2:
-	FMOVS 0(R9), F2
-	FMOVD 0(R10), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
-	ADD R3, R9, R9
-	ADD R4, R10, R10
-	SUB $1, R11, R11
-	CMP $0, R11
-	BNE steps_2
-	MOVD d+8(FP), R9
-	MOVD 104(R9), R9
-	CMP $0, R9
-	BEQ after_bias_2
-	FMOVQ 0(R2), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_bias_2:
-	MOVD d+8(FP), R9
-	MOVD 128(R9), R9
-	CMP $0, R9
-	BEQ not_scaled_2
-	WORD $0x4d40c922 // ld1r {v2.4s}, [x9]
-	MOVD d+8(FP), R10
-	MOVBU 152(R10), R10
-	CMP $0, R10
-	BEQ not_accumulate_2
-	FMOVS 4(R9), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	FMOVQ 0(R6), F4
-	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VMOV V3.B16, V1.B16
-	B after_accumulate_3
-
-not_accumulate_2:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VMOV V3.B16, V1.B16
-
-after_accumulate_3:
-	B after_scaled_2
-
-not_scaled_2:
-	MOVD d+8(FP), R9
-	MOVBU 152(R9), R9
-	CMP $0, R9
-	BEQ after_accumulate_4
-	FMOVQ 0(R6), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_accumulate_4:
-
-after_scaled_2:
-	FMOVQ F1, 0(R6)
-	MOVD d+8(FP), R9
-	MOVD 72(R9), R9
-	LSL $2, R9, R9
-	ADD R9, R6, R6
-	MOVD d+8(FP), R9
-	MOVD 80(R9), R9
-	LSL $2, R9, R9
-	ADD R9, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
-	BNE rows_2
-	ADD $16, R0, R0
-	ADD $8, R1, R1
-	ADD $16, R2, R2
-	SUB $4, R5, R5
-	CMP $4, R5
-	BGE vectors
-
-after_vectors:
-
-	// The rest.
-	CMP $0, R5
-	BEQ after_tail
-	MOVD d+8(FP), R6
-	MOVD 24(R6), R6
-	MOVD d+8(FP), R7
-	MOVD 48(R7), R7
-
-rows_3:
-	VMOV V0.B16, V1.B16
-	MOVD R6, R8
-	MOVD R1, R9
-	MOVD d+8(FP), R10
-	MOVD 64(R10), R10
-
-steps_3:
-	FMOVS 0(R8), F2
-	VMOV V0.B16, V3.B16
-	LSL $1, R5, R11
-	ADD R11, R9, R11
-	TBZ $0, R5, after_load1
-	SUB $2, R11, R11
-	MOVHU 0(R11), R12
-	FMOVD R12, F4
-	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
-
-after_load1:
-	TBZ $1, R5, after_load2
-	SUB $4, R11, R11
-	FMOVS 0(R11), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
-
-after_load2:
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
-	ADD R3, R8, R8
-	ADD R4, R9, R9
 	SUB $1, R10, R10
 	CMP $0, R10
-	BNE steps_3
-	MOVD d+8(FP), R8
-	MOVD 104(R8), R8
-	CMP $0, R8
-	BEQ after_bias_3
-	VMOV V0.B16, V2.B16
-	LSL $2, R5, R8
-	ADD R8, R2, R8
-	TBZ $0, R5, after_load1_2
-	SUB $4, R8, R8
-	FMOVS 0(R8), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
-
-after_load1_2:
-	TBZ $1, R5, after_load2_2
-	SUB $8, R8, R8
-	FMOVD 0(R8), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load2_2:
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_bias_3:
-	MOVD d+8(FP), R8
-	MOVD 128(R8), R8
-	CMP $0, R8
-	BEQ not_scaled_3
-	WORD $0x4d40c902 // ld1r {v2.4s}, [x8]
-	MOVD d+8(FP), R9
-	MOVBU 152(R9), R9
-	CMP $0, R9
-	BEQ not_accumulate_3
-	FMOVS 4(R8), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	VMOV V0.B16, V4.B16
-	LSL $2, R5, R8
-	ADD R8, R0, R8
-	TBZ $0, R5, after_load1_3
-	SUB $4, R8, R8
-	FMOVS 0(R8), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_3:
-	TBZ $1, R5, after_load2_3
-	SUB $8, R8, R8
-	FMOVD 0(R8), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_3:
-	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VMOV V3.B16, V1.B16
-	B after_accumulate_5
-
-not_accumulate_3:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VMOV V3.B16, V1.B16
-
-after_accumulate_5:
-	B after_scaled_3
-
-not_scaled_3:
-	MOVD d+8(FP), R8
-	MOVBU 152(R8), R8
-	CMP $0, R8
-	BEQ after_accumulate_6
-	VMOV V0.B16, V2.B16
-	LSL $2, R5, R8
-	ADD R8, R0, R8
-	TBZ $0, R5, after_load1_4
-	SUB $4, R8, R8
-	FMOVS 0(R8), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
-
-after_load1_4:
-	TBZ $1, R5, after_load2_4
-	SUB $8, R8, R8
-	FMOVD 0(R8), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load2_4:
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_accumulate_6:
-
-after_scaled_3:
-	MOVD R0, R8
-	TBZ $1, R5, after_store2
-	FMOVD F1, 0(R8)
-	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
-	ADD $8, R8, R8
-
-after_store2:
-	TBZ $0, R5, after_store1
-	FMOVS F1, 0(R8)
-
-after_store1:
+	BNE steps
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
 	MOVD d+8(FP), R8
 	MOVD 72(R8), R8
 	LSL $2, R8, R8
-	ADD R8, R0, R0
+	ADD R8, R5, R5
 	MOVD d+8(FP), R8
 	MOVD 80(R8), R8
 	LSL $2, R8, R8
 	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
+	BNE rows
+	ADD $64, R0, R0
+	ADD $32, R1, R1
+	SUB $16, R4, R4
+	CMP $16, R4
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R4
+	BLT after_vectors
+
+vectors:
+	MOVD R0, R5
+	MOVD d+8(FP), R6
+	MOVD 24(R6), R6
+	MOVD d+8(FP), R7
+	MOVD 48(R7), R7
+
+rows_2:
+	VMOV V0.B16, V1.B16
+	MOVD R6, R8
+	MOVD R1, R9
+	MOVD d+8(FP), R10
+	MOVD 64(R10), R10
+
+steps_2:
+	FMOVS 0(R8), F2
+	FMOVD 0(R9), F3
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
+	ADD R2, R8, R8
+	ADD R3, R9, R9
+	SUB $1, R10, R10
+	CMP $0, R10
+	BNE steps_2
+	FMOVQ F1, 0(R5)
+	MOVD d+8(FP), R8
+	MOVD 72(R8), R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
+	MOVD d+8(FP), R8
+	MOVD 80(R8), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows_2
+	ADD $16, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R4, R4
+	CMP $4, R4
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R4
+	BEQ after_tail
+	MOVD d+8(FP), R5
+	MOVD 24(R5), R5
+	MOVD d+8(FP), R6
+	MOVD 48(R6), R6
+
+rows_3:
+	VMOV V0.B16, V1.B16
+	MOVD R5, R7
+	MOVD R1, R8
+	MOVD d+8(FP), R9
+	MOVD 64(R9), R9
+
+steps_3:
+	FMOVS 0(R7), F2
+	VMOV V0.B16, V3.B16
+	LSL $1, R4, R10
+	ADD R10, R8, R10
+	TBZ $0, R4, after_load1
+	SUB $2, R10, R10
+	MOVHU 0(R10), R11
+	FMOVD R11, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1:
+	TBZ $1, R4, after_load2
+	SUB $4, R10, R10
+	FMOVS 0(R10), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2:
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x4f821061 // fmla v1.4s, v3.4s, v2.s[0]
+	ADD R2, R7, R7
+	ADD R3, R8, R8
+	SUB $1, R9, R9
+	CMP $0, R9
+	BNE steps_3
+	MOVD R0, R7
+	TBZ $1, R4, after_store2
+	FMOVD F1, 0(R7)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R7, R7
+
+after_store2:
+	TBZ $0, R4, after_store1
+	FMOVS F1, 0(R7)
+
+after_store1:
+	MOVD d+8(FP), R7
+	MOVD 72(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R0, R0
+	MOVD d+8(FP), R7
+	MOVD 80(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R5, R5
+	SUB $1, R6, R6
+	CMP $0, R6
 	BNE rows_3
 
 after_tail:
@@ -18684,82 +23572,68 @@ TEXT ·MultiplyDirectlyF64F64(SB), NOSPLIT, $0-24
 	MOVD 0(R0), R0
 	MOVD b+0(FP), R1
 	MOVD d+8(FP), R2
-	MOVD 104(R2), R2
+	MOVD 88(R2), R2
+	LSL $3, R2, R2
 	MOVD d+8(FP), R3
-	MOVD 88(R3), R3
+	MOVD 96(R3), R3
 	LSL $3, R3, R3
 	MOVD d+8(FP), R4
-	MOVD 96(R4), R4
-	LSL $3, R4, R4
-	MOVD d+8(FP), R5
-	MOVD 56(R5), R5
+	MOVD 56(R4), R4
 
 	// 8 elements at a time.
-	CMP $8, R5
+	CMP $8, R4
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	MOVD R0, R6
+	MOVD R0, R5
+	MOVD d+8(FP), R6
+	MOVD 24(R6), R6
 	MOVD d+8(FP), R7
-	MOVD 24(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 48(R8), R8
+	MOVD 48(R7), R7
 
 rows:
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
-	MOVD R7, R9
-	MOVD R1, R10
-	MOVD d+8(FP), R11
-	MOVD 64(R11), R11
+	MOVD R6, R8
+	MOVD R1, R9
+	MOVD d+8(FP), R10
+	MOVD 64(R10), R10
 
 steps:
-	FMOVD 0(R9), F5
-	FLDPQ 0(R10), (F6, F7)
-	FLDPQ 32(R10), (F8, F9)
+	FMOVD 0(R8), F5
+	FLDPQ 0(R9), (F6, F7)
+	FLDPQ 32(R9), (F8, F9)
 	WORD $0x4fc510c1 // fmla v1.2d, v6.2d, v5.d[0]
 	WORD $0x4fc510e2 // fmla v2.2d, v7.2d, v5.d[0]
 	WORD $0x4fc51103 // fmla v3.2d, v8.2d, v5.d[0]
 	WORD $0x4fc51124 // fmla v4.2d, v9.2d, v5.d[0]
+	ADD R2, R8, R8
 	ADD R3, R9, R9
-	ADD R4, R10, R10
-	SUB $1, R11, R11
-	CMP $0, R11
-	BNE steps
-	MOVD d+8(FP), R9
-	MOVD 104(R9), R9
-	CMP $0, R9
-	BEQ after_bias
-	FLDPQ 0(R2), (F5, F6)
-	FLDPQ 32(R2), (F7, F8)
-	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
-	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
-	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
-	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
-
-after_bias:
-	MOVD d+8(FP), R9
-	MOVD 128(R9), R9
-	CMP $0, R9
-	BEQ not_scaled
-	WORD $0x4d40cd25 // ld1r {v5.2d}, [x9]
-	MOVD d+8(FP), R10
-	MOVBU 152(R10), R10
+	SUB $1, R10, R10
 	CMP $0, R10
+	BNE steps
+	MOVD d+8(FP), R8
+	MOVD 104(R8), R8
+	CMP $0, R8
+	BEQ after_scaled
+	WORD $0x4d40cd05 // ld1r {v5.2d}, [x8]
+	MOVD d+8(FP), R9
+	MOVBU 128(R9), R9
+	CMP $0, R9
 	BEQ not_accumulate
-	FMOVD 8(R9), F6
+	FMOVD 8(R8), F6
 	WORD $0x4e0804c6 // dup v6.2d, v6.d[0]
-	FLDPQ 0(R6), (F7, F8)
+	FLDPQ 0(R5), (F7, F8)
 	WORD $0x6e66dce7 // fmul v7.2d, v7.2d, v6.2d
 	WORD $0x4e65cc27 // fmla v7.2d, v1.2d, v5.2d
 	VMOV V7.B16, V1.B16
 	WORD $0x6e66dd07 // fmul v7.2d, v8.2d, v6.2d
 	WORD $0x4e65cc47 // fmla v7.2d, v2.2d, v5.2d
 	VMOV V7.B16, V2.B16
-	FLDPQ 32(R6), (F7, F8)
+	FLDPQ 32(R5), (F7, F8)
 	WORD $0x6e66dce7 // fmul v7.2d, v7.2d, v6.2d
 	WORD $0x4e65cc67 // fmla v7.2d, v3.2d, v5.2d
 	VMOV V7.B16, V3.B16
@@ -18783,251 +23657,180 @@ not_accumulate:
 	VMOV V6.B16, V4.B16
 
 after_accumulate:
-	B after_scaled
-
-not_scaled:
-	MOVD d+8(FP), R9
-	MOVBU 152(R9), R9
-	CMP $0, R9
-	BEQ after_accumulate_2
-	FLDPQ 0(R6), (F5, F6)
-	FLDPQ 32(R6), (F7, F8)
-	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
-	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
-	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
-	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
-
-after_accumulate_2:
 
 after_scaled:
-	FSTPQ (F1, F2), 0(R6)
-	FSTPQ (F3, F4), 32(R6)
-	MOVD d+8(FP), R9
-	MOVD 72(R9), R9
-	LSL $3, R9, R9
-	ADD R9, R6, R6
-	MOVD d+8(FP), R9
-	MOVD 80(R9), R9
-	LSL $3, R9, R9
-	ADD R9, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
-	BNE rows
-	ADD $64, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	SUB $8, R5, R5
-	CMP $8, R5
-	BGE blocks
-
-after_blocks:
-
-	// 2 elements at a time.
-	CMP $2, R5
-	BLT after_vectors
-
-vectors:
-	MOVD R0, R6
-	MOVD d+8(FP), R7
-	MOVD 24(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 48(R8), R8
-
-rows_2:
-	VMOV V0.B16, V1.B16
-	MOVD R7, R9
-	MOVD R1, R10
-	MOVD d+8(FP), R11
-	MOVD 64(R11), R11
-
-steps_2:
-	FMOVD 0(R9), F2
-	FMOVQ 0(R10), F3
-	WORD $0x4fc21061 // fmla v1.2d, v3.2d, v2.d[0]
-	ADD R3, R9, R9
-	ADD R4, R10, R10
-	SUB $1, R11, R11
-	CMP $0, R11
-	BNE steps_2
-	MOVD d+8(FP), R9
-	MOVD 104(R9), R9
-	CMP $0, R9
-	BEQ after_bias_2
-	FMOVQ 0(R2), F2
-	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-
-after_bias_2:
-	MOVD d+8(FP), R9
-	MOVD 128(R9), R9
-	CMP $0, R9
-	BEQ not_scaled_2
-	WORD $0x4d40cd22 // ld1r {v2.2d}, [x9]
-	MOVD d+8(FP), R10
-	MOVBU 152(R10), R10
-	CMP $0, R10
-	BEQ not_accumulate_2
-	FMOVD 8(R9), F3
-	WORD $0x4e080463 // dup v3.2d, v3.d[0]
-	FMOVQ 0(R6), F4
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	VMOV V3.B16, V1.B16
-	B after_accumulate_3
-
-not_accumulate_2:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	VMOV V3.B16, V1.B16
-
-after_accumulate_3:
-	B after_scaled_2
-
-not_scaled_2:
-	MOVD d+8(FP), R9
-	MOVBU 152(R9), R9
-	CMP $0, R9
-	BEQ after_accumulate_4
-	FMOVQ 0(R6), F2
-	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-
-after_accumulate_4:
-
-after_scaled_2:
-	FMOVQ F1, 0(R6)
-	MOVD d+8(FP), R9
-	MOVD 72(R9), R9
-	LSL $3, R9, R9
-	ADD R9, R6, R6
-	MOVD d+8(FP), R9
-	MOVD 80(R9), R9
-	LSL $3, R9, R9
-	ADD R9, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
-	BNE rows_2
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	SUB $2, R5, R5
-	CMP $2, R5
-	BGE vectors
-
-after_vectors:
-
-	// The rest.
-	CMP $0, R5
-	BEQ after_tail
-	MOVD d+8(FP), R6
-	MOVD 24(R6), R6
-	MOVD d+8(FP), R7
-	MOVD 48(R7), R7
-
-rows_3:
-	VMOV V0.B16, V1.B16
-	MOVD R6, R8
-	MOVD R1, R9
-	MOVD d+8(FP), R10
-	MOVD 64(R10), R10
-
-steps_3:
-	FMOVD 0(R8), F2
-	VMOV V0.B16, V3.B16
-	LSL $3, R5, R11
-	ADD R11, R9, R11
-	TBZ $0, R5, after_load1
-	SUB $8, R11, R11
-	FMOVD 0(R11), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
-
-after_load1:
-	WORD $0x4fc21061 // fmla v1.2d, v3.2d, v2.d[0]
-	ADD R3, R8, R8
-	ADD R4, R9, R9
-	SUB $1, R10, R10
-	CMP $0, R10
-	BNE steps_3
-	MOVD d+8(FP), R8
-	MOVD 104(R8), R8
-	CMP $0, R8
-	BEQ after_bias_3
-	VMOV V0.B16, V2.B16
-	LSL $3, R5, R8
-	ADD R8, R2, R8
-	TBZ $0, R5, after_load1_2
-	SUB $8, R8, R8
-	FMOVD 0(R8), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load1_2:
-	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-
-after_bias_3:
-	MOVD d+8(FP), R8
-	MOVD 128(R8), R8
-	CMP $0, R8
-	BEQ not_scaled_3
-	WORD $0x4d40cd02 // ld1r {v2.2d}, [x8]
-	MOVD d+8(FP), R9
-	MOVBU 152(R9), R9
-	CMP $0, R9
-	BEQ not_accumulate_3
-	FMOVD 8(R8), F3
-	WORD $0x4e080463 // dup v3.2d, v3.d[0]
-	VMOV V0.B16, V4.B16
-	LSL $3, R5, R8
-	ADD R8, R0, R8
-	TBZ $0, R5, after_load1_3
-	SUB $8, R8, R8
-	FMOVD 0(R8), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load1_3:
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	VMOV V3.B16, V1.B16
-	B after_accumulate_5
-
-not_accumulate_3:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	VMOV V3.B16, V1.B16
-
-after_accumulate_5:
-	B after_scaled_3
-
-not_scaled_3:
-	MOVD d+8(FP), R8
-	MOVBU 152(R8), R8
-	CMP $0, R8
-	BEQ after_accumulate_6
-	VMOV V0.B16, V2.B16
-	LSL $3, R5, R8
-	ADD R8, R0, R8
-	TBZ $0, R5, after_load1_4
-	SUB $8, R8, R8
-	FMOVD 0(R8), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load1_4:
-	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-
-after_accumulate_6:
-
-after_scaled_3:
-	TBZ $0, R5, after_store1
-	FMOVD F1, 0(R0)
-
-after_store1:
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
 	MOVD d+8(FP), R8
 	MOVD 72(R8), R8
 	LSL $3, R8, R8
-	ADD R8, R0, R0
+	ADD R8, R5, R5
 	MOVD d+8(FP), R8
 	MOVD 80(R8), R8
 	LSL $3, R8, R8
 	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
+	BNE rows
+	ADD $64, R0, R0
+	ADD $64, R1, R1
+	SUB $8, R4, R4
+	CMP $8, R4
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R4
+	BLT after_vectors
+
+vectors:
+	MOVD R0, R5
+	MOVD d+8(FP), R6
+	MOVD 24(R6), R6
+	MOVD d+8(FP), R7
+	MOVD 48(R7), R7
+
+rows_2:
+	VMOV V0.B16, V1.B16
+	MOVD R6, R8
+	MOVD R1, R9
+	MOVD d+8(FP), R10
+	MOVD 64(R10), R10
+
+steps_2:
+	FMOVD 0(R8), F2
+	FMOVQ 0(R9), F3
+	WORD $0x4fc21061 // fmla v1.2d, v3.2d, v2.d[0]
+	ADD R2, R8, R8
+	ADD R3, R9, R9
+	SUB $1, R10, R10
+	CMP $0, R10
+	BNE steps_2
+	MOVD d+8(FP), R8
+	MOVD 104(R8), R8
+	CMP $0, R8
+	BEQ after_scaled_2
+	WORD $0x4d40cd02 // ld1r {v2.2d}, [x8]
+	MOVD d+8(FP), R9
+	MOVBU 128(R9), R9
+	CMP $0, R9
+	BEQ not_accumulate_2
+	FMOVD 8(R8), F3
+	WORD $0x4e080463 // dup v3.2d, v3.d[0]
+	FMOVQ 0(R5), F4
+	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
+	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
+	VMOV V3.B16, V1.B16
+	B after_accumulate_2
+
+not_accumulate_2:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
+	VMOV V3.B16, V1.B16
+
+after_accumulate_2:
+
+after_scaled_2:
+	FMOVQ F1, 0(R5)
+	MOVD d+8(FP), R8
+	MOVD 72(R8), R8
+	LSL $3, R8, R8
+	ADD R8, R5, R5
+	MOVD d+8(FP), R8
+	MOVD 80(R8), R8
+	LSL $3, R8, R8
+	ADD R8, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE rows_2
+	ADD $16, R0, R0
+	ADD $16, R1, R1
+	SUB $2, R4, R4
+	CMP $2, R4
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R4
+	BEQ after_tail
+	MOVD d+8(FP), R5
+	MOVD 24(R5), R5
+	MOVD d+8(FP), R6
+	MOVD 48(R6), R6
+
+rows_3:
+	VMOV V0.B16, V1.B16
+	MOVD R5, R7
+	MOVD R1, R8
+	MOVD d+8(FP), R9
+	MOVD 64(R9), R9
+
+steps_3:
+	FMOVD 0(R7), F2
+	VMOV V0.B16, V3.B16
+	LSL $3, R4, R10
+	ADD R10, R8, R10
+	TBZ $0, R4, after_load1
+	SUB $8, R10, R10
+	FMOVD 0(R10), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load1:
+	WORD $0x4fc21061 // fmla v1.2d, v3.2d, v2.d[0]
+	ADD R2, R7, R7
+	ADD R3, R8, R8
+	SUB $1, R9, R9
+	CMP $0, R9
+	BNE steps_3
+	MOVD d+8(FP), R7
+	MOVD 104(R7), R7
+	CMP $0, R7
+	BEQ after_scaled_3
+	WORD $0x4d40cce2 // ld1r {v2.2d}, [x7]
+	MOVD d+8(FP), R8
+	MOVBU 128(R8), R8
+	CMP $0, R8
+	BEQ not_accumulate_3
+	FMOVD 8(R7), F3
+	WORD $0x4e080463 // dup v3.2d, v3.d[0]
+	VMOV V0.B16, V4.B16
+	LSL $3, R4, R7
+	ADD R7, R0, R7
+	TBZ $0, R4, after_load1_2
+	SUB $8, R7, R7
+	FMOVD 0(R7), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load1_2:
+	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
+	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
+	VMOV V3.B16, V1.B16
+	B after_accumulate_3
+
+not_accumulate_3:
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
+	VMOV V3.B16, V1.B16
+
+after_accumulate_3:
+
+after_scaled_3:
+	TBZ $0, R4, after_store1
+	FMOVD F1, 0(R0)
+
+after_store1:
+	MOVD d+8(FP), R7
+	MOVD 72(R7), R7
+	LSL $3, R7, R7
+	ADD R7, R0, R0
+	MOVD d+8(FP), R7
+	MOVD 80(R7), R7
+	LSL $3, R7, R7
+	ADD R7, R5, R5
+	SUB $1, R6, R6
+	CMP $0, R6
 	BNE rows_3
 
 after_tail:
@@ -20130,19 +24933,20 @@ after_row_8:
 	RET
 
 TEXT ·finishSumsF32(SB), NOSPLIT, $0-24
-	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD $finishSumsF32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
 	MOVD f+8(FP), R0
 	MOVD 40(R0), R0
-	MOVD f+8(FP), R1
-	MOVD 0(R1), R1
-	MOVD sums+0(FP), R2
-	MOVD f+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD $0, R1
+	MOVD f+8(FP), R2
+	MOVD 0(R2), R2
+	MOVD sums+0(FP), R3
 
 panels:
-	MOVD R1, R4
-	MOVD R2, R5
-	MOVD R3, R6
+	MOVD R2, R4
+	MOVD R3, R5
+	MOVD R1, R6
 	MOVD f+8(FP), R7
 	MOVD 32(R7), R7
 
@@ -20155,136 +24959,220 @@ blocks:
 	MOVD R4, R8
 	MOVD R5, R9
 	MOVD f+8(FP), R10
-	MOVD 24(R10), R10
+	MOVD 104(R10), R10
+	ADD R6, R10, R10
+	MOVD f+8(FP), R11
+	MOVD 24(R11), R11
 
 rows:
-	FLDPQ 0(R9), (F1, F2)
-	FLDPQ 32(R9), (F3, F4)
-	FLDPQ 64(R9), (F5, F6)
-	FLDPQ 96(R9), (F7, F8)
-	MOVD f+8(FP), R11
-	MOVD 80(R11), R11
-	CMP $0, R11
+	FLDPQ 0(R9), (F2, F3)
+	FLDPQ 32(R9), (F4, F5)
+	FLDPQ 64(R9), (F6, F7)
+	FLDPQ 96(R9), (F8, F9)
+	MOVD f+8(FP), R12
+	MOVD 176(R12), R12
+	CMP $0, R12
+	BNE not_unscaled
+	MOVD f+8(FP), R12
+	MOVD 80(R12), R12
+	CMP $0, R12
 	BEQ after_bias
-	FLDPQ 0(R6), (F9, F10)
-	FLDPQ 32(R6), (F11, F12)
-	FLDPQ 64(R6), (F13, F14)
-	FLDPQ 96(R6), (F15, F16)
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	VMOV V0.B16, V10.B16
+	MOVD f+8(FP), R12
+	MOVD 136(R12), R12
+	CMP $0, R12
+	BEQ after_clamps
+	MOVD f+8(FP), R12
+	FMOVS 152(R12), F10
+	WORD $0x4e04054a // dup v10.4s, v10.s[0]
+
+after_clamps:
+	MOVD f+8(FP), R12
+	MOVD 80(R12), R12
+	ADD R6, R12, R12
+	FLDPQ 0(R12), (F11, F12)
+	WORD $0x4e2ad56b // fadd v11.4s, v11.4s, v10.4s
+	WORD $0x4e2bd442 // fadd v2.4s, v2.4s, v11.4s
+	WORD $0x4e2ad58b // fadd v11.4s, v12.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	FLDPQ 32(R12), (F11, F12)
+	WORD $0x4e2ad56b // fadd v11.4s, v11.4s, v10.4s
+	WORD $0x4e2bd484 // fadd v4.4s, v4.4s, v11.4s
+	WORD $0x4e2ad58b // fadd v11.4s, v12.4s, v10.4s
+	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
+	FLDPQ 64(R12), (F11, F12)
+	WORD $0x4e2ad56b // fadd v11.4s, v11.4s, v10.4s
+	WORD $0x4e2bd4c6 // fadd v6.4s, v6.4s, v11.4s
+	WORD $0x4e2ad58b // fadd v11.4s, v12.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	FLDPQ 96(R12), (F11, F12)
+	WORD $0x4e2ad56b // fadd v11.4s, v11.4s, v10.4s
+	WORD $0x4e2bd508 // fadd v8.4s, v8.4s, v11.4s
+	WORD $0x4e2ad58a // fadd v10.4s, v12.4s, v10.4s
+	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
 
 after_bias:
-	MOVD f+8(FP), R11
-	MOVD 104(R11), R11
-	CMP $0, R11
-	BEQ not_scaled
-	WORD $0x4d40c969 // ld1r {v9.4s}, [x11]
 	MOVD f+8(FP), R12
-	MOVBU 128(R12), R12
+	MOVD 104(R12), R12
 	CMP $0, R12
-	BEQ not_accumulate
-	FMOVS 4(R11), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	FLDPQ 0(R8), (F11, F12)
-	WORD $0x6e2add6b // fmul v11.4s, v11.4s, v10.4s
-	WORD $0x4e29cc2b // fmla v11.4s, v1.4s, v9.4s
-	VMOV V11.B16, V1.B16
-	WORD $0x6e2add8b // fmul v11.4s, v12.4s, v10.4s
-	WORD $0x4e29cc4b // fmla v11.4s, v2.4s, v9.4s
-	VMOV V11.B16, V2.B16
-	FLDPQ 32(R8), (F11, F12)
-	WORD $0x6e2add6b // fmul v11.4s, v11.4s, v10.4s
-	WORD $0x4e29cc6b // fmla v11.4s, v3.4s, v9.4s
-	VMOV V11.B16, V3.B16
-	WORD $0x6e2add8b // fmul v11.4s, v12.4s, v10.4s
-	WORD $0x4e29cc8b // fmla v11.4s, v4.4s, v9.4s
-	VMOV V11.B16, V4.B16
-	FLDPQ 64(R8), (F11, F12)
-	WORD $0x6e2add6b // fmul v11.4s, v11.4s, v10.4s
-	WORD $0x4e29ccab // fmla v11.4s, v5.4s, v9.4s
-	VMOV V11.B16, V5.B16
-	WORD $0x6e2add8b // fmul v11.4s, v12.4s, v10.4s
-	WORD $0x4e29cccb // fmla v11.4s, v6.4s, v9.4s
-	VMOV V11.B16, V6.B16
-	FLDPQ 96(R8), (F11, F12)
-	WORD $0x6e2add6b // fmul v11.4s, v11.4s, v10.4s
-	WORD $0x4e29cceb // fmla v11.4s, v7.4s, v9.4s
-	VMOV V11.B16, V7.B16
-	WORD $0x6e2add8a // fmul v10.4s, v12.4s, v10.4s
-	WORD $0x4e29cd0a // fmla v10.4s, v8.4s, v9.4s
-	VMOV V10.B16, V8.B16
-	B after_accumulate
-
-not_accumulate:
-	WORD $0x6f00e40a // movi v10.2d, #0
-	WORD $0x4e29cc2a // fmla v10.4s, v1.4s, v9.4s
-	VMOV V10.B16, V1.B16
-	WORD $0x6f00e40a // movi v10.2d, #0
-	WORD $0x4e29cc4a // fmla v10.4s, v2.4s, v9.4s
-	VMOV V10.B16, V2.B16
-	WORD $0x6f00e40a // movi v10.2d, #0
-	WORD $0x4e29cc6a // fmla v10.4s, v3.4s, v9.4s
-	VMOV V10.B16, V3.B16
-	WORD $0x6f00e40a // movi v10.2d, #0
-	WORD $0x4e29cc8a // fmla v10.4s, v4.4s, v9.4s
-	VMOV V10.B16, V4.B16
-	WORD $0x6f00e40a // movi v10.2d, #0
-	WORD $0x4e29ccaa // fmla v10.4s, v5.4s, v9.4s
-	VMOV V10.B16, V5.B16
-	WORD $0x6f00e40a // movi v10.2d, #0
-	WORD $0x4e29ccca // fmla v10.4s, v6.4s, v9.4s
-	VMOV V10.B16, V6.B16
-	WORD $0x6f00e40a // movi v10.2d, #0
-	WORD $0x4e29ccea // fmla v10.4s, v7.4s, v9.4s
-	VMOV V10.B16, V7.B16
-	WORD $0x6f00e40a // movi v10.2d, #0
-	WORD $0x4e29cd0a // fmla v10.4s, v8.4s, v9.4s
-	VMOV V10.B16, V8.B16
-
-after_accumulate:
-	B after_scaled
-
-not_scaled:
-	MOVD f+8(FP), R11
-	MOVBU 128(R11), R11
-	CMP $0, R11
-	BEQ after_accumulate_2
-	FLDPQ 0(R8), (F9, F10)
-	FLDPQ 32(R8), (F11, F12)
-	FLDPQ 64(R8), (F13, F14)
-	FLDPQ 96(R8), (F15, F16)
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	BEQ after_residual
+	FLDPQ 0(R10), (F10, F11)
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	FLDPQ 32(R10), (F10, F11)
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
+	FLDPQ 64(R10), (F10, F11)
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	FLDPQ 96(R10), (F10, F11)
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+
+after_residual:
+	MOVD f+8(FP), R12
+	MOVD 136(R12), R12
+	CMP $0, R12
+	BEQ rectified
+	CMP $2, R12
+	BGT rare_rectifier
+	MOVD f+8(FP), R13
+	MOVD 80(R13), R13
+	CMP $0, R13
+	BEQ rare_rectifier
+
+clamp:
+	MOVD f+8(FP), R13
+	FMOVS 144(R13), F10
+	WORD $0x4e04054a // dup v10.4s, v10.s[0]
+	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
+	WORD $0x4e23f543 // fmax v3.4s, v10.4s, v3.4s
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	WORD $0x4e25f545 // fmax v5.4s, v10.4s, v5.4s
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
+	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
+	WORD $0x4e29f549 // fmax v9.4s, v10.4s, v9.4s
+	CMP $1, R12
+	BEQ rectified
+	MOVD f+8(FP), R12
+	FMOVS 148(R12), F10
+	WORD $0x4e04054a // dup v10.4s, v10.s[0]
+	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
+	WORD $0x4ea3f543 // fmin v3.4s, v10.4s, v3.4s
+	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
+	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	WORD $0x4ea7f547 // fmin v7.4s, v10.4s, v7.4s
+	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
+	WORD $0x4ea9f549 // fmin v9.4s, v10.4s, v9.4s
+
+rectified:
+	MOVD f+8(FP), R12
+	MOVBU 168(R12), R12
+	CMP $0, R12
+	BEQ after_accumulate
+	FLDPQ 0(R8), (F10, F11)
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	FLDPQ 32(R8), (F10, F11)
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
+	FLDPQ 64(R8), (F10, F11)
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	FLDPQ 96(R8), (F10, F11)
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+
+after_accumulate:
+	B after_unscaled
+
+not_unscaled:
+	WORD $0x4d40c98a // ld1r {v10.4s}, [x12]
+	MOVD f+8(FP), R13
+	MOVBU 168(R13), R13
+	CMP $0, R13
+	BEQ not_accumulate
+	FMOVS 4(R12), F11
+	WORD $0x4e04056b // dup v11.4s, v11.s[0]
+	FLDPQ 0(R8), (F12, F13)
+	WORD $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
+	WORD $0x4e2acc4c // fmla v12.4s, v2.4s, v10.4s
+	VMOV V12.B16, V2.B16
+	WORD $0x6e2bddac // fmul v12.4s, v13.4s, v11.4s
+	WORD $0x4e2acc6c // fmla v12.4s, v3.4s, v10.4s
+	VMOV V12.B16, V3.B16
+	FLDPQ 32(R8), (F12, F13)
+	WORD $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
+	WORD $0x4e2acc8c // fmla v12.4s, v4.4s, v10.4s
+	VMOV V12.B16, V4.B16
+	WORD $0x6e2bddac // fmul v12.4s, v13.4s, v11.4s
+	WORD $0x4e2accac // fmla v12.4s, v5.4s, v10.4s
+	VMOV V12.B16, V5.B16
+	FLDPQ 64(R8), (F12, F13)
+	WORD $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
+	WORD $0x4e2acccc // fmla v12.4s, v6.4s, v10.4s
+	VMOV V12.B16, V6.B16
+	WORD $0x6e2bddac // fmul v12.4s, v13.4s, v11.4s
+	WORD $0x4e2accec // fmla v12.4s, v7.4s, v10.4s
+	VMOV V12.B16, V7.B16
+	FLDPQ 96(R8), (F12, F13)
+	WORD $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
+	WORD $0x4e2acd0c // fmla v12.4s, v8.4s, v10.4s
+	VMOV V12.B16, V8.B16
+	WORD $0x6e2bddab // fmul v11.4s, v13.4s, v11.4s
+	WORD $0x4e2acd2b // fmla v11.4s, v9.4s, v10.4s
+	VMOV V11.B16, V9.B16
+	B after_accumulate_2
+
+not_accumulate:
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x4e2acc4b // fmla v11.4s, v2.4s, v10.4s
+	VMOV V11.B16, V2.B16
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x4e2acc6b // fmla v11.4s, v3.4s, v10.4s
+	VMOV V11.B16, V3.B16
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x4e2acc8b // fmla v11.4s, v4.4s, v10.4s
+	VMOV V11.B16, V4.B16
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x4e2accab // fmla v11.4s, v5.4s, v10.4s
+	VMOV V11.B16, V5.B16
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x4e2acccb // fmla v11.4s, v6.4s, v10.4s
+	VMOV V11.B16, V6.B16
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x4e2acceb // fmla v11.4s, v7.4s, v10.4s
+	VMOV V11.B16, V7.B16
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x4e2acd0b // fmla v11.4s, v8.4s, v10.4s
+	VMOV V11.B16, V8.B16
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x4e2acd2b // fmla v11.4s, v9.4s, v10.4s
+	VMOV V11.B16, V9.B16
 
 after_accumulate_2:
 
-after_scaled:
-	FSTPQ (F1, F2), 0(R8)
-	FSTPQ (F3, F4), 32(R8)
-	FSTPQ (F5, F6), 64(R8)
-	FSTPQ (F7, F8), 96(R8)
-	MOVD f+8(FP), R11
-	MOVD 48(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R8
-	MOVD f+8(FP), R11
-	MOVD 64(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R9, R9
-	SUB $1, R10, R10
-	CMP $0, R10
+after_unscaled:
+	FSTPQ (F2, F3), 0(R8)
+	FSTPQ (F4, F5), 32(R8)
+	FSTPQ (F6, F7), 64(R8)
+	FSTPQ (F8, F9), 96(R8)
+	MOVD f+8(FP), R12
+	MOVD 48(R12), R12
+	LSL $2, R12, R12
+	ADD R12, R8, R8
+	MOVD f+8(FP), R12
+	MOVD 64(R12), R12
+	LSL $2, R12, R12
+	ADD R12, R9, R9
+	MOVD f+8(FP), R12
+	MOVD 128(R12), R12
+	LSL $2, R12, R12
+	ADD R12, R10, R10
+	SUB $1, R11, R11
+	CMP $0, R11
 	BNE rows
 	ADD $128, R4, R4
 	ADD $128, R5, R5
@@ -20303,65 +25191,118 @@ vectors:
 	MOVD R4, R8
 	MOVD R5, R9
 	MOVD f+8(FP), R10
-	MOVD 24(R10), R10
+	MOVD 104(R10), R10
+	ADD R6, R10, R10
+	MOVD f+8(FP), R11
+	MOVD 24(R11), R11
 
 rows_2:
-	FMOVQ 0(R9), F1
-	MOVD f+8(FP), R11
-	MOVD 80(R11), R11
-	CMP $0, R11
+	FMOVQ 0(R9), F2
+	MOVD f+8(FP), R12
+	MOVD 176(R12), R12
+	CMP $0, R12
+	BNE not_unscaled_2
+	MOVD f+8(FP), R12
+	MOVD 80(R12), R12
+	CMP $0, R12
 	BEQ after_bias_2
-	FMOVQ 0(R6), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	VMOV V0.B16, V3.B16
+	MOVD f+8(FP), R12
+	MOVD 136(R12), R12
+	CMP $0, R12
+	BEQ after_clamps_2
+	MOVD f+8(FP), R12
+	FMOVS 152(R12), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+
+after_clamps_2:
+	MOVD f+8(FP), R12
+	MOVD 80(R12), R12
+	ADD R6, R12, R12
+	FMOVQ 0(R12), F4
+	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 
 after_bias_2:
-	MOVD f+8(FP), R11
-	MOVD 104(R11), R11
-	CMP $0, R11
-	BEQ not_scaled_2
-	WORD $0x4d40c962 // ld1r {v2.4s}, [x11]
 	MOVD f+8(FP), R12
-	MOVBU 128(R12), R12
+	MOVD 104(R12), R12
 	CMP $0, R12
-	BEQ not_accumulate_2
-	FMOVS 4(R11), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	FMOVQ 0(R8), F4
-	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VMOV V3.B16, V1.B16
-	B after_accumulate_3
+	BEQ after_residual_2
+	FMOVQ 0(R10), F3
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 
-not_accumulate_2:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VMOV V3.B16, V1.B16
+after_residual_2:
+	MOVD f+8(FP), R12
+	MOVD 136(R12), R12
+	CMP $0, R12
+	BEQ rectified_2
+	CMP $2, R12
+	BGT rare_rectifier_2
+	MOVD f+8(FP), R13
+	MOVD 80(R13), R13
+	CMP $0, R13
+	BEQ rare_rectifier_2
+
+clamp_2:
+	MOVD f+8(FP), R13
+	FMOVS 144(R13), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	CMP $1, R12
+	BEQ rectified_2
+	MOVD f+8(FP), R12
+	FMOVS 148(R12), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+
+rectified_2:
+	MOVD f+8(FP), R12
+	MOVBU 168(R12), R12
+	CMP $0, R12
+	BEQ after_accumulate_3
+	FMOVQ 0(R8), F3
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 
 after_accumulate_3:
-	B after_scaled_2
+	B after_unscaled_2
 
-not_scaled_2:
-	MOVD f+8(FP), R11
-	MOVBU 128(R11), R11
-	CMP $0, R11
-	BEQ after_accumulate_4
-	FMOVQ 0(R8), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+not_unscaled_2:
+	WORD $0x4d40c983 // ld1r {v3.4s}, [x12]
+	MOVD f+8(FP), R13
+	MOVBU 168(R13), R13
+	CMP $0, R13
+	BEQ not_accumulate_2
+	FMOVS 4(R12), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	FMOVQ 0(R8), F5
+	WORD $0x6e24dca4 // fmul v4.4s, v5.4s, v4.4s
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	VMOV V4.B16, V2.B16
+	B after_accumulate_4
+
+not_accumulate_2:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	VMOV V4.B16, V2.B16
 
 after_accumulate_4:
 
-after_scaled_2:
-	FMOVQ F1, 0(R8)
-	MOVD f+8(FP), R11
-	MOVD 48(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R8, R8
-	MOVD f+8(FP), R11
-	MOVD 64(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R9, R9
-	SUB $1, R10, R10
-	CMP $0, R10
+after_unscaled_2:
+	FMOVQ F2, 0(R8)
+	MOVD f+8(FP), R12
+	MOVD 48(R12), R12
+	LSL $2, R12, R12
+	ADD R12, R8, R8
+	MOVD f+8(FP), R12
+	MOVD 64(R12), R12
+	LSL $2, R12, R12
+	ADD R12, R9, R9
+	MOVD f+8(FP), R12
+	MOVD 128(R12), R12
+	LSL $2, R12, R12
+	ADD R12, R10, R10
+	SUB $1, R11, R11
+	CMP $0, R11
 	BNE rows_2
 	ADD $16, R4, R4
 	ADD $16, R5, R5
@@ -20376,165 +25317,455 @@ after_vectors:
 	CMP $0, R7
 	BEQ after_tail
 	MOVD f+8(FP), R8
-	MOVD 24(R8), R8
+	MOVD 104(R8), R8
+	ADD R6, R8, R8
+	MOVD f+8(FP), R9
+	MOVD 24(R9), R9
 
 rows_3:
-	VMOV V0.B16, V1.B16
-	LSL $2, R7, R9
-	ADD R9, R5, R9
+	VMOV V1.B16, V2.B16
+	LSL $2, R7, R10
+	ADD R10, R5, R10
 	TBZ $0, R7, after_load1
-	SUB $4, R9, R9
-	FMOVS 0(R9), F2
-	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+	SUB $4, R10, R10
+	FMOVS 0(R10), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
 
 after_load1:
 	TBZ $1, R7, after_load2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F2
-	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+	SUB $8, R10, R10
+	FMOVD 0(R10), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
 
 after_load2:
-	MOVD f+8(FP), R9
-	MOVD 80(R9), R9
-	CMP $0, R9
+	MOVD f+8(FP), R10
+	MOVD 176(R10), R10
+	CMP $0, R10
+	BNE not_unscaled_3
+	MOVD f+8(FP), R10
+	MOVD 80(R10), R10
+	CMP $0, R10
 	BEQ after_bias_3
-	VMOV V0.B16, V2.B16
-	LSL $2, R7, R9
-	ADD R9, R6, R9
+	VMOV V0.B16, V3.B16
+	MOVD f+8(FP), R10
+	MOVD 136(R10), R10
+	CMP $0, R10
+	BEQ after_clamps_3
+	MOVD f+8(FP), R10
+	FMOVS 152(R10), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+
+after_clamps_3:
+	MOVD f+8(FP), R10
+	MOVD 80(R10), R10
+	ADD R6, R10, R10
+	VMOV V1.B16, V4.B16
+	LSL $2, R7, R11
+	ADD R11, R10, R10
 	TBZ $0, R7, after_load1_2
-	SUB $4, R9, R9
-	FMOVS 0(R9), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+	SUB $4, R10, R10
+	FMOVS 0(R10), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
 after_load1_2:
 	TBZ $1, R7, after_load2_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+	SUB $8, R10, R10
+	FMOVD 0(R10), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
 
 after_load2_2:
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 
 after_bias_3:
-	MOVD f+8(FP), R9
-	MOVD 104(R9), R9
-	CMP $0, R9
-	BEQ not_scaled_3
-	WORD $0x4d40c922 // ld1r {v2.4s}, [x9]
 	MOVD f+8(FP), R10
-	MOVBU 128(R10), R10
+	MOVD 104(R10), R10
 	CMP $0, R10
-	BEQ not_accumulate_3
-	FMOVS 4(R9), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	VMOV V0.B16, V4.B16
-	LSL $2, R7, R9
-	ADD R9, R4, R9
+	BEQ after_residual_3
+	VMOV V1.B16, V3.B16
+	LSL $2, R7, R10
+	ADD R10, R8, R10
 	TBZ $0, R7, after_load1_3
-	SUB $4, R9, R9
-	FMOVS 0(R9), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+	SUB $4, R10, R10
+	FMOVS 0(R10), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
 after_load1_3:
 	TBZ $1, R7, after_load2_3
-	SUB $8, R9, R9
-	FMOVD 0(R9), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+	SUB $8, R10, R10
+	FMOVD 0(R10), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
 
 after_load2_3:
-	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VMOV V3.B16, V1.B16
-	B after_accumulate_5
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 
-not_accumulate_3:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VMOV V3.B16, V1.B16
+after_residual_3:
+	MOVD f+8(FP), R10
+	MOVD 136(R10), R10
+	CMP $0, R10
+	BEQ rectified_3
+	CMP $2, R10
+	BGT rare_rectifier_3
+	MOVD f+8(FP), R11
+	MOVD 80(R11), R11
+	CMP $0, R11
+	BEQ rare_rectifier_3
 
-after_accumulate_5:
-	B after_scaled_3
+clamp_3:
+	MOVD f+8(FP), R11
+	FMOVS 144(R11), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	CMP $1, R10
+	BEQ rectified_3
+	MOVD f+8(FP), R10
+	FMOVS 148(R10), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
 
-not_scaled_3:
-	MOVD f+8(FP), R9
-	MOVBU 128(R9), R9
-	CMP $0, R9
-	BEQ after_accumulate_6
-	VMOV V0.B16, V2.B16
-	LSL $2, R7, R9
-	ADD R9, R4, R9
+rectified_3:
+	MOVD f+8(FP), R10
+	MOVBU 168(R10), R10
+	CMP $0, R10
+	BEQ after_accumulate_5
+	VMOV V1.B16, V3.B16
+	LSL $2, R7, R10
+	ADD R10, R4, R10
 	TBZ $0, R7, after_load1_4
-	SUB $4, R9, R9
-	FMOVS 0(R9), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+	SUB $4, R10, R10
+	FMOVS 0(R10), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
 after_load1_4:
 	TBZ $1, R7, after_load2_4
-	SUB $8, R9, R9
-	FMOVD 0(R9), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+	SUB $8, R10, R10
+	FMOVD 0(R10), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
 
 after_load2_4:
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+
+after_accumulate_5:
+	B after_unscaled_3
+
+not_unscaled_3:
+	WORD $0x4d40c943 // ld1r {v3.4s}, [x10]
+	MOVD f+8(FP), R11
+	MOVBU 168(R11), R11
+	CMP $0, R11
+	BEQ not_accumulate_3
+	FMOVS 4(R10), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	VMOV V1.B16, V5.B16
+	LSL $2, R7, R10
+	ADD R10, R4, R10
+	TBZ $0, R7, after_load1_5
+	SUB $4, R10, R10
+	FMOVS 0(R10), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+
+after_load1_5:
+	TBZ $1, R7, after_load2_5
+	SUB $8, R10, R10
+	FMOVD 0(R10), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load2_5:
+	WORD $0x6e24dca4 // fmul v4.4s, v5.4s, v4.4s
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	VMOV V4.B16, V2.B16
+	B after_accumulate_6
+
+not_accumulate_3:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	VMOV V4.B16, V2.B16
 
 after_accumulate_6:
 
-after_scaled_3:
-	MOVD R4, R9
+after_unscaled_3:
+	MOVD R4, R10
 	TBZ $1, R7, after_store2
-	FMOVD F1, 0(R9)
-	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
-	ADD $8, R9, R9
+	FMOVD F2, 0(R10)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
+	ADD $8, R10, R10
 
 after_store2:
 	TBZ $0, R7, after_store1
-	FMOVS F1, 0(R9)
+	FMOVS F2, 0(R10)
 
 after_store1:
-	MOVD f+8(FP), R9
-	MOVD 48(R9), R9
-	LSL $2, R9, R9
-	ADD R9, R4, R4
-	MOVD f+8(FP), R9
-	MOVD 64(R9), R9
-	LSL $2, R9, R9
-	ADD R9, R5, R5
-	SUB $1, R8, R8
-	CMP $0, R8
+	MOVD f+8(FP), R10
+	MOVD 48(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R4, R4
+	MOVD f+8(FP), R10
+	MOVD 64(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R5, R5
+	MOVD f+8(FP), R10
+	MOVD 128(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R8, R8
+	SUB $1, R9, R9
+	CMP $0, R9
 	BNE rows_3
 
 after_tail:
 	MOVD f+8(FP), R4
 	MOVD 56(R4), R4
 	LSL $2, R4, R4
-	ADD R4, R1, R1
+	ADD R4, R2, R2
 	MOVD f+8(FP), R4
 	MOVD 72(R4), R4
 	LSL $2, R4, R4
-	ADD R4, R2, R2
+	ADD R4, R3, R3
 	MOVD f+8(FP), R4
 	MOVD 32(R4), R4
 	LSL $2, R4, R4
-	ADD R4, R3, R3
+	ADD R4, R1, R1
 	SUB $1, R0, R0
 	CMP $0, R0
 	BNE panels
 	RET
 
+rare_rectifier:
+	CMP $5, R12
+	BNE after_swish
+	FMOVQ 16(R26), F10
+	FMOVQ 32(R26), F11
+	FMOVQ 48(R26), F12
+	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
+	WORD $0x4eaad44d // fsub v13.4s, v2.4s, v10.4s
+	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
+	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
+	WORD $0x6e2ddc42 // fmul v2.4s, v2.4s, v13.4s
+	WORD $0x4e23f543 // fmax v3.4s, v10.4s, v3.4s
+	WORD $0x4eaad46d // fsub v13.4s, v3.4s, v10.4s
+	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
+	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
+	WORD $0x6e2ddc63 // fmul v3.4s, v3.4s, v13.4s
+	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
+	WORD $0x4eaad48d // fsub v13.4s, v4.4s, v10.4s
+	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
+	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
+	WORD $0x6e2ddc84 // fmul v4.4s, v4.4s, v13.4s
+	WORD $0x4e25f545 // fmax v5.4s, v10.4s, v5.4s
+	WORD $0x4eaad4ad // fsub v13.4s, v5.4s, v10.4s
+	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
+	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
+	WORD $0x6e2ddca5 // fmul v5.4s, v5.4s, v13.4s
+	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
+	WORD $0x4eaad4cd // fsub v13.4s, v6.4s, v10.4s
+	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
+	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
+	WORD $0x6e2ddcc6 // fmul v6.4s, v6.4s, v13.4s
+	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
+	WORD $0x4eaad4ed // fsub v13.4s, v7.4s, v10.4s
+	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
+	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
+	WORD $0x6e2ddce7 // fmul v7.4s, v7.4s, v13.4s
+	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
+	WORD $0x4eaad50d // fsub v13.4s, v8.4s, v10.4s
+	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
+	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
+	WORD $0x6e2ddd08 // fmul v8.4s, v8.4s, v13.4s
+	WORD $0x4e29f549 // fmax v9.4s, v10.4s, v9.4s
+	WORD $0x4eaad52a // fsub v10.4s, v9.4s, v10.4s
+	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
+	WORD $0x4eaaf58a // fmin v10.4s, v12.4s, v10.4s
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	B rectified
+
+after_swish:
+	MOVD f+8(FP), R13
+	FMOVS 156(R13), F10
+	WORD $0x4e04054a // dup v10.4s, v10.s[0]
+	CMP $4, R12
+	BNE after_leak
+	WORD $0x6ea2e42b // fcmgt v11.4s, v1.4s, v2.4s
+	WORD $0x6e2adc4c // fmul v12.4s, v2.4s, v10.4s
+	WORD $0x6e621d8b // bsl v11.16b, v12.16b, v2.16b
+	VMOV V11.B16, V2.B16
+	WORD $0x6ea3e42b // fcmgt v11.4s, v1.4s, v3.4s
+	WORD $0x6e2adc6c // fmul v12.4s, v3.4s, v10.4s
+	WORD $0x6e631d8b // bsl v11.16b, v12.16b, v3.16b
+	VMOV V11.B16, V3.B16
+	WORD $0x6ea4e42b // fcmgt v11.4s, v1.4s, v4.4s
+	WORD $0x6e2adc8c // fmul v12.4s, v4.4s, v10.4s
+	WORD $0x6e641d8b // bsl v11.16b, v12.16b, v4.16b
+	VMOV V11.B16, V4.B16
+	WORD $0x6ea5e42b // fcmgt v11.4s, v1.4s, v5.4s
+	WORD $0x6e2adcac // fmul v12.4s, v5.4s, v10.4s
+	WORD $0x6e651d8b // bsl v11.16b, v12.16b, v5.16b
+	VMOV V11.B16, V5.B16
+	WORD $0x6ea6e42b // fcmgt v11.4s, v1.4s, v6.4s
+	WORD $0x6e2adccc // fmul v12.4s, v6.4s, v10.4s
+	WORD $0x6e661d8b // bsl v11.16b, v12.16b, v6.16b
+	VMOV V11.B16, V6.B16
+	WORD $0x6ea7e42b // fcmgt v11.4s, v1.4s, v7.4s
+	WORD $0x6e2adcec // fmul v12.4s, v7.4s, v10.4s
+	WORD $0x6e671d8b // bsl v11.16b, v12.16b, v7.16b
+	VMOV V11.B16, V7.B16
+	WORD $0x6ea8e42b // fcmgt v11.4s, v1.4s, v8.4s
+	WORD $0x6e2add0c // fmul v12.4s, v8.4s, v10.4s
+	WORD $0x6e681d8b // bsl v11.16b, v12.16b, v8.16b
+	VMOV V11.B16, V8.B16
+	WORD $0x6ea9e42b // fcmgt v11.4s, v1.4s, v9.4s
+	WORD $0x6e2add2a // fmul v10.4s, v9.4s, v10.4s
+	WORD $0x6e691d4b // bsl v11.16b, v10.16b, v9.16b
+	VMOV V11.B16, V9.B16
+	B rectified
+
+after_leak:
+	CMP $3, R12
+	BNE after_ramp
+	MOVD f+8(FP), R13
+	FMOVS 160(R13), F11
+	WORD $0x4e04056b // dup v11.4s, v11.s[0]
+	VMOV V11.B16, V12.B16
+	WORD $0x4e2acc4c // fmla v12.4s, v2.4s, v10.4s
+	VMOV V12.B16, V2.B16
+	VMOV V11.B16, V12.B16
+	WORD $0x4e2acc6c // fmla v12.4s, v3.4s, v10.4s
+	VMOV V12.B16, V3.B16
+	VMOV V11.B16, V12.B16
+	WORD $0x4e2acc8c // fmla v12.4s, v4.4s, v10.4s
+	VMOV V12.B16, V4.B16
+	VMOV V11.B16, V12.B16
+	WORD $0x4e2accac // fmla v12.4s, v5.4s, v10.4s
+	VMOV V12.B16, V5.B16
+	VMOV V11.B16, V12.B16
+	WORD $0x4e2acccc // fmla v12.4s, v6.4s, v10.4s
+	VMOV V12.B16, V6.B16
+	VMOV V11.B16, V12.B16
+	WORD $0x4e2accec // fmla v12.4s, v7.4s, v10.4s
+	VMOV V12.B16, V7.B16
+	VMOV V11.B16, V12.B16
+	WORD $0x4e2acd0c // fmla v12.4s, v8.4s, v10.4s
+	VMOV V12.B16, V8.B16
+	WORD $0x4e2acd2b // fmla v11.4s, v9.4s, v10.4s
+	VMOV V11.B16, V9.B16
+
+after_ramp:
+	MOVD f+8(FP), R13
+	FMOVS 152(R13), F10
+	WORD $0x4e04054a // dup v10.4s, v10.s[0]
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
+	B clamp
+
+rare_rectifier_2:
+	CMP $5, R12
+	BNE after_swish_2
+	FMOVQ 16(R26), F3
+	FMOVQ 32(R26), F4
+	FMOVQ 48(R26), F5
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	B rectified_2
+
+after_swish_2:
+	MOVD f+8(FP), R13
+	FMOVS 156(R13), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	CMP $4, R12
+	BNE after_leak_2
+	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
+	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
+	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	VMOV V4.B16, V2.B16
+	B rectified_2
+
+after_leak_2:
+	CMP $3, R12
+	BNE after_ramp_2
+	MOVD f+8(FP), R13
+	FMOVS 160(R13), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	VMOV V4.B16, V2.B16
+
+after_ramp_2:
+	MOVD f+8(FP), R13
+	FMOVS 152(R13), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	B clamp_2
+
+rare_rectifier_3:
+	CMP $5, R10
+	BNE after_swish_3
+	FMOVQ 16(R26), F3
+	FMOVQ 32(R26), F4
+	FMOVQ 48(R26), F5
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	B rectified_3
+
+after_swish_3:
+	MOVD f+8(FP), R11
+	FMOVS 156(R11), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	CMP $4, R10
+	BNE after_leak_3
+	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
+	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
+	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	VMOV V4.B16, V2.B16
+	B rectified_3
+
+after_leak_3:
+	CMP $3, R10
+	BNE after_ramp_3
+	MOVD f+8(FP), R11
+	FMOVS 160(R11), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	VMOV V4.B16, V2.B16
+
+after_ramp_3:
+	MOVD f+8(FP), R11
+	FMOVS 152(R11), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	B clamp_3
+
+DATA finishSumsF32Constants<>+0(SB)/8, $0x8000000080000000
+DATA finishSumsF32Constants<>+8(SB)/8, $0x8000000080000000
+DATA finishSumsF32Constants<>+16(SB)/8, $0xc0400000c0400000
+DATA finishSumsF32Constants<>+24(SB)/8, $0xc0400000c0400000
+DATA finishSumsF32Constants<>+32(SB)/8, $0x3e2aaaab3e2aaaab
+DATA finishSumsF32Constants<>+40(SB)/8, $0x3e2aaaab3e2aaaab
+DATA finishSumsF32Constants<>+48(SB)/8, $0x3f8000003f800000
+DATA finishSumsF32Constants<>+56(SB)/8, $0x3f8000003f800000
+GLOBL finishSumsF32Constants<>(SB), RODATA|NOPTR, $64
+
 TEXT ·finishSumsF64(SB), NOSPLIT, $0-24
 	WORD $0x6f00e400 // movi v0.2d, #0
 	MOVD f+8(FP), R0
 	MOVD 40(R0), R0
-	MOVD f+8(FP), R1
-	MOVD 0(R1), R1
-	MOVD sums+0(FP), R2
-	MOVD f+8(FP), R3
-	MOVD 80(R3), R3
+	MOVD $0, R1
+	MOVD f+8(FP), R2
+	MOVD 0(R2), R2
+	MOVD sums+0(FP), R3
 
 panels:
-	MOVD R1, R4
-	MOVD R2, R5
-	MOVD R3, R6
+	MOVD R2, R4
+	MOVD R3, R5
+	MOVD R1, R6
 	MOVD f+8(FP), R7
 	MOVD 32(R7), R7
 
@@ -20547,41 +25778,47 @@ blocks:
 	MOVD R4, R8
 	MOVD R5, R9
 	MOVD f+8(FP), R10
-	MOVD 24(R10), R10
+	MOVD 104(R10), R10
+	ADD R6, R10, R10
+	MOVD f+8(FP), R11
+	MOVD 24(R11), R11
 
 rows:
 	FLDPQ 0(R9), (F1, F2)
 	FLDPQ 32(R9), (F3, F4)
 	FLDPQ 64(R9), (F5, F6)
 	FLDPQ 96(R9), (F7, F8)
-	MOVD f+8(FP), R11
-	MOVD 80(R11), R11
-	CMP $0, R11
-	BEQ after_bias
-	FLDPQ 0(R6), (F9, F10)
-	FLDPQ 32(R6), (F11, F12)
-	FLDPQ 64(R6), (F13, F14)
-	FLDPQ 96(R6), (F15, F16)
+	MOVD f+8(FP), R12
+	MOVD 176(R12), R12
+	CMP $0, R12
+	BNE not_unscaled
+	MOVD f+8(FP), R12
+	MOVBU 168(R12), R12
+	CMP $0, R12
+	BEQ after_accumulate
+	FLDPQ 0(R8), (F9, F10)
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
-	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
-	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
-	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
-	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
-	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
-	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	FLDPQ 32(R8), (F9, F10)
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	FLDPQ 64(R8), (F9, F10)
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
+	FLDPQ 96(R8), (F9, F10)
+	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
 
-after_bias:
-	MOVD f+8(FP), R11
-	MOVD 104(R11), R11
-	CMP $0, R11
-	BEQ not_scaled
-	WORD $0x4d40cd69 // ld1r {v9.2d}, [x11]
-	MOVD f+8(FP), R12
-	MOVBU 128(R12), R12
-	CMP $0, R12
+after_accumulate:
+	B after_unscaled
+
+not_unscaled:
+	WORD $0x4d40cd89 // ld1r {v9.2d}, [x12]
+	MOVD f+8(FP), R13
+	MOVBU 168(R13), R13
+	CMP $0, R13
 	BEQ not_accumulate
-	FMOVD 8(R11), F10
+	FMOVD 8(R12), F10
 	WORD $0x4e08054a // dup v10.2d, v10.d[0]
 	FLDPQ 0(R8), (F11, F12)
 	WORD $0x6e6add6b // fmul v11.2d, v11.2d, v10.2d
@@ -20611,7 +25848,7 @@ after_bias:
 	WORD $0x6e6add8a // fmul v10.2d, v12.2d, v10.2d
 	WORD $0x4e69cd0a // fmla v10.2d, v8.2d, v9.2d
 	VMOV V10.B16, V8.B16
-	B after_accumulate
+	B after_accumulate_2
 
 not_accumulate:
 	WORD $0x6f00e40a // movi v10.2d, #0
@@ -20639,44 +25876,27 @@ not_accumulate:
 	WORD $0x4e69cd0a // fmla v10.2d, v8.2d, v9.2d
 	VMOV V10.B16, V8.B16
 
-after_accumulate:
-	B after_scaled
-
-not_scaled:
-	MOVD f+8(FP), R11
-	MOVBU 128(R11), R11
-	CMP $0, R11
-	BEQ after_accumulate_2
-	FLDPQ 0(R8), (F9, F10)
-	FLDPQ 32(R8), (F11, F12)
-	FLDPQ 64(R8), (F13, F14)
-	FLDPQ 96(R8), (F15, F16)
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
-	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
-	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
-	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
-	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
-	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
-	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
-
 after_accumulate_2:
 
-after_scaled:
+after_unscaled:
 	FSTPQ (F1, F2), 0(R8)
 	FSTPQ (F3, F4), 32(R8)
 	FSTPQ (F5, F6), 64(R8)
 	FSTPQ (F7, F8), 96(R8)
-	MOVD f+8(FP), R11
-	MOVD 48(R11), R11
-	LSL $3, R11, R11
-	ADD R11, R8, R8
-	MOVD f+8(FP), R11
-	MOVD 64(R11), R11
-	LSL $3, R11, R11
-	ADD R11, R9, R9
-	SUB $1, R10, R10
-	CMP $0, R10
+	MOVD f+8(FP), R12
+	MOVD 48(R12), R12
+	LSL $3, R12, R12
+	ADD R12, R8, R8
+	MOVD f+8(FP), R12
+	MOVD 64(R12), R12
+	LSL $3, R12, R12
+	ADD R12, R9, R9
+	MOVD f+8(FP), R12
+	MOVD 128(R12), R12
+	LSL $3, R12, R12
+	ADD R12, R10, R10
+	SUB $1, R11, R11
+	CMP $0, R11
 	BNE rows
 	ADD $128, R4, R4
 	ADD $128, R5, R5
@@ -20695,65 +25915,64 @@ vectors:
 	MOVD R4, R8
 	MOVD R5, R9
 	MOVD f+8(FP), R10
-	MOVD 24(R10), R10
+	MOVD 104(R10), R10
+	ADD R6, R10, R10
+	MOVD f+8(FP), R11
+	MOVD 24(R11), R11
 
 rows_2:
 	FMOVQ 0(R9), F1
-	MOVD f+8(FP), R11
-	MOVD 80(R11), R11
-	CMP $0, R11
-	BEQ after_bias_2
-	FMOVQ 0(R6), F2
+	MOVD f+8(FP), R12
+	MOVD 176(R12), R12
+	CMP $0, R12
+	BNE not_unscaled_2
+	MOVD f+8(FP), R12
+	MOVBU 168(R12), R12
+	CMP $0, R12
+	BEQ after_accumulate_3
+	FMOVQ 0(R8), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 
-after_bias_2:
-	MOVD f+8(FP), R11
-	MOVD 104(R11), R11
-	CMP $0, R11
-	BEQ not_scaled_2
-	WORD $0x4d40cd62 // ld1r {v2.2d}, [x11]
-	MOVD f+8(FP), R12
-	MOVBU 128(R12), R12
-	CMP $0, R12
+after_accumulate_3:
+	B after_unscaled_2
+
+not_unscaled_2:
+	WORD $0x4d40cd82 // ld1r {v2.2d}, [x12]
+	MOVD f+8(FP), R13
+	MOVBU 168(R13), R13
+	CMP $0, R13
 	BEQ not_accumulate_2
-	FMOVD 8(R11), F3
+	FMOVD 8(R12), F3
 	WORD $0x4e080463 // dup v3.2d, v3.d[0]
 	FMOVQ 0(R8), F4
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
 	VMOV V3.B16, V1.B16
-	B after_accumulate_3
+	B after_accumulate_4
 
 not_accumulate_2:
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
 	VMOV V3.B16, V1.B16
 
-after_accumulate_3:
-	B after_scaled_2
-
-not_scaled_2:
-	MOVD f+8(FP), R11
-	MOVBU 128(R11), R11
-	CMP $0, R11
-	BEQ after_accumulate_4
-	FMOVQ 0(R8), F2
-	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-
 after_accumulate_4:
 
-after_scaled_2:
+after_unscaled_2:
 	FMOVQ F1, 0(R8)
-	MOVD f+8(FP), R11
-	MOVD 48(R11), R11
-	LSL $3, R11, R11
-	ADD R11, R8, R8
-	MOVD f+8(FP), R11
-	MOVD 64(R11), R11
-	LSL $3, R11, R11
-	ADD R11, R9, R9
-	SUB $1, R10, R10
-	CMP $0, R10
+	MOVD f+8(FP), R12
+	MOVD 48(R12), R12
+	LSL $3, R12, R12
+	ADD R12, R8, R8
+	MOVD f+8(FP), R12
+	MOVD 64(R12), R12
+	LSL $3, R12, R12
+	ADD R12, R9, R9
+	MOVD f+8(FP), R12
+	MOVD 128(R12), R12
+	LSL $3, R12, R12
+	ADD R12, R10, R10
+	SUB $1, R11, R11
+	CMP $0, R11
 	BNE rows_2
 	ADD $16, R4, R4
 	ADD $16, R5, R5
@@ -20768,6 +25987,9 @@ after_vectors:
 	CMP $0, R7
 	BEQ after_tail
 	MOVD f+8(FP), R8
+	MOVD 104(R8), R8
+	ADD R6, R8, R6
+	MOVD f+8(FP), R8
 	MOVD 24(R8), R8
 
 rows_3:
@@ -20781,12 +26003,16 @@ rows_3:
 
 after_load1:
 	MOVD f+8(FP), R9
-	MOVD 80(R9), R9
+	MOVD 176(R9), R9
 	CMP $0, R9
-	BEQ after_bias_3
+	BNE not_unscaled_3
+	MOVD f+8(FP), R9
+	MOVBU 168(R9), R9
+	CMP $0, R9
+	BEQ after_accumulate_5
 	VMOV V0.B16, V2.B16
 	LSL $3, R7, R9
-	ADD R9, R6, R9
+	ADD R9, R4, R9
 	TBZ $0, R7, after_load1_2
 	SUB $8, R9, R9
 	FMOVD 0(R9), F3
@@ -20795,14 +26021,13 @@ after_load1:
 after_load1_2:
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 
-after_bias_3:
-	MOVD f+8(FP), R9
-	MOVD 104(R9), R9
-	CMP $0, R9
-	BEQ not_scaled_3
+after_accumulate_5:
+	B after_unscaled_3
+
+not_unscaled_3:
 	WORD $0x4d40cd22 // ld1r {v2.2d}, [x9]
 	MOVD f+8(FP), R10
-	MOVBU 128(R10), R10
+	MOVBU 168(R10), R10
 	CMP $0, R10
 	BEQ not_accumulate_3
 	FMOVD 8(R9), F3
@@ -20819,35 +26044,16 @@ after_load1_3:
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
 	VMOV V3.B16, V1.B16
-	B after_accumulate_5
+	B after_accumulate_6
 
 not_accumulate_3:
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
 	VMOV V3.B16, V1.B16
 
-after_accumulate_5:
-	B after_scaled_3
-
-not_scaled_3:
-	MOVD f+8(FP), R9
-	MOVBU 128(R9), R9
-	CMP $0, R9
-	BEQ after_accumulate_6
-	VMOV V0.B16, V2.B16
-	LSL $3, R7, R9
-	ADD R9, R4, R9
-	TBZ $0, R7, after_load1_4
-	SUB $8, R9, R9
-	FMOVD 0(R9), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load1_4:
-	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-
 after_accumulate_6:
 
-after_scaled_3:
+after_unscaled_3:
 	TBZ $0, R7, after_store1
 	FMOVD F1, 0(R4)
 
@@ -20860,6 +26066,10 @@ after_store1:
 	MOVD 64(R9), R9
 	LSL $3, R9, R9
 	ADD R9, R5, R5
+	MOVD f+8(FP), R9
+	MOVD 128(R9), R9
+	LSL $3, R9, R9
+	ADD R9, R6, R6
 	SUB $1, R8, R8
 	CMP $0, R8
 	BNE rows_3
@@ -20868,15 +26078,15 @@ after_tail:
 	MOVD f+8(FP), R4
 	MOVD 56(R4), R4
 	LSL $3, R4, R4
-	ADD R4, R1, R1
+	ADD R4, R2, R2
 	MOVD f+8(FP), R4
 	MOVD 72(R4), R4
 	LSL $3, R4, R4
-	ADD R4, R2, R2
+	ADD R4, R3, R3
 	MOVD f+8(FP), R4
 	MOVD 32(R4), R4
 	LSL $3, R4, R4
-	ADD R4, R3, R3
+	ADD R4, R1, R1
 	SUB $1, R0, R0
 	CMP $0, R0
 	BNE panels

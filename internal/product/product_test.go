@@ -42,7 +42,7 @@ func TestProductsOfPickedRowsAsOneJob(t *testing.T) {
 			rows, out := random.IntN([]int{3, 9, 80}[random.IntN(3)]), 1+random.IntN(150)
 			l := Linear{W: randomWeights(random, out, in)}
 			l.Dst, l.Bias = randomMatrix(random, rows, out), kt.Ordinary[float32](random, out)
-			l.Accumulate, l.Activation = random.IntN(2) == 0, activation.Kind(random.IntN(3))
+			l.Accumulate, l.Activation = random.IntN(2) == 0, activation.New(activation.Kind(random.IntN(3)), activation.Parameters{})
 			before = append(before, slices.Clone(l.Dst.Data))
 
 			gathered, picks := l, make([]uint32, rows)

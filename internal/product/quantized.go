@@ -116,7 +116,7 @@ func (q *quantized) run(l *Linear, task int, scratch []float32) {
 		}
 		cols := min(count*block.Outputs, s.out-first*block.Outputs)
 		finished := staged[float32]{sums: used, rows: b.rows, cols: cols, panelCols: block.Outputs, rowStride: block.Outputs}
-		l.finish(b.row, s.first+first*block.Outputs, &finished)
+		l.finish(&l.Dst, b.row, s.first+first*block.Outputs, &finished)
 		panel += count
 	}
 }

@@ -1,7 +1,6 @@
 package product
 
 import (
-	"github.com/hilo/hilo/internal/activation"
 	"github.com/hilo/hilo/internal/format"
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/scalar"
@@ -26,7 +25,7 @@ func computeSmall[T format.Real, W format.Float](p *Product[T], right *Right[W])
 	rows, cols, depth := p.Dst.Rows, p.Dst.Cols, p.depth()
 	switch {
 	case rows == 0 || cols == 0:
-	case right.Layout == ByRows && p.Picks == nil && p.Activation == activation.None && IsSmall[T](rows, cols, depth):
+	case right.Layout == ByRows && p.Picks == nil && p.onlyScales() && IsSmall[T](rows, cols, depth):
 		computeDirectly(p, right)
 	case max(cols, depth) <= scalar.PanelOf[T]() && rows <= mostRowsOnTheStack && !p.TransposedA:
 		computeOnTheStack(p, right)
@@ -39,7 +38,8 @@ func computeSmall[T format.Real, W format.Float](p *Product[T], right *Right[W])
 func computeDirectly[T format.Real, W format.Float](p *Product[T], right *Right[W]) {
 	d := scalar.Direct[T]{
 		Dst: p.Dst.Data, A: p.A.Data, Rows: p.Dst.Rows, Cols: p.Dst.Cols, Depth: p.depth(),
-		DstStride: p.Dst.Stride, AStride: p.A.Stride, AStep: 1, BStride: right.Stride, Ending: p.ending(0),
+		DstStride: p.Dst.Stride, AStride: p.A.Stride, AStep: 1, BStride: right.Stride,
+		Scaling: p.scaling(), Accumulate: p.Accumulate,
 	}
 	if p.TransposedA {
 		d.AStride, d.AStep = 1, p.A.Stride

@@ -38,3 +38,17 @@ func GELU(x float32) float32 {
 	tail := float32(fma(horner(s, poly.NormalTail), s, 2) * gaussian)
 	return fma(-(tail * s), twoTo(-lift), math.Float32frombits(min(math.Float32bits(x), 1<<31)))
 }
+
+func LeakyReLU(x, slope float32) float32 {
+	if x < 0 {
+		return float32(x * slope)
+	}
+	return x
+}
+
+func HardSigmoid(x, slope, offset float32) float32 { return min(max(fma(x, slope, offset), 0), 1) }
+
+func HardSwish(x float32) float32 {
+	x = max(x, -3)
+	return float32(x * min((x+3)*(1.0/6), 1))
+}

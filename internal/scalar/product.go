@@ -10,39 +10,6 @@ import (
 // PanelOf is the number of columns in a panel of a product in T, which is layout.Panel for float32.
 func PanelOf[T format.Real]() int { return layout.CacheLine / int(unsafe.Sizeof(T(0))) }
 
-// Ending is what becomes of a product's finished sums. Each gets the Bias, unless that is nil, and then
-// the old result, if Accumulate is set. Scaling, if set, has a factor for each of those two.
-type Ending[T format.Real] struct {
-	Bias, Scaling []T
-	Accumulate    bool
-}
-
-// From returns the ending of the columns from one on.
-func (e Ending[T]) From(column int) Ending[T] {
-	if e.Bias != nil {
-		e.Bias = e.Bias[column:]
-	}
-	return e
-}
-
-// Finish sets dst from the sums.
-func (e *Ending[T]) Finish(dst, sums []T) {
-	for j, sum := range sums[:len(dst)] {
-		if e.Bias != nil {
-			sum += e.Bias[j]
-		}
-		switch {
-		case e.Scaling != nil && e.Accumulate:
-			sum = FMA(e.Scaling[0], sum, e.Scaling[1]*dst[j])
-		case e.Scaling != nil:
-			sum = FMA(e.Scaling[0], sum, 0)
-		case e.Accumulate:
-			sum += dst[j]
-		}
-		dst[j] = sum
-	}
-}
-
 // Finishing says where some finished sums go. They are Panels panels of Rows by Cols, none of which is 0.
 type Finishing[T format.Real] struct {
 	Dst                       []T
@@ -50,14 +17,15 @@ type Finishing[T format.Real] struct {
 	DstStride, DstPanelStride int
 	SumStride, SumPanelStride int
 	Ending[T]
+	Scaling []T // see Tiles
 }
 
 // FinishSums is Finish for each row of each panel.
 func FinishSums[T format.Real](sums []T, f *Finishing[T]) {
 	for panel := range f.Panels {
-		ending := f.From(panel * f.Cols)
 		for row := range f.Rows {
-			ending.Finish(f.Dst[panel*f.DstPanelStride+row*f.DstStride:][:f.Cols], sums[panel*f.SumPanelStride+row*f.SumStride:])
+			dst := f.Dst[panel*f.DstPanelStride+row*f.DstStride:][:f.Cols]
+			f.finishOrScale(dst, sums[panel*f.SumPanelStride+row*f.SumStride:], row, panel*f.Cols, f.Scaling)
 		}
 	}
 }
@@ -74,6 +42,9 @@ type Tiles[T format.Real] struct {
 	Ahead                             int // the index of the right side from which assembly prefetches
 	AheadStride                       int // In float64 it prefetches the left side's later rows instead, which it expects this far apart.
 	Ending[T]
+	// Scaling, if set, replaces the Ending with BLAS's: a factor for the sums, and one for the old result if Accumulate is set.
+	// The right side must then be of type T.
+	Scaling []T
 }
 
 // Direct describes a whole product, of at least one row and step, whose sides are read where they lie.
@@ -82,7 +53,8 @@ type Direct[T format.Real] struct {
 	Dst, A                             []T
 	Rows, Cols, Depth                  int
 	DstStride, AStride, AStep, BStride int
-	Ending[T]
+	Scaling                            []T  // see Tiles
+	Accumulate                         bool // only with Scaling
 }
 
 // widenTo is exact.
@@ -109,9 +81,8 @@ func Multiply[T format.Real, W format.Float](b []W, t *Tiles[T]) {
 				}
 			}
 		}
-		ending := t.From(first)
 		for i := range t.Rows {
-			ending.Finish(t.Dst[i*t.DstStride+first:][:PanelOf[T]()], sums[i][:])
+			t.finishOrScale(t.Dst[i*t.DstStride+first:][:PanelOf[T]()], sums[i][:], i, first, t.Scaling)
 		}
 	}
 }
@@ -121,14 +92,18 @@ func MultiplyDirectly[T format.Real, W format.Float](b []W, d *Direct[T]) {
 	for i := range d.Rows {
 		for first := 0; first < d.Cols; first += layout.Panel {
 			var sums [layout.Panel]T
-			cols, ending := min(layout.Panel, d.Cols-first), d.From(first)
+			cols := min(layout.Panel, d.Cols-first)
 			for k := range d.Depth {
 				factor := d.A[i*d.AStride+k*d.AStep]
 				for j, w := range b[k*d.BStride+first:][:cols] {
 					sums[j] = FMA(factor, widenTo[T](w), sums[j])
 				}
 			}
-			ending.Finish(d.Dst[i*d.DstStride+first:][:cols], sums[:])
+			if dst := d.Dst[i*d.DstStride+first:][:cols]; d.Scaling == nil {
+				copy(dst, sums[:])
+			} else {
+				scaleSums(dst, sums[:], d.Scaling, d.Accumulate)
+			}
 		}
 	}
 }
