@@ -10,7 +10,7 @@ import (
 
 const (
 	// batchTokens is enough rows to hide the reading of the weights, and few enough to keep a batch in the caches.
-	batchTokens = 384
+	batchTokens = 192
 	// smallestBatch is the fewest tokens that are worth a batch of their own. Workers share the steps of a smaller one.
 	smallestBatch = 96
 )

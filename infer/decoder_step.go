@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"github.com/hilo/hilo/infer/internal/garbage"
 	"github.com/hilo/hilo/infer/internal/paged"
 	"github.com/hilo/hilo/infer/internal/schedule"
 	"github.com/hilo/hilo/nn"
@@ -64,6 +65,7 @@ func eachRow(do func(row int)) func(worker, lo, hi int) {
 
 // run is a schedule.Model.
 func (s *step) run(parts []schedule.Part, abandoned func() bool) error {
+	garbage.Limit()
 	s.parts, s.abandoned = parts, abandoned
 	s.sequences, s.tokens = s.sequences[:0], s.tokens[:0]
 	for _, part := range parts {

@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"runtime/debug"
 	"strings"
 	"sync"
 
 	"github.com/hilo/hilo/infer/internal/checkpoint"
+	"github.com/hilo/hilo/infer/internal/garbage"
 	"github.com/hilo/hilo/infer/tokenizer"
 )
 
@@ -19,6 +19,7 @@ type encoder struct {
 	life      *lifetime
 	batcher   batcher
 	model     *bert
+	size      int64 // of its weights, in bytes
 	tokenizer *tokenizer.Tokenizer
 	maxTokens int
 	truncate  bool
@@ -38,8 +39,7 @@ func openEncoder(ctx context.Context, name string, o Options, load encoderLoader
 		e.life.close()
 		return err
 	}
-	// The next collection would come only when the heap had doubled, so the loader's buffers would stay beside the activations.
-	debug.FreeOSMemory()
+	garbage.Loaded(e.model, e.size)
 	return nil
 }
 
@@ -82,6 +82,7 @@ func (e *encoder) loadWeights(ctx context.Context, source *checkpoint.Source, c 
 	}
 	load.Rename(func(name string) string { return olderEncoderNames.Replace(strings.TrimPrefix(name, c.prefix)) })
 	e.model = loadBERT(load, c)
+	e.size = load.Size()
 	o.warnUnquantized(load)
 	load.Quantize = 0 // What is left is small, so few bits would cost accuracy and save nothing.
 	if c.relative {
@@ -91,6 +92,7 @@ func (e *encoder) loadWeights(ctx context.Context, source *checkpoint.Source, c 
 }
 
 func (e *encoder) compute(b *encoderBatch) bool {
+	garbage.Limit()
 	pool := e.life.pool
 	b.layOut(&e.model.encoderConfig)
 	if !e.model.forward(pool, b, e.firstOnly) {

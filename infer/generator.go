@@ -10,6 +10,7 @@ import (
 
 	"github.com/hilo/hilo/infer/internal/chat"
 	"github.com/hilo/hilo/infer/internal/checkpoint"
+	"github.com/hilo/hilo/infer/internal/garbage"
 	"github.com/hilo/hilo/infer/internal/paged"
 	"github.com/hilo/hilo/infer/internal/schedule"
 	"github.com/hilo/hilo/infer/tokenizer"
@@ -84,6 +85,7 @@ func (g *Generator) open(ctx context.Context, name string, o Options) error {
 		return err
 	}
 	o.warnUnquantized(load)
+	garbage.Loaded(model, load.Size())
 
 	cache, err := paged.NewStore(shape, pages)
 	if err != nil {

@@ -1,6 +1,8 @@
 package product
 
 import (
+	"sync"
+
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/pool"
@@ -97,10 +99,18 @@ type floatPacker[W Weight] struct {
 	read  Reader[W]
 }
 
+// packingRun is how many inputs are transposed at a time.
+const packingRun = 512
+
+// packingMemory spares a model's many layers the garbage of a buffer for each task.
+var packingMemory = sync.Pool{New: func() any { return new([2][layout.Panel * packingRun]float32) }}
+
 // Take packs the panels from first to end.
 func (f *floatPacker[W]) Take(first, end int) {
-	const run = 512 // inputs at a time
-	gathered, transposed := make([]W, layout.Panel*run), make([]float32, layout.Panel*run)
+	const run = packingRun
+	memory := packingMemory.Get().(*[2][layout.Panel * run]float32)
+	defer packingMemory.Put(memory)
+	gathered, transposed := hilo.View[W](memory[0][:]), memory[1][:]
 	for panel := first; panel < end; panel++ {
 		rows := min(layout.Panel, f.stack.Outputs()-panel*layout.Panel)
 		dst := f.Data[scalar.PanelAt(panel, f.panelStride, f.groupStride):]

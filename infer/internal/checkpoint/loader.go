@@ -56,6 +56,9 @@ func (l *Loader) Err() error {
 	return nil
 }
 
+// Size returns the bytes of all that has been asked for, as it is kept in memory.
+func (l *Loader) Size() int64 { return l.size }
+
 // Has reports whether there is such a tensor.
 func (l *Loader) Has(name string) bool {
 	_, ok := l.tensors[name]
