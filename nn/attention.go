@@ -17,10 +17,13 @@ type AttentionOptions struct {
 	// Scale multiplies the scores. 0 means 1/sqrt(dim).
 	Scale float32
 	// Mask is added to the scaled scores. It is [queries, keys], or one row for
-	// all queries. -Inf masks a key.
+	// all queries. -Inf masks a key, and blocks of keys that it masks cost next
+	// to nothing. A large negative number does neither.
 	Mask Matrix[float32]
-	// Window needs Causal. A query then sees its own key and the Window-1 before
-	// it. Keys before every query's window are never read.
+	// Window lets a query see its own key, the Window-1 before it and, unless Causal
+	// is set, the Window-1 after it. So a band of 64 keys on each side is a Window
+	// of 65. The last query's own key is the last key. The result has the bits of
+	// the equal Mask. Keys before every query's window are never read.
 	Window int
 	// Softcap replaces a scaled score with Softcap * tanh(score / Softcap), before the masks.
 	Softcap float32
@@ -37,14 +40,14 @@ type AttentionOptions struct {
 // Attention sets each head of dst to softmax(q k' * Scale + Mask) v. q is
 // [queries, Heads*dim] and k is [keys, KVHeads*dim]. v's heads may have another
 // width: v is [keys, KVHeads*width] and dst is [queries, Heads*width]. Its memory
-// doesn't depend on the number of keys.
+// doesn't depend on the number of keys, but for two bytes to each 8 x 128 elements of a mask.
 //
 // A masked key contributes nothing, even if its rows hold NaN, and a query with
 // no key left gives zeros. A query's result has the same bits in a long prompt
 // as when it is decoded alone. Padding on the left may change the last bits.
 // A score of +Inf gives NaN, and a weighted sum of values can overflow once they pass 3e35.
 //
-// It panics if the shapes don't match, if an output overlaps anything, if Causal
+// It panics if the shapes don't match, if an output overlaps anything, if Causal or Window
 // is set with more queries than keys, or if Window or Softcap is negative.
 func Attention[W Weight](p *Pool, dst, q Matrix[float32], k, v Matrix[W], o AttentionOptions) {
 	const function = "nn.Attention"
@@ -52,8 +55,8 @@ func Attention[W Weight](p *Pool, dst, q Matrix[float32], k, v Matrix[W], o Atte
 	c := attentionCheck[W]{function: function}
 	c.Call = attention.Call[W]{Dst: dst, Q: q, K: k, V: v, Options: attention.Options(o)}
 	c.matricesAndOptions()
-	if o.Causal && q.Rows > k.Rows {
-		panic(check.Message(function, "Causal is set with ", q.Rows, " queries but only ", k.Rows, " keys"))
+	if c.Positional() && q.Rows > k.Rows {
+		panic(check.Message(function, "Causal or Window is set with ", q.Rows, " queries but only ", k.Rows, " keys"))
 	}
 	if q.Rows > 0 {
 		first, _ := c.Seen(&attention.Sequence{Queries: q.Rows, Keys: k.Rows}, 0)

@@ -114,7 +114,7 @@ func TestAttentionMisuse(t *testing.T) {
 		"Mask is 2 x 2":                  {Heads: 2, Mask: zeros(2, 2)},
 		"Mask is 1 x 3":                  {Heads: 2, Mask: zeros(1, 3)},
 		"overlaps Mask":                  {Heads: 2, Mask: dst.Slice(0, 1, 0, 2)},
-		"Window is 2":                    {Heads: 2, Window: 2},
+		"Window is set with 3 queries":   {Heads: 2, Window: 2},
 		"Window is -1":                   {Heads: 2, Window: -1, Causal: true},
 		"Softcap is -1":                  {Heads: 2, Softcap: -1},
 		"Softcap is NaN":                 {Heads: 2, Softcap: nan},

@@ -25,7 +25,7 @@ func testAttentionBatch[W nn.Weight](t *testing.T) {
 		for range random.IntN(5) {
 			s.keys = random.IntN(pick(random, 3, 40, 300))
 			s.queries = min(pick(random, 0, 1, 1, 3, 20), s.keys)
-			if !s.causal && s.keys == 0 {
+			if !s.causal && s.window == 0 && s.keys == 0 {
 				s.queries = 2
 			}
 			c := newAttentionCase[W](t, random, s)
@@ -111,6 +111,8 @@ func TestAttentionBatchMisuse(t *testing.T) {
 	for _, o := range []nn.AttentionOptions{{Heads: 1, Mask: zeros(1, 10)}, {Heads: 1, HeadMasks: []matrix{zeros(1, 10)}}} {
 		kt.Panics(t, func() { nn.AttentionBatch(nil, dst, q, k, k, 4, batch, o) }, "nn.AttentionBatch", "must be unset")
 	}
+	banded, short := nn.AttentionOptions{Heads: 2, Window: 2}, []nn.Sequence{{Queries: 3, Keys: 2, Pages: []int32{0}}}
+	kt.Panics(t, func() { nn.AttentionBatch(nil, dst, q, k, k, 4, short, banded) }, "nn.AttentionBatch", "has 3 queries and 2 keys")
 	if dst.Data[0] != 7 {
 		t.Error("a call that panicked wrote to dst")
 	}

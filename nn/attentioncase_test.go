@@ -31,7 +31,7 @@ func randomShape(random *rand.Rand) attentionShape {
 	if s.keys > 300 {
 		s.queries, s.heads = min(s.queries, 5), min(s.heads, 2*s.kvHeads)
 	}
-	if s.causal && random.IntN(2) == 0 {
+	if random.IntN(2) == 0 {
 		s.window = 1 + random.IntN(s.keys+2)
 	}
 	s.maskRows, s.headMaskRows = pick(random, 0, 0, 1, s.queries), pick(random, 0, 0, 1, s.queries)
@@ -86,15 +86,23 @@ func fillWithNaN[W nn.Weight](x []W) {
 	}
 }
 
+func (s attentionShape) ownKey(query int) int { return s.keys - s.queries + query }
+
 func (s attentionShape) endSeen(query int) int {
-	if s.causal {
-		return s.keys - s.queries + query + 1
+	switch {
+	case s.causal:
+		return s.ownKey(query) + 1
+	case s.window > 0:
+		return min(s.ownKey(query)+s.window, s.keys)
 	}
 	return s.keys
 }
 
 func (s attentionShape) firstSeen(query int) int {
-	return max(s.endSeen(query)-cmp.Or(s.window, s.keys), 0)
+	if s.window == 0 {
+		return 0
+	}
+	return max(s.ownKey(query)-s.window+1, 0)
 }
 
 // outputs runs a call on guarded outputs. It returns the rows of dst, and then those of LogSumExp.
@@ -123,6 +131,9 @@ func (c attentionCase[W]) alone(i int) attentionCase[W] {
 	}
 	for _, m := range headMasks {
 		c.o.HeadMasks = append(c.o.HeadMasks, cut(m))
+	}
+	if c.window > 0 && !c.causal { // A lone query's own key is the last, and the keys after the window are gone.
+		c.o.Window = keys - c.firstSeen(i)
 	}
 	c.queries, c.keys, c.q, c.k, c.v = 1, keys, rowsOf(c.q, i, i+1), rowsOf(c.k, 0, keys), rowsOf(c.v, 0, keys)
 	return c

@@ -55,8 +55,8 @@ func (c *attentionCheck[W]) matricesAndOptions() {
 	for _, m := range c.HeadMasks {
 		c.mask("one of HeadMasks", m)
 	}
-	if c.Window < 0 || c.Window > 0 && !c.Causal {
-		panic(check.Message(function, "Window is ", c.Window, ", but must not be negative, and needs Causal"))
+	if c.Window < 0 {
+		panic(check.Message(function, "Window is ", c.Window, " but must not be negative"))
 	}
 	if !(c.Softcap >= 0) {
 		panic(check.Message(function, "Softcap is ", strconv.FormatFloat(float64(c.Softcap), 'g', -1, 32), " but must be 0 or positive"))
@@ -81,9 +81,9 @@ func (c *attentionCheck[W]) mask(name string, m Matrix[float32]) {
 // sequence checks the batch's sequence i.
 func (c *attentionCheck[W]) sequence(i int) {
 	s := &c.Batch[i]
-	if s.Queries < 0 || s.Keys < 0 || c.Causal && s.Queries > s.Keys {
+	if s.Queries < 0 || s.Keys < 0 || c.Positional() && s.Queries > s.Keys {
 		panic(check.Message(c.function, "batch[", i, "] has ", s.Queries, " queries and ", s.Keys,
-			" keys, but neither may be negative, and Causal needs a key for each query"))
+			" keys, but neither may be negative, and Causal and Window need a key for each query"))
 	}
 	pages := countRanges(s.Keys, c.PageRows)
 	if len(s.Pages) < pages {

@@ -1,7 +1,8 @@
 // Package attention computes nn.Attention and nn.AttentionBatch, on checked arguments.
 //
 // It takes the keys a block at a time with an online softmax (Milakov and Gimelshein), as FlashAttention does.
-// plan.go cuts a call into tasks, keystep.go takes a task through one block, and merge.go joins the results.
+// survey.go finds what the masks hide, plan.go cuts a call into tasks, keystep.go takes a task through one block,
+// and merge.go joins the results.
 package attention
 
 import (
@@ -47,16 +48,20 @@ type Call[W Weight] struct {
 	*wave
 }
 
+// Positional reports whether the keys that a query sees depend on its position. Each query then has a key of its own.
+func (o *Options) Positional() bool { return o.Causal || o.Window > 0 }
+
 // Seen returns the keys that causality and the window let a query of s see.
 func (o *Options) Seen(s *Sequence, query int) (first, end int) {
-	if !o.Causal {
-		return 0, s.Keys
+	afterOwn := s.Keys - s.Queries + query + 1
+	first, end = 0, s.Keys
+	if o.Window > 0 {
+		first, end = max(afterOwn-o.Window, 0), afterOwn+min(o.Window-1, s.Keys-afterOwn)
 	}
-	end = s.Keys - s.Queries + query + 1
-	if o.Window == 0 {
-		return 0, end
+	if o.Causal {
+		end = afterOwn
 	}
-	return max(end-o.Window, 0), end
+	return first, end
 }
 
 // Compute sets Dst and LogSumExp.
@@ -72,6 +77,9 @@ func (c *Call[W]) Compute(p *pool.Pool) {
 	shared.wave = pool.Slot[wave](w)
 	defer shared.wave.end()
 	shared.own = &w.Scratch
+	if c.Masked {
+		shared.surveyMasks(p)
+	}
 	shared.planAndRun(p)
 }
 

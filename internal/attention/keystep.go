@@ -71,10 +71,17 @@ func (s *keyStep[W]) attendRun(run int, state []float32) {
 	s.states, s.maxima = layout.Carve(&state, s.count*s.stateSize), state[:s.count]
 	scalar.Clear(s.states)
 	scalar.Fill(s.maxima, minusInf())
-	first, end := s.span()
+	first, end := s.spanStart, s.spanEnd
 	start, stop := max(run*keyRun, first/keyBlock*keyBlock), min(end, (run+1)*keyRun)
 	for s.firstKey = start; s.firstKey < stop; s.firstKey += keyBlock {
 		s.from, s.to = max(first-s.firstKey, 0), min(end-s.firstKey, keyBlock)
+		if s.Masked {
+			from, to := s.unmasked(s.patch(), s.firstKey/keyBlock)
+			s.from, s.to = max(s.from, from), min(s.to, to)
+		}
+		if s.from >= s.to {
+			continue
+		}
 		s.locate(min(end-s.firstKey, len(s.cacheRows)))
 		if s.isDirect() {
 			s.attendDirectly()

@@ -1,8 +1,6 @@
 package attention
 
 import (
-	"math"
-
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/format"
 	"github.com/hilo/hilo/internal/layout"
@@ -12,12 +10,31 @@ import (
 
 // visible returns the block's keys that row i sees, masks aside.
 func (s *keyStep[W]) visible(i int) (from, to int) {
-	if s.queries == 1 || !s.Causal {
+	if s.queries == 1 || !s.Positional() {
 		return s.from, s.to
 	}
 	query, _ := s.place(i)
 	first, end := s.Seen(s.Sequence, query)
 	return min(max(first-s.firstKey, s.from), s.to), min(max(end-s.firstKey, s.from), s.to)
+}
+
+// attendedByAny returns a stretch of the block's keys, outside which the rows from first to end attend to none.
+// The rows share one of the cache's heads. The stretch is empty if from >= to.
+func (s *keyStep[W]) attendedByAny(first, end int) (from, to int) {
+	from, _ = s.visible(first)
+	_, to = s.visible(end - 1)
+	if !s.Masked {
+		return from, to
+	}
+	var p patch
+	p.firstQuery, p.firstHead = s.place(first)
+	p.lastQuery, p.lastHead = s.place(end - 1)
+	if p.lastQuery > p.firstQuery {
+		p.firstHead -= first % s.group
+		p.lastHead = p.firstHead + s.group - 1
+	}
+	firstUnmasked, endUnmasked := s.unmasked(p, s.firstKey/keyBlock)
+	return max(from, firstUnmasked), min(to, endUnmasked)
 }
 
 // seeAll reports whether one head's rows, from first to last, all see those keys.
@@ -70,7 +87,7 @@ func (s *keyStep[W]) prefetchMasks(i int) {
 // maskScores adds the masks to the scores of the rows from first to end,
 // and puts -Inf for the keys from start to stop that a row can't see.
 func (s *keyStep[W]) maskScores(first, end int, scores []float32, start, stop int) {
-	alike := s.queries == 1 || !s.Causal
+	alike := s.queries == 1 || !s.Positional()
 	var from, to int
 	for i := first; i < end; i++ {
 		if i == first || !alike {
@@ -107,7 +124,7 @@ func (s *keyStep[W]) eachUnmasked(i int, f func(from, to int)) {
 	key, end := s.visible(i)
 	for mask := s.mask(i, key, end); key < end; key++ {
 		start := key
-		for key < end && !(mask != nil && mask[key] < -math.MaxFloat32) {
+		for key < end && !(mask != nil && isMasked(mask[key])) {
 			key++
 		}
 		if key > start {

@@ -10,7 +10,7 @@ import (
 
 // This file joins a row's states on successive runs of keys, and turns the last into its result.
 
-// mergedSize is the float32s that hold a row's state in float64, and then its largest score, in whole cache lines.
+// mergedSize is the float32s that hold a mergedRow, in whole cache lines.
 func (r *taskRows[W]) mergedSize() int { return 2*r.stateSize + layout.Panel }
 
 func (r *taskRows[W]) mergedElements() int { return r.count * r.mergedSize() }
@@ -48,41 +48,70 @@ func (r *taskRows[W]) mergeRange(first, end, run int, states, merged []float32) 
 	}
 }
 
-// merge takes in row i's state on one run, and writes its result if it ends there.
-// A row that sees a single run never leaves float32, whatever the other rows see.
+// merge takes in row i's state on one run, and writes its result after the task's last.
+// A row that attends to a single run never leaves float32, whatever the other rows see and whatever hides the other runs.
 // Adding +0 to a result hides whether a masked key was skipped or weighed by zero.
 func (r *taskRows[W]) merge(i, query, head, run int, states, merged []float32) {
-	first, last := runsOf(r.Seen(r.Sequence, query))
-	if run < first || run > last {
-		return
-	}
 	state, largest := states[i*r.stateSize:][:r.stateSize], states[r.count*r.stateSize+i]
-	dst := dense.Row(&r.Dst, r.firstRow+query)[head*r.valueDim:][:r.valueDim]
-	if first == last {
-		total := foldPanel((*[layout.Panel]float32)(state))
-		factor := r.normalizer(query, head, float64(total), largest)
-		pass.Standardize(dst, state[layout.Panel:][:len(dst)], 0, float32(factor), 0)
-		return
-	}
-	merged = merged[i*r.mergedSize():]
-	wide, wideLargest := hilo.View[float64](merged[:2*r.stateSize]), &merged[2*r.stateSize]
+	m := r.mergedRow(merged, i)
+	first, last := r.runs()
 	if run == first {
-		hilo.Convert(wide, state)
-		*wideLargest = largest
-		return
+		*m.runs = 0
 	}
-	old := *wideLargest
-	*wideLargest = max(old, largest)
-	center := float64(pass.CenterOn(*wideLargest))
-	pass.AddWide(wide, wide, state, scalar.Exp64(float64(old)-center), scalar.Exp64(float64(largest)-center))
+	alone := run == last && *m.runs == 0
+	if !alone && !isBlank(state, largest) {
+		m.add(state, largest)
+	}
 	if run < last {
 		return
 	}
-	var total float64
-	for _, sum := range wide[:layout.Panel] {
-		total += sum
+	dst := dense.Row(&r.Dst, r.firstRow+query)[head*r.valueDim:][:r.valueDim]
+	if *m.runs > 1 {
+		var total float64
+		for _, sum := range m.state[:layout.Panel] {
+			total += sum
+		}
+		pass.NarrowScaled(dst, m.state[layout.Panel:][:len(dst)], r.normalizer(query, head, total, *m.largest))
+		return
 	}
-	pass.NarrowScaled(dst, wide[layout.Panel:][:len(dst)], r.normalizer(query, head, total, *wideLargest))
+	if !alone {
+		hilo.Convert(state, m.state) // exactly the state of that one run
+		largest = *m.largest
+	}
+	total := foldPanel((*[layout.Panel]float32)(state))
+	factor := r.normalizer(query, head, float64(total), largest)
+	pass.Standardize(dst, state[layout.Panel:][:len(dst)], 0, float32(factor), 0)
+}
+
+// isBlank reports whether a run has left a row's state as it started.
+func isBlank(state []float32, largest float32) bool {
+	return isMasked(largest) && hilo.ReduceAbsMax(state) == 0
+}
+
+// A mergedRow is a row's state on the runs so far.
+type mergedRow struct {
+	state   []float64
+	largest *float32 // score
+	runs    *float32 // that weren't blank
+}
+
+func (r *taskRows[W]) mergedRow(merged []float32, i int) mergedRow {
+	row := merged[i*r.mergedSize():]
+	wide := layout.Carve(&row, 2*r.stateSize)
+	return mergedRow{hilo.View[float64](wide), &row[0], &row[1]}
+}
+
+func (m mergedRow) add(state []float32, largest float32) {
+	*m.runs++
+	if *m.runs == 1 {
+		hilo.Convert(m.state, state)
+		*m.largest = largest
+		return
+	}
+	old := *m.largest
+	*m.largest = max(old, largest)
+	center := float64(pass.CenterOn(*m.largest))
+	pass.AddWide(m.state, m.state, state, scalar.Exp64(float64(old)-center), scalar.Exp64(float64(largest)-center))
 }
 
 // finishOneRun is merge for a stack whose rows all see the same run and no other, as in a short text.

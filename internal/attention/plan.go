@@ -20,6 +20,7 @@ type task struct {
 	sequence, firstRow  int // firstRow is the sequence's, in Q
 	firstQuery, queries int
 	firstHead, heads    int
+	spanStart, spanEnd  int // see span
 	// A task on one run leaves its result in the wave, at slot. Any other has a slot of -1.
 	run, slot int
 }
@@ -36,13 +37,17 @@ type wave struct {
 	slotted       int // the size of all slots
 	mergeRows     int // the most rows in a slot
 	rowsPerMerge  int
+
+	survey
+	surveyed pool.Scratch // the survey's memory
 }
 
 func (w *wave) end() {
 	w.clear()
 	w.slots.Release()
 	w.merged.Release()
-	w.team, w.own = pool.Team{}, nil
+	w.surveyed.Release()
+	w.team, w.own, w.survey = pool.Team{}, nil, survey{}
 }
 
 func (w *wave) clear() { w.tasks, w.largest, w.slotted, w.mergeRows = w.tasks[:0], 0, 0, 0 }
@@ -57,8 +62,17 @@ func (c *Call[W]) work(s *Sequence) float64 {
 	if s.Queries == 0 {
 		return 0
 	}
-	first, end := c.Seen(s, s.Queries-1)
-	return float64(s.Queries*c.Heads+4*c.KVHeads) * float64(end-first) * float64(c.dim+c.valueDim)
+	return float64(s.Queries*c.Heads+4*c.KVHeads) * float64(c.keysPerQuery(s)) * float64(c.dim+c.valueDim)
+}
+
+// keysPerQuery is about the most keys that one query of s sees.
+func (c *Call[W]) keysPerQuery(s *Sequence) int {
+	query := s.Queries - 1
+	if !c.Causal {
+		query /= 2 // The last has only half of a window on both sides.
+	}
+	first, end := c.Seen(s, query)
+	return end - first
 }
 
 func (c *Call[W]) planAndRun(p *pool.Pool) {
@@ -111,8 +125,7 @@ func (c *Call[W]) headsPerTask(s *Sequence, queries, wanted int) int {
 	const fewRuns, manyRuns = 4, 16
 	dim := max(c.dim, c.valueDim, 1)
 	heads := min(mostRows/(queries*c.group), widestStretch/dim)
-	first, end := c.Seen(s, s.Queries-1)
-	runs, workers := (end-first)/keyRun, min(wanted, c.team.Workers())
+	runs, workers := c.keysPerQuery(s)/keyRun, min(wanted, c.team.Workers())
 	switch {
 	case runs < fewRuns:
 		heads = min(heads, layout.CeilDiv(c.KVHeads, workers))
@@ -126,6 +139,7 @@ func (c *Call[W]) headsPerTask(s *Sequence, queries, wanted int) int {
 // add puts t in the wave, or else a task for each of its runs.
 func (c *Call[W]) add(t task, byRuns bool) {
 	rows := c.rowsOf(&t)
+	t.spanStart, t.spanEnd = rows.span()
 	first, last := rows.runs()
 	if !byRuns {
 		last = first

@@ -65,7 +65,7 @@ func (s *keyStep[W]) attendPacked(h int) {
 	careful := !s.seeAll(firstRow, endRow-1, s.from, s.to) && !s.valuesAreFinite()
 	for first := firstRow; first < endRow; first += weighedRows {
 		end := min(first+weighedRows, endRow)
-		from, to := s.visibleToAny(first, end)
+		from, to := s.attendedByAny(first, end)
 		if from >= to {
 			continue
 		}
@@ -93,12 +93,6 @@ func (s *keyStep[W]) valuesAreFinite() bool {
 		}
 	}
 	return true
-}
-
-func (s *keyStep[W]) visibleToAny(firstRow, endRow int) (from, to int) {
-	from, _ = s.visible(firstRow)
-	_, to = s.visible(endRow - 1)
-	return from, to
 }
 
 // adjacent counts the keys from one on, and before another, that follow each other in the cache.
@@ -145,10 +139,14 @@ func (s *keyStep[W]) packValues(v []W) {
 
 // score takes one tile of rows.
 func (s *keyStep[W]) score(first, rows int, scores []float32) {
+	from, to := s.attendedByAny(first, first+rows)
+	if from >= to {
+		return
+	}
 	for i := first; i < first+rows && s.Masked; i++ {
 		s.prefetchMasks(i)
 	}
-	start, stop := wholePanels(s.visibleToAny(first, first+rows))
+	start, stop := wholePanels(from, to)
 	keys, queries := s.packedKeys[start*s.dim:], s.scaledQueries[first*s.queryStride:]
 	t := &s.scoring
 	t.Dst, t.A = scores[start:], queries
@@ -159,7 +157,7 @@ func (s *keyStep[W]) score(first, rows int, scores []float32) {
 	}
 	wide := s.wideScores[:rows*keyBlock]
 	clear(wide)
-	for d := 0; d < s.dim && stop > start; d += pass.LongestChain {
+	for d := 0; d < s.dim; d += pass.LongestChain {
 		t.A, t.Depth = queries[d:], min(pass.LongestChain, s.dim-d)
 		product.Multiply(keys[d*layout.Panel:], t)
 		pass.AddWide(wide, wide, scores[:len(wide)], 1, 1)
@@ -186,7 +184,7 @@ func (s *keyStep[W]) addValues(sums, weights []float32, rows, from, to int, newC
 func (s *keyStep[W]) addValuesByTiles(first, end int) {
 	for i := first; i < end; i += layout.TileRows {
 		rows := min(layout.TileRows, end-i)
-		from, to := s.visibleToAny(i, i+rows)
+		from, to := s.attendedByAny(i, i+rows)
 		s.addValues(s.states[i*s.stateSize+layout.Panel:], s.scores[(i-first)*keyBlock:], rows, from, to, true)
 	}
 }

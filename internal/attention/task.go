@@ -46,18 +46,21 @@ func (r *taskRows[W]) scratchElements() int {
 	return states + r.packedElements()
 }
 
-// span is the keys that any of the rows sees.
+func (r *taskRows[W]) patch() patch {
+	return patch{r.firstQuery, r.firstQuery + r.queries - 1, r.firstHead * r.group, (r.firstHead+r.heads)*r.group - 1}
+}
+
+// span returns a stretch of keys, outside which the rows attend to none.
 func (r *taskRows[W]) span() (first, end int) {
 	first, _ = r.Seen(r.Sequence, r.firstQuery)
 	_, end = r.Seen(r.Sequence, r.firstQuery+r.queries-1)
+	if r.Masked {
+		return r.trimMasked(r.patch(), first, end)
+	}
 	return first, end
 }
 
-func (r *taskRows[W]) runs() (first, last int) { return runsOf(r.span()) }
-
-func runsOf(firstKey, endKey int) (first, last int) {
-	return firstKey / keyRun, max(endKey-1, 0) / keyRun
-}
+func (t *task) runs() (first, last int) { return t.spanStart / keyRun, max(t.spanEnd-1, 0) / keyRun }
 
 // A stack is some of a task's rows that are evenly spaced in Q and Dst too, so that one call takes them all.
 // They are one head of successive queries or, if the task has one query, successive heads.
