@@ -228,6 +228,10 @@ func matrixCalls() (list []call) {
 			return func() { nn.Linear(nil, first(o.dst, o.b.Rows), first(o.a, o.b.Cols), w, nn.LinearOptions{}) }
 		}}
 	}
+	quarters := func(m matrix, count int) matrix { return m.Slice(0, m.Rows, 0, m.Cols/4*count) }
+	gru := func(name string, f func(p *nn.Pool, dst, fromInput, fromState, old matrix)) call {
+		return on(name, func(o operands) { f(nil, quarters(o.dst, 1), quarters(o.a, 3), quarters(o.b, 3), quarters(o.a, 1)) })
+	}
 	pack, packQuantized := func(m matrix) *nn.Packed { return nn.Pack(m) }, func(m matrix) *nn.Packed { return nn.PackQuantized(blocks(m)) }
 	return append(list, linear("nn.Linear", pack), linear("nn.Linear,quantized", packQuantized),
 		call{"nn.Pack", func(o operands) func() { return func() { pack(o.a) } }, true},
@@ -246,6 +250,13 @@ func matrixCalls() (list []call) {
 		}),
 		on("nn.RowRMSNorm", func(o operands) { nn.RowRMSNorm(nil, o.dst, o.a, o.b.Row(0), 1) }),
 		on("nn.RowLayerNorm", func(o operands) { nn.RowLayerNorm(nil, o.dst, o.a, o.b.Row(0), o.b.Row(0), 1) }),
+		on("nn.GroupNorm", func(o operands) { nn.GroupNorm(nil, o.dst, o.a, 2, nn.GroupNormOptions{Activation: nn.WithGELU}) }),
+		on("nn.InstanceNorm", func(o operands) { nn.InstanceNorm(nil, o.dst, o.a, nn.GroupNormOptions{}) }),
+		on("nn.ScaleShift", func(o operands) { nn.ScaleShift(nil, o.dst, o.a, nn.ScaleShiftOptions{Scale: o.b.Row(0)}) }),
+		on("nn.LSTMGates", func(o operands) {
+			nn.LSTMGates(nil, quarters(o.dst, 1), quarters(o.b, 1), quarters(o.a, 4), quarters(o.b, 1))
+		}),
+		gru("nn.GRUGates", nn.GRUGates), gru("nn.GRUReset", nn.GRUReset), gru("nn.GRUUpdate", nn.GRUUpdate),
 		on("hilo.Transpose", func(o operands) { hilo.Transpose(matrix{Rows: o.a.Cols, Cols: o.a.Rows, Data: o.dst.Data}, o.a) }),
 		on("nn.AttentionBatch", func(o operands) {
 			batch := []nn.Sequence{{Queries: 1, Keys: o.a.Rows, Pages: []int32{0}}}

@@ -35,7 +35,7 @@ func All() []Package {
 		}},
 		{"quant", "quant", []Family{{"convert", blockConversions()}}},
 		{"ann", "ann", []Family{{"codes", codes()}, {"nearest", contests()}}},
-		{"pass", "internal/pass", []Family{{"sum", sumSteps()}, {"layer", layerSteps()}}},
+		{"pass", "internal/pass", []Family{{"sum", sumSteps()}, {"layer", layerSteps()}, {"column", columnSteps()}, {"gates", gateSteps()}}},
 		{"scan", "internal/scan", []Family{{"float", floatMeasures()}, {"count", counts()}}},
 		{"attention", "internal/attention", []Family{{"attention", attentionSteps()}}},
 		{"activation", "internal/activation", []Family{{"activation", activations()}}},

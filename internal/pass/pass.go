@@ -1,4 +1,4 @@
-// Package pass has the single passes over memory that softmax, the norms, RoPE and attention are made of.
+// Package pass has the single passes over memory that softmax, the norms, RoPE, attention and recurrent gates are made of.
 // Their arguments are already checked. Each is defined by the function of its name in package scalar or fallback.
 package pass
 

@@ -3,6 +3,8 @@
 package pass
 
 import (
+	"unsafe"
+
 	"github.com/hilo/hilo/fallback"
 	"github.com/hilo/hilo/internal/format"
 	"github.com/hilo/hilo/internal/layout"
@@ -321,4 +323,122 @@ func RotateNeighbours(cos, sin, dst, x []float32, heads, headDim, distance int) 
 		return
 	}
 	RotateNeighboursKernel(format.Address(cos), format.Address(sin), format.Address(dst), format.Address(x), heads, headDim, distance, len(cos))
+}
+
+//go:noinline
+func AddDeviations(centers, sums, squares, x []float32, rows, stride int) {
+	if !tier.Vectorized() {
+		scalar.AddDeviations(centers, sums, squares, x, rows, stride)
+		return
+	}
+	AddDeviationsKernel(format.Address(centers), format.Address(sums), format.Address(squares), format.Address(x), rows, stride, len(centers))
+}
+
+//go:noinline
+func MapColumns(dst, x []float32, form scalar.ColumnForm, m *scalar.ColumnMap) {
+	if !tier.Vectorized() {
+		scalar.MapColumns(dst, x, form, m)
+		return
+	}
+	switch form {
+	case scalar.Unchanged:
+		MapColumnsUnchanged(format.Address(dst), format.Address(x), unsafe.Pointer(m), len(dst))
+	case scalar.Scaled:
+		MapColumnsScaled(format.Address(dst), format.Address(x), unsafe.Pointer(m), len(dst))
+	case scalar.Shifted:
+		MapColumnsShifted(format.Address(dst), format.Address(x), unsafe.Pointer(m), len(dst))
+	case scalar.ScaledAndShifted:
+		MapColumnsScaledAndShifted(format.Address(dst), format.Address(x), unsafe.Pointer(m), len(dst))
+	case scalar.Standardized:
+		MapColumnsStandardized(format.Address(dst), format.Address(x), unsafe.Pointer(m), len(dst))
+	}
+}
+
+//go:noinline
+func LSTM(hidden, cell, old, input, forget, candidate, output []float32) {
+	if !tier.Vectorized() {
+		scalar.LSTM(hidden, cell, old, input, forget, candidate, output)
+		return
+	}
+	if len(hidden) > layout.Piece {
+		for i := 0; i < len(hidden); i += layout.Piece {
+			j := min(i+layout.Piece, len(hidden))
+			LSTM(hidden[i:j], cell[i:j], old[i:j], input[i:j], forget[i:j], candidate[i:j], output[i:j])
+		}
+		return
+	}
+	race.Write(hidden)
+	race.Read(cell)
+	race.Read(old)
+	race.Read(input)
+	race.Read(forget)
+	race.Read(candidate)
+	race.Read(output)
+	LSTMKernel(format.Address(hidden), format.Address(cell), format.Address(old), format.Address(input), format.Address(forget), format.Address(candidate), format.Address(output), len(hidden))
+}
+
+//go:noinline
+func GRU(hidden, old, xReset, hReset, xUpdate, hUpdate, xCandidate, hCandidate []float32) {
+	if !tier.Vectorized() {
+		scalar.GRU(hidden, old, xReset, hReset, xUpdate, hUpdate, xCandidate, hCandidate)
+		return
+	}
+	if len(hidden) > layout.Piece {
+		for i := 0; i < len(hidden); i += layout.Piece {
+			j := min(i+layout.Piece, len(hidden))
+			GRU(hidden[i:j], old[i:j], xReset[i:j], hReset[i:j], xUpdate[i:j], hUpdate[i:j], xCandidate[i:j], hCandidate[i:j])
+		}
+		return
+	}
+	race.Write(hidden)
+	race.Read(old)
+	race.Read(xReset)
+	race.Read(hReset)
+	race.Read(xUpdate)
+	race.Read(hUpdate)
+	race.Read(xCandidate)
+	race.Read(hCandidate)
+	GRUKernel(format.Address(hidden), format.Address(old), format.Address(xReset), format.Address(hReset), format.Address(xUpdate), format.Address(hUpdate), format.Address(xCandidate), format.Address(hCandidate), len(hidden))
+}
+
+//go:noinline
+func GRUReset(dst, old, xReset, hReset []float32) {
+	if !tier.Vectorized() {
+		scalar.GRUReset(dst, old, xReset, hReset)
+		return
+	}
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
+			GRUReset(dst[i:j], old[i:j], xReset[i:j], hReset[i:j])
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(old)
+	race.Read(xReset)
+	race.Read(hReset)
+	GRUResetKernel(format.Address(dst), format.Address(old), format.Address(xReset), format.Address(hReset), len(dst))
+}
+
+//go:noinline
+func GRUUpdate(hidden, old, xUpdate, hUpdate, xCandidate, hCandidate []float32) {
+	if !tier.Vectorized() {
+		scalar.GRUUpdate(hidden, old, xUpdate, hUpdate, xCandidate, hCandidate)
+		return
+	}
+	if len(hidden) > layout.Piece {
+		for i := 0; i < len(hidden); i += layout.Piece {
+			j := min(i+layout.Piece, len(hidden))
+			GRUUpdate(hidden[i:j], old[i:j], xUpdate[i:j], hUpdate[i:j], xCandidate[i:j], hCandidate[i:j])
+		}
+		return
+	}
+	race.Write(hidden)
+	race.Read(old)
+	race.Read(xUpdate)
+	race.Read(hUpdate)
+	race.Read(xCandidate)
+	race.Read(hCandidate)
+	GRUUpdateKernel(format.Address(hidden), format.Address(old), format.Address(xUpdate), format.Address(hUpdate), format.Address(xCandidate), format.Address(hCandidate), len(hidden))
 }

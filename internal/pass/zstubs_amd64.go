@@ -201,3 +201,93 @@ func RotateNeighboursKernelAVX2(cos, sin, dst, x unsafe.Pointer, heads, headDim,
 
 //go:noescape
 func RotateNeighboursKernelAVX512(cos, sin, dst, x unsafe.Pointer, heads, headDim, distance, n int)
+
+//go:noescape
+func AddDeviationsKernel(centers, sums, squares, x unsafe.Pointer, rows, stride, n int)
+
+//go:noescape
+func AddDeviationsKernelAVX2(centers, sums, squares, x unsafe.Pointer, rows, stride, n int)
+
+//go:noescape
+func AddDeviationsKernelAVX512(centers, sums, squares, x unsafe.Pointer, rows, stride, n int)
+
+//go:noescape
+func MapColumnsUnchanged(dst, x, m unsafe.Pointer, n int)
+
+//go:noescape
+func MapColumnsUnchangedAVX2(dst, x, m unsafe.Pointer, n int)
+
+//go:noescape
+func MapColumnsUnchangedAVX512(dst, x, m unsafe.Pointer, n int)
+
+//go:noescape
+func MapColumnsScaled(dst, x, m unsafe.Pointer, n int)
+
+//go:noescape
+func MapColumnsScaledAVX2(dst, x, m unsafe.Pointer, n int)
+
+//go:noescape
+func MapColumnsScaledAVX512(dst, x, m unsafe.Pointer, n int)
+
+//go:noescape
+func MapColumnsShifted(dst, x, m unsafe.Pointer, n int)
+
+//go:noescape
+func MapColumnsShiftedAVX2(dst, x, m unsafe.Pointer, n int)
+
+//go:noescape
+func MapColumnsShiftedAVX512(dst, x, m unsafe.Pointer, n int)
+
+//go:noescape
+func MapColumnsScaledAndShifted(dst, x, m unsafe.Pointer, n int)
+
+//go:noescape
+func MapColumnsScaledAndShiftedAVX2(dst, x, m unsafe.Pointer, n int)
+
+//go:noescape
+func MapColumnsScaledAndShiftedAVX512(dst, x, m unsafe.Pointer, n int)
+
+//go:noescape
+func MapColumnsStandardized(dst, x, m unsafe.Pointer, n int)
+
+//go:noescape
+func MapColumnsStandardizedAVX2(dst, x, m unsafe.Pointer, n int)
+
+//go:noescape
+func MapColumnsStandardizedAVX512(dst, x, m unsafe.Pointer, n int)
+
+//go:noescape
+func LSTMKernel(hidden, cell, old, input, forget, candidate, output unsafe.Pointer, n int)
+
+//go:noescape
+func LSTMKernelAVX2(hidden, cell, old, input, forget, candidate, output unsafe.Pointer, n int)
+
+//go:noescape
+func LSTMKernelAVX512(hidden, cell, old, input, forget, candidate, output unsafe.Pointer, n int)
+
+//go:noescape
+func GRUKernel(hidden, old, xReset, hReset, xUpdate, hUpdate, xCandidate, hCandidate unsafe.Pointer, n int)
+
+//go:noescape
+func GRUKernelAVX2(hidden, old, xReset, hReset, xUpdate, hUpdate, xCandidate, hCandidate unsafe.Pointer, n int)
+
+//go:noescape
+func GRUKernelAVX512(hidden, old, xReset, hReset, xUpdate, hUpdate, xCandidate, hCandidate unsafe.Pointer, n int)
+
+//go:noescape
+func GRUResetKernel(dst, old, xReset, hReset unsafe.Pointer, n int)
+
+//go:noescape
+func GRUResetKernelAVX2(dst, old, xReset, hReset unsafe.Pointer, n int)
+
+//go:noescape
+func GRUResetKernelAVX512(dst, old, xReset, hReset unsafe.Pointer, n int)
+
+//go:noescape
+func GRUUpdateKernel(hidden, old, xUpdate, hUpdate, xCandidate, hCandidate unsafe.Pointer, n int)
+
+//go:noescape
+func GRUUpdateKernelAVX2(hidden, old, xUpdate, hUpdate, xCandidate, hCandidate unsafe.Pointer, n int)
+
+//go:noescape
+func GRUUpdateKernelAVX512(hidden, old, xUpdate, hUpdate, xCandidate, hCandidate unsafe.Pointer, n int)

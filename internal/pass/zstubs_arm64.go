@@ -70,3 +70,33 @@ func RotateHalvesKernel(cos, sin, dst, x unsafe.Pointer, heads, headDim, distanc
 
 //go:noescape
 func RotateNeighboursKernel(cos, sin, dst, x unsafe.Pointer, heads, headDim, distance, n int)
+
+//go:noescape
+func AddDeviationsKernel(centers, sums, squares, x unsafe.Pointer, rows, stride, n int)
+
+//go:noescape
+func MapColumnsUnchanged(dst, x, m unsafe.Pointer, n int)
+
+//go:noescape
+func MapColumnsScaled(dst, x, m unsafe.Pointer, n int)
+
+//go:noescape
+func MapColumnsShifted(dst, x, m unsafe.Pointer, n int)
+
+//go:noescape
+func MapColumnsScaledAndShifted(dst, x, m unsafe.Pointer, n int)
+
+//go:noescape
+func MapColumnsStandardized(dst, x, m unsafe.Pointer, n int)
+
+//go:noescape
+func LSTMKernel(hidden, cell, old, input, forget, candidate, output unsafe.Pointer, n int)
+
+//go:noescape
+func GRUKernel(hidden, old, xReset, hReset, xUpdate, hUpdate, xCandidate, hCandidate unsafe.Pointer, n int)
+
+//go:noescape
+func GRUResetKernel(dst, old, xReset, hReset unsafe.Pointer, n int)
+
+//go:noescape
+func GRUUpdateKernel(hidden, old, xUpdate, hUpdate, xCandidate, hCandidate unsafe.Pointer, n int)

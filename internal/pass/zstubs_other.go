@@ -48,3 +48,21 @@ func RotateHalvesKernel(cos, sin, dst, x unsafe.Pointer, heads, headDim, distanc
 func RotateNeighboursKernel(cos, sin, dst, x unsafe.Pointer, heads, headDim, distance, n int) {
 	panic(unreachable)
 }
+func AddDeviationsKernel(centers, sums, squares, x unsafe.Pointer, rows, stride, n int) {
+	panic(unreachable)
+}
+func MapColumnsUnchanged(dst, x, m unsafe.Pointer, n int)        { panic(unreachable) }
+func MapColumnsScaled(dst, x, m unsafe.Pointer, n int)           { panic(unreachable) }
+func MapColumnsShifted(dst, x, m unsafe.Pointer, n int)          { panic(unreachable) }
+func MapColumnsScaledAndShifted(dst, x, m unsafe.Pointer, n int) { panic(unreachable) }
+func MapColumnsStandardized(dst, x, m unsafe.Pointer, n int)     { panic(unreachable) }
+func LSTMKernel(hidden, cell, old, input, forget, candidate, output unsafe.Pointer, n int) {
+	panic(unreachable)
+}
+func GRUKernel(hidden, old, xReset, hReset, xUpdate, hUpdate, xCandidate, hCandidate unsafe.Pointer, n int) {
+	panic(unreachable)
+}
+func GRUResetKernel(dst, old, xReset, hReset unsafe.Pointer, n int) { panic(unreachable) }
+func GRUUpdateKernel(hidden, old, xUpdate, hUpdate, xCandidate, hCandidate unsafe.Pointer, n int) {
+	panic(unreachable)
+}

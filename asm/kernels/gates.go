@@ -1,0 +1,104 @@
+package kernels
+
+import (
+	"math"
+
+	"github.com/hilo/hilo/asm/isa"
+	"github.com/hilo/hilo/asm/shape"
+	"github.com/hilo/hilo/internal/poly"
+	"github.com/hilo/hilo/internal/scalar"
+)
+
+// The gates of recurrent layers. A sigmoid and a tanh are both quotients, so their product takes one division.
+// Saturated gates are common, so there is no rare path. internal/scalar/gates.go takes the same steps.
+
+// splitPower returns the 2^n and the r of exp(x) = 2^n * exp(r). An n of 128 gives +Inf.
+// It takes ln 2 as one float32, which costs a relative error of 2e-9 for each unit of n.
+func splitPower(x isa.Vec) (power, r isa.Vec) {
+	n := x.MulAdd(float64(poly.PowerE.Log2), scalar.BiasedRounder)
+	r = n.Sub(scalar.BiasedRounder).NegMulAdd(math.Ln2, x)
+	return n.Signed().ShiftLeft(isa.F32.Fraction).As(isa.F32), r
+}
+
+// gateDivisor is 1/sigmoid(x). It is exactly 1 for an open gate, and +Inf for a shut one.
+func gateDivisor(x isa.Vec) isa.Vec {
+	power, r := splitPower(limit(x.Neg(), -scalar.GateOpen, -scalar.GateShut))
+	return powerOfReduced(&poly.PowerE, r).MulAdd(power, 1)
+}
+
+// tanhQuotient returns exp(2x) - 1 and exp(2x) + 1. The first keeps its relative accuracy near zero.
+func tanhQuotient(x isa.Vec) (numerator, denominator isa.Vec) {
+	power, r := splitPower(limit(x.Add(x), -2*poly.TanhLimit, 2*poly.TanhLimit))
+	numerator = horner(r, poly.Exp).MulAdd(r.Mul(r), r).MulAdd(power, power.Sub(1))
+	return numerator, numerator.Add(2)
+}
+
+// gatedTanh is tanh(x) times the sigmoid of the named gate.
+func gatedTanh(at gateLanes, x isa.Vec, gate string) isa.Vec {
+	numerator, denominator := tanhQuotient(x)
+	return numerator.Div(denominator.Mul(gateDivisor(at.load(gate))))
+}
+
+// blendState is (1 - z) * tanh(candidate) + z * old, for z = sigmoid(update). It is exact where z is 0 or 1.
+func blendState(at gateLanes, candidate isa.Vec) isa.Vec {
+	numerator, denominator := tanhQuotient(candidate)
+	fresh := numerator.Div(denominator)
+	z := fresh.Const(1).Div(gateDivisor(at.sum("xUpdate", "hUpdate")))
+	return z.MulAdd(at.load("old"), z.NegMulAdd(fresh, fresh))
+}
+
+func lstm(at gateLanes) {
+	added := gatedTanh(at, at.load("candidate"), "input")
+	divisor := gateDivisor(at.load("forget"))
+	cell := at.load("old").Div(divisor).Add(added)
+	at.store("cell", cell)
+	at.store("hidden", gatedTanh(at, cell, "output"))
+}
+
+func gru(at gateLanes) {
+	divisor := gateDivisor(at.sum("xReset", "hReset"))
+	at.store("hidden", blendState(at, at.load("hCandidate").Div(divisor).Add(at.load("xCandidate"))))
+}
+
+func gruReset(at gateLanes) {
+	divisor := gateDivisor(at.sum("xReset", "hReset"))
+	at.store("dst", at.load("old").Div(divisor))
+}
+
+func gruUpdate(at gateLanes) { at.store("hidden", blendState(at, at.sum("xCandidate", "hCandidate"))) }
+
+// gateLanes is one step's place in each of a kernel's slices. Unlike in a shape.Map, a formula
+// loads an operand only when it needs it, which leaves the registers for more parts.
+type gateLanes struct {
+	pointers map[string]isa.Int
+	span     isa.Span
+}
+
+func (l gateLanes) load(name string) isa.Vec     { return l.pointers[name].Load(0, l.span) }
+func (l gateLanes) sum(a, b string) isa.Vec      { return l.load(a).Add(l.load(b)) }
+func (l gateLanes) store(name string, v isa.Vec) { l.pointers[name].Store(0, l.span, v) }
+
+// gateStep returns the function that applies a formula along slices of one length.
+func gateStep(name, arguments string, formula func(gateLanes)) shape.Function {
+	f := shape.Function{Name: name, Signature: "(" + arguments + " []float32)", Twin: "scalar." + name, Pieces: shape.Independent}
+	_, args, _ := f.Fields()
+	f.Body = func(b *isa.Builder) {
+		var pointers []isa.Int
+		named := map[string]isa.Int{}
+		for _, arg := range args {
+			named[arg.Name] = b.Arg(arg.Name)
+			pointers = append(pointers, named[arg.Name])
+		}
+		shape.Sweep(b, b.Arg("n"), b.Whole(isa.F32, b.Unroll(4)), pointers, func(s isa.Span) { formula(gateLanes{named, s}) })
+	}
+	return f
+}
+
+func gateSteps() []shape.Function {
+	return []shape.Function{
+		gateStep("LSTM", "hidden, cell, old, input, forget, candidate, output", lstm),
+		gateStep("GRU", "hidden, old, xReset, hReset, xUpdate, hUpdate, xCandidate, hCandidate", gru),
+		gateStep("GRUReset", "dst, old, xReset, hReset", gruReset),
+		gateStep("GRUUpdate", "hidden, old, xUpdate, hUpdate, xCandidate, hCandidate", gruUpdate),
+	}
+}

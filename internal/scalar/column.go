@@ -1,0 +1,66 @@
+package scalar
+
+// The passes over a matrix that have a value for each column.
+
+// AddDeviations adds to each column's sum its deviations from its center, and to its square their squares.
+// Both are summed from the top down, from zero, and then added. There is at least one row.
+func AddDeviations(centers, sums, squares, x []float32, rows, stride int) {
+	for j, center := range centers {
+		var sum, square float32
+		for i := range rows {
+			deviation := x[i*stride+j] - center
+			sum += deviation
+			square = fma(deviation, deviation, square)
+		}
+		sums[j] += sum
+		squares[j] += square
+	}
+}
+
+// ColumnForm says which vectors of a ColumnMap are used.
+type ColumnForm int
+
+const (
+	Unchanged ColumnForm = iota
+	Scaled
+	Shifted
+	ScaledAndShifted
+	Standardized // (x - Center) * Scale + Shift
+)
+
+// ColumnMap describes at least one row, and a vector or more with a value for each column.
+type ColumnMap struct {
+	Center, Scale, Shift []float32
+	Rows, Cols           int
+	DstStride, XStride   int
+	// Each row has a partner that many elements on, which is mapped too. Gaps of 0 mean none.
+	DstGap, XGap    int
+	Ending[float32] // Only its Rectifier is set.
+}
+
+// MapColumns sets each element of dst to a formula of x's, and of its column's values.
+func MapColumns(dst, x []float32, form ColumnForm, m *ColumnMap) {
+	for i := range m.Rows {
+		to, from := dst[i*m.DstStride:], x[i*m.XStride:]
+		m.mapRow(to, from, form)
+		if m.DstGap != 0 {
+			m.mapRow(to[m.DstGap:], from[m.XGap:], form)
+		}
+	}
+}
+
+func (m *ColumnMap) mapRow(dst, x []float32, form ColumnForm) {
+	for j, v := range x[:m.Cols] {
+		switch form {
+		case Scaled:
+			v *= m.Scale[j]
+		case Shifted:
+			v += m.Shift[j]
+		case ScaledAndShifted:
+			v = fma(v, m.Scale[j], m.Shift[j])
+		case Standardized:
+			v = fma(v-m.Center[j], m.Scale[j], m.Shift[j])
+		}
+		dst[j] = m.Rectify(v)
+	}
+}

@@ -1,0 +1,73 @@
+package scalar
+
+import (
+	"math"
+
+	"github.com/hilo/hilo/internal/poly"
+)
+
+// These functions take the steps of asm/kernels/gates.go, which explains them.
+
+const (
+	// A sigmoid is taken as 1 from GateOpen up, and as 0 from GateShut down.
+	GateOpen, GateShut = 20, -89
+	// BiasedRounder is poly.Rounder, but leaves a float32's exponent field in the low bits.
+	BiasedRounder = poly.Rounder + 127
+)
+
+func splitPower(x float32) (power, r float32) {
+	n := fma(x, poly.PowerE.Log2, BiasedRounder)
+	return math.Float32frombits(math.Float32bits(n) << 23), fma(-(n - BiasedRounder), math.Ln2, x)
+}
+
+func gateDivisor(x float32) float32 {
+	power, r := splitPower(min(max(-x, -GateOpen), -GateShut))
+	return fma(powerOfReduced(&poly.PowerE, r), power, 1)
+}
+
+func tanhQuotient(x float32) (numerator, denominator float32) {
+	power, r := splitPower(min(max(x+x, -2*poly.TanhLimit), 2*poly.TanhLimit))
+	numerator = fma(fma(horner(r, poly.Exp), r*r, r), power, power-1)
+	return numerator, numerator + 2
+}
+
+func gatedTanh(x, gate float32) float32 {
+	numerator, denominator := tanhQuotient(x)
+	return numerator / (denominator * gateDivisor(gate))
+}
+
+func blendState(candidate, update, old float32) float32 {
+	numerator, denominator := tanhQuotient(candidate)
+	fresh, z := numerator/denominator, 1/gateDivisor(update)
+	return fma(z, old, fma(-z, fresh, fresh))
+}
+
+// LSTM is one row of nn.LSTMGates.
+func LSTM(hidden, cell, old, input, forget, candidate, output []float32) {
+	for i := range hidden {
+		cell[i] = old[i]/gateDivisor(forget[i]) + gatedTanh(candidate[i], input[i])
+		hidden[i] = gatedTanh(cell[i], output[i])
+	}
+}
+
+// GRU is one row of nn.GRUGates.
+func GRU(hidden, old, xReset, hReset, xUpdate, hUpdate, xCandidate, hCandidate []float32) {
+	for i := range hidden {
+		candidate := hCandidate[i]/gateDivisor(xReset[i]+hReset[i]) + xCandidate[i]
+		hidden[i] = blendState(candidate, xUpdate[i]+hUpdate[i], old[i])
+	}
+}
+
+// GRUReset is one row of nn.GRUReset.
+func GRUReset(dst, old, xReset, hReset []float32) {
+	for i := range dst {
+		dst[i] = old[i] / gateDivisor(xReset[i]+hReset[i])
+	}
+}
+
+// GRUUpdate is one row of nn.GRUUpdate.
+func GRUUpdate(hidden, old, xUpdate, hUpdate, xCandidate, hCandidate []float32) {
+	for i := range hidden {
+		hidden[i] = blendState(xCandidate[i]+hCandidate[i], xUpdate[i]+hUpdate[i], old[i])
+	}
+}

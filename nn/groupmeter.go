@@ -1,0 +1,166 @@
+package nn
+
+import (
+	"math"
+
+	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pass"
+	"github.com/hilo/hilo/internal/scalar"
+	"github.com/hilo/hilo/internal/scan"
+)
+
+// A groupMeter finds the mean and the variance of each group of an image's channels, and reads the image once.
+//
+// Squares of the values themselves would cancel where the mean is large. So each column of a chunk of rows sums, in float32,
+// its deviations from the mean of its first block of rows. Those sums are then moved, in float64, to the group's pivot:
+// its first value in the image. The folds, chunks and parts fix the order of the sums, and depend only on the image's shape.
+type groupMeter struct {
+	pixels, channels, stride int
+	groups, groupSize        int
+	eps                      float32
+	pixelsPerRow             int // of a chunk: see foldOf
+	parts, partPixels        int // Workers share an image by parts, each with its own sums.
+}
+
+const (
+	meterBlock = 16              // rows in one chain of float32 sums
+	meterChunk = 16 * meterBlock // rows with the same centers
+)
+
+func newGroupMeter(pixels, channels, stride, groups int, eps float32) groupMeter {
+	const mostParts, fewestElements = 64, 1 << 14
+	g := groupMeter{pixels: pixels, channels: channels, stride: stride, groups: groups, groupSize: channels / groups, eps: eps}
+	g.pixelsPerRow = foldOf(pixels, channels)
+	// Each chunk ends with slow work on every column, so a part has half a chunk or more, unless that leaves only one.
+	parts := max(pixels/g.pixelsPerRow/(meterChunk/2), 2)
+	parts = max(min(parts, pixels*channels/fewestElements, mostParts), 1)
+	g.partPixels = layout.RoundUp(layout.CeilDiv(pixels, parts), g.pixelsPerRow)
+	g.parts = layout.CeilDiv(pixels, g.partPixels)
+	return g
+}
+
+// sumsPerPart is a sum of deviations and one of their squares for each group, in whole cache lines.
+func (g *groupMeter) sumsPerPart() int { return layout.RoundUp(2*g.groups, layout.CacheLine/8) }
+
+// sumElements is the float32s that hold all parts' sums.
+func (g *groupMeter) sumElements() int { return 2 * g.parts * g.sumsPerPart() }
+
+// vectorElements is the memory that carveVectors needs.
+func (g *groupMeter) vectorElements() int {
+	return 3 * layout.RoundUp(g.pixelsPerRow*g.channels, layout.Panel)
+}
+
+// carveVectors returns three vectors with a place for each channel of fold pixels.
+func (g *groupMeter) carveVectors(memory []float32, fold int) (a, b, c []float32) {
+	width, step := fold*g.channels, g.vectorElements()/3
+	return memory[:width], memory[step:][:width], memory[2*step:][:width]
+}
+
+// measure sets one part's sums.
+func (g *groupMeter) measure(sums []float64, image []float32, part int, scratch []float32) {
+	sums = sums[part*g.sumsPerPart():][:2*g.groups]
+	scalar.Clear(sums)
+	pixel := part * g.partPixels
+	for left := min(g.partPixels, g.pixels-pixel); left > 0; {
+		c := chunk{groupMeter: g, x: image[pixel*g.stride:], fold: g.pixelsPerRow}
+		if left < c.fold {
+			c.fold = 1
+		}
+		c.rows = min(left/c.fold, meterChunk)
+		c.centers, c.sums, c.squares = g.carveVectors(scratch, c.fold)
+		c.sumColumns()
+		c.addToGroups(sums, image)
+		pixel += c.rows * c.fold
+		left -= c.rows * c.fold
+	}
+}
+
+// join returns a group's mean less its pivot, and its variance.
+func (g *groupMeter) join(sums []float64, group int) (offset, variance float64) {
+	var sum, squares float64
+	for at := 2 * group; at < len(sums); at += g.sumsPerPart() {
+		sum += sums[at]
+		squares += sums[at+1]
+	}
+	count := float64(g.pixels * g.groupSize)
+	offset = sum / count
+	return offset, max(squares/count-float64(offset*offset), 0)
+}
+
+// A chunk is some rows of fold pixels each. Its vectors have a place for each channel of those pixels.
+type chunk struct {
+	*groupMeter
+	x                      []float32
+	rows, fold             int
+	centers, sums, squares []float32
+}
+
+// eachStretch cuts a row into stretches that are contiguous in x and short enough for a call into assembly.
+// f gets a stretch's place in the vectors, and its start in x.
+func (c *chunk) eachStretch(f func(from, to, start int)) {
+	const longest = layout.Piece / meterBlock
+	pixels, width := c.fold, c.channels
+	if c.stride == c.channels {
+		pixels, width = 1, c.fold*c.channels
+	}
+	for pixel := range pixels {
+		for j := 0; j < width; j += longest {
+			f(pixel*width+j, pixel*width+min(j+longest, width), pixel*c.stride+j)
+		}
+	}
+}
+
+func (c *chunk) sumColumns() {
+	stride, sample := c.fold*c.stride, min(c.rows, meterBlock)
+	scalar.Clear(c.centers)
+	scalar.Clear(c.sums)
+	scalar.Clear(c.squares)
+	c.eachStretch(func(from, to, start int) { pass.AddRows(c.centers[from:to], c.x[start:], sample, stride) })
+	pass.ScaleBy(c.centers, c.centers, 1/float32(sample))
+	for row := 0; row < c.rows; row += meterBlock {
+		x, rows := c.x[row*stride:], min(meterBlock, c.rows-row)
+		c.eachStretch(func(from, to, start int) {
+			pass.AddDeviations(c.centers[from:to], c.sums[from:], c.squares[from:], x[start:], rows, stride)
+		})
+	}
+}
+
+// addToGroups moves each column's sums from its center to its group's pivot, and adds them to the group's.
+func (c *chunk) addToGroups(groupSums []float64, image []float32) {
+	var leastSquares float32 // Beside any ordinary eps, squares that underflow count for nothing.
+	if c.eps < scalar.LeastSquares {
+		leastSquares = scalar.LeastSquares
+	}
+	rows := float64(c.rows)
+	for group := range c.groups {
+		first := group * c.groupSize
+		pivot, sum, squares := float64(image[first]), groupSums[2*group], groupSums[2*group+1]
+		for ; first < len(c.centers); first += c.channels {
+			for j := first; j < first+c.groupSize; j++ {
+				offset, own, ownSquares := float64(c.centers[j])-pivot, float64(c.sums[j]), float64(c.squares[j])
+				if !(leastSquares <= c.squares[j] && c.squares[j] <= math.MaxFloat32) {
+					offset = 0
+					own, ownSquares = c.wideDeviations(j, pivot)
+				}
+				moved := own + float64(rows*offset)
+				sum += moved
+				squares += ownSquares + float64(offset*(own+moved))
+			}
+		}
+		groupSums[2*group], groupSums[2*group+1] = sum, squares
+	}
+}
+
+// wideDeviations sums column j in float64, where float32 has overflowed or underflowed. It stops at a NaN or an Inf.
+func (c *chunk) wideDeviations(j int, pivot float64) (sum, squares float64) {
+	column := c.x[j/c.channels*c.stride+j%c.channels:]
+	for row := range c.rows {
+		deviation := float64(column[row*c.fold*c.stride]) - pivot
+		if !scan.Finite(deviation) {
+			return math.NaN(), math.NaN()
+		}
+		sum += deviation
+		squares += float64(deviation * deviation)
+	}
+	return sum, squares
+}
