@@ -13,6 +13,7 @@ import (
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/ann"
+	"github.com/hilo/hilo/conv"
 	kt "github.com/hilo/hilo/internal/kerneltest"
 	"github.com/hilo/hilo/linalg"
 	"github.com/hilo/hilo/nn"
@@ -234,6 +235,11 @@ func matrixCalls() (list []call) {
 	}
 	pack, packQuantized := func(m matrix) *nn.Packed { return nn.Pack(m) }, func(m matrix) *nn.Packed { return nn.PackQuantized(blocks(m)) }
 	return append(list, linear("nn.Linear", pack), linear("nn.Linear,quantized", packQuantized),
+		call{"conv.Pack", func(o operands) func() { return func() { conv.Pack(o.a, 1, 1, 1) } }, true},
+		call{name: "conv.Convolve", prepare: func(o operands) func() {
+			f, w := conv.Pack(o.b, 1, 1, 1), conv.Window{}
+			return func() { conv.Convolve(nil, first(o.dst, o.b.Rows), first(o.a, o.b.Cols), f, w, conv.Options{}) }
+		}},
 		call{"nn.Pack", func(o operands) func() { return func() { pack(o.a) } }, true},
 		call{"nn.PackQuantized", func(o operands) func() { return func() { packQuantized(o.a) } }, true},
 		call{name: "nn.Packed.Row", prepare: func(o operands) func() {

@@ -42,6 +42,8 @@ const (
 	WidenToTop      Op = "WidenToTop" // of the lower half, with zeros below each element
 	WidenUpperToTop Op = "WidenUpperToTop"
 
+	Permute Op = "Permute" // the 32-bit lanes of a that b numbers, across the whole register
+
 	Distance     Op = "Distance"     // |a - b|
 	SumDistances Op = "SumDistances" // of eight unsigned bytes
 	CountBits    Op = "CountBits"

@@ -40,6 +40,7 @@ func All() []Package {
 		{"attention", "internal/attention", []Family{{"attention", attentionSteps()}}},
 		{"activation", "internal/activation", []Family{{"activation", activations()}}},
 		{"product", "internal/product", []Family{{"product", products()}, {"quantized", quantizedProducts()}}},
+		{"direct", "internal/direct", []Family{{"direct", directConvolutions()}}},
 		{"blas", "internal/blas", []Family{{"blas", realKernels()}}},
 		{"top", "internal/top", []Family{{"select", selections()}}},
 		{"kerneltest", "internal/kerneltest", []Family{{"flush", []shape.Function{flushToZero}}}},

@@ -120,6 +120,8 @@ func eachMember(t reflect.Type, base int, visit func(field Field, offset int)) {
 	for field := range t.Fields() {
 		if element, slice := strings.CutPrefix(field.Type.String(), "[]"); field.Anonymous {
 			eachMember(field.Type, base+int(field.Offset), visit)
+		} else if slice && field.Type.Elem().Kind() == reflect.Struct { // a table, which the kernel reads as ints
+			visit(Field{field.Name, "int", true}, base+int(field.Offset))
 		} else {
 			visit(Field{field.Name, element, slice}, base+int(field.Offset))
 		}

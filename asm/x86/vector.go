@@ -66,6 +66,7 @@ func instructions(more map[key]any) map[key]any {
 	integers(isa.Max, isa.Unsigned, avo.VPMAXUB, avo.VPMAXUW, avo.VPMAXUD)
 	integers(isa.Min, isa.Unsigned, avo.VPMINUB, avo.VPMINUW, avo.VPMINUD)
 	table[keyOf(isa.SumDistances, isa.U64)] = avo.VPSADBW
+	table[keyOf(isa.Permute, isa.F32)] = avo.VPERMPS
 	maps.Copy(table, more)
 	return table
 }
@@ -132,7 +133,7 @@ func (m *base) Apply(op isa.Op, t isa.Type, r ...isa.Reg) isa.Reg {
 		return m.folding(m.vector(m.width, build, a), 0)
 	case isa.MulAdd, isa.NegMulAdd:
 		return m.folding(m.vector(m.width, build, a, m.full(r[1]), m.full(r[2])), 0, 1, 2)
-	case isa.AndNot:
+	case isa.AndNot, isa.Permute:
 		return m.folding(m.vector(m.width, build, a, m.full(r[1])), 0)
 	case isa.Sub, isa.Div, isa.QuickMax, isa.QuickMin, isa.MulPairs, isa.LookUp:
 		return m.folding(m.vector(m.width, build, m.full(r[1]), a), 0)

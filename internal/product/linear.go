@@ -32,8 +32,8 @@ type needs struct {
 	steps, shared int // of preparing, and the memory that they fill
 }
 
-// newWeights returns n zeros that start on a cache line.
-func newWeights[W any](n int) []W {
+// NewWeights returns n zeros that start on a cache line.
+func NewWeights[W any](n int) []W {
 	const worthHugePages = 128 << 10
 	data := layout.Aligned[W](n)
 	if bytes := uintptr(n) * unsafe.Sizeof(data[0]); bytes >= worthHugePages {

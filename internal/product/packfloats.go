@@ -80,7 +80,7 @@ func PackFloats[W Weight](p *pool.Pool, stack Stack, in int, read Reader[W]) Pac
 	w := &floatPanels[W]{Right: Right[W]{Layout: inPanels}}
 	w.panelStride, w.groupStride = packedStrides(out, in)
 	panels := layout.CeilDiv(out, layout.Panel)
-	w.Data = newWeights[W](min(panels, layout.Group) * w.panelStride)
+	w.Data = NewWeights[W](min(panels, layout.Group) * w.panelStride)
 	if in == 0 {
 		return Packed{out, in, w}
 	}

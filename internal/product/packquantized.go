@@ -58,7 +58,7 @@ func PackQuantized(p *pool.Pool, stack Stack, matrices []quant.Matrix) Packed {
 		q.panels += s.panels()
 		// An odd number of lines keeps the panels that are read side by side out of each other's cache sets.
 		s.panelStride = (layout.CeilDiv(in/s.Elements*s.Unit, layout.CacheLine) | 1) * layout.CacheLine
-		s.data = newWeights[byte](s.panels() * s.panelStride)
+		s.data = NewWeights[byte](s.panels() * s.panelStride)
 	}
 	job := quantizedPacker{q, stack, matrices}
 	if !pool.ShareRows(p, &job, q.panels, 1, packingCost*block.Outputs*float64(in)) {

@@ -1,0 +1,182 @@
+package direct
+
+import (
+	"unsafe"
+
+	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/product"
+	"github.com/hilo/hilo/internal/scalar"
+	"github.com/hilo/hilo/vmath"
+)
+
+// A task is one goroutine's part of a convolution.
+type task[W product.Weight] struct {
+	*Convolution[W]
+	memory
+	kernel scalar.Convolving
+
+	listed      span  // the panels that the kernel's strips are for
+	paddedCols  int   // of those strips, each in whole panels
+	lastWidened block // what widened holds
+}
+
+// A block is some rows of some panels of the weights.
+type block struct{ depth, panels span }
+
+// workPerCall is the multiply-adds that a slow core does in 100 µs, for which assembly can't be preempted.
+const workPerCall = 3 << 19
+
+func (c *Convolution[W]) runTask(scratch []float32, pixels, panels span) {
+	t := task[W]{Convolution: c, memory: c.divide(&arena{scratch: scratch}, &c.Weights.Shape)}
+	t.ySegments, t.xSegments = c.Y.segments(t.ySegments, c.Weights.Ky), c.X.segments(t.xSegments, c.Weights.Kx)
+	t.kernel = scalar.Convolving{Dst: c.Dst.Data, Src: c.Src.Data, Runs: t.runs, Strips: t.strips, Ending: c.Ending(0, 0)}
+	t.kernel.Accumulate = c.Accumulate && !c.keepsOld
+	t.kernel.PanelStride = c.Weights.PanelStride * floatBytes
+	if c.widens {
+		t.kernel.PanelStride = c.widenedStride() * floatBytes
+	}
+	bands := layout.CeilDiv(pixels.size(), c.bandPixels)
+	for i := range bands {
+		t.runBand(pixels.share(i, bands, layout.TileRows), panels, i == bands-1)
+	}
+}
+
+func (t *task[W]) runBand(band, panels span, isLast bool) {
+	classes := t.sortPixels(band)
+	start := t.blockAt(0, panels.first, panels)
+	for b := start; b.panels.size() > 0; {
+		first, last := b.depth.first == 0, b.depth.end == t.Weights.depth
+		next := t.blockAt(b.depth.end, b.panels.first, panels)
+		if last {
+			next = t.blockAt(0, b.panels.end, panels)
+		}
+		if next.panels.size() == 0 && !isLast && b != start {
+			t.lookAheadTo(start)
+		} else {
+			t.lookAheadTo(next)
+		}
+		if last && t.keepsOld {
+			t.keepOld(band, b.panels)
+		}
+		t.kernel.Resumes, t.kernel.Pauses = !first, !last
+		t.runBlock(b, classes)
+		if last && t.Activation.Late() {
+			t.activate(band, b.panels)
+		}
+		b = next
+	}
+}
+
+// blockAt returns the block that starts at that row and panel, among a task's panels.
+func (t *task[W]) blockAt(row, panel int, panels span) block {
+	return block{span{row, min(row+t.blockDepth, t.Weights.depth)}, span{panel, min(panel+t.blockPanels, panels.end)}}
+}
+
+// stored returns the weights from the start of a block on.
+func (t *task[W]) stored(b block) []W {
+	return t.Weights.Data[b.panels.first*t.Weights.PanelStride+b.depth.first*layout.Panel:]
+}
+
+// lookAheadTo has the kernel prefetch a block, which may be empty.
+func (t *task[W]) lookAheadTo(b block) {
+	if b.panels.size() == 0 {
+		t.kernel.Lookahead = scalar.Lookahead{PieceEnd: 1}
+		return
+	}
+	size, first := int(unsafe.Sizeof(W(0))), int(uintptr(format.Address(t.stored(b))))
+	l := scalar.Lookahead{Ahead: first, PieceSize: b.depth.size() * layout.Panel * size, PieceStride: t.Weights.PanelStride * size}
+	l.PieceEnd = first + l.PieceSize
+	l.LastPieceEnd = l.PieceEnd + (b.panels.size()-1)*l.PieceStride
+	t.kernel.Lookahead = l
+}
+
+func (t *task[W]) runBlock(b block, classes []class) {
+	if b.panels != t.listed {
+		strips := t.Weights.listStrips(t.strips, b.panels, t.kernel.PanelStride/floatBytes)
+		t.listed, t.kernel.StripCount, t.paddedCols = b.panels, len(strips), 0
+		for i := range strips {
+			t.paddedCols += layout.RoundUp(strips[i].Cols, layout.Panel)
+		}
+	}
+	weights, tallest := t.inFloat32(b), t.Weights.tallestTile()
+	for i := range classes {
+		c := &classes[i]
+		t.listRuns(c, b.depth)
+		// The pixels are shared out evenly, since a low tile is slow.
+		tiles := layout.CeilDiv(c.pixels.size(), tallest)
+		rows, taller := c.pixels.size()/tiles, c.pixels.size()%tiles
+		t.runTiles(weights, c.pixels.first, rows+1, taller)
+		t.runTiles(weights, c.pixels.first+(rows+1)*taller, rows, tiles-taller)
+	}
+}
+
+// inFloat32 returns a block as the kernel reads it. Halves are widened once for all of a band, or of a task if it has one block.
+func (t *task[W]) inFloat32(b block) []float32 {
+	stored := t.stored(b)
+	if !t.widens {
+		return format.Cast[float32](stored)
+	}
+	if b != t.lastWidened {
+		size := (b.depth.size() + 1) * layout.Panel
+		for i := range b.panels.size() {
+			hilo.Convert(t.widened[i*t.widenedStride():][:size], stored[i*t.Weights.PanelStride:][:size])
+		}
+		t.lastWidened = b
+	}
+	return t.widened
+}
+
+// runTiles takes tiles of one height, from a place in the table of pixels on.
+// It cuts them alike for each depth of a block, since a call finds its partial sums where the same call left them.
+func (t *task[W]) runTiles(weights []float32, first, rows, tiles int) {
+	const endingSteps = 16
+	k, groups := &t.kernel, t.Weights.groupsPerStrip() > 1
+	for tiles > 0 {
+		k.Pixels, k.Rows = t.memory.pixels[first:], rows
+		k.Tiles = min(tiles, max(workPerCall/(rows*t.paddedCols*(t.blockDepth+endingSteps)), 1))
+		if t.partial != nil {
+			k.Partial = t.partial[first*t.paddedCols:]
+		}
+		if groups {
+			convolveGroups(weights, k)
+		} else {
+			convolveTiles(weights, k)
+		}
+		first, tiles = first+k.Tiles*rows, tiles-k.Tiles
+	}
+}
+
+// results returns the outputs of some panels, for the i-th pixel in the table.
+func (t *task[W]) results(i int, cols span) []float32 {
+	return t.Dst.Data[t.memory.pixels[i].Dst/floatBytes:][cols.first:cols.end]
+}
+
+func (t *task[W]) columns(panels span) span {
+	return span{t.Weights.firstOutput(panels.first), t.Weights.firstOutput(panels.end)}
+}
+
+// keepOld saves the results that the kernel is about to replace, to be added after a late activation.
+func (t *task[W]) keepOld(band, panels span) {
+	cols := t.columns(panels)
+	for i := range band.size() {
+		copy(t.old[i*cols.size():], t.results(i, cols))
+	}
+}
+
+// activate takes the steps that the kernel has left, while its results are in the cache.
+func (t *task[W]) activate(band, panels span) {
+	cols := t.columns(panels)
+	if t.Y.fillsDst() && t.X.fillsDst() && !t.keepsOld {
+		t.ActivateRows(t.Dst.Data[band.first*t.Dst.Stride+cols.first:], band.size(), cols.size(), t.Dst.Stride)
+		return
+	}
+	for i := range band.size() {
+		results := t.results(i, cols)
+		t.Activation.Apply(results)
+		if t.keepsOld {
+			vmath.Add(results, results, t.old[i*cols.size():][:cols.size()])
+		}
+	}
+}

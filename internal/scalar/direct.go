@@ -1,0 +1,108 @@
+package scalar
+
+import "github.com/hilo/hilo/internal/layout"
+
+// The tables of a direct convolution count bytes, which spares its kernel a shift for each row of each tile.
+const floatBytes = 4
+
+// An OutputPixel is where one output's window starts in Src, which may be in the padding, and where its row is in Dst and Residual.
+type OutputPixel struct{ Src, Dst, Residual int }
+
+// A TapRun is neighbouring elements of a window, which meet neighbouring rows of a panel of weights.
+// Its places count from those of the run before, plus that run's steps rounded down to a multiple of RunUnroll.
+type TapRun struct{ Src, Weights, Steps int }
+
+// RunUnroll is the number of steps after which the kernel moves its pointers.
+const RunUnroll = 4
+
+// A Strip is neighbouring output channels: where their inputs start in a pixel, their first weight, and their first column in Dst.
+// One that has more than a panel's columns starts a panel, and any other lies within one.
+type Strip struct {
+	Src, Weights, Dst int
+	Cols              int
+	// In ConvolveGroups, a strip is at most a register of several narrow groups. Each column's inputs start so many elements
+	// after Src. Assembly reads a whole register for each step.
+	Inputs [layout.Panel]int32
+}
+
+// Convolving describes tiles of a direct convolution. Their pixels all have the same taps inside the image.
+type Convolving struct {
+	Dst, Src    []float32
+	Pixels      []OutputPixel
+	Rows, Tiles int      // Each tile takes that many of the pixels, from 1 to TileRows.
+	Runs        []TapRun // up to one of no steps
+	Strips      []Strip
+	StripCount  int
+	PanelStride int // in bytes
+	// The sums may come from Partial, and may go back there in place of the Ending. The order there is the kernel's own.
+	// Each pixel needs room for each strip's columns, rounded up to whole panels.
+	Partial         []float32
+	Resumes, Pauses bool
+	Ending[float32]
+	Lookahead
+}
+
+// A Lookahead is pieces of memory that assembly prefetches while it works. It moves the two addresses as it goes.
+type Lookahead struct {
+	Ahead, PieceEnd        int
+	LastPieceEnd           int
+	PieceSize, PieceStride int
+}
+
+// ConvolveTiles computes the tiles. Each sum is one chain of fmas, in the order of the runs.
+func ConvolveTiles(weights []float32, c *Convolving) { c.convolve(weights, false) }
+
+// ConvolveGroups is ConvolveTiles for strips with Inputs.
+func ConvolveGroups(weights []float32, c *Convolving) { c.convolve(weights, true) }
+
+func (c *Convolving) convolve(weights []float32, hasInputs bool) {
+	partial := c.Partial
+	for _, pixel := range c.Pixels[:c.Rows*c.Tiles] {
+		for i := range c.StripCount {
+			strip := &c.Strips[i]
+			var inputs [layout.Panel]int32
+			if hasInputs {
+				inputs = strip.Inputs
+			}
+			for first := 0; first < strip.Cols; first += layout.Panel {
+				var room [layout.Panel]float32
+				sums := room[:min(layout.Panel, strip.Cols-first)]
+				if c.Resumes {
+					copy(sums, partial)
+				}
+				c.addRuns(sums, weights, pixel.Src+strip.Src, strip.Weights+first/layout.Panel*c.PanelStride, &inputs)
+				if c.Pauses {
+					copy(partial, sums)
+				} else {
+					c.finishPixel(pixel, strip.Dst/floatBytes+first, sums)
+				}
+				if c.Resumes || c.Pauses {
+					partial = partial[len(sums):]
+				}
+			}
+		}
+	}
+}
+
+func (c *Convolving) addRuns(sums, weights []float32, src, row int, inputs *[layout.Panel]int32) {
+	for i := 0; c.Runs[i].Steps > 0; i++ {
+		run := c.Runs[i]
+		src, row = src+run.Src, row+run.Weights
+		for k := range run.Steps {
+			x := c.Src[src/floatBytes+k:]
+			for j, w := range weights[row/floatBytes+k*layout.Panel:][:len(sums)] {
+				sums[j] = fma(x[inputs[j]], w, sums[j])
+			}
+		}
+		moved := run.Steps / RunUnroll * RunUnroll * floatBytes
+		src, row = src+moved, row+moved*layout.Panel
+	}
+}
+
+func (c *Convolving) finishPixel(pixel OutputPixel, col int, sums []float32) {
+	ending := c.Ending
+	if ending.Residual != nil {
+		ending.Residual = ending.Residual[pixel.Residual/floatBytes:]
+	}
+	ending.Finish(c.Dst[pixel.Dst/floatBytes+col:][:len(sums)], sums, 0, col)
+}
