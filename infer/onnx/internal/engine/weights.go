@@ -1,0 +1,136 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/hilo/hilo/infer/onnx/internal/graph"
+	"github.com/hilo/hilo/infer/onnx/internal/tensor"
+	"github.com/hilo/hilo/nn"
+)
+
+// A chore reads some weights. They are all done at the end, once the model is known to run.
+type chore struct {
+	what  string // for messages
+	bytes int
+	do    func() error
+}
+
+// Pack turns constant inputs into what a kernel reads. It returns nil unless all of those that the node has are constants.
+//
+// The result is filled in before any Plan is called, and the Plan can then ask only for those inputs' shapes. pack gets nil
+// for an input that is left out, and must not keep the tensors. Nodes that give the same constants and key share one result.
+func Pack[T any](n *Node, key string, pack func(pool *nn.Pool, inputs []*tensor.Tensor) T, inputs ...int) *T {
+	constants, bytes := make([]*graph.Constant, len(inputs)), 0
+	key = fmt.Sprintf("%T %s", (*T)(nil), key)
+	for i, input := range inputs {
+		constants[i] = n.Constant(input)
+		if constants[i] != nil {
+			bytes += constants[i].Size()
+		} else if n.Has(input) {
+			return nil
+		}
+		key += fmt.Sprintf(" %p", constants[i])
+	}
+	for _, input := range inputs {
+		n.packed[input] = true
+	}
+	c := n.scope.compiler
+	if packed, ok := c.packs[key]; ok {
+		return packed.(*T)
+	}
+	packed := new(T)
+	c.packs[key] = packed
+	c.chores = append(c.chores, chore{n.node.String(), bytes, func() error {
+		return borrowAll(constants, nil, func(tensors []*tensor.Tensor) { *packed = pack(c.Pool, tensors) })
+	}})
+	return packed
+}
+
+func borrowAll(constants []*graph.Constant, borrowed []*tensor.Tensor, use func([]*tensor.Tensor)) error {
+	switch {
+	case len(constants) == 0:
+		use(borrowed)
+		return nil
+	case constants[0] == nil:
+		return borrowAll(constants[1:], append(borrowed, nil), use)
+	}
+	return constants[0].Borrow(func(t *tensor.Tensor) error { return borrowAll(constants[1:], append(borrowed, t), use) })
+}
+
+// load returns a constant's tensor, whose storage is filled in by a chore if any node needs its data.
+func (c *compiler) load(v *graph.Value, needsData bool) *tensor.Tensor {
+	t := c.constants[v.Constant]
+	if t == nil {
+		t = tensor.Describe(&tensor.Storage{}, v.Constant.Type, v.Constant.Shape...)
+		c.constants[v.Constant] = t
+	}
+	if needsData && t.Storage.Owner == nil {
+		t.Storage.Owner = &buffer{storage: t.Storage, kind: held}
+		c.chores = append(c.chores, chore{fmt.Sprintf("the tensor %.200q", v.Name), v.Constant.Size(), func() error {
+			loaded, err := v.Constant.Load()
+			if err == nil {
+				t.Storage.Bytes = loaded.Raw()
+			}
+			return err
+		}})
+	}
+	return t
+}
+
+// doChores takes the largest first, so that the later ones fit in their buffers. It returns their bytes.
+func (c *compiler) doChores() (bytes int64, err error) {
+	slices.SortStableFunc(c.chores, func(a, b chore) int { return cmp.Compare(b.bytes, a.bytes) })
+	for _, chore := range c.chores {
+		bytes += int64(chore.bytes)
+	}
+	errs := make([]error, len(c.chores))
+	var taken atomic.Int64
+	work := func(_, _, _ int) {
+		for i := int(taken.Add(1) - 1); i < len(c.chores); i = int(taken.Add(1) - 1) {
+			if err := Catch(c.chores[i].do); err != nil {
+				errs[i] = fmt.Errorf("%s: %w", c.chores[i].what, err)
+				taken.Add(int64(len(c.chores))) // which stops every lane
+			}
+		}
+	}
+	// Each lane holds a tensor twice for a moment, so there are few.
+	const mostLanes, bytesPerLane = 4, 256 << 10
+	if lanes := int(min(int64(c.Pool.Workers()), mostLanes, bytes/bytesPerLane)); lanes > 1 {
+		c.Pool.For(lanes, 1, work)
+	} else {
+		work(0, 0, 0)
+	}
+	return bytes, cmp.Or(errs...)
+}
+
+// Catch returns f's error, or its panic as one. An operator's own checks panic with a tensor.Error. Any other
+// panic is from a kernel or from Go, and means that a check is missing; even so, no file may crash a program.
+func Catch(f func() error) (err error) {
+	defer func() {
+		if failure := recover(); failure != nil {
+			err = errorOf(failure)
+		}
+	}()
+	return f()
+}
+
+// An Unexpected is a panic that no operator's check foresaw.
+type Unexpected struct{ Panic any }
+
+func (u Unexpected) Error() string { return fmt.Sprint("unsuitable inputs or attributes: ", u.Panic) }
+
+// passed carries an error, such as a context's, from inside an operator.
+type passed struct{ error }
+
+func errorOf(failure any) error {
+	switch failure := failure.(type) {
+	case tensor.Error:
+		return failure
+	case passed:
+		return failure.error
+	}
+	return Unexpected{failure}
+}

@@ -1,0 +1,20 @@
+// Package ops lists the operators that run. Each family has a folder, and package engine says how to write one.
+package ops
+
+import (
+	"slices"
+
+	"github.com/hilo/hilo/infer/onnx/internal/engine"
+	"github.com/hilo/hilo/infer/onnx/internal/graph"
+	"github.com/hilo/hilo/infer/onnx/internal/ops/movement"
+)
+
+// Table returns them all.
+func Table() *engine.Table {
+	return &engine.Table{
+		Versions: map[string][2]int{graph.Default: {7, 29}, graph.Microsoft: {1, 1}},
+		Operators: slices.Concat(
+			movement.Operators,
+		),
+	}
+}
