@@ -82,6 +82,6 @@ func newFilter(function string, rows, cols, ky, kx, groups int) *Filter {
 func chooseMethod[W nn.Weight](w hilo.Matrix[W], f *Filter) method {
 	switch {
 	default:
-		return packDirect(w, f)
+		return packWinograd(w, f)
 	}
 }

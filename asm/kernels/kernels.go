@@ -41,6 +41,7 @@ func All() []Package {
 		{"activation", "internal/activation", []Family{{"activation", activations()}}},
 		{"product", "internal/product", []Family{{"product", products()}, {"quantized", quantizedProducts()}}},
 		{"direct", "internal/direct", []Family{{"direct", directConvolutions()}}},
+		{"winograd", "internal/winograd", []Family{{"winograd", winogradSteps()}}},
 		{"blas", "internal/blas", []Family{{"blas", realKernels()}}},
 		{"top", "internal/top", []Family{{"select", selections()}}},
 		{"kerneltest", "internal/kerneltest", []Family{{"flush", []shape.Function{flushToZero}}}},

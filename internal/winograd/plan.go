@@ -1,0 +1,78 @@
+package winograd
+
+import (
+	"github.com/hilo/hilo/internal/direct"
+	"github.com/hilo/hilo/internal/layout"
+)
+
+// A tiling is how a convolution is cut. The tiles are numbered along x, then along y, and then image by image.
+// A task takes a band of them, and some of the columns.
+type tiling struct {
+	y, x          axis
+	tiles         int
+	bands, across int
+	bandTiles     int // the most in any
+	chunks        int // of the channels of x, each as wide as a plane but for the last
+}
+
+// plan reports whether the method pays. That depends only on shapes, and not on the number of images, since it changes the bits.
+func (t *tiling) plan(y, x direct.Axis, s *direct.Shape) bool {
+	if !t.y.plan(y, s.Ky, s.Ky == 1) || !t.x.plan(x, s.Kx, false) {
+		return false
+	}
+	t.chunks = layout.CeilDiv(s.In, width)
+	const margin = 10 // percent
+	return t.cost(s)*(100+margin)/100 < t.y.directProducts()*t.x.directProducts()
+}
+
+func (t *tiling) tilesInImage() int { return t.y.phases * t.y.tiles * t.x.phases * t.x.tiles }
+func (t *tiling) segments() int     { return t.y.segmentCount * t.x.segmentCount }
+
+// cost estimates the time of one image, in that of one output's tap. The figures are measured, in multiply-adds.
+func (t *tiling) cost(s *direct.Shape) int64 {
+	const (
+		pixelPlane  = 80   // for each channel of x, to set one plane of one segment
+		sumPlane    = 60   // for each channel of the result, to take one plane to the outputs
+		eachTile    = 2000 // in Go
+		weightPlane = 3    // for each pair of channels, to set one plane
+	)
+	in, out, tiles := int64(s.In), int64(s.Out), int64(t.tilesInImage())
+	products, all := int64(t.y.products()*t.x.products()), int64(t.y.allPlanes()*planes)
+	transforms := all*(int64(t.segments())*in*pixelPlane+out*sumPlane)/8 + eachTile
+	const fewestRows = 3 // A lower tile of the product is no faster.
+	return products*(max(tiles, fewestRows)+weightPlane*(1+tiles/fewestTiles)) + tiles*transforms/(in*out)
+}
+
+// work is in the multiply-adds of package pool.
+func (t *tiling) work(images int, s *direct.Shape) float64 {
+	return float64(images) * float64(t.cost(s)) * float64(s.In) * float64(s.Out)
+}
+
+// Each band transforms all the weights again, which asks for many tiles. Their planes should stay in the second cache, too.
+var fewestTiles, bandBytes int64 = 48, 256 << 10
+
+const mostTiles = 96
+
+// cut shares the tiles out. Bands cost less than cuts between columns, for which each task transforms the same pixels.
+func (t *tiling) cut(images int, s *direct.Shape, workers int) {
+	t.tiles = images * t.tilesInImage()
+	tileBytes := (t.segments()*t.chunks + 1) * t.y.allPlanes() * line * 4
+	const mostBytes = 3 << 20 // A pool keeps this much scratch.
+	tallest := min(max(int(bandBytes)/tileBytes, int(fewestTiles)), mostTiles, max(mostBytes/tileBytes, 2*layout.TileRows))
+	t.bands, t.across = layout.CeilDiv(t.tiles, tallest+tallest/8), 1
+	if t.bands < 8*workers && workers > 1 { // With so few tasks, each worker must get the same number.
+		const lowest = 12
+		t.bands = max(t.bands, min(layout.RoundUp(t.bands, workers), t.tiles/lowest))
+		t.across = min(max(workers/t.bands, 1), layout.CeilDiv(s.Out, width))
+		if t.bands%workers != 0 && t.bands > workers/2 {
+			t.across = min(2, layout.CeilDiv(s.Out, width))
+		}
+	}
+	t.bandTiles = layout.CeilDiv(t.tiles, t.bands)
+}
+
+// share returns the i-th of so many even parts of n.
+func share(n, i, parts int) (first, end int) {
+	each, spare := n/parts, n%parts
+	return i*each + min(i, spare), (i+1)*each + min(i+1, spare)
+}

@@ -1,0 +1,67 @@
+// Package winograd convolves with Winograd's F(4, 3), as in Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks".
+//
+// Along one axis, four outputs of three taps take six multiplications instead of twelve. The six pixels and the three taps are each
+// transformed to six planes, each plane is a matrix product over the channels, and the six sums are transformed to the outputs.
+// A tile of 4 x 4 outputs does that along both axes, in 36 multiplications instead of 144.
+//
+// Other kernels, strides and dilations are cut into segments of up to three taps, whose planes add up (axis.go). The weights
+// are transformed as they are needed, from the panels of package direct (task.go), so a filter takes no more memory than there.
+//
+// The outputs of a tile share their rounding errors, and would share a NaN. So a tile with a pixel that is far larger
+// than one of its windows is left to package direct, and so is a filter with such weights (balance.go).
+package winograd
+
+import (
+	"github.com/hilo/hilo/internal/direct"
+	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pool"
+	"github.com/hilo/hilo/internal/product"
+	"github.com/hilo/hilo/internal/scalar"
+)
+
+const (
+	tileSide, planes = scalar.WinogradOutputs, scalar.WinogradPlanes
+	width, line      = scalar.WinogradWidth, scalar.WinogradLine
+)
+
+// A Filter is weights for package direct, which Winograd's method can use too.
+type Filter[W product.Weight] struct {
+	*direct.Weights[W]
+	suits bool
+}
+
+// NewFilter looks at the weights, and keeps no copy.
+func NewFilter[W product.Weight](w *direct.Weights[W]) Filter[W] {
+	return Filter[W]{w, shapeSuits(&w.Shape) && weightsAreBalanced(w)}
+}
+
+// shapeSuits asks for whole panels, which spares the kernels any tails.
+func shapeSuits(s *direct.Shape) bool {
+	const mostChannels = 1 << 13 // Scratch memory grows with them.
+	whole := func(channels int) bool { return channels > 0 && channels%layout.Panel == 0 }
+	return s.Groups == 1 && s.Ky*s.Kx > 1 && max(s.Ky, s.Kx) <= mostTaps && whole(s.In) && whole(s.Out) && s.In <= mostChannels
+}
+
+// Compute takes a convolution with f's weights, by Winograd's method if that is faster for one image.
+func (f Filter[W]) Compute(p *pool.Pool, c *direct.Convolution[W]) {
+	c.Weights = f.Weights
+	if !f.suits || c.Images == 0 {
+		c.Compute(p)
+		return
+	}
+	j := job[W]{Convolution: *c}
+	if !j.plan(c.Y, c.X, &f.Shape) {
+		c.Compute(p)
+		return
+	}
+	team := p.Begin(j.work(c.Images, &f.Shape))
+	defer team.End()
+	j.cut(c.Images, &f.Shape, team.Workers())
+	pool.Execute(team, &j, j.bands*j.across, j.scratch())
+}
+
+// A job is a convolution and its plan.
+type job[W product.Weight] struct {
+	direct.Convolution[W]
+	tiling
+}
