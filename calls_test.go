@@ -240,6 +240,12 @@ func matrixCalls() (list []call) {
 			f, w := conv.Pack(o.b, 1, 1, 1), conv.Window{}
 			return func() { conv.Convolve(nil, first(o.dst, o.b.Rows), first(o.a, o.b.Cols), f, w, conv.Options{}) }
 		}},
+		call{"conv.PackTransposed", func(o operands) func() { return func() { conv.PackTransposed(o.a, conv.TransposedWindow{}, 1) } }, true},
+		call{name: "conv.ConvolveTransposed", prepare: func(o operands) func() {
+			var w conv.TransposedWindow
+			f := conv.PackTransposed(o.b, w, 1)
+			return func() { conv.ConvolveTransposed(nil, first(o.dst, o.b.Cols), first(o.a, o.b.Rows), f, w, conv.Options{}) }
+		}},
 		call{"nn.Pack", func(o operands) func() { return func() { pack(o.a) } }, true},
 		call{"nn.PackQuantized", func(o operands) func() { return func() { packQuantized(o.a) } }, true},
 		call{name: "nn.Packed.Row", prepare: func(o operands) func() {
