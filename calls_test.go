@@ -244,7 +244,9 @@ func matrixCalls() (list []call) {
 		call{name: "conv.ConvolveTransposed", prepare: func(o operands) func() {
 			var w conv.TransposedWindow
 			f := conv.PackTransposed(o.b, w, 1)
-			return func() { conv.ConvolveTransposed(nil, first(o.dst, o.b.Cols), first(o.a, o.b.Rows), f, w, conv.Options{}) }
+			return func() {
+				conv.ConvolveTransposed(nil, first(o.dst, o.b.Cols), first(o.a, o.b.Rows), f, w, conv.Options{})
+			}
 		}},
 		call{"nn.Pack", func(o operands) func() { return func() { pack(o.a) } }, true},
 		call{"nn.PackQuantized", func(o operands) func() { return func() { packQuantized(o.a) } }, true},
