@@ -21,13 +21,14 @@ type Builder struct {
 	escape           Label   // see Hastily
 	escapes, careful bool
 	labels           map[string]int
-	halvings         int  // of each unroll factor, for want of registers
-	unrolled         bool // a factor can still be halved
+	held             map[string]Reg // see Hold
+	halvings         int            // of each unroll factor, for want of registers
+	unrolled         bool           // a factor can still be halved
 }
 
 func newBuilder(k Kernel, p *Program, m Machine, resident []string, halvings int) *Builder {
 	b := &Builder{kernel: k, program: p, machine: m, halvings: halvings,
-		resident: map[string]Reg{}, heat: map[string]int{}, labels: map[string]int{}}
+		resident: map[string]Reg{}, heat: map[string]int{}, labels: map[string]int{}, held: map[string]Reg{}}
 	for _, pattern := range resident {
 		b.resident[pattern] = m.Constant([]byte(pattern))
 	}
@@ -89,10 +90,20 @@ func (b *Builder) find(name string) (Param, func() Mem) {
 	}
 	for _, m := range b.kernel.Members {
 		if m.Name == name {
-			return m.Param, func() Mem { return Mem{Base: b.Arg(m.Of).reg, Offset: m.Offset} }
+			return m.Param, func() Mem { return Mem{Base: b.pointerTo(m.Of), Offset: m.Offset} }
 		}
 	}
 	panic("there is no parameter " + name)
+}
+
+// Hold keeps a pointer to a struct in a register from here on, which saves a load for each use of a field.
+func (b *Builder) Hold(name string) { b.held[name] = b.Arg(name).reg }
+
+func (b *Builder) pointerTo(name string) Reg {
+	if r, ok := b.held[name]; ok {
+		return r
+	}
+	return b.Arg(name).reg
 }
 
 func (b *Builder) param(name string) (Param, Mem) {
@@ -125,7 +136,7 @@ func (b *Builder) SetResult(name string, v Vec) {
 	b.machine.Store(m, v.part(0), p.Size())
 }
 
-// SetIntResult stores an int result.
+// SetIntResult stores an int result, or a struct's field.
 func (b *Builder) SetIntResult(name string, x Int) {
 	_, m := b.param(name)
 	b.machine.StoreInt(m, x.reg)

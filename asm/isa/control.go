@@ -48,6 +48,20 @@ func (b *Builder) unless(name string, c Condition, body func()) {
 	b.Mark(skip)
 }
 
+// Seldom is If with its body out of line, which spares the usual path a jump.
+func (b *Builder) Seldom(name string, c Condition, body func()) {
+	entry, back := b.Label(name), b.Label("after_"+name)
+	b.JumpIf(c, entry)
+	b.Mark(back)
+	b.Rarely(func() {
+		b.Mark(entry)
+		body()
+		if b.program.Insts[len(b.program.Insts)-1].Flow != Goto {
+			b.Jump(back)
+		}
+	})
+}
+
 // IfElse runs one of two bodies.
 func (b *Builder) IfElse(name string, c Condition, yes, no func()) {
 	other, end := b.Label("not_"+name), b.Label("after_"+name)

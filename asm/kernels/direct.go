@@ -14,12 +14,13 @@ import (
 type tableEntry[T any] struct{ isa.Int }
 
 // field loads an int of the i-th entry.
-func (r tableEntry[T]) field(i int, name string) isa.Int {
-	return r.LoadInt((i*r.size() + r.offset(name)) / 8)
+func (e tableEntry[T]) field(i int, name string) isa.Int {
+	return e.LoadInt((i*e.size() + e.offset(name)) / isa.I64.Size)
 }
-func (r tableEntry[T]) size() int { return int(reflect.TypeFor[T]().Size()) }
 
-func (r tableEntry[T]) offset(name string) int {
+func (e tableEntry[T]) size() int { return int(reflect.TypeFor[T]().Size()) }
+
+func (e tableEntry[T]) offset(name string) int {
 	f, ok := reflect.TypeFor[T]().FieldByName(name)
 	if !ok {
 		panic("there is no field " + name)
@@ -27,157 +28,214 @@ func (r tableEntry[T]) offset(name string) int {
 	return int(f.Offset)
 }
 
-// A directKernel is scalar.ConvolveTiles or ConvolveGroups. Its loops are over tiles of rows, strips, and tiles of a strip's columns.
-// Their variables are on the stack, since a tile's pointers can fill the registers.
+// A directKernel is scalar.ConvolveTiles or ConvolveGroups. Its loops are over tiles of pixels, strips, and tiles of a strip's
+// columns. Their variables are in the scalar.Cursor, since a tile's pointers can fill the registers.
+//
+// A shallow tile takes only a hundred cycles, so whatever it doesn't need is out of line.
 type directKernel struct {
 	b      *isa.Builder
 	groups bool
-
-	pixels, tilesLeft, strip, stripsLeft isa.Cell
-	weights, col, colsLeft               isa.Cell // of the next tile; col counts bytes
-	partial                              isa.Cell
 }
 
-func convolveDirectly(groups bool) func(*isa.Builder) {
-	return func(b *isa.Builder) {
-		k := directKernel{b: b, groups: groups}
-		k.pixels, k.tilesLeft, k.partial = b.Cell(b.Arg("Pixels")), b.Cell(b.Arg("Tiles")), b.Cell(b.Arg("Partial"))
-		k.strip, k.stripsLeft, k.weights = b.Cell(b.Arg("Strips")), b.Cell(b.Int(0)), b.Cell(b.Arg("weights"))
-		k.col, k.colsLeft = b.Cell(b.Int(0)), b.Cell(b.Int(0))
-		for rows := layout.TileRows; rows > 0; rows-- {
-			b.If(fmt.Sprint("rows", rows), b.Arg("Rows").Eq(rows), func() {
-				k.walk(rows)
-				b.Return()
-			})
-		}
-	}
+func (k directKernel) set(name string, x isa.Int) { k.b.SetIntResult(name, x) }
+
+// advance adds to a variable, and returns the sum.
+func (k directKernel) advance(name string, amount any) isa.Int {
+	sum := k.b.Arg(name).Add(amount)
+	k.set(name, sum)
+	return sum
 }
 
-// walk takes every tile, when they have that many rows.
-func (k *directKernel) walk(rows int) {
+func (k directKernel) strip() tableEntry[scalar.Strip] {
+	return tableEntry[scalar.Strip]{k.b.Arg("StripAt")}
+}
+
+func (k directKernel) pixels() tableEntry[scalar.OutputPixel] {
+	return tableEntry[scalar.OutputPixel]{k.b.Arg("PixelsAt")}
+}
+
+func (k directKernel) walk() {
 	b := k.b
-	nextRows, nextStrip := b.Label("next_rows"), b.Label("next_strip")
+	b.Hold("c")
+	k.set("PixelsAt", b.Arg("Pixels"))
+	k.set("TilesLeft", b.Arg("Tiles"))
+	k.set("PartialAt", b.Arg("Partial"))
+	nextPixels, nextStrip := b.Label("next_pixels"), b.Label("next_strip")
 	nextCols, stripDone := b.Label("next_columns"), b.Label("strip_done")
-	b.Mark(nextRows)
-	k.strip.Set(b.Arg("Strips"))
-	k.stripsLeft.Set(b.Arg("StripCount"))
+	b.Mark(nextPixels)
+	b.Seldom("look_at_source", b.Arg("SrcAhead").Ne(0), k.lookAtSource)
+	strip := tableEntry[scalar.Strip]{b.Arg("Strips")}
+	k.set("StripsLeft", b.Arg("StripCount"))
 
 	b.Mark(nextStrip)
-	strip := tableEntry[scalar.Strip]{k.strip.Get()}
-	k.weights.Set(b.Arg("weights").Add(strip.field(0, "Weights")))
-	k.col.Set(strip.field(0, "Dst"))
+	k.set("StripAt", strip.Int)
+	k.set("WeightsAt", b.Arg("weights").Add(strip.field(0, "Weights")))
+	k.set("ColumnAt", strip.field(0, "Dst"))
 	left := strip.field(0, "Cols")
+	k.set("ColsLeft", left)
 
 	b.Mark(nextCols)
-	k.colsLeft.Set(left)
-	for _, parts := range k.widths(rows) {
-		cols, skip := parts*b.Lanes(isa.F32), b.Label("narrower")
-		if k.mayBeRagged(parts) {
-			b.JumpIf(left.Le(cols-b.Lanes(isa.F32)), skip)
-		} else {
-			b.JumpIf(left.Lt(cols), skip)
-		}
-		if cols > layout.Panel && cols%layout.Panel != 0 { // The next tile would start inside a panel, so it must be the last.
-			b.JumpIf(left.Ge(layout.RoundUp(cols, layout.Panel)), skip)
-		}
-		b.Comment("A tile of %d x %d.", rows, cols)
-		k.tile(rows, parts)
-		left.Set(k.colsLeft.Get().Sub(cols))
+	for _, s := range k.tileShapes() {
+		cols, again, other := s.parts*b.Lanes(isa.F32), b.Label("same_width"), b.Label("other_width")
+		k.jumpUnlessFits(s, left, other)
+		b.Comment("Tiles of %d columns.", cols)
+		b.Mark(again)
+		k.tile(s)
+		left.Set(k.advance("ColsLeft", -cols))
 		b.JumpIf(left.Le(0), stripDone)
-		k.col.Inc(cols * isa.F32.Size)
-		k.weights.Inc(b.Arg("PanelStride").Mul(cols / layout.Panel).Add(cols % layout.Panel * isa.F32.Size))
+		k.advance("ColumnAt", cols*isa.F32.Size)
+		if cols >= layout.Panel {
+			k.advance("WeightsAt", b.Arg("PanelStride").Mul(cols/layout.Panel))
+		}
+		if cols%layout.Panel != 0 {
+			k.advance("WeightsAt", cols%layout.Panel*isa.F32.Size)
+		}
+		b.JumpIf(left.Ge(2*cols), again)
 		b.Jump(nextCols)
-		b.Mark(skip)
+		b.Mark(other)
 	}
 
 	b.Mark(stripDone)
-	k.strip.Inc(strip.size())
-	b.JumpIf(k.stripsLeft.Inc(-1).Ne(0), nextStrip)
-	k.pixels.Inc(rows * tableEntry[scalar.OutputPixel]{}.size())
-	b.JumpIf(k.tilesLeft.Inc(-1).Ne(0), nextRows)
+	strip.Set(k.strip().Add(strip.size()))
+	b.JumpIf(k.advance("StripsLeft", -1).Ne(0), nextStrip)
+	k.advance("PixelsAt", b.Arg("Rows").Mul(tableEntry[scalar.OutputPixel]{}.size()))
+	b.JumpIf(k.advance("TilesLeft", -1).Ne(0), nextPixels)
 }
 
-// widths lists the tiles for that many rows, in registers, from the widest down. Few rows need a wide tile to hide the fma's latency.
-func (k *directKernel) widths(rows int) (list []int) {
-	if k.groups {
-		return []int{1}
-	}
+// A tileShape is the tiles of one width, in registers. They share an ending, which is most of a tile's code.
+type tileShape struct{ parts, lowest, tallest int }
+
+// tileShapes goes from the widest down. Few rows need a wide tile to hide the fma's latency.
+func (k directKernel) tileShapes() (list []tileShape) {
 	for _, parts := range []int{8, 4, 3, 2, 1} {
-		fits := rows*parts <= k.b.Registers()*3/4 && parts*k.b.Lanes(isa.F32) <= layout.Group*layout.Panel
-		tall := rows > layout.TileRows/2
-		// Three registers serve 24 columns on AVX2, and 48 on AVX-512.
-		if fits && (parts != 3 || tall && k.b.Width() > 16) && (parts != 8 || rows == 1) {
-			list = append(list, parts)
+		s, cols := tileShape{parts, 1, min(k.b.Registers()*3/4/parts, layout.TileRows)}, parts*k.b.Lanes(isa.F32)
+		if parts == 3 { // This is for 24 columns on AVX2, and 48 on AVX-512.
+			s.lowest = layout.TileRows/2 + 1
 		}
+		if k.groups && parts > 1 || cols > layout.Group*layout.Panel || parts == 3 && cols < layout.Panel {
+			continue
+		}
+		list = append(list, s)
 	}
 	return list
 }
 
+func (k directKernel) jumpUnlessFits(s tileShape, colsLeft isa.Int, other isa.Label) {
+	b, lanes := k.b, k.b.Lanes(isa.F32)
+	cols := s.parts * lanes
+	if s.tallest < layout.TileRows {
+		b.JumpIf(b.Arg("Rows").Gt(s.tallest), other)
+	}
+	if s.lowest > 1 {
+		b.JumpIf(b.Arg("Rows").Lt(s.lowest), other)
+	}
+	if !k.mayBeRagged(s.parts) {
+		b.JumpIf(colsLeft.Lt(cols), other)
+	} else if s.parts > 1 {
+		b.JumpIf(colsLeft.Le(cols-lanes), other)
+	}
+	if cols > layout.Panel && cols%layout.Panel != 0 { // It ends inside a panel, where no wide tile can start.
+		b.JumpIf(colsLeft.Ge(layout.RoundUp(cols, layout.Panel)), other)
+	}
+}
+
 // mayBeRagged reports whether a tile's last register may be partly used. That takes much code where there are no masks.
-func (k *directKernel) mayBeRagged(parts int) bool {
-	return parts == 1 || parts == 2 && k.b.Lanes(isa.F32) == layout.Panel
+func (k directKernel) mayBeRagged(parts int) bool {
+	return parts == 1 || k.b.Lanes(isa.F32) == layout.Panel
 }
 
-func (k *directKernel) tile(rows, parts int) {
-	b, span := k.b, k.b.Whole(isa.F32, parts)
-	sums := zeroSums(b, isa.F32, rows, parts)
-	b.If("resume", b.Arg("Resumes").Ne(0), func() {
-		partial := k.partial.Get()
-		for i, sum := range sums {
-			sum.Set(partial.Load(i*span.Elements(), span))
-		}
-	})
-	k.addRuns(sums)
-	b.IfElse("finish", b.Arg("Pauses").Eq(0), func() { k.finish(sums) }, func() {
-		partial := k.partial.Get()
-		for i, sum := range sums {
-			partial.Store(i*span.Elements(), span, sum)
-		}
-	})
-	k.partial.Inc(rows * span.Elements() * isa.F32.Size)
-}
-
-func (k *directKernel) addRuns(sums []isa.Vec) {
-	b, t := k.b, k.startTile(sums)
-	run, ahead := tableEntry[scalar.TapRun]{b.Arg("Runs")}, k.startLookahead()
-	steps := run.field(0, "Steps")
-	b.While("runs", steps.Ne(0), func() {
-		t.move(run.field(0, "Src"), t.left)
-		t.move(run.field(0, "Weights"), t.right)
-		b.HotWhile("steps", steps.Ge(scalar.RunUnroll), func() {
-			// At this rate, four to eight rows of tiles fetch as many weights as they use.
-			lines := layout.CeilDiv(len(t.right), 2)
-			for line := range lines {
-				ahead.PrefetchStream(line * layout.CacheLine)
-			}
-			ahead.Inc(lines * layout.CacheLine)
-			t.steps()
-			steps.Inc(-scalar.RunUnroll)
+// tile has sums for the tallest tile of its shape. A lower one leaves the last of them at zero, and doesn't store them.
+func (k directKernel) tile(s tileShape) {
+	b, span := k.b, k.b.Whole(isa.F32, s.parts)
+	sums := zeroSums(b, isa.F32, s.tallest, s.parts)
+	eachPartial := func(f func(sum isa.Vec, place isa.Int)) {
+		partial, rows := b.Arg("PartialAt").To(isa.F32), b.Arg("Rows")
+		e := ending{b: b, sums: sums, rows: &rows, place: func(string, int) isa.Int { return partial }}
+		e.eachRow("Partial", func(sum isa.Vec, place isa.Int) {
+			f(sum, place)
+			place.IncElements(span.Elements())
 		})
-		done := b.Label("run_done")
-		for step := range scalar.RunUnroll - 1 {
-			b.JumpIf(steps.Eq(step), done)
-			t.step(step)
-		}
-		b.Mark(done)
-		run.Inc(run.size())
-		steps.Set(run.field(0, "Steps"))
+	}
+	passPartial := func() { k.advance("PartialAt", b.Arg("Rows").Mul(span.Elements()*isa.F32.Size)) }
+	summed, done := b.Label("summed"), b.Label("tile_done")
+
+	b.Seldom("resume", b.Arg("Resumes").Ne(0), func() {
+		eachPartial(func(sum isa.Vec, place isa.Int) { sum.Set(place.Load(0, span)) })
+		b.If("last", b.Arg("Pauses").Eq(0), passPartial)
 	})
-	b.SetIntResult("Ahead", ahead)
+	ahead := k.startLookahead()
+	if s.lowest < s.tallest {
+		b.Seldom("lower", b.Arg("Rows").Ne(s.tallest), func() {
+			for height := s.tallest - 1; height >= s.lowest; height-- {
+				b.If(fmt.Sprint("rows", height), b.Arg("Rows").Eq(height), func() {
+					k.addRuns(sums[:height], ahead)
+					b.Jump(summed)
+				})
+			}
+		})
+	}
+	k.addRuns(sums, ahead)
+	b.Mark(summed)
+	k.set("Ahead", ahead)
+	b.Seldom("pause", b.Arg("Pauses").Ne(0), func() {
+		eachPartial(func(sum isa.Vec, place isa.Int) { place.Store(0, span, sum) })
+		passPartial()
+		b.Jump(done)
+	})
+	k.finish(sums, done)
+	b.Mark(done)
 }
 
-// startLookahead returns where a tile starts to prefetch: in a piece or, once those are done, in its own weights.
-func (k *directKernel) startLookahead() isa.Int {
+// lookAtSource makes the next pixels' inputs the piece to prefetch, unless there is one already.
+func (k directKernel) lookAtSource() {
 	b := k.b
-	ahead, end := b.Arg("Ahead"), b.Arg("PieceEnd")
-	b.IfElse("looked_ahead", end.Gt(b.Arg("LastPieceEnd")), func() { ahead.Set(k.weights.Get()) }, func() {
-		b.If("next_piece", ahead.Ge(end), func() {
-			end.Inc(b.Arg("PieceStride"))
-			b.SetIntResult("PieceEnd", end)
-			ahead.Set(end.Sub(b.Arg("PieceSize")))
+	b.If("idle", b.Arg("Pieces").Eq(0), func() {
+		ahead := b.Arg("Src").Add(k.pixels().field(0, "Src")).Add(b.Arg("SrcAhead"))
+		k.set("Pieces", b.Int(1))
+		k.set("Ahead", ahead)
+		k.set("PieceEnd", ahead.Add(b.Arg("SrcAhead")))
+	})
+}
+
+// startLookahead returns where a tile starts to prefetch: in a piece or, if there is none, in its own weights.
+func (k directKernel) startLookahead() isa.Int {
+	b := k.b
+	ahead := b.Arg("WeightsAt")
+	b.Seldom("look_ahead", b.Arg("Pieces").Ne(0), func() {
+		ahead.Set(b.Arg("Ahead"))
+		b.If("next_piece", ahead.Ge(b.Arg("PieceEnd")), func() {
+			ahead.Set(k.advance("PieceEnd", b.Arg("PieceStride")).Sub(b.Arg("PieceSize")))
+			b.If("no_piece", k.advance("Pieces", -1).Eq(0), func() { ahead.Set(b.Arg("WeightsAt")) })
 		})
 	})
 	return ahead
+}
+
+func (k directKernel) addRuns(sums []isa.Vec, ahead isa.Int) {
+	b, t := k.b, k.startTile(sums)
+	run, nextRun := tableEntry[scalar.TapRun]{b.Arg("Runs")}, b.Label("next_run")
+	b.Mark(nextRun)
+	t.move(run.field(0, "Src"), t.left)
+	t.move(run.field(0, "Weights"), t.right)
+	steps := run.field(0, "Steps")
+	b.While(fmt.Sprintf("steps%dx%d", len(sums), sums[0].Span().Elements()), steps.Ge(scalar.RunUnroll), func() {
+		// At this rate, four to eight rows of tiles fetch as many weights as they use.
+		lines := layout.CeilDiv(len(t.right), 2)
+		for line := range lines {
+			ahead.PrefetchStream(line * layout.CacheLine)
+		}
+		ahead.Inc(lines * layout.CacheLine)
+		t.steps()
+		steps.Inc(-scalar.RunUnroll)
+	})
+	done := b.Label("run_done")
+	for step := range scalar.RunUnroll - 1 {
+		b.JumpIf(steps.Eq(step), done)
+		t.step(step)
+	}
+	b.Mark(done)
+	run.Inc(run.size())
+	b.JumpIf(run.field(0, "Steps").Ne(0), nextRun)
 }
 
 // A directTile is a tile's sums, and its pointers into each pixel's window and each panel of weights.
@@ -188,17 +246,18 @@ type directTile struct {
 	inputs      *isa.Order // for narrow groups
 }
 
-func (k *directKernel) startTile(sums []isa.Vec) *directTile {
+func (k directKernel) startTile(sums []isa.Vec) *directTile {
 	b, t := k.b, &directTile{b: k.b, sums: sums}
-	strip, pixels := tableEntry[scalar.Strip]{k.strip.Get()}, tableEntry[scalar.OutputPixel]{k.pixels.Get()}
+	strip, pixels := k.strip(), k.pixels()
 	if k.groups {
-		t.inputs = new(strip.To(isa.I32).Load(strip.offset("Inputs")/4, b.Whole(isa.I32, 1)).AsOrder())
+		inputs := strip.To(isa.I32).Load(strip.offset("Inputs")/isa.I32.Size, b.Whole(isa.I32, 1))
+		t.inputs = new(inputs.AsOrder())
 	}
 	src := b.Arg("Src").Add(strip.field(0, "Src"))
 	for i := range sums {
 		t.left = append(t.left, pixels.field(i, "Src").Add(src).To(isa.F32))
 	}
-	t.right = []isa.Int{k.weights.Get()}
+	t.right = []isa.Int{b.Arg("WeightsAt").To(isa.F32)}
 	for len(t.right)*layout.Panel < sums[0].Span().Elements() {
 		t.right = append(t.right, b.Arg("PanelStride").Add(t.right[len(t.right)-1]).To(isa.F32))
 	}
@@ -248,47 +307,55 @@ func (t *directTile) steps() {
 	t.move(scalar.RunUnroll*layout.Panel*isa.F32.Size, t.right)
 }
 
-func (k *directKernel) finish(sums []isa.Vec) {
+// finish takes the sums through the ending. It goes on at done, or else at its end.
+func (k directKernel) finish(sums []isa.Vec, done isa.Label) {
 	b, parts, lanes := k.b, sums[0].Parts(), k.b.Lanes(isa.F32)
-	whole := func() { k.finishParts(sums, 0, b.Whole(isa.F32, parts)) }
-	if !k.mayBeRagged(parts) {
-		whole()
-		return
+	if k.mayBeRagged(parts) {
+		left := b.Arg("ColsLeft")
+		b.Seldom("ragged", left.Lt(parts*lanes), func() {
+			if parts > 1 {
+				k.finishParts(sums, 0, b.Whole(isa.F32, parts-1))
+			}
+			k.finishParts(sums, parts-1, isa.Span{Parts: 1, Lanes: lanes, Count: new(left.Sub((parts - 1) * lanes))})
+			b.Jump(done)
+		})
 	}
-	count := k.colsLeft.Get().Sub((parts - 1) * lanes)
-	b.IfElse("whole", count.Ge(lanes), whole, func() {
-		if parts > 1 {
-			k.finishParts(sums, 0, b.Whole(isa.F32, parts-1))
-		}
-		k.finishParts(sums, parts-1, isa.Span{Parts: 1, Lanes: lanes, Count: &count})
-	})
+	k.finishParts(sums, 0, b.Whole(isa.F32, parts))
 }
 
 // finishParts takes the ending of a span of each row's sums, from one register on.
-func (k *directKernel) finishParts(sums []isa.Vec, first int, span isa.Span) {
-	e := ending{b: k.b, span: span}
+func (k directKernel) finishParts(sums []isa.Vec, first int, span isa.Span) {
+	b, pixels, col := k.b, k.pixels(), k.b.Arg("ColumnAt")
+	if first > 0 {
+		col.Inc(first * b.Width())
+	}
+	e := ending{b: b, span: span, rows: new(b.Arg("Rows"))}
 	for _, sum := range sums {
 		e.sums = append(e.sums, sum.Slice(first, first+span.Parts))
 	}
-	pixels, col := tableEntry[scalar.OutputPixel]{k.pixels.Get()}, k.col.Get()
-	if first > 0 {
-		col.Inc(first * k.b.Width())
-	}
-	var start isa.Int
-	e.start = func(matrix string) isa.Int { return k.b.Arg(matrix).Add(col) }
+	var start, ahead isa.Int
+	e.start = func(matrix string) isa.Int { return b.Arg(matrix).Add(col) }
 	e.place = func(matrix string, row int) isa.Int {
 		if row == 0 {
-			start = e.start(matrix)
+			start, ahead = e.start(matrix), b.Arg(matrix+"Ahead")
 		}
 		return pixels.field(row, matrix).Add(start).To(isa.F32)
+	}
+	e.leave = func(place isa.Int) {
+		place.Inc(ahead)
+		for line := range layout.CeilDiv(span.Elements(), layout.Panel) {
+			place.Prefetch(line * layout.CacheLine)
+		}
 	}
 	e.finish()
 }
 
 func directConvolutions() []shape.Function {
-	const signature = "(weights []float32, c *scalar.Convolving)"
-	return []shape.Function{
-		{Name: "convolveTiles", Signature: signature, Twin: "scalar.ConvolveTiles", Struct: scalar.Convolving{}, Body: convolveDirectly(false)},
-		{Name: "convolveGroups", Signature: signature, Twin: "scalar.ConvolveGroups", Struct: scalar.Convolving{}, Body: convolveDirectly(true)},
+	function := func(name, twin string, groups bool) shape.Function {
+		return shape.Function{
+			Name: name, Signature: "(weights []float32, c *scalar.Convolving)", Twin: twin, Struct: scalar.Convolving{},
+			Body: func(b *isa.Builder) { directKernel{b, groups}.walk() },
+		}
 	}
+	return []shape.Function{function("convolveTiles", "scalar.ConvolveTiles", false), function("convolveGroups", "scalar.ConvolveGroups", true)}
 }

@@ -15,6 +15,9 @@ type ending struct {
 	start func(matrix string) isa.Int
 	// place, if set, returns the place of any row in "Residual" or "Dst", for rows that are not evenly spaced.
 	place func(matrix string, row int) isa.Int
+	// These two are optional, and go with place: how many of the sums have a row, and what to do with a place after its use.
+	rows  *isa.Int
+	leave func(place isa.Int)
 }
 
 // finish takes the sums through every step, to Dst.
@@ -26,10 +29,10 @@ func (e ending) finish() {
 func (e ending) compute() {
 	if e.sums[0].Type == isa.F32 {
 		e.b.If("bias", e.b.Arg("Bias").Ne(0), e.addBias)
-		e.b.If("residual", e.b.Arg("Residual").Ne(0), func() { e.add("Residual") })
+		e.b.Seldom("residual", e.b.Arg("Residual").Ne(0), func() { e.add("Residual") })
 		e.rectify()
 	}
-	e.b.If("accumulate", e.b.Arg("Accumulate").Ne(0), func() { e.add("Dst") })
+	e.b.Seldom("accumulate", e.b.Arg("Accumulate").Ne(0), func() { e.add("Dst") })
 }
 
 func (e ending) store() {
@@ -39,9 +42,7 @@ func (e ending) store() {
 // eachRow walks down the sums' part of a matrix.
 func (e ending) eachRow(matrix string, f func(sum isa.Vec, row isa.Int)) {
 	if e.place != nil {
-		for i, sum := range e.sums {
-			f(sum, e.place(matrix, i))
-		}
+		e.eachPlace(matrix, f)
 		return
 	}
 	row := e.start(matrix)
@@ -53,6 +54,23 @@ func (e ending) eachRow(matrix string, f func(sum isa.Vec, row isa.Int)) {
 	for _, sum := range e.sums[1:] {
 		row = row.Add(step)
 		f(sum, row)
+	}
+}
+
+func (e ending) eachPlace(matrix string, f func(sum isa.Vec, row isa.Int)) {
+	done := e.b.Label("rows_done")
+	for i, sum := range e.sums {
+		if i > 0 && e.rows != nil {
+			e.b.JumpIf(e.rows.Le(i), done)
+		}
+		place := e.place(matrix, i)
+		f(sum, place)
+		if e.leave != nil {
+			e.leave(place)
+		}
+	}
+	if len(e.sums) > 1 && e.rows != nil {
+		e.b.Mark(done)
 	}
 }
 
@@ -83,11 +101,9 @@ func (e ending) add(matrix string) {
 	e.combine(matrix, func(sum, element isa.Vec) isa.Vec { return sum.Add(element) })
 }
 
-// addBias adds a clamp's ClampZero too, once for all the rows. A sum is -0 only if both its terms are, so that has the same effect.
+// addBias adds ClampZero too, once for all the rows. A sum is -0 only if both its terms are, so that has the same effect.
 func (e ending) addBias() {
-	zero := e.b.Bits(isa.F32, isa.F32.SignBit()).InRegister().Copy()
-	e.b.If("clamps", e.b.Arg("RectifierForm").Ne(scalar.Unbent), func() { zero.Set(e.b.Scalar("ClampZero")) })
-	row := e.start("Bias")
+	zero, row := e.b.Scalar("ClampZero"), e.start("Bias")
 	for part := range e.span.Parts {
 		bias := e.load(row, part).Add(zero)
 		for _, sum := range e.sums {

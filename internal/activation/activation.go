@@ -45,9 +45,9 @@ func New(k Kind, p Parameters) Function {
 	case WithClamp:
 		return clamp(p.Min, p.Max)
 	case WithLeakyReLU:
-		return Function{Rectifier: scalar.Rectifier{RectifierForm: scalar.Leak, Slope: p.Slope, ClampZero: negativeZero()}}
+		return Function{Rectifier: scalar.Rectifier{RectifierForm: scalar.Leak, Slope: p.Slope, ClampZero: scalar.NegativeZero()}}
 	case WithHardSwish:
-		return Function{Rectifier: scalar.Rectifier{RectifierForm: scalar.Swish, ClampZero: negativeZero()}}
+		return Function{Rectifier: scalar.Rectifier{RectifierForm: scalar.Swish, ClampZero: scalar.NegativeZero()}}
 	case WithHardSigmoid:
 		if p.Slope == 0 && p.Offset == 0 {
 			p.Slope, p.Offset = 1.0/6, 0.5
@@ -57,17 +57,13 @@ func New(k Kind, p Parameters) Function {
 	return Function{late: k}
 }
 
-const signBit = 1 << 31
-
-func negativeZero() float32 { return math.Float32frombits(signBit) }
-
 func clamp(low, high float32) (f Function) {
 	f.ClampLow, f.ClampHigh = low, high
 	if math.Float32bits(low) != 0 {
-		f.ClampZero = negativeZero()
+		f.ClampZero = scalar.NegativeZero()
 	}
 	switch {
-	case !(low < high) || math.Float32bits(high) == signBit:
+	case !(low < high) || high == 0 && math.Signbit(float64(high)):
 		f.late = WithClamp
 	case high > math.MaxFloat32:
 		f.RectifierForm = scalar.Floor

@@ -4,71 +4,47 @@
 
 #include "textflag.h"
 
-TEXT ·convolveTilesKernel(SB), NOSPLIT, $64-24
+TEXT ·convolveTilesKernel(SB), NOSPLIT, $0-24
 	MOVD $convolveTilesKernelConstants<>(SB), R26
 	MOVD c+8(FP), R0
-	MOVD 48(R0), R0
-	ADD $8, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD c+8(FP), R0
-	MOVD 80(R0), R0
-	ADD $16, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD c+8(FP), R0
-	MOVD 152(R0), R0
-	ADD $24, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD c+8(FP), R0
-	MOVD 112(R0), R0
-	ADD $32, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD $0, R0
-	ADD $40, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD weights+0(FP), R0
-	ADD $48, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD $0, R0
-	ADD $56, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD $0, R0
-	ADD $64, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD c+8(FP), R0
-	MOVD 72(R0), R0
-	CMP $6, R0
-	BNE after_rows6
+	MOVD 48(R0), R1
+	MOVD R1, 344(R0)
+	MOVD 80(R0), R1
+	MOVD R1, 352(R0)
+	MOVD 152(R0), R1
+	MOVD R1, 400(R0)
 
-next_rows:
-	MOVD c+8(FP), R0
-	MOVD 112(R0), R0
-	ADD $32, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD c+8(FP), R0
-	MOVD 136(R0), R0
-	ADD $40, RSP, R1
-	MOVD R0, 0(R1)
+next_pixels:
+	MOVD 336(R0), R1
+	CMP $0, R1
+	BNE look_at_source
+
+after_look_at_source:
+	MOVD 112(R0), R1
+	MOVD 136(R0), R2
+	MOVD R2, 368(R0)
 
 next_strip:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	MOVD weights+0(FP), R1
-	MOVD 8(R0), R2
-	ADD R2, R1, R1
-	ADD $48, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 16(R0), R1
-	ADD $56, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 24(R0), R0
+	MOVD R1, 360(R0)
+	MOVD weights+0(FP), R2
+	MOVD 8(R1), R3
+	ADD R3, R2, R2
+	MOVD R2, 376(R0)
+	MOVD 16(R1), R2
+	MOVD R2, 384(R0)
+	MOVD 24(R1), R1
+	MOVD R1, 392(R0)
 
 next_columns:
-	ADD $64, RSP, R1
-	MOVD R0, 0(R1)
-	CMP $16, R0
-	BLT narrower
+	MOVD 72(R0), R2
+	CMP $3, R2
+	BGT other_width
+	CMP $32, R1
+	BLT other_width
 
-	// A tile of 6 x 16.
+	// Tiles of 32 columns.
+
+same_width:
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -93,453 +69,350 @@ next_columns:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x6f00e416 // movi v22.2d, #0
 	WORD $0x6f00e417 // movi v23.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-	FLDPQ 32(R0), (F2, F3)
-	FLDPQ 64(R0), (F4, F5)
-	FLDPQ 96(R0), (F6, F7)
-	FLDPQ 128(R0), (F8, F9)
-	FLDPQ 160(R0), (F10, F11)
-	FLDPQ 192(R0), (F12, F13)
-	FLDPQ 224(R0), (F14, F15)
-	FLDPQ 256(R0), (F16, F17)
-	FLDPQ 288(R0), (F18, F19)
-	FLDPQ 320(R0), (F20, F21)
-	FLDPQ 352(R0), (F22, F23)
+	MOVBU 176(R0), R1
+	CMP $0, R1
+	BNE resume
 
 after_resume:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R2
-	ADD R0, R2, R2
-	MOVD 24(R1), R3
-	ADD R0, R3, R3
-	MOVD 48(R1), R4
-	ADD R0, R4, R4
-	MOVD 72(R1), R5
-	ADD R0, R5, R5
-	MOVD 96(R1), R6
-	ADD R0, R6, R6
-	MOVD 120(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R7
-	MOVD 88(R7), R7
-	MOVD c+8(FP), R8
-	MOVD 280(R8), R8
-	MOVD c+8(FP), R9
-	MOVD 288(R9), R9
-	MOVD c+8(FP), R10
-	MOVD 296(R10), R10
-	CMP R10, R9
-	BLE not_looked_ahead
-	ADD $48, RSP, R8
-	MOVD 0(R8), R8
-	B after_looked_ahead
+	MOVD 376(R0), R1
+	MOVD 280(R0), R2
+	CMP $0, R2
+	BNE look_ahead
 
-not_looked_ahead:
-	CMP R9, R8
-	BLT after_next_piece
-	MOVD c+8(FP), R8
-	MOVD 312(R8), R8
-	ADD R8, R9, R9
-	MOVD c+8(FP), R8
-	MOVD R9, 288(R8)
-	MOVD c+8(FP), R8
-	MOVD 304(R8), R8
-	SUB R8, R9, R8
+after_look_ahead:
+	MOVD 72(R0), R2
+	CMP $3, R2
+	BNE lower
 
-after_next_piece:
+after_lower:
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R5
+	ADD R2, R5, R5
+	MOVD 48(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 144(R0), R6
+	ADD R3, R6, R6
+	MOVD 88(R0), R7
 
-after_looked_ahead:
-	MOVD 16(R7), R9
-	CMP $0, R9
-	BEQ after_runs
+next_run_3:
+	MOVD 0(R7), R8
+	ADD R8, R4, R4
+	ADD R8, R5, R5
+	ADD R8, R2, R2
+	MOVD 8(R7), R8
+	ADD R8, R3, R3
+	ADD R8, R6, R6
+	MOVD 16(R7), R8
+	CMP $4, R8
+	BLT after_steps3x32
 
-runs:
-	MOVD 0(R7), R10
-	ADD R10, R2, R2
-	ADD R10, R3, R3
-	ADD R10, R4, R4
-	ADD R10, R5, R5
-	ADD R10, R6, R6
-	ADD R10, R0, R0
-	MOVD 8(R7), R10
-	ADD R10, R1, R1
-	CMP $4, R9
-	BLT after_steps
-	PCALIGN $16
+steps3x32:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ.P 16(R4), F24
+	FMOVQ.P 16(R5), F25
+	FMOVQ.P 16(R2), F26
+	FLDPQ.P 256(R3), (F27, F28)
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
+	WORD $0x4f991389 // fmla v9.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1391 // fmla v17.4s, v28.4s, v26.s[0]
+	FLDPQ -224(R3), (F27, F28)
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	WORD $0x4f981383 // fmla v3.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138b // fmla v11.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1393 // fmla v19.4s, v28.4s, v26.s[0]
+	FLDPQ.P 256(R6), (F27, F28)
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	WORD $0x4f981385 // fmla v5.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138d // fmla v13.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1395 // fmla v21.4s, v28.4s, v26.s[0]
+	FLDPQ -224(R6), (F27, F28)
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	WORD $0x4f981387 // fmla v7.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138f // fmla v15.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1397 // fmla v23.4s, v28.4s, v26.s[0]
+	FLDPQ -192(R3), (F27, F28)
+	WORD $0x4fb81360 // fmla v0.4s, v27.4s, v24.s[1]
+	WORD $0x4fb91368 // fmla v8.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1370 // fmla v16.4s, v27.4s, v26.s[1]
+	WORD $0x4fb81381 // fmla v1.4s, v28.4s, v24.s[1]
+	WORD $0x4fb91389 // fmla v9.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1391 // fmla v17.4s, v28.4s, v26.s[1]
+	FLDPQ -160(R3), (F27, F28)
+	WORD $0x4fb81362 // fmla v2.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136a // fmla v10.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1372 // fmla v18.4s, v27.4s, v26.s[1]
+	WORD $0x4fb81383 // fmla v3.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138b // fmla v11.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1393 // fmla v19.4s, v28.4s, v26.s[1]
+	FLDPQ -192(R6), (F27, F28)
+	WORD $0x4fb81364 // fmla v4.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136c // fmla v12.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1374 // fmla v20.4s, v27.4s, v26.s[1]
+	WORD $0x4fb81385 // fmla v5.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138d // fmla v13.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1395 // fmla v21.4s, v28.4s, v26.s[1]
+	FLDPQ -160(R6), (F27, F28)
+	WORD $0x4fb81366 // fmla v6.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136e // fmla v14.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1376 // fmla v22.4s, v27.4s, v26.s[1]
+	WORD $0x4fb81387 // fmla v7.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138f // fmla v15.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1397 // fmla v23.4s, v28.4s, v26.s[1]
+	FLDPQ -128(R3), (F27, F28)
+	WORD $0x4f981b60 // fmla v0.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b68 // fmla v8.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b70 // fmla v16.4s, v27.4s, v26.s[2]
+	WORD $0x4f981b81 // fmla v1.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b89 // fmla v9.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b91 // fmla v17.4s, v28.4s, v26.s[2]
+	FLDPQ -96(R3), (F27, F28)
+	WORD $0x4f981b62 // fmla v2.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6a // fmla v10.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b72 // fmla v18.4s, v27.4s, v26.s[2]
+	WORD $0x4f981b83 // fmla v3.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8b // fmla v11.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b93 // fmla v19.4s, v28.4s, v26.s[2]
+	FLDPQ -128(R6), (F27, F28)
+	WORD $0x4f981b64 // fmla v4.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6c // fmla v12.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b74 // fmla v20.4s, v27.4s, v26.s[2]
+	WORD $0x4f981b85 // fmla v5.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8d // fmla v13.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b95 // fmla v21.4s, v28.4s, v26.s[2]
+	FLDPQ -96(R6), (F27, F28)
+	WORD $0x4f981b66 // fmla v6.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6e // fmla v14.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b76 // fmla v22.4s, v27.4s, v26.s[2]
+	WORD $0x4f981b87 // fmla v7.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8f // fmla v15.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b97 // fmla v23.4s, v28.4s, v26.s[2]
+	FLDPQ -64(R3), (F27, F28)
+	WORD $0x4fb81b60 // fmla v0.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b68 // fmla v8.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b70 // fmla v16.4s, v27.4s, v26.s[3]
+	WORD $0x4fb81b81 // fmla v1.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b89 // fmla v9.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b91 // fmla v17.4s, v28.4s, v26.s[3]
+	FLDPQ -32(R3), (F27, F28)
+	WORD $0x4fb81b62 // fmla v2.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6a // fmla v10.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b72 // fmla v18.4s, v27.4s, v26.s[3]
+	WORD $0x4fb81b83 // fmla v3.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8b // fmla v11.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b93 // fmla v19.4s, v28.4s, v26.s[3]
+	FLDPQ -64(R6), (F27, F28)
+	WORD $0x4fb81b64 // fmla v4.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6c // fmla v12.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b74 // fmla v20.4s, v27.4s, v26.s[3]
+	WORD $0x4fb81b85 // fmla v5.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8d // fmla v13.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b95 // fmla v21.4s, v28.4s, v26.s[3]
+	FLDPQ -32(R6), (F27, F28)
+	WORD $0x4fb81b66 // fmla v6.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6e // fmla v14.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b76 // fmla v22.4s, v27.4s, v26.s[3]
+	WORD $0x4fb81b87 // fmla v7.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8f // fmla v15.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b97 // fmla v23.4s, v28.4s, v26.s[3]
+	SUB $4, R8, R8
+	CMP $4, R8
+	BGE steps3x32
 
-steps:
-	PRFM 0(R8), PLDL2KEEP
-	ADD $64, R8, R8
-	FMOVQ.P 16(R2), F24
-	FMOVQ.P 16(R3), F25
-	FMOVQ.P 16(R4), F26
-	FMOVQ.P 16(R5), F27
-	FMOVQ.P 16(R6), F28
-	FMOVQ.P 16(R0), F29
-	FLDPQ.P 256(R1), (F30, F31)
-	WORD $0x4f9813c0 // fmla v0.4s, v30.4s, v24.s[0]
-	WORD $0x4f9913c4 // fmla v4.4s, v30.4s, v25.s[0]
-	WORD $0x4f9a13c8 // fmla v8.4s, v30.4s, v26.s[0]
-	WORD $0x4f9b13cc // fmla v12.4s, v30.4s, v27.s[0]
-	WORD $0x4f9c13d0 // fmla v16.4s, v30.4s, v28.s[0]
-	WORD $0x4f9d13d4 // fmla v20.4s, v30.4s, v29.s[0]
-	WORD $0x4f9813e1 // fmla v1.4s, v31.4s, v24.s[0]
-	WORD $0x4f9913e5 // fmla v5.4s, v31.4s, v25.s[0]
-	WORD $0x4f9a13e9 // fmla v9.4s, v31.4s, v26.s[0]
-	WORD $0x4f9b13ed // fmla v13.4s, v31.4s, v27.s[0]
-	WORD $0x4f9c13f1 // fmla v17.4s, v31.4s, v28.s[0]
-	WORD $0x4f9d13f5 // fmla v21.4s, v31.4s, v29.s[0]
-	FLDPQ -224(R1), (F30, F31)
-	WORD $0x4f9813c2 // fmla v2.4s, v30.4s, v24.s[0]
-	WORD $0x4f9913c6 // fmla v6.4s, v30.4s, v25.s[0]
-	WORD $0x4f9a13ca // fmla v10.4s, v30.4s, v26.s[0]
-	WORD $0x4f9b13ce // fmla v14.4s, v30.4s, v27.s[0]
-	WORD $0x4f9c13d2 // fmla v18.4s, v30.4s, v28.s[0]
-	WORD $0x4f9d13d6 // fmla v22.4s, v30.4s, v29.s[0]
-	WORD $0x4f9813e3 // fmla v3.4s, v31.4s, v24.s[0]
-	WORD $0x4f9913e7 // fmla v7.4s, v31.4s, v25.s[0]
-	WORD $0x4f9a13eb // fmla v11.4s, v31.4s, v26.s[0]
-	WORD $0x4f9b13ef // fmla v15.4s, v31.4s, v27.s[0]
-	WORD $0x4f9c13f3 // fmla v19.4s, v31.4s, v28.s[0]
-	WORD $0x4f9d13f7 // fmla v23.4s, v31.4s, v29.s[0]
-	FLDPQ -192(R1), (F30, F31)
-	WORD $0x4fb813c0 // fmla v0.4s, v30.4s, v24.s[1]
-	WORD $0x4fb913c4 // fmla v4.4s, v30.4s, v25.s[1]
-	WORD $0x4fba13c8 // fmla v8.4s, v30.4s, v26.s[1]
-	WORD $0x4fbb13cc // fmla v12.4s, v30.4s, v27.s[1]
-	WORD $0x4fbc13d0 // fmla v16.4s, v30.4s, v28.s[1]
-	WORD $0x4fbd13d4 // fmla v20.4s, v30.4s, v29.s[1]
-	WORD $0x4fb813e1 // fmla v1.4s, v31.4s, v24.s[1]
-	WORD $0x4fb913e5 // fmla v5.4s, v31.4s, v25.s[1]
-	WORD $0x4fba13e9 // fmla v9.4s, v31.4s, v26.s[1]
-	WORD $0x4fbb13ed // fmla v13.4s, v31.4s, v27.s[1]
-	WORD $0x4fbc13f1 // fmla v17.4s, v31.4s, v28.s[1]
-	WORD $0x4fbd13f5 // fmla v21.4s, v31.4s, v29.s[1]
-	FLDPQ -160(R1), (F30, F31)
-	WORD $0x4fb813c2 // fmla v2.4s, v30.4s, v24.s[1]
-	WORD $0x4fb913c6 // fmla v6.4s, v30.4s, v25.s[1]
-	WORD $0x4fba13ca // fmla v10.4s, v30.4s, v26.s[1]
-	WORD $0x4fbb13ce // fmla v14.4s, v30.4s, v27.s[1]
-	WORD $0x4fbc13d2 // fmla v18.4s, v30.4s, v28.s[1]
-	WORD $0x4fbd13d6 // fmla v22.4s, v30.4s, v29.s[1]
-	WORD $0x4fb813e3 // fmla v3.4s, v31.4s, v24.s[1]
-	WORD $0x4fb913e7 // fmla v7.4s, v31.4s, v25.s[1]
-	WORD $0x4fba13eb // fmla v11.4s, v31.4s, v26.s[1]
-	WORD $0x4fbb13ef // fmla v15.4s, v31.4s, v27.s[1]
-	WORD $0x4fbc13f3 // fmla v19.4s, v31.4s, v28.s[1]
-	WORD $0x4fbd13f7 // fmla v23.4s, v31.4s, v29.s[1]
-	FLDPQ -128(R1), (F30, F31)
-	WORD $0x4f981bc0 // fmla v0.4s, v30.4s, v24.s[2]
-	WORD $0x4f991bc4 // fmla v4.4s, v30.4s, v25.s[2]
-	WORD $0x4f9a1bc8 // fmla v8.4s, v30.4s, v26.s[2]
-	WORD $0x4f9b1bcc // fmla v12.4s, v30.4s, v27.s[2]
-	WORD $0x4f9c1bd0 // fmla v16.4s, v30.4s, v28.s[2]
-	WORD $0x4f9d1bd4 // fmla v20.4s, v30.4s, v29.s[2]
-	WORD $0x4f981be1 // fmla v1.4s, v31.4s, v24.s[2]
-	WORD $0x4f991be5 // fmla v5.4s, v31.4s, v25.s[2]
-	WORD $0x4f9a1be9 // fmla v9.4s, v31.4s, v26.s[2]
-	WORD $0x4f9b1bed // fmla v13.4s, v31.4s, v27.s[2]
-	WORD $0x4f9c1bf1 // fmla v17.4s, v31.4s, v28.s[2]
-	WORD $0x4f9d1bf5 // fmla v21.4s, v31.4s, v29.s[2]
-	FLDPQ -96(R1), (F30, F31)
-	WORD $0x4f981bc2 // fmla v2.4s, v30.4s, v24.s[2]
-	WORD $0x4f991bc6 // fmla v6.4s, v30.4s, v25.s[2]
-	WORD $0x4f9a1bca // fmla v10.4s, v30.4s, v26.s[2]
-	WORD $0x4f9b1bce // fmla v14.4s, v30.4s, v27.s[2]
-	WORD $0x4f9c1bd2 // fmla v18.4s, v30.4s, v28.s[2]
-	WORD $0x4f9d1bd6 // fmla v22.4s, v30.4s, v29.s[2]
-	WORD $0x4f981be3 // fmla v3.4s, v31.4s, v24.s[2]
-	WORD $0x4f991be7 // fmla v7.4s, v31.4s, v25.s[2]
-	WORD $0x4f9a1beb // fmla v11.4s, v31.4s, v26.s[2]
-	WORD $0x4f9b1bef // fmla v15.4s, v31.4s, v27.s[2]
-	WORD $0x4f9c1bf3 // fmla v19.4s, v31.4s, v28.s[2]
-	WORD $0x4f9d1bf7 // fmla v23.4s, v31.4s, v29.s[2]
-	FLDPQ -64(R1), (F30, F31)
-	WORD $0x4fb81bc0 // fmla v0.4s, v30.4s, v24.s[3]
-	WORD $0x4fb91bc4 // fmla v4.4s, v30.4s, v25.s[3]
-	WORD $0x4fba1bc8 // fmla v8.4s, v30.4s, v26.s[3]
-	WORD $0x4fbb1bcc // fmla v12.4s, v30.4s, v27.s[3]
-	WORD $0x4fbc1bd0 // fmla v16.4s, v30.4s, v28.s[3]
-	WORD $0x4fbd1bd4 // fmla v20.4s, v30.4s, v29.s[3]
-	WORD $0x4fb81be1 // fmla v1.4s, v31.4s, v24.s[3]
-	WORD $0x4fb91be5 // fmla v5.4s, v31.4s, v25.s[3]
-	WORD $0x4fba1be9 // fmla v9.4s, v31.4s, v26.s[3]
-	WORD $0x4fbb1bed // fmla v13.4s, v31.4s, v27.s[3]
-	WORD $0x4fbc1bf1 // fmla v17.4s, v31.4s, v28.s[3]
-	WORD $0x4fbd1bf5 // fmla v21.4s, v31.4s, v29.s[3]
-	FLDPQ -32(R1), (F30, F31)
-	WORD $0x4fb81bc2 // fmla v2.4s, v30.4s, v24.s[3]
-	WORD $0x4fb91bc6 // fmla v6.4s, v30.4s, v25.s[3]
-	WORD $0x4fba1bca // fmla v10.4s, v30.4s, v26.s[3]
-	WORD $0x4fbb1bce // fmla v14.4s, v30.4s, v27.s[3]
-	WORD $0x4fbc1bd2 // fmla v18.4s, v30.4s, v28.s[3]
-	WORD $0x4fbd1bd6 // fmla v22.4s, v30.4s, v29.s[3]
-	WORD $0x4fb81be3 // fmla v3.4s, v31.4s, v24.s[3]
-	WORD $0x4fb91be7 // fmla v7.4s, v31.4s, v25.s[3]
-	WORD $0x4fba1beb // fmla v11.4s, v31.4s, v26.s[3]
-	WORD $0x4fbb1bef // fmla v15.4s, v31.4s, v27.s[3]
-	WORD $0x4fbc1bf3 // fmla v19.4s, v31.4s, v28.s[3]
-	WORD $0x4fbd1bf7 // fmla v23.4s, v31.4s, v29.s[3]
-	SUB $4, R9, R9
-	CMP $4, R9
-	BGE steps
+after_steps3x32:
+	CMP $0, R8
+	BEQ run_done_3
+	FMOVS 0(R4), F24
+	FMOVS 0(R5), F25
+	FMOVS 0(R2), F26
+	FLDPQ 0(R3), (F27, F28)
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
+	WORD $0x4f991389 // fmla v9.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1391 // fmla v17.4s, v28.4s, v26.s[0]
+	FLDPQ 32(R3), (F27, F28)
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	WORD $0x4f981383 // fmla v3.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138b // fmla v11.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1393 // fmla v19.4s, v28.4s, v26.s[0]
+	FLDPQ 0(R6), (F27, F28)
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	WORD $0x4f981385 // fmla v5.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138d // fmla v13.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1395 // fmla v21.4s, v28.4s, v26.s[0]
+	FLDPQ 32(R6), (F27, F28)
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	WORD $0x4f981387 // fmla v7.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138f // fmla v15.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1397 // fmla v23.4s, v28.4s, v26.s[0]
+	CMP $1, R8
+	BEQ run_done_3
+	FMOVS 4(R4), F24
+	FMOVS 4(R5), F25
+	FMOVS 4(R2), F26
+	FLDPQ 64(R3), (F27, F28)
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
+	WORD $0x4f991389 // fmla v9.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1391 // fmla v17.4s, v28.4s, v26.s[0]
+	FLDPQ 96(R3), (F27, F28)
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	WORD $0x4f981383 // fmla v3.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138b // fmla v11.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1393 // fmla v19.4s, v28.4s, v26.s[0]
+	FLDPQ 64(R6), (F27, F28)
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	WORD $0x4f981385 // fmla v5.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138d // fmla v13.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1395 // fmla v21.4s, v28.4s, v26.s[0]
+	FLDPQ 96(R6), (F27, F28)
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	WORD $0x4f981387 // fmla v7.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138f // fmla v15.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1397 // fmla v23.4s, v28.4s, v26.s[0]
+	CMP $2, R8
+	BEQ run_done_3
+	FMOVS 8(R4), F24
+	FMOVS 8(R5), F25
+	FMOVS 8(R2), F26
+	FLDPQ 128(R3), (F27, F28)
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
+	WORD $0x4f991389 // fmla v9.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1391 // fmla v17.4s, v28.4s, v26.s[0]
+	FLDPQ 160(R3), (F27, F28)
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	WORD $0x4f981383 // fmla v3.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138b // fmla v11.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1393 // fmla v19.4s, v28.4s, v26.s[0]
+	FLDPQ 128(R6), (F27, F28)
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	WORD $0x4f981385 // fmla v5.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138d // fmla v13.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1395 // fmla v21.4s, v28.4s, v26.s[0]
+	FLDPQ 160(R6), (F27, F28)
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	WORD $0x4f981387 // fmla v7.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138f // fmla v15.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1397 // fmla v23.4s, v28.4s, v26.s[0]
 
-after_steps:
-	CMP $0, R9
-	BEQ run_done
-	FLDPQ 0(R1), (F24, F25)
-	FLDPQ 32(R1), (F26, F27)
-	FMOVS 0(R2), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 0(R3), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 0(R4), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 0(R5), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 0(R6), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 0(R0), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	CMP $1, R9
-	BEQ run_done
-	FLDPQ 64(R1), (F24, F25)
-	FLDPQ 96(R1), (F26, F27)
-	FMOVS 4(R2), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 4(R3), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 4(R4), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 4(R5), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 4(R6), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 4(R0), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	CMP $2, R9
-	BEQ run_done
-	FLDPQ 128(R1), (F24, F25)
-	FLDPQ 160(R1), (F26, F27)
-	FMOVS 8(R2), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 8(R3), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 8(R4), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 8(R5), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 8(R6), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 8(R0), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-
-run_done:
+run_done_3:
 	ADD $24, R7, R7
-	MOVD 16(R7), R9
-	CMP $0, R9
-	BNE runs
+	MOVD 16(R7), R8
+	CMP $0, R8
+	BNE next_run_3
 
-after_runs:
-	MOVD c+8(FP), R0
-	MOVD R8, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	CMP $0, R2
+summed:
+	MOVD R1, 288(R0)
+	MOVBU 177(R0), R1
+	CMP $0, R1
+	BNE pause
+
+after_pause:
+	MOVD 344(R0), R1
+	MOVD 384(R0), R2
+	MOVD 72(R0), R3
+	MOVD 184(R0), R4
+	CMP $0, R4
 	BEQ after_bias
-	FMOVQ 0(R26), F24
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F24
+	FMOVS 256(R0), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-
-after_clamps:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FLDPQ 0(R2), (F25, F26)
+	MOVD 184(R0), R4
+	ADD R2, R4, R4
+	FLDPQ 0(R4), (F25, F26)
 	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
 	WORD $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
-	WORD $0x4e39d484 // fadd v4.4s, v4.4s, v25.4s
 	WORD $0x4e39d508 // fadd v8.4s, v8.4s, v25.4s
-	WORD $0x4e39d58c // fadd v12.4s, v12.4s, v25.4s
 	WORD $0x4e39d610 // fadd v16.4s, v16.4s, v25.4s
-	WORD $0x4e39d694 // fadd v20.4s, v20.4s, v25.4s
 	WORD $0x4e38d759 // fadd v25.4s, v26.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	FLDPQ 32(R2), (F25, F26)
+	FLDPQ 32(R4), (F25, F26)
 	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
 	WORD $0x4e39d442 // fadd v2.4s, v2.4s, v25.4s
-	WORD $0x4e39d4c6 // fadd v6.4s, v6.4s, v25.4s
 	WORD $0x4e39d54a // fadd v10.4s, v10.4s, v25.4s
-	WORD $0x4e39d5ce // fadd v14.4s, v14.4s, v25.4s
 	WORD $0x4e39d652 // fadd v18.4s, v18.4s, v25.4s
+	WORD $0x4e38d759 // fadd v25.4s, v26.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	FLDPQ 64(R4), (F25, F26)
+	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
+	WORD $0x4e39d484 // fadd v4.4s, v4.4s, v25.4s
+	WORD $0x4e39d58c // fadd v12.4s, v12.4s, v25.4s
+	WORD $0x4e39d694 // fadd v20.4s, v20.4s, v25.4s
+	WORD $0x4e38d759 // fadd v25.4s, v26.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 96(R4), (F25, F26)
+	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
+	WORD $0x4e39d4c6 // fadd v6.4s, v6.4s, v25.4s
+	WORD $0x4e39d5ce // fadd v14.4s, v14.4s, v25.4s
 	WORD $0x4e39d6d6 // fadd v22.4s, v22.4s, v25.4s
 	WORD $0x4e38d758 // fadd v24.4s, v26.4s, v24.4s
-	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
 	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
-	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
 	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
-	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 
 after_bias:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F24, F25)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	FLDPQ 32(R3), (F24, F25)
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
-	MOVD 40(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F24, F25)
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	FLDPQ 32(R3), (F24, F25)
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
-	MOVD 64(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F24, F25)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	FLDPQ 32(R3), (F24, F25)
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
-	MOVD 88(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F24, F25)
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	FLDPQ 32(R3), (F24, F25)
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
-	MOVD 112(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F24, F25)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	FLDPQ 32(R3), (F24, F25)
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
-	MOVD 136(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	MOVD 208(R0), R4
+	CMP $0, R4
+	BNE residual
 
 after_residual:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
+	MOVD 240(R0), R4
+	CMP $0, R4
 	BEQ rectified
-	CMP $2, R2
+	CMP $2, R4
 	BGT rare_rectifier
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
+	MOVD 184(R0), R5
+	CMP $0, R5
 	BEQ rare_rectifier
 
 clamp:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F24
+	FMOVS 248(R0), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
 	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
@@ -565,10 +438,9 @@ clamp:
 	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
 	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
 	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
-	CMP $1, R2
+	CMP $1, R4
 	BEQ rectified
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F24
+	FMOVS 252(R0), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	WORD $0x4ea0f700 // fmin v0.4s, v24.4s, v0.4s
 	WORD $0x4ea1f701 // fmin v1.4s, v24.4s, v1.4s
@@ -596,1432 +468,73 @@ clamp:
 	WORD $0x4eb7f717 // fmin v23.4s, v24.4s, v23.4s
 
 rectified:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F24, F25)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	FLDPQ 32(R3), (F24, F25)
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
-	MOVD 32(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F24, F25)
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	FLDPQ 32(R3), (F24, F25)
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
-	MOVD 56(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F24, F25)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	FLDPQ 32(R3), (F24, F25)
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
-	MOVD 80(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F24, F25)
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	FLDPQ 32(R3), (F24, F25)
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
-	MOVD 104(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F24, F25)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	FLDPQ 32(R3), (F24, F25)
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
-	MOVD 128(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	MOVBU 272(R0), R4
+	CMP $0, R4
+	BNE accumulate
 
 after_accumulate:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F0, F1), 0(R2)
-	FSTPQ (F2, F3), 32(R2)
-	MOVD 32(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F4, F5), 0(R2)
-	FSTPQ (F6, F7), 32(R2)
-	MOVD 56(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F8, F9), 0(R2)
-	FSTPQ (F10, F11), 32(R2)
-	MOVD 80(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F12, F13), 0(R2)
-	FSTPQ (F14, F15), 32(R2)
-	MOVD 104(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F16, F17), 0(R2)
-	FSTPQ (F18, F19), 32(R2)
-	MOVD 128(R0), R0
-	ADD R1, R0, R0
-	FSTPQ (F20, F21), 0(R0)
-	FSTPQ (F22, F23), 32(R0)
-	B after_finish
-
-not_finish:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-	FSTPQ (F2, F3), 32(R0)
-	FSTPQ (F4, F5), 64(R0)
-	FSTPQ (F6, F7), 96(R0)
-	FSTPQ (F8, F9), 128(R0)
-	FSTPQ (F10, F11), 160(R0)
-	FSTPQ (F12, F13), 192(R0)
-	FSTPQ (F14, F15), 224(R0)
-	FSTPQ (F16, F17), 256(R0)
-	FSTPQ (F18, F19), 288(R0)
-	FSTPQ (F20, F21), 320(R0)
-	FSTPQ (F22, F23), 352(R0)
-
-after_finish:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
-	ADD $384, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $16, R0, R0
-	CMP $0, R0
-	BLE strip_done
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $64, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	ADD $0, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns
-
-narrower:
-	CMP $8, R0
-	BLT narrower_2
-
-	// A tile of 6 x 8.
-	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x6f00e404 // movi v4.2d, #0
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x6f00e407 // movi v7.2d, #0
-	WORD $0x6f00e408 // movi v8.2d, #0
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x6f00e40a // movi v10.2d, #0
-	WORD $0x6f00e40b // movi v11.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_2
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-	FLDPQ 32(R0), (F2, F3)
-	FLDPQ 64(R0), (F4, F5)
-	FLDPQ 96(R0), (F6, F7)
-	FLDPQ 128(R0), (F8, F9)
-	FLDPQ 160(R0), (F10, F11)
-
-after_resume_2:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R2
-	ADD R0, R2, R2
-	MOVD 24(R1), R3
-	ADD R0, R3, R3
-	MOVD 48(R1), R4
-	ADD R0, R4, R4
-	MOVD 72(R1), R5
-	ADD R0, R5, R5
-	MOVD 96(R1), R6
-	ADD R0, R6, R6
-	MOVD 120(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R7
-	MOVD 88(R7), R7
-	MOVD c+8(FP), R8
-	MOVD 280(R8), R8
-	MOVD c+8(FP), R9
-	MOVD 288(R9), R9
-	MOVD c+8(FP), R10
-	MOVD 296(R10), R10
-	CMP R10, R9
-	BLE not_looked_ahead_2
-	ADD $48, RSP, R8
-	MOVD 0(R8), R8
-	B after_looked_ahead_2
-
-not_looked_ahead_2:
-	CMP R9, R8
-	BLT after_next_piece_2
-	MOVD c+8(FP), R8
-	MOVD 312(R8), R8
-	ADD R8, R9, R9
-	MOVD c+8(FP), R8
-	MOVD R9, 288(R8)
-	MOVD c+8(FP), R8
-	MOVD 304(R8), R8
-	SUB R8, R9, R8
-
-after_next_piece_2:
-
-after_looked_ahead_2:
-	MOVD 16(R7), R9
-	CMP $0, R9
-	BEQ after_runs_2
-
-runs_2:
-	MOVD 0(R7), R10
-	ADD R10, R2, R2
-	ADD R10, R3, R3
-	ADD R10, R4, R4
-	ADD R10, R5, R5
-	ADD R10, R6, R6
-	ADD R10, R0, R0
-	MOVD 8(R7), R10
-	ADD R10, R1, R1
-	CMP $4, R9
-	BLT after_steps_2
-	PCALIGN $16
-
-steps_2:
-	PRFM 0(R8), PLDL2KEEP
-	ADD $64, R8, R8
-	FMOVQ.P 16(R2), F12
-	FMOVQ.P 16(R3), F13
-	FMOVQ.P 16(R4), F14
-	FMOVQ.P 16(R5), F15
-	FMOVQ.P 16(R6), F16
-	FMOVQ.P 16(R0), F17
-	FLDPQ.P 256(R1), (F18, F19)
-	WORD $0x4f8c1240 // fmla v0.4s, v18.4s, v12.s[0]
-	WORD $0x4f8d1242 // fmla v2.4s, v18.4s, v13.s[0]
-	WORD $0x4f8e1244 // fmla v4.4s, v18.4s, v14.s[0]
-	WORD $0x4f8f1246 // fmla v6.4s, v18.4s, v15.s[0]
-	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	WORD $0x4f8c1261 // fmla v1.4s, v19.4s, v12.s[0]
-	WORD $0x4f8d1263 // fmla v3.4s, v19.4s, v13.s[0]
-	WORD $0x4f8e1265 // fmla v5.4s, v19.4s, v14.s[0]
-	WORD $0x4f8f1267 // fmla v7.4s, v19.4s, v15.s[0]
-	WORD $0x4f901269 // fmla v9.4s, v19.4s, v16.s[0]
-	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
-	FLDPQ -192(R1), (F18, F19)
-	WORD $0x4fac1240 // fmla v0.4s, v18.4s, v12.s[1]
-	WORD $0x4fad1242 // fmla v2.4s, v18.4s, v13.s[1]
-	WORD $0x4fae1244 // fmla v4.4s, v18.4s, v14.s[1]
-	WORD $0x4faf1246 // fmla v6.4s, v18.4s, v15.s[1]
-	WORD $0x4fb01248 // fmla v8.4s, v18.4s, v16.s[1]
-	WORD $0x4fb1124a // fmla v10.4s, v18.4s, v17.s[1]
-	WORD $0x4fac1261 // fmla v1.4s, v19.4s, v12.s[1]
-	WORD $0x4fad1263 // fmla v3.4s, v19.4s, v13.s[1]
-	WORD $0x4fae1265 // fmla v5.4s, v19.4s, v14.s[1]
-	WORD $0x4faf1267 // fmla v7.4s, v19.4s, v15.s[1]
-	WORD $0x4fb01269 // fmla v9.4s, v19.4s, v16.s[1]
-	WORD $0x4fb1126b // fmla v11.4s, v19.4s, v17.s[1]
-	FLDPQ -128(R1), (F18, F19)
-	WORD $0x4f8c1a40 // fmla v0.4s, v18.4s, v12.s[2]
-	WORD $0x4f8d1a42 // fmla v2.4s, v18.4s, v13.s[2]
-	WORD $0x4f8e1a44 // fmla v4.4s, v18.4s, v14.s[2]
-	WORD $0x4f8f1a46 // fmla v6.4s, v18.4s, v15.s[2]
-	WORD $0x4f901a48 // fmla v8.4s, v18.4s, v16.s[2]
-	WORD $0x4f911a4a // fmla v10.4s, v18.4s, v17.s[2]
-	WORD $0x4f8c1a61 // fmla v1.4s, v19.4s, v12.s[2]
-	WORD $0x4f8d1a63 // fmla v3.4s, v19.4s, v13.s[2]
-	WORD $0x4f8e1a65 // fmla v5.4s, v19.4s, v14.s[2]
-	WORD $0x4f8f1a67 // fmla v7.4s, v19.4s, v15.s[2]
-	WORD $0x4f901a69 // fmla v9.4s, v19.4s, v16.s[2]
-	WORD $0x4f911a6b // fmla v11.4s, v19.4s, v17.s[2]
-	FLDPQ -64(R1), (F18, F19)
-	WORD $0x4fac1a40 // fmla v0.4s, v18.4s, v12.s[3]
-	WORD $0x4fad1a42 // fmla v2.4s, v18.4s, v13.s[3]
-	WORD $0x4fae1a44 // fmla v4.4s, v18.4s, v14.s[3]
-	WORD $0x4faf1a46 // fmla v6.4s, v18.4s, v15.s[3]
-	WORD $0x4fb01a48 // fmla v8.4s, v18.4s, v16.s[3]
-	WORD $0x4fb11a4a // fmla v10.4s, v18.4s, v17.s[3]
-	WORD $0x4fac1a61 // fmla v1.4s, v19.4s, v12.s[3]
-	WORD $0x4fad1a63 // fmla v3.4s, v19.4s, v13.s[3]
-	WORD $0x4fae1a65 // fmla v5.4s, v19.4s, v14.s[3]
-	WORD $0x4faf1a67 // fmla v7.4s, v19.4s, v15.s[3]
-	WORD $0x4fb01a69 // fmla v9.4s, v19.4s, v16.s[3]
-	WORD $0x4fb11a6b // fmla v11.4s, v19.4s, v17.s[3]
-	SUB $4, R9, R9
-	CMP $4, R9
-	BGE steps_2
-
-after_steps_2:
-	CMP $0, R9
-	BEQ run_done_2
-	FLDPQ 0(R1), (F12, F13)
-	FMOVS 0(R2), F14
-	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
-	FMOVS 0(R3), F14
-	WORD $0x4f8e1182 // fmla v2.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a3 // fmla v3.4s, v13.4s, v14.s[0]
-	FMOVS 0(R4), F14
-	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
-	FMOVS 0(R5), F14
-	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a7 // fmla v7.4s, v13.4s, v14.s[0]
-	FMOVS 0(R6), F14
-	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
-	FMOVS 0(R0), F14
-	WORD $0x4f8e118a // fmla v10.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11ab // fmla v11.4s, v13.4s, v14.s[0]
-	CMP $1, R9
-	BEQ run_done_2
-	FLDPQ 64(R1), (F12, F13)
-	FMOVS 4(R2), F14
-	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
-	FMOVS 4(R3), F14
-	WORD $0x4f8e1182 // fmla v2.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a3 // fmla v3.4s, v13.4s, v14.s[0]
-	FMOVS 4(R4), F14
-	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
-	FMOVS 4(R5), F14
-	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a7 // fmla v7.4s, v13.4s, v14.s[0]
-	FMOVS 4(R6), F14
-	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
-	FMOVS 4(R0), F14
-	WORD $0x4f8e118a // fmla v10.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11ab // fmla v11.4s, v13.4s, v14.s[0]
-	CMP $2, R9
-	BEQ run_done_2
-	FLDPQ 128(R1), (F12, F13)
-	FMOVS 8(R2), F14
-	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
-	FMOVS 8(R3), F14
-	WORD $0x4f8e1182 // fmla v2.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a3 // fmla v3.4s, v13.4s, v14.s[0]
-	FMOVS 8(R4), F14
-	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
-	FMOVS 8(R5), F14
-	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a7 // fmla v7.4s, v13.4s, v14.s[0]
-	FMOVS 8(R6), F14
-	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
-	FMOVS 8(R0), F14
-	WORD $0x4f8e118a // fmla v10.4s, v12.4s, v14.s[0]
-	WORD $0x4f8e11ab // fmla v11.4s, v13.4s, v14.s[0]
-
-run_done_2:
-	ADD $24, R7, R7
-	MOVD 16(R7), R9
-	CMP $0, R9
-	BNE runs_2
-
-after_runs_2:
-	MOVD c+8(FP), R0
-	MOVD R8, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_2
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	CMP $0, R2
-	BEQ after_bias_2
-	FMOVQ 0(R26), F12
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_2
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F12
-	WORD $0x4e04058c // dup v12.4s, v12.s[0]
-
-after_clamps_2:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FLDPQ 0(R2), (F13, F14)
-	WORD $0x4e2cd5ad // fadd v13.4s, v13.4s, v12.4s
-	WORD $0x4e2dd400 // fadd v0.4s, v0.4s, v13.4s
-	WORD $0x4e2dd442 // fadd v2.4s, v2.4s, v13.4s
-	WORD $0x4e2dd484 // fadd v4.4s, v4.4s, v13.4s
-	WORD $0x4e2dd4c6 // fadd v6.4s, v6.4s, v13.4s
-	WORD $0x4e2dd508 // fadd v8.4s, v8.4s, v13.4s
-	WORD $0x4e2dd54a // fadd v10.4s, v10.4s, v13.4s
-	WORD $0x4e2cd5cc // fadd v12.4s, v14.4s, v12.4s
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-
-after_bias_2:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_2
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F12, F13)
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	MOVD 40(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F12, F13)
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
-	MOVD 64(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F12, F13)
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	MOVD 88(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F12, F13)
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
-	MOVD 112(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F12, F13)
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	MOVD 136(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F12, F13)
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
-
-after_residual_2:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_2
-	CMP $2, R2
-	BGT rare_rectifier_2
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_2
-
-clamp_2:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F12
-	WORD $0x4e04058c // dup v12.4s, v12.s[0]
-	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
-	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
-	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
-	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
-	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
-	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
-	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
-	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
-	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
-	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
-	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
-	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
-	CMP $1, R2
-	BEQ rectified_2
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F12
-	WORD $0x4e04058c // dup v12.4s, v12.s[0]
-	WORD $0x4ea0f580 // fmin v0.4s, v12.4s, v0.4s
-	WORD $0x4ea1f581 // fmin v1.4s, v12.4s, v1.4s
-	WORD $0x4ea2f582 // fmin v2.4s, v12.4s, v2.4s
-	WORD $0x4ea3f583 // fmin v3.4s, v12.4s, v3.4s
-	WORD $0x4ea4f584 // fmin v4.4s, v12.4s, v4.4s
-	WORD $0x4ea5f585 // fmin v5.4s, v12.4s, v5.4s
-	WORD $0x4ea6f586 // fmin v6.4s, v12.4s, v6.4s
-	WORD $0x4ea7f587 // fmin v7.4s, v12.4s, v7.4s
-	WORD $0x4ea8f588 // fmin v8.4s, v12.4s, v8.4s
-	WORD $0x4ea9f589 // fmin v9.4s, v12.4s, v9.4s
-	WORD $0x4eaaf58a // fmin v10.4s, v12.4s, v10.4s
-	WORD $0x4eabf58b // fmin v11.4s, v12.4s, v11.4s
-
-rectified_2:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_2
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F12, F13)
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	MOVD 32(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F12, F13)
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
-	MOVD 56(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F12, F13)
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	MOVD 80(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F12, F13)
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
-	MOVD 104(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F12, F13)
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	MOVD 128(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F12, F13)
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
-
-after_accumulate_2:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F0, F1), 0(R2)
-	MOVD 32(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F2, F3), 0(R2)
-	MOVD 56(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F4, F5), 0(R2)
-	MOVD 80(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F6, F7), 0(R2)
-	MOVD 104(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F8, F9), 0(R2)
-	MOVD 128(R0), R0
-	ADD R1, R0, R0
-	FSTPQ (F10, F11), 0(R0)
-	B after_finish_2
-
-not_finish_2:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-	FSTPQ (F2, F3), 32(R0)
-	FSTPQ (F4, F5), 64(R0)
-	FSTPQ (F6, F7), 96(R0)
-	FSTPQ (F8, F9), 128(R0)
-	FSTPQ (F10, F11), 160(R0)
-
-after_finish_2:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
-	ADD $192, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $8, R0, R0
-	CMP $0, R0
-	BLE strip_done
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $32, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	MOVD $0, R2
-	MUL R2, R1, R1
-	ADD $32, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns
-
-narrower_2:
-	CMP $0, R0
-	BLE narrower_3
-
-	// A tile of 6 x 4.
-	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x6f00e404 // movi v4.2d, #0
-	WORD $0x6f00e405 // movi v5.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_3
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-	FLDPQ 32(R0), (F2, F3)
-	FLDPQ 64(R0), (F4, F5)
-
-after_resume_3:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R2
-	ADD R0, R2, R2
-	MOVD 24(R1), R3
-	ADD R0, R3, R3
-	MOVD 48(R1), R4
-	ADD R0, R4, R4
-	MOVD 72(R1), R5
-	ADD R0, R5, R5
-	MOVD 96(R1), R6
-	ADD R0, R6, R6
-	MOVD 120(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R7
-	MOVD 88(R7), R7
-	MOVD c+8(FP), R8
-	MOVD 280(R8), R8
-	MOVD c+8(FP), R9
-	MOVD 288(R9), R9
-	MOVD c+8(FP), R10
-	MOVD 296(R10), R10
-	CMP R10, R9
-	BLE not_looked_ahead_3
-	ADD $48, RSP, R8
-	MOVD 0(R8), R8
-	B after_looked_ahead_3
-
-not_looked_ahead_3:
-	CMP R9, R8
-	BLT after_next_piece_3
-	MOVD c+8(FP), R8
-	MOVD 312(R8), R8
-	ADD R8, R9, R9
-	MOVD c+8(FP), R8
-	MOVD R9, 288(R8)
-	MOVD c+8(FP), R8
-	MOVD 304(R8), R8
-	SUB R8, R9, R8
-
-after_next_piece_3:
-
-after_looked_ahead_3:
-	MOVD 16(R7), R9
-	CMP $0, R9
-	BEQ after_runs_3
-
-runs_3:
-	MOVD 0(R7), R10
-	ADD R10, R2, R2
-	ADD R10, R3, R3
-	ADD R10, R4, R4
-	ADD R10, R5, R5
-	ADD R10, R6, R6
-	ADD R10, R0, R0
-	MOVD 8(R7), R10
-	ADD R10, R1, R1
-	CMP $4, R9
-	BLT after_steps_3
-	PCALIGN $16
-
-steps_3:
-	PRFM 0(R8), PLDL2KEEP
-	ADD $64, R8, R8
-	FMOVQ.P 16(R2), F6
-	FMOVQ.P 16(R3), F7
-	FMOVQ.P 16(R4), F8
-	FMOVQ.P 16(R5), F9
-	FMOVQ.P 16(R6), F10
-	FMOVQ.P 16(R0), F11
-	FMOVQ 0(R1), F12
-	WORD $0x4f861180 // fmla v0.4s, v12.4s, v6.s[0]
-	WORD $0x4f871181 // fmla v1.4s, v12.4s, v7.s[0]
-	WORD $0x4f881182 // fmla v2.4s, v12.4s, v8.s[0]
-	WORD $0x4f891183 // fmla v3.4s, v12.4s, v9.s[0]
-	WORD $0x4f8a1184 // fmla v4.4s, v12.4s, v10.s[0]
-	WORD $0x4f8b1185 // fmla v5.4s, v12.4s, v11.s[0]
-	FMOVQ 64(R1), F12
-	WORD $0x4fa61180 // fmla v0.4s, v12.4s, v6.s[1]
-	WORD $0x4fa71181 // fmla v1.4s, v12.4s, v7.s[1]
-	WORD $0x4fa81182 // fmla v2.4s, v12.4s, v8.s[1]
-	WORD $0x4fa91183 // fmla v3.4s, v12.4s, v9.s[1]
-	WORD $0x4faa1184 // fmla v4.4s, v12.4s, v10.s[1]
-	WORD $0x4fab1185 // fmla v5.4s, v12.4s, v11.s[1]
-	FMOVQ 128(R1), F12
-	WORD $0x4f861980 // fmla v0.4s, v12.4s, v6.s[2]
-	WORD $0x4f871981 // fmla v1.4s, v12.4s, v7.s[2]
-	WORD $0x4f881982 // fmla v2.4s, v12.4s, v8.s[2]
-	WORD $0x4f891983 // fmla v3.4s, v12.4s, v9.s[2]
-	WORD $0x4f8a1984 // fmla v4.4s, v12.4s, v10.s[2]
-	WORD $0x4f8b1985 // fmla v5.4s, v12.4s, v11.s[2]
-	FMOVQ 192(R1), F12
-	WORD $0x4fa61980 // fmla v0.4s, v12.4s, v6.s[3]
-	WORD $0x4fa71981 // fmla v1.4s, v12.4s, v7.s[3]
-	WORD $0x4fa81982 // fmla v2.4s, v12.4s, v8.s[3]
-	WORD $0x4fa91983 // fmla v3.4s, v12.4s, v9.s[3]
-	WORD $0x4faa1984 // fmla v4.4s, v12.4s, v10.s[3]
-	WORD $0x4fab1985 // fmla v5.4s, v12.4s, v11.s[3]
-	ADD $256, R1, R1
-	SUB $4, R9, R9
-	CMP $4, R9
-	BGE steps_3
-
-after_steps_3:
-	CMP $0, R9
-	BEQ run_done_3
-	FMOVQ 0(R1), F6
-	FMOVS 0(R2), F7
-	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
-	FMOVS 0(R3), F7
-	WORD $0x4f8710c1 // fmla v1.4s, v6.4s, v7.s[0]
-	FMOVS 0(R4), F7
-	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
-	FMOVS 0(R5), F7
-	WORD $0x4f8710c3 // fmla v3.4s, v6.4s, v7.s[0]
-	FMOVS 0(R6), F7
-	WORD $0x4f8710c4 // fmla v4.4s, v6.4s, v7.s[0]
-	FMOVS 0(R0), F7
-	WORD $0x4f8710c5 // fmla v5.4s, v6.4s, v7.s[0]
-	CMP $1, R9
-	BEQ run_done_3
-	FMOVQ 64(R1), F6
-	FMOVS 4(R2), F7
-	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
-	FMOVS 4(R3), F7
-	WORD $0x4f8710c1 // fmla v1.4s, v6.4s, v7.s[0]
-	FMOVS 4(R4), F7
-	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
-	FMOVS 4(R5), F7
-	WORD $0x4f8710c3 // fmla v3.4s, v6.4s, v7.s[0]
-	FMOVS 4(R6), F7
-	WORD $0x4f8710c4 // fmla v4.4s, v6.4s, v7.s[0]
-	FMOVS 4(R0), F7
-	WORD $0x4f8710c5 // fmla v5.4s, v6.4s, v7.s[0]
-	CMP $2, R9
-	BEQ run_done_3
-	FMOVQ 128(R1), F6
-	FMOVS 8(R2), F7
-	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
-	FMOVS 8(R3), F7
-	WORD $0x4f8710c1 // fmla v1.4s, v6.4s, v7.s[0]
-	FMOVS 8(R4), F7
-	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
-	FMOVS 8(R5), F7
-	WORD $0x4f8710c3 // fmla v3.4s, v6.4s, v7.s[0]
-	FMOVS 8(R6), F7
-	WORD $0x4f8710c4 // fmla v4.4s, v6.4s, v7.s[0]
-	FMOVS 8(R0), F7
-	WORD $0x4f8710c5 // fmla v5.4s, v6.4s, v7.s[0]
-
-run_done_3:
-	ADD $24, R7, R7
-	MOVD 16(R7), R9
-	CMP $0, R9
-	BNE runs_3
-
-after_runs_3:
-	MOVD c+8(FP), R0
-	MOVD R8, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_3
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $0, R0, R0
-	CMP $4, R0
-	BLT not_whole
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	CMP $0, R2
-	BEQ after_bias_3
-	FMOVQ 0(R26), F6
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_3
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-
-after_clamps_3:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FMOVQ 0(R2), F7
-	WORD $0x4e26d4e6 // fadd v6.4s, v7.4s, v6.4s
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-
-after_bias_3:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_3
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F6
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	MOVD 40(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F6
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	MOVD 64(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F6
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	MOVD 88(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	MOVD 112(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	MOVD 136(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F6
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-
-after_residual_3:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_3
-	CMP $2, R2
-	BGT rare_rectifier_3
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_3
-
-clamp_3:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
-	WORD $0x4e21f4c1 // fmax v1.4s, v6.4s, v1.4s
-	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
-	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
-	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
-	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
-	CMP $1, R2
-	BEQ rectified_3
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	WORD $0x4ea0f4c0 // fmin v0.4s, v6.4s, v0.4s
-	WORD $0x4ea1f4c1 // fmin v1.4s, v6.4s, v1.4s
-	WORD $0x4ea2f4c2 // fmin v2.4s, v6.4s, v2.4s
-	WORD $0x4ea3f4c3 // fmin v3.4s, v6.4s, v3.4s
-	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
-	WORD $0x4ea5f4c5 // fmin v5.4s, v6.4s, v5.4s
-
-rectified_3:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_3
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F6
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	MOVD 32(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F6
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	MOVD 56(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F6
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	MOVD 80(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	MOVD 104(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	MOVD 128(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F6
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-
-after_accumulate_3:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F0, 0(R2)
-	MOVD 32(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F1, 0(R2)
-	MOVD 56(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F2, 0(R2)
-	MOVD 80(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F3, 0(R2)
-	MOVD 104(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F4, 0(R2)
-	MOVD 128(R0), R0
-	ADD R1, R0, R0
-	FMOVQ F5, 0(R0)
-	B after_whole
-
-not_whole:
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	ADD $56, RSP, R2
-	MOVD 0(R2), R2
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ after_bias_4
-	FMOVQ 0(R26), F6
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ after_clamps_4
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-
-after_clamps_4:
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	ADD R2, R3, R3
-	WORD $0x6f00e407 // movi v7.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1
-	SUB $4, R3, R3
-	FMOVS 0(R3), F8
-	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $8, R3, R3
-	FMOVD 0(R3), F8
-	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
-
-after_load2:
-	WORD $0x4e26d4e6 // fadd v6.4s, v7.4s, v6.4s
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-
-after_bias_4:
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	CMP $0, R3
-	BEQ after_residual_4
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	ADD R2, R3, R3
-	MOVD 16(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_2
-	SUB $4, R4, R4
-	FMOVS 0(R4), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_2:
-	TBZ $1, R0, after_load2_2
-	SUB $8, R4, R4
-	FMOVD 0(R4), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_2:
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	MOVD 40(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_3
-	SUB $4, R4, R4
-	FMOVS 0(R4), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_3:
-	TBZ $1, R0, after_load2_3
-	SUB $8, R4, R4
-	FMOVD 0(R4), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_3:
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	MOVD 64(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_4
-	SUB $4, R4, R4
-	FMOVS 0(R4), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_4:
-	TBZ $1, R0, after_load2_4
-	SUB $8, R4, R4
-	FMOVD 0(R4), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_4:
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	MOVD 88(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_5
-	SUB $4, R4, R4
-	FMOVS 0(R4), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_5:
-	TBZ $1, R0, after_load2_5
-	SUB $8, R4, R4
-	FMOVD 0(R4), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_5:
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	MOVD 112(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_6
-	SUB $4, R4, R4
-	FMOVS 0(R4), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_6:
-	TBZ $1, R0, after_load2_6
-	SUB $8, R4, R4
-	FMOVD 0(R4), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_6:
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	MOVD 136(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_7
-	SUB $4, R3, R3
-	FMOVS 0(R3), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_7:
-	TBZ $1, R0, after_load2_7
-	SUB $8, R3, R3
-	FMOVD 0(R3), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_7:
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-
-after_residual_4:
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ rectified_4
-	CMP $2, R3
-	BGT rare_rectifier_4
-	MOVD c+8(FP), R4
-	MOVD 184(R4), R4
-	CMP $0, R4
-	BEQ rare_rectifier_4
-
-clamp_4:
-	MOVD c+8(FP), R4
-	FMOVS 248(R4), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
-	WORD $0x4e21f4c1 // fmax v1.4s, v6.4s, v1.4s
-	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
-	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
-	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
-	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
+	MOVD 0(R0), R4
+	ADD R2, R4, R2
+	MOVD 320(R0), R4
+	MOVD 8(R1), R5
+	ADD R2, R5, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	PRFM 64(R5), PLDL1KEEP
 	CMP $1, R3
-	BEQ rectified_4
-	MOVD c+8(FP), R3
-	FMOVS 252(R3), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	WORD $0x4ea0f4c0 // fmin v0.4s, v6.4s, v0.4s
-	WORD $0x4ea1f4c1 // fmin v1.4s, v6.4s, v1.4s
-	WORD $0x4ea2f4c2 // fmin v2.4s, v6.4s, v2.4s
-	WORD $0x4ea3f4c3 // fmin v3.4s, v6.4s, v3.4s
-	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
-	WORD $0x4ea5f4c5 // fmin v5.4s, v6.4s, v5.4s
-
-rectified_4:
-	MOVD c+8(FP), R3
-	MOVBU 272(R3), R3
-	CMP $0, R3
-	BEQ after_accumulate_4
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
-	ADD R2, R3, R3
-	MOVD 8(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_8
-	SUB $4, R4, R4
-	FMOVS 0(R4), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_8:
-	TBZ $1, R0, after_load2_8
-	SUB $8, R4, R4
-	FMOVD 0(R4), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_8:
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	MOVD 32(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_9
-	SUB $4, R4, R4
-	FMOVS 0(R4), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_9:
-	TBZ $1, R0, after_load2_9
-	SUB $8, R4, R4
-	FMOVD 0(R4), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_9:
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	MOVD 56(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_10
-	SUB $4, R4, R4
-	FMOVS 0(R4), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_10:
-	TBZ $1, R0, after_load2_10
-	SUB $8, R4, R4
-	FMOVD 0(R4), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_10:
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	MOVD 80(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_11
-	SUB $4, R4, R4
-	FMOVS 0(R4), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_11:
-	TBZ $1, R0, after_load2_11
-	SUB $8, R4, R4
-	FMOVD 0(R4), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_11:
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	MOVD 104(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_12
-	SUB $4, R4, R4
-	FMOVS 0(R4), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_12:
-	TBZ $1, R0, after_load2_12
-	SUB $8, R4, R4
-	FMOVD 0(R4), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_12:
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	MOVD 128(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_13
-	SUB $4, R3, R3
-	FMOVS 0(R3), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_13:
-	TBZ $1, R0, after_load2_13
-	SUB $8, R3, R3
-	FMOVD 0(R3), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_13:
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-
-after_accumulate_4:
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
-	ADD R2, R3, R2
-	MOVD 8(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2
-	FMOVD F0, 0(R3)
-	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
-	ADD $8, R3, R3
-
-after_store2:
-	TBZ $0, R0, after_store1
-	FMOVS F0, 0(R3)
-
-after_store1:
-	MOVD 32(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_2
-	FMOVD F1, 0(R3)
-	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
-	ADD $8, R3, R3
-
-after_store2_2:
-	TBZ $0, R0, after_store1_2
-	FMOVS F1, 0(R3)
-
-after_store1_2:
-	MOVD 56(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_3
-	FMOVD F2, 0(R3)
-	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
-	ADD $8, R3, R3
-
-after_store2_3:
-	TBZ $0, R0, after_store1_3
-	FMOVS F2, 0(R3)
-
-after_store1_3:
-	MOVD 80(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_4
-	FMOVD F3, 0(R3)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
-	ADD $8, R3, R3
-
-after_store2_4:
-	TBZ $0, R0, after_store1_4
-	FMOVS F3, 0(R3)
-
-after_store1_4:
-	MOVD 104(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_5
-	FMOVD F4, 0(R3)
-	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
-	ADD $8, R3, R3
-
-after_store2_5:
-	TBZ $0, R0, after_store1_5
-	FMOVS F4, 0(R3)
-
-after_store1_5:
-	MOVD 128(R1), R1
+	BLE rows_done_5
+	MOVD 32(R1), R5
+	ADD R2, R5, R5
+	FSTPQ (F8, F9), 0(R5)
+	FSTPQ (F10, F11), 32(R5)
+	FSTPQ (F12, F13), 64(R5)
+	FSTPQ (F14, F15), 96(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	PRFM 64(R5), PLDL1KEEP
+	CMP $2, R3
+	BLE rows_done_5
+	MOVD 56(R1), R1
 	ADD R2, R1, R1
-	TBZ $1, R0, after_store2_6
-	FMOVD F5, 0(R1)
-	WORD $0x4ec568a5 // trn2 v5.2d, v5.2d, v5.2d
-	ADD $8, R1, R1
+	FSTPQ (F16, F17), 0(R1)
+	FSTPQ (F18, F19), 32(R1)
+	FSTPQ (F20, F21), 64(R1)
+	FSTPQ (F22, F23), 96(R1)
+	ADD R4, R1, R1
+	PRFM 0(R1), PLDL1KEEP
+	PRFM 64(R1), PLDL1KEEP
 
-after_store2_6:
-	TBZ $0, R0, after_store1_6
-	FMOVS F5, 0(R1)
+rows_done_5:
 
-after_store1_6:
-
-after_whole:
-	B after_finish_3
-
-not_finish_3:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-	FSTPQ (F2, F3), 32(R0)
-	FSTPQ (F4, F5), 64(R0)
-
-after_finish_3:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
-	ADD $96, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $4, R0, R0
-	CMP $0, R0
+tile_done:
+	MOVD 392(R0), R1
+	SUB $32, R1, R1
+	MOVD R1, 392(R0)
+	CMP $0, R1
 	BLE strip_done
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $16, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	MOVD $0, R2
-	MUL R2, R1, R1
-	ADD $16, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
+	MOVD 384(R0), R2
+	ADD $128, R2, R2
+	MOVD R2, 384(R0)
+	MOVD 144(R0), R2
+	LSL $1, R2, R2
+	MOVD 376(R0), R3
+	ADD R2, R3, R2
+	MOVD R2, 376(R0)
+	CMP $64, R1
+	BGE same_width
 	B next_columns
 
-narrower_3:
+other_width:
+	CMP $16, R1
+	BLT other_width_2
 
-strip_done:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R1
-	ADD $96, R1, R1
-	MOVD R1, 0(R0)
-	ADD $40, RSP, R0
-	MOVD 0(R0), R1
-	SUB $1, R1, R1
-	MOVD R1, 0(R0)
-	CMP $0, R1
-	BNE next_strip
-	ADD $8, RSP, R0
-	MOVD 0(R0), R1
-	ADD $144, R1, R1
-	MOVD R1, 0(R0)
-	ADD $16, RSP, R0
-	MOVD 0(R0), R1
-	SUB $1, R1, R1
-	MOVD R1, 0(R0)
-	CMP $0, R1
-	BNE next_rows
-	RET
+	// Tiles of 16 columns.
 
-after_rows6:
-	MOVD c+8(FP), R0
-	MOVD 72(R0), R0
-	CMP $5, R0
-	BNE after_rows5
-
-next_rows_2:
-	MOVD c+8(FP), R0
-	MOVD 112(R0), R0
-	ADD $32, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD c+8(FP), R0
-	MOVD 136(R0), R0
-	ADD $40, RSP, R1
-	MOVD R0, 0(R1)
-
-next_strip_2:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	MOVD weights+0(FP), R1
-	MOVD 8(R0), R2
-	ADD R2, R1, R1
-	ADD $48, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 16(R0), R1
-	ADD $56, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 24(R0), R0
-
-next_columns_2:
-	ADD $64, RSP, R1
-	MOVD R0, 0(R1)
-	CMP $16, R0
-	BLT narrower_4
-
-	// A tile of 5 x 16.
+same_width_2:
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -2042,3293 +555,488 @@ next_columns_2:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x6f00e412 // movi v18.2d, #0
 	WORD $0x6f00e413 // movi v19.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_4
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-	FLDPQ 32(R0), (F2, F3)
-	FLDPQ 64(R0), (F4, F5)
-	FLDPQ 96(R0), (F6, F7)
-	FLDPQ 128(R0), (F8, F9)
-	FLDPQ 160(R0), (F10, F11)
-	FLDPQ 192(R0), (F12, F13)
-	FLDPQ 224(R0), (F14, F15)
-	FLDPQ 256(R0), (F16, F17)
-	FLDPQ 288(R0), (F18, F19)
-
-after_resume_4:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R2
-	ADD R0, R2, R2
-	MOVD 24(R1), R3
-	ADD R0, R3, R3
-	MOVD 48(R1), R4
-	ADD R0, R4, R4
-	MOVD 72(R1), R5
-	ADD R0, R5, R5
-	MOVD 96(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R6
-	MOVD 88(R6), R6
-	MOVD c+8(FP), R7
-	MOVD 280(R7), R7
-	MOVD c+8(FP), R8
-	MOVD 288(R8), R8
-	MOVD c+8(FP), R9
-	MOVD 296(R9), R9
-	CMP R9, R8
-	BLE not_looked_ahead_4
-	ADD $48, RSP, R7
-	MOVD 0(R7), R7
-	B after_looked_ahead_4
-
-not_looked_ahead_4:
-	CMP R8, R7
-	BLT after_next_piece_4
-	MOVD c+8(FP), R7
-	MOVD 312(R7), R7
-	ADD R7, R8, R8
-	MOVD c+8(FP), R7
-	MOVD R8, 288(R7)
-	MOVD c+8(FP), R7
-	MOVD 304(R7), R7
-	SUB R7, R8, R7
-
-after_next_piece_4:
-
-after_looked_ahead_4:
-	MOVD 16(R6), R8
-	CMP $0, R8
-	BEQ after_runs_4
-
-runs_4:
-	MOVD 0(R6), R9
-	ADD R9, R2, R2
-	ADD R9, R3, R3
-	ADD R9, R4, R4
-	ADD R9, R5, R5
-	ADD R9, R0, R0
-	MOVD 8(R6), R9
-	ADD R9, R1, R1
-	CMP $4, R8
-	BLT after_steps_4
-	PCALIGN $16
-
-steps_4:
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
-	FMOVQ.P 16(R2), F20
-	FMOVQ.P 16(R3), F21
-	FMOVQ.P 16(R4), F22
-	FMOVQ.P 16(R5), F23
-	FMOVQ.P 16(R0), F24
-	FLDPQ.P 256(R1), (F25, F26)
-	WORD $0x4f941320 // fmla v0.4s, v25.4s, v20.s[0]
-	WORD $0x4f951324 // fmla v4.4s, v25.4s, v21.s[0]
-	WORD $0x4f961328 // fmla v8.4s, v25.4s, v22.s[0]
-	WORD $0x4f97132c // fmla v12.4s, v25.4s, v23.s[0]
-	WORD $0x4f981330 // fmla v16.4s, v25.4s, v24.s[0]
-	WORD $0x4f941341 // fmla v1.4s, v26.4s, v20.s[0]
-	WORD $0x4f951345 // fmla v5.4s, v26.4s, v21.s[0]
-	WORD $0x4f961349 // fmla v9.4s, v26.4s, v22.s[0]
-	WORD $0x4f97134d // fmla v13.4s, v26.4s, v23.s[0]
-	WORD $0x4f981351 // fmla v17.4s, v26.4s, v24.s[0]
-	FLDPQ -224(R1), (F25, F26)
-	WORD $0x4f941322 // fmla v2.4s, v25.4s, v20.s[0]
-	WORD $0x4f951326 // fmla v6.4s, v25.4s, v21.s[0]
-	WORD $0x4f96132a // fmla v10.4s, v25.4s, v22.s[0]
-	WORD $0x4f97132e // fmla v14.4s, v25.4s, v23.s[0]
-	WORD $0x4f981332 // fmla v18.4s, v25.4s, v24.s[0]
-	WORD $0x4f941343 // fmla v3.4s, v26.4s, v20.s[0]
-	WORD $0x4f951347 // fmla v7.4s, v26.4s, v21.s[0]
-	WORD $0x4f96134b // fmla v11.4s, v26.4s, v22.s[0]
-	WORD $0x4f97134f // fmla v15.4s, v26.4s, v23.s[0]
-	WORD $0x4f981353 // fmla v19.4s, v26.4s, v24.s[0]
-	FLDPQ -192(R1), (F25, F26)
-	WORD $0x4fb41320 // fmla v0.4s, v25.4s, v20.s[1]
-	WORD $0x4fb51324 // fmla v4.4s, v25.4s, v21.s[1]
-	WORD $0x4fb61328 // fmla v8.4s, v25.4s, v22.s[1]
-	WORD $0x4fb7132c // fmla v12.4s, v25.4s, v23.s[1]
-	WORD $0x4fb81330 // fmla v16.4s, v25.4s, v24.s[1]
-	WORD $0x4fb41341 // fmla v1.4s, v26.4s, v20.s[1]
-	WORD $0x4fb51345 // fmla v5.4s, v26.4s, v21.s[1]
-	WORD $0x4fb61349 // fmla v9.4s, v26.4s, v22.s[1]
-	WORD $0x4fb7134d // fmla v13.4s, v26.4s, v23.s[1]
-	WORD $0x4fb81351 // fmla v17.4s, v26.4s, v24.s[1]
-	FLDPQ -160(R1), (F25, F26)
-	WORD $0x4fb41322 // fmla v2.4s, v25.4s, v20.s[1]
-	WORD $0x4fb51326 // fmla v6.4s, v25.4s, v21.s[1]
-	WORD $0x4fb6132a // fmla v10.4s, v25.4s, v22.s[1]
-	WORD $0x4fb7132e // fmla v14.4s, v25.4s, v23.s[1]
-	WORD $0x4fb81332 // fmla v18.4s, v25.4s, v24.s[1]
-	WORD $0x4fb41343 // fmla v3.4s, v26.4s, v20.s[1]
-	WORD $0x4fb51347 // fmla v7.4s, v26.4s, v21.s[1]
-	WORD $0x4fb6134b // fmla v11.4s, v26.4s, v22.s[1]
-	WORD $0x4fb7134f // fmla v15.4s, v26.4s, v23.s[1]
-	WORD $0x4fb81353 // fmla v19.4s, v26.4s, v24.s[1]
-	FLDPQ -128(R1), (F25, F26)
-	WORD $0x4f941b20 // fmla v0.4s, v25.4s, v20.s[2]
-	WORD $0x4f951b24 // fmla v4.4s, v25.4s, v21.s[2]
-	WORD $0x4f961b28 // fmla v8.4s, v25.4s, v22.s[2]
-	WORD $0x4f971b2c // fmla v12.4s, v25.4s, v23.s[2]
-	WORD $0x4f981b30 // fmla v16.4s, v25.4s, v24.s[2]
-	WORD $0x4f941b41 // fmla v1.4s, v26.4s, v20.s[2]
-	WORD $0x4f951b45 // fmla v5.4s, v26.4s, v21.s[2]
-	WORD $0x4f961b49 // fmla v9.4s, v26.4s, v22.s[2]
-	WORD $0x4f971b4d // fmla v13.4s, v26.4s, v23.s[2]
-	WORD $0x4f981b51 // fmla v17.4s, v26.4s, v24.s[2]
-	FLDPQ -96(R1), (F25, F26)
-	WORD $0x4f941b22 // fmla v2.4s, v25.4s, v20.s[2]
-	WORD $0x4f951b26 // fmla v6.4s, v25.4s, v21.s[2]
-	WORD $0x4f961b2a // fmla v10.4s, v25.4s, v22.s[2]
-	WORD $0x4f971b2e // fmla v14.4s, v25.4s, v23.s[2]
-	WORD $0x4f981b32 // fmla v18.4s, v25.4s, v24.s[2]
-	WORD $0x4f941b43 // fmla v3.4s, v26.4s, v20.s[2]
-	WORD $0x4f951b47 // fmla v7.4s, v26.4s, v21.s[2]
-	WORD $0x4f961b4b // fmla v11.4s, v26.4s, v22.s[2]
-	WORD $0x4f971b4f // fmla v15.4s, v26.4s, v23.s[2]
-	WORD $0x4f981b53 // fmla v19.4s, v26.4s, v24.s[2]
-	FLDPQ -64(R1), (F25, F26)
-	WORD $0x4fb41b20 // fmla v0.4s, v25.4s, v20.s[3]
-	WORD $0x4fb51b24 // fmla v4.4s, v25.4s, v21.s[3]
-	WORD $0x4fb61b28 // fmla v8.4s, v25.4s, v22.s[3]
-	WORD $0x4fb71b2c // fmla v12.4s, v25.4s, v23.s[3]
-	WORD $0x4fb81b30 // fmla v16.4s, v25.4s, v24.s[3]
-	WORD $0x4fb41b41 // fmla v1.4s, v26.4s, v20.s[3]
-	WORD $0x4fb51b45 // fmla v5.4s, v26.4s, v21.s[3]
-	WORD $0x4fb61b49 // fmla v9.4s, v26.4s, v22.s[3]
-	WORD $0x4fb71b4d // fmla v13.4s, v26.4s, v23.s[3]
-	WORD $0x4fb81b51 // fmla v17.4s, v26.4s, v24.s[3]
-	FLDPQ -32(R1), (F25, F26)
-	WORD $0x4fb41b22 // fmla v2.4s, v25.4s, v20.s[3]
-	WORD $0x4fb51b26 // fmla v6.4s, v25.4s, v21.s[3]
-	WORD $0x4fb61b2a // fmla v10.4s, v25.4s, v22.s[3]
-	WORD $0x4fb71b2e // fmla v14.4s, v25.4s, v23.s[3]
-	WORD $0x4fb81b32 // fmla v18.4s, v25.4s, v24.s[3]
-	WORD $0x4fb41b43 // fmla v3.4s, v26.4s, v20.s[3]
-	WORD $0x4fb51b47 // fmla v7.4s, v26.4s, v21.s[3]
-	WORD $0x4fb61b4b // fmla v11.4s, v26.4s, v22.s[3]
-	WORD $0x4fb71b4f // fmla v15.4s, v26.4s, v23.s[3]
-	WORD $0x4fb81b53 // fmla v19.4s, v26.4s, v24.s[3]
-	SUB $4, R8, R8
-	CMP $4, R8
-	BGE steps_4
-
-after_steps_4:
-	CMP $0, R8
-	BEQ run_done_4
-	FLDPQ 0(R1), (F20, F21)
-	FLDPQ 32(R1), (F22, F23)
-	FMOVS 0(R2), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 0(R3), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 0(R4), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 0(R5), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 0(R0), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	CMP $1, R8
-	BEQ run_done_4
-	FLDPQ 64(R1), (F20, F21)
-	FLDPQ 96(R1), (F22, F23)
-	FMOVS 4(R2), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 4(R3), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 4(R4), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 4(R5), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 4(R0), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	CMP $2, R8
-	BEQ run_done_4
-	FLDPQ 128(R1), (F20, F21)
-	FLDPQ 160(R1), (F22, F23)
-	FMOVS 8(R2), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 8(R3), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 8(R4), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 8(R5), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 8(R0), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-
-run_done_4:
-	ADD $24, R6, R6
-	MOVD 16(R6), R8
-	CMP $0, R8
-	BNE runs_4
-
-after_runs_4:
-	MOVD c+8(FP), R0
-	MOVD R7, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_4
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	CMP $0, R2
-	BEQ after_bias_5
-	FMOVQ 0(R26), F20
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_5
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-
-after_clamps_5:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FLDPQ 0(R2), (F21, F22)
-	WORD $0x4e34d6b5 // fadd v21.4s, v21.4s, v20.4s
-	WORD $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
-	WORD $0x4e35d484 // fadd v4.4s, v4.4s, v21.4s
-	WORD $0x4e35d508 // fadd v8.4s, v8.4s, v21.4s
-	WORD $0x4e35d58c // fadd v12.4s, v12.4s, v21.4s
-	WORD $0x4e35d610 // fadd v16.4s, v16.4s, v21.4s
-	WORD $0x4e34d6d5 // fadd v21.4s, v22.4s, v20.4s
-	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	FLDPQ 32(R2), (F21, F22)
-	WORD $0x4e34d6b5 // fadd v21.4s, v21.4s, v20.4s
-	WORD $0x4e35d442 // fadd v2.4s, v2.4s, v21.4s
-	WORD $0x4e35d4c6 // fadd v6.4s, v6.4s, v21.4s
-	WORD $0x4e35d54a // fadd v10.4s, v10.4s, v21.4s
-	WORD $0x4e35d5ce // fadd v14.4s, v14.4s, v21.4s
-	WORD $0x4e35d652 // fadd v18.4s, v18.4s, v21.4s
-	WORD $0x4e34d6d4 // fadd v20.4s, v22.4s, v20.4s
-	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
-	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
-	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
-	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
-
-after_bias_5:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_5
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F20, F21)
-	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
-	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	FLDPQ 32(R3), (F20, F21)
-	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
-	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
-	MOVD 40(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F20, F21)
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	FLDPQ 32(R3), (F20, F21)
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
-	MOVD 64(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F20, F21)
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
-	FLDPQ 32(R3), (F20, F21)
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
-	MOVD 88(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F20, F21)
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	FLDPQ 32(R3), (F20, F21)
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
-	MOVD 112(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
-
-after_residual_5:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_5
-	CMP $2, R2
-	BGT rare_rectifier_5
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_5
-
-clamp_5:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
-	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
-	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
-	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
-	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
-	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
-	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
-	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
-	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
-	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
-	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
-	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
-	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
-	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
-	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
-	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
-	WORD $0x4e30f690 // fmax v16.4s, v20.4s, v16.4s
-	WORD $0x4e31f691 // fmax v17.4s, v20.4s, v17.4s
-	WORD $0x4e32f692 // fmax v18.4s, v20.4s, v18.4s
-	WORD $0x4e33f693 // fmax v19.4s, v20.4s, v19.4s
-	CMP $1, R2
-	BEQ rectified_5
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4ea0f680 // fmin v0.4s, v20.4s, v0.4s
-	WORD $0x4ea1f681 // fmin v1.4s, v20.4s, v1.4s
-	WORD $0x4ea2f682 // fmin v2.4s, v20.4s, v2.4s
-	WORD $0x4ea3f683 // fmin v3.4s, v20.4s, v3.4s
-	WORD $0x4ea4f684 // fmin v4.4s, v20.4s, v4.4s
-	WORD $0x4ea5f685 // fmin v5.4s, v20.4s, v5.4s
-	WORD $0x4ea6f686 // fmin v6.4s, v20.4s, v6.4s
-	WORD $0x4ea7f687 // fmin v7.4s, v20.4s, v7.4s
-	WORD $0x4ea8f688 // fmin v8.4s, v20.4s, v8.4s
-	WORD $0x4ea9f689 // fmin v9.4s, v20.4s, v9.4s
-	WORD $0x4eaaf68a // fmin v10.4s, v20.4s, v10.4s
-	WORD $0x4eabf68b // fmin v11.4s, v20.4s, v11.4s
-	WORD $0x4eacf68c // fmin v12.4s, v20.4s, v12.4s
-	WORD $0x4eadf68d // fmin v13.4s, v20.4s, v13.4s
-	WORD $0x4eaef68e // fmin v14.4s, v20.4s, v14.4s
-	WORD $0x4eaff68f // fmin v15.4s, v20.4s, v15.4s
-	WORD $0x4eb0f690 // fmin v16.4s, v20.4s, v16.4s
-	WORD $0x4eb1f691 // fmin v17.4s, v20.4s, v17.4s
-	WORD $0x4eb2f692 // fmin v18.4s, v20.4s, v18.4s
-	WORD $0x4eb3f693 // fmin v19.4s, v20.4s, v19.4s
-
-rectified_5:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_5
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F20, F21)
-	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
-	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	FLDPQ 32(R3), (F20, F21)
-	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
-	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
-	MOVD 32(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F20, F21)
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	FLDPQ 32(R3), (F20, F21)
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
-	MOVD 56(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F20, F21)
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
-	FLDPQ 32(R3), (F20, F21)
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
-	MOVD 80(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F20, F21)
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	FLDPQ 32(R3), (F20, F21)
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
-	MOVD 104(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
-
-after_accumulate_5:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F0, F1), 0(R2)
-	FSTPQ (F2, F3), 32(R2)
-	MOVD 32(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F4, F5), 0(R2)
-	FSTPQ (F6, F7), 32(R2)
-	MOVD 56(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F8, F9), 0(R2)
-	FSTPQ (F10, F11), 32(R2)
-	MOVD 80(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F12, F13), 0(R2)
-	FSTPQ (F14, F15), 32(R2)
-	MOVD 104(R0), R0
-	ADD R1, R0, R0
-	FSTPQ (F16, F17), 0(R0)
-	FSTPQ (F18, F19), 32(R0)
-	B after_finish_4
-
-not_finish_4:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-	FSTPQ (F2, F3), 32(R0)
-	FSTPQ (F4, F5), 64(R0)
-	FSTPQ (F6, F7), 96(R0)
-	FSTPQ (F8, F9), 128(R0)
-	FSTPQ (F10, F11), 160(R0)
-	FSTPQ (F12, F13), 192(R0)
-	FSTPQ (F14, F15), 224(R0)
-	FSTPQ (F16, F17), 256(R0)
-	FSTPQ (F18, F19), 288(R0)
-
-after_finish_4:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
-	ADD $320, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $16, R0, R0
-	CMP $0, R0
-	BLE strip_done_2
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $64, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	ADD $0, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns_2
-
-narrower_4:
-	CMP $8, R0
-	BLT narrower_5
-
-	// A tile of 5 x 8.
-	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x6f00e404 // movi v4.2d, #0
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x6f00e407 // movi v7.2d, #0
-	WORD $0x6f00e408 // movi v8.2d, #0
-	WORD $0x6f00e409 // movi v9.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_5
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-	FLDPQ 32(R0), (F2, F3)
-	FLDPQ 64(R0), (F4, F5)
-	FLDPQ 96(R0), (F6, F7)
-	FLDPQ 128(R0), (F8, F9)
-
-after_resume_5:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R2
-	ADD R0, R2, R2
-	MOVD 24(R1), R3
-	ADD R0, R3, R3
-	MOVD 48(R1), R4
-	ADD R0, R4, R4
-	MOVD 72(R1), R5
-	ADD R0, R5, R5
-	MOVD 96(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R6
-	MOVD 88(R6), R6
-	MOVD c+8(FP), R7
-	MOVD 280(R7), R7
-	MOVD c+8(FP), R8
-	MOVD 288(R8), R8
-	MOVD c+8(FP), R9
-	MOVD 296(R9), R9
-	CMP R9, R8
-	BLE not_looked_ahead_5
-	ADD $48, RSP, R7
-	MOVD 0(R7), R7
-	B after_looked_ahead_5
-
-not_looked_ahead_5:
-	CMP R8, R7
-	BLT after_next_piece_5
-	MOVD c+8(FP), R7
-	MOVD 312(R7), R7
-	ADD R7, R8, R8
-	MOVD c+8(FP), R7
-	MOVD R8, 288(R7)
-	MOVD c+8(FP), R7
-	MOVD 304(R7), R7
-	SUB R7, R8, R7
-
-after_next_piece_5:
-
-after_looked_ahead_5:
-	MOVD 16(R6), R8
-	CMP $0, R8
-	BEQ after_runs_5
-
-runs_5:
-	MOVD 0(R6), R9
-	ADD R9, R2, R2
-	ADD R9, R3, R3
-	ADD R9, R4, R4
-	ADD R9, R5, R5
-	ADD R9, R0, R0
-	MOVD 8(R6), R9
-	ADD R9, R1, R1
-	CMP $4, R8
-	BLT after_steps_5
-	PCALIGN $16
-
-steps_5:
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
-	FMOVQ.P 16(R2), F10
-	FMOVQ.P 16(R3), F11
-	FMOVQ.P 16(R4), F12
-	FMOVQ.P 16(R5), F13
-	FMOVQ.P 16(R0), F14
-	FLDPQ.P 256(R1), (F15, F16)
-	WORD $0x4f8a11e0 // fmla v0.4s, v15.4s, v10.s[0]
-	WORD $0x4f8b11e2 // fmla v2.4s, v15.4s, v11.s[0]
-	WORD $0x4f8c11e4 // fmla v4.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	WORD $0x4f8a1201 // fmla v1.4s, v16.4s, v10.s[0]
-	WORD $0x4f8b1203 // fmla v3.4s, v16.4s, v11.s[0]
-	WORD $0x4f8c1205 // fmla v5.4s, v16.4s, v12.s[0]
-	WORD $0x4f8d1207 // fmla v7.4s, v16.4s, v13.s[0]
-	WORD $0x4f8e1209 // fmla v9.4s, v16.4s, v14.s[0]
-	FLDPQ -192(R1), (F15, F16)
-	WORD $0x4faa11e0 // fmla v0.4s, v15.4s, v10.s[1]
-	WORD $0x4fab11e2 // fmla v2.4s, v15.4s, v11.s[1]
-	WORD $0x4fac11e4 // fmla v4.4s, v15.4s, v12.s[1]
-	WORD $0x4fad11e6 // fmla v6.4s, v15.4s, v13.s[1]
-	WORD $0x4fae11e8 // fmla v8.4s, v15.4s, v14.s[1]
-	WORD $0x4faa1201 // fmla v1.4s, v16.4s, v10.s[1]
-	WORD $0x4fab1203 // fmla v3.4s, v16.4s, v11.s[1]
-	WORD $0x4fac1205 // fmla v5.4s, v16.4s, v12.s[1]
-	WORD $0x4fad1207 // fmla v7.4s, v16.4s, v13.s[1]
-	WORD $0x4fae1209 // fmla v9.4s, v16.4s, v14.s[1]
-	FLDPQ -128(R1), (F15, F16)
-	WORD $0x4f8a19e0 // fmla v0.4s, v15.4s, v10.s[2]
-	WORD $0x4f8b19e2 // fmla v2.4s, v15.4s, v11.s[2]
-	WORD $0x4f8c19e4 // fmla v4.4s, v15.4s, v12.s[2]
-	WORD $0x4f8d19e6 // fmla v6.4s, v15.4s, v13.s[2]
-	WORD $0x4f8e19e8 // fmla v8.4s, v15.4s, v14.s[2]
-	WORD $0x4f8a1a01 // fmla v1.4s, v16.4s, v10.s[2]
-	WORD $0x4f8b1a03 // fmla v3.4s, v16.4s, v11.s[2]
-	WORD $0x4f8c1a05 // fmla v5.4s, v16.4s, v12.s[2]
-	WORD $0x4f8d1a07 // fmla v7.4s, v16.4s, v13.s[2]
-	WORD $0x4f8e1a09 // fmla v9.4s, v16.4s, v14.s[2]
-	FLDPQ -64(R1), (F15, F16)
-	WORD $0x4faa19e0 // fmla v0.4s, v15.4s, v10.s[3]
-	WORD $0x4fab19e2 // fmla v2.4s, v15.4s, v11.s[3]
-	WORD $0x4fac19e4 // fmla v4.4s, v15.4s, v12.s[3]
-	WORD $0x4fad19e6 // fmla v6.4s, v15.4s, v13.s[3]
-	WORD $0x4fae19e8 // fmla v8.4s, v15.4s, v14.s[3]
-	WORD $0x4faa1a01 // fmla v1.4s, v16.4s, v10.s[3]
-	WORD $0x4fab1a03 // fmla v3.4s, v16.4s, v11.s[3]
-	WORD $0x4fac1a05 // fmla v5.4s, v16.4s, v12.s[3]
-	WORD $0x4fad1a07 // fmla v7.4s, v16.4s, v13.s[3]
-	WORD $0x4fae1a09 // fmla v9.4s, v16.4s, v14.s[3]
-	SUB $4, R8, R8
-	CMP $4, R8
-	BGE steps_5
-
-after_steps_5:
-	CMP $0, R8
-	BEQ run_done_5
-	FLDPQ 0(R1), (F10, F11)
-	FMOVS 0(R2), F12
-	WORD $0x4f8c1140 // fmla v0.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1161 // fmla v1.4s, v11.4s, v12.s[0]
-	FMOVS 0(R3), F12
-	WORD $0x4f8c1142 // fmla v2.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1163 // fmla v3.4s, v11.4s, v12.s[0]
-	FMOVS 0(R4), F12
-	WORD $0x4f8c1144 // fmla v4.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1165 // fmla v5.4s, v11.4s, v12.s[0]
-	FMOVS 0(R5), F12
-	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
-	FMOVS 0(R0), F12
-	WORD $0x4f8c1148 // fmla v8.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1169 // fmla v9.4s, v11.4s, v12.s[0]
-	CMP $1, R8
-	BEQ run_done_5
-	FLDPQ 64(R1), (F10, F11)
-	FMOVS 4(R2), F12
-	WORD $0x4f8c1140 // fmla v0.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1161 // fmla v1.4s, v11.4s, v12.s[0]
-	FMOVS 4(R3), F12
-	WORD $0x4f8c1142 // fmla v2.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1163 // fmla v3.4s, v11.4s, v12.s[0]
-	FMOVS 4(R4), F12
-	WORD $0x4f8c1144 // fmla v4.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1165 // fmla v5.4s, v11.4s, v12.s[0]
-	FMOVS 4(R5), F12
-	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
-	FMOVS 4(R0), F12
-	WORD $0x4f8c1148 // fmla v8.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1169 // fmla v9.4s, v11.4s, v12.s[0]
-	CMP $2, R8
-	BEQ run_done_5
-	FLDPQ 128(R1), (F10, F11)
-	FMOVS 8(R2), F12
-	WORD $0x4f8c1140 // fmla v0.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1161 // fmla v1.4s, v11.4s, v12.s[0]
-	FMOVS 8(R3), F12
-	WORD $0x4f8c1142 // fmla v2.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1163 // fmla v3.4s, v11.4s, v12.s[0]
-	FMOVS 8(R4), F12
-	WORD $0x4f8c1144 // fmla v4.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1165 // fmla v5.4s, v11.4s, v12.s[0]
-	FMOVS 8(R5), F12
-	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
-	FMOVS 8(R0), F12
-	WORD $0x4f8c1148 // fmla v8.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1169 // fmla v9.4s, v11.4s, v12.s[0]
-
-run_done_5:
-	ADD $24, R6, R6
-	MOVD 16(R6), R8
-	CMP $0, R8
-	BNE runs_5
-
-after_runs_5:
-	MOVD c+8(FP), R0
-	MOVD R7, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_5
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	CMP $0, R2
-	BEQ after_bias_6
-	FMOVQ 0(R26), F10
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_6
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-
-after_clamps_6:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FLDPQ 0(R2), (F11, F12)
-	WORD $0x4e2ad56b // fadd v11.4s, v11.4s, v10.4s
-	WORD $0x4e2bd400 // fadd v0.4s, v0.4s, v11.4s
-	WORD $0x4e2bd442 // fadd v2.4s, v2.4s, v11.4s
-	WORD $0x4e2bd484 // fadd v4.4s, v4.4s, v11.4s
-	WORD $0x4e2bd4c6 // fadd v6.4s, v6.4s, v11.4s
-	WORD $0x4e2bd508 // fadd v8.4s, v8.4s, v11.4s
-	WORD $0x4e2ad58a // fadd v10.4s, v12.4s, v10.4s
-	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
-	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
-	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
-	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
-	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
-
-after_bias_6:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_6
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F10, F11)
-	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
-	WORD $0x4e2bd421 // fadd v1.4s, v1.4s, v11.4s
-	MOVD 40(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F10, F11)
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	MOVD 64(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F10, F11)
-	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
-	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
-	MOVD 88(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F10, F11)
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	MOVD 112(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F10, F11)
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
-
-after_residual_6:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_6
-	CMP $2, R2
-	BGT rare_rectifier_6
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_6
-
-clamp_6:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
-	WORD $0x4e21f541 // fmax v1.4s, v10.4s, v1.4s
-	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
-	WORD $0x4e23f543 // fmax v3.4s, v10.4s, v3.4s
-	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
-	WORD $0x4e25f545 // fmax v5.4s, v10.4s, v5.4s
-	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
-	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
-	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
-	WORD $0x4e29f549 // fmax v9.4s, v10.4s, v9.4s
-	CMP $1, R2
-	BEQ rectified_6
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4ea0f540 // fmin v0.4s, v10.4s, v0.4s
-	WORD $0x4ea1f541 // fmin v1.4s, v10.4s, v1.4s
-	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
-	WORD $0x4ea3f543 // fmin v3.4s, v10.4s, v3.4s
-	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
-	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
-	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
-	WORD $0x4ea7f547 // fmin v7.4s, v10.4s, v7.4s
-	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
-	WORD $0x4ea9f549 // fmin v9.4s, v10.4s, v9.4s
-
-rectified_6:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_6
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F10, F11)
-	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
-	WORD $0x4e2bd421 // fadd v1.4s, v1.4s, v11.4s
-	MOVD 32(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F10, F11)
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	MOVD 56(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F10, F11)
-	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
-	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
-	MOVD 80(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F10, F11)
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	MOVD 104(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F10, F11)
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
-
-after_accumulate_6:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F0, F1), 0(R2)
-	MOVD 32(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F2, F3), 0(R2)
-	MOVD 56(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F4, F5), 0(R2)
-	MOVD 80(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F6, F7), 0(R2)
-	MOVD 104(R0), R0
-	ADD R1, R0, R0
-	FSTPQ (F8, F9), 0(R0)
-	B after_finish_5
-
-not_finish_5:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-	FSTPQ (F2, F3), 32(R0)
-	FSTPQ (F4, F5), 64(R0)
-	FSTPQ (F6, F7), 96(R0)
-	FSTPQ (F8, F9), 128(R0)
-
-after_finish_5:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
-	ADD $160, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $8, R0, R0
-	CMP $0, R0
-	BLE strip_done_2
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $32, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	MOVD $0, R2
-	MUL R2, R1, R1
-	ADD $32, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns_2
-
-narrower_5:
-	CMP $0, R0
-	BLE narrower_6
-
-	// A tile of 5 x 4.
-	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x6f00e404 // movi v4.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_6
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-	FLDPQ 32(R0), (F2, F3)
-	FMOVQ 64(R0), F4
-
-after_resume_6:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R2
-	ADD R0, R2, R2
-	MOVD 24(R1), R3
-	ADD R0, R3, R3
-	MOVD 48(R1), R4
-	ADD R0, R4, R4
-	MOVD 72(R1), R5
-	ADD R0, R5, R5
-	MOVD 96(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R6
-	MOVD 88(R6), R6
-	MOVD c+8(FP), R7
-	MOVD 280(R7), R7
-	MOVD c+8(FP), R8
-	MOVD 288(R8), R8
-	MOVD c+8(FP), R9
-	MOVD 296(R9), R9
-	CMP R9, R8
-	BLE not_looked_ahead_6
-	ADD $48, RSP, R7
-	MOVD 0(R7), R7
-	B after_looked_ahead_6
-
-not_looked_ahead_6:
-	CMP R8, R7
-	BLT after_next_piece_6
-	MOVD c+8(FP), R7
-	MOVD 312(R7), R7
-	ADD R7, R8, R8
-	MOVD c+8(FP), R7
-	MOVD R8, 288(R7)
-	MOVD c+8(FP), R7
-	MOVD 304(R7), R7
-	SUB R7, R8, R7
-
-after_next_piece_6:
-
-after_looked_ahead_6:
-	MOVD 16(R6), R8
-	CMP $0, R8
-	BEQ after_runs_6
-
-runs_6:
-	MOVD 0(R6), R9
-	ADD R9, R2, R2
-	ADD R9, R3, R3
-	ADD R9, R4, R4
-	ADD R9, R5, R5
-	ADD R9, R0, R0
-	MOVD 8(R6), R9
-	ADD R9, R1, R1
-	CMP $4, R8
-	BLT after_steps_6
-	PCALIGN $16
-
-steps_6:
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
-	FMOVQ.P 16(R2), F5
-	FMOVQ.P 16(R3), F6
-	FMOVQ.P 16(R4), F7
-	FMOVQ.P 16(R5), F8
-	FMOVQ.P 16(R0), F9
-	FMOVQ 0(R1), F10
-	WORD $0x4f851140 // fmla v0.4s, v10.4s, v5.s[0]
-	WORD $0x4f861141 // fmla v1.4s, v10.4s, v6.s[0]
-	WORD $0x4f871142 // fmla v2.4s, v10.4s, v7.s[0]
-	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	FMOVQ 64(R1), F10
-	WORD $0x4fa51140 // fmla v0.4s, v10.4s, v5.s[1]
-	WORD $0x4fa61141 // fmla v1.4s, v10.4s, v6.s[1]
-	WORD $0x4fa71142 // fmla v2.4s, v10.4s, v7.s[1]
-	WORD $0x4fa81143 // fmla v3.4s, v10.4s, v8.s[1]
-	WORD $0x4fa91144 // fmla v4.4s, v10.4s, v9.s[1]
-	FMOVQ 128(R1), F10
-	WORD $0x4f851940 // fmla v0.4s, v10.4s, v5.s[2]
-	WORD $0x4f861941 // fmla v1.4s, v10.4s, v6.s[2]
-	WORD $0x4f871942 // fmla v2.4s, v10.4s, v7.s[2]
-	WORD $0x4f881943 // fmla v3.4s, v10.4s, v8.s[2]
-	WORD $0x4f891944 // fmla v4.4s, v10.4s, v9.s[2]
-	FMOVQ 192(R1), F10
-	WORD $0x4fa51940 // fmla v0.4s, v10.4s, v5.s[3]
-	WORD $0x4fa61941 // fmla v1.4s, v10.4s, v6.s[3]
-	WORD $0x4fa71942 // fmla v2.4s, v10.4s, v7.s[3]
-	WORD $0x4fa81943 // fmla v3.4s, v10.4s, v8.s[3]
-	WORD $0x4fa91944 // fmla v4.4s, v10.4s, v9.s[3]
-	ADD $256, R1, R1
-	SUB $4, R8, R8
-	CMP $4, R8
-	BGE steps_6
-
-after_steps_6:
-	CMP $0, R8
-	BEQ run_done_6
-	FMOVQ 0(R1), F5
-	FMOVS 0(R2), F6
-	WORD $0x4f8610a0 // fmla v0.4s, v5.4s, v6.s[0]
-	FMOVS 0(R3), F6
-	WORD $0x4f8610a1 // fmla v1.4s, v5.4s, v6.s[0]
-	FMOVS 0(R4), F6
-	WORD $0x4f8610a2 // fmla v2.4s, v5.4s, v6.s[0]
-	FMOVS 0(R5), F6
-	WORD $0x4f8610a3 // fmla v3.4s, v5.4s, v6.s[0]
-	FMOVS 0(R0), F6
-	WORD $0x4f8610a4 // fmla v4.4s, v5.4s, v6.s[0]
-	CMP $1, R8
-	BEQ run_done_6
-	FMOVQ 64(R1), F5
-	FMOVS 4(R2), F6
-	WORD $0x4f8610a0 // fmla v0.4s, v5.4s, v6.s[0]
-	FMOVS 4(R3), F6
-	WORD $0x4f8610a1 // fmla v1.4s, v5.4s, v6.s[0]
-	FMOVS 4(R4), F6
-	WORD $0x4f8610a2 // fmla v2.4s, v5.4s, v6.s[0]
-	FMOVS 4(R5), F6
-	WORD $0x4f8610a3 // fmla v3.4s, v5.4s, v6.s[0]
-	FMOVS 4(R0), F6
-	WORD $0x4f8610a4 // fmla v4.4s, v5.4s, v6.s[0]
-	CMP $2, R8
-	BEQ run_done_6
-	FMOVQ 128(R1), F5
-	FMOVS 8(R2), F6
-	WORD $0x4f8610a0 // fmla v0.4s, v5.4s, v6.s[0]
-	FMOVS 8(R3), F6
-	WORD $0x4f8610a1 // fmla v1.4s, v5.4s, v6.s[0]
-	FMOVS 8(R4), F6
-	WORD $0x4f8610a2 // fmla v2.4s, v5.4s, v6.s[0]
-	FMOVS 8(R5), F6
-	WORD $0x4f8610a3 // fmla v3.4s, v5.4s, v6.s[0]
-	FMOVS 8(R0), F6
-	WORD $0x4f8610a4 // fmla v4.4s, v5.4s, v6.s[0]
-
-run_done_6:
-	ADD $24, R6, R6
-	MOVD 16(R6), R8
-	CMP $0, R8
-	BNE runs_6
-
-after_runs_6:
-	MOVD c+8(FP), R0
-	MOVD R7, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_6
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $0, R0, R0
-	CMP $4, R0
-	BLT not_whole_2
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	CMP $0, R2
-	BEQ after_bias_7
-	FMOVQ 0(R26), F5
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_7
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-
-after_clamps_7:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FMOVQ 0(R2), F6
-	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-
-after_bias_7:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_7
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F5
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	MOVD 40(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F5
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	MOVD 64(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F5
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	MOVD 88(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F5
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	MOVD 112(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F5
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-
-after_residual_7:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_7
-	CMP $2, R2
-	BGT rare_rectifier_7
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_7
-
-clamp_7:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4e20f4a0 // fmax v0.4s, v5.4s, v0.4s
-	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
-	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
-	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
-	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
-	CMP $1, R2
-	BEQ rectified_7
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
-	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
-	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
-
-rectified_7:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_7
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F5
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	MOVD 32(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F5
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	MOVD 56(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F5
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	MOVD 80(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F5
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	MOVD 104(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F5
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-
-after_accumulate_7:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F0, 0(R2)
-	MOVD 32(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F1, 0(R2)
-	MOVD 56(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F2, 0(R2)
-	MOVD 80(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F3, 0(R2)
-	MOVD 104(R0), R0
-	ADD R1, R0, R0
-	FMOVQ F4, 0(R0)
-	B after_whole_2
-
-not_whole_2:
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	ADD $56, RSP, R2
-	MOVD 0(R2), R2
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ after_bias_8
-	FMOVQ 0(R26), F5
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ after_clamps_8
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-
-after_clamps_8:
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	ADD R2, R3, R3
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_14
-	SUB $4, R3, R3
-	FMOVS 0(R3), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_14:
-	TBZ $1, R0, after_load2_14
-	SUB $8, R3, R3
-	FMOVD 0(R3), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_14:
-	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-
-after_bias_8:
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	CMP $0, R3
-	BEQ after_residual_8
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	ADD R2, R3, R3
-	MOVD 16(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e405 // movi v5.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_15
-	SUB $4, R4, R4
-	FMOVS 0(R4), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_15:
-	TBZ $1, R0, after_load2_15
-	SUB $8, R4, R4
-	FMOVD 0(R4), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_15:
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	MOVD 40(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e405 // movi v5.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_16
-	SUB $4, R4, R4
-	FMOVS 0(R4), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_16:
-	TBZ $1, R0, after_load2_16
-	SUB $8, R4, R4
-	FMOVD 0(R4), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_16:
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	MOVD 64(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e405 // movi v5.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_17
-	SUB $4, R4, R4
-	FMOVS 0(R4), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_17:
-	TBZ $1, R0, after_load2_17
-	SUB $8, R4, R4
-	FMOVD 0(R4), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_17:
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	MOVD 88(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e405 // movi v5.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_18
-	SUB $4, R4, R4
-	FMOVS 0(R4), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_18:
-	TBZ $1, R0, after_load2_18
-	SUB $8, R4, R4
-	FMOVD 0(R4), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_18:
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	MOVD 112(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e405 // movi v5.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_19
-	SUB $4, R3, R3
-	FMOVS 0(R3), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_19:
-	TBZ $1, R0, after_load2_19
-	SUB $8, R3, R3
-	FMOVD 0(R3), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_19:
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-
-after_residual_8:
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ rectified_8
-	CMP $2, R3
-	BGT rare_rectifier_8
-	MOVD c+8(FP), R4
-	MOVD 184(R4), R4
-	CMP $0, R4
-	BEQ rare_rectifier_8
-
-clamp_8:
-	MOVD c+8(FP), R4
-	FMOVS 248(R4), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4e20f4a0 // fmax v0.4s, v5.4s, v0.4s
-	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
-	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
-	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
-	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
-	CMP $1, R3
-	BEQ rectified_8
-	MOVD c+8(FP), R3
-	FMOVS 252(R3), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
-	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
-	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
-
-rectified_8:
-	MOVD c+8(FP), R3
-	MOVBU 272(R3), R3
-	CMP $0, R3
-	BEQ after_accumulate_8
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
-	ADD R2, R3, R3
-	MOVD 8(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e405 // movi v5.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_20
-	SUB $4, R4, R4
-	FMOVS 0(R4), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_20:
-	TBZ $1, R0, after_load2_20
-	SUB $8, R4, R4
-	FMOVD 0(R4), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_20:
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	MOVD 32(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e405 // movi v5.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_21
-	SUB $4, R4, R4
-	FMOVS 0(R4), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_21:
-	TBZ $1, R0, after_load2_21
-	SUB $8, R4, R4
-	FMOVD 0(R4), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_21:
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	MOVD 56(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e405 // movi v5.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_22
-	SUB $4, R4, R4
-	FMOVS 0(R4), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_22:
-	TBZ $1, R0, after_load2_22
-	SUB $8, R4, R4
-	FMOVD 0(R4), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_22:
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	MOVD 80(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e405 // movi v5.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_23
-	SUB $4, R4, R4
-	FMOVS 0(R4), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_23:
-	TBZ $1, R0, after_load2_23
-	SUB $8, R4, R4
-	FMOVD 0(R4), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_23:
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	MOVD 104(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e405 // movi v5.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_24
-	SUB $4, R3, R3
-	FMOVS 0(R3), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_24:
-	TBZ $1, R0, after_load2_24
-	SUB $8, R3, R3
-	FMOVD 0(R3), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_24:
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-
-after_accumulate_8:
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
-	ADD R2, R3, R2
-	MOVD 8(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_7
-	FMOVD F0, 0(R3)
-	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
-	ADD $8, R3, R3
-
-after_store2_7:
-	TBZ $0, R0, after_store1_7
-	FMOVS F0, 0(R3)
-
-after_store1_7:
-	MOVD 32(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_8
-	FMOVD F1, 0(R3)
-	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
-	ADD $8, R3, R3
-
-after_store2_8:
-	TBZ $0, R0, after_store1_8
-	FMOVS F1, 0(R3)
-
-after_store1_8:
-	MOVD 56(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_9
-	FMOVD F2, 0(R3)
-	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
-	ADD $8, R3, R3
-
-after_store2_9:
-	TBZ $0, R0, after_store1_9
-	FMOVS F2, 0(R3)
-
-after_store1_9:
-	MOVD 80(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_10
-	FMOVD F3, 0(R3)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
-	ADD $8, R3, R3
-
-after_store2_10:
-	TBZ $0, R0, after_store1_10
-	FMOVS F3, 0(R3)
-
-after_store1_10:
-	MOVD 104(R1), R1
-	ADD R2, R1, R1
-	TBZ $1, R0, after_store2_11
-	FMOVD F4, 0(R1)
-	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
-	ADD $8, R1, R1
-
-after_store2_11:
-	TBZ $0, R0, after_store1_11
-	FMOVS F4, 0(R1)
-
-after_store1_11:
-
-after_whole_2:
-	B after_finish_6
-
-not_finish_6:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-	FSTPQ (F2, F3), 32(R0)
-	FMOVQ F4, 64(R0)
-
-after_finish_6:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
-	ADD $80, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $4, R0, R0
-	CMP $0, R0
-	BLE strip_done_2
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $16, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	MOVD $0, R2
-	MUL R2, R1, R1
-	ADD $16, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns_2
-
-narrower_6:
-
-strip_done_2:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R1
-	ADD $96, R1, R1
-	MOVD R1, 0(R0)
-	ADD $40, RSP, R0
-	MOVD 0(R0), R1
-	SUB $1, R1, R1
-	MOVD R1, 0(R0)
+	WORD $0x6f00e414 // movi v20.2d, #0
+	WORD $0x6f00e415 // movi v21.2d, #0
+	WORD $0x6f00e416 // movi v22.2d, #0
+	WORD $0x6f00e417 // movi v23.2d, #0
+	MOVBU 176(R0), R1
 	CMP $0, R1
-	BNE next_strip_2
-	ADD $8, RSP, R0
-	MOVD 0(R0), R1
-	ADD $120, R1, R1
-	MOVD R1, 0(R0)
-	ADD $16, RSP, R0
-	MOVD 0(R0), R1
-	SUB $1, R1, R1
-	MOVD R1, 0(R0)
-	CMP $0, R1
-	BNE next_rows_2
-	RET
+	BNE resume_2
 
-after_rows5:
-	MOVD c+8(FP), R0
-	MOVD 72(R0), R0
-	CMP $4, R0
-	BNE after_rows4
-
-next_rows_3:
-	MOVD c+8(FP), R0
-	MOVD 112(R0), R0
-	ADD $32, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD c+8(FP), R0
-	MOVD 136(R0), R0
-	ADD $40, RSP, R1
-	MOVD R0, 0(R1)
-
-next_strip_3:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	MOVD weights+0(FP), R1
-	MOVD 8(R0), R2
-	ADD R2, R1, R1
-	ADD $48, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 16(R0), R1
-	ADD $56, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 24(R0), R0
-
-next_columns_3:
-	ADD $64, RSP, R1
-	MOVD R0, 0(R1)
-	CMP $16, R0
-	BLT narrower_7
-
-	// A tile of 4 x 16.
-	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x6f00e404 // movi v4.2d, #0
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x6f00e407 // movi v7.2d, #0
-	WORD $0x6f00e408 // movi v8.2d, #0
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x6f00e40a // movi v10.2d, #0
-	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0x6f00e40c // movi v12.2d, #0
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x6f00e40e // movi v14.2d, #0
-	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_7
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-	FLDPQ 32(R0), (F2, F3)
-	FLDPQ 64(R0), (F4, F5)
-	FLDPQ 96(R0), (F6, F7)
-	FLDPQ 128(R0), (F8, F9)
-	FLDPQ 160(R0), (F10, F11)
-	FLDPQ 192(R0), (F12, F13)
-	FLDPQ 224(R0), (F14, F15)
-
-after_resume_7:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R2
-	ADD R0, R2, R2
-	MOVD 24(R1), R3
-	ADD R0, R3, R3
-	MOVD 48(R1), R4
-	ADD R0, R4, R4
-	MOVD 72(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R5
-	MOVD 88(R5), R5
-	MOVD c+8(FP), R6
-	MOVD 280(R6), R6
-	MOVD c+8(FP), R7
-	MOVD 288(R7), R7
-	MOVD c+8(FP), R8
-	MOVD 296(R8), R8
-	CMP R8, R7
-	BLE not_looked_ahead_7
-	ADD $48, RSP, R6
-	MOVD 0(R6), R6
-	B after_looked_ahead_7
-
-not_looked_ahead_7:
-	CMP R7, R6
-	BLT after_next_piece_7
-	MOVD c+8(FP), R6
-	MOVD 312(R6), R6
-	ADD R6, R7, R7
-	MOVD c+8(FP), R6
-	MOVD R7, 288(R6)
-	MOVD c+8(FP), R6
-	MOVD 304(R6), R6
-	SUB R6, R7, R6
-
-after_next_piece_7:
-
-after_looked_ahead_7:
-	MOVD 16(R5), R7
-	CMP $0, R7
-	BEQ after_runs_7
-
-runs_7:
-	MOVD 0(R5), R8
-	ADD R8, R2, R2
-	ADD R8, R3, R3
-	ADD R8, R4, R4
-	ADD R8, R0, R0
-	MOVD 8(R5), R8
-	ADD R8, R1, R1
-	CMP $4, R7
-	BLT after_steps_7
-	PCALIGN $16
-
-steps_7:
-	PRFM 0(R6), PLDL2KEEP
-	ADD $64, R6, R6
-	FMOVQ.P 16(R2), F16
-	FMOVQ.P 16(R3), F17
-	FMOVQ.P 16(R4), F18
-	FMOVQ.P 16(R0), F19
-	FLDPQ.P 256(R1), (F20, F21)
-	WORD $0x4f901280 // fmla v0.4s, v20.4s, v16.s[0]
-	WORD $0x4f911284 // fmla v4.4s, v20.4s, v17.s[0]
-	WORD $0x4f921288 // fmla v8.4s, v20.4s, v18.s[0]
-	WORD $0x4f93128c // fmla v12.4s, v20.4s, v19.s[0]
-	WORD $0x4f9012a1 // fmla v1.4s, v21.4s, v16.s[0]
-	WORD $0x4f9112a5 // fmla v5.4s, v21.4s, v17.s[0]
-	WORD $0x4f9212a9 // fmla v9.4s, v21.4s, v18.s[0]
-	WORD $0x4f9312ad // fmla v13.4s, v21.4s, v19.s[0]
-	FLDPQ -224(R1), (F20, F21)
-	WORD $0x4f901282 // fmla v2.4s, v20.4s, v16.s[0]
-	WORD $0x4f911286 // fmla v6.4s, v20.4s, v17.s[0]
-	WORD $0x4f92128a // fmla v10.4s, v20.4s, v18.s[0]
-	WORD $0x4f93128e // fmla v14.4s, v20.4s, v19.s[0]
-	WORD $0x4f9012a3 // fmla v3.4s, v21.4s, v16.s[0]
-	WORD $0x4f9112a7 // fmla v7.4s, v21.4s, v17.s[0]
-	WORD $0x4f9212ab // fmla v11.4s, v21.4s, v18.s[0]
-	WORD $0x4f9312af // fmla v15.4s, v21.4s, v19.s[0]
-	FLDPQ -192(R1), (F20, F21)
-	WORD $0x4fb01280 // fmla v0.4s, v20.4s, v16.s[1]
-	WORD $0x4fb11284 // fmla v4.4s, v20.4s, v17.s[1]
-	WORD $0x4fb21288 // fmla v8.4s, v20.4s, v18.s[1]
-	WORD $0x4fb3128c // fmla v12.4s, v20.4s, v19.s[1]
-	WORD $0x4fb012a1 // fmla v1.4s, v21.4s, v16.s[1]
-	WORD $0x4fb112a5 // fmla v5.4s, v21.4s, v17.s[1]
-	WORD $0x4fb212a9 // fmla v9.4s, v21.4s, v18.s[1]
-	WORD $0x4fb312ad // fmla v13.4s, v21.4s, v19.s[1]
-	FLDPQ -160(R1), (F20, F21)
-	WORD $0x4fb01282 // fmla v2.4s, v20.4s, v16.s[1]
-	WORD $0x4fb11286 // fmla v6.4s, v20.4s, v17.s[1]
-	WORD $0x4fb2128a // fmla v10.4s, v20.4s, v18.s[1]
-	WORD $0x4fb3128e // fmla v14.4s, v20.4s, v19.s[1]
-	WORD $0x4fb012a3 // fmla v3.4s, v21.4s, v16.s[1]
-	WORD $0x4fb112a7 // fmla v7.4s, v21.4s, v17.s[1]
-	WORD $0x4fb212ab // fmla v11.4s, v21.4s, v18.s[1]
-	WORD $0x4fb312af // fmla v15.4s, v21.4s, v19.s[1]
-	FLDPQ -128(R1), (F20, F21)
-	WORD $0x4f901a80 // fmla v0.4s, v20.4s, v16.s[2]
-	WORD $0x4f911a84 // fmla v4.4s, v20.4s, v17.s[2]
-	WORD $0x4f921a88 // fmla v8.4s, v20.4s, v18.s[2]
-	WORD $0x4f931a8c // fmla v12.4s, v20.4s, v19.s[2]
-	WORD $0x4f901aa1 // fmla v1.4s, v21.4s, v16.s[2]
-	WORD $0x4f911aa5 // fmla v5.4s, v21.4s, v17.s[2]
-	WORD $0x4f921aa9 // fmla v9.4s, v21.4s, v18.s[2]
-	WORD $0x4f931aad // fmla v13.4s, v21.4s, v19.s[2]
-	FLDPQ -96(R1), (F20, F21)
-	WORD $0x4f901a82 // fmla v2.4s, v20.4s, v16.s[2]
-	WORD $0x4f911a86 // fmla v6.4s, v20.4s, v17.s[2]
-	WORD $0x4f921a8a // fmla v10.4s, v20.4s, v18.s[2]
-	WORD $0x4f931a8e // fmla v14.4s, v20.4s, v19.s[2]
-	WORD $0x4f901aa3 // fmla v3.4s, v21.4s, v16.s[2]
-	WORD $0x4f911aa7 // fmla v7.4s, v21.4s, v17.s[2]
-	WORD $0x4f921aab // fmla v11.4s, v21.4s, v18.s[2]
-	WORD $0x4f931aaf // fmla v15.4s, v21.4s, v19.s[2]
-	FLDPQ -64(R1), (F20, F21)
-	WORD $0x4fb01a80 // fmla v0.4s, v20.4s, v16.s[3]
-	WORD $0x4fb11a84 // fmla v4.4s, v20.4s, v17.s[3]
-	WORD $0x4fb21a88 // fmla v8.4s, v20.4s, v18.s[3]
-	WORD $0x4fb31a8c // fmla v12.4s, v20.4s, v19.s[3]
-	WORD $0x4fb01aa1 // fmla v1.4s, v21.4s, v16.s[3]
-	WORD $0x4fb11aa5 // fmla v5.4s, v21.4s, v17.s[3]
-	WORD $0x4fb21aa9 // fmla v9.4s, v21.4s, v18.s[3]
-	WORD $0x4fb31aad // fmla v13.4s, v21.4s, v19.s[3]
-	FLDPQ -32(R1), (F20, F21)
-	WORD $0x4fb01a82 // fmla v2.4s, v20.4s, v16.s[3]
-	WORD $0x4fb11a86 // fmla v6.4s, v20.4s, v17.s[3]
-	WORD $0x4fb21a8a // fmla v10.4s, v20.4s, v18.s[3]
-	WORD $0x4fb31a8e // fmla v14.4s, v20.4s, v19.s[3]
-	WORD $0x4fb01aa3 // fmla v3.4s, v21.4s, v16.s[3]
-	WORD $0x4fb11aa7 // fmla v7.4s, v21.4s, v17.s[3]
-	WORD $0x4fb21aab // fmla v11.4s, v21.4s, v18.s[3]
-	WORD $0x4fb31aaf // fmla v15.4s, v21.4s, v19.s[3]
-	SUB $4, R7, R7
-	CMP $4, R7
-	BGE steps_7
-
-after_steps_7:
-	CMP $0, R7
-	BEQ run_done_7
-	FLDPQ 0(R1), (F16, F17)
-	FLDPQ 32(R1), (F18, F19)
-	FMOVS 0(R2), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 0(R3), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 0(R4), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 0(R0), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	CMP $1, R7
-	BEQ run_done_7
-	FLDPQ 64(R1), (F16, F17)
-	FLDPQ 96(R1), (F18, F19)
-	FMOVS 4(R2), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 4(R3), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 4(R4), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 4(R0), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	CMP $2, R7
-	BEQ run_done_7
-	FLDPQ 128(R1), (F16, F17)
-	FLDPQ 160(R1), (F18, F19)
-	FMOVS 8(R2), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 8(R3), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 8(R4), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 8(R0), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-
-run_done_7:
-	ADD $24, R5, R5
-	MOVD 16(R5), R7
-	CMP $0, R7
-	BNE runs_7
-
-after_runs_7:
-	MOVD c+8(FP), R0
-	MOVD R6, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_7
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
+after_resume_2:
+	MOVD 376(R0), R1
+	MOVD 280(R0), R2
 	CMP $0, R2
-	BEQ after_bias_9
-	FMOVQ 0(R26), F16
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_9
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F16
-	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	BNE look_ahead_2
 
-after_clamps_9:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FLDPQ 0(R2), (F17, F18)
-	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
-	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
-	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
-	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
-	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
-	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 32(R2), (F17, F18)
-	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
-	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
-	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
-	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
-	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
-	WORD $0x4e30d650 // fadd v16.4s, v18.4s, v16.4s
-	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
-	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
-	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
-	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+after_look_ahead_2:
+	MOVD 72(R0), R2
+	CMP $6, R2
+	BNE lower_2
 
-after_bias_9:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_9
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R3), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	MOVD 40(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 32(R3), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	MOVD 64(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R3), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	MOVD 88(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
-
-after_residual_9:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_9
-	CMP $2, R2
-	BGT rare_rectifier_9
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_9
-
-clamp_9:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F16
-	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
-	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
-	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
-	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
-	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
-	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
-	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
-	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
-	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
-	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
-	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
-	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
-	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
-	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
-	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
-	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
-	CMP $1, R2
-	BEQ rectified_9
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F16
-	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	WORD $0x4ea0f600 // fmin v0.4s, v16.4s, v0.4s
-	WORD $0x4ea1f601 // fmin v1.4s, v16.4s, v1.4s
-	WORD $0x4ea2f602 // fmin v2.4s, v16.4s, v2.4s
-	WORD $0x4ea3f603 // fmin v3.4s, v16.4s, v3.4s
-	WORD $0x4ea4f604 // fmin v4.4s, v16.4s, v4.4s
-	WORD $0x4ea5f605 // fmin v5.4s, v16.4s, v5.4s
-	WORD $0x4ea6f606 // fmin v6.4s, v16.4s, v6.4s
-	WORD $0x4ea7f607 // fmin v7.4s, v16.4s, v7.4s
-	WORD $0x4ea8f608 // fmin v8.4s, v16.4s, v8.4s
-	WORD $0x4ea9f609 // fmin v9.4s, v16.4s, v9.4s
-	WORD $0x4eaaf60a // fmin v10.4s, v16.4s, v10.4s
-	WORD $0x4eabf60b // fmin v11.4s, v16.4s, v11.4s
-	WORD $0x4eacf60c // fmin v12.4s, v16.4s, v12.4s
-	WORD $0x4eadf60d // fmin v13.4s, v16.4s, v13.4s
-	WORD $0x4eaef60e // fmin v14.4s, v16.4s, v14.4s
-	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
-
-rectified_9:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_9
-	MOVD c+8(FP), R2
+after_lower_2:
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
 	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R3), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	MOVD 32(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 32(R3), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	MOVD 56(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R3), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	MOVD 80(R0), R3
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R5
+	ADD R2, R5, R5
+	MOVD 48(R3), R6
+	ADD R2, R6, R6
+	MOVD 72(R3), R7
+	ADD R2, R7, R7
+	MOVD 96(R3), R8
+	ADD R2, R8, R8
+	MOVD 120(R3), R3
 	ADD R2, R3, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	MOVD 376(R0), R3
+	MOVD 88(R0), R9
 
-after_accumulate_9:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F0, F1), 0(R2)
-	FSTPQ (F2, F3), 32(R2)
-	MOVD 32(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F4, F5), 0(R2)
-	FSTPQ (F6, F7), 32(R2)
-	MOVD 56(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F8, F9), 0(R2)
-	FSTPQ (F10, F11), 32(R2)
-	MOVD 80(R0), R0
-	ADD R1, R0, R0
-	FSTPQ (F12, F13), 0(R0)
-	FSTPQ (F14, F15), 32(R0)
-	B after_finish_7
+next_run_9:
+	MOVD 0(R9), R10
+	ADD R10, R4, R4
+	ADD R10, R5, R5
+	ADD R10, R6, R6
+	ADD R10, R7, R7
+	ADD R10, R8, R8
+	ADD R10, R2, R2
+	MOVD 8(R9), R10
+	ADD R10, R3, R3
+	MOVD 16(R9), R10
+	CMP $4, R10
+	BLT after_steps6x16
 
-not_finish_7:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-	FSTPQ (F2, F3), 32(R0)
-	FSTPQ (F4, F5), 64(R0)
-	FSTPQ (F6, F7), 96(R0)
-	FSTPQ (F8, F9), 128(R0)
-	FSTPQ (F10, F11), 160(R0)
-	FSTPQ (F12, F13), 192(R0)
-	FSTPQ (F14, F15), 224(R0)
+steps6x16:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ.P 16(R4), F24
+	FMOVQ.P 16(R5), F25
+	FMOVQ.P 16(R6), F26
+	FMOVQ.P 16(R7), F27
+	FMOVQ.P 16(R8), F28
+	FMOVQ.P 16(R2), F29
+	FLDPQ.P 256(R3), (F30, F31)
+	WORD $0x4f9813c0 // fmla v0.4s, v30.4s, v24.s[0]
+	WORD $0x4f9913c4 // fmla v4.4s, v30.4s, v25.s[0]
+	WORD $0x4f9a13c8 // fmla v8.4s, v30.4s, v26.s[0]
+	WORD $0x4f9b13cc // fmla v12.4s, v30.4s, v27.s[0]
+	WORD $0x4f9c13d0 // fmla v16.4s, v30.4s, v28.s[0]
+	WORD $0x4f9d13d4 // fmla v20.4s, v30.4s, v29.s[0]
+	WORD $0x4f9813e1 // fmla v1.4s, v31.4s, v24.s[0]
+	WORD $0x4f9913e5 // fmla v5.4s, v31.4s, v25.s[0]
+	WORD $0x4f9a13e9 // fmla v9.4s, v31.4s, v26.s[0]
+	WORD $0x4f9b13ed // fmla v13.4s, v31.4s, v27.s[0]
+	WORD $0x4f9c13f1 // fmla v17.4s, v31.4s, v28.s[0]
+	WORD $0x4f9d13f5 // fmla v21.4s, v31.4s, v29.s[0]
+	FLDPQ -224(R3), (F30, F31)
+	WORD $0x4f9813c2 // fmla v2.4s, v30.4s, v24.s[0]
+	WORD $0x4f9913c6 // fmla v6.4s, v30.4s, v25.s[0]
+	WORD $0x4f9a13ca // fmla v10.4s, v30.4s, v26.s[0]
+	WORD $0x4f9b13ce // fmla v14.4s, v30.4s, v27.s[0]
+	WORD $0x4f9c13d2 // fmla v18.4s, v30.4s, v28.s[0]
+	WORD $0x4f9d13d6 // fmla v22.4s, v30.4s, v29.s[0]
+	WORD $0x4f9813e3 // fmla v3.4s, v31.4s, v24.s[0]
+	WORD $0x4f9913e7 // fmla v7.4s, v31.4s, v25.s[0]
+	WORD $0x4f9a13eb // fmla v11.4s, v31.4s, v26.s[0]
+	WORD $0x4f9b13ef // fmla v15.4s, v31.4s, v27.s[0]
+	WORD $0x4f9c13f3 // fmla v19.4s, v31.4s, v28.s[0]
+	WORD $0x4f9d13f7 // fmla v23.4s, v31.4s, v29.s[0]
+	FLDPQ -192(R3), (F30, F31)
+	WORD $0x4fb813c0 // fmla v0.4s, v30.4s, v24.s[1]
+	WORD $0x4fb913c4 // fmla v4.4s, v30.4s, v25.s[1]
+	WORD $0x4fba13c8 // fmla v8.4s, v30.4s, v26.s[1]
+	WORD $0x4fbb13cc // fmla v12.4s, v30.4s, v27.s[1]
+	WORD $0x4fbc13d0 // fmla v16.4s, v30.4s, v28.s[1]
+	WORD $0x4fbd13d4 // fmla v20.4s, v30.4s, v29.s[1]
+	WORD $0x4fb813e1 // fmla v1.4s, v31.4s, v24.s[1]
+	WORD $0x4fb913e5 // fmla v5.4s, v31.4s, v25.s[1]
+	WORD $0x4fba13e9 // fmla v9.4s, v31.4s, v26.s[1]
+	WORD $0x4fbb13ed // fmla v13.4s, v31.4s, v27.s[1]
+	WORD $0x4fbc13f1 // fmla v17.4s, v31.4s, v28.s[1]
+	WORD $0x4fbd13f5 // fmla v21.4s, v31.4s, v29.s[1]
+	FLDPQ -160(R3), (F30, F31)
+	WORD $0x4fb813c2 // fmla v2.4s, v30.4s, v24.s[1]
+	WORD $0x4fb913c6 // fmla v6.4s, v30.4s, v25.s[1]
+	WORD $0x4fba13ca // fmla v10.4s, v30.4s, v26.s[1]
+	WORD $0x4fbb13ce // fmla v14.4s, v30.4s, v27.s[1]
+	WORD $0x4fbc13d2 // fmla v18.4s, v30.4s, v28.s[1]
+	WORD $0x4fbd13d6 // fmla v22.4s, v30.4s, v29.s[1]
+	WORD $0x4fb813e3 // fmla v3.4s, v31.4s, v24.s[1]
+	WORD $0x4fb913e7 // fmla v7.4s, v31.4s, v25.s[1]
+	WORD $0x4fba13eb // fmla v11.4s, v31.4s, v26.s[1]
+	WORD $0x4fbb13ef // fmla v15.4s, v31.4s, v27.s[1]
+	WORD $0x4fbc13f3 // fmla v19.4s, v31.4s, v28.s[1]
+	WORD $0x4fbd13f7 // fmla v23.4s, v31.4s, v29.s[1]
+	FLDPQ -128(R3), (F30, F31)
+	WORD $0x4f981bc0 // fmla v0.4s, v30.4s, v24.s[2]
+	WORD $0x4f991bc4 // fmla v4.4s, v30.4s, v25.s[2]
+	WORD $0x4f9a1bc8 // fmla v8.4s, v30.4s, v26.s[2]
+	WORD $0x4f9b1bcc // fmla v12.4s, v30.4s, v27.s[2]
+	WORD $0x4f9c1bd0 // fmla v16.4s, v30.4s, v28.s[2]
+	WORD $0x4f9d1bd4 // fmla v20.4s, v30.4s, v29.s[2]
+	WORD $0x4f981be1 // fmla v1.4s, v31.4s, v24.s[2]
+	WORD $0x4f991be5 // fmla v5.4s, v31.4s, v25.s[2]
+	WORD $0x4f9a1be9 // fmla v9.4s, v31.4s, v26.s[2]
+	WORD $0x4f9b1bed // fmla v13.4s, v31.4s, v27.s[2]
+	WORD $0x4f9c1bf1 // fmla v17.4s, v31.4s, v28.s[2]
+	WORD $0x4f9d1bf5 // fmla v21.4s, v31.4s, v29.s[2]
+	FLDPQ -96(R3), (F30, F31)
+	WORD $0x4f981bc2 // fmla v2.4s, v30.4s, v24.s[2]
+	WORD $0x4f991bc6 // fmla v6.4s, v30.4s, v25.s[2]
+	WORD $0x4f9a1bca // fmla v10.4s, v30.4s, v26.s[2]
+	WORD $0x4f9b1bce // fmla v14.4s, v30.4s, v27.s[2]
+	WORD $0x4f9c1bd2 // fmla v18.4s, v30.4s, v28.s[2]
+	WORD $0x4f9d1bd6 // fmla v22.4s, v30.4s, v29.s[2]
+	WORD $0x4f981be3 // fmla v3.4s, v31.4s, v24.s[2]
+	WORD $0x4f991be7 // fmla v7.4s, v31.4s, v25.s[2]
+	WORD $0x4f9a1beb // fmla v11.4s, v31.4s, v26.s[2]
+	WORD $0x4f9b1bef // fmla v15.4s, v31.4s, v27.s[2]
+	WORD $0x4f9c1bf3 // fmla v19.4s, v31.4s, v28.s[2]
+	WORD $0x4f9d1bf7 // fmla v23.4s, v31.4s, v29.s[2]
+	FLDPQ -64(R3), (F30, F31)
+	WORD $0x4fb81bc0 // fmla v0.4s, v30.4s, v24.s[3]
+	WORD $0x4fb91bc4 // fmla v4.4s, v30.4s, v25.s[3]
+	WORD $0x4fba1bc8 // fmla v8.4s, v30.4s, v26.s[3]
+	WORD $0x4fbb1bcc // fmla v12.4s, v30.4s, v27.s[3]
+	WORD $0x4fbc1bd0 // fmla v16.4s, v30.4s, v28.s[3]
+	WORD $0x4fbd1bd4 // fmla v20.4s, v30.4s, v29.s[3]
+	WORD $0x4fb81be1 // fmla v1.4s, v31.4s, v24.s[3]
+	WORD $0x4fb91be5 // fmla v5.4s, v31.4s, v25.s[3]
+	WORD $0x4fba1be9 // fmla v9.4s, v31.4s, v26.s[3]
+	WORD $0x4fbb1bed // fmla v13.4s, v31.4s, v27.s[3]
+	WORD $0x4fbc1bf1 // fmla v17.4s, v31.4s, v28.s[3]
+	WORD $0x4fbd1bf5 // fmla v21.4s, v31.4s, v29.s[3]
+	FLDPQ -32(R3), (F30, F31)
+	WORD $0x4fb81bc2 // fmla v2.4s, v30.4s, v24.s[3]
+	WORD $0x4fb91bc6 // fmla v6.4s, v30.4s, v25.s[3]
+	WORD $0x4fba1bca // fmla v10.4s, v30.4s, v26.s[3]
+	WORD $0x4fbb1bce // fmla v14.4s, v30.4s, v27.s[3]
+	WORD $0x4fbc1bd2 // fmla v18.4s, v30.4s, v28.s[3]
+	WORD $0x4fbd1bd6 // fmla v22.4s, v30.4s, v29.s[3]
+	WORD $0x4fb81be3 // fmla v3.4s, v31.4s, v24.s[3]
+	WORD $0x4fb91be7 // fmla v7.4s, v31.4s, v25.s[3]
+	WORD $0x4fba1beb // fmla v11.4s, v31.4s, v26.s[3]
+	WORD $0x4fbb1bef // fmla v15.4s, v31.4s, v27.s[3]
+	WORD $0x4fbc1bf3 // fmla v19.4s, v31.4s, v28.s[3]
+	WORD $0x4fbd1bf7 // fmla v23.4s, v31.4s, v29.s[3]
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE steps6x16
 
-after_finish_7:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
-	ADD $256, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $16, R0, R0
-	CMP $0, R0
-	BLE strip_done_3
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $64, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	ADD $0, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns_3
-
-narrower_7:
-	CMP $8, R0
-	BLT narrower_8
-
-	// A tile of 4 x 8.
-	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x6f00e404 // movi v4.2d, #0
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_8
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-	FLDPQ 32(R0), (F2, F3)
-	FLDPQ 64(R0), (F4, F5)
-	FLDPQ 96(R0), (F6, F7)
-
-after_resume_8:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R2
-	ADD R0, R2, R2
-	MOVD 24(R1), R3
-	ADD R0, R3, R3
-	MOVD 48(R1), R4
-	ADD R0, R4, R4
-	MOVD 72(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R5
-	MOVD 88(R5), R5
-	MOVD c+8(FP), R6
-	MOVD 280(R6), R6
-	MOVD c+8(FP), R7
-	MOVD 288(R7), R7
-	MOVD c+8(FP), R8
-	MOVD 296(R8), R8
-	CMP R8, R7
-	BLE not_looked_ahead_8
-	ADD $48, RSP, R6
-	MOVD 0(R6), R6
-	B after_looked_ahead_8
-
-not_looked_ahead_8:
-	CMP R7, R6
-	BLT after_next_piece_8
-	MOVD c+8(FP), R6
-	MOVD 312(R6), R6
-	ADD R6, R7, R7
-	MOVD c+8(FP), R6
-	MOVD R7, 288(R6)
-	MOVD c+8(FP), R6
-	MOVD 304(R6), R6
-	SUB R6, R7, R6
-
-after_next_piece_8:
-
-after_looked_ahead_8:
-	MOVD 16(R5), R7
-	CMP $0, R7
-	BEQ after_runs_8
-
-runs_8:
-	MOVD 0(R5), R8
-	ADD R8, R2, R2
-	ADD R8, R3, R3
-	ADD R8, R4, R4
-	ADD R8, R0, R0
-	MOVD 8(R5), R8
-	ADD R8, R1, R1
-	CMP $4, R7
-	BLT after_steps_8
-	PCALIGN $16
-
-steps_8:
-	PRFM 0(R6), PLDL2KEEP
-	ADD $64, R6, R6
-	FMOVQ.P 16(R2), F8
-	FMOVQ.P 16(R3), F9
-	FMOVQ.P 16(R4), F10
-	FMOVQ.P 16(R0), F11
-	FLDPQ.P 256(R1), (F12, F13)
-	WORD $0x4f881180 // fmla v0.4s, v12.4s, v8.s[0]
-	WORD $0x4f891182 // fmla v2.4s, v12.4s, v9.s[0]
-	WORD $0x4f8a1184 // fmla v4.4s, v12.4s, v10.s[0]
-	WORD $0x4f8b1186 // fmla v6.4s, v12.4s, v11.s[0]
-	WORD $0x4f8811a1 // fmla v1.4s, v13.4s, v8.s[0]
-	WORD $0x4f8911a3 // fmla v3.4s, v13.4s, v9.s[0]
-	WORD $0x4f8a11a5 // fmla v5.4s, v13.4s, v10.s[0]
-	WORD $0x4f8b11a7 // fmla v7.4s, v13.4s, v11.s[0]
-	FLDPQ -192(R1), (F12, F13)
-	WORD $0x4fa81180 // fmla v0.4s, v12.4s, v8.s[1]
-	WORD $0x4fa91182 // fmla v2.4s, v12.4s, v9.s[1]
-	WORD $0x4faa1184 // fmla v4.4s, v12.4s, v10.s[1]
-	WORD $0x4fab1186 // fmla v6.4s, v12.4s, v11.s[1]
-	WORD $0x4fa811a1 // fmla v1.4s, v13.4s, v8.s[1]
-	WORD $0x4fa911a3 // fmla v3.4s, v13.4s, v9.s[1]
-	WORD $0x4faa11a5 // fmla v5.4s, v13.4s, v10.s[1]
-	WORD $0x4fab11a7 // fmla v7.4s, v13.4s, v11.s[1]
-	FLDPQ -128(R1), (F12, F13)
-	WORD $0x4f881980 // fmla v0.4s, v12.4s, v8.s[2]
-	WORD $0x4f891982 // fmla v2.4s, v12.4s, v9.s[2]
-	WORD $0x4f8a1984 // fmla v4.4s, v12.4s, v10.s[2]
-	WORD $0x4f8b1986 // fmla v6.4s, v12.4s, v11.s[2]
-	WORD $0x4f8819a1 // fmla v1.4s, v13.4s, v8.s[2]
-	WORD $0x4f8919a3 // fmla v3.4s, v13.4s, v9.s[2]
-	WORD $0x4f8a19a5 // fmla v5.4s, v13.4s, v10.s[2]
-	WORD $0x4f8b19a7 // fmla v7.4s, v13.4s, v11.s[2]
-	FLDPQ -64(R1), (F12, F13)
-	WORD $0x4fa81980 // fmla v0.4s, v12.4s, v8.s[3]
-	WORD $0x4fa91982 // fmla v2.4s, v12.4s, v9.s[3]
-	WORD $0x4faa1984 // fmla v4.4s, v12.4s, v10.s[3]
-	WORD $0x4fab1986 // fmla v6.4s, v12.4s, v11.s[3]
-	WORD $0x4fa819a1 // fmla v1.4s, v13.4s, v8.s[3]
-	WORD $0x4fa919a3 // fmla v3.4s, v13.4s, v9.s[3]
-	WORD $0x4faa19a5 // fmla v5.4s, v13.4s, v10.s[3]
-	WORD $0x4fab19a7 // fmla v7.4s, v13.4s, v11.s[3]
-	SUB $4, R7, R7
-	CMP $4, R7
-	BGE steps_8
-
-after_steps_8:
-	CMP $0, R7
-	BEQ run_done_8
-	FLDPQ 0(R1), (F8, F9)
-	FMOVS 0(R2), F10
-	WORD $0x4f8a1100 // fmla v0.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1121 // fmla v1.4s, v9.4s, v10.s[0]
-	FMOVS 0(R3), F10
-	WORD $0x4f8a1102 // fmla v2.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1123 // fmla v3.4s, v9.4s, v10.s[0]
-	FMOVS 0(R4), F10
-	WORD $0x4f8a1104 // fmla v4.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1125 // fmla v5.4s, v9.4s, v10.s[0]
-	FMOVS 0(R0), F10
-	WORD $0x4f8a1106 // fmla v6.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1127 // fmla v7.4s, v9.4s, v10.s[0]
-	CMP $1, R7
-	BEQ run_done_8
-	FLDPQ 64(R1), (F8, F9)
-	FMOVS 4(R2), F10
-	WORD $0x4f8a1100 // fmla v0.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1121 // fmla v1.4s, v9.4s, v10.s[0]
-	FMOVS 4(R3), F10
-	WORD $0x4f8a1102 // fmla v2.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1123 // fmla v3.4s, v9.4s, v10.s[0]
-	FMOVS 4(R4), F10
-	WORD $0x4f8a1104 // fmla v4.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1125 // fmla v5.4s, v9.4s, v10.s[0]
-	FMOVS 4(R0), F10
-	WORD $0x4f8a1106 // fmla v6.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1127 // fmla v7.4s, v9.4s, v10.s[0]
-	CMP $2, R7
-	BEQ run_done_8
-	FLDPQ 128(R1), (F8, F9)
-	FMOVS 8(R2), F10
-	WORD $0x4f8a1100 // fmla v0.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1121 // fmla v1.4s, v9.4s, v10.s[0]
-	FMOVS 8(R3), F10
-	WORD $0x4f8a1102 // fmla v2.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1123 // fmla v3.4s, v9.4s, v10.s[0]
-	FMOVS 8(R4), F10
-	WORD $0x4f8a1104 // fmla v4.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1125 // fmla v5.4s, v9.4s, v10.s[0]
-	FMOVS 8(R0), F10
-	WORD $0x4f8a1106 // fmla v6.4s, v8.4s, v10.s[0]
-	WORD $0x4f8a1127 // fmla v7.4s, v9.4s, v10.s[0]
-
-run_done_8:
-	ADD $24, R5, R5
-	MOVD 16(R5), R7
-	CMP $0, R7
-	BNE runs_8
-
-after_runs_8:
-	MOVD c+8(FP), R0
-	MOVD R6, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_8
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	CMP $0, R2
-	BEQ after_bias_10
-	FMOVQ 0(R26), F8
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_10
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F8
-	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-
-after_clamps_10:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FLDPQ 0(R2), (F9, F10)
-	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
-	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
-	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
-	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
-	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
-	WORD $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-
-after_bias_10:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_10
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F8, F9)
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	MOVD 40(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F8, F9)
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	MOVD 64(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F8, F9)
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	MOVD 88(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F8, F9)
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-
-after_residual_10:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_10
-	CMP $2, R2
-	BGT rare_rectifier_10
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_10
-
-clamp_10:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F8
-	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
-	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
-	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
-	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
-	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
-	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
-	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
-	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
-	CMP $1, R2
-	BEQ rectified_10
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F8
-	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	WORD $0x4ea0f500 // fmin v0.4s, v8.4s, v0.4s
-	WORD $0x4ea1f501 // fmin v1.4s, v8.4s, v1.4s
-	WORD $0x4ea2f502 // fmin v2.4s, v8.4s, v2.4s
-	WORD $0x4ea3f503 // fmin v3.4s, v8.4s, v3.4s
-	WORD $0x4ea4f504 // fmin v4.4s, v8.4s, v4.4s
-	WORD $0x4ea5f505 // fmin v5.4s, v8.4s, v5.4s
-	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
-	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
-
-rectified_10:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_10
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F8, F9)
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	MOVD 32(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F8, F9)
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	MOVD 56(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F8, F9)
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	MOVD 80(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F8, F9)
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-
-after_accumulate_10:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F0, F1), 0(R2)
-	MOVD 32(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F2, F3), 0(R2)
-	MOVD 56(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F4, F5), 0(R2)
-	MOVD 80(R0), R0
-	ADD R1, R0, R0
-	FSTPQ (F6, F7), 0(R0)
-	B after_finish_8
-
-not_finish_8:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-	FSTPQ (F2, F3), 32(R0)
-	FSTPQ (F4, F5), 64(R0)
-	FSTPQ (F6, F7), 96(R0)
-
-after_finish_8:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
-	ADD $128, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $8, R0, R0
-	CMP $0, R0
-	BLE strip_done_3
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $32, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	MOVD $0, R2
-	MUL R2, R1, R1
-	ADD $32, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns_3
-
-narrower_8:
-	CMP $0, R0
-	BLE narrower_9
-
-	// A tile of 4 x 4.
-	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x6f00e403 // movi v3.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_9
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-	FLDPQ 32(R0), (F2, F3)
-
-after_resume_9:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R2
-	ADD R0, R2, R2
-	MOVD 24(R1), R3
-	ADD R0, R3, R3
-	MOVD 48(R1), R4
-	ADD R0, R4, R4
-	MOVD 72(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R5
-	MOVD 88(R5), R5
-	MOVD c+8(FP), R6
-	MOVD 280(R6), R6
-	MOVD c+8(FP), R7
-	MOVD 288(R7), R7
-	MOVD c+8(FP), R8
-	MOVD 296(R8), R8
-	CMP R8, R7
-	BLE not_looked_ahead_9
-	ADD $48, RSP, R6
-	MOVD 0(R6), R6
-	B after_looked_ahead_9
-
-not_looked_ahead_9:
-	CMP R7, R6
-	BLT after_next_piece_9
-	MOVD c+8(FP), R6
-	MOVD 312(R6), R6
-	ADD R6, R7, R7
-	MOVD c+8(FP), R6
-	MOVD R7, 288(R6)
-	MOVD c+8(FP), R6
-	MOVD 304(R6), R6
-	SUB R6, R7, R6
-
-after_next_piece_9:
-
-after_looked_ahead_9:
-	MOVD 16(R5), R7
-	CMP $0, R7
-	BEQ after_runs_9
-
-runs_9:
-	MOVD 0(R5), R8
-	ADD R8, R2, R2
-	ADD R8, R3, R3
-	ADD R8, R4, R4
-	ADD R8, R0, R0
-	MOVD 8(R5), R8
-	ADD R8, R1, R1
-	CMP $4, R7
-	BLT after_steps_9
-	PCALIGN $16
-
-steps_9:
-	PRFM 0(R6), PLDL2KEEP
-	ADD $64, R6, R6
-	FMOVQ.P 16(R2), F4
-	FMOVQ.P 16(R3), F5
-	FMOVQ.P 16(R4), F6
-	FMOVQ.P 16(R0), F7
-	FMOVQ 0(R1), F8
-	WORD $0x4f841100 // fmla v0.4s, v8.4s, v4.s[0]
-	WORD $0x4f851101 // fmla v1.4s, v8.4s, v5.s[0]
-	WORD $0x4f861102 // fmla v2.4s, v8.4s, v6.s[0]
-	WORD $0x4f871103 // fmla v3.4s, v8.4s, v7.s[0]
-	FMOVQ 64(R1), F8
-	WORD $0x4fa41100 // fmla v0.4s, v8.4s, v4.s[1]
-	WORD $0x4fa51101 // fmla v1.4s, v8.4s, v5.s[1]
-	WORD $0x4fa61102 // fmla v2.4s, v8.4s, v6.s[1]
-	WORD $0x4fa71103 // fmla v3.4s, v8.4s, v7.s[1]
-	FMOVQ 128(R1), F8
-	WORD $0x4f841900 // fmla v0.4s, v8.4s, v4.s[2]
-	WORD $0x4f851901 // fmla v1.4s, v8.4s, v5.s[2]
-	WORD $0x4f861902 // fmla v2.4s, v8.4s, v6.s[2]
-	WORD $0x4f871903 // fmla v3.4s, v8.4s, v7.s[2]
-	FMOVQ 192(R1), F8
-	WORD $0x4fa41900 // fmla v0.4s, v8.4s, v4.s[3]
-	WORD $0x4fa51901 // fmla v1.4s, v8.4s, v5.s[3]
-	WORD $0x4fa61902 // fmla v2.4s, v8.4s, v6.s[3]
-	WORD $0x4fa71903 // fmla v3.4s, v8.4s, v7.s[3]
-	ADD $256, R1, R1
-	SUB $4, R7, R7
-	CMP $4, R7
-	BGE steps_9
-
-after_steps_9:
-	CMP $0, R7
+after_steps6x16:
+	CMP $0, R10
 	BEQ run_done_9
-	FMOVQ 0(R1), F4
-	FMOVS 0(R2), F5
-	WORD $0x4f851080 // fmla v0.4s, v4.4s, v5.s[0]
-	FMOVS 0(R3), F5
-	WORD $0x4f851081 // fmla v1.4s, v4.4s, v5.s[0]
-	FMOVS 0(R4), F5
-	WORD $0x4f851082 // fmla v2.4s, v4.4s, v5.s[0]
-	FMOVS 0(R0), F5
-	WORD $0x4f851083 // fmla v3.4s, v4.4s, v5.s[0]
-	CMP $1, R7
+	FLDPQ 0(R3), (F24, F25)
+	FLDPQ 32(R3), (F26, F27)
+	FMOVS 0(R4), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 0(R5), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 0(R6), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 0(R7), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 0(R8), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 0(R2), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	CMP $1, R10
 	BEQ run_done_9
-	FMOVQ 64(R1), F4
-	FMOVS 4(R2), F5
-	WORD $0x4f851080 // fmla v0.4s, v4.4s, v5.s[0]
-	FMOVS 4(R3), F5
-	WORD $0x4f851081 // fmla v1.4s, v4.4s, v5.s[0]
-	FMOVS 4(R4), F5
-	WORD $0x4f851082 // fmla v2.4s, v4.4s, v5.s[0]
-	FMOVS 4(R0), F5
-	WORD $0x4f851083 // fmla v3.4s, v4.4s, v5.s[0]
-	CMP $2, R7
+	FLDPQ 64(R3), (F24, F25)
+	FLDPQ 96(R3), (F26, F27)
+	FMOVS 4(R4), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 4(R5), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 4(R6), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 4(R7), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 4(R8), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 4(R2), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	CMP $2, R10
 	BEQ run_done_9
-	FMOVQ 128(R1), F4
-	FMOVS 8(R2), F5
-	WORD $0x4f851080 // fmla v0.4s, v4.4s, v5.s[0]
-	FMOVS 8(R3), F5
-	WORD $0x4f851081 // fmla v1.4s, v4.4s, v5.s[0]
-	FMOVS 8(R4), F5
-	WORD $0x4f851082 // fmla v2.4s, v4.4s, v5.s[0]
-	FMOVS 8(R0), F5
-	WORD $0x4f851083 // fmla v3.4s, v4.4s, v5.s[0]
+	FLDPQ 128(R3), (F24, F25)
+	FLDPQ 160(R3), (F26, F27)
+	FMOVS 8(R4), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 8(R5), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 8(R6), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 8(R7), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 8(R8), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 8(R2), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
 
 run_done_9:
-	ADD $24, R5, R5
-	MOVD 16(R5), R7
-	CMP $0, R7
-	BNE runs_9
+	ADD $24, R9, R9
+	MOVD 16(R9), R10
+	CMP $0, R10
+	BNE next_run_9
 
-after_runs_9:
-	MOVD c+8(FP), R0
-	MOVD R6, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_9
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $0, R0, R0
-	CMP $4, R0
-	BLT not_whole_3
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	CMP $0, R2
-	BEQ after_bias_11
-	FMOVQ 0(R26), F4
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_11
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+summed_2:
+	MOVD R1, 288(R0)
+	MOVBU 177(R0), R1
+	CMP $0, R1
+	BNE pause_2
 
-after_clamps_11:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FMOVQ 0(R2), F5
-	WORD $0x4e24d4a4 // fadd v4.4s, v5.4s, v4.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-after_bias_11:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_11
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F4
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	MOVD 40(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F4
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD 64(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	MOVD 88(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-after_residual_11:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_11
-	CMP $2, R2
-	BGT rare_rectifier_11
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_11
-
-clamp_11:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	CMP $1, R2
-	BEQ rectified_11
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
-	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
-	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-
-rectified_11:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_11
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F4
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	MOVD 32(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F4
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD 56(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	MOVD 80(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-after_accumulate_11:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F0, 0(R2)
-	MOVD 32(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F1, 0(R2)
-	MOVD 56(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F2, 0(R2)
-	MOVD 80(R0), R0
-	ADD R1, R0, R0
-	FMOVQ F3, 0(R0)
-	B after_whole_3
-
-not_whole_3:
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	ADD $56, RSP, R2
-	MOVD 0(R2), R2
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ after_bias_12
-	FMOVQ 0(R26), F4
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ after_clamps_12
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-
-after_clamps_12:
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	ADD R2, R3, R3
-	WORD $0x6f00e405 // movi v5.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_25
-	SUB $4, R3, R3
-	FMOVS 0(R3), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_25:
-	TBZ $1, R0, after_load2_25
-	SUB $8, R3, R3
-	FMOVD 0(R3), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_25:
-	WORD $0x4e24d4a4 // fadd v4.4s, v5.4s, v4.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-after_bias_12:
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	CMP $0, R3
-	BEQ after_residual_12
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	ADD R2, R3, R3
-	MOVD 16(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e404 // movi v4.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_26
-	SUB $4, R4, R4
-	FMOVS 0(R4), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_26:
-	TBZ $1, R0, after_load2_26
-	SUB $8, R4, R4
-	FMOVD 0(R4), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_26:
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	MOVD 40(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e404 // movi v4.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_27
-	SUB $4, R4, R4
-	FMOVS 0(R4), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_27:
-	TBZ $1, R0, after_load2_27
-	SUB $8, R4, R4
-	FMOVD 0(R4), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_27:
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD 64(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e404 // movi v4.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_28
-	SUB $4, R4, R4
-	FMOVS 0(R4), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_28:
-	TBZ $1, R0, after_load2_28
-	SUB $8, R4, R4
-	FMOVD 0(R4), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_28:
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	MOVD 88(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e404 // movi v4.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_29
-	SUB $4, R3, R3
-	FMOVS 0(R3), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_29:
-	TBZ $1, R0, after_load2_29
-	SUB $8, R3, R3
-	FMOVD 0(R3), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_29:
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-after_residual_12:
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ rectified_12
-	CMP $2, R3
-	BGT rare_rectifier_12
-	MOVD c+8(FP), R4
-	MOVD 184(R4), R4
+after_pause_2:
+	MOVD 344(R0), R1
+	MOVD 384(R0), R2
+	MOVD 72(R0), R3
+	MOVD 184(R0), R4
 	CMP $0, R4
-	BEQ rare_rectifier_12
+	BEQ after_bias_2
+	FMOVS 256(R0), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	MOVD 184(R0), R4
+	ADD R2, R4, R4
+	FLDPQ 0(R4), (F25, F26)
+	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
+	WORD $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD $0x4e39d484 // fadd v4.4s, v4.4s, v25.4s
+	WORD $0x4e39d508 // fadd v8.4s, v8.4s, v25.4s
+	WORD $0x4e39d58c // fadd v12.4s, v12.4s, v25.4s
+	WORD $0x4e39d610 // fadd v16.4s, v16.4s, v25.4s
+	WORD $0x4e39d694 // fadd v20.4s, v20.4s, v25.4s
+	WORD $0x4e38d759 // fadd v25.4s, v26.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 32(R4), (F25, F26)
+	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
+	WORD $0x4e39d442 // fadd v2.4s, v2.4s, v25.4s
+	WORD $0x4e39d4c6 // fadd v6.4s, v6.4s, v25.4s
+	WORD $0x4e39d54a // fadd v10.4s, v10.4s, v25.4s
+	WORD $0x4e39d5ce // fadd v14.4s, v14.4s, v25.4s
+	WORD $0x4e39d652 // fadd v18.4s, v18.4s, v25.4s
+	WORD $0x4e39d6d6 // fadd v22.4s, v22.4s, v25.4s
+	WORD $0x4e38d758 // fadd v24.4s, v26.4s, v24.4s
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 
-clamp_12:
-	MOVD c+8(FP), R4
-	FMOVS 248(R4), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+after_bias_2:
+	MOVD 208(R0), R4
+	CMP $0, R4
+	BNE residual_2
+
+after_residual_2:
+	MOVD 240(R0), R4
+	CMP $0, R4
+	BEQ rectified_2
+	CMP $2, R4
+	BGT rare_rectifier_2
+	MOVD 184(R0), R5
+	CMP $0, R5
+	BEQ rare_rectifier_2
+
+clamp_2:
+	FMOVS 248(R0), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
+	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
+	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
+	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
+	CMP $1, R4
+	BEQ rectified_2
+	FMOVS 252(R0), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4ea0f700 // fmin v0.4s, v24.4s, v0.4s
+	WORD $0x4ea1f701 // fmin v1.4s, v24.4s, v1.4s
+	WORD $0x4ea2f702 // fmin v2.4s, v24.4s, v2.4s
+	WORD $0x4ea3f703 // fmin v3.4s, v24.4s, v3.4s
+	WORD $0x4ea4f704 // fmin v4.4s, v24.4s, v4.4s
+	WORD $0x4ea5f705 // fmin v5.4s, v24.4s, v5.4s
+	WORD $0x4ea6f706 // fmin v6.4s, v24.4s, v6.4s
+	WORD $0x4ea7f707 // fmin v7.4s, v24.4s, v7.4s
+	WORD $0x4ea8f708 // fmin v8.4s, v24.4s, v8.4s
+	WORD $0x4ea9f709 // fmin v9.4s, v24.4s, v9.4s
+	WORD $0x4eaaf70a // fmin v10.4s, v24.4s, v10.4s
+	WORD $0x4eabf70b // fmin v11.4s, v24.4s, v11.4s
+	WORD $0x4eacf70c // fmin v12.4s, v24.4s, v12.4s
+	WORD $0x4eadf70d // fmin v13.4s, v24.4s, v13.4s
+	WORD $0x4eaef70e // fmin v14.4s, v24.4s, v14.4s
+	WORD $0x4eaff70f // fmin v15.4s, v24.4s, v15.4s
+	WORD $0x4eb0f710 // fmin v16.4s, v24.4s, v16.4s
+	WORD $0x4eb1f711 // fmin v17.4s, v24.4s, v17.4s
+	WORD $0x4eb2f712 // fmin v18.4s, v24.4s, v18.4s
+	WORD $0x4eb3f713 // fmin v19.4s, v24.4s, v19.4s
+	WORD $0x4eb4f714 // fmin v20.4s, v24.4s, v20.4s
+	WORD $0x4eb5f715 // fmin v21.4s, v24.4s, v21.4s
+	WORD $0x4eb6f716 // fmin v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7f717 // fmin v23.4s, v24.4s, v23.4s
+
+rectified_2:
+	MOVBU 272(R0), R4
+	CMP $0, R4
+	BNE accumulate_2
+
+after_accumulate_2:
+	MOVD 0(R0), R4
+	ADD R2, R4, R2
+	MOVD 320(R0), R4
+	MOVD 8(R1), R5
+	ADD R2, R5, R5
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
 	CMP $1, R3
-	BEQ rectified_12
-	MOVD c+8(FP), R3
-	FMOVS 252(R3), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
-	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
-	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
+	BLE rows_done_10
+	MOVD 32(R1), R5
+	ADD R2, R5, R5
+	FSTPQ (F4, F5), 0(R5)
+	FSTPQ (F6, F7), 32(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $2, R3
+	BLE rows_done_10
+	MOVD 56(R1), R5
+	ADD R2, R5, R5
+	FSTPQ (F8, F9), 0(R5)
+	FSTPQ (F10, F11), 32(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $3, R3
+	BLE rows_done_10
+	MOVD 80(R1), R5
+	ADD R2, R5, R5
+	FSTPQ (F12, F13), 0(R5)
+	FSTPQ (F14, F15), 32(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $4, R3
+	BLE rows_done_10
+	MOVD 104(R1), R5
+	ADD R2, R5, R5
+	FSTPQ (F16, F17), 0(R5)
+	FSTPQ (F18, F19), 32(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $5, R3
+	BLE rows_done_10
+	MOVD 128(R1), R1
+	ADD R2, R1, R1
+	FSTPQ (F20, F21), 0(R1)
+	FSTPQ (F22, F23), 32(R1)
+	ADD R4, R1, R1
+	PRFM 0(R1), PLDL1KEEP
 
-rectified_12:
-	MOVD c+8(FP), R3
-	MOVBU 272(R3), R3
-	CMP $0, R3
-	BEQ after_accumulate_12
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
-	ADD R2, R3, R3
-	MOVD 8(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e404 // movi v4.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_30
-	SUB $4, R4, R4
-	FMOVS 0(R4), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+rows_done_10:
 
-after_load1_30:
-	TBZ $1, R0, after_load2_30
-	SUB $8, R4, R4
-	FMOVD 0(R4), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_30:
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	MOVD 32(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e404 // movi v4.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_31
-	SUB $4, R4, R4
-	FMOVS 0(R4), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_31:
-	TBZ $1, R0, after_load2_31
-	SUB $8, R4, R4
-	FMOVD 0(R4), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_31:
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD 56(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e404 // movi v4.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_32
-	SUB $4, R4, R4
-	FMOVS 0(R4), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_32:
-	TBZ $1, R0, after_load2_32
-	SUB $8, R4, R4
-	FMOVD 0(R4), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_32:
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	MOVD 80(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e404 // movi v4.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_33
-	SUB $4, R3, R3
-	FMOVS 0(R3), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_33:
-	TBZ $1, R0, after_load2_33
-	SUB $8, R3, R3
-	FMOVD 0(R3), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_33:
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-after_accumulate_12:
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
+tile_done_2:
+	MOVD 392(R0), R1
+	SUB $16, R1, R1
+	MOVD R1, 392(R0)
+	CMP $0, R1
+	BLE strip_done
+	MOVD 384(R0), R2
+	ADD $64, R2, R2
+	MOVD R2, 384(R0)
+	MOVD 144(R0), R2
+	MOVD 376(R0), R3
 	ADD R2, R3, R2
-	MOVD 8(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_12
-	FMOVD F0, 0(R3)
-	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
-	ADD $8, R3, R3
+	MOVD R2, 376(R0)
+	CMP $32, R1
+	BGE same_width_2
+	B next_columns
 
-after_store2_12:
-	TBZ $0, R0, after_store1_12
-	FMOVS F0, 0(R3)
+other_width_2:
+	CMP $8, R1
+	BLT other_width_3
 
-after_store1_12:
-	MOVD 32(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_13
-	FMOVD F1, 0(R3)
-	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
-	ADD $8, R3, R3
+	// Tiles of 8 columns.
 
-after_store2_13:
-	TBZ $0, R0, after_store1_13
-	FMOVS F1, 0(R3)
-
-after_store1_13:
-	MOVD 56(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_14
-	FMOVD F2, 0(R3)
-	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
-	ADD $8, R3, R3
-
-after_store2_14:
-	TBZ $0, R0, after_store1_14
-	FMOVS F2, 0(R3)
-
-after_store1_14:
-	MOVD 80(R1), R1
-	ADD R2, R1, R1
-	TBZ $1, R0, after_store2_15
-	FMOVD F3, 0(R1)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
-	ADD $8, R1, R1
-
-after_store2_15:
-	TBZ $0, R0, after_store1_15
-	FMOVS F3, 0(R1)
-
-after_store1_15:
-
-after_whole_3:
-	B after_finish_9
-
-not_finish_9:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-	FSTPQ (F2, F3), 32(R0)
-
-after_finish_9:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
-	ADD $64, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $4, R0, R0
-	CMP $0, R0
-	BLE strip_done_3
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $16, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	MOVD $0, R2
-	MUL R2, R1, R1
-	ADD $16, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns_3
-
-narrower_9:
-
-strip_done_3:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R1
-	ADD $96, R1, R1
-	MOVD R1, 0(R0)
-	ADD $40, RSP, R0
-	MOVD 0(R0), R1
-	SUB $1, R1, R1
-	MOVD R1, 0(R0)
-	CMP $0, R1
-	BNE next_strip_3
-	ADD $8, RSP, R0
-	MOVD 0(R0), R1
-	ADD $96, R1, R1
-	MOVD R1, 0(R0)
-	ADD $16, RSP, R0
-	MOVD 0(R0), R1
-	SUB $1, R1, R1
-	MOVD R1, 0(R0)
-	CMP $0, R1
-	BNE next_rows_3
-	RET
-
-after_rows4:
-	MOVD c+8(FP), R0
-	MOVD 72(R0), R0
-	CMP $3, R0
-	BNE after_rows3
-
-next_rows_4:
-	MOVD c+8(FP), R0
-	MOVD 112(R0), R0
-	ADD $32, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD c+8(FP), R0
-	MOVD 136(R0), R0
-	ADD $40, RSP, R1
-	MOVD R0, 0(R1)
-
-next_strip_4:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	MOVD weights+0(FP), R1
-	MOVD 8(R0), R2
-	ADD R2, R1, R1
-	ADD $48, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 16(R0), R1
-	ADD $56, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 24(R0), R0
-
-next_columns_4:
-	ADD $64, RSP, R1
-	MOVD R0, 0(R1)
-	CMP $16, R0
-	BLT narrower_10
-
-	// A tile of 3 x 16.
+same_width_3:
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -5341,306 +1049,242 @@ next_columns_4:
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_10
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-	FLDPQ 32(R0), (F2, F3)
-	FLDPQ 64(R0), (F4, F5)
-	FLDPQ 96(R0), (F6, F7)
-	FLDPQ 128(R0), (F8, F9)
-	FLDPQ 160(R0), (F10, F11)
+	MOVBU 176(R0), R1
+	CMP $0, R1
+	BNE resume_3
 
-after_resume_10:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R2
-	ADD R0, R2, R2
-	MOVD 24(R1), R3
-	ADD R0, R3, R3
-	MOVD 48(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R4
-	MOVD 88(R4), R4
-	MOVD c+8(FP), R5
-	MOVD 280(R5), R5
-	MOVD c+8(FP), R6
-	MOVD 288(R6), R6
-	MOVD c+8(FP), R7
-	MOVD 296(R7), R7
-	CMP R7, R6
-	BLE not_looked_ahead_10
-	ADD $48, RSP, R5
-	MOVD 0(R5), R5
-	B after_looked_ahead_10
-
-not_looked_ahead_10:
-	CMP R6, R5
-	BLT after_next_piece_10
-	MOVD c+8(FP), R5
-	MOVD 312(R5), R5
-	ADD R5, R6, R6
-	MOVD c+8(FP), R5
-	MOVD R6, 288(R5)
-	MOVD c+8(FP), R5
-	MOVD 304(R5), R5
-	SUB R5, R6, R5
-
-after_next_piece_10:
-
-after_looked_ahead_10:
-	MOVD 16(R4), R6
-	CMP $0, R6
-	BEQ after_runs_10
-
-runs_10:
-	MOVD 0(R4), R7
-	ADD R7, R2, R2
-	ADD R7, R3, R3
-	ADD R7, R0, R0
-	MOVD 8(R4), R7
-	ADD R7, R1, R1
-	CMP $4, R6
-	BLT after_steps_10
-	PCALIGN $16
-
-steps_10:
-	PRFM 0(R5), PLDL2KEEP
-	ADD $64, R5, R5
-	FMOVQ.P 16(R2), F12
-	FMOVQ.P 16(R3), F13
-	FMOVQ.P 16(R0), F14
-	FLDPQ.P 256(R1), (F15, F16)
-	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	WORD $0x4f8c1201 // fmla v1.4s, v16.4s, v12.s[0]
-	WORD $0x4f8d1205 // fmla v5.4s, v16.4s, v13.s[0]
-	WORD $0x4f8e1209 // fmla v9.4s, v16.4s, v14.s[0]
-	FLDPQ -224(R1), (F15, F16)
-	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	WORD $0x4f8c1203 // fmla v3.4s, v16.4s, v12.s[0]
-	WORD $0x4f8d1207 // fmla v7.4s, v16.4s, v13.s[0]
-	WORD $0x4f8e120b // fmla v11.4s, v16.4s, v14.s[0]
-	FLDPQ -192(R1), (F15, F16)
-	WORD $0x4fac11e0 // fmla v0.4s, v15.4s, v12.s[1]
-	WORD $0x4fad11e4 // fmla v4.4s, v15.4s, v13.s[1]
-	WORD $0x4fae11e8 // fmla v8.4s, v15.4s, v14.s[1]
-	WORD $0x4fac1201 // fmla v1.4s, v16.4s, v12.s[1]
-	WORD $0x4fad1205 // fmla v5.4s, v16.4s, v13.s[1]
-	WORD $0x4fae1209 // fmla v9.4s, v16.4s, v14.s[1]
-	FLDPQ -160(R1), (F15, F16)
-	WORD $0x4fac11e2 // fmla v2.4s, v15.4s, v12.s[1]
-	WORD $0x4fad11e6 // fmla v6.4s, v15.4s, v13.s[1]
-	WORD $0x4fae11ea // fmla v10.4s, v15.4s, v14.s[1]
-	WORD $0x4fac1203 // fmla v3.4s, v16.4s, v12.s[1]
-	WORD $0x4fad1207 // fmla v7.4s, v16.4s, v13.s[1]
-	WORD $0x4fae120b // fmla v11.4s, v16.4s, v14.s[1]
-	FLDPQ -128(R1), (F15, F16)
-	WORD $0x4f8c19e0 // fmla v0.4s, v15.4s, v12.s[2]
-	WORD $0x4f8d19e4 // fmla v4.4s, v15.4s, v13.s[2]
-	WORD $0x4f8e19e8 // fmla v8.4s, v15.4s, v14.s[2]
-	WORD $0x4f8c1a01 // fmla v1.4s, v16.4s, v12.s[2]
-	WORD $0x4f8d1a05 // fmla v5.4s, v16.4s, v13.s[2]
-	WORD $0x4f8e1a09 // fmla v9.4s, v16.4s, v14.s[2]
-	FLDPQ -96(R1), (F15, F16)
-	WORD $0x4f8c19e2 // fmla v2.4s, v15.4s, v12.s[2]
-	WORD $0x4f8d19e6 // fmla v6.4s, v15.4s, v13.s[2]
-	WORD $0x4f8e19ea // fmla v10.4s, v15.4s, v14.s[2]
-	WORD $0x4f8c1a03 // fmla v3.4s, v16.4s, v12.s[2]
-	WORD $0x4f8d1a07 // fmla v7.4s, v16.4s, v13.s[2]
-	WORD $0x4f8e1a0b // fmla v11.4s, v16.4s, v14.s[2]
-	FLDPQ -64(R1), (F15, F16)
-	WORD $0x4fac19e0 // fmla v0.4s, v15.4s, v12.s[3]
-	WORD $0x4fad19e4 // fmla v4.4s, v15.4s, v13.s[3]
-	WORD $0x4fae19e8 // fmla v8.4s, v15.4s, v14.s[3]
-	WORD $0x4fac1a01 // fmla v1.4s, v16.4s, v12.s[3]
-	WORD $0x4fad1a05 // fmla v5.4s, v16.4s, v13.s[3]
-	WORD $0x4fae1a09 // fmla v9.4s, v16.4s, v14.s[3]
-	FLDPQ -32(R1), (F15, F16)
-	WORD $0x4fac19e2 // fmla v2.4s, v15.4s, v12.s[3]
-	WORD $0x4fad19e6 // fmla v6.4s, v15.4s, v13.s[3]
-	WORD $0x4fae19ea // fmla v10.4s, v15.4s, v14.s[3]
-	WORD $0x4fac1a03 // fmla v3.4s, v16.4s, v12.s[3]
-	WORD $0x4fad1a07 // fmla v7.4s, v16.4s, v13.s[3]
-	WORD $0x4fae1a0b // fmla v11.4s, v16.4s, v14.s[3]
-	SUB $4, R6, R6
-	CMP $4, R6
-	BGE steps_10
-
-after_steps_10:
-	CMP $0, R6
-	BEQ run_done_10
-	FMOVS 0(R2), F12
-	FMOVS 0(R3), F13
-	FMOVS 0(R0), F14
-	FLDPQ 0(R1), (F15, F16)
-	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	WORD $0x4f8c1201 // fmla v1.4s, v16.4s, v12.s[0]
-	WORD $0x4f8d1205 // fmla v5.4s, v16.4s, v13.s[0]
-	WORD $0x4f8e1209 // fmla v9.4s, v16.4s, v14.s[0]
-	FLDPQ 32(R1), (F15, F16)
-	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	WORD $0x4f8c1203 // fmla v3.4s, v16.4s, v12.s[0]
-	WORD $0x4f8d1207 // fmla v7.4s, v16.4s, v13.s[0]
-	WORD $0x4f8e120b // fmla v11.4s, v16.4s, v14.s[0]
-	CMP $1, R6
-	BEQ run_done_10
-	FMOVS 4(R2), F12
-	FMOVS 4(R3), F13
-	FMOVS 4(R0), F14
-	FLDPQ 64(R1), (F15, F16)
-	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	WORD $0x4f8c1201 // fmla v1.4s, v16.4s, v12.s[0]
-	WORD $0x4f8d1205 // fmla v5.4s, v16.4s, v13.s[0]
-	WORD $0x4f8e1209 // fmla v9.4s, v16.4s, v14.s[0]
-	FLDPQ 96(R1), (F15, F16)
-	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	WORD $0x4f8c1203 // fmla v3.4s, v16.4s, v12.s[0]
-	WORD $0x4f8d1207 // fmla v7.4s, v16.4s, v13.s[0]
-	WORD $0x4f8e120b // fmla v11.4s, v16.4s, v14.s[0]
-	CMP $2, R6
-	BEQ run_done_10
-	FMOVS 8(R2), F12
-	FMOVS 8(R3), F13
-	FMOVS 8(R0), F14
-	FLDPQ 128(R1), (F15, F16)
-	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	WORD $0x4f8c1201 // fmla v1.4s, v16.4s, v12.s[0]
-	WORD $0x4f8d1205 // fmla v5.4s, v16.4s, v13.s[0]
-	WORD $0x4f8e1209 // fmla v9.4s, v16.4s, v14.s[0]
-	FLDPQ 160(R1), (F15, F16)
-	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	WORD $0x4f8c1203 // fmla v3.4s, v16.4s, v12.s[0]
-	WORD $0x4f8d1207 // fmla v7.4s, v16.4s, v13.s[0]
-	WORD $0x4f8e120b // fmla v11.4s, v16.4s, v14.s[0]
-
-run_done_10:
-	ADD $24, R4, R4
-	MOVD 16(R4), R6
-	CMP $0, R6
-	BNE runs_10
-
-after_runs_10:
-	MOVD c+8(FP), R0
-	MOVD R5, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_10
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
+after_resume_3:
+	MOVD 376(R0), R1
+	MOVD 280(R0), R2
 	CMP $0, R2
-	BEQ after_bias_13
-	FMOVQ 0(R26), F12
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_13
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F12
+	BNE look_ahead_3
+
+after_look_ahead_3:
+	MOVD 72(R0), R2
+	CMP $6, R2
+	BNE lower_3
+
+after_lower_3:
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R5
+	ADD R2, R5, R5
+	MOVD 48(R3), R6
+	ADD R2, R6, R6
+	MOVD 72(R3), R7
+	ADD R2, R7, R7
+	MOVD 96(R3), R8
+	ADD R2, R8, R8
+	MOVD 120(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R9
+
+next_run_15:
+	MOVD 0(R9), R10
+	ADD R10, R4, R4
+	ADD R10, R5, R5
+	ADD R10, R6, R6
+	ADD R10, R7, R7
+	ADD R10, R8, R8
+	ADD R10, R2, R2
+	MOVD 8(R9), R10
+	ADD R10, R3, R3
+	MOVD 16(R9), R10
+	CMP $4, R10
+	BLT after_steps6x8
+
+steps6x8:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ.P 16(R4), F12
+	FMOVQ.P 16(R5), F13
+	FMOVQ.P 16(R6), F14
+	FMOVQ.P 16(R7), F15
+	FMOVQ.P 16(R8), F16
+	FMOVQ.P 16(R2), F17
+	FLDPQ.P 256(R3), (F18, F19)
+	WORD $0x4f8c1240 // fmla v0.4s, v18.4s, v12.s[0]
+	WORD $0x4f8d1242 // fmla v2.4s, v18.4s, v13.s[0]
+	WORD $0x4f8e1244 // fmla v4.4s, v18.4s, v14.s[0]
+	WORD $0x4f8f1246 // fmla v6.4s, v18.4s, v15.s[0]
+	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
+	WORD $0x4f8c1261 // fmla v1.4s, v19.4s, v12.s[0]
+	WORD $0x4f8d1263 // fmla v3.4s, v19.4s, v13.s[0]
+	WORD $0x4f8e1265 // fmla v5.4s, v19.4s, v14.s[0]
+	WORD $0x4f8f1267 // fmla v7.4s, v19.4s, v15.s[0]
+	WORD $0x4f901269 // fmla v9.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
+	FLDPQ -192(R3), (F18, F19)
+	WORD $0x4fac1240 // fmla v0.4s, v18.4s, v12.s[1]
+	WORD $0x4fad1242 // fmla v2.4s, v18.4s, v13.s[1]
+	WORD $0x4fae1244 // fmla v4.4s, v18.4s, v14.s[1]
+	WORD $0x4faf1246 // fmla v6.4s, v18.4s, v15.s[1]
+	WORD $0x4fb01248 // fmla v8.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124a // fmla v10.4s, v18.4s, v17.s[1]
+	WORD $0x4fac1261 // fmla v1.4s, v19.4s, v12.s[1]
+	WORD $0x4fad1263 // fmla v3.4s, v19.4s, v13.s[1]
+	WORD $0x4fae1265 // fmla v5.4s, v19.4s, v14.s[1]
+	WORD $0x4faf1267 // fmla v7.4s, v19.4s, v15.s[1]
+	WORD $0x4fb01269 // fmla v9.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1126b // fmla v11.4s, v19.4s, v17.s[1]
+	FLDPQ -128(R3), (F18, F19)
+	WORD $0x4f8c1a40 // fmla v0.4s, v18.4s, v12.s[2]
+	WORD $0x4f8d1a42 // fmla v2.4s, v18.4s, v13.s[2]
+	WORD $0x4f8e1a44 // fmla v4.4s, v18.4s, v14.s[2]
+	WORD $0x4f8f1a46 // fmla v6.4s, v18.4s, v15.s[2]
+	WORD $0x4f901a48 // fmla v8.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4a // fmla v10.4s, v18.4s, v17.s[2]
+	WORD $0x4f8c1a61 // fmla v1.4s, v19.4s, v12.s[2]
+	WORD $0x4f8d1a63 // fmla v3.4s, v19.4s, v13.s[2]
+	WORD $0x4f8e1a65 // fmla v5.4s, v19.4s, v14.s[2]
+	WORD $0x4f8f1a67 // fmla v7.4s, v19.4s, v15.s[2]
+	WORD $0x4f901a69 // fmla v9.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a6b // fmla v11.4s, v19.4s, v17.s[2]
+	FLDPQ -64(R3), (F18, F19)
+	WORD $0x4fac1a40 // fmla v0.4s, v18.4s, v12.s[3]
+	WORD $0x4fad1a42 // fmla v2.4s, v18.4s, v13.s[3]
+	WORD $0x4fae1a44 // fmla v4.4s, v18.4s, v14.s[3]
+	WORD $0x4faf1a46 // fmla v6.4s, v18.4s, v15.s[3]
+	WORD $0x4fb01a48 // fmla v8.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4a // fmla v10.4s, v18.4s, v17.s[3]
+	WORD $0x4fac1a61 // fmla v1.4s, v19.4s, v12.s[3]
+	WORD $0x4fad1a63 // fmla v3.4s, v19.4s, v13.s[3]
+	WORD $0x4fae1a65 // fmla v5.4s, v19.4s, v14.s[3]
+	WORD $0x4faf1a67 // fmla v7.4s, v19.4s, v15.s[3]
+	WORD $0x4fb01a69 // fmla v9.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a6b // fmla v11.4s, v19.4s, v17.s[3]
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE steps6x8
+
+after_steps6x8:
+	CMP $0, R10
+	BEQ run_done_15
+	FLDPQ 0(R3), (F12, F13)
+	FMOVS 0(R4), F14
+	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
+	FMOVS 0(R5), F14
+	WORD $0x4f8e1182 // fmla v2.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a3 // fmla v3.4s, v13.4s, v14.s[0]
+	FMOVS 0(R6), F14
+	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
+	FMOVS 0(R7), F14
+	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a7 // fmla v7.4s, v13.4s, v14.s[0]
+	FMOVS 0(R8), F14
+	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
+	FMOVS 0(R2), F14
+	WORD $0x4f8e118a // fmla v10.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11ab // fmla v11.4s, v13.4s, v14.s[0]
+	CMP $1, R10
+	BEQ run_done_15
+	FLDPQ 64(R3), (F12, F13)
+	FMOVS 4(R4), F14
+	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
+	FMOVS 4(R5), F14
+	WORD $0x4f8e1182 // fmla v2.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a3 // fmla v3.4s, v13.4s, v14.s[0]
+	FMOVS 4(R6), F14
+	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
+	FMOVS 4(R7), F14
+	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a7 // fmla v7.4s, v13.4s, v14.s[0]
+	FMOVS 4(R8), F14
+	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
+	FMOVS 4(R2), F14
+	WORD $0x4f8e118a // fmla v10.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11ab // fmla v11.4s, v13.4s, v14.s[0]
+	CMP $2, R10
+	BEQ run_done_15
+	FLDPQ 128(R3), (F12, F13)
+	FMOVS 8(R4), F14
+	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
+	FMOVS 8(R5), F14
+	WORD $0x4f8e1182 // fmla v2.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a3 // fmla v3.4s, v13.4s, v14.s[0]
+	FMOVS 8(R6), F14
+	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
+	FMOVS 8(R7), F14
+	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a7 // fmla v7.4s, v13.4s, v14.s[0]
+	FMOVS 8(R8), F14
+	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
+	FMOVS 8(R2), F14
+	WORD $0x4f8e118a // fmla v10.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11ab // fmla v11.4s, v13.4s, v14.s[0]
+
+run_done_15:
+	ADD $24, R9, R9
+	MOVD 16(R9), R10
+	CMP $0, R10
+	BNE next_run_15
+
+summed_3:
+	MOVD R1, 288(R0)
+	MOVBU 177(R0), R1
+	CMP $0, R1
+	BNE pause_3
+
+after_pause_3:
+	MOVD 344(R0), R1
+	MOVD 384(R0), R2
+	MOVD 72(R0), R3
+	MOVD 184(R0), R4
+	CMP $0, R4
+	BEQ after_bias_3
+	FMOVS 256(R0), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
-
-after_clamps_13:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FLDPQ 0(R2), (F13, F14)
+	MOVD 184(R0), R4
+	ADD R2, R4, R4
+	FLDPQ 0(R4), (F13, F14)
 	WORD $0x4e2cd5ad // fadd v13.4s, v13.4s, v12.4s
 	WORD $0x4e2dd400 // fadd v0.4s, v0.4s, v13.4s
-	WORD $0x4e2dd484 // fadd v4.4s, v4.4s, v13.4s
-	WORD $0x4e2dd508 // fadd v8.4s, v8.4s, v13.4s
-	WORD $0x4e2cd5cd // fadd v13.4s, v14.4s, v12.4s
-	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	FLDPQ 32(R2), (F13, F14)
-	WORD $0x4e2cd5ad // fadd v13.4s, v13.4s, v12.4s
 	WORD $0x4e2dd442 // fadd v2.4s, v2.4s, v13.4s
+	WORD $0x4e2dd484 // fadd v4.4s, v4.4s, v13.4s
 	WORD $0x4e2dd4c6 // fadd v6.4s, v6.4s, v13.4s
+	WORD $0x4e2dd508 // fadd v8.4s, v8.4s, v13.4s
 	WORD $0x4e2dd54a // fadd v10.4s, v10.4s, v13.4s
 	WORD $0x4e2cd5cc // fadd v12.4s, v14.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
 	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
 	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 
-after_bias_13:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_13
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F12, F13)
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	FLDPQ 32(R3), (F12, F13)
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
-	MOVD 40(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F12, F13)
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	FLDPQ 32(R3), (F12, F13)
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
-	MOVD 64(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F12, F13)
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	FLDPQ 32(R2), (F12, F13)
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+after_bias_3:
+	MOVD 208(R0), R4
+	CMP $0, R4
+	BNE residual_3
 
-after_residual_13:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_13
-	CMP $2, R2
-	BGT rare_rectifier_13
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_13
+after_residual_3:
+	MOVD 240(R0), R4
+	CMP $0, R4
+	BEQ rectified_3
+	CMP $2, R4
+	BGT rare_rectifier_3
+	MOVD 184(R0), R5
+	CMP $0, R5
+	BEQ rare_rectifier_3
 
-clamp_13:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F12
+clamp_3:
+	FMOVS 248(R0), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
 	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
 	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
@@ -5654,10 +1298,9 @@ clamp_13:
 	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
 	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
 	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
-	CMP $1, R2
-	BEQ rectified_13
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F12
+	CMP $1, R4
+	BEQ rectified_3
+	FMOVS 252(R0), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
 	WORD $0x4ea0f580 // fmin v0.4s, v12.4s, v0.4s
 	WORD $0x4ea1f581 // fmin v1.4s, v12.4s, v1.4s
@@ -5672,331 +1315,278 @@ clamp_13:
 	WORD $0x4eaaf58a // fmin v10.4s, v12.4s, v10.4s
 	WORD $0x4eabf58b // fmin v11.4s, v12.4s, v11.4s
 
-rectified_13:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_13
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F12, F13)
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	FLDPQ 32(R3), (F12, F13)
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
-	MOVD 32(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F12, F13)
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	FLDPQ 32(R3), (F12, F13)
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
-	MOVD 56(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F12, F13)
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	FLDPQ 32(R2), (F12, F13)
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+rectified_3:
+	MOVBU 272(R0), R4
+	CMP $0, R4
+	BNE accumulate_3
 
-after_accumulate_13:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F0, F1), 0(R2)
-	FSTPQ (F2, F3), 32(R2)
-	MOVD 32(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F4, F5), 0(R2)
-	FSTPQ (F6, F7), 32(R2)
-	MOVD 56(R0), R0
-	ADD R1, R0, R0
-	FSTPQ (F8, F9), 0(R0)
-	FSTPQ (F10, F11), 32(R0)
-	B after_finish_10
+after_accumulate_3:
+	MOVD 0(R0), R4
+	ADD R2, R4, R2
+	MOVD 320(R0), R4
+	MOVD 8(R1), R5
+	ADD R2, R5, R5
+	FSTPQ (F0, F1), 0(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $1, R3
+	BLE rows_done_15
+	MOVD 32(R1), R5
+	ADD R2, R5, R5
+	FSTPQ (F2, F3), 0(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $2, R3
+	BLE rows_done_15
+	MOVD 56(R1), R5
+	ADD R2, R5, R5
+	FSTPQ (F4, F5), 0(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $3, R3
+	BLE rows_done_15
+	MOVD 80(R1), R5
+	ADD R2, R5, R5
+	FSTPQ (F6, F7), 0(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $4, R3
+	BLE rows_done_15
+	MOVD 104(R1), R5
+	ADD R2, R5, R5
+	FSTPQ (F8, F9), 0(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $5, R3
+	BLE rows_done_15
+	MOVD 128(R1), R1
+	ADD R2, R1, R1
+	FSTPQ (F10, F11), 0(R1)
+	ADD R4, R1, R1
+	PRFM 0(R1), PLDL1KEEP
 
-not_finish_10:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-	FSTPQ (F2, F3), 32(R0)
-	FSTPQ (F4, F5), 64(R0)
-	FSTPQ (F6, F7), 96(R0)
-	FSTPQ (F8, F9), 128(R0)
-	FSTPQ (F10, F11), 160(R0)
+rows_done_15:
 
-after_finish_10:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
-	ADD $192, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $16, R0, R0
-	CMP $0, R0
-	BLE strip_done_4
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $64, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	ADD $0, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns_4
+tile_done_3:
+	MOVD 392(R0), R1
+	SUB $8, R1, R1
+	MOVD R1, 392(R0)
+	CMP $0, R1
+	BLE strip_done
+	MOVD 384(R0), R2
+	ADD $32, R2, R2
+	MOVD R2, 384(R0)
+	MOVD 376(R0), R2
+	ADD $32, R2, R2
+	MOVD R2, 376(R0)
+	CMP $16, R1
+	BGE same_width_3
+	B next_columns
 
-narrower_10:
-	CMP $8, R0
-	BLT narrower_11
+other_width_3:
 
-	// A tile of 3 x 8.
+	// Tiles of 4 columns.
+
+same_width_4:
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_11
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-	FLDPQ 32(R0), (F2, F3)
-	FLDPQ 64(R0), (F4, F5)
+	MOVBU 176(R0), R1
+	CMP $0, R1
+	BNE resume_4
 
-after_resume_11:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R2
-	ADD R0, R2, R2
-	MOVD 24(R1), R3
-	ADD R0, R3, R3
-	MOVD 48(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R4
-	MOVD 88(R4), R4
-	MOVD c+8(FP), R5
-	MOVD 280(R5), R5
-	MOVD c+8(FP), R6
-	MOVD 288(R6), R6
-	MOVD c+8(FP), R7
-	MOVD 296(R7), R7
-	CMP R7, R6
-	BLE not_looked_ahead_11
-	ADD $48, RSP, R5
-	MOVD 0(R5), R5
-	B after_looked_ahead_11
-
-not_looked_ahead_11:
-	CMP R6, R5
-	BLT after_next_piece_11
-	MOVD c+8(FP), R5
-	MOVD 312(R5), R5
-	ADD R5, R6, R6
-	MOVD c+8(FP), R5
-	MOVD R6, 288(R5)
-	MOVD c+8(FP), R5
-	MOVD 304(R5), R5
-	SUB R5, R6, R5
-
-after_next_piece_11:
-
-after_looked_ahead_11:
-	MOVD 16(R4), R6
-	CMP $0, R6
-	BEQ after_runs_11
-
-runs_11:
-	MOVD 0(R4), R7
-	ADD R7, R2, R2
-	ADD R7, R3, R3
-	ADD R7, R0, R0
-	MOVD 8(R4), R7
-	ADD R7, R1, R1
-	CMP $4, R6
-	BLT after_steps_11
-	PCALIGN $16
-
-steps_11:
-	PRFM 0(R5), PLDL2KEEP
-	ADD $64, R5, R5
-	FMOVQ.P 16(R2), F6
-	FMOVQ.P 16(R3), F7
-	FMOVQ.P 16(R0), F8
-	FLDPQ.P 256(R1), (F9, F10)
-	WORD $0x4f861120 // fmla v0.4s, v9.4s, v6.s[0]
-	WORD $0x4f871122 // fmla v2.4s, v9.4s, v7.s[0]
-	WORD $0x4f881124 // fmla v4.4s, v9.4s, v8.s[0]
-	WORD $0x4f861141 // fmla v1.4s, v10.4s, v6.s[0]
-	WORD $0x4f871143 // fmla v3.4s, v10.4s, v7.s[0]
-	WORD $0x4f881145 // fmla v5.4s, v10.4s, v8.s[0]
-	FLDPQ -192(R1), (F9, F10)
-	WORD $0x4fa61120 // fmla v0.4s, v9.4s, v6.s[1]
-	WORD $0x4fa71122 // fmla v2.4s, v9.4s, v7.s[1]
-	WORD $0x4fa81124 // fmla v4.4s, v9.4s, v8.s[1]
-	WORD $0x4fa61141 // fmla v1.4s, v10.4s, v6.s[1]
-	WORD $0x4fa71143 // fmla v3.4s, v10.4s, v7.s[1]
-	WORD $0x4fa81145 // fmla v5.4s, v10.4s, v8.s[1]
-	FLDPQ -128(R1), (F9, F10)
-	WORD $0x4f861920 // fmla v0.4s, v9.4s, v6.s[2]
-	WORD $0x4f871922 // fmla v2.4s, v9.4s, v7.s[2]
-	WORD $0x4f881924 // fmla v4.4s, v9.4s, v8.s[2]
-	WORD $0x4f861941 // fmla v1.4s, v10.4s, v6.s[2]
-	WORD $0x4f871943 // fmla v3.4s, v10.4s, v7.s[2]
-	WORD $0x4f881945 // fmla v5.4s, v10.4s, v8.s[2]
-	FLDPQ -64(R1), (F9, F10)
-	WORD $0x4fa61920 // fmla v0.4s, v9.4s, v6.s[3]
-	WORD $0x4fa71922 // fmla v2.4s, v9.4s, v7.s[3]
-	WORD $0x4fa81924 // fmla v4.4s, v9.4s, v8.s[3]
-	WORD $0x4fa61941 // fmla v1.4s, v10.4s, v6.s[3]
-	WORD $0x4fa71943 // fmla v3.4s, v10.4s, v7.s[3]
-	WORD $0x4fa81945 // fmla v5.4s, v10.4s, v8.s[3]
-	SUB $4, R6, R6
-	CMP $4, R6
-	BGE steps_11
-
-after_steps_11:
-	CMP $0, R6
-	BEQ run_done_11
-	FLDPQ 0(R1), (F6, F7)
-	FMOVS 0(R2), F8
-	WORD $0x4f8810c0 // fmla v0.4s, v6.4s, v8.s[0]
-	WORD $0x4f8810e1 // fmla v1.4s, v7.4s, v8.s[0]
-	FMOVS 0(R3), F8
-	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
-	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
-	FMOVS 0(R0), F8
-	WORD $0x4f8810c4 // fmla v4.4s, v6.4s, v8.s[0]
-	WORD $0x4f8810e5 // fmla v5.4s, v7.4s, v8.s[0]
-	CMP $1, R6
-	BEQ run_done_11
-	FLDPQ 64(R1), (F6, F7)
-	FMOVS 4(R2), F8
-	WORD $0x4f8810c0 // fmla v0.4s, v6.4s, v8.s[0]
-	WORD $0x4f8810e1 // fmla v1.4s, v7.4s, v8.s[0]
-	FMOVS 4(R3), F8
-	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
-	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
-	FMOVS 4(R0), F8
-	WORD $0x4f8810c4 // fmla v4.4s, v6.4s, v8.s[0]
-	WORD $0x4f8810e5 // fmla v5.4s, v7.4s, v8.s[0]
-	CMP $2, R6
-	BEQ run_done_11
-	FLDPQ 128(R1), (F6, F7)
-	FMOVS 8(R2), F8
-	WORD $0x4f8810c0 // fmla v0.4s, v6.4s, v8.s[0]
-	WORD $0x4f8810e1 // fmla v1.4s, v7.4s, v8.s[0]
-	FMOVS 8(R3), F8
-	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
-	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
-	FMOVS 8(R0), F8
-	WORD $0x4f8810c4 // fmla v4.4s, v6.4s, v8.s[0]
-	WORD $0x4f8810e5 // fmla v5.4s, v7.4s, v8.s[0]
-
-run_done_11:
-	ADD $24, R4, R4
-	MOVD 16(R4), R6
-	CMP $0, R6
-	BNE runs_11
-
-after_runs_11:
-	MOVD c+8(FP), R0
-	MOVD R5, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_11
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
+after_resume_4:
+	MOVD 376(R0), R1
+	MOVD 280(R0), R2
 	CMP $0, R2
-	BEQ after_bias_14
-	FMOVQ 0(R26), F6
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_14
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F6
+	BNE look_ahead_4
+
+after_look_ahead_4:
+	MOVD 72(R0), R2
+	CMP $6, R2
+	BNE lower_4
+
+after_lower_4:
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R5
+	ADD R2, R5, R5
+	MOVD 48(R3), R6
+	ADD R2, R6, R6
+	MOVD 72(R3), R7
+	ADD R2, R7, R7
+	MOVD 96(R3), R8
+	ADD R2, R8, R8
+	MOVD 120(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R9
+
+next_run_21:
+	MOVD 0(R9), R10
+	ADD R10, R4, R4
+	ADD R10, R5, R5
+	ADD R10, R6, R6
+	ADD R10, R7, R7
+	ADD R10, R8, R8
+	ADD R10, R2, R2
+	MOVD 8(R9), R10
+	ADD R10, R3, R3
+	MOVD 16(R9), R10
+	CMP $4, R10
+	BLT after_steps6x4
+
+steps6x4:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ.P 16(R4), F6
+	FMOVQ.P 16(R5), F7
+	FMOVQ.P 16(R6), F8
+	FMOVQ.P 16(R7), F9
+	FMOVQ.P 16(R8), F10
+	FMOVQ.P 16(R2), F11
+	FMOVQ 0(R3), F12
+	WORD $0x4f861180 // fmla v0.4s, v12.4s, v6.s[0]
+	WORD $0x4f871181 // fmla v1.4s, v12.4s, v7.s[0]
+	WORD $0x4f881182 // fmla v2.4s, v12.4s, v8.s[0]
+	WORD $0x4f891183 // fmla v3.4s, v12.4s, v9.s[0]
+	WORD $0x4f8a1184 // fmla v4.4s, v12.4s, v10.s[0]
+	WORD $0x4f8b1185 // fmla v5.4s, v12.4s, v11.s[0]
+	FMOVQ 64(R3), F12
+	WORD $0x4fa61180 // fmla v0.4s, v12.4s, v6.s[1]
+	WORD $0x4fa71181 // fmla v1.4s, v12.4s, v7.s[1]
+	WORD $0x4fa81182 // fmla v2.4s, v12.4s, v8.s[1]
+	WORD $0x4fa91183 // fmla v3.4s, v12.4s, v9.s[1]
+	WORD $0x4faa1184 // fmla v4.4s, v12.4s, v10.s[1]
+	WORD $0x4fab1185 // fmla v5.4s, v12.4s, v11.s[1]
+	FMOVQ 128(R3), F12
+	WORD $0x4f861980 // fmla v0.4s, v12.4s, v6.s[2]
+	WORD $0x4f871981 // fmla v1.4s, v12.4s, v7.s[2]
+	WORD $0x4f881982 // fmla v2.4s, v12.4s, v8.s[2]
+	WORD $0x4f891983 // fmla v3.4s, v12.4s, v9.s[2]
+	WORD $0x4f8a1984 // fmla v4.4s, v12.4s, v10.s[2]
+	WORD $0x4f8b1985 // fmla v5.4s, v12.4s, v11.s[2]
+	FMOVQ 192(R3), F12
+	WORD $0x4fa61980 // fmla v0.4s, v12.4s, v6.s[3]
+	WORD $0x4fa71981 // fmla v1.4s, v12.4s, v7.s[3]
+	WORD $0x4fa81982 // fmla v2.4s, v12.4s, v8.s[3]
+	WORD $0x4fa91983 // fmla v3.4s, v12.4s, v9.s[3]
+	WORD $0x4faa1984 // fmla v4.4s, v12.4s, v10.s[3]
+	WORD $0x4fab1985 // fmla v5.4s, v12.4s, v11.s[3]
+	ADD $256, R3, R3
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE steps6x4
+
+after_steps6x4:
+	CMP $0, R10
+	BEQ run_done_21
+	FMOVQ 0(R3), F6
+	FMOVS 0(R4), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	FMOVS 0(R5), F7
+	WORD $0x4f8710c1 // fmla v1.4s, v6.4s, v7.s[0]
+	FMOVS 0(R6), F7
+	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
+	FMOVS 0(R7), F7
+	WORD $0x4f8710c3 // fmla v3.4s, v6.4s, v7.s[0]
+	FMOVS 0(R8), F7
+	WORD $0x4f8710c4 // fmla v4.4s, v6.4s, v7.s[0]
+	FMOVS 0(R2), F7
+	WORD $0x4f8710c5 // fmla v5.4s, v6.4s, v7.s[0]
+	CMP $1, R10
+	BEQ run_done_21
+	FMOVQ 64(R3), F6
+	FMOVS 4(R4), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	FMOVS 4(R5), F7
+	WORD $0x4f8710c1 // fmla v1.4s, v6.4s, v7.s[0]
+	FMOVS 4(R6), F7
+	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
+	FMOVS 4(R7), F7
+	WORD $0x4f8710c3 // fmla v3.4s, v6.4s, v7.s[0]
+	FMOVS 4(R8), F7
+	WORD $0x4f8710c4 // fmla v4.4s, v6.4s, v7.s[0]
+	FMOVS 4(R2), F7
+	WORD $0x4f8710c5 // fmla v5.4s, v6.4s, v7.s[0]
+	CMP $2, R10
+	BEQ run_done_21
+	FMOVQ 128(R3), F6
+	FMOVS 8(R4), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	FMOVS 8(R5), F7
+	WORD $0x4f8710c1 // fmla v1.4s, v6.4s, v7.s[0]
+	FMOVS 8(R6), F7
+	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
+	FMOVS 8(R7), F7
+	WORD $0x4f8710c3 // fmla v3.4s, v6.4s, v7.s[0]
+	FMOVS 8(R8), F7
+	WORD $0x4f8710c4 // fmla v4.4s, v6.4s, v7.s[0]
+	FMOVS 8(R2), F7
+	WORD $0x4f8710c5 // fmla v5.4s, v6.4s, v7.s[0]
+
+run_done_21:
+	ADD $24, R9, R9
+	MOVD 16(R9), R10
+	CMP $0, R10
+	BNE next_run_21
+
+summed_4:
+	MOVD R1, 288(R0)
+	MOVBU 177(R0), R1
+	CMP $0, R1
+	BNE pause_4
+
+after_pause_4:
+	MOVD 392(R0), R1
+	CMP $4, R1
+	BLT ragged
+
+after_ragged:
+	MOVD 344(R0), R1
+	MOVD 384(R0), R2
+	MOVD 72(R0), R3
+	MOVD 184(R0), R4
+	CMP $0, R4
+	BEQ after_bias_5
+	FMOVS 256(R0), F6
 	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-
-after_clamps_14:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FLDPQ 0(R2), (F7, F8)
-	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
-	WORD $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
-	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
-	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
-	WORD $0x4e26d506 // fadd v6.4s, v8.4s, v6.4s
+	MOVD 184(R0), R4
+	ADD R2, R4, R4
+	FMOVQ 0(R4), F7
+	WORD $0x4e26d4e6 // fadd v6.4s, v7.4s, v6.4s
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
 	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 
-after_bias_14:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_14
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F6, F7)
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	WORD $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
-	MOVD 40(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F6, F7)
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	MOVD 64(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F6, F7)
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+after_bias_5:
+	MOVD 208(R0), R4
+	CMP $0, R4
+	BNE residual_5
 
-after_residual_14:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_14
-	CMP $2, R2
-	BGT rare_rectifier_14
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_14
+after_residual_5:
+	MOVD 240(R0), R4
+	CMP $0, R4
+	BEQ rectified_5
+	CMP $2, R4
+	BGT rare_rectifier_5
+	MOVD 184(R0), R5
+	CMP $0, R5
+	BEQ rare_rectifier_5
 
-clamp_14:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F6
+clamp_5:
+	FMOVS 248(R0), F6
 	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
 	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
 	WORD $0x4e21f4c1 // fmax v1.4s, v6.4s, v1.4s
@@ -6004,10 +1594,9 @@ clamp_14:
 	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
 	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
 	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
-	CMP $1, R2
-	BEQ rectified_14
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F6
+	CMP $1, R4
+	BEQ rectified_5
+	FMOVS 252(R0), F6
 	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
 	WORD $0x4ea0f4c0 // fmin v0.4s, v6.4s, v0.4s
 	WORD $0x4ea1f4c1 // fmin v1.4s, v6.4s, v1.4s
@@ -6016,3122 +1605,608 @@ clamp_14:
 	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
 	WORD $0x4ea5f4c5 // fmin v5.4s, v6.4s, v5.4s
 
-rectified_14:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_14
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F6, F7)
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	WORD $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
-	MOVD 32(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F6, F7)
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	MOVD 56(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F6, F7)
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-
-after_accumulate_14:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F0, F1), 0(R2)
-	MOVD 32(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F2, F3), 0(R2)
-	MOVD 56(R0), R0
-	ADD R1, R0, R0
-	FSTPQ (F4, F5), 0(R0)
-	B after_finish_11
-
-not_finish_11:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-	FSTPQ (F2, F3), 32(R0)
-	FSTPQ (F4, F5), 64(R0)
-
-after_finish_11:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
-	ADD $96, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $8, R0, R0
-	CMP $0, R0
-	BLE strip_done_4
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $32, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	MOVD $0, R2
-	MUL R2, R1, R1
-	ADD $32, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns_4
-
-narrower_11:
-	CMP $0, R0
-	BLE narrower_12
-
-	// A tile of 3 x 4.
-	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_12
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-	FMOVQ 32(R0), F2
-
-after_resume_12:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R2
-	ADD R0, R2, R2
-	MOVD 24(R1), R3
-	ADD R0, R3, R3
-	MOVD 48(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R4
-	MOVD 88(R4), R4
-	MOVD c+8(FP), R5
-	MOVD 280(R5), R5
-	MOVD c+8(FP), R6
-	MOVD 288(R6), R6
-	MOVD c+8(FP), R7
-	MOVD 296(R7), R7
-	CMP R7, R6
-	BLE not_looked_ahead_12
-	ADD $48, RSP, R5
-	MOVD 0(R5), R5
-	B after_looked_ahead_12
-
-not_looked_ahead_12:
-	CMP R6, R5
-	BLT after_next_piece_12
-	MOVD c+8(FP), R5
-	MOVD 312(R5), R5
-	ADD R5, R6, R6
-	MOVD c+8(FP), R5
-	MOVD R6, 288(R5)
-	MOVD c+8(FP), R5
-	MOVD 304(R5), R5
-	SUB R5, R6, R5
-
-after_next_piece_12:
-
-after_looked_ahead_12:
-	MOVD 16(R4), R6
-	CMP $0, R6
-	BEQ after_runs_12
-
-runs_12:
-	MOVD 0(R4), R7
-	ADD R7, R2, R2
-	ADD R7, R3, R3
-	ADD R7, R0, R0
-	MOVD 8(R4), R7
-	ADD R7, R1, R1
-	CMP $4, R6
-	BLT after_steps_12
-	PCALIGN $16
-
-steps_12:
-	PRFM 0(R5), PLDL2KEEP
-	ADD $64, R5, R5
-	FMOVQ.P 16(R2), F3
-	FMOVQ.P 16(R3), F4
-	FMOVQ.P 16(R0), F5
-	FMOVQ 0(R1), F6
-	WORD $0x4f8310c0 // fmla v0.4s, v6.4s, v3.s[0]
-	WORD $0x4f8410c1 // fmla v1.4s, v6.4s, v4.s[0]
-	WORD $0x4f8510c2 // fmla v2.4s, v6.4s, v5.s[0]
-	FMOVQ 64(R1), F6
-	WORD $0x4fa310c0 // fmla v0.4s, v6.4s, v3.s[1]
-	WORD $0x4fa410c1 // fmla v1.4s, v6.4s, v4.s[1]
-	WORD $0x4fa510c2 // fmla v2.4s, v6.4s, v5.s[1]
-	FMOVQ 128(R1), F6
-	WORD $0x4f8318c0 // fmla v0.4s, v6.4s, v3.s[2]
-	WORD $0x4f8418c1 // fmla v1.4s, v6.4s, v4.s[2]
-	WORD $0x4f8518c2 // fmla v2.4s, v6.4s, v5.s[2]
-	FMOVQ 192(R1), F6
-	WORD $0x4fa318c0 // fmla v0.4s, v6.4s, v3.s[3]
-	WORD $0x4fa418c1 // fmla v1.4s, v6.4s, v4.s[3]
-	WORD $0x4fa518c2 // fmla v2.4s, v6.4s, v5.s[3]
-	ADD $256, R1, R1
-	SUB $4, R6, R6
-	CMP $4, R6
-	BGE steps_12
-
-after_steps_12:
-	CMP $0, R6
-	BEQ run_done_12
-	FMOVQ 0(R1), F3
-	FMOVS 0(R2), F4
-	WORD $0x4f841060 // fmla v0.4s, v3.4s, v4.s[0]
-	FMOVS 0(R3), F4
-	WORD $0x4f841061 // fmla v1.4s, v3.4s, v4.s[0]
-	FMOVS 0(R0), F4
-	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
-	CMP $1, R6
-	BEQ run_done_12
-	FMOVQ 64(R1), F3
-	FMOVS 4(R2), F4
-	WORD $0x4f841060 // fmla v0.4s, v3.4s, v4.s[0]
-	FMOVS 4(R3), F4
-	WORD $0x4f841061 // fmla v1.4s, v3.4s, v4.s[0]
-	FMOVS 4(R0), F4
-	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
-	CMP $2, R6
-	BEQ run_done_12
-	FMOVQ 128(R1), F3
-	FMOVS 8(R2), F4
-	WORD $0x4f841060 // fmla v0.4s, v3.4s, v4.s[0]
-	FMOVS 8(R3), F4
-	WORD $0x4f841061 // fmla v1.4s, v3.4s, v4.s[0]
-	FMOVS 8(R0), F4
-	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
-
-run_done_12:
-	ADD $24, R4, R4
-	MOVD 16(R4), R6
-	CMP $0, R6
-	BNE runs_12
-
-after_runs_12:
-	MOVD c+8(FP), R0
-	MOVD R5, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_12
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $0, R0, R0
-	CMP $4, R0
-	BLT not_whole_4
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	CMP $0, R2
-	BEQ after_bias_15
-	FMOVQ 0(R26), F3
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_15
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-
-after_clamps_15:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FMOVQ 0(R2), F4
-	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-
-after_bias_15:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_15
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F3
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	MOVD 40(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F3
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD 64(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F3
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-
-after_residual_15:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_15
-	CMP $2, R2
-	BGT rare_rectifier_15
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_15
-
-clamp_15:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e20f460 // fmax v0.4s, v3.4s, v0.4s
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	CMP $1, R2
-	BEQ rectified_15
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4ea0f460 // fmin v0.4s, v3.4s, v0.4s
-	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
-	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-
-rectified_15:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_15
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F3
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	MOVD 32(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F3
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD 56(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F3
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-
-after_accumulate_15:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F0, 0(R2)
-	MOVD 32(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F1, 0(R2)
-	MOVD 56(R0), R0
-	ADD R1, R0, R0
-	FMOVQ F2, 0(R0)
-	B after_whole_4
-
-not_whole_4:
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	ADD $56, RSP, R2
-	MOVD 0(R2), R2
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ after_bias_16
-	FMOVQ 0(R26), F3
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ after_clamps_16
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-
-after_clamps_16:
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	ADD R2, R3, R3
-	WORD $0x6f00e404 // movi v4.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_34
-	SUB $4, R3, R3
-	FMOVS 0(R3), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_34:
-	TBZ $1, R0, after_load2_34
-	SUB $8, R3, R3
-	FMOVD 0(R3), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_34:
-	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-
-after_bias_16:
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	CMP $0, R3
-	BEQ after_residual_16
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	ADD R2, R3, R3
-	MOVD 16(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e403 // movi v3.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_35
-	SUB $4, R4, R4
-	FMOVS 0(R4), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
-
-after_load1_35:
-	TBZ $1, R0, after_load2_35
-	SUB $8, R4, R4
-	FMOVD 0(R4), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
-
-after_load2_35:
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	MOVD 40(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e403 // movi v3.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_36
-	SUB $4, R4, R4
-	FMOVS 0(R4), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
-
-after_load1_36:
-	TBZ $1, R0, after_load2_36
-	SUB $8, R4, R4
-	FMOVD 0(R4), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
-
-after_load2_36:
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD 64(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e403 // movi v3.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_37
-	SUB $4, R3, R3
-	FMOVS 0(R3), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
-
-after_load1_37:
-	TBZ $1, R0, after_load2_37
-	SUB $8, R3, R3
-	FMOVD 0(R3), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
-
-after_load2_37:
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-
-after_residual_16:
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ rectified_16
-	CMP $2, R3
-	BGT rare_rectifier_16
-	MOVD c+8(FP), R4
-	MOVD 184(R4), R4
+rectified_5:
+	MOVBU 272(R0), R4
 	CMP $0, R4
-	BEQ rare_rectifier_16
+	BNE accumulate_5
 
-clamp_16:
-	MOVD c+8(FP), R4
-	FMOVS 248(R4), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e20f460 // fmax v0.4s, v3.4s, v0.4s
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+after_accumulate_5:
+	MOVD 0(R0), R4
+	ADD R2, R4, R2
+	MOVD 320(R0), R4
+	MOVD 8(R1), R5
+	ADD R2, R5, R5
+	FMOVQ F0, 0(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
 	CMP $1, R3
-	BEQ rectified_16
-	MOVD c+8(FP), R3
-	FMOVS 252(R3), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4ea0f460 // fmin v0.4s, v3.4s, v0.4s
-	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
-	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-
-rectified_16:
-	MOVD c+8(FP), R3
-	MOVBU 272(R3), R3
-	CMP $0, R3
-	BEQ after_accumulate_16
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
-	ADD R2, R3, R3
-	MOVD 8(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e403 // movi v3.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_38
-	SUB $4, R4, R4
-	FMOVS 0(R4), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
-
-after_load1_38:
-	TBZ $1, R0, after_load2_38
-	SUB $8, R4, R4
-	FMOVD 0(R4), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
-
-after_load2_38:
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	MOVD 32(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e403 // movi v3.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_39
-	SUB $4, R4, R4
-	FMOVS 0(R4), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
-
-after_load1_39:
-	TBZ $1, R0, after_load2_39
-	SUB $8, R4, R4
-	FMOVD 0(R4), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
-
-after_load2_39:
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD 56(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e403 // movi v3.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_40
-	SUB $4, R3, R3
-	FMOVS 0(R3), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
-
-after_load1_40:
-	TBZ $1, R0, after_load2_40
-	SUB $8, R3, R3
-	FMOVD 0(R3), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
-
-after_load2_40:
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-
-after_accumulate_16:
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
-	ADD R2, R3, R2
-	MOVD 8(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_16
-	FMOVD F0, 0(R3)
-	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
-	ADD $8, R3, R3
-
-after_store2_16:
-	TBZ $0, R0, after_store1_16
-	FMOVS F0, 0(R3)
-
-after_store1_16:
-	MOVD 32(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_17
-	FMOVD F1, 0(R3)
-	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
-	ADD $8, R3, R3
-
-after_store2_17:
-	TBZ $0, R0, after_store1_17
-	FMOVS F1, 0(R3)
-
-after_store1_17:
-	MOVD 56(R1), R1
+	BLE rows_done_23
+	MOVD 32(R1), R5
+	ADD R2, R5, R5
+	FMOVQ F1, 0(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $2, R3
+	BLE rows_done_23
+	MOVD 56(R1), R5
+	ADD R2, R5, R5
+	FMOVQ F2, 0(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $3, R3
+	BLE rows_done_23
+	MOVD 80(R1), R5
+	ADD R2, R5, R5
+	FMOVQ F3, 0(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $4, R3
+	BLE rows_done_23
+	MOVD 104(R1), R5
+	ADD R2, R5, R5
+	FMOVQ F4, 0(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $5, R3
+	BLE rows_done_23
+	MOVD 128(R1), R1
 	ADD R2, R1, R1
-	TBZ $1, R0, after_store2_18
-	FMOVD F2, 0(R1)
-	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
-	ADD $8, R1, R1
+	FMOVQ F5, 0(R1)
+	ADD R4, R1, R1
+	PRFM 0(R1), PLDL1KEEP
 
-after_store2_18:
-	TBZ $0, R0, after_store1_18
-	FMOVS F2, 0(R1)
+rows_done_23:
 
-after_store1_18:
-
-after_whole_4:
-	B after_finish_12
-
-not_finish_12:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-	FMOVQ F2, 32(R0)
-
-after_finish_12:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
-	ADD $48, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $4, R0, R0
-	CMP $0, R0
-	BLE strip_done_4
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
+tile_done_4:
+	MOVD 392(R0), R1
+	SUB $4, R1, R1
+	MOVD R1, 392(R0)
+	CMP $0, R1
+	BLE strip_done
+	MOVD 384(R0), R2
 	ADD $16, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	MOVD $0, R2
-	MUL R2, R1, R1
-	ADD $16, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns_4
+	MOVD R2, 384(R0)
+	MOVD 376(R0), R2
+	ADD $16, R2, R2
+	MOVD R2, 376(R0)
+	CMP $8, R1
+	BGE same_width_4
+	B next_columns
 
-narrower_12:
+other_width_4:
 
-strip_done_4:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R1
+strip_done:
+	MOVD 360(R0), R1
 	ADD $96, R1, R1
-	MOVD R1, 0(R0)
-	ADD $40, RSP, R0
-	MOVD 0(R0), R1
+	MOVD 368(R0), R2
+	SUB $1, R2, R2
+	MOVD R2, 368(R0)
+	CMP $0, R2
+	BNE next_strip
+	MOVD 72(R0), R1
+	MOVD $24, R2
+	MUL R2, R1, R1
+	MOVD 344(R0), R2
+	ADD R1, R2, R1
+	MOVD R1, 344(R0)
+	MOVD 352(R0), R1
 	SUB $1, R1, R1
-	MOVD R1, 0(R0)
+	MOVD R1, 352(R0)
 	CMP $0, R1
-	BNE next_strip_4
-	ADD $8, RSP, R0
-	MOVD 0(R0), R1
-	ADD $72, R1, R1
-	MOVD R1, 0(R0)
-	ADD $16, RSP, R0
-	MOVD 0(R0), R1
-	SUB $1, R1, R1
-	MOVD R1, 0(R0)
-	CMP $0, R1
-	BNE next_rows_4
+	BNE next_pixels
 	RET
 
-after_rows3:
-	MOVD c+8(FP), R0
-	MOVD 72(R0), R0
-	CMP $2, R0
-	BNE after_rows2
-
-next_rows_5:
-	MOVD c+8(FP), R0
-	MOVD 112(R0), R0
-	ADD $32, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD c+8(FP), R0
-	MOVD 136(R0), R0
-	ADD $40, RSP, R1
-	MOVD R0, 0(R1)
-
-next_strip_5:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	MOVD weights+0(FP), R1
-	MOVD 8(R0), R2
+look_at_source:
+	MOVD 280(R0), R1
+	CMP $0, R1
+	BNE after_idle
+	MOVD 24(R0), R1
+	MOVD 344(R0), R2
+	MOVD 0(R2), R2
 	ADD R2, R1, R1
-	ADD $48, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 16(R0), R1
-	ADD $56, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 24(R0), R0
+	MOVD 336(R0), R2
+	ADD R2, R1, R1
+	MOVD $1, R2
+	MOVD R2, 280(R0)
+	MOVD R1, 288(R0)
+	MOVD 336(R0), R2
+	ADD R2, R1, R1
+	MOVD R1, 296(R0)
 
-next_columns_5:
-	ADD $64, RSP, R1
-	MOVD R0, 0(R1)
-	CMP $16, R0
-	BLT narrower_13
+after_idle:
+	B after_look_at_source
 
-	// A tile of 2 x 16.
-	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x6f00e404 // movi v4.2d, #0
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_13
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-	FLDPQ 32(R0), (F2, F3)
-	FLDPQ 64(R0), (F4, F5)
-	FLDPQ 96(R0), (F6, F7)
-
-after_resume_13:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R2
-	ADD R0, R2, R2
-	MOVD 24(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R3
-	MOVD 88(R3), R3
-	MOVD c+8(FP), R4
-	MOVD 280(R4), R4
-	MOVD c+8(FP), R5
-	MOVD 288(R5), R5
-	MOVD c+8(FP), R6
-	MOVD 296(R6), R6
-	CMP R6, R5
-	BLE not_looked_ahead_13
-	ADD $48, RSP, R4
-	MOVD 0(R4), R4
-	B after_looked_ahead_13
-
-not_looked_ahead_13:
-	CMP R5, R4
-	BLT after_next_piece_13
-	MOVD c+8(FP), R4
-	MOVD 312(R4), R4
-	ADD R4, R5, R5
-	MOVD c+8(FP), R4
-	MOVD R5, 288(R4)
-	MOVD c+8(FP), R4
-	MOVD 304(R4), R4
-	SUB R4, R5, R4
-
-after_next_piece_13:
-
-after_looked_ahead_13:
-	MOVD 16(R3), R5
-	CMP $0, R5
-	BEQ after_runs_13
-
-runs_13:
-	MOVD 0(R3), R6
-	ADD R6, R2, R2
-	ADD R6, R0, R0
-	MOVD 8(R3), R6
-	ADD R6, R1, R1
-	CMP $4, R5
-	BLT after_steps_13
-	PCALIGN $16
-
-steps_13:
-	PRFM 0(R4), PLDL2KEEP
-	ADD $64, R4, R4
-	FMOVQ.P 16(R2), F8
-	FMOVQ.P 16(R0), F9
-	FLDPQ.P 256(R1), (F10, F11)
-	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
-	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	WORD $0x4f881161 // fmla v1.4s, v11.4s, v8.s[0]
-	WORD $0x4f891165 // fmla v5.4s, v11.4s, v9.s[0]
-	FLDPQ -224(R1), (F10, F11)
-	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
-	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
-	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
-	FLDPQ -192(R1), (F10, F11)
-	WORD $0x4fa81140 // fmla v0.4s, v10.4s, v8.s[1]
-	WORD $0x4fa91144 // fmla v4.4s, v10.4s, v9.s[1]
-	WORD $0x4fa81161 // fmla v1.4s, v11.4s, v8.s[1]
-	WORD $0x4fa91165 // fmla v5.4s, v11.4s, v9.s[1]
-	FLDPQ -160(R1), (F10, F11)
-	WORD $0x4fa81142 // fmla v2.4s, v10.4s, v8.s[1]
-	WORD $0x4fa91146 // fmla v6.4s, v10.4s, v9.s[1]
-	WORD $0x4fa81163 // fmla v3.4s, v11.4s, v8.s[1]
-	WORD $0x4fa91167 // fmla v7.4s, v11.4s, v9.s[1]
-	FLDPQ -128(R1), (F10, F11)
-	WORD $0x4f881940 // fmla v0.4s, v10.4s, v8.s[2]
-	WORD $0x4f891944 // fmla v4.4s, v10.4s, v9.s[2]
-	WORD $0x4f881961 // fmla v1.4s, v11.4s, v8.s[2]
-	WORD $0x4f891965 // fmla v5.4s, v11.4s, v9.s[2]
+resume:
+	MOVD 400(R0), R1
+	MOVD 72(R0), R2
+	FLDPQ.P 128(R1), (F0, F1)
+	FLDPQ -96(R1), (F2, F3)
+	FLDPQ -64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
+	CMP $1, R2
+	BLE rows_done
+	FLDPQ.P 128(R1), (F8, F9)
 	FLDPQ -96(R1), (F10, F11)
-	WORD $0x4f881942 // fmla v2.4s, v10.4s, v8.s[2]
-	WORD $0x4f891946 // fmla v6.4s, v10.4s, v9.s[2]
-	WORD $0x4f881963 // fmla v3.4s, v11.4s, v8.s[2]
-	WORD $0x4f891967 // fmla v7.4s, v11.4s, v9.s[2]
-	FLDPQ -64(R1), (F10, F11)
-	WORD $0x4fa81940 // fmla v0.4s, v10.4s, v8.s[3]
-	WORD $0x4fa91944 // fmla v4.4s, v10.4s, v9.s[3]
-	WORD $0x4fa81961 // fmla v1.4s, v11.4s, v8.s[3]
-	WORD $0x4fa91965 // fmla v5.4s, v11.4s, v9.s[3]
-	FLDPQ -32(R1), (F10, F11)
-	WORD $0x4fa81942 // fmla v2.4s, v10.4s, v8.s[3]
-	WORD $0x4fa91946 // fmla v6.4s, v10.4s, v9.s[3]
-	WORD $0x4fa81963 // fmla v3.4s, v11.4s, v8.s[3]
-	WORD $0x4fa91967 // fmla v7.4s, v11.4s, v9.s[3]
-	SUB $4, R5, R5
-	CMP $4, R5
-	BGE steps_13
-
-after_steps_13:
-	CMP $0, R5
-	BEQ run_done_13
-	FMOVS 0(R2), F8
-	FMOVS 0(R0), F9
-	FLDPQ 0(R1), (F10, F11)
-	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
-	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	WORD $0x4f881161 // fmla v1.4s, v11.4s, v8.s[0]
-	WORD $0x4f891165 // fmla v5.4s, v11.4s, v9.s[0]
-	FLDPQ 32(R1), (F10, F11)
-	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
-	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
-	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
-	CMP $1, R5
-	BEQ run_done_13
-	FMOVS 4(R2), F8
-	FMOVS 4(R0), F9
-	FLDPQ 64(R1), (F10, F11)
-	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
-	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	WORD $0x4f881161 // fmla v1.4s, v11.4s, v8.s[0]
-	WORD $0x4f891165 // fmla v5.4s, v11.4s, v9.s[0]
-	FLDPQ 96(R1), (F10, F11)
-	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
-	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
-	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
-	CMP $2, R5
-	BEQ run_done_13
-	FMOVS 8(R2), F8
-	FMOVS 8(R0), F9
-	FLDPQ 128(R1), (F10, F11)
-	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
-	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	WORD $0x4f881161 // fmla v1.4s, v11.4s, v8.s[0]
-	WORD $0x4f891165 // fmla v5.4s, v11.4s, v9.s[0]
-	FLDPQ 160(R1), (F10, F11)
-	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
-	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
-	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
-
-run_done_13:
-	ADD $24, R3, R3
-	MOVD 16(R3), R5
-	CMP $0, R5
-	BNE runs_13
-
-after_runs_13:
-	MOVD c+8(FP), R0
-	MOVD R4, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_13
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	CMP $0, R2
-	BEQ after_bias_17
-	FMOVQ 0(R26), F8
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_17
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F8
-	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-
-after_clamps_17:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FLDPQ 0(R2), (F9, F10)
-	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
-	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
-	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
-	WORD $0x4e28d549 // fadd v9.4s, v10.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FLDPQ 32(R2), (F9, F10)
-	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
-	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
-	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
-	WORD $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-
-after_bias_17:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_17
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F8, F9)
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R3), (F8, F9)
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	MOVD 40(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F8, F9)
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FLDPQ 32(R2), (F8, F9)
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-
-after_residual_17:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_17
+	FLDPQ -64(R1), (F12, F13)
+	FLDPQ -32(R1), (F14, F15)
 	CMP $2, R2
-	BGT rare_rectifier_17
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_17
+	BLE rows_done
+	FLDPQ.P 128(R1), (F16, F17)
+	FLDPQ -96(R1), (F18, F19)
+	FLDPQ -64(R1), (F20, F21)
+	FLDPQ -32(R1), (F22, F23)
 
-clamp_17:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F8
-	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
-	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
-	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
-	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
-	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
-	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
-	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
-	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
-	CMP $1, R2
-	BEQ rectified_17
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F8
-	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	WORD $0x4ea0f500 // fmin v0.4s, v8.4s, v0.4s
-	WORD $0x4ea1f501 // fmin v1.4s, v8.4s, v1.4s
-	WORD $0x4ea2f502 // fmin v2.4s, v8.4s, v2.4s
-	WORD $0x4ea3f503 // fmin v3.4s, v8.4s, v3.4s
-	WORD $0x4ea4f504 // fmin v4.4s, v8.4s, v4.4s
-	WORD $0x4ea5f505 // fmin v5.4s, v8.4s, v5.4s
-	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
-	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
-
-rectified_17:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_17
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F8, F9)
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R3), (F8, F9)
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	MOVD 32(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F8, F9)
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FLDPQ 32(R2), (F8, F9)
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-
-after_accumulate_17:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
+rows_done:
+	MOVBU 177(R0), R1
+	CMP $0, R1
+	BNE after_last
+	MOVD 72(R0), R1
+	LSL $7, R1, R1
+	MOVD 400(R0), R2
 	ADD R1, R2, R1
-	MOVD 8(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F0, F1), 0(R2)
-	FSTPQ (F2, F3), 32(R2)
-	MOVD 32(R0), R0
-	ADD R1, R0, R0
-	FSTPQ (F4, F5), 0(R0)
-	FSTPQ (F6, F7), 32(R0)
-	B after_finish_13
+	MOVD R1, 400(R0)
 
-not_finish_13:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-	FSTPQ (F2, F3), 32(R0)
-	FSTPQ (F4, F5), 64(R0)
-	FSTPQ (F6, F7), 96(R0)
+after_last:
+	B after_resume
 
-after_finish_13:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
-	ADD $128, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $16, R0, R0
-	CMP $0, R0
-	BLE strip_done_5
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $64, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	ADD $0, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns_5
-
-narrower_13:
-	CMP $8, R0
-	BLT narrower_14
-
-	// A tile of 2 x 8.
-	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x6f00e403 // movi v3.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_14
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-	FLDPQ 32(R0), (F2, F3)
-
-after_resume_14:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R2
-	ADD R0, R2, R2
-	MOVD 24(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R3
-	MOVD 88(R3), R3
-	MOVD c+8(FP), R4
-	MOVD 280(R4), R4
-	MOVD c+8(FP), R5
-	MOVD 288(R5), R5
-	MOVD c+8(FP), R6
-	MOVD 296(R6), R6
-	CMP R6, R5
-	BLE not_looked_ahead_14
-	ADD $48, RSP, R4
-	MOVD 0(R4), R4
-	B after_looked_ahead_14
-
-not_looked_ahead_14:
-	CMP R5, R4
-	BLT after_next_piece_14
-	MOVD c+8(FP), R4
-	MOVD 312(R4), R4
-	ADD R4, R5, R5
-	MOVD c+8(FP), R4
-	MOVD R5, 288(R4)
-	MOVD c+8(FP), R4
-	MOVD 304(R4), R4
-	SUB R4, R5, R4
-
-after_next_piece_14:
-
-after_looked_ahead_14:
-	MOVD 16(R3), R5
-	CMP $0, R5
-	BEQ after_runs_14
-
-runs_14:
-	MOVD 0(R3), R6
-	ADD R6, R2, R2
-	ADD R6, R0, R0
-	MOVD 8(R3), R6
-	ADD R6, R1, R1
-	CMP $4, R5
-	BLT after_steps_14
-	PCALIGN $16
-
-steps_14:
-	PRFM 0(R4), PLDL2KEEP
-	ADD $64, R4, R4
-	FMOVQ.P 16(R2), F4
-	FMOVQ.P 16(R0), F5
-	FLDPQ.P 256(R1), (F6, F7)
-	WORD $0x4f8410c0 // fmla v0.4s, v6.4s, v4.s[0]
-	WORD $0x4f8510c2 // fmla v2.4s, v6.4s, v5.s[0]
-	WORD $0x4f8410e1 // fmla v1.4s, v7.4s, v4.s[0]
-	WORD $0x4f8510e3 // fmla v3.4s, v7.4s, v5.s[0]
-	FLDPQ -192(R1), (F6, F7)
-	WORD $0x4fa410c0 // fmla v0.4s, v6.4s, v4.s[1]
-	WORD $0x4fa510c2 // fmla v2.4s, v6.4s, v5.s[1]
-	WORD $0x4fa410e1 // fmla v1.4s, v7.4s, v4.s[1]
-	WORD $0x4fa510e3 // fmla v3.4s, v7.4s, v5.s[1]
-	FLDPQ -128(R1), (F6, F7)
-	WORD $0x4f8418c0 // fmla v0.4s, v6.4s, v4.s[2]
-	WORD $0x4f8518c2 // fmla v2.4s, v6.4s, v5.s[2]
-	WORD $0x4f8418e1 // fmla v1.4s, v7.4s, v4.s[2]
-	WORD $0x4f8518e3 // fmla v3.4s, v7.4s, v5.s[2]
-	FLDPQ -64(R1), (F6, F7)
-	WORD $0x4fa418c0 // fmla v0.4s, v6.4s, v4.s[3]
-	WORD $0x4fa518c2 // fmla v2.4s, v6.4s, v5.s[3]
-	WORD $0x4fa418e1 // fmla v1.4s, v7.4s, v4.s[3]
-	WORD $0x4fa518e3 // fmla v3.4s, v7.4s, v5.s[3]
-	SUB $4, R5, R5
-	CMP $4, R5
-	BGE steps_14
-
-after_steps_14:
-	CMP $0, R5
-	BEQ run_done_14
-	FLDPQ 0(R1), (F4, F5)
-	FMOVS 0(R2), F6
-	WORD $0x4f861080 // fmla v0.4s, v4.4s, v6.s[0]
-	WORD $0x4f8610a1 // fmla v1.4s, v5.4s, v6.s[0]
-	FMOVS 0(R0), F6
-	WORD $0x4f861082 // fmla v2.4s, v4.4s, v6.s[0]
-	WORD $0x4f8610a3 // fmla v3.4s, v5.4s, v6.s[0]
-	CMP $1, R5
-	BEQ run_done_14
-	FLDPQ 64(R1), (F4, F5)
-	FMOVS 4(R2), F6
-	WORD $0x4f861080 // fmla v0.4s, v4.4s, v6.s[0]
-	WORD $0x4f8610a1 // fmla v1.4s, v5.4s, v6.s[0]
-	FMOVS 4(R0), F6
-	WORD $0x4f861082 // fmla v2.4s, v4.4s, v6.s[0]
-	WORD $0x4f8610a3 // fmla v3.4s, v5.4s, v6.s[0]
-	CMP $2, R5
-	BEQ run_done_14
-	FLDPQ 128(R1), (F4, F5)
-	FMOVS 8(R2), F6
-	WORD $0x4f861080 // fmla v0.4s, v4.4s, v6.s[0]
-	WORD $0x4f8610a1 // fmla v1.4s, v5.4s, v6.s[0]
-	FMOVS 8(R0), F6
-	WORD $0x4f861082 // fmla v2.4s, v4.4s, v6.s[0]
-	WORD $0x4f8610a3 // fmla v3.4s, v5.4s, v6.s[0]
-
-run_done_14:
-	ADD $24, R3, R3
-	MOVD 16(R3), R5
-	CMP $0, R5
-	BNE runs_14
-
-after_runs_14:
-	MOVD c+8(FP), R0
-	MOVD R4, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_14
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
+look_ahead:
+	MOVD 288(R0), R1
+	MOVD 296(R0), R2
+	CMP R2, R1
+	BLT after_next_piece
+	MOVD 312(R0), R1
+	MOVD 296(R0), R2
+	ADD R1, R2, R1
+	MOVD R1, 296(R0)
+	MOVD 304(R0), R2
+	SUB R2, R1, R1
+	MOVD 280(R0), R2
+	SUB $1, R2, R2
+	MOVD R2, 280(R0)
 	CMP $0, R2
-	BEQ after_bias_18
-	FMOVQ 0(R26), F4
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_18
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	BNE after_no_piece
+	MOVD 376(R0), R1
 
-after_clamps_18:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FLDPQ 0(R2), (F5, F6)
-	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+after_no_piece:
 
-after_bias_18:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_18
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F4, F5)
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	MOVD 40(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F4, F5)
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+after_next_piece:
+	B after_look_ahead
 
-after_residual_18:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_18
+lower:
+	MOVD 72(R0), R2
 	CMP $2, R2
-	BGT rare_rectifier_18
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_18
-
-clamp_18:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	CMP $1, R2
-	BEQ rectified_18
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
-	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
-	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-
-rectified_18:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_18
-	MOVD c+8(FP), R2
+	BNE after_rows2
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
 	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R3
-	FLDPQ 0(R3), (F4, F5)
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	MOVD 32(R0), R3
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R3
 	ADD R2, R3, R2
-	FLDPQ 0(R2), (F4, F5)
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	MOVD 376(R0), R3
+	MOVD 144(R0), R5
+	ADD R3, R5, R5
+	MOVD 88(R0), R6
 
-after_accumulate_18:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R2
-	ADD R1, R2, R2
-	FSTPQ (F0, F1), 0(R2)
-	MOVD 32(R0), R0
-	ADD R1, R0, R0
-	FSTPQ (F2, F3), 0(R0)
-	B after_finish_14
+next_run:
+	MOVD 0(R6), R7
+	ADD R7, R4, R4
+	ADD R7, R2, R2
+	MOVD 8(R6), R7
+	ADD R7, R3, R3
+	ADD R7, R5, R5
+	MOVD 16(R6), R7
+	CMP $4, R7
+	BLT after_steps2x32
 
-not_finish_14:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-	FSTPQ (F2, F3), 32(R0)
-
-after_finish_14:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
+steps2x32:
+	PRFM 0(R1), PLDL2KEEP
 	ADD $64, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $8, R0, R0
-	CMP $0, R0
-	BLE strip_done_5
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $32, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	MOVD $0, R2
-	MUL R2, R1, R1
-	ADD $32, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns_5
+	FMOVQ.P 16(R4), F24
+	FMOVQ.P 16(R2), F25
+	FLDPQ.P 256(R3), (F26, F27)
+	WORD $0x4f981340 // fmla v0.4s, v26.4s, v24.s[0]
+	WORD $0x4f991348 // fmla v8.4s, v26.4s, v25.s[0]
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
+	FLDPQ -224(R3), (F26, F27)
+	WORD $0x4f981342 // fmla v2.4s, v26.4s, v24.s[0]
+	WORD $0x4f99134a // fmla v10.4s, v26.4s, v25.s[0]
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
+	FLDPQ.P 256(R5), (F26, F27)
+	WORD $0x4f981344 // fmla v4.4s, v26.4s, v24.s[0]
+	WORD $0x4f99134c // fmla v12.4s, v26.4s, v25.s[0]
+	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
+	FLDPQ -224(R5), (F26, F27)
+	WORD $0x4f981346 // fmla v6.4s, v26.4s, v24.s[0]
+	WORD $0x4f99134e // fmla v14.4s, v26.4s, v25.s[0]
+	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
+	FLDPQ -192(R3), (F26, F27)
+	WORD $0x4fb81340 // fmla v0.4s, v26.4s, v24.s[1]
+	WORD $0x4fb91348 // fmla v8.4s, v26.4s, v25.s[1]
+	WORD $0x4fb81361 // fmla v1.4s, v27.4s, v24.s[1]
+	WORD $0x4fb91369 // fmla v9.4s, v27.4s, v25.s[1]
+	FLDPQ -160(R3), (F26, F27)
+	WORD $0x4fb81342 // fmla v2.4s, v26.4s, v24.s[1]
+	WORD $0x4fb9134a // fmla v10.4s, v26.4s, v25.s[1]
+	WORD $0x4fb81363 // fmla v3.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136b // fmla v11.4s, v27.4s, v25.s[1]
+	FLDPQ -192(R5), (F26, F27)
+	WORD $0x4fb81344 // fmla v4.4s, v26.4s, v24.s[1]
+	WORD $0x4fb9134c // fmla v12.4s, v26.4s, v25.s[1]
+	WORD $0x4fb81365 // fmla v5.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136d // fmla v13.4s, v27.4s, v25.s[1]
+	FLDPQ -160(R5), (F26, F27)
+	WORD $0x4fb81346 // fmla v6.4s, v26.4s, v24.s[1]
+	WORD $0x4fb9134e // fmla v14.4s, v26.4s, v25.s[1]
+	WORD $0x4fb81367 // fmla v7.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136f // fmla v15.4s, v27.4s, v25.s[1]
+	FLDPQ -128(R3), (F26, F27)
+	WORD $0x4f981b40 // fmla v0.4s, v26.4s, v24.s[2]
+	WORD $0x4f991b48 // fmla v8.4s, v26.4s, v25.s[2]
+	WORD $0x4f981b61 // fmla v1.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b69 // fmla v9.4s, v27.4s, v25.s[2]
+	FLDPQ -96(R3), (F26, F27)
+	WORD $0x4f981b42 // fmla v2.4s, v26.4s, v24.s[2]
+	WORD $0x4f991b4a // fmla v10.4s, v26.4s, v25.s[2]
+	WORD $0x4f981b63 // fmla v3.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6b // fmla v11.4s, v27.4s, v25.s[2]
+	FLDPQ -128(R5), (F26, F27)
+	WORD $0x4f981b44 // fmla v4.4s, v26.4s, v24.s[2]
+	WORD $0x4f991b4c // fmla v12.4s, v26.4s, v25.s[2]
+	WORD $0x4f981b65 // fmla v5.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6d // fmla v13.4s, v27.4s, v25.s[2]
+	FLDPQ -96(R5), (F26, F27)
+	WORD $0x4f981b46 // fmla v6.4s, v26.4s, v24.s[2]
+	WORD $0x4f991b4e // fmla v14.4s, v26.4s, v25.s[2]
+	WORD $0x4f981b67 // fmla v7.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6f // fmla v15.4s, v27.4s, v25.s[2]
+	FLDPQ -64(R3), (F26, F27)
+	WORD $0x4fb81b40 // fmla v0.4s, v26.4s, v24.s[3]
+	WORD $0x4fb91b48 // fmla v8.4s, v26.4s, v25.s[3]
+	WORD $0x4fb81b61 // fmla v1.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b69 // fmla v9.4s, v27.4s, v25.s[3]
+	FLDPQ -32(R3), (F26, F27)
+	WORD $0x4fb81b42 // fmla v2.4s, v26.4s, v24.s[3]
+	WORD $0x4fb91b4a // fmla v10.4s, v26.4s, v25.s[3]
+	WORD $0x4fb81b63 // fmla v3.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6b // fmla v11.4s, v27.4s, v25.s[3]
+	FLDPQ -64(R5), (F26, F27)
+	WORD $0x4fb81b44 // fmla v4.4s, v26.4s, v24.s[3]
+	WORD $0x4fb91b4c // fmla v12.4s, v26.4s, v25.s[3]
+	WORD $0x4fb81b65 // fmla v5.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6d // fmla v13.4s, v27.4s, v25.s[3]
+	FLDPQ -32(R5), (F26, F27)
+	WORD $0x4fb81b46 // fmla v6.4s, v26.4s, v24.s[3]
+	WORD $0x4fb91b4e // fmla v14.4s, v26.4s, v25.s[3]
+	WORD $0x4fb81b67 // fmla v7.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6f // fmla v15.4s, v27.4s, v25.s[3]
+	SUB $4, R7, R7
+	CMP $4, R7
+	BGE steps2x32
 
-narrower_14:
-	CMP $0, R0
-	BLE narrower_15
+after_steps2x32:
+	CMP $0, R7
+	BEQ run_done
+	FMOVS 0(R4), F24
+	FMOVS 0(R2), F25
+	FLDPQ 0(R3), (F26, F27)
+	WORD $0x4f981340 // fmla v0.4s, v26.4s, v24.s[0]
+	WORD $0x4f991348 // fmla v8.4s, v26.4s, v25.s[0]
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
+	FLDPQ 32(R3), (F26, F27)
+	WORD $0x4f981342 // fmla v2.4s, v26.4s, v24.s[0]
+	WORD $0x4f99134a // fmla v10.4s, v26.4s, v25.s[0]
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
+	FLDPQ 0(R5), (F26, F27)
+	WORD $0x4f981344 // fmla v4.4s, v26.4s, v24.s[0]
+	WORD $0x4f99134c // fmla v12.4s, v26.4s, v25.s[0]
+	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
+	FLDPQ 32(R5), (F26, F27)
+	WORD $0x4f981346 // fmla v6.4s, v26.4s, v24.s[0]
+	WORD $0x4f99134e // fmla v14.4s, v26.4s, v25.s[0]
+	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
+	CMP $1, R7
+	BEQ run_done
+	FMOVS 4(R4), F24
+	FMOVS 4(R2), F25
+	FLDPQ 64(R3), (F26, F27)
+	WORD $0x4f981340 // fmla v0.4s, v26.4s, v24.s[0]
+	WORD $0x4f991348 // fmla v8.4s, v26.4s, v25.s[0]
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
+	FLDPQ 96(R3), (F26, F27)
+	WORD $0x4f981342 // fmla v2.4s, v26.4s, v24.s[0]
+	WORD $0x4f99134a // fmla v10.4s, v26.4s, v25.s[0]
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
+	FLDPQ 64(R5), (F26, F27)
+	WORD $0x4f981344 // fmla v4.4s, v26.4s, v24.s[0]
+	WORD $0x4f99134c // fmla v12.4s, v26.4s, v25.s[0]
+	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
+	FLDPQ 96(R5), (F26, F27)
+	WORD $0x4f981346 // fmla v6.4s, v26.4s, v24.s[0]
+	WORD $0x4f99134e // fmla v14.4s, v26.4s, v25.s[0]
+	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
+	CMP $2, R7
+	BEQ run_done
+	FMOVS 8(R4), F24
+	FMOVS 8(R2), F25
+	FLDPQ 128(R3), (F26, F27)
+	WORD $0x4f981340 // fmla v0.4s, v26.4s, v24.s[0]
+	WORD $0x4f991348 // fmla v8.4s, v26.4s, v25.s[0]
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
+	FLDPQ 160(R3), (F26, F27)
+	WORD $0x4f981342 // fmla v2.4s, v26.4s, v24.s[0]
+	WORD $0x4f99134a // fmla v10.4s, v26.4s, v25.s[0]
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
+	FLDPQ 128(R5), (F26, F27)
+	WORD $0x4f981344 // fmla v4.4s, v26.4s, v24.s[0]
+	WORD $0x4f99134c // fmla v12.4s, v26.4s, v25.s[0]
+	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
+	FLDPQ 160(R5), (F26, F27)
+	WORD $0x4f981346 // fmla v6.4s, v26.4s, v24.s[0]
+	WORD $0x4f99134e // fmla v14.4s, v26.4s, v25.s[0]
+	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 
-	// A tile of 2 x 4.
-	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_15
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-
-after_resume_15:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R2
-	ADD R0, R2, R2
-	MOVD 24(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R3
-	MOVD 88(R3), R3
-	MOVD c+8(FP), R4
-	MOVD 280(R4), R4
-	MOVD c+8(FP), R5
-	MOVD 288(R5), R5
-	MOVD c+8(FP), R6
-	MOVD 296(R6), R6
-	CMP R6, R5
-	BLE not_looked_ahead_15
-	ADD $48, RSP, R4
-	MOVD 0(R4), R4
-	B after_looked_ahead_15
-
-not_looked_ahead_15:
-	CMP R5, R4
-	BLT after_next_piece_15
-	MOVD c+8(FP), R4
-	MOVD 312(R4), R4
-	ADD R4, R5, R5
-	MOVD c+8(FP), R4
-	MOVD R5, 288(R4)
-	MOVD c+8(FP), R4
-	MOVD 304(R4), R4
-	SUB R4, R5, R4
-
-after_next_piece_15:
-
-after_looked_ahead_15:
-	MOVD 16(R3), R5
-	CMP $0, R5
-	BEQ after_runs_15
-
-runs_15:
-	MOVD 0(R3), R6
-	ADD R6, R2, R2
-	ADD R6, R0, R0
-	MOVD 8(R3), R6
-	ADD R6, R1, R1
-	CMP $4, R5
-	BLT after_steps_15
-	PCALIGN $16
-
-steps_15:
-	PRFM 0(R4), PLDL2KEEP
-	ADD $64, R4, R4
-	FMOVQ.P 16(R2), F2
-	FMOVQ.P 16(R0), F3
-	FMOVQ 0(R1), F4
-	WORD $0x4f821080 // fmla v0.4s, v4.4s, v2.s[0]
-	WORD $0x4f831081 // fmla v1.4s, v4.4s, v3.s[0]
-	FMOVQ 64(R1), F4
-	WORD $0x4fa21080 // fmla v0.4s, v4.4s, v2.s[1]
-	WORD $0x4fa31081 // fmla v1.4s, v4.4s, v3.s[1]
-	FMOVQ 128(R1), F4
-	WORD $0x4f821880 // fmla v0.4s, v4.4s, v2.s[2]
-	WORD $0x4f831881 // fmla v1.4s, v4.4s, v3.s[2]
-	FMOVQ 192(R1), F4
-	WORD $0x4fa21880 // fmla v0.4s, v4.4s, v2.s[3]
-	WORD $0x4fa31881 // fmla v1.4s, v4.4s, v3.s[3]
-	ADD $256, R1, R1
-	SUB $4, R5, R5
-	CMP $4, R5
-	BGE steps_15
-
-after_steps_15:
-	CMP $0, R5
-	BEQ run_done_15
-	FMOVQ 0(R1), F2
-	FMOVS 0(R2), F3
-	WORD $0x4f831040 // fmla v0.4s, v2.4s, v3.s[0]
-	FMOVS 0(R0), F3
-	WORD $0x4f831041 // fmla v1.4s, v2.4s, v3.s[0]
-	CMP $1, R5
-	BEQ run_done_15
-	FMOVQ 64(R1), F2
-	FMOVS 4(R2), F3
-	WORD $0x4f831040 // fmla v0.4s, v2.4s, v3.s[0]
-	FMOVS 4(R0), F3
-	WORD $0x4f831041 // fmla v1.4s, v2.4s, v3.s[0]
-	CMP $2, R5
-	BEQ run_done_15
-	FMOVQ 128(R1), F2
-	FMOVS 8(R2), F3
-	WORD $0x4f831040 // fmla v0.4s, v2.4s, v3.s[0]
-	FMOVS 8(R0), F3
-	WORD $0x4f831041 // fmla v1.4s, v2.4s, v3.s[0]
-
-run_done_15:
-	ADD $24, R3, R3
-	MOVD 16(R3), R5
-	CMP $0, R5
-	BNE runs_15
-
-after_runs_15:
-	MOVD c+8(FP), R0
-	MOVD R4, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_15
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $0, R0, R0
-	CMP $4, R0
-	BLT not_whole_5
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	CMP $0, R2
-	BEQ after_bias_19
-	FMOVQ 0(R26), F2
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_19
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-
-after_clamps_19:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FMOVQ 0(R2), F3
-	WORD $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_bias_19:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_19
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F2
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD 40(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_residual_19:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_19
-	CMP $2, R2
-	BGT rare_rectifier_19
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_19
-
-clamp_19:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
-	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
-	CMP $1, R2
-	BEQ rectified_19
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	WORD $0x4ea0f440 // fmin v0.4s, v2.4s, v0.4s
-	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
-
-rectified_19:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_19
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F2
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD 32(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_accumulate_19:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F0, 0(R2)
-	MOVD 32(R0), R0
-	ADD R1, R0, R0
-	FMOVQ F1, 0(R0)
-	B after_whole_5
-
-not_whole_5:
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	ADD $56, RSP, R2
-	MOVD 0(R2), R2
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ after_bias_20
-	FMOVQ 0(R26), F2
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ after_clamps_20
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-
-after_clamps_20:
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	ADD R2, R3, R3
-	WORD $0x6f00e403 // movi v3.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_41
-	SUB $4, R3, R3
-	FMOVS 0(R3), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
-
-after_load1_41:
-	TBZ $1, R0, after_load2_41
-	SUB $8, R3, R3
-	FMOVD 0(R3), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
-
-after_load2_41:
-	WORD $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_bias_20:
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	CMP $0, R3
-	BEQ after_residual_20
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	ADD R2, R3, R3
-	MOVD 16(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e402 // movi v2.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_42
-	SUB $4, R4, R4
-	FMOVS 0(R4), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
-
-after_load1_42:
-	TBZ $1, R0, after_load2_42
-	SUB $8, R4, R4
-	FMOVD 0(R4), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load2_42:
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD 40(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e402 // movi v2.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_43
-	SUB $4, R3, R3
-	FMOVS 0(R3), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
-
-after_load1_43:
-	TBZ $1, R0, after_load2_43
-	SUB $8, R3, R3
-	FMOVD 0(R3), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load2_43:
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_residual_20:
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ rectified_20
-	CMP $2, R3
-	BGT rare_rectifier_20
-	MOVD c+8(FP), R4
-	MOVD 184(R4), R4
-	CMP $0, R4
-	BEQ rare_rectifier_20
-
-clamp_20:
-	MOVD c+8(FP), R4
-	FMOVS 248(R4), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
-	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
-	CMP $1, R3
-	BEQ rectified_20
-	MOVD c+8(FP), R3
-	FMOVS 252(R3), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	WORD $0x4ea0f440 // fmin v0.4s, v2.4s, v0.4s
-	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
-
-rectified_20:
-	MOVD c+8(FP), R3
-	MOVBU 272(R3), R3
-	CMP $0, R3
-	BEQ after_accumulate_20
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
-	ADD R2, R3, R3
-	MOVD 8(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e402 // movi v2.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_44
-	SUB $4, R4, R4
-	FMOVS 0(R4), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
-
-after_load1_44:
-	TBZ $1, R0, after_load2_44
-	SUB $8, R4, R4
-	FMOVD 0(R4), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load2_44:
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD 32(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e402 // movi v2.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_45
-	SUB $4, R3, R3
-	FMOVS 0(R3), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
-
-after_load1_45:
-	TBZ $1, R0, after_load2_45
-	SUB $8, R3, R3
-	FMOVD 0(R3), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load2_45:
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_accumulate_20:
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
-	ADD R2, R3, R2
-	MOVD 8(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_19
-	FMOVD F0, 0(R3)
-	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
-	ADD $8, R3, R3
-
-after_store2_19:
-	TBZ $0, R0, after_store1_19
-	FMOVS F0, 0(R3)
-
-after_store1_19:
-	MOVD 32(R1), R1
-	ADD R2, R1, R1
-	TBZ $1, R0, after_store2_20
-	FMOVD F1, 0(R1)
-	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
-	ADD $8, R1, R1
-
-after_store2_20:
-	TBZ $0, R0, after_store1_20
-	FMOVS F1, 0(R1)
-
-after_store1_20:
-
-after_whole_5:
-	B after_finish_15
-
-not_finish_15:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-
-after_finish_15:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
-	ADD $32, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $4, R0, R0
-	CMP $0, R0
-	BLE strip_done_5
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $16, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	MOVD $0, R2
-	MUL R2, R1, R1
-	ADD $16, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns_5
-
-narrower_15:
-
-strip_done_5:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R1
-	ADD $96, R1, R1
-	MOVD R1, 0(R0)
-	ADD $40, RSP, R0
-	MOVD 0(R0), R1
-	SUB $1, R1, R1
-	MOVD R1, 0(R0)
-	CMP $0, R1
-	BNE next_strip_5
-	ADD $8, RSP, R0
-	MOVD 0(R0), R1
-	ADD $48, R1, R1
-	MOVD R1, 0(R0)
-	ADD $16, RSP, R0
-	MOVD 0(R0), R1
-	SUB $1, R1, R1
-	MOVD R1, 0(R0)
-	CMP $0, R1
-	BNE next_rows_5
-	RET
+run_done:
+	ADD $24, R6, R6
+	MOVD 16(R6), R7
+	CMP $0, R7
+	BNE next_run
+	B summed
 
 after_rows2:
-	MOVD c+8(FP), R0
-	MOVD 72(R0), R0
-	CMP $1, R0
+	MOVD 72(R0), R2
+	CMP $1, R2
 	BNE after_rows1
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 144(R0), R4
+	ADD R3, R4, R4
+	MOVD 88(R0), R5
 
-next_rows_6:
-	MOVD c+8(FP), R0
-	MOVD 112(R0), R0
-	ADD $32, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD c+8(FP), R0
-	MOVD 136(R0), R0
-	ADD $40, RSP, R1
-	MOVD R0, 0(R1)
-
-next_strip_6:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	MOVD weights+0(FP), R1
-	MOVD 8(R0), R2
-	ADD R2, R1, R1
-	ADD $48, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 16(R0), R1
-	ADD $56, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 24(R0), R0
-
-next_columns_6:
-	ADD $64, RSP, R1
-	MOVD R0, 0(R1)
-	CMP $32, R0
-	BLT narrower_16
-
-	// A tile of 1 x 32.
-	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x6f00e404 // movi v4.2d, #0
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_16
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-	FLDPQ 32(R0), (F2, F3)
-	FLDPQ 64(R0), (F4, F5)
-	FLDPQ 96(R0), (F6, F7)
-
-after_resume_16:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 144(R2), R2
-	ADD R1, R2, R2
-	MOVD c+8(FP), R3
-	MOVD 88(R3), R3
-	MOVD c+8(FP), R4
-	MOVD 280(R4), R4
-	MOVD c+8(FP), R5
-	MOVD 288(R5), R5
-	MOVD c+8(FP), R6
-	MOVD 296(R6), R6
-	CMP R6, R5
-	BLE not_looked_ahead_16
-	ADD $48, RSP, R4
-	MOVD 0(R4), R4
-	B after_looked_ahead_16
-
-not_looked_ahead_16:
-	CMP R5, R4
-	BLT after_next_piece_16
-	MOVD c+8(FP), R4
-	MOVD 312(R4), R4
-	ADD R4, R5, R5
-	MOVD c+8(FP), R4
-	MOVD R5, 288(R4)
-	MOVD c+8(FP), R4
-	MOVD 304(R4), R4
-	SUB R4, R5, R4
-
-after_next_piece_16:
-
-after_looked_ahead_16:
-	MOVD 16(R3), R5
-	CMP $0, R5
-	BEQ after_runs_16
-
-runs_16:
-	MOVD 0(R3), R6
-	ADD R6, R0, R0
-	MOVD 8(R3), R6
-	ADD R6, R1, R1
+next_run_2:
+	MOVD 0(R5), R6
 	ADD R6, R2, R2
-	CMP $4, R5
-	BLT after_steps_16
-	PCALIGN $16
+	MOVD 8(R5), R6
+	ADD R6, R3, R3
+	ADD R6, R4, R4
+	MOVD 16(R5), R6
+	CMP $4, R6
+	BLT after_steps1x32
 
-steps_16:
-	PRFM 0(R4), PLDL2KEEP
-	ADD $64, R4, R4
-	FMOVQ.P 16(R0), F8
-	FLDPQ.P 256(R1), (F9, F10)
-	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
-	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
-	FLDPQ -224(R1), (F9, F10)
-	WORD $0x4f881122 // fmla v2.4s, v9.4s, v8.s[0]
-	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	FLDPQ.P 256(R2), (F9, F10)
-	WORD $0x4f881124 // fmla v4.4s, v9.4s, v8.s[0]
-	WORD $0x4f881145 // fmla v5.4s, v10.4s, v8.s[0]
-	FLDPQ -224(R2), (F9, F10)
-	WORD $0x4f881126 // fmla v6.4s, v9.4s, v8.s[0]
-	WORD $0x4f881147 // fmla v7.4s, v10.4s, v8.s[0]
-	FLDPQ -192(R1), (F9, F10)
-	WORD $0x4fa81120 // fmla v0.4s, v9.4s, v8.s[1]
-	WORD $0x4fa81141 // fmla v1.4s, v10.4s, v8.s[1]
-	FLDPQ -160(R1), (F9, F10)
-	WORD $0x4fa81122 // fmla v2.4s, v9.4s, v8.s[1]
-	WORD $0x4fa81143 // fmla v3.4s, v10.4s, v8.s[1]
-	FLDPQ -192(R2), (F9, F10)
-	WORD $0x4fa81124 // fmla v4.4s, v9.4s, v8.s[1]
-	WORD $0x4fa81145 // fmla v5.4s, v10.4s, v8.s[1]
-	FLDPQ -160(R2), (F9, F10)
-	WORD $0x4fa81126 // fmla v6.4s, v9.4s, v8.s[1]
-	WORD $0x4fa81147 // fmla v7.4s, v10.4s, v8.s[1]
-	FLDPQ -128(R1), (F9, F10)
-	WORD $0x4f881920 // fmla v0.4s, v9.4s, v8.s[2]
-	WORD $0x4f881941 // fmla v1.4s, v10.4s, v8.s[2]
-	FLDPQ -96(R1), (F9, F10)
-	WORD $0x4f881922 // fmla v2.4s, v9.4s, v8.s[2]
-	WORD $0x4f881943 // fmla v3.4s, v10.4s, v8.s[2]
-	FLDPQ -128(R2), (F9, F10)
-	WORD $0x4f881924 // fmla v4.4s, v9.4s, v8.s[2]
-	WORD $0x4f881945 // fmla v5.4s, v10.4s, v8.s[2]
-	FLDPQ -96(R2), (F9, F10)
-	WORD $0x4f881926 // fmla v6.4s, v9.4s, v8.s[2]
-	WORD $0x4f881947 // fmla v7.4s, v10.4s, v8.s[2]
-	FLDPQ -64(R1), (F9, F10)
-	WORD $0x4fa81920 // fmla v0.4s, v9.4s, v8.s[3]
-	WORD $0x4fa81941 // fmla v1.4s, v10.4s, v8.s[3]
-	FLDPQ -32(R1), (F9, F10)
-	WORD $0x4fa81922 // fmla v2.4s, v9.4s, v8.s[3]
-	WORD $0x4fa81943 // fmla v3.4s, v10.4s, v8.s[3]
-	FLDPQ -64(R2), (F9, F10)
-	WORD $0x4fa81924 // fmla v4.4s, v9.4s, v8.s[3]
-	WORD $0x4fa81945 // fmla v5.4s, v10.4s, v8.s[3]
-	FLDPQ -32(R2), (F9, F10)
-	WORD $0x4fa81926 // fmla v6.4s, v9.4s, v8.s[3]
-	WORD $0x4fa81947 // fmla v7.4s, v10.4s, v8.s[3]
-	SUB $4, R5, R5
-	CMP $4, R5
-	BGE steps_16
-
-after_steps_16:
-	CMP $0, R5
-	BEQ run_done_16
-	FMOVS 0(R0), F8
-	FLDPQ 0(R1), (F9, F10)
-	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
-	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
-	FLDPQ 32(R1), (F9, F10)
-	WORD $0x4f881122 // fmla v2.4s, v9.4s, v8.s[0]
-	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	FLDPQ 0(R2), (F9, F10)
-	WORD $0x4f881124 // fmla v4.4s, v9.4s, v8.s[0]
-	WORD $0x4f881145 // fmla v5.4s, v10.4s, v8.s[0]
-	FLDPQ 32(R2), (F9, F10)
-	WORD $0x4f881126 // fmla v6.4s, v9.4s, v8.s[0]
-	WORD $0x4f881147 // fmla v7.4s, v10.4s, v8.s[0]
-	CMP $1, R5
-	BEQ run_done_16
-	FMOVS 4(R0), F8
-	FLDPQ 64(R1), (F9, F10)
-	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
-	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
-	FLDPQ 96(R1), (F9, F10)
-	WORD $0x4f881122 // fmla v2.4s, v9.4s, v8.s[0]
-	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	FLDPQ 64(R2), (F9, F10)
-	WORD $0x4f881124 // fmla v4.4s, v9.4s, v8.s[0]
-	WORD $0x4f881145 // fmla v5.4s, v10.4s, v8.s[0]
-	FLDPQ 96(R2), (F9, F10)
-	WORD $0x4f881126 // fmla v6.4s, v9.4s, v8.s[0]
-	WORD $0x4f881147 // fmla v7.4s, v10.4s, v8.s[0]
-	CMP $2, R5
-	BEQ run_done_16
-	FMOVS 8(R0), F8
-	FLDPQ 128(R1), (F9, F10)
-	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
-	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
-	FLDPQ 160(R1), (F9, F10)
-	WORD $0x4f881122 // fmla v2.4s, v9.4s, v8.s[0]
-	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	FLDPQ 128(R2), (F9, F10)
-	WORD $0x4f881124 // fmla v4.4s, v9.4s, v8.s[0]
-	WORD $0x4f881145 // fmla v5.4s, v10.4s, v8.s[0]
-	FLDPQ 160(R2), (F9, F10)
-	WORD $0x4f881126 // fmla v6.4s, v9.4s, v8.s[0]
-	WORD $0x4f881147 // fmla v7.4s, v10.4s, v8.s[0]
-
-run_done_16:
-	ADD $24, R3, R3
-	MOVD 16(R3), R5
-	CMP $0, R5
-	BNE runs_16
-
-after_runs_16:
-	MOVD c+8(FP), R0
-	MOVD R4, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_16
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	CMP $0, R2
-	BEQ after_bias_21
-	FMOVQ 0(R26), F8
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_21
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F8
-	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-
-after_clamps_21:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FLDPQ 0(R2), (F9, F10)
-	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
-	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
-	WORD $0x4e28d549 // fadd v9.4s, v10.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R2), (F9, F10)
-	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
-	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
-	WORD $0x4e28d549 // fadd v9.4s, v10.4s, v8.4s
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	FLDPQ 64(R2), (F9, F10)
-	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
-	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
-	WORD $0x4e28d549 // fadd v9.4s, v10.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FLDPQ 96(R2), (F9, F10)
-	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
-	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
-	WORD $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-
-after_bias_21:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_21
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F8, F9)
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R2), (F8, F9)
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	FLDPQ 64(R2), (F8, F9)
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FLDPQ 96(R2), (F8, F9)
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-
-after_residual_21:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_21
-	CMP $2, R2
-	BGT rare_rectifier_21
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_21
-
-clamp_21:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F8
-	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
-	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
-	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
-	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
-	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
-	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
-	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
-	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
-	CMP $1, R2
-	BEQ rectified_21
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F8
-	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	WORD $0x4ea0f500 // fmin v0.4s, v8.4s, v0.4s
-	WORD $0x4ea1f501 // fmin v1.4s, v8.4s, v1.4s
-	WORD $0x4ea2f502 // fmin v2.4s, v8.4s, v2.4s
-	WORD $0x4ea3f503 // fmin v3.4s, v8.4s, v3.4s
-	WORD $0x4ea4f504 // fmin v4.4s, v8.4s, v4.4s
-	WORD $0x4ea5f505 // fmin v5.4s, v8.4s, v5.4s
-	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
-	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
-
-rectified_21:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_21
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F8, F9)
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R2), (F8, F9)
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	FLDPQ 64(R2), (F8, F9)
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FLDPQ 96(R2), (F8, F9)
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-
-after_accumulate_21:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R0
-	ADD R1, R0, R0
-	FSTPQ (F0, F1), 0(R0)
-	FSTPQ (F2, F3), 32(R0)
-	FSTPQ (F4, F5), 64(R0)
-	FSTPQ (F6, F7), 96(R0)
-	B after_finish_16
-
-not_finish_16:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-	FSTPQ (F2, F3), 32(R0)
-	FSTPQ (F4, F5), 64(R0)
-	FSTPQ (F6, F7), 96(R0)
-
-after_finish_16:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
-	ADD $128, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $32, R0, R0
-	CMP $0, R0
-	BLE strip_done_6
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $128, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	LSL $1, R1, R1
-	ADD $0, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns_6
-
-narrower_16:
-	CMP $16, R0
-	BLT narrower_17
-
-	// A tile of 1 x 16.
-	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x6f00e403 // movi v3.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_17
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-	FLDPQ 32(R0), (F2, F3)
-
-after_resume_17:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 88(R2), R2
-	MOVD c+8(FP), R3
-	MOVD 280(R3), R3
-	MOVD c+8(FP), R4
-	MOVD 288(R4), R4
-	MOVD c+8(FP), R5
-	MOVD 296(R5), R5
-	CMP R5, R4
-	BLE not_looked_ahead_17
-	ADD $48, RSP, R3
-	MOVD 0(R3), R3
-	B after_looked_ahead_17
-
-not_looked_ahead_17:
-	CMP R4, R3
-	BLT after_next_piece_17
-	MOVD c+8(FP), R3
-	MOVD 312(R3), R3
-	ADD R3, R4, R4
-	MOVD c+8(FP), R3
-	MOVD R4, 288(R3)
-	MOVD c+8(FP), R3
-	MOVD 304(R3), R3
-	SUB R3, R4, R3
-
-after_next_piece_17:
-
-after_looked_ahead_17:
-	MOVD 16(R2), R4
-	CMP $0, R4
-	BEQ after_runs_17
-
-runs_17:
-	MOVD 0(R2), R5
-	ADD R5, R0, R0
-	MOVD 8(R2), R5
-	ADD R5, R1, R1
-	CMP $4, R4
-	BLT after_steps_17
-	PCALIGN $16
-
-steps_17:
-	PRFM 0(R3), PLDL2KEEP
-	ADD $64, R3, R3
-	FMOVQ.P 16(R0), F4
-	FLDPQ.P 256(R1), (F5, F6)
-	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	WORD $0x4f8410c1 // fmla v1.4s, v6.4s, v4.s[0]
-	FLDPQ -224(R1), (F5, F6)
-	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	WORD $0x4f8410c3 // fmla v3.4s, v6.4s, v4.s[0]
-	FLDPQ -192(R1), (F5, F6)
-	WORD $0x4fa410a0 // fmla v0.4s, v5.4s, v4.s[1]
-	WORD $0x4fa410c1 // fmla v1.4s, v6.4s, v4.s[1]
-	FLDPQ -160(R1), (F5, F6)
-	WORD $0x4fa410a2 // fmla v2.4s, v5.4s, v4.s[1]
-	WORD $0x4fa410c3 // fmla v3.4s, v6.4s, v4.s[1]
-	FLDPQ -128(R1), (F5, F6)
-	WORD $0x4f8418a0 // fmla v0.4s, v5.4s, v4.s[2]
-	WORD $0x4f8418c1 // fmla v1.4s, v6.4s, v4.s[2]
-	FLDPQ -96(R1), (F5, F6)
-	WORD $0x4f8418a2 // fmla v2.4s, v5.4s, v4.s[2]
-	WORD $0x4f8418c3 // fmla v3.4s, v6.4s, v4.s[2]
-	FLDPQ -64(R1), (F5, F6)
-	WORD $0x4fa418a0 // fmla v0.4s, v5.4s, v4.s[3]
-	WORD $0x4fa418c1 // fmla v1.4s, v6.4s, v4.s[3]
-	FLDPQ -32(R1), (F5, F6)
-	WORD $0x4fa418a2 // fmla v2.4s, v5.4s, v4.s[3]
-	WORD $0x4fa418c3 // fmla v3.4s, v6.4s, v4.s[3]
-	SUB $4, R4, R4
-	CMP $4, R4
-	BGE steps_17
-
-after_steps_17:
-	CMP $0, R4
-	BEQ run_done_17
-	FMOVS 0(R0), F4
-	FLDPQ 0(R1), (F5, F6)
-	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	WORD $0x4f8410c1 // fmla v1.4s, v6.4s, v4.s[0]
-	FLDPQ 32(R1), (F5, F6)
-	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	WORD $0x4f8410c3 // fmla v3.4s, v6.4s, v4.s[0]
-	CMP $1, R4
-	BEQ run_done_17
-	FMOVS 4(R0), F4
-	FLDPQ 64(R1), (F5, F6)
-	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	WORD $0x4f8410c1 // fmla v1.4s, v6.4s, v4.s[0]
-	FLDPQ 96(R1), (F5, F6)
-	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	WORD $0x4f8410c3 // fmla v3.4s, v6.4s, v4.s[0]
-	CMP $2, R4
-	BEQ run_done_17
-	FMOVS 8(R0), F4
-	FLDPQ 128(R1), (F5, F6)
-	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	WORD $0x4f8410c1 // fmla v1.4s, v6.4s, v4.s[0]
-	FLDPQ 160(R1), (F5, F6)
-	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	WORD $0x4f8410c3 // fmla v3.4s, v6.4s, v4.s[0]
-
-run_done_17:
-	ADD $24, R2, R2
-	MOVD 16(R2), R4
-	CMP $0, R4
-	BNE runs_17
-
-after_runs_17:
-	MOVD c+8(FP), R0
-	MOVD R3, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_17
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	CMP $0, R2
-	BEQ after_bias_22
-	FMOVQ 0(R26), F4
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_22
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-
-after_clamps_22:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FLDPQ 0(R2), (F5, F6)
-	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD $0x4e24d4c5 // fadd v5.4s, v6.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FLDPQ 32(R2), (F5, F6)
-	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-after_bias_22:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_22
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F4, F5)
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FLDPQ 32(R2), (F4, F5)
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-
-after_residual_22:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_22
-	CMP $2, R2
-	BGT rare_rectifier_22
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_22
-
-clamp_22:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	CMP $1, R2
-	BEQ rectified_22
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
-	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
-	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-
-rectified_22:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_22
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F4, F5)
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FLDPQ 32(R2), (F4, F5)
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-
-after_accumulate_22:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R0
-	ADD R1, R0, R0
-	FSTPQ (F0, F1), 0(R0)
-	FSTPQ (F2, F3), 32(R0)
-	B after_finish_17
-
-not_finish_17:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-	FSTPQ (F2, F3), 32(R0)
-
-after_finish_17:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
+steps1x32:
+	PRFM 0(R1), PLDL2KEEP
 	ADD $64, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $16, R0, R0
-	CMP $0, R0
-	BLE strip_done_6
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $64, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	ADD $0, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns_6
+	FMOVQ.P 16(R2), F24
+	FLDPQ.P 256(R3), (F25, F26)
+	WORD $0x4f981320 // fmla v0.4s, v25.4s, v24.s[0]
+	WORD $0x4f981341 // fmla v1.4s, v26.4s, v24.s[0]
+	FLDPQ -224(R3), (F25, F26)
+	WORD $0x4f981322 // fmla v2.4s, v25.4s, v24.s[0]
+	WORD $0x4f981343 // fmla v3.4s, v26.4s, v24.s[0]
+	FLDPQ.P 256(R4), (F25, F26)
+	WORD $0x4f981324 // fmla v4.4s, v25.4s, v24.s[0]
+	WORD $0x4f981345 // fmla v5.4s, v26.4s, v24.s[0]
+	FLDPQ -224(R4), (F25, F26)
+	WORD $0x4f981326 // fmla v6.4s, v25.4s, v24.s[0]
+	WORD $0x4f981347 // fmla v7.4s, v26.4s, v24.s[0]
+	FLDPQ -192(R3), (F25, F26)
+	WORD $0x4fb81320 // fmla v0.4s, v25.4s, v24.s[1]
+	WORD $0x4fb81341 // fmla v1.4s, v26.4s, v24.s[1]
+	FLDPQ -160(R3), (F25, F26)
+	WORD $0x4fb81322 // fmla v2.4s, v25.4s, v24.s[1]
+	WORD $0x4fb81343 // fmla v3.4s, v26.4s, v24.s[1]
+	FLDPQ -192(R4), (F25, F26)
+	WORD $0x4fb81324 // fmla v4.4s, v25.4s, v24.s[1]
+	WORD $0x4fb81345 // fmla v5.4s, v26.4s, v24.s[1]
+	FLDPQ -160(R4), (F25, F26)
+	WORD $0x4fb81326 // fmla v6.4s, v25.4s, v24.s[1]
+	WORD $0x4fb81347 // fmla v7.4s, v26.4s, v24.s[1]
+	FLDPQ -128(R3), (F25, F26)
+	WORD $0x4f981b20 // fmla v0.4s, v25.4s, v24.s[2]
+	WORD $0x4f981b41 // fmla v1.4s, v26.4s, v24.s[2]
+	FLDPQ -96(R3), (F25, F26)
+	WORD $0x4f981b22 // fmla v2.4s, v25.4s, v24.s[2]
+	WORD $0x4f981b43 // fmla v3.4s, v26.4s, v24.s[2]
+	FLDPQ -128(R4), (F25, F26)
+	WORD $0x4f981b24 // fmla v4.4s, v25.4s, v24.s[2]
+	WORD $0x4f981b45 // fmla v5.4s, v26.4s, v24.s[2]
+	FLDPQ -96(R4), (F25, F26)
+	WORD $0x4f981b26 // fmla v6.4s, v25.4s, v24.s[2]
+	WORD $0x4f981b47 // fmla v7.4s, v26.4s, v24.s[2]
+	FLDPQ -64(R3), (F25, F26)
+	WORD $0x4fb81b20 // fmla v0.4s, v25.4s, v24.s[3]
+	WORD $0x4fb81b41 // fmla v1.4s, v26.4s, v24.s[3]
+	FLDPQ -32(R3), (F25, F26)
+	WORD $0x4fb81b22 // fmla v2.4s, v25.4s, v24.s[3]
+	WORD $0x4fb81b43 // fmla v3.4s, v26.4s, v24.s[3]
+	FLDPQ -64(R4), (F25, F26)
+	WORD $0x4fb81b24 // fmla v4.4s, v25.4s, v24.s[3]
+	WORD $0x4fb81b45 // fmla v5.4s, v26.4s, v24.s[3]
+	FLDPQ -32(R4), (F25, F26)
+	WORD $0x4fb81b26 // fmla v6.4s, v25.4s, v24.s[3]
+	WORD $0x4fb81b47 // fmla v7.4s, v26.4s, v24.s[3]
+	SUB $4, R6, R6
+	CMP $4, R6
+	BGE steps1x32
 
-narrower_17:
-	CMP $8, R0
-	BLT narrower_18
+after_steps1x32:
+	CMP $0, R6
+	BEQ run_done_2
+	FMOVS 0(R2), F24
+	FLDPQ 0(R3), (F25, F26)
+	WORD $0x4f981320 // fmla v0.4s, v25.4s, v24.s[0]
+	WORD $0x4f981341 // fmla v1.4s, v26.4s, v24.s[0]
+	FLDPQ 32(R3), (F25, F26)
+	WORD $0x4f981322 // fmla v2.4s, v25.4s, v24.s[0]
+	WORD $0x4f981343 // fmla v3.4s, v26.4s, v24.s[0]
+	FLDPQ 0(R4), (F25, F26)
+	WORD $0x4f981324 // fmla v4.4s, v25.4s, v24.s[0]
+	WORD $0x4f981345 // fmla v5.4s, v26.4s, v24.s[0]
+	FLDPQ 32(R4), (F25, F26)
+	WORD $0x4f981326 // fmla v6.4s, v25.4s, v24.s[0]
+	WORD $0x4f981347 // fmla v7.4s, v26.4s, v24.s[0]
+	CMP $1, R6
+	BEQ run_done_2
+	FMOVS 4(R2), F24
+	FLDPQ 64(R3), (F25, F26)
+	WORD $0x4f981320 // fmla v0.4s, v25.4s, v24.s[0]
+	WORD $0x4f981341 // fmla v1.4s, v26.4s, v24.s[0]
+	FLDPQ 96(R3), (F25, F26)
+	WORD $0x4f981322 // fmla v2.4s, v25.4s, v24.s[0]
+	WORD $0x4f981343 // fmla v3.4s, v26.4s, v24.s[0]
+	FLDPQ 64(R4), (F25, F26)
+	WORD $0x4f981324 // fmla v4.4s, v25.4s, v24.s[0]
+	WORD $0x4f981345 // fmla v5.4s, v26.4s, v24.s[0]
+	FLDPQ 96(R4), (F25, F26)
+	WORD $0x4f981326 // fmla v6.4s, v25.4s, v24.s[0]
+	WORD $0x4f981347 // fmla v7.4s, v26.4s, v24.s[0]
+	CMP $2, R6
+	BEQ run_done_2
+	FMOVS 8(R2), F24
+	FLDPQ 128(R3), (F25, F26)
+	WORD $0x4f981320 // fmla v0.4s, v25.4s, v24.s[0]
+	WORD $0x4f981341 // fmla v1.4s, v26.4s, v24.s[0]
+	FLDPQ 160(R3), (F25, F26)
+	WORD $0x4f981322 // fmla v2.4s, v25.4s, v24.s[0]
+	WORD $0x4f981343 // fmla v3.4s, v26.4s, v24.s[0]
+	FLDPQ 128(R4), (F25, F26)
+	WORD $0x4f981324 // fmla v4.4s, v25.4s, v24.s[0]
+	WORD $0x4f981345 // fmla v5.4s, v26.4s, v24.s[0]
+	FLDPQ 160(R4), (F25, F26)
+	WORD $0x4f981326 // fmla v6.4s, v25.4s, v24.s[0]
+	WORD $0x4f981347 // fmla v7.4s, v26.4s, v24.s[0]
 
-	// A tile of 1 x 8.
-	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_18
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-
-after_resume_18:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 88(R2), R2
-	MOVD c+8(FP), R3
-	MOVD 280(R3), R3
-	MOVD c+8(FP), R4
-	MOVD 288(R4), R4
-	MOVD c+8(FP), R5
-	MOVD 296(R5), R5
-	CMP R5, R4
-	BLE not_looked_ahead_18
-	ADD $48, RSP, R3
-	MOVD 0(R3), R3
-	B after_looked_ahead_18
-
-not_looked_ahead_18:
-	CMP R4, R3
-	BLT after_next_piece_18
-	MOVD c+8(FP), R3
-	MOVD 312(R3), R3
-	ADD R3, R4, R4
-	MOVD c+8(FP), R3
-	MOVD R4, 288(R3)
-	MOVD c+8(FP), R3
-	MOVD 304(R3), R3
-	SUB R3, R4, R3
-
-after_next_piece_18:
-
-after_looked_ahead_18:
-	MOVD 16(R2), R4
-	CMP $0, R4
-	BEQ after_runs_18
-
-runs_18:
-	MOVD 0(R2), R5
-	ADD R5, R0, R0
-	MOVD 8(R2), R5
-	ADD R5, R1, R1
-	CMP $4, R4
-	BLT after_steps_18
-	PCALIGN $16
-
-steps_18:
-	PRFM 0(R3), PLDL2KEEP
-	ADD $64, R3, R3
-	FMOVQ.P 16(R0), F2
-	FLDPQ.P 256(R1), (F3, F4)
-	WORD $0x4f821060 // fmla v0.4s, v3.4s, v2.s[0]
-	WORD $0x4f821081 // fmla v1.4s, v4.4s, v2.s[0]
-	FLDPQ -192(R1), (F3, F4)
-	WORD $0x4fa21060 // fmla v0.4s, v3.4s, v2.s[1]
-	WORD $0x4fa21081 // fmla v1.4s, v4.4s, v2.s[1]
-	FLDPQ -128(R1), (F3, F4)
-	WORD $0x4f821860 // fmla v0.4s, v3.4s, v2.s[2]
-	WORD $0x4f821881 // fmla v1.4s, v4.4s, v2.s[2]
-	FLDPQ -64(R1), (F3, F4)
-	WORD $0x4fa21860 // fmla v0.4s, v3.4s, v2.s[3]
-	WORD $0x4fa21881 // fmla v1.4s, v4.4s, v2.s[3]
-	SUB $4, R4, R4
-	CMP $4, R4
-	BGE steps_18
-
-after_steps_18:
-	CMP $0, R4
-	BEQ run_done_18
-	FMOVS 0(R0), F2
-	FLDPQ 0(R1), (F3, F4)
-	WORD $0x4f821060 // fmla v0.4s, v3.4s, v2.s[0]
-	WORD $0x4f821081 // fmla v1.4s, v4.4s, v2.s[0]
-	CMP $1, R4
-	BEQ run_done_18
-	FMOVS 4(R0), F2
-	FLDPQ 64(R1), (F3, F4)
-	WORD $0x4f821060 // fmla v0.4s, v3.4s, v2.s[0]
-	WORD $0x4f821081 // fmla v1.4s, v4.4s, v2.s[0]
-	CMP $2, R4
-	BEQ run_done_18
-	FMOVS 8(R0), F2
-	FLDPQ 128(R1), (F3, F4)
-	WORD $0x4f821060 // fmla v0.4s, v3.4s, v2.s[0]
-	WORD $0x4f821081 // fmla v1.4s, v4.4s, v2.s[0]
-
-run_done_18:
-	ADD $24, R2, R2
-	MOVD 16(R2), R4
-	CMP $0, R4
-	BNE runs_18
-
-after_runs_18:
-	MOVD c+8(FP), R0
-	MOVD R3, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_18
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	CMP $0, R2
-	BEQ after_bias_23
-	FMOVQ 0(R26), F2
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_23
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-
-after_clamps_23:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FLDPQ 0(R2), (F3, F4)
-	WORD $0x4e22d463 // fadd v3.4s, v3.4s, v2.4s
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_bias_23:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_23
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F2, F3)
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-
-after_residual_23:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_23
-	CMP $2, R2
-	BGT rare_rectifier_23
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_23
-
-clamp_23:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
-	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
-	CMP $1, R2
-	BEQ rectified_23
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	WORD $0x4ea0f440 // fmin v0.4s, v2.4s, v0.4s
-	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
-
-rectified_23:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_23
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R2
-	FLDPQ 0(R2), (F2, F3)
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-
-after_accumulate_23:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R0
-	ADD R1, R0, R0
-	FSTPQ (F0, F1), 0(R0)
-	B after_finish_18
-
-not_finish_18:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-
-after_finish_18:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
-	ADD $32, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $8, R0, R0
-	CMP $0, R0
-	BLE strip_done_6
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $32, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	MOVD $0, R2
-	MUL R2, R1, R1
-	ADD $32, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns_6
-
-narrower_18:
-	CMP $0, R0
-	BLE narrower_19
-
-	// A tile of 1 x 4.
-	WORD $0x6f00e400 // movi v0.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_19
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FMOVQ 0(R0), F0
-
-after_resume_19:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 88(R2), R2
-	MOVD c+8(FP), R3
-	MOVD 280(R3), R3
-	MOVD c+8(FP), R4
-	MOVD 288(R4), R4
-	MOVD c+8(FP), R5
-	MOVD 296(R5), R5
-	CMP R5, R4
-	BLE not_looked_ahead_19
-	ADD $48, RSP, R3
-	MOVD 0(R3), R3
-	B after_looked_ahead_19
-
-not_looked_ahead_19:
-	CMP R4, R3
-	BLT after_next_piece_19
-	MOVD c+8(FP), R3
-	MOVD 312(R3), R3
-	ADD R3, R4, R4
-	MOVD c+8(FP), R3
-	MOVD R4, 288(R3)
-	MOVD c+8(FP), R3
-	MOVD 304(R3), R3
-	SUB R3, R4, R3
-
-after_next_piece_19:
-
-after_looked_ahead_19:
-	MOVD 16(R2), R4
-	CMP $0, R4
-	BEQ after_runs_19
-
-runs_19:
-	MOVD 0(R2), R5
-	ADD R5, R0, R0
-	MOVD 8(R2), R5
-	ADD R5, R1, R1
-	CMP $4, R4
-	BLT after_steps_19
-	PCALIGN $16
-
-steps_19:
-	PRFM 0(R3), PLDL2KEEP
-	ADD $64, R3, R3
-	FMOVQ.P 16(R0), F1
-	FMOVQ 0(R1), F2
-	WORD $0x4f811040 // fmla v0.4s, v2.4s, v1.s[0]
-	FMOVQ 64(R1), F2
-	WORD $0x4fa11040 // fmla v0.4s, v2.4s, v1.s[1]
-	FMOVQ 128(R1), F2
-	WORD $0x4f811840 // fmla v0.4s, v2.4s, v1.s[2]
-	FMOVQ 192(R1), F2
-	WORD $0x4fa11840 // fmla v0.4s, v2.4s, v1.s[3]
-	ADD $256, R1, R1
-	SUB $4, R4, R4
-	CMP $4, R4
-	BGE steps_19
-
-after_steps_19:
-	CMP $0, R4
-	BEQ run_done_19
-	FMOVQ 0(R1), F1
-	FMOVS 0(R0), F2
-	WORD $0x4f821020 // fmla v0.4s, v1.4s, v2.s[0]
-	CMP $1, R4
-	BEQ run_done_19
-	FMOVQ 64(R1), F1
-	FMOVS 4(R0), F2
-	WORD $0x4f821020 // fmla v0.4s, v1.4s, v2.s[0]
-	CMP $2, R4
-	BEQ run_done_19
-	FMOVQ 128(R1), F1
-	FMOVS 8(R0), F2
-	WORD $0x4f821020 // fmla v0.4s, v1.4s, v2.s[0]
-
-run_done_19:
-	ADD $24, R2, R2
-	MOVD 16(R2), R4
-	CMP $0, R4
-	BNE runs_19
-
-after_runs_19:
-	MOVD c+8(FP), R0
-	MOVD R3, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_19
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $0, R0, R0
-	CMP $4, R0
-	BLT not_whole_6
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	CMP $0, R2
-	BEQ after_bias_24
-	FMOVQ 0(R26), F1
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_24
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-
-after_clamps_24:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FMOVQ 0(R2), F2
-	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-
-after_bias_24:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_24
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-
-after_residual_24:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_24
-	CMP $2, R2
-	BGT rare_rectifier_24
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_24
-
-clamp_24:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
-	CMP $1, R2
-	BEQ rectified_24
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
-
-rectified_24:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_24
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-
-after_accumulate_24:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R0
-	ADD R1, R0, R0
-	FMOVQ F0, 0(R0)
-	B after_whole_6
-
-not_whole_6:
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	ADD $56, RSP, R2
-	MOVD 0(R2), R2
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ after_bias_25
-	FMOVQ 0(R26), F1
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ after_clamps_25
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-
-after_clamps_25:
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	ADD R2, R3, R3
-	WORD $0x6f00e402 // movi v2.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_46
-	SUB $4, R3, R3
-	FMOVS 0(R3), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
-
-after_load1_46:
-	TBZ $1, R0, after_load2_46
-	SUB $8, R3, R3
-	FMOVD 0(R3), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load2_46:
-	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-
-after_bias_25:
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	CMP $0, R3
-	BEQ after_residual_25
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	ADD R2, R3, R3
-	MOVD 16(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e401 // movi v1.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_47
-	SUB $4, R3, R3
-	FMOVS 0(R3), F2
-	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
-
-after_load1_47:
-	TBZ $1, R0, after_load2_47
-	SUB $8, R3, R3
-	FMOVD 0(R3), F2
-	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
-
-after_load2_47:
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-
-after_residual_25:
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ rectified_25
-	CMP $2, R3
-	BGT rare_rectifier_25
-	MOVD c+8(FP), R4
-	MOVD 184(R4), R4
-	CMP $0, R4
-	BEQ rare_rectifier_25
-
-clamp_25:
-	MOVD c+8(FP), R4
-	FMOVS 248(R4), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
-	CMP $1, R3
-	BEQ rectified_25
-	MOVD c+8(FP), R3
-	FMOVS 252(R3), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
-
-rectified_25:
-	MOVD c+8(FP), R3
-	MOVBU 272(R3), R3
-	CMP $0, R3
-	BEQ after_accumulate_25
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
-	ADD R2, R3, R3
-	MOVD 8(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e401 // movi v1.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_48
-	SUB $4, R3, R3
-	FMOVS 0(R3), F2
-	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
-
-after_load1_48:
-	TBZ $1, R0, after_load2_48
-	SUB $8, R3, R3
-	FMOVD 0(R3), F2
-	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
-
-after_load2_48:
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-
-after_accumulate_25:
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
-	ADD R2, R3, R2
-	MOVD 8(R1), R1
-	ADD R2, R1, R1
-	TBZ $1, R0, after_store2_21
-	FMOVD F0, 0(R1)
-	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
-	ADD $8, R1, R1
-
-after_store2_21:
-	TBZ $0, R0, after_store1_21
-	FMOVS F0, 0(R1)
-
-after_store1_21:
-
-after_whole_6:
-	B after_finish_19
-
-not_finish_19:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FMOVQ F0, 0(R0)
-
-after_finish_19:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
-	ADD $16, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $4, R0, R0
-	CMP $0, R0
-	BLE strip_done_6
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $16, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	MOVD $0, R2
-	MUL R2, R1, R1
-	ADD $16, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns_6
-
-narrower_19:
-
-strip_done_6:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R1
-	ADD $96, R1, R1
-	MOVD R1, 0(R0)
-	ADD $40, RSP, R0
-	MOVD 0(R0), R1
-	SUB $1, R1, R1
-	MOVD R1, 0(R0)
-	CMP $0, R1
-	BNE next_strip_6
-	ADD $8, RSP, R0
-	MOVD 0(R0), R1
-	ADD $24, R1, R1
-	MOVD R1, 0(R0)
-	ADD $16, RSP, R0
-	MOVD 0(R0), R1
-	SUB $1, R1, R1
-	MOVD R1, 0(R0)
-	CMP $0, R1
-	BNE next_rows_6
-	RET
+run_done_2:
+	ADD $24, R5, R5
+	MOVD 16(R5), R6
+	CMP $0, R6
+	BNE next_run_2
+	B summed
 
 after_rows1:
-	RET
+	B after_lower
+
+pause:
+	MOVD 400(R0), R1
+	MOVD 72(R0), R2
+	FSTPQ.P (F0, F1), 128(R1)
+	FSTPQ (F2, F3), -96(R1)
+	FSTPQ (F4, F5), -64(R1)
+	FSTPQ (F6, F7), -32(R1)
+	CMP $1, R2
+	BLE rows_done_2
+	FSTPQ.P (F8, F9), 128(R1)
+	FSTPQ (F10, F11), -96(R1)
+	FSTPQ (F12, F13), -64(R1)
+	FSTPQ (F14, F15), -32(R1)
+	CMP $2, R2
+	BLE rows_done_2
+	FSTPQ.P (F16, F17), 128(R1)
+	FSTPQ (F18, F19), -96(R1)
+	FSTPQ (F20, F21), -64(R1)
+	FSTPQ (F22, F23), -32(R1)
+
+rows_done_2:
+	MOVD 72(R0), R1
+	LSL $7, R1, R1
+	MOVD 400(R0), R2
+	ADD R1, R2, R1
+	MOVD R1, 400(R0)
+	B tile_done
+
+residual:
+	MOVD 208(R0), R4
+	ADD R2, R4, R4
+	MOVD 328(R0), R5
+	MOVD 16(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	FLDPQ 64(R6), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 96(R6), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
+	CMP $1, R3
+	BLE rows_done_3
+	MOVD 40(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	FLDPQ 64(R6), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 96(R6), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
+	CMP $2, R3
+	BLE rows_done_3
+	MOVD 64(R1), R6
+	ADD R4, R6, R4
+	FLDPQ 0(R4), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R4), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	FLDPQ 64(R4), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 96(R4), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	ADD R5, R4, R4
+	PRFM 0(R4), PLDL1KEEP
+	PRFM 64(R4), PLDL1KEEP
+
+rows_done_3:
+	B after_residual
 
 rare_rectifier:
-	CMP $5, R2
+	CMP $5, R4
 	BNE after_swish
-	FMOVQ 16(R26), F24
-	FMOVQ 32(R26), F25
-	FMOVQ 48(R26), F26
+	FMOVQ 0(R26), F24
+	FMOVQ 16(R26), F25
+	FMOVQ 32(R26), F26
 	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
 	WORD $0x4eb8d41b // fsub v27.4s, v0.4s, v24.4s
 	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
@@ -9255,10 +2330,9 @@ rare_rectifier:
 	B rectified
 
 after_swish:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F24
+	FMOVS 260(R0), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	CMP $4, R2
+	CMP $4, R4
 	BNE after_leak
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x6ea0e73a // fcmgt v26.4s, v25.4s, v0.4s
@@ -9360,10 +2434,9 @@ after_swish:
 	B rectified
 
 after_leak:
-	CMP $3, R2
+	CMP $3, R4
 	BNE after_ramp
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F25
+	FMOVS 264(R0), F25
 	WORD $0x4e040739 // dup v25.4s, v25.s[0]
 	VMOV V25.B16, V26.B16
 	WORD $0x4e38cc1a // fmla v26.4s, v0.4s, v24.4s
@@ -9438,8 +2511,7 @@ after_leak:
 	VMOV V25.B16, V23.B16
 
 after_ramp:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F24
+	FMOVS 256(R0), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
@@ -9467,12 +2539,2180 @@ after_ramp:
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 	B clamp
 
-rare_rectifier_2:
+accumulate:
+	MOVD 0(R0), R4
+	ADD R2, R4, R4
+	MOVD 320(R0), R5
+	MOVD 8(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	FLDPQ 64(R6), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 96(R6), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
+	CMP $1, R3
+	BLE rows_done_4
+	MOVD 32(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	FLDPQ 64(R6), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 96(R6), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	PRFM 64(R6), PLDL1KEEP
+	CMP $2, R3
+	BLE rows_done_4
+	MOVD 56(R1), R6
+	ADD R4, R6, R4
+	FLDPQ 0(R4), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R4), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	FLDPQ 64(R4), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 96(R4), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	ADD R5, R4, R4
+	PRFM 0(R4), PLDL1KEEP
+	PRFM 64(R4), PLDL1KEEP
+
+rows_done_4:
+	B after_accumulate
+
+resume_2:
+	MOVD 400(R0), R1
+	MOVD 72(R0), R2
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	CMP $1, R2
+	BLE rows_done_6
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
+	CMP $2, R2
+	BLE rows_done_6
+	FLDPQ.P 64(R1), (F8, F9)
+	FLDPQ -32(R1), (F10, F11)
+	CMP $3, R2
+	BLE rows_done_6
+	FLDPQ.P 64(R1), (F12, F13)
+	FLDPQ -32(R1), (F14, F15)
+	CMP $4, R2
+	BLE rows_done_6
+	FLDPQ.P 64(R1), (F16, F17)
+	FLDPQ -32(R1), (F18, F19)
 	CMP $5, R2
+	BLE rows_done_6
+	FLDPQ.P 64(R1), (F20, F21)
+	FLDPQ -32(R1), (F22, F23)
+
+rows_done_6:
+	MOVBU 177(R0), R1
+	CMP $0, R1
+	BNE after_last_2
+	MOVD 72(R0), R1
+	LSL $6, R1, R1
+	MOVD 400(R0), R2
+	ADD R1, R2, R1
+	MOVD R1, 400(R0)
+
+after_last_2:
+	B after_resume_2
+
+look_ahead_2:
+	MOVD 288(R0), R1
+	MOVD 296(R0), R2
+	CMP R2, R1
+	BLT after_next_piece_2
+	MOVD 312(R0), R1
+	MOVD 296(R0), R2
+	ADD R1, R2, R1
+	MOVD R1, 296(R0)
+	MOVD 304(R0), R2
+	SUB R2, R1, R1
+	MOVD 280(R0), R2
+	SUB $1, R2, R2
+	MOVD R2, 280(R0)
+	CMP $0, R2
+	BNE after_no_piece_2
+	MOVD 376(R0), R1
+
+after_no_piece_2:
+
+after_next_piece_2:
+	B after_look_ahead_2
+
+lower_2:
+	MOVD 72(R0), R2
+	CMP $5, R2
+	BNE after_rows5
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R5
+	ADD R2, R5, R5
+	MOVD 48(R3), R6
+	ADD R2, R6, R6
+	MOVD 72(R3), R7
+	ADD R2, R7, R7
+	MOVD 96(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R8
+
+next_run_4:
+	MOVD 0(R8), R9
+	ADD R9, R4, R4
+	ADD R9, R5, R5
+	ADD R9, R6, R6
+	ADD R9, R7, R7
+	ADD R9, R2, R2
+	MOVD 8(R8), R9
+	ADD R9, R3, R3
+	MOVD 16(R8), R9
+	CMP $4, R9
+	BLT after_steps5x16
+
+steps5x16:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ.P 16(R4), F24
+	FMOVQ.P 16(R5), F25
+	FMOVQ.P 16(R6), F26
+	FMOVQ.P 16(R7), F27
+	FMOVQ.P 16(R2), F28
+	FLDPQ.P 256(R3), (F29, F30)
+	WORD $0x4f9813a0 // fmla v0.4s, v29.4s, v24.s[0]
+	WORD $0x4f9913a4 // fmla v4.4s, v29.4s, v25.s[0]
+	WORD $0x4f9a13a8 // fmla v8.4s, v29.4s, v26.s[0]
+	WORD $0x4f9b13ac // fmla v12.4s, v29.4s, v27.s[0]
+	WORD $0x4f9c13b0 // fmla v16.4s, v29.4s, v28.s[0]
+	WORD $0x4f9813c1 // fmla v1.4s, v30.4s, v24.s[0]
+	WORD $0x4f9913c5 // fmla v5.4s, v30.4s, v25.s[0]
+	WORD $0x4f9a13c9 // fmla v9.4s, v30.4s, v26.s[0]
+	WORD $0x4f9b13cd // fmla v13.4s, v30.4s, v27.s[0]
+	WORD $0x4f9c13d1 // fmla v17.4s, v30.4s, v28.s[0]
+	FLDPQ -224(R3), (F29, F30)
+	WORD $0x4f9813a2 // fmla v2.4s, v29.4s, v24.s[0]
+	WORD $0x4f9913a6 // fmla v6.4s, v29.4s, v25.s[0]
+	WORD $0x4f9a13aa // fmla v10.4s, v29.4s, v26.s[0]
+	WORD $0x4f9b13ae // fmla v14.4s, v29.4s, v27.s[0]
+	WORD $0x4f9c13b2 // fmla v18.4s, v29.4s, v28.s[0]
+	WORD $0x4f9813c3 // fmla v3.4s, v30.4s, v24.s[0]
+	WORD $0x4f9913c7 // fmla v7.4s, v30.4s, v25.s[0]
+	WORD $0x4f9a13cb // fmla v11.4s, v30.4s, v26.s[0]
+	WORD $0x4f9b13cf // fmla v15.4s, v30.4s, v27.s[0]
+	WORD $0x4f9c13d3 // fmla v19.4s, v30.4s, v28.s[0]
+	FLDPQ -192(R3), (F29, F30)
+	WORD $0x4fb813a0 // fmla v0.4s, v29.4s, v24.s[1]
+	WORD $0x4fb913a4 // fmla v4.4s, v29.4s, v25.s[1]
+	WORD $0x4fba13a8 // fmla v8.4s, v29.4s, v26.s[1]
+	WORD $0x4fbb13ac // fmla v12.4s, v29.4s, v27.s[1]
+	WORD $0x4fbc13b0 // fmla v16.4s, v29.4s, v28.s[1]
+	WORD $0x4fb813c1 // fmla v1.4s, v30.4s, v24.s[1]
+	WORD $0x4fb913c5 // fmla v5.4s, v30.4s, v25.s[1]
+	WORD $0x4fba13c9 // fmla v9.4s, v30.4s, v26.s[1]
+	WORD $0x4fbb13cd // fmla v13.4s, v30.4s, v27.s[1]
+	WORD $0x4fbc13d1 // fmla v17.4s, v30.4s, v28.s[1]
+	FLDPQ -160(R3), (F29, F30)
+	WORD $0x4fb813a2 // fmla v2.4s, v29.4s, v24.s[1]
+	WORD $0x4fb913a6 // fmla v6.4s, v29.4s, v25.s[1]
+	WORD $0x4fba13aa // fmla v10.4s, v29.4s, v26.s[1]
+	WORD $0x4fbb13ae // fmla v14.4s, v29.4s, v27.s[1]
+	WORD $0x4fbc13b2 // fmla v18.4s, v29.4s, v28.s[1]
+	WORD $0x4fb813c3 // fmla v3.4s, v30.4s, v24.s[1]
+	WORD $0x4fb913c7 // fmla v7.4s, v30.4s, v25.s[1]
+	WORD $0x4fba13cb // fmla v11.4s, v30.4s, v26.s[1]
+	WORD $0x4fbb13cf // fmla v15.4s, v30.4s, v27.s[1]
+	WORD $0x4fbc13d3 // fmla v19.4s, v30.4s, v28.s[1]
+	FLDPQ -128(R3), (F29, F30)
+	WORD $0x4f981ba0 // fmla v0.4s, v29.4s, v24.s[2]
+	WORD $0x4f991ba4 // fmla v4.4s, v29.4s, v25.s[2]
+	WORD $0x4f9a1ba8 // fmla v8.4s, v29.4s, v26.s[2]
+	WORD $0x4f9b1bac // fmla v12.4s, v29.4s, v27.s[2]
+	WORD $0x4f9c1bb0 // fmla v16.4s, v29.4s, v28.s[2]
+	WORD $0x4f981bc1 // fmla v1.4s, v30.4s, v24.s[2]
+	WORD $0x4f991bc5 // fmla v5.4s, v30.4s, v25.s[2]
+	WORD $0x4f9a1bc9 // fmla v9.4s, v30.4s, v26.s[2]
+	WORD $0x4f9b1bcd // fmla v13.4s, v30.4s, v27.s[2]
+	WORD $0x4f9c1bd1 // fmla v17.4s, v30.4s, v28.s[2]
+	FLDPQ -96(R3), (F29, F30)
+	WORD $0x4f981ba2 // fmla v2.4s, v29.4s, v24.s[2]
+	WORD $0x4f991ba6 // fmla v6.4s, v29.4s, v25.s[2]
+	WORD $0x4f9a1baa // fmla v10.4s, v29.4s, v26.s[2]
+	WORD $0x4f9b1bae // fmla v14.4s, v29.4s, v27.s[2]
+	WORD $0x4f9c1bb2 // fmla v18.4s, v29.4s, v28.s[2]
+	WORD $0x4f981bc3 // fmla v3.4s, v30.4s, v24.s[2]
+	WORD $0x4f991bc7 // fmla v7.4s, v30.4s, v25.s[2]
+	WORD $0x4f9a1bcb // fmla v11.4s, v30.4s, v26.s[2]
+	WORD $0x4f9b1bcf // fmla v15.4s, v30.4s, v27.s[2]
+	WORD $0x4f9c1bd3 // fmla v19.4s, v30.4s, v28.s[2]
+	FLDPQ -64(R3), (F29, F30)
+	WORD $0x4fb81ba0 // fmla v0.4s, v29.4s, v24.s[3]
+	WORD $0x4fb91ba4 // fmla v4.4s, v29.4s, v25.s[3]
+	WORD $0x4fba1ba8 // fmla v8.4s, v29.4s, v26.s[3]
+	WORD $0x4fbb1bac // fmla v12.4s, v29.4s, v27.s[3]
+	WORD $0x4fbc1bb0 // fmla v16.4s, v29.4s, v28.s[3]
+	WORD $0x4fb81bc1 // fmla v1.4s, v30.4s, v24.s[3]
+	WORD $0x4fb91bc5 // fmla v5.4s, v30.4s, v25.s[3]
+	WORD $0x4fba1bc9 // fmla v9.4s, v30.4s, v26.s[3]
+	WORD $0x4fbb1bcd // fmla v13.4s, v30.4s, v27.s[3]
+	WORD $0x4fbc1bd1 // fmla v17.4s, v30.4s, v28.s[3]
+	FLDPQ -32(R3), (F29, F30)
+	WORD $0x4fb81ba2 // fmla v2.4s, v29.4s, v24.s[3]
+	WORD $0x4fb91ba6 // fmla v6.4s, v29.4s, v25.s[3]
+	WORD $0x4fba1baa // fmla v10.4s, v29.4s, v26.s[3]
+	WORD $0x4fbb1bae // fmla v14.4s, v29.4s, v27.s[3]
+	WORD $0x4fbc1bb2 // fmla v18.4s, v29.4s, v28.s[3]
+	WORD $0x4fb81bc3 // fmla v3.4s, v30.4s, v24.s[3]
+	WORD $0x4fb91bc7 // fmla v7.4s, v30.4s, v25.s[3]
+	WORD $0x4fba1bcb // fmla v11.4s, v30.4s, v26.s[3]
+	WORD $0x4fbb1bcf // fmla v15.4s, v30.4s, v27.s[3]
+	WORD $0x4fbc1bd3 // fmla v19.4s, v30.4s, v28.s[3]
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE steps5x16
+
+after_steps5x16:
+	CMP $0, R9
+	BEQ run_done_4
+	FLDPQ 0(R3), (F24, F25)
+	FLDPQ 32(R3), (F26, F27)
+	FMOVS 0(R4), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 0(R5), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 0(R6), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 0(R7), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 0(R2), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	CMP $1, R9
+	BEQ run_done_4
+	FLDPQ 64(R3), (F24, F25)
+	FLDPQ 96(R3), (F26, F27)
+	FMOVS 4(R4), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 4(R5), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 4(R6), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 4(R7), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 4(R2), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	CMP $2, R9
+	BEQ run_done_4
+	FLDPQ 128(R3), (F24, F25)
+	FLDPQ 160(R3), (F26, F27)
+	FMOVS 8(R4), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 8(R5), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 8(R6), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 8(R7), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 8(R2), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+
+run_done_4:
+	ADD $24, R8, R8
+	MOVD 16(R8), R9
+	CMP $0, R9
+	BNE next_run_4
+	B summed_2
+
+after_rows5:
+	MOVD 72(R0), R2
+	CMP $4, R2
+	BNE after_rows4
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R5
+	ADD R2, R5, R5
+	MOVD 48(R3), R6
+	ADD R2, R6, R6
+	MOVD 72(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R7
+
+next_run_5:
+	MOVD 0(R7), R8
+	ADD R8, R4, R4
+	ADD R8, R5, R5
+	ADD R8, R6, R6
+	ADD R8, R2, R2
+	MOVD 8(R7), R8
+	ADD R8, R3, R3
+	MOVD 16(R7), R8
+	CMP $4, R8
+	BLT after_steps4x16
+
+steps4x16:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ.P 16(R4), F24
+	FMOVQ.P 16(R5), F25
+	FMOVQ.P 16(R6), F26
+	FMOVQ.P 16(R2), F27
+	FLDPQ.P 256(R3), (F28, F29)
+	WORD $0x4f981380 // fmla v0.4s, v28.4s, v24.s[0]
+	WORD $0x4f991384 // fmla v4.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1388 // fmla v8.4s, v28.4s, v26.s[0]
+	WORD $0x4f9b138c // fmla v12.4s, v28.4s, v27.s[0]
+	WORD $0x4f9813a1 // fmla v1.4s, v29.4s, v24.s[0]
+	WORD $0x4f9913a5 // fmla v5.4s, v29.4s, v25.s[0]
+	WORD $0x4f9a13a9 // fmla v9.4s, v29.4s, v26.s[0]
+	WORD $0x4f9b13ad // fmla v13.4s, v29.4s, v27.s[0]
+	FLDPQ -224(R3), (F28, F29)
+	WORD $0x4f981382 // fmla v2.4s, v28.4s, v24.s[0]
+	WORD $0x4f991386 // fmla v6.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a138a // fmla v10.4s, v28.4s, v26.s[0]
+	WORD $0x4f9b138e // fmla v14.4s, v28.4s, v27.s[0]
+	WORD $0x4f9813a3 // fmla v3.4s, v29.4s, v24.s[0]
+	WORD $0x4f9913a7 // fmla v7.4s, v29.4s, v25.s[0]
+	WORD $0x4f9a13ab // fmla v11.4s, v29.4s, v26.s[0]
+	WORD $0x4f9b13af // fmla v15.4s, v29.4s, v27.s[0]
+	FLDPQ -192(R3), (F28, F29)
+	WORD $0x4fb81380 // fmla v0.4s, v28.4s, v24.s[1]
+	WORD $0x4fb91384 // fmla v4.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1388 // fmla v8.4s, v28.4s, v26.s[1]
+	WORD $0x4fbb138c // fmla v12.4s, v28.4s, v27.s[1]
+	WORD $0x4fb813a1 // fmla v1.4s, v29.4s, v24.s[1]
+	WORD $0x4fb913a5 // fmla v5.4s, v29.4s, v25.s[1]
+	WORD $0x4fba13a9 // fmla v9.4s, v29.4s, v26.s[1]
+	WORD $0x4fbb13ad // fmla v13.4s, v29.4s, v27.s[1]
+	FLDPQ -160(R3), (F28, F29)
+	WORD $0x4fb81382 // fmla v2.4s, v28.4s, v24.s[1]
+	WORD $0x4fb91386 // fmla v6.4s, v28.4s, v25.s[1]
+	WORD $0x4fba138a // fmla v10.4s, v28.4s, v26.s[1]
+	WORD $0x4fbb138e // fmla v14.4s, v28.4s, v27.s[1]
+	WORD $0x4fb813a3 // fmla v3.4s, v29.4s, v24.s[1]
+	WORD $0x4fb913a7 // fmla v7.4s, v29.4s, v25.s[1]
+	WORD $0x4fba13ab // fmla v11.4s, v29.4s, v26.s[1]
+	WORD $0x4fbb13af // fmla v15.4s, v29.4s, v27.s[1]
+	FLDPQ -128(R3), (F28, F29)
+	WORD $0x4f981b80 // fmla v0.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b84 // fmla v4.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b88 // fmla v8.4s, v28.4s, v26.s[2]
+	WORD $0x4f9b1b8c // fmla v12.4s, v28.4s, v27.s[2]
+	WORD $0x4f981ba1 // fmla v1.4s, v29.4s, v24.s[2]
+	WORD $0x4f991ba5 // fmla v5.4s, v29.4s, v25.s[2]
+	WORD $0x4f9a1ba9 // fmla v9.4s, v29.4s, v26.s[2]
+	WORD $0x4f9b1bad // fmla v13.4s, v29.4s, v27.s[2]
+	FLDPQ -96(R3), (F28, F29)
+	WORD $0x4f981b82 // fmla v2.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b86 // fmla v6.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b8a // fmla v10.4s, v28.4s, v26.s[2]
+	WORD $0x4f9b1b8e // fmla v14.4s, v28.4s, v27.s[2]
+	WORD $0x4f981ba3 // fmla v3.4s, v29.4s, v24.s[2]
+	WORD $0x4f991ba7 // fmla v7.4s, v29.4s, v25.s[2]
+	WORD $0x4f9a1bab // fmla v11.4s, v29.4s, v26.s[2]
+	WORD $0x4f9b1baf // fmla v15.4s, v29.4s, v27.s[2]
+	FLDPQ -64(R3), (F28, F29)
+	WORD $0x4fb81b80 // fmla v0.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b84 // fmla v4.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b88 // fmla v8.4s, v28.4s, v26.s[3]
+	WORD $0x4fbb1b8c // fmla v12.4s, v28.4s, v27.s[3]
+	WORD $0x4fb81ba1 // fmla v1.4s, v29.4s, v24.s[3]
+	WORD $0x4fb91ba5 // fmla v5.4s, v29.4s, v25.s[3]
+	WORD $0x4fba1ba9 // fmla v9.4s, v29.4s, v26.s[3]
+	WORD $0x4fbb1bad // fmla v13.4s, v29.4s, v27.s[3]
+	FLDPQ -32(R3), (F28, F29)
+	WORD $0x4fb81b82 // fmla v2.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b86 // fmla v6.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b8a // fmla v10.4s, v28.4s, v26.s[3]
+	WORD $0x4fbb1b8e // fmla v14.4s, v28.4s, v27.s[3]
+	WORD $0x4fb81ba3 // fmla v3.4s, v29.4s, v24.s[3]
+	WORD $0x4fb91ba7 // fmla v7.4s, v29.4s, v25.s[3]
+	WORD $0x4fba1bab // fmla v11.4s, v29.4s, v26.s[3]
+	WORD $0x4fbb1baf // fmla v15.4s, v29.4s, v27.s[3]
+	SUB $4, R8, R8
+	CMP $4, R8
+	BGE steps4x16
+
+after_steps4x16:
+	CMP $0, R8
+	BEQ run_done_5
+	FLDPQ 0(R3), (F24, F25)
+	FLDPQ 32(R3), (F26, F27)
+	FMOVS 0(R4), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 0(R5), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 0(R6), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 0(R2), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	CMP $1, R8
+	BEQ run_done_5
+	FLDPQ 64(R3), (F24, F25)
+	FLDPQ 96(R3), (F26, F27)
+	FMOVS 4(R4), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 4(R5), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 4(R6), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 4(R2), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	CMP $2, R8
+	BEQ run_done_5
+	FLDPQ 128(R3), (F24, F25)
+	FLDPQ 160(R3), (F26, F27)
+	FMOVS 8(R4), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 8(R5), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 8(R6), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 8(R2), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+
+run_done_5:
+	ADD $24, R7, R7
+	MOVD 16(R7), R8
+	CMP $0, R8
+	BNE next_run_5
+	B summed_2
+
+after_rows4:
+	MOVD 72(R0), R2
+	CMP $3, R2
+	BNE after_rows3
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R5
+	ADD R2, R5, R5
+	MOVD 48(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R6
+
+next_run_6:
+	MOVD 0(R6), R7
+	ADD R7, R4, R4
+	ADD R7, R5, R5
+	ADD R7, R2, R2
+	MOVD 8(R6), R7
+	ADD R7, R3, R3
+	MOVD 16(R6), R7
+	CMP $4, R7
+	BLT after_steps3x16
+
+steps3x16:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ.P 16(R4), F24
+	FMOVQ.P 16(R5), F25
+	FMOVQ.P 16(R2), F26
+	FLDPQ.P 256(R3), (F27, F28)
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991364 // fmla v4.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1368 // fmla v8.4s, v27.4s, v26.s[0]
+	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
+	WORD $0x4f991385 // fmla v5.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1389 // fmla v9.4s, v28.4s, v26.s[0]
+	FLDPQ -224(R3), (F27, F28)
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f991366 // fmla v6.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a136a // fmla v10.4s, v27.4s, v26.s[0]
+	WORD $0x4f981383 // fmla v3.4s, v28.4s, v24.s[0]
+	WORD $0x4f991387 // fmla v7.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a138b // fmla v11.4s, v28.4s, v26.s[0]
+	FLDPQ -192(R3), (F27, F28)
+	WORD $0x4fb81360 // fmla v0.4s, v27.4s, v24.s[1]
+	WORD $0x4fb91364 // fmla v4.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1368 // fmla v8.4s, v27.4s, v26.s[1]
+	WORD $0x4fb81381 // fmla v1.4s, v28.4s, v24.s[1]
+	WORD $0x4fb91385 // fmla v5.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1389 // fmla v9.4s, v28.4s, v26.s[1]
+	FLDPQ -160(R3), (F27, F28)
+	WORD $0x4fb81362 // fmla v2.4s, v27.4s, v24.s[1]
+	WORD $0x4fb91366 // fmla v6.4s, v27.4s, v25.s[1]
+	WORD $0x4fba136a // fmla v10.4s, v27.4s, v26.s[1]
+	WORD $0x4fb81383 // fmla v3.4s, v28.4s, v24.s[1]
+	WORD $0x4fb91387 // fmla v7.4s, v28.4s, v25.s[1]
+	WORD $0x4fba138b // fmla v11.4s, v28.4s, v26.s[1]
+	FLDPQ -128(R3), (F27, F28)
+	WORD $0x4f981b60 // fmla v0.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b64 // fmla v4.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b68 // fmla v8.4s, v27.4s, v26.s[2]
+	WORD $0x4f981b81 // fmla v1.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b85 // fmla v5.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b89 // fmla v9.4s, v28.4s, v26.s[2]
+	FLDPQ -96(R3), (F27, F28)
+	WORD $0x4f981b62 // fmla v2.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b66 // fmla v6.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b6a // fmla v10.4s, v27.4s, v26.s[2]
+	WORD $0x4f981b83 // fmla v3.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b87 // fmla v7.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b8b // fmla v11.4s, v28.4s, v26.s[2]
+	FLDPQ -64(R3), (F27, F28)
+	WORD $0x4fb81b60 // fmla v0.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b64 // fmla v4.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b68 // fmla v8.4s, v27.4s, v26.s[3]
+	WORD $0x4fb81b81 // fmla v1.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b85 // fmla v5.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b89 // fmla v9.4s, v28.4s, v26.s[3]
+	FLDPQ -32(R3), (F27, F28)
+	WORD $0x4fb81b62 // fmla v2.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b66 // fmla v6.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b6a // fmla v10.4s, v27.4s, v26.s[3]
+	WORD $0x4fb81b83 // fmla v3.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b87 // fmla v7.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b8b // fmla v11.4s, v28.4s, v26.s[3]
+	SUB $4, R7, R7
+	CMP $4, R7
+	BGE steps3x16
+
+after_steps3x16:
+	CMP $0, R7
+	BEQ run_done_6
+	FMOVS 0(R4), F24
+	FMOVS 0(R5), F25
+	FMOVS 0(R2), F26
+	FLDPQ 0(R3), (F27, F28)
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991364 // fmla v4.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1368 // fmla v8.4s, v27.4s, v26.s[0]
+	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
+	WORD $0x4f991385 // fmla v5.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1389 // fmla v9.4s, v28.4s, v26.s[0]
+	FLDPQ 32(R3), (F27, F28)
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f991366 // fmla v6.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a136a // fmla v10.4s, v27.4s, v26.s[0]
+	WORD $0x4f981383 // fmla v3.4s, v28.4s, v24.s[0]
+	WORD $0x4f991387 // fmla v7.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a138b // fmla v11.4s, v28.4s, v26.s[0]
+	CMP $1, R7
+	BEQ run_done_6
+	FMOVS 4(R4), F24
+	FMOVS 4(R5), F25
+	FMOVS 4(R2), F26
+	FLDPQ 64(R3), (F27, F28)
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991364 // fmla v4.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1368 // fmla v8.4s, v27.4s, v26.s[0]
+	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
+	WORD $0x4f991385 // fmla v5.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1389 // fmla v9.4s, v28.4s, v26.s[0]
+	FLDPQ 96(R3), (F27, F28)
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f991366 // fmla v6.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a136a // fmla v10.4s, v27.4s, v26.s[0]
+	WORD $0x4f981383 // fmla v3.4s, v28.4s, v24.s[0]
+	WORD $0x4f991387 // fmla v7.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a138b // fmla v11.4s, v28.4s, v26.s[0]
+	CMP $2, R7
+	BEQ run_done_6
+	FMOVS 8(R4), F24
+	FMOVS 8(R5), F25
+	FMOVS 8(R2), F26
+	FLDPQ 128(R3), (F27, F28)
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991364 // fmla v4.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1368 // fmla v8.4s, v27.4s, v26.s[0]
+	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
+	WORD $0x4f991385 // fmla v5.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1389 // fmla v9.4s, v28.4s, v26.s[0]
+	FLDPQ 160(R3), (F27, F28)
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f991366 // fmla v6.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a136a // fmla v10.4s, v27.4s, v26.s[0]
+	WORD $0x4f981383 // fmla v3.4s, v28.4s, v24.s[0]
+	WORD $0x4f991387 // fmla v7.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a138b // fmla v11.4s, v28.4s, v26.s[0]
+
+run_done_6:
+	ADD $24, R6, R6
+	MOVD 16(R6), R7
+	CMP $0, R7
+	BNE next_run_6
+	B summed_2
+
+after_rows3:
+	MOVD 72(R0), R2
+	CMP $2, R2
+	BNE after_rows2_2
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R5
+
+next_run_7:
+	MOVD 0(R5), R6
+	ADD R6, R4, R4
+	ADD R6, R2, R2
+	MOVD 8(R5), R6
+	ADD R6, R3, R3
+	MOVD 16(R5), R6
+	CMP $4, R6
+	BLT after_steps2x16
+
+steps2x16:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ.P 16(R4), F24
+	FMOVQ.P 16(R2), F25
+	FLDPQ.P 256(R3), (F26, F27)
+	WORD $0x4f981340 // fmla v0.4s, v26.4s, v24.s[0]
+	WORD $0x4f991344 // fmla v4.4s, v26.4s, v25.s[0]
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991365 // fmla v5.4s, v27.4s, v25.s[0]
+	FLDPQ -224(R3), (F26, F27)
+	WORD $0x4f981342 // fmla v2.4s, v26.4s, v24.s[0]
+	WORD $0x4f991346 // fmla v6.4s, v26.4s, v25.s[0]
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f991367 // fmla v7.4s, v27.4s, v25.s[0]
+	FLDPQ -192(R3), (F26, F27)
+	WORD $0x4fb81340 // fmla v0.4s, v26.4s, v24.s[1]
+	WORD $0x4fb91344 // fmla v4.4s, v26.4s, v25.s[1]
+	WORD $0x4fb81361 // fmla v1.4s, v27.4s, v24.s[1]
+	WORD $0x4fb91365 // fmla v5.4s, v27.4s, v25.s[1]
+	FLDPQ -160(R3), (F26, F27)
+	WORD $0x4fb81342 // fmla v2.4s, v26.4s, v24.s[1]
+	WORD $0x4fb91346 // fmla v6.4s, v26.4s, v25.s[1]
+	WORD $0x4fb81363 // fmla v3.4s, v27.4s, v24.s[1]
+	WORD $0x4fb91367 // fmla v7.4s, v27.4s, v25.s[1]
+	FLDPQ -128(R3), (F26, F27)
+	WORD $0x4f981b40 // fmla v0.4s, v26.4s, v24.s[2]
+	WORD $0x4f991b44 // fmla v4.4s, v26.4s, v25.s[2]
+	WORD $0x4f981b61 // fmla v1.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b65 // fmla v5.4s, v27.4s, v25.s[2]
+	FLDPQ -96(R3), (F26, F27)
+	WORD $0x4f981b42 // fmla v2.4s, v26.4s, v24.s[2]
+	WORD $0x4f991b46 // fmla v6.4s, v26.4s, v25.s[2]
+	WORD $0x4f981b63 // fmla v3.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b67 // fmla v7.4s, v27.4s, v25.s[2]
+	FLDPQ -64(R3), (F26, F27)
+	WORD $0x4fb81b40 // fmla v0.4s, v26.4s, v24.s[3]
+	WORD $0x4fb91b44 // fmla v4.4s, v26.4s, v25.s[3]
+	WORD $0x4fb81b61 // fmla v1.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b65 // fmla v5.4s, v27.4s, v25.s[3]
+	FLDPQ -32(R3), (F26, F27)
+	WORD $0x4fb81b42 // fmla v2.4s, v26.4s, v24.s[3]
+	WORD $0x4fb91b46 // fmla v6.4s, v26.4s, v25.s[3]
+	WORD $0x4fb81b63 // fmla v3.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b67 // fmla v7.4s, v27.4s, v25.s[3]
+	SUB $4, R6, R6
+	CMP $4, R6
+	BGE steps2x16
+
+after_steps2x16:
+	CMP $0, R6
+	BEQ run_done_7
+	FMOVS 0(R4), F24
+	FMOVS 0(R2), F25
+	FLDPQ 0(R3), (F26, F27)
+	WORD $0x4f981340 // fmla v0.4s, v26.4s, v24.s[0]
+	WORD $0x4f991344 // fmla v4.4s, v26.4s, v25.s[0]
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991365 // fmla v5.4s, v27.4s, v25.s[0]
+	FLDPQ 32(R3), (F26, F27)
+	WORD $0x4f981342 // fmla v2.4s, v26.4s, v24.s[0]
+	WORD $0x4f991346 // fmla v6.4s, v26.4s, v25.s[0]
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f991367 // fmla v7.4s, v27.4s, v25.s[0]
+	CMP $1, R6
+	BEQ run_done_7
+	FMOVS 4(R4), F24
+	FMOVS 4(R2), F25
+	FLDPQ 64(R3), (F26, F27)
+	WORD $0x4f981340 // fmla v0.4s, v26.4s, v24.s[0]
+	WORD $0x4f991344 // fmla v4.4s, v26.4s, v25.s[0]
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991365 // fmla v5.4s, v27.4s, v25.s[0]
+	FLDPQ 96(R3), (F26, F27)
+	WORD $0x4f981342 // fmla v2.4s, v26.4s, v24.s[0]
+	WORD $0x4f991346 // fmla v6.4s, v26.4s, v25.s[0]
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f991367 // fmla v7.4s, v27.4s, v25.s[0]
+	CMP $2, R6
+	BEQ run_done_7
+	FMOVS 8(R4), F24
+	FMOVS 8(R2), F25
+	FLDPQ 128(R3), (F26, F27)
+	WORD $0x4f981340 // fmla v0.4s, v26.4s, v24.s[0]
+	WORD $0x4f991344 // fmla v4.4s, v26.4s, v25.s[0]
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991365 // fmla v5.4s, v27.4s, v25.s[0]
+	FLDPQ 160(R3), (F26, F27)
+	WORD $0x4f981342 // fmla v2.4s, v26.4s, v24.s[0]
+	WORD $0x4f991346 // fmla v6.4s, v26.4s, v25.s[0]
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f991367 // fmla v7.4s, v27.4s, v25.s[0]
+
+run_done_7:
+	ADD $24, R5, R5
+	MOVD 16(R5), R6
+	CMP $0, R6
+	BNE next_run_7
+	B summed_2
+
+after_rows2_2:
+	MOVD 72(R0), R2
+	CMP $1, R2
+	BNE after_rows1_2
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R4
+
+next_run_8:
+	MOVD 0(R4), R5
+	ADD R5, R2, R2
+	MOVD 8(R4), R5
+	ADD R5, R3, R3
+	MOVD 16(R4), R5
+	CMP $4, R5
+	BLT after_steps1x16
+
+steps1x16:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ.P 16(R2), F24
+	FLDPQ.P 256(R3), (F25, F26)
+	WORD $0x4f981320 // fmla v0.4s, v25.4s, v24.s[0]
+	WORD $0x4f981341 // fmla v1.4s, v26.4s, v24.s[0]
+	FLDPQ -224(R3), (F25, F26)
+	WORD $0x4f981322 // fmla v2.4s, v25.4s, v24.s[0]
+	WORD $0x4f981343 // fmla v3.4s, v26.4s, v24.s[0]
+	FLDPQ -192(R3), (F25, F26)
+	WORD $0x4fb81320 // fmla v0.4s, v25.4s, v24.s[1]
+	WORD $0x4fb81341 // fmla v1.4s, v26.4s, v24.s[1]
+	FLDPQ -160(R3), (F25, F26)
+	WORD $0x4fb81322 // fmla v2.4s, v25.4s, v24.s[1]
+	WORD $0x4fb81343 // fmla v3.4s, v26.4s, v24.s[1]
+	FLDPQ -128(R3), (F25, F26)
+	WORD $0x4f981b20 // fmla v0.4s, v25.4s, v24.s[2]
+	WORD $0x4f981b41 // fmla v1.4s, v26.4s, v24.s[2]
+	FLDPQ -96(R3), (F25, F26)
+	WORD $0x4f981b22 // fmla v2.4s, v25.4s, v24.s[2]
+	WORD $0x4f981b43 // fmla v3.4s, v26.4s, v24.s[2]
+	FLDPQ -64(R3), (F25, F26)
+	WORD $0x4fb81b20 // fmla v0.4s, v25.4s, v24.s[3]
+	WORD $0x4fb81b41 // fmla v1.4s, v26.4s, v24.s[3]
+	FLDPQ -32(R3), (F25, F26)
+	WORD $0x4fb81b22 // fmla v2.4s, v25.4s, v24.s[3]
+	WORD $0x4fb81b43 // fmla v3.4s, v26.4s, v24.s[3]
+	SUB $4, R5, R5
+	CMP $4, R5
+	BGE steps1x16
+
+after_steps1x16:
+	CMP $0, R5
+	BEQ run_done_8
+	FMOVS 0(R2), F24
+	FLDPQ 0(R3), (F25, F26)
+	WORD $0x4f981320 // fmla v0.4s, v25.4s, v24.s[0]
+	WORD $0x4f981341 // fmla v1.4s, v26.4s, v24.s[0]
+	FLDPQ 32(R3), (F25, F26)
+	WORD $0x4f981322 // fmla v2.4s, v25.4s, v24.s[0]
+	WORD $0x4f981343 // fmla v3.4s, v26.4s, v24.s[0]
+	CMP $1, R5
+	BEQ run_done_8
+	FMOVS 4(R2), F24
+	FLDPQ 64(R3), (F25, F26)
+	WORD $0x4f981320 // fmla v0.4s, v25.4s, v24.s[0]
+	WORD $0x4f981341 // fmla v1.4s, v26.4s, v24.s[0]
+	FLDPQ 96(R3), (F25, F26)
+	WORD $0x4f981322 // fmla v2.4s, v25.4s, v24.s[0]
+	WORD $0x4f981343 // fmla v3.4s, v26.4s, v24.s[0]
+	CMP $2, R5
+	BEQ run_done_8
+	FMOVS 8(R2), F24
+	FLDPQ 128(R3), (F25, F26)
+	WORD $0x4f981320 // fmla v0.4s, v25.4s, v24.s[0]
+	WORD $0x4f981341 // fmla v1.4s, v26.4s, v24.s[0]
+	FLDPQ 160(R3), (F25, F26)
+	WORD $0x4f981322 // fmla v2.4s, v25.4s, v24.s[0]
+	WORD $0x4f981343 // fmla v3.4s, v26.4s, v24.s[0]
+
+run_done_8:
+	ADD $24, R4, R4
+	MOVD 16(R4), R5
+	CMP $0, R5
+	BNE next_run_8
+	B summed_2
+
+after_rows1_2:
+	B after_lower_2
+
+pause_2:
+	MOVD 400(R0), R1
+	MOVD 72(R0), R2
+	FSTPQ.P (F0, F1), 64(R1)
+	FSTPQ (F2, F3), -32(R1)
+	CMP $1, R2
+	BLE rows_done_7
+	FSTPQ.P (F4, F5), 64(R1)
+	FSTPQ (F6, F7), -32(R1)
+	CMP $2, R2
+	BLE rows_done_7
+	FSTPQ.P (F8, F9), 64(R1)
+	FSTPQ (F10, F11), -32(R1)
+	CMP $3, R2
+	BLE rows_done_7
+	FSTPQ.P (F12, F13), 64(R1)
+	FSTPQ (F14, F15), -32(R1)
+	CMP $4, R2
+	BLE rows_done_7
+	FSTPQ.P (F16, F17), 64(R1)
+	FSTPQ (F18, F19), -32(R1)
+	CMP $5, R2
+	BLE rows_done_7
+	FSTPQ.P (F20, F21), 64(R1)
+	FSTPQ (F22, F23), -32(R1)
+
+rows_done_7:
+	MOVD 72(R0), R1
+	LSL $6, R1, R1
+	MOVD 400(R0), R2
+	ADD R1, R2, R1
+	MOVD R1, 400(R0)
+	B tile_done_2
+
+residual_2:
+	MOVD 208(R0), R4
+	ADD R2, R4, R4
+	MOVD 328(R0), R5
+	MOVD 16(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $1, R3
+	BLE rows_done_8
+	MOVD 40(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $2, R3
+	BLE rows_done_8
+	MOVD 64(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $3, R3
+	BLE rows_done_8
+	MOVD 88(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $4, R3
+	BLE rows_done_8
+	MOVD 112(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $5, R3
+	BLE rows_done_8
+	MOVD 136(R1), R6
+	ADD R4, R6, R4
+	FLDPQ 0(R4), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 32(R4), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	ADD R5, R4, R4
+	PRFM 0(R4), PLDL1KEEP
+
+rows_done_8:
+	B after_residual_2
+
+rare_rectifier_2:
+	CMP $5, R4
 	BNE after_swish_2
-	FMOVQ 16(R26), F12
-	FMOVQ 32(R26), F13
-	FMOVQ 48(R26), F14
+	FMOVQ 0(R26), F24
+	FMOVQ 16(R26), F25
+	FMOVQ 32(R26), F26
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4eb8d41b // fsub v27.4s, v0.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc00 // fmul v0.4s, v0.4s, v27.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4eb8d43b // fsub v27.4s, v1.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc21 // fmul v1.4s, v1.4s, v27.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4eb8d45b // fsub v27.4s, v2.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc42 // fmul v2.4s, v2.4s, v27.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4eb8d47b // fsub v27.4s, v3.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc63 // fmul v3.4s, v3.4s, v27.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4eb8d49b // fsub v27.4s, v4.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdc84 // fmul v4.4s, v4.4s, v27.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4eb8d4bb // fsub v27.4s, v5.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdca5 // fmul v5.4s, v5.4s, v27.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4eb8d4db // fsub v27.4s, v6.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdcc6 // fmul v6.4s, v6.4s, v27.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4eb8d4fb // fsub v27.4s, v7.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdce7 // fmul v7.4s, v7.4s, v27.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4eb8d51b // fsub v27.4s, v8.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd08 // fmul v8.4s, v8.4s, v27.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4eb8d53b // fsub v27.4s, v9.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd29 // fmul v9.4s, v9.4s, v27.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4eb8d55b // fsub v27.4s, v10.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd4a // fmul v10.4s, v10.4s, v27.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4eb8d57b // fsub v27.4s, v11.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd6b // fmul v11.4s, v11.4s, v27.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4eb8d59b // fsub v27.4s, v12.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdd8c // fmul v12.4s, v12.4s, v27.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4eb8d5bb // fsub v27.4s, v13.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bddad // fmul v13.4s, v13.4s, v27.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4eb8d5db // fsub v27.4s, v14.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bddce // fmul v14.4s, v14.4s, v27.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4eb8d5fb // fsub v27.4s, v15.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bddef // fmul v15.4s, v15.4s, v27.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4eb8d61b // fsub v27.4s, v16.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde10 // fmul v16.4s, v16.4s, v27.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4eb8d63b // fsub v27.4s, v17.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde31 // fmul v17.4s, v17.4s, v27.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4eb8d65b // fsub v27.4s, v18.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde52 // fmul v18.4s, v18.4s, v27.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4eb8d67b // fsub v27.4s, v19.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde73 // fmul v19.4s, v19.4s, v27.4s
+	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
+	WORD $0x4eb8d69b // fsub v27.4s, v20.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bde94 // fmul v20.4s, v20.4s, v27.4s
+	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
+	WORD $0x4eb8d6bb // fsub v27.4s, v21.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bdeb5 // fmul v21.4s, v21.4s, v27.4s
+	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
+	WORD $0x4eb8d6db // fsub v27.4s, v22.4s, v24.4s
+	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
+	WORD $0x4ebbf75b // fmin v27.4s, v26.4s, v27.4s
+	WORD $0x6e3bded6 // fmul v22.4s, v22.4s, v27.4s
+	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
+	WORD $0x4eb8d6f8 // fsub v24.4s, v23.4s, v24.4s
+	WORD $0x6e39df18 // fmul v24.4s, v24.4s, v25.4s
+	WORD $0x4eb8f758 // fmin v24.4s, v26.4s, v24.4s
+	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
+	B rectified_2
+
+after_swish_2:
+	FMOVS 260(R0), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	CMP $4, R4
+	BNE after_leak_2
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x6ea0e73a // fcmgt v26.4s, v25.4s, v0.4s
+	WORD $0x6e38dc1b // fmul v27.4s, v0.4s, v24.4s
+	WORD $0x6e601f7a // bsl v26.16b, v27.16b, v0.16b
+	VMOV V26.B16, V0.B16
+	WORD $0x6ea1e73a // fcmgt v26.4s, v25.4s, v1.4s
+	WORD $0x6e38dc3b // fmul v27.4s, v1.4s, v24.4s
+	WORD $0x6e611f7a // bsl v26.16b, v27.16b, v1.16b
+	VMOV V26.B16, V1.B16
+	WORD $0x6ea2e73a // fcmgt v26.4s, v25.4s, v2.4s
+	WORD $0x6e38dc5b // fmul v27.4s, v2.4s, v24.4s
+	WORD $0x6e621f7a // bsl v26.16b, v27.16b, v2.16b
+	VMOV V26.B16, V2.B16
+	WORD $0x6ea3e73a // fcmgt v26.4s, v25.4s, v3.4s
+	WORD $0x6e38dc7b // fmul v27.4s, v3.4s, v24.4s
+	WORD $0x6e631f7a // bsl v26.16b, v27.16b, v3.16b
+	VMOV V26.B16, V3.B16
+	WORD $0x6ea4e73a // fcmgt v26.4s, v25.4s, v4.4s
+	WORD $0x6e38dc9b // fmul v27.4s, v4.4s, v24.4s
+	WORD $0x6e641f7a // bsl v26.16b, v27.16b, v4.16b
+	VMOV V26.B16, V4.B16
+	WORD $0x6ea5e73a // fcmgt v26.4s, v25.4s, v5.4s
+	WORD $0x6e38dcbb // fmul v27.4s, v5.4s, v24.4s
+	WORD $0x6e651f7a // bsl v26.16b, v27.16b, v5.16b
+	VMOV V26.B16, V5.B16
+	WORD $0x6ea6e73a // fcmgt v26.4s, v25.4s, v6.4s
+	WORD $0x6e38dcdb // fmul v27.4s, v6.4s, v24.4s
+	WORD $0x6e661f7a // bsl v26.16b, v27.16b, v6.16b
+	VMOV V26.B16, V6.B16
+	WORD $0x6ea7e73a // fcmgt v26.4s, v25.4s, v7.4s
+	WORD $0x6e38dcfb // fmul v27.4s, v7.4s, v24.4s
+	WORD $0x6e671f7a // bsl v26.16b, v27.16b, v7.16b
+	VMOV V26.B16, V7.B16
+	WORD $0x6ea8e73a // fcmgt v26.4s, v25.4s, v8.4s
+	WORD $0x6e38dd1b // fmul v27.4s, v8.4s, v24.4s
+	WORD $0x6e681f7a // bsl v26.16b, v27.16b, v8.16b
+	VMOV V26.B16, V8.B16
+	WORD $0x6ea9e73a // fcmgt v26.4s, v25.4s, v9.4s
+	WORD $0x6e38dd3b // fmul v27.4s, v9.4s, v24.4s
+	WORD $0x6e691f7a // bsl v26.16b, v27.16b, v9.16b
+	VMOV V26.B16, V9.B16
+	WORD $0x6eaae73a // fcmgt v26.4s, v25.4s, v10.4s
+	WORD $0x6e38dd5b // fmul v27.4s, v10.4s, v24.4s
+	WORD $0x6e6a1f7a // bsl v26.16b, v27.16b, v10.16b
+	VMOV V26.B16, V10.B16
+	WORD $0x6eabe73a // fcmgt v26.4s, v25.4s, v11.4s
+	WORD $0x6e38dd7b // fmul v27.4s, v11.4s, v24.4s
+	WORD $0x6e6b1f7a // bsl v26.16b, v27.16b, v11.16b
+	VMOV V26.B16, V11.B16
+	WORD $0x6eace73a // fcmgt v26.4s, v25.4s, v12.4s
+	WORD $0x6e38dd9b // fmul v27.4s, v12.4s, v24.4s
+	WORD $0x6e6c1f7a // bsl v26.16b, v27.16b, v12.16b
+	VMOV V26.B16, V12.B16
+	WORD $0x6eade73a // fcmgt v26.4s, v25.4s, v13.4s
+	WORD $0x6e38ddbb // fmul v27.4s, v13.4s, v24.4s
+	WORD $0x6e6d1f7a // bsl v26.16b, v27.16b, v13.16b
+	VMOV V26.B16, V13.B16
+	WORD $0x6eaee73a // fcmgt v26.4s, v25.4s, v14.4s
+	WORD $0x6e38dddb // fmul v27.4s, v14.4s, v24.4s
+	WORD $0x6e6e1f7a // bsl v26.16b, v27.16b, v14.16b
+	VMOV V26.B16, V14.B16
+	WORD $0x6eafe73a // fcmgt v26.4s, v25.4s, v15.4s
+	WORD $0x6e38ddfb // fmul v27.4s, v15.4s, v24.4s
+	WORD $0x6e6f1f7a // bsl v26.16b, v27.16b, v15.16b
+	VMOV V26.B16, V15.B16
+	WORD $0x6eb0e73a // fcmgt v26.4s, v25.4s, v16.4s
+	WORD $0x6e38de1b // fmul v27.4s, v16.4s, v24.4s
+	WORD $0x6e701f7a // bsl v26.16b, v27.16b, v16.16b
+	VMOV V26.B16, V16.B16
+	WORD $0x6eb1e73a // fcmgt v26.4s, v25.4s, v17.4s
+	WORD $0x6e38de3b // fmul v27.4s, v17.4s, v24.4s
+	WORD $0x6e711f7a // bsl v26.16b, v27.16b, v17.16b
+	VMOV V26.B16, V17.B16
+	WORD $0x6eb2e73a // fcmgt v26.4s, v25.4s, v18.4s
+	WORD $0x6e38de5b // fmul v27.4s, v18.4s, v24.4s
+	WORD $0x6e721f7a // bsl v26.16b, v27.16b, v18.16b
+	VMOV V26.B16, V18.B16
+	WORD $0x6eb3e73a // fcmgt v26.4s, v25.4s, v19.4s
+	WORD $0x6e38de7b // fmul v27.4s, v19.4s, v24.4s
+	WORD $0x6e731f7a // bsl v26.16b, v27.16b, v19.16b
+	VMOV V26.B16, V19.B16
+	WORD $0x6eb4e73a // fcmgt v26.4s, v25.4s, v20.4s
+	WORD $0x6e38de9b // fmul v27.4s, v20.4s, v24.4s
+	WORD $0x6e741f7a // bsl v26.16b, v27.16b, v20.16b
+	VMOV V26.B16, V20.B16
+	WORD $0x6eb5e73a // fcmgt v26.4s, v25.4s, v21.4s
+	WORD $0x6e38debb // fmul v27.4s, v21.4s, v24.4s
+	WORD $0x6e751f7a // bsl v26.16b, v27.16b, v21.16b
+	VMOV V26.B16, V21.B16
+	WORD $0x6eb6e73a // fcmgt v26.4s, v25.4s, v22.4s
+	WORD $0x6e38dedb // fmul v27.4s, v22.4s, v24.4s
+	WORD $0x6e761f7a // bsl v26.16b, v27.16b, v22.16b
+	VMOV V26.B16, V22.B16
+	WORD $0x6eb7e739 // fcmgt v25.4s, v25.4s, v23.4s
+	WORD $0x6e38def8 // fmul v24.4s, v23.4s, v24.4s
+	WORD $0x6e771f19 // bsl v25.16b, v24.16b, v23.16b
+	VMOV V25.B16, V23.B16
+	B rectified_2
+
+after_leak_2:
+	CMP $3, R4
+	BNE after_ramp_2
+	FMOVS 264(R0), F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc1a // fmla v26.4s, v0.4s, v24.4s
+	VMOV V26.B16, V0.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc3a // fmla v26.4s, v1.4s, v24.4s
+	VMOV V26.B16, V1.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc5a // fmla v26.4s, v2.4s, v24.4s
+	VMOV V26.B16, V2.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc7a // fmla v26.4s, v3.4s, v24.4s
+	VMOV V26.B16, V3.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc9a // fmla v26.4s, v4.4s, v24.4s
+	VMOV V26.B16, V4.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccba // fmla v26.4s, v5.4s, v24.4s
+	VMOV V26.B16, V5.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccda // fmla v26.4s, v6.4s, v24.4s
+	VMOV V26.B16, V6.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccfa // fmla v26.4s, v7.4s, v24.4s
+	VMOV V26.B16, V7.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd1a // fmla v26.4s, v8.4s, v24.4s
+	VMOV V26.B16, V8.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd3a // fmla v26.4s, v9.4s, v24.4s
+	VMOV V26.B16, V9.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd5a // fmla v26.4s, v10.4s, v24.4s
+	VMOV V26.B16, V10.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd7a // fmla v26.4s, v11.4s, v24.4s
+	VMOV V26.B16, V11.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd9a // fmla v26.4s, v12.4s, v24.4s
+	VMOV V26.B16, V12.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdba // fmla v26.4s, v13.4s, v24.4s
+	VMOV V26.B16, V13.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdda // fmla v26.4s, v14.4s, v24.4s
+	VMOV V26.B16, V14.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdfa // fmla v26.4s, v15.4s, v24.4s
+	VMOV V26.B16, V15.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce1a // fmla v26.4s, v16.4s, v24.4s
+	VMOV V26.B16, V16.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce3a // fmla v26.4s, v17.4s, v24.4s
+	VMOV V26.B16, V17.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce5a // fmla v26.4s, v18.4s, v24.4s
+	VMOV V26.B16, V18.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce7a // fmla v26.4s, v19.4s, v24.4s
+	VMOV V26.B16, V19.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce9a // fmla v26.4s, v20.4s, v24.4s
+	VMOV V26.B16, V20.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ceba // fmla v26.4s, v21.4s, v24.4s
+	VMOV V26.B16, V21.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ceda // fmla v26.4s, v22.4s, v24.4s
+	VMOV V26.B16, V22.B16
+	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
+	VMOV V25.B16, V23.B16
+
+after_ramp_2:
+	FMOVS 256(R0), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+	B clamp_2
+
+accumulate_2:
+	MOVD 0(R0), R4
+	ADD R2, R4, R4
+	MOVD 320(R0), R5
+	MOVD 8(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $1, R3
+	BLE rows_done_9
+	MOVD 32(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $2, R3
+	BLE rows_done_9
+	MOVD 56(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $3, R3
+	BLE rows_done_9
+	MOVD 80(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $4, R3
+	BLE rows_done_9
+	MOVD 104(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $5, R3
+	BLE rows_done_9
+	MOVD 128(R1), R6
+	ADD R4, R6, R4
+	FLDPQ 0(R4), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 32(R4), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	ADD R5, R4, R4
+	PRFM 0(R4), PLDL1KEEP
+
+rows_done_9:
+	B after_accumulate_2
+
+resume_3:
+	MOVD 400(R0), R1
+	MOVD 72(R0), R2
+	FLDPQ.P 32(R1), (F0, F1)
+	CMP $1, R2
+	BLE rows_done_11
+	FLDPQ.P 32(R1), (F2, F3)
+	CMP $2, R2
+	BLE rows_done_11
+	FLDPQ.P 32(R1), (F4, F5)
+	CMP $3, R2
+	BLE rows_done_11
+	FLDPQ.P 32(R1), (F6, F7)
+	CMP $4, R2
+	BLE rows_done_11
+	FLDPQ.P 32(R1), (F8, F9)
+	CMP $5, R2
+	BLE rows_done_11
+	FLDPQ.P 32(R1), (F10, F11)
+
+rows_done_11:
+	MOVBU 177(R0), R1
+	CMP $0, R1
+	BNE after_last_3
+	MOVD 72(R0), R1
+	LSL $5, R1, R1
+	MOVD 400(R0), R2
+	ADD R1, R2, R1
+	MOVD R1, 400(R0)
+
+after_last_3:
+	B after_resume_3
+
+look_ahead_3:
+	MOVD 288(R0), R1
+	MOVD 296(R0), R2
+	CMP R2, R1
+	BLT after_next_piece_3
+	MOVD 312(R0), R1
+	MOVD 296(R0), R2
+	ADD R1, R2, R1
+	MOVD R1, 296(R0)
+	MOVD 304(R0), R2
+	SUB R2, R1, R1
+	MOVD 280(R0), R2
+	SUB $1, R2, R2
+	MOVD R2, 280(R0)
+	CMP $0, R2
+	BNE after_no_piece_3
+	MOVD 376(R0), R1
+
+after_no_piece_3:
+
+after_next_piece_3:
+	B after_look_ahead_3
+
+lower_3:
+	MOVD 72(R0), R2
+	CMP $5, R2
+	BNE after_rows5_2
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R5
+	ADD R2, R5, R5
+	MOVD 48(R3), R6
+	ADD R2, R6, R6
+	MOVD 72(R3), R7
+	ADD R2, R7, R7
+	MOVD 96(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R8
+
+next_run_10:
+	MOVD 0(R8), R9
+	ADD R9, R4, R4
+	ADD R9, R5, R5
+	ADD R9, R6, R6
+	ADD R9, R7, R7
+	ADD R9, R2, R2
+	MOVD 8(R8), R9
+	ADD R9, R3, R3
+	MOVD 16(R8), R9
+	CMP $4, R9
+	BLT after_steps5x8
+
+steps5x8:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ.P 16(R4), F12
+	FMOVQ.P 16(R5), F13
+	FMOVQ.P 16(R6), F14
+	FMOVQ.P 16(R7), F15
+	FMOVQ.P 16(R2), F16
+	FLDPQ.P 256(R3), (F17, F18)
+	WORD $0x4f8c1220 // fmla v0.4s, v17.4s, v12.s[0]
+	WORD $0x4f8d1222 // fmla v2.4s, v17.4s, v13.s[0]
+	WORD $0x4f8e1224 // fmla v4.4s, v17.4s, v14.s[0]
+	WORD $0x4f8f1226 // fmla v6.4s, v17.4s, v15.s[0]
+	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
+	WORD $0x4f8c1241 // fmla v1.4s, v18.4s, v12.s[0]
+	WORD $0x4f8d1243 // fmla v3.4s, v18.4s, v13.s[0]
+	WORD $0x4f8e1245 // fmla v5.4s, v18.4s, v14.s[0]
+	WORD $0x4f8f1247 // fmla v7.4s, v18.4s, v15.s[0]
+	WORD $0x4f901249 // fmla v9.4s, v18.4s, v16.s[0]
+	FLDPQ -192(R3), (F17, F18)
+	WORD $0x4fac1220 // fmla v0.4s, v17.4s, v12.s[1]
+	WORD $0x4fad1222 // fmla v2.4s, v17.4s, v13.s[1]
+	WORD $0x4fae1224 // fmla v4.4s, v17.4s, v14.s[1]
+	WORD $0x4faf1226 // fmla v6.4s, v17.4s, v15.s[1]
+	WORD $0x4fb01228 // fmla v8.4s, v17.4s, v16.s[1]
+	WORD $0x4fac1241 // fmla v1.4s, v18.4s, v12.s[1]
+	WORD $0x4fad1243 // fmla v3.4s, v18.4s, v13.s[1]
+	WORD $0x4fae1245 // fmla v5.4s, v18.4s, v14.s[1]
+	WORD $0x4faf1247 // fmla v7.4s, v18.4s, v15.s[1]
+	WORD $0x4fb01249 // fmla v9.4s, v18.4s, v16.s[1]
+	FLDPQ -128(R3), (F17, F18)
+	WORD $0x4f8c1a20 // fmla v0.4s, v17.4s, v12.s[2]
+	WORD $0x4f8d1a22 // fmla v2.4s, v17.4s, v13.s[2]
+	WORD $0x4f8e1a24 // fmla v4.4s, v17.4s, v14.s[2]
+	WORD $0x4f8f1a26 // fmla v6.4s, v17.4s, v15.s[2]
+	WORD $0x4f901a28 // fmla v8.4s, v17.4s, v16.s[2]
+	WORD $0x4f8c1a41 // fmla v1.4s, v18.4s, v12.s[2]
+	WORD $0x4f8d1a43 // fmla v3.4s, v18.4s, v13.s[2]
+	WORD $0x4f8e1a45 // fmla v5.4s, v18.4s, v14.s[2]
+	WORD $0x4f8f1a47 // fmla v7.4s, v18.4s, v15.s[2]
+	WORD $0x4f901a49 // fmla v9.4s, v18.4s, v16.s[2]
+	FLDPQ -64(R3), (F17, F18)
+	WORD $0x4fac1a20 // fmla v0.4s, v17.4s, v12.s[3]
+	WORD $0x4fad1a22 // fmla v2.4s, v17.4s, v13.s[3]
+	WORD $0x4fae1a24 // fmla v4.4s, v17.4s, v14.s[3]
+	WORD $0x4faf1a26 // fmla v6.4s, v17.4s, v15.s[3]
+	WORD $0x4fb01a28 // fmla v8.4s, v17.4s, v16.s[3]
+	WORD $0x4fac1a41 // fmla v1.4s, v18.4s, v12.s[3]
+	WORD $0x4fad1a43 // fmla v3.4s, v18.4s, v13.s[3]
+	WORD $0x4fae1a45 // fmla v5.4s, v18.4s, v14.s[3]
+	WORD $0x4faf1a47 // fmla v7.4s, v18.4s, v15.s[3]
+	WORD $0x4fb01a49 // fmla v9.4s, v18.4s, v16.s[3]
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE steps5x8
+
+after_steps5x8:
+	CMP $0, R9
+	BEQ run_done_10
+	FLDPQ 0(R3), (F12, F13)
+	FMOVS 0(R4), F14
+	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
+	FMOVS 0(R5), F14
+	WORD $0x4f8e1182 // fmla v2.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a3 // fmla v3.4s, v13.4s, v14.s[0]
+	FMOVS 0(R6), F14
+	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
+	FMOVS 0(R7), F14
+	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a7 // fmla v7.4s, v13.4s, v14.s[0]
+	FMOVS 0(R2), F14
+	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
+	CMP $1, R9
+	BEQ run_done_10
+	FLDPQ 64(R3), (F12, F13)
+	FMOVS 4(R4), F14
+	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
+	FMOVS 4(R5), F14
+	WORD $0x4f8e1182 // fmla v2.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a3 // fmla v3.4s, v13.4s, v14.s[0]
+	FMOVS 4(R6), F14
+	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
+	FMOVS 4(R7), F14
+	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a7 // fmla v7.4s, v13.4s, v14.s[0]
+	FMOVS 4(R2), F14
+	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
+	CMP $2, R9
+	BEQ run_done_10
+	FLDPQ 128(R3), (F12, F13)
+	FMOVS 8(R4), F14
+	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
+	FMOVS 8(R5), F14
+	WORD $0x4f8e1182 // fmla v2.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a3 // fmla v3.4s, v13.4s, v14.s[0]
+	FMOVS 8(R6), F14
+	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
+	FMOVS 8(R7), F14
+	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a7 // fmla v7.4s, v13.4s, v14.s[0]
+	FMOVS 8(R2), F14
+	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
+
+run_done_10:
+	ADD $24, R8, R8
+	MOVD 16(R8), R9
+	CMP $0, R9
+	BNE next_run_10
+	B summed_3
+
+after_rows5_2:
+	MOVD 72(R0), R2
+	CMP $4, R2
+	BNE after_rows4_2
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R5
+	ADD R2, R5, R5
+	MOVD 48(R3), R6
+	ADD R2, R6, R6
+	MOVD 72(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R7
+
+next_run_11:
+	MOVD 0(R7), R8
+	ADD R8, R4, R4
+	ADD R8, R5, R5
+	ADD R8, R6, R6
+	ADD R8, R2, R2
+	MOVD 8(R7), R8
+	ADD R8, R3, R3
+	MOVD 16(R7), R8
+	CMP $4, R8
+	BLT after_steps4x8
+
+steps4x8:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ.P 16(R4), F12
+	FMOVQ.P 16(R5), F13
+	FMOVQ.P 16(R6), F14
+	FMOVQ.P 16(R2), F15
+	FLDPQ.P 256(R3), (F16, F17)
+	WORD $0x4f8c1200 // fmla v0.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1202 // fmla v2.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e1204 // fmla v4.4s, v16.4s, v14.s[0]
+	WORD $0x4f8f1206 // fmla v6.4s, v16.4s, v15.s[0]
+	WORD $0x4f8c1221 // fmla v1.4s, v17.4s, v12.s[0]
+	WORD $0x4f8d1223 // fmla v3.4s, v17.4s, v13.s[0]
+	WORD $0x4f8e1225 // fmla v5.4s, v17.4s, v14.s[0]
+	WORD $0x4f8f1227 // fmla v7.4s, v17.4s, v15.s[0]
+	FLDPQ -192(R3), (F16, F17)
+	WORD $0x4fac1200 // fmla v0.4s, v16.4s, v12.s[1]
+	WORD $0x4fad1202 // fmla v2.4s, v16.4s, v13.s[1]
+	WORD $0x4fae1204 // fmla v4.4s, v16.4s, v14.s[1]
+	WORD $0x4faf1206 // fmla v6.4s, v16.4s, v15.s[1]
+	WORD $0x4fac1221 // fmla v1.4s, v17.4s, v12.s[1]
+	WORD $0x4fad1223 // fmla v3.4s, v17.4s, v13.s[1]
+	WORD $0x4fae1225 // fmla v5.4s, v17.4s, v14.s[1]
+	WORD $0x4faf1227 // fmla v7.4s, v17.4s, v15.s[1]
+	FLDPQ -128(R3), (F16, F17)
+	WORD $0x4f8c1a00 // fmla v0.4s, v16.4s, v12.s[2]
+	WORD $0x4f8d1a02 // fmla v2.4s, v16.4s, v13.s[2]
+	WORD $0x4f8e1a04 // fmla v4.4s, v16.4s, v14.s[2]
+	WORD $0x4f8f1a06 // fmla v6.4s, v16.4s, v15.s[2]
+	WORD $0x4f8c1a21 // fmla v1.4s, v17.4s, v12.s[2]
+	WORD $0x4f8d1a23 // fmla v3.4s, v17.4s, v13.s[2]
+	WORD $0x4f8e1a25 // fmla v5.4s, v17.4s, v14.s[2]
+	WORD $0x4f8f1a27 // fmla v7.4s, v17.4s, v15.s[2]
+	FLDPQ -64(R3), (F16, F17)
+	WORD $0x4fac1a00 // fmla v0.4s, v16.4s, v12.s[3]
+	WORD $0x4fad1a02 // fmla v2.4s, v16.4s, v13.s[3]
+	WORD $0x4fae1a04 // fmla v4.4s, v16.4s, v14.s[3]
+	WORD $0x4faf1a06 // fmla v6.4s, v16.4s, v15.s[3]
+	WORD $0x4fac1a21 // fmla v1.4s, v17.4s, v12.s[3]
+	WORD $0x4fad1a23 // fmla v3.4s, v17.4s, v13.s[3]
+	WORD $0x4fae1a25 // fmla v5.4s, v17.4s, v14.s[3]
+	WORD $0x4faf1a27 // fmla v7.4s, v17.4s, v15.s[3]
+	SUB $4, R8, R8
+	CMP $4, R8
+	BGE steps4x8
+
+after_steps4x8:
+	CMP $0, R8
+	BEQ run_done_11
+	FLDPQ 0(R3), (F12, F13)
+	FMOVS 0(R4), F14
+	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
+	FMOVS 0(R5), F14
+	WORD $0x4f8e1182 // fmla v2.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a3 // fmla v3.4s, v13.4s, v14.s[0]
+	FMOVS 0(R6), F14
+	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
+	FMOVS 0(R2), F14
+	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a7 // fmla v7.4s, v13.4s, v14.s[0]
+	CMP $1, R8
+	BEQ run_done_11
+	FLDPQ 64(R3), (F12, F13)
+	FMOVS 4(R4), F14
+	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
+	FMOVS 4(R5), F14
+	WORD $0x4f8e1182 // fmla v2.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a3 // fmla v3.4s, v13.4s, v14.s[0]
+	FMOVS 4(R6), F14
+	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
+	FMOVS 4(R2), F14
+	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a7 // fmla v7.4s, v13.4s, v14.s[0]
+	CMP $2, R8
+	BEQ run_done_11
+	FLDPQ 128(R3), (F12, F13)
+	FMOVS 8(R4), F14
+	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
+	FMOVS 8(R5), F14
+	WORD $0x4f8e1182 // fmla v2.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a3 // fmla v3.4s, v13.4s, v14.s[0]
+	FMOVS 8(R6), F14
+	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
+	FMOVS 8(R2), F14
+	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a7 // fmla v7.4s, v13.4s, v14.s[0]
+
+run_done_11:
+	ADD $24, R7, R7
+	MOVD 16(R7), R8
+	CMP $0, R8
+	BNE next_run_11
+	B summed_3
+
+after_rows4_2:
+	MOVD 72(R0), R2
+	CMP $3, R2
+	BNE after_rows3_2
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R5
+	ADD R2, R5, R5
+	MOVD 48(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R6
+
+next_run_12:
+	MOVD 0(R6), R7
+	ADD R7, R4, R4
+	ADD R7, R5, R5
+	ADD R7, R2, R2
+	MOVD 8(R6), R7
+	ADD R7, R3, R3
+	MOVD 16(R6), R7
+	CMP $4, R7
+	BLT after_steps3x8
+
+steps3x8:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ.P 16(R4), F12
+	FMOVQ.P 16(R5), F13
+	FMOVQ.P 16(R2), F14
+	FLDPQ.P 256(R3), (F15, F16)
+	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e2 // fmla v2.4s, v15.4s, v13.s[0]
+	WORD $0x4f8e11e4 // fmla v4.4s, v15.4s, v14.s[0]
+	WORD $0x4f8c1201 // fmla v1.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1203 // fmla v3.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e1205 // fmla v5.4s, v16.4s, v14.s[0]
+	FLDPQ -192(R3), (F15, F16)
+	WORD $0x4fac11e0 // fmla v0.4s, v15.4s, v12.s[1]
+	WORD $0x4fad11e2 // fmla v2.4s, v15.4s, v13.s[1]
+	WORD $0x4fae11e4 // fmla v4.4s, v15.4s, v14.s[1]
+	WORD $0x4fac1201 // fmla v1.4s, v16.4s, v12.s[1]
+	WORD $0x4fad1203 // fmla v3.4s, v16.4s, v13.s[1]
+	WORD $0x4fae1205 // fmla v5.4s, v16.4s, v14.s[1]
+	FLDPQ -128(R3), (F15, F16)
+	WORD $0x4f8c19e0 // fmla v0.4s, v15.4s, v12.s[2]
+	WORD $0x4f8d19e2 // fmla v2.4s, v15.4s, v13.s[2]
+	WORD $0x4f8e19e4 // fmla v4.4s, v15.4s, v14.s[2]
+	WORD $0x4f8c1a01 // fmla v1.4s, v16.4s, v12.s[2]
+	WORD $0x4f8d1a03 // fmla v3.4s, v16.4s, v13.s[2]
+	WORD $0x4f8e1a05 // fmla v5.4s, v16.4s, v14.s[2]
+	FLDPQ -64(R3), (F15, F16)
+	WORD $0x4fac19e0 // fmla v0.4s, v15.4s, v12.s[3]
+	WORD $0x4fad19e2 // fmla v2.4s, v15.4s, v13.s[3]
+	WORD $0x4fae19e4 // fmla v4.4s, v15.4s, v14.s[3]
+	WORD $0x4fac1a01 // fmla v1.4s, v16.4s, v12.s[3]
+	WORD $0x4fad1a03 // fmla v3.4s, v16.4s, v13.s[3]
+	WORD $0x4fae1a05 // fmla v5.4s, v16.4s, v14.s[3]
+	SUB $4, R7, R7
+	CMP $4, R7
+	BGE steps3x8
+
+after_steps3x8:
+	CMP $0, R7
+	BEQ run_done_12
+	FLDPQ 0(R3), (F12, F13)
+	FMOVS 0(R4), F14
+	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
+	FMOVS 0(R5), F14
+	WORD $0x4f8e1182 // fmla v2.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a3 // fmla v3.4s, v13.4s, v14.s[0]
+	FMOVS 0(R2), F14
+	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
+	CMP $1, R7
+	BEQ run_done_12
+	FLDPQ 64(R3), (F12, F13)
+	FMOVS 4(R4), F14
+	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
+	FMOVS 4(R5), F14
+	WORD $0x4f8e1182 // fmla v2.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a3 // fmla v3.4s, v13.4s, v14.s[0]
+	FMOVS 4(R2), F14
+	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
+	CMP $2, R7
+	BEQ run_done_12
+	FLDPQ 128(R3), (F12, F13)
+	FMOVS 8(R4), F14
+	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
+	FMOVS 8(R5), F14
+	WORD $0x4f8e1182 // fmla v2.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a3 // fmla v3.4s, v13.4s, v14.s[0]
+	FMOVS 8(R2), F14
+	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
+
+run_done_12:
+	ADD $24, R6, R6
+	MOVD 16(R6), R7
+	CMP $0, R7
+	BNE next_run_12
+	B summed_3
+
+after_rows3_2:
+	MOVD 72(R0), R2
+	CMP $2, R2
+	BNE after_rows2_3
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R5
+
+next_run_13:
+	MOVD 0(R5), R6
+	ADD R6, R4, R4
+	ADD R6, R2, R2
+	MOVD 8(R5), R6
+	ADD R6, R3, R3
+	MOVD 16(R5), R6
+	CMP $4, R6
+	BLT after_steps2x8
+
+steps2x8:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ.P 16(R4), F12
+	FMOVQ.P 16(R2), F13
+	FLDPQ.P 256(R3), (F14, F15)
+	WORD $0x4f8c11c0 // fmla v0.4s, v14.4s, v12.s[0]
+	WORD $0x4f8d11c2 // fmla v2.4s, v14.4s, v13.s[0]
+	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
+	WORD $0x4f8d11e3 // fmla v3.4s, v15.4s, v13.s[0]
+	FLDPQ -192(R3), (F14, F15)
+	WORD $0x4fac11c0 // fmla v0.4s, v14.4s, v12.s[1]
+	WORD $0x4fad11c2 // fmla v2.4s, v14.4s, v13.s[1]
+	WORD $0x4fac11e1 // fmla v1.4s, v15.4s, v12.s[1]
+	WORD $0x4fad11e3 // fmla v3.4s, v15.4s, v13.s[1]
+	FLDPQ -128(R3), (F14, F15)
+	WORD $0x4f8c19c0 // fmla v0.4s, v14.4s, v12.s[2]
+	WORD $0x4f8d19c2 // fmla v2.4s, v14.4s, v13.s[2]
+	WORD $0x4f8c19e1 // fmla v1.4s, v15.4s, v12.s[2]
+	WORD $0x4f8d19e3 // fmla v3.4s, v15.4s, v13.s[2]
+	FLDPQ -64(R3), (F14, F15)
+	WORD $0x4fac19c0 // fmla v0.4s, v14.4s, v12.s[3]
+	WORD $0x4fad19c2 // fmla v2.4s, v14.4s, v13.s[3]
+	WORD $0x4fac19e1 // fmla v1.4s, v15.4s, v12.s[3]
+	WORD $0x4fad19e3 // fmla v3.4s, v15.4s, v13.s[3]
+	SUB $4, R6, R6
+	CMP $4, R6
+	BGE steps2x8
+
+after_steps2x8:
+	CMP $0, R6
+	BEQ run_done_13
+	FLDPQ 0(R3), (F12, F13)
+	FMOVS 0(R4), F14
+	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
+	FMOVS 0(R2), F14
+	WORD $0x4f8e1182 // fmla v2.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a3 // fmla v3.4s, v13.4s, v14.s[0]
+	CMP $1, R6
+	BEQ run_done_13
+	FLDPQ 64(R3), (F12, F13)
+	FMOVS 4(R4), F14
+	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
+	FMOVS 4(R2), F14
+	WORD $0x4f8e1182 // fmla v2.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a3 // fmla v3.4s, v13.4s, v14.s[0]
+	CMP $2, R6
+	BEQ run_done_13
+	FLDPQ 128(R3), (F12, F13)
+	FMOVS 8(R4), F14
+	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
+	FMOVS 8(R2), F14
+	WORD $0x4f8e1182 // fmla v2.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a3 // fmla v3.4s, v13.4s, v14.s[0]
+
+run_done_13:
+	ADD $24, R5, R5
+	MOVD 16(R5), R6
+	CMP $0, R6
+	BNE next_run_13
+	B summed_3
+
+after_rows2_3:
+	MOVD 72(R0), R2
+	CMP $1, R2
+	BNE after_rows1_3
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R4
+
+next_run_14:
+	MOVD 0(R4), R5
+	ADD R5, R2, R2
+	MOVD 8(R4), R5
+	ADD R5, R3, R3
+	MOVD 16(R4), R5
+	CMP $4, R5
+	BLT after_steps1x8
+
+steps1x8:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ.P 16(R2), F12
+	FLDPQ.P 256(R3), (F13, F14)
+	WORD $0x4f8c11a0 // fmla v0.4s, v13.4s, v12.s[0]
+	WORD $0x4f8c11c1 // fmla v1.4s, v14.4s, v12.s[0]
+	FLDPQ -192(R3), (F13, F14)
+	WORD $0x4fac11a0 // fmla v0.4s, v13.4s, v12.s[1]
+	WORD $0x4fac11c1 // fmla v1.4s, v14.4s, v12.s[1]
+	FLDPQ -128(R3), (F13, F14)
+	WORD $0x4f8c19a0 // fmla v0.4s, v13.4s, v12.s[2]
+	WORD $0x4f8c19c1 // fmla v1.4s, v14.4s, v12.s[2]
+	FLDPQ -64(R3), (F13, F14)
+	WORD $0x4fac19a0 // fmla v0.4s, v13.4s, v12.s[3]
+	WORD $0x4fac19c1 // fmla v1.4s, v14.4s, v12.s[3]
+	SUB $4, R5, R5
+	CMP $4, R5
+	BGE steps1x8
+
+after_steps1x8:
+	CMP $0, R5
+	BEQ run_done_14
+	FMOVS 0(R2), F12
+	FLDPQ 0(R3), (F13, F14)
+	WORD $0x4f8c11a0 // fmla v0.4s, v13.4s, v12.s[0]
+	WORD $0x4f8c11c1 // fmla v1.4s, v14.4s, v12.s[0]
+	CMP $1, R5
+	BEQ run_done_14
+	FMOVS 4(R2), F12
+	FLDPQ 64(R3), (F13, F14)
+	WORD $0x4f8c11a0 // fmla v0.4s, v13.4s, v12.s[0]
+	WORD $0x4f8c11c1 // fmla v1.4s, v14.4s, v12.s[0]
+	CMP $2, R5
+	BEQ run_done_14
+	FMOVS 8(R2), F12
+	FLDPQ 128(R3), (F13, F14)
+	WORD $0x4f8c11a0 // fmla v0.4s, v13.4s, v12.s[0]
+	WORD $0x4f8c11c1 // fmla v1.4s, v14.4s, v12.s[0]
+
+run_done_14:
+	ADD $24, R4, R4
+	MOVD 16(R4), R5
+	CMP $0, R5
+	BNE next_run_14
+	B summed_3
+
+after_rows1_3:
+	B after_lower_3
+
+pause_3:
+	MOVD 400(R0), R1
+	MOVD 72(R0), R2
+	FSTPQ.P (F0, F1), 32(R1)
+	CMP $1, R2
+	BLE rows_done_12
+	FSTPQ.P (F2, F3), 32(R1)
+	CMP $2, R2
+	BLE rows_done_12
+	FSTPQ.P (F4, F5), 32(R1)
+	CMP $3, R2
+	BLE rows_done_12
+	FSTPQ.P (F6, F7), 32(R1)
+	CMP $4, R2
+	BLE rows_done_12
+	FSTPQ.P (F8, F9), 32(R1)
+	CMP $5, R2
+	BLE rows_done_12
+	FSTPQ.P (F10, F11), 32(R1)
+
+rows_done_12:
+	MOVD 72(R0), R1
+	LSL $5, R1, R1
+	MOVD 400(R0), R2
+	ADD R1, R2, R1
+	MOVD R1, 400(R0)
+	B tile_done_3
+
+residual_3:
+	MOVD 208(R0), R4
+	ADD R2, R4, R4
+	MOVD 328(R0), R5
+	MOVD 16(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F12, F13)
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $1, R3
+	BLE rows_done_13
+	MOVD 40(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F12, F13)
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $2, R3
+	BLE rows_done_13
+	MOVD 64(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F12, F13)
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $3, R3
+	BLE rows_done_13
+	MOVD 88(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F12, F13)
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $4, R3
+	BLE rows_done_13
+	MOVD 112(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F12, F13)
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $5, R3
+	BLE rows_done_13
+	MOVD 136(R1), R6
+	ADD R4, R6, R4
+	FLDPQ 0(R4), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	ADD R5, R4, R4
+	PRFM 0(R4), PLDL1KEEP
+
+rows_done_13:
+	B after_residual_3
+
+rare_rectifier_3:
+	CMP $5, R4
+	BNE after_swish_3
+	FMOVQ 0(R26), F12
+	FMOVQ 16(R26), F13
+	FMOVQ 32(R26), F14
 	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
 	WORD $0x4eacd40f // fsub v15.4s, v0.4s, v12.4s
 	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
@@ -9533,14 +4773,13 @@ rare_rectifier_2:
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
 	WORD $0x4eacf5cc // fmin v12.4s, v14.4s, v12.4s
 	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-	B rectified_2
+	B rectified_3
 
-after_swish_2:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F12
+after_swish_3:
+	FMOVS 260(R0), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
-	CMP $4, R2
-	BNE after_leak_2
+	CMP $4, R4
+	BNE after_leak_3
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6ea0e5ae // fcmgt v14.4s, v13.4s, v0.4s
 	WORD $0x6e2cdc0f // fmul v15.4s, v0.4s, v12.4s
@@ -9590,13 +4829,12 @@ after_swish_2:
 	WORD $0x6e2cdd6c // fmul v12.4s, v11.4s, v12.4s
 	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
 	VMOV V13.B16, V11.B16
-	B rectified_2
+	B rectified_3
 
-after_leak_2:
-	CMP $3, R2
-	BNE after_ramp_2
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F13
+after_leak_3:
+	CMP $3, R4
+	BNE after_ramp_3
+	FMOVS 264(R0), F13
 	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
 	VMOV V13.B16, V14.B16
 	WORD $0x4e2ccc0e // fmla v14.4s, v0.4s, v12.4s
@@ -9634,9 +4872,8 @@ after_leak_2:
 	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
 	VMOV V13.B16, V11.B16
 
-after_ramp_2:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F12
+after_ramp_3:
+	FMOVS 256(R0), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
@@ -9650,121 +4887,759 @@ after_ramp_2:
 	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	B clamp_2
-
-rare_rectifier_3:
-	CMP $5, R2
-	BNE after_swish_3
-	FMOVQ 16(R26), F6
-	FMOVQ 32(R26), F7
-	FMOVQ 48(R26), F8
-	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
-	WORD $0x4ea6d409 // fsub v9.4s, v0.4s, v6.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x4ea9f509 // fmin v9.4s, v8.4s, v9.4s
-	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
-	WORD $0x4e21f4c1 // fmax v1.4s, v6.4s, v1.4s
-	WORD $0x4ea6d429 // fsub v9.4s, v1.4s, v6.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x4ea9f509 // fmin v9.4s, v8.4s, v9.4s
-	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
-	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
-	WORD $0x4ea6d449 // fsub v9.4s, v2.4s, v6.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x4ea9f509 // fmin v9.4s, v8.4s, v9.4s
-	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
-	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
-	WORD $0x4ea6d469 // fsub v9.4s, v3.4s, v6.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x4ea9f509 // fmin v9.4s, v8.4s, v9.4s
-	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
-	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
-	WORD $0x4ea6d489 // fsub v9.4s, v4.4s, v6.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x4ea9f509 // fmin v9.4s, v8.4s, v9.4s
-	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
-	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
-	WORD $0x4ea6d4a6 // fsub v6.4s, v5.4s, v6.4s
-	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
-	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	B rectified_3
-
-after_swish_3:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	CMP $4, R2
-	BNE after_leak_3
-	WORD $0x6f00e407 // movi v7.2d, #0
-	WORD $0x6ea0e4e8 // fcmgt v8.4s, v7.4s, v0.4s
-	WORD $0x6e26dc09 // fmul v9.4s, v0.4s, v6.4s
-	WORD $0x6e601d28 // bsl v8.16b, v9.16b, v0.16b
-	VMOV V8.B16, V0.B16
-	WORD $0x6ea1e4e8 // fcmgt v8.4s, v7.4s, v1.4s
-	WORD $0x6e26dc29 // fmul v9.4s, v1.4s, v6.4s
-	WORD $0x6e611d28 // bsl v8.16b, v9.16b, v1.16b
-	VMOV V8.B16, V1.B16
-	WORD $0x6ea2e4e8 // fcmgt v8.4s, v7.4s, v2.4s
-	WORD $0x6e26dc49 // fmul v9.4s, v2.4s, v6.4s
-	WORD $0x6e621d28 // bsl v8.16b, v9.16b, v2.16b
-	VMOV V8.B16, V2.B16
-	WORD $0x6ea3e4e8 // fcmgt v8.4s, v7.4s, v3.4s
-	WORD $0x6e26dc69 // fmul v9.4s, v3.4s, v6.4s
-	WORD $0x6e631d28 // bsl v8.16b, v9.16b, v3.16b
-	VMOV V8.B16, V3.B16
-	WORD $0x6ea4e4e8 // fcmgt v8.4s, v7.4s, v4.4s
-	WORD $0x6e26dc89 // fmul v9.4s, v4.4s, v6.4s
-	WORD $0x6e641d28 // bsl v8.16b, v9.16b, v4.16b
-	VMOV V8.B16, V4.B16
-	WORD $0x6ea5e4e7 // fcmgt v7.4s, v7.4s, v5.4s
-	WORD $0x6e26dca6 // fmul v6.4s, v5.4s, v6.4s
-	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
-	VMOV V7.B16, V5.B16
-	B rectified_3
-
-after_leak_3:
-	CMP $3, R2
-	BNE after_ramp_3
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F7
-	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
-	VMOV V7.B16, V8.B16
-	WORD $0x4e26cc08 // fmla v8.4s, v0.4s, v6.4s
-	VMOV V8.B16, V0.B16
-	VMOV V7.B16, V8.B16
-	WORD $0x4e26cc28 // fmla v8.4s, v1.4s, v6.4s
-	VMOV V8.B16, V1.B16
-	VMOV V7.B16, V8.B16
-	WORD $0x4e26cc48 // fmla v8.4s, v2.4s, v6.4s
-	VMOV V8.B16, V2.B16
-	VMOV V7.B16, V8.B16
-	WORD $0x4e26cc68 // fmla v8.4s, v3.4s, v6.4s
-	VMOV V8.B16, V3.B16
-	VMOV V7.B16, V8.B16
-	WORD $0x4e26cc88 // fmla v8.4s, v4.4s, v6.4s
-	VMOV V8.B16, V4.B16
-	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
-	VMOV V7.B16, V5.B16
-
-after_ramp_3:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 	B clamp_3
 
-rare_rectifier_4:
+accumulate_3:
+	MOVD 0(R0), R4
+	ADD R2, R4, R4
+	MOVD 320(R0), R5
+	MOVD 8(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F12, F13)
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $1, R3
+	BLE rows_done_14
+	MOVD 32(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F12, F13)
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $2, R3
+	BLE rows_done_14
+	MOVD 56(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F12, F13)
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $3, R3
+	BLE rows_done_14
+	MOVD 80(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F12, F13)
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $4, R3
+	BLE rows_done_14
+	MOVD 104(R1), R6
+	ADD R4, R6, R6
+	FLDPQ 0(R6), (F12, F13)
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
 	CMP $5, R3
+	BLE rows_done_14
+	MOVD 128(R1), R6
+	ADD R4, R6, R4
+	FLDPQ 0(R4), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	ADD R5, R4, R4
+	PRFM 0(R4), PLDL1KEEP
+
+rows_done_14:
+	B after_accumulate_3
+
+resume_4:
+	MOVD 400(R0), R1
+	MOVD 72(R0), R2
+	FMOVQ.P 16(R1), F0
+	CMP $1, R2
+	BLE rows_done_16
+	FMOVQ.P 16(R1), F1
+	CMP $2, R2
+	BLE rows_done_16
+	FMOVQ.P 16(R1), F2
+	CMP $3, R2
+	BLE rows_done_16
+	FMOVQ.P 16(R1), F3
+	CMP $4, R2
+	BLE rows_done_16
+	FMOVQ.P 16(R1), F4
+	CMP $5, R2
+	BLE rows_done_16
+	FMOVQ.P 16(R1), F5
+
+rows_done_16:
+	MOVBU 177(R0), R1
+	CMP $0, R1
+	BNE after_last_4
+	MOVD 72(R0), R1
+	LSL $4, R1, R1
+	MOVD 400(R0), R2
+	ADD R1, R2, R1
+	MOVD R1, 400(R0)
+
+after_last_4:
+	B after_resume_4
+
+look_ahead_4:
+	MOVD 288(R0), R1
+	MOVD 296(R0), R2
+	CMP R2, R1
+	BLT after_next_piece_4
+	MOVD 312(R0), R1
+	MOVD 296(R0), R2
+	ADD R1, R2, R1
+	MOVD R1, 296(R0)
+	MOVD 304(R0), R2
+	SUB R2, R1, R1
+	MOVD 280(R0), R2
+	SUB $1, R2, R2
+	MOVD R2, 280(R0)
+	CMP $0, R2
+	BNE after_no_piece_4
+	MOVD 376(R0), R1
+
+after_no_piece_4:
+
+after_next_piece_4:
+	B after_look_ahead_4
+
+lower_4:
+	MOVD 72(R0), R2
+	CMP $5, R2
+	BNE after_rows5_3
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R5
+	ADD R2, R5, R5
+	MOVD 48(R3), R6
+	ADD R2, R6, R6
+	MOVD 72(R3), R7
+	ADD R2, R7, R7
+	MOVD 96(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R8
+
+next_run_16:
+	MOVD 0(R8), R9
+	ADD R9, R4, R4
+	ADD R9, R5, R5
+	ADD R9, R6, R6
+	ADD R9, R7, R7
+	ADD R9, R2, R2
+	MOVD 8(R8), R9
+	ADD R9, R3, R3
+	MOVD 16(R8), R9
+	CMP $4, R9
+	BLT after_steps5x4
+
+steps5x4:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ.P 16(R4), F6
+	FMOVQ.P 16(R5), F7
+	FMOVQ.P 16(R6), F8
+	FMOVQ.P 16(R7), F9
+	FMOVQ.P 16(R2), F10
+	FMOVQ 0(R3), F11
+	WORD $0x4f861160 // fmla v0.4s, v11.4s, v6.s[0]
+	WORD $0x4f871161 // fmla v1.4s, v11.4s, v7.s[0]
+	WORD $0x4f881162 // fmla v2.4s, v11.4s, v8.s[0]
+	WORD $0x4f891163 // fmla v3.4s, v11.4s, v9.s[0]
+	WORD $0x4f8a1164 // fmla v4.4s, v11.4s, v10.s[0]
+	FMOVQ 64(R3), F11
+	WORD $0x4fa61160 // fmla v0.4s, v11.4s, v6.s[1]
+	WORD $0x4fa71161 // fmla v1.4s, v11.4s, v7.s[1]
+	WORD $0x4fa81162 // fmla v2.4s, v11.4s, v8.s[1]
+	WORD $0x4fa91163 // fmla v3.4s, v11.4s, v9.s[1]
+	WORD $0x4faa1164 // fmla v4.4s, v11.4s, v10.s[1]
+	FMOVQ 128(R3), F11
+	WORD $0x4f861960 // fmla v0.4s, v11.4s, v6.s[2]
+	WORD $0x4f871961 // fmla v1.4s, v11.4s, v7.s[2]
+	WORD $0x4f881962 // fmla v2.4s, v11.4s, v8.s[2]
+	WORD $0x4f891963 // fmla v3.4s, v11.4s, v9.s[2]
+	WORD $0x4f8a1964 // fmla v4.4s, v11.4s, v10.s[2]
+	FMOVQ 192(R3), F11
+	WORD $0x4fa61960 // fmla v0.4s, v11.4s, v6.s[3]
+	WORD $0x4fa71961 // fmla v1.4s, v11.4s, v7.s[3]
+	WORD $0x4fa81962 // fmla v2.4s, v11.4s, v8.s[3]
+	WORD $0x4fa91963 // fmla v3.4s, v11.4s, v9.s[3]
+	WORD $0x4faa1964 // fmla v4.4s, v11.4s, v10.s[3]
+	ADD $256, R3, R3
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE steps5x4
+
+after_steps5x4:
+	CMP $0, R9
+	BEQ run_done_16
+	FMOVQ 0(R3), F6
+	FMOVS 0(R4), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	FMOVS 0(R5), F7
+	WORD $0x4f8710c1 // fmla v1.4s, v6.4s, v7.s[0]
+	FMOVS 0(R6), F7
+	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
+	FMOVS 0(R7), F7
+	WORD $0x4f8710c3 // fmla v3.4s, v6.4s, v7.s[0]
+	FMOVS 0(R2), F7
+	WORD $0x4f8710c4 // fmla v4.4s, v6.4s, v7.s[0]
+	CMP $1, R9
+	BEQ run_done_16
+	FMOVQ 64(R3), F6
+	FMOVS 4(R4), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	FMOVS 4(R5), F7
+	WORD $0x4f8710c1 // fmla v1.4s, v6.4s, v7.s[0]
+	FMOVS 4(R6), F7
+	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
+	FMOVS 4(R7), F7
+	WORD $0x4f8710c3 // fmla v3.4s, v6.4s, v7.s[0]
+	FMOVS 4(R2), F7
+	WORD $0x4f8710c4 // fmla v4.4s, v6.4s, v7.s[0]
+	CMP $2, R9
+	BEQ run_done_16
+	FMOVQ 128(R3), F6
+	FMOVS 8(R4), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	FMOVS 8(R5), F7
+	WORD $0x4f8710c1 // fmla v1.4s, v6.4s, v7.s[0]
+	FMOVS 8(R6), F7
+	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
+	FMOVS 8(R7), F7
+	WORD $0x4f8710c3 // fmla v3.4s, v6.4s, v7.s[0]
+	FMOVS 8(R2), F7
+	WORD $0x4f8710c4 // fmla v4.4s, v6.4s, v7.s[0]
+
+run_done_16:
+	ADD $24, R8, R8
+	MOVD 16(R8), R9
+	CMP $0, R9
+	BNE next_run_16
+	B summed_4
+
+after_rows5_3:
+	MOVD 72(R0), R2
+	CMP $4, R2
+	BNE after_rows4_3
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R5
+	ADD R2, R5, R5
+	MOVD 48(R3), R6
+	ADD R2, R6, R6
+	MOVD 72(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R7
+
+next_run_17:
+	MOVD 0(R7), R8
+	ADD R8, R4, R4
+	ADD R8, R5, R5
+	ADD R8, R6, R6
+	ADD R8, R2, R2
+	MOVD 8(R7), R8
+	ADD R8, R3, R3
+	MOVD 16(R7), R8
+	CMP $4, R8
+	BLT after_steps4x4
+
+steps4x4:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ.P 16(R4), F6
+	FMOVQ.P 16(R5), F7
+	FMOVQ.P 16(R6), F8
+	FMOVQ.P 16(R2), F9
+	FMOVQ 0(R3), F10
+	WORD $0x4f861140 // fmla v0.4s, v10.4s, v6.s[0]
+	WORD $0x4f871141 // fmla v1.4s, v10.4s, v7.s[0]
+	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
+	WORD $0x4f891143 // fmla v3.4s, v10.4s, v9.s[0]
+	FMOVQ 64(R3), F10
+	WORD $0x4fa61140 // fmla v0.4s, v10.4s, v6.s[1]
+	WORD $0x4fa71141 // fmla v1.4s, v10.4s, v7.s[1]
+	WORD $0x4fa81142 // fmla v2.4s, v10.4s, v8.s[1]
+	WORD $0x4fa91143 // fmla v3.4s, v10.4s, v9.s[1]
+	FMOVQ 128(R3), F10
+	WORD $0x4f861940 // fmla v0.4s, v10.4s, v6.s[2]
+	WORD $0x4f871941 // fmla v1.4s, v10.4s, v7.s[2]
+	WORD $0x4f881942 // fmla v2.4s, v10.4s, v8.s[2]
+	WORD $0x4f891943 // fmla v3.4s, v10.4s, v9.s[2]
+	FMOVQ 192(R3), F10
+	WORD $0x4fa61940 // fmla v0.4s, v10.4s, v6.s[3]
+	WORD $0x4fa71941 // fmla v1.4s, v10.4s, v7.s[3]
+	WORD $0x4fa81942 // fmla v2.4s, v10.4s, v8.s[3]
+	WORD $0x4fa91943 // fmla v3.4s, v10.4s, v9.s[3]
+	ADD $256, R3, R3
+	SUB $4, R8, R8
+	CMP $4, R8
+	BGE steps4x4
+
+after_steps4x4:
+	CMP $0, R8
+	BEQ run_done_17
+	FMOVQ 0(R3), F6
+	FMOVS 0(R4), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	FMOVS 0(R5), F7
+	WORD $0x4f8710c1 // fmla v1.4s, v6.4s, v7.s[0]
+	FMOVS 0(R6), F7
+	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
+	FMOVS 0(R2), F7
+	WORD $0x4f8710c3 // fmla v3.4s, v6.4s, v7.s[0]
+	CMP $1, R8
+	BEQ run_done_17
+	FMOVQ 64(R3), F6
+	FMOVS 4(R4), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	FMOVS 4(R5), F7
+	WORD $0x4f8710c1 // fmla v1.4s, v6.4s, v7.s[0]
+	FMOVS 4(R6), F7
+	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
+	FMOVS 4(R2), F7
+	WORD $0x4f8710c3 // fmla v3.4s, v6.4s, v7.s[0]
+	CMP $2, R8
+	BEQ run_done_17
+	FMOVQ 128(R3), F6
+	FMOVS 8(R4), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	FMOVS 8(R5), F7
+	WORD $0x4f8710c1 // fmla v1.4s, v6.4s, v7.s[0]
+	FMOVS 8(R6), F7
+	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
+	FMOVS 8(R2), F7
+	WORD $0x4f8710c3 // fmla v3.4s, v6.4s, v7.s[0]
+
+run_done_17:
+	ADD $24, R7, R7
+	MOVD 16(R7), R8
+	CMP $0, R8
+	BNE next_run_17
+	B summed_4
+
+after_rows4_3:
+	MOVD 72(R0), R2
+	CMP $3, R2
+	BNE after_rows3_3
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R5
+	ADD R2, R5, R5
+	MOVD 48(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R6
+
+next_run_18:
+	MOVD 0(R6), R7
+	ADD R7, R4, R4
+	ADD R7, R5, R5
+	ADD R7, R2, R2
+	MOVD 8(R6), R7
+	ADD R7, R3, R3
+	MOVD 16(R6), R7
+	CMP $4, R7
+	BLT after_steps3x4
+
+steps3x4:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ.P 16(R4), F6
+	FMOVQ.P 16(R5), F7
+	FMOVQ.P 16(R2), F8
+	FMOVQ 0(R3), F9
+	WORD $0x4f861120 // fmla v0.4s, v9.4s, v6.s[0]
+	WORD $0x4f871121 // fmla v1.4s, v9.4s, v7.s[0]
+	WORD $0x4f881122 // fmla v2.4s, v9.4s, v8.s[0]
+	FMOVQ 64(R3), F9
+	WORD $0x4fa61120 // fmla v0.4s, v9.4s, v6.s[1]
+	WORD $0x4fa71121 // fmla v1.4s, v9.4s, v7.s[1]
+	WORD $0x4fa81122 // fmla v2.4s, v9.4s, v8.s[1]
+	FMOVQ 128(R3), F9
+	WORD $0x4f861920 // fmla v0.4s, v9.4s, v6.s[2]
+	WORD $0x4f871921 // fmla v1.4s, v9.4s, v7.s[2]
+	WORD $0x4f881922 // fmla v2.4s, v9.4s, v8.s[2]
+	FMOVQ 192(R3), F9
+	WORD $0x4fa61920 // fmla v0.4s, v9.4s, v6.s[3]
+	WORD $0x4fa71921 // fmla v1.4s, v9.4s, v7.s[3]
+	WORD $0x4fa81922 // fmla v2.4s, v9.4s, v8.s[3]
+	ADD $256, R3, R3
+	SUB $4, R7, R7
+	CMP $4, R7
+	BGE steps3x4
+
+after_steps3x4:
+	CMP $0, R7
+	BEQ run_done_18
+	FMOVQ 0(R3), F6
+	FMOVS 0(R4), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	FMOVS 0(R5), F7
+	WORD $0x4f8710c1 // fmla v1.4s, v6.4s, v7.s[0]
+	FMOVS 0(R2), F7
+	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
+	CMP $1, R7
+	BEQ run_done_18
+	FMOVQ 64(R3), F6
+	FMOVS 4(R4), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	FMOVS 4(R5), F7
+	WORD $0x4f8710c1 // fmla v1.4s, v6.4s, v7.s[0]
+	FMOVS 4(R2), F7
+	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
+	CMP $2, R7
+	BEQ run_done_18
+	FMOVQ 128(R3), F6
+	FMOVS 8(R4), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	FMOVS 8(R5), F7
+	WORD $0x4f8710c1 // fmla v1.4s, v6.4s, v7.s[0]
+	FMOVS 8(R2), F7
+	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
+
+run_done_18:
+	ADD $24, R6, R6
+	MOVD 16(R6), R7
+	CMP $0, R7
+	BNE next_run_18
+	B summed_4
+
+after_rows3_3:
+	MOVD 72(R0), R2
+	CMP $2, R2
+	BNE after_rows2_4
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R5
+
+next_run_19:
+	MOVD 0(R5), R6
+	ADD R6, R4, R4
+	ADD R6, R2, R2
+	MOVD 8(R5), R6
+	ADD R6, R3, R3
+	MOVD 16(R5), R6
+	CMP $4, R6
+	BLT after_steps2x4
+
+steps2x4:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ.P 16(R4), F6
+	FMOVQ.P 16(R2), F7
+	FMOVQ 0(R3), F8
+	WORD $0x4f861100 // fmla v0.4s, v8.4s, v6.s[0]
+	WORD $0x4f871101 // fmla v1.4s, v8.4s, v7.s[0]
+	FMOVQ 64(R3), F8
+	WORD $0x4fa61100 // fmla v0.4s, v8.4s, v6.s[1]
+	WORD $0x4fa71101 // fmla v1.4s, v8.4s, v7.s[1]
+	FMOVQ 128(R3), F8
+	WORD $0x4f861900 // fmla v0.4s, v8.4s, v6.s[2]
+	WORD $0x4f871901 // fmla v1.4s, v8.4s, v7.s[2]
+	FMOVQ 192(R3), F8
+	WORD $0x4fa61900 // fmla v0.4s, v8.4s, v6.s[3]
+	WORD $0x4fa71901 // fmla v1.4s, v8.4s, v7.s[3]
+	ADD $256, R3, R3
+	SUB $4, R6, R6
+	CMP $4, R6
+	BGE steps2x4
+
+after_steps2x4:
+	CMP $0, R6
+	BEQ run_done_19
+	FMOVQ 0(R3), F6
+	FMOVS 0(R4), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	FMOVS 0(R2), F7
+	WORD $0x4f8710c1 // fmla v1.4s, v6.4s, v7.s[0]
+	CMP $1, R6
+	BEQ run_done_19
+	FMOVQ 64(R3), F6
+	FMOVS 4(R4), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	FMOVS 4(R2), F7
+	WORD $0x4f8710c1 // fmla v1.4s, v6.4s, v7.s[0]
+	CMP $2, R6
+	BEQ run_done_19
+	FMOVQ 128(R3), F6
+	FMOVS 8(R4), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	FMOVS 8(R2), F7
+	WORD $0x4f8710c1 // fmla v1.4s, v6.4s, v7.s[0]
+
+run_done_19:
+	ADD $24, R5, R5
+	MOVD 16(R5), R6
+	CMP $0, R6
+	BNE next_run_19
+	B summed_4
+
+after_rows2_4:
+	MOVD 72(R0), R2
+	CMP $1, R2
+	BNE after_rows1_4
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R4
+
+next_run_20:
+	MOVD 0(R4), R5
+	ADD R5, R2, R2
+	MOVD 8(R4), R5
+	ADD R5, R3, R3
+	MOVD 16(R4), R5
+	CMP $4, R5
+	BLT after_steps1x4
+
+steps1x4:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ.P 16(R2), F6
+	FMOVQ 0(R3), F7
+	WORD $0x4f8610e0 // fmla v0.4s, v7.4s, v6.s[0]
+	FMOVQ 64(R3), F7
+	WORD $0x4fa610e0 // fmla v0.4s, v7.4s, v6.s[1]
+	FMOVQ 128(R3), F7
+	WORD $0x4f8618e0 // fmla v0.4s, v7.4s, v6.s[2]
+	FMOVQ 192(R3), F7
+	WORD $0x4fa618e0 // fmla v0.4s, v7.4s, v6.s[3]
+	ADD $256, R3, R3
+	SUB $4, R5, R5
+	CMP $4, R5
+	BGE steps1x4
+
+after_steps1x4:
+	CMP $0, R5
+	BEQ run_done_20
+	FMOVQ 0(R3), F6
+	FMOVS 0(R2), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	CMP $1, R5
+	BEQ run_done_20
+	FMOVQ 64(R3), F6
+	FMOVS 4(R2), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	CMP $2, R5
+	BEQ run_done_20
+	FMOVQ 128(R3), F6
+	FMOVS 8(R2), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+
+run_done_20:
+	ADD $24, R4, R4
+	MOVD 16(R4), R5
+	CMP $0, R5
+	BNE next_run_20
+	B summed_4
+
+after_rows1_4:
+	B after_lower_4
+
+pause_4:
+	MOVD 400(R0), R1
+	MOVD 72(R0), R2
+	FMOVQ.P F0, 16(R1)
+	CMP $1, R2
+	BLE rows_done_17
+	FMOVQ.P F1, 16(R1)
+	CMP $2, R2
+	BLE rows_done_17
+	FMOVQ.P F2, 16(R1)
+	CMP $3, R2
+	BLE rows_done_17
+	FMOVQ.P F3, 16(R1)
+	CMP $4, R2
+	BLE rows_done_17
+	FMOVQ.P F4, 16(R1)
+	CMP $5, R2
+	BLE rows_done_17
+	FMOVQ.P F5, 16(R1)
+
+rows_done_17:
+	MOVD 72(R0), R1
+	LSL $4, R1, R1
+	MOVD 400(R0), R2
+	ADD R1, R2, R1
+	MOVD R1, 400(R0)
+	B tile_done_4
+
+residual_4:
+	MOVD 208(R0), R5
+	ADD R3, R5, R5
+	MOVD 328(R0), R6
+	MOVD 16(R2), R7
+	ADD R5, R7, R7
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R8
+	ADD R8, R7, R8
+	TBZ $0, R1, after_load1_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_2:
+	TBZ $1, R1, after_load2_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_2:
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	CMP $1, R4
+	BLE rows_done_18
+	MOVD 40(R2), R7
+	ADD R5, R7, R7
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R8
+	ADD R8, R7, R8
+	TBZ $0, R1, after_load1_3
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_3:
+	TBZ $1, R1, after_load2_3
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_3:
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	CMP $2, R4
+	BLE rows_done_18
+	MOVD 64(R2), R7
+	ADD R5, R7, R7
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R8
+	ADD R8, R7, R8
+	TBZ $0, R1, after_load1_4
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_4:
+	TBZ $1, R1, after_load2_4
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_4:
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	CMP $3, R4
+	BLE rows_done_18
+	MOVD 88(R2), R7
+	ADD R5, R7, R7
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R8
+	ADD R8, R7, R8
+	TBZ $0, R1, after_load1_5
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_5:
+	TBZ $1, R1, after_load2_5
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_5:
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	CMP $4, R4
+	BLE rows_done_18
+	MOVD 112(R2), R7
+	ADD R5, R7, R7
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R8
+	ADD R8, R7, R8
+	TBZ $0, R1, after_load1_6
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_6:
+	TBZ $1, R1, after_load2_6
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_6:
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	CMP $5, R4
+	BLE rows_done_18
+	MOVD 136(R2), R7
+	ADD R5, R7, R5
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R7
+	ADD R7, R5, R7
+	TBZ $0, R1, after_load1_7
+	SUB $4, R7, R7
+	FMOVS 0(R7), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_7:
+	TBZ $1, R1, after_load2_7
+	SUB $8, R7, R7
+	FMOVD 0(R7), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_7:
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	ADD R6, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+
+rows_done_18:
+	B after_residual_4
+
+rare_rectifier_4:
+	CMP $5, R5
 	BNE after_swish_4
-	FMOVQ 16(R26), F6
-	FMOVQ 32(R26), F7
-	FMOVQ 48(R26), F8
+	FMOVQ 0(R26), F6
+	FMOVQ 16(R26), F7
+	FMOVQ 32(R26), F8
 	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
 	WORD $0x4ea6d409 // fsub v9.4s, v0.4s, v6.4s
 	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
@@ -9798,10 +5673,9 @@ rare_rectifier_4:
 	B rectified_4
 
 after_swish_4:
-	MOVD c+8(FP), R4
-	FMOVS 260(R4), F6
+	FMOVS 260(R0), F6
 	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	CMP $4, R3
+	CMP $4, R5
 	BNE after_leak_4
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0x6ea0e4e8 // fcmgt v8.4s, v7.4s, v0.4s
@@ -9831,10 +5705,9 @@ after_swish_4:
 	B rectified_4
 
 after_leak_4:
-	CMP $3, R3
+	CMP $3, R5
 	BNE after_ramp_4
-	MOVD c+8(FP), R4
-	FMOVS 264(R4), F7
+	FMOVS 264(R0), F7
 	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
 	VMOV V7.B16, V8.B16
 	WORD $0x4e26cc08 // fmla v8.4s, v0.4s, v6.4s
@@ -9855,8 +5728,7 @@ after_leak_4:
 	VMOV V7.B16, V5.B16
 
 after_ramp_4:
-	MOVD c+8(FP), R4
-	FMOVS 256(R4), F6
+	FMOVS 256(R0), F6
 	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
 	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
 	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
@@ -9866,1365 +5738,387 @@ after_ramp_4:
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 	B clamp_4
 
+accumulate_4:
+	MOVD 0(R0), R5
+	ADD R3, R5, R5
+	MOVD 320(R0), R6
+	MOVD 8(R2), R7
+	ADD R5, R7, R7
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R8
+	ADD R8, R7, R8
+	TBZ $0, R1, after_load1_8
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_8:
+	TBZ $1, R1, after_load2_8
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_8:
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	CMP $1, R4
+	BLE rows_done_19
+	MOVD 32(R2), R7
+	ADD R5, R7, R7
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R8
+	ADD R8, R7, R8
+	TBZ $0, R1, after_load1_9
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_9:
+	TBZ $1, R1, after_load2_9
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_9:
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	CMP $2, R4
+	BLE rows_done_19
+	MOVD 56(R2), R7
+	ADD R5, R7, R7
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R8
+	ADD R8, R7, R8
+	TBZ $0, R1, after_load1_10
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_10:
+	TBZ $1, R1, after_load2_10
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_10:
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	CMP $3, R4
+	BLE rows_done_19
+	MOVD 80(R2), R7
+	ADD R5, R7, R7
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R8
+	ADD R8, R7, R8
+	TBZ $0, R1, after_load1_11
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_11:
+	TBZ $1, R1, after_load2_11
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_11:
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	CMP $4, R4
+	BLE rows_done_19
+	MOVD 104(R2), R7
+	ADD R5, R7, R7
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R8
+	ADD R8, R7, R8
+	TBZ $0, R1, after_load1_12
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_12:
+	TBZ $1, R1, after_load2_12
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_12:
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	CMP $5, R4
+	BLE rows_done_19
+	MOVD 128(R2), R7
+	ADD R5, R7, R5
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R7
+	ADD R7, R5, R7
+	TBZ $0, R1, after_load1_13
+	SUB $4, R7, R7
+	FMOVS 0(R7), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_13:
+	TBZ $1, R1, after_load2_13
+	SUB $8, R7, R7
+	FMOVD 0(R7), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_13:
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	ADD R6, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+
+rows_done_19:
+	B after_accumulate_4
+
+ragged:
+	SUB $0, R1, R1
+	MOVD 344(R0), R2
+	MOVD 384(R0), R3
+	MOVD 72(R0), R4
+	MOVD 184(R0), R5
+	CMP $0, R5
+	BEQ after_bias_4
+	FMOVS 256(R0), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	MOVD 184(R0), R5
+	ADD R3, R5, R5
+	WORD $0x6f00e407 // movi v7.2d, #0
+	LSL $2, R1, R6
+	ADD R6, R5, R5
+	TBZ $0, R1, after_load1
+	SUB $4, R5, R5
+	FMOVS 0(R5), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load1:
+	TBZ $1, R1, after_load2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load2:
+	WORD $0x4e26d4e6 // fadd v6.4s, v7.4s, v6.4s
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+after_bias_4:
+	MOVD 208(R0), R5
+	CMP $0, R5
+	BNE residual_4
+
+after_residual_4:
+	MOVD 240(R0), R5
+	CMP $0, R5
+	BEQ rectified_4
+	CMP $2, R5
+	BGT rare_rectifier_4
+	MOVD 184(R0), R6
+	CMP $0, R6
+	BEQ rare_rectifier_4
+
+clamp_4:
+	FMOVS 248(R0), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
+	WORD $0x4e21f4c1 // fmax v1.4s, v6.4s, v1.4s
+	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
+	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
+	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
+	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
+	CMP $1, R5
+	BEQ rectified_4
+	FMOVS 252(R0), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	WORD $0x4ea0f4c0 // fmin v0.4s, v6.4s, v0.4s
+	WORD $0x4ea1f4c1 // fmin v1.4s, v6.4s, v1.4s
+	WORD $0x4ea2f4c2 // fmin v2.4s, v6.4s, v2.4s
+	WORD $0x4ea3f4c3 // fmin v3.4s, v6.4s, v3.4s
+	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
+	WORD $0x4ea5f4c5 // fmin v5.4s, v6.4s, v5.4s
+
+rectified_4:
+	MOVBU 272(R0), R5
+	CMP $0, R5
+	BNE accumulate_4
+
+after_accumulate_4:
+	MOVD 0(R0), R5
+	ADD R3, R5, R3
+	MOVD 320(R0), R5
+	MOVD 8(R2), R6
+	ADD R3, R6, R6
+	MOVD R6, R7
+	TBZ $1, R1, after_store2
+	FMOVD F0, 0(R7)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R7, R7
+
+after_store2:
+	TBZ $0, R1, after_store1
+	FMOVS F0, 0(R7)
+
+after_store1:
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $1, R4
+	BLE rows_done_20
+	MOVD 32(R2), R6
+	ADD R3, R6, R6
+	MOVD R6, R7
+	TBZ $1, R1, after_store2_2
+	FMOVD F1, 0(R7)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R7, R7
+
+after_store2_2:
+	TBZ $0, R1, after_store1_2
+	FMOVS F1, 0(R7)
+
+after_store1_2:
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $2, R4
+	BLE rows_done_20
+	MOVD 56(R2), R6
+	ADD R3, R6, R6
+	MOVD R6, R7
+	TBZ $1, R1, after_store2_3
+	FMOVD F2, 0(R7)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
+	ADD $8, R7, R7
+
+after_store2_3:
+	TBZ $0, R1, after_store1_3
+	FMOVS F2, 0(R7)
+
+after_store1_3:
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $3, R4
+	BLE rows_done_20
+	MOVD 80(R2), R6
+	ADD R3, R6, R6
+	MOVD R6, R7
+	TBZ $1, R1, after_store2_4
+	FMOVD F3, 0(R7)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R7, R7
+
+after_store2_4:
+	TBZ $0, R1, after_store1_4
+	FMOVS F3, 0(R7)
+
+after_store1_4:
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $4, R4
+	BLE rows_done_20
+	MOVD 104(R2), R6
+	ADD R3, R6, R6
+	MOVD R6, R7
+	TBZ $1, R1, after_store2_5
+	FMOVD F4, 0(R7)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	ADD $8, R7, R7
+
+after_store2_5:
+	TBZ $0, R1, after_store1_5
+	FMOVS F4, 0(R7)
+
+after_store1_5:
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $5, R4
+	BLE rows_done_20
+	MOVD 128(R2), R2
+	ADD R3, R2, R2
+	MOVD R2, R3
+	TBZ $1, R1, after_store2_6
+	FMOVD F5, 0(R3)
+	WORD $0x4ec568a5 // trn2 v5.2d, v5.2d, v5.2d
+	ADD $8, R3, R3
+
+after_store2_6:
+	TBZ $0, R1, after_store1_6
+	FMOVS F5, 0(R3)
+
+after_store1_6:
+	ADD R5, R2, R2
+	PRFM 0(R2), PLDL1KEEP
+
+rows_done_20:
+	B tile_done_4
+
+residual_5:
+	MOVD 208(R0), R4
+	ADD R2, R4, R4
+	MOVD 328(R0), R5
+	MOVD 16(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $1, R3
+	BLE rows_done_21
+	MOVD 40(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $2, R3
+	BLE rows_done_21
+	MOVD 64(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $3, R3
+	BLE rows_done_21
+	MOVD 88(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $4, R3
+	BLE rows_done_21
+	MOVD 112(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $5, R3
+	BLE rows_done_21
+	MOVD 136(R1), R6
+	ADD R4, R6, R4
+	FMOVQ 0(R4), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	ADD R5, R4, R4
+	PRFM 0(R4), PLDL1KEEP
+
+rows_done_21:
+	B after_residual_5
+
 rare_rectifier_5:
-	CMP $5, R2
+	CMP $5, R4
 	BNE after_swish_5
-	FMOVQ 16(R26), F20
-	FMOVQ 32(R26), F21
-	FMOVQ 48(R26), F22
-	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
-	WORD $0x4eb4d417 // fsub v23.4s, v0.4s, v20.4s
-	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
-	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
-	WORD $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
-	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
-	WORD $0x4eb4d437 // fsub v23.4s, v1.4s, v20.4s
-	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
-	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
-	WORD $0x6e37dc21 // fmul v1.4s, v1.4s, v23.4s
-	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
-	WORD $0x4eb4d457 // fsub v23.4s, v2.4s, v20.4s
-	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
-	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
-	WORD $0x6e37dc42 // fmul v2.4s, v2.4s, v23.4s
-	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
-	WORD $0x4eb4d477 // fsub v23.4s, v3.4s, v20.4s
-	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
-	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
-	WORD $0x6e37dc63 // fmul v3.4s, v3.4s, v23.4s
-	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
-	WORD $0x4eb4d497 // fsub v23.4s, v4.4s, v20.4s
-	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
-	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
-	WORD $0x6e37dc84 // fmul v4.4s, v4.4s, v23.4s
-	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
-	WORD $0x4eb4d4b7 // fsub v23.4s, v5.4s, v20.4s
-	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
-	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
-	WORD $0x6e37dca5 // fmul v5.4s, v5.4s, v23.4s
-	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
-	WORD $0x4eb4d4d7 // fsub v23.4s, v6.4s, v20.4s
-	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
-	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
-	WORD $0x6e37dcc6 // fmul v6.4s, v6.4s, v23.4s
-	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
-	WORD $0x4eb4d4f7 // fsub v23.4s, v7.4s, v20.4s
-	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
-	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
-	WORD $0x6e37dce7 // fmul v7.4s, v7.4s, v23.4s
-	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
-	WORD $0x4eb4d517 // fsub v23.4s, v8.4s, v20.4s
-	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
-	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
-	WORD $0x6e37dd08 // fmul v8.4s, v8.4s, v23.4s
-	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
-	WORD $0x4eb4d537 // fsub v23.4s, v9.4s, v20.4s
-	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
-	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
-	WORD $0x6e37dd29 // fmul v9.4s, v9.4s, v23.4s
-	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
-	WORD $0x4eb4d557 // fsub v23.4s, v10.4s, v20.4s
-	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
-	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
-	WORD $0x6e37dd4a // fmul v10.4s, v10.4s, v23.4s
-	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
-	WORD $0x4eb4d577 // fsub v23.4s, v11.4s, v20.4s
-	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
-	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
-	WORD $0x6e37dd6b // fmul v11.4s, v11.4s, v23.4s
-	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
-	WORD $0x4eb4d597 // fsub v23.4s, v12.4s, v20.4s
-	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
-	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
-	WORD $0x6e37dd8c // fmul v12.4s, v12.4s, v23.4s
-	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
-	WORD $0x4eb4d5b7 // fsub v23.4s, v13.4s, v20.4s
-	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
-	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
-	WORD $0x6e37ddad // fmul v13.4s, v13.4s, v23.4s
-	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
-	WORD $0x4eb4d5d7 // fsub v23.4s, v14.4s, v20.4s
-	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
-	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
-	WORD $0x6e37ddce // fmul v14.4s, v14.4s, v23.4s
-	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
-	WORD $0x4eb4d5f7 // fsub v23.4s, v15.4s, v20.4s
-	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
-	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
-	WORD $0x6e37ddef // fmul v15.4s, v15.4s, v23.4s
-	WORD $0x4e30f690 // fmax v16.4s, v20.4s, v16.4s
-	WORD $0x4eb4d617 // fsub v23.4s, v16.4s, v20.4s
-	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
-	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
-	WORD $0x6e37de10 // fmul v16.4s, v16.4s, v23.4s
-	WORD $0x4e31f691 // fmax v17.4s, v20.4s, v17.4s
-	WORD $0x4eb4d637 // fsub v23.4s, v17.4s, v20.4s
-	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
-	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
-	WORD $0x6e37de31 // fmul v17.4s, v17.4s, v23.4s
-	WORD $0x4e32f692 // fmax v18.4s, v20.4s, v18.4s
-	WORD $0x4eb4d657 // fsub v23.4s, v18.4s, v20.4s
-	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
-	WORD $0x4eb7f6d7 // fmin v23.4s, v22.4s, v23.4s
-	WORD $0x6e37de52 // fmul v18.4s, v18.4s, v23.4s
-	WORD $0x4e33f693 // fmax v19.4s, v20.4s, v19.4s
-	WORD $0x4eb4d674 // fsub v20.4s, v19.4s, v20.4s
-	WORD $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
-	WORD $0x4eb4f6d4 // fmin v20.4s, v22.4s, v20.4s
-	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
-	B rectified_5
-
-after_swish_5:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	CMP $4, R2
-	BNE after_leak_5
-	WORD $0x6f00e415 // movi v21.2d, #0
-	WORD $0x6ea0e6b6 // fcmgt v22.4s, v21.4s, v0.4s
-	WORD $0x6e34dc17 // fmul v23.4s, v0.4s, v20.4s
-	WORD $0x6e601ef6 // bsl v22.16b, v23.16b, v0.16b
-	VMOV V22.B16, V0.B16
-	WORD $0x6ea1e6b6 // fcmgt v22.4s, v21.4s, v1.4s
-	WORD $0x6e34dc37 // fmul v23.4s, v1.4s, v20.4s
-	WORD $0x6e611ef6 // bsl v22.16b, v23.16b, v1.16b
-	VMOV V22.B16, V1.B16
-	WORD $0x6ea2e6b6 // fcmgt v22.4s, v21.4s, v2.4s
-	WORD $0x6e34dc57 // fmul v23.4s, v2.4s, v20.4s
-	WORD $0x6e621ef6 // bsl v22.16b, v23.16b, v2.16b
-	VMOV V22.B16, V2.B16
-	WORD $0x6ea3e6b6 // fcmgt v22.4s, v21.4s, v3.4s
-	WORD $0x6e34dc77 // fmul v23.4s, v3.4s, v20.4s
-	WORD $0x6e631ef6 // bsl v22.16b, v23.16b, v3.16b
-	VMOV V22.B16, V3.B16
-	WORD $0x6ea4e6b6 // fcmgt v22.4s, v21.4s, v4.4s
-	WORD $0x6e34dc97 // fmul v23.4s, v4.4s, v20.4s
-	WORD $0x6e641ef6 // bsl v22.16b, v23.16b, v4.16b
-	VMOV V22.B16, V4.B16
-	WORD $0x6ea5e6b6 // fcmgt v22.4s, v21.4s, v5.4s
-	WORD $0x6e34dcb7 // fmul v23.4s, v5.4s, v20.4s
-	WORD $0x6e651ef6 // bsl v22.16b, v23.16b, v5.16b
-	VMOV V22.B16, V5.B16
-	WORD $0x6ea6e6b6 // fcmgt v22.4s, v21.4s, v6.4s
-	WORD $0x6e34dcd7 // fmul v23.4s, v6.4s, v20.4s
-	WORD $0x6e661ef6 // bsl v22.16b, v23.16b, v6.16b
-	VMOV V22.B16, V6.B16
-	WORD $0x6ea7e6b6 // fcmgt v22.4s, v21.4s, v7.4s
-	WORD $0x6e34dcf7 // fmul v23.4s, v7.4s, v20.4s
-	WORD $0x6e671ef6 // bsl v22.16b, v23.16b, v7.16b
-	VMOV V22.B16, V7.B16
-	WORD $0x6ea8e6b6 // fcmgt v22.4s, v21.4s, v8.4s
-	WORD $0x6e34dd17 // fmul v23.4s, v8.4s, v20.4s
-	WORD $0x6e681ef6 // bsl v22.16b, v23.16b, v8.16b
-	VMOV V22.B16, V8.B16
-	WORD $0x6ea9e6b6 // fcmgt v22.4s, v21.4s, v9.4s
-	WORD $0x6e34dd37 // fmul v23.4s, v9.4s, v20.4s
-	WORD $0x6e691ef6 // bsl v22.16b, v23.16b, v9.16b
-	VMOV V22.B16, V9.B16
-	WORD $0x6eaae6b6 // fcmgt v22.4s, v21.4s, v10.4s
-	WORD $0x6e34dd57 // fmul v23.4s, v10.4s, v20.4s
-	WORD $0x6e6a1ef6 // bsl v22.16b, v23.16b, v10.16b
-	VMOV V22.B16, V10.B16
-	WORD $0x6eabe6b6 // fcmgt v22.4s, v21.4s, v11.4s
-	WORD $0x6e34dd77 // fmul v23.4s, v11.4s, v20.4s
-	WORD $0x6e6b1ef6 // bsl v22.16b, v23.16b, v11.16b
-	VMOV V22.B16, V11.B16
-	WORD $0x6eace6b6 // fcmgt v22.4s, v21.4s, v12.4s
-	WORD $0x6e34dd97 // fmul v23.4s, v12.4s, v20.4s
-	WORD $0x6e6c1ef6 // bsl v22.16b, v23.16b, v12.16b
-	VMOV V22.B16, V12.B16
-	WORD $0x6eade6b6 // fcmgt v22.4s, v21.4s, v13.4s
-	WORD $0x6e34ddb7 // fmul v23.4s, v13.4s, v20.4s
-	WORD $0x6e6d1ef6 // bsl v22.16b, v23.16b, v13.16b
-	VMOV V22.B16, V13.B16
-	WORD $0x6eaee6b6 // fcmgt v22.4s, v21.4s, v14.4s
-	WORD $0x6e34ddd7 // fmul v23.4s, v14.4s, v20.4s
-	WORD $0x6e6e1ef6 // bsl v22.16b, v23.16b, v14.16b
-	VMOV V22.B16, V14.B16
-	WORD $0x6eafe6b6 // fcmgt v22.4s, v21.4s, v15.4s
-	WORD $0x6e34ddf7 // fmul v23.4s, v15.4s, v20.4s
-	WORD $0x6e6f1ef6 // bsl v22.16b, v23.16b, v15.16b
-	VMOV V22.B16, V15.B16
-	WORD $0x6eb0e6b6 // fcmgt v22.4s, v21.4s, v16.4s
-	WORD $0x6e34de17 // fmul v23.4s, v16.4s, v20.4s
-	WORD $0x6e701ef6 // bsl v22.16b, v23.16b, v16.16b
-	VMOV V22.B16, V16.B16
-	WORD $0x6eb1e6b6 // fcmgt v22.4s, v21.4s, v17.4s
-	WORD $0x6e34de37 // fmul v23.4s, v17.4s, v20.4s
-	WORD $0x6e711ef6 // bsl v22.16b, v23.16b, v17.16b
-	VMOV V22.B16, V17.B16
-	WORD $0x6eb2e6b6 // fcmgt v22.4s, v21.4s, v18.4s
-	WORD $0x6e34de57 // fmul v23.4s, v18.4s, v20.4s
-	WORD $0x6e721ef6 // bsl v22.16b, v23.16b, v18.16b
-	VMOV V22.B16, V18.B16
-	WORD $0x6eb3e6b5 // fcmgt v21.4s, v21.4s, v19.4s
-	WORD $0x6e34de74 // fmul v20.4s, v19.4s, v20.4s
-	WORD $0x6e731e95 // bsl v21.16b, v20.16b, v19.16b
-	VMOV V21.B16, V19.B16
-	B rectified_5
-
-after_leak_5:
-	CMP $3, R2
-	BNE after_ramp_5
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	VMOV V21.B16, V22.B16
-	WORD $0x4e34cc16 // fmla v22.4s, v0.4s, v20.4s
-	VMOV V22.B16, V0.B16
-	VMOV V21.B16, V22.B16
-	WORD $0x4e34cc36 // fmla v22.4s, v1.4s, v20.4s
-	VMOV V22.B16, V1.B16
-	VMOV V21.B16, V22.B16
-	WORD $0x4e34cc56 // fmla v22.4s, v2.4s, v20.4s
-	VMOV V22.B16, V2.B16
-	VMOV V21.B16, V22.B16
-	WORD $0x4e34cc76 // fmla v22.4s, v3.4s, v20.4s
-	VMOV V22.B16, V3.B16
-	VMOV V21.B16, V22.B16
-	WORD $0x4e34cc96 // fmla v22.4s, v4.4s, v20.4s
-	VMOV V22.B16, V4.B16
-	VMOV V21.B16, V22.B16
-	WORD $0x4e34ccb6 // fmla v22.4s, v5.4s, v20.4s
-	VMOV V22.B16, V5.B16
-	VMOV V21.B16, V22.B16
-	WORD $0x4e34ccd6 // fmla v22.4s, v6.4s, v20.4s
-	VMOV V22.B16, V6.B16
-	VMOV V21.B16, V22.B16
-	WORD $0x4e34ccf6 // fmla v22.4s, v7.4s, v20.4s
-	VMOV V22.B16, V7.B16
-	VMOV V21.B16, V22.B16
-	WORD $0x4e34cd16 // fmla v22.4s, v8.4s, v20.4s
-	VMOV V22.B16, V8.B16
-	VMOV V21.B16, V22.B16
-	WORD $0x4e34cd36 // fmla v22.4s, v9.4s, v20.4s
-	VMOV V22.B16, V9.B16
-	VMOV V21.B16, V22.B16
-	WORD $0x4e34cd56 // fmla v22.4s, v10.4s, v20.4s
-	VMOV V22.B16, V10.B16
-	VMOV V21.B16, V22.B16
-	WORD $0x4e34cd76 // fmla v22.4s, v11.4s, v20.4s
-	VMOV V22.B16, V11.B16
-	VMOV V21.B16, V22.B16
-	WORD $0x4e34cd96 // fmla v22.4s, v12.4s, v20.4s
-	VMOV V22.B16, V12.B16
-	VMOV V21.B16, V22.B16
-	WORD $0x4e34cdb6 // fmla v22.4s, v13.4s, v20.4s
-	VMOV V22.B16, V13.B16
-	VMOV V21.B16, V22.B16
-	WORD $0x4e34cdd6 // fmla v22.4s, v14.4s, v20.4s
-	VMOV V22.B16, V14.B16
-	VMOV V21.B16, V22.B16
-	WORD $0x4e34cdf6 // fmla v22.4s, v15.4s, v20.4s
-	VMOV V22.B16, V15.B16
-	VMOV V21.B16, V22.B16
-	WORD $0x4e34ce16 // fmla v22.4s, v16.4s, v20.4s
-	VMOV V22.B16, V16.B16
-	VMOV V21.B16, V22.B16
-	WORD $0x4e34ce36 // fmla v22.4s, v17.4s, v20.4s
-	VMOV V22.B16, V17.B16
-	VMOV V21.B16, V22.B16
-	WORD $0x4e34ce56 // fmla v22.4s, v18.4s, v20.4s
-	VMOV V22.B16, V18.B16
-	WORD $0x4e34ce75 // fmla v21.4s, v19.4s, v20.4s
-	VMOV V21.B16, V19.B16
-
-after_ramp_5:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
-	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
-	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
-	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
-	B clamp_5
-
-rare_rectifier_6:
-	CMP $5, R2
-	BNE after_swish_6
-	FMOVQ 16(R26), F10
-	FMOVQ 32(R26), F11
-	FMOVQ 48(R26), F12
-	WORD $0x4e20f540 // fmax v0.4s, v10.4s, v0.4s
-	WORD $0x4eaad40d // fsub v13.4s, v0.4s, v10.4s
-	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
-	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddc00 // fmul v0.4s, v0.4s, v13.4s
-	WORD $0x4e21f541 // fmax v1.4s, v10.4s, v1.4s
-	WORD $0x4eaad42d // fsub v13.4s, v1.4s, v10.4s
-	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
-	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddc21 // fmul v1.4s, v1.4s, v13.4s
-	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
-	WORD $0x4eaad44d // fsub v13.4s, v2.4s, v10.4s
-	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
-	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddc42 // fmul v2.4s, v2.4s, v13.4s
-	WORD $0x4e23f543 // fmax v3.4s, v10.4s, v3.4s
-	WORD $0x4eaad46d // fsub v13.4s, v3.4s, v10.4s
-	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
-	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddc63 // fmul v3.4s, v3.4s, v13.4s
-	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
-	WORD $0x4eaad48d // fsub v13.4s, v4.4s, v10.4s
-	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
-	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddc84 // fmul v4.4s, v4.4s, v13.4s
-	WORD $0x4e25f545 // fmax v5.4s, v10.4s, v5.4s
-	WORD $0x4eaad4ad // fsub v13.4s, v5.4s, v10.4s
-	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
-	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddca5 // fmul v5.4s, v5.4s, v13.4s
-	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
-	WORD $0x4eaad4cd // fsub v13.4s, v6.4s, v10.4s
-	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
-	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddcc6 // fmul v6.4s, v6.4s, v13.4s
-	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
-	WORD $0x4eaad4ed // fsub v13.4s, v7.4s, v10.4s
-	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
-	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddce7 // fmul v7.4s, v7.4s, v13.4s
-	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
-	WORD $0x4eaad50d // fsub v13.4s, v8.4s, v10.4s
-	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
-	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddd08 // fmul v8.4s, v8.4s, v13.4s
-	WORD $0x4e29f549 // fmax v9.4s, v10.4s, v9.4s
-	WORD $0x4eaad52a // fsub v10.4s, v9.4s, v10.4s
-	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
-	WORD $0x4eaaf58a // fmin v10.4s, v12.4s, v10.4s
-	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
-	B rectified_6
-
-after_swish_6:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	CMP $4, R2
-	BNE after_leak_6
-	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0x6ea0e56c // fcmgt v12.4s, v11.4s, v0.4s
-	WORD $0x6e2adc0d // fmul v13.4s, v0.4s, v10.4s
-	WORD $0x6e601dac // bsl v12.16b, v13.16b, v0.16b
-	VMOV V12.B16, V0.B16
-	WORD $0x6ea1e56c // fcmgt v12.4s, v11.4s, v1.4s
-	WORD $0x6e2adc2d // fmul v13.4s, v1.4s, v10.4s
-	WORD $0x6e611dac // bsl v12.16b, v13.16b, v1.16b
-	VMOV V12.B16, V1.B16
-	WORD $0x6ea2e56c // fcmgt v12.4s, v11.4s, v2.4s
-	WORD $0x6e2adc4d // fmul v13.4s, v2.4s, v10.4s
-	WORD $0x6e621dac // bsl v12.16b, v13.16b, v2.16b
-	VMOV V12.B16, V2.B16
-	WORD $0x6ea3e56c // fcmgt v12.4s, v11.4s, v3.4s
-	WORD $0x6e2adc6d // fmul v13.4s, v3.4s, v10.4s
-	WORD $0x6e631dac // bsl v12.16b, v13.16b, v3.16b
-	VMOV V12.B16, V3.B16
-	WORD $0x6ea4e56c // fcmgt v12.4s, v11.4s, v4.4s
-	WORD $0x6e2adc8d // fmul v13.4s, v4.4s, v10.4s
-	WORD $0x6e641dac // bsl v12.16b, v13.16b, v4.16b
-	VMOV V12.B16, V4.B16
-	WORD $0x6ea5e56c // fcmgt v12.4s, v11.4s, v5.4s
-	WORD $0x6e2adcad // fmul v13.4s, v5.4s, v10.4s
-	WORD $0x6e651dac // bsl v12.16b, v13.16b, v5.16b
-	VMOV V12.B16, V5.B16
-	WORD $0x6ea6e56c // fcmgt v12.4s, v11.4s, v6.4s
-	WORD $0x6e2adccd // fmul v13.4s, v6.4s, v10.4s
-	WORD $0x6e661dac // bsl v12.16b, v13.16b, v6.16b
-	VMOV V12.B16, V6.B16
-	WORD $0x6ea7e56c // fcmgt v12.4s, v11.4s, v7.4s
-	WORD $0x6e2adced // fmul v13.4s, v7.4s, v10.4s
-	WORD $0x6e671dac // bsl v12.16b, v13.16b, v7.16b
-	VMOV V12.B16, V7.B16
-	WORD $0x6ea8e56c // fcmgt v12.4s, v11.4s, v8.4s
-	WORD $0x6e2add0d // fmul v13.4s, v8.4s, v10.4s
-	WORD $0x6e681dac // bsl v12.16b, v13.16b, v8.16b
-	VMOV V12.B16, V8.B16
-	WORD $0x6ea9e56b // fcmgt v11.4s, v11.4s, v9.4s
-	WORD $0x6e2add2a // fmul v10.4s, v9.4s, v10.4s
-	WORD $0x6e691d4b // bsl v11.16b, v10.16b, v9.16b
-	VMOV V11.B16, V9.B16
-	B rectified_6
-
-after_leak_6:
-	CMP $3, R2
-	BNE after_ramp_6
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F11
-	WORD $0x4e04056b // dup v11.4s, v11.s[0]
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2acc0c // fmla v12.4s, v0.4s, v10.4s
-	VMOV V12.B16, V0.B16
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2acc2c // fmla v12.4s, v1.4s, v10.4s
-	VMOV V12.B16, V1.B16
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2acc4c // fmla v12.4s, v2.4s, v10.4s
-	VMOV V12.B16, V2.B16
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2acc6c // fmla v12.4s, v3.4s, v10.4s
-	VMOV V12.B16, V3.B16
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2acc8c // fmla v12.4s, v4.4s, v10.4s
-	VMOV V12.B16, V4.B16
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2accac // fmla v12.4s, v5.4s, v10.4s
-	VMOV V12.B16, V5.B16
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2acccc // fmla v12.4s, v6.4s, v10.4s
-	VMOV V12.B16, V6.B16
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2accec // fmla v12.4s, v7.4s, v10.4s
-	VMOV V12.B16, V7.B16
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2acd0c // fmla v12.4s, v8.4s, v10.4s
-	VMOV V12.B16, V8.B16
-	WORD $0x4e2acd2b // fmla v11.4s, v9.4s, v10.4s
-	VMOV V11.B16, V9.B16
-
-after_ramp_6:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
-	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
-	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
-	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
-	B clamp_6
-
-rare_rectifier_7:
-	CMP $5, R2
-	BNE after_swish_7
-	FMOVQ 16(R26), F5
-	FMOVQ 32(R26), F6
-	FMOVQ 48(R26), F7
-	WORD $0x4e20f4a0 // fmax v0.4s, v5.4s, v0.4s
-	WORD $0x4ea5d408 // fsub v8.4s, v0.4s, v5.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
-	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
-	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
-	WORD $0x4ea5d428 // fsub v8.4s, v1.4s, v5.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
-	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
-	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
-	WORD $0x4ea5d448 // fsub v8.4s, v2.4s, v5.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
-	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
-	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
-	WORD $0x4ea5d468 // fsub v8.4s, v3.4s, v5.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
-	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
-	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
-	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
-	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	B rectified_7
-
-after_swish_7:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	CMP $4, R2
-	BNE after_leak_7
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x6ea0e4c7 // fcmgt v7.4s, v6.4s, v0.4s
-	WORD $0x6e25dc08 // fmul v8.4s, v0.4s, v5.4s
-	WORD $0x6e601d07 // bsl v7.16b, v8.16b, v0.16b
-	VMOV V7.B16, V0.B16
-	WORD $0x6ea1e4c7 // fcmgt v7.4s, v6.4s, v1.4s
-	WORD $0x6e25dc28 // fmul v8.4s, v1.4s, v5.4s
-	WORD $0x6e611d07 // bsl v7.16b, v8.16b, v1.16b
-	VMOV V7.B16, V1.B16
-	WORD $0x6ea2e4c7 // fcmgt v7.4s, v6.4s, v2.4s
-	WORD $0x6e25dc48 // fmul v8.4s, v2.4s, v5.4s
-	WORD $0x6e621d07 // bsl v7.16b, v8.16b, v2.16b
-	VMOV V7.B16, V2.B16
-	WORD $0x6ea3e4c7 // fcmgt v7.4s, v6.4s, v3.4s
-	WORD $0x6e25dc68 // fmul v8.4s, v3.4s, v5.4s
-	WORD $0x6e631d07 // bsl v7.16b, v8.16b, v3.16b
-	VMOV V7.B16, V3.B16
-	WORD $0x6ea4e4c6 // fcmgt v6.4s, v6.4s, v4.4s
-	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	WORD $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
-	VMOV V6.B16, V4.B16
-	B rectified_7
-
-after_leak_7:
-	CMP $3, R2
-	BNE after_ramp_7
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	VMOV V6.B16, V7.B16
-	WORD $0x4e25cc07 // fmla v7.4s, v0.4s, v5.4s
-	VMOV V7.B16, V0.B16
-	VMOV V6.B16, V7.B16
-	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
-	VMOV V7.B16, V1.B16
-	VMOV V6.B16, V7.B16
-	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
-	VMOV V7.B16, V2.B16
-	VMOV V6.B16, V7.B16
-	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
-	VMOV V7.B16, V3.B16
-	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
-	VMOV V6.B16, V4.B16
-
-after_ramp_7:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	B clamp_7
-
-rare_rectifier_8:
-	CMP $5, R3
-	BNE after_swish_8
-	FMOVQ 16(R26), F5
-	FMOVQ 32(R26), F6
-	FMOVQ 48(R26), F7
-	WORD $0x4e20f4a0 // fmax v0.4s, v5.4s, v0.4s
-	WORD $0x4ea5d408 // fsub v8.4s, v0.4s, v5.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
-	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
-	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
-	WORD $0x4ea5d428 // fsub v8.4s, v1.4s, v5.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
-	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
-	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
-	WORD $0x4ea5d448 // fsub v8.4s, v2.4s, v5.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
-	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
-	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
-	WORD $0x4ea5d468 // fsub v8.4s, v3.4s, v5.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
-	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
-	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
-	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
-	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	B rectified_8
-
-after_swish_8:
-	MOVD c+8(FP), R4
-	FMOVS 260(R4), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	CMP $4, R3
-	BNE after_leak_8
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x6ea0e4c7 // fcmgt v7.4s, v6.4s, v0.4s
-	WORD $0x6e25dc08 // fmul v8.4s, v0.4s, v5.4s
-	WORD $0x6e601d07 // bsl v7.16b, v8.16b, v0.16b
-	VMOV V7.B16, V0.B16
-	WORD $0x6ea1e4c7 // fcmgt v7.4s, v6.4s, v1.4s
-	WORD $0x6e25dc28 // fmul v8.4s, v1.4s, v5.4s
-	WORD $0x6e611d07 // bsl v7.16b, v8.16b, v1.16b
-	VMOV V7.B16, V1.B16
-	WORD $0x6ea2e4c7 // fcmgt v7.4s, v6.4s, v2.4s
-	WORD $0x6e25dc48 // fmul v8.4s, v2.4s, v5.4s
-	WORD $0x6e621d07 // bsl v7.16b, v8.16b, v2.16b
-	VMOV V7.B16, V2.B16
-	WORD $0x6ea3e4c7 // fcmgt v7.4s, v6.4s, v3.4s
-	WORD $0x6e25dc68 // fmul v8.4s, v3.4s, v5.4s
-	WORD $0x6e631d07 // bsl v7.16b, v8.16b, v3.16b
-	VMOV V7.B16, V3.B16
-	WORD $0x6ea4e4c6 // fcmgt v6.4s, v6.4s, v4.4s
-	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	WORD $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
-	VMOV V6.B16, V4.B16
-	B rectified_8
-
-after_leak_8:
-	CMP $3, R3
-	BNE after_ramp_8
-	MOVD c+8(FP), R4
-	FMOVS 264(R4), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	VMOV V6.B16, V7.B16
-	WORD $0x4e25cc07 // fmla v7.4s, v0.4s, v5.4s
-	VMOV V7.B16, V0.B16
-	VMOV V6.B16, V7.B16
-	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
-	VMOV V7.B16, V1.B16
-	VMOV V6.B16, V7.B16
-	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
-	VMOV V7.B16, V2.B16
-	VMOV V6.B16, V7.B16
-	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
-	VMOV V7.B16, V3.B16
-	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
-	VMOV V6.B16, V4.B16
-
-after_ramp_8:
-	MOVD c+8(FP), R4
-	FMOVS 256(R4), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	B clamp_8
-
-rare_rectifier_9:
-	CMP $5, R2
-	BNE after_swish_9
-	FMOVQ 16(R26), F16
-	FMOVQ 32(R26), F17
-	FMOVQ 48(R26), F18
-	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
-	WORD $0x4eb0d413 // fsub v19.4s, v0.4s, v16.4s
-	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
-	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
-	WORD $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
-	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
-	WORD $0x4eb0d433 // fsub v19.4s, v1.4s, v16.4s
-	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
-	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
-	WORD $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
-	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
-	WORD $0x4eb0d453 // fsub v19.4s, v2.4s, v16.4s
-	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
-	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
-	WORD $0x6e33dc42 // fmul v2.4s, v2.4s, v19.4s
-	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
-	WORD $0x4eb0d473 // fsub v19.4s, v3.4s, v16.4s
-	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
-	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
-	WORD $0x6e33dc63 // fmul v3.4s, v3.4s, v19.4s
-	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
-	WORD $0x4eb0d493 // fsub v19.4s, v4.4s, v16.4s
-	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
-	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
-	WORD $0x6e33dc84 // fmul v4.4s, v4.4s, v19.4s
-	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
-	WORD $0x4eb0d4b3 // fsub v19.4s, v5.4s, v16.4s
-	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
-	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
-	WORD $0x6e33dca5 // fmul v5.4s, v5.4s, v19.4s
-	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
-	WORD $0x4eb0d4d3 // fsub v19.4s, v6.4s, v16.4s
-	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
-	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
-	WORD $0x6e33dcc6 // fmul v6.4s, v6.4s, v19.4s
-	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
-	WORD $0x4eb0d4f3 // fsub v19.4s, v7.4s, v16.4s
-	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
-	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
-	WORD $0x6e33dce7 // fmul v7.4s, v7.4s, v19.4s
-	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
-	WORD $0x4eb0d513 // fsub v19.4s, v8.4s, v16.4s
-	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
-	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
-	WORD $0x6e33dd08 // fmul v8.4s, v8.4s, v19.4s
-	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
-	WORD $0x4eb0d533 // fsub v19.4s, v9.4s, v16.4s
-	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
-	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
-	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
-	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
-	WORD $0x4eb0d553 // fsub v19.4s, v10.4s, v16.4s
-	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
-	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
-	WORD $0x6e33dd4a // fmul v10.4s, v10.4s, v19.4s
-	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
-	WORD $0x4eb0d573 // fsub v19.4s, v11.4s, v16.4s
-	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
-	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
-	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
-	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
-	WORD $0x4eb0d593 // fsub v19.4s, v12.4s, v16.4s
-	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
-	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
-	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
-	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
-	WORD $0x4eb0d5b3 // fsub v19.4s, v13.4s, v16.4s
-	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
-	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
-	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
-	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
-	WORD $0x4eb0d5d3 // fsub v19.4s, v14.4s, v16.4s
-	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
-	WORD $0x4eb3f653 // fmin v19.4s, v18.4s, v19.4s
-	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
-	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
-	WORD $0x4eb0d5f0 // fsub v16.4s, v15.4s, v16.4s
-	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
-	WORD $0x4eb0f650 // fmin v16.4s, v18.4s, v16.4s
-	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
-	B rectified_9
-
-after_swish_9:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F16
-	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	CMP $4, R2
-	BNE after_leak_9
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x6ea0e632 // fcmgt v18.4s, v17.4s, v0.4s
-	WORD $0x6e30dc13 // fmul v19.4s, v0.4s, v16.4s
-	WORD $0x6e601e72 // bsl v18.16b, v19.16b, v0.16b
-	VMOV V18.B16, V0.B16
-	WORD $0x6ea1e632 // fcmgt v18.4s, v17.4s, v1.4s
-	WORD $0x6e30dc33 // fmul v19.4s, v1.4s, v16.4s
-	WORD $0x6e611e72 // bsl v18.16b, v19.16b, v1.16b
-	VMOV V18.B16, V1.B16
-	WORD $0x6ea2e632 // fcmgt v18.4s, v17.4s, v2.4s
-	WORD $0x6e30dc53 // fmul v19.4s, v2.4s, v16.4s
-	WORD $0x6e621e72 // bsl v18.16b, v19.16b, v2.16b
-	VMOV V18.B16, V2.B16
-	WORD $0x6ea3e632 // fcmgt v18.4s, v17.4s, v3.4s
-	WORD $0x6e30dc73 // fmul v19.4s, v3.4s, v16.4s
-	WORD $0x6e631e72 // bsl v18.16b, v19.16b, v3.16b
-	VMOV V18.B16, V3.B16
-	WORD $0x6ea4e632 // fcmgt v18.4s, v17.4s, v4.4s
-	WORD $0x6e30dc93 // fmul v19.4s, v4.4s, v16.4s
-	WORD $0x6e641e72 // bsl v18.16b, v19.16b, v4.16b
-	VMOV V18.B16, V4.B16
-	WORD $0x6ea5e632 // fcmgt v18.4s, v17.4s, v5.4s
-	WORD $0x6e30dcb3 // fmul v19.4s, v5.4s, v16.4s
-	WORD $0x6e651e72 // bsl v18.16b, v19.16b, v5.16b
-	VMOV V18.B16, V5.B16
-	WORD $0x6ea6e632 // fcmgt v18.4s, v17.4s, v6.4s
-	WORD $0x6e30dcd3 // fmul v19.4s, v6.4s, v16.4s
-	WORD $0x6e661e72 // bsl v18.16b, v19.16b, v6.16b
-	VMOV V18.B16, V6.B16
-	WORD $0x6ea7e632 // fcmgt v18.4s, v17.4s, v7.4s
-	WORD $0x6e30dcf3 // fmul v19.4s, v7.4s, v16.4s
-	WORD $0x6e671e72 // bsl v18.16b, v19.16b, v7.16b
-	VMOV V18.B16, V7.B16
-	WORD $0x6ea8e632 // fcmgt v18.4s, v17.4s, v8.4s
-	WORD $0x6e30dd13 // fmul v19.4s, v8.4s, v16.4s
-	WORD $0x6e681e72 // bsl v18.16b, v19.16b, v8.16b
-	VMOV V18.B16, V8.B16
-	WORD $0x6ea9e632 // fcmgt v18.4s, v17.4s, v9.4s
-	WORD $0x6e30dd33 // fmul v19.4s, v9.4s, v16.4s
-	WORD $0x6e691e72 // bsl v18.16b, v19.16b, v9.16b
-	VMOV V18.B16, V9.B16
-	WORD $0x6eaae632 // fcmgt v18.4s, v17.4s, v10.4s
-	WORD $0x6e30dd53 // fmul v19.4s, v10.4s, v16.4s
-	WORD $0x6e6a1e72 // bsl v18.16b, v19.16b, v10.16b
-	VMOV V18.B16, V10.B16
-	WORD $0x6eabe632 // fcmgt v18.4s, v17.4s, v11.4s
-	WORD $0x6e30dd73 // fmul v19.4s, v11.4s, v16.4s
-	WORD $0x6e6b1e72 // bsl v18.16b, v19.16b, v11.16b
-	VMOV V18.B16, V11.B16
-	WORD $0x6eace632 // fcmgt v18.4s, v17.4s, v12.4s
-	WORD $0x6e30dd93 // fmul v19.4s, v12.4s, v16.4s
-	WORD $0x6e6c1e72 // bsl v18.16b, v19.16b, v12.16b
-	VMOV V18.B16, V12.B16
-	WORD $0x6eade632 // fcmgt v18.4s, v17.4s, v13.4s
-	WORD $0x6e30ddb3 // fmul v19.4s, v13.4s, v16.4s
-	WORD $0x6e6d1e72 // bsl v18.16b, v19.16b, v13.16b
-	VMOV V18.B16, V13.B16
-	WORD $0x6eaee632 // fcmgt v18.4s, v17.4s, v14.4s
-	WORD $0x6e30ddd3 // fmul v19.4s, v14.4s, v16.4s
-	WORD $0x6e6e1e72 // bsl v18.16b, v19.16b, v14.16b
-	VMOV V18.B16, V14.B16
-	WORD $0x6eafe631 // fcmgt v17.4s, v17.4s, v15.4s
-	WORD $0x6e30ddf0 // fmul v16.4s, v15.4s, v16.4s
-	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
-	VMOV V17.B16, V15.B16
-	B rectified_9
-
-after_leak_9:
-	CMP $3, R2
-	BNE after_ramp_9
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F17
-	WORD $0x4e040631 // dup v17.4s, v17.s[0]
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
-	VMOV V18.B16, V0.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
-	VMOV V18.B16, V1.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
-	VMOV V18.B16, V2.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
-	VMOV V18.B16, V3.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cc92 // fmla v18.4s, v4.4s, v16.4s
-	VMOV V18.B16, V4.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30ccb2 // fmla v18.4s, v5.4s, v16.4s
-	VMOV V18.B16, V5.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30ccd2 // fmla v18.4s, v6.4s, v16.4s
-	VMOV V18.B16, V6.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
-	VMOV V18.B16, V7.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cd12 // fmla v18.4s, v8.4s, v16.4s
-	VMOV V18.B16, V8.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cd32 // fmla v18.4s, v9.4s, v16.4s
-	VMOV V18.B16, V9.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cd52 // fmla v18.4s, v10.4s, v16.4s
-	VMOV V18.B16, V10.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
-	VMOV V18.B16, V11.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cd92 // fmla v18.4s, v12.4s, v16.4s
-	VMOV V18.B16, V12.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cdb2 // fmla v18.4s, v13.4s, v16.4s
-	VMOV V18.B16, V13.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cdd2 // fmla v18.4s, v14.4s, v16.4s
-	VMOV V18.B16, V14.B16
-	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
-	VMOV V17.B16, V15.B16
-
-after_ramp_9:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F16
-	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
-	B clamp_9
-
-rare_rectifier_10:
-	CMP $5, R2
-	BNE after_swish_10
-	FMOVQ 16(R26), F8
-	FMOVQ 32(R26), F9
-	FMOVQ 48(R26), F10
-	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
-	WORD $0x4ea8d40b // fsub v11.4s, v0.4s, v8.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x6e2bdc00 // fmul v0.4s, v0.4s, v11.4s
-	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
-	WORD $0x4ea8d42b // fsub v11.4s, v1.4s, v8.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x6e2bdc21 // fmul v1.4s, v1.4s, v11.4s
-	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
-	WORD $0x4ea8d44b // fsub v11.4s, v2.4s, v8.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
-	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
-	WORD $0x4ea8d46b // fsub v11.4s, v3.4s, v8.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
-	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
-	WORD $0x4ea8d48b // fsub v11.4s, v4.4s, v8.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x6e2bdc84 // fmul v4.4s, v4.4s, v11.4s
-	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
-	WORD $0x4ea8d4ab // fsub v11.4s, v5.4s, v8.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x6e2bdca5 // fmul v5.4s, v5.4s, v11.4s
-	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
-	WORD $0x4ea8d4cb // fsub v11.4s, v6.4s, v8.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x6e2bdcc6 // fmul v6.4s, v6.4s, v11.4s
-	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
-	WORD $0x4ea8d4e8 // fsub v8.4s, v7.4s, v8.4s
-	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
-	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
-	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-	B rectified_10
-
-after_swish_10:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F8
-	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	CMP $4, R2
-	BNE after_leak_10
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x6ea0e52a // fcmgt v10.4s, v9.4s, v0.4s
-	WORD $0x6e28dc0b // fmul v11.4s, v0.4s, v8.4s
-	WORD $0x6e601d6a // bsl v10.16b, v11.16b, v0.16b
-	VMOV V10.B16, V0.B16
-	WORD $0x6ea1e52a // fcmgt v10.4s, v9.4s, v1.4s
-	WORD $0x6e28dc2b // fmul v11.4s, v1.4s, v8.4s
-	WORD $0x6e611d6a // bsl v10.16b, v11.16b, v1.16b
-	VMOV V10.B16, V1.B16
-	WORD $0x6ea2e52a // fcmgt v10.4s, v9.4s, v2.4s
-	WORD $0x6e28dc4b // fmul v11.4s, v2.4s, v8.4s
-	WORD $0x6e621d6a // bsl v10.16b, v11.16b, v2.16b
-	VMOV V10.B16, V2.B16
-	WORD $0x6ea3e52a // fcmgt v10.4s, v9.4s, v3.4s
-	WORD $0x6e28dc6b // fmul v11.4s, v3.4s, v8.4s
-	WORD $0x6e631d6a // bsl v10.16b, v11.16b, v3.16b
-	VMOV V10.B16, V3.B16
-	WORD $0x6ea4e52a // fcmgt v10.4s, v9.4s, v4.4s
-	WORD $0x6e28dc8b // fmul v11.4s, v4.4s, v8.4s
-	WORD $0x6e641d6a // bsl v10.16b, v11.16b, v4.16b
-	VMOV V10.B16, V4.B16
-	WORD $0x6ea5e52a // fcmgt v10.4s, v9.4s, v5.4s
-	WORD $0x6e28dcab // fmul v11.4s, v5.4s, v8.4s
-	WORD $0x6e651d6a // bsl v10.16b, v11.16b, v5.16b
-	VMOV V10.B16, V5.B16
-	WORD $0x6ea6e52a // fcmgt v10.4s, v9.4s, v6.4s
-	WORD $0x6e28dccb // fmul v11.4s, v6.4s, v8.4s
-	WORD $0x6e661d6a // bsl v10.16b, v11.16b, v6.16b
-	VMOV V10.B16, V6.B16
-	WORD $0x6ea7e529 // fcmgt v9.4s, v9.4s, v7.4s
-	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
-	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
-	VMOV V9.B16, V7.B16
-	B rectified_10
-
-after_leak_10:
-	CMP $3, R2
-	BNE after_ramp_10
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28cc0a // fmla v10.4s, v0.4s, v8.4s
-	VMOV V10.B16, V0.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28cc2a // fmla v10.4s, v1.4s, v8.4s
-	VMOV V10.B16, V1.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
-	VMOV V10.B16, V2.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28cc6a // fmla v10.4s, v3.4s, v8.4s
-	VMOV V10.B16, V3.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28cc8a // fmla v10.4s, v4.4s, v8.4s
-	VMOV V10.B16, V4.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
-	VMOV V10.B16, V5.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28ccca // fmla v10.4s, v6.4s, v8.4s
-	VMOV V10.B16, V6.B16
-	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
-	VMOV V9.B16, V7.B16
-
-after_ramp_10:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F8
-	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	B clamp_10
-
-rare_rectifier_11:
-	CMP $5, R2
-	BNE after_swish_11
-	FMOVQ 16(R26), F4
-	FMOVQ 32(R26), F5
-	FMOVQ 48(R26), F6
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4ea4d407 // fsub v7.4s, v0.4s, v4.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
-	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4ea4d427 // fsub v7.4s, v1.4s, v4.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
-	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4ea4d447 // fsub v7.4s, v2.4s, v4.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
-	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	B rectified_11
-
-after_swish_11:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	CMP $4, R2
-	BNE after_leak_11
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x6ea0e4a6 // fcmgt v6.4s, v5.4s, v0.4s
-	WORD $0x6e24dc07 // fmul v7.4s, v0.4s, v4.4s
-	WORD $0x6e601ce6 // bsl v6.16b, v7.16b, v0.16b
-	VMOV V6.B16, V0.B16
-	WORD $0x6ea1e4a6 // fcmgt v6.4s, v5.4s, v1.4s
-	WORD $0x6e24dc27 // fmul v7.4s, v1.4s, v4.4s
-	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
-	VMOV V6.B16, V1.B16
-	WORD $0x6ea2e4a6 // fcmgt v6.4s, v5.4s, v2.4s
-	WORD $0x6e24dc47 // fmul v7.4s, v2.4s, v4.4s
-	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
-	VMOV V6.B16, V2.B16
-	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
-	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
-	VMOV V5.B16, V3.B16
-	B rectified_11
-
-after_leak_11:
-	CMP $3, R2
-	BNE after_ramp_11
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
-	VMOV V6.B16, V0.B16
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc26 // fmla v6.4s, v1.4s, v4.4s
-	VMOV V6.B16, V1.B16
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
-	VMOV V6.B16, V2.B16
-	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
-	VMOV V5.B16, V3.B16
-
-after_ramp_11:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	B clamp_11
-
-rare_rectifier_12:
-	CMP $5, R3
-	BNE after_swish_12
-	FMOVQ 16(R26), F4
-	FMOVQ 32(R26), F5
-	FMOVQ 48(R26), F6
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4ea4d407 // fsub v7.4s, v0.4s, v4.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
-	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4ea4d427 // fsub v7.4s, v1.4s, v4.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
-	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4ea4d447 // fsub v7.4s, v2.4s, v4.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
-	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	B rectified_12
-
-after_swish_12:
-	MOVD c+8(FP), R4
-	FMOVS 260(R4), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	CMP $4, R3
-	BNE after_leak_12
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x6ea0e4a6 // fcmgt v6.4s, v5.4s, v0.4s
-	WORD $0x6e24dc07 // fmul v7.4s, v0.4s, v4.4s
-	WORD $0x6e601ce6 // bsl v6.16b, v7.16b, v0.16b
-	VMOV V6.B16, V0.B16
-	WORD $0x6ea1e4a6 // fcmgt v6.4s, v5.4s, v1.4s
-	WORD $0x6e24dc27 // fmul v7.4s, v1.4s, v4.4s
-	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
-	VMOV V6.B16, V1.B16
-	WORD $0x6ea2e4a6 // fcmgt v6.4s, v5.4s, v2.4s
-	WORD $0x6e24dc47 // fmul v7.4s, v2.4s, v4.4s
-	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
-	VMOV V6.B16, V2.B16
-	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
-	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
-	VMOV V5.B16, V3.B16
-	B rectified_12
-
-after_leak_12:
-	CMP $3, R3
-	BNE after_ramp_12
-	MOVD c+8(FP), R4
-	FMOVS 264(R4), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
-	VMOV V6.B16, V0.B16
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc26 // fmla v6.4s, v1.4s, v4.4s
-	VMOV V6.B16, V1.B16
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
-	VMOV V6.B16, V2.B16
-	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
-	VMOV V5.B16, V3.B16
-
-after_ramp_12:
-	MOVD c+8(FP), R4
-	FMOVS 256(R4), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	B clamp_12
-
-rare_rectifier_13:
-	CMP $5, R2
-	BNE after_swish_13
-	FMOVQ 16(R26), F12
-	FMOVQ 32(R26), F13
-	FMOVQ 48(R26), F14
-	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
-	WORD $0x4eacd40f // fsub v15.4s, v0.4s, v12.4s
-	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
-	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
-	WORD $0x6e2fdc00 // fmul v0.4s, v0.4s, v15.4s
-	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
-	WORD $0x4eacd42f // fsub v15.4s, v1.4s, v12.4s
-	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
-	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
-	WORD $0x6e2fdc21 // fmul v1.4s, v1.4s, v15.4s
-	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
-	WORD $0x4eacd44f // fsub v15.4s, v2.4s, v12.4s
-	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
-	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
-	WORD $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
-	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
-	WORD $0x4eacd46f // fsub v15.4s, v3.4s, v12.4s
-	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
-	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
-	WORD $0x6e2fdc63 // fmul v3.4s, v3.4s, v15.4s
-	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
-	WORD $0x4eacd48f // fsub v15.4s, v4.4s, v12.4s
-	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
-	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
-	WORD $0x6e2fdc84 // fmul v4.4s, v4.4s, v15.4s
-	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
-	WORD $0x4eacd4af // fsub v15.4s, v5.4s, v12.4s
-	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
-	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
-	WORD $0x6e2fdca5 // fmul v5.4s, v5.4s, v15.4s
-	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
-	WORD $0x4eacd4cf // fsub v15.4s, v6.4s, v12.4s
-	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
-	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
-	WORD $0x6e2fdcc6 // fmul v6.4s, v6.4s, v15.4s
-	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
-	WORD $0x4eacd4ef // fsub v15.4s, v7.4s, v12.4s
-	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
-	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
-	WORD $0x6e2fdce7 // fmul v7.4s, v7.4s, v15.4s
-	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
-	WORD $0x4eacd50f // fsub v15.4s, v8.4s, v12.4s
-	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
-	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
-	WORD $0x6e2fdd08 // fmul v8.4s, v8.4s, v15.4s
-	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
-	WORD $0x4eacd52f // fsub v15.4s, v9.4s, v12.4s
-	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
-	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
-	WORD $0x6e2fdd29 // fmul v9.4s, v9.4s, v15.4s
-	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
-	WORD $0x4eacd54f // fsub v15.4s, v10.4s, v12.4s
-	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
-	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
-	WORD $0x6e2fdd4a // fmul v10.4s, v10.4s, v15.4s
-	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
-	WORD $0x4eacd56c // fsub v12.4s, v11.4s, v12.4s
-	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	WORD $0x4eacf5cc // fmin v12.4s, v14.4s, v12.4s
-	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-	B rectified_13
-
-after_swish_13:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F12
-	WORD $0x4e04058c // dup v12.4s, v12.s[0]
-	CMP $4, R2
-	BNE after_leak_13
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x6ea0e5ae // fcmgt v14.4s, v13.4s, v0.4s
-	WORD $0x6e2cdc0f // fmul v15.4s, v0.4s, v12.4s
-	WORD $0x6e601dee // bsl v14.16b, v15.16b, v0.16b
-	VMOV V14.B16, V0.B16
-	WORD $0x6ea1e5ae // fcmgt v14.4s, v13.4s, v1.4s
-	WORD $0x6e2cdc2f // fmul v15.4s, v1.4s, v12.4s
-	WORD $0x6e611dee // bsl v14.16b, v15.16b, v1.16b
-	VMOV V14.B16, V1.B16
-	WORD $0x6ea2e5ae // fcmgt v14.4s, v13.4s, v2.4s
-	WORD $0x6e2cdc4f // fmul v15.4s, v2.4s, v12.4s
-	WORD $0x6e621dee // bsl v14.16b, v15.16b, v2.16b
-	VMOV V14.B16, V2.B16
-	WORD $0x6ea3e5ae // fcmgt v14.4s, v13.4s, v3.4s
-	WORD $0x6e2cdc6f // fmul v15.4s, v3.4s, v12.4s
-	WORD $0x6e631dee // bsl v14.16b, v15.16b, v3.16b
-	VMOV V14.B16, V3.B16
-	WORD $0x6ea4e5ae // fcmgt v14.4s, v13.4s, v4.4s
-	WORD $0x6e2cdc8f // fmul v15.4s, v4.4s, v12.4s
-	WORD $0x6e641dee // bsl v14.16b, v15.16b, v4.16b
-	VMOV V14.B16, V4.B16
-	WORD $0x6ea5e5ae // fcmgt v14.4s, v13.4s, v5.4s
-	WORD $0x6e2cdcaf // fmul v15.4s, v5.4s, v12.4s
-	WORD $0x6e651dee // bsl v14.16b, v15.16b, v5.16b
-	VMOV V14.B16, V5.B16
-	WORD $0x6ea6e5ae // fcmgt v14.4s, v13.4s, v6.4s
-	WORD $0x6e2cdccf // fmul v15.4s, v6.4s, v12.4s
-	WORD $0x6e661dee // bsl v14.16b, v15.16b, v6.16b
-	VMOV V14.B16, V6.B16
-	WORD $0x6ea7e5ae // fcmgt v14.4s, v13.4s, v7.4s
-	WORD $0x6e2cdcef // fmul v15.4s, v7.4s, v12.4s
-	WORD $0x6e671dee // bsl v14.16b, v15.16b, v7.16b
-	VMOV V14.B16, V7.B16
-	WORD $0x6ea8e5ae // fcmgt v14.4s, v13.4s, v8.4s
-	WORD $0x6e2cdd0f // fmul v15.4s, v8.4s, v12.4s
-	WORD $0x6e681dee // bsl v14.16b, v15.16b, v8.16b
-	VMOV V14.B16, V8.B16
-	WORD $0x6ea9e5ae // fcmgt v14.4s, v13.4s, v9.4s
-	WORD $0x6e2cdd2f // fmul v15.4s, v9.4s, v12.4s
-	WORD $0x6e691dee // bsl v14.16b, v15.16b, v9.16b
-	VMOV V14.B16, V9.B16
-	WORD $0x6eaae5ae // fcmgt v14.4s, v13.4s, v10.4s
-	WORD $0x6e2cdd4f // fmul v15.4s, v10.4s, v12.4s
-	WORD $0x6e6a1dee // bsl v14.16b, v15.16b, v10.16b
-	VMOV V14.B16, V10.B16
-	WORD $0x6eabe5ad // fcmgt v13.4s, v13.4s, v11.4s
-	WORD $0x6e2cdd6c // fmul v12.4s, v11.4s, v12.4s
-	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
-	VMOV V13.B16, V11.B16
-	B rectified_13
-
-after_leak_13:
-	CMP $3, R2
-	BNE after_ramp_13
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F13
-	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
-	VMOV V13.B16, V14.B16
-	WORD $0x4e2ccc0e // fmla v14.4s, v0.4s, v12.4s
-	VMOV V14.B16, V0.B16
-	VMOV V13.B16, V14.B16
-	WORD $0x4e2ccc2e // fmla v14.4s, v1.4s, v12.4s
-	VMOV V14.B16, V1.B16
-	VMOV V13.B16, V14.B16
-	WORD $0x4e2ccc4e // fmla v14.4s, v2.4s, v12.4s
-	VMOV V14.B16, V2.B16
-	VMOV V13.B16, V14.B16
-	WORD $0x4e2ccc6e // fmla v14.4s, v3.4s, v12.4s
-	VMOV V14.B16, V3.B16
-	VMOV V13.B16, V14.B16
-	WORD $0x4e2ccc8e // fmla v14.4s, v4.4s, v12.4s
-	VMOV V14.B16, V4.B16
-	VMOV V13.B16, V14.B16
-	WORD $0x4e2cccae // fmla v14.4s, v5.4s, v12.4s
-	VMOV V14.B16, V5.B16
-	VMOV V13.B16, V14.B16
-	WORD $0x4e2cccce // fmla v14.4s, v6.4s, v12.4s
-	VMOV V14.B16, V6.B16
-	VMOV V13.B16, V14.B16
-	WORD $0x4e2cccee // fmla v14.4s, v7.4s, v12.4s
-	VMOV V14.B16, V7.B16
-	VMOV V13.B16, V14.B16
-	WORD $0x4e2ccd0e // fmla v14.4s, v8.4s, v12.4s
-	VMOV V14.B16, V8.B16
-	VMOV V13.B16, V14.B16
-	WORD $0x4e2ccd2e // fmla v14.4s, v9.4s, v12.4s
-	VMOV V14.B16, V9.B16
-	VMOV V13.B16, V14.B16
-	WORD $0x4e2ccd4e // fmla v14.4s, v10.4s, v12.4s
-	VMOV V14.B16, V10.B16
-	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
-	VMOV V13.B16, V11.B16
-
-after_ramp_13:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F12
-	WORD $0x4e04058c // dup v12.4s, v12.s[0]
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	B clamp_13
-
-rare_rectifier_14:
-	CMP $5, R2
-	BNE after_swish_14
-	FMOVQ 16(R26), F6
-	FMOVQ 32(R26), F7
-	FMOVQ 48(R26), F8
+	FMOVQ 0(R26), F6
+	FMOVQ 16(R26), F7
+	FMOVQ 32(R26), F8
 	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
 	WORD $0x4ea6d409 // fsub v9.4s, v0.4s, v6.4s
 	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
@@ -11255,14 +6149,13 @@ rare_rectifier_14:
 	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
 	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	B rectified_14
+	B rectified_5
 
-after_swish_14:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F6
+after_swish_5:
+	FMOVS 260(R0), F6
 	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	CMP $4, R2
-	BNE after_leak_14
+	CMP $4, R4
+	BNE after_leak_5
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0x6ea0e4e8 // fcmgt v8.4s, v7.4s, v0.4s
 	WORD $0x6e26dc09 // fmul v9.4s, v0.4s, v6.4s
@@ -11288,13 +6181,12 @@ after_swish_14:
 	WORD $0x6e26dca6 // fmul v6.4s, v5.4s, v6.4s
 	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
 	VMOV V7.B16, V5.B16
-	B rectified_14
+	B rectified_5
 
-after_leak_14:
-	CMP $3, R2
-	BNE after_ramp_14
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F7
+after_leak_5:
+	CMP $3, R4
+	BNE after_ramp_5
+	FMOVS 264(R0), F7
 	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
 	VMOV V7.B16, V8.B16
 	WORD $0x4e26cc08 // fmla v8.4s, v0.4s, v6.4s
@@ -11314,9 +6206,8 @@ after_leak_14:
 	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
 	VMOV V7.B16, V5.B16
 
-after_ramp_14:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F6
+after_ramp_5:
+	FMOVS 256(R0), F6
 	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
 	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
 	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
@@ -11324,1345 +6215,345 @@ after_ramp_14:
 	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	B clamp_14
+	B clamp_5
 
-rare_rectifier_15:
-	CMP $5, R2
-	BNE after_swish_15
-	FMOVQ 16(R26), F3
-	FMOVQ 32(R26), F4
-	FMOVQ 48(R26), F5
-	WORD $0x4e20f460 // fmax v0.4s, v3.4s, v0.4s
-	WORD $0x4ea3d406 // fsub v6.4s, v0.4s, v3.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x4ea6f4a6 // fmin v6.4s, v5.4s, v6.4s
-	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	WORD $0x4ea3d426 // fsub v6.4s, v1.4s, v3.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x4ea6f4a6 // fmin v6.4s, v5.4s, v6.4s
-	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	B rectified_15
-
-after_swish_15:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	CMP $4, R2
-	BNE after_leak_15
-	WORD $0x6f00e404 // movi v4.2d, #0
-	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
-	WORD $0x6e23dc06 // fmul v6.4s, v0.4s, v3.4s
-	WORD $0x6e601cc5 // bsl v5.16b, v6.16b, v0.16b
-	VMOV V5.B16, V0.B16
-	WORD $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
-	WORD $0x6e23dc26 // fmul v6.4s, v1.4s, v3.4s
-	WORD $0x6e611cc5 // bsl v5.16b, v6.16b, v1.16b
-	VMOV V5.B16, V1.B16
-	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
-	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
-	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
-	VMOV V4.B16, V2.B16
-	B rectified_15
-
-after_leak_15:
-	CMP $3, R2
-	BNE after_ramp_15
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	VMOV V4.B16, V5.B16
-	WORD $0x4e23cc05 // fmla v5.4s, v0.4s, v3.4s
-	VMOV V5.B16, V0.B16
-	VMOV V4.B16, V5.B16
-	WORD $0x4e23cc25 // fmla v5.4s, v1.4s, v3.4s
-	VMOV V5.B16, V1.B16
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	VMOV V4.B16, V2.B16
-
-after_ramp_15:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	B clamp_15
-
-rare_rectifier_16:
-	CMP $5, R3
-	BNE after_swish_16
-	FMOVQ 16(R26), F3
-	FMOVQ 32(R26), F4
-	FMOVQ 48(R26), F5
-	WORD $0x4e20f460 // fmax v0.4s, v3.4s, v0.4s
-	WORD $0x4ea3d406 // fsub v6.4s, v0.4s, v3.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x4ea6f4a6 // fmin v6.4s, v5.4s, v6.4s
-	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	WORD $0x4ea3d426 // fsub v6.4s, v1.4s, v3.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x4ea6f4a6 // fmin v6.4s, v5.4s, v6.4s
-	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	B rectified_16
-
-after_swish_16:
-	MOVD c+8(FP), R4
-	FMOVS 260(R4), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	CMP $4, R3
-	BNE after_leak_16
-	WORD $0x6f00e404 // movi v4.2d, #0
-	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
-	WORD $0x6e23dc06 // fmul v6.4s, v0.4s, v3.4s
-	WORD $0x6e601cc5 // bsl v5.16b, v6.16b, v0.16b
-	VMOV V5.B16, V0.B16
-	WORD $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
-	WORD $0x6e23dc26 // fmul v6.4s, v1.4s, v3.4s
-	WORD $0x6e611cc5 // bsl v5.16b, v6.16b, v1.16b
-	VMOV V5.B16, V1.B16
-	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
-	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
-	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
-	VMOV V4.B16, V2.B16
-	B rectified_16
-
-after_leak_16:
+accumulate_5:
+	MOVD 0(R0), R4
+	ADD R2, R4, R4
+	MOVD 320(R0), R5
+	MOVD 8(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $1, R3
+	BLE rows_done_22
+	MOVD 32(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $2, R3
+	BLE rows_done_22
+	MOVD 56(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
 	CMP $3, R3
-	BNE after_ramp_16
-	MOVD c+8(FP), R4
-	FMOVS 264(R4), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	VMOV V4.B16, V5.B16
-	WORD $0x4e23cc05 // fmla v5.4s, v0.4s, v3.4s
-	VMOV V5.B16, V0.B16
-	VMOV V4.B16, V5.B16
-	WORD $0x4e23cc25 // fmla v5.4s, v1.4s, v3.4s
-	VMOV V5.B16, V1.B16
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	VMOV V4.B16, V2.B16
-
-after_ramp_16:
-	MOVD c+8(FP), R4
-	FMOVS 256(R4), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	B clamp_16
-
-rare_rectifier_17:
-	CMP $5, R2
-	BNE after_swish_17
-	FMOVQ 16(R26), F8
-	FMOVQ 32(R26), F9
-	FMOVQ 48(R26), F10
-	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
-	WORD $0x4ea8d40b // fsub v11.4s, v0.4s, v8.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x6e2bdc00 // fmul v0.4s, v0.4s, v11.4s
-	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
-	WORD $0x4ea8d42b // fsub v11.4s, v1.4s, v8.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x6e2bdc21 // fmul v1.4s, v1.4s, v11.4s
-	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
-	WORD $0x4ea8d44b // fsub v11.4s, v2.4s, v8.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
-	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
-	WORD $0x4ea8d46b // fsub v11.4s, v3.4s, v8.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
-	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
-	WORD $0x4ea8d48b // fsub v11.4s, v4.4s, v8.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x6e2bdc84 // fmul v4.4s, v4.4s, v11.4s
-	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
-	WORD $0x4ea8d4ab // fsub v11.4s, v5.4s, v8.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x6e2bdca5 // fmul v5.4s, v5.4s, v11.4s
-	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
-	WORD $0x4ea8d4cb // fsub v11.4s, v6.4s, v8.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x6e2bdcc6 // fmul v6.4s, v6.4s, v11.4s
-	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
-	WORD $0x4ea8d4e8 // fsub v8.4s, v7.4s, v8.4s
-	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
-	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
-	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-	B rectified_17
-
-after_swish_17:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F8
-	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	CMP $4, R2
-	BNE after_leak_17
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x6ea0e52a // fcmgt v10.4s, v9.4s, v0.4s
-	WORD $0x6e28dc0b // fmul v11.4s, v0.4s, v8.4s
-	WORD $0x6e601d6a // bsl v10.16b, v11.16b, v0.16b
-	VMOV V10.B16, V0.B16
-	WORD $0x6ea1e52a // fcmgt v10.4s, v9.4s, v1.4s
-	WORD $0x6e28dc2b // fmul v11.4s, v1.4s, v8.4s
-	WORD $0x6e611d6a // bsl v10.16b, v11.16b, v1.16b
-	VMOV V10.B16, V1.B16
-	WORD $0x6ea2e52a // fcmgt v10.4s, v9.4s, v2.4s
-	WORD $0x6e28dc4b // fmul v11.4s, v2.4s, v8.4s
-	WORD $0x6e621d6a // bsl v10.16b, v11.16b, v2.16b
-	VMOV V10.B16, V2.B16
-	WORD $0x6ea3e52a // fcmgt v10.4s, v9.4s, v3.4s
-	WORD $0x6e28dc6b // fmul v11.4s, v3.4s, v8.4s
-	WORD $0x6e631d6a // bsl v10.16b, v11.16b, v3.16b
-	VMOV V10.B16, V3.B16
-	WORD $0x6ea4e52a // fcmgt v10.4s, v9.4s, v4.4s
-	WORD $0x6e28dc8b // fmul v11.4s, v4.4s, v8.4s
-	WORD $0x6e641d6a // bsl v10.16b, v11.16b, v4.16b
-	VMOV V10.B16, V4.B16
-	WORD $0x6ea5e52a // fcmgt v10.4s, v9.4s, v5.4s
-	WORD $0x6e28dcab // fmul v11.4s, v5.4s, v8.4s
-	WORD $0x6e651d6a // bsl v10.16b, v11.16b, v5.16b
-	VMOV V10.B16, V5.B16
-	WORD $0x6ea6e52a // fcmgt v10.4s, v9.4s, v6.4s
-	WORD $0x6e28dccb // fmul v11.4s, v6.4s, v8.4s
-	WORD $0x6e661d6a // bsl v10.16b, v11.16b, v6.16b
-	VMOV V10.B16, V6.B16
-	WORD $0x6ea7e529 // fcmgt v9.4s, v9.4s, v7.4s
-	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
-	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
-	VMOV V9.B16, V7.B16
-	B rectified_17
-
-after_leak_17:
-	CMP $3, R2
-	BNE after_ramp_17
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28cc0a // fmla v10.4s, v0.4s, v8.4s
-	VMOV V10.B16, V0.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28cc2a // fmla v10.4s, v1.4s, v8.4s
-	VMOV V10.B16, V1.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
-	VMOV V10.B16, V2.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28cc6a // fmla v10.4s, v3.4s, v8.4s
-	VMOV V10.B16, V3.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28cc8a // fmla v10.4s, v4.4s, v8.4s
-	VMOV V10.B16, V4.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
-	VMOV V10.B16, V5.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28ccca // fmla v10.4s, v6.4s, v8.4s
-	VMOV V10.B16, V6.B16
-	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
-	VMOV V9.B16, V7.B16
-
-after_ramp_17:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F8
-	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	B clamp_17
-
-rare_rectifier_18:
-	CMP $5, R2
-	BNE after_swish_18
-	FMOVQ 16(R26), F4
-	FMOVQ 32(R26), F5
-	FMOVQ 48(R26), F6
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4ea4d407 // fsub v7.4s, v0.4s, v4.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
-	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4ea4d427 // fsub v7.4s, v1.4s, v4.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
-	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4ea4d447 // fsub v7.4s, v2.4s, v4.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
-	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	B rectified_18
-
-after_swish_18:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	CMP $4, R2
-	BNE after_leak_18
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x6ea0e4a6 // fcmgt v6.4s, v5.4s, v0.4s
-	WORD $0x6e24dc07 // fmul v7.4s, v0.4s, v4.4s
-	WORD $0x6e601ce6 // bsl v6.16b, v7.16b, v0.16b
-	VMOV V6.B16, V0.B16
-	WORD $0x6ea1e4a6 // fcmgt v6.4s, v5.4s, v1.4s
-	WORD $0x6e24dc27 // fmul v7.4s, v1.4s, v4.4s
-	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
-	VMOV V6.B16, V1.B16
-	WORD $0x6ea2e4a6 // fcmgt v6.4s, v5.4s, v2.4s
-	WORD $0x6e24dc47 // fmul v7.4s, v2.4s, v4.4s
-	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
-	VMOV V6.B16, V2.B16
-	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
-	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
-	VMOV V5.B16, V3.B16
-	B rectified_18
-
-after_leak_18:
-	CMP $3, R2
-	BNE after_ramp_18
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
-	VMOV V6.B16, V0.B16
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc26 // fmla v6.4s, v1.4s, v4.4s
-	VMOV V6.B16, V1.B16
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
-	VMOV V6.B16, V2.B16
-	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
-	VMOV V5.B16, V3.B16
-
-after_ramp_18:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	B clamp_18
-
-rare_rectifier_19:
-	CMP $5, R2
-	BNE after_swish_19
-	FMOVQ 16(R26), F2
-	FMOVQ 32(R26), F3
-	FMOVQ 48(R26), F4
-	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
-	WORD $0x4ea2d405 // fsub v5.4s, v0.4s, v2.4s
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	WORD $0x4ea5f485 // fmin v5.4s, v4.4s, v5.4s
-	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
-	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
-	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	B rectified_19
-
-after_swish_19:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	CMP $4, R2
-	BNE after_leak_19
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x6ea0e464 // fcmgt v4.4s, v3.4s, v0.4s
-	WORD $0x6e22dc05 // fmul v5.4s, v0.4s, v2.4s
-	WORD $0x6e601ca4 // bsl v4.16b, v5.16b, v0.16b
-	VMOV V4.B16, V0.B16
-	WORD $0x6ea1e463 // fcmgt v3.4s, v3.4s, v1.4s
-	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
-	VMOV V3.B16, V1.B16
-	B rectified_19
-
-after_leak_19:
-	CMP $3, R2
-	BNE after_ramp_19
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	VMOV V3.B16, V4.B16
-	WORD $0x4e22cc04 // fmla v4.4s, v0.4s, v2.4s
-	VMOV V4.B16, V0.B16
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VMOV V3.B16, V1.B16
-
-after_ramp_19:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	B clamp_19
-
-rare_rectifier_20:
-	CMP $5, R3
-	BNE after_swish_20
-	FMOVQ 16(R26), F2
-	FMOVQ 32(R26), F3
-	FMOVQ 48(R26), F4
-	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
-	WORD $0x4ea2d405 // fsub v5.4s, v0.4s, v2.4s
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	WORD $0x4ea5f485 // fmin v5.4s, v4.4s, v5.4s
-	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
-	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
-	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	B rectified_20
-
-after_swish_20:
-	MOVD c+8(FP), R4
-	FMOVS 260(R4), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	BLE rows_done_22
+	MOVD 80(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
 	CMP $4, R3
-	BNE after_leak_20
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x6ea0e464 // fcmgt v4.4s, v3.4s, v0.4s
-	WORD $0x6e22dc05 // fmul v5.4s, v0.4s, v2.4s
-	WORD $0x6e601ca4 // bsl v4.16b, v5.16b, v0.16b
-	VMOV V4.B16, V0.B16
-	WORD $0x6ea1e463 // fcmgt v3.4s, v3.4s, v1.4s
-	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
-	VMOV V3.B16, V1.B16
-	B rectified_20
-
-after_leak_20:
-	CMP $3, R3
-	BNE after_ramp_20
-	MOVD c+8(FP), R4
-	FMOVS 264(R4), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	VMOV V3.B16, V4.B16
-	WORD $0x4e22cc04 // fmla v4.4s, v0.4s, v2.4s
-	VMOV V4.B16, V0.B16
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VMOV V3.B16, V1.B16
-
-after_ramp_20:
-	MOVD c+8(FP), R4
-	FMOVS 256(R4), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	B clamp_20
-
-rare_rectifier_21:
-	CMP $5, R2
-	BNE after_swish_21
-	FMOVQ 16(R26), F8
-	FMOVQ 32(R26), F9
-	FMOVQ 48(R26), F10
-	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
-	WORD $0x4ea8d40b // fsub v11.4s, v0.4s, v8.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x6e2bdc00 // fmul v0.4s, v0.4s, v11.4s
-	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
-	WORD $0x4ea8d42b // fsub v11.4s, v1.4s, v8.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x6e2bdc21 // fmul v1.4s, v1.4s, v11.4s
-	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
-	WORD $0x4ea8d44b // fsub v11.4s, v2.4s, v8.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
-	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
-	WORD $0x4ea8d46b // fsub v11.4s, v3.4s, v8.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
-	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
-	WORD $0x4ea8d48b // fsub v11.4s, v4.4s, v8.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x6e2bdc84 // fmul v4.4s, v4.4s, v11.4s
-	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
-	WORD $0x4ea8d4ab // fsub v11.4s, v5.4s, v8.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x6e2bdca5 // fmul v5.4s, v5.4s, v11.4s
-	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
-	WORD $0x4ea8d4cb // fsub v11.4s, v6.4s, v8.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x6e2bdcc6 // fmul v6.4s, v6.4s, v11.4s
-	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
-	WORD $0x4ea8d4e8 // fsub v8.4s, v7.4s, v8.4s
-	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
-	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
-	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-	B rectified_21
-
-after_swish_21:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F8
-	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	CMP $4, R2
-	BNE after_leak_21
-	WORD $0x6f00e409 // movi v9.2d, #0
-	WORD $0x6ea0e52a // fcmgt v10.4s, v9.4s, v0.4s
-	WORD $0x6e28dc0b // fmul v11.4s, v0.4s, v8.4s
-	WORD $0x6e601d6a // bsl v10.16b, v11.16b, v0.16b
-	VMOV V10.B16, V0.B16
-	WORD $0x6ea1e52a // fcmgt v10.4s, v9.4s, v1.4s
-	WORD $0x6e28dc2b // fmul v11.4s, v1.4s, v8.4s
-	WORD $0x6e611d6a // bsl v10.16b, v11.16b, v1.16b
-	VMOV V10.B16, V1.B16
-	WORD $0x6ea2e52a // fcmgt v10.4s, v9.4s, v2.4s
-	WORD $0x6e28dc4b // fmul v11.4s, v2.4s, v8.4s
-	WORD $0x6e621d6a // bsl v10.16b, v11.16b, v2.16b
-	VMOV V10.B16, V2.B16
-	WORD $0x6ea3e52a // fcmgt v10.4s, v9.4s, v3.4s
-	WORD $0x6e28dc6b // fmul v11.4s, v3.4s, v8.4s
-	WORD $0x6e631d6a // bsl v10.16b, v11.16b, v3.16b
-	VMOV V10.B16, V3.B16
-	WORD $0x6ea4e52a // fcmgt v10.4s, v9.4s, v4.4s
-	WORD $0x6e28dc8b // fmul v11.4s, v4.4s, v8.4s
-	WORD $0x6e641d6a // bsl v10.16b, v11.16b, v4.16b
-	VMOV V10.B16, V4.B16
-	WORD $0x6ea5e52a // fcmgt v10.4s, v9.4s, v5.4s
-	WORD $0x6e28dcab // fmul v11.4s, v5.4s, v8.4s
-	WORD $0x6e651d6a // bsl v10.16b, v11.16b, v5.16b
-	VMOV V10.B16, V5.B16
-	WORD $0x6ea6e52a // fcmgt v10.4s, v9.4s, v6.4s
-	WORD $0x6e28dccb // fmul v11.4s, v6.4s, v8.4s
-	WORD $0x6e661d6a // bsl v10.16b, v11.16b, v6.16b
-	VMOV V10.B16, V6.B16
-	WORD $0x6ea7e529 // fcmgt v9.4s, v9.4s, v7.4s
-	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
-	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
-	VMOV V9.B16, V7.B16
-	B rectified_21
-
-after_leak_21:
-	CMP $3, R2
-	BNE after_ramp_21
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28cc0a // fmla v10.4s, v0.4s, v8.4s
-	VMOV V10.B16, V0.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28cc2a // fmla v10.4s, v1.4s, v8.4s
-	VMOV V10.B16, V1.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
-	VMOV V10.B16, V2.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28cc6a // fmla v10.4s, v3.4s, v8.4s
-	VMOV V10.B16, V3.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28cc8a // fmla v10.4s, v4.4s, v8.4s
-	VMOV V10.B16, V4.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
-	VMOV V10.B16, V5.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28ccca // fmla v10.4s, v6.4s, v8.4s
-	VMOV V10.B16, V6.B16
-	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
-	VMOV V9.B16, V7.B16
-
-after_ramp_21:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F8
-	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	B clamp_21
-
-rare_rectifier_22:
-	CMP $5, R2
-	BNE after_swish_22
-	FMOVQ 16(R26), F4
-	FMOVQ 32(R26), F5
-	FMOVQ 48(R26), F6
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4ea4d407 // fsub v7.4s, v0.4s, v4.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
-	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4ea4d427 // fsub v7.4s, v1.4s, v4.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
-	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4ea4d447 // fsub v7.4s, v2.4s, v4.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
-	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	B rectified_22
-
-after_swish_22:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	CMP $4, R2
-	BNE after_leak_22
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x6ea0e4a6 // fcmgt v6.4s, v5.4s, v0.4s
-	WORD $0x6e24dc07 // fmul v7.4s, v0.4s, v4.4s
-	WORD $0x6e601ce6 // bsl v6.16b, v7.16b, v0.16b
-	VMOV V6.B16, V0.B16
-	WORD $0x6ea1e4a6 // fcmgt v6.4s, v5.4s, v1.4s
-	WORD $0x6e24dc27 // fmul v7.4s, v1.4s, v4.4s
-	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
-	VMOV V6.B16, V1.B16
-	WORD $0x6ea2e4a6 // fcmgt v6.4s, v5.4s, v2.4s
-	WORD $0x6e24dc47 // fmul v7.4s, v2.4s, v4.4s
-	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
-	VMOV V6.B16, V2.B16
-	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
-	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
-	VMOV V5.B16, V3.B16
-	B rectified_22
-
-after_leak_22:
-	CMP $3, R2
-	BNE after_ramp_22
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
-	VMOV V6.B16, V0.B16
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc26 // fmla v6.4s, v1.4s, v4.4s
-	VMOV V6.B16, V1.B16
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
-	VMOV V6.B16, V2.B16
-	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
-	VMOV V5.B16, V3.B16
-
-after_ramp_22:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	B clamp_22
-
-rare_rectifier_23:
-	CMP $5, R2
-	BNE after_swish_23
-	FMOVQ 16(R26), F2
-	FMOVQ 32(R26), F3
-	FMOVQ 48(R26), F4
-	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
-	WORD $0x4ea2d405 // fsub v5.4s, v0.4s, v2.4s
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	WORD $0x4ea5f485 // fmin v5.4s, v4.4s, v5.4s
-	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
-	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
-	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	B rectified_23
-
-after_swish_23:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	CMP $4, R2
-	BNE after_leak_23
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x6ea0e464 // fcmgt v4.4s, v3.4s, v0.4s
-	WORD $0x6e22dc05 // fmul v5.4s, v0.4s, v2.4s
-	WORD $0x6e601ca4 // bsl v4.16b, v5.16b, v0.16b
-	VMOV V4.B16, V0.B16
-	WORD $0x6ea1e463 // fcmgt v3.4s, v3.4s, v1.4s
-	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
-	VMOV V3.B16, V1.B16
-	B rectified_23
-
-after_leak_23:
-	CMP $3, R2
-	BNE after_ramp_23
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	VMOV V3.B16, V4.B16
-	WORD $0x4e22cc04 // fmla v4.4s, v0.4s, v2.4s
-	VMOV V4.B16, V0.B16
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VMOV V3.B16, V1.B16
-
-after_ramp_23:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	B clamp_23
-
-rare_rectifier_24:
-	CMP $5, R2
-	BNE after_swish_24
-	FMOVQ 16(R26), F1
-	FMOVQ 32(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
-	WORD $0x4ea1d401 // fsub v1.4s, v0.4s, v1.4s
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	B rectified_24
-
-after_swish_24:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	CMP $4, R2
-	BNE after_leak_24
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
-	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	VMOV V2.B16, V0.B16
-	B rectified_24
-
-after_leak_24:
-	CMP $3, R2
-	BNE after_ramp_24
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
-	VMOV V2.B16, V0.B16
-
-after_ramp_24:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	B clamp_24
-
-rare_rectifier_25:
+	BLE rows_done_22
+	MOVD 104(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
 	CMP $5, R3
-	BNE after_swish_25
-	FMOVQ 16(R26), F1
-	FMOVQ 32(R26), F2
-	FMOVQ 48(R26), F3
-	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
-	WORD $0x4ea1d401 // fsub v1.4s, v0.4s, v1.4s
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	B rectified_25
+	BLE rows_done_22
+	MOVD 128(R1), R6
+	ADD R4, R6, R4
+	FMOVQ 0(R4), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	ADD R5, R4, R4
+	PRFM 0(R4), PLDL1KEEP
 
-after_swish_25:
-	MOVD c+8(FP), R4
-	FMOVS 260(R4), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	CMP $4, R3
-	BNE after_leak_25
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
-	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	VMOV V2.B16, V0.B16
-	B rectified_25
+rows_done_22:
+	B after_accumulate_5
 
-after_leak_25:
-	CMP $3, R3
-	BNE after_ramp_25
-	MOVD c+8(FP), R4
-	FMOVS 264(R4), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
-	VMOV V2.B16, V0.B16
+DATA convolveTilesKernelConstants<>+0(SB)/8, $0xc0400000c0400000
+DATA convolveTilesKernelConstants<>+8(SB)/8, $0xc0400000c0400000
+DATA convolveTilesKernelConstants<>+16(SB)/8, $0x3e2aaaab3e2aaaab
+DATA convolveTilesKernelConstants<>+24(SB)/8, $0x3e2aaaab3e2aaaab
+DATA convolveTilesKernelConstants<>+32(SB)/8, $0x3f8000003f800000
+DATA convolveTilesKernelConstants<>+40(SB)/8, $0x3f8000003f800000
+GLOBL convolveTilesKernelConstants<>(SB), RODATA|NOPTR, $48
 
-after_ramp_25:
-	MOVD c+8(FP), R4
-	FMOVS 256(R4), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	B clamp_25
-
-DATA convolveTilesKernelConstants<>+0(SB)/8, $0x8000000080000000
-DATA convolveTilesKernelConstants<>+8(SB)/8, $0x8000000080000000
-DATA convolveTilesKernelConstants<>+16(SB)/8, $0xc0400000c0400000
-DATA convolveTilesKernelConstants<>+24(SB)/8, $0xc0400000c0400000
-DATA convolveTilesKernelConstants<>+32(SB)/8, $0x3e2aaaab3e2aaaab
-DATA convolveTilesKernelConstants<>+40(SB)/8, $0x3e2aaaab3e2aaaab
-DATA convolveTilesKernelConstants<>+48(SB)/8, $0x3f8000003f800000
-DATA convolveTilesKernelConstants<>+56(SB)/8, $0x3f8000003f800000
-GLOBL convolveTilesKernelConstants<>(SB), RODATA|NOPTR, $64
-
-TEXT ·convolveGroupsKernel(SB), NOSPLIT, $64-24
+TEXT ·convolveGroupsKernel(SB), NOSPLIT, $0-24
 	MOVD $convolveGroupsKernelConstants<>(SB), R26
 	MOVD c+8(FP), R0
-	MOVD 48(R0), R0
-	ADD $8, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD c+8(FP), R0
-	MOVD 80(R0), R0
-	ADD $16, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD c+8(FP), R0
-	MOVD 152(R0), R0
-	ADD $24, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD c+8(FP), R0
-	MOVD 112(R0), R0
-	ADD $32, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD $0, R0
-	ADD $40, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD weights+0(FP), R0
-	ADD $48, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD $0, R0
-	ADD $56, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD $0, R0
-	ADD $64, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD c+8(FP), R0
-	MOVD 72(R0), R0
-	CMP $6, R0
-	BNE after_rows6
+	MOVD 48(R0), R1
+	MOVD R1, 344(R0)
+	MOVD 80(R0), R1
+	MOVD R1, 352(R0)
+	MOVD 152(R0), R1
+	MOVD R1, 400(R0)
 
-next_rows:
-	MOVD c+8(FP), R0
-	MOVD 112(R0), R0
-	ADD $32, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD c+8(FP), R0
-	MOVD 136(R0), R0
-	ADD $40, RSP, R1
-	MOVD R0, 0(R1)
+next_pixels:
+	MOVD 336(R0), R1
+	CMP $0, R1
+	BNE look_at_source
+
+after_look_at_source:
+	MOVD 112(R0), R1
+	MOVD 136(R0), R2
+	MOVD R2, 368(R0)
 
 next_strip:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	MOVD weights+0(FP), R1
-	MOVD 8(R0), R2
-	ADD R2, R1, R1
-	ADD $48, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 16(R0), R1
-	ADD $56, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 24(R0), R0
+	MOVD R1, 360(R0)
+	MOVD weights+0(FP), R2
+	MOVD 8(R1), R3
+	ADD R3, R2, R2
+	MOVD R2, 376(R0)
+	MOVD 16(R1), R2
+	MOVD R2, 384(R0)
+	MOVD 24(R1), R1
+	MOVD R1, 392(R0)
 
 next_columns:
-	ADD $64, RSP, R1
-	MOVD R0, 0(R1)
-	CMP $0, R0
-	BLE narrower
 
-	// A tile of 6 x 4.
+	// Tiles of 4 columns.
+
+same_width:
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-	FLDPQ 32(R0), (F2, F3)
-	FLDPQ 64(R0), (F4, F5)
+	MOVBU 176(R0), R1
+	CMP $0, R1
+	BNE resume
 
 after_resume:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	FMOVQ 32(R0), F6
+	MOVD 376(R0), R1
+	MOVD 280(R0), R2
+	CMP $0, R2
+	BNE look_ahead
+
+after_look_ahead:
+	MOVD 72(R0), R2
+	CMP $6, R2
+	BNE lower
+
+after_lower:
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	FMOVQ 32(R2), F6
 	FMOVQ 0(R26), F7
 	WORD $0x4ea79cc6 // mul v6.4s, v6.4s, v7.4s
 	FMOVQ 16(R26), F7
 	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R2
-	ADD R0, R2, R2
-	MOVD 24(R1), R3
-	ADD R0, R3, R3
-	MOVD 48(R1), R4
-	ADD R0, R4, R4
-	MOVD 72(R1), R5
-	ADD R0, R5, R5
-	MOVD 96(R1), R6
-	ADD R0, R6, R6
-	MOVD 120(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R7
-	MOVD 88(R7), R7
-	MOVD c+8(FP), R8
-	MOVD 280(R8), R8
-	MOVD c+8(FP), R9
-	MOVD 288(R9), R9
-	MOVD c+8(FP), R10
-	MOVD 296(R10), R10
-	CMP R10, R9
-	BLE not_looked_ahead
-	ADD $48, RSP, R8
-	MOVD 0(R8), R8
-	B after_looked_ahead
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R5
+	ADD R2, R5, R5
+	MOVD 48(R3), R6
+	ADD R2, R6, R6
+	MOVD 72(R3), R7
+	ADD R2, R7, R7
+	MOVD 96(R3), R8
+	ADD R2, R8, R8
+	MOVD 120(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R9
 
-not_looked_ahead:
-	CMP R9, R8
-	BLT after_next_piece
-	MOVD c+8(FP), R8
-	MOVD 312(R8), R8
-	ADD R8, R9, R9
-	MOVD c+8(FP), R8
-	MOVD R9, 288(R8)
-	MOVD c+8(FP), R8
-	MOVD 304(R8), R8
-	SUB R8, R9, R8
-
-after_next_piece:
-
-after_looked_ahead:
-	MOVD 16(R7), R9
-	CMP $0, R9
-	BEQ after_runs
-
-runs:
-	MOVD 0(R7), R10
-	ADD R10, R2, R2
-	ADD R10, R3, R3
+next_run_6:
+	MOVD 0(R9), R10
 	ADD R10, R4, R4
 	ADD R10, R5, R5
 	ADD R10, R6, R6
-	ADD R10, R0, R0
-	MOVD 8(R7), R10
-	ADD R10, R1, R1
-	CMP $4, R9
-	BLT after_steps
-	PCALIGN $16
+	ADD R10, R7, R7
+	ADD R10, R8, R8
+	ADD R10, R2, R2
+	MOVD 8(R9), R10
+	ADD R10, R3, R3
+	MOVD 16(R9), R10
+	CMP $4, R10
+	BLT after_steps6x4
 
-steps:
-	PRFM 0(R8), PLDL2KEEP
-	ADD $64, R8, R8
-	FMOVQ 0(R1), F7
-	FMOVQ.P 16(R2), F8
-	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
-	FMOVQ.P 16(R3), F8
-	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+steps6x4:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ 0(R3), F7
 	FMOVQ.P 16(R4), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
 	FMOVQ.P 16(R5), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
 	FMOVQ.P 16(R6), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ.P 16(R7), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	FMOVQ.P 16(R8), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
 	WORD $0x4e28cce4 // fmla v4.4s, v7.4s, v8.4s
-	FMOVQ.P 16(R0), F8
+	FMOVQ.P 16(R2), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
 	WORD $0x4e28cce5 // fmla v5.4s, v7.4s, v8.4s
-	FMOVQ 64(R1), F7
-	FMOVQ -12(R2), F8
-	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
-	FMOVQ -12(R3), F8
-	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ 64(R3), F7
 	FMOVQ -12(R4), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
 	FMOVQ -12(R5), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
 	FMOVQ -12(R6), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ -12(R7), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	FMOVQ -12(R8), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
 	WORD $0x4e28cce4 // fmla v4.4s, v7.4s, v8.4s
-	FMOVQ -12(R0), F8
+	FMOVQ -12(R2), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
 	WORD $0x4e28cce5 // fmla v5.4s, v7.4s, v8.4s
-	FMOVQ 128(R1), F7
-	FMOVQ -8(R2), F8
-	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
-	FMOVQ -8(R3), F8
-	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ 128(R3), F7
 	FMOVQ -8(R4), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
 	FMOVQ -8(R5), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
 	FMOVQ -8(R6), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ -8(R7), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	FMOVQ -8(R8), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
 	WORD $0x4e28cce4 // fmla v4.4s, v7.4s, v8.4s
-	FMOVQ -8(R0), F8
+	FMOVQ -8(R2), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
 	WORD $0x4e28cce5 // fmla v5.4s, v7.4s, v8.4s
-	FMOVQ 192(R1), F7
-	FMOVQ -4(R2), F8
-	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
-	FMOVQ -4(R3), F8
-	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ 192(R3), F7
 	FMOVQ -4(R4), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
 	FMOVQ -4(R5), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
 	FMOVQ -4(R6), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ -4(R7), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	FMOVQ -4(R8), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
 	WORD $0x4e28cce4 // fmla v4.4s, v7.4s, v8.4s
-	FMOVQ -4(R0), F8
+	FMOVQ -4(R2), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
 	WORD $0x4e28cce5 // fmla v5.4s, v7.4s, v8.4s
-	ADD $256, R1, R1
-	SUB $4, R9, R9
-	CMP $4, R9
-	BGE steps
+	ADD $256, R3, R3
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE steps6x4
 
-after_steps:
-	CMP $0, R9
-	BEQ run_done
-	FMOVQ 0(R1), F7
-	FMOVQ 0(R2), F8
-	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
-	FMOVQ 0(R3), F8
-	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+after_steps6x4:
+	CMP $0, R10
+	BEQ run_done_6
+	FMOVQ 0(R3), F7
 	FMOVQ 0(R4), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
 	FMOVQ 0(R5), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
 	FMOVQ 0(R6), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ 0(R7), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	FMOVQ 0(R8), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
 	WORD $0x4e28cce4 // fmla v4.4s, v7.4s, v8.4s
-	FMOVQ 0(R0), F8
+	FMOVQ 0(R2), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
 	WORD $0x4e28cce5 // fmla v5.4s, v7.4s, v8.4s
-	CMP $1, R9
-	BEQ run_done
-	FMOVQ 64(R1), F7
-	FMOVQ 4(R2), F8
-	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
-	FMOVQ 4(R3), F8
-	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	CMP $1, R10
+	BEQ run_done_6
+	FMOVQ 64(R3), F7
 	FMOVQ 4(R4), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
 	FMOVQ 4(R5), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
 	FMOVQ 4(R6), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce4 // fmla v4.4s, v7.4s, v8.4s
-	FMOVQ 4(R0), F8
-	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce5 // fmla v5.4s, v7.4s, v8.4s
-	CMP $2, R9
-	BEQ run_done
-	FMOVQ 128(R1), F7
-	FMOVQ 8(R2), F8
-	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
-	FMOVQ 8(R3), F8
-	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
-	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
-	FMOVQ 8(R4), F8
-	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
 	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
-	FMOVQ 8(R5), F8
+	FMOVQ 4(R7), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
 	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
-	FMOVQ 8(R6), F8
+	FMOVQ 4(R8), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
 	WORD $0x4e28cce4 // fmla v4.4s, v7.4s, v8.4s
-	FMOVQ 8(R0), F8
+	FMOVQ 4(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce5 // fmla v5.4s, v7.4s, v8.4s
+	CMP $2, R10
+	BEQ run_done_6
+	FMOVQ 128(R3), F7
+	FMOVQ 8(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ 8(R5), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ 8(R6), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ 8(R7), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	FMOVQ 8(R8), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce4 // fmla v4.4s, v7.4s, v8.4s
+	FMOVQ 8(R2), F8
 	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
 	WORD $0x4e28cce5 // fmla v5.4s, v7.4s, v8.4s
 
-run_done:
-	ADD $24, R7, R7
-	MOVD 16(R7), R9
-	CMP $0, R9
-	BNE runs
+run_done_6:
+	ADD $24, R9, R9
+	MOVD 16(R9), R10
+	CMP $0, R10
+	BNE next_run_6
 
-after_runs:
-	MOVD c+8(FP), R0
-	MOVD R8, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $0, R0, R0
-	CMP $4, R0
-	BLT not_whole
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	CMP $0, R2
-	BEQ after_bias
-	FMOVQ 32(R26), F6
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+summed:
+	MOVD R1, 288(R0)
+	MOVBU 177(R0), R1
+	CMP $0, R1
+	BNE pause
 
-after_clamps:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FMOVQ 0(R2), F7
-	WORD $0x4e26d4e6 // fadd v6.4s, v7.4s, v6.4s
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+after_pause:
+	MOVD 392(R0), R1
+	CMP $4, R1
+	BLT ragged
 
-after_bias:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F6
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	MOVD 40(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F6
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	MOVD 64(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F6
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	MOVD 88(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	MOVD 112(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	MOVD 136(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F6
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-
-after_residual:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified
-	CMP $2, R2
-	BGT rare_rectifier
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier
-
-clamp:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
-	WORD $0x4e21f4c1 // fmax v1.4s, v6.4s, v1.4s
-	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
-	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
-	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
-	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
-	CMP $1, R2
-	BEQ rectified
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	WORD $0x4ea0f4c0 // fmin v0.4s, v6.4s, v0.4s
-	WORD $0x4ea1f4c1 // fmin v1.4s, v6.4s, v1.4s
-	WORD $0x4ea2f4c2 // fmin v2.4s, v6.4s, v2.4s
-	WORD $0x4ea3f4c3 // fmin v3.4s, v6.4s, v3.4s
-	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
-	WORD $0x4ea5f4c5 // fmin v5.4s, v6.4s, v5.4s
-
-rectified:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F6
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	MOVD 32(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F6
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	MOVD 56(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F6
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	MOVD 80(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F6
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	MOVD 104(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F6
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	MOVD 128(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F6
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-
-after_accumulate:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F0, 0(R2)
-	MOVD 32(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F1, 0(R2)
-	MOVD 56(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F2, 0(R2)
-	MOVD 80(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F3, 0(R2)
-	MOVD 104(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F4, 0(R2)
-	MOVD 128(R0), R0
-	ADD R1, R0, R0
-	FMOVQ F5, 0(R0)
-	B after_whole
-
-not_whole:
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	ADD $56, RSP, R2
-	MOVD 0(R2), R2
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
+after_ragged:
+	MOVD 344(R0), R1
+	MOVD 384(R0), R2
+	MOVD 72(R0), R3
+	MOVD 184(R0), R4
+	CMP $0, R4
 	BEQ after_bias_2
-	FMOVQ 32(R26), F6
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ after_clamps_2
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F6
+	FMOVS 256(R0), F6
 	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-
-after_clamps_2:
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	ADD R2, R3, R3
-	WORD $0x6f00e407 // movi v7.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1
-	SUB $4, R3, R3
-	FMOVS 0(R3), F8
-	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
-
-after_load1:
-	TBZ $1, R0, after_load2
-	SUB $8, R3, R3
-	FMOVD 0(R3), F8
-	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
-
-after_load2:
+	MOVD 184(R0), R4
+	ADD R2, R4, R4
+	FMOVQ 0(R4), F7
 	WORD $0x4e26d4e6 // fadd v6.4s, v7.4s, v6.4s
 	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
 	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
@@ -12672,137 +6563,22 @@ after_load2:
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 
 after_bias_2:
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	CMP $0, R3
-	BEQ after_residual_2
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	ADD R2, R3, R3
-	MOVD 16(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_2
-	SUB $4, R4, R4
-	FMOVS 0(R4), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_2:
-	TBZ $1, R0, after_load2_2
-	SUB $8, R4, R4
-	FMOVD 0(R4), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_2:
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	MOVD 40(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_3
-	SUB $4, R4, R4
-	FMOVS 0(R4), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_3:
-	TBZ $1, R0, after_load2_3
-	SUB $8, R4, R4
-	FMOVD 0(R4), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_3:
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	MOVD 64(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_4
-	SUB $4, R4, R4
-	FMOVS 0(R4), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_4:
-	TBZ $1, R0, after_load2_4
-	SUB $8, R4, R4
-	FMOVD 0(R4), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_4:
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	MOVD 88(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_5
-	SUB $4, R4, R4
-	FMOVS 0(R4), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_5:
-	TBZ $1, R0, after_load2_5
-	SUB $8, R4, R4
-	FMOVD 0(R4), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_5:
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	MOVD 112(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_6
-	SUB $4, R4, R4
-	FMOVS 0(R4), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_6:
-	TBZ $1, R0, after_load2_6
-	SUB $8, R4, R4
-	FMOVD 0(R4), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_6:
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	MOVD 136(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_7
-	SUB $4, R3, R3
-	FMOVS 0(R3), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_7:
-	TBZ $1, R0, after_load2_7
-	SUB $8, R3, R3
-	FMOVD 0(R3), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_7:
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	MOVD 208(R0), R4
+	CMP $0, R4
+	BNE residual_2
 
 after_residual_2:
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ rectified_2
-	CMP $2, R3
-	BGT rare_rectifier_2
-	MOVD c+8(FP), R4
-	MOVD 184(R4), R4
+	MOVD 240(R0), R4
 	CMP $0, R4
+	BEQ rectified_2
+	CMP $2, R4
+	BGT rare_rectifier_2
+	MOVD 184(R0), R5
+	CMP $0, R5
 	BEQ rare_rectifier_2
 
 clamp_2:
-	MOVD c+8(FP), R4
-	FMOVS 248(R4), F6
+	FMOVS 248(R0), F6
 	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
 	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
 	WORD $0x4e21f4c1 // fmax v1.4s, v6.4s, v1.4s
@@ -12810,10 +6586,9 @@ clamp_2:
 	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
 	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
 	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
-	CMP $1, R3
+	CMP $1, R4
 	BEQ rectified_2
-	MOVD c+8(FP), R3
-	FMOVS 252(R3), F6
+	FMOVS 252(R0), F6
 	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
 	WORD $0x4ea0f4c0 // fmin v0.4s, v6.4s, v0.4s
 	WORD $0x4ea1f4c1 // fmin v1.4s, v6.4s, v1.4s
@@ -12823,3396 +6598,982 @@ clamp_2:
 	WORD $0x4ea5f4c5 // fmin v5.4s, v6.4s, v5.4s
 
 rectified_2:
-	MOVD c+8(FP), R3
-	MOVBU 272(R3), R3
-	CMP $0, R3
-	BEQ after_accumulate_2
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
-	ADD R2, R3, R3
-	MOVD 8(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_8
-	SUB $4, R4, R4
-	FMOVS 0(R4), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_8:
-	TBZ $1, R0, after_load2_8
-	SUB $8, R4, R4
-	FMOVD 0(R4), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_8:
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	MOVD 32(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_9
-	SUB $4, R4, R4
-	FMOVS 0(R4), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_9:
-	TBZ $1, R0, after_load2_9
-	SUB $8, R4, R4
-	FMOVD 0(R4), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_9:
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	MOVD 56(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_10
-	SUB $4, R4, R4
-	FMOVS 0(R4), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_10:
-	TBZ $1, R0, after_load2_10
-	SUB $8, R4, R4
-	FMOVD 0(R4), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_10:
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	MOVD 80(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_11
-	SUB $4, R4, R4
-	FMOVS 0(R4), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_11:
-	TBZ $1, R0, after_load2_11
-	SUB $8, R4, R4
-	FMOVD 0(R4), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_11:
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	MOVD 104(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_12
-	SUB $4, R4, R4
-	FMOVS 0(R4), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_12:
-	TBZ $1, R0, after_load2_12
-	SUB $8, R4, R4
-	FMOVD 0(R4), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_12:
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	MOVD 128(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_13
-	SUB $4, R3, R3
-	FMOVS 0(R3), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_13:
-	TBZ $1, R0, after_load2_13
-	SUB $8, R3, R3
-	FMOVD 0(R3), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_13:
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	MOVBU 272(R0), R4
+	CMP $0, R4
+	BNE accumulate_2
 
 after_accumulate_2:
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
-	ADD R2, R3, R2
-	MOVD 8(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2
-	FMOVD F0, 0(R3)
-	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
-	ADD $8, R3, R3
-
-after_store2:
-	TBZ $0, R0, after_store1
-	FMOVS F0, 0(R3)
-
-after_store1:
-	MOVD 32(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_2
-	FMOVD F1, 0(R3)
-	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
-	ADD $8, R3, R3
-
-after_store2_2:
-	TBZ $0, R0, after_store1_2
-	FMOVS F1, 0(R3)
-
-after_store1_2:
-	MOVD 56(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_3
-	FMOVD F2, 0(R3)
-	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
-	ADD $8, R3, R3
-
-after_store2_3:
-	TBZ $0, R0, after_store1_3
-	FMOVS F2, 0(R3)
-
-after_store1_3:
-	MOVD 80(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_4
-	FMOVD F3, 0(R3)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
-	ADD $8, R3, R3
-
-after_store2_4:
-	TBZ $0, R0, after_store1_4
-	FMOVS F3, 0(R3)
-
-after_store1_4:
-	MOVD 104(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_5
-	FMOVD F4, 0(R3)
-	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
-	ADD $8, R3, R3
-
-after_store2_5:
-	TBZ $0, R0, after_store1_5
-	FMOVS F4, 0(R3)
-
-after_store1_5:
+	MOVD 0(R0), R4
+	ADD R2, R4, R2
+	MOVD 320(R0), R4
+	MOVD 8(R1), R5
+	ADD R2, R5, R5
+	FMOVQ F0, 0(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $1, R3
+	BLE rows_done_8
+	MOVD 32(R1), R5
+	ADD R2, R5, R5
+	FMOVQ F1, 0(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $2, R3
+	BLE rows_done_8
+	MOVD 56(R1), R5
+	ADD R2, R5, R5
+	FMOVQ F2, 0(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $3, R3
+	BLE rows_done_8
+	MOVD 80(R1), R5
+	ADD R2, R5, R5
+	FMOVQ F3, 0(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $4, R3
+	BLE rows_done_8
+	MOVD 104(R1), R5
+	ADD R2, R5, R5
+	FMOVQ F4, 0(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $5, R3
+	BLE rows_done_8
 	MOVD 128(R1), R1
 	ADD R2, R1, R1
-	TBZ $1, R0, after_store2_6
-	FMOVD F5, 0(R1)
-	WORD $0x4ec568a5 // trn2 v5.2d, v5.2d, v5.2d
-	ADD $8, R1, R1
+	FMOVQ F5, 0(R1)
+	ADD R4, R1, R1
+	PRFM 0(R1), PLDL1KEEP
 
-after_store2_6:
-	TBZ $0, R0, after_store1_6
-	FMOVS F5, 0(R1)
+rows_done_8:
 
-after_store1_6:
-
-after_whole:
-	B after_finish
-
-not_finish:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-	FSTPQ (F2, F3), 32(R0)
-	FSTPQ (F4, F5), 64(R0)
-
-after_finish:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
-	ADD $96, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $4, R0, R0
-	CMP $0, R0
+tile_done:
+	MOVD 392(R0), R1
+	SUB $4, R1, R1
+	MOVD R1, 392(R0)
+	CMP $0, R1
 	BLE strip_done
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
+	MOVD 384(R0), R2
 	ADD $16, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	MOVD $0, R2
-	MUL R2, R1, R1
-	ADD $16, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
+	MOVD R2, 384(R0)
+	MOVD 376(R0), R2
+	ADD $16, R2, R2
+	MOVD R2, 376(R0)
+	CMP $8, R1
+	BGE same_width
 	B next_columns
 
-narrower:
+other_width:
 
 strip_done:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R1
+	MOVD 360(R0), R1
 	ADD $96, R1, R1
-	MOVD R1, 0(R0)
-	ADD $40, RSP, R0
-	MOVD 0(R0), R1
-	SUB $1, R1, R1
-	MOVD R1, 0(R0)
-	CMP $0, R1
+	MOVD 368(R0), R2
+	SUB $1, R2, R2
+	MOVD R2, 368(R0)
+	CMP $0, R2
 	BNE next_strip
-	ADD $8, RSP, R0
-	MOVD 0(R0), R1
-	ADD $144, R1, R1
-	MOVD R1, 0(R0)
-	ADD $16, RSP, R0
-	MOVD 0(R0), R1
+	MOVD 72(R0), R1
+	MOVD $24, R2
+	MUL R2, R1, R1
+	MOVD 344(R0), R2
+	ADD R1, R2, R1
+	MOVD R1, 344(R0)
+	MOVD 352(R0), R1
 	SUB $1, R1, R1
-	MOVD R1, 0(R0)
+	MOVD R1, 352(R0)
 	CMP $0, R1
-	BNE next_rows
+	BNE next_pixels
 	RET
 
-after_rows6:
-	MOVD c+8(FP), R0
-	MOVD 72(R0), R0
-	CMP $5, R0
-	BNE after_rows5
-
-next_rows_2:
-	MOVD c+8(FP), R0
-	MOVD 112(R0), R0
-	ADD $32, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD c+8(FP), R0
-	MOVD 136(R0), R0
-	ADD $40, RSP, R1
-	MOVD R0, 0(R1)
-
-next_strip_2:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	MOVD weights+0(FP), R1
-	MOVD 8(R0), R2
+look_at_source:
+	MOVD 280(R0), R1
+	CMP $0, R1
+	BNE after_idle
+	MOVD 24(R0), R1
+	MOVD 344(R0), R2
+	MOVD 0(R2), R2
 	ADD R2, R1, R1
-	ADD $48, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 16(R0), R1
-	ADD $56, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 24(R0), R0
+	MOVD 336(R0), R2
+	ADD R2, R1, R1
+	MOVD $1, R2
+	MOVD R2, 280(R0)
+	MOVD R1, 288(R0)
+	MOVD 336(R0), R2
+	ADD R2, R1, R1
+	MOVD R1, 296(R0)
 
-next_columns_2:
-	ADD $64, RSP, R1
-	MOVD R0, 0(R1)
-	CMP $0, R0
-	BLE narrower_2
+after_idle:
+	B after_look_at_source
 
-	// A tile of 5 x 4.
-	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x6f00e404 // movi v4.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_2
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-	FLDPQ 32(R0), (F2, F3)
-	FMOVQ 64(R0), F4
+resume:
+	MOVD 400(R0), R1
+	MOVD 72(R0), R2
+	FMOVQ.P 16(R1), F0
+	CMP $1, R2
+	BLE rows_done
+	FMOVQ.P 16(R1), F1
+	CMP $2, R2
+	BLE rows_done
+	FMOVQ.P 16(R1), F2
+	CMP $3, R2
+	BLE rows_done
+	FMOVQ.P 16(R1), F3
+	CMP $4, R2
+	BLE rows_done
+	FMOVQ.P 16(R1), F4
+	CMP $5, R2
+	BLE rows_done
+	FMOVQ.P 16(R1), F5
 
-after_resume_2:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	FMOVQ 32(R0), F5
-	FMOVQ 0(R26), F6
-	WORD $0x4ea69ca5 // mul v5.4s, v5.4s, v6.4s
-	FMOVQ 16(R26), F6
-	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R2
-	ADD R0, R2, R2
-	MOVD 24(R1), R3
-	ADD R0, R3, R3
-	MOVD 48(R1), R4
-	ADD R0, R4, R4
-	MOVD 72(R1), R5
-	ADD R0, R5, R5
-	MOVD 96(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R6
-	MOVD 88(R6), R6
-	MOVD c+8(FP), R7
-	MOVD 280(R7), R7
-	MOVD c+8(FP), R8
-	MOVD 288(R8), R8
-	MOVD c+8(FP), R9
-	MOVD 296(R9), R9
-	CMP R9, R8
-	BLE not_looked_ahead_2
-	ADD $48, RSP, R7
-	MOVD 0(R7), R7
-	B after_looked_ahead_2
+rows_done:
+	MOVBU 177(R0), R1
+	CMP $0, R1
+	BNE after_last
+	MOVD 72(R0), R1
+	LSL $4, R1, R1
+	MOVD 400(R0), R2
+	ADD R1, R2, R1
+	MOVD R1, 400(R0)
 
-not_looked_ahead_2:
-	CMP R8, R7
-	BLT after_next_piece_2
-	MOVD c+8(FP), R7
-	MOVD 312(R7), R7
-	ADD R7, R8, R8
-	MOVD c+8(FP), R7
-	MOVD R8, 288(R7)
-	MOVD c+8(FP), R7
-	MOVD 304(R7), R7
-	SUB R7, R8, R7
+after_last:
+	B after_resume
 
-after_next_piece_2:
+look_ahead:
+	MOVD 288(R0), R1
+	MOVD 296(R0), R2
+	CMP R2, R1
+	BLT after_next_piece
+	MOVD 312(R0), R1
+	MOVD 296(R0), R2
+	ADD R1, R2, R1
+	MOVD R1, 296(R0)
+	MOVD 304(R0), R2
+	SUB R2, R1, R1
+	MOVD 280(R0), R2
+	SUB $1, R2, R2
+	MOVD R2, 280(R0)
+	CMP $0, R2
+	BNE after_no_piece
+	MOVD 376(R0), R1
 
-after_looked_ahead_2:
-	MOVD 16(R6), R8
-	CMP $0, R8
-	BEQ after_runs_2
+after_no_piece:
 
-runs_2:
-	MOVD 0(R6), R9
-	ADD R9, R2, R2
-	ADD R9, R3, R3
+after_next_piece:
+	B after_look_ahead
+
+lower:
+	MOVD 72(R0), R2
+	CMP $5, R2
+	BNE after_rows5
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	FMOVQ 32(R2), F6
+	FMOVQ 0(R26), F7
+	WORD $0x4ea79cc6 // mul v6.4s, v6.4s, v7.4s
+	FMOVQ 16(R26), F7
+	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R5
+	ADD R2, R5, R5
+	MOVD 48(R3), R6
+	ADD R2, R6, R6
+	MOVD 72(R3), R7
+	ADD R2, R7, R7
+	MOVD 96(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R8
+
+next_run:
+	MOVD 0(R8), R9
 	ADD R9, R4, R4
 	ADD R9, R5, R5
-	ADD R9, R0, R0
-	MOVD 8(R6), R9
-	ADD R9, R1, R1
-	CMP $4, R8
-	BLT after_steps_2
-	PCALIGN $16
+	ADD R9, R6, R6
+	ADD R9, R7, R7
+	ADD R9, R2, R2
+	MOVD 8(R8), R9
+	ADD R9, R3, R3
+	MOVD 16(R8), R9
+	CMP $4, R9
+	BLT after_steps5x4
 
-steps_2:
-	PRFM 0(R7), PLDL2KEEP
-	ADD $64, R7, R7
-	FMOVQ 0(R1), F6
-	FMOVQ.P 16(R2), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
-	FMOVQ.P 16(R3), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
-	FMOVQ.P 16(R4), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
-	FMOVQ.P 16(R5), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
-	FMOVQ.P 16(R0), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
-	FMOVQ 64(R1), F6
-	FMOVQ -12(R2), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
-	FMOVQ -12(R3), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
-	FMOVQ -12(R4), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
-	FMOVQ -12(R5), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
-	FMOVQ -12(R0), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
-	FMOVQ 128(R1), F6
-	FMOVQ -8(R2), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
-	FMOVQ -8(R3), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
-	FMOVQ -8(R4), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
-	FMOVQ -8(R5), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
-	FMOVQ -8(R0), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
-	FMOVQ 192(R1), F6
-	FMOVQ -4(R2), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
-	FMOVQ -4(R3), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
-	FMOVQ -4(R4), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
-	FMOVQ -4(R5), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
-	FMOVQ -4(R0), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
-	ADD $256, R1, R1
-	SUB $4, R8, R8
-	CMP $4, R8
-	BGE steps_2
-
-after_steps_2:
-	CMP $0, R8
-	BEQ run_done_2
-	FMOVQ 0(R1), F6
-	FMOVQ 0(R2), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
+steps5x4:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
 	FMOVQ 0(R3), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
-	FMOVQ 0(R4), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
-	FMOVQ 0(R5), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
-	FMOVQ 0(R0), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
-	CMP $1, R8
-	BEQ run_done_2
-	FMOVQ 64(R1), F6
-	FMOVQ 4(R2), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
-	FMOVQ 4(R3), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
-	FMOVQ 4(R4), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
-	FMOVQ 4(R5), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
-	FMOVQ 4(R0), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
-	CMP $2, R8
-	BEQ run_done_2
-	FMOVQ 128(R1), F6
-	FMOVQ 8(R2), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
-	FMOVQ 8(R3), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
-	FMOVQ 8(R4), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
-	FMOVQ 8(R5), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
-	FMOVQ 8(R0), F7
-	WORD $0x4e0500e7 // tbl v7.16b, {v7.16b}, v5.16b
-	WORD $0x4e27ccc4 // fmla v4.4s, v6.4s, v7.4s
+	FMOVQ.P 16(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ.P 16(R5), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ.P 16(R6), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ.P 16(R7), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	FMOVQ.P 16(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce4 // fmla v4.4s, v7.4s, v8.4s
+	FMOVQ 64(R3), F7
+	FMOVQ -12(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ -12(R5), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ -12(R6), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ -12(R7), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	FMOVQ -12(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce4 // fmla v4.4s, v7.4s, v8.4s
+	FMOVQ 128(R3), F7
+	FMOVQ -8(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ -8(R5), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ -8(R6), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ -8(R7), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	FMOVQ -8(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce4 // fmla v4.4s, v7.4s, v8.4s
+	FMOVQ 192(R3), F7
+	FMOVQ -4(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ -4(R5), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ -4(R6), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ -4(R7), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	FMOVQ -4(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce4 // fmla v4.4s, v7.4s, v8.4s
+	ADD $256, R3, R3
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE steps5x4
 
-run_done_2:
-	ADD $24, R6, R6
-	MOVD 16(R6), R8
-	CMP $0, R8
-	BNE runs_2
+after_steps5x4:
+	CMP $0, R9
+	BEQ run_done
+	FMOVQ 0(R3), F7
+	FMOVQ 0(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ 0(R5), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ 0(R6), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ 0(R7), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	FMOVQ 0(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce4 // fmla v4.4s, v7.4s, v8.4s
+	CMP $1, R9
+	BEQ run_done
+	FMOVQ 64(R3), F7
+	FMOVQ 4(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ 4(R5), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ 4(R6), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ 4(R7), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	FMOVQ 4(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce4 // fmla v4.4s, v7.4s, v8.4s
+	CMP $2, R9
+	BEQ run_done
+	FMOVQ 128(R3), F7
+	FMOVQ 8(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ 8(R5), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ 8(R6), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ 8(R7), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	FMOVQ 8(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce4 // fmla v4.4s, v7.4s, v8.4s
 
-after_runs_2:
-	MOVD c+8(FP), R0
-	MOVD R7, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_2
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $0, R0, R0
-	CMP $4, R0
-	BLT not_whole_2
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	CMP $0, R2
-	BEQ after_bias_3
-	FMOVQ 32(R26), F5
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_3
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-
-after_clamps_3:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FMOVQ 0(R2), F6
-	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-
-after_bias_3:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_3
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F5
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	MOVD 40(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F5
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	MOVD 64(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F5
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	MOVD 88(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F5
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	MOVD 112(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F5
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-
-after_residual_3:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_3
-	CMP $2, R2
-	BGT rare_rectifier_3
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_3
-
-clamp_3:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4e20f4a0 // fmax v0.4s, v5.4s, v0.4s
-	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
-	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
-	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
-	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
-	CMP $1, R2
-	BEQ rectified_3
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
-	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
-	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
-
-rectified_3:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_3
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F5
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	MOVD 32(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F5
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	MOVD 56(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F5
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	MOVD 80(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F5
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	MOVD 104(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F5
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-
-after_accumulate_3:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F0, 0(R2)
-	MOVD 32(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F1, 0(R2)
-	MOVD 56(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F2, 0(R2)
-	MOVD 80(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F3, 0(R2)
-	MOVD 104(R0), R0
-	ADD R1, R0, R0
-	FMOVQ F4, 0(R0)
-	B after_whole_2
-
-not_whole_2:
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	ADD $56, RSP, R2
-	MOVD 0(R2), R2
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ after_bias_4
-	FMOVQ 32(R26), F5
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ after_clamps_4
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-
-after_clamps_4:
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	ADD R2, R3, R3
-	WORD $0x6f00e406 // movi v6.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_14
-	SUB $4, R3, R3
-	FMOVS 0(R3), F7
-	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
-
-after_load1_14:
-	TBZ $1, R0, after_load2_14
-	SUB $8, R3, R3
-	FMOVD 0(R3), F7
-	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
-
-after_load2_14:
-	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-
-after_bias_4:
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	CMP $0, R3
-	BEQ after_residual_4
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	ADD R2, R3, R3
-	MOVD 16(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e405 // movi v5.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_15
-	SUB $4, R4, R4
-	FMOVS 0(R4), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_15:
-	TBZ $1, R0, after_load2_15
-	SUB $8, R4, R4
-	FMOVD 0(R4), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_15:
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	MOVD 40(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e405 // movi v5.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_16
-	SUB $4, R4, R4
-	FMOVS 0(R4), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_16:
-	TBZ $1, R0, after_load2_16
-	SUB $8, R4, R4
-	FMOVD 0(R4), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_16:
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	MOVD 64(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e405 // movi v5.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_17
-	SUB $4, R4, R4
-	FMOVS 0(R4), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_17:
-	TBZ $1, R0, after_load2_17
-	SUB $8, R4, R4
-	FMOVD 0(R4), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_17:
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	MOVD 88(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e405 // movi v5.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_18
-	SUB $4, R4, R4
-	FMOVS 0(R4), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_18:
-	TBZ $1, R0, after_load2_18
-	SUB $8, R4, R4
-	FMOVD 0(R4), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_18:
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	MOVD 112(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e405 // movi v5.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_19
-	SUB $4, R3, R3
-	FMOVS 0(R3), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_19:
-	TBZ $1, R0, after_load2_19
-	SUB $8, R3, R3
-	FMOVD 0(R3), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_19:
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-
-after_residual_4:
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ rectified_4
-	CMP $2, R3
-	BGT rare_rectifier_4
-	MOVD c+8(FP), R4
-	MOVD 184(R4), R4
-	CMP $0, R4
-	BEQ rare_rectifier_4
-
-clamp_4:
-	MOVD c+8(FP), R4
-	FMOVS 248(R4), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4e20f4a0 // fmax v0.4s, v5.4s, v0.4s
-	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
-	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
-	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
-	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
-	CMP $1, R3
-	BEQ rectified_4
-	MOVD c+8(FP), R3
-	FMOVS 252(R3), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
-	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
-	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
-
-rectified_4:
-	MOVD c+8(FP), R3
-	MOVBU 272(R3), R3
-	CMP $0, R3
-	BEQ after_accumulate_4
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
-	ADD R2, R3, R3
-	MOVD 8(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e405 // movi v5.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_20
-	SUB $4, R4, R4
-	FMOVS 0(R4), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_20:
-	TBZ $1, R0, after_load2_20
-	SUB $8, R4, R4
-	FMOVD 0(R4), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_20:
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	MOVD 32(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e405 // movi v5.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_21
-	SUB $4, R4, R4
-	FMOVS 0(R4), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_21:
-	TBZ $1, R0, after_load2_21
-	SUB $8, R4, R4
-	FMOVD 0(R4), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_21:
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	MOVD 56(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e405 // movi v5.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_22
-	SUB $4, R4, R4
-	FMOVS 0(R4), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_22:
-	TBZ $1, R0, after_load2_22
-	SUB $8, R4, R4
-	FMOVD 0(R4), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_22:
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	MOVD 80(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e405 // movi v5.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_23
-	SUB $4, R4, R4
-	FMOVS 0(R4), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_23:
-	TBZ $1, R0, after_load2_23
-	SUB $8, R4, R4
-	FMOVD 0(R4), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_23:
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	MOVD 104(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e405 // movi v5.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_24
-	SUB $4, R3, R3
-	FMOVS 0(R3), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_24:
-	TBZ $1, R0, after_load2_24
-	SUB $8, R3, R3
-	FMOVD 0(R3), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_24:
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-
-after_accumulate_4:
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
-	ADD R2, R3, R2
-	MOVD 8(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_7
-	FMOVD F0, 0(R3)
-	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
-	ADD $8, R3, R3
-
-after_store2_7:
-	TBZ $0, R0, after_store1_7
-	FMOVS F0, 0(R3)
-
-after_store1_7:
-	MOVD 32(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_8
-	FMOVD F1, 0(R3)
-	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
-	ADD $8, R3, R3
-
-after_store2_8:
-	TBZ $0, R0, after_store1_8
-	FMOVS F1, 0(R3)
-
-after_store1_8:
-	MOVD 56(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_9
-	FMOVD F2, 0(R3)
-	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
-	ADD $8, R3, R3
-
-after_store2_9:
-	TBZ $0, R0, after_store1_9
-	FMOVS F2, 0(R3)
-
-after_store1_9:
-	MOVD 80(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_10
-	FMOVD F3, 0(R3)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
-	ADD $8, R3, R3
-
-after_store2_10:
-	TBZ $0, R0, after_store1_10
-	FMOVS F3, 0(R3)
-
-after_store1_10:
-	MOVD 104(R1), R1
-	ADD R2, R1, R1
-	TBZ $1, R0, after_store2_11
-	FMOVD F4, 0(R1)
-	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
-	ADD $8, R1, R1
-
-after_store2_11:
-	TBZ $0, R0, after_store1_11
-	FMOVS F4, 0(R1)
-
-after_store1_11:
-
-after_whole_2:
-	B after_finish_2
-
-not_finish_2:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-	FSTPQ (F2, F3), 32(R0)
-	FMOVQ F4, 64(R0)
-
-after_finish_2:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
-	ADD $80, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $4, R0, R0
-	CMP $0, R0
-	BLE strip_done_2
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $16, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	MOVD $0, R2
-	MUL R2, R1, R1
-	ADD $16, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns_2
-
-narrower_2:
-
-strip_done_2:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R1
-	ADD $96, R1, R1
-	MOVD R1, 0(R0)
-	ADD $40, RSP, R0
-	MOVD 0(R0), R1
-	SUB $1, R1, R1
-	MOVD R1, 0(R0)
-	CMP $0, R1
-	BNE next_strip_2
-	ADD $8, RSP, R0
-	MOVD 0(R0), R1
-	ADD $120, R1, R1
-	MOVD R1, 0(R0)
-	ADD $16, RSP, R0
-	MOVD 0(R0), R1
-	SUB $1, R1, R1
-	MOVD R1, 0(R0)
-	CMP $0, R1
-	BNE next_rows_2
-	RET
+run_done:
+	ADD $24, R8, R8
+	MOVD 16(R8), R9
+	CMP $0, R9
+	BNE next_run
+	B summed
 
 after_rows5:
-	MOVD c+8(FP), R0
-	MOVD 72(R0), R0
-	CMP $4, R0
+	MOVD 72(R0), R2
+	CMP $4, R2
 	BNE after_rows4
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	FMOVQ 32(R2), F6
+	FMOVQ 0(R26), F7
+	WORD $0x4ea79cc6 // mul v6.4s, v6.4s, v7.4s
+	FMOVQ 16(R26), F7
+	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R5
+	ADD R2, R5, R5
+	MOVD 48(R3), R6
+	ADD R2, R6, R6
+	MOVD 72(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R7
 
-next_rows_3:
-	MOVD c+8(FP), R0
-	MOVD 112(R0), R0
-	ADD $32, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD c+8(FP), R0
-	MOVD 136(R0), R0
-	ADD $40, RSP, R1
-	MOVD R0, 0(R1)
-
-next_strip_3:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	MOVD weights+0(FP), R1
-	MOVD 8(R0), R2
-	ADD R2, R1, R1
-	ADD $48, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 16(R0), R1
-	ADD $56, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 24(R0), R0
-
-next_columns_3:
-	ADD $64, RSP, R1
-	MOVD R0, 0(R1)
-	CMP $0, R0
-	BLE narrower_3
-
-	// A tile of 4 x 4.
-	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x6f00e403 // movi v3.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_3
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-	FLDPQ 32(R0), (F2, F3)
-
-after_resume_3:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	FMOVQ 32(R0), F4
-	FMOVQ 0(R26), F5
-	WORD $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
-	FMOVQ 16(R26), F5
-	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R2
-	ADD R0, R2, R2
-	MOVD 24(R1), R3
-	ADD R0, R3, R3
-	MOVD 48(R1), R4
-	ADD R0, R4, R4
-	MOVD 72(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R5
-	MOVD 88(R5), R5
-	MOVD c+8(FP), R6
-	MOVD 280(R6), R6
-	MOVD c+8(FP), R7
-	MOVD 288(R7), R7
-	MOVD c+8(FP), R8
-	MOVD 296(R8), R8
-	CMP R8, R7
-	BLE not_looked_ahead_3
-	ADD $48, RSP, R6
-	MOVD 0(R6), R6
-	B after_looked_ahead_3
-
-not_looked_ahead_3:
-	CMP R7, R6
-	BLT after_next_piece_3
-	MOVD c+8(FP), R6
-	MOVD 312(R6), R6
-	ADD R6, R7, R7
-	MOVD c+8(FP), R6
-	MOVD R7, 288(R6)
-	MOVD c+8(FP), R6
-	MOVD 304(R6), R6
-	SUB R6, R7, R6
-
-after_next_piece_3:
-
-after_looked_ahead_3:
-	MOVD 16(R5), R7
-	CMP $0, R7
-	BEQ after_runs_3
-
-runs_3:
-	MOVD 0(R5), R8
-	ADD R8, R2, R2
-	ADD R8, R3, R3
+next_run_2:
+	MOVD 0(R7), R8
 	ADD R8, R4, R4
-	ADD R8, R0, R0
-	MOVD 8(R5), R8
-	ADD R8, R1, R1
-	CMP $4, R7
-	BLT after_steps_3
-	PCALIGN $16
+	ADD R8, R5, R5
+	ADD R8, R6, R6
+	ADD R8, R2, R2
+	MOVD 8(R7), R8
+	ADD R8, R3, R3
+	MOVD 16(R7), R8
+	CMP $4, R8
+	BLT after_steps4x4
 
-steps_3:
-	PRFM 0(R6), PLDL2KEEP
-	ADD $64, R6, R6
-	FMOVQ 0(R1), F5
-	FMOVQ.P 16(R2), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca0 // fmla v0.4s, v5.4s, v6.4s
-	FMOVQ.P 16(R3), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca1 // fmla v1.4s, v5.4s, v6.4s
-	FMOVQ.P 16(R4), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca2 // fmla v2.4s, v5.4s, v6.4s
-	FMOVQ.P 16(R0), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
-	FMOVQ 64(R1), F5
-	FMOVQ -12(R2), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca0 // fmla v0.4s, v5.4s, v6.4s
-	FMOVQ -12(R3), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca1 // fmla v1.4s, v5.4s, v6.4s
-	FMOVQ -12(R4), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca2 // fmla v2.4s, v5.4s, v6.4s
-	FMOVQ -12(R0), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
-	FMOVQ 128(R1), F5
-	FMOVQ -8(R2), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca0 // fmla v0.4s, v5.4s, v6.4s
-	FMOVQ -8(R3), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca1 // fmla v1.4s, v5.4s, v6.4s
-	FMOVQ -8(R4), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca2 // fmla v2.4s, v5.4s, v6.4s
-	FMOVQ -8(R0), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
-	FMOVQ 192(R1), F5
-	FMOVQ -4(R2), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca0 // fmla v0.4s, v5.4s, v6.4s
-	FMOVQ -4(R3), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca1 // fmla v1.4s, v5.4s, v6.4s
-	FMOVQ -4(R4), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca2 // fmla v2.4s, v5.4s, v6.4s
-	FMOVQ -4(R0), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
-	ADD $256, R1, R1
-	SUB $4, R7, R7
-	CMP $4, R7
-	BGE steps_3
-
-after_steps_3:
-	CMP $0, R7
-	BEQ run_done_3
-	FMOVQ 0(R1), F5
-	FMOVQ 0(R2), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca0 // fmla v0.4s, v5.4s, v6.4s
-	FMOVQ 0(R3), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca1 // fmla v1.4s, v5.4s, v6.4s
-	FMOVQ 0(R4), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca2 // fmla v2.4s, v5.4s, v6.4s
-	FMOVQ 0(R0), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
-	CMP $1, R7
-	BEQ run_done_3
-	FMOVQ 64(R1), F5
-	FMOVQ 4(R2), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca0 // fmla v0.4s, v5.4s, v6.4s
-	FMOVQ 4(R3), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca1 // fmla v1.4s, v5.4s, v6.4s
-	FMOVQ 4(R4), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca2 // fmla v2.4s, v5.4s, v6.4s
-	FMOVQ 4(R0), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
-	CMP $2, R7
-	BEQ run_done_3
-	FMOVQ 128(R1), F5
-	FMOVQ 8(R2), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca0 // fmla v0.4s, v5.4s, v6.4s
-	FMOVQ 8(R3), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca1 // fmla v1.4s, v5.4s, v6.4s
-	FMOVQ 8(R4), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca2 // fmla v2.4s, v5.4s, v6.4s
-	FMOVQ 8(R0), F6
-	WORD $0x4e0400c6 // tbl v6.16b, {v6.16b}, v4.16b
-	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
-
-run_done_3:
-	ADD $24, R5, R5
-	MOVD 16(R5), R7
-	CMP $0, R7
-	BNE runs_3
-
-after_runs_3:
-	MOVD c+8(FP), R0
-	MOVD R6, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_3
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $0, R0, R0
-	CMP $4, R0
-	BLT not_whole_3
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	CMP $0, R2
-	BEQ after_bias_5
-	FMOVQ 32(R26), F4
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_5
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-
-after_clamps_5:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FMOVQ 0(R2), F5
-	WORD $0x4e24d4a4 // fadd v4.4s, v5.4s, v4.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-after_bias_5:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_5
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F4
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	MOVD 40(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F4
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD 64(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	MOVD 88(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-after_residual_5:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_5
-	CMP $2, R2
-	BGT rare_rectifier_5
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_5
-
-clamp_5:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	CMP $1, R2
-	BEQ rectified_5
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
-	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
-	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-
-rectified_5:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_5
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F4
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	MOVD 32(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F4
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD 56(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	MOVD 80(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-after_accumulate_5:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F0, 0(R2)
-	MOVD 32(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F1, 0(R2)
-	MOVD 56(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F2, 0(R2)
-	MOVD 80(R0), R0
-	ADD R1, R0, R0
-	FMOVQ F3, 0(R0)
-	B after_whole_3
-
-not_whole_3:
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	ADD $56, RSP, R2
-	MOVD 0(R2), R2
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ after_bias_6
-	FMOVQ 32(R26), F4
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ after_clamps_6
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-
-after_clamps_6:
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	ADD R2, R3, R3
-	WORD $0x6f00e405 // movi v5.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_25
-	SUB $4, R3, R3
-	FMOVS 0(R3), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_25:
-	TBZ $1, R0, after_load2_25
-	SUB $8, R3, R3
-	FMOVD 0(R3), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_25:
-	WORD $0x4e24d4a4 // fadd v4.4s, v5.4s, v4.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-after_bias_6:
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	CMP $0, R3
-	BEQ after_residual_6
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	ADD R2, R3, R3
-	MOVD 16(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e404 // movi v4.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_26
-	SUB $4, R4, R4
-	FMOVS 0(R4), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_26:
-	TBZ $1, R0, after_load2_26
-	SUB $8, R4, R4
-	FMOVD 0(R4), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_26:
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	MOVD 40(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e404 // movi v4.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_27
-	SUB $4, R4, R4
-	FMOVS 0(R4), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_27:
-	TBZ $1, R0, after_load2_27
-	SUB $8, R4, R4
-	FMOVD 0(R4), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_27:
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD 64(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e404 // movi v4.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_28
-	SUB $4, R4, R4
-	FMOVS 0(R4), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_28:
-	TBZ $1, R0, after_load2_28
-	SUB $8, R4, R4
-	FMOVD 0(R4), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_28:
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	MOVD 88(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e404 // movi v4.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_29
-	SUB $4, R3, R3
-	FMOVS 0(R3), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_29:
-	TBZ $1, R0, after_load2_29
-	SUB $8, R3, R3
-	FMOVD 0(R3), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_29:
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-after_residual_6:
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ rectified_6
-	CMP $2, R3
-	BGT rare_rectifier_6
-	MOVD c+8(FP), R4
-	MOVD 184(R4), R4
-	CMP $0, R4
-	BEQ rare_rectifier_6
-
-clamp_6:
-	MOVD c+8(FP), R4
-	FMOVS 248(R4), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	CMP $1, R3
-	BEQ rectified_6
-	MOVD c+8(FP), R3
-	FMOVS 252(R3), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
-	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
-	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-
-rectified_6:
-	MOVD c+8(FP), R3
-	MOVBU 272(R3), R3
-	CMP $0, R3
-	BEQ after_accumulate_6
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
-	ADD R2, R3, R3
-	MOVD 8(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e404 // movi v4.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_30
-	SUB $4, R4, R4
-	FMOVS 0(R4), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_30:
-	TBZ $1, R0, after_load2_30
-	SUB $8, R4, R4
-	FMOVD 0(R4), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_30:
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	MOVD 32(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e404 // movi v4.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_31
-	SUB $4, R4, R4
-	FMOVS 0(R4), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_31:
-	TBZ $1, R0, after_load2_31
-	SUB $8, R4, R4
-	FMOVD 0(R4), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_31:
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	MOVD 56(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e404 // movi v4.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_32
-	SUB $4, R4, R4
-	FMOVS 0(R4), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_32:
-	TBZ $1, R0, after_load2_32
-	SUB $8, R4, R4
-	FMOVD 0(R4), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_32:
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	MOVD 80(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e404 // movi v4.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_33
-	SUB $4, R3, R3
-	FMOVS 0(R3), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_33:
-	TBZ $1, R0, after_load2_33
-	SUB $8, R3, R3
-	FMOVD 0(R3), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_33:
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-after_accumulate_6:
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
-	ADD R2, R3, R2
-	MOVD 8(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_12
-	FMOVD F0, 0(R3)
-	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
-	ADD $8, R3, R3
-
-after_store2_12:
-	TBZ $0, R0, after_store1_12
-	FMOVS F0, 0(R3)
-
-after_store1_12:
-	MOVD 32(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_13
-	FMOVD F1, 0(R3)
-	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
-	ADD $8, R3, R3
-
-after_store2_13:
-	TBZ $0, R0, after_store1_13
-	FMOVS F1, 0(R3)
-
-after_store1_13:
-	MOVD 56(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_14
-	FMOVD F2, 0(R3)
-	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
-	ADD $8, R3, R3
-
-after_store2_14:
-	TBZ $0, R0, after_store1_14
-	FMOVS F2, 0(R3)
-
-after_store1_14:
-	MOVD 80(R1), R1
-	ADD R2, R1, R1
-	TBZ $1, R0, after_store2_15
-	FMOVD F3, 0(R1)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
-	ADD $8, R1, R1
-
-after_store2_15:
-	TBZ $0, R0, after_store1_15
-	FMOVS F3, 0(R1)
-
-after_store1_15:
-
-after_whole_3:
-	B after_finish_3
-
-not_finish_3:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-	FSTPQ (F2, F3), 32(R0)
-
-after_finish_3:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
+steps4x4:
+	PRFM 0(R1), PLDL2KEEP
 	ADD $64, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $4, R0, R0
-	CMP $0, R0
-	BLE strip_done_3
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $16, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	MOVD $0, R2
-	MUL R2, R1, R1
-	ADD $16, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns_3
+	FMOVQ 0(R3), F7
+	FMOVQ.P 16(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ.P 16(R5), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ.P 16(R6), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ.P 16(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	FMOVQ 64(R3), F7
+	FMOVQ -12(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ -12(R5), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ -12(R6), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ -12(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	FMOVQ 128(R3), F7
+	FMOVQ -8(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ -8(R5), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ -8(R6), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ -8(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	FMOVQ 192(R3), F7
+	FMOVQ -4(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ -4(R5), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ -4(R6), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ -4(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	ADD $256, R3, R3
+	SUB $4, R8, R8
+	CMP $4, R8
+	BGE steps4x4
 
-narrower_3:
+after_steps4x4:
+	CMP $0, R8
+	BEQ run_done_2
+	FMOVQ 0(R3), F7
+	FMOVQ 0(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ 0(R5), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ 0(R6), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ 0(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	CMP $1, R8
+	BEQ run_done_2
+	FMOVQ 64(R3), F7
+	FMOVQ 4(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ 4(R5), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ 4(R6), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ 4(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
+	CMP $2, R8
+	BEQ run_done_2
+	FMOVQ 128(R3), F7
+	FMOVQ 8(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ 8(R5), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ 8(R6), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ 8(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce3 // fmla v3.4s, v7.4s, v8.4s
 
-strip_done_3:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R1
-	ADD $96, R1, R1
-	MOVD R1, 0(R0)
-	ADD $40, RSP, R0
-	MOVD 0(R0), R1
-	SUB $1, R1, R1
-	MOVD R1, 0(R0)
-	CMP $0, R1
-	BNE next_strip_3
-	ADD $8, RSP, R0
-	MOVD 0(R0), R1
-	ADD $96, R1, R1
-	MOVD R1, 0(R0)
-	ADD $16, RSP, R0
-	MOVD 0(R0), R1
-	SUB $1, R1, R1
-	MOVD R1, 0(R0)
-	CMP $0, R1
-	BNE next_rows_3
-	RET
+run_done_2:
+	ADD $24, R7, R7
+	MOVD 16(R7), R8
+	CMP $0, R8
+	BNE next_run_2
+	B summed
 
 after_rows4:
-	MOVD c+8(FP), R0
-	MOVD 72(R0), R0
-	CMP $3, R0
+	MOVD 72(R0), R2
+	CMP $3, R2
 	BNE after_rows3
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	FMOVQ 32(R2), F6
+	FMOVQ 0(R26), F7
+	WORD $0x4ea79cc6 // mul v6.4s, v6.4s, v7.4s
+	FMOVQ 16(R26), F7
+	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R5
+	ADD R2, R5, R5
+	MOVD 48(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R6
 
-next_rows_4:
-	MOVD c+8(FP), R0
-	MOVD 112(R0), R0
-	ADD $32, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD c+8(FP), R0
-	MOVD 136(R0), R0
-	ADD $40, RSP, R1
-	MOVD R0, 0(R1)
-
-next_strip_4:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	MOVD weights+0(FP), R1
-	MOVD 8(R0), R2
-	ADD R2, R1, R1
-	ADD $48, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 16(R0), R1
-	ADD $56, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 24(R0), R0
-
-next_columns_4:
-	ADD $64, RSP, R1
-	MOVD R0, 0(R1)
-	CMP $0, R0
-	BLE narrower_4
-
-	// A tile of 3 x 4.
-	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	WORD $0x6f00e402 // movi v2.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_4
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-	FMOVQ 32(R0), F2
-
-after_resume_4:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	FMOVQ 32(R0), F3
-	FMOVQ 0(R26), F4
-	WORD $0x4ea49c63 // mul v3.4s, v3.4s, v4.4s
-	FMOVQ 16(R26), F4
-	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R2
-	ADD R0, R2, R2
-	MOVD 24(R1), R3
-	ADD R0, R3, R3
-	MOVD 48(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R4
-	MOVD 88(R4), R4
-	MOVD c+8(FP), R5
-	MOVD 280(R5), R5
-	MOVD c+8(FP), R6
-	MOVD 288(R6), R6
-	MOVD c+8(FP), R7
-	MOVD 296(R7), R7
-	CMP R7, R6
-	BLE not_looked_ahead_4
-	ADD $48, RSP, R5
-	MOVD 0(R5), R5
-	B after_looked_ahead_4
-
-not_looked_ahead_4:
-	CMP R6, R5
-	BLT after_next_piece_4
-	MOVD c+8(FP), R5
-	MOVD 312(R5), R5
-	ADD R5, R6, R6
-	MOVD c+8(FP), R5
-	MOVD R6, 288(R5)
-	MOVD c+8(FP), R5
-	MOVD 304(R5), R5
-	SUB R5, R6, R5
-
-after_next_piece_4:
-
-after_looked_ahead_4:
-	MOVD 16(R4), R6
-	CMP $0, R6
-	BEQ after_runs_4
-
-runs_4:
-	MOVD 0(R4), R7
+next_run_3:
+	MOVD 0(R6), R7
+	ADD R7, R4, R4
+	ADD R7, R5, R5
 	ADD R7, R2, R2
+	MOVD 8(R6), R7
 	ADD R7, R3, R3
-	ADD R7, R0, R0
-	MOVD 8(R4), R7
-	ADD R7, R1, R1
-	CMP $4, R6
-	BLT after_steps_4
-	PCALIGN $16
+	MOVD 16(R6), R7
+	CMP $4, R7
+	BLT after_steps3x4
 
-steps_4:
-	PRFM 0(R5), PLDL2KEEP
-	ADD $64, R5, R5
-	FMOVQ 0(R1), F4
-	FMOVQ.P 16(R2), F5
-	WORD $0x4e0300a5 // tbl v5.16b, {v5.16b}, v3.16b
-	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
-	FMOVQ.P 16(R3), F5
-	WORD $0x4e0300a5 // tbl v5.16b, {v5.16b}, v3.16b
-	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
-	FMOVQ.P 16(R0), F5
-	WORD $0x4e0300a5 // tbl v5.16b, {v5.16b}, v3.16b
-	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
-	FMOVQ 64(R1), F4
-	FMOVQ -12(R2), F5
-	WORD $0x4e0300a5 // tbl v5.16b, {v5.16b}, v3.16b
-	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
-	FMOVQ -12(R3), F5
-	WORD $0x4e0300a5 // tbl v5.16b, {v5.16b}, v3.16b
-	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
-	FMOVQ -12(R0), F5
-	WORD $0x4e0300a5 // tbl v5.16b, {v5.16b}, v3.16b
-	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
-	FMOVQ 128(R1), F4
-	FMOVQ -8(R2), F5
-	WORD $0x4e0300a5 // tbl v5.16b, {v5.16b}, v3.16b
-	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
-	FMOVQ -8(R3), F5
-	WORD $0x4e0300a5 // tbl v5.16b, {v5.16b}, v3.16b
-	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
-	FMOVQ -8(R0), F5
-	WORD $0x4e0300a5 // tbl v5.16b, {v5.16b}, v3.16b
-	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
-	FMOVQ 192(R1), F4
-	FMOVQ -4(R2), F5
-	WORD $0x4e0300a5 // tbl v5.16b, {v5.16b}, v3.16b
-	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
-	FMOVQ -4(R3), F5
-	WORD $0x4e0300a5 // tbl v5.16b, {v5.16b}, v3.16b
-	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
-	FMOVQ -4(R0), F5
-	WORD $0x4e0300a5 // tbl v5.16b, {v5.16b}, v3.16b
-	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
-	ADD $256, R1, R1
-	SUB $4, R6, R6
-	CMP $4, R6
-	BGE steps_4
+steps3x4:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ 0(R3), F7
+	FMOVQ.P 16(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ.P 16(R5), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ.P 16(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ 64(R3), F7
+	FMOVQ -12(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ -12(R5), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ -12(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ 128(R3), F7
+	FMOVQ -8(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ -8(R5), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ -8(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	FMOVQ 192(R3), F7
+	FMOVQ -4(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ -4(R5), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ -4(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	ADD $256, R3, R3
+	SUB $4, R7, R7
+	CMP $4, R7
+	BGE steps3x4
 
-after_steps_4:
-	CMP $0, R6
-	BEQ run_done_4
-	FMOVQ 0(R1), F4
-	FMOVQ 0(R2), F5
-	WORD $0x4e0300a5 // tbl v5.16b, {v5.16b}, v3.16b
-	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
-	FMOVQ 0(R3), F5
-	WORD $0x4e0300a5 // tbl v5.16b, {v5.16b}, v3.16b
-	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
-	FMOVQ 0(R0), F5
-	WORD $0x4e0300a5 // tbl v5.16b, {v5.16b}, v3.16b
-	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
-	CMP $1, R6
-	BEQ run_done_4
-	FMOVQ 64(R1), F4
-	FMOVQ 4(R2), F5
-	WORD $0x4e0300a5 // tbl v5.16b, {v5.16b}, v3.16b
-	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
-	FMOVQ 4(R3), F5
-	WORD $0x4e0300a5 // tbl v5.16b, {v5.16b}, v3.16b
-	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
-	FMOVQ 4(R0), F5
-	WORD $0x4e0300a5 // tbl v5.16b, {v5.16b}, v3.16b
-	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
-	CMP $2, R6
-	BEQ run_done_4
-	FMOVQ 128(R1), F4
-	FMOVQ 8(R2), F5
-	WORD $0x4e0300a5 // tbl v5.16b, {v5.16b}, v3.16b
-	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
-	FMOVQ 8(R3), F5
-	WORD $0x4e0300a5 // tbl v5.16b, {v5.16b}, v3.16b
-	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
-	FMOVQ 8(R0), F5
-	WORD $0x4e0300a5 // tbl v5.16b, {v5.16b}, v3.16b
-	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+after_steps3x4:
+	CMP $0, R7
+	BEQ run_done_3
+	FMOVQ 0(R3), F7
+	FMOVQ 0(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ 0(R5), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ 0(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	CMP $1, R7
+	BEQ run_done_3
+	FMOVQ 64(R3), F7
+	FMOVQ 4(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ 4(R5), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ 4(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
+	CMP $2, R7
+	BEQ run_done_3
+	FMOVQ 128(R3), F7
+	FMOVQ 8(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ 8(R5), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ 8(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce2 // fmla v2.4s, v7.4s, v8.4s
 
-run_done_4:
-	ADD $24, R4, R4
-	MOVD 16(R4), R6
-	CMP $0, R6
-	BNE runs_4
-
-after_runs_4:
-	MOVD c+8(FP), R0
-	MOVD R5, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_4
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $0, R0, R0
-	CMP $4, R0
-	BLT not_whole_4
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	CMP $0, R2
-	BEQ after_bias_7
-	FMOVQ 32(R26), F3
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_7
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-
-after_clamps_7:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FMOVQ 0(R2), F4
-	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-
-after_bias_7:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_7
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F3
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	MOVD 40(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F3
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD 64(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F3
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-
-after_residual_7:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_7
-	CMP $2, R2
-	BGT rare_rectifier_7
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_7
-
-clamp_7:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e20f460 // fmax v0.4s, v3.4s, v0.4s
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	CMP $1, R2
-	BEQ rectified_7
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4ea0f460 // fmin v0.4s, v3.4s, v0.4s
-	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
-	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-
-rectified_7:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_7
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F3
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	MOVD 32(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F3
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD 56(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F3
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-
-after_accumulate_7:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F0, 0(R2)
-	MOVD 32(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F1, 0(R2)
-	MOVD 56(R0), R0
-	ADD R1, R0, R0
-	FMOVQ F2, 0(R0)
-	B after_whole_4
-
-not_whole_4:
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	ADD $56, RSP, R2
-	MOVD 0(R2), R2
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ after_bias_8
-	FMOVQ 32(R26), F3
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ after_clamps_8
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-
-after_clamps_8:
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	ADD R2, R3, R3
-	WORD $0x6f00e404 // movi v4.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_34
-	SUB $4, R3, R3
-	FMOVS 0(R3), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_34:
-	TBZ $1, R0, after_load2_34
-	SUB $8, R3, R3
-	FMOVD 0(R3), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_34:
-	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-
-after_bias_8:
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	CMP $0, R3
-	BEQ after_residual_8
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	ADD R2, R3, R3
-	MOVD 16(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e403 // movi v3.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_35
-	SUB $4, R4, R4
-	FMOVS 0(R4), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
-
-after_load1_35:
-	TBZ $1, R0, after_load2_35
-	SUB $8, R4, R4
-	FMOVD 0(R4), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
-
-after_load2_35:
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	MOVD 40(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e403 // movi v3.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_36
-	SUB $4, R4, R4
-	FMOVS 0(R4), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
-
-after_load1_36:
-	TBZ $1, R0, after_load2_36
-	SUB $8, R4, R4
-	FMOVD 0(R4), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
-
-after_load2_36:
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD 64(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e403 // movi v3.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_37
-	SUB $4, R3, R3
-	FMOVS 0(R3), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
-
-after_load1_37:
-	TBZ $1, R0, after_load2_37
-	SUB $8, R3, R3
-	FMOVD 0(R3), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
-
-after_load2_37:
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-
-after_residual_8:
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ rectified_8
-	CMP $2, R3
-	BGT rare_rectifier_8
-	MOVD c+8(FP), R4
-	MOVD 184(R4), R4
-	CMP $0, R4
-	BEQ rare_rectifier_8
-
-clamp_8:
-	MOVD c+8(FP), R4
-	FMOVS 248(R4), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e20f460 // fmax v0.4s, v3.4s, v0.4s
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	CMP $1, R3
-	BEQ rectified_8
-	MOVD c+8(FP), R3
-	FMOVS 252(R3), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4ea0f460 // fmin v0.4s, v3.4s, v0.4s
-	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
-	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-
-rectified_8:
-	MOVD c+8(FP), R3
-	MOVBU 272(R3), R3
-	CMP $0, R3
-	BEQ after_accumulate_8
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
-	ADD R2, R3, R3
-	MOVD 8(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e403 // movi v3.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_38
-	SUB $4, R4, R4
-	FMOVS 0(R4), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
-
-after_load1_38:
-	TBZ $1, R0, after_load2_38
-	SUB $8, R4, R4
-	FMOVD 0(R4), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
-
-after_load2_38:
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	MOVD 32(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e403 // movi v3.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_39
-	SUB $4, R4, R4
-	FMOVS 0(R4), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
-
-after_load1_39:
-	TBZ $1, R0, after_load2_39
-	SUB $8, R4, R4
-	FMOVD 0(R4), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
-
-after_load2_39:
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD 56(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e403 // movi v3.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_40
-	SUB $4, R3, R3
-	FMOVS 0(R3), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
-
-after_load1_40:
-	TBZ $1, R0, after_load2_40
-	SUB $8, R3, R3
-	FMOVD 0(R3), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
-
-after_load2_40:
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-
-after_accumulate_8:
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
-	ADD R2, R3, R2
-	MOVD 8(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_16
-	FMOVD F0, 0(R3)
-	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
-	ADD $8, R3, R3
-
-after_store2_16:
-	TBZ $0, R0, after_store1_16
-	FMOVS F0, 0(R3)
-
-after_store1_16:
-	MOVD 32(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_17
-	FMOVD F1, 0(R3)
-	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
-	ADD $8, R3, R3
-
-after_store2_17:
-	TBZ $0, R0, after_store1_17
-	FMOVS F1, 0(R3)
-
-after_store1_17:
-	MOVD 56(R1), R1
-	ADD R2, R1, R1
-	TBZ $1, R0, after_store2_18
-	FMOVD F2, 0(R1)
-	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
-	ADD $8, R1, R1
-
-after_store2_18:
-	TBZ $0, R0, after_store1_18
-	FMOVS F2, 0(R1)
-
-after_store1_18:
-
-after_whole_4:
-	B after_finish_4
-
-not_finish_4:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-	FMOVQ F2, 32(R0)
-
-after_finish_4:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
-	ADD $48, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $4, R0, R0
-	CMP $0, R0
-	BLE strip_done_4
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $16, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	MOVD $0, R2
-	MUL R2, R1, R1
-	ADD $16, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns_4
-
-narrower_4:
-
-strip_done_4:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R1
-	ADD $96, R1, R1
-	MOVD R1, 0(R0)
-	ADD $40, RSP, R0
-	MOVD 0(R0), R1
-	SUB $1, R1, R1
-	MOVD R1, 0(R0)
-	CMP $0, R1
-	BNE next_strip_4
-	ADD $8, RSP, R0
-	MOVD 0(R0), R1
-	ADD $72, R1, R1
-	MOVD R1, 0(R0)
-	ADD $16, RSP, R0
-	MOVD 0(R0), R1
-	SUB $1, R1, R1
-	MOVD R1, 0(R0)
-	CMP $0, R1
-	BNE next_rows_4
-	RET
+run_done_3:
+	ADD $24, R6, R6
+	MOVD 16(R6), R7
+	CMP $0, R7
+	BNE next_run_3
+	B summed
 
 after_rows3:
-	MOVD c+8(FP), R0
-	MOVD 72(R0), R0
-	CMP $2, R0
-	BNE after_rows2
-
-next_rows_5:
-	MOVD c+8(FP), R0
-	MOVD 112(R0), R0
-	ADD $32, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD c+8(FP), R0
-	MOVD 136(R0), R0
-	ADD $40, RSP, R1
-	MOVD R0, 0(R1)
-
-next_strip_5:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	MOVD weights+0(FP), R1
-	MOVD 8(R0), R2
-	ADD R2, R1, R1
-	ADD $48, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 16(R0), R1
-	ADD $56, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 24(R0), R0
-
-next_columns_5:
-	ADD $64, RSP, R1
-	MOVD R0, 0(R1)
-	CMP $0, R0
-	BLE narrower_5
-
-	// A tile of 2 x 4.
-	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_5
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FLDPQ 0(R0), (F0, F1)
-
-after_resume_5:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	FMOVQ 32(R0), F2
-	FMOVQ 0(R26), F3
-	WORD $0x4ea39c42 // mul v2.4s, v2.4s, v3.4s
-	FMOVQ 16(R26), F3
-	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R2
-	ADD R0, R2, R2
-	MOVD 24(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R3
-	MOVD 88(R3), R3
-	MOVD c+8(FP), R4
-	MOVD 280(R4), R4
-	MOVD c+8(FP), R5
-	MOVD 288(R5), R5
-	MOVD c+8(FP), R6
-	MOVD 296(R6), R6
-	CMP R6, R5
-	BLE not_looked_ahead_5
-	ADD $48, RSP, R4
-	MOVD 0(R4), R4
-	B after_looked_ahead_5
-
-not_looked_ahead_5:
-	CMP R5, R4
-	BLT after_next_piece_5
-	MOVD c+8(FP), R4
-	MOVD 312(R4), R4
-	ADD R4, R5, R5
-	MOVD c+8(FP), R4
-	MOVD R5, 288(R4)
-	MOVD c+8(FP), R4
-	MOVD 304(R4), R4
-	SUB R4, R5, R4
-
-after_next_piece_5:
-
-after_looked_ahead_5:
-	MOVD 16(R3), R5
-	CMP $0, R5
-	BEQ after_runs_5
-
-runs_5:
-	MOVD 0(R3), R6
-	ADD R6, R2, R2
-	ADD R6, R0, R0
-	MOVD 8(R3), R6
-	ADD R6, R1, R1
-	CMP $4, R5
-	BLT after_steps_5
-	PCALIGN $16
-
-steps_5:
-	PRFM 0(R4), PLDL2KEEP
-	ADD $64, R4, R4
-	FMOVQ 0(R1), F3
-	FMOVQ.P 16(R2), F4
-	WORD $0x4e020084 // tbl v4.16b, {v4.16b}, v2.16b
-	WORD $0x4e24cc60 // fmla v0.4s, v3.4s, v4.4s
-	FMOVQ.P 16(R0), F4
-	WORD $0x4e020084 // tbl v4.16b, {v4.16b}, v2.16b
-	WORD $0x4e24cc61 // fmla v1.4s, v3.4s, v4.4s
-	FMOVQ 64(R1), F3
-	FMOVQ -12(R2), F4
-	WORD $0x4e020084 // tbl v4.16b, {v4.16b}, v2.16b
-	WORD $0x4e24cc60 // fmla v0.4s, v3.4s, v4.4s
-	FMOVQ -12(R0), F4
-	WORD $0x4e020084 // tbl v4.16b, {v4.16b}, v2.16b
-	WORD $0x4e24cc61 // fmla v1.4s, v3.4s, v4.4s
-	FMOVQ 128(R1), F3
-	FMOVQ -8(R2), F4
-	WORD $0x4e020084 // tbl v4.16b, {v4.16b}, v2.16b
-	WORD $0x4e24cc60 // fmla v0.4s, v3.4s, v4.4s
-	FMOVQ -8(R0), F4
-	WORD $0x4e020084 // tbl v4.16b, {v4.16b}, v2.16b
-	WORD $0x4e24cc61 // fmla v1.4s, v3.4s, v4.4s
-	FMOVQ 192(R1), F3
-	FMOVQ -4(R2), F4
-	WORD $0x4e020084 // tbl v4.16b, {v4.16b}, v2.16b
-	WORD $0x4e24cc60 // fmla v0.4s, v3.4s, v4.4s
-	FMOVQ -4(R0), F4
-	WORD $0x4e020084 // tbl v4.16b, {v4.16b}, v2.16b
-	WORD $0x4e24cc61 // fmla v1.4s, v3.4s, v4.4s
-	ADD $256, R1, R1
-	SUB $4, R5, R5
-	CMP $4, R5
-	BGE steps_5
-
-after_steps_5:
-	CMP $0, R5
-	BEQ run_done_5
-	FMOVQ 0(R1), F3
-	FMOVQ 0(R2), F4
-	WORD $0x4e020084 // tbl v4.16b, {v4.16b}, v2.16b
-	WORD $0x4e24cc60 // fmla v0.4s, v3.4s, v4.4s
-	FMOVQ 0(R0), F4
-	WORD $0x4e020084 // tbl v4.16b, {v4.16b}, v2.16b
-	WORD $0x4e24cc61 // fmla v1.4s, v3.4s, v4.4s
-	CMP $1, R5
-	BEQ run_done_5
-	FMOVQ 64(R1), F3
-	FMOVQ 4(R2), F4
-	WORD $0x4e020084 // tbl v4.16b, {v4.16b}, v2.16b
-	WORD $0x4e24cc60 // fmla v0.4s, v3.4s, v4.4s
-	FMOVQ 4(R0), F4
-	WORD $0x4e020084 // tbl v4.16b, {v4.16b}, v2.16b
-	WORD $0x4e24cc61 // fmla v1.4s, v3.4s, v4.4s
-	CMP $2, R5
-	BEQ run_done_5
-	FMOVQ 128(R1), F3
-	FMOVQ 8(R2), F4
-	WORD $0x4e020084 // tbl v4.16b, {v4.16b}, v2.16b
-	WORD $0x4e24cc60 // fmla v0.4s, v3.4s, v4.4s
-	FMOVQ 8(R0), F4
-	WORD $0x4e020084 // tbl v4.16b, {v4.16b}, v2.16b
-	WORD $0x4e24cc61 // fmla v1.4s, v3.4s, v4.4s
-
-run_done_5:
-	ADD $24, R3, R3
-	MOVD 16(R3), R5
-	CMP $0, R5
-	BNE runs_5
-
-after_runs_5:
-	MOVD c+8(FP), R0
-	MOVD R4, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_5
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $0, R0, R0
-	CMP $4, R0
-	BLT not_whole_5
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	CMP $0, R2
-	BEQ after_bias_9
-	FMOVQ 32(R26), F2
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_9
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-
-after_clamps_9:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FMOVQ 0(R2), F3
-	WORD $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_bias_9:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_9
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F2
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD 40(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_residual_9:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_9
+	MOVD 72(R0), R2
 	CMP $2, R2
-	BGT rare_rectifier_9
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_9
-
-clamp_9:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
-	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
-	CMP $1, R2
-	BEQ rectified_9
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	WORD $0x4ea0f440 // fmin v0.4s, v2.4s, v0.4s
-	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
-
-rectified_9:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_9
-	MOVD c+8(FP), R2
+	BNE after_rows2
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	FMOVQ 32(R2), F6
+	FMOVQ 0(R26), F7
+	WORD $0x4ea79cc6 // mul v6.4s, v6.4s, v7.4s
+	FMOVQ 16(R26), F7
+	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
+	MOVD 24(R0), R4
 	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R3
-	FMOVQ 0(R3), F2
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD 32(R0), R3
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R3
 	ADD R2, R3, R2
-	FMOVQ 0(R2), F2
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	MOVD 376(R0), R3
+	MOVD 88(R0), R5
 
-after_accumulate_9:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R2
-	ADD R1, R2, R2
-	FMOVQ F0, 0(R2)
-	MOVD 32(R0), R0
-	ADD R1, R0, R0
-	FMOVQ F1, 0(R0)
-	B after_whole_5
+next_run_4:
+	MOVD 0(R5), R6
+	ADD R6, R4, R4
+	ADD R6, R2, R2
+	MOVD 8(R5), R6
+	ADD R6, R3, R3
+	MOVD 16(R5), R6
+	CMP $4, R6
+	BLT after_steps2x4
 
-not_whole_5:
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	ADD $56, RSP, R2
-	MOVD 0(R2), R2
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ after_bias_10
-	FMOVQ 32(R26), F2
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ after_clamps_10
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+steps2x4:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ 0(R3), F7
+	FMOVQ.P 16(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ.P 16(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ 64(R3), F7
+	FMOVQ -12(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ -12(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ 128(R3), F7
+	FMOVQ -8(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ -8(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	FMOVQ 192(R3), F7
+	FMOVQ -4(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ -4(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	ADD $256, R3, R3
+	SUB $4, R6, R6
+	CMP $4, R6
+	BGE steps2x4
 
-after_clamps_10:
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	ADD R2, R3, R3
-	WORD $0x6f00e403 // movi v3.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_41
-	SUB $4, R3, R3
-	FMOVS 0(R3), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+after_steps2x4:
+	CMP $0, R6
+	BEQ run_done_4
+	FMOVQ 0(R3), F7
+	FMOVQ 0(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ 0(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	CMP $1, R6
+	BEQ run_done_4
+	FMOVQ 64(R3), F7
+	FMOVQ 4(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ 4(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
+	CMP $2, R6
+	BEQ run_done_4
+	FMOVQ 128(R3), F7
+	FMOVQ 8(R4), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ 8(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce1 // fmla v1.4s, v7.4s, v8.4s
 
-after_load1_41:
-	TBZ $1, R0, after_load2_41
-	SUB $8, R3, R3
-	FMOVD 0(R3), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
-
-after_load2_41:
-	WORD $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_bias_10:
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	CMP $0, R3
-	BEQ after_residual_10
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	ADD R2, R3, R3
-	MOVD 16(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e402 // movi v2.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_42
-	SUB $4, R4, R4
-	FMOVS 0(R4), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
-
-after_load1_42:
-	TBZ $1, R0, after_load2_42
-	SUB $8, R4, R4
-	FMOVD 0(R4), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load2_42:
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD 40(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e402 // movi v2.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_43
-	SUB $4, R3, R3
-	FMOVS 0(R3), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
-
-after_load1_43:
-	TBZ $1, R0, after_load2_43
-	SUB $8, R3, R3
-	FMOVD 0(R3), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load2_43:
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_residual_10:
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ rectified_10
-	CMP $2, R3
-	BGT rare_rectifier_10
-	MOVD c+8(FP), R4
-	MOVD 184(R4), R4
-	CMP $0, R4
-	BEQ rare_rectifier_10
-
-clamp_10:
-	MOVD c+8(FP), R4
-	FMOVS 248(R4), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
-	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
-	CMP $1, R3
-	BEQ rectified_10
-	MOVD c+8(FP), R3
-	FMOVS 252(R3), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	WORD $0x4ea0f440 // fmin v0.4s, v2.4s, v0.4s
-	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
-
-rectified_10:
-	MOVD c+8(FP), R3
-	MOVBU 272(R3), R3
-	CMP $0, R3
-	BEQ after_accumulate_10
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
-	ADD R2, R3, R3
-	MOVD 8(R1), R4
-	ADD R3, R4, R4
-	WORD $0x6f00e402 // movi v2.2d, #0
-	LSL $2, R0, R5
-	ADD R5, R4, R4
-	TBZ $0, R0, after_load1_44
-	SUB $4, R4, R4
-	FMOVS 0(R4), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
-
-after_load1_44:
-	TBZ $1, R0, after_load2_44
-	SUB $8, R4, R4
-	FMOVD 0(R4), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load2_44:
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD 32(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e402 // movi v2.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_45
-	SUB $4, R3, R3
-	FMOVS 0(R3), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
-
-after_load1_45:
-	TBZ $1, R0, after_load2_45
-	SUB $8, R3, R3
-	FMOVD 0(R3), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load2_45:
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-
-after_accumulate_10:
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
-	ADD R2, R3, R2
-	MOVD 8(R1), R3
-	ADD R2, R3, R3
-	TBZ $1, R0, after_store2_19
-	FMOVD F0, 0(R3)
-	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
-	ADD $8, R3, R3
-
-after_store2_19:
-	TBZ $0, R0, after_store1_19
-	FMOVS F0, 0(R3)
-
-after_store1_19:
-	MOVD 32(R1), R1
-	ADD R2, R1, R1
-	TBZ $1, R0, after_store2_20
-	FMOVD F1, 0(R1)
-	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
-	ADD $8, R1, R1
-
-after_store2_20:
-	TBZ $0, R0, after_store1_20
-	FMOVS F1, 0(R1)
-
-after_store1_20:
-
-after_whole_5:
-	B after_finish_5
-
-not_finish_5:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FSTPQ (F0, F1), 0(R0)
-
-after_finish_5:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
-	ADD $32, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $4, R0, R0
-	CMP $0, R0
-	BLE strip_done_5
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $16, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	MOVD $0, R2
-	MUL R2, R1, R1
-	ADD $16, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns_5
-
-narrower_5:
-
-strip_done_5:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R1
-	ADD $96, R1, R1
-	MOVD R1, 0(R0)
-	ADD $40, RSP, R0
-	MOVD 0(R0), R1
-	SUB $1, R1, R1
-	MOVD R1, 0(R0)
-	CMP $0, R1
-	BNE next_strip_5
-	ADD $8, RSP, R0
-	MOVD 0(R0), R1
-	ADD $48, R1, R1
-	MOVD R1, 0(R0)
-	ADD $16, RSP, R0
-	MOVD 0(R0), R1
-	SUB $1, R1, R1
-	MOVD R1, 0(R0)
-	CMP $0, R1
-	BNE next_rows_5
-	RET
+run_done_4:
+	ADD $24, R5, R5
+	MOVD 16(R5), R6
+	CMP $0, R6
+	BNE next_run_4
+	B summed
 
 after_rows2:
-	MOVD c+8(FP), R0
-	MOVD 72(R0), R0
-	CMP $1, R0
-	BNE after_rows1
-
-next_rows_6:
-	MOVD c+8(FP), R0
-	MOVD 112(R0), R0
-	ADD $32, RSP, R1
-	MOVD R0, 0(R1)
-	MOVD c+8(FP), R0
-	MOVD 136(R0), R0
-	ADD $40, RSP, R1
-	MOVD R0, 0(R1)
-
-next_strip_6:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	MOVD weights+0(FP), R1
-	MOVD 8(R0), R2
-	ADD R2, R1, R1
-	ADD $48, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 16(R0), R1
-	ADD $56, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD 24(R0), R0
-
-next_columns_6:
-	ADD $64, RSP, R1
-	MOVD R0, 0(R1)
-	CMP $0, R0
-	BLE narrower_6
-
-	// A tile of 1 x 4.
-	WORD $0x6f00e400 // movi v0.2d, #0
-	MOVD c+8(FP), R0
-	MOVBU 176(R0), R0
-	CMP $0, R0
-	BEQ after_resume_6
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FMOVQ 0(R0), F0
-
-after_resume_6:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R0
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	FMOVQ 32(R0), F1
-	FMOVQ 0(R26), F2
-	WORD $0x4ea29c21 // mul v1.4s, v1.4s, v2.4s
-	FMOVQ 16(R26), F2
-	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
-	MOVD c+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD 0(R0), R0
-	ADD R0, R2, R0
-	MOVD 0(R1), R1
-	ADD R0, R1, R0
-	ADD $48, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 88(R2), R2
-	MOVD c+8(FP), R3
-	MOVD 280(R3), R3
-	MOVD c+8(FP), R4
-	MOVD 288(R4), R4
-	MOVD c+8(FP), R5
-	MOVD 296(R5), R5
-	CMP R5, R4
-	BLE not_looked_ahead_6
-	ADD $48, RSP, R3
-	MOVD 0(R3), R3
-	B after_looked_ahead_6
-
-not_looked_ahead_6:
-	CMP R4, R3
-	BLT after_next_piece_6
-	MOVD c+8(FP), R3
-	MOVD 312(R3), R3
-	ADD R3, R4, R4
-	MOVD c+8(FP), R3
-	MOVD R4, 288(R3)
-	MOVD c+8(FP), R3
-	MOVD 304(R3), R3
-	SUB R3, R4, R3
-
-after_next_piece_6:
-
-after_looked_ahead_6:
-	MOVD 16(R2), R4
-	CMP $0, R4
-	BEQ after_runs_6
-
-runs_6:
-	MOVD 0(R2), R5
-	ADD R5, R0, R0
-	MOVD 8(R2), R5
-	ADD R5, R1, R1
-	CMP $4, R4
-	BLT after_steps_6
-	PCALIGN $16
-
-steps_6:
-	PRFM 0(R3), PLDL2KEEP
-	ADD $64, R3, R3
-	FMOVQ 0(R1), F2
-	FMOVQ.P 16(R0), F3
-	WORD $0x4e010063 // tbl v3.16b, {v3.16b}, v1.16b
-	WORD $0x4e23cc40 // fmla v0.4s, v2.4s, v3.4s
-	FMOVQ 64(R1), F2
-	FMOVQ -12(R0), F3
-	WORD $0x4e010063 // tbl v3.16b, {v3.16b}, v1.16b
-	WORD $0x4e23cc40 // fmla v0.4s, v2.4s, v3.4s
-	FMOVQ 128(R1), F2
-	FMOVQ -8(R0), F3
-	WORD $0x4e010063 // tbl v3.16b, {v3.16b}, v1.16b
-	WORD $0x4e23cc40 // fmla v0.4s, v2.4s, v3.4s
-	FMOVQ 192(R1), F2
-	FMOVQ -4(R0), F3
-	WORD $0x4e010063 // tbl v3.16b, {v3.16b}, v1.16b
-	WORD $0x4e23cc40 // fmla v0.4s, v2.4s, v3.4s
-	ADD $256, R1, R1
-	SUB $4, R4, R4
-	CMP $4, R4
-	BGE steps_6
-
-after_steps_6:
-	CMP $0, R4
-	BEQ run_done_6
-	FMOVQ 0(R1), F2
-	FMOVQ 0(R0), F3
-	WORD $0x4e010063 // tbl v3.16b, {v3.16b}, v1.16b
-	WORD $0x4e23cc40 // fmla v0.4s, v2.4s, v3.4s
-	CMP $1, R4
-	BEQ run_done_6
-	FMOVQ 64(R1), F2
-	FMOVQ 4(R0), F3
-	WORD $0x4e010063 // tbl v3.16b, {v3.16b}, v1.16b
-	WORD $0x4e23cc40 // fmla v0.4s, v2.4s, v3.4s
-	CMP $2, R4
-	BEQ run_done_6
-	FMOVQ 128(R1), F2
-	FMOVQ 8(R0), F3
-	WORD $0x4e010063 // tbl v3.16b, {v3.16b}, v1.16b
-	WORD $0x4e23cc40 // fmla v0.4s, v2.4s, v3.4s
-
-run_done_6:
-	ADD $24, R2, R2
-	MOVD 16(R2), R4
-	CMP $0, R4
-	BNE runs_6
-
-after_runs_6:
-	MOVD c+8(FP), R0
-	MOVD R3, 280(R0)
-	MOVD c+8(FP), R0
-	MOVBU 177(R0), R0
-	CMP $0, R0
-	BNE not_finish_6
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $0, R0, R0
-	CMP $4, R0
-	BLT not_whole_6
-	ADD $8, RSP, R0
-	MOVD 0(R0), R0
-	ADD $56, RSP, R1
-	MOVD 0(R1), R1
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	CMP $0, R2
-	BEQ after_bias_11
-	FMOVQ 32(R26), F1
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_11
-	MOVD c+8(FP), R2
-	FMOVS 256(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-
-after_clamps_11:
-	MOVD c+8(FP), R2
-	MOVD 184(R2), R2
-	ADD R1, R2, R2
-	FMOVQ 0(R2), F2
-	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-
-after_bias_11:
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	CMP $0, R2
-	BEQ after_residual_11
-	MOVD c+8(FP), R2
-	MOVD 208(R2), R2
-	ADD R1, R2, R2
-	MOVD 16(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-
-after_residual_11:
-	MOVD c+8(FP), R2
-	MOVD 240(R2), R2
-	CMP $0, R2
-	BEQ rectified_11
-	CMP $2, R2
-	BGT rare_rectifier_11
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ rare_rectifier_11
-
-clamp_11:
-	MOVD c+8(FP), R3
-	FMOVS 248(R3), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
+	MOVD 72(R0), R2
 	CMP $1, R2
-	BEQ rectified_11
-	MOVD c+8(FP), R2
-	FMOVS 252(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
-
-rectified_11:
-	MOVD c+8(FP), R2
-	MOVBU 272(R2), R2
-	CMP $0, R2
-	BEQ after_accumulate_11
-	MOVD c+8(FP), R2
+	BNE after_rows1
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	FMOVQ 32(R2), F6
+	FMOVQ 0(R26), F7
+	WORD $0x4ea79cc6 // mul v6.4s, v6.4s, v7.4s
+	FMOVQ 16(R26), F7
+	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
+	MOVD 24(R0), R4
 	MOVD 0(R2), R2
-	ADD R1, R2, R2
-	MOVD 8(R0), R3
-	ADD R2, R3, R2
-	FMOVQ 0(R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-
-after_accumulate_11:
-	MOVD c+8(FP), R2
-	MOVD 0(R2), R2
-	ADD R1, R2, R1
-	MOVD 8(R0), R0
-	ADD R1, R0, R0
-	FMOVQ F0, 0(R0)
-	B after_whole_6
-
-not_whole_6:
-	ADD $8, RSP, R1
-	MOVD 0(R1), R1
-	ADD $56, RSP, R2
-	MOVD 0(R2), R2
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	CMP $0, R3
-	BEQ after_bias_12
-	FMOVQ 32(R26), F1
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ after_clamps_12
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-
-after_clamps_12:
-	MOVD c+8(FP), R3
-	MOVD 184(R3), R3
-	ADD R2, R3, R3
-	WORD $0x6f00e402 // movi v2.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_46
-	SUB $4, R3, R3
-	FMOVS 0(R3), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
-
-after_load1_46:
-	TBZ $1, R0, after_load2_46
-	SUB $8, R3, R3
-	FMOVD 0(R3), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load2_46:
-	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-
-after_bias_12:
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	CMP $0, R3
-	BEQ after_residual_12
-	MOVD c+8(FP), R3
-	MOVD 208(R3), R3
-	ADD R2, R3, R3
-	MOVD 16(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e401 // movi v1.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_47
-	SUB $4, R3, R3
-	FMOVS 0(R3), F2
-	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
-
-after_load1_47:
-	TBZ $1, R0, after_load2_47
-	SUB $8, R3, R3
-	FMOVD 0(R3), F2
-	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
-
-after_load2_47:
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-
-after_residual_12:
-	MOVD c+8(FP), R3
-	MOVD 240(R3), R3
-	CMP $0, R3
-	BEQ rectified_12
-	CMP $2, R3
-	BGT rare_rectifier_12
-	MOVD c+8(FP), R4
-	MOVD 184(R4), R4
-	CMP $0, R4
-	BEQ rare_rectifier_12
-
-clamp_12:
-	MOVD c+8(FP), R4
-	FMOVS 248(R4), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
-	CMP $1, R3
-	BEQ rectified_12
-	MOVD c+8(FP), R3
-	FMOVS 252(R3), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
-
-rectified_12:
-	MOVD c+8(FP), R3
-	MOVBU 272(R3), R3
-	CMP $0, R3
-	BEQ after_accumulate_12
-	MOVD c+8(FP), R3
-	MOVD 0(R3), R3
-	ADD R2, R3, R3
-	MOVD 8(R1), R4
-	ADD R3, R4, R3
-	WORD $0x6f00e401 // movi v1.2d, #0
-	LSL $2, R0, R4
-	ADD R4, R3, R3
-	TBZ $0, R0, after_load1_48
-	SUB $4, R3, R3
-	FMOVS 0(R3), F2
-	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
-
-after_load1_48:
-	TBZ $1, R0, after_load2_48
-	SUB $8, R3, R3
-	FMOVD 0(R3), F2
-	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
-
-after_load2_48:
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-
-after_accumulate_12:
-	MOVD c+8(FP), R3
+	ADD R2, R4, R2
 	MOVD 0(R3), R3
 	ADD R2, R3, R2
-	MOVD 8(R1), R1
-	ADD R2, R1, R1
-	TBZ $1, R0, after_store2_21
-	FMOVD F0, 0(R1)
-	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
-	ADD $8, R1, R1
+	MOVD 376(R0), R3
+	MOVD 88(R0), R4
 
-after_store2_21:
-	TBZ $0, R0, after_store1_21
-	FMOVS F0, 0(R1)
+next_run_5:
+	MOVD 0(R4), R5
+	ADD R5, R2, R2
+	MOVD 8(R4), R5
+	ADD R5, R3, R3
+	MOVD 16(R4), R5
+	CMP $4, R5
+	BLT after_steps1x4
 
-after_store1_21:
+steps1x4:
+	PRFM 0(R1), PLDL2KEEP
+	ADD $64, R1, R1
+	FMOVQ 0(R3), F7
+	FMOVQ.P 16(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ 64(R3), F7
+	FMOVQ -12(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ 128(R3), F7
+	FMOVQ -8(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	FMOVQ 192(R3), F7
+	FMOVQ -4(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	ADD $256, R3, R3
+	SUB $4, R5, R5
+	CMP $4, R5
+	BGE steps1x4
 
-after_whole_6:
-	B after_finish_6
+after_steps1x4:
+	CMP $0, R5
+	BEQ run_done_5
+	FMOVQ 0(R3), F7
+	FMOVQ 0(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	CMP $1, R5
+	BEQ run_done_5
+	FMOVQ 64(R3), F7
+	FMOVQ 4(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
+	CMP $2, R5
+	BEQ run_done_5
+	FMOVQ 128(R3), F7
+	FMOVQ 8(R2), F8
+	WORD $0x4e060108 // tbl v8.16b, {v8.16b}, v6.16b
+	WORD $0x4e28cce0 // fmla v0.4s, v7.4s, v8.4s
 
-not_finish_6:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R0
-	FMOVQ F0, 0(R0)
-
-after_finish_6:
-	ADD $24, RSP, R0
-	MOVD 0(R0), R1
-	ADD $16, R1, R1
-	MOVD R1, 0(R0)
-	ADD $64, RSP, R0
-	MOVD 0(R0), R0
-	SUB $4, R0, R0
-	CMP $0, R0
-	BLE strip_done_6
-	ADD $56, RSP, R1
-	MOVD 0(R1), R2
-	ADD $16, R2, R2
-	MOVD R2, 0(R1)
-	MOVD c+8(FP), R1
-	MOVD 144(R1), R1
-	MOVD $0, R2
-	MUL R2, R1, R1
-	ADD $16, R1, R1
-	ADD $48, RSP, R2
-	MOVD 0(R2), R3
-	ADD R1, R3, R1
-	MOVD R1, 0(R2)
-	B next_columns_6
-
-narrower_6:
-
-strip_done_6:
-	ADD $32, RSP, R0
-	MOVD 0(R0), R1
-	ADD $96, R1, R1
-	MOVD R1, 0(R0)
-	ADD $40, RSP, R0
-	MOVD 0(R0), R1
-	SUB $1, R1, R1
-	MOVD R1, 0(R0)
-	CMP $0, R1
-	BNE next_strip_6
-	ADD $8, RSP, R0
-	MOVD 0(R0), R1
-	ADD $24, R1, R1
-	MOVD R1, 0(R0)
-	ADD $16, RSP, R0
-	MOVD 0(R0), R1
-	SUB $1, R1, R1
-	MOVD R1, 0(R0)
-	CMP $0, R1
-	BNE next_rows_6
-	RET
+run_done_5:
+	ADD $24, R4, R4
+	MOVD 16(R4), R5
+	CMP $0, R5
+	BNE next_run_5
+	B summed
 
 after_rows1:
-	RET
+	B after_lower
+
+pause:
+	MOVD 400(R0), R1
+	MOVD 72(R0), R2
+	FMOVQ.P F0, 16(R1)
+	CMP $1, R2
+	BLE rows_done_2
+	FMOVQ.P F1, 16(R1)
+	CMP $2, R2
+	BLE rows_done_2
+	FMOVQ.P F2, 16(R1)
+	CMP $3, R2
+	BLE rows_done_2
+	FMOVQ.P F3, 16(R1)
+	CMP $4, R2
+	BLE rows_done_2
+	FMOVQ.P F4, 16(R1)
+	CMP $5, R2
+	BLE rows_done_2
+	FMOVQ.P F5, 16(R1)
+
+rows_done_2:
+	MOVD 72(R0), R1
+	LSL $4, R1, R1
+	MOVD 400(R0), R2
+	ADD R1, R2, R1
+	MOVD R1, 400(R0)
+	B tile_done
+
+residual:
+	MOVD 208(R0), R5
+	ADD R3, R5, R5
+	MOVD 328(R0), R6
+	MOVD 16(R2), R7
+	ADD R5, R7, R7
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R8
+	ADD R8, R7, R8
+	TBZ $0, R1, after_load1_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_2:
+	TBZ $1, R1, after_load2_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_2:
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	CMP $1, R4
+	BLE rows_done_3
+	MOVD 40(R2), R7
+	ADD R5, R7, R7
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R8
+	ADD R8, R7, R8
+	TBZ $0, R1, after_load1_3
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_3:
+	TBZ $1, R1, after_load2_3
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_3:
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	CMP $2, R4
+	BLE rows_done_3
+	MOVD 64(R2), R7
+	ADD R5, R7, R7
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R8
+	ADD R8, R7, R8
+	TBZ $0, R1, after_load1_4
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_4:
+	TBZ $1, R1, after_load2_4
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_4:
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	CMP $3, R4
+	BLE rows_done_3
+	MOVD 88(R2), R7
+	ADD R5, R7, R7
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R8
+	ADD R8, R7, R8
+	TBZ $0, R1, after_load1_5
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_5:
+	TBZ $1, R1, after_load2_5
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_5:
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	CMP $4, R4
+	BLE rows_done_3
+	MOVD 112(R2), R7
+	ADD R5, R7, R7
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R8
+	ADD R8, R7, R8
+	TBZ $0, R1, after_load1_6
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_6:
+	TBZ $1, R1, after_load2_6
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_6:
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	CMP $5, R4
+	BLE rows_done_3
+	MOVD 136(R2), R7
+	ADD R5, R7, R5
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R7
+	ADD R7, R5, R7
+	TBZ $0, R1, after_load1_7
+	SUB $4, R7, R7
+	FMOVS 0(R7), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_7:
+	TBZ $1, R1, after_load2_7
+	SUB $8, R7, R7
+	FMOVD 0(R7), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_7:
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	ADD R6, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+
+rows_done_3:
+	B after_residual
 
 rare_rectifier:
-	CMP $5, R2
+	CMP $5, R5
 	BNE after_swish
-	FMOVQ 48(R26), F6
-	FMOVQ 64(R26), F7
-	FMOVQ 80(R26), F8
+	FMOVQ 32(R26), F6
+	FMOVQ 48(R26), F7
+	FMOVQ 64(R26), F8
 	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
 	WORD $0x4ea6d409 // fsub v9.4s, v0.4s, v6.4s
 	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
@@ -16246,10 +7607,9 @@ rare_rectifier:
 	B rectified
 
 after_swish:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F6
+	FMOVS 260(R0), F6
 	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	CMP $4, R2
+	CMP $4, R5
 	BNE after_leak
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0x6ea0e4e8 // fcmgt v8.4s, v7.4s, v0.4s
@@ -16279,10 +7639,9 @@ after_swish:
 	B rectified
 
 after_leak:
-	CMP $3, R2
+	CMP $3, R5
 	BNE after_ramp
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F7
+	FMOVS 264(R0), F7
 	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
 	VMOV V7.B16, V8.B16
 	WORD $0x4e26cc08 // fmla v8.4s, v0.4s, v6.4s
@@ -16303,8 +7662,7 @@ after_leak:
 	VMOV V7.B16, V5.B16
 
 after_ramp:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F6
+	FMOVS 256(R0), F6
 	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
 	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
 	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
@@ -16314,12 +7672,387 @@ after_ramp:
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 	B clamp
 
-rare_rectifier_2:
+accumulate:
+	MOVD 0(R0), R5
+	ADD R3, R5, R5
+	MOVD 320(R0), R6
+	MOVD 8(R2), R7
+	ADD R5, R7, R7
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R8
+	ADD R8, R7, R8
+	TBZ $0, R1, after_load1_8
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_8:
+	TBZ $1, R1, after_load2_8
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_8:
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	CMP $1, R4
+	BLE rows_done_4
+	MOVD 32(R2), R7
+	ADD R5, R7, R7
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R8
+	ADD R8, R7, R8
+	TBZ $0, R1, after_load1_9
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_9:
+	TBZ $1, R1, after_load2_9
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_9:
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	CMP $2, R4
+	BLE rows_done_4
+	MOVD 56(R2), R7
+	ADD R5, R7, R7
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R8
+	ADD R8, R7, R8
+	TBZ $0, R1, after_load1_10
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_10:
+	TBZ $1, R1, after_load2_10
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_10:
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	CMP $3, R4
+	BLE rows_done_4
+	MOVD 80(R2), R7
+	ADD R5, R7, R7
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R8
+	ADD R8, R7, R8
+	TBZ $0, R1, after_load1_11
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_11:
+	TBZ $1, R1, after_load2_11
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_11:
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	CMP $4, R4
+	BLE rows_done_4
+	MOVD 104(R2), R7
+	ADD R5, R7, R7
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R8
+	ADD R8, R7, R8
+	TBZ $0, R1, after_load1_12
+	SUB $4, R8, R8
+	FMOVS 0(R8), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_12:
+	TBZ $1, R1, after_load2_12
+	SUB $8, R8, R8
+	FMOVD 0(R8), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_12:
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	CMP $5, R4
+	BLE rows_done_4
+	MOVD 128(R2), R7
+	ADD R5, R7, R5
+	WORD $0x6f00e406 // movi v6.2d, #0
+	LSL $2, R1, R7
+	ADD R7, R5, R7
+	TBZ $0, R1, after_load1_13
+	SUB $4, R7, R7
+	FMOVS 0(R7), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_13:
+	TBZ $1, R1, after_load2_13
+	SUB $8, R7, R7
+	FMOVD 0(R7), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_13:
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	ADD R6, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+
+rows_done_4:
+	B after_accumulate
+
+ragged:
+	SUB $0, R1, R1
+	MOVD 344(R0), R2
+	MOVD 384(R0), R3
+	MOVD 72(R0), R4
+	MOVD 184(R0), R5
+	CMP $0, R5
+	BEQ after_bias
+	FMOVS 256(R0), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	MOVD 184(R0), R5
+	ADD R3, R5, R5
+	WORD $0x6f00e407 // movi v7.2d, #0
+	LSL $2, R1, R6
+	ADD R6, R5, R5
+	TBZ $0, R1, after_load1
+	SUB $4, R5, R5
+	FMOVS 0(R5), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load1:
+	TBZ $1, R1, after_load2
+	SUB $8, R5, R5
+	FMOVD 0(R5), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load2:
+	WORD $0x4e26d4e6 // fadd v6.4s, v7.4s, v6.4s
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+after_bias:
+	MOVD 208(R0), R5
+	CMP $0, R5
+	BNE residual
+
+after_residual:
+	MOVD 240(R0), R5
+	CMP $0, R5
+	BEQ rectified
+	CMP $2, R5
+	BGT rare_rectifier
+	MOVD 184(R0), R6
+	CMP $0, R6
+	BEQ rare_rectifier
+
+clamp:
+	FMOVS 248(R0), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
+	WORD $0x4e21f4c1 // fmax v1.4s, v6.4s, v1.4s
+	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
+	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
+	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
+	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
+	CMP $1, R5
+	BEQ rectified
+	FMOVS 252(R0), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	WORD $0x4ea0f4c0 // fmin v0.4s, v6.4s, v0.4s
+	WORD $0x4ea1f4c1 // fmin v1.4s, v6.4s, v1.4s
+	WORD $0x4ea2f4c2 // fmin v2.4s, v6.4s, v2.4s
+	WORD $0x4ea3f4c3 // fmin v3.4s, v6.4s, v3.4s
+	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
+	WORD $0x4ea5f4c5 // fmin v5.4s, v6.4s, v5.4s
+
+rectified:
+	MOVBU 272(R0), R5
+	CMP $0, R5
+	BNE accumulate
+
+after_accumulate:
+	MOVD 0(R0), R5
+	ADD R3, R5, R3
+	MOVD 320(R0), R5
+	MOVD 8(R2), R6
+	ADD R3, R6, R6
+	MOVD R6, R7
+	TBZ $1, R1, after_store2
+	FMOVD F0, 0(R7)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R7, R7
+
+after_store2:
+	TBZ $0, R1, after_store1
+	FMOVS F0, 0(R7)
+
+after_store1:
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $1, R4
+	BLE rows_done_5
+	MOVD 32(R2), R6
+	ADD R3, R6, R6
+	MOVD R6, R7
+	TBZ $1, R1, after_store2_2
+	FMOVD F1, 0(R7)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R7, R7
+
+after_store2_2:
+	TBZ $0, R1, after_store1_2
+	FMOVS F1, 0(R7)
+
+after_store1_2:
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $2, R4
+	BLE rows_done_5
+	MOVD 56(R2), R6
+	ADD R3, R6, R6
+	MOVD R6, R7
+	TBZ $1, R1, after_store2_3
+	FMOVD F2, 0(R7)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
+	ADD $8, R7, R7
+
+after_store2_3:
+	TBZ $0, R1, after_store1_3
+	FMOVS F2, 0(R7)
+
+after_store1_3:
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $3, R4
+	BLE rows_done_5
+	MOVD 80(R2), R6
+	ADD R3, R6, R6
+	MOVD R6, R7
+	TBZ $1, R1, after_store2_4
+	FMOVD F3, 0(R7)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R7, R7
+
+after_store2_4:
+	TBZ $0, R1, after_store1_4
+	FMOVS F3, 0(R7)
+
+after_store1_4:
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $4, R4
+	BLE rows_done_5
+	MOVD 104(R2), R6
+	ADD R3, R6, R6
+	MOVD R6, R7
+	TBZ $1, R1, after_store2_5
+	FMOVD F4, 0(R7)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	ADD $8, R7, R7
+
+after_store2_5:
+	TBZ $0, R1, after_store1_5
+	FMOVS F4, 0(R7)
+
+after_store1_5:
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $5, R4
+	BLE rows_done_5
+	MOVD 128(R2), R2
+	ADD R3, R2, R2
+	MOVD R2, R3
+	TBZ $1, R1, after_store2_6
+	FMOVD F5, 0(R3)
+	WORD $0x4ec568a5 // trn2 v5.2d, v5.2d, v5.2d
+	ADD $8, R3, R3
+
+after_store2_6:
+	TBZ $0, R1, after_store1_6
+	FMOVS F5, 0(R3)
+
+after_store1_6:
+	ADD R5, R2, R2
+	PRFM 0(R2), PLDL1KEEP
+
+rows_done_5:
+	B tile_done
+
+residual_2:
+	MOVD 208(R0), R4
+	ADD R2, R4, R4
+	MOVD 328(R0), R5
+	MOVD 16(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $1, R3
+	BLE rows_done_6
+	MOVD 40(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $2, R3
+	BLE rows_done_6
+	MOVD 64(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $3, R3
+	BLE rows_done_6
+	MOVD 88(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $4, R3
+	BLE rows_done_6
+	MOVD 112(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
 	CMP $5, R3
+	BLE rows_done_6
+	MOVD 136(R1), R6
+	ADD R4, R6, R4
+	FMOVQ 0(R4), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	ADD R5, R4, R4
+	PRFM 0(R4), PLDL1KEEP
+
+rows_done_6:
+	B after_residual_2
+
+rare_rectifier_2:
+	CMP $5, R4
 	BNE after_swish_2
-	FMOVQ 48(R26), F6
-	FMOVQ 64(R26), F7
-	FMOVQ 80(R26), F8
+	FMOVQ 32(R26), F6
+	FMOVQ 48(R26), F7
+	FMOVQ 64(R26), F8
 	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
 	WORD $0x4ea6d409 // fsub v9.4s, v0.4s, v6.4s
 	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
@@ -16353,10 +8086,9 @@ rare_rectifier_2:
 	B rectified_2
 
 after_swish_2:
-	MOVD c+8(FP), R4
-	FMOVS 260(R4), F6
+	FMOVS 260(R0), F6
 	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	CMP $4, R3
+	CMP $4, R4
 	BNE after_leak_2
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0x6ea0e4e8 // fcmgt v8.4s, v7.4s, v0.4s
@@ -16386,10 +8118,9 @@ after_swish_2:
 	B rectified_2
 
 after_leak_2:
-	CMP $3, R3
+	CMP $3, R4
 	BNE after_ramp_2
-	MOVD c+8(FP), R4
-	FMOVS 264(R4), F7
+	FMOVS 264(R0), F7
 	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
 	VMOV V7.B16, V8.B16
 	WORD $0x4e26cc08 // fmla v8.4s, v0.4s, v6.4s
@@ -16410,8 +8141,7 @@ after_leak_2:
 	VMOV V7.B16, V5.B16
 
 after_ramp_2:
-	MOVD c+8(FP), R4
-	FMOVS 256(R4), F6
+	FMOVS 256(R0), F6
 	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
 	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
 	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
@@ -16421,696 +8151,68 @@ after_ramp_2:
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 	B clamp_2
 
-rare_rectifier_3:
-	CMP $5, R2
-	BNE after_swish_3
-	FMOVQ 48(R26), F5
-	FMOVQ 64(R26), F6
-	FMOVQ 80(R26), F7
-	WORD $0x4e20f4a0 // fmax v0.4s, v5.4s, v0.4s
-	WORD $0x4ea5d408 // fsub v8.4s, v0.4s, v5.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
-	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
-	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
-	WORD $0x4ea5d428 // fsub v8.4s, v1.4s, v5.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
-	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
-	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
-	WORD $0x4ea5d448 // fsub v8.4s, v2.4s, v5.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
-	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
-	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
-	WORD $0x4ea5d468 // fsub v8.4s, v3.4s, v5.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
-	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
-	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
-	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
-	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	B rectified_3
-
-after_swish_3:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	CMP $4, R2
-	BNE after_leak_3
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x6ea0e4c7 // fcmgt v7.4s, v6.4s, v0.4s
-	WORD $0x6e25dc08 // fmul v8.4s, v0.4s, v5.4s
-	WORD $0x6e601d07 // bsl v7.16b, v8.16b, v0.16b
-	VMOV V7.B16, V0.B16
-	WORD $0x6ea1e4c7 // fcmgt v7.4s, v6.4s, v1.4s
-	WORD $0x6e25dc28 // fmul v8.4s, v1.4s, v5.4s
-	WORD $0x6e611d07 // bsl v7.16b, v8.16b, v1.16b
-	VMOV V7.B16, V1.B16
-	WORD $0x6ea2e4c7 // fcmgt v7.4s, v6.4s, v2.4s
-	WORD $0x6e25dc48 // fmul v8.4s, v2.4s, v5.4s
-	WORD $0x6e621d07 // bsl v7.16b, v8.16b, v2.16b
-	VMOV V7.B16, V2.B16
-	WORD $0x6ea3e4c7 // fcmgt v7.4s, v6.4s, v3.4s
-	WORD $0x6e25dc68 // fmul v8.4s, v3.4s, v5.4s
-	WORD $0x6e631d07 // bsl v7.16b, v8.16b, v3.16b
-	VMOV V7.B16, V3.B16
-	WORD $0x6ea4e4c6 // fcmgt v6.4s, v6.4s, v4.4s
-	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	WORD $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
-	VMOV V6.B16, V4.B16
-	B rectified_3
-
-after_leak_3:
-	CMP $3, R2
-	BNE after_ramp_3
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	VMOV V6.B16, V7.B16
-	WORD $0x4e25cc07 // fmla v7.4s, v0.4s, v5.4s
-	VMOV V7.B16, V0.B16
-	VMOV V6.B16, V7.B16
-	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
-	VMOV V7.B16, V1.B16
-	VMOV V6.B16, V7.B16
-	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
-	VMOV V7.B16, V2.B16
-	VMOV V6.B16, V7.B16
-	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
-	VMOV V7.B16, V3.B16
-	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
-	VMOV V6.B16, V4.B16
-
-after_ramp_3:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	B clamp_3
-
-rare_rectifier_4:
-	CMP $5, R3
-	BNE after_swish_4
-	FMOVQ 48(R26), F5
-	FMOVQ 64(R26), F6
-	FMOVQ 80(R26), F7
-	WORD $0x4e20f4a0 // fmax v0.4s, v5.4s, v0.4s
-	WORD $0x4ea5d408 // fsub v8.4s, v0.4s, v5.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
-	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
-	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
-	WORD $0x4ea5d428 // fsub v8.4s, v1.4s, v5.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
-	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
-	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
-	WORD $0x4ea5d448 // fsub v8.4s, v2.4s, v5.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
-	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
-	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
-	WORD $0x4ea5d468 // fsub v8.4s, v3.4s, v5.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
-	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
-	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
-	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
-	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	B rectified_4
-
-after_swish_4:
-	MOVD c+8(FP), R4
-	FMOVS 260(R4), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	CMP $4, R3
-	BNE after_leak_4
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x6ea0e4c7 // fcmgt v7.4s, v6.4s, v0.4s
-	WORD $0x6e25dc08 // fmul v8.4s, v0.4s, v5.4s
-	WORD $0x6e601d07 // bsl v7.16b, v8.16b, v0.16b
-	VMOV V7.B16, V0.B16
-	WORD $0x6ea1e4c7 // fcmgt v7.4s, v6.4s, v1.4s
-	WORD $0x6e25dc28 // fmul v8.4s, v1.4s, v5.4s
-	WORD $0x6e611d07 // bsl v7.16b, v8.16b, v1.16b
-	VMOV V7.B16, V1.B16
-	WORD $0x6ea2e4c7 // fcmgt v7.4s, v6.4s, v2.4s
-	WORD $0x6e25dc48 // fmul v8.4s, v2.4s, v5.4s
-	WORD $0x6e621d07 // bsl v7.16b, v8.16b, v2.16b
-	VMOV V7.B16, V2.B16
-	WORD $0x6ea3e4c7 // fcmgt v7.4s, v6.4s, v3.4s
-	WORD $0x6e25dc68 // fmul v8.4s, v3.4s, v5.4s
-	WORD $0x6e631d07 // bsl v7.16b, v8.16b, v3.16b
-	VMOV V7.B16, V3.B16
-	WORD $0x6ea4e4c6 // fcmgt v6.4s, v6.4s, v4.4s
-	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	WORD $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
-	VMOV V6.B16, V4.B16
-	B rectified_4
-
-after_leak_4:
+accumulate_2:
+	MOVD 0(R0), R4
+	ADD R2, R4, R4
+	MOVD 320(R0), R5
+	MOVD 8(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $1, R3
+	BLE rows_done_7
+	MOVD 32(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $2, R3
+	BLE rows_done_7
+	MOVD 56(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
 	CMP $3, R3
-	BNE after_ramp_4
-	MOVD c+8(FP), R4
-	FMOVS 264(R4), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	VMOV V6.B16, V7.B16
-	WORD $0x4e25cc07 // fmla v7.4s, v0.4s, v5.4s
-	VMOV V7.B16, V0.B16
-	VMOV V6.B16, V7.B16
-	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
-	VMOV V7.B16, V1.B16
-	VMOV V6.B16, V7.B16
-	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
-	VMOV V7.B16, V2.B16
-	VMOV V6.B16, V7.B16
-	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
-	VMOV V7.B16, V3.B16
-	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
-	VMOV V6.B16, V4.B16
-
-after_ramp_4:
-	MOVD c+8(FP), R4
-	FMOVS 256(R4), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	B clamp_4
-
-rare_rectifier_5:
-	CMP $5, R2
-	BNE after_swish_5
-	FMOVQ 48(R26), F4
-	FMOVQ 64(R26), F5
-	FMOVQ 80(R26), F6
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4ea4d407 // fsub v7.4s, v0.4s, v4.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
-	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4ea4d427 // fsub v7.4s, v1.4s, v4.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
-	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4ea4d447 // fsub v7.4s, v2.4s, v4.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
-	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	B rectified_5
-
-after_swish_5:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	CMP $4, R2
-	BNE after_leak_5
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x6ea0e4a6 // fcmgt v6.4s, v5.4s, v0.4s
-	WORD $0x6e24dc07 // fmul v7.4s, v0.4s, v4.4s
-	WORD $0x6e601ce6 // bsl v6.16b, v7.16b, v0.16b
-	VMOV V6.B16, V0.B16
-	WORD $0x6ea1e4a6 // fcmgt v6.4s, v5.4s, v1.4s
-	WORD $0x6e24dc27 // fmul v7.4s, v1.4s, v4.4s
-	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
-	VMOV V6.B16, V1.B16
-	WORD $0x6ea2e4a6 // fcmgt v6.4s, v5.4s, v2.4s
-	WORD $0x6e24dc47 // fmul v7.4s, v2.4s, v4.4s
-	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
-	VMOV V6.B16, V2.B16
-	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
-	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
-	VMOV V5.B16, V3.B16
-	B rectified_5
-
-after_leak_5:
-	CMP $3, R2
-	BNE after_ramp_5
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
-	VMOV V6.B16, V0.B16
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc26 // fmla v6.4s, v1.4s, v4.4s
-	VMOV V6.B16, V1.B16
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
-	VMOV V6.B16, V2.B16
-	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
-	VMOV V5.B16, V3.B16
-
-after_ramp_5:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	B clamp_5
-
-rare_rectifier_6:
-	CMP $5, R3
-	BNE after_swish_6
-	FMOVQ 48(R26), F4
-	FMOVQ 64(R26), F5
-	FMOVQ 80(R26), F6
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4ea4d407 // fsub v7.4s, v0.4s, v4.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
-	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4ea4d427 // fsub v7.4s, v1.4s, v4.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
-	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4ea4d447 // fsub v7.4s, v2.4s, v4.4s
-	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
-	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	B rectified_6
-
-after_swish_6:
-	MOVD c+8(FP), R4
-	FMOVS 260(R4), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	BLE rows_done_7
+	MOVD 80(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
 	CMP $4, R3
-	BNE after_leak_6
-	WORD $0x6f00e405 // movi v5.2d, #0
-	WORD $0x6ea0e4a6 // fcmgt v6.4s, v5.4s, v0.4s
-	WORD $0x6e24dc07 // fmul v7.4s, v0.4s, v4.4s
-	WORD $0x6e601ce6 // bsl v6.16b, v7.16b, v0.16b
-	VMOV V6.B16, V0.B16
-	WORD $0x6ea1e4a6 // fcmgt v6.4s, v5.4s, v1.4s
-	WORD $0x6e24dc27 // fmul v7.4s, v1.4s, v4.4s
-	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
-	VMOV V6.B16, V1.B16
-	WORD $0x6ea2e4a6 // fcmgt v6.4s, v5.4s, v2.4s
-	WORD $0x6e24dc47 // fmul v7.4s, v2.4s, v4.4s
-	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
-	VMOV V6.B16, V2.B16
-	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
-	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
-	VMOV V5.B16, V3.B16
-	B rectified_6
-
-after_leak_6:
-	CMP $3, R3
-	BNE after_ramp_6
-	MOVD c+8(FP), R4
-	FMOVS 264(R4), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
-	VMOV V6.B16, V0.B16
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc26 // fmla v6.4s, v1.4s, v4.4s
-	VMOV V6.B16, V1.B16
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
-	VMOV V6.B16, V2.B16
-	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
-	VMOV V5.B16, V3.B16
-
-after_ramp_6:
-	MOVD c+8(FP), R4
-	FMOVS 256(R4), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	B clamp_6
-
-rare_rectifier_7:
-	CMP $5, R2
-	BNE after_swish_7
-	FMOVQ 48(R26), F3
-	FMOVQ 64(R26), F4
-	FMOVQ 80(R26), F5
-	WORD $0x4e20f460 // fmax v0.4s, v3.4s, v0.4s
-	WORD $0x4ea3d406 // fsub v6.4s, v0.4s, v3.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x4ea6f4a6 // fmin v6.4s, v5.4s, v6.4s
-	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	WORD $0x4ea3d426 // fsub v6.4s, v1.4s, v3.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x4ea6f4a6 // fmin v6.4s, v5.4s, v6.4s
-	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	B rectified_7
-
-after_swish_7:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	CMP $4, R2
-	BNE after_leak_7
-	WORD $0x6f00e404 // movi v4.2d, #0
-	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
-	WORD $0x6e23dc06 // fmul v6.4s, v0.4s, v3.4s
-	WORD $0x6e601cc5 // bsl v5.16b, v6.16b, v0.16b
-	VMOV V5.B16, V0.B16
-	WORD $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
-	WORD $0x6e23dc26 // fmul v6.4s, v1.4s, v3.4s
-	WORD $0x6e611cc5 // bsl v5.16b, v6.16b, v1.16b
-	VMOV V5.B16, V1.B16
-	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
-	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
-	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
-	VMOV V4.B16, V2.B16
-	B rectified_7
-
-after_leak_7:
-	CMP $3, R2
-	BNE after_ramp_7
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	VMOV V4.B16, V5.B16
-	WORD $0x4e23cc05 // fmla v5.4s, v0.4s, v3.4s
-	VMOV V5.B16, V0.B16
-	VMOV V4.B16, V5.B16
-	WORD $0x4e23cc25 // fmla v5.4s, v1.4s, v3.4s
-	VMOV V5.B16, V1.B16
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	VMOV V4.B16, V2.B16
-
-after_ramp_7:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	B clamp_7
-
-rare_rectifier_8:
+	BLE rows_done_7
+	MOVD 104(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
 	CMP $5, R3
-	BNE after_swish_8
-	FMOVQ 48(R26), F3
-	FMOVQ 64(R26), F4
-	FMOVQ 80(R26), F5
-	WORD $0x4e20f460 // fmax v0.4s, v3.4s, v0.4s
-	WORD $0x4ea3d406 // fsub v6.4s, v0.4s, v3.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x4ea6f4a6 // fmin v6.4s, v5.4s, v6.4s
-	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	WORD $0x4ea3d426 // fsub v6.4s, v1.4s, v3.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x4ea6f4a6 // fmin v6.4s, v5.4s, v6.4s
-	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	B rectified_8
+	BLE rows_done_7
+	MOVD 128(R1), R6
+	ADD R4, R6, R4
+	FMOVQ 0(R4), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	ADD R5, R4, R4
+	PRFM 0(R4), PLDL1KEEP
 
-after_swish_8:
-	MOVD c+8(FP), R4
-	FMOVS 260(R4), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	CMP $4, R3
-	BNE after_leak_8
-	WORD $0x6f00e404 // movi v4.2d, #0
-	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
-	WORD $0x6e23dc06 // fmul v6.4s, v0.4s, v3.4s
-	WORD $0x6e601cc5 // bsl v5.16b, v6.16b, v0.16b
-	VMOV V5.B16, V0.B16
-	WORD $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
-	WORD $0x6e23dc26 // fmul v6.4s, v1.4s, v3.4s
-	WORD $0x6e611cc5 // bsl v5.16b, v6.16b, v1.16b
-	VMOV V5.B16, V1.B16
-	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
-	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
-	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
-	VMOV V4.B16, V2.B16
-	B rectified_8
-
-after_leak_8:
-	CMP $3, R3
-	BNE after_ramp_8
-	MOVD c+8(FP), R4
-	FMOVS 264(R4), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	VMOV V4.B16, V5.B16
-	WORD $0x4e23cc05 // fmla v5.4s, v0.4s, v3.4s
-	VMOV V5.B16, V0.B16
-	VMOV V4.B16, V5.B16
-	WORD $0x4e23cc25 // fmla v5.4s, v1.4s, v3.4s
-	VMOV V5.B16, V1.B16
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	VMOV V4.B16, V2.B16
-
-after_ramp_8:
-	MOVD c+8(FP), R4
-	FMOVS 256(R4), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	B clamp_8
-
-rare_rectifier_9:
-	CMP $5, R2
-	BNE after_swish_9
-	FMOVQ 48(R26), F2
-	FMOVQ 64(R26), F3
-	FMOVQ 80(R26), F4
-	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
-	WORD $0x4ea2d405 // fsub v5.4s, v0.4s, v2.4s
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	WORD $0x4ea5f485 // fmin v5.4s, v4.4s, v5.4s
-	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
-	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
-	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	B rectified_9
-
-after_swish_9:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	CMP $4, R2
-	BNE after_leak_9
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x6ea0e464 // fcmgt v4.4s, v3.4s, v0.4s
-	WORD $0x6e22dc05 // fmul v5.4s, v0.4s, v2.4s
-	WORD $0x6e601ca4 // bsl v4.16b, v5.16b, v0.16b
-	VMOV V4.B16, V0.B16
-	WORD $0x6ea1e463 // fcmgt v3.4s, v3.4s, v1.4s
-	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
-	VMOV V3.B16, V1.B16
-	B rectified_9
-
-after_leak_9:
-	CMP $3, R2
-	BNE after_ramp_9
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	VMOV V3.B16, V4.B16
-	WORD $0x4e22cc04 // fmla v4.4s, v0.4s, v2.4s
-	VMOV V4.B16, V0.B16
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VMOV V3.B16, V1.B16
-
-after_ramp_9:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	B clamp_9
-
-rare_rectifier_10:
-	CMP $5, R3
-	BNE after_swish_10
-	FMOVQ 48(R26), F2
-	FMOVQ 64(R26), F3
-	FMOVQ 80(R26), F4
-	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
-	WORD $0x4ea2d405 // fsub v5.4s, v0.4s, v2.4s
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	WORD $0x4ea5f485 // fmin v5.4s, v4.4s, v5.4s
-	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
-	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
-	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	B rectified_10
-
-after_swish_10:
-	MOVD c+8(FP), R4
-	FMOVS 260(R4), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	CMP $4, R3
-	BNE after_leak_10
-	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0x6ea0e464 // fcmgt v4.4s, v3.4s, v0.4s
-	WORD $0x6e22dc05 // fmul v5.4s, v0.4s, v2.4s
-	WORD $0x6e601ca4 // bsl v4.16b, v5.16b, v0.16b
-	VMOV V4.B16, V0.B16
-	WORD $0x6ea1e463 // fcmgt v3.4s, v3.4s, v1.4s
-	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
-	VMOV V3.B16, V1.B16
-	B rectified_10
-
-after_leak_10:
-	CMP $3, R3
-	BNE after_ramp_10
-	MOVD c+8(FP), R4
-	FMOVS 264(R4), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	VMOV V3.B16, V4.B16
-	WORD $0x4e22cc04 // fmla v4.4s, v0.4s, v2.4s
-	VMOV V4.B16, V0.B16
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VMOV V3.B16, V1.B16
-
-after_ramp_10:
-	MOVD c+8(FP), R4
-	FMOVS 256(R4), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	B clamp_10
-
-rare_rectifier_11:
-	CMP $5, R2
-	BNE after_swish_11
-	FMOVQ 48(R26), F1
-	FMOVQ 64(R26), F2
-	FMOVQ 80(R26), F3
-	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
-	WORD $0x4ea1d401 // fsub v1.4s, v0.4s, v1.4s
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	B rectified_11
-
-after_swish_11:
-	MOVD c+8(FP), R3
-	FMOVS 260(R3), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	CMP $4, R2
-	BNE after_leak_11
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
-	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	VMOV V2.B16, V0.B16
-	B rectified_11
-
-after_leak_11:
-	CMP $3, R2
-	BNE after_ramp_11
-	MOVD c+8(FP), R3
-	FMOVS 264(R3), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
-	VMOV V2.B16, V0.B16
-
-after_ramp_11:
-	MOVD c+8(FP), R3
-	FMOVS 256(R3), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	B clamp_11
-
-rare_rectifier_12:
-	CMP $5, R3
-	BNE after_swish_12
-	FMOVQ 48(R26), F1
-	FMOVQ 64(R26), F2
-	FMOVQ 80(R26), F3
-	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
-	WORD $0x4ea1d401 // fsub v1.4s, v0.4s, v1.4s
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	B rectified_12
-
-after_swish_12:
-	MOVD c+8(FP), R4
-	FMOVS 260(R4), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	CMP $4, R3
-	BNE after_leak_12
-	WORD $0x6f00e402 // movi v2.2d, #0
-	WORD $0x6ea0e442 // fcmgt v2.4s, v2.4s, v0.4s
-	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
-	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
-	VMOV V2.B16, V0.B16
-	B rectified_12
-
-after_leak_12:
-	CMP $3, R3
-	BNE after_ramp_12
-	MOVD c+8(FP), R4
-	FMOVS 264(R4), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
-	VMOV V2.B16, V0.B16
-
-after_ramp_12:
-	MOVD c+8(FP), R4
-	FMOVS 256(R4), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	B clamp_12
+rows_done_7:
+	B after_accumulate_2
 
 DATA convolveGroupsKernelConstants<>+0(SB)/8, $0x0404040404040404
 DATA convolveGroupsKernelConstants<>+8(SB)/8, $0x0404040404040404
 DATA convolveGroupsKernelConstants<>+16(SB)/8, $0x0302010003020100
 DATA convolveGroupsKernelConstants<>+24(SB)/8, $0x0302010003020100
-DATA convolveGroupsKernelConstants<>+32(SB)/8, $0x8000000080000000
-DATA convolveGroupsKernelConstants<>+40(SB)/8, $0x8000000080000000
-DATA convolveGroupsKernelConstants<>+48(SB)/8, $0xc0400000c0400000
-DATA convolveGroupsKernelConstants<>+56(SB)/8, $0xc0400000c0400000
-DATA convolveGroupsKernelConstants<>+64(SB)/8, $0x3e2aaaab3e2aaaab
-DATA convolveGroupsKernelConstants<>+72(SB)/8, $0x3e2aaaab3e2aaaab
-DATA convolveGroupsKernelConstants<>+80(SB)/8, $0x3f8000003f800000
-DATA convolveGroupsKernelConstants<>+88(SB)/8, $0x3f8000003f800000
-GLOBL convolveGroupsKernelConstants<>(SB), RODATA|NOPTR, $96
+DATA convolveGroupsKernelConstants<>+32(SB)/8, $0xc0400000c0400000
+DATA convolveGroupsKernelConstants<>+40(SB)/8, $0xc0400000c0400000
+DATA convolveGroupsKernelConstants<>+48(SB)/8, $0x3e2aaaab3e2aaaab
+DATA convolveGroupsKernelConstants<>+56(SB)/8, $0x3e2aaaab3e2aaaab
+DATA convolveGroupsKernelConstants<>+64(SB)/8, $0x3f8000003f800000
+DATA convolveGroupsKernelConstants<>+72(SB)/8, $0x3f8000003f800000
+GLOBL convolveGroupsKernelConstants<>(SB), RODATA|NOPTR, $80

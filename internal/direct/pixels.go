@@ -103,7 +103,7 @@ func (t *task[W]) listRuns(c *class, depth span) {
 			}
 		}
 	}
-	list.runs[list.count].Steps = 0
+	clear(list.runs[list.count:][:2])
 }
 
 // A runList follows the kernel's pointers, since each run counts from where the last has left them.

@@ -33,6 +33,8 @@ func (c *Convolution[W]) runTask(scratch []float32, pixels, panels span) {
 	t.ySegments, t.xSegments = c.Y.segments(t.ySegments, c.Weights.Ky), c.X.segments(t.xSegments, c.Weights.Kx)
 	t.kernel = scalar.Convolving{Dst: c.Dst.Data, Src: c.Src.Data, Runs: t.runs, Strips: t.strips, Ending: c.Ending(0, 0)}
 	t.kernel.Accumulate = c.Accumulate && !c.keepsOld
+	t.kernel.DstAhead = layout.TileRows * c.X.DstStep * c.Dst.Stride * floatBytes
+	t.kernel.ResidualAhead = layout.TileRows * c.X.DstStep * c.ResidualStride * floatBytes
 	t.kernel.PanelStride = c.Weights.PanelStride * floatBytes
 	if c.widens {
 		t.kernel.PanelStride = c.widenedStride() * floatBytes
@@ -45,6 +47,7 @@ func (c *Convolution[W]) runTask(scratch []float32, pixels, panels span) {
 
 func (t *task[W]) runBand(band, panels span, isLast bool) {
 	classes := t.sortPixels(band)
+	t.lookAtSource()
 	start := t.blockAt(0, panels.first, panels)
 	for b := start; b.panels.size() > 0; {
 		first, last := b.depth.first == 0, b.depth.end == t.Weights.depth
@@ -62,6 +65,7 @@ func (t *task[W]) runBand(band, panels span, isLast bool) {
 		}
 		t.kernel.Resumes, t.kernel.Pauses = !first, !last
 		t.runBlock(b, classes)
+		t.kernel.SrcAhead = 0 // The band is in the cache now.
 		if last && t.Activation.Late() {
 			t.activate(band, b.panels)
 		}
@@ -82,14 +86,23 @@ func (t *task[W]) stored(b block) []W {
 // lookAheadTo has the kernel prefetch a block, which may be empty.
 func (t *task[W]) lookAheadTo(b block) {
 	if b.panels.size() == 0 {
-		t.kernel.Lookahead = scalar.Lookahead{PieceEnd: 1}
+		t.kernel.Lookahead = scalar.Lookahead{}
 		return
 	}
 	size, first := int(unsafe.Sizeof(W(0))), int(uintptr(format.Address(t.stored(b))))
 	l := scalar.Lookahead{Ahead: first, PieceSize: b.depth.size() * layout.Panel * size, PieceStride: t.Weights.PanelStride * size}
-	l.PieceEnd = first + l.PieceSize
-	l.LastPieceEnd = l.PieceEnd + (b.panels.size()-1)*l.PieceStride
+	l.Pieces, l.PieceEnd = b.panels.size(), first+l.PieceSize
 	t.kernel.Lookahead = l
+}
+
+// lookAtSource has the kernel prefetch each next tile's pixels, if the filter has one tap and so uses them only briefly.
+// A CPU does that itself for narrow pixels, but not for several long streams in one page.
+func (t *task[W]) lookAtSource() {
+	const fewestChannels = 128
+	w, step := t.Weights, t.X.Stride*t.Src.Stride
+	if w.Ky*w.Kx == 1 && w.In >= fewestChannels && step <= 2*w.In {
+		t.kernel.SrcAhead = w.tallestTile() * step * floatBytes
+	}
 }
 
 func (t *task[W]) runBlock(b block, classes []class) {

@@ -29,6 +29,9 @@ func (e *Epilogue[T]) WorksInPlace() bool { return !e.Activation.Late() || !e.Ac
 // Ending is every step but a late activation, for the sums from that row and column on.
 func (e *Epilogue[T]) Ending(row, col int) scalar.Ending[T] {
 	ending := scalar.Ending[T]{ResidualStride: e.ResidualStride, Rectifier: e.Activation.Rectifier, Accumulate: e.Accumulate}
+	if ending.RectifierForm == scalar.Unbent {
+		ending.ClampZero = scalar.NegativeZero()
+	}
 	e.place(&ending, row, col)
 	return ending
 }

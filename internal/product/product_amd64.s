@@ -273,67 +273,34 @@ after_step:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias
-	VMOVUPS      each_80000000<>+0(SB), Y12
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Y12
-
-after_clamps:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y12, Y13
-	VADDPS Y13, Y0, Y0
-	VADDPS Y13, Y2, Y2
-	VADDPS Y13, Y4, Y4
-	VADDPS Y13, Y6, Y6
-	VADDPS Y13, Y8, Y8
-	VADDPS Y13, Y10, Y10
-	VADDPS 32(DX), Y12, Y12
-	VADDPS Y12, Y1, Y1
-	VADDPS Y12, Y3, Y3
-	VADDPS Y12, Y5, Y5
-	VADDPS Y12, Y7, Y7
-	VADDPS Y12, Y9, Y9
-	VADDPS Y12, Y11, Y11
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Y12, Y13
+	VADDPS       Y13, Y0, Y0
+	VADDPS       Y13, Y2, Y2
+	VADDPS       Y13, Y4, Y4
+	VADDPS       Y13, Y6, Y6
+	VADDPS       Y13, Y8, Y8
+	VADDPS       Y13, Y10, Y10
+	VADDPS       32(DX), Y12, Y12
+	VADDPS       Y12, Y1, Y1
+	VADDPS       Y12, Y3, Y3
+	VADDPS       Y12, Y5, Y5
+	VADDPS       Y12, Y7, Y7
+	VADDPS       Y12, Y9, Y9
+	VADDPS       Y12, Y11, Y11
 
 after_bias:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	ADDQ   BX, DX
-	VADDPS (DX), Y4, Y4
-	VADDPS 32(DX), Y5, Y5
-	ADDQ   BX, DX
-	VADDPS (DX), Y6, Y6
-	VADDPS 32(DX), Y7, Y7
-	ADDQ   BX, DX
-	VADDPS (DX), Y8, Y8
-	VADDPS 32(DX), Y9, Y9
-	ADDQ   BX, DX
-	VADDPS (DX), Y10, Y10
-	VADDPS 32(DX), Y11, Y11
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual
 
 after_residual:
 	MOVQ t+8(FP), DX
@@ -383,33 +350,7 @@ rectified:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y0, Y0
-	VADDPS  32(DX), Y1, Y1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y2, Y2
-	VADDPS  32(DX), Y3, Y3
-	ADDQ    BX, DX
-	VADDPS  (DX), Y4, Y4
-	VADDPS  32(DX), Y5, Y5
-	ADDQ    BX, DX
-	VADDPS  (DX), Y6, Y6
-	VADDPS  32(DX), Y7, Y7
-	ADDQ    BX, DX
-	VADDPS  (DX), Y8, Y8
-	VADDPS  32(DX), Y9, Y9
-	ADDQ    BX, DX
-	VADDPS  (DX), Y10, Y10
-	VADDPS  32(DX), Y11, Y11
+	JNE     accumulate
 
 after_accumulate:
 	JMP after_unscaled
@@ -746,62 +687,32 @@ after_step_2:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_2
-	VMOVUPS      each_80000000<>+0(SB), Y10
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_2
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Y10
-
-after_clamps_2:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y10, Y11
-	VADDPS Y11, Y0, Y0
-	VADDPS Y11, Y2, Y2
-	VADDPS Y11, Y4, Y4
-	VADDPS Y11, Y6, Y6
-	VADDPS Y11, Y8, Y8
-	VADDPS 32(DX), Y10, Y10
-	VADDPS Y10, Y1, Y1
-	VADDPS Y10, Y3, Y3
-	VADDPS Y10, Y5, Y5
-	VADDPS Y10, Y7, Y7
-	VADDPS Y10, Y9, Y9
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Y10, Y11
+	VADDPS       Y11, Y0, Y0
+	VADDPS       Y11, Y2, Y2
+	VADDPS       Y11, Y4, Y4
+	VADDPS       Y11, Y6, Y6
+	VADDPS       Y11, Y8, Y8
+	VADDPS       32(DX), Y10, Y10
+	VADDPS       Y10, Y1, Y1
+	VADDPS       Y10, Y3, Y3
+	VADDPS       Y10, Y5, Y5
+	VADDPS       Y10, Y7, Y7
+	VADDPS       Y10, Y9, Y9
 
 after_bias_2:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_2
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	ADDQ   BX, DX
-	VADDPS (DX), Y4, Y4
-	VADDPS 32(DX), Y5, Y5
-	ADDQ   BX, DX
-	VADDPS (DX), Y6, Y6
-	VADDPS 32(DX), Y7, Y7
-	ADDQ   BX, DX
-	VADDPS (DX), Y8, Y8
-	VADDPS 32(DX), Y9, Y9
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_2
 
 after_residual_2:
 	MOVQ t+8(FP), DX
@@ -847,30 +758,7 @@ rectified_2:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_3
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y0, Y0
-	VADDPS  32(DX), Y1, Y1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y2, Y2
-	VADDPS  32(DX), Y3, Y3
-	ADDQ    BX, DX
-	VADDPS  (DX), Y4, Y4
-	VADDPS  32(DX), Y5, Y5
-	ADDQ    BX, DX
-	VADDPS  (DX), Y6, Y6
-	VADDPS  32(DX), Y7, Y7
-	ADDQ    BX, DX
-	VADDPS  (DX), Y8, Y8
-	VADDPS  32(DX), Y9, Y9
+	JNE     accumulate_2
 
 after_accumulate_3:
 	JMP after_unscaled_2
@@ -1169,57 +1057,30 @@ after_step_3:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_3
-	VMOVUPS      each_80000000<>+0(SB), Y8
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_3
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Y8
-
-after_clamps_3:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y8, Y9
-	VADDPS Y9, Y0, Y0
-	VADDPS Y9, Y2, Y2
-	VADDPS Y9, Y4, Y4
-	VADDPS Y9, Y6, Y6
-	VADDPS 32(DX), Y8, Y8
-	VADDPS Y8, Y1, Y1
-	VADDPS Y8, Y3, Y3
-	VADDPS Y8, Y5, Y5
-	VADDPS Y8, Y7, Y7
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VADDPS       Y9, Y2, Y2
+	VADDPS       Y9, Y4, Y4
+	VADDPS       Y9, Y6, Y6
+	VADDPS       32(DX), Y8, Y8
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y7, Y7
 
 after_bias_3:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_3
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	ADDQ   BX, DX
-	VADDPS (DX), Y4, Y4
-	VADDPS 32(DX), Y5, Y5
-	ADDQ   BX, DX
-	VADDPS (DX), Y6, Y6
-	VADDPS 32(DX), Y7, Y7
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_3
 
 after_residual_3:
 	MOVQ t+8(FP), DX
@@ -1261,27 +1122,7 @@ rectified_3:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_5
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y0, Y0
-	VADDPS  32(DX), Y1, Y1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y2, Y2
-	VADDPS  32(DX), Y3, Y3
-	ADDQ    BX, DX
-	VADDPS  (DX), Y4, Y4
-	VADDPS  32(DX), Y5, Y5
-	ADDQ    BX, DX
-	VADDPS  (DX), Y6, Y6
-	VADDPS  32(DX), Y7, Y7
+	JNE     accumulate_3
 
 after_accumulate_5:
 	JMP after_unscaled_3
@@ -1602,66 +1443,36 @@ after_step_4:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_4
-	VMOVUPS      each_80000000<>+0(SB), Y12
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_4
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Y12
-
-after_clamps_4:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y12, Y13
-	VADDPS Y13, Y0, Y0
-	VADDPS Y13, Y4, Y4
-	VADDPS Y13, Y8, Y8
-	VADDPS 32(CX), Y12, Y13
-	VADDPS Y13, Y1, Y1
-	VADDPS Y13, Y5, Y5
-	VADDPS Y13, Y9, Y9
-	VADDPS 64(CX), Y12, Y13
-	VADDPS Y13, Y2, Y2
-	VADDPS Y13, Y6, Y6
-	VADDPS Y13, Y10, Y10
-	VADDPS 96(CX), Y12, Y12
-	VADDPS Y12, Y3, Y3
-	VADDPS Y12, Y7, Y7
-	VADDPS Y12, Y11, Y11
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Y12, Y13
+	VADDPS       Y13, Y0, Y0
+	VADDPS       Y13, Y4, Y4
+	VADDPS       Y13, Y8, Y8
+	VADDPS       32(CX), Y12, Y13
+	VADDPS       Y13, Y1, Y1
+	VADDPS       Y13, Y5, Y5
+	VADDPS       Y13, Y9, Y9
+	VADDPS       64(CX), Y12, Y13
+	VADDPS       Y13, Y2, Y2
+	VADDPS       Y13, Y6, Y6
+	VADDPS       Y13, Y10, Y10
+	VADDPS       96(CX), Y12, Y12
+	VADDPS       Y12, Y3, Y3
+	VADDPS       Y12, Y7, Y7
+	VADDPS       Y12, Y11, Y11
 
 after_bias_4:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_4
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS 64(CX), Y2, Y2
-	VADDPS 96(CX), Y3, Y3
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	VADDPS 64(CX), Y6, Y6
-	VADDPS 96(CX), Y7, Y7
-	ADDQ   DX, CX
-	VADDPS (CX), Y8, Y8
-	VADDPS 32(CX), Y9, Y9
-	VADDPS 64(CX), Y10, Y10
-	VADDPS 96(CX), Y11, Y11
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_4
 
 after_residual_4:
 	MOVQ t+8(FP), CX
@@ -1711,30 +1522,7 @@ rectified_4:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_7
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
-	VADDPS  64(CX), Y2, Y2
-	VADDPS  96(CX), Y3, Y3
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y4, Y4
-	VADDPS  32(CX), Y5, Y5
-	VADDPS  64(CX), Y6, Y6
-	VADDPS  96(CX), Y7, Y7
-	ADDQ    DX, CX
-	VADDPS  (CX), Y8, Y8
-	VADDPS  32(CX), Y9, Y9
-	VADDPS  64(CX), Y10, Y10
-	VADDPS  96(CX), Y11, Y11
+	JNE     accumulate_4
 
 after_accumulate_7:
 	JMP after_unscaled_4
@@ -2003,52 +1791,28 @@ after_step_5:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_5
-	VMOVUPS      each_80000000<>+0(SB), Y6
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_5
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Y6
-
-after_clamps_5:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y6, Y7
-	VADDPS Y7, Y0, Y0
-	VADDPS Y7, Y2, Y2
-	VADDPS Y7, Y4, Y4
-	VADDPS 32(CX), Y6, Y6
-	VADDPS Y6, Y1, Y1
-	VADDPS Y6, Y3, Y3
-	VADDPS Y6, Y5, Y5
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VADDPS       Y7, Y2, Y2
+	VADDPS       Y7, Y4, Y4
+	VADDPS       32(CX), Y6, Y6
+	VADDPS       Y6, Y1, Y1
+	VADDPS       Y6, Y3, Y3
+	VADDPS       Y6, Y5, Y5
 
 after_bias_5:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_5
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_5
 
 after_residual_5:
 	MOVQ t+8(FP), CX
@@ -2086,24 +1850,7 @@ rectified_5:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_9
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y2, Y2
-	VADDPS  32(CX), Y3, Y3
-	ADDQ    DX, CX
-	VADDPS  (CX), Y4, Y4
-	VADDPS  32(CX), Y5, Y5
+	JNE     accumulate_5
 
 after_accumulate_9:
 	JMP after_unscaled_5
@@ -2372,57 +2119,32 @@ after_step_6:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_6
-	VMOVUPS      each_80000000<>+0(SB), Y8
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_6
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Y8
-
-after_clamps_6:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y8, Y9
-	VADDPS Y9, Y0, Y0
-	VADDPS Y9, Y4, Y4
-	VADDPS 32(CX), Y8, Y9
-	VADDPS Y9, Y1, Y1
-	VADDPS Y9, Y5, Y5
-	VADDPS 64(CX), Y8, Y9
-	VADDPS Y9, Y2, Y2
-	VADDPS Y9, Y6, Y6
-	VADDPS 96(CX), Y8, Y8
-	VADDPS Y8, Y3, Y3
-	VADDPS Y8, Y7, Y7
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VADDPS       Y9, Y4, Y4
+	VADDPS       32(CX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VADDPS       Y9, Y5, Y5
+	VADDPS       64(CX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VADDPS       Y9, Y6, Y6
+	VADDPS       96(CX), Y8, Y8
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y7, Y7
 
 after_bias_6:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_6
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS 64(CX), Y2, Y2
-	VADDPS 96(CX), Y3, Y3
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	VADDPS 64(CX), Y6, Y6
-	VADDPS 96(CX), Y7, Y7
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_6
 
 after_residual_6:
 	MOVQ t+8(FP), CX
@@ -2464,25 +2186,7 @@ rectified_6:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_11
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
-	VADDPS  64(CX), Y2, Y2
-	VADDPS  96(CX), Y3, Y3
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y4, Y4
-	VADDPS  32(CX), Y5, Y5
-	VADDPS  64(CX), Y6, Y6
-	VADDPS  96(CX), Y7, Y7
+	JNE     accumulate_6
 
 after_accumulate_11:
 	JMP after_unscaled_6
@@ -2703,47 +2407,26 @@ after_step_7:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_7
-	VMOVUPS      each_80000000<>+0(SB), Y4
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_7
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Y4
-
-after_clamps_7:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y5
-	VADDPS Y5, Y0, Y0
-	VADDPS Y5, Y2, Y2
-	VADDPS 32(CX), Y4, Y4
-	VADDPS Y4, Y1, Y1
-	VADDPS Y4, Y3, Y3
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y5, Y2, Y2
+	VADDPS       32(CX), Y4, Y4
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y4, Y3, Y3
 
 after_bias_7:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_7
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_7
 
 after_residual_7:
 	MOVQ t+8(FP), CX
@@ -2777,21 +2460,7 @@ rectified_7:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_13
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y2, Y2
-	VADDPS  32(CX), Y3, Y3
+	JNE     accumulate_7
 
 after_accumulate_13:
 	JMP after_unscaled_7
@@ -3033,57 +2702,36 @@ after_step_8:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_8
-	VMOVUPS      each_80000000<>+0(SB), Y8
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_8
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Y8
-
-after_clamps_8:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y8, Y9
-	VADDPS Y9, Y0, Y0
-	VADDPS 32(CX), Y8, Y9
-	VADDPS Y9, Y1, Y1
-	VADDPS 64(CX), Y8, Y9
-	VADDPS Y9, Y2, Y2
-	VADDPS 96(CX), Y8, Y9
-	VADDPS Y9, Y3, Y3
-	VADDPS 128(CX), Y8, Y9
-	VADDPS Y9, Y4, Y4
-	VADDPS 160(CX), Y8, Y9
-	VADDPS Y9, Y5, Y5
-	VADDPS 192(CX), Y8, Y9
-	VADDPS Y9, Y6, Y6
-	VADDPS 224(CX), Y8, Y8
-	VADDPS Y8, Y7, Y7
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VADDPS       32(CX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VADDPS       64(CX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VADDPS       96(CX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VADDPS       128(CX), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VADDPS       160(CX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VADDPS       192(CX), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VADDPS       224(CX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
 
 after_bias_8:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_8
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS 64(CX), Y2, Y2
-	VADDPS 96(CX), Y3, Y3
-	VADDPS 128(CX), Y4, Y4
-	VADDPS 160(CX), Y5, Y5
-	VADDPS 192(CX), Y6, Y6
-	VADDPS 224(CX), Y7, Y7
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_8
 
 after_residual_8:
 	MOVQ t+8(FP), CX
@@ -3125,21 +2773,7 @@ rectified_8:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_15
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
-	VADDPS  64(CX), Y2, Y2
-	VADDPS  96(CX), Y3, Y3
-	VADDPS  128(CX), Y4, Y4
-	VADDPS  160(CX), Y5, Y5
-	VADDPS  192(CX), Y6, Y6
-	VADDPS  224(CX), Y7, Y7
+	JNE     accumulate_8
 
 after_accumulate_15:
 	JMP after_unscaled_8
@@ -3313,39 +2947,24 @@ after_step_9:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_9
-	VMOVUPS      each_80000000<>+0(SB), Y2
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_9
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Y2
-
-after_clamps_9:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y3
-	VADDPS Y3, Y0, Y0
-	VADDPS 32(CX), Y2, Y2
-	VADDPS Y2, Y1, Y1
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VADDPS       32(CX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
 
 after_bias_9:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_9
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_9
 
 after_residual_9:
 	MOVQ t+8(FP), CX
@@ -3375,15 +2994,7 @@ rectified_9:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_17
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
+	JNE     accumulate_9
 
 after_accumulate_17:
 	JMP after_unscaled_9
@@ -3433,6 +3044,35 @@ after_rows1:
 done:
 	VZEROUPPER
 	RET
+
+residual:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	ADDQ   BX, DX
+	VADDPS (DX), Y10, Y10
+	VADDPS 32(DX), Y11, Y11
+	JMP    after_residual
 
 rare_rectifier:
 	CMPQ    DX, $+5
@@ -3581,6 +3221,61 @@ after_ramp:
 	VADDPS       Y12, Y11, Y11
 	JMP          clamp
 
+accumulate:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	ADDQ   BX, DX
+	VADDPS (DX), Y10, Y10
+	VADDPS 32(DX), Y11, Y11
+	JMP    after_accumulate
+
+residual_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	JMP    after_residual_2
+
 rare_rectifier_2:
 	CMPQ    DX, $+5
 	JNE     after_swish_2
@@ -3708,6 +3403,55 @@ after_ramp_2:
 	VADDPS       Y10, Y9, Y9
 	JMP          clamp_2
 
+accumulate_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	JMP    after_accumulate_3
+
+residual_3:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	JMP    after_residual_3
+
 rare_rectifier_3:
 	CMPQ    DX, $+5
 	JNE     after_swish_3
@@ -3814,6 +3558,55 @@ after_ramp_3:
 	VADDPS       Y8, Y6, Y6
 	VADDPS       Y8, Y7, Y7
 	JMP          clamp_3
+
+accumulate_3:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	JMP    after_accumulate_5
+
+residual_4:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	VADDPS 64(CX), Y6, Y6
+	VADDPS 96(CX), Y7, Y7
+	ADDQ   DX, CX
+	VADDPS (CX), Y8, Y8
+	VADDPS 32(CX), Y9, Y9
+	VADDPS 64(CX), Y10, Y10
+	VADDPS 96(CX), Y11, Y11
+	JMP    after_residual_4
 
 rare_rectifier_4:
 	CMPQ    CX, $+5
@@ -3962,6 +3755,52 @@ after_ramp_4:
 	VADDPS       Y12, Y11, Y11
 	JMP          clamp_4
 
+accumulate_4:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	VADDPS 64(CX), Y6, Y6
+	VADDPS 96(CX), Y7, Y7
+	ADDQ   DX, CX
+	VADDPS (CX), Y8, Y8
+	VADDPS 32(CX), Y9, Y9
+	VADDPS 64(CX), Y10, Y10
+	VADDPS 96(CX), Y11, Y11
+	JMP    after_accumulate_7
+
+residual_5:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y2
+	VADDPS 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	JMP    after_residual_5
+
 rare_rectifier_5:
 	CMPQ    CX, $+5
 	JNE     after_swish_5
@@ -4048,6 +3887,47 @@ after_ramp_5:
 	VADDPS       Y6, Y4, Y4
 	VADDPS       Y6, Y5, Y5
 	JMP          clamp_5
+
+accumulate_5:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y2
+	VADDPS 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	JMP    after_accumulate_9
+
+residual_6:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	VADDPS 64(CX), Y6, Y6
+	VADDPS 96(CX), Y7, Y7
+	JMP    after_residual_6
 
 rare_rectifier_6:
 	CMPQ    CX, $+5
@@ -4156,6 +4036,44 @@ after_ramp_6:
 	VADDPS       Y8, Y7, Y7
 	JMP          clamp_6
 
+accumulate_6:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	VADDPS 64(CX), Y6, Y6
+	VADDPS 96(CX), Y7, Y7
+	JMP    after_accumulate_11
+
+residual_7:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y2
+	VADDPS 32(CX), Y3, Y3
+	JMP    after_residual_7
+
 rare_rectifier_7:
 	CMPQ    CX, $+5
 	JNE     after_swish_7
@@ -4222,6 +4140,40 @@ after_ramp_7:
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y4, Y3, Y3
 	JMP          clamp_7
+
+accumulate_7:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y2
+	VADDPS 32(CX), Y3, Y3
+	JMP    after_accumulate_13
+
+residual_8:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	VADDPS 128(CX), Y4, Y4
+	VADDPS 160(CX), Y5, Y5
+	VADDPS 192(CX), Y6, Y6
+	VADDPS 224(CX), Y7, Y7
+	JMP    after_residual_8
 
 rare_rectifier_8:
 	CMPQ    CX, $+5
@@ -4330,6 +4282,34 @@ after_ramp_8:
 	VADDPS       Y8, Y7, Y7
 	JMP          clamp_8
 
+accumulate_8:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	VADDPS 128(CX), Y4, Y4
+	VADDPS 160(CX), Y5, Y5
+	VADDPS 192(CX), Y6, Y6
+	VADDPS 224(CX), Y7, Y7
+	JMP    after_accumulate_15
+
+residual_9:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	JMP    after_residual_9
+
 rare_rectifier_9:
 	CMPQ    CX, $+5
 	JNE     after_swish_9
@@ -4376,6 +4356,17 @@ after_ramp_9:
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y2, Y1, Y1
 	JMP          clamp_9
+
+accumulate_9:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	JMP    after_accumulate_17
 
 // func MultiplyF32F32AVX512(b uintptr, t uintptr, n int)
 // Requires: AVX, AVX512F, MMX+
@@ -4760,93 +4751,48 @@ after_step:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias
-	VBROADCASTSD each_80000000<>+0(SB), Z24
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z24
-
-after_clamps:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z24, Z25
-	VADDPS Z25, Z0, Z0
-	VADDPS Z25, Z4, Z4
-	VADDPS Z25, Z8, Z8
-	VADDPS Z25, Z12, Z12
-	VADDPS Z25, Z16, Z16
-	VADDPS Z25, Z20, Z20
-	VADDPS 64(DX), Z24, Z25
-	VADDPS Z25, Z1, Z1
-	VADDPS Z25, Z5, Z5
-	VADDPS Z25, Z9, Z9
-	VADDPS Z25, Z13, Z13
-	VADDPS Z25, Z17, Z17
-	VADDPS Z25, Z21, Z21
-	VADDPS 128(DX), Z24, Z25
-	VADDPS Z25, Z2, Z2
-	VADDPS Z25, Z6, Z6
-	VADDPS Z25, Z10, Z10
-	VADDPS Z25, Z14, Z14
-	VADDPS Z25, Z18, Z18
-	VADDPS Z25, Z22, Z22
-	VADDPS 192(DX), Z24, Z24
-	VADDPS Z24, Z3, Z3
-	VADDPS Z24, Z7, Z7
-	VADDPS Z24, Z11, Z11
-	VADDPS Z24, Z15, Z15
-	VADDPS Z24, Z19, Z19
-	VADDPS Z24, Z23, Z23
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z24, Z25
+	VADDPS       Z25, Z0, Z0
+	VADDPS       Z25, Z4, Z4
+	VADDPS       Z25, Z8, Z8
+	VADDPS       Z25, Z12, Z12
+	VADDPS       Z25, Z16, Z16
+	VADDPS       Z25, Z20, Z20
+	VADDPS       64(DX), Z24, Z25
+	VADDPS       Z25, Z1, Z1
+	VADDPS       Z25, Z5, Z5
+	VADDPS       Z25, Z9, Z9
+	VADDPS       Z25, Z13, Z13
+	VADDPS       Z25, Z17, Z17
+	VADDPS       Z25, Z21, Z21
+	VADDPS       128(DX), Z24, Z25
+	VADDPS       Z25, Z2, Z2
+	VADDPS       Z25, Z6, Z6
+	VADDPS       Z25, Z10, Z10
+	VADDPS       Z25, Z14, Z14
+	VADDPS       Z25, Z18, Z18
+	VADDPS       Z25, Z22, Z22
+	VADDPS       192(DX), Z24, Z24
+	VADDPS       Z24, Z3, Z3
+	VADDPS       Z24, Z7, Z7
+	VADDPS       Z24, Z11, Z11
+	VADDPS       Z24, Z15, Z15
+	VADDPS       Z24, Z19, Z19
+	VADDPS       Z24, Z23, Z23
 
 after_bias:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	VADDPS 128(DX), Z2, Z2
-	VADDPS 192(DX), Z3, Z3
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	VADDPS 128(DX), Z6, Z6
-	VADDPS 192(DX), Z7, Z7
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
-	VADDPS 128(DX), Z10, Z10
-	VADDPS 192(DX), Z11, Z11
-	ADDQ   BX, DX
-	VADDPS (DX), Z12, Z12
-	VADDPS 64(DX), Z13, Z13
-	VADDPS 128(DX), Z14, Z14
-	VADDPS 192(DX), Z15, Z15
-	ADDQ   BX, DX
-	VADDPS (DX), Z16, Z16
-	VADDPS 64(DX), Z17, Z17
-	VADDPS 128(DX), Z18, Z18
-	VADDPS 192(DX), Z19, Z19
-	ADDQ   BX, DX
-	VADDPS (DX), Z20, Z20
-	VADDPS 64(DX), Z21, Z21
-	VADDPS 128(DX), Z22, Z22
-	VADDPS 192(DX), Z23, Z23
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual
 
 after_residual:
 	MOVQ t+8(FP), DX
@@ -4920,45 +4866,7 @@ rectified:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	VADDPS  128(DX), Z2, Z2
-	VADDPS  192(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	VADDPS  128(DX), Z6, Z6
-	VADDPS  192(DX), Z7, Z7
-	ADDQ    BX, DX
-	VADDPS  (DX), Z8, Z8
-	VADDPS  64(DX), Z9, Z9
-	VADDPS  128(DX), Z10, Z10
-	VADDPS  192(DX), Z11, Z11
-	ADDQ    BX, DX
-	VADDPS  (DX), Z12, Z12
-	VADDPS  64(DX), Z13, Z13
-	VADDPS  128(DX), Z14, Z14
-	VADDPS  192(DX), Z15, Z15
-	ADDQ    BX, DX
-	VADDPS  (DX), Z16, Z16
-	VADDPS  64(DX), Z17, Z17
-	VADDPS  128(DX), Z18, Z18
-	VADDPS  192(DX), Z19, Z19
-	ADDQ    BX, DX
-	VADDPS  (DX), Z20, Z20
-	VADDPS  64(DX), Z21, Z21
-	VADDPS  128(DX), Z22, Z22
-	VADDPS  192(DX), Z23, Z23
+	JNE     accumulate
 
 after_accumulate:
 	JMP after_unscaled
@@ -5383,67 +5291,34 @@ after_step_2:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_2
-	VBROADCASTSD each_80000000<>+0(SB), Z12
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_2
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z12
-
-after_clamps_2:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z12, Z13
-	VADDPS Z13, Z0, Z0
-	VADDPS Z13, Z2, Z2
-	VADDPS Z13, Z4, Z4
-	VADDPS Z13, Z6, Z6
-	VADDPS Z13, Z8, Z8
-	VADDPS Z13, Z10, Z10
-	VADDPS 64(DX), Z12, Z12
-	VADDPS Z12, Z1, Z1
-	VADDPS Z12, Z3, Z3
-	VADDPS Z12, Z5, Z5
-	VADDPS Z12, Z7, Z7
-	VADDPS Z12, Z9, Z9
-	VADDPS Z12, Z11, Z11
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z12, Z13
+	VADDPS       Z13, Z0, Z0
+	VADDPS       Z13, Z2, Z2
+	VADDPS       Z13, Z4, Z4
+	VADDPS       Z13, Z6, Z6
+	VADDPS       Z13, Z8, Z8
+	VADDPS       Z13, Z10, Z10
+	VADDPS       64(DX), Z12, Z12
+	VADDPS       Z12, Z1, Z1
+	VADDPS       Z12, Z3, Z3
+	VADDPS       Z12, Z5, Z5
+	VADDPS       Z12, Z7, Z7
+	VADDPS       Z12, Z9, Z9
+	VADDPS       Z12, Z11, Z11
 
 after_bias_2:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_2
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	VADDPS 64(DX), Z3, Z3
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	ADDQ   BX, DX
-	VADDPS (DX), Z6, Z6
-	VADDPS 64(DX), Z7, Z7
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
-	ADDQ   BX, DX
-	VADDPS (DX), Z10, Z10
-	VADDPS 64(DX), Z11, Z11
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_2
 
 after_residual_2:
 	MOVQ t+8(FP), DX
@@ -5493,33 +5368,7 @@ rectified_2:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_3
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	VADDPS  64(DX), Z3, Z3
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	ADDQ    BX, DX
-	VADDPS  (DX), Z6, Z6
-	VADDPS  64(DX), Z7, Z7
-	ADDQ    BX, DX
-	VADDPS  (DX), Z8, Z8
-	VADDPS  64(DX), Z9, Z9
-	ADDQ    BX, DX
-	VADDPS  (DX), Z10, Z10
-	VADDPS  64(DX), Z11, Z11
+	JNE     accumulate_2
 
 after_accumulate_3:
 	JMP after_unscaled_2
@@ -5827,54 +5676,27 @@ after_step_3:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_3
-	VBROADCASTSD each_80000000<>+0(SB), Z6
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_3
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z6
-
-after_clamps_3:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z6, Z6
-	VADDPS Z6, Z0, Z0
-	VADDPS Z6, Z1, Z1
-	VADDPS Z6, Z2, Z2
-	VADDPS Z6, Z3, Z3
-	VADDPS Z6, Z4, Z4
-	VADDPS Z6, Z5, Z5
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z6, Z6
+	VADDPS       Z6, Z0, Z0
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
 
 after_bias_3:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_3
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z1, Z1
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	ADDQ   BX, DX
-	VADDPS (DX), Z3, Z3
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	ADDQ   BX, DX
-	VADDPS (DX), Z5, Z5
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_3
 
 after_residual_3:
 	MOVQ t+8(FP), DX
@@ -5912,27 +5734,7 @@ rectified_3:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_5
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z1, Z1
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	ADDQ    BX, DX
-	VADDPS  (DX), Z3, Z3
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	ADDQ    BX, DX
-	VADDPS  (DX), Z5, Z5
+	JNE     accumulate_3
 
 after_accumulate_5:
 	JMP after_unscaled_3
@@ -6349,84 +6151,44 @@ after_step_4:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_4
-	VBROADCASTSD each_80000000<>+0(SB), Z20
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_4
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z20
-
-after_clamps_4:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z20, Z21
-	VADDPS Z21, Z0, Z0
-	VADDPS Z21, Z4, Z4
-	VADDPS Z21, Z8, Z8
-	VADDPS Z21, Z12, Z12
-	VADDPS Z21, Z16, Z16
-	VADDPS 64(DX), Z20, Z21
-	VADDPS Z21, Z1, Z1
-	VADDPS Z21, Z5, Z5
-	VADDPS Z21, Z9, Z9
-	VADDPS Z21, Z13, Z13
-	VADDPS Z21, Z17, Z17
-	VADDPS 128(DX), Z20, Z21
-	VADDPS Z21, Z2, Z2
-	VADDPS Z21, Z6, Z6
-	VADDPS Z21, Z10, Z10
-	VADDPS Z21, Z14, Z14
-	VADDPS Z21, Z18, Z18
-	VADDPS 192(DX), Z20, Z20
-	VADDPS Z20, Z3, Z3
-	VADDPS Z20, Z7, Z7
-	VADDPS Z20, Z11, Z11
-	VADDPS Z20, Z15, Z15
-	VADDPS Z20, Z19, Z19
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z20, Z21
+	VADDPS       Z21, Z0, Z0
+	VADDPS       Z21, Z4, Z4
+	VADDPS       Z21, Z8, Z8
+	VADDPS       Z21, Z12, Z12
+	VADDPS       Z21, Z16, Z16
+	VADDPS       64(DX), Z20, Z21
+	VADDPS       Z21, Z1, Z1
+	VADDPS       Z21, Z5, Z5
+	VADDPS       Z21, Z9, Z9
+	VADDPS       Z21, Z13, Z13
+	VADDPS       Z21, Z17, Z17
+	VADDPS       128(DX), Z20, Z21
+	VADDPS       Z21, Z2, Z2
+	VADDPS       Z21, Z6, Z6
+	VADDPS       Z21, Z10, Z10
+	VADDPS       Z21, Z14, Z14
+	VADDPS       Z21, Z18, Z18
+	VADDPS       192(DX), Z20, Z20
+	VADDPS       Z20, Z3, Z3
+	VADDPS       Z20, Z7, Z7
+	VADDPS       Z20, Z11, Z11
+	VADDPS       Z20, Z15, Z15
+	VADDPS       Z20, Z19, Z19
 
 after_bias_4:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_4
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	VADDPS 128(DX), Z2, Z2
-	VADDPS 192(DX), Z3, Z3
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	VADDPS 128(DX), Z6, Z6
-	VADDPS 192(DX), Z7, Z7
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
-	VADDPS 128(DX), Z10, Z10
-	VADDPS 192(DX), Z11, Z11
-	ADDQ   BX, DX
-	VADDPS (DX), Z12, Z12
-	VADDPS 64(DX), Z13, Z13
-	VADDPS 128(DX), Z14, Z14
-	VADDPS 192(DX), Z15, Z15
-	ADDQ   BX, DX
-	VADDPS (DX), Z16, Z16
-	VADDPS 64(DX), Z17, Z17
-	VADDPS 128(DX), Z18, Z18
-	VADDPS 192(DX), Z19, Z19
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_4
 
 after_residual_4:
 	MOVQ t+8(FP), DX
@@ -6492,40 +6254,7 @@ rectified_4:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_7
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	VADDPS  128(DX), Z2, Z2
-	VADDPS  192(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	VADDPS  128(DX), Z6, Z6
-	VADDPS  192(DX), Z7, Z7
-	ADDQ    BX, DX
-	VADDPS  (DX), Z8, Z8
-	VADDPS  64(DX), Z9, Z9
-	VADDPS  128(DX), Z10, Z10
-	VADDPS  192(DX), Z11, Z11
-	ADDQ    BX, DX
-	VADDPS  (DX), Z12, Z12
-	VADDPS  64(DX), Z13, Z13
-	VADDPS  128(DX), Z14, Z14
-	VADDPS  192(DX), Z15, Z15
-	ADDQ    BX, DX
-	VADDPS  (DX), Z16, Z16
-	VADDPS  64(DX), Z17, Z17
-	VADDPS  128(DX), Z18, Z18
-	VADDPS  192(DX), Z19, Z19
+	JNE     accumulate_4
 
 after_accumulate_7:
 	JMP after_unscaled_4
@@ -6902,62 +6631,32 @@ after_step_5:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_5
-	VBROADCASTSD each_80000000<>+0(SB), Z10
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_5
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z10
-
-after_clamps_5:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z10, Z11
-	VADDPS Z11, Z0, Z0
-	VADDPS Z11, Z2, Z2
-	VADDPS Z11, Z4, Z4
-	VADDPS Z11, Z6, Z6
-	VADDPS Z11, Z8, Z8
-	VADDPS 64(DX), Z10, Z10
-	VADDPS Z10, Z1, Z1
-	VADDPS Z10, Z3, Z3
-	VADDPS Z10, Z5, Z5
-	VADDPS Z10, Z7, Z7
-	VADDPS Z10, Z9, Z9
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z10, Z11
+	VADDPS       Z11, Z0, Z0
+	VADDPS       Z11, Z2, Z2
+	VADDPS       Z11, Z4, Z4
+	VADDPS       Z11, Z6, Z6
+	VADDPS       Z11, Z8, Z8
+	VADDPS       64(DX), Z10, Z10
+	VADDPS       Z10, Z1, Z1
+	VADDPS       Z10, Z3, Z3
+	VADDPS       Z10, Z5, Z5
+	VADDPS       Z10, Z7, Z7
+	VADDPS       Z10, Z9, Z9
 
 after_bias_5:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_5
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	VADDPS 64(DX), Z3, Z3
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	ADDQ   BX, DX
-	VADDPS (DX), Z6, Z6
-	VADDPS 64(DX), Z7, Z7
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_5
 
 after_residual_5:
 	MOVQ t+8(FP), DX
@@ -7003,30 +6702,7 @@ rectified_5:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_9
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	VADDPS  64(DX), Z3, Z3
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	ADDQ    BX, DX
-	VADDPS  (DX), Z6, Z6
-	VADDPS  64(DX), Z7, Z7
-	ADDQ    BX, DX
-	VADDPS  (DX), Z8, Z8
-	VADDPS  64(DX), Z9, Z9
+	JNE     accumulate_5
 
 after_accumulate_9:
 	JMP after_unscaled_5
@@ -7303,51 +6979,26 @@ after_step_6:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_6
-	VBROADCASTSD each_80000000<>+0(SB), Z5
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_6
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z5
-
-after_clamps_6:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z5, Z5
-	VADDPS Z5, Z0, Z0
-	VADDPS Z5, Z1, Z1
-	VADDPS Z5, Z2, Z2
-	VADDPS Z5, Z3, Z3
-	VADDPS Z5, Z4, Z4
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z5, Z5
+	VADDPS       Z5, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z5, Z2, Z2
+	VADDPS       Z5, Z3, Z3
+	VADDPS       Z5, Z4, Z4
 
 after_bias_6:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_6
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z1, Z1
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	ADDQ   BX, DX
-	VADDPS (DX), Z3, Z3
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_6
 
 after_residual_6:
 	MOVQ t+8(FP), DX
@@ -7383,25 +7034,7 @@ rectified_6:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_11
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z1, Z1
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	ADDQ    BX, DX
-	VADDPS  (DX), Z3, Z3
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
+	JNE     accumulate_6
 
 after_accumulate_11:
 	JMP after_unscaled_6
@@ -7771,75 +7404,40 @@ after_step_7:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_7
-	VBROADCASTSD each_80000000<>+0(SB), Z16
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_7
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z16
-
-after_clamps_7:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z16, Z17
-	VADDPS Z17, Z0, Z0
-	VADDPS Z17, Z4, Z4
-	VADDPS Z17, Z8, Z8
-	VADDPS Z17, Z12, Z12
-	VADDPS 64(DX), Z16, Z17
-	VADDPS Z17, Z1, Z1
-	VADDPS Z17, Z5, Z5
-	VADDPS Z17, Z9, Z9
-	VADDPS Z17, Z13, Z13
-	VADDPS 128(DX), Z16, Z17
-	VADDPS Z17, Z2, Z2
-	VADDPS Z17, Z6, Z6
-	VADDPS Z17, Z10, Z10
-	VADDPS Z17, Z14, Z14
-	VADDPS 192(DX), Z16, Z16
-	VADDPS Z16, Z3, Z3
-	VADDPS Z16, Z7, Z7
-	VADDPS Z16, Z11, Z11
-	VADDPS Z16, Z15, Z15
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z16, Z17
+	VADDPS       Z17, Z0, Z0
+	VADDPS       Z17, Z4, Z4
+	VADDPS       Z17, Z8, Z8
+	VADDPS       Z17, Z12, Z12
+	VADDPS       64(DX), Z16, Z17
+	VADDPS       Z17, Z1, Z1
+	VADDPS       Z17, Z5, Z5
+	VADDPS       Z17, Z9, Z9
+	VADDPS       Z17, Z13, Z13
+	VADDPS       128(DX), Z16, Z17
+	VADDPS       Z17, Z2, Z2
+	VADDPS       Z17, Z6, Z6
+	VADDPS       Z17, Z10, Z10
+	VADDPS       Z17, Z14, Z14
+	VADDPS       192(DX), Z16, Z16
+	VADDPS       Z16, Z3, Z3
+	VADDPS       Z16, Z7, Z7
+	VADDPS       Z16, Z11, Z11
+	VADDPS       Z16, Z15, Z15
 
 after_bias_7:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_7
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	VADDPS 128(DX), Z2, Z2
-	VADDPS 192(DX), Z3, Z3
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	VADDPS 128(DX), Z6, Z6
-	VADDPS 192(DX), Z7, Z7
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
-	VADDPS 128(DX), Z10, Z10
-	VADDPS 192(DX), Z11, Z11
-	ADDQ   BX, DX
-	VADDPS (DX), Z12, Z12
-	VADDPS 64(DX), Z13, Z13
-	VADDPS 128(DX), Z14, Z14
-	VADDPS 192(DX), Z15, Z15
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_7
 
 after_residual_7:
 	MOVQ t+8(FP), DX
@@ -7897,35 +7495,7 @@ rectified_7:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_13
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	VADDPS  128(DX), Z2, Z2
-	VADDPS  192(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	VADDPS  128(DX), Z6, Z6
-	VADDPS  192(DX), Z7, Z7
-	ADDQ    BX, DX
-	VADDPS  (DX), Z8, Z8
-	VADDPS  64(DX), Z9, Z9
-	VADDPS  128(DX), Z10, Z10
-	VADDPS  192(DX), Z11, Z11
-	ADDQ    BX, DX
-	VADDPS  (DX), Z12, Z12
-	VADDPS  64(DX), Z13, Z13
-	VADDPS  128(DX), Z14, Z14
-	VADDPS  192(DX), Z15, Z15
+	JNE     accumulate_7
 
 after_accumulate_13:
 	JMP after_unscaled_7
@@ -8254,57 +7824,30 @@ after_step_8:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_8
-	VBROADCASTSD each_80000000<>+0(SB), Z8
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_8
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z8
-
-after_clamps_8:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z9
-	VADDPS Z9, Z0, Z0
-	VADDPS Z9, Z2, Z2
-	VADDPS Z9, Z4, Z4
-	VADDPS Z9, Z6, Z6
-	VADDPS 64(DX), Z8, Z8
-	VADDPS Z8, Z1, Z1
-	VADDPS Z8, Z3, Z3
-	VADDPS Z8, Z5, Z5
-	VADDPS Z8, Z7, Z7
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VADDPS       Z9, Z2, Z2
+	VADDPS       Z9, Z4, Z4
+	VADDPS       Z9, Z6, Z6
+	VADDPS       64(DX), Z8, Z8
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z7, Z7
 
 after_bias_8:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_8
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	VADDPS 64(DX), Z3, Z3
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	ADDQ   BX, DX
-	VADDPS (DX), Z6, Z6
-	VADDPS 64(DX), Z7, Z7
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_8
 
 after_residual_8:
 	MOVQ t+8(FP), DX
@@ -8346,27 +7889,7 @@ rectified_8:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_15
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	VADDPS  64(DX), Z3, Z3
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	ADDQ    BX, DX
-	VADDPS  (DX), Z6, Z6
-	VADDPS  64(DX), Z7, Z7
+	JNE     accumulate_8
 
 after_accumulate_15:
 	JMP after_unscaled_8
@@ -8612,48 +8135,25 @@ after_step_9:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_9
-	VBROADCASTSD each_80000000<>+0(SB), Z4
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_9
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z4
-
-after_clamps_9:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS Z4, Z0, Z0
-	VADDPS Z4, Z1, Z1
-	VADDPS Z4, Z2, Z2
-	VADDPS Z4, Z3, Z3
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z4, Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
 
 after_bias_9:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_9
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z1, Z1
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	ADDQ   BX, DX
-	VADDPS (DX), Z3, Z3
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_9
 
 after_residual_9:
 	MOVQ t+8(FP), DX
@@ -8687,23 +8187,7 @@ rectified_9:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_17
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z1, Z1
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	ADDQ    BX, DX
-	VADDPS  (DX), Z3, Z3
+	JNE     accumulate_9
 
 after_accumulate_17:
 	JMP after_unscaled_9
@@ -9024,66 +8508,36 @@ after_step_10:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_10
-	VBROADCASTSD each_80000000<>+0(SB), Z12
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_10
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z12
-
-after_clamps_10:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z12, Z13
-	VADDPS Z13, Z0, Z0
-	VADDPS Z13, Z4, Z4
-	VADDPS Z13, Z8, Z8
-	VADDPS 64(CX), Z12, Z13
-	VADDPS Z13, Z1, Z1
-	VADDPS Z13, Z5, Z5
-	VADDPS Z13, Z9, Z9
-	VADDPS 128(CX), Z12, Z13
-	VADDPS Z13, Z2, Z2
-	VADDPS Z13, Z6, Z6
-	VADDPS Z13, Z10, Z10
-	VADDPS 192(CX), Z12, Z12
-	VADDPS Z12, Z3, Z3
-	VADDPS Z12, Z7, Z7
-	VADDPS Z12, Z11, Z11
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z12, Z13
+	VADDPS       Z13, Z0, Z0
+	VADDPS       Z13, Z4, Z4
+	VADDPS       Z13, Z8, Z8
+	VADDPS       64(CX), Z12, Z13
+	VADDPS       Z13, Z1, Z1
+	VADDPS       Z13, Z5, Z5
+	VADDPS       Z13, Z9, Z9
+	VADDPS       128(CX), Z12, Z13
+	VADDPS       Z13, Z2, Z2
+	VADDPS       Z13, Z6, Z6
+	VADDPS       Z13, Z10, Z10
+	VADDPS       192(CX), Z12, Z12
+	VADDPS       Z12, Z3, Z3
+	VADDPS       Z12, Z7, Z7
+	VADDPS       Z12, Z11, Z11
 
 after_bias_10:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_10
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	ADDQ   DX, CX
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_10
 
 after_residual_10:
 	MOVQ t+8(FP), CX
@@ -9133,30 +8587,7 @@ rectified_10:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_19
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
-	VADDPS  128(CX), Z2, Z2
-	VADDPS  192(CX), Z3, Z3
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z4, Z4
-	VADDPS  64(CX), Z5, Z5
-	VADDPS  128(CX), Z6, Z6
-	VADDPS  192(CX), Z7, Z7
-	ADDQ    DX, CX
-	VADDPS  (CX), Z8, Z8
-	VADDPS  64(CX), Z9, Z9
-	VADDPS  128(CX), Z10, Z10
-	VADDPS  192(CX), Z11, Z11
+	JNE     accumulate_10
 
 after_accumulate_19:
 	JMP after_unscaled_10
@@ -9435,52 +8866,28 @@ after_step_11:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_11
-	VBROADCASTSD each_80000000<>+0(SB), Z6
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_11
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z6
-
-after_clamps_11:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z6, Z7
-	VADDPS Z7, Z0, Z0
-	VADDPS Z7, Z2, Z2
-	VADDPS Z7, Z4, Z4
-	VADDPS 64(CX), Z6, Z6
-	VADDPS Z6, Z1, Z1
-	VADDPS Z6, Z3, Z3
-	VADDPS Z6, Z5, Z5
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z6, Z7
+	VADDPS       Z7, Z0, Z0
+	VADDPS       Z7, Z2, Z2
+	VADDPS       Z7, Z4, Z4
+	VADDPS       64(CX), Z6, Z6
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z5, Z5
 
 after_bias_11:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_11
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
-	VADDPS 64(CX), Z3, Z3
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_11
 
 after_residual_11:
 	MOVQ t+8(FP), CX
@@ -9518,24 +8925,7 @@ rectified_11:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_21
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z2, Z2
-	VADDPS  64(CX), Z3, Z3
-	ADDQ    DX, CX
-	VADDPS  (CX), Z4, Z4
-	VADDPS  64(CX), Z5, Z5
+	JNE     accumulate_11
 
 after_accumulate_21:
 	JMP after_unscaled_11
@@ -9748,45 +9138,24 @@ after_step_12:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_12
-	VBROADCASTSD each_80000000<>+0(SB), Z3
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_12
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z3
-
-after_clamps_12:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z3, Z3
-	VADDPS Z3, Z0, Z0
-	VADDPS Z3, Z1, Z1
-	VADDPS Z3, Z2, Z2
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z3, Z3
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z3, Z1, Z1
+	VADDPS       Z3, Z2, Z2
 
 after_bias_12:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_12
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_12
 
 after_residual_12:
 	MOVQ t+8(FP), CX
@@ -9818,21 +9187,7 @@ rectified_12:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_23
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z1, Z1
-	ADDQ    DX, CX
-	VADDPS  (CX), Z2, Z2
+	JNE     accumulate_12
 
 after_accumulate_23:
 	JMP after_unscaled_12
@@ -10106,57 +9461,32 @@ after_step_13:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_13
-	VBROADCASTSD each_80000000<>+0(SB), Z8
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_13
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z8
-
-after_clamps_13:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z8, Z9
-	VADDPS Z9, Z0, Z0
-	VADDPS Z9, Z4, Z4
-	VADDPS 64(CX), Z8, Z9
-	VADDPS Z9, Z1, Z1
-	VADDPS Z9, Z5, Z5
-	VADDPS 128(CX), Z8, Z9
-	VADDPS Z9, Z2, Z2
-	VADDPS Z9, Z6, Z6
-	VADDPS 192(CX), Z8, Z8
-	VADDPS Z8, Z3, Z3
-	VADDPS Z8, Z7, Z7
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VADDPS       Z9, Z4, Z4
+	VADDPS       64(CX), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VADDPS       Z9, Z5, Z5
+	VADDPS       128(CX), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VADDPS       Z9, Z6, Z6
+	VADDPS       192(CX), Z8, Z8
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z7, Z7
 
 after_bias_13:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_13
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_13
 
 after_residual_13:
 	MOVQ t+8(FP), CX
@@ -10198,25 +9528,7 @@ rectified_13:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_25
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
-	VADDPS  128(CX), Z2, Z2
-	VADDPS  192(CX), Z3, Z3
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z4, Z4
-	VADDPS  64(CX), Z5, Z5
-	VADDPS  128(CX), Z6, Z6
-	VADDPS  192(CX), Z7, Z7
+	JNE     accumulate_13
 
 after_accumulate_25:
 	JMP after_unscaled_13
@@ -10447,47 +9759,26 @@ after_step_14:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_14
-	VBROADCASTSD each_80000000<>+0(SB), Z4
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_14
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z4
-
-after_clamps_14:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z5
-	VADDPS Z5, Z0, Z0
-	VADDPS Z5, Z2, Z2
-	VADDPS 64(CX), Z4, Z4
-	VADDPS Z4, Z1, Z1
-	VADDPS Z4, Z3, Z3
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VADDPS       Z5, Z2, Z2
+	VADDPS       64(CX), Z4, Z4
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z3, Z3
 
 after_bias_14:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_14
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
-	VADDPS 64(CX), Z3, Z3
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_14
 
 after_residual_14:
 	MOVQ t+8(FP), CX
@@ -10521,21 +9812,7 @@ rectified_14:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_27
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z2, Z2
-	VADDPS  64(CX), Z3, Z3
+	JNE     accumulate_14
 
 after_accumulate_27:
 	JMP after_unscaled_14
@@ -10717,42 +9994,23 @@ after_step_15:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_15
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_15
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z2
-
-after_clamps_15:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
-	VADDPS Z2, Z0, Z0
-	VADDPS Z2, Z1, Z1
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z2, Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
 
 after_bias_15:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_15
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_15
 
 after_residual_15:
 	MOVQ t+8(FP), CX
@@ -10782,19 +10040,7 @@ rectified_15:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_29
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z1, Z1
+	JNE     accumulate_15
 
 after_accumulate_29:
 	JMP after_unscaled_15
@@ -10998,45 +10244,28 @@ after_step_16:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_16
-	VBROADCASTSD each_80000000<>+0(SB), Z4
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_16
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z4
-
-after_clamps_16:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z5
-	VADDPS Z5, Z0, Z0
-	VADDPS 64(CX), Z4, Z5
-	VADDPS Z5, Z1, Z1
-	VADDPS 128(CX), Z4, Z5
-	VADDPS Z5, Z2, Z2
-	VADDPS 192(CX), Z4, Z4
-	VADDPS Z4, Z3, Z3
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VADDPS       64(CX), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VADDPS       128(CX), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VADDPS       192(CX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
 
 after_bias_16:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_16
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_16
 
 after_residual_16:
 	MOVQ t+8(FP), CX
@@ -11070,17 +10299,7 @@ rectified_16:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_31
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
-	VADDPS  128(CX), Z2, Z2
-	VADDPS  192(CX), Z3, Z3
+	JNE     accumulate_16
 
 after_accumulate_31:
 	JMP after_unscaled_16
@@ -11244,39 +10463,24 @@ after_step_17:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_17
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_17
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z2
-
-after_clamps_17:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z3
-	VADDPS Z3, Z0, Z0
-	VADDPS 64(CX), Z2, Z2
-	VADDPS Z2, Z1, Z1
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VADDPS       64(CX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
 
 after_bias_17:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_17
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_17
 
 after_residual_17:
 	MOVQ t+8(FP), CX
@@ -11306,15 +10510,7 @@ rectified_17:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_33
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
+	JNE     accumulate_17
 
 after_accumulate_33:
 	JMP after_unscaled_17
@@ -11451,36 +10647,22 @@ after_step_18:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_18
-	VBROADCASTSD each_80000000<>+0(SB), Z1
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_18
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z1
-
-after_clamps_18:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
-	VADDPS Z1, Z0, Z0
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
 
 after_bias_18:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_18
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_18
 
 after_residual_18:
 	MOVQ t+8(FP), CX
@@ -11508,14 +10690,7 @@ rectified_18:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_35
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
+	JNE     accumulate_18
 
 after_accumulate_35:
 	JMP after_unscaled_18
@@ -11560,6 +10735,47 @@ after_rows1:
 done:
 	VZEROUPPER
 	RET
+
+residual:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	ADDQ   BX, DX
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
+	ADDQ   BX, DX
+	VADDPS (DX), Z20, Z20
+	VADDPS 64(DX), Z21, Z21
+	VADDPS 128(DX), Z22, Z22
+	VADDPS 192(DX), Z23, Z23
+	JMP    after_residual
 
 rare_rectifier:
 	CMPQ         DX, $+5
@@ -11828,6 +11044,76 @@ after_ramp:
 	VADDPS       Z24, Z23, Z23
 	JMP          clamp
 
+accumulate:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	ADDQ   BX, DX
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
+	ADDQ   BX, DX
+	VADDPS (DX), Z20, Z20
+	VADDPS 64(DX), Z21, Z21
+	VADDPS 128(DX), Z22, Z22
+	VADDPS 192(DX), Z23, Z23
+	JMP    after_accumulate
+
+residual_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	ADDQ   BX, DX
+	VADDPS (DX), Z10, Z10
+	VADDPS 64(DX), Z11, Z11
+	JMP    after_residual_2
+
 rare_rectifier_2:
 	CMPQ         DX, $+5
 	JNE          after_swish_2
@@ -11975,6 +11261,58 @@ after_ramp_2:
 	VADDPS       Z12, Z11, Z11
 	JMP          clamp_2
 
+accumulate_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	ADDQ   BX, DX
+	VADDPS (DX), Z10, Z10
+	VADDPS 64(DX), Z11, Z11
+	JMP    after_accumulate_3
+
+residual_3:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	ADDQ   BX, DX
+	VADDPS (DX), Z5, Z5
+	JMP    after_residual_3
+
 rare_rectifier_3:
 	CMPQ         DX, $+5
 	JNE          after_swish_3
@@ -12061,6 +11399,65 @@ after_ramp_3:
 	VADDPS       Z6, Z4, Z4
 	VADDPS       Z6, Z5, Z5
 	JMP          clamp_3
+
+accumulate_3:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	ADDQ   BX, DX
+	VADDPS (DX), Z5, Z5
+	JMP    after_accumulate_5
+
+residual_4:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	ADDQ   BX, DX
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
+	JMP    after_residual_4
 
 rare_rectifier_4:
 	CMPQ         DX, $+5
@@ -12289,6 +11686,68 @@ after_ramp_4:
 	VADDPS       Z20, Z19, Z19
 	JMP          clamp_4
 
+accumulate_4:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	ADDQ   BX, DX
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
+	JMP    after_accumulate_7
+
+residual_5:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	JMP    after_residual_5
+
 rare_rectifier_5:
 	CMPQ         DX, $+5
 	JNE          after_swish_5
@@ -12416,6 +11875,53 @@ after_ramp_5:
 	VADDPS       Z10, Z9, Z9
 	JMP          clamp_5
 
+accumulate_5:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	JMP    after_accumulate_9
+
+residual_6:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	JMP    after_residual_6
+
 rare_rectifier_6:
 	CMPQ         DX, $+5
 	JNE          after_swish_6
@@ -12492,6 +11998,58 @@ after_ramp_6:
 	VADDPS       Z5, Z3, Z3
 	VADDPS       Z5, Z4, Z4
 	JMP          clamp_6
+
+accumulate_6:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	JMP    after_accumulate_11
+
+residual_7:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	JMP    after_residual_7
 
 rare_rectifier_7:
 	CMPQ         DX, $+5
@@ -12680,6 +12238,60 @@ after_ramp_7:
 	VADDPS       Z16, Z15, Z15
 	JMP          clamp_7
 
+accumulate_7:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	JMP    after_accumulate_13
+
+residual_8:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	JMP    after_residual_8
+
 rare_rectifier_8:
 	CMPQ         DX, $+5
 	JNE          after_swish_8
@@ -12787,6 +12399,48 @@ after_ramp_8:
 	VADDPS       Z8, Z7, Z7
 	JMP          clamp_8
 
+accumulate_8:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	JMP    after_accumulate_15
+
+residual_9:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	JMP    after_residual_9
+
 rare_rectifier_9:
 	CMPQ         DX, $+5
 	JNE          after_swish_9
@@ -12853,6 +12507,51 @@ after_ramp_9:
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z3, Z3
 	JMP          clamp_9
+
+accumulate_9:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	JMP    after_accumulate_17
+
+residual_10:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS 128(CX), Z2, Z2
+	VADDPS 192(CX), Z3, Z3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z4
+	VADDPS 64(CX), Z5, Z5
+	VADDPS 128(CX), Z6, Z6
+	VADDPS 192(CX), Z7, Z7
+	ADDQ   DX, CX
+	VADDPS (CX), Z8, Z8
+	VADDPS 64(CX), Z9, Z9
+	VADDPS 128(CX), Z10, Z10
+	VADDPS 192(CX), Z11, Z11
+	JMP    after_residual_10
 
 rare_rectifier_10:
 	CMPQ         CX, $+5
@@ -13001,6 +12700,52 @@ after_ramp_10:
 	VADDPS       Z12, Z11, Z11
 	JMP          clamp_10
 
+accumulate_10:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS 128(CX), Z2, Z2
+	VADDPS 192(CX), Z3, Z3
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z4
+	VADDPS 64(CX), Z5, Z5
+	VADDPS 128(CX), Z6, Z6
+	VADDPS 192(CX), Z7, Z7
+	ADDQ   DX, CX
+	VADDPS (CX), Z8, Z8
+	VADDPS 64(CX), Z9, Z9
+	VADDPS 128(CX), Z10, Z10
+	VADDPS 192(CX), Z11, Z11
+	JMP    after_accumulate_19
+
+residual_11:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z2
+	VADDPS 64(CX), Z3, Z3
+	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z4
+	VADDPS 64(CX), Z5, Z5
+	JMP    after_residual_11
+
 rare_rectifier_11:
 	CMPQ         CX, $+5
 	JNE          after_swish_11
@@ -13088,6 +12833,43 @@ after_ramp_11:
 	VADDPS       Z6, Z5, Z5
 	JMP          clamp_11
 
+accumulate_11:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z2
+	VADDPS 64(CX), Z3, Z3
+	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z4
+	VADDPS 64(CX), Z5, Z5
+	JMP    after_accumulate_21
+
+residual_12:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z1, Z1
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z2
+	JMP    after_residual_12
+
 rare_rectifier_12:
 	CMPQ         CX, $+5
 	JNE          after_swish_12
@@ -13144,6 +12926,44 @@ after_ramp_12:
 	VADDPS       Z3, Z1, Z1
 	VADDPS       Z3, Z2, Z2
 	JMP          clamp_12
+
+accumulate_12:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z1, Z1
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z2
+	JMP    after_accumulate_23
+
+residual_13:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS 128(CX), Z2, Z2
+	VADDPS 192(CX), Z3, Z3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z4
+	VADDPS 64(CX), Z5, Z5
+	VADDPS 128(CX), Z6, Z6
+	VADDPS 192(CX), Z7, Z7
+	JMP    after_residual_13
 
 rare_rectifier_13:
 	CMPQ         CX, $+5
@@ -13252,6 +13072,44 @@ after_ramp_13:
 	VADDPS       Z8, Z7, Z7
 	JMP          clamp_13
 
+accumulate_13:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS 128(CX), Z2, Z2
+	VADDPS 192(CX), Z3, Z3
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z4
+	VADDPS 64(CX), Z5, Z5
+	VADDPS 128(CX), Z6, Z6
+	VADDPS 192(CX), Z7, Z7
+	JMP    after_accumulate_25
+
+residual_14:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z2
+	VADDPS 64(CX), Z3, Z3
+	JMP    after_residual_14
+
 rare_rectifier_14:
 	CMPQ         CX, $+5
 	JNE          after_swish_14
@@ -13319,6 +13177,38 @@ after_ramp_14:
 	VADDPS       Z4, Z3, Z3
 	JMP          clamp_14
 
+accumulate_14:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z2
+	VADDPS 64(CX), Z3, Z3
+	JMP    after_accumulate_27
+
+residual_15:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z1, Z1
+	JMP    after_residual_15
+
 rare_rectifier_15:
 	CMPQ         CX, $+5
 	JNE          after_swish_15
@@ -13365,6 +13255,34 @@ after_ramp_15:
 	VADDPS       Z2, Z0, Z0
 	VADDPS       Z2, Z1, Z1
 	JMP          clamp_15
+
+accumulate_15:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z1, Z1
+	JMP    after_accumulate_29
+
+residual_16:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS 128(CX), Z2, Z2
+	VADDPS 192(CX), Z3, Z3
+	JMP    after_residual_16
 
 rare_rectifier_16:
 	CMPQ         CX, $+5
@@ -13433,6 +13351,30 @@ after_ramp_16:
 	VADDPS       Z4, Z3, Z3
 	JMP          clamp_16
 
+accumulate_16:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS 128(CX), Z2, Z2
+	VADDPS 192(CX), Z3, Z3
+	JMP    after_accumulate_31
+
+residual_17:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	JMP    after_residual_17
+
 rare_rectifier_17:
 	CMPQ         CX, $+5
 	JNE          after_swish_17
@@ -13480,6 +13422,27 @@ after_ramp_17:
 	VADDPS       Z2, Z1, Z1
 	JMP          clamp_17
 
+accumulate_17:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	JMP    after_accumulate_33
+
+residual_18:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	JMP    after_residual_18
+
 rare_rectifier_18:
 	CMPQ         CX, $+5
 	JNE          after_swish_18
@@ -13516,6 +13479,16 @@ after_ramp_18:
 	VBROADCASTSS 248(DX), Z1
 	VADDPS       Z1, Z0, Z0
 	JMP          clamp_18
+
+accumulate_18:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	JMP    after_accumulate_35
 
 // func MultiplyF32F16(b uintptr, t uintptr, n int)
 TEXT ·MultiplyF32F16(SB), NOSPLIT, $0-24
@@ -13782,67 +13755,34 @@ after_step:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias
-	VMOVUPS      each_80000000<>+0(SB), Y12
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Y12
-
-after_clamps:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y12, Y13
-	VADDPS Y13, Y0, Y0
-	VADDPS Y13, Y2, Y2
-	VADDPS Y13, Y4, Y4
-	VADDPS Y13, Y6, Y6
-	VADDPS Y13, Y8, Y8
-	VADDPS Y13, Y10, Y10
-	VADDPS 32(DX), Y12, Y12
-	VADDPS Y12, Y1, Y1
-	VADDPS Y12, Y3, Y3
-	VADDPS Y12, Y5, Y5
-	VADDPS Y12, Y7, Y7
-	VADDPS Y12, Y9, Y9
-	VADDPS Y12, Y11, Y11
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Y12, Y13
+	VADDPS       Y13, Y0, Y0
+	VADDPS       Y13, Y2, Y2
+	VADDPS       Y13, Y4, Y4
+	VADDPS       Y13, Y6, Y6
+	VADDPS       Y13, Y8, Y8
+	VADDPS       Y13, Y10, Y10
+	VADDPS       32(DX), Y12, Y12
+	VADDPS       Y12, Y1, Y1
+	VADDPS       Y12, Y3, Y3
+	VADDPS       Y12, Y5, Y5
+	VADDPS       Y12, Y7, Y7
+	VADDPS       Y12, Y9, Y9
+	VADDPS       Y12, Y11, Y11
 
 after_bias:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	ADDQ   BX, DX
-	VADDPS (DX), Y4, Y4
-	VADDPS 32(DX), Y5, Y5
-	ADDQ   BX, DX
-	VADDPS (DX), Y6, Y6
-	VADDPS 32(DX), Y7, Y7
-	ADDQ   BX, DX
-	VADDPS (DX), Y8, Y8
-	VADDPS 32(DX), Y9, Y9
-	ADDQ   BX, DX
-	VADDPS (DX), Y10, Y10
-	VADDPS 32(DX), Y11, Y11
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual
 
 after_residual:
 	MOVQ t+8(FP), DX
@@ -13892,33 +13832,7 @@ rectified:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y0, Y0
-	VADDPS  32(DX), Y1, Y1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y2, Y2
-	VADDPS  32(DX), Y3, Y3
-	ADDQ    BX, DX
-	VADDPS  (DX), Y4, Y4
-	VADDPS  32(DX), Y5, Y5
-	ADDQ    BX, DX
-	VADDPS  (DX), Y6, Y6
-	VADDPS  32(DX), Y7, Y7
-	ADDQ    BX, DX
-	VADDPS  (DX), Y8, Y8
-	VADDPS  32(DX), Y9, Y9
-	ADDQ    BX, DX
-	VADDPS  (DX), Y10, Y10
-	VADDPS  32(DX), Y11, Y11
+	JNE     accumulate
 
 after_accumulate:
 	MOVQ    t+8(FP), DX
@@ -14174,62 +14088,32 @@ after_step_2:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_2
-	VMOVUPS      each_80000000<>+0(SB), Y10
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_2
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Y10
-
-after_clamps_2:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y10, Y11
-	VADDPS Y11, Y0, Y0
-	VADDPS Y11, Y2, Y2
-	VADDPS Y11, Y4, Y4
-	VADDPS Y11, Y6, Y6
-	VADDPS Y11, Y8, Y8
-	VADDPS 32(DX), Y10, Y10
-	VADDPS Y10, Y1, Y1
-	VADDPS Y10, Y3, Y3
-	VADDPS Y10, Y5, Y5
-	VADDPS Y10, Y7, Y7
-	VADDPS Y10, Y9, Y9
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Y10, Y11
+	VADDPS       Y11, Y0, Y0
+	VADDPS       Y11, Y2, Y2
+	VADDPS       Y11, Y4, Y4
+	VADDPS       Y11, Y6, Y6
+	VADDPS       Y11, Y8, Y8
+	VADDPS       32(DX), Y10, Y10
+	VADDPS       Y10, Y1, Y1
+	VADDPS       Y10, Y3, Y3
+	VADDPS       Y10, Y5, Y5
+	VADDPS       Y10, Y7, Y7
+	VADDPS       Y10, Y9, Y9
 
 after_bias_2:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_2
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	ADDQ   BX, DX
-	VADDPS (DX), Y4, Y4
-	VADDPS 32(DX), Y5, Y5
-	ADDQ   BX, DX
-	VADDPS (DX), Y6, Y6
-	VADDPS 32(DX), Y7, Y7
-	ADDQ   BX, DX
-	VADDPS (DX), Y8, Y8
-	VADDPS 32(DX), Y9, Y9
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_2
 
 after_residual_2:
 	MOVQ t+8(FP), DX
@@ -14275,30 +14159,7 @@ rectified_2:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_2
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y0, Y0
-	VADDPS  32(DX), Y1, Y1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y2, Y2
-	VADDPS  32(DX), Y3, Y3
-	ADDQ    BX, DX
-	VADDPS  (DX), Y4, Y4
-	VADDPS  32(DX), Y5, Y5
-	ADDQ    BX, DX
-	VADDPS  (DX), Y6, Y6
-	VADDPS  32(DX), Y7, Y7
-	ADDQ    BX, DX
-	VADDPS  (DX), Y8, Y8
-	VADDPS  32(DX), Y9, Y9
+	JNE     accumulate_2
 
 after_accumulate_2:
 	MOVQ    t+8(FP), DX
@@ -14525,57 +14386,30 @@ after_step_3:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_3
-	VMOVUPS      each_80000000<>+0(SB), Y8
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_3
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Y8
-
-after_clamps_3:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y8, Y9
-	VADDPS Y9, Y0, Y0
-	VADDPS Y9, Y2, Y2
-	VADDPS Y9, Y4, Y4
-	VADDPS Y9, Y6, Y6
-	VADDPS 32(DX), Y8, Y8
-	VADDPS Y8, Y1, Y1
-	VADDPS Y8, Y3, Y3
-	VADDPS Y8, Y5, Y5
-	VADDPS Y8, Y7, Y7
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VADDPS       Y9, Y2, Y2
+	VADDPS       Y9, Y4, Y4
+	VADDPS       Y9, Y6, Y6
+	VADDPS       32(DX), Y8, Y8
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y7, Y7
 
 after_bias_3:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_3
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	ADDQ   BX, DX
-	VADDPS (DX), Y4, Y4
-	VADDPS 32(DX), Y5, Y5
-	ADDQ   BX, DX
-	VADDPS (DX), Y6, Y6
-	VADDPS 32(DX), Y7, Y7
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_3
 
 after_residual_3:
 	MOVQ t+8(FP), DX
@@ -14617,27 +14451,7 @@ rectified_3:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_3
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y0, Y0
-	VADDPS  32(DX), Y1, Y1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y2, Y2
-	VADDPS  32(DX), Y3, Y3
-	ADDQ    BX, DX
-	VADDPS  (DX), Y4, Y4
-	VADDPS  32(DX), Y5, Y5
-	ADDQ    BX, DX
-	VADDPS  (DX), Y6, Y6
-	VADDPS  32(DX), Y7, Y7
+	JNE     accumulate_3
 
 after_accumulate_3:
 	MOVQ    t+8(FP), DX
@@ -14895,66 +14709,36 @@ after_step_4:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_4
-	VMOVUPS      each_80000000<>+0(SB), Y12
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_4
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Y12
-
-after_clamps_4:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y12, Y13
-	VADDPS Y13, Y0, Y0
-	VADDPS Y13, Y4, Y4
-	VADDPS Y13, Y8, Y8
-	VADDPS 32(CX), Y12, Y13
-	VADDPS Y13, Y1, Y1
-	VADDPS Y13, Y5, Y5
-	VADDPS Y13, Y9, Y9
-	VADDPS 64(CX), Y12, Y13
-	VADDPS Y13, Y2, Y2
-	VADDPS Y13, Y6, Y6
-	VADDPS Y13, Y10, Y10
-	VADDPS 96(CX), Y12, Y12
-	VADDPS Y12, Y3, Y3
-	VADDPS Y12, Y7, Y7
-	VADDPS Y12, Y11, Y11
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Y12, Y13
+	VADDPS       Y13, Y0, Y0
+	VADDPS       Y13, Y4, Y4
+	VADDPS       Y13, Y8, Y8
+	VADDPS       32(CX), Y12, Y13
+	VADDPS       Y13, Y1, Y1
+	VADDPS       Y13, Y5, Y5
+	VADDPS       Y13, Y9, Y9
+	VADDPS       64(CX), Y12, Y13
+	VADDPS       Y13, Y2, Y2
+	VADDPS       Y13, Y6, Y6
+	VADDPS       Y13, Y10, Y10
+	VADDPS       96(CX), Y12, Y12
+	VADDPS       Y12, Y3, Y3
+	VADDPS       Y12, Y7, Y7
+	VADDPS       Y12, Y11, Y11
 
 after_bias_4:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_4
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS 64(CX), Y2, Y2
-	VADDPS 96(CX), Y3, Y3
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	VADDPS 64(CX), Y6, Y6
-	VADDPS 96(CX), Y7, Y7
-	ADDQ   DX, CX
-	VADDPS (CX), Y8, Y8
-	VADDPS 32(CX), Y9, Y9
-	VADDPS 64(CX), Y10, Y10
-	VADDPS 96(CX), Y11, Y11
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_4
 
 after_residual_4:
 	MOVQ t+8(FP), CX
@@ -15004,30 +14788,7 @@ rectified_4:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_4
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
-	VADDPS  64(CX), Y2, Y2
-	VADDPS  96(CX), Y3, Y3
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y4, Y4
-	VADDPS  32(CX), Y5, Y5
-	VADDPS  64(CX), Y6, Y6
-	VADDPS  96(CX), Y7, Y7
-	ADDQ    DX, CX
-	VADDPS  (CX), Y8, Y8
-	VADDPS  32(CX), Y9, Y9
-	VADDPS  64(CX), Y10, Y10
-	VADDPS  96(CX), Y11, Y11
+	JNE     accumulate_4
 
 after_accumulate_4:
 	MOVQ    t+8(FP), CX
@@ -15218,52 +14979,28 @@ after_step_5:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_5
-	VMOVUPS      each_80000000<>+0(SB), Y6
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_5
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Y6
-
-after_clamps_5:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y6, Y7
-	VADDPS Y7, Y0, Y0
-	VADDPS Y7, Y2, Y2
-	VADDPS Y7, Y4, Y4
-	VADDPS 32(CX), Y6, Y6
-	VADDPS Y6, Y1, Y1
-	VADDPS Y6, Y3, Y3
-	VADDPS Y6, Y5, Y5
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VADDPS       Y7, Y2, Y2
+	VADDPS       Y7, Y4, Y4
+	VADDPS       32(CX), Y6, Y6
+	VADDPS       Y6, Y1, Y1
+	VADDPS       Y6, Y3, Y3
+	VADDPS       Y6, Y5, Y5
 
 after_bias_5:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_5
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_5
 
 after_residual_5:
 	MOVQ t+8(FP), CX
@@ -15301,24 +15038,7 @@ rectified_5:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_5
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y2, Y2
-	VADDPS  32(CX), Y3, Y3
-	ADDQ    DX, CX
-	VADDPS  (CX), Y4, Y4
-	VADDPS  32(CX), Y5, Y5
+	JNE     accumulate_5
 
 after_accumulate_5:
 	MOVQ    t+8(FP), CX
@@ -15533,57 +15253,32 @@ after_step_6:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_6
-	VMOVUPS      each_80000000<>+0(SB), Y8
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_6
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Y8
-
-after_clamps_6:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y8, Y9
-	VADDPS Y9, Y0, Y0
-	VADDPS Y9, Y4, Y4
-	VADDPS 32(CX), Y8, Y9
-	VADDPS Y9, Y1, Y1
-	VADDPS Y9, Y5, Y5
-	VADDPS 64(CX), Y8, Y9
-	VADDPS Y9, Y2, Y2
-	VADDPS Y9, Y6, Y6
-	VADDPS 96(CX), Y8, Y8
-	VADDPS Y8, Y3, Y3
-	VADDPS Y8, Y7, Y7
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VADDPS       Y9, Y4, Y4
+	VADDPS       32(CX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VADDPS       Y9, Y5, Y5
+	VADDPS       64(CX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VADDPS       Y9, Y6, Y6
+	VADDPS       96(CX), Y8, Y8
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y7, Y7
 
 after_bias_6:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_6
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS 64(CX), Y2, Y2
-	VADDPS 96(CX), Y3, Y3
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	VADDPS 64(CX), Y6, Y6
-	VADDPS 96(CX), Y7, Y7
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_6
 
 after_residual_6:
 	MOVQ t+8(FP), CX
@@ -15625,25 +15320,7 @@ rectified_6:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_6
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
-	VADDPS  64(CX), Y2, Y2
-	VADDPS  96(CX), Y3, Y3
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y4, Y4
-	VADDPS  32(CX), Y5, Y5
-	VADDPS  64(CX), Y6, Y6
-	VADDPS  96(CX), Y7, Y7
+	JNE     accumulate_6
 
 after_accumulate_6:
 	MOVQ    t+8(FP), CX
@@ -15803,47 +15480,26 @@ after_step_7:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_7
-	VMOVUPS      each_80000000<>+0(SB), Y4
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_7
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Y4
-
-after_clamps_7:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y5
-	VADDPS Y5, Y0, Y0
-	VADDPS Y5, Y2, Y2
-	VADDPS 32(CX), Y4, Y4
-	VADDPS Y4, Y1, Y1
-	VADDPS Y4, Y3, Y3
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y5, Y2, Y2
+	VADDPS       32(CX), Y4, Y4
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y4, Y3, Y3
 
 after_bias_7:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_7
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_7
 
 after_residual_7:
 	MOVQ t+8(FP), CX
@@ -15877,21 +15533,7 @@ rectified_7:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_7
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y2, Y2
-	VADDPS  32(CX), Y3, Y3
+	JNE     accumulate_7
 
 after_accumulate_7:
 	MOVQ    t+8(FP), CX
@@ -16128,57 +15770,36 @@ after_step_8:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_8
-	VMOVUPS      each_80000000<>+0(SB), Y8
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_8
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Y8
-
-after_clamps_8:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y8, Y9
-	VADDPS Y9, Y0, Y0
-	VADDPS 32(CX), Y8, Y9
-	VADDPS Y9, Y1, Y1
-	VADDPS 64(CX), Y8, Y9
-	VADDPS Y9, Y2, Y2
-	VADDPS 96(CX), Y8, Y9
-	VADDPS Y9, Y3, Y3
-	VADDPS 128(CX), Y8, Y9
-	VADDPS Y9, Y4, Y4
-	VADDPS 160(CX), Y8, Y9
-	VADDPS Y9, Y5, Y5
-	VADDPS 192(CX), Y8, Y9
-	VADDPS Y9, Y6, Y6
-	VADDPS 224(CX), Y8, Y8
-	VADDPS Y8, Y7, Y7
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VADDPS       32(CX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VADDPS       64(CX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VADDPS       96(CX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VADDPS       128(CX), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VADDPS       160(CX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VADDPS       192(CX), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VADDPS       224(CX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
 
 after_bias_8:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_8
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS 64(CX), Y2, Y2
-	VADDPS 96(CX), Y3, Y3
-	VADDPS 128(CX), Y4, Y4
-	VADDPS 160(CX), Y5, Y5
-	VADDPS 192(CX), Y6, Y6
-	VADDPS 224(CX), Y7, Y7
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_8
 
 after_residual_8:
 	MOVQ t+8(FP), CX
@@ -16220,21 +15841,7 @@ rectified_8:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_8
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
-	VADDPS  64(CX), Y2, Y2
-	VADDPS  96(CX), Y3, Y3
-	VADDPS  128(CX), Y4, Y4
-	VADDPS  160(CX), Y5, Y5
-	VADDPS  192(CX), Y6, Y6
-	VADDPS  224(CX), Y7, Y7
+	JNE     accumulate_8
 
 after_accumulate_8:
 	MOVQ    t+8(FP), CX
@@ -16361,39 +15968,24 @@ after_step_9:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_9
-	VMOVUPS      each_80000000<>+0(SB), Y2
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_9
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Y2
-
-after_clamps_9:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y3
-	VADDPS Y3, Y0, Y0
-	VADDPS 32(CX), Y2, Y2
-	VADDPS Y2, Y1, Y1
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VADDPS       32(CX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
 
 after_bias_9:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_9
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_9
 
 after_residual_9:
 	MOVQ t+8(FP), CX
@@ -16423,15 +16015,7 @@ rectified_9:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_9
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
+	JNE     accumulate_9
 
 after_accumulate_9:
 	MOVQ    t+8(FP), CX
@@ -16452,6 +16036,35 @@ after_rows1:
 done:
 	VZEROUPPER
 	RET
+
+residual:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	ADDQ   BX, DX
+	VADDPS (DX), Y10, Y10
+	VADDPS 32(DX), Y11, Y11
+	JMP    after_residual
 
 rare_rectifier:
 	CMPQ    DX, $+5
@@ -16600,6 +16213,61 @@ after_ramp:
 	VADDPS       Y12, Y11, Y11
 	JMP          clamp
 
+accumulate:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	ADDQ   BX, DX
+	VADDPS (DX), Y10, Y10
+	VADDPS 32(DX), Y11, Y11
+	JMP    after_accumulate
+
+residual_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	JMP    after_residual_2
+
 rare_rectifier_2:
 	CMPQ    DX, $+5
 	JNE     after_swish_2
@@ -16727,6 +16395,55 @@ after_ramp_2:
 	VADDPS       Y10, Y9, Y9
 	JMP          clamp_2
 
+accumulate_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	JMP    after_accumulate_2
+
+residual_3:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	JMP    after_residual_3
+
 rare_rectifier_3:
 	CMPQ    DX, $+5
 	JNE     after_swish_3
@@ -16833,6 +16550,55 @@ after_ramp_3:
 	VADDPS       Y8, Y6, Y6
 	VADDPS       Y8, Y7, Y7
 	JMP          clamp_3
+
+accumulate_3:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	JMP    after_accumulate_3
+
+residual_4:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	VADDPS 64(CX), Y6, Y6
+	VADDPS 96(CX), Y7, Y7
+	ADDQ   DX, CX
+	VADDPS (CX), Y8, Y8
+	VADDPS 32(CX), Y9, Y9
+	VADDPS 64(CX), Y10, Y10
+	VADDPS 96(CX), Y11, Y11
+	JMP    after_residual_4
 
 rare_rectifier_4:
 	CMPQ    CX, $+5
@@ -16981,6 +16747,52 @@ after_ramp_4:
 	VADDPS       Y12, Y11, Y11
 	JMP          clamp_4
 
+accumulate_4:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	VADDPS 64(CX), Y6, Y6
+	VADDPS 96(CX), Y7, Y7
+	ADDQ   DX, CX
+	VADDPS (CX), Y8, Y8
+	VADDPS 32(CX), Y9, Y9
+	VADDPS 64(CX), Y10, Y10
+	VADDPS 96(CX), Y11, Y11
+	JMP    after_accumulate_4
+
+residual_5:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y2
+	VADDPS 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	JMP    after_residual_5
+
 rare_rectifier_5:
 	CMPQ    CX, $+5
 	JNE     after_swish_5
@@ -17067,6 +16879,47 @@ after_ramp_5:
 	VADDPS       Y6, Y4, Y4
 	VADDPS       Y6, Y5, Y5
 	JMP          clamp_5
+
+accumulate_5:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y2
+	VADDPS 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	JMP    after_accumulate_5
+
+residual_6:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	VADDPS 64(CX), Y6, Y6
+	VADDPS 96(CX), Y7, Y7
+	JMP    after_residual_6
 
 rare_rectifier_6:
 	CMPQ    CX, $+5
@@ -17175,6 +17028,44 @@ after_ramp_6:
 	VADDPS       Y8, Y7, Y7
 	JMP          clamp_6
 
+accumulate_6:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	VADDPS 64(CX), Y6, Y6
+	VADDPS 96(CX), Y7, Y7
+	JMP    after_accumulate_6
+
+residual_7:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y2
+	VADDPS 32(CX), Y3, Y3
+	JMP    after_residual_7
+
 rare_rectifier_7:
 	CMPQ    CX, $+5
 	JNE     after_swish_7
@@ -17241,6 +17132,40 @@ after_ramp_7:
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y4, Y3, Y3
 	JMP          clamp_7
+
+accumulate_7:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y2
+	VADDPS 32(CX), Y3, Y3
+	JMP    after_accumulate_7
+
+residual_8:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	VADDPS 128(CX), Y4, Y4
+	VADDPS 160(CX), Y5, Y5
+	VADDPS 192(CX), Y6, Y6
+	VADDPS 224(CX), Y7, Y7
+	JMP    after_residual_8
 
 rare_rectifier_8:
 	CMPQ    CX, $+5
@@ -17349,6 +17274,34 @@ after_ramp_8:
 	VADDPS       Y8, Y7, Y7
 	JMP          clamp_8
 
+accumulate_8:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	VADDPS 128(CX), Y4, Y4
+	VADDPS 160(CX), Y5, Y5
+	VADDPS 192(CX), Y6, Y6
+	VADDPS 224(CX), Y7, Y7
+	JMP    after_accumulate_8
+
+residual_9:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	JMP    after_residual_9
+
 rare_rectifier_9:
 	CMPQ    CX, $+5
 	JNE     after_swish_9
@@ -17395,6 +17348,17 @@ after_ramp_9:
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y2, Y1, Y1
 	JMP          clamp_9
+
+accumulate_9:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	JMP    after_accumulate_9
 
 // func MultiplyF32F16AVX512(b uintptr, t uintptr, n int)
 // Requires: AVX, AVX512F, MMX+
@@ -17775,93 +17739,48 @@ after_step:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias
-	VBROADCASTSD each_80000000<>+0(SB), Z24
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z24
-
-after_clamps:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z24, Z25
-	VADDPS Z25, Z0, Z0
-	VADDPS Z25, Z4, Z4
-	VADDPS Z25, Z8, Z8
-	VADDPS Z25, Z12, Z12
-	VADDPS Z25, Z16, Z16
-	VADDPS Z25, Z20, Z20
-	VADDPS 64(DX), Z24, Z25
-	VADDPS Z25, Z1, Z1
-	VADDPS Z25, Z5, Z5
-	VADDPS Z25, Z9, Z9
-	VADDPS Z25, Z13, Z13
-	VADDPS Z25, Z17, Z17
-	VADDPS Z25, Z21, Z21
-	VADDPS 128(DX), Z24, Z25
-	VADDPS Z25, Z2, Z2
-	VADDPS Z25, Z6, Z6
-	VADDPS Z25, Z10, Z10
-	VADDPS Z25, Z14, Z14
-	VADDPS Z25, Z18, Z18
-	VADDPS Z25, Z22, Z22
-	VADDPS 192(DX), Z24, Z24
-	VADDPS Z24, Z3, Z3
-	VADDPS Z24, Z7, Z7
-	VADDPS Z24, Z11, Z11
-	VADDPS Z24, Z15, Z15
-	VADDPS Z24, Z19, Z19
-	VADDPS Z24, Z23, Z23
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z24, Z25
+	VADDPS       Z25, Z0, Z0
+	VADDPS       Z25, Z4, Z4
+	VADDPS       Z25, Z8, Z8
+	VADDPS       Z25, Z12, Z12
+	VADDPS       Z25, Z16, Z16
+	VADDPS       Z25, Z20, Z20
+	VADDPS       64(DX), Z24, Z25
+	VADDPS       Z25, Z1, Z1
+	VADDPS       Z25, Z5, Z5
+	VADDPS       Z25, Z9, Z9
+	VADDPS       Z25, Z13, Z13
+	VADDPS       Z25, Z17, Z17
+	VADDPS       Z25, Z21, Z21
+	VADDPS       128(DX), Z24, Z25
+	VADDPS       Z25, Z2, Z2
+	VADDPS       Z25, Z6, Z6
+	VADDPS       Z25, Z10, Z10
+	VADDPS       Z25, Z14, Z14
+	VADDPS       Z25, Z18, Z18
+	VADDPS       Z25, Z22, Z22
+	VADDPS       192(DX), Z24, Z24
+	VADDPS       Z24, Z3, Z3
+	VADDPS       Z24, Z7, Z7
+	VADDPS       Z24, Z11, Z11
+	VADDPS       Z24, Z15, Z15
+	VADDPS       Z24, Z19, Z19
+	VADDPS       Z24, Z23, Z23
 
 after_bias:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	VADDPS 128(DX), Z2, Z2
-	VADDPS 192(DX), Z3, Z3
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	VADDPS 128(DX), Z6, Z6
-	VADDPS 192(DX), Z7, Z7
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
-	VADDPS 128(DX), Z10, Z10
-	VADDPS 192(DX), Z11, Z11
-	ADDQ   BX, DX
-	VADDPS (DX), Z12, Z12
-	VADDPS 64(DX), Z13, Z13
-	VADDPS 128(DX), Z14, Z14
-	VADDPS 192(DX), Z15, Z15
-	ADDQ   BX, DX
-	VADDPS (DX), Z16, Z16
-	VADDPS 64(DX), Z17, Z17
-	VADDPS 128(DX), Z18, Z18
-	VADDPS 192(DX), Z19, Z19
-	ADDQ   BX, DX
-	VADDPS (DX), Z20, Z20
-	VADDPS 64(DX), Z21, Z21
-	VADDPS 128(DX), Z22, Z22
-	VADDPS 192(DX), Z23, Z23
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual
 
 after_residual:
 	MOVQ t+8(FP), DX
@@ -17935,45 +17854,7 @@ rectified:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	VADDPS  128(DX), Z2, Z2
-	VADDPS  192(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	VADDPS  128(DX), Z6, Z6
-	VADDPS  192(DX), Z7, Z7
-	ADDQ    BX, DX
-	VADDPS  (DX), Z8, Z8
-	VADDPS  64(DX), Z9, Z9
-	VADDPS  128(DX), Z10, Z10
-	VADDPS  192(DX), Z11, Z11
-	ADDQ    BX, DX
-	VADDPS  (DX), Z12, Z12
-	VADDPS  64(DX), Z13, Z13
-	VADDPS  128(DX), Z14, Z14
-	VADDPS  192(DX), Z15, Z15
-	ADDQ    BX, DX
-	VADDPS  (DX), Z16, Z16
-	VADDPS  64(DX), Z17, Z17
-	VADDPS  128(DX), Z18, Z18
-	VADDPS  192(DX), Z19, Z19
-	ADDQ    BX, DX
-	VADDPS  (DX), Z20, Z20
-	VADDPS  64(DX), Z21, Z21
-	VADDPS  128(DX), Z22, Z22
-	VADDPS  192(DX), Z23, Z23
+	JNE     accumulate
 
 after_accumulate:
 	MOVQ    t+8(FP), DX
@@ -18269,67 +18150,34 @@ after_step_2:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_2
-	VBROADCASTSD each_80000000<>+0(SB), Z12
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_2
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z12
-
-after_clamps_2:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z12, Z13
-	VADDPS Z13, Z0, Z0
-	VADDPS Z13, Z2, Z2
-	VADDPS Z13, Z4, Z4
-	VADDPS Z13, Z6, Z6
-	VADDPS Z13, Z8, Z8
-	VADDPS Z13, Z10, Z10
-	VADDPS 64(DX), Z12, Z12
-	VADDPS Z12, Z1, Z1
-	VADDPS Z12, Z3, Z3
-	VADDPS Z12, Z5, Z5
-	VADDPS Z12, Z7, Z7
-	VADDPS Z12, Z9, Z9
-	VADDPS Z12, Z11, Z11
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z12, Z13
+	VADDPS       Z13, Z0, Z0
+	VADDPS       Z13, Z2, Z2
+	VADDPS       Z13, Z4, Z4
+	VADDPS       Z13, Z6, Z6
+	VADDPS       Z13, Z8, Z8
+	VADDPS       Z13, Z10, Z10
+	VADDPS       64(DX), Z12, Z12
+	VADDPS       Z12, Z1, Z1
+	VADDPS       Z12, Z3, Z3
+	VADDPS       Z12, Z5, Z5
+	VADDPS       Z12, Z7, Z7
+	VADDPS       Z12, Z9, Z9
+	VADDPS       Z12, Z11, Z11
 
 after_bias_2:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_2
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	VADDPS 64(DX), Z3, Z3
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	ADDQ   BX, DX
-	VADDPS (DX), Z6, Z6
-	VADDPS 64(DX), Z7, Z7
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
-	ADDQ   BX, DX
-	VADDPS (DX), Z10, Z10
-	VADDPS 64(DX), Z11, Z11
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_2
 
 after_residual_2:
 	MOVQ t+8(FP), DX
@@ -18379,33 +18227,7 @@ rectified_2:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_2
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	VADDPS  64(DX), Z3, Z3
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	ADDQ    BX, DX
-	VADDPS  (DX), Z6, Z6
-	VADDPS  64(DX), Z7, Z7
-	ADDQ    BX, DX
-	VADDPS  (DX), Z8, Z8
-	VADDPS  64(DX), Z9, Z9
-	ADDQ    BX, DX
-	VADDPS  (DX), Z10, Z10
-	VADDPS  64(DX), Z11, Z11
+	JNE     accumulate_2
 
 after_accumulate_2:
 	MOVQ    t+8(FP), DX
@@ -18632,54 +18454,27 @@ after_step_3:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_3
-	VBROADCASTSD each_80000000<>+0(SB), Z6
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_3
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z6
-
-after_clamps_3:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z6, Z6
-	VADDPS Z6, Z0, Z0
-	VADDPS Z6, Z1, Z1
-	VADDPS Z6, Z2, Z2
-	VADDPS Z6, Z3, Z3
-	VADDPS Z6, Z4, Z4
-	VADDPS Z6, Z5, Z5
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z6, Z6
+	VADDPS       Z6, Z0, Z0
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
 
 after_bias_3:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_3
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z1, Z1
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	ADDQ   BX, DX
-	VADDPS (DX), Z3, Z3
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	ADDQ   BX, DX
-	VADDPS (DX), Z5, Z5
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_3
 
 after_residual_3:
 	MOVQ t+8(FP), DX
@@ -18717,27 +18512,7 @@ rectified_3:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_3
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z1, Z1
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	ADDQ    BX, DX
-	VADDPS  (DX), Z3, Z3
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	ADDQ    BX, DX
-	VADDPS  (DX), Z5, Z5
+	JNE     accumulate_3
 
 after_accumulate_3:
 	MOVQ    t+8(FP), DX
@@ -19097,84 +18872,44 @@ after_step_4:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_4
-	VBROADCASTSD each_80000000<>+0(SB), Z20
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_4
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z20
-
-after_clamps_4:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z20, Z21
-	VADDPS Z21, Z0, Z0
-	VADDPS Z21, Z4, Z4
-	VADDPS Z21, Z8, Z8
-	VADDPS Z21, Z12, Z12
-	VADDPS Z21, Z16, Z16
-	VADDPS 64(DX), Z20, Z21
-	VADDPS Z21, Z1, Z1
-	VADDPS Z21, Z5, Z5
-	VADDPS Z21, Z9, Z9
-	VADDPS Z21, Z13, Z13
-	VADDPS Z21, Z17, Z17
-	VADDPS 128(DX), Z20, Z21
-	VADDPS Z21, Z2, Z2
-	VADDPS Z21, Z6, Z6
-	VADDPS Z21, Z10, Z10
-	VADDPS Z21, Z14, Z14
-	VADDPS Z21, Z18, Z18
-	VADDPS 192(DX), Z20, Z20
-	VADDPS Z20, Z3, Z3
-	VADDPS Z20, Z7, Z7
-	VADDPS Z20, Z11, Z11
-	VADDPS Z20, Z15, Z15
-	VADDPS Z20, Z19, Z19
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z20, Z21
+	VADDPS       Z21, Z0, Z0
+	VADDPS       Z21, Z4, Z4
+	VADDPS       Z21, Z8, Z8
+	VADDPS       Z21, Z12, Z12
+	VADDPS       Z21, Z16, Z16
+	VADDPS       64(DX), Z20, Z21
+	VADDPS       Z21, Z1, Z1
+	VADDPS       Z21, Z5, Z5
+	VADDPS       Z21, Z9, Z9
+	VADDPS       Z21, Z13, Z13
+	VADDPS       Z21, Z17, Z17
+	VADDPS       128(DX), Z20, Z21
+	VADDPS       Z21, Z2, Z2
+	VADDPS       Z21, Z6, Z6
+	VADDPS       Z21, Z10, Z10
+	VADDPS       Z21, Z14, Z14
+	VADDPS       Z21, Z18, Z18
+	VADDPS       192(DX), Z20, Z20
+	VADDPS       Z20, Z3, Z3
+	VADDPS       Z20, Z7, Z7
+	VADDPS       Z20, Z11, Z11
+	VADDPS       Z20, Z15, Z15
+	VADDPS       Z20, Z19, Z19
 
 after_bias_4:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_4
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	VADDPS 128(DX), Z2, Z2
-	VADDPS 192(DX), Z3, Z3
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	VADDPS 128(DX), Z6, Z6
-	VADDPS 192(DX), Z7, Z7
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
-	VADDPS 128(DX), Z10, Z10
-	VADDPS 192(DX), Z11, Z11
-	ADDQ   BX, DX
-	VADDPS (DX), Z12, Z12
-	VADDPS 64(DX), Z13, Z13
-	VADDPS 128(DX), Z14, Z14
-	VADDPS 192(DX), Z15, Z15
-	ADDQ   BX, DX
-	VADDPS (DX), Z16, Z16
-	VADDPS 64(DX), Z17, Z17
-	VADDPS 128(DX), Z18, Z18
-	VADDPS 192(DX), Z19, Z19
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_4
 
 after_residual_4:
 	MOVQ t+8(FP), DX
@@ -19240,40 +18975,7 @@ rectified_4:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_4
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	VADDPS  128(DX), Z2, Z2
-	VADDPS  192(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	VADDPS  128(DX), Z6, Z6
-	VADDPS  192(DX), Z7, Z7
-	ADDQ    BX, DX
-	VADDPS  (DX), Z8, Z8
-	VADDPS  64(DX), Z9, Z9
-	VADDPS  128(DX), Z10, Z10
-	VADDPS  192(DX), Z11, Z11
-	ADDQ    BX, DX
-	VADDPS  (DX), Z12, Z12
-	VADDPS  64(DX), Z13, Z13
-	VADDPS  128(DX), Z14, Z14
-	VADDPS  192(DX), Z15, Z15
-	ADDQ    BX, DX
-	VADDPS  (DX), Z16, Z16
-	VADDPS  64(DX), Z17, Z17
-	VADDPS  128(DX), Z18, Z18
-	VADDPS  192(DX), Z19, Z19
+	JNE     accumulate_4
 
 after_accumulate_4:
 	MOVQ    t+8(FP), DX
@@ -19538,62 +19240,32 @@ after_step_5:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_5
-	VBROADCASTSD each_80000000<>+0(SB), Z10
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_5
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z10
-
-after_clamps_5:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z10, Z11
-	VADDPS Z11, Z0, Z0
-	VADDPS Z11, Z2, Z2
-	VADDPS Z11, Z4, Z4
-	VADDPS Z11, Z6, Z6
-	VADDPS Z11, Z8, Z8
-	VADDPS 64(DX), Z10, Z10
-	VADDPS Z10, Z1, Z1
-	VADDPS Z10, Z3, Z3
-	VADDPS Z10, Z5, Z5
-	VADDPS Z10, Z7, Z7
-	VADDPS Z10, Z9, Z9
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z10, Z11
+	VADDPS       Z11, Z0, Z0
+	VADDPS       Z11, Z2, Z2
+	VADDPS       Z11, Z4, Z4
+	VADDPS       Z11, Z6, Z6
+	VADDPS       Z11, Z8, Z8
+	VADDPS       64(DX), Z10, Z10
+	VADDPS       Z10, Z1, Z1
+	VADDPS       Z10, Z3, Z3
+	VADDPS       Z10, Z5, Z5
+	VADDPS       Z10, Z7, Z7
+	VADDPS       Z10, Z9, Z9
 
 after_bias_5:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_5
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	VADDPS 64(DX), Z3, Z3
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	ADDQ   BX, DX
-	VADDPS (DX), Z6, Z6
-	VADDPS 64(DX), Z7, Z7
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_5
 
 after_residual_5:
 	MOVQ t+8(FP), DX
@@ -19639,30 +19311,7 @@ rectified_5:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_5
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	VADDPS  64(DX), Z3, Z3
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	ADDQ    BX, DX
-	VADDPS  (DX), Z6, Z6
-	VADDPS  64(DX), Z7, Z7
-	ADDQ    BX, DX
-	VADDPS  (DX), Z8, Z8
-	VADDPS  64(DX), Z9, Z9
+	JNE     accumulate_5
 
 after_accumulate_5:
 	MOVQ    t+8(FP), DX
@@ -19867,51 +19516,26 @@ after_step_6:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_6
-	VBROADCASTSD each_80000000<>+0(SB), Z5
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_6
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z5
-
-after_clamps_6:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z5, Z5
-	VADDPS Z5, Z0, Z0
-	VADDPS Z5, Z1, Z1
-	VADDPS Z5, Z2, Z2
-	VADDPS Z5, Z3, Z3
-	VADDPS Z5, Z4, Z4
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z5, Z5
+	VADDPS       Z5, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z5, Z2, Z2
+	VADDPS       Z5, Z3, Z3
+	VADDPS       Z5, Z4, Z4
 
 after_bias_6:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_6
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z1, Z1
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	ADDQ   BX, DX
-	VADDPS (DX), Z3, Z3
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_6
 
 after_residual_6:
 	MOVQ t+8(FP), DX
@@ -19947,25 +19571,7 @@ rectified_6:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_6
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z1, Z1
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	ADDQ    BX, DX
-	VADDPS  (DX), Z3, Z3
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
+	JNE     accumulate_6
 
 after_accumulate_6:
 	MOVQ    t+8(FP), DX
@@ -20283,75 +19889,40 @@ after_step_7:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_7
-	VBROADCASTSD each_80000000<>+0(SB), Z16
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_7
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z16
-
-after_clamps_7:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z16, Z17
-	VADDPS Z17, Z0, Z0
-	VADDPS Z17, Z4, Z4
-	VADDPS Z17, Z8, Z8
-	VADDPS Z17, Z12, Z12
-	VADDPS 64(DX), Z16, Z17
-	VADDPS Z17, Z1, Z1
-	VADDPS Z17, Z5, Z5
-	VADDPS Z17, Z9, Z9
-	VADDPS Z17, Z13, Z13
-	VADDPS 128(DX), Z16, Z17
-	VADDPS Z17, Z2, Z2
-	VADDPS Z17, Z6, Z6
-	VADDPS Z17, Z10, Z10
-	VADDPS Z17, Z14, Z14
-	VADDPS 192(DX), Z16, Z16
-	VADDPS Z16, Z3, Z3
-	VADDPS Z16, Z7, Z7
-	VADDPS Z16, Z11, Z11
-	VADDPS Z16, Z15, Z15
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z16, Z17
+	VADDPS       Z17, Z0, Z0
+	VADDPS       Z17, Z4, Z4
+	VADDPS       Z17, Z8, Z8
+	VADDPS       Z17, Z12, Z12
+	VADDPS       64(DX), Z16, Z17
+	VADDPS       Z17, Z1, Z1
+	VADDPS       Z17, Z5, Z5
+	VADDPS       Z17, Z9, Z9
+	VADDPS       Z17, Z13, Z13
+	VADDPS       128(DX), Z16, Z17
+	VADDPS       Z17, Z2, Z2
+	VADDPS       Z17, Z6, Z6
+	VADDPS       Z17, Z10, Z10
+	VADDPS       Z17, Z14, Z14
+	VADDPS       192(DX), Z16, Z16
+	VADDPS       Z16, Z3, Z3
+	VADDPS       Z16, Z7, Z7
+	VADDPS       Z16, Z11, Z11
+	VADDPS       Z16, Z15, Z15
 
 after_bias_7:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_7
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	VADDPS 128(DX), Z2, Z2
-	VADDPS 192(DX), Z3, Z3
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	VADDPS 128(DX), Z6, Z6
-	VADDPS 192(DX), Z7, Z7
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
-	VADDPS 128(DX), Z10, Z10
-	VADDPS 192(DX), Z11, Z11
-	ADDQ   BX, DX
-	VADDPS (DX), Z12, Z12
-	VADDPS 64(DX), Z13, Z13
-	VADDPS 128(DX), Z14, Z14
-	VADDPS 192(DX), Z15, Z15
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_7
 
 after_residual_7:
 	MOVQ t+8(FP), DX
@@ -20409,35 +19980,7 @@ rectified_7:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_7
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	VADDPS  128(DX), Z2, Z2
-	VADDPS  192(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	VADDPS  128(DX), Z6, Z6
-	VADDPS  192(DX), Z7, Z7
-	ADDQ    BX, DX
-	VADDPS  (DX), Z8, Z8
-	VADDPS  64(DX), Z9, Z9
-	VADDPS  128(DX), Z10, Z10
-	VADDPS  192(DX), Z11, Z11
-	ADDQ    BX, DX
-	VADDPS  (DX), Z12, Z12
-	VADDPS  64(DX), Z13, Z13
-	VADDPS  128(DX), Z14, Z14
-	VADDPS  192(DX), Z15, Z15
+	JNE     accumulate_7
 
 after_accumulate_7:
 	MOVQ    t+8(FP), DX
@@ -20671,57 +20214,30 @@ after_step_8:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_8
-	VBROADCASTSD each_80000000<>+0(SB), Z8
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_8
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z8
-
-after_clamps_8:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z9
-	VADDPS Z9, Z0, Z0
-	VADDPS Z9, Z2, Z2
-	VADDPS Z9, Z4, Z4
-	VADDPS Z9, Z6, Z6
-	VADDPS 64(DX), Z8, Z8
-	VADDPS Z8, Z1, Z1
-	VADDPS Z8, Z3, Z3
-	VADDPS Z8, Z5, Z5
-	VADDPS Z8, Z7, Z7
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VADDPS       Z9, Z2, Z2
+	VADDPS       Z9, Z4, Z4
+	VADDPS       Z9, Z6, Z6
+	VADDPS       64(DX), Z8, Z8
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z7, Z7
 
 after_bias_8:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_8
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	VADDPS 64(DX), Z3, Z3
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	ADDQ   BX, DX
-	VADDPS (DX), Z6, Z6
-	VADDPS 64(DX), Z7, Z7
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_8
 
 after_residual_8:
 	MOVQ t+8(FP), DX
@@ -20763,27 +20279,7 @@ rectified_8:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_8
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	VADDPS  64(DX), Z3, Z3
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	ADDQ    BX, DX
-	VADDPS  (DX), Z6, Z6
-	VADDPS  64(DX), Z7, Z7
+	JNE     accumulate_8
 
 after_accumulate_8:
 	MOVQ    t+8(FP), DX
@@ -20966,48 +20462,25 @@ after_step_9:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_9
-	VBROADCASTSD each_80000000<>+0(SB), Z4
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_9
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z4
-
-after_clamps_9:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS Z4, Z0, Z0
-	VADDPS Z4, Z1, Z1
-	VADDPS Z4, Z2, Z2
-	VADDPS Z4, Z3, Z3
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z4, Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
 
 after_bias_9:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_9
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z1, Z1
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	ADDQ   BX, DX
-	VADDPS (DX), Z3, Z3
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_9
 
 after_residual_9:
 	MOVQ t+8(FP), DX
@@ -21041,23 +20514,7 @@ rectified_9:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_9
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z1, Z1
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	ADDQ    BX, DX
-	VADDPS  (DX), Z3, Z3
+	JNE     accumulate_9
 
 after_accumulate_9:
 	MOVQ    t+8(FP), DX
@@ -21331,66 +20788,36 @@ after_step_10:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_10
-	VBROADCASTSD each_80000000<>+0(SB), Z12
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_10
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z12
-
-after_clamps_10:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z12, Z13
-	VADDPS Z13, Z0, Z0
-	VADDPS Z13, Z4, Z4
-	VADDPS Z13, Z8, Z8
-	VADDPS 64(CX), Z12, Z13
-	VADDPS Z13, Z1, Z1
-	VADDPS Z13, Z5, Z5
-	VADDPS Z13, Z9, Z9
-	VADDPS 128(CX), Z12, Z13
-	VADDPS Z13, Z2, Z2
-	VADDPS Z13, Z6, Z6
-	VADDPS Z13, Z10, Z10
-	VADDPS 192(CX), Z12, Z12
-	VADDPS Z12, Z3, Z3
-	VADDPS Z12, Z7, Z7
-	VADDPS Z12, Z11, Z11
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z12, Z13
+	VADDPS       Z13, Z0, Z0
+	VADDPS       Z13, Z4, Z4
+	VADDPS       Z13, Z8, Z8
+	VADDPS       64(CX), Z12, Z13
+	VADDPS       Z13, Z1, Z1
+	VADDPS       Z13, Z5, Z5
+	VADDPS       Z13, Z9, Z9
+	VADDPS       128(CX), Z12, Z13
+	VADDPS       Z13, Z2, Z2
+	VADDPS       Z13, Z6, Z6
+	VADDPS       Z13, Z10, Z10
+	VADDPS       192(CX), Z12, Z12
+	VADDPS       Z12, Z3, Z3
+	VADDPS       Z12, Z7, Z7
+	VADDPS       Z12, Z11, Z11
 
 after_bias_10:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_10
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	ADDQ   DX, CX
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_10
 
 after_residual_10:
 	MOVQ t+8(FP), CX
@@ -21440,30 +20867,7 @@ rectified_10:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_10
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
-	VADDPS  128(CX), Z2, Z2
-	VADDPS  192(CX), Z3, Z3
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z4, Z4
-	VADDPS  64(CX), Z5, Z5
-	VADDPS  128(CX), Z6, Z6
-	VADDPS  192(CX), Z7, Z7
-	ADDQ    DX, CX
-	VADDPS  (CX), Z8, Z8
-	VADDPS  64(CX), Z9, Z9
-	VADDPS  128(CX), Z10, Z10
-	VADDPS  192(CX), Z11, Z11
+	JNE     accumulate_10
 
 after_accumulate_10:
 	MOVQ    t+8(FP), CX
@@ -21664,52 +21068,28 @@ after_step_11:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_11
-	VBROADCASTSD each_80000000<>+0(SB), Z6
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_11
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z6
-
-after_clamps_11:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z6, Z7
-	VADDPS Z7, Z0, Z0
-	VADDPS Z7, Z2, Z2
-	VADDPS Z7, Z4, Z4
-	VADDPS 64(CX), Z6, Z6
-	VADDPS Z6, Z1, Z1
-	VADDPS Z6, Z3, Z3
-	VADDPS Z6, Z5, Z5
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z6, Z7
+	VADDPS       Z7, Z0, Z0
+	VADDPS       Z7, Z2, Z2
+	VADDPS       Z7, Z4, Z4
+	VADDPS       64(CX), Z6, Z6
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z5, Z5
 
 after_bias_11:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_11
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
-	VADDPS 64(CX), Z3, Z3
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_11
 
 after_residual_11:
 	MOVQ t+8(FP), CX
@@ -21747,24 +21127,7 @@ rectified_11:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_11
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z2, Z2
-	VADDPS  64(CX), Z3, Z3
-	ADDQ    DX, CX
-	VADDPS  (CX), Z4, Z4
-	VADDPS  64(CX), Z5, Z5
+	JNE     accumulate_11
 
 after_accumulate_11:
 	MOVQ    t+8(FP), CX
@@ -21923,45 +21286,24 @@ after_step_12:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_12
-	VBROADCASTSD each_80000000<>+0(SB), Z3
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_12
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z3
-
-after_clamps_12:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z3, Z3
-	VADDPS Z3, Z0, Z0
-	VADDPS Z3, Z1, Z1
-	VADDPS Z3, Z2, Z2
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z3, Z3
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z3, Z1, Z1
+	VADDPS       Z3, Z2, Z2
 
 after_bias_12:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_12
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_12
 
 after_residual_12:
 	MOVQ t+8(FP), CX
@@ -21993,21 +21335,7 @@ rectified_12:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_12
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z1, Z1
-	ADDQ    DX, CX
-	VADDPS  (CX), Z2, Z2
+	JNE     accumulate_12
 
 after_accumulate_12:
 	MOVQ    t+8(FP), CX
@@ -22239,57 +21567,32 @@ after_step_13:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_13
-	VBROADCASTSD each_80000000<>+0(SB), Z8
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_13
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z8
-
-after_clamps_13:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z8, Z9
-	VADDPS Z9, Z0, Z0
-	VADDPS Z9, Z4, Z4
-	VADDPS 64(CX), Z8, Z9
-	VADDPS Z9, Z1, Z1
-	VADDPS Z9, Z5, Z5
-	VADDPS 128(CX), Z8, Z9
-	VADDPS Z9, Z2, Z2
-	VADDPS Z9, Z6, Z6
-	VADDPS 192(CX), Z8, Z8
-	VADDPS Z8, Z3, Z3
-	VADDPS Z8, Z7, Z7
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VADDPS       Z9, Z4, Z4
+	VADDPS       64(CX), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VADDPS       Z9, Z5, Z5
+	VADDPS       128(CX), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VADDPS       Z9, Z6, Z6
+	VADDPS       192(CX), Z8, Z8
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z7, Z7
 
 after_bias_13:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_13
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_13
 
 after_residual_13:
 	MOVQ t+8(FP), CX
@@ -22331,25 +21634,7 @@ rectified_13:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_13
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
-	VADDPS  128(CX), Z2, Z2
-	VADDPS  192(CX), Z3, Z3
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z4, Z4
-	VADDPS  64(CX), Z5, Z5
-	VADDPS  128(CX), Z6, Z6
-	VADDPS  192(CX), Z7, Z7
+	JNE     accumulate_13
 
 after_accumulate_13:
 	MOVQ    t+8(FP), CX
@@ -22519,47 +21804,26 @@ after_step_14:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_14
-	VBROADCASTSD each_80000000<>+0(SB), Z4
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_14
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z4
-
-after_clamps_14:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z5
-	VADDPS Z5, Z0, Z0
-	VADDPS Z5, Z2, Z2
-	VADDPS 64(CX), Z4, Z4
-	VADDPS Z4, Z1, Z1
-	VADDPS Z4, Z3, Z3
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VADDPS       Z5, Z2, Z2
+	VADDPS       64(CX), Z4, Z4
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z3, Z3
 
 after_bias_14:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_14
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
-	VADDPS 64(CX), Z3, Z3
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_14
 
 after_residual_14:
 	MOVQ t+8(FP), CX
@@ -22593,21 +21857,7 @@ rectified_14:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_14
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z2, Z2
-	VADDPS  64(CX), Z3, Z3
+	JNE     accumulate_14
 
 after_accumulate_14:
 	MOVQ    t+8(FP), CX
@@ -22744,42 +21994,23 @@ after_step_15:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_15
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_15
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z2
-
-after_clamps_15:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
-	VADDPS Z2, Z0, Z0
-	VADDPS Z2, Z1, Z1
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z2, Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
 
 after_bias_15:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_15
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_15
 
 after_residual_15:
 	MOVQ t+8(FP), CX
@@ -22809,19 +22040,7 @@ rectified_15:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_15
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z1, Z1
+	JNE     accumulate_15
 
 after_accumulate_15:
 	MOVQ    t+8(FP), CX
@@ -23008,45 +22227,28 @@ after_step_16:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_16
-	VBROADCASTSD each_80000000<>+0(SB), Z4
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_16
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z4
-
-after_clamps_16:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z5
-	VADDPS Z5, Z0, Z0
-	VADDPS 64(CX), Z4, Z5
-	VADDPS Z5, Z1, Z1
-	VADDPS 128(CX), Z4, Z5
-	VADDPS Z5, Z2, Z2
-	VADDPS 192(CX), Z4, Z4
-	VADDPS Z4, Z3, Z3
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VADDPS       64(CX), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VADDPS       128(CX), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VADDPS       192(CX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
 
 after_bias_16:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_16
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_16
 
 after_residual_16:
 	MOVQ t+8(FP), CX
@@ -23080,17 +22282,7 @@ rectified_16:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_16
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
-	VADDPS  128(CX), Z2, Z2
-	VADDPS  192(CX), Z3, Z3
+	JNE     accumulate_16
 
 after_accumulate_16:
 	MOVQ    t+8(FP), CX
@@ -23223,39 +22415,24 @@ after_step_17:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_17
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_17
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z2
-
-after_clamps_17:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z3
-	VADDPS Z3, Z0, Z0
-	VADDPS 64(CX), Z2, Z2
-	VADDPS Z2, Z1, Z1
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VADDPS       64(CX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
 
 after_bias_17:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_17
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_17
 
 after_residual_17:
 	MOVQ t+8(FP), CX
@@ -23285,15 +22462,7 @@ rectified_17:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_17
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
+	JNE     accumulate_17
 
 after_accumulate_17:
 	MOVQ    t+8(FP), CX
@@ -23402,36 +22571,22 @@ after_step_18:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_18
-	VBROADCASTSD each_80000000<>+0(SB), Z1
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_18
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z1
-
-after_clamps_18:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
-	VADDPS Z1, Z0, Z0
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
 
 after_bias_18:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_18
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_18
 
 after_residual_18:
 	MOVQ t+8(FP), CX
@@ -23459,14 +22614,7 @@ rectified_18:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_18
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
+	JNE     accumulate_18
 
 after_accumulate_18:
 	MOVQ    t+8(FP), CX
@@ -23486,6 +22634,47 @@ after_rows1:
 done:
 	VZEROUPPER
 	RET
+
+residual:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	ADDQ   BX, DX
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
+	ADDQ   BX, DX
+	VADDPS (DX), Z20, Z20
+	VADDPS 64(DX), Z21, Z21
+	VADDPS 128(DX), Z22, Z22
+	VADDPS 192(DX), Z23, Z23
+	JMP    after_residual
 
 rare_rectifier:
 	CMPQ         DX, $+5
@@ -23754,6 +22943,76 @@ after_ramp:
 	VADDPS       Z24, Z23, Z23
 	JMP          clamp
 
+accumulate:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	ADDQ   BX, DX
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
+	ADDQ   BX, DX
+	VADDPS (DX), Z20, Z20
+	VADDPS 64(DX), Z21, Z21
+	VADDPS 128(DX), Z22, Z22
+	VADDPS 192(DX), Z23, Z23
+	JMP    after_accumulate
+
+residual_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	ADDQ   BX, DX
+	VADDPS (DX), Z10, Z10
+	VADDPS 64(DX), Z11, Z11
+	JMP    after_residual_2
+
 rare_rectifier_2:
 	CMPQ         DX, $+5
 	JNE          after_swish_2
@@ -23901,6 +23160,58 @@ after_ramp_2:
 	VADDPS       Z12, Z11, Z11
 	JMP          clamp_2
 
+accumulate_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	ADDQ   BX, DX
+	VADDPS (DX), Z10, Z10
+	VADDPS 64(DX), Z11, Z11
+	JMP    after_accumulate_2
+
+residual_3:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	ADDQ   BX, DX
+	VADDPS (DX), Z5, Z5
+	JMP    after_residual_3
+
 rare_rectifier_3:
 	CMPQ         DX, $+5
 	JNE          after_swish_3
@@ -23987,6 +23298,65 @@ after_ramp_3:
 	VADDPS       Z6, Z4, Z4
 	VADDPS       Z6, Z5, Z5
 	JMP          clamp_3
+
+accumulate_3:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	ADDQ   BX, DX
+	VADDPS (DX), Z5, Z5
+	JMP    after_accumulate_3
+
+residual_4:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	ADDQ   BX, DX
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
+	JMP    after_residual_4
 
 rare_rectifier_4:
 	CMPQ         DX, $+5
@@ -24215,6 +23585,68 @@ after_ramp_4:
 	VADDPS       Z20, Z19, Z19
 	JMP          clamp_4
 
+accumulate_4:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	ADDQ   BX, DX
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
+	JMP    after_accumulate_4
+
+residual_5:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	JMP    after_residual_5
+
 rare_rectifier_5:
 	CMPQ         DX, $+5
 	JNE          after_swish_5
@@ -24342,6 +23774,53 @@ after_ramp_5:
 	VADDPS       Z10, Z9, Z9
 	JMP          clamp_5
 
+accumulate_5:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	JMP    after_accumulate_5
+
+residual_6:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	JMP    after_residual_6
+
 rare_rectifier_6:
 	CMPQ         DX, $+5
 	JNE          after_swish_6
@@ -24418,6 +23897,58 @@ after_ramp_6:
 	VADDPS       Z5, Z3, Z3
 	VADDPS       Z5, Z4, Z4
 	JMP          clamp_6
+
+accumulate_6:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	JMP    after_accumulate_6
+
+residual_7:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	JMP    after_residual_7
 
 rare_rectifier_7:
 	CMPQ         DX, $+5
@@ -24606,6 +24137,60 @@ after_ramp_7:
 	VADDPS       Z16, Z15, Z15
 	JMP          clamp_7
 
+accumulate_7:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	JMP    after_accumulate_7
+
+residual_8:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	JMP    after_residual_8
+
 rare_rectifier_8:
 	CMPQ         DX, $+5
 	JNE          after_swish_8
@@ -24713,6 +24298,48 @@ after_ramp_8:
 	VADDPS       Z8, Z7, Z7
 	JMP          clamp_8
 
+accumulate_8:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	JMP    after_accumulate_8
+
+residual_9:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	JMP    after_residual_9
+
 rare_rectifier_9:
 	CMPQ         DX, $+5
 	JNE          after_swish_9
@@ -24779,6 +24406,51 @@ after_ramp_9:
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z3, Z3
 	JMP          clamp_9
+
+accumulate_9:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	JMP    after_accumulate_9
+
+residual_10:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS 128(CX), Z2, Z2
+	VADDPS 192(CX), Z3, Z3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z4
+	VADDPS 64(CX), Z5, Z5
+	VADDPS 128(CX), Z6, Z6
+	VADDPS 192(CX), Z7, Z7
+	ADDQ   DX, CX
+	VADDPS (CX), Z8, Z8
+	VADDPS 64(CX), Z9, Z9
+	VADDPS 128(CX), Z10, Z10
+	VADDPS 192(CX), Z11, Z11
+	JMP    after_residual_10
 
 rare_rectifier_10:
 	CMPQ         CX, $+5
@@ -24927,6 +24599,52 @@ after_ramp_10:
 	VADDPS       Z12, Z11, Z11
 	JMP          clamp_10
 
+accumulate_10:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS 128(CX), Z2, Z2
+	VADDPS 192(CX), Z3, Z3
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z4
+	VADDPS 64(CX), Z5, Z5
+	VADDPS 128(CX), Z6, Z6
+	VADDPS 192(CX), Z7, Z7
+	ADDQ   DX, CX
+	VADDPS (CX), Z8, Z8
+	VADDPS 64(CX), Z9, Z9
+	VADDPS 128(CX), Z10, Z10
+	VADDPS 192(CX), Z11, Z11
+	JMP    after_accumulate_10
+
+residual_11:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z2
+	VADDPS 64(CX), Z3, Z3
+	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z4
+	VADDPS 64(CX), Z5, Z5
+	JMP    after_residual_11
+
 rare_rectifier_11:
 	CMPQ         CX, $+5
 	JNE          after_swish_11
@@ -25014,6 +24732,43 @@ after_ramp_11:
 	VADDPS       Z6, Z5, Z5
 	JMP          clamp_11
 
+accumulate_11:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z2
+	VADDPS 64(CX), Z3, Z3
+	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z4
+	VADDPS 64(CX), Z5, Z5
+	JMP    after_accumulate_11
+
+residual_12:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z1, Z1
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z2
+	JMP    after_residual_12
+
 rare_rectifier_12:
 	CMPQ         CX, $+5
 	JNE          after_swish_12
@@ -25070,6 +24825,44 @@ after_ramp_12:
 	VADDPS       Z3, Z1, Z1
 	VADDPS       Z3, Z2, Z2
 	JMP          clamp_12
+
+accumulate_12:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z1, Z1
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z2
+	JMP    after_accumulate_12
+
+residual_13:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS 128(CX), Z2, Z2
+	VADDPS 192(CX), Z3, Z3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z4
+	VADDPS 64(CX), Z5, Z5
+	VADDPS 128(CX), Z6, Z6
+	VADDPS 192(CX), Z7, Z7
+	JMP    after_residual_13
 
 rare_rectifier_13:
 	CMPQ         CX, $+5
@@ -25178,6 +24971,44 @@ after_ramp_13:
 	VADDPS       Z8, Z7, Z7
 	JMP          clamp_13
 
+accumulate_13:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS 128(CX), Z2, Z2
+	VADDPS 192(CX), Z3, Z3
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z4
+	VADDPS 64(CX), Z5, Z5
+	VADDPS 128(CX), Z6, Z6
+	VADDPS 192(CX), Z7, Z7
+	JMP    after_accumulate_13
+
+residual_14:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z2
+	VADDPS 64(CX), Z3, Z3
+	JMP    after_residual_14
+
 rare_rectifier_14:
 	CMPQ         CX, $+5
 	JNE          after_swish_14
@@ -25245,6 +25076,38 @@ after_ramp_14:
 	VADDPS       Z4, Z3, Z3
 	JMP          clamp_14
 
+accumulate_14:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z2
+	VADDPS 64(CX), Z3, Z3
+	JMP    after_accumulate_14
+
+residual_15:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z1, Z1
+	JMP    after_residual_15
+
 rare_rectifier_15:
 	CMPQ         CX, $+5
 	JNE          after_swish_15
@@ -25291,6 +25154,34 @@ after_ramp_15:
 	VADDPS       Z2, Z0, Z0
 	VADDPS       Z2, Z1, Z1
 	JMP          clamp_15
+
+accumulate_15:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z1, Z1
+	JMP    after_accumulate_15
+
+residual_16:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS 128(CX), Z2, Z2
+	VADDPS 192(CX), Z3, Z3
+	JMP    after_residual_16
 
 rare_rectifier_16:
 	CMPQ         CX, $+5
@@ -25359,6 +25250,30 @@ after_ramp_16:
 	VADDPS       Z4, Z3, Z3
 	JMP          clamp_16
 
+accumulate_16:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS 128(CX), Z2, Z2
+	VADDPS 192(CX), Z3, Z3
+	JMP    after_accumulate_16
+
+residual_17:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	JMP    after_residual_17
+
 rare_rectifier_17:
 	CMPQ         CX, $+5
 	JNE          after_swish_17
@@ -25406,6 +25321,27 @@ after_ramp_17:
 	VADDPS       Z2, Z1, Z1
 	JMP          clamp_17
 
+accumulate_17:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	JMP    after_accumulate_17
+
+residual_18:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	JMP    after_residual_18
+
 rare_rectifier_18:
 	CMPQ         CX, $+5
 	JNE          after_swish_18
@@ -25442,6 +25378,16 @@ after_ramp_18:
 	VBROADCASTSS 248(DX), Z1
 	VADDPS       Z1, Z0, Z0
 	JMP          clamp_18
+
+accumulate_18:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	JMP    after_accumulate_18
 
 // func MultiplyF32BF16(b uintptr, t uintptr, n int)
 TEXT ·MultiplyF32BF16(SB), NOSPLIT, $0-24
@@ -25718,67 +25664,34 @@ after_step:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias
-	VMOVUPS      each_80000000<>+0(SB), Y12
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Y12
-
-after_clamps:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y12, Y13
-	VADDPS Y13, Y0, Y0
-	VADDPS Y13, Y2, Y2
-	VADDPS Y13, Y4, Y4
-	VADDPS Y13, Y6, Y6
-	VADDPS Y13, Y8, Y8
-	VADDPS Y13, Y10, Y10
-	VADDPS 32(DX), Y12, Y12
-	VADDPS Y12, Y1, Y1
-	VADDPS Y12, Y3, Y3
-	VADDPS Y12, Y5, Y5
-	VADDPS Y12, Y7, Y7
-	VADDPS Y12, Y9, Y9
-	VADDPS Y12, Y11, Y11
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Y12, Y13
+	VADDPS       Y13, Y0, Y0
+	VADDPS       Y13, Y2, Y2
+	VADDPS       Y13, Y4, Y4
+	VADDPS       Y13, Y6, Y6
+	VADDPS       Y13, Y8, Y8
+	VADDPS       Y13, Y10, Y10
+	VADDPS       32(DX), Y12, Y12
+	VADDPS       Y12, Y1, Y1
+	VADDPS       Y12, Y3, Y3
+	VADDPS       Y12, Y5, Y5
+	VADDPS       Y12, Y7, Y7
+	VADDPS       Y12, Y9, Y9
+	VADDPS       Y12, Y11, Y11
 
 after_bias:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	ADDQ   BX, DX
-	VADDPS (DX), Y4, Y4
-	VADDPS 32(DX), Y5, Y5
-	ADDQ   BX, DX
-	VADDPS (DX), Y6, Y6
-	VADDPS 32(DX), Y7, Y7
-	ADDQ   BX, DX
-	VADDPS (DX), Y8, Y8
-	VADDPS 32(DX), Y9, Y9
-	ADDQ   BX, DX
-	VADDPS (DX), Y10, Y10
-	VADDPS 32(DX), Y11, Y11
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual
 
 after_residual:
 	MOVQ t+8(FP), DX
@@ -25828,33 +25741,7 @@ rectified:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y0, Y0
-	VADDPS  32(DX), Y1, Y1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y2, Y2
-	VADDPS  32(DX), Y3, Y3
-	ADDQ    BX, DX
-	VADDPS  (DX), Y4, Y4
-	VADDPS  32(DX), Y5, Y5
-	ADDQ    BX, DX
-	VADDPS  (DX), Y6, Y6
-	VADDPS  32(DX), Y7, Y7
-	ADDQ    BX, DX
-	VADDPS  (DX), Y8, Y8
-	VADDPS  32(DX), Y9, Y9
-	ADDQ    BX, DX
-	VADDPS  (DX), Y10, Y10
-	VADDPS  32(DX), Y11, Y11
+	JNE     accumulate
 
 after_accumulate:
 	MOVQ    t+8(FP), DX
@@ -26120,62 +26007,32 @@ after_step_2:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_2
-	VMOVUPS      each_80000000<>+0(SB), Y10
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_2
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Y10
-
-after_clamps_2:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y10, Y11
-	VADDPS Y11, Y0, Y0
-	VADDPS Y11, Y2, Y2
-	VADDPS Y11, Y4, Y4
-	VADDPS Y11, Y6, Y6
-	VADDPS Y11, Y8, Y8
-	VADDPS 32(DX), Y10, Y10
-	VADDPS Y10, Y1, Y1
-	VADDPS Y10, Y3, Y3
-	VADDPS Y10, Y5, Y5
-	VADDPS Y10, Y7, Y7
-	VADDPS Y10, Y9, Y9
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Y10, Y11
+	VADDPS       Y11, Y0, Y0
+	VADDPS       Y11, Y2, Y2
+	VADDPS       Y11, Y4, Y4
+	VADDPS       Y11, Y6, Y6
+	VADDPS       Y11, Y8, Y8
+	VADDPS       32(DX), Y10, Y10
+	VADDPS       Y10, Y1, Y1
+	VADDPS       Y10, Y3, Y3
+	VADDPS       Y10, Y5, Y5
+	VADDPS       Y10, Y7, Y7
+	VADDPS       Y10, Y9, Y9
 
 after_bias_2:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_2
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	ADDQ   BX, DX
-	VADDPS (DX), Y4, Y4
-	VADDPS 32(DX), Y5, Y5
-	ADDQ   BX, DX
-	VADDPS (DX), Y6, Y6
-	VADDPS 32(DX), Y7, Y7
-	ADDQ   BX, DX
-	VADDPS (DX), Y8, Y8
-	VADDPS 32(DX), Y9, Y9
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_2
 
 after_residual_2:
 	MOVQ t+8(FP), DX
@@ -26221,30 +26078,7 @@ rectified_2:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_2
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y0, Y0
-	VADDPS  32(DX), Y1, Y1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y2, Y2
-	VADDPS  32(DX), Y3, Y3
-	ADDQ    BX, DX
-	VADDPS  (DX), Y4, Y4
-	VADDPS  32(DX), Y5, Y5
-	ADDQ    BX, DX
-	VADDPS  (DX), Y6, Y6
-	VADDPS  32(DX), Y7, Y7
-	ADDQ    BX, DX
-	VADDPS  (DX), Y8, Y8
-	VADDPS  32(DX), Y9, Y9
+	JNE     accumulate_2
 
 after_accumulate_2:
 	MOVQ    t+8(FP), DX
@@ -26481,57 +26315,30 @@ after_step_3:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_3
-	VMOVUPS      each_80000000<>+0(SB), Y8
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_3
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Y8
-
-after_clamps_3:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y8, Y9
-	VADDPS Y9, Y0, Y0
-	VADDPS Y9, Y2, Y2
-	VADDPS Y9, Y4, Y4
-	VADDPS Y9, Y6, Y6
-	VADDPS 32(DX), Y8, Y8
-	VADDPS Y8, Y1, Y1
-	VADDPS Y8, Y3, Y3
-	VADDPS Y8, Y5, Y5
-	VADDPS Y8, Y7, Y7
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VADDPS       Y9, Y2, Y2
+	VADDPS       Y9, Y4, Y4
+	VADDPS       Y9, Y6, Y6
+	VADDPS       32(DX), Y8, Y8
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y7, Y7
 
 after_bias_3:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_3
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y0, Y0
-	VADDPS 32(DX), Y1, Y1
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Y2, Y2
-	VADDPS 32(DX), Y3, Y3
-	ADDQ   BX, DX
-	VADDPS (DX), Y4, Y4
-	VADDPS 32(DX), Y5, Y5
-	ADDQ   BX, DX
-	VADDPS (DX), Y6, Y6
-	VADDPS 32(DX), Y7, Y7
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_3
 
 after_residual_3:
 	MOVQ t+8(FP), DX
@@ -26573,27 +26380,7 @@ rectified_3:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_3
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y0, Y0
-	VADDPS  32(DX), Y1, Y1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Y2, Y2
-	VADDPS  32(DX), Y3, Y3
-	ADDQ    BX, DX
-	VADDPS  (DX), Y4, Y4
-	VADDPS  32(DX), Y5, Y5
-	ADDQ    BX, DX
-	VADDPS  (DX), Y6, Y6
-	VADDPS  32(DX), Y7, Y7
+	JNE     accumulate_3
 
 after_accumulate_3:
 	MOVQ    t+8(FP), DX
@@ -26871,66 +26658,36 @@ after_step_4:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_4
-	VMOVUPS      each_80000000<>+0(SB), Y12
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_4
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Y12
-
-after_clamps_4:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y12, Y13
-	VADDPS Y13, Y0, Y0
-	VADDPS Y13, Y4, Y4
-	VADDPS Y13, Y8, Y8
-	VADDPS 32(CX), Y12, Y13
-	VADDPS Y13, Y1, Y1
-	VADDPS Y13, Y5, Y5
-	VADDPS Y13, Y9, Y9
-	VADDPS 64(CX), Y12, Y13
-	VADDPS Y13, Y2, Y2
-	VADDPS Y13, Y6, Y6
-	VADDPS Y13, Y10, Y10
-	VADDPS 96(CX), Y12, Y12
-	VADDPS Y12, Y3, Y3
-	VADDPS Y12, Y7, Y7
-	VADDPS Y12, Y11, Y11
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Y12, Y13
+	VADDPS       Y13, Y0, Y0
+	VADDPS       Y13, Y4, Y4
+	VADDPS       Y13, Y8, Y8
+	VADDPS       32(CX), Y12, Y13
+	VADDPS       Y13, Y1, Y1
+	VADDPS       Y13, Y5, Y5
+	VADDPS       Y13, Y9, Y9
+	VADDPS       64(CX), Y12, Y13
+	VADDPS       Y13, Y2, Y2
+	VADDPS       Y13, Y6, Y6
+	VADDPS       Y13, Y10, Y10
+	VADDPS       96(CX), Y12, Y12
+	VADDPS       Y12, Y3, Y3
+	VADDPS       Y12, Y7, Y7
+	VADDPS       Y12, Y11, Y11
 
 after_bias_4:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_4
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS 64(CX), Y2, Y2
-	VADDPS 96(CX), Y3, Y3
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	VADDPS 64(CX), Y6, Y6
-	VADDPS 96(CX), Y7, Y7
-	ADDQ   DX, CX
-	VADDPS (CX), Y8, Y8
-	VADDPS 32(CX), Y9, Y9
-	VADDPS 64(CX), Y10, Y10
-	VADDPS 96(CX), Y11, Y11
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_4
 
 after_residual_4:
 	MOVQ t+8(FP), CX
@@ -26980,30 +26737,7 @@ rectified_4:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_4
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
-	VADDPS  64(CX), Y2, Y2
-	VADDPS  96(CX), Y3, Y3
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y4, Y4
-	VADDPS  32(CX), Y5, Y5
-	VADDPS  64(CX), Y6, Y6
-	VADDPS  96(CX), Y7, Y7
-	ADDQ    DX, CX
-	VADDPS  (CX), Y8, Y8
-	VADDPS  32(CX), Y9, Y9
-	VADDPS  64(CX), Y10, Y10
-	VADDPS  96(CX), Y11, Y11
+	JNE     accumulate_4
 
 after_accumulate_4:
 	MOVQ    t+8(FP), CX
@@ -27204,52 +26938,28 @@ after_step_5:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_5
-	VMOVUPS      each_80000000<>+0(SB), Y6
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_5
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Y6
-
-after_clamps_5:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y6, Y7
-	VADDPS Y7, Y0, Y0
-	VADDPS Y7, Y2, Y2
-	VADDPS Y7, Y4, Y4
-	VADDPS 32(CX), Y6, Y6
-	VADDPS Y6, Y1, Y1
-	VADDPS Y6, Y3, Y3
-	VADDPS Y6, Y5, Y5
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VADDPS       Y7, Y2, Y2
+	VADDPS       Y7, Y4, Y4
+	VADDPS       32(CX), Y6, Y6
+	VADDPS       Y6, Y1, Y1
+	VADDPS       Y6, Y3, Y3
+	VADDPS       Y6, Y5, Y5
 
 after_bias_5:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_5
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_5
 
 after_residual_5:
 	MOVQ t+8(FP), CX
@@ -27287,24 +26997,7 @@ rectified_5:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_5
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y2, Y2
-	VADDPS  32(CX), Y3, Y3
-	ADDQ    DX, CX
-	VADDPS  (CX), Y4, Y4
-	VADDPS  32(CX), Y5, Y5
+	JNE     accumulate_5
 
 after_accumulate_5:
 	MOVQ    t+8(FP), CX
@@ -27539,57 +27232,32 @@ after_step_6:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_6
-	VMOVUPS      each_80000000<>+0(SB), Y8
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_6
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Y8
-
-after_clamps_6:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y8, Y9
-	VADDPS Y9, Y0, Y0
-	VADDPS Y9, Y4, Y4
-	VADDPS 32(CX), Y8, Y9
-	VADDPS Y9, Y1, Y1
-	VADDPS Y9, Y5, Y5
-	VADDPS 64(CX), Y8, Y9
-	VADDPS Y9, Y2, Y2
-	VADDPS Y9, Y6, Y6
-	VADDPS 96(CX), Y8, Y8
-	VADDPS Y8, Y3, Y3
-	VADDPS Y8, Y7, Y7
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VADDPS       Y9, Y4, Y4
+	VADDPS       32(CX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VADDPS       Y9, Y5, Y5
+	VADDPS       64(CX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VADDPS       Y9, Y6, Y6
+	VADDPS       96(CX), Y8, Y8
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y7, Y7
 
 after_bias_6:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_6
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS 64(CX), Y2, Y2
-	VADDPS 96(CX), Y3, Y3
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y4
-	VADDPS 32(CX), Y5, Y5
-	VADDPS 64(CX), Y6, Y6
-	VADDPS 96(CX), Y7, Y7
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_6
 
 after_residual_6:
 	MOVQ t+8(FP), CX
@@ -27631,25 +27299,7 @@ rectified_6:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_6
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
-	VADDPS  64(CX), Y2, Y2
-	VADDPS  96(CX), Y3, Y3
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y4, Y4
-	VADDPS  32(CX), Y5, Y5
-	VADDPS  64(CX), Y6, Y6
-	VADDPS  96(CX), Y7, Y7
+	JNE     accumulate_6
 
 after_accumulate_6:
 	MOVQ    t+8(FP), CX
@@ -27819,47 +27469,26 @@ after_step_7:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_7
-	VMOVUPS      each_80000000<>+0(SB), Y4
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_7
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Y4
-
-after_clamps_7:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y4, Y5
-	VADDPS Y5, Y0, Y0
-	VADDPS Y5, Y2, Y2
-	VADDPS 32(CX), Y4, Y4
-	VADDPS Y4, Y1, Y1
-	VADDPS Y4, Y3, Y3
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y5, Y2, Y2
+	VADDPS       32(CX), Y4, Y4
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y4, Y3, Y3
 
 after_bias_7:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_7
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y2
-	VADDPS 32(CX), Y3, Y3
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_7
 
 after_residual_7:
 	MOVQ t+8(FP), CX
@@ -27893,21 +27522,7 @@ rectified_7:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_7
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y2, Y2
-	VADDPS  32(CX), Y3, Y3
+	JNE     accumulate_7
 
 after_accumulate_7:
 	MOVQ    t+8(FP), CX
@@ -28184,57 +27799,36 @@ after_step_8:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_8
-	VMOVUPS      each_80000000<>+0(SB), Y8
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_8
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Y8
-
-after_clamps_8:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y8, Y9
-	VADDPS Y9, Y0, Y0
-	VADDPS 32(CX), Y8, Y9
-	VADDPS Y9, Y1, Y1
-	VADDPS 64(CX), Y8, Y9
-	VADDPS Y9, Y2, Y2
-	VADDPS 96(CX), Y8, Y9
-	VADDPS Y9, Y3, Y3
-	VADDPS 128(CX), Y8, Y9
-	VADDPS Y9, Y4, Y4
-	VADDPS 160(CX), Y8, Y9
-	VADDPS Y9, Y5, Y5
-	VADDPS 192(CX), Y8, Y9
-	VADDPS Y9, Y6, Y6
-	VADDPS 224(CX), Y8, Y8
-	VADDPS Y8, Y7, Y7
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VADDPS       32(CX), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VADDPS       64(CX), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VADDPS       96(CX), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VADDPS       128(CX), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VADDPS       160(CX), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VADDPS       192(CX), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VADDPS       224(CX), Y8, Y8
+	VADDPS       Y8, Y7, Y7
 
 after_bias_8:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_8
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
-	VADDPS 64(CX), Y2, Y2
-	VADDPS 96(CX), Y3, Y3
-	VADDPS 128(CX), Y4, Y4
-	VADDPS 160(CX), Y5, Y5
-	VADDPS 192(CX), Y6, Y6
-	VADDPS 224(CX), Y7, Y7
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_8
 
 after_residual_8:
 	MOVQ t+8(FP), CX
@@ -28276,21 +27870,7 @@ rectified_8:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_8
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
-	VADDPS  64(CX), Y2, Y2
-	VADDPS  96(CX), Y3, Y3
-	VADDPS  128(CX), Y4, Y4
-	VADDPS  160(CX), Y5, Y5
-	VADDPS  192(CX), Y6, Y6
-	VADDPS  224(CX), Y7, Y7
+	JNE     accumulate_8
 
 after_accumulate_8:
 	MOVQ    t+8(FP), CX
@@ -28427,39 +28007,24 @@ after_step_9:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_9
-	VMOVUPS      each_80000000<>+0(SB), Y2
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_9
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Y2
-
-after_clamps_9:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y2, Y3
-	VADDPS Y3, Y0, Y0
-	VADDPS 32(CX), Y2, Y2
-	VADDPS Y2, Y1, Y1
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VADDPS       32(CX), Y2, Y2
+	VADDPS       Y2, Y1, Y1
 
 after_bias_9:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_9
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Y0, Y0
-	VADDPS 32(CX), Y1, Y1
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_9
 
 after_residual_9:
 	MOVQ t+8(FP), CX
@@ -28489,15 +28054,7 @@ rectified_9:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_9
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Y0, Y0
-	VADDPS  32(CX), Y1, Y1
+	JNE     accumulate_9
 
 after_accumulate_9:
 	MOVQ    t+8(FP), CX
@@ -28518,6 +28075,35 @@ after_rows1:
 done:
 	VZEROUPPER
 	RET
+
+residual:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	ADDQ   BX, DX
+	VADDPS (DX), Y10, Y10
+	VADDPS 32(DX), Y11, Y11
+	JMP    after_residual
 
 rare_rectifier:
 	CMPQ    DX, $+5
@@ -28666,6 +28252,61 @@ after_ramp:
 	VADDPS       Y12, Y11, Y11
 	JMP          clamp
 
+accumulate:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	ADDQ   BX, DX
+	VADDPS (DX), Y10, Y10
+	VADDPS 32(DX), Y11, Y11
+	JMP    after_accumulate
+
+residual_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	JMP    after_residual_2
+
 rare_rectifier_2:
 	CMPQ    DX, $+5
 	JNE     after_swish_2
@@ -28793,6 +28434,55 @@ after_ramp_2:
 	VADDPS       Y10, Y9, Y9
 	JMP          clamp_2
 
+accumulate_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	ADDQ   BX, DX
+	VADDPS (DX), Y8, Y8
+	VADDPS 32(DX), Y9, Y9
+	JMP    after_accumulate_2
+
+residual_3:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	JMP    after_residual_3
+
 rare_rectifier_3:
 	CMPQ    DX, $+5
 	JNE     after_swish_3
@@ -28899,6 +28589,55 @@ after_ramp_3:
 	VADDPS       Y8, Y6, Y6
 	VADDPS       Y8, Y7, Y7
 	JMP          clamp_3
+
+accumulate_3:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y0, Y0
+	VADDPS 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Y2, Y2
+	VADDPS 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPS (DX), Y4, Y4
+	VADDPS 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPS (DX), Y6, Y6
+	VADDPS 32(DX), Y7, Y7
+	JMP    after_accumulate_3
+
+residual_4:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	VADDPS 64(CX), Y6, Y6
+	VADDPS 96(CX), Y7, Y7
+	ADDQ   DX, CX
+	VADDPS (CX), Y8, Y8
+	VADDPS 32(CX), Y9, Y9
+	VADDPS 64(CX), Y10, Y10
+	VADDPS 96(CX), Y11, Y11
+	JMP    after_residual_4
 
 rare_rectifier_4:
 	CMPQ    CX, $+5
@@ -29047,6 +28786,52 @@ after_ramp_4:
 	VADDPS       Y12, Y11, Y11
 	JMP          clamp_4
 
+accumulate_4:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	VADDPS 64(CX), Y6, Y6
+	VADDPS 96(CX), Y7, Y7
+	ADDQ   DX, CX
+	VADDPS (CX), Y8, Y8
+	VADDPS 32(CX), Y9, Y9
+	VADDPS 64(CX), Y10, Y10
+	VADDPS 96(CX), Y11, Y11
+	JMP    after_accumulate_4
+
+residual_5:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y2
+	VADDPS 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	JMP    after_residual_5
+
 rare_rectifier_5:
 	CMPQ    CX, $+5
 	JNE     after_swish_5
@@ -29133,6 +28918,47 @@ after_ramp_5:
 	VADDPS       Y6, Y4, Y4
 	VADDPS       Y6, Y5, Y5
 	JMP          clamp_5
+
+accumulate_5:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y2
+	VADDPS 32(CX), Y3, Y3
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	JMP    after_accumulate_5
+
+residual_6:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	VADDPS 64(CX), Y6, Y6
+	VADDPS 96(CX), Y7, Y7
+	JMP    after_residual_6
 
 rare_rectifier_6:
 	CMPQ    CX, $+5
@@ -29241,6 +29067,44 @@ after_ramp_6:
 	VADDPS       Y8, Y7, Y7
 	JMP          clamp_6
 
+accumulate_6:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y4, Y4
+	VADDPS 32(CX), Y5, Y5
+	VADDPS 64(CX), Y6, Y6
+	VADDPS 96(CX), Y7, Y7
+	JMP    after_accumulate_6
+
+residual_7:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y2
+	VADDPS 32(CX), Y3, Y3
+	JMP    after_residual_7
+
 rare_rectifier_7:
 	CMPQ    CX, $+5
 	JNE     after_swish_7
@@ -29307,6 +29171,40 @@ after_ramp_7:
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y4, Y3, Y3
 	JMP          clamp_7
+
+accumulate_7:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y2, Y2
+	VADDPS 32(CX), Y3, Y3
+	JMP    after_accumulate_7
+
+residual_8:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	VADDPS 128(CX), Y4, Y4
+	VADDPS 160(CX), Y5, Y5
+	VADDPS 192(CX), Y6, Y6
+	VADDPS 224(CX), Y7, Y7
+	JMP    after_residual_8
 
 rare_rectifier_8:
 	CMPQ    CX, $+5
@@ -29415,6 +29313,34 @@ after_ramp_8:
 	VADDPS       Y8, Y7, Y7
 	JMP          clamp_8
 
+accumulate_8:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	VADDPS 64(CX), Y2, Y2
+	VADDPS 96(CX), Y3, Y3
+	VADDPS 128(CX), Y4, Y4
+	VADDPS 160(CX), Y5, Y5
+	VADDPS 192(CX), Y6, Y6
+	VADDPS 224(CX), Y7, Y7
+	JMP    after_accumulate_8
+
+residual_9:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	JMP    after_residual_9
+
 rare_rectifier_9:
 	CMPQ    CX, $+5
 	JNE     after_swish_9
@@ -29461,6 +29387,17 @@ after_ramp_9:
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y2, Y1, Y1
 	JMP          clamp_9
+
+accumulate_9:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Y0, Y0
+	VADDPS 32(CX), Y1, Y1
+	JMP    after_accumulate_9
 
 // func MultiplyF32BF16AVX512(b uintptr, t uintptr, n int)
 // Requires: AVX, AVX512F, MMX+
@@ -29861,93 +29798,48 @@ after_step:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias
-	VBROADCASTSD each_80000000<>+0(SB), Z24
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z24
-
-after_clamps:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z24, Z25
-	VADDPS Z25, Z0, Z0
-	VADDPS Z25, Z4, Z4
-	VADDPS Z25, Z8, Z8
-	VADDPS Z25, Z12, Z12
-	VADDPS Z25, Z16, Z16
-	VADDPS Z25, Z20, Z20
-	VADDPS 64(DX), Z24, Z25
-	VADDPS Z25, Z1, Z1
-	VADDPS Z25, Z5, Z5
-	VADDPS Z25, Z9, Z9
-	VADDPS Z25, Z13, Z13
-	VADDPS Z25, Z17, Z17
-	VADDPS Z25, Z21, Z21
-	VADDPS 128(DX), Z24, Z25
-	VADDPS Z25, Z2, Z2
-	VADDPS Z25, Z6, Z6
-	VADDPS Z25, Z10, Z10
-	VADDPS Z25, Z14, Z14
-	VADDPS Z25, Z18, Z18
-	VADDPS Z25, Z22, Z22
-	VADDPS 192(DX), Z24, Z24
-	VADDPS Z24, Z3, Z3
-	VADDPS Z24, Z7, Z7
-	VADDPS Z24, Z11, Z11
-	VADDPS Z24, Z15, Z15
-	VADDPS Z24, Z19, Z19
-	VADDPS Z24, Z23, Z23
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z24, Z25
+	VADDPS       Z25, Z0, Z0
+	VADDPS       Z25, Z4, Z4
+	VADDPS       Z25, Z8, Z8
+	VADDPS       Z25, Z12, Z12
+	VADDPS       Z25, Z16, Z16
+	VADDPS       Z25, Z20, Z20
+	VADDPS       64(DX), Z24, Z25
+	VADDPS       Z25, Z1, Z1
+	VADDPS       Z25, Z5, Z5
+	VADDPS       Z25, Z9, Z9
+	VADDPS       Z25, Z13, Z13
+	VADDPS       Z25, Z17, Z17
+	VADDPS       Z25, Z21, Z21
+	VADDPS       128(DX), Z24, Z25
+	VADDPS       Z25, Z2, Z2
+	VADDPS       Z25, Z6, Z6
+	VADDPS       Z25, Z10, Z10
+	VADDPS       Z25, Z14, Z14
+	VADDPS       Z25, Z18, Z18
+	VADDPS       Z25, Z22, Z22
+	VADDPS       192(DX), Z24, Z24
+	VADDPS       Z24, Z3, Z3
+	VADDPS       Z24, Z7, Z7
+	VADDPS       Z24, Z11, Z11
+	VADDPS       Z24, Z15, Z15
+	VADDPS       Z24, Z19, Z19
+	VADDPS       Z24, Z23, Z23
 
 after_bias:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	VADDPS 128(DX), Z2, Z2
-	VADDPS 192(DX), Z3, Z3
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	VADDPS 128(DX), Z6, Z6
-	VADDPS 192(DX), Z7, Z7
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
-	VADDPS 128(DX), Z10, Z10
-	VADDPS 192(DX), Z11, Z11
-	ADDQ   BX, DX
-	VADDPS (DX), Z12, Z12
-	VADDPS 64(DX), Z13, Z13
-	VADDPS 128(DX), Z14, Z14
-	VADDPS 192(DX), Z15, Z15
-	ADDQ   BX, DX
-	VADDPS (DX), Z16, Z16
-	VADDPS 64(DX), Z17, Z17
-	VADDPS 128(DX), Z18, Z18
-	VADDPS 192(DX), Z19, Z19
-	ADDQ   BX, DX
-	VADDPS (DX), Z20, Z20
-	VADDPS 64(DX), Z21, Z21
-	VADDPS 128(DX), Z22, Z22
-	VADDPS 192(DX), Z23, Z23
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual
 
 after_residual:
 	MOVQ t+8(FP), DX
@@ -30021,45 +29913,7 @@ rectified:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	VADDPS  128(DX), Z2, Z2
-	VADDPS  192(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	VADDPS  128(DX), Z6, Z6
-	VADDPS  192(DX), Z7, Z7
-	ADDQ    BX, DX
-	VADDPS  (DX), Z8, Z8
-	VADDPS  64(DX), Z9, Z9
-	VADDPS  128(DX), Z10, Z10
-	VADDPS  192(DX), Z11, Z11
-	ADDQ    BX, DX
-	VADDPS  (DX), Z12, Z12
-	VADDPS  64(DX), Z13, Z13
-	VADDPS  128(DX), Z14, Z14
-	VADDPS  192(DX), Z15, Z15
-	ADDQ    BX, DX
-	VADDPS  (DX), Z16, Z16
-	VADDPS  64(DX), Z17, Z17
-	VADDPS  128(DX), Z18, Z18
-	VADDPS  192(DX), Z19, Z19
-	ADDQ    BX, DX
-	VADDPS  (DX), Z20, Z20
-	VADDPS  64(DX), Z21, Z21
-	VADDPS  128(DX), Z22, Z22
-	VADDPS  192(DX), Z23, Z23
+	JNE     accumulate
 
 after_accumulate:
 	MOVQ    t+8(FP), DX
@@ -30365,67 +30219,34 @@ after_step_2:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_2
-	VBROADCASTSD each_80000000<>+0(SB), Z12
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_2
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z12
-
-after_clamps_2:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z12, Z13
-	VADDPS Z13, Z0, Z0
-	VADDPS Z13, Z2, Z2
-	VADDPS Z13, Z4, Z4
-	VADDPS Z13, Z6, Z6
-	VADDPS Z13, Z8, Z8
-	VADDPS Z13, Z10, Z10
-	VADDPS 64(DX), Z12, Z12
-	VADDPS Z12, Z1, Z1
-	VADDPS Z12, Z3, Z3
-	VADDPS Z12, Z5, Z5
-	VADDPS Z12, Z7, Z7
-	VADDPS Z12, Z9, Z9
-	VADDPS Z12, Z11, Z11
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z12, Z13
+	VADDPS       Z13, Z0, Z0
+	VADDPS       Z13, Z2, Z2
+	VADDPS       Z13, Z4, Z4
+	VADDPS       Z13, Z6, Z6
+	VADDPS       Z13, Z8, Z8
+	VADDPS       Z13, Z10, Z10
+	VADDPS       64(DX), Z12, Z12
+	VADDPS       Z12, Z1, Z1
+	VADDPS       Z12, Z3, Z3
+	VADDPS       Z12, Z5, Z5
+	VADDPS       Z12, Z7, Z7
+	VADDPS       Z12, Z9, Z9
+	VADDPS       Z12, Z11, Z11
 
 after_bias_2:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_2
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	VADDPS 64(DX), Z3, Z3
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	ADDQ   BX, DX
-	VADDPS (DX), Z6, Z6
-	VADDPS 64(DX), Z7, Z7
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
-	ADDQ   BX, DX
-	VADDPS (DX), Z10, Z10
-	VADDPS 64(DX), Z11, Z11
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_2
 
 after_residual_2:
 	MOVQ t+8(FP), DX
@@ -30475,33 +30296,7 @@ rectified_2:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_2
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	VADDPS  64(DX), Z3, Z3
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	ADDQ    BX, DX
-	VADDPS  (DX), Z6, Z6
-	VADDPS  64(DX), Z7, Z7
-	ADDQ    BX, DX
-	VADDPS  (DX), Z8, Z8
-	VADDPS  64(DX), Z9, Z9
-	ADDQ    BX, DX
-	VADDPS  (DX), Z10, Z10
-	VADDPS  64(DX), Z11, Z11
+	JNE     accumulate_2
 
 after_accumulate_2:
 	MOVQ    t+8(FP), DX
@@ -30733,54 +30528,27 @@ after_step_3:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_3
-	VBROADCASTSD each_80000000<>+0(SB), Z6
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_3
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z6
-
-after_clamps_3:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z6, Z6
-	VADDPS Z6, Z0, Z0
-	VADDPS Z6, Z1, Z1
-	VADDPS Z6, Z2, Z2
-	VADDPS Z6, Z3, Z3
-	VADDPS Z6, Z4, Z4
-	VADDPS Z6, Z5, Z5
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z6, Z6
+	VADDPS       Z6, Z0, Z0
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
 
 after_bias_3:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_3
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z1, Z1
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	ADDQ   BX, DX
-	VADDPS (DX), Z3, Z3
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	ADDQ   BX, DX
-	VADDPS (DX), Z5, Z5
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_3
 
 after_residual_3:
 	MOVQ t+8(FP), DX
@@ -30818,27 +30586,7 @@ rectified_3:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_3
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z1, Z1
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	ADDQ    BX, DX
-	VADDPS  (DX), Z3, Z3
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	ADDQ    BX, DX
-	VADDPS  (DX), Z5, Z5
+	JNE     accumulate_3
 
 after_accumulate_3:
 	MOVQ    t+8(FP), DX
@@ -31218,84 +30966,44 @@ after_step_4:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_4
-	VBROADCASTSD each_80000000<>+0(SB), Z20
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_4
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z20
-
-after_clamps_4:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z20, Z21
-	VADDPS Z21, Z0, Z0
-	VADDPS Z21, Z4, Z4
-	VADDPS Z21, Z8, Z8
-	VADDPS Z21, Z12, Z12
-	VADDPS Z21, Z16, Z16
-	VADDPS 64(DX), Z20, Z21
-	VADDPS Z21, Z1, Z1
-	VADDPS Z21, Z5, Z5
-	VADDPS Z21, Z9, Z9
-	VADDPS Z21, Z13, Z13
-	VADDPS Z21, Z17, Z17
-	VADDPS 128(DX), Z20, Z21
-	VADDPS Z21, Z2, Z2
-	VADDPS Z21, Z6, Z6
-	VADDPS Z21, Z10, Z10
-	VADDPS Z21, Z14, Z14
-	VADDPS Z21, Z18, Z18
-	VADDPS 192(DX), Z20, Z20
-	VADDPS Z20, Z3, Z3
-	VADDPS Z20, Z7, Z7
-	VADDPS Z20, Z11, Z11
-	VADDPS Z20, Z15, Z15
-	VADDPS Z20, Z19, Z19
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z20, Z21
+	VADDPS       Z21, Z0, Z0
+	VADDPS       Z21, Z4, Z4
+	VADDPS       Z21, Z8, Z8
+	VADDPS       Z21, Z12, Z12
+	VADDPS       Z21, Z16, Z16
+	VADDPS       64(DX), Z20, Z21
+	VADDPS       Z21, Z1, Z1
+	VADDPS       Z21, Z5, Z5
+	VADDPS       Z21, Z9, Z9
+	VADDPS       Z21, Z13, Z13
+	VADDPS       Z21, Z17, Z17
+	VADDPS       128(DX), Z20, Z21
+	VADDPS       Z21, Z2, Z2
+	VADDPS       Z21, Z6, Z6
+	VADDPS       Z21, Z10, Z10
+	VADDPS       Z21, Z14, Z14
+	VADDPS       Z21, Z18, Z18
+	VADDPS       192(DX), Z20, Z20
+	VADDPS       Z20, Z3, Z3
+	VADDPS       Z20, Z7, Z7
+	VADDPS       Z20, Z11, Z11
+	VADDPS       Z20, Z15, Z15
+	VADDPS       Z20, Z19, Z19
 
 after_bias_4:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_4
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	VADDPS 128(DX), Z2, Z2
-	VADDPS 192(DX), Z3, Z3
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	VADDPS 128(DX), Z6, Z6
-	VADDPS 192(DX), Z7, Z7
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
-	VADDPS 128(DX), Z10, Z10
-	VADDPS 192(DX), Z11, Z11
-	ADDQ   BX, DX
-	VADDPS (DX), Z12, Z12
-	VADDPS 64(DX), Z13, Z13
-	VADDPS 128(DX), Z14, Z14
-	VADDPS 192(DX), Z15, Z15
-	ADDQ   BX, DX
-	VADDPS (DX), Z16, Z16
-	VADDPS 64(DX), Z17, Z17
-	VADDPS 128(DX), Z18, Z18
-	VADDPS 192(DX), Z19, Z19
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_4
 
 after_residual_4:
 	MOVQ t+8(FP), DX
@@ -31361,40 +31069,7 @@ rectified_4:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_4
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	VADDPS  128(DX), Z2, Z2
-	VADDPS  192(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	VADDPS  128(DX), Z6, Z6
-	VADDPS  192(DX), Z7, Z7
-	ADDQ    BX, DX
-	VADDPS  (DX), Z8, Z8
-	VADDPS  64(DX), Z9, Z9
-	VADDPS  128(DX), Z10, Z10
-	VADDPS  192(DX), Z11, Z11
-	ADDQ    BX, DX
-	VADDPS  (DX), Z12, Z12
-	VADDPS  64(DX), Z13, Z13
-	VADDPS  128(DX), Z14, Z14
-	VADDPS  192(DX), Z15, Z15
-	ADDQ    BX, DX
-	VADDPS  (DX), Z16, Z16
-	VADDPS  64(DX), Z17, Z17
-	VADDPS  128(DX), Z18, Z18
-	VADDPS  192(DX), Z19, Z19
+	JNE     accumulate_4
 
 after_accumulate_4:
 	MOVQ    t+8(FP), DX
@@ -31669,62 +31344,32 @@ after_step_5:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_5
-	VBROADCASTSD each_80000000<>+0(SB), Z10
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_5
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z10
-
-after_clamps_5:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z10, Z11
-	VADDPS Z11, Z0, Z0
-	VADDPS Z11, Z2, Z2
-	VADDPS Z11, Z4, Z4
-	VADDPS Z11, Z6, Z6
-	VADDPS Z11, Z8, Z8
-	VADDPS 64(DX), Z10, Z10
-	VADDPS Z10, Z1, Z1
-	VADDPS Z10, Z3, Z3
-	VADDPS Z10, Z5, Z5
-	VADDPS Z10, Z7, Z7
-	VADDPS Z10, Z9, Z9
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z10, Z11
+	VADDPS       Z11, Z0, Z0
+	VADDPS       Z11, Z2, Z2
+	VADDPS       Z11, Z4, Z4
+	VADDPS       Z11, Z6, Z6
+	VADDPS       Z11, Z8, Z8
+	VADDPS       64(DX), Z10, Z10
+	VADDPS       Z10, Z1, Z1
+	VADDPS       Z10, Z3, Z3
+	VADDPS       Z10, Z5, Z5
+	VADDPS       Z10, Z7, Z7
+	VADDPS       Z10, Z9, Z9
 
 after_bias_5:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_5
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	VADDPS 64(DX), Z3, Z3
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	ADDQ   BX, DX
-	VADDPS (DX), Z6, Z6
-	VADDPS 64(DX), Z7, Z7
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_5
 
 after_residual_5:
 	MOVQ t+8(FP), DX
@@ -31770,30 +31415,7 @@ rectified_5:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_5
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	VADDPS  64(DX), Z3, Z3
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	ADDQ    BX, DX
-	VADDPS  (DX), Z6, Z6
-	VADDPS  64(DX), Z7, Z7
-	ADDQ    BX, DX
-	VADDPS  (DX), Z8, Z8
-	VADDPS  64(DX), Z9, Z9
+	JNE     accumulate_5
 
 after_accumulate_5:
 	MOVQ    t+8(FP), DX
@@ -32003,51 +31625,26 @@ after_step_6:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_6
-	VBROADCASTSD each_80000000<>+0(SB), Z5
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_6
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z5
-
-after_clamps_6:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z5, Z5
-	VADDPS Z5, Z0, Z0
-	VADDPS Z5, Z1, Z1
-	VADDPS Z5, Z2, Z2
-	VADDPS Z5, Z3, Z3
-	VADDPS Z5, Z4, Z4
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z5, Z5
+	VADDPS       Z5, Z0, Z0
+	VADDPS       Z5, Z1, Z1
+	VADDPS       Z5, Z2, Z2
+	VADDPS       Z5, Z3, Z3
+	VADDPS       Z5, Z4, Z4
 
 after_bias_6:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_6
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z1, Z1
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	ADDQ   BX, DX
-	VADDPS (DX), Z3, Z3
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_6
 
 after_residual_6:
 	MOVQ t+8(FP), DX
@@ -32083,25 +31680,7 @@ rectified_6:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_6
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z1, Z1
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	ADDQ    BX, DX
-	VADDPS  (DX), Z3, Z3
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
+	JNE     accumulate_6
 
 after_accumulate_6:
 	MOVQ    t+8(FP), DX
@@ -32439,75 +32018,40 @@ after_step_7:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_7
-	VBROADCASTSD each_80000000<>+0(SB), Z16
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_7
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z16
-
-after_clamps_7:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z16, Z17
-	VADDPS Z17, Z0, Z0
-	VADDPS Z17, Z4, Z4
-	VADDPS Z17, Z8, Z8
-	VADDPS Z17, Z12, Z12
-	VADDPS 64(DX), Z16, Z17
-	VADDPS Z17, Z1, Z1
-	VADDPS Z17, Z5, Z5
-	VADDPS Z17, Z9, Z9
-	VADDPS Z17, Z13, Z13
-	VADDPS 128(DX), Z16, Z17
-	VADDPS Z17, Z2, Z2
-	VADDPS Z17, Z6, Z6
-	VADDPS Z17, Z10, Z10
-	VADDPS Z17, Z14, Z14
-	VADDPS 192(DX), Z16, Z16
-	VADDPS Z16, Z3, Z3
-	VADDPS Z16, Z7, Z7
-	VADDPS Z16, Z11, Z11
-	VADDPS Z16, Z15, Z15
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z16, Z17
+	VADDPS       Z17, Z0, Z0
+	VADDPS       Z17, Z4, Z4
+	VADDPS       Z17, Z8, Z8
+	VADDPS       Z17, Z12, Z12
+	VADDPS       64(DX), Z16, Z17
+	VADDPS       Z17, Z1, Z1
+	VADDPS       Z17, Z5, Z5
+	VADDPS       Z17, Z9, Z9
+	VADDPS       Z17, Z13, Z13
+	VADDPS       128(DX), Z16, Z17
+	VADDPS       Z17, Z2, Z2
+	VADDPS       Z17, Z6, Z6
+	VADDPS       Z17, Z10, Z10
+	VADDPS       Z17, Z14, Z14
+	VADDPS       192(DX), Z16, Z16
+	VADDPS       Z16, Z3, Z3
+	VADDPS       Z16, Z7, Z7
+	VADDPS       Z16, Z11, Z11
+	VADDPS       Z16, Z15, Z15
 
 after_bias_7:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_7
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	VADDPS 128(DX), Z2, Z2
-	VADDPS 192(DX), Z3, Z3
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	VADDPS 128(DX), Z6, Z6
-	VADDPS 192(DX), Z7, Z7
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z8
-	VADDPS 64(DX), Z9, Z9
-	VADDPS 128(DX), Z10, Z10
-	VADDPS 192(DX), Z11, Z11
-	ADDQ   BX, DX
-	VADDPS (DX), Z12, Z12
-	VADDPS 64(DX), Z13, Z13
-	VADDPS 128(DX), Z14, Z14
-	VADDPS 192(DX), Z15, Z15
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_7
 
 after_residual_7:
 	MOVQ t+8(FP), DX
@@ -32565,35 +32109,7 @@ rectified_7:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_7
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	VADDPS  128(DX), Z2, Z2
-	VADDPS  192(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	VADDPS  128(DX), Z6, Z6
-	VADDPS  192(DX), Z7, Z7
-	ADDQ    BX, DX
-	VADDPS  (DX), Z8, Z8
-	VADDPS  64(DX), Z9, Z9
-	VADDPS  128(DX), Z10, Z10
-	VADDPS  192(DX), Z11, Z11
-	ADDQ    BX, DX
-	VADDPS  (DX), Z12, Z12
-	VADDPS  64(DX), Z13, Z13
-	VADDPS  128(DX), Z14, Z14
-	VADDPS  192(DX), Z15, Z15
+	JNE     accumulate_7
 
 after_accumulate_7:
 	MOVQ    t+8(FP), DX
@@ -32837,57 +32353,30 @@ after_step_8:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_8
-	VBROADCASTSD each_80000000<>+0(SB), Z8
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_8
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z8
-
-after_clamps_8:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z8, Z9
-	VADDPS Z9, Z0, Z0
-	VADDPS Z9, Z2, Z2
-	VADDPS Z9, Z4, Z4
-	VADDPS Z9, Z6, Z6
-	VADDPS 64(DX), Z8, Z8
-	VADDPS Z8, Z1, Z1
-	VADDPS Z8, Z3, Z3
-	VADDPS Z8, Z5, Z5
-	VADDPS Z8, Z7, Z7
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VADDPS       Z9, Z2, Z2
+	VADDPS       Z9, Z4, Z4
+	VADDPS       Z9, Z6, Z6
+	VADDPS       64(DX), Z8, Z8
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z7, Z7
 
 after_bias_8:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_8
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	VADDPS 64(DX), Z1, Z1
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	VADDPS 64(DX), Z3, Z3
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS 64(DX), Z5, Z5
-	ADDQ   BX, DX
-	VADDPS (DX), Z6, Z6
-	VADDPS 64(DX), Z7, Z7
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_8
 
 after_residual_8:
 	MOVQ t+8(FP), DX
@@ -32929,27 +32418,7 @@ rectified_8:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_8
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	VADDPS  64(DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	VADDPS  64(DX), Z3, Z3
-	ADDQ    BX, DX
-	VADDPS  (DX), Z4, Z4
-	VADDPS  64(DX), Z5, Z5
-	ADDQ    BX, DX
-	VADDPS  (DX), Z6, Z6
-	VADDPS  64(DX), Z7, Z7
+	JNE     accumulate_8
 
 after_accumulate_8:
 	MOVQ    t+8(FP), DX
@@ -33137,48 +32606,25 @@ after_step_9:
 	MOVQ         176(DX), DX
 	CMPQ         DX, $+0
 	JEQ          after_bias_9
-	VBROADCASTSD each_80000000<>+0(SB), Z4
-	MOVQ         t+8(FP), DX
-	MOVQ         232(DX), DX
-	CMPQ         DX, $+0
-	JEQ          after_clamps_9
 	MOVQ         t+8(FP), DX
 	VBROADCASTSS 248(DX), Z4
-
-after_clamps_9:
-	MOVQ   t+8(FP), DX
-	MOVQ   176(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z4, Z4
-	VADDPS Z4, Z0, Z0
-	VADDPS Z4, Z1, Z1
-	VADDPS Z4, Z2, Z2
-	VADDPS Z4, Z3, Z3
+	MOVQ         t+8(FP), DX
+	MOVQ         176(DX), DX
+	MOVQ         AX, BX
+	SHLQ         $0x04, BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VADDPS       (DX), Z4, Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
 
 after_bias_9:
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	CMPQ   DX, $+0
-	JEQ    after_residual_9
-	MOVQ   t+8(FP), DX
-	MOVQ   200(DX), DX
-	MOVQ   AX, BX
-	SHLQ   $0x04, BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z0, Z0
-	MOVQ   t+8(FP), BX
-	MOVQ   224(BX), BX
-	SHLQ   $0x02, BX
-	ADDQ   BX, DX
-	VADDPS (DX), Z1, Z1
-	ADDQ   BX, DX
-	VADDPS (DX), Z2, Z2
-	ADDQ   BX, DX
-	VADDPS (DX), Z3, Z3
+	MOVQ t+8(FP), DX
+	MOVQ 200(DX), DX
+	CMPQ DX, $+0
+	JNE  residual_9
 
 after_residual_9:
 	MOVQ t+8(FP), DX
@@ -33212,23 +32658,7 @@ rectified_9:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_9
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x04, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z0, Z0
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	VADDPS  (DX), Z1, Z1
-	ADDQ    BX, DX
-	VADDPS  (DX), Z2, Z2
-	ADDQ    BX, DX
-	VADDPS  (DX), Z3, Z3
+	JNE     accumulate_9
 
 after_accumulate_9:
 	MOVQ    t+8(FP), DX
@@ -33522,66 +32952,36 @@ after_step_10:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_10
-	VBROADCASTSD each_80000000<>+0(SB), Z12
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_10
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z12
-
-after_clamps_10:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z12, Z13
-	VADDPS Z13, Z0, Z0
-	VADDPS Z13, Z4, Z4
-	VADDPS Z13, Z8, Z8
-	VADDPS 64(CX), Z12, Z13
-	VADDPS Z13, Z1, Z1
-	VADDPS Z13, Z5, Z5
-	VADDPS Z13, Z9, Z9
-	VADDPS 128(CX), Z12, Z13
-	VADDPS Z13, Z2, Z2
-	VADDPS Z13, Z6, Z6
-	VADDPS Z13, Z10, Z10
-	VADDPS 192(CX), Z12, Z12
-	VADDPS Z12, Z3, Z3
-	VADDPS Z12, Z7, Z7
-	VADDPS Z12, Z11, Z11
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z12, Z13
+	VADDPS       Z13, Z0, Z0
+	VADDPS       Z13, Z4, Z4
+	VADDPS       Z13, Z8, Z8
+	VADDPS       64(CX), Z12, Z13
+	VADDPS       Z13, Z1, Z1
+	VADDPS       Z13, Z5, Z5
+	VADDPS       Z13, Z9, Z9
+	VADDPS       128(CX), Z12, Z13
+	VADDPS       Z13, Z2, Z2
+	VADDPS       Z13, Z6, Z6
+	VADDPS       Z13, Z10, Z10
+	VADDPS       192(CX), Z12, Z12
+	VADDPS       Z12, Z3, Z3
+	VADDPS       Z12, Z7, Z7
+	VADDPS       Z12, Z11, Z11
 
 after_bias_10:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_10
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
-	ADDQ   DX, CX
-	VADDPS (CX), Z8, Z8
-	VADDPS 64(CX), Z9, Z9
-	VADDPS 128(CX), Z10, Z10
-	VADDPS 192(CX), Z11, Z11
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_10
 
 after_residual_10:
 	MOVQ t+8(FP), CX
@@ -33631,30 +33031,7 @@ rectified_10:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_10
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
-	VADDPS  128(CX), Z2, Z2
-	VADDPS  192(CX), Z3, Z3
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z4, Z4
-	VADDPS  64(CX), Z5, Z5
-	VADDPS  128(CX), Z6, Z6
-	VADDPS  192(CX), Z7, Z7
-	ADDQ    DX, CX
-	VADDPS  (CX), Z8, Z8
-	VADDPS  64(CX), Z9, Z9
-	VADDPS  128(CX), Z10, Z10
-	VADDPS  192(CX), Z11, Z11
+	JNE     accumulate_10
 
 after_accumulate_10:
 	MOVQ    t+8(FP), CX
@@ -33865,52 +33242,28 @@ after_step_11:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_11
-	VBROADCASTSD each_80000000<>+0(SB), Z6
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_11
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z6
-
-after_clamps_11:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z6, Z7
-	VADDPS Z7, Z0, Z0
-	VADDPS Z7, Z2, Z2
-	VADDPS Z7, Z4, Z4
-	VADDPS 64(CX), Z6, Z6
-	VADDPS Z6, Z1, Z1
-	VADDPS Z6, Z3, Z3
-	VADDPS Z6, Z5, Z5
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z6, Z7
+	VADDPS       Z7, Z0, Z0
+	VADDPS       Z7, Z2, Z2
+	VADDPS       Z7, Z4, Z4
+	VADDPS       64(CX), Z6, Z6
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z5, Z5
 
 after_bias_11:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_11
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
-	VADDPS 64(CX), Z3, Z3
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_11
 
 after_residual_11:
 	MOVQ t+8(FP), CX
@@ -33948,24 +33301,7 @@ rectified_11:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_11
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z2, Z2
-	VADDPS  64(CX), Z3, Z3
-	ADDQ    DX, CX
-	VADDPS  (CX), Z4, Z4
-	VADDPS  64(CX), Z5, Z5
+	JNE     accumulate_11
 
 after_accumulate_11:
 	MOVQ    t+8(FP), CX
@@ -34129,45 +33465,24 @@ after_step_12:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_12
-	VBROADCASTSD each_80000000<>+0(SB), Z3
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_12
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z3
-
-after_clamps_12:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z3, Z3
-	VADDPS Z3, Z0, Z0
-	VADDPS Z3, Z1, Z1
-	VADDPS Z3, Z2, Z2
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z3, Z3
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z3, Z1, Z1
+	VADDPS       Z3, Z2, Z2
 
 after_bias_12:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_12
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_12
 
 after_residual_12:
 	MOVQ t+8(FP), CX
@@ -34199,21 +33514,7 @@ rectified_12:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_12
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z1, Z1
-	ADDQ    DX, CX
-	VADDPS  (CX), Z2, Z2
+	JNE     accumulate_12
 
 after_accumulate_12:
 	MOVQ    t+8(FP), CX
@@ -34465,57 +33766,32 @@ after_step_13:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_13
-	VBROADCASTSD each_80000000<>+0(SB), Z8
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_13
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z8
-
-after_clamps_13:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z8, Z9
-	VADDPS Z9, Z0, Z0
-	VADDPS Z9, Z4, Z4
-	VADDPS 64(CX), Z8, Z9
-	VADDPS Z9, Z1, Z1
-	VADDPS Z9, Z5, Z5
-	VADDPS 128(CX), Z8, Z9
-	VADDPS Z9, Z2, Z2
-	VADDPS Z9, Z6, Z6
-	VADDPS 192(CX), Z8, Z8
-	VADDPS Z8, Z3, Z3
-	VADDPS Z8, Z7, Z7
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VADDPS       Z9, Z4, Z4
+	VADDPS       64(CX), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VADDPS       Z9, Z5, Z5
+	VADDPS       128(CX), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VADDPS       Z9, Z6, Z6
+	VADDPS       192(CX), Z8, Z8
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z7, Z7
 
 after_bias_13:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_13
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z4
-	VADDPS 64(CX), Z5, Z5
-	VADDPS 128(CX), Z6, Z6
-	VADDPS 192(CX), Z7, Z7
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_13
 
 after_residual_13:
 	MOVQ t+8(FP), CX
@@ -34557,25 +33833,7 @@ rectified_13:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_13
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
-	VADDPS  128(CX), Z2, Z2
-	VADDPS  192(CX), Z3, Z3
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z4, Z4
-	VADDPS  64(CX), Z5, Z5
-	VADDPS  128(CX), Z6, Z6
-	VADDPS  192(CX), Z7, Z7
+	JNE     accumulate_13
 
 after_accumulate_13:
 	MOVQ    t+8(FP), CX
@@ -34755,47 +34013,26 @@ after_step_14:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_14
-	VBROADCASTSD each_80000000<>+0(SB), Z4
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_14
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z4
-
-after_clamps_14:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z5
-	VADDPS Z5, Z0, Z0
-	VADDPS Z5, Z2, Z2
-	VADDPS 64(CX), Z4, Z4
-	VADDPS Z4, Z1, Z1
-	VADDPS Z4, Z3, Z3
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VADDPS       Z5, Z2, Z2
+	VADDPS       64(CX), Z4, Z4
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z3, Z3
 
 after_bias_14:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_14
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
-	VADDPS 64(CX), Z3, Z3
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_14
 
 after_residual_14:
 	MOVQ t+8(FP), CX
@@ -34829,21 +34066,7 @@ rectified_14:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_14
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z2, Z2
-	VADDPS  64(CX), Z3, Z3
+	JNE     accumulate_14
 
 after_accumulate_14:
 	MOVQ    t+8(FP), CX
@@ -34985,42 +34208,23 @@ after_step_15:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_15
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_15
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z2
-
-after_clamps_15:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z2
-	VADDPS Z2, Z0, Z0
-	VADDPS Z2, Z1, Z1
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z2, Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
 
 after_bias_15:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_15
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	MOVQ   t+8(FP), DX
-	MOVQ   224(DX), DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_15
 
 after_residual_15:
 	MOVQ t+8(FP), CX
@@ -35050,19 +34254,7 @@ rectified_15:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_15
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	MOVQ    t+8(FP), DX
-	MOVQ    96(DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z1, Z1
+	JNE     accumulate_15
 
 after_accumulate_15:
 	MOVQ    t+8(FP), CX
@@ -35269,45 +34461,28 @@ after_step_16:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_16
-	VBROADCASTSD each_80000000<>+0(SB), Z4
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_16
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z4
-
-after_clamps_16:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z4, Z5
-	VADDPS Z5, Z0, Z0
-	VADDPS 64(CX), Z4, Z5
-	VADDPS Z5, Z1, Z1
-	VADDPS 128(CX), Z4, Z5
-	VADDPS Z5, Z2, Z2
-	VADDPS 192(CX), Z4, Z4
-	VADDPS Z4, Z3, Z3
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VADDPS       64(CX), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VADDPS       128(CX), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VADDPS       192(CX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
 
 after_bias_16:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_16
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
-	VADDPS 128(CX), Z2, Z2
-	VADDPS 192(CX), Z3, Z3
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_16
 
 after_residual_16:
 	MOVQ t+8(FP), CX
@@ -35341,17 +34516,7 @@ rectified_16:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_16
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
-	VADDPS  128(CX), Z2, Z2
-	VADDPS  192(CX), Z3, Z3
+	JNE     accumulate_16
 
 after_accumulate_16:
 	MOVQ    t+8(FP), CX
@@ -35494,39 +34659,24 @@ after_step_17:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_17
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_17
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z2
-
-after_clamps_17:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z2, Z3
-	VADDPS Z3, Z0, Z0
-	VADDPS 64(CX), Z2, Z2
-	VADDPS Z2, Z1, Z1
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VADDPS       64(CX), Z2, Z2
+	VADDPS       Z2, Z1, Z1
 
 after_bias_17:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_17
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
-	VADDPS 64(CX), Z1, Z1
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_17
 
 after_residual_17:
 	MOVQ t+8(FP), CX
@@ -35556,15 +34706,7 @@ rectified_17:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_17
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
-	VADDPS  64(CX), Z1, Z1
+	JNE     accumulate_17
 
 after_accumulate_17:
 	MOVQ    t+8(FP), CX
@@ -35678,36 +34820,22 @@ after_step_18:
 	MOVQ         176(CX), CX
 	CMPQ         CX, $+0
 	JEQ          after_bias_18
-	VBROADCASTSD each_80000000<>+0(SB), Z1
-	MOVQ         t+8(FP), CX
-	MOVQ         232(CX), CX
-	CMPQ         CX, $+0
-	JEQ          after_clamps_18
 	MOVQ         t+8(FP), CX
 	VBROADCASTSS 248(CX), Z1
-
-after_clamps_18:
-	MOVQ   t+8(FP), CX
-	MOVQ   176(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z1, Z1
-	VADDPS Z1, Z0, Z0
+	MOVQ         t+8(FP), CX
+	MOVQ         176(CX), CX
+	MOVQ         AX, DX
+	SHLQ         $0x04, DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VADDPS       (CX), Z1, Z1
+	VADDPS       Z1, Z0, Z0
 
 after_bias_18:
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	CMPQ   CX, $+0
-	JEQ    after_residual_18
-	MOVQ   t+8(FP), CX
-	MOVQ   200(CX), CX
-	MOVQ   AX, DX
-	SHLQ   $0x04, DX
-	SHLQ   $0x02, DX
-	ADDQ   DX, CX
-	VADDPS (CX), Z0, Z0
+	MOVQ t+8(FP), CX
+	MOVQ 200(CX), CX
+	CMPQ CX, $+0
+	JNE  residual_18
 
 after_residual_18:
 	MOVQ t+8(FP), CX
@@ -35735,14 +34863,7 @@ rectified_18:
 	MOVQ    t+8(FP), CX
 	MOVBQZX 264(CX), CX
 	CMPQ    CX, $+0
-	JEQ     after_accumulate_18
-	MOVQ    t+8(FP), CX
-	MOVQ    (CX), CX
-	MOVQ    AX, DX
-	SHLQ    $0x04, DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	VADDPS  (CX), Z0, Z0
+	JNE     accumulate_18
 
 after_accumulate_18:
 	MOVQ    t+8(FP), CX
@@ -35762,6 +34883,47 @@ after_rows1:
 done:
 	VZEROUPPER
 	RET
+
+residual:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	ADDQ   BX, DX
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
+	ADDQ   BX, DX
+	VADDPS (DX), Z20, Z20
+	VADDPS 64(DX), Z21, Z21
+	VADDPS 128(DX), Z22, Z22
+	VADDPS 192(DX), Z23, Z23
+	JMP    after_residual
 
 rare_rectifier:
 	CMPQ         DX, $+5
@@ -36030,6 +35192,76 @@ after_ramp:
 	VADDPS       Z24, Z23, Z23
 	JMP          clamp
 
+accumulate:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	ADDQ   BX, DX
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
+	ADDQ   BX, DX
+	VADDPS (DX), Z20, Z20
+	VADDPS 64(DX), Z21, Z21
+	VADDPS 128(DX), Z22, Z22
+	VADDPS 192(DX), Z23, Z23
+	JMP    after_accumulate
+
+residual_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	ADDQ   BX, DX
+	VADDPS (DX), Z10, Z10
+	VADDPS 64(DX), Z11, Z11
+	JMP    after_residual_2
+
 rare_rectifier_2:
 	CMPQ         DX, $+5
 	JNE          after_swish_2
@@ -36177,6 +35409,58 @@ after_ramp_2:
 	VADDPS       Z12, Z11, Z11
 	JMP          clamp_2
 
+accumulate_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	ADDQ   BX, DX
+	VADDPS (DX), Z10, Z10
+	VADDPS 64(DX), Z11, Z11
+	JMP    after_accumulate_2
+
+residual_3:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	ADDQ   BX, DX
+	VADDPS (DX), Z5, Z5
+	JMP    after_residual_3
+
 rare_rectifier_3:
 	CMPQ         DX, $+5
 	JNE          after_swish_3
@@ -36263,6 +35547,65 @@ after_ramp_3:
 	VADDPS       Z6, Z4, Z4
 	VADDPS       Z6, Z5, Z5
 	JMP          clamp_3
+
+accumulate_3:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	ADDQ   BX, DX
+	VADDPS (DX), Z5, Z5
+	JMP    after_accumulate_3
+
+residual_4:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	ADDQ   BX, DX
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
+	JMP    after_residual_4
 
 rare_rectifier_4:
 	CMPQ         DX, $+5
@@ -36491,6 +35834,68 @@ after_ramp_4:
 	VADDPS       Z20, Z19, Z19
 	JMP          clamp_4
 
+accumulate_4:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	ADDQ   BX, DX
+	VADDPS (DX), Z16, Z16
+	VADDPS 64(DX), Z17, Z17
+	VADDPS 128(DX), Z18, Z18
+	VADDPS 192(DX), Z19, Z19
+	JMP    after_accumulate_4
+
+residual_5:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	JMP    after_residual_5
+
 rare_rectifier_5:
 	CMPQ         DX, $+5
 	JNE          after_swish_5
@@ -36618,6 +36023,53 @@ after_ramp_5:
 	VADDPS       Z10, Z9, Z9
 	JMP          clamp_5
 
+accumulate_5:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	JMP    after_accumulate_5
+
+residual_6:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	JMP    after_residual_6
+
 rare_rectifier_6:
 	CMPQ         DX, $+5
 	JNE          after_swish_6
@@ -36694,6 +36146,58 @@ after_ramp_6:
 	VADDPS       Z5, Z3, Z3
 	VADDPS       Z5, Z4, Z4
 	JMP          clamp_6
+
+accumulate_6:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	JMP    after_accumulate_6
+
+residual_7:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	JMP    after_residual_7
 
 rare_rectifier_7:
 	CMPQ         DX, $+5
@@ -36882,6 +36386,60 @@ after_ramp_7:
 	VADDPS       Z16, Z15, Z15
 	JMP          clamp_7
 
+accumulate_7:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	VADDPS 128(DX), Z2, Z2
+	VADDPS 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	VADDPS 128(DX), Z6, Z6
+	VADDPS 192(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPS (DX), Z8, Z8
+	VADDPS 64(DX), Z9, Z9
+	VADDPS 128(DX), Z10, Z10
+	VADDPS 192(DX), Z11, Z11
+	ADDQ   BX, DX
+	VADDPS (DX), Z12, Z12
+	VADDPS 64(DX), Z13, Z13
+	VADDPS 128(DX), Z14, Z14
+	VADDPS 192(DX), Z15, Z15
+	JMP    after_accumulate_7
+
+residual_8:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	JMP    after_residual_8
+
 rare_rectifier_8:
 	CMPQ         DX, $+5
 	JNE          after_swish_8
@@ -36989,6 +36547,48 @@ after_ramp_8:
 	VADDPS       Z8, Z7, Z7
 	JMP          clamp_8
 
+accumulate_8:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	VADDPS 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	VADDPS 64(DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPS (DX), Z4, Z4
+	VADDPS 64(DX), Z5, Z5
+	ADDQ   BX, DX
+	VADDPS (DX), Z6, Z6
+	VADDPS 64(DX), Z7, Z7
+	JMP    after_accumulate_8
+
+residual_9:
+	MOVQ   t+8(FP), DX
+	MOVQ   200(DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   224(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	JMP    after_residual_9
+
 rare_rectifier_9:
 	CMPQ         DX, $+5
 	JNE          after_swish_9
@@ -37055,6 +36655,51 @@ after_ramp_9:
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z3, Z3
 	JMP          clamp_9
+
+accumulate_9:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x04, BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x02, BX
+	ADDQ   BX, DX
+	VADDPS (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPS (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPS (DX), Z3, Z3
+	JMP    after_accumulate_9
+
+residual_10:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS 128(CX), Z2, Z2
+	VADDPS 192(CX), Z3, Z3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z4
+	VADDPS 64(CX), Z5, Z5
+	VADDPS 128(CX), Z6, Z6
+	VADDPS 192(CX), Z7, Z7
+	ADDQ   DX, CX
+	VADDPS (CX), Z8, Z8
+	VADDPS 64(CX), Z9, Z9
+	VADDPS 128(CX), Z10, Z10
+	VADDPS 192(CX), Z11, Z11
+	JMP    after_residual_10
 
 rare_rectifier_10:
 	CMPQ         CX, $+5
@@ -37203,6 +36848,52 @@ after_ramp_10:
 	VADDPS       Z12, Z11, Z11
 	JMP          clamp_10
 
+accumulate_10:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS 128(CX), Z2, Z2
+	VADDPS 192(CX), Z3, Z3
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z4
+	VADDPS 64(CX), Z5, Z5
+	VADDPS 128(CX), Z6, Z6
+	VADDPS 192(CX), Z7, Z7
+	ADDQ   DX, CX
+	VADDPS (CX), Z8, Z8
+	VADDPS 64(CX), Z9, Z9
+	VADDPS 128(CX), Z10, Z10
+	VADDPS 192(CX), Z11, Z11
+	JMP    after_accumulate_10
+
+residual_11:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z2
+	VADDPS 64(CX), Z3, Z3
+	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z4
+	VADDPS 64(CX), Z5, Z5
+	JMP    after_residual_11
+
 rare_rectifier_11:
 	CMPQ         CX, $+5
 	JNE          after_swish_11
@@ -37290,6 +36981,43 @@ after_ramp_11:
 	VADDPS       Z6, Z5, Z5
 	JMP          clamp_11
 
+accumulate_11:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z2
+	VADDPS 64(CX), Z3, Z3
+	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z4
+	VADDPS 64(CX), Z5, Z5
+	JMP    after_accumulate_11
+
+residual_12:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z1, Z1
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z2
+	JMP    after_residual_12
+
 rare_rectifier_12:
 	CMPQ         CX, $+5
 	JNE          after_swish_12
@@ -37346,6 +37074,44 @@ after_ramp_12:
 	VADDPS       Z3, Z1, Z1
 	VADDPS       Z3, Z2, Z2
 	JMP          clamp_12
+
+accumulate_12:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z1, Z1
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z2
+	JMP    after_accumulate_12
+
+residual_13:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS 128(CX), Z2, Z2
+	VADDPS 192(CX), Z3, Z3
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z4
+	VADDPS 64(CX), Z5, Z5
+	VADDPS 128(CX), Z6, Z6
+	VADDPS 192(CX), Z7, Z7
+	JMP    after_residual_13
 
 rare_rectifier_13:
 	CMPQ         CX, $+5
@@ -37454,6 +37220,44 @@ after_ramp_13:
 	VADDPS       Z8, Z7, Z7
 	JMP          clamp_13
 
+accumulate_13:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS 128(CX), Z2, Z2
+	VADDPS 192(CX), Z3, Z3
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z4, Z4
+	VADDPS 64(CX), Z5, Z5
+	VADDPS 128(CX), Z6, Z6
+	VADDPS 192(CX), Z7, Z7
+	JMP    after_accumulate_13
+
+residual_14:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z2
+	VADDPS 64(CX), Z3, Z3
+	JMP    after_residual_14
+
 rare_rectifier_14:
 	CMPQ         CX, $+5
 	JNE          after_swish_14
@@ -37521,6 +37325,38 @@ after_ramp_14:
 	VADDPS       Z4, Z3, Z3
 	JMP          clamp_14
 
+accumulate_14:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z2, Z2
+	VADDPS 64(CX), Z3, Z3
+	JMP    after_accumulate_14
+
+residual_15:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	MOVQ   t+8(FP), DX
+	MOVQ   224(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z1, Z1
+	JMP    after_residual_15
+
 rare_rectifier_15:
 	CMPQ         CX, $+5
 	JNE          after_swish_15
@@ -37567,6 +37403,34 @@ after_ramp_15:
 	VADDPS       Z2, Z0, Z0
 	VADDPS       Z2, Z1, Z1
 	JMP          clamp_15
+
+accumulate_15:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	MOVQ   t+8(FP), DX
+	MOVQ   96(DX), DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z1, Z1
+	JMP    after_accumulate_15
+
+residual_16:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS 128(CX), Z2, Z2
+	VADDPS 192(CX), Z3, Z3
+	JMP    after_residual_16
 
 rare_rectifier_16:
 	CMPQ         CX, $+5
@@ -37635,6 +37499,30 @@ after_ramp_16:
 	VADDPS       Z4, Z3, Z3
 	JMP          clamp_16
 
+accumulate_16:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	VADDPS 128(CX), Z2, Z2
+	VADDPS 192(CX), Z3, Z3
+	JMP    after_accumulate_16
+
+residual_17:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	JMP    after_residual_17
+
 rare_rectifier_17:
 	CMPQ         CX, $+5
 	JNE          after_swish_17
@@ -37682,6 +37570,27 @@ after_ramp_17:
 	VADDPS       Z2, Z1, Z1
 	JMP          clamp_17
 
+accumulate_17:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	VADDPS 64(CX), Z1, Z1
+	JMP    after_accumulate_17
+
+residual_18:
+	MOVQ   t+8(FP), CX
+	MOVQ   200(CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	JMP    after_residual_18
+
 rare_rectifier_18:
 	CMPQ         CX, $+5
 	JNE          after_swish_18
@@ -37718,6 +37627,16 @@ after_ramp_18:
 	VBROADCASTSS 248(DX), Z1
 	VADDPS       Z1, Z0, Z0
 	JMP          clamp_18
+
+accumulate_18:
+	MOVQ   t+8(FP), CX
+	MOVQ   (CX), CX
+	MOVQ   AX, DX
+	SHLQ   $0x04, DX
+	SHLQ   $0x02, DX
+	ADDQ   DX, CX
+	VADDPS (CX), Z0, Z0
+	JMP    after_accumulate_18
 
 // func MultiplyF64F64(b uintptr, t uintptr, n int)
 TEXT ·MultiplyF64F64(SB), NOSPLIT, $0-24
@@ -38007,33 +37926,7 @@ after_step:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y0, Y0
-	VADDPD  32(DX), Y1, Y1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y2, Y2
-	VADDPD  32(DX), Y3, Y3
-	ADDQ    BX, DX
-	VADDPD  (DX), Y4, Y4
-	VADDPD  32(DX), Y5, Y5
-	ADDQ    BX, DX
-	VADDPD  (DX), Y6, Y6
-	VADDPD  32(DX), Y7, Y7
-	ADDQ    BX, DX
-	VADDPD  (DX), Y8, Y8
-	VADDPD  32(DX), Y9, Y9
-	ADDQ    BX, DX
-	VADDPD  (DX), Y10, Y10
-	VADDPD  32(DX), Y11, Y11
+	JNE     accumulate
 
 after_accumulate:
 	JMP after_unscaled
@@ -38377,30 +38270,7 @@ after_step_2:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_3
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y0, Y0
-	VADDPD  32(DX), Y1, Y1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y2, Y2
-	VADDPD  32(DX), Y3, Y3
-	ADDQ    BX, DX
-	VADDPD  (DX), Y4, Y4
-	VADDPD  32(DX), Y5, Y5
-	ADDQ    BX, DX
-	VADDPD  (DX), Y6, Y6
-	VADDPD  32(DX), Y7, Y7
-	ADDQ    BX, DX
-	VADDPD  (DX), Y8, Y8
-	VADDPD  32(DX), Y9, Y9
+	JNE     accumulate_2
 
 after_accumulate_3:
 	JMP after_unscaled_2
@@ -38706,27 +38576,7 @@ after_step_3:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_5
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y0, Y0
-	VADDPD  32(DX), Y1, Y1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y2, Y2
-	VADDPD  32(DX), Y3, Y3
-	ADDQ    BX, DX
-	VADDPD  (DX), Y4, Y4
-	VADDPD  32(DX), Y5, Y5
-	ADDQ    BX, DX
-	VADDPD  (DX), Y6, Y6
-	VADDPD  32(DX), Y7, Y7
+	JNE     accumulate_3
 
 after_accumulate_5:
 	JMP after_unscaled_3
@@ -39054,30 +38904,7 @@ after_step_4:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_7
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y0, Y0
-	VADDPD  32(DX), Y1, Y1
-	VADDPD  64(DX), Y2, Y2
-	VADDPD  96(DX), Y3, Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y4, Y4
-	VADDPD  32(DX), Y5, Y5
-	VADDPD  64(DX), Y6, Y6
-	VADDPD  96(DX), Y7, Y7
-	ADDQ    BX, DX
-	VADDPD  (DX), Y8, Y8
-	VADDPD  32(DX), Y9, Y9
-	VADDPD  64(DX), Y10, Y10
-	VADDPD  96(DX), Y11, Y11
+	JNE     accumulate_4
 
 after_accumulate_7:
 	JMP after_unscaled_4
@@ -39353,24 +39180,7 @@ after_step_5:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_9
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y0, Y0
-	VADDPD  32(DX), Y1, Y1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y2, Y2
-	VADDPD  32(DX), Y3, Y3
-	ADDQ    BX, DX
-	VADDPD  (DX), Y4, Y4
-	VADDPD  32(DX), Y5, Y5
+	JNE     accumulate_5
 
 after_accumulate_9:
 	JMP after_unscaled_5
@@ -39646,25 +39456,7 @@ after_step_6:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_11
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y0, Y0
-	VADDPD  32(DX), Y1, Y1
-	VADDPD  64(DX), Y2, Y2
-	VADDPD  96(DX), Y3, Y3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y4, Y4
-	VADDPD  32(DX), Y5, Y5
-	VADDPD  64(DX), Y6, Y6
-	VADDPD  96(DX), Y7, Y7
+	JNE     accumulate_6
 
 after_accumulate_11:
 	JMP after_unscaled_6
@@ -39892,21 +39684,7 @@ after_step_7:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_13
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y0, Y0
-	VADDPD  32(DX), Y1, Y1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y2, Y2
-	VADDPD  32(DX), Y3, Y3
+	JNE     accumulate_7
 
 after_accumulate_13:
 	JMP after_unscaled_7
@@ -40155,21 +39933,7 @@ after_step_8:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_15
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y0, Y0
-	VADDPD  32(DX), Y1, Y1
-	VADDPD  64(DX), Y2, Y2
-	VADDPD  96(DX), Y3, Y3
-	VADDPD  128(DX), Y4, Y4
-	VADDPD  160(DX), Y5, Y5
-	VADDPD  192(DX), Y6, Y6
-	VADDPD  224(DX), Y7, Y7
+	JNE     accumulate_8
 
 after_accumulate_15:
 	JMP after_unscaled_8
@@ -40350,15 +40114,7 @@ after_step_9:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_17
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Y0, Y0
-	VADDPD  32(DX), Y1, Y1
+	JNE     accumulate_9
 
 after_accumulate_17:
 	JMP after_unscaled_9
@@ -40408,6 +40164,196 @@ after_rows1:
 done:
 	VZEROUPPER
 	RET
+
+accumulate:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Y0, Y0
+	VADDPD 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Y2, Y2
+	VADDPD 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPD (DX), Y4, Y4
+	VADDPD 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPD (DX), Y6, Y6
+	VADDPD 32(DX), Y7, Y7
+	ADDQ   BX, DX
+	VADDPD (DX), Y8, Y8
+	VADDPD 32(DX), Y9, Y9
+	ADDQ   BX, DX
+	VADDPD (DX), Y10, Y10
+	VADDPD 32(DX), Y11, Y11
+	JMP    after_accumulate
+
+accumulate_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Y0, Y0
+	VADDPD 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Y2, Y2
+	VADDPD 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPD (DX), Y4, Y4
+	VADDPD 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPD (DX), Y6, Y6
+	VADDPD 32(DX), Y7, Y7
+	ADDQ   BX, DX
+	VADDPD (DX), Y8, Y8
+	VADDPD 32(DX), Y9, Y9
+	JMP    after_accumulate_3
+
+accumulate_3:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Y0, Y0
+	VADDPD 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Y2, Y2
+	VADDPD 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPD (DX), Y4, Y4
+	VADDPD 32(DX), Y5, Y5
+	ADDQ   BX, DX
+	VADDPD (DX), Y6, Y6
+	VADDPD 32(DX), Y7, Y7
+	JMP    after_accumulate_5
+
+accumulate_4:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Y0, Y0
+	VADDPD 32(DX), Y1, Y1
+	VADDPD 64(DX), Y2, Y2
+	VADDPD 96(DX), Y3, Y3
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Y4, Y4
+	VADDPD 32(DX), Y5, Y5
+	VADDPD 64(DX), Y6, Y6
+	VADDPD 96(DX), Y7, Y7
+	ADDQ   BX, DX
+	VADDPD (DX), Y8, Y8
+	VADDPD 32(DX), Y9, Y9
+	VADDPD 64(DX), Y10, Y10
+	VADDPD 96(DX), Y11, Y11
+	JMP    after_accumulate_7
+
+accumulate_5:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Y0, Y0
+	VADDPD 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Y2, Y2
+	VADDPD 32(DX), Y3, Y3
+	ADDQ   BX, DX
+	VADDPD (DX), Y4, Y4
+	VADDPD 32(DX), Y5, Y5
+	JMP    after_accumulate_9
+
+accumulate_6:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Y0, Y0
+	VADDPD 32(DX), Y1, Y1
+	VADDPD 64(DX), Y2, Y2
+	VADDPD 96(DX), Y3, Y3
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Y4, Y4
+	VADDPD 32(DX), Y5, Y5
+	VADDPD 64(DX), Y6, Y6
+	VADDPD 96(DX), Y7, Y7
+	JMP    after_accumulate_11
+
+accumulate_7:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Y0, Y0
+	VADDPD 32(DX), Y1, Y1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Y2, Y2
+	VADDPD 32(DX), Y3, Y3
+	JMP    after_accumulate_13
+
+accumulate_8:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Y0, Y0
+	VADDPD 32(DX), Y1, Y1
+	VADDPD 64(DX), Y2, Y2
+	VADDPD 96(DX), Y3, Y3
+	VADDPD 128(DX), Y4, Y4
+	VADDPD 160(DX), Y5, Y5
+	VADDPD 192(DX), Y6, Y6
+	VADDPD 224(DX), Y7, Y7
+	JMP    after_accumulate_15
+
+accumulate_9:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Y0, Y0
+	VADDPD 32(DX), Y1, Y1
+	JMP    after_accumulate_17
 
 // func MultiplyF64F64AVX512(b uintptr, t uintptr, n int)
 // Requires: AVX, AVX512F, MMX+
@@ -40811,45 +40757,7 @@ after_step:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-	VADDPD  128(DX), Z2, Z2
-	VADDPD  192(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z4, Z4
-	VADDPD  64(DX), Z5, Z5
-	VADDPD  128(DX), Z6, Z6
-	VADDPD  192(DX), Z7, Z7
-	ADDQ    BX, DX
-	VADDPD  (DX), Z8, Z8
-	VADDPD  64(DX), Z9, Z9
-	VADDPD  128(DX), Z10, Z10
-	VADDPD  192(DX), Z11, Z11
-	ADDQ    BX, DX
-	VADDPD  (DX), Z12, Z12
-	VADDPD  64(DX), Z13, Z13
-	VADDPD  128(DX), Z14, Z14
-	VADDPD  192(DX), Z15, Z15
-	ADDQ    BX, DX
-	VADDPD  (DX), Z16, Z16
-	VADDPD  64(DX), Z17, Z17
-	VADDPD  128(DX), Z18, Z18
-	VADDPD  192(DX), Z19, Z19
-	ADDQ    BX, DX
-	VADDPD  (DX), Z20, Z20
-	VADDPD  64(DX), Z21, Z21
-	VADDPD  128(DX), Z22, Z22
-	VADDPD  192(DX), Z23, Z23
+	JNE     accumulate
 
 after_accumulate:
 	JMP after_unscaled
@@ -41281,33 +41189,7 @@ after_step_2:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_3
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z2, Z2
-	VADDPD  64(DX), Z3, Z3
-	ADDQ    BX, DX
-	VADDPD  (DX), Z4, Z4
-	VADDPD  64(DX), Z5, Z5
-	ADDQ    BX, DX
-	VADDPD  (DX), Z6, Z6
-	VADDPD  64(DX), Z7, Z7
-	ADDQ    BX, DX
-	VADDPD  (DX), Z8, Z8
-	VADDPD  64(DX), Z9, Z9
-	ADDQ    BX, DX
-	VADDPD  (DX), Z10, Z10
-	VADDPD  64(DX), Z11, Z11
+	JNE     accumulate_2
 
 after_accumulate_3:
 	JMP after_unscaled_2
@@ -41622,27 +41504,7 @@ after_step_3:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_5
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z1, Z1
-	ADDQ    BX, DX
-	VADDPD  (DX), Z2, Z2
-	ADDQ    BX, DX
-	VADDPD  (DX), Z3, Z3
-	ADDQ    BX, DX
-	VADDPD  (DX), Z4, Z4
-	ADDQ    BX, DX
-	VADDPD  (DX), Z5, Z5
+	JNE     accumulate_3
 
 after_accumulate_5:
 	JMP after_unscaled_3
@@ -42066,40 +41928,7 @@ after_step_4:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_7
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-	VADDPD  128(DX), Z2, Z2
-	VADDPD  192(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z4, Z4
-	VADDPD  64(DX), Z5, Z5
-	VADDPD  128(DX), Z6, Z6
-	VADDPD  192(DX), Z7, Z7
-	ADDQ    BX, DX
-	VADDPD  (DX), Z8, Z8
-	VADDPD  64(DX), Z9, Z9
-	VADDPD  128(DX), Z10, Z10
-	VADDPD  192(DX), Z11, Z11
-	ADDQ    BX, DX
-	VADDPD  (DX), Z12, Z12
-	VADDPD  64(DX), Z13, Z13
-	VADDPD  128(DX), Z14, Z14
-	VADDPD  192(DX), Z15, Z15
-	ADDQ    BX, DX
-	VADDPD  (DX), Z16, Z16
-	VADDPD  64(DX), Z17, Z17
-	VADDPD  128(DX), Z18, Z18
-	VADDPD  192(DX), Z19, Z19
+	JNE     accumulate_4
 
 after_accumulate_7:
 	JMP after_unscaled_4
@@ -42483,30 +42312,7 @@ after_step_5:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_9
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z2, Z2
-	VADDPD  64(DX), Z3, Z3
-	ADDQ    BX, DX
-	VADDPD  (DX), Z4, Z4
-	VADDPD  64(DX), Z5, Z5
-	ADDQ    BX, DX
-	VADDPD  (DX), Z6, Z6
-	VADDPD  64(DX), Z7, Z7
-	ADDQ    BX, DX
-	VADDPD  (DX), Z8, Z8
-	VADDPD  64(DX), Z9, Z9
+	JNE     accumulate_5
 
 after_accumulate_9:
 	JMP after_unscaled_5
@@ -42790,25 +42596,7 @@ after_step_6:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_11
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z1, Z1
-	ADDQ    BX, DX
-	VADDPD  (DX), Z2, Z2
-	ADDQ    BX, DX
-	VADDPD  (DX), Z3, Z3
-	ADDQ    BX, DX
-	VADDPD  (DX), Z4, Z4
+	JNE     accumulate_6
 
 after_accumulate_11:
 	JMP after_unscaled_6
@@ -43185,35 +42973,7 @@ after_step_7:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_13
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-	VADDPD  128(DX), Z2, Z2
-	VADDPD  192(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z4, Z4
-	VADDPD  64(DX), Z5, Z5
-	VADDPD  128(DX), Z6, Z6
-	VADDPD  192(DX), Z7, Z7
-	ADDQ    BX, DX
-	VADDPD  (DX), Z8, Z8
-	VADDPD  64(DX), Z9, Z9
-	VADDPD  128(DX), Z10, Z10
-	VADDPD  192(DX), Z11, Z11
-	ADDQ    BX, DX
-	VADDPD  (DX), Z12, Z12
-	VADDPD  64(DX), Z13, Z13
-	VADDPD  128(DX), Z14, Z14
-	VADDPD  192(DX), Z15, Z15
+	JNE     accumulate_7
 
 after_accumulate_13:
 	JMP after_unscaled_7
@@ -43549,27 +43309,7 @@ after_step_8:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_15
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z2, Z2
-	VADDPD  64(DX), Z3, Z3
-	ADDQ    BX, DX
-	VADDPD  (DX), Z4, Z4
-	VADDPD  64(DX), Z5, Z5
-	ADDQ    BX, DX
-	VADDPD  (DX), Z6, Z6
-	VADDPD  64(DX), Z7, Z7
+	JNE     accumulate_8
 
 after_accumulate_15:
 	JMP after_unscaled_8
@@ -43822,23 +43562,7 @@ after_step_9:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_17
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z1, Z1
-	ADDQ    BX, DX
-	VADDPD  (DX), Z2, Z2
-	ADDQ    BX, DX
-	VADDPD  (DX), Z3, Z3
+	JNE     accumulate_9
 
 after_accumulate_17:
 	JMP after_unscaled_9
@@ -44166,30 +43890,7 @@ after_step_10:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_19
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-	VADDPD  128(DX), Z2, Z2
-	VADDPD  192(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z4, Z4
-	VADDPD  64(DX), Z5, Z5
-	VADDPD  128(DX), Z6, Z6
-	VADDPD  192(DX), Z7, Z7
-	ADDQ    BX, DX
-	VADDPD  (DX), Z8, Z8
-	VADDPD  64(DX), Z9, Z9
-	VADDPD  128(DX), Z10, Z10
-	VADDPD  192(DX), Z11, Z11
+	JNE     accumulate_10
 
 after_accumulate_19:
 	JMP after_unscaled_10
@@ -44475,24 +44176,7 @@ after_step_11:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_21
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z2, Z2
-	VADDPD  64(DX), Z3, Z3
-	ADDQ    BX, DX
-	VADDPD  (DX), Z4, Z4
-	VADDPD  64(DX), Z5, Z5
+	JNE     accumulate_11
 
 after_accumulate_21:
 	JMP after_unscaled_11
@@ -44712,21 +44396,7 @@ after_step_12:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_23
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z1, Z1
-	ADDQ    BX, DX
-	VADDPD  (DX), Z2, Z2
+	JNE     accumulate_12
 
 after_accumulate_23:
 	JMP after_unscaled_12
@@ -45007,25 +44677,7 @@ after_step_13:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_25
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-	VADDPD  128(DX), Z2, Z2
-	VADDPD  192(DX), Z3, Z3
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z4, Z4
-	VADDPD  64(DX), Z5, Z5
-	VADDPD  128(DX), Z6, Z6
-	VADDPD  192(DX), Z7, Z7
+	JNE     accumulate_13
 
 after_accumulate_25:
 	JMP after_unscaled_13
@@ -45263,21 +44915,7 @@ after_step_14:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_27
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z2, Z2
-	VADDPD  64(DX), Z3, Z3
+	JNE     accumulate_14
 
 after_accumulate_27:
 	JMP after_unscaled_14
@@ -45466,19 +45104,7 @@ after_step_15:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_29
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	MOVQ    t+8(FP), BX
-	MOVQ    96(BX), BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z1, Z1
+	JNE     accumulate_15
 
 after_accumulate_29:
 	JMP after_unscaled_15
@@ -45689,17 +45315,7 @@ after_step_16:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_31
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
-	VADDPD  128(DX), Z2, Z2
-	VADDPD  192(DX), Z3, Z3
+	JNE     accumulate_16
 
 after_accumulate_31:
 	JMP after_unscaled_16
@@ -45870,15 +45486,7 @@ after_step_17:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_33
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
-	VADDPD  64(DX), Z1, Z1
+	JNE     accumulate_17
 
 after_accumulate_33:
 	JMP after_unscaled_17
@@ -46022,14 +45630,7 @@ after_step_18:
 	MOVQ    t+8(FP), DX
 	MOVBQZX 264(DX), DX
 	CMPQ    DX, $+0
-	JEQ     after_accumulate_35
-	MOVQ    t+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    AX, BX
-	SHLQ    $0x03, BX
-	SHLQ    $0x03, BX
-	ADDQ    BX, DX
-	VADDPD  (DX), Z0, Z0
+	JNE     accumulate_18
 
 after_accumulate_35:
 	JMP after_unscaled_18
@@ -46074,6 +45675,405 @@ after_rows1:
 done:
 	VZEROUPPER
 	RET
+
+accumulate:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD 64(DX), Z1, Z1
+	VADDPD 128(DX), Z2, Z2
+	VADDPD 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z4, Z4
+	VADDPD 64(DX), Z5, Z5
+	VADDPD 128(DX), Z6, Z6
+	VADDPD 192(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPD (DX), Z8, Z8
+	VADDPD 64(DX), Z9, Z9
+	VADDPD 128(DX), Z10, Z10
+	VADDPD 192(DX), Z11, Z11
+	ADDQ   BX, DX
+	VADDPD (DX), Z12, Z12
+	VADDPD 64(DX), Z13, Z13
+	VADDPD 128(DX), Z14, Z14
+	VADDPD 192(DX), Z15, Z15
+	ADDQ   BX, DX
+	VADDPD (DX), Z16, Z16
+	VADDPD 64(DX), Z17, Z17
+	VADDPD 128(DX), Z18, Z18
+	VADDPD 192(DX), Z19, Z19
+	ADDQ   BX, DX
+	VADDPD (DX), Z20, Z20
+	VADDPD 64(DX), Z21, Z21
+	VADDPD 128(DX), Z22, Z22
+	VADDPD 192(DX), Z23, Z23
+	JMP    after_accumulate
+
+accumulate_2:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z2, Z2
+	VADDPD 64(DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPD (DX), Z4, Z4
+	VADDPD 64(DX), Z5, Z5
+	ADDQ   BX, DX
+	VADDPD (DX), Z6, Z6
+	VADDPD 64(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPD (DX), Z8, Z8
+	VADDPD 64(DX), Z9, Z9
+	ADDQ   BX, DX
+	VADDPD (DX), Z10, Z10
+	VADDPD 64(DX), Z11, Z11
+	JMP    after_accumulate_3
+
+accumulate_3:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPD (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPD (DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPD (DX), Z4, Z4
+	ADDQ   BX, DX
+	VADDPD (DX), Z5, Z5
+	JMP    after_accumulate_5
+
+accumulate_4:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD 64(DX), Z1, Z1
+	VADDPD 128(DX), Z2, Z2
+	VADDPD 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z4, Z4
+	VADDPD 64(DX), Z5, Z5
+	VADDPD 128(DX), Z6, Z6
+	VADDPD 192(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPD (DX), Z8, Z8
+	VADDPD 64(DX), Z9, Z9
+	VADDPD 128(DX), Z10, Z10
+	VADDPD 192(DX), Z11, Z11
+	ADDQ   BX, DX
+	VADDPD (DX), Z12, Z12
+	VADDPD 64(DX), Z13, Z13
+	VADDPD 128(DX), Z14, Z14
+	VADDPD 192(DX), Z15, Z15
+	ADDQ   BX, DX
+	VADDPD (DX), Z16, Z16
+	VADDPD 64(DX), Z17, Z17
+	VADDPD 128(DX), Z18, Z18
+	VADDPD 192(DX), Z19, Z19
+	JMP    after_accumulate_7
+
+accumulate_5:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z2, Z2
+	VADDPD 64(DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPD (DX), Z4, Z4
+	VADDPD 64(DX), Z5, Z5
+	ADDQ   BX, DX
+	VADDPD (DX), Z6, Z6
+	VADDPD 64(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPD (DX), Z8, Z8
+	VADDPD 64(DX), Z9, Z9
+	JMP    after_accumulate_9
+
+accumulate_6:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPD (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPD (DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPD (DX), Z4, Z4
+	JMP    after_accumulate_11
+
+accumulate_7:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD 64(DX), Z1, Z1
+	VADDPD 128(DX), Z2, Z2
+	VADDPD 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z4, Z4
+	VADDPD 64(DX), Z5, Z5
+	VADDPD 128(DX), Z6, Z6
+	VADDPD 192(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPD (DX), Z8, Z8
+	VADDPD 64(DX), Z9, Z9
+	VADDPD 128(DX), Z10, Z10
+	VADDPD 192(DX), Z11, Z11
+	ADDQ   BX, DX
+	VADDPD (DX), Z12, Z12
+	VADDPD 64(DX), Z13, Z13
+	VADDPD 128(DX), Z14, Z14
+	VADDPD 192(DX), Z15, Z15
+	JMP    after_accumulate_13
+
+accumulate_8:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z2, Z2
+	VADDPD 64(DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPD (DX), Z4, Z4
+	VADDPD 64(DX), Z5, Z5
+	ADDQ   BX, DX
+	VADDPD (DX), Z6, Z6
+	VADDPD 64(DX), Z7, Z7
+	JMP    after_accumulate_15
+
+accumulate_9:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPD (DX), Z2, Z2
+	ADDQ   BX, DX
+	VADDPD (DX), Z3, Z3
+	JMP    after_accumulate_17
+
+accumulate_10:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD 64(DX), Z1, Z1
+	VADDPD 128(DX), Z2, Z2
+	VADDPD 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z4, Z4
+	VADDPD 64(DX), Z5, Z5
+	VADDPD 128(DX), Z6, Z6
+	VADDPD 192(DX), Z7, Z7
+	ADDQ   BX, DX
+	VADDPD (DX), Z8, Z8
+	VADDPD 64(DX), Z9, Z9
+	VADDPD 128(DX), Z10, Z10
+	VADDPD 192(DX), Z11, Z11
+	JMP    after_accumulate_19
+
+accumulate_11:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z2, Z2
+	VADDPD 64(DX), Z3, Z3
+	ADDQ   BX, DX
+	VADDPD (DX), Z4, Z4
+	VADDPD 64(DX), Z5, Z5
+	JMP    after_accumulate_21
+
+accumulate_12:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z1, Z1
+	ADDQ   BX, DX
+	VADDPD (DX), Z2, Z2
+	JMP    after_accumulate_23
+
+accumulate_13:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD 64(DX), Z1, Z1
+	VADDPD 128(DX), Z2, Z2
+	VADDPD 192(DX), Z3, Z3
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z4, Z4
+	VADDPD 64(DX), Z5, Z5
+	VADDPD 128(DX), Z6, Z6
+	VADDPD 192(DX), Z7, Z7
+	JMP    after_accumulate_25
+
+accumulate_14:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD 64(DX), Z1, Z1
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z2, Z2
+	VADDPD 64(DX), Z3, Z3
+	JMP    after_accumulate_27
+
+accumulate_15:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	MOVQ   t+8(FP), BX
+	MOVQ   96(BX), BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z1, Z1
+	JMP    after_accumulate_29
+
+accumulate_16:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD 64(DX), Z1, Z1
+	VADDPD 128(DX), Z2, Z2
+	VADDPD 192(DX), Z3, Z3
+	JMP    after_accumulate_31
+
+accumulate_17:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	VADDPD 64(DX), Z1, Z1
+	JMP    after_accumulate_33
+
+accumulate_18:
+	MOVQ   t+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   AX, BX
+	SHLQ   $0x03, BX
+	SHLQ   $0x03, BX
+	ADDQ   BX, DX
+	VADDPD (DX), Z0, Z0
+	JMP    after_accumulate_35
 
 // func MultiplyDirectlyF32F32(b uintptr, d uintptr, n int)
 TEXT ·MultiplyDirectlyF32F32(SB), NOSPLIT, $0-24
@@ -50683,14 +50683,13 @@ avx512:
 // func finishSumsF32AVX2(sums uintptr, f uintptr, n int)
 // Requires: AVX, FMA3
 TEXT ·finishSumsF32AVX2(SB), NOSPLIT, $0-24
-	VXORPS  X0, X0, X0
-	VMOVUPS each_80000000<>+0(SB), Y1
-	MOVQ    f+8(FP), AX
-	MOVQ    40(AX), AX
-	MOVQ    $+0, CX
-	MOVQ    f+8(FP), DX
-	MOVQ    (DX), DX
-	MOVQ    sums+0(FP), BX
+	VXORPS X0, X0, X0
+	MOVQ   f+8(FP), AX
+	MOVQ   40(AX), AX
+	MOVQ   $+0, CX
+	MOVQ   f+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   sums+0(FP), BX
 
 panels:
 	MOVQ DX, SI
@@ -50714,10 +50713,10 @@ blocks:
 	MOVQ 24(R13), R13
 
 rows:
-	VMOVUPS      (R11), Y2
-	VMOVUPS      32(R11), Y3
-	VMOVUPS      64(R11), Y4
-	VMOVUPS      96(R11), Y5
+	VMOVUPS      (R11), Y1
+	VMOVUPS      32(R11), Y2
+	VMOVUPS      64(R11), Y3
+	VMOVUPS      96(R11), Y4
 	MOVQ         f+8(FP), R14
 	MOVQ         176(R14), R14
 	CMPQ         R14, $+0
@@ -50726,36 +50725,25 @@ rows:
 	MOVQ         80(R14), R14
 	CMPQ         R14, $+0
 	JEQ          after_bias
-	VMOVAPS      Y1, Y6
 	MOVQ         f+8(FP), R14
-	MOVQ         136(R14), R14
-	CMPQ         R14, $+0
-	JEQ          after_clamps
+	VBROADCASTSS 152(R14), Y5
 	MOVQ         f+8(FP), R14
-	VBROADCASTSS 152(R14), Y6
-
-after_clamps:
-	MOVQ   f+8(FP), R14
-	MOVQ   80(R14), R14
-	ADDQ   R8, R14
-	VADDPS (R14), Y6, Y7
-	VADDPS Y7, Y2, Y2
-	VADDPS 32(R14), Y6, Y7
-	VADDPS Y7, Y3, Y3
-	VADDPS 64(R14), Y6, Y7
-	VADDPS Y7, Y4, Y4
-	VADDPS 96(R14), Y6, Y6
-	VADDPS Y6, Y5, Y5
+	MOVQ         80(R14), R14
+	ADDQ         R8, R14
+	VADDPS       (R14), Y5, Y6
+	VADDPS       Y6, Y1, Y1
+	VADDPS       32(R14), Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VADDPS       64(R14), Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VADDPS       96(R14), Y5, Y5
+	VADDPS       Y5, Y4, Y4
 
 after_bias:
-	MOVQ   f+8(FP), R14
-	MOVQ   104(R14), R14
-	CMPQ   R14, $+0
-	JEQ    after_residual
-	VADDPS (R12), Y2, Y2
-	VADDPS 32(R12), Y3, Y3
-	VADDPS 64(R12), Y4, Y4
-	VADDPS 96(R12), Y5, Y5
+	MOVQ f+8(FP), R14
+	MOVQ 104(R14), R14
+	CMPQ R14, $+0
+	JNE  residual
 
 after_residual:
 	MOVQ f+8(FP), R14
@@ -50771,62 +50759,58 @@ after_residual:
 
 clamp:
 	MOVQ         f+8(FP), R15
-	VBROADCASTSS 144(R15), Y6
-	VMAXPS       Y2, Y6, Y2
-	VMAXPS       Y3, Y6, Y3
-	VMAXPS       Y4, Y6, Y4
-	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS 144(R15), Y5
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMAXPS       Y4, Y5, Y4
 	CMPQ         R14, $+1
 	JEQ          rectified
 	MOVQ         f+8(FP), R14
-	VBROADCASTSS 148(R14), Y6
-	VMINPS       Y2, Y6, Y2
-	VMINPS       Y3, Y6, Y3
-	VMINPS       Y4, Y6, Y4
-	VMINPS       Y5, Y6, Y5
+	VBROADCASTSS 148(R14), Y5
+	VMINPS       Y1, Y5, Y1
+	VMINPS       Y2, Y5, Y2
+	VMINPS       Y3, Y5, Y3
+	VMINPS       Y4, Y5, Y4
 
 rectified:
 	MOVQ    f+8(FP), R14
 	MOVBQZX 168(R14), R14
 	CMPQ    R14, $+0
-	JEQ     after_accumulate
-	VADDPS  (R10), Y2, Y2
-	VADDPS  32(R10), Y3, Y3
-	VADDPS  64(R10), Y4, Y4
-	VADDPS  96(R10), Y5, Y5
+	JNE     accumulate
 
 after_accumulate:
 	JMP after_unscaled
 
 not_unscaled:
-	VBROADCASTSS (R14), Y6
+	VBROADCASTSS (R14), Y5
 	MOVQ         f+8(FP), R15
 	MOVBQZX      168(R15), R15
 	CMPQ         R15, $+0
 	JEQ          not_accumulate
-	VBROADCASTSS 4(R14), Y7
-	VMULPS       (R10), Y7, Y8
-	VFMADD213PS  Y8, Y6, Y2
-	VMULPS       32(R10), Y7, Y8
-	VFMADD213PS  Y8, Y6, Y3
-	VMULPS       64(R10), Y7, Y8
-	VFMADD213PS  Y8, Y6, Y4
-	VMULPS       96(R10), Y7, Y7
-	VFMADD213PS  Y7, Y6, Y5
+	VBROADCASTSS 4(R14), Y6
+	VMULPS       (R10), Y6, Y7
+	VFMADD213PS  Y7, Y5, Y1
+	VMULPS       32(R10), Y6, Y7
+	VFMADD213PS  Y7, Y5, Y2
+	VMULPS       64(R10), Y6, Y7
+	VFMADD213PS  Y7, Y5, Y3
+	VMULPS       96(R10), Y6, Y6
+	VFMADD213PS  Y6, Y5, Y4
 	JMP          after_accumulate_2
 
 not_accumulate:
-	VFMADD213PS Y0, Y6, Y2
-	VFMADD213PS Y0, Y6, Y3
-	VFMADD213PS Y0, Y6, Y4
-	VFMADD213PS Y0, Y6, Y5
+	VFMADD213PS Y0, Y5, Y1
+	VFMADD213PS Y0, Y5, Y2
+	VFMADD213PS Y0, Y5, Y3
+	VFMADD213PS Y0, Y5, Y4
 
 after_accumulate_2:
 after_unscaled:
-	VMOVUPS Y2, (R10)
-	VMOVUPS Y3, 32(R10)
-	VMOVUPS Y4, 64(R10)
-	VMOVUPS Y5, 96(R10)
+	VMOVUPS Y1, (R10)
+	VMOVUPS Y2, 32(R10)
+	VMOVUPS Y3, 64(R10)
+	VMOVUPS Y4, 96(R10)
 	MOVQ    f+8(FP), R14
 	MOVQ    48(R14), R14
 	SHLQ    $0x02, R14
@@ -50864,7 +50848,7 @@ vectors:
 	MOVQ 24(R13), R13
 
 rows_2:
-	VMOVUPS      (R11), Y2
+	VMOVUPS      (R11), Y1
 	MOVQ         f+8(FP), R14
 	MOVQ         176(R14), R14
 	CMPQ         R14, $+0
@@ -50873,27 +50857,19 @@ rows_2:
 	MOVQ         80(R14), R14
 	CMPQ         R14, $+0
 	JEQ          after_bias_2
-	VMOVAPS      Y1, Y3
 	MOVQ         f+8(FP), R14
-	MOVQ         136(R14), R14
-	CMPQ         R14, $+0
-	JEQ          after_clamps_2
+	VBROADCASTSS 152(R14), Y2
 	MOVQ         f+8(FP), R14
-	VBROADCASTSS 152(R14), Y3
-
-after_clamps_2:
-	MOVQ   f+8(FP), R14
-	MOVQ   80(R14), R14
-	ADDQ   R8, R14
-	VADDPS (R14), Y3, Y3
-	VADDPS Y3, Y2, Y2
+	MOVQ         80(R14), R14
+	ADDQ         R8, R14
+	VADDPS       (R14), Y2, Y2
+	VADDPS       Y2, Y1, Y1
 
 after_bias_2:
-	MOVQ   f+8(FP), R14
-	MOVQ   104(R14), R14
-	CMPQ   R14, $+0
-	JEQ    after_residual_2
-	VADDPS (R12), Y2, Y2
+	MOVQ f+8(FP), R14
+	MOVQ 104(R14), R14
+	CMPQ R14, $+0
+	JNE  residual_2
 
 after_residual_2:
 	MOVQ f+8(FP), R14
@@ -50909,41 +50885,40 @@ after_residual_2:
 
 clamp_2:
 	MOVQ         f+8(FP), R15
-	VBROADCASTSS 144(R15), Y3
-	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS 144(R15), Y2
+	VMAXPS       Y1, Y2, Y1
 	CMPQ         R14, $+1
 	JEQ          rectified_2
 	MOVQ         f+8(FP), R14
-	VBROADCASTSS 148(R14), Y3
-	VMINPS       Y2, Y3, Y2
+	VBROADCASTSS 148(R14), Y2
+	VMINPS       Y1, Y2, Y1
 
 rectified_2:
 	MOVQ    f+8(FP), R14
 	MOVBQZX 168(R14), R14
 	CMPQ    R14, $+0
-	JEQ     after_accumulate_3
-	VADDPS  (R10), Y2, Y2
+	JNE     accumulate_2
 
 after_accumulate_3:
 	JMP after_unscaled_2
 
 not_unscaled_2:
-	VBROADCASTSS (R14), Y3
+	VBROADCASTSS (R14), Y2
 	MOVQ         f+8(FP), R15
 	MOVBQZX      168(R15), R15
 	CMPQ         R15, $+0
 	JEQ          not_accumulate_2
-	VBROADCASTSS 4(R14), Y4
-	VMULPS       (R10), Y4, Y4
-	VFMADD213PS  Y4, Y3, Y2
+	VBROADCASTSS 4(R14), Y3
+	VMULPS       (R10), Y3, Y3
+	VFMADD213PS  Y3, Y2, Y1
 	JMP          after_accumulate_4
 
 not_accumulate_2:
-	VFMADD213PS Y0, Y3, Y2
+	VFMADD213PS Y0, Y2, Y1
 
 after_accumulate_4:
 after_unscaled_2:
-	VMOVUPS Y2, (R10)
+	VMOVUPS Y1, (R10)
 	MOVQ    f+8(FP), R14
 	MOVQ    48(R14), R14
 	SHLQ    $0x02, R14
@@ -50977,7 +50952,7 @@ after_vectors:
 	MOVQ 24(R11), R11
 
 rows_3:
-	VMOVAPS    Y0, Y2
+	VMOVAPS    Y0, Y1
 	MOVQ       R9, R12
 	SHLQ       $0x02, R12
 	MOVQ       DI, R13
@@ -50985,22 +50960,22 @@ rows_3:
 	TESTQ      $+1, R9
 	JEQ        after_load1
 	ADDQ       $-4, R13
-	VMOVSS     (R13), X3
-	VPUNPCKLDQ X2, X3, X2
+	VMOVSS     (R13), X2
+	VPUNPCKLDQ X1, X2, X1
 
 after_load1:
 	TESTQ       $+2, R9
 	JEQ         after_load2
 	ADDQ        $-8, R13
-	VMOVSD      (R13), X3
-	VPUNPCKLQDQ X2, X3, X2
+	VMOVSD      (R13), X2
+	VPUNPCKLQDQ X1, X2, X1
 
 after_load2:
 	TESTQ       $+4, R9
 	JEQ         after_load4
 	ADDQ        $-16, R13
-	VMOVUPS     (R13), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
+	VMOVUPS     (R13), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
 
 after_load4:
 	MOVQ         f+8(FP), R12
@@ -51011,78 +50986,44 @@ after_load4:
 	MOVQ         80(R12), R12
 	CMPQ         R12, $+0
 	JEQ          after_bias_3
-	VMOVAPS      Y1, Y3
 	MOVQ         f+8(FP), R12
-	MOVQ         136(R12), R12
-	CMPQ         R12, $+0
-	JEQ          after_clamps_3
+	VBROADCASTSS 152(R12), Y2
 	MOVQ         f+8(FP), R12
-	VBROADCASTSS 152(R12), Y3
-
-after_clamps_3:
-	MOVQ       f+8(FP), R12
-	MOVQ       80(R12), R12
-	ADDQ       R8, R12
-	VMOVAPS    Y0, Y4
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R12
-	TESTQ      $+1, R9
-	JEQ        after_load1_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X5
-	VPUNPCKLDQ X4, X5, X4
+	MOVQ         80(R12), R12
+	ADDQ         R8, R12
+	VMOVAPS      Y0, Y3
+	MOVQ         R9, R13
+	SHLQ         $0x02, R13
+	ADDQ         R13, R12
+	TESTQ        $+1, R9
+	JEQ          after_load1_2
+	ADDQ         $-4, R12
+	VMOVSS       (R12), X4
+	VPUNPCKLDQ   X3, X4, X3
 
 after_load1_2:
 	TESTQ       $+2, R9
 	JEQ         after_load2_2
 	ADDQ        $-8, R12
-	VMOVSD      (R12), X5
-	VPUNPCKLQDQ X4, X5, X4
+	VMOVSD      (R12), X4
+	VPUNPCKLQDQ X3, X4, X3
 
 after_load2_2:
 	TESTQ       $+4, R9
 	JEQ         after_load4_2
 	ADDQ        $-16, R12
-	VMOVUPS     (R12), X5
-	VINSERTF128 $0x01, X4, Y5, Y4
-
-after_load4_2:
-	VADDPS Y3, Y4, Y3
-	VADDPS Y3, Y2, Y2
-
-after_bias_3:
-	MOVQ       f+8(FP), R12
-	MOVQ       104(R12), R12
-	CMPQ       R12, $+0
-	JEQ        after_residual_3
-	VMOVAPS    Y0, Y3
-	MOVQ       R9, R12
-	SHLQ       $0x02, R12
-	MOVQ       R10, R13
-	ADDQ       R12, R13
-	TESTQ      $+1, R9
-	JEQ        after_load1_3
-	ADDQ       $-4, R13
-	VMOVSS     (R13), X4
-	VPUNPCKLDQ X3, X4, X3
-
-after_load1_3:
-	TESTQ       $+2, R9
-	JEQ         after_load2_3
-	ADDQ        $-8, R13
-	VMOVSD      (R13), X4
-	VPUNPCKLQDQ X3, X4, X3
-
-after_load2_3:
-	TESTQ       $+4, R9
-	JEQ         after_load4_3
-	ADDQ        $-16, R13
-	VMOVUPS     (R13), X4
+	VMOVUPS     (R12), X4
 	VINSERTF128 $0x01, X3, Y4, Y3
 
-after_load4_3:
-	VADDPS Y3, Y2, Y2
+after_load4_2:
+	VADDPS Y2, Y3, Y2
+	VADDPS Y2, Y1, Y1
+
+after_bias_3:
+	MOVQ f+8(FP), R12
+	MOVQ 104(R12), R12
+	CMPQ R12, $+0
+	JNE  residual_3
 
 after_residual_3:
 	MOVQ f+8(FP), R12
@@ -51098,58 +51039,31 @@ after_residual_3:
 
 clamp_3:
 	MOVQ         f+8(FP), R13
-	VBROADCASTSS 144(R13), Y3
-	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS 144(R13), Y2
+	VMAXPS       Y1, Y2, Y1
 	CMPQ         R12, $+1
 	JEQ          rectified_3
 	MOVQ         f+8(FP), R12
-	VBROADCASTSS 148(R12), Y3
-	VMINPS       Y2, Y3, Y2
+	VBROADCASTSS 148(R12), Y2
+	VMINPS       Y1, Y2, Y1
 
 rectified_3:
-	MOVQ       f+8(FP), R12
-	MOVBQZX    168(R12), R12
-	CMPQ       R12, $+0
-	JEQ        after_accumulate_5
-	VMOVAPS    Y0, Y3
-	MOVQ       R9, R12
-	SHLQ       $0x02, R12
-	MOVQ       SI, R13
-	ADDQ       R12, R13
-	TESTQ      $+1, R9
-	JEQ        after_load1_4
-	ADDQ       $-4, R13
-	VMOVSS     (R13), X4
-	VPUNPCKLDQ X3, X4, X3
-
-after_load1_4:
-	TESTQ       $+2, R9
-	JEQ         after_load2_4
-	ADDQ        $-8, R13
-	VMOVSD      (R13), X4
-	VPUNPCKLQDQ X3, X4, X3
-
-after_load2_4:
-	TESTQ       $+4, R9
-	JEQ         after_load4_4
-	ADDQ        $-16, R13
-	VMOVUPS     (R13), X4
-	VINSERTF128 $0x01, X3, Y4, Y3
-
-after_load4_4:
-	VADDPS Y3, Y2, Y2
+	MOVQ    f+8(FP), R12
+	MOVBQZX 168(R12), R12
+	CMPQ    R12, $+0
+	JNE     accumulate_3
 
 after_accumulate_5:
 	JMP after_unscaled_3
 
 not_unscaled_3:
-	VBROADCASTSS (R12), Y3
+	VBROADCASTSS (R12), Y2
 	MOVQ         f+8(FP), R13
 	MOVBQZX      168(R13), R13
 	CMPQ         R13, $+0
 	JEQ          not_accumulate_3
-	VBROADCASTSS 4(R12), Y4
-	VMOVAPS      Y0, Y5
+	VBROADCASTSS 4(R12), Y3
+	VMOVAPS      Y0, Y4
 	MOVQ         R9, R12
 	SHLQ         $0x02, R12
 	MOVQ         SI, R13
@@ -51157,51 +51071,51 @@ not_unscaled_3:
 	TESTQ        $+1, R9
 	JEQ          after_load1_5
 	ADDQ         $-4, R13
-	VMOVSS       (R13), X6
-	VPUNPCKLDQ   X5, X6, X5
+	VMOVSS       (R13), X5
+	VPUNPCKLDQ   X4, X5, X4
 
 after_load1_5:
 	TESTQ       $+2, R9
 	JEQ         after_load2_5
 	ADDQ        $-8, R13
-	VMOVSD      (R13), X6
-	VPUNPCKLQDQ X5, X6, X5
+	VMOVSD      (R13), X5
+	VPUNPCKLQDQ X4, X5, X4
 
 after_load2_5:
 	TESTQ       $+4, R9
 	JEQ         after_load4_5
 	ADDQ        $-16, R13
-	VMOVUPS     (R13), X6
-	VINSERTF128 $0x01, X5, Y6, Y5
+	VMOVUPS     (R13), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load4_5:
-	VMULPS      Y4, Y5, Y4
-	VFMADD213PS Y4, Y3, Y2
+	VMULPS      Y3, Y4, Y3
+	VFMADD213PS Y3, Y2, Y1
 	JMP         after_accumulate_6
 
 not_accumulate_3:
-	VFMADD213PS Y0, Y3, Y2
+	VFMADD213PS Y0, Y2, Y1
 
 after_accumulate_6:
 after_unscaled_3:
 	MOVQ         SI, R12
 	TESTQ        $+4, R9
 	JEQ          after_store4
-	VMOVUPS      X2, (R12)
-	VEXTRACTF128 $0x01, Y2, X2
+	VMOVUPS      X1, (R12)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R12
 
 after_store4:
 	TESTQ     $+2, R9
 	JEQ       after_store2
-	VMOVSD    X2, (R12)
-	VUNPCKHPD X2, X2, X2
+	VMOVSD    X1, (R12)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R12
 
 after_store2:
 	TESTQ  $+1, R9
 	JEQ    after_store1
-	VMOVSS X2, (R12)
+	VMOVSS X1, (R12)
 
 after_store1:
 	MOVQ f+8(FP), R12
@@ -51239,153 +51153,234 @@ after_tail:
 	VZEROUPPER
 	RET
 
+residual:
+	VADDPS (R12), Y1, Y1
+	VADDPS 32(R12), Y2, Y2
+	VADDPS 64(R12), Y3, Y3
+	VADDPS 96(R12), Y4, Y4
+	JMP    after_residual
+
 rare_rectifier:
 	CMPQ    R14, $+5
 	JNE     after_swish
-	VMOVUPS each_c0400000<>+0(SB), Y6
-	VMOVUPS each_3e2aaaab<>+0(SB), Y7
-	VMOVUPS each_3f800000<>+0(SB), Y8
-	VMAXPS  Y2, Y6, Y2
-	VSUBPS  Y6, Y2, Y9
-	VMULPS  Y7, Y9, Y9
-	VMINPS  Y9, Y8, Y9
-	VMULPS  Y9, Y2, Y2
-	VMAXPS  Y3, Y6, Y3
-	VSUBPS  Y6, Y3, Y9
-	VMULPS  Y7, Y9, Y9
-	VMINPS  Y9, Y8, Y9
-	VMULPS  Y9, Y3, Y3
-	VMAXPS  Y4, Y6, Y4
-	VSUBPS  Y6, Y4, Y9
-	VMULPS  Y7, Y9, Y9
-	VMINPS  Y9, Y8, Y9
-	VMULPS  Y9, Y4, Y4
-	VMAXPS  Y5, Y6, Y5
-	VSUBPS  Y6, Y5, Y6
-	VMULPS  Y7, Y6, Y6
-	VMINPS  Y6, Y8, Y6
+	VMOVUPS each_c0400000<>+0(SB), Y5
+	VMOVUPS each_3e2aaaab<>+0(SB), Y6
+	VMOVUPS each_3f800000<>+0(SB), Y7
+	VMAXPS  Y1, Y5, Y1
+	VSUBPS  Y5, Y1, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y1, Y1
+	VMAXPS  Y2, Y5, Y2
+	VSUBPS  Y5, Y2, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y2, Y2
+	VMAXPS  Y3, Y5, Y3
+	VSUBPS  Y5, Y3, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y3, Y3
+	VMAXPS  Y4, Y5, Y4
+	VSUBPS  Y5, Y4, Y5
 	VMULPS  Y6, Y5, Y5
+	VMINPS  Y5, Y7, Y5
+	VMULPS  Y5, Y4, Y4
 	JMP     rectified
 
 after_swish:
 	MOVQ         f+8(FP), R15
-	VBROADCASTSS 156(R15), Y6
+	VBROADCASTSS 156(R15), Y5
 	CMPQ         R14, $+4
 	JNE          after_leak
-	VCMPPS       $0x11, Y0, Y2, Y7
-	VMULPS       Y6, Y2, Y8
-	VBLENDVPS    Y7, Y8, Y2, Y2
-	VCMPPS       $0x11, Y0, Y3, Y7
-	VMULPS       Y6, Y3, Y8
-	VBLENDVPS    Y7, Y8, Y3, Y3
-	VCMPPS       $0x11, Y0, Y4, Y7
-	VMULPS       Y6, Y4, Y8
-	VBLENDVPS    Y7, Y8, Y4, Y4
-	VCMPPS       $0x11, Y0, Y5, Y7
-	VMULPS       Y6, Y5, Y6
-	VBLENDVPS    Y7, Y6, Y5, Y5
+	VCMPPS       $0x11, Y0, Y1, Y6
+	VMULPS       Y5, Y1, Y7
+	VBLENDVPS    Y6, Y7, Y1, Y1
+	VCMPPS       $0x11, Y0, Y2, Y6
+	VMULPS       Y5, Y2, Y7
+	VBLENDVPS    Y6, Y7, Y2, Y2
+	VCMPPS       $0x11, Y0, Y3, Y6
+	VMULPS       Y5, Y3, Y7
+	VBLENDVPS    Y6, Y7, Y3, Y3
+	VCMPPS       $0x11, Y0, Y4, Y6
+	VMULPS       Y5, Y4, Y5
+	VBLENDVPS    Y6, Y5, Y4, Y4
 	JMP          rectified
 
 after_leak:
 	CMPQ         R14, $+3
 	JNE          after_ramp
 	MOVQ         f+8(FP), R15
-	VBROADCASTSS 160(R15), Y7
-	VFMADD213PS  Y7, Y6, Y2
-	VFMADD213PS  Y7, Y6, Y3
-	VFMADD213PS  Y7, Y6, Y4
-	VFMADD213PS  Y7, Y6, Y5
+	VBROADCASTSS 160(R15), Y6
+	VFMADD213PS  Y6, Y5, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VFMADD213PS  Y6, Y5, Y4
 
 after_ramp:
 	MOVQ         f+8(FP), R15
-	VBROADCASTSS 152(R15), Y6
-	VADDPS       Y6, Y2, Y2
-	VADDPS       Y6, Y3, Y3
-	VADDPS       Y6, Y4, Y4
-	VADDPS       Y6, Y5, Y5
+	VBROADCASTSS 152(R15), Y5
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y5, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y5, Y4, Y4
 	JMP          clamp
+
+accumulate:
+	VADDPS (R10), Y1, Y1
+	VADDPS 32(R10), Y2, Y2
+	VADDPS 64(R10), Y3, Y3
+	VADDPS 96(R10), Y4, Y4
+	JMP    after_accumulate
+
+residual_2:
+	VADDPS (R12), Y1, Y1
+	JMP    after_residual_2
 
 rare_rectifier_2:
 	CMPQ    R14, $+5
 	JNE     after_swish_2
-	VMOVUPS each_c0400000<>+0(SB), Y3
-	VMOVUPS each_3f800000<>+0(SB), Y4
-	VMAXPS  Y2, Y3, Y2
-	VSUBPS  Y3, Y2, Y3
-	VMULPS  each_3e2aaaab<>+0(SB), Y3, Y3
-	VMINPS  Y3, Y4, Y3
-	VMULPS  Y3, Y2, Y2
+	VMOVUPS each_c0400000<>+0(SB), Y2
+	VMOVUPS each_3f800000<>+0(SB), Y3
+	VMAXPS  Y1, Y2, Y1
+	VSUBPS  Y2, Y1, Y2
+	VMULPS  each_3e2aaaab<>+0(SB), Y2, Y2
+	VMINPS  Y2, Y3, Y2
+	VMULPS  Y2, Y1, Y1
 	JMP     rectified_2
 
 after_swish_2:
 	MOVQ         f+8(FP), R15
-	VBROADCASTSS 156(R15), Y3
+	VBROADCASTSS 156(R15), Y2
 	CMPQ         R14, $+4
 	JNE          after_leak_2
-	VCMPPS       $0x11, Y0, Y2, Y4
-	VMULPS       Y3, Y2, Y3
-	VBLENDVPS    Y4, Y3, Y2, Y2
+	VCMPPS       $0x11, Y0, Y1, Y3
+	VMULPS       Y2, Y1, Y2
+	VBLENDVPS    Y3, Y2, Y1, Y1
 	JMP          rectified_2
 
 after_leak_2:
 	CMPQ         R14, $+3
 	JNE          after_ramp_2
 	MOVQ         f+8(FP), R15
-	VBROADCASTSS 160(R15), Y4
-	VFMADD213PS  Y4, Y3, Y2
+	VBROADCASTSS 160(R15), Y3
+	VFMADD213PS  Y3, Y2, Y1
 
 after_ramp_2:
 	MOVQ         f+8(FP), R15
-	VBROADCASTSS 152(R15), Y3
-	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 152(R15), Y2
+	VADDPS       Y2, Y1, Y1
 	JMP          clamp_2
+
+accumulate_2:
+	VADDPS (R10), Y1, Y1
+	JMP    after_accumulate_3
+
+residual_3:
+	VMOVAPS    Y0, Y2
+	MOVQ       R9, R12
+	SHLQ       $0x02, R12
+	MOVQ       R10, R13
+	ADDQ       R12, R13
+	TESTQ      $+1, R9
+	JEQ        after_load1_3
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_3:
+	TESTQ       $+2, R9
+	JEQ         after_load2_3
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_3:
+	TESTQ       $+4, R9
+	JEQ         after_load4_3
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_3:
+	VADDPS Y2, Y1, Y1
+	JMP    after_residual_3
 
 rare_rectifier_3:
 	CMPQ    R12, $+5
 	JNE     after_swish_3
-	VMOVUPS each_c0400000<>+0(SB), Y3
-	VMOVUPS each_3f800000<>+0(SB), Y4
-	VMAXPS  Y2, Y3, Y2
-	VSUBPS  Y3, Y2, Y3
-	VMULPS  each_3e2aaaab<>+0(SB), Y3, Y3
-	VMINPS  Y3, Y4, Y3
-	VMULPS  Y3, Y2, Y2
+	VMOVUPS each_c0400000<>+0(SB), Y2
+	VMOVUPS each_3f800000<>+0(SB), Y3
+	VMAXPS  Y1, Y2, Y1
+	VSUBPS  Y2, Y1, Y2
+	VMULPS  each_3e2aaaab<>+0(SB), Y2, Y2
+	VMINPS  Y2, Y3, Y2
+	VMULPS  Y2, Y1, Y1
 	JMP     rectified_3
 
 after_swish_3:
 	MOVQ         f+8(FP), R13
-	VBROADCASTSS 156(R13), Y3
+	VBROADCASTSS 156(R13), Y2
 	CMPQ         R12, $+4
 	JNE          after_leak_3
-	VCMPPS       $0x11, Y0, Y2, Y4
-	VMULPS       Y3, Y2, Y3
-	VBLENDVPS    Y4, Y3, Y2, Y2
+	VCMPPS       $0x11, Y0, Y1, Y3
+	VMULPS       Y2, Y1, Y2
+	VBLENDVPS    Y3, Y2, Y1, Y1
 	JMP          rectified_3
 
 after_leak_3:
 	CMPQ         R12, $+3
 	JNE          after_ramp_3
 	MOVQ         f+8(FP), R13
-	VBROADCASTSS 160(R13), Y4
-	VFMADD213PS  Y4, Y3, Y2
+	VBROADCASTSS 160(R13), Y3
+	VFMADD213PS  Y3, Y2, Y1
 
 after_ramp_3:
 	MOVQ         f+8(FP), R13
-	VBROADCASTSS 152(R13), Y3
-	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 152(R13), Y2
+	VADDPS       Y2, Y1, Y1
 	JMP          clamp_3
+
+accumulate_3:
+	VMOVAPS    Y0, Y2
+	MOVQ       R9, R12
+	SHLQ       $0x02, R12
+	MOVQ       SI, R13
+	ADDQ       R12, R13
+	TESTQ      $+1, R9
+	JEQ        after_load1_4
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_4:
+	TESTQ       $+2, R9
+	JEQ         after_load2_4
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_4:
+	TESTQ       $+4, R9
+	JEQ         after_load4_4
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_4:
+	VADDPS Y2, Y1, Y1
+	JMP    after_accumulate_5
 
 // func finishSumsF32AVX512(sums uintptr, f uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·finishSumsF32AVX512(SB), NOSPLIT, $0-24
-	VXORPS       X0, X0, X0
-	VBROADCASTSD each_80000000<>+0(SB), Z1
-	MOVQ         f+8(FP), AX
-	MOVQ         40(AX), AX
-	MOVQ         $+0, CX
-	MOVQ         f+8(FP), DX
-	MOVQ         (DX), DX
-	MOVQ         sums+0(FP), BX
+	VXORPS X0, X0, X0
+	MOVQ   f+8(FP), AX
+	MOVQ   40(AX), AX
+	MOVQ   $+0, CX
+	MOVQ   f+8(FP), DX
+	MOVQ   (DX), DX
+	MOVQ   sums+0(FP), BX
 
 panels:
 	MOVQ DX, SI
@@ -51409,8 +51404,8 @@ blocks:
 	MOVQ 24(R13), R13
 
 rows:
-	VMOVUPS      (R11), Z2
-	VMOVUPS      64(R11), Z3
+	VMOVUPS      (R11), Z1
+	VMOVUPS      64(R11), Z2
 	MOVQ         f+8(FP), R14
 	MOVQ         176(R14), R14
 	CMPQ         R14, $+0
@@ -51419,30 +51414,21 @@ rows:
 	MOVQ         80(R14), R14
 	CMPQ         R14, $+0
 	JEQ          after_bias
-	VMOVAPS      Z1, Z4
 	MOVQ         f+8(FP), R14
-	MOVQ         136(R14), R14
-	CMPQ         R14, $+0
-	JEQ          after_clamps
+	VBROADCASTSS 152(R14), Z3
 	MOVQ         f+8(FP), R14
-	VBROADCASTSS 152(R14), Z4
-
-after_clamps:
-	MOVQ   f+8(FP), R14
-	MOVQ   80(R14), R14
-	ADDQ   R8, R14
-	VADDPS (R14), Z4, Z5
-	VADDPS Z5, Z2, Z2
-	VADDPS 64(R14), Z4, Z4
-	VADDPS Z4, Z3, Z3
+	MOVQ         80(R14), R14
+	ADDQ         R8, R14
+	VADDPS       (R14), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VADDPS       64(R14), Z3, Z3
+	VADDPS       Z3, Z2, Z2
 
 after_bias:
-	MOVQ   f+8(FP), R14
-	MOVQ   104(R14), R14
-	CMPQ   R14, $+0
-	JEQ    after_residual
-	VADDPS (R12), Z2, Z2
-	VADDPS 64(R12), Z3, Z3
+	MOVQ f+8(FP), R14
+	MOVQ 104(R14), R14
+	CMPQ R14, $+0
+	JNE  residual
 
 after_residual:
 	MOVQ f+8(FP), R14
@@ -51458,48 +51444,46 @@ after_residual:
 
 clamp:
 	MOVQ         f+8(FP), R15
-	VBROADCASTSS 144(R15), Z4
-	VMAXPS       Z2, Z4, Z2
-	VMAXPS       Z3, Z4, Z3
+	VBROADCASTSS 144(R15), Z3
+	VMAXPS       Z1, Z3, Z1
+	VMAXPS       Z2, Z3, Z2
 	CMPQ         R14, $+1
 	JEQ          rectified
 	MOVQ         f+8(FP), R14
-	VBROADCASTSS 148(R14), Z4
-	VMINPS       Z2, Z4, Z2
-	VMINPS       Z3, Z4, Z3
+	VBROADCASTSS 148(R14), Z3
+	VMINPS       Z1, Z3, Z1
+	VMINPS       Z2, Z3, Z2
 
 rectified:
 	MOVQ    f+8(FP), R14
 	MOVBQZX 168(R14), R14
 	CMPQ    R14, $+0
-	JEQ     after_accumulate
-	VADDPS  (R10), Z2, Z2
-	VADDPS  64(R10), Z3, Z3
+	JNE     accumulate
 
 after_accumulate:
 	JMP after_unscaled
 
 not_unscaled:
-	VBROADCASTSS (R14), Z4
+	VBROADCASTSS (R14), Z3
 	MOVQ         f+8(FP), R15
 	MOVBQZX      168(R15), R15
 	CMPQ         R15, $+0
 	JEQ          not_accumulate
-	VBROADCASTSS 4(R14), Z5
-	VMULPS       (R10), Z5, Z6
-	VFMADD213PS  Z6, Z4, Z2
-	VMULPS       64(R10), Z5, Z5
-	VFMADD213PS  Z5, Z4, Z3
+	VBROADCASTSS 4(R14), Z4
+	VMULPS       (R10), Z4, Z5
+	VFMADD213PS  Z5, Z3, Z1
+	VMULPS       64(R10), Z4, Z4
+	VFMADD213PS  Z4, Z3, Z2
 	JMP          after_accumulate_2
 
 not_accumulate:
-	VFMADD213PS Z0, Z4, Z2
-	VFMADD213PS Z0, Z4, Z3
+	VFMADD213PS Z0, Z3, Z1
+	VFMADD213PS Z0, Z3, Z2
 
 after_accumulate_2:
 after_unscaled:
-	VMOVUPS Z2, (R10)
-	VMOVUPS Z3, 64(R10)
+	VMOVUPS Z1, (R10)
+	VMOVUPS Z2, 64(R10)
 	MOVQ    f+8(FP), R14
 	MOVQ    48(R14), R14
 	SHLQ    $0x02, R14
@@ -51537,7 +51521,7 @@ vectors:
 	MOVQ 24(R13), R13
 
 rows_2:
-	VMOVUPS      (R11), Z2
+	VMOVUPS      (R11), Z1
 	MOVQ         f+8(FP), R14
 	MOVQ         176(R14), R14
 	CMPQ         R14, $+0
@@ -51546,27 +51530,19 @@ rows_2:
 	MOVQ         80(R14), R14
 	CMPQ         R14, $+0
 	JEQ          after_bias_2
-	VMOVAPS      Z1, Z3
 	MOVQ         f+8(FP), R14
-	MOVQ         136(R14), R14
-	CMPQ         R14, $+0
-	JEQ          after_clamps_2
+	VBROADCASTSS 152(R14), Z2
 	MOVQ         f+8(FP), R14
-	VBROADCASTSS 152(R14), Z3
-
-after_clamps_2:
-	MOVQ   f+8(FP), R14
-	MOVQ   80(R14), R14
-	ADDQ   R8, R14
-	VADDPS (R14), Z3, Z3
-	VADDPS Z3, Z2, Z2
+	MOVQ         80(R14), R14
+	ADDQ         R8, R14
+	VADDPS       (R14), Z2, Z2
+	VADDPS       Z2, Z1, Z1
 
 after_bias_2:
-	MOVQ   f+8(FP), R14
-	MOVQ   104(R14), R14
-	CMPQ   R14, $+0
-	JEQ    after_residual_2
-	VADDPS (R12), Z2, Z2
+	MOVQ f+8(FP), R14
+	MOVQ 104(R14), R14
+	CMPQ R14, $+0
+	JNE  residual_2
 
 after_residual_2:
 	MOVQ f+8(FP), R14
@@ -51582,41 +51558,40 @@ after_residual_2:
 
 clamp_2:
 	MOVQ         f+8(FP), R15
-	VBROADCASTSS 144(R15), Z3
-	VMAXPS       Z2, Z3, Z2
+	VBROADCASTSS 144(R15), Z2
+	VMAXPS       Z1, Z2, Z1
 	CMPQ         R14, $+1
 	JEQ          rectified_2
 	MOVQ         f+8(FP), R14
-	VBROADCASTSS 148(R14), Z3
-	VMINPS       Z2, Z3, Z2
+	VBROADCASTSS 148(R14), Z2
+	VMINPS       Z1, Z2, Z1
 
 rectified_2:
 	MOVQ    f+8(FP), R14
 	MOVBQZX 168(R14), R14
 	CMPQ    R14, $+0
-	JEQ     after_accumulate_3
-	VADDPS  (R10), Z2, Z2
+	JNE     accumulate_2
 
 after_accumulate_3:
 	JMP after_unscaled_2
 
 not_unscaled_2:
-	VBROADCASTSS (R14), Z3
+	VBROADCASTSS (R14), Z2
 	MOVQ         f+8(FP), R15
 	MOVBQZX      168(R15), R15
 	CMPQ         R15, $+0
 	JEQ          not_accumulate_2
-	VBROADCASTSS 4(R14), Z4
-	VMULPS       (R10), Z4, Z4
-	VFMADD213PS  Z4, Z3, Z2
+	VBROADCASTSS 4(R14), Z3
+	VMULPS       (R10), Z3, Z3
+	VFMADD213PS  Z3, Z2, Z1
 	JMP          after_accumulate_4
 
 not_accumulate_2:
-	VFMADD213PS Z0, Z3, Z2
+	VFMADD213PS Z0, Z2, Z1
 
 after_accumulate_4:
 after_unscaled_2:
-	VMOVUPS Z2, (R10)
+	VMOVUPS Z1, (R10)
 	MOVQ    f+8(FP), R14
 	MOVQ    48(R14), R14
 	SHLQ    $0x02, R14
@@ -51655,7 +51630,7 @@ rows_3:
 	MOVQ         $-1, R13
 	BZHIQ        R12, R13, R12
 	KMOVQ        R12, K1
-	VMOVDQU8.Z   (DI), K1, Z2
+	VMOVDQU8.Z   (DI), K1, Z1
 	MOVQ         f+8(FP), R12
 	MOVQ         176(R12), R12
 	CMPQ         R12, $+0
@@ -51664,39 +51639,25 @@ rows_3:
 	MOVQ         80(R12), R12
 	CMPQ         R12, $+0
 	JEQ          after_bias_3
-	VMOVAPS      Z1, Z3
 	MOVQ         f+8(FP), R12
-	MOVQ         136(R12), R12
-	CMPQ         R12, $+0
-	JEQ          after_clamps_3
+	VBROADCASTSS 152(R12), Z2
 	MOVQ         f+8(FP), R12
-	VBROADCASTSS 152(R12), Z3
-
-after_clamps_3:
-	MOVQ       f+8(FP), R12
-	MOVQ       80(R12), R12
-	ADDQ       R8, R12
-	MOVQ       R9, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z4
-	VADDPS     Z3, Z4, Z3
-	VADDPS     Z3, Z2, Z2
+	MOVQ         80(R12), R12
+	ADDQ         R8, R12
+	MOVQ         R9, R13
+	SHLQ         $0x02, R13
+	MOVQ         $-1, R14
+	BZHIQ        R13, R14, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R12), K1, Z3
+	VADDPS       Z2, Z3, Z2
+	VADDPS       Z2, Z1, Z1
 
 after_bias_3:
-	MOVQ       f+8(FP), R12
-	MOVQ       104(R12), R12
-	CMPQ       R12, $+0
-	JEQ        after_residual_3
-	MOVQ       R9, R12
-	SHLQ       $0x02, R12
-	MOVQ       $-1, R13
-	BZHIQ      R12, R13, R12
-	KMOVQ      R12, K1
-	VMOVDQU8.Z (R10), K1, Z3
-	VADDPS     Z3, Z2, Z2
+	MOVQ f+8(FP), R12
+	MOVQ 104(R12), R12
+	CMPQ R12, $+0
+	JNE  residual_3
 
 after_residual_3:
 	MOVQ f+8(FP), R12
@@ -51712,49 +51673,42 @@ after_residual_3:
 
 clamp_3:
 	MOVQ         f+8(FP), R13
-	VBROADCASTSS 144(R13), Z3
-	VMAXPS       Z2, Z3, Z2
+	VBROADCASTSS 144(R13), Z2
+	VMAXPS       Z1, Z2, Z1
 	CMPQ         R12, $+1
 	JEQ          rectified_3
 	MOVQ         f+8(FP), R12
-	VBROADCASTSS 148(R12), Z3
-	VMINPS       Z2, Z3, Z2
+	VBROADCASTSS 148(R12), Z2
+	VMINPS       Z1, Z2, Z1
 
 rectified_3:
-	MOVQ       f+8(FP), R12
-	MOVBQZX    168(R12), R12
-	CMPQ       R12, $+0
-	JEQ        after_accumulate_5
-	MOVQ       R9, R12
-	SHLQ       $0x02, R12
-	MOVQ       $-1, R13
-	BZHIQ      R12, R13, R12
-	KMOVQ      R12, K1
-	VMOVDQU8.Z (SI), K1, Z3
-	VADDPS     Z3, Z2, Z2
+	MOVQ    f+8(FP), R12
+	MOVBQZX 168(R12), R12
+	CMPQ    R12, $+0
+	JNE     accumulate_3
 
 after_accumulate_5:
 	JMP after_unscaled_3
 
 not_unscaled_3:
-	VBROADCASTSS (R12), Z3
+	VBROADCASTSS (R12), Z2
 	MOVQ         f+8(FP), R13
 	MOVBQZX      168(R13), R13
 	CMPQ         R13, $+0
 	JEQ          not_accumulate_3
-	VBROADCASTSS 4(R12), Z4
+	VBROADCASTSS 4(R12), Z3
 	MOVQ         R9, R12
 	SHLQ         $0x02, R12
 	MOVQ         $-1, R13
 	BZHIQ        R12, R13, R12
 	KMOVQ        R12, K1
-	VMOVDQU8.Z   (SI), K1, Z5
-	VMULPS       Z4, Z5, Z4
-	VFMADD213PS  Z4, Z3, Z2
+	VMOVDQU8.Z   (SI), K1, Z4
+	VMULPS       Z3, Z4, Z3
+	VFMADD213PS  Z3, Z2, Z1
 	JMP          after_accumulate_6
 
 not_accumulate_3:
-	VFMADD213PS Z0, Z3, Z2
+	VFMADD213PS Z0, Z2, Z1
 
 after_accumulate_6:
 after_unscaled_3:
@@ -51763,7 +51717,7 @@ after_unscaled_3:
 	MOVQ     $-1, R13
 	BZHIQ    R12, R13, R12
 	KMOVQ    R12, K1
-	VMOVDQU8 Z2, K1, (SI)
+	VMOVDQU8 Z1, K1, (SI)
 	MOVQ     f+8(FP), R12
 	MOVQ     48(R12), R12
 	SHLQ     $0x02, R12
@@ -51799,123 +51753,161 @@ after_tail:
 	VZEROUPPER
 	RET
 
+residual:
+	VADDPS (R12), Z1, Z1
+	VADDPS 64(R12), Z2, Z2
+	JMP    after_residual
+
 rare_rectifier:
 	CMPQ         R14, $+5
 	JNE          after_swish
-	VBROADCASTSD each_c0400000<>+0(SB), Z4
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
-	VBROADCASTSD each_3f800000<>+0(SB), Z6
-	VMAXPS       Z2, Z4, Z2
-	VSUBPS       Z4, Z2, Z7
-	VMULPS       Z5, Z7, Z7
-	VMINPS       Z7, Z6, Z7
-	VMULPS       Z7, Z2, Z2
-	VMAXPS       Z3, Z4, Z3
-	VSUBPS       Z4, Z3, Z4
-	VMULPS       Z5, Z4, Z4
-	VMINPS       Z4, Z6, Z4
+	VBROADCASTSD each_c0400000<>+0(SB), Z3
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z4
+	VBROADCASTSD each_3f800000<>+0(SB), Z5
+	VMAXPS       Z1, Z3, Z1
+	VSUBPS       Z3, Z1, Z6
+	VMULPS       Z4, Z6, Z6
+	VMINPS       Z6, Z5, Z6
+	VMULPS       Z6, Z1, Z1
+	VMAXPS       Z2, Z3, Z2
+	VSUBPS       Z3, Z2, Z3
 	VMULPS       Z4, Z3, Z3
+	VMINPS       Z3, Z5, Z3
+	VMULPS       Z3, Z2, Z2
 	JMP          rectified
 
 after_swish:
 	MOVQ         f+8(FP), R15
-	VBROADCASTSS 156(R15), Z4
+	VBROADCASTSS 156(R15), Z3
 	CMPQ         R14, $+4
 	JNE          after_leak
+	VCMPPS       $0x11, Z0, Z1, K1
+	VMULPS       Z3, Z1, Z4
+	VBLENDMPS    Z4, Z1, K1, Z1
 	VCMPPS       $0x11, Z0, Z2, K1
-	VMULPS       Z4, Z2, Z5
-	VBLENDMPS    Z5, Z2, K1, Z2
-	VCMPPS       $0x11, Z0, Z3, K1
-	VMULPS       Z4, Z3, Z4
-	VBLENDMPS    Z4, Z3, K1, Z3
+	VMULPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
 	JMP          rectified
 
 after_leak:
 	CMPQ         R14, $+3
 	JNE          after_ramp
 	MOVQ         f+8(FP), R15
-	VBROADCASTSS 160(R15), Z5
-	VFMADD213PS  Z5, Z4, Z2
-	VFMADD213PS  Z5, Z4, Z3
+	VBROADCASTSS 160(R15), Z4
+	VFMADD213PS  Z4, Z3, Z1
+	VFMADD213PS  Z4, Z3, Z2
 
 after_ramp:
 	MOVQ         f+8(FP), R15
-	VBROADCASTSS 152(R15), Z4
-	VADDPS       Z4, Z2, Z2
-	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS 152(R15), Z3
+	VADDPS       Z3, Z1, Z1
+	VADDPS       Z3, Z2, Z2
 	JMP          clamp
+
+accumulate:
+	VADDPS (R10), Z1, Z1
+	VADDPS 64(R10), Z2, Z2
+	JMP    after_accumulate
+
+residual_2:
+	VADDPS (R12), Z1, Z1
+	JMP    after_residual_2
 
 rare_rectifier_2:
 	CMPQ         R14, $+5
 	JNE          after_swish_2
-	VBROADCASTSD each_c0400000<>+0(SB), Z3
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z4
-	VBROADCASTSD each_3f800000<>+0(SB), Z5
-	VMAXPS       Z2, Z3, Z2
-	VSUBPS       Z3, Z2, Z3
-	VMULPS       Z4, Z3, Z3
-	VMINPS       Z3, Z5, Z3
+	VBROADCASTSD each_c0400000<>+0(SB), Z2
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z3
+	VBROADCASTSD each_3f800000<>+0(SB), Z4
+	VMAXPS       Z1, Z2, Z1
+	VSUBPS       Z2, Z1, Z2
 	VMULPS       Z3, Z2, Z2
+	VMINPS       Z2, Z4, Z2
+	VMULPS       Z2, Z1, Z1
 	JMP          rectified_2
 
 after_swish_2:
 	MOVQ         f+8(FP), R15
-	VBROADCASTSS 156(R15), Z3
+	VBROADCASTSS 156(R15), Z2
 	CMPQ         R14, $+4
 	JNE          after_leak_2
-	VCMPPS       $0x11, Z0, Z2, K1
-	VMULPS       Z3, Z2, Z3
-	VBLENDMPS    Z3, Z2, K1, Z2
+	VCMPPS       $0x11, Z0, Z1, K1
+	VMULPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
 	JMP          rectified_2
 
 after_leak_2:
 	CMPQ         R14, $+3
 	JNE          after_ramp_2
 	MOVQ         f+8(FP), R15
-	VBROADCASTSS 160(R15), Z4
-	VFMADD213PS  Z4, Z3, Z2
+	VBROADCASTSS 160(R15), Z3
+	VFMADD213PS  Z3, Z2, Z1
 
 after_ramp_2:
 	MOVQ         f+8(FP), R15
-	VBROADCASTSS 152(R15), Z3
-	VADDPS       Z3, Z2, Z2
+	VBROADCASTSS 152(R15), Z2
+	VADDPS       Z2, Z1, Z1
 	JMP          clamp_2
+
+accumulate_2:
+	VADDPS (R10), Z1, Z1
+	JMP    after_accumulate_3
+
+residual_3:
+	MOVQ       R9, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (R10), K1, Z2
+	VADDPS     Z2, Z1, Z1
+	JMP        after_residual_3
 
 rare_rectifier_3:
 	CMPQ         R12, $+5
 	JNE          after_swish_3
-	VBROADCASTSD each_c0400000<>+0(SB), Z3
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z4
-	VBROADCASTSD each_3f800000<>+0(SB), Z5
-	VMAXPS       Z2, Z3, Z2
-	VSUBPS       Z3, Z2, Z3
-	VMULPS       Z4, Z3, Z3
-	VMINPS       Z3, Z5, Z3
+	VBROADCASTSD each_c0400000<>+0(SB), Z2
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z3
+	VBROADCASTSD each_3f800000<>+0(SB), Z4
+	VMAXPS       Z1, Z2, Z1
+	VSUBPS       Z2, Z1, Z2
 	VMULPS       Z3, Z2, Z2
+	VMINPS       Z2, Z4, Z2
+	VMULPS       Z2, Z1, Z1
 	JMP          rectified_3
 
 after_swish_3:
 	MOVQ         f+8(FP), R13
-	VBROADCASTSS 156(R13), Z3
+	VBROADCASTSS 156(R13), Z2
 	CMPQ         R12, $+4
 	JNE          after_leak_3
-	VCMPPS       $0x11, Z0, Z2, K1
-	VMULPS       Z3, Z2, Z3
-	VBLENDMPS    Z3, Z2, K1, Z2
+	VCMPPS       $0x11, Z0, Z1, K1
+	VMULPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
 	JMP          rectified_3
 
 after_leak_3:
 	CMPQ         R12, $+3
 	JNE          after_ramp_3
 	MOVQ         f+8(FP), R13
-	VBROADCASTSS 160(R13), Z4
-	VFMADD213PS  Z4, Z3, Z2
+	VBROADCASTSS 160(R13), Z3
+	VFMADD213PS  Z3, Z2, Z1
 
 after_ramp_3:
 	MOVQ         f+8(FP), R13
-	VBROADCASTSS 152(R13), Z3
-	VADDPS       Z3, Z2, Z2
+	VBROADCASTSS 152(R13), Z2
+	VADDPS       Z2, Z1, Z1
 	JMP          clamp_3
+
+accumulate_3:
+	MOVQ       R9, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (SI), K1, Z2
+	VADDPS     Z2, Z1, Z1
+	JMP        after_accumulate_5
 
 // func finishSumsF64(sums uintptr, f uintptr, n int)
 TEXT ·finishSumsF64(SB), NOSPLIT, $0-24
@@ -51971,11 +51963,7 @@ rows:
 	MOVQ    f+8(FP), R14
 	MOVBQZX 168(R14), R14
 	CMPQ    R14, $+0
-	JEQ     after_accumulate
-	VADDPD  (R10), Y1, Y1
-	VADDPD  32(R10), Y2, Y2
-	VADDPD  64(R10), Y3, Y3
-	VADDPD  96(R10), Y4, Y4
+	JNE     accumulate
 
 after_accumulate:
 	JMP after_unscaled
@@ -52054,8 +52042,7 @@ rows_2:
 	MOVQ    f+8(FP), R14
 	MOVBQZX 168(R14), R14
 	CMPQ    R14, $+0
-	JEQ     after_accumulate_3
-	VADDPD  (R10), Y1, Y1
+	JNE     accumulate_2
 
 after_accumulate_3:
 	JMP after_unscaled_2
@@ -52129,34 +52116,14 @@ after_load1:
 	VINSERTF128 $0x01, X1, Y2, Y1
 
 after_load2:
-	MOVQ        f+8(FP), R11
-	MOVQ        176(R11), R11
-	CMPQ        R11, $+0
-	JNE         not_unscaled_3
-	MOVQ        f+8(FP), R11
-	MOVBQZX     168(R11), R11
-	CMPQ        R11, $+0
-	JEQ         after_accumulate_5
-	VMOVAPS     Y0, Y2
-	MOVQ        R9, R11
-	SHLQ        $0x03, R11
-	MOVQ        SI, R12
-	ADDQ        R11, R12
-	TESTQ       $+1, R9
-	JEQ         after_load1_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X3
-	VPUNPCKLQDQ X2, X3, X2
-
-after_load1_2:
-	TESTQ       $+2, R9
-	JEQ         after_load2_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
-
-after_load2_2:
-	VADDPD Y2, Y1, Y1
+	MOVQ    f+8(FP), R11
+	MOVQ    176(R11), R11
+	CMPQ    R11, $+0
+	JNE     not_unscaled_3
+	MOVQ    f+8(FP), R11
+	MOVBQZX 168(R11), R11
+	CMPQ    R11, $+0
+	JNE     accumulate_3
 
 after_accumulate_5:
 	JMP after_unscaled_3
@@ -52244,6 +52211,40 @@ after_tail:
 	VZEROUPPER
 	RET
 
+accumulate:
+	VADDPD (R10), Y1, Y1
+	VADDPD 32(R10), Y2, Y2
+	VADDPD 64(R10), Y3, Y3
+	VADDPD 96(R10), Y4, Y4
+	JMP    after_accumulate
+
+accumulate_2:
+	VADDPD (R10), Y1, Y1
+	JMP    after_accumulate_3
+
+accumulate_3:
+	VMOVAPS     Y0, Y2
+	MOVQ        R9, R11
+	SHLQ        $0x03, R11
+	MOVQ        SI, R12
+	ADDQ        R11, R12
+	TESTQ       $+1, R9
+	JEQ         after_load1_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load1_2:
+	TESTQ       $+2, R9
+	JEQ         after_load2_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load2_2:
+	VADDPD Y2, Y1, Y1
+	JMP    after_accumulate_5
+
 // func finishSumsF64AVX512(sums uintptr, f uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·finishSumsF64AVX512(SB), NOSPLIT, $0-24
@@ -52286,9 +52287,7 @@ rows:
 	MOVQ    f+8(FP), R14
 	MOVBQZX 168(R14), R14
 	CMPQ    R14, $+0
-	JEQ     after_accumulate
-	VADDPD  (R10), Z1, Z1
-	VADDPD  64(R10), Z2, Z2
+	JNE     accumulate
 
 after_accumulate:
 	JMP after_unscaled
@@ -52359,8 +52358,7 @@ rows_2:
 	MOVQ    f+8(FP), R14
 	MOVBQZX 168(R14), R14
 	CMPQ    R14, $+0
-	JEQ     after_accumulate_3
-	VADDPD  (R10), Z1, Z1
+	JNE     accumulate_2
 
 after_accumulate_3:
 	JMP after_unscaled_2
@@ -52428,14 +52426,7 @@ rows_3:
 	MOVQ       f+8(FP), R11
 	MOVBQZX    168(R11), R11
 	CMPQ       R11, $+0
-	JEQ        after_accumulate_5
-	MOVQ       R9, R11
-	SHLQ       $0x03, R11
-	MOVQ       $-1, R12
-	BZHIQ      R11, R12, R11
-	KMOVQ      R11, K1
-	VMOVDQU8.Z (SI), K1, Z2
-	VADDPD     Z2, Z1, Z1
+	JNE        accumulate_3
 
 after_accumulate_5:
 	JMP after_unscaled_3
@@ -52503,6 +52494,25 @@ after_tail:
 	VZEROUPPER
 	RET
 
+accumulate:
+	VADDPD (R10), Z1, Z1
+	VADDPD 64(R10), Z2, Z2
+	JMP    after_accumulate
+
+accumulate_2:
+	VADDPD (R10), Z1, Z1
+	JMP    after_accumulate_3
+
+accumulate_3:
+	MOVQ       R9, R11
+	SHLQ       $0x03, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (SI), K1, Z2
+	VADDPD     Z2, Z1, Z1
+	JMP        after_accumulate_5
+
 DATA each_3e2aaaab<>+0(SB)/8, $0x3e2aaaab3e2aaaab
 DATA each_3e2aaaab<>+8(SB)/8, $0x3e2aaaab3e2aaaab
 DATA each_3e2aaaab<>+16(SB)/8, $0x3e2aaaab3e2aaaab
@@ -52514,12 +52524,6 @@ DATA each_3f800000<>+8(SB)/8, $0x3f8000003f800000
 DATA each_3f800000<>+16(SB)/8, $0x3f8000003f800000
 DATA each_3f800000<>+24(SB)/8, $0x3f8000003f800000
 GLOBL each_3f800000<>(SB), RODATA|NOPTR, $32
-
-DATA each_80000000<>+0(SB)/8, $0x8000000080000000
-DATA each_80000000<>+8(SB)/8, $0x8000000080000000
-DATA each_80000000<>+16(SB)/8, $0x8000000080000000
-DATA each_80000000<>+24(SB)/8, $0x8000000080000000
-GLOBL each_80000000<>(SB), RODATA|NOPTR, $32
 
 DATA each_c0400000<>+0(SB)/8, $0xc0400000c0400000
 DATA each_c0400000<>+8(SB)/8, $0xc0400000c0400000

@@ -302,16 +302,9 @@ after_step:
 	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias
-	FMOVQ 0(R26), F24
-	MOVD t+8(FP), R2
-	MOVD 232(R2), R2
-	CMP $0, R2
-	BEQ after_clamps
 	MOVD t+8(FP), R2
 	FMOVS 248(R2), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-
-after_clamps:
 	MOVD t+8(FP), R2
 	MOVD 176(R2), R2
 	LSL $4, R0, R3
@@ -352,56 +345,7 @@ after_bias:
 	MOVD t+8(FP), R2
 	MOVD 200(R2), R2
 	CMP $0, R2
-	BEQ after_residual
-	MOVD t+8(FP), R2
-	MOVD 200(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
-	MOVD t+8(FP), R3
-	MOVD 224(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	BNE residual
 
 after_residual:
 	MOVD t+8(FP), R2
@@ -477,56 +421,7 @@ rectified:
 	MOVD t+8(FP), R2
 	MOVBU 264(R2), R2
 	CMP $0, R2
-	BEQ after_accumulate
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	BNE accumulate
 
 after_accumulate:
 	B after_unscaled
@@ -1004,16 +899,9 @@ after_step_2:
 	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_2
-	FMOVQ 0(R26), F20
-	MOVD t+8(FP), R2
-	MOVD 232(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_2
 	MOVD t+8(FP), R2
 	FMOVS 248(R2), F20
 	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-
-after_clamps_2:
 	MOVD t+8(FP), R2
 	MOVD 176(R2), R2
 	LSL $4, R0, R3
@@ -1050,49 +938,7 @@ after_bias_2:
 	MOVD t+8(FP), R2
 	MOVD 200(R2), R2
 	CMP $0, R2
-	BEQ after_residual_2
-	MOVD t+8(FP), R2
-	MOVD 200(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
-	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
-	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
-	MOVD t+8(FP), R3
-	MOVD 224(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
+	BNE residual_2
 
 after_residual_2:
 	MOVD t+8(FP), R2
@@ -1160,49 +1006,7 @@ rectified_2:
 	MOVD t+8(FP), R2
 	MOVBU 264(R2), R2
 	CMP $0, R2
-	BEQ after_accumulate_3
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
-	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
-	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
+	BNE accumulate_2
 
 after_accumulate_3:
 	B after_unscaled_2
@@ -1617,16 +1421,9 @@ after_step_3:
 	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_3
-	FMOVQ 0(R26), F16
-	MOVD t+8(FP), R2
-	MOVD 232(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_3
 	MOVD t+8(FP), R2
 	FMOVS 248(R2), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-
-after_clamps_3:
 	MOVD t+8(FP), R2
 	MOVD 176(R2), R2
 	LSL $4, R0, R3
@@ -1659,42 +1456,7 @@ after_bias_3:
 	MOVD t+8(FP), R2
 	MOVD 200(R2), R2
 	CMP $0, R2
-	BEQ after_residual_3
-	MOVD t+8(FP), R2
-	MOVD 200(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	MOVD t+8(FP), R3
-	MOVD 224(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE residual_3
 
 after_residual_3:
 	MOVD t+8(FP), R2
@@ -1754,42 +1516,7 @@ rectified_3:
 	MOVD t+8(FP), R2
 	MOVBU 264(R2), R2
 	CMP $0, R2
-	BEQ after_accumulate_5
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE accumulate_3
 
 after_accumulate_5:
 	B after_unscaled_3
@@ -2236,16 +1963,9 @@ after_step_4:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_4
-	FMOVQ 0(R26), F24
-	MOVD t+8(FP), R1
-	MOVD 232(R1), R1
-	CMP $0, R1
-	BEQ after_clamps_4
 	MOVD t+8(FP), R1
 	FMOVS 248(R1), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-
-after_clamps_4:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
@@ -2292,53 +2012,7 @@ after_bias_4:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ after_residual_4
-	MOVD t+8(FP), R1
-	MOVD 200(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	FLDPQ 32(R1), (F24, F25)
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
-	FLDPQ 64(R1), (F24, F25)
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	FLDPQ 96(R1), (F24, F25)
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
-	MOVD t+8(FP), R2
-	MOVD 224(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	FLDPQ 32(R1), (F24, F25)
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
-	FLDPQ 64(R1), (F24, F25)
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	FLDPQ 96(R1), (F24, F25)
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	FLDPQ 32(R1), (F24, F25)
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
-	FLDPQ 64(R1), (F24, F25)
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	FLDPQ 96(R1), (F24, F25)
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	BNE residual_4
 
 after_residual_4:
 	MOVD t+8(FP), R1
@@ -2414,53 +2088,7 @@ rectified_4:
 	MOVD t+8(FP), R1
 	MOVBU 264(R1), R1
 	CMP $0, R1
-	BEQ after_accumulate_7
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	FLDPQ 32(R1), (F24, F25)
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
-	FLDPQ 64(R1), (F24, F25)
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	FLDPQ 96(R1), (F24, F25)
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	FLDPQ 32(R1), (F24, F25)
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
-	FLDPQ 64(R1), (F24, F25)
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	FLDPQ 96(R1), (F24, F25)
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	FLDPQ 32(R1), (F24, F25)
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
-	FLDPQ 64(R1), (F24, F25)
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	FLDPQ 96(R1), (F24, F25)
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	BNE accumulate_4
 
 after_accumulate_7:
 	B after_unscaled_4
@@ -2857,16 +2485,9 @@ after_step_5:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_5
-	FMOVQ 0(R26), F12
-	MOVD t+8(FP), R1
-	MOVD 232(R1), R1
-	CMP $0, R1
-	BEQ after_clamps_5
 	MOVD t+8(FP), R1
 	FMOVS 248(R1), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
-
-after_clamps_5:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
@@ -2895,35 +2516,7 @@ after_bias_5:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ after_residual_5
-	MOVD t+8(FP), R1
-	MOVD 200(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	FLDPQ 32(R1), (F12, F13)
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
-	MOVD t+8(FP), R2
-	MOVD 224(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	FLDPQ 32(R1), (F12, F13)
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	FLDPQ 32(R1), (F12, F13)
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	BNE residual_5
 
 after_residual_5:
 	MOVD t+8(FP), R1
@@ -2975,35 +2568,7 @@ rectified_5:
 	MOVD t+8(FP), R1
 	MOVBU 264(R1), R1
 	CMP $0, R1
-	BEQ after_accumulate_9
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	FLDPQ 32(R1), (F12, F13)
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	FLDPQ 32(R1), (F12, F13)
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	FLDPQ 32(R1), (F12, F13)
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	BNE accumulate_5
 
 after_accumulate_9:
 	B after_unscaled_5
@@ -3361,16 +2926,9 @@ after_step_6:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_6
-	FMOVQ 0(R26), F16
-	MOVD t+8(FP), R1
-	MOVD 232(R1), R1
-	CMP $0, R1
-	BEQ after_clamps_6
 	MOVD t+8(FP), R1
 	FMOVS 248(R1), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-
-after_clamps_6:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
@@ -3409,40 +2967,7 @@ after_bias_6:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ after_residual_6
-	MOVD t+8(FP), R1
-	MOVD 200(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R1), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R1), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R1), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	MOVD t+8(FP), R2
-	MOVD 224(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R1), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FLDPQ 64(R1), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 96(R1), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE residual_6
 
 after_residual_6:
 	MOVD t+8(FP), R1
@@ -3502,40 +3027,7 @@ rectified_6:
 	MOVD t+8(FP), R1
 	MOVBU 264(R1), R1
 	CMP $0, R1
-	BEQ after_accumulate_11
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R1), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R1), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R1), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R1), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FLDPQ 64(R1), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 96(R1), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE accumulate_6
 
 after_accumulate_11:
 	B after_unscaled_6
@@ -3841,16 +3333,9 @@ after_step_7:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_7
-	FMOVQ 0(R26), F8
-	MOVD t+8(FP), R1
-	MOVD 232(R1), R1
-	CMP $0, R1
-	BEQ after_clamps_7
 	MOVD t+8(FP), R1
 	FMOVS 248(R1), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-
-after_clamps_7:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
@@ -3875,28 +3360,7 @@ after_bias_7:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ after_residual_7
-	MOVD t+8(FP), R1
-	MOVD 200(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R1), (F8, F9)
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	MOVD t+8(FP), R2
-	MOVD 224(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FLDPQ 32(R1), (F8, F9)
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	BNE residual_7
 
 after_residual_7:
 	MOVD t+8(FP), R1
@@ -3940,28 +3404,7 @@ rectified_7:
 	MOVD t+8(FP), R1
 	MOVBU 264(R1), R1
 	CMP $0, R1
-	BEQ after_accumulate_13
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R1), (F8, F9)
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FLDPQ 32(R1), (F8, F9)
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	BNE accumulate_7
 
 after_accumulate_13:
 	B after_unscaled_7
@@ -4317,16 +3760,9 @@ after_step_8:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_8
-	FMOVQ 0(R26), F16
-	MOVD t+8(FP), R1
-	MOVD 232(R1), R1
-	CMP $0, R1
-	BEQ after_clamps_8
 	MOVD t+8(FP), R1
 	FMOVS 248(R1), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-
-after_clamps_8:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
@@ -4377,36 +3813,7 @@ after_bias_8:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ after_residual_8
-	MOVD t+8(FP), R1
-	MOVD 200(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R1), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R1), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R1), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	FLDPQ 128(R1), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 160(R1), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FLDPQ 192(R1), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 224(R1), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE residual_8
 
 after_residual_8:
 	MOVD t+8(FP), R1
@@ -4466,36 +3873,7 @@ rectified_8:
 	MOVD t+8(FP), R1
 	MOVBU 264(R1), R1
 	CMP $0, R1
-	BEQ after_accumulate_15
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R1), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R1), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R1), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	FLDPQ 128(R1), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 160(R1), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FLDPQ 192(R1), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 224(R1), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE accumulate_8
 
 after_accumulate_15:
 	B after_unscaled_8
@@ -4757,16 +4135,9 @@ after_step_9:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_9
-	FMOVQ 0(R26), F4
-	MOVD t+8(FP), R1
-	MOVD 232(R1), R1
-	CMP $0, R1
-	BEQ after_clamps_9
 	MOVD t+8(FP), R1
 	FMOVS 248(R1), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-
-after_clamps_9:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
@@ -4787,18 +4158,7 @@ after_bias_9:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ after_residual_9
-	MOVD t+8(FP), R1
-	MOVD 200(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F4, F5)
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FLDPQ 32(R1), (F4, F5)
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	BNE residual_9
 
 after_residual_9:
 	MOVD t+8(FP), R1
@@ -4834,18 +4194,7 @@ rectified_9:
 	MOVD t+8(FP), R1
 	MOVBU 264(R1), R1
 	CMP $0, R1
-	BEQ after_accumulate_17
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F4, F5)
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FLDPQ 32(R1), (F4, F5)
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	BNE accumulate_9
 
 after_accumulate_17:
 	B after_unscaled_9
@@ -4914,12 +4263,64 @@ after_rows1:
 done:
 	RET
 
+residual:
+	MOVD t+8(FP), R2
+	MOVD 200(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	MOVD t+8(FP), R3
+	MOVD 224(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	B after_residual
+
 rare_rectifier:
 	CMP $5, R2
 	BNE after_swish
-	FMOVQ 16(R26), F24
-	FMOVQ 32(R26), F25
-	FMOVQ 48(R26), F26
+	FMOVQ 0(R26), F24
+	FMOVQ 16(R26), F25
+	FMOVQ 32(R26), F26
 	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
 	WORD $0x4eb8d41b // fsub v27.4s, v0.4s, v24.4s
 	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
@@ -5255,12 +4656,109 @@ after_ramp:
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 	B clamp
 
+accumulate:
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	B after_accumulate
+
+residual_2:
+	MOVD t+8(FP), R2
+	MOVD 200(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
+	MOVD t+8(FP), R3
+	MOVD 224(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
+	B after_residual_2
+
 rare_rectifier_2:
 	CMP $5, R2
 	BNE after_swish_2
-	FMOVQ 16(R26), F20
-	FMOVQ 32(R26), F21
-	FMOVQ 48(R26), F22
+	FMOVQ 0(R26), F20
+	FMOVQ 16(R26), F21
+	FMOVQ 32(R26), F22
 	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
 	WORD $0x4eb4d417 // fsub v23.4s, v0.4s, v20.4s
 	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
@@ -5544,12 +5042,95 @@ after_ramp_2:
 	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
 	B clamp_2
 
+accumulate_2:
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
+	B after_accumulate_3
+
+residual_3:
+	MOVD t+8(FP), R2
+	MOVD 200(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	MOVD t+8(FP), R3
+	MOVD 224(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_residual_3
+
 rare_rectifier_3:
 	CMP $5, R2
 	BNE after_swish_3
-	FMOVQ 16(R26), F16
-	FMOVQ 32(R26), F17
-	FMOVQ 48(R26), F18
+	FMOVQ 0(R26), F16
+	FMOVQ 16(R26), F17
+	FMOVQ 32(R26), F18
 	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
 	WORD $0x4eb0d413 // fsub v19.4s, v0.4s, v16.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
@@ -5781,12 +5362,99 @@ after_ramp_3:
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 	B clamp_3
 
+accumulate_3:
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_accumulate_5
+
+residual_4:
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	MOVD t+8(FP), R2
+	MOVD 224(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	B after_residual_4
+
 rare_rectifier_4:
 	CMP $5, R1
 	BNE after_swish_4
-	FMOVQ 16(R26), F24
-	FMOVQ 32(R26), F25
-	FMOVQ 48(R26), F26
+	FMOVQ 0(R26), F24
+	FMOVQ 16(R26), F25
+	FMOVQ 32(R26), F26
 	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
 	WORD $0x4eb8d41b // fsub v27.4s, v0.4s, v24.4s
 	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
@@ -6122,12 +5790,92 @@ after_ramp_4:
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 	B clamp_4
 
+accumulate_4:
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	B after_accumulate_7
+
+residual_5:
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
+	MOVD t+8(FP), R2
+	MOVD 224(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	B after_residual_5
+
 rare_rectifier_5:
 	CMP $5, R1
 	BNE after_swish_5
-	FMOVQ 16(R26), F12
-	FMOVQ 32(R26), F13
-	FMOVQ 48(R26), F14
+	FMOVQ 0(R26), F12
+	FMOVQ 16(R26), F13
+	FMOVQ 32(R26), F14
 	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
 	WORD $0x4eacd40f // fsub v15.4s, v0.4s, v12.4s
 	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
@@ -6307,12 +6055,79 @@ after_ramp_5:
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 	B clamp_5
 
+accumulate_5:
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	B after_accumulate_9
+
+residual_6:
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	MOVD t+8(FP), R2
+	MOVD 224(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_residual_6
+
 rare_rectifier_6:
 	CMP $5, R1
 	BNE after_swish_6
-	FMOVQ 16(R26), F16
-	FMOVQ 32(R26), F17
-	FMOVQ 48(R26), F18
+	FMOVQ 0(R26), F16
+	FMOVQ 16(R26), F17
+	FMOVQ 32(R26), F18
 	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
 	WORD $0x4eb0d413 // fsub v19.4s, v0.4s, v16.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
@@ -6544,12 +6359,72 @@ after_ramp_6:
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 	B clamp_6
 
+accumulate_6:
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_accumulate_11
+
+residual_7:
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F8, F9)
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	MOVD t+8(FP), R2
+	MOVD 224(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F8, F9)
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	B after_residual_7
+
 rare_rectifier_7:
 	CMP $5, R1
 	BNE after_swish_7
-	FMOVQ 16(R26), F8
-	FMOVQ 32(R26), F9
-	FMOVQ 48(R26), F10
+	FMOVQ 0(R26), F8
+	FMOVQ 16(R26), F9
+	FMOVQ 32(R26), F10
 	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
 	WORD $0x4ea8d40b // fsub v11.4s, v0.4s, v8.4s
 	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
@@ -6677,12 +6552,68 @@ after_ramp_7:
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 	B clamp_7
 
+accumulate_7:
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F8, F9)
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F8, F9)
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	B after_accumulate_13
+
+residual_8:
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FLDPQ 128(R1), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 160(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 192(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 224(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_residual_8
+
 rare_rectifier_8:
 	CMP $5, R1
 	BNE after_swish_8
-	FMOVQ 16(R26), F16
-	FMOVQ 32(R26), F17
-	FMOVQ 48(R26), F18
+	FMOVQ 0(R26), F16
+	FMOVQ 16(R26), F17
+	FMOVQ 32(R26), F18
 	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
 	WORD $0x4eb0d413 // fsub v19.4s, v0.4s, v16.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
@@ -6914,12 +6845,58 @@ after_ramp_8:
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 	B clamp_8
 
+accumulate_8:
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FLDPQ 128(R1), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 160(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 192(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 224(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_accumulate_15
+
+residual_9:
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F4, F5)
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	FLDPQ 32(R1), (F4, F5)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	B after_residual_9
+
 rare_rectifier_9:
 	CMP $5, R1
 	BNE after_swish_9
-	FMOVQ 16(R26), F4
-	FMOVQ 32(R26), F5
-	FMOVQ 48(R26), F6
+	FMOVQ 0(R26), F4
+	FMOVQ 16(R26), F5
+	FMOVQ 32(R26), F6
 	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
 	WORD $0x4ea4d407 // fsub v7.4s, v0.4s, v4.4s
 	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
@@ -6995,15 +6972,27 @@ after_ramp_9:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	B clamp_9
 
-DATA MultiplyF32F32Constants<>+0(SB)/8, $0x8000000080000000
-DATA MultiplyF32F32Constants<>+8(SB)/8, $0x8000000080000000
-DATA MultiplyF32F32Constants<>+16(SB)/8, $0xc0400000c0400000
-DATA MultiplyF32F32Constants<>+24(SB)/8, $0xc0400000c0400000
-DATA MultiplyF32F32Constants<>+32(SB)/8, $0x3e2aaaab3e2aaaab
-DATA MultiplyF32F32Constants<>+40(SB)/8, $0x3e2aaaab3e2aaaab
-DATA MultiplyF32F32Constants<>+48(SB)/8, $0x3f8000003f800000
-DATA MultiplyF32F32Constants<>+56(SB)/8, $0x3f8000003f800000
-GLOBL MultiplyF32F32Constants<>(SB), RODATA|NOPTR, $64
+accumulate_9:
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F4, F5)
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	FLDPQ 32(R1), (F4, F5)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	B after_accumulate_17
+
+DATA MultiplyF32F32Constants<>+0(SB)/8, $0xc0400000c0400000
+DATA MultiplyF32F32Constants<>+8(SB)/8, $0xc0400000c0400000
+DATA MultiplyF32F32Constants<>+16(SB)/8, $0x3e2aaaab3e2aaaab
+DATA MultiplyF32F32Constants<>+24(SB)/8, $0x3e2aaaab3e2aaaab
+DATA MultiplyF32F32Constants<>+32(SB)/8, $0x3f8000003f800000
+DATA MultiplyF32F32Constants<>+40(SB)/8, $0x3f8000003f800000
+GLOBL MultiplyF32F32Constants<>(SB), RODATA|NOPTR, $48
 
 TEXT ·MultiplyF32F16(SB), NOSPLIT, $0-24
 	MOVD $MultiplyF32F16Constants<>(SB), R26
@@ -7318,16 +7307,9 @@ after_step:
 	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias
-	FMOVQ 0(R26), F24
-	MOVD t+8(FP), R2
-	MOVD 232(R2), R2
-	CMP $0, R2
-	BEQ after_clamps
 	MOVD t+8(FP), R2
 	FMOVS 248(R2), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-
-after_clamps:
 	MOVD t+8(FP), R2
 	MOVD 176(R2), R2
 	LSL $4, R0, R3
@@ -7368,56 +7350,7 @@ after_bias:
 	MOVD t+8(FP), R2
 	MOVD 200(R2), R2
 	CMP $0, R2
-	BEQ after_residual
-	MOVD t+8(FP), R2
-	MOVD 200(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
-	MOVD t+8(FP), R3
-	MOVD 224(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	BNE residual
 
 after_residual:
 	MOVD t+8(FP), R2
@@ -7493,56 +7426,7 @@ rectified:
 	MOVD t+8(FP), R2
 	MOVBU 264(R2), R2
 	CMP $0, R2
-	BEQ after_accumulate
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	BNE accumulate
 
 after_accumulate:
 	MOVD t+8(FP), R2
@@ -7849,16 +7733,9 @@ after_step_2:
 	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_2
-	FMOVQ 0(R26), F20
-	MOVD t+8(FP), R2
-	MOVD 232(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_2
 	MOVD t+8(FP), R2
 	FMOVS 248(R2), F20
 	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-
-after_clamps_2:
 	MOVD t+8(FP), R2
 	MOVD 176(R2), R2
 	LSL $4, R0, R3
@@ -7895,49 +7772,7 @@ after_bias_2:
 	MOVD t+8(FP), R2
 	MOVD 200(R2), R2
 	CMP $0, R2
-	BEQ after_residual_2
-	MOVD t+8(FP), R2
-	MOVD 200(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
-	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
-	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
-	MOVD t+8(FP), R3
-	MOVD 224(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
+	BNE residual_2
 
 after_residual_2:
 	MOVD t+8(FP), R2
@@ -8005,49 +7840,7 @@ rectified_2:
 	MOVD t+8(FP), R2
 	MOVBU 264(R2), R2
 	CMP $0, R2
-	BEQ after_accumulate_2
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
-	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
-	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
+	BNE accumulate_2
 
 after_accumulate_2:
 	MOVD t+8(FP), R2
@@ -8318,16 +8111,9 @@ after_step_3:
 	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_3
-	FMOVQ 0(R26), F16
-	MOVD t+8(FP), R2
-	MOVD 232(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_3
 	MOVD t+8(FP), R2
 	FMOVS 248(R2), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-
-after_clamps_3:
 	MOVD t+8(FP), R2
 	MOVD 176(R2), R2
 	LSL $4, R0, R3
@@ -8360,42 +8146,7 @@ after_bias_3:
 	MOVD t+8(FP), R2
 	MOVD 200(R2), R2
 	CMP $0, R2
-	BEQ after_residual_3
-	MOVD t+8(FP), R2
-	MOVD 200(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	MOVD t+8(FP), R3
-	MOVD 224(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE residual_3
 
 after_residual_3:
 	MOVD t+8(FP), R2
@@ -8455,42 +8206,7 @@ rectified_3:
 	MOVD t+8(FP), R2
 	MOVBU 264(R2), R2
 	CMP $0, R2
-	BEQ after_accumulate_3
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE accumulate_3
 
 after_accumulate_3:
 	MOVD t+8(FP), R2
@@ -8841,16 +8557,9 @@ after_step_4:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_4
-	FMOVQ 0(R26), F24
-	MOVD t+8(FP), R1
-	MOVD 232(R1), R1
-	CMP $0, R1
-	BEQ after_clamps_4
 	MOVD t+8(FP), R1
 	FMOVS 248(R1), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-
-after_clamps_4:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
@@ -8897,53 +8606,7 @@ after_bias_4:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ after_residual_4
-	MOVD t+8(FP), R1
-	MOVD 200(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	FLDPQ 32(R1), (F24, F25)
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
-	FLDPQ 64(R1), (F24, F25)
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	FLDPQ 96(R1), (F24, F25)
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
-	MOVD t+8(FP), R2
-	MOVD 224(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	FLDPQ 32(R1), (F24, F25)
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
-	FLDPQ 64(R1), (F24, F25)
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	FLDPQ 96(R1), (F24, F25)
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	FLDPQ 32(R1), (F24, F25)
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
-	FLDPQ 64(R1), (F24, F25)
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	FLDPQ 96(R1), (F24, F25)
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	BNE residual_4
 
 after_residual_4:
 	MOVD t+8(FP), R1
@@ -9019,53 +8682,7 @@ rectified_4:
 	MOVD t+8(FP), R1
 	MOVBU 264(R1), R1
 	CMP $0, R1
-	BEQ after_accumulate_4
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	FLDPQ 32(R1), (F24, F25)
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
-	FLDPQ 64(R1), (F24, F25)
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	FLDPQ 96(R1), (F24, F25)
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	FLDPQ 32(R1), (F24, F25)
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
-	FLDPQ 64(R1), (F24, F25)
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	FLDPQ 96(R1), (F24, F25)
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	FLDPQ 32(R1), (F24, F25)
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
-	FLDPQ 64(R1), (F24, F25)
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	FLDPQ 96(R1), (F24, F25)
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	BNE accumulate_4
 
 after_accumulate_4:
 	MOVD t+8(FP), R1
@@ -9295,16 +8912,9 @@ after_step_5:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_5
-	FMOVQ 0(R26), F12
-	MOVD t+8(FP), R1
-	MOVD 232(R1), R1
-	CMP $0, R1
-	BEQ after_clamps_5
 	MOVD t+8(FP), R1
 	FMOVS 248(R1), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
-
-after_clamps_5:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
@@ -9333,35 +8943,7 @@ after_bias_5:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ after_residual_5
-	MOVD t+8(FP), R1
-	MOVD 200(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	FLDPQ 32(R1), (F12, F13)
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
-	MOVD t+8(FP), R2
-	MOVD 224(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	FLDPQ 32(R1), (F12, F13)
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	FLDPQ 32(R1), (F12, F13)
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	BNE residual_5
 
 after_residual_5:
 	MOVD t+8(FP), R1
@@ -9413,35 +8995,7 @@ rectified_5:
 	MOVD t+8(FP), R1
 	MOVBU 264(R1), R1
 	CMP $0, R1
-	BEQ after_accumulate_5
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	FLDPQ 32(R1), (F12, F13)
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	FLDPQ 32(R1), (F12, F13)
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	FLDPQ 32(R1), (F12, F13)
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	BNE accumulate_5
 
 after_accumulate_5:
 	MOVD t+8(FP), R1
@@ -9720,16 +9274,9 @@ after_step_6:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_6
-	FMOVQ 0(R26), F16
-	MOVD t+8(FP), R1
-	MOVD 232(R1), R1
-	CMP $0, R1
-	BEQ after_clamps_6
 	MOVD t+8(FP), R1
 	FMOVS 248(R1), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-
-after_clamps_6:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
@@ -9768,40 +9315,7 @@ after_bias_6:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ after_residual_6
-	MOVD t+8(FP), R1
-	MOVD 200(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R1), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R1), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R1), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	MOVD t+8(FP), R2
-	MOVD 224(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R1), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FLDPQ 64(R1), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 96(R1), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE residual_6
 
 after_residual_6:
 	MOVD t+8(FP), R1
@@ -9861,40 +9375,7 @@ rectified_6:
 	MOVD t+8(FP), R1
 	MOVBU 264(R1), R1
 	CMP $0, R1
-	BEQ after_accumulate_6
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R1), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R1), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R1), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R1), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FLDPQ 64(R1), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 96(R1), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE accumulate_6
 
 after_accumulate_6:
 	MOVD t+8(FP), R1
@@ -10081,16 +9562,9 @@ after_step_7:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_7
-	FMOVQ 0(R26), F8
-	MOVD t+8(FP), R1
-	MOVD 232(R1), R1
-	CMP $0, R1
-	BEQ after_clamps_7
 	MOVD t+8(FP), R1
 	FMOVS 248(R1), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-
-after_clamps_7:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
@@ -10115,28 +9589,7 @@ after_bias_7:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ after_residual_7
-	MOVD t+8(FP), R1
-	MOVD 200(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R1), (F8, F9)
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	MOVD t+8(FP), R2
-	MOVD 224(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FLDPQ 32(R1), (F8, F9)
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	BNE residual_7
 
 after_residual_7:
 	MOVD t+8(FP), R1
@@ -10180,28 +9633,7 @@ rectified_7:
 	MOVD t+8(FP), R1
 	MOVBU 264(R1), R1
 	CMP $0, R1
-	BEQ after_accumulate_7
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R1), (F8, F9)
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FLDPQ 32(R1), (F8, F9)
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	BNE accumulate_7
 
 after_accumulate_7:
 	MOVD t+8(FP), R1
@@ -10535,16 +9967,9 @@ after_step_8:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_8
-	FMOVQ 0(R26), F16
-	MOVD t+8(FP), R1
-	MOVD 232(R1), R1
-	CMP $0, R1
-	BEQ after_clamps_8
 	MOVD t+8(FP), R1
 	FMOVS 248(R1), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-
-after_clamps_8:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
@@ -10595,36 +10020,7 @@ after_bias_8:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ after_residual_8
-	MOVD t+8(FP), R1
-	MOVD 200(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R1), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R1), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R1), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	FLDPQ 128(R1), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 160(R1), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FLDPQ 192(R1), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 224(R1), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE residual_8
 
 after_residual_8:
 	MOVD t+8(FP), R1
@@ -10684,36 +10080,7 @@ rectified_8:
 	MOVD t+8(FP), R1
 	MOVBU 264(R1), R1
 	CMP $0, R1
-	BEQ after_accumulate_8
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R1), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R1), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R1), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	FLDPQ 128(R1), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 160(R1), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FLDPQ 192(R1), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 224(R1), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE accumulate_8
 
 after_accumulate_8:
 	MOVD t+8(FP), R1
@@ -10860,16 +10227,9 @@ after_step_9:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_9
-	FMOVQ 0(R26), F4
-	MOVD t+8(FP), R1
-	MOVD 232(R1), R1
-	CMP $0, R1
-	BEQ after_clamps_9
 	MOVD t+8(FP), R1
 	FMOVS 248(R1), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-
-after_clamps_9:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
@@ -10890,18 +10250,7 @@ after_bias_9:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ after_residual_9
-	MOVD t+8(FP), R1
-	MOVD 200(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F4, F5)
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FLDPQ 32(R1), (F4, F5)
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	BNE residual_9
 
 after_residual_9:
 	MOVD t+8(FP), R1
@@ -10937,18 +10286,7 @@ rectified_9:
 	MOVD t+8(FP), R1
 	MOVBU 264(R1), R1
 	CMP $0, R1
-	BEQ after_accumulate_9
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F4, F5)
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FLDPQ 32(R1), (F4, F5)
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	BNE accumulate_9
 
 after_accumulate_9:
 	MOVD t+8(FP), R1
@@ -10969,12 +10307,64 @@ after_rows1:
 done:
 	RET
 
+residual:
+	MOVD t+8(FP), R2
+	MOVD 200(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	MOVD t+8(FP), R3
+	MOVD 224(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	B after_residual
+
 rare_rectifier:
 	CMP $5, R2
 	BNE after_swish
-	FMOVQ 16(R26), F24
-	FMOVQ 32(R26), F25
-	FMOVQ 48(R26), F26
+	FMOVQ 0(R26), F24
+	FMOVQ 16(R26), F25
+	FMOVQ 32(R26), F26
 	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
 	WORD $0x4eb8d41b // fsub v27.4s, v0.4s, v24.4s
 	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
@@ -11310,12 +10700,109 @@ after_ramp:
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 	B clamp
 
+accumulate:
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	B after_accumulate
+
+residual_2:
+	MOVD t+8(FP), R2
+	MOVD 200(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
+	MOVD t+8(FP), R3
+	MOVD 224(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
+	B after_residual_2
+
 rare_rectifier_2:
 	CMP $5, R2
 	BNE after_swish_2
-	FMOVQ 16(R26), F20
-	FMOVQ 32(R26), F21
-	FMOVQ 48(R26), F22
+	FMOVQ 0(R26), F20
+	FMOVQ 16(R26), F21
+	FMOVQ 32(R26), F22
 	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
 	WORD $0x4eb4d417 // fsub v23.4s, v0.4s, v20.4s
 	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
@@ -11599,12 +11086,95 @@ after_ramp_2:
 	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
 	B clamp_2
 
+accumulate_2:
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
+	B after_accumulate_2
+
+residual_3:
+	MOVD t+8(FP), R2
+	MOVD 200(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	MOVD t+8(FP), R3
+	MOVD 224(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_residual_3
+
 rare_rectifier_3:
 	CMP $5, R2
 	BNE after_swish_3
-	FMOVQ 16(R26), F16
-	FMOVQ 32(R26), F17
-	FMOVQ 48(R26), F18
+	FMOVQ 0(R26), F16
+	FMOVQ 16(R26), F17
+	FMOVQ 32(R26), F18
 	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
 	WORD $0x4eb0d413 // fsub v19.4s, v0.4s, v16.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
@@ -11836,12 +11406,99 @@ after_ramp_3:
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 	B clamp_3
 
+accumulate_3:
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_accumulate_3
+
+residual_4:
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	MOVD t+8(FP), R2
+	MOVD 224(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	B after_residual_4
+
 rare_rectifier_4:
 	CMP $5, R1
 	BNE after_swish_4
-	FMOVQ 16(R26), F24
-	FMOVQ 32(R26), F25
-	FMOVQ 48(R26), F26
+	FMOVQ 0(R26), F24
+	FMOVQ 16(R26), F25
+	FMOVQ 32(R26), F26
 	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
 	WORD $0x4eb8d41b // fsub v27.4s, v0.4s, v24.4s
 	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
@@ -12177,12 +11834,92 @@ after_ramp_4:
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 	B clamp_4
 
+accumulate_4:
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	B after_accumulate_4
+
+residual_5:
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
+	MOVD t+8(FP), R2
+	MOVD 224(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	B after_residual_5
+
 rare_rectifier_5:
 	CMP $5, R1
 	BNE after_swish_5
-	FMOVQ 16(R26), F12
-	FMOVQ 32(R26), F13
-	FMOVQ 48(R26), F14
+	FMOVQ 0(R26), F12
+	FMOVQ 16(R26), F13
+	FMOVQ 32(R26), F14
 	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
 	WORD $0x4eacd40f // fsub v15.4s, v0.4s, v12.4s
 	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
@@ -12362,12 +12099,79 @@ after_ramp_5:
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 	B clamp_5
 
+accumulate_5:
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	B after_accumulate_5
+
+residual_6:
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	MOVD t+8(FP), R2
+	MOVD 224(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_residual_6
+
 rare_rectifier_6:
 	CMP $5, R1
 	BNE after_swish_6
-	FMOVQ 16(R26), F16
-	FMOVQ 32(R26), F17
-	FMOVQ 48(R26), F18
+	FMOVQ 0(R26), F16
+	FMOVQ 16(R26), F17
+	FMOVQ 32(R26), F18
 	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
 	WORD $0x4eb0d413 // fsub v19.4s, v0.4s, v16.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
@@ -12599,12 +12403,72 @@ after_ramp_6:
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 	B clamp_6
 
+accumulate_6:
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_accumulate_6
+
+residual_7:
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F8, F9)
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	MOVD t+8(FP), R2
+	MOVD 224(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F8, F9)
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	B after_residual_7
+
 rare_rectifier_7:
 	CMP $5, R1
 	BNE after_swish_7
-	FMOVQ 16(R26), F8
-	FMOVQ 32(R26), F9
-	FMOVQ 48(R26), F10
+	FMOVQ 0(R26), F8
+	FMOVQ 16(R26), F9
+	FMOVQ 32(R26), F10
 	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
 	WORD $0x4ea8d40b // fsub v11.4s, v0.4s, v8.4s
 	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
@@ -12732,12 +12596,68 @@ after_ramp_7:
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 	B clamp_7
 
+accumulate_7:
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F8, F9)
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F8, F9)
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	B after_accumulate_7
+
+residual_8:
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FLDPQ 128(R1), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 160(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 192(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 224(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_residual_8
+
 rare_rectifier_8:
 	CMP $5, R1
 	BNE after_swish_8
-	FMOVQ 16(R26), F16
-	FMOVQ 32(R26), F17
-	FMOVQ 48(R26), F18
+	FMOVQ 0(R26), F16
+	FMOVQ 16(R26), F17
+	FMOVQ 32(R26), F18
 	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
 	WORD $0x4eb0d413 // fsub v19.4s, v0.4s, v16.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
@@ -12969,12 +12889,58 @@ after_ramp_8:
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 	B clamp_8
 
+accumulate_8:
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FLDPQ 128(R1), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 160(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 192(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 224(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_accumulate_8
+
+residual_9:
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F4, F5)
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	FLDPQ 32(R1), (F4, F5)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	B after_residual_9
+
 rare_rectifier_9:
 	CMP $5, R1
 	BNE after_swish_9
-	FMOVQ 16(R26), F4
-	FMOVQ 32(R26), F5
-	FMOVQ 48(R26), F6
+	FMOVQ 0(R26), F4
+	FMOVQ 16(R26), F5
+	FMOVQ 32(R26), F6
 	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
 	WORD $0x4ea4d407 // fsub v7.4s, v0.4s, v4.4s
 	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
@@ -13050,15 +13016,27 @@ after_ramp_9:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	B clamp_9
 
-DATA MultiplyF32F16Constants<>+0(SB)/8, $0x8000000080000000
-DATA MultiplyF32F16Constants<>+8(SB)/8, $0x8000000080000000
-DATA MultiplyF32F16Constants<>+16(SB)/8, $0xc0400000c0400000
-DATA MultiplyF32F16Constants<>+24(SB)/8, $0xc0400000c0400000
-DATA MultiplyF32F16Constants<>+32(SB)/8, $0x3e2aaaab3e2aaaab
-DATA MultiplyF32F16Constants<>+40(SB)/8, $0x3e2aaaab3e2aaaab
-DATA MultiplyF32F16Constants<>+48(SB)/8, $0x3f8000003f800000
-DATA MultiplyF32F16Constants<>+56(SB)/8, $0x3f8000003f800000
-GLOBL MultiplyF32F16Constants<>(SB), RODATA|NOPTR, $64
+accumulate_9:
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F4, F5)
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	FLDPQ 32(R1), (F4, F5)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	B after_accumulate_9
+
+DATA MultiplyF32F16Constants<>+0(SB)/8, $0xc0400000c0400000
+DATA MultiplyF32F16Constants<>+8(SB)/8, $0xc0400000c0400000
+DATA MultiplyF32F16Constants<>+16(SB)/8, $0x3e2aaaab3e2aaaab
+DATA MultiplyF32F16Constants<>+24(SB)/8, $0x3e2aaaab3e2aaaab
+DATA MultiplyF32F16Constants<>+32(SB)/8, $0x3f8000003f800000
+DATA MultiplyF32F16Constants<>+40(SB)/8, $0x3f8000003f800000
+GLOBL MultiplyF32F16Constants<>(SB), RODATA|NOPTR, $48
 
 TEXT ·MultiplyF32BF16(SB), NOSPLIT, $0-24
 	MOVD $MultiplyF32BF16Constants<>(SB), R26
@@ -13373,16 +13351,9 @@ after_step:
 	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias
-	FMOVQ 0(R26), F24
-	MOVD t+8(FP), R2
-	MOVD 232(R2), R2
-	CMP $0, R2
-	BEQ after_clamps
 	MOVD t+8(FP), R2
 	FMOVS 248(R2), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-
-after_clamps:
 	MOVD t+8(FP), R2
 	MOVD 176(R2), R2
 	LSL $4, R0, R3
@@ -13423,56 +13394,7 @@ after_bias:
 	MOVD t+8(FP), R2
 	MOVD 200(R2), R2
 	CMP $0, R2
-	BEQ after_residual
-	MOVD t+8(FP), R2
-	MOVD 200(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
-	MOVD t+8(FP), R3
-	MOVD 224(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	BNE residual
 
 after_residual:
 	MOVD t+8(FP), R2
@@ -13548,56 +13470,7 @@ rectified:
 	MOVD t+8(FP), R2
 	MOVBU 264(R2), R2
 	CMP $0, R2
-	BEQ after_accumulate
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	BNE accumulate
 
 after_accumulate:
 	MOVD t+8(FP), R2
@@ -13904,16 +13777,9 @@ after_step_2:
 	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_2
-	FMOVQ 0(R26), F20
-	MOVD t+8(FP), R2
-	MOVD 232(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_2
 	MOVD t+8(FP), R2
 	FMOVS 248(R2), F20
 	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-
-after_clamps_2:
 	MOVD t+8(FP), R2
 	MOVD 176(R2), R2
 	LSL $4, R0, R3
@@ -13950,49 +13816,7 @@ after_bias_2:
 	MOVD t+8(FP), R2
 	MOVD 200(R2), R2
 	CMP $0, R2
-	BEQ after_residual_2
-	MOVD t+8(FP), R2
-	MOVD 200(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
-	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
-	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
-	MOVD t+8(FP), R3
-	MOVD 224(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
+	BNE residual_2
 
 after_residual_2:
 	MOVD t+8(FP), R2
@@ -14060,49 +13884,7 @@ rectified_2:
 	MOVD t+8(FP), R2
 	MOVBU 264(R2), R2
 	CMP $0, R2
-	BEQ after_accumulate_2
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
-	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
-	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
-	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
-	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
+	BNE accumulate_2
 
 after_accumulate_2:
 	MOVD t+8(FP), R2
@@ -14373,16 +14155,9 @@ after_step_3:
 	MOVD 176(R2), R2
 	CMP $0, R2
 	BEQ after_bias_3
-	FMOVQ 0(R26), F16
-	MOVD t+8(FP), R2
-	MOVD 232(R2), R2
-	CMP $0, R2
-	BEQ after_clamps_3
 	MOVD t+8(FP), R2
 	FMOVS 248(R2), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-
-after_clamps_3:
 	MOVD t+8(FP), R2
 	MOVD 176(R2), R2
 	LSL $4, R0, R3
@@ -14415,42 +14190,7 @@ after_bias_3:
 	MOVD t+8(FP), R2
 	MOVD 200(R2), R2
 	CMP $0, R2
-	BEQ after_residual_3
-	MOVD t+8(FP), R2
-	MOVD 200(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	MOVD t+8(FP), R3
-	MOVD 224(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE residual_3
 
 after_residual_3:
 	MOVD t+8(FP), R2
@@ -14510,42 +14250,7 @@ rectified_3:
 	MOVD t+8(FP), R2
 	MOVBU 264(R2), R2
 	CMP $0, R2
-	BEQ after_accumulate_3
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $4, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE accumulate_3
 
 after_accumulate_3:
 	MOVD t+8(FP), R2
@@ -14896,16 +14601,9 @@ after_step_4:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_4
-	FMOVQ 0(R26), F24
-	MOVD t+8(FP), R1
-	MOVD 232(R1), R1
-	CMP $0, R1
-	BEQ after_clamps_4
 	MOVD t+8(FP), R1
 	FMOVS 248(R1), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-
-after_clamps_4:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
@@ -14952,53 +14650,7 @@ after_bias_4:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ after_residual_4
-	MOVD t+8(FP), R1
-	MOVD 200(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	FLDPQ 32(R1), (F24, F25)
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
-	FLDPQ 64(R1), (F24, F25)
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	FLDPQ 96(R1), (F24, F25)
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
-	MOVD t+8(FP), R2
-	MOVD 224(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	FLDPQ 32(R1), (F24, F25)
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
-	FLDPQ 64(R1), (F24, F25)
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	FLDPQ 96(R1), (F24, F25)
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	FLDPQ 32(R1), (F24, F25)
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
-	FLDPQ 64(R1), (F24, F25)
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	FLDPQ 96(R1), (F24, F25)
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	BNE residual_4
 
 after_residual_4:
 	MOVD t+8(FP), R1
@@ -15074,53 +14726,7 @@ rectified_4:
 	MOVD t+8(FP), R1
 	MOVBU 264(R1), R1
 	CMP $0, R1
-	BEQ after_accumulate_4
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	FLDPQ 32(R1), (F24, F25)
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
-	FLDPQ 64(R1), (F24, F25)
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	FLDPQ 96(R1), (F24, F25)
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	FLDPQ 32(R1), (F24, F25)
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
-	FLDPQ 64(R1), (F24, F25)
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	FLDPQ 96(R1), (F24, F25)
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F24, F25)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	FLDPQ 32(R1), (F24, F25)
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
-	FLDPQ 64(R1), (F24, F25)
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	FLDPQ 96(R1), (F24, F25)
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	BNE accumulate_4
 
 after_accumulate_4:
 	MOVD t+8(FP), R1
@@ -15350,16 +14956,9 @@ after_step_5:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_5
-	FMOVQ 0(R26), F12
-	MOVD t+8(FP), R1
-	MOVD 232(R1), R1
-	CMP $0, R1
-	BEQ after_clamps_5
 	MOVD t+8(FP), R1
 	FMOVS 248(R1), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
-
-after_clamps_5:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
@@ -15388,35 +14987,7 @@ after_bias_5:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ after_residual_5
-	MOVD t+8(FP), R1
-	MOVD 200(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	FLDPQ 32(R1), (F12, F13)
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
-	MOVD t+8(FP), R2
-	MOVD 224(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	FLDPQ 32(R1), (F12, F13)
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	FLDPQ 32(R1), (F12, F13)
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	BNE residual_5
 
 after_residual_5:
 	MOVD t+8(FP), R1
@@ -15468,35 +15039,7 @@ rectified_5:
 	MOVD t+8(FP), R1
 	MOVBU 264(R1), R1
 	CMP $0, R1
-	BEQ after_accumulate_5
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	FLDPQ 32(R1), (F12, F13)
-	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	FLDPQ 32(R1), (F12, F13)
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F12, F13)
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	FLDPQ 32(R1), (F12, F13)
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	BNE accumulate_5
 
 after_accumulate_5:
 	MOVD t+8(FP), R1
@@ -15775,16 +15318,9 @@ after_step_6:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_6
-	FMOVQ 0(R26), F16
-	MOVD t+8(FP), R1
-	MOVD 232(R1), R1
-	CMP $0, R1
-	BEQ after_clamps_6
 	MOVD t+8(FP), R1
 	FMOVS 248(R1), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-
-after_clamps_6:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
@@ -15823,40 +15359,7 @@ after_bias_6:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ after_residual_6
-	MOVD t+8(FP), R1
-	MOVD 200(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R1), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R1), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R1), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	MOVD t+8(FP), R2
-	MOVD 224(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R1), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FLDPQ 64(R1), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 96(R1), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE residual_6
 
 after_residual_6:
 	MOVD t+8(FP), R1
@@ -15916,40 +15419,7 @@ rectified_6:
 	MOVD t+8(FP), R1
 	MOVBU 264(R1), R1
 	CMP $0, R1
-	BEQ after_accumulate_6
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R1), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R1), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R1), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R1), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FLDPQ 64(R1), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 96(R1), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE accumulate_6
 
 after_accumulate_6:
 	MOVD t+8(FP), R1
@@ -16136,16 +15606,9 @@ after_step_7:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_7
-	FMOVQ 0(R26), F8
-	MOVD t+8(FP), R1
-	MOVD 232(R1), R1
-	CMP $0, R1
-	BEQ after_clamps_7
 	MOVD t+8(FP), R1
 	FMOVS 248(R1), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-
-after_clamps_7:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
@@ -16170,28 +15633,7 @@ after_bias_7:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ after_residual_7
-	MOVD t+8(FP), R1
-	MOVD 200(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R1), (F8, F9)
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	MOVD t+8(FP), R2
-	MOVD 224(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FLDPQ 32(R1), (F8, F9)
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	BNE residual_7
 
 after_residual_7:
 	MOVD t+8(FP), R1
@@ -16235,28 +15677,7 @@ rectified_7:
 	MOVD t+8(FP), R1
 	MOVBU 264(R1), R1
 	CMP $0, R1
-	BEQ after_accumulate_7
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R1), (F8, F9)
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	MOVD t+8(FP), R2
-	MOVD 96(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F8, F9)
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FLDPQ 32(R1), (F8, F9)
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	BNE accumulate_7
 
 after_accumulate_7:
 	MOVD t+8(FP), R1
@@ -16590,16 +16011,9 @@ after_step_8:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_8
-	FMOVQ 0(R26), F16
-	MOVD t+8(FP), R1
-	MOVD 232(R1), R1
-	CMP $0, R1
-	BEQ after_clamps_8
 	MOVD t+8(FP), R1
 	FMOVS 248(R1), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-
-after_clamps_8:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
@@ -16650,36 +16064,7 @@ after_bias_8:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ after_residual_8
-	MOVD t+8(FP), R1
-	MOVD 200(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R1), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R1), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R1), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	FLDPQ 128(R1), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 160(R1), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FLDPQ 192(R1), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 224(R1), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE residual_8
 
 after_residual_8:
 	MOVD t+8(FP), R1
@@ -16739,36 +16124,7 @@ rectified_8:
 	MOVD t+8(FP), R1
 	MOVBU 264(R1), R1
 	CMP $0, R1
-	BEQ after_accumulate_8
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R1), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R1), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R1), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	FLDPQ 128(R1), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 160(R1), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FLDPQ 192(R1), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 224(R1), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE accumulate_8
 
 after_accumulate_8:
 	MOVD t+8(FP), R1
@@ -16915,16 +16271,9 @@ after_step_9:
 	MOVD 176(R1), R1
 	CMP $0, R1
 	BEQ after_bias_9
-	FMOVQ 0(R26), F4
-	MOVD t+8(FP), R1
-	MOVD 232(R1), R1
-	CMP $0, R1
-	BEQ after_clamps_9
 	MOVD t+8(FP), R1
 	FMOVS 248(R1), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-
-after_clamps_9:
 	MOVD t+8(FP), R1
 	MOVD 176(R1), R1
 	LSL $4, R0, R2
@@ -16945,18 +16294,7 @@ after_bias_9:
 	MOVD t+8(FP), R1
 	MOVD 200(R1), R1
 	CMP $0, R1
-	BEQ after_residual_9
-	MOVD t+8(FP), R1
-	MOVD 200(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F4, F5)
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FLDPQ 32(R1), (F4, F5)
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	BNE residual_9
 
 after_residual_9:
 	MOVD t+8(FP), R1
@@ -16992,18 +16330,7 @@ rectified_9:
 	MOVD t+8(FP), R1
 	MOVBU 264(R1), R1
 	CMP $0, R1
-	BEQ after_accumulate_9
-	MOVD t+8(FP), R1
-	MOVD 0(R1), R1
-	LSL $4, R0, R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FLDPQ 0(R1), (F4, F5)
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FLDPQ 32(R1), (F4, F5)
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	BNE accumulate_9
 
 after_accumulate_9:
 	MOVD t+8(FP), R1
@@ -17024,12 +16351,64 @@ after_rows1:
 done:
 	RET
 
+residual:
+	MOVD t+8(FP), R2
+	MOVD 200(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	MOVD t+8(FP), R3
+	MOVD 224(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	B after_residual
+
 rare_rectifier:
 	CMP $5, R2
 	BNE after_swish
-	FMOVQ 16(R26), F24
-	FMOVQ 32(R26), F25
-	FMOVQ 48(R26), F26
+	FMOVQ 0(R26), F24
+	FMOVQ 16(R26), F25
+	FMOVQ 32(R26), F26
 	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
 	WORD $0x4eb8d41b // fsub v27.4s, v0.4s, v24.4s
 	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
@@ -17365,12 +16744,109 @@ after_ramp:
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 	B clamp
 
+accumulate:
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	B after_accumulate
+
+residual_2:
+	MOVD t+8(FP), R2
+	MOVD 200(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
+	MOVD t+8(FP), R3
+	MOVD 224(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
+	B after_residual_2
+
 rare_rectifier_2:
 	CMP $5, R2
 	BNE after_swish_2
-	FMOVQ 16(R26), F20
-	FMOVQ 32(R26), F21
-	FMOVQ 48(R26), F22
+	FMOVQ 0(R26), F20
+	FMOVQ 16(R26), F21
+	FMOVQ 32(R26), F22
 	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
 	WORD $0x4eb4d417 // fsub v23.4s, v0.4s, v20.4s
 	WORD $0x6e35def7 // fmul v23.4s, v23.4s, v21.4s
@@ -17654,12 +17130,95 @@ after_ramp_2:
 	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
 	B clamp_2
 
+accumulate_2:
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x4e35d529 // fadd v9.4s, v9.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e35d5ef // fadd v15.4s, v15.4s, v21.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e35d673 // fadd v19.4s, v19.4s, v21.4s
+	B after_accumulate_2
+
+residual_3:
+	MOVD t+8(FP), R2
+	MOVD 200(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	MOVD t+8(FP), R3
+	MOVD 224(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_residual_3
+
 rare_rectifier_3:
 	CMP $5, R2
 	BNE after_swish_3
-	FMOVQ 16(R26), F16
-	FMOVQ 32(R26), F17
-	FMOVQ 48(R26), F18
+	FMOVQ 0(R26), F16
+	FMOVQ 16(R26), F17
+	FMOVQ 32(R26), F18
 	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
 	WORD $0x4eb0d413 // fsub v19.4s, v0.4s, v16.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
@@ -17891,12 +17450,99 @@ after_ramp_3:
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 	B clamp_3
 
+accumulate_3:
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $4, R0, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_accumulate_3
+
+residual_4:
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	MOVD t+8(FP), R2
+	MOVD 224(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	B after_residual_4
+
 rare_rectifier_4:
 	CMP $5, R1
 	BNE after_swish_4
-	FMOVQ 16(R26), F24
-	FMOVQ 32(R26), F25
-	FMOVQ 48(R26), F26
+	FMOVQ 0(R26), F24
+	FMOVQ 16(R26), F25
+	FMOVQ 32(R26), F26
 	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
 	WORD $0x4eb8d41b // fsub v27.4s, v0.4s, v24.4s
 	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
@@ -18232,12 +17878,92 @@ after_ramp_4:
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 	B clamp_4
 
+accumulate_4:
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R1), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	FLDPQ 64(R1), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 96(R1), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	B after_accumulate_4
+
+residual_5:
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
+	MOVD t+8(FP), R2
+	MOVD 224(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	B after_residual_5
+
 rare_rectifier_5:
 	CMP $5, R1
 	BNE after_swish_5
-	FMOVQ 16(R26), F12
-	FMOVQ 32(R26), F13
-	FMOVQ 48(R26), F14
+	FMOVQ 0(R26), F12
+	FMOVQ 16(R26), F13
+	FMOVQ 32(R26), F14
 	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
 	WORD $0x4eacd40f // fsub v15.4s, v0.4s, v12.4s
 	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
@@ -18417,12 +18143,79 @@ after_ramp_5:
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 	B clamp_5
 
+accumulate_5:
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F12, F13)
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	FLDPQ 32(R1), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	B after_accumulate_5
+
+residual_6:
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	MOVD t+8(FP), R2
+	MOVD 224(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_residual_6
+
 rare_rectifier_6:
 	CMP $5, R1
 	BNE after_swish_6
-	FMOVQ 16(R26), F16
-	FMOVQ 32(R26), F17
-	FMOVQ 48(R26), F18
+	FMOVQ 0(R26), F16
+	FMOVQ 16(R26), F17
+	FMOVQ 32(R26), F18
 	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
 	WORD $0x4eb0d413 // fsub v19.4s, v0.4s, v16.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
@@ -18654,12 +18447,72 @@ after_ramp_6:
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 	B clamp_6
 
+accumulate_6:
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_accumulate_6
+
+residual_7:
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F8, F9)
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	MOVD t+8(FP), R2
+	MOVD 224(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F8, F9)
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	B after_residual_7
+
 rare_rectifier_7:
 	CMP $5, R1
 	BNE after_swish_7
-	FMOVQ 16(R26), F8
-	FMOVQ 32(R26), F9
-	FMOVQ 48(R26), F10
+	FMOVQ 0(R26), F8
+	FMOVQ 16(R26), F9
+	FMOVQ 32(R26), F10
 	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
 	WORD $0x4ea8d40b // fsub v11.4s, v0.4s, v8.4s
 	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
@@ -18787,12 +18640,68 @@ after_ramp_7:
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 	B clamp_7
 
+accumulate_7:
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F8, F9)
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	MOVD t+8(FP), R2
+	MOVD 96(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F8, F9)
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FLDPQ 32(R1), (F8, F9)
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	B after_accumulate_7
+
+residual_8:
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FLDPQ 128(R1), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 160(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 192(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 224(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_residual_8
+
 rare_rectifier_8:
 	CMP $5, R1
 	BNE after_swish_8
-	FMOVQ 16(R26), F16
-	FMOVQ 32(R26), F17
-	FMOVQ 48(R26), F18
+	FMOVQ 0(R26), F16
+	FMOVQ 16(R26), F17
+	FMOVQ 32(R26), F18
 	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
 	WORD $0x4eb0d413 // fsub v19.4s, v0.4s, v16.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
@@ -19024,12 +18933,58 @@ after_ramp_8:
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 	B clamp_8
 
+accumulate_8:
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R1), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R1), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R1), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FLDPQ 128(R1), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 160(R1), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 192(R1), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 224(R1), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_accumulate_8
+
+residual_9:
+	MOVD t+8(FP), R1
+	MOVD 200(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F4, F5)
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	FLDPQ 32(R1), (F4, F5)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	B after_residual_9
+
 rare_rectifier_9:
 	CMP $5, R1
 	BNE after_swish_9
-	FMOVQ 16(R26), F4
-	FMOVQ 32(R26), F5
-	FMOVQ 48(R26), F6
+	FMOVQ 0(R26), F4
+	FMOVQ 16(R26), F5
+	FMOVQ 32(R26), F6
 	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
 	WORD $0x4ea4d407 // fsub v7.4s, v0.4s, v4.4s
 	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
@@ -19105,15 +19060,27 @@ after_ramp_9:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	B clamp_9
 
-DATA MultiplyF32BF16Constants<>+0(SB)/8, $0x8000000080000000
-DATA MultiplyF32BF16Constants<>+8(SB)/8, $0x8000000080000000
-DATA MultiplyF32BF16Constants<>+16(SB)/8, $0xc0400000c0400000
-DATA MultiplyF32BF16Constants<>+24(SB)/8, $0xc0400000c0400000
-DATA MultiplyF32BF16Constants<>+32(SB)/8, $0x3e2aaaab3e2aaaab
-DATA MultiplyF32BF16Constants<>+40(SB)/8, $0x3e2aaaab3e2aaaab
-DATA MultiplyF32BF16Constants<>+48(SB)/8, $0x3f8000003f800000
-DATA MultiplyF32BF16Constants<>+56(SB)/8, $0x3f8000003f800000
-GLOBL MultiplyF32BF16Constants<>(SB), RODATA|NOPTR, $64
+accumulate_9:
+	MOVD t+8(FP), R1
+	MOVD 0(R1), R1
+	LSL $4, R0, R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FLDPQ 0(R1), (F4, F5)
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	FLDPQ 32(R1), (F4, F5)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	B after_accumulate_9
+
+DATA MultiplyF32BF16Constants<>+0(SB)/8, $0xc0400000c0400000
+DATA MultiplyF32BF16Constants<>+8(SB)/8, $0xc0400000c0400000
+DATA MultiplyF32BF16Constants<>+16(SB)/8, $0x3e2aaaab3e2aaaab
+DATA MultiplyF32BF16Constants<>+24(SB)/8, $0x3e2aaaab3e2aaaab
+DATA MultiplyF32BF16Constants<>+32(SB)/8, $0x3f8000003f800000
+DATA MultiplyF32BF16Constants<>+40(SB)/8, $0x3f8000003f800000
+GLOBL MultiplyF32BF16Constants<>(SB), RODATA|NOPTR, $48
 
 TEXT ·MultiplyF64F64(SB), NOSPLIT, $0-24
 	MOVD $0, R0
@@ -19438,56 +19405,7 @@ after_step:
 	MOVD t+8(FP), R2
 	MOVBU 264(R2), R2
 	CMP $0, R2
-	BEQ after_accumulate
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e78d400 // fadd v0.2d, v0.2d, v24.2d
-	WORD $0x4e79d421 // fadd v1.2d, v1.2d, v25.2d
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
-	WORD $0x4e79d463 // fadd v3.2d, v3.2d, v25.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e78d484 // fadd v4.2d, v4.2d, v24.2d
-	WORD $0x4e79d4a5 // fadd v5.2d, v5.2d, v25.2d
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e78d4c6 // fadd v6.2d, v6.2d, v24.2d
-	WORD $0x4e79d4e7 // fadd v7.2d, v7.2d, v25.2d
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
-	WORD $0x4e79d529 // fadd v9.2d, v9.2d, v25.2d
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e78d54a // fadd v10.2d, v10.2d, v24.2d
-	WORD $0x4e79d56b // fadd v11.2d, v11.2d, v25.2d
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
-	WORD $0x4e79d5ad // fadd v13.2d, v13.2d, v25.2d
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e78d5ce // fadd v14.2d, v14.2d, v24.2d
-	WORD $0x4e79d5ef // fadd v15.2d, v15.2d, v25.2d
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e78d610 // fadd v16.2d, v16.2d, v24.2d
-	WORD $0x4e79d631 // fadd v17.2d, v17.2d, v25.2d
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e78d652 // fadd v18.2d, v18.2d, v24.2d
-	WORD $0x4e79d673 // fadd v19.2d, v19.2d, v25.2d
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e78d694 // fadd v20.2d, v20.2d, v24.2d
-	WORD $0x4e79d6b5 // fadd v21.2d, v21.2d, v25.2d
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
-	WORD $0x4e79d6f7 // fadd v23.2d, v23.2d, v25.2d
+	BNE accumulate
 
 after_accumulate:
 	B after_unscaled
@@ -19977,49 +19895,7 @@ after_step_2:
 	MOVD t+8(FP), R2
 	MOVBU 264(R2), R2
 	CMP $0, R2
-	BEQ after_accumulate_3
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
-	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e74d442 // fadd v2.2d, v2.2d, v20.2d
-	WORD $0x4e75d463 // fadd v3.2d, v3.2d, v21.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e74d484 // fadd v4.2d, v4.2d, v20.2d
-	WORD $0x4e75d4a5 // fadd v5.2d, v5.2d, v21.2d
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e74d4c6 // fadd v6.2d, v6.2d, v20.2d
-	WORD $0x4e75d4e7 // fadd v7.2d, v7.2d, v21.2d
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e74d508 // fadd v8.2d, v8.2d, v20.2d
-	WORD $0x4e75d529 // fadd v9.2d, v9.2d, v21.2d
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e74d54a // fadd v10.2d, v10.2d, v20.2d
-	WORD $0x4e75d56b // fadd v11.2d, v11.2d, v21.2d
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e74d58c // fadd v12.2d, v12.2d, v20.2d
-	WORD $0x4e75d5ad // fadd v13.2d, v13.2d, v21.2d
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e74d5ce // fadd v14.2d, v14.2d, v20.2d
-	WORD $0x4e75d5ef // fadd v15.2d, v15.2d, v21.2d
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F20, F21)
-	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
-	WORD $0x4e75d631 // fadd v17.2d, v17.2d, v21.2d
-	FLDPQ 32(R2), (F20, F21)
-	WORD $0x4e74d652 // fadd v18.2d, v18.2d, v20.2d
-	WORD $0x4e75d673 // fadd v19.2d, v19.2d, v21.2d
+	BNE accumulate_2
 
 after_accumulate_3:
 	B after_unscaled_2
@@ -20445,42 +20321,7 @@ after_step_3:
 	MOVD t+8(FP), R2
 	MOVBU 264(R2), R2
 	CMP $0, R2
-	BEQ after_accumulate_5
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
-	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
-	WORD $0x4e71d463 // fadd v3.2d, v3.2d, v17.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
-	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
-	WORD $0x4e71d4e7 // fadd v7.2d, v7.2d, v17.2d
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
-	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
-	WORD $0x4e71d56b // fadd v11.2d, v11.2d, v17.2d
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
-	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
-	WORD $0x4e71d5ef // fadd v15.2d, v15.2d, v17.2d
+	BNE accumulate_3
 
 after_accumulate_5:
 	B after_unscaled_3
@@ -20937,53 +20778,7 @@ after_step_4:
 	MOVD t+8(FP), R2
 	MOVBU 264(R2), R2
 	CMP $0, R2
-	BEQ after_accumulate_7
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e78d400 // fadd v0.2d, v0.2d, v24.2d
-	WORD $0x4e79d421 // fadd v1.2d, v1.2d, v25.2d
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
-	WORD $0x4e79d463 // fadd v3.2d, v3.2d, v25.2d
-	FLDPQ 64(R2), (F24, F25)
-	WORD $0x4e78d484 // fadd v4.2d, v4.2d, v24.2d
-	WORD $0x4e79d4a5 // fadd v5.2d, v5.2d, v25.2d
-	FLDPQ 96(R2), (F24, F25)
-	WORD $0x4e78d4c6 // fadd v6.2d, v6.2d, v24.2d
-	WORD $0x4e79d4e7 // fadd v7.2d, v7.2d, v25.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
-	WORD $0x4e79d529 // fadd v9.2d, v9.2d, v25.2d
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e78d54a // fadd v10.2d, v10.2d, v24.2d
-	WORD $0x4e79d56b // fadd v11.2d, v11.2d, v25.2d
-	FLDPQ 64(R2), (F24, F25)
-	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
-	WORD $0x4e79d5ad // fadd v13.2d, v13.2d, v25.2d
-	FLDPQ 96(R2), (F24, F25)
-	WORD $0x4e78d5ce // fadd v14.2d, v14.2d, v24.2d
-	WORD $0x4e79d5ef // fadd v15.2d, v15.2d, v25.2d
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F24, F25)
-	WORD $0x4e78d610 // fadd v16.2d, v16.2d, v24.2d
-	WORD $0x4e79d631 // fadd v17.2d, v17.2d, v25.2d
-	FLDPQ 32(R2), (F24, F25)
-	WORD $0x4e78d652 // fadd v18.2d, v18.2d, v24.2d
-	WORD $0x4e79d673 // fadd v19.2d, v19.2d, v25.2d
-	FLDPQ 64(R2), (F24, F25)
-	WORD $0x4e78d694 // fadd v20.2d, v20.2d, v24.2d
-	WORD $0x4e79d6b5 // fadd v21.2d, v21.2d, v25.2d
-	FLDPQ 96(R2), (F24, F25)
-	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
-	WORD $0x4e79d6f7 // fadd v23.2d, v23.2d, v25.2d
+	BNE accumulate_4
 
 after_accumulate_7:
 	B after_unscaled_4
@@ -21390,35 +21185,7 @@ after_step_5:
 	MOVD t+8(FP), R2
 	MOVBU 264(R2), R2
 	CMP $0, R2
-	BEQ after_accumulate_9
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F12, F13)
-	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
-	WORD $0x4e6dd421 // fadd v1.2d, v1.2d, v13.2d
-	FLDPQ 32(R2), (F12, F13)
-	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
-	WORD $0x4e6dd463 // fadd v3.2d, v3.2d, v13.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F12, F13)
-	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
-	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
-	FLDPQ 32(R2), (F12, F13)
-	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
-	WORD $0x4e6dd4e7 // fadd v7.2d, v7.2d, v13.2d
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F12, F13)
-	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
-	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
-	FLDPQ 32(R2), (F12, F13)
-	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
-	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
+	BNE accumulate_5
 
 after_accumulate_9:
 	B after_unscaled_5
@@ -21785,40 +21552,7 @@ after_step_6:
 	MOVD t+8(FP), R2
 	MOVBU 264(R2), R2
 	CMP $0, R2
-	BEQ after_accumulate_11
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
-	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
-	WORD $0x4e71d463 // fadd v3.2d, v3.2d, v17.2d
-	FLDPQ 64(R2), (F16, F17)
-	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
-	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
-	FLDPQ 96(R2), (F16, F17)
-	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
-	WORD $0x4e71d4e7 // fadd v7.2d, v7.2d, v17.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
-	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
-	WORD $0x4e71d56b // fadd v11.2d, v11.2d, v17.2d
-	FLDPQ 64(R2), (F16, F17)
-	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
-	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
-	FLDPQ 96(R2), (F16, F17)
-	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
-	WORD $0x4e71d5ef // fadd v15.2d, v15.2d, v17.2d
+	BNE accumulate_6
 
 after_accumulate_11:
 	B after_unscaled_6
@@ -22133,28 +21867,7 @@ after_step_7:
 	MOVD t+8(FP), R2
 	MOVBU 264(R2), R2
 	CMP $0, R2
-	BEQ after_accumulate_13
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F8, F9)
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	FLDPQ 32(R2), (F8, F9)
-	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
-	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F8, F9)
-	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
-	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
-	FLDPQ 32(R2), (F8, F9)
-	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
-	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	BNE accumulate_7
 
 after_accumulate_13:
 	B after_unscaled_7
@@ -22518,36 +22231,7 @@ after_step_8:
 	MOVD t+8(FP), R2
 	MOVBU 264(R2), R2
 	CMP $0, R2
-	BEQ after_accumulate_15
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F16, F17)
-	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
-	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
-	FLDPQ 32(R2), (F16, F17)
-	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
-	WORD $0x4e71d463 // fadd v3.2d, v3.2d, v17.2d
-	FLDPQ 64(R2), (F16, F17)
-	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
-	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
-	FLDPQ 96(R2), (F16, F17)
-	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
-	WORD $0x4e71d4e7 // fadd v7.2d, v7.2d, v17.2d
-	FLDPQ 128(R2), (F16, F17)
-	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
-	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
-	FLDPQ 160(R2), (F16, F17)
-	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
-	WORD $0x4e71d56b // fadd v11.2d, v11.2d, v17.2d
-	FLDPQ 192(R2), (F16, F17)
-	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
-	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
-	FLDPQ 224(R2), (F16, F17)
-	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
-	WORD $0x4e71d5ef // fadd v15.2d, v15.2d, v17.2d
+	BNE accumulate_8
 
 after_accumulate_15:
 	B after_unscaled_8
@@ -22817,18 +22501,7 @@ after_step_9:
 	MOVD t+8(FP), R2
 	MOVBU 264(R2), R2
 	CMP $0, R2
-	BEQ after_accumulate_17
-	MOVD t+8(FP), R2
-	MOVD 0(R2), R2
-	LSL $3, R0, R3
-	LSL $3, R3, R3
-	ADD R3, R2, R2
-	FLDPQ 0(R2), (F4, F5)
-	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
-	FLDPQ 32(R2), (F4, F5)
-	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	BNE accumulate_9
 
 after_accumulate_17:
 	B after_unscaled_9
@@ -22896,6 +22569,327 @@ after_rows1:
 
 done:
 	RET
+
+accumulate:
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e78d400 // fadd v0.2d, v0.2d, v24.2d
+	WORD $0x4e79d421 // fadd v1.2d, v1.2d, v25.2d
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
+	WORD $0x4e79d463 // fadd v3.2d, v3.2d, v25.2d
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e78d484 // fadd v4.2d, v4.2d, v24.2d
+	WORD $0x4e79d4a5 // fadd v5.2d, v5.2d, v25.2d
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e78d4c6 // fadd v6.2d, v6.2d, v24.2d
+	WORD $0x4e79d4e7 // fadd v7.2d, v7.2d, v25.2d
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
+	WORD $0x4e79d529 // fadd v9.2d, v9.2d, v25.2d
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e78d54a // fadd v10.2d, v10.2d, v24.2d
+	WORD $0x4e79d56b // fadd v11.2d, v11.2d, v25.2d
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
+	WORD $0x4e79d5ad // fadd v13.2d, v13.2d, v25.2d
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e78d5ce // fadd v14.2d, v14.2d, v24.2d
+	WORD $0x4e79d5ef // fadd v15.2d, v15.2d, v25.2d
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e78d610 // fadd v16.2d, v16.2d, v24.2d
+	WORD $0x4e79d631 // fadd v17.2d, v17.2d, v25.2d
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e78d652 // fadd v18.2d, v18.2d, v24.2d
+	WORD $0x4e79d673 // fadd v19.2d, v19.2d, v25.2d
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e78d694 // fadd v20.2d, v20.2d, v24.2d
+	WORD $0x4e79d6b5 // fadd v21.2d, v21.2d, v25.2d
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
+	WORD $0x4e79d6f7 // fadd v23.2d, v23.2d, v25.2d
+	B after_accumulate
+
+accumulate_2:
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
+	WORD $0x4e75d421 // fadd v1.2d, v1.2d, v21.2d
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e74d442 // fadd v2.2d, v2.2d, v20.2d
+	WORD $0x4e75d463 // fadd v3.2d, v3.2d, v21.2d
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e74d484 // fadd v4.2d, v4.2d, v20.2d
+	WORD $0x4e75d4a5 // fadd v5.2d, v5.2d, v21.2d
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e74d4c6 // fadd v6.2d, v6.2d, v20.2d
+	WORD $0x4e75d4e7 // fadd v7.2d, v7.2d, v21.2d
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e74d508 // fadd v8.2d, v8.2d, v20.2d
+	WORD $0x4e75d529 // fadd v9.2d, v9.2d, v21.2d
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e74d54a // fadd v10.2d, v10.2d, v20.2d
+	WORD $0x4e75d56b // fadd v11.2d, v11.2d, v21.2d
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e74d58c // fadd v12.2d, v12.2d, v20.2d
+	WORD $0x4e75d5ad // fadd v13.2d, v13.2d, v21.2d
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e74d5ce // fadd v14.2d, v14.2d, v20.2d
+	WORD $0x4e75d5ef // fadd v15.2d, v15.2d, v21.2d
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F20, F21)
+	WORD $0x4e74d610 // fadd v16.2d, v16.2d, v20.2d
+	WORD $0x4e75d631 // fadd v17.2d, v17.2d, v21.2d
+	FLDPQ 32(R2), (F20, F21)
+	WORD $0x4e74d652 // fadd v18.2d, v18.2d, v20.2d
+	WORD $0x4e75d673 // fadd v19.2d, v19.2d, v21.2d
+	B after_accumulate_3
+
+accumulate_3:
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	WORD $0x4e71d463 // fadd v3.2d, v3.2d, v17.2d
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
+	WORD $0x4e71d4e7 // fadd v7.2d, v7.2d, v17.2d
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	WORD $0x4e71d56b // fadd v11.2d, v11.2d, v17.2d
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	WORD $0x4e71d5ef // fadd v15.2d, v15.2d, v17.2d
+	B after_accumulate_5
+
+accumulate_4:
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e78d400 // fadd v0.2d, v0.2d, v24.2d
+	WORD $0x4e79d421 // fadd v1.2d, v1.2d, v25.2d
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
+	WORD $0x4e79d463 // fadd v3.2d, v3.2d, v25.2d
+	FLDPQ 64(R2), (F24, F25)
+	WORD $0x4e78d484 // fadd v4.2d, v4.2d, v24.2d
+	WORD $0x4e79d4a5 // fadd v5.2d, v5.2d, v25.2d
+	FLDPQ 96(R2), (F24, F25)
+	WORD $0x4e78d4c6 // fadd v6.2d, v6.2d, v24.2d
+	WORD $0x4e79d4e7 // fadd v7.2d, v7.2d, v25.2d
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
+	WORD $0x4e79d529 // fadd v9.2d, v9.2d, v25.2d
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e78d54a // fadd v10.2d, v10.2d, v24.2d
+	WORD $0x4e79d56b // fadd v11.2d, v11.2d, v25.2d
+	FLDPQ 64(R2), (F24, F25)
+	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
+	WORD $0x4e79d5ad // fadd v13.2d, v13.2d, v25.2d
+	FLDPQ 96(R2), (F24, F25)
+	WORD $0x4e78d5ce // fadd v14.2d, v14.2d, v24.2d
+	WORD $0x4e79d5ef // fadd v15.2d, v15.2d, v25.2d
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F24, F25)
+	WORD $0x4e78d610 // fadd v16.2d, v16.2d, v24.2d
+	WORD $0x4e79d631 // fadd v17.2d, v17.2d, v25.2d
+	FLDPQ 32(R2), (F24, F25)
+	WORD $0x4e78d652 // fadd v18.2d, v18.2d, v24.2d
+	WORD $0x4e79d673 // fadd v19.2d, v19.2d, v25.2d
+	FLDPQ 64(R2), (F24, F25)
+	WORD $0x4e78d694 // fadd v20.2d, v20.2d, v24.2d
+	WORD $0x4e79d6b5 // fadd v21.2d, v21.2d, v25.2d
+	FLDPQ 96(R2), (F24, F25)
+	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
+	WORD $0x4e79d6f7 // fadd v23.2d, v23.2d, v25.2d
+	B after_accumulate_7
+
+accumulate_5:
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F12, F13)
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x4e6dd421 // fadd v1.2d, v1.2d, v13.2d
+	FLDPQ 32(R2), (F12, F13)
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x4e6dd463 // fadd v3.2d, v3.2d, v13.2d
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F12, F13)
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
+	FLDPQ 32(R2), (F12, F13)
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x4e6dd4e7 // fadd v7.2d, v7.2d, v13.2d
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F12, F13)
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
+	FLDPQ 32(R2), (F12, F13)
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
+	B after_accumulate_9
+
+accumulate_6:
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	WORD $0x4e71d463 // fadd v3.2d, v3.2d, v17.2d
+	FLDPQ 64(R2), (F16, F17)
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
+	FLDPQ 96(R2), (F16, F17)
+	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
+	WORD $0x4e71d4e7 // fadd v7.2d, v7.2d, v17.2d
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	WORD $0x4e71d56b // fadd v11.2d, v11.2d, v17.2d
+	FLDPQ 64(R2), (F16, F17)
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
+	FLDPQ 96(R2), (F16, F17)
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	WORD $0x4e71d5ef // fadd v15.2d, v15.2d, v17.2d
+	B after_accumulate_11
+
+accumulate_7:
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F8, F9)
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	FLDPQ 32(R2), (F8, F9)
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	MOVD t+8(FP), R3
+	MOVD 96(R3), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F8, F9)
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	FLDPQ 32(R2), (F8, F9)
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	B after_accumulate_13
+
+accumulate_8:
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F16, F17)
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
+	FLDPQ 32(R2), (F16, F17)
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	WORD $0x4e71d463 // fadd v3.2d, v3.2d, v17.2d
+	FLDPQ 64(R2), (F16, F17)
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
+	FLDPQ 96(R2), (F16, F17)
+	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
+	WORD $0x4e71d4e7 // fadd v7.2d, v7.2d, v17.2d
+	FLDPQ 128(R2), (F16, F17)
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
+	FLDPQ 160(R2), (F16, F17)
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	WORD $0x4e71d56b // fadd v11.2d, v11.2d, v17.2d
+	FLDPQ 192(R2), (F16, F17)
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
+	FLDPQ 224(R2), (F16, F17)
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	WORD $0x4e71d5ef // fadd v15.2d, v15.2d, v17.2d
+	B after_accumulate_15
+
+accumulate_9:
+	MOVD t+8(FP), R2
+	MOVD 0(R2), R2
+	LSL $3, R0, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	FLDPQ 0(R2), (F4, F5)
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	FLDPQ 32(R2), (F4, F5)
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	B after_accumulate_17
 
 TEXT ·MultiplyDirectlyF32F32(SB), NOSPLIT, $0-24
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -24934,8 +24928,7 @@ after_row_8:
 
 TEXT ·finishSumsF32(SB), NOSPLIT, $0-24
 	MOVD $finishSumsF32Constants<>(SB), R26
-	FMOVQ 0(R26), F0
-	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e400 // movi v0.2d, #0
 	MOVD f+8(FP), R0
 	MOVD 40(R0), R0
 	MOVD $0, R1
@@ -24965,10 +24958,10 @@ blocks:
 	MOVD 24(R11), R11
 
 rows:
-	FLDPQ 0(R9), (F2, F3)
-	FLDPQ 32(R9), (F4, F5)
-	FLDPQ 64(R9), (F6, F7)
-	FLDPQ 96(R9), (F8, F9)
+	FLDPQ 0(R9), (F1, F2)
+	FLDPQ 32(R9), (F3, F4)
+	FLDPQ 64(R9), (F5, F6)
+	FLDPQ 96(R9), (F7, F8)
 	MOVD f+8(FP), R12
 	MOVD 176(R12), R12
 	CMP $0, R12
@@ -24977,57 +24970,38 @@ rows:
 	MOVD 80(R12), R12
 	CMP $0, R12
 	BEQ after_bias
-	VMOV V0.B16, V10.B16
 	MOVD f+8(FP), R12
-	MOVD 136(R12), R12
-	CMP $0, R12
-	BEQ after_clamps
-	MOVD f+8(FP), R12
-	FMOVS 152(R12), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-
-after_clamps:
+	FMOVS 152(R12), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	MOVD f+8(FP), R12
 	MOVD 80(R12), R12
 	ADD R6, R12, R12
-	FLDPQ 0(R12), (F11, F12)
-	WORD $0x4e2ad56b // fadd v11.4s, v11.4s, v10.4s
-	WORD $0x4e2bd442 // fadd v2.4s, v2.4s, v11.4s
-	WORD $0x4e2ad58b // fadd v11.4s, v12.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	FLDPQ 32(R12), (F11, F12)
-	WORD $0x4e2ad56b // fadd v11.4s, v11.4s, v10.4s
-	WORD $0x4e2bd484 // fadd v4.4s, v4.4s, v11.4s
-	WORD $0x4e2ad58b // fadd v11.4s, v12.4s, v10.4s
-	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
-	FLDPQ 64(R12), (F11, F12)
-	WORD $0x4e2ad56b // fadd v11.4s, v11.4s, v10.4s
-	WORD $0x4e2bd4c6 // fadd v6.4s, v6.4s, v11.4s
-	WORD $0x4e2ad58b // fadd v11.4s, v12.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	FLDPQ 96(R12), (F11, F12)
-	WORD $0x4e2ad56b // fadd v11.4s, v11.4s, v10.4s
-	WORD $0x4e2bd508 // fadd v8.4s, v8.4s, v11.4s
-	WORD $0x4e2ad58a // fadd v10.4s, v12.4s, v10.4s
-	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
+	FLDPQ 0(R12), (F10, F11)
+	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
+	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
+	WORD $0x4e29d56a // fadd v10.4s, v11.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	FLDPQ 32(R12), (F10, F11)
+	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	WORD $0x4e29d56a // fadd v10.4s, v11.4s, v9.4s
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	FLDPQ 64(R12), (F10, F11)
+	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
+	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
+	WORD $0x4e29d56a // fadd v10.4s, v11.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	FLDPQ 96(R12), (F10, F11)
+	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
+	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
+	WORD $0x4e29d569 // fadd v9.4s, v11.4s, v9.4s
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
 
 after_bias:
 	MOVD f+8(FP), R12
 	MOVD 104(R12), R12
 	CMP $0, R12
-	BEQ after_residual
-	FLDPQ 0(R10), (F10, F11)
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	FLDPQ 32(R10), (F10, F11)
-	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
-	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
-	FLDPQ 64(R10), (F10, F11)
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	FLDPQ 96(R10), (F10, F11)
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	BNE residual
 
 after_residual:
 	MOVD f+8(FP), R12
@@ -25043,122 +25017,110 @@ after_residual:
 
 clamp:
 	MOVD f+8(FP), R13
-	FMOVS 144(R13), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
-	WORD $0x4e23f543 // fmax v3.4s, v10.4s, v3.4s
-	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
-	WORD $0x4e25f545 // fmax v5.4s, v10.4s, v5.4s
-	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
-	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
-	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
-	WORD $0x4e29f549 // fmax v9.4s, v10.4s, v9.4s
+	FMOVS 144(R13), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4e21f521 // fmax v1.4s, v9.4s, v1.4s
+	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
+	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
+	WORD $0x4e24f524 // fmax v4.4s, v9.4s, v4.4s
+	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
+	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
+	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
+	WORD $0x4e28f528 // fmax v8.4s, v9.4s, v8.4s
 	CMP $1, R12
 	BEQ rectified
 	MOVD f+8(FP), R12
-	FMOVS 148(R12), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4ea2f542 // fmin v2.4s, v10.4s, v2.4s
-	WORD $0x4ea3f543 // fmin v3.4s, v10.4s, v3.4s
-	WORD $0x4ea4f544 // fmin v4.4s, v10.4s, v4.4s
-	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
-	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
-	WORD $0x4ea7f547 // fmin v7.4s, v10.4s, v7.4s
-	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
-	WORD $0x4ea9f549 // fmin v9.4s, v10.4s, v9.4s
+	FMOVS 148(R12), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
+	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
+	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
+	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
+	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
+	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
+	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
+	WORD $0x4ea8f528 // fmin v8.4s, v9.4s, v8.4s
 
 rectified:
 	MOVD f+8(FP), R12
 	MOVBU 168(R12), R12
 	CMP $0, R12
-	BEQ after_accumulate
-	FLDPQ 0(R8), (F10, F11)
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	FLDPQ 32(R8), (F10, F11)
-	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
-	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
-	FLDPQ 64(R8), (F10, F11)
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	FLDPQ 96(R8), (F10, F11)
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	BNE accumulate
 
 after_accumulate:
 	B after_unscaled
 
 not_unscaled:
-	WORD $0x4d40c98a // ld1r {v10.4s}, [x12]
+	WORD $0x4d40c989 // ld1r {v9.4s}, [x12]
 	MOVD f+8(FP), R13
 	MOVBU 168(R13), R13
 	CMP $0, R13
 	BEQ not_accumulate
-	FMOVS 4(R12), F11
-	WORD $0x4e04056b // dup v11.4s, v11.s[0]
-	FLDPQ 0(R8), (F12, F13)
-	WORD $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
-	WORD $0x4e2acc4c // fmla v12.4s, v2.4s, v10.4s
-	VMOV V12.B16, V2.B16
-	WORD $0x6e2bddac // fmul v12.4s, v13.4s, v11.4s
-	WORD $0x4e2acc6c // fmla v12.4s, v3.4s, v10.4s
-	VMOV V12.B16, V3.B16
-	FLDPQ 32(R8), (F12, F13)
-	WORD $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
-	WORD $0x4e2acc8c // fmla v12.4s, v4.4s, v10.4s
-	VMOV V12.B16, V4.B16
-	WORD $0x6e2bddac // fmul v12.4s, v13.4s, v11.4s
-	WORD $0x4e2accac // fmla v12.4s, v5.4s, v10.4s
-	VMOV V12.B16, V5.B16
-	FLDPQ 64(R8), (F12, F13)
-	WORD $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
-	WORD $0x4e2acccc // fmla v12.4s, v6.4s, v10.4s
-	VMOV V12.B16, V6.B16
-	WORD $0x6e2bddac // fmul v12.4s, v13.4s, v11.4s
-	WORD $0x4e2accec // fmla v12.4s, v7.4s, v10.4s
-	VMOV V12.B16, V7.B16
-	FLDPQ 96(R8), (F12, F13)
-	WORD $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
-	WORD $0x4e2acd0c // fmla v12.4s, v8.4s, v10.4s
-	VMOV V12.B16, V8.B16
-	WORD $0x6e2bddab // fmul v11.4s, v13.4s, v11.4s
-	WORD $0x4e2acd2b // fmla v11.4s, v9.4s, v10.4s
-	VMOV V11.B16, V9.B16
+	FMOVS 4(R12), F10
+	WORD $0x4e04054a // dup v10.4s, v10.s[0]
+	FLDPQ 0(R8), (F11, F12)
+	WORD $0x6e2add6b // fmul v11.4s, v11.4s, v10.4s
+	WORD $0x4e29cc2b // fmla v11.4s, v1.4s, v9.4s
+	VMOV V11.B16, V1.B16
+	WORD $0x6e2add8b // fmul v11.4s, v12.4s, v10.4s
+	WORD $0x4e29cc4b // fmla v11.4s, v2.4s, v9.4s
+	VMOV V11.B16, V2.B16
+	FLDPQ 32(R8), (F11, F12)
+	WORD $0x6e2add6b // fmul v11.4s, v11.4s, v10.4s
+	WORD $0x4e29cc6b // fmla v11.4s, v3.4s, v9.4s
+	VMOV V11.B16, V3.B16
+	WORD $0x6e2add8b // fmul v11.4s, v12.4s, v10.4s
+	WORD $0x4e29cc8b // fmla v11.4s, v4.4s, v9.4s
+	VMOV V11.B16, V4.B16
+	FLDPQ 64(R8), (F11, F12)
+	WORD $0x6e2add6b // fmul v11.4s, v11.4s, v10.4s
+	WORD $0x4e29ccab // fmla v11.4s, v5.4s, v9.4s
+	VMOV V11.B16, V5.B16
+	WORD $0x6e2add8b // fmul v11.4s, v12.4s, v10.4s
+	WORD $0x4e29cccb // fmla v11.4s, v6.4s, v9.4s
+	VMOV V11.B16, V6.B16
+	FLDPQ 96(R8), (F11, F12)
+	WORD $0x6e2add6b // fmul v11.4s, v11.4s, v10.4s
+	WORD $0x4e29cceb // fmla v11.4s, v7.4s, v9.4s
+	VMOV V11.B16, V7.B16
+	WORD $0x6e2add8a // fmul v10.4s, v12.4s, v10.4s
+	WORD $0x4e29cd0a // fmla v10.4s, v8.4s, v9.4s
+	VMOV V10.B16, V8.B16
 	B after_accumulate_2
 
 not_accumulate:
-	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0x4e2acc4b // fmla v11.4s, v2.4s, v10.4s
-	VMOV V11.B16, V2.B16
-	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0x4e2acc6b // fmla v11.4s, v3.4s, v10.4s
-	VMOV V11.B16, V3.B16
-	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0x4e2acc8b // fmla v11.4s, v4.4s, v10.4s
-	VMOV V11.B16, V4.B16
-	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0x4e2accab // fmla v11.4s, v5.4s, v10.4s
-	VMOV V11.B16, V5.B16
-	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0x4e2acccb // fmla v11.4s, v6.4s, v10.4s
-	VMOV V11.B16, V6.B16
-	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0x4e2acceb // fmla v11.4s, v7.4s, v10.4s
-	VMOV V11.B16, V7.B16
-	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0x4e2acd0b // fmla v11.4s, v8.4s, v10.4s
-	VMOV V11.B16, V8.B16
-	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0x4e2acd2b // fmla v11.4s, v9.4s, v10.4s
-	VMOV V11.B16, V9.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e29cc2a // fmla v10.4s, v1.4s, v9.4s
+	VMOV V10.B16, V1.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e29cc4a // fmla v10.4s, v2.4s, v9.4s
+	VMOV V10.B16, V2.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e29cc6a // fmla v10.4s, v3.4s, v9.4s
+	VMOV V10.B16, V3.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e29cc8a // fmla v10.4s, v4.4s, v9.4s
+	VMOV V10.B16, V4.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e29ccaa // fmla v10.4s, v5.4s, v9.4s
+	VMOV V10.B16, V5.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e29ccca // fmla v10.4s, v6.4s, v9.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e29ccea // fmla v10.4s, v7.4s, v9.4s
+	VMOV V10.B16, V7.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e29cd0a // fmla v10.4s, v8.4s, v9.4s
+	VMOV V10.B16, V8.B16
 
 after_accumulate_2:
 
 after_unscaled:
-	FSTPQ (F2, F3), 0(R8)
-	FSTPQ (F4, F5), 32(R8)
-	FSTPQ (F6, F7), 64(R8)
-	FSTPQ (F8, F9), 96(R8)
+	FSTPQ (F1, F2), 0(R8)
+	FSTPQ (F3, F4), 32(R8)
+	FSTPQ (F5, F6), 64(R8)
+	FSTPQ (F7, F8), 96(R8)
 	MOVD f+8(FP), R12
 	MOVD 48(R12), R12
 	LSL $2, R12, R12
@@ -25197,7 +25159,7 @@ vectors:
 	MOVD 24(R11), R11
 
 rows_2:
-	FMOVQ 0(R9), F2
+	FMOVQ 0(R9), F1
 	MOVD f+8(FP), R12
 	MOVD 176(R12), R12
 	CMP $0, R12
@@ -25206,30 +25168,21 @@ rows_2:
 	MOVD 80(R12), R12
 	CMP $0, R12
 	BEQ after_bias_2
-	VMOV V0.B16, V3.B16
 	MOVD f+8(FP), R12
-	MOVD 136(R12), R12
-	CMP $0, R12
-	BEQ after_clamps_2
-	MOVD f+8(FP), R12
-	FMOVS 152(R12), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-
-after_clamps_2:
+	FMOVS 152(R12), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	MOVD f+8(FP), R12
 	MOVD 80(R12), R12
 	ADD R6, R12, R12
-	FMOVQ 0(R12), F4
-	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ 0(R12), F3
+	WORD $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 
 after_bias_2:
 	MOVD f+8(FP), R12
 	MOVD 104(R12), R12
 	CMP $0, R12
-	BEQ after_residual_2
-	FMOVQ 0(R10), F3
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	BNE residual_2
 
 after_residual_2:
 	MOVD f+8(FP), R12
@@ -25245,50 +25198,48 @@ after_residual_2:
 
 clamp_2:
 	MOVD f+8(FP), R13
-	FMOVS 144(R13), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	FMOVS 144(R13), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
 	CMP $1, R12
 	BEQ rectified_2
 	MOVD f+8(FP), R12
-	FMOVS 148(R12), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	FMOVS 148(R12), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
 
 rectified_2:
 	MOVD f+8(FP), R12
 	MOVBU 168(R12), R12
 	CMP $0, R12
-	BEQ after_accumulate_3
-	FMOVQ 0(R8), F3
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	BNE accumulate_2
 
 after_accumulate_3:
 	B after_unscaled_2
 
 not_unscaled_2:
-	WORD $0x4d40c983 // ld1r {v3.4s}, [x12]
+	WORD $0x4d40c982 // ld1r {v2.4s}, [x12]
 	MOVD f+8(FP), R13
 	MOVBU 168(R13), R13
 	CMP $0, R13
 	BEQ not_accumulate_2
-	FMOVS 4(R12), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	FMOVQ 0(R8), F5
-	WORD $0x6e24dca4 // fmul v4.4s, v5.4s, v4.4s
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	VMOV V4.B16, V2.B16
+	FMOVS 4(R12), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	FMOVQ 0(R8), F4
+	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	VMOV V3.B16, V1.B16
 	B after_accumulate_4
 
 not_accumulate_2:
-	WORD $0x6f00e404 // movi v4.2d, #0
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	VMOV V4.B16, V2.B16
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	VMOV V3.B16, V1.B16
 
 after_accumulate_4:
 
 after_unscaled_2:
-	FMOVQ F2, 0(R8)
+	FMOVQ F1, 0(R8)
 	MOVD f+8(FP), R12
 	MOVD 48(R12), R12
 	LSL $2, R12, R12
@@ -25323,19 +25274,19 @@ after_vectors:
 	MOVD 24(R9), R9
 
 rows_3:
-	VMOV V1.B16, V2.B16
+	VMOV V0.B16, V1.B16
 	LSL $2, R7, R10
 	ADD R10, R5, R10
 	TBZ $0, R7, after_load1
 	SUB $4, R10, R10
-	FMOVS 0(R10), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+	FMOVS 0(R10), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
 
 after_load1:
 	TBZ $1, R7, after_load2
 	SUB $8, R10, R10
-	FMOVD 0(R10), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+	FMOVD 0(R10), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
 after_load2:
 	MOVD f+8(FP), R10
@@ -25346,58 +25297,35 @@ after_load2:
 	MOVD 80(R10), R10
 	CMP $0, R10
 	BEQ after_bias_3
-	VMOV V0.B16, V3.B16
 	MOVD f+8(FP), R10
-	MOVD 136(R10), R10
-	CMP $0, R10
-	BEQ after_clamps_3
-	MOVD f+8(FP), R10
-	FMOVS 152(R10), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-
-after_clamps_3:
+	FMOVS 152(R10), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	MOVD f+8(FP), R10
 	MOVD 80(R10), R10
 	ADD R6, R10, R10
-	VMOV V1.B16, V4.B16
+	VMOV V0.B16, V3.B16
 	LSL $2, R7, R11
 	ADD R11, R10, R10
 	TBZ $0, R7, after_load1_2
 	SUB $4, R10, R10
-	FMOVS 0(R10), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+	FMOVS 0(R10), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
 after_load1_2:
 	TBZ $1, R7, after_load2_2
 	SUB $8, R10, R10
-	FMOVD 0(R10), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+	FMOVD 0(R10), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
 
 after_load2_2:
-	WORD $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 
 after_bias_3:
 	MOVD f+8(FP), R10
 	MOVD 104(R10), R10
 	CMP $0, R10
-	BEQ after_residual_3
-	VMOV V1.B16, V3.B16
-	LSL $2, R7, R10
-	ADD R10, R8, R10
-	TBZ $0, R7, after_load1_3
-	SUB $4, R10, R10
-	FMOVS 0(R10), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
-
-after_load1_3:
-	TBZ $1, R7, after_load2_3
-	SUB $8, R10, R10
-	FMOVD 0(R10), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
-
-after_load2_3:
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	BNE residual_3
 
 after_residual_3:
 	MOVD f+8(FP), R10
@@ -25413,86 +25341,70 @@ after_residual_3:
 
 clamp_3:
 	MOVD f+8(FP), R11
-	FMOVS 144(R11), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	FMOVS 144(R11), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
 	CMP $1, R10
 	BEQ rectified_3
 	MOVD f+8(FP), R10
-	FMOVS 148(R10), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	FMOVS 148(R10), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
 
 rectified_3:
 	MOVD f+8(FP), R10
 	MOVBU 168(R10), R10
 	CMP $0, R10
-	BEQ after_accumulate_5
-	VMOV V1.B16, V3.B16
-	LSL $2, R7, R10
-	ADD R10, R4, R10
-	TBZ $0, R7, after_load1_4
-	SUB $4, R10, R10
-	FMOVS 0(R10), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
-
-after_load1_4:
-	TBZ $1, R7, after_load2_4
-	SUB $8, R10, R10
-	FMOVD 0(R10), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
-
-after_load2_4:
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	BNE accumulate_3
 
 after_accumulate_5:
 	B after_unscaled_3
 
 not_unscaled_3:
-	WORD $0x4d40c943 // ld1r {v3.4s}, [x10]
+	WORD $0x4d40c942 // ld1r {v2.4s}, [x10]
 	MOVD f+8(FP), R11
 	MOVBU 168(R11), R11
 	CMP $0, R11
 	BEQ not_accumulate_3
-	FMOVS 4(R10), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	VMOV V1.B16, V5.B16
+	FMOVS 4(R10), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	VMOV V0.B16, V4.B16
 	LSL $2, R7, R10
 	ADD R10, R4, R10
 	TBZ $0, R7, after_load1_5
 	SUB $4, R10, R10
-	FMOVS 0(R10), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+	FMOVS 0(R10), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
 after_load1_5:
 	TBZ $1, R7, after_load2_5
 	SUB $8, R10, R10
-	FMOVD 0(R10), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+	FMOVD 0(R10), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
 
 after_load2_5:
-	WORD $0x6e24dca4 // fmul v4.4s, v5.4s, v4.4s
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	VMOV V4.B16, V2.B16
+	WORD $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	VMOV V3.B16, V1.B16
 	B after_accumulate_6
 
 not_accumulate_3:
-	WORD $0x6f00e404 // movi v4.2d, #0
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	VMOV V4.B16, V2.B16
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	VMOV V3.B16, V1.B16
 
 after_accumulate_6:
 
 after_unscaled_3:
 	MOVD R4, R10
 	TBZ $1, R7, after_store2
-	FMOVD F2, 0(R10)
-	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
+	FMOVD F1, 0(R10)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R10, R10
 
 after_store2:
 	TBZ $0, R7, after_store1
-	FMOVS F2, 0(R10)
+	FMOVS F1, 0(R10)
 
 after_store1:
 	MOVD f+8(FP), R10
@@ -25529,229 +25441,305 @@ after_tail:
 	BNE panels
 	RET
 
+residual:
+	FLDPQ 0(R10), (F9, F10)
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	FLDPQ 32(R10), (F9, F10)
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	FLDPQ 64(R10), (F9, F10)
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	FLDPQ 96(R10), (F9, F10)
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	B after_residual
+
 rare_rectifier:
 	CMP $5, R12
 	BNE after_swish
+	FMOVQ 0(R26), F9
 	FMOVQ 16(R26), F10
 	FMOVQ 32(R26), F11
-	FMOVQ 48(R26), F12
-	WORD $0x4e22f542 // fmax v2.4s, v10.4s, v2.4s
-	WORD $0x4eaad44d // fsub v13.4s, v2.4s, v10.4s
-	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
-	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddc42 // fmul v2.4s, v2.4s, v13.4s
-	WORD $0x4e23f543 // fmax v3.4s, v10.4s, v3.4s
-	WORD $0x4eaad46d // fsub v13.4s, v3.4s, v10.4s
-	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
-	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddc63 // fmul v3.4s, v3.4s, v13.4s
-	WORD $0x4e24f544 // fmax v4.4s, v10.4s, v4.4s
-	WORD $0x4eaad48d // fsub v13.4s, v4.4s, v10.4s
-	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
-	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddc84 // fmul v4.4s, v4.4s, v13.4s
-	WORD $0x4e25f545 // fmax v5.4s, v10.4s, v5.4s
-	WORD $0x4eaad4ad // fsub v13.4s, v5.4s, v10.4s
-	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
-	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddca5 // fmul v5.4s, v5.4s, v13.4s
-	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
-	WORD $0x4eaad4cd // fsub v13.4s, v6.4s, v10.4s
-	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
-	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddcc6 // fmul v6.4s, v6.4s, v13.4s
-	WORD $0x4e27f547 // fmax v7.4s, v10.4s, v7.4s
-	WORD $0x4eaad4ed // fsub v13.4s, v7.4s, v10.4s
-	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
-	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddce7 // fmul v7.4s, v7.4s, v13.4s
-	WORD $0x4e28f548 // fmax v8.4s, v10.4s, v8.4s
-	WORD $0x4eaad50d // fsub v13.4s, v8.4s, v10.4s
-	WORD $0x6e2bddad // fmul v13.4s, v13.4s, v11.4s
-	WORD $0x4eadf58d // fmin v13.4s, v12.4s, v13.4s
-	WORD $0x6e2ddd08 // fmul v8.4s, v8.4s, v13.4s
-	WORD $0x4e29f549 // fmax v9.4s, v10.4s, v9.4s
-	WORD $0x4eaad52a // fsub v10.4s, v9.4s, v10.4s
-	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
-	WORD $0x4eaaf58a // fmin v10.4s, v12.4s, v10.4s
+	WORD $0x4e21f521 // fmax v1.4s, v9.4s, v1.4s
+	WORD $0x4ea9d42c // fsub v12.4s, v1.4s, v9.4s
+	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
+	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
+	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
+	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
+	WORD $0x4ea9d44c // fsub v12.4s, v2.4s, v9.4s
+	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
+	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
+	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
+	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
+	WORD $0x4ea9d46c // fsub v12.4s, v3.4s, v9.4s
+	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
+	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	WORD $0x4e24f524 // fmax v4.4s, v9.4s, v4.4s
+	WORD $0x4ea9d48c // fsub v12.4s, v4.4s, v9.4s
+	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
+	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
+	WORD $0x4ea9d4ac // fsub v12.4s, v5.4s, v9.4s
+	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
+	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
+	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
+	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
+	WORD $0x4ea9d4cc // fsub v12.4s, v6.4s, v9.4s
+	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
+	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
+	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
+	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
+	WORD $0x4ea9d4ec // fsub v12.4s, v7.4s, v9.4s
+	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
+	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
+	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
+	WORD $0x4e28f528 // fmax v8.4s, v9.4s, v8.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
 	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD $0x4ea9f569 // fmin v9.4s, v11.4s, v9.4s
+	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
 	B rectified
 
 after_swish:
 	MOVD f+8(FP), R13
-	FMOVS 156(R13), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
+	FMOVS 156(R13), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	CMP $4, R12
 	BNE after_leak
-	WORD $0x6ea2e42b // fcmgt v11.4s, v1.4s, v2.4s
-	WORD $0x6e2adc4c // fmul v12.4s, v2.4s, v10.4s
-	WORD $0x6e621d8b // bsl v11.16b, v12.16b, v2.16b
-	VMOV V11.B16, V2.B16
-	WORD $0x6ea3e42b // fcmgt v11.4s, v1.4s, v3.4s
-	WORD $0x6e2adc6c // fmul v12.4s, v3.4s, v10.4s
-	WORD $0x6e631d8b // bsl v11.16b, v12.16b, v3.16b
-	VMOV V11.B16, V3.B16
-	WORD $0x6ea4e42b // fcmgt v11.4s, v1.4s, v4.4s
-	WORD $0x6e2adc8c // fmul v12.4s, v4.4s, v10.4s
-	WORD $0x6e641d8b // bsl v11.16b, v12.16b, v4.16b
-	VMOV V11.B16, V4.B16
-	WORD $0x6ea5e42b // fcmgt v11.4s, v1.4s, v5.4s
-	WORD $0x6e2adcac // fmul v12.4s, v5.4s, v10.4s
-	WORD $0x6e651d8b // bsl v11.16b, v12.16b, v5.16b
-	VMOV V11.B16, V5.B16
-	WORD $0x6ea6e42b // fcmgt v11.4s, v1.4s, v6.4s
-	WORD $0x6e2adccc // fmul v12.4s, v6.4s, v10.4s
-	WORD $0x6e661d8b // bsl v11.16b, v12.16b, v6.16b
-	VMOV V11.B16, V6.B16
-	WORD $0x6ea7e42b // fcmgt v11.4s, v1.4s, v7.4s
-	WORD $0x6e2adcec // fmul v12.4s, v7.4s, v10.4s
-	WORD $0x6e671d8b // bsl v11.16b, v12.16b, v7.16b
-	VMOV V11.B16, V7.B16
-	WORD $0x6ea8e42b // fcmgt v11.4s, v1.4s, v8.4s
-	WORD $0x6e2add0c // fmul v12.4s, v8.4s, v10.4s
-	WORD $0x6e681d8b // bsl v11.16b, v12.16b, v8.16b
-	VMOV V11.B16, V8.B16
-	WORD $0x6ea9e42b // fcmgt v11.4s, v1.4s, v9.4s
-	WORD $0x6e2add2a // fmul v10.4s, v9.4s, v10.4s
-	WORD $0x6e691d4b // bsl v11.16b, v10.16b, v9.16b
-	VMOV V11.B16, V9.B16
+	WORD $0x6ea1e40a // fcmgt v10.4s, v0.4s, v1.4s
+	WORD $0x6e29dc2b // fmul v11.4s, v1.4s, v9.4s
+	WORD $0x6e611d6a // bsl v10.16b, v11.16b, v1.16b
+	VMOV V10.B16, V1.B16
+	WORD $0x6ea2e40a // fcmgt v10.4s, v0.4s, v2.4s
+	WORD $0x6e29dc4b // fmul v11.4s, v2.4s, v9.4s
+	WORD $0x6e621d6a // bsl v10.16b, v11.16b, v2.16b
+	VMOV V10.B16, V2.B16
+	WORD $0x6ea3e40a // fcmgt v10.4s, v0.4s, v3.4s
+	WORD $0x6e29dc6b // fmul v11.4s, v3.4s, v9.4s
+	WORD $0x6e631d6a // bsl v10.16b, v11.16b, v3.16b
+	VMOV V10.B16, V3.B16
+	WORD $0x6ea4e40a // fcmgt v10.4s, v0.4s, v4.4s
+	WORD $0x6e29dc8b // fmul v11.4s, v4.4s, v9.4s
+	WORD $0x6e641d6a // bsl v10.16b, v11.16b, v4.16b
+	VMOV V10.B16, V4.B16
+	WORD $0x6ea5e40a // fcmgt v10.4s, v0.4s, v5.4s
+	WORD $0x6e29dcab // fmul v11.4s, v5.4s, v9.4s
+	WORD $0x6e651d6a // bsl v10.16b, v11.16b, v5.16b
+	VMOV V10.B16, V5.B16
+	WORD $0x6ea6e40a // fcmgt v10.4s, v0.4s, v6.4s
+	WORD $0x6e29dccb // fmul v11.4s, v6.4s, v9.4s
+	WORD $0x6e661d6a // bsl v10.16b, v11.16b, v6.16b
+	VMOV V10.B16, V6.B16
+	WORD $0x6ea7e40a // fcmgt v10.4s, v0.4s, v7.4s
+	WORD $0x6e29dceb // fmul v11.4s, v7.4s, v9.4s
+	WORD $0x6e671d6a // bsl v10.16b, v11.16b, v7.16b
+	VMOV V10.B16, V7.B16
+	WORD $0x6ea8e40a // fcmgt v10.4s, v0.4s, v8.4s
+	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
+	WORD $0x6e681d2a // bsl v10.16b, v9.16b, v8.16b
+	VMOV V10.B16, V8.B16
 	B rectified
 
 after_leak:
 	CMP $3, R12
 	BNE after_ramp
 	MOVD f+8(FP), R13
-	FMOVS 160(R13), F11
-	WORD $0x4e04056b // dup v11.4s, v11.s[0]
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2acc4c // fmla v12.4s, v2.4s, v10.4s
-	VMOV V12.B16, V2.B16
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2acc6c // fmla v12.4s, v3.4s, v10.4s
-	VMOV V12.B16, V3.B16
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2acc8c // fmla v12.4s, v4.4s, v10.4s
-	VMOV V12.B16, V4.B16
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2accac // fmla v12.4s, v5.4s, v10.4s
-	VMOV V12.B16, V5.B16
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2acccc // fmla v12.4s, v6.4s, v10.4s
-	VMOV V12.B16, V6.B16
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2accec // fmla v12.4s, v7.4s, v10.4s
-	VMOV V12.B16, V7.B16
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2acd0c // fmla v12.4s, v8.4s, v10.4s
-	VMOV V12.B16, V8.B16
-	WORD $0x4e2acd2b // fmla v11.4s, v9.4s, v10.4s
-	VMOV V11.B16, V9.B16
+	FMOVS 160(R13), F10
+	WORD $0x4e04054a // dup v10.4s, v10.s[0]
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29cc2b // fmla v11.4s, v1.4s, v9.4s
+	VMOV V11.B16, V1.B16
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29cc4b // fmla v11.4s, v2.4s, v9.4s
+	VMOV V11.B16, V2.B16
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29cc6b // fmla v11.4s, v3.4s, v9.4s
+	VMOV V11.B16, V3.B16
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29cc8b // fmla v11.4s, v4.4s, v9.4s
+	VMOV V11.B16, V4.B16
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29ccab // fmla v11.4s, v5.4s, v9.4s
+	VMOV V11.B16, V5.B16
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29cccb // fmla v11.4s, v6.4s, v9.4s
+	VMOV V11.B16, V6.B16
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29cceb // fmla v11.4s, v7.4s, v9.4s
+	VMOV V11.B16, V7.B16
+	WORD $0x4e29cd0a // fmla v10.4s, v8.4s, v9.4s
+	VMOV V10.B16, V8.B16
 
 after_ramp:
 	MOVD f+8(FP), R13
-	FMOVS 152(R13), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
-	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
-	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
+	FMOVS 152(R13), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
 	B clamp
+
+accumulate:
+	FLDPQ 0(R8), (F9, F10)
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	FLDPQ 32(R8), (F9, F10)
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	FLDPQ 64(R8), (F9, F10)
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	FLDPQ 96(R8), (F9, F10)
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	B after_accumulate
+
+residual_2:
+	FMOVQ 0(R10), F2
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	B after_residual_2
 
 rare_rectifier_2:
 	CMP $5, R12
 	BNE after_swish_2
+	FMOVQ 0(R26), F2
 	FMOVQ 16(R26), F3
 	FMOVQ 32(R26), F4
-	FMOVQ 48(R26), F5
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	B rectified_2
 
 after_swish_2:
 	MOVD f+8(FP), R13
-	FMOVS 156(R13), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	FMOVS 156(R13), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	CMP $4, R12
 	BNE after_leak_2
-	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
-	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
-	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
-	VMOV V4.B16, V2.B16
+	WORD $0x6ea1e403 // fcmgt v3.4s, v0.4s, v1.4s
+	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	VMOV V3.B16, V1.B16
 	B rectified_2
 
 after_leak_2:
 	CMP $3, R12
 	BNE after_ramp_2
 	MOVD f+8(FP), R13
-	FMOVS 160(R13), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	VMOV V4.B16, V2.B16
+	FMOVS 160(R13), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	VMOV V3.B16, V1.B16
 
 after_ramp_2:
 	MOVD f+8(FP), R13
-	FMOVS 152(R13), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVS 152(R13), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	B clamp_2
+
+accumulate_2:
+	FMOVQ 0(R8), F2
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	B after_accumulate_3
+
+residual_3:
+	VMOV V0.B16, V2.B16
+	LSL $2, R7, R10
+	ADD R10, R8, R10
+	TBZ $0, R7, after_load1_3
+	SUB $4, R10, R10
+	FMOVS 0(R10), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_3:
+	TBZ $1, R7, after_load2_3
+	SUB $8, R10, R10
+	FMOVD 0(R10), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_3:
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	B after_residual_3
 
 rare_rectifier_3:
 	CMP $5, R10
 	BNE after_swish_3
+	FMOVQ 0(R26), F2
 	FMOVQ 16(R26), F3
 	FMOVQ 32(R26), F4
-	FMOVQ 48(R26), F5
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	B rectified_3
 
 after_swish_3:
 	MOVD f+8(FP), R11
-	FMOVS 156(R11), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	FMOVS 156(R11), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	CMP $4, R10
 	BNE after_leak_3
-	WORD $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
-	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
-	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
-	VMOV V4.B16, V2.B16
+	WORD $0x6ea1e403 // fcmgt v3.4s, v0.4s, v1.4s
+	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	VMOV V3.B16, V1.B16
 	B rectified_3
 
 after_leak_3:
 	CMP $3, R10
 	BNE after_ramp_3
 	MOVD f+8(FP), R11
-	FMOVS 160(R11), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	VMOV V4.B16, V2.B16
+	FMOVS 160(R11), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	VMOV V3.B16, V1.B16
 
 after_ramp_3:
 	MOVD f+8(FP), R11
-	FMOVS 152(R11), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVS 152(R11), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	B clamp_3
 
-DATA finishSumsF32Constants<>+0(SB)/8, $0x8000000080000000
-DATA finishSumsF32Constants<>+8(SB)/8, $0x8000000080000000
-DATA finishSumsF32Constants<>+16(SB)/8, $0xc0400000c0400000
-DATA finishSumsF32Constants<>+24(SB)/8, $0xc0400000c0400000
-DATA finishSumsF32Constants<>+32(SB)/8, $0x3e2aaaab3e2aaaab
-DATA finishSumsF32Constants<>+40(SB)/8, $0x3e2aaaab3e2aaaab
-DATA finishSumsF32Constants<>+48(SB)/8, $0x3f8000003f800000
-DATA finishSumsF32Constants<>+56(SB)/8, $0x3f8000003f800000
-GLOBL finishSumsF32Constants<>(SB), RODATA|NOPTR, $64
+accumulate_3:
+	VMOV V0.B16, V2.B16
+	LSL $2, R7, R10
+	ADD R10, R4, R10
+	TBZ $0, R7, after_load1_4
+	SUB $4, R10, R10
+	FMOVS 0(R10), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_4:
+	TBZ $1, R7, after_load2_4
+	SUB $8, R10, R10
+	FMOVD 0(R10), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_4:
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	B after_accumulate_5
+
+DATA finishSumsF32Constants<>+0(SB)/8, $0xc0400000c0400000
+DATA finishSumsF32Constants<>+8(SB)/8, $0xc0400000c0400000
+DATA finishSumsF32Constants<>+16(SB)/8, $0x3e2aaaab3e2aaaab
+DATA finishSumsF32Constants<>+24(SB)/8, $0x3e2aaaab3e2aaaab
+DATA finishSumsF32Constants<>+32(SB)/8, $0x3f8000003f800000
+DATA finishSumsF32Constants<>+40(SB)/8, $0x3f8000003f800000
+GLOBL finishSumsF32Constants<>(SB), RODATA|NOPTR, $48
 
 TEXT ·finishSumsF64(SB), NOSPLIT, $0-24
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -25795,19 +25783,7 @@ rows:
 	MOVD f+8(FP), R12
 	MOVBU 168(R12), R12
 	CMP $0, R12
-	BEQ after_accumulate
-	FLDPQ 0(R8), (F9, F10)
-	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
-	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
-	FLDPQ 32(R8), (F9, F10)
-	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	FLDPQ 64(R8), (F9, F10)
-	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
-	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	FLDPQ 96(R8), (F9, F10)
-	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
-	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
+	BNE accumulate
 
 after_accumulate:
 	B after_unscaled
@@ -25929,9 +25905,7 @@ rows_2:
 	MOVD f+8(FP), R12
 	MOVBU 168(R12), R12
 	CMP $0, R12
-	BEQ after_accumulate_3
-	FMOVQ 0(R8), F2
-	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	BNE accumulate_2
 
 after_accumulate_3:
 	B after_unscaled_2
@@ -26009,17 +25983,7 @@ after_load1:
 	MOVD f+8(FP), R9
 	MOVBU 168(R9), R9
 	CMP $0, R9
-	BEQ after_accumulate_5
-	VMOV V0.B16, V2.B16
-	LSL $3, R7, R9
-	ADD R9, R4, R9
-	TBZ $0, R7, after_load1_2
-	SUB $8, R9, R9
-	FMOVD 0(R9), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load1_2:
-	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	BNE accumulate_3
 
 after_accumulate_5:
 	B after_unscaled_3
@@ -26091,3 +26055,36 @@ after_tail:
 	CMP $0, R0
 	BNE panels
 	RET
+
+accumulate:
+	FLDPQ 0(R8), (F9, F10)
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
+	FLDPQ 32(R8), (F9, F10)
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	FLDPQ 64(R8), (F9, F10)
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	WORD $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
+	FLDPQ 96(R8), (F9, F10)
+	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
+	B after_accumulate
+
+accumulate_2:
+	FMOVQ 0(R8), F2
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	B after_accumulate_3
+
+accumulate_3:
+	VMOV V0.B16, V2.B16
+	LSL $3, R7, R9
+	ADD R9, R4, R9
+	TBZ $0, R7, after_load1_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load1_2:
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	B after_accumulate_5

@@ -30,7 +30,7 @@ type Convolving struct {
 	Dst, Src    []float32
 	Pixels      []OutputPixel
 	Rows, Tiles int      // Each tile takes that many of the pixels, from 1 to TileRows.
-	Runs        []TapRun // up to one of no steps
+	Runs        []TapRun // up to one of no steps; assembly reads two even if the first is that
 	Strips      []Strip
 	StripCount  int
 	PanelStride int // in bytes
@@ -40,13 +40,24 @@ type Convolving struct {
 	Resumes, Pauses bool
 	Ending[float32]
 	Lookahead
+	DstAhead, ResidualAhead int // As assembly reaches a result, it prefetches the one that is so many bytes on.
+	SrcAhead                int // Once the Lookahead is done, it prefetches so many bytes, from as far past each tile's first window.
+	Cursor
 }
 
-// A Lookahead is pieces of memory that assembly prefetches while it works. It moves the two addresses as it goes.
+// A Lookahead is pieces of memory that assembly prefetches while it works. It keeps the first three fields up to date.
 type Lookahead struct {
-	Ahead, PieceEnd        int
-	LastPieceEnd           int
+	Pieces                 int
+	Ahead, PieceEnd        int // addresses in the first of those
 	PieceSize, PieceStride int
+}
+
+// A Cursor is room for the variables of assembly's loops. Those that end in At are addresses, or count bytes.
+type Cursor struct {
+	PixelsAt, TilesLeft           int
+	StripAt, StripsLeft           int
+	WeightsAt, ColumnAt, ColsLeft int
+	PartialAt                     int
 }
 
 // ConvolveTiles computes the tiles. Each sum is one chain of fmas, in the order of the runs.

@@ -1,6 +1,10 @@
 package scalar
 
-import "github.com/hilo/hilo/internal/format"
+import (
+	"math"
+
+	"github.com/hilo/hilo/internal/format"
+)
 
 // The forms of a Rectifier. Those up to Ramp end by clamping.
 const (
@@ -15,12 +19,15 @@ const (
 // A Rectifier is an activation that is cheap enough for a kernel to apply to the sums in its registers.
 //
 // The bounds are in order, and ClampHigh is not -0. Then x86's maximum and minimum are exact but for a -0 that meets a ClampLow
-// of +0. Kernels mend that by adding ClampZero first: +0 in that case, and otherwise -0, which changes nothing.
+// of +0. Kernels mend that by adding ClampZero first, with the bias if there is one: +0 in that case, and otherwise -0, which changes nothing.
 type Rectifier struct {
 	RectifierForm                  int
 	ClampLow, ClampHigh, ClampZero float32
 	Slope, Intercept               float32
 }
+
+// NegativeZero can't be a constant.
+func NegativeZero() float32 { return math.Float32frombits(1 << 31) }
 
 // Rectify returns the activation of x.
 func (r *Rectifier) Rectify(x float32) float32 {
@@ -61,7 +68,7 @@ func (e Ending[T]) From(row, col int) Ending[T] {
 func (e *Ending[T]) Finish(dst, sums []T, row, col int) {
 	for j, sum := range sums[:len(dst)] {
 		if e.Bias != nil {
-			sum += e.Bias[col+j]
+			sum += e.Bias[col+j] + T(e.ClampZero)
 		}
 		if e.Residual != nil {
 			sum += e.Residual[row*e.ResidualStride+col+j]
