@@ -102,6 +102,8 @@ func sliceCalls() (list []call) {
 		"ann.Quantize": ann.Quantize[int8], "ann.Dequantize": ann.Dequantize[int8], "ann.Hadamard": ann.Hadamard,
 		"linalg.Sum": linalg.Sum[f64], "linalg.AbsSum": linalg.AbsSum[f64], "linalg.Mean": linalg.Mean[f64], "linalg.Variance": linalg.Variance[f64],
 		"linalg.Norm": linalg.Norm[f64], "linalg.Dot": linalg.Dot[f64], "linalg.Cosine": linalg.Cosine[f64], "linalg.Distance": linalg.Distance[f64],
+		"vmath.Expm1": vmath.Expm1[f32], "vmath.Log1p": vmath.Log1p[f32], "vmath.Softplus": vmath.Softplus[f32], "vmath.Erf": vmath.Erf[f32],
+		"vmath.Atan": vmath.Atan[f32], "vmath.Atan2": vmath.Atan2[f32], "vmath.Pow": vmath.Pow[f32], "vmath.PowScalar": vmath.PowScalar[f32],
 		"vmath.Exp,float64": vmath.Exp[f64], "vmath.Log,float64": vmath.Log[f64],
 	} {
 		list = append(list, onSlices(name, f))
@@ -115,6 +117,7 @@ func sliceCalls() (list []call) {
 		top("nn.TopP", func(_ []int, x []f32) int { return nn.TopP(make([]int, 100), x, 1e9) }),
 		top("ann.TopK", func(indices []int, x []f32) int { return ann.TopK(indices, hilo.View[int32](x)) }),
 		top("ann.BottomK", func(indices []int, x []f32) int { return ann.BottomK(indices, hilo.View[int32](x)) }),
+		on("vmath.SinCos", func(o operands) { vmath.SinCos(o.b.Data, o.dst.Data, o.a.Data) }),
 		on("ann.SignBits", func(o operands) { ann.SignBits(hilo.View[uint64](o.dst.Data)[:len(o.a.Data)/64], o.a.Data) }),
 		on("hilo.Decode", func(o operands) { hilo.Decode[f32](o.dst.Data, bytes(o.a.Data), binary.BigEndian) }),
 		on("hilo.Encode", func(o operands) { hilo.Encode[f32](bytes(o.dst.Data), o.a.Data, binary.LittleEndian) }),

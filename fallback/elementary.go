@@ -1,6 +1,8 @@
 package fallback
 
 import (
+	"math"
+
 	"github.com/hilo/hilo/half"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/format"
@@ -55,6 +57,82 @@ func Cos[T ~float32 | half.Half](dst, x []T) {
 	elementary("fallback.Cos", dst, x, scalar.Cos, half.Cos, half.Cos)
 }
 
+// SinCos is vmath.SinCos.
+func SinCos[T ~float32 | half.Half](sin, cos, x []T) {
+	check.SinCos("fallback.SinCos", sin, cos, x)
+	if check.Meet(sin, x) { // The one that overwrites x goes last.
+		Cos(cos, x)
+		Sin(sin, x)
+	} else {
+		Sin(sin, x)
+		Cos(cos, x)
+	}
+}
+
+// Atan is vmath.Atan.
+func Atan[T ~float32 | half.Half](dst, x []T) {
+	definedBy("fallback.Atan", dst, x, scalar.Atan, math.Atan)
+}
+
+// Atan2 is vmath.Atan2.
+func Atan2[T ~float32 | half.Half](dst, y, x []T) {
+	check.Elementwise("fallback.Atan2", dst, "y", y)
+	check.Elementwise("fallback.Atan2", dst, "x", x)
+	for i := range dst {
+		dst[i] = format.Round[T](scalar.Atan2(format.Float32(y[i]), format.Float32(x[i]), !format.IsF32[T]()))
+	}
+}
+
+// Expm1 is vmath.Expm1.
+func Expm1[T Float](dst, x []T) {
+	if format.IsF64[T]() {
+		apply("fallback.Expm1", dst, "x", x, scalar.ExpMinusOne64)
+		return
+	}
+	definedBy("fallback.Expm1", dst, x, scalar.ExpMinusOne, math.Expm1)
+}
+
+// Log1p is vmath.Log1p.
+func Log1p[T Float](dst, x []T) {
+	if format.IsF64[T]() {
+		apply("fallback.Log1p", dst, "x", x, scalar.LogOfOnePlus64)
+		return
+	}
+	definedBy("fallback.Log1p", dst, x, scalar.LogOfOnePlus, math.Log1p)
+}
+
+// Softplus is vmath.Softplus.
+func Softplus[T ~float32 | half.Half](dst, x []T) {
+	definedBy("fallback.Softplus", dst, x, scalar.Softplus, scalar.SoftplusDefinition)
+}
+
+// Erf is vmath.Erf.
+func Erf[T ~float32 | half.Half](dst, x []T) {
+	definedBy("fallback.Erf", dst, x, scalar.Erf, math.Erf)
+}
+
+// Pow is vmath.Pow.
+func Pow[T ~float32 | half.Half](dst, x, y []T) {
+	check.Elementwise("fallback.Pow", dst, "x", x)
+	check.Elementwise("fallback.Pow", dst, "y", y)
+	for i := range dst {
+		dst[i] = pow(x[i], y[i])
+	}
+}
+
+// PowScalar is vmath.PowScalar.
+func PowScalar[T ~float32 | half.Half](dst, x []T, y float64) {
+	check.Elementwise("fallback.PowScalar", dst, "x", x)
+	exponent := format.Round[T](y)
+	for i := range dst {
+		dst[i] = pow(x[i], exponent)
+	}
+}
+
+func pow[T Float](x, y T) T {
+	return format.Round[T](scalar.Pow(format.Float32(x), format.Float32(y), !format.IsF32[T]()))
+}
+
 // Tanh is vmath.Tanh.
 func Tanh[T ~float32 | half.Half](dst, x []T) {
 	elementary("fallback.Tanh", dst, x, scalar.Tanh, half.Tanh, half.Tanh)
@@ -77,5 +155,15 @@ func elementary[T Float](function string, dst, x []T,
 		default:
 			dst[i] = T(bf16(half.BFloat16(v)))
 		}
+	}
+}
+
+// definedBy is elementary for a function that package half lacks. Halves get the definition's value, rounded once.
+// Package math's last bits differ between CPUs, but no half's result is near enough to a tie for them to matter.
+func definedBy[T Float](function string, dst, x []T, single func(float32) float32, definition func(float64) float64) {
+	if format.IsF32[T]() {
+		elementary(function, dst, x, single, nil, nil)
+	} else {
+		apply(function, dst, "x", x, definition)
 	}
 }

@@ -16,12 +16,20 @@ func vmathWorks(add addWork) {
 	for _, f := range functions[float32]() {
 		add(f.name+" float32", func(b *bench) { elementaryFloat32(b, f) })
 	}
+	twoSliceWorks(add)
+	unfriendlyFunctionWorks(add)
+	add("RoundToEven float32", roundToEven)
+	add("Expm1 float64", elementaryFloat64("Expm1", vmath.Expm1, -8, 8))
+	add("Log1p float64", elementaryFloat64("Log1p", vmath.Log1p, -0.9, 100))
 	add("Add float32", arithmetic(vmath.Add, vek32.Add_Into, f32.Add))
 	add("Mul float32", arithmetic(vmath.Mul, vek32.Mul_Into, f32.Mul))
 	add("FMA float32", fma)
 	halfWorks[hilo.Float16](add)
 	halfWorks[hilo.BFloat16](add)
 }
+
+// overSLEEF is the target of the functions that have none of their own.
+const overSLEEF = 1.3
 
 // A function is an elementary function with the range of its inputs and its float32 targets.
 type function[T any] struct {
@@ -43,6 +51,11 @@ func functions[T float32 | hilo.Half]() []function[T] {
 		{"Sin", vmath.Sin[T], -10, 10, 1.5, noTarget},
 		{"Cos", vmath.Cos[T], -10, 10, 1.5, noTarget},
 		{"Rsqrt", vmath.Rsqrt[T], 0.01, 100, noTarget, 1},
+		{"Expm1", vmath.Expm1[T], -8, 8, overSLEEF, noTarget},
+		{"Log1p", vmath.Log1p[T], -0.9, 100, overSLEEF, noTarget},
+		{"Softplus", vmath.Softplus[T], -8, 8, overSLEEF, overSLEEF},
+		{"Erf", vmath.Erf[T], -4, 4, overSLEEF, noTarget},
+		{"Atan", vmath.Atan[T], -8, 8, overSLEEF, noTarget},
 	}
 }
 
@@ -51,6 +64,12 @@ func (f function[T]) inPython(b *bench, library string) peer {
 	switch {
 	case f.name == "Exp10":
 		return b.python(library, library+".pow(10.0, x, out=dst)")
+	case f.name == "Softplus" && library == "numpy":
+		return b.python(library, "numpy.logaddexp(x, numpy.float32(0), out=dst)")
+	case f.name == "Softplus":
+		return b.torch("torch.nn.functional.softplus(x, out=dst)")
+	case f.name == "Atan" && library == "numpy":
+		return b.python(library, "numpy.arctan(x, out=dst)")
 	case f.name == "Rsqrt" && library == "numpy":
 		return b.python(library, "numpy.reciprocal(numpy.sqrt(x, out=dst), out=dst)")
 	}
@@ -69,11 +88,20 @@ func elementaryFloat32(b *bench, f function[float32]) {
 	if f.sleef != noTarget { // SLEEF has no Rsqrt
 		b.against(f.sleef, b.sleef(strings.ToLower(f.name), dst, x, elements))
 	}
-	b.against(f.python, f.inPython(b, "numpy"), f.inPython(b, "torch"))
+	if f.name != "Erf" { // numpy has none
+		b.against(f.python, f.inPython(b, "numpy"))
+	}
+	b.against(f.python, f.inPython(b, "torch"))
 	if f.name == "Exp" {
 		b.headline = "exp of 4096 float32"
 		b.against(1, b.vek(func() { vek32.Exp_Into(dst, x) }), b.tphakala(func() { f32.Exp(dst, x) }))
 	}
+}
+
+func roundToEven(b *bench) {
+	dst, x := zeros[float32](b, "dst", elements), uniform[float32](b, "x", -100, 100, elements)
+	b.hilo(func() { vmath.RoundToEven(dst, x) })
+	b.against(overSLEEF, b.sleef("rint", dst, x, elements))
 }
 
 func operands[T hilo.Float](b *bench) (dst, x, y []T) {

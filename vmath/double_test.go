@@ -3,6 +3,7 @@ package vmath_test
 import (
 	"math"
 	"math/big"
+	"slices"
 	"testing"
 
 	kt "github.com/hilo/hilo/internal/kerneltest"
@@ -24,17 +25,13 @@ func preciseExp(x *big.Float) *big.Float {
 }
 
 // preciseLog takes Newton's step from an estimate, which doubles its digits.
-func preciseLog(x, estimate float64) *big.Float {
+func preciseLog(x *big.Float, estimate float64) *big.Float {
 	y := preciseExp(precise(-estimate))
-	return y.Add(y.Sub(y.Mul(y, precise(x)), precise(1)), precise(estimate))
+	return y.Add(y.Sub(y.Mul(y, x), precise(1)), precise(estimate))
 }
 
 func holdToOneULP(t *testing.T, f func(dst, x []float64), inputs []float64, exact func(x, got float64) *big.Float) {
-	got := kt.SameOnEveryTier(t, "the result", func() []float64 {
-		dst := make([]float64, len(inputs))
-		f(dst, inputs)
-		return dst
-	})
+	got := onEveryTier(t, f, inputs)
 	var worst, at float64
 	for i, x := range inputs {
 		want := exact(x, got[i])
@@ -78,7 +75,34 @@ func TestFloat64LogWithinOneULP(t *testing.T) {
 		edge := math.Ldexp(1.35+0.15*random.Float64(), -random.IntN(2))
 		inputs = append(inputs, math.Float64frombits(1+random.Uint64N(0x7ff<<52-1)), 1+math.Ldexp(random.Float64()-0.5, -random.IntN(50)), edge)
 	}
-	holdToOneULP(t, vmath.Log, inputs, preciseLog)
+	holdToOneULP(t, vmath.Log, inputs, func(x, estimate float64) *big.Float { return preciseLog(precise(x), estimate) })
+}
+
+func TestFloat64Expm1WithinOneULP(t *testing.T) {
+	random, inputs := kt.Random(), []float64{709.782712893384, 709.5, -40, -745, 0x1p-53, -0x1p-54}
+	for n := -60.0; n < 60; n += float64(kt.Stride(7)) {
+		inputs = append(inputs, around((n+0.5)*math.Ln2)...)
+	}
+	for range 5000 / kt.Stride(100) {
+		edge := (float64(random.IntN(4)-2) + 0.45 + 0.1*random.Float64()) * math.Ln2
+		inputs = append(inputs, 749*random.Float64()-40, 80*random.Float64()-40, math.Ldexp(random.NormFloat64(), -random.IntN(60)), edge)
+	}
+	holdToOneULP(t, vmath.Expm1, inputs, func(x, _ float64) *big.Float {
+		power := preciseExp(precise(x))
+		return power.Sub(power, precise(1))
+	})
+}
+
+func TestFloat64Log1pWithinOneULP(t *testing.T) {
+	random, inputs := kt.Random(), slices.Concat(around(0x1p-53), around(-0x1p-54), around(0x1p53), []float64{0x1p-53 - 1, math.MaxFloat64})
+	for range 5000 / kt.Stride(100) {
+		edge := math.Ldexp(1.35+0.15*random.Float64(), -random.IntN(2)) - 1 + 0x1p-52*random.Float64()
+		large, nearPole := math.Ldexp(random.Float64(), random.IntN(1024)), math.Ldexp(random.Float64(), -random.IntN(30))-1
+		inputs = append(inputs, large, nearPole, math.Ldexp(2*random.Float64()-1, -random.IntN(60)), edge)
+	}
+	holdToOneULP(t, vmath.Log1p, inputs, func(x, estimate float64) *big.Float {
+		return preciseLog(precise(1).Add(precise(1), precise(x)), estimate)
+	})
 }
 
 func TestFloat64SpecialCases(t *testing.T) {
@@ -90,6 +114,12 @@ func TestFloat64SpecialCases(t *testing.T) {
 		x = []float64{1, 0, negativeZero, inf, -inf, nan, -5e-324, -1}
 		vmath.Log(x, x)
 		kt.Equal(t, "Log", x, []float64{0, -inf, -inf, inf, nan, nan, nan, nan})
+		x = []float64{0, negativeZero, inf, -inf, nan, 5e-324, -1e-300, 709.7827128933841, -38}
+		vmath.Expm1(x, x)
+		kt.Equal(t, "Expm1", x, []float64{0, negativeZero, inf, -1, nan, 5e-324, -1e-300, inf, -1})
+		x = []float64{0, negativeZero, inf, -inf, nan, 5e-324, -1e-300, -1, -1 - 0x1p-52}
+		vmath.Log1p(x, x)
+		kt.Equal(t, "Log1p", x, []float64{0, negativeZero, inf, nan, nan, 5e-324, -1e-300, -inf, nan})
 	})
 }
 
@@ -104,7 +134,11 @@ func TestFloat64SameBitsEverywhere(t *testing.T) {
 		sum.AddWide(x...)
 		vmath.MulScalar(x, x, 0.9)
 		vmath.Log(x, x)
-		if sum.AddWide(x...); sum != 0x33ac6e56d28419ec {
+		sum.AddWide(x...)
+		vmath.Expm1(x, x)
+		sum.AddWide(x...)
+		vmath.Log1p(x, x)
+		if sum.AddWide(x...); sum != 0x14601bc33050ae97 {
 			t.Errorf("the checksum is %#x", sum)
 		}
 	})

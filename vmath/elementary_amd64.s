@@ -17645,8569 +17645,6 @@ after_tail:
 	VZEROUPPER
 	RET
 
-// func mapSinF32(dst uintptr, x uintptr, n int)
-TEXT ·mapSinF32(SB), NOSPLIT, $0-24
-	MOVQ  ·activeTargets+0(SB), AX
-	TESTB $0x02, (AX)
-	JNE   avx512
-	JMP   ·mapSinF32AVX2+0(SB)
-
-avx512:
-	JMP ·mapSinF32AVX512+0(SB)
-
-// func mapSinF32AVX2(dst uintptr, x uintptr, n int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·mapSinF32AVX2(SB), NOSPLIT, $0-24
-	VMOVUPS each_4338000000000000<>+0(SB), Y0
-	VMOVUPS each_3ff0000000000000<>+0(SB), Y1
-	MOVQ    dst+0(FP), AX
-	MOVQ    x+8(FP), CX
-	MOVQ    n+16(FP), DX
-
-start:
-	// 32 elements at a time.
-	CMPQ    DX, $+32
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	VMOVUPS      (CX), Y2
-	VMOVUPS      32(CX), Y3
-	VMOVUPS      64(CX), Y4
-	VMOVUPS      96(CX), Y5
-	VPAND        each_7fffffff<>+0(SB), Y2, Y6
-	VPAND        each_7fffffff<>+0(SB), Y3, Y7
-	VPAND        each_7fffffff<>+0(SB), Y4, Y8
-	VPAND        each_7fffffff<>+0(SB), Y5, Y9
-	VPMAXSD      Y8, Y6, Y6
-	VPMAXSD      Y9, Y7, Y7
-	VPMAXSD      Y7, Y6, Y6
-	VPCMPGTD     each_53000000<>+0(SB), Y6, Y6
-	VPMOVMSKB    Y6, BX
-	TESTL        BX, BX
-	JNE          unusual
-	VEXTRACTF128 $0x01, Y2, X6
-	VEXTRACTF128 $0x01, Y3, X7
-	VCVTPS2PD    X2, Y2
-	VCVTPS2PD    X6, Y6
-	VCVTPS2PD    X3, Y3
-	VCVTPS2PD    X7, Y7
-	VMOVUPS      Y0, Y8
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y2, Y8
-	VMOVUPS      Y0, Y9
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y6, Y9
-	VMOVUPS      Y0, Y10
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y3, Y10
-	VMOVUPS      Y0, Y11
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y7, Y11
-	VSUBPD       Y0, Y8, Y12
-	VSUBPD       Y0, Y9, Y13
-	VSUBPD       Y0, Y10, Y14
-	VSUBPD       Y0, Y11, Y15
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y12, Y2
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y13, Y6
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y14, Y3
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y15, Y7
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y2, Y12
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y6, Y13
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y3, Y14
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y7, Y15
-	VMULPD       Y12, Y12, Y2
-	VMULPD       Y13, Y13, Y3
-	VMULPD       Y14, Y14, Y6
-	VMULPD       Y15, Y15, Y7
-	VPSLLQ       $0x3f, Y8, Y8
-	VPSLLQ       $0x3f, Y9, Y9
-	VPSLLQ       $0x3f, Y10, Y10
-	VPSLLQ       $0x3f, Y11, Y11
-	VXORPS       Y8, Y12, Y8
-	VXORPS       Y9, Y13, Y9
-	VXORPS       Y10, Y14, Y10
-	VXORPS       Y11, Y15, Y11
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y12
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y2, Y12
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y13
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y3, Y13
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y14
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y6, Y14
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y15
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y7, Y15
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y2, Y12
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y3, Y13
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y6, Y14
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y7, Y15
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y2, Y12
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y3, Y13
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y6, Y14
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y7, Y15
-	VFMADD213PD  Y1, Y2, Y12
-	VFMADD213PD  Y1, Y3, Y13
-	VFMADD213PD  Y1, Y6, Y14
-	VFMADD213PD  Y1, Y7, Y15
-	VMULPD       Y8, Y12, Y2
-	VMULPD       Y9, Y13, Y3
-	VMULPD       Y10, Y14, Y6
-	VMULPD       Y11, Y15, Y7
-	VCVTPD2PSY   Y2, X2
-	VCVTPD2PSY   Y3, X3
-	VCVTPD2PSY   Y6, X6
-	VCVTPD2PSY   Y7, X7
-	VINSERTF128  $0x01, X3, Y2, Y2
-	VINSERTF128  $0x01, X7, Y6, Y3
-	VEXTRACTF128 $0x01, Y4, X6
-	VEXTRACTF128 $0x01, Y5, X7
-	VCVTPS2PD    X4, Y4
-	VCVTPS2PD    X6, Y6
-	VCVTPS2PD    X5, Y5
-	VCVTPS2PD    X7, Y7
-	VMOVUPS      Y0, Y8
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y4, Y8
-	VMOVUPS      Y0, Y9
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y6, Y9
-	VMOVUPS      Y0, Y10
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y5, Y10
-	VMOVUPS      Y0, Y11
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y7, Y11
-	VSUBPD       Y0, Y8, Y12
-	VSUBPD       Y0, Y9, Y13
-	VSUBPD       Y0, Y10, Y14
-	VSUBPD       Y0, Y11, Y15
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y12, Y4
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y13, Y6
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y14, Y5
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y15, Y7
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y4, Y12
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y6, Y13
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y5, Y14
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y7, Y15
-	VMULPD       Y12, Y12, Y4
-	VMULPD       Y13, Y13, Y5
-	VMULPD       Y14, Y14, Y6
-	VMULPD       Y15, Y15, Y7
-	VPSLLQ       $0x3f, Y8, Y8
-	VPSLLQ       $0x3f, Y9, Y9
-	VPSLLQ       $0x3f, Y10, Y10
-	VPSLLQ       $0x3f, Y11, Y11
-	VXORPS       Y8, Y12, Y8
-	VXORPS       Y9, Y13, Y9
-	VXORPS       Y10, Y14, Y10
-	VXORPS       Y11, Y15, Y11
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y12
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y4, Y12
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y13
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y5, Y13
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y14
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y6, Y14
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y15
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y7, Y15
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y4, Y12
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y5, Y13
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y6, Y14
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y7, Y15
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y4, Y12
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y5, Y13
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y6, Y14
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y7, Y15
-	VFMADD213PD  Y1, Y4, Y12
-	VFMADD213PD  Y1, Y5, Y13
-	VFMADD213PD  Y1, Y6, Y14
-	VFMADD213PD  Y1, Y7, Y15
-	VMULPD       Y8, Y12, Y4
-	VMULPD       Y9, Y13, Y5
-	VMULPD       Y10, Y14, Y6
-	VMULPD       Y11, Y15, Y7
-	VCVTPD2PSY   Y4, X4
-	VCVTPD2PSY   Y5, X5
-	VCVTPD2PSY   Y6, X6
-	VCVTPD2PSY   Y7, X7
-	VINSERTF128  $0x01, X5, Y4, Y4
-	VINSERTF128  $0x01, X7, Y6, Y5
-	VMOVUPS      Y2, (AX)
-	VMOVUPS      Y3, 32(AX)
-	VMOVUPS      Y4, 64(AX)
-	VMOVUPS      Y5, 96(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
-	JGE          blocks
-
-after_blocks:
-	// 8 elements at a time.
-	CMPQ DX, $+8
-	JLT  after_vectors
-
-vectors:
-	VMOVUPS      (CX), Y2
-	VPAND        each_7fffffff<>+0(SB), Y2, Y3
-	VPCMPGTD     each_53000000<>+0(SB), Y3, Y3
-	VPMOVMSKB    Y3, BX
-	TESTL        BX, BX
-	JNE          unusual
-	VEXTRACTF128 $0x01, Y2, X3
-	VCVTPS2PD    X2, Y2
-	VCVTPS2PD    X3, Y3
-	VMOVUPS      Y0, Y4
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y2, Y4
-	VMOVUPS      Y0, Y5
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y3, Y5
-	VSUBPD       Y0, Y4, Y6
-	VSUBPD       Y0, Y5, Y7
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y6, Y2
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y7, Y3
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y2, Y6
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y3, Y7
-	VMULPD       Y6, Y6, Y2
-	VMULPD       Y7, Y7, Y3
-	VPSLLQ       $0x3f, Y4, Y4
-	VPSLLQ       $0x3f, Y5, Y5
-	VXORPS       Y4, Y6, Y4
-	VXORPS       Y5, Y7, Y5
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y6
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y2, Y6
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y7
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y3, Y7
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y2, Y6
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y3, Y7
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y2, Y6
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y3, Y7
-	VFMADD213PD  Y1, Y2, Y6
-	VFMADD213PD  Y1, Y3, Y7
-	VMULPD       Y4, Y6, Y2
-	VMULPD       Y5, Y7, Y3
-	VCVTPD2PSY   Y2, X2
-	VCVTPD2PSY   Y3, X3
-	VINSERTF128  $0x01, X3, Y2, Y2
-	VMOVUPS      Y2, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+32, CX
-	ADDQ         $-8, DX
-	CMPQ         DX, $+8
-	JGE          vectors
-
-after_vectors:
-	// The rest.
-	CMPQ       DX, $+0
-	JEQ        after_tail
-	VXORPS     X2, X2, X2
-	MOVQ       DX, BX
-	SHLQ       $0x02, BX
-	MOVQ       CX, SI
-	ADDQ       BX, SI
-	TESTQ      $+1, DX
-	JEQ        after_load1
-	ADDQ       $-4, SI
-	VMOVSS     (SI), X3
-	VPUNPCKLDQ X2, X3, X2
-
-after_load1:
-	TESTQ       $+2, DX
-	JEQ         after_load2
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X3
-	VPUNPCKLQDQ X2, X3, X2
-
-after_load2:
-	TESTQ       $+4, DX
-	JEQ         after_load4
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
-
-after_load4:
-	VPAND        each_7fffffff<>+0(SB), Y2, Y3
-	VPCMPGTD     each_53000000<>+0(SB), Y3, Y3
-	VPMOVMSKB    Y3, BX
-	TESTL        BX, BX
-	JNE          unusual
-	VEXTRACTF128 $0x01, Y2, X3
-	VCVTPS2PD    X2, Y2
-	VCVTPS2PD    X3, Y3
-	VMOVUPS      Y0, Y4
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y2, Y4
-	VMOVUPS      Y0, Y5
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y3, Y5
-	VSUBPD       Y0, Y4, Y6
-	VSUBPD       Y0, Y5, Y0
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y6, Y2
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y0, Y3
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y2, Y6
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y3, Y0
-	VMULPD       Y6, Y6, Y2
-	VMULPD       Y0, Y0, Y3
-	VPSLLQ       $0x3f, Y4, Y4
-	VPSLLQ       $0x3f, Y5, Y5
-	VXORPS       Y4, Y6, Y4
-	VXORPS       Y5, Y0, Y0
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y5
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y2, Y5
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y6
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y3, Y6
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y2, Y5
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y3, Y6
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y2, Y5
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y3, Y6
-	VFMADD213PD  Y1, Y2, Y5
-	VFMADD213PD  Y1, Y3, Y6
-	VMULPD       Y4, Y5, Y1
-	VMULPD       Y0, Y6, Y0
-	VCVTPD2PSY   Y1, X1
-	VCVTPD2PSY   Y0, X0
-	VINSERTF128  $0x01, X0, Y1, Y0
-	TESTQ        $+4, DX
-	JEQ          after_store4
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, AX
-
-after_store4:
-	TESTQ     $+2, DX
-	JEQ       after_store2
-	VMOVSD    X0, (AX)
-	VUNPCKHPD X0, X0, X0
-	ADDQ      $+8, AX
-
-after_store2:
-	TESTQ  $+1, DX
-	JEQ    after_store1
-	VMOVSS X0, (AX)
-
-after_store1:
-after_tail:
-	VZEROUPPER
-	RET
-
-unusual:
-	// One step again, a register at a time, for any values.
-	MOVQ DX, BX
-	SUBQ $+32, BX
-	CMPQ BX, $+0
-	JGE  after_short
-	MOVQ $+0, BX
-
-after_short:
-carefully:
-	MOVQ $+8, SI
-	CMPQ DX, SI
-	JGE  after_last
-	MOVQ DX, SI
-
-after_last:
-	CMPQ    SI, $+8
-	JNE     not_whole
-	VMOVUPS (CX), Y2
-	JMP     after_whole
-
-not_whole:
-	VXORPS     X2, X2, X2
-	MOVQ       SI, DI
-	SHLQ       $0x02, DI
-	MOVQ       CX, R8
-	ADDQ       DI, R8
-	TESTQ      $+1, SI
-	JEQ        after_load1_2
-	ADDQ       $-4, R8
-	VMOVSS     (R8), X3
-	VPUNPCKLDQ X2, X3, X2
-
-after_load1_2:
-	TESTQ       $+2, SI
-	JEQ         after_load2_2
-	ADDQ        $-8, R8
-	VMOVSD      (R8), X3
-	VPUNPCKLQDQ X2, X3, X2
-
-after_load2_2:
-	TESTQ       $+4, SI
-	JEQ         after_load4_2
-	ADDQ        $-16, R8
-	VMOVUPS     (R8), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
-
-after_load4_2:
-after_whole:
-	VPAND        each_7fffffff<>+0(SB), Y2, Y3
-	VPCMPGTD     each_53000000<>+0(SB), Y3, Y3
-	VEXTRACTF128 $0x01, Y2, X3
-	VCVTPS2PD    X2, Y2
-	VCVTPS2PD    X3, Y3
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y2, Y4
-	VROUNDPD     $0x08, Y4, Y5
-	VSUBPD       Y5, Y4, Y4
-	VXORPS       X5, X5, X5
-	VADDPD       Y5, Y4, Y4
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_3a11f534de000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_34307f9459000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VXORPS       X5, X5, X5
-	VFMADD132PD  each_4000000000000000<>+0(SB), Y5, Y4
-	VADDPD       Y0, Y4, Y4
-	VSUBPD       Y0, Y4, Y5
-	VMULPD       each_bfe0000000000000<>+0(SB), Y5, Y5
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_3a11f534de000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_34307f9459000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_401921fb54442d18<>+0(SB), Y5, Y5
-	VMULPD       Y5, Y5, Y6
-	VPSLLQ       $0x3f, Y4, Y4
-	VXORPS       Y4, Y5, Y4
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y5
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y6, Y5
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y6, Y5
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y6, Y5
-	VFMADD213PD  Y1, Y6, Y5
-	VMULPD       Y4, Y5, Y4
-	VMOVUPS      Y0, Y5
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y2, Y5
-	VSUBPD       Y0, Y5, Y6
-	VMOVUPS      Y2, Y7
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y6, Y7
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y7, Y6
-	VMULPD       Y6, Y6, Y7
-	VPSLLQ       $0x3f, Y5, Y5
-	VXORPS       Y5, Y6, Y5
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y6
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y7, Y6
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y7, Y6
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y7, Y6
-	VFMADD213PD  Y1, Y7, Y6
-	VMULPD       Y5, Y6, Y5
-	VANDPS       each_7fffffffffffffff<>+0(SB), Y2, Y2
-	VCMPPD       $0x12, each_4260000000000000<>+0(SB), Y2, Y2
-	VBLENDVPS    Y2, Y5, Y4, Y2
-	VCVTPD2PSY   Y2, X2
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y3, Y4
-	VROUNDPD     $0x08, Y4, Y5
-	VSUBPD       Y5, Y4, Y4
-	VXORPS       X5, X5, X5
-	VADDPD       Y5, Y4, Y4
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_3a11f534de000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_34307f9459000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VXORPS       X5, X5, X5
-	VFMADD132PD  each_4000000000000000<>+0(SB), Y5, Y4
-	VADDPD       Y0, Y4, Y4
-	VSUBPD       Y0, Y4, Y5
-	VMULPD       each_bfe0000000000000<>+0(SB), Y5, Y5
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_3a11f534de000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_34307f9459000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_401921fb54442d18<>+0(SB), Y5, Y5
-	VMULPD       Y5, Y5, Y6
-	VPSLLQ       $0x3f, Y4, Y4
-	VXORPS       Y4, Y5, Y4
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y5
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y6, Y5
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y6, Y5
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y6, Y5
-	VFMADD213PD  Y1, Y6, Y5
-	VMULPD       Y4, Y5, Y4
-	VMOVUPS      Y0, Y5
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y3, Y5
-	VSUBPD       Y0, Y5, Y6
-	VMOVUPS      Y3, Y7
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y6, Y7
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y7, Y6
-	VMULPD       Y6, Y6, Y7
-	VPSLLQ       $0x3f, Y5, Y5
-	VXORPS       Y5, Y6, Y5
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y6
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y7, Y6
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y7, Y6
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y7, Y6
-	VFMADD213PD  Y1, Y7, Y6
-	VMULPD       Y5, Y6, Y5
-	VANDPS       each_7fffffffffffffff<>+0(SB), Y3, Y3
-	VCMPPD       $0x12, each_4260000000000000<>+0(SB), Y3, Y3
-	VBLENDVPS    Y3, Y5, Y4, Y3
-	VCVTPD2PSY   Y3, X3
-	VINSERTF128  $0x01, X3, Y2, Y2
-	CMPQ         SI, $+8
-	JNE          not_whole_2
-	VMOVUPS      Y2, (AX)
-	JMP          after_whole_2
-
-not_whole_2:
-	MOVQ         AX, DI
-	TESTQ        $+4, SI
-	JEQ          after_store4_2
-	VMOVUPS      X2, (DI)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, DI
-
-after_store4_2:
-	TESTQ     $+2, SI
-	JEQ       after_store2_2
-	VMOVSD    X2, (DI)
-	VUNPCKHPD X2, X2, X2
-	ADDQ      $+8, DI
-
-after_store2_2:
-	TESTQ  $+1, SI
-	JEQ    after_store1_2
-	VMOVSS X2, (DI)
-
-after_store1_2:
-after_whole_2:
-	ADDQ $+32, AX
-	ADDQ $+32, CX
-	SUBQ SI, DX
-	CMPQ DX, BX
-	JGT  carefully
-	JMP  start
-
-// func mapSinF32AVX512(dst uintptr, x uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·mapSinF32AVX512(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_4338000000000000<>+0(SB), Z0
-	VBROADCASTSD each_3ff0000000000000<>+0(SB), Z1
-	VBROADCASTSD each_3ca1a62633145c07<>+0(SB), Z2
-	VBROADCASTSD each_400921fb54442d18<>+0(SB), Z3
-	VBROADCASTSD each_3f8110ed299ce144<>+0(SB), Z4
-	VBROADCASTSD each_3fd45f306dc9c883<>+0(SB), Z5
-	VBROADCASTSD each_bfc55554bc30cdae<>+0(SB), Z6
-	VBROADCASTSD each_3ec5dbb4cf97e2e6<>+0(SB), Z7
-	VBROADCASTSD each_bf29f6fd1c3f03ef<>+0(SB), Z8
-	VBROADCASTSD each_7fffffff<>+0(SB), Z9
-	VBROADCASTSD each_53000000<>+0(SB), Z10
-	MOVQ         dst+0(FP), AX
-	MOVQ         x+8(FP), CX
-	MOVQ         n+16(FP), DX
-
-start:
-	// 64 elements at a time.
-	CMPQ    DX, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	VMOVUPS       (CX), Z11
-	VMOVUPS       64(CX), Z12
-	VMOVUPS       128(CX), Z13
-	VMOVUPS       192(CX), Z14
-	VPANDD        Z9, Z11, Z15
-	VPANDD        Z9, Z12, Z16
-	VPANDD        Z9, Z13, Z17
-	VPANDD        Z9, Z14, Z18
-	VPMAXSD       Z17, Z15, Z15
-	VPMAXSD       Z18, Z16, Z16
-	VPMAXSD       Z16, Z15, Z15
-	VPCMPD        $0x01, Z15, Z10, K1
-	KORTESTD      K1, K1
-	JNE           unusual
-	VEXTRACTF64X4 $0x01, Z11, Y15
-	VEXTRACTF64X4 $0x01, Z12, Y16
-	VCVTPS2PD     Y11, Z11
-	VCVTPS2PD     Y15, Z15
-	VCVTPS2PD     Y12, Z12
-	VCVTPS2PD     Y16, Z16
-	VMOVUPS       Z0, Z17
-	VFMADD231PD   Z5, Z11, Z17
-	VMOVUPS       Z0, Z18
-	VFMADD231PD   Z5, Z15, Z18
-	VMOVUPS       Z0, Z19
-	VFMADD231PD   Z5, Z12, Z19
-	VMOVUPS       Z0, Z20
-	VFMADD231PD   Z5, Z16, Z20
-	VSUBPD        Z0, Z17, Z21
-	VSUBPD        Z0, Z18, Z22
-	VSUBPD        Z0, Z19, Z23
-	VSUBPD        Z0, Z20, Z24
-	VFNMADD231PD  Z3, Z21, Z11
-	VFNMADD231PD  Z3, Z22, Z15
-	VFNMADD231PD  Z3, Z23, Z12
-	VFNMADD231PD  Z3, Z24, Z16
-	VFNMADD213PD  Z11, Z2, Z21
-	VFNMADD213PD  Z15, Z2, Z22
-	VFNMADD213PD  Z12, Z2, Z23
-	VFNMADD213PD  Z16, Z2, Z24
-	VMULPD        Z21, Z21, Z11
-	VMULPD        Z22, Z22, Z12
-	VMULPD        Z23, Z23, Z15
-	VMULPD        Z24, Z24, Z16
-	VPSLLQ        $0x3f, Z17, Z17
-	VPSLLQ        $0x3f, Z18, Z18
-	VPSLLQ        $0x3f, Z19, Z19
-	VPSLLQ        $0x3f, Z20, Z20
-	VXORPS        Z17, Z21, Z17
-	VXORPS        Z18, Z22, Z18
-	VXORPS        Z19, Z23, Z19
-	VXORPS        Z20, Z24, Z20
-	VMOVUPS       Z8, Z21
-	VFMADD231PD   Z11, Z7, Z21
-	VMOVUPS       Z8, Z22
-	VFMADD231PD   Z12, Z7, Z22
-	VMOVUPS       Z8, Z23
-	VFMADD231PD   Z15, Z7, Z23
-	VMOVUPS       Z8, Z24
-	VFMADD231PD   Z16, Z7, Z24
-	VFMADD213PD   Z4, Z11, Z21
-	VFMADD213PD   Z4, Z12, Z22
-	VFMADD213PD   Z4, Z15, Z23
-	VFMADD213PD   Z4, Z16, Z24
-	VFMADD213PD   Z6, Z11, Z21
-	VFMADD213PD   Z6, Z12, Z22
-	VFMADD213PD   Z6, Z15, Z23
-	VFMADD213PD   Z6, Z16, Z24
-	VFMADD213PD   Z1, Z11, Z21
-	VFMADD213PD   Z1, Z12, Z22
-	VFMADD213PD   Z1, Z15, Z23
-	VFMADD213PD   Z1, Z16, Z24
-	VMULPD        Z17, Z21, Z11
-	VMULPD        Z18, Z22, Z12
-	VMULPD        Z19, Z23, Z15
-	VMULPD        Z20, Z24, Z16
-	VCVTPD2PS     Z11, Y11
-	VCVTPD2PS     Z12, Y12
-	VCVTPD2PS     Z15, Y15
-	VCVTPD2PS     Z16, Y16
-	VINSERTF64X4  $0x01, Y12, Z11, Z11
-	VINSERTF64X4  $0x01, Y16, Z15, Z12
-	VEXTRACTF64X4 $0x01, Z13, Y15
-	VEXTRACTF64X4 $0x01, Z14, Y16
-	VCVTPS2PD     Y13, Z13
-	VCVTPS2PD     Y15, Z15
-	VCVTPS2PD     Y14, Z14
-	VCVTPS2PD     Y16, Z16
-	VMOVUPS       Z0, Z17
-	VFMADD231PD   Z5, Z13, Z17
-	VMOVUPS       Z0, Z18
-	VFMADD231PD   Z5, Z15, Z18
-	VMOVUPS       Z0, Z19
-	VFMADD231PD   Z5, Z14, Z19
-	VMOVUPS       Z0, Z20
-	VFMADD231PD   Z5, Z16, Z20
-	VSUBPD        Z0, Z17, Z21
-	VSUBPD        Z0, Z18, Z22
-	VSUBPD        Z0, Z19, Z23
-	VSUBPD        Z0, Z20, Z24
-	VFNMADD231PD  Z3, Z21, Z13
-	VFNMADD231PD  Z3, Z22, Z15
-	VFNMADD231PD  Z3, Z23, Z14
-	VFNMADD231PD  Z3, Z24, Z16
-	VFNMADD213PD  Z13, Z2, Z21
-	VFNMADD213PD  Z15, Z2, Z22
-	VFNMADD213PD  Z14, Z2, Z23
-	VFNMADD213PD  Z16, Z2, Z24
-	VMULPD        Z21, Z21, Z13
-	VMULPD        Z22, Z22, Z14
-	VMULPD        Z23, Z23, Z15
-	VMULPD        Z24, Z24, Z16
-	VPSLLQ        $0x3f, Z17, Z17
-	VPSLLQ        $0x3f, Z18, Z18
-	VPSLLQ        $0x3f, Z19, Z19
-	VPSLLQ        $0x3f, Z20, Z20
-	VXORPS        Z17, Z21, Z17
-	VXORPS        Z18, Z22, Z18
-	VXORPS        Z19, Z23, Z19
-	VXORPS        Z20, Z24, Z20
-	VMOVUPS       Z8, Z21
-	VFMADD231PD   Z13, Z7, Z21
-	VMOVUPS       Z8, Z22
-	VFMADD231PD   Z14, Z7, Z22
-	VMOVUPS       Z8, Z23
-	VFMADD231PD   Z15, Z7, Z23
-	VMOVUPS       Z8, Z24
-	VFMADD231PD   Z16, Z7, Z24
-	VFMADD213PD   Z4, Z13, Z21
-	VFMADD213PD   Z4, Z14, Z22
-	VFMADD213PD   Z4, Z15, Z23
-	VFMADD213PD   Z4, Z16, Z24
-	VFMADD213PD   Z6, Z13, Z21
-	VFMADD213PD   Z6, Z14, Z22
-	VFMADD213PD   Z6, Z15, Z23
-	VFMADD213PD   Z6, Z16, Z24
-	VFMADD213PD   Z1, Z13, Z21
-	VFMADD213PD   Z1, Z14, Z22
-	VFMADD213PD   Z1, Z15, Z23
-	VFMADD213PD   Z1, Z16, Z24
-	VMULPD        Z17, Z21, Z13
-	VMULPD        Z18, Z22, Z14
-	VMULPD        Z19, Z23, Z15
-	VMULPD        Z20, Z24, Z16
-	VCVTPD2PS     Z13, Y13
-	VCVTPD2PS     Z14, Y14
-	VCVTPD2PS     Z15, Y15
-	VCVTPD2PS     Z16, Y16
-	VINSERTF64X4  $0x01, Y14, Z13, Z13
-	VINSERTF64X4  $0x01, Y16, Z15, Z14
-	VMOVUPS       Z11, (AX)
-	VMOVUPS       Z12, 64(AX)
-	VMOVUPS       Z13, 128(AX)
-	VMOVUPS       Z14, 192(AX)
-	ADDQ          $+256, AX
-	ADDQ          $+256, CX
-	ADDQ          $-64, DX
-	CMPQ          DX, $+64
-	JGE           blocks
-
-after_blocks:
-	// 16 elements at a time.
-	CMPQ DX, $+16
-	JLT  after_vectors
-
-vectors:
-	VMOVUPS       (CX), Z11
-	VPANDD        Z9, Z11, Z12
-	VPCMPD        $0x01, Z12, Z10, K1
-	KORTESTD      K1, K1
-	JNE           unusual
-	VEXTRACTF64X4 $0x01, Z11, Y12
-	VCVTPS2PD     Y11, Z11
-	VCVTPS2PD     Y12, Z12
-	VMOVUPS       Z0, Z13
-	VFMADD231PD   Z5, Z11, Z13
-	VMOVUPS       Z0, Z14
-	VFMADD231PD   Z5, Z12, Z14
-	VSUBPD        Z0, Z13, Z15
-	VSUBPD        Z0, Z14, Z16
-	VFNMADD231PD  Z3, Z15, Z11
-	VFNMADD231PD  Z3, Z16, Z12
-	VFNMADD213PD  Z11, Z2, Z15
-	VFNMADD213PD  Z12, Z2, Z16
-	VMULPD        Z15, Z15, Z11
-	VMULPD        Z16, Z16, Z12
-	VPSLLQ        $0x3f, Z13, Z13
-	VPSLLQ        $0x3f, Z14, Z14
-	VXORPS        Z13, Z15, Z13
-	VXORPS        Z14, Z16, Z14
-	VMOVUPS       Z8, Z15
-	VFMADD231PD   Z11, Z7, Z15
-	VMOVUPS       Z8, Z16
-	VFMADD231PD   Z12, Z7, Z16
-	VFMADD213PD   Z4, Z11, Z15
-	VFMADD213PD   Z4, Z12, Z16
-	VFMADD213PD   Z6, Z11, Z15
-	VFMADD213PD   Z6, Z12, Z16
-	VFMADD213PD   Z1, Z11, Z15
-	VFMADD213PD   Z1, Z12, Z16
-	VMULPD        Z13, Z15, Z11
-	VMULPD        Z14, Z16, Z12
-	VCVTPD2PS     Z11, Y11
-	VCVTPD2PS     Z12, Y12
-	VINSERTF64X4  $0x01, Y12, Z11, Z11
-	VMOVUPS       Z11, (AX)
-	ADDQ          $+64, AX
-	ADDQ          $+64, CX
-	ADDQ          $-16, DX
-	CMPQ          DX, $+16
-	JGE           vectors
-
-after_vectors:
-	// The rest.
-	CMPQ          DX, $+0
-	JEQ           after_tail
-	MOVQ          DX, BX
-	SHLQ          $0x02, BX
-	MOVQ          $-1, SI
-	BZHIQ         BX, SI, BX
-	KMOVQ         BX, K1
-	VMOVDQU8.Z    (CX), K1, Z11
-	VPANDD        Z9, Z11, Z12
-	VPCMPD        $0x01, Z12, Z10, K1
-	KORTESTD      K1, K1
-	JNE           unusual
-	VEXTRACTF64X4 $0x01, Z11, Y9
-	VCVTPS2PD     Y11, Z10
-	VCVTPS2PD     Y9, Z9
-	VMOVUPS       Z0, Z11
-	VFMADD231PD   Z5, Z10, Z11
-	VFMADD213PD   Z0, Z9, Z5
-	VSUBPD        Z0, Z11, Z12
-	VSUBPD        Z0, Z5, Z0
-	VFNMADD231PD  Z3, Z12, Z10
-	VFNMADD213PD  Z9, Z0, Z3
-	VFNMADD213PD  Z10, Z2, Z12
-	VFNMADD213PD  Z3, Z2, Z0
-	VMULPD        Z12, Z12, Z2
-	VMULPD        Z0, Z0, Z3
-	VPSLLQ        $0x3f, Z11, Z9
-	VPSLLQ        $0x3f, Z5, Z5
-	VXORPS        Z9, Z12, Z9
-	VXORPS        Z5, Z0, Z0
-	VMOVUPS       Z8, Z5
-	VFMADD231PD   Z2, Z7, Z5
-	VFMADD213PD   Z8, Z3, Z7
-	VFMADD213PD   Z4, Z2, Z5
-	VFMADD213PD   Z4, Z3, Z7
-	VFMADD213PD   Z6, Z2, Z5
-	VFMADD213PD   Z6, Z3, Z7
-	VFMADD213PD   Z1, Z2, Z5
-	VFMADD213PD   Z1, Z3, Z7
-	VMULPD        Z9, Z5, Z1
-	VMULPD        Z0, Z7, Z0
-	VCVTPD2PS     Z1, Y1
-	VCVTPD2PS     Z0, Y0
-	VINSERTF64X4  $0x01, Y0, Z1, Z0
-	SHLQ          $0x02, DX
-	MOVQ          $-1, CX
-	BZHIQ         DX, CX, CX
-	KMOVQ         CX, K1
-	VMOVDQU8      Z0, K1, (AX)
-
-after_tail:
-	VZEROUPPER
-	RET
-
-unusual:
-	// One step again, a register at a time, for any values.
-	MOVQ DX, BX
-	SUBQ $+64, BX
-	CMPQ BX, $+0
-	JGE  after_short
-	MOVQ $+0, BX
-
-after_short:
-carefully:
-	MOVQ $+16, SI
-	CMPQ DX, SI
-	JGE  after_last
-	MOVQ DX, SI
-
-after_last:
-	CMPQ    SI, $+16
-	JNE     not_whole
-	VMOVUPS (CX), Z11
-	JMP     after_whole
-
-not_whole:
-	MOVQ       SI, DI
-	SHLQ       $0x02, DI
-	MOVQ       $-1, R8
-	BZHIQ      DI, R8, DI
-	KMOVQ      DI, K1
-	VMOVDQU8.Z (CX), K1, Z11
-
-after_whole:
-	VPANDD        Z9, Z11, Z12
-	VPCMPD        $0x01, Z12, Z10, K1
-	VEXTRACTF64X4 $0x01, Z11, Y12
-	VCVTPS2PD     Y11, Z11
-	VCVTPS2PD     Y12, Z12
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z13
-	VMULPD        Z13, Z11, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VXORPS        X14, X14, X14
-	VADDPD        Z14, Z13, Z13
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z14
-	VMULPD        Z14, Z11, Z14
-	VRNDSCALEPD   $0x08, Z14, Z15
-	VSUBPD        Z15, Z14, Z14
-	VADDPD        Z13, Z14, Z13
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z14
-	VMULPD        Z14, Z11, Z14
-	VRNDSCALEPD   $0x08, Z14, Z15
-	VSUBPD        Z15, Z14, Z14
-	VADDPD        Z13, Z14, Z13
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z14
-	VMULPD        Z14, Z11, Z14
-	VRNDSCALEPD   $0x08, Z14, Z15
-	VSUBPD        Z15, Z14, Z14
-	VADDPD        Z13, Z14, Z13
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z14
-	VMULPD        Z14, Z11, Z14
-	VRNDSCALEPD   $0x08, Z14, Z15
-	VSUBPD        Z15, Z14, Z14
-	VADDPD        Z13, Z14, Z13
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z14
-	VMULPD        Z14, Z11, Z14
-	VRNDSCALEPD   $0x08, Z14, Z15
-	VSUBPD        Z15, Z14, Z14
-	VADDPD        Z13, Z14, Z13
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z14
-	VMULPD        Z14, Z11, Z14
-	VRNDSCALEPD   $0x08, Z14, Z15
-	VSUBPD        Z15, Z14, Z14
-	VADDPD        Z13, Z14, Z13
-	VBROADCASTSD  each_4000000000000000<>+0(SB), Z14
-	VXORPS        X15, X15, X15
-	VFMADD213PD   Z15, Z14, Z13
-	VADDPD        Z0, Z13, Z13
-	VSUBPD        Z0, Z13, Z14
-	VBROADCASTSD  each_bfe0000000000000<>+0(SB), Z15
-	VMULPD        Z15, Z14, Z14
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z15
-	VMULPD        Z15, Z11, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z15
-	VMULPD        Z15, Z11, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z15
-	VMULPD        Z15, Z11, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z15
-	VMULPD        Z15, Z11, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z15
-	VMULPD        Z15, Z11, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z15
-	VMULPD        Z15, Z11, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z15
-	VMULPD        Z15, Z11, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_401921fb54442d18<>+0(SB), Z15
-	VMULPD        Z15, Z14, Z14
-	VMULPD        Z14, Z14, Z15
-	VPSLLQ        $0x3f, Z13, Z13
-	VXORPS        Z13, Z14, Z13
-	VMOVUPS       Z8, Z14
-	VFMADD231PD   Z15, Z7, Z14
-	VFMADD213PD   Z4, Z15, Z14
-	VFMADD213PD   Z6, Z15, Z14
-	VFMADD213PD   Z1, Z15, Z14
-	VMULPD        Z13, Z14, Z13
-	VMOVUPS       Z0, Z14
-	VFMADD231PD   Z5, Z11, Z14
-	VSUBPD        Z0, Z14, Z15
-	VMOVUPS       Z11, Z16
-	VFNMADD231PD  Z3, Z15, Z16
-	VFNMADD213PD  Z16, Z2, Z15
-	VMULPD        Z15, Z15, Z16
-	VPSLLQ        $0x3f, Z14, Z14
-	VXORPS        Z14, Z15, Z14
-	VMOVUPS       Z8, Z15
-	VFMADD231PD   Z16, Z7, Z15
-	VFMADD213PD   Z4, Z16, Z15
-	VFMADD213PD   Z6, Z16, Z15
-	VFMADD213PD   Z1, Z16, Z15
-	VMULPD        Z14, Z15, Z14
-	VBROADCASTSD  each_7fffffffffffffff<>+0(SB), Z15
-	VANDPS        Z15, Z11, Z11
-	VBROADCASTSD  each_4260000000000000<>+0(SB), Z15
-	VCMPPD        $0x12, Z15, Z11, K1
-	VBLENDMPD     Z14, Z13, K1, Z11
-	VCVTPD2PS     Z11, Y11
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z13
-	VMULPD        Z13, Z12, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VXORPS        X14, X14, X14
-	VADDPD        Z14, Z13, Z13
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z14
-	VMULPD        Z14, Z12, Z14
-	VRNDSCALEPD   $0x08, Z14, Z15
-	VSUBPD        Z15, Z14, Z14
-	VADDPD        Z13, Z14, Z13
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z14
-	VMULPD        Z14, Z12, Z14
-	VRNDSCALEPD   $0x08, Z14, Z15
-	VSUBPD        Z15, Z14, Z14
-	VADDPD        Z13, Z14, Z13
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z14
-	VMULPD        Z14, Z12, Z14
-	VRNDSCALEPD   $0x08, Z14, Z15
-	VSUBPD        Z15, Z14, Z14
-	VADDPD        Z13, Z14, Z13
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z14
-	VMULPD        Z14, Z12, Z14
-	VRNDSCALEPD   $0x08, Z14, Z15
-	VSUBPD        Z15, Z14, Z14
-	VADDPD        Z13, Z14, Z13
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z14
-	VMULPD        Z14, Z12, Z14
-	VRNDSCALEPD   $0x08, Z14, Z15
-	VSUBPD        Z15, Z14, Z14
-	VADDPD        Z13, Z14, Z13
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z14
-	VMULPD        Z14, Z12, Z14
-	VRNDSCALEPD   $0x08, Z14, Z15
-	VSUBPD        Z15, Z14, Z14
-	VADDPD        Z13, Z14, Z13
-	VBROADCASTSD  each_4000000000000000<>+0(SB), Z14
-	VXORPS        X15, X15, X15
-	VFMADD213PD   Z15, Z14, Z13
-	VADDPD        Z0, Z13, Z13
-	VSUBPD        Z0, Z13, Z14
-	VBROADCASTSD  each_bfe0000000000000<>+0(SB), Z15
-	VMULPD        Z15, Z14, Z14
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z15
-	VMULPD        Z15, Z12, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z15
-	VMULPD        Z15, Z12, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z15
-	VMULPD        Z15, Z12, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z15
-	VMULPD        Z15, Z12, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z15
-	VMULPD        Z15, Z12, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z15
-	VMULPD        Z15, Z12, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z15
-	VMULPD        Z15, Z12, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_401921fb54442d18<>+0(SB), Z15
-	VMULPD        Z15, Z14, Z14
-	VMULPD        Z14, Z14, Z15
-	VPSLLQ        $0x3f, Z13, Z13
-	VXORPS        Z13, Z14, Z13
-	VMOVUPS       Z8, Z14
-	VFMADD231PD   Z15, Z7, Z14
-	VFMADD213PD   Z4, Z15, Z14
-	VFMADD213PD   Z6, Z15, Z14
-	VFMADD213PD   Z1, Z15, Z14
-	VMULPD        Z13, Z14, Z13
-	VMOVUPS       Z0, Z14
-	VFMADD231PD   Z5, Z12, Z14
-	VSUBPD        Z0, Z14, Z15
-	VMOVUPS       Z12, Z16
-	VFNMADD231PD  Z3, Z15, Z16
-	VFNMADD213PD  Z16, Z2, Z15
-	VMULPD        Z15, Z15, Z16
-	VPSLLQ        $0x3f, Z14, Z14
-	VXORPS        Z14, Z15, Z14
-	VMOVUPS       Z8, Z15
-	VFMADD231PD   Z16, Z7, Z15
-	VFMADD213PD   Z4, Z16, Z15
-	VFMADD213PD   Z6, Z16, Z15
-	VFMADD213PD   Z1, Z16, Z15
-	VMULPD        Z14, Z15, Z14
-	VBROADCASTSD  each_7fffffffffffffff<>+0(SB), Z15
-	VANDPS        Z15, Z12, Z12
-	VBROADCASTSD  each_4260000000000000<>+0(SB), Z15
-	VCMPPD        $0x12, Z15, Z12, K1
-	VBLENDMPD     Z14, Z13, K1, Z12
-	VCVTPD2PS     Z12, Y12
-	VINSERTF64X4  $0x01, Y12, Z11, Z11
-	CMPQ          SI, $+16
-	JNE           not_whole_2
-	VMOVUPS       Z11, (AX)
-	JMP           after_whole_2
-
-not_whole_2:
-	MOVQ     SI, DI
-	SHLQ     $0x02, DI
-	MOVQ     $-1, R8
-	BZHIQ    DI, R8, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z11, K1, (AX)
-
-after_whole_2:
-	ADDQ $+64, AX
-	ADDQ $+64, CX
-	SUBQ SI, DX
-	CMPQ DX, BX
-	JGT  carefully
-	JMP  start
-
-// func mapSinF16(dst uintptr, x uintptr, n int)
-TEXT ·mapSinF16(SB), NOSPLIT, $0-24
-	MOVQ  ·activeTargets+0(SB), AX
-	TESTB $0x02, (AX)
-	JNE   avx512
-	JMP   ·mapSinF16AVX2+0(SB)
-
-avx512:
-	JMP ·mapSinF16AVX512+0(SB)
-
-// func mapSinF16AVX2(dst uintptr, x uintptr, n int)
-// Requires: AVX, AVX2, F16C, FMA3
-TEXT ·mapSinF16AVX2(SB), NOSPLIT, $0-24
-	MOVQ dst+0(FP), AX
-	MOVQ x+8(FP), CX
-	MOVQ n+16(FP), DX
-
-start:
-	// 32 elements at a time.
-	CMPQ    DX, $+32
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	VMOVUPS      (CX), X0
-	VMOVUPS      16(CX), X1
-	VMOVUPS      32(CX), X2
-	VMOVUPS      48(CX), X3
-	VCVTPH2PS    X0, Y4
-	VCVTPH2PS    X1, Y5
-	VCVTPH2PS    X2, Y6
-	VCVTPH2PS    X3, Y7
-	VPAND        each_7fffffff<>+0(SB), Y4, Y8
-	VPAND        each_7fffffff<>+0(SB), Y5, Y9
-	VPAND        each_7fffffff<>+0(SB), Y6, Y10
-	VPAND        each_7fffffff<>+0(SB), Y7, Y11
-	VPMAXSD      Y10, Y8, Y8
-	VPMAXSD      Y11, Y9, Y9
-	VPMAXSD      Y9, Y8, Y8
-	VPCMPGTD     each_47800000<>+0(SB), Y8, Y8
-	VPMOVMSKB    Y8, BX
-	TESTL        BX, BX
-	JNE          unusual
-	VMOVUPS      each_4b400000<>+0(SB), Y8
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y4, Y8
-	VMOVUPS      each_4b400000<>+0(SB), Y9
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y5, Y9
-	VMOVUPS      each_4b400000<>+0(SB), Y10
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y6, Y10
-	VMOVUPS      each_4b400000<>+0(SB), Y11
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y7, Y11
-	VSUBPS       each_4b400000<>+0(SB), Y8, Y12
-	VSUBPS       each_4b400000<>+0(SB), Y9, Y13
-	VSUBPS       each_4b400000<>+0(SB), Y10, Y14
-	VSUBPS       each_4b400000<>+0(SB), Y11, Y15
-	VFNMADD231PS each_40490fda<>+0(SB), Y12, Y4
-	VFNMADD231PS each_40490fda<>+0(SB), Y13, Y5
-	VFNMADD231PS each_40490fda<>+0(SB), Y14, Y6
-	VFNMADD231PS each_40490fda<>+0(SB), Y15, Y7
-	VFNMADD231PS each_34222168<>+0(SB), Y12, Y4
-	VFNMADD231PS each_34222168<>+0(SB), Y13, Y5
-	VFNMADD231PS each_34222168<>+0(SB), Y14, Y6
-	VFNMADD231PS each_34222168<>+0(SB), Y15, Y7
-	VFNMADD132PS each_284234c5<>+0(SB), Y4, Y12
-	VFNMADD132PS each_284234c5<>+0(SB), Y5, Y13
-	VFNMADD132PS each_284234c5<>+0(SB), Y6, Y14
-	VFNMADD132PS each_284234c5<>+0(SB), Y7, Y15
-	VMULPS       Y12, Y12, Y4
-	VMULPS       Y13, Y13, Y5
-	VMULPS       Y14, Y14, Y6
-	VMULPS       Y15, Y15, Y7
-	VPSLLD       $0x1f, Y8, Y8
-	VPSLLD       $0x1f, Y9, Y9
-	VPSLLD       $0x1f, Y10, Y10
-	VPSLLD       $0x1f, Y11, Y11
-	VXORPS       Y8, Y12, Y8
-	VXORPS       Y9, Y13, Y9
-	VXORPS       Y10, Y14, Y10
-	VXORPS       Y11, Y15, Y11
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y12
-	VFMADD231PS  each_362edda6<>+0(SB), Y4, Y12
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y13
-	VFMADD231PS  each_362edda6<>+0(SB), Y5, Y13
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y14
-	VFMADD231PS  each_362edda6<>+0(SB), Y6, Y14
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y15
-	VFMADD231PS  each_362edda6<>+0(SB), Y7, Y15
-	VFMADD213PS  each_3c088769<>+0(SB), Y4, Y12
-	VFMADD213PS  each_3c088769<>+0(SB), Y5, Y13
-	VFMADD213PS  each_3c088769<>+0(SB), Y6, Y14
-	VFMADD213PS  each_3c088769<>+0(SB), Y7, Y15
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y4, Y12
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y5, Y13
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y6, Y14
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y7, Y15
-	VFMADD213PS  each_3f800000<>+0(SB), Y4, Y12
-	VFMADD213PS  each_3f800000<>+0(SB), Y5, Y13
-	VFMADD213PS  each_3f800000<>+0(SB), Y6, Y14
-	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y15
-	VMULPS       Y8, Y12, Y4
-	VMULPS       Y9, Y13, Y5
-	VMULPS       Y10, Y14, Y6
-	VMULPS       Y11, Y15, Y7
-	VCVTPS2PH    $0x00, Y4, X4
-	VCVTPS2PH    $0x00, Y5, X5
-	VCVTPS2PH    $0x00, Y6, X6
-	VCVTPS2PH    $0x00, Y7, X7
-	VINSERTF128  $0x01, X1, Y0, Y0
-	VINSERTF128  $0x01, X3, Y2, Y1
-	VPCMPEQW     each_32b3<>+0(SB), Y0, Y2
-	VPCMPEQW     each_32b3<>+0(SB), Y1, Y3
-	VINSERTF128  $0x01, X5, Y4, Y4
-	VINSERTF128  $0x01, X7, Y6, Y5
-	VPSUBW       Y2, Y4, Y2
-	VPSUBW       Y3, Y5, Y3
-	VPCMPEQW     each_51f5<>+0(SB), Y0, Y4
-	VPCMPEQW     each_51f5<>+0(SB), Y1, Y5
-	VPADDW       Y4, Y2, Y2
-	VPADDW       Y5, Y3, Y3
-	VPCMPEQW     each_b2b3<>+0(SB), Y0, Y4
-	VPCMPEQW     each_b2b3<>+0(SB), Y1, Y5
-	VPSUBW       Y4, Y2, Y2
-	VPSUBW       Y5, Y3, Y3
-	VPCMPEQW     each_d1f5<>+0(SB), Y0, Y0
-	VPCMPEQW     each_d1f5<>+0(SB), Y1, Y1
-	VPADDW       Y0, Y2, Y0
-	VPADDW       Y1, Y3, Y1
-	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y1, 32(AX)
-	ADDQ         $+64, AX
-	ADDQ         $+64, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
-	JGE          blocks
-
-after_blocks:
-	// 8 elements at a time.
-	CMPQ DX, $+8
-	JLT  after_vectors
-
-vectors:
-	VMOVUPS      (CX), X0
-	VCVTPH2PS    X0, Y1
-	VPAND        each_7fffffff<>+0(SB), Y1, Y2
-	VPCMPGTD     each_47800000<>+0(SB), Y2, Y2
-	VPMOVMSKB    Y2, BX
-	TESTL        BX, BX
-	JNE          unusual
-	VMOVUPS      each_4b400000<>+0(SB), Y2
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y1, Y2
-	VSUBPS       each_4b400000<>+0(SB), Y2, Y3
-	VFNMADD231PS each_40490fda<>+0(SB), Y3, Y1
-	VFNMADD231PS each_34222168<>+0(SB), Y3, Y1
-	VFNMADD132PS each_284234c5<>+0(SB), Y1, Y3
-	VMULPS       Y3, Y3, Y1
-	VPSLLD       $0x1f, Y2, Y2
-	VXORPS       Y2, Y3, Y2
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y3
-	VFMADD231PS  each_362edda6<>+0(SB), Y1, Y3
-	VFMADD213PS  each_3c088769<>+0(SB), Y1, Y3
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y1, Y3
-	VFMADD213PS  each_3f800000<>+0(SB), Y1, Y3
-	VMULPS       Y2, Y3, Y1
-	VCVTPS2PH    $0x00, Y1, X1
-	VPCMPEQW     each_32b3<>+0(SB), Y0, Y2
-	VPSUBW       Y2, Y1, Y1
-	VPCMPEQW     each_51f5<>+0(SB), Y0, Y2
-	VPADDW       Y2, Y1, Y1
-	VPCMPEQW     each_b2b3<>+0(SB), Y0, Y2
-	VPSUBW       Y2, Y1, Y1
-	VPCMPEQW     each_d1f5<>+0(SB), Y0, Y0
-	VPADDW       Y0, Y1, Y0
-	VMOVUPS      X0, (AX)
-	ADDQ         $+16, AX
-	ADDQ         $+16, CX
-	ADDQ         $-8, DX
-	CMPQ         DX, $+8
-	JGE          vectors
-
-after_vectors:
-	// The rest.
-	CMPQ       DX, $+0
-	JEQ        after_tail
-	VXORPS     X0, X0, X0
-	MOVQ       DX, BX
-	SHLQ       $0x01, BX
-	MOVQ       CX, SI
-	ADDQ       BX, SI
-	TESTQ      $+1, DX
-	JEQ        after_load1
-	ADDQ       $-2, SI
-	MOVWQZX    (SI), BX
-	VMOVQ      BX, X1
-	VPUNPCKLWD X0, X1, X0
-
-after_load1:
-	TESTQ      $+2, DX
-	JEQ        after_load2
-	ADDQ       $-4, SI
-	VMOVSS     (SI), X1
-	VPUNPCKLDQ X0, X1, X0
-
-after_load2:
-	TESTQ       $+4, DX
-	JEQ         after_load4
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X1
-	VPUNPCKLQDQ X0, X1, X0
-
-after_load4:
-	VCVTPH2PS    X0, Y1
-	VPAND        each_7fffffff<>+0(SB), Y1, Y2
-	VPCMPGTD     each_47800000<>+0(SB), Y2, Y2
-	VPMOVMSKB    Y2, BX
-	TESTL        BX, BX
-	JNE          unusual
-	VMOVUPS      each_4b400000<>+0(SB), Y2
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y1, Y2
-	VSUBPS       each_4b400000<>+0(SB), Y2, Y3
-	VFNMADD231PS each_40490fda<>+0(SB), Y3, Y1
-	VFNMADD231PS each_34222168<>+0(SB), Y3, Y1
-	VFNMADD132PS each_284234c5<>+0(SB), Y1, Y3
-	VMULPS       Y3, Y3, Y1
-	VPSLLD       $0x1f, Y2, Y2
-	VXORPS       Y2, Y3, Y2
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y3
-	VFMADD231PS  each_362edda6<>+0(SB), Y1, Y3
-	VFMADD213PS  each_3c088769<>+0(SB), Y1, Y3
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y1, Y3
-	VFMADD213PS  each_3f800000<>+0(SB), Y1, Y3
-	VMULPS       Y2, Y3, Y1
-	VCVTPS2PH    $0x00, Y1, X1
-	VPCMPEQW     each_32b3<>+0(SB), Y0, Y2
-	VPSUBW       Y2, Y1, Y1
-	VPCMPEQW     each_51f5<>+0(SB), Y0, Y2
-	VPADDW       Y2, Y1, Y1
-	VPCMPEQW     each_b2b3<>+0(SB), Y0, Y2
-	VPSUBW       Y2, Y1, Y1
-	VPCMPEQW     each_d1f5<>+0(SB), Y0, Y0
-	VPADDW       Y0, Y1, Y0
-	TESTQ        $+4, DX
-	JEQ          after_store4
-	VMOVSD       X0, (AX)
-	VUNPCKHPD    X0, X0, X0
-	ADDQ         $+8, AX
-
-after_store4:
-	TESTQ     $+2, DX
-	JEQ       after_store2
-	VMOVSS    X0, (AX)
-	VMOVSHDUP X0, X0
-	ADDQ      $+4, AX
-
-after_store2:
-	TESTQ   $+1, DX
-	JEQ     after_store1
-	VPEXTRW $0x00, X0, (AX)
-
-after_store1:
-after_tail:
-	VZEROUPPER
-	RET
-
-unusual:
-	// One step again, a register at a time, for any values.
-	MOVQ DX, BX
-	SUBQ $+32, BX
-	CMPQ BX, $+0
-	JGE  after_short
-	MOVQ $+0, BX
-
-after_short:
-carefully:
-	MOVQ $+8, SI
-	CMPQ DX, SI
-	JGE  after_last
-	MOVQ DX, SI
-
-after_last:
-	CMPQ    SI, $+8
-	JNE     not_whole
-	VMOVUPS (CX), X0
-	JMP     after_whole
-
-not_whole:
-	VXORPS     X0, X0, X0
-	MOVQ       SI, DI
-	SHLQ       $0x01, DI
-	MOVQ       CX, R8
-	ADDQ       DI, R8
-	TESTQ      $+1, SI
-	JEQ        after_load1_2
-	ADDQ       $-2, R8
-	MOVWQZX    (R8), DI
-	VMOVQ      DI, X1
-	VPUNPCKLWD X0, X1, X0
-
-after_load1_2:
-	TESTQ      $+2, SI
-	JEQ        after_load2_2
-	ADDQ       $-4, R8
-	VMOVSS     (R8), X1
-	VPUNPCKLDQ X0, X1, X0
-
-after_load2_2:
-	TESTQ       $+4, SI
-	JEQ         after_load4_2
-	ADDQ        $-8, R8
-	VMOVSD      (R8), X1
-	VPUNPCKLQDQ X0, X1, X0
-
-after_load4_2:
-after_whole:
-	VCVTPH2PS    X0, Y1
-	VPAND        each_7fffffff<>+0(SB), Y1, Y2
-	VPCMPGTD     each_47800000<>+0(SB), Y2, Y2
-	VEXTRACTF128 $0x01, Y1, X2
-	VCVTPS2PD    X1, Y3
-	VCVTPS2PD    X2, Y2
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y3, Y4
-	VROUNDPD     $0x08, Y4, Y5
-	VSUBPD       Y5, Y4, Y4
-	VXORPS       X5, X5, X5
-	VADDPD       Y5, Y4, Y4
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_3a11f534de000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_34307f9459000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VXORPS       X5, X5, X5
-	VFMADD132PD  each_4000000000000000<>+0(SB), Y5, Y4
-	VADDPD       each_4338000000000000<>+0(SB), Y4, Y4
-	VSUBPD       each_4338000000000000<>+0(SB), Y4, Y5
-	VMULPD       each_bfe0000000000000<>+0(SB), Y5, Y5
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_3a11f534de000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_34307f9459000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_401921fb54442d18<>+0(SB), Y5, Y5
-	VMULPD       Y5, Y5, Y6
-	VPSLLQ       $0x3f, Y4, Y4
-	VXORPS       Y4, Y5, Y4
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y5
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y6, Y5
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y6, Y5
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y6, Y5
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y6, Y5
-	VMULPD       Y4, Y5, Y4
-	VMOVUPS      each_4338000000000000<>+0(SB), Y5
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y3, Y5
-	VSUBPD       each_4338000000000000<>+0(SB), Y5, Y6
-	VMOVUPS      Y3, Y7
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y6, Y7
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y7, Y6
-	VMULPD       Y6, Y6, Y7
-	VPSLLQ       $0x3f, Y5, Y5
-	VXORPS       Y5, Y6, Y5
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y6
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y7, Y6
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y7, Y6
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y7, Y6
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y7, Y6
-	VMULPD       Y5, Y6, Y5
-	VANDPS       each_7fffffffffffffff<>+0(SB), Y3, Y3
-	VCMPPD       $0x12, each_4260000000000000<>+0(SB), Y3, Y3
-	VBLENDVPS    Y3, Y5, Y4, Y3
-	VCVTPD2PSY   Y3, X3
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y2, Y4
-	VROUNDPD     $0x08, Y4, Y5
-	VSUBPD       Y5, Y4, Y4
-	VXORPS       X5, X5, X5
-	VADDPD       Y5, Y4, Y4
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_3a11f534de000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_34307f9459000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VXORPS       X5, X5, X5
-	VFMADD132PD  each_4000000000000000<>+0(SB), Y5, Y4
-	VADDPD       each_4338000000000000<>+0(SB), Y4, Y4
-	VSUBPD       each_4338000000000000<>+0(SB), Y4, Y5
-	VMULPD       each_bfe0000000000000<>+0(SB), Y5, Y5
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_3a11f534de000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_34307f9459000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_401921fb54442d18<>+0(SB), Y5, Y5
-	VMULPD       Y5, Y5, Y6
-	VPSLLQ       $0x3f, Y4, Y4
-	VXORPS       Y4, Y5, Y4
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y5
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y6, Y5
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y6, Y5
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y6, Y5
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y6, Y5
-	VMULPD       Y4, Y5, Y4
-	VMOVUPS      each_4338000000000000<>+0(SB), Y5
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y2, Y5
-	VSUBPD       each_4338000000000000<>+0(SB), Y5, Y6
-	VMOVUPS      Y2, Y7
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y6, Y7
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y7, Y6
-	VMULPD       Y6, Y6, Y7
-	VPSLLQ       $0x3f, Y5, Y5
-	VXORPS       Y5, Y6, Y5
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y6
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y7, Y6
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y7, Y6
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y7, Y6
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y7, Y6
-	VMULPD       Y5, Y6, Y5
-	VANDPS       each_7fffffffffffffff<>+0(SB), Y2, Y2
-	VCMPPD       $0x12, each_4260000000000000<>+0(SB), Y2, Y2
-	VBLENDVPS    Y2, Y5, Y4, Y2
-	VCVTPD2PSY   Y2, X2
-	VINSERTF128  $0x01, X2, Y3, Y2
-	VMOVUPS      each_4b400000<>+0(SB), Y3
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y1, Y3
-	VSUBPS       each_4b400000<>+0(SB), Y3, Y4
-	VMOVUPS      Y1, Y5
-	VFNMADD231PS each_40490fda<>+0(SB), Y4, Y5
-	VFNMADD231PS each_34222168<>+0(SB), Y4, Y5
-	VFNMADD132PS each_284234c5<>+0(SB), Y5, Y4
-	VMULPS       Y4, Y4, Y5
-	VPSLLD       $0x1f, Y3, Y3
-	VXORPS       Y3, Y4, Y3
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y4
-	VFMADD231PS  each_362edda6<>+0(SB), Y5, Y4
-	VFMADD213PS  each_3c088769<>+0(SB), Y5, Y4
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y5, Y4
-	VFMADD213PS  each_3f800000<>+0(SB), Y5, Y4
-	VMULPS       Y3, Y4, Y3
-	VANDPS       each_7fffffff<>+0(SB), Y1, Y1
-	VCMPPS       $0x12, each_47800000<>+0(SB), Y1, Y1
-	VBLENDVPS    Y1, Y3, Y2, Y1
-	VCVTPS2PH    $0x00, Y1, X1
-	VPCMPEQW     each_32b3<>+0(SB), Y0, Y2
-	VPSUBW       Y2, Y1, Y1
-	VPCMPEQW     each_51f5<>+0(SB), Y0, Y2
-	VPADDW       Y2, Y1, Y1
-	VPCMPEQW     each_b2b3<>+0(SB), Y0, Y2
-	VPSUBW       Y2, Y1, Y1
-	VPCMPEQW     each_d1f5<>+0(SB), Y0, Y0
-	VPADDW       Y0, Y1, Y0
-	CMPQ         SI, $+8
-	JNE          not_whole_2
-	VMOVUPS      X0, (AX)
-	JMP          after_whole_2
-
-not_whole_2:
-	MOVQ      AX, DI
-	TESTQ     $+4, SI
-	JEQ       after_store4_2
-	VMOVSD    X0, (DI)
-	VUNPCKHPD X0, X0, X0
-	ADDQ      $+8, DI
-
-after_store4_2:
-	TESTQ     $+2, SI
-	JEQ       after_store2_2
-	VMOVSS    X0, (DI)
-	VMOVSHDUP X0, X0
-	ADDQ      $+4, DI
-
-after_store2_2:
-	TESTQ   $+1, SI
-	JEQ     after_store1_2
-	VPEXTRW $0x00, X0, (DI)
-
-after_store1_2:
-after_whole_2:
-	ADDQ $+16, AX
-	ADDQ $+16, CX
-	SUBQ SI, DX
-	CMPQ DX, BX
-	JGT  carefully
-	JMP  start
-
-// func mapSinF16AVX512(dst uintptr, x uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·mapSinF16AVX512(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_4b400000<>+0(SB), Z0
-	VBROADCASTSD each_3f800000<>+0(SB), Z1
-	VBROADCASTSD each_34222168<>+0(SB), Z2
-	VBROADCASTSD each_3c088769<>+0(SB), Z3
-	VBROADCASTSD each_3ea2f983<>+0(SB), Z4
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z5
-	VBROADCASTSD each_362edda6<>+0(SB), Z6
-	VBROADCASTSD each_284234c5<>+0(SB), Z7
-	VBROADCASTSD each_40490fda<>+0(SB), Z8
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z9
-	VBROADCASTSD each_7fffffff<>+0(SB), Z10
-	VBROADCASTSD each_32b3<>+0(SB), Z11
-	VBROADCASTSD each_b2b3<>+0(SB), Z12
-	VBROADCASTSD each_51f5<>+0(SB), Z13
-	VBROADCASTSD each_d1f5<>+0(SB), Z14
-	VBROADCASTSD each_47800000<>+0(SB), Z15
-	MOVQ         dst+0(FP), AX
-	MOVQ         x+8(FP), CX
-	MOVQ         n+16(FP), DX
-
-start:
-	// 64 elements at a time.
-	CMPQ    DX, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	VMOVUPS      (CX), Y16
-	VMOVUPS      32(CX), Y17
-	VMOVUPS      64(CX), Y18
-	VMOVUPS      96(CX), Y19
-	VCVTPH2PS    Y16, Z20
-	VCVTPH2PS    Y17, Z21
-	VCVTPH2PS    Y18, Z22
-	VCVTPH2PS    Y19, Z23
-	VPANDD       Z10, Z20, Z24
-	VPANDD       Z10, Z21, Z25
-	VPANDD       Z10, Z22, Z26
-	VPANDD       Z10, Z23, Z27
-	VPMAXSD      Z26, Z24, Z24
-	VPMAXSD      Z27, Z25, Z25
-	VPMAXSD      Z25, Z24, Z24
-	VPCMPD       $0x01, Z24, Z15, K1
-	KORTESTD     K1, K1
-	JNE          unusual
-	VMOVUPS      Z0, Z24
-	VFMADD231PS  Z4, Z20, Z24
-	VMOVUPS      Z0, Z25
-	VFMADD231PS  Z4, Z21, Z25
-	VMOVUPS      Z0, Z26
-	VFMADD231PS  Z4, Z22, Z26
-	VMOVUPS      Z0, Z27
-	VFMADD231PS  Z4, Z23, Z27
-	VSUBPS       Z0, Z24, Z28
-	VSUBPS       Z0, Z25, Z29
-	VSUBPS       Z0, Z26, Z30
-	VSUBPS       Z0, Z27, Z31
-	VFNMADD231PS Z8, Z28, Z20
-	VFNMADD231PS Z8, Z29, Z21
-	VFNMADD231PS Z8, Z30, Z22
-	VFNMADD231PS Z8, Z31, Z23
-	VFNMADD231PS Z2, Z28, Z20
-	VFNMADD231PS Z2, Z29, Z21
-	VFNMADD231PS Z2, Z30, Z22
-	VFNMADD231PS Z2, Z31, Z23
-	VFNMADD213PS Z20, Z7, Z28
-	VFNMADD213PS Z21, Z7, Z29
-	VFNMADD213PS Z22, Z7, Z30
-	VFNMADD213PS Z23, Z7, Z31
-	VMULPS       Z28, Z28, Z20
-	VMULPS       Z29, Z29, Z21
-	VMULPS       Z30, Z30, Z22
-	VMULPS       Z31, Z31, Z23
-	VPSLLD       $0x1f, Z24, Z24
-	VPSLLD       $0x1f, Z25, Z25
-	VPSLLD       $0x1f, Z26, Z26
-	VPSLLD       $0x1f, Z27, Z27
-	VXORPS       Z24, Z28, Z24
-	VXORPS       Z25, Z29, Z25
-	VXORPS       Z26, Z30, Z26
-	VXORPS       Z27, Z31, Z27
-	VMOVUPS      Z9, Z28
-	VFMADD231PS  Z20, Z6, Z28
-	VMOVUPS      Z9, Z29
-	VFMADD231PS  Z21, Z6, Z29
-	VMOVUPS      Z9, Z30
-	VFMADD231PS  Z22, Z6, Z30
-	VMOVUPS      Z9, Z31
-	VFMADD231PS  Z23, Z6, Z31
-	VFMADD213PS  Z3, Z20, Z28
-	VFMADD213PS  Z3, Z21, Z29
-	VFMADD213PS  Z3, Z22, Z30
-	VFMADD213PS  Z3, Z23, Z31
-	VFMADD213PS  Z5, Z20, Z28
-	VFMADD213PS  Z5, Z21, Z29
-	VFMADD213PS  Z5, Z22, Z30
-	VFMADD213PS  Z5, Z23, Z31
-	VFMADD213PS  Z1, Z20, Z28
-	VFMADD213PS  Z1, Z21, Z29
-	VFMADD213PS  Z1, Z22, Z30
-	VFMADD213PS  Z1, Z23, Z31
-	VMULPS       Z24, Z28, Z20
-	VMULPS       Z25, Z29, Z21
-	VMULPS       Z26, Z30, Z22
-	VMULPS       Z27, Z31, Z23
-	VCVTPS2PH    $0x00, Z20, Y20
-	VCVTPS2PH    $0x00, Z21, Y21
-	VCVTPS2PH    $0x00, Z22, Y22
-	VCVTPS2PH    $0x00, Z23, Y23
-	VINSERTF64X4 $0x01, Y17, Z16, Z16
-	VINSERTF64X4 $0x01, Y19, Z18, Z17
-	VPCMPW       $0x00, Z11, Z16, K1
-	VPCMPW       $0x00, Z11, Z17, K2
-	VPMOVM2W     K1, Z18
-	VPMOVM2W     K2, Z19
-	VINSERTF64X4 $0x01, Y21, Z20, Z20
-	VINSERTF64X4 $0x01, Y23, Z22, Z21
-	VPSUBW       Z18, Z20, Z18
-	VPSUBW       Z19, Z21, Z19
-	VPCMPW       $0x00, Z13, Z16, K1
-	VPCMPW       $0x00, Z13, Z17, K2
-	VPMOVM2W     K1, Z20
-	VPMOVM2W     K2, Z21
-	VPADDW       Z20, Z18, Z18
-	VPADDW       Z21, Z19, Z19
-	VPCMPW       $0x00, Z12, Z16, K1
-	VPCMPW       $0x00, Z12, Z17, K2
-	VPMOVM2W     K1, Z20
-	VPMOVM2W     K2, Z21
-	VPSUBW       Z20, Z18, Z18
-	VPSUBW       Z21, Z19, Z19
-	VPCMPW       $0x00, Z14, Z16, K1
-	VPCMPW       $0x00, Z14, Z17, K2
-	VPMOVM2W     K1, Z16
-	VPMOVM2W     K2, Z17
-	VPADDW       Z16, Z18, Z16
-	VPADDW       Z17, Z19, Z17
-	VMOVUPS      Z16, (AX)
-	VMOVUPS      Z17, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $-64, DX
-	CMPQ         DX, $+64
-	JGE          blocks
-
-after_blocks:
-	// 16 elements at a time.
-	CMPQ DX, $+16
-	JLT  after_vectors
-
-vectors:
-	VMOVUPS      (CX), Y16
-	VCVTPH2PS    Y16, Z17
-	VPANDD       Z10, Z17, Z18
-	VPCMPD       $0x01, Z18, Z15, K1
-	KORTESTD     K1, K1
-	JNE          unusual
-	VMOVUPS      Z0, Z18
-	VFMADD231PS  Z4, Z17, Z18
-	VSUBPS       Z0, Z18, Z19
-	VFNMADD231PS Z8, Z19, Z17
-	VFNMADD231PS Z2, Z19, Z17
-	VFNMADD213PS Z17, Z7, Z19
-	VMULPS       Z19, Z19, Z17
-	VPSLLD       $0x1f, Z18, Z18
-	VXORPS       Z18, Z19, Z18
-	VMOVUPS      Z9, Z19
-	VFMADD231PS  Z17, Z6, Z19
-	VFMADD213PS  Z3, Z17, Z19
-	VFMADD213PS  Z5, Z17, Z19
-	VFMADD213PS  Z1, Z17, Z19
-	VMULPS       Z18, Z19, Z17
-	VCVTPS2PH    $0x00, Z17, Y17
-	VPCMPW       $0x00, Z11, Z16, K1
-	VPMOVM2W     K1, Z18
-	VPSUBW       Z18, Z17, Z17
-	VPCMPW       $0x00, Z13, Z16, K1
-	VPMOVM2W     K1, Z18
-	VPADDW       Z18, Z17, Z17
-	VPCMPW       $0x00, Z12, Z16, K1
-	VPMOVM2W     K1, Z18
-	VPSUBW       Z18, Z17, Z17
-	VPCMPW       $0x00, Z14, Z16, K1
-	VPMOVM2W     K1, Z16
-	VPADDW       Z16, Z17, Z16
-	VMOVUPS      Y16, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+32, CX
-	ADDQ         $-16, DX
-	CMPQ         DX, $+16
-	JGE          vectors
-
-after_vectors:
-	// The rest.
-	CMPQ         DX, $+0
-	JEQ          after_tail
-	MOVQ         DX, BX
-	SHLQ         $0x01, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, BX
-	KMOVQ        BX, K1
-	VMOVDQU8.Z   (CX), K1, Z16
-	VCVTPH2PS    Y16, Z17
-	VPANDD       Z10, Z17, Z18
-	VPCMPD       $0x01, Z18, Z15, K1
-	KORTESTD     K1, K1
-	JNE          unusual
-	VFMADD213PS  Z0, Z17, Z4
-	VSUBPS       Z0, Z4, Z0
-	VFNMADD213PS Z17, Z0, Z8
-	VFNMADD213PS Z8, Z0, Z2
-	VFNMADD213PS Z2, Z7, Z0
-	VMULPS       Z0, Z0, Z2
-	VPSLLD       $0x1f, Z4, Z4
-	VXORPS       Z4, Z0, Z0
-	VFMADD213PS  Z9, Z2, Z6
-	VFMADD213PS  Z3, Z2, Z6
-	VFMADD213PS  Z5, Z2, Z6
-	VFMADD213PS  Z1, Z2, Z6
-	VMULPS       Z0, Z6, Z0
-	VCVTPS2PH    $0x00, Z0, Y0
-	VPCMPW       $0x00, Z11, Z16, K1
-	VPMOVM2W     K1, Z1
-	VPSUBW       Z1, Z0, Z0
-	VPCMPW       $0x00, Z13, Z16, K1
-	VPMOVM2W     K1, Z1
-	VPADDW       Z1, Z0, Z0
-	VPCMPW       $0x00, Z12, Z16, K1
-	VPMOVM2W     K1, Z1
-	VPSUBW       Z1, Z0, Z0
-	VPCMPW       $0x00, Z14, Z16, K1
-	VPMOVM2W     K1, Z1
-	VPADDW       Z1, Z0, Z0
-	SHLQ         $0x01, DX
-	MOVQ         $-1, CX
-	BZHIQ        DX, CX, CX
-	KMOVQ        CX, K1
-	VMOVDQU8     Z0, K1, (AX)
-
-after_tail:
-	VZEROUPPER
-	RET
-
-unusual:
-	// One step again, a register at a time, for any values.
-	MOVQ DX, BX
-	SUBQ $+64, BX
-	CMPQ BX, $+0
-	JGE  after_short
-	MOVQ $+0, BX
-
-after_short:
-carefully:
-	MOVQ $+16, SI
-	CMPQ DX, SI
-	JGE  after_last
-	MOVQ DX, SI
-
-after_last:
-	CMPQ    SI, $+16
-	JNE     not_whole
-	VMOVUPS (CX), Y16
-	JMP     after_whole
-
-not_whole:
-	MOVQ       SI, DI
-	SHLQ       $0x01, DI
-	MOVQ       $-1, R8
-	BZHIQ      DI, R8, DI
-	KMOVQ      DI, K1
-	VMOVDQU8.Z (CX), K1, Z16
-
-after_whole:
-	VCVTPH2PS     Y16, Z17
-	VPANDD        Z10, Z17, Z18
-	VPCMPD        $0x01, Z18, Z15, K1
-	VEXTRACTF64X4 $0x01, Z17, Y18
-	VCVTPS2PD     Y17, Z19
-	VCVTPS2PD     Y18, Z18
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z20
-	VMULPD        Z20, Z19, Z20
-	VRNDSCALEPD   $0x08, Z20, Z21
-	VSUBPD        Z21, Z20, Z20
-	VXORPS        X21, X21, X21
-	VADDPD        Z21, Z20, Z20
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z21
-	VMULPD        Z21, Z19, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z21
-	VMULPD        Z21, Z19, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z21
-	VMULPD        Z21, Z19, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z21
-	VMULPD        Z21, Z19, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z21
-	VMULPD        Z21, Z19, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z21
-	VMULPD        Z21, Z19, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_4000000000000000<>+0(SB), Z21
-	VXORPS        X22, X22, X22
-	VFMADD213PD   Z22, Z21, Z20
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z21
-	VADDPD        Z21, Z20, Z20
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z21
-	VSUBPD        Z21, Z20, Z21
-	VBROADCASTSD  each_bfe0000000000000<>+0(SB), Z22
-	VMULPD        Z22, Z21, Z21
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z22
-	VMULPD        Z22, Z19, Z22
-	VRNDSCALEPD   $0x08, Z22, Z23
-	VSUBPD        Z23, Z22, Z22
-	VADDPD        Z21, Z22, Z21
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z22
-	VMULPD        Z22, Z19, Z22
-	VRNDSCALEPD   $0x08, Z22, Z23
-	VSUBPD        Z23, Z22, Z22
-	VADDPD        Z21, Z22, Z21
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z22
-	VMULPD        Z22, Z19, Z22
-	VRNDSCALEPD   $0x08, Z22, Z23
-	VSUBPD        Z23, Z22, Z22
-	VADDPD        Z21, Z22, Z21
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z22
-	VMULPD        Z22, Z19, Z22
-	VRNDSCALEPD   $0x08, Z22, Z23
-	VSUBPD        Z23, Z22, Z22
-	VADDPD        Z21, Z22, Z21
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z22
-	VMULPD        Z22, Z19, Z22
-	VRNDSCALEPD   $0x08, Z22, Z23
-	VSUBPD        Z23, Z22, Z22
-	VADDPD        Z21, Z22, Z21
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z22
-	VMULPD        Z22, Z19, Z22
-	VRNDSCALEPD   $0x08, Z22, Z23
-	VSUBPD        Z23, Z22, Z22
-	VADDPD        Z21, Z22, Z21
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z22
-	VMULPD        Z22, Z19, Z22
-	VRNDSCALEPD   $0x08, Z22, Z23
-	VSUBPD        Z23, Z22, Z22
-	VADDPD        Z21, Z22, Z21
-	VBROADCASTSD  each_401921fb54442d18<>+0(SB), Z22
-	VMULPD        Z22, Z21, Z21
-	VMULPD        Z21, Z21, Z22
-	VPSLLQ        $0x3f, Z20, Z20
-	VXORPS        Z20, Z21, Z20
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z21
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z23
-	VFMADD213PD   Z23, Z22, Z21
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z23
-	VFMADD213PD   Z23, Z22, Z21
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z23
-	VFMADD213PD   Z23, Z22, Z21
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z23
-	VFMADD213PD   Z23, Z22, Z21
-	VMULPD        Z20, Z21, Z20
-	VBROADCASTSD  each_3fd45f306dc9c883<>+0(SB), Z21
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z22
-	VFMADD213PD   Z22, Z19, Z21
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z22
-	VSUBPD        Z22, Z21, Z22
-	VBROADCASTSD  each_400921fb54442d18<>+0(SB), Z23
-	VFNMADD213PD  Z19, Z22, Z23
-	VBROADCASTSD  each_3ca1a62633145c07<>+0(SB), Z24
-	VFNMADD213PD  Z23, Z24, Z22
-	VMULPD        Z22, Z22, Z23
-	VPSLLQ        $0x3f, Z21, Z21
-	VXORPS        Z21, Z22, Z21
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z22
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z24
-	VFMADD213PD   Z24, Z23, Z22
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z24
-	VFMADD213PD   Z24, Z23, Z22
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z24
-	VFMADD213PD   Z24, Z23, Z22
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z24
-	VFMADD213PD   Z24, Z23, Z22
-	VMULPD        Z21, Z22, Z21
-	VBROADCASTSD  each_7fffffffffffffff<>+0(SB), Z22
-	VANDPS        Z22, Z19, Z19
-	VBROADCASTSD  each_4260000000000000<>+0(SB), Z22
-	VCMPPD        $0x12, Z22, Z19, K1
-	VBLENDMPD     Z21, Z20, K1, Z19
-	VCVTPD2PS     Z19, Y19
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z20
-	VMULPD        Z20, Z18, Z20
-	VRNDSCALEPD   $0x08, Z20, Z21
-	VSUBPD        Z21, Z20, Z20
-	VXORPS        X21, X21, X21
-	VADDPD        Z21, Z20, Z20
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z21
-	VMULPD        Z21, Z18, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z21
-	VMULPD        Z21, Z18, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z21
-	VMULPD        Z21, Z18, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z21
-	VMULPD        Z21, Z18, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z21
-	VMULPD        Z21, Z18, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z21
-	VMULPD        Z21, Z18, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_4000000000000000<>+0(SB), Z21
-	VXORPS        X22, X22, X22
-	VFMADD213PD   Z22, Z21, Z20
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z21
-	VADDPD        Z21, Z20, Z20
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z21
-	VSUBPD        Z21, Z20, Z21
-	VBROADCASTSD  each_bfe0000000000000<>+0(SB), Z22
-	VMULPD        Z22, Z21, Z21
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z22
-	VMULPD        Z22, Z18, Z22
-	VRNDSCALEPD   $0x08, Z22, Z23
-	VSUBPD        Z23, Z22, Z22
-	VADDPD        Z21, Z22, Z21
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z22
-	VMULPD        Z22, Z18, Z22
-	VRNDSCALEPD   $0x08, Z22, Z23
-	VSUBPD        Z23, Z22, Z22
-	VADDPD        Z21, Z22, Z21
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z22
-	VMULPD        Z22, Z18, Z22
-	VRNDSCALEPD   $0x08, Z22, Z23
-	VSUBPD        Z23, Z22, Z22
-	VADDPD        Z21, Z22, Z21
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z22
-	VMULPD        Z22, Z18, Z22
-	VRNDSCALEPD   $0x08, Z22, Z23
-	VSUBPD        Z23, Z22, Z22
-	VADDPD        Z21, Z22, Z21
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z22
-	VMULPD        Z22, Z18, Z22
-	VRNDSCALEPD   $0x08, Z22, Z23
-	VSUBPD        Z23, Z22, Z22
-	VADDPD        Z21, Z22, Z21
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z22
-	VMULPD        Z22, Z18, Z22
-	VRNDSCALEPD   $0x08, Z22, Z23
-	VSUBPD        Z23, Z22, Z22
-	VADDPD        Z21, Z22, Z21
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z22
-	VMULPD        Z22, Z18, Z22
-	VRNDSCALEPD   $0x08, Z22, Z23
-	VSUBPD        Z23, Z22, Z22
-	VADDPD        Z21, Z22, Z21
-	VBROADCASTSD  each_401921fb54442d18<>+0(SB), Z22
-	VMULPD        Z22, Z21, Z21
-	VMULPD        Z21, Z21, Z22
-	VPSLLQ        $0x3f, Z20, Z20
-	VXORPS        Z20, Z21, Z20
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z21
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z23
-	VFMADD213PD   Z23, Z22, Z21
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z23
-	VFMADD213PD   Z23, Z22, Z21
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z23
-	VFMADD213PD   Z23, Z22, Z21
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z23
-	VFMADD213PD   Z23, Z22, Z21
-	VMULPD        Z20, Z21, Z20
-	VBROADCASTSD  each_3fd45f306dc9c883<>+0(SB), Z21
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z22
-	VFMADD213PD   Z22, Z18, Z21
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z22
-	VSUBPD        Z22, Z21, Z22
-	VBROADCASTSD  each_400921fb54442d18<>+0(SB), Z23
-	VFNMADD213PD  Z18, Z22, Z23
-	VBROADCASTSD  each_3ca1a62633145c07<>+0(SB), Z24
-	VFNMADD213PD  Z23, Z24, Z22
-	VMULPD        Z22, Z22, Z23
-	VPSLLQ        $0x3f, Z21, Z21
-	VXORPS        Z21, Z22, Z21
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z22
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z24
-	VFMADD213PD   Z24, Z23, Z22
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z24
-	VFMADD213PD   Z24, Z23, Z22
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z24
-	VFMADD213PD   Z24, Z23, Z22
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z24
-	VFMADD213PD   Z24, Z23, Z22
-	VMULPD        Z21, Z22, Z21
-	VBROADCASTSD  each_7fffffffffffffff<>+0(SB), Z22
-	VANDPS        Z22, Z18, Z18
-	VBROADCASTSD  each_4260000000000000<>+0(SB), Z22
-	VCMPPD        $0x12, Z22, Z18, K1
-	VBLENDMPD     Z21, Z20, K1, Z18
-	VCVTPD2PS     Z18, Y18
-	VINSERTF64X4  $0x01, Y18, Z19, Z18
-	VMOVUPS       Z0, Z19
-	VFMADD231PS   Z4, Z17, Z19
-	VSUBPS        Z0, Z19, Z20
-	VMOVUPS       Z17, Z21
-	VFNMADD231PS  Z8, Z20, Z21
-	VFNMADD231PS  Z2, Z20, Z21
-	VFNMADD213PS  Z21, Z7, Z20
-	VMULPS        Z20, Z20, Z21
-	VPSLLD        $0x1f, Z19, Z19
-	VXORPS        Z19, Z20, Z19
-	VMOVUPS       Z9, Z20
-	VFMADD231PS   Z21, Z6, Z20
-	VFMADD213PS   Z3, Z21, Z20
-	VFMADD213PS   Z5, Z21, Z20
-	VFMADD213PS   Z1, Z21, Z20
-	VMULPS        Z19, Z20, Z19
-	VANDPS        Z10, Z17, Z17
-	VCMPPS        $0x12, Z15, Z17, K1
-	VBLENDMPS     Z19, Z18, K1, Z17
-	VCVTPS2PH     $0x00, Z17, Y17
-	VPCMPW        $0x00, Z11, Z16, K1
-	VPMOVM2W      K1, Z18
-	VPSUBW        Z18, Z17, Z17
-	VPCMPW        $0x00, Z13, Z16, K1
-	VPMOVM2W      K1, Z18
-	VPADDW        Z18, Z17, Z17
-	VPCMPW        $0x00, Z12, Z16, K1
-	VPMOVM2W      K1, Z18
-	VPSUBW        Z18, Z17, Z17
-	VPCMPW        $0x00, Z14, Z16, K1
-	VPMOVM2W      K1, Z16
-	VPADDW        Z16, Z17, Z16
-	CMPQ          SI, $+16
-	JNE           not_whole_2
-	VMOVUPS       Y16, (AX)
-	JMP           after_whole_2
-
-not_whole_2:
-	MOVQ     SI, DI
-	SHLQ     $0x01, DI
-	MOVQ     $-1, R8
-	BZHIQ    DI, R8, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z16, K1, (AX)
-
-after_whole_2:
-	ADDQ $+32, AX
-	ADDQ $+32, CX
-	SUBQ SI, DX
-	CMPQ DX, BX
-	JGT  carefully
-	JMP  start
-
-// func mapSinBF16(dst uintptr, x uintptr, n int)
-TEXT ·mapSinBF16(SB), NOSPLIT, $0-24
-	MOVQ  ·activeTargets+0(SB), AX
-	TESTB $0x02, (AX)
-	JNE   avx512
-	JMP   ·mapSinBF16AVX2+0(SB)
-
-avx512:
-	JMP ·mapSinBF16AVX512+0(SB)
-
-// func mapSinBF16AVX2(dst uintptr, x uintptr, n int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·mapSinBF16AVX2(SB), NOSPLIT, $0-24
-	VMOVUPS each_4b400000<>+0(SB), Y0
-	VMOVUPS each_3f800000<>+0(SB), Y1
-	VMOVUPS each_ffff0000<>+0(SB), Y2
-	VMOVUPS each_00000001<>+0(SB), Y3
-	MOVQ    dst+0(FP), AX
-	MOVQ    x+8(FP), CX
-	MOVQ    n+16(FP), DX
-
-start:
-	// 32 elements at a time.
-	CMPQ    DX, $+32
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	VMOVUPS      (CX), Y4
-	VMOVUPS      32(CX), Y5
-	VPSLLD       $0x10, Y4, Y6
-	VPSLLD       $0x10, Y5, Y7
-	VPAND        Y2, Y4, Y4
-	VPAND        Y2, Y5, Y5
-	VPAND        each_7fffffff<>+0(SB), Y6, Y8
-	VPAND        each_7fffffff<>+0(SB), Y7, Y9
-	VPAND        each_7fffffff<>+0(SB), Y4, Y10
-	VPAND        each_7fffffff<>+0(SB), Y5, Y11
-	VPMAXSD      Y10, Y8, Y8
-	VPMAXSD      Y11, Y9, Y9
-	VPMAXSD      Y9, Y8, Y8
-	VPCMPGTD     each_47800000<>+0(SB), Y8, Y8
-	VPMOVMSKB    Y8, BX
-	TESTL        BX, BX
-	JNE          unusual
-	VMOVUPS      Y0, Y8
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y6, Y8
-	VMOVUPS      Y0, Y9
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y7, Y9
-	VMOVUPS      Y0, Y10
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y4, Y10
-	VMOVUPS      Y0, Y11
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y5, Y11
-	VSUBPS       Y0, Y8, Y12
-	VSUBPS       Y0, Y9, Y13
-	VSUBPS       Y0, Y10, Y14
-	VSUBPS       Y0, Y11, Y15
-	VFNMADD231PS each_40490fda<>+0(SB), Y12, Y6
-	VFNMADD231PS each_40490fda<>+0(SB), Y13, Y7
-	VFNMADD231PS each_40490fda<>+0(SB), Y14, Y4
-	VFNMADD231PS each_40490fda<>+0(SB), Y15, Y5
-	VFNMADD231PS each_34222168<>+0(SB), Y12, Y6
-	VFNMADD231PS each_34222168<>+0(SB), Y13, Y7
-	VFNMADD231PS each_34222168<>+0(SB), Y14, Y4
-	VFNMADD231PS each_34222168<>+0(SB), Y15, Y5
-	VFNMADD132PS each_284234c5<>+0(SB), Y6, Y12
-	VFNMADD132PS each_284234c5<>+0(SB), Y7, Y13
-	VFNMADD132PS each_284234c5<>+0(SB), Y4, Y14
-	VFNMADD132PS each_284234c5<>+0(SB), Y5, Y15
-	VMULPS       Y12, Y12, Y4
-	VMULPS       Y13, Y13, Y5
-	VMULPS       Y14, Y14, Y6
-	VMULPS       Y15, Y15, Y7
-	VPSLLD       $0x1f, Y8, Y8
-	VPSLLD       $0x1f, Y9, Y9
-	VPSLLD       $0x1f, Y10, Y10
-	VPSLLD       $0x1f, Y11, Y11
-	VXORPS       Y8, Y12, Y8
-	VXORPS       Y9, Y13, Y9
-	VXORPS       Y10, Y14, Y10
-	VXORPS       Y11, Y15, Y11
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y12
-	VFMADD231PS  each_362edda6<>+0(SB), Y4, Y12
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y13
-	VFMADD231PS  each_362edda6<>+0(SB), Y5, Y13
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y14
-	VFMADD231PS  each_362edda6<>+0(SB), Y6, Y14
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y15
-	VFMADD231PS  each_362edda6<>+0(SB), Y7, Y15
-	VFMADD213PS  each_3c088769<>+0(SB), Y4, Y12
-	VFMADD213PS  each_3c088769<>+0(SB), Y5, Y13
-	VFMADD213PS  each_3c088769<>+0(SB), Y6, Y14
-	VFMADD213PS  each_3c088769<>+0(SB), Y7, Y15
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y4, Y12
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y5, Y13
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y6, Y14
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y7, Y15
-	VFMADD213PS  Y1, Y4, Y12
-	VFMADD213PS  Y1, Y5, Y13
-	VFMADD213PS  Y1, Y6, Y14
-	VFMADD213PS  Y1, Y7, Y15
-	VMULPS       Y8, Y12, Y4
-	VMULPS       Y9, Y13, Y5
-	VMULPS       Y10, Y14, Y6
-	VMULPS       Y11, Y15, Y7
-	VPSRLD       $0x10, Y4, Y8
-	VPSRLD       $0x10, Y5, Y9
-	VPSRLD       $0x10, Y6, Y10
-	VPSRLD       $0x10, Y7, Y11
-	VPAND        Y3, Y8, Y8
-	VPAND        Y3, Y9, Y9
-	VPAND        Y3, Y10, Y10
-	VPAND        Y3, Y11, Y11
-	VPADDD       Y8, Y4, Y4
-	VPADDD       Y9, Y5, Y5
-	VPADDD       Y10, Y6, Y6
-	VPADDD       Y11, Y7, Y7
-	VPADDD       each_00007fff<>+0(SB), Y4, Y4
-	VPADDD       each_00007fff<>+0(SB), Y5, Y5
-	VPADDD       each_00007fff<>+0(SB), Y6, Y6
-	VPADDD       each_00007fff<>+0(SB), Y7, Y7
-	VPSRLD       $0x10, Y4, Y4
-	VPSRLD       $0x10, Y5, Y5
-	VPAND        Y2, Y6, Y6
-	VPAND        Y2, Y7, Y7
-	VPOR         Y6, Y4, Y4
-	VPOR         Y7, Y5, Y5
-	VMOVUPS      Y4, (AX)
-	VMOVUPS      Y5, 32(AX)
-	ADDQ         $+64, AX
-	ADDQ         $+64, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
-	JGE          blocks
-
-after_blocks:
-	// 16 elements at a time.
-	CMPQ DX, $+16
-	JLT  after_vectors
-
-vectors:
-	VMOVUPS      (CX), Y4
-	VPSLLD       $0x10, Y4, Y5
-	VPAND        Y2, Y4, Y4
-	VPAND        each_7fffffff<>+0(SB), Y5, Y6
-	VPAND        each_7fffffff<>+0(SB), Y4, Y7
-	VPMAXSD      Y7, Y6, Y6
-	VPCMPGTD     each_47800000<>+0(SB), Y6, Y6
-	VPMOVMSKB    Y6, BX
-	TESTL        BX, BX
-	JNE          unusual
-	VMOVUPS      Y0, Y6
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y5, Y6
-	VMOVUPS      Y0, Y7
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y4, Y7
-	VSUBPS       Y0, Y6, Y8
-	VSUBPS       Y0, Y7, Y9
-	VFNMADD231PS each_40490fda<>+0(SB), Y8, Y5
-	VFNMADD231PS each_40490fda<>+0(SB), Y9, Y4
-	VFNMADD231PS each_34222168<>+0(SB), Y8, Y5
-	VFNMADD231PS each_34222168<>+0(SB), Y9, Y4
-	VFNMADD132PS each_284234c5<>+0(SB), Y5, Y8
-	VFNMADD132PS each_284234c5<>+0(SB), Y4, Y9
-	VMULPS       Y8, Y8, Y4
-	VMULPS       Y9, Y9, Y5
-	VPSLLD       $0x1f, Y6, Y6
-	VPSLLD       $0x1f, Y7, Y7
-	VXORPS       Y6, Y8, Y6
-	VXORPS       Y7, Y9, Y7
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y8
-	VFMADD231PS  each_362edda6<>+0(SB), Y4, Y8
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y9
-	VFMADD231PS  each_362edda6<>+0(SB), Y5, Y9
-	VFMADD213PS  each_3c088769<>+0(SB), Y4, Y8
-	VFMADD213PS  each_3c088769<>+0(SB), Y5, Y9
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y4, Y8
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y5, Y9
-	VFMADD213PS  Y1, Y4, Y8
-	VFMADD213PS  Y1, Y5, Y9
-	VMULPS       Y6, Y8, Y4
-	VMULPS       Y7, Y9, Y5
-	VPSRLD       $0x10, Y4, Y6
-	VPSRLD       $0x10, Y5, Y7
-	VPAND        Y3, Y6, Y6
-	VPAND        Y3, Y7, Y7
-	VPADDD       Y6, Y4, Y4
-	VPADDD       Y7, Y5, Y5
-	VPADDD       each_00007fff<>+0(SB), Y4, Y4
-	VPADDD       each_00007fff<>+0(SB), Y5, Y5
-	VPSRLD       $0x10, Y4, Y4
-	VPAND        Y2, Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VMOVUPS      Y4, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+32, CX
-	ADDQ         $-16, DX
-	CMPQ         DX, $+16
-	JGE          vectors
-
-after_vectors:
-	// The rest.
-	CMPQ       DX, $+0
-	JEQ        after_tail
-	VXORPS     X4, X4, X4
-	MOVQ       DX, BX
-	SHLQ       $0x01, BX
-	MOVQ       CX, SI
-	ADDQ       BX, SI
-	TESTQ      $+1, DX
-	JEQ        after_load1
-	ADDQ       $-2, SI
-	MOVWQZX    (SI), BX
-	VMOVQ      BX, X5
-	VPUNPCKLWD X4, X5, X4
-
-after_load1:
-	TESTQ      $+2, DX
-	JEQ        after_load2
-	ADDQ       $-4, SI
-	VMOVSS     (SI), X5
-	VPUNPCKLDQ X4, X5, X4
-
-after_load2:
-	TESTQ       $+4, DX
-	JEQ         after_load4
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X5
-	VPUNPCKLQDQ X4, X5, X4
-
-after_load4:
-	TESTQ       $+8, DX
-	JEQ         after_load8
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X5
-	VINSERTF128 $0x01, X4, Y5, Y4
-
-after_load8:
-	VPSLLD       $0x10, Y4, Y5
-	VPAND        Y2, Y4, Y4
-	VPAND        each_7fffffff<>+0(SB), Y5, Y6
-	VPAND        each_7fffffff<>+0(SB), Y4, Y7
-	VPMAXSD      Y7, Y6, Y6
-	VPCMPGTD     each_47800000<>+0(SB), Y6, Y6
-	VPMOVMSKB    Y6, BX
-	TESTL        BX, BX
-	JNE          unusual
-	VMOVUPS      Y0, Y6
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y5, Y6
-	VMOVUPS      Y0, Y7
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y4, Y7
-	VSUBPS       Y0, Y6, Y8
-	VSUBPS       Y0, Y7, Y0
-	VFNMADD231PS each_40490fda<>+0(SB), Y8, Y5
-	VFNMADD231PS each_40490fda<>+0(SB), Y0, Y4
-	VFNMADD231PS each_34222168<>+0(SB), Y8, Y5
-	VFNMADD231PS each_34222168<>+0(SB), Y0, Y4
-	VFNMADD132PS each_284234c5<>+0(SB), Y5, Y8
-	VFNMADD132PS each_284234c5<>+0(SB), Y4, Y0
-	VMULPS       Y8, Y8, Y4
-	VMULPS       Y0, Y0, Y5
-	VPSLLD       $0x1f, Y6, Y6
-	VPSLLD       $0x1f, Y7, Y7
-	VXORPS       Y6, Y8, Y6
-	VXORPS       Y7, Y0, Y0
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y7
-	VFMADD231PS  each_362edda6<>+0(SB), Y4, Y7
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y8
-	VFMADD231PS  each_362edda6<>+0(SB), Y5, Y8
-	VFMADD213PS  each_3c088769<>+0(SB), Y4, Y7
-	VFMADD213PS  each_3c088769<>+0(SB), Y5, Y8
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y4, Y7
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y5, Y8
-	VFMADD213PS  Y1, Y4, Y7
-	VFMADD213PS  Y1, Y5, Y8
-	VMULPS       Y6, Y7, Y1
-	VMULPS       Y0, Y8, Y0
-	VPSRLD       $0x10, Y1, Y4
-	VPSRLD       $0x10, Y0, Y5
-	VPAND        Y3, Y4, Y4
-	VPAND        Y3, Y5, Y3
-	VPADDD       Y4, Y1, Y1
-	VPADDD       Y3, Y0, Y0
-	VPADDD       each_00007fff<>+0(SB), Y1, Y1
-	VPADDD       each_00007fff<>+0(SB), Y0, Y0
-	VPSRLD       $0x10, Y1, Y1
-	VPAND        Y2, Y0, Y0
-	VPOR         Y0, Y1, Y0
-	TESTQ        $+8, DX
-	JEQ          after_store8
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, AX
-
-after_store8:
-	TESTQ     $+4, DX
-	JEQ       after_store4
-	VMOVSD    X0, (AX)
-	VUNPCKHPD X0, X0, X0
-	ADDQ      $+8, AX
-
-after_store4:
-	TESTQ     $+2, DX
-	JEQ       after_store2
-	VMOVSS    X0, (AX)
-	VMOVSHDUP X0, X0
-	ADDQ      $+4, AX
-
-after_store2:
-	TESTQ   $+1, DX
-	JEQ     after_store1
-	VPEXTRW $0x00, X0, (AX)
-
-after_store1:
-after_tail:
-	VZEROUPPER
-	RET
-
-unusual:
-	// One step again, a register at a time, for any values.
-	MOVQ DX, BX
-	SUBQ $+32, BX
-	CMPQ BX, $+0
-	JGE  after_short
-	MOVQ $+0, BX
-
-after_short:
-carefully:
-	MOVQ $+16, SI
-	CMPQ DX, SI
-	JGE  after_last
-	MOVQ DX, SI
-
-after_last:
-	CMPQ    SI, $+16
-	JNE     not_whole
-	VMOVUPS (CX), Y4
-	JMP     after_whole
-
-not_whole:
-	VXORPS     X4, X4, X4
-	MOVQ       SI, DI
-	SHLQ       $0x01, DI
-	MOVQ       CX, R8
-	ADDQ       DI, R8
-	TESTQ      $+1, SI
-	JEQ        after_load1_2
-	ADDQ       $-2, R8
-	MOVWQZX    (R8), DI
-	VMOVQ      DI, X5
-	VPUNPCKLWD X4, X5, X4
-
-after_load1_2:
-	TESTQ      $+2, SI
-	JEQ        after_load2_2
-	ADDQ       $-4, R8
-	VMOVSS     (R8), X5
-	VPUNPCKLDQ X4, X5, X4
-
-after_load2_2:
-	TESTQ       $+4, SI
-	JEQ         after_load4_2
-	ADDQ        $-8, R8
-	VMOVSD      (R8), X5
-	VPUNPCKLQDQ X4, X5, X4
-
-after_load4_2:
-	TESTQ       $+8, SI
-	JEQ         after_load8_2
-	ADDQ        $-16, R8
-	VMOVUPS     (R8), X5
-	VINSERTF128 $0x01, X4, Y5, Y4
-
-after_load8_2:
-after_whole:
-	VPSLLD       $0x10, Y4, Y5
-	VPAND        Y2, Y4, Y4
-	VPAND        each_7fffffff<>+0(SB), Y5, Y6
-	VPAND        each_7fffffff<>+0(SB), Y4, Y7
-	VPMAXSD      Y7, Y6, Y6
-	VPCMPGTD     each_47800000<>+0(SB), Y6, Y6
-	VEXTRACTF128 $0x01, Y5, X6
-	VCVTPS2PD    X5, Y7
-	VCVTPS2PD    X6, Y6
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y7, Y8
-	VROUNDPD     $0x08, Y8, Y9
-	VSUBPD       Y9, Y8, Y8
-	VXORPS       X9, X9, X9
-	VADDPD       Y9, Y8, Y8
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_3a11f534de000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_34307f9459000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VXORPS       X9, X9, X9
-	VFMADD132PD  each_4000000000000000<>+0(SB), Y9, Y8
-	VADDPD       each_4338000000000000<>+0(SB), Y8, Y8
-	VSUBPD       each_4338000000000000<>+0(SB), Y8, Y9
-	VMULPD       each_bfe0000000000000<>+0(SB), Y9, Y9
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_3a11f534de000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_34307f9459000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_401921fb54442d18<>+0(SB), Y9, Y9
-	VMULPD       Y9, Y9, Y10
-	VPSLLQ       $0x3f, Y8, Y8
-	VXORPS       Y8, Y9, Y8
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y9
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y10, Y9
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y10, Y9
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y10, Y9
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y10, Y9
-	VMULPD       Y8, Y9, Y8
-	VMOVUPS      each_4338000000000000<>+0(SB), Y9
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y7, Y9
-	VSUBPD       each_4338000000000000<>+0(SB), Y9, Y10
-	VMOVUPS      Y7, Y11
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y10, Y11
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y11, Y10
-	VMULPD       Y10, Y10, Y11
-	VPSLLQ       $0x3f, Y9, Y9
-	VXORPS       Y9, Y10, Y9
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y10
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y11, Y10
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y11, Y10
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y11, Y10
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y11, Y10
-	VMULPD       Y9, Y10, Y9
-	VANDPS       each_7fffffffffffffff<>+0(SB), Y7, Y7
-	VCMPPD       $0x12, each_4260000000000000<>+0(SB), Y7, Y7
-	VBLENDVPS    Y7, Y9, Y8, Y7
-	VCVTPD2PSY   Y7, X7
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y6, Y8
-	VROUNDPD     $0x08, Y8, Y9
-	VSUBPD       Y9, Y8, Y8
-	VXORPS       X9, X9, X9
-	VADDPD       Y9, Y8, Y8
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_3a11f534de000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_34307f9459000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VXORPS       X9, X9, X9
-	VFMADD132PD  each_4000000000000000<>+0(SB), Y9, Y8
-	VADDPD       each_4338000000000000<>+0(SB), Y8, Y8
-	VSUBPD       each_4338000000000000<>+0(SB), Y8, Y9
-	VMULPD       each_bfe0000000000000<>+0(SB), Y9, Y9
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_3a11f534de000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_34307f9459000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_401921fb54442d18<>+0(SB), Y9, Y9
-	VMULPD       Y9, Y9, Y10
-	VPSLLQ       $0x3f, Y8, Y8
-	VXORPS       Y8, Y9, Y8
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y9
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y10, Y9
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y10, Y9
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y10, Y9
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y10, Y9
-	VMULPD       Y8, Y9, Y8
-	VMOVUPS      each_4338000000000000<>+0(SB), Y9
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y6, Y9
-	VSUBPD       each_4338000000000000<>+0(SB), Y9, Y10
-	VMOVUPS      Y6, Y11
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y10, Y11
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y11, Y10
-	VMULPD       Y10, Y10, Y11
-	VPSLLQ       $0x3f, Y9, Y9
-	VXORPS       Y9, Y10, Y9
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y10
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y11, Y10
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y11, Y10
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y11, Y10
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y11, Y10
-	VMULPD       Y9, Y10, Y9
-	VANDPS       each_7fffffffffffffff<>+0(SB), Y6, Y6
-	VCMPPD       $0x12, each_4260000000000000<>+0(SB), Y6, Y6
-	VBLENDVPS    Y6, Y9, Y8, Y6
-	VCVTPD2PSY   Y6, X6
-	VINSERTF128  $0x01, X6, Y7, Y6
-	VMOVUPS      Y0, Y7
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y5, Y7
-	VSUBPS       Y0, Y7, Y8
-	VMOVUPS      Y5, Y9
-	VFNMADD231PS each_40490fda<>+0(SB), Y8, Y9
-	VFNMADD231PS each_34222168<>+0(SB), Y8, Y9
-	VFNMADD132PS each_284234c5<>+0(SB), Y9, Y8
-	VMULPS       Y8, Y8, Y9
-	VPSLLD       $0x1f, Y7, Y7
-	VXORPS       Y7, Y8, Y7
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y8
-	VFMADD231PS  each_362edda6<>+0(SB), Y9, Y8
-	VFMADD213PS  each_3c088769<>+0(SB), Y9, Y8
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y9, Y8
-	VFMADD213PS  Y1, Y9, Y8
-	VMULPS       Y7, Y8, Y7
-	VANDPS       each_7fffffff<>+0(SB), Y5, Y5
-	VCMPPS       $0x12, each_47800000<>+0(SB), Y5, Y5
-	VBLENDVPS    Y5, Y7, Y6, Y5
-	VEXTRACTF128 $0x01, Y4, X6
-	VCVTPS2PD    X4, Y7
-	VCVTPS2PD    X6, Y6
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y7, Y8
-	VROUNDPD     $0x08, Y8, Y9
-	VSUBPD       Y9, Y8, Y8
-	VXORPS       X9, X9, X9
-	VADDPD       Y9, Y8, Y8
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_3a11f534de000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_34307f9459000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VXORPS       X9, X9, X9
-	VFMADD132PD  each_4000000000000000<>+0(SB), Y9, Y8
-	VADDPD       each_4338000000000000<>+0(SB), Y8, Y8
-	VSUBPD       each_4338000000000000<>+0(SB), Y8, Y9
-	VMULPD       each_bfe0000000000000<>+0(SB), Y9, Y9
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_3a11f534de000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_34307f9459000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_401921fb54442d18<>+0(SB), Y9, Y9
-	VMULPD       Y9, Y9, Y10
-	VPSLLQ       $0x3f, Y8, Y8
-	VXORPS       Y8, Y9, Y8
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y9
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y10, Y9
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y10, Y9
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y10, Y9
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y10, Y9
-	VMULPD       Y8, Y9, Y8
-	VMOVUPS      each_4338000000000000<>+0(SB), Y9
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y7, Y9
-	VSUBPD       each_4338000000000000<>+0(SB), Y9, Y10
-	VMOVUPS      Y7, Y11
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y10, Y11
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y11, Y10
-	VMULPD       Y10, Y10, Y11
-	VPSLLQ       $0x3f, Y9, Y9
-	VXORPS       Y9, Y10, Y9
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y10
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y11, Y10
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y11, Y10
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y11, Y10
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y11, Y10
-	VMULPD       Y9, Y10, Y9
-	VANDPS       each_7fffffffffffffff<>+0(SB), Y7, Y7
-	VCMPPD       $0x12, each_4260000000000000<>+0(SB), Y7, Y7
-	VBLENDVPS    Y7, Y9, Y8, Y7
-	VCVTPD2PSY   Y7, X7
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y6, Y8
-	VROUNDPD     $0x08, Y8, Y9
-	VSUBPD       Y9, Y8, Y8
-	VXORPS       X9, X9, X9
-	VADDPD       Y9, Y8, Y8
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_3a11f534de000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_34307f9459000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VXORPS       X9, X9, X9
-	VFMADD132PD  each_4000000000000000<>+0(SB), Y9, Y8
-	VADDPD       each_4338000000000000<>+0(SB), Y8, Y8
-	VSUBPD       each_4338000000000000<>+0(SB), Y8, Y9
-	VMULPD       each_bfe0000000000000<>+0(SB), Y9, Y9
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_3a11f534de000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_34307f9459000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_401921fb54442d18<>+0(SB), Y9, Y9
-	VMULPD       Y9, Y9, Y10
-	VPSLLQ       $0x3f, Y8, Y8
-	VXORPS       Y8, Y9, Y8
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y9
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y10, Y9
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y10, Y9
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y10, Y9
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y10, Y9
-	VMULPD       Y8, Y9, Y8
-	VMOVUPS      each_4338000000000000<>+0(SB), Y9
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y6, Y9
-	VSUBPD       each_4338000000000000<>+0(SB), Y9, Y10
-	VMOVUPS      Y6, Y11
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y10, Y11
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y11, Y10
-	VMULPD       Y10, Y10, Y11
-	VPSLLQ       $0x3f, Y9, Y9
-	VXORPS       Y9, Y10, Y9
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y10
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y11, Y10
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y11, Y10
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y11, Y10
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y11, Y10
-	VMULPD       Y9, Y10, Y9
-	VANDPS       each_7fffffffffffffff<>+0(SB), Y6, Y6
-	VCMPPD       $0x12, each_4260000000000000<>+0(SB), Y6, Y6
-	VBLENDVPS    Y6, Y9, Y8, Y6
-	VCVTPD2PSY   Y6, X6
-	VINSERTF128  $0x01, X6, Y7, Y6
-	VMOVUPS      Y0, Y7
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y4, Y7
-	VSUBPS       Y0, Y7, Y8
-	VMOVUPS      Y4, Y9
-	VFNMADD231PS each_40490fda<>+0(SB), Y8, Y9
-	VFNMADD231PS each_34222168<>+0(SB), Y8, Y9
-	VFNMADD132PS each_284234c5<>+0(SB), Y9, Y8
-	VMULPS       Y8, Y8, Y9
-	VPSLLD       $0x1f, Y7, Y7
-	VXORPS       Y7, Y8, Y7
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y8
-	VFMADD231PS  each_362edda6<>+0(SB), Y9, Y8
-	VFMADD213PS  each_3c088769<>+0(SB), Y9, Y8
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y9, Y8
-	VFMADD213PS  Y1, Y9, Y8
-	VMULPS       Y7, Y8, Y7
-	VANDPS       each_7fffffff<>+0(SB), Y4, Y4
-	VCMPPS       $0x12, each_47800000<>+0(SB), Y4, Y4
-	VBLENDVPS    Y4, Y7, Y6, Y4
-	VPSRLD       $0x10, Y5, Y6
-	VPSRLD       $0x10, Y4, Y7
-	VPAND        Y3, Y6, Y6
-	VPAND        Y3, Y7, Y7
-	VPADDD       Y6, Y5, Y5
-	VPADDD       Y7, Y4, Y4
-	VPADDD       each_00007fff<>+0(SB), Y5, Y5
-	VPADDD       each_00007fff<>+0(SB), Y4, Y4
-	VPSRLD       $0x10, Y5, Y5
-	VPAND        Y2, Y4, Y4
-	VPOR         Y4, Y5, Y4
-	CMPQ         SI, $+16
-	JNE          not_whole_2
-	VMOVUPS      Y4, (AX)
-	JMP          after_whole_2
-
-not_whole_2:
-	MOVQ         AX, DI
-	TESTQ        $+8, SI
-	JEQ          after_store8_2
-	VMOVUPS      X4, (DI)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, DI
-
-after_store8_2:
-	TESTQ     $+4, SI
-	JEQ       after_store4_2
-	VMOVSD    X4, (DI)
-	VUNPCKHPD X4, X4, X4
-	ADDQ      $+8, DI
-
-after_store4_2:
-	TESTQ     $+2, SI
-	JEQ       after_store2_2
-	VMOVSS    X4, (DI)
-	VMOVSHDUP X4, X4
-	ADDQ      $+4, DI
-
-after_store2_2:
-	TESTQ   $+1, SI
-	JEQ     after_store1_2
-	VPEXTRW $0x00, X4, (DI)
-
-after_store1_2:
-after_whole_2:
-	ADDQ $+32, AX
-	ADDQ $+32, CX
-	SUBQ SI, DX
-	CMPQ DX, BX
-	JGT  carefully
-	JMP  start
-
-// func mapSinBF16AVX512(dst uintptr, x uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·mapSinBF16AVX512(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_4b400000<>+0(SB), Z0
-	VBROADCASTSD each_3f800000<>+0(SB), Z1
-	VBROADCASTSD each_ffff0000<>+0(SB), Z2
-	VBROADCASTSD each_00000001<>+0(SB), Z3
-	VBROADCASTSD each_34222168<>+0(SB), Z4
-	VBROADCASTSD each_3c088769<>+0(SB), Z5
-	VBROADCASTSD each_3ea2f983<>+0(SB), Z6
-	MOVQ         dst+0(FP), AX
-	MOVQ         x+8(FP), CX
-	MOVQ         n+16(FP), DX
-
-start:
-	// 128 elements at a time.
-	CMPQ    DX, $+128
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	VMOVUPS      (CX), Z7
-	VMOVUPS      64(CX), Z8
-	VMOVUPS      128(CX), Z9
-	VMOVUPS      192(CX), Z10
-	VPSLLD       $0x10, Z7, Z11
-	VPSLLD       $0x10, Z8, Z12
-	VPSLLD       $0x10, Z9, Z13
-	VPSLLD       $0x10, Z10, Z14
-	VPANDD       Z2, Z7, Z7
-	VPANDD       Z2, Z8, Z8
-	VPANDD       Z2, Z9, Z9
-	VPANDD       Z2, Z10, Z10
-	VBROADCASTSD each_7fffffff<>+0(SB), Z15
-	VPANDD       Z15, Z11, Z15
-	VBROADCASTSD each_7fffffff<>+0(SB), Z16
-	VPANDD       Z16, Z12, Z16
-	VBROADCASTSD each_7fffffff<>+0(SB), Z17
-	VPANDD       Z17, Z13, Z17
-	VBROADCASTSD each_7fffffff<>+0(SB), Z18
-	VPANDD       Z18, Z14, Z18
-	VBROADCASTSD each_7fffffff<>+0(SB), Z19
-	VPANDD       Z19, Z7, Z19
-	VBROADCASTSD each_7fffffff<>+0(SB), Z20
-	VPANDD       Z20, Z8, Z20
-	VBROADCASTSD each_7fffffff<>+0(SB), Z21
-	VPANDD       Z21, Z9, Z21
-	VBROADCASTSD each_7fffffff<>+0(SB), Z22
-	VPANDD       Z22, Z10, Z22
-	VPMAXSD      Z19, Z15, Z15
-	VPMAXSD      Z20, Z16, Z16
-	VPMAXSD      Z21, Z17, Z17
-	VPMAXSD      Z22, Z18, Z18
-	VPMAXSD      Z17, Z15, Z15
-	VPMAXSD      Z18, Z16, Z16
-	VPMAXSD      Z16, Z15, Z15
-	VBROADCASTSD each_47800000<>+0(SB), Z16
-	VPCMPD       $0x01, Z15, Z16, K1
-	KORTESTD     K1, K1
-	JNE          unusual
-	VMOVUPS      Z0, Z15
-	VFMADD231PS  Z6, Z11, Z15
-	VMOVUPS      Z0, Z16
-	VFMADD231PS  Z6, Z12, Z16
-	VMOVUPS      Z0, Z17
-	VFMADD231PS  Z6, Z13, Z17
-	VMOVUPS      Z0, Z18
-	VFMADD231PS  Z6, Z14, Z18
-	VMOVUPS      Z0, Z19
-	VFMADD231PS  Z6, Z7, Z19
-	VMOVUPS      Z0, Z20
-	VFMADD231PS  Z6, Z8, Z20
-	VMOVUPS      Z0, Z21
-	VFMADD231PS  Z6, Z9, Z21
-	VMOVUPS      Z0, Z22
-	VFMADD231PS  Z6, Z10, Z22
-	VSUBPS       Z0, Z15, Z23
-	VSUBPS       Z0, Z16, Z24
-	VSUBPS       Z0, Z17, Z25
-	VSUBPS       Z0, Z18, Z26
-	VSUBPS       Z0, Z19, Z27
-	VSUBPS       Z0, Z20, Z28
-	VSUBPS       Z0, Z21, Z29
-	VSUBPS       Z0, Z22, Z30
-	VBROADCASTSD each_40490fda<>+0(SB), Z31
-	VFNMADD213PS Z11, Z23, Z31
-	VBROADCASTSD each_40490fda<>+0(SB), Z11
-	VFNMADD213PS Z12, Z24, Z11
-	VBROADCASTSD each_40490fda<>+0(SB), Z12
-	VFNMADD213PS Z13, Z25, Z12
-	VBROADCASTSD each_40490fda<>+0(SB), Z13
-	VFNMADD213PS Z14, Z26, Z13
-	VBROADCASTSD each_40490fda<>+0(SB), Z14
-	VFNMADD213PS Z7, Z27, Z14
-	VBROADCASTSD each_40490fda<>+0(SB), Z7
-	VFNMADD213PS Z8, Z28, Z7
-	VBROADCASTSD each_40490fda<>+0(SB), Z8
-	VFNMADD213PS Z9, Z29, Z8
-	VBROADCASTSD each_40490fda<>+0(SB), Z9
-	VFNMADD213PS Z10, Z30, Z9
-	VFNMADD231PS Z4, Z23, Z31
-	VFNMADD231PS Z4, Z24, Z11
-	VFNMADD231PS Z4, Z25, Z12
-	VFNMADD231PS Z4, Z26, Z13
-	VFNMADD231PS Z4, Z27, Z14
-	VFNMADD231PS Z4, Z28, Z7
-	VFNMADD231PS Z4, Z29, Z8
-	VFNMADD231PS Z4, Z30, Z9
-	VBROADCASTSD each_284234c5<>+0(SB), Z10
-	VFNMADD213PS Z31, Z10, Z23
-	VBROADCASTSD each_284234c5<>+0(SB), Z10
-	VFNMADD213PS Z11, Z10, Z24
-	VBROADCASTSD each_284234c5<>+0(SB), Z10
-	VFNMADD213PS Z12, Z10, Z25
-	VBROADCASTSD each_284234c5<>+0(SB), Z10
-	VFNMADD213PS Z13, Z10, Z26
-	VBROADCASTSD each_284234c5<>+0(SB), Z10
-	VFNMADD213PS Z14, Z10, Z27
-	VBROADCASTSD each_284234c5<>+0(SB), Z10
-	VFNMADD213PS Z7, Z10, Z28
-	VBROADCASTSD each_284234c5<>+0(SB), Z7
-	VFNMADD213PS Z8, Z7, Z29
-	VBROADCASTSD each_284234c5<>+0(SB), Z7
-	VFNMADD213PS Z9, Z7, Z30
-	VMULPS       Z23, Z23, Z7
-	VMULPS       Z24, Z24, Z8
-	VMULPS       Z25, Z25, Z9
-	VMULPS       Z26, Z26, Z10
-	VMULPS       Z27, Z27, Z11
-	VMULPS       Z28, Z28, Z12
-	VMULPS       Z29, Z29, Z13
-	VMULPS       Z30, Z30, Z14
-	VPSLLD       $0x1f, Z15, Z15
-	VPSLLD       $0x1f, Z16, Z16
-	VPSLLD       $0x1f, Z17, Z17
-	VPSLLD       $0x1f, Z18, Z18
-	VPSLLD       $0x1f, Z19, Z19
-	VPSLLD       $0x1f, Z20, Z20
-	VPSLLD       $0x1f, Z21, Z21
-	VPSLLD       $0x1f, Z22, Z22
-	VXORPS       Z15, Z23, Z15
-	VXORPS       Z16, Z24, Z16
-	VXORPS       Z17, Z25, Z17
-	VXORPS       Z18, Z26, Z18
-	VXORPS       Z19, Z27, Z19
-	VXORPS       Z20, Z28, Z20
-	VXORPS       Z21, Z29, Z21
-	VXORPS       Z22, Z30, Z22
-	VBROADCASTSD each_362edda6<>+0(SB), Z23
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z24
-	VFMADD213PS  Z24, Z7, Z23
-	VBROADCASTSD each_362edda6<>+0(SB), Z24
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z25
-	VFMADD213PS  Z25, Z8, Z24
-	VBROADCASTSD each_362edda6<>+0(SB), Z25
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z26
-	VFMADD213PS  Z26, Z9, Z25
-	VBROADCASTSD each_362edda6<>+0(SB), Z26
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z27
-	VFMADD213PS  Z27, Z10, Z26
-	VBROADCASTSD each_362edda6<>+0(SB), Z27
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z28
-	VFMADD213PS  Z28, Z11, Z27
-	VBROADCASTSD each_362edda6<>+0(SB), Z28
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z29
-	VFMADD213PS  Z29, Z12, Z28
-	VBROADCASTSD each_362edda6<>+0(SB), Z29
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z30
-	VFMADD213PS  Z30, Z13, Z29
-	VBROADCASTSD each_362edda6<>+0(SB), Z30
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z31
-	VFMADD213PS  Z31, Z14, Z30
-	VFMADD213PS  Z5, Z7, Z23
-	VFMADD213PS  Z5, Z8, Z24
-	VFMADD213PS  Z5, Z9, Z25
-	VFMADD213PS  Z5, Z10, Z26
-	VFMADD213PS  Z5, Z11, Z27
-	VFMADD213PS  Z5, Z12, Z28
-	VFMADD213PS  Z5, Z13, Z29
-	VFMADD213PS  Z5, Z14, Z30
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z31
-	VFMADD213PS  Z31, Z7, Z23
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z31
-	VFMADD213PS  Z31, Z8, Z24
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z31
-	VFMADD213PS  Z31, Z9, Z25
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z31
-	VFMADD213PS  Z31, Z10, Z26
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z31
-	VFMADD213PS  Z31, Z11, Z27
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z31
-	VFMADD213PS  Z31, Z12, Z28
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z31
-	VFMADD213PS  Z31, Z13, Z29
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z31
-	VFMADD213PS  Z31, Z14, Z30
-	VFMADD213PS  Z1, Z7, Z23
-	VFMADD213PS  Z1, Z8, Z24
-	VFMADD213PS  Z1, Z9, Z25
-	VFMADD213PS  Z1, Z10, Z26
-	VFMADD213PS  Z1, Z11, Z27
-	VFMADD213PS  Z1, Z12, Z28
-	VFMADD213PS  Z1, Z13, Z29
-	VFMADD213PS  Z1, Z14, Z30
-	VMULPS       Z15, Z23, Z7
-	VMULPS       Z16, Z24, Z8
-	VMULPS       Z17, Z25, Z9
-	VMULPS       Z18, Z26, Z10
-	VMULPS       Z19, Z27, Z11
-	VMULPS       Z20, Z28, Z12
-	VMULPS       Z21, Z29, Z13
-	VMULPS       Z22, Z30, Z14
-	VPSRLD       $0x10, Z7, Z15
-	VPSRLD       $0x10, Z8, Z16
-	VPSRLD       $0x10, Z9, Z17
-	VPSRLD       $0x10, Z10, Z18
-	VPSRLD       $0x10, Z11, Z19
-	VPSRLD       $0x10, Z12, Z20
-	VPSRLD       $0x10, Z13, Z21
-	VPSRLD       $0x10, Z14, Z22
-	VPANDD       Z3, Z15, Z15
-	VPANDD       Z3, Z16, Z16
-	VPANDD       Z3, Z17, Z17
-	VPANDD       Z3, Z18, Z18
-	VPANDD       Z3, Z19, Z19
-	VPANDD       Z3, Z20, Z20
-	VPANDD       Z3, Z21, Z21
-	VPANDD       Z3, Z22, Z22
-	VPADDD       Z15, Z7, Z7
-	VPADDD       Z16, Z8, Z8
-	VPADDD       Z17, Z9, Z9
-	VPADDD       Z18, Z10, Z10
-	VPADDD       Z19, Z11, Z11
-	VPADDD       Z20, Z12, Z12
-	VPADDD       Z21, Z13, Z13
-	VPADDD       Z22, Z14, Z14
-	VBROADCASTSD each_00007fff<>+0(SB), Z15
-	VPADDD       Z15, Z7, Z7
-	VBROADCASTSD each_00007fff<>+0(SB), Z15
-	VPADDD       Z15, Z8, Z8
-	VBROADCASTSD each_00007fff<>+0(SB), Z15
-	VPADDD       Z15, Z9, Z9
-	VBROADCASTSD each_00007fff<>+0(SB), Z15
-	VPADDD       Z15, Z10, Z10
-	VBROADCASTSD each_00007fff<>+0(SB), Z15
-	VPADDD       Z15, Z11, Z11
-	VBROADCASTSD each_00007fff<>+0(SB), Z15
-	VPADDD       Z15, Z12, Z12
-	VBROADCASTSD each_00007fff<>+0(SB), Z15
-	VPADDD       Z15, Z13, Z13
-	VBROADCASTSD each_00007fff<>+0(SB), Z15
-	VPADDD       Z15, Z14, Z14
-	VPSRLD       $0x10, Z7, Z7
-	VPSRLD       $0x10, Z8, Z8
-	VPSRLD       $0x10, Z9, Z9
-	VPSRLD       $0x10, Z10, Z10
-	VPANDD       Z2, Z11, Z11
-	VPANDD       Z2, Z12, Z12
-	VPANDD       Z2, Z13, Z13
-	VPANDD       Z2, Z14, Z14
-	VPORD        Z11, Z7, Z7
-	VPORD        Z12, Z8, Z8
-	VPORD        Z13, Z9, Z9
-	VPORD        Z14, Z10, Z10
-	VMOVUPS      Z7, (AX)
-	VMOVUPS      Z8, 64(AX)
-	VMOVUPS      Z9, 128(AX)
-	VMOVUPS      Z10, 192(AX)
-	ADDQ         $+256, AX
-	ADDQ         $+256, CX
-	ADDQ         $-128, DX
-	CMPQ         DX, $+128
-	JGE          blocks
-
-after_blocks:
-	// 32 elements at a time.
-	CMPQ DX, $+32
-	JLT  after_vectors
-
-vectors:
-	VMOVUPS      (CX), Z7
-	VPSLLD       $0x10, Z7, Z8
-	VPANDD       Z2, Z7, Z7
-	VBROADCASTSD each_7fffffff<>+0(SB), Z9
-	VPANDD       Z9, Z8, Z9
-	VBROADCASTSD each_7fffffff<>+0(SB), Z10
-	VPANDD       Z10, Z7, Z10
-	VPMAXSD      Z10, Z9, Z9
-	VBROADCASTSD each_47800000<>+0(SB), Z10
-	VPCMPD       $0x01, Z9, Z10, K1
-	KORTESTD     K1, K1
-	JNE          unusual
-	VMOVUPS      Z0, Z9
-	VFMADD231PS  Z6, Z8, Z9
-	VMOVUPS      Z0, Z10
-	VFMADD231PS  Z6, Z7, Z10
-	VSUBPS       Z0, Z9, Z11
-	VSUBPS       Z0, Z10, Z12
-	VBROADCASTSD each_40490fda<>+0(SB), Z13
-	VFNMADD213PS Z8, Z11, Z13
-	VBROADCASTSD each_40490fda<>+0(SB), Z8
-	VFNMADD213PS Z7, Z12, Z8
-	VFNMADD231PS Z4, Z11, Z13
-	VFNMADD231PS Z4, Z12, Z8
-	VBROADCASTSD each_284234c5<>+0(SB), Z7
-	VFNMADD213PS Z13, Z7, Z11
-	VBROADCASTSD each_284234c5<>+0(SB), Z7
-	VFNMADD213PS Z8, Z7, Z12
-	VMULPS       Z11, Z11, Z7
-	VMULPS       Z12, Z12, Z8
-	VPSLLD       $0x1f, Z9, Z9
-	VPSLLD       $0x1f, Z10, Z10
-	VXORPS       Z9, Z11, Z9
-	VXORPS       Z10, Z12, Z10
-	VBROADCASTSD each_362edda6<>+0(SB), Z11
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z12
-	VFMADD213PS  Z12, Z7, Z11
-	VBROADCASTSD each_362edda6<>+0(SB), Z12
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z13
-	VFMADD213PS  Z13, Z8, Z12
-	VFMADD213PS  Z5, Z7, Z11
-	VFMADD213PS  Z5, Z8, Z12
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z13
-	VFMADD213PS  Z13, Z7, Z11
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z13
-	VFMADD213PS  Z13, Z8, Z12
-	VFMADD213PS  Z1, Z7, Z11
-	VFMADD213PS  Z1, Z8, Z12
-	VMULPS       Z9, Z11, Z7
-	VMULPS       Z10, Z12, Z8
-	VPSRLD       $0x10, Z7, Z9
-	VPSRLD       $0x10, Z8, Z10
-	VPANDD       Z3, Z9, Z9
-	VPANDD       Z3, Z10, Z10
-	VPADDD       Z9, Z7, Z7
-	VPADDD       Z10, Z8, Z8
-	VBROADCASTSD each_00007fff<>+0(SB), Z9
-	VPADDD       Z9, Z7, Z7
-	VBROADCASTSD each_00007fff<>+0(SB), Z9
-	VPADDD       Z9, Z8, Z8
-	VPSRLD       $0x10, Z7, Z7
-	VPANDD       Z2, Z8, Z8
-	VPORD        Z8, Z7, Z7
-	VMOVUPS      Z7, (AX)
-	ADDQ         $+64, AX
-	ADDQ         $+64, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
-	JGE          vectors
-
-after_vectors:
-	// The rest.
-	CMPQ         DX, $+0
-	JEQ          after_tail
-	MOVQ         DX, BX
-	SHLQ         $0x01, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, BX
-	KMOVQ        BX, K1
-	VMOVDQU8.Z   (CX), K1, Z7
-	VPSLLD       $0x10, Z7, Z8
-	VPANDD       Z2, Z7, Z7
-	VBROADCASTSD each_7fffffff<>+0(SB), Z9
-	VPANDD       Z9, Z8, Z9
-	VBROADCASTSD each_7fffffff<>+0(SB), Z10
-	VPANDD       Z10, Z7, Z10
-	VPMAXSD      Z10, Z9, Z9
-	VBROADCASTSD each_47800000<>+0(SB), Z10
-	VPCMPD       $0x01, Z9, Z10, K1
-	KORTESTD     K1, K1
-	JNE          unusual
-	VMOVUPS      Z0, Z9
-	VFMADD231PS  Z6, Z8, Z9
-	VFMADD213PS  Z0, Z7, Z6
-	VSUBPS       Z0, Z9, Z10
-	VSUBPS       Z0, Z6, Z0
-	VBROADCASTSD each_40490fda<>+0(SB), Z11
-	VFNMADD213PS Z8, Z10, Z11
-	VBROADCASTSD each_40490fda<>+0(SB), Z8
-	VFNMADD213PS Z7, Z0, Z8
-	VFNMADD231PS Z4, Z10, Z11
-	VFNMADD213PS Z8, Z0, Z4
-	VBROADCASTSD each_284234c5<>+0(SB), Z7
-	VFNMADD213PS Z11, Z7, Z10
-	VBROADCASTSD each_284234c5<>+0(SB), Z7
-	VFNMADD213PS Z4, Z7, Z0
-	VMULPS       Z10, Z10, Z4
-	VMULPS       Z0, Z0, Z7
-	VPSLLD       $0x1f, Z9, Z8
-	VPSLLD       $0x1f, Z6, Z6
-	VXORPS       Z8, Z10, Z8
-	VXORPS       Z6, Z0, Z0
-	VBROADCASTSD each_362edda6<>+0(SB), Z6
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z9
-	VFMADD213PS  Z9, Z4, Z6
-	VBROADCASTSD each_362edda6<>+0(SB), Z9
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z10
-	VFMADD213PS  Z10, Z7, Z9
-	VFMADD213PS  Z5, Z4, Z6
-	VFMADD213PS  Z5, Z7, Z9
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z5
-	VFMADD213PS  Z5, Z4, Z6
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z5
-	VFMADD213PS  Z5, Z7, Z9
-	VFMADD213PS  Z1, Z4, Z6
-	VFMADD213PS  Z1, Z7, Z9
-	VMULPS       Z8, Z6, Z1
-	VMULPS       Z0, Z9, Z0
-	VPSRLD       $0x10, Z1, Z4
-	VPSRLD       $0x10, Z0, Z5
-	VPANDD       Z3, Z4, Z4
-	VPANDD       Z3, Z5, Z3
-	VPADDD       Z4, Z1, Z1
-	VPADDD       Z3, Z0, Z0
-	VBROADCASTSD each_00007fff<>+0(SB), Z3
-	VPADDD       Z3, Z1, Z1
-	VBROADCASTSD each_00007fff<>+0(SB), Z3
-	VPADDD       Z3, Z0, Z0
-	VPSRLD       $0x10, Z1, Z1
-	VPANDD       Z2, Z0, Z0
-	VPORD        Z0, Z1, Z0
-	SHLQ         $0x01, DX
-	MOVQ         $-1, CX
-	BZHIQ        DX, CX, CX
-	KMOVQ        CX, K1
-	VMOVDQU8     Z0, K1, (AX)
-
-after_tail:
-	VZEROUPPER
-	RET
-
-unusual:
-	// One step again, a register at a time, for any values.
-	MOVQ DX, BX
-	SUBQ $+128, BX
-	CMPQ BX, $+0
-	JGE  after_short
-	MOVQ $+0, BX
-
-after_short:
-carefully:
-	MOVQ $+32, SI
-	CMPQ DX, SI
-	JGE  after_last
-	MOVQ DX, SI
-
-after_last:
-	CMPQ    SI, $+32
-	JNE     not_whole
-	VMOVUPS (CX), Z7
-	JMP     after_whole
-
-not_whole:
-	MOVQ       SI, DI
-	SHLQ       $0x01, DI
-	MOVQ       $-1, R8
-	BZHIQ      DI, R8, DI
-	KMOVQ      DI, K1
-	VMOVDQU8.Z (CX), K1, Z7
-
-after_whole:
-	VPSLLD        $0x10, Z7, Z8
-	VPANDD        Z2, Z7, Z7
-	VBROADCASTSD  each_7fffffff<>+0(SB), Z9
-	VPANDD        Z9, Z8, Z9
-	VBROADCASTSD  each_7fffffff<>+0(SB), Z10
-	VPANDD        Z10, Z7, Z10
-	VPMAXSD       Z10, Z9, Z9
-	VBROADCASTSD  each_47800000<>+0(SB), Z10
-	VPCMPD        $0x01, Z9, Z10, K1
-	VEXTRACTF64X4 $0x01, Z8, Y9
-	VCVTPS2PD     Y8, Z10
-	VCVTPS2PD     Y9, Z9
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z11
-	VMULPD        Z11, Z10, Z11
-	VRNDSCALEPD   $0x08, Z11, Z12
-	VSUBPD        Z12, Z11, Z11
-	VXORPS        X12, X12, X12
-	VADDPD        Z12, Z11, Z11
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_4000000000000000<>+0(SB), Z12
-	VXORPS        X13, X13, X13
-	VFMADD213PD   Z13, Z12, Z11
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z12
-	VADDPD        Z12, Z11, Z11
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z12
-	VSUBPD        Z12, Z11, Z12
-	VBROADCASTSD  each_bfe0000000000000<>+0(SB), Z13
-	VMULPD        Z13, Z12, Z12
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_401921fb54442d18<>+0(SB), Z13
-	VMULPD        Z13, Z12, Z12
-	VMULPD        Z12, Z12, Z13
-	VPSLLQ        $0x3f, Z11, Z11
-	VXORPS        Z11, Z12, Z11
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z12
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VMULPD        Z11, Z12, Z11
-	VBROADCASTSD  each_3fd45f306dc9c883<>+0(SB), Z12
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z13
-	VFMADD213PD   Z13, Z10, Z12
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z13
-	VSUBPD        Z13, Z12, Z13
-	VBROADCASTSD  each_400921fb54442d18<>+0(SB), Z14
-	VFNMADD213PD  Z10, Z13, Z14
-	VBROADCASTSD  each_3ca1a62633145c07<>+0(SB), Z15
-	VFNMADD213PD  Z14, Z15, Z13
-	VMULPD        Z13, Z13, Z14
-	VPSLLQ        $0x3f, Z12, Z12
-	VXORPS        Z12, Z13, Z12
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z13
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VMULPD        Z12, Z13, Z12
-	VBROADCASTSD  each_7fffffffffffffff<>+0(SB), Z13
-	VANDPS        Z13, Z10, Z10
-	VBROADCASTSD  each_4260000000000000<>+0(SB), Z13
-	VCMPPD        $0x12, Z13, Z10, K1
-	VBLENDMPD     Z12, Z11, K1, Z10
-	VCVTPD2PS     Z10, Y10
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z11
-	VMULPD        Z11, Z9, Z11
-	VRNDSCALEPD   $0x08, Z11, Z12
-	VSUBPD        Z12, Z11, Z11
-	VXORPS        X12, X12, X12
-	VADDPD        Z12, Z11, Z11
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_4000000000000000<>+0(SB), Z12
-	VXORPS        X13, X13, X13
-	VFMADD213PD   Z13, Z12, Z11
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z12
-	VADDPD        Z12, Z11, Z11
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z12
-	VSUBPD        Z12, Z11, Z12
-	VBROADCASTSD  each_bfe0000000000000<>+0(SB), Z13
-	VMULPD        Z13, Z12, Z12
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_401921fb54442d18<>+0(SB), Z13
-	VMULPD        Z13, Z12, Z12
-	VMULPD        Z12, Z12, Z13
-	VPSLLQ        $0x3f, Z11, Z11
-	VXORPS        Z11, Z12, Z11
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z12
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VMULPD        Z11, Z12, Z11
-	VBROADCASTSD  each_3fd45f306dc9c883<>+0(SB), Z12
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z13
-	VFMADD213PD   Z13, Z9, Z12
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z13
-	VSUBPD        Z13, Z12, Z13
-	VBROADCASTSD  each_400921fb54442d18<>+0(SB), Z14
-	VFNMADD213PD  Z9, Z13, Z14
-	VBROADCASTSD  each_3ca1a62633145c07<>+0(SB), Z15
-	VFNMADD213PD  Z14, Z15, Z13
-	VMULPD        Z13, Z13, Z14
-	VPSLLQ        $0x3f, Z12, Z12
-	VXORPS        Z12, Z13, Z12
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z13
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VMULPD        Z12, Z13, Z12
-	VBROADCASTSD  each_7fffffffffffffff<>+0(SB), Z13
-	VANDPS        Z13, Z9, Z9
-	VBROADCASTSD  each_4260000000000000<>+0(SB), Z13
-	VCMPPD        $0x12, Z13, Z9, K1
-	VBLENDMPD     Z12, Z11, K1, Z9
-	VCVTPD2PS     Z9, Y9
-	VINSERTF64X4  $0x01, Y9, Z10, Z9
-	VMOVUPS       Z0, Z10
-	VFMADD231PS   Z6, Z8, Z10
-	VSUBPS        Z0, Z10, Z11
-	VBROADCASTSD  each_40490fda<>+0(SB), Z12
-	VFNMADD213PS  Z8, Z11, Z12
-	VFNMADD231PS  Z4, Z11, Z12
-	VBROADCASTSD  each_284234c5<>+0(SB), Z13
-	VFNMADD213PS  Z12, Z13, Z11
-	VMULPS        Z11, Z11, Z12
-	VPSLLD        $0x1f, Z10, Z10
-	VXORPS        Z10, Z11, Z10
-	VBROADCASTSD  each_362edda6<>+0(SB), Z11
-	VBROADCASTSD  each_b94fb7e9<>+0(SB), Z13
-	VFMADD213PS   Z13, Z12, Z11
-	VFMADD213PS   Z5, Z12, Z11
-	VBROADCASTSD  each_be2aaaa6<>+0(SB), Z13
-	VFMADD213PS   Z13, Z12, Z11
-	VFMADD213PS   Z1, Z12, Z11
-	VMULPS        Z10, Z11, Z10
-	VBROADCASTSD  each_7fffffff<>+0(SB), Z11
-	VANDPS        Z11, Z8, Z8
-	VBROADCASTSD  each_47800000<>+0(SB), Z11
-	VCMPPS        $0x12, Z11, Z8, K1
-	VBLENDMPS     Z10, Z9, K1, Z8
-	VEXTRACTF64X4 $0x01, Z7, Y9
-	VCVTPS2PD     Y7, Z10
-	VCVTPS2PD     Y9, Z9
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z11
-	VMULPD        Z11, Z10, Z11
-	VRNDSCALEPD   $0x08, Z11, Z12
-	VSUBPD        Z12, Z11, Z11
-	VXORPS        X12, X12, X12
-	VADDPD        Z12, Z11, Z11
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_4000000000000000<>+0(SB), Z12
-	VXORPS        X13, X13, X13
-	VFMADD213PD   Z13, Z12, Z11
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z12
-	VADDPD        Z12, Z11, Z11
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z12
-	VSUBPD        Z12, Z11, Z12
-	VBROADCASTSD  each_bfe0000000000000<>+0(SB), Z13
-	VMULPD        Z13, Z12, Z12
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_401921fb54442d18<>+0(SB), Z13
-	VMULPD        Z13, Z12, Z12
-	VMULPD        Z12, Z12, Z13
-	VPSLLQ        $0x3f, Z11, Z11
-	VXORPS        Z11, Z12, Z11
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z12
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VMULPD        Z11, Z12, Z11
-	VBROADCASTSD  each_3fd45f306dc9c883<>+0(SB), Z12
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z13
-	VFMADD213PD   Z13, Z10, Z12
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z13
-	VSUBPD        Z13, Z12, Z13
-	VBROADCASTSD  each_400921fb54442d18<>+0(SB), Z14
-	VFNMADD213PD  Z10, Z13, Z14
-	VBROADCASTSD  each_3ca1a62633145c07<>+0(SB), Z15
-	VFNMADD213PD  Z14, Z15, Z13
-	VMULPD        Z13, Z13, Z14
-	VPSLLQ        $0x3f, Z12, Z12
-	VXORPS        Z12, Z13, Z12
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z13
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VMULPD        Z12, Z13, Z12
-	VBROADCASTSD  each_7fffffffffffffff<>+0(SB), Z13
-	VANDPS        Z13, Z10, Z10
-	VBROADCASTSD  each_4260000000000000<>+0(SB), Z13
-	VCMPPD        $0x12, Z13, Z10, K1
-	VBLENDMPD     Z12, Z11, K1, Z10
-	VCVTPD2PS     Z10, Y10
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z11
-	VMULPD        Z11, Z9, Z11
-	VRNDSCALEPD   $0x08, Z11, Z12
-	VSUBPD        Z12, Z11, Z11
-	VXORPS        X12, X12, X12
-	VADDPD        Z12, Z11, Z11
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_4000000000000000<>+0(SB), Z12
-	VXORPS        X13, X13, X13
-	VFMADD213PD   Z13, Z12, Z11
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z12
-	VADDPD        Z12, Z11, Z11
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z12
-	VSUBPD        Z12, Z11, Z12
-	VBROADCASTSD  each_bfe0000000000000<>+0(SB), Z13
-	VMULPD        Z13, Z12, Z12
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_401921fb54442d18<>+0(SB), Z13
-	VMULPD        Z13, Z12, Z12
-	VMULPD        Z12, Z12, Z13
-	VPSLLQ        $0x3f, Z11, Z11
-	VXORPS        Z11, Z12, Z11
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z12
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VMULPD        Z11, Z12, Z11
-	VBROADCASTSD  each_3fd45f306dc9c883<>+0(SB), Z12
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z13
-	VFMADD213PD   Z13, Z9, Z12
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z13
-	VSUBPD        Z13, Z12, Z13
-	VBROADCASTSD  each_400921fb54442d18<>+0(SB), Z14
-	VFNMADD213PD  Z9, Z13, Z14
-	VBROADCASTSD  each_3ca1a62633145c07<>+0(SB), Z15
-	VFNMADD213PD  Z14, Z15, Z13
-	VMULPD        Z13, Z13, Z14
-	VPSLLQ        $0x3f, Z12, Z12
-	VXORPS        Z12, Z13, Z12
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z13
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VMULPD        Z12, Z13, Z12
-	VBROADCASTSD  each_7fffffffffffffff<>+0(SB), Z13
-	VANDPS        Z13, Z9, Z9
-	VBROADCASTSD  each_4260000000000000<>+0(SB), Z13
-	VCMPPD        $0x12, Z13, Z9, K1
-	VBLENDMPD     Z12, Z11, K1, Z9
-	VCVTPD2PS     Z9, Y9
-	VINSERTF64X4  $0x01, Y9, Z10, Z9
-	VMOVUPS       Z0, Z10
-	VFMADD231PS   Z6, Z7, Z10
-	VSUBPS        Z0, Z10, Z11
-	VBROADCASTSD  each_40490fda<>+0(SB), Z12
-	VFNMADD213PS  Z7, Z11, Z12
-	VFNMADD231PS  Z4, Z11, Z12
-	VBROADCASTSD  each_284234c5<>+0(SB), Z13
-	VFNMADD213PS  Z12, Z13, Z11
-	VMULPS        Z11, Z11, Z12
-	VPSLLD        $0x1f, Z10, Z10
-	VXORPS        Z10, Z11, Z10
-	VBROADCASTSD  each_362edda6<>+0(SB), Z11
-	VBROADCASTSD  each_b94fb7e9<>+0(SB), Z13
-	VFMADD213PS   Z13, Z12, Z11
-	VFMADD213PS   Z5, Z12, Z11
-	VBROADCASTSD  each_be2aaaa6<>+0(SB), Z13
-	VFMADD213PS   Z13, Z12, Z11
-	VFMADD213PS   Z1, Z12, Z11
-	VMULPS        Z10, Z11, Z10
-	VBROADCASTSD  each_7fffffff<>+0(SB), Z11
-	VANDPS        Z11, Z7, Z7
-	VBROADCASTSD  each_47800000<>+0(SB), Z11
-	VCMPPS        $0x12, Z11, Z7, K1
-	VBLENDMPS     Z10, Z9, K1, Z7
-	VPSRLD        $0x10, Z8, Z9
-	VPSRLD        $0x10, Z7, Z10
-	VPANDD        Z3, Z9, Z9
-	VPANDD        Z3, Z10, Z10
-	VPADDD        Z9, Z8, Z8
-	VPADDD        Z10, Z7, Z7
-	VBROADCASTSD  each_00007fff<>+0(SB), Z9
-	VPADDD        Z9, Z8, Z8
-	VBROADCASTSD  each_00007fff<>+0(SB), Z9
-	VPADDD        Z9, Z7, Z7
-	VPSRLD        $0x10, Z8, Z8
-	VPANDD        Z2, Z7, Z7
-	VPORD         Z7, Z8, Z7
-	CMPQ          SI, $+32
-	JNE           not_whole_2
-	VMOVUPS       Z7, (AX)
-	JMP           after_whole_2
-
-not_whole_2:
-	MOVQ     SI, DI
-	SHLQ     $0x01, DI
-	MOVQ     $-1, R8
-	BZHIQ    DI, R8, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z7, K1, (AX)
-
-after_whole_2:
-	ADDQ $+64, AX
-	ADDQ $+64, CX
-	SUBQ SI, DX
-	CMPQ DX, BX
-	JGT  carefully
-	JMP  start
-
-// func mapCosF32(dst uintptr, x uintptr, n int)
-TEXT ·mapCosF32(SB), NOSPLIT, $0-24
-	MOVQ  ·activeTargets+0(SB), AX
-	TESTB $0x02, (AX)
-	JNE   avx512
-	JMP   ·mapCosF32AVX2+0(SB)
-
-avx512:
-	JMP ·mapCosF32AVX512+0(SB)
-
-// func mapCosF32AVX2(dst uintptr, x uintptr, n int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·mapCosF32AVX2(SB), NOSPLIT, $0-24
-	VMOVUPS each_4338000000000000<>+0(SB), Y0
-	VMOVUPS each_3fe0000000000000<>+0(SB), Y1
-	MOVQ    dst+0(FP), AX
-	MOVQ    x+8(FP), CX
-	MOVQ    n+16(FP), DX
-
-start:
-	// 32 elements at a time.
-	CMPQ    DX, $+32
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	VMOVUPS      (CX), Y2
-	VMOVUPS      32(CX), Y3
-	VMOVUPS      64(CX), Y4
-	VMOVUPS      96(CX), Y5
-	VPAND        each_7fffffff<>+0(SB), Y2, Y6
-	VPAND        each_7fffffff<>+0(SB), Y3, Y7
-	VPAND        each_7fffffff<>+0(SB), Y4, Y8
-	VPAND        each_7fffffff<>+0(SB), Y5, Y9
-	VPMAXSD      Y8, Y6, Y6
-	VPMAXSD      Y9, Y7, Y7
-	VPMAXSD      Y7, Y6, Y6
-	VPCMPGTD     each_53000000<>+0(SB), Y6, Y6
-	VPMOVMSKB    Y6, BX
-	TESTL        BX, BX
-	JNE          unusual
-	VEXTRACTF128 $0x01, Y2, X6
-	VEXTRACTF128 $0x01, Y3, X7
-	VCVTPS2PD    X2, Y2
-	VCVTPS2PD    X6, Y6
-	VCVTPS2PD    X3, Y3
-	VCVTPS2PD    X7, Y7
-	VMOVUPS      Y1, Y8
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y2, Y8
-	VMOVUPS      Y1, Y9
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y6, Y9
-	VMOVUPS      Y1, Y10
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y3, Y10
-	VMOVUPS      Y1, Y11
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y7, Y11
-	VADDPD       Y0, Y8, Y8
-	VADDPD       Y0, Y9, Y9
-	VADDPD       Y0, Y10, Y10
-	VADDPD       Y0, Y11, Y11
-	VSUBPD       Y0, Y8, Y12
-	VSUBPD       Y0, Y9, Y13
-	VSUBPD       Y0, Y10, Y14
-	VSUBPD       Y0, Y11, Y15
-	VSUBPD       Y1, Y12, Y12
-	VSUBPD       Y1, Y13, Y13
-	VSUBPD       Y1, Y14, Y14
-	VSUBPD       Y1, Y15, Y15
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y12, Y2
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y13, Y6
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y14, Y3
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y15, Y7
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y2, Y12
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y6, Y13
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y3, Y14
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y7, Y15
-	VMULPD       Y12, Y12, Y2
-	VMULPD       Y13, Y13, Y3
-	VMULPD       Y14, Y14, Y6
-	VMULPD       Y15, Y15, Y7
-	VPSLLQ       $0x3f, Y8, Y8
-	VPSLLQ       $0x3f, Y9, Y9
-	VPSLLQ       $0x3f, Y10, Y10
-	VPSLLQ       $0x3f, Y11, Y11
-	VXORPS       Y8, Y12, Y8
-	VXORPS       Y9, Y13, Y9
-	VXORPS       Y10, Y14, Y10
-	VXORPS       Y11, Y15, Y11
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y12
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y2, Y12
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y13
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y3, Y13
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y14
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y6, Y14
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y15
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y7, Y15
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y2, Y12
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y3, Y13
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y6, Y14
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y7, Y15
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y2, Y12
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y3, Y13
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y6, Y14
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y7, Y15
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y2, Y12
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y3, Y13
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y6, Y14
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y7, Y15
-	VMULPD       Y8, Y12, Y2
-	VMULPD       Y9, Y13, Y3
-	VMULPD       Y10, Y14, Y6
-	VMULPD       Y11, Y15, Y7
-	VCVTPD2PSY   Y2, X2
-	VCVTPD2PSY   Y3, X3
-	VCVTPD2PSY   Y6, X6
-	VCVTPD2PSY   Y7, X7
-	VINSERTF128  $0x01, X3, Y2, Y2
-	VINSERTF128  $0x01, X7, Y6, Y3
-	VEXTRACTF128 $0x01, Y4, X6
-	VEXTRACTF128 $0x01, Y5, X7
-	VCVTPS2PD    X4, Y4
-	VCVTPS2PD    X6, Y6
-	VCVTPS2PD    X5, Y5
-	VCVTPS2PD    X7, Y7
-	VMOVUPS      Y1, Y8
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y4, Y8
-	VMOVUPS      Y1, Y9
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y6, Y9
-	VMOVUPS      Y1, Y10
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y5, Y10
-	VMOVUPS      Y1, Y11
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y7, Y11
-	VADDPD       Y0, Y8, Y8
-	VADDPD       Y0, Y9, Y9
-	VADDPD       Y0, Y10, Y10
-	VADDPD       Y0, Y11, Y11
-	VSUBPD       Y0, Y8, Y12
-	VSUBPD       Y0, Y9, Y13
-	VSUBPD       Y0, Y10, Y14
-	VSUBPD       Y0, Y11, Y15
-	VSUBPD       Y1, Y12, Y12
-	VSUBPD       Y1, Y13, Y13
-	VSUBPD       Y1, Y14, Y14
-	VSUBPD       Y1, Y15, Y15
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y12, Y4
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y13, Y6
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y14, Y5
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y15, Y7
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y4, Y12
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y6, Y13
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y5, Y14
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y7, Y15
-	VMULPD       Y12, Y12, Y4
-	VMULPD       Y13, Y13, Y5
-	VMULPD       Y14, Y14, Y6
-	VMULPD       Y15, Y15, Y7
-	VPSLLQ       $0x3f, Y8, Y8
-	VPSLLQ       $0x3f, Y9, Y9
-	VPSLLQ       $0x3f, Y10, Y10
-	VPSLLQ       $0x3f, Y11, Y11
-	VXORPS       Y8, Y12, Y8
-	VXORPS       Y9, Y13, Y9
-	VXORPS       Y10, Y14, Y10
-	VXORPS       Y11, Y15, Y11
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y12
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y4, Y12
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y13
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y5, Y13
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y14
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y6, Y14
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y15
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y7, Y15
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y4, Y12
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y5, Y13
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y6, Y14
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y7, Y15
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y4, Y12
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y5, Y13
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y6, Y14
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y7, Y15
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y4, Y12
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y5, Y13
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y6, Y14
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y7, Y15
-	VMULPD       Y8, Y12, Y4
-	VMULPD       Y9, Y13, Y5
-	VMULPD       Y10, Y14, Y6
-	VMULPD       Y11, Y15, Y7
-	VCVTPD2PSY   Y4, X4
-	VCVTPD2PSY   Y5, X5
-	VCVTPD2PSY   Y6, X6
-	VCVTPD2PSY   Y7, X7
-	VINSERTF128  $0x01, X5, Y4, Y4
-	VINSERTF128  $0x01, X7, Y6, Y5
-	VMOVUPS      Y2, (AX)
-	VMOVUPS      Y3, 32(AX)
-	VMOVUPS      Y4, 64(AX)
-	VMOVUPS      Y5, 96(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
-	JGE          blocks
-
-after_blocks:
-	// 8 elements at a time.
-	CMPQ DX, $+8
-	JLT  after_vectors
-
-vectors:
-	VMOVUPS      (CX), Y2
-	VPAND        each_7fffffff<>+0(SB), Y2, Y3
-	VPCMPGTD     each_53000000<>+0(SB), Y3, Y3
-	VPMOVMSKB    Y3, BX
-	TESTL        BX, BX
-	JNE          unusual
-	VEXTRACTF128 $0x01, Y2, X3
-	VCVTPS2PD    X2, Y2
-	VCVTPS2PD    X3, Y3
-	VMOVUPS      Y1, Y4
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y2, Y4
-	VMOVUPS      Y1, Y5
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y3, Y5
-	VADDPD       Y0, Y4, Y4
-	VADDPD       Y0, Y5, Y5
-	VSUBPD       Y0, Y4, Y6
-	VSUBPD       Y0, Y5, Y7
-	VSUBPD       Y1, Y6, Y6
-	VSUBPD       Y1, Y7, Y7
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y6, Y2
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y7, Y3
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y2, Y6
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y3, Y7
-	VMULPD       Y6, Y6, Y2
-	VMULPD       Y7, Y7, Y3
-	VPSLLQ       $0x3f, Y4, Y4
-	VPSLLQ       $0x3f, Y5, Y5
-	VXORPS       Y4, Y6, Y4
-	VXORPS       Y5, Y7, Y5
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y6
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y2, Y6
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y7
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y3, Y7
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y2, Y6
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y3, Y7
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y2, Y6
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y3, Y7
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y2, Y6
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y3, Y7
-	VMULPD       Y4, Y6, Y2
-	VMULPD       Y5, Y7, Y3
-	VCVTPD2PSY   Y2, X2
-	VCVTPD2PSY   Y3, X3
-	VINSERTF128  $0x01, X3, Y2, Y2
-	VMOVUPS      Y2, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+32, CX
-	ADDQ         $-8, DX
-	CMPQ         DX, $+8
-	JGE          vectors
-
-after_vectors:
-	// The rest.
-	CMPQ       DX, $+0
-	JEQ        after_tail
-	VXORPS     X2, X2, X2
-	MOVQ       DX, BX
-	SHLQ       $0x02, BX
-	MOVQ       CX, SI
-	ADDQ       BX, SI
-	TESTQ      $+1, DX
-	JEQ        after_load1
-	ADDQ       $-4, SI
-	VMOVSS     (SI), X3
-	VPUNPCKLDQ X2, X3, X2
-
-after_load1:
-	TESTQ       $+2, DX
-	JEQ         after_load2
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X3
-	VPUNPCKLQDQ X2, X3, X2
-
-after_load2:
-	TESTQ       $+4, DX
-	JEQ         after_load4
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
-
-after_load4:
-	VPAND        each_7fffffff<>+0(SB), Y2, Y3
-	VPCMPGTD     each_53000000<>+0(SB), Y3, Y3
-	VPMOVMSKB    Y3, BX
-	TESTL        BX, BX
-	JNE          unusual
-	VEXTRACTF128 $0x01, Y2, X3
-	VCVTPS2PD    X2, Y2
-	VCVTPS2PD    X3, Y3
-	VMOVUPS      Y1, Y4
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y2, Y4
-	VMOVUPS      Y1, Y5
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y3, Y5
-	VADDPD       Y0, Y4, Y4
-	VADDPD       Y0, Y5, Y5
-	VSUBPD       Y0, Y4, Y6
-	VSUBPD       Y0, Y5, Y0
-	VSUBPD       Y1, Y6, Y6
-	VSUBPD       Y1, Y0, Y0
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y6, Y2
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y0, Y3
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y2, Y6
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y3, Y0
-	VMULPD       Y6, Y6, Y1
-	VMULPD       Y0, Y0, Y2
-	VPSLLQ       $0x3f, Y4, Y3
-	VPSLLQ       $0x3f, Y5, Y4
-	VXORPS       Y3, Y6, Y3
-	VXORPS       Y4, Y0, Y0
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y4
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y1, Y4
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y5
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y2, Y5
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y1, Y4
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y2, Y5
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y1, Y4
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y2, Y5
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y1, Y4
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y2, Y5
-	VMULPD       Y3, Y4, Y1
-	VMULPD       Y0, Y5, Y0
-	VCVTPD2PSY   Y1, X1
-	VCVTPD2PSY   Y0, X0
-	VINSERTF128  $0x01, X0, Y1, Y0
-	TESTQ        $+4, DX
-	JEQ          after_store4
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, AX
-
-after_store4:
-	TESTQ     $+2, DX
-	JEQ       after_store2
-	VMOVSD    X0, (AX)
-	VUNPCKHPD X0, X0, X0
-	ADDQ      $+8, AX
-
-after_store2:
-	TESTQ  $+1, DX
-	JEQ    after_store1
-	VMOVSS X0, (AX)
-
-after_store1:
-after_tail:
-	VZEROUPPER
-	RET
-
-unusual:
-	// One step again, a register at a time, for any values.
-	MOVQ DX, BX
-	SUBQ $+32, BX
-	CMPQ BX, $+0
-	JGE  after_short
-	MOVQ $+0, BX
-
-after_short:
-carefully:
-	MOVQ $+8, SI
-	CMPQ DX, SI
-	JGE  after_last
-	MOVQ DX, SI
-
-after_last:
-	CMPQ    SI, $+8
-	JNE     not_whole
-	VMOVUPS (CX), Y2
-	JMP     after_whole
-
-not_whole:
-	VXORPS     X2, X2, X2
-	MOVQ       SI, DI
-	SHLQ       $0x02, DI
-	MOVQ       CX, R8
-	ADDQ       DI, R8
-	TESTQ      $+1, SI
-	JEQ        after_load1_2
-	ADDQ       $-4, R8
-	VMOVSS     (R8), X3
-	VPUNPCKLDQ X2, X3, X2
-
-after_load1_2:
-	TESTQ       $+2, SI
-	JEQ         after_load2_2
-	ADDQ        $-8, R8
-	VMOVSD      (R8), X3
-	VPUNPCKLQDQ X2, X3, X2
-
-after_load2_2:
-	TESTQ       $+4, SI
-	JEQ         after_load4_2
-	ADDQ        $-16, R8
-	VMOVUPS     (R8), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
-
-after_load4_2:
-after_whole:
-	VPAND        each_7fffffff<>+0(SB), Y2, Y3
-	VPCMPGTD     each_53000000<>+0(SB), Y3, Y3
-	VEXTRACTF128 $0x01, Y2, X3
-	VCVTPS2PD    X2, Y2
-	VCVTPS2PD    X3, Y3
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y2, Y4
-	VROUNDPD     $0x08, Y4, Y5
-	VSUBPD       Y5, Y4, Y4
-	VXORPS       X5, X5, X5
-	VADDPD       Y5, Y4, Y4
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_3a11f534de000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_34307f9459000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VFMADD132PD  each_4000000000000000<>+0(SB), Y1, Y4
-	VADDPD       Y0, Y4, Y4
-	VSUBPD       Y0, Y4, Y5
-	VSUBPD       Y1, Y5, Y5
-	VMULPD       each_bfe0000000000000<>+0(SB), Y5, Y5
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_3a11f534de000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_34307f9459000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_401921fb54442d18<>+0(SB), Y5, Y5
-	VMULPD       Y5, Y5, Y6
-	VPSLLQ       $0x3f, Y4, Y4
-	VXORPS       Y4, Y5, Y4
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y5
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y6, Y5
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y6, Y5
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y6, Y5
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y6, Y5
-	VMULPD       Y4, Y5, Y4
-	VMOVUPS      Y1, Y5
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y2, Y5
-	VADDPD       Y0, Y5, Y5
-	VSUBPD       Y0, Y5, Y6
-	VSUBPD       Y1, Y6, Y6
-	VMOVUPS      Y2, Y7
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y6, Y7
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y7, Y6
-	VMULPD       Y6, Y6, Y7
-	VPSLLQ       $0x3f, Y5, Y5
-	VXORPS       Y5, Y6, Y5
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y6
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y7, Y6
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y7, Y6
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y7, Y6
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y7, Y6
-	VMULPD       Y5, Y6, Y5
-	VANDPS       each_7fffffffffffffff<>+0(SB), Y2, Y2
-	VCMPPD       $0x12, each_4260000000000000<>+0(SB), Y2, Y2
-	VBLENDVPS    Y2, Y5, Y4, Y2
-	VCVTPD2PSY   Y2, X2
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y3, Y4
-	VROUNDPD     $0x08, Y4, Y5
-	VSUBPD       Y5, Y4, Y4
-	VXORPS       X5, X5, X5
-	VADDPD       Y5, Y4, Y4
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_3a11f534de000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_34307f9459000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VFMADD132PD  each_4000000000000000<>+0(SB), Y1, Y4
-	VADDPD       Y0, Y4, Y4
-	VSUBPD       Y0, Y4, Y5
-	VSUBPD       Y1, Y5, Y5
-	VMULPD       each_bfe0000000000000<>+0(SB), Y5, Y5
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_3a11f534de000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_34307f9459000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_401921fb54442d18<>+0(SB), Y5, Y5
-	VMULPD       Y5, Y5, Y6
-	VPSLLQ       $0x3f, Y4, Y4
-	VXORPS       Y4, Y5, Y4
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y5
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y6, Y5
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y6, Y5
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y6, Y5
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y6, Y5
-	VMULPD       Y4, Y5, Y4
-	VMOVUPS      Y1, Y5
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y3, Y5
-	VADDPD       Y0, Y5, Y5
-	VSUBPD       Y0, Y5, Y6
-	VSUBPD       Y1, Y6, Y6
-	VMOVUPS      Y3, Y7
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y6, Y7
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y7, Y6
-	VMULPD       Y6, Y6, Y7
-	VPSLLQ       $0x3f, Y5, Y5
-	VXORPS       Y5, Y6, Y5
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y6
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y7, Y6
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y7, Y6
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y7, Y6
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y7, Y6
-	VMULPD       Y5, Y6, Y5
-	VANDPS       each_7fffffffffffffff<>+0(SB), Y3, Y3
-	VCMPPD       $0x12, each_4260000000000000<>+0(SB), Y3, Y3
-	VBLENDVPS    Y3, Y5, Y4, Y3
-	VCVTPD2PSY   Y3, X3
-	VINSERTF128  $0x01, X3, Y2, Y2
-	CMPQ         SI, $+8
-	JNE          not_whole_2
-	VMOVUPS      Y2, (AX)
-	JMP          after_whole_2
-
-not_whole_2:
-	MOVQ         AX, DI
-	TESTQ        $+4, SI
-	JEQ          after_store4_2
-	VMOVUPS      X2, (DI)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, DI
-
-after_store4_2:
-	TESTQ     $+2, SI
-	JEQ       after_store2_2
-	VMOVSD    X2, (DI)
-	VUNPCKHPD X2, X2, X2
-	ADDQ      $+8, DI
-
-after_store2_2:
-	TESTQ  $+1, SI
-	JEQ    after_store1_2
-	VMOVSS X2, (DI)
-
-after_store1_2:
-after_whole_2:
-	ADDQ $+32, AX
-	ADDQ $+32, CX
-	SUBQ SI, DX
-	CMPQ DX, BX
-	JGT  carefully
-	JMP  start
-
-// func mapCosF32AVX512(dst uintptr, x uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·mapCosF32AVX512(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_4338000000000000<>+0(SB), Z0
-	VBROADCASTSD each_3fe0000000000000<>+0(SB), Z1
-	VBROADCASTSD each_3ff0000000000000<>+0(SB), Z2
-	VBROADCASTSD each_3ca1a62633145c07<>+0(SB), Z3
-	VBROADCASTSD each_400921fb54442d18<>+0(SB), Z4
-	VBROADCASTSD each_3f8110ed299ce144<>+0(SB), Z5
-	VBROADCASTSD each_3fd45f306dc9c883<>+0(SB), Z6
-	VBROADCASTSD each_bfc55554bc30cdae<>+0(SB), Z7
-	VBROADCASTSD each_3ec5dbb4cf97e2e6<>+0(SB), Z8
-	VBROADCASTSD each_bf29f6fd1c3f03ef<>+0(SB), Z9
-	VBROADCASTSD each_7fffffff<>+0(SB), Z10
-	VBROADCASTSD each_53000000<>+0(SB), Z11
-	MOVQ         dst+0(FP), AX
-	MOVQ         x+8(FP), CX
-	MOVQ         n+16(FP), DX
-
-start:
-	// 64 elements at a time.
-	CMPQ    DX, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	VMOVUPS       (CX), Z12
-	VMOVUPS       64(CX), Z13
-	VMOVUPS       128(CX), Z14
-	VMOVUPS       192(CX), Z15
-	VPANDD        Z10, Z12, Z16
-	VPANDD        Z10, Z13, Z17
-	VPANDD        Z10, Z14, Z18
-	VPANDD        Z10, Z15, Z19
-	VPMAXSD       Z18, Z16, Z16
-	VPMAXSD       Z19, Z17, Z17
-	VPMAXSD       Z17, Z16, Z16
-	VPCMPD        $0x01, Z16, Z11, K1
-	KORTESTD      K1, K1
-	JNE           unusual
-	VEXTRACTF64X4 $0x01, Z12, Y16
-	VEXTRACTF64X4 $0x01, Z13, Y17
-	VCVTPS2PD     Y12, Z12
-	VCVTPS2PD     Y16, Z16
-	VCVTPS2PD     Y13, Z13
-	VCVTPS2PD     Y17, Z17
-	VMOVUPS       Z1, Z18
-	VFMADD231PD   Z6, Z12, Z18
-	VMOVUPS       Z1, Z19
-	VFMADD231PD   Z6, Z16, Z19
-	VMOVUPS       Z1, Z20
-	VFMADD231PD   Z6, Z13, Z20
-	VMOVUPS       Z1, Z21
-	VFMADD231PD   Z6, Z17, Z21
-	VADDPD        Z0, Z18, Z18
-	VADDPD        Z0, Z19, Z19
-	VADDPD        Z0, Z20, Z20
-	VADDPD        Z0, Z21, Z21
-	VSUBPD        Z0, Z18, Z22
-	VSUBPD        Z0, Z19, Z23
-	VSUBPD        Z0, Z20, Z24
-	VSUBPD        Z0, Z21, Z25
-	VSUBPD        Z1, Z22, Z22
-	VSUBPD        Z1, Z23, Z23
-	VSUBPD        Z1, Z24, Z24
-	VSUBPD        Z1, Z25, Z25
-	VFNMADD231PD  Z4, Z22, Z12
-	VFNMADD231PD  Z4, Z23, Z16
-	VFNMADD231PD  Z4, Z24, Z13
-	VFNMADD231PD  Z4, Z25, Z17
-	VFNMADD213PD  Z12, Z3, Z22
-	VFNMADD213PD  Z16, Z3, Z23
-	VFNMADD213PD  Z13, Z3, Z24
-	VFNMADD213PD  Z17, Z3, Z25
-	VMULPD        Z22, Z22, Z12
-	VMULPD        Z23, Z23, Z13
-	VMULPD        Z24, Z24, Z16
-	VMULPD        Z25, Z25, Z17
-	VPSLLQ        $0x3f, Z18, Z18
-	VPSLLQ        $0x3f, Z19, Z19
-	VPSLLQ        $0x3f, Z20, Z20
-	VPSLLQ        $0x3f, Z21, Z21
-	VXORPS        Z18, Z22, Z18
-	VXORPS        Z19, Z23, Z19
-	VXORPS        Z20, Z24, Z20
-	VXORPS        Z21, Z25, Z21
-	VMOVUPS       Z9, Z22
-	VFMADD231PD   Z12, Z8, Z22
-	VMOVUPS       Z9, Z23
-	VFMADD231PD   Z13, Z8, Z23
-	VMOVUPS       Z9, Z24
-	VFMADD231PD   Z16, Z8, Z24
-	VMOVUPS       Z9, Z25
-	VFMADD231PD   Z17, Z8, Z25
-	VFMADD213PD   Z5, Z12, Z22
-	VFMADD213PD   Z5, Z13, Z23
-	VFMADD213PD   Z5, Z16, Z24
-	VFMADD213PD   Z5, Z17, Z25
-	VFMADD213PD   Z7, Z12, Z22
-	VFMADD213PD   Z7, Z13, Z23
-	VFMADD213PD   Z7, Z16, Z24
-	VFMADD213PD   Z7, Z17, Z25
-	VFMADD213PD   Z2, Z12, Z22
-	VFMADD213PD   Z2, Z13, Z23
-	VFMADD213PD   Z2, Z16, Z24
-	VFMADD213PD   Z2, Z17, Z25
-	VMULPD        Z18, Z22, Z12
-	VMULPD        Z19, Z23, Z13
-	VMULPD        Z20, Z24, Z16
-	VMULPD        Z21, Z25, Z17
-	VCVTPD2PS     Z12, Y12
-	VCVTPD2PS     Z13, Y13
-	VCVTPD2PS     Z16, Y16
-	VCVTPD2PS     Z17, Y17
-	VINSERTF64X4  $0x01, Y13, Z12, Z12
-	VINSERTF64X4  $0x01, Y17, Z16, Z13
-	VEXTRACTF64X4 $0x01, Z14, Y16
-	VEXTRACTF64X4 $0x01, Z15, Y17
-	VCVTPS2PD     Y14, Z14
-	VCVTPS2PD     Y16, Z16
-	VCVTPS2PD     Y15, Z15
-	VCVTPS2PD     Y17, Z17
-	VMOVUPS       Z1, Z18
-	VFMADD231PD   Z6, Z14, Z18
-	VMOVUPS       Z1, Z19
-	VFMADD231PD   Z6, Z16, Z19
-	VMOVUPS       Z1, Z20
-	VFMADD231PD   Z6, Z15, Z20
-	VMOVUPS       Z1, Z21
-	VFMADD231PD   Z6, Z17, Z21
-	VADDPD        Z0, Z18, Z18
-	VADDPD        Z0, Z19, Z19
-	VADDPD        Z0, Z20, Z20
-	VADDPD        Z0, Z21, Z21
-	VSUBPD        Z0, Z18, Z22
-	VSUBPD        Z0, Z19, Z23
-	VSUBPD        Z0, Z20, Z24
-	VSUBPD        Z0, Z21, Z25
-	VSUBPD        Z1, Z22, Z22
-	VSUBPD        Z1, Z23, Z23
-	VSUBPD        Z1, Z24, Z24
-	VSUBPD        Z1, Z25, Z25
-	VFNMADD231PD  Z4, Z22, Z14
-	VFNMADD231PD  Z4, Z23, Z16
-	VFNMADD231PD  Z4, Z24, Z15
-	VFNMADD231PD  Z4, Z25, Z17
-	VFNMADD213PD  Z14, Z3, Z22
-	VFNMADD213PD  Z16, Z3, Z23
-	VFNMADD213PD  Z15, Z3, Z24
-	VFNMADD213PD  Z17, Z3, Z25
-	VMULPD        Z22, Z22, Z14
-	VMULPD        Z23, Z23, Z15
-	VMULPD        Z24, Z24, Z16
-	VMULPD        Z25, Z25, Z17
-	VPSLLQ        $0x3f, Z18, Z18
-	VPSLLQ        $0x3f, Z19, Z19
-	VPSLLQ        $0x3f, Z20, Z20
-	VPSLLQ        $0x3f, Z21, Z21
-	VXORPS        Z18, Z22, Z18
-	VXORPS        Z19, Z23, Z19
-	VXORPS        Z20, Z24, Z20
-	VXORPS        Z21, Z25, Z21
-	VMOVUPS       Z9, Z22
-	VFMADD231PD   Z14, Z8, Z22
-	VMOVUPS       Z9, Z23
-	VFMADD231PD   Z15, Z8, Z23
-	VMOVUPS       Z9, Z24
-	VFMADD231PD   Z16, Z8, Z24
-	VMOVUPS       Z9, Z25
-	VFMADD231PD   Z17, Z8, Z25
-	VFMADD213PD   Z5, Z14, Z22
-	VFMADD213PD   Z5, Z15, Z23
-	VFMADD213PD   Z5, Z16, Z24
-	VFMADD213PD   Z5, Z17, Z25
-	VFMADD213PD   Z7, Z14, Z22
-	VFMADD213PD   Z7, Z15, Z23
-	VFMADD213PD   Z7, Z16, Z24
-	VFMADD213PD   Z7, Z17, Z25
-	VFMADD213PD   Z2, Z14, Z22
-	VFMADD213PD   Z2, Z15, Z23
-	VFMADD213PD   Z2, Z16, Z24
-	VFMADD213PD   Z2, Z17, Z25
-	VMULPD        Z18, Z22, Z14
-	VMULPD        Z19, Z23, Z15
-	VMULPD        Z20, Z24, Z16
-	VMULPD        Z21, Z25, Z17
-	VCVTPD2PS     Z14, Y14
-	VCVTPD2PS     Z15, Y15
-	VCVTPD2PS     Z16, Y16
-	VCVTPD2PS     Z17, Y17
-	VINSERTF64X4  $0x01, Y15, Z14, Z14
-	VINSERTF64X4  $0x01, Y17, Z16, Z15
-	VMOVUPS       Z12, (AX)
-	VMOVUPS       Z13, 64(AX)
-	VMOVUPS       Z14, 128(AX)
-	VMOVUPS       Z15, 192(AX)
-	ADDQ          $+256, AX
-	ADDQ          $+256, CX
-	ADDQ          $-64, DX
-	CMPQ          DX, $+64
-	JGE           blocks
-
-after_blocks:
-	// 16 elements at a time.
-	CMPQ DX, $+16
-	JLT  after_vectors
-
-vectors:
-	VMOVUPS       (CX), Z12
-	VPANDD        Z10, Z12, Z13
-	VPCMPD        $0x01, Z13, Z11, K1
-	KORTESTD      K1, K1
-	JNE           unusual
-	VEXTRACTF64X4 $0x01, Z12, Y13
-	VCVTPS2PD     Y12, Z12
-	VCVTPS2PD     Y13, Z13
-	VMOVUPS       Z1, Z14
-	VFMADD231PD   Z6, Z12, Z14
-	VMOVUPS       Z1, Z15
-	VFMADD231PD   Z6, Z13, Z15
-	VADDPD        Z0, Z14, Z14
-	VADDPD        Z0, Z15, Z15
-	VSUBPD        Z0, Z14, Z16
-	VSUBPD        Z0, Z15, Z17
-	VSUBPD        Z1, Z16, Z16
-	VSUBPD        Z1, Z17, Z17
-	VFNMADD231PD  Z4, Z16, Z12
-	VFNMADD231PD  Z4, Z17, Z13
-	VFNMADD213PD  Z12, Z3, Z16
-	VFNMADD213PD  Z13, Z3, Z17
-	VMULPD        Z16, Z16, Z12
-	VMULPD        Z17, Z17, Z13
-	VPSLLQ        $0x3f, Z14, Z14
-	VPSLLQ        $0x3f, Z15, Z15
-	VXORPS        Z14, Z16, Z14
-	VXORPS        Z15, Z17, Z15
-	VMOVUPS       Z9, Z16
-	VFMADD231PD   Z12, Z8, Z16
-	VMOVUPS       Z9, Z17
-	VFMADD231PD   Z13, Z8, Z17
-	VFMADD213PD   Z5, Z12, Z16
-	VFMADD213PD   Z5, Z13, Z17
-	VFMADD213PD   Z7, Z12, Z16
-	VFMADD213PD   Z7, Z13, Z17
-	VFMADD213PD   Z2, Z12, Z16
-	VFMADD213PD   Z2, Z13, Z17
-	VMULPD        Z14, Z16, Z12
-	VMULPD        Z15, Z17, Z13
-	VCVTPD2PS     Z12, Y12
-	VCVTPD2PS     Z13, Y13
-	VINSERTF64X4  $0x01, Y13, Z12, Z12
-	VMOVUPS       Z12, (AX)
-	ADDQ          $+64, AX
-	ADDQ          $+64, CX
-	ADDQ          $-16, DX
-	CMPQ          DX, $+16
-	JGE           vectors
-
-after_vectors:
-	// The rest.
-	CMPQ          DX, $+0
-	JEQ           after_tail
-	MOVQ          DX, BX
-	SHLQ          $0x02, BX
-	MOVQ          $-1, SI
-	BZHIQ         BX, SI, BX
-	KMOVQ         BX, K1
-	VMOVDQU8.Z    (CX), K1, Z12
-	VPANDD        Z10, Z12, Z13
-	VPCMPD        $0x01, Z13, Z11, K1
-	KORTESTD      K1, K1
-	JNE           unusual
-	VEXTRACTF64X4 $0x01, Z12, Y10
-	VCVTPS2PD     Y12, Z11
-	VCVTPS2PD     Y10, Z10
-	VMOVUPS       Z1, Z12
-	VFMADD231PD   Z6, Z11, Z12
-	VFMADD213PD   Z1, Z10, Z6
-	VADDPD        Z0, Z12, Z12
-	VADDPD        Z0, Z6, Z6
-	VSUBPD        Z0, Z12, Z13
-	VSUBPD        Z0, Z6, Z0
-	VSUBPD        Z1, Z13, Z13
-	VSUBPD        Z1, Z0, Z0
-	VFNMADD231PD  Z4, Z13, Z11
-	VFNMADD213PD  Z10, Z0, Z4
-	VFNMADD213PD  Z11, Z3, Z13
-	VFNMADD213PD  Z4, Z3, Z0
-	VMULPD        Z13, Z13, Z1
-	VMULPD        Z0, Z0, Z3
-	VPSLLQ        $0x3f, Z12, Z4
-	VPSLLQ        $0x3f, Z6, Z6
-	VXORPS        Z4, Z13, Z4
-	VXORPS        Z6, Z0, Z0
-	VMOVUPS       Z9, Z6
-	VFMADD231PD   Z1, Z8, Z6
-	VFMADD213PD   Z9, Z3, Z8
-	VFMADD213PD   Z5, Z1, Z6
-	VFMADD213PD   Z5, Z3, Z8
-	VFMADD213PD   Z7, Z1, Z6
-	VFMADD213PD   Z7, Z3, Z8
-	VFMADD213PD   Z2, Z1, Z6
-	VFMADD213PD   Z2, Z3, Z8
-	VMULPD        Z4, Z6, Z1
-	VMULPD        Z0, Z8, Z0
-	VCVTPD2PS     Z1, Y1
-	VCVTPD2PS     Z0, Y0
-	VINSERTF64X4  $0x01, Y0, Z1, Z0
-	SHLQ          $0x02, DX
-	MOVQ          $-1, CX
-	BZHIQ         DX, CX, CX
-	KMOVQ         CX, K1
-	VMOVDQU8      Z0, K1, (AX)
-
-after_tail:
-	VZEROUPPER
-	RET
-
-unusual:
-	// One step again, a register at a time, for any values.
-	MOVQ DX, BX
-	SUBQ $+64, BX
-	CMPQ BX, $+0
-	JGE  after_short
-	MOVQ $+0, BX
-
-after_short:
-carefully:
-	MOVQ $+16, SI
-	CMPQ DX, SI
-	JGE  after_last
-	MOVQ DX, SI
-
-after_last:
-	CMPQ    SI, $+16
-	JNE     not_whole
-	VMOVUPS (CX), Z12
-	JMP     after_whole
-
-not_whole:
-	MOVQ       SI, DI
-	SHLQ       $0x02, DI
-	MOVQ       $-1, R8
-	BZHIQ      DI, R8, DI
-	KMOVQ      DI, K1
-	VMOVDQU8.Z (CX), K1, Z12
-
-after_whole:
-	VPANDD        Z10, Z12, Z13
-	VPCMPD        $0x01, Z13, Z11, K1
-	VEXTRACTF64X4 $0x01, Z12, Y13
-	VCVTPS2PD     Y12, Z12
-	VCVTPS2PD     Y13, Z13
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z14
-	VMULPD        Z14, Z12, Z14
-	VRNDSCALEPD   $0x08, Z14, Z15
-	VSUBPD        Z15, Z14, Z14
-	VXORPS        X15, X15, X15
-	VADDPD        Z15, Z14, Z14
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z15
-	VMULPD        Z15, Z12, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z15
-	VMULPD        Z15, Z12, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z15
-	VMULPD        Z15, Z12, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z15
-	VMULPD        Z15, Z12, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z15
-	VMULPD        Z15, Z12, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z15
-	VMULPD        Z15, Z12, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_4000000000000000<>+0(SB), Z15
-	VFMADD213PD   Z1, Z15, Z14
-	VADDPD        Z0, Z14, Z14
-	VSUBPD        Z0, Z14, Z15
-	VSUBPD        Z1, Z15, Z15
-	VBROADCASTSD  each_bfe0000000000000<>+0(SB), Z16
-	VMULPD        Z16, Z15, Z15
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z16
-	VMULPD        Z16, Z12, Z16
-	VRNDSCALEPD   $0x08, Z16, Z17
-	VSUBPD        Z17, Z16, Z16
-	VADDPD        Z15, Z16, Z15
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z16
-	VMULPD        Z16, Z12, Z16
-	VRNDSCALEPD   $0x08, Z16, Z17
-	VSUBPD        Z17, Z16, Z16
-	VADDPD        Z15, Z16, Z15
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z16
-	VMULPD        Z16, Z12, Z16
-	VRNDSCALEPD   $0x08, Z16, Z17
-	VSUBPD        Z17, Z16, Z16
-	VADDPD        Z15, Z16, Z15
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z16
-	VMULPD        Z16, Z12, Z16
-	VRNDSCALEPD   $0x08, Z16, Z17
-	VSUBPD        Z17, Z16, Z16
-	VADDPD        Z15, Z16, Z15
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z16
-	VMULPD        Z16, Z12, Z16
-	VRNDSCALEPD   $0x08, Z16, Z17
-	VSUBPD        Z17, Z16, Z16
-	VADDPD        Z15, Z16, Z15
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z16
-	VMULPD        Z16, Z12, Z16
-	VRNDSCALEPD   $0x08, Z16, Z17
-	VSUBPD        Z17, Z16, Z16
-	VADDPD        Z15, Z16, Z15
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z16
-	VMULPD        Z16, Z12, Z16
-	VRNDSCALEPD   $0x08, Z16, Z17
-	VSUBPD        Z17, Z16, Z16
-	VADDPD        Z15, Z16, Z15
-	VBROADCASTSD  each_401921fb54442d18<>+0(SB), Z16
-	VMULPD        Z16, Z15, Z15
-	VMULPD        Z15, Z15, Z16
-	VPSLLQ        $0x3f, Z14, Z14
-	VXORPS        Z14, Z15, Z14
-	VMOVUPS       Z9, Z15
-	VFMADD231PD   Z16, Z8, Z15
-	VFMADD213PD   Z5, Z16, Z15
-	VFMADD213PD   Z7, Z16, Z15
-	VFMADD213PD   Z2, Z16, Z15
-	VMULPD        Z14, Z15, Z14
-	VMOVUPS       Z1, Z15
-	VFMADD231PD   Z6, Z12, Z15
-	VADDPD        Z0, Z15, Z15
-	VSUBPD        Z0, Z15, Z16
-	VSUBPD        Z1, Z16, Z16
-	VMOVUPS       Z12, Z17
-	VFNMADD231PD  Z4, Z16, Z17
-	VFNMADD213PD  Z17, Z3, Z16
-	VMULPD        Z16, Z16, Z17
-	VPSLLQ        $0x3f, Z15, Z15
-	VXORPS        Z15, Z16, Z15
-	VMOVUPS       Z9, Z16
-	VFMADD231PD   Z17, Z8, Z16
-	VFMADD213PD   Z5, Z17, Z16
-	VFMADD213PD   Z7, Z17, Z16
-	VFMADD213PD   Z2, Z17, Z16
-	VMULPD        Z15, Z16, Z15
-	VBROADCASTSD  each_7fffffffffffffff<>+0(SB), Z16
-	VANDPS        Z16, Z12, Z12
-	VBROADCASTSD  each_4260000000000000<>+0(SB), Z16
-	VCMPPD        $0x12, Z16, Z12, K1
-	VBLENDMPD     Z15, Z14, K1, Z12
-	VCVTPD2PS     Z12, Y12
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z14
-	VMULPD        Z14, Z13, Z14
-	VRNDSCALEPD   $0x08, Z14, Z15
-	VSUBPD        Z15, Z14, Z14
-	VXORPS        X15, X15, X15
-	VADDPD        Z15, Z14, Z14
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z15
-	VMULPD        Z15, Z13, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z15
-	VMULPD        Z15, Z13, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z15
-	VMULPD        Z15, Z13, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z15
-	VMULPD        Z15, Z13, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z15
-	VMULPD        Z15, Z13, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z15
-	VMULPD        Z15, Z13, Z15
-	VRNDSCALEPD   $0x08, Z15, Z16
-	VSUBPD        Z16, Z15, Z15
-	VADDPD        Z14, Z15, Z14
-	VBROADCASTSD  each_4000000000000000<>+0(SB), Z15
-	VFMADD213PD   Z1, Z15, Z14
-	VADDPD        Z0, Z14, Z14
-	VSUBPD        Z0, Z14, Z15
-	VSUBPD        Z1, Z15, Z15
-	VBROADCASTSD  each_bfe0000000000000<>+0(SB), Z16
-	VMULPD        Z16, Z15, Z15
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z16
-	VMULPD        Z16, Z13, Z16
-	VRNDSCALEPD   $0x08, Z16, Z17
-	VSUBPD        Z17, Z16, Z16
-	VADDPD        Z15, Z16, Z15
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z16
-	VMULPD        Z16, Z13, Z16
-	VRNDSCALEPD   $0x08, Z16, Z17
-	VSUBPD        Z17, Z16, Z16
-	VADDPD        Z15, Z16, Z15
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z16
-	VMULPD        Z16, Z13, Z16
-	VRNDSCALEPD   $0x08, Z16, Z17
-	VSUBPD        Z17, Z16, Z16
-	VADDPD        Z15, Z16, Z15
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z16
-	VMULPD        Z16, Z13, Z16
-	VRNDSCALEPD   $0x08, Z16, Z17
-	VSUBPD        Z17, Z16, Z16
-	VADDPD        Z15, Z16, Z15
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z16
-	VMULPD        Z16, Z13, Z16
-	VRNDSCALEPD   $0x08, Z16, Z17
-	VSUBPD        Z17, Z16, Z16
-	VADDPD        Z15, Z16, Z15
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z16
-	VMULPD        Z16, Z13, Z16
-	VRNDSCALEPD   $0x08, Z16, Z17
-	VSUBPD        Z17, Z16, Z16
-	VADDPD        Z15, Z16, Z15
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z16
-	VMULPD        Z16, Z13, Z16
-	VRNDSCALEPD   $0x08, Z16, Z17
-	VSUBPD        Z17, Z16, Z16
-	VADDPD        Z15, Z16, Z15
-	VBROADCASTSD  each_401921fb54442d18<>+0(SB), Z16
-	VMULPD        Z16, Z15, Z15
-	VMULPD        Z15, Z15, Z16
-	VPSLLQ        $0x3f, Z14, Z14
-	VXORPS        Z14, Z15, Z14
-	VMOVUPS       Z9, Z15
-	VFMADD231PD   Z16, Z8, Z15
-	VFMADD213PD   Z5, Z16, Z15
-	VFMADD213PD   Z7, Z16, Z15
-	VFMADD213PD   Z2, Z16, Z15
-	VMULPD        Z14, Z15, Z14
-	VMOVUPS       Z1, Z15
-	VFMADD231PD   Z6, Z13, Z15
-	VADDPD        Z0, Z15, Z15
-	VSUBPD        Z0, Z15, Z16
-	VSUBPD        Z1, Z16, Z16
-	VMOVUPS       Z13, Z17
-	VFNMADD231PD  Z4, Z16, Z17
-	VFNMADD213PD  Z17, Z3, Z16
-	VMULPD        Z16, Z16, Z17
-	VPSLLQ        $0x3f, Z15, Z15
-	VXORPS        Z15, Z16, Z15
-	VMOVUPS       Z9, Z16
-	VFMADD231PD   Z17, Z8, Z16
-	VFMADD213PD   Z5, Z17, Z16
-	VFMADD213PD   Z7, Z17, Z16
-	VFMADD213PD   Z2, Z17, Z16
-	VMULPD        Z15, Z16, Z15
-	VBROADCASTSD  each_7fffffffffffffff<>+0(SB), Z16
-	VANDPS        Z16, Z13, Z13
-	VBROADCASTSD  each_4260000000000000<>+0(SB), Z16
-	VCMPPD        $0x12, Z16, Z13, K1
-	VBLENDMPD     Z15, Z14, K1, Z13
-	VCVTPD2PS     Z13, Y13
-	VINSERTF64X4  $0x01, Y13, Z12, Z12
-	CMPQ          SI, $+16
-	JNE           not_whole_2
-	VMOVUPS       Z12, (AX)
-	JMP           after_whole_2
-
-not_whole_2:
-	MOVQ     SI, DI
-	SHLQ     $0x02, DI
-	MOVQ     $-1, R8
-	BZHIQ    DI, R8, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z12, K1, (AX)
-
-after_whole_2:
-	ADDQ $+64, AX
-	ADDQ $+64, CX
-	SUBQ SI, DX
-	CMPQ DX, BX
-	JGT  carefully
-	JMP  start
-
-// func mapCosF16(dst uintptr, x uintptr, n int)
-TEXT ·mapCosF16(SB), NOSPLIT, $0-24
-	MOVQ  ·activeTargets+0(SB), AX
-	TESTB $0x02, (AX)
-	JNE   avx512
-	JMP   ·mapCosF16AVX2+0(SB)
-
-avx512:
-	JMP ·mapCosF16AVX512+0(SB)
-
-// func mapCosF16AVX2(dst uintptr, x uintptr, n int)
-// Requires: AVX, AVX2, F16C, FMA3
-TEXT ·mapCosF16AVX2(SB), NOSPLIT, $0-24
-	MOVQ dst+0(FP), AX
-	MOVQ x+8(FP), CX
-	MOVQ n+16(FP), DX
-
-start:
-	// 32 elements at a time.
-	CMPQ    DX, $+32
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	VMOVUPS      (CX), X0
-	VMOVUPS      16(CX), X1
-	VMOVUPS      32(CX), X2
-	VMOVUPS      48(CX), X3
-	VCVTPH2PS    X0, Y4
-	VCVTPH2PS    X1, Y5
-	VCVTPH2PS    X2, Y6
-	VCVTPH2PS    X3, Y7
-	VPAND        each_7fffffff<>+0(SB), Y4, Y8
-	VPAND        each_7fffffff<>+0(SB), Y5, Y9
-	VPAND        each_7fffffff<>+0(SB), Y6, Y10
-	VPAND        each_7fffffff<>+0(SB), Y7, Y11
-	VPMAXSD      Y10, Y8, Y8
-	VPMAXSD      Y11, Y9, Y9
-	VPMAXSD      Y9, Y8, Y8
-	VPCMPGTD     each_47800000<>+0(SB), Y8, Y8
-	VPMOVMSKB    Y8, BX
-	TESTL        BX, BX
-	JNE          unusual
-	VMOVUPS      each_3f000000<>+0(SB), Y8
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y4, Y8
-	VMOVUPS      each_3f000000<>+0(SB), Y9
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y5, Y9
-	VMOVUPS      each_3f000000<>+0(SB), Y10
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y6, Y10
-	VMOVUPS      each_3f000000<>+0(SB), Y11
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y7, Y11
-	VADDPS       each_4b400000<>+0(SB), Y8, Y8
-	VADDPS       each_4b400000<>+0(SB), Y9, Y9
-	VADDPS       each_4b400000<>+0(SB), Y10, Y10
-	VADDPS       each_4b400000<>+0(SB), Y11, Y11
-	VSUBPS       each_4b400000<>+0(SB), Y8, Y12
-	VSUBPS       each_4b400000<>+0(SB), Y9, Y13
-	VSUBPS       each_4b400000<>+0(SB), Y10, Y14
-	VSUBPS       each_4b400000<>+0(SB), Y11, Y15
-	VSUBPS       each_3f000000<>+0(SB), Y12, Y12
-	VSUBPS       each_3f000000<>+0(SB), Y13, Y13
-	VSUBPS       each_3f000000<>+0(SB), Y14, Y14
-	VSUBPS       each_3f000000<>+0(SB), Y15, Y15
-	VFNMADD231PS each_40490fda<>+0(SB), Y12, Y4
-	VFNMADD231PS each_40490fda<>+0(SB), Y13, Y5
-	VFNMADD231PS each_40490fda<>+0(SB), Y14, Y6
-	VFNMADD231PS each_40490fda<>+0(SB), Y15, Y7
-	VFNMADD231PS each_34222168<>+0(SB), Y12, Y4
-	VFNMADD231PS each_34222168<>+0(SB), Y13, Y5
-	VFNMADD231PS each_34222168<>+0(SB), Y14, Y6
-	VFNMADD231PS each_34222168<>+0(SB), Y15, Y7
-	VFNMADD132PS each_284234c5<>+0(SB), Y4, Y12
-	VFNMADD132PS each_284234c5<>+0(SB), Y5, Y13
-	VFNMADD132PS each_284234c5<>+0(SB), Y6, Y14
-	VFNMADD132PS each_284234c5<>+0(SB), Y7, Y15
-	VMULPS       Y12, Y12, Y4
-	VMULPS       Y13, Y13, Y5
-	VMULPS       Y14, Y14, Y6
-	VMULPS       Y15, Y15, Y7
-	VPSLLD       $0x1f, Y8, Y8
-	VPSLLD       $0x1f, Y9, Y9
-	VPSLLD       $0x1f, Y10, Y10
-	VPSLLD       $0x1f, Y11, Y11
-	VXORPS       Y8, Y12, Y8
-	VXORPS       Y9, Y13, Y9
-	VXORPS       Y10, Y14, Y10
-	VXORPS       Y11, Y15, Y11
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y12
-	VFMADD231PS  each_362edda6<>+0(SB), Y4, Y12
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y13
-	VFMADD231PS  each_362edda6<>+0(SB), Y5, Y13
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y14
-	VFMADD231PS  each_362edda6<>+0(SB), Y6, Y14
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y15
-	VFMADD231PS  each_362edda6<>+0(SB), Y7, Y15
-	VFMADD213PS  each_3c088769<>+0(SB), Y4, Y12
-	VFMADD213PS  each_3c088769<>+0(SB), Y5, Y13
-	VFMADD213PS  each_3c088769<>+0(SB), Y6, Y14
-	VFMADD213PS  each_3c088769<>+0(SB), Y7, Y15
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y4, Y12
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y5, Y13
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y6, Y14
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y7, Y15
-	VFMADD213PS  each_3f800000<>+0(SB), Y4, Y12
-	VFMADD213PS  each_3f800000<>+0(SB), Y5, Y13
-	VFMADD213PS  each_3f800000<>+0(SB), Y6, Y14
-	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y15
-	VMULPS       Y8, Y12, Y4
-	VMULPS       Y9, Y13, Y5
-	VMULPS       Y10, Y14, Y6
-	VMULPS       Y11, Y15, Y7
-	VCVTPS2PH    $0x00, Y4, X4
-	VCVTPS2PH    $0x00, Y5, X5
-	VCVTPS2PH    $0x00, Y6, X6
-	VCVTPS2PH    $0x00, Y7, X7
-	VINSERTF128  $0x01, X1, Y0, Y0
-	VINSERTF128  $0x01, X3, Y2, Y1
-	VPCMPEQW     each_2b7c<>+0(SB), Y0, Y2
-	VPCMPEQW     each_2b7c<>+0(SB), Y1, Y3
-	VINSERTF128  $0x01, X5, Y4, Y4
-	VINSERTF128  $0x01, X7, Y6, Y5
-	VPSUBW       Y2, Y4, Y2
-	VPSUBW       Y3, Y5, Y3
-	VPCMPEQW     each_ab7c<>+0(SB), Y0, Y0
-	VPCMPEQW     each_ab7c<>+0(SB), Y1, Y1
-	VPSUBW       Y0, Y2, Y0
-	VPSUBW       Y1, Y3, Y1
-	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y1, 32(AX)
-	ADDQ         $+64, AX
-	ADDQ         $+64, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
-	JGE          blocks
-
-after_blocks:
-	// 8 elements at a time.
-	CMPQ DX, $+8
-	JLT  after_vectors
-
-vectors:
-	VMOVUPS      (CX), X0
-	VCVTPH2PS    X0, Y1
-	VPAND        each_7fffffff<>+0(SB), Y1, Y2
-	VPCMPGTD     each_47800000<>+0(SB), Y2, Y2
-	VPMOVMSKB    Y2, BX
-	TESTL        BX, BX
-	JNE          unusual
-	VMOVUPS      each_3f000000<>+0(SB), Y2
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y1, Y2
-	VADDPS       each_4b400000<>+0(SB), Y2, Y2
-	VSUBPS       each_4b400000<>+0(SB), Y2, Y3
-	VSUBPS       each_3f000000<>+0(SB), Y3, Y3
-	VFNMADD231PS each_40490fda<>+0(SB), Y3, Y1
-	VFNMADD231PS each_34222168<>+0(SB), Y3, Y1
-	VFNMADD132PS each_284234c5<>+0(SB), Y1, Y3
-	VMULPS       Y3, Y3, Y1
-	VPSLLD       $0x1f, Y2, Y2
-	VXORPS       Y2, Y3, Y2
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y3
-	VFMADD231PS  each_362edda6<>+0(SB), Y1, Y3
-	VFMADD213PS  each_3c088769<>+0(SB), Y1, Y3
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y1, Y3
-	VFMADD213PS  each_3f800000<>+0(SB), Y1, Y3
-	VMULPS       Y2, Y3, Y1
-	VCVTPS2PH    $0x00, Y1, X1
-	VPCMPEQW     each_2b7c<>+0(SB), Y0, Y2
-	VPSUBW       Y2, Y1, Y1
-	VPCMPEQW     each_ab7c<>+0(SB), Y0, Y0
-	VPSUBW       Y0, Y1, Y0
-	VMOVUPS      X0, (AX)
-	ADDQ         $+16, AX
-	ADDQ         $+16, CX
-	ADDQ         $-8, DX
-	CMPQ         DX, $+8
-	JGE          vectors
-
-after_vectors:
-	// The rest.
-	CMPQ       DX, $+0
-	JEQ        after_tail
-	VXORPS     X0, X0, X0
-	MOVQ       DX, BX
-	SHLQ       $0x01, BX
-	MOVQ       CX, SI
-	ADDQ       BX, SI
-	TESTQ      $+1, DX
-	JEQ        after_load1
-	ADDQ       $-2, SI
-	MOVWQZX    (SI), BX
-	VMOVQ      BX, X1
-	VPUNPCKLWD X0, X1, X0
-
-after_load1:
-	TESTQ      $+2, DX
-	JEQ        after_load2
-	ADDQ       $-4, SI
-	VMOVSS     (SI), X1
-	VPUNPCKLDQ X0, X1, X0
-
-after_load2:
-	TESTQ       $+4, DX
-	JEQ         after_load4
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X1
-	VPUNPCKLQDQ X0, X1, X0
-
-after_load4:
-	VCVTPH2PS    X0, Y1
-	VPAND        each_7fffffff<>+0(SB), Y1, Y2
-	VPCMPGTD     each_47800000<>+0(SB), Y2, Y2
-	VPMOVMSKB    Y2, BX
-	TESTL        BX, BX
-	JNE          unusual
-	VMOVUPS      each_3f000000<>+0(SB), Y2
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y1, Y2
-	VADDPS       each_4b400000<>+0(SB), Y2, Y2
-	VSUBPS       each_4b400000<>+0(SB), Y2, Y3
-	VSUBPS       each_3f000000<>+0(SB), Y3, Y3
-	VFNMADD231PS each_40490fda<>+0(SB), Y3, Y1
-	VFNMADD231PS each_34222168<>+0(SB), Y3, Y1
-	VFNMADD132PS each_284234c5<>+0(SB), Y1, Y3
-	VMULPS       Y3, Y3, Y1
-	VPSLLD       $0x1f, Y2, Y2
-	VXORPS       Y2, Y3, Y2
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y3
-	VFMADD231PS  each_362edda6<>+0(SB), Y1, Y3
-	VFMADD213PS  each_3c088769<>+0(SB), Y1, Y3
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y1, Y3
-	VFMADD213PS  each_3f800000<>+0(SB), Y1, Y3
-	VMULPS       Y2, Y3, Y1
-	VCVTPS2PH    $0x00, Y1, X1
-	VPCMPEQW     each_2b7c<>+0(SB), Y0, Y2
-	VPSUBW       Y2, Y1, Y1
-	VPCMPEQW     each_ab7c<>+0(SB), Y0, Y0
-	VPSUBW       Y0, Y1, Y0
-	TESTQ        $+4, DX
-	JEQ          after_store4
-	VMOVSD       X0, (AX)
-	VUNPCKHPD    X0, X0, X0
-	ADDQ         $+8, AX
-
-after_store4:
-	TESTQ     $+2, DX
-	JEQ       after_store2
-	VMOVSS    X0, (AX)
-	VMOVSHDUP X0, X0
-	ADDQ      $+4, AX
-
-after_store2:
-	TESTQ   $+1, DX
-	JEQ     after_store1
-	VPEXTRW $0x00, X0, (AX)
-
-after_store1:
-after_tail:
-	VZEROUPPER
-	RET
-
-unusual:
-	// One step again, a register at a time, for any values.
-	MOVQ DX, BX
-	SUBQ $+32, BX
-	CMPQ BX, $+0
-	JGE  after_short
-	MOVQ $+0, BX
-
-after_short:
-carefully:
-	MOVQ $+8, SI
-	CMPQ DX, SI
-	JGE  after_last
-	MOVQ DX, SI
-
-after_last:
-	CMPQ    SI, $+8
-	JNE     not_whole
-	VMOVUPS (CX), X0
-	JMP     after_whole
-
-not_whole:
-	VXORPS     X0, X0, X0
-	MOVQ       SI, DI
-	SHLQ       $0x01, DI
-	MOVQ       CX, R8
-	ADDQ       DI, R8
-	TESTQ      $+1, SI
-	JEQ        after_load1_2
-	ADDQ       $-2, R8
-	MOVWQZX    (R8), DI
-	VMOVQ      DI, X1
-	VPUNPCKLWD X0, X1, X0
-
-after_load1_2:
-	TESTQ      $+2, SI
-	JEQ        after_load2_2
-	ADDQ       $-4, R8
-	VMOVSS     (R8), X1
-	VPUNPCKLDQ X0, X1, X0
-
-after_load2_2:
-	TESTQ       $+4, SI
-	JEQ         after_load4_2
-	ADDQ        $-8, R8
-	VMOVSD      (R8), X1
-	VPUNPCKLQDQ X0, X1, X0
-
-after_load4_2:
-after_whole:
-	VCVTPH2PS    X0, Y1
-	VPAND        each_7fffffff<>+0(SB), Y1, Y2
-	VPCMPGTD     each_47800000<>+0(SB), Y2, Y2
-	VEXTRACTF128 $0x01, Y1, X2
-	VCVTPS2PD    X1, Y3
-	VCVTPS2PD    X2, Y2
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y3, Y4
-	VROUNDPD     $0x08, Y4, Y5
-	VSUBPD       Y5, Y4, Y4
-	VXORPS       X5, X5, X5
-	VADDPD       Y5, Y4, Y4
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_3a11f534de000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_34307f9459000000<>+0(SB), Y3, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMOVUPS      each_3fe0000000000000<>+0(SB), Y5
-	VFMADD132PD  each_4000000000000000<>+0(SB), Y5, Y4
-	VADDPD       each_4338000000000000<>+0(SB), Y4, Y4
-	VSUBPD       each_4338000000000000<>+0(SB), Y4, Y5
-	VSUBPD       each_3fe0000000000000<>+0(SB), Y5, Y5
-	VMULPD       each_bfe0000000000000<>+0(SB), Y5, Y5
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_3a11f534de000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_34307f9459000000<>+0(SB), Y3, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_401921fb54442d18<>+0(SB), Y5, Y5
-	VMULPD       Y5, Y5, Y6
-	VPSLLQ       $0x3f, Y4, Y4
-	VXORPS       Y4, Y5, Y4
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y5
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y6, Y5
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y6, Y5
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y6, Y5
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y6, Y5
-	VMULPD       Y4, Y5, Y4
-	VMOVUPS      each_3fe0000000000000<>+0(SB), Y5
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y3, Y5
-	VADDPD       each_4338000000000000<>+0(SB), Y5, Y5
-	VSUBPD       each_4338000000000000<>+0(SB), Y5, Y6
-	VSUBPD       each_3fe0000000000000<>+0(SB), Y6, Y6
-	VMOVUPS      Y3, Y7
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y6, Y7
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y7, Y6
-	VMULPD       Y6, Y6, Y7
-	VPSLLQ       $0x3f, Y5, Y5
-	VXORPS       Y5, Y6, Y5
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y6
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y7, Y6
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y7, Y6
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y7, Y6
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y7, Y6
-	VMULPD       Y5, Y6, Y5
-	VANDPS       each_7fffffffffffffff<>+0(SB), Y3, Y3
-	VCMPPD       $0x12, each_4260000000000000<>+0(SB), Y3, Y3
-	VBLENDVPS    Y3, Y5, Y4, Y3
-	VCVTPD2PSY   Y3, X3
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y2, Y4
-	VROUNDPD     $0x08, Y4, Y5
-	VSUBPD       Y5, Y4, Y4
-	VXORPS       X5, X5, X5
-	VADDPD       Y5, Y4, Y4
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_3a11f534de000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMULPD       each_34307f9459000000<>+0(SB), Y2, Y5
-	VROUNDPD     $0x08, Y5, Y6
-	VSUBPD       Y6, Y5, Y5
-	VADDPD       Y4, Y5, Y4
-	VMOVUPS      each_3fe0000000000000<>+0(SB), Y5
-	VFMADD132PD  each_4000000000000000<>+0(SB), Y5, Y4
-	VADDPD       each_4338000000000000<>+0(SB), Y4, Y4
-	VSUBPD       each_4338000000000000<>+0(SB), Y4, Y5
-	VSUBPD       each_3fe0000000000000<>+0(SB), Y5, Y5
-	VMULPD       each_bfe0000000000000<>+0(SB), Y5, Y5
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_3a11f534de000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_34307f9459000000<>+0(SB), Y2, Y6
-	VROUNDPD     $0x08, Y6, Y7
-	VSUBPD       Y7, Y6, Y6
-	VADDPD       Y5, Y6, Y5
-	VMULPD       each_401921fb54442d18<>+0(SB), Y5, Y5
-	VMULPD       Y5, Y5, Y6
-	VPSLLQ       $0x3f, Y4, Y4
-	VXORPS       Y4, Y5, Y4
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y5
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y6, Y5
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y6, Y5
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y6, Y5
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y6, Y5
-	VMULPD       Y4, Y5, Y4
-	VMOVUPS      each_3fe0000000000000<>+0(SB), Y5
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y2, Y5
-	VADDPD       each_4338000000000000<>+0(SB), Y5, Y5
-	VSUBPD       each_4338000000000000<>+0(SB), Y5, Y6
-	VSUBPD       each_3fe0000000000000<>+0(SB), Y6, Y6
-	VMOVUPS      Y2, Y7
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y6, Y7
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y7, Y6
-	VMULPD       Y6, Y6, Y7
-	VPSLLQ       $0x3f, Y5, Y5
-	VXORPS       Y5, Y6, Y5
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y6
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y7, Y6
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y7, Y6
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y7, Y6
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y7, Y6
-	VMULPD       Y5, Y6, Y5
-	VANDPS       each_7fffffffffffffff<>+0(SB), Y2, Y2
-	VCMPPD       $0x12, each_4260000000000000<>+0(SB), Y2, Y2
-	VBLENDVPS    Y2, Y5, Y4, Y2
-	VCVTPD2PSY   Y2, X2
-	VINSERTF128  $0x01, X2, Y3, Y2
-	VMOVUPS      each_3f000000<>+0(SB), Y3
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y1, Y3
-	VADDPS       each_4b400000<>+0(SB), Y3, Y3
-	VSUBPS       each_4b400000<>+0(SB), Y3, Y4
-	VSUBPS       each_3f000000<>+0(SB), Y4, Y4
-	VMOVUPS      Y1, Y5
-	VFNMADD231PS each_40490fda<>+0(SB), Y4, Y5
-	VFNMADD231PS each_34222168<>+0(SB), Y4, Y5
-	VFNMADD132PS each_284234c5<>+0(SB), Y5, Y4
-	VMULPS       Y4, Y4, Y5
-	VPSLLD       $0x1f, Y3, Y3
-	VXORPS       Y3, Y4, Y3
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y4
-	VFMADD231PS  each_362edda6<>+0(SB), Y5, Y4
-	VFMADD213PS  each_3c088769<>+0(SB), Y5, Y4
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y5, Y4
-	VFMADD213PS  each_3f800000<>+0(SB), Y5, Y4
-	VMULPS       Y3, Y4, Y3
-	VANDPS       each_7fffffff<>+0(SB), Y1, Y1
-	VCMPPS       $0x12, each_47800000<>+0(SB), Y1, Y1
-	VBLENDVPS    Y1, Y3, Y2, Y1
-	VCVTPS2PH    $0x00, Y1, X1
-	VPCMPEQW     each_2b7c<>+0(SB), Y0, Y2
-	VPSUBW       Y2, Y1, Y1
-	VPCMPEQW     each_ab7c<>+0(SB), Y0, Y0
-	VPSUBW       Y0, Y1, Y0
-	CMPQ         SI, $+8
-	JNE          not_whole_2
-	VMOVUPS      X0, (AX)
-	JMP          after_whole_2
-
-not_whole_2:
-	MOVQ      AX, DI
-	TESTQ     $+4, SI
-	JEQ       after_store4_2
-	VMOVSD    X0, (DI)
-	VUNPCKHPD X0, X0, X0
-	ADDQ      $+8, DI
-
-after_store4_2:
-	TESTQ     $+2, SI
-	JEQ       after_store2_2
-	VMOVSS    X0, (DI)
-	VMOVSHDUP X0, X0
-	ADDQ      $+4, DI
-
-after_store2_2:
-	TESTQ   $+1, SI
-	JEQ     after_store1_2
-	VPEXTRW $0x00, X0, (DI)
-
-after_store1_2:
-after_whole_2:
-	ADDQ $+16, AX
-	ADDQ $+16, CX
-	SUBQ SI, DX
-	CMPQ DX, BX
-	JGT  carefully
-	JMP  start
-
-// func mapCosF16AVX512(dst uintptr, x uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·mapCosF16AVX512(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_3f000000<>+0(SB), Z0
-	VBROADCASTSD each_4b400000<>+0(SB), Z1
-	VBROADCASTSD each_3f800000<>+0(SB), Z2
-	VBROADCASTSD each_34222168<>+0(SB), Z3
-	VBROADCASTSD each_3c088769<>+0(SB), Z4
-	VBROADCASTSD each_3ea2f983<>+0(SB), Z5
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z6
-	VBROADCASTSD each_362edda6<>+0(SB), Z7
-	VBROADCASTSD each_284234c5<>+0(SB), Z8
-	VBROADCASTSD each_40490fda<>+0(SB), Z9
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z10
-	VBROADCASTSD each_7fffffff<>+0(SB), Z11
-	VBROADCASTSD each_2b7c<>+0(SB), Z12
-	VBROADCASTSD each_ab7c<>+0(SB), Z13
-	VBROADCASTSD each_47800000<>+0(SB), Z14
-	MOVQ         dst+0(FP), AX
-	MOVQ         x+8(FP), CX
-	MOVQ         n+16(FP), DX
-
-start:
-	// 64 elements at a time.
-	CMPQ    DX, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	VMOVUPS      (CX), Y15
-	VMOVUPS      32(CX), Y16
-	VMOVUPS      64(CX), Y17
-	VMOVUPS      96(CX), Y18
-	VCVTPH2PS    Y15, Z19
-	VCVTPH2PS    Y16, Z20
-	VCVTPH2PS    Y17, Z21
-	VCVTPH2PS    Y18, Z22
-	VPANDD       Z11, Z19, Z23
-	VPANDD       Z11, Z20, Z24
-	VPANDD       Z11, Z21, Z25
-	VPANDD       Z11, Z22, Z26
-	VPMAXSD      Z25, Z23, Z23
-	VPMAXSD      Z26, Z24, Z24
-	VPMAXSD      Z24, Z23, Z23
-	VPCMPD       $0x01, Z23, Z14, K1
-	KORTESTD     K1, K1
-	JNE          unusual
-	VMOVUPS      Z0, Z23
-	VFMADD231PS  Z5, Z19, Z23
-	VMOVUPS      Z0, Z24
-	VFMADD231PS  Z5, Z20, Z24
-	VMOVUPS      Z0, Z25
-	VFMADD231PS  Z5, Z21, Z25
-	VMOVUPS      Z0, Z26
-	VFMADD231PS  Z5, Z22, Z26
-	VADDPS       Z1, Z23, Z23
-	VADDPS       Z1, Z24, Z24
-	VADDPS       Z1, Z25, Z25
-	VADDPS       Z1, Z26, Z26
-	VSUBPS       Z1, Z23, Z27
-	VSUBPS       Z1, Z24, Z28
-	VSUBPS       Z1, Z25, Z29
-	VSUBPS       Z1, Z26, Z30
-	VSUBPS       Z0, Z27, Z27
-	VSUBPS       Z0, Z28, Z28
-	VSUBPS       Z0, Z29, Z29
-	VSUBPS       Z0, Z30, Z30
-	VFNMADD231PS Z9, Z27, Z19
-	VFNMADD231PS Z9, Z28, Z20
-	VFNMADD231PS Z9, Z29, Z21
-	VFNMADD231PS Z9, Z30, Z22
-	VFNMADD231PS Z3, Z27, Z19
-	VFNMADD231PS Z3, Z28, Z20
-	VFNMADD231PS Z3, Z29, Z21
-	VFNMADD231PS Z3, Z30, Z22
-	VFNMADD213PS Z19, Z8, Z27
-	VFNMADD213PS Z20, Z8, Z28
-	VFNMADD213PS Z21, Z8, Z29
-	VFNMADD213PS Z22, Z8, Z30
-	VMULPS       Z27, Z27, Z19
-	VMULPS       Z28, Z28, Z20
-	VMULPS       Z29, Z29, Z21
-	VMULPS       Z30, Z30, Z22
-	VPSLLD       $0x1f, Z23, Z23
-	VPSLLD       $0x1f, Z24, Z24
-	VPSLLD       $0x1f, Z25, Z25
-	VPSLLD       $0x1f, Z26, Z26
-	VXORPS       Z23, Z27, Z23
-	VXORPS       Z24, Z28, Z24
-	VXORPS       Z25, Z29, Z25
-	VXORPS       Z26, Z30, Z26
-	VMOVUPS      Z10, Z27
-	VFMADD231PS  Z19, Z7, Z27
-	VMOVUPS      Z10, Z28
-	VFMADD231PS  Z20, Z7, Z28
-	VMOVUPS      Z10, Z29
-	VFMADD231PS  Z21, Z7, Z29
-	VMOVUPS      Z10, Z30
-	VFMADD231PS  Z22, Z7, Z30
-	VFMADD213PS  Z4, Z19, Z27
-	VFMADD213PS  Z4, Z20, Z28
-	VFMADD213PS  Z4, Z21, Z29
-	VFMADD213PS  Z4, Z22, Z30
-	VFMADD213PS  Z6, Z19, Z27
-	VFMADD213PS  Z6, Z20, Z28
-	VFMADD213PS  Z6, Z21, Z29
-	VFMADD213PS  Z6, Z22, Z30
-	VFMADD213PS  Z2, Z19, Z27
-	VFMADD213PS  Z2, Z20, Z28
-	VFMADD213PS  Z2, Z21, Z29
-	VFMADD213PS  Z2, Z22, Z30
-	VMULPS       Z23, Z27, Z19
-	VMULPS       Z24, Z28, Z20
-	VMULPS       Z25, Z29, Z21
-	VMULPS       Z26, Z30, Z22
-	VCVTPS2PH    $0x00, Z19, Y19
-	VCVTPS2PH    $0x00, Z20, Y20
-	VCVTPS2PH    $0x00, Z21, Y21
-	VCVTPS2PH    $0x00, Z22, Y22
-	VINSERTF64X4 $0x01, Y16, Z15, Z15
-	VINSERTF64X4 $0x01, Y18, Z17, Z16
-	VPCMPW       $0x00, Z12, Z15, K1
-	VPCMPW       $0x00, Z12, Z16, K2
-	VPMOVM2W     K1, Z17
-	VPMOVM2W     K2, Z18
-	VINSERTF64X4 $0x01, Y20, Z19, Z19
-	VINSERTF64X4 $0x01, Y22, Z21, Z20
-	VPSUBW       Z17, Z19, Z17
-	VPSUBW       Z18, Z20, Z18
-	VPCMPW       $0x00, Z13, Z15, K1
-	VPCMPW       $0x00, Z13, Z16, K2
-	VPMOVM2W     K1, Z15
-	VPMOVM2W     K2, Z16
-	VPSUBW       Z15, Z17, Z15
-	VPSUBW       Z16, Z18, Z16
-	VMOVUPS      Z15, (AX)
-	VMOVUPS      Z16, 64(AX)
-	ADDQ         $+128, AX
-	ADDQ         $+128, CX
-	ADDQ         $-64, DX
-	CMPQ         DX, $+64
-	JGE          blocks
-
-after_blocks:
-	// 16 elements at a time.
-	CMPQ DX, $+16
-	JLT  after_vectors
-
-vectors:
-	VMOVUPS      (CX), Y15
-	VCVTPH2PS    Y15, Z16
-	VPANDD       Z11, Z16, Z17
-	VPCMPD       $0x01, Z17, Z14, K1
-	KORTESTD     K1, K1
-	JNE          unusual
-	VMOVUPS      Z0, Z17
-	VFMADD231PS  Z5, Z16, Z17
-	VADDPS       Z1, Z17, Z17
-	VSUBPS       Z1, Z17, Z18
-	VSUBPS       Z0, Z18, Z18
-	VFNMADD231PS Z9, Z18, Z16
-	VFNMADD231PS Z3, Z18, Z16
-	VFNMADD213PS Z16, Z8, Z18
-	VMULPS       Z18, Z18, Z16
-	VPSLLD       $0x1f, Z17, Z17
-	VXORPS       Z17, Z18, Z17
-	VMOVUPS      Z10, Z18
-	VFMADD231PS  Z16, Z7, Z18
-	VFMADD213PS  Z4, Z16, Z18
-	VFMADD213PS  Z6, Z16, Z18
-	VFMADD213PS  Z2, Z16, Z18
-	VMULPS       Z17, Z18, Z16
-	VCVTPS2PH    $0x00, Z16, Y16
-	VPCMPW       $0x00, Z12, Z15, K1
-	VPMOVM2W     K1, Z17
-	VPSUBW       Z17, Z16, Z16
-	VPCMPW       $0x00, Z13, Z15, K1
-	VPMOVM2W     K1, Z15
-	VPSUBW       Z15, Z16, Z15
-	VMOVUPS      Y15, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+32, CX
-	ADDQ         $-16, DX
-	CMPQ         DX, $+16
-	JGE          vectors
-
-after_vectors:
-	// The rest.
-	CMPQ         DX, $+0
-	JEQ          after_tail
-	MOVQ         DX, BX
-	SHLQ         $0x01, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, BX
-	KMOVQ        BX, K1
-	VMOVDQU8.Z   (CX), K1, Z15
-	VCVTPH2PS    Y15, Z16
-	VPANDD       Z11, Z16, Z17
-	VPCMPD       $0x01, Z17, Z14, K1
-	KORTESTD     K1, K1
-	JNE          unusual
-	VFMADD213PS  Z0, Z16, Z5
-	VADDPS       Z1, Z5, Z5
-	VSUBPS       Z1, Z5, Z1
-	VSUBPS       Z0, Z1, Z0
-	VFNMADD213PS Z16, Z0, Z9
-	VFNMADD213PS Z9, Z0, Z3
-	VFNMADD213PS Z3, Z8, Z0
-	VMULPS       Z0, Z0, Z1
-	VPSLLD       $0x1f, Z5, Z3
-	VXORPS       Z3, Z0, Z0
-	VFMADD213PS  Z10, Z1, Z7
-	VFMADD213PS  Z4, Z1, Z7
-	VFMADD213PS  Z6, Z1, Z7
-	VFMADD213PS  Z2, Z1, Z7
-	VMULPS       Z0, Z7, Z0
-	VCVTPS2PH    $0x00, Z0, Y0
-	VPCMPW       $0x00, Z12, Z15, K1
-	VPMOVM2W     K1, Z1
-	VPSUBW       Z1, Z0, Z0
-	VPCMPW       $0x00, Z13, Z15, K1
-	VPMOVM2W     K1, Z1
-	VPSUBW       Z1, Z0, Z0
-	SHLQ         $0x01, DX
-	MOVQ         $-1, CX
-	BZHIQ        DX, CX, CX
-	KMOVQ        CX, K1
-	VMOVDQU8     Z0, K1, (AX)
-
-after_tail:
-	VZEROUPPER
-	RET
-
-unusual:
-	// One step again, a register at a time, for any values.
-	MOVQ DX, BX
-	SUBQ $+64, BX
-	CMPQ BX, $+0
-	JGE  after_short
-	MOVQ $+0, BX
-
-after_short:
-carefully:
-	MOVQ $+16, SI
-	CMPQ DX, SI
-	JGE  after_last
-	MOVQ DX, SI
-
-after_last:
-	CMPQ    SI, $+16
-	JNE     not_whole
-	VMOVUPS (CX), Y15
-	JMP     after_whole
-
-not_whole:
-	MOVQ       SI, DI
-	SHLQ       $0x01, DI
-	MOVQ       $-1, R8
-	BZHIQ      DI, R8, DI
-	KMOVQ      DI, K1
-	VMOVDQU8.Z (CX), K1, Z15
-
-after_whole:
-	VCVTPH2PS     Y15, Z16
-	VPANDD        Z11, Z16, Z17
-	VPCMPD        $0x01, Z17, Z14, K1
-	VEXTRACTF64X4 $0x01, Z16, Y17
-	VCVTPS2PD     Y16, Z18
-	VCVTPS2PD     Y17, Z17
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z19
-	VMULPD        Z19, Z18, Z19
-	VRNDSCALEPD   $0x08, Z19, Z20
-	VSUBPD        Z20, Z19, Z19
-	VXORPS        X20, X20, X20
-	VADDPD        Z20, Z19, Z19
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z20
-	VMULPD        Z20, Z18, Z20
-	VRNDSCALEPD   $0x08, Z20, Z21
-	VSUBPD        Z21, Z20, Z20
-	VADDPD        Z19, Z20, Z19
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z20
-	VMULPD        Z20, Z18, Z20
-	VRNDSCALEPD   $0x08, Z20, Z21
-	VSUBPD        Z21, Z20, Z20
-	VADDPD        Z19, Z20, Z19
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z20
-	VMULPD        Z20, Z18, Z20
-	VRNDSCALEPD   $0x08, Z20, Z21
-	VSUBPD        Z21, Z20, Z20
-	VADDPD        Z19, Z20, Z19
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z20
-	VMULPD        Z20, Z18, Z20
-	VRNDSCALEPD   $0x08, Z20, Z21
-	VSUBPD        Z21, Z20, Z20
-	VADDPD        Z19, Z20, Z19
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z20
-	VMULPD        Z20, Z18, Z20
-	VRNDSCALEPD   $0x08, Z20, Z21
-	VSUBPD        Z21, Z20, Z20
-	VADDPD        Z19, Z20, Z19
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z20
-	VMULPD        Z20, Z18, Z20
-	VRNDSCALEPD   $0x08, Z20, Z21
-	VSUBPD        Z21, Z20, Z20
-	VADDPD        Z19, Z20, Z19
-	VBROADCASTSD  each_4000000000000000<>+0(SB), Z20
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z21
-	VFMADD213PD   Z21, Z20, Z19
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z20
-	VADDPD        Z20, Z19, Z19
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z20
-	VSUBPD        Z20, Z19, Z20
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z21
-	VSUBPD        Z21, Z20, Z20
-	VBROADCASTSD  each_bfe0000000000000<>+0(SB), Z21
-	VMULPD        Z21, Z20, Z20
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z21
-	VMULPD        Z21, Z18, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z21
-	VMULPD        Z21, Z18, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z21
-	VMULPD        Z21, Z18, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z21
-	VMULPD        Z21, Z18, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z21
-	VMULPD        Z21, Z18, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z21
-	VMULPD        Z21, Z18, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z21
-	VMULPD        Z21, Z18, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_401921fb54442d18<>+0(SB), Z21
-	VMULPD        Z21, Z20, Z20
-	VMULPD        Z20, Z20, Z21
-	VPSLLQ        $0x3f, Z19, Z19
-	VXORPS        Z19, Z20, Z19
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z20
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z22
-	VFMADD213PD   Z22, Z21, Z20
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z22
-	VFMADD213PD   Z22, Z21, Z20
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z22
-	VFMADD213PD   Z22, Z21, Z20
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z22
-	VFMADD213PD   Z22, Z21, Z20
-	VMULPD        Z19, Z20, Z19
-	VBROADCASTSD  each_3fd45f306dc9c883<>+0(SB), Z20
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z21
-	VFMADD213PD   Z21, Z18, Z20
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z21
-	VADDPD        Z21, Z20, Z20
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z21
-	VSUBPD        Z21, Z20, Z21
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z22
-	VSUBPD        Z22, Z21, Z21
-	VBROADCASTSD  each_400921fb54442d18<>+0(SB), Z22
-	VFNMADD213PD  Z18, Z21, Z22
-	VBROADCASTSD  each_3ca1a62633145c07<>+0(SB), Z23
-	VFNMADD213PD  Z22, Z23, Z21
-	VMULPD        Z21, Z21, Z22
-	VPSLLQ        $0x3f, Z20, Z20
-	VXORPS        Z20, Z21, Z20
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z21
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z23
-	VFMADD213PD   Z23, Z22, Z21
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z23
-	VFMADD213PD   Z23, Z22, Z21
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z23
-	VFMADD213PD   Z23, Z22, Z21
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z23
-	VFMADD213PD   Z23, Z22, Z21
-	VMULPD        Z20, Z21, Z20
-	VBROADCASTSD  each_7fffffffffffffff<>+0(SB), Z21
-	VANDPS        Z21, Z18, Z18
-	VBROADCASTSD  each_4260000000000000<>+0(SB), Z21
-	VCMPPD        $0x12, Z21, Z18, K1
-	VBLENDMPD     Z20, Z19, K1, Z18
-	VCVTPD2PS     Z18, Y18
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z19
-	VMULPD        Z19, Z17, Z19
-	VRNDSCALEPD   $0x08, Z19, Z20
-	VSUBPD        Z20, Z19, Z19
-	VXORPS        X20, X20, X20
-	VADDPD        Z20, Z19, Z19
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z20
-	VMULPD        Z20, Z17, Z20
-	VRNDSCALEPD   $0x08, Z20, Z21
-	VSUBPD        Z21, Z20, Z20
-	VADDPD        Z19, Z20, Z19
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z20
-	VMULPD        Z20, Z17, Z20
-	VRNDSCALEPD   $0x08, Z20, Z21
-	VSUBPD        Z21, Z20, Z20
-	VADDPD        Z19, Z20, Z19
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z20
-	VMULPD        Z20, Z17, Z20
-	VRNDSCALEPD   $0x08, Z20, Z21
-	VSUBPD        Z21, Z20, Z20
-	VADDPD        Z19, Z20, Z19
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z20
-	VMULPD        Z20, Z17, Z20
-	VRNDSCALEPD   $0x08, Z20, Z21
-	VSUBPD        Z21, Z20, Z20
-	VADDPD        Z19, Z20, Z19
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z20
-	VMULPD        Z20, Z17, Z20
-	VRNDSCALEPD   $0x08, Z20, Z21
-	VSUBPD        Z21, Z20, Z20
-	VADDPD        Z19, Z20, Z19
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z20
-	VMULPD        Z20, Z17, Z20
-	VRNDSCALEPD   $0x08, Z20, Z21
-	VSUBPD        Z21, Z20, Z20
-	VADDPD        Z19, Z20, Z19
-	VBROADCASTSD  each_4000000000000000<>+0(SB), Z20
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z21
-	VFMADD213PD   Z21, Z20, Z19
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z20
-	VADDPD        Z20, Z19, Z19
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z20
-	VSUBPD        Z20, Z19, Z20
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z21
-	VSUBPD        Z21, Z20, Z20
-	VBROADCASTSD  each_bfe0000000000000<>+0(SB), Z21
-	VMULPD        Z21, Z20, Z20
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z21
-	VMULPD        Z21, Z17, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z21
-	VMULPD        Z21, Z17, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z21
-	VMULPD        Z21, Z17, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z21
-	VMULPD        Z21, Z17, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z21
-	VMULPD        Z21, Z17, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z21
-	VMULPD        Z21, Z17, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z21
-	VMULPD        Z21, Z17, Z21
-	VRNDSCALEPD   $0x08, Z21, Z22
-	VSUBPD        Z22, Z21, Z21
-	VADDPD        Z20, Z21, Z20
-	VBROADCASTSD  each_401921fb54442d18<>+0(SB), Z21
-	VMULPD        Z21, Z20, Z20
-	VMULPD        Z20, Z20, Z21
-	VPSLLQ        $0x3f, Z19, Z19
-	VXORPS        Z19, Z20, Z19
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z20
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z22
-	VFMADD213PD   Z22, Z21, Z20
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z22
-	VFMADD213PD   Z22, Z21, Z20
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z22
-	VFMADD213PD   Z22, Z21, Z20
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z22
-	VFMADD213PD   Z22, Z21, Z20
-	VMULPD        Z19, Z20, Z19
-	VBROADCASTSD  each_3fd45f306dc9c883<>+0(SB), Z20
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z21
-	VFMADD213PD   Z21, Z17, Z20
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z21
-	VADDPD        Z21, Z20, Z20
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z21
-	VSUBPD        Z21, Z20, Z21
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z22
-	VSUBPD        Z22, Z21, Z21
-	VBROADCASTSD  each_400921fb54442d18<>+0(SB), Z22
-	VFNMADD213PD  Z17, Z21, Z22
-	VBROADCASTSD  each_3ca1a62633145c07<>+0(SB), Z23
-	VFNMADD213PD  Z22, Z23, Z21
-	VMULPD        Z21, Z21, Z22
-	VPSLLQ        $0x3f, Z20, Z20
-	VXORPS        Z20, Z21, Z20
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z21
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z23
-	VFMADD213PD   Z23, Z22, Z21
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z23
-	VFMADD213PD   Z23, Z22, Z21
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z23
-	VFMADD213PD   Z23, Z22, Z21
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z23
-	VFMADD213PD   Z23, Z22, Z21
-	VMULPD        Z20, Z21, Z20
-	VBROADCASTSD  each_7fffffffffffffff<>+0(SB), Z21
-	VANDPS        Z21, Z17, Z17
-	VBROADCASTSD  each_4260000000000000<>+0(SB), Z21
-	VCMPPD        $0x12, Z21, Z17, K1
-	VBLENDMPD     Z20, Z19, K1, Z17
-	VCVTPD2PS     Z17, Y17
-	VINSERTF64X4  $0x01, Y17, Z18, Z17
-	VMOVUPS       Z0, Z18
-	VFMADD231PS   Z5, Z16, Z18
-	VADDPS        Z1, Z18, Z18
-	VSUBPS        Z1, Z18, Z19
-	VSUBPS        Z0, Z19, Z19
-	VMOVUPS       Z16, Z20
-	VFNMADD231PS  Z9, Z19, Z20
-	VFNMADD231PS  Z3, Z19, Z20
-	VFNMADD213PS  Z20, Z8, Z19
-	VMULPS        Z19, Z19, Z20
-	VPSLLD        $0x1f, Z18, Z18
-	VXORPS        Z18, Z19, Z18
-	VMOVUPS       Z10, Z19
-	VFMADD231PS   Z20, Z7, Z19
-	VFMADD213PS   Z4, Z20, Z19
-	VFMADD213PS   Z6, Z20, Z19
-	VFMADD213PS   Z2, Z20, Z19
-	VMULPS        Z18, Z19, Z18
-	VANDPS        Z11, Z16, Z16
-	VCMPPS        $0x12, Z14, Z16, K1
-	VBLENDMPS     Z18, Z17, K1, Z16
-	VCVTPS2PH     $0x00, Z16, Y16
-	VPCMPW        $0x00, Z12, Z15, K1
-	VPMOVM2W      K1, Z17
-	VPSUBW        Z17, Z16, Z16
-	VPCMPW        $0x00, Z13, Z15, K1
-	VPMOVM2W      K1, Z15
-	VPSUBW        Z15, Z16, Z15
-	CMPQ          SI, $+16
-	JNE           not_whole_2
-	VMOVUPS       Y15, (AX)
-	JMP           after_whole_2
-
-not_whole_2:
-	MOVQ     SI, DI
-	SHLQ     $0x01, DI
-	MOVQ     $-1, R8
-	BZHIQ    DI, R8, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z15, K1, (AX)
-
-after_whole_2:
-	ADDQ $+32, AX
-	ADDQ $+32, CX
-	SUBQ SI, DX
-	CMPQ DX, BX
-	JGT  carefully
-	JMP  start
-
-// func mapCosBF16(dst uintptr, x uintptr, n int)
-TEXT ·mapCosBF16(SB), NOSPLIT, $0-24
-	MOVQ  ·activeTargets+0(SB), AX
-	TESTB $0x02, (AX)
-	JNE   avx512
-	JMP   ·mapCosBF16AVX2+0(SB)
-
-avx512:
-	JMP ·mapCosBF16AVX512+0(SB)
-
-// func mapCosBF16AVX2(dst uintptr, x uintptr, n int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·mapCosBF16AVX2(SB), NOSPLIT, $0-24
-	VMOVUPS each_3f000000<>+0(SB), Y0
-	VMOVUPS each_4b400000<>+0(SB), Y1
-	VMOVUPS each_3f800000<>+0(SB), Y2
-	VMOVUPS each_ffff0000<>+0(SB), Y3
-	MOVQ    dst+0(FP), AX
-	MOVQ    x+8(FP), CX
-	MOVQ    n+16(FP), DX
-
-start:
-	// 32 elements at a time.
-	CMPQ    DX, $+32
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	VMOVUPS      (CX), Y4
-	VMOVUPS      32(CX), Y5
-	VPSLLD       $0x10, Y4, Y6
-	VPSLLD       $0x10, Y5, Y7
-	VPAND        Y3, Y4, Y4
-	VPAND        Y3, Y5, Y5
-	VPAND        each_7fffffff<>+0(SB), Y6, Y8
-	VPAND        each_7fffffff<>+0(SB), Y7, Y9
-	VPAND        each_7fffffff<>+0(SB), Y4, Y10
-	VPAND        each_7fffffff<>+0(SB), Y5, Y11
-	VPMAXSD      Y10, Y8, Y8
-	VPMAXSD      Y11, Y9, Y9
-	VPMAXSD      Y9, Y8, Y8
-	VPCMPGTD     each_47800000<>+0(SB), Y8, Y8
-	VPMOVMSKB    Y8, BX
-	TESTL        BX, BX
-	JNE          unusual
-	VMOVUPS      Y0, Y8
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y6, Y8
-	VMOVUPS      Y0, Y9
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y7, Y9
-	VMOVUPS      Y0, Y10
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y4, Y10
-	VMOVUPS      Y0, Y11
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y5, Y11
-	VADDPS       Y1, Y8, Y8
-	VADDPS       Y1, Y9, Y9
-	VADDPS       Y1, Y10, Y10
-	VADDPS       Y1, Y11, Y11
-	VSUBPS       Y1, Y8, Y12
-	VSUBPS       Y1, Y9, Y13
-	VSUBPS       Y1, Y10, Y14
-	VSUBPS       Y1, Y11, Y15
-	VSUBPS       Y0, Y12, Y12
-	VSUBPS       Y0, Y13, Y13
-	VSUBPS       Y0, Y14, Y14
-	VSUBPS       Y0, Y15, Y15
-	VFNMADD231PS each_40490fda<>+0(SB), Y12, Y6
-	VFNMADD231PS each_40490fda<>+0(SB), Y13, Y7
-	VFNMADD231PS each_40490fda<>+0(SB), Y14, Y4
-	VFNMADD231PS each_40490fda<>+0(SB), Y15, Y5
-	VFNMADD231PS each_34222168<>+0(SB), Y12, Y6
-	VFNMADD231PS each_34222168<>+0(SB), Y13, Y7
-	VFNMADD231PS each_34222168<>+0(SB), Y14, Y4
-	VFNMADD231PS each_34222168<>+0(SB), Y15, Y5
-	VFNMADD132PS each_284234c5<>+0(SB), Y6, Y12
-	VFNMADD132PS each_284234c5<>+0(SB), Y7, Y13
-	VFNMADD132PS each_284234c5<>+0(SB), Y4, Y14
-	VFNMADD132PS each_284234c5<>+0(SB), Y5, Y15
-	VMULPS       Y12, Y12, Y4
-	VMULPS       Y13, Y13, Y5
-	VMULPS       Y14, Y14, Y6
-	VMULPS       Y15, Y15, Y7
-	VPSLLD       $0x1f, Y8, Y8
-	VPSLLD       $0x1f, Y9, Y9
-	VPSLLD       $0x1f, Y10, Y10
-	VPSLLD       $0x1f, Y11, Y11
-	VXORPS       Y8, Y12, Y8
-	VXORPS       Y9, Y13, Y9
-	VXORPS       Y10, Y14, Y10
-	VXORPS       Y11, Y15, Y11
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y12
-	VFMADD231PS  each_362edda6<>+0(SB), Y4, Y12
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y13
-	VFMADD231PS  each_362edda6<>+0(SB), Y5, Y13
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y14
-	VFMADD231PS  each_362edda6<>+0(SB), Y6, Y14
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y15
-	VFMADD231PS  each_362edda6<>+0(SB), Y7, Y15
-	VFMADD213PS  each_3c088769<>+0(SB), Y4, Y12
-	VFMADD213PS  each_3c088769<>+0(SB), Y5, Y13
-	VFMADD213PS  each_3c088769<>+0(SB), Y6, Y14
-	VFMADD213PS  each_3c088769<>+0(SB), Y7, Y15
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y4, Y12
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y5, Y13
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y6, Y14
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y7, Y15
-	VFMADD213PS  Y2, Y4, Y12
-	VFMADD213PS  Y2, Y5, Y13
-	VFMADD213PS  Y2, Y6, Y14
-	VFMADD213PS  Y2, Y7, Y15
-	VMULPS       Y8, Y12, Y4
-	VMULPS       Y9, Y13, Y5
-	VMULPS       Y10, Y14, Y6
-	VMULPS       Y11, Y15, Y7
-	VPSRLD       $0x10, Y4, Y8
-	VPSRLD       $0x10, Y5, Y9
-	VPSRLD       $0x10, Y6, Y10
-	VPSRLD       $0x10, Y7, Y11
-	VPAND        each_00000001<>+0(SB), Y8, Y8
-	VPAND        each_00000001<>+0(SB), Y9, Y9
-	VPAND        each_00000001<>+0(SB), Y10, Y10
-	VPAND        each_00000001<>+0(SB), Y11, Y11
-	VPADDD       Y8, Y4, Y4
-	VPADDD       Y9, Y5, Y5
-	VPADDD       Y10, Y6, Y6
-	VPADDD       Y11, Y7, Y7
-	VPADDD       each_00007fff<>+0(SB), Y4, Y4
-	VPADDD       each_00007fff<>+0(SB), Y5, Y5
-	VPADDD       each_00007fff<>+0(SB), Y6, Y6
-	VPADDD       each_00007fff<>+0(SB), Y7, Y7
-	VPSRLD       $0x10, Y4, Y4
-	VPSRLD       $0x10, Y5, Y5
-	VPAND        Y3, Y6, Y6
-	VPAND        Y3, Y7, Y7
-	VPOR         Y6, Y4, Y4
-	VPOR         Y7, Y5, Y5
-	VMOVUPS      Y4, (AX)
-	VMOVUPS      Y5, 32(AX)
-	ADDQ         $+64, AX
-	ADDQ         $+64, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
-	JGE          blocks
-
-after_blocks:
-	// 16 elements at a time.
-	CMPQ DX, $+16
-	JLT  after_vectors
-
-vectors:
-	VMOVUPS      (CX), Y4
-	VPSLLD       $0x10, Y4, Y5
-	VPAND        Y3, Y4, Y4
-	VPAND        each_7fffffff<>+0(SB), Y5, Y6
-	VPAND        each_7fffffff<>+0(SB), Y4, Y7
-	VPMAXSD      Y7, Y6, Y6
-	VPCMPGTD     each_47800000<>+0(SB), Y6, Y6
-	VPMOVMSKB    Y6, BX
-	TESTL        BX, BX
-	JNE          unusual
-	VMOVUPS      Y0, Y6
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y5, Y6
-	VMOVUPS      Y0, Y7
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y4, Y7
-	VADDPS       Y1, Y6, Y6
-	VADDPS       Y1, Y7, Y7
-	VSUBPS       Y1, Y6, Y8
-	VSUBPS       Y1, Y7, Y9
-	VSUBPS       Y0, Y8, Y8
-	VSUBPS       Y0, Y9, Y9
-	VFNMADD231PS each_40490fda<>+0(SB), Y8, Y5
-	VFNMADD231PS each_40490fda<>+0(SB), Y9, Y4
-	VFNMADD231PS each_34222168<>+0(SB), Y8, Y5
-	VFNMADD231PS each_34222168<>+0(SB), Y9, Y4
-	VFNMADD132PS each_284234c5<>+0(SB), Y5, Y8
-	VFNMADD132PS each_284234c5<>+0(SB), Y4, Y9
-	VMULPS       Y8, Y8, Y4
-	VMULPS       Y9, Y9, Y5
-	VPSLLD       $0x1f, Y6, Y6
-	VPSLLD       $0x1f, Y7, Y7
-	VXORPS       Y6, Y8, Y6
-	VXORPS       Y7, Y9, Y7
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y8
-	VFMADD231PS  each_362edda6<>+0(SB), Y4, Y8
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y9
-	VFMADD231PS  each_362edda6<>+0(SB), Y5, Y9
-	VFMADD213PS  each_3c088769<>+0(SB), Y4, Y8
-	VFMADD213PS  each_3c088769<>+0(SB), Y5, Y9
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y4, Y8
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y5, Y9
-	VFMADD213PS  Y2, Y4, Y8
-	VFMADD213PS  Y2, Y5, Y9
-	VMULPS       Y6, Y8, Y4
-	VMULPS       Y7, Y9, Y5
-	VPSRLD       $0x10, Y4, Y6
-	VPSRLD       $0x10, Y5, Y7
-	VPAND        each_00000001<>+0(SB), Y6, Y6
-	VPAND        each_00000001<>+0(SB), Y7, Y7
-	VPADDD       Y6, Y4, Y4
-	VPADDD       Y7, Y5, Y5
-	VPADDD       each_00007fff<>+0(SB), Y4, Y4
-	VPADDD       each_00007fff<>+0(SB), Y5, Y5
-	VPSRLD       $0x10, Y4, Y4
-	VPAND        Y3, Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VMOVUPS      Y4, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+32, CX
-	ADDQ         $-16, DX
-	CMPQ         DX, $+16
-	JGE          vectors
-
-after_vectors:
-	// The rest.
-	CMPQ       DX, $+0
-	JEQ        after_tail
-	VXORPS     X4, X4, X4
-	MOVQ       DX, BX
-	SHLQ       $0x01, BX
-	MOVQ       CX, SI
-	ADDQ       BX, SI
-	TESTQ      $+1, DX
-	JEQ        after_load1
-	ADDQ       $-2, SI
-	MOVWQZX    (SI), BX
-	VMOVQ      BX, X5
-	VPUNPCKLWD X4, X5, X4
-
-after_load1:
-	TESTQ      $+2, DX
-	JEQ        after_load2
-	ADDQ       $-4, SI
-	VMOVSS     (SI), X5
-	VPUNPCKLDQ X4, X5, X4
-
-after_load2:
-	TESTQ       $+4, DX
-	JEQ         after_load4
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X5
-	VPUNPCKLQDQ X4, X5, X4
-
-after_load4:
-	TESTQ       $+8, DX
-	JEQ         after_load8
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X5
-	VINSERTF128 $0x01, X4, Y5, Y4
-
-after_load8:
-	VPSLLD       $0x10, Y4, Y5
-	VPAND        Y3, Y4, Y4
-	VPAND        each_7fffffff<>+0(SB), Y5, Y6
-	VPAND        each_7fffffff<>+0(SB), Y4, Y7
-	VPMAXSD      Y7, Y6, Y6
-	VPCMPGTD     each_47800000<>+0(SB), Y6, Y6
-	VPMOVMSKB    Y6, BX
-	TESTL        BX, BX
-	JNE          unusual
-	VMOVUPS      Y0, Y6
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y5, Y6
-	VMOVUPS      Y0, Y7
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y4, Y7
-	VADDPS       Y1, Y6, Y6
-	VADDPS       Y1, Y7, Y7
-	VSUBPS       Y1, Y6, Y8
-	VSUBPS       Y1, Y7, Y1
-	VSUBPS       Y0, Y8, Y8
-	VSUBPS       Y0, Y1, Y0
-	VFNMADD231PS each_40490fda<>+0(SB), Y8, Y5
-	VFNMADD231PS each_40490fda<>+0(SB), Y0, Y4
-	VFNMADD231PS each_34222168<>+0(SB), Y8, Y5
-	VFNMADD231PS each_34222168<>+0(SB), Y0, Y4
-	VFNMADD132PS each_284234c5<>+0(SB), Y5, Y8
-	VFNMADD132PS each_284234c5<>+0(SB), Y4, Y0
-	VMULPS       Y8, Y8, Y1
-	VMULPS       Y0, Y0, Y4
-	VPSLLD       $0x1f, Y6, Y5
-	VPSLLD       $0x1f, Y7, Y6
-	VXORPS       Y5, Y8, Y5
-	VXORPS       Y6, Y0, Y0
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y6
-	VFMADD231PS  each_362edda6<>+0(SB), Y1, Y6
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y7
-	VFMADD231PS  each_362edda6<>+0(SB), Y4, Y7
-	VFMADD213PS  each_3c088769<>+0(SB), Y1, Y6
-	VFMADD213PS  each_3c088769<>+0(SB), Y4, Y7
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y1, Y6
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y4, Y7
-	VFMADD213PS  Y2, Y1, Y6
-	VFMADD213PS  Y2, Y4, Y7
-	VMULPS       Y5, Y6, Y1
-	VMULPS       Y0, Y7, Y0
-	VPSRLD       $0x10, Y1, Y2
-	VPSRLD       $0x10, Y0, Y4
-	VPAND        each_00000001<>+0(SB), Y2, Y2
-	VPAND        each_00000001<>+0(SB), Y4, Y4
-	VPADDD       Y2, Y1, Y1
-	VPADDD       Y4, Y0, Y0
-	VPADDD       each_00007fff<>+0(SB), Y1, Y1
-	VPADDD       each_00007fff<>+0(SB), Y0, Y0
-	VPSRLD       $0x10, Y1, Y1
-	VPAND        Y3, Y0, Y0
-	VPOR         Y0, Y1, Y0
-	TESTQ        $+8, DX
-	JEQ          after_store8
-	VMOVUPS      X0, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, AX
-
-after_store8:
-	TESTQ     $+4, DX
-	JEQ       after_store4
-	VMOVSD    X0, (AX)
-	VUNPCKHPD X0, X0, X0
-	ADDQ      $+8, AX
-
-after_store4:
-	TESTQ     $+2, DX
-	JEQ       after_store2
-	VMOVSS    X0, (AX)
-	VMOVSHDUP X0, X0
-	ADDQ      $+4, AX
-
-after_store2:
-	TESTQ   $+1, DX
-	JEQ     after_store1
-	VPEXTRW $0x00, X0, (AX)
-
-after_store1:
-after_tail:
-	VZEROUPPER
-	RET
-
-unusual:
-	// One step again, a register at a time, for any values.
-	MOVQ DX, BX
-	SUBQ $+32, BX
-	CMPQ BX, $+0
-	JGE  after_short
-	MOVQ $+0, BX
-
-after_short:
-carefully:
-	MOVQ $+16, SI
-	CMPQ DX, SI
-	JGE  after_last
-	MOVQ DX, SI
-
-after_last:
-	CMPQ    SI, $+16
-	JNE     not_whole
-	VMOVUPS (CX), Y4
-	JMP     after_whole
-
-not_whole:
-	VXORPS     X4, X4, X4
-	MOVQ       SI, DI
-	SHLQ       $0x01, DI
-	MOVQ       CX, R8
-	ADDQ       DI, R8
-	TESTQ      $+1, SI
-	JEQ        after_load1_2
-	ADDQ       $-2, R8
-	MOVWQZX    (R8), DI
-	VMOVQ      DI, X5
-	VPUNPCKLWD X4, X5, X4
-
-after_load1_2:
-	TESTQ      $+2, SI
-	JEQ        after_load2_2
-	ADDQ       $-4, R8
-	VMOVSS     (R8), X5
-	VPUNPCKLDQ X4, X5, X4
-
-after_load2_2:
-	TESTQ       $+4, SI
-	JEQ         after_load4_2
-	ADDQ        $-8, R8
-	VMOVSD      (R8), X5
-	VPUNPCKLQDQ X4, X5, X4
-
-after_load4_2:
-	TESTQ       $+8, SI
-	JEQ         after_load8_2
-	ADDQ        $-16, R8
-	VMOVUPS     (R8), X5
-	VINSERTF128 $0x01, X4, Y5, Y4
-
-after_load8_2:
-after_whole:
-	VPSLLD       $0x10, Y4, Y5
-	VPAND        Y3, Y4, Y4
-	VPAND        each_7fffffff<>+0(SB), Y5, Y6
-	VPAND        each_7fffffff<>+0(SB), Y4, Y7
-	VPMAXSD      Y7, Y6, Y6
-	VPCMPGTD     each_47800000<>+0(SB), Y6, Y6
-	VEXTRACTF128 $0x01, Y5, X6
-	VCVTPS2PD    X5, Y7
-	VCVTPS2PD    X6, Y6
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y7, Y8
-	VROUNDPD     $0x08, Y8, Y9
-	VSUBPD       Y9, Y8, Y8
-	VXORPS       X9, X9, X9
-	VADDPD       Y9, Y8, Y8
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_3a11f534de000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_34307f9459000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMOVUPS      each_3fe0000000000000<>+0(SB), Y9
-	VFMADD132PD  each_4000000000000000<>+0(SB), Y9, Y8
-	VADDPD       each_4338000000000000<>+0(SB), Y8, Y8
-	VSUBPD       each_4338000000000000<>+0(SB), Y8, Y9
-	VSUBPD       each_3fe0000000000000<>+0(SB), Y9, Y9
-	VMULPD       each_bfe0000000000000<>+0(SB), Y9, Y9
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_3a11f534de000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_34307f9459000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_401921fb54442d18<>+0(SB), Y9, Y9
-	VMULPD       Y9, Y9, Y10
-	VPSLLQ       $0x3f, Y8, Y8
-	VXORPS       Y8, Y9, Y8
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y9
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y10, Y9
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y10, Y9
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y10, Y9
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y10, Y9
-	VMULPD       Y8, Y9, Y8
-	VMOVUPS      each_3fe0000000000000<>+0(SB), Y9
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y7, Y9
-	VADDPD       each_4338000000000000<>+0(SB), Y9, Y9
-	VSUBPD       each_4338000000000000<>+0(SB), Y9, Y10
-	VSUBPD       each_3fe0000000000000<>+0(SB), Y10, Y10
-	VMOVUPS      Y7, Y11
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y10, Y11
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y11, Y10
-	VMULPD       Y10, Y10, Y11
-	VPSLLQ       $0x3f, Y9, Y9
-	VXORPS       Y9, Y10, Y9
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y10
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y11, Y10
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y11, Y10
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y11, Y10
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y11, Y10
-	VMULPD       Y9, Y10, Y9
-	VANDPS       each_7fffffffffffffff<>+0(SB), Y7, Y7
-	VCMPPD       $0x12, each_4260000000000000<>+0(SB), Y7, Y7
-	VBLENDVPS    Y7, Y9, Y8, Y7
-	VCVTPD2PSY   Y7, X7
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y6, Y8
-	VROUNDPD     $0x08, Y8, Y9
-	VSUBPD       Y9, Y8, Y8
-	VXORPS       X9, X9, X9
-	VADDPD       Y9, Y8, Y8
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_3a11f534de000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_34307f9459000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMOVUPS      each_3fe0000000000000<>+0(SB), Y9
-	VFMADD132PD  each_4000000000000000<>+0(SB), Y9, Y8
-	VADDPD       each_4338000000000000<>+0(SB), Y8, Y8
-	VSUBPD       each_4338000000000000<>+0(SB), Y8, Y9
-	VSUBPD       each_3fe0000000000000<>+0(SB), Y9, Y9
-	VMULPD       each_bfe0000000000000<>+0(SB), Y9, Y9
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_3a11f534de000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_34307f9459000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_401921fb54442d18<>+0(SB), Y9, Y9
-	VMULPD       Y9, Y9, Y10
-	VPSLLQ       $0x3f, Y8, Y8
-	VXORPS       Y8, Y9, Y8
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y9
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y10, Y9
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y10, Y9
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y10, Y9
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y10, Y9
-	VMULPD       Y8, Y9, Y8
-	VMOVUPS      each_3fe0000000000000<>+0(SB), Y9
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y6, Y9
-	VADDPD       each_4338000000000000<>+0(SB), Y9, Y9
-	VSUBPD       each_4338000000000000<>+0(SB), Y9, Y10
-	VSUBPD       each_3fe0000000000000<>+0(SB), Y10, Y10
-	VMOVUPS      Y6, Y11
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y10, Y11
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y11, Y10
-	VMULPD       Y10, Y10, Y11
-	VPSLLQ       $0x3f, Y9, Y9
-	VXORPS       Y9, Y10, Y9
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y10
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y11, Y10
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y11, Y10
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y11, Y10
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y11, Y10
-	VMULPD       Y9, Y10, Y9
-	VANDPS       each_7fffffffffffffff<>+0(SB), Y6, Y6
-	VCMPPD       $0x12, each_4260000000000000<>+0(SB), Y6, Y6
-	VBLENDVPS    Y6, Y9, Y8, Y6
-	VCVTPD2PSY   Y6, X6
-	VINSERTF128  $0x01, X6, Y7, Y6
-	VMOVUPS      Y0, Y7
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y5, Y7
-	VADDPS       Y1, Y7, Y7
-	VSUBPS       Y1, Y7, Y8
-	VSUBPS       Y0, Y8, Y8
-	VMOVUPS      Y5, Y9
-	VFNMADD231PS each_40490fda<>+0(SB), Y8, Y9
-	VFNMADD231PS each_34222168<>+0(SB), Y8, Y9
-	VFNMADD132PS each_284234c5<>+0(SB), Y9, Y8
-	VMULPS       Y8, Y8, Y9
-	VPSLLD       $0x1f, Y7, Y7
-	VXORPS       Y7, Y8, Y7
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y8
-	VFMADD231PS  each_362edda6<>+0(SB), Y9, Y8
-	VFMADD213PS  each_3c088769<>+0(SB), Y9, Y8
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y9, Y8
-	VFMADD213PS  Y2, Y9, Y8
-	VMULPS       Y7, Y8, Y7
-	VANDPS       each_7fffffff<>+0(SB), Y5, Y5
-	VCMPPS       $0x12, each_47800000<>+0(SB), Y5, Y5
-	VBLENDVPS    Y5, Y7, Y6, Y5
-	VEXTRACTF128 $0x01, Y4, X6
-	VCVTPS2PD    X4, Y7
-	VCVTPS2PD    X6, Y6
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y7, Y8
-	VROUNDPD     $0x08, Y8, Y9
-	VSUBPD       Y9, Y8, Y8
-	VXORPS       X9, X9, X9
-	VADDPD       Y9, Y8, Y8
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_3a11f534de000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_34307f9459000000<>+0(SB), Y7, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMOVUPS      each_3fe0000000000000<>+0(SB), Y9
-	VFMADD132PD  each_4000000000000000<>+0(SB), Y9, Y8
-	VADDPD       each_4338000000000000<>+0(SB), Y8, Y8
-	VSUBPD       each_4338000000000000<>+0(SB), Y8, Y9
-	VSUBPD       each_3fe0000000000000<>+0(SB), Y9, Y9
-	VMULPD       each_bfe0000000000000<>+0(SB), Y9, Y9
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_3a11f534de000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_34307f9459000000<>+0(SB), Y7, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_401921fb54442d18<>+0(SB), Y9, Y9
-	VMULPD       Y9, Y9, Y10
-	VPSLLQ       $0x3f, Y8, Y8
-	VXORPS       Y8, Y9, Y8
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y9
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y10, Y9
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y10, Y9
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y10, Y9
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y10, Y9
-	VMULPD       Y8, Y9, Y8
-	VMOVUPS      each_3fe0000000000000<>+0(SB), Y9
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y7, Y9
-	VADDPD       each_4338000000000000<>+0(SB), Y9, Y9
-	VSUBPD       each_4338000000000000<>+0(SB), Y9, Y10
-	VSUBPD       each_3fe0000000000000<>+0(SB), Y10, Y10
-	VMOVUPS      Y7, Y11
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y10, Y11
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y11, Y10
-	VMULPD       Y10, Y10, Y11
-	VPSLLQ       $0x3f, Y9, Y9
-	VXORPS       Y9, Y10, Y9
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y10
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y11, Y10
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y11, Y10
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y11, Y10
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y11, Y10
-	VMULPD       Y9, Y10, Y9
-	VANDPS       each_7fffffffffffffff<>+0(SB), Y7, Y7
-	VCMPPD       $0x12, each_4260000000000000<>+0(SB), Y7, Y7
-	VBLENDVPS    Y7, Y9, Y8, Y7
-	VCVTPD2PSY   Y7, X7
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y6, Y8
-	VROUNDPD     $0x08, Y8, Y9
-	VSUBPD       Y9, Y8, Y8
-	VXORPS       X9, X9, X9
-	VADDPD       Y9, Y8, Y8
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_3a11f534de000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMULPD       each_34307f9459000000<>+0(SB), Y6, Y9
-	VROUNDPD     $0x08, Y9, Y10
-	VSUBPD       Y10, Y9, Y9
-	VADDPD       Y8, Y9, Y8
-	VMOVUPS      each_3fe0000000000000<>+0(SB), Y9
-	VFMADD132PD  each_4000000000000000<>+0(SB), Y9, Y8
-	VADDPD       each_4338000000000000<>+0(SB), Y8, Y8
-	VSUBPD       each_4338000000000000<>+0(SB), Y8, Y9
-	VSUBPD       each_3fe0000000000000<>+0(SB), Y9, Y9
-	VMULPD       each_bfe0000000000000<>+0(SB), Y9, Y9
-	VMULPD       each_3fc45f306e000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_bddb1bbead000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_bbf80f62a1000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_3a11f534de000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_b82f924eb5000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_b639b0ef1c000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_34307f9459000000<>+0(SB), Y6, Y10
-	VROUNDPD     $0x08, Y10, Y11
-	VSUBPD       Y11, Y10, Y10
-	VADDPD       Y9, Y10, Y9
-	VMULPD       each_401921fb54442d18<>+0(SB), Y9, Y9
-	VMULPD       Y9, Y9, Y10
-	VPSLLQ       $0x3f, Y8, Y8
-	VXORPS       Y8, Y9, Y8
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y9
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y10, Y9
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y10, Y9
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y10, Y9
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y10, Y9
-	VMULPD       Y8, Y9, Y8
-	VMOVUPS      each_3fe0000000000000<>+0(SB), Y9
-	VFMADD231PD  each_3fd45f306dc9c883<>+0(SB), Y6, Y9
-	VADDPD       each_4338000000000000<>+0(SB), Y9, Y9
-	VSUBPD       each_4338000000000000<>+0(SB), Y9, Y10
-	VSUBPD       each_3fe0000000000000<>+0(SB), Y10, Y10
-	VMOVUPS      Y6, Y11
-	VFNMADD231PD each_400921fb54442d18<>+0(SB), Y10, Y11
-	VFNMADD132PD each_3ca1a62633145c07<>+0(SB), Y11, Y10
-	VMULPD       Y10, Y10, Y11
-	VPSLLQ       $0x3f, Y9, Y9
-	VXORPS       Y9, Y10, Y9
-	VMOVUPS      each_bf29f6fd1c3f03ef<>+0(SB), Y10
-	VFMADD231PD  each_3ec5dbb4cf97e2e6<>+0(SB), Y11, Y10
-	VFMADD213PD  each_3f8110ed299ce144<>+0(SB), Y11, Y10
-	VFMADD213PD  each_bfc55554bc30cdae<>+0(SB), Y11, Y10
-	VFMADD213PD  each_3ff0000000000000<>+0(SB), Y11, Y10
-	VMULPD       Y9, Y10, Y9
-	VANDPS       each_7fffffffffffffff<>+0(SB), Y6, Y6
-	VCMPPD       $0x12, each_4260000000000000<>+0(SB), Y6, Y6
-	VBLENDVPS    Y6, Y9, Y8, Y6
-	VCVTPD2PSY   Y6, X6
-	VINSERTF128  $0x01, X6, Y7, Y6
-	VMOVUPS      Y0, Y7
-	VFMADD231PS  each_3ea2f983<>+0(SB), Y4, Y7
-	VADDPS       Y1, Y7, Y7
-	VSUBPS       Y1, Y7, Y8
-	VSUBPS       Y0, Y8, Y8
-	VMOVUPS      Y4, Y9
-	VFNMADD231PS each_40490fda<>+0(SB), Y8, Y9
-	VFNMADD231PS each_34222168<>+0(SB), Y8, Y9
-	VFNMADD132PS each_284234c5<>+0(SB), Y9, Y8
-	VMULPS       Y8, Y8, Y9
-	VPSLLD       $0x1f, Y7, Y7
-	VXORPS       Y7, Y8, Y7
-	VMOVUPS      each_b94fb7e9<>+0(SB), Y8
-	VFMADD231PS  each_362edda6<>+0(SB), Y9, Y8
-	VFMADD213PS  each_3c088769<>+0(SB), Y9, Y8
-	VFMADD213PS  each_be2aaaa6<>+0(SB), Y9, Y8
-	VFMADD213PS  Y2, Y9, Y8
-	VMULPS       Y7, Y8, Y7
-	VANDPS       each_7fffffff<>+0(SB), Y4, Y4
-	VCMPPS       $0x12, each_47800000<>+0(SB), Y4, Y4
-	VBLENDVPS    Y4, Y7, Y6, Y4
-	VPSRLD       $0x10, Y5, Y6
-	VPSRLD       $0x10, Y4, Y7
-	VPAND        each_00000001<>+0(SB), Y6, Y6
-	VPAND        each_00000001<>+0(SB), Y7, Y7
-	VPADDD       Y6, Y5, Y5
-	VPADDD       Y7, Y4, Y4
-	VPADDD       each_00007fff<>+0(SB), Y5, Y5
-	VPADDD       each_00007fff<>+0(SB), Y4, Y4
-	VPSRLD       $0x10, Y5, Y5
-	VPAND        Y3, Y4, Y4
-	VPOR         Y4, Y5, Y4
-	CMPQ         SI, $+16
-	JNE          not_whole_2
-	VMOVUPS      Y4, (AX)
-	JMP          after_whole_2
-
-not_whole_2:
-	MOVQ         AX, DI
-	TESTQ        $+8, SI
-	JEQ          after_store8_2
-	VMOVUPS      X4, (DI)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, DI
-
-after_store8_2:
-	TESTQ     $+4, SI
-	JEQ       after_store4_2
-	VMOVSD    X4, (DI)
-	VUNPCKHPD X4, X4, X4
-	ADDQ      $+8, DI
-
-after_store4_2:
-	TESTQ     $+2, SI
-	JEQ       after_store2_2
-	VMOVSS    X4, (DI)
-	VMOVSHDUP X4, X4
-	ADDQ      $+4, DI
-
-after_store2_2:
-	TESTQ   $+1, SI
-	JEQ     after_store1_2
-	VPEXTRW $0x00, X4, (DI)
-
-after_store1_2:
-after_whole_2:
-	ADDQ $+32, AX
-	ADDQ $+32, CX
-	SUBQ SI, DX
-	CMPQ DX, BX
-	JGT  carefully
-	JMP  start
-
-// func mapCosBF16AVX512(dst uintptr, x uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·mapCosBF16AVX512(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_3f000000<>+0(SB), Z0
-	VBROADCASTSD each_4b400000<>+0(SB), Z1
-	VBROADCASTSD each_3f800000<>+0(SB), Z2
-	VBROADCASTSD each_ffff0000<>+0(SB), Z3
-	VBROADCASTSD each_00000001<>+0(SB), Z4
-	VBROADCASTSD each_34222168<>+0(SB), Z5
-	VBROADCASTSD each_3c088769<>+0(SB), Z6
-	MOVQ         dst+0(FP), AX
-	MOVQ         x+8(FP), CX
-	MOVQ         n+16(FP), DX
-
-start:
-	// 128 elements at a time.
-	CMPQ    DX, $+128
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	VMOVUPS      (CX), Z7
-	VMOVUPS      64(CX), Z8
-	VMOVUPS      128(CX), Z9
-	VMOVUPS      192(CX), Z10
-	VPSLLD       $0x10, Z7, Z11
-	VPSLLD       $0x10, Z8, Z12
-	VPSLLD       $0x10, Z9, Z13
-	VPSLLD       $0x10, Z10, Z14
-	VPANDD       Z3, Z7, Z7
-	VPANDD       Z3, Z8, Z8
-	VPANDD       Z3, Z9, Z9
-	VPANDD       Z3, Z10, Z10
-	VBROADCASTSD each_7fffffff<>+0(SB), Z15
-	VPANDD       Z15, Z11, Z15
-	VBROADCASTSD each_7fffffff<>+0(SB), Z16
-	VPANDD       Z16, Z12, Z16
-	VBROADCASTSD each_7fffffff<>+0(SB), Z17
-	VPANDD       Z17, Z13, Z17
-	VBROADCASTSD each_7fffffff<>+0(SB), Z18
-	VPANDD       Z18, Z14, Z18
-	VBROADCASTSD each_7fffffff<>+0(SB), Z19
-	VPANDD       Z19, Z7, Z19
-	VBROADCASTSD each_7fffffff<>+0(SB), Z20
-	VPANDD       Z20, Z8, Z20
-	VBROADCASTSD each_7fffffff<>+0(SB), Z21
-	VPANDD       Z21, Z9, Z21
-	VBROADCASTSD each_7fffffff<>+0(SB), Z22
-	VPANDD       Z22, Z10, Z22
-	VPMAXSD      Z19, Z15, Z15
-	VPMAXSD      Z20, Z16, Z16
-	VPMAXSD      Z21, Z17, Z17
-	VPMAXSD      Z22, Z18, Z18
-	VPMAXSD      Z17, Z15, Z15
-	VPMAXSD      Z18, Z16, Z16
-	VPMAXSD      Z16, Z15, Z15
-	VBROADCASTSD each_47800000<>+0(SB), Z16
-	VPCMPD       $0x01, Z15, Z16, K1
-	KORTESTD     K1, K1
-	JNE          unusual
-	VBROADCASTSD each_3ea2f983<>+0(SB), Z15
-	VFMADD213PS  Z0, Z11, Z15
-	VBROADCASTSD each_3ea2f983<>+0(SB), Z16
-	VFMADD213PS  Z0, Z12, Z16
-	VBROADCASTSD each_3ea2f983<>+0(SB), Z17
-	VFMADD213PS  Z0, Z13, Z17
-	VBROADCASTSD each_3ea2f983<>+0(SB), Z18
-	VFMADD213PS  Z0, Z14, Z18
-	VBROADCASTSD each_3ea2f983<>+0(SB), Z19
-	VFMADD213PS  Z0, Z7, Z19
-	VBROADCASTSD each_3ea2f983<>+0(SB), Z20
-	VFMADD213PS  Z0, Z8, Z20
-	VBROADCASTSD each_3ea2f983<>+0(SB), Z21
-	VFMADD213PS  Z0, Z9, Z21
-	VBROADCASTSD each_3ea2f983<>+0(SB), Z22
-	VFMADD213PS  Z0, Z10, Z22
-	VADDPS       Z1, Z15, Z15
-	VADDPS       Z1, Z16, Z16
-	VADDPS       Z1, Z17, Z17
-	VADDPS       Z1, Z18, Z18
-	VADDPS       Z1, Z19, Z19
-	VADDPS       Z1, Z20, Z20
-	VADDPS       Z1, Z21, Z21
-	VADDPS       Z1, Z22, Z22
-	VSUBPS       Z1, Z15, Z23
-	VSUBPS       Z1, Z16, Z24
-	VSUBPS       Z1, Z17, Z25
-	VSUBPS       Z1, Z18, Z26
-	VSUBPS       Z1, Z19, Z27
-	VSUBPS       Z1, Z20, Z28
-	VSUBPS       Z1, Z21, Z29
-	VSUBPS       Z1, Z22, Z30
-	VSUBPS       Z0, Z23, Z23
-	VSUBPS       Z0, Z24, Z24
-	VSUBPS       Z0, Z25, Z25
-	VSUBPS       Z0, Z26, Z26
-	VSUBPS       Z0, Z27, Z27
-	VSUBPS       Z0, Z28, Z28
-	VSUBPS       Z0, Z29, Z29
-	VSUBPS       Z0, Z30, Z30
-	VBROADCASTSD each_40490fda<>+0(SB), Z31
-	VFNMADD213PS Z11, Z23, Z31
-	VBROADCASTSD each_40490fda<>+0(SB), Z11
-	VFNMADD213PS Z12, Z24, Z11
-	VBROADCASTSD each_40490fda<>+0(SB), Z12
-	VFNMADD213PS Z13, Z25, Z12
-	VBROADCASTSD each_40490fda<>+0(SB), Z13
-	VFNMADD213PS Z14, Z26, Z13
-	VBROADCASTSD each_40490fda<>+0(SB), Z14
-	VFNMADD213PS Z7, Z27, Z14
-	VBROADCASTSD each_40490fda<>+0(SB), Z7
-	VFNMADD213PS Z8, Z28, Z7
-	VBROADCASTSD each_40490fda<>+0(SB), Z8
-	VFNMADD213PS Z9, Z29, Z8
-	VBROADCASTSD each_40490fda<>+0(SB), Z9
-	VFNMADD213PS Z10, Z30, Z9
-	VFNMADD231PS Z5, Z23, Z31
-	VFNMADD231PS Z5, Z24, Z11
-	VFNMADD231PS Z5, Z25, Z12
-	VFNMADD231PS Z5, Z26, Z13
-	VFNMADD231PS Z5, Z27, Z14
-	VFNMADD231PS Z5, Z28, Z7
-	VFNMADD231PS Z5, Z29, Z8
-	VFNMADD231PS Z5, Z30, Z9
-	VBROADCASTSD each_284234c5<>+0(SB), Z10
-	VFNMADD213PS Z31, Z10, Z23
-	VBROADCASTSD each_284234c5<>+0(SB), Z10
-	VFNMADD213PS Z11, Z10, Z24
-	VBROADCASTSD each_284234c5<>+0(SB), Z10
-	VFNMADD213PS Z12, Z10, Z25
-	VBROADCASTSD each_284234c5<>+0(SB), Z10
-	VFNMADD213PS Z13, Z10, Z26
-	VBROADCASTSD each_284234c5<>+0(SB), Z10
-	VFNMADD213PS Z14, Z10, Z27
-	VBROADCASTSD each_284234c5<>+0(SB), Z10
-	VFNMADD213PS Z7, Z10, Z28
-	VBROADCASTSD each_284234c5<>+0(SB), Z7
-	VFNMADD213PS Z8, Z7, Z29
-	VBROADCASTSD each_284234c5<>+0(SB), Z7
-	VFNMADD213PS Z9, Z7, Z30
-	VMULPS       Z23, Z23, Z7
-	VMULPS       Z24, Z24, Z8
-	VMULPS       Z25, Z25, Z9
-	VMULPS       Z26, Z26, Z10
-	VMULPS       Z27, Z27, Z11
-	VMULPS       Z28, Z28, Z12
-	VMULPS       Z29, Z29, Z13
-	VMULPS       Z30, Z30, Z14
-	VPSLLD       $0x1f, Z15, Z15
-	VPSLLD       $0x1f, Z16, Z16
-	VPSLLD       $0x1f, Z17, Z17
-	VPSLLD       $0x1f, Z18, Z18
-	VPSLLD       $0x1f, Z19, Z19
-	VPSLLD       $0x1f, Z20, Z20
-	VPSLLD       $0x1f, Z21, Z21
-	VPSLLD       $0x1f, Z22, Z22
-	VXORPS       Z15, Z23, Z15
-	VXORPS       Z16, Z24, Z16
-	VXORPS       Z17, Z25, Z17
-	VXORPS       Z18, Z26, Z18
-	VXORPS       Z19, Z27, Z19
-	VXORPS       Z20, Z28, Z20
-	VXORPS       Z21, Z29, Z21
-	VXORPS       Z22, Z30, Z22
-	VBROADCASTSD each_362edda6<>+0(SB), Z23
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z24
-	VFMADD213PS  Z24, Z7, Z23
-	VBROADCASTSD each_362edda6<>+0(SB), Z24
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z25
-	VFMADD213PS  Z25, Z8, Z24
-	VBROADCASTSD each_362edda6<>+0(SB), Z25
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z26
-	VFMADD213PS  Z26, Z9, Z25
-	VBROADCASTSD each_362edda6<>+0(SB), Z26
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z27
-	VFMADD213PS  Z27, Z10, Z26
-	VBROADCASTSD each_362edda6<>+0(SB), Z27
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z28
-	VFMADD213PS  Z28, Z11, Z27
-	VBROADCASTSD each_362edda6<>+0(SB), Z28
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z29
-	VFMADD213PS  Z29, Z12, Z28
-	VBROADCASTSD each_362edda6<>+0(SB), Z29
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z30
-	VFMADD213PS  Z30, Z13, Z29
-	VBROADCASTSD each_362edda6<>+0(SB), Z30
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z31
-	VFMADD213PS  Z31, Z14, Z30
-	VFMADD213PS  Z6, Z7, Z23
-	VFMADD213PS  Z6, Z8, Z24
-	VFMADD213PS  Z6, Z9, Z25
-	VFMADD213PS  Z6, Z10, Z26
-	VFMADD213PS  Z6, Z11, Z27
-	VFMADD213PS  Z6, Z12, Z28
-	VFMADD213PS  Z6, Z13, Z29
-	VFMADD213PS  Z6, Z14, Z30
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z31
-	VFMADD213PS  Z31, Z7, Z23
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z31
-	VFMADD213PS  Z31, Z8, Z24
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z31
-	VFMADD213PS  Z31, Z9, Z25
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z31
-	VFMADD213PS  Z31, Z10, Z26
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z31
-	VFMADD213PS  Z31, Z11, Z27
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z31
-	VFMADD213PS  Z31, Z12, Z28
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z31
-	VFMADD213PS  Z31, Z13, Z29
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z31
-	VFMADD213PS  Z31, Z14, Z30
-	VFMADD213PS  Z2, Z7, Z23
-	VFMADD213PS  Z2, Z8, Z24
-	VFMADD213PS  Z2, Z9, Z25
-	VFMADD213PS  Z2, Z10, Z26
-	VFMADD213PS  Z2, Z11, Z27
-	VFMADD213PS  Z2, Z12, Z28
-	VFMADD213PS  Z2, Z13, Z29
-	VFMADD213PS  Z2, Z14, Z30
-	VMULPS       Z15, Z23, Z7
-	VMULPS       Z16, Z24, Z8
-	VMULPS       Z17, Z25, Z9
-	VMULPS       Z18, Z26, Z10
-	VMULPS       Z19, Z27, Z11
-	VMULPS       Z20, Z28, Z12
-	VMULPS       Z21, Z29, Z13
-	VMULPS       Z22, Z30, Z14
-	VPSRLD       $0x10, Z7, Z15
-	VPSRLD       $0x10, Z8, Z16
-	VPSRLD       $0x10, Z9, Z17
-	VPSRLD       $0x10, Z10, Z18
-	VPSRLD       $0x10, Z11, Z19
-	VPSRLD       $0x10, Z12, Z20
-	VPSRLD       $0x10, Z13, Z21
-	VPSRLD       $0x10, Z14, Z22
-	VPANDD       Z4, Z15, Z15
-	VPANDD       Z4, Z16, Z16
-	VPANDD       Z4, Z17, Z17
-	VPANDD       Z4, Z18, Z18
-	VPANDD       Z4, Z19, Z19
-	VPANDD       Z4, Z20, Z20
-	VPANDD       Z4, Z21, Z21
-	VPANDD       Z4, Z22, Z22
-	VPADDD       Z15, Z7, Z7
-	VPADDD       Z16, Z8, Z8
-	VPADDD       Z17, Z9, Z9
-	VPADDD       Z18, Z10, Z10
-	VPADDD       Z19, Z11, Z11
-	VPADDD       Z20, Z12, Z12
-	VPADDD       Z21, Z13, Z13
-	VPADDD       Z22, Z14, Z14
-	VBROADCASTSD each_00007fff<>+0(SB), Z15
-	VPADDD       Z15, Z7, Z7
-	VBROADCASTSD each_00007fff<>+0(SB), Z15
-	VPADDD       Z15, Z8, Z8
-	VBROADCASTSD each_00007fff<>+0(SB), Z15
-	VPADDD       Z15, Z9, Z9
-	VBROADCASTSD each_00007fff<>+0(SB), Z15
-	VPADDD       Z15, Z10, Z10
-	VBROADCASTSD each_00007fff<>+0(SB), Z15
-	VPADDD       Z15, Z11, Z11
-	VBROADCASTSD each_00007fff<>+0(SB), Z15
-	VPADDD       Z15, Z12, Z12
-	VBROADCASTSD each_00007fff<>+0(SB), Z15
-	VPADDD       Z15, Z13, Z13
-	VBROADCASTSD each_00007fff<>+0(SB), Z15
-	VPADDD       Z15, Z14, Z14
-	VPSRLD       $0x10, Z7, Z7
-	VPSRLD       $0x10, Z8, Z8
-	VPSRLD       $0x10, Z9, Z9
-	VPSRLD       $0x10, Z10, Z10
-	VPANDD       Z3, Z11, Z11
-	VPANDD       Z3, Z12, Z12
-	VPANDD       Z3, Z13, Z13
-	VPANDD       Z3, Z14, Z14
-	VPORD        Z11, Z7, Z7
-	VPORD        Z12, Z8, Z8
-	VPORD        Z13, Z9, Z9
-	VPORD        Z14, Z10, Z10
-	VMOVUPS      Z7, (AX)
-	VMOVUPS      Z8, 64(AX)
-	VMOVUPS      Z9, 128(AX)
-	VMOVUPS      Z10, 192(AX)
-	ADDQ         $+256, AX
-	ADDQ         $+256, CX
-	ADDQ         $-128, DX
-	CMPQ         DX, $+128
-	JGE          blocks
-
-after_blocks:
-	// 32 elements at a time.
-	CMPQ DX, $+32
-	JLT  after_vectors
-
-vectors:
-	VMOVUPS      (CX), Z7
-	VPSLLD       $0x10, Z7, Z8
-	VPANDD       Z3, Z7, Z7
-	VBROADCASTSD each_7fffffff<>+0(SB), Z9
-	VPANDD       Z9, Z8, Z9
-	VBROADCASTSD each_7fffffff<>+0(SB), Z10
-	VPANDD       Z10, Z7, Z10
-	VPMAXSD      Z10, Z9, Z9
-	VBROADCASTSD each_47800000<>+0(SB), Z10
-	VPCMPD       $0x01, Z9, Z10, K1
-	KORTESTD     K1, K1
-	JNE          unusual
-	VBROADCASTSD each_3ea2f983<>+0(SB), Z9
-	VFMADD213PS  Z0, Z8, Z9
-	VBROADCASTSD each_3ea2f983<>+0(SB), Z10
-	VFMADD213PS  Z0, Z7, Z10
-	VADDPS       Z1, Z9, Z9
-	VADDPS       Z1, Z10, Z10
-	VSUBPS       Z1, Z9, Z11
-	VSUBPS       Z1, Z10, Z12
-	VSUBPS       Z0, Z11, Z11
-	VSUBPS       Z0, Z12, Z12
-	VBROADCASTSD each_40490fda<>+0(SB), Z13
-	VFNMADD213PS Z8, Z11, Z13
-	VBROADCASTSD each_40490fda<>+0(SB), Z8
-	VFNMADD213PS Z7, Z12, Z8
-	VFNMADD231PS Z5, Z11, Z13
-	VFNMADD231PS Z5, Z12, Z8
-	VBROADCASTSD each_284234c5<>+0(SB), Z7
-	VFNMADD213PS Z13, Z7, Z11
-	VBROADCASTSD each_284234c5<>+0(SB), Z7
-	VFNMADD213PS Z8, Z7, Z12
-	VMULPS       Z11, Z11, Z7
-	VMULPS       Z12, Z12, Z8
-	VPSLLD       $0x1f, Z9, Z9
-	VPSLLD       $0x1f, Z10, Z10
-	VXORPS       Z9, Z11, Z9
-	VXORPS       Z10, Z12, Z10
-	VBROADCASTSD each_362edda6<>+0(SB), Z11
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z12
-	VFMADD213PS  Z12, Z7, Z11
-	VBROADCASTSD each_362edda6<>+0(SB), Z12
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z13
-	VFMADD213PS  Z13, Z8, Z12
-	VFMADD213PS  Z6, Z7, Z11
-	VFMADD213PS  Z6, Z8, Z12
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z13
-	VFMADD213PS  Z13, Z7, Z11
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z13
-	VFMADD213PS  Z13, Z8, Z12
-	VFMADD213PS  Z2, Z7, Z11
-	VFMADD213PS  Z2, Z8, Z12
-	VMULPS       Z9, Z11, Z7
-	VMULPS       Z10, Z12, Z8
-	VPSRLD       $0x10, Z7, Z9
-	VPSRLD       $0x10, Z8, Z10
-	VPANDD       Z4, Z9, Z9
-	VPANDD       Z4, Z10, Z10
-	VPADDD       Z9, Z7, Z7
-	VPADDD       Z10, Z8, Z8
-	VBROADCASTSD each_00007fff<>+0(SB), Z9
-	VPADDD       Z9, Z7, Z7
-	VBROADCASTSD each_00007fff<>+0(SB), Z9
-	VPADDD       Z9, Z8, Z8
-	VPSRLD       $0x10, Z7, Z7
-	VPANDD       Z3, Z8, Z8
-	VPORD        Z8, Z7, Z7
-	VMOVUPS      Z7, (AX)
-	ADDQ         $+64, AX
-	ADDQ         $+64, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
-	JGE          vectors
-
-after_vectors:
-	// The rest.
-	CMPQ         DX, $+0
-	JEQ          after_tail
-	MOVQ         DX, BX
-	SHLQ         $0x01, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, BX
-	KMOVQ        BX, K1
-	VMOVDQU8.Z   (CX), K1, Z7
-	VPSLLD       $0x10, Z7, Z8
-	VPANDD       Z3, Z7, Z7
-	VBROADCASTSD each_7fffffff<>+0(SB), Z9
-	VPANDD       Z9, Z8, Z9
-	VBROADCASTSD each_7fffffff<>+0(SB), Z10
-	VPANDD       Z10, Z7, Z10
-	VPMAXSD      Z10, Z9, Z9
-	VBROADCASTSD each_47800000<>+0(SB), Z10
-	VPCMPD       $0x01, Z9, Z10, K1
-	KORTESTD     K1, K1
-	JNE          unusual
-	VBROADCASTSD each_3ea2f983<>+0(SB), Z9
-	VFMADD213PS  Z0, Z8, Z9
-	VBROADCASTSD each_3ea2f983<>+0(SB), Z10
-	VFMADD213PS  Z0, Z7, Z10
-	VADDPS       Z1, Z9, Z9
-	VADDPS       Z1, Z10, Z10
-	VSUBPS       Z1, Z9, Z11
-	VSUBPS       Z1, Z10, Z1
-	VSUBPS       Z0, Z11, Z11
-	VSUBPS       Z0, Z1, Z0
-	VBROADCASTSD each_40490fda<>+0(SB), Z1
-	VFNMADD213PS Z8, Z11, Z1
-	VBROADCASTSD each_40490fda<>+0(SB), Z8
-	VFNMADD213PS Z7, Z0, Z8
-	VFNMADD231PS Z5, Z11, Z1
-	VFNMADD213PS Z8, Z0, Z5
-	VBROADCASTSD each_284234c5<>+0(SB), Z7
-	VFNMADD213PS Z1, Z7, Z11
-	VBROADCASTSD each_284234c5<>+0(SB), Z1
-	VFNMADD213PS Z5, Z1, Z0
-	VMULPS       Z11, Z11, Z1
-	VMULPS       Z0, Z0, Z5
-	VPSLLD       $0x1f, Z9, Z7
-	VPSLLD       $0x1f, Z10, Z8
-	VXORPS       Z7, Z11, Z7
-	VXORPS       Z8, Z0, Z0
-	VBROADCASTSD each_362edda6<>+0(SB), Z8
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z9
-	VFMADD213PS  Z9, Z1, Z8
-	VBROADCASTSD each_362edda6<>+0(SB), Z9
-	VBROADCASTSD each_b94fb7e9<>+0(SB), Z10
-	VFMADD213PS  Z10, Z5, Z9
-	VFMADD213PS  Z6, Z1, Z8
-	VFMADD213PS  Z6, Z5, Z9
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z6
-	VFMADD213PS  Z6, Z1, Z8
-	VBROADCASTSD each_be2aaaa6<>+0(SB), Z6
-	VFMADD213PS  Z6, Z5, Z9
-	VFMADD213PS  Z2, Z1, Z8
-	VFMADD213PS  Z2, Z5, Z9
-	VMULPS       Z7, Z8, Z1
-	VMULPS       Z0, Z9, Z0
-	VPSRLD       $0x10, Z1, Z2
-	VPSRLD       $0x10, Z0, Z5
-	VPANDD       Z4, Z2, Z2
-	VPANDD       Z4, Z5, Z4
-	VPADDD       Z2, Z1, Z1
-	VPADDD       Z4, Z0, Z0
-	VBROADCASTSD each_00007fff<>+0(SB), Z2
-	VPADDD       Z2, Z1, Z1
-	VBROADCASTSD each_00007fff<>+0(SB), Z2
-	VPADDD       Z2, Z0, Z0
-	VPSRLD       $0x10, Z1, Z1
-	VPANDD       Z3, Z0, Z0
-	VPORD        Z0, Z1, Z0
-	SHLQ         $0x01, DX
-	MOVQ         $-1, CX
-	BZHIQ        DX, CX, CX
-	KMOVQ        CX, K1
-	VMOVDQU8     Z0, K1, (AX)
-
-after_tail:
-	VZEROUPPER
-	RET
-
-unusual:
-	// One step again, a register at a time, for any values.
-	MOVQ DX, BX
-	SUBQ $+128, BX
-	CMPQ BX, $+0
-	JGE  after_short
-	MOVQ $+0, BX
-
-after_short:
-carefully:
-	MOVQ $+32, SI
-	CMPQ DX, SI
-	JGE  after_last
-	MOVQ DX, SI
-
-after_last:
-	CMPQ    SI, $+32
-	JNE     not_whole
-	VMOVUPS (CX), Z7
-	JMP     after_whole
-
-not_whole:
-	MOVQ       SI, DI
-	SHLQ       $0x01, DI
-	MOVQ       $-1, R8
-	BZHIQ      DI, R8, DI
-	KMOVQ      DI, K1
-	VMOVDQU8.Z (CX), K1, Z7
-
-after_whole:
-	VPSLLD        $0x10, Z7, Z8
-	VPANDD        Z3, Z7, Z7
-	VBROADCASTSD  each_7fffffff<>+0(SB), Z9
-	VPANDD        Z9, Z8, Z9
-	VBROADCASTSD  each_7fffffff<>+0(SB), Z10
-	VPANDD        Z10, Z7, Z10
-	VPMAXSD       Z10, Z9, Z9
-	VBROADCASTSD  each_47800000<>+0(SB), Z10
-	VPCMPD        $0x01, Z9, Z10, K1
-	VEXTRACTF64X4 $0x01, Z8, Y9
-	VCVTPS2PD     Y8, Z10
-	VCVTPS2PD     Y9, Z9
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z11
-	VMULPD        Z11, Z10, Z11
-	VRNDSCALEPD   $0x08, Z11, Z12
-	VSUBPD        Z12, Z11, Z11
-	VXORPS        X12, X12, X12
-	VADDPD        Z12, Z11, Z11
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_4000000000000000<>+0(SB), Z12
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z13
-	VFMADD213PD   Z13, Z12, Z11
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z12
-	VADDPD        Z12, Z11, Z11
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z12
-	VSUBPD        Z12, Z11, Z12
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z13
-	VSUBPD        Z13, Z12, Z12
-	VBROADCASTSD  each_bfe0000000000000<>+0(SB), Z13
-	VMULPD        Z13, Z12, Z12
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_401921fb54442d18<>+0(SB), Z13
-	VMULPD        Z13, Z12, Z12
-	VMULPD        Z12, Z12, Z13
-	VPSLLQ        $0x3f, Z11, Z11
-	VXORPS        Z11, Z12, Z11
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z12
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VMULPD        Z11, Z12, Z11
-	VBROADCASTSD  each_3fd45f306dc9c883<>+0(SB), Z12
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z13
-	VFMADD213PD   Z13, Z10, Z12
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z13
-	VADDPD        Z13, Z12, Z12
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z13
-	VSUBPD        Z13, Z12, Z13
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z14
-	VSUBPD        Z14, Z13, Z13
-	VBROADCASTSD  each_400921fb54442d18<>+0(SB), Z14
-	VFNMADD213PD  Z10, Z13, Z14
-	VBROADCASTSD  each_3ca1a62633145c07<>+0(SB), Z15
-	VFNMADD213PD  Z14, Z15, Z13
-	VMULPD        Z13, Z13, Z14
-	VPSLLQ        $0x3f, Z12, Z12
-	VXORPS        Z12, Z13, Z12
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z13
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VMULPD        Z12, Z13, Z12
-	VBROADCASTSD  each_7fffffffffffffff<>+0(SB), Z13
-	VANDPS        Z13, Z10, Z10
-	VBROADCASTSD  each_4260000000000000<>+0(SB), Z13
-	VCMPPD        $0x12, Z13, Z10, K1
-	VBLENDMPD     Z12, Z11, K1, Z10
-	VCVTPD2PS     Z10, Y10
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z11
-	VMULPD        Z11, Z9, Z11
-	VRNDSCALEPD   $0x08, Z11, Z12
-	VSUBPD        Z12, Z11, Z11
-	VXORPS        X12, X12, X12
-	VADDPD        Z12, Z11, Z11
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_4000000000000000<>+0(SB), Z12
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z13
-	VFMADD213PD   Z13, Z12, Z11
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z12
-	VADDPD        Z12, Z11, Z11
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z12
-	VSUBPD        Z12, Z11, Z12
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z13
-	VSUBPD        Z13, Z12, Z12
-	VBROADCASTSD  each_bfe0000000000000<>+0(SB), Z13
-	VMULPD        Z13, Z12, Z12
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_401921fb54442d18<>+0(SB), Z13
-	VMULPD        Z13, Z12, Z12
-	VMULPD        Z12, Z12, Z13
-	VPSLLQ        $0x3f, Z11, Z11
-	VXORPS        Z11, Z12, Z11
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z12
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VMULPD        Z11, Z12, Z11
-	VBROADCASTSD  each_3fd45f306dc9c883<>+0(SB), Z12
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z13
-	VFMADD213PD   Z13, Z9, Z12
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z13
-	VADDPD        Z13, Z12, Z12
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z13
-	VSUBPD        Z13, Z12, Z13
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z14
-	VSUBPD        Z14, Z13, Z13
-	VBROADCASTSD  each_400921fb54442d18<>+0(SB), Z14
-	VFNMADD213PD  Z9, Z13, Z14
-	VBROADCASTSD  each_3ca1a62633145c07<>+0(SB), Z15
-	VFNMADD213PD  Z14, Z15, Z13
-	VMULPD        Z13, Z13, Z14
-	VPSLLQ        $0x3f, Z12, Z12
-	VXORPS        Z12, Z13, Z12
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z13
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VMULPD        Z12, Z13, Z12
-	VBROADCASTSD  each_7fffffffffffffff<>+0(SB), Z13
-	VANDPS        Z13, Z9, Z9
-	VBROADCASTSD  each_4260000000000000<>+0(SB), Z13
-	VCMPPD        $0x12, Z13, Z9, K1
-	VBLENDMPD     Z12, Z11, K1, Z9
-	VCVTPD2PS     Z9, Y9
-	VINSERTF64X4  $0x01, Y9, Z10, Z9
-	VBROADCASTSD  each_3ea2f983<>+0(SB), Z10
-	VFMADD213PS   Z0, Z8, Z10
-	VADDPS        Z1, Z10, Z10
-	VSUBPS        Z1, Z10, Z11
-	VSUBPS        Z0, Z11, Z11
-	VBROADCASTSD  each_40490fda<>+0(SB), Z12
-	VFNMADD213PS  Z8, Z11, Z12
-	VFNMADD231PS  Z5, Z11, Z12
-	VBROADCASTSD  each_284234c5<>+0(SB), Z13
-	VFNMADD213PS  Z12, Z13, Z11
-	VMULPS        Z11, Z11, Z12
-	VPSLLD        $0x1f, Z10, Z10
-	VXORPS        Z10, Z11, Z10
-	VBROADCASTSD  each_362edda6<>+0(SB), Z11
-	VBROADCASTSD  each_b94fb7e9<>+0(SB), Z13
-	VFMADD213PS   Z13, Z12, Z11
-	VFMADD213PS   Z6, Z12, Z11
-	VBROADCASTSD  each_be2aaaa6<>+0(SB), Z13
-	VFMADD213PS   Z13, Z12, Z11
-	VFMADD213PS   Z2, Z12, Z11
-	VMULPS        Z10, Z11, Z10
-	VBROADCASTSD  each_7fffffff<>+0(SB), Z11
-	VANDPS        Z11, Z8, Z8
-	VBROADCASTSD  each_47800000<>+0(SB), Z11
-	VCMPPS        $0x12, Z11, Z8, K1
-	VBLENDMPS     Z10, Z9, K1, Z8
-	VEXTRACTF64X4 $0x01, Z7, Y9
-	VCVTPS2PD     Y7, Z10
-	VCVTPS2PD     Y9, Z9
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z11
-	VMULPD        Z11, Z10, Z11
-	VRNDSCALEPD   $0x08, Z11, Z12
-	VSUBPD        Z12, Z11, Z11
-	VXORPS        X12, X12, X12
-	VADDPD        Z12, Z11, Z11
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z12
-	VMULPD        Z12, Z10, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_4000000000000000<>+0(SB), Z12
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z13
-	VFMADD213PD   Z13, Z12, Z11
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z12
-	VADDPD        Z12, Z11, Z11
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z12
-	VSUBPD        Z12, Z11, Z12
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z13
-	VSUBPD        Z13, Z12, Z12
-	VBROADCASTSD  each_bfe0000000000000<>+0(SB), Z13
-	VMULPD        Z13, Z12, Z12
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z13
-	VMULPD        Z13, Z10, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_401921fb54442d18<>+0(SB), Z13
-	VMULPD        Z13, Z12, Z12
-	VMULPD        Z12, Z12, Z13
-	VPSLLQ        $0x3f, Z11, Z11
-	VXORPS        Z11, Z12, Z11
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z12
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VMULPD        Z11, Z12, Z11
-	VBROADCASTSD  each_3fd45f306dc9c883<>+0(SB), Z12
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z13
-	VFMADD213PD   Z13, Z10, Z12
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z13
-	VADDPD        Z13, Z12, Z12
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z13
-	VSUBPD        Z13, Z12, Z13
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z14
-	VSUBPD        Z14, Z13, Z13
-	VBROADCASTSD  each_400921fb54442d18<>+0(SB), Z14
-	VFNMADD213PD  Z10, Z13, Z14
-	VBROADCASTSD  each_3ca1a62633145c07<>+0(SB), Z15
-	VFNMADD213PD  Z14, Z15, Z13
-	VMULPD        Z13, Z13, Z14
-	VPSLLQ        $0x3f, Z12, Z12
-	VXORPS        Z12, Z13, Z12
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z13
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VMULPD        Z12, Z13, Z12
-	VBROADCASTSD  each_7fffffffffffffff<>+0(SB), Z13
-	VANDPS        Z13, Z10, Z10
-	VBROADCASTSD  each_4260000000000000<>+0(SB), Z13
-	VCMPPD        $0x12, Z13, Z10, K1
-	VBLENDMPD     Z12, Z11, K1, Z10
-	VCVTPD2PS     Z10, Y10
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z11
-	VMULPD        Z11, Z9, Z11
-	VRNDSCALEPD   $0x08, Z11, Z12
-	VSUBPD        Z12, Z11, Z11
-	VXORPS        X12, X12, X12
-	VADDPD        Z12, Z11, Z11
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z12
-	VMULPD        Z12, Z9, Z12
-	VRNDSCALEPD   $0x08, Z12, Z13
-	VSUBPD        Z13, Z12, Z12
-	VADDPD        Z11, Z12, Z11
-	VBROADCASTSD  each_4000000000000000<>+0(SB), Z12
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z13
-	VFMADD213PD   Z13, Z12, Z11
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z12
-	VADDPD        Z12, Z11, Z11
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z12
-	VSUBPD        Z12, Z11, Z12
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z13
-	VSUBPD        Z13, Z12, Z12
-	VBROADCASTSD  each_bfe0000000000000<>+0(SB), Z13
-	VMULPD        Z13, Z12, Z12
-	VBROADCASTSD  each_3fc45f306e000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_bddb1bbead000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_bbf80f62a1000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_3a11f534de000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_b82f924eb5000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_b639b0ef1c000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_34307f9459000000<>+0(SB), Z13
-	VMULPD        Z13, Z9, Z13
-	VRNDSCALEPD   $0x08, Z13, Z14
-	VSUBPD        Z14, Z13, Z13
-	VADDPD        Z12, Z13, Z12
-	VBROADCASTSD  each_401921fb54442d18<>+0(SB), Z13
-	VMULPD        Z13, Z12, Z12
-	VMULPD        Z12, Z12, Z13
-	VPSLLQ        $0x3f, Z11, Z11
-	VXORPS        Z11, Z12, Z11
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z12
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z14
-	VFMADD213PD   Z14, Z13, Z12
-	VMULPD        Z11, Z12, Z11
-	VBROADCASTSD  each_3fd45f306dc9c883<>+0(SB), Z12
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z13
-	VFMADD213PD   Z13, Z9, Z12
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z13
-	VADDPD        Z13, Z12, Z12
-	VBROADCASTSD  each_4338000000000000<>+0(SB), Z13
-	VSUBPD        Z13, Z12, Z13
-	VBROADCASTSD  each_3fe0000000000000<>+0(SB), Z14
-	VSUBPD        Z14, Z13, Z13
-	VBROADCASTSD  each_400921fb54442d18<>+0(SB), Z14
-	VFNMADD213PD  Z9, Z13, Z14
-	VBROADCASTSD  each_3ca1a62633145c07<>+0(SB), Z15
-	VFNMADD213PD  Z14, Z15, Z13
-	VMULPD        Z13, Z13, Z14
-	VPSLLQ        $0x3f, Z12, Z12
-	VXORPS        Z12, Z13, Z12
-	VBROADCASTSD  each_3ec5dbb4cf97e2e6<>+0(SB), Z13
-	VBROADCASTSD  each_bf29f6fd1c3f03ef<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_3f8110ed299ce144<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_bfc55554bc30cdae<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VBROADCASTSD  each_3ff0000000000000<>+0(SB), Z15
-	VFMADD213PD   Z15, Z14, Z13
-	VMULPD        Z12, Z13, Z12
-	VBROADCASTSD  each_7fffffffffffffff<>+0(SB), Z13
-	VANDPS        Z13, Z9, Z9
-	VBROADCASTSD  each_4260000000000000<>+0(SB), Z13
-	VCMPPD        $0x12, Z13, Z9, K1
-	VBLENDMPD     Z12, Z11, K1, Z9
-	VCVTPD2PS     Z9, Y9
-	VINSERTF64X4  $0x01, Y9, Z10, Z9
-	VBROADCASTSD  each_3ea2f983<>+0(SB), Z10
-	VFMADD213PS   Z0, Z7, Z10
-	VADDPS        Z1, Z10, Z10
-	VSUBPS        Z1, Z10, Z11
-	VSUBPS        Z0, Z11, Z11
-	VBROADCASTSD  each_40490fda<>+0(SB), Z12
-	VFNMADD213PS  Z7, Z11, Z12
-	VFNMADD231PS  Z5, Z11, Z12
-	VBROADCASTSD  each_284234c5<>+0(SB), Z13
-	VFNMADD213PS  Z12, Z13, Z11
-	VMULPS        Z11, Z11, Z12
-	VPSLLD        $0x1f, Z10, Z10
-	VXORPS        Z10, Z11, Z10
-	VBROADCASTSD  each_362edda6<>+0(SB), Z11
-	VBROADCASTSD  each_b94fb7e9<>+0(SB), Z13
-	VFMADD213PS   Z13, Z12, Z11
-	VFMADD213PS   Z6, Z12, Z11
-	VBROADCASTSD  each_be2aaaa6<>+0(SB), Z13
-	VFMADD213PS   Z13, Z12, Z11
-	VFMADD213PS   Z2, Z12, Z11
-	VMULPS        Z10, Z11, Z10
-	VBROADCASTSD  each_7fffffff<>+0(SB), Z11
-	VANDPS        Z11, Z7, Z7
-	VBROADCASTSD  each_47800000<>+0(SB), Z11
-	VCMPPS        $0x12, Z11, Z7, K1
-	VBLENDMPS     Z10, Z9, K1, Z7
-	VPSRLD        $0x10, Z8, Z9
-	VPSRLD        $0x10, Z7, Z10
-	VPANDD        Z4, Z9, Z9
-	VPANDD        Z4, Z10, Z10
-	VPADDD        Z9, Z8, Z8
-	VPADDD        Z10, Z7, Z7
-	VBROADCASTSD  each_00007fff<>+0(SB), Z9
-	VPADDD        Z9, Z8, Z8
-	VBROADCASTSD  each_00007fff<>+0(SB), Z9
-	VPADDD        Z9, Z7, Z7
-	VPSRLD        $0x10, Z8, Z8
-	VPANDD        Z3, Z7, Z7
-	VPORD         Z7, Z8, Z7
-	CMPQ          SI, $+32
-	JNE           not_whole_2
-	VMOVUPS       Z7, (AX)
-	JMP           after_whole_2
-
-not_whole_2:
-	MOVQ     SI, DI
-	SHLQ     $0x01, DI
-	MOVQ     $-1, R8
-	BZHIQ    DI, R8, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z7, K1, (AX)
-
-after_whole_2:
-	ADDQ $+64, AX
-	ADDQ $+64, CX
-	SUBQ SI, DX
-	CMPQ DX, BX
-	JGT  carefully
-	JMP  start
-
 // func mapRsqrtF32(dst uintptr, x uintptr, n int)
 TEXT ·mapRsqrtF32(SB), NOSPLIT, $0-24
 	MOVQ  ·activeTargets+0(SB), AX
@@ -28318,6 +19755,10147 @@ after_whole_2:
 	JGT  carefully
 	JMP  start
 
+// func mapExpm1F32(dst uintptr, x uintptr, n int)
+TEXT ·mapExpm1F32(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapExpm1F32AVX2+0(SB)
+
+avx512:
+	JMP ·mapExpm1F32AVX512+0(SB)
+
+// func mapExpm1F32AVX2(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapExpm1F32AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_40000000<>+0(SB), Y0
+	VMOVUPS each_3f000000<>+0(SB), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+16(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      each_c1a00000<>+0(SB), Y2
+	VMAXPS       (CX), Y2, Y2
+	VMOVUPS      each_c1a00000<>+0(SB), Y3
+	VMAXPS       32(CX), Y3, Y3
+	VMOVUPS      each_42b20000<>+0(SB), Y4
+	VMINPS       Y2, Y4, Y2
+	VMOVUPS      each_42b20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      each_4b40007e<>+0(SB), Y4
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y4
+	VMOVUPS      each_4b40007e<>+0(SB), Y5
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y3, Y5
+	VSUBPS       each_4b40007e<>+0(SB), Y4, Y6
+	VSUBPS       each_4b40007e<>+0(SB), Y5, Y7
+	VMOVUPS      Y2, Y8
+	VFNMADD231PS each_3f317200<>+0(SB), Y6, Y8
+	VMOVUPS      Y3, Y9
+	VFNMADD231PS each_3f317200<>+0(SB), Y7, Y9
+	VMOVUPS      Y8, Y10
+	VFNMADD231PS each_35bfbe8e<>+0(SB), Y6, Y10
+	VMOVUPS      Y9, Y11
+	VFNMADD231PS each_35bfbe8e<>+0(SB), Y7, Y11
+	VSUBPS       Y10, Y8, Y8
+	VSUBPS       Y11, Y9, Y9
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y8, Y6
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y9, Y7
+	VFMADD231PS  Y10, Y6, Y6
+	VFMADD231PS  Y11, Y7, Y7
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VMOVUPS      each_7f000000<>+0(SB), Y8
+	VPSUBD       Y4, Y8, Y8
+	VMOVUPS      each_7f000000<>+0(SB), Y9
+	VPSUBD       Y5, Y9, Y9
+	VSUBPS       Y8, Y0, Y12
+	VSUBPS       Y9, Y0, Y13
+	VSUBPS       Y12, Y0, Y14
+	VSUBPS       Y13, Y0, Y15
+	VSUBPS       Y8, Y14, Y8
+	VSUBPS       Y9, Y15, Y9
+	VFMADD213PS  Y6, Y1, Y8
+	VFMADD213PS  Y7, Y1, Y9
+	VMOVUPS      Y12, Y6
+	VFMADD231PS  Y0, Y10, Y6
+	VMOVUPS      Y13, Y7
+	VFMADD231PS  Y0, Y11, Y7
+	VSUBPS       Y6, Y12, Y12
+	VSUBPS       Y7, Y13, Y13
+	VFMADD213PS  Y10, Y1, Y12
+	VFMADD213PS  Y11, Y1, Y13
+	VADDPS       Y8, Y12, Y8
+	VADDPS       Y9, Y13, Y9
+	VMOVUPS      each_3ab6a1bb<>+0(SB), Y12
+	VFMADD231PS  each_394f05e5<>+0(SB), Y10, Y12
+	VMOVUPS      each_3ab6a1bb<>+0(SB), Y13
+	VFMADD231PS  each_394f05e5<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3c088983<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3c088983<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3d2aaa78<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3d2aaa78<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3e2aaaaa<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3e2aaaaa<>+0(SB), Y11, Y13
+	VFMADD213PS  Y1, Y10, Y12
+	VFMADD213PS  Y1, Y11, Y13
+	VADDPS       each_27800000<>+0(SB), Y10, Y14
+	VADDPS       each_27800000<>+0(SB), Y11, Y15
+	VMULPS       Y10, Y14, Y10
+	VMULPS       Y11, Y15, Y11
+	VFMADD213PS  Y8, Y10, Y12
+	VFMADD213PS  Y9, Y11, Y13
+	VFMADD213PS  Y6, Y0, Y12
+	VFMADD213PS  Y7, Y0, Y13
+	VMULPS       Y4, Y12, Y4
+	VMULPS       Y5, Y13, Y5
+	VANDPS       each_80000000<>+0(SB), Y2, Y2
+	VANDPS       each_80000000<>+0(SB), Y3, Y3
+	VORPS        Y2, Y4, Y2
+	VORPS        Y3, Y5, Y3
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      each_c1a00000<>+0(SB), Y2
+	VMAXPS       (CX), Y2, Y2
+	VMOVUPS      each_42b20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      each_4b40007e<>+0(SB), Y3
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       each_4b40007e<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y5
+	VFNMADD231PS each_3f317200<>+0(SB), Y4, Y5
+	VMOVUPS      Y5, Y6
+	VFNMADD231PS each_35bfbe8e<>+0(SB), Y4, Y6
+	VSUBPS       Y6, Y5, Y5
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y5, Y4
+	VFMADD231PS  Y6, Y4, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMOVUPS      each_7f000000<>+0(SB), Y5
+	VPSUBD       Y3, Y5, Y5
+	VSUBPS       Y5, Y0, Y7
+	VSUBPS       Y7, Y0, Y8
+	VSUBPS       Y5, Y8, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVUPS      Y7, Y4
+	VFMADD231PS  Y0, Y6, Y4
+	VSUBPS       Y4, Y7, Y7
+	VFMADD213PS  Y6, Y1, Y7
+	VADDPS       Y5, Y7, Y5
+	VMOVUPS      each_3ab6a1bb<>+0(SB), Y7
+	VFMADD231PS  each_394f05e5<>+0(SB), Y6, Y7
+	VFMADD213PS  each_3c088983<>+0(SB), Y6, Y7
+	VFMADD213PS  each_3d2aaa78<>+0(SB), Y6, Y7
+	VFMADD213PS  each_3e2aaaaa<>+0(SB), Y6, Y7
+	VFMADD213PS  Y1, Y6, Y7
+	VADDPS       each_27800000<>+0(SB), Y6, Y8
+	VMULPS       Y6, Y8, Y6
+	VFMADD213PS  Y5, Y6, Y7
+	VFMADD213PS  Y4, Y0, Y7
+	VMULPS       Y3, Y7, Y3
+	VANDPS       each_80000000<>+0(SB), Y2, Y2
+	VORPS        Y2, Y3, Y2
+	VMOVUPS      Y2, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X2, X2, X2
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4:
+	VMOVUPS      each_c1a00000<>+0(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VMOVUPS      each_42b20000<>+0(SB), Y3
+	VMINPS       Y2, Y3, Y2
+	VMOVUPS      each_4b40007e<>+0(SB), Y3
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       each_4b40007e<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y5
+	VFNMADD231PS each_3f317200<>+0(SB), Y4, Y5
+	VMOVUPS      Y5, Y6
+	VFNMADD231PS each_35bfbe8e<>+0(SB), Y4, Y6
+	VSUBPS       Y6, Y5, Y5
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y5, Y4
+	VFMADD231PS  Y6, Y4, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VMOVUPS      each_7f000000<>+0(SB), Y5
+	VPSUBD       Y3, Y5, Y5
+	VSUBPS       Y5, Y0, Y7
+	VSUBPS       Y7, Y0, Y8
+	VSUBPS       Y5, Y8, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVUPS      Y7, Y4
+	VFMADD231PS  Y0, Y6, Y4
+	VSUBPS       Y4, Y7, Y7
+	VFMADD213PS  Y6, Y1, Y7
+	VADDPS       Y5, Y7, Y5
+	VMOVUPS      each_3ab6a1bb<>+0(SB), Y7
+	VFMADD231PS  each_394f05e5<>+0(SB), Y6, Y7
+	VFMADD213PS  each_3c088983<>+0(SB), Y6, Y7
+	VFMADD213PS  each_3d2aaa78<>+0(SB), Y6, Y7
+	VFMADD213PS  each_3e2aaaaa<>+0(SB), Y6, Y7
+	VFMADD213PS  Y1, Y6, Y7
+	VADDPS       each_27800000<>+0(SB), Y6, Y1
+	VMULPS       Y6, Y1, Y1
+	VFMADD213PS  Y5, Y1, Y7
+	VFMADD213PS  Y4, Y0, Y7
+	VMULPS       Y3, Y7, Y0
+	VANDPS       each_80000000<>+0(SB), Y2, Y1
+	VORPS        Y1, Y0, Y0
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapExpm1F32AVX512(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapExpm1F32AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_40000000<>+0(SB), Z0
+	VBROADCASTSD each_3f000000<>+0(SB), Z1
+	VBROADCASTSD each_4b40007e<>+0(SB), Z2
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VBROADCASTSD each_c1a00000<>+0(SB), Z4
+	VMAXPS       (CX), Z4, Z4
+	VBROADCASTSD each_c1a00000<>+0(SB), Z5
+	VMAXPS       64(CX), Z5, Z5
+	VBROADCASTSD each_c1a00000<>+0(SB), Z6
+	VMAXPS       128(CX), Z6, Z6
+	VBROADCASTSD each_c1a00000<>+0(SB), Z7
+	VMAXPS       192(CX), Z7, Z7
+	VBROADCASTSD each_42b20000<>+0(SB), Z8
+	VMINPS       Z4, Z8, Z4
+	VBROADCASTSD each_42b20000<>+0(SB), Z8
+	VMINPS       Z5, Z8, Z5
+	VBROADCASTSD each_42b20000<>+0(SB), Z8
+	VMINPS       Z6, Z8, Z6
+	VBROADCASTSD each_42b20000<>+0(SB), Z8
+	VMINPS       Z7, Z8, Z7
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z8
+	VFMADD213PS  Z2, Z4, Z8
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z9
+	VFMADD213PS  Z2, Z5, Z9
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z10
+	VFMADD213PS  Z2, Z6, Z10
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z11
+	VFMADD213PS  Z2, Z7, Z11
+	VSUBPS       Z2, Z8, Z12
+	VSUBPS       Z2, Z9, Z13
+	VSUBPS       Z2, Z10, Z14
+	VSUBPS       Z2, Z11, Z15
+	VBROADCASTSD each_3f317200<>+0(SB), Z16
+	VFNMADD213PS Z4, Z12, Z16
+	VBROADCASTSD each_3f317200<>+0(SB), Z17
+	VFNMADD213PS Z5, Z13, Z17
+	VBROADCASTSD each_3f317200<>+0(SB), Z18
+	VFNMADD213PS Z6, Z14, Z18
+	VBROADCASTSD each_3f317200<>+0(SB), Z19
+	VFNMADD213PS Z7, Z15, Z19
+	VMOVUPS      Z16, Z20
+	VFNMADD231PS Z3, Z12, Z20
+	VMOVUPS      Z17, Z21
+	VFNMADD231PS Z3, Z13, Z21
+	VMOVUPS      Z18, Z22
+	VFNMADD231PS Z3, Z14, Z22
+	VMOVUPS      Z19, Z23
+	VFNMADD231PS Z3, Z15, Z23
+	VSUBPS       Z20, Z16, Z16
+	VSUBPS       Z21, Z17, Z17
+	VSUBPS       Z22, Z18, Z18
+	VSUBPS       Z23, Z19, Z19
+	VFNMADD213PS Z16, Z3, Z12
+	VFNMADD213PS Z17, Z3, Z13
+	VFNMADD213PS Z18, Z3, Z14
+	VFNMADD213PS Z19, Z3, Z15
+	VFMADD231PS  Z20, Z12, Z12
+	VFMADD231PS  Z21, Z13, Z13
+	VFMADD231PS  Z22, Z14, Z14
+	VFMADD231PS  Z23, Z15, Z15
+	VPSLLD       $0x17, Z8, Z8
+	VPSLLD       $0x17, Z9, Z9
+	VPSLLD       $0x17, Z10, Z10
+	VPSLLD       $0x17, Z11, Z11
+	VBROADCASTSD each_7f000000<>+0(SB), Z16
+	VPSUBD       Z8, Z16, Z16
+	VBROADCASTSD each_7f000000<>+0(SB), Z17
+	VPSUBD       Z9, Z17, Z17
+	VBROADCASTSD each_7f000000<>+0(SB), Z18
+	VPSUBD       Z10, Z18, Z18
+	VBROADCASTSD each_7f000000<>+0(SB), Z19
+	VPSUBD       Z11, Z19, Z19
+	VSUBPS       Z16, Z0, Z24
+	VSUBPS       Z17, Z0, Z25
+	VSUBPS       Z18, Z0, Z26
+	VSUBPS       Z19, Z0, Z27
+	VSUBPS       Z24, Z0, Z28
+	VSUBPS       Z25, Z0, Z29
+	VSUBPS       Z26, Z0, Z30
+	VSUBPS       Z27, Z0, Z31
+	VSUBPS       Z16, Z28, Z16
+	VSUBPS       Z17, Z29, Z17
+	VSUBPS       Z18, Z30, Z18
+	VSUBPS       Z19, Z31, Z19
+	VFMADD213PS  Z12, Z1, Z16
+	VFMADD213PS  Z13, Z1, Z17
+	VFMADD213PS  Z14, Z1, Z18
+	VFMADD213PS  Z15, Z1, Z19
+	VMOVUPS      Z24, Z12
+	VFMADD231PS  Z0, Z20, Z12
+	VMOVUPS      Z25, Z13
+	VFMADD231PS  Z0, Z21, Z13
+	VMOVUPS      Z26, Z14
+	VFMADD231PS  Z0, Z22, Z14
+	VMOVUPS      Z27, Z15
+	VFMADD231PS  Z0, Z23, Z15
+	VSUBPS       Z12, Z24, Z24
+	VSUBPS       Z13, Z25, Z25
+	VSUBPS       Z14, Z26, Z26
+	VSUBPS       Z15, Z27, Z27
+	VFMADD213PS  Z20, Z1, Z24
+	VFMADD213PS  Z21, Z1, Z25
+	VFMADD213PS  Z22, Z1, Z26
+	VFMADD213PS  Z23, Z1, Z27
+	VADDPS       Z16, Z24, Z16
+	VADDPS       Z17, Z25, Z17
+	VADDPS       Z18, Z26, Z18
+	VADDPS       Z19, Z27, Z19
+	VBROADCASTSD each_394f05e5<>+0(SB), Z24
+	VBROADCASTSD each_3ab6a1bb<>+0(SB), Z25
+	VFMADD213PS  Z25, Z20, Z24
+	VBROADCASTSD each_394f05e5<>+0(SB), Z25
+	VBROADCASTSD each_3ab6a1bb<>+0(SB), Z26
+	VFMADD213PS  Z26, Z21, Z25
+	VBROADCASTSD each_394f05e5<>+0(SB), Z26
+	VBROADCASTSD each_3ab6a1bb<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VBROADCASTSD each_394f05e5<>+0(SB), Z27
+	VBROADCASTSD each_3ab6a1bb<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_3c088983<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_3c088983<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_3c088983<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_3c088983<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_3d2aaa78<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_3d2aaa78<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_3d2aaa78<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_3d2aaa78<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_3e2aaaaa<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_3e2aaaaa<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_3e2aaaaa<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_3e2aaaaa<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VFMADD213PS  Z1, Z20, Z24
+	VFMADD213PS  Z1, Z21, Z25
+	VFMADD213PS  Z1, Z22, Z26
+	VFMADD213PS  Z1, Z23, Z27
+	VBROADCASTSD each_27800000<>+0(SB), Z28
+	VADDPS       Z28, Z20, Z28
+	VBROADCASTSD each_27800000<>+0(SB), Z29
+	VADDPS       Z29, Z21, Z29
+	VBROADCASTSD each_27800000<>+0(SB), Z30
+	VADDPS       Z30, Z22, Z30
+	VBROADCASTSD each_27800000<>+0(SB), Z31
+	VADDPS       Z31, Z23, Z31
+	VMULPS       Z20, Z28, Z20
+	VMULPS       Z21, Z29, Z21
+	VMULPS       Z22, Z30, Z22
+	VMULPS       Z23, Z31, Z23
+	VFMADD213PS  Z16, Z20, Z24
+	VFMADD213PS  Z17, Z21, Z25
+	VFMADD213PS  Z18, Z22, Z26
+	VFMADD213PS  Z19, Z23, Z27
+	VFMADD213PS  Z12, Z0, Z24
+	VFMADD213PS  Z13, Z0, Z25
+	VFMADD213PS  Z14, Z0, Z26
+	VFMADD213PS  Z15, Z0, Z27
+	VMULPS       Z8, Z24, Z8
+	VMULPS       Z9, Z25, Z9
+	VMULPS       Z10, Z26, Z10
+	VMULPS       Z11, Z27, Z11
+	VBROADCASTSD each_80000000<>+0(SB), Z12
+	VANDPS       Z12, Z4, Z4
+	VBROADCASTSD each_80000000<>+0(SB), Z12
+	VANDPS       Z12, Z5, Z5
+	VBROADCASTSD each_80000000<>+0(SB), Z12
+	VANDPS       Z12, Z6, Z6
+	VBROADCASTSD each_80000000<>+0(SB), Z12
+	VANDPS       Z12, Z7, Z7
+	VORPS        Z4, Z8, Z4
+	VORPS        Z5, Z9, Z5
+	VORPS        Z6, Z10, Z6
+	VORPS        Z7, Z11, Z7
+	VMOVUPS      Z4, (AX)
+	VMOVUPS      Z5, 64(AX)
+	VMOVUPS      Z6, 128(AX)
+	VMOVUPS      Z7, 192(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VBROADCASTSD each_c1a00000<>+0(SB), Z4
+	VMAXPS       (CX), Z4, Z4
+	VBROADCASTSD each_42b20000<>+0(SB), Z5
+	VMINPS       Z4, Z5, Z4
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z5
+	VFMADD213PS  Z2, Z4, Z5
+	VSUBPS       Z2, Z5, Z6
+	VBROADCASTSD each_3f317200<>+0(SB), Z7
+	VFNMADD213PS Z4, Z6, Z7
+	VMOVUPS      Z7, Z8
+	VFNMADD231PS Z3, Z6, Z8
+	VSUBPS       Z8, Z7, Z7
+	VFNMADD213PS Z7, Z3, Z6
+	VFMADD231PS  Z8, Z6, Z6
+	VPSLLD       $0x17, Z5, Z5
+	VBROADCASTSD each_7f000000<>+0(SB), Z7
+	VPSUBD       Z5, Z7, Z7
+	VSUBPS       Z7, Z0, Z9
+	VSUBPS       Z9, Z0, Z10
+	VSUBPS       Z7, Z10, Z7
+	VFMADD213PS  Z6, Z1, Z7
+	VMOVUPS      Z9, Z6
+	VFMADD231PS  Z0, Z8, Z6
+	VSUBPS       Z6, Z9, Z9
+	VFMADD213PS  Z8, Z1, Z9
+	VADDPS       Z7, Z9, Z7
+	VBROADCASTSD each_394f05e5<>+0(SB), Z9
+	VBROADCASTSD each_3ab6a1bb<>+0(SB), Z10
+	VFMADD213PS  Z10, Z8, Z9
+	VBROADCASTSD each_3c088983<>+0(SB), Z10
+	VFMADD213PS  Z10, Z8, Z9
+	VBROADCASTSD each_3d2aaa78<>+0(SB), Z10
+	VFMADD213PS  Z10, Z8, Z9
+	VBROADCASTSD each_3e2aaaaa<>+0(SB), Z10
+	VFMADD213PS  Z10, Z8, Z9
+	VFMADD213PS  Z1, Z8, Z9
+	VBROADCASTSD each_27800000<>+0(SB), Z10
+	VADDPS       Z10, Z8, Z10
+	VMULPS       Z8, Z10, Z8
+	VFMADD213PS  Z7, Z8, Z9
+	VFMADD213PS  Z6, Z0, Z9
+	VMULPS       Z5, Z9, Z5
+	VBROADCASTSD each_80000000<>+0(SB), Z6
+	VANDPS       Z6, Z4, Z4
+	VORPS        Z4, Z5, Z4
+	VMOVUPS      Z4, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         DX, $+0
+	JEQ          after_tail
+	MOVQ         DX, BX
+	SHLQ         $0x02, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z4
+	VBROADCASTSD each_c1a00000<>+0(SB), Z5
+	VMAXPS       Z4, Z5, Z4
+	VBROADCASTSD each_42b20000<>+0(SB), Z5
+	VMINPS       Z4, Z5, Z4
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z5
+	VFMADD213PS  Z2, Z4, Z5
+	VSUBPS       Z2, Z5, Z2
+	VBROADCASTSD each_3f317200<>+0(SB), Z6
+	VFNMADD213PS Z4, Z2, Z6
+	VMOVUPS      Z6, Z7
+	VFNMADD231PS Z3, Z2, Z7
+	VSUBPS       Z7, Z6, Z6
+	VFNMADD213PS Z6, Z3, Z2
+	VFMADD231PS  Z7, Z2, Z2
+	VPSLLD       $0x17, Z5, Z3
+	VBROADCASTSD each_7f000000<>+0(SB), Z5
+	VPSUBD       Z3, Z5, Z5
+	VSUBPS       Z5, Z0, Z6
+	VSUBPS       Z6, Z0, Z8
+	VSUBPS       Z5, Z8, Z5
+	VFMADD213PS  Z2, Z1, Z5
+	VMOVUPS      Z6, Z2
+	VFMADD231PS  Z0, Z7, Z2
+	VSUBPS       Z2, Z6, Z6
+	VFMADD213PS  Z7, Z1, Z6
+	VADDPS       Z5, Z6, Z5
+	VBROADCASTSD each_394f05e5<>+0(SB), Z6
+	VBROADCASTSD each_3ab6a1bb<>+0(SB), Z8
+	VFMADD213PS  Z8, Z7, Z6
+	VBROADCASTSD each_3c088983<>+0(SB), Z8
+	VFMADD213PS  Z8, Z7, Z6
+	VBROADCASTSD each_3d2aaa78<>+0(SB), Z8
+	VFMADD213PS  Z8, Z7, Z6
+	VBROADCASTSD each_3e2aaaaa<>+0(SB), Z8
+	VFMADD213PS  Z8, Z7, Z6
+	VFMADD213PS  Z1, Z7, Z6
+	VBROADCASTSD each_27800000<>+0(SB), Z1
+	VADDPS       Z1, Z7, Z1
+	VMULPS       Z7, Z1, Z1
+	VFMADD213PS  Z5, Z1, Z6
+	VFMADD213PS  Z2, Z0, Z6
+	VMULPS       Z3, Z6, Z0
+	VBROADCASTSD each_80000000<>+0(SB), Z1
+	VANDPS       Z1, Z4, Z1
+	VORPS        Z1, Z0, Z0
+	SHLQ         $0x02, DX
+	MOVQ         $-1, CX
+	BZHIQ        DX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapExpm1F64(dst uintptr, x uintptr, n int)
+TEXT ·mapExpm1F64(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapExpm1F64AVX2+0(SB)
+
+avx512:
+	JMP ·mapExpm1F64AVX512+0(SB)
+
+// func mapExpm1F64AVX2(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapExpm1F64AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_4000000000000000<>+0(SB), Y0
+	VMOVUPS each_3fe0000000000000<>+0(SB), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+16(FP), DX
+
+start:
+	// 8 elements at a time.
+	CMPQ    DX, $+8
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      each_c044000000000000<>+0(SB), Y2
+	VMAXPD       (CX), Y2, Y2
+	VMOVUPS      each_c044000000000000<>+0(SB), Y3
+	VMAXPD       32(CX), Y3, Y3
+	VMOVUPS      each_4086300000000000<>+0(SB), Y4
+	VMINPD       Y2, Y4, Y2
+	VMOVUPS      each_4086300000000000<>+0(SB), Y4
+	VMINPD       Y3, Y4, Y3
+	VMOVUPS      each_43380000000003fe<>+0(SB), Y4
+	VFMADD231PD  each_3ff71547652b82fe<>+0(SB), Y2, Y4
+	VMOVUPS      each_43380000000003fe<>+0(SB), Y5
+	VFMADD231PD  each_3ff71547652b82fe<>+0(SB), Y3, Y5
+	VSUBPD       each_43380000000003fe<>+0(SB), Y4, Y6
+	VSUBPD       each_43380000000003fe<>+0(SB), Y5, Y7
+	VMOVUPS      Y2, Y8
+	VFNMADD231PD each_3fe62e42fefa3800<>+0(SB), Y6, Y8
+	VMOVUPS      Y3, Y9
+	VFNMADD231PD each_3fe62e42fefa3800<>+0(SB), Y7, Y9
+	VMOVUPS      Y8, Y10
+	VFNMADD231PD each_3d2ef35793c76730<>+0(SB), Y6, Y10
+	VMOVUPS      Y9, Y11
+	VFNMADD231PD each_3d2ef35793c76730<>+0(SB), Y7, Y11
+	VSUBPD       Y10, Y8, Y8
+	VSUBPD       Y11, Y9, Y9
+	VFNMADD132PD each_3d2ef35793c76730<>+0(SB), Y8, Y6
+	VFNMADD132PD each_3d2ef35793c76730<>+0(SB), Y9, Y7
+	VFMADD231PD  Y10, Y6, Y6
+	VFMADD231PD  Y11, Y7, Y7
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y5, Y5
+	VMOVUPS      each_7fe0000000000000<>+0(SB), Y8
+	VPSUBQ       Y4, Y8, Y8
+	VMOVUPS      each_7fe0000000000000<>+0(SB), Y9
+	VPSUBQ       Y5, Y9, Y9
+	VSUBPD       Y8, Y0, Y12
+	VSUBPD       Y9, Y0, Y13
+	VSUBPD       Y12, Y0, Y14
+	VSUBPD       Y13, Y0, Y15
+	VSUBPD       Y8, Y14, Y8
+	VSUBPD       Y9, Y15, Y9
+	VFMADD213PD  Y6, Y1, Y8
+	VFMADD213PD  Y7, Y1, Y9
+	VMOVUPS      Y12, Y6
+	VFMADD231PD  Y0, Y10, Y6
+	VMOVUPS      Y13, Y7
+	VFMADD231PD  Y0, Y11, Y7
+	VSUBPD       Y6, Y12, Y12
+	VSUBPD       Y7, Y13, Y13
+	VFMADD213PD  Y10, Y1, Y12
+	VFMADD213PD  Y11, Y1, Y13
+	VADDPD       Y8, Y12, Y8
+	VADDPD       Y9, Y13, Y9
+	VMOVUPS      each_3e5af5f21039a08c<>+0(SB), Y12
+	VFMADD231PD  each_3e21f18b3ed11943<>+0(SB), Y10, Y12
+	VMOVUPS      each_3e5af5f21039a08c<>+0(SB), Y13
+	VFMADD231PD  each_3e21f18b3ed11943<>+0(SB), Y11, Y13
+	VFMADD213PD  each_3e927e513f4e5e5f<>+0(SB), Y10, Y12
+	VFMADD213PD  each_3e927e513f4e5e5f<>+0(SB), Y11, Y13
+	VFMADD213PD  each_3ec71ddf814ac9d4<>+0(SB), Y10, Y12
+	VFMADD213PD  each_3ec71ddf814ac9d4<>+0(SB), Y11, Y13
+	VFMADD213PD  each_3efa01a018dd5a11<>+0(SB), Y10, Y12
+	VFMADD213PD  each_3efa01a018dd5a11<>+0(SB), Y11, Y13
+	VFMADD213PD  each_3f2a01a01b001f7a<>+0(SB), Y10, Y12
+	VFMADD213PD  each_3f2a01a01b001f7a<>+0(SB), Y11, Y13
+	VFMADD213PD  each_3f56c16c16c1ab56<>+0(SB), Y10, Y12
+	VFMADD213PD  each_3f56c16c16c1ab56<>+0(SB), Y11, Y13
+	VFMADD213PD  each_3f8111111110f657<>+0(SB), Y10, Y12
+	VFMADD213PD  each_3f8111111110f657<>+0(SB), Y11, Y13
+	VFMADD213PD  each_3fa555555555554d<>+0(SB), Y10, Y12
+	VFMADD213PD  each_3fa555555555554d<>+0(SB), Y11, Y13
+	VFMADD213PD  each_3fc5555555555559<>+0(SB), Y10, Y12
+	VFMADD213PD  each_3fc5555555555559<>+0(SB), Y11, Y13
+	VFMADD213PD  Y1, Y10, Y12
+	VFMADD213PD  Y1, Y11, Y13
+	VADDPD       each_39f0000000000000<>+0(SB), Y10, Y14
+	VADDPD       each_39f0000000000000<>+0(SB), Y11, Y15
+	VMULPD       Y10, Y14, Y10
+	VMULPD       Y11, Y15, Y11
+	VFMADD213PD  Y8, Y10, Y12
+	VFMADD213PD  Y9, Y11, Y13
+	VFMADD213PD  Y6, Y0, Y12
+	VFMADD213PD  Y7, Y0, Y13
+	VMULPD       Y4, Y12, Y4
+	VMULPD       Y5, Y13, Y5
+	VANDPS       each_8000000000000000<>+0(SB), Y2, Y2
+	VANDPS       each_8000000000000000<>+0(SB), Y3, Y3
+	VORPS        Y2, Y4, Y2
+	VORPS        Y3, Y5, Y3
+	VMOVUPS      Y2, (AX)
+	VMOVUPS      Y3, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      each_c044000000000000<>+0(SB), Y2
+	VMAXPD       (CX), Y2, Y2
+	VMOVUPS      each_4086300000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      each_43380000000003fe<>+0(SB), Y3
+	VFMADD231PD  each_3ff71547652b82fe<>+0(SB), Y2, Y3
+	VSUBPD       each_43380000000003fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y5
+	VFNMADD231PD each_3fe62e42fefa3800<>+0(SB), Y4, Y5
+	VMOVUPS      Y5, Y6
+	VFNMADD231PD each_3d2ef35793c76730<>+0(SB), Y4, Y6
+	VSUBPD       Y6, Y5, Y5
+	VFNMADD132PD each_3d2ef35793c76730<>+0(SB), Y5, Y4
+	VFMADD231PD  Y6, Y4, Y4
+	VPSLLQ       $0x34, Y3, Y3
+	VMOVUPS      each_7fe0000000000000<>+0(SB), Y5
+	VPSUBQ       Y3, Y5, Y5
+	VSUBPD       Y5, Y0, Y7
+	VSUBPD       Y7, Y0, Y8
+	VSUBPD       Y5, Y8, Y5
+	VFMADD213PD  Y4, Y1, Y5
+	VMOVUPS      Y7, Y4
+	VFMADD231PD  Y0, Y6, Y4
+	VSUBPD       Y4, Y7, Y7
+	VFMADD213PD  Y6, Y1, Y7
+	VADDPD       Y5, Y7, Y5
+	VMOVUPS      each_3e5af5f21039a08c<>+0(SB), Y7
+	VFMADD231PD  each_3e21f18b3ed11943<>+0(SB), Y6, Y7
+	VFMADD213PD  each_3e927e513f4e5e5f<>+0(SB), Y6, Y7
+	VFMADD213PD  each_3ec71ddf814ac9d4<>+0(SB), Y6, Y7
+	VFMADD213PD  each_3efa01a018dd5a11<>+0(SB), Y6, Y7
+	VFMADD213PD  each_3f2a01a01b001f7a<>+0(SB), Y6, Y7
+	VFMADD213PD  each_3f56c16c16c1ab56<>+0(SB), Y6, Y7
+	VFMADD213PD  each_3f8111111110f657<>+0(SB), Y6, Y7
+	VFMADD213PD  each_3fa555555555554d<>+0(SB), Y6, Y7
+	VFMADD213PD  each_3fc5555555555559<>+0(SB), Y6, Y7
+	VFMADD213PD  Y1, Y6, Y7
+	VADDPD       each_39f0000000000000<>+0(SB), Y6, Y8
+	VMULPD       Y6, Y8, Y6
+	VFMADD213PD  Y5, Y6, Y7
+	VFMADD213PD  Y4, Y0, Y7
+	VMULPD       Y3, Y7, Y3
+	VANDPS       each_8000000000000000<>+0(SB), Y2, Y2
+	VORPS        Y2, Y3, Y2
+	VMOVUPS      Y2, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-4, DX
+	CMPQ         DX, $+4
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	VXORPS      X2, X2, X2
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	TESTQ       $+1, DX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load2:
+	VMOVUPS      each_c044000000000000<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMOVUPS      each_4086300000000000<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPS      each_43380000000003fe<>+0(SB), Y3
+	VFMADD231PD  each_3ff71547652b82fe<>+0(SB), Y2, Y3
+	VSUBPD       each_43380000000003fe<>+0(SB), Y3, Y4
+	VMOVUPS      Y2, Y5
+	VFNMADD231PD each_3fe62e42fefa3800<>+0(SB), Y4, Y5
+	VMOVUPS      Y5, Y6
+	VFNMADD231PD each_3d2ef35793c76730<>+0(SB), Y4, Y6
+	VSUBPD       Y6, Y5, Y5
+	VFNMADD132PD each_3d2ef35793c76730<>+0(SB), Y5, Y4
+	VFMADD231PD  Y6, Y4, Y4
+	VPSLLQ       $0x34, Y3, Y3
+	VMOVUPS      each_7fe0000000000000<>+0(SB), Y5
+	VPSUBQ       Y3, Y5, Y5
+	VSUBPD       Y5, Y0, Y7
+	VSUBPD       Y7, Y0, Y8
+	VSUBPD       Y5, Y8, Y5
+	VFMADD213PD  Y4, Y1, Y5
+	VMOVUPS      Y7, Y4
+	VFMADD231PD  Y0, Y6, Y4
+	VSUBPD       Y4, Y7, Y7
+	VFMADD213PD  Y6, Y1, Y7
+	VADDPD       Y5, Y7, Y5
+	VMOVUPS      each_3e5af5f21039a08c<>+0(SB), Y7
+	VFMADD231PD  each_3e21f18b3ed11943<>+0(SB), Y6, Y7
+	VFMADD213PD  each_3e927e513f4e5e5f<>+0(SB), Y6, Y7
+	VFMADD213PD  each_3ec71ddf814ac9d4<>+0(SB), Y6, Y7
+	VFMADD213PD  each_3efa01a018dd5a11<>+0(SB), Y6, Y7
+	VFMADD213PD  each_3f2a01a01b001f7a<>+0(SB), Y6, Y7
+	VFMADD213PD  each_3f56c16c16c1ab56<>+0(SB), Y6, Y7
+	VFMADD213PD  each_3f8111111110f657<>+0(SB), Y6, Y7
+	VFMADD213PD  each_3fa555555555554d<>+0(SB), Y6, Y7
+	VFMADD213PD  each_3fc5555555555559<>+0(SB), Y6, Y7
+	VFMADD213PD  Y1, Y6, Y7
+	VADDPD       each_39f0000000000000<>+0(SB), Y6, Y1
+	VMULPD       Y6, Y1, Y1
+	VFMADD213PD  Y5, Y1, Y7
+	VFMADD213PD  Y4, Y0, Y7
+	VMULPD       Y3, Y7, Y0
+	VANDPS       each_8000000000000000<>+0(SB), Y2, Y1
+	VORPS        Y1, Y0, Y0
+	TESTQ        $+2, DX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapExpm1F64AVX512(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapExpm1F64AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_4000000000000000<>+0(SB), Z0
+	VBROADCASTSD each_3fe0000000000000<>+0(SB), Z1
+	VBROADCASTSD each_3d2ef35793c76730<>+0(SB), Z2
+	VBROADCASTSD each_43380000000003fe<>+0(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VBROADCASTSD each_c044000000000000<>+0(SB), Z4
+	VMAXPD       (CX), Z4, Z4
+	VBROADCASTSD each_c044000000000000<>+0(SB), Z5
+	VMAXPD       64(CX), Z5, Z5
+	VBROADCASTSD each_c044000000000000<>+0(SB), Z6
+	VMAXPD       128(CX), Z6, Z6
+	VBROADCASTSD each_c044000000000000<>+0(SB), Z7
+	VMAXPD       192(CX), Z7, Z7
+	VBROADCASTSD each_4086300000000000<>+0(SB), Z8
+	VMINPD       Z4, Z8, Z4
+	VBROADCASTSD each_4086300000000000<>+0(SB), Z8
+	VMINPD       Z5, Z8, Z5
+	VBROADCASTSD each_4086300000000000<>+0(SB), Z8
+	VMINPD       Z6, Z8, Z6
+	VBROADCASTSD each_4086300000000000<>+0(SB), Z8
+	VMINPD       Z7, Z8, Z7
+	VBROADCASTSD each_3ff71547652b82fe<>+0(SB), Z8
+	VFMADD213PD  Z3, Z4, Z8
+	VBROADCASTSD each_3ff71547652b82fe<>+0(SB), Z9
+	VFMADD213PD  Z3, Z5, Z9
+	VBROADCASTSD each_3ff71547652b82fe<>+0(SB), Z10
+	VFMADD213PD  Z3, Z6, Z10
+	VBROADCASTSD each_3ff71547652b82fe<>+0(SB), Z11
+	VFMADD213PD  Z3, Z7, Z11
+	VSUBPD       Z3, Z8, Z12
+	VSUBPD       Z3, Z9, Z13
+	VSUBPD       Z3, Z10, Z14
+	VSUBPD       Z3, Z11, Z15
+	VBROADCASTSD each_3fe62e42fefa3800<>+0(SB), Z16
+	VFNMADD213PD Z4, Z12, Z16
+	VBROADCASTSD each_3fe62e42fefa3800<>+0(SB), Z17
+	VFNMADD213PD Z5, Z13, Z17
+	VBROADCASTSD each_3fe62e42fefa3800<>+0(SB), Z18
+	VFNMADD213PD Z6, Z14, Z18
+	VBROADCASTSD each_3fe62e42fefa3800<>+0(SB), Z19
+	VFNMADD213PD Z7, Z15, Z19
+	VMOVUPS      Z16, Z20
+	VFNMADD231PD Z2, Z12, Z20
+	VMOVUPS      Z17, Z21
+	VFNMADD231PD Z2, Z13, Z21
+	VMOVUPS      Z18, Z22
+	VFNMADD231PD Z2, Z14, Z22
+	VMOVUPS      Z19, Z23
+	VFNMADD231PD Z2, Z15, Z23
+	VSUBPD       Z20, Z16, Z16
+	VSUBPD       Z21, Z17, Z17
+	VSUBPD       Z22, Z18, Z18
+	VSUBPD       Z23, Z19, Z19
+	VFNMADD213PD Z16, Z2, Z12
+	VFNMADD213PD Z17, Z2, Z13
+	VFNMADD213PD Z18, Z2, Z14
+	VFNMADD213PD Z19, Z2, Z15
+	VFMADD231PD  Z20, Z12, Z12
+	VFMADD231PD  Z21, Z13, Z13
+	VFMADD231PD  Z22, Z14, Z14
+	VFMADD231PD  Z23, Z15, Z15
+	VPSLLQ       $0x34, Z8, Z8
+	VPSLLQ       $0x34, Z9, Z9
+	VPSLLQ       $0x34, Z10, Z10
+	VPSLLQ       $0x34, Z11, Z11
+	VBROADCASTSD each_7fe0000000000000<>+0(SB), Z16
+	VPSUBQ       Z8, Z16, Z16
+	VBROADCASTSD each_7fe0000000000000<>+0(SB), Z17
+	VPSUBQ       Z9, Z17, Z17
+	VBROADCASTSD each_7fe0000000000000<>+0(SB), Z18
+	VPSUBQ       Z10, Z18, Z18
+	VBROADCASTSD each_7fe0000000000000<>+0(SB), Z19
+	VPSUBQ       Z11, Z19, Z19
+	VSUBPD       Z16, Z0, Z24
+	VSUBPD       Z17, Z0, Z25
+	VSUBPD       Z18, Z0, Z26
+	VSUBPD       Z19, Z0, Z27
+	VSUBPD       Z24, Z0, Z28
+	VSUBPD       Z25, Z0, Z29
+	VSUBPD       Z26, Z0, Z30
+	VSUBPD       Z27, Z0, Z31
+	VSUBPD       Z16, Z28, Z16
+	VSUBPD       Z17, Z29, Z17
+	VSUBPD       Z18, Z30, Z18
+	VSUBPD       Z19, Z31, Z19
+	VFMADD213PD  Z12, Z1, Z16
+	VFMADD213PD  Z13, Z1, Z17
+	VFMADD213PD  Z14, Z1, Z18
+	VFMADD213PD  Z15, Z1, Z19
+	VMOVUPS      Z24, Z12
+	VFMADD231PD  Z0, Z20, Z12
+	VMOVUPS      Z25, Z13
+	VFMADD231PD  Z0, Z21, Z13
+	VMOVUPS      Z26, Z14
+	VFMADD231PD  Z0, Z22, Z14
+	VMOVUPS      Z27, Z15
+	VFMADD231PD  Z0, Z23, Z15
+	VSUBPD       Z12, Z24, Z24
+	VSUBPD       Z13, Z25, Z25
+	VSUBPD       Z14, Z26, Z26
+	VSUBPD       Z15, Z27, Z27
+	VFMADD213PD  Z20, Z1, Z24
+	VFMADD213PD  Z21, Z1, Z25
+	VFMADD213PD  Z22, Z1, Z26
+	VFMADD213PD  Z23, Z1, Z27
+	VADDPD       Z16, Z24, Z16
+	VADDPD       Z17, Z25, Z17
+	VADDPD       Z18, Z26, Z18
+	VADDPD       Z19, Z27, Z19
+	VBROADCASTSD each_3e21f18b3ed11943<>+0(SB), Z24
+	VBROADCASTSD each_3e5af5f21039a08c<>+0(SB), Z25
+	VFMADD213PD  Z25, Z20, Z24
+	VBROADCASTSD each_3e21f18b3ed11943<>+0(SB), Z25
+	VBROADCASTSD each_3e5af5f21039a08c<>+0(SB), Z26
+	VFMADD213PD  Z26, Z21, Z25
+	VBROADCASTSD each_3e21f18b3ed11943<>+0(SB), Z26
+	VBROADCASTSD each_3e5af5f21039a08c<>+0(SB), Z27
+	VFMADD213PD  Z27, Z22, Z26
+	VBROADCASTSD each_3e21f18b3ed11943<>+0(SB), Z27
+	VBROADCASTSD each_3e5af5f21039a08c<>+0(SB), Z28
+	VFMADD213PD  Z28, Z23, Z27
+	VBROADCASTSD each_3e927e513f4e5e5f<>+0(SB), Z28
+	VFMADD213PD  Z28, Z20, Z24
+	VBROADCASTSD each_3e927e513f4e5e5f<>+0(SB), Z28
+	VFMADD213PD  Z28, Z21, Z25
+	VBROADCASTSD each_3e927e513f4e5e5f<>+0(SB), Z28
+	VFMADD213PD  Z28, Z22, Z26
+	VBROADCASTSD each_3e927e513f4e5e5f<>+0(SB), Z28
+	VFMADD213PD  Z28, Z23, Z27
+	VBROADCASTSD each_3ec71ddf814ac9d4<>+0(SB), Z28
+	VFMADD213PD  Z28, Z20, Z24
+	VBROADCASTSD each_3ec71ddf814ac9d4<>+0(SB), Z28
+	VFMADD213PD  Z28, Z21, Z25
+	VBROADCASTSD each_3ec71ddf814ac9d4<>+0(SB), Z28
+	VFMADD213PD  Z28, Z22, Z26
+	VBROADCASTSD each_3ec71ddf814ac9d4<>+0(SB), Z28
+	VFMADD213PD  Z28, Z23, Z27
+	VBROADCASTSD each_3efa01a018dd5a11<>+0(SB), Z28
+	VFMADD213PD  Z28, Z20, Z24
+	VBROADCASTSD each_3efa01a018dd5a11<>+0(SB), Z28
+	VFMADD213PD  Z28, Z21, Z25
+	VBROADCASTSD each_3efa01a018dd5a11<>+0(SB), Z28
+	VFMADD213PD  Z28, Z22, Z26
+	VBROADCASTSD each_3efa01a018dd5a11<>+0(SB), Z28
+	VFMADD213PD  Z28, Z23, Z27
+	VBROADCASTSD each_3f2a01a01b001f7a<>+0(SB), Z28
+	VFMADD213PD  Z28, Z20, Z24
+	VBROADCASTSD each_3f2a01a01b001f7a<>+0(SB), Z28
+	VFMADD213PD  Z28, Z21, Z25
+	VBROADCASTSD each_3f2a01a01b001f7a<>+0(SB), Z28
+	VFMADD213PD  Z28, Z22, Z26
+	VBROADCASTSD each_3f2a01a01b001f7a<>+0(SB), Z28
+	VFMADD213PD  Z28, Z23, Z27
+	VBROADCASTSD each_3f56c16c16c1ab56<>+0(SB), Z28
+	VFMADD213PD  Z28, Z20, Z24
+	VBROADCASTSD each_3f56c16c16c1ab56<>+0(SB), Z28
+	VFMADD213PD  Z28, Z21, Z25
+	VBROADCASTSD each_3f56c16c16c1ab56<>+0(SB), Z28
+	VFMADD213PD  Z28, Z22, Z26
+	VBROADCASTSD each_3f56c16c16c1ab56<>+0(SB), Z28
+	VFMADD213PD  Z28, Z23, Z27
+	VBROADCASTSD each_3f8111111110f657<>+0(SB), Z28
+	VFMADD213PD  Z28, Z20, Z24
+	VBROADCASTSD each_3f8111111110f657<>+0(SB), Z28
+	VFMADD213PD  Z28, Z21, Z25
+	VBROADCASTSD each_3f8111111110f657<>+0(SB), Z28
+	VFMADD213PD  Z28, Z22, Z26
+	VBROADCASTSD each_3f8111111110f657<>+0(SB), Z28
+	VFMADD213PD  Z28, Z23, Z27
+	VBROADCASTSD each_3fa555555555554d<>+0(SB), Z28
+	VFMADD213PD  Z28, Z20, Z24
+	VBROADCASTSD each_3fa555555555554d<>+0(SB), Z28
+	VFMADD213PD  Z28, Z21, Z25
+	VBROADCASTSD each_3fa555555555554d<>+0(SB), Z28
+	VFMADD213PD  Z28, Z22, Z26
+	VBROADCASTSD each_3fa555555555554d<>+0(SB), Z28
+	VFMADD213PD  Z28, Z23, Z27
+	VBROADCASTSD each_3fc5555555555559<>+0(SB), Z28
+	VFMADD213PD  Z28, Z20, Z24
+	VBROADCASTSD each_3fc5555555555559<>+0(SB), Z28
+	VFMADD213PD  Z28, Z21, Z25
+	VBROADCASTSD each_3fc5555555555559<>+0(SB), Z28
+	VFMADD213PD  Z28, Z22, Z26
+	VBROADCASTSD each_3fc5555555555559<>+0(SB), Z28
+	VFMADD213PD  Z28, Z23, Z27
+	VFMADD213PD  Z1, Z20, Z24
+	VFMADD213PD  Z1, Z21, Z25
+	VFMADD213PD  Z1, Z22, Z26
+	VFMADD213PD  Z1, Z23, Z27
+	VBROADCASTSD each_39f0000000000000<>+0(SB), Z28
+	VADDPD       Z28, Z20, Z28
+	VBROADCASTSD each_39f0000000000000<>+0(SB), Z29
+	VADDPD       Z29, Z21, Z29
+	VBROADCASTSD each_39f0000000000000<>+0(SB), Z30
+	VADDPD       Z30, Z22, Z30
+	VBROADCASTSD each_39f0000000000000<>+0(SB), Z31
+	VADDPD       Z31, Z23, Z31
+	VMULPD       Z20, Z28, Z20
+	VMULPD       Z21, Z29, Z21
+	VMULPD       Z22, Z30, Z22
+	VMULPD       Z23, Z31, Z23
+	VFMADD213PD  Z16, Z20, Z24
+	VFMADD213PD  Z17, Z21, Z25
+	VFMADD213PD  Z18, Z22, Z26
+	VFMADD213PD  Z19, Z23, Z27
+	VFMADD213PD  Z12, Z0, Z24
+	VFMADD213PD  Z13, Z0, Z25
+	VFMADD213PD  Z14, Z0, Z26
+	VFMADD213PD  Z15, Z0, Z27
+	VMULPD       Z8, Z24, Z8
+	VMULPD       Z9, Z25, Z9
+	VMULPD       Z10, Z26, Z10
+	VMULPD       Z11, Z27, Z11
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z12
+	VANDPS       Z12, Z4, Z4
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z12
+	VANDPS       Z12, Z5, Z5
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z12
+	VANDPS       Z12, Z6, Z6
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z12
+	VANDPS       Z12, Z7, Z7
+	VORPS        Z4, Z8, Z4
+	VORPS        Z5, Z9, Z5
+	VORPS        Z6, Z10, Z6
+	VORPS        Z7, Z11, Z7
+	VMOVUPS      Z4, (AX)
+	VMOVUPS      Z5, 64(AX)
+	VMOVUPS      Z6, 128(AX)
+	VMOVUPS      Z7, 192(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VBROADCASTSD each_c044000000000000<>+0(SB), Z4
+	VMAXPD       (CX), Z4, Z4
+	VBROADCASTSD each_4086300000000000<>+0(SB), Z5
+	VMINPD       Z4, Z5, Z4
+	VBROADCASTSD each_3ff71547652b82fe<>+0(SB), Z5
+	VFMADD213PD  Z3, Z4, Z5
+	VSUBPD       Z3, Z5, Z6
+	VBROADCASTSD each_3fe62e42fefa3800<>+0(SB), Z7
+	VFNMADD213PD Z4, Z6, Z7
+	VMOVUPS      Z7, Z8
+	VFNMADD231PD Z2, Z6, Z8
+	VSUBPD       Z8, Z7, Z7
+	VFNMADD213PD Z7, Z2, Z6
+	VFMADD231PD  Z8, Z6, Z6
+	VPSLLQ       $0x34, Z5, Z5
+	VBROADCASTSD each_7fe0000000000000<>+0(SB), Z7
+	VPSUBQ       Z5, Z7, Z7
+	VSUBPD       Z7, Z0, Z9
+	VSUBPD       Z9, Z0, Z10
+	VSUBPD       Z7, Z10, Z7
+	VFMADD213PD  Z6, Z1, Z7
+	VMOVUPS      Z9, Z6
+	VFMADD231PD  Z0, Z8, Z6
+	VSUBPD       Z6, Z9, Z9
+	VFMADD213PD  Z8, Z1, Z9
+	VADDPD       Z7, Z9, Z7
+	VBROADCASTSD each_3e21f18b3ed11943<>+0(SB), Z9
+	VBROADCASTSD each_3e5af5f21039a08c<>+0(SB), Z10
+	VFMADD213PD  Z10, Z8, Z9
+	VBROADCASTSD each_3e927e513f4e5e5f<>+0(SB), Z10
+	VFMADD213PD  Z10, Z8, Z9
+	VBROADCASTSD each_3ec71ddf814ac9d4<>+0(SB), Z10
+	VFMADD213PD  Z10, Z8, Z9
+	VBROADCASTSD each_3efa01a018dd5a11<>+0(SB), Z10
+	VFMADD213PD  Z10, Z8, Z9
+	VBROADCASTSD each_3f2a01a01b001f7a<>+0(SB), Z10
+	VFMADD213PD  Z10, Z8, Z9
+	VBROADCASTSD each_3f56c16c16c1ab56<>+0(SB), Z10
+	VFMADD213PD  Z10, Z8, Z9
+	VBROADCASTSD each_3f8111111110f657<>+0(SB), Z10
+	VFMADD213PD  Z10, Z8, Z9
+	VBROADCASTSD each_3fa555555555554d<>+0(SB), Z10
+	VFMADD213PD  Z10, Z8, Z9
+	VBROADCASTSD each_3fc5555555555559<>+0(SB), Z10
+	VFMADD213PD  Z10, Z8, Z9
+	VFMADD213PD  Z1, Z8, Z9
+	VBROADCASTSD each_39f0000000000000<>+0(SB), Z10
+	VADDPD       Z10, Z8, Z10
+	VMULPD       Z8, Z10, Z8
+	VFMADD213PD  Z7, Z8, Z9
+	VFMADD213PD  Z6, Z0, Z9
+	VMULPD       Z5, Z9, Z5
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z6
+	VANDPS       Z6, Z4, Z4
+	VORPS        Z4, Z5, Z4
+	VMOVUPS      Z4, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         DX, $+0
+	JEQ          after_tail
+	MOVQ         DX, BX
+	SHLQ         $0x03, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z4
+	VBROADCASTSD each_c044000000000000<>+0(SB), Z5
+	VMAXPD       Z4, Z5, Z4
+	VBROADCASTSD each_4086300000000000<>+0(SB), Z5
+	VMINPD       Z4, Z5, Z4
+	VBROADCASTSD each_3ff71547652b82fe<>+0(SB), Z5
+	VFMADD213PD  Z3, Z4, Z5
+	VSUBPD       Z3, Z5, Z3
+	VBROADCASTSD each_3fe62e42fefa3800<>+0(SB), Z6
+	VFNMADD213PD Z4, Z3, Z6
+	VMOVUPS      Z6, Z7
+	VFNMADD231PD Z2, Z3, Z7
+	VSUBPD       Z7, Z6, Z6
+	VFNMADD213PD Z6, Z2, Z3
+	VFMADD231PD  Z7, Z3, Z3
+	VPSLLQ       $0x34, Z5, Z2
+	VBROADCASTSD each_7fe0000000000000<>+0(SB), Z5
+	VPSUBQ       Z2, Z5, Z5
+	VSUBPD       Z5, Z0, Z6
+	VSUBPD       Z6, Z0, Z8
+	VSUBPD       Z5, Z8, Z5
+	VFMADD213PD  Z3, Z1, Z5
+	VMOVUPS      Z6, Z3
+	VFMADD231PD  Z0, Z7, Z3
+	VSUBPD       Z3, Z6, Z6
+	VFMADD213PD  Z7, Z1, Z6
+	VADDPD       Z5, Z6, Z5
+	VBROADCASTSD each_3e21f18b3ed11943<>+0(SB), Z6
+	VBROADCASTSD each_3e5af5f21039a08c<>+0(SB), Z8
+	VFMADD213PD  Z8, Z7, Z6
+	VBROADCASTSD each_3e927e513f4e5e5f<>+0(SB), Z8
+	VFMADD213PD  Z8, Z7, Z6
+	VBROADCASTSD each_3ec71ddf814ac9d4<>+0(SB), Z8
+	VFMADD213PD  Z8, Z7, Z6
+	VBROADCASTSD each_3efa01a018dd5a11<>+0(SB), Z8
+	VFMADD213PD  Z8, Z7, Z6
+	VBROADCASTSD each_3f2a01a01b001f7a<>+0(SB), Z8
+	VFMADD213PD  Z8, Z7, Z6
+	VBROADCASTSD each_3f56c16c16c1ab56<>+0(SB), Z8
+	VFMADD213PD  Z8, Z7, Z6
+	VBROADCASTSD each_3f8111111110f657<>+0(SB), Z8
+	VFMADD213PD  Z8, Z7, Z6
+	VBROADCASTSD each_3fa555555555554d<>+0(SB), Z8
+	VFMADD213PD  Z8, Z7, Z6
+	VBROADCASTSD each_3fc5555555555559<>+0(SB), Z8
+	VFMADD213PD  Z8, Z7, Z6
+	VFMADD213PD  Z1, Z7, Z6
+	VBROADCASTSD each_39f0000000000000<>+0(SB), Z1
+	VADDPD       Z1, Z7, Z1
+	VMULPD       Z7, Z1, Z1
+	VFMADD213PD  Z5, Z1, Z6
+	VFMADD213PD  Z3, Z0, Z6
+	VMULPD       Z2, Z6, Z0
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z1
+	VANDPS       Z1, Z4, Z1
+	VORPS        Z1, Z0, Z0
+	SHLQ         $0x03, DX
+	MOVQ         $-1, CX
+	BZHIQ        DX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapExpm1F16(dst uintptr, x uintptr, n int)
+TEXT ·mapExpm1F16(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapExpm1F16AVX2+0(SB)
+
+avx512:
+	JMP ·mapExpm1F16AVX512+0(SB)
+
+// func mapExpm1F16AVX2(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX2, F16C, FMA3
+TEXT ·mapExpm1F16AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), X0
+	VMOVUPS      16(CX), X1
+	VCVTPH2PS    X0, Y2
+	VCVTPH2PS    X1, Y3
+	VMOVUPS      each_c1a00000<>+0(SB), Y4
+	VMAXPS       Y2, Y4, Y2
+	VMOVUPS      each_c1a00000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      each_42b20000<>+0(SB), Y4
+	VMINPS       Y2, Y4, Y2
+	VMOVUPS      each_42b20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      each_4b40007e<>+0(SB), Y4
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y4
+	VMOVUPS      each_4b40007e<>+0(SB), Y5
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y3, Y5
+	VSUBPS       each_4b40007e<>+0(SB), Y4, Y6
+	VSUBPS       each_4b40007e<>+0(SB), Y5, Y7
+	VMOVUPS      Y2, Y8
+	VFNMADD231PS each_3f317200<>+0(SB), Y6, Y8
+	VMOVUPS      Y3, Y9
+	VFNMADD231PS each_3f317200<>+0(SB), Y7, Y9
+	VMOVUPS      Y8, Y10
+	VFNMADD231PS each_35bfbe8e<>+0(SB), Y6, Y10
+	VMOVUPS      Y9, Y11
+	VFNMADD231PS each_35bfbe8e<>+0(SB), Y7, Y11
+	VSUBPS       Y10, Y8, Y8
+	VSUBPS       Y11, Y9, Y9
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y8, Y6
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y9, Y7
+	VFMADD231PS  Y10, Y6, Y6
+	VFMADD231PS  Y11, Y7, Y7
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VMOVUPS      each_7f000000<>+0(SB), Y8
+	VPSUBD       Y4, Y8, Y8
+	VMOVUPS      each_7f000000<>+0(SB), Y9
+	VPSUBD       Y5, Y9, Y9
+	VMOVUPS      each_40000000<>+0(SB), Y12
+	VSUBPS       Y8, Y12, Y12
+	VMOVUPS      each_40000000<>+0(SB), Y13
+	VSUBPS       Y9, Y13, Y13
+	VMOVUPS      each_40000000<>+0(SB), Y14
+	VSUBPS       Y12, Y14, Y14
+	VMOVUPS      each_40000000<>+0(SB), Y15
+	VSUBPS       Y13, Y15, Y15
+	VSUBPS       Y8, Y14, Y8
+	VSUBPS       Y9, Y15, Y9
+	VFMADD132PS  each_3f000000<>+0(SB), Y6, Y8
+	VFMADD132PS  each_3f000000<>+0(SB), Y7, Y9
+	VMOVUPS      Y12, Y6
+	VFMADD231PS  each_40000000<>+0(SB), Y10, Y6
+	VMOVUPS      Y13, Y7
+	VFMADD231PS  each_40000000<>+0(SB), Y11, Y7
+	VSUBPS       Y6, Y12, Y12
+	VSUBPS       Y7, Y13, Y13
+	VFMADD132PS  each_3f000000<>+0(SB), Y10, Y12
+	VFMADD132PS  each_3f000000<>+0(SB), Y11, Y13
+	VADDPS       Y8, Y12, Y8
+	VADDPS       Y9, Y13, Y9
+	VMOVUPS      each_3ab6a1bb<>+0(SB), Y12
+	VFMADD231PS  each_394f05e5<>+0(SB), Y10, Y12
+	VMOVUPS      each_3ab6a1bb<>+0(SB), Y13
+	VFMADD231PS  each_394f05e5<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3c088983<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3c088983<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3d2aaa78<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3d2aaa78<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3e2aaaaa<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3e2aaaaa<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3f000000<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3f000000<>+0(SB), Y11, Y13
+	VADDPS       each_27800000<>+0(SB), Y10, Y14
+	VADDPS       each_27800000<>+0(SB), Y11, Y15
+	VMULPS       Y10, Y14, Y10
+	VMULPS       Y11, Y15, Y11
+	VFMADD213PS  Y8, Y10, Y12
+	VFMADD213PS  Y9, Y11, Y13
+	VFMADD132PS  each_40000000<>+0(SB), Y6, Y12
+	VFMADD132PS  each_40000000<>+0(SB), Y7, Y13
+	VMULPS       Y4, Y12, Y4
+	VMULPS       Y5, Y13, Y5
+	VANDPS       each_80000000<>+0(SB), Y2, Y2
+	VANDPS       each_80000000<>+0(SB), Y3, Y3
+	VORPS        Y2, Y4, Y2
+	VORPS        Y3, Y5, Y3
+	VCVTPS2PH    $0x00, Y2, X2
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTF128  $0x01, X1, Y0, Y0
+	VPCMPEQW     each_11a8<>+0(SB), Y0, Y0
+	VINSERTF128  $0x01, X3, Y2, Y1
+	VPSUBW       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), X0
+	VCVTPH2PS    X0, Y1
+	VMOVUPS      each_c1a00000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      each_42b20000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMOVUPS      each_4b40007e<>+0(SB), Y2
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS       each_4b40007e<>+0(SB), Y2, Y3
+	VMOVUPS      Y1, Y4
+	VFNMADD231PS each_3f317200<>+0(SB), Y3, Y4
+	VMOVUPS      Y4, Y5
+	VFNMADD231PS each_35bfbe8e<>+0(SB), Y3, Y5
+	VSUBPS       Y5, Y4, Y4
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y4, Y3
+	VFMADD231PS  Y5, Y3, Y3
+	VPSLLD       $0x17, Y2, Y2
+	VMOVUPS      each_7f000000<>+0(SB), Y4
+	VPSUBD       Y2, Y4, Y4
+	VMOVUPS      each_40000000<>+0(SB), Y6
+	VSUBPS       Y4, Y6, Y6
+	VMOVUPS      each_40000000<>+0(SB), Y7
+	VSUBPS       Y6, Y7, Y7
+	VSUBPS       Y4, Y7, Y4
+	VFMADD132PS  each_3f000000<>+0(SB), Y3, Y4
+	VMOVUPS      Y6, Y3
+	VFMADD231PS  each_40000000<>+0(SB), Y5, Y3
+	VSUBPS       Y3, Y6, Y6
+	VFMADD132PS  each_3f000000<>+0(SB), Y5, Y6
+	VADDPS       Y4, Y6, Y4
+	VMOVUPS      each_3ab6a1bb<>+0(SB), Y6
+	VFMADD231PS  each_394f05e5<>+0(SB), Y5, Y6
+	VFMADD213PS  each_3c088983<>+0(SB), Y5, Y6
+	VFMADD213PS  each_3d2aaa78<>+0(SB), Y5, Y6
+	VFMADD213PS  each_3e2aaaaa<>+0(SB), Y5, Y6
+	VFMADD213PS  each_3f000000<>+0(SB), Y5, Y6
+	VADDPS       each_27800000<>+0(SB), Y5, Y7
+	VMULPS       Y5, Y7, Y5
+	VFMADD213PS  Y4, Y5, Y6
+	VFMADD132PS  each_40000000<>+0(SB), Y3, Y6
+	VMULPS       Y2, Y6, Y2
+	VANDPS       each_80000000<>+0(SB), Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VCVTPS2PH    $0x00, Y1, X1
+	VPCMPEQW     each_11a8<>+0(SB), Y0, Y0
+	VPSUBW       Y0, Y1, Y0
+	VMOVUPS      X0, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X1
+	VPUNPCKLWD X0, X1, X0
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load4:
+	VCVTPH2PS    X0, Y1
+	VMOVUPS      each_c1a00000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      each_42b20000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VMOVUPS      each_4b40007e<>+0(SB), Y2
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS       each_4b40007e<>+0(SB), Y2, Y3
+	VMOVUPS      Y1, Y4
+	VFNMADD231PS each_3f317200<>+0(SB), Y3, Y4
+	VMOVUPS      Y4, Y5
+	VFNMADD231PS each_35bfbe8e<>+0(SB), Y3, Y5
+	VSUBPS       Y5, Y4, Y4
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y4, Y3
+	VFMADD231PS  Y5, Y3, Y3
+	VPSLLD       $0x17, Y2, Y2
+	VMOVUPS      each_7f000000<>+0(SB), Y4
+	VPSUBD       Y2, Y4, Y4
+	VMOVUPS      each_40000000<>+0(SB), Y6
+	VSUBPS       Y4, Y6, Y6
+	VMOVUPS      each_40000000<>+0(SB), Y7
+	VSUBPS       Y6, Y7, Y7
+	VSUBPS       Y4, Y7, Y4
+	VFMADD132PS  each_3f000000<>+0(SB), Y3, Y4
+	VMOVUPS      Y6, Y3
+	VFMADD231PS  each_40000000<>+0(SB), Y5, Y3
+	VSUBPS       Y3, Y6, Y6
+	VFMADD132PS  each_3f000000<>+0(SB), Y5, Y6
+	VADDPS       Y4, Y6, Y4
+	VMOVUPS      each_3ab6a1bb<>+0(SB), Y6
+	VFMADD231PS  each_394f05e5<>+0(SB), Y5, Y6
+	VFMADD213PS  each_3c088983<>+0(SB), Y5, Y6
+	VFMADD213PS  each_3d2aaa78<>+0(SB), Y5, Y6
+	VFMADD213PS  each_3e2aaaaa<>+0(SB), Y5, Y6
+	VFMADD213PS  each_3f000000<>+0(SB), Y5, Y6
+	VADDPS       each_27800000<>+0(SB), Y5, Y7
+	VMULPS       Y5, Y7, Y5
+	VFMADD213PS  Y4, Y5, Y6
+	VFMADD132PS  each_40000000<>+0(SB), Y3, Y6
+	VMULPS       Y2, Y6, Y2
+	VANDPS       each_80000000<>+0(SB), Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VCVTPS2PH    $0x00, Y1, X1
+	VPCMPEQW     each_11a8<>+0(SB), Y0, Y0
+	VPSUBW       Y0, Y1, Y0
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVSD       X0, (AX)
+	VUNPCKHPD    X0, X0, X0
+	ADDQ         $+8, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapExpm1F16AVX512(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapExpm1F16AVX512(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VMOVUPS      64(CX), Y2
+	VMOVUPS      96(CX), Y3
+	VCVTPH2PS    Y0, Z4
+	VCVTPH2PS    Y1, Z5
+	VCVTPH2PS    Y2, Z6
+	VCVTPH2PS    Y3, Z7
+	VBROADCASTSD each_c1a00000<>+0(SB), Z8
+	VMAXPS       Z4, Z8, Z4
+	VBROADCASTSD each_c1a00000<>+0(SB), Z8
+	VMAXPS       Z5, Z8, Z5
+	VBROADCASTSD each_c1a00000<>+0(SB), Z8
+	VMAXPS       Z6, Z8, Z6
+	VBROADCASTSD each_c1a00000<>+0(SB), Z8
+	VMAXPS       Z7, Z8, Z7
+	VBROADCASTSD each_42b20000<>+0(SB), Z8
+	VMINPS       Z4, Z8, Z4
+	VBROADCASTSD each_42b20000<>+0(SB), Z8
+	VMINPS       Z5, Z8, Z5
+	VBROADCASTSD each_42b20000<>+0(SB), Z8
+	VMINPS       Z6, Z8, Z6
+	VBROADCASTSD each_42b20000<>+0(SB), Z8
+	VMINPS       Z7, Z8, Z7
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z8
+	VBROADCASTSD each_4b40007e<>+0(SB), Z9
+	VFMADD213PS  Z9, Z4, Z8
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z9
+	VBROADCASTSD each_4b40007e<>+0(SB), Z10
+	VFMADD213PS  Z10, Z5, Z9
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z10
+	VBROADCASTSD each_4b40007e<>+0(SB), Z11
+	VFMADD213PS  Z11, Z6, Z10
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z11
+	VBROADCASTSD each_4b40007e<>+0(SB), Z12
+	VFMADD213PS  Z12, Z7, Z11
+	VBROADCASTSD each_4b40007e<>+0(SB), Z12
+	VSUBPS       Z12, Z8, Z12
+	VBROADCASTSD each_4b40007e<>+0(SB), Z13
+	VSUBPS       Z13, Z9, Z13
+	VBROADCASTSD each_4b40007e<>+0(SB), Z14
+	VSUBPS       Z14, Z10, Z14
+	VBROADCASTSD each_4b40007e<>+0(SB), Z15
+	VSUBPS       Z15, Z11, Z15
+	VBROADCASTSD each_3f317200<>+0(SB), Z16
+	VFNMADD213PS Z4, Z12, Z16
+	VBROADCASTSD each_3f317200<>+0(SB), Z17
+	VFNMADD213PS Z5, Z13, Z17
+	VBROADCASTSD each_3f317200<>+0(SB), Z18
+	VFNMADD213PS Z6, Z14, Z18
+	VBROADCASTSD each_3f317200<>+0(SB), Z19
+	VFNMADD213PS Z7, Z15, Z19
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z20
+	VFNMADD213PS Z16, Z12, Z20
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z21
+	VFNMADD213PS Z17, Z13, Z21
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z22
+	VFNMADD213PS Z18, Z14, Z22
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z23
+	VFNMADD213PS Z19, Z15, Z23
+	VSUBPS       Z20, Z16, Z16
+	VSUBPS       Z21, Z17, Z17
+	VSUBPS       Z22, Z18, Z18
+	VSUBPS       Z23, Z19, Z19
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z24
+	VFNMADD213PS Z16, Z24, Z12
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z16
+	VFNMADD213PS Z17, Z16, Z13
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z16
+	VFNMADD213PS Z18, Z16, Z14
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z16
+	VFNMADD213PS Z19, Z16, Z15
+	VFMADD231PS  Z20, Z12, Z12
+	VFMADD231PS  Z21, Z13, Z13
+	VFMADD231PS  Z22, Z14, Z14
+	VFMADD231PS  Z23, Z15, Z15
+	VPSLLD       $0x17, Z8, Z8
+	VPSLLD       $0x17, Z9, Z9
+	VPSLLD       $0x17, Z10, Z10
+	VPSLLD       $0x17, Z11, Z11
+	VBROADCASTSD each_7f000000<>+0(SB), Z16
+	VPSUBD       Z8, Z16, Z16
+	VBROADCASTSD each_7f000000<>+0(SB), Z17
+	VPSUBD       Z9, Z17, Z17
+	VBROADCASTSD each_7f000000<>+0(SB), Z18
+	VPSUBD       Z10, Z18, Z18
+	VBROADCASTSD each_7f000000<>+0(SB), Z19
+	VPSUBD       Z11, Z19, Z19
+	VBROADCASTSD each_40000000<>+0(SB), Z24
+	VSUBPS       Z16, Z24, Z24
+	VBROADCASTSD each_40000000<>+0(SB), Z25
+	VSUBPS       Z17, Z25, Z25
+	VBROADCASTSD each_40000000<>+0(SB), Z26
+	VSUBPS       Z18, Z26, Z26
+	VBROADCASTSD each_40000000<>+0(SB), Z27
+	VSUBPS       Z19, Z27, Z27
+	VBROADCASTSD each_40000000<>+0(SB), Z28
+	VSUBPS       Z24, Z28, Z28
+	VBROADCASTSD each_40000000<>+0(SB), Z29
+	VSUBPS       Z25, Z29, Z29
+	VBROADCASTSD each_40000000<>+0(SB), Z30
+	VSUBPS       Z26, Z30, Z30
+	VBROADCASTSD each_40000000<>+0(SB), Z31
+	VSUBPS       Z27, Z31, Z31
+	VSUBPS       Z16, Z28, Z16
+	VSUBPS       Z17, Z29, Z17
+	VSUBPS       Z18, Z30, Z18
+	VSUBPS       Z19, Z31, Z19
+	VBROADCASTSD each_3f000000<>+0(SB), Z28
+	VFMADD213PS  Z12, Z28, Z16
+	VBROADCASTSD each_3f000000<>+0(SB), Z12
+	VFMADD213PS  Z13, Z12, Z17
+	VBROADCASTSD each_3f000000<>+0(SB), Z12
+	VFMADD213PS  Z14, Z12, Z18
+	VBROADCASTSD each_3f000000<>+0(SB), Z12
+	VFMADD213PS  Z15, Z12, Z19
+	VBROADCASTSD each_40000000<>+0(SB), Z12
+	VFMADD213PS  Z24, Z20, Z12
+	VBROADCASTSD each_40000000<>+0(SB), Z13
+	VFMADD213PS  Z25, Z21, Z13
+	VBROADCASTSD each_40000000<>+0(SB), Z14
+	VFMADD213PS  Z26, Z22, Z14
+	VBROADCASTSD each_40000000<>+0(SB), Z15
+	VFMADD213PS  Z27, Z23, Z15
+	VSUBPS       Z12, Z24, Z24
+	VSUBPS       Z13, Z25, Z25
+	VSUBPS       Z14, Z26, Z26
+	VSUBPS       Z15, Z27, Z27
+	VBROADCASTSD each_3f000000<>+0(SB), Z28
+	VFMADD213PS  Z20, Z28, Z24
+	VBROADCASTSD each_3f000000<>+0(SB), Z28
+	VFMADD213PS  Z21, Z28, Z25
+	VBROADCASTSD each_3f000000<>+0(SB), Z28
+	VFMADD213PS  Z22, Z28, Z26
+	VBROADCASTSD each_3f000000<>+0(SB), Z28
+	VFMADD213PS  Z23, Z28, Z27
+	VADDPS       Z16, Z24, Z16
+	VADDPS       Z17, Z25, Z17
+	VADDPS       Z18, Z26, Z18
+	VADDPS       Z19, Z27, Z19
+	VBROADCASTSD each_394f05e5<>+0(SB), Z24
+	VBROADCASTSD each_3ab6a1bb<>+0(SB), Z25
+	VFMADD213PS  Z25, Z20, Z24
+	VBROADCASTSD each_394f05e5<>+0(SB), Z25
+	VBROADCASTSD each_3ab6a1bb<>+0(SB), Z26
+	VFMADD213PS  Z26, Z21, Z25
+	VBROADCASTSD each_394f05e5<>+0(SB), Z26
+	VBROADCASTSD each_3ab6a1bb<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VBROADCASTSD each_394f05e5<>+0(SB), Z27
+	VBROADCASTSD each_3ab6a1bb<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_3c088983<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_3c088983<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_3c088983<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_3c088983<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_3d2aaa78<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_3d2aaa78<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_3d2aaa78<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_3d2aaa78<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_3e2aaaaa<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_3e2aaaaa<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_3e2aaaaa<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_3e2aaaaa<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_3f000000<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_3f000000<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_3f000000<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_3f000000<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_27800000<>+0(SB), Z28
+	VADDPS       Z28, Z20, Z28
+	VBROADCASTSD each_27800000<>+0(SB), Z29
+	VADDPS       Z29, Z21, Z29
+	VBROADCASTSD each_27800000<>+0(SB), Z30
+	VADDPS       Z30, Z22, Z30
+	VBROADCASTSD each_27800000<>+0(SB), Z31
+	VADDPS       Z31, Z23, Z31
+	VMULPS       Z20, Z28, Z20
+	VMULPS       Z21, Z29, Z21
+	VMULPS       Z22, Z30, Z22
+	VMULPS       Z23, Z31, Z23
+	VFMADD213PS  Z16, Z20, Z24
+	VFMADD213PS  Z17, Z21, Z25
+	VFMADD213PS  Z18, Z22, Z26
+	VFMADD213PS  Z19, Z23, Z27
+	VBROADCASTSD each_40000000<>+0(SB), Z16
+	VFMADD213PS  Z12, Z16, Z24
+	VBROADCASTSD each_40000000<>+0(SB), Z12
+	VFMADD213PS  Z13, Z12, Z25
+	VBROADCASTSD each_40000000<>+0(SB), Z12
+	VFMADD213PS  Z14, Z12, Z26
+	VBROADCASTSD each_40000000<>+0(SB), Z12
+	VFMADD213PS  Z15, Z12, Z27
+	VMULPS       Z8, Z24, Z8
+	VMULPS       Z9, Z25, Z9
+	VMULPS       Z10, Z26, Z10
+	VMULPS       Z11, Z27, Z11
+	VBROADCASTSD each_80000000<>+0(SB), Z12
+	VANDPS       Z12, Z4, Z4
+	VBROADCASTSD each_80000000<>+0(SB), Z12
+	VANDPS       Z12, Z5, Z5
+	VBROADCASTSD each_80000000<>+0(SB), Z12
+	VANDPS       Z12, Z6, Z6
+	VBROADCASTSD each_80000000<>+0(SB), Z12
+	VANDPS       Z12, Z7, Z7
+	VORPS        Z4, Z8, Z4
+	VORPS        Z5, Z9, Z5
+	VORPS        Z6, Z10, Z6
+	VORPS        Z7, Z11, Z7
+	VCVTPS2PH    $0x00, Z4, Y4
+	VCVTPS2PH    $0x00, Z5, Y5
+	VCVTPS2PH    $0x00, Z6, Y6
+	VCVTPS2PH    $0x00, Z7, Y7
+	VINSERTF64X4 $0x01, Y1, Z0, Z0
+	VINSERTF64X4 $0x01, Y3, Z2, Z1
+	VBROADCASTSD each_11a8<>+0(SB), Z2
+	VPCMPW       $0x00, Z2, Z0, K1
+	VBROADCASTSD each_11a8<>+0(SB), Z0
+	VPCMPW       $0x00, Z0, Z1, K2
+	VPMOVM2W     K1, Z0
+	VPMOVM2W     K2, Z1
+	VINSERTF64X4 $0x01, Y5, Z4, Z2
+	VINSERTF64X4 $0x01, Y7, Z6, Z3
+	VPSUBW       Z0, Z2, Z0
+	VPSUBW       Z1, Z3, Z1
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z1, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Y0
+	VCVTPH2PS    Y0, Z1
+	VBROADCASTSD each_c1a00000<>+0(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSD each_42b20000<>+0(SB), Z2
+	VMINPS       Z1, Z2, Z1
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z2
+	VBROADCASTSD each_4b40007e<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSD each_4b40007e<>+0(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBROADCASTSD each_3f317200<>+0(SB), Z4
+	VFNMADD213PS Z1, Z3, Z4
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z5
+	VFNMADD213PS Z4, Z3, Z5
+	VSUBPS       Z5, Z4, Z4
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z6
+	VFNMADD213PS Z4, Z6, Z3
+	VFMADD231PS  Z5, Z3, Z3
+	VPSLLD       $0x17, Z2, Z2
+	VBROADCASTSD each_7f000000<>+0(SB), Z4
+	VPSUBD       Z2, Z4, Z4
+	VBROADCASTSD each_40000000<>+0(SB), Z6
+	VSUBPS       Z4, Z6, Z6
+	VBROADCASTSD each_40000000<>+0(SB), Z7
+	VSUBPS       Z6, Z7, Z7
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSD each_3f000000<>+0(SB), Z7
+	VFMADD213PS  Z3, Z7, Z4
+	VBROADCASTSD each_40000000<>+0(SB), Z3
+	VFMADD213PS  Z6, Z5, Z3
+	VSUBPS       Z3, Z6, Z6
+	VBROADCASTSD each_3f000000<>+0(SB), Z7
+	VFMADD213PS  Z5, Z7, Z6
+	VADDPS       Z4, Z6, Z4
+	VBROADCASTSD each_394f05e5<>+0(SB), Z6
+	VBROADCASTSD each_3ab6a1bb<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSD each_3c088983<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSD each_3d2aaa78<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSD each_3e2aaaaa<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSD each_3f000000<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSD each_27800000<>+0(SB), Z7
+	VADDPS       Z7, Z5, Z7
+	VMULPS       Z5, Z7, Z5
+	VFMADD213PS  Z4, Z5, Z6
+	VBROADCASTSD each_40000000<>+0(SB), Z4
+	VFMADD213PS  Z3, Z4, Z6
+	VMULPS       Z2, Z6, Z2
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	VANDPS       Z3, Z1, Z1
+	VORPS        Z1, Z2, Z1
+	VCVTPS2PH    $0x00, Z1, Y1
+	VBROADCASTSD each_11a8<>+0(SB), Z2
+	VPCMPW       $0x00, Z2, Z0, K1
+	VPMOVM2W     K1, Z0
+	VPSUBW       Z0, Z1, Z0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         DX, $+0
+	JEQ          after_tail
+	MOVQ         DX, BX
+	SHLQ         $0x01, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z0
+	VCVTPH2PS    Y0, Z1
+	VBROADCASTSD each_c1a00000<>+0(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSD each_42b20000<>+0(SB), Z2
+	VMINPS       Z1, Z2, Z1
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z2
+	VBROADCASTSD each_4b40007e<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z2
+	VBROADCASTSD each_4b40007e<>+0(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VBROADCASTSD each_3f317200<>+0(SB), Z4
+	VFNMADD213PS Z1, Z3, Z4
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z5
+	VFNMADD213PS Z4, Z3, Z5
+	VSUBPS       Z5, Z4, Z4
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z6
+	VFNMADD213PS Z4, Z6, Z3
+	VFMADD231PS  Z5, Z3, Z3
+	VPSLLD       $0x17, Z2, Z2
+	VBROADCASTSD each_7f000000<>+0(SB), Z4
+	VPSUBD       Z2, Z4, Z4
+	VBROADCASTSD each_40000000<>+0(SB), Z6
+	VSUBPS       Z4, Z6, Z6
+	VBROADCASTSD each_40000000<>+0(SB), Z7
+	VSUBPS       Z6, Z7, Z7
+	VSUBPS       Z4, Z7, Z4
+	VBROADCASTSD each_3f000000<>+0(SB), Z7
+	VFMADD213PS  Z3, Z7, Z4
+	VBROADCASTSD each_40000000<>+0(SB), Z3
+	VFMADD213PS  Z6, Z5, Z3
+	VSUBPS       Z3, Z6, Z6
+	VBROADCASTSD each_3f000000<>+0(SB), Z7
+	VFMADD213PS  Z5, Z7, Z6
+	VADDPS       Z4, Z6, Z4
+	VBROADCASTSD each_394f05e5<>+0(SB), Z6
+	VBROADCASTSD each_3ab6a1bb<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSD each_3c088983<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSD each_3d2aaa78<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSD each_3e2aaaaa<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSD each_3f000000<>+0(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSD each_27800000<>+0(SB), Z7
+	VADDPS       Z7, Z5, Z7
+	VMULPS       Z5, Z7, Z5
+	VFMADD213PS  Z4, Z5, Z6
+	VBROADCASTSD each_40000000<>+0(SB), Z4
+	VFMADD213PS  Z3, Z4, Z6
+	VMULPS       Z2, Z6, Z2
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	VANDPS       Z3, Z1, Z1
+	VORPS        Z1, Z2, Z1
+	VCVTPS2PH    $0x00, Z1, Y1
+	VBROADCASTSD each_11a8<>+0(SB), Z2
+	VPCMPW       $0x00, Z2, Z0, K1
+	VPMOVM2W     K1, Z0
+	VPSUBW       Z0, Z1, Z0
+	SHLQ         $0x01, DX
+	MOVQ         $-1, CX
+	BZHIQ        DX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapExpm1BF16(dst uintptr, x uintptr, n int)
+TEXT ·mapExpm1BF16(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapExpm1BF16AVX2+0(SB)
+
+avx512:
+	JMP ·mapExpm1BF16AVX512+0(SB)
+
+// func mapExpm1BF16AVX2(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapExpm1BF16AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_40000000<>+0(SB), Y0
+	VMOVUPS each_3f000000<>+0(SB), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+16(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Y2
+	VPSLLD       $0x10, Y2, Y3
+	VPAND        each_ffff0000<>+0(SB), Y2, Y2
+	VMOVUPS      each_c1a00000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      each_c1a00000<>+0(SB), Y4
+	VMAXPS       Y2, Y4, Y2
+	VMOVUPS      each_42b20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      each_42b20000<>+0(SB), Y4
+	VMINPS       Y2, Y4, Y2
+	VMOVUPS      each_4b40007e<>+0(SB), Y4
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y3, Y4
+	VMOVUPS      each_4b40007e<>+0(SB), Y5
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y5
+	VSUBPS       each_4b40007e<>+0(SB), Y4, Y6
+	VSUBPS       each_4b40007e<>+0(SB), Y5, Y7
+	VMOVUPS      Y3, Y8
+	VFNMADD231PS each_3f317200<>+0(SB), Y6, Y8
+	VMOVUPS      Y2, Y9
+	VFNMADD231PS each_3f317200<>+0(SB), Y7, Y9
+	VMOVUPS      Y8, Y10
+	VFNMADD231PS each_35bfbe8e<>+0(SB), Y6, Y10
+	VMOVUPS      Y9, Y11
+	VFNMADD231PS each_35bfbe8e<>+0(SB), Y7, Y11
+	VSUBPS       Y10, Y8, Y8
+	VSUBPS       Y11, Y9, Y9
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y8, Y6
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y9, Y7
+	VFMADD231PS  Y10, Y6, Y6
+	VFMADD231PS  Y11, Y7, Y7
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VMOVUPS      each_7f000000<>+0(SB), Y8
+	VPSUBD       Y4, Y8, Y8
+	VMOVUPS      each_7f000000<>+0(SB), Y9
+	VPSUBD       Y5, Y9, Y9
+	VSUBPS       Y8, Y0, Y12
+	VSUBPS       Y9, Y0, Y13
+	VSUBPS       Y12, Y0, Y14
+	VSUBPS       Y13, Y0, Y15
+	VSUBPS       Y8, Y14, Y8
+	VSUBPS       Y9, Y15, Y9
+	VFMADD213PS  Y6, Y1, Y8
+	VFMADD213PS  Y7, Y1, Y9
+	VMOVUPS      Y12, Y6
+	VFMADD231PS  Y0, Y10, Y6
+	VMOVUPS      Y13, Y7
+	VFMADD231PS  Y0, Y11, Y7
+	VSUBPS       Y6, Y12, Y12
+	VSUBPS       Y7, Y13, Y13
+	VFMADD213PS  Y10, Y1, Y12
+	VFMADD213PS  Y11, Y1, Y13
+	VADDPS       Y8, Y12, Y8
+	VADDPS       Y9, Y13, Y9
+	VMOVUPS      each_3ab6a1bb<>+0(SB), Y12
+	VFMADD231PS  each_394f05e5<>+0(SB), Y10, Y12
+	VMOVUPS      each_3ab6a1bb<>+0(SB), Y13
+	VFMADD231PS  each_394f05e5<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3c088983<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3c088983<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3d2aaa78<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3d2aaa78<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3e2aaaaa<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3e2aaaaa<>+0(SB), Y11, Y13
+	VFMADD213PS  Y1, Y10, Y12
+	VFMADD213PS  Y1, Y11, Y13
+	VADDPS       each_27800000<>+0(SB), Y10, Y14
+	VADDPS       each_27800000<>+0(SB), Y11, Y15
+	VMULPS       Y10, Y14, Y10
+	VMULPS       Y11, Y15, Y11
+	VFMADD213PS  Y8, Y10, Y12
+	VFMADD213PS  Y9, Y11, Y13
+	VFMADD213PS  Y6, Y0, Y12
+	VFMADD213PS  Y7, Y0, Y13
+	VMULPS       Y4, Y12, Y4
+	VMULPS       Y5, Y13, Y5
+	VANDPS       each_80000000<>+0(SB), Y3, Y3
+	VANDPS       each_80000000<>+0(SB), Y2, Y2
+	VORPS        Y3, Y4, Y3
+	VORPS        Y2, Y5, Y2
+	VPSRLD       $0x10, Y3, Y4
+	VPSRLD       $0x10, Y2, Y5
+	VPAND        each_00000001<>+0(SB), Y4, Y4
+	VPAND        each_00000001<>+0(SB), Y5, Y5
+	VPADDD       Y4, Y3, Y3
+	VPADDD       Y5, Y2, Y2
+	VPADDD       each_00007fff<>+0(SB), Y3, Y3
+	VPADDD       each_00007fff<>+0(SB), Y2, Y2
+	VPSRLD       $0x10, Y3, Y3
+	VPAND        each_ffff0000<>+0(SB), Y2, Y2
+	VPOR         Y2, Y3, Y2
+	VMOVUPS      Y2, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X2, X2, X2
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X3
+	VPUNPCKLWD X2, X3, X2
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load4:
+	TESTQ       $+8, DX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load8:
+	VPSLLD       $0x10, Y2, Y3
+	VPAND        each_ffff0000<>+0(SB), Y2, Y2
+	VMOVUPS      each_c1a00000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      each_c1a00000<>+0(SB), Y4
+	VMAXPS       Y2, Y4, Y2
+	VMOVUPS      each_42b20000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      each_42b20000<>+0(SB), Y4
+	VMINPS       Y2, Y4, Y2
+	VMOVUPS      each_4b40007e<>+0(SB), Y4
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y3, Y4
+	VMOVUPS      each_4b40007e<>+0(SB), Y5
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y5
+	VSUBPS       each_4b40007e<>+0(SB), Y4, Y6
+	VSUBPS       each_4b40007e<>+0(SB), Y5, Y7
+	VMOVUPS      Y3, Y8
+	VFNMADD231PS each_3f317200<>+0(SB), Y6, Y8
+	VMOVUPS      Y2, Y9
+	VFNMADD231PS each_3f317200<>+0(SB), Y7, Y9
+	VMOVUPS      Y8, Y10
+	VFNMADD231PS each_35bfbe8e<>+0(SB), Y6, Y10
+	VMOVUPS      Y9, Y11
+	VFNMADD231PS each_35bfbe8e<>+0(SB), Y7, Y11
+	VSUBPS       Y10, Y8, Y8
+	VSUBPS       Y11, Y9, Y9
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y8, Y6
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y9, Y7
+	VFMADD231PS  Y10, Y6, Y6
+	VFMADD231PS  Y11, Y7, Y7
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VMOVUPS      each_7f000000<>+0(SB), Y8
+	VPSUBD       Y4, Y8, Y8
+	VMOVUPS      each_7f000000<>+0(SB), Y9
+	VPSUBD       Y5, Y9, Y9
+	VSUBPS       Y8, Y0, Y12
+	VSUBPS       Y9, Y0, Y13
+	VSUBPS       Y12, Y0, Y14
+	VSUBPS       Y13, Y0, Y15
+	VSUBPS       Y8, Y14, Y8
+	VSUBPS       Y9, Y15, Y9
+	VFMADD213PS  Y6, Y1, Y8
+	VFMADD213PS  Y7, Y1, Y9
+	VMOVUPS      Y12, Y6
+	VFMADD231PS  Y0, Y10, Y6
+	VMOVUPS      Y13, Y7
+	VFMADD231PS  Y0, Y11, Y7
+	VSUBPS       Y6, Y12, Y12
+	VSUBPS       Y7, Y13, Y13
+	VFMADD213PS  Y10, Y1, Y12
+	VFMADD213PS  Y11, Y1, Y13
+	VADDPS       Y8, Y12, Y8
+	VADDPS       Y9, Y13, Y9
+	VMOVUPS      each_3ab6a1bb<>+0(SB), Y12
+	VFMADD231PS  each_394f05e5<>+0(SB), Y10, Y12
+	VMOVUPS      each_3ab6a1bb<>+0(SB), Y13
+	VFMADD231PS  each_394f05e5<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3c088983<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3c088983<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3d2aaa78<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3d2aaa78<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3e2aaaaa<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3e2aaaaa<>+0(SB), Y11, Y13
+	VFMADD213PS  Y1, Y10, Y12
+	VFMADD213PS  Y1, Y11, Y13
+	VADDPS       each_27800000<>+0(SB), Y10, Y1
+	VADDPS       each_27800000<>+0(SB), Y11, Y14
+	VMULPS       Y10, Y1, Y1
+	VMULPS       Y11, Y14, Y10
+	VFMADD213PS  Y8, Y1, Y12
+	VFMADD213PS  Y9, Y10, Y13
+	VFMADD213PS  Y6, Y0, Y12
+	VFMADD213PS  Y7, Y0, Y13
+	VMULPS       Y4, Y12, Y0
+	VMULPS       Y5, Y13, Y1
+	VANDPS       each_80000000<>+0(SB), Y3, Y3
+	VANDPS       each_80000000<>+0(SB), Y2, Y2
+	VORPS        Y3, Y0, Y0
+	VORPS        Y2, Y1, Y1
+	VPSRLD       $0x10, Y0, Y2
+	VPSRLD       $0x10, Y1, Y3
+	VPAND        each_00000001<>+0(SB), Y2, Y2
+	VPAND        each_00000001<>+0(SB), Y3, Y3
+	VPADDD       Y2, Y0, Y0
+	VPADDD       Y3, Y1, Y1
+	VPADDD       each_00007fff<>+0(SB), Y0, Y0
+	VPADDD       each_00007fff<>+0(SB), Y1, Y1
+	VPSRLD       $0x10, Y0, Y0
+	VPAND        each_ffff0000<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	TESTQ        $+8, DX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
+	TESTQ     $+4, DX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapExpm1BF16AVX512(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapExpm1BF16AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_40000000<>+0(SB), Z0
+	VBROADCASTSD each_3f000000<>+0(SB), Z1
+	VBROADCASTSD each_4b40007e<>+0(SB), Z2
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Z4
+	VMOVUPS      64(CX), Z5
+	VPSLLD       $0x10, Z4, Z6
+	VPSLLD       $0x10, Z5, Z7
+	VBROADCASTSD each_ffff0000<>+0(SB), Z8
+	VPANDD       Z8, Z4, Z4
+	VBROADCASTSD each_ffff0000<>+0(SB), Z8
+	VPANDD       Z8, Z5, Z5
+	VBROADCASTSD each_c1a00000<>+0(SB), Z8
+	VMAXPS       Z6, Z8, Z6
+	VBROADCASTSD each_c1a00000<>+0(SB), Z8
+	VMAXPS       Z7, Z8, Z7
+	VBROADCASTSD each_c1a00000<>+0(SB), Z8
+	VMAXPS       Z4, Z8, Z4
+	VBROADCASTSD each_c1a00000<>+0(SB), Z8
+	VMAXPS       Z5, Z8, Z5
+	VBROADCASTSD each_42b20000<>+0(SB), Z8
+	VMINPS       Z6, Z8, Z6
+	VBROADCASTSD each_42b20000<>+0(SB), Z8
+	VMINPS       Z7, Z8, Z7
+	VBROADCASTSD each_42b20000<>+0(SB), Z8
+	VMINPS       Z4, Z8, Z4
+	VBROADCASTSD each_42b20000<>+0(SB), Z8
+	VMINPS       Z5, Z8, Z5
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z8
+	VFMADD213PS  Z2, Z6, Z8
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z9
+	VFMADD213PS  Z2, Z7, Z9
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z10
+	VFMADD213PS  Z2, Z4, Z10
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z11
+	VFMADD213PS  Z2, Z5, Z11
+	VSUBPS       Z2, Z8, Z12
+	VSUBPS       Z2, Z9, Z13
+	VSUBPS       Z2, Z10, Z14
+	VSUBPS       Z2, Z11, Z15
+	VBROADCASTSD each_3f317200<>+0(SB), Z16
+	VFNMADD213PS Z6, Z12, Z16
+	VBROADCASTSD each_3f317200<>+0(SB), Z17
+	VFNMADD213PS Z7, Z13, Z17
+	VBROADCASTSD each_3f317200<>+0(SB), Z18
+	VFNMADD213PS Z4, Z14, Z18
+	VBROADCASTSD each_3f317200<>+0(SB), Z19
+	VFNMADD213PS Z5, Z15, Z19
+	VMOVUPS      Z16, Z20
+	VFNMADD231PS Z3, Z12, Z20
+	VMOVUPS      Z17, Z21
+	VFNMADD231PS Z3, Z13, Z21
+	VMOVUPS      Z18, Z22
+	VFNMADD231PS Z3, Z14, Z22
+	VMOVUPS      Z19, Z23
+	VFNMADD231PS Z3, Z15, Z23
+	VSUBPS       Z20, Z16, Z16
+	VSUBPS       Z21, Z17, Z17
+	VSUBPS       Z22, Z18, Z18
+	VSUBPS       Z23, Z19, Z19
+	VFNMADD213PS Z16, Z3, Z12
+	VFNMADD213PS Z17, Z3, Z13
+	VFNMADD213PS Z18, Z3, Z14
+	VFNMADD213PS Z19, Z3, Z15
+	VFMADD231PS  Z20, Z12, Z12
+	VFMADD231PS  Z21, Z13, Z13
+	VFMADD231PS  Z22, Z14, Z14
+	VFMADD231PS  Z23, Z15, Z15
+	VPSLLD       $0x17, Z8, Z8
+	VPSLLD       $0x17, Z9, Z9
+	VPSLLD       $0x17, Z10, Z10
+	VPSLLD       $0x17, Z11, Z11
+	VBROADCASTSD each_7f000000<>+0(SB), Z16
+	VPSUBD       Z8, Z16, Z16
+	VBROADCASTSD each_7f000000<>+0(SB), Z17
+	VPSUBD       Z9, Z17, Z17
+	VBROADCASTSD each_7f000000<>+0(SB), Z18
+	VPSUBD       Z10, Z18, Z18
+	VBROADCASTSD each_7f000000<>+0(SB), Z19
+	VPSUBD       Z11, Z19, Z19
+	VSUBPS       Z16, Z0, Z24
+	VSUBPS       Z17, Z0, Z25
+	VSUBPS       Z18, Z0, Z26
+	VSUBPS       Z19, Z0, Z27
+	VSUBPS       Z24, Z0, Z28
+	VSUBPS       Z25, Z0, Z29
+	VSUBPS       Z26, Z0, Z30
+	VSUBPS       Z27, Z0, Z31
+	VSUBPS       Z16, Z28, Z16
+	VSUBPS       Z17, Z29, Z17
+	VSUBPS       Z18, Z30, Z18
+	VSUBPS       Z19, Z31, Z19
+	VFMADD213PS  Z12, Z1, Z16
+	VFMADD213PS  Z13, Z1, Z17
+	VFMADD213PS  Z14, Z1, Z18
+	VFMADD213PS  Z15, Z1, Z19
+	VMOVUPS      Z24, Z12
+	VFMADD231PS  Z0, Z20, Z12
+	VMOVUPS      Z25, Z13
+	VFMADD231PS  Z0, Z21, Z13
+	VMOVUPS      Z26, Z14
+	VFMADD231PS  Z0, Z22, Z14
+	VMOVUPS      Z27, Z15
+	VFMADD231PS  Z0, Z23, Z15
+	VSUBPS       Z12, Z24, Z24
+	VSUBPS       Z13, Z25, Z25
+	VSUBPS       Z14, Z26, Z26
+	VSUBPS       Z15, Z27, Z27
+	VFMADD213PS  Z20, Z1, Z24
+	VFMADD213PS  Z21, Z1, Z25
+	VFMADD213PS  Z22, Z1, Z26
+	VFMADD213PS  Z23, Z1, Z27
+	VADDPS       Z16, Z24, Z16
+	VADDPS       Z17, Z25, Z17
+	VADDPS       Z18, Z26, Z18
+	VADDPS       Z19, Z27, Z19
+	VBROADCASTSD each_394f05e5<>+0(SB), Z24
+	VBROADCASTSD each_3ab6a1bb<>+0(SB), Z25
+	VFMADD213PS  Z25, Z20, Z24
+	VBROADCASTSD each_394f05e5<>+0(SB), Z25
+	VBROADCASTSD each_3ab6a1bb<>+0(SB), Z26
+	VFMADD213PS  Z26, Z21, Z25
+	VBROADCASTSD each_394f05e5<>+0(SB), Z26
+	VBROADCASTSD each_3ab6a1bb<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VBROADCASTSD each_394f05e5<>+0(SB), Z27
+	VBROADCASTSD each_3ab6a1bb<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_3c088983<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_3c088983<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_3c088983<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_3c088983<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_3d2aaa78<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_3d2aaa78<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_3d2aaa78<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_3d2aaa78<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_3e2aaaaa<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_3e2aaaaa<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_3e2aaaaa<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_3e2aaaaa<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VFMADD213PS  Z1, Z20, Z24
+	VFMADD213PS  Z1, Z21, Z25
+	VFMADD213PS  Z1, Z22, Z26
+	VFMADD213PS  Z1, Z23, Z27
+	VBROADCASTSD each_27800000<>+0(SB), Z28
+	VADDPS       Z28, Z20, Z28
+	VBROADCASTSD each_27800000<>+0(SB), Z29
+	VADDPS       Z29, Z21, Z29
+	VBROADCASTSD each_27800000<>+0(SB), Z30
+	VADDPS       Z30, Z22, Z30
+	VBROADCASTSD each_27800000<>+0(SB), Z31
+	VADDPS       Z31, Z23, Z31
+	VMULPS       Z20, Z28, Z20
+	VMULPS       Z21, Z29, Z21
+	VMULPS       Z22, Z30, Z22
+	VMULPS       Z23, Z31, Z23
+	VFMADD213PS  Z16, Z20, Z24
+	VFMADD213PS  Z17, Z21, Z25
+	VFMADD213PS  Z18, Z22, Z26
+	VFMADD213PS  Z19, Z23, Z27
+	VFMADD213PS  Z12, Z0, Z24
+	VFMADD213PS  Z13, Z0, Z25
+	VFMADD213PS  Z14, Z0, Z26
+	VFMADD213PS  Z15, Z0, Z27
+	VMULPS       Z8, Z24, Z8
+	VMULPS       Z9, Z25, Z9
+	VMULPS       Z10, Z26, Z10
+	VMULPS       Z11, Z27, Z11
+	VBROADCASTSD each_80000000<>+0(SB), Z12
+	VANDPS       Z12, Z6, Z6
+	VBROADCASTSD each_80000000<>+0(SB), Z12
+	VANDPS       Z12, Z7, Z7
+	VBROADCASTSD each_80000000<>+0(SB), Z12
+	VANDPS       Z12, Z4, Z4
+	VBROADCASTSD each_80000000<>+0(SB), Z12
+	VANDPS       Z12, Z5, Z5
+	VORPS        Z6, Z8, Z6
+	VORPS        Z7, Z9, Z7
+	VORPS        Z4, Z10, Z4
+	VORPS        Z5, Z11, Z5
+	VPSRLD       $0x10, Z6, Z8
+	VPSRLD       $0x10, Z7, Z9
+	VPSRLD       $0x10, Z4, Z10
+	VPSRLD       $0x10, Z5, Z11
+	VBROADCASTSD each_00000001<>+0(SB), Z12
+	VPANDD       Z12, Z8, Z8
+	VBROADCASTSD each_00000001<>+0(SB), Z12
+	VPANDD       Z12, Z9, Z9
+	VBROADCASTSD each_00000001<>+0(SB), Z12
+	VPANDD       Z12, Z10, Z10
+	VBROADCASTSD each_00000001<>+0(SB), Z12
+	VPANDD       Z12, Z11, Z11
+	VPADDD       Z8, Z6, Z6
+	VPADDD       Z9, Z7, Z7
+	VPADDD       Z10, Z4, Z4
+	VPADDD       Z11, Z5, Z5
+	VBROADCASTSD each_00007fff<>+0(SB), Z8
+	VPADDD       Z8, Z6, Z6
+	VBROADCASTSD each_00007fff<>+0(SB), Z8
+	VPADDD       Z8, Z7, Z7
+	VBROADCASTSD each_00007fff<>+0(SB), Z8
+	VPADDD       Z8, Z4, Z4
+	VBROADCASTSD each_00007fff<>+0(SB), Z8
+	VPADDD       Z8, Z5, Z5
+	VPSRLD       $0x10, Z6, Z6
+	VPSRLD       $0x10, Z7, Z7
+	VBROADCASTSD each_ffff0000<>+0(SB), Z8
+	VPANDD       Z8, Z4, Z4
+	VBROADCASTSD each_ffff0000<>+0(SB), Z8
+	VPANDD       Z8, Z5, Z5
+	VPORD        Z4, Z6, Z4
+	VPORD        Z5, Z7, Z5
+	VMOVUPS      Z4, (AX)
+	VMOVUPS      Z5, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 32 elements at a time.
+	CMPQ DX, $+32
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Z4
+	VPSLLD       $0x10, Z4, Z5
+	VBROADCASTSD each_ffff0000<>+0(SB), Z6
+	VPANDD       Z6, Z4, Z4
+	VBROADCASTSD each_c1a00000<>+0(SB), Z6
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSD each_c1a00000<>+0(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VBROADCASTSD each_42b20000<>+0(SB), Z6
+	VMINPS       Z5, Z6, Z5
+	VBROADCASTSD each_42b20000<>+0(SB), Z6
+	VMINPS       Z4, Z6, Z4
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z6
+	VFMADD213PS  Z2, Z5, Z6
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z7
+	VFMADD213PS  Z2, Z4, Z7
+	VSUBPS       Z2, Z6, Z8
+	VSUBPS       Z2, Z7, Z9
+	VBROADCASTSD each_3f317200<>+0(SB), Z10
+	VFNMADD213PS Z5, Z8, Z10
+	VBROADCASTSD each_3f317200<>+0(SB), Z11
+	VFNMADD213PS Z4, Z9, Z11
+	VMOVUPS      Z10, Z12
+	VFNMADD231PS Z3, Z8, Z12
+	VMOVUPS      Z11, Z13
+	VFNMADD231PS Z3, Z9, Z13
+	VSUBPS       Z12, Z10, Z10
+	VSUBPS       Z13, Z11, Z11
+	VFNMADD213PS Z10, Z3, Z8
+	VFNMADD213PS Z11, Z3, Z9
+	VFMADD231PS  Z12, Z8, Z8
+	VFMADD231PS  Z13, Z9, Z9
+	VPSLLD       $0x17, Z6, Z6
+	VPSLLD       $0x17, Z7, Z7
+	VBROADCASTSD each_7f000000<>+0(SB), Z10
+	VPSUBD       Z6, Z10, Z10
+	VBROADCASTSD each_7f000000<>+0(SB), Z11
+	VPSUBD       Z7, Z11, Z11
+	VSUBPS       Z10, Z0, Z14
+	VSUBPS       Z11, Z0, Z15
+	VSUBPS       Z14, Z0, Z16
+	VSUBPS       Z15, Z0, Z17
+	VSUBPS       Z10, Z16, Z10
+	VSUBPS       Z11, Z17, Z11
+	VFMADD213PS  Z8, Z1, Z10
+	VFMADD213PS  Z9, Z1, Z11
+	VMOVUPS      Z14, Z8
+	VFMADD231PS  Z0, Z12, Z8
+	VMOVUPS      Z15, Z9
+	VFMADD231PS  Z0, Z13, Z9
+	VSUBPS       Z8, Z14, Z14
+	VSUBPS       Z9, Z15, Z15
+	VFMADD213PS  Z12, Z1, Z14
+	VFMADD213PS  Z13, Z1, Z15
+	VADDPS       Z10, Z14, Z10
+	VADDPS       Z11, Z15, Z11
+	VBROADCASTSD each_394f05e5<>+0(SB), Z14
+	VBROADCASTSD each_3ab6a1bb<>+0(SB), Z15
+	VFMADD213PS  Z15, Z12, Z14
+	VBROADCASTSD each_394f05e5<>+0(SB), Z15
+	VBROADCASTSD each_3ab6a1bb<>+0(SB), Z16
+	VFMADD213PS  Z16, Z13, Z15
+	VBROADCASTSD each_3c088983<>+0(SB), Z16
+	VFMADD213PS  Z16, Z12, Z14
+	VBROADCASTSD each_3c088983<>+0(SB), Z16
+	VFMADD213PS  Z16, Z13, Z15
+	VBROADCASTSD each_3d2aaa78<>+0(SB), Z16
+	VFMADD213PS  Z16, Z12, Z14
+	VBROADCASTSD each_3d2aaa78<>+0(SB), Z16
+	VFMADD213PS  Z16, Z13, Z15
+	VBROADCASTSD each_3e2aaaaa<>+0(SB), Z16
+	VFMADD213PS  Z16, Z12, Z14
+	VBROADCASTSD each_3e2aaaaa<>+0(SB), Z16
+	VFMADD213PS  Z16, Z13, Z15
+	VFMADD213PS  Z1, Z12, Z14
+	VFMADD213PS  Z1, Z13, Z15
+	VBROADCASTSD each_27800000<>+0(SB), Z16
+	VADDPS       Z16, Z12, Z16
+	VBROADCASTSD each_27800000<>+0(SB), Z17
+	VADDPS       Z17, Z13, Z17
+	VMULPS       Z12, Z16, Z12
+	VMULPS       Z13, Z17, Z13
+	VFMADD213PS  Z10, Z12, Z14
+	VFMADD213PS  Z11, Z13, Z15
+	VFMADD213PS  Z8, Z0, Z14
+	VFMADD213PS  Z9, Z0, Z15
+	VMULPS       Z6, Z14, Z6
+	VMULPS       Z7, Z15, Z7
+	VBROADCASTSD each_80000000<>+0(SB), Z8
+	VANDPS       Z8, Z5, Z5
+	VBROADCASTSD each_80000000<>+0(SB), Z8
+	VANDPS       Z8, Z4, Z4
+	VORPS        Z5, Z6, Z5
+	VORPS        Z4, Z7, Z4
+	VPSRLD       $0x10, Z5, Z6
+	VPSRLD       $0x10, Z4, Z7
+	VBROADCASTSD each_00000001<>+0(SB), Z8
+	VPANDD       Z8, Z6, Z6
+	VBROADCASTSD each_00000001<>+0(SB), Z8
+	VPANDD       Z8, Z7, Z7
+	VPADDD       Z6, Z5, Z5
+	VPADDD       Z7, Z4, Z4
+	VBROADCASTSD each_00007fff<>+0(SB), Z6
+	VPADDD       Z6, Z5, Z5
+	VBROADCASTSD each_00007fff<>+0(SB), Z6
+	VPADDD       Z6, Z4, Z4
+	VPSRLD       $0x10, Z5, Z5
+	VBROADCASTSD each_ffff0000<>+0(SB), Z6
+	VPANDD       Z6, Z4, Z4
+	VPORD        Z4, Z5, Z4
+	VMOVUPS      Z4, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         DX, $+0
+	JEQ          after_tail
+	MOVQ         DX, BX
+	SHLQ         $0x01, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z4
+	VPSLLD       $0x10, Z4, Z5
+	VBROADCASTSD each_ffff0000<>+0(SB), Z6
+	VPANDD       Z6, Z4, Z4
+	VBROADCASTSD each_c1a00000<>+0(SB), Z6
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSD each_c1a00000<>+0(SB), Z6
+	VMAXPS       Z4, Z6, Z4
+	VBROADCASTSD each_42b20000<>+0(SB), Z6
+	VMINPS       Z5, Z6, Z5
+	VBROADCASTSD each_42b20000<>+0(SB), Z6
+	VMINPS       Z4, Z6, Z4
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z6
+	VFMADD213PS  Z2, Z5, Z6
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z7
+	VFMADD213PS  Z2, Z4, Z7
+	VSUBPS       Z2, Z6, Z8
+	VSUBPS       Z2, Z7, Z2
+	VBROADCASTSD each_3f317200<>+0(SB), Z9
+	VFNMADD213PS Z5, Z8, Z9
+	VBROADCASTSD each_3f317200<>+0(SB), Z10
+	VFNMADD213PS Z4, Z2, Z10
+	VMOVUPS      Z9, Z11
+	VFNMADD231PS Z3, Z8, Z11
+	VMOVUPS      Z10, Z12
+	VFNMADD231PS Z3, Z2, Z12
+	VSUBPS       Z11, Z9, Z9
+	VSUBPS       Z12, Z10, Z10
+	VFNMADD213PS Z9, Z3, Z8
+	VFNMADD213PS Z10, Z3, Z2
+	VFMADD231PS  Z11, Z8, Z8
+	VFMADD231PS  Z12, Z2, Z2
+	VPSLLD       $0x17, Z6, Z3
+	VPSLLD       $0x17, Z7, Z6
+	VBROADCASTSD each_7f000000<>+0(SB), Z7
+	VPSUBD       Z3, Z7, Z7
+	VBROADCASTSD each_7f000000<>+0(SB), Z9
+	VPSUBD       Z6, Z9, Z9
+	VSUBPS       Z7, Z0, Z10
+	VSUBPS       Z9, Z0, Z13
+	VSUBPS       Z10, Z0, Z14
+	VSUBPS       Z13, Z0, Z15
+	VSUBPS       Z7, Z14, Z7
+	VSUBPS       Z9, Z15, Z9
+	VFMADD213PS  Z8, Z1, Z7
+	VFMADD213PS  Z2, Z1, Z9
+	VMOVUPS      Z10, Z2
+	VFMADD231PS  Z0, Z11, Z2
+	VMOVUPS      Z13, Z8
+	VFMADD231PS  Z0, Z12, Z8
+	VSUBPS       Z2, Z10, Z10
+	VSUBPS       Z8, Z13, Z13
+	VFMADD213PS  Z11, Z1, Z10
+	VFMADD213PS  Z12, Z1, Z13
+	VADDPS       Z7, Z10, Z7
+	VADDPS       Z9, Z13, Z9
+	VBROADCASTSD each_394f05e5<>+0(SB), Z10
+	VBROADCASTSD each_3ab6a1bb<>+0(SB), Z13
+	VFMADD213PS  Z13, Z11, Z10
+	VBROADCASTSD each_394f05e5<>+0(SB), Z13
+	VBROADCASTSD each_3ab6a1bb<>+0(SB), Z14
+	VFMADD213PS  Z14, Z12, Z13
+	VBROADCASTSD each_3c088983<>+0(SB), Z14
+	VFMADD213PS  Z14, Z11, Z10
+	VBROADCASTSD each_3c088983<>+0(SB), Z14
+	VFMADD213PS  Z14, Z12, Z13
+	VBROADCASTSD each_3d2aaa78<>+0(SB), Z14
+	VFMADD213PS  Z14, Z11, Z10
+	VBROADCASTSD each_3d2aaa78<>+0(SB), Z14
+	VFMADD213PS  Z14, Z12, Z13
+	VBROADCASTSD each_3e2aaaaa<>+0(SB), Z14
+	VFMADD213PS  Z14, Z11, Z10
+	VBROADCASTSD each_3e2aaaaa<>+0(SB), Z14
+	VFMADD213PS  Z14, Z12, Z13
+	VFMADD213PS  Z1, Z11, Z10
+	VFMADD213PS  Z1, Z12, Z13
+	VBROADCASTSD each_27800000<>+0(SB), Z1
+	VADDPS       Z1, Z11, Z1
+	VBROADCASTSD each_27800000<>+0(SB), Z14
+	VADDPS       Z14, Z12, Z14
+	VMULPS       Z11, Z1, Z1
+	VMULPS       Z12, Z14, Z11
+	VFMADD213PS  Z7, Z1, Z10
+	VFMADD213PS  Z9, Z11, Z13
+	VFMADD213PS  Z2, Z0, Z10
+	VFMADD213PS  Z8, Z0, Z13
+	VMULPS       Z3, Z10, Z0
+	VMULPS       Z6, Z13, Z1
+	VBROADCASTSD each_80000000<>+0(SB), Z2
+	VANDPS       Z2, Z5, Z2
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	VANDPS       Z3, Z4, Z3
+	VORPS        Z2, Z0, Z0
+	VORPS        Z3, Z1, Z1
+	VPSRLD       $0x10, Z0, Z2
+	VPSRLD       $0x10, Z1, Z3
+	VBROADCASTSD each_00000001<>+0(SB), Z4
+	VPANDD       Z4, Z2, Z2
+	VBROADCASTSD each_00000001<>+0(SB), Z4
+	VPANDD       Z4, Z3, Z3
+	VPADDD       Z2, Z0, Z0
+	VPADDD       Z3, Z1, Z1
+	VBROADCASTSD each_00007fff<>+0(SB), Z2
+	VPADDD       Z2, Z0, Z0
+	VBROADCASTSD each_00007fff<>+0(SB), Z2
+	VPADDD       Z2, Z1, Z1
+	VPSRLD       $0x10, Z0, Z0
+	VBROADCASTSD each_ffff0000<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	SHLQ         $0x01, DX
+	MOVQ         $-1, CX
+	BZHIQ        DX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapLog1pF32(dst uintptr, x uintptr, n int)
+TEXT ·mapLog1pF32(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapLog1pF32AVX2+0(SB)
+
+avx512:
+	JMP ·mapLog1pF32AVX512+0(SB)
+
+// func mapLog1pF32AVX2(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapLog1pF32AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_3f800000<>+0(SB), Y0
+	VMOVUPS each_80000000<>+0(SB), Y1
+	VXORPS  X2, X2, X2
+	VMOVUPS each_4b000000<>+0(SB), Y3
+	MOVQ    dst+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+16(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Y4
+	VMOVUPS      32(CX), Y5
+	VADDPS       Y0, Y4, Y6
+	VADDPS       Y0, Y5, Y7
+	VPADDD       each_00540000<>+0(SB), Y6, Y6
+	VPADDD       each_00540000<>+0(SB), Y7, Y7
+	VPAND        each_7f800000<>+0(SB), Y6, Y6
+	VPAND        each_7f800000<>+0(SB), Y7, Y7
+	VPADDD       Y0, Y4, Y8
+	VPADDD       Y0, Y5, Y9
+	VPSUBD       Y6, Y8, Y8
+	VPSUBD       Y7, Y9, Y9
+	VPSUBD       Y6, Y1, Y10
+	VPSUBD       Y7, Y1, Y11
+	VMOVUPS      each_bf800000<>+0(SB), Y12
+	VFMADD132PS  each_3e800000<>+0(SB), Y12, Y10
+	VMOVUPS      each_bf800000<>+0(SB), Y12
+	VFMADD132PS  each_3e800000<>+0(SB), Y12, Y11
+	VADDPS       Y10, Y8, Y12
+	VADDPS       Y11, Y9, Y13
+	VSUBPS       Y10, Y12, Y10
+	VSUBPS       Y11, Y13, Y11
+	VSUBPS       Y10, Y8, Y8
+	VSUBPS       Y11, Y9, Y9
+	VFNMADD231PS Y12, Y8, Y8
+	VFNMADD231PS Y13, Y9, Y9
+	VPSRLD       $0x17, Y6, Y6
+	VPSRLD       $0x17, Y7, Y7
+	VORPS        Y3, Y6, Y6
+	VORPS        Y3, Y7, Y7
+	VSUBPS       each_4b00007f<>+0(SB), Y6, Y6
+	VSUBPS       each_4b00007f<>+0(SB), Y7, Y7
+	VFMADD231PS  each_27800000<>+0(SB), Y12, Y8
+	VFMADD231PS  each_27800000<>+0(SB), Y13, Y9
+	VMULPS       each_3f317200<>+0(SB), Y6, Y10
+	VMULPS       each_3f317200<>+0(SB), Y7, Y11
+	VADDPS       Y10, Y12, Y14
+	VADDPS       Y11, Y13, Y15
+	VSUBPS       Y14, Y10, Y10
+	VSUBPS       Y15, Y11, Y11
+	VADDPS       Y10, Y12, Y10
+	VADDPS       Y11, Y13, Y11
+	VFMADD132PS  each_35bfbe8e<>+0(SB), Y10, Y6
+	VFMADD132PS  each_35bfbe8e<>+0(SB), Y11, Y7
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y9, Y7, Y7
+	VMOVUPS      each_3e0f698e<>+0(SB), Y8
+	VFMADD231PS  each_bdf89a9d<>+0(SB), Y12, Y8
+	VMOVUPS      each_3e0f698e<>+0(SB), Y9
+	VFMADD231PS  each_bdf89a9d<>+0(SB), Y13, Y9
+	VFMADD213PS  each_bdfcbc3a<>+0(SB), Y12, Y8
+	VFMADD213PS  each_bdfcbc3a<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3e0f5d18<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3e0f5d18<>+0(SB), Y13, Y9
+	VFMADD213PS  each_be2ab4a5<>+0(SB), Y12, Y8
+	VFMADD213PS  each_be2ab4a5<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3e4ce936<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3e4ce936<>+0(SB), Y13, Y9
+	VFMADD213PS  each_be7ffff9<>+0(SB), Y12, Y8
+	VFMADD213PS  each_be7ffff9<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3eaaaa80<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3eaaaa80<>+0(SB), Y13, Y9
+	VFMADD213PS  each_bf000000<>+0(SB), Y12, Y8
+	VFMADD213PS  each_bf000000<>+0(SB), Y13, Y9
+	VFMADD213PS  Y2, Y12, Y8
+	VFMADD213PS  Y2, Y13, Y9
+	VFMADD213PS  Y6, Y12, Y8
+	VFMADD213PS  Y7, Y13, Y9
+	VADDPS       Y8, Y14, Y6
+	VADDPS       Y9, Y15, Y7
+	VANDPS       Y1, Y4, Y8
+	VANDPS       Y1, Y5, Y9
+	VORPS        Y8, Y6, Y6
+	VORPS        Y9, Y7, Y7
+	VADDPS       Y0, Y4, Y4
+	VADDPS       Y0, Y5, Y5
+	VPADDD       each_00800000<>+0(SB), Y4, Y8
+	VPADDD       each_00800000<>+0(SB), Y5, Y9
+	VPMINSD      Y9, Y8, Y8
+	VMOVUPS      each_01000000<>+0(SB), Y9
+	VPCMPGTD     Y8, Y9, Y8
+	VPMOVMSKB    Y8, BX
+	TESTL        BX, BX
+	JNE          unusual_2
+
+after_unusual:
+	VMOVUPS Y6, (AX)
+	VMOVUPS Y7, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Y4
+	VADDPS       Y0, Y4, Y5
+	VPADDD       each_00540000<>+0(SB), Y5, Y5
+	VPAND        each_7f800000<>+0(SB), Y5, Y5
+	VPADDD       Y0, Y4, Y6
+	VPSUBD       Y5, Y6, Y6
+	VPSUBD       Y5, Y1, Y7
+	VMOVUPS      each_bf800000<>+0(SB), Y8
+	VFMADD132PS  each_3e800000<>+0(SB), Y8, Y7
+	VADDPS       Y7, Y6, Y8
+	VSUBPS       Y7, Y8, Y7
+	VSUBPS       Y7, Y6, Y6
+	VFNMADD231PS Y8, Y6, Y6
+	VPSRLD       $0x17, Y5, Y5
+	VORPS        Y3, Y5, Y5
+	VSUBPS       each_4b00007f<>+0(SB), Y5, Y5
+	VFMADD231PS  each_27800000<>+0(SB), Y8, Y6
+	VMULPS       each_3f317200<>+0(SB), Y5, Y7
+	VADDPS       Y7, Y8, Y9
+	VSUBPS       Y9, Y7, Y7
+	VADDPS       Y7, Y8, Y7
+	VFMADD132PS  each_35bfbe8e<>+0(SB), Y7, Y5
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      each_3e0f698e<>+0(SB), Y6
+	VFMADD231PS  each_bdf89a9d<>+0(SB), Y8, Y6
+	VFMADD213PS  each_bdfcbc3a<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3e0f5d18<>+0(SB), Y8, Y6
+	VFMADD213PS  each_be2ab4a5<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3e4ce936<>+0(SB), Y8, Y6
+	VFMADD213PS  each_be7ffff9<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3eaaaa80<>+0(SB), Y8, Y6
+	VFMADD213PS  each_bf000000<>+0(SB), Y8, Y6
+	VFMADD213PS  Y2, Y8, Y6
+	VFMADD213PS  Y5, Y8, Y6
+	VADDPS       Y6, Y9, Y5
+	VANDPS       Y1, Y4, Y6
+	VORPS        Y6, Y5, Y5
+	VADDPS       Y0, Y4, Y4
+	VPADDD       each_00800000<>+0(SB), Y4, Y6
+	VMOVUPS      each_01000000<>+0(SB), Y7
+	VPCMPGTD     Y6, Y7, Y6
+	VPMOVMSKB    Y6, BX
+	TESTL        BX, BX
+	JNE          unusual_3
+
+after_unusual_2:
+	VMOVUPS Y5, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y2, Y4
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4:
+	VADDPS       Y0, Y4, Y5
+	VPADDD       each_00540000<>+0(SB), Y5, Y5
+	VPAND        each_7f800000<>+0(SB), Y5, Y5
+	VPADDD       Y0, Y4, Y6
+	VPSUBD       Y5, Y6, Y6
+	VPSUBD       Y5, Y1, Y7
+	VMOVUPS      each_bf800000<>+0(SB), Y8
+	VFMADD132PS  each_3e800000<>+0(SB), Y8, Y7
+	VADDPS       Y7, Y6, Y8
+	VSUBPS       Y7, Y8, Y7
+	VSUBPS       Y7, Y6, Y6
+	VFNMADD231PS Y8, Y6, Y6
+	VPSRLD       $0x17, Y5, Y5
+	VORPS        Y3, Y5, Y3
+	VSUBPS       each_4b00007f<>+0(SB), Y3, Y3
+	VFMADD231PS  each_27800000<>+0(SB), Y8, Y6
+	VMULPS       each_3f317200<>+0(SB), Y3, Y5
+	VADDPS       Y5, Y8, Y7
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y5, Y8, Y5
+	VFMADD132PS  each_35bfbe8e<>+0(SB), Y5, Y3
+	VADDPS       Y6, Y3, Y3
+	VMOVUPS      each_3e0f698e<>+0(SB), Y5
+	VFMADD231PS  each_bdf89a9d<>+0(SB), Y8, Y5
+	VFMADD213PS  each_bdfcbc3a<>+0(SB), Y8, Y5
+	VFMADD213PS  each_3e0f5d18<>+0(SB), Y8, Y5
+	VFMADD213PS  each_be2ab4a5<>+0(SB), Y8, Y5
+	VFMADD213PS  each_3e4ce936<>+0(SB), Y8, Y5
+	VFMADD213PS  each_be7ffff9<>+0(SB), Y8, Y5
+	VFMADD213PS  each_3eaaaa80<>+0(SB), Y8, Y5
+	VFMADD213PS  each_bf000000<>+0(SB), Y8, Y5
+	VFMADD213PS  Y2, Y8, Y5
+	VFMADD213PS  Y3, Y8, Y5
+	VADDPS       Y5, Y7, Y3
+	VANDPS       Y1, Y4, Y1
+	VORPS        Y1, Y3, Y1
+	VADDPS       Y0, Y4, Y0
+	VPADDD       each_00800000<>+0(SB), Y0, Y3
+	VMOVUPS      each_01000000<>+0(SB), Y4
+	VPCMPGTD     Y3, Y4, Y3
+	VPMOVMSKB    Y3, CX
+	TESTL        CX, CX
+	JNE          unusual_4
+
+after_unusual_3:
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X1, (AX)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X1, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+unusual_2:
+	VCMPPS    $0x00, Y2, Y4, Y8
+	VCMPPS    $0x00, each_7f800000<>+0(SB), Y4, Y9
+	VBLENDVPS Y9, Y4, Y6, Y6
+	VBLENDVPS Y8, each_ff800000<>+0(SB), Y6, Y6
+	VCMPPS    $0x12, Y4, Y2, Y4
+	VMOVUPS   each_7fc00000<>+0(SB), Y8
+	VBLENDVPS Y4, Y6, Y8, Y6
+	VCMPPS    $0x00, Y2, Y5, Y4
+	VCMPPS    $0x00, each_7f800000<>+0(SB), Y5, Y8
+	VBLENDVPS Y8, Y5, Y7, Y7
+	VBLENDVPS Y4, each_ff800000<>+0(SB), Y7, Y4
+	VCMPPS    $0x12, Y5, Y2, Y5
+	VMOVUPS   each_7fc00000<>+0(SB), Y7
+	VBLENDVPS Y5, Y4, Y7, Y7
+	JMP       after_unusual
+
+unusual_3:
+	VCMPPS    $0x00, Y2, Y4, Y6
+	VCMPPS    $0x00, each_7f800000<>+0(SB), Y4, Y7
+	VBLENDVPS Y7, Y4, Y5, Y5
+	VBLENDVPS Y6, each_ff800000<>+0(SB), Y5, Y5
+	VCMPPS    $0x12, Y4, Y2, Y4
+	VMOVUPS   each_7fc00000<>+0(SB), Y6
+	VBLENDVPS Y4, Y5, Y6, Y5
+	JMP       after_unusual_2
+
+unusual_4:
+	VCMPPS    $0x00, Y2, Y0, Y3
+	VCMPPS    $0x00, each_7f800000<>+0(SB), Y0, Y4
+	VBLENDVPS Y4, Y0, Y1, Y1
+	VBLENDVPS Y3, each_ff800000<>+0(SB), Y1, Y1
+	VCMPPS    $0x12, Y0, Y2, Y0
+	VMOVUPS   each_7fc00000<>+0(SB), Y2
+	VBLENDVPS Y0, Y1, Y2, Y1
+	JMP       after_unusual_3
+
+// func mapLog1pF32AVX512(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapLog1pF32AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_3f800000<>+0(SB), Z0
+	VBROADCASTSD each_80000000<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	VBROADCASTSD each_4b000000<>+0(SB), Z3
+	VBROADCASTSD each_bf000000<>+0(SB), Z4
+	VBROADCASTSD each_00540000<>+0(SB), Z5
+	VBROADCASTSD each_00800000<>+0(SB), Z6
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Z7
+	VMOVUPS      64(CX), Z8
+	VMOVUPS      128(CX), Z9
+	VMOVUPS      192(CX), Z10
+	VADDPS       Z0, Z7, Z11
+	VADDPS       Z0, Z8, Z12
+	VADDPS       Z0, Z9, Z13
+	VADDPS       Z0, Z10, Z14
+	VPADDD       Z5, Z11, Z11
+	VPADDD       Z5, Z12, Z12
+	VPADDD       Z5, Z13, Z13
+	VPADDD       Z5, Z14, Z14
+	VBROADCASTSD each_7f800000<>+0(SB), Z15
+	VPANDD       Z15, Z11, Z11
+	VBROADCASTSD each_7f800000<>+0(SB), Z15
+	VPANDD       Z15, Z12, Z12
+	VBROADCASTSD each_7f800000<>+0(SB), Z15
+	VPANDD       Z15, Z13, Z13
+	VBROADCASTSD each_7f800000<>+0(SB), Z15
+	VPANDD       Z15, Z14, Z14
+	VPADDD       Z0, Z7, Z15
+	VPADDD       Z0, Z8, Z16
+	VPADDD       Z0, Z9, Z17
+	VPADDD       Z0, Z10, Z18
+	VPSUBD       Z11, Z15, Z15
+	VPSUBD       Z12, Z16, Z16
+	VPSUBD       Z13, Z17, Z17
+	VPSUBD       Z14, Z18, Z18
+	VPSUBD       Z11, Z1, Z19
+	VPSUBD       Z12, Z1, Z20
+	VPSUBD       Z13, Z1, Z21
+	VPSUBD       Z14, Z1, Z22
+	VBROADCASTSD each_3e800000<>+0(SB), Z23
+	VBROADCASTSD each_bf800000<>+0(SB), Z24
+	VFMADD213PS  Z24, Z23, Z19
+	VBROADCASTSD each_3e800000<>+0(SB), Z23
+	VBROADCASTSD each_bf800000<>+0(SB), Z24
+	VFMADD213PS  Z24, Z23, Z20
+	VBROADCASTSD each_3e800000<>+0(SB), Z23
+	VBROADCASTSD each_bf800000<>+0(SB), Z24
+	VFMADD213PS  Z24, Z23, Z21
+	VBROADCASTSD each_3e800000<>+0(SB), Z23
+	VBROADCASTSD each_bf800000<>+0(SB), Z24
+	VFMADD213PS  Z24, Z23, Z22
+	VADDPS       Z19, Z15, Z23
+	VADDPS       Z20, Z16, Z24
+	VADDPS       Z21, Z17, Z25
+	VADDPS       Z22, Z18, Z26
+	VSUBPS       Z19, Z23, Z19
+	VSUBPS       Z20, Z24, Z20
+	VSUBPS       Z21, Z25, Z21
+	VSUBPS       Z22, Z26, Z22
+	VSUBPS       Z19, Z15, Z15
+	VSUBPS       Z20, Z16, Z16
+	VSUBPS       Z21, Z17, Z17
+	VSUBPS       Z22, Z18, Z18
+	VFNMADD231PS Z23, Z15, Z15
+	VFNMADD231PS Z24, Z16, Z16
+	VFNMADD231PS Z25, Z17, Z17
+	VFNMADD231PS Z26, Z18, Z18
+	VPSRLD       $0x17, Z11, Z11
+	VPSRLD       $0x17, Z12, Z12
+	VPSRLD       $0x17, Z13, Z13
+	VPSRLD       $0x17, Z14, Z14
+	VORPS        Z3, Z11, Z11
+	VORPS        Z3, Z12, Z12
+	VORPS        Z3, Z13, Z13
+	VORPS        Z3, Z14, Z14
+	VBROADCASTSD each_4b00007f<>+0(SB), Z19
+	VSUBPS       Z19, Z11, Z11
+	VBROADCASTSD each_4b00007f<>+0(SB), Z19
+	VSUBPS       Z19, Z12, Z12
+	VBROADCASTSD each_4b00007f<>+0(SB), Z19
+	VSUBPS       Z19, Z13, Z13
+	VBROADCASTSD each_4b00007f<>+0(SB), Z19
+	VSUBPS       Z19, Z14, Z14
+	VBROADCASTSD each_27800000<>+0(SB), Z19
+	VFMADD213PS  Z15, Z23, Z19
+	VBROADCASTSD each_27800000<>+0(SB), Z15
+	VFMADD213PS  Z16, Z24, Z15
+	VBROADCASTSD each_27800000<>+0(SB), Z16
+	VFMADD213PS  Z17, Z25, Z16
+	VBROADCASTSD each_27800000<>+0(SB), Z17
+	VFMADD213PS  Z18, Z26, Z17
+	VBROADCASTSD each_3f317200<>+0(SB), Z18
+	VMULPS       Z18, Z11, Z18
+	VBROADCASTSD each_3f317200<>+0(SB), Z20
+	VMULPS       Z20, Z12, Z20
+	VBROADCASTSD each_3f317200<>+0(SB), Z21
+	VMULPS       Z21, Z13, Z21
+	VBROADCASTSD each_3f317200<>+0(SB), Z22
+	VMULPS       Z22, Z14, Z22
+	VADDPS       Z18, Z23, Z27
+	VADDPS       Z20, Z24, Z28
+	VADDPS       Z21, Z25, Z29
+	VADDPS       Z22, Z26, Z30
+	VSUBPS       Z27, Z18, Z18
+	VSUBPS       Z28, Z20, Z20
+	VSUBPS       Z29, Z21, Z21
+	VSUBPS       Z30, Z22, Z22
+	VADDPS       Z18, Z23, Z18
+	VADDPS       Z20, Z24, Z20
+	VADDPS       Z21, Z25, Z21
+	VADDPS       Z22, Z26, Z22
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z31
+	VFMADD213PS  Z18, Z31, Z11
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z18
+	VFMADD213PS  Z20, Z18, Z12
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z18
+	VFMADD213PS  Z21, Z18, Z13
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z18
+	VFMADD213PS  Z22, Z18, Z14
+	VADDPS       Z19, Z11, Z11
+	VADDPS       Z15, Z12, Z12
+	VADDPS       Z16, Z13, Z13
+	VADDPS       Z17, Z14, Z14
+	VBROADCASTSD each_bdf89a9d<>+0(SB), Z15
+	VBROADCASTSD each_3e0f698e<>+0(SB), Z16
+	VFMADD213PS  Z16, Z23, Z15
+	VBROADCASTSD each_bdf89a9d<>+0(SB), Z16
+	VBROADCASTSD each_3e0f698e<>+0(SB), Z17
+	VFMADD213PS  Z17, Z24, Z16
+	VBROADCASTSD each_bdf89a9d<>+0(SB), Z17
+	VBROADCASTSD each_3e0f698e<>+0(SB), Z18
+	VFMADD213PS  Z18, Z25, Z17
+	VBROADCASTSD each_bdf89a9d<>+0(SB), Z18
+	VBROADCASTSD each_3e0f698e<>+0(SB), Z19
+	VFMADD213PS  Z19, Z26, Z18
+	VBROADCASTSD each_bdfcbc3a<>+0(SB), Z19
+	VFMADD213PS  Z19, Z23, Z15
+	VBROADCASTSD each_bdfcbc3a<>+0(SB), Z19
+	VFMADD213PS  Z19, Z24, Z16
+	VBROADCASTSD each_bdfcbc3a<>+0(SB), Z19
+	VFMADD213PS  Z19, Z25, Z17
+	VBROADCASTSD each_bdfcbc3a<>+0(SB), Z19
+	VFMADD213PS  Z19, Z26, Z18
+	VBROADCASTSD each_3e0f5d18<>+0(SB), Z19
+	VFMADD213PS  Z19, Z23, Z15
+	VBROADCASTSD each_3e0f5d18<>+0(SB), Z19
+	VFMADD213PS  Z19, Z24, Z16
+	VBROADCASTSD each_3e0f5d18<>+0(SB), Z19
+	VFMADD213PS  Z19, Z25, Z17
+	VBROADCASTSD each_3e0f5d18<>+0(SB), Z19
+	VFMADD213PS  Z19, Z26, Z18
+	VBROADCASTSD each_be2ab4a5<>+0(SB), Z19
+	VFMADD213PS  Z19, Z23, Z15
+	VBROADCASTSD each_be2ab4a5<>+0(SB), Z19
+	VFMADD213PS  Z19, Z24, Z16
+	VBROADCASTSD each_be2ab4a5<>+0(SB), Z19
+	VFMADD213PS  Z19, Z25, Z17
+	VBROADCASTSD each_be2ab4a5<>+0(SB), Z19
+	VFMADD213PS  Z19, Z26, Z18
+	VBROADCASTSD each_3e4ce936<>+0(SB), Z19
+	VFMADD213PS  Z19, Z23, Z15
+	VBROADCASTSD each_3e4ce936<>+0(SB), Z19
+	VFMADD213PS  Z19, Z24, Z16
+	VBROADCASTSD each_3e4ce936<>+0(SB), Z19
+	VFMADD213PS  Z19, Z25, Z17
+	VBROADCASTSD each_3e4ce936<>+0(SB), Z19
+	VFMADD213PS  Z19, Z26, Z18
+	VBROADCASTSD each_be7ffff9<>+0(SB), Z19
+	VFMADD213PS  Z19, Z23, Z15
+	VBROADCASTSD each_be7ffff9<>+0(SB), Z19
+	VFMADD213PS  Z19, Z24, Z16
+	VBROADCASTSD each_be7ffff9<>+0(SB), Z19
+	VFMADD213PS  Z19, Z25, Z17
+	VBROADCASTSD each_be7ffff9<>+0(SB), Z19
+	VFMADD213PS  Z19, Z26, Z18
+	VBROADCASTSD each_3eaaaa80<>+0(SB), Z19
+	VFMADD213PS  Z19, Z23, Z15
+	VBROADCASTSD each_3eaaaa80<>+0(SB), Z19
+	VFMADD213PS  Z19, Z24, Z16
+	VBROADCASTSD each_3eaaaa80<>+0(SB), Z19
+	VFMADD213PS  Z19, Z25, Z17
+	VBROADCASTSD each_3eaaaa80<>+0(SB), Z19
+	VFMADD213PS  Z19, Z26, Z18
+	VFMADD213PS  Z4, Z23, Z15
+	VFMADD213PS  Z4, Z24, Z16
+	VFMADD213PS  Z4, Z25, Z17
+	VFMADD213PS  Z4, Z26, Z18
+	VFMADD213PS  Z2, Z23, Z15
+	VFMADD213PS  Z2, Z24, Z16
+	VFMADD213PS  Z2, Z25, Z17
+	VFMADD213PS  Z2, Z26, Z18
+	VFMADD213PS  Z11, Z23, Z15
+	VFMADD213PS  Z12, Z24, Z16
+	VFMADD213PS  Z13, Z25, Z17
+	VFMADD213PS  Z14, Z26, Z18
+	VADDPS       Z15, Z27, Z11
+	VADDPS       Z16, Z28, Z12
+	VADDPS       Z17, Z29, Z13
+	VADDPS       Z18, Z30, Z14
+	VANDPS       Z1, Z7, Z15
+	VANDPS       Z1, Z8, Z16
+	VANDPS       Z1, Z9, Z17
+	VANDPS       Z1, Z10, Z18
+	VORPS        Z15, Z11, Z11
+	VORPS        Z16, Z12, Z12
+	VORPS        Z17, Z13, Z13
+	VORPS        Z18, Z14, Z14
+	VADDPS       Z0, Z7, Z7
+	VADDPS       Z0, Z8, Z8
+	VADDPS       Z0, Z9, Z9
+	VADDPS       Z0, Z10, Z10
+	VPADDD       Z6, Z7, Z15
+	VPADDD       Z6, Z8, Z16
+	VPADDD       Z6, Z9, Z17
+	VPADDD       Z6, Z10, Z18
+	VPMINSD      Z17, Z15, Z15
+	VPMINSD      Z18, Z16, Z16
+	VPMINSD      Z16, Z15, Z15
+	VBROADCASTSD each_01000000<>+0(SB), Z16
+	VPCMPD       $0x01, Z16, Z15, K1
+	KORTESTD     K1, K1
+	JNE          unusual_2
+
+after_unusual:
+	VMOVUPS Z11, (AX)
+	VMOVUPS Z12, 64(AX)
+	VMOVUPS Z13, 128(AX)
+	VMOVUPS Z14, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Z7
+	VADDPS       Z0, Z7, Z8
+	VPADDD       Z5, Z8, Z8
+	VBROADCASTSD each_7f800000<>+0(SB), Z9
+	VPANDD       Z9, Z8, Z8
+	VPADDD       Z0, Z7, Z9
+	VPSUBD       Z8, Z9, Z9
+	VPSUBD       Z8, Z1, Z10
+	VBROADCASTSD each_3e800000<>+0(SB), Z11
+	VBROADCASTSD each_bf800000<>+0(SB), Z12
+	VFMADD213PS  Z12, Z11, Z10
+	VADDPS       Z10, Z9, Z11
+	VSUBPS       Z10, Z11, Z10
+	VSUBPS       Z10, Z9, Z9
+	VFNMADD231PS Z11, Z9, Z9
+	VPSRLD       $0x17, Z8, Z8
+	VORPS        Z3, Z8, Z8
+	VBROADCASTSD each_4b00007f<>+0(SB), Z10
+	VSUBPS       Z10, Z8, Z8
+	VBROADCASTSD each_27800000<>+0(SB), Z10
+	VFMADD213PS  Z9, Z11, Z10
+	VBROADCASTSD each_3f317200<>+0(SB), Z9
+	VMULPS       Z9, Z8, Z9
+	VADDPS       Z9, Z11, Z12
+	VSUBPS       Z12, Z9, Z9
+	VADDPS       Z9, Z11, Z9
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z13
+	VFMADD213PS  Z9, Z13, Z8
+	VADDPS       Z10, Z8, Z8
+	VBROADCASTSD each_bdf89a9d<>+0(SB), Z9
+	VBROADCASTSD each_3e0f698e<>+0(SB), Z10
+	VFMADD213PS  Z10, Z11, Z9
+	VBROADCASTSD each_bdfcbc3a<>+0(SB), Z10
+	VFMADD213PS  Z10, Z11, Z9
+	VBROADCASTSD each_3e0f5d18<>+0(SB), Z10
+	VFMADD213PS  Z10, Z11, Z9
+	VBROADCASTSD each_be2ab4a5<>+0(SB), Z10
+	VFMADD213PS  Z10, Z11, Z9
+	VBROADCASTSD each_3e4ce936<>+0(SB), Z10
+	VFMADD213PS  Z10, Z11, Z9
+	VBROADCASTSD each_be7ffff9<>+0(SB), Z10
+	VFMADD213PS  Z10, Z11, Z9
+	VBROADCASTSD each_3eaaaa80<>+0(SB), Z10
+	VFMADD213PS  Z10, Z11, Z9
+	VFMADD213PS  Z4, Z11, Z9
+	VFMADD213PS  Z2, Z11, Z9
+	VFMADD213PS  Z8, Z11, Z9
+	VADDPS       Z9, Z12, Z8
+	VANDPS       Z1, Z7, Z9
+	VORPS        Z9, Z8, Z8
+	VADDPS       Z0, Z7, Z7
+	VPADDD       Z6, Z7, Z9
+	VBROADCASTSD each_01000000<>+0(SB), Z10
+	VPCMPD       $0x01, Z10, Z9, K1
+	KORTESTD     K1, K1
+	JNE          unusual_3
+
+after_unusual_2:
+	VMOVUPS Z8, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         DX, $+0
+	JEQ          after_tail
+	MOVQ         DX, BX
+	SHLQ         $0x02, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z7
+	VADDPS       Z0, Z7, Z8
+	VPADDD       Z5, Z8, Z5
+	VBROADCASTSD each_7f800000<>+0(SB), Z8
+	VPANDD       Z8, Z5, Z5
+	VPADDD       Z0, Z7, Z8
+	VPSUBD       Z5, Z8, Z8
+	VPSUBD       Z5, Z1, Z9
+	VBROADCASTSD each_3e800000<>+0(SB), Z10
+	VBROADCASTSD each_bf800000<>+0(SB), Z11
+	VFMADD213PS  Z11, Z10, Z9
+	VADDPS       Z9, Z8, Z10
+	VSUBPS       Z9, Z10, Z9
+	VSUBPS       Z9, Z8, Z8
+	VFNMADD231PS Z10, Z8, Z8
+	VPSRLD       $0x17, Z5, Z5
+	VORPS        Z3, Z5, Z3
+	VBROADCASTSD each_4b00007f<>+0(SB), Z5
+	VSUBPS       Z5, Z3, Z3
+	VBROADCASTSD each_27800000<>+0(SB), Z5
+	VFMADD213PS  Z8, Z10, Z5
+	VBROADCASTSD each_3f317200<>+0(SB), Z8
+	VMULPS       Z8, Z3, Z8
+	VADDPS       Z8, Z10, Z9
+	VSUBPS       Z9, Z8, Z8
+	VADDPS       Z8, Z10, Z8
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z11
+	VFMADD213PS  Z8, Z11, Z3
+	VADDPS       Z5, Z3, Z3
+	VBROADCASTSD each_bdf89a9d<>+0(SB), Z5
+	VBROADCASTSD each_3e0f698e<>+0(SB), Z8
+	VFMADD213PS  Z8, Z10, Z5
+	VBROADCASTSD each_bdfcbc3a<>+0(SB), Z8
+	VFMADD213PS  Z8, Z10, Z5
+	VBROADCASTSD each_3e0f5d18<>+0(SB), Z8
+	VFMADD213PS  Z8, Z10, Z5
+	VBROADCASTSD each_be2ab4a5<>+0(SB), Z8
+	VFMADD213PS  Z8, Z10, Z5
+	VBROADCASTSD each_3e4ce936<>+0(SB), Z8
+	VFMADD213PS  Z8, Z10, Z5
+	VBROADCASTSD each_be7ffff9<>+0(SB), Z8
+	VFMADD213PS  Z8, Z10, Z5
+	VBROADCASTSD each_3eaaaa80<>+0(SB), Z8
+	VFMADD213PS  Z8, Z10, Z5
+	VFMADD213PS  Z4, Z10, Z5
+	VFMADD213PS  Z2, Z10, Z5
+	VFMADD213PS  Z3, Z10, Z5
+	VADDPS       Z5, Z9, Z3
+	VANDPS       Z1, Z7, Z1
+	VORPS        Z1, Z3, Z1
+	VADDPS       Z0, Z7, Z0
+	VPADDD       Z6, Z0, Z3
+	VBROADCASTSD each_01000000<>+0(SB), Z4
+	VPCMPD       $0x01, Z4, Z3, K1
+	KORTESTD     K1, K1
+	JNE          unusual_4
+
+after_unusual_3:
+	SHLQ     $0x02, DX
+	MOVQ     $-1, CX
+	BZHIQ    DX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z1, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+unusual_2:
+	VCMPPS       $0x00, Z2, Z7, K1
+	VBROADCASTSD each_7f800000<>+0(SB), Z15
+	VCMPPS       $0x00, Z15, Z7, K2
+	VBLENDMPS    Z7, Z11, K2, Z11
+	VBROADCASTSD each_ff800000<>+0(SB), Z15
+	VBLENDMPS    Z15, Z11, K1, Z11
+	VCMPPS       $0x12, Z7, Z2, K1
+	VBROADCASTSD each_7fc00000<>+0(SB), Z7
+	VBLENDMPS    Z11, Z7, K1, Z11
+	VCMPPS       $0x00, Z2, Z8, K1
+	VBROADCASTSD each_7f800000<>+0(SB), Z7
+	VCMPPS       $0x00, Z7, Z8, K2
+	VBLENDMPS    Z8, Z12, K2, Z7
+	VBROADCASTSD each_ff800000<>+0(SB), Z12
+	VBLENDMPS    Z12, Z7, K1, Z7
+	VCMPPS       $0x12, Z8, Z2, K1
+	VBROADCASTSD each_7fc00000<>+0(SB), Z8
+	VBLENDMPS    Z7, Z8, K1, Z12
+	VCMPPS       $0x00, Z2, Z9, K1
+	VBROADCASTSD each_7f800000<>+0(SB), Z7
+	VCMPPS       $0x00, Z7, Z9, K2
+	VBLENDMPS    Z9, Z13, K2, Z7
+	VBROADCASTSD each_ff800000<>+0(SB), Z8
+	VBLENDMPS    Z8, Z7, K1, Z7
+	VCMPPS       $0x12, Z9, Z2, K1
+	VBROADCASTSD each_7fc00000<>+0(SB), Z8
+	VBLENDMPS    Z7, Z8, K1, Z13
+	VCMPPS       $0x00, Z2, Z10, K1
+	VBROADCASTSD each_7f800000<>+0(SB), Z7
+	VCMPPS       $0x00, Z7, Z10, K2
+	VBLENDMPS    Z10, Z14, K2, Z7
+	VBROADCASTSD each_ff800000<>+0(SB), Z8
+	VBLENDMPS    Z8, Z7, K1, Z7
+	VCMPPS       $0x12, Z10, Z2, K1
+	VBROADCASTSD each_7fc00000<>+0(SB), Z8
+	VBLENDMPS    Z7, Z8, K1, Z14
+	JMP          after_unusual
+
+unusual_3:
+	VCMPPS       $0x00, Z2, Z7, K1
+	VBROADCASTSD each_7f800000<>+0(SB), Z9
+	VCMPPS       $0x00, Z9, Z7, K2
+	VBLENDMPS    Z7, Z8, K2, Z8
+	VBROADCASTSD each_ff800000<>+0(SB), Z9
+	VBLENDMPS    Z9, Z8, K1, Z8
+	VCMPPS       $0x12, Z7, Z2, K1
+	VBROADCASTSD each_7fc00000<>+0(SB), Z7
+	VBLENDMPS    Z8, Z7, K1, Z8
+	JMP          after_unusual_2
+
+unusual_4:
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBROADCASTSD each_7f800000<>+0(SB), Z3
+	VCMPPS       $0x00, Z3, Z0, K2
+	VBLENDMPS    Z0, Z1, K2, Z1
+	VBROADCASTSD each_ff800000<>+0(SB), Z3
+	VBLENDMPS    Z3, Z1, K1, Z1
+	VCMPPS       $0x12, Z0, Z2, K1
+	VBROADCASTSD each_7fc00000<>+0(SB), Z0
+	VBLENDMPS    Z1, Z0, K1, Z1
+	JMP          after_unusual_3
+
+// func mapLog1pF64(dst uintptr, x uintptr, n int)
+TEXT ·mapLog1pF64(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapLog1pF64AVX2+0(SB)
+
+avx512:
+	JMP ·mapLog1pF64AVX512+0(SB)
+
+// func mapLog1pF64AVX2(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapLog1pF64AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+
+start:
+	// 8 elements at a time.
+	CMPQ    DX, $+8
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VADDPD       each_3ff0000000000000<>+0(SB), Y0, Y2
+	VADDPD       each_3ff0000000000000<>+0(SB), Y1, Y3
+	VPADDQ       each_00095f6200000000<>+0(SB), Y2, Y2
+	VPADDQ       each_00095f6200000000<>+0(SB), Y3, Y3
+	VPAND        each_7ff0000000000000<>+0(SB), Y2, Y2
+	VPAND        each_7ff0000000000000<>+0(SB), Y3, Y3
+	VPADDQ       each_3ff0000000000000<>+0(SB), Y0, Y4
+	VPADDQ       each_3ff0000000000000<>+0(SB), Y1, Y5
+	VPSUBQ       Y2, Y4, Y4
+	VPSUBQ       Y3, Y5, Y5
+	VMOVUPS      each_8000000000000000<>+0(SB), Y6
+	VPSUBQ       Y2, Y6, Y6
+	VMOVUPS      each_8000000000000000<>+0(SB), Y7
+	VPSUBQ       Y3, Y7, Y7
+	VMOVUPS      each_bff0000000000000<>+0(SB), Y8
+	VFMADD132PD  each_3fd0000000000000<>+0(SB), Y8, Y6
+	VMOVUPS      each_bff0000000000000<>+0(SB), Y8
+	VFMADD132PD  each_3fd0000000000000<>+0(SB), Y8, Y7
+	VADDPD       Y6, Y4, Y8
+	VADDPD       Y7, Y5, Y9
+	VSUBPD       Y6, Y8, Y6
+	VSUBPD       Y7, Y9, Y7
+	VSUBPD       Y6, Y4, Y4
+	VSUBPD       Y7, Y5, Y5
+	VFNMADD231PD Y8, Y4, Y4
+	VFNMADD231PD Y9, Y5, Y5
+	VPSRLQ       $0x34, Y2, Y2
+	VPSRLQ       $0x34, Y3, Y3
+	VORPS        each_4330000000000000<>+0(SB), Y2, Y2
+	VORPS        each_4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD       each_43300000000003ff<>+0(SB), Y2, Y2
+	VSUBPD       each_43300000000003ff<>+0(SB), Y3, Y3
+	VADDPD       each_4000000000000000<>+0(SB), Y8, Y6
+	VADDPD       each_4000000000000000<>+0(SB), Y9, Y7
+	VDIVPD       Y6, Y8, Y6
+	VDIVPD       Y7, Y9, Y7
+	VMULPD       Y6, Y6, Y10
+	VMULPD       Y7, Y7, Y11
+	VMOVUPS      Y8, Y12
+	VFMADD231PD  each_3fe62e42fefa3800<>+0(SB), Y2, Y12
+	VMOVUPS      Y9, Y13
+	VFMADD231PD  each_3fe62e42fefa3800<>+0(SB), Y3, Y13
+	VMOVUPS      Y12, Y14
+	VFNMADD231PD each_3fe62e42fefa3800<>+0(SB), Y2, Y14
+	VMOVUPS      Y13, Y15
+	VFNMADD231PD each_3fe62e42fefa3800<>+0(SB), Y3, Y15
+	VSUBPD       Y14, Y8, Y14
+	VSUBPD       Y15, Y9, Y15
+	VFMADD132PD  each_3d2ef35793c76730<>+0(SB), Y14, Y2
+	VFMADD132PD  each_3d2ef35793c76730<>+0(SB), Y15, Y3
+	VADDPD       Y4, Y2, Y2
+	VADDPD       Y5, Y3, Y3
+	VMOVUPS      each_3fc39a1e2da1a237<>+0(SB), Y4
+	VFMADD231PD  each_3fc2f041b9804a66<>+0(SB), Y10, Y4
+	VMOVUPS      each_3fc39a1e2da1a237<>+0(SB), Y5
+	VFMADD231PD  each_3fc2f041b9804a66<>+0(SB), Y11, Y5
+	VFMADD213PD  each_3fc74663d045e550<>+0(SB), Y10, Y4
+	VFMADD213PD  each_3fc74663d045e550<>+0(SB), Y11, Y5
+	VFMADD213PD  each_3fcc71c52148103d<>+0(SB), Y10, Y4
+	VFMADD213PD  each_3fcc71c52148103d<>+0(SB), Y11, Y5
+	VFMADD213PD  each_3fd24924941e082a<>+0(SB), Y10, Y4
+	VFMADD213PD  each_3fd24924941e082a<>+0(SB), Y11, Y5
+	VFMADD213PD  each_3fd999999997ff2b<>+0(SB), Y10, Y4
+	VFMADD213PD  each_3fd999999997ff2b<>+0(SB), Y11, Y5
+	VFMADD213PD  each_3fe5555555555592<>+0(SB), Y10, Y4
+	VFMADD213PD  each_3fe5555555555592<>+0(SB), Y11, Y5
+	VFNMADD213PD Y8, Y10, Y4
+	VFNMADD213PD Y9, Y11, Y5
+	VFNMADD213PD Y2, Y4, Y6
+	VFNMADD213PD Y3, Y5, Y7
+	VADDPD       Y6, Y12, Y2
+	VADDPD       Y7, Y13, Y3
+	VANDPS       each_8000000000000000<>+0(SB), Y0, Y4
+	VANDPS       each_8000000000000000<>+0(SB), Y1, Y5
+	VORPS        Y4, Y2, Y2
+	VORPS        Y5, Y3, Y3
+	VADDPD       each_3ff0000000000000<>+0(SB), Y0, Y0
+	VADDPD       each_3ff0000000000000<>+0(SB), Y1, Y1
+	VPADDD       each_00100000<>+0(SB), Y0, Y4
+	VPADDD       each_00100000<>+0(SB), Y1, Y5
+	VPMINSD      Y5, Y4, Y4
+	VMOVUPS      each_0020000000000000<>+0(SB), Y5
+	VPCMPGTQ     Y4, Y5, Y4
+	VPMOVMSKB    Y4, BX
+	TESTL        BX, BX
+	JNE          unusual_2
+
+after_unusual:
+	VMOVUPS Y2, (AX)
+	VMOVUPS Y3, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Y0
+	VADDPD       each_3ff0000000000000<>+0(SB), Y0, Y1
+	VPADDQ       each_00095f6200000000<>+0(SB), Y1, Y1
+	VPAND        each_7ff0000000000000<>+0(SB), Y1, Y1
+	VPADDQ       each_3ff0000000000000<>+0(SB), Y0, Y2
+	VPSUBQ       Y1, Y2, Y2
+	VMOVUPS      each_8000000000000000<>+0(SB), Y3
+	VPSUBQ       Y1, Y3, Y3
+	VMOVUPS      each_bff0000000000000<>+0(SB), Y4
+	VFMADD132PD  each_3fd0000000000000<>+0(SB), Y4, Y3
+	VADDPD       Y3, Y2, Y4
+	VSUBPD       Y3, Y4, Y3
+	VSUBPD       Y3, Y2, Y2
+	VFNMADD231PD Y4, Y2, Y2
+	VPSRLQ       $0x34, Y1, Y1
+	VORPS        each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD       each_43300000000003ff<>+0(SB), Y1, Y1
+	VADDPD       each_4000000000000000<>+0(SB), Y4, Y3
+	VDIVPD       Y3, Y4, Y3
+	VMULPD       Y3, Y3, Y5
+	VMOVUPS      Y4, Y6
+	VFMADD231PD  each_3fe62e42fefa3800<>+0(SB), Y1, Y6
+	VMOVUPS      Y6, Y7
+	VFNMADD231PD each_3fe62e42fefa3800<>+0(SB), Y1, Y7
+	VSUBPD       Y7, Y4, Y7
+	VFMADD132PD  each_3d2ef35793c76730<>+0(SB), Y7, Y1
+	VADDPD       Y2, Y1, Y1
+	VMOVUPS      each_3fc39a1e2da1a237<>+0(SB), Y2
+	VFMADD231PD  each_3fc2f041b9804a66<>+0(SB), Y5, Y2
+	VFMADD213PD  each_3fc74663d045e550<>+0(SB), Y5, Y2
+	VFMADD213PD  each_3fcc71c52148103d<>+0(SB), Y5, Y2
+	VFMADD213PD  each_3fd24924941e082a<>+0(SB), Y5, Y2
+	VFMADD213PD  each_3fd999999997ff2b<>+0(SB), Y5, Y2
+	VFMADD213PD  each_3fe5555555555592<>+0(SB), Y5, Y2
+	VFNMADD213PD Y4, Y5, Y2
+	VFNMADD213PD Y1, Y2, Y3
+	VADDPD       Y3, Y6, Y1
+	VANDPS       each_8000000000000000<>+0(SB), Y0, Y2
+	VORPS        Y2, Y1, Y1
+	VADDPD       each_3ff0000000000000<>+0(SB), Y0, Y0
+	VPADDD       each_00100000<>+0(SB), Y0, Y2
+	VMOVUPS      each_0020000000000000<>+0(SB), Y3
+	VPCMPGTQ     Y2, Y3, Y2
+	VPMOVMSKB    Y2, BX
+	TESTL        BX, BX
+	JNE          unusual_3
+
+after_unusual_2:
+	VMOVUPS Y1, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	VXORPS      X0, X0, X0
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	TESTQ       $+1, DX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load2:
+	VADDPD       each_3ff0000000000000<>+0(SB), Y0, Y1
+	VPADDQ       each_00095f6200000000<>+0(SB), Y1, Y1
+	VPAND        each_7ff0000000000000<>+0(SB), Y1, Y1
+	VPADDQ       each_3ff0000000000000<>+0(SB), Y0, Y2
+	VPSUBQ       Y1, Y2, Y2
+	VMOVUPS      each_8000000000000000<>+0(SB), Y3
+	VPSUBQ       Y1, Y3, Y3
+	VMOVUPS      each_bff0000000000000<>+0(SB), Y4
+	VFMADD132PD  each_3fd0000000000000<>+0(SB), Y4, Y3
+	VADDPD       Y3, Y2, Y4
+	VSUBPD       Y3, Y4, Y3
+	VSUBPD       Y3, Y2, Y2
+	VFNMADD231PD Y4, Y2, Y2
+	VPSRLQ       $0x34, Y1, Y1
+	VORPS        each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD       each_43300000000003ff<>+0(SB), Y1, Y1
+	VADDPD       each_4000000000000000<>+0(SB), Y4, Y3
+	VDIVPD       Y3, Y4, Y3
+	VMULPD       Y3, Y3, Y5
+	VMOVUPS      Y4, Y6
+	VFMADD231PD  each_3fe62e42fefa3800<>+0(SB), Y1, Y6
+	VMOVUPS      Y6, Y7
+	VFNMADD231PD each_3fe62e42fefa3800<>+0(SB), Y1, Y7
+	VSUBPD       Y7, Y4, Y7
+	VFMADD132PD  each_3d2ef35793c76730<>+0(SB), Y7, Y1
+	VADDPD       Y2, Y1, Y1
+	VMOVUPS      each_3fc39a1e2da1a237<>+0(SB), Y2
+	VFMADD231PD  each_3fc2f041b9804a66<>+0(SB), Y5, Y2
+	VFMADD213PD  each_3fc74663d045e550<>+0(SB), Y5, Y2
+	VFMADD213PD  each_3fcc71c52148103d<>+0(SB), Y5, Y2
+	VFMADD213PD  each_3fd24924941e082a<>+0(SB), Y5, Y2
+	VFMADD213PD  each_3fd999999997ff2b<>+0(SB), Y5, Y2
+	VFMADD213PD  each_3fe5555555555592<>+0(SB), Y5, Y2
+	VFNMADD213PD Y4, Y5, Y2
+	VFNMADD213PD Y1, Y2, Y3
+	VADDPD       Y3, Y6, Y1
+	VANDPS       each_8000000000000000<>+0(SB), Y0, Y2
+	VORPS        Y2, Y1, Y1
+	VADDPD       each_3ff0000000000000<>+0(SB), Y0, Y0
+	VPADDD       each_00100000<>+0(SB), Y0, Y2
+	VMOVUPS      each_0020000000000000<>+0(SB), Y3
+	VPCMPGTQ     Y2, Y3, Y2
+	VPMOVMSKB    Y2, CX
+	TESTL        CX, CX
+	JNE          unusual_4
+
+after_unusual_3:
+	TESTQ        $+2, DX
+	JEQ          after_store2
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSD X1, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+unusual_2:
+	VXORPS    X4, X4, X4
+	VCMPPD    $0x00, Y4, Y0, Y4
+	VCMPPD    $0x00, each_7ff0000000000000<>+0(SB), Y0, Y5
+	VBLENDVPS Y5, Y0, Y2, Y2
+	VBLENDVPS Y4, each_fff0000000000000<>+0(SB), Y2, Y2
+	VXORPS    X4, X4, X4
+	VCMPPD    $0x12, Y0, Y4, Y0
+	VMOVUPS   each_7ff8000000000001<>+0(SB), Y4
+	VBLENDVPS Y0, Y2, Y4, Y2
+	VXORPS    X0, X0, X0
+	VCMPPD    $0x00, Y0, Y1, Y0
+	VCMPPD    $0x00, each_7ff0000000000000<>+0(SB), Y1, Y4
+	VBLENDVPS Y4, Y1, Y3, Y3
+	VBLENDVPS Y0, each_fff0000000000000<>+0(SB), Y3, Y0
+	VXORPS    X3, X3, X3
+	VCMPPD    $0x12, Y1, Y3, Y1
+	VMOVUPS   each_7ff8000000000001<>+0(SB), Y3
+	VBLENDVPS Y1, Y0, Y3, Y3
+	JMP       after_unusual
+
+unusual_3:
+	VXORPS    X2, X2, X2
+	VCMPPD    $0x00, Y2, Y0, Y2
+	VCMPPD    $0x00, each_7ff0000000000000<>+0(SB), Y0, Y3
+	VBLENDVPS Y3, Y0, Y1, Y1
+	VBLENDVPS Y2, each_fff0000000000000<>+0(SB), Y1, Y1
+	VXORPS    X2, X2, X2
+	VCMPPD    $0x12, Y0, Y2, Y0
+	VMOVUPS   each_7ff8000000000001<>+0(SB), Y2
+	VBLENDVPS Y0, Y1, Y2, Y1
+	JMP       after_unusual_2
+
+unusual_4:
+	VXORPS    X2, X2, X2
+	VCMPPD    $0x00, Y2, Y0, Y2
+	VCMPPD    $0x00, each_7ff0000000000000<>+0(SB), Y0, Y3
+	VBLENDVPS Y3, Y0, Y1, Y1
+	VBLENDVPS Y2, each_fff0000000000000<>+0(SB), Y1, Y1
+	VXORPS    X2, X2, X2
+	VCMPPD    $0x12, Y0, Y2, Y0
+	VMOVUPS   each_7ff8000000000001<>+0(SB), Y2
+	VBLENDVPS Y0, Y1, Y2, Y1
+	JMP       after_unusual_3
+
+// func mapLog1pF64AVX512(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapLog1pF64AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_3ff0000000000000<>+0(SB), Z0
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z1
+	VBROADCASTSD each_3fe62e42fefa3800<>+0(SB), Z2
+	VBROADCASTSD each_4000000000000000<>+0(SB), Z3
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z4
+	VBROADCASTSD each_3fd0000000000000<>+0(SB), Z5
+	VBROADCASTSD each_7ff0000000000000<>+0(SB), Z6
+	VBROADCASTSD each_bff0000000000000<>+0(SB), Z7
+	VBROADCASTSD each_00095f6200000000<>+0(SB), Z8
+	VBROADCASTSD each_00100000<>+0(SB), Z9
+	VBROADCASTSD each_3fd24924941e082a<>+0(SB), Z10
+	VBROADCASTSD each_3fd999999997ff2b<>+0(SB), Z11
+	VBROADCASTSD each_3d2ef35793c76730<>+0(SB), Z12
+	VBROADCASTSD each_3fc39a1e2da1a237<>+0(SB), Z13
+	VBROADCASTSD each_3fcc71c52148103d<>+0(SB), Z14
+	VBROADCASTSD each_3fc74663d045e550<>+0(SB), Z15
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Z16
+	VMOVUPS      64(CX), Z17
+	VADDPD       Z0, Z16, Z18
+	VADDPD       Z0, Z17, Z19
+	VPADDQ       Z8, Z18, Z18
+	VPADDQ       Z8, Z19, Z19
+	VPANDD       Z6, Z18, Z18
+	VPANDD       Z6, Z19, Z19
+	VPADDQ       Z0, Z16, Z20
+	VPADDQ       Z0, Z17, Z21
+	VPSUBQ       Z18, Z20, Z20
+	VPSUBQ       Z19, Z21, Z21
+	VPSUBQ       Z18, Z1, Z22
+	VPSUBQ       Z19, Z1, Z23
+	VFMADD213PD  Z7, Z5, Z22
+	VFMADD213PD  Z7, Z5, Z23
+	VADDPD       Z22, Z20, Z24
+	VADDPD       Z23, Z21, Z25
+	VSUBPD       Z22, Z24, Z22
+	VSUBPD       Z23, Z25, Z23
+	VSUBPD       Z22, Z20, Z20
+	VSUBPD       Z23, Z21, Z21
+	VFNMADD231PD Z24, Z20, Z20
+	VFNMADD231PD Z25, Z21, Z21
+	VPSRLQ       $0x34, Z18, Z18
+	VPSRLQ       $0x34, Z19, Z19
+	VORPS        Z4, Z18, Z18
+	VORPS        Z4, Z19, Z19
+	VBROADCASTSD each_43300000000003ff<>+0(SB), Z22
+	VSUBPD       Z22, Z18, Z18
+	VBROADCASTSD each_43300000000003ff<>+0(SB), Z22
+	VSUBPD       Z22, Z19, Z19
+	VADDPD       Z3, Z24, Z22
+	VADDPD       Z3, Z25, Z23
+	VDIVPD       Z22, Z24, Z22
+	VDIVPD       Z23, Z25, Z23
+	VMULPD       Z22, Z22, Z26
+	VMULPD       Z23, Z23, Z27
+	VMOVUPS      Z24, Z28
+	VFMADD231PD  Z2, Z18, Z28
+	VMOVUPS      Z25, Z29
+	VFMADD231PD  Z2, Z19, Z29
+	VMOVUPS      Z28, Z30
+	VFNMADD231PD Z2, Z18, Z30
+	VMOVUPS      Z29, Z31
+	VFNMADD231PD Z2, Z19, Z31
+	VSUBPD       Z30, Z24, Z30
+	VSUBPD       Z31, Z25, Z31
+	VFMADD213PD  Z30, Z12, Z18
+	VFMADD213PD  Z31, Z12, Z19
+	VADDPD       Z20, Z18, Z18
+	VADDPD       Z21, Z19, Z19
+	VBROADCASTSD each_3fc2f041b9804a66<>+0(SB), Z20
+	VFMADD213PD  Z13, Z26, Z20
+	VBROADCASTSD each_3fc2f041b9804a66<>+0(SB), Z21
+	VFMADD213PD  Z13, Z27, Z21
+	VFMADD213PD  Z15, Z26, Z20
+	VFMADD213PD  Z15, Z27, Z21
+	VFMADD213PD  Z14, Z26, Z20
+	VFMADD213PD  Z14, Z27, Z21
+	VFMADD213PD  Z10, Z26, Z20
+	VFMADD213PD  Z10, Z27, Z21
+	VFMADD213PD  Z11, Z26, Z20
+	VFMADD213PD  Z11, Z27, Z21
+	VBROADCASTSD each_3fe5555555555592<>+0(SB), Z30
+	VFMADD213PD  Z30, Z26, Z20
+	VBROADCASTSD each_3fe5555555555592<>+0(SB), Z30
+	VFMADD213PD  Z30, Z27, Z21
+	VFNMADD213PD Z24, Z26, Z20
+	VFNMADD213PD Z25, Z27, Z21
+	VFNMADD213PD Z18, Z20, Z22
+	VFNMADD213PD Z19, Z21, Z23
+	VADDPD       Z22, Z28, Z18
+	VADDPD       Z23, Z29, Z19
+	VANDPS       Z1, Z16, Z20
+	VANDPS       Z1, Z17, Z21
+	VORPS        Z20, Z18, Z18
+	VORPS        Z21, Z19, Z19
+	VADDPD       Z0, Z16, Z16
+	VADDPD       Z0, Z17, Z17
+	VPADDD       Z9, Z16, Z20
+	VPADDD       Z9, Z17, Z21
+	VPMINSD      Z21, Z20, Z20
+	VBROADCASTSD each_0020000000000000<>+0(SB), Z21
+	VPCMPQ       $0x01, Z21, Z20, K1
+	KORTESTD     K1, K1
+	JNE          unusual_2
+
+after_unusual:
+	VMOVUPS Z18, (AX)
+	VMOVUPS Z19, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Z16
+	VADDPD       Z0, Z16, Z17
+	VPADDQ       Z8, Z17, Z17
+	VPANDD       Z6, Z17, Z17
+	VPADDQ       Z0, Z16, Z18
+	VPSUBQ       Z17, Z18, Z18
+	VPSUBQ       Z17, Z1, Z19
+	VFMADD213PD  Z7, Z5, Z19
+	VADDPD       Z19, Z18, Z20
+	VSUBPD       Z19, Z20, Z19
+	VSUBPD       Z19, Z18, Z18
+	VFNMADD231PD Z20, Z18, Z18
+	VPSRLQ       $0x34, Z17, Z17
+	VORPS        Z4, Z17, Z17
+	VBROADCASTSD each_43300000000003ff<>+0(SB), Z19
+	VSUBPD       Z19, Z17, Z17
+	VADDPD       Z3, Z20, Z19
+	VDIVPD       Z19, Z20, Z19
+	VMULPD       Z19, Z19, Z21
+	VMOVUPS      Z20, Z22
+	VFMADD231PD  Z2, Z17, Z22
+	VMOVUPS      Z22, Z23
+	VFNMADD231PD Z2, Z17, Z23
+	VSUBPD       Z23, Z20, Z23
+	VFMADD213PD  Z23, Z12, Z17
+	VADDPD       Z18, Z17, Z17
+	VBROADCASTSD each_3fc2f041b9804a66<>+0(SB), Z18
+	VFMADD213PD  Z13, Z21, Z18
+	VFMADD213PD  Z15, Z21, Z18
+	VFMADD213PD  Z14, Z21, Z18
+	VFMADD213PD  Z10, Z21, Z18
+	VFMADD213PD  Z11, Z21, Z18
+	VBROADCASTSD each_3fe5555555555592<>+0(SB), Z23
+	VFMADD213PD  Z23, Z21, Z18
+	VFNMADD213PD Z20, Z21, Z18
+	VFNMADD213PD Z17, Z18, Z19
+	VADDPD       Z19, Z22, Z17
+	VANDPS       Z1, Z16, Z18
+	VORPS        Z18, Z17, Z17
+	VADDPD       Z0, Z16, Z16
+	VPADDD       Z9, Z16, Z18
+	VBROADCASTSD each_0020000000000000<>+0(SB), Z19
+	VPCMPQ       $0x01, Z19, Z18, K1
+	KORTESTD     K1, K1
+	JNE          unusual_3
+
+after_unusual_2:
+	VMOVUPS Z17, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         DX, $+0
+	JEQ          after_tail
+	MOVQ         DX, BX
+	SHLQ         $0x03, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z16
+	VADDPD       Z0, Z16, Z17
+	VPADDQ       Z8, Z17, Z8
+	VPANDD       Z6, Z8, Z8
+	VPADDQ       Z0, Z16, Z17
+	VPSUBQ       Z8, Z17, Z17
+	VPSUBQ       Z8, Z1, Z18
+	VFMADD213PD  Z7, Z5, Z18
+	VADDPD       Z18, Z17, Z5
+	VSUBPD       Z18, Z5, Z7
+	VSUBPD       Z7, Z17, Z7
+	VFNMADD231PD Z5, Z7, Z7
+	VPSRLQ       $0x34, Z8, Z8
+	VORPS        Z4, Z8, Z4
+	VBROADCASTSD each_43300000000003ff<>+0(SB), Z8
+	VSUBPD       Z8, Z4, Z4
+	VADDPD       Z3, Z5, Z3
+	VDIVPD       Z3, Z5, Z3
+	VMULPD       Z3, Z3, Z8
+	VMOVUPS      Z5, Z17
+	VFMADD231PD  Z2, Z4, Z17
+	VFNMADD213PD Z17, Z4, Z2
+	VSUBPD       Z2, Z5, Z2
+	VFMADD213PD  Z2, Z12, Z4
+	VADDPD       Z7, Z4, Z2
+	VBROADCASTSD each_3fc2f041b9804a66<>+0(SB), Z4
+	VFMADD213PD  Z13, Z8, Z4
+	VFMADD213PD  Z15, Z8, Z4
+	VFMADD213PD  Z14, Z8, Z4
+	VFMADD213PD  Z10, Z8, Z4
+	VFMADD213PD  Z11, Z8, Z4
+	VBROADCASTSD each_3fe5555555555592<>+0(SB), Z7
+	VFMADD213PD  Z7, Z8, Z4
+	VFNMADD213PD Z5, Z8, Z4
+	VFNMADD213PD Z2, Z4, Z3
+	VADDPD       Z3, Z17, Z2
+	VANDPS       Z1, Z16, Z1
+	VORPS        Z1, Z2, Z1
+	VADDPD       Z0, Z16, Z0
+	VPADDD       Z9, Z0, Z2
+	VBROADCASTSD each_0020000000000000<>+0(SB), Z3
+	VPCMPQ       $0x01, Z3, Z2, K1
+	KORTESTD     K1, K1
+	JNE          unusual_4
+
+after_unusual_3:
+	SHLQ     $0x03, DX
+	MOVQ     $-1, CX
+	BZHIQ    DX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z1, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+unusual_2:
+	VXORPS       X20, X20, X20
+	VCMPPD       $0x00, Z20, Z16, K1
+	VCMPPD       $0x00, Z6, Z16, K2
+	VBLENDMPD    Z16, Z18, K2, Z18
+	VBROADCASTSD each_fff0000000000000<>+0(SB), Z20
+	VBLENDMPD    Z20, Z18, K1, Z18
+	VXORPS       X20, X20, X20
+	VCMPPD       $0x12, Z16, Z20, K1
+	VBROADCASTSD each_7ff8000000000001<>+0(SB), Z16
+	VBLENDMPD    Z18, Z16, K1, Z18
+	VXORPS       X16, X16, X16
+	VCMPPD       $0x00, Z16, Z17, K1
+	VCMPPD       $0x00, Z6, Z17, K2
+	VBLENDMPD    Z17, Z19, K2, Z16
+	VBROADCASTSD each_fff0000000000000<>+0(SB), Z19
+	VBLENDMPD    Z19, Z16, K1, Z16
+	VXORPS       X19, X19, X19
+	VCMPPD       $0x12, Z17, Z19, K1
+	VBROADCASTSD each_7ff8000000000001<>+0(SB), Z17
+	VBLENDMPD    Z16, Z17, K1, Z19
+	JMP          after_unusual
+
+unusual_3:
+	VXORPS       X18, X18, X18
+	VCMPPD       $0x00, Z18, Z16, K1
+	VCMPPD       $0x00, Z6, Z16, K2
+	VBLENDMPD    Z16, Z17, K2, Z17
+	VBROADCASTSD each_fff0000000000000<>+0(SB), Z18
+	VBLENDMPD    Z18, Z17, K1, Z17
+	VXORPS       X18, X18, X18
+	VCMPPD       $0x12, Z16, Z18, K1
+	VBROADCASTSD each_7ff8000000000001<>+0(SB), Z16
+	VBLENDMPD    Z17, Z16, K1, Z17
+	JMP          after_unusual_2
+
+unusual_4:
+	VXORPS       X2, X2, X2
+	VCMPPD       $0x00, Z2, Z0, K1
+	VCMPPD       $0x00, Z6, Z0, K2
+	VBLENDMPD    Z0, Z1, K2, Z1
+	VBROADCASTSD each_fff0000000000000<>+0(SB), Z2
+	VBLENDMPD    Z2, Z1, K1, Z1
+	VXORPS       X2, X2, X2
+	VCMPPD       $0x12, Z0, Z2, K1
+	VBROADCASTSD each_7ff8000000000001<>+0(SB), Z0
+	VBLENDMPD    Z1, Z0, K1, Z1
+	JMP          after_unusual_3
+
+// func mapLog1pF16(dst uintptr, x uintptr, n int)
+TEXT ·mapLog1pF16(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapLog1pF16AVX2+0(SB)
+
+avx512:
+	JMP ·mapLog1pF16AVX512+0(SB)
+
+// func mapLog1pF16AVX2(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX2, F16C, FMA3
+TEXT ·mapLog1pF16AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_3f800000<>+0(SB), Y0
+	VMOVUPS each_80000000<>+0(SB), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+16(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), X2
+	VMOVUPS      16(CX), X3
+	VCVTPH2PS    X2, Y4
+	VCVTPH2PS    X3, Y5
+	VADDPS       Y0, Y4, Y6
+	VADDPS       Y0, Y5, Y7
+	VPADDD       each_00540000<>+0(SB), Y6, Y6
+	VPADDD       each_00540000<>+0(SB), Y7, Y7
+	VPAND        each_7f800000<>+0(SB), Y6, Y6
+	VPAND        each_7f800000<>+0(SB), Y7, Y7
+	VPADDD       Y0, Y4, Y8
+	VPADDD       Y0, Y5, Y9
+	VPSUBD       Y6, Y8, Y8
+	VPSUBD       Y7, Y9, Y9
+	VPSUBD       Y6, Y1, Y10
+	VPSUBD       Y7, Y1, Y11
+	VMOVUPS      each_bf800000<>+0(SB), Y12
+	VFMADD132PS  each_3e800000<>+0(SB), Y12, Y10
+	VMOVUPS      each_bf800000<>+0(SB), Y12
+	VFMADD132PS  each_3e800000<>+0(SB), Y12, Y11
+	VADDPS       Y10, Y8, Y12
+	VADDPS       Y11, Y9, Y13
+	VSUBPS       Y10, Y12, Y10
+	VSUBPS       Y11, Y13, Y11
+	VSUBPS       Y10, Y8, Y8
+	VSUBPS       Y11, Y9, Y9
+	VFNMADD231PS Y12, Y8, Y8
+	VFNMADD231PS Y13, Y9, Y9
+	VPSRLD       $0x17, Y6, Y6
+	VPSRLD       $0x17, Y7, Y7
+	VORPS        each_4b000000<>+0(SB), Y6, Y6
+	VORPS        each_4b000000<>+0(SB), Y7, Y7
+	VSUBPS       each_4b00007f<>+0(SB), Y6, Y6
+	VSUBPS       each_4b00007f<>+0(SB), Y7, Y7
+	VFMADD231PS  each_27800000<>+0(SB), Y12, Y8
+	VFMADD231PS  each_27800000<>+0(SB), Y13, Y9
+	VMULPS       each_3f317200<>+0(SB), Y6, Y10
+	VMULPS       each_3f317200<>+0(SB), Y7, Y11
+	VADDPS       Y10, Y12, Y14
+	VADDPS       Y11, Y13, Y15
+	VSUBPS       Y14, Y10, Y10
+	VSUBPS       Y15, Y11, Y11
+	VADDPS       Y10, Y12, Y10
+	VADDPS       Y11, Y13, Y11
+	VFMADD132PS  each_35bfbe8e<>+0(SB), Y10, Y6
+	VFMADD132PS  each_35bfbe8e<>+0(SB), Y11, Y7
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y9, Y7, Y7
+	VMOVUPS      each_3e0f698e<>+0(SB), Y8
+	VFMADD231PS  each_bdf89a9d<>+0(SB), Y12, Y8
+	VMOVUPS      each_3e0f698e<>+0(SB), Y9
+	VFMADD231PS  each_bdf89a9d<>+0(SB), Y13, Y9
+	VFMADD213PS  each_bdfcbc3a<>+0(SB), Y12, Y8
+	VFMADD213PS  each_bdfcbc3a<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3e0f5d18<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3e0f5d18<>+0(SB), Y13, Y9
+	VFMADD213PS  each_be2ab4a5<>+0(SB), Y12, Y8
+	VFMADD213PS  each_be2ab4a5<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3e4ce936<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3e4ce936<>+0(SB), Y13, Y9
+	VFMADD213PS  each_be7ffff9<>+0(SB), Y12, Y8
+	VFMADD213PS  each_be7ffff9<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3eaaaa80<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3eaaaa80<>+0(SB), Y13, Y9
+	VFMADD213PS  each_bf000000<>+0(SB), Y12, Y8
+	VFMADD213PS  each_bf000000<>+0(SB), Y13, Y9
+	VXORPS       X10, X10, X10
+	VFMADD213PS  Y10, Y12, Y8
+	VXORPS       X10, X10, X10
+	VFMADD213PS  Y10, Y13, Y9
+	VFMADD213PS  Y6, Y12, Y8
+	VFMADD213PS  Y7, Y13, Y9
+	VADDPS       Y8, Y14, Y6
+	VADDPS       Y9, Y15, Y7
+	VANDPS       Y1, Y4, Y8
+	VANDPS       Y1, Y5, Y9
+	VORPS        Y8, Y6, Y6
+	VORPS        Y9, Y7, Y7
+	VADDPS       Y0, Y4, Y4
+	VADDPS       Y0, Y5, Y5
+	VPADDD       each_00800000<>+0(SB), Y4, Y8
+	VPADDD       each_00800000<>+0(SB), Y5, Y9
+	VPMINSD      Y9, Y8, Y8
+	VMOVUPS      each_01000000<>+0(SB), Y9
+	VPCMPGTD     Y8, Y9, Y8
+	VPMOVMSKB    Y8, BX
+	TESTL        BX, BX
+	JNE          unusual_2
+
+after_unusual:
+	VCVTPS2PH   $0x00, Y6, X4
+	VCVTPS2PH   $0x00, Y7, X5
+	VINSERTF128 $0x01, X3, Y2, Y2
+	VPCMPEQW    each_1e03<>+0(SB), Y2, Y3
+	VINSERTF128 $0x01, X5, Y4, Y4
+	VPSUBW      Y3, Y4, Y3
+	VPCMPEQW    each_9dfd<>+0(SB), Y2, Y2
+	VPADDW      Y2, Y3, Y2
+	VMOVUPS     Y2, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, CX
+	ADDQ        $-16, DX
+	CMPQ        DX, $+16
+	JGE         blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), X2
+	VCVTPH2PS    X2, Y3
+	VADDPS       Y0, Y3, Y4
+	VPADDD       each_00540000<>+0(SB), Y4, Y4
+	VPAND        each_7f800000<>+0(SB), Y4, Y4
+	VPADDD       Y0, Y3, Y5
+	VPSUBD       Y4, Y5, Y5
+	VPSUBD       Y4, Y1, Y6
+	VMOVUPS      each_bf800000<>+0(SB), Y7
+	VFMADD132PS  each_3e800000<>+0(SB), Y7, Y6
+	VADDPS       Y6, Y5, Y7
+	VSUBPS       Y6, Y7, Y6
+	VSUBPS       Y6, Y5, Y5
+	VFNMADD231PS Y7, Y5, Y5
+	VPSRLD       $0x17, Y4, Y4
+	VORPS        each_4b000000<>+0(SB), Y4, Y4
+	VSUBPS       each_4b00007f<>+0(SB), Y4, Y4
+	VFMADD231PS  each_27800000<>+0(SB), Y7, Y5
+	VMULPS       each_3f317200<>+0(SB), Y4, Y6
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y8, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VFMADD132PS  each_35bfbe8e<>+0(SB), Y6, Y4
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      each_3e0f698e<>+0(SB), Y5
+	VFMADD231PS  each_bdf89a9d<>+0(SB), Y7, Y5
+	VFMADD213PS  each_bdfcbc3a<>+0(SB), Y7, Y5
+	VFMADD213PS  each_3e0f5d18<>+0(SB), Y7, Y5
+	VFMADD213PS  each_be2ab4a5<>+0(SB), Y7, Y5
+	VFMADD213PS  each_3e4ce936<>+0(SB), Y7, Y5
+	VFMADD213PS  each_be7ffff9<>+0(SB), Y7, Y5
+	VFMADD213PS  each_3eaaaa80<>+0(SB), Y7, Y5
+	VFMADD213PS  each_bf000000<>+0(SB), Y7, Y5
+	VXORPS       X6, X6, X6
+	VFMADD213PS  Y6, Y7, Y5
+	VFMADD213PS  Y4, Y7, Y5
+	VADDPS       Y5, Y8, Y4
+	VANDPS       Y1, Y3, Y5
+	VORPS        Y5, Y4, Y4
+	VADDPS       Y0, Y3, Y3
+	VPADDD       each_00800000<>+0(SB), Y3, Y5
+	VMOVUPS      each_01000000<>+0(SB), Y6
+	VPCMPGTD     Y5, Y6, Y5
+	VPMOVMSKB    Y5, BX
+	TESTL        BX, BX
+	JNE          unusual_3
+
+after_unusual_2:
+	VCVTPS2PH $0x00, Y4, X3
+	VPCMPEQW  each_1e03<>+0(SB), Y2, Y4
+	VPSUBW    Y4, Y3, Y3
+	VPCMPEQW  each_9dfd<>+0(SB), Y2, Y2
+	VPADDW    Y2, Y3, Y2
+	VMOVUPS   X2, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+16, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X2, X2, X2
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X3
+	VPUNPCKLWD X2, X3, X2
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load4:
+	VCVTPH2PS    X2, Y3
+	VADDPS       Y0, Y3, Y4
+	VPADDD       each_00540000<>+0(SB), Y4, Y4
+	VPAND        each_7f800000<>+0(SB), Y4, Y4
+	VPADDD       Y0, Y3, Y5
+	VPSUBD       Y4, Y5, Y5
+	VPSUBD       Y4, Y1, Y6
+	VMOVUPS      each_bf800000<>+0(SB), Y7
+	VFMADD132PS  each_3e800000<>+0(SB), Y7, Y6
+	VADDPS       Y6, Y5, Y7
+	VSUBPS       Y6, Y7, Y6
+	VSUBPS       Y6, Y5, Y5
+	VFNMADD231PS Y7, Y5, Y5
+	VPSRLD       $0x17, Y4, Y4
+	VORPS        each_4b000000<>+0(SB), Y4, Y4
+	VSUBPS       each_4b00007f<>+0(SB), Y4, Y4
+	VFMADD231PS  each_27800000<>+0(SB), Y7, Y5
+	VMULPS       each_3f317200<>+0(SB), Y4, Y6
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y8, Y6, Y6
+	VADDPS       Y6, Y7, Y6
+	VFMADD132PS  each_35bfbe8e<>+0(SB), Y6, Y4
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      each_3e0f698e<>+0(SB), Y5
+	VFMADD231PS  each_bdf89a9d<>+0(SB), Y7, Y5
+	VFMADD213PS  each_bdfcbc3a<>+0(SB), Y7, Y5
+	VFMADD213PS  each_3e0f5d18<>+0(SB), Y7, Y5
+	VFMADD213PS  each_be2ab4a5<>+0(SB), Y7, Y5
+	VFMADD213PS  each_3e4ce936<>+0(SB), Y7, Y5
+	VFMADD213PS  each_be7ffff9<>+0(SB), Y7, Y5
+	VFMADD213PS  each_3eaaaa80<>+0(SB), Y7, Y5
+	VFMADD213PS  each_bf000000<>+0(SB), Y7, Y5
+	VXORPS       X6, X6, X6
+	VFMADD213PS  Y6, Y7, Y5
+	VFMADD213PS  Y4, Y7, Y5
+	VADDPS       Y5, Y8, Y4
+	VANDPS       Y1, Y3, Y1
+	VORPS        Y1, Y4, Y1
+	VADDPS       Y0, Y3, Y0
+	VPADDD       each_00800000<>+0(SB), Y0, Y3
+	VMOVUPS      each_01000000<>+0(SB), Y4
+	VPCMPGTD     Y3, Y4, Y3
+	VPMOVMSKB    Y3, CX
+	TESTL        CX, CX
+	JNE          unusual_4
+
+after_unusual_3:
+	VCVTPS2PH $0x00, Y1, X0
+	VPCMPEQW  each_1e03<>+0(SB), Y2, Y1
+	VPSUBW    Y1, Y0, Y0
+	VPCMPEQW  each_9dfd<>+0(SB), Y2, Y1
+	VPADDW    Y1, Y0, Y0
+	TESTQ     $+4, DX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+unusual_2:
+	VXORPS    X8, X8, X8
+	VCMPPS    $0x00, Y8, Y4, Y8
+	VCMPPS    $0x00, each_7f800000<>+0(SB), Y4, Y9
+	VBLENDVPS Y9, Y4, Y6, Y6
+	VBLENDVPS Y8, each_ff800000<>+0(SB), Y6, Y6
+	VXORPS    X8, X8, X8
+	VCMPPS    $0x12, Y4, Y8, Y4
+	VMOVUPS   each_7fc00000<>+0(SB), Y8
+	VBLENDVPS Y4, Y6, Y8, Y6
+	VXORPS    X4, X4, X4
+	VCMPPS    $0x00, Y4, Y5, Y4
+	VCMPPS    $0x00, each_7f800000<>+0(SB), Y5, Y8
+	VBLENDVPS Y8, Y5, Y7, Y7
+	VBLENDVPS Y4, each_ff800000<>+0(SB), Y7, Y4
+	VXORPS    X7, X7, X7
+	VCMPPS    $0x12, Y5, Y7, Y5
+	VMOVUPS   each_7fc00000<>+0(SB), Y7
+	VBLENDVPS Y5, Y4, Y7, Y7
+	JMP       after_unusual
+
+unusual_3:
+	VXORPS    X5, X5, X5
+	VCMPPS    $0x00, Y5, Y3, Y5
+	VCMPPS    $0x00, each_7f800000<>+0(SB), Y3, Y6
+	VBLENDVPS Y6, Y3, Y4, Y4
+	VBLENDVPS Y5, each_ff800000<>+0(SB), Y4, Y4
+	VXORPS    X5, X5, X5
+	VCMPPS    $0x12, Y3, Y5, Y3
+	VMOVUPS   each_7fc00000<>+0(SB), Y5
+	VBLENDVPS Y3, Y4, Y5, Y4
+	JMP       after_unusual_2
+
+unusual_4:
+	VXORPS    X3, X3, X3
+	VCMPPS    $0x00, Y3, Y0, Y3
+	VCMPPS    $0x00, each_7f800000<>+0(SB), Y0, Y4
+	VBLENDVPS Y4, Y0, Y1, Y1
+	VBLENDVPS Y3, each_ff800000<>+0(SB), Y1, Y1
+	VXORPS    X3, X3, X3
+	VCMPPS    $0x12, Y0, Y3, Y0
+	VMOVUPS   each_7fc00000<>+0(SB), Y3
+	VBLENDVPS Y0, Y1, Y3, Y1
+	JMP       after_unusual_3
+
+// func mapLog1pF16AVX512(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapLog1pF16AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_3f800000<>+0(SB), Z0
+	VBROADCASTSD each_80000000<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Y3
+	VMOVUPS      32(CX), Y4
+	VMOVUPS      64(CX), Y5
+	VMOVUPS      96(CX), Y6
+	VCVTPH2PS    Y3, Z7
+	VCVTPH2PS    Y4, Z8
+	VCVTPH2PS    Y5, Z9
+	VCVTPH2PS    Y6, Z10
+	VADDPS       Z0, Z7, Z11
+	VADDPS       Z0, Z8, Z12
+	VADDPS       Z0, Z9, Z13
+	VADDPS       Z0, Z10, Z14
+	VBROADCASTSD each_00540000<>+0(SB), Z15
+	VPADDD       Z15, Z11, Z11
+	VBROADCASTSD each_00540000<>+0(SB), Z15
+	VPADDD       Z15, Z12, Z12
+	VBROADCASTSD each_00540000<>+0(SB), Z15
+	VPADDD       Z15, Z13, Z13
+	VBROADCASTSD each_00540000<>+0(SB), Z15
+	VPADDD       Z15, Z14, Z14
+	VBROADCASTSD each_7f800000<>+0(SB), Z15
+	VPANDD       Z15, Z11, Z11
+	VBROADCASTSD each_7f800000<>+0(SB), Z15
+	VPANDD       Z15, Z12, Z12
+	VBROADCASTSD each_7f800000<>+0(SB), Z15
+	VPANDD       Z15, Z13, Z13
+	VBROADCASTSD each_7f800000<>+0(SB), Z15
+	VPANDD       Z15, Z14, Z14
+	VPADDD       Z0, Z7, Z15
+	VPADDD       Z0, Z8, Z16
+	VPADDD       Z0, Z9, Z17
+	VPADDD       Z0, Z10, Z18
+	VPSUBD       Z11, Z15, Z15
+	VPSUBD       Z12, Z16, Z16
+	VPSUBD       Z13, Z17, Z17
+	VPSUBD       Z14, Z18, Z18
+	VPSUBD       Z11, Z1, Z19
+	VPSUBD       Z12, Z1, Z20
+	VPSUBD       Z13, Z1, Z21
+	VPSUBD       Z14, Z1, Z22
+	VBROADCASTSD each_3e800000<>+0(SB), Z23
+	VBROADCASTSD each_bf800000<>+0(SB), Z24
+	VFMADD213PS  Z24, Z23, Z19
+	VBROADCASTSD each_3e800000<>+0(SB), Z23
+	VBROADCASTSD each_bf800000<>+0(SB), Z24
+	VFMADD213PS  Z24, Z23, Z20
+	VBROADCASTSD each_3e800000<>+0(SB), Z23
+	VBROADCASTSD each_bf800000<>+0(SB), Z24
+	VFMADD213PS  Z24, Z23, Z21
+	VBROADCASTSD each_3e800000<>+0(SB), Z23
+	VBROADCASTSD each_bf800000<>+0(SB), Z24
+	VFMADD213PS  Z24, Z23, Z22
+	VADDPS       Z19, Z15, Z23
+	VADDPS       Z20, Z16, Z24
+	VADDPS       Z21, Z17, Z25
+	VADDPS       Z22, Z18, Z26
+	VSUBPS       Z19, Z23, Z19
+	VSUBPS       Z20, Z24, Z20
+	VSUBPS       Z21, Z25, Z21
+	VSUBPS       Z22, Z26, Z22
+	VSUBPS       Z19, Z15, Z15
+	VSUBPS       Z20, Z16, Z16
+	VSUBPS       Z21, Z17, Z17
+	VSUBPS       Z22, Z18, Z18
+	VFNMADD231PS Z23, Z15, Z15
+	VFNMADD231PS Z24, Z16, Z16
+	VFNMADD231PS Z25, Z17, Z17
+	VFNMADD231PS Z26, Z18, Z18
+	VPSRLD       $0x17, Z11, Z11
+	VPSRLD       $0x17, Z12, Z12
+	VPSRLD       $0x17, Z13, Z13
+	VPSRLD       $0x17, Z14, Z14
+	VBROADCASTSD each_4b000000<>+0(SB), Z19
+	VORPS        Z19, Z11, Z11
+	VBROADCASTSD each_4b000000<>+0(SB), Z19
+	VORPS        Z19, Z12, Z12
+	VBROADCASTSD each_4b000000<>+0(SB), Z19
+	VORPS        Z19, Z13, Z13
+	VBROADCASTSD each_4b000000<>+0(SB), Z19
+	VORPS        Z19, Z14, Z14
+	VBROADCASTSD each_4b00007f<>+0(SB), Z19
+	VSUBPS       Z19, Z11, Z11
+	VBROADCASTSD each_4b00007f<>+0(SB), Z19
+	VSUBPS       Z19, Z12, Z12
+	VBROADCASTSD each_4b00007f<>+0(SB), Z19
+	VSUBPS       Z19, Z13, Z13
+	VBROADCASTSD each_4b00007f<>+0(SB), Z19
+	VSUBPS       Z19, Z14, Z14
+	VBROADCASTSD each_27800000<>+0(SB), Z19
+	VFMADD213PS  Z15, Z23, Z19
+	VBROADCASTSD each_27800000<>+0(SB), Z15
+	VFMADD213PS  Z16, Z24, Z15
+	VBROADCASTSD each_27800000<>+0(SB), Z16
+	VFMADD213PS  Z17, Z25, Z16
+	VBROADCASTSD each_27800000<>+0(SB), Z17
+	VFMADD213PS  Z18, Z26, Z17
+	VBROADCASTSD each_3f317200<>+0(SB), Z18
+	VMULPS       Z18, Z11, Z18
+	VBROADCASTSD each_3f317200<>+0(SB), Z20
+	VMULPS       Z20, Z12, Z20
+	VBROADCASTSD each_3f317200<>+0(SB), Z21
+	VMULPS       Z21, Z13, Z21
+	VBROADCASTSD each_3f317200<>+0(SB), Z22
+	VMULPS       Z22, Z14, Z22
+	VADDPS       Z18, Z23, Z27
+	VADDPS       Z20, Z24, Z28
+	VADDPS       Z21, Z25, Z29
+	VADDPS       Z22, Z26, Z30
+	VSUBPS       Z27, Z18, Z18
+	VSUBPS       Z28, Z20, Z20
+	VSUBPS       Z29, Z21, Z21
+	VSUBPS       Z30, Z22, Z22
+	VADDPS       Z18, Z23, Z18
+	VADDPS       Z20, Z24, Z20
+	VADDPS       Z21, Z25, Z21
+	VADDPS       Z22, Z26, Z22
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z31
+	VFMADD213PS  Z18, Z31, Z11
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z18
+	VFMADD213PS  Z20, Z18, Z12
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z18
+	VFMADD213PS  Z21, Z18, Z13
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z18
+	VFMADD213PS  Z22, Z18, Z14
+	VADDPS       Z19, Z11, Z11
+	VADDPS       Z15, Z12, Z12
+	VADDPS       Z16, Z13, Z13
+	VADDPS       Z17, Z14, Z14
+	VBROADCASTSD each_bdf89a9d<>+0(SB), Z15
+	VBROADCASTSD each_3e0f698e<>+0(SB), Z16
+	VFMADD213PS  Z16, Z23, Z15
+	VBROADCASTSD each_bdf89a9d<>+0(SB), Z16
+	VBROADCASTSD each_3e0f698e<>+0(SB), Z17
+	VFMADD213PS  Z17, Z24, Z16
+	VBROADCASTSD each_bdf89a9d<>+0(SB), Z17
+	VBROADCASTSD each_3e0f698e<>+0(SB), Z18
+	VFMADD213PS  Z18, Z25, Z17
+	VBROADCASTSD each_bdf89a9d<>+0(SB), Z18
+	VBROADCASTSD each_3e0f698e<>+0(SB), Z19
+	VFMADD213PS  Z19, Z26, Z18
+	VBROADCASTSD each_bdfcbc3a<>+0(SB), Z19
+	VFMADD213PS  Z19, Z23, Z15
+	VBROADCASTSD each_bdfcbc3a<>+0(SB), Z19
+	VFMADD213PS  Z19, Z24, Z16
+	VBROADCASTSD each_bdfcbc3a<>+0(SB), Z19
+	VFMADD213PS  Z19, Z25, Z17
+	VBROADCASTSD each_bdfcbc3a<>+0(SB), Z19
+	VFMADD213PS  Z19, Z26, Z18
+	VBROADCASTSD each_3e0f5d18<>+0(SB), Z19
+	VFMADD213PS  Z19, Z23, Z15
+	VBROADCASTSD each_3e0f5d18<>+0(SB), Z19
+	VFMADD213PS  Z19, Z24, Z16
+	VBROADCASTSD each_3e0f5d18<>+0(SB), Z19
+	VFMADD213PS  Z19, Z25, Z17
+	VBROADCASTSD each_3e0f5d18<>+0(SB), Z19
+	VFMADD213PS  Z19, Z26, Z18
+	VBROADCASTSD each_be2ab4a5<>+0(SB), Z19
+	VFMADD213PS  Z19, Z23, Z15
+	VBROADCASTSD each_be2ab4a5<>+0(SB), Z19
+	VFMADD213PS  Z19, Z24, Z16
+	VBROADCASTSD each_be2ab4a5<>+0(SB), Z19
+	VFMADD213PS  Z19, Z25, Z17
+	VBROADCASTSD each_be2ab4a5<>+0(SB), Z19
+	VFMADD213PS  Z19, Z26, Z18
+	VBROADCASTSD each_3e4ce936<>+0(SB), Z19
+	VFMADD213PS  Z19, Z23, Z15
+	VBROADCASTSD each_3e4ce936<>+0(SB), Z19
+	VFMADD213PS  Z19, Z24, Z16
+	VBROADCASTSD each_3e4ce936<>+0(SB), Z19
+	VFMADD213PS  Z19, Z25, Z17
+	VBROADCASTSD each_3e4ce936<>+0(SB), Z19
+	VFMADD213PS  Z19, Z26, Z18
+	VBROADCASTSD each_be7ffff9<>+0(SB), Z19
+	VFMADD213PS  Z19, Z23, Z15
+	VBROADCASTSD each_be7ffff9<>+0(SB), Z19
+	VFMADD213PS  Z19, Z24, Z16
+	VBROADCASTSD each_be7ffff9<>+0(SB), Z19
+	VFMADD213PS  Z19, Z25, Z17
+	VBROADCASTSD each_be7ffff9<>+0(SB), Z19
+	VFMADD213PS  Z19, Z26, Z18
+	VBROADCASTSD each_3eaaaa80<>+0(SB), Z19
+	VFMADD213PS  Z19, Z23, Z15
+	VBROADCASTSD each_3eaaaa80<>+0(SB), Z19
+	VFMADD213PS  Z19, Z24, Z16
+	VBROADCASTSD each_3eaaaa80<>+0(SB), Z19
+	VFMADD213PS  Z19, Z25, Z17
+	VBROADCASTSD each_3eaaaa80<>+0(SB), Z19
+	VFMADD213PS  Z19, Z26, Z18
+	VBROADCASTSD each_bf000000<>+0(SB), Z19
+	VFMADD213PS  Z19, Z23, Z15
+	VBROADCASTSD each_bf000000<>+0(SB), Z19
+	VFMADD213PS  Z19, Z24, Z16
+	VBROADCASTSD each_bf000000<>+0(SB), Z19
+	VFMADD213PS  Z19, Z25, Z17
+	VBROADCASTSD each_bf000000<>+0(SB), Z19
+	VFMADD213PS  Z19, Z26, Z18
+	VFMADD213PS  Z2, Z23, Z15
+	VFMADD213PS  Z2, Z24, Z16
+	VFMADD213PS  Z2, Z25, Z17
+	VFMADD213PS  Z2, Z26, Z18
+	VFMADD213PS  Z11, Z23, Z15
+	VFMADD213PS  Z12, Z24, Z16
+	VFMADD213PS  Z13, Z25, Z17
+	VFMADD213PS  Z14, Z26, Z18
+	VADDPS       Z15, Z27, Z11
+	VADDPS       Z16, Z28, Z12
+	VADDPS       Z17, Z29, Z13
+	VADDPS       Z18, Z30, Z14
+	VANDPS       Z1, Z7, Z15
+	VANDPS       Z1, Z8, Z16
+	VANDPS       Z1, Z9, Z17
+	VANDPS       Z1, Z10, Z18
+	VORPS        Z15, Z11, Z11
+	VORPS        Z16, Z12, Z12
+	VORPS        Z17, Z13, Z13
+	VORPS        Z18, Z14, Z14
+	VADDPS       Z0, Z7, Z7
+	VADDPS       Z0, Z8, Z8
+	VADDPS       Z0, Z9, Z9
+	VADDPS       Z0, Z10, Z10
+	VBROADCASTSD each_00800000<>+0(SB), Z15
+	VPADDD       Z15, Z7, Z15
+	VBROADCASTSD each_00800000<>+0(SB), Z16
+	VPADDD       Z16, Z8, Z16
+	VBROADCASTSD each_00800000<>+0(SB), Z17
+	VPADDD       Z17, Z9, Z17
+	VBROADCASTSD each_00800000<>+0(SB), Z18
+	VPADDD       Z18, Z10, Z18
+	VPMINSD      Z17, Z15, Z15
+	VPMINSD      Z18, Z16, Z16
+	VPMINSD      Z16, Z15, Z15
+	VBROADCASTSD each_01000000<>+0(SB), Z16
+	VPCMPD       $0x01, Z16, Z15, K1
+	KORTESTD     K1, K1
+	JNE          unusual_2
+
+after_unusual:
+	VCVTPS2PH    $0x00, Z11, Y7
+	VCVTPS2PH    $0x00, Z12, Y8
+	VCVTPS2PH    $0x00, Z13, Y9
+	VCVTPS2PH    $0x00, Z14, Y10
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VINSERTF64X4 $0x01, Y6, Z5, Z4
+	VBROADCASTSD each_1e03<>+0(SB), Z5
+	VPCMPW       $0x00, Z5, Z3, K1
+	VBROADCASTSD each_1e03<>+0(SB), Z5
+	VPCMPW       $0x00, Z5, Z4, K2
+	VPMOVM2W     K1, Z5
+	VPMOVM2W     K2, Z6
+	VINSERTF64X4 $0x01, Y8, Z7, Z7
+	VINSERTF64X4 $0x01, Y10, Z9, Z8
+	VPSUBW       Z5, Z7, Z5
+	VPSUBW       Z6, Z8, Z6
+	VBROADCASTSD each_9dfd<>+0(SB), Z7
+	VPCMPW       $0x00, Z7, Z3, K1
+	VBROADCASTSD each_9dfd<>+0(SB), Z3
+	VPCMPW       $0x00, Z3, Z4, K2
+	VPMOVM2W     K1, Z3
+	VPMOVM2W     K2, Z4
+	VPADDW       Z3, Z5, Z3
+	VPADDW       Z4, Z6, Z4
+	VMOVUPS      Z3, (AX)
+	VMOVUPS      Z4, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Y3
+	VCVTPH2PS    Y3, Z4
+	VADDPS       Z0, Z4, Z5
+	VBROADCASTSD each_00540000<>+0(SB), Z6
+	VPADDD       Z6, Z5, Z5
+	VBROADCASTSD each_7f800000<>+0(SB), Z6
+	VPANDD       Z6, Z5, Z5
+	VPADDD       Z0, Z4, Z6
+	VPSUBD       Z5, Z6, Z6
+	VPSUBD       Z5, Z1, Z7
+	VBROADCASTSD each_3e800000<>+0(SB), Z8
+	VBROADCASTSD each_bf800000<>+0(SB), Z9
+	VFMADD213PS  Z9, Z8, Z7
+	VADDPS       Z7, Z6, Z8
+	VSUBPS       Z7, Z8, Z7
+	VSUBPS       Z7, Z6, Z6
+	VFNMADD231PS Z8, Z6, Z6
+	VPSRLD       $0x17, Z5, Z5
+	VBROADCASTSD each_4b000000<>+0(SB), Z7
+	VORPS        Z7, Z5, Z5
+	VBROADCASTSD each_4b00007f<>+0(SB), Z7
+	VSUBPS       Z7, Z5, Z5
+	VBROADCASTSD each_27800000<>+0(SB), Z7
+	VFMADD213PS  Z6, Z8, Z7
+	VBROADCASTSD each_3f317200<>+0(SB), Z6
+	VMULPS       Z6, Z5, Z6
+	VADDPS       Z6, Z8, Z9
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z10
+	VFMADD213PS  Z6, Z10, Z5
+	VADDPS       Z7, Z5, Z5
+	VBROADCASTSD each_bdf89a9d<>+0(SB), Z6
+	VBROADCASTSD each_3e0f698e<>+0(SB), Z7
+	VFMADD213PS  Z7, Z8, Z6
+	VBROADCASTSD each_bdfcbc3a<>+0(SB), Z7
+	VFMADD213PS  Z7, Z8, Z6
+	VBROADCASTSD each_3e0f5d18<>+0(SB), Z7
+	VFMADD213PS  Z7, Z8, Z6
+	VBROADCASTSD each_be2ab4a5<>+0(SB), Z7
+	VFMADD213PS  Z7, Z8, Z6
+	VBROADCASTSD each_3e4ce936<>+0(SB), Z7
+	VFMADD213PS  Z7, Z8, Z6
+	VBROADCASTSD each_be7ffff9<>+0(SB), Z7
+	VFMADD213PS  Z7, Z8, Z6
+	VBROADCASTSD each_3eaaaa80<>+0(SB), Z7
+	VFMADD213PS  Z7, Z8, Z6
+	VBROADCASTSD each_bf000000<>+0(SB), Z7
+	VFMADD213PS  Z7, Z8, Z6
+	VFMADD213PS  Z2, Z8, Z6
+	VFMADD213PS  Z5, Z8, Z6
+	VADDPS       Z6, Z9, Z5
+	VANDPS       Z1, Z4, Z6
+	VORPS        Z6, Z5, Z5
+	VADDPS       Z0, Z4, Z4
+	VBROADCASTSD each_00800000<>+0(SB), Z6
+	VPADDD       Z6, Z4, Z6
+	VBROADCASTSD each_01000000<>+0(SB), Z7
+	VPCMPD       $0x01, Z7, Z6, K1
+	KORTESTD     K1, K1
+	JNE          unusual_3
+
+after_unusual_2:
+	VCVTPS2PH    $0x00, Z5, Y4
+	VBROADCASTSD each_1e03<>+0(SB), Z5
+	VPCMPW       $0x00, Z5, Z3, K1
+	VPMOVM2W     K1, Z5
+	VPSUBW       Z5, Z4, Z4
+	VBROADCASTSD each_9dfd<>+0(SB), Z5
+	VPCMPW       $0x00, Z5, Z3, K1
+	VPMOVM2W     K1, Z3
+	VPADDW       Z3, Z4, Z3
+	VMOVUPS      Y3, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         DX, $+0
+	JEQ          after_tail
+	MOVQ         DX, BX
+	SHLQ         $0x01, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z3
+	VCVTPH2PS    Y3, Z4
+	VADDPS       Z0, Z4, Z5
+	VBROADCASTSD each_00540000<>+0(SB), Z6
+	VPADDD       Z6, Z5, Z5
+	VBROADCASTSD each_7f800000<>+0(SB), Z6
+	VPANDD       Z6, Z5, Z5
+	VPADDD       Z0, Z4, Z6
+	VPSUBD       Z5, Z6, Z6
+	VPSUBD       Z5, Z1, Z7
+	VBROADCASTSD each_3e800000<>+0(SB), Z8
+	VBROADCASTSD each_bf800000<>+0(SB), Z9
+	VFMADD213PS  Z9, Z8, Z7
+	VADDPS       Z7, Z6, Z8
+	VSUBPS       Z7, Z8, Z7
+	VSUBPS       Z7, Z6, Z6
+	VFNMADD231PS Z8, Z6, Z6
+	VPSRLD       $0x17, Z5, Z5
+	VBROADCASTSD each_4b000000<>+0(SB), Z7
+	VORPS        Z7, Z5, Z5
+	VBROADCASTSD each_4b00007f<>+0(SB), Z7
+	VSUBPS       Z7, Z5, Z5
+	VBROADCASTSD each_27800000<>+0(SB), Z7
+	VFMADD213PS  Z6, Z8, Z7
+	VBROADCASTSD each_3f317200<>+0(SB), Z6
+	VMULPS       Z6, Z5, Z6
+	VADDPS       Z6, Z8, Z9
+	VSUBPS       Z9, Z6, Z6
+	VADDPS       Z6, Z8, Z6
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z10
+	VFMADD213PS  Z6, Z10, Z5
+	VADDPS       Z7, Z5, Z5
+	VBROADCASTSD each_bdf89a9d<>+0(SB), Z6
+	VBROADCASTSD each_3e0f698e<>+0(SB), Z7
+	VFMADD213PS  Z7, Z8, Z6
+	VBROADCASTSD each_bdfcbc3a<>+0(SB), Z7
+	VFMADD213PS  Z7, Z8, Z6
+	VBROADCASTSD each_3e0f5d18<>+0(SB), Z7
+	VFMADD213PS  Z7, Z8, Z6
+	VBROADCASTSD each_be2ab4a5<>+0(SB), Z7
+	VFMADD213PS  Z7, Z8, Z6
+	VBROADCASTSD each_3e4ce936<>+0(SB), Z7
+	VFMADD213PS  Z7, Z8, Z6
+	VBROADCASTSD each_be7ffff9<>+0(SB), Z7
+	VFMADD213PS  Z7, Z8, Z6
+	VBROADCASTSD each_3eaaaa80<>+0(SB), Z7
+	VFMADD213PS  Z7, Z8, Z6
+	VBROADCASTSD each_bf000000<>+0(SB), Z7
+	VFMADD213PS  Z7, Z8, Z6
+	VFMADD213PS  Z2, Z8, Z6
+	VFMADD213PS  Z5, Z8, Z6
+	VADDPS       Z6, Z9, Z5
+	VANDPS       Z1, Z4, Z1
+	VORPS        Z1, Z5, Z1
+	VADDPS       Z0, Z4, Z0
+	VBROADCASTSD each_00800000<>+0(SB), Z4
+	VPADDD       Z4, Z0, Z4
+	VBROADCASTSD each_01000000<>+0(SB), Z5
+	VPCMPD       $0x01, Z5, Z4, K1
+	KORTESTD     K1, K1
+	JNE          unusual_4
+
+after_unusual_3:
+	VCVTPS2PH    $0x00, Z1, Y0
+	VBROADCASTSD each_1e03<>+0(SB), Z1
+	VPCMPW       $0x00, Z1, Z3, K1
+	VPMOVM2W     K1, Z1
+	VPSUBW       Z1, Z0, Z0
+	VBROADCASTSD each_9dfd<>+0(SB), Z1
+	VPCMPW       $0x00, Z1, Z3, K1
+	VPMOVM2W     K1, Z1
+	VPADDW       Z1, Z0, Z0
+	SHLQ         $0x01, DX
+	MOVQ         $-1, CX
+	BZHIQ        DX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+unusual_2:
+	VCMPPS       $0x00, Z2, Z7, K1
+	VBROADCASTSD each_7f800000<>+0(SB), Z15
+	VCMPPS       $0x00, Z15, Z7, K2
+	VBLENDMPS    Z7, Z11, K2, Z11
+	VBROADCASTSD each_ff800000<>+0(SB), Z15
+	VBLENDMPS    Z15, Z11, K1, Z11
+	VCMPPS       $0x12, Z7, Z2, K1
+	VBROADCASTSD each_7fc00000<>+0(SB), Z7
+	VBLENDMPS    Z11, Z7, K1, Z11
+	VCMPPS       $0x00, Z2, Z8, K1
+	VBROADCASTSD each_7f800000<>+0(SB), Z7
+	VCMPPS       $0x00, Z7, Z8, K2
+	VBLENDMPS    Z8, Z12, K2, Z7
+	VBROADCASTSD each_ff800000<>+0(SB), Z12
+	VBLENDMPS    Z12, Z7, K1, Z7
+	VCMPPS       $0x12, Z8, Z2, K1
+	VBROADCASTSD each_7fc00000<>+0(SB), Z8
+	VBLENDMPS    Z7, Z8, K1, Z12
+	VCMPPS       $0x00, Z2, Z9, K1
+	VBROADCASTSD each_7f800000<>+0(SB), Z7
+	VCMPPS       $0x00, Z7, Z9, K2
+	VBLENDMPS    Z9, Z13, K2, Z7
+	VBROADCASTSD each_ff800000<>+0(SB), Z8
+	VBLENDMPS    Z8, Z7, K1, Z7
+	VCMPPS       $0x12, Z9, Z2, K1
+	VBROADCASTSD each_7fc00000<>+0(SB), Z8
+	VBLENDMPS    Z7, Z8, K1, Z13
+	VCMPPS       $0x00, Z2, Z10, K1
+	VBROADCASTSD each_7f800000<>+0(SB), Z7
+	VCMPPS       $0x00, Z7, Z10, K2
+	VBLENDMPS    Z10, Z14, K2, Z7
+	VBROADCASTSD each_ff800000<>+0(SB), Z8
+	VBLENDMPS    Z8, Z7, K1, Z7
+	VCMPPS       $0x12, Z10, Z2, K1
+	VBROADCASTSD each_7fc00000<>+0(SB), Z8
+	VBLENDMPS    Z7, Z8, K1, Z14
+	JMP          after_unusual
+
+unusual_3:
+	VCMPPS       $0x00, Z2, Z4, K1
+	VBROADCASTSD each_7f800000<>+0(SB), Z6
+	VCMPPS       $0x00, Z6, Z4, K2
+	VBLENDMPS    Z4, Z5, K2, Z5
+	VBROADCASTSD each_ff800000<>+0(SB), Z6
+	VBLENDMPS    Z6, Z5, K1, Z5
+	VCMPPS       $0x12, Z4, Z2, K1
+	VBROADCASTSD each_7fc00000<>+0(SB), Z4
+	VBLENDMPS    Z5, Z4, K1, Z5
+	JMP          after_unusual_2
+
+unusual_4:
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBROADCASTSD each_7f800000<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z0, K2
+	VBLENDMPS    Z0, Z1, K2, Z1
+	VBROADCASTSD each_ff800000<>+0(SB), Z4
+	VBLENDMPS    Z4, Z1, K1, Z1
+	VCMPPS       $0x12, Z0, Z2, K1
+	VBROADCASTSD each_7fc00000<>+0(SB), Z0
+	VBLENDMPS    Z1, Z0, K1, Z1
+	JMP          after_unusual_3
+
+// func mapLog1pBF16(dst uintptr, x uintptr, n int)
+TEXT ·mapLog1pBF16(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapLog1pBF16AVX2+0(SB)
+
+avx512:
+	JMP ·mapLog1pBF16AVX512+0(SB)
+
+// func mapLog1pBF16AVX2(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapLog1pBF16AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_3f800000<>+0(SB), Y0
+	VMOVUPS each_80000000<>+0(SB), Y1
+	VXORPS  X2, X2, X2
+	VMOVUPS each_4b000000<>+0(SB), Y3
+	MOVQ    dst+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+16(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Y4
+	VPSLLD       $0x10, Y4, Y5
+	VPAND        each_ffff0000<>+0(SB), Y4, Y4
+	VADDPS       Y0, Y5, Y6
+	VADDPS       Y0, Y4, Y7
+	VPADDD       each_00540000<>+0(SB), Y6, Y6
+	VPADDD       each_00540000<>+0(SB), Y7, Y7
+	VPAND        each_7f800000<>+0(SB), Y6, Y6
+	VPAND        each_7f800000<>+0(SB), Y7, Y7
+	VPADDD       Y0, Y5, Y8
+	VPADDD       Y0, Y4, Y9
+	VPSUBD       Y6, Y8, Y8
+	VPSUBD       Y7, Y9, Y9
+	VPSUBD       Y6, Y1, Y10
+	VPSUBD       Y7, Y1, Y11
+	VMOVUPS      each_bf800000<>+0(SB), Y12
+	VFMADD132PS  each_3e800000<>+0(SB), Y12, Y10
+	VMOVUPS      each_bf800000<>+0(SB), Y12
+	VFMADD132PS  each_3e800000<>+0(SB), Y12, Y11
+	VADDPS       Y10, Y8, Y12
+	VADDPS       Y11, Y9, Y13
+	VSUBPS       Y10, Y12, Y10
+	VSUBPS       Y11, Y13, Y11
+	VSUBPS       Y10, Y8, Y8
+	VSUBPS       Y11, Y9, Y9
+	VFNMADD231PS Y12, Y8, Y8
+	VFNMADD231PS Y13, Y9, Y9
+	VPSRLD       $0x17, Y6, Y6
+	VPSRLD       $0x17, Y7, Y7
+	VORPS        Y3, Y6, Y6
+	VORPS        Y3, Y7, Y7
+	VSUBPS       each_4b00007f<>+0(SB), Y6, Y6
+	VSUBPS       each_4b00007f<>+0(SB), Y7, Y7
+	VFMADD231PS  each_27800000<>+0(SB), Y12, Y8
+	VFMADD231PS  each_27800000<>+0(SB), Y13, Y9
+	VMULPS       each_3f317200<>+0(SB), Y6, Y10
+	VMULPS       each_3f317200<>+0(SB), Y7, Y11
+	VADDPS       Y10, Y12, Y14
+	VADDPS       Y11, Y13, Y15
+	VSUBPS       Y14, Y10, Y10
+	VSUBPS       Y15, Y11, Y11
+	VADDPS       Y10, Y12, Y10
+	VADDPS       Y11, Y13, Y11
+	VFMADD132PS  each_35bfbe8e<>+0(SB), Y10, Y6
+	VFMADD132PS  each_35bfbe8e<>+0(SB), Y11, Y7
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y9, Y7, Y7
+	VMOVUPS      each_3e0f698e<>+0(SB), Y8
+	VFMADD231PS  each_bdf89a9d<>+0(SB), Y12, Y8
+	VMOVUPS      each_3e0f698e<>+0(SB), Y9
+	VFMADD231PS  each_bdf89a9d<>+0(SB), Y13, Y9
+	VFMADD213PS  each_bdfcbc3a<>+0(SB), Y12, Y8
+	VFMADD213PS  each_bdfcbc3a<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3e0f5d18<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3e0f5d18<>+0(SB), Y13, Y9
+	VFMADD213PS  each_be2ab4a5<>+0(SB), Y12, Y8
+	VFMADD213PS  each_be2ab4a5<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3e4ce936<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3e4ce936<>+0(SB), Y13, Y9
+	VFMADD213PS  each_be7ffff9<>+0(SB), Y12, Y8
+	VFMADD213PS  each_be7ffff9<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3eaaaa80<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3eaaaa80<>+0(SB), Y13, Y9
+	VFMADD213PS  each_bf000000<>+0(SB), Y12, Y8
+	VFMADD213PS  each_bf000000<>+0(SB), Y13, Y9
+	VFMADD213PS  Y2, Y12, Y8
+	VFMADD213PS  Y2, Y13, Y9
+	VFMADD213PS  Y6, Y12, Y8
+	VFMADD213PS  Y7, Y13, Y9
+	VADDPS       Y8, Y14, Y6
+	VADDPS       Y9, Y15, Y7
+	VANDPS       Y1, Y5, Y8
+	VANDPS       Y1, Y4, Y9
+	VORPS        Y8, Y6, Y6
+	VORPS        Y9, Y7, Y7
+	VADDPS       Y0, Y5, Y5
+	VADDPS       Y0, Y4, Y4
+	VPADDD       each_00800000<>+0(SB), Y5, Y8
+	VPADDD       each_00800000<>+0(SB), Y4, Y9
+	VPMINSD      Y9, Y8, Y8
+	VMOVUPS      each_01000000<>+0(SB), Y9
+	VPCMPGTD     Y8, Y9, Y8
+	VPMOVMSKB    Y8, BX
+	TESTL        BX, BX
+	JNE          unusual_2
+
+after_unusual:
+	VPSRLD  $0x10, Y6, Y4
+	VPSRLD  $0x10, Y7, Y5
+	VPAND   each_00000001<>+0(SB), Y4, Y4
+	VPAND   each_00000001<>+0(SB), Y5, Y5
+	VPADDD  Y4, Y6, Y4
+	VPADDD  Y5, Y7, Y5
+	VPADDD  each_00007fff<>+0(SB), Y4, Y4
+	VPADDD  each_00007fff<>+0(SB), Y5, Y5
+	VPSRLD  $0x10, Y4, Y4
+	VPAND   each_ffff0000<>+0(SB), Y5, Y5
+	VPOR    Y5, Y4, Y4
+	VMOVUPS Y4, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y2, Y4
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X5
+	VPUNPCKLWD X4, X5, X4
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load4:
+	TESTQ       $+8, DX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load8:
+	VPSLLD       $0x10, Y4, Y5
+	VPAND        each_ffff0000<>+0(SB), Y4, Y4
+	VADDPS       Y0, Y5, Y6
+	VADDPS       Y0, Y4, Y7
+	VPADDD       each_00540000<>+0(SB), Y6, Y6
+	VPADDD       each_00540000<>+0(SB), Y7, Y7
+	VPAND        each_7f800000<>+0(SB), Y6, Y6
+	VPAND        each_7f800000<>+0(SB), Y7, Y7
+	VPADDD       Y0, Y5, Y8
+	VPADDD       Y0, Y4, Y9
+	VPSUBD       Y6, Y8, Y8
+	VPSUBD       Y7, Y9, Y9
+	VPSUBD       Y6, Y1, Y10
+	VPSUBD       Y7, Y1, Y11
+	VMOVUPS      each_bf800000<>+0(SB), Y12
+	VFMADD132PS  each_3e800000<>+0(SB), Y12, Y10
+	VMOVUPS      each_bf800000<>+0(SB), Y12
+	VFMADD132PS  each_3e800000<>+0(SB), Y12, Y11
+	VADDPS       Y10, Y8, Y12
+	VADDPS       Y11, Y9, Y13
+	VSUBPS       Y10, Y12, Y10
+	VSUBPS       Y11, Y13, Y11
+	VSUBPS       Y10, Y8, Y8
+	VSUBPS       Y11, Y9, Y9
+	VFNMADD231PS Y12, Y8, Y8
+	VFNMADD231PS Y13, Y9, Y9
+	VPSRLD       $0x17, Y6, Y6
+	VPSRLD       $0x17, Y7, Y7
+	VORPS        Y3, Y6, Y6
+	VORPS        Y3, Y7, Y3
+	VSUBPS       each_4b00007f<>+0(SB), Y6, Y6
+	VSUBPS       each_4b00007f<>+0(SB), Y3, Y3
+	VFMADD231PS  each_27800000<>+0(SB), Y12, Y8
+	VFMADD231PS  each_27800000<>+0(SB), Y13, Y9
+	VMULPS       each_3f317200<>+0(SB), Y6, Y7
+	VMULPS       each_3f317200<>+0(SB), Y3, Y10
+	VADDPS       Y7, Y12, Y11
+	VADDPS       Y10, Y13, Y14
+	VSUBPS       Y11, Y7, Y7
+	VSUBPS       Y14, Y10, Y10
+	VADDPS       Y7, Y12, Y7
+	VADDPS       Y10, Y13, Y10
+	VFMADD132PS  each_35bfbe8e<>+0(SB), Y7, Y6
+	VFMADD132PS  each_35bfbe8e<>+0(SB), Y10, Y3
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y9, Y3, Y3
+	VMOVUPS      each_3e0f698e<>+0(SB), Y7
+	VFMADD231PS  each_bdf89a9d<>+0(SB), Y12, Y7
+	VMOVUPS      each_3e0f698e<>+0(SB), Y8
+	VFMADD231PS  each_bdf89a9d<>+0(SB), Y13, Y8
+	VFMADD213PS  each_bdfcbc3a<>+0(SB), Y12, Y7
+	VFMADD213PS  each_bdfcbc3a<>+0(SB), Y13, Y8
+	VFMADD213PS  each_3e0f5d18<>+0(SB), Y12, Y7
+	VFMADD213PS  each_3e0f5d18<>+0(SB), Y13, Y8
+	VFMADD213PS  each_be2ab4a5<>+0(SB), Y12, Y7
+	VFMADD213PS  each_be2ab4a5<>+0(SB), Y13, Y8
+	VFMADD213PS  each_3e4ce936<>+0(SB), Y12, Y7
+	VFMADD213PS  each_3e4ce936<>+0(SB), Y13, Y8
+	VFMADD213PS  each_be7ffff9<>+0(SB), Y12, Y7
+	VFMADD213PS  each_be7ffff9<>+0(SB), Y13, Y8
+	VFMADD213PS  each_3eaaaa80<>+0(SB), Y12, Y7
+	VFMADD213PS  each_3eaaaa80<>+0(SB), Y13, Y8
+	VFMADD213PS  each_bf000000<>+0(SB), Y12, Y7
+	VFMADD213PS  each_bf000000<>+0(SB), Y13, Y8
+	VFMADD213PS  Y2, Y12, Y7
+	VFMADD213PS  Y2, Y13, Y8
+	VFMADD213PS  Y6, Y12, Y7
+	VFMADD213PS  Y3, Y13, Y8
+	VADDPS       Y7, Y11, Y3
+	VADDPS       Y8, Y14, Y6
+	VANDPS       Y1, Y5, Y7
+	VANDPS       Y1, Y4, Y1
+	VORPS        Y7, Y3, Y3
+	VORPS        Y1, Y6, Y1
+	VADDPS       Y0, Y5, Y5
+	VADDPS       Y0, Y4, Y0
+	VPADDD       each_00800000<>+0(SB), Y5, Y4
+	VPADDD       each_00800000<>+0(SB), Y0, Y6
+	VPMINSD      Y6, Y4, Y4
+	VMOVUPS      each_01000000<>+0(SB), Y6
+	VPCMPGTD     Y4, Y6, Y4
+	VPMOVMSKB    Y4, CX
+	TESTL        CX, CX
+	JNE          unusual_3
+
+after_unusual_2:
+	VPSRLD       $0x10, Y3, Y0
+	VPSRLD       $0x10, Y1, Y2
+	VPAND        each_00000001<>+0(SB), Y0, Y0
+	VPAND        each_00000001<>+0(SB), Y2, Y2
+	VPADDD       Y0, Y3, Y0
+	VPADDD       Y2, Y1, Y1
+	VPADDD       each_00007fff<>+0(SB), Y0, Y0
+	VPADDD       each_00007fff<>+0(SB), Y1, Y1
+	VPSRLD       $0x10, Y0, Y0
+	VPAND        each_ffff0000<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	TESTQ        $+8, DX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
+	TESTQ     $+4, DX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+unusual_2:
+	VCMPPS    $0x00, Y2, Y5, Y8
+	VCMPPS    $0x00, each_7f800000<>+0(SB), Y5, Y9
+	VBLENDVPS Y9, Y5, Y6, Y6
+	VBLENDVPS Y8, each_ff800000<>+0(SB), Y6, Y6
+	VCMPPS    $0x12, Y5, Y2, Y5
+	VMOVUPS   each_7fc00000<>+0(SB), Y8
+	VBLENDVPS Y5, Y6, Y8, Y6
+	VCMPPS    $0x00, Y2, Y4, Y5
+	VCMPPS    $0x00, each_7f800000<>+0(SB), Y4, Y8
+	VBLENDVPS Y8, Y4, Y7, Y7
+	VBLENDVPS Y5, each_ff800000<>+0(SB), Y7, Y5
+	VCMPPS    $0x12, Y4, Y2, Y4
+	VMOVUPS   each_7fc00000<>+0(SB), Y7
+	VBLENDVPS Y4, Y5, Y7, Y7
+	JMP       after_unusual
+
+unusual_3:
+	VCMPPS    $0x00, Y2, Y5, Y4
+	VCMPPS    $0x00, each_7f800000<>+0(SB), Y5, Y6
+	VBLENDVPS Y6, Y5, Y3, Y3
+	VBLENDVPS Y4, each_ff800000<>+0(SB), Y3, Y3
+	VCMPPS    $0x12, Y5, Y2, Y4
+	VMOVUPS   each_7fc00000<>+0(SB), Y5
+	VBLENDVPS Y4, Y3, Y5, Y3
+	VCMPPS    $0x00, Y2, Y0, Y4
+	VCMPPS    $0x00, each_7f800000<>+0(SB), Y0, Y5
+	VBLENDVPS Y5, Y0, Y1, Y1
+	VBLENDVPS Y4, each_ff800000<>+0(SB), Y1, Y1
+	VCMPPS    $0x12, Y0, Y2, Y0
+	VMOVUPS   each_7fc00000<>+0(SB), Y2
+	VBLENDVPS Y0, Y1, Y2, Y1
+	JMP       after_unusual_2
+
+// func mapLog1pBF16AVX512(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapLog1pBF16AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_3f800000<>+0(SB), Z0
+	VBROADCASTSD each_80000000<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	VBROADCASTSD each_4b000000<>+0(SB), Z3
+	VBROADCASTSD each_bf000000<>+0(SB), Z4
+	VBROADCASTSD each_00540000<>+0(SB), Z5
+	VBROADCASTSD each_00800000<>+0(SB), Z6
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Z7
+	VMOVUPS      64(CX), Z8
+	VPSLLD       $0x10, Z7, Z9
+	VPSLLD       $0x10, Z8, Z10
+	VBROADCASTSD each_ffff0000<>+0(SB), Z11
+	VPANDD       Z11, Z7, Z7
+	VBROADCASTSD each_ffff0000<>+0(SB), Z11
+	VPANDD       Z11, Z8, Z8
+	VADDPS       Z0, Z9, Z11
+	VADDPS       Z0, Z10, Z12
+	VADDPS       Z0, Z7, Z13
+	VADDPS       Z0, Z8, Z14
+	VPADDD       Z5, Z11, Z11
+	VPADDD       Z5, Z12, Z12
+	VPADDD       Z5, Z13, Z13
+	VPADDD       Z5, Z14, Z14
+	VBROADCASTSD each_7f800000<>+0(SB), Z15
+	VPANDD       Z15, Z11, Z11
+	VBROADCASTSD each_7f800000<>+0(SB), Z15
+	VPANDD       Z15, Z12, Z12
+	VBROADCASTSD each_7f800000<>+0(SB), Z15
+	VPANDD       Z15, Z13, Z13
+	VBROADCASTSD each_7f800000<>+0(SB), Z15
+	VPANDD       Z15, Z14, Z14
+	VPADDD       Z0, Z9, Z15
+	VPADDD       Z0, Z10, Z16
+	VPADDD       Z0, Z7, Z17
+	VPADDD       Z0, Z8, Z18
+	VPSUBD       Z11, Z15, Z15
+	VPSUBD       Z12, Z16, Z16
+	VPSUBD       Z13, Z17, Z17
+	VPSUBD       Z14, Z18, Z18
+	VPSUBD       Z11, Z1, Z19
+	VPSUBD       Z12, Z1, Z20
+	VPSUBD       Z13, Z1, Z21
+	VPSUBD       Z14, Z1, Z22
+	VBROADCASTSD each_3e800000<>+0(SB), Z23
+	VBROADCASTSD each_bf800000<>+0(SB), Z24
+	VFMADD213PS  Z24, Z23, Z19
+	VBROADCASTSD each_3e800000<>+0(SB), Z23
+	VBROADCASTSD each_bf800000<>+0(SB), Z24
+	VFMADD213PS  Z24, Z23, Z20
+	VBROADCASTSD each_3e800000<>+0(SB), Z23
+	VBROADCASTSD each_bf800000<>+0(SB), Z24
+	VFMADD213PS  Z24, Z23, Z21
+	VBROADCASTSD each_3e800000<>+0(SB), Z23
+	VBROADCASTSD each_bf800000<>+0(SB), Z24
+	VFMADD213PS  Z24, Z23, Z22
+	VADDPS       Z19, Z15, Z23
+	VADDPS       Z20, Z16, Z24
+	VADDPS       Z21, Z17, Z25
+	VADDPS       Z22, Z18, Z26
+	VSUBPS       Z19, Z23, Z19
+	VSUBPS       Z20, Z24, Z20
+	VSUBPS       Z21, Z25, Z21
+	VSUBPS       Z22, Z26, Z22
+	VSUBPS       Z19, Z15, Z15
+	VSUBPS       Z20, Z16, Z16
+	VSUBPS       Z21, Z17, Z17
+	VSUBPS       Z22, Z18, Z18
+	VFNMADD231PS Z23, Z15, Z15
+	VFNMADD231PS Z24, Z16, Z16
+	VFNMADD231PS Z25, Z17, Z17
+	VFNMADD231PS Z26, Z18, Z18
+	VPSRLD       $0x17, Z11, Z11
+	VPSRLD       $0x17, Z12, Z12
+	VPSRLD       $0x17, Z13, Z13
+	VPSRLD       $0x17, Z14, Z14
+	VORPS        Z3, Z11, Z11
+	VORPS        Z3, Z12, Z12
+	VORPS        Z3, Z13, Z13
+	VORPS        Z3, Z14, Z14
+	VBROADCASTSD each_4b00007f<>+0(SB), Z19
+	VSUBPS       Z19, Z11, Z11
+	VBROADCASTSD each_4b00007f<>+0(SB), Z19
+	VSUBPS       Z19, Z12, Z12
+	VBROADCASTSD each_4b00007f<>+0(SB), Z19
+	VSUBPS       Z19, Z13, Z13
+	VBROADCASTSD each_4b00007f<>+0(SB), Z19
+	VSUBPS       Z19, Z14, Z14
+	VBROADCASTSD each_27800000<>+0(SB), Z19
+	VFMADD213PS  Z15, Z23, Z19
+	VBROADCASTSD each_27800000<>+0(SB), Z15
+	VFMADD213PS  Z16, Z24, Z15
+	VBROADCASTSD each_27800000<>+0(SB), Z16
+	VFMADD213PS  Z17, Z25, Z16
+	VBROADCASTSD each_27800000<>+0(SB), Z17
+	VFMADD213PS  Z18, Z26, Z17
+	VBROADCASTSD each_3f317200<>+0(SB), Z18
+	VMULPS       Z18, Z11, Z18
+	VBROADCASTSD each_3f317200<>+0(SB), Z20
+	VMULPS       Z20, Z12, Z20
+	VBROADCASTSD each_3f317200<>+0(SB), Z21
+	VMULPS       Z21, Z13, Z21
+	VBROADCASTSD each_3f317200<>+0(SB), Z22
+	VMULPS       Z22, Z14, Z22
+	VADDPS       Z18, Z23, Z27
+	VADDPS       Z20, Z24, Z28
+	VADDPS       Z21, Z25, Z29
+	VADDPS       Z22, Z26, Z30
+	VSUBPS       Z27, Z18, Z18
+	VSUBPS       Z28, Z20, Z20
+	VSUBPS       Z29, Z21, Z21
+	VSUBPS       Z30, Z22, Z22
+	VADDPS       Z18, Z23, Z18
+	VADDPS       Z20, Z24, Z20
+	VADDPS       Z21, Z25, Z21
+	VADDPS       Z22, Z26, Z22
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z31
+	VFMADD213PS  Z18, Z31, Z11
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z18
+	VFMADD213PS  Z20, Z18, Z12
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z18
+	VFMADD213PS  Z21, Z18, Z13
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z18
+	VFMADD213PS  Z22, Z18, Z14
+	VADDPS       Z19, Z11, Z11
+	VADDPS       Z15, Z12, Z12
+	VADDPS       Z16, Z13, Z13
+	VADDPS       Z17, Z14, Z14
+	VBROADCASTSD each_bdf89a9d<>+0(SB), Z15
+	VBROADCASTSD each_3e0f698e<>+0(SB), Z16
+	VFMADD213PS  Z16, Z23, Z15
+	VBROADCASTSD each_bdf89a9d<>+0(SB), Z16
+	VBROADCASTSD each_3e0f698e<>+0(SB), Z17
+	VFMADD213PS  Z17, Z24, Z16
+	VBROADCASTSD each_bdf89a9d<>+0(SB), Z17
+	VBROADCASTSD each_3e0f698e<>+0(SB), Z18
+	VFMADD213PS  Z18, Z25, Z17
+	VBROADCASTSD each_bdf89a9d<>+0(SB), Z18
+	VBROADCASTSD each_3e0f698e<>+0(SB), Z19
+	VFMADD213PS  Z19, Z26, Z18
+	VBROADCASTSD each_bdfcbc3a<>+0(SB), Z19
+	VFMADD213PS  Z19, Z23, Z15
+	VBROADCASTSD each_bdfcbc3a<>+0(SB), Z19
+	VFMADD213PS  Z19, Z24, Z16
+	VBROADCASTSD each_bdfcbc3a<>+0(SB), Z19
+	VFMADD213PS  Z19, Z25, Z17
+	VBROADCASTSD each_bdfcbc3a<>+0(SB), Z19
+	VFMADD213PS  Z19, Z26, Z18
+	VBROADCASTSD each_3e0f5d18<>+0(SB), Z19
+	VFMADD213PS  Z19, Z23, Z15
+	VBROADCASTSD each_3e0f5d18<>+0(SB), Z19
+	VFMADD213PS  Z19, Z24, Z16
+	VBROADCASTSD each_3e0f5d18<>+0(SB), Z19
+	VFMADD213PS  Z19, Z25, Z17
+	VBROADCASTSD each_3e0f5d18<>+0(SB), Z19
+	VFMADD213PS  Z19, Z26, Z18
+	VBROADCASTSD each_be2ab4a5<>+0(SB), Z19
+	VFMADD213PS  Z19, Z23, Z15
+	VBROADCASTSD each_be2ab4a5<>+0(SB), Z19
+	VFMADD213PS  Z19, Z24, Z16
+	VBROADCASTSD each_be2ab4a5<>+0(SB), Z19
+	VFMADD213PS  Z19, Z25, Z17
+	VBROADCASTSD each_be2ab4a5<>+0(SB), Z19
+	VFMADD213PS  Z19, Z26, Z18
+	VBROADCASTSD each_3e4ce936<>+0(SB), Z19
+	VFMADD213PS  Z19, Z23, Z15
+	VBROADCASTSD each_3e4ce936<>+0(SB), Z19
+	VFMADD213PS  Z19, Z24, Z16
+	VBROADCASTSD each_3e4ce936<>+0(SB), Z19
+	VFMADD213PS  Z19, Z25, Z17
+	VBROADCASTSD each_3e4ce936<>+0(SB), Z19
+	VFMADD213PS  Z19, Z26, Z18
+	VBROADCASTSD each_be7ffff9<>+0(SB), Z19
+	VFMADD213PS  Z19, Z23, Z15
+	VBROADCASTSD each_be7ffff9<>+0(SB), Z19
+	VFMADD213PS  Z19, Z24, Z16
+	VBROADCASTSD each_be7ffff9<>+0(SB), Z19
+	VFMADD213PS  Z19, Z25, Z17
+	VBROADCASTSD each_be7ffff9<>+0(SB), Z19
+	VFMADD213PS  Z19, Z26, Z18
+	VBROADCASTSD each_3eaaaa80<>+0(SB), Z19
+	VFMADD213PS  Z19, Z23, Z15
+	VBROADCASTSD each_3eaaaa80<>+0(SB), Z19
+	VFMADD213PS  Z19, Z24, Z16
+	VBROADCASTSD each_3eaaaa80<>+0(SB), Z19
+	VFMADD213PS  Z19, Z25, Z17
+	VBROADCASTSD each_3eaaaa80<>+0(SB), Z19
+	VFMADD213PS  Z19, Z26, Z18
+	VFMADD213PS  Z4, Z23, Z15
+	VFMADD213PS  Z4, Z24, Z16
+	VFMADD213PS  Z4, Z25, Z17
+	VFMADD213PS  Z4, Z26, Z18
+	VFMADD213PS  Z2, Z23, Z15
+	VFMADD213PS  Z2, Z24, Z16
+	VFMADD213PS  Z2, Z25, Z17
+	VFMADD213PS  Z2, Z26, Z18
+	VFMADD213PS  Z11, Z23, Z15
+	VFMADD213PS  Z12, Z24, Z16
+	VFMADD213PS  Z13, Z25, Z17
+	VFMADD213PS  Z14, Z26, Z18
+	VADDPS       Z15, Z27, Z11
+	VADDPS       Z16, Z28, Z12
+	VADDPS       Z17, Z29, Z13
+	VADDPS       Z18, Z30, Z14
+	VANDPS       Z1, Z9, Z15
+	VANDPS       Z1, Z10, Z16
+	VANDPS       Z1, Z7, Z17
+	VANDPS       Z1, Z8, Z18
+	VORPS        Z15, Z11, Z11
+	VORPS        Z16, Z12, Z12
+	VORPS        Z17, Z13, Z13
+	VORPS        Z18, Z14, Z14
+	VADDPS       Z0, Z9, Z9
+	VADDPS       Z0, Z10, Z10
+	VADDPS       Z0, Z7, Z7
+	VADDPS       Z0, Z8, Z8
+	VPADDD       Z6, Z9, Z15
+	VPADDD       Z6, Z10, Z16
+	VPADDD       Z6, Z7, Z17
+	VPADDD       Z6, Z8, Z18
+	VPMINSD      Z17, Z15, Z15
+	VPMINSD      Z18, Z16, Z16
+	VPMINSD      Z16, Z15, Z15
+	VBROADCASTSD each_01000000<>+0(SB), Z16
+	VPCMPD       $0x01, Z16, Z15, K1
+	KORTESTD     K1, K1
+	JNE          unusual_2
+
+after_unusual:
+	VPSRLD       $0x10, Z11, Z7
+	VPSRLD       $0x10, Z12, Z8
+	VPSRLD       $0x10, Z13, Z9
+	VPSRLD       $0x10, Z14, Z10
+	VBROADCASTSD each_00000001<>+0(SB), Z15
+	VPANDD       Z15, Z7, Z7
+	VBROADCASTSD each_00000001<>+0(SB), Z15
+	VPANDD       Z15, Z8, Z8
+	VBROADCASTSD each_00000001<>+0(SB), Z15
+	VPANDD       Z15, Z9, Z9
+	VBROADCASTSD each_00000001<>+0(SB), Z15
+	VPANDD       Z15, Z10, Z10
+	VPADDD       Z7, Z11, Z7
+	VPADDD       Z8, Z12, Z8
+	VPADDD       Z9, Z13, Z9
+	VPADDD       Z10, Z14, Z10
+	VBROADCASTSD each_00007fff<>+0(SB), Z11
+	VPADDD       Z11, Z7, Z7
+	VBROADCASTSD each_00007fff<>+0(SB), Z11
+	VPADDD       Z11, Z8, Z8
+	VBROADCASTSD each_00007fff<>+0(SB), Z11
+	VPADDD       Z11, Z9, Z9
+	VBROADCASTSD each_00007fff<>+0(SB), Z11
+	VPADDD       Z11, Z10, Z10
+	VPSRLD       $0x10, Z7, Z7
+	VPSRLD       $0x10, Z8, Z8
+	VBROADCASTSD each_ffff0000<>+0(SB), Z11
+	VPANDD       Z11, Z9, Z9
+	VBROADCASTSD each_ffff0000<>+0(SB), Z11
+	VPANDD       Z11, Z10, Z10
+	VPORD        Z9, Z7, Z7
+	VPORD        Z10, Z8, Z8
+	VMOVUPS      Z7, (AX)
+	VMOVUPS      Z8, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 32 elements at a time.
+	CMPQ DX, $+32
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Z7
+	VPSLLD       $0x10, Z7, Z8
+	VBROADCASTSD each_ffff0000<>+0(SB), Z9
+	VPANDD       Z9, Z7, Z7
+	VADDPS       Z0, Z8, Z9
+	VADDPS       Z0, Z7, Z10
+	VPADDD       Z5, Z9, Z9
+	VPADDD       Z5, Z10, Z10
+	VBROADCASTSD each_7f800000<>+0(SB), Z11
+	VPANDD       Z11, Z9, Z9
+	VBROADCASTSD each_7f800000<>+0(SB), Z11
+	VPANDD       Z11, Z10, Z10
+	VPADDD       Z0, Z8, Z11
+	VPADDD       Z0, Z7, Z12
+	VPSUBD       Z9, Z11, Z11
+	VPSUBD       Z10, Z12, Z12
+	VPSUBD       Z9, Z1, Z13
+	VPSUBD       Z10, Z1, Z14
+	VBROADCASTSD each_3e800000<>+0(SB), Z15
+	VBROADCASTSD each_bf800000<>+0(SB), Z16
+	VFMADD213PS  Z16, Z15, Z13
+	VBROADCASTSD each_3e800000<>+0(SB), Z15
+	VBROADCASTSD each_bf800000<>+0(SB), Z16
+	VFMADD213PS  Z16, Z15, Z14
+	VADDPS       Z13, Z11, Z15
+	VADDPS       Z14, Z12, Z16
+	VSUBPS       Z13, Z15, Z13
+	VSUBPS       Z14, Z16, Z14
+	VSUBPS       Z13, Z11, Z11
+	VSUBPS       Z14, Z12, Z12
+	VFNMADD231PS Z15, Z11, Z11
+	VFNMADD231PS Z16, Z12, Z12
+	VPSRLD       $0x17, Z9, Z9
+	VPSRLD       $0x17, Z10, Z10
+	VORPS        Z3, Z9, Z9
+	VORPS        Z3, Z10, Z10
+	VBROADCASTSD each_4b00007f<>+0(SB), Z13
+	VSUBPS       Z13, Z9, Z9
+	VBROADCASTSD each_4b00007f<>+0(SB), Z13
+	VSUBPS       Z13, Z10, Z10
+	VBROADCASTSD each_27800000<>+0(SB), Z13
+	VFMADD213PS  Z11, Z15, Z13
+	VBROADCASTSD each_27800000<>+0(SB), Z11
+	VFMADD213PS  Z12, Z16, Z11
+	VBROADCASTSD each_3f317200<>+0(SB), Z12
+	VMULPS       Z12, Z9, Z12
+	VBROADCASTSD each_3f317200<>+0(SB), Z14
+	VMULPS       Z14, Z10, Z14
+	VADDPS       Z12, Z15, Z17
+	VADDPS       Z14, Z16, Z18
+	VSUBPS       Z17, Z12, Z12
+	VSUBPS       Z18, Z14, Z14
+	VADDPS       Z12, Z15, Z12
+	VADDPS       Z14, Z16, Z14
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z19
+	VFMADD213PS  Z12, Z19, Z9
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z12
+	VFMADD213PS  Z14, Z12, Z10
+	VADDPS       Z13, Z9, Z9
+	VADDPS       Z11, Z10, Z10
+	VBROADCASTSD each_bdf89a9d<>+0(SB), Z11
+	VBROADCASTSD each_3e0f698e<>+0(SB), Z12
+	VFMADD213PS  Z12, Z15, Z11
+	VBROADCASTSD each_bdf89a9d<>+0(SB), Z12
+	VBROADCASTSD each_3e0f698e<>+0(SB), Z13
+	VFMADD213PS  Z13, Z16, Z12
+	VBROADCASTSD each_bdfcbc3a<>+0(SB), Z13
+	VFMADD213PS  Z13, Z15, Z11
+	VBROADCASTSD each_bdfcbc3a<>+0(SB), Z13
+	VFMADD213PS  Z13, Z16, Z12
+	VBROADCASTSD each_3e0f5d18<>+0(SB), Z13
+	VFMADD213PS  Z13, Z15, Z11
+	VBROADCASTSD each_3e0f5d18<>+0(SB), Z13
+	VFMADD213PS  Z13, Z16, Z12
+	VBROADCASTSD each_be2ab4a5<>+0(SB), Z13
+	VFMADD213PS  Z13, Z15, Z11
+	VBROADCASTSD each_be2ab4a5<>+0(SB), Z13
+	VFMADD213PS  Z13, Z16, Z12
+	VBROADCASTSD each_3e4ce936<>+0(SB), Z13
+	VFMADD213PS  Z13, Z15, Z11
+	VBROADCASTSD each_3e4ce936<>+0(SB), Z13
+	VFMADD213PS  Z13, Z16, Z12
+	VBROADCASTSD each_be7ffff9<>+0(SB), Z13
+	VFMADD213PS  Z13, Z15, Z11
+	VBROADCASTSD each_be7ffff9<>+0(SB), Z13
+	VFMADD213PS  Z13, Z16, Z12
+	VBROADCASTSD each_3eaaaa80<>+0(SB), Z13
+	VFMADD213PS  Z13, Z15, Z11
+	VBROADCASTSD each_3eaaaa80<>+0(SB), Z13
+	VFMADD213PS  Z13, Z16, Z12
+	VFMADD213PS  Z4, Z15, Z11
+	VFMADD213PS  Z4, Z16, Z12
+	VFMADD213PS  Z2, Z15, Z11
+	VFMADD213PS  Z2, Z16, Z12
+	VFMADD213PS  Z9, Z15, Z11
+	VFMADD213PS  Z10, Z16, Z12
+	VADDPS       Z11, Z17, Z9
+	VADDPS       Z12, Z18, Z10
+	VANDPS       Z1, Z8, Z11
+	VANDPS       Z1, Z7, Z12
+	VORPS        Z11, Z9, Z9
+	VORPS        Z12, Z10, Z10
+	VADDPS       Z0, Z8, Z8
+	VADDPS       Z0, Z7, Z7
+	VPADDD       Z6, Z8, Z11
+	VPADDD       Z6, Z7, Z12
+	VPMINSD      Z12, Z11, Z11
+	VBROADCASTSD each_01000000<>+0(SB), Z12
+	VPCMPD       $0x01, Z12, Z11, K1
+	KORTESTD     K1, K1
+	JNE          unusual_3
+
+after_unusual_2:
+	VPSRLD       $0x10, Z9, Z7
+	VPSRLD       $0x10, Z10, Z8
+	VBROADCASTSD each_00000001<>+0(SB), Z11
+	VPANDD       Z11, Z7, Z7
+	VBROADCASTSD each_00000001<>+0(SB), Z11
+	VPANDD       Z11, Z8, Z8
+	VPADDD       Z7, Z9, Z7
+	VPADDD       Z8, Z10, Z8
+	VBROADCASTSD each_00007fff<>+0(SB), Z9
+	VPADDD       Z9, Z7, Z7
+	VBROADCASTSD each_00007fff<>+0(SB), Z9
+	VPADDD       Z9, Z8, Z8
+	VPSRLD       $0x10, Z7, Z7
+	VBROADCASTSD each_ffff0000<>+0(SB), Z9
+	VPANDD       Z9, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VMOVUPS      Z7, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         DX, $+0
+	JEQ          after_tail
+	MOVQ         DX, BX
+	SHLQ         $0x01, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z7
+	VPSLLD       $0x10, Z7, Z8
+	VBROADCASTSD each_ffff0000<>+0(SB), Z9
+	VPANDD       Z9, Z7, Z7
+	VADDPS       Z0, Z8, Z9
+	VADDPS       Z0, Z7, Z10
+	VPADDD       Z5, Z9, Z9
+	VPADDD       Z5, Z10, Z5
+	VBROADCASTSD each_7f800000<>+0(SB), Z10
+	VPANDD       Z10, Z9, Z9
+	VBROADCASTSD each_7f800000<>+0(SB), Z10
+	VPANDD       Z10, Z5, Z5
+	VPADDD       Z0, Z8, Z10
+	VPADDD       Z0, Z7, Z11
+	VPSUBD       Z9, Z10, Z10
+	VPSUBD       Z5, Z11, Z11
+	VPSUBD       Z9, Z1, Z12
+	VPSUBD       Z5, Z1, Z13
+	VBROADCASTSD each_3e800000<>+0(SB), Z14
+	VBROADCASTSD each_bf800000<>+0(SB), Z15
+	VFMADD213PS  Z15, Z14, Z12
+	VBROADCASTSD each_3e800000<>+0(SB), Z14
+	VBROADCASTSD each_bf800000<>+0(SB), Z15
+	VFMADD213PS  Z15, Z14, Z13
+	VADDPS       Z12, Z10, Z14
+	VADDPS       Z13, Z11, Z15
+	VSUBPS       Z12, Z14, Z12
+	VSUBPS       Z13, Z15, Z13
+	VSUBPS       Z12, Z10, Z10
+	VSUBPS       Z13, Z11, Z11
+	VFNMADD231PS Z14, Z10, Z10
+	VFNMADD231PS Z15, Z11, Z11
+	VPSRLD       $0x17, Z9, Z9
+	VPSRLD       $0x17, Z5, Z5
+	VORPS        Z3, Z9, Z9
+	VORPS        Z3, Z5, Z3
+	VBROADCASTSD each_4b00007f<>+0(SB), Z5
+	VSUBPS       Z5, Z9, Z5
+	VBROADCASTSD each_4b00007f<>+0(SB), Z9
+	VSUBPS       Z9, Z3, Z3
+	VBROADCASTSD each_27800000<>+0(SB), Z9
+	VFMADD213PS  Z10, Z14, Z9
+	VBROADCASTSD each_27800000<>+0(SB), Z10
+	VFMADD213PS  Z11, Z15, Z10
+	VBROADCASTSD each_3f317200<>+0(SB), Z11
+	VMULPS       Z11, Z5, Z11
+	VBROADCASTSD each_3f317200<>+0(SB), Z12
+	VMULPS       Z12, Z3, Z12
+	VADDPS       Z11, Z14, Z13
+	VADDPS       Z12, Z15, Z16
+	VSUBPS       Z13, Z11, Z11
+	VSUBPS       Z16, Z12, Z12
+	VADDPS       Z11, Z14, Z11
+	VADDPS       Z12, Z15, Z12
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z17
+	VFMADD213PS  Z11, Z17, Z5
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z11
+	VFMADD213PS  Z12, Z11, Z3
+	VADDPS       Z9, Z5, Z5
+	VADDPS       Z10, Z3, Z3
+	VBROADCASTSD each_bdf89a9d<>+0(SB), Z9
+	VBROADCASTSD each_3e0f698e<>+0(SB), Z10
+	VFMADD213PS  Z10, Z14, Z9
+	VBROADCASTSD each_bdf89a9d<>+0(SB), Z10
+	VBROADCASTSD each_3e0f698e<>+0(SB), Z11
+	VFMADD213PS  Z11, Z15, Z10
+	VBROADCASTSD each_bdfcbc3a<>+0(SB), Z11
+	VFMADD213PS  Z11, Z14, Z9
+	VBROADCASTSD each_bdfcbc3a<>+0(SB), Z11
+	VFMADD213PS  Z11, Z15, Z10
+	VBROADCASTSD each_3e0f5d18<>+0(SB), Z11
+	VFMADD213PS  Z11, Z14, Z9
+	VBROADCASTSD each_3e0f5d18<>+0(SB), Z11
+	VFMADD213PS  Z11, Z15, Z10
+	VBROADCASTSD each_be2ab4a5<>+0(SB), Z11
+	VFMADD213PS  Z11, Z14, Z9
+	VBROADCASTSD each_be2ab4a5<>+0(SB), Z11
+	VFMADD213PS  Z11, Z15, Z10
+	VBROADCASTSD each_3e4ce936<>+0(SB), Z11
+	VFMADD213PS  Z11, Z14, Z9
+	VBROADCASTSD each_3e4ce936<>+0(SB), Z11
+	VFMADD213PS  Z11, Z15, Z10
+	VBROADCASTSD each_be7ffff9<>+0(SB), Z11
+	VFMADD213PS  Z11, Z14, Z9
+	VBROADCASTSD each_be7ffff9<>+0(SB), Z11
+	VFMADD213PS  Z11, Z15, Z10
+	VBROADCASTSD each_3eaaaa80<>+0(SB), Z11
+	VFMADD213PS  Z11, Z14, Z9
+	VBROADCASTSD each_3eaaaa80<>+0(SB), Z11
+	VFMADD213PS  Z11, Z15, Z10
+	VFMADD213PS  Z4, Z14, Z9
+	VFMADD213PS  Z4, Z15, Z10
+	VFMADD213PS  Z2, Z14, Z9
+	VFMADD213PS  Z2, Z15, Z10
+	VFMADD213PS  Z5, Z14, Z9
+	VFMADD213PS  Z3, Z15, Z10
+	VADDPS       Z9, Z13, Z3
+	VADDPS       Z10, Z16, Z4
+	VANDPS       Z1, Z8, Z5
+	VANDPS       Z1, Z7, Z1
+	VORPS        Z5, Z3, Z3
+	VORPS        Z1, Z4, Z1
+	VADDPS       Z0, Z8, Z4
+	VADDPS       Z0, Z7, Z0
+	VPADDD       Z6, Z4, Z5
+	VPADDD       Z6, Z0, Z6
+	VPMINSD      Z6, Z5, Z5
+	VBROADCASTSD each_01000000<>+0(SB), Z6
+	VPCMPD       $0x01, Z6, Z5, K1
+	KORTESTD     K1, K1
+	JNE          unusual_4
+
+after_unusual_3:
+	VPSRLD       $0x10, Z3, Z0
+	VPSRLD       $0x10, Z1, Z2
+	VBROADCASTSD each_00000001<>+0(SB), Z4
+	VPANDD       Z4, Z0, Z0
+	VBROADCASTSD each_00000001<>+0(SB), Z4
+	VPANDD       Z4, Z2, Z2
+	VPADDD       Z0, Z3, Z0
+	VPADDD       Z2, Z1, Z1
+	VBROADCASTSD each_00007fff<>+0(SB), Z2
+	VPADDD       Z2, Z0, Z0
+	VBROADCASTSD each_00007fff<>+0(SB), Z2
+	VPADDD       Z2, Z1, Z1
+	VPSRLD       $0x10, Z0, Z0
+	VBROADCASTSD each_ffff0000<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	SHLQ         $0x01, DX
+	MOVQ         $-1, CX
+	BZHIQ        DX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+unusual_2:
+	VCMPPS       $0x00, Z2, Z9, K1
+	VBROADCASTSD each_7f800000<>+0(SB), Z15
+	VCMPPS       $0x00, Z15, Z9, K2
+	VBLENDMPS    Z9, Z11, K2, Z11
+	VBROADCASTSD each_ff800000<>+0(SB), Z15
+	VBLENDMPS    Z15, Z11, K1, Z11
+	VCMPPS       $0x12, Z9, Z2, K1
+	VBROADCASTSD each_7fc00000<>+0(SB), Z9
+	VBLENDMPS    Z11, Z9, K1, Z11
+	VCMPPS       $0x00, Z2, Z10, K1
+	VBROADCASTSD each_7f800000<>+0(SB), Z9
+	VCMPPS       $0x00, Z9, Z10, K2
+	VBLENDMPS    Z10, Z12, K2, Z9
+	VBROADCASTSD each_ff800000<>+0(SB), Z12
+	VBLENDMPS    Z12, Z9, K1, Z9
+	VCMPPS       $0x12, Z10, Z2, K1
+	VBROADCASTSD each_7fc00000<>+0(SB), Z10
+	VBLENDMPS    Z9, Z10, K1, Z12
+	VCMPPS       $0x00, Z2, Z7, K1
+	VBROADCASTSD each_7f800000<>+0(SB), Z9
+	VCMPPS       $0x00, Z9, Z7, K2
+	VBLENDMPS    Z7, Z13, K2, Z9
+	VBROADCASTSD each_ff800000<>+0(SB), Z10
+	VBLENDMPS    Z10, Z9, K1, Z9
+	VCMPPS       $0x12, Z7, Z2, K1
+	VBROADCASTSD each_7fc00000<>+0(SB), Z7
+	VBLENDMPS    Z9, Z7, K1, Z13
+	VCMPPS       $0x00, Z2, Z8, K1
+	VBROADCASTSD each_7f800000<>+0(SB), Z7
+	VCMPPS       $0x00, Z7, Z8, K2
+	VBLENDMPS    Z8, Z14, K2, Z7
+	VBROADCASTSD each_ff800000<>+0(SB), Z9
+	VBLENDMPS    Z9, Z7, K1, Z7
+	VCMPPS       $0x12, Z8, Z2, K1
+	VBROADCASTSD each_7fc00000<>+0(SB), Z8
+	VBLENDMPS    Z7, Z8, K1, Z14
+	JMP          after_unusual
+
+unusual_3:
+	VCMPPS       $0x00, Z2, Z8, K1
+	VBROADCASTSD each_7f800000<>+0(SB), Z11
+	VCMPPS       $0x00, Z11, Z8, K2
+	VBLENDMPS    Z8, Z9, K2, Z9
+	VBROADCASTSD each_ff800000<>+0(SB), Z11
+	VBLENDMPS    Z11, Z9, K1, Z9
+	VCMPPS       $0x12, Z8, Z2, K1
+	VBROADCASTSD each_7fc00000<>+0(SB), Z8
+	VBLENDMPS    Z9, Z8, K1, Z9
+	VCMPPS       $0x00, Z2, Z7, K1
+	VBROADCASTSD each_7f800000<>+0(SB), Z8
+	VCMPPS       $0x00, Z8, Z7, K2
+	VBLENDMPS    Z7, Z10, K2, Z8
+	VBROADCASTSD each_ff800000<>+0(SB), Z10
+	VBLENDMPS    Z10, Z8, K1, Z8
+	VCMPPS       $0x12, Z7, Z2, K1
+	VBROADCASTSD each_7fc00000<>+0(SB), Z7
+	VBLENDMPS    Z8, Z7, K1, Z10
+	JMP          after_unusual_2
+
+unusual_4:
+	VCMPPS       $0x00, Z2, Z4, K1
+	VBROADCASTSD each_7f800000<>+0(SB), Z5
+	VCMPPS       $0x00, Z5, Z4, K2
+	VBLENDMPS    Z4, Z3, K2, Z3
+	VBROADCASTSD each_ff800000<>+0(SB), Z5
+	VBLENDMPS    Z5, Z3, K1, Z3
+	VCMPPS       $0x12, Z4, Z2, K1
+	VBROADCASTSD each_7fc00000<>+0(SB), Z4
+	VBLENDMPS    Z3, Z4, K1, Z3
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBROADCASTSD each_7f800000<>+0(SB), Z4
+	VCMPPS       $0x00, Z4, Z0, K2
+	VBLENDMPS    Z0, Z1, K2, Z1
+	VBROADCASTSD each_ff800000<>+0(SB), Z4
+	VBLENDMPS    Z4, Z1, K1, Z1
+	VCMPPS       $0x12, Z0, Z2, K1
+	VBROADCASTSD each_7fc00000<>+0(SB), Z0
+	VBLENDMPS    Z1, Z0, K1, Z1
+	JMP          after_unusual_3
+
+// func mapSoftplusF32(dst uintptr, x uintptr, n int)
+TEXT ·mapSoftplusF32(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSoftplusF32AVX2+0(SB)
+
+avx512:
+	JMP ·mapSoftplusF32AVX512+0(SB)
+
+// func mapSoftplusF32AVX2(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapSoftplusF32AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VMOVUPS      64(CX), Y2
+	VMOVUPS      96(CX), Y3
+	VPMINSD      each_41a00000<>+0(SB), Y0, Y4
+	VPMINSD      each_41a00000<>+0(SB), Y1, Y5
+	VPMINSD      each_41a00000<>+0(SB), Y2, Y6
+	VPMINSD      each_41a00000<>+0(SB), Y3, Y7
+	VORPS        each_80000000<>+0(SB), Y4, Y4
+	VORPS        each_80000000<>+0(SB), Y5, Y5
+	VORPS        each_80000000<>+0(SB), Y6, Y6
+	VORPS        each_80000000<>+0(SB), Y7, Y7
+	VMOVUPS      each_c2dc0000<>+0(SB), Y8
+	VMAXPS       Y4, Y8, Y4
+	VMOVUPS      each_c2dc0000<>+0(SB), Y8
+	VMAXPS       Y5, Y8, Y5
+	VMOVUPS      each_c2dc0000<>+0(SB), Y8
+	VMAXPS       Y6, Y8, Y6
+	VMOVUPS      each_c2dc0000<>+0(SB), Y8
+	VMAXPS       Y7, Y8, Y7
+	VMOVUPS      each_4b4000bf<>+0(SB), Y8
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
+	VMOVUPS      each_4b4000bf<>+0(SB), Y9
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
+	VMOVUPS      each_4b4000bf<>+0(SB), Y10
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
+	VMOVUPS      each_4b4000bf<>+0(SB), Y11
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
+	VSUBPS       each_4b4000bf<>+0(SB), Y8, Y12
+	VSUBPS       each_4b4000bf<>+0(SB), Y9, Y13
+	VSUBPS       each_4b4000bf<>+0(SB), Y10, Y14
+	VSUBPS       each_4b4000bf<>+0(SB), Y11, Y15
+	VFNMADD231PS each_3f317200<>+0(SB), Y12, Y4
+	VFNMADD231PS each_3f317200<>+0(SB), Y13, Y5
+	VFNMADD231PS each_3f317200<>+0(SB), Y14, Y6
+	VFNMADD231PS each_3f317200<>+0(SB), Y15, Y7
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y4, Y12
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y5, Y13
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y6, Y14
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y7, Y15
+	VMOVUPS      each_3c091d5e<>+0(SB), Y4
+	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y4
+	VMOVUPS      each_3c091d5e<>+0(SB), Y5
+	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y5
+	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y6
+	VMOVUPS      each_3c091d5e<>+0(SB), Y7
+	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y7
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y4
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y5
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y6
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y7
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y4
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y5
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y6
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y7
+	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y4
+	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y5
+	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y6
+	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y7
+	VFMADD213PS  each_3f800000<>+0(SB), Y12, Y4
+	VFMADD213PS  each_3f800000<>+0(SB), Y13, Y5
+	VFMADD213PS  each_3f800000<>+0(SB), Y14, Y6
+	VFMADD213PS  each_3f800000<>+0(SB), Y15, Y7
+	VFMADD213PS  each_3f800000<>+0(SB), Y12, Y4
+	VFMADD213PS  each_3f800000<>+0(SB), Y13, Y5
+	VFMADD213PS  each_3f800000<>+0(SB), Y14, Y6
+	VFMADD213PS  each_3f800000<>+0(SB), Y15, Y7
+	VPSLLD       $0x17, Y8, Y8
+	VPSLLD       $0x17, Y9, Y9
+	VPSLLD       $0x17, Y10, Y10
+	VPSLLD       $0x17, Y11, Y11
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y11, Y7, Y7
+	VMULPS       each_1f800000<>+0(SB), Y4, Y4
+	VMULPS       each_1f800000<>+0(SB), Y5, Y5
+	VMULPS       each_1f800000<>+0(SB), Y6, Y6
+	VMULPS       each_1f800000<>+0(SB), Y7, Y7
+	VMOVUPS      each_3ca54913<>+0(SB), Y8
+	VFMADD231PS  each_bb59156f<>+0(SB), Y4, Y8
+	VMOVUPS      each_3ca54913<>+0(SB), Y9
+	VFMADD231PS  each_bb59156f<>+0(SB), Y5, Y9
+	VMOVUPS      each_3ca54913<>+0(SB), Y10
+	VFMADD231PS  each_bb59156f<>+0(SB), Y6, Y10
+	VMOVUPS      each_3ca54913<>+0(SB), Y11
+	VFMADD231PS  each_bb59156f<>+0(SB), Y7, Y11
+	VFMADD213PS  each_bd6bf7d4<>+0(SB), Y4, Y8
+	VFMADD213PS  each_bd6bf7d4<>+0(SB), Y5, Y9
+	VFMADD213PS  each_bd6bf7d4<>+0(SB), Y6, Y10
+	VFMADD213PS  each_bd6bf7d4<>+0(SB), Y7, Y11
+	VFMADD213PS  each_3dda9e24<>+0(SB), Y4, Y8
+	VFMADD213PS  each_3dda9e24<>+0(SB), Y5, Y9
+	VFMADD213PS  each_3dda9e24<>+0(SB), Y6, Y10
+	VFMADD213PS  each_3dda9e24<>+0(SB), Y7, Y11
+	VFMADD213PS  each_be1d339b<>+0(SB), Y4, Y8
+	VFMADD213PS  each_be1d339b<>+0(SB), Y5, Y9
+	VFMADD213PS  each_be1d339b<>+0(SB), Y6, Y10
+	VFMADD213PS  each_be1d339b<>+0(SB), Y7, Y11
+	VFMADD213PS  each_3e49aab4<>+0(SB), Y4, Y8
+	VFMADD213PS  each_3e49aab4<>+0(SB), Y5, Y9
+	VFMADD213PS  each_3e49aab4<>+0(SB), Y6, Y10
+	VFMADD213PS  each_3e49aab4<>+0(SB), Y7, Y11
+	VFMADD213PS  each_be7f92ab<>+0(SB), Y4, Y8
+	VFMADD213PS  each_be7f92ab<>+0(SB), Y5, Y9
+	VFMADD213PS  each_be7f92ab<>+0(SB), Y6, Y10
+	VFMADD213PS  each_be7f92ab<>+0(SB), Y7, Y11
+	VFMADD213PS  each_3eaaa6ed<>+0(SB), Y4, Y8
+	VFMADD213PS  each_3eaaa6ed<>+0(SB), Y5, Y9
+	VFMADD213PS  each_3eaaa6ed<>+0(SB), Y6, Y10
+	VFMADD213PS  each_3eaaa6ed<>+0(SB), Y7, Y11
+	VFMADD213PS  each_beffffe9<>+0(SB), Y4, Y8
+	VFMADD213PS  each_beffffe9<>+0(SB), Y5, Y9
+	VFMADD213PS  each_beffffe9<>+0(SB), Y6, Y10
+	VFMADD213PS  each_beffffe9<>+0(SB), Y7, Y11
+	VMULPS       Y4, Y8, Y8
+	VMULPS       Y5, Y9, Y9
+	VMULPS       Y6, Y10, Y10
+	VMULPS       Y7, Y11, Y11
+	VFMADD213PS  Y4, Y4, Y8
+	VFMADD213PS  Y5, Y5, Y9
+	VFMADD213PS  Y6, Y6, Y10
+	VFMADD213PS  Y7, Y7, Y11
+	VXORPS       X4, X4, X4
+	VMAXPS       Y0, Y4, Y0
+	VXORPS       X4, X4, X4
+	VMAXPS       Y1, Y4, Y1
+	VXORPS       X4, X4, X4
+	VMAXPS       Y2, Y4, Y2
+	VXORPS       X4, X4, X4
+	VMAXPS       Y3, Y4, Y3
+	VADDPS       Y0, Y8, Y0
+	VADDPS       Y1, Y9, Y1
+	VADDPS       Y2, Y10, Y2
+	VADDPS       Y3, Y11, Y3
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Y0
+	VPMINSD      each_41a00000<>+0(SB), Y0, Y1
+	VORPS        each_80000000<>+0(SB), Y1, Y1
+	VMOVUPS      each_c2dc0000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      each_4b4000bf<>+0(SB), Y2
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS       each_4b4000bf<>+0(SB), Y2, Y3
+	VFNMADD231PS each_3f317200<>+0(SB), Y3, Y1
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y1, Y3
+	VMOVUPS      each_3c091d5e<>+0(SB), Y1
+	VFMADD231PS  each_3ab53126<>+0(SB), Y3, Y1
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y3, Y1
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y3, Y1
+	VFMADD213PS  each_3efffffe<>+0(SB), Y3, Y1
+	VFMADD213PS  each_3f800000<>+0(SB), Y3, Y1
+	VFMADD213PS  each_3f800000<>+0(SB), Y3, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VMULPS       Y2, Y1, Y1
+	VMULPS       each_1f800000<>+0(SB), Y1, Y1
+	VMOVUPS      each_3ca54913<>+0(SB), Y2
+	VFMADD231PS  each_bb59156f<>+0(SB), Y1, Y2
+	VFMADD213PS  each_bd6bf7d4<>+0(SB), Y1, Y2
+	VFMADD213PS  each_3dda9e24<>+0(SB), Y1, Y2
+	VFMADD213PS  each_be1d339b<>+0(SB), Y1, Y2
+	VFMADD213PS  each_3e49aab4<>+0(SB), Y1, Y2
+	VFMADD213PS  each_be7f92ab<>+0(SB), Y1, Y2
+	VFMADD213PS  each_3eaaa6ed<>+0(SB), Y1, Y2
+	VFMADD213PS  each_beffffe9<>+0(SB), Y1, Y2
+	VMULPS       Y1, Y2, Y2
+	VFMADD213PS  Y1, Y1, Y2
+	VXORPS       X1, X1, X1
+	VMAXPS       Y0, Y1, Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load4:
+	VPMINSD      each_41a00000<>+0(SB), Y0, Y1
+	VORPS        each_80000000<>+0(SB), Y1, Y1
+	VMOVUPS      each_c2dc0000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      each_4b4000bf<>+0(SB), Y2
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y1, Y2
+	VSUBPS       each_4b4000bf<>+0(SB), Y2, Y3
+	VFNMADD231PS each_3f317200<>+0(SB), Y3, Y1
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y1, Y3
+	VMOVUPS      each_3c091d5e<>+0(SB), Y1
+	VFMADD231PS  each_3ab53126<>+0(SB), Y3, Y1
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y3, Y1
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y3, Y1
+	VFMADD213PS  each_3efffffe<>+0(SB), Y3, Y1
+	VFMADD213PS  each_3f800000<>+0(SB), Y3, Y1
+	VFMADD213PS  each_3f800000<>+0(SB), Y3, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VMULPS       Y2, Y1, Y1
+	VMULPS       each_1f800000<>+0(SB), Y1, Y1
+	VMOVUPS      each_3ca54913<>+0(SB), Y2
+	VFMADD231PS  each_bb59156f<>+0(SB), Y1, Y2
+	VFMADD213PS  each_bd6bf7d4<>+0(SB), Y1, Y2
+	VFMADD213PS  each_3dda9e24<>+0(SB), Y1, Y2
+	VFMADD213PS  each_be1d339b<>+0(SB), Y1, Y2
+	VFMADD213PS  each_3e49aab4<>+0(SB), Y1, Y2
+	VFMADD213PS  each_be7f92ab<>+0(SB), Y1, Y2
+	VFMADD213PS  each_3eaaa6ed<>+0(SB), Y1, Y2
+	VFMADD213PS  each_beffffe9<>+0(SB), Y1, Y2
+	VMULPS       Y1, Y2, Y2
+	VFMADD213PS  Y1, Y1, Y2
+	VXORPS       X1, X1, X1
+	VMAXPS       Y0, Y1, Y0
+	VADDPS       Y0, Y2, Y0
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapSoftplusF32AVX512(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapSoftplusF32AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_3f800000<>+0(SB), Z0
+	VBROADCASTSD each_4b4000bf<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	VBROADCASTSD each_1f800000<>+0(SB), Z4
+	VBROADCASTSD each_41a00000<>+0(SB), Z5
+	VBROADCASTSD each_c2dc0000<>+0(SB), Z6
+	VBROADCASTSD each_3f317200<>+0(SB), Z7
+	VBROADCASTSD each_3ca54913<>+0(SB), Z8
+	VBROADCASTSD each_3dda9e24<>+0(SB), Z9
+	VBROADCASTSD each_3ab53126<>+0(SB), Z10
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z11
+	VBROADCASTSD each_3e2aaa48<>+0(SB), Z12
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z13
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z14
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Z15
+	VMOVUPS      64(CX), Z16
+	VMOVUPS      128(CX), Z17
+	VMOVUPS      192(CX), Z18
+	VPMINSD      Z5, Z15, Z19
+	VPMINSD      Z5, Z16, Z20
+	VPMINSD      Z5, Z17, Z21
+	VPMINSD      Z5, Z18, Z22
+	VORPS        Z3, Z19, Z19
+	VORPS        Z3, Z20, Z20
+	VORPS        Z3, Z21, Z21
+	VORPS        Z3, Z22, Z22
+	VMAXPS       Z19, Z6, Z19
+	VMAXPS       Z20, Z6, Z20
+	VMAXPS       Z21, Z6, Z21
+	VMAXPS       Z22, Z6, Z22
+	VMOVUPS      Z1, Z23
+	VFMADD231PS  Z11, Z19, Z23
+	VMOVUPS      Z1, Z24
+	VFMADD231PS  Z11, Z20, Z24
+	VMOVUPS      Z1, Z25
+	VFMADD231PS  Z11, Z21, Z25
+	VMOVUPS      Z1, Z26
+	VFMADD231PS  Z11, Z22, Z26
+	VSUBPS       Z1, Z23, Z27
+	VSUBPS       Z1, Z24, Z28
+	VSUBPS       Z1, Z25, Z29
+	VSUBPS       Z1, Z26, Z30
+	VFNMADD231PS Z7, Z27, Z19
+	VFNMADD231PS Z7, Z28, Z20
+	VFNMADD231PS Z7, Z29, Z21
+	VFNMADD231PS Z7, Z30, Z22
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z31
+	VFNMADD213PS Z19, Z31, Z27
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z19
+	VFNMADD213PS Z20, Z19, Z28
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z19
+	VFNMADD213PS Z21, Z19, Z29
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z19
+	VFNMADD213PS Z22, Z19, Z30
+	VMOVUPS      Z14, Z19
+	VFMADD231PS  Z27, Z10, Z19
+	VMOVUPS      Z14, Z20
+	VFMADD231PS  Z28, Z10, Z20
+	VMOVUPS      Z14, Z21
+	VFMADD231PS  Z29, Z10, Z21
+	VMOVUPS      Z14, Z22
+	VFMADD231PS  Z30, Z10, Z22
+	VFMADD213PS  Z13, Z27, Z19
+	VFMADD213PS  Z13, Z28, Z20
+	VFMADD213PS  Z13, Z29, Z21
+	VFMADD213PS  Z13, Z30, Z22
+	VFMADD213PS  Z12, Z27, Z19
+	VFMADD213PS  Z12, Z28, Z20
+	VFMADD213PS  Z12, Z29, Z21
+	VFMADD213PS  Z12, Z30, Z22
+	VBROADCASTSD each_3efffffe<>+0(SB), Z31
+	VFMADD213PS  Z31, Z27, Z19
+	VBROADCASTSD each_3efffffe<>+0(SB), Z31
+	VFMADD213PS  Z31, Z28, Z20
+	VBROADCASTSD each_3efffffe<>+0(SB), Z31
+	VFMADD213PS  Z31, Z29, Z21
+	VBROADCASTSD each_3efffffe<>+0(SB), Z31
+	VFMADD213PS  Z31, Z30, Z22
+	VFMADD213PS  Z0, Z27, Z19
+	VFMADD213PS  Z0, Z28, Z20
+	VFMADD213PS  Z0, Z29, Z21
+	VFMADD213PS  Z0, Z30, Z22
+	VFMADD213PS  Z0, Z27, Z19
+	VFMADD213PS  Z0, Z28, Z20
+	VFMADD213PS  Z0, Z29, Z21
+	VFMADD213PS  Z0, Z30, Z22
+	VPSLLD       $0x17, Z23, Z23
+	VPSLLD       $0x17, Z24, Z24
+	VPSLLD       $0x17, Z25, Z25
+	VPSLLD       $0x17, Z26, Z26
+	VMULPS       Z23, Z19, Z19
+	VMULPS       Z24, Z20, Z20
+	VMULPS       Z25, Z21, Z21
+	VMULPS       Z26, Z22, Z22
+	VMULPS       Z4, Z19, Z19
+	VMULPS       Z4, Z20, Z20
+	VMULPS       Z4, Z21, Z21
+	VMULPS       Z4, Z22, Z22
+	VBROADCASTSD each_bb59156f<>+0(SB), Z23
+	VFMADD213PS  Z8, Z19, Z23
+	VBROADCASTSD each_bb59156f<>+0(SB), Z24
+	VFMADD213PS  Z8, Z20, Z24
+	VBROADCASTSD each_bb59156f<>+0(SB), Z25
+	VFMADD213PS  Z8, Z21, Z25
+	VBROADCASTSD each_bb59156f<>+0(SB), Z26
+	VFMADD213PS  Z8, Z22, Z26
+	VBROADCASTSD each_bd6bf7d4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z19, Z23
+	VBROADCASTSD each_bd6bf7d4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z20, Z24
+	VBROADCASTSD each_bd6bf7d4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z21, Z25
+	VBROADCASTSD each_bd6bf7d4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VFMADD213PS  Z9, Z19, Z23
+	VFMADD213PS  Z9, Z20, Z24
+	VFMADD213PS  Z9, Z21, Z25
+	VFMADD213PS  Z9, Z22, Z26
+	VBROADCASTSD each_be1d339b<>+0(SB), Z27
+	VFMADD213PS  Z27, Z19, Z23
+	VBROADCASTSD each_be1d339b<>+0(SB), Z27
+	VFMADD213PS  Z27, Z20, Z24
+	VBROADCASTSD each_be1d339b<>+0(SB), Z27
+	VFMADD213PS  Z27, Z21, Z25
+	VBROADCASTSD each_be1d339b<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VBROADCASTSD each_3e49aab4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z19, Z23
+	VBROADCASTSD each_3e49aab4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z20, Z24
+	VBROADCASTSD each_3e49aab4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z21, Z25
+	VBROADCASTSD each_3e49aab4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VBROADCASTSD each_be7f92ab<>+0(SB), Z27
+	VFMADD213PS  Z27, Z19, Z23
+	VBROADCASTSD each_be7f92ab<>+0(SB), Z27
+	VFMADD213PS  Z27, Z20, Z24
+	VBROADCASTSD each_be7f92ab<>+0(SB), Z27
+	VFMADD213PS  Z27, Z21, Z25
+	VBROADCASTSD each_be7f92ab<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VBROADCASTSD each_3eaaa6ed<>+0(SB), Z27
+	VFMADD213PS  Z27, Z19, Z23
+	VBROADCASTSD each_3eaaa6ed<>+0(SB), Z27
+	VFMADD213PS  Z27, Z20, Z24
+	VBROADCASTSD each_3eaaa6ed<>+0(SB), Z27
+	VFMADD213PS  Z27, Z21, Z25
+	VBROADCASTSD each_3eaaa6ed<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VBROADCASTSD each_beffffe9<>+0(SB), Z27
+	VFMADD213PS  Z27, Z19, Z23
+	VBROADCASTSD each_beffffe9<>+0(SB), Z27
+	VFMADD213PS  Z27, Z20, Z24
+	VBROADCASTSD each_beffffe9<>+0(SB), Z27
+	VFMADD213PS  Z27, Z21, Z25
+	VBROADCASTSD each_beffffe9<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VMULPS       Z19, Z23, Z23
+	VMULPS       Z20, Z24, Z24
+	VMULPS       Z21, Z25, Z25
+	VMULPS       Z22, Z26, Z26
+	VFMADD213PS  Z19, Z19, Z23
+	VFMADD213PS  Z20, Z20, Z24
+	VFMADD213PS  Z21, Z21, Z25
+	VFMADD213PS  Z22, Z22, Z26
+	VMAXPS       Z15, Z2, Z15
+	VMAXPS       Z16, Z2, Z16
+	VMAXPS       Z17, Z2, Z17
+	VMAXPS       Z18, Z2, Z18
+	VADDPS       Z15, Z23, Z15
+	VADDPS       Z16, Z24, Z16
+	VADDPS       Z17, Z25, Z17
+	VADDPS       Z18, Z26, Z18
+	VMOVUPS      Z15, (AX)
+	VMOVUPS      Z16, 64(AX)
+	VMOVUPS      Z17, 128(AX)
+	VMOVUPS      Z18, 192(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Z15
+	VPMINSD      Z5, Z15, Z16
+	VORPS        Z3, Z16, Z16
+	VMAXPS       Z16, Z6, Z16
+	VMOVUPS      Z1, Z17
+	VFMADD231PS  Z11, Z16, Z17
+	VSUBPS       Z1, Z17, Z18
+	VFNMADD231PS Z7, Z18, Z16
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z19
+	VFNMADD213PS Z16, Z19, Z18
+	VMOVUPS      Z14, Z16
+	VFMADD231PS  Z18, Z10, Z16
+	VFMADD213PS  Z13, Z18, Z16
+	VFMADD213PS  Z12, Z18, Z16
+	VBROADCASTSD each_3efffffe<>+0(SB), Z19
+	VFMADD213PS  Z19, Z18, Z16
+	VFMADD213PS  Z0, Z18, Z16
+	VFMADD213PS  Z0, Z18, Z16
+	VPSLLD       $0x17, Z17, Z17
+	VMULPS       Z17, Z16, Z16
+	VMULPS       Z4, Z16, Z16
+	VBROADCASTSD each_bb59156f<>+0(SB), Z17
+	VFMADD213PS  Z8, Z16, Z17
+	VBROADCASTSD each_bd6bf7d4<>+0(SB), Z18
+	VFMADD213PS  Z18, Z16, Z17
+	VFMADD213PS  Z9, Z16, Z17
+	VBROADCASTSD each_be1d339b<>+0(SB), Z18
+	VFMADD213PS  Z18, Z16, Z17
+	VBROADCASTSD each_3e49aab4<>+0(SB), Z18
+	VFMADD213PS  Z18, Z16, Z17
+	VBROADCASTSD each_be7f92ab<>+0(SB), Z18
+	VFMADD213PS  Z18, Z16, Z17
+	VBROADCASTSD each_3eaaa6ed<>+0(SB), Z18
+	VFMADD213PS  Z18, Z16, Z17
+	VBROADCASTSD each_beffffe9<>+0(SB), Z18
+	VFMADD213PS  Z18, Z16, Z17
+	VMULPS       Z16, Z17, Z17
+	VFMADD213PS  Z16, Z16, Z17
+	VMAXPS       Z15, Z2, Z15
+	VADDPS       Z15, Z17, Z15
+	VMOVUPS      Z15, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         DX, $+0
+	JEQ          after_tail
+	MOVQ         DX, BX
+	SHLQ         $0x02, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z15
+	VPMINSD      Z5, Z15, Z5
+	VORPS        Z3, Z5, Z3
+	VMAXPS       Z3, Z6, Z3
+	VFMADD213PS  Z1, Z3, Z11
+	VSUBPS       Z1, Z11, Z1
+	VFNMADD213PS Z3, Z1, Z7
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z3
+	VFNMADD213PS Z7, Z3, Z1
+	VFMADD213PS  Z14, Z1, Z10
+	VFMADD213PS  Z13, Z1, Z10
+	VFMADD213PS  Z12, Z1, Z10
+	VBROADCASTSD each_3efffffe<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z10
+	VFMADD213PS  Z0, Z1, Z10
+	VFMADD213PS  Z0, Z1, Z10
+	VPSLLD       $0x17, Z11, Z0
+	VMULPS       Z0, Z10, Z0
+	VMULPS       Z4, Z0, Z0
+	VBROADCASTSD each_bb59156f<>+0(SB), Z1
+	VFMADD213PS  Z8, Z0, Z1
+	VBROADCASTSD each_bd6bf7d4<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z1
+	VFMADD213PS  Z9, Z0, Z1
+	VBROADCASTSD each_be1d339b<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z1
+	VBROADCASTSD each_3e49aab4<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z1
+	VBROADCASTSD each_be7f92ab<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z1
+	VBROADCASTSD each_3eaaa6ed<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z1
+	VBROADCASTSD each_beffffe9<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z1
+	VMULPS       Z0, Z1, Z1
+	VFMADD213PS  Z0, Z0, Z1
+	VMAXPS       Z15, Z2, Z0
+	VADDPS       Z0, Z1, Z0
+	SHLQ         $0x02, DX
+	MOVQ         $-1, CX
+	BZHIQ        DX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapSoftplusF16(dst uintptr, x uintptr, n int)
+TEXT ·mapSoftplusF16(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSoftplusF16AVX2+0(SB)
+
+avx512:
+	JMP ·mapSoftplusF16AVX512+0(SB)
+
+// func mapSoftplusF16AVX2(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX2, F16C, FMA3
+TEXT ·mapSoftplusF16AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_3f800000<>+0(SB), Y0
+	VMOVUPS each_4b4000bf<>+0(SB), Y1
+	VXORPS  X2, X2, X2
+	VMOVUPS each_80000000<>+0(SB), Y3
+	VMOVUPS each_1f800000<>+0(SB), Y4
+	VMOVUPS each_41a00000<>+0(SB), Y5
+	MOVQ    dst+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+16(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), X6
+	VMOVUPS      16(CX), X7
+	VCVTPH2PS    X6, Y8
+	VCVTPH2PS    X7, Y9
+	VPMINSD      Y5, Y8, Y10
+	VPMINSD      Y5, Y9, Y11
+	VORPS        Y3, Y10, Y10
+	VORPS        Y3, Y11, Y11
+	VMOVUPS      each_c2dc0000<>+0(SB), Y12
+	VMAXPS       Y10, Y12, Y10
+	VMOVUPS      each_c2dc0000<>+0(SB), Y12
+	VMAXPS       Y11, Y12, Y11
+	VMOVUPS      Y1, Y12
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y10, Y12
+	VMOVUPS      Y1, Y13
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y11, Y13
+	VSUBPS       Y1, Y12, Y14
+	VSUBPS       Y1, Y13, Y15
+	VFNMADD231PS each_3f317200<>+0(SB), Y14, Y10
+	VFNMADD231PS each_3f317200<>+0(SB), Y15, Y11
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y10, Y14
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y11, Y15
+	VMOVUPS      each_3c091d5e<>+0(SB), Y10
+	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y10
+	VMOVUPS      each_3c091d5e<>+0(SB), Y11
+	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
+	VFMADD213PS  Y0, Y14, Y10
+	VFMADD213PS  Y0, Y15, Y11
+	VFMADD213PS  Y0, Y14, Y10
+	VFMADD213PS  Y0, Y15, Y11
+	VPSLLD       $0x17, Y12, Y12
+	VPSLLD       $0x17, Y13, Y13
+	VMULPS       Y12, Y10, Y10
+	VMULPS       Y13, Y11, Y11
+	VMULPS       Y4, Y10, Y10
+	VMULPS       Y4, Y11, Y11
+	VMOVUPS      each_3ca54913<>+0(SB), Y12
+	VFMADD231PS  each_bb59156f<>+0(SB), Y10, Y12
+	VMOVUPS      each_3ca54913<>+0(SB), Y13
+	VFMADD231PS  each_bb59156f<>+0(SB), Y11, Y13
+	VFMADD213PS  each_bd6bf7d4<>+0(SB), Y10, Y12
+	VFMADD213PS  each_bd6bf7d4<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3dda9e24<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3dda9e24<>+0(SB), Y11, Y13
+	VFMADD213PS  each_be1d339b<>+0(SB), Y10, Y12
+	VFMADD213PS  each_be1d339b<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3e49aab4<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3e49aab4<>+0(SB), Y11, Y13
+	VFMADD213PS  each_be7f92ab<>+0(SB), Y10, Y12
+	VFMADD213PS  each_be7f92ab<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3eaaa6ed<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3eaaa6ed<>+0(SB), Y11, Y13
+	VFMADD213PS  each_beffffe9<>+0(SB), Y10, Y12
+	VFMADD213PS  each_beffffe9<>+0(SB), Y11, Y13
+	VMULPS       Y10, Y12, Y12
+	VMULPS       Y11, Y13, Y13
+	VFMADD213PS  Y10, Y10, Y12
+	VFMADD213PS  Y11, Y11, Y13
+	VMAXPS       Y8, Y2, Y8
+	VMAXPS       Y9, Y2, Y9
+	VADDPS       Y8, Y12, Y8
+	VADDPS       Y9, Y13, Y9
+	VCVTPS2PH    $0x00, Y8, X8
+	VCVTPS2PH    $0x00, Y9, X9
+	VINSERTF128  $0x01, X7, Y6, Y6
+	VPCMPEQW     each_8430<>+0(SB), Y6, Y7
+	VINSERTF128  $0x01, X9, Y8, Y8
+	VPADDW       Y7, Y8, Y7
+	VPCMPEQW     each_8431<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y7, Y6
+	VMOVUPS      Y6, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), X6
+	VCVTPH2PS    X6, Y7
+	VPMINSD      Y5, Y7, Y8
+	VORPS        Y3, Y8, Y8
+	VMOVUPS      each_c2dc0000<>+0(SB), Y9
+	VMAXPS       Y8, Y9, Y8
+	VMOVUPS      Y1, Y9
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y8, Y9
+	VSUBPS       Y1, Y9, Y10
+	VFNMADD231PS each_3f317200<>+0(SB), Y10, Y8
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y8, Y10
+	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VFMADD231PS  each_3ab53126<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3efffffe<>+0(SB), Y10, Y8
+	VFMADD213PS  Y0, Y10, Y8
+	VFMADD213PS  Y0, Y10, Y8
+	VPSLLD       $0x17, Y9, Y9
+	VMULPS       Y9, Y8, Y8
+	VMULPS       Y4, Y8, Y8
+	VMOVUPS      each_3ca54913<>+0(SB), Y9
+	VFMADD231PS  each_bb59156f<>+0(SB), Y8, Y9
+	VFMADD213PS  each_bd6bf7d4<>+0(SB), Y8, Y9
+	VFMADD213PS  each_3dda9e24<>+0(SB), Y8, Y9
+	VFMADD213PS  each_be1d339b<>+0(SB), Y8, Y9
+	VFMADD213PS  each_3e49aab4<>+0(SB), Y8, Y9
+	VFMADD213PS  each_be7f92ab<>+0(SB), Y8, Y9
+	VFMADD213PS  each_3eaaa6ed<>+0(SB), Y8, Y9
+	VFMADD213PS  each_beffffe9<>+0(SB), Y8, Y9
+	VMULPS       Y8, Y9, Y9
+	VFMADD213PS  Y8, Y8, Y9
+	VMAXPS       Y7, Y2, Y7
+	VADDPS       Y7, Y9, Y7
+	VCVTPS2PH    $0x00, Y7, X7
+	VPCMPEQW     each_8430<>+0(SB), Y6, Y8
+	VPADDW       Y8, Y7, Y7
+	VPCMPEQW     each_8431<>+0(SB), Y6, Y6
+	VPADDW       Y6, Y7, Y6
+	VMOVUPS      X6, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y2, Y6
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X7
+	VPUNPCKLWD X6, X7, X6
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load4:
+	VCVTPH2PS    X6, Y7
+	VPMINSD      Y5, Y7, Y5
+	VORPS        Y3, Y5, Y3
+	VMOVUPS      each_c2dc0000<>+0(SB), Y5
+	VMAXPS       Y3, Y5, Y3
+	VMOVUPS      Y1, Y5
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y3, Y5
+	VSUBPS       Y1, Y5, Y1
+	VFNMADD231PS each_3f317200<>+0(SB), Y1, Y3
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y3, Y1
+	VMOVUPS      each_3c091d5e<>+0(SB), Y3
+	VFMADD231PS  each_3ab53126<>+0(SB), Y1, Y3
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y1, Y3
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y1, Y3
+	VFMADD213PS  each_3efffffe<>+0(SB), Y1, Y3
+	VFMADD213PS  Y0, Y1, Y3
+	VFMADD213PS  Y0, Y1, Y3
+	VPSLLD       $0x17, Y5, Y0
+	VMULPS       Y0, Y3, Y0
+	VMULPS       Y4, Y0, Y0
+	VMOVUPS      each_3ca54913<>+0(SB), Y1
+	VFMADD231PS  each_bb59156f<>+0(SB), Y0, Y1
+	VFMADD213PS  each_bd6bf7d4<>+0(SB), Y0, Y1
+	VFMADD213PS  each_3dda9e24<>+0(SB), Y0, Y1
+	VFMADD213PS  each_be1d339b<>+0(SB), Y0, Y1
+	VFMADD213PS  each_3e49aab4<>+0(SB), Y0, Y1
+	VFMADD213PS  each_be7f92ab<>+0(SB), Y0, Y1
+	VFMADD213PS  each_3eaaa6ed<>+0(SB), Y0, Y1
+	VFMADD213PS  each_beffffe9<>+0(SB), Y0, Y1
+	VMULPS       Y0, Y1, Y1
+	VFMADD213PS  Y0, Y0, Y1
+	VMAXPS       Y7, Y2, Y0
+	VADDPS       Y0, Y1, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VPCMPEQW     each_8430<>+0(SB), Y6, Y1
+	VPADDW       Y1, Y0, Y0
+	VPCMPEQW     each_8431<>+0(SB), Y6, Y1
+	VPADDW       Y1, Y0, Y0
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVSD       X0, (AX)
+	VUNPCKHPD    X0, X0, X0
+	ADDQ         $+8, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapSoftplusF16AVX512(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapSoftplusF16AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_3f800000<>+0(SB), Z0
+	VBROADCASTSD each_4b4000bf<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	VBROADCASTSD each_1f800000<>+0(SB), Z4
+	VBROADCASTSD each_41a00000<>+0(SB), Z5
+	VBROADCASTSD each_c2dc0000<>+0(SB), Z6
+	VBROADCASTSD each_3f317200<>+0(SB), Z7
+	VBROADCASTSD each_3ca54913<>+0(SB), Z8
+	VBROADCASTSD each_3dda9e24<>+0(SB), Z9
+	VBROADCASTSD each_3ab53126<>+0(SB), Z10
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Y11
+	VMOVUPS      32(CX), Y12
+	VMOVUPS      64(CX), Y13
+	VMOVUPS      96(CX), Y14
+	VCVTPH2PS    Y11, Z15
+	VCVTPH2PS    Y12, Z16
+	VCVTPH2PS    Y13, Z17
+	VCVTPH2PS    Y14, Z18
+	VPMINSD      Z5, Z15, Z19
+	VPMINSD      Z5, Z16, Z20
+	VPMINSD      Z5, Z17, Z21
+	VPMINSD      Z5, Z18, Z22
+	VORPS        Z3, Z19, Z19
+	VORPS        Z3, Z20, Z20
+	VORPS        Z3, Z21, Z21
+	VORPS        Z3, Z22, Z22
+	VMAXPS       Z19, Z6, Z19
+	VMAXPS       Z20, Z6, Z20
+	VMAXPS       Z21, Z6, Z21
+	VMAXPS       Z22, Z6, Z22
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z23
+	VFMADD213PS  Z1, Z19, Z23
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z24
+	VFMADD213PS  Z1, Z20, Z24
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z25
+	VFMADD213PS  Z1, Z21, Z25
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z26
+	VFMADD213PS  Z1, Z22, Z26
+	VSUBPS       Z1, Z23, Z27
+	VSUBPS       Z1, Z24, Z28
+	VSUBPS       Z1, Z25, Z29
+	VSUBPS       Z1, Z26, Z30
+	VFNMADD231PS Z7, Z27, Z19
+	VFNMADD231PS Z7, Z28, Z20
+	VFNMADD231PS Z7, Z29, Z21
+	VFNMADD231PS Z7, Z30, Z22
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z31
+	VFNMADD213PS Z19, Z31, Z27
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z19
+	VFNMADD213PS Z20, Z19, Z28
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z19
+	VFNMADD213PS Z21, Z19, Z29
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z19
+	VFNMADD213PS Z22, Z19, Z30
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z19
+	VFMADD231PS  Z27, Z10, Z19
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z20
+	VFMADD231PS  Z28, Z10, Z20
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z21
+	VFMADD231PS  Z29, Z10, Z21
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z22
+	VFMADD231PS  Z30, Z10, Z22
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z31
+	VFMADD213PS  Z31, Z27, Z19
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z31
+	VFMADD213PS  Z31, Z28, Z20
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z31
+	VFMADD213PS  Z31, Z29, Z21
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z31
+	VFMADD213PS  Z31, Z30, Z22
+	VBROADCASTSD each_3e2aaa48<>+0(SB), Z31
+	VFMADD213PS  Z31, Z27, Z19
+	VBROADCASTSD each_3e2aaa48<>+0(SB), Z31
+	VFMADD213PS  Z31, Z28, Z20
+	VBROADCASTSD each_3e2aaa48<>+0(SB), Z31
+	VFMADD213PS  Z31, Z29, Z21
+	VBROADCASTSD each_3e2aaa48<>+0(SB), Z31
+	VFMADD213PS  Z31, Z30, Z22
+	VBROADCASTSD each_3efffffe<>+0(SB), Z31
+	VFMADD213PS  Z31, Z27, Z19
+	VBROADCASTSD each_3efffffe<>+0(SB), Z31
+	VFMADD213PS  Z31, Z28, Z20
+	VBROADCASTSD each_3efffffe<>+0(SB), Z31
+	VFMADD213PS  Z31, Z29, Z21
+	VBROADCASTSD each_3efffffe<>+0(SB), Z31
+	VFMADD213PS  Z31, Z30, Z22
+	VFMADD213PS  Z0, Z27, Z19
+	VFMADD213PS  Z0, Z28, Z20
+	VFMADD213PS  Z0, Z29, Z21
+	VFMADD213PS  Z0, Z30, Z22
+	VFMADD213PS  Z0, Z27, Z19
+	VFMADD213PS  Z0, Z28, Z20
+	VFMADD213PS  Z0, Z29, Z21
+	VFMADD213PS  Z0, Z30, Z22
+	VPSLLD       $0x17, Z23, Z23
+	VPSLLD       $0x17, Z24, Z24
+	VPSLLD       $0x17, Z25, Z25
+	VPSLLD       $0x17, Z26, Z26
+	VMULPS       Z23, Z19, Z19
+	VMULPS       Z24, Z20, Z20
+	VMULPS       Z25, Z21, Z21
+	VMULPS       Z26, Z22, Z22
+	VMULPS       Z4, Z19, Z19
+	VMULPS       Z4, Z20, Z20
+	VMULPS       Z4, Z21, Z21
+	VMULPS       Z4, Z22, Z22
+	VBROADCASTSD each_bb59156f<>+0(SB), Z23
+	VFMADD213PS  Z8, Z19, Z23
+	VBROADCASTSD each_bb59156f<>+0(SB), Z24
+	VFMADD213PS  Z8, Z20, Z24
+	VBROADCASTSD each_bb59156f<>+0(SB), Z25
+	VFMADD213PS  Z8, Z21, Z25
+	VBROADCASTSD each_bb59156f<>+0(SB), Z26
+	VFMADD213PS  Z8, Z22, Z26
+	VBROADCASTSD each_bd6bf7d4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z19, Z23
+	VBROADCASTSD each_bd6bf7d4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z20, Z24
+	VBROADCASTSD each_bd6bf7d4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z21, Z25
+	VBROADCASTSD each_bd6bf7d4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VFMADD213PS  Z9, Z19, Z23
+	VFMADD213PS  Z9, Z20, Z24
+	VFMADD213PS  Z9, Z21, Z25
+	VFMADD213PS  Z9, Z22, Z26
+	VBROADCASTSD each_be1d339b<>+0(SB), Z27
+	VFMADD213PS  Z27, Z19, Z23
+	VBROADCASTSD each_be1d339b<>+0(SB), Z27
+	VFMADD213PS  Z27, Z20, Z24
+	VBROADCASTSD each_be1d339b<>+0(SB), Z27
+	VFMADD213PS  Z27, Z21, Z25
+	VBROADCASTSD each_be1d339b<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VBROADCASTSD each_3e49aab4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z19, Z23
+	VBROADCASTSD each_3e49aab4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z20, Z24
+	VBROADCASTSD each_3e49aab4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z21, Z25
+	VBROADCASTSD each_3e49aab4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VBROADCASTSD each_be7f92ab<>+0(SB), Z27
+	VFMADD213PS  Z27, Z19, Z23
+	VBROADCASTSD each_be7f92ab<>+0(SB), Z27
+	VFMADD213PS  Z27, Z20, Z24
+	VBROADCASTSD each_be7f92ab<>+0(SB), Z27
+	VFMADD213PS  Z27, Z21, Z25
+	VBROADCASTSD each_be7f92ab<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VBROADCASTSD each_3eaaa6ed<>+0(SB), Z27
+	VFMADD213PS  Z27, Z19, Z23
+	VBROADCASTSD each_3eaaa6ed<>+0(SB), Z27
+	VFMADD213PS  Z27, Z20, Z24
+	VBROADCASTSD each_3eaaa6ed<>+0(SB), Z27
+	VFMADD213PS  Z27, Z21, Z25
+	VBROADCASTSD each_3eaaa6ed<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VBROADCASTSD each_beffffe9<>+0(SB), Z27
+	VFMADD213PS  Z27, Z19, Z23
+	VBROADCASTSD each_beffffe9<>+0(SB), Z27
+	VFMADD213PS  Z27, Z20, Z24
+	VBROADCASTSD each_beffffe9<>+0(SB), Z27
+	VFMADD213PS  Z27, Z21, Z25
+	VBROADCASTSD each_beffffe9<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VMULPS       Z19, Z23, Z23
+	VMULPS       Z20, Z24, Z24
+	VMULPS       Z21, Z25, Z25
+	VMULPS       Z22, Z26, Z26
+	VFMADD213PS  Z19, Z19, Z23
+	VFMADD213PS  Z20, Z20, Z24
+	VFMADD213PS  Z21, Z21, Z25
+	VFMADD213PS  Z22, Z22, Z26
+	VMAXPS       Z15, Z2, Z15
+	VMAXPS       Z16, Z2, Z16
+	VMAXPS       Z17, Z2, Z17
+	VMAXPS       Z18, Z2, Z18
+	VADDPS       Z15, Z23, Z15
+	VADDPS       Z16, Z24, Z16
+	VADDPS       Z17, Z25, Z17
+	VADDPS       Z18, Z26, Z18
+	VCVTPS2PH    $0x00, Z15, Y15
+	VCVTPS2PH    $0x00, Z16, Y16
+	VCVTPS2PH    $0x00, Z17, Y17
+	VCVTPS2PH    $0x00, Z18, Y18
+	VINSERTF64X4 $0x01, Y12, Z11, Z11
+	VINSERTF64X4 $0x01, Y14, Z13, Z12
+	VBROADCASTSD each_8430<>+0(SB), Z13
+	VPCMPW       $0x00, Z13, Z11, K1
+	VBROADCASTSD each_8430<>+0(SB), Z13
+	VPCMPW       $0x00, Z13, Z12, K2
+	VPMOVM2W     K1, Z13
+	VPMOVM2W     K2, Z14
+	VINSERTF64X4 $0x01, Y16, Z15, Z15
+	VINSERTF64X4 $0x01, Y18, Z17, Z16
+	VPADDW       Z13, Z15, Z13
+	VPADDW       Z14, Z16, Z14
+	VBROADCASTSD each_8431<>+0(SB), Z15
+	VPCMPW       $0x00, Z15, Z11, K1
+	VBROADCASTSD each_8431<>+0(SB), Z11
+	VPCMPW       $0x00, Z11, Z12, K2
+	VPMOVM2W     K1, Z11
+	VPMOVM2W     K2, Z12
+	VPADDW       Z11, Z13, Z11
+	VPADDW       Z12, Z14, Z12
+	VMOVUPS      Z11, (AX)
+	VMOVUPS      Z12, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Y11
+	VCVTPH2PS    Y11, Z12
+	VPMINSD      Z5, Z12, Z13
+	VORPS        Z3, Z13, Z13
+	VMAXPS       Z13, Z6, Z13
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z14
+	VFMADD213PS  Z1, Z13, Z14
+	VSUBPS       Z1, Z14, Z15
+	VFNMADD231PS Z7, Z15, Z13
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z16
+	VFNMADD213PS Z13, Z16, Z15
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z13
+	VFMADD231PS  Z15, Z10, Z13
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z16
+	VFMADD213PS  Z16, Z15, Z13
+	VBROADCASTSD each_3e2aaa48<>+0(SB), Z16
+	VFMADD213PS  Z16, Z15, Z13
+	VBROADCASTSD each_3efffffe<>+0(SB), Z16
+	VFMADD213PS  Z16, Z15, Z13
+	VFMADD213PS  Z0, Z15, Z13
+	VFMADD213PS  Z0, Z15, Z13
+	VPSLLD       $0x17, Z14, Z14
+	VMULPS       Z14, Z13, Z13
+	VMULPS       Z4, Z13, Z13
+	VBROADCASTSD each_bb59156f<>+0(SB), Z14
+	VFMADD213PS  Z8, Z13, Z14
+	VBROADCASTSD each_bd6bf7d4<>+0(SB), Z15
+	VFMADD213PS  Z15, Z13, Z14
+	VFMADD213PS  Z9, Z13, Z14
+	VBROADCASTSD each_be1d339b<>+0(SB), Z15
+	VFMADD213PS  Z15, Z13, Z14
+	VBROADCASTSD each_3e49aab4<>+0(SB), Z15
+	VFMADD213PS  Z15, Z13, Z14
+	VBROADCASTSD each_be7f92ab<>+0(SB), Z15
+	VFMADD213PS  Z15, Z13, Z14
+	VBROADCASTSD each_3eaaa6ed<>+0(SB), Z15
+	VFMADD213PS  Z15, Z13, Z14
+	VBROADCASTSD each_beffffe9<>+0(SB), Z15
+	VFMADD213PS  Z15, Z13, Z14
+	VMULPS       Z13, Z14, Z14
+	VFMADD213PS  Z13, Z13, Z14
+	VMAXPS       Z12, Z2, Z12
+	VADDPS       Z12, Z14, Z12
+	VCVTPS2PH    $0x00, Z12, Y12
+	VBROADCASTSD each_8430<>+0(SB), Z13
+	VPCMPW       $0x00, Z13, Z11, K1
+	VPMOVM2W     K1, Z13
+	VPADDW       Z13, Z12, Z12
+	VBROADCASTSD each_8431<>+0(SB), Z13
+	VPCMPW       $0x00, Z13, Z11, K1
+	VPMOVM2W     K1, Z11
+	VPADDW       Z11, Z12, Z11
+	VMOVUPS      Y11, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         DX, $+0
+	JEQ          after_tail
+	MOVQ         DX, BX
+	SHLQ         $0x01, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z11
+	VCVTPH2PS    Y11, Z12
+	VPMINSD      Z5, Z12, Z5
+	VORPS        Z3, Z5, Z3
+	VMAXPS       Z3, Z6, Z3
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z5
+	VFMADD213PS  Z1, Z3, Z5
+	VSUBPS       Z1, Z5, Z1
+	VFNMADD213PS Z3, Z1, Z7
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z3
+	VFNMADD213PS Z7, Z3, Z1
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z10
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z10
+	VBROADCASTSD each_3e2aaa48<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z10
+	VBROADCASTSD each_3efffffe<>+0(SB), Z3
+	VFMADD213PS  Z3, Z1, Z10
+	VFMADD213PS  Z0, Z1, Z10
+	VFMADD213PS  Z0, Z1, Z10
+	VPSLLD       $0x17, Z5, Z0
+	VMULPS       Z0, Z10, Z0
+	VMULPS       Z4, Z0, Z0
+	VBROADCASTSD each_bb59156f<>+0(SB), Z1
+	VFMADD213PS  Z8, Z0, Z1
+	VBROADCASTSD each_bd6bf7d4<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z1
+	VFMADD213PS  Z9, Z0, Z1
+	VBROADCASTSD each_be1d339b<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z1
+	VBROADCASTSD each_3e49aab4<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z1
+	VBROADCASTSD each_be7f92ab<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z1
+	VBROADCASTSD each_3eaaa6ed<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z1
+	VBROADCASTSD each_beffffe9<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z1
+	VMULPS       Z0, Z1, Z1
+	VFMADD213PS  Z0, Z0, Z1
+	VMAXPS       Z12, Z2, Z0
+	VADDPS       Z0, Z1, Z0
+	VCVTPS2PH    $0x00, Z0, Y0
+	VBROADCASTSD each_8430<>+0(SB), Z1
+	VPCMPW       $0x00, Z1, Z11, K1
+	VPMOVM2W     K1, Z1
+	VPADDW       Z1, Z0, Z0
+	VBROADCASTSD each_8431<>+0(SB), Z1
+	VPCMPW       $0x00, Z1, Z11, K1
+	VPMOVM2W     K1, Z1
+	VPADDW       Z1, Z0, Z0
+	SHLQ         $0x01, DX
+	MOVQ         $-1, CX
+	BZHIQ        DX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapSoftplusBF16(dst uintptr, x uintptr, n int)
+TEXT ·mapSoftplusBF16(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapSoftplusBF16AVX2+0(SB)
+
+avx512:
+	JMP ·mapSoftplusBF16AVX512+0(SB)
+
+// func mapSoftplusBF16AVX2(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapSoftplusBF16AVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ n+16(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Y0
+	VMOVUPS      32(CX), Y1
+	VPSLLD       $0x10, Y0, Y2
+	VPSLLD       $0x10, Y1, Y3
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VPAND        each_ffff0000<>+0(SB), Y1, Y1
+	VPMINSD      each_41a00000<>+0(SB), Y2, Y4
+	VPMINSD      each_41a00000<>+0(SB), Y3, Y5
+	VPMINSD      each_41a00000<>+0(SB), Y0, Y6
+	VPMINSD      each_41a00000<>+0(SB), Y1, Y7
+	VORPS        each_80000000<>+0(SB), Y4, Y4
+	VORPS        each_80000000<>+0(SB), Y5, Y5
+	VORPS        each_80000000<>+0(SB), Y6, Y6
+	VORPS        each_80000000<>+0(SB), Y7, Y7
+	VMOVUPS      each_c2dc0000<>+0(SB), Y8
+	VMAXPS       Y4, Y8, Y4
+	VMOVUPS      each_c2dc0000<>+0(SB), Y8
+	VMAXPS       Y5, Y8, Y5
+	VMOVUPS      each_c2dc0000<>+0(SB), Y8
+	VMAXPS       Y6, Y8, Y6
+	VMOVUPS      each_c2dc0000<>+0(SB), Y8
+	VMAXPS       Y7, Y8, Y7
+	VMOVUPS      each_4b4000bf<>+0(SB), Y8
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
+	VMOVUPS      each_4b4000bf<>+0(SB), Y9
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
+	VMOVUPS      each_4b4000bf<>+0(SB), Y10
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
+	VMOVUPS      each_4b4000bf<>+0(SB), Y11
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
+	VSUBPS       each_4b4000bf<>+0(SB), Y8, Y12
+	VSUBPS       each_4b4000bf<>+0(SB), Y9, Y13
+	VSUBPS       each_4b4000bf<>+0(SB), Y10, Y14
+	VSUBPS       each_4b4000bf<>+0(SB), Y11, Y15
+	VFNMADD231PS each_3f317200<>+0(SB), Y12, Y4
+	VFNMADD231PS each_3f317200<>+0(SB), Y13, Y5
+	VFNMADD231PS each_3f317200<>+0(SB), Y14, Y6
+	VFNMADD231PS each_3f317200<>+0(SB), Y15, Y7
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y4, Y12
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y5, Y13
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y6, Y14
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y7, Y15
+	VMOVUPS      each_3c091d5e<>+0(SB), Y4
+	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y4
+	VMOVUPS      each_3c091d5e<>+0(SB), Y5
+	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y5
+	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y6
+	VMOVUPS      each_3c091d5e<>+0(SB), Y7
+	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y7
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y4
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y5
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y6
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y7
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y4
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y5
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y6
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y7
+	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y4
+	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y5
+	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y6
+	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y7
+	VFMADD213PS  each_3f800000<>+0(SB), Y12, Y4
+	VFMADD213PS  each_3f800000<>+0(SB), Y13, Y5
+	VFMADD213PS  each_3f800000<>+0(SB), Y14, Y6
+	VFMADD213PS  each_3f800000<>+0(SB), Y15, Y7
+	VFMADD213PS  each_3f800000<>+0(SB), Y12, Y4
+	VFMADD213PS  each_3f800000<>+0(SB), Y13, Y5
+	VFMADD213PS  each_3f800000<>+0(SB), Y14, Y6
+	VFMADD213PS  each_3f800000<>+0(SB), Y15, Y7
+	VPSLLD       $0x17, Y8, Y8
+	VPSLLD       $0x17, Y9, Y9
+	VPSLLD       $0x17, Y10, Y10
+	VPSLLD       $0x17, Y11, Y11
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y11, Y7, Y7
+	VMULPS       each_1f800000<>+0(SB), Y4, Y4
+	VMULPS       each_1f800000<>+0(SB), Y5, Y5
+	VMULPS       each_1f800000<>+0(SB), Y6, Y6
+	VMULPS       each_1f800000<>+0(SB), Y7, Y7
+	VMOVUPS      each_3ca54913<>+0(SB), Y8
+	VFMADD231PS  each_bb59156f<>+0(SB), Y4, Y8
+	VMOVUPS      each_3ca54913<>+0(SB), Y9
+	VFMADD231PS  each_bb59156f<>+0(SB), Y5, Y9
+	VMOVUPS      each_3ca54913<>+0(SB), Y10
+	VFMADD231PS  each_bb59156f<>+0(SB), Y6, Y10
+	VMOVUPS      each_3ca54913<>+0(SB), Y11
+	VFMADD231PS  each_bb59156f<>+0(SB), Y7, Y11
+	VFMADD213PS  each_bd6bf7d4<>+0(SB), Y4, Y8
+	VFMADD213PS  each_bd6bf7d4<>+0(SB), Y5, Y9
+	VFMADD213PS  each_bd6bf7d4<>+0(SB), Y6, Y10
+	VFMADD213PS  each_bd6bf7d4<>+0(SB), Y7, Y11
+	VFMADD213PS  each_3dda9e24<>+0(SB), Y4, Y8
+	VFMADD213PS  each_3dda9e24<>+0(SB), Y5, Y9
+	VFMADD213PS  each_3dda9e24<>+0(SB), Y6, Y10
+	VFMADD213PS  each_3dda9e24<>+0(SB), Y7, Y11
+	VFMADD213PS  each_be1d339b<>+0(SB), Y4, Y8
+	VFMADD213PS  each_be1d339b<>+0(SB), Y5, Y9
+	VFMADD213PS  each_be1d339b<>+0(SB), Y6, Y10
+	VFMADD213PS  each_be1d339b<>+0(SB), Y7, Y11
+	VFMADD213PS  each_3e49aab4<>+0(SB), Y4, Y8
+	VFMADD213PS  each_3e49aab4<>+0(SB), Y5, Y9
+	VFMADD213PS  each_3e49aab4<>+0(SB), Y6, Y10
+	VFMADD213PS  each_3e49aab4<>+0(SB), Y7, Y11
+	VFMADD213PS  each_be7f92ab<>+0(SB), Y4, Y8
+	VFMADD213PS  each_be7f92ab<>+0(SB), Y5, Y9
+	VFMADD213PS  each_be7f92ab<>+0(SB), Y6, Y10
+	VFMADD213PS  each_be7f92ab<>+0(SB), Y7, Y11
+	VFMADD213PS  each_3eaaa6ed<>+0(SB), Y4, Y8
+	VFMADD213PS  each_3eaaa6ed<>+0(SB), Y5, Y9
+	VFMADD213PS  each_3eaaa6ed<>+0(SB), Y6, Y10
+	VFMADD213PS  each_3eaaa6ed<>+0(SB), Y7, Y11
+	VFMADD213PS  each_beffffe9<>+0(SB), Y4, Y8
+	VFMADD213PS  each_beffffe9<>+0(SB), Y5, Y9
+	VFMADD213PS  each_beffffe9<>+0(SB), Y6, Y10
+	VFMADD213PS  each_beffffe9<>+0(SB), Y7, Y11
+	VMULPS       Y4, Y8, Y8
+	VMULPS       Y5, Y9, Y9
+	VMULPS       Y6, Y10, Y10
+	VMULPS       Y7, Y11, Y11
+	VFMADD213PS  Y4, Y4, Y8
+	VFMADD213PS  Y5, Y5, Y9
+	VFMADD213PS  Y6, Y6, Y10
+	VFMADD213PS  Y7, Y7, Y11
+	VXORPS       X4, X4, X4
+	VMAXPS       Y2, Y4, Y2
+	VXORPS       X4, X4, X4
+	VMAXPS       Y3, Y4, Y3
+	VXORPS       X4, X4, X4
+	VMAXPS       Y0, Y4, Y0
+	VXORPS       X4, X4, X4
+	VMAXPS       Y1, Y4, Y1
+	VADDPS       Y2, Y8, Y2
+	VADDPS       Y3, Y9, Y3
+	VADDPS       Y0, Y10, Y0
+	VADDPS       Y1, Y11, Y1
+	VPSRLD       $0x10, Y2, Y4
+	VPSRLD       $0x10, Y3, Y5
+	VPSRLD       $0x10, Y0, Y6
+	VPSRLD       $0x10, Y1, Y7
+	VPAND        each_00000001<>+0(SB), Y4, Y4
+	VPAND        each_00000001<>+0(SB), Y5, Y5
+	VPAND        each_00000001<>+0(SB), Y6, Y6
+	VPAND        each_00000001<>+0(SB), Y7, Y7
+	VPADDD       Y4, Y2, Y2
+	VPADDD       Y5, Y3, Y3
+	VPADDD       Y6, Y0, Y0
+	VPADDD       Y7, Y1, Y1
+	VPADDD       each_00007fff<>+0(SB), Y2, Y2
+	VPADDD       each_00007fff<>+0(SB), Y3, Y3
+	VPADDD       each_00007fff<>+0(SB), Y0, Y0
+	VPADDD       each_00007fff<>+0(SB), Y1, Y1
+	VPSRLD       $0x10, Y2, Y2
+	VPSRLD       $0x10, Y3, Y3
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VPAND        each_ffff0000<>+0(SB), Y1, Y1
+	VPOR         Y0, Y2, Y0
+	VPOR         Y1, Y3, Y1
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Y0
+	VPSLLD       $0x10, Y0, Y1
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VPMINSD      each_41a00000<>+0(SB), Y1, Y2
+	VPMINSD      each_41a00000<>+0(SB), Y0, Y3
+	VORPS        each_80000000<>+0(SB), Y2, Y2
+	VORPS        each_80000000<>+0(SB), Y3, Y3
+	VMOVUPS      each_c2dc0000<>+0(SB), Y4
+	VMAXPS       Y2, Y4, Y2
+	VMOVUPS      each_c2dc0000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      each_4b4000bf<>+0(SB), Y4
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y4
+	VMOVUPS      each_4b4000bf<>+0(SB), Y5
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y3, Y5
+	VSUBPS       each_4b4000bf<>+0(SB), Y4, Y6
+	VSUBPS       each_4b4000bf<>+0(SB), Y5, Y7
+	VFNMADD231PS each_3f317200<>+0(SB), Y6, Y2
+	VFNMADD231PS each_3f317200<>+0(SB), Y7, Y3
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y2, Y6
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y3, Y7
+	VMOVUPS      each_3c091d5e<>+0(SB), Y2
+	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y2
+	VMOVUPS      each_3c091d5e<>+0(SB), Y3
+	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y3
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y2
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y3
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y2
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y3
+	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y2
+	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y3
+	VFMADD213PS  each_3f800000<>+0(SB), Y6, Y2
+	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y3
+	VFMADD213PS  each_3f800000<>+0(SB), Y6, Y2
+	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y3
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y5, Y3, Y3
+	VMULPS       each_1f800000<>+0(SB), Y2, Y2
+	VMULPS       each_1f800000<>+0(SB), Y3, Y3
+	VMOVUPS      each_3ca54913<>+0(SB), Y4
+	VFMADD231PS  each_bb59156f<>+0(SB), Y2, Y4
+	VMOVUPS      each_3ca54913<>+0(SB), Y5
+	VFMADD231PS  each_bb59156f<>+0(SB), Y3, Y5
+	VFMADD213PS  each_bd6bf7d4<>+0(SB), Y2, Y4
+	VFMADD213PS  each_bd6bf7d4<>+0(SB), Y3, Y5
+	VFMADD213PS  each_3dda9e24<>+0(SB), Y2, Y4
+	VFMADD213PS  each_3dda9e24<>+0(SB), Y3, Y5
+	VFMADD213PS  each_be1d339b<>+0(SB), Y2, Y4
+	VFMADD213PS  each_be1d339b<>+0(SB), Y3, Y5
+	VFMADD213PS  each_3e49aab4<>+0(SB), Y2, Y4
+	VFMADD213PS  each_3e49aab4<>+0(SB), Y3, Y5
+	VFMADD213PS  each_be7f92ab<>+0(SB), Y2, Y4
+	VFMADD213PS  each_be7f92ab<>+0(SB), Y3, Y5
+	VFMADD213PS  each_3eaaa6ed<>+0(SB), Y2, Y4
+	VFMADD213PS  each_3eaaa6ed<>+0(SB), Y3, Y5
+	VFMADD213PS  each_beffffe9<>+0(SB), Y2, Y4
+	VFMADD213PS  each_beffffe9<>+0(SB), Y3, Y5
+	VMULPS       Y2, Y4, Y4
+	VMULPS       Y3, Y5, Y5
+	VFMADD213PS  Y2, Y2, Y4
+	VFMADD213PS  Y3, Y3, Y5
+	VXORPS       X2, X2, X2
+	VMAXPS       Y1, Y2, Y1
+	VXORPS       X2, X2, X2
+	VMAXPS       Y0, Y2, Y0
+	VADDPS       Y1, Y4, Y1
+	VADDPS       Y0, Y5, Y0
+	VPSRLD       $0x10, Y1, Y2
+	VPSRLD       $0x10, Y0, Y3
+	VPAND        each_00000001<>+0(SB), Y2, Y2
+	VPAND        each_00000001<>+0(SB), Y3, Y3
+	VPADDD       Y2, Y1, Y1
+	VPADDD       Y3, Y0, Y0
+	VPADDD       each_00007fff<>+0(SB), Y1, Y1
+	VPADDD       each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD       $0x10, Y1, Y1
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X1
+	VPUNPCKLWD X0, X1, X0
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load4:
+	TESTQ       $+8, DX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load8:
+	VPSLLD       $0x10, Y0, Y1
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VPMINSD      each_41a00000<>+0(SB), Y1, Y2
+	VPMINSD      each_41a00000<>+0(SB), Y0, Y3
+	VORPS        each_80000000<>+0(SB), Y2, Y2
+	VORPS        each_80000000<>+0(SB), Y3, Y3
+	VMOVUPS      each_c2dc0000<>+0(SB), Y4
+	VMAXPS       Y2, Y4, Y2
+	VMOVUPS      each_c2dc0000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      each_4b4000bf<>+0(SB), Y4
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y4
+	VMOVUPS      each_4b4000bf<>+0(SB), Y5
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y3, Y5
+	VSUBPS       each_4b4000bf<>+0(SB), Y4, Y6
+	VSUBPS       each_4b4000bf<>+0(SB), Y5, Y7
+	VFNMADD231PS each_3f317200<>+0(SB), Y6, Y2
+	VFNMADD231PS each_3f317200<>+0(SB), Y7, Y3
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y2, Y6
+	VFNMADD132PS each_35bfbe8e<>+0(SB), Y3, Y7
+	VMOVUPS      each_3c091d5e<>+0(SB), Y2
+	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y2
+	VMOVUPS      each_3c091d5e<>+0(SB), Y3
+	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y3
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y2
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y3
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y2
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y3
+	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y2
+	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y3
+	VFMADD213PS  each_3f800000<>+0(SB), Y6, Y2
+	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y3
+	VFMADD213PS  each_3f800000<>+0(SB), Y6, Y2
+	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y3
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y5, Y5
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y5, Y3, Y3
+	VMULPS       each_1f800000<>+0(SB), Y2, Y2
+	VMULPS       each_1f800000<>+0(SB), Y3, Y3
+	VMOVUPS      each_3ca54913<>+0(SB), Y4
+	VFMADD231PS  each_bb59156f<>+0(SB), Y2, Y4
+	VMOVUPS      each_3ca54913<>+0(SB), Y5
+	VFMADD231PS  each_bb59156f<>+0(SB), Y3, Y5
+	VFMADD213PS  each_bd6bf7d4<>+0(SB), Y2, Y4
+	VFMADD213PS  each_bd6bf7d4<>+0(SB), Y3, Y5
+	VFMADD213PS  each_3dda9e24<>+0(SB), Y2, Y4
+	VFMADD213PS  each_3dda9e24<>+0(SB), Y3, Y5
+	VFMADD213PS  each_be1d339b<>+0(SB), Y2, Y4
+	VFMADD213PS  each_be1d339b<>+0(SB), Y3, Y5
+	VFMADD213PS  each_3e49aab4<>+0(SB), Y2, Y4
+	VFMADD213PS  each_3e49aab4<>+0(SB), Y3, Y5
+	VFMADD213PS  each_be7f92ab<>+0(SB), Y2, Y4
+	VFMADD213PS  each_be7f92ab<>+0(SB), Y3, Y5
+	VFMADD213PS  each_3eaaa6ed<>+0(SB), Y2, Y4
+	VFMADD213PS  each_3eaaa6ed<>+0(SB), Y3, Y5
+	VFMADD213PS  each_beffffe9<>+0(SB), Y2, Y4
+	VFMADD213PS  each_beffffe9<>+0(SB), Y3, Y5
+	VMULPS       Y2, Y4, Y4
+	VMULPS       Y3, Y5, Y5
+	VFMADD213PS  Y2, Y2, Y4
+	VFMADD213PS  Y3, Y3, Y5
+	VXORPS       X2, X2, X2
+	VMAXPS       Y1, Y2, Y1
+	VXORPS       X2, X2, X2
+	VMAXPS       Y0, Y2, Y0
+	VADDPS       Y1, Y4, Y1
+	VADDPS       Y0, Y5, Y0
+	VPSRLD       $0x10, Y1, Y2
+	VPSRLD       $0x10, Y0, Y3
+	VPAND        each_00000001<>+0(SB), Y2, Y2
+	VPAND        each_00000001<>+0(SB), Y3, Y3
+	VPADDD       Y2, Y1, Y1
+	VPADDD       Y3, Y0, Y0
+	VPADDD       each_00007fff<>+0(SB), Y1, Y1
+	VPADDD       each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD       $0x10, Y1, Y1
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VPOR         Y0, Y1, Y0
+	TESTQ        $+8, DX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
+	TESTQ     $+4, DX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapSoftplusBF16AVX512(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapSoftplusBF16AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_3f800000<>+0(SB), Z0
+	VBROADCASTSD each_4b4000bf<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	VBROADCASTSD each_1f800000<>+0(SB), Z4
+	VBROADCASTSD each_41a00000<>+0(SB), Z5
+	VBROADCASTSD each_c2dc0000<>+0(SB), Z6
+	VBROADCASTSD each_ffff0000<>+0(SB), Z7
+	VBROADCASTSD each_3f317200<>+0(SB), Z8
+	VBROADCASTSD each_00000001<>+0(SB), Z9
+	VBROADCASTSD each_3ca54913<>+0(SB), Z10
+	VBROADCASTSD each_3dda9e24<>+0(SB), Z11
+	VBROADCASTSD each_3ab53126<>+0(SB), Z12
+	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z13
+	VBROADCASTSD each_3e2aaa48<>+0(SB), Z14
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Z15
+	VMOVUPS      64(CX), Z16
+	VPSLLD       $0x10, Z15, Z17
+	VPSLLD       $0x10, Z16, Z18
+	VPANDD       Z7, Z15, Z15
+	VPANDD       Z7, Z16, Z16
+	VPMINSD      Z5, Z17, Z19
+	VPMINSD      Z5, Z18, Z20
+	VPMINSD      Z5, Z15, Z21
+	VPMINSD      Z5, Z16, Z22
+	VORPS        Z3, Z19, Z19
+	VORPS        Z3, Z20, Z20
+	VORPS        Z3, Z21, Z21
+	VORPS        Z3, Z22, Z22
+	VMAXPS       Z19, Z6, Z19
+	VMAXPS       Z20, Z6, Z20
+	VMAXPS       Z21, Z6, Z21
+	VMAXPS       Z22, Z6, Z22
+	VMOVUPS      Z1, Z23
+	VFMADD231PS  Z13, Z19, Z23
+	VMOVUPS      Z1, Z24
+	VFMADD231PS  Z13, Z20, Z24
+	VMOVUPS      Z1, Z25
+	VFMADD231PS  Z13, Z21, Z25
+	VMOVUPS      Z1, Z26
+	VFMADD231PS  Z13, Z22, Z26
+	VSUBPS       Z1, Z23, Z27
+	VSUBPS       Z1, Z24, Z28
+	VSUBPS       Z1, Z25, Z29
+	VSUBPS       Z1, Z26, Z30
+	VFNMADD231PS Z8, Z27, Z19
+	VFNMADD231PS Z8, Z28, Z20
+	VFNMADD231PS Z8, Z29, Z21
+	VFNMADD231PS Z8, Z30, Z22
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z31
+	VFNMADD213PS Z19, Z31, Z27
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z19
+	VFNMADD213PS Z20, Z19, Z28
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z19
+	VFNMADD213PS Z21, Z19, Z29
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z19
+	VFNMADD213PS Z22, Z19, Z30
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z19
+	VFMADD231PS  Z27, Z12, Z19
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z20
+	VFMADD231PS  Z28, Z12, Z20
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z21
+	VFMADD231PS  Z29, Z12, Z21
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z22
+	VFMADD231PS  Z30, Z12, Z22
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z31
+	VFMADD213PS  Z31, Z27, Z19
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z31
+	VFMADD213PS  Z31, Z28, Z20
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z31
+	VFMADD213PS  Z31, Z29, Z21
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z31
+	VFMADD213PS  Z31, Z30, Z22
+	VFMADD213PS  Z14, Z27, Z19
+	VFMADD213PS  Z14, Z28, Z20
+	VFMADD213PS  Z14, Z29, Z21
+	VFMADD213PS  Z14, Z30, Z22
+	VBROADCASTSD each_3efffffe<>+0(SB), Z31
+	VFMADD213PS  Z31, Z27, Z19
+	VBROADCASTSD each_3efffffe<>+0(SB), Z31
+	VFMADD213PS  Z31, Z28, Z20
+	VBROADCASTSD each_3efffffe<>+0(SB), Z31
+	VFMADD213PS  Z31, Z29, Z21
+	VBROADCASTSD each_3efffffe<>+0(SB), Z31
+	VFMADD213PS  Z31, Z30, Z22
+	VFMADD213PS  Z0, Z27, Z19
+	VFMADD213PS  Z0, Z28, Z20
+	VFMADD213PS  Z0, Z29, Z21
+	VFMADD213PS  Z0, Z30, Z22
+	VFMADD213PS  Z0, Z27, Z19
+	VFMADD213PS  Z0, Z28, Z20
+	VFMADD213PS  Z0, Z29, Z21
+	VFMADD213PS  Z0, Z30, Z22
+	VPSLLD       $0x17, Z23, Z23
+	VPSLLD       $0x17, Z24, Z24
+	VPSLLD       $0x17, Z25, Z25
+	VPSLLD       $0x17, Z26, Z26
+	VMULPS       Z23, Z19, Z19
+	VMULPS       Z24, Z20, Z20
+	VMULPS       Z25, Z21, Z21
+	VMULPS       Z26, Z22, Z22
+	VMULPS       Z4, Z19, Z19
+	VMULPS       Z4, Z20, Z20
+	VMULPS       Z4, Z21, Z21
+	VMULPS       Z4, Z22, Z22
+	VBROADCASTSD each_bb59156f<>+0(SB), Z23
+	VFMADD213PS  Z10, Z19, Z23
+	VBROADCASTSD each_bb59156f<>+0(SB), Z24
+	VFMADD213PS  Z10, Z20, Z24
+	VBROADCASTSD each_bb59156f<>+0(SB), Z25
+	VFMADD213PS  Z10, Z21, Z25
+	VBROADCASTSD each_bb59156f<>+0(SB), Z26
+	VFMADD213PS  Z10, Z22, Z26
+	VBROADCASTSD each_bd6bf7d4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z19, Z23
+	VBROADCASTSD each_bd6bf7d4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z20, Z24
+	VBROADCASTSD each_bd6bf7d4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z21, Z25
+	VBROADCASTSD each_bd6bf7d4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VFMADD213PS  Z11, Z19, Z23
+	VFMADD213PS  Z11, Z20, Z24
+	VFMADD213PS  Z11, Z21, Z25
+	VFMADD213PS  Z11, Z22, Z26
+	VBROADCASTSD each_be1d339b<>+0(SB), Z27
+	VFMADD213PS  Z27, Z19, Z23
+	VBROADCASTSD each_be1d339b<>+0(SB), Z27
+	VFMADD213PS  Z27, Z20, Z24
+	VBROADCASTSD each_be1d339b<>+0(SB), Z27
+	VFMADD213PS  Z27, Z21, Z25
+	VBROADCASTSD each_be1d339b<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VBROADCASTSD each_3e49aab4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z19, Z23
+	VBROADCASTSD each_3e49aab4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z20, Z24
+	VBROADCASTSD each_3e49aab4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z21, Z25
+	VBROADCASTSD each_3e49aab4<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VBROADCASTSD each_be7f92ab<>+0(SB), Z27
+	VFMADD213PS  Z27, Z19, Z23
+	VBROADCASTSD each_be7f92ab<>+0(SB), Z27
+	VFMADD213PS  Z27, Z20, Z24
+	VBROADCASTSD each_be7f92ab<>+0(SB), Z27
+	VFMADD213PS  Z27, Z21, Z25
+	VBROADCASTSD each_be7f92ab<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VBROADCASTSD each_3eaaa6ed<>+0(SB), Z27
+	VFMADD213PS  Z27, Z19, Z23
+	VBROADCASTSD each_3eaaa6ed<>+0(SB), Z27
+	VFMADD213PS  Z27, Z20, Z24
+	VBROADCASTSD each_3eaaa6ed<>+0(SB), Z27
+	VFMADD213PS  Z27, Z21, Z25
+	VBROADCASTSD each_3eaaa6ed<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VBROADCASTSD each_beffffe9<>+0(SB), Z27
+	VFMADD213PS  Z27, Z19, Z23
+	VBROADCASTSD each_beffffe9<>+0(SB), Z27
+	VFMADD213PS  Z27, Z20, Z24
+	VBROADCASTSD each_beffffe9<>+0(SB), Z27
+	VFMADD213PS  Z27, Z21, Z25
+	VBROADCASTSD each_beffffe9<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VMULPS       Z19, Z23, Z23
+	VMULPS       Z20, Z24, Z24
+	VMULPS       Z21, Z25, Z25
+	VMULPS       Z22, Z26, Z26
+	VFMADD213PS  Z19, Z19, Z23
+	VFMADD213PS  Z20, Z20, Z24
+	VFMADD213PS  Z21, Z21, Z25
+	VFMADD213PS  Z22, Z22, Z26
+	VMAXPS       Z17, Z2, Z17
+	VMAXPS       Z18, Z2, Z18
+	VMAXPS       Z15, Z2, Z15
+	VMAXPS       Z16, Z2, Z16
+	VADDPS       Z17, Z23, Z17
+	VADDPS       Z18, Z24, Z18
+	VADDPS       Z15, Z25, Z15
+	VADDPS       Z16, Z26, Z16
+	VPSRLD       $0x10, Z17, Z19
+	VPSRLD       $0x10, Z18, Z20
+	VPSRLD       $0x10, Z15, Z21
+	VPSRLD       $0x10, Z16, Z22
+	VPANDD       Z9, Z19, Z19
+	VPANDD       Z9, Z20, Z20
+	VPANDD       Z9, Z21, Z21
+	VPANDD       Z9, Z22, Z22
+	VPADDD       Z19, Z17, Z17
+	VPADDD       Z20, Z18, Z18
+	VPADDD       Z21, Z15, Z15
+	VPADDD       Z22, Z16, Z16
+	VBROADCASTSD each_00007fff<>+0(SB), Z19
+	VPADDD       Z19, Z17, Z17
+	VBROADCASTSD each_00007fff<>+0(SB), Z19
+	VPADDD       Z19, Z18, Z18
+	VBROADCASTSD each_00007fff<>+0(SB), Z19
+	VPADDD       Z19, Z15, Z15
+	VBROADCASTSD each_00007fff<>+0(SB), Z19
+	VPADDD       Z19, Z16, Z16
+	VPSRLD       $0x10, Z17, Z17
+	VPSRLD       $0x10, Z18, Z18
+	VPANDD       Z7, Z15, Z15
+	VPANDD       Z7, Z16, Z16
+	VPORD        Z15, Z17, Z15
+	VPORD        Z16, Z18, Z16
+	VMOVUPS      Z15, (AX)
+	VMOVUPS      Z16, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 32 elements at a time.
+	CMPQ DX, $+32
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Z15
+	VPSLLD       $0x10, Z15, Z16
+	VPANDD       Z7, Z15, Z15
+	VPMINSD      Z5, Z16, Z17
+	VPMINSD      Z5, Z15, Z18
+	VORPS        Z3, Z17, Z17
+	VORPS        Z3, Z18, Z18
+	VMAXPS       Z17, Z6, Z17
+	VMAXPS       Z18, Z6, Z18
+	VMOVUPS      Z1, Z19
+	VFMADD231PS  Z13, Z17, Z19
+	VMOVUPS      Z1, Z20
+	VFMADD231PS  Z13, Z18, Z20
+	VSUBPS       Z1, Z19, Z21
+	VSUBPS       Z1, Z20, Z22
+	VFNMADD231PS Z8, Z21, Z17
+	VFNMADD231PS Z8, Z22, Z18
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z23
+	VFNMADD213PS Z17, Z23, Z21
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z17
+	VFNMADD213PS Z18, Z17, Z22
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z17
+	VFMADD231PS  Z21, Z12, Z17
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z18
+	VFMADD231PS  Z22, Z12, Z18
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z23
+	VFMADD213PS  Z23, Z21, Z17
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z23
+	VFMADD213PS  Z23, Z22, Z18
+	VFMADD213PS  Z14, Z21, Z17
+	VFMADD213PS  Z14, Z22, Z18
+	VBROADCASTSD each_3efffffe<>+0(SB), Z23
+	VFMADD213PS  Z23, Z21, Z17
+	VBROADCASTSD each_3efffffe<>+0(SB), Z23
+	VFMADD213PS  Z23, Z22, Z18
+	VFMADD213PS  Z0, Z21, Z17
+	VFMADD213PS  Z0, Z22, Z18
+	VFMADD213PS  Z0, Z21, Z17
+	VFMADD213PS  Z0, Z22, Z18
+	VPSLLD       $0x17, Z19, Z19
+	VPSLLD       $0x17, Z20, Z20
+	VMULPS       Z19, Z17, Z17
+	VMULPS       Z20, Z18, Z18
+	VMULPS       Z4, Z17, Z17
+	VMULPS       Z4, Z18, Z18
+	VBROADCASTSD each_bb59156f<>+0(SB), Z19
+	VFMADD213PS  Z10, Z17, Z19
+	VBROADCASTSD each_bb59156f<>+0(SB), Z20
+	VFMADD213PS  Z10, Z18, Z20
+	VBROADCASTSD each_bd6bf7d4<>+0(SB), Z21
+	VFMADD213PS  Z21, Z17, Z19
+	VBROADCASTSD each_bd6bf7d4<>+0(SB), Z21
+	VFMADD213PS  Z21, Z18, Z20
+	VFMADD213PS  Z11, Z17, Z19
+	VFMADD213PS  Z11, Z18, Z20
+	VBROADCASTSD each_be1d339b<>+0(SB), Z21
+	VFMADD213PS  Z21, Z17, Z19
+	VBROADCASTSD each_be1d339b<>+0(SB), Z21
+	VFMADD213PS  Z21, Z18, Z20
+	VBROADCASTSD each_3e49aab4<>+0(SB), Z21
+	VFMADD213PS  Z21, Z17, Z19
+	VBROADCASTSD each_3e49aab4<>+0(SB), Z21
+	VFMADD213PS  Z21, Z18, Z20
+	VBROADCASTSD each_be7f92ab<>+0(SB), Z21
+	VFMADD213PS  Z21, Z17, Z19
+	VBROADCASTSD each_be7f92ab<>+0(SB), Z21
+	VFMADD213PS  Z21, Z18, Z20
+	VBROADCASTSD each_3eaaa6ed<>+0(SB), Z21
+	VFMADD213PS  Z21, Z17, Z19
+	VBROADCASTSD each_3eaaa6ed<>+0(SB), Z21
+	VFMADD213PS  Z21, Z18, Z20
+	VBROADCASTSD each_beffffe9<>+0(SB), Z21
+	VFMADD213PS  Z21, Z17, Z19
+	VBROADCASTSD each_beffffe9<>+0(SB), Z21
+	VFMADD213PS  Z21, Z18, Z20
+	VMULPS       Z17, Z19, Z19
+	VMULPS       Z18, Z20, Z20
+	VFMADD213PS  Z17, Z17, Z19
+	VFMADD213PS  Z18, Z18, Z20
+	VMAXPS       Z16, Z2, Z16
+	VMAXPS       Z15, Z2, Z15
+	VADDPS       Z16, Z19, Z16
+	VADDPS       Z15, Z20, Z15
+	VPSRLD       $0x10, Z16, Z17
+	VPSRLD       $0x10, Z15, Z18
+	VPANDD       Z9, Z17, Z17
+	VPANDD       Z9, Z18, Z18
+	VPADDD       Z17, Z16, Z16
+	VPADDD       Z18, Z15, Z15
+	VBROADCASTSD each_00007fff<>+0(SB), Z17
+	VPADDD       Z17, Z16, Z16
+	VBROADCASTSD each_00007fff<>+0(SB), Z17
+	VPADDD       Z17, Z15, Z15
+	VPSRLD       $0x10, Z16, Z16
+	VPANDD       Z7, Z15, Z15
+	VPORD        Z15, Z16, Z15
+	VMOVUPS      Z15, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         DX, $+0
+	JEQ          after_tail
+	MOVQ         DX, BX
+	SHLQ         $0x01, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z15
+	VPSLLD       $0x10, Z15, Z16
+	VPANDD       Z7, Z15, Z15
+	VPMINSD      Z5, Z16, Z17
+	VPMINSD      Z5, Z15, Z5
+	VORPS        Z3, Z17, Z17
+	VORPS        Z3, Z5, Z3
+	VMAXPS       Z17, Z6, Z5
+	VMAXPS       Z3, Z6, Z3
+	VMOVUPS      Z1, Z6
+	VFMADD231PS  Z13, Z5, Z6
+	VFMADD213PS  Z1, Z3, Z13
+	VSUBPS       Z1, Z6, Z17
+	VSUBPS       Z1, Z13, Z1
+	VFNMADD231PS Z8, Z17, Z5
+	VFNMADD213PS Z3, Z1, Z8
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z3
+	VFNMADD213PS Z5, Z3, Z17
+	VBROADCASTSD each_35bfbe8e<>+0(SB), Z3
+	VFNMADD213PS Z8, Z3, Z1
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z3
+	VFMADD231PS  Z17, Z12, Z3
+	VBROADCASTSD each_3c091d5e<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z12
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z5
+	VFMADD213PS  Z5, Z17, Z3
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z12
+	VFMADD213PS  Z14, Z17, Z3
+	VFMADD213PS  Z14, Z1, Z12
+	VBROADCASTSD each_3efffffe<>+0(SB), Z5
+	VFMADD213PS  Z5, Z17, Z3
+	VBROADCASTSD each_3efffffe<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z12
+	VFMADD213PS  Z0, Z17, Z3
+	VFMADD213PS  Z0, Z1, Z12
+	VFMADD213PS  Z0, Z17, Z3
+	VFMADD213PS  Z0, Z1, Z12
+	VPSLLD       $0x17, Z6, Z0
+	VPSLLD       $0x17, Z13, Z1
+	VMULPS       Z0, Z3, Z0
+	VMULPS       Z1, Z12, Z1
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VBROADCASTSD each_bb59156f<>+0(SB), Z3
+	VFMADD213PS  Z10, Z0, Z3
+	VBROADCASTSD each_bb59156f<>+0(SB), Z4
+	VFMADD213PS  Z10, Z1, Z4
+	VBROADCASTSD each_bd6bf7d4<>+0(SB), Z5
+	VFMADD213PS  Z5, Z0, Z3
+	VBROADCASTSD each_bd6bf7d4<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VFMADD213PS  Z11, Z0, Z3
+	VFMADD213PS  Z11, Z1, Z4
+	VBROADCASTSD each_be1d339b<>+0(SB), Z5
+	VFMADD213PS  Z5, Z0, Z3
+	VBROADCASTSD each_be1d339b<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSD each_3e49aab4<>+0(SB), Z5
+	VFMADD213PS  Z5, Z0, Z3
+	VBROADCASTSD each_3e49aab4<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSD each_be7f92ab<>+0(SB), Z5
+	VFMADD213PS  Z5, Z0, Z3
+	VBROADCASTSD each_be7f92ab<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSD each_3eaaa6ed<>+0(SB), Z5
+	VFMADD213PS  Z5, Z0, Z3
+	VBROADCASTSD each_3eaaa6ed<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VBROADCASTSD each_beffffe9<>+0(SB), Z5
+	VFMADD213PS  Z5, Z0, Z3
+	VBROADCASTSD each_beffffe9<>+0(SB), Z5
+	VFMADD213PS  Z5, Z1, Z4
+	VMULPS       Z0, Z3, Z3
+	VMULPS       Z1, Z4, Z4
+	VFMADD213PS  Z0, Z0, Z3
+	VFMADD213PS  Z1, Z1, Z4
+	VMAXPS       Z16, Z2, Z0
+	VMAXPS       Z15, Z2, Z1
+	VADDPS       Z0, Z3, Z0
+	VADDPS       Z1, Z4, Z1
+	VPSRLD       $0x10, Z0, Z2
+	VPSRLD       $0x10, Z1, Z3
+	VPANDD       Z9, Z2, Z2
+	VPANDD       Z9, Z3, Z3
+	VPADDD       Z2, Z0, Z0
+	VPADDD       Z3, Z1, Z1
+	VBROADCASTSD each_00007fff<>+0(SB), Z2
+	VPADDD       Z2, Z0, Z0
+	VBROADCASTSD each_00007fff<>+0(SB), Z2
+	VPADDD       Z2, Z1, Z1
+	VPSRLD       $0x10, Z0, Z0
+	VPANDD       Z7, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	SHLQ         $0x01, DX
+	MOVQ         $-1, CX
+	BZHIQ        DX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapErfF32(dst uintptr, x uintptr, n int)
+TEXT ·mapErfF32(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapErfF32AVX2+0(SB)
+
+avx512:
+	JMP ·mapErfF32AVX512+0(SB)
+
+// func mapErfF32AVX2(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapErfF32AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_3f800000<>+0(SB), Y0
+	VMOVUPS each_4b40007f<>+0(SB), Y1
+	VMOVUPS each_7fffffff<>+0(SB), Y2
+	VMOVUPS each_80000000<>+0(SB), Y3
+	VMOVUPS each_27800000<>+0(SB), Y4
+	VMOVUPS each_40800000<>+0(SB), Y5
+	MOVQ    dst+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+16(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Y6
+	VMOVUPS      32(CX), Y7
+	VPAND        Y2, Y6, Y8
+	VPAND        Y2, Y7, Y9
+	VPMINSD      Y5, Y8, Y8
+	VPMINSD      Y5, Y9, Y9
+	VSUBPS       Y0, Y8, Y8
+	VSUBPS       Y0, Y9, Y9
+	VMOVUPS      each_bb2d339c<>+0(SB), Y10
+	VFMADD231PS  each_398d658b<>+0(SB), Y8, Y10
+	VMOVUPS      each_bb2d339c<>+0(SB), Y11
+	VFMADD231PS  each_398d658b<>+0(SB), Y9, Y11
+	VFMADD213PS  each_3c69ff6c<>+0(SB), Y8, Y10
+	VFMADD213PS  each_3c69ff6c<>+0(SB), Y9, Y11
+	VFMADD213PS  each_bd754635<>+0(SB), Y8, Y10
+	VFMADD213PS  each_bd754635<>+0(SB), Y9, Y11
+	VFMADD213PS  each_bf9bb1af<>+0(SB), Y8, Y10
+	VFMADD213PS  each_bf9bb1af<>+0(SB), Y9, Y11
+	VFMADD213PS  each_c073a992<>+0(SB), Y8, Y10
+	VFMADD213PS  each_c073a992<>+0(SB), Y9, Y11
+	VMOVUPS      Y1, Y12
+	VFMADD231PS  Y8, Y10, Y12
+	VMOVUPS      Y1, Y13
+	VFMADD231PS  Y9, Y11, Y13
+	VSUBPS       Y12, Y1, Y14
+	VSUBPS       Y13, Y1, Y15
+	VFMADD213PS  Y14, Y8, Y10
+	VFMADD213PS  Y15, Y9, Y11
+	VMOVUPS      each_3ac7808b<>+0(SB), Y8
+	VFMADD231PS  each_395b0ed1<>+0(SB), Y10, Y8
+	VMOVUPS      each_3ac7808b<>+0(SB), Y9
+	VFMADD231PS  each_395b0ed1<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3c0f0d5a<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3c0f0d5a<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3d1ac616<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3d1ac616<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3ddf4be4<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3ddf4be4<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3e21130c<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3e21130c<>+0(SB), Y11, Y9
+	VPSLLD       $0x17, Y12, Y10
+	VPSLLD       $0x17, Y13, Y11
+	VFNMADD213PS Y0, Y10, Y8
+	VFNMADD213PS Y0, Y11, Y9
+	VANDPS       Y3, Y6, Y10
+	VANDPS       Y3, Y7, Y11
+	VORPS        Y10, Y8, Y8
+	VORPS        Y11, Y9, Y9
+	VMOVUPS      Y4, Y10
+	VFMADD231PS  Y6, Y6, Y10
+	VMOVUPS      Y4, Y11
+	VFMADD231PS  Y7, Y7, Y11
+	VMOVUPS      each_ba51fb80<>+0(SB), Y12
+	VFMADD231PS  each_38a4b519<>+0(SB), Y10, Y12
+	VMOVUPS      each_ba51fb80<>+0(SB), Y13
+	VFMADD231PS  each_38a4b519<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3baa02d9<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3baa02d9<>+0(SB), Y11, Y13
+	VFMADD213PS  each_bcdbfc87<>+0(SB), Y10, Y12
+	VFMADD213PS  each_bcdbfc87<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3de7167c<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3de7167c<>+0(SB), Y11, Y13
+	VFMADD213PS  each_bec0939f<>+0(SB), Y10, Y12
+	VFMADD213PS  each_bec0939f<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3e0375d4<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3e0375d4<>+0(SB), Y11, Y13
+	VFMADD213PS  Y6, Y6, Y12
+	VFMADD213PS  Y7, Y7, Y13
+	VANDPS       Y2, Y6, Y6
+	VANDPS       Y2, Y7, Y7
+	VCMPPS       $0x12, Y6, Y0, Y6
+	VCMPPS       $0x12, Y7, Y0, Y7
+	VBLENDVPS    Y6, Y8, Y12, Y6
+	VBLENDVPS    Y7, Y9, Y13, Y7
+	VMOVUPS      Y6, (AX)
+	VMOVUPS      Y7, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Y6
+	VPAND        Y2, Y6, Y7
+	VPMINSD      Y5, Y7, Y7
+	VSUBPS       Y0, Y7, Y7
+	VMOVUPS      each_bb2d339c<>+0(SB), Y8
+	VFMADD231PS  each_398d658b<>+0(SB), Y7, Y8
+	VFMADD213PS  each_3c69ff6c<>+0(SB), Y7, Y8
+	VFMADD213PS  each_bd754635<>+0(SB), Y7, Y8
+	VFMADD213PS  each_bf9bb1af<>+0(SB), Y7, Y8
+	VFMADD213PS  each_c073a992<>+0(SB), Y7, Y8
+	VMOVUPS      Y1, Y9
+	VFMADD231PS  Y7, Y8, Y9
+	VSUBPS       Y9, Y1, Y10
+	VFMADD213PS  Y10, Y7, Y8
+	VMOVUPS      each_3ac7808b<>+0(SB), Y7
+	VFMADD231PS  each_395b0ed1<>+0(SB), Y8, Y7
+	VFMADD213PS  each_3c0f0d5a<>+0(SB), Y8, Y7
+	VFMADD213PS  each_3d1ac616<>+0(SB), Y8, Y7
+	VFMADD213PS  each_3ddf4be4<>+0(SB), Y8, Y7
+	VFMADD213PS  each_3e21130c<>+0(SB), Y8, Y7
+	VPSLLD       $0x17, Y9, Y8
+	VFNMADD213PS Y0, Y8, Y7
+	VANDPS       Y3, Y6, Y8
+	VORPS        Y8, Y7, Y7
+	VMOVUPS      Y4, Y8
+	VFMADD231PS  Y6, Y6, Y8
+	VMOVUPS      each_ba51fb80<>+0(SB), Y9
+	VFMADD231PS  each_38a4b519<>+0(SB), Y8, Y9
+	VFMADD213PS  each_3baa02d9<>+0(SB), Y8, Y9
+	VFMADD213PS  each_bcdbfc87<>+0(SB), Y8, Y9
+	VFMADD213PS  each_3de7167c<>+0(SB), Y8, Y9
+	VFMADD213PS  each_bec0939f<>+0(SB), Y8, Y9
+	VFMADD213PS  each_3e0375d4<>+0(SB), Y8, Y9
+	VFMADD213PS  Y6, Y6, Y9
+	VANDPS       Y2, Y6, Y6
+	VCMPPS       $0x12, Y6, Y0, Y6
+	VBLENDVPS    Y6, Y7, Y9, Y6
+	VMOVUPS      Y6, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X6, X6, X6
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load4:
+	VPAND        Y2, Y6, Y7
+	VPMINSD      Y5, Y7, Y5
+	VSUBPS       Y0, Y5, Y5
+	VMOVUPS      each_bb2d339c<>+0(SB), Y7
+	VFMADD231PS  each_398d658b<>+0(SB), Y5, Y7
+	VFMADD213PS  each_3c69ff6c<>+0(SB), Y5, Y7
+	VFMADD213PS  each_bd754635<>+0(SB), Y5, Y7
+	VFMADD213PS  each_bf9bb1af<>+0(SB), Y5, Y7
+	VFMADD213PS  each_c073a992<>+0(SB), Y5, Y7
+	VMOVUPS      Y1, Y8
+	VFMADD231PS  Y5, Y7, Y8
+	VSUBPS       Y8, Y1, Y1
+	VFMADD213PS  Y1, Y5, Y7
+	VMOVUPS      each_3ac7808b<>+0(SB), Y1
+	VFMADD231PS  each_395b0ed1<>+0(SB), Y7, Y1
+	VFMADD213PS  each_3c0f0d5a<>+0(SB), Y7, Y1
+	VFMADD213PS  each_3d1ac616<>+0(SB), Y7, Y1
+	VFMADD213PS  each_3ddf4be4<>+0(SB), Y7, Y1
+	VFMADD213PS  each_3e21130c<>+0(SB), Y7, Y1
+	VPSLLD       $0x17, Y8, Y5
+	VFNMADD213PS Y0, Y5, Y1
+	VANDPS       Y3, Y6, Y3
+	VORPS        Y3, Y1, Y1
+	VFMADD231PS  Y6, Y6, Y4
+	VMOVUPS      each_ba51fb80<>+0(SB), Y3
+	VFMADD231PS  each_38a4b519<>+0(SB), Y4, Y3
+	VFMADD213PS  each_3baa02d9<>+0(SB), Y4, Y3
+	VFMADD213PS  each_bcdbfc87<>+0(SB), Y4, Y3
+	VFMADD213PS  each_3de7167c<>+0(SB), Y4, Y3
+	VFMADD213PS  each_bec0939f<>+0(SB), Y4, Y3
+	VFMADD213PS  each_3e0375d4<>+0(SB), Y4, Y3
+	VFMADD213PS  Y6, Y6, Y3
+	VANDPS       Y2, Y6, Y2
+	VCMPPS       $0x12, Y2, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y3, Y0
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapErfF32AVX512(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapErfF32AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_3f800000<>+0(SB), Z0
+	VBROADCASTSD each_4b40007f<>+0(SB), Z1
+	VBROADCASTSD each_7fffffff<>+0(SB), Z2
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	VBROADCASTSD each_27800000<>+0(SB), Z4
+	VBROADCASTSD each_40800000<>+0(SB), Z5
+	VBROADCASTSD each_3e21130c<>+0(SB), Z6
+	VBROADCASTSD each_3d1ac616<>+0(SB), Z7
+	VBROADCASTSD each_38a4b519<>+0(SB), Z8
+	VBROADCASTSD each_bd754635<>+0(SB), Z9
+	VBROADCASTSD each_3c0f0d5a<>+0(SB), Z10
+	VBROADCASTSD each_3c69ff6c<>+0(SB), Z11
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Z12
+	VMOVUPS      64(CX), Z13
+	VMOVUPS      128(CX), Z14
+	VMOVUPS      192(CX), Z15
+	VPANDD       Z2, Z12, Z16
+	VPANDD       Z2, Z13, Z17
+	VPANDD       Z2, Z14, Z18
+	VPANDD       Z2, Z15, Z19
+	VPMINSD      Z5, Z16, Z16
+	VPMINSD      Z5, Z17, Z17
+	VPMINSD      Z5, Z18, Z18
+	VPMINSD      Z5, Z19, Z19
+	VSUBPS       Z0, Z16, Z16
+	VSUBPS       Z0, Z17, Z17
+	VSUBPS       Z0, Z18, Z18
+	VSUBPS       Z0, Z19, Z19
+	VBROADCASTSD each_398d658b<>+0(SB), Z20
+	VBROADCASTSD each_bb2d339c<>+0(SB), Z21
+	VFMADD213PS  Z21, Z16, Z20
+	VBROADCASTSD each_398d658b<>+0(SB), Z21
+	VBROADCASTSD each_bb2d339c<>+0(SB), Z22
+	VFMADD213PS  Z22, Z17, Z21
+	VBROADCASTSD each_398d658b<>+0(SB), Z22
+	VBROADCASTSD each_bb2d339c<>+0(SB), Z23
+	VFMADD213PS  Z23, Z18, Z22
+	VBROADCASTSD each_398d658b<>+0(SB), Z23
+	VBROADCASTSD each_bb2d339c<>+0(SB), Z24
+	VFMADD213PS  Z24, Z19, Z23
+	VFMADD213PS  Z11, Z16, Z20
+	VFMADD213PS  Z11, Z17, Z21
+	VFMADD213PS  Z11, Z18, Z22
+	VFMADD213PS  Z11, Z19, Z23
+	VFMADD213PS  Z9, Z16, Z20
+	VFMADD213PS  Z9, Z17, Z21
+	VFMADD213PS  Z9, Z18, Z22
+	VFMADD213PS  Z9, Z19, Z23
+	VBROADCASTSD each_bf9bb1af<>+0(SB), Z24
+	VFMADD213PS  Z24, Z16, Z20
+	VBROADCASTSD each_bf9bb1af<>+0(SB), Z24
+	VFMADD213PS  Z24, Z17, Z21
+	VBROADCASTSD each_bf9bb1af<>+0(SB), Z24
+	VFMADD213PS  Z24, Z18, Z22
+	VBROADCASTSD each_bf9bb1af<>+0(SB), Z24
+	VFMADD213PS  Z24, Z19, Z23
+	VBROADCASTSD each_c073a992<>+0(SB), Z24
+	VFMADD213PS  Z24, Z16, Z20
+	VBROADCASTSD each_c073a992<>+0(SB), Z24
+	VFMADD213PS  Z24, Z17, Z21
+	VBROADCASTSD each_c073a992<>+0(SB), Z24
+	VFMADD213PS  Z24, Z18, Z22
+	VBROADCASTSD each_c073a992<>+0(SB), Z24
+	VFMADD213PS  Z24, Z19, Z23
+	VMOVUPS      Z1, Z24
+	VFMADD231PS  Z16, Z20, Z24
+	VMOVUPS      Z1, Z25
+	VFMADD231PS  Z17, Z21, Z25
+	VMOVUPS      Z1, Z26
+	VFMADD231PS  Z18, Z22, Z26
+	VMOVUPS      Z1, Z27
+	VFMADD231PS  Z19, Z23, Z27
+	VSUBPS       Z24, Z1, Z28
+	VSUBPS       Z25, Z1, Z29
+	VSUBPS       Z26, Z1, Z30
+	VSUBPS       Z27, Z1, Z31
+	VFMADD213PS  Z28, Z16, Z20
+	VFMADD213PS  Z29, Z17, Z21
+	VFMADD213PS  Z30, Z18, Z22
+	VFMADD213PS  Z31, Z19, Z23
+	VBROADCASTSD each_395b0ed1<>+0(SB), Z16
+	VBROADCASTSD each_3ac7808b<>+0(SB), Z17
+	VFMADD213PS  Z17, Z20, Z16
+	VBROADCASTSD each_395b0ed1<>+0(SB), Z17
+	VBROADCASTSD each_3ac7808b<>+0(SB), Z18
+	VFMADD213PS  Z18, Z21, Z17
+	VBROADCASTSD each_395b0ed1<>+0(SB), Z18
+	VBROADCASTSD each_3ac7808b<>+0(SB), Z19
+	VFMADD213PS  Z19, Z22, Z18
+	VBROADCASTSD each_395b0ed1<>+0(SB), Z19
+	VBROADCASTSD each_3ac7808b<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z19
+	VFMADD213PS  Z10, Z20, Z16
+	VFMADD213PS  Z10, Z21, Z17
+	VFMADD213PS  Z10, Z22, Z18
+	VFMADD213PS  Z10, Z23, Z19
+	VFMADD213PS  Z7, Z20, Z16
+	VFMADD213PS  Z7, Z21, Z17
+	VFMADD213PS  Z7, Z22, Z18
+	VFMADD213PS  Z7, Z23, Z19
+	VBROADCASTSD each_3ddf4be4<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z16
+	VBROADCASTSD each_3ddf4be4<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z17
+	VBROADCASTSD each_3ddf4be4<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z18
+	VBROADCASTSD each_3ddf4be4<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z19
+	VFMADD213PS  Z6, Z20, Z16
+	VFMADD213PS  Z6, Z21, Z17
+	VFMADD213PS  Z6, Z22, Z18
+	VFMADD213PS  Z6, Z23, Z19
+	VPSLLD       $0x17, Z24, Z20
+	VPSLLD       $0x17, Z25, Z21
+	VPSLLD       $0x17, Z26, Z22
+	VPSLLD       $0x17, Z27, Z23
+	VFNMADD213PS Z0, Z20, Z16
+	VFNMADD213PS Z0, Z21, Z17
+	VFNMADD213PS Z0, Z22, Z18
+	VFNMADD213PS Z0, Z23, Z19
+	VANDPS       Z3, Z12, Z20
+	VANDPS       Z3, Z13, Z21
+	VANDPS       Z3, Z14, Z22
+	VANDPS       Z3, Z15, Z23
+	VORPS        Z20, Z16, Z16
+	VORPS        Z21, Z17, Z17
+	VORPS        Z22, Z18, Z18
+	VORPS        Z23, Z19, Z19
+	VMOVUPS      Z4, Z20
+	VFMADD231PS  Z12, Z12, Z20
+	VMOVUPS      Z4, Z21
+	VFMADD231PS  Z13, Z13, Z21
+	VMOVUPS      Z4, Z22
+	VFMADD231PS  Z14, Z14, Z22
+	VMOVUPS      Z4, Z23
+	VFMADD231PS  Z15, Z15, Z23
+	VBROADCASTSD each_ba51fb80<>+0(SB), Z24
+	VFMADD231PS  Z20, Z8, Z24
+	VBROADCASTSD each_ba51fb80<>+0(SB), Z25
+	VFMADD231PS  Z21, Z8, Z25
+	VBROADCASTSD each_ba51fb80<>+0(SB), Z26
+	VFMADD231PS  Z22, Z8, Z26
+	VBROADCASTSD each_ba51fb80<>+0(SB), Z27
+	VFMADD231PS  Z23, Z8, Z27
+	VBROADCASTSD each_3baa02d9<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_3baa02d9<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_3baa02d9<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_3baa02d9<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_bcdbfc87<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_bcdbfc87<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_bcdbfc87<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_bcdbfc87<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_3de7167c<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_3de7167c<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_3de7167c<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_3de7167c<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_bec0939f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_bec0939f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_bec0939f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_bec0939f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_3e0375d4<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_3e0375d4<>+0(SB), Z20
+	VFMADD213PS  Z20, Z21, Z25
+	VBROADCASTSD each_3e0375d4<>+0(SB), Z20
+	VFMADD213PS  Z20, Z22, Z26
+	VBROADCASTSD each_3e0375d4<>+0(SB), Z20
+	VFMADD213PS  Z20, Z23, Z27
+	VFMADD213PS  Z12, Z12, Z24
+	VFMADD213PS  Z13, Z13, Z25
+	VFMADD213PS  Z14, Z14, Z26
+	VFMADD213PS  Z15, Z15, Z27
+	VANDPS       Z2, Z12, Z12
+	VANDPS       Z2, Z13, Z13
+	VANDPS       Z2, Z14, Z14
+	VANDPS       Z2, Z15, Z15
+	VCMPPS       $0x12, Z12, Z0, K1
+	VCMPPS       $0x12, Z13, Z0, K2
+	VCMPPS       $0x12, Z14, Z0, K3
+	VCMPPS       $0x12, Z15, Z0, K4
+	VBLENDMPS    Z16, Z24, K1, Z12
+	VBLENDMPS    Z17, Z25, K2, Z13
+	VBLENDMPS    Z18, Z26, K3, Z14
+	VBLENDMPS    Z19, Z27, K4, Z15
+	VMOVUPS      Z12, (AX)
+	VMOVUPS      Z13, 64(AX)
+	VMOVUPS      Z14, 128(AX)
+	VMOVUPS      Z15, 192(AX)
+	ADDQ         $+256, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Z12
+	VPANDD       Z2, Z12, Z13
+	VPMINSD      Z5, Z13, Z13
+	VSUBPS       Z0, Z13, Z13
+	VBROADCASTSD each_398d658b<>+0(SB), Z14
+	VBROADCASTSD each_bb2d339c<>+0(SB), Z15
+	VFMADD213PS  Z15, Z13, Z14
+	VFMADD213PS  Z11, Z13, Z14
+	VFMADD213PS  Z9, Z13, Z14
+	VBROADCASTSD each_bf9bb1af<>+0(SB), Z15
+	VFMADD213PS  Z15, Z13, Z14
+	VBROADCASTSD each_c073a992<>+0(SB), Z15
+	VFMADD213PS  Z15, Z13, Z14
+	VMOVUPS      Z1, Z15
+	VFMADD231PS  Z13, Z14, Z15
+	VSUBPS       Z15, Z1, Z16
+	VFMADD213PS  Z16, Z13, Z14
+	VBROADCASTSD each_395b0ed1<>+0(SB), Z13
+	VBROADCASTSD each_3ac7808b<>+0(SB), Z16
+	VFMADD213PS  Z16, Z14, Z13
+	VFMADD213PS  Z10, Z14, Z13
+	VFMADD213PS  Z7, Z14, Z13
+	VBROADCASTSD each_3ddf4be4<>+0(SB), Z16
+	VFMADD213PS  Z16, Z14, Z13
+	VFMADD213PS  Z6, Z14, Z13
+	VPSLLD       $0x17, Z15, Z14
+	VFNMADD213PS Z0, Z14, Z13
+	VANDPS       Z3, Z12, Z14
+	VORPS        Z14, Z13, Z13
+	VMOVUPS      Z4, Z14
+	VFMADD231PS  Z12, Z12, Z14
+	VBROADCASTSD each_ba51fb80<>+0(SB), Z15
+	VFMADD231PS  Z14, Z8, Z15
+	VBROADCASTSD each_3baa02d9<>+0(SB), Z16
+	VFMADD213PS  Z16, Z14, Z15
+	VBROADCASTSD each_bcdbfc87<>+0(SB), Z16
+	VFMADD213PS  Z16, Z14, Z15
+	VBROADCASTSD each_3de7167c<>+0(SB), Z16
+	VFMADD213PS  Z16, Z14, Z15
+	VBROADCASTSD each_bec0939f<>+0(SB), Z16
+	VFMADD213PS  Z16, Z14, Z15
+	VBROADCASTSD each_3e0375d4<>+0(SB), Z16
+	VFMADD213PS  Z16, Z14, Z15
+	VFMADD213PS  Z12, Z12, Z15
+	VANDPS       Z2, Z12, Z12
+	VCMPPS       $0x12, Z12, Z0, K1
+	VBLENDMPS    Z13, Z15, K1, Z12
+	VMOVUPS      Z12, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         DX, $+0
+	JEQ          after_tail
+	MOVQ         DX, BX
+	SHLQ         $0x02, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z12
+	VPANDD       Z2, Z12, Z13
+	VPMINSD      Z5, Z13, Z5
+	VSUBPS       Z0, Z5, Z5
+	VBROADCASTSD each_398d658b<>+0(SB), Z13
+	VBROADCASTSD each_bb2d339c<>+0(SB), Z14
+	VFMADD213PS  Z14, Z5, Z13
+	VFMADD213PS  Z11, Z5, Z13
+	VFMADD213PS  Z9, Z5, Z13
+	VBROADCASTSD each_bf9bb1af<>+0(SB), Z9
+	VFMADD213PS  Z9, Z5, Z13
+	VBROADCASTSD each_c073a992<>+0(SB), Z9
+	VFMADD213PS  Z9, Z5, Z13
+	VMOVUPS      Z1, Z9
+	VFMADD231PS  Z5, Z13, Z9
+	VSUBPS       Z9, Z1, Z1
+	VFMADD213PS  Z1, Z5, Z13
+	VBROADCASTSD each_395b0ed1<>+0(SB), Z1
+	VBROADCASTSD each_3ac7808b<>+0(SB), Z5
+	VFMADD213PS  Z5, Z13, Z1
+	VFMADD213PS  Z10, Z13, Z1
+	VFMADD213PS  Z7, Z13, Z1
+	VBROADCASTSD each_3ddf4be4<>+0(SB), Z5
+	VFMADD213PS  Z5, Z13, Z1
+	VFMADD213PS  Z6, Z13, Z1
+	VPSLLD       $0x17, Z9, Z5
+	VFNMADD213PS Z0, Z5, Z1
+	VANDPS       Z3, Z12, Z3
+	VORPS        Z3, Z1, Z1
+	VFMADD231PS  Z12, Z12, Z4
+	VBROADCASTSD each_ba51fb80<>+0(SB), Z3
+	VFMADD213PS  Z3, Z4, Z8
+	VBROADCASTSD each_3baa02d9<>+0(SB), Z3
+	VFMADD213PS  Z3, Z4, Z8
+	VBROADCASTSD each_bcdbfc87<>+0(SB), Z3
+	VFMADD213PS  Z3, Z4, Z8
+	VBROADCASTSD each_3de7167c<>+0(SB), Z3
+	VFMADD213PS  Z3, Z4, Z8
+	VBROADCASTSD each_bec0939f<>+0(SB), Z3
+	VFMADD213PS  Z3, Z4, Z8
+	VBROADCASTSD each_3e0375d4<>+0(SB), Z3
+	VFMADD213PS  Z3, Z4, Z8
+	VFMADD213PS  Z12, Z12, Z8
+	VANDPS       Z2, Z12, Z2
+	VCMPPS       $0x12, Z2, Z0, K1
+	VBLENDMPS    Z1, Z8, K1, Z0
+	SHLQ         $0x02, DX
+	MOVQ         $-1, CX
+	BZHIQ        DX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapErfF16(dst uintptr, x uintptr, n int)
+TEXT ·mapErfF16(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapErfF16AVX2+0(SB)
+
+avx512:
+	JMP ·mapErfF16AVX512+0(SB)
+
+// func mapErfF16AVX2(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX2, F16C, FMA3
+TEXT ·mapErfF16AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_3f800000<>+0(SB), Y0
+	VMOVUPS each_4b40007f<>+0(SB), Y1
+	VMOVUPS each_7fffffff<>+0(SB), Y2
+	VMOVUPS each_80000000<>+0(SB), Y3
+	MOVQ    dst+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+16(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), X4
+	VMOVUPS      16(CX), X5
+	VCVTPH2PS    X4, Y6
+	VCVTPH2PS    X5, Y7
+	VPAND        Y2, Y6, Y8
+	VPAND        Y2, Y7, Y9
+	VPMINSD      each_40800000<>+0(SB), Y8, Y8
+	VPMINSD      each_40800000<>+0(SB), Y9, Y9
+	VSUBPS       Y0, Y8, Y8
+	VSUBPS       Y0, Y9, Y9
+	VMOVUPS      each_bb2d339c<>+0(SB), Y10
+	VFMADD231PS  each_398d658b<>+0(SB), Y8, Y10
+	VMOVUPS      each_bb2d339c<>+0(SB), Y11
+	VFMADD231PS  each_398d658b<>+0(SB), Y9, Y11
+	VFMADD213PS  each_3c69ff6c<>+0(SB), Y8, Y10
+	VFMADD213PS  each_3c69ff6c<>+0(SB), Y9, Y11
+	VFMADD213PS  each_bd754635<>+0(SB), Y8, Y10
+	VFMADD213PS  each_bd754635<>+0(SB), Y9, Y11
+	VFMADD213PS  each_bf9bb1af<>+0(SB), Y8, Y10
+	VFMADD213PS  each_bf9bb1af<>+0(SB), Y9, Y11
+	VFMADD213PS  each_c073a992<>+0(SB), Y8, Y10
+	VFMADD213PS  each_c073a992<>+0(SB), Y9, Y11
+	VMOVUPS      Y1, Y12
+	VFMADD231PS  Y8, Y10, Y12
+	VMOVUPS      Y1, Y13
+	VFMADD231PS  Y9, Y11, Y13
+	VSUBPS       Y12, Y1, Y14
+	VSUBPS       Y13, Y1, Y15
+	VFMADD213PS  Y14, Y8, Y10
+	VFMADD213PS  Y15, Y9, Y11
+	VMOVUPS      each_3ac7808b<>+0(SB), Y8
+	VFMADD231PS  each_395b0ed1<>+0(SB), Y10, Y8
+	VMOVUPS      each_3ac7808b<>+0(SB), Y9
+	VFMADD231PS  each_395b0ed1<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3c0f0d5a<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3c0f0d5a<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3d1ac616<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3d1ac616<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3ddf4be4<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3ddf4be4<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3e21130c<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3e21130c<>+0(SB), Y11, Y9
+	VPSLLD       $0x17, Y12, Y10
+	VPSLLD       $0x17, Y13, Y11
+	VFNMADD213PS Y0, Y10, Y8
+	VFNMADD213PS Y0, Y11, Y9
+	VANDPS       Y3, Y6, Y10
+	VANDPS       Y3, Y7, Y11
+	VORPS        Y10, Y8, Y8
+	VORPS        Y11, Y9, Y9
+	VMOVUPS      each_27800000<>+0(SB), Y10
+	VFMADD231PS  Y6, Y6, Y10
+	VMOVUPS      each_27800000<>+0(SB), Y11
+	VFMADD231PS  Y7, Y7, Y11
+	VMOVUPS      each_ba51fb80<>+0(SB), Y12
+	VFMADD231PS  each_38a4b519<>+0(SB), Y10, Y12
+	VMOVUPS      each_ba51fb80<>+0(SB), Y13
+	VFMADD231PS  each_38a4b519<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3baa02d9<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3baa02d9<>+0(SB), Y11, Y13
+	VFMADD213PS  each_bcdbfc87<>+0(SB), Y10, Y12
+	VFMADD213PS  each_bcdbfc87<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3de7167c<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3de7167c<>+0(SB), Y11, Y13
+	VFMADD213PS  each_bec0939f<>+0(SB), Y10, Y12
+	VFMADD213PS  each_bec0939f<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3e0375d4<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3e0375d4<>+0(SB), Y11, Y13
+	VFMADD213PS  Y6, Y6, Y12
+	VFMADD213PS  Y7, Y7, Y13
+	VANDPS       Y2, Y6, Y6
+	VANDPS       Y2, Y7, Y7
+	VCMPPS       $0x12, Y6, Y0, Y6
+	VCMPPS       $0x12, Y7, Y0, Y7
+	VBLENDVPS    Y6, Y8, Y12, Y6
+	VBLENDVPS    Y7, Y9, Y13, Y7
+	VCVTPS2PH    $0x00, Y6, X6
+	VCVTPS2PH    $0x00, Y7, X7
+	VINSERTF128  $0x01, X5, Y4, Y4
+	VPCMPEQW     each_1612<>+0(SB), Y4, Y5
+	VINSERTF128  $0x01, X7, Y6, Y6
+	VPADDW       Y5, Y6, Y5
+	VPCMPEQW     each_9612<>+0(SB), Y4, Y4
+	VPADDW       Y4, Y5, Y4
+	VMOVUPS      Y4, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), X4
+	VCVTPH2PS    X4, Y5
+	VPAND        Y2, Y5, Y6
+	VPMINSD      each_40800000<>+0(SB), Y6, Y6
+	VSUBPS       Y0, Y6, Y6
+	VMOVUPS      each_bb2d339c<>+0(SB), Y7
+	VFMADD231PS  each_398d658b<>+0(SB), Y6, Y7
+	VFMADD213PS  each_3c69ff6c<>+0(SB), Y6, Y7
+	VFMADD213PS  each_bd754635<>+0(SB), Y6, Y7
+	VFMADD213PS  each_bf9bb1af<>+0(SB), Y6, Y7
+	VFMADD213PS  each_c073a992<>+0(SB), Y6, Y7
+	VMOVUPS      Y1, Y8
+	VFMADD231PS  Y6, Y7, Y8
+	VSUBPS       Y8, Y1, Y9
+	VFMADD213PS  Y9, Y6, Y7
+	VMOVUPS      each_3ac7808b<>+0(SB), Y6
+	VFMADD231PS  each_395b0ed1<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3c0f0d5a<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3d1ac616<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3ddf4be4<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3e21130c<>+0(SB), Y7, Y6
+	VPSLLD       $0x17, Y8, Y7
+	VFNMADD213PS Y0, Y7, Y6
+	VANDPS       Y3, Y5, Y7
+	VORPS        Y7, Y6, Y6
+	VMOVUPS      each_27800000<>+0(SB), Y7
+	VFMADD231PS  Y5, Y5, Y7
+	VMOVUPS      each_ba51fb80<>+0(SB), Y8
+	VFMADD231PS  each_38a4b519<>+0(SB), Y7, Y8
+	VFMADD213PS  each_3baa02d9<>+0(SB), Y7, Y8
+	VFMADD213PS  each_bcdbfc87<>+0(SB), Y7, Y8
+	VFMADD213PS  each_3de7167c<>+0(SB), Y7, Y8
+	VFMADD213PS  each_bec0939f<>+0(SB), Y7, Y8
+	VFMADD213PS  each_3e0375d4<>+0(SB), Y7, Y8
+	VFMADD213PS  Y5, Y5, Y8
+	VANDPS       Y2, Y5, Y5
+	VCMPPS       $0x12, Y5, Y0, Y5
+	VBLENDVPS    Y5, Y6, Y8, Y5
+	VCVTPS2PH    $0x00, Y5, X5
+	VPCMPEQW     each_1612<>+0(SB), Y4, Y6
+	VPADDW       Y6, Y5, Y5
+	VPCMPEQW     each_9612<>+0(SB), Y4, Y4
+	VPADDW       Y4, Y5, Y4
+	VMOVUPS      X4, (AX)
+	ADDQ         $+16, AX
+	ADDQ         $+16, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X4, X4, X4
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X5
+	VPUNPCKLWD X4, X5, X4
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load4:
+	VCVTPH2PS    X4, Y5
+	VPAND        Y2, Y5, Y6
+	VPMINSD      each_40800000<>+0(SB), Y6, Y6
+	VSUBPS       Y0, Y6, Y6
+	VMOVUPS      each_bb2d339c<>+0(SB), Y7
+	VFMADD231PS  each_398d658b<>+0(SB), Y6, Y7
+	VFMADD213PS  each_3c69ff6c<>+0(SB), Y6, Y7
+	VFMADD213PS  each_bd754635<>+0(SB), Y6, Y7
+	VFMADD213PS  each_bf9bb1af<>+0(SB), Y6, Y7
+	VFMADD213PS  each_c073a992<>+0(SB), Y6, Y7
+	VMOVUPS      Y1, Y8
+	VFMADD231PS  Y6, Y7, Y8
+	VSUBPS       Y8, Y1, Y1
+	VFMADD213PS  Y1, Y6, Y7
+	VMOVUPS      each_3ac7808b<>+0(SB), Y1
+	VFMADD231PS  each_395b0ed1<>+0(SB), Y7, Y1
+	VFMADD213PS  each_3c0f0d5a<>+0(SB), Y7, Y1
+	VFMADD213PS  each_3d1ac616<>+0(SB), Y7, Y1
+	VFMADD213PS  each_3ddf4be4<>+0(SB), Y7, Y1
+	VFMADD213PS  each_3e21130c<>+0(SB), Y7, Y1
+	VPSLLD       $0x17, Y8, Y6
+	VFNMADD213PS Y0, Y6, Y1
+	VANDPS       Y3, Y5, Y3
+	VORPS        Y3, Y1, Y1
+	VMOVUPS      each_27800000<>+0(SB), Y3
+	VFMADD231PS  Y5, Y5, Y3
+	VMOVUPS      each_ba51fb80<>+0(SB), Y6
+	VFMADD231PS  each_38a4b519<>+0(SB), Y3, Y6
+	VFMADD213PS  each_3baa02d9<>+0(SB), Y3, Y6
+	VFMADD213PS  each_bcdbfc87<>+0(SB), Y3, Y6
+	VFMADD213PS  each_3de7167c<>+0(SB), Y3, Y6
+	VFMADD213PS  each_bec0939f<>+0(SB), Y3, Y6
+	VFMADD213PS  each_3e0375d4<>+0(SB), Y3, Y6
+	VFMADD213PS  Y5, Y5, Y6
+	VANDPS       Y2, Y5, Y2
+	VCMPPS       $0x12, Y2, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y6, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VPCMPEQW     each_1612<>+0(SB), Y4, Y1
+	VPADDW       Y1, Y0, Y0
+	VPCMPEQW     each_9612<>+0(SB), Y4, Y1
+	VPADDW       Y1, Y0, Y0
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVSD       X0, (AX)
+	VUNPCKHPD    X0, X0, X0
+	ADDQ         $+8, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapErfF16AVX512(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapErfF16AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_3f800000<>+0(SB), Z0
+	VBROADCASTSD each_4b40007f<>+0(SB), Z1
+	VBROADCASTSD each_7fffffff<>+0(SB), Z2
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	VBROADCASTSD each_27800000<>+0(SB), Z4
+	VBROADCASTSD each_40800000<>+0(SB), Z5
+	VBROADCASTSD each_3e21130c<>+0(SB), Z6
+	VBROADCASTSD each_3d1ac616<>+0(SB), Z7
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Y8
+	VMOVUPS      32(CX), Y9
+	VMOVUPS      64(CX), Y10
+	VMOVUPS      96(CX), Y11
+	VCVTPH2PS    Y8, Z12
+	VCVTPH2PS    Y9, Z13
+	VCVTPH2PS    Y10, Z14
+	VCVTPH2PS    Y11, Z15
+	VPANDD       Z2, Z12, Z16
+	VPANDD       Z2, Z13, Z17
+	VPANDD       Z2, Z14, Z18
+	VPANDD       Z2, Z15, Z19
+	VPMINSD      Z5, Z16, Z16
+	VPMINSD      Z5, Z17, Z17
+	VPMINSD      Z5, Z18, Z18
+	VPMINSD      Z5, Z19, Z19
+	VSUBPS       Z0, Z16, Z16
+	VSUBPS       Z0, Z17, Z17
+	VSUBPS       Z0, Z18, Z18
+	VSUBPS       Z0, Z19, Z19
+	VBROADCASTSD each_398d658b<>+0(SB), Z20
+	VBROADCASTSD each_bb2d339c<>+0(SB), Z21
+	VFMADD213PS  Z21, Z16, Z20
+	VBROADCASTSD each_398d658b<>+0(SB), Z21
+	VBROADCASTSD each_bb2d339c<>+0(SB), Z22
+	VFMADD213PS  Z22, Z17, Z21
+	VBROADCASTSD each_398d658b<>+0(SB), Z22
+	VBROADCASTSD each_bb2d339c<>+0(SB), Z23
+	VFMADD213PS  Z23, Z18, Z22
+	VBROADCASTSD each_398d658b<>+0(SB), Z23
+	VBROADCASTSD each_bb2d339c<>+0(SB), Z24
+	VFMADD213PS  Z24, Z19, Z23
+	VBROADCASTSD each_3c69ff6c<>+0(SB), Z24
+	VFMADD213PS  Z24, Z16, Z20
+	VBROADCASTSD each_3c69ff6c<>+0(SB), Z24
+	VFMADD213PS  Z24, Z17, Z21
+	VBROADCASTSD each_3c69ff6c<>+0(SB), Z24
+	VFMADD213PS  Z24, Z18, Z22
+	VBROADCASTSD each_3c69ff6c<>+0(SB), Z24
+	VFMADD213PS  Z24, Z19, Z23
+	VBROADCASTSD each_bd754635<>+0(SB), Z24
+	VFMADD213PS  Z24, Z16, Z20
+	VBROADCASTSD each_bd754635<>+0(SB), Z24
+	VFMADD213PS  Z24, Z17, Z21
+	VBROADCASTSD each_bd754635<>+0(SB), Z24
+	VFMADD213PS  Z24, Z18, Z22
+	VBROADCASTSD each_bd754635<>+0(SB), Z24
+	VFMADD213PS  Z24, Z19, Z23
+	VBROADCASTSD each_bf9bb1af<>+0(SB), Z24
+	VFMADD213PS  Z24, Z16, Z20
+	VBROADCASTSD each_bf9bb1af<>+0(SB), Z24
+	VFMADD213PS  Z24, Z17, Z21
+	VBROADCASTSD each_bf9bb1af<>+0(SB), Z24
+	VFMADD213PS  Z24, Z18, Z22
+	VBROADCASTSD each_bf9bb1af<>+0(SB), Z24
+	VFMADD213PS  Z24, Z19, Z23
+	VBROADCASTSD each_c073a992<>+0(SB), Z24
+	VFMADD213PS  Z24, Z16, Z20
+	VBROADCASTSD each_c073a992<>+0(SB), Z24
+	VFMADD213PS  Z24, Z17, Z21
+	VBROADCASTSD each_c073a992<>+0(SB), Z24
+	VFMADD213PS  Z24, Z18, Z22
+	VBROADCASTSD each_c073a992<>+0(SB), Z24
+	VFMADD213PS  Z24, Z19, Z23
+	VMOVUPS      Z1, Z24
+	VFMADD231PS  Z16, Z20, Z24
+	VMOVUPS      Z1, Z25
+	VFMADD231PS  Z17, Z21, Z25
+	VMOVUPS      Z1, Z26
+	VFMADD231PS  Z18, Z22, Z26
+	VMOVUPS      Z1, Z27
+	VFMADD231PS  Z19, Z23, Z27
+	VSUBPS       Z24, Z1, Z28
+	VSUBPS       Z25, Z1, Z29
+	VSUBPS       Z26, Z1, Z30
+	VSUBPS       Z27, Z1, Z31
+	VFMADD213PS  Z28, Z16, Z20
+	VFMADD213PS  Z29, Z17, Z21
+	VFMADD213PS  Z30, Z18, Z22
+	VFMADD213PS  Z31, Z19, Z23
+	VBROADCASTSD each_395b0ed1<>+0(SB), Z16
+	VBROADCASTSD each_3ac7808b<>+0(SB), Z17
+	VFMADD213PS  Z17, Z20, Z16
+	VBROADCASTSD each_395b0ed1<>+0(SB), Z17
+	VBROADCASTSD each_3ac7808b<>+0(SB), Z18
+	VFMADD213PS  Z18, Z21, Z17
+	VBROADCASTSD each_395b0ed1<>+0(SB), Z18
+	VBROADCASTSD each_3ac7808b<>+0(SB), Z19
+	VFMADD213PS  Z19, Z22, Z18
+	VBROADCASTSD each_395b0ed1<>+0(SB), Z19
+	VBROADCASTSD each_3ac7808b<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z19
+	VBROADCASTSD each_3c0f0d5a<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z16
+	VBROADCASTSD each_3c0f0d5a<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z17
+	VBROADCASTSD each_3c0f0d5a<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z18
+	VBROADCASTSD each_3c0f0d5a<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z19
+	VFMADD213PS  Z7, Z20, Z16
+	VFMADD213PS  Z7, Z21, Z17
+	VFMADD213PS  Z7, Z22, Z18
+	VFMADD213PS  Z7, Z23, Z19
+	VBROADCASTSD each_3ddf4be4<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z16
+	VBROADCASTSD each_3ddf4be4<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z17
+	VBROADCASTSD each_3ddf4be4<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z18
+	VBROADCASTSD each_3ddf4be4<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z19
+	VFMADD213PS  Z6, Z20, Z16
+	VFMADD213PS  Z6, Z21, Z17
+	VFMADD213PS  Z6, Z22, Z18
+	VFMADD213PS  Z6, Z23, Z19
+	VPSLLD       $0x17, Z24, Z20
+	VPSLLD       $0x17, Z25, Z21
+	VPSLLD       $0x17, Z26, Z22
+	VPSLLD       $0x17, Z27, Z23
+	VFNMADD213PS Z0, Z20, Z16
+	VFNMADD213PS Z0, Z21, Z17
+	VFNMADD213PS Z0, Z22, Z18
+	VFNMADD213PS Z0, Z23, Z19
+	VANDPS       Z3, Z12, Z20
+	VANDPS       Z3, Z13, Z21
+	VANDPS       Z3, Z14, Z22
+	VANDPS       Z3, Z15, Z23
+	VORPS        Z20, Z16, Z16
+	VORPS        Z21, Z17, Z17
+	VORPS        Z22, Z18, Z18
+	VORPS        Z23, Z19, Z19
+	VMOVUPS      Z4, Z20
+	VFMADD231PS  Z12, Z12, Z20
+	VMOVUPS      Z4, Z21
+	VFMADD231PS  Z13, Z13, Z21
+	VMOVUPS      Z4, Z22
+	VFMADD231PS  Z14, Z14, Z22
+	VMOVUPS      Z4, Z23
+	VFMADD231PS  Z15, Z15, Z23
+	VBROADCASTSD each_38a4b519<>+0(SB), Z24
+	VBROADCASTSD each_ba51fb80<>+0(SB), Z25
+	VFMADD213PS  Z25, Z20, Z24
+	VBROADCASTSD each_38a4b519<>+0(SB), Z25
+	VBROADCASTSD each_ba51fb80<>+0(SB), Z26
+	VFMADD213PS  Z26, Z21, Z25
+	VBROADCASTSD each_38a4b519<>+0(SB), Z26
+	VBROADCASTSD each_ba51fb80<>+0(SB), Z27
+	VFMADD213PS  Z27, Z22, Z26
+	VBROADCASTSD each_38a4b519<>+0(SB), Z27
+	VBROADCASTSD each_ba51fb80<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_3baa02d9<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_3baa02d9<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_3baa02d9<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_3baa02d9<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_bcdbfc87<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_bcdbfc87<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_bcdbfc87<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_bcdbfc87<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_3de7167c<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_3de7167c<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_3de7167c<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_3de7167c<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_bec0939f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_bec0939f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_bec0939f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_bec0939f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_3e0375d4<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_3e0375d4<>+0(SB), Z20
+	VFMADD213PS  Z20, Z21, Z25
+	VBROADCASTSD each_3e0375d4<>+0(SB), Z20
+	VFMADD213PS  Z20, Z22, Z26
+	VBROADCASTSD each_3e0375d4<>+0(SB), Z20
+	VFMADD213PS  Z20, Z23, Z27
+	VFMADD213PS  Z12, Z12, Z24
+	VFMADD213PS  Z13, Z13, Z25
+	VFMADD213PS  Z14, Z14, Z26
+	VFMADD213PS  Z15, Z15, Z27
+	VANDPS       Z2, Z12, Z12
+	VANDPS       Z2, Z13, Z13
+	VANDPS       Z2, Z14, Z14
+	VANDPS       Z2, Z15, Z15
+	VCMPPS       $0x12, Z12, Z0, K1
+	VCMPPS       $0x12, Z13, Z0, K2
+	VCMPPS       $0x12, Z14, Z0, K3
+	VCMPPS       $0x12, Z15, Z0, K4
+	VBLENDMPS    Z16, Z24, K1, Z12
+	VBLENDMPS    Z17, Z25, K2, Z13
+	VBLENDMPS    Z18, Z26, K3, Z14
+	VBLENDMPS    Z19, Z27, K4, Z15
+	VCVTPS2PH    $0x00, Z12, Y12
+	VCVTPS2PH    $0x00, Z13, Y13
+	VCVTPS2PH    $0x00, Z14, Y14
+	VCVTPS2PH    $0x00, Z15, Y15
+	VINSERTF64X4 $0x01, Y9, Z8, Z8
+	VINSERTF64X4 $0x01, Y11, Z10, Z9
+	VBROADCASTSD each_1612<>+0(SB), Z10
+	VPCMPW       $0x00, Z10, Z8, K1
+	VBROADCASTSD each_1612<>+0(SB), Z10
+	VPCMPW       $0x00, Z10, Z9, K2
+	VPMOVM2W     K1, Z10
+	VPMOVM2W     K2, Z11
+	VINSERTF64X4 $0x01, Y13, Z12, Z12
+	VINSERTF64X4 $0x01, Y15, Z14, Z13
+	VPADDW       Z10, Z12, Z10
+	VPADDW       Z11, Z13, Z11
+	VBROADCASTSD each_9612<>+0(SB), Z12
+	VPCMPW       $0x00, Z12, Z8, K1
+	VBROADCASTSD each_9612<>+0(SB), Z8
+	VPCMPW       $0x00, Z8, Z9, K2
+	VPMOVM2W     K1, Z8
+	VPMOVM2W     K2, Z9
+	VPADDW       Z8, Z10, Z8
+	VPADDW       Z9, Z11, Z9
+	VMOVUPS      Z8, (AX)
+	VMOVUPS      Z9, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Y8
+	VCVTPH2PS    Y8, Z9
+	VPANDD       Z2, Z9, Z10
+	VPMINSD      Z5, Z10, Z10
+	VSUBPS       Z0, Z10, Z10
+	VBROADCASTSD each_398d658b<>+0(SB), Z11
+	VBROADCASTSD each_bb2d339c<>+0(SB), Z12
+	VFMADD213PS  Z12, Z10, Z11
+	VBROADCASTSD each_3c69ff6c<>+0(SB), Z12
+	VFMADD213PS  Z12, Z10, Z11
+	VBROADCASTSD each_bd754635<>+0(SB), Z12
+	VFMADD213PS  Z12, Z10, Z11
+	VBROADCASTSD each_bf9bb1af<>+0(SB), Z12
+	VFMADD213PS  Z12, Z10, Z11
+	VBROADCASTSD each_c073a992<>+0(SB), Z12
+	VFMADD213PS  Z12, Z10, Z11
+	VMOVUPS      Z1, Z12
+	VFMADD231PS  Z10, Z11, Z12
+	VSUBPS       Z12, Z1, Z13
+	VFMADD213PS  Z13, Z10, Z11
+	VBROADCASTSD each_395b0ed1<>+0(SB), Z10
+	VBROADCASTSD each_3ac7808b<>+0(SB), Z13
+	VFMADD213PS  Z13, Z11, Z10
+	VBROADCASTSD each_3c0f0d5a<>+0(SB), Z13
+	VFMADD213PS  Z13, Z11, Z10
+	VFMADD213PS  Z7, Z11, Z10
+	VBROADCASTSD each_3ddf4be4<>+0(SB), Z13
+	VFMADD213PS  Z13, Z11, Z10
+	VFMADD213PS  Z6, Z11, Z10
+	VPSLLD       $0x17, Z12, Z11
+	VFNMADD213PS Z0, Z11, Z10
+	VANDPS       Z3, Z9, Z11
+	VORPS        Z11, Z10, Z10
+	VMOVUPS      Z4, Z11
+	VFMADD231PS  Z9, Z9, Z11
+	VBROADCASTSD each_38a4b519<>+0(SB), Z12
+	VBROADCASTSD each_ba51fb80<>+0(SB), Z13
+	VFMADD213PS  Z13, Z11, Z12
+	VBROADCASTSD each_3baa02d9<>+0(SB), Z13
+	VFMADD213PS  Z13, Z11, Z12
+	VBROADCASTSD each_bcdbfc87<>+0(SB), Z13
+	VFMADD213PS  Z13, Z11, Z12
+	VBROADCASTSD each_3de7167c<>+0(SB), Z13
+	VFMADD213PS  Z13, Z11, Z12
+	VBROADCASTSD each_bec0939f<>+0(SB), Z13
+	VFMADD213PS  Z13, Z11, Z12
+	VBROADCASTSD each_3e0375d4<>+0(SB), Z13
+	VFMADD213PS  Z13, Z11, Z12
+	VFMADD213PS  Z9, Z9, Z12
+	VANDPS       Z2, Z9, Z9
+	VCMPPS       $0x12, Z9, Z0, K1
+	VBLENDMPS    Z10, Z12, K1, Z9
+	VCVTPS2PH    $0x00, Z9, Y9
+	VBROADCASTSD each_1612<>+0(SB), Z10
+	VPCMPW       $0x00, Z10, Z8, K1
+	VPMOVM2W     K1, Z10
+	VPADDW       Z10, Z9, Z9
+	VBROADCASTSD each_9612<>+0(SB), Z10
+	VPCMPW       $0x00, Z10, Z8, K1
+	VPMOVM2W     K1, Z8
+	VPADDW       Z8, Z9, Z8
+	VMOVUPS      Y8, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         DX, $+0
+	JEQ          after_tail
+	MOVQ         DX, BX
+	SHLQ         $0x01, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z8
+	VCVTPH2PS    Y8, Z9
+	VPANDD       Z2, Z9, Z10
+	VPMINSD      Z5, Z10, Z5
+	VSUBPS       Z0, Z5, Z5
+	VBROADCASTSD each_398d658b<>+0(SB), Z10
+	VBROADCASTSD each_bb2d339c<>+0(SB), Z11
+	VFMADD213PS  Z11, Z5, Z10
+	VBROADCASTSD each_3c69ff6c<>+0(SB), Z11
+	VFMADD213PS  Z11, Z5, Z10
+	VBROADCASTSD each_bd754635<>+0(SB), Z11
+	VFMADD213PS  Z11, Z5, Z10
+	VBROADCASTSD each_bf9bb1af<>+0(SB), Z11
+	VFMADD213PS  Z11, Z5, Z10
+	VBROADCASTSD each_c073a992<>+0(SB), Z11
+	VFMADD213PS  Z11, Z5, Z10
+	VMOVUPS      Z1, Z11
+	VFMADD231PS  Z5, Z10, Z11
+	VSUBPS       Z11, Z1, Z1
+	VFMADD213PS  Z1, Z5, Z10
+	VBROADCASTSD each_395b0ed1<>+0(SB), Z1
+	VBROADCASTSD each_3ac7808b<>+0(SB), Z5
+	VFMADD213PS  Z5, Z10, Z1
+	VBROADCASTSD each_3c0f0d5a<>+0(SB), Z5
+	VFMADD213PS  Z5, Z10, Z1
+	VFMADD213PS  Z7, Z10, Z1
+	VBROADCASTSD each_3ddf4be4<>+0(SB), Z5
+	VFMADD213PS  Z5, Z10, Z1
+	VFMADD213PS  Z6, Z10, Z1
+	VPSLLD       $0x17, Z11, Z5
+	VFNMADD213PS Z0, Z5, Z1
+	VANDPS       Z3, Z9, Z3
+	VORPS        Z3, Z1, Z1
+	VFMADD231PS  Z9, Z9, Z4
+	VBROADCASTSD each_38a4b519<>+0(SB), Z3
+	VBROADCASTSD each_ba51fb80<>+0(SB), Z5
+	VFMADD213PS  Z5, Z4, Z3
+	VBROADCASTSD each_3baa02d9<>+0(SB), Z5
+	VFMADD213PS  Z5, Z4, Z3
+	VBROADCASTSD each_bcdbfc87<>+0(SB), Z5
+	VFMADD213PS  Z5, Z4, Z3
+	VBROADCASTSD each_3de7167c<>+0(SB), Z5
+	VFMADD213PS  Z5, Z4, Z3
+	VBROADCASTSD each_bec0939f<>+0(SB), Z5
+	VFMADD213PS  Z5, Z4, Z3
+	VBROADCASTSD each_3e0375d4<>+0(SB), Z5
+	VFMADD213PS  Z5, Z4, Z3
+	VFMADD213PS  Z9, Z9, Z3
+	VANDPS       Z2, Z9, Z2
+	VCMPPS       $0x12, Z2, Z0, K1
+	VBLENDMPS    Z1, Z3, K1, Z0
+	VCVTPS2PH    $0x00, Z0, Y0
+	VBROADCASTSD each_1612<>+0(SB), Z1
+	VPCMPW       $0x00, Z1, Z8, K1
+	VPMOVM2W     K1, Z1
+	VPADDW       Z1, Z0, Z0
+	VBROADCASTSD each_9612<>+0(SB), Z1
+	VPCMPW       $0x00, Z1, Z8, K1
+	VPMOVM2W     K1, Z1
+	VPADDW       Z1, Z0, Z0
+	SHLQ         $0x01, DX
+	MOVQ         $-1, CX
+	BZHIQ        DX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapErfBF16(dst uintptr, x uintptr, n int)
+TEXT ·mapErfBF16(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapErfBF16AVX2+0(SB)
+
+avx512:
+	JMP ·mapErfBF16AVX512+0(SB)
+
+// func mapErfBF16AVX2(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapErfBF16AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_3f800000<>+0(SB), Y0
+	VMOVUPS each_4b40007f<>+0(SB), Y1
+	VMOVUPS each_7fffffff<>+0(SB), Y2
+	VMOVUPS each_80000000<>+0(SB), Y3
+	VMOVUPS each_27800000<>+0(SB), Y4
+	VMOVUPS each_40800000<>+0(SB), Y5
+	MOVQ    dst+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+16(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Y6
+	VPSLLD       $0x10, Y6, Y7
+	VPAND        each_ffff0000<>+0(SB), Y6, Y6
+	VPAND        Y2, Y7, Y8
+	VPAND        Y2, Y6, Y9
+	VPMINSD      Y5, Y8, Y8
+	VPMINSD      Y5, Y9, Y9
+	VSUBPS       Y0, Y8, Y8
+	VSUBPS       Y0, Y9, Y9
+	VMOVUPS      each_bb2d339c<>+0(SB), Y10
+	VFMADD231PS  each_398d658b<>+0(SB), Y8, Y10
+	VMOVUPS      each_bb2d339c<>+0(SB), Y11
+	VFMADD231PS  each_398d658b<>+0(SB), Y9, Y11
+	VFMADD213PS  each_3c69ff6c<>+0(SB), Y8, Y10
+	VFMADD213PS  each_3c69ff6c<>+0(SB), Y9, Y11
+	VFMADD213PS  each_bd754635<>+0(SB), Y8, Y10
+	VFMADD213PS  each_bd754635<>+0(SB), Y9, Y11
+	VFMADD213PS  each_bf9bb1af<>+0(SB), Y8, Y10
+	VFMADD213PS  each_bf9bb1af<>+0(SB), Y9, Y11
+	VFMADD213PS  each_c073a992<>+0(SB), Y8, Y10
+	VFMADD213PS  each_c073a992<>+0(SB), Y9, Y11
+	VMOVUPS      Y1, Y12
+	VFMADD231PS  Y8, Y10, Y12
+	VMOVUPS      Y1, Y13
+	VFMADD231PS  Y9, Y11, Y13
+	VSUBPS       Y12, Y1, Y14
+	VSUBPS       Y13, Y1, Y15
+	VFMADD213PS  Y14, Y8, Y10
+	VFMADD213PS  Y15, Y9, Y11
+	VMOVUPS      each_3ac7808b<>+0(SB), Y8
+	VFMADD231PS  each_395b0ed1<>+0(SB), Y10, Y8
+	VMOVUPS      each_3ac7808b<>+0(SB), Y9
+	VFMADD231PS  each_395b0ed1<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3c0f0d5a<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3c0f0d5a<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3d1ac616<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3d1ac616<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3ddf4be4<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3ddf4be4<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3e21130c<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3e21130c<>+0(SB), Y11, Y9
+	VPSLLD       $0x17, Y12, Y10
+	VPSLLD       $0x17, Y13, Y11
+	VFNMADD213PS Y0, Y10, Y8
+	VFNMADD213PS Y0, Y11, Y9
+	VANDPS       Y3, Y7, Y10
+	VANDPS       Y3, Y6, Y11
+	VORPS        Y10, Y8, Y8
+	VORPS        Y11, Y9, Y9
+	VMOVUPS      Y4, Y10
+	VFMADD231PS  Y7, Y7, Y10
+	VMOVUPS      Y4, Y11
+	VFMADD231PS  Y6, Y6, Y11
+	VMOVUPS      each_ba51fb80<>+0(SB), Y12
+	VFMADD231PS  each_38a4b519<>+0(SB), Y10, Y12
+	VMOVUPS      each_ba51fb80<>+0(SB), Y13
+	VFMADD231PS  each_38a4b519<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3baa02d9<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3baa02d9<>+0(SB), Y11, Y13
+	VFMADD213PS  each_bcdbfc87<>+0(SB), Y10, Y12
+	VFMADD213PS  each_bcdbfc87<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3de7167c<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3de7167c<>+0(SB), Y11, Y13
+	VFMADD213PS  each_bec0939f<>+0(SB), Y10, Y12
+	VFMADD213PS  each_bec0939f<>+0(SB), Y11, Y13
+	VFMADD213PS  each_3e0375d4<>+0(SB), Y10, Y12
+	VFMADD213PS  each_3e0375d4<>+0(SB), Y11, Y13
+	VFMADD213PS  Y7, Y7, Y12
+	VFMADD213PS  Y6, Y6, Y13
+	VANDPS       Y2, Y7, Y7
+	VANDPS       Y2, Y6, Y6
+	VCMPPS       $0x12, Y7, Y0, Y7
+	VCMPPS       $0x12, Y6, Y0, Y6
+	VBLENDVPS    Y7, Y8, Y12, Y7
+	VBLENDVPS    Y6, Y9, Y13, Y6
+	VPSRLD       $0x10, Y7, Y8
+	VPSRLD       $0x10, Y6, Y9
+	VPAND        each_00000001<>+0(SB), Y8, Y8
+	VPAND        each_00000001<>+0(SB), Y9, Y9
+	VPADDD       Y8, Y7, Y7
+	VPADDD       Y9, Y6, Y6
+	VPADDD       each_00007fff<>+0(SB), Y7, Y7
+	VPADDD       each_00007fff<>+0(SB), Y6, Y6
+	VPSRLD       $0x10, Y7, Y7
+	VPAND        each_ffff0000<>+0(SB), Y6, Y6
+	VPOR         Y6, Y7, Y6
+	VMOVUPS      Y6, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+16
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X6, X6, X6
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X7
+	VPUNPCKLWD X6, X7, X6
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load4:
+	TESTQ       $+8, DX
+	JEQ         after_load8
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load8:
+	VPSLLD       $0x10, Y6, Y7
+	VPAND        each_ffff0000<>+0(SB), Y6, Y6
+	VPAND        Y2, Y7, Y8
+	VPAND        Y2, Y6, Y9
+	VPMINSD      Y5, Y8, Y8
+	VPMINSD      Y5, Y9, Y5
+	VSUBPS       Y0, Y8, Y8
+	VSUBPS       Y0, Y5, Y5
+	VMOVUPS      each_bb2d339c<>+0(SB), Y9
+	VFMADD231PS  each_398d658b<>+0(SB), Y8, Y9
+	VMOVUPS      each_bb2d339c<>+0(SB), Y10
+	VFMADD231PS  each_398d658b<>+0(SB), Y5, Y10
+	VFMADD213PS  each_3c69ff6c<>+0(SB), Y8, Y9
+	VFMADD213PS  each_3c69ff6c<>+0(SB), Y5, Y10
+	VFMADD213PS  each_bd754635<>+0(SB), Y8, Y9
+	VFMADD213PS  each_bd754635<>+0(SB), Y5, Y10
+	VFMADD213PS  each_bf9bb1af<>+0(SB), Y8, Y9
+	VFMADD213PS  each_bf9bb1af<>+0(SB), Y5, Y10
+	VFMADD213PS  each_c073a992<>+0(SB), Y8, Y9
+	VFMADD213PS  each_c073a992<>+0(SB), Y5, Y10
+	VMOVUPS      Y1, Y11
+	VFMADD231PS  Y8, Y9, Y11
+	VMOVUPS      Y1, Y12
+	VFMADD231PS  Y5, Y10, Y12
+	VSUBPS       Y11, Y1, Y13
+	VSUBPS       Y12, Y1, Y1
+	VFMADD213PS  Y13, Y8, Y9
+	VFMADD213PS  Y1, Y5, Y10
+	VMOVUPS      each_3ac7808b<>+0(SB), Y1
+	VFMADD231PS  each_395b0ed1<>+0(SB), Y9, Y1
+	VMOVUPS      each_3ac7808b<>+0(SB), Y5
+	VFMADD231PS  each_395b0ed1<>+0(SB), Y10, Y5
+	VFMADD213PS  each_3c0f0d5a<>+0(SB), Y9, Y1
+	VFMADD213PS  each_3c0f0d5a<>+0(SB), Y10, Y5
+	VFMADD213PS  each_3d1ac616<>+0(SB), Y9, Y1
+	VFMADD213PS  each_3d1ac616<>+0(SB), Y10, Y5
+	VFMADD213PS  each_3ddf4be4<>+0(SB), Y9, Y1
+	VFMADD213PS  each_3ddf4be4<>+0(SB), Y10, Y5
+	VFMADD213PS  each_3e21130c<>+0(SB), Y9, Y1
+	VFMADD213PS  each_3e21130c<>+0(SB), Y10, Y5
+	VPSLLD       $0x17, Y11, Y8
+	VPSLLD       $0x17, Y12, Y9
+	VFNMADD213PS Y0, Y8, Y1
+	VFNMADD213PS Y0, Y9, Y5
+	VANDPS       Y3, Y7, Y8
+	VANDPS       Y3, Y6, Y3
+	VORPS        Y8, Y1, Y1
+	VORPS        Y3, Y5, Y3
+	VMOVUPS      Y4, Y5
+	VFMADD231PS  Y7, Y7, Y5
+	VFMADD231PS  Y6, Y6, Y4
+	VMOVUPS      each_ba51fb80<>+0(SB), Y8
+	VFMADD231PS  each_38a4b519<>+0(SB), Y5, Y8
+	VMOVUPS      each_ba51fb80<>+0(SB), Y9
+	VFMADD231PS  each_38a4b519<>+0(SB), Y4, Y9
+	VFMADD213PS  each_3baa02d9<>+0(SB), Y5, Y8
+	VFMADD213PS  each_3baa02d9<>+0(SB), Y4, Y9
+	VFMADD213PS  each_bcdbfc87<>+0(SB), Y5, Y8
+	VFMADD213PS  each_bcdbfc87<>+0(SB), Y4, Y9
+	VFMADD213PS  each_3de7167c<>+0(SB), Y5, Y8
+	VFMADD213PS  each_3de7167c<>+0(SB), Y4, Y9
+	VFMADD213PS  each_bec0939f<>+0(SB), Y5, Y8
+	VFMADD213PS  each_bec0939f<>+0(SB), Y4, Y9
+	VFMADD213PS  each_3e0375d4<>+0(SB), Y5, Y8
+	VFMADD213PS  each_3e0375d4<>+0(SB), Y4, Y9
+	VFMADD213PS  Y7, Y7, Y8
+	VFMADD213PS  Y6, Y6, Y9
+	VANDPS       Y2, Y7, Y4
+	VANDPS       Y2, Y6, Y2
+	VCMPPS       $0x12, Y4, Y0, Y4
+	VCMPPS       $0x12, Y2, Y0, Y0
+	VBLENDVPS    Y4, Y1, Y8, Y1
+	VBLENDVPS    Y0, Y3, Y9, Y0
+	VPSRLD       $0x10, Y1, Y2
+	VPSRLD       $0x10, Y0, Y3
+	VPAND        each_00000001<>+0(SB), Y2, Y2
+	VPAND        each_00000001<>+0(SB), Y3, Y3
+	VPADDD       Y2, Y1, Y1
+	VPADDD       Y3, Y0, Y0
+	VPADDD       each_00007fff<>+0(SB), Y1, Y1
+	VPADDD       each_00007fff<>+0(SB), Y0, Y0
+	VPSRLD       $0x10, Y1, Y1
+	VPAND        each_ffff0000<>+0(SB), Y0, Y0
+	VPOR         Y0, Y1, Y0
+	TESTQ        $+8, DX
+	JEQ          after_store8
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store8:
+	TESTQ     $+4, DX
+	JEQ       after_store4
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, DX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapErfBF16AVX512(dst uintptr, x uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapErfBF16AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_3f800000<>+0(SB), Z0
+	VBROADCASTSD each_4b40007f<>+0(SB), Z1
+	VBROADCASTSD each_7fffffff<>+0(SB), Z2
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	VBROADCASTSD each_27800000<>+0(SB), Z4
+	VBROADCASTSD each_40800000<>+0(SB), Z5
+	VBROADCASTSD each_ffff0000<>+0(SB), Z6
+	VBROADCASTSD each_00000001<>+0(SB), Z7
+	VBROADCASTSD each_3e21130c<>+0(SB), Z8
+	VBROADCASTSD each_3d1ac616<>+0(SB), Z9
+	VBROADCASTSD each_38a4b519<>+0(SB), Z10
+	VBROADCASTSD each_bd754635<>+0(SB), Z11
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+16(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Z12
+	VMOVUPS      64(CX), Z13
+	VPSLLD       $0x10, Z12, Z14
+	VPSLLD       $0x10, Z13, Z15
+	VPANDD       Z6, Z12, Z12
+	VPANDD       Z6, Z13, Z13
+	VPANDD       Z2, Z14, Z16
+	VPANDD       Z2, Z15, Z17
+	VPANDD       Z2, Z12, Z18
+	VPANDD       Z2, Z13, Z19
+	VPMINSD      Z5, Z16, Z16
+	VPMINSD      Z5, Z17, Z17
+	VPMINSD      Z5, Z18, Z18
+	VPMINSD      Z5, Z19, Z19
+	VSUBPS       Z0, Z16, Z16
+	VSUBPS       Z0, Z17, Z17
+	VSUBPS       Z0, Z18, Z18
+	VSUBPS       Z0, Z19, Z19
+	VBROADCASTSD each_398d658b<>+0(SB), Z20
+	VBROADCASTSD each_bb2d339c<>+0(SB), Z21
+	VFMADD213PS  Z21, Z16, Z20
+	VBROADCASTSD each_398d658b<>+0(SB), Z21
+	VBROADCASTSD each_bb2d339c<>+0(SB), Z22
+	VFMADD213PS  Z22, Z17, Z21
+	VBROADCASTSD each_398d658b<>+0(SB), Z22
+	VBROADCASTSD each_bb2d339c<>+0(SB), Z23
+	VFMADD213PS  Z23, Z18, Z22
+	VBROADCASTSD each_398d658b<>+0(SB), Z23
+	VBROADCASTSD each_bb2d339c<>+0(SB), Z24
+	VFMADD213PS  Z24, Z19, Z23
+	VBROADCASTSD each_3c69ff6c<>+0(SB), Z24
+	VFMADD213PS  Z24, Z16, Z20
+	VBROADCASTSD each_3c69ff6c<>+0(SB), Z24
+	VFMADD213PS  Z24, Z17, Z21
+	VBROADCASTSD each_3c69ff6c<>+0(SB), Z24
+	VFMADD213PS  Z24, Z18, Z22
+	VBROADCASTSD each_3c69ff6c<>+0(SB), Z24
+	VFMADD213PS  Z24, Z19, Z23
+	VFMADD213PS  Z11, Z16, Z20
+	VFMADD213PS  Z11, Z17, Z21
+	VFMADD213PS  Z11, Z18, Z22
+	VFMADD213PS  Z11, Z19, Z23
+	VBROADCASTSD each_bf9bb1af<>+0(SB), Z24
+	VFMADD213PS  Z24, Z16, Z20
+	VBROADCASTSD each_bf9bb1af<>+0(SB), Z24
+	VFMADD213PS  Z24, Z17, Z21
+	VBROADCASTSD each_bf9bb1af<>+0(SB), Z24
+	VFMADD213PS  Z24, Z18, Z22
+	VBROADCASTSD each_bf9bb1af<>+0(SB), Z24
+	VFMADD213PS  Z24, Z19, Z23
+	VBROADCASTSD each_c073a992<>+0(SB), Z24
+	VFMADD213PS  Z24, Z16, Z20
+	VBROADCASTSD each_c073a992<>+0(SB), Z24
+	VFMADD213PS  Z24, Z17, Z21
+	VBROADCASTSD each_c073a992<>+0(SB), Z24
+	VFMADD213PS  Z24, Z18, Z22
+	VBROADCASTSD each_c073a992<>+0(SB), Z24
+	VFMADD213PS  Z24, Z19, Z23
+	VMOVUPS      Z1, Z24
+	VFMADD231PS  Z16, Z20, Z24
+	VMOVUPS      Z1, Z25
+	VFMADD231PS  Z17, Z21, Z25
+	VMOVUPS      Z1, Z26
+	VFMADD231PS  Z18, Z22, Z26
+	VMOVUPS      Z1, Z27
+	VFMADD231PS  Z19, Z23, Z27
+	VSUBPS       Z24, Z1, Z28
+	VSUBPS       Z25, Z1, Z29
+	VSUBPS       Z26, Z1, Z30
+	VSUBPS       Z27, Z1, Z31
+	VFMADD213PS  Z28, Z16, Z20
+	VFMADD213PS  Z29, Z17, Z21
+	VFMADD213PS  Z30, Z18, Z22
+	VFMADD213PS  Z31, Z19, Z23
+	VBROADCASTSD each_395b0ed1<>+0(SB), Z16
+	VBROADCASTSD each_3ac7808b<>+0(SB), Z17
+	VFMADD213PS  Z17, Z20, Z16
+	VBROADCASTSD each_395b0ed1<>+0(SB), Z17
+	VBROADCASTSD each_3ac7808b<>+0(SB), Z18
+	VFMADD213PS  Z18, Z21, Z17
+	VBROADCASTSD each_395b0ed1<>+0(SB), Z18
+	VBROADCASTSD each_3ac7808b<>+0(SB), Z19
+	VFMADD213PS  Z19, Z22, Z18
+	VBROADCASTSD each_395b0ed1<>+0(SB), Z19
+	VBROADCASTSD each_3ac7808b<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z19
+	VBROADCASTSD each_3c0f0d5a<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z16
+	VBROADCASTSD each_3c0f0d5a<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z17
+	VBROADCASTSD each_3c0f0d5a<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z18
+	VBROADCASTSD each_3c0f0d5a<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z19
+	VFMADD213PS  Z9, Z20, Z16
+	VFMADD213PS  Z9, Z21, Z17
+	VFMADD213PS  Z9, Z22, Z18
+	VFMADD213PS  Z9, Z23, Z19
+	VBROADCASTSD each_3ddf4be4<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z16
+	VBROADCASTSD each_3ddf4be4<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z17
+	VBROADCASTSD each_3ddf4be4<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z18
+	VBROADCASTSD each_3ddf4be4<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z19
+	VFMADD213PS  Z8, Z20, Z16
+	VFMADD213PS  Z8, Z21, Z17
+	VFMADD213PS  Z8, Z22, Z18
+	VFMADD213PS  Z8, Z23, Z19
+	VPSLLD       $0x17, Z24, Z20
+	VPSLLD       $0x17, Z25, Z21
+	VPSLLD       $0x17, Z26, Z22
+	VPSLLD       $0x17, Z27, Z23
+	VFNMADD213PS Z0, Z20, Z16
+	VFNMADD213PS Z0, Z21, Z17
+	VFNMADD213PS Z0, Z22, Z18
+	VFNMADD213PS Z0, Z23, Z19
+	VANDPS       Z3, Z14, Z20
+	VANDPS       Z3, Z15, Z21
+	VANDPS       Z3, Z12, Z22
+	VANDPS       Z3, Z13, Z23
+	VORPS        Z20, Z16, Z16
+	VORPS        Z21, Z17, Z17
+	VORPS        Z22, Z18, Z18
+	VORPS        Z23, Z19, Z19
+	VMOVUPS      Z4, Z20
+	VFMADD231PS  Z14, Z14, Z20
+	VMOVUPS      Z4, Z21
+	VFMADD231PS  Z15, Z15, Z21
+	VMOVUPS      Z4, Z22
+	VFMADD231PS  Z12, Z12, Z22
+	VMOVUPS      Z4, Z23
+	VFMADD231PS  Z13, Z13, Z23
+	VBROADCASTSD each_ba51fb80<>+0(SB), Z24
+	VFMADD231PS  Z20, Z10, Z24
+	VBROADCASTSD each_ba51fb80<>+0(SB), Z25
+	VFMADD231PS  Z21, Z10, Z25
+	VBROADCASTSD each_ba51fb80<>+0(SB), Z26
+	VFMADD231PS  Z22, Z10, Z26
+	VBROADCASTSD each_ba51fb80<>+0(SB), Z27
+	VFMADD231PS  Z23, Z10, Z27
+	VBROADCASTSD each_3baa02d9<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_3baa02d9<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_3baa02d9<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_3baa02d9<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_bcdbfc87<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_bcdbfc87<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_bcdbfc87<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_bcdbfc87<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_3de7167c<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_3de7167c<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_3de7167c<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_3de7167c<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_bec0939f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_bec0939f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z21, Z25
+	VBROADCASTSD each_bec0939f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z22, Z26
+	VBROADCASTSD each_bec0939f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z23, Z27
+	VBROADCASTSD each_3e0375d4<>+0(SB), Z28
+	VFMADD213PS  Z28, Z20, Z24
+	VBROADCASTSD each_3e0375d4<>+0(SB), Z20
+	VFMADD213PS  Z20, Z21, Z25
+	VBROADCASTSD each_3e0375d4<>+0(SB), Z20
+	VFMADD213PS  Z20, Z22, Z26
+	VBROADCASTSD each_3e0375d4<>+0(SB), Z20
+	VFMADD213PS  Z20, Z23, Z27
+	VFMADD213PS  Z14, Z14, Z24
+	VFMADD213PS  Z15, Z15, Z25
+	VFMADD213PS  Z12, Z12, Z26
+	VFMADD213PS  Z13, Z13, Z27
+	VANDPS       Z2, Z14, Z14
+	VANDPS       Z2, Z15, Z15
+	VANDPS       Z2, Z12, Z12
+	VANDPS       Z2, Z13, Z13
+	VCMPPS       $0x12, Z14, Z0, K1
+	VCMPPS       $0x12, Z15, Z0, K2
+	VCMPPS       $0x12, Z12, Z0, K3
+	VCMPPS       $0x12, Z13, Z0, K4
+	VBLENDMPS    Z16, Z24, K1, Z12
+	VBLENDMPS    Z17, Z25, K2, Z13
+	VBLENDMPS    Z18, Z26, K3, Z14
+	VBLENDMPS    Z19, Z27, K4, Z15
+	VPSRLD       $0x10, Z12, Z16
+	VPSRLD       $0x10, Z13, Z17
+	VPSRLD       $0x10, Z14, Z18
+	VPSRLD       $0x10, Z15, Z19
+	VPANDD       Z7, Z16, Z16
+	VPANDD       Z7, Z17, Z17
+	VPANDD       Z7, Z18, Z18
+	VPANDD       Z7, Z19, Z19
+	VPADDD       Z16, Z12, Z12
+	VPADDD       Z17, Z13, Z13
+	VPADDD       Z18, Z14, Z14
+	VPADDD       Z19, Z15, Z15
+	VBROADCASTSD each_00007fff<>+0(SB), Z16
+	VPADDD       Z16, Z12, Z12
+	VBROADCASTSD each_00007fff<>+0(SB), Z16
+	VPADDD       Z16, Z13, Z13
+	VBROADCASTSD each_00007fff<>+0(SB), Z16
+	VPADDD       Z16, Z14, Z14
+	VBROADCASTSD each_00007fff<>+0(SB), Z16
+	VPADDD       Z16, Z15, Z15
+	VPSRLD       $0x10, Z12, Z12
+	VPSRLD       $0x10, Z13, Z13
+	VPANDD       Z6, Z14, Z14
+	VPANDD       Z6, Z15, Z15
+	VPORD        Z14, Z12, Z12
+	VPORD        Z15, Z13, Z13
+	VMOVUPS      Z12, (AX)
+	VMOVUPS      Z13, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 32 elements at a time.
+	CMPQ DX, $+32
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Z12
+	VPSLLD       $0x10, Z12, Z13
+	VPANDD       Z6, Z12, Z12
+	VPANDD       Z2, Z13, Z14
+	VPANDD       Z2, Z12, Z15
+	VPMINSD      Z5, Z14, Z14
+	VPMINSD      Z5, Z15, Z15
+	VSUBPS       Z0, Z14, Z14
+	VSUBPS       Z0, Z15, Z15
+	VBROADCASTSD each_398d658b<>+0(SB), Z16
+	VBROADCASTSD each_bb2d339c<>+0(SB), Z17
+	VFMADD213PS  Z17, Z14, Z16
+	VBROADCASTSD each_398d658b<>+0(SB), Z17
+	VBROADCASTSD each_bb2d339c<>+0(SB), Z18
+	VFMADD213PS  Z18, Z15, Z17
+	VBROADCASTSD each_3c69ff6c<>+0(SB), Z18
+	VFMADD213PS  Z18, Z14, Z16
+	VBROADCASTSD each_3c69ff6c<>+0(SB), Z18
+	VFMADD213PS  Z18, Z15, Z17
+	VFMADD213PS  Z11, Z14, Z16
+	VFMADD213PS  Z11, Z15, Z17
+	VBROADCASTSD each_bf9bb1af<>+0(SB), Z18
+	VFMADD213PS  Z18, Z14, Z16
+	VBROADCASTSD each_bf9bb1af<>+0(SB), Z18
+	VFMADD213PS  Z18, Z15, Z17
+	VBROADCASTSD each_c073a992<>+0(SB), Z18
+	VFMADD213PS  Z18, Z14, Z16
+	VBROADCASTSD each_c073a992<>+0(SB), Z18
+	VFMADD213PS  Z18, Z15, Z17
+	VMOVUPS      Z1, Z18
+	VFMADD231PS  Z14, Z16, Z18
+	VMOVUPS      Z1, Z19
+	VFMADD231PS  Z15, Z17, Z19
+	VSUBPS       Z18, Z1, Z20
+	VSUBPS       Z19, Z1, Z21
+	VFMADD213PS  Z20, Z14, Z16
+	VFMADD213PS  Z21, Z15, Z17
+	VBROADCASTSD each_395b0ed1<>+0(SB), Z14
+	VBROADCASTSD each_3ac7808b<>+0(SB), Z15
+	VFMADD213PS  Z15, Z16, Z14
+	VBROADCASTSD each_395b0ed1<>+0(SB), Z15
+	VBROADCASTSD each_3ac7808b<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z15
+	VBROADCASTSD each_3c0f0d5a<>+0(SB), Z20
+	VFMADD213PS  Z20, Z16, Z14
+	VBROADCASTSD each_3c0f0d5a<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z15
+	VFMADD213PS  Z9, Z16, Z14
+	VFMADD213PS  Z9, Z17, Z15
+	VBROADCASTSD each_3ddf4be4<>+0(SB), Z20
+	VFMADD213PS  Z20, Z16, Z14
+	VBROADCASTSD each_3ddf4be4<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z15
+	VFMADD213PS  Z8, Z16, Z14
+	VFMADD213PS  Z8, Z17, Z15
+	VPSLLD       $0x17, Z18, Z16
+	VPSLLD       $0x17, Z19, Z17
+	VFNMADD213PS Z0, Z16, Z14
+	VFNMADD213PS Z0, Z17, Z15
+	VANDPS       Z3, Z13, Z16
+	VANDPS       Z3, Z12, Z17
+	VORPS        Z16, Z14, Z14
+	VORPS        Z17, Z15, Z15
+	VMOVUPS      Z4, Z16
+	VFMADD231PS  Z13, Z13, Z16
+	VMOVUPS      Z4, Z17
+	VFMADD231PS  Z12, Z12, Z17
+	VBROADCASTSD each_ba51fb80<>+0(SB), Z18
+	VFMADD231PS  Z16, Z10, Z18
+	VBROADCASTSD each_ba51fb80<>+0(SB), Z19
+	VFMADD231PS  Z17, Z10, Z19
+	VBROADCASTSD each_3baa02d9<>+0(SB), Z20
+	VFMADD213PS  Z20, Z16, Z18
+	VBROADCASTSD each_3baa02d9<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VBROADCASTSD each_bcdbfc87<>+0(SB), Z20
+	VFMADD213PS  Z20, Z16, Z18
+	VBROADCASTSD each_bcdbfc87<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VBROADCASTSD each_3de7167c<>+0(SB), Z20
+	VFMADD213PS  Z20, Z16, Z18
+	VBROADCASTSD each_3de7167c<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VBROADCASTSD each_bec0939f<>+0(SB), Z20
+	VFMADD213PS  Z20, Z16, Z18
+	VBROADCASTSD each_bec0939f<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VBROADCASTSD each_3e0375d4<>+0(SB), Z20
+	VFMADD213PS  Z20, Z16, Z18
+	VBROADCASTSD each_3e0375d4<>+0(SB), Z16
+	VFMADD213PS  Z16, Z17, Z19
+	VFMADD213PS  Z13, Z13, Z18
+	VFMADD213PS  Z12, Z12, Z19
+	VANDPS       Z2, Z13, Z13
+	VANDPS       Z2, Z12, Z12
+	VCMPPS       $0x12, Z13, Z0, K1
+	VCMPPS       $0x12, Z12, Z0, K2
+	VBLENDMPS    Z14, Z18, K1, Z12
+	VBLENDMPS    Z15, Z19, K2, Z13
+	VPSRLD       $0x10, Z12, Z14
+	VPSRLD       $0x10, Z13, Z15
+	VPANDD       Z7, Z14, Z14
+	VPANDD       Z7, Z15, Z15
+	VPADDD       Z14, Z12, Z12
+	VPADDD       Z15, Z13, Z13
+	VBROADCASTSD each_00007fff<>+0(SB), Z14
+	VPADDD       Z14, Z12, Z12
+	VBROADCASTSD each_00007fff<>+0(SB), Z14
+	VPADDD       Z14, Z13, Z13
+	VPSRLD       $0x10, Z12, Z12
+	VPANDD       Z6, Z13, Z13
+	VPORD        Z13, Z12, Z12
+	VMOVUPS      Z12, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         DX, $+0
+	JEQ          after_tail
+	MOVQ         DX, BX
+	SHLQ         $0x01, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (CX), K1, Z12
+	VPSLLD       $0x10, Z12, Z13
+	VPANDD       Z6, Z12, Z12
+	VPANDD       Z2, Z13, Z14
+	VPANDD       Z2, Z12, Z15
+	VPMINSD      Z5, Z14, Z14
+	VPMINSD      Z5, Z15, Z5
+	VSUBPS       Z0, Z14, Z14
+	VSUBPS       Z0, Z5, Z5
+	VBROADCASTSD each_398d658b<>+0(SB), Z15
+	VBROADCASTSD each_bb2d339c<>+0(SB), Z16
+	VFMADD213PS  Z16, Z14, Z15
+	VBROADCASTSD each_398d658b<>+0(SB), Z16
+	VBROADCASTSD each_bb2d339c<>+0(SB), Z17
+	VFMADD213PS  Z17, Z5, Z16
+	VBROADCASTSD each_3c69ff6c<>+0(SB), Z17
+	VFMADD213PS  Z17, Z14, Z15
+	VBROADCASTSD each_3c69ff6c<>+0(SB), Z17
+	VFMADD213PS  Z17, Z5, Z16
+	VFMADD213PS  Z11, Z14, Z15
+	VFMADD213PS  Z11, Z5, Z16
+	VBROADCASTSD each_bf9bb1af<>+0(SB), Z11
+	VFMADD213PS  Z11, Z14, Z15
+	VBROADCASTSD each_bf9bb1af<>+0(SB), Z11
+	VFMADD213PS  Z11, Z5, Z16
+	VBROADCASTSD each_c073a992<>+0(SB), Z11
+	VFMADD213PS  Z11, Z14, Z15
+	VBROADCASTSD each_c073a992<>+0(SB), Z11
+	VFMADD213PS  Z11, Z5, Z16
+	VMOVUPS      Z1, Z11
+	VFMADD231PS  Z14, Z15, Z11
+	VMOVUPS      Z1, Z17
+	VFMADD231PS  Z5, Z16, Z17
+	VSUBPS       Z11, Z1, Z18
+	VSUBPS       Z17, Z1, Z1
+	VFMADD213PS  Z18, Z14, Z15
+	VFMADD213PS  Z1, Z5, Z16
+	VBROADCASTSD each_395b0ed1<>+0(SB), Z1
+	VBROADCASTSD each_3ac7808b<>+0(SB), Z5
+	VFMADD213PS  Z5, Z15, Z1
+	VBROADCASTSD each_395b0ed1<>+0(SB), Z5
+	VBROADCASTSD each_3ac7808b<>+0(SB), Z14
+	VFMADD213PS  Z14, Z16, Z5
+	VBROADCASTSD each_3c0f0d5a<>+0(SB), Z14
+	VFMADD213PS  Z14, Z15, Z1
+	VBROADCASTSD each_3c0f0d5a<>+0(SB), Z14
+	VFMADD213PS  Z14, Z16, Z5
+	VFMADD213PS  Z9, Z15, Z1
+	VFMADD213PS  Z9, Z16, Z5
+	VBROADCASTSD each_3ddf4be4<>+0(SB), Z9
+	VFMADD213PS  Z9, Z15, Z1
+	VBROADCASTSD each_3ddf4be4<>+0(SB), Z9
+	VFMADD213PS  Z9, Z16, Z5
+	VFMADD213PS  Z8, Z15, Z1
+	VFMADD213PS  Z8, Z16, Z5
+	VPSLLD       $0x17, Z11, Z8
+	VPSLLD       $0x17, Z17, Z9
+	VFNMADD213PS Z0, Z8, Z1
+	VFNMADD213PS Z0, Z9, Z5
+	VANDPS       Z3, Z13, Z8
+	VANDPS       Z3, Z12, Z3
+	VORPS        Z8, Z1, Z1
+	VORPS        Z3, Z5, Z3
+	VMOVUPS      Z4, Z5
+	VFMADD231PS  Z13, Z13, Z5
+	VFMADD231PS  Z12, Z12, Z4
+	VBROADCASTSD each_ba51fb80<>+0(SB), Z8
+	VFMADD231PS  Z5, Z10, Z8
+	VBROADCASTSD each_ba51fb80<>+0(SB), Z9
+	VFMADD213PS  Z9, Z4, Z10
+	VBROADCASTSD each_3baa02d9<>+0(SB), Z9
+	VFMADD213PS  Z9, Z5, Z8
+	VBROADCASTSD each_3baa02d9<>+0(SB), Z9
+	VFMADD213PS  Z9, Z4, Z10
+	VBROADCASTSD each_bcdbfc87<>+0(SB), Z9
+	VFMADD213PS  Z9, Z5, Z8
+	VBROADCASTSD each_bcdbfc87<>+0(SB), Z9
+	VFMADD213PS  Z9, Z4, Z10
+	VBROADCASTSD each_3de7167c<>+0(SB), Z9
+	VFMADD213PS  Z9, Z5, Z8
+	VBROADCASTSD each_3de7167c<>+0(SB), Z9
+	VFMADD213PS  Z9, Z4, Z10
+	VBROADCASTSD each_bec0939f<>+0(SB), Z9
+	VFMADD213PS  Z9, Z5, Z8
+	VBROADCASTSD each_bec0939f<>+0(SB), Z9
+	VFMADD213PS  Z9, Z4, Z10
+	VBROADCASTSD each_3e0375d4<>+0(SB), Z9
+	VFMADD213PS  Z9, Z5, Z8
+	VBROADCASTSD each_3e0375d4<>+0(SB), Z5
+	VFMADD213PS  Z5, Z4, Z10
+	VFMADD213PS  Z13, Z13, Z8
+	VFMADD213PS  Z12, Z12, Z10
+	VANDPS       Z2, Z13, Z4
+	VANDPS       Z2, Z12, Z2
+	VCMPPS       $0x12, Z4, Z0, K1
+	VCMPPS       $0x12, Z2, Z0, K2
+	VBLENDMPS    Z1, Z8, K1, Z0
+	VBLENDMPS    Z3, Z10, K2, Z1
+	VPSRLD       $0x10, Z0, Z2
+	VPSRLD       $0x10, Z1, Z3
+	VPANDD       Z7, Z2, Z2
+	VPANDD       Z7, Z3, Z3
+	VPADDD       Z2, Z0, Z0
+	VPADDD       Z3, Z1, Z1
+	VBROADCASTSD each_00007fff<>+0(SB), Z2
+	VPADDD       Z2, Z0, Z0
+	VBROADCASTSD each_00007fff<>+0(SB), Z2
+	VPADDD       Z2, Z1, Z1
+	VPSRLD       $0x10, Z0, Z0
+	VPANDD       Z6, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	SHLQ         $0x01, DX
+	MOVQ         $-1, CX
+	BZHIQ        DX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
 DATA each_00000001<>+0(SB)/8, $0x0000000100000001
 DATA each_00000001<>+8(SB)/8, $0x0000000100000001
 DATA each_00000001<>+16(SB)/8, $0x0000000100000001
@@ -28360,6 +29938,12 @@ DATA each_0020000000000000<>+16(SB)/8, $0x0020000000000000
 DATA each_0020000000000000<>+24(SB)/8, $0x0020000000000000
 GLOBL each_0020000000000000<>(SB), RODATA|NOPTR, $32
 
+DATA each_00540000<>+0(SB)/8, $0x0054000000540000
+DATA each_00540000<>+8(SB)/8, $0x0054000000540000
+DATA each_00540000<>+16(SB)/8, $0x0054000000540000
+DATA each_00540000<>+24(SB)/8, $0x0054000000540000
+GLOBL each_00540000<>(SB), RODATA|NOPTR, $32
+
 DATA each_007fffff<>+0(SB)/8, $0x007fffff007fffff
 DATA each_007fffff<>+8(SB)/8, $0x007fffff007fffff
 DATA each_007fffff<>+16(SB)/8, $0x007fffff007fffff
@@ -28378,11 +29962,23 @@ DATA each_01000000<>+16(SB)/8, $0x0100000001000000
 DATA each_01000000<>+24(SB)/8, $0x0100000001000000
 GLOBL each_01000000<>(SB), RODATA|NOPTR, $32
 
+DATA each_11a8<>+0(SB)/8, $0x11a811a811a811a8
+DATA each_11a8<>+8(SB)/8, $0x11a811a811a811a8
+DATA each_11a8<>+16(SB)/8, $0x11a811a811a811a8
+DATA each_11a8<>+24(SB)/8, $0x11a811a811a811a8
+GLOBL each_11a8<>(SB), RODATA|NOPTR, $32
+
 DATA each_11c5<>+0(SB)/8, $0x11c511c511c511c5
 DATA each_11c5<>+8(SB)/8, $0x11c511c511c511c5
 DATA each_11c5<>+16(SB)/8, $0x11c511c511c511c5
 DATA each_11c5<>+24(SB)/8, $0x11c511c511c511c5
 GLOBL each_11c5<>(SB), RODATA|NOPTR, $32
+
+DATA each_1612<>+0(SB)/8, $0x1612161216121612
+DATA each_1612<>+8(SB)/8, $0x1612161216121612
+DATA each_1612<>+16(SB)/8, $0x1612161216121612
+DATA each_1612<>+24(SB)/8, $0x1612161216121612
+GLOBL each_1612<>(SB), RODATA|NOPTR, $32
 
 DATA each_1d78<>+0(SB)/8, $0x1d781d781d781d78
 DATA each_1d78<>+8(SB)/8, $0x1d781d781d781d78
@@ -28390,11 +29986,23 @@ DATA each_1d78<>+16(SB)/8, $0x1d781d781d781d78
 DATA each_1d78<>+24(SB)/8, $0x1d781d781d781d78
 GLOBL each_1d78<>(SB), RODATA|NOPTR, $32
 
+DATA each_1e03<>+0(SB)/8, $0x1e031e031e031e03
+DATA each_1e03<>+8(SB)/8, $0x1e031e031e031e03
+DATA each_1e03<>+16(SB)/8, $0x1e031e031e031e03
+DATA each_1e03<>+24(SB)/8, $0x1e031e031e031e03
+GLOBL each_1e03<>(SB), RODATA|NOPTR, $32
+
 DATA each_1f79<>+0(SB)/8, $0x1f791f791f791f79
 DATA each_1f79<>+8(SB)/8, $0x1f791f791f791f79
 DATA each_1f79<>+16(SB)/8, $0x1f791f791f791f79
 DATA each_1f79<>+24(SB)/8, $0x1f791f791f791f79
 GLOBL each_1f79<>(SB), RODATA|NOPTR, $32
+
+DATA each_1f800000<>+0(SB)/8, $0x1f8000001f800000
+DATA each_1f800000<>+8(SB)/8, $0x1f8000001f800000
+DATA each_1f800000<>+16(SB)/8, $0x1f8000001f800000
+DATA each_1f800000<>+24(SB)/8, $0x1f8000001f800000
+GLOBL each_1f800000<>(SB), RODATA|NOPTR, $32
 
 DATA each_25cf<>+0(SB)/8, $0x25cf25cf25cf25cf
 DATA each_25cf<>+8(SB)/8, $0x25cf25cf25cf25cf
@@ -28402,29 +30010,17 @@ DATA each_25cf<>+16(SB)/8, $0x25cf25cf25cf25cf
 DATA each_25cf<>+24(SB)/8, $0x25cf25cf25cf25cf
 GLOBL each_25cf<>(SB), RODATA|NOPTR, $32
 
-DATA each_284234c5<>+0(SB)/8, $0x284234c5284234c5
-DATA each_284234c5<>+8(SB)/8, $0x284234c5284234c5
-DATA each_284234c5<>+16(SB)/8, $0x284234c5284234c5
-DATA each_284234c5<>+24(SB)/8, $0x284234c5284234c5
-GLOBL each_284234c5<>(SB), RODATA|NOPTR, $32
-
-DATA each_2b7c<>+0(SB)/8, $0x2b7c2b7c2b7c2b7c
-DATA each_2b7c<>+8(SB)/8, $0x2b7c2b7c2b7c2b7c
-DATA each_2b7c<>+16(SB)/8, $0x2b7c2b7c2b7c2b7c
-DATA each_2b7c<>+24(SB)/8, $0x2b7c2b7c2b7c2b7c
-GLOBL each_2b7c<>(SB), RODATA|NOPTR, $32
+DATA each_27800000<>+0(SB)/8, $0x2780000027800000
+DATA each_27800000<>+8(SB)/8, $0x2780000027800000
+DATA each_27800000<>+16(SB)/8, $0x2780000027800000
+DATA each_27800000<>+24(SB)/8, $0x2780000027800000
+GLOBL each_27800000<>(SB), RODATA|NOPTR, $32
 
 DATA each_32a57060<>+0(SB)/8, $0x32a5706032a57060
 DATA each_32a57060<>+8(SB)/8, $0x32a5706032a57060
 DATA each_32a57060<>+16(SB)/8, $0x32a5706032a57060
 DATA each_32a57060<>+24(SB)/8, $0x32a5706032a57060
 GLOBL each_32a57060<>(SB), RODATA|NOPTR, $32
-
-DATA each_32b3<>+0(SB)/8, $0x32b332b332b332b3
-DATA each_32b3<>+8(SB)/8, $0x32b332b332b332b3
-DATA each_32b3<>+16(SB)/8, $0x32b332b332b332b3
-DATA each_32b3<>+24(SB)/8, $0x32b332b332b332b3
-GLOBL each_32b3<>(SB), RODATA|NOPTR, $32
 
 DATA each_338f<>+0(SB)/8, $0x338f338f338f338f
 DATA each_338f<>+8(SB)/8, $0x338f338f338f338f
@@ -28438,29 +30034,11 @@ DATA each_33f8<>+16(SB)/8, $0x33f833f833f833f8
 DATA each_33f8<>+24(SB)/8, $0x33f833f833f833f8
 GLOBL each_33f8<>(SB), RODATA|NOPTR, $32
 
-DATA each_34222168<>+0(SB)/8, $0x3422216834222168
-DATA each_34222168<>+8(SB)/8, $0x3422216834222168
-DATA each_34222168<>+16(SB)/8, $0x3422216834222168
-DATA each_34222168<>+24(SB)/8, $0x3422216834222168
-GLOBL each_34222168<>(SB), RODATA|NOPTR, $32
-
-DATA each_34307f9459000000<>+0(SB)/8, $0x34307f9459000000
-DATA each_34307f9459000000<>+8(SB)/8, $0x34307f9459000000
-DATA each_34307f9459000000<>+16(SB)/8, $0x34307f9459000000
-DATA each_34307f9459000000<>+24(SB)/8, $0x34307f9459000000
-GLOBL each_34307f9459000000<>(SB), RODATA|NOPTR, $32
-
 DATA each_35bfbe8e<>+0(SB)/8, $0x35bfbe8e35bfbe8e
 DATA each_35bfbe8e<>+8(SB)/8, $0x35bfbe8e35bfbe8e
 DATA each_35bfbe8e<>+16(SB)/8, $0x35bfbe8e35bfbe8e
 DATA each_35bfbe8e<>+24(SB)/8, $0x35bfbe8e35bfbe8e
 GLOBL each_35bfbe8e<>(SB), RODATA|NOPTR, $32
-
-DATA each_362edda6<>+0(SB)/8, $0x362edda6362edda6
-DATA each_362edda6<>+8(SB)/8, $0x362edda6362edda6
-DATA each_362edda6<>+16(SB)/8, $0x362edda6362edda6
-DATA each_362edda6<>+24(SB)/8, $0x362edda6362edda6
-GLOBL each_362edda6<>(SB), RODATA|NOPTR, $32
 
 DATA each_36e9aae5<>+0(SB)/8, $0x36e9aae536e9aae5
 DATA each_36e9aae5<>+8(SB)/8, $0x36e9aae536e9aae5
@@ -28468,17 +30046,41 @@ DATA each_36e9aae5<>+16(SB)/8, $0x36e9aae536e9aae5
 DATA each_36e9aae5<>+24(SB)/8, $0x36e9aae536e9aae5
 GLOBL each_36e9aae5<>(SB), RODATA|NOPTR, $32
 
+DATA each_38a4b519<>+0(SB)/8, $0x38a4b51938a4b519
+DATA each_38a4b519<>+8(SB)/8, $0x38a4b51938a4b519
+DATA each_38a4b519<>+16(SB)/8, $0x38a4b51938a4b519
+DATA each_38a4b519<>+24(SB)/8, $0x38a4b51938a4b519
+GLOBL each_38a4b519<>(SB), RODATA|NOPTR, $32
+
 DATA each_391fd103<>+0(SB)/8, $0x391fd103391fd103
 DATA each_391fd103<>+8(SB)/8, $0x391fd103391fd103
 DATA each_391fd103<>+16(SB)/8, $0x391fd103391fd103
 DATA each_391fd103<>+24(SB)/8, $0x391fd103391fd103
 GLOBL each_391fd103<>(SB), RODATA|NOPTR, $32
 
-DATA each_3a11f534de000000<>+0(SB)/8, $0x3a11f534de000000
-DATA each_3a11f534de000000<>+8(SB)/8, $0x3a11f534de000000
-DATA each_3a11f534de000000<>+16(SB)/8, $0x3a11f534de000000
-DATA each_3a11f534de000000<>+24(SB)/8, $0x3a11f534de000000
-GLOBL each_3a11f534de000000<>(SB), RODATA|NOPTR, $32
+DATA each_394f05e5<>+0(SB)/8, $0x394f05e5394f05e5
+DATA each_394f05e5<>+8(SB)/8, $0x394f05e5394f05e5
+DATA each_394f05e5<>+16(SB)/8, $0x394f05e5394f05e5
+DATA each_394f05e5<>+24(SB)/8, $0x394f05e5394f05e5
+GLOBL each_394f05e5<>(SB), RODATA|NOPTR, $32
+
+DATA each_395b0ed1<>+0(SB)/8, $0x395b0ed1395b0ed1
+DATA each_395b0ed1<>+8(SB)/8, $0x395b0ed1395b0ed1
+DATA each_395b0ed1<>+16(SB)/8, $0x395b0ed1395b0ed1
+DATA each_395b0ed1<>+24(SB)/8, $0x395b0ed1395b0ed1
+GLOBL each_395b0ed1<>(SB), RODATA|NOPTR, $32
+
+DATA each_398d658b<>+0(SB)/8, $0x398d658b398d658b
+DATA each_398d658b<>+8(SB)/8, $0x398d658b398d658b
+DATA each_398d658b<>+16(SB)/8, $0x398d658b398d658b
+DATA each_398d658b<>+24(SB)/8, $0x398d658b398d658b
+GLOBL each_398d658b<>(SB), RODATA|NOPTR, $32
+
+DATA each_39f0000000000000<>+0(SB)/8, $0x39f0000000000000
+DATA each_39f0000000000000<>+8(SB)/8, $0x39f0000000000000
+DATA each_39f0000000000000<>+16(SB)/8, $0x39f0000000000000
+DATA each_39f0000000000000<>+24(SB)/8, $0x39f0000000000000
+GLOBL each_39f0000000000000<>(SB), RODATA|NOPTR, $32
 
 DATA each_3aaf85c1<>+0(SB)/8, $0x3aaf85c13aaf85c1
 DATA each_3aaf85c1<>+8(SB)/8, $0x3aaf85c13aaf85c1
@@ -28492,17 +30094,35 @@ DATA each_3ab53126<>+16(SB)/8, $0x3ab531263ab53126
 DATA each_3ab53126<>+24(SB)/8, $0x3ab531263ab53126
 GLOBL each_3ab53126<>(SB), RODATA|NOPTR, $32
 
+DATA each_3ab6a1bb<>+0(SB)/8, $0x3ab6a1bb3ab6a1bb
+DATA each_3ab6a1bb<>+8(SB)/8, $0x3ab6a1bb3ab6a1bb
+DATA each_3ab6a1bb<>+16(SB)/8, $0x3ab6a1bb3ab6a1bb
+DATA each_3ab6a1bb<>+24(SB)/8, $0x3ab6a1bb3ab6a1bb
+GLOBL each_3ab6a1bb<>(SB), RODATA|NOPTR, $32
+
+DATA each_3ac7808b<>+0(SB)/8, $0x3ac7808b3ac7808b
+DATA each_3ac7808b<>+8(SB)/8, $0x3ac7808b3ac7808b
+DATA each_3ac7808b<>+16(SB)/8, $0x3ac7808b3ac7808b
+DATA each_3ac7808b<>+24(SB)/8, $0x3ac7808b3ac7808b
+GLOBL each_3ac7808b<>(SB), RODATA|NOPTR, $32
+
 DATA each_3b1b6062<>+0(SB)/8, $0x3b1b60623b1b6062
 DATA each_3b1b6062<>+8(SB)/8, $0x3b1b60623b1b6062
 DATA each_3b1b6062<>+16(SB)/8, $0x3b1b60623b1b6062
 DATA each_3b1b6062<>+24(SB)/8, $0x3b1b60623b1b6062
 GLOBL each_3b1b6062<>(SB), RODATA|NOPTR, $32
 
-DATA each_3c088769<>+0(SB)/8, $0x3c0887693c088769
-DATA each_3c088769<>+8(SB)/8, $0x3c0887693c088769
-DATA each_3c088769<>+16(SB)/8, $0x3c0887693c088769
-DATA each_3c088769<>+24(SB)/8, $0x3c0887693c088769
-GLOBL each_3c088769<>(SB), RODATA|NOPTR, $32
+DATA each_3baa02d9<>+0(SB)/8, $0x3baa02d93baa02d9
+DATA each_3baa02d9<>+8(SB)/8, $0x3baa02d93baa02d9
+DATA each_3baa02d9<>+16(SB)/8, $0x3baa02d93baa02d9
+DATA each_3baa02d9<>+24(SB)/8, $0x3baa02d93baa02d9
+GLOBL each_3baa02d9<>(SB), RODATA|NOPTR, $32
+
+DATA each_3c088983<>+0(SB)/8, $0x3c0889833c088983
+DATA each_3c088983<>+8(SB)/8, $0x3c0889833c088983
+DATA each_3c088983<>+16(SB)/8, $0x3c0889833c088983
+DATA each_3c088983<>+24(SB)/8, $0x3c0889833c088983
+GLOBL each_3c088983<>(SB), RODATA|NOPTR, $32
 
 DATA each_3c091d5e<>+0(SB)/8, $0x3c091d5e3c091d5e
 DATA each_3c091d5e<>+8(SB)/8, $0x3c091d5e3c091d5e
@@ -28510,23 +30130,47 @@ DATA each_3c091d5e<>+16(SB)/8, $0x3c091d5e3c091d5e
 DATA each_3c091d5e<>+24(SB)/8, $0x3c091d5e3c091d5e
 GLOBL each_3c091d5e<>(SB), RODATA|NOPTR, $32
 
+DATA each_3c0f0d5a<>+0(SB)/8, $0x3c0f0d5a3c0f0d5a
+DATA each_3c0f0d5a<>+8(SB)/8, $0x3c0f0d5a3c0f0d5a
+DATA each_3c0f0d5a<>+16(SB)/8, $0x3c0f0d5a3c0f0d5a
+DATA each_3c0f0d5a<>+24(SB)/8, $0x3c0f0d5a3c0f0d5a
+GLOBL each_3c0f0d5a<>(SB), RODATA|NOPTR, $32
+
 DATA each_3c1d9850<>+0(SB)/8, $0x3c1d98503c1d9850
 DATA each_3c1d9850<>+8(SB)/8, $0x3c1d98503c1d9850
 DATA each_3c1d9850<>+16(SB)/8, $0x3c1d98503c1d9850
 DATA each_3c1d9850<>+24(SB)/8, $0x3c1d98503c1d9850
 GLOBL each_3c1d9850<>(SB), RODATA|NOPTR, $32
 
-DATA each_3ca1a62633145c07<>+0(SB)/8, $0x3ca1a62633145c07
-DATA each_3ca1a62633145c07<>+8(SB)/8, $0x3ca1a62633145c07
-DATA each_3ca1a62633145c07<>+16(SB)/8, $0x3ca1a62633145c07
-DATA each_3ca1a62633145c07<>+24(SB)/8, $0x3ca1a62633145c07
-GLOBL each_3ca1a62633145c07<>(SB), RODATA|NOPTR, $32
+DATA each_3c69ff6c<>+0(SB)/8, $0x3c69ff6c3c69ff6c
+DATA each_3c69ff6c<>+8(SB)/8, $0x3c69ff6c3c69ff6c
+DATA each_3c69ff6c<>+16(SB)/8, $0x3c69ff6c3c69ff6c
+DATA each_3c69ff6c<>+24(SB)/8, $0x3c69ff6c3c69ff6c
+GLOBL each_3c69ff6c<>(SB), RODATA|NOPTR, $32
+
+DATA each_3ca54913<>+0(SB)/8, $0x3ca549133ca54913
+DATA each_3ca54913<>+8(SB)/8, $0x3ca549133ca54913
+DATA each_3ca54913<>+16(SB)/8, $0x3ca549133ca54913
+DATA each_3ca54913<>+24(SB)/8, $0x3ca549133ca54913
+GLOBL each_3ca54913<>(SB), RODATA|NOPTR, $32
 
 DATA each_3cb06e7c<>+0(SB)/8, $0x3cb06e7c3cb06e7c
 DATA each_3cb06e7c<>+8(SB)/8, $0x3cb06e7c3cb06e7c
 DATA each_3cb06e7c<>+16(SB)/8, $0x3cb06e7c3cb06e7c
 DATA each_3cb06e7c<>+24(SB)/8, $0x3cb06e7c3cb06e7c
 GLOBL each_3cb06e7c<>(SB), RODATA|NOPTR, $32
+
+DATA each_3d1ac616<>+0(SB)/8, $0x3d1ac6163d1ac616
+DATA each_3d1ac616<>+8(SB)/8, $0x3d1ac6163d1ac616
+DATA each_3d1ac616<>+16(SB)/8, $0x3d1ac6163d1ac616
+DATA each_3d1ac616<>+24(SB)/8, $0x3d1ac6163d1ac616
+GLOBL each_3d1ac616<>(SB), RODATA|NOPTR, $32
+
+DATA each_3d2aaa78<>+0(SB)/8, $0x3d2aaa783d2aaa78
+DATA each_3d2aaa78<>+8(SB)/8, $0x3d2aaa783d2aaa78
+DATA each_3d2aaa78<>+16(SB)/8, $0x3d2aaa783d2aaa78
+DATA each_3d2aaa78<>+24(SB)/8, $0x3d2aaa783d2aaa78
+GLOBL each_3d2aaa78<>(SB), RODATA|NOPTR, $32
 
 DATA each_3d2aac4f<>+0(SB)/8, $0x3d2aac4f3d2aac4f
 DATA each_3d2aac4f<>+8(SB)/8, $0x3d2aac4f3d2aac4f
@@ -28564,6 +30208,30 @@ DATA each_3db1fb5b<>+16(SB)/8, $0x3db1fb5b3db1fb5b
 DATA each_3db1fb5b<>+24(SB)/8, $0x3db1fb5b3db1fb5b
 GLOBL each_3db1fb5b<>(SB), RODATA|NOPTR, $32
 
+DATA each_3dda9e24<>+0(SB)/8, $0x3dda9e243dda9e24
+DATA each_3dda9e24<>+8(SB)/8, $0x3dda9e243dda9e24
+DATA each_3dda9e24<>+16(SB)/8, $0x3dda9e243dda9e24
+DATA each_3dda9e24<>+24(SB)/8, $0x3dda9e243dda9e24
+GLOBL each_3dda9e24<>(SB), RODATA|NOPTR, $32
+
+DATA each_3ddf4be4<>+0(SB)/8, $0x3ddf4be43ddf4be4
+DATA each_3ddf4be4<>+8(SB)/8, $0x3ddf4be43ddf4be4
+DATA each_3ddf4be4<>+16(SB)/8, $0x3ddf4be43ddf4be4
+DATA each_3ddf4be4<>+24(SB)/8, $0x3ddf4be43ddf4be4
+GLOBL each_3ddf4be4<>(SB), RODATA|NOPTR, $32
+
+DATA each_3de7167c<>+0(SB)/8, $0x3de7167c3de7167c
+DATA each_3de7167c<>+8(SB)/8, $0x3de7167c3de7167c
+DATA each_3de7167c<>+16(SB)/8, $0x3de7167c3de7167c
+DATA each_3de7167c<>+24(SB)/8, $0x3de7167c3de7167c
+GLOBL each_3de7167c<>(SB), RODATA|NOPTR, $32
+
+DATA each_3e0375d4<>+0(SB)/8, $0x3e0375d43e0375d4
+DATA each_3e0375d4<>+8(SB)/8, $0x3e0375d43e0375d4
+DATA each_3e0375d4<>+16(SB)/8, $0x3e0375d43e0375d4
+DATA each_3e0375d4<>+24(SB)/8, $0x3e0375d43e0375d4
+GLOBL each_3e0375d4<>(SB), RODATA|NOPTR, $32
+
 DATA each_3e08867a<>+0(SB)/8, $0x3e08867a3e08867a
 DATA each_3e08867a<>+8(SB)/8, $0x3e08867a3e08867a
 DATA each_3e08867a<>+16(SB)/8, $0x3e08867a3e08867a
@@ -28588,11 +30256,35 @@ DATA each_3e143d17<>+16(SB)/8, $0x3e143d173e143d17
 DATA each_3e143d17<>+24(SB)/8, $0x3e143d173e143d17
 GLOBL each_3e143d17<>(SB), RODATA|NOPTR, $32
 
+DATA each_3e21130c<>+0(SB)/8, $0x3e21130c3e21130c
+DATA each_3e21130c<>+8(SB)/8, $0x3e21130c3e21130c
+DATA each_3e21130c<>+16(SB)/8, $0x3e21130c3e21130c
+DATA each_3e21130c<>+24(SB)/8, $0x3e21130c3e21130c
+GLOBL each_3e21130c<>(SB), RODATA|NOPTR, $32
+
+DATA each_3e21f18b3ed11943<>+0(SB)/8, $0x3e21f18b3ed11943
+DATA each_3e21f18b3ed11943<>+8(SB)/8, $0x3e21f18b3ed11943
+DATA each_3e21f18b3ed11943<>+16(SB)/8, $0x3e21f18b3ed11943
+DATA each_3e21f18b3ed11943<>+24(SB)/8, $0x3e21f18b3ed11943
+GLOBL each_3e21f18b3ed11943<>(SB), RODATA|NOPTR, $32
+
 DATA each_3e2aaa48<>+0(SB)/8, $0x3e2aaa483e2aaa48
 DATA each_3e2aaa48<>+8(SB)/8, $0x3e2aaa483e2aaa48
 DATA each_3e2aaa48<>+16(SB)/8, $0x3e2aaa483e2aaa48
 DATA each_3e2aaa48<>+24(SB)/8, $0x3e2aaa483e2aaa48
 GLOBL each_3e2aaa48<>(SB), RODATA|NOPTR, $32
+
+DATA each_3e2aaaaa<>+0(SB)/8, $0x3e2aaaaa3e2aaaaa
+DATA each_3e2aaaaa<>+8(SB)/8, $0x3e2aaaaa3e2aaaaa
+DATA each_3e2aaaaa<>+16(SB)/8, $0x3e2aaaaa3e2aaaaa
+DATA each_3e2aaaaa<>+24(SB)/8, $0x3e2aaaaa3e2aaaaa
+GLOBL each_3e2aaaaa<>(SB), RODATA|NOPTR, $32
+
+DATA each_3e49aab4<>+0(SB)/8, $0x3e49aab43e49aab4
+DATA each_3e49aab4<>+8(SB)/8, $0x3e49aab43e49aab4
+DATA each_3e49aab4<>+16(SB)/8, $0x3e49aab43e49aab4
+DATA each_3e49aab4<>+24(SB)/8, $0x3e49aab43e49aab4
+GLOBL each_3e49aab4<>(SB), RODATA|NOPTR, $32
 
 DATA each_3e4ce936<>+0(SB)/8, $0x3e4ce9363e4ce936
 DATA each_3e4ce936<>+8(SB)/8, $0x3e4ce9363e4ce936
@@ -28618,11 +30310,29 @@ DATA each_3e5ad92e88b53545<>+16(SB)/8, $0x3e5ad92e88b53545
 DATA each_3e5ad92e88b53545<>+24(SB)/8, $0x3e5ad92e88b53545
 GLOBL each_3e5ad92e88b53545<>(SB), RODATA|NOPTR, $32
 
+DATA each_3e5af5f21039a08c<>+0(SB)/8, $0x3e5af5f21039a08c
+DATA each_3e5af5f21039a08c<>+8(SB)/8, $0x3e5af5f21039a08c
+DATA each_3e5af5f21039a08c<>+16(SB)/8, $0x3e5af5f21039a08c
+DATA each_3e5af5f21039a08c<>+24(SB)/8, $0x3e5af5f21039a08c
+GLOBL each_3e5af5f21039a08c<>(SB), RODATA|NOPTR, $32
+
 DATA each_3e75fdec<>+0(SB)/8, $0x3e75fdec3e75fdec
 DATA each_3e75fdec<>+8(SB)/8, $0x3e75fdec3e75fdec
 DATA each_3e75fdec<>+16(SB)/8, $0x3e75fdec3e75fdec
 DATA each_3e75fdec<>+24(SB)/8, $0x3e75fdec3e75fdec
 GLOBL each_3e75fdec<>(SB), RODATA|NOPTR, $32
+
+DATA each_3e800000<>+0(SB)/8, $0x3e8000003e800000
+DATA each_3e800000<>+8(SB)/8, $0x3e8000003e800000
+DATA each_3e800000<>+16(SB)/8, $0x3e8000003e800000
+DATA each_3e800000<>+24(SB)/8, $0x3e8000003e800000
+GLOBL each_3e800000<>(SB), RODATA|NOPTR, $32
+
+DATA each_3e927e513f4e5e5f<>+0(SB)/8, $0x3e927e513f4e5e5f
+DATA each_3e927e513f4e5e5f<>+8(SB)/8, $0x3e927e513f4e5e5f
+DATA each_3e927e513f4e5e5f<>+16(SB)/8, $0x3e927e513f4e5e5f
+DATA each_3e927e513f4e5e5f<>+24(SB)/8, $0x3e927e513f4e5e5f
+GLOBL each_3e927e513f4e5e5f<>(SB), RODATA|NOPTR, $32
 
 DATA each_3e928adfccb1629e<>+0(SB)/8, $0x3e928adfccb1629e
 DATA each_3e928adfccb1629e<>+8(SB)/8, $0x3e928adfccb1629e
@@ -28648,11 +30358,11 @@ DATA each_3ea00000<>+16(SB)/8, $0x3ea000003ea00000
 DATA each_3ea00000<>+24(SB)/8, $0x3ea000003ea00000
 GLOBL each_3ea00000<>(SB), RODATA|NOPTR, $32
 
-DATA each_3ea2f983<>+0(SB)/8, $0x3ea2f9833ea2f983
-DATA each_3ea2f983<>+8(SB)/8, $0x3ea2f9833ea2f983
-DATA each_3ea2f983<>+16(SB)/8, $0x3ea2f9833ea2f983
-DATA each_3ea2f983<>+24(SB)/8, $0x3ea2f9833ea2f983
-GLOBL each_3ea2f983<>(SB), RODATA|NOPTR, $32
+DATA each_3eaaa6ed<>+0(SB)/8, $0x3eaaa6ed3eaaa6ed
+DATA each_3eaaa6ed<>+8(SB)/8, $0x3eaaa6ed3eaaa6ed
+DATA each_3eaaa6ed<>+16(SB)/8, $0x3eaaa6ed3eaaa6ed
+DATA each_3eaaa6ed<>+24(SB)/8, $0x3eaaa6ed3eaaa6ed
+GLOBL each_3eaaa6ed<>(SB), RODATA|NOPTR, $32
 
 DATA each_3eaaaa80<>+0(SB)/8, $0x3eaaaa803eaaaa80
 DATA each_3eaaaa80<>+8(SB)/8, $0x3eaaaa803eaaaa80
@@ -28666,11 +30376,11 @@ DATA each_3ec00000<>+16(SB)/8, $0x3ec000003ec00000
 DATA each_3ec00000<>+24(SB)/8, $0x3ec000003ec00000
 GLOBL each_3ec00000<>(SB), RODATA|NOPTR, $32
 
-DATA each_3ec5dbb4cf97e2e6<>+0(SB)/8, $0x3ec5dbb4cf97e2e6
-DATA each_3ec5dbb4cf97e2e6<>+8(SB)/8, $0x3ec5dbb4cf97e2e6
-DATA each_3ec5dbb4cf97e2e6<>+16(SB)/8, $0x3ec5dbb4cf97e2e6
-DATA each_3ec5dbb4cf97e2e6<>+24(SB)/8, $0x3ec5dbb4cf97e2e6
-GLOBL each_3ec5dbb4cf97e2e6<>(SB), RODATA|NOPTR, $32
+DATA each_3ec71ddf814ac9d4<>+0(SB)/8, $0x3ec71ddf814ac9d4
+DATA each_3ec71ddf814ac9d4<>+8(SB)/8, $0x3ec71ddf814ac9d4
+DATA each_3ec71ddf814ac9d4<>+16(SB)/8, $0x3ec71ddf814ac9d4
+DATA each_3ec71ddf814ac9d4<>+24(SB)/8, $0x3ec71ddf814ac9d4
+GLOBL each_3ec71ddf814ac9d4<>(SB), RODATA|NOPTR, $32
 
 DATA each_3ec71df18ef7c895<>+0(SB)/8, $0x3ec71df18ef7c895
 DATA each_3ec71df18ef7c895<>+8(SB)/8, $0x3ec71df18ef7c895
@@ -28696,6 +30406,12 @@ DATA each_3efa019995efb08b<>+16(SB)/8, $0x3efa019995efb08b
 DATA each_3efa019995efb08b<>+24(SB)/8, $0x3efa019995efb08b
 GLOBL each_3efa019995efb08b<>(SB), RODATA|NOPTR, $32
 
+DATA each_3efa01a018dd5a11<>+0(SB)/8, $0x3efa01a018dd5a11
+DATA each_3efa01a018dd5a11<>+8(SB)/8, $0x3efa01a018dd5a11
+DATA each_3efa01a018dd5a11<>+16(SB)/8, $0x3efa01a018dd5a11
+DATA each_3efa01a018dd5a11<>+24(SB)/8, $0x3efa01a018dd5a11
+GLOBL each_3efa01a018dd5a11<>(SB), RODATA|NOPTR, $32
+
 DATA each_3efffffe<>+0(SB)/8, $0x3efffffe3efffffe
 DATA each_3efffffe<>+8(SB)/8, $0x3efffffe3efffffe
 DATA each_3efffffe<>+16(SB)/8, $0x3efffffe3efffffe
@@ -28713,6 +30429,12 @@ DATA each_3f2a01a012fee984<>+8(SB)/8, $0x3f2a01a012fee984
 DATA each_3f2a01a012fee984<>+16(SB)/8, $0x3f2a01a012fee984
 DATA each_3f2a01a012fee984<>+24(SB)/8, $0x3f2a01a012fee984
 GLOBL each_3f2a01a012fee984<>(SB), RODATA|NOPTR, $32
+
+DATA each_3f2a01a01b001f7a<>+0(SB)/8, $0x3f2a01a01b001f7a
+DATA each_3f2a01a01b001f7a<>+8(SB)/8, $0x3f2a01a01b001f7a
+DATA each_3f2a01a01b001f7a<>+16(SB)/8, $0x3f2a01a01b001f7a
+DATA each_3f2a01a01b001f7a<>+24(SB)/8, $0x3f2a01a01b001f7a
+GLOBL each_3f2a01a01b001f7a<>(SB), RODATA|NOPTR, $32
 
 DATA each_3f2c0000<>+0(SB)/8, $0x3f2c00003f2c0000
 DATA each_3f2c0000<>+8(SB)/8, $0x3f2c00003f2c0000
@@ -28732,6 +30454,12 @@ DATA each_3f317218<>+16(SB)/8, $0x3f3172183f317218
 DATA each_3f317218<>+24(SB)/8, $0x3f3172183f317218
 GLOBL each_3f317218<>(SB), RODATA|NOPTR, $32
 
+DATA each_3f56c16c16c1ab56<>+0(SB)/8, $0x3f56c16c16c1ab56
+DATA each_3f56c16c16c1ab56<>+8(SB)/8, $0x3f56c16c16c1ab56
+DATA each_3f56c16c16c1ab56<>+16(SB)/8, $0x3f56c16c16c1ab56
+DATA each_3f56c16c16c1ab56<>+24(SB)/8, $0x3f56c16c16c1ab56
+GLOBL each_3f56c16c16c1ab56<>(SB), RODATA|NOPTR, $32
+
 DATA each_3f56c16c18477083<>+0(SB)/8, $0x3f56c16c18477083
 DATA each_3f56c16c18477083<>+8(SB)/8, $0x3f56c16c18477083
 DATA each_3f56c16c18477083<>+16(SB)/8, $0x3f56c16c18477083
@@ -28750,11 +30478,11 @@ DATA each_3f800000<>+16(SB)/8, $0x3f8000003f800000
 DATA each_3f800000<>+24(SB)/8, $0x3f8000003f800000
 GLOBL each_3f800000<>(SB), RODATA|NOPTR, $32
 
-DATA each_3f8110ed299ce144<>+0(SB)/8, $0x3f8110ed299ce144
-DATA each_3f8110ed299ce144<>+8(SB)/8, $0x3f8110ed299ce144
-DATA each_3f8110ed299ce144<>+16(SB)/8, $0x3f8110ed299ce144
-DATA each_3f8110ed299ce144<>+24(SB)/8, $0x3f8110ed299ce144
-GLOBL each_3f8110ed299ce144<>(SB), RODATA|NOPTR, $32
+DATA each_3f8111111110f657<>+0(SB)/8, $0x3f8111111110f657
+DATA each_3f8111111110f657<>+8(SB)/8, $0x3f8111111110f657
+DATA each_3f8111111110f657<>+16(SB)/8, $0x3f8111111110f657
+DATA each_3f8111111110f657<>+24(SB)/8, $0x3f8111111110f657
+GLOBL each_3f8111111110f657<>(SB), RODATA|NOPTR, $32
 
 DATA each_3f81111111126b36<>+0(SB)/8, $0x3f81111111126b36
 DATA each_3f81111111126b36<>+8(SB)/8, $0x3f81111111126b36
@@ -28767,6 +30495,12 @@ DATA each_3fa55555555506bc<>+8(SB)/8, $0x3fa55555555506bc
 DATA each_3fa55555555506bc<>+16(SB)/8, $0x3fa55555555506bc
 DATA each_3fa55555555506bc<>+24(SB)/8, $0x3fa55555555506bc
 GLOBL each_3fa55555555506bc<>(SB), RODATA|NOPTR, $32
+
+DATA each_3fa555555555554d<>+0(SB)/8, $0x3fa555555555554d
+DATA each_3fa555555555554d<>+8(SB)/8, $0x3fa555555555554d
+DATA each_3fa555555555554d<>+16(SB)/8, $0x3fa555555555554d
+DATA each_3fa555555555554d<>+24(SB)/8, $0x3fa555555555554d
+GLOBL each_3fa555555555554d<>(SB), RODATA|NOPTR, $32
 
 DATA each_3fb8aa3b<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
 DATA each_3fb8aa3b<>+8(SB)/8, $0x3fb8aa3b3fb8aa3b
@@ -28786,17 +30520,17 @@ DATA each_3fc39a1e2da1a237<>+16(SB)/8, $0x3fc39a1e2da1a237
 DATA each_3fc39a1e2da1a237<>+24(SB)/8, $0x3fc39a1e2da1a237
 GLOBL each_3fc39a1e2da1a237<>(SB), RODATA|NOPTR, $32
 
-DATA each_3fc45f306e000000<>+0(SB)/8, $0x3fc45f306e000000
-DATA each_3fc45f306e000000<>+8(SB)/8, $0x3fc45f306e000000
-DATA each_3fc45f306e000000<>+16(SB)/8, $0x3fc45f306e000000
-DATA each_3fc45f306e000000<>+24(SB)/8, $0x3fc45f306e000000
-GLOBL each_3fc45f306e000000<>(SB), RODATA|NOPTR, $32
-
 DATA each_3fc55555555554fe<>+0(SB)/8, $0x3fc55555555554fe
 DATA each_3fc55555555554fe<>+8(SB)/8, $0x3fc55555555554fe
 DATA each_3fc55555555554fe<>+16(SB)/8, $0x3fc55555555554fe
 DATA each_3fc55555555554fe<>+24(SB)/8, $0x3fc55555555554fe
 GLOBL each_3fc55555555554fe<>(SB), RODATA|NOPTR, $32
+
+DATA each_3fc5555555555559<>+0(SB)/8, $0x3fc5555555555559
+DATA each_3fc5555555555559<>+8(SB)/8, $0x3fc5555555555559
+DATA each_3fc5555555555559<>+16(SB)/8, $0x3fc5555555555559
+DATA each_3fc5555555555559<>+24(SB)/8, $0x3fc5555555555559
+GLOBL each_3fc5555555555559<>(SB), RODATA|NOPTR, $32
 
 DATA each_3fc74663d045e550<>+0(SB)/8, $0x3fc74663d045e550
 DATA each_3fc74663d045e550<>+8(SB)/8, $0x3fc74663d045e550
@@ -28810,17 +30544,17 @@ DATA each_3fcc71c52148103d<>+16(SB)/8, $0x3fcc71c52148103d
 DATA each_3fcc71c52148103d<>+24(SB)/8, $0x3fcc71c52148103d
 GLOBL each_3fcc71c52148103d<>(SB), RODATA|NOPTR, $32
 
+DATA each_3fd0000000000000<>+0(SB)/8, $0x3fd0000000000000
+DATA each_3fd0000000000000<>+8(SB)/8, $0x3fd0000000000000
+DATA each_3fd0000000000000<>+16(SB)/8, $0x3fd0000000000000
+DATA each_3fd0000000000000<>+24(SB)/8, $0x3fd0000000000000
+GLOBL each_3fd0000000000000<>(SB), RODATA|NOPTR, $32
+
 DATA each_3fd24924941e082a<>+0(SB)/8, $0x3fd24924941e082a
 DATA each_3fd24924941e082a<>+8(SB)/8, $0x3fd24924941e082a
 DATA each_3fd24924941e082a<>+16(SB)/8, $0x3fd24924941e082a
 DATA each_3fd24924941e082a<>+24(SB)/8, $0x3fd24924941e082a
 GLOBL each_3fd24924941e082a<>(SB), RODATA|NOPTR, $32
-
-DATA each_3fd45f306dc9c883<>+0(SB)/8, $0x3fd45f306dc9c883
-DATA each_3fd45f306dc9c883<>+8(SB)/8, $0x3fd45f306dc9c883
-DATA each_3fd45f306dc9c883<>+16(SB)/8, $0x3fd45f306dc9c883
-DATA each_3fd45f306dc9c883<>+24(SB)/8, $0x3fd45f306dc9c883
-GLOBL each_3fd45f306dc9c883<>(SB), RODATA|NOPTR, $32
 
 DATA each_3fd999999997ff2b<>+0(SB)/8, $0x3fd999999997ff2b
 DATA each_3fd999999997ff2b<>+8(SB)/8, $0x3fd999999997ff2b
@@ -28882,29 +30616,11 @@ DATA each_4000000000000000<>+16(SB)/8, $0x4000000000000000
 DATA each_4000000000000000<>+24(SB)/8, $0x4000000000000000
 GLOBL each_4000000000000000<>(SB), RODATA|NOPTR, $32
 
-DATA each_400921fb54442d18<>+0(SB)/8, $0x400921fb54442d18
-DATA each_400921fb54442d18<>+8(SB)/8, $0x400921fb54442d18
-DATA each_400921fb54442d18<>+16(SB)/8, $0x400921fb54442d18
-DATA each_400921fb54442d18<>+24(SB)/8, $0x400921fb54442d18
-GLOBL each_400921fb54442d18<>(SB), RODATA|NOPTR, $32
-
 DATA each_40135d8e<>+0(SB)/8, $0x40135d8e40135d8e
 DATA each_40135d8e<>+8(SB)/8, $0x40135d8e40135d8e
 DATA each_40135d8e<>+16(SB)/8, $0x40135d8e40135d8e
 DATA each_40135d8e<>+24(SB)/8, $0x40135d8e40135d8e
 GLOBL each_40135d8e<>(SB), RODATA|NOPTR, $32
-
-DATA each_401921fb54442d18<>+0(SB)/8, $0x401921fb54442d18
-DATA each_401921fb54442d18<>+8(SB)/8, $0x401921fb54442d18
-DATA each_401921fb54442d18<>+16(SB)/8, $0x401921fb54442d18
-DATA each_401921fb54442d18<>+24(SB)/8, $0x401921fb54442d18
-GLOBL each_401921fb54442d18<>(SB), RODATA|NOPTR, $32
-
-DATA each_40490fda<>+0(SB)/8, $0x40490fda40490fda
-DATA each_40490fda<>+8(SB)/8, $0x40490fda40490fda
-DATA each_40490fda<>+16(SB)/8, $0x40490fda40490fda
-DATA each_40490fda<>+24(SB)/8, $0x40490fda40490fda
-GLOBL each_40490fda<>(SB), RODATA|NOPTR, $32
 
 DATA each_40549a78<>+0(SB)/8, $0x40549a7840549a78
 DATA each_40549a78<>+8(SB)/8, $0x40549a7840549a78
@@ -28912,11 +30628,23 @@ DATA each_40549a78<>+16(SB)/8, $0x40549a7840549a78
 DATA each_40549a78<>+24(SB)/8, $0x40549a7840549a78
 GLOBL each_40549a78<>(SB), RODATA|NOPTR, $32
 
+DATA each_40800000<>+0(SB)/8, $0x4080000040800000
+DATA each_40800000<>+8(SB)/8, $0x4080000040800000
+DATA each_40800000<>+16(SB)/8, $0x4080000040800000
+DATA each_40800000<>+24(SB)/8, $0x4080000040800000
+GLOBL each_40800000<>(SB), RODATA|NOPTR, $32
+
 DATA each_4086000000000000<>+0(SB)/8, $0x4086000000000000
 DATA each_4086000000000000<>+8(SB)/8, $0x4086000000000000
 DATA each_4086000000000000<>+16(SB)/8, $0x4086000000000000
 DATA each_4086000000000000<>+24(SB)/8, $0x4086000000000000
 GLOBL each_4086000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_4086300000000000<>+0(SB)/8, $0x4086300000000000
+DATA each_4086300000000000<>+8(SB)/8, $0x4086300000000000
+DATA each_4086300000000000<>+16(SB)/8, $0x4086300000000000
+DATA each_4086300000000000<>+24(SB)/8, $0x4086300000000000
+GLOBL each_4086300000000000<>(SB), RODATA|NOPTR, $32
 
 DATA each_4087700000000000<>+0(SB)/8, $0x4087700000000000
 DATA each_4087700000000000<>+8(SB)/8, $0x4087700000000000
@@ -28929,6 +30657,12 @@ DATA each_41200000<>+8(SB)/8, $0x4120000041200000
 DATA each_41200000<>+16(SB)/8, $0x4120000041200000
 DATA each_41200000<>+24(SB)/8, $0x4120000041200000
 GLOBL each_41200000<>(SB), RODATA|NOPTR, $32
+
+DATA each_41a00000<>+0(SB)/8, $0x41a0000041a00000
+DATA each_41a00000<>+8(SB)/8, $0x41a0000041a00000
+DATA each_41a00000<>+16(SB)/8, $0x41a0000041a00000
+DATA each_41a00000<>+24(SB)/8, $0x41a0000041a00000
+GLOBL each_41a00000<>(SB), RODATA|NOPTR, $32
 
 DATA each_41c00000<>+0(SB)/8, $0x41c0000041c00000
 DATA each_41c00000<>+8(SB)/8, $0x41c0000041c00000
@@ -28948,17 +30682,17 @@ DATA each_42400000<>+16(SB)/8, $0x4240000042400000
 DATA each_42400000<>+24(SB)/8, $0x4240000042400000
 GLOBL each_42400000<>(SB), RODATA|NOPTR, $32
 
-DATA each_4260000000000000<>+0(SB)/8, $0x4260000000000000
-DATA each_4260000000000000<>+8(SB)/8, $0x4260000000000000
-DATA each_4260000000000000<>+16(SB)/8, $0x4260000000000000
-DATA each_4260000000000000<>+24(SB)/8, $0x4260000000000000
-GLOBL each_4260000000000000<>(SB), RODATA|NOPTR, $32
-
 DATA each_42ae0000<>+0(SB)/8, $0x42ae000042ae0000
 DATA each_42ae0000<>+8(SB)/8, $0x42ae000042ae0000
 DATA each_42ae0000<>+16(SB)/8, $0x42ae000042ae0000
 DATA each_42ae0000<>+24(SB)/8, $0x42ae000042ae0000
 GLOBL each_42ae0000<>(SB), RODATA|NOPTR, $32
+
+DATA each_42b20000<>+0(SB)/8, $0x42b2000042b20000
+DATA each_42b20000<>+8(SB)/8, $0x42b2000042b20000
+DATA each_42b20000<>+16(SB)/8, $0x42b2000042b20000
+DATA each_42b20000<>+24(SB)/8, $0x42b2000042b20000
+GLOBL each_42b20000<>(SB), RODATA|NOPTR, $32
 
 DATA each_42dc0000<>+0(SB)/8, $0x42dc000042dc0000
 DATA each_42dc0000<>+8(SB)/8, $0x42dc000042dc0000
@@ -29002,6 +30736,12 @@ DATA each_4338000000000000<>+16(SB)/8, $0x4338000000000000
 DATA each_4338000000000000<>+24(SB)/8, $0x4338000000000000
 GLOBL each_4338000000000000<>(SB), RODATA|NOPTR, $32
 
+DATA each_43380000000003fe<>+0(SB)/8, $0x43380000000003fe
+DATA each_43380000000003fe<>+8(SB)/8, $0x43380000000003fe
+DATA each_43380000000003fe<>+16(SB)/8, $0x43380000000003fe
+DATA each_43380000000003fe<>+24(SB)/8, $0x43380000000003fe
+GLOBL each_43380000000003fe<>(SB), RODATA|NOPTR, $32
+
 DATA each_4350000000000000<>+0(SB)/8, $0x4350000000000000
 DATA each_4350000000000000<>+8(SB)/8, $0x4350000000000000
 DATA each_4350000000000000<>+16(SB)/8, $0x4350000000000000
@@ -29014,11 +30754,17 @@ DATA each_45800000<>+16(SB)/8, $0x4580000045800000
 DATA each_45800000<>+24(SB)/8, $0x4580000045800000
 GLOBL each_45800000<>(SB), RODATA|NOPTR, $32
 
-DATA each_47800000<>+0(SB)/8, $0x4780000047800000
-DATA each_47800000<>+8(SB)/8, $0x4780000047800000
-DATA each_47800000<>+16(SB)/8, $0x4780000047800000
-DATA each_47800000<>+24(SB)/8, $0x4780000047800000
-GLOBL each_47800000<>(SB), RODATA|NOPTR, $32
+DATA each_4b000000<>+0(SB)/8, $0x4b0000004b000000
+DATA each_4b000000<>+8(SB)/8, $0x4b0000004b000000
+DATA each_4b000000<>+16(SB)/8, $0x4b0000004b000000
+DATA each_4b000000<>+24(SB)/8, $0x4b0000004b000000
+GLOBL each_4b000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_4b00007f<>+0(SB)/8, $0x4b00007f4b00007f
+DATA each_4b00007f<>+8(SB)/8, $0x4b00007f4b00007f
+DATA each_4b00007f<>+16(SB)/8, $0x4b00007f4b00007f
+DATA each_4b00007f<>+24(SB)/8, $0x4b00007f4b00007f
+GLOBL each_4b00007f<>(SB), RODATA|NOPTR, $32
 
 DATA each_4b400000<>+0(SB)/8, $0x4b4000004b400000
 DATA each_4b400000<>+8(SB)/8, $0x4b4000004b400000
@@ -29026,23 +30772,29 @@ DATA each_4b400000<>+16(SB)/8, $0x4b4000004b400000
 DATA each_4b400000<>+24(SB)/8, $0x4b4000004b400000
 GLOBL each_4b400000<>(SB), RODATA|NOPTR, $32
 
+DATA each_4b40007e<>+0(SB)/8, $0x4b40007e4b40007e
+DATA each_4b40007e<>+8(SB)/8, $0x4b40007e4b40007e
+DATA each_4b40007e<>+16(SB)/8, $0x4b40007e4b40007e
+DATA each_4b40007e<>+24(SB)/8, $0x4b40007e4b40007e
+GLOBL each_4b40007e<>(SB), RODATA|NOPTR, $32
+
+DATA each_4b40007f<>+0(SB)/8, $0x4b40007f4b40007f
+DATA each_4b40007f<>+8(SB)/8, $0x4b40007f4b40007f
+DATA each_4b40007f<>+16(SB)/8, $0x4b40007f4b40007f
+DATA each_4b40007f<>+24(SB)/8, $0x4b40007f4b40007f
+GLOBL each_4b40007f<>(SB), RODATA|NOPTR, $32
+
+DATA each_4b4000bf<>+0(SB)/8, $0x4b4000bf4b4000bf
+DATA each_4b4000bf<>+8(SB)/8, $0x4b4000bf4b4000bf
+DATA each_4b4000bf<>+16(SB)/8, $0x4b4000bf4b4000bf
+DATA each_4b4000bf<>+24(SB)/8, $0x4b4000bf4b4000bf
+GLOBL each_4b4000bf<>(SB), RODATA|NOPTR, $32
+
 DATA each_4b800000<>+0(SB)/8, $0x4b8000004b800000
 DATA each_4b800000<>+8(SB)/8, $0x4b8000004b800000
 DATA each_4b800000<>+16(SB)/8, $0x4b8000004b800000
 DATA each_4b800000<>+24(SB)/8, $0x4b8000004b800000
 GLOBL each_4b800000<>(SB), RODATA|NOPTR, $32
-
-DATA each_51f5<>+0(SB)/8, $0x51f551f551f551f5
-DATA each_51f5<>+8(SB)/8, $0x51f551f551f551f5
-DATA each_51f5<>+16(SB)/8, $0x51f551f551f551f5
-DATA each_51f5<>+24(SB)/8, $0x51f551f551f551f5
-GLOBL each_51f5<>(SB), RODATA|NOPTR, $32
-
-DATA each_53000000<>+0(SB)/8, $0x5300000053000000
-DATA each_53000000<>+8(SB)/8, $0x5300000053000000
-DATA each_53000000<>+16(SB)/8, $0x5300000053000000
-DATA each_53000000<>+24(SB)/8, $0x5300000053000000
-GLOBL each_53000000<>(SB), RODATA|NOPTR, $32
 
 DATA each_57e1<>+0(SB)/8, $0x57e157e157e157e1
 DATA each_57e1<>+8(SB)/8, $0x57e157e157e157e1
@@ -29068,6 +30820,12 @@ DATA each_719d<>+16(SB)/8, $0x719d719d719d719d
 DATA each_719d<>+24(SB)/8, $0x719d719d719d719d
 GLOBL each_719d<>(SB), RODATA|NOPTR, $32
 
+DATA each_7f000000<>+0(SB)/8, $0x7f0000007f000000
+DATA each_7f000000<>+8(SB)/8, $0x7f0000007f000000
+DATA each_7f000000<>+16(SB)/8, $0x7f0000007f000000
+DATA each_7f000000<>+24(SB)/8, $0x7f0000007f000000
+GLOBL each_7f000000<>(SB), RODATA|NOPTR, $32
+
 DATA each_7f800000<>+0(SB)/8, $0x7f8000007f800000
 DATA each_7f800000<>+8(SB)/8, $0x7f8000007f800000
 DATA each_7f800000<>+16(SB)/8, $0x7f8000007f800000
@@ -29079,6 +30837,12 @@ DATA each_7fc00000<>+8(SB)/8, $0x7fc000007fc00000
 DATA each_7fc00000<>+16(SB)/8, $0x7fc000007fc00000
 DATA each_7fc00000<>+24(SB)/8, $0x7fc000007fc00000
 GLOBL each_7fc00000<>(SB), RODATA|NOPTR, $32
+
+DATA each_7fe0000000000000<>+0(SB)/8, $0x7fe0000000000000
+DATA each_7fe0000000000000<>+8(SB)/8, $0x7fe0000000000000
+DATA each_7fe0000000000000<>+16(SB)/8, $0x7fe0000000000000
+DATA each_7fe0000000000000<>+24(SB)/8, $0x7fe0000000000000
+GLOBL each_7fe0000000000000<>(SB), RODATA|NOPTR, $32
 
 DATA each_7ff0000000000000<>+0(SB)/8, $0x7ff0000000000000
 DATA each_7ff0000000000000<>+8(SB)/8, $0x7ff0000000000000
@@ -29110,11 +30874,35 @@ DATA each_80000000<>+16(SB)/8, $0x8000000080000000
 DATA each_80000000<>+24(SB)/8, $0x8000000080000000
 GLOBL each_80000000<>(SB), RODATA|NOPTR, $32
 
-DATA each_ab7c<>+0(SB)/8, $0xab7cab7cab7cab7c
-DATA each_ab7c<>+8(SB)/8, $0xab7cab7cab7cab7c
-DATA each_ab7c<>+16(SB)/8, $0xab7cab7cab7cab7c
-DATA each_ab7c<>+24(SB)/8, $0xab7cab7cab7cab7c
-GLOBL each_ab7c<>(SB), RODATA|NOPTR, $32
+DATA each_8000000000000000<>+0(SB)/8, $0x8000000000000000
+DATA each_8000000000000000<>+8(SB)/8, $0x8000000000000000
+DATA each_8000000000000000<>+16(SB)/8, $0x8000000000000000
+DATA each_8000000000000000<>+24(SB)/8, $0x8000000000000000
+GLOBL each_8000000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_8430<>+0(SB)/8, $0x8430843084308430
+DATA each_8430<>+8(SB)/8, $0x8430843084308430
+DATA each_8430<>+16(SB)/8, $0x8430843084308430
+DATA each_8430<>+24(SB)/8, $0x8430843084308430
+GLOBL each_8430<>(SB), RODATA|NOPTR, $32
+
+DATA each_8431<>+0(SB)/8, $0x8431843184318431
+DATA each_8431<>+8(SB)/8, $0x8431843184318431
+DATA each_8431<>+16(SB)/8, $0x8431843184318431
+DATA each_8431<>+24(SB)/8, $0x8431843184318431
+GLOBL each_8431<>(SB), RODATA|NOPTR, $32
+
+DATA each_9612<>+0(SB)/8, $0x9612961296129612
+DATA each_9612<>+8(SB)/8, $0x9612961296129612
+DATA each_9612<>+16(SB)/8, $0x9612961296129612
+DATA each_9612<>+24(SB)/8, $0x9612961296129612
+GLOBL each_9612<>(SB), RODATA|NOPTR, $32
+
+DATA each_9dfd<>+0(SB)/8, $0x9dfd9dfd9dfd9dfd
+DATA each_9dfd<>+8(SB)/8, $0x9dfd9dfd9dfd9dfd
+DATA each_9dfd<>+16(SB)/8, $0x9dfd9dfd9dfd9dfd
+DATA each_9dfd<>+24(SB)/8, $0x9dfd9dfd9dfd9dfd
+GLOBL each_9dfd<>(SB), RODATA|NOPTR, $32
 
 DATA each_b22d91af<>+0(SB)/8, $0xb22d91afb22d91af
 DATA each_b22d91af<>+8(SB)/8, $0xb22d91afb22d91af
@@ -29122,35 +30910,11 @@ DATA each_b22d91af<>+16(SB)/8, $0xb22d91afb22d91af
 DATA each_b22d91af<>+24(SB)/8, $0xb22d91afb22d91af
 GLOBL each_b22d91af<>(SB), RODATA|NOPTR, $32
 
-DATA each_b2b3<>+0(SB)/8, $0xb2b3b2b3b2b3b2b3
-DATA each_b2b3<>+8(SB)/8, $0xb2b3b2b3b2b3b2b3
-DATA each_b2b3<>+16(SB)/8, $0xb2b3b2b3b2b3b2b3
-DATA each_b2b3<>+24(SB)/8, $0xb2b3b2b3b2b3b2b3
-GLOBL each_b2b3<>(SB), RODATA|NOPTR, $32
-
-DATA each_b639b0ef1c000000<>+0(SB)/8, $0xb639b0ef1c000000
-DATA each_b639b0ef1c000000<>+8(SB)/8, $0xb639b0ef1c000000
-DATA each_b639b0ef1c000000<>+16(SB)/8, $0xb639b0ef1c000000
-DATA each_b639b0ef1c000000<>+24(SB)/8, $0xb639b0ef1c000000
-GLOBL each_b639b0ef1c000000<>(SB), RODATA|NOPTR, $32
-
 DATA each_b64af608<>+0(SB)/8, $0xb64af608b64af608
 DATA each_b64af608<>+8(SB)/8, $0xb64af608b64af608
 DATA each_b64af608<>+16(SB)/8, $0xb64af608b64af608
 DATA each_b64af608<>+24(SB)/8, $0xb64af608b64af608
 GLOBL each_b64af608<>(SB), RODATA|NOPTR, $32
-
-DATA each_b82f924eb5000000<>+0(SB)/8, $0xb82f924eb5000000
-DATA each_b82f924eb5000000<>+8(SB)/8, $0xb82f924eb5000000
-DATA each_b82f924eb5000000<>+16(SB)/8, $0xb82f924eb5000000
-DATA each_b82f924eb5000000<>+24(SB)/8, $0xb82f924eb5000000
-GLOBL each_b82f924eb5000000<>(SB), RODATA|NOPTR, $32
-
-DATA each_b94fb7e9<>+0(SB)/8, $0xb94fb7e9b94fb7e9
-DATA each_b94fb7e9<>+8(SB)/8, $0xb94fb7e9b94fb7e9
-DATA each_b94fb7e9<>+16(SB)/8, $0xb94fb7e9b94fb7e9
-DATA each_b94fb7e9<>+24(SB)/8, $0xb94fb7e9b94fb7e9
-GLOBL each_b94fb7e9<>(SB), RODATA|NOPTR, $32
 
 DATA each_b9c78eed<>+0(SB)/8, $0xb9c78eedb9c78eed
 DATA each_b9c78eed<>+8(SB)/8, $0xb9c78eedb9c78eed
@@ -29158,11 +30922,23 @@ DATA each_b9c78eed<>+16(SB)/8, $0xb9c78eedb9c78eed
 DATA each_b9c78eed<>+24(SB)/8, $0xb9c78eedb9c78eed
 GLOBL each_b9c78eed<>(SB), RODATA|NOPTR, $32
 
-DATA each_bbf80f62a1000000<>+0(SB)/8, $0xbbf80f62a1000000
-DATA each_bbf80f62a1000000<>+8(SB)/8, $0xbbf80f62a1000000
-DATA each_bbf80f62a1000000<>+16(SB)/8, $0xbbf80f62a1000000
-DATA each_bbf80f62a1000000<>+24(SB)/8, $0xbbf80f62a1000000
-GLOBL each_bbf80f62a1000000<>(SB), RODATA|NOPTR, $32
+DATA each_ba51fb80<>+0(SB)/8, $0xba51fb80ba51fb80
+DATA each_ba51fb80<>+8(SB)/8, $0xba51fb80ba51fb80
+DATA each_ba51fb80<>+16(SB)/8, $0xba51fb80ba51fb80
+DATA each_ba51fb80<>+24(SB)/8, $0xba51fb80ba51fb80
+GLOBL each_ba51fb80<>(SB), RODATA|NOPTR, $32
+
+DATA each_bb2d339c<>+0(SB)/8, $0xbb2d339cbb2d339c
+DATA each_bb2d339c<>+8(SB)/8, $0xbb2d339cbb2d339c
+DATA each_bb2d339c<>+16(SB)/8, $0xbb2d339cbb2d339c
+DATA each_bb2d339c<>+24(SB)/8, $0xbb2d339cbb2d339c
+GLOBL each_bb2d339c<>(SB), RODATA|NOPTR, $32
+
+DATA each_bb59156f<>+0(SB)/8, $0xbb59156fbb59156f
+DATA each_bb59156f<>+8(SB)/8, $0xbb59156fbb59156f
+DATA each_bb59156f<>+16(SB)/8, $0xbb59156fbb59156f
+DATA each_bb59156f<>+24(SB)/8, $0xbb59156fbb59156f
+GLOBL each_bb59156f<>(SB), RODATA|NOPTR, $32
 
 DATA each_bc039383<>+0(SB)/8, $0xbc039383bc039383
 DATA each_bc039383<>+8(SB)/8, $0xbc039383bc039383
@@ -29175,6 +30951,12 @@ DATA each_bc95<>+8(SB)/8, $0xbc95bc95bc95bc95
 DATA each_bc95<>+16(SB)/8, $0xbc95bc95bc95bc95
 DATA each_bc95<>+24(SB)/8, $0xbc95bc95bc95bc95
 GLOBL each_bc95<>(SB), RODATA|NOPTR, $32
+
+DATA each_bcdbfc87<>+0(SB)/8, $0xbcdbfc87bcdbfc87
+DATA each_bcdbfc87<>+8(SB)/8, $0xbcdbfc87bcdbfc87
+DATA each_bcdbfc87<>+16(SB)/8, $0xbcdbfc87bcdbfc87
+DATA each_bcdbfc87<>+24(SB)/8, $0xbcdbfc87bcdbfc87
+GLOBL each_bcdbfc87<>(SB), RODATA|NOPTR, $32
 
 DATA each_bd544291<>+0(SB)/8, $0xbd544291bd544291
 DATA each_bd544291<>+8(SB)/8, $0xbd544291bd544291
@@ -29194,17 +30976,23 @@ DATA each_bd5cc0d7<>+16(SB)/8, $0xbd5cc0d7bd5cc0d7
 DATA each_bd5cc0d7<>+24(SB)/8, $0xbd5cc0d7bd5cc0d7
 GLOBL each_bd5cc0d7<>(SB), RODATA|NOPTR, $32
 
+DATA each_bd6bf7d4<>+0(SB)/8, $0xbd6bf7d4bd6bf7d4
+DATA each_bd6bf7d4<>+8(SB)/8, $0xbd6bf7d4bd6bf7d4
+DATA each_bd6bf7d4<>+16(SB)/8, $0xbd6bf7d4bd6bf7d4
+DATA each_bd6bf7d4<>+24(SB)/8, $0xbd6bf7d4bd6bf7d4
+GLOBL each_bd6bf7d4<>(SB), RODATA|NOPTR, $32
+
+DATA each_bd754635<>+0(SB)/8, $0xbd754635bd754635
+DATA each_bd754635<>+8(SB)/8, $0xbd754635bd754635
+DATA each_bd754635<>+16(SB)/8, $0xbd754635bd754635
+DATA each_bd754635<>+24(SB)/8, $0xbd754635bd754635
+GLOBL each_bd754635<>(SB), RODATA|NOPTR, $32
+
 DATA each_bd9439db<>+0(SB)/8, $0xbd9439dbbd9439db
 DATA each_bd9439db<>+8(SB)/8, $0xbd9439dbbd9439db
 DATA each_bd9439db<>+16(SB)/8, $0xbd9439dbbd9439db
 DATA each_bd9439db<>+24(SB)/8, $0xbd9439dbbd9439db
 GLOBL each_bd9439db<>(SB), RODATA|NOPTR, $32
-
-DATA each_bddb1bbead000000<>+0(SB)/8, $0xbddb1bbead000000
-DATA each_bddb1bbead000000<>+8(SB)/8, $0xbddb1bbead000000
-DATA each_bddb1bbead000000<>+16(SB)/8, $0xbddb1bbead000000
-DATA each_bddb1bbead000000<>+24(SB)/8, $0xbddb1bbead000000
-GLOBL each_bddb1bbead000000<>(SB), RODATA|NOPTR, $32
 
 DATA each_bdde5c45<>+0(SB)/8, $0xbdde5c45bdde5c45
 DATA each_bdde5c45<>+8(SB)/8, $0xbdde5c45bdde5c45
@@ -29224,11 +31012,11 @@ DATA each_bdfcbc3a<>+16(SB)/8, $0xbdfcbc3abdfcbc3a
 DATA each_bdfcbc3a<>+24(SB)/8, $0xbdfcbc3abdfcbc3a
 GLOBL each_bdfcbc3a<>(SB), RODATA|NOPTR, $32
 
-DATA each_be2aaaa6<>+0(SB)/8, $0xbe2aaaa6be2aaaa6
-DATA each_be2aaaa6<>+8(SB)/8, $0xbe2aaaa6be2aaaa6
-DATA each_be2aaaa6<>+16(SB)/8, $0xbe2aaaa6be2aaaa6
-DATA each_be2aaaa6<>+24(SB)/8, $0xbe2aaaa6be2aaaa6
-GLOBL each_be2aaaa6<>(SB), RODATA|NOPTR, $32
+DATA each_be1d339b<>+0(SB)/8, $0xbe1d339bbe1d339b
+DATA each_be1d339b<>+8(SB)/8, $0xbe1d339bbe1d339b
+DATA each_be1d339b<>+16(SB)/8, $0xbe1d339bbe1d339b
+DATA each_be1d339b<>+24(SB)/8, $0xbe1d339bbe1d339b
+GLOBL each_be1d339b<>(SB), RODATA|NOPTR, $32
 
 DATA each_be2ab4a5<>+0(SB)/8, $0xbe2ab4a5be2ab4a5
 DATA each_be2ab4a5<>+8(SB)/8, $0xbe2ab4a5be2ab4a5
@@ -29260,6 +31048,12 @@ DATA each_be7640d0<>+16(SB)/8, $0xbe7640d0be7640d0
 DATA each_be7640d0<>+24(SB)/8, $0xbe7640d0be7640d0
 GLOBL each_be7640d0<>(SB), RODATA|NOPTR, $32
 
+DATA each_be7f92ab<>+0(SB)/8, $0xbe7f92abbe7f92ab
+DATA each_be7f92ab<>+8(SB)/8, $0xbe7f92abbe7f92ab
+DATA each_be7f92ab<>+16(SB)/8, $0xbe7f92abbe7f92ab
+DATA each_be7f92ab<>+24(SB)/8, $0xbe7f92abbe7f92ab
+GLOBL each_be7f92ab<>(SB), RODATA|NOPTR, $32
+
 DATA each_be7ffff9<>+0(SB)/8, $0xbe7ffff9be7ffff9
 DATA each_be7ffff9<>+8(SB)/8, $0xbe7ffff9be7ffff9
 DATA each_be7ffff9<>+16(SB)/8, $0xbe7ffff9be7ffff9
@@ -29278,17 +31072,23 @@ DATA each_beb8aa52<>+16(SB)/8, $0xbeb8aa52beb8aa52
 DATA each_beb8aa52<>+24(SB)/8, $0xbeb8aa52beb8aa52
 GLOBL each_beb8aa52<>(SB), RODATA|NOPTR, $32
 
+DATA each_bec0939f<>+0(SB)/8, $0xbec0939fbec0939f
+DATA each_bec0939f<>+8(SB)/8, $0xbec0939fbec0939f
+DATA each_bec0939f<>+16(SB)/8, $0xbec0939fbec0939f
+DATA each_bec0939f<>+24(SB)/8, $0xbec0939fbec0939f
+GLOBL each_bec0939f<>(SB), RODATA|NOPTR, $32
+
+DATA each_beffffe9<>+0(SB)/8, $0xbeffffe9beffffe9
+DATA each_beffffe9<>+8(SB)/8, $0xbeffffe9beffffe9
+DATA each_beffffe9<>+16(SB)/8, $0xbeffffe9beffffe9
+DATA each_beffffe9<>+24(SB)/8, $0xbeffffe9beffffe9
+GLOBL each_beffffe9<>(SB), RODATA|NOPTR, $32
+
 DATA each_bf000000<>+0(SB)/8, $0xbf000000bf000000
 DATA each_bf000000<>+8(SB)/8, $0xbf000000bf000000
 DATA each_bf000000<>+16(SB)/8, $0xbf000000bf000000
 DATA each_bf000000<>+24(SB)/8, $0xbf000000bf000000
 GLOBL each_bf000000<>(SB), RODATA|NOPTR, $32
-
-DATA each_bf29f6fd1c3f03ef<>+0(SB)/8, $0xbf29f6fd1c3f03ef
-DATA each_bf29f6fd1c3f03ef<>+8(SB)/8, $0xbf29f6fd1c3f03ef
-DATA each_bf29f6fd1c3f03ef<>+16(SB)/8, $0xbf29f6fd1c3f03ef
-DATA each_bf29f6fd1c3f03ef<>+24(SB)/8, $0xbf29f6fd1c3f03ef
-GLOBL each_bf29f6fd1c3f03ef<>(SB), RODATA|NOPTR, $32
 
 DATA each_bf38aa3b<>+0(SB)/8, $0xbf38aa3bbf38aa3b
 DATA each_bf38aa3b<>+8(SB)/8, $0xbf38aa3bbf38aa3b
@@ -29296,23 +31096,47 @@ DATA each_bf38aa3b<>+16(SB)/8, $0xbf38aa3bbf38aa3b
 DATA each_bf38aa3b<>+24(SB)/8, $0xbf38aa3bbf38aa3b
 GLOBL each_bf38aa3b<>(SB), RODATA|NOPTR, $32
 
-DATA each_bfc55554bc30cdae<>+0(SB)/8, $0xbfc55554bc30cdae
-DATA each_bfc55554bc30cdae<>+8(SB)/8, $0xbfc55554bc30cdae
-DATA each_bfc55554bc30cdae<>+16(SB)/8, $0xbfc55554bc30cdae
-DATA each_bfc55554bc30cdae<>+24(SB)/8, $0xbfc55554bc30cdae
-GLOBL each_bfc55554bc30cdae<>(SB), RODATA|NOPTR, $32
+DATA each_bf800000<>+0(SB)/8, $0xbf800000bf800000
+DATA each_bf800000<>+8(SB)/8, $0xbf800000bf800000
+DATA each_bf800000<>+16(SB)/8, $0xbf800000bf800000
+DATA each_bf800000<>+24(SB)/8, $0xbf800000bf800000
+GLOBL each_bf800000<>(SB), RODATA|NOPTR, $32
 
-DATA each_bfe0000000000000<>+0(SB)/8, $0xbfe0000000000000
-DATA each_bfe0000000000000<>+8(SB)/8, $0xbfe0000000000000
-DATA each_bfe0000000000000<>+16(SB)/8, $0xbfe0000000000000
-DATA each_bfe0000000000000<>+24(SB)/8, $0xbfe0000000000000
-GLOBL each_bfe0000000000000<>(SB), RODATA|NOPTR, $32
+DATA each_bf9bb1af<>+0(SB)/8, $0xbf9bb1afbf9bb1af
+DATA each_bf9bb1af<>+8(SB)/8, $0xbf9bb1afbf9bb1af
+DATA each_bf9bb1af<>+16(SB)/8, $0xbf9bb1afbf9bb1af
+DATA each_bf9bb1af<>+24(SB)/8, $0xbf9bb1afbf9bb1af
+GLOBL each_bf9bb1af<>(SB), RODATA|NOPTR, $32
+
+DATA each_bff0000000000000<>+0(SB)/8, $0xbff0000000000000
+DATA each_bff0000000000000<>+8(SB)/8, $0xbff0000000000000
+DATA each_bff0000000000000<>+16(SB)/8, $0xbff0000000000000
+DATA each_bff0000000000000<>+24(SB)/8, $0xbff0000000000000
+GLOBL each_bff0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_c044000000000000<>+0(SB)/8, $0xc044000000000000
+DATA each_c044000000000000<>+8(SB)/8, $0xc044000000000000
+DATA each_c044000000000000<>+16(SB)/8, $0xc044000000000000
+DATA each_c044000000000000<>+24(SB)/8, $0xc044000000000000
+GLOBL each_c044000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_c073a992<>+0(SB)/8, $0xc073a992c073a992
+DATA each_c073a992<>+8(SB)/8, $0xc073a992c073a992
+DATA each_c073a992<>+16(SB)/8, $0xc073a992c073a992
+DATA each_c073a992<>+24(SB)/8, $0xc073a992c073a992
+GLOBL each_c073a992<>(SB), RODATA|NOPTR, $32
 
 DATA each_c087700000000000<>+0(SB)/8, $0xc087700000000000
 DATA each_c087700000000000<>+8(SB)/8, $0xc087700000000000
 DATA each_c087700000000000<>+16(SB)/8, $0xc087700000000000
 DATA each_c087700000000000<>+24(SB)/8, $0xc087700000000000
 GLOBL each_c087700000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_c1a00000<>+0(SB)/8, $0xc1a00000c1a00000
+DATA each_c1a00000<>+8(SB)/8, $0xc1a00000c1a00000
+DATA each_c1a00000<>+16(SB)/8, $0xc1a00000c1a00000
+DATA each_c1a00000<>+24(SB)/8, $0xc1a00000c1a00000
+GLOBL each_c1a00000<>(SB), RODATA|NOPTR, $32
 
 DATA each_c2400000<>+0(SB)/8, $0xc2400000c2400000
 DATA each_c2400000<>+8(SB)/8, $0xc2400000c2400000
@@ -29331,12 +31155,6 @@ DATA each_c3200000<>+8(SB)/8, $0xc3200000c3200000
 DATA each_c3200000<>+16(SB)/8, $0xc3200000c3200000
 DATA each_c3200000<>+24(SB)/8, $0xc3200000c3200000
 GLOBL each_c3200000<>(SB), RODATA|NOPTR, $32
-
-DATA each_d1f5<>+0(SB)/8, $0xd1f5d1f5d1f5d1f5
-DATA each_d1f5<>+8(SB)/8, $0xd1f5d1f5d1f5d1f5
-DATA each_d1f5<>+16(SB)/8, $0xd1f5d1f5d1f5d1f5
-DATA each_d1f5<>+24(SB)/8, $0xd1f5d1f5d1f5d1f5
-GLOBL each_d1f5<>(SB), RODATA|NOPTR, $32
 
 DATA each_ff800000<>+0(SB)/8, $0xff800000ff800000
 DATA each_ff800000<>+8(SB)/8, $0xff800000ff800000

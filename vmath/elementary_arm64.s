@@ -11338,5260 +11338,6 @@ DATA mapTanhBF16Constants<>+384(SB)/8, $0x00007fff00007fff
 DATA mapTanhBF16Constants<>+392(SB)/8, $0x00007fff00007fff
 GLOBL mapTanhBF16Constants<>(SB), RODATA|NOPTR, $400
 
-TEXT ·mapSinF32(SB), NOSPLIT, $0-24
-	MOVD $mapSinF32Constants<>(SB), R26
-	FMOVQ 0(R26), F0
-	FMOVQ 16(R26), F1
-	FMOVQ 32(R26), F2
-	FMOVQ 48(R26), F3
-	FMOVQ 64(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 96(R26), F6
-	MOVD dst+0(FP), R0
-	MOVD x+8(FP), R1
-	MOVD n+16(FP), R2
-
-start:
-
-	// 16 elements at a time.
-	CMP $16, R2
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	FLDPQ 0(R1), (F7, F8)
-	FLDPQ 32(R1), (F9, F10)
-	WORD $0x4e251ceb // and v11.16b, v7.16b, v5.16b
-	WORD $0x4e251d0c // and v12.16b, v8.16b, v5.16b
-	WORD $0x4e251d2d // and v13.16b, v9.16b, v5.16b
-	WORD $0x4e251d4e // and v14.16b, v10.16b, v5.16b
-	WORD $0x4ead656b // smax v11.4s, v11.4s, v13.4s
-	WORD $0x4eae658c // smax v12.4s, v12.4s, v14.4s
-	WORD $0x4eac656b // smax v11.4s, v11.4s, v12.4s
-	WORD $0x4ea6356b // cmgt v11.4s, v11.4s, v6.4s
-	WORD $0x6eaba56b // umaxp v11.4s, v11.4s, v11.4s
-	FMOVD F11, R3
-	CBNZ R3, unusual
-	WORD $0x4ec768eb // trn2 v11.2d, v7.2d, v7.2d
-	WORD $0x4ec8690c // trn2 v12.2d, v8.2d, v8.2d
-	WORD $0x0e6178e7 // fcvtl v7.2d, v7.2s
-	WORD $0x0e61796b // fcvtl v11.2d, v11.2s
-	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
-	WORD $0x0e61798c // fcvtl v12.2d, v12.2s
-	FMOVQ 0(R26), F13
-	WORD $0x4e63cced // fmla v13.2d, v7.2d, v3.2d
-	FMOVQ 0(R26), F14
-	WORD $0x4e63cd6e // fmla v14.2d, v11.2d, v3.2d
-	FMOVQ 0(R26), F15
-	WORD $0x4e63cd0f // fmla v15.2d, v8.2d, v3.2d
-	FMOVQ 0(R26), F16
-	WORD $0x4e63cd90 // fmla v16.2d, v12.2d, v3.2d
-	WORD $0x4ee0d5b1 // fsub v17.2d, v13.2d, v0.2d
-	WORD $0x4ee0d5d2 // fsub v18.2d, v14.2d, v0.2d
-	WORD $0x4ee0d5f3 // fsub v19.2d, v15.2d, v0.2d
-	WORD $0x4ee0d614 // fsub v20.2d, v16.2d, v0.2d
-	WORD $0x4ee2ce27 // fmls v7.2d, v17.2d, v2.2d
-	WORD $0x4ee2ce4b // fmls v11.2d, v18.2d, v2.2d
-	WORD $0x4ee2ce68 // fmls v8.2d, v19.2d, v2.2d
-	WORD $0x4ee2ce8c // fmls v12.2d, v20.2d, v2.2d
-	WORD $0x4ee1ce27 // fmls v7.2d, v17.2d, v1.2d
-	WORD $0x4ee1ce4b // fmls v11.2d, v18.2d, v1.2d
-	WORD $0x4ee1ce68 // fmls v8.2d, v19.2d, v1.2d
-	WORD $0x4ee1ce8c // fmls v12.2d, v20.2d, v1.2d
-	WORD $0x6e67dcf1 // fmul v17.2d, v7.2d, v7.2d
-	WORD $0x6e6bdd72 // fmul v18.2d, v11.2d, v11.2d
-	WORD $0x6e68dd13 // fmul v19.2d, v8.2d, v8.2d
-	WORD $0x6e6cdd94 // fmul v20.2d, v12.2d, v12.2d
-	WORD $0x4f7f55ad // shl v13.2d, v13.2d, #63
-	WORD $0x4f7f55ce // shl v14.2d, v14.2d, #63
-	WORD $0x4f7f55ef // shl v15.2d, v15.2d, #63
-	WORD $0x4f7f5610 // shl v16.2d, v16.2d, #63
-	WORD $0x6e2d1ce7 // eor v7.16b, v7.16b, v13.16b
-	WORD $0x6e2e1d6b // eor v11.16b, v11.16b, v14.16b
-	WORD $0x6e2f1d08 // eor v8.16b, v8.16b, v15.16b
-	WORD $0x6e301d8c // eor v12.16b, v12.16b, v16.16b
-	FMOVQ 112(R26), F13
-	WORD $0x4e71cc8d // fmla v13.2d, v4.2d, v17.2d
-	FMOVQ 112(R26), F14
-	WORD $0x4e72cc8e // fmla v14.2d, v4.2d, v18.2d
-	FMOVQ 112(R26), F15
-	WORD $0x4e73cc8f // fmla v15.2d, v4.2d, v19.2d
-	FMOVQ 112(R26), F16
-	WORD $0x4e74cc90 // fmla v16.2d, v4.2d, v20.2d
-	FMOVQ 128(R26), F21
-	WORD $0x4e71cdb5 // fmla v21.2d, v13.2d, v17.2d
-	FMOVQ 128(R26), F13
-	WORD $0x4e72cdcd // fmla v13.2d, v14.2d, v18.2d
-	FMOVQ 128(R26), F14
-	WORD $0x4e73cdee // fmla v14.2d, v15.2d, v19.2d
-	FMOVQ 128(R26), F15
-	WORD $0x4e74ce0f // fmla v15.2d, v16.2d, v20.2d
-	FMOVQ 144(R26), F16
-	WORD $0x4e71ceb0 // fmla v16.2d, v21.2d, v17.2d
-	FMOVQ 144(R26), F21
-	WORD $0x4e72cdb5 // fmla v21.2d, v13.2d, v18.2d
-	FMOVQ 144(R26), F13
-	WORD $0x4e73cdcd // fmla v13.2d, v14.2d, v19.2d
-	FMOVQ 144(R26), F14
-	WORD $0x4e74cdee // fmla v14.2d, v15.2d, v20.2d
-	FMOVQ 160(R26), F15
-	WORD $0x4e71ce0f // fmla v15.2d, v16.2d, v17.2d
-	FMOVQ 160(R26), F16
-	WORD $0x4e72ceb0 // fmla v16.2d, v21.2d, v18.2d
-	FMOVQ 160(R26), F17
-	WORD $0x4e73cdb1 // fmla v17.2d, v13.2d, v19.2d
-	FMOVQ 160(R26), F13
-	WORD $0x4e74cdcd // fmla v13.2d, v14.2d, v20.2d
-	WORD $0x6e67dde7 // fmul v7.2d, v15.2d, v7.2d
-	WORD $0x6e6bde0b // fmul v11.2d, v16.2d, v11.2d
-	WORD $0x6e68de28 // fmul v8.2d, v17.2d, v8.2d
-	WORD $0x6e6cddac // fmul v12.2d, v13.2d, v12.2d
-	WORD $0x0e6168e7 // fcvtn v7.2s, v7.2d
-	WORD $0x0e61696b // fcvtn v11.2s, v11.2d
-	WORD $0x0e616908 // fcvtn v8.2s, v8.2d
-	WORD $0x0e61698c // fcvtn v12.2s, v12.2d
-	WORD $0x4ecb38e7 // zip1 v7.2d, v7.2d, v11.2d
-	WORD $0x4ecc3908 // zip1 v8.2d, v8.2d, v12.2d
-	WORD $0x4ec9692b // trn2 v11.2d, v9.2d, v9.2d
-	WORD $0x4eca694c // trn2 v12.2d, v10.2d, v10.2d
-	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
-	WORD $0x0e61796b // fcvtl v11.2d, v11.2s
-	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
-	WORD $0x0e61798c // fcvtl v12.2d, v12.2s
-	FMOVQ 0(R26), F13
-	WORD $0x4e63cd2d // fmla v13.2d, v9.2d, v3.2d
-	FMOVQ 0(R26), F14
-	WORD $0x4e63cd6e // fmla v14.2d, v11.2d, v3.2d
-	FMOVQ 0(R26), F15
-	WORD $0x4e63cd4f // fmla v15.2d, v10.2d, v3.2d
-	FMOVQ 0(R26), F16
-	WORD $0x4e63cd90 // fmla v16.2d, v12.2d, v3.2d
-	WORD $0x4ee0d5b1 // fsub v17.2d, v13.2d, v0.2d
-	WORD $0x4ee0d5d2 // fsub v18.2d, v14.2d, v0.2d
-	WORD $0x4ee0d5f3 // fsub v19.2d, v15.2d, v0.2d
-	WORD $0x4ee0d614 // fsub v20.2d, v16.2d, v0.2d
-	WORD $0x4ee2ce29 // fmls v9.2d, v17.2d, v2.2d
-	WORD $0x4ee2ce4b // fmls v11.2d, v18.2d, v2.2d
-	WORD $0x4ee2ce6a // fmls v10.2d, v19.2d, v2.2d
-	WORD $0x4ee2ce8c // fmls v12.2d, v20.2d, v2.2d
-	WORD $0x4ee1ce29 // fmls v9.2d, v17.2d, v1.2d
-	WORD $0x4ee1ce4b // fmls v11.2d, v18.2d, v1.2d
-	WORD $0x4ee1ce6a // fmls v10.2d, v19.2d, v1.2d
-	WORD $0x4ee1ce8c // fmls v12.2d, v20.2d, v1.2d
-	WORD $0x6e69dd31 // fmul v17.2d, v9.2d, v9.2d
-	WORD $0x6e6bdd72 // fmul v18.2d, v11.2d, v11.2d
-	WORD $0x6e6add53 // fmul v19.2d, v10.2d, v10.2d
-	WORD $0x6e6cdd94 // fmul v20.2d, v12.2d, v12.2d
-	WORD $0x4f7f55ad // shl v13.2d, v13.2d, #63
-	WORD $0x4f7f55ce // shl v14.2d, v14.2d, #63
-	WORD $0x4f7f55ef // shl v15.2d, v15.2d, #63
-	WORD $0x4f7f5610 // shl v16.2d, v16.2d, #63
-	WORD $0x6e2d1d29 // eor v9.16b, v9.16b, v13.16b
-	WORD $0x6e2e1d6b // eor v11.16b, v11.16b, v14.16b
-	WORD $0x6e2f1d4a // eor v10.16b, v10.16b, v15.16b
-	WORD $0x6e301d8c // eor v12.16b, v12.16b, v16.16b
-	FMOVQ 112(R26), F13
-	WORD $0x4e71cc8d // fmla v13.2d, v4.2d, v17.2d
-	FMOVQ 112(R26), F14
-	WORD $0x4e72cc8e // fmla v14.2d, v4.2d, v18.2d
-	FMOVQ 112(R26), F15
-	WORD $0x4e73cc8f // fmla v15.2d, v4.2d, v19.2d
-	FMOVQ 112(R26), F16
-	WORD $0x4e74cc90 // fmla v16.2d, v4.2d, v20.2d
-	FMOVQ 128(R26), F21
-	WORD $0x4e71cdb5 // fmla v21.2d, v13.2d, v17.2d
-	FMOVQ 128(R26), F13
-	WORD $0x4e72cdcd // fmla v13.2d, v14.2d, v18.2d
-	FMOVQ 128(R26), F14
-	WORD $0x4e73cdee // fmla v14.2d, v15.2d, v19.2d
-	FMOVQ 128(R26), F15
-	WORD $0x4e74ce0f // fmla v15.2d, v16.2d, v20.2d
-	FMOVQ 144(R26), F16
-	WORD $0x4e71ceb0 // fmla v16.2d, v21.2d, v17.2d
-	FMOVQ 144(R26), F21
-	WORD $0x4e72cdb5 // fmla v21.2d, v13.2d, v18.2d
-	FMOVQ 144(R26), F13
-	WORD $0x4e73cdcd // fmla v13.2d, v14.2d, v19.2d
-	FMOVQ 144(R26), F14
-	WORD $0x4e74cdee // fmla v14.2d, v15.2d, v20.2d
-	FMOVQ 160(R26), F15
-	WORD $0x4e71ce0f // fmla v15.2d, v16.2d, v17.2d
-	FMOVQ 160(R26), F16
-	WORD $0x4e72ceb0 // fmla v16.2d, v21.2d, v18.2d
-	FMOVQ 160(R26), F17
-	WORD $0x4e73cdb1 // fmla v17.2d, v13.2d, v19.2d
-	FMOVQ 160(R26), F13
-	WORD $0x4e74cdcd // fmla v13.2d, v14.2d, v20.2d
-	WORD $0x6e69dde9 // fmul v9.2d, v15.2d, v9.2d
-	WORD $0x6e6bde0b // fmul v11.2d, v16.2d, v11.2d
-	WORD $0x6e6ade2a // fmul v10.2d, v17.2d, v10.2d
-	WORD $0x6e6cddac // fmul v12.2d, v13.2d, v12.2d
-	WORD $0x0e616929 // fcvtn v9.2s, v9.2d
-	WORD $0x0e61696b // fcvtn v11.2s, v11.2d
-	WORD $0x0e61694a // fcvtn v10.2s, v10.2d
-	WORD $0x0e61698c // fcvtn v12.2s, v12.2d
-	WORD $0x4ecb3929 // zip1 v9.2d, v9.2d, v11.2d
-	WORD $0x4ecc394a // zip1 v10.2d, v10.2d, v12.2d
-	FSTPQ.P (F7, F8), 64(R0)
-	FSTPQ (F9, F10), -32(R0)
-	ADD $64, R1, R1
-	SUB $16, R2, R2
-	CMP $16, R2
-	BGE blocks
-
-after_blocks:
-
-	// 4 elements at a time.
-	CMP $4, R2
-	BLT after_vectors
-
-vectors:
-	FMOVQ 0(R1), F7
-	WORD $0x4e251ce8 // and v8.16b, v7.16b, v5.16b
-	WORD $0x4ea63508 // cmgt v8.4s, v8.4s, v6.4s
-	WORD $0x6ea8a508 // umaxp v8.4s, v8.4s, v8.4s
-	FMOVD F8, R3
-	CBNZ R3, unusual
-	WORD $0x4ec768e8 // trn2 v8.2d, v7.2d, v7.2d
-	WORD $0x0e6178e7 // fcvtl v7.2d, v7.2s
-	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
-	FMOVQ 0(R26), F9
-	WORD $0x4e63cce9 // fmla v9.2d, v7.2d, v3.2d
-	FMOVQ 0(R26), F10
-	WORD $0x4e63cd0a // fmla v10.2d, v8.2d, v3.2d
-	WORD $0x4ee0d52b // fsub v11.2d, v9.2d, v0.2d
-	WORD $0x4ee0d54c // fsub v12.2d, v10.2d, v0.2d
-	WORD $0x4ee2cd67 // fmls v7.2d, v11.2d, v2.2d
-	WORD $0x4ee2cd88 // fmls v8.2d, v12.2d, v2.2d
-	WORD $0x4ee1cd67 // fmls v7.2d, v11.2d, v1.2d
-	WORD $0x4ee1cd88 // fmls v8.2d, v12.2d, v1.2d
-	WORD $0x6e67dceb // fmul v11.2d, v7.2d, v7.2d
-	WORD $0x6e68dd0c // fmul v12.2d, v8.2d, v8.2d
-	WORD $0x4f7f5529 // shl v9.2d, v9.2d, #63
-	WORD $0x4f7f554a // shl v10.2d, v10.2d, #63
-	WORD $0x6e291ce7 // eor v7.16b, v7.16b, v9.16b
-	WORD $0x6e2a1d08 // eor v8.16b, v8.16b, v10.16b
-	FMOVQ 112(R26), F9
-	WORD $0x4e6bcc89 // fmla v9.2d, v4.2d, v11.2d
-	FMOVQ 112(R26), F10
-	WORD $0x4e6ccc8a // fmla v10.2d, v4.2d, v12.2d
-	FMOVQ 128(R26), F13
-	WORD $0x4e6bcd2d // fmla v13.2d, v9.2d, v11.2d
-	FMOVQ 128(R26), F9
-	WORD $0x4e6ccd49 // fmla v9.2d, v10.2d, v12.2d
-	FMOVQ 144(R26), F10
-	WORD $0x4e6bcdaa // fmla v10.2d, v13.2d, v11.2d
-	FMOVQ 144(R26), F13
-	WORD $0x4e6ccd2d // fmla v13.2d, v9.2d, v12.2d
-	FMOVQ 160(R26), F9
-	WORD $0x4e6bcd49 // fmla v9.2d, v10.2d, v11.2d
-	FMOVQ 160(R26), F10
-	WORD $0x4e6ccdaa // fmla v10.2d, v13.2d, v12.2d
-	WORD $0x6e67dd27 // fmul v7.2d, v9.2d, v7.2d
-	WORD $0x6e68dd48 // fmul v8.2d, v10.2d, v8.2d
-	WORD $0x0e6168e7 // fcvtn v7.2s, v7.2d
-	WORD $0x0e616908 // fcvtn v8.2s, v8.2d
-	WORD $0x4ec838e7 // zip1 v7.2d, v7.2d, v8.2d
-	FMOVQ.P F7, 16(R0)
-	ADD $16, R1, R1
-	SUB $4, R2, R2
-	CMP $4, R2
-	BGE vectors
-
-after_vectors:
-
-	// The rest.
-	CMP $0, R2
-	BEQ after_tail
-	WORD $0x6f00e407 // movi v7.2d, #0
-	LSL $2, R2, R3
-	ADD R3, R1, R3
-	TBZ $0, R2, after_load1
-	SUB $4, R3, R3
-	FMOVS 0(R3), F8
-	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
-
-after_load1:
-	TBZ $1, R2, after_load2
-	SUB $8, R3, R3
-	FMOVD 0(R3), F8
-	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
-
-after_load2:
-	WORD $0x4e251ce8 // and v8.16b, v7.16b, v5.16b
-	WORD $0x4ea63508 // cmgt v8.4s, v8.4s, v6.4s
-	WORD $0x6ea8a508 // umaxp v8.4s, v8.4s, v8.4s
-	FMOVD F8, R3
-	CBNZ R3, unusual
-	WORD $0x4ec768e5 // trn2 v5.2d, v7.2d, v7.2d
-	WORD $0x0e6178e6 // fcvtl v6.2d, v7.2s
-	WORD $0x0e6178a5 // fcvtl v5.2d, v5.2s
-	FMOVQ 0(R26), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 0(R26), F8
-	WORD $0x4e63cca8 // fmla v8.2d, v5.2d, v3.2d
-	WORD $0x4ee0d4e3 // fsub v3.2d, v7.2d, v0.2d
-	WORD $0x4ee0d500 // fsub v0.2d, v8.2d, v0.2d
-	WORD $0x4ee2cc66 // fmls v6.2d, v3.2d, v2.2d
-	WORD $0x4ee2cc05 // fmls v5.2d, v0.2d, v2.2d
-	WORD $0x4ee1cc66 // fmls v6.2d, v3.2d, v1.2d
-	WORD $0x4ee1cc05 // fmls v5.2d, v0.2d, v1.2d
-	WORD $0x6e66dcc0 // fmul v0.2d, v6.2d, v6.2d
-	WORD $0x6e65dca1 // fmul v1.2d, v5.2d, v5.2d
-	WORD $0x4f7f54e2 // shl v2.2d, v7.2d, #63
-	WORD $0x4f7f5503 // shl v3.2d, v8.2d, #63
-	WORD $0x6e221cc2 // eor v2.16b, v6.16b, v2.16b
-	WORD $0x6e231ca3 // eor v3.16b, v5.16b, v3.16b
-	FMOVQ 112(R26), F5
-	WORD $0x4e60cc85 // fmla v5.2d, v4.2d, v0.2d
-	FMOVQ 112(R26), F6
-	WORD $0x4e61cc86 // fmla v6.2d, v4.2d, v1.2d
-	FMOVQ 128(R26), F4
-	WORD $0x4e60cca4 // fmla v4.2d, v5.2d, v0.2d
-	FMOVQ 128(R26), F5
-	WORD $0x4e61ccc5 // fmla v5.2d, v6.2d, v1.2d
-	FMOVQ 144(R26), F6
-	WORD $0x4e60cc86 // fmla v6.2d, v4.2d, v0.2d
-	FMOVQ 144(R26), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 160(R26), F5
-	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
-	FMOVQ 160(R26), F0
-	WORD $0x4e61cc80 // fmla v0.2d, v4.2d, v1.2d
-	WORD $0x6e62dca1 // fmul v1.2d, v5.2d, v2.2d
-	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
-	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
-	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
-	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
-	TBZ $1, R2, after_store2
-	FMOVD F0, 0(R0)
-	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
-	ADD $8, R0, R0
-
-after_store2:
-	TBZ $0, R2, after_store1
-	FMOVS F0, 0(R0)
-
-after_store1:
-
-after_tail:
-	RET
-
-unusual:
-
-	// One step again, a register at a time, for any values.
-	SUB $16, R2, R3
-	CMP $0, R3
-	BGE after_short
-	MOVD $0, R3
-
-after_short:
-
-carefully:
-	MOVD $4, R4
-	CMP R4, R2
-	BGE after_last
-	MOVD R2, R4
-
-after_last:
-	CMP $4, R4
-	BNE not_whole
-	FMOVQ 0(R1), F7
-	B after_whole
-
-not_whole:
-	WORD $0x6f00e407 // movi v7.2d, #0
-	LSL $2, R4, R5
-	ADD R5, R1, R5
-	TBZ $0, R4, after_load1_2
-	SUB $4, R5, R5
-	FMOVS 0(R5), F8
-	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
-
-after_load1_2:
-	TBZ $1, R4, after_load2_2
-	SUB $8, R5, R5
-	FMOVD 0(R5), F8
-	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
-
-after_load2_2:
-
-after_whole:
-	WORD $0x4e251ce8 // and v8.16b, v7.16b, v5.16b
-	WORD $0x4ea63508 // cmgt v8.4s, v8.4s, v6.4s
-	WORD $0x4ec768e8 // trn2 v8.2d, v7.2d, v7.2d
-	WORD $0x0e6178e7 // fcvtl v7.2d, v7.2s
-	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
-	FMOVQ 176(R26), F9
-	WORD $0x6e69dce9 // fmul v9.2d, v7.2d, v9.2d
-	WORD $0x4e61892a // frintn v10.2d, v9.2d
-	WORD $0x4eead529 // fsub v9.2d, v9.2d, v10.2d
-	WORD $0x6f00e40a // movi v10.2d, #0
-	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
-	FMOVQ 192(R26), F10
-	WORD $0x6e6adcea // fmul v10.2d, v7.2d, v10.2d
-	WORD $0x4e61894b // frintn v11.2d, v10.2d
-	WORD $0x4eebd54a // fsub v10.2d, v10.2d, v11.2d
-	WORD $0x4e69d549 // fadd v9.2d, v10.2d, v9.2d
-	FMOVQ 208(R26), F10
-	WORD $0x6e6adcea // fmul v10.2d, v7.2d, v10.2d
-	WORD $0x4e61894b // frintn v11.2d, v10.2d
-	WORD $0x4eebd54a // fsub v10.2d, v10.2d, v11.2d
-	WORD $0x4e69d549 // fadd v9.2d, v10.2d, v9.2d
-	FMOVQ 224(R26), F10
-	WORD $0x6e6adcea // fmul v10.2d, v7.2d, v10.2d
-	WORD $0x4e61894b // frintn v11.2d, v10.2d
-	WORD $0x4eebd54a // fsub v10.2d, v10.2d, v11.2d
-	WORD $0x4e69d549 // fadd v9.2d, v10.2d, v9.2d
-	FMOVQ 240(R26), F10
-	WORD $0x6e6adcea // fmul v10.2d, v7.2d, v10.2d
-	WORD $0x4e61894b // frintn v11.2d, v10.2d
-	WORD $0x4eebd54a // fsub v10.2d, v10.2d, v11.2d
-	WORD $0x4e69d549 // fadd v9.2d, v10.2d, v9.2d
-	FMOVQ 256(R26), F10
-	WORD $0x6e6adcea // fmul v10.2d, v7.2d, v10.2d
-	WORD $0x4e61894b // frintn v11.2d, v10.2d
-	WORD $0x4eebd54a // fsub v10.2d, v10.2d, v11.2d
-	WORD $0x4e69d549 // fadd v9.2d, v10.2d, v9.2d
-	FMOVQ 272(R26), F10
-	WORD $0x6e6adcea // fmul v10.2d, v7.2d, v10.2d
-	WORD $0x4e61894b // frintn v11.2d, v10.2d
-	WORD $0x4eebd54a // fsub v10.2d, v10.2d, v11.2d
-	WORD $0x4e69d549 // fadd v9.2d, v10.2d, v9.2d
-	FMOVQ 288(R26), F10
-	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0x4e6acd2b // fmla v11.2d, v9.2d, v10.2d
-	WORD $0x4e60d569 // fadd v9.2d, v11.2d, v0.2d
-	WORD $0x4ee0d52a // fsub v10.2d, v9.2d, v0.2d
-	FMOVQ 304(R26), F11
-	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
-	FMOVQ 176(R26), F11
-	WORD $0x6e6bdceb // fmul v11.2d, v7.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 192(R26), F11
-	WORD $0x6e6bdceb // fmul v11.2d, v7.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 208(R26), F11
-	WORD $0x6e6bdceb // fmul v11.2d, v7.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 224(R26), F11
-	WORD $0x6e6bdceb // fmul v11.2d, v7.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 240(R26), F11
-	WORD $0x6e6bdceb // fmul v11.2d, v7.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 256(R26), F11
-	WORD $0x6e6bdceb // fmul v11.2d, v7.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 272(R26), F11
-	WORD $0x6e6bdceb // fmul v11.2d, v7.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 320(R26), F11
-	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
-	WORD $0x6e6add4b // fmul v11.2d, v10.2d, v10.2d
-	WORD $0x4f7f5529 // shl v9.2d, v9.2d, #63
-	WORD $0x6e291d49 // eor v9.16b, v10.16b, v9.16b
-	FMOVQ 112(R26), F10
-	WORD $0x4e6bcc8a // fmla v10.2d, v4.2d, v11.2d
-	FMOVQ 128(R26), F12
-	WORD $0x4e6bcd4c // fmla v12.2d, v10.2d, v11.2d
-	FMOVQ 144(R26), F10
-	WORD $0x4e6bcd8a // fmla v10.2d, v12.2d, v11.2d
-	FMOVQ 160(R26), F12
-	WORD $0x4e6bcd4c // fmla v12.2d, v10.2d, v11.2d
-	WORD $0x6e69dd89 // fmul v9.2d, v12.2d, v9.2d
-	FMOVQ 0(R26), F10
-	WORD $0x4e63ccea // fmla v10.2d, v7.2d, v3.2d
-	WORD $0x4ee0d54b // fsub v11.2d, v10.2d, v0.2d
-	VMOV V7.B16, V12.B16
-	WORD $0x4ee2cd6c // fmls v12.2d, v11.2d, v2.2d
-	WORD $0x4ee1cd6c // fmls v12.2d, v11.2d, v1.2d
-	WORD $0x6e6cdd8b // fmul v11.2d, v12.2d, v12.2d
-	WORD $0x4f7f554a // shl v10.2d, v10.2d, #63
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	FMOVQ 112(R26), F12
-	WORD $0x4e6bcc8c // fmla v12.2d, v4.2d, v11.2d
-	FMOVQ 128(R26), F13
-	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
-	FMOVQ 144(R26), F12
-	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 160(R26), F13
-	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
-	WORD $0x6e6addaa // fmul v10.2d, v13.2d, v10.2d
-	FMOVQ 336(R26), F11
-	WORD $0x4e2b1ce7 // and v7.16b, v7.16b, v11.16b
-	FMOVQ 352(R26), F11
-	WORD $0x6e67e567 // fcmge v7.2d, v11.2d, v7.2d
-	WORD $0x6e691d47 // bsl v7.16b, v10.16b, v9.16b
-	WORD $0x0e6168e7 // fcvtn v7.2s, v7.2d
-	FMOVQ 176(R26), F9
-	WORD $0x6e69dd09 // fmul v9.2d, v8.2d, v9.2d
-	WORD $0x4e61892a // frintn v10.2d, v9.2d
-	WORD $0x4eead529 // fsub v9.2d, v9.2d, v10.2d
-	WORD $0x6f00e40a // movi v10.2d, #0
-	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
-	FMOVQ 192(R26), F10
-	WORD $0x6e6add0a // fmul v10.2d, v8.2d, v10.2d
-	WORD $0x4e61894b // frintn v11.2d, v10.2d
-	WORD $0x4eebd54a // fsub v10.2d, v10.2d, v11.2d
-	WORD $0x4e69d549 // fadd v9.2d, v10.2d, v9.2d
-	FMOVQ 208(R26), F10
-	WORD $0x6e6add0a // fmul v10.2d, v8.2d, v10.2d
-	WORD $0x4e61894b // frintn v11.2d, v10.2d
-	WORD $0x4eebd54a // fsub v10.2d, v10.2d, v11.2d
-	WORD $0x4e69d549 // fadd v9.2d, v10.2d, v9.2d
-	FMOVQ 224(R26), F10
-	WORD $0x6e6add0a // fmul v10.2d, v8.2d, v10.2d
-	WORD $0x4e61894b // frintn v11.2d, v10.2d
-	WORD $0x4eebd54a // fsub v10.2d, v10.2d, v11.2d
-	WORD $0x4e69d549 // fadd v9.2d, v10.2d, v9.2d
-	FMOVQ 240(R26), F10
-	WORD $0x6e6add0a // fmul v10.2d, v8.2d, v10.2d
-	WORD $0x4e61894b // frintn v11.2d, v10.2d
-	WORD $0x4eebd54a // fsub v10.2d, v10.2d, v11.2d
-	WORD $0x4e69d549 // fadd v9.2d, v10.2d, v9.2d
-	FMOVQ 256(R26), F10
-	WORD $0x6e6add0a // fmul v10.2d, v8.2d, v10.2d
-	WORD $0x4e61894b // frintn v11.2d, v10.2d
-	WORD $0x4eebd54a // fsub v10.2d, v10.2d, v11.2d
-	WORD $0x4e69d549 // fadd v9.2d, v10.2d, v9.2d
-	FMOVQ 272(R26), F10
-	WORD $0x6e6add0a // fmul v10.2d, v8.2d, v10.2d
-	WORD $0x4e61894b // frintn v11.2d, v10.2d
-	WORD $0x4eebd54a // fsub v10.2d, v10.2d, v11.2d
-	WORD $0x4e69d549 // fadd v9.2d, v10.2d, v9.2d
-	FMOVQ 288(R26), F10
-	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0x4e6acd2b // fmla v11.2d, v9.2d, v10.2d
-	WORD $0x4e60d569 // fadd v9.2d, v11.2d, v0.2d
-	WORD $0x4ee0d52a // fsub v10.2d, v9.2d, v0.2d
-	FMOVQ 304(R26), F11
-	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
-	FMOVQ 176(R26), F11
-	WORD $0x6e6bdd0b // fmul v11.2d, v8.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 192(R26), F11
-	WORD $0x6e6bdd0b // fmul v11.2d, v8.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 208(R26), F11
-	WORD $0x6e6bdd0b // fmul v11.2d, v8.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 224(R26), F11
-	WORD $0x6e6bdd0b // fmul v11.2d, v8.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 240(R26), F11
-	WORD $0x6e6bdd0b // fmul v11.2d, v8.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 256(R26), F11
-	WORD $0x6e6bdd0b // fmul v11.2d, v8.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 272(R26), F11
-	WORD $0x6e6bdd0b // fmul v11.2d, v8.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 320(R26), F11
-	WORD $0x6e6bdd4a // fmul v10.2d, v10.2d, v11.2d
-	WORD $0x6e6add4b // fmul v11.2d, v10.2d, v10.2d
-	WORD $0x4f7f5529 // shl v9.2d, v9.2d, #63
-	WORD $0x6e291d49 // eor v9.16b, v10.16b, v9.16b
-	FMOVQ 112(R26), F10
-	WORD $0x4e6bcc8a // fmla v10.2d, v4.2d, v11.2d
-	FMOVQ 128(R26), F12
-	WORD $0x4e6bcd4c // fmla v12.2d, v10.2d, v11.2d
-	FMOVQ 144(R26), F10
-	WORD $0x4e6bcd8a // fmla v10.2d, v12.2d, v11.2d
-	FMOVQ 160(R26), F12
-	WORD $0x4e6bcd4c // fmla v12.2d, v10.2d, v11.2d
-	WORD $0x6e69dd89 // fmul v9.2d, v12.2d, v9.2d
-	FMOVQ 0(R26), F10
-	WORD $0x4e63cd0a // fmla v10.2d, v8.2d, v3.2d
-	WORD $0x4ee0d54b // fsub v11.2d, v10.2d, v0.2d
-	VMOV V8.B16, V12.B16
-	WORD $0x4ee2cd6c // fmls v12.2d, v11.2d, v2.2d
-	WORD $0x4ee1cd6c // fmls v12.2d, v11.2d, v1.2d
-	WORD $0x6e6cdd8b // fmul v11.2d, v12.2d, v12.2d
-	WORD $0x4f7f554a // shl v10.2d, v10.2d, #63
-	WORD $0x6e2a1d8a // eor v10.16b, v12.16b, v10.16b
-	FMOVQ 112(R26), F12
-	WORD $0x4e6bcc8c // fmla v12.2d, v4.2d, v11.2d
-	FMOVQ 128(R26), F13
-	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
-	FMOVQ 144(R26), F12
-	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 160(R26), F13
-	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
-	WORD $0x6e6addaa // fmul v10.2d, v13.2d, v10.2d
-	FMOVQ 336(R26), F11
-	WORD $0x4e2b1d08 // and v8.16b, v8.16b, v11.16b
-	FMOVQ 352(R26), F11
-	WORD $0x6e68e568 // fcmge v8.2d, v11.2d, v8.2d
-	WORD $0x6e691d48 // bsl v8.16b, v10.16b, v9.16b
-	WORD $0x0e616908 // fcvtn v8.2s, v8.2d
-	WORD $0x4ec838e7 // zip1 v7.2d, v7.2d, v8.2d
-	CMP $4, R4
-	BNE not_whole_2
-	FMOVQ F7, 0(R0)
-	B after_whole_2
-
-not_whole_2:
-	MOVD R0, R5
-	TBZ $1, R4, after_store2_2
-	FMOVD F7, 0(R5)
-	WORD $0x4ec768e7 // trn2 v7.2d, v7.2d, v7.2d
-	ADD $8, R5, R5
-
-after_store2_2:
-	TBZ $0, R4, after_store1_2
-	FMOVS F7, 0(R5)
-
-after_store1_2:
-
-after_whole_2:
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	SUB R4, R2, R2
-	CMP R3, R2
-	BGT carefully
-	B start
-
-DATA mapSinF32Constants<>+0(SB)/8, $0x4338000000000000
-DATA mapSinF32Constants<>+8(SB)/8, $0x4338000000000000
-DATA mapSinF32Constants<>+16(SB)/8, $0x3ca1a62633145c07
-DATA mapSinF32Constants<>+24(SB)/8, $0x3ca1a62633145c07
-DATA mapSinF32Constants<>+32(SB)/8, $0x400921fb54442d18
-DATA mapSinF32Constants<>+40(SB)/8, $0x400921fb54442d18
-DATA mapSinF32Constants<>+48(SB)/8, $0x3fd45f306dc9c883
-DATA mapSinF32Constants<>+56(SB)/8, $0x3fd45f306dc9c883
-DATA mapSinF32Constants<>+64(SB)/8, $0x3ec5dbb4cf97e2e6
-DATA mapSinF32Constants<>+72(SB)/8, $0x3ec5dbb4cf97e2e6
-DATA mapSinF32Constants<>+80(SB)/8, $0x7fffffff7fffffff
-DATA mapSinF32Constants<>+88(SB)/8, $0x7fffffff7fffffff
-DATA mapSinF32Constants<>+96(SB)/8, $0x5300000053000000
-DATA mapSinF32Constants<>+104(SB)/8, $0x5300000053000000
-DATA mapSinF32Constants<>+112(SB)/8, $0xbf29f6fd1c3f03ef
-DATA mapSinF32Constants<>+120(SB)/8, $0xbf29f6fd1c3f03ef
-DATA mapSinF32Constants<>+128(SB)/8, $0x3f8110ed299ce144
-DATA mapSinF32Constants<>+136(SB)/8, $0x3f8110ed299ce144
-DATA mapSinF32Constants<>+144(SB)/8, $0xbfc55554bc30cdae
-DATA mapSinF32Constants<>+152(SB)/8, $0xbfc55554bc30cdae
-DATA mapSinF32Constants<>+160(SB)/8, $0x3ff0000000000000
-DATA mapSinF32Constants<>+168(SB)/8, $0x3ff0000000000000
-DATA mapSinF32Constants<>+176(SB)/8, $0x3fc45f306e000000
-DATA mapSinF32Constants<>+184(SB)/8, $0x3fc45f306e000000
-DATA mapSinF32Constants<>+192(SB)/8, $0xbddb1bbead000000
-DATA mapSinF32Constants<>+200(SB)/8, $0xbddb1bbead000000
-DATA mapSinF32Constants<>+208(SB)/8, $0xbbf80f62a1000000
-DATA mapSinF32Constants<>+216(SB)/8, $0xbbf80f62a1000000
-DATA mapSinF32Constants<>+224(SB)/8, $0x3a11f534de000000
-DATA mapSinF32Constants<>+232(SB)/8, $0x3a11f534de000000
-DATA mapSinF32Constants<>+240(SB)/8, $0xb82f924eb5000000
-DATA mapSinF32Constants<>+248(SB)/8, $0xb82f924eb5000000
-DATA mapSinF32Constants<>+256(SB)/8, $0xb639b0ef1c000000
-DATA mapSinF32Constants<>+264(SB)/8, $0xb639b0ef1c000000
-DATA mapSinF32Constants<>+272(SB)/8, $0x34307f9459000000
-DATA mapSinF32Constants<>+280(SB)/8, $0x34307f9459000000
-DATA mapSinF32Constants<>+288(SB)/8, $0x4000000000000000
-DATA mapSinF32Constants<>+296(SB)/8, $0x4000000000000000
-DATA mapSinF32Constants<>+304(SB)/8, $0xbfe0000000000000
-DATA mapSinF32Constants<>+312(SB)/8, $0xbfe0000000000000
-DATA mapSinF32Constants<>+320(SB)/8, $0x401921fb54442d18
-DATA mapSinF32Constants<>+328(SB)/8, $0x401921fb54442d18
-DATA mapSinF32Constants<>+336(SB)/8, $0x7fffffffffffffff
-DATA mapSinF32Constants<>+344(SB)/8, $0x7fffffffffffffff
-DATA mapSinF32Constants<>+352(SB)/8, $0x4260000000000000
-DATA mapSinF32Constants<>+360(SB)/8, $0x4260000000000000
-GLOBL mapSinF32Constants<>(SB), RODATA|NOPTR, $368
-
-TEXT ·mapSinF16(SB), NOSPLIT, $0-24
-	MOVD $mapSinF16Constants<>(SB), R26
-	FMOVQ 0(R26), F0
-	FMOVQ 16(R26), F1
-	FMOVQ 32(R26), F2
-	FMOVQ 48(R26), F3
-	FMOVQ 64(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 96(R26), F6
-	FMOVQ 112(R26), F7
-	FMOVQ 128(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F10
-	FMOVQ 176(R26), F11
-	MOVD dst+0(FP), R0
-	MOVD x+8(FP), R1
-	MOVD n+16(FP), R2
-
-start:
-
-	// 16 elements at a time.
-	CMP $16, R2
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	FMOVD 0(R1), F12
-	FMOVD 8(R1), F13
-	FMOVD 16(R1), F14
-	FMOVD 24(R1), F15
-	WORD $0x0e217990 // fcvtl v16.4s, v12.4h
-	WORD $0x0e2179b1 // fcvtl v17.4s, v13.4h
-	WORD $0x0e2179d2 // fcvtl v18.4s, v14.4h
-	WORD $0x0e2179f3 // fcvtl v19.4s, v15.4h
-	WORD $0x4e261e14 // and v20.16b, v16.16b, v6.16b
-	WORD $0x4e261e35 // and v21.16b, v17.16b, v6.16b
-	WORD $0x4e261e56 // and v22.16b, v18.16b, v6.16b
-	WORD $0x4e261e77 // and v23.16b, v19.16b, v6.16b
-	WORD $0x4eb66694 // smax v20.4s, v20.4s, v22.4s
-	WORD $0x4eb766b5 // smax v21.4s, v21.4s, v23.4s
-	WORD $0x4eb56694 // smax v20.4s, v20.4s, v21.4s
-	WORD $0x4eab3694 // cmgt v20.4s, v20.4s, v11.4s
-	WORD $0x6eb4a694 // umaxp v20.4s, v20.4s, v20.4s
-	FMOVD F20, R3
-	CBNZ R3, unusual
-	FMOVQ 0(R26), F20
-	WORD $0x4e22ce14 // fmla v20.4s, v16.4s, v2.4s
-	FMOVQ 0(R26), F21
-	WORD $0x4e22ce35 // fmla v21.4s, v17.4s, v2.4s
-	FMOVQ 0(R26), F22
-	WORD $0x4e22ce56 // fmla v22.4s, v18.4s, v2.4s
-	FMOVQ 0(R26), F23
-	WORD $0x4e22ce77 // fmla v23.4s, v19.4s, v2.4s
-	WORD $0x4ea0d698 // fsub v24.4s, v20.4s, v0.4s
-	WORD $0x4ea0d6b9 // fsub v25.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6da // fsub v26.4s, v22.4s, v0.4s
-	WORD $0x4ea0d6fb // fsub v27.4s, v23.4s, v0.4s
-	WORD $0x4ea5cf10 // fmls v16.4s, v24.4s, v5.4s
-	WORD $0x4ea5cf31 // fmls v17.4s, v25.4s, v5.4s
-	WORD $0x4ea5cf52 // fmls v18.4s, v26.4s, v5.4s
-	WORD $0x4ea5cf73 // fmls v19.4s, v27.4s, v5.4s
-	WORD $0x4ea1cf10 // fmls v16.4s, v24.4s, v1.4s
-	WORD $0x4ea1cf31 // fmls v17.4s, v25.4s, v1.4s
-	WORD $0x4ea1cf52 // fmls v18.4s, v26.4s, v1.4s
-	WORD $0x4ea1cf73 // fmls v19.4s, v27.4s, v1.4s
-	WORD $0x4ea4cf10 // fmls v16.4s, v24.4s, v4.4s
-	WORD $0x4ea4cf31 // fmls v17.4s, v25.4s, v4.4s
-	WORD $0x4ea4cf52 // fmls v18.4s, v26.4s, v4.4s
-	WORD $0x4ea4cf73 // fmls v19.4s, v27.4s, v4.4s
-	WORD $0x6e30de18 // fmul v24.4s, v16.4s, v16.4s
-	WORD $0x6e31de39 // fmul v25.4s, v17.4s, v17.4s
-	WORD $0x6e32de5a // fmul v26.4s, v18.4s, v18.4s
-	WORD $0x6e33de7b // fmul v27.4s, v19.4s, v19.4s
-	WORD $0x4f3f5694 // shl v20.4s, v20.4s, #31
-	WORD $0x4f3f56b5 // shl v21.4s, v21.4s, #31
-	WORD $0x4f3f56d6 // shl v22.4s, v22.4s, #31
-	WORD $0x4f3f56f7 // shl v23.4s, v23.4s, #31
-	WORD $0x6e341e10 // eor v16.16b, v16.16b, v20.16b
-	WORD $0x6e351e31 // eor v17.16b, v17.16b, v21.16b
-	WORD $0x6e361e52 // eor v18.16b, v18.16b, v22.16b
-	WORD $0x6e371e73 // eor v19.16b, v19.16b, v23.16b
-	FMOVQ 192(R26), F20
-	WORD $0x4e38cc74 // fmla v20.4s, v3.4s, v24.4s
-	FMOVQ 192(R26), F21
-	WORD $0x4e39cc75 // fmla v21.4s, v3.4s, v25.4s
-	FMOVQ 192(R26), F22
-	WORD $0x4e3acc76 // fmla v22.4s, v3.4s, v26.4s
-	FMOVQ 192(R26), F23
-	WORD $0x4e3bcc77 // fmla v23.4s, v3.4s, v27.4s
-	FMOVQ 208(R26), F28
-	WORD $0x4e38ce9c // fmla v28.4s, v20.4s, v24.4s
-	FMOVQ 208(R26), F20
-	WORD $0x4e39ceb4 // fmla v20.4s, v21.4s, v25.4s
-	FMOVQ 208(R26), F21
-	WORD $0x4e3aced5 // fmla v21.4s, v22.4s, v26.4s
-	FMOVQ 208(R26), F22
-	WORD $0x4e3bcef6 // fmla v22.4s, v23.4s, v27.4s
-	FMOVQ 224(R26), F23
-	WORD $0x4e38cf97 // fmla v23.4s, v28.4s, v24.4s
-	FMOVQ 224(R26), F28
-	WORD $0x4e39ce9c // fmla v28.4s, v20.4s, v25.4s
-	FMOVQ 224(R26), F20
-	WORD $0x4e3aceb4 // fmla v20.4s, v21.4s, v26.4s
-	FMOVQ 224(R26), F21
-	WORD $0x4e3bced5 // fmla v21.4s, v22.4s, v27.4s
-	FMOVQ 240(R26), F22
-	WORD $0x4e38cef6 // fmla v22.4s, v23.4s, v24.4s
-	FMOVQ 240(R26), F23
-	WORD $0x4e39cf97 // fmla v23.4s, v28.4s, v25.4s
-	FMOVQ 240(R26), F24
-	WORD $0x4e3ace98 // fmla v24.4s, v20.4s, v26.4s
-	FMOVQ 240(R26), F20
-	WORD $0x4e3bceb4 // fmla v20.4s, v21.4s, v27.4s
-	WORD $0x6e30ded0 // fmul v16.4s, v22.4s, v16.4s
-	WORD $0x6e31def1 // fmul v17.4s, v23.4s, v17.4s
-	WORD $0x6e32df12 // fmul v18.4s, v24.4s, v18.4s
-	WORD $0x6e33de93 // fmul v19.4s, v20.4s, v19.4s
-	WORD $0x0e216a10 // fcvtn v16.4h, v16.4s
-	WORD $0x0e216a31 // fcvtn v17.4h, v17.4s
-	WORD $0x0e216a52 // fcvtn v18.4h, v18.4s
-	WORD $0x0e216a73 // fcvtn v19.4h, v19.4s
-	WORD $0x4ecd398c // zip1 v12.2d, v12.2d, v13.2d
-	WORD $0x4ecf39cd // zip1 v13.2d, v14.2d, v15.2d
-	WORD $0x6e6c8cee // cmeq v14.8h, v7.8h, v12.8h
-	WORD $0x6e6d8cef // cmeq v15.8h, v7.8h, v13.8h
-	WORD $0x4ed13a10 // zip1 v16.2d, v16.2d, v17.2d
-	WORD $0x4ed33a51 // zip1 v17.2d, v18.2d, v19.2d
-	WORD $0x6e6e860e // sub v14.8h, v16.8h, v14.8h
-	WORD $0x6e6f862f // sub v15.8h, v17.8h, v15.8h
-	WORD $0x6e6c8d30 // cmeq v16.8h, v9.8h, v12.8h
-	WORD $0x6e6d8d31 // cmeq v17.8h, v9.8h, v13.8h
-	WORD $0x4e7085ce // add v14.8h, v14.8h, v16.8h
-	WORD $0x4e7185ef // add v15.8h, v15.8h, v17.8h
-	WORD $0x6e6c8d10 // cmeq v16.8h, v8.8h, v12.8h
-	WORD $0x6e6d8d11 // cmeq v17.8h, v8.8h, v13.8h
-	WORD $0x6e7085ce // sub v14.8h, v14.8h, v16.8h
-	WORD $0x6e7185ef // sub v15.8h, v15.8h, v17.8h
-	WORD $0x6e6c8d4c // cmeq v12.8h, v10.8h, v12.8h
-	WORD $0x6e6d8d4d // cmeq v13.8h, v10.8h, v13.8h
-	WORD $0x4e6c85cc // add v12.8h, v14.8h, v12.8h
-	WORD $0x4e6d85ed // add v13.8h, v15.8h, v13.8h
-	FSTPQ.P (F12, F13), 32(R0)
-	ADD $32, R1, R1
-	SUB $16, R2, R2
-	CMP $16, R2
-	BGE blocks
-
-after_blocks:
-
-	// 4 elements at a time.
-	CMP $4, R2
-	BLT after_vectors
-
-vectors:
-	FMOVD 0(R1), F12
-	WORD $0x0e21798d // fcvtl v13.4s, v12.4h
-	WORD $0x4e261dae // and v14.16b, v13.16b, v6.16b
-	WORD $0x4eab35ce // cmgt v14.4s, v14.4s, v11.4s
-	WORD $0x6eaea5ce // umaxp v14.4s, v14.4s, v14.4s
-	FMOVD F14, R3
-	CBNZ R3, unusual
-	FMOVQ 0(R26), F14
-	WORD $0x4e22cdae // fmla v14.4s, v13.4s, v2.4s
-	WORD $0x4ea0d5cf // fsub v15.4s, v14.4s, v0.4s
-	WORD $0x4ea5cded // fmls v13.4s, v15.4s, v5.4s
-	WORD $0x4ea1cded // fmls v13.4s, v15.4s, v1.4s
-	WORD $0x4ea4cded // fmls v13.4s, v15.4s, v4.4s
-	WORD $0x6e2dddaf // fmul v15.4s, v13.4s, v13.4s
-	WORD $0x4f3f55ce // shl v14.4s, v14.4s, #31
-	WORD $0x6e2e1dad // eor v13.16b, v13.16b, v14.16b
-	FMOVQ 192(R26), F14
-	WORD $0x4e2fcc6e // fmla v14.4s, v3.4s, v15.4s
-	FMOVQ 208(R26), F16
-	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
-	FMOVQ 224(R26), F14
-	WORD $0x4e2fce0e // fmla v14.4s, v16.4s, v15.4s
-	FMOVQ 240(R26), F16
-	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
-	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
-	WORD $0x0e2169ad // fcvtn v13.4h, v13.4s
-	WORD $0x6e6c8cee // cmeq v14.8h, v7.8h, v12.8h
-	WORD $0x6e6e85ad // sub v13.8h, v13.8h, v14.8h
-	WORD $0x6e6c8d2e // cmeq v14.8h, v9.8h, v12.8h
-	WORD $0x4e6e85ad // add v13.8h, v13.8h, v14.8h
-	WORD $0x6e6c8d0e // cmeq v14.8h, v8.8h, v12.8h
-	WORD $0x6e6e85ad // sub v13.8h, v13.8h, v14.8h
-	WORD $0x6e6c8d4c // cmeq v12.8h, v10.8h, v12.8h
-	WORD $0x4e6c85ac // add v12.8h, v13.8h, v12.8h
-	FMOVD F12, 0(R0)
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	SUB $4, R2, R2
-	CMP $4, R2
-	BGE vectors
-
-after_vectors:
-
-	// The rest.
-	CMP $0, R2
-	BEQ after_tail
-	WORD $0x6f00e40c // movi v12.2d, #0
-	LSL $1, R2, R3
-	ADD R3, R1, R3
-	TBZ $0, R2, after_load1
-	SUB $2, R3, R3
-	MOVHU 0(R3), R4
-	FMOVD R4, F13
-	WORD $0x4e4c39ac // zip1 v12.8h, v13.8h, v12.8h
-
-after_load1:
-	TBZ $1, R2, after_load2
-	SUB $4, R3, R3
-	FMOVS 0(R3), F13
-	WORD $0x4e8c39ac // zip1 v12.4s, v13.4s, v12.4s
-
-after_load2:
-	WORD $0x0e21798d // fcvtl v13.4s, v12.4h
-	WORD $0x4e261dae // and v14.16b, v13.16b, v6.16b
-	WORD $0x4eab35ce // cmgt v14.4s, v14.4s, v11.4s
-	WORD $0x6eaea5ce // umaxp v14.4s, v14.4s, v14.4s
-	FMOVD F14, R3
-	CBNZ R3, unusual
-	FMOVQ 0(R26), F6
-	WORD $0x4e22cda6 // fmla v6.4s, v13.4s, v2.4s
-	WORD $0x4ea0d4c0 // fsub v0.4s, v6.4s, v0.4s
-	WORD $0x4ea5cc0d // fmls v13.4s, v0.4s, v5.4s
-	WORD $0x4ea1cc0d // fmls v13.4s, v0.4s, v1.4s
-	WORD $0x4ea4cc0d // fmls v13.4s, v0.4s, v4.4s
-	WORD $0x6e2ddda0 // fmul v0.4s, v13.4s, v13.4s
-	WORD $0x4f3f54c1 // shl v1.4s, v6.4s, #31
-	WORD $0x6e211da1 // eor v1.16b, v13.16b, v1.16b
-	FMOVQ 192(R26), F2
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	FMOVQ 208(R26), F3
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 224(R26), F2
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	FMOVQ 240(R26), F3
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	WORD $0x6e21dc60 // fmul v0.4s, v3.4s, v1.4s
-	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
-	WORD $0x6e6c8ce1 // cmeq v1.8h, v7.8h, v12.8h
-	WORD $0x6e618400 // sub v0.8h, v0.8h, v1.8h
-	WORD $0x6e6c8d21 // cmeq v1.8h, v9.8h, v12.8h
-	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
-	WORD $0x6e6c8d01 // cmeq v1.8h, v8.8h, v12.8h
-	WORD $0x6e618400 // sub v0.8h, v0.8h, v1.8h
-	WORD $0x6e6c8d41 // cmeq v1.8h, v10.8h, v12.8h
-	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
-	TBZ $1, R2, after_store2
-	FMOVS F0, 0(R0)
-	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
-	ADD $4, R0, R0
-
-after_store2:
-	TBZ $0, R2, after_store1
-	FMOVS F0, R1
-	MOVH R1, 0(R0)
-
-after_store1:
-
-after_tail:
-	RET
-
-unusual:
-
-	// One step again, a register at a time, for any values.
-	SUB $16, R2, R3
-	CMP $0, R3
-	BGE after_short
-	MOVD $0, R3
-
-after_short:
-
-carefully:
-	MOVD $4, R4
-	CMP R4, R2
-	BGE after_last
-	MOVD R2, R4
-
-after_last:
-	CMP $4, R4
-	BNE not_whole
-	FMOVD 0(R1), F12
-	B after_whole
-
-not_whole:
-	WORD $0x6f00e40c // movi v12.2d, #0
-	LSL $1, R4, R5
-	ADD R5, R1, R5
-	TBZ $0, R4, after_load1_2
-	SUB $2, R5, R5
-	MOVHU 0(R5), R6
-	FMOVD R6, F13
-	WORD $0x4e4c39ac // zip1 v12.8h, v13.8h, v12.8h
-
-after_load1_2:
-	TBZ $1, R4, after_load2_2
-	SUB $4, R5, R5
-	FMOVS 0(R5), F13
-	WORD $0x4e8c39ac // zip1 v12.4s, v13.4s, v12.4s
-
-after_load2_2:
-
-after_whole:
-	WORD $0x0e21798d // fcvtl v13.4s, v12.4h
-	WORD $0x4e261dae // and v14.16b, v13.16b, v6.16b
-	WORD $0x4eab35ce // cmgt v14.4s, v14.4s, v11.4s
-	WORD $0x4ecd69ae // trn2 v14.2d, v13.2d, v13.2d
-	WORD $0x0e6179af // fcvtl v15.2d, v13.2s
-	WORD $0x0e6179ce // fcvtl v14.2d, v14.2s
-	FMOVQ 256(R26), F16
-	WORD $0x6e70ddf0 // fmul v16.2d, v15.2d, v16.2d
-	WORD $0x4e618a11 // frintn v17.2d, v16.2d
-	WORD $0x4ef1d610 // fsub v16.2d, v16.2d, v17.2d
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e71d610 // fadd v16.2d, v16.2d, v17.2d
-	FMOVQ 272(R26), F17
-	WORD $0x6e71ddf1 // fmul v17.2d, v15.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 288(R26), F17
-	WORD $0x6e71ddf1 // fmul v17.2d, v15.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 304(R26), F17
-	WORD $0x6e71ddf1 // fmul v17.2d, v15.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 320(R26), F17
-	WORD $0x6e71ddf1 // fmul v17.2d, v15.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 336(R26), F17
-	WORD $0x6e71ddf1 // fmul v17.2d, v15.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 352(R26), F17
-	WORD $0x6e71ddf1 // fmul v17.2d, v15.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 368(R26), F17
-	WORD $0x6f00e412 // movi v18.2d, #0
-	WORD $0x4e71ce12 // fmla v18.2d, v16.2d, v17.2d
-	FMOVQ 384(R26), F16
-	WORD $0x4e70d650 // fadd v16.2d, v18.2d, v16.2d
-	FMOVQ 384(R26), F17
-	WORD $0x4ef1d611 // fsub v17.2d, v16.2d, v17.2d
-	FMOVQ 400(R26), F18
-	WORD $0x6e72de31 // fmul v17.2d, v17.2d, v18.2d
-	FMOVQ 256(R26), F18
-	WORD $0x6e72ddf2 // fmul v18.2d, v15.2d, v18.2d
-	WORD $0x4e618a53 // frintn v19.2d, v18.2d
-	WORD $0x4ef3d652 // fsub v18.2d, v18.2d, v19.2d
-	WORD $0x4e71d651 // fadd v17.2d, v18.2d, v17.2d
-	FMOVQ 272(R26), F18
-	WORD $0x6e72ddf2 // fmul v18.2d, v15.2d, v18.2d
-	WORD $0x4e618a53 // frintn v19.2d, v18.2d
-	WORD $0x4ef3d652 // fsub v18.2d, v18.2d, v19.2d
-	WORD $0x4e71d651 // fadd v17.2d, v18.2d, v17.2d
-	FMOVQ 288(R26), F18
-	WORD $0x6e72ddf2 // fmul v18.2d, v15.2d, v18.2d
-	WORD $0x4e618a53 // frintn v19.2d, v18.2d
-	WORD $0x4ef3d652 // fsub v18.2d, v18.2d, v19.2d
-	WORD $0x4e71d651 // fadd v17.2d, v18.2d, v17.2d
-	FMOVQ 304(R26), F18
-	WORD $0x6e72ddf2 // fmul v18.2d, v15.2d, v18.2d
-	WORD $0x4e618a53 // frintn v19.2d, v18.2d
-	WORD $0x4ef3d652 // fsub v18.2d, v18.2d, v19.2d
-	WORD $0x4e71d651 // fadd v17.2d, v18.2d, v17.2d
-	FMOVQ 320(R26), F18
-	WORD $0x6e72ddf2 // fmul v18.2d, v15.2d, v18.2d
-	WORD $0x4e618a53 // frintn v19.2d, v18.2d
-	WORD $0x4ef3d652 // fsub v18.2d, v18.2d, v19.2d
-	WORD $0x4e71d651 // fadd v17.2d, v18.2d, v17.2d
-	FMOVQ 336(R26), F18
-	WORD $0x6e72ddf2 // fmul v18.2d, v15.2d, v18.2d
-	WORD $0x4e618a53 // frintn v19.2d, v18.2d
-	WORD $0x4ef3d652 // fsub v18.2d, v18.2d, v19.2d
-	WORD $0x4e71d651 // fadd v17.2d, v18.2d, v17.2d
-	FMOVQ 352(R26), F18
-	WORD $0x6e72ddf2 // fmul v18.2d, v15.2d, v18.2d
-	WORD $0x4e618a53 // frintn v19.2d, v18.2d
-	WORD $0x4ef3d652 // fsub v18.2d, v18.2d, v19.2d
-	WORD $0x4e71d651 // fadd v17.2d, v18.2d, v17.2d
-	FMOVQ 416(R26), F18
-	WORD $0x6e72de31 // fmul v17.2d, v17.2d, v18.2d
-	WORD $0x6e71de32 // fmul v18.2d, v17.2d, v17.2d
-	WORD $0x4f7f5610 // shl v16.2d, v16.2d, #63
-	WORD $0x6e301e30 // eor v16.16b, v17.16b, v16.16b
-	FMOVQ 432(R26), F17
-	FMOVQ 448(R26), F19
-	WORD $0x4e72ce33 // fmla v19.2d, v17.2d, v18.2d
-	FMOVQ 464(R26), F17
-	WORD $0x4e72ce71 // fmla v17.2d, v19.2d, v18.2d
-	FMOVQ 480(R26), F19
-	WORD $0x4e72ce33 // fmla v19.2d, v17.2d, v18.2d
-	FMOVQ 496(R26), F17
-	WORD $0x4e72ce71 // fmla v17.2d, v19.2d, v18.2d
-	WORD $0x6e70de30 // fmul v16.2d, v17.2d, v16.2d
-	FMOVQ 512(R26), F17
-	FMOVQ 384(R26), F18
-	WORD $0x4e71cdf2 // fmla v18.2d, v15.2d, v17.2d
-	FMOVQ 384(R26), F17
-	WORD $0x4ef1d651 // fsub v17.2d, v18.2d, v17.2d
-	FMOVQ 528(R26), F19
-	VMOV V15.B16, V20.B16
-	WORD $0x4ef3ce34 // fmls v20.2d, v17.2d, v19.2d
-	FMOVQ 544(R26), F19
-	WORD $0x4ef3ce34 // fmls v20.2d, v17.2d, v19.2d
-	WORD $0x6e74de91 // fmul v17.2d, v20.2d, v20.2d
-	WORD $0x4f7f5652 // shl v18.2d, v18.2d, #63
-	WORD $0x6e321e92 // eor v18.16b, v20.16b, v18.16b
-	FMOVQ 432(R26), F19
-	FMOVQ 448(R26), F20
-	WORD $0x4e71ce74 // fmla v20.2d, v19.2d, v17.2d
-	FMOVQ 464(R26), F19
-	WORD $0x4e71ce93 // fmla v19.2d, v20.2d, v17.2d
-	FMOVQ 480(R26), F20
-	WORD $0x4e71ce74 // fmla v20.2d, v19.2d, v17.2d
-	FMOVQ 496(R26), F19
-	WORD $0x4e71ce93 // fmla v19.2d, v20.2d, v17.2d
-	WORD $0x6e72de71 // fmul v17.2d, v19.2d, v18.2d
-	FMOVQ 560(R26), F18
-	WORD $0x4e321def // and v15.16b, v15.16b, v18.16b
-	FMOVQ 576(R26), F18
-	WORD $0x6e6fe64f // fcmge v15.2d, v18.2d, v15.2d
-	WORD $0x6e701e2f // bsl v15.16b, v17.16b, v16.16b
-	WORD $0x0e6169ef // fcvtn v15.2s, v15.2d
-	FMOVQ 256(R26), F16
-	WORD $0x6e70ddd0 // fmul v16.2d, v14.2d, v16.2d
-	WORD $0x4e618a11 // frintn v17.2d, v16.2d
-	WORD $0x4ef1d610 // fsub v16.2d, v16.2d, v17.2d
-	WORD $0x6f00e411 // movi v17.2d, #0
-	WORD $0x4e71d610 // fadd v16.2d, v16.2d, v17.2d
-	FMOVQ 272(R26), F17
-	WORD $0x6e71ddd1 // fmul v17.2d, v14.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 288(R26), F17
-	WORD $0x6e71ddd1 // fmul v17.2d, v14.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 304(R26), F17
-	WORD $0x6e71ddd1 // fmul v17.2d, v14.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 320(R26), F17
-	WORD $0x6e71ddd1 // fmul v17.2d, v14.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 336(R26), F17
-	WORD $0x6e71ddd1 // fmul v17.2d, v14.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 352(R26), F17
-	WORD $0x6e71ddd1 // fmul v17.2d, v14.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 368(R26), F17
-	WORD $0x6f00e412 // movi v18.2d, #0
-	WORD $0x4e71ce12 // fmla v18.2d, v16.2d, v17.2d
-	FMOVQ 384(R26), F16
-	WORD $0x4e70d650 // fadd v16.2d, v18.2d, v16.2d
-	FMOVQ 384(R26), F17
-	WORD $0x4ef1d611 // fsub v17.2d, v16.2d, v17.2d
-	FMOVQ 400(R26), F18
-	WORD $0x6e72de31 // fmul v17.2d, v17.2d, v18.2d
-	FMOVQ 256(R26), F18
-	WORD $0x6e72ddd2 // fmul v18.2d, v14.2d, v18.2d
-	WORD $0x4e618a53 // frintn v19.2d, v18.2d
-	WORD $0x4ef3d652 // fsub v18.2d, v18.2d, v19.2d
-	WORD $0x4e71d651 // fadd v17.2d, v18.2d, v17.2d
-	FMOVQ 272(R26), F18
-	WORD $0x6e72ddd2 // fmul v18.2d, v14.2d, v18.2d
-	WORD $0x4e618a53 // frintn v19.2d, v18.2d
-	WORD $0x4ef3d652 // fsub v18.2d, v18.2d, v19.2d
-	WORD $0x4e71d651 // fadd v17.2d, v18.2d, v17.2d
-	FMOVQ 288(R26), F18
-	WORD $0x6e72ddd2 // fmul v18.2d, v14.2d, v18.2d
-	WORD $0x4e618a53 // frintn v19.2d, v18.2d
-	WORD $0x4ef3d652 // fsub v18.2d, v18.2d, v19.2d
-	WORD $0x4e71d651 // fadd v17.2d, v18.2d, v17.2d
-	FMOVQ 304(R26), F18
-	WORD $0x6e72ddd2 // fmul v18.2d, v14.2d, v18.2d
-	WORD $0x4e618a53 // frintn v19.2d, v18.2d
-	WORD $0x4ef3d652 // fsub v18.2d, v18.2d, v19.2d
-	WORD $0x4e71d651 // fadd v17.2d, v18.2d, v17.2d
-	FMOVQ 320(R26), F18
-	WORD $0x6e72ddd2 // fmul v18.2d, v14.2d, v18.2d
-	WORD $0x4e618a53 // frintn v19.2d, v18.2d
-	WORD $0x4ef3d652 // fsub v18.2d, v18.2d, v19.2d
-	WORD $0x4e71d651 // fadd v17.2d, v18.2d, v17.2d
-	FMOVQ 336(R26), F18
-	WORD $0x6e72ddd2 // fmul v18.2d, v14.2d, v18.2d
-	WORD $0x4e618a53 // frintn v19.2d, v18.2d
-	WORD $0x4ef3d652 // fsub v18.2d, v18.2d, v19.2d
-	WORD $0x4e71d651 // fadd v17.2d, v18.2d, v17.2d
-	FMOVQ 352(R26), F18
-	WORD $0x6e72ddd2 // fmul v18.2d, v14.2d, v18.2d
-	WORD $0x4e618a53 // frintn v19.2d, v18.2d
-	WORD $0x4ef3d652 // fsub v18.2d, v18.2d, v19.2d
-	WORD $0x4e71d651 // fadd v17.2d, v18.2d, v17.2d
-	FMOVQ 416(R26), F18
-	WORD $0x6e72de31 // fmul v17.2d, v17.2d, v18.2d
-	WORD $0x6e71de32 // fmul v18.2d, v17.2d, v17.2d
-	WORD $0x4f7f5610 // shl v16.2d, v16.2d, #63
-	WORD $0x6e301e30 // eor v16.16b, v17.16b, v16.16b
-	FMOVQ 432(R26), F17
-	FMOVQ 448(R26), F19
-	WORD $0x4e72ce33 // fmla v19.2d, v17.2d, v18.2d
-	FMOVQ 464(R26), F17
-	WORD $0x4e72ce71 // fmla v17.2d, v19.2d, v18.2d
-	FMOVQ 480(R26), F19
-	WORD $0x4e72ce33 // fmla v19.2d, v17.2d, v18.2d
-	FMOVQ 496(R26), F17
-	WORD $0x4e72ce71 // fmla v17.2d, v19.2d, v18.2d
-	WORD $0x6e70de30 // fmul v16.2d, v17.2d, v16.2d
-	FMOVQ 512(R26), F17
-	FMOVQ 384(R26), F18
-	WORD $0x4e71cdd2 // fmla v18.2d, v14.2d, v17.2d
-	FMOVQ 384(R26), F17
-	WORD $0x4ef1d651 // fsub v17.2d, v18.2d, v17.2d
-	FMOVQ 528(R26), F19
-	VMOV V14.B16, V20.B16
-	WORD $0x4ef3ce34 // fmls v20.2d, v17.2d, v19.2d
-	FMOVQ 544(R26), F19
-	WORD $0x4ef3ce34 // fmls v20.2d, v17.2d, v19.2d
-	WORD $0x6e74de91 // fmul v17.2d, v20.2d, v20.2d
-	WORD $0x4f7f5652 // shl v18.2d, v18.2d, #63
-	WORD $0x6e321e92 // eor v18.16b, v20.16b, v18.16b
-	FMOVQ 432(R26), F19
-	FMOVQ 448(R26), F20
-	WORD $0x4e71ce74 // fmla v20.2d, v19.2d, v17.2d
-	FMOVQ 464(R26), F19
-	WORD $0x4e71ce93 // fmla v19.2d, v20.2d, v17.2d
-	FMOVQ 480(R26), F20
-	WORD $0x4e71ce74 // fmla v20.2d, v19.2d, v17.2d
-	FMOVQ 496(R26), F19
-	WORD $0x4e71ce93 // fmla v19.2d, v20.2d, v17.2d
-	WORD $0x6e72de71 // fmul v17.2d, v19.2d, v18.2d
-	FMOVQ 560(R26), F18
-	WORD $0x4e321dce // and v14.16b, v14.16b, v18.16b
-	FMOVQ 576(R26), F18
-	WORD $0x6e6ee64e // fcmge v14.2d, v18.2d, v14.2d
-	WORD $0x6e701e2e // bsl v14.16b, v17.16b, v16.16b
-	WORD $0x0e6169ce // fcvtn v14.2s, v14.2d
-	WORD $0x4ece39ee // zip1 v14.2d, v15.2d, v14.2d
-	FMOVQ 0(R26), F15
-	WORD $0x4e22cdaf // fmla v15.4s, v13.4s, v2.4s
-	WORD $0x4ea0d5f0 // fsub v16.4s, v15.4s, v0.4s
-	VMOV V13.B16, V17.B16
-	WORD $0x4ea5ce11 // fmls v17.4s, v16.4s, v5.4s
-	WORD $0x4ea1ce11 // fmls v17.4s, v16.4s, v1.4s
-	WORD $0x4ea4ce11 // fmls v17.4s, v16.4s, v4.4s
-	WORD $0x6e31de30 // fmul v16.4s, v17.4s, v17.4s
-	WORD $0x4f3f55ef // shl v15.4s, v15.4s, #31
-	WORD $0x6e2f1e2f // eor v15.16b, v17.16b, v15.16b
-	FMOVQ 192(R26), F17
-	WORD $0x4e30cc71 // fmla v17.4s, v3.4s, v16.4s
-	FMOVQ 208(R26), F18
-	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
-	FMOVQ 224(R26), F17
-	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
-	FMOVQ 240(R26), F18
-	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
-	WORD $0x6e2fde4f // fmul v15.4s, v18.4s, v15.4s
-	WORD $0x4e261dad // and v13.16b, v13.16b, v6.16b
-	WORD $0x6e2de56d // fcmge v13.4s, v11.4s, v13.4s
-	WORD $0x6e6e1ded // bsl v13.16b, v15.16b, v14.16b
-	WORD $0x0e2169ad // fcvtn v13.4h, v13.4s
-	WORD $0x6e6c8cee // cmeq v14.8h, v7.8h, v12.8h
-	WORD $0x6e6e85ad // sub v13.8h, v13.8h, v14.8h
-	WORD $0x6e6c8d2e // cmeq v14.8h, v9.8h, v12.8h
-	WORD $0x4e6e85ad // add v13.8h, v13.8h, v14.8h
-	WORD $0x6e6c8d0e // cmeq v14.8h, v8.8h, v12.8h
-	WORD $0x6e6e85ad // sub v13.8h, v13.8h, v14.8h
-	WORD $0x6e6c8d4c // cmeq v12.8h, v10.8h, v12.8h
-	WORD $0x4e6c85ac // add v12.8h, v13.8h, v12.8h
-	CMP $4, R4
-	BNE not_whole_2
-	FMOVD F12, 0(R0)
-	B after_whole_2
-
-not_whole_2:
-	MOVD R0, R5
-	TBZ $1, R4, after_store2_2
-	FMOVS F12, 0(R5)
-	WORD $0x4e8c698c // trn2 v12.4s, v12.4s, v12.4s
-	ADD $4, R5, R5
-
-after_store2_2:
-	TBZ $0, R4, after_store1_2
-	FMOVS F12, R6
-	MOVH R6, 0(R5)
-
-after_store1_2:
-
-after_whole_2:
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	SUB R4, R2, R2
-	CMP R3, R2
-	BGT carefully
-	B start
-
-DATA mapSinF16Constants<>+0(SB)/8, $0x4b4000004b400000
-DATA mapSinF16Constants<>+8(SB)/8, $0x4b4000004b400000
-DATA mapSinF16Constants<>+16(SB)/8, $0x3422216834222168
-DATA mapSinF16Constants<>+24(SB)/8, $0x3422216834222168
-DATA mapSinF16Constants<>+32(SB)/8, $0x3ea2f9833ea2f983
-DATA mapSinF16Constants<>+40(SB)/8, $0x3ea2f9833ea2f983
-DATA mapSinF16Constants<>+48(SB)/8, $0x362edda6362edda6
-DATA mapSinF16Constants<>+56(SB)/8, $0x362edda6362edda6
-DATA mapSinF16Constants<>+64(SB)/8, $0x284234c5284234c5
-DATA mapSinF16Constants<>+72(SB)/8, $0x284234c5284234c5
-DATA mapSinF16Constants<>+80(SB)/8, $0x40490fda40490fda
-DATA mapSinF16Constants<>+88(SB)/8, $0x40490fda40490fda
-DATA mapSinF16Constants<>+96(SB)/8, $0x7fffffff7fffffff
-DATA mapSinF16Constants<>+104(SB)/8, $0x7fffffff7fffffff
-DATA mapSinF16Constants<>+112(SB)/8, $0x32b332b332b332b3
-DATA mapSinF16Constants<>+120(SB)/8, $0x32b332b332b332b3
-DATA mapSinF16Constants<>+128(SB)/8, $0xb2b3b2b3b2b3b2b3
-DATA mapSinF16Constants<>+136(SB)/8, $0xb2b3b2b3b2b3b2b3
-DATA mapSinF16Constants<>+144(SB)/8, $0x51f551f551f551f5
-DATA mapSinF16Constants<>+152(SB)/8, $0x51f551f551f551f5
-DATA mapSinF16Constants<>+160(SB)/8, $0xd1f5d1f5d1f5d1f5
-DATA mapSinF16Constants<>+168(SB)/8, $0xd1f5d1f5d1f5d1f5
-DATA mapSinF16Constants<>+176(SB)/8, $0x4780000047800000
-DATA mapSinF16Constants<>+184(SB)/8, $0x4780000047800000
-DATA mapSinF16Constants<>+192(SB)/8, $0xb94fb7e9b94fb7e9
-DATA mapSinF16Constants<>+200(SB)/8, $0xb94fb7e9b94fb7e9
-DATA mapSinF16Constants<>+208(SB)/8, $0x3c0887693c088769
-DATA mapSinF16Constants<>+216(SB)/8, $0x3c0887693c088769
-DATA mapSinF16Constants<>+224(SB)/8, $0xbe2aaaa6be2aaaa6
-DATA mapSinF16Constants<>+232(SB)/8, $0xbe2aaaa6be2aaaa6
-DATA mapSinF16Constants<>+240(SB)/8, $0x3f8000003f800000
-DATA mapSinF16Constants<>+248(SB)/8, $0x3f8000003f800000
-DATA mapSinF16Constants<>+256(SB)/8, $0x3fc45f306e000000
-DATA mapSinF16Constants<>+264(SB)/8, $0x3fc45f306e000000
-DATA mapSinF16Constants<>+272(SB)/8, $0xbddb1bbead000000
-DATA mapSinF16Constants<>+280(SB)/8, $0xbddb1bbead000000
-DATA mapSinF16Constants<>+288(SB)/8, $0xbbf80f62a1000000
-DATA mapSinF16Constants<>+296(SB)/8, $0xbbf80f62a1000000
-DATA mapSinF16Constants<>+304(SB)/8, $0x3a11f534de000000
-DATA mapSinF16Constants<>+312(SB)/8, $0x3a11f534de000000
-DATA mapSinF16Constants<>+320(SB)/8, $0xb82f924eb5000000
-DATA mapSinF16Constants<>+328(SB)/8, $0xb82f924eb5000000
-DATA mapSinF16Constants<>+336(SB)/8, $0xb639b0ef1c000000
-DATA mapSinF16Constants<>+344(SB)/8, $0xb639b0ef1c000000
-DATA mapSinF16Constants<>+352(SB)/8, $0x34307f9459000000
-DATA mapSinF16Constants<>+360(SB)/8, $0x34307f9459000000
-DATA mapSinF16Constants<>+368(SB)/8, $0x4000000000000000
-DATA mapSinF16Constants<>+376(SB)/8, $0x4000000000000000
-DATA mapSinF16Constants<>+384(SB)/8, $0x4338000000000000
-DATA mapSinF16Constants<>+392(SB)/8, $0x4338000000000000
-DATA mapSinF16Constants<>+400(SB)/8, $0xbfe0000000000000
-DATA mapSinF16Constants<>+408(SB)/8, $0xbfe0000000000000
-DATA mapSinF16Constants<>+416(SB)/8, $0x401921fb54442d18
-DATA mapSinF16Constants<>+424(SB)/8, $0x401921fb54442d18
-DATA mapSinF16Constants<>+432(SB)/8, $0x3ec5dbb4cf97e2e6
-DATA mapSinF16Constants<>+440(SB)/8, $0x3ec5dbb4cf97e2e6
-DATA mapSinF16Constants<>+448(SB)/8, $0xbf29f6fd1c3f03ef
-DATA mapSinF16Constants<>+456(SB)/8, $0xbf29f6fd1c3f03ef
-DATA mapSinF16Constants<>+464(SB)/8, $0x3f8110ed299ce144
-DATA mapSinF16Constants<>+472(SB)/8, $0x3f8110ed299ce144
-DATA mapSinF16Constants<>+480(SB)/8, $0xbfc55554bc30cdae
-DATA mapSinF16Constants<>+488(SB)/8, $0xbfc55554bc30cdae
-DATA mapSinF16Constants<>+496(SB)/8, $0x3ff0000000000000
-DATA mapSinF16Constants<>+504(SB)/8, $0x3ff0000000000000
-DATA mapSinF16Constants<>+512(SB)/8, $0x3fd45f306dc9c883
-DATA mapSinF16Constants<>+520(SB)/8, $0x3fd45f306dc9c883
-DATA mapSinF16Constants<>+528(SB)/8, $0x400921fb54442d18
-DATA mapSinF16Constants<>+536(SB)/8, $0x400921fb54442d18
-DATA mapSinF16Constants<>+544(SB)/8, $0x3ca1a62633145c07
-DATA mapSinF16Constants<>+552(SB)/8, $0x3ca1a62633145c07
-DATA mapSinF16Constants<>+560(SB)/8, $0x7fffffffffffffff
-DATA mapSinF16Constants<>+568(SB)/8, $0x7fffffffffffffff
-DATA mapSinF16Constants<>+576(SB)/8, $0x4260000000000000
-DATA mapSinF16Constants<>+584(SB)/8, $0x4260000000000000
-GLOBL mapSinF16Constants<>(SB), RODATA|NOPTR, $592
-
-TEXT ·mapSinBF16(SB), NOSPLIT, $0-24
-	MOVD $mapSinBF16Constants<>(SB), R26
-	FMOVQ 0(R26), F0
-	FMOVQ 16(R26), F1
-	FMOVQ 32(R26), F2
-	FMOVQ 48(R26), F3
-	FMOVQ 64(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 96(R26), F6
-	MOVD dst+0(FP), R0
-	MOVD x+8(FP), R1
-	MOVD n+16(FP), R2
-
-start:
-
-	// 32 elements at a time.
-	CMP $32, R2
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	FLDPQ 0(R1), (F7, F8)
-	FLDPQ 32(R1), (F9, F10)
-	WORD $0x4f3054eb // shl v11.4s, v7.4s, #16
-	WORD $0x4f30550c // shl v12.4s, v8.4s, #16
-	WORD $0x4f30552d // shl v13.4s, v9.4s, #16
-	WORD $0x4f30554e // shl v14.4s, v10.4s, #16
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	FMOVQ 112(R26), F15
-	WORD $0x4e2f1d6f // and v15.16b, v11.16b, v15.16b
-	FMOVQ 112(R26), F16
-	WORD $0x4e301d90 // and v16.16b, v12.16b, v16.16b
-	FMOVQ 112(R26), F17
-	WORD $0x4e311db1 // and v17.16b, v13.16b, v17.16b
-	FMOVQ 112(R26), F18
-	WORD $0x4e321dd2 // and v18.16b, v14.16b, v18.16b
-	FMOVQ 112(R26), F19
-	WORD $0x4e331cf3 // and v19.16b, v7.16b, v19.16b
-	FMOVQ 112(R26), F20
-	WORD $0x4e341d14 // and v20.16b, v8.16b, v20.16b
-	FMOVQ 112(R26), F21
-	WORD $0x4e351d35 // and v21.16b, v9.16b, v21.16b
-	FMOVQ 112(R26), F22
-	WORD $0x4e361d56 // and v22.16b, v10.16b, v22.16b
-	WORD $0x4eb365ef // smax v15.4s, v15.4s, v19.4s
-	WORD $0x4eb46610 // smax v16.4s, v16.4s, v20.4s
-	WORD $0x4eb56631 // smax v17.4s, v17.4s, v21.4s
-	WORD $0x4eb66652 // smax v18.4s, v18.4s, v22.4s
-	WORD $0x4eb165ef // smax v15.4s, v15.4s, v17.4s
-	WORD $0x4eb26610 // smax v16.4s, v16.4s, v18.4s
-	WORD $0x4eb065ef // smax v15.4s, v15.4s, v16.4s
-	FMOVQ 128(R26), F16
-	WORD $0x4eb035ef // cmgt v15.4s, v15.4s, v16.4s
-	WORD $0x6eafa5ef // umaxp v15.4s, v15.4s, v15.4s
-	FMOVD F15, R3
-	CBNZ R3, unusual
-	FMOVQ 0(R26), F15
-	WORD $0x4e24cd6f // fmla v15.4s, v11.4s, v4.4s
-	FMOVQ 0(R26), F16
-	WORD $0x4e24cd90 // fmla v16.4s, v12.4s, v4.4s
-	FMOVQ 0(R26), F17
-	WORD $0x4e24cdb1 // fmla v17.4s, v13.4s, v4.4s
-	FMOVQ 0(R26), F18
-	WORD $0x4e24cdd2 // fmla v18.4s, v14.4s, v4.4s
-	FMOVQ 0(R26), F19
-	WORD $0x4e24ccf3 // fmla v19.4s, v7.4s, v4.4s
-	FMOVQ 0(R26), F20
-	WORD $0x4e24cd14 // fmla v20.4s, v8.4s, v4.4s
-	FMOVQ 0(R26), F21
-	WORD $0x4e24cd35 // fmla v21.4s, v9.4s, v4.4s
-	FMOVQ 0(R26), F22
-	WORD $0x4e24cd56 // fmla v22.4s, v10.4s, v4.4s
-	WORD $0x4ea0d5f7 // fsub v23.4s, v15.4s, v0.4s
-	WORD $0x4ea0d618 // fsub v24.4s, v16.4s, v0.4s
-	WORD $0x4ea0d639 // fsub v25.4s, v17.4s, v0.4s
-	WORD $0x4ea0d65a // fsub v26.4s, v18.4s, v0.4s
-	WORD $0x4ea0d67b // fsub v27.4s, v19.4s, v0.4s
-	WORD $0x4ea0d69c // fsub v28.4s, v20.4s, v0.4s
-	WORD $0x4ea0d6bd // fsub v29.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6de // fsub v30.4s, v22.4s, v0.4s
-	FMOVQ 144(R26), F31
-	WORD $0x4ebfceeb // fmls v11.4s, v23.4s, v31.4s
-	FMOVQ 144(R26), F31
-	WORD $0x4ebfcf0c // fmls v12.4s, v24.4s, v31.4s
-	FMOVQ 144(R26), F31
-	WORD $0x4ebfcf2d // fmls v13.4s, v25.4s, v31.4s
-	FMOVQ 144(R26), F31
-	WORD $0x4ebfcf4e // fmls v14.4s, v26.4s, v31.4s
-	FMOVQ 144(R26), F31
-	WORD $0x4ebfcf67 // fmls v7.4s, v27.4s, v31.4s
-	FMOVQ 144(R26), F31
-	WORD $0x4ebfcf88 // fmls v8.4s, v28.4s, v31.4s
-	FMOVQ 144(R26), F31
-	WORD $0x4ebfcfa9 // fmls v9.4s, v29.4s, v31.4s
-	FMOVQ 144(R26), F31
-	WORD $0x4ebfcfca // fmls v10.4s, v30.4s, v31.4s
-	WORD $0x4ea3ceeb // fmls v11.4s, v23.4s, v3.4s
-	WORD $0x4ea3cf0c // fmls v12.4s, v24.4s, v3.4s
-	WORD $0x4ea3cf2d // fmls v13.4s, v25.4s, v3.4s
-	WORD $0x4ea3cf4e // fmls v14.4s, v26.4s, v3.4s
-	WORD $0x4ea3cf67 // fmls v7.4s, v27.4s, v3.4s
-	WORD $0x4ea3cf88 // fmls v8.4s, v28.4s, v3.4s
-	WORD $0x4ea3cfa9 // fmls v9.4s, v29.4s, v3.4s
-	WORD $0x4ea3cfca // fmls v10.4s, v30.4s, v3.4s
-	WORD $0x4ea6ceeb // fmls v11.4s, v23.4s, v6.4s
-	WORD $0x4ea6cf0c // fmls v12.4s, v24.4s, v6.4s
-	WORD $0x4ea6cf2d // fmls v13.4s, v25.4s, v6.4s
-	WORD $0x4ea6cf4e // fmls v14.4s, v26.4s, v6.4s
-	WORD $0x4ea6cf67 // fmls v7.4s, v27.4s, v6.4s
-	WORD $0x4ea6cf88 // fmls v8.4s, v28.4s, v6.4s
-	WORD $0x4ea6cfa9 // fmls v9.4s, v29.4s, v6.4s
-	WORD $0x4ea6cfca // fmls v10.4s, v30.4s, v6.4s
-	WORD $0x6e2bdd77 // fmul v23.4s, v11.4s, v11.4s
-	WORD $0x6e2cdd98 // fmul v24.4s, v12.4s, v12.4s
-	WORD $0x6e2dddb9 // fmul v25.4s, v13.4s, v13.4s
-	WORD $0x6e2eddda // fmul v26.4s, v14.4s, v14.4s
-	WORD $0x6e27dcfb // fmul v27.4s, v7.4s, v7.4s
-	WORD $0x6e28dd1c // fmul v28.4s, v8.4s, v8.4s
-	WORD $0x6e29dd3d // fmul v29.4s, v9.4s, v9.4s
-	WORD $0x6e2add5e // fmul v30.4s, v10.4s, v10.4s
-	WORD $0x4f3f55ef // shl v15.4s, v15.4s, #31
-	WORD $0x4f3f5610 // shl v16.4s, v16.4s, #31
-	WORD $0x4f3f5631 // shl v17.4s, v17.4s, #31
-	WORD $0x4f3f5652 // shl v18.4s, v18.4s, #31
-	WORD $0x4f3f5673 // shl v19.4s, v19.4s, #31
-	WORD $0x4f3f5694 // shl v20.4s, v20.4s, #31
-	WORD $0x4f3f56b5 // shl v21.4s, v21.4s, #31
-	WORD $0x4f3f56d6 // shl v22.4s, v22.4s, #31
-	WORD $0x6e2f1d6b // eor v11.16b, v11.16b, v15.16b
-	WORD $0x6e301d8c // eor v12.16b, v12.16b, v16.16b
-	WORD $0x6e311dad // eor v13.16b, v13.16b, v17.16b
-	WORD $0x6e321dce // eor v14.16b, v14.16b, v18.16b
-	WORD $0x6e331ce7 // eor v7.16b, v7.16b, v19.16b
-	WORD $0x6e341d08 // eor v8.16b, v8.16b, v20.16b
-	WORD $0x6e351d29 // eor v9.16b, v9.16b, v21.16b
-	WORD $0x6e361d4a // eor v10.16b, v10.16b, v22.16b
-	FMOVQ 160(R26), F15
-	WORD $0x4e37ccaf // fmla v15.4s, v5.4s, v23.4s
-	FMOVQ 160(R26), F16
-	WORD $0x4e38ccb0 // fmla v16.4s, v5.4s, v24.4s
-	FMOVQ 160(R26), F17
-	WORD $0x4e39ccb1 // fmla v17.4s, v5.4s, v25.4s
-	FMOVQ 160(R26), F18
-	WORD $0x4e3accb2 // fmla v18.4s, v5.4s, v26.4s
-	FMOVQ 160(R26), F19
-	WORD $0x4e3bccb3 // fmla v19.4s, v5.4s, v27.4s
-	FMOVQ 160(R26), F20
-	WORD $0x4e3cccb4 // fmla v20.4s, v5.4s, v28.4s
-	FMOVQ 160(R26), F21
-	WORD $0x4e3dccb5 // fmla v21.4s, v5.4s, v29.4s
-	FMOVQ 160(R26), F22
-	WORD $0x4e3eccb6 // fmla v22.4s, v5.4s, v30.4s
-	FMOVQ 176(R26), F31
-	WORD $0x4e37cdff // fmla v31.4s, v15.4s, v23.4s
-	FMOVQ 176(R26), F15
-	WORD $0x4e38ce0f // fmla v15.4s, v16.4s, v24.4s
-	FMOVQ 176(R26), F16
-	WORD $0x4e39ce30 // fmla v16.4s, v17.4s, v25.4s
-	FMOVQ 176(R26), F17
-	WORD $0x4e3ace51 // fmla v17.4s, v18.4s, v26.4s
-	FMOVQ 176(R26), F18
-	WORD $0x4e3bce72 // fmla v18.4s, v19.4s, v27.4s
-	FMOVQ 176(R26), F19
-	WORD $0x4e3cce93 // fmla v19.4s, v20.4s, v28.4s
-	FMOVQ 176(R26), F20
-	WORD $0x4e3dceb4 // fmla v20.4s, v21.4s, v29.4s
-	FMOVQ 176(R26), F21
-	WORD $0x4e3eced5 // fmla v21.4s, v22.4s, v30.4s
-	FMOVQ 192(R26), F22
-	WORD $0x4e37cff6 // fmla v22.4s, v31.4s, v23.4s
-	FMOVQ 192(R26), F31
-	WORD $0x4e38cdff // fmla v31.4s, v15.4s, v24.4s
-	FMOVQ 192(R26), F15
-	WORD $0x4e39ce0f // fmla v15.4s, v16.4s, v25.4s
-	FMOVQ 192(R26), F16
-	WORD $0x4e3ace30 // fmla v16.4s, v17.4s, v26.4s
-	FMOVQ 192(R26), F17
-	WORD $0x4e3bce51 // fmla v17.4s, v18.4s, v27.4s
-	FMOVQ 192(R26), F18
-	WORD $0x4e3cce72 // fmla v18.4s, v19.4s, v28.4s
-	FMOVQ 192(R26), F19
-	WORD $0x4e3dce93 // fmla v19.4s, v20.4s, v29.4s
-	FMOVQ 192(R26), F20
-	WORD $0x4e3eceb4 // fmla v20.4s, v21.4s, v30.4s
-	FMOVQ 208(R26), F21
-	WORD $0x4e37ced5 // fmla v21.4s, v22.4s, v23.4s
-	FMOVQ 208(R26), F22
-	WORD $0x4e38cff6 // fmla v22.4s, v31.4s, v24.4s
-	FMOVQ 208(R26), F23
-	WORD $0x4e39cdf7 // fmla v23.4s, v15.4s, v25.4s
-	FMOVQ 208(R26), F15
-	WORD $0x4e3ace0f // fmla v15.4s, v16.4s, v26.4s
-	FMOVQ 208(R26), F16
-	WORD $0x4e3bce30 // fmla v16.4s, v17.4s, v27.4s
-	FMOVQ 208(R26), F17
-	WORD $0x4e3cce51 // fmla v17.4s, v18.4s, v28.4s
-	FMOVQ 208(R26), F18
-	WORD $0x4e3dce72 // fmla v18.4s, v19.4s, v29.4s
-	FMOVQ 208(R26), F19
-	WORD $0x4e3ece93 // fmla v19.4s, v20.4s, v30.4s
-	WORD $0x6e2bdeab // fmul v11.4s, v21.4s, v11.4s
-	WORD $0x6e2cdecc // fmul v12.4s, v22.4s, v12.4s
-	WORD $0x6e2ddeed // fmul v13.4s, v23.4s, v13.4s
-	WORD $0x6e2eddee // fmul v14.4s, v15.4s, v14.4s
-	WORD $0x6e27de07 // fmul v7.4s, v16.4s, v7.4s
-	WORD $0x6e28de28 // fmul v8.4s, v17.4s, v8.4s
-	WORD $0x6e29de49 // fmul v9.4s, v18.4s, v9.4s
-	WORD $0x6e2ade6a // fmul v10.4s, v19.4s, v10.4s
-	WORD $0x6f30056f // ushr v15.4s, v11.4s, #16
-	WORD $0x6f300590 // ushr v16.4s, v12.4s, #16
-	WORD $0x6f3005b1 // ushr v17.4s, v13.4s, #16
-	WORD $0x6f3005d2 // ushr v18.4s, v14.4s, #16
-	WORD $0x6f3004f3 // ushr v19.4s, v7.4s, #16
-	WORD $0x6f300514 // ushr v20.4s, v8.4s, #16
-	WORD $0x6f300535 // ushr v21.4s, v9.4s, #16
-	WORD $0x6f300556 // ushr v22.4s, v10.4s, #16
-	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
-	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
-	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
-	WORD $0x4e221e52 // and v18.16b, v18.16b, v2.16b
-	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
-	WORD $0x4e221e94 // and v20.16b, v20.16b, v2.16b
-	WORD $0x4e221eb5 // and v21.16b, v21.16b, v2.16b
-	WORD $0x4e221ed6 // and v22.16b, v22.16b, v2.16b
-	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
-	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
-	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
-	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
-	WORD $0x4eb384e7 // add v7.4s, v7.4s, v19.4s
-	WORD $0x4eb48508 // add v8.4s, v8.4s, v20.4s
-	WORD $0x4eb58529 // add v9.4s, v9.4s, v21.4s
-	WORD $0x4eb6854a // add v10.4s, v10.4s, v22.4s
-	FMOVQ 224(R26), F15
-	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
-	FMOVQ 224(R26), F15
-	WORD $0x4eaf858c // add v12.4s, v12.4s, v15.4s
-	FMOVQ 224(R26), F15
-	WORD $0x4eaf85ad // add v13.4s, v13.4s, v15.4s
-	FMOVQ 224(R26), F15
-	WORD $0x4eaf85ce // add v14.4s, v14.4s, v15.4s
-	FMOVQ 224(R26), F15
-	WORD $0x4eaf84e7 // add v7.4s, v7.4s, v15.4s
-	FMOVQ 224(R26), F15
-	WORD $0x4eaf8508 // add v8.4s, v8.4s, v15.4s
-	FMOVQ 224(R26), F15
-	WORD $0x4eaf8529 // add v9.4s, v9.4s, v15.4s
-	FMOVQ 224(R26), F15
-	WORD $0x4eaf854a // add v10.4s, v10.4s, v15.4s
-	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
-	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
-	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
-	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
-	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
-	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
-	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
-	FSTPQ.P (F7, F8), 64(R0)
-	FSTPQ (F9, F10), -32(R0)
-	ADD $64, R1, R1
-	SUB $32, R2, R2
-	CMP $32, R2
-	BGE blocks
-
-after_blocks:
-
-	// 8 elements at a time.
-	CMP $8, R2
-	BLT after_vectors
-
-vectors:
-	FMOVQ 0(R1), F7
-	WORD $0x4f3054e8 // shl v8.4s, v7.4s, #16
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	FMOVQ 112(R26), F9
-	WORD $0x4e291d09 // and v9.16b, v8.16b, v9.16b
-	FMOVQ 112(R26), F10
-	WORD $0x4e2a1cea // and v10.16b, v7.16b, v10.16b
-	WORD $0x4eaa6529 // smax v9.4s, v9.4s, v10.4s
-	FMOVQ 128(R26), F10
-	WORD $0x4eaa3529 // cmgt v9.4s, v9.4s, v10.4s
-	WORD $0x6ea9a529 // umaxp v9.4s, v9.4s, v9.4s
-	FMOVD F9, R3
-	CBNZ R3, unusual
-	FMOVQ 0(R26), F9
-	WORD $0x4e24cd09 // fmla v9.4s, v8.4s, v4.4s
-	FMOVQ 0(R26), F10
-	WORD $0x4e24ccea // fmla v10.4s, v7.4s, v4.4s
-	WORD $0x4ea0d52b // fsub v11.4s, v9.4s, v0.4s
-	WORD $0x4ea0d54c // fsub v12.4s, v10.4s, v0.4s
-	FMOVQ 144(R26), F13
-	WORD $0x4eadcd68 // fmls v8.4s, v11.4s, v13.4s
-	FMOVQ 144(R26), F13
-	WORD $0x4eadcd87 // fmls v7.4s, v12.4s, v13.4s
-	WORD $0x4ea3cd68 // fmls v8.4s, v11.4s, v3.4s
-	WORD $0x4ea3cd87 // fmls v7.4s, v12.4s, v3.4s
-	WORD $0x4ea6cd68 // fmls v8.4s, v11.4s, v6.4s
-	WORD $0x4ea6cd87 // fmls v7.4s, v12.4s, v6.4s
-	WORD $0x6e28dd0b // fmul v11.4s, v8.4s, v8.4s
-	WORD $0x6e27dcec // fmul v12.4s, v7.4s, v7.4s
-	WORD $0x4f3f5529 // shl v9.4s, v9.4s, #31
-	WORD $0x4f3f554a // shl v10.4s, v10.4s, #31
-	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
-	WORD $0x6e2a1ce7 // eor v7.16b, v7.16b, v10.16b
-	FMOVQ 160(R26), F9
-	WORD $0x4e2bcca9 // fmla v9.4s, v5.4s, v11.4s
-	FMOVQ 160(R26), F10
-	WORD $0x4e2cccaa // fmla v10.4s, v5.4s, v12.4s
-	FMOVQ 176(R26), F13
-	WORD $0x4e2bcd2d // fmla v13.4s, v9.4s, v11.4s
-	FMOVQ 176(R26), F9
-	WORD $0x4e2ccd49 // fmla v9.4s, v10.4s, v12.4s
-	FMOVQ 192(R26), F10
-	WORD $0x4e2bcdaa // fmla v10.4s, v13.4s, v11.4s
-	FMOVQ 192(R26), F13
-	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
-	FMOVQ 208(R26), F9
-	WORD $0x4e2bcd49 // fmla v9.4s, v10.4s, v11.4s
-	FMOVQ 208(R26), F10
-	WORD $0x4e2ccdaa // fmla v10.4s, v13.4s, v12.4s
-	WORD $0x6e28dd28 // fmul v8.4s, v9.4s, v8.4s
-	WORD $0x6e27dd47 // fmul v7.4s, v10.4s, v7.4s
-	WORD $0x6f300509 // ushr v9.4s, v8.4s, #16
-	WORD $0x6f3004ea // ushr v10.4s, v7.4s, #16
-	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
-	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
-	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
-	WORD $0x4eaa84e7 // add v7.4s, v7.4s, v10.4s
-	FMOVQ 224(R26), F9
-	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
-	FMOVQ 224(R26), F9
-	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
-	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4ea71d07 // orr v7.16b, v8.16b, v7.16b
-	FMOVQ.P F7, 16(R0)
-	ADD $16, R1, R1
-	SUB $8, R2, R2
-	CMP $8, R2
-	BGE vectors
-
-after_vectors:
-
-	// The rest.
-	CMP $0, R2
-	BEQ after_tail
-	WORD $0x6f00e407 // movi v7.2d, #0
-	LSL $1, R2, R3
-	ADD R3, R1, R3
-	TBZ $0, R2, after_load1
-	SUB $2, R3, R3
-	MOVHU 0(R3), R4
-	FMOVD R4, F8
-	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
-
-after_load1:
-	TBZ $1, R2, after_load2
-	SUB $4, R3, R3
-	FMOVS 0(R3), F8
-	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
-
-after_load2:
-	TBZ $2, R2, after_load4
-	SUB $8, R3, R3
-	FMOVD 0(R3), F8
-	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
-
-after_load4:
-	WORD $0x4f3054e8 // shl v8.4s, v7.4s, #16
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	FMOVQ 112(R26), F9
-	WORD $0x4e291d09 // and v9.16b, v8.16b, v9.16b
-	FMOVQ 112(R26), F10
-	WORD $0x4e2a1cea // and v10.16b, v7.16b, v10.16b
-	WORD $0x4eaa6529 // smax v9.4s, v9.4s, v10.4s
-	FMOVQ 128(R26), F10
-	WORD $0x4eaa3529 // cmgt v9.4s, v9.4s, v10.4s
-	WORD $0x6ea9a529 // umaxp v9.4s, v9.4s, v9.4s
-	FMOVD F9, R3
-	CBNZ R3, unusual
-	FMOVQ 0(R26), F9
-	WORD $0x4e24cd09 // fmla v9.4s, v8.4s, v4.4s
-	FMOVQ 0(R26), F10
-	WORD $0x4e24ccea // fmla v10.4s, v7.4s, v4.4s
-	WORD $0x4ea0d524 // fsub v4.4s, v9.4s, v0.4s
-	WORD $0x4ea0d540 // fsub v0.4s, v10.4s, v0.4s
-	FMOVQ 144(R26), F11
-	WORD $0x4eabcc88 // fmls v8.4s, v4.4s, v11.4s
-	FMOVQ 144(R26), F11
-	WORD $0x4eabcc07 // fmls v7.4s, v0.4s, v11.4s
-	WORD $0x4ea3cc88 // fmls v8.4s, v4.4s, v3.4s
-	WORD $0x4ea3cc07 // fmls v7.4s, v0.4s, v3.4s
-	WORD $0x4ea6cc88 // fmls v8.4s, v4.4s, v6.4s
-	WORD $0x4ea6cc07 // fmls v7.4s, v0.4s, v6.4s
-	WORD $0x6e28dd00 // fmul v0.4s, v8.4s, v8.4s
-	WORD $0x6e27dce3 // fmul v3.4s, v7.4s, v7.4s
-	WORD $0x4f3f5524 // shl v4.4s, v9.4s, #31
-	WORD $0x4f3f5546 // shl v6.4s, v10.4s, #31
-	WORD $0x6e241d04 // eor v4.16b, v8.16b, v4.16b
-	WORD $0x6e261ce6 // eor v6.16b, v7.16b, v6.16b
-	FMOVQ 160(R26), F7
-	WORD $0x4e20cca7 // fmla v7.4s, v5.4s, v0.4s
-	FMOVQ 160(R26), F8
-	WORD $0x4e23cca8 // fmla v8.4s, v5.4s, v3.4s
-	FMOVQ 176(R26), F5
-	WORD $0x4e20cce5 // fmla v5.4s, v7.4s, v0.4s
-	FMOVQ 176(R26), F7
-	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
-	FMOVQ 192(R26), F8
-	WORD $0x4e20cca8 // fmla v8.4s, v5.4s, v0.4s
-	FMOVQ 192(R26), F5
-	WORD $0x4e23cce5 // fmla v5.4s, v7.4s, v3.4s
-	FMOVQ 208(R26), F7
-	WORD $0x4e20cd07 // fmla v7.4s, v8.4s, v0.4s
-	FMOVQ 208(R26), F0
-	WORD $0x4e23cca0 // fmla v0.4s, v5.4s, v3.4s
-	WORD $0x6e24dce3 // fmul v3.4s, v7.4s, v4.4s
-	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
-	WORD $0x6f300464 // ushr v4.4s, v3.4s, #16
-	WORD $0x6f300405 // ushr v5.4s, v0.4s, #16
-	WORD $0x4e221c84 // and v4.16b, v4.16b, v2.16b
-	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
-	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
-	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
-	FMOVQ 224(R26), F2
-	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
-	FMOVQ 224(R26), F3
-	WORD $0x4ea38400 // add v0.4s, v0.4s, v3.4s
-	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
-	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	TBZ $2, R2, after_store4
-	FMOVD F0, 0(R0)
-	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
-	ADD $8, R0, R0
-
-after_store4:
-	TBZ $1, R2, after_store2
-	FMOVS F0, 0(R0)
-	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
-	ADD $4, R0, R0
-
-after_store2:
-	TBZ $0, R2, after_store1
-	FMOVS F0, R1
-	MOVH R1, 0(R0)
-
-after_store1:
-
-after_tail:
-	RET
-
-unusual:
-
-	// One step again, a register at a time, for any values.
-	SUB $32, R2, R3
-	CMP $0, R3
-	BGE after_short
-	MOVD $0, R3
-
-after_short:
-
-carefully:
-	MOVD $8, R4
-	CMP R4, R2
-	BGE after_last
-	MOVD R2, R4
-
-after_last:
-	CMP $8, R4
-	BNE not_whole
-	FMOVQ 0(R1), F7
-	B after_whole
-
-not_whole:
-	WORD $0x6f00e407 // movi v7.2d, #0
-	LSL $1, R4, R5
-	ADD R5, R1, R5
-	TBZ $0, R4, after_load1_2
-	SUB $2, R5, R5
-	MOVHU 0(R5), R6
-	FMOVD R6, F8
-	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
-
-after_load1_2:
-	TBZ $1, R4, after_load2_2
-	SUB $4, R5, R5
-	FMOVS 0(R5), F8
-	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
-
-after_load2_2:
-	TBZ $2, R4, after_load4_2
-	SUB $8, R5, R5
-	FMOVD 0(R5), F8
-	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
-
-after_load4_2:
-
-after_whole:
-	WORD $0x4f3054e8 // shl v8.4s, v7.4s, #16
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	FMOVQ 112(R26), F9
-	WORD $0x4e291d09 // and v9.16b, v8.16b, v9.16b
-	FMOVQ 112(R26), F10
-	WORD $0x4e2a1cea // and v10.16b, v7.16b, v10.16b
-	WORD $0x4eaa6529 // smax v9.4s, v9.4s, v10.4s
-	FMOVQ 128(R26), F10
-	WORD $0x4eaa3529 // cmgt v9.4s, v9.4s, v10.4s
-	WORD $0x4ec86909 // trn2 v9.2d, v8.2d, v8.2d
-	WORD $0x0e61790a // fcvtl v10.2d, v8.2s
-	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
-	FMOVQ 240(R26), F11
-	WORD $0x6e6bdd4b // fmul v11.2d, v10.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x6f00e40c // movi v12.2d, #0
-	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-	FMOVQ 256(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 272(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 288(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 304(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 320(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 336(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 352(R26), F12
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
-	FMOVQ 368(R26), F11
-	WORD $0x4e6bd5ab // fadd v11.2d, v13.2d, v11.2d
-	FMOVQ 368(R26), F12
-	WORD $0x4eecd56c // fsub v12.2d, v11.2d, v12.2d
-	FMOVQ 384(R26), F13
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	FMOVQ 240(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 256(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 272(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 288(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 304(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 320(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 336(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 400(R26), F13
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	WORD $0x6e6cdd8d // fmul v13.2d, v12.2d, v12.2d
-	WORD $0x4f7f556b // shl v11.2d, v11.2d, #63
-	WORD $0x6e2b1d8b // eor v11.16b, v12.16b, v11.16b
-	FMOVQ 416(R26), F12
-	FMOVQ 432(R26), F14
-	WORD $0x4e6dcd8e // fmla v14.2d, v12.2d, v13.2d
-	FMOVQ 448(R26), F12
-	WORD $0x4e6dcdcc // fmla v12.2d, v14.2d, v13.2d
-	FMOVQ 464(R26), F14
-	WORD $0x4e6dcd8e // fmla v14.2d, v12.2d, v13.2d
-	FMOVQ 480(R26), F12
-	WORD $0x4e6dcdcc // fmla v12.2d, v14.2d, v13.2d
-	WORD $0x6e6bdd8b // fmul v11.2d, v12.2d, v11.2d
-	FMOVQ 496(R26), F12
-	FMOVQ 368(R26), F13
-	WORD $0x4e6ccd4d // fmla v13.2d, v10.2d, v12.2d
-	FMOVQ 368(R26), F12
-	WORD $0x4eecd5ac // fsub v12.2d, v13.2d, v12.2d
-	FMOVQ 512(R26), F14
-	VMOV V10.B16, V15.B16
-	WORD $0x4eeecd8f // fmls v15.2d, v12.2d, v14.2d
-	FMOVQ 528(R26), F14
-	WORD $0x4eeecd8f // fmls v15.2d, v12.2d, v14.2d
-	WORD $0x6e6fddec // fmul v12.2d, v15.2d, v15.2d
-	WORD $0x4f7f55ad // shl v13.2d, v13.2d, #63
-	WORD $0x6e2d1ded // eor v13.16b, v15.16b, v13.16b
-	FMOVQ 416(R26), F14
-	FMOVQ 432(R26), F15
-	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
-	FMOVQ 448(R26), F14
-	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
-	FMOVQ 464(R26), F15
-	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
-	FMOVQ 480(R26), F14
-	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
-	WORD $0x6e6dddcc // fmul v12.2d, v14.2d, v13.2d
-	FMOVQ 544(R26), F13
-	WORD $0x4e2d1d4a // and v10.16b, v10.16b, v13.16b
-	FMOVQ 560(R26), F13
-	WORD $0x6e6ae5aa // fcmge v10.2d, v13.2d, v10.2d
-	WORD $0x6e6b1d8a // bsl v10.16b, v12.16b, v11.16b
-	WORD $0x0e61694a // fcvtn v10.2s, v10.2d
-	FMOVQ 240(R26), F11
-	WORD $0x6e6bdd2b // fmul v11.2d, v9.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x6f00e40c // movi v12.2d, #0
-	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-	FMOVQ 256(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 272(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 288(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 304(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 320(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 336(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 352(R26), F12
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
-	FMOVQ 368(R26), F11
-	WORD $0x4e6bd5ab // fadd v11.2d, v13.2d, v11.2d
-	FMOVQ 368(R26), F12
-	WORD $0x4eecd56c // fsub v12.2d, v11.2d, v12.2d
-	FMOVQ 384(R26), F13
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	FMOVQ 240(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 256(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 272(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 288(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 304(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 320(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 336(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 400(R26), F13
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	WORD $0x6e6cdd8d // fmul v13.2d, v12.2d, v12.2d
-	WORD $0x4f7f556b // shl v11.2d, v11.2d, #63
-	WORD $0x6e2b1d8b // eor v11.16b, v12.16b, v11.16b
-	FMOVQ 416(R26), F12
-	FMOVQ 432(R26), F14
-	WORD $0x4e6dcd8e // fmla v14.2d, v12.2d, v13.2d
-	FMOVQ 448(R26), F12
-	WORD $0x4e6dcdcc // fmla v12.2d, v14.2d, v13.2d
-	FMOVQ 464(R26), F14
-	WORD $0x4e6dcd8e // fmla v14.2d, v12.2d, v13.2d
-	FMOVQ 480(R26), F12
-	WORD $0x4e6dcdcc // fmla v12.2d, v14.2d, v13.2d
-	WORD $0x6e6bdd8b // fmul v11.2d, v12.2d, v11.2d
-	FMOVQ 496(R26), F12
-	FMOVQ 368(R26), F13
-	WORD $0x4e6ccd2d // fmla v13.2d, v9.2d, v12.2d
-	FMOVQ 368(R26), F12
-	WORD $0x4eecd5ac // fsub v12.2d, v13.2d, v12.2d
-	FMOVQ 512(R26), F14
-	VMOV V9.B16, V15.B16
-	WORD $0x4eeecd8f // fmls v15.2d, v12.2d, v14.2d
-	FMOVQ 528(R26), F14
-	WORD $0x4eeecd8f // fmls v15.2d, v12.2d, v14.2d
-	WORD $0x6e6fddec // fmul v12.2d, v15.2d, v15.2d
-	WORD $0x4f7f55ad // shl v13.2d, v13.2d, #63
-	WORD $0x6e2d1ded // eor v13.16b, v15.16b, v13.16b
-	FMOVQ 416(R26), F14
-	FMOVQ 432(R26), F15
-	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
-	FMOVQ 448(R26), F14
-	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
-	FMOVQ 464(R26), F15
-	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
-	FMOVQ 480(R26), F14
-	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
-	WORD $0x6e6dddcc // fmul v12.2d, v14.2d, v13.2d
-	FMOVQ 544(R26), F13
-	WORD $0x4e2d1d29 // and v9.16b, v9.16b, v13.16b
-	FMOVQ 560(R26), F13
-	WORD $0x6e69e5a9 // fcmge v9.2d, v13.2d, v9.2d
-	WORD $0x6e6b1d89 // bsl v9.16b, v12.16b, v11.16b
-	WORD $0x0e616929 // fcvtn v9.2s, v9.2d
-	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
-	FMOVQ 0(R26), F10
-	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
-	WORD $0x4ea0d54b // fsub v11.4s, v10.4s, v0.4s
-	FMOVQ 144(R26), F12
-	VMOV V8.B16, V13.B16
-	WORD $0x4eaccd6d // fmls v13.4s, v11.4s, v12.4s
-	WORD $0x4ea3cd6d // fmls v13.4s, v11.4s, v3.4s
-	WORD $0x4ea6cd6d // fmls v13.4s, v11.4s, v6.4s
-	WORD $0x6e2dddab // fmul v11.4s, v13.4s, v13.4s
-	WORD $0x4f3f554a // shl v10.4s, v10.4s, #31
-	WORD $0x6e2a1daa // eor v10.16b, v13.16b, v10.16b
-	FMOVQ 160(R26), F12
-	WORD $0x4e2bccac // fmla v12.4s, v5.4s, v11.4s
-	FMOVQ 176(R26), F13
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	FMOVQ 192(R26), F12
-	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	FMOVQ 208(R26), F13
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	WORD $0x6e2addaa // fmul v10.4s, v13.4s, v10.4s
-	FMOVQ 112(R26), F11
-	WORD $0x4e2b1d08 // and v8.16b, v8.16b, v11.16b
-	FMOVQ 128(R26), F11
-	WORD $0x6e28e568 // fcmge v8.4s, v11.4s, v8.4s
-	WORD $0x6e691d48 // bsl v8.16b, v10.16b, v9.16b
-	WORD $0x4ec768e9 // trn2 v9.2d, v7.2d, v7.2d
-	WORD $0x0e6178ea // fcvtl v10.2d, v7.2s
-	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
-	FMOVQ 240(R26), F11
-	WORD $0x6e6bdd4b // fmul v11.2d, v10.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x6f00e40c // movi v12.2d, #0
-	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-	FMOVQ 256(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 272(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 288(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 304(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 320(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 336(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 352(R26), F12
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
-	FMOVQ 368(R26), F11
-	WORD $0x4e6bd5ab // fadd v11.2d, v13.2d, v11.2d
-	FMOVQ 368(R26), F12
-	WORD $0x4eecd56c // fsub v12.2d, v11.2d, v12.2d
-	FMOVQ 384(R26), F13
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	FMOVQ 240(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 256(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 272(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 288(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 304(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 320(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 336(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 400(R26), F13
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	WORD $0x6e6cdd8d // fmul v13.2d, v12.2d, v12.2d
-	WORD $0x4f7f556b // shl v11.2d, v11.2d, #63
-	WORD $0x6e2b1d8b // eor v11.16b, v12.16b, v11.16b
-	FMOVQ 416(R26), F12
-	FMOVQ 432(R26), F14
-	WORD $0x4e6dcd8e // fmla v14.2d, v12.2d, v13.2d
-	FMOVQ 448(R26), F12
-	WORD $0x4e6dcdcc // fmla v12.2d, v14.2d, v13.2d
-	FMOVQ 464(R26), F14
-	WORD $0x4e6dcd8e // fmla v14.2d, v12.2d, v13.2d
-	FMOVQ 480(R26), F12
-	WORD $0x4e6dcdcc // fmla v12.2d, v14.2d, v13.2d
-	WORD $0x6e6bdd8b // fmul v11.2d, v12.2d, v11.2d
-	FMOVQ 496(R26), F12
-	FMOVQ 368(R26), F13
-	WORD $0x4e6ccd4d // fmla v13.2d, v10.2d, v12.2d
-	FMOVQ 368(R26), F12
-	WORD $0x4eecd5ac // fsub v12.2d, v13.2d, v12.2d
-	FMOVQ 512(R26), F14
-	VMOV V10.B16, V15.B16
-	WORD $0x4eeecd8f // fmls v15.2d, v12.2d, v14.2d
-	FMOVQ 528(R26), F14
-	WORD $0x4eeecd8f // fmls v15.2d, v12.2d, v14.2d
-	WORD $0x6e6fddec // fmul v12.2d, v15.2d, v15.2d
-	WORD $0x4f7f55ad // shl v13.2d, v13.2d, #63
-	WORD $0x6e2d1ded // eor v13.16b, v15.16b, v13.16b
-	FMOVQ 416(R26), F14
-	FMOVQ 432(R26), F15
-	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
-	FMOVQ 448(R26), F14
-	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
-	FMOVQ 464(R26), F15
-	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
-	FMOVQ 480(R26), F14
-	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
-	WORD $0x6e6dddcc // fmul v12.2d, v14.2d, v13.2d
-	FMOVQ 544(R26), F13
-	WORD $0x4e2d1d4a // and v10.16b, v10.16b, v13.16b
-	FMOVQ 560(R26), F13
-	WORD $0x6e6ae5aa // fcmge v10.2d, v13.2d, v10.2d
-	WORD $0x6e6b1d8a // bsl v10.16b, v12.16b, v11.16b
-	WORD $0x0e61694a // fcvtn v10.2s, v10.2d
-	FMOVQ 240(R26), F11
-	WORD $0x6e6bdd2b // fmul v11.2d, v9.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x6f00e40c // movi v12.2d, #0
-	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-	FMOVQ 256(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 272(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 288(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 304(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 320(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 336(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 352(R26), F12
-	WORD $0x6f00e40d // movi v13.2d, #0
-	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
-	FMOVQ 368(R26), F11
-	WORD $0x4e6bd5ab // fadd v11.2d, v13.2d, v11.2d
-	FMOVQ 368(R26), F12
-	WORD $0x4eecd56c // fsub v12.2d, v11.2d, v12.2d
-	FMOVQ 384(R26), F13
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	FMOVQ 240(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 256(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 272(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 288(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 304(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 320(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 336(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 400(R26), F13
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	WORD $0x6e6cdd8d // fmul v13.2d, v12.2d, v12.2d
-	WORD $0x4f7f556b // shl v11.2d, v11.2d, #63
-	WORD $0x6e2b1d8b // eor v11.16b, v12.16b, v11.16b
-	FMOVQ 416(R26), F12
-	FMOVQ 432(R26), F14
-	WORD $0x4e6dcd8e // fmla v14.2d, v12.2d, v13.2d
-	FMOVQ 448(R26), F12
-	WORD $0x4e6dcdcc // fmla v12.2d, v14.2d, v13.2d
-	FMOVQ 464(R26), F14
-	WORD $0x4e6dcd8e // fmla v14.2d, v12.2d, v13.2d
-	FMOVQ 480(R26), F12
-	WORD $0x4e6dcdcc // fmla v12.2d, v14.2d, v13.2d
-	WORD $0x6e6bdd8b // fmul v11.2d, v12.2d, v11.2d
-	FMOVQ 496(R26), F12
-	FMOVQ 368(R26), F13
-	WORD $0x4e6ccd2d // fmla v13.2d, v9.2d, v12.2d
-	FMOVQ 368(R26), F12
-	WORD $0x4eecd5ac // fsub v12.2d, v13.2d, v12.2d
-	FMOVQ 512(R26), F14
-	VMOV V9.B16, V15.B16
-	WORD $0x4eeecd8f // fmls v15.2d, v12.2d, v14.2d
-	FMOVQ 528(R26), F14
-	WORD $0x4eeecd8f // fmls v15.2d, v12.2d, v14.2d
-	WORD $0x6e6fddec // fmul v12.2d, v15.2d, v15.2d
-	WORD $0x4f7f55ad // shl v13.2d, v13.2d, #63
-	WORD $0x6e2d1ded // eor v13.16b, v15.16b, v13.16b
-	FMOVQ 416(R26), F14
-	FMOVQ 432(R26), F15
-	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
-	FMOVQ 448(R26), F14
-	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
-	FMOVQ 464(R26), F15
-	WORD $0x4e6ccdcf // fmla v15.2d, v14.2d, v12.2d
-	FMOVQ 480(R26), F14
-	WORD $0x4e6ccdee // fmla v14.2d, v15.2d, v12.2d
-	WORD $0x6e6dddcc // fmul v12.2d, v14.2d, v13.2d
-	FMOVQ 544(R26), F13
-	WORD $0x4e2d1d29 // and v9.16b, v9.16b, v13.16b
-	FMOVQ 560(R26), F13
-	WORD $0x6e69e5a9 // fcmge v9.2d, v13.2d, v9.2d
-	WORD $0x6e6b1d89 // bsl v9.16b, v12.16b, v11.16b
-	WORD $0x0e616929 // fcvtn v9.2s, v9.2d
-	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
-	FMOVQ 0(R26), F10
-	WORD $0x4e24ccea // fmla v10.4s, v7.4s, v4.4s
-	WORD $0x4ea0d54b // fsub v11.4s, v10.4s, v0.4s
-	FMOVQ 144(R26), F12
-	VMOV V7.B16, V13.B16
-	WORD $0x4eaccd6d // fmls v13.4s, v11.4s, v12.4s
-	WORD $0x4ea3cd6d // fmls v13.4s, v11.4s, v3.4s
-	WORD $0x4ea6cd6d // fmls v13.4s, v11.4s, v6.4s
-	WORD $0x6e2dddab // fmul v11.4s, v13.4s, v13.4s
-	WORD $0x4f3f554a // shl v10.4s, v10.4s, #31
-	WORD $0x6e2a1daa // eor v10.16b, v13.16b, v10.16b
-	FMOVQ 160(R26), F12
-	WORD $0x4e2bccac // fmla v12.4s, v5.4s, v11.4s
-	FMOVQ 176(R26), F13
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	FMOVQ 192(R26), F12
-	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	FMOVQ 208(R26), F13
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	WORD $0x6e2addaa // fmul v10.4s, v13.4s, v10.4s
-	FMOVQ 112(R26), F11
-	WORD $0x4e2b1ce7 // and v7.16b, v7.16b, v11.16b
-	FMOVQ 128(R26), F11
-	WORD $0x6e27e567 // fcmge v7.4s, v11.4s, v7.4s
-	WORD $0x6e691d47 // bsl v7.16b, v10.16b, v9.16b
-	WORD $0x6f300509 // ushr v9.4s, v8.4s, #16
-	WORD $0x6f3004ea // ushr v10.4s, v7.4s, #16
-	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
-	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
-	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
-	WORD $0x4eaa84e7 // add v7.4s, v7.4s, v10.4s
-	FMOVQ 224(R26), F9
-	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
-	FMOVQ 224(R26), F9
-	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
-	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4ea71d07 // orr v7.16b, v8.16b, v7.16b
-	CMP $8, R4
-	BNE not_whole_2
-	FMOVQ F7, 0(R0)
-	B after_whole_2
-
-not_whole_2:
-	MOVD R0, R5
-	TBZ $2, R4, after_store4_2
-	FMOVD F7, 0(R5)
-	WORD $0x4ec768e7 // trn2 v7.2d, v7.2d, v7.2d
-	ADD $8, R5, R5
-
-after_store4_2:
-	TBZ $1, R4, after_store2_2
-	FMOVS F7, 0(R5)
-	WORD $0x4e8768e7 // trn2 v7.4s, v7.4s, v7.4s
-	ADD $4, R5, R5
-
-after_store2_2:
-	TBZ $0, R4, after_store1_2
-	FMOVS F7, R6
-	MOVH R6, 0(R5)
-
-after_store1_2:
-
-after_whole_2:
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	SUB R4, R2, R2
-	CMP R3, R2
-	BGT carefully
-	B start
-
-DATA mapSinBF16Constants<>+0(SB)/8, $0x4b4000004b400000
-DATA mapSinBF16Constants<>+8(SB)/8, $0x4b4000004b400000
-DATA mapSinBF16Constants<>+16(SB)/8, $0xffff0000ffff0000
-DATA mapSinBF16Constants<>+24(SB)/8, $0xffff0000ffff0000
-DATA mapSinBF16Constants<>+32(SB)/8, $0x0000000100000001
-DATA mapSinBF16Constants<>+40(SB)/8, $0x0000000100000001
-DATA mapSinBF16Constants<>+48(SB)/8, $0x3422216834222168
-DATA mapSinBF16Constants<>+56(SB)/8, $0x3422216834222168
-DATA mapSinBF16Constants<>+64(SB)/8, $0x3ea2f9833ea2f983
-DATA mapSinBF16Constants<>+72(SB)/8, $0x3ea2f9833ea2f983
-DATA mapSinBF16Constants<>+80(SB)/8, $0x362edda6362edda6
-DATA mapSinBF16Constants<>+88(SB)/8, $0x362edda6362edda6
-DATA mapSinBF16Constants<>+96(SB)/8, $0x284234c5284234c5
-DATA mapSinBF16Constants<>+104(SB)/8, $0x284234c5284234c5
-DATA mapSinBF16Constants<>+112(SB)/8, $0x7fffffff7fffffff
-DATA mapSinBF16Constants<>+120(SB)/8, $0x7fffffff7fffffff
-DATA mapSinBF16Constants<>+128(SB)/8, $0x4780000047800000
-DATA mapSinBF16Constants<>+136(SB)/8, $0x4780000047800000
-DATA mapSinBF16Constants<>+144(SB)/8, $0x40490fda40490fda
-DATA mapSinBF16Constants<>+152(SB)/8, $0x40490fda40490fda
-DATA mapSinBF16Constants<>+160(SB)/8, $0xb94fb7e9b94fb7e9
-DATA mapSinBF16Constants<>+168(SB)/8, $0xb94fb7e9b94fb7e9
-DATA mapSinBF16Constants<>+176(SB)/8, $0x3c0887693c088769
-DATA mapSinBF16Constants<>+184(SB)/8, $0x3c0887693c088769
-DATA mapSinBF16Constants<>+192(SB)/8, $0xbe2aaaa6be2aaaa6
-DATA mapSinBF16Constants<>+200(SB)/8, $0xbe2aaaa6be2aaaa6
-DATA mapSinBF16Constants<>+208(SB)/8, $0x3f8000003f800000
-DATA mapSinBF16Constants<>+216(SB)/8, $0x3f8000003f800000
-DATA mapSinBF16Constants<>+224(SB)/8, $0x00007fff00007fff
-DATA mapSinBF16Constants<>+232(SB)/8, $0x00007fff00007fff
-DATA mapSinBF16Constants<>+240(SB)/8, $0x3fc45f306e000000
-DATA mapSinBF16Constants<>+248(SB)/8, $0x3fc45f306e000000
-DATA mapSinBF16Constants<>+256(SB)/8, $0xbddb1bbead000000
-DATA mapSinBF16Constants<>+264(SB)/8, $0xbddb1bbead000000
-DATA mapSinBF16Constants<>+272(SB)/8, $0xbbf80f62a1000000
-DATA mapSinBF16Constants<>+280(SB)/8, $0xbbf80f62a1000000
-DATA mapSinBF16Constants<>+288(SB)/8, $0x3a11f534de000000
-DATA mapSinBF16Constants<>+296(SB)/8, $0x3a11f534de000000
-DATA mapSinBF16Constants<>+304(SB)/8, $0xb82f924eb5000000
-DATA mapSinBF16Constants<>+312(SB)/8, $0xb82f924eb5000000
-DATA mapSinBF16Constants<>+320(SB)/8, $0xb639b0ef1c000000
-DATA mapSinBF16Constants<>+328(SB)/8, $0xb639b0ef1c000000
-DATA mapSinBF16Constants<>+336(SB)/8, $0x34307f9459000000
-DATA mapSinBF16Constants<>+344(SB)/8, $0x34307f9459000000
-DATA mapSinBF16Constants<>+352(SB)/8, $0x4000000000000000
-DATA mapSinBF16Constants<>+360(SB)/8, $0x4000000000000000
-DATA mapSinBF16Constants<>+368(SB)/8, $0x4338000000000000
-DATA mapSinBF16Constants<>+376(SB)/8, $0x4338000000000000
-DATA mapSinBF16Constants<>+384(SB)/8, $0xbfe0000000000000
-DATA mapSinBF16Constants<>+392(SB)/8, $0xbfe0000000000000
-DATA mapSinBF16Constants<>+400(SB)/8, $0x401921fb54442d18
-DATA mapSinBF16Constants<>+408(SB)/8, $0x401921fb54442d18
-DATA mapSinBF16Constants<>+416(SB)/8, $0x3ec5dbb4cf97e2e6
-DATA mapSinBF16Constants<>+424(SB)/8, $0x3ec5dbb4cf97e2e6
-DATA mapSinBF16Constants<>+432(SB)/8, $0xbf29f6fd1c3f03ef
-DATA mapSinBF16Constants<>+440(SB)/8, $0xbf29f6fd1c3f03ef
-DATA mapSinBF16Constants<>+448(SB)/8, $0x3f8110ed299ce144
-DATA mapSinBF16Constants<>+456(SB)/8, $0x3f8110ed299ce144
-DATA mapSinBF16Constants<>+464(SB)/8, $0xbfc55554bc30cdae
-DATA mapSinBF16Constants<>+472(SB)/8, $0xbfc55554bc30cdae
-DATA mapSinBF16Constants<>+480(SB)/8, $0x3ff0000000000000
-DATA mapSinBF16Constants<>+488(SB)/8, $0x3ff0000000000000
-DATA mapSinBF16Constants<>+496(SB)/8, $0x3fd45f306dc9c883
-DATA mapSinBF16Constants<>+504(SB)/8, $0x3fd45f306dc9c883
-DATA mapSinBF16Constants<>+512(SB)/8, $0x400921fb54442d18
-DATA mapSinBF16Constants<>+520(SB)/8, $0x400921fb54442d18
-DATA mapSinBF16Constants<>+528(SB)/8, $0x3ca1a62633145c07
-DATA mapSinBF16Constants<>+536(SB)/8, $0x3ca1a62633145c07
-DATA mapSinBF16Constants<>+544(SB)/8, $0x7fffffffffffffff
-DATA mapSinBF16Constants<>+552(SB)/8, $0x7fffffffffffffff
-DATA mapSinBF16Constants<>+560(SB)/8, $0x4260000000000000
-DATA mapSinBF16Constants<>+568(SB)/8, $0x4260000000000000
-GLOBL mapSinBF16Constants<>(SB), RODATA|NOPTR, $576
-
-TEXT ·mapCosF32(SB), NOSPLIT, $0-24
-	MOVD $mapCosF32Constants<>(SB), R26
-	FMOVQ 0(R26), F0
-	FMOVQ 16(R26), F1
-	FMOVQ 32(R26), F2
-	FMOVQ 48(R26), F3
-	FMOVQ 64(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 96(R26), F6
-	FMOVQ 112(R26), F7
-	MOVD dst+0(FP), R0
-	MOVD x+8(FP), R1
-	MOVD n+16(FP), R2
-
-start:
-
-	// 16 elements at a time.
-	CMP $16, R2
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	FLDPQ 0(R1), (F8, F9)
-	FLDPQ 32(R1), (F10, F11)
-	WORD $0x4e261d0c // and v12.16b, v8.16b, v6.16b
-	WORD $0x4e261d2d // and v13.16b, v9.16b, v6.16b
-	WORD $0x4e261d4e // and v14.16b, v10.16b, v6.16b
-	WORD $0x4e261d6f // and v15.16b, v11.16b, v6.16b
-	WORD $0x4eae658c // smax v12.4s, v12.4s, v14.4s
-	WORD $0x4eaf65ad // smax v13.4s, v13.4s, v15.4s
-	WORD $0x4ead658c // smax v12.4s, v12.4s, v13.4s
-	WORD $0x4ea7358c // cmgt v12.4s, v12.4s, v7.4s
-	WORD $0x6eaca58c // umaxp v12.4s, v12.4s, v12.4s
-	FMOVD F12, R3
-	CBNZ R3, unusual
-	WORD $0x4ec8690c // trn2 v12.2d, v8.2d, v8.2d
-	WORD $0x4ec9692d // trn2 v13.2d, v9.2d, v9.2d
-	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
-	WORD $0x0e61798c // fcvtl v12.2d, v12.2s
-	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
-	WORD $0x0e6179ad // fcvtl v13.2d, v13.2s
-	FMOVQ 16(R26), F14
-	WORD $0x4e64cd0e // fmla v14.2d, v8.2d, v4.2d
-	FMOVQ 16(R26), F15
-	WORD $0x4e64cd8f // fmla v15.2d, v12.2d, v4.2d
-	FMOVQ 16(R26), F16
-	WORD $0x4e64cd30 // fmla v16.2d, v9.2d, v4.2d
-	FMOVQ 16(R26), F17
-	WORD $0x4e64cdb1 // fmla v17.2d, v13.2d, v4.2d
-	WORD $0x4e60d5ce // fadd v14.2d, v14.2d, v0.2d
-	WORD $0x4e60d5ef // fadd v15.2d, v15.2d, v0.2d
-	WORD $0x4e60d610 // fadd v16.2d, v16.2d, v0.2d
-	WORD $0x4e60d631 // fadd v17.2d, v17.2d, v0.2d
-	WORD $0x4ee0d5d2 // fsub v18.2d, v14.2d, v0.2d
-	WORD $0x4ee0d5f3 // fsub v19.2d, v15.2d, v0.2d
-	WORD $0x4ee0d614 // fsub v20.2d, v16.2d, v0.2d
-	WORD $0x4ee0d635 // fsub v21.2d, v17.2d, v0.2d
-	WORD $0x4ee1d652 // fsub v18.2d, v18.2d, v1.2d
-	WORD $0x4ee1d673 // fsub v19.2d, v19.2d, v1.2d
-	WORD $0x4ee1d694 // fsub v20.2d, v20.2d, v1.2d
-	WORD $0x4ee1d6b5 // fsub v21.2d, v21.2d, v1.2d
-	WORD $0x4ee3ce48 // fmls v8.2d, v18.2d, v3.2d
-	WORD $0x4ee3ce6c // fmls v12.2d, v19.2d, v3.2d
-	WORD $0x4ee3ce89 // fmls v9.2d, v20.2d, v3.2d
-	WORD $0x4ee3cead // fmls v13.2d, v21.2d, v3.2d
-	WORD $0x4ee2ce48 // fmls v8.2d, v18.2d, v2.2d
-	WORD $0x4ee2ce6c // fmls v12.2d, v19.2d, v2.2d
-	WORD $0x4ee2ce89 // fmls v9.2d, v20.2d, v2.2d
-	WORD $0x4ee2cead // fmls v13.2d, v21.2d, v2.2d
-	WORD $0x6e68dd12 // fmul v18.2d, v8.2d, v8.2d
-	WORD $0x6e6cdd93 // fmul v19.2d, v12.2d, v12.2d
-	WORD $0x6e69dd34 // fmul v20.2d, v9.2d, v9.2d
-	WORD $0x6e6dddb5 // fmul v21.2d, v13.2d, v13.2d
-	WORD $0x4f7f55ce // shl v14.2d, v14.2d, #63
-	WORD $0x4f7f55ef // shl v15.2d, v15.2d, #63
-	WORD $0x4f7f5610 // shl v16.2d, v16.2d, #63
-	WORD $0x4f7f5631 // shl v17.2d, v17.2d, #63
-	WORD $0x6e2e1d08 // eor v8.16b, v8.16b, v14.16b
-	WORD $0x6e2f1d8c // eor v12.16b, v12.16b, v15.16b
-	WORD $0x6e301d29 // eor v9.16b, v9.16b, v16.16b
-	WORD $0x6e311dad // eor v13.16b, v13.16b, v17.16b
-	FMOVQ 128(R26), F14
-	WORD $0x4e72ccae // fmla v14.2d, v5.2d, v18.2d
-	FMOVQ 128(R26), F15
-	WORD $0x4e73ccaf // fmla v15.2d, v5.2d, v19.2d
-	FMOVQ 128(R26), F16
-	WORD $0x4e74ccb0 // fmla v16.2d, v5.2d, v20.2d
-	FMOVQ 128(R26), F17
-	WORD $0x4e75ccb1 // fmla v17.2d, v5.2d, v21.2d
-	FMOVQ 144(R26), F22
-	WORD $0x4e72cdd6 // fmla v22.2d, v14.2d, v18.2d
-	FMOVQ 144(R26), F14
-	WORD $0x4e73cdee // fmla v14.2d, v15.2d, v19.2d
-	FMOVQ 144(R26), F15
-	WORD $0x4e74ce0f // fmla v15.2d, v16.2d, v20.2d
-	FMOVQ 144(R26), F16
-	WORD $0x4e75ce30 // fmla v16.2d, v17.2d, v21.2d
-	FMOVQ 160(R26), F17
-	WORD $0x4e72ced1 // fmla v17.2d, v22.2d, v18.2d
-	FMOVQ 160(R26), F22
-	WORD $0x4e73cdd6 // fmla v22.2d, v14.2d, v19.2d
-	FMOVQ 160(R26), F14
-	WORD $0x4e74cdee // fmla v14.2d, v15.2d, v20.2d
-	FMOVQ 160(R26), F15
-	WORD $0x4e75ce0f // fmla v15.2d, v16.2d, v21.2d
-	FMOVQ 176(R26), F16
-	WORD $0x4e72ce30 // fmla v16.2d, v17.2d, v18.2d
-	FMOVQ 176(R26), F17
-	WORD $0x4e73ced1 // fmla v17.2d, v22.2d, v19.2d
-	FMOVQ 176(R26), F18
-	WORD $0x4e74cdd2 // fmla v18.2d, v14.2d, v20.2d
-	FMOVQ 176(R26), F14
-	WORD $0x4e75cdee // fmla v14.2d, v15.2d, v21.2d
-	WORD $0x6e68de08 // fmul v8.2d, v16.2d, v8.2d
-	WORD $0x6e6cde2c // fmul v12.2d, v17.2d, v12.2d
-	WORD $0x6e69de49 // fmul v9.2d, v18.2d, v9.2d
-	WORD $0x6e6dddcd // fmul v13.2d, v14.2d, v13.2d
-	WORD $0x0e616908 // fcvtn v8.2s, v8.2d
-	WORD $0x0e61698c // fcvtn v12.2s, v12.2d
-	WORD $0x0e616929 // fcvtn v9.2s, v9.2d
-	WORD $0x0e6169ad // fcvtn v13.2s, v13.2d
-	WORD $0x4ecc3908 // zip1 v8.2d, v8.2d, v12.2d
-	WORD $0x4ecd3929 // zip1 v9.2d, v9.2d, v13.2d
-	WORD $0x4eca694c // trn2 v12.2d, v10.2d, v10.2d
-	WORD $0x4ecb696d // trn2 v13.2d, v11.2d, v11.2d
-	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
-	WORD $0x0e61798c // fcvtl v12.2d, v12.2s
-	WORD $0x0e61796b // fcvtl v11.2d, v11.2s
-	WORD $0x0e6179ad // fcvtl v13.2d, v13.2s
-	FMOVQ 16(R26), F14
-	WORD $0x4e64cd4e // fmla v14.2d, v10.2d, v4.2d
-	FMOVQ 16(R26), F15
-	WORD $0x4e64cd8f // fmla v15.2d, v12.2d, v4.2d
-	FMOVQ 16(R26), F16
-	WORD $0x4e64cd70 // fmla v16.2d, v11.2d, v4.2d
-	FMOVQ 16(R26), F17
-	WORD $0x4e64cdb1 // fmla v17.2d, v13.2d, v4.2d
-	WORD $0x4e60d5ce // fadd v14.2d, v14.2d, v0.2d
-	WORD $0x4e60d5ef // fadd v15.2d, v15.2d, v0.2d
-	WORD $0x4e60d610 // fadd v16.2d, v16.2d, v0.2d
-	WORD $0x4e60d631 // fadd v17.2d, v17.2d, v0.2d
-	WORD $0x4ee0d5d2 // fsub v18.2d, v14.2d, v0.2d
-	WORD $0x4ee0d5f3 // fsub v19.2d, v15.2d, v0.2d
-	WORD $0x4ee0d614 // fsub v20.2d, v16.2d, v0.2d
-	WORD $0x4ee0d635 // fsub v21.2d, v17.2d, v0.2d
-	WORD $0x4ee1d652 // fsub v18.2d, v18.2d, v1.2d
-	WORD $0x4ee1d673 // fsub v19.2d, v19.2d, v1.2d
-	WORD $0x4ee1d694 // fsub v20.2d, v20.2d, v1.2d
-	WORD $0x4ee1d6b5 // fsub v21.2d, v21.2d, v1.2d
-	WORD $0x4ee3ce4a // fmls v10.2d, v18.2d, v3.2d
-	WORD $0x4ee3ce6c // fmls v12.2d, v19.2d, v3.2d
-	WORD $0x4ee3ce8b // fmls v11.2d, v20.2d, v3.2d
-	WORD $0x4ee3cead // fmls v13.2d, v21.2d, v3.2d
-	WORD $0x4ee2ce4a // fmls v10.2d, v18.2d, v2.2d
-	WORD $0x4ee2ce6c // fmls v12.2d, v19.2d, v2.2d
-	WORD $0x4ee2ce8b // fmls v11.2d, v20.2d, v2.2d
-	WORD $0x4ee2cead // fmls v13.2d, v21.2d, v2.2d
-	WORD $0x6e6add52 // fmul v18.2d, v10.2d, v10.2d
-	WORD $0x6e6cdd93 // fmul v19.2d, v12.2d, v12.2d
-	WORD $0x6e6bdd74 // fmul v20.2d, v11.2d, v11.2d
-	WORD $0x6e6dddb5 // fmul v21.2d, v13.2d, v13.2d
-	WORD $0x4f7f55ce // shl v14.2d, v14.2d, #63
-	WORD $0x4f7f55ef // shl v15.2d, v15.2d, #63
-	WORD $0x4f7f5610 // shl v16.2d, v16.2d, #63
-	WORD $0x4f7f5631 // shl v17.2d, v17.2d, #63
-	WORD $0x6e2e1d4a // eor v10.16b, v10.16b, v14.16b
-	WORD $0x6e2f1d8c // eor v12.16b, v12.16b, v15.16b
-	WORD $0x6e301d6b // eor v11.16b, v11.16b, v16.16b
-	WORD $0x6e311dad // eor v13.16b, v13.16b, v17.16b
-	FMOVQ 128(R26), F14
-	WORD $0x4e72ccae // fmla v14.2d, v5.2d, v18.2d
-	FMOVQ 128(R26), F15
-	WORD $0x4e73ccaf // fmla v15.2d, v5.2d, v19.2d
-	FMOVQ 128(R26), F16
-	WORD $0x4e74ccb0 // fmla v16.2d, v5.2d, v20.2d
-	FMOVQ 128(R26), F17
-	WORD $0x4e75ccb1 // fmla v17.2d, v5.2d, v21.2d
-	FMOVQ 144(R26), F22
-	WORD $0x4e72cdd6 // fmla v22.2d, v14.2d, v18.2d
-	FMOVQ 144(R26), F14
-	WORD $0x4e73cdee // fmla v14.2d, v15.2d, v19.2d
-	FMOVQ 144(R26), F15
-	WORD $0x4e74ce0f // fmla v15.2d, v16.2d, v20.2d
-	FMOVQ 144(R26), F16
-	WORD $0x4e75ce30 // fmla v16.2d, v17.2d, v21.2d
-	FMOVQ 160(R26), F17
-	WORD $0x4e72ced1 // fmla v17.2d, v22.2d, v18.2d
-	FMOVQ 160(R26), F22
-	WORD $0x4e73cdd6 // fmla v22.2d, v14.2d, v19.2d
-	FMOVQ 160(R26), F14
-	WORD $0x4e74cdee // fmla v14.2d, v15.2d, v20.2d
-	FMOVQ 160(R26), F15
-	WORD $0x4e75ce0f // fmla v15.2d, v16.2d, v21.2d
-	FMOVQ 176(R26), F16
-	WORD $0x4e72ce30 // fmla v16.2d, v17.2d, v18.2d
-	FMOVQ 176(R26), F17
-	WORD $0x4e73ced1 // fmla v17.2d, v22.2d, v19.2d
-	FMOVQ 176(R26), F18
-	WORD $0x4e74cdd2 // fmla v18.2d, v14.2d, v20.2d
-	FMOVQ 176(R26), F14
-	WORD $0x4e75cdee // fmla v14.2d, v15.2d, v21.2d
-	WORD $0x6e6ade0a // fmul v10.2d, v16.2d, v10.2d
-	WORD $0x6e6cde2c // fmul v12.2d, v17.2d, v12.2d
-	WORD $0x6e6bde4b // fmul v11.2d, v18.2d, v11.2d
-	WORD $0x6e6dddcd // fmul v13.2d, v14.2d, v13.2d
-	WORD $0x0e61694a // fcvtn v10.2s, v10.2d
-	WORD $0x0e61698c // fcvtn v12.2s, v12.2d
-	WORD $0x0e61696b // fcvtn v11.2s, v11.2d
-	WORD $0x0e6169ad // fcvtn v13.2s, v13.2d
-	WORD $0x4ecc394a // zip1 v10.2d, v10.2d, v12.2d
-	WORD $0x4ecd396b // zip1 v11.2d, v11.2d, v13.2d
-	FSTPQ.P (F8, F9), 64(R0)
-	FSTPQ (F10, F11), -32(R0)
-	ADD $64, R1, R1
-	SUB $16, R2, R2
-	CMP $16, R2
-	BGE blocks
-
-after_blocks:
-
-	// 4 elements at a time.
-	CMP $4, R2
-	BLT after_vectors
-
-vectors:
-	FMOVQ 0(R1), F8
-	WORD $0x4e261d09 // and v9.16b, v8.16b, v6.16b
-	WORD $0x4ea73529 // cmgt v9.4s, v9.4s, v7.4s
-	WORD $0x6ea9a529 // umaxp v9.4s, v9.4s, v9.4s
-	FMOVD F9, R3
-	CBNZ R3, unusual
-	WORD $0x4ec86909 // trn2 v9.2d, v8.2d, v8.2d
-	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
-	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
-	FMOVQ 16(R26), F10
-	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	FMOVQ 16(R26), F11
-	WORD $0x4e64cd2b // fmla v11.2d, v9.2d, v4.2d
-	WORD $0x4e60d54a // fadd v10.2d, v10.2d, v0.2d
-	WORD $0x4e60d56b // fadd v11.2d, v11.2d, v0.2d
-	WORD $0x4ee0d54c // fsub v12.2d, v10.2d, v0.2d
-	WORD $0x4ee0d56d // fsub v13.2d, v11.2d, v0.2d
-	WORD $0x4ee1d58c // fsub v12.2d, v12.2d, v1.2d
-	WORD $0x4ee1d5ad // fsub v13.2d, v13.2d, v1.2d
-	WORD $0x4ee3cd88 // fmls v8.2d, v12.2d, v3.2d
-	WORD $0x4ee3cda9 // fmls v9.2d, v13.2d, v3.2d
-	WORD $0x4ee2cd88 // fmls v8.2d, v12.2d, v2.2d
-	WORD $0x4ee2cda9 // fmls v9.2d, v13.2d, v2.2d
-	WORD $0x6e68dd0c // fmul v12.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2d // fmul v13.2d, v9.2d, v9.2d
-	WORD $0x4f7f554a // shl v10.2d, v10.2d, #63
-	WORD $0x4f7f556b // shl v11.2d, v11.2d, #63
-	WORD $0x6e2a1d08 // eor v8.16b, v8.16b, v10.16b
-	WORD $0x6e2b1d29 // eor v9.16b, v9.16b, v11.16b
-	FMOVQ 128(R26), F10
-	WORD $0x4e6cccaa // fmla v10.2d, v5.2d, v12.2d
-	FMOVQ 128(R26), F11
-	WORD $0x4e6dccab // fmla v11.2d, v5.2d, v13.2d
-	FMOVQ 144(R26), F14
-	WORD $0x4e6ccd4e // fmla v14.2d, v10.2d, v12.2d
-	FMOVQ 144(R26), F10
-	WORD $0x4e6dcd6a // fmla v10.2d, v11.2d, v13.2d
-	FMOVQ 160(R26), F11
-	WORD $0x4e6ccdcb // fmla v11.2d, v14.2d, v12.2d
-	FMOVQ 160(R26), F14
-	WORD $0x4e6dcd4e // fmla v14.2d, v10.2d, v13.2d
-	FMOVQ 176(R26), F10
-	WORD $0x4e6ccd6a // fmla v10.2d, v11.2d, v12.2d
-	FMOVQ 176(R26), F11
-	WORD $0x4e6dcdcb // fmla v11.2d, v14.2d, v13.2d
-	WORD $0x6e68dd48 // fmul v8.2d, v10.2d, v8.2d
-	WORD $0x6e69dd69 // fmul v9.2d, v11.2d, v9.2d
-	WORD $0x0e616908 // fcvtn v8.2s, v8.2d
-	WORD $0x0e616929 // fcvtn v9.2s, v9.2d
-	WORD $0x4ec93908 // zip1 v8.2d, v8.2d, v9.2d
-	FMOVQ.P F8, 16(R0)
-	ADD $16, R1, R1
-	SUB $4, R2, R2
-	CMP $4, R2
-	BGE vectors
-
-after_vectors:
-
-	// The rest.
-	CMP $0, R2
-	BEQ after_tail
-	WORD $0x6f00e408 // movi v8.2d, #0
-	LSL $2, R2, R3
-	ADD R3, R1, R3
-	TBZ $0, R2, after_load1
-	SUB $4, R3, R3
-	FMOVS 0(R3), F9
-	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
-
-after_load1:
-	TBZ $1, R2, after_load2
-	SUB $8, R3, R3
-	FMOVD 0(R3), F9
-	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
-
-after_load2:
-	WORD $0x4e261d09 // and v9.16b, v8.16b, v6.16b
-	WORD $0x4ea73529 // cmgt v9.4s, v9.4s, v7.4s
-	WORD $0x6ea9a529 // umaxp v9.4s, v9.4s, v9.4s
-	FMOVD F9, R3
-	CBNZ R3, unusual
-	WORD $0x4ec86906 // trn2 v6.2d, v8.2d, v8.2d
-	WORD $0x0e617907 // fcvtl v7.2d, v8.2s
-	WORD $0x0e6178c6 // fcvtl v6.2d, v6.2s
-	FMOVQ 16(R26), F8
-	WORD $0x4e64cce8 // fmla v8.2d, v7.2d, v4.2d
-	FMOVQ 16(R26), F9
-	WORD $0x4e64ccc9 // fmla v9.2d, v6.2d, v4.2d
-	WORD $0x4e60d504 // fadd v4.2d, v8.2d, v0.2d
-	WORD $0x4e60d528 // fadd v8.2d, v9.2d, v0.2d
-	WORD $0x4ee0d489 // fsub v9.2d, v4.2d, v0.2d
-	WORD $0x4ee0d500 // fsub v0.2d, v8.2d, v0.2d
-	WORD $0x4ee1d529 // fsub v9.2d, v9.2d, v1.2d
-	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
-	WORD $0x4ee3cd27 // fmls v7.2d, v9.2d, v3.2d
-	WORD $0x4ee3cc06 // fmls v6.2d, v0.2d, v3.2d
-	WORD $0x4ee2cd27 // fmls v7.2d, v9.2d, v2.2d
-	WORD $0x4ee2cc06 // fmls v6.2d, v0.2d, v2.2d
-	WORD $0x6e67dce0 // fmul v0.2d, v7.2d, v7.2d
-	WORD $0x6e66dcc1 // fmul v1.2d, v6.2d, v6.2d
-	WORD $0x4f7f5482 // shl v2.2d, v4.2d, #63
-	WORD $0x4f7f5503 // shl v3.2d, v8.2d, #63
-	WORD $0x6e221ce2 // eor v2.16b, v7.16b, v2.16b
-	WORD $0x6e231cc3 // eor v3.16b, v6.16b, v3.16b
-	FMOVQ 128(R26), F4
-	WORD $0x4e60cca4 // fmla v4.2d, v5.2d, v0.2d
-	FMOVQ 128(R26), F6
-	WORD $0x4e61cca6 // fmla v6.2d, v5.2d, v1.2d
-	FMOVQ 144(R26), F5
-	WORD $0x4e60cc85 // fmla v5.2d, v4.2d, v0.2d
-	FMOVQ 144(R26), F4
-	WORD $0x4e61ccc4 // fmla v4.2d, v6.2d, v1.2d
-	FMOVQ 160(R26), F6
-	WORD $0x4e60cca6 // fmla v6.2d, v5.2d, v0.2d
-	FMOVQ 160(R26), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 176(R26), F4
-	WORD $0x4e60ccc4 // fmla v4.2d, v6.2d, v0.2d
-	FMOVQ 176(R26), F0
-	WORD $0x4e61cca0 // fmla v0.2d, v5.2d, v1.2d
-	WORD $0x6e62dc81 // fmul v1.2d, v4.2d, v2.2d
-	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
-	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
-	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
-	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
-	TBZ $1, R2, after_store2
-	FMOVD F0, 0(R0)
-	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
-	ADD $8, R0, R0
-
-after_store2:
-	TBZ $0, R2, after_store1
-	FMOVS F0, 0(R0)
-
-after_store1:
-
-after_tail:
-	RET
-
-unusual:
-
-	// One step again, a register at a time, for any values.
-	SUB $16, R2, R3
-	CMP $0, R3
-	BGE after_short
-	MOVD $0, R3
-
-after_short:
-
-carefully:
-	MOVD $4, R4
-	CMP R4, R2
-	BGE after_last
-	MOVD R2, R4
-
-after_last:
-	CMP $4, R4
-	BNE not_whole
-	FMOVQ 0(R1), F8
-	B after_whole
-
-not_whole:
-	WORD $0x6f00e408 // movi v8.2d, #0
-	LSL $2, R4, R5
-	ADD R5, R1, R5
-	TBZ $0, R4, after_load1_2
-	SUB $4, R5, R5
-	FMOVS 0(R5), F9
-	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
-
-after_load1_2:
-	TBZ $1, R4, after_load2_2
-	SUB $8, R5, R5
-	FMOVD 0(R5), F9
-	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
-
-after_load2_2:
-
-after_whole:
-	WORD $0x4e261d09 // and v9.16b, v8.16b, v6.16b
-	WORD $0x4ea73529 // cmgt v9.4s, v9.4s, v7.4s
-	WORD $0x4ec86909 // trn2 v9.2d, v8.2d, v8.2d
-	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
-	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
-	FMOVQ 192(R26), F10
-	WORD $0x6e6add0a // fmul v10.2d, v8.2d, v10.2d
-	WORD $0x4e61894b // frintn v11.2d, v10.2d
-	WORD $0x4eebd54a // fsub v10.2d, v10.2d, v11.2d
-	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
-	FMOVQ 208(R26), F11
-	WORD $0x6e6bdd0b // fmul v11.2d, v8.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 224(R26), F11
-	WORD $0x6e6bdd0b // fmul v11.2d, v8.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 240(R26), F11
-	WORD $0x6e6bdd0b // fmul v11.2d, v8.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 256(R26), F11
-	WORD $0x6e6bdd0b // fmul v11.2d, v8.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 272(R26), F11
-	WORD $0x6e6bdd0b // fmul v11.2d, v8.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 288(R26), F11
-	WORD $0x6e6bdd0b // fmul v11.2d, v8.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 304(R26), F11
-	FMOVQ 16(R26), F12
-	WORD $0x4e6bcd4c // fmla v12.2d, v10.2d, v11.2d
-	WORD $0x4e60d58a // fadd v10.2d, v12.2d, v0.2d
-	WORD $0x4ee0d54b // fsub v11.2d, v10.2d, v0.2d
-	WORD $0x4ee1d56b // fsub v11.2d, v11.2d, v1.2d
-	FMOVQ 320(R26), F12
-	WORD $0x6e6cdd6b // fmul v11.2d, v11.2d, v12.2d
-	FMOVQ 192(R26), F12
-	WORD $0x6e6cdd0c // fmul v12.2d, v8.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 208(R26), F12
-	WORD $0x6e6cdd0c // fmul v12.2d, v8.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 224(R26), F12
-	WORD $0x6e6cdd0c // fmul v12.2d, v8.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 240(R26), F12
-	WORD $0x6e6cdd0c // fmul v12.2d, v8.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 256(R26), F12
-	WORD $0x6e6cdd0c // fmul v12.2d, v8.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 272(R26), F12
-	WORD $0x6e6cdd0c // fmul v12.2d, v8.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 288(R26), F12
-	WORD $0x6e6cdd0c // fmul v12.2d, v8.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 336(R26), F12
-	WORD $0x6e6cdd6b // fmul v11.2d, v11.2d, v12.2d
-	WORD $0x6e6bdd6c // fmul v12.2d, v11.2d, v11.2d
-	WORD $0x4f7f554a // shl v10.2d, v10.2d, #63
-	WORD $0x6e2a1d6a // eor v10.16b, v11.16b, v10.16b
-	FMOVQ 128(R26), F11
-	WORD $0x4e6cccab // fmla v11.2d, v5.2d, v12.2d
-	FMOVQ 144(R26), F13
-	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
-	FMOVQ 160(R26), F11
-	WORD $0x4e6ccdab // fmla v11.2d, v13.2d, v12.2d
-	FMOVQ 176(R26), F13
-	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
-	WORD $0x6e6addaa // fmul v10.2d, v13.2d, v10.2d
-	FMOVQ 16(R26), F11
-	WORD $0x4e64cd0b // fmla v11.2d, v8.2d, v4.2d
-	WORD $0x4e60d56b // fadd v11.2d, v11.2d, v0.2d
-	WORD $0x4ee0d56c // fsub v12.2d, v11.2d, v0.2d
-	WORD $0x4ee1d58c // fsub v12.2d, v12.2d, v1.2d
-	VMOV V8.B16, V13.B16
-	WORD $0x4ee3cd8d // fmls v13.2d, v12.2d, v3.2d
-	WORD $0x4ee2cd8d // fmls v13.2d, v12.2d, v2.2d
-	WORD $0x6e6dddac // fmul v12.2d, v13.2d, v13.2d
-	WORD $0x4f7f556b // shl v11.2d, v11.2d, #63
-	WORD $0x6e2b1dab // eor v11.16b, v13.16b, v11.16b
-	FMOVQ 128(R26), F13
-	WORD $0x4e6cccad // fmla v13.2d, v5.2d, v12.2d
-	FMOVQ 144(R26), F14
-	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
-	FMOVQ 160(R26), F13
-	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
-	FMOVQ 176(R26), F14
-	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
-	WORD $0x6e6bddcb // fmul v11.2d, v14.2d, v11.2d
-	FMOVQ 352(R26), F12
-	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
-	FMOVQ 368(R26), F12
-	WORD $0x6e68e588 // fcmge v8.2d, v12.2d, v8.2d
-	WORD $0x6e6a1d68 // bsl v8.16b, v11.16b, v10.16b
-	WORD $0x0e616908 // fcvtn v8.2s, v8.2d
-	FMOVQ 192(R26), F10
-	WORD $0x6e6add2a // fmul v10.2d, v9.2d, v10.2d
-	WORD $0x4e61894b // frintn v11.2d, v10.2d
-	WORD $0x4eebd54a // fsub v10.2d, v10.2d, v11.2d
-	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
-	FMOVQ 208(R26), F11
-	WORD $0x6e6bdd2b // fmul v11.2d, v9.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 224(R26), F11
-	WORD $0x6e6bdd2b // fmul v11.2d, v9.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 240(R26), F11
-	WORD $0x6e6bdd2b // fmul v11.2d, v9.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 256(R26), F11
-	WORD $0x6e6bdd2b // fmul v11.2d, v9.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 272(R26), F11
-	WORD $0x6e6bdd2b // fmul v11.2d, v9.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 288(R26), F11
-	WORD $0x6e6bdd2b // fmul v11.2d, v9.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x4e6ad56a // fadd v10.2d, v11.2d, v10.2d
-	FMOVQ 304(R26), F11
-	FMOVQ 16(R26), F12
-	WORD $0x4e6bcd4c // fmla v12.2d, v10.2d, v11.2d
-	WORD $0x4e60d58a // fadd v10.2d, v12.2d, v0.2d
-	WORD $0x4ee0d54b // fsub v11.2d, v10.2d, v0.2d
-	WORD $0x4ee1d56b // fsub v11.2d, v11.2d, v1.2d
-	FMOVQ 320(R26), F12
-	WORD $0x6e6cdd6b // fmul v11.2d, v11.2d, v12.2d
-	FMOVQ 192(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 208(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 224(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 240(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 256(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 272(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 288(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 336(R26), F12
-	WORD $0x6e6cdd6b // fmul v11.2d, v11.2d, v12.2d
-	WORD $0x6e6bdd6c // fmul v12.2d, v11.2d, v11.2d
-	WORD $0x4f7f554a // shl v10.2d, v10.2d, #63
-	WORD $0x6e2a1d6a // eor v10.16b, v11.16b, v10.16b
-	FMOVQ 128(R26), F11
-	WORD $0x4e6cccab // fmla v11.2d, v5.2d, v12.2d
-	FMOVQ 144(R26), F13
-	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
-	FMOVQ 160(R26), F11
-	WORD $0x4e6ccdab // fmla v11.2d, v13.2d, v12.2d
-	FMOVQ 176(R26), F13
-	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
-	WORD $0x6e6addaa // fmul v10.2d, v13.2d, v10.2d
-	FMOVQ 16(R26), F11
-	WORD $0x4e64cd2b // fmla v11.2d, v9.2d, v4.2d
-	WORD $0x4e60d56b // fadd v11.2d, v11.2d, v0.2d
-	WORD $0x4ee0d56c // fsub v12.2d, v11.2d, v0.2d
-	WORD $0x4ee1d58c // fsub v12.2d, v12.2d, v1.2d
-	VMOV V9.B16, V13.B16
-	WORD $0x4ee3cd8d // fmls v13.2d, v12.2d, v3.2d
-	WORD $0x4ee2cd8d // fmls v13.2d, v12.2d, v2.2d
-	WORD $0x6e6dddac // fmul v12.2d, v13.2d, v13.2d
-	WORD $0x4f7f556b // shl v11.2d, v11.2d, #63
-	WORD $0x6e2b1dab // eor v11.16b, v13.16b, v11.16b
-	FMOVQ 128(R26), F13
-	WORD $0x4e6cccad // fmla v13.2d, v5.2d, v12.2d
-	FMOVQ 144(R26), F14
-	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
-	FMOVQ 160(R26), F13
-	WORD $0x4e6ccdcd // fmla v13.2d, v14.2d, v12.2d
-	FMOVQ 176(R26), F14
-	WORD $0x4e6ccdae // fmla v14.2d, v13.2d, v12.2d
-	WORD $0x6e6bddcb // fmul v11.2d, v14.2d, v11.2d
-	FMOVQ 352(R26), F12
-	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
-	FMOVQ 368(R26), F12
-	WORD $0x6e69e589 // fcmge v9.2d, v12.2d, v9.2d
-	WORD $0x6e6a1d69 // bsl v9.16b, v11.16b, v10.16b
-	WORD $0x0e616929 // fcvtn v9.2s, v9.2d
-	WORD $0x4ec93908 // zip1 v8.2d, v8.2d, v9.2d
-	CMP $4, R4
-	BNE not_whole_2
-	FMOVQ F8, 0(R0)
-	B after_whole_2
-
-not_whole_2:
-	MOVD R0, R5
-	TBZ $1, R4, after_store2_2
-	FMOVD F8, 0(R5)
-	WORD $0x4ec86908 // trn2 v8.2d, v8.2d, v8.2d
-	ADD $8, R5, R5
-
-after_store2_2:
-	TBZ $0, R4, after_store1_2
-	FMOVS F8, 0(R5)
-
-after_store1_2:
-
-after_whole_2:
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	SUB R4, R2, R2
-	CMP R3, R2
-	BGT carefully
-	B start
-
-DATA mapCosF32Constants<>+0(SB)/8, $0x4338000000000000
-DATA mapCosF32Constants<>+8(SB)/8, $0x4338000000000000
-DATA mapCosF32Constants<>+16(SB)/8, $0x3fe0000000000000
-DATA mapCosF32Constants<>+24(SB)/8, $0x3fe0000000000000
-DATA mapCosF32Constants<>+32(SB)/8, $0x3ca1a62633145c07
-DATA mapCosF32Constants<>+40(SB)/8, $0x3ca1a62633145c07
-DATA mapCosF32Constants<>+48(SB)/8, $0x400921fb54442d18
-DATA mapCosF32Constants<>+56(SB)/8, $0x400921fb54442d18
-DATA mapCosF32Constants<>+64(SB)/8, $0x3fd45f306dc9c883
-DATA mapCosF32Constants<>+72(SB)/8, $0x3fd45f306dc9c883
-DATA mapCosF32Constants<>+80(SB)/8, $0x3ec5dbb4cf97e2e6
-DATA mapCosF32Constants<>+88(SB)/8, $0x3ec5dbb4cf97e2e6
-DATA mapCosF32Constants<>+96(SB)/8, $0x7fffffff7fffffff
-DATA mapCosF32Constants<>+104(SB)/8, $0x7fffffff7fffffff
-DATA mapCosF32Constants<>+112(SB)/8, $0x5300000053000000
-DATA mapCosF32Constants<>+120(SB)/8, $0x5300000053000000
-DATA mapCosF32Constants<>+128(SB)/8, $0xbf29f6fd1c3f03ef
-DATA mapCosF32Constants<>+136(SB)/8, $0xbf29f6fd1c3f03ef
-DATA mapCosF32Constants<>+144(SB)/8, $0x3f8110ed299ce144
-DATA mapCosF32Constants<>+152(SB)/8, $0x3f8110ed299ce144
-DATA mapCosF32Constants<>+160(SB)/8, $0xbfc55554bc30cdae
-DATA mapCosF32Constants<>+168(SB)/8, $0xbfc55554bc30cdae
-DATA mapCosF32Constants<>+176(SB)/8, $0x3ff0000000000000
-DATA mapCosF32Constants<>+184(SB)/8, $0x3ff0000000000000
-DATA mapCosF32Constants<>+192(SB)/8, $0x3fc45f306e000000
-DATA mapCosF32Constants<>+200(SB)/8, $0x3fc45f306e000000
-DATA mapCosF32Constants<>+208(SB)/8, $0xbddb1bbead000000
-DATA mapCosF32Constants<>+216(SB)/8, $0xbddb1bbead000000
-DATA mapCosF32Constants<>+224(SB)/8, $0xbbf80f62a1000000
-DATA mapCosF32Constants<>+232(SB)/8, $0xbbf80f62a1000000
-DATA mapCosF32Constants<>+240(SB)/8, $0x3a11f534de000000
-DATA mapCosF32Constants<>+248(SB)/8, $0x3a11f534de000000
-DATA mapCosF32Constants<>+256(SB)/8, $0xb82f924eb5000000
-DATA mapCosF32Constants<>+264(SB)/8, $0xb82f924eb5000000
-DATA mapCosF32Constants<>+272(SB)/8, $0xb639b0ef1c000000
-DATA mapCosF32Constants<>+280(SB)/8, $0xb639b0ef1c000000
-DATA mapCosF32Constants<>+288(SB)/8, $0x34307f9459000000
-DATA mapCosF32Constants<>+296(SB)/8, $0x34307f9459000000
-DATA mapCosF32Constants<>+304(SB)/8, $0x4000000000000000
-DATA mapCosF32Constants<>+312(SB)/8, $0x4000000000000000
-DATA mapCosF32Constants<>+320(SB)/8, $0xbfe0000000000000
-DATA mapCosF32Constants<>+328(SB)/8, $0xbfe0000000000000
-DATA mapCosF32Constants<>+336(SB)/8, $0x401921fb54442d18
-DATA mapCosF32Constants<>+344(SB)/8, $0x401921fb54442d18
-DATA mapCosF32Constants<>+352(SB)/8, $0x7fffffffffffffff
-DATA mapCosF32Constants<>+360(SB)/8, $0x7fffffffffffffff
-DATA mapCosF32Constants<>+368(SB)/8, $0x4260000000000000
-DATA mapCosF32Constants<>+376(SB)/8, $0x4260000000000000
-GLOBL mapCosF32Constants<>(SB), RODATA|NOPTR, $384
-
-TEXT ·mapCosF16(SB), NOSPLIT, $0-24
-	MOVD $mapCosF16Constants<>(SB), R26
-	FMOVQ 0(R26), F0
-	FMOVQ 16(R26), F1
-	FMOVQ 32(R26), F2
-	FMOVQ 48(R26), F3
-	FMOVQ 64(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 96(R26), F6
-	FMOVQ 112(R26), F7
-	FMOVQ 128(R26), F8
-	FMOVQ 144(R26), F9
-	FMOVQ 160(R26), F10
-	MOVD dst+0(FP), R0
-	MOVD x+8(FP), R1
-	MOVD n+16(FP), R2
-
-start:
-
-	// 16 elements at a time.
-	CMP $16, R2
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	FMOVD 0(R1), F11
-	FMOVD 8(R1), F12
-	FMOVD 16(R1), F13
-	FMOVD 24(R1), F14
-	WORD $0x0e21796f // fcvtl v15.4s, v11.4h
-	WORD $0x0e217990 // fcvtl v16.4s, v12.4h
-	WORD $0x0e2179b1 // fcvtl v17.4s, v13.4h
-	WORD $0x0e2179d2 // fcvtl v18.4s, v14.4h
-	WORD $0x4e271df3 // and v19.16b, v15.16b, v7.16b
-	WORD $0x4e271e14 // and v20.16b, v16.16b, v7.16b
-	WORD $0x4e271e35 // and v21.16b, v17.16b, v7.16b
-	WORD $0x4e271e56 // and v22.16b, v18.16b, v7.16b
-	WORD $0x4eb56673 // smax v19.4s, v19.4s, v21.4s
-	WORD $0x4eb66694 // smax v20.4s, v20.4s, v22.4s
-	WORD $0x4eb46673 // smax v19.4s, v19.4s, v20.4s
-	WORD $0x4eaa3673 // cmgt v19.4s, v19.4s, v10.4s
-	WORD $0x6eb3a673 // umaxp v19.4s, v19.4s, v19.4s
-	FMOVD F19, R3
-	CBNZ R3, unusual
-	FMOVQ 16(R26), F19
-	WORD $0x4e23cdf3 // fmla v19.4s, v15.4s, v3.4s
-	FMOVQ 16(R26), F20
-	WORD $0x4e23ce14 // fmla v20.4s, v16.4s, v3.4s
-	FMOVQ 16(R26), F21
-	WORD $0x4e23ce35 // fmla v21.4s, v17.4s, v3.4s
-	FMOVQ 16(R26), F22
-	WORD $0x4e23ce56 // fmla v22.4s, v18.4s, v3.4s
-	WORD $0x4e20d673 // fadd v19.4s, v19.4s, v0.4s
-	WORD $0x4e20d694 // fadd v20.4s, v20.4s, v0.4s
-	WORD $0x4e20d6b5 // fadd v21.4s, v21.4s, v0.4s
-	WORD $0x4e20d6d6 // fadd v22.4s, v22.4s, v0.4s
-	WORD $0x4ea0d677 // fsub v23.4s, v19.4s, v0.4s
-	WORD $0x4ea0d698 // fsub v24.4s, v20.4s, v0.4s
-	WORD $0x4ea0d6b9 // fsub v25.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6da // fsub v26.4s, v22.4s, v0.4s
-	WORD $0x4ea1d6f7 // fsub v23.4s, v23.4s, v1.4s
-	WORD $0x4ea1d718 // fsub v24.4s, v24.4s, v1.4s
-	WORD $0x4ea1d739 // fsub v25.4s, v25.4s, v1.4s
-	WORD $0x4ea1d75a // fsub v26.4s, v26.4s, v1.4s
-	WORD $0x4ea6ceef // fmls v15.4s, v23.4s, v6.4s
-	WORD $0x4ea6cf10 // fmls v16.4s, v24.4s, v6.4s
-	WORD $0x4ea6cf31 // fmls v17.4s, v25.4s, v6.4s
-	WORD $0x4ea6cf52 // fmls v18.4s, v26.4s, v6.4s
-	WORD $0x4ea2ceef // fmls v15.4s, v23.4s, v2.4s
-	WORD $0x4ea2cf10 // fmls v16.4s, v24.4s, v2.4s
-	WORD $0x4ea2cf31 // fmls v17.4s, v25.4s, v2.4s
-	WORD $0x4ea2cf52 // fmls v18.4s, v26.4s, v2.4s
-	WORD $0x4ea5ceef // fmls v15.4s, v23.4s, v5.4s
-	WORD $0x4ea5cf10 // fmls v16.4s, v24.4s, v5.4s
-	WORD $0x4ea5cf31 // fmls v17.4s, v25.4s, v5.4s
-	WORD $0x4ea5cf52 // fmls v18.4s, v26.4s, v5.4s
-	WORD $0x6e2fddf7 // fmul v23.4s, v15.4s, v15.4s
-	WORD $0x6e30de18 // fmul v24.4s, v16.4s, v16.4s
-	WORD $0x6e31de39 // fmul v25.4s, v17.4s, v17.4s
-	WORD $0x6e32de5a // fmul v26.4s, v18.4s, v18.4s
-	WORD $0x4f3f5673 // shl v19.4s, v19.4s, #31
-	WORD $0x4f3f5694 // shl v20.4s, v20.4s, #31
-	WORD $0x4f3f56b5 // shl v21.4s, v21.4s, #31
-	WORD $0x4f3f56d6 // shl v22.4s, v22.4s, #31
-	WORD $0x6e331def // eor v15.16b, v15.16b, v19.16b
-	WORD $0x6e341e10 // eor v16.16b, v16.16b, v20.16b
-	WORD $0x6e351e31 // eor v17.16b, v17.16b, v21.16b
-	WORD $0x6e361e52 // eor v18.16b, v18.16b, v22.16b
-	FMOVQ 176(R26), F19
-	WORD $0x4e37cc93 // fmla v19.4s, v4.4s, v23.4s
-	FMOVQ 176(R26), F20
-	WORD $0x4e38cc94 // fmla v20.4s, v4.4s, v24.4s
-	FMOVQ 176(R26), F21
-	WORD $0x4e39cc95 // fmla v21.4s, v4.4s, v25.4s
-	FMOVQ 176(R26), F22
-	WORD $0x4e3acc96 // fmla v22.4s, v4.4s, v26.4s
-	FMOVQ 192(R26), F27
-	WORD $0x4e37ce7b // fmla v27.4s, v19.4s, v23.4s
-	FMOVQ 192(R26), F19
-	WORD $0x4e38ce93 // fmla v19.4s, v20.4s, v24.4s
-	FMOVQ 192(R26), F20
-	WORD $0x4e39ceb4 // fmla v20.4s, v21.4s, v25.4s
-	FMOVQ 192(R26), F21
-	WORD $0x4e3aced5 // fmla v21.4s, v22.4s, v26.4s
-	FMOVQ 208(R26), F22
-	WORD $0x4e37cf76 // fmla v22.4s, v27.4s, v23.4s
-	FMOVQ 208(R26), F27
-	WORD $0x4e38ce7b // fmla v27.4s, v19.4s, v24.4s
-	FMOVQ 208(R26), F19
-	WORD $0x4e39ce93 // fmla v19.4s, v20.4s, v25.4s
-	FMOVQ 208(R26), F20
-	WORD $0x4e3aceb4 // fmla v20.4s, v21.4s, v26.4s
-	FMOVQ 224(R26), F21
-	WORD $0x4e37ced5 // fmla v21.4s, v22.4s, v23.4s
-	FMOVQ 224(R26), F22
-	WORD $0x4e38cf76 // fmla v22.4s, v27.4s, v24.4s
-	FMOVQ 224(R26), F23
-	WORD $0x4e39ce77 // fmla v23.4s, v19.4s, v25.4s
-	FMOVQ 224(R26), F19
-	WORD $0x4e3ace93 // fmla v19.4s, v20.4s, v26.4s
-	WORD $0x6e2fdeaf // fmul v15.4s, v21.4s, v15.4s
-	WORD $0x6e30ded0 // fmul v16.4s, v22.4s, v16.4s
-	WORD $0x6e31def1 // fmul v17.4s, v23.4s, v17.4s
-	WORD $0x6e32de72 // fmul v18.4s, v19.4s, v18.4s
-	WORD $0x0e2169ef // fcvtn v15.4h, v15.4s
-	WORD $0x0e216a10 // fcvtn v16.4h, v16.4s
-	WORD $0x0e216a31 // fcvtn v17.4h, v17.4s
-	WORD $0x0e216a52 // fcvtn v18.4h, v18.4s
-	WORD $0x4ecc396b // zip1 v11.2d, v11.2d, v12.2d
-	WORD $0x4ece39ac // zip1 v12.2d, v13.2d, v14.2d
-	WORD $0x6e6b8d0d // cmeq v13.8h, v8.8h, v11.8h
-	WORD $0x6e6c8d0e // cmeq v14.8h, v8.8h, v12.8h
-	WORD $0x4ed039ef // zip1 v15.2d, v15.2d, v16.2d
-	WORD $0x4ed23a30 // zip1 v16.2d, v17.2d, v18.2d
-	WORD $0x6e6d85ed // sub v13.8h, v15.8h, v13.8h
-	WORD $0x6e6e860e // sub v14.8h, v16.8h, v14.8h
-	WORD $0x6e6b8d2b // cmeq v11.8h, v9.8h, v11.8h
-	WORD $0x6e6c8d2c // cmeq v12.8h, v9.8h, v12.8h
-	WORD $0x6e6b85ab // sub v11.8h, v13.8h, v11.8h
-	WORD $0x6e6c85cc // sub v12.8h, v14.8h, v12.8h
-	FSTPQ.P (F11, F12), 32(R0)
-	ADD $32, R1, R1
-	SUB $16, R2, R2
-	CMP $16, R2
-	BGE blocks
-
-after_blocks:
-
-	// 4 elements at a time.
-	CMP $4, R2
-	BLT after_vectors
-
-vectors:
-	FMOVD 0(R1), F11
-	WORD $0x0e21796c // fcvtl v12.4s, v11.4h
-	WORD $0x4e271d8d // and v13.16b, v12.16b, v7.16b
-	WORD $0x4eaa35ad // cmgt v13.4s, v13.4s, v10.4s
-	WORD $0x6eada5ad // umaxp v13.4s, v13.4s, v13.4s
-	FMOVD F13, R3
-	CBNZ R3, unusual
-	FMOVQ 16(R26), F13
-	WORD $0x4e23cd8d // fmla v13.4s, v12.4s, v3.4s
-	WORD $0x4e20d5ad // fadd v13.4s, v13.4s, v0.4s
-	WORD $0x4ea0d5ae // fsub v14.4s, v13.4s, v0.4s
-	WORD $0x4ea1d5ce // fsub v14.4s, v14.4s, v1.4s
-	WORD $0x4ea6cdcc // fmls v12.4s, v14.4s, v6.4s
-	WORD $0x4ea2cdcc // fmls v12.4s, v14.4s, v2.4s
-	WORD $0x4ea5cdcc // fmls v12.4s, v14.4s, v5.4s
-	WORD $0x6e2cdd8e // fmul v14.4s, v12.4s, v12.4s
-	WORD $0x4f3f55ad // shl v13.4s, v13.4s, #31
-	WORD $0x6e2d1d8c // eor v12.16b, v12.16b, v13.16b
-	FMOVQ 176(R26), F13
-	WORD $0x4e2ecc8d // fmla v13.4s, v4.4s, v14.4s
-	FMOVQ 192(R26), F15
-	WORD $0x4e2ecdaf // fmla v15.4s, v13.4s, v14.4s
-	FMOVQ 208(R26), F13
-	WORD $0x4e2ecded // fmla v13.4s, v15.4s, v14.4s
-	FMOVQ 224(R26), F15
-	WORD $0x4e2ecdaf // fmla v15.4s, v13.4s, v14.4s
-	WORD $0x6e2cddec // fmul v12.4s, v15.4s, v12.4s
-	WORD $0x0e21698c // fcvtn v12.4h, v12.4s
-	WORD $0x6e6b8d0d // cmeq v13.8h, v8.8h, v11.8h
-	WORD $0x6e6d858c // sub v12.8h, v12.8h, v13.8h
-	WORD $0x6e6b8d2b // cmeq v11.8h, v9.8h, v11.8h
-	WORD $0x6e6b858b // sub v11.8h, v12.8h, v11.8h
-	FMOVD F11, 0(R0)
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	SUB $4, R2, R2
-	CMP $4, R2
-	BGE vectors
-
-after_vectors:
-
-	// The rest.
-	CMP $0, R2
-	BEQ after_tail
-	WORD $0x6f00e40b // movi v11.2d, #0
-	LSL $1, R2, R3
-	ADD R3, R1, R3
-	TBZ $0, R2, after_load1
-	SUB $2, R3, R3
-	MOVHU 0(R3), R4
-	FMOVD R4, F12
-	WORD $0x4e4b398b // zip1 v11.8h, v12.8h, v11.8h
-
-after_load1:
-	TBZ $1, R2, after_load2
-	SUB $4, R3, R3
-	FMOVS 0(R3), F12
-	WORD $0x4e8b398b // zip1 v11.4s, v12.4s, v11.4s
-
-after_load2:
-	WORD $0x0e21796c // fcvtl v12.4s, v11.4h
-	WORD $0x4e271d8d // and v13.16b, v12.16b, v7.16b
-	WORD $0x4eaa35ad // cmgt v13.4s, v13.4s, v10.4s
-	WORD $0x6eada5ad // umaxp v13.4s, v13.4s, v13.4s
-	FMOVD F13, R3
-	CBNZ R3, unusual
-	FMOVQ 16(R26), F7
-	WORD $0x4e23cd87 // fmla v7.4s, v12.4s, v3.4s
-	WORD $0x4e20d4e3 // fadd v3.4s, v7.4s, v0.4s
-	WORD $0x4ea0d460 // fsub v0.4s, v3.4s, v0.4s
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD $0x4ea6cc0c // fmls v12.4s, v0.4s, v6.4s
-	WORD $0x4ea2cc0c // fmls v12.4s, v0.4s, v2.4s
-	WORD $0x4ea5cc0c // fmls v12.4s, v0.4s, v5.4s
-	WORD $0x6e2cdd80 // fmul v0.4s, v12.4s, v12.4s
-	WORD $0x4f3f5461 // shl v1.4s, v3.4s, #31
-	WORD $0x6e211d81 // eor v1.16b, v12.16b, v1.16b
-	FMOVQ 176(R26), F2
-	WORD $0x4e20cc82 // fmla v2.4s, v4.4s, v0.4s
-	FMOVQ 192(R26), F3
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 208(R26), F2
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	FMOVQ 224(R26), F3
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	WORD $0x6e21dc60 // fmul v0.4s, v3.4s, v1.4s
-	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
-	WORD $0x6e6b8d01 // cmeq v1.8h, v8.8h, v11.8h
-	WORD $0x6e618400 // sub v0.8h, v0.8h, v1.8h
-	WORD $0x6e6b8d21 // cmeq v1.8h, v9.8h, v11.8h
-	WORD $0x6e618400 // sub v0.8h, v0.8h, v1.8h
-	TBZ $1, R2, after_store2
-	FMOVS F0, 0(R0)
-	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
-	ADD $4, R0, R0
-
-after_store2:
-	TBZ $0, R2, after_store1
-	FMOVS F0, R1
-	MOVH R1, 0(R0)
-
-after_store1:
-
-after_tail:
-	RET
-
-unusual:
-
-	// One step again, a register at a time, for any values.
-	SUB $16, R2, R3
-	CMP $0, R3
-	BGE after_short
-	MOVD $0, R3
-
-after_short:
-
-carefully:
-	MOVD $4, R4
-	CMP R4, R2
-	BGE after_last
-	MOVD R2, R4
-
-after_last:
-	CMP $4, R4
-	BNE not_whole
-	FMOVD 0(R1), F11
-	B after_whole
-
-not_whole:
-	WORD $0x6f00e40b // movi v11.2d, #0
-	LSL $1, R4, R5
-	ADD R5, R1, R5
-	TBZ $0, R4, after_load1_2
-	SUB $2, R5, R5
-	MOVHU 0(R5), R6
-	FMOVD R6, F12
-	WORD $0x4e4b398b // zip1 v11.8h, v12.8h, v11.8h
-
-after_load1_2:
-	TBZ $1, R4, after_load2_2
-	SUB $4, R5, R5
-	FMOVS 0(R5), F12
-	WORD $0x4e8b398b // zip1 v11.4s, v12.4s, v11.4s
-
-after_load2_2:
-
-after_whole:
-	WORD $0x0e21796c // fcvtl v12.4s, v11.4h
-	WORD $0x4e271d8d // and v13.16b, v12.16b, v7.16b
-	WORD $0x4eaa35ad // cmgt v13.4s, v13.4s, v10.4s
-	WORD $0x4ecc698d // trn2 v13.2d, v12.2d, v12.2d
-	WORD $0x0e61798e // fcvtl v14.2d, v12.2s
-	WORD $0x0e6179ad // fcvtl v13.2d, v13.2s
-	FMOVQ 240(R26), F15
-	WORD $0x6e6fddcf // fmul v15.2d, v14.2d, v15.2d
-	WORD $0x4e6189f0 // frintn v16.2d, v15.2d
-	WORD $0x4ef0d5ef // fsub v15.2d, v15.2d, v16.2d
-	WORD $0x6f00e410 // movi v16.2d, #0
-	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
-	FMOVQ 256(R26), F16
-	WORD $0x6e70ddd0 // fmul v16.2d, v14.2d, v16.2d
-	WORD $0x4e618a11 // frintn v17.2d, v16.2d
-	WORD $0x4ef1d610 // fsub v16.2d, v16.2d, v17.2d
-	WORD $0x4e6fd60f // fadd v15.2d, v16.2d, v15.2d
-	FMOVQ 272(R26), F16
-	WORD $0x6e70ddd0 // fmul v16.2d, v14.2d, v16.2d
-	WORD $0x4e618a11 // frintn v17.2d, v16.2d
-	WORD $0x4ef1d610 // fsub v16.2d, v16.2d, v17.2d
-	WORD $0x4e6fd60f // fadd v15.2d, v16.2d, v15.2d
-	FMOVQ 288(R26), F16
-	WORD $0x6e70ddd0 // fmul v16.2d, v14.2d, v16.2d
-	WORD $0x4e618a11 // frintn v17.2d, v16.2d
-	WORD $0x4ef1d610 // fsub v16.2d, v16.2d, v17.2d
-	WORD $0x4e6fd60f // fadd v15.2d, v16.2d, v15.2d
-	FMOVQ 304(R26), F16
-	WORD $0x6e70ddd0 // fmul v16.2d, v14.2d, v16.2d
-	WORD $0x4e618a11 // frintn v17.2d, v16.2d
-	WORD $0x4ef1d610 // fsub v16.2d, v16.2d, v17.2d
-	WORD $0x4e6fd60f // fadd v15.2d, v16.2d, v15.2d
-	FMOVQ 320(R26), F16
-	WORD $0x6e70ddd0 // fmul v16.2d, v14.2d, v16.2d
-	WORD $0x4e618a11 // frintn v17.2d, v16.2d
-	WORD $0x4ef1d610 // fsub v16.2d, v16.2d, v17.2d
-	WORD $0x4e6fd60f // fadd v15.2d, v16.2d, v15.2d
-	FMOVQ 336(R26), F16
-	WORD $0x6e70ddd0 // fmul v16.2d, v14.2d, v16.2d
-	WORD $0x4e618a11 // frintn v17.2d, v16.2d
-	WORD $0x4ef1d610 // fsub v16.2d, v16.2d, v17.2d
-	WORD $0x4e6fd60f // fadd v15.2d, v16.2d, v15.2d
-	FMOVQ 352(R26), F16
-	FMOVQ 368(R26), F17
-	WORD $0x4e70cdf1 // fmla v17.2d, v15.2d, v16.2d
-	FMOVQ 384(R26), F15
-	WORD $0x4e6fd62f // fadd v15.2d, v17.2d, v15.2d
-	FMOVQ 384(R26), F16
-	WORD $0x4ef0d5f0 // fsub v16.2d, v15.2d, v16.2d
-	FMOVQ 368(R26), F17
-	WORD $0x4ef1d610 // fsub v16.2d, v16.2d, v17.2d
-	FMOVQ 400(R26), F17
-	WORD $0x6e71de10 // fmul v16.2d, v16.2d, v17.2d
-	FMOVQ 240(R26), F17
-	WORD $0x6e71ddd1 // fmul v17.2d, v14.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 256(R26), F17
-	WORD $0x6e71ddd1 // fmul v17.2d, v14.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 272(R26), F17
-	WORD $0x6e71ddd1 // fmul v17.2d, v14.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 288(R26), F17
-	WORD $0x6e71ddd1 // fmul v17.2d, v14.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 304(R26), F17
-	WORD $0x6e71ddd1 // fmul v17.2d, v14.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 320(R26), F17
-	WORD $0x6e71ddd1 // fmul v17.2d, v14.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 336(R26), F17
-	WORD $0x6e71ddd1 // fmul v17.2d, v14.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 416(R26), F17
-	WORD $0x6e71de10 // fmul v16.2d, v16.2d, v17.2d
-	WORD $0x6e70de11 // fmul v17.2d, v16.2d, v16.2d
-	WORD $0x4f7f55ef // shl v15.2d, v15.2d, #63
-	WORD $0x6e2f1e0f // eor v15.16b, v16.16b, v15.16b
-	FMOVQ 432(R26), F16
-	FMOVQ 448(R26), F18
-	WORD $0x4e71ce12 // fmla v18.2d, v16.2d, v17.2d
-	FMOVQ 464(R26), F16
-	WORD $0x4e71ce50 // fmla v16.2d, v18.2d, v17.2d
-	FMOVQ 480(R26), F18
-	WORD $0x4e71ce12 // fmla v18.2d, v16.2d, v17.2d
-	FMOVQ 496(R26), F16
-	WORD $0x4e71ce50 // fmla v16.2d, v18.2d, v17.2d
-	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 368(R26), F17
-	WORD $0x4e70cdd1 // fmla v17.2d, v14.2d, v16.2d
-	FMOVQ 384(R26), F16
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 384(R26), F17
-	WORD $0x4ef1d611 // fsub v17.2d, v16.2d, v17.2d
-	FMOVQ 368(R26), F18
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	FMOVQ 528(R26), F18
-	VMOV V14.B16, V19.B16
-	WORD $0x4ef2ce33 // fmls v19.2d, v17.2d, v18.2d
-	FMOVQ 544(R26), F18
-	WORD $0x4ef2ce33 // fmls v19.2d, v17.2d, v18.2d
-	WORD $0x6e73de71 // fmul v17.2d, v19.2d, v19.2d
-	WORD $0x4f7f5610 // shl v16.2d, v16.2d, #63
-	WORD $0x6e301e70 // eor v16.16b, v19.16b, v16.16b
-	FMOVQ 432(R26), F18
-	FMOVQ 448(R26), F19
-	WORD $0x4e71ce53 // fmla v19.2d, v18.2d, v17.2d
-	FMOVQ 464(R26), F18
-	WORD $0x4e71ce72 // fmla v18.2d, v19.2d, v17.2d
-	FMOVQ 480(R26), F19
-	WORD $0x4e71ce53 // fmla v19.2d, v18.2d, v17.2d
-	FMOVQ 496(R26), F18
-	WORD $0x4e71ce72 // fmla v18.2d, v19.2d, v17.2d
-	WORD $0x6e70de50 // fmul v16.2d, v18.2d, v16.2d
-	FMOVQ 560(R26), F17
-	WORD $0x4e311dce // and v14.16b, v14.16b, v17.16b
-	FMOVQ 576(R26), F17
-	WORD $0x6e6ee62e // fcmge v14.2d, v17.2d, v14.2d
-	WORD $0x6e6f1e0e // bsl v14.16b, v16.16b, v15.16b
-	WORD $0x0e6169ce // fcvtn v14.2s, v14.2d
-	FMOVQ 240(R26), F15
-	WORD $0x6e6fddaf // fmul v15.2d, v13.2d, v15.2d
-	WORD $0x4e6189f0 // frintn v16.2d, v15.2d
-	WORD $0x4ef0d5ef // fsub v15.2d, v15.2d, v16.2d
-	WORD $0x6f00e410 // movi v16.2d, #0
-	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
-	FMOVQ 256(R26), F16
-	WORD $0x6e70ddb0 // fmul v16.2d, v13.2d, v16.2d
-	WORD $0x4e618a11 // frintn v17.2d, v16.2d
-	WORD $0x4ef1d610 // fsub v16.2d, v16.2d, v17.2d
-	WORD $0x4e6fd60f // fadd v15.2d, v16.2d, v15.2d
-	FMOVQ 272(R26), F16
-	WORD $0x6e70ddb0 // fmul v16.2d, v13.2d, v16.2d
-	WORD $0x4e618a11 // frintn v17.2d, v16.2d
-	WORD $0x4ef1d610 // fsub v16.2d, v16.2d, v17.2d
-	WORD $0x4e6fd60f // fadd v15.2d, v16.2d, v15.2d
-	FMOVQ 288(R26), F16
-	WORD $0x6e70ddb0 // fmul v16.2d, v13.2d, v16.2d
-	WORD $0x4e618a11 // frintn v17.2d, v16.2d
-	WORD $0x4ef1d610 // fsub v16.2d, v16.2d, v17.2d
-	WORD $0x4e6fd60f // fadd v15.2d, v16.2d, v15.2d
-	FMOVQ 304(R26), F16
-	WORD $0x6e70ddb0 // fmul v16.2d, v13.2d, v16.2d
-	WORD $0x4e618a11 // frintn v17.2d, v16.2d
-	WORD $0x4ef1d610 // fsub v16.2d, v16.2d, v17.2d
-	WORD $0x4e6fd60f // fadd v15.2d, v16.2d, v15.2d
-	FMOVQ 320(R26), F16
-	WORD $0x6e70ddb0 // fmul v16.2d, v13.2d, v16.2d
-	WORD $0x4e618a11 // frintn v17.2d, v16.2d
-	WORD $0x4ef1d610 // fsub v16.2d, v16.2d, v17.2d
-	WORD $0x4e6fd60f // fadd v15.2d, v16.2d, v15.2d
-	FMOVQ 336(R26), F16
-	WORD $0x6e70ddb0 // fmul v16.2d, v13.2d, v16.2d
-	WORD $0x4e618a11 // frintn v17.2d, v16.2d
-	WORD $0x4ef1d610 // fsub v16.2d, v16.2d, v17.2d
-	WORD $0x4e6fd60f // fadd v15.2d, v16.2d, v15.2d
-	FMOVQ 352(R26), F16
-	FMOVQ 368(R26), F17
-	WORD $0x4e70cdf1 // fmla v17.2d, v15.2d, v16.2d
-	FMOVQ 384(R26), F15
-	WORD $0x4e6fd62f // fadd v15.2d, v17.2d, v15.2d
-	FMOVQ 384(R26), F16
-	WORD $0x4ef0d5f0 // fsub v16.2d, v15.2d, v16.2d
-	FMOVQ 368(R26), F17
-	WORD $0x4ef1d610 // fsub v16.2d, v16.2d, v17.2d
-	FMOVQ 400(R26), F17
-	WORD $0x6e71de10 // fmul v16.2d, v16.2d, v17.2d
-	FMOVQ 240(R26), F17
-	WORD $0x6e71ddb1 // fmul v17.2d, v13.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 256(R26), F17
-	WORD $0x6e71ddb1 // fmul v17.2d, v13.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 272(R26), F17
-	WORD $0x6e71ddb1 // fmul v17.2d, v13.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 288(R26), F17
-	WORD $0x6e71ddb1 // fmul v17.2d, v13.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 304(R26), F17
-	WORD $0x6e71ddb1 // fmul v17.2d, v13.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 320(R26), F17
-	WORD $0x6e71ddb1 // fmul v17.2d, v13.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 336(R26), F17
-	WORD $0x6e71ddb1 // fmul v17.2d, v13.2d, v17.2d
-	WORD $0x4e618a32 // frintn v18.2d, v17.2d
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 416(R26), F17
-	WORD $0x6e71de10 // fmul v16.2d, v16.2d, v17.2d
-	WORD $0x6e70de11 // fmul v17.2d, v16.2d, v16.2d
-	WORD $0x4f7f55ef // shl v15.2d, v15.2d, #63
-	WORD $0x6e2f1e0f // eor v15.16b, v16.16b, v15.16b
-	FMOVQ 432(R26), F16
-	FMOVQ 448(R26), F18
-	WORD $0x4e71ce12 // fmla v18.2d, v16.2d, v17.2d
-	FMOVQ 464(R26), F16
-	WORD $0x4e71ce50 // fmla v16.2d, v18.2d, v17.2d
-	FMOVQ 480(R26), F18
-	WORD $0x4e71ce12 // fmla v18.2d, v16.2d, v17.2d
-	FMOVQ 496(R26), F16
-	WORD $0x4e71ce50 // fmla v16.2d, v18.2d, v17.2d
-	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
-	FMOVQ 512(R26), F16
-	FMOVQ 368(R26), F17
-	WORD $0x4e70cdb1 // fmla v17.2d, v13.2d, v16.2d
-	FMOVQ 384(R26), F16
-	WORD $0x4e70d630 // fadd v16.2d, v17.2d, v16.2d
-	FMOVQ 384(R26), F17
-	WORD $0x4ef1d611 // fsub v17.2d, v16.2d, v17.2d
-	FMOVQ 368(R26), F18
-	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
-	FMOVQ 528(R26), F18
-	VMOV V13.B16, V19.B16
-	WORD $0x4ef2ce33 // fmls v19.2d, v17.2d, v18.2d
-	FMOVQ 544(R26), F18
-	WORD $0x4ef2ce33 // fmls v19.2d, v17.2d, v18.2d
-	WORD $0x6e73de71 // fmul v17.2d, v19.2d, v19.2d
-	WORD $0x4f7f5610 // shl v16.2d, v16.2d, #63
-	WORD $0x6e301e70 // eor v16.16b, v19.16b, v16.16b
-	FMOVQ 432(R26), F18
-	FMOVQ 448(R26), F19
-	WORD $0x4e71ce53 // fmla v19.2d, v18.2d, v17.2d
-	FMOVQ 464(R26), F18
-	WORD $0x4e71ce72 // fmla v18.2d, v19.2d, v17.2d
-	FMOVQ 480(R26), F19
-	WORD $0x4e71ce53 // fmla v19.2d, v18.2d, v17.2d
-	FMOVQ 496(R26), F18
-	WORD $0x4e71ce72 // fmla v18.2d, v19.2d, v17.2d
-	WORD $0x6e70de50 // fmul v16.2d, v18.2d, v16.2d
-	FMOVQ 560(R26), F17
-	WORD $0x4e311dad // and v13.16b, v13.16b, v17.16b
-	FMOVQ 576(R26), F17
-	WORD $0x6e6de62d // fcmge v13.2d, v17.2d, v13.2d
-	WORD $0x6e6f1e0d // bsl v13.16b, v16.16b, v15.16b
-	WORD $0x0e6169ad // fcvtn v13.2s, v13.2d
-	WORD $0x4ecd39cd // zip1 v13.2d, v14.2d, v13.2d
-	FMOVQ 16(R26), F14
-	WORD $0x4e23cd8e // fmla v14.4s, v12.4s, v3.4s
-	WORD $0x4e20d5ce // fadd v14.4s, v14.4s, v0.4s
-	WORD $0x4ea0d5cf // fsub v15.4s, v14.4s, v0.4s
-	WORD $0x4ea1d5ef // fsub v15.4s, v15.4s, v1.4s
-	VMOV V12.B16, V16.B16
-	WORD $0x4ea6cdf0 // fmls v16.4s, v15.4s, v6.4s
-	WORD $0x4ea2cdf0 // fmls v16.4s, v15.4s, v2.4s
-	WORD $0x4ea5cdf0 // fmls v16.4s, v15.4s, v5.4s
-	WORD $0x6e30de0f // fmul v15.4s, v16.4s, v16.4s
-	WORD $0x4f3f55ce // shl v14.4s, v14.4s, #31
-	WORD $0x6e2e1e0e // eor v14.16b, v16.16b, v14.16b
-	FMOVQ 176(R26), F16
-	WORD $0x4e2fcc90 // fmla v16.4s, v4.4s, v15.4s
-	FMOVQ 192(R26), F17
-	WORD $0x4e2fce11 // fmla v17.4s, v16.4s, v15.4s
-	FMOVQ 208(R26), F16
-	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
-	FMOVQ 224(R26), F17
-	WORD $0x4e2fce11 // fmla v17.4s, v16.4s, v15.4s
-	WORD $0x6e2ede2e // fmul v14.4s, v17.4s, v14.4s
-	WORD $0x4e271d8c // and v12.16b, v12.16b, v7.16b
-	WORD $0x6e2ce54c // fcmge v12.4s, v10.4s, v12.4s
-	WORD $0x6e6d1dcc // bsl v12.16b, v14.16b, v13.16b
-	WORD $0x0e21698c // fcvtn v12.4h, v12.4s
-	WORD $0x6e6b8d0d // cmeq v13.8h, v8.8h, v11.8h
-	WORD $0x6e6d858c // sub v12.8h, v12.8h, v13.8h
-	WORD $0x6e6b8d2b // cmeq v11.8h, v9.8h, v11.8h
-	WORD $0x6e6b858b // sub v11.8h, v12.8h, v11.8h
-	CMP $4, R4
-	BNE not_whole_2
-	FMOVD F11, 0(R0)
-	B after_whole_2
-
-not_whole_2:
-	MOVD R0, R5
-	TBZ $1, R4, after_store2_2
-	FMOVS F11, 0(R5)
-	WORD $0x4e8b696b // trn2 v11.4s, v11.4s, v11.4s
-	ADD $4, R5, R5
-
-after_store2_2:
-	TBZ $0, R4, after_store1_2
-	FMOVS F11, R6
-	MOVH R6, 0(R5)
-
-after_store1_2:
-
-after_whole_2:
-	ADD $8, R0, R0
-	ADD $8, R1, R1
-	SUB R4, R2, R2
-	CMP R3, R2
-	BGT carefully
-	B start
-
-DATA mapCosF16Constants<>+0(SB)/8, $0x4b4000004b400000
-DATA mapCosF16Constants<>+8(SB)/8, $0x4b4000004b400000
-DATA mapCosF16Constants<>+16(SB)/8, $0x3f0000003f000000
-DATA mapCosF16Constants<>+24(SB)/8, $0x3f0000003f000000
-DATA mapCosF16Constants<>+32(SB)/8, $0x3422216834222168
-DATA mapCosF16Constants<>+40(SB)/8, $0x3422216834222168
-DATA mapCosF16Constants<>+48(SB)/8, $0x3ea2f9833ea2f983
-DATA mapCosF16Constants<>+56(SB)/8, $0x3ea2f9833ea2f983
-DATA mapCosF16Constants<>+64(SB)/8, $0x362edda6362edda6
-DATA mapCosF16Constants<>+72(SB)/8, $0x362edda6362edda6
-DATA mapCosF16Constants<>+80(SB)/8, $0x284234c5284234c5
-DATA mapCosF16Constants<>+88(SB)/8, $0x284234c5284234c5
-DATA mapCosF16Constants<>+96(SB)/8, $0x40490fda40490fda
-DATA mapCosF16Constants<>+104(SB)/8, $0x40490fda40490fda
-DATA mapCosF16Constants<>+112(SB)/8, $0x7fffffff7fffffff
-DATA mapCosF16Constants<>+120(SB)/8, $0x7fffffff7fffffff
-DATA mapCosF16Constants<>+128(SB)/8, $0x2b7c2b7c2b7c2b7c
-DATA mapCosF16Constants<>+136(SB)/8, $0x2b7c2b7c2b7c2b7c
-DATA mapCosF16Constants<>+144(SB)/8, $0xab7cab7cab7cab7c
-DATA mapCosF16Constants<>+152(SB)/8, $0xab7cab7cab7cab7c
-DATA mapCosF16Constants<>+160(SB)/8, $0x4780000047800000
-DATA mapCosF16Constants<>+168(SB)/8, $0x4780000047800000
-DATA mapCosF16Constants<>+176(SB)/8, $0xb94fb7e9b94fb7e9
-DATA mapCosF16Constants<>+184(SB)/8, $0xb94fb7e9b94fb7e9
-DATA mapCosF16Constants<>+192(SB)/8, $0x3c0887693c088769
-DATA mapCosF16Constants<>+200(SB)/8, $0x3c0887693c088769
-DATA mapCosF16Constants<>+208(SB)/8, $0xbe2aaaa6be2aaaa6
-DATA mapCosF16Constants<>+216(SB)/8, $0xbe2aaaa6be2aaaa6
-DATA mapCosF16Constants<>+224(SB)/8, $0x3f8000003f800000
-DATA mapCosF16Constants<>+232(SB)/8, $0x3f8000003f800000
-DATA mapCosF16Constants<>+240(SB)/8, $0x3fc45f306e000000
-DATA mapCosF16Constants<>+248(SB)/8, $0x3fc45f306e000000
-DATA mapCosF16Constants<>+256(SB)/8, $0xbddb1bbead000000
-DATA mapCosF16Constants<>+264(SB)/8, $0xbddb1bbead000000
-DATA mapCosF16Constants<>+272(SB)/8, $0xbbf80f62a1000000
-DATA mapCosF16Constants<>+280(SB)/8, $0xbbf80f62a1000000
-DATA mapCosF16Constants<>+288(SB)/8, $0x3a11f534de000000
-DATA mapCosF16Constants<>+296(SB)/8, $0x3a11f534de000000
-DATA mapCosF16Constants<>+304(SB)/8, $0xb82f924eb5000000
-DATA mapCosF16Constants<>+312(SB)/8, $0xb82f924eb5000000
-DATA mapCosF16Constants<>+320(SB)/8, $0xb639b0ef1c000000
-DATA mapCosF16Constants<>+328(SB)/8, $0xb639b0ef1c000000
-DATA mapCosF16Constants<>+336(SB)/8, $0x34307f9459000000
-DATA mapCosF16Constants<>+344(SB)/8, $0x34307f9459000000
-DATA mapCosF16Constants<>+352(SB)/8, $0x4000000000000000
-DATA mapCosF16Constants<>+360(SB)/8, $0x4000000000000000
-DATA mapCosF16Constants<>+368(SB)/8, $0x3fe0000000000000
-DATA mapCosF16Constants<>+376(SB)/8, $0x3fe0000000000000
-DATA mapCosF16Constants<>+384(SB)/8, $0x4338000000000000
-DATA mapCosF16Constants<>+392(SB)/8, $0x4338000000000000
-DATA mapCosF16Constants<>+400(SB)/8, $0xbfe0000000000000
-DATA mapCosF16Constants<>+408(SB)/8, $0xbfe0000000000000
-DATA mapCosF16Constants<>+416(SB)/8, $0x401921fb54442d18
-DATA mapCosF16Constants<>+424(SB)/8, $0x401921fb54442d18
-DATA mapCosF16Constants<>+432(SB)/8, $0x3ec5dbb4cf97e2e6
-DATA mapCosF16Constants<>+440(SB)/8, $0x3ec5dbb4cf97e2e6
-DATA mapCosF16Constants<>+448(SB)/8, $0xbf29f6fd1c3f03ef
-DATA mapCosF16Constants<>+456(SB)/8, $0xbf29f6fd1c3f03ef
-DATA mapCosF16Constants<>+464(SB)/8, $0x3f8110ed299ce144
-DATA mapCosF16Constants<>+472(SB)/8, $0x3f8110ed299ce144
-DATA mapCosF16Constants<>+480(SB)/8, $0xbfc55554bc30cdae
-DATA mapCosF16Constants<>+488(SB)/8, $0xbfc55554bc30cdae
-DATA mapCosF16Constants<>+496(SB)/8, $0x3ff0000000000000
-DATA mapCosF16Constants<>+504(SB)/8, $0x3ff0000000000000
-DATA mapCosF16Constants<>+512(SB)/8, $0x3fd45f306dc9c883
-DATA mapCosF16Constants<>+520(SB)/8, $0x3fd45f306dc9c883
-DATA mapCosF16Constants<>+528(SB)/8, $0x400921fb54442d18
-DATA mapCosF16Constants<>+536(SB)/8, $0x400921fb54442d18
-DATA mapCosF16Constants<>+544(SB)/8, $0x3ca1a62633145c07
-DATA mapCosF16Constants<>+552(SB)/8, $0x3ca1a62633145c07
-DATA mapCosF16Constants<>+560(SB)/8, $0x7fffffffffffffff
-DATA mapCosF16Constants<>+568(SB)/8, $0x7fffffffffffffff
-DATA mapCosF16Constants<>+576(SB)/8, $0x4260000000000000
-DATA mapCosF16Constants<>+584(SB)/8, $0x4260000000000000
-GLOBL mapCosF16Constants<>(SB), RODATA|NOPTR, $592
-
-TEXT ·mapCosBF16(SB), NOSPLIT, $0-24
-	MOVD $mapCosBF16Constants<>(SB), R26
-	FMOVQ 0(R26), F0
-	FMOVQ 16(R26), F1
-	FMOVQ 32(R26), F2
-	FMOVQ 48(R26), F3
-	FMOVQ 64(R26), F4
-	FMOVQ 80(R26), F5
-	FMOVQ 96(R26), F6
-	MOVD dst+0(FP), R0
-	MOVD x+8(FP), R1
-	MOVD n+16(FP), R2
-
-start:
-
-	// 32 elements at a time.
-	CMP $32, R2
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	FLDPQ 0(R1), (F7, F8)
-	FLDPQ 32(R1), (F9, F10)
-	WORD $0x4f3054eb // shl v11.4s, v7.4s, #16
-	WORD $0x4f30550c // shl v12.4s, v8.4s, #16
-	WORD $0x4f30552d // shl v13.4s, v9.4s, #16
-	WORD $0x4f30554e // shl v14.4s, v10.4s, #16
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
-	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
-	FMOVQ 112(R26), F15
-	WORD $0x4e2f1d6f // and v15.16b, v11.16b, v15.16b
-	FMOVQ 112(R26), F16
-	WORD $0x4e301d90 // and v16.16b, v12.16b, v16.16b
-	FMOVQ 112(R26), F17
-	WORD $0x4e311db1 // and v17.16b, v13.16b, v17.16b
-	FMOVQ 112(R26), F18
-	WORD $0x4e321dd2 // and v18.16b, v14.16b, v18.16b
-	FMOVQ 112(R26), F19
-	WORD $0x4e331cf3 // and v19.16b, v7.16b, v19.16b
-	FMOVQ 112(R26), F20
-	WORD $0x4e341d14 // and v20.16b, v8.16b, v20.16b
-	FMOVQ 112(R26), F21
-	WORD $0x4e351d35 // and v21.16b, v9.16b, v21.16b
-	FMOVQ 112(R26), F22
-	WORD $0x4e361d56 // and v22.16b, v10.16b, v22.16b
-	WORD $0x4eb365ef // smax v15.4s, v15.4s, v19.4s
-	WORD $0x4eb46610 // smax v16.4s, v16.4s, v20.4s
-	WORD $0x4eb56631 // smax v17.4s, v17.4s, v21.4s
-	WORD $0x4eb66652 // smax v18.4s, v18.4s, v22.4s
-	WORD $0x4eb165ef // smax v15.4s, v15.4s, v17.4s
-	WORD $0x4eb26610 // smax v16.4s, v16.4s, v18.4s
-	WORD $0x4eb065ef // smax v15.4s, v15.4s, v16.4s
-	FMOVQ 128(R26), F16
-	WORD $0x4eb035ef // cmgt v15.4s, v15.4s, v16.4s
-	WORD $0x6eafa5ef // umaxp v15.4s, v15.4s, v15.4s
-	FMOVD F15, R3
-	CBNZ R3, unusual
-	FMOVQ 16(R26), F15
-	WORD $0x4e25cd6f // fmla v15.4s, v11.4s, v5.4s
-	FMOVQ 16(R26), F16
-	WORD $0x4e25cd90 // fmla v16.4s, v12.4s, v5.4s
-	FMOVQ 16(R26), F17
-	WORD $0x4e25cdb1 // fmla v17.4s, v13.4s, v5.4s
-	FMOVQ 16(R26), F18
-	WORD $0x4e25cdd2 // fmla v18.4s, v14.4s, v5.4s
-	FMOVQ 16(R26), F19
-	WORD $0x4e25ccf3 // fmla v19.4s, v7.4s, v5.4s
-	FMOVQ 16(R26), F20
-	WORD $0x4e25cd14 // fmla v20.4s, v8.4s, v5.4s
-	FMOVQ 16(R26), F21
-	WORD $0x4e25cd35 // fmla v21.4s, v9.4s, v5.4s
-	FMOVQ 16(R26), F22
-	WORD $0x4e25cd56 // fmla v22.4s, v10.4s, v5.4s
-	WORD $0x4e20d5ef // fadd v15.4s, v15.4s, v0.4s
-	WORD $0x4e20d610 // fadd v16.4s, v16.4s, v0.4s
-	WORD $0x4e20d631 // fadd v17.4s, v17.4s, v0.4s
-	WORD $0x4e20d652 // fadd v18.4s, v18.4s, v0.4s
-	WORD $0x4e20d673 // fadd v19.4s, v19.4s, v0.4s
-	WORD $0x4e20d694 // fadd v20.4s, v20.4s, v0.4s
-	WORD $0x4e20d6b5 // fadd v21.4s, v21.4s, v0.4s
-	WORD $0x4e20d6d6 // fadd v22.4s, v22.4s, v0.4s
-	WORD $0x4ea0d5f7 // fsub v23.4s, v15.4s, v0.4s
-	WORD $0x4ea0d618 // fsub v24.4s, v16.4s, v0.4s
-	WORD $0x4ea0d639 // fsub v25.4s, v17.4s, v0.4s
-	WORD $0x4ea0d65a // fsub v26.4s, v18.4s, v0.4s
-	WORD $0x4ea0d67b // fsub v27.4s, v19.4s, v0.4s
-	WORD $0x4ea0d69c // fsub v28.4s, v20.4s, v0.4s
-	WORD $0x4ea0d6bd // fsub v29.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6de // fsub v30.4s, v22.4s, v0.4s
-	WORD $0x4ea1d6f7 // fsub v23.4s, v23.4s, v1.4s
-	WORD $0x4ea1d718 // fsub v24.4s, v24.4s, v1.4s
-	WORD $0x4ea1d739 // fsub v25.4s, v25.4s, v1.4s
-	WORD $0x4ea1d75a // fsub v26.4s, v26.4s, v1.4s
-	WORD $0x4ea1d77b // fsub v27.4s, v27.4s, v1.4s
-	WORD $0x4ea1d79c // fsub v28.4s, v28.4s, v1.4s
-	WORD $0x4ea1d7bd // fsub v29.4s, v29.4s, v1.4s
-	WORD $0x4ea1d7de // fsub v30.4s, v30.4s, v1.4s
-	FMOVQ 144(R26), F31
-	WORD $0x4ebfceeb // fmls v11.4s, v23.4s, v31.4s
-	FMOVQ 144(R26), F31
-	WORD $0x4ebfcf0c // fmls v12.4s, v24.4s, v31.4s
-	FMOVQ 144(R26), F31
-	WORD $0x4ebfcf2d // fmls v13.4s, v25.4s, v31.4s
-	FMOVQ 144(R26), F31
-	WORD $0x4ebfcf4e // fmls v14.4s, v26.4s, v31.4s
-	FMOVQ 144(R26), F31
-	WORD $0x4ebfcf67 // fmls v7.4s, v27.4s, v31.4s
-	FMOVQ 144(R26), F31
-	WORD $0x4ebfcf88 // fmls v8.4s, v28.4s, v31.4s
-	FMOVQ 144(R26), F31
-	WORD $0x4ebfcfa9 // fmls v9.4s, v29.4s, v31.4s
-	FMOVQ 144(R26), F31
-	WORD $0x4ebfcfca // fmls v10.4s, v30.4s, v31.4s
-	WORD $0x4ea4ceeb // fmls v11.4s, v23.4s, v4.4s
-	WORD $0x4ea4cf0c // fmls v12.4s, v24.4s, v4.4s
-	WORD $0x4ea4cf2d // fmls v13.4s, v25.4s, v4.4s
-	WORD $0x4ea4cf4e // fmls v14.4s, v26.4s, v4.4s
-	WORD $0x4ea4cf67 // fmls v7.4s, v27.4s, v4.4s
-	WORD $0x4ea4cf88 // fmls v8.4s, v28.4s, v4.4s
-	WORD $0x4ea4cfa9 // fmls v9.4s, v29.4s, v4.4s
-	WORD $0x4ea4cfca // fmls v10.4s, v30.4s, v4.4s
-	FMOVQ 160(R26), F31
-	WORD $0x4ebfceeb // fmls v11.4s, v23.4s, v31.4s
-	FMOVQ 160(R26), F23
-	WORD $0x4eb7cf0c // fmls v12.4s, v24.4s, v23.4s
-	FMOVQ 160(R26), F23
-	WORD $0x4eb7cf2d // fmls v13.4s, v25.4s, v23.4s
-	FMOVQ 160(R26), F23
-	WORD $0x4eb7cf4e // fmls v14.4s, v26.4s, v23.4s
-	FMOVQ 160(R26), F23
-	WORD $0x4eb7cf67 // fmls v7.4s, v27.4s, v23.4s
-	FMOVQ 160(R26), F23
-	WORD $0x4eb7cf88 // fmls v8.4s, v28.4s, v23.4s
-	FMOVQ 160(R26), F23
-	WORD $0x4eb7cfa9 // fmls v9.4s, v29.4s, v23.4s
-	FMOVQ 160(R26), F23
-	WORD $0x4eb7cfca // fmls v10.4s, v30.4s, v23.4s
-	WORD $0x6e2bdd77 // fmul v23.4s, v11.4s, v11.4s
-	WORD $0x6e2cdd98 // fmul v24.4s, v12.4s, v12.4s
-	WORD $0x6e2dddb9 // fmul v25.4s, v13.4s, v13.4s
-	WORD $0x6e2eddda // fmul v26.4s, v14.4s, v14.4s
-	WORD $0x6e27dcfb // fmul v27.4s, v7.4s, v7.4s
-	WORD $0x6e28dd1c // fmul v28.4s, v8.4s, v8.4s
-	WORD $0x6e29dd3d // fmul v29.4s, v9.4s, v9.4s
-	WORD $0x6e2add5e // fmul v30.4s, v10.4s, v10.4s
-	WORD $0x4f3f55ef // shl v15.4s, v15.4s, #31
-	WORD $0x4f3f5610 // shl v16.4s, v16.4s, #31
-	WORD $0x4f3f5631 // shl v17.4s, v17.4s, #31
-	WORD $0x4f3f5652 // shl v18.4s, v18.4s, #31
-	WORD $0x4f3f5673 // shl v19.4s, v19.4s, #31
-	WORD $0x4f3f5694 // shl v20.4s, v20.4s, #31
-	WORD $0x4f3f56b5 // shl v21.4s, v21.4s, #31
-	WORD $0x4f3f56d6 // shl v22.4s, v22.4s, #31
-	WORD $0x6e2f1d6b // eor v11.16b, v11.16b, v15.16b
-	WORD $0x6e301d8c // eor v12.16b, v12.16b, v16.16b
-	WORD $0x6e311dad // eor v13.16b, v13.16b, v17.16b
-	WORD $0x6e321dce // eor v14.16b, v14.16b, v18.16b
-	WORD $0x6e331ce7 // eor v7.16b, v7.16b, v19.16b
-	WORD $0x6e341d08 // eor v8.16b, v8.16b, v20.16b
-	WORD $0x6e351d29 // eor v9.16b, v9.16b, v21.16b
-	WORD $0x6e361d4a // eor v10.16b, v10.16b, v22.16b
-	FMOVQ 176(R26), F15
-	WORD $0x4e37cccf // fmla v15.4s, v6.4s, v23.4s
-	FMOVQ 176(R26), F16
-	WORD $0x4e38ccd0 // fmla v16.4s, v6.4s, v24.4s
-	FMOVQ 176(R26), F17
-	WORD $0x4e39ccd1 // fmla v17.4s, v6.4s, v25.4s
-	FMOVQ 176(R26), F18
-	WORD $0x4e3accd2 // fmla v18.4s, v6.4s, v26.4s
-	FMOVQ 176(R26), F19
-	WORD $0x4e3bccd3 // fmla v19.4s, v6.4s, v27.4s
-	FMOVQ 176(R26), F20
-	WORD $0x4e3cccd4 // fmla v20.4s, v6.4s, v28.4s
-	FMOVQ 176(R26), F21
-	WORD $0x4e3dccd5 // fmla v21.4s, v6.4s, v29.4s
-	FMOVQ 176(R26), F22
-	WORD $0x4e3eccd6 // fmla v22.4s, v6.4s, v30.4s
-	FMOVQ 192(R26), F31
-	WORD $0x4e37cdff // fmla v31.4s, v15.4s, v23.4s
-	FMOVQ 192(R26), F15
-	WORD $0x4e38ce0f // fmla v15.4s, v16.4s, v24.4s
-	FMOVQ 192(R26), F16
-	WORD $0x4e39ce30 // fmla v16.4s, v17.4s, v25.4s
-	FMOVQ 192(R26), F17
-	WORD $0x4e3ace51 // fmla v17.4s, v18.4s, v26.4s
-	FMOVQ 192(R26), F18
-	WORD $0x4e3bce72 // fmla v18.4s, v19.4s, v27.4s
-	FMOVQ 192(R26), F19
-	WORD $0x4e3cce93 // fmla v19.4s, v20.4s, v28.4s
-	FMOVQ 192(R26), F20
-	WORD $0x4e3dceb4 // fmla v20.4s, v21.4s, v29.4s
-	FMOVQ 192(R26), F21
-	WORD $0x4e3eced5 // fmla v21.4s, v22.4s, v30.4s
-	FMOVQ 208(R26), F22
-	WORD $0x4e37cff6 // fmla v22.4s, v31.4s, v23.4s
-	FMOVQ 208(R26), F31
-	WORD $0x4e38cdff // fmla v31.4s, v15.4s, v24.4s
-	FMOVQ 208(R26), F15
-	WORD $0x4e39ce0f // fmla v15.4s, v16.4s, v25.4s
-	FMOVQ 208(R26), F16
-	WORD $0x4e3ace30 // fmla v16.4s, v17.4s, v26.4s
-	FMOVQ 208(R26), F17
-	WORD $0x4e3bce51 // fmla v17.4s, v18.4s, v27.4s
-	FMOVQ 208(R26), F18
-	WORD $0x4e3cce72 // fmla v18.4s, v19.4s, v28.4s
-	FMOVQ 208(R26), F19
-	WORD $0x4e3dce93 // fmla v19.4s, v20.4s, v29.4s
-	FMOVQ 208(R26), F20
-	WORD $0x4e3eceb4 // fmla v20.4s, v21.4s, v30.4s
-	FMOVQ 224(R26), F21
-	WORD $0x4e37ced5 // fmla v21.4s, v22.4s, v23.4s
-	FMOVQ 224(R26), F22
-	WORD $0x4e38cff6 // fmla v22.4s, v31.4s, v24.4s
-	FMOVQ 224(R26), F23
-	WORD $0x4e39cdf7 // fmla v23.4s, v15.4s, v25.4s
-	FMOVQ 224(R26), F15
-	WORD $0x4e3ace0f // fmla v15.4s, v16.4s, v26.4s
-	FMOVQ 224(R26), F16
-	WORD $0x4e3bce30 // fmla v16.4s, v17.4s, v27.4s
-	FMOVQ 224(R26), F17
-	WORD $0x4e3cce51 // fmla v17.4s, v18.4s, v28.4s
-	FMOVQ 224(R26), F18
-	WORD $0x4e3dce72 // fmla v18.4s, v19.4s, v29.4s
-	FMOVQ 224(R26), F19
-	WORD $0x4e3ece93 // fmla v19.4s, v20.4s, v30.4s
-	WORD $0x6e2bdeab // fmul v11.4s, v21.4s, v11.4s
-	WORD $0x6e2cdecc // fmul v12.4s, v22.4s, v12.4s
-	WORD $0x6e2ddeed // fmul v13.4s, v23.4s, v13.4s
-	WORD $0x6e2eddee // fmul v14.4s, v15.4s, v14.4s
-	WORD $0x6e27de07 // fmul v7.4s, v16.4s, v7.4s
-	WORD $0x6e28de28 // fmul v8.4s, v17.4s, v8.4s
-	WORD $0x6e29de49 // fmul v9.4s, v18.4s, v9.4s
-	WORD $0x6e2ade6a // fmul v10.4s, v19.4s, v10.4s
-	WORD $0x6f30056f // ushr v15.4s, v11.4s, #16
-	WORD $0x6f300590 // ushr v16.4s, v12.4s, #16
-	WORD $0x6f3005b1 // ushr v17.4s, v13.4s, #16
-	WORD $0x6f3005d2 // ushr v18.4s, v14.4s, #16
-	WORD $0x6f3004f3 // ushr v19.4s, v7.4s, #16
-	WORD $0x6f300514 // ushr v20.4s, v8.4s, #16
-	WORD $0x6f300535 // ushr v21.4s, v9.4s, #16
-	WORD $0x6f300556 // ushr v22.4s, v10.4s, #16
-	WORD $0x4e231def // and v15.16b, v15.16b, v3.16b
-	WORD $0x4e231e10 // and v16.16b, v16.16b, v3.16b
-	WORD $0x4e231e31 // and v17.16b, v17.16b, v3.16b
-	WORD $0x4e231e52 // and v18.16b, v18.16b, v3.16b
-	WORD $0x4e231e73 // and v19.16b, v19.16b, v3.16b
-	WORD $0x4e231e94 // and v20.16b, v20.16b, v3.16b
-	WORD $0x4e231eb5 // and v21.16b, v21.16b, v3.16b
-	WORD $0x4e231ed6 // and v22.16b, v22.16b, v3.16b
-	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
-	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
-	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
-	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
-	WORD $0x4eb384e7 // add v7.4s, v7.4s, v19.4s
-	WORD $0x4eb48508 // add v8.4s, v8.4s, v20.4s
-	WORD $0x4eb58529 // add v9.4s, v9.4s, v21.4s
-	WORD $0x4eb6854a // add v10.4s, v10.4s, v22.4s
-	FMOVQ 240(R26), F15
-	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
-	FMOVQ 240(R26), F15
-	WORD $0x4eaf858c // add v12.4s, v12.4s, v15.4s
-	FMOVQ 240(R26), F15
-	WORD $0x4eaf85ad // add v13.4s, v13.4s, v15.4s
-	FMOVQ 240(R26), F15
-	WORD $0x4eaf85ce // add v14.4s, v14.4s, v15.4s
-	FMOVQ 240(R26), F15
-	WORD $0x4eaf84e7 // add v7.4s, v7.4s, v15.4s
-	FMOVQ 240(R26), F15
-	WORD $0x4eaf8508 // add v8.4s, v8.4s, v15.4s
-	FMOVQ 240(R26), F15
-	WORD $0x4eaf8529 // add v9.4s, v9.4s, v15.4s
-	FMOVQ 240(R26), F15
-	WORD $0x4eaf854a // add v10.4s, v10.4s, v15.4s
-	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
-	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
-	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
-	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
-	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
-	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
-	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
-	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
-	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
-	FSTPQ.P (F7, F8), 64(R0)
-	FSTPQ (F9, F10), -32(R0)
-	ADD $64, R1, R1
-	SUB $32, R2, R2
-	CMP $32, R2
-	BGE blocks
-
-after_blocks:
-
-	// 8 elements at a time.
-	CMP $8, R2
-	BLT after_vectors
-
-vectors:
-	FMOVQ 0(R1), F7
-	WORD $0x4f3054e8 // shl v8.4s, v7.4s, #16
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	FMOVQ 112(R26), F9
-	WORD $0x4e291d09 // and v9.16b, v8.16b, v9.16b
-	FMOVQ 112(R26), F10
-	WORD $0x4e2a1cea // and v10.16b, v7.16b, v10.16b
-	WORD $0x4eaa6529 // smax v9.4s, v9.4s, v10.4s
-	FMOVQ 128(R26), F10
-	WORD $0x4eaa3529 // cmgt v9.4s, v9.4s, v10.4s
-	WORD $0x6ea9a529 // umaxp v9.4s, v9.4s, v9.4s
-	FMOVD F9, R3
-	CBNZ R3, unusual
-	FMOVQ 16(R26), F9
-	WORD $0x4e25cd09 // fmla v9.4s, v8.4s, v5.4s
-	FMOVQ 16(R26), F10
-	WORD $0x4e25ccea // fmla v10.4s, v7.4s, v5.4s
-	WORD $0x4e20d529 // fadd v9.4s, v9.4s, v0.4s
-	WORD $0x4e20d54a // fadd v10.4s, v10.4s, v0.4s
-	WORD $0x4ea0d52b // fsub v11.4s, v9.4s, v0.4s
-	WORD $0x4ea0d54c // fsub v12.4s, v10.4s, v0.4s
-	WORD $0x4ea1d56b // fsub v11.4s, v11.4s, v1.4s
-	WORD $0x4ea1d58c // fsub v12.4s, v12.4s, v1.4s
-	FMOVQ 144(R26), F13
-	WORD $0x4eadcd68 // fmls v8.4s, v11.4s, v13.4s
-	FMOVQ 144(R26), F13
-	WORD $0x4eadcd87 // fmls v7.4s, v12.4s, v13.4s
-	WORD $0x4ea4cd68 // fmls v8.4s, v11.4s, v4.4s
-	WORD $0x4ea4cd87 // fmls v7.4s, v12.4s, v4.4s
-	FMOVQ 160(R26), F13
-	WORD $0x4eadcd68 // fmls v8.4s, v11.4s, v13.4s
-	FMOVQ 160(R26), F11
-	WORD $0x4eabcd87 // fmls v7.4s, v12.4s, v11.4s
-	WORD $0x6e28dd0b // fmul v11.4s, v8.4s, v8.4s
-	WORD $0x6e27dcec // fmul v12.4s, v7.4s, v7.4s
-	WORD $0x4f3f5529 // shl v9.4s, v9.4s, #31
-	WORD $0x4f3f554a // shl v10.4s, v10.4s, #31
-	WORD $0x6e291d08 // eor v8.16b, v8.16b, v9.16b
-	WORD $0x6e2a1ce7 // eor v7.16b, v7.16b, v10.16b
-	FMOVQ 176(R26), F9
-	WORD $0x4e2bccc9 // fmla v9.4s, v6.4s, v11.4s
-	FMOVQ 176(R26), F10
-	WORD $0x4e2cccca // fmla v10.4s, v6.4s, v12.4s
-	FMOVQ 192(R26), F13
-	WORD $0x4e2bcd2d // fmla v13.4s, v9.4s, v11.4s
-	FMOVQ 192(R26), F9
-	WORD $0x4e2ccd49 // fmla v9.4s, v10.4s, v12.4s
-	FMOVQ 208(R26), F10
-	WORD $0x4e2bcdaa // fmla v10.4s, v13.4s, v11.4s
-	FMOVQ 208(R26), F13
-	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
-	FMOVQ 224(R26), F9
-	WORD $0x4e2bcd49 // fmla v9.4s, v10.4s, v11.4s
-	FMOVQ 224(R26), F10
-	WORD $0x4e2ccdaa // fmla v10.4s, v13.4s, v12.4s
-	WORD $0x6e28dd28 // fmul v8.4s, v9.4s, v8.4s
-	WORD $0x6e27dd47 // fmul v7.4s, v10.4s, v7.4s
-	WORD $0x6f300509 // ushr v9.4s, v8.4s, #16
-	WORD $0x6f3004ea // ushr v10.4s, v7.4s, #16
-	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
-	WORD $0x4e231d4a // and v10.16b, v10.16b, v3.16b
-	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
-	WORD $0x4eaa84e7 // add v7.4s, v7.4s, v10.4s
-	FMOVQ 240(R26), F9
-	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
-	FMOVQ 240(R26), F9
-	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
-	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4ea71d07 // orr v7.16b, v8.16b, v7.16b
-	FMOVQ.P F7, 16(R0)
-	ADD $16, R1, R1
-	SUB $8, R2, R2
-	CMP $8, R2
-	BGE vectors
-
-after_vectors:
-
-	// The rest.
-	CMP $0, R2
-	BEQ after_tail
-	WORD $0x6f00e407 // movi v7.2d, #0
-	LSL $1, R2, R3
-	ADD R3, R1, R3
-	TBZ $0, R2, after_load1
-	SUB $2, R3, R3
-	MOVHU 0(R3), R4
-	FMOVD R4, F8
-	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
-
-after_load1:
-	TBZ $1, R2, after_load2
-	SUB $4, R3, R3
-	FMOVS 0(R3), F8
-	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
-
-after_load2:
-	TBZ $2, R2, after_load4
-	SUB $8, R3, R3
-	FMOVD 0(R3), F8
-	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
-
-after_load4:
-	WORD $0x4f3054e8 // shl v8.4s, v7.4s, #16
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	FMOVQ 112(R26), F9
-	WORD $0x4e291d09 // and v9.16b, v8.16b, v9.16b
-	FMOVQ 112(R26), F10
-	WORD $0x4e2a1cea // and v10.16b, v7.16b, v10.16b
-	WORD $0x4eaa6529 // smax v9.4s, v9.4s, v10.4s
-	FMOVQ 128(R26), F10
-	WORD $0x4eaa3529 // cmgt v9.4s, v9.4s, v10.4s
-	WORD $0x6ea9a529 // umaxp v9.4s, v9.4s, v9.4s
-	FMOVD F9, R3
-	CBNZ R3, unusual
-	FMOVQ 16(R26), F9
-	WORD $0x4e25cd09 // fmla v9.4s, v8.4s, v5.4s
-	FMOVQ 16(R26), F10
-	WORD $0x4e25ccea // fmla v10.4s, v7.4s, v5.4s
-	WORD $0x4e20d525 // fadd v5.4s, v9.4s, v0.4s
-	WORD $0x4e20d549 // fadd v9.4s, v10.4s, v0.4s
-	WORD $0x4ea0d4aa // fsub v10.4s, v5.4s, v0.4s
-	WORD $0x4ea0d520 // fsub v0.4s, v9.4s, v0.4s
-	WORD $0x4ea1d54a // fsub v10.4s, v10.4s, v1.4s
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ 144(R26), F1
-	WORD $0x4ea1cd48 // fmls v8.4s, v10.4s, v1.4s
-	FMOVQ 144(R26), F1
-	WORD $0x4ea1cc07 // fmls v7.4s, v0.4s, v1.4s
-	WORD $0x4ea4cd48 // fmls v8.4s, v10.4s, v4.4s
-	WORD $0x4ea4cc07 // fmls v7.4s, v0.4s, v4.4s
-	FMOVQ 160(R26), F1
-	WORD $0x4ea1cd48 // fmls v8.4s, v10.4s, v1.4s
-	FMOVQ 160(R26), F1
-	WORD $0x4ea1cc07 // fmls v7.4s, v0.4s, v1.4s
-	WORD $0x6e28dd00 // fmul v0.4s, v8.4s, v8.4s
-	WORD $0x6e27dce1 // fmul v1.4s, v7.4s, v7.4s
-	WORD $0x4f3f54a4 // shl v4.4s, v5.4s, #31
-	WORD $0x4f3f5525 // shl v5.4s, v9.4s, #31
-	WORD $0x6e241d04 // eor v4.16b, v8.16b, v4.16b
-	WORD $0x6e251ce5 // eor v5.16b, v7.16b, v5.16b
-	FMOVQ 176(R26), F7
-	WORD $0x4e20ccc7 // fmla v7.4s, v6.4s, v0.4s
-	FMOVQ 176(R26), F8
-	WORD $0x4e21ccc8 // fmla v8.4s, v6.4s, v1.4s
-	FMOVQ 192(R26), F6
-	WORD $0x4e20cce6 // fmla v6.4s, v7.4s, v0.4s
-	FMOVQ 192(R26), F7
-	WORD $0x4e21cd07 // fmla v7.4s, v8.4s, v1.4s
-	FMOVQ 208(R26), F8
-	WORD $0x4e20ccc8 // fmla v8.4s, v6.4s, v0.4s
-	FMOVQ 208(R26), F6
-	WORD $0x4e21cce6 // fmla v6.4s, v7.4s, v1.4s
-	FMOVQ 224(R26), F7
-	WORD $0x4e20cd07 // fmla v7.4s, v8.4s, v0.4s
-	FMOVQ 224(R26), F0
-	WORD $0x4e21ccc0 // fmla v0.4s, v6.4s, v1.4s
-	WORD $0x6e24dce1 // fmul v1.4s, v7.4s, v4.4s
-	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
-	WORD $0x6f300424 // ushr v4.4s, v1.4s, #16
-	WORD $0x6f300405 // ushr v5.4s, v0.4s, #16
-	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
-	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
-	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
-	WORD $0x4ea38400 // add v0.4s, v0.4s, v3.4s
-	FMOVQ 240(R26), F3
-	WORD $0x4ea38421 // add v1.4s, v1.4s, v3.4s
-	FMOVQ 240(R26), F3
-	WORD $0x4ea38400 // add v0.4s, v0.4s, v3.4s
-	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
-	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	TBZ $2, R2, after_store4
-	FMOVD F0, 0(R0)
-	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
-	ADD $8, R0, R0
-
-after_store4:
-	TBZ $1, R2, after_store2
-	FMOVS F0, 0(R0)
-	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
-	ADD $4, R0, R0
-
-after_store2:
-	TBZ $0, R2, after_store1
-	FMOVS F0, R1
-	MOVH R1, 0(R0)
-
-after_store1:
-
-after_tail:
-	RET
-
-unusual:
-
-	// One step again, a register at a time, for any values.
-	SUB $32, R2, R3
-	CMP $0, R3
-	BGE after_short
-	MOVD $0, R3
-
-after_short:
-
-carefully:
-	MOVD $8, R4
-	CMP R4, R2
-	BGE after_last
-	MOVD R2, R4
-
-after_last:
-	CMP $8, R4
-	BNE not_whole
-	FMOVQ 0(R1), F7
-	B after_whole
-
-not_whole:
-	WORD $0x6f00e407 // movi v7.2d, #0
-	LSL $1, R4, R5
-	ADD R5, R1, R5
-	TBZ $0, R4, after_load1_2
-	SUB $2, R5, R5
-	MOVHU 0(R5), R6
-	FMOVD R6, F8
-	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
-
-after_load1_2:
-	TBZ $1, R4, after_load2_2
-	SUB $4, R5, R5
-	FMOVS 0(R5), F8
-	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
-
-after_load2_2:
-	TBZ $2, R4, after_load4_2
-	SUB $8, R5, R5
-	FMOVD 0(R5), F8
-	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
-
-after_load4_2:
-
-after_whole:
-	WORD $0x4f3054e8 // shl v8.4s, v7.4s, #16
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	FMOVQ 112(R26), F9
-	WORD $0x4e291d09 // and v9.16b, v8.16b, v9.16b
-	FMOVQ 112(R26), F10
-	WORD $0x4e2a1cea // and v10.16b, v7.16b, v10.16b
-	WORD $0x4eaa6529 // smax v9.4s, v9.4s, v10.4s
-	FMOVQ 128(R26), F10
-	WORD $0x4eaa3529 // cmgt v9.4s, v9.4s, v10.4s
-	WORD $0x4ec86909 // trn2 v9.2d, v8.2d, v8.2d
-	WORD $0x0e61790a // fcvtl v10.2d, v8.2s
-	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
-	FMOVQ 256(R26), F11
-	WORD $0x6e6bdd4b // fmul v11.2d, v10.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x6f00e40c // movi v12.2d, #0
-	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-	FMOVQ 272(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 288(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 304(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 320(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 336(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 352(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 368(R26), F12
-	FMOVQ 384(R26), F13
-	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
-	FMOVQ 400(R26), F11
-	WORD $0x4e6bd5ab // fadd v11.2d, v13.2d, v11.2d
-	FMOVQ 400(R26), F12
-	WORD $0x4eecd56c // fsub v12.2d, v11.2d, v12.2d
-	FMOVQ 384(R26), F13
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	FMOVQ 416(R26), F13
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	FMOVQ 256(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 272(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 288(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 304(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 320(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 336(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 352(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 432(R26), F13
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	WORD $0x6e6cdd8d // fmul v13.2d, v12.2d, v12.2d
-	WORD $0x4f7f556b // shl v11.2d, v11.2d, #63
-	WORD $0x6e2b1d8b // eor v11.16b, v12.16b, v11.16b
-	FMOVQ 448(R26), F12
-	FMOVQ 464(R26), F14
-	WORD $0x4e6dcd8e // fmla v14.2d, v12.2d, v13.2d
-	FMOVQ 480(R26), F12
-	WORD $0x4e6dcdcc // fmla v12.2d, v14.2d, v13.2d
-	FMOVQ 496(R26), F14
-	WORD $0x4e6dcd8e // fmla v14.2d, v12.2d, v13.2d
-	FMOVQ 512(R26), F12
-	WORD $0x4e6dcdcc // fmla v12.2d, v14.2d, v13.2d
-	WORD $0x6e6bdd8b // fmul v11.2d, v12.2d, v11.2d
-	FMOVQ 528(R26), F12
-	FMOVQ 384(R26), F13
-	WORD $0x4e6ccd4d // fmla v13.2d, v10.2d, v12.2d
-	FMOVQ 400(R26), F12
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 400(R26), F13
-	WORD $0x4eedd58d // fsub v13.2d, v12.2d, v13.2d
-	FMOVQ 384(R26), F14
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	FMOVQ 544(R26), F14
-	VMOV V10.B16, V15.B16
-	WORD $0x4eeecdaf // fmls v15.2d, v13.2d, v14.2d
-	FMOVQ 560(R26), F14
-	WORD $0x4eeecdaf // fmls v15.2d, v13.2d, v14.2d
-	WORD $0x6e6fdded // fmul v13.2d, v15.2d, v15.2d
-	WORD $0x4f7f558c // shl v12.2d, v12.2d, #63
-	WORD $0x6e2c1dec // eor v12.16b, v15.16b, v12.16b
-	FMOVQ 448(R26), F14
-	FMOVQ 464(R26), F15
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 480(R26), F14
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 496(R26), F15
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 512(R26), F14
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	WORD $0x6e6cddcc // fmul v12.2d, v14.2d, v12.2d
-	FMOVQ 576(R26), F13
-	WORD $0x4e2d1d4a // and v10.16b, v10.16b, v13.16b
-	FMOVQ 592(R26), F13
-	WORD $0x6e6ae5aa // fcmge v10.2d, v13.2d, v10.2d
-	WORD $0x6e6b1d8a // bsl v10.16b, v12.16b, v11.16b
-	WORD $0x0e61694a // fcvtn v10.2s, v10.2d
-	FMOVQ 256(R26), F11
-	WORD $0x6e6bdd2b // fmul v11.2d, v9.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x6f00e40c // movi v12.2d, #0
-	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-	FMOVQ 272(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 288(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 304(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 320(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 336(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 352(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 368(R26), F12
-	FMOVQ 384(R26), F13
-	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
-	FMOVQ 400(R26), F11
-	WORD $0x4e6bd5ab // fadd v11.2d, v13.2d, v11.2d
-	FMOVQ 400(R26), F12
-	WORD $0x4eecd56c // fsub v12.2d, v11.2d, v12.2d
-	FMOVQ 384(R26), F13
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	FMOVQ 416(R26), F13
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	FMOVQ 256(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 272(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 288(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 304(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 320(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 336(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 352(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 432(R26), F13
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	WORD $0x6e6cdd8d // fmul v13.2d, v12.2d, v12.2d
-	WORD $0x4f7f556b // shl v11.2d, v11.2d, #63
-	WORD $0x6e2b1d8b // eor v11.16b, v12.16b, v11.16b
-	FMOVQ 448(R26), F12
-	FMOVQ 464(R26), F14
-	WORD $0x4e6dcd8e // fmla v14.2d, v12.2d, v13.2d
-	FMOVQ 480(R26), F12
-	WORD $0x4e6dcdcc // fmla v12.2d, v14.2d, v13.2d
-	FMOVQ 496(R26), F14
-	WORD $0x4e6dcd8e // fmla v14.2d, v12.2d, v13.2d
-	FMOVQ 512(R26), F12
-	WORD $0x4e6dcdcc // fmla v12.2d, v14.2d, v13.2d
-	WORD $0x6e6bdd8b // fmul v11.2d, v12.2d, v11.2d
-	FMOVQ 528(R26), F12
-	FMOVQ 384(R26), F13
-	WORD $0x4e6ccd2d // fmla v13.2d, v9.2d, v12.2d
-	FMOVQ 400(R26), F12
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 400(R26), F13
-	WORD $0x4eedd58d // fsub v13.2d, v12.2d, v13.2d
-	FMOVQ 384(R26), F14
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	FMOVQ 544(R26), F14
-	VMOV V9.B16, V15.B16
-	WORD $0x4eeecdaf // fmls v15.2d, v13.2d, v14.2d
-	FMOVQ 560(R26), F14
-	WORD $0x4eeecdaf // fmls v15.2d, v13.2d, v14.2d
-	WORD $0x6e6fdded // fmul v13.2d, v15.2d, v15.2d
-	WORD $0x4f7f558c // shl v12.2d, v12.2d, #63
-	WORD $0x6e2c1dec // eor v12.16b, v15.16b, v12.16b
-	FMOVQ 448(R26), F14
-	FMOVQ 464(R26), F15
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 480(R26), F14
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 496(R26), F15
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 512(R26), F14
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	WORD $0x6e6cddcc // fmul v12.2d, v14.2d, v12.2d
-	FMOVQ 576(R26), F13
-	WORD $0x4e2d1d29 // and v9.16b, v9.16b, v13.16b
-	FMOVQ 592(R26), F13
-	WORD $0x6e69e5a9 // fcmge v9.2d, v13.2d, v9.2d
-	WORD $0x6e6b1d89 // bsl v9.16b, v12.16b, v11.16b
-	WORD $0x0e616929 // fcvtn v9.2s, v9.2d
-	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
-	FMOVQ 16(R26), F10
-	WORD $0x4e25cd0a // fmla v10.4s, v8.4s, v5.4s
-	WORD $0x4e20d54a // fadd v10.4s, v10.4s, v0.4s
-	WORD $0x4ea0d54b // fsub v11.4s, v10.4s, v0.4s
-	WORD $0x4ea1d56b // fsub v11.4s, v11.4s, v1.4s
-	FMOVQ 144(R26), F12
-	VMOV V8.B16, V13.B16
-	WORD $0x4eaccd6d // fmls v13.4s, v11.4s, v12.4s
-	WORD $0x4ea4cd6d // fmls v13.4s, v11.4s, v4.4s
-	FMOVQ 160(R26), F12
-	WORD $0x4eaccd6d // fmls v13.4s, v11.4s, v12.4s
-	WORD $0x6e2dddab // fmul v11.4s, v13.4s, v13.4s
-	WORD $0x4f3f554a // shl v10.4s, v10.4s, #31
-	WORD $0x6e2a1daa // eor v10.16b, v13.16b, v10.16b
-	FMOVQ 176(R26), F12
-	WORD $0x4e2bcccc // fmla v12.4s, v6.4s, v11.4s
-	FMOVQ 192(R26), F13
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	FMOVQ 208(R26), F12
-	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	FMOVQ 224(R26), F13
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	WORD $0x6e2addaa // fmul v10.4s, v13.4s, v10.4s
-	FMOVQ 112(R26), F11
-	WORD $0x4e2b1d08 // and v8.16b, v8.16b, v11.16b
-	FMOVQ 128(R26), F11
-	WORD $0x6e28e568 // fcmge v8.4s, v11.4s, v8.4s
-	WORD $0x6e691d48 // bsl v8.16b, v10.16b, v9.16b
-	WORD $0x4ec768e9 // trn2 v9.2d, v7.2d, v7.2d
-	WORD $0x0e6178ea // fcvtl v10.2d, v7.2s
-	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
-	FMOVQ 256(R26), F11
-	WORD $0x6e6bdd4b // fmul v11.2d, v10.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x6f00e40c // movi v12.2d, #0
-	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-	FMOVQ 272(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 288(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 304(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 320(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 336(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 352(R26), F12
-	WORD $0x6e6cdd4c // fmul v12.2d, v10.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 368(R26), F12
-	FMOVQ 384(R26), F13
-	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
-	FMOVQ 400(R26), F11
-	WORD $0x4e6bd5ab // fadd v11.2d, v13.2d, v11.2d
-	FMOVQ 400(R26), F12
-	WORD $0x4eecd56c // fsub v12.2d, v11.2d, v12.2d
-	FMOVQ 384(R26), F13
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	FMOVQ 416(R26), F13
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	FMOVQ 256(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 272(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 288(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 304(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 320(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 336(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 352(R26), F13
-	WORD $0x6e6ddd4d // fmul v13.2d, v10.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 432(R26), F13
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	WORD $0x6e6cdd8d // fmul v13.2d, v12.2d, v12.2d
-	WORD $0x4f7f556b // shl v11.2d, v11.2d, #63
-	WORD $0x6e2b1d8b // eor v11.16b, v12.16b, v11.16b
-	FMOVQ 448(R26), F12
-	FMOVQ 464(R26), F14
-	WORD $0x4e6dcd8e // fmla v14.2d, v12.2d, v13.2d
-	FMOVQ 480(R26), F12
-	WORD $0x4e6dcdcc // fmla v12.2d, v14.2d, v13.2d
-	FMOVQ 496(R26), F14
-	WORD $0x4e6dcd8e // fmla v14.2d, v12.2d, v13.2d
-	FMOVQ 512(R26), F12
-	WORD $0x4e6dcdcc // fmla v12.2d, v14.2d, v13.2d
-	WORD $0x6e6bdd8b // fmul v11.2d, v12.2d, v11.2d
-	FMOVQ 528(R26), F12
-	FMOVQ 384(R26), F13
-	WORD $0x4e6ccd4d // fmla v13.2d, v10.2d, v12.2d
-	FMOVQ 400(R26), F12
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 400(R26), F13
-	WORD $0x4eedd58d // fsub v13.2d, v12.2d, v13.2d
-	FMOVQ 384(R26), F14
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	FMOVQ 544(R26), F14
-	VMOV V10.B16, V15.B16
-	WORD $0x4eeecdaf // fmls v15.2d, v13.2d, v14.2d
-	FMOVQ 560(R26), F14
-	WORD $0x4eeecdaf // fmls v15.2d, v13.2d, v14.2d
-	WORD $0x6e6fdded // fmul v13.2d, v15.2d, v15.2d
-	WORD $0x4f7f558c // shl v12.2d, v12.2d, #63
-	WORD $0x6e2c1dec // eor v12.16b, v15.16b, v12.16b
-	FMOVQ 448(R26), F14
-	FMOVQ 464(R26), F15
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 480(R26), F14
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 496(R26), F15
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 512(R26), F14
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	WORD $0x6e6cddcc // fmul v12.2d, v14.2d, v12.2d
-	FMOVQ 576(R26), F13
-	WORD $0x4e2d1d4a // and v10.16b, v10.16b, v13.16b
-	FMOVQ 592(R26), F13
-	WORD $0x6e6ae5aa // fcmge v10.2d, v13.2d, v10.2d
-	WORD $0x6e6b1d8a // bsl v10.16b, v12.16b, v11.16b
-	WORD $0x0e61694a // fcvtn v10.2s, v10.2d
-	FMOVQ 256(R26), F11
-	WORD $0x6e6bdd2b // fmul v11.2d, v9.2d, v11.2d
-	WORD $0x4e61896c // frintn v12.2d, v11.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	WORD $0x6f00e40c // movi v12.2d, #0
-	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-	FMOVQ 272(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 288(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 304(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 320(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 336(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 352(R26), F12
-	WORD $0x6e6cdd2c // fmul v12.2d, v9.2d, v12.2d
-	WORD $0x4e61898d // frintn v13.2d, v12.2d
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	WORD $0x4e6bd58b // fadd v11.2d, v12.2d, v11.2d
-	FMOVQ 368(R26), F12
-	FMOVQ 384(R26), F13
-	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
-	FMOVQ 400(R26), F11
-	WORD $0x4e6bd5ab // fadd v11.2d, v13.2d, v11.2d
-	FMOVQ 400(R26), F12
-	WORD $0x4eecd56c // fsub v12.2d, v11.2d, v12.2d
-	FMOVQ 384(R26), F13
-	WORD $0x4eedd58c // fsub v12.2d, v12.2d, v13.2d
-	FMOVQ 416(R26), F13
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	FMOVQ 256(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 272(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 288(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 304(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 320(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 336(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 352(R26), F13
-	WORD $0x6e6ddd2d // fmul v13.2d, v9.2d, v13.2d
-	WORD $0x4e6189ae // frintn v14.2d, v13.2d
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 432(R26), F13
-	WORD $0x6e6ddd8c // fmul v12.2d, v12.2d, v13.2d
-	WORD $0x6e6cdd8d // fmul v13.2d, v12.2d, v12.2d
-	WORD $0x4f7f556b // shl v11.2d, v11.2d, #63
-	WORD $0x6e2b1d8b // eor v11.16b, v12.16b, v11.16b
-	FMOVQ 448(R26), F12
-	FMOVQ 464(R26), F14
-	WORD $0x4e6dcd8e // fmla v14.2d, v12.2d, v13.2d
-	FMOVQ 480(R26), F12
-	WORD $0x4e6dcdcc // fmla v12.2d, v14.2d, v13.2d
-	FMOVQ 496(R26), F14
-	WORD $0x4e6dcd8e // fmla v14.2d, v12.2d, v13.2d
-	FMOVQ 512(R26), F12
-	WORD $0x4e6dcdcc // fmla v12.2d, v14.2d, v13.2d
-	WORD $0x6e6bdd8b // fmul v11.2d, v12.2d, v11.2d
-	FMOVQ 528(R26), F12
-	FMOVQ 384(R26), F13
-	WORD $0x4e6ccd2d // fmla v13.2d, v9.2d, v12.2d
-	FMOVQ 400(R26), F12
-	WORD $0x4e6cd5ac // fadd v12.2d, v13.2d, v12.2d
-	FMOVQ 400(R26), F13
-	WORD $0x4eedd58d // fsub v13.2d, v12.2d, v13.2d
-	FMOVQ 384(R26), F14
-	WORD $0x4eeed5ad // fsub v13.2d, v13.2d, v14.2d
-	FMOVQ 544(R26), F14
-	VMOV V9.B16, V15.B16
-	WORD $0x4eeecdaf // fmls v15.2d, v13.2d, v14.2d
-	FMOVQ 560(R26), F14
-	WORD $0x4eeecdaf // fmls v15.2d, v13.2d, v14.2d
-	WORD $0x6e6fdded // fmul v13.2d, v15.2d, v15.2d
-	WORD $0x4f7f558c // shl v12.2d, v12.2d, #63
-	WORD $0x6e2c1dec // eor v12.16b, v15.16b, v12.16b
-	FMOVQ 448(R26), F14
-	FMOVQ 464(R26), F15
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 480(R26), F14
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 496(R26), F15
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 512(R26), F14
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	WORD $0x6e6cddcc // fmul v12.2d, v14.2d, v12.2d
-	FMOVQ 576(R26), F13
-	WORD $0x4e2d1d29 // and v9.16b, v9.16b, v13.16b
-	FMOVQ 592(R26), F13
-	WORD $0x6e69e5a9 // fcmge v9.2d, v13.2d, v9.2d
-	WORD $0x6e6b1d89 // bsl v9.16b, v12.16b, v11.16b
-	WORD $0x0e616929 // fcvtn v9.2s, v9.2d
-	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
-	FMOVQ 16(R26), F10
-	WORD $0x4e25ccea // fmla v10.4s, v7.4s, v5.4s
-	WORD $0x4e20d54a // fadd v10.4s, v10.4s, v0.4s
-	WORD $0x4ea0d54b // fsub v11.4s, v10.4s, v0.4s
-	WORD $0x4ea1d56b // fsub v11.4s, v11.4s, v1.4s
-	FMOVQ 144(R26), F12
-	VMOV V7.B16, V13.B16
-	WORD $0x4eaccd6d // fmls v13.4s, v11.4s, v12.4s
-	WORD $0x4ea4cd6d // fmls v13.4s, v11.4s, v4.4s
-	FMOVQ 160(R26), F12
-	WORD $0x4eaccd6d // fmls v13.4s, v11.4s, v12.4s
-	WORD $0x6e2dddab // fmul v11.4s, v13.4s, v13.4s
-	WORD $0x4f3f554a // shl v10.4s, v10.4s, #31
-	WORD $0x6e2a1daa // eor v10.16b, v13.16b, v10.16b
-	FMOVQ 176(R26), F12
-	WORD $0x4e2bcccc // fmla v12.4s, v6.4s, v11.4s
-	FMOVQ 192(R26), F13
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	FMOVQ 208(R26), F12
-	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	FMOVQ 224(R26), F13
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	WORD $0x6e2addaa // fmul v10.4s, v13.4s, v10.4s
-	FMOVQ 112(R26), F11
-	WORD $0x4e2b1ce7 // and v7.16b, v7.16b, v11.16b
-	FMOVQ 128(R26), F11
-	WORD $0x6e27e567 // fcmge v7.4s, v11.4s, v7.4s
-	WORD $0x6e691d47 // bsl v7.16b, v10.16b, v9.16b
-	WORD $0x6f300509 // ushr v9.4s, v8.4s, #16
-	WORD $0x6f3004ea // ushr v10.4s, v7.4s, #16
-	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
-	WORD $0x4e231d4a // and v10.16b, v10.16b, v3.16b
-	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
-	WORD $0x4eaa84e7 // add v7.4s, v7.4s, v10.4s
-	FMOVQ 240(R26), F9
-	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
-	FMOVQ 240(R26), F9
-	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
-	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4ea71d07 // orr v7.16b, v8.16b, v7.16b
-	CMP $8, R4
-	BNE not_whole_2
-	FMOVQ F7, 0(R0)
-	B after_whole_2
-
-not_whole_2:
-	MOVD R0, R5
-	TBZ $2, R4, after_store4_2
-	FMOVD F7, 0(R5)
-	WORD $0x4ec768e7 // trn2 v7.2d, v7.2d, v7.2d
-	ADD $8, R5, R5
-
-after_store4_2:
-	TBZ $1, R4, after_store2_2
-	FMOVS F7, 0(R5)
-	WORD $0x4e8768e7 // trn2 v7.4s, v7.4s, v7.4s
-	ADD $4, R5, R5
-
-after_store2_2:
-	TBZ $0, R4, after_store1_2
-	FMOVS F7, R6
-	MOVH R6, 0(R5)
-
-after_store1_2:
-
-after_whole_2:
-	ADD $16, R0, R0
-	ADD $16, R1, R1
-	SUB R4, R2, R2
-	CMP R3, R2
-	BGT carefully
-	B start
-
-DATA mapCosBF16Constants<>+0(SB)/8, $0x4b4000004b400000
-DATA mapCosBF16Constants<>+8(SB)/8, $0x4b4000004b400000
-DATA mapCosBF16Constants<>+16(SB)/8, $0x3f0000003f000000
-DATA mapCosBF16Constants<>+24(SB)/8, $0x3f0000003f000000
-DATA mapCosBF16Constants<>+32(SB)/8, $0xffff0000ffff0000
-DATA mapCosBF16Constants<>+40(SB)/8, $0xffff0000ffff0000
-DATA mapCosBF16Constants<>+48(SB)/8, $0x0000000100000001
-DATA mapCosBF16Constants<>+56(SB)/8, $0x0000000100000001
-DATA mapCosBF16Constants<>+64(SB)/8, $0x3422216834222168
-DATA mapCosBF16Constants<>+72(SB)/8, $0x3422216834222168
-DATA mapCosBF16Constants<>+80(SB)/8, $0x3ea2f9833ea2f983
-DATA mapCosBF16Constants<>+88(SB)/8, $0x3ea2f9833ea2f983
-DATA mapCosBF16Constants<>+96(SB)/8, $0x362edda6362edda6
-DATA mapCosBF16Constants<>+104(SB)/8, $0x362edda6362edda6
-DATA mapCosBF16Constants<>+112(SB)/8, $0x7fffffff7fffffff
-DATA mapCosBF16Constants<>+120(SB)/8, $0x7fffffff7fffffff
-DATA mapCosBF16Constants<>+128(SB)/8, $0x4780000047800000
-DATA mapCosBF16Constants<>+136(SB)/8, $0x4780000047800000
-DATA mapCosBF16Constants<>+144(SB)/8, $0x40490fda40490fda
-DATA mapCosBF16Constants<>+152(SB)/8, $0x40490fda40490fda
-DATA mapCosBF16Constants<>+160(SB)/8, $0x284234c5284234c5
-DATA mapCosBF16Constants<>+168(SB)/8, $0x284234c5284234c5
-DATA mapCosBF16Constants<>+176(SB)/8, $0xb94fb7e9b94fb7e9
-DATA mapCosBF16Constants<>+184(SB)/8, $0xb94fb7e9b94fb7e9
-DATA mapCosBF16Constants<>+192(SB)/8, $0x3c0887693c088769
-DATA mapCosBF16Constants<>+200(SB)/8, $0x3c0887693c088769
-DATA mapCosBF16Constants<>+208(SB)/8, $0xbe2aaaa6be2aaaa6
-DATA mapCosBF16Constants<>+216(SB)/8, $0xbe2aaaa6be2aaaa6
-DATA mapCosBF16Constants<>+224(SB)/8, $0x3f8000003f800000
-DATA mapCosBF16Constants<>+232(SB)/8, $0x3f8000003f800000
-DATA mapCosBF16Constants<>+240(SB)/8, $0x00007fff00007fff
-DATA mapCosBF16Constants<>+248(SB)/8, $0x00007fff00007fff
-DATA mapCosBF16Constants<>+256(SB)/8, $0x3fc45f306e000000
-DATA mapCosBF16Constants<>+264(SB)/8, $0x3fc45f306e000000
-DATA mapCosBF16Constants<>+272(SB)/8, $0xbddb1bbead000000
-DATA mapCosBF16Constants<>+280(SB)/8, $0xbddb1bbead000000
-DATA mapCosBF16Constants<>+288(SB)/8, $0xbbf80f62a1000000
-DATA mapCosBF16Constants<>+296(SB)/8, $0xbbf80f62a1000000
-DATA mapCosBF16Constants<>+304(SB)/8, $0x3a11f534de000000
-DATA mapCosBF16Constants<>+312(SB)/8, $0x3a11f534de000000
-DATA mapCosBF16Constants<>+320(SB)/8, $0xb82f924eb5000000
-DATA mapCosBF16Constants<>+328(SB)/8, $0xb82f924eb5000000
-DATA mapCosBF16Constants<>+336(SB)/8, $0xb639b0ef1c000000
-DATA mapCosBF16Constants<>+344(SB)/8, $0xb639b0ef1c000000
-DATA mapCosBF16Constants<>+352(SB)/8, $0x34307f9459000000
-DATA mapCosBF16Constants<>+360(SB)/8, $0x34307f9459000000
-DATA mapCosBF16Constants<>+368(SB)/8, $0x4000000000000000
-DATA mapCosBF16Constants<>+376(SB)/8, $0x4000000000000000
-DATA mapCosBF16Constants<>+384(SB)/8, $0x3fe0000000000000
-DATA mapCosBF16Constants<>+392(SB)/8, $0x3fe0000000000000
-DATA mapCosBF16Constants<>+400(SB)/8, $0x4338000000000000
-DATA mapCosBF16Constants<>+408(SB)/8, $0x4338000000000000
-DATA mapCosBF16Constants<>+416(SB)/8, $0xbfe0000000000000
-DATA mapCosBF16Constants<>+424(SB)/8, $0xbfe0000000000000
-DATA mapCosBF16Constants<>+432(SB)/8, $0x401921fb54442d18
-DATA mapCosBF16Constants<>+440(SB)/8, $0x401921fb54442d18
-DATA mapCosBF16Constants<>+448(SB)/8, $0x3ec5dbb4cf97e2e6
-DATA mapCosBF16Constants<>+456(SB)/8, $0x3ec5dbb4cf97e2e6
-DATA mapCosBF16Constants<>+464(SB)/8, $0xbf29f6fd1c3f03ef
-DATA mapCosBF16Constants<>+472(SB)/8, $0xbf29f6fd1c3f03ef
-DATA mapCosBF16Constants<>+480(SB)/8, $0x3f8110ed299ce144
-DATA mapCosBF16Constants<>+488(SB)/8, $0x3f8110ed299ce144
-DATA mapCosBF16Constants<>+496(SB)/8, $0xbfc55554bc30cdae
-DATA mapCosBF16Constants<>+504(SB)/8, $0xbfc55554bc30cdae
-DATA mapCosBF16Constants<>+512(SB)/8, $0x3ff0000000000000
-DATA mapCosBF16Constants<>+520(SB)/8, $0x3ff0000000000000
-DATA mapCosBF16Constants<>+528(SB)/8, $0x3fd45f306dc9c883
-DATA mapCosBF16Constants<>+536(SB)/8, $0x3fd45f306dc9c883
-DATA mapCosBF16Constants<>+544(SB)/8, $0x400921fb54442d18
-DATA mapCosBF16Constants<>+552(SB)/8, $0x400921fb54442d18
-DATA mapCosBF16Constants<>+560(SB)/8, $0x3ca1a62633145c07
-DATA mapCosBF16Constants<>+568(SB)/8, $0x3ca1a62633145c07
-DATA mapCosBF16Constants<>+576(SB)/8, $0x7fffffffffffffff
-DATA mapCosBF16Constants<>+584(SB)/8, $0x7fffffffffffffff
-DATA mapCosBF16Constants<>+592(SB)/8, $0x4260000000000000
-DATA mapCosBF16Constants<>+600(SB)/8, $0x4260000000000000
-GLOBL mapCosBF16Constants<>(SB), RODATA|NOPTR, $608
-
 TEXT ·mapRsqrtF32(SB), NOSPLIT, $0-24
 	MOVD $mapRsqrtF32Constants<>(SB), R26
 	FMOVQ 0(R26), F0
@@ -17827,3 +12573,7087 @@ DATA mapRsqrtBF16Constants<>+200(SB)/8, $0x7f8000007f800000
 DATA mapRsqrtBF16Constants<>+208(SB)/8, $0x7fc000007fc00000
 DATA mapRsqrtBF16Constants<>+216(SB)/8, $0x7fc000007fc00000
 GLOBL mapRsqrtBF16Constants<>(SB), RODATA|NOPTR, $224
+
+TEXT ·mapExpm1F32(SB), NOSPLIT, $0-24
+	MOVD $mapExpm1F32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
+	FMOVQ 64(R26), F8
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	FMOVQ 64(R26), F8
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	FMOVQ 64(R26), F8
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	FMOVQ 64(R26), F8
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	FMOVQ 80(R26), F8
+	WORD $0x4ea4f504 // fmin v4.4s, v8.4s, v4.4s
+	FMOVQ 80(R26), F8
+	WORD $0x4ea5f505 // fmin v5.4s, v8.4s, v5.4s
+	FMOVQ 80(R26), F8
+	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
+	FMOVQ 80(R26), F8
+	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
+	FMOVQ 96(R26), F8
+	FMOVQ 112(R26), F9
+	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
+	FMOVQ 96(R26), F8
+	FMOVQ 112(R26), F10
+	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
+	FMOVQ 96(R26), F8
+	FMOVQ 112(R26), F11
+	WORD $0x4e28cccb // fmla v11.4s, v6.4s, v8.4s
+	FMOVQ 96(R26), F8
+	FMOVQ 112(R26), F12
+	WORD $0x4e28ccec // fmla v12.4s, v7.4s, v8.4s
+	FMOVQ 112(R26), F8
+	WORD $0x4ea8d528 // fsub v8.4s, v9.4s, v8.4s
+	FMOVQ 112(R26), F13
+	WORD $0x4eadd54d // fsub v13.4s, v10.4s, v13.4s
+	FMOVQ 112(R26), F14
+	WORD $0x4eaed56e // fsub v14.4s, v11.4s, v14.4s
+	FMOVQ 112(R26), F15
+	WORD $0x4eafd58f // fsub v15.4s, v12.4s, v15.4s
+	FMOVQ 128(R26), F16
+	VMOV V4.B16, V17.B16
+	WORD $0x4eb0cd11 // fmls v17.4s, v8.4s, v16.4s
+	FMOVQ 128(R26), F16
+	VMOV V5.B16, V18.B16
+	WORD $0x4eb0cdb2 // fmls v18.4s, v13.4s, v16.4s
+	FMOVQ 128(R26), F16
+	VMOV V6.B16, V19.B16
+	WORD $0x4eb0cdd3 // fmls v19.4s, v14.4s, v16.4s
+	FMOVQ 128(R26), F16
+	VMOV V7.B16, V20.B16
+	WORD $0x4eb0cdf4 // fmls v20.4s, v15.4s, v16.4s
+	VMOV V17.B16, V16.B16
+	WORD $0x4ea2cd10 // fmls v16.4s, v8.4s, v2.4s
+	VMOV V18.B16, V21.B16
+	WORD $0x4ea2cdb5 // fmls v21.4s, v13.4s, v2.4s
+	VMOV V19.B16, V22.B16
+	WORD $0x4ea2cdd6 // fmls v22.4s, v14.4s, v2.4s
+	VMOV V20.B16, V23.B16
+	WORD $0x4ea2cdf7 // fmls v23.4s, v15.4s, v2.4s
+	WORD $0x4eb0d631 // fsub v17.4s, v17.4s, v16.4s
+	WORD $0x4eb5d652 // fsub v18.4s, v18.4s, v21.4s
+	WORD $0x4eb6d673 // fsub v19.4s, v19.4s, v22.4s
+	WORD $0x4eb7d694 // fsub v20.4s, v20.4s, v23.4s
+	WORD $0x4ea2cd11 // fmls v17.4s, v8.4s, v2.4s
+	WORD $0x4ea2cdb2 // fmls v18.4s, v13.4s, v2.4s
+	WORD $0x4ea2cdd3 // fmls v19.4s, v14.4s, v2.4s
+	WORD $0x4ea2cdf4 // fmls v20.4s, v15.4s, v2.4s
+	WORD $0x4e30ce31 // fmla v17.4s, v17.4s, v16.4s
+	WORD $0x4e35ce52 // fmla v18.4s, v18.4s, v21.4s
+	WORD $0x4e36ce73 // fmla v19.4s, v19.4s, v22.4s
+	WORD $0x4e37ce94 // fmla v20.4s, v20.4s, v23.4s
+	WORD $0x4f375528 // shl v8.4s, v9.4s, #23
+	WORD $0x4f375549 // shl v9.4s, v10.4s, #23
+	WORD $0x4f37556a // shl v10.4s, v11.4s, #23
+	WORD $0x4f37558b // shl v11.4s, v12.4s, #23
+	WORD $0x6ea8846c // sub v12.4s, v3.4s, v8.4s
+	WORD $0x6ea9846d // sub v13.4s, v3.4s, v9.4s
+	WORD $0x6eaa846e // sub v14.4s, v3.4s, v10.4s
+	WORD $0x6eab846f // sub v15.4s, v3.4s, v11.4s
+	WORD $0x4eacd418 // fsub v24.4s, v0.4s, v12.4s
+	WORD $0x4eadd419 // fsub v25.4s, v0.4s, v13.4s
+	WORD $0x4eaed41a // fsub v26.4s, v0.4s, v14.4s
+	WORD $0x4eafd41b // fsub v27.4s, v0.4s, v15.4s
+	WORD $0x4eb8d41c // fsub v28.4s, v0.4s, v24.4s
+	WORD $0x4eb9d41d // fsub v29.4s, v0.4s, v25.4s
+	WORD $0x4ebad41e // fsub v30.4s, v0.4s, v26.4s
+	WORD $0x4ebbd41f // fsub v31.4s, v0.4s, v27.4s
+	WORD $0x4eacd78c // fsub v12.4s, v28.4s, v12.4s
+	WORD $0x4eadd7ad // fsub v13.4s, v29.4s, v13.4s
+	WORD $0x4eaed7ce // fsub v14.4s, v30.4s, v14.4s
+	WORD $0x4eafd7ef // fsub v15.4s, v31.4s, v15.4s
+	WORD $0x4e21cd91 // fmla v17.4s, v12.4s, v1.4s
+	WORD $0x4e21cdb2 // fmla v18.4s, v13.4s, v1.4s
+	WORD $0x4e21cdd3 // fmla v19.4s, v14.4s, v1.4s
+	WORD $0x4e21cdf4 // fmla v20.4s, v15.4s, v1.4s
+	VMOV V24.B16, V12.B16
+	WORD $0x4e20ce0c // fmla v12.4s, v16.4s, v0.4s
+	VMOV V25.B16, V13.B16
+	WORD $0x4e20cead // fmla v13.4s, v21.4s, v0.4s
+	VMOV V26.B16, V14.B16
+	WORD $0x4e20cece // fmla v14.4s, v22.4s, v0.4s
+	VMOV V27.B16, V15.B16
+	WORD $0x4e20ceef // fmla v15.4s, v23.4s, v0.4s
+	WORD $0x4eacd718 // fsub v24.4s, v24.4s, v12.4s
+	WORD $0x4eadd739 // fsub v25.4s, v25.4s, v13.4s
+	WORD $0x4eaed75a // fsub v26.4s, v26.4s, v14.4s
+	WORD $0x4eafd77b // fsub v27.4s, v27.4s, v15.4s
+	VMOV V16.B16, V28.B16
+	WORD $0x4e21cf1c // fmla v28.4s, v24.4s, v1.4s
+	VMOV V21.B16, V24.B16
+	WORD $0x4e21cf38 // fmla v24.4s, v25.4s, v1.4s
+	VMOV V22.B16, V25.B16
+	WORD $0x4e21cf59 // fmla v25.4s, v26.4s, v1.4s
+	VMOV V23.B16, V26.B16
+	WORD $0x4e21cf7a // fmla v26.4s, v27.4s, v1.4s
+	WORD $0x4e31d791 // fadd v17.4s, v28.4s, v17.4s
+	WORD $0x4e32d712 // fadd v18.4s, v24.4s, v18.4s
+	WORD $0x4e33d733 // fadd v19.4s, v25.4s, v19.4s
+	WORD $0x4e34d754 // fadd v20.4s, v26.4s, v20.4s
+	FMOVQ 144(R26), F24
+	FMOVQ 160(R26), F25
+	WORD $0x4e30cf19 // fmla v25.4s, v24.4s, v16.4s
+	FMOVQ 144(R26), F24
+	FMOVQ 160(R26), F26
+	WORD $0x4e35cf1a // fmla v26.4s, v24.4s, v21.4s
+	FMOVQ 144(R26), F24
+	FMOVQ 160(R26), F27
+	WORD $0x4e36cf1b // fmla v27.4s, v24.4s, v22.4s
+	FMOVQ 144(R26), F24
+	FMOVQ 160(R26), F28
+	WORD $0x4e37cf1c // fmla v28.4s, v24.4s, v23.4s
+	FMOVQ 176(R26), F24
+	WORD $0x4e30cf38 // fmla v24.4s, v25.4s, v16.4s
+	FMOVQ 176(R26), F25
+	WORD $0x4e35cf59 // fmla v25.4s, v26.4s, v21.4s
+	FMOVQ 176(R26), F26
+	WORD $0x4e36cf7a // fmla v26.4s, v27.4s, v22.4s
+	FMOVQ 176(R26), F27
+	WORD $0x4e37cf9b // fmla v27.4s, v28.4s, v23.4s
+	FMOVQ 192(R26), F28
+	WORD $0x4e30cf1c // fmla v28.4s, v24.4s, v16.4s
+	FMOVQ 192(R26), F24
+	WORD $0x4e35cf38 // fmla v24.4s, v25.4s, v21.4s
+	FMOVQ 192(R26), F25
+	WORD $0x4e36cf59 // fmla v25.4s, v26.4s, v22.4s
+	FMOVQ 192(R26), F26
+	WORD $0x4e37cf7a // fmla v26.4s, v27.4s, v23.4s
+	FMOVQ 208(R26), F27
+	WORD $0x4e30cf9b // fmla v27.4s, v28.4s, v16.4s
+	FMOVQ 208(R26), F28
+	WORD $0x4e35cf1c // fmla v28.4s, v24.4s, v21.4s
+	FMOVQ 208(R26), F24
+	WORD $0x4e36cf38 // fmla v24.4s, v25.4s, v22.4s
+	FMOVQ 208(R26), F25
+	WORD $0x4e37cf59 // fmla v25.4s, v26.4s, v23.4s
+	FMOVQ 16(R26), F26
+	WORD $0x4e30cf7a // fmla v26.4s, v27.4s, v16.4s
+	FMOVQ 16(R26), F27
+	WORD $0x4e35cf9b // fmla v27.4s, v28.4s, v21.4s
+	FMOVQ 16(R26), F28
+	WORD $0x4e36cf1c // fmla v28.4s, v24.4s, v22.4s
+	FMOVQ 16(R26), F24
+	WORD $0x4e37cf38 // fmla v24.4s, v25.4s, v23.4s
+	FMOVQ 224(R26), F25
+	WORD $0x4e39d619 // fadd v25.4s, v16.4s, v25.4s
+	FMOVQ 224(R26), F29
+	WORD $0x4e3dd6bd // fadd v29.4s, v21.4s, v29.4s
+	FMOVQ 224(R26), F30
+	WORD $0x4e3ed6de // fadd v30.4s, v22.4s, v30.4s
+	FMOVQ 224(R26), F31
+	WORD $0x4e3fd6ff // fadd v31.4s, v23.4s, v31.4s
+	WORD $0x6e30df30 // fmul v16.4s, v25.4s, v16.4s
+	WORD $0x6e35dfb5 // fmul v21.4s, v29.4s, v21.4s
+	WORD $0x6e36dfd6 // fmul v22.4s, v30.4s, v22.4s
+	WORD $0x6e37dff7 // fmul v23.4s, v31.4s, v23.4s
+	WORD $0x4e30cf51 // fmla v17.4s, v26.4s, v16.4s
+	WORD $0x4e35cf72 // fmla v18.4s, v27.4s, v21.4s
+	WORD $0x4e36cf93 // fmla v19.4s, v28.4s, v22.4s
+	WORD $0x4e37cf14 // fmla v20.4s, v24.4s, v23.4s
+	WORD $0x4e20ce2c // fmla v12.4s, v17.4s, v0.4s
+	WORD $0x4e20ce4d // fmla v13.4s, v18.4s, v0.4s
+	WORD $0x4e20ce6e // fmla v14.4s, v19.4s, v0.4s
+	WORD $0x4e20ce8f // fmla v15.4s, v20.4s, v0.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	WORD $0x6e29dda9 // fmul v9.4s, v13.4s, v9.4s
+	WORD $0x6e2addca // fmul v10.4s, v14.4s, v10.4s
+	WORD $0x6e2bddeb // fmul v11.4s, v15.4s, v11.4s
+	FMOVQ 240(R26), F12
+	WORD $0x4e2c1c84 // and v4.16b, v4.16b, v12.16b
+	FMOVQ 240(R26), F12
+	WORD $0x4e2c1ca5 // and v5.16b, v5.16b, v12.16b
+	FMOVQ 240(R26), F12
+	WORD $0x4e2c1cc6 // and v6.16b, v6.16b, v12.16b
+	FMOVQ 240(R26), F12
+	WORD $0x4e2c1ce7 // and v7.16b, v7.16b, v12.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
+	FSTPQ.P (F4, F5), 64(R0)
+	FSTPQ (F6, F7), -32(R0)
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F4
+	FMOVQ 64(R26), F5
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	FMOVQ 80(R26), F5
+	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
+	FMOVQ 96(R26), F5
+	FMOVQ 112(R26), F6
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	FMOVQ 112(R26), F5
+	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
+	FMOVQ 128(R26), F7
+	VMOV V4.B16, V8.B16
+	WORD $0x4ea7cca8 // fmls v8.4s, v5.4s, v7.4s
+	VMOV V8.B16, V7.B16
+	WORD $0x4ea2cca7 // fmls v7.4s, v5.4s, v2.4s
+	WORD $0x4ea7d508 // fsub v8.4s, v8.4s, v7.4s
+	WORD $0x4ea2cca8 // fmls v8.4s, v5.4s, v2.4s
+	WORD $0x4e27cd08 // fmla v8.4s, v8.4s, v7.4s
+	WORD $0x4f3754c5 // shl v5.4s, v6.4s, #23
+	WORD $0x6ea58466 // sub v6.4s, v3.4s, v5.4s
+	WORD $0x4ea6d409 // fsub v9.4s, v0.4s, v6.4s
+	WORD $0x4ea9d40a // fsub v10.4s, v0.4s, v9.4s
+	WORD $0x4ea6d546 // fsub v6.4s, v10.4s, v6.4s
+	WORD $0x4e21ccc8 // fmla v8.4s, v6.4s, v1.4s
+	VMOV V9.B16, V6.B16
+	WORD $0x4e20cce6 // fmla v6.4s, v7.4s, v0.4s
+	WORD $0x4ea6d529 // fsub v9.4s, v9.4s, v6.4s
+	VMOV V7.B16, V10.B16
+	WORD $0x4e21cd2a // fmla v10.4s, v9.4s, v1.4s
+	WORD $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F10
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ 176(R26), F9
+	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
+	FMOVQ 192(R26), F10
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ 208(R26), F9
+	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
+	FMOVQ 16(R26), F10
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ 224(R26), F9
+	WORD $0x4e29d4e9 // fadd v9.4s, v7.4s, v9.4s
+	WORD $0x6e27dd27 // fmul v7.4s, v9.4s, v7.4s
+	WORD $0x4e27cd48 // fmla v8.4s, v10.4s, v7.4s
+	WORD $0x4e20cd06 // fmla v6.4s, v8.4s, v0.4s
+	WORD $0x6e25dcc5 // fmul v5.4s, v6.4s, v5.4s
+	FMOVQ 240(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
+	FMOVQ.P F4, 16(R0)
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e404 // movi v4.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2:
+	FMOVQ 64(R26), F5
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	FMOVQ 80(R26), F5
+	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
+	FMOVQ 96(R26), F5
+	FMOVQ 112(R26), F6
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	FMOVQ 112(R26), F5
+	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
+	FMOVQ 128(R26), F7
+	VMOV V4.B16, V8.B16
+	WORD $0x4ea7cca8 // fmls v8.4s, v5.4s, v7.4s
+	VMOV V8.B16, V7.B16
+	WORD $0x4ea2cca7 // fmls v7.4s, v5.4s, v2.4s
+	WORD $0x4ea7d508 // fsub v8.4s, v8.4s, v7.4s
+	WORD $0x4ea2cca8 // fmls v8.4s, v5.4s, v2.4s
+	WORD $0x4e27cd08 // fmla v8.4s, v8.4s, v7.4s
+	WORD $0x4f3754c2 // shl v2.4s, v6.4s, #23
+	WORD $0x6ea28463 // sub v3.4s, v3.4s, v2.4s
+	WORD $0x4ea3d405 // fsub v5.4s, v0.4s, v3.4s
+	WORD $0x4ea5d406 // fsub v6.4s, v0.4s, v5.4s
+	WORD $0x4ea3d4c3 // fsub v3.4s, v6.4s, v3.4s
+	WORD $0x4e21cc68 // fmla v8.4s, v3.4s, v1.4s
+	VMOV V5.B16, V3.B16
+	WORD $0x4e20cce3 // fmla v3.4s, v7.4s, v0.4s
+	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
+	VMOV V7.B16, V6.B16
+	WORD $0x4e21cca6 // fmla v6.4s, v5.4s, v1.4s
+	WORD $0x4e28d4c1 // fadd v1.4s, v6.4s, v8.4s
+	FMOVQ 144(R26), F5
+	FMOVQ 160(R26), F6
+	WORD $0x4e27cca6 // fmla v6.4s, v5.4s, v7.4s
+	FMOVQ 176(R26), F5
+	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
+	FMOVQ 192(R26), F6
+	WORD $0x4e27cca6 // fmla v6.4s, v5.4s, v7.4s
+	FMOVQ 208(R26), F5
+	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
+	FMOVQ 16(R26), F6
+	WORD $0x4e27cca6 // fmla v6.4s, v5.4s, v7.4s
+	FMOVQ 224(R26), F5
+	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
+	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
+	WORD $0x4e25ccc1 // fmla v1.4s, v6.4s, v5.4s
+	WORD $0x4e20cc23 // fmla v3.4s, v1.4s, v0.4s
+	WORD $0x6e22dc60 // fmul v0.4s, v3.4s, v2.4s
+	FMOVQ 240(R26), F1
+	WORD $0x4e211c81 // and v1.16b, v4.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	TBZ $1, R2, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapExpm1F32Constants<>+0(SB)/8, $0x4000000040000000
+DATA mapExpm1F32Constants<>+8(SB)/8, $0x4000000040000000
+DATA mapExpm1F32Constants<>+16(SB)/8, $0x3f0000003f000000
+DATA mapExpm1F32Constants<>+24(SB)/8, $0x3f0000003f000000
+DATA mapExpm1F32Constants<>+32(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapExpm1F32Constants<>+40(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapExpm1F32Constants<>+48(SB)/8, $0x7f0000007f000000
+DATA mapExpm1F32Constants<>+56(SB)/8, $0x7f0000007f000000
+DATA mapExpm1F32Constants<>+64(SB)/8, $0xc1a00000c1a00000
+DATA mapExpm1F32Constants<>+72(SB)/8, $0xc1a00000c1a00000
+DATA mapExpm1F32Constants<>+80(SB)/8, $0x42b2000042b20000
+DATA mapExpm1F32Constants<>+88(SB)/8, $0x42b2000042b20000
+DATA mapExpm1F32Constants<>+96(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA mapExpm1F32Constants<>+104(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA mapExpm1F32Constants<>+112(SB)/8, $0x4b40007e4b40007e
+DATA mapExpm1F32Constants<>+120(SB)/8, $0x4b40007e4b40007e
+DATA mapExpm1F32Constants<>+128(SB)/8, $0x3f3172003f317200
+DATA mapExpm1F32Constants<>+136(SB)/8, $0x3f3172003f317200
+DATA mapExpm1F32Constants<>+144(SB)/8, $0x394f05e5394f05e5
+DATA mapExpm1F32Constants<>+152(SB)/8, $0x394f05e5394f05e5
+DATA mapExpm1F32Constants<>+160(SB)/8, $0x3ab6a1bb3ab6a1bb
+DATA mapExpm1F32Constants<>+168(SB)/8, $0x3ab6a1bb3ab6a1bb
+DATA mapExpm1F32Constants<>+176(SB)/8, $0x3c0889833c088983
+DATA mapExpm1F32Constants<>+184(SB)/8, $0x3c0889833c088983
+DATA mapExpm1F32Constants<>+192(SB)/8, $0x3d2aaa783d2aaa78
+DATA mapExpm1F32Constants<>+200(SB)/8, $0x3d2aaa783d2aaa78
+DATA mapExpm1F32Constants<>+208(SB)/8, $0x3e2aaaaa3e2aaaaa
+DATA mapExpm1F32Constants<>+216(SB)/8, $0x3e2aaaaa3e2aaaaa
+DATA mapExpm1F32Constants<>+224(SB)/8, $0x2780000027800000
+DATA mapExpm1F32Constants<>+232(SB)/8, $0x2780000027800000
+DATA mapExpm1F32Constants<>+240(SB)/8, $0x8000000080000000
+DATA mapExpm1F32Constants<>+248(SB)/8, $0x8000000080000000
+GLOBL mapExpm1F32Constants<>(SB), RODATA|NOPTR, $256
+
+TEXT ·mapExpm1F64(SB), NOSPLIT, $0-24
+	MOVD $mapExpm1F64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
+	FMOVQ 64(R26), F8
+	WORD $0x4e64f504 // fmax v4.2d, v8.2d, v4.2d
+	FMOVQ 64(R26), F8
+	WORD $0x4e65f505 // fmax v5.2d, v8.2d, v5.2d
+	FMOVQ 64(R26), F8
+	WORD $0x4e66f506 // fmax v6.2d, v8.2d, v6.2d
+	FMOVQ 64(R26), F8
+	WORD $0x4e67f507 // fmax v7.2d, v8.2d, v7.2d
+	FMOVQ 80(R26), F8
+	WORD $0x4ee4f504 // fmin v4.2d, v8.2d, v4.2d
+	FMOVQ 80(R26), F8
+	WORD $0x4ee5f505 // fmin v5.2d, v8.2d, v5.2d
+	FMOVQ 80(R26), F8
+	WORD $0x4ee6f506 // fmin v6.2d, v8.2d, v6.2d
+	FMOVQ 80(R26), F8
+	WORD $0x4ee7f507 // fmin v7.2d, v8.2d, v7.2d
+	FMOVQ 96(R26), F8
+	FMOVQ 112(R26), F9
+	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
+	FMOVQ 96(R26), F8
+	FMOVQ 112(R26), F10
+	WORD $0x4e68ccaa // fmla v10.2d, v5.2d, v8.2d
+	FMOVQ 96(R26), F8
+	FMOVQ 112(R26), F11
+	WORD $0x4e68cccb // fmla v11.2d, v6.2d, v8.2d
+	FMOVQ 96(R26), F8
+	FMOVQ 112(R26), F12
+	WORD $0x4e68ccec // fmla v12.2d, v7.2d, v8.2d
+	FMOVQ 112(R26), F8
+	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
+	FMOVQ 112(R26), F13
+	WORD $0x4eedd54d // fsub v13.2d, v10.2d, v13.2d
+	FMOVQ 112(R26), F14
+	WORD $0x4eeed56e // fsub v14.2d, v11.2d, v14.2d
+	FMOVQ 112(R26), F15
+	WORD $0x4eefd58f // fsub v15.2d, v12.2d, v15.2d
+	FMOVQ 128(R26), F16
+	VMOV V4.B16, V17.B16
+	WORD $0x4ef0cd11 // fmls v17.2d, v8.2d, v16.2d
+	FMOVQ 128(R26), F16
+	VMOV V5.B16, V18.B16
+	WORD $0x4ef0cdb2 // fmls v18.2d, v13.2d, v16.2d
+	FMOVQ 128(R26), F16
+	VMOV V6.B16, V19.B16
+	WORD $0x4ef0cdd3 // fmls v19.2d, v14.2d, v16.2d
+	FMOVQ 128(R26), F16
+	VMOV V7.B16, V20.B16
+	WORD $0x4ef0cdf4 // fmls v20.2d, v15.2d, v16.2d
+	VMOV V17.B16, V16.B16
+	WORD $0x4ee2cd10 // fmls v16.2d, v8.2d, v2.2d
+	VMOV V18.B16, V21.B16
+	WORD $0x4ee2cdb5 // fmls v21.2d, v13.2d, v2.2d
+	VMOV V19.B16, V22.B16
+	WORD $0x4ee2cdd6 // fmls v22.2d, v14.2d, v2.2d
+	VMOV V20.B16, V23.B16
+	WORD $0x4ee2cdf7 // fmls v23.2d, v15.2d, v2.2d
+	WORD $0x4ef0d631 // fsub v17.2d, v17.2d, v16.2d
+	WORD $0x4ef5d652 // fsub v18.2d, v18.2d, v21.2d
+	WORD $0x4ef6d673 // fsub v19.2d, v19.2d, v22.2d
+	WORD $0x4ef7d694 // fsub v20.2d, v20.2d, v23.2d
+	WORD $0x4ee2cd11 // fmls v17.2d, v8.2d, v2.2d
+	WORD $0x4ee2cdb2 // fmls v18.2d, v13.2d, v2.2d
+	WORD $0x4ee2cdd3 // fmls v19.2d, v14.2d, v2.2d
+	WORD $0x4ee2cdf4 // fmls v20.2d, v15.2d, v2.2d
+	WORD $0x4e70ce31 // fmla v17.2d, v17.2d, v16.2d
+	WORD $0x4e75ce52 // fmla v18.2d, v18.2d, v21.2d
+	WORD $0x4e76ce73 // fmla v19.2d, v19.2d, v22.2d
+	WORD $0x4e77ce94 // fmla v20.2d, v20.2d, v23.2d
+	WORD $0x4f745528 // shl v8.2d, v9.2d, #52
+	WORD $0x4f745549 // shl v9.2d, v10.2d, #52
+	WORD $0x4f74556a // shl v10.2d, v11.2d, #52
+	WORD $0x4f74558b // shl v11.2d, v12.2d, #52
+	FMOVQ 144(R26), F12
+	WORD $0x6ee8858c // sub v12.2d, v12.2d, v8.2d
+	FMOVQ 144(R26), F13
+	WORD $0x6ee985ad // sub v13.2d, v13.2d, v9.2d
+	FMOVQ 144(R26), F14
+	WORD $0x6eea85ce // sub v14.2d, v14.2d, v10.2d
+	FMOVQ 144(R26), F15
+	WORD $0x6eeb85ef // sub v15.2d, v15.2d, v11.2d
+	WORD $0x4eecd418 // fsub v24.2d, v0.2d, v12.2d
+	WORD $0x4eedd419 // fsub v25.2d, v0.2d, v13.2d
+	WORD $0x4eeed41a // fsub v26.2d, v0.2d, v14.2d
+	WORD $0x4eefd41b // fsub v27.2d, v0.2d, v15.2d
+	WORD $0x4ef8d41c // fsub v28.2d, v0.2d, v24.2d
+	WORD $0x4ef9d41d // fsub v29.2d, v0.2d, v25.2d
+	WORD $0x4efad41e // fsub v30.2d, v0.2d, v26.2d
+	WORD $0x4efbd41f // fsub v31.2d, v0.2d, v27.2d
+	WORD $0x4eecd78c // fsub v12.2d, v28.2d, v12.2d
+	WORD $0x4eedd7ad // fsub v13.2d, v29.2d, v13.2d
+	WORD $0x4eeed7ce // fsub v14.2d, v30.2d, v14.2d
+	WORD $0x4eefd7ef // fsub v15.2d, v31.2d, v15.2d
+	WORD $0x4e61cd91 // fmla v17.2d, v12.2d, v1.2d
+	WORD $0x4e61cdb2 // fmla v18.2d, v13.2d, v1.2d
+	WORD $0x4e61cdd3 // fmla v19.2d, v14.2d, v1.2d
+	WORD $0x4e61cdf4 // fmla v20.2d, v15.2d, v1.2d
+	VMOV V24.B16, V12.B16
+	WORD $0x4e60ce0c // fmla v12.2d, v16.2d, v0.2d
+	VMOV V25.B16, V13.B16
+	WORD $0x4e60cead // fmla v13.2d, v21.2d, v0.2d
+	VMOV V26.B16, V14.B16
+	WORD $0x4e60cece // fmla v14.2d, v22.2d, v0.2d
+	VMOV V27.B16, V15.B16
+	WORD $0x4e60ceef // fmla v15.2d, v23.2d, v0.2d
+	WORD $0x4eecd718 // fsub v24.2d, v24.2d, v12.2d
+	WORD $0x4eedd739 // fsub v25.2d, v25.2d, v13.2d
+	WORD $0x4eeed75a // fsub v26.2d, v26.2d, v14.2d
+	WORD $0x4eefd77b // fsub v27.2d, v27.2d, v15.2d
+	VMOV V16.B16, V28.B16
+	WORD $0x4e61cf1c // fmla v28.2d, v24.2d, v1.2d
+	VMOV V21.B16, V24.B16
+	WORD $0x4e61cf38 // fmla v24.2d, v25.2d, v1.2d
+	VMOV V22.B16, V25.B16
+	WORD $0x4e61cf59 // fmla v25.2d, v26.2d, v1.2d
+	VMOV V23.B16, V26.B16
+	WORD $0x4e61cf7a // fmla v26.2d, v27.2d, v1.2d
+	WORD $0x4e71d791 // fadd v17.2d, v28.2d, v17.2d
+	WORD $0x4e72d712 // fadd v18.2d, v24.2d, v18.2d
+	WORD $0x4e73d733 // fadd v19.2d, v25.2d, v19.2d
+	WORD $0x4e74d754 // fadd v20.2d, v26.2d, v20.2d
+	FMOVQ 160(R26), F24
+	FMOVQ 176(R26), F25
+	WORD $0x4e70cf19 // fmla v25.2d, v24.2d, v16.2d
+	FMOVQ 160(R26), F24
+	FMOVQ 176(R26), F26
+	WORD $0x4e75cf1a // fmla v26.2d, v24.2d, v21.2d
+	FMOVQ 160(R26), F24
+	FMOVQ 176(R26), F27
+	WORD $0x4e76cf1b // fmla v27.2d, v24.2d, v22.2d
+	FMOVQ 160(R26), F24
+	FMOVQ 176(R26), F28
+	WORD $0x4e77cf1c // fmla v28.2d, v24.2d, v23.2d
+	FMOVQ 192(R26), F24
+	WORD $0x4e70cf38 // fmla v24.2d, v25.2d, v16.2d
+	FMOVQ 192(R26), F25
+	WORD $0x4e75cf59 // fmla v25.2d, v26.2d, v21.2d
+	FMOVQ 192(R26), F26
+	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
+	FMOVQ 192(R26), F27
+	WORD $0x4e77cf9b // fmla v27.2d, v28.2d, v23.2d
+	FMOVQ 208(R26), F28
+	WORD $0x4e70cf1c // fmla v28.2d, v24.2d, v16.2d
+	FMOVQ 208(R26), F24
+	WORD $0x4e75cf38 // fmla v24.2d, v25.2d, v21.2d
+	FMOVQ 208(R26), F25
+	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
+	FMOVQ 208(R26), F26
+	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
+	FMOVQ 224(R26), F27
+	WORD $0x4e70cf9b // fmla v27.2d, v28.2d, v16.2d
+	FMOVQ 224(R26), F28
+	WORD $0x4e75cf1c // fmla v28.2d, v24.2d, v21.2d
+	FMOVQ 224(R26), F24
+	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
+	FMOVQ 224(R26), F25
+	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
+	FMOVQ 240(R26), F26
+	WORD $0x4e70cf7a // fmla v26.2d, v27.2d, v16.2d
+	FMOVQ 240(R26), F27
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	FMOVQ 240(R26), F28
+	WORD $0x4e76cf1c // fmla v28.2d, v24.2d, v22.2d
+	FMOVQ 240(R26), F24
+	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
+	FMOVQ 256(R26), F25
+	WORD $0x4e70cf59 // fmla v25.2d, v26.2d, v16.2d
+	FMOVQ 256(R26), F26
+	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
+	FMOVQ 256(R26), F27
+	WORD $0x4e76cf9b // fmla v27.2d, v28.2d, v22.2d
+	FMOVQ 256(R26), F28
+	WORD $0x4e77cf1c // fmla v28.2d, v24.2d, v23.2d
+	FMOVQ 272(R26), F24
+	WORD $0x4e70cf38 // fmla v24.2d, v25.2d, v16.2d
+	FMOVQ 272(R26), F25
+	WORD $0x4e75cf59 // fmla v25.2d, v26.2d, v21.2d
+	FMOVQ 272(R26), F26
+	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
+	FMOVQ 272(R26), F27
+	WORD $0x4e77cf9b // fmla v27.2d, v28.2d, v23.2d
+	FMOVQ 288(R26), F28
+	WORD $0x4e70cf1c // fmla v28.2d, v24.2d, v16.2d
+	FMOVQ 288(R26), F24
+	WORD $0x4e75cf38 // fmla v24.2d, v25.2d, v21.2d
+	FMOVQ 288(R26), F25
+	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
+	FMOVQ 288(R26), F26
+	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
+	FMOVQ 304(R26), F27
+	WORD $0x4e70cf9b // fmla v27.2d, v28.2d, v16.2d
+	FMOVQ 304(R26), F28
+	WORD $0x4e75cf1c // fmla v28.2d, v24.2d, v21.2d
+	FMOVQ 304(R26), F24
+	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
+	FMOVQ 304(R26), F25
+	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
+	FMOVQ 16(R26), F26
+	WORD $0x4e70cf7a // fmla v26.2d, v27.2d, v16.2d
+	FMOVQ 16(R26), F27
+	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	FMOVQ 16(R26), F28
+	WORD $0x4e76cf1c // fmla v28.2d, v24.2d, v22.2d
+	FMOVQ 16(R26), F24
+	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
+	FMOVQ 320(R26), F25
+	WORD $0x4e79d619 // fadd v25.2d, v16.2d, v25.2d
+	FMOVQ 320(R26), F29
+	WORD $0x4e7dd6bd // fadd v29.2d, v21.2d, v29.2d
+	FMOVQ 320(R26), F30
+	WORD $0x4e7ed6de // fadd v30.2d, v22.2d, v30.2d
+	FMOVQ 320(R26), F31
+	WORD $0x4e7fd6ff // fadd v31.2d, v23.2d, v31.2d
+	WORD $0x6e70df30 // fmul v16.2d, v25.2d, v16.2d
+	WORD $0x6e75dfb5 // fmul v21.2d, v29.2d, v21.2d
+	WORD $0x6e76dfd6 // fmul v22.2d, v30.2d, v22.2d
+	WORD $0x6e77dff7 // fmul v23.2d, v31.2d, v23.2d
+	WORD $0x4e70cf51 // fmla v17.2d, v26.2d, v16.2d
+	WORD $0x4e75cf72 // fmla v18.2d, v27.2d, v21.2d
+	WORD $0x4e76cf93 // fmla v19.2d, v28.2d, v22.2d
+	WORD $0x4e77cf14 // fmla v20.2d, v24.2d, v23.2d
+	WORD $0x4e60ce2c // fmla v12.2d, v17.2d, v0.2d
+	WORD $0x4e60ce4d // fmla v13.2d, v18.2d, v0.2d
+	WORD $0x4e60ce6e // fmla v14.2d, v19.2d, v0.2d
+	WORD $0x4e60ce8f // fmla v15.2d, v20.2d, v0.2d
+	WORD $0x6e68dd88 // fmul v8.2d, v12.2d, v8.2d
+	WORD $0x6e69dda9 // fmul v9.2d, v13.2d, v9.2d
+	WORD $0x6e6addca // fmul v10.2d, v14.2d, v10.2d
+	WORD $0x6e6bddeb // fmul v11.2d, v15.2d, v11.2d
+	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
+	WORD $0x4e231ca5 // and v5.16b, v5.16b, v3.16b
+	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
+	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
+	FSTPQ.P (F4, F5), 64(R0)
+	FSTPQ (F6, F7), -32(R0)
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F4
+	FMOVQ 64(R26), F5
+	WORD $0x4e64f4a4 // fmax v4.2d, v5.2d, v4.2d
+	FMOVQ 80(R26), F5
+	WORD $0x4ee4f4a4 // fmin v4.2d, v5.2d, v4.2d
+	FMOVQ 96(R26), F5
+	FMOVQ 112(R26), F6
+	WORD $0x4e65cc86 // fmla v6.2d, v4.2d, v5.2d
+	FMOVQ 112(R26), F5
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	FMOVQ 128(R26), F7
+	VMOV V4.B16, V8.B16
+	WORD $0x4ee7cca8 // fmls v8.2d, v5.2d, v7.2d
+	VMOV V8.B16, V7.B16
+	WORD $0x4ee2cca7 // fmls v7.2d, v5.2d, v2.2d
+	WORD $0x4ee7d508 // fsub v8.2d, v8.2d, v7.2d
+	WORD $0x4ee2cca8 // fmls v8.2d, v5.2d, v2.2d
+	WORD $0x4e67cd08 // fmla v8.2d, v8.2d, v7.2d
+	WORD $0x4f7454c5 // shl v5.2d, v6.2d, #52
+	FMOVQ 144(R26), F6
+	WORD $0x6ee584c6 // sub v6.2d, v6.2d, v5.2d
+	WORD $0x4ee6d409 // fsub v9.2d, v0.2d, v6.2d
+	WORD $0x4ee9d40a // fsub v10.2d, v0.2d, v9.2d
+	WORD $0x4ee6d546 // fsub v6.2d, v10.2d, v6.2d
+	WORD $0x4e61ccc8 // fmla v8.2d, v6.2d, v1.2d
+	VMOV V9.B16, V6.B16
+	WORD $0x4e60cce6 // fmla v6.2d, v7.2d, v0.2d
+	WORD $0x4ee6d529 // fsub v9.2d, v9.2d, v6.2d
+	VMOV V7.B16, V10.B16
+	WORD $0x4e61cd2a // fmla v10.2d, v9.2d, v1.2d
+	WORD $0x4e68d548 // fadd v8.2d, v10.2d, v8.2d
+	FMOVQ 160(R26), F9
+	FMOVQ 176(R26), F10
+	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
+	FMOVQ 192(R26), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 208(R26), F10
+	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
+	FMOVQ 224(R26), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 240(R26), F10
+	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
+	FMOVQ 256(R26), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 272(R26), F10
+	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
+	FMOVQ 288(R26), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 304(R26), F10
+	WORD $0x4e67cd2a // fmla v10.2d, v9.2d, v7.2d
+	FMOVQ 16(R26), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 320(R26), F10
+	WORD $0x4e6ad4ea // fadd v10.2d, v7.2d, v10.2d
+	WORD $0x6e67dd47 // fmul v7.2d, v10.2d, v7.2d
+	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
+	WORD $0x4e60cd06 // fmla v6.2d, v8.2d, v0.2d
+	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
+	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
+	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
+	FMOVQ.P F4, 16(R0)
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e404 // movi v4.2d, #0
+	LSL $3, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load1:
+	FMOVQ 64(R26), F5
+	WORD $0x4e64f4a4 // fmax v4.2d, v5.2d, v4.2d
+	FMOVQ 80(R26), F5
+	WORD $0x4ee4f4a4 // fmin v4.2d, v5.2d, v4.2d
+	FMOVQ 96(R26), F5
+	FMOVQ 112(R26), F6
+	WORD $0x4e65cc86 // fmla v6.2d, v4.2d, v5.2d
+	FMOVQ 112(R26), F5
+	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
+	FMOVQ 128(R26), F7
+	VMOV V4.B16, V8.B16
+	WORD $0x4ee7cca8 // fmls v8.2d, v5.2d, v7.2d
+	VMOV V8.B16, V7.B16
+	WORD $0x4ee2cca7 // fmls v7.2d, v5.2d, v2.2d
+	WORD $0x4ee7d508 // fsub v8.2d, v8.2d, v7.2d
+	WORD $0x4ee2cca8 // fmls v8.2d, v5.2d, v2.2d
+	WORD $0x4e67cd08 // fmla v8.2d, v8.2d, v7.2d
+	WORD $0x4f7454c2 // shl v2.2d, v6.2d, #52
+	FMOVQ 144(R26), F5
+	WORD $0x6ee284a5 // sub v5.2d, v5.2d, v2.2d
+	WORD $0x4ee5d406 // fsub v6.2d, v0.2d, v5.2d
+	WORD $0x4ee6d409 // fsub v9.2d, v0.2d, v6.2d
+	WORD $0x4ee5d525 // fsub v5.2d, v9.2d, v5.2d
+	WORD $0x4e61cca8 // fmla v8.2d, v5.2d, v1.2d
+	VMOV V6.B16, V5.B16
+	WORD $0x4e60cce5 // fmla v5.2d, v7.2d, v0.2d
+	WORD $0x4ee5d4c6 // fsub v6.2d, v6.2d, v5.2d
+	VMOV V7.B16, V9.B16
+	WORD $0x4e61ccc9 // fmla v9.2d, v6.2d, v1.2d
+	WORD $0x4e68d521 // fadd v1.2d, v9.2d, v8.2d
+	FMOVQ 160(R26), F6
+	FMOVQ 176(R26), F8
+	WORD $0x4e67ccc8 // fmla v8.2d, v6.2d, v7.2d
+	FMOVQ 192(R26), F6
+	WORD $0x4e67cd06 // fmla v6.2d, v8.2d, v7.2d
+	FMOVQ 208(R26), F8
+	WORD $0x4e67ccc8 // fmla v8.2d, v6.2d, v7.2d
+	FMOVQ 224(R26), F6
+	WORD $0x4e67cd06 // fmla v6.2d, v8.2d, v7.2d
+	FMOVQ 240(R26), F8
+	WORD $0x4e67ccc8 // fmla v8.2d, v6.2d, v7.2d
+	FMOVQ 256(R26), F6
+	WORD $0x4e67cd06 // fmla v6.2d, v8.2d, v7.2d
+	FMOVQ 272(R26), F8
+	WORD $0x4e67ccc8 // fmla v8.2d, v6.2d, v7.2d
+	FMOVQ 288(R26), F6
+	WORD $0x4e67cd06 // fmla v6.2d, v8.2d, v7.2d
+	FMOVQ 304(R26), F8
+	WORD $0x4e67ccc8 // fmla v8.2d, v6.2d, v7.2d
+	FMOVQ 16(R26), F6
+	WORD $0x4e67cd06 // fmla v6.2d, v8.2d, v7.2d
+	FMOVQ 320(R26), F8
+	WORD $0x4e68d4e8 // fadd v8.2d, v7.2d, v8.2d
+	WORD $0x6e67dd07 // fmul v7.2d, v8.2d, v7.2d
+	WORD $0x4e67ccc1 // fmla v1.2d, v6.2d, v7.2d
+	WORD $0x4e60cc25 // fmla v5.2d, v1.2d, v0.2d
+	WORD $0x6e62dca0 // fmul v0.2d, v5.2d, v2.2d
+	WORD $0x4e231c81 // and v1.16b, v4.16b, v3.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	TBZ $0, R2, after_store1
+	FMOVD F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapExpm1F64Constants<>+0(SB)/8, $0x4000000000000000
+DATA mapExpm1F64Constants<>+8(SB)/8, $0x4000000000000000
+DATA mapExpm1F64Constants<>+16(SB)/8, $0x3fe0000000000000
+DATA mapExpm1F64Constants<>+24(SB)/8, $0x3fe0000000000000
+DATA mapExpm1F64Constants<>+32(SB)/8, $0x3d2ef35793c76730
+DATA mapExpm1F64Constants<>+40(SB)/8, $0x3d2ef35793c76730
+DATA mapExpm1F64Constants<>+48(SB)/8, $0x8000000000000000
+DATA mapExpm1F64Constants<>+56(SB)/8, $0x8000000000000000
+DATA mapExpm1F64Constants<>+64(SB)/8, $0xc044000000000000
+DATA mapExpm1F64Constants<>+72(SB)/8, $0xc044000000000000
+DATA mapExpm1F64Constants<>+80(SB)/8, $0x4086300000000000
+DATA mapExpm1F64Constants<>+88(SB)/8, $0x4086300000000000
+DATA mapExpm1F64Constants<>+96(SB)/8, $0x3ff71547652b82fe
+DATA mapExpm1F64Constants<>+104(SB)/8, $0x3ff71547652b82fe
+DATA mapExpm1F64Constants<>+112(SB)/8, $0x43380000000003fe
+DATA mapExpm1F64Constants<>+120(SB)/8, $0x43380000000003fe
+DATA mapExpm1F64Constants<>+128(SB)/8, $0x3fe62e42fefa3800
+DATA mapExpm1F64Constants<>+136(SB)/8, $0x3fe62e42fefa3800
+DATA mapExpm1F64Constants<>+144(SB)/8, $0x7fe0000000000000
+DATA mapExpm1F64Constants<>+152(SB)/8, $0x7fe0000000000000
+DATA mapExpm1F64Constants<>+160(SB)/8, $0x3e21f18b3ed11943
+DATA mapExpm1F64Constants<>+168(SB)/8, $0x3e21f18b3ed11943
+DATA mapExpm1F64Constants<>+176(SB)/8, $0x3e5af5f21039a08c
+DATA mapExpm1F64Constants<>+184(SB)/8, $0x3e5af5f21039a08c
+DATA mapExpm1F64Constants<>+192(SB)/8, $0x3e927e513f4e5e5f
+DATA mapExpm1F64Constants<>+200(SB)/8, $0x3e927e513f4e5e5f
+DATA mapExpm1F64Constants<>+208(SB)/8, $0x3ec71ddf814ac9d4
+DATA mapExpm1F64Constants<>+216(SB)/8, $0x3ec71ddf814ac9d4
+DATA mapExpm1F64Constants<>+224(SB)/8, $0x3efa01a018dd5a11
+DATA mapExpm1F64Constants<>+232(SB)/8, $0x3efa01a018dd5a11
+DATA mapExpm1F64Constants<>+240(SB)/8, $0x3f2a01a01b001f7a
+DATA mapExpm1F64Constants<>+248(SB)/8, $0x3f2a01a01b001f7a
+DATA mapExpm1F64Constants<>+256(SB)/8, $0x3f56c16c16c1ab56
+DATA mapExpm1F64Constants<>+264(SB)/8, $0x3f56c16c16c1ab56
+DATA mapExpm1F64Constants<>+272(SB)/8, $0x3f8111111110f657
+DATA mapExpm1F64Constants<>+280(SB)/8, $0x3f8111111110f657
+DATA mapExpm1F64Constants<>+288(SB)/8, $0x3fa555555555554d
+DATA mapExpm1F64Constants<>+296(SB)/8, $0x3fa555555555554d
+DATA mapExpm1F64Constants<>+304(SB)/8, $0x3fc5555555555559
+DATA mapExpm1F64Constants<>+312(SB)/8, $0x3fc5555555555559
+DATA mapExpm1F64Constants<>+320(SB)/8, $0x39f0000000000000
+DATA mapExpm1F64Constants<>+328(SB)/8, $0x39f0000000000000
+GLOBL mapExpm1F64Constants<>(SB), RODATA|NOPTR, $336
+
+TEXT ·mapExpm1F16(SB), NOSPLIT, $0-24
+	MOVD $mapExpm1F16Constants<>(SB), R26
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F0
+	FMOVD 8(R1), F1
+	FMOVD 16(R1), F2
+	FMOVD 24(R1), F3
+	WORD $0x0e217804 // fcvtl v4.4s, v0.4h
+	WORD $0x0e217825 // fcvtl v5.4s, v1.4h
+	WORD $0x0e217846 // fcvtl v6.4s, v2.4h
+	WORD $0x0e217867 // fcvtl v7.4s, v3.4h
+	FMOVQ 0(R26), F8
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	FMOVQ 0(R26), F8
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	FMOVQ 0(R26), F8
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	FMOVQ 0(R26), F8
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	FMOVQ 16(R26), F8
+	WORD $0x4ea4f504 // fmin v4.4s, v8.4s, v4.4s
+	FMOVQ 16(R26), F8
+	WORD $0x4ea5f505 // fmin v5.4s, v8.4s, v5.4s
+	FMOVQ 16(R26), F8
+	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
+	FMOVQ 16(R26), F8
+	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
+	FMOVQ 32(R26), F8
+	FMOVQ 48(R26), F9
+	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
+	FMOVQ 32(R26), F8
+	FMOVQ 48(R26), F10
+	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
+	FMOVQ 32(R26), F8
+	FMOVQ 48(R26), F11
+	WORD $0x4e28cccb // fmla v11.4s, v6.4s, v8.4s
+	FMOVQ 32(R26), F8
+	FMOVQ 48(R26), F12
+	WORD $0x4e28ccec // fmla v12.4s, v7.4s, v8.4s
+	FMOVQ 48(R26), F8
+	WORD $0x4ea8d528 // fsub v8.4s, v9.4s, v8.4s
+	FMOVQ 48(R26), F13
+	WORD $0x4eadd54d // fsub v13.4s, v10.4s, v13.4s
+	FMOVQ 48(R26), F14
+	WORD $0x4eaed56e // fsub v14.4s, v11.4s, v14.4s
+	FMOVQ 48(R26), F15
+	WORD $0x4eafd58f // fsub v15.4s, v12.4s, v15.4s
+	FMOVQ 64(R26), F16
+	VMOV V4.B16, V17.B16
+	WORD $0x4eb0cd11 // fmls v17.4s, v8.4s, v16.4s
+	FMOVQ 64(R26), F16
+	VMOV V5.B16, V18.B16
+	WORD $0x4eb0cdb2 // fmls v18.4s, v13.4s, v16.4s
+	FMOVQ 64(R26), F16
+	VMOV V6.B16, V19.B16
+	WORD $0x4eb0cdd3 // fmls v19.4s, v14.4s, v16.4s
+	FMOVQ 64(R26), F16
+	VMOV V7.B16, V20.B16
+	WORD $0x4eb0cdf4 // fmls v20.4s, v15.4s, v16.4s
+	FMOVQ 80(R26), F16
+	VMOV V17.B16, V21.B16
+	WORD $0x4eb0cd15 // fmls v21.4s, v8.4s, v16.4s
+	FMOVQ 80(R26), F16
+	VMOV V18.B16, V22.B16
+	WORD $0x4eb0cdb6 // fmls v22.4s, v13.4s, v16.4s
+	FMOVQ 80(R26), F16
+	VMOV V19.B16, V23.B16
+	WORD $0x4eb0cdd7 // fmls v23.4s, v14.4s, v16.4s
+	FMOVQ 80(R26), F16
+	VMOV V20.B16, V24.B16
+	WORD $0x4eb0cdf8 // fmls v24.4s, v15.4s, v16.4s
+	WORD $0x4eb5d630 // fsub v16.4s, v17.4s, v21.4s
+	WORD $0x4eb6d651 // fsub v17.4s, v18.4s, v22.4s
+	WORD $0x4eb7d672 // fsub v18.4s, v19.4s, v23.4s
+	WORD $0x4eb8d693 // fsub v19.4s, v20.4s, v24.4s
+	FMOVQ 80(R26), F20
+	WORD $0x4eb4cd10 // fmls v16.4s, v8.4s, v20.4s
+	FMOVQ 80(R26), F8
+	WORD $0x4ea8cdb1 // fmls v17.4s, v13.4s, v8.4s
+	FMOVQ 80(R26), F8
+	WORD $0x4ea8cdd2 // fmls v18.4s, v14.4s, v8.4s
+	FMOVQ 80(R26), F8
+	WORD $0x4ea8cdf3 // fmls v19.4s, v15.4s, v8.4s
+	WORD $0x4e35ce10 // fmla v16.4s, v16.4s, v21.4s
+	WORD $0x4e36ce31 // fmla v17.4s, v17.4s, v22.4s
+	WORD $0x4e37ce52 // fmla v18.4s, v18.4s, v23.4s
+	WORD $0x4e38ce73 // fmla v19.4s, v19.4s, v24.4s
+	WORD $0x4f375528 // shl v8.4s, v9.4s, #23
+	WORD $0x4f375549 // shl v9.4s, v10.4s, #23
+	WORD $0x4f37556a // shl v10.4s, v11.4s, #23
+	WORD $0x4f37558b // shl v11.4s, v12.4s, #23
+	FMOVQ 96(R26), F12
+	WORD $0x6ea8858c // sub v12.4s, v12.4s, v8.4s
+	FMOVQ 96(R26), F13
+	WORD $0x6ea985ad // sub v13.4s, v13.4s, v9.4s
+	FMOVQ 96(R26), F14
+	WORD $0x6eaa85ce // sub v14.4s, v14.4s, v10.4s
+	FMOVQ 96(R26), F15
+	WORD $0x6eab85ef // sub v15.4s, v15.4s, v11.4s
+	FMOVQ 112(R26), F20
+	WORD $0x4eacd694 // fsub v20.4s, v20.4s, v12.4s
+	FMOVQ 112(R26), F25
+	WORD $0x4eadd739 // fsub v25.4s, v25.4s, v13.4s
+	FMOVQ 112(R26), F26
+	WORD $0x4eaed75a // fsub v26.4s, v26.4s, v14.4s
+	FMOVQ 112(R26), F27
+	WORD $0x4eafd77b // fsub v27.4s, v27.4s, v15.4s
+	FMOVQ 112(R26), F28
+	WORD $0x4eb4d79c // fsub v28.4s, v28.4s, v20.4s
+	FMOVQ 112(R26), F29
+	WORD $0x4eb9d7bd // fsub v29.4s, v29.4s, v25.4s
+	FMOVQ 112(R26), F30
+	WORD $0x4ebad7de // fsub v30.4s, v30.4s, v26.4s
+	FMOVQ 112(R26), F31
+	WORD $0x4ebbd7ff // fsub v31.4s, v31.4s, v27.4s
+	WORD $0x4eacd78c // fsub v12.4s, v28.4s, v12.4s
+	WORD $0x4eadd7ad // fsub v13.4s, v29.4s, v13.4s
+	WORD $0x4eaed7ce // fsub v14.4s, v30.4s, v14.4s
+	WORD $0x4eafd7ef // fsub v15.4s, v31.4s, v15.4s
+	FMOVQ 128(R26), F28
+	WORD $0x4e3ccd90 // fmla v16.4s, v12.4s, v28.4s
+	FMOVQ 128(R26), F12
+	WORD $0x4e2ccdb1 // fmla v17.4s, v13.4s, v12.4s
+	FMOVQ 128(R26), F12
+	WORD $0x4e2ccdd2 // fmla v18.4s, v14.4s, v12.4s
+	FMOVQ 128(R26), F12
+	WORD $0x4e2ccdf3 // fmla v19.4s, v15.4s, v12.4s
+	FMOVQ 112(R26), F12
+	VMOV V20.B16, V13.B16
+	WORD $0x4e2ccead // fmla v13.4s, v21.4s, v12.4s
+	FMOVQ 112(R26), F12
+	VMOV V25.B16, V14.B16
+	WORD $0x4e2ccece // fmla v14.4s, v22.4s, v12.4s
+	FMOVQ 112(R26), F12
+	VMOV V26.B16, V15.B16
+	WORD $0x4e2cceef // fmla v15.4s, v23.4s, v12.4s
+	FMOVQ 112(R26), F12
+	VMOV V27.B16, V28.B16
+	WORD $0x4e2ccf1c // fmla v28.4s, v24.4s, v12.4s
+	WORD $0x4eadd68c // fsub v12.4s, v20.4s, v13.4s
+	WORD $0x4eaed734 // fsub v20.4s, v25.4s, v14.4s
+	WORD $0x4eafd759 // fsub v25.4s, v26.4s, v15.4s
+	WORD $0x4ebcd77a // fsub v26.4s, v27.4s, v28.4s
+	FMOVQ 128(R26), F27
+	VMOV V21.B16, V29.B16
+	WORD $0x4e3bcd9d // fmla v29.4s, v12.4s, v27.4s
+	FMOVQ 128(R26), F12
+	VMOV V22.B16, V27.B16
+	WORD $0x4e2cce9b // fmla v27.4s, v20.4s, v12.4s
+	FMOVQ 128(R26), F12
+	VMOV V23.B16, V20.B16
+	WORD $0x4e2ccf34 // fmla v20.4s, v25.4s, v12.4s
+	FMOVQ 128(R26), F12
+	VMOV V24.B16, V25.B16
+	WORD $0x4e2ccf59 // fmla v25.4s, v26.4s, v12.4s
+	WORD $0x4e30d7ac // fadd v12.4s, v29.4s, v16.4s
+	WORD $0x4e31d770 // fadd v16.4s, v27.4s, v17.4s
+	WORD $0x4e32d691 // fadd v17.4s, v20.4s, v18.4s
+	WORD $0x4e33d732 // fadd v18.4s, v25.4s, v19.4s
+	FMOVQ 144(R26), F19
+	FMOVQ 160(R26), F20
+	WORD $0x4e35ce74 // fmla v20.4s, v19.4s, v21.4s
+	FMOVQ 144(R26), F19
+	FMOVQ 160(R26), F25
+	WORD $0x4e36ce79 // fmla v25.4s, v19.4s, v22.4s
+	FMOVQ 144(R26), F19
+	FMOVQ 160(R26), F26
+	WORD $0x4e37ce7a // fmla v26.4s, v19.4s, v23.4s
+	FMOVQ 144(R26), F19
+	FMOVQ 160(R26), F27
+	WORD $0x4e38ce7b // fmla v27.4s, v19.4s, v24.4s
+	FMOVQ 176(R26), F19
+	WORD $0x4e35ce93 // fmla v19.4s, v20.4s, v21.4s
+	FMOVQ 176(R26), F20
+	WORD $0x4e36cf34 // fmla v20.4s, v25.4s, v22.4s
+	FMOVQ 176(R26), F25
+	WORD $0x4e37cf59 // fmla v25.4s, v26.4s, v23.4s
+	FMOVQ 176(R26), F26
+	WORD $0x4e38cf7a // fmla v26.4s, v27.4s, v24.4s
+	FMOVQ 192(R26), F27
+	WORD $0x4e35ce7b // fmla v27.4s, v19.4s, v21.4s
+	FMOVQ 192(R26), F19
+	WORD $0x4e36ce93 // fmla v19.4s, v20.4s, v22.4s
+	FMOVQ 192(R26), F20
+	WORD $0x4e37cf34 // fmla v20.4s, v25.4s, v23.4s
+	FMOVQ 192(R26), F25
+	WORD $0x4e38cf59 // fmla v25.4s, v26.4s, v24.4s
+	FMOVQ 208(R26), F26
+	WORD $0x4e35cf7a // fmla v26.4s, v27.4s, v21.4s
+	FMOVQ 208(R26), F27
+	WORD $0x4e36ce7b // fmla v27.4s, v19.4s, v22.4s
+	FMOVQ 208(R26), F19
+	WORD $0x4e37ce93 // fmla v19.4s, v20.4s, v23.4s
+	FMOVQ 208(R26), F20
+	WORD $0x4e38cf34 // fmla v20.4s, v25.4s, v24.4s
+	FMOVQ 128(R26), F25
+	WORD $0x4e35cf59 // fmla v25.4s, v26.4s, v21.4s
+	FMOVQ 128(R26), F26
+	WORD $0x4e36cf7a // fmla v26.4s, v27.4s, v22.4s
+	FMOVQ 128(R26), F27
+	WORD $0x4e37ce7b // fmla v27.4s, v19.4s, v23.4s
+	FMOVQ 128(R26), F19
+	WORD $0x4e38ce93 // fmla v19.4s, v20.4s, v24.4s
+	FMOVQ 224(R26), F20
+	WORD $0x4e34d6b4 // fadd v20.4s, v21.4s, v20.4s
+	FMOVQ 224(R26), F29
+	WORD $0x4e3dd6dd // fadd v29.4s, v22.4s, v29.4s
+	FMOVQ 224(R26), F30
+	WORD $0x4e3ed6fe // fadd v30.4s, v23.4s, v30.4s
+	FMOVQ 224(R26), F31
+	WORD $0x4e3fd71f // fadd v31.4s, v24.4s, v31.4s
+	WORD $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
+	WORD $0x6e36dfb5 // fmul v21.4s, v29.4s, v22.4s
+	WORD $0x6e37dfd6 // fmul v22.4s, v30.4s, v23.4s
+	WORD $0x6e38dff7 // fmul v23.4s, v31.4s, v24.4s
+	WORD $0x4e34cf2c // fmla v12.4s, v25.4s, v20.4s
+	WORD $0x4e35cf50 // fmla v16.4s, v26.4s, v21.4s
+	WORD $0x4e36cf71 // fmla v17.4s, v27.4s, v22.4s
+	WORD $0x4e37ce72 // fmla v18.4s, v19.4s, v23.4s
+	FMOVQ 112(R26), F19
+	WORD $0x4e33cd8d // fmla v13.4s, v12.4s, v19.4s
+	FMOVQ 112(R26), F12
+	WORD $0x4e2cce0e // fmla v14.4s, v16.4s, v12.4s
+	FMOVQ 112(R26), F12
+	WORD $0x4e2cce2f // fmla v15.4s, v17.4s, v12.4s
+	FMOVQ 112(R26), F12
+	WORD $0x4e2cce5c // fmla v28.4s, v18.4s, v12.4s
+	WORD $0x6e28dda8 // fmul v8.4s, v13.4s, v8.4s
+	WORD $0x6e29ddc9 // fmul v9.4s, v14.4s, v9.4s
+	WORD $0x6e2addea // fmul v10.4s, v15.4s, v10.4s
+	WORD $0x6e2bdf8b // fmul v11.4s, v28.4s, v11.4s
+	FMOVQ 240(R26), F12
+	WORD $0x4e2c1c84 // and v4.16b, v4.16b, v12.16b
+	FMOVQ 240(R26), F12
+	WORD $0x4e2c1ca5 // and v5.16b, v5.16b, v12.16b
+	FMOVQ 240(R26), F12
+	WORD $0x4e2c1cc6 // and v6.16b, v6.16b, v12.16b
+	FMOVQ 240(R26), F12
+	WORD $0x4e2c1ce7 // and v7.16b, v7.16b, v12.16b
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
+	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
+	WORD $0x4ea71d67 // orr v7.16b, v11.16b, v7.16b
+	WORD $0x0e216884 // fcvtn v4.4h, v4.4s
+	WORD $0x0e2168a5 // fcvtn v5.4h, v5.4s
+	WORD $0x0e2168c6 // fcvtn v6.4h, v6.4s
+	WORD $0x0e2168e7 // fcvtn v7.4h, v7.4s
+	WORD $0x4ec13800 // zip1 v0.2d, v0.2d, v1.2d
+	WORD $0x4ec33841 // zip1 v1.2d, v2.2d, v3.2d
+	FMOVQ 256(R26), F2
+	WORD $0x6e608c40 // cmeq v0.8h, v2.8h, v0.8h
+	FMOVQ 256(R26), F2
+	WORD $0x6e618c41 // cmeq v1.8h, v2.8h, v1.8h
+	WORD $0x4ec53882 // zip1 v2.2d, v4.2d, v5.2d
+	WORD $0x4ec738c3 // zip1 v3.2d, v6.2d, v7.2d
+	WORD $0x6e608440 // sub v0.8h, v2.8h, v0.8h
+	WORD $0x6e618461 // sub v1.8h, v3.8h, v1.8h
+	FSTPQ.P (F0, F1), 32(R0)
+	ADD $32, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F0
+	WORD $0x0e217801 // fcvtl v1.4s, v0.4h
+	FMOVQ 0(R26), F2
+	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
+	FMOVQ 16(R26), F2
+	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	FMOVQ 48(R26), F2
+	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	FMOVQ 64(R26), F4
+	VMOV V1.B16, V5.B16
+	WORD $0x4ea4cc45 // fmls v5.4s, v2.4s, v4.4s
+	FMOVQ 80(R26), F4
+	VMOV V5.B16, V6.B16
+	WORD $0x4ea4cc46 // fmls v6.4s, v2.4s, v4.4s
+	WORD $0x4ea6d4a4 // fsub v4.4s, v5.4s, v6.4s
+	FMOVQ 80(R26), F5
+	WORD $0x4ea5cc44 // fmls v4.4s, v2.4s, v5.4s
+	WORD $0x4e26cc84 // fmla v4.4s, v4.4s, v6.4s
+	WORD $0x4f375462 // shl v2.4s, v3.4s, #23
+	FMOVQ 96(R26), F3
+	WORD $0x6ea28463 // sub v3.4s, v3.4s, v2.4s
+	FMOVQ 112(R26), F5
+	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
+	FMOVQ 112(R26), F7
+	WORD $0x4ea5d4e7 // fsub v7.4s, v7.4s, v5.4s
+	WORD $0x4ea3d4e3 // fsub v3.4s, v7.4s, v3.4s
+	FMOVQ 128(R26), F7
+	WORD $0x4e27cc64 // fmla v4.4s, v3.4s, v7.4s
+	FMOVQ 112(R26), F3
+	VMOV V5.B16, V7.B16
+	WORD $0x4e23ccc7 // fmla v7.4s, v6.4s, v3.4s
+	WORD $0x4ea7d4a3 // fsub v3.4s, v5.4s, v7.4s
+	FMOVQ 128(R26), F5
+	VMOV V6.B16, V8.B16
+	WORD $0x4e25cc68 // fmla v8.4s, v3.4s, v5.4s
+	WORD $0x4e24d503 // fadd v3.4s, v8.4s, v4.4s
+	FMOVQ 144(R26), F4
+	FMOVQ 160(R26), F5
+	WORD $0x4e26cc85 // fmla v5.4s, v4.4s, v6.4s
+	FMOVQ 176(R26), F4
+	WORD $0x4e26cca4 // fmla v4.4s, v5.4s, v6.4s
+	FMOVQ 192(R26), F5
+	WORD $0x4e26cc85 // fmla v5.4s, v4.4s, v6.4s
+	FMOVQ 208(R26), F4
+	WORD $0x4e26cca4 // fmla v4.4s, v5.4s, v6.4s
+	FMOVQ 128(R26), F5
+	WORD $0x4e26cc85 // fmla v5.4s, v4.4s, v6.4s
+	FMOVQ 224(R26), F4
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	FMOVQ 112(R26), F4
+	WORD $0x4e24cc67 // fmla v7.4s, v3.4s, v4.4s
+	WORD $0x6e22dce2 // fmul v2.4s, v7.4s, v2.4s
+	FMOVQ 240(R26), F3
+	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
+	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	WORD $0x0e216821 // fcvtn v1.4h, v1.4s
+	FMOVQ 256(R26), F2
+	WORD $0x6e608c40 // cmeq v0.8h, v2.8h, v0.8h
+	WORD $0x6e608420 // sub v0.8h, v1.8h, v0.8h
+	FMOVD F0, 0(R0)
+	ADD $8, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e400 // movi v0.2d, #0
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F1
+	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F1
+	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
+
+after_load2:
+	WORD $0x0e217801 // fcvtl v1.4s, v0.4h
+	FMOVQ 0(R26), F2
+	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
+	FMOVQ 16(R26), F2
+	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	FMOVQ 48(R26), F2
+	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	FMOVQ 64(R26), F4
+	VMOV V1.B16, V5.B16
+	WORD $0x4ea4cc45 // fmls v5.4s, v2.4s, v4.4s
+	FMOVQ 80(R26), F4
+	VMOV V5.B16, V6.B16
+	WORD $0x4ea4cc46 // fmls v6.4s, v2.4s, v4.4s
+	WORD $0x4ea6d4a4 // fsub v4.4s, v5.4s, v6.4s
+	FMOVQ 80(R26), F5
+	WORD $0x4ea5cc44 // fmls v4.4s, v2.4s, v5.4s
+	WORD $0x4e26cc84 // fmla v4.4s, v4.4s, v6.4s
+	WORD $0x4f375462 // shl v2.4s, v3.4s, #23
+	FMOVQ 96(R26), F3
+	WORD $0x6ea28463 // sub v3.4s, v3.4s, v2.4s
+	FMOVQ 112(R26), F5
+	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
+	FMOVQ 112(R26), F7
+	WORD $0x4ea5d4e7 // fsub v7.4s, v7.4s, v5.4s
+	WORD $0x4ea3d4e3 // fsub v3.4s, v7.4s, v3.4s
+	FMOVQ 128(R26), F7
+	WORD $0x4e27cc64 // fmla v4.4s, v3.4s, v7.4s
+	FMOVQ 112(R26), F3
+	VMOV V5.B16, V7.B16
+	WORD $0x4e23ccc7 // fmla v7.4s, v6.4s, v3.4s
+	WORD $0x4ea7d4a3 // fsub v3.4s, v5.4s, v7.4s
+	FMOVQ 128(R26), F5
+	VMOV V6.B16, V8.B16
+	WORD $0x4e25cc68 // fmla v8.4s, v3.4s, v5.4s
+	WORD $0x4e24d503 // fadd v3.4s, v8.4s, v4.4s
+	FMOVQ 144(R26), F4
+	FMOVQ 160(R26), F5
+	WORD $0x4e26cc85 // fmla v5.4s, v4.4s, v6.4s
+	FMOVQ 176(R26), F4
+	WORD $0x4e26cca4 // fmla v4.4s, v5.4s, v6.4s
+	FMOVQ 192(R26), F5
+	WORD $0x4e26cc85 // fmla v5.4s, v4.4s, v6.4s
+	FMOVQ 208(R26), F4
+	WORD $0x4e26cca4 // fmla v4.4s, v5.4s, v6.4s
+	FMOVQ 128(R26), F5
+	WORD $0x4e26cc85 // fmla v5.4s, v4.4s, v6.4s
+	FMOVQ 224(R26), F4
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	FMOVQ 112(R26), F4
+	WORD $0x4e24cc67 // fmla v7.4s, v3.4s, v4.4s
+	WORD $0x6e22dce2 // fmul v2.4s, v7.4s, v2.4s
+	FMOVQ 240(R26), F3
+	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
+	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	WORD $0x0e216821 // fcvtn v1.4h, v1.4s
+	FMOVQ 256(R26), F2
+	WORD $0x6e608c40 // cmeq v0.8h, v2.8h, v0.8h
+	WORD $0x6e608420 // sub v0.8h, v1.8h, v0.8h
+	TBZ $1, R2, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapExpm1F16Constants<>+0(SB)/8, $0xc1a00000c1a00000
+DATA mapExpm1F16Constants<>+8(SB)/8, $0xc1a00000c1a00000
+DATA mapExpm1F16Constants<>+16(SB)/8, $0x42b2000042b20000
+DATA mapExpm1F16Constants<>+24(SB)/8, $0x42b2000042b20000
+DATA mapExpm1F16Constants<>+32(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA mapExpm1F16Constants<>+40(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA mapExpm1F16Constants<>+48(SB)/8, $0x4b40007e4b40007e
+DATA mapExpm1F16Constants<>+56(SB)/8, $0x4b40007e4b40007e
+DATA mapExpm1F16Constants<>+64(SB)/8, $0x3f3172003f317200
+DATA mapExpm1F16Constants<>+72(SB)/8, $0x3f3172003f317200
+DATA mapExpm1F16Constants<>+80(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapExpm1F16Constants<>+88(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapExpm1F16Constants<>+96(SB)/8, $0x7f0000007f000000
+DATA mapExpm1F16Constants<>+104(SB)/8, $0x7f0000007f000000
+DATA mapExpm1F16Constants<>+112(SB)/8, $0x4000000040000000
+DATA mapExpm1F16Constants<>+120(SB)/8, $0x4000000040000000
+DATA mapExpm1F16Constants<>+128(SB)/8, $0x3f0000003f000000
+DATA mapExpm1F16Constants<>+136(SB)/8, $0x3f0000003f000000
+DATA mapExpm1F16Constants<>+144(SB)/8, $0x394f05e5394f05e5
+DATA mapExpm1F16Constants<>+152(SB)/8, $0x394f05e5394f05e5
+DATA mapExpm1F16Constants<>+160(SB)/8, $0x3ab6a1bb3ab6a1bb
+DATA mapExpm1F16Constants<>+168(SB)/8, $0x3ab6a1bb3ab6a1bb
+DATA mapExpm1F16Constants<>+176(SB)/8, $0x3c0889833c088983
+DATA mapExpm1F16Constants<>+184(SB)/8, $0x3c0889833c088983
+DATA mapExpm1F16Constants<>+192(SB)/8, $0x3d2aaa783d2aaa78
+DATA mapExpm1F16Constants<>+200(SB)/8, $0x3d2aaa783d2aaa78
+DATA mapExpm1F16Constants<>+208(SB)/8, $0x3e2aaaaa3e2aaaaa
+DATA mapExpm1F16Constants<>+216(SB)/8, $0x3e2aaaaa3e2aaaaa
+DATA mapExpm1F16Constants<>+224(SB)/8, $0x2780000027800000
+DATA mapExpm1F16Constants<>+232(SB)/8, $0x2780000027800000
+DATA mapExpm1F16Constants<>+240(SB)/8, $0x8000000080000000
+DATA mapExpm1F16Constants<>+248(SB)/8, $0x8000000080000000
+DATA mapExpm1F16Constants<>+256(SB)/8, $0x11a811a811a811a8
+DATA mapExpm1F16Constants<>+264(SB)/8, $0x11a811a811a811a8
+GLOBL mapExpm1F16Constants<>(SB), RODATA|NOPTR, $272
+
+TEXT ·mapExpm1BF16(SB), NOSPLIT, $0-24
+	MOVD $mapExpm1BF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 32(R1), (F4, F5)
+	WORD $0x4f305486 // shl v6.4s, v4.4s, #16
+	WORD $0x4f3054a7 // shl v7.4s, v5.4s, #16
+	FMOVQ 64(R26), F8
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	FMOVQ 64(R26), F8
+	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
+	FMOVQ 80(R26), F8
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	FMOVQ 80(R26), F8
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	FMOVQ 80(R26), F8
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	FMOVQ 80(R26), F8
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	FMOVQ 96(R26), F8
+	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
+	FMOVQ 96(R26), F8
+	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
+	FMOVQ 96(R26), F8
+	WORD $0x4ea4f504 // fmin v4.4s, v8.4s, v4.4s
+	FMOVQ 96(R26), F8
+	WORD $0x4ea5f505 // fmin v5.4s, v8.4s, v5.4s
+	FMOVQ 112(R26), F8
+	FMOVQ 128(R26), F9
+	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
+	FMOVQ 112(R26), F8
+	FMOVQ 128(R26), F10
+	WORD $0x4e28ccea // fmla v10.4s, v7.4s, v8.4s
+	FMOVQ 112(R26), F8
+	FMOVQ 128(R26), F11
+	WORD $0x4e28cc8b // fmla v11.4s, v4.4s, v8.4s
+	FMOVQ 112(R26), F8
+	FMOVQ 128(R26), F12
+	WORD $0x4e28ccac // fmla v12.4s, v5.4s, v8.4s
+	FMOVQ 128(R26), F8
+	WORD $0x4ea8d528 // fsub v8.4s, v9.4s, v8.4s
+	FMOVQ 128(R26), F13
+	WORD $0x4eadd54d // fsub v13.4s, v10.4s, v13.4s
+	FMOVQ 128(R26), F14
+	WORD $0x4eaed56e // fsub v14.4s, v11.4s, v14.4s
+	FMOVQ 128(R26), F15
+	WORD $0x4eafd58f // fsub v15.4s, v12.4s, v15.4s
+	FMOVQ 144(R26), F16
+	VMOV V6.B16, V17.B16
+	WORD $0x4eb0cd11 // fmls v17.4s, v8.4s, v16.4s
+	FMOVQ 144(R26), F16
+	VMOV V7.B16, V18.B16
+	WORD $0x4eb0cdb2 // fmls v18.4s, v13.4s, v16.4s
+	FMOVQ 144(R26), F16
+	VMOV V4.B16, V19.B16
+	WORD $0x4eb0cdd3 // fmls v19.4s, v14.4s, v16.4s
+	FMOVQ 144(R26), F16
+	VMOV V5.B16, V20.B16
+	WORD $0x4eb0cdf4 // fmls v20.4s, v15.4s, v16.4s
+	VMOV V17.B16, V16.B16
+	WORD $0x4ea2cd10 // fmls v16.4s, v8.4s, v2.4s
+	VMOV V18.B16, V21.B16
+	WORD $0x4ea2cdb5 // fmls v21.4s, v13.4s, v2.4s
+	VMOV V19.B16, V22.B16
+	WORD $0x4ea2cdd6 // fmls v22.4s, v14.4s, v2.4s
+	VMOV V20.B16, V23.B16
+	WORD $0x4ea2cdf7 // fmls v23.4s, v15.4s, v2.4s
+	WORD $0x4eb0d631 // fsub v17.4s, v17.4s, v16.4s
+	WORD $0x4eb5d652 // fsub v18.4s, v18.4s, v21.4s
+	WORD $0x4eb6d673 // fsub v19.4s, v19.4s, v22.4s
+	WORD $0x4eb7d694 // fsub v20.4s, v20.4s, v23.4s
+	WORD $0x4ea2cd11 // fmls v17.4s, v8.4s, v2.4s
+	WORD $0x4ea2cdb2 // fmls v18.4s, v13.4s, v2.4s
+	WORD $0x4ea2cdd3 // fmls v19.4s, v14.4s, v2.4s
+	WORD $0x4ea2cdf4 // fmls v20.4s, v15.4s, v2.4s
+	WORD $0x4e30ce31 // fmla v17.4s, v17.4s, v16.4s
+	WORD $0x4e35ce52 // fmla v18.4s, v18.4s, v21.4s
+	WORD $0x4e36ce73 // fmla v19.4s, v19.4s, v22.4s
+	WORD $0x4e37ce94 // fmla v20.4s, v20.4s, v23.4s
+	WORD $0x4f375528 // shl v8.4s, v9.4s, #23
+	WORD $0x4f375549 // shl v9.4s, v10.4s, #23
+	WORD $0x4f37556a // shl v10.4s, v11.4s, #23
+	WORD $0x4f37558b // shl v11.4s, v12.4s, #23
+	WORD $0x6ea8846c // sub v12.4s, v3.4s, v8.4s
+	WORD $0x6ea9846d // sub v13.4s, v3.4s, v9.4s
+	WORD $0x6eaa846e // sub v14.4s, v3.4s, v10.4s
+	WORD $0x6eab846f // sub v15.4s, v3.4s, v11.4s
+	WORD $0x4eacd418 // fsub v24.4s, v0.4s, v12.4s
+	WORD $0x4eadd419 // fsub v25.4s, v0.4s, v13.4s
+	WORD $0x4eaed41a // fsub v26.4s, v0.4s, v14.4s
+	WORD $0x4eafd41b // fsub v27.4s, v0.4s, v15.4s
+	WORD $0x4eb8d41c // fsub v28.4s, v0.4s, v24.4s
+	WORD $0x4eb9d41d // fsub v29.4s, v0.4s, v25.4s
+	WORD $0x4ebad41e // fsub v30.4s, v0.4s, v26.4s
+	WORD $0x4ebbd41f // fsub v31.4s, v0.4s, v27.4s
+	WORD $0x4eacd78c // fsub v12.4s, v28.4s, v12.4s
+	WORD $0x4eadd7ad // fsub v13.4s, v29.4s, v13.4s
+	WORD $0x4eaed7ce // fsub v14.4s, v30.4s, v14.4s
+	WORD $0x4eafd7ef // fsub v15.4s, v31.4s, v15.4s
+	WORD $0x4e21cd91 // fmla v17.4s, v12.4s, v1.4s
+	WORD $0x4e21cdb2 // fmla v18.4s, v13.4s, v1.4s
+	WORD $0x4e21cdd3 // fmla v19.4s, v14.4s, v1.4s
+	WORD $0x4e21cdf4 // fmla v20.4s, v15.4s, v1.4s
+	VMOV V24.B16, V12.B16
+	WORD $0x4e20ce0c // fmla v12.4s, v16.4s, v0.4s
+	VMOV V25.B16, V13.B16
+	WORD $0x4e20cead // fmla v13.4s, v21.4s, v0.4s
+	VMOV V26.B16, V14.B16
+	WORD $0x4e20cece // fmla v14.4s, v22.4s, v0.4s
+	VMOV V27.B16, V15.B16
+	WORD $0x4e20ceef // fmla v15.4s, v23.4s, v0.4s
+	WORD $0x4eacd718 // fsub v24.4s, v24.4s, v12.4s
+	WORD $0x4eadd739 // fsub v25.4s, v25.4s, v13.4s
+	WORD $0x4eaed75a // fsub v26.4s, v26.4s, v14.4s
+	WORD $0x4eafd77b // fsub v27.4s, v27.4s, v15.4s
+	VMOV V16.B16, V28.B16
+	WORD $0x4e21cf1c // fmla v28.4s, v24.4s, v1.4s
+	VMOV V21.B16, V24.B16
+	WORD $0x4e21cf38 // fmla v24.4s, v25.4s, v1.4s
+	VMOV V22.B16, V25.B16
+	WORD $0x4e21cf59 // fmla v25.4s, v26.4s, v1.4s
+	VMOV V23.B16, V26.B16
+	WORD $0x4e21cf7a // fmla v26.4s, v27.4s, v1.4s
+	WORD $0x4e31d791 // fadd v17.4s, v28.4s, v17.4s
+	WORD $0x4e32d712 // fadd v18.4s, v24.4s, v18.4s
+	WORD $0x4e33d733 // fadd v19.4s, v25.4s, v19.4s
+	WORD $0x4e34d754 // fadd v20.4s, v26.4s, v20.4s
+	FMOVQ 160(R26), F24
+	FMOVQ 176(R26), F25
+	WORD $0x4e30cf19 // fmla v25.4s, v24.4s, v16.4s
+	FMOVQ 160(R26), F24
+	FMOVQ 176(R26), F26
+	WORD $0x4e35cf1a // fmla v26.4s, v24.4s, v21.4s
+	FMOVQ 160(R26), F24
+	FMOVQ 176(R26), F27
+	WORD $0x4e36cf1b // fmla v27.4s, v24.4s, v22.4s
+	FMOVQ 160(R26), F24
+	FMOVQ 176(R26), F28
+	WORD $0x4e37cf1c // fmla v28.4s, v24.4s, v23.4s
+	FMOVQ 192(R26), F24
+	WORD $0x4e30cf38 // fmla v24.4s, v25.4s, v16.4s
+	FMOVQ 192(R26), F25
+	WORD $0x4e35cf59 // fmla v25.4s, v26.4s, v21.4s
+	FMOVQ 192(R26), F26
+	WORD $0x4e36cf7a // fmla v26.4s, v27.4s, v22.4s
+	FMOVQ 192(R26), F27
+	WORD $0x4e37cf9b // fmla v27.4s, v28.4s, v23.4s
+	FMOVQ 208(R26), F28
+	WORD $0x4e30cf1c // fmla v28.4s, v24.4s, v16.4s
+	FMOVQ 208(R26), F24
+	WORD $0x4e35cf38 // fmla v24.4s, v25.4s, v21.4s
+	FMOVQ 208(R26), F25
+	WORD $0x4e36cf59 // fmla v25.4s, v26.4s, v22.4s
+	FMOVQ 208(R26), F26
+	WORD $0x4e37cf7a // fmla v26.4s, v27.4s, v23.4s
+	FMOVQ 224(R26), F27
+	WORD $0x4e30cf9b // fmla v27.4s, v28.4s, v16.4s
+	FMOVQ 224(R26), F28
+	WORD $0x4e35cf1c // fmla v28.4s, v24.4s, v21.4s
+	FMOVQ 224(R26), F24
+	WORD $0x4e36cf38 // fmla v24.4s, v25.4s, v22.4s
+	FMOVQ 224(R26), F25
+	WORD $0x4e37cf59 // fmla v25.4s, v26.4s, v23.4s
+	FMOVQ 16(R26), F26
+	WORD $0x4e30cf7a // fmla v26.4s, v27.4s, v16.4s
+	FMOVQ 16(R26), F27
+	WORD $0x4e35cf9b // fmla v27.4s, v28.4s, v21.4s
+	FMOVQ 16(R26), F28
+	WORD $0x4e36cf1c // fmla v28.4s, v24.4s, v22.4s
+	FMOVQ 16(R26), F24
+	WORD $0x4e37cf38 // fmla v24.4s, v25.4s, v23.4s
+	FMOVQ 240(R26), F25
+	WORD $0x4e39d619 // fadd v25.4s, v16.4s, v25.4s
+	FMOVQ 240(R26), F29
+	WORD $0x4e3dd6bd // fadd v29.4s, v21.4s, v29.4s
+	FMOVQ 240(R26), F30
+	WORD $0x4e3ed6de // fadd v30.4s, v22.4s, v30.4s
+	FMOVQ 240(R26), F31
+	WORD $0x4e3fd6ff // fadd v31.4s, v23.4s, v31.4s
+	WORD $0x6e30df30 // fmul v16.4s, v25.4s, v16.4s
+	WORD $0x6e35dfb5 // fmul v21.4s, v29.4s, v21.4s
+	WORD $0x6e36dfd6 // fmul v22.4s, v30.4s, v22.4s
+	WORD $0x6e37dff7 // fmul v23.4s, v31.4s, v23.4s
+	WORD $0x4e30cf51 // fmla v17.4s, v26.4s, v16.4s
+	WORD $0x4e35cf72 // fmla v18.4s, v27.4s, v21.4s
+	WORD $0x4e36cf93 // fmla v19.4s, v28.4s, v22.4s
+	WORD $0x4e37cf14 // fmla v20.4s, v24.4s, v23.4s
+	WORD $0x4e20ce2c // fmla v12.4s, v17.4s, v0.4s
+	WORD $0x4e20ce4d // fmla v13.4s, v18.4s, v0.4s
+	WORD $0x4e20ce6e // fmla v14.4s, v19.4s, v0.4s
+	WORD $0x4e20ce8f // fmla v15.4s, v20.4s, v0.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	WORD $0x6e29dda9 // fmul v9.4s, v13.4s, v9.4s
+	WORD $0x6e2addca // fmul v10.4s, v14.4s, v10.4s
+	WORD $0x6e2bddeb // fmul v11.4s, v15.4s, v11.4s
+	FMOVQ 256(R26), F12
+	WORD $0x4e2c1cc6 // and v6.16b, v6.16b, v12.16b
+	FMOVQ 256(R26), F12
+	WORD $0x4e2c1ce7 // and v7.16b, v7.16b, v12.16b
+	FMOVQ 256(R26), F12
+	WORD $0x4e2c1c84 // and v4.16b, v4.16b, v12.16b
+	FMOVQ 256(R26), F12
+	WORD $0x4e2c1ca5 // and v5.16b, v5.16b, v12.16b
+	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
+	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
+	WORD $0x4ea41d44 // orr v4.16b, v10.16b, v4.16b
+	WORD $0x4ea51d65 // orr v5.16b, v11.16b, v5.16b
+	WORD $0x6f3004c8 // ushr v8.4s, v6.4s, #16
+	WORD $0x6f3004e9 // ushr v9.4s, v7.4s, #16
+	WORD $0x6f30048a // ushr v10.4s, v4.4s, #16
+	WORD $0x6f3004ab // ushr v11.4s, v5.4s, #16
+	FMOVQ 272(R26), F12
+	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
+	FMOVQ 272(R26), F12
+	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
+	FMOVQ 272(R26), F12
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	FMOVQ 272(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
+	WORD $0x4eaa8484 // add v4.4s, v4.4s, v10.4s
+	WORD $0x4eab84a5 // add v5.4s, v5.4s, v11.4s
+	FMOVQ 288(R26), F8
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	FMOVQ 288(R26), F8
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+	FMOVQ 288(R26), F8
+	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
+	FMOVQ 288(R26), F8
+	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	FMOVQ 64(R26), F8
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	FMOVQ 64(R26), F8
+	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
+	WORD $0x4ea41cc4 // orr v4.16b, v6.16b, v4.16b
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	FSTPQ.P (F4, F5), 32(R0)
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F4
+	WORD $0x4f305485 // shl v5.4s, v4.4s, #16
+	FMOVQ 64(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	FMOVQ 80(R26), F6
+	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
+	FMOVQ 80(R26), F6
+	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
+	FMOVQ 96(R26), F6
+	WORD $0x4ea5f4c5 // fmin v5.4s, v6.4s, v5.4s
+	FMOVQ 96(R26), F6
+	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
+	FMOVQ 112(R26), F6
+	FMOVQ 128(R26), F7
+	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
+	FMOVQ 112(R26), F6
+	FMOVQ 128(R26), F8
+	WORD $0x4e26cc88 // fmla v8.4s, v4.4s, v6.4s
+	FMOVQ 128(R26), F6
+	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
+	FMOVQ 128(R26), F9
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	FMOVQ 144(R26), F10
+	VMOV V5.B16, V11.B16
+	WORD $0x4eaacccb // fmls v11.4s, v6.4s, v10.4s
+	FMOVQ 144(R26), F10
+	VMOV V4.B16, V12.B16
+	WORD $0x4eaacd2c // fmls v12.4s, v9.4s, v10.4s
+	VMOV V11.B16, V10.B16
+	WORD $0x4ea2ccca // fmls v10.4s, v6.4s, v2.4s
+	VMOV V12.B16, V13.B16
+	WORD $0x4ea2cd2d // fmls v13.4s, v9.4s, v2.4s
+	WORD $0x4eaad56b // fsub v11.4s, v11.4s, v10.4s
+	WORD $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
+	WORD $0x4ea2cccb // fmls v11.4s, v6.4s, v2.4s
+	WORD $0x4ea2cd2c // fmls v12.4s, v9.4s, v2.4s
+	WORD $0x4e2acd6b // fmla v11.4s, v11.4s, v10.4s
+	WORD $0x4e2dcd8c // fmla v12.4s, v12.4s, v13.4s
+	WORD $0x4f3754e6 // shl v6.4s, v7.4s, #23
+	WORD $0x4f375507 // shl v7.4s, v8.4s, #23
+	WORD $0x6ea68468 // sub v8.4s, v3.4s, v6.4s
+	WORD $0x6ea78469 // sub v9.4s, v3.4s, v7.4s
+	WORD $0x4ea8d40e // fsub v14.4s, v0.4s, v8.4s
+	WORD $0x4ea9d40f // fsub v15.4s, v0.4s, v9.4s
+	WORD $0x4eaed410 // fsub v16.4s, v0.4s, v14.4s
+	WORD $0x4eafd411 // fsub v17.4s, v0.4s, v15.4s
+	WORD $0x4ea8d608 // fsub v8.4s, v16.4s, v8.4s
+	WORD $0x4ea9d629 // fsub v9.4s, v17.4s, v9.4s
+	WORD $0x4e21cd0b // fmla v11.4s, v8.4s, v1.4s
+	WORD $0x4e21cd2c // fmla v12.4s, v9.4s, v1.4s
+	VMOV V14.B16, V8.B16
+	WORD $0x4e20cd48 // fmla v8.4s, v10.4s, v0.4s
+	VMOV V15.B16, V9.B16
+	WORD $0x4e20cda9 // fmla v9.4s, v13.4s, v0.4s
+	WORD $0x4ea8d5ce // fsub v14.4s, v14.4s, v8.4s
+	WORD $0x4ea9d5ef // fsub v15.4s, v15.4s, v9.4s
+	VMOV V10.B16, V16.B16
+	WORD $0x4e21cdd0 // fmla v16.4s, v14.4s, v1.4s
+	VMOV V13.B16, V14.B16
+	WORD $0x4e21cdee // fmla v14.4s, v15.4s, v1.4s
+	WORD $0x4e2bd60b // fadd v11.4s, v16.4s, v11.4s
+	WORD $0x4e2cd5cc // fadd v12.4s, v14.4s, v12.4s
+	FMOVQ 160(R26), F14
+	FMOVQ 176(R26), F15
+	WORD $0x4e2acdcf // fmla v15.4s, v14.4s, v10.4s
+	FMOVQ 160(R26), F14
+	FMOVQ 176(R26), F16
+	WORD $0x4e2dcdd0 // fmla v16.4s, v14.4s, v13.4s
+	FMOVQ 192(R26), F14
+	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
+	FMOVQ 192(R26), F15
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	FMOVQ 208(R26), F16
+	WORD $0x4e2acdd0 // fmla v16.4s, v14.4s, v10.4s
+	FMOVQ 208(R26), F14
+	WORD $0x4e2dcdee // fmla v14.4s, v15.4s, v13.4s
+	FMOVQ 224(R26), F15
+	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
+	FMOVQ 224(R26), F16
+	WORD $0x4e2dcdd0 // fmla v16.4s, v14.4s, v13.4s
+	FMOVQ 16(R26), F14
+	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
+	FMOVQ 16(R26), F15
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	FMOVQ 240(R26), F16
+	WORD $0x4e30d550 // fadd v16.4s, v10.4s, v16.4s
+	FMOVQ 240(R26), F17
+	WORD $0x4e31d5b1 // fadd v17.4s, v13.4s, v17.4s
+	WORD $0x6e2ade0a // fmul v10.4s, v16.4s, v10.4s
+	WORD $0x6e2dde2d // fmul v13.4s, v17.4s, v13.4s
+	WORD $0x4e2acdcb // fmla v11.4s, v14.4s, v10.4s
+	WORD $0x4e2dcdec // fmla v12.4s, v15.4s, v13.4s
+	WORD $0x4e20cd68 // fmla v8.4s, v11.4s, v0.4s
+	WORD $0x4e20cd89 // fmla v9.4s, v12.4s, v0.4s
+	WORD $0x6e26dd06 // fmul v6.4s, v8.4s, v6.4s
+	WORD $0x6e27dd27 // fmul v7.4s, v9.4s, v7.4s
+	FMOVQ 256(R26), F8
+	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
+	FMOVQ 256(R26), F8
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
+	WORD $0x4ea41ce4 // orr v4.16b, v7.16b, v4.16b
+	WORD $0x6f3004a6 // ushr v6.4s, v5.4s, #16
+	WORD $0x6f300487 // ushr v7.4s, v4.4s, #16
+	FMOVQ 272(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 272(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
+	WORD $0x4ea78484 // add v4.4s, v4.4s, v7.4s
+	FMOVQ 288(R26), F6
+	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
+	FMOVQ 288(R26), F6
+	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	FMOVQ 64(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
+	FMOVQ.P F4, 16(R0)
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e404 // movi v4.2d, #0
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load2:
+	TBZ $2, R2, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load4:
+	WORD $0x4f305485 // shl v5.4s, v4.4s, #16
+	FMOVQ 64(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	FMOVQ 80(R26), F6
+	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
+	FMOVQ 80(R26), F6
+	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
+	FMOVQ 96(R26), F6
+	WORD $0x4ea5f4c5 // fmin v5.4s, v6.4s, v5.4s
+	FMOVQ 96(R26), F6
+	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
+	FMOVQ 112(R26), F6
+	FMOVQ 128(R26), F7
+	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
+	FMOVQ 112(R26), F6
+	FMOVQ 128(R26), F8
+	WORD $0x4e26cc88 // fmla v8.4s, v4.4s, v6.4s
+	FMOVQ 128(R26), F6
+	WORD $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
+	FMOVQ 128(R26), F9
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	FMOVQ 144(R26), F10
+	VMOV V5.B16, V11.B16
+	WORD $0x4eaacccb // fmls v11.4s, v6.4s, v10.4s
+	FMOVQ 144(R26), F10
+	VMOV V4.B16, V12.B16
+	WORD $0x4eaacd2c // fmls v12.4s, v9.4s, v10.4s
+	VMOV V11.B16, V10.B16
+	WORD $0x4ea2ccca // fmls v10.4s, v6.4s, v2.4s
+	VMOV V12.B16, V13.B16
+	WORD $0x4ea2cd2d // fmls v13.4s, v9.4s, v2.4s
+	WORD $0x4eaad56b // fsub v11.4s, v11.4s, v10.4s
+	WORD $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
+	WORD $0x4ea2cccb // fmls v11.4s, v6.4s, v2.4s
+	WORD $0x4ea2cd2c // fmls v12.4s, v9.4s, v2.4s
+	WORD $0x4e2acd6b // fmla v11.4s, v11.4s, v10.4s
+	WORD $0x4e2dcd8c // fmla v12.4s, v12.4s, v13.4s
+	WORD $0x4f3754e2 // shl v2.4s, v7.4s, #23
+	WORD $0x4f375506 // shl v6.4s, v8.4s, #23
+	WORD $0x6ea28467 // sub v7.4s, v3.4s, v2.4s
+	WORD $0x6ea68463 // sub v3.4s, v3.4s, v6.4s
+	WORD $0x4ea7d408 // fsub v8.4s, v0.4s, v7.4s
+	WORD $0x4ea3d409 // fsub v9.4s, v0.4s, v3.4s
+	WORD $0x4ea8d40e // fsub v14.4s, v0.4s, v8.4s
+	WORD $0x4ea9d40f // fsub v15.4s, v0.4s, v9.4s
+	WORD $0x4ea7d5c7 // fsub v7.4s, v14.4s, v7.4s
+	WORD $0x4ea3d5e3 // fsub v3.4s, v15.4s, v3.4s
+	WORD $0x4e21cceb // fmla v11.4s, v7.4s, v1.4s
+	WORD $0x4e21cc6c // fmla v12.4s, v3.4s, v1.4s
+	VMOV V8.B16, V3.B16
+	WORD $0x4e20cd43 // fmla v3.4s, v10.4s, v0.4s
+	VMOV V9.B16, V7.B16
+	WORD $0x4e20cda7 // fmla v7.4s, v13.4s, v0.4s
+	WORD $0x4ea3d508 // fsub v8.4s, v8.4s, v3.4s
+	WORD $0x4ea7d529 // fsub v9.4s, v9.4s, v7.4s
+	VMOV V10.B16, V14.B16
+	WORD $0x4e21cd0e // fmla v14.4s, v8.4s, v1.4s
+	VMOV V13.B16, V8.B16
+	WORD $0x4e21cd28 // fmla v8.4s, v9.4s, v1.4s
+	WORD $0x4e2bd5c1 // fadd v1.4s, v14.4s, v11.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 160(R26), F9
+	FMOVQ 176(R26), F11
+	WORD $0x4e2acd2b // fmla v11.4s, v9.4s, v10.4s
+	FMOVQ 160(R26), F9
+	FMOVQ 176(R26), F12
+	WORD $0x4e2dcd2c // fmla v12.4s, v9.4s, v13.4s
+	FMOVQ 192(R26), F9
+	WORD $0x4e2acd69 // fmla v9.4s, v11.4s, v10.4s
+	FMOVQ 192(R26), F11
+	WORD $0x4e2dcd8b // fmla v11.4s, v12.4s, v13.4s
+	FMOVQ 208(R26), F12
+	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
+	FMOVQ 208(R26), F9
+	WORD $0x4e2dcd69 // fmla v9.4s, v11.4s, v13.4s
+	FMOVQ 224(R26), F11
+	WORD $0x4e2acd8b // fmla v11.4s, v12.4s, v10.4s
+	FMOVQ 224(R26), F12
+	WORD $0x4e2dcd2c // fmla v12.4s, v9.4s, v13.4s
+	FMOVQ 16(R26), F9
+	WORD $0x4e2acd69 // fmla v9.4s, v11.4s, v10.4s
+	FMOVQ 16(R26), F11
+	WORD $0x4e2dcd8b // fmla v11.4s, v12.4s, v13.4s
+	FMOVQ 240(R26), F12
+	WORD $0x4e2cd54c // fadd v12.4s, v10.4s, v12.4s
+	FMOVQ 240(R26), F14
+	WORD $0x4e2ed5ae // fadd v14.4s, v13.4s, v14.4s
+	WORD $0x6e2add8a // fmul v10.4s, v12.4s, v10.4s
+	WORD $0x6e2dddcc // fmul v12.4s, v14.4s, v13.4s
+	WORD $0x4e2acd21 // fmla v1.4s, v9.4s, v10.4s
+	WORD $0x4e2ccd68 // fmla v8.4s, v11.4s, v12.4s
+	WORD $0x4e20cc23 // fmla v3.4s, v1.4s, v0.4s
+	WORD $0x4e20cd07 // fmla v7.4s, v8.4s, v0.4s
+	WORD $0x6e22dc60 // fmul v0.4s, v3.4s, v2.4s
+	WORD $0x6e26dce1 // fmul v1.4s, v7.4s, v6.4s
+	FMOVQ 256(R26), F2
+	WORD $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
+	FMOVQ 256(R26), F3
+	WORD $0x4e231c83 // and v3.16b, v4.16b, v3.16b
+	WORD $0x4ea21c00 // orr v0.16b, v0.16b, v2.16b
+	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
+	WORD $0x6f300402 // ushr v2.4s, v0.4s, #16
+	WORD $0x6f300423 // ushr v3.4s, v1.4s, #16
+	FMOVQ 272(R26), F4
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
+	FMOVQ 272(R26), F4
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
+	WORD $0x4ea38421 // add v1.4s, v1.4s, v3.4s
+	FMOVQ 288(R26), F2
+	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
+	FMOVQ 288(R26), F2
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	FMOVQ 64(R26), F2
+	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	TBZ $2, R2, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
+	TBZ $1, R2, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapExpm1BF16Constants<>+0(SB)/8, $0x4000000040000000
+DATA mapExpm1BF16Constants<>+8(SB)/8, $0x4000000040000000
+DATA mapExpm1BF16Constants<>+16(SB)/8, $0x3f0000003f000000
+DATA mapExpm1BF16Constants<>+24(SB)/8, $0x3f0000003f000000
+DATA mapExpm1BF16Constants<>+32(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapExpm1BF16Constants<>+40(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapExpm1BF16Constants<>+48(SB)/8, $0x7f0000007f000000
+DATA mapExpm1BF16Constants<>+56(SB)/8, $0x7f0000007f000000
+DATA mapExpm1BF16Constants<>+64(SB)/8, $0xffff0000ffff0000
+DATA mapExpm1BF16Constants<>+72(SB)/8, $0xffff0000ffff0000
+DATA mapExpm1BF16Constants<>+80(SB)/8, $0xc1a00000c1a00000
+DATA mapExpm1BF16Constants<>+88(SB)/8, $0xc1a00000c1a00000
+DATA mapExpm1BF16Constants<>+96(SB)/8, $0x42b2000042b20000
+DATA mapExpm1BF16Constants<>+104(SB)/8, $0x42b2000042b20000
+DATA mapExpm1BF16Constants<>+112(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA mapExpm1BF16Constants<>+120(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA mapExpm1BF16Constants<>+128(SB)/8, $0x4b40007e4b40007e
+DATA mapExpm1BF16Constants<>+136(SB)/8, $0x4b40007e4b40007e
+DATA mapExpm1BF16Constants<>+144(SB)/8, $0x3f3172003f317200
+DATA mapExpm1BF16Constants<>+152(SB)/8, $0x3f3172003f317200
+DATA mapExpm1BF16Constants<>+160(SB)/8, $0x394f05e5394f05e5
+DATA mapExpm1BF16Constants<>+168(SB)/8, $0x394f05e5394f05e5
+DATA mapExpm1BF16Constants<>+176(SB)/8, $0x3ab6a1bb3ab6a1bb
+DATA mapExpm1BF16Constants<>+184(SB)/8, $0x3ab6a1bb3ab6a1bb
+DATA mapExpm1BF16Constants<>+192(SB)/8, $0x3c0889833c088983
+DATA mapExpm1BF16Constants<>+200(SB)/8, $0x3c0889833c088983
+DATA mapExpm1BF16Constants<>+208(SB)/8, $0x3d2aaa783d2aaa78
+DATA mapExpm1BF16Constants<>+216(SB)/8, $0x3d2aaa783d2aaa78
+DATA mapExpm1BF16Constants<>+224(SB)/8, $0x3e2aaaaa3e2aaaaa
+DATA mapExpm1BF16Constants<>+232(SB)/8, $0x3e2aaaaa3e2aaaaa
+DATA mapExpm1BF16Constants<>+240(SB)/8, $0x2780000027800000
+DATA mapExpm1BF16Constants<>+248(SB)/8, $0x2780000027800000
+DATA mapExpm1BF16Constants<>+256(SB)/8, $0x8000000080000000
+DATA mapExpm1BF16Constants<>+264(SB)/8, $0x8000000080000000
+DATA mapExpm1BF16Constants<>+272(SB)/8, $0x0000000100000001
+DATA mapExpm1BF16Constants<>+280(SB)/8, $0x0000000100000001
+DATA mapExpm1BF16Constants<>+288(SB)/8, $0x00007fff00007fff
+DATA mapExpm1BF16Constants<>+296(SB)/8, $0x00007fff00007fff
+GLOBL mapExpm1BF16Constants<>(SB), RODATA|NOPTR, $304
+
+TEXT ·mapLog1pF32(SB), NOSPLIT, $0-24
+	MOVD $mapLog1pF32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F7, F8)
+	FLDPQ 32(R1), (F9, F10)
+	WORD $0x4e20d4eb // fadd v11.4s, v7.4s, v0.4s
+	WORD $0x4e20d50c // fadd v12.4s, v8.4s, v0.4s
+	WORD $0x4e20d52d // fadd v13.4s, v9.4s, v0.4s
+	WORD $0x4e20d54e // fadd v14.4s, v10.4s, v0.4s
+	WORD $0x4ea3856b // add v11.4s, v11.4s, v3.4s
+	WORD $0x4ea3858c // add v12.4s, v12.4s, v3.4s
+	WORD $0x4ea385ad // add v13.4s, v13.4s, v3.4s
+	WORD $0x4ea385ce // add v14.4s, v14.4s, v3.4s
+	FMOVQ 112(R26), F15
+	WORD $0x4e2f1d6b // and v11.16b, v11.16b, v15.16b
+	FMOVQ 112(R26), F15
+	WORD $0x4e2f1d8c // and v12.16b, v12.16b, v15.16b
+	FMOVQ 112(R26), F15
+	WORD $0x4e2f1dad // and v13.16b, v13.16b, v15.16b
+	FMOVQ 112(R26), F15
+	WORD $0x4e2f1dce // and v14.16b, v14.16b, v15.16b
+	WORD $0x4ea084ef // add v15.4s, v7.4s, v0.4s
+	WORD $0x4ea08510 // add v16.4s, v8.4s, v0.4s
+	WORD $0x4ea08531 // add v17.4s, v9.4s, v0.4s
+	WORD $0x4ea08552 // add v18.4s, v10.4s, v0.4s
+	WORD $0x6eab85ef // sub v15.4s, v15.4s, v11.4s
+	WORD $0x6eac8610 // sub v16.4s, v16.4s, v12.4s
+	WORD $0x6ead8631 // sub v17.4s, v17.4s, v13.4s
+	WORD $0x6eae8652 // sub v18.4s, v18.4s, v14.4s
+	WORD $0x6eab8433 // sub v19.4s, v1.4s, v11.4s
+	WORD $0x6eac8434 // sub v20.4s, v1.4s, v12.4s
+	WORD $0x6ead8435 // sub v21.4s, v1.4s, v13.4s
+	WORD $0x6eae8436 // sub v22.4s, v1.4s, v14.4s
+	FMOVQ 128(R26), F23
+	WORD $0x4e26ce77 // fmla v23.4s, v19.4s, v6.4s
+	FMOVQ 128(R26), F19
+	WORD $0x4e26ce93 // fmla v19.4s, v20.4s, v6.4s
+	FMOVQ 128(R26), F20
+	WORD $0x4e26ceb4 // fmla v20.4s, v21.4s, v6.4s
+	FMOVQ 128(R26), F21
+	WORD $0x4e26ced5 // fmla v21.4s, v22.4s, v6.4s
+	WORD $0x4e37d5f6 // fadd v22.4s, v15.4s, v23.4s
+	WORD $0x4e33d618 // fadd v24.4s, v16.4s, v19.4s
+	WORD $0x4e34d639 // fadd v25.4s, v17.4s, v20.4s
+	WORD $0x4e35d65a // fadd v26.4s, v18.4s, v21.4s
+	WORD $0x4eb7d6d7 // fsub v23.4s, v22.4s, v23.4s
+	WORD $0x4eb3d713 // fsub v19.4s, v24.4s, v19.4s
+	WORD $0x4eb4d734 // fsub v20.4s, v25.4s, v20.4s
+	WORD $0x4eb5d755 // fsub v21.4s, v26.4s, v21.4s
+	WORD $0x4eb7d5ef // fsub v15.4s, v15.4s, v23.4s
+	WORD $0x4eb3d610 // fsub v16.4s, v16.4s, v19.4s
+	WORD $0x4eb4d631 // fsub v17.4s, v17.4s, v20.4s
+	WORD $0x4eb5d652 // fsub v18.4s, v18.4s, v21.4s
+	WORD $0x4eb6cdef // fmls v15.4s, v15.4s, v22.4s
+	WORD $0x4eb8ce10 // fmls v16.4s, v16.4s, v24.4s
+	WORD $0x4eb9ce31 // fmls v17.4s, v17.4s, v25.4s
+	WORD $0x4ebace52 // fmls v18.4s, v18.4s, v26.4s
+	WORD $0x6f29056b // ushr v11.4s, v11.4s, #23
+	WORD $0x6f29058c // ushr v12.4s, v12.4s, #23
+	WORD $0x6f2905ad // ushr v13.4s, v13.4s, #23
+	WORD $0x6f2905ce // ushr v14.4s, v14.4s, #23
+	WORD $0x4ea21d6b // orr v11.16b, v11.16b, v2.16b
+	WORD $0x4ea21d8c // orr v12.16b, v12.16b, v2.16b
+	WORD $0x4ea21dad // orr v13.16b, v13.16b, v2.16b
+	WORD $0x4ea21dce // orr v14.16b, v14.16b, v2.16b
+	FMOVQ 144(R26), F19
+	WORD $0x4eb3d56b // fsub v11.4s, v11.4s, v19.4s
+	FMOVQ 144(R26), F19
+	WORD $0x4eb3d58c // fsub v12.4s, v12.4s, v19.4s
+	FMOVQ 144(R26), F19
+	WORD $0x4eb3d5ad // fsub v13.4s, v13.4s, v19.4s
+	FMOVQ 144(R26), F19
+	WORD $0x4eb3d5ce // fsub v14.4s, v14.4s, v19.4s
+	WORD $0x4e25cecf // fmla v15.4s, v22.4s, v5.4s
+	WORD $0x4e25cf10 // fmla v16.4s, v24.4s, v5.4s
+	WORD $0x4e25cf31 // fmla v17.4s, v25.4s, v5.4s
+	WORD $0x4e25cf52 // fmla v18.4s, v26.4s, v5.4s
+	FMOVQ 160(R26), F19
+	WORD $0x6e33dd73 // fmul v19.4s, v11.4s, v19.4s
+	FMOVQ 160(R26), F20
+	WORD $0x6e34dd94 // fmul v20.4s, v12.4s, v20.4s
+	FMOVQ 160(R26), F21
+	WORD $0x6e35ddb5 // fmul v21.4s, v13.4s, v21.4s
+	FMOVQ 160(R26), F23
+	WORD $0x6e37ddd7 // fmul v23.4s, v14.4s, v23.4s
+	WORD $0x4e33d6db // fadd v27.4s, v22.4s, v19.4s
+	WORD $0x4e34d71c // fadd v28.4s, v24.4s, v20.4s
+	WORD $0x4e35d73d // fadd v29.4s, v25.4s, v21.4s
+	WORD $0x4e37d75e // fadd v30.4s, v26.4s, v23.4s
+	WORD $0x4ebbd673 // fsub v19.4s, v19.4s, v27.4s
+	WORD $0x4ebcd694 // fsub v20.4s, v20.4s, v28.4s
+	WORD $0x4ebdd6b5 // fsub v21.4s, v21.4s, v29.4s
+	WORD $0x4ebed6f7 // fsub v23.4s, v23.4s, v30.4s
+	WORD $0x4e33d6d3 // fadd v19.4s, v22.4s, v19.4s
+	WORD $0x4e34d714 // fadd v20.4s, v24.4s, v20.4s
+	WORD $0x4e35d735 // fadd v21.4s, v25.4s, v21.4s
+	WORD $0x4e37d757 // fadd v23.4s, v26.4s, v23.4s
+	FMOVQ 176(R26), F31
+	WORD $0x4e3fcd73 // fmla v19.4s, v11.4s, v31.4s
+	FMOVQ 176(R26), F11
+	WORD $0x4e2bcd94 // fmla v20.4s, v12.4s, v11.4s
+	FMOVQ 176(R26), F11
+	WORD $0x4e2bcdb5 // fmla v21.4s, v13.4s, v11.4s
+	FMOVQ 176(R26), F11
+	WORD $0x4e2bcdd7 // fmla v23.4s, v14.4s, v11.4s
+	WORD $0x4e2fd66b // fadd v11.4s, v19.4s, v15.4s
+	WORD $0x4e30d68c // fadd v12.4s, v20.4s, v16.4s
+	WORD $0x4e31d6ad // fadd v13.4s, v21.4s, v17.4s
+	WORD $0x4e32d6ee // fadd v14.4s, v23.4s, v18.4s
+	FMOVQ 192(R26), F15
+	FMOVQ 208(R26), F16
+	WORD $0x4e36cdf0 // fmla v16.4s, v15.4s, v22.4s
+	FMOVQ 192(R26), F15
+	FMOVQ 208(R26), F17
+	WORD $0x4e38cdf1 // fmla v17.4s, v15.4s, v24.4s
+	FMOVQ 192(R26), F15
+	FMOVQ 208(R26), F18
+	WORD $0x4e39cdf2 // fmla v18.4s, v15.4s, v25.4s
+	FMOVQ 192(R26), F15
+	FMOVQ 208(R26), F19
+	WORD $0x4e3acdf3 // fmla v19.4s, v15.4s, v26.4s
+	FMOVQ 224(R26), F15
+	WORD $0x4e36ce0f // fmla v15.4s, v16.4s, v22.4s
+	FMOVQ 224(R26), F16
+	WORD $0x4e38ce30 // fmla v16.4s, v17.4s, v24.4s
+	FMOVQ 224(R26), F17
+	WORD $0x4e39ce51 // fmla v17.4s, v18.4s, v25.4s
+	FMOVQ 224(R26), F18
+	WORD $0x4e3ace72 // fmla v18.4s, v19.4s, v26.4s
+	FMOVQ 240(R26), F19
+	WORD $0x4e36cdf3 // fmla v19.4s, v15.4s, v22.4s
+	FMOVQ 240(R26), F15
+	WORD $0x4e38ce0f // fmla v15.4s, v16.4s, v24.4s
+	FMOVQ 240(R26), F16
+	WORD $0x4e39ce30 // fmla v16.4s, v17.4s, v25.4s
+	FMOVQ 240(R26), F17
+	WORD $0x4e3ace51 // fmla v17.4s, v18.4s, v26.4s
+	FMOVQ 256(R26), F18
+	WORD $0x4e36ce72 // fmla v18.4s, v19.4s, v22.4s
+	FMOVQ 256(R26), F19
+	WORD $0x4e38cdf3 // fmla v19.4s, v15.4s, v24.4s
+	FMOVQ 256(R26), F15
+	WORD $0x4e39ce0f // fmla v15.4s, v16.4s, v25.4s
+	FMOVQ 256(R26), F16
+	WORD $0x4e3ace30 // fmla v16.4s, v17.4s, v26.4s
+	FMOVQ 272(R26), F17
+	WORD $0x4e36ce51 // fmla v17.4s, v18.4s, v22.4s
+	FMOVQ 272(R26), F18
+	WORD $0x4e38ce72 // fmla v18.4s, v19.4s, v24.4s
+	FMOVQ 272(R26), F19
+	WORD $0x4e39cdf3 // fmla v19.4s, v15.4s, v25.4s
+	FMOVQ 272(R26), F15
+	WORD $0x4e3ace0f // fmla v15.4s, v16.4s, v26.4s
+	FMOVQ 288(R26), F16
+	WORD $0x4e36ce30 // fmla v16.4s, v17.4s, v22.4s
+	FMOVQ 288(R26), F17
+	WORD $0x4e38ce51 // fmla v17.4s, v18.4s, v24.4s
+	FMOVQ 288(R26), F18
+	WORD $0x4e39ce72 // fmla v18.4s, v19.4s, v25.4s
+	FMOVQ 288(R26), F19
+	WORD $0x4e3acdf3 // fmla v19.4s, v15.4s, v26.4s
+	FMOVQ 304(R26), F15
+	WORD $0x4e36ce0f // fmla v15.4s, v16.4s, v22.4s
+	FMOVQ 304(R26), F16
+	WORD $0x4e38ce30 // fmla v16.4s, v17.4s, v24.4s
+	FMOVQ 304(R26), F17
+	WORD $0x4e39ce51 // fmla v17.4s, v18.4s, v25.4s
+	FMOVQ 304(R26), F18
+	WORD $0x4e3ace72 // fmla v18.4s, v19.4s, v26.4s
+	FMOVQ 320(R26), F19
+	WORD $0x4e36cdf3 // fmla v19.4s, v15.4s, v22.4s
+	FMOVQ 320(R26), F15
+	WORD $0x4e38ce0f // fmla v15.4s, v16.4s, v24.4s
+	FMOVQ 320(R26), F16
+	WORD $0x4e39ce30 // fmla v16.4s, v17.4s, v25.4s
+	FMOVQ 320(R26), F17
+	WORD $0x4e3ace51 // fmla v17.4s, v18.4s, v26.4s
+	WORD $0x6f00e412 // movi v18.2d, #0
+	WORD $0x4e36ce72 // fmla v18.4s, v19.4s, v22.4s
+	WORD $0x6f00e413 // movi v19.2d, #0
+	WORD $0x4e38cdf3 // fmla v19.4s, v15.4s, v24.4s
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x4e39ce0f // fmla v15.4s, v16.4s, v25.4s
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x4e3ace30 // fmla v16.4s, v17.4s, v26.4s
+	WORD $0x4e36ce4b // fmla v11.4s, v18.4s, v22.4s
+	WORD $0x4e38ce6c // fmla v12.4s, v19.4s, v24.4s
+	WORD $0x4e39cded // fmla v13.4s, v15.4s, v25.4s
+	WORD $0x4e3ace0e // fmla v14.4s, v16.4s, v26.4s
+	WORD $0x4e2bd76b // fadd v11.4s, v27.4s, v11.4s
+	WORD $0x4e2cd78c // fadd v12.4s, v28.4s, v12.4s
+	WORD $0x4e2dd7ad // fadd v13.4s, v29.4s, v13.4s
+	WORD $0x4e2ed7ce // fadd v14.4s, v30.4s, v14.4s
+	WORD $0x4e211cef // and v15.16b, v7.16b, v1.16b
+	WORD $0x4e211d10 // and v16.16b, v8.16b, v1.16b
+	WORD $0x4e211d31 // and v17.16b, v9.16b, v1.16b
+	WORD $0x4e211d52 // and v18.16b, v10.16b, v1.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
+	WORD $0x4e20d4e7 // fadd v7.4s, v7.4s, v0.4s
+	WORD $0x4e20d508 // fadd v8.4s, v8.4s, v0.4s
+	WORD $0x4e20d529 // fadd v9.4s, v9.4s, v0.4s
+	WORD $0x4e20d54a // fadd v10.4s, v10.4s, v0.4s
+	WORD $0x4ea484ef // add v15.4s, v7.4s, v4.4s
+	WORD $0x4ea48510 // add v16.4s, v8.4s, v4.4s
+	WORD $0x4ea48531 // add v17.4s, v9.4s, v4.4s
+	WORD $0x4ea48552 // add v18.4s, v10.4s, v4.4s
+	WORD $0x4eb16def // smin v15.4s, v15.4s, v17.4s
+	WORD $0x4eb26e10 // smin v16.4s, v16.4s, v18.4s
+	WORD $0x4eb06def // smin v15.4s, v15.4s, v16.4s
+	FMOVQ 336(R26), F16
+	WORD $0x4eaf360f // cmgt v15.4s, v16.4s, v15.4s
+	WORD $0x6eafa5ef // umaxp v15.4s, v15.4s, v15.4s
+	FMOVD F15, R3
+	CBNZ R3, unusual_2
+
+after_unusual:
+	FSTPQ.P (F11, F12), 64(R0)
+	FSTPQ (F13, F14), -32(R0)
+	ADD $64, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F7
+	WORD $0x4e20d4e8 // fadd v8.4s, v7.4s, v0.4s
+	WORD $0x4ea38508 // add v8.4s, v8.4s, v3.4s
+	FMOVQ 112(R26), F9
+	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	WORD $0x4ea084e9 // add v9.4s, v7.4s, v0.4s
+	WORD $0x6ea88529 // sub v9.4s, v9.4s, v8.4s
+	WORD $0x6ea8842a // sub v10.4s, v1.4s, v8.4s
+	FMOVQ 128(R26), F11
+	WORD $0x4e26cd4b // fmla v11.4s, v10.4s, v6.4s
+	WORD $0x4e2bd52a // fadd v10.4s, v9.4s, v11.4s
+	WORD $0x4eabd54b // fsub v11.4s, v10.4s, v11.4s
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	WORD $0x4eaacd29 // fmls v9.4s, v9.4s, v10.4s
+	WORD $0x6f290508 // ushr v8.4s, v8.4s, #23
+	WORD $0x4ea21d08 // orr v8.16b, v8.16b, v2.16b
+	FMOVQ 144(R26), F11
+	WORD $0x4eabd508 // fsub v8.4s, v8.4s, v11.4s
+	WORD $0x4e25cd49 // fmla v9.4s, v10.4s, v5.4s
+	FMOVQ 160(R26), F11
+	WORD $0x6e2bdd0b // fmul v11.4s, v8.4s, v11.4s
+	WORD $0x4e2bd54c // fadd v12.4s, v10.4s, v11.4s
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	WORD $0x4e2bd54b // fadd v11.4s, v10.4s, v11.4s
+	FMOVQ 176(R26), F13
+	WORD $0x4e2dcd0b // fmla v11.4s, v8.4s, v13.4s
+	WORD $0x4e29d568 // fadd v8.4s, v11.4s, v9.4s
+	FMOVQ 192(R26), F9
+	FMOVQ 208(R26), F11
+	WORD $0x4e2acd2b // fmla v11.4s, v9.4s, v10.4s
+	FMOVQ 224(R26), F9
+	WORD $0x4e2acd69 // fmla v9.4s, v11.4s, v10.4s
+	FMOVQ 240(R26), F11
+	WORD $0x4e2acd2b // fmla v11.4s, v9.4s, v10.4s
+	FMOVQ 256(R26), F9
+	WORD $0x4e2acd69 // fmla v9.4s, v11.4s, v10.4s
+	FMOVQ 272(R26), F11
+	WORD $0x4e2acd2b // fmla v11.4s, v9.4s, v10.4s
+	FMOVQ 288(R26), F9
+	WORD $0x4e2acd69 // fmla v9.4s, v11.4s, v10.4s
+	FMOVQ 304(R26), F11
+	WORD $0x4e2acd2b // fmla v11.4s, v9.4s, v10.4s
+	FMOVQ 320(R26), F9
+	WORD $0x4e2acd69 // fmla v9.4s, v11.4s, v10.4s
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x4e2acd2b // fmla v11.4s, v9.4s, v10.4s
+	WORD $0x4e2acd68 // fmla v8.4s, v11.4s, v10.4s
+	WORD $0x4e28d588 // fadd v8.4s, v12.4s, v8.4s
+	WORD $0x4e211ce9 // and v9.16b, v7.16b, v1.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x4e20d4e7 // fadd v7.4s, v7.4s, v0.4s
+	WORD $0x4ea484e9 // add v9.4s, v7.4s, v4.4s
+	FMOVQ 336(R26), F10
+	WORD $0x4ea93549 // cmgt v9.4s, v10.4s, v9.4s
+	WORD $0x6ea9a529 // umaxp v9.4s, v9.4s, v9.4s
+	FMOVD F9, R3
+	CBNZ R3, unusual_3
+
+after_unusual_2:
+	FMOVQ.P F8, 16(R0)
+	ADD $16, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e407 // movi v7.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load2:
+	WORD $0x4e20d4e8 // fadd v8.4s, v7.4s, v0.4s
+	WORD $0x4ea38503 // add v3.4s, v8.4s, v3.4s
+	FMOVQ 112(R26), F8
+	WORD $0x4e281c63 // and v3.16b, v3.16b, v8.16b
+	WORD $0x4ea084e8 // add v8.4s, v7.4s, v0.4s
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x6ea38429 // sub v9.4s, v1.4s, v3.4s
+	FMOVQ 128(R26), F10
+	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
+	WORD $0x4e2ad506 // fadd v6.4s, v8.4s, v10.4s
+	WORD $0x4eaad4c9 // fsub v9.4s, v6.4s, v10.4s
+	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
+	WORD $0x4ea6cd08 // fmls v8.4s, v8.4s, v6.4s
+	WORD $0x6f290463 // ushr v3.4s, v3.4s, #23
+	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
+	FMOVQ 144(R26), F3
+	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
+	WORD $0x4e25ccc8 // fmla v8.4s, v6.4s, v5.4s
+	FMOVQ 160(R26), F3
+	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
+	WORD $0x4e23d4c5 // fadd v5.4s, v6.4s, v3.4s
+	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
+	WORD $0x4e23d4c3 // fadd v3.4s, v6.4s, v3.4s
+	FMOVQ 176(R26), F9
+	WORD $0x4e29cc43 // fmla v3.4s, v2.4s, v9.4s
+	WORD $0x4e28d462 // fadd v2.4s, v3.4s, v8.4s
+	FMOVQ 192(R26), F3
+	FMOVQ 208(R26), F8
+	WORD $0x4e26cc68 // fmla v8.4s, v3.4s, v6.4s
+	FMOVQ 224(R26), F3
+	WORD $0x4e26cd03 // fmla v3.4s, v8.4s, v6.4s
+	FMOVQ 240(R26), F8
+	WORD $0x4e26cc68 // fmla v8.4s, v3.4s, v6.4s
+	FMOVQ 256(R26), F3
+	WORD $0x4e26cd03 // fmla v3.4s, v8.4s, v6.4s
+	FMOVQ 272(R26), F8
+	WORD $0x4e26cc68 // fmla v8.4s, v3.4s, v6.4s
+	FMOVQ 288(R26), F3
+	WORD $0x4e26cd03 // fmla v3.4s, v8.4s, v6.4s
+	FMOVQ 304(R26), F8
+	WORD $0x4e26cc68 // fmla v8.4s, v3.4s, v6.4s
+	FMOVQ 320(R26), F3
+	WORD $0x4e26cd03 // fmla v3.4s, v8.4s, v6.4s
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4e26cc68 // fmla v8.4s, v3.4s, v6.4s
+	WORD $0x4e26cd02 // fmla v2.4s, v8.4s, v6.4s
+	WORD $0x4e22d4a2 // fadd v2.4s, v5.4s, v2.4s
+	WORD $0x4e211ce1 // and v1.16b, v7.16b, v1.16b
+	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	WORD $0x4e20d4e0 // fadd v0.4s, v7.4s, v0.4s
+	WORD $0x4ea48402 // add v2.4s, v0.4s, v4.4s
+	FMOVQ 336(R26), F3
+	WORD $0x4ea23462 // cmgt v2.4s, v3.4s, v2.4s
+	WORD $0x6ea2a442 // umaxp v2.4s, v2.4s, v2.4s
+	FMOVD F2, R1
+	CBNZ R1, unusual_4
+
+after_unusual_3:
+	TBZ $1, R2, after_store2
+	FMOVD F1, 0(R0)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+unusual_2:
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x4e27e5ef // fcmeq v15.4s, v15.4s, v7.4s
+	FMOVQ 112(R26), F16
+	WORD $0x4e27e610 // fcmeq v16.4s, v16.4s, v7.4s
+	WORD $0x6e6b1cf0 // bsl v16.16b, v7.16b, v11.16b
+	FMOVQ 352(R26), F11
+	WORD $0x6e701d6f // bsl v15.16b, v11.16b, v16.16b
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6e2be4eb // fcmge v11.4s, v7.4s, v11.4s
+	FMOVQ 368(R26), F7
+	WORD $0x6e671deb // bsl v11.16b, v15.16b, v7.16b
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4e28e4e7 // fcmeq v7.4s, v7.4s, v8.4s
+	FMOVQ 112(R26), F15
+	WORD $0x4e28e5ef // fcmeq v15.4s, v15.4s, v8.4s
+	WORD $0x6e6c1d0f // bsl v15.16b, v8.16b, v12.16b
+	FMOVQ 352(R26), F12
+	WORD $0x6e6f1d87 // bsl v7.16b, v12.16b, v15.16b
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6e2ce50c // fcmge v12.4s, v8.4s, v12.4s
+	FMOVQ 368(R26), F8
+	WORD $0x6e681cec // bsl v12.16b, v7.16b, v8.16b
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4e29e4e7 // fcmeq v7.4s, v7.4s, v9.4s
+	FMOVQ 112(R26), F8
+	WORD $0x4e29e508 // fcmeq v8.4s, v8.4s, v9.4s
+	WORD $0x6e6d1d28 // bsl v8.16b, v9.16b, v13.16b
+	FMOVQ 352(R26), F13
+	WORD $0x6e681da7 // bsl v7.16b, v13.16b, v8.16b
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6e28e52d // fcmge v13.4s, v9.4s, v8.4s
+	FMOVQ 368(R26), F8
+	WORD $0x6e681ced // bsl v13.16b, v7.16b, v8.16b
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4e2ae4e7 // fcmeq v7.4s, v7.4s, v10.4s
+	FMOVQ 112(R26), F8
+	WORD $0x4e2ae508 // fcmeq v8.4s, v8.4s, v10.4s
+	WORD $0x6e6e1d48 // bsl v8.16b, v10.16b, v14.16b
+	FMOVQ 352(R26), F9
+	WORD $0x6e681d27 // bsl v7.16b, v9.16b, v8.16b
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6e28e54e // fcmge v14.4s, v10.4s, v8.4s
+	FMOVQ 368(R26), F8
+	WORD $0x6e681cee // bsl v14.16b, v7.16b, v8.16b
+	B after_unusual
+
+unusual_3:
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x4e27e529 // fcmeq v9.4s, v9.4s, v7.4s
+	FMOVQ 112(R26), F10
+	WORD $0x4e27e54a // fcmeq v10.4s, v10.4s, v7.4s
+	WORD $0x6e681cea // bsl v10.16b, v7.16b, v8.16b
+	FMOVQ 352(R26), F8
+	WORD $0x6e6a1d09 // bsl v9.16b, v8.16b, v10.16b
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6e28e4e8 // fcmge v8.4s, v7.4s, v8.4s
+	FMOVQ 368(R26), F7
+	WORD $0x6e671d28 // bsl v8.16b, v9.16b, v7.16b
+	B after_unusual_2
+
+unusual_4:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x4e20e442 // fcmeq v2.4s, v2.4s, v0.4s
+	FMOVQ 112(R26), F3
+	WORD $0x4e20e463 // fcmeq v3.4s, v3.4s, v0.4s
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	FMOVQ 352(R26), F1
+	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6e21e401 // fcmge v1.4s, v0.4s, v1.4s
+	FMOVQ 368(R26), F0
+	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
+	B after_unusual_3
+
+DATA mapLog1pF32Constants<>+0(SB)/8, $0x3f8000003f800000
+DATA mapLog1pF32Constants<>+8(SB)/8, $0x3f8000003f800000
+DATA mapLog1pF32Constants<>+16(SB)/8, $0x8000000080000000
+DATA mapLog1pF32Constants<>+24(SB)/8, $0x8000000080000000
+DATA mapLog1pF32Constants<>+32(SB)/8, $0x4b0000004b000000
+DATA mapLog1pF32Constants<>+40(SB)/8, $0x4b0000004b000000
+DATA mapLog1pF32Constants<>+48(SB)/8, $0x0054000000540000
+DATA mapLog1pF32Constants<>+56(SB)/8, $0x0054000000540000
+DATA mapLog1pF32Constants<>+64(SB)/8, $0x0080000000800000
+DATA mapLog1pF32Constants<>+72(SB)/8, $0x0080000000800000
+DATA mapLog1pF32Constants<>+80(SB)/8, $0x2780000027800000
+DATA mapLog1pF32Constants<>+88(SB)/8, $0x2780000027800000
+DATA mapLog1pF32Constants<>+96(SB)/8, $0x3e8000003e800000
+DATA mapLog1pF32Constants<>+104(SB)/8, $0x3e8000003e800000
+DATA mapLog1pF32Constants<>+112(SB)/8, $0x7f8000007f800000
+DATA mapLog1pF32Constants<>+120(SB)/8, $0x7f8000007f800000
+DATA mapLog1pF32Constants<>+128(SB)/8, $0xbf800000bf800000
+DATA mapLog1pF32Constants<>+136(SB)/8, $0xbf800000bf800000
+DATA mapLog1pF32Constants<>+144(SB)/8, $0x4b00007f4b00007f
+DATA mapLog1pF32Constants<>+152(SB)/8, $0x4b00007f4b00007f
+DATA mapLog1pF32Constants<>+160(SB)/8, $0x3f3172003f317200
+DATA mapLog1pF32Constants<>+168(SB)/8, $0x3f3172003f317200
+DATA mapLog1pF32Constants<>+176(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapLog1pF32Constants<>+184(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapLog1pF32Constants<>+192(SB)/8, $0xbdf89a9dbdf89a9d
+DATA mapLog1pF32Constants<>+200(SB)/8, $0xbdf89a9dbdf89a9d
+DATA mapLog1pF32Constants<>+208(SB)/8, $0x3e0f698e3e0f698e
+DATA mapLog1pF32Constants<>+216(SB)/8, $0x3e0f698e3e0f698e
+DATA mapLog1pF32Constants<>+224(SB)/8, $0xbdfcbc3abdfcbc3a
+DATA mapLog1pF32Constants<>+232(SB)/8, $0xbdfcbc3abdfcbc3a
+DATA mapLog1pF32Constants<>+240(SB)/8, $0x3e0f5d183e0f5d18
+DATA mapLog1pF32Constants<>+248(SB)/8, $0x3e0f5d183e0f5d18
+DATA mapLog1pF32Constants<>+256(SB)/8, $0xbe2ab4a5be2ab4a5
+DATA mapLog1pF32Constants<>+264(SB)/8, $0xbe2ab4a5be2ab4a5
+DATA mapLog1pF32Constants<>+272(SB)/8, $0x3e4ce9363e4ce936
+DATA mapLog1pF32Constants<>+280(SB)/8, $0x3e4ce9363e4ce936
+DATA mapLog1pF32Constants<>+288(SB)/8, $0xbe7ffff9be7ffff9
+DATA mapLog1pF32Constants<>+296(SB)/8, $0xbe7ffff9be7ffff9
+DATA mapLog1pF32Constants<>+304(SB)/8, $0x3eaaaa803eaaaa80
+DATA mapLog1pF32Constants<>+312(SB)/8, $0x3eaaaa803eaaaa80
+DATA mapLog1pF32Constants<>+320(SB)/8, $0xbf000000bf000000
+DATA mapLog1pF32Constants<>+328(SB)/8, $0xbf000000bf000000
+DATA mapLog1pF32Constants<>+336(SB)/8, $0x0100000001000000
+DATA mapLog1pF32Constants<>+344(SB)/8, $0x0100000001000000
+DATA mapLog1pF32Constants<>+352(SB)/8, $0xff800000ff800000
+DATA mapLog1pF32Constants<>+360(SB)/8, $0xff800000ff800000
+DATA mapLog1pF32Constants<>+368(SB)/8, $0x7fc000007fc00000
+DATA mapLog1pF32Constants<>+376(SB)/8, $0x7fc000007fc00000
+GLOBL mapLog1pF32Constants<>(SB), RODATA|NOPTR, $384
+
+TEXT ·mapLog1pF64(SB), NOSPLIT, $0-24
+	MOVD $mapLog1pF64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	FMOVQ 112(R26), F7
+	FMOVQ 128(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F10
+	FMOVQ 176(R26), F11
+	FMOVQ 192(R26), F12
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+
+start:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F13, F14)
+	WORD $0x4e60d5af // fadd v15.2d, v13.2d, v0.2d
+	WORD $0x4e60d5d0 // fadd v16.2d, v14.2d, v0.2d
+	WORD $0x4ee785ef // add v15.2d, v15.2d, v7.2d
+	WORD $0x4ee78610 // add v16.2d, v16.2d, v7.2d
+	WORD $0x4e261def // and v15.16b, v15.16b, v6.16b
+	WORD $0x4e261e10 // and v16.16b, v16.16b, v6.16b
+	WORD $0x4ee085b1 // add v17.2d, v13.2d, v0.2d
+	WORD $0x4ee085d2 // add v18.2d, v14.2d, v0.2d
+	WORD $0x6eef8631 // sub v17.2d, v17.2d, v15.2d
+	WORD $0x6ef08652 // sub v18.2d, v18.2d, v16.2d
+	WORD $0x6eef8433 // sub v19.2d, v1.2d, v15.2d
+	WORD $0x6ef08434 // sub v20.2d, v1.2d, v16.2d
+	FMOVQ 208(R26), F21
+	WORD $0x4e65ce75 // fmla v21.2d, v19.2d, v5.2d
+	FMOVQ 208(R26), F19
+	WORD $0x4e65ce93 // fmla v19.2d, v20.2d, v5.2d
+	WORD $0x4e75d634 // fadd v20.2d, v17.2d, v21.2d
+	WORD $0x4e73d656 // fadd v22.2d, v18.2d, v19.2d
+	WORD $0x4ef5d695 // fsub v21.2d, v20.2d, v21.2d
+	WORD $0x4ef3d6d3 // fsub v19.2d, v22.2d, v19.2d
+	WORD $0x4ef5d631 // fsub v17.2d, v17.2d, v21.2d
+	WORD $0x4ef3d652 // fsub v18.2d, v18.2d, v19.2d
+	WORD $0x4ef4ce31 // fmls v17.2d, v17.2d, v20.2d
+	WORD $0x4ef6ce52 // fmls v18.2d, v18.2d, v22.2d
+	WORD $0x6f4c05ef // ushr v15.2d, v15.2d, #52
+	WORD $0x6f4c0610 // ushr v16.2d, v16.2d, #52
+	WORD $0x4ea41def // orr v15.16b, v15.16b, v4.16b
+	WORD $0x4ea41e10 // orr v16.16b, v16.16b, v4.16b
+	WORD $0x4eebd5ef // fsub v15.2d, v15.2d, v11.2d
+	WORD $0x4eebd610 // fsub v16.2d, v16.2d, v11.2d
+	WORD $0x4e63d693 // fadd v19.2d, v20.2d, v3.2d
+	WORD $0x4e63d6d5 // fadd v21.2d, v22.2d, v3.2d
+	WORD $0x6e73fe93 // fdiv v19.2d, v20.2d, v19.2d
+	WORD $0x6e75fed5 // fdiv v21.2d, v22.2d, v21.2d
+	WORD $0x6e73de77 // fmul v23.2d, v19.2d, v19.2d
+	WORD $0x6e75deb8 // fmul v24.2d, v21.2d, v21.2d
+	VMOV V20.B16, V25.B16
+	WORD $0x4e62cdf9 // fmla v25.2d, v15.2d, v2.2d
+	VMOV V22.B16, V26.B16
+	WORD $0x4e62ce1a // fmla v26.2d, v16.2d, v2.2d
+	VMOV V25.B16, V27.B16
+	WORD $0x4ee2cdfb // fmls v27.2d, v15.2d, v2.2d
+	VMOV V26.B16, V28.B16
+	WORD $0x4ee2ce1c // fmls v28.2d, v16.2d, v2.2d
+	WORD $0x4efbd69b // fsub v27.2d, v20.2d, v27.2d
+	WORD $0x4efcd6dc // fsub v28.2d, v22.2d, v28.2d
+	WORD $0x4e69cdfb // fmla v27.2d, v15.2d, v9.2d
+	WORD $0x4e69ce1c // fmla v28.2d, v16.2d, v9.2d
+	WORD $0x4e71d76f // fadd v15.2d, v27.2d, v17.2d
+	WORD $0x4e72d790 // fadd v16.2d, v28.2d, v18.2d
+	FMOVQ 224(R26), F17
+	WORD $0x4e77cd51 // fmla v17.2d, v10.2d, v23.2d
+	FMOVQ 224(R26), F18
+	WORD $0x4e78cd52 // fmla v18.2d, v10.2d, v24.2d
+	FMOVQ 240(R26), F27
+	WORD $0x4e77ce3b // fmla v27.2d, v17.2d, v23.2d
+	FMOVQ 240(R26), F17
+	WORD $0x4e78ce51 // fmla v17.2d, v18.2d, v24.2d
+	FMOVQ 256(R26), F18
+	WORD $0x4e77cf72 // fmla v18.2d, v27.2d, v23.2d
+	FMOVQ 256(R26), F27
+	WORD $0x4e78ce3b // fmla v27.2d, v17.2d, v24.2d
+	FMOVQ 272(R26), F17
+	WORD $0x4e77ce51 // fmla v17.2d, v18.2d, v23.2d
+	FMOVQ 272(R26), F18
+	WORD $0x4e78cf72 // fmla v18.2d, v27.2d, v24.2d
+	FMOVQ 288(R26), F27
+	WORD $0x4e77ce3b // fmla v27.2d, v17.2d, v23.2d
+	FMOVQ 288(R26), F17
+	WORD $0x4e78ce51 // fmla v17.2d, v18.2d, v24.2d
+	FMOVQ 304(R26), F18
+	WORD $0x4e77cf72 // fmla v18.2d, v27.2d, v23.2d
+	FMOVQ 304(R26), F27
+	WORD $0x4e78ce3b // fmla v27.2d, v17.2d, v24.2d
+	WORD $0x4ef7ce54 // fmls v20.2d, v18.2d, v23.2d
+	WORD $0x4ef8cf76 // fmls v22.2d, v27.2d, v24.2d
+	WORD $0x4ef4ce6f // fmls v15.2d, v19.2d, v20.2d
+	WORD $0x4ef6ceb0 // fmls v16.2d, v21.2d, v22.2d
+	WORD $0x4e6fd72f // fadd v15.2d, v25.2d, v15.2d
+	WORD $0x4e70d750 // fadd v16.2d, v26.2d, v16.2d
+	WORD $0x4e211db1 // and v17.16b, v13.16b, v1.16b
+	WORD $0x4e211dd2 // and v18.16b, v14.16b, v1.16b
+	WORD $0x4eb11def // orr v15.16b, v15.16b, v17.16b
+	WORD $0x4eb21e10 // orr v16.16b, v16.16b, v18.16b
+	WORD $0x4e60d5ad // fadd v13.2d, v13.2d, v0.2d
+	WORD $0x4e60d5ce // fadd v14.2d, v14.2d, v0.2d
+	WORD $0x4ea885b1 // add v17.4s, v13.4s, v8.4s
+	WORD $0x4ea885d2 // add v18.4s, v14.4s, v8.4s
+	WORD $0x4eb26e31 // smin v17.4s, v17.4s, v18.4s
+	WORD $0x4ef13591 // cmgt v17.2d, v12.2d, v17.2d
+	WORD $0x6eb1a631 // umaxp v17.4s, v17.4s, v17.4s
+	FMOVD F17, R3
+	CBNZ R3, unusual_2
+
+after_unusual:
+	FSTPQ.P (F15, F16), 32(R0)
+	ADD $32, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F13
+	WORD $0x4e60d5ae // fadd v14.2d, v13.2d, v0.2d
+	WORD $0x4ee785ce // add v14.2d, v14.2d, v7.2d
+	WORD $0x4e261dce // and v14.16b, v14.16b, v6.16b
+	WORD $0x4ee085af // add v15.2d, v13.2d, v0.2d
+	WORD $0x6eee85ef // sub v15.2d, v15.2d, v14.2d
+	WORD $0x6eee8430 // sub v16.2d, v1.2d, v14.2d
+	FMOVQ 208(R26), F17
+	WORD $0x4e65ce11 // fmla v17.2d, v16.2d, v5.2d
+	WORD $0x4e71d5f0 // fadd v16.2d, v15.2d, v17.2d
+	WORD $0x4ef1d611 // fsub v17.2d, v16.2d, v17.2d
+	WORD $0x4ef1d5ef // fsub v15.2d, v15.2d, v17.2d
+	WORD $0x4ef0cdef // fmls v15.2d, v15.2d, v16.2d
+	WORD $0x6f4c05ce // ushr v14.2d, v14.2d, #52
+	WORD $0x4ea41dce // orr v14.16b, v14.16b, v4.16b
+	WORD $0x4eebd5ce // fsub v14.2d, v14.2d, v11.2d
+	WORD $0x4e63d611 // fadd v17.2d, v16.2d, v3.2d
+	WORD $0x6e71fe11 // fdiv v17.2d, v16.2d, v17.2d
+	WORD $0x6e71de32 // fmul v18.2d, v17.2d, v17.2d
+	VMOV V16.B16, V19.B16
+	WORD $0x4e62cdd3 // fmla v19.2d, v14.2d, v2.2d
+	VMOV V19.B16, V20.B16
+	WORD $0x4ee2cdd4 // fmls v20.2d, v14.2d, v2.2d
+	WORD $0x4ef4d614 // fsub v20.2d, v16.2d, v20.2d
+	WORD $0x4e69cdd4 // fmla v20.2d, v14.2d, v9.2d
+	WORD $0x4e6fd68e // fadd v14.2d, v20.2d, v15.2d
+	FMOVQ 224(R26), F15
+	WORD $0x4e72cd4f // fmla v15.2d, v10.2d, v18.2d
+	FMOVQ 240(R26), F20
+	WORD $0x4e72cdf4 // fmla v20.2d, v15.2d, v18.2d
+	FMOVQ 256(R26), F15
+	WORD $0x4e72ce8f // fmla v15.2d, v20.2d, v18.2d
+	FMOVQ 272(R26), F20
+	WORD $0x4e72cdf4 // fmla v20.2d, v15.2d, v18.2d
+	FMOVQ 288(R26), F15
+	WORD $0x4e72ce8f // fmla v15.2d, v20.2d, v18.2d
+	FMOVQ 304(R26), F20
+	WORD $0x4e72cdf4 // fmla v20.2d, v15.2d, v18.2d
+	WORD $0x4ef2ce90 // fmls v16.2d, v20.2d, v18.2d
+	WORD $0x4ef0ce2e // fmls v14.2d, v17.2d, v16.2d
+	WORD $0x4e6ed66e // fadd v14.2d, v19.2d, v14.2d
+	WORD $0x4e211daf // and v15.16b, v13.16b, v1.16b
+	WORD $0x4eaf1dce // orr v14.16b, v14.16b, v15.16b
+	WORD $0x4e60d5ad // fadd v13.2d, v13.2d, v0.2d
+	WORD $0x4ea885af // add v15.4s, v13.4s, v8.4s
+	WORD $0x4eef358f // cmgt v15.2d, v12.2d, v15.2d
+	WORD $0x6eafa5ef // umaxp v15.4s, v15.4s, v15.4s
+	FMOVD F15, R3
+	CBNZ R3, unusual_3
+
+after_unusual_2:
+	FMOVQ.P F14, 16(R0)
+	ADD $16, R1, R1
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e40d // movi v13.2d, #0
+	LSL $3, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F14
+	WORD $0x4ecd39cd // zip1 v13.2d, v14.2d, v13.2d
+
+after_load1:
+	WORD $0x4e60d5ae // fadd v14.2d, v13.2d, v0.2d
+	WORD $0x4ee785c7 // add v7.2d, v14.2d, v7.2d
+	WORD $0x4e261ce7 // and v7.16b, v7.16b, v6.16b
+	WORD $0x4ee085ae // add v14.2d, v13.2d, v0.2d
+	WORD $0x6ee785ce // sub v14.2d, v14.2d, v7.2d
+	WORD $0x6ee7842f // sub v15.2d, v1.2d, v7.2d
+	FMOVQ 208(R26), F16
+	WORD $0x4e65cdf0 // fmla v16.2d, v15.2d, v5.2d
+	WORD $0x4e70d5c5 // fadd v5.2d, v14.2d, v16.2d
+	WORD $0x4ef0d4af // fsub v15.2d, v5.2d, v16.2d
+	WORD $0x4eefd5ce // fsub v14.2d, v14.2d, v15.2d
+	WORD $0x4ee5cdce // fmls v14.2d, v14.2d, v5.2d
+	WORD $0x6f4c04e7 // ushr v7.2d, v7.2d, #52
+	WORD $0x4ea41ce4 // orr v4.16b, v7.16b, v4.16b
+	WORD $0x4eebd484 // fsub v4.2d, v4.2d, v11.2d
+	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
+	WORD $0x6e63fca3 // fdiv v3.2d, v5.2d, v3.2d
+	WORD $0x6e63dc67 // fmul v7.2d, v3.2d, v3.2d
+	VMOV V5.B16, V11.B16
+	WORD $0x4e62cc8b // fmla v11.2d, v4.2d, v2.2d
+	VMOV V11.B16, V15.B16
+	WORD $0x4ee2cc8f // fmls v15.2d, v4.2d, v2.2d
+	WORD $0x4eefd4a2 // fsub v2.2d, v5.2d, v15.2d
+	WORD $0x4e69cc82 // fmla v2.2d, v4.2d, v9.2d
+	WORD $0x4e6ed442 // fadd v2.2d, v2.2d, v14.2d
+	FMOVQ 224(R26), F4
+	WORD $0x4e67cd44 // fmla v4.2d, v10.2d, v7.2d
+	FMOVQ 240(R26), F9
+	WORD $0x4e67cc89 // fmla v9.2d, v4.2d, v7.2d
+	FMOVQ 256(R26), F4
+	WORD $0x4e67cd24 // fmla v4.2d, v9.2d, v7.2d
+	FMOVQ 272(R26), F9
+	WORD $0x4e67cc89 // fmla v9.2d, v4.2d, v7.2d
+	FMOVQ 288(R26), F4
+	WORD $0x4e67cd24 // fmla v4.2d, v9.2d, v7.2d
+	FMOVQ 304(R26), F9
+	WORD $0x4e67cc89 // fmla v9.2d, v4.2d, v7.2d
+	WORD $0x4ee7cd25 // fmls v5.2d, v9.2d, v7.2d
+	WORD $0x4ee5cc62 // fmls v2.2d, v3.2d, v5.2d
+	WORD $0x4e62d562 // fadd v2.2d, v11.2d, v2.2d
+	WORD $0x4e211da1 // and v1.16b, v13.16b, v1.16b
+	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	WORD $0x4e60d5a0 // fadd v0.2d, v13.2d, v0.2d
+	WORD $0x4ea88402 // add v2.4s, v0.4s, v8.4s
+	WORD $0x4ee23582 // cmgt v2.2d, v12.2d, v2.2d
+	WORD $0x6ea2a442 // umaxp v2.4s, v2.4s, v2.4s
+	FMOVD F2, R1
+	CBNZ R1, unusual_4
+
+after_unusual_3:
+	TBZ $0, R2, after_store1
+	FMOVD F1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+unusual_2:
+	WORD $0x6f00e411 // movi v17.2d, #0
+	WORD $0x4e6de631 // fcmeq v17.2d, v17.2d, v13.2d
+	WORD $0x4e6de4d2 // fcmeq v18.2d, v6.2d, v13.2d
+	WORD $0x6e6f1db2 // bsl v18.16b, v13.16b, v15.16b
+	FMOVQ 320(R26), F15
+	WORD $0x6e721df1 // bsl v17.16b, v15.16b, v18.16b
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6e6fe5af // fcmge v15.2d, v13.2d, v15.2d
+	FMOVQ 336(R26), F13
+	WORD $0x6e6d1e2f // bsl v15.16b, v17.16b, v13.16b
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x4e6ee5ad // fcmeq v13.2d, v13.2d, v14.2d
+	WORD $0x4e6ee4d1 // fcmeq v17.2d, v6.2d, v14.2d
+	WORD $0x6e701dd1 // bsl v17.16b, v14.16b, v16.16b
+	FMOVQ 320(R26), F16
+	WORD $0x6e711e0d // bsl v13.16b, v16.16b, v17.16b
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x6e70e5d0 // fcmge v16.2d, v14.2d, v16.2d
+	FMOVQ 336(R26), F14
+	WORD $0x6e6e1db0 // bsl v16.16b, v13.16b, v14.16b
+	B after_unusual
+
+unusual_3:
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x4e6de5ef // fcmeq v15.2d, v15.2d, v13.2d
+	WORD $0x4e6de4d0 // fcmeq v16.2d, v6.2d, v13.2d
+	WORD $0x6e6e1db0 // bsl v16.16b, v13.16b, v14.16b
+	FMOVQ 320(R26), F14
+	WORD $0x6e701dcf // bsl v15.16b, v14.16b, v16.16b
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6e6ee5ae // fcmge v14.2d, v13.2d, v14.2d
+	FMOVQ 336(R26), F13
+	WORD $0x6e6d1dee // bsl v14.16b, v15.16b, v13.16b
+	B after_unusual_2
+
+unusual_4:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x4e60e442 // fcmeq v2.2d, v2.2d, v0.2d
+	WORD $0x4e60e4c3 // fcmeq v3.2d, v6.2d, v0.2d
+	WORD $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	FMOVQ 320(R26), F1
+	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6e61e401 // fcmge v1.2d, v0.2d, v1.2d
+	FMOVQ 336(R26), F0
+	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
+	B after_unusual_3
+
+DATA mapLog1pF64Constants<>+0(SB)/8, $0x3ff0000000000000
+DATA mapLog1pF64Constants<>+8(SB)/8, $0x3ff0000000000000
+DATA mapLog1pF64Constants<>+16(SB)/8, $0x8000000000000000
+DATA mapLog1pF64Constants<>+24(SB)/8, $0x8000000000000000
+DATA mapLog1pF64Constants<>+32(SB)/8, $0x3fe62e42fefa3800
+DATA mapLog1pF64Constants<>+40(SB)/8, $0x3fe62e42fefa3800
+DATA mapLog1pF64Constants<>+48(SB)/8, $0x4000000000000000
+DATA mapLog1pF64Constants<>+56(SB)/8, $0x4000000000000000
+DATA mapLog1pF64Constants<>+64(SB)/8, $0x4330000000000000
+DATA mapLog1pF64Constants<>+72(SB)/8, $0x4330000000000000
+DATA mapLog1pF64Constants<>+80(SB)/8, $0x3fd0000000000000
+DATA mapLog1pF64Constants<>+88(SB)/8, $0x3fd0000000000000
+DATA mapLog1pF64Constants<>+96(SB)/8, $0x7ff0000000000000
+DATA mapLog1pF64Constants<>+104(SB)/8, $0x7ff0000000000000
+DATA mapLog1pF64Constants<>+112(SB)/8, $0x00095f6200000000
+DATA mapLog1pF64Constants<>+120(SB)/8, $0x00095f6200000000
+DATA mapLog1pF64Constants<>+128(SB)/8, $0x0010000000100000
+DATA mapLog1pF64Constants<>+136(SB)/8, $0x0010000000100000
+DATA mapLog1pF64Constants<>+144(SB)/8, $0x3d2ef35793c76730
+DATA mapLog1pF64Constants<>+152(SB)/8, $0x3d2ef35793c76730
+DATA mapLog1pF64Constants<>+160(SB)/8, $0x3fc2f041b9804a66
+DATA mapLog1pF64Constants<>+168(SB)/8, $0x3fc2f041b9804a66
+DATA mapLog1pF64Constants<>+176(SB)/8, $0x43300000000003ff
+DATA mapLog1pF64Constants<>+184(SB)/8, $0x43300000000003ff
+DATA mapLog1pF64Constants<>+192(SB)/8, $0x0020000000000000
+DATA mapLog1pF64Constants<>+200(SB)/8, $0x0020000000000000
+DATA mapLog1pF64Constants<>+208(SB)/8, $0xbff0000000000000
+DATA mapLog1pF64Constants<>+216(SB)/8, $0xbff0000000000000
+DATA mapLog1pF64Constants<>+224(SB)/8, $0x3fc39a1e2da1a237
+DATA mapLog1pF64Constants<>+232(SB)/8, $0x3fc39a1e2da1a237
+DATA mapLog1pF64Constants<>+240(SB)/8, $0x3fc74663d045e550
+DATA mapLog1pF64Constants<>+248(SB)/8, $0x3fc74663d045e550
+DATA mapLog1pF64Constants<>+256(SB)/8, $0x3fcc71c52148103d
+DATA mapLog1pF64Constants<>+264(SB)/8, $0x3fcc71c52148103d
+DATA mapLog1pF64Constants<>+272(SB)/8, $0x3fd24924941e082a
+DATA mapLog1pF64Constants<>+280(SB)/8, $0x3fd24924941e082a
+DATA mapLog1pF64Constants<>+288(SB)/8, $0x3fd999999997ff2b
+DATA mapLog1pF64Constants<>+296(SB)/8, $0x3fd999999997ff2b
+DATA mapLog1pF64Constants<>+304(SB)/8, $0x3fe5555555555592
+DATA mapLog1pF64Constants<>+312(SB)/8, $0x3fe5555555555592
+DATA mapLog1pF64Constants<>+320(SB)/8, $0xfff0000000000000
+DATA mapLog1pF64Constants<>+328(SB)/8, $0xfff0000000000000
+DATA mapLog1pF64Constants<>+336(SB)/8, $0x7ff8000000000001
+DATA mapLog1pF64Constants<>+344(SB)/8, $0x7ff8000000000001
+GLOBL mapLog1pF64Constants<>(SB), RODATA|NOPTR, $352
+
+TEXT ·mapLog1pF16(SB), NOSPLIT, $0-24
+	MOVD $mapLog1pF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F3
+	FMOVD 8(R1), F4
+	FMOVD 16(R1), F5
+	FMOVD 24(R1), F6
+	WORD $0x0e217867 // fcvtl v7.4s, v3.4h
+	WORD $0x0e217888 // fcvtl v8.4s, v4.4h
+	WORD $0x0e2178a9 // fcvtl v9.4s, v5.4h
+	WORD $0x0e2178ca // fcvtl v10.4s, v6.4h
+	WORD $0x4e20d4eb // fadd v11.4s, v7.4s, v0.4s
+	WORD $0x4e20d50c // fadd v12.4s, v8.4s, v0.4s
+	WORD $0x4e20d52d // fadd v13.4s, v9.4s, v0.4s
+	WORD $0x4e20d54e // fadd v14.4s, v10.4s, v0.4s
+	FMOVQ 48(R26), F15
+	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
+	FMOVQ 48(R26), F15
+	WORD $0x4eaf858c // add v12.4s, v12.4s, v15.4s
+	FMOVQ 48(R26), F15
+	WORD $0x4eaf85ad // add v13.4s, v13.4s, v15.4s
+	FMOVQ 48(R26), F15
+	WORD $0x4eaf85ce // add v14.4s, v14.4s, v15.4s
+	FMOVQ 64(R26), F15
+	WORD $0x4e2f1d6b // and v11.16b, v11.16b, v15.16b
+	FMOVQ 64(R26), F15
+	WORD $0x4e2f1d8c // and v12.16b, v12.16b, v15.16b
+	FMOVQ 64(R26), F15
+	WORD $0x4e2f1dad // and v13.16b, v13.16b, v15.16b
+	FMOVQ 64(R26), F15
+	WORD $0x4e2f1dce // and v14.16b, v14.16b, v15.16b
+	WORD $0x4ea084ef // add v15.4s, v7.4s, v0.4s
+	WORD $0x4ea08510 // add v16.4s, v8.4s, v0.4s
+	WORD $0x4ea08531 // add v17.4s, v9.4s, v0.4s
+	WORD $0x4ea08552 // add v18.4s, v10.4s, v0.4s
+	WORD $0x6eab85ef // sub v15.4s, v15.4s, v11.4s
+	WORD $0x6eac8610 // sub v16.4s, v16.4s, v12.4s
+	WORD $0x6ead8631 // sub v17.4s, v17.4s, v13.4s
+	WORD $0x6eae8652 // sub v18.4s, v18.4s, v14.4s
+	WORD $0x6eab8433 // sub v19.4s, v1.4s, v11.4s
+	WORD $0x6eac8434 // sub v20.4s, v1.4s, v12.4s
+	WORD $0x6ead8435 // sub v21.4s, v1.4s, v13.4s
+	WORD $0x6eae8436 // sub v22.4s, v1.4s, v14.4s
+	FMOVQ 80(R26), F23
+	FMOVQ 96(R26), F24
+	WORD $0x4e37ce78 // fmla v24.4s, v19.4s, v23.4s
+	FMOVQ 80(R26), F19
+	FMOVQ 96(R26), F23
+	WORD $0x4e33ce97 // fmla v23.4s, v20.4s, v19.4s
+	FMOVQ 80(R26), F19
+	FMOVQ 96(R26), F20
+	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
+	FMOVQ 80(R26), F19
+	FMOVQ 96(R26), F21
+	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
+	WORD $0x4e38d5f3 // fadd v19.4s, v15.4s, v24.4s
+	WORD $0x4e37d616 // fadd v22.4s, v16.4s, v23.4s
+	WORD $0x4e34d639 // fadd v25.4s, v17.4s, v20.4s
+	WORD $0x4e35d65a // fadd v26.4s, v18.4s, v21.4s
+	WORD $0x4eb8d678 // fsub v24.4s, v19.4s, v24.4s
+	WORD $0x4eb7d6d7 // fsub v23.4s, v22.4s, v23.4s
+	WORD $0x4eb4d734 // fsub v20.4s, v25.4s, v20.4s
+	WORD $0x4eb5d755 // fsub v21.4s, v26.4s, v21.4s
+	WORD $0x4eb8d5ef // fsub v15.4s, v15.4s, v24.4s
+	WORD $0x4eb7d610 // fsub v16.4s, v16.4s, v23.4s
+	WORD $0x4eb4d631 // fsub v17.4s, v17.4s, v20.4s
+	WORD $0x4eb5d652 // fsub v18.4s, v18.4s, v21.4s
+	WORD $0x4eb3cdef // fmls v15.4s, v15.4s, v19.4s
+	WORD $0x4eb6ce10 // fmls v16.4s, v16.4s, v22.4s
+	WORD $0x4eb9ce31 // fmls v17.4s, v17.4s, v25.4s
+	WORD $0x4ebace52 // fmls v18.4s, v18.4s, v26.4s
+	WORD $0x6f29056b // ushr v11.4s, v11.4s, #23
+	WORD $0x6f29058c // ushr v12.4s, v12.4s, #23
+	WORD $0x6f2905ad // ushr v13.4s, v13.4s, #23
+	WORD $0x6f2905ce // ushr v14.4s, v14.4s, #23
+	WORD $0x4ea21d6b // orr v11.16b, v11.16b, v2.16b
+	WORD $0x4ea21d8c // orr v12.16b, v12.16b, v2.16b
+	WORD $0x4ea21dad // orr v13.16b, v13.16b, v2.16b
+	WORD $0x4ea21dce // orr v14.16b, v14.16b, v2.16b
+	FMOVQ 112(R26), F20
+	WORD $0x4eb4d56b // fsub v11.4s, v11.4s, v20.4s
+	FMOVQ 112(R26), F20
+	WORD $0x4eb4d58c // fsub v12.4s, v12.4s, v20.4s
+	FMOVQ 112(R26), F20
+	WORD $0x4eb4d5ad // fsub v13.4s, v13.4s, v20.4s
+	FMOVQ 112(R26), F20
+	WORD $0x4eb4d5ce // fsub v14.4s, v14.4s, v20.4s
+	FMOVQ 128(R26), F20
+	WORD $0x4e34ce6f // fmla v15.4s, v19.4s, v20.4s
+	FMOVQ 128(R26), F20
+	WORD $0x4e34ced0 // fmla v16.4s, v22.4s, v20.4s
+	FMOVQ 128(R26), F20
+	WORD $0x4e34cf31 // fmla v17.4s, v25.4s, v20.4s
+	FMOVQ 128(R26), F20
+	WORD $0x4e34cf52 // fmla v18.4s, v26.4s, v20.4s
+	FMOVQ 144(R26), F20
+	WORD $0x6e34dd74 // fmul v20.4s, v11.4s, v20.4s
+	FMOVQ 144(R26), F21
+	WORD $0x6e35dd95 // fmul v21.4s, v12.4s, v21.4s
+	FMOVQ 144(R26), F23
+	WORD $0x6e37ddb7 // fmul v23.4s, v13.4s, v23.4s
+	FMOVQ 144(R26), F24
+	WORD $0x6e38ddd8 // fmul v24.4s, v14.4s, v24.4s
+	WORD $0x4e34d67b // fadd v27.4s, v19.4s, v20.4s
+	WORD $0x4e35d6dc // fadd v28.4s, v22.4s, v21.4s
+	WORD $0x4e37d73d // fadd v29.4s, v25.4s, v23.4s
+	WORD $0x4e38d75e // fadd v30.4s, v26.4s, v24.4s
+	WORD $0x4ebbd694 // fsub v20.4s, v20.4s, v27.4s
+	WORD $0x4ebcd6b5 // fsub v21.4s, v21.4s, v28.4s
+	WORD $0x4ebdd6f7 // fsub v23.4s, v23.4s, v29.4s
+	WORD $0x4ebed718 // fsub v24.4s, v24.4s, v30.4s
+	WORD $0x4e34d674 // fadd v20.4s, v19.4s, v20.4s
+	WORD $0x4e35d6d5 // fadd v21.4s, v22.4s, v21.4s
+	WORD $0x4e37d737 // fadd v23.4s, v25.4s, v23.4s
+	WORD $0x4e38d758 // fadd v24.4s, v26.4s, v24.4s
+	FMOVQ 160(R26), F31
+	WORD $0x4e3fcd74 // fmla v20.4s, v11.4s, v31.4s
+	FMOVQ 160(R26), F11
+	WORD $0x4e2bcd95 // fmla v21.4s, v12.4s, v11.4s
+	FMOVQ 160(R26), F11
+	WORD $0x4e2bcdb7 // fmla v23.4s, v13.4s, v11.4s
+	FMOVQ 160(R26), F11
+	WORD $0x4e2bcdd8 // fmla v24.4s, v14.4s, v11.4s
+	WORD $0x4e2fd68b // fadd v11.4s, v20.4s, v15.4s
+	WORD $0x4e30d6ac // fadd v12.4s, v21.4s, v16.4s
+	WORD $0x4e31d6ed // fadd v13.4s, v23.4s, v17.4s
+	WORD $0x4e32d70e // fadd v14.4s, v24.4s, v18.4s
+	FMOVQ 176(R26), F15
+	FMOVQ 192(R26), F16
+	WORD $0x4e33cdf0 // fmla v16.4s, v15.4s, v19.4s
+	FMOVQ 176(R26), F15
+	FMOVQ 192(R26), F17
+	WORD $0x4e36cdf1 // fmla v17.4s, v15.4s, v22.4s
+	FMOVQ 176(R26), F15
+	FMOVQ 192(R26), F18
+	WORD $0x4e39cdf2 // fmla v18.4s, v15.4s, v25.4s
+	FMOVQ 176(R26), F15
+	FMOVQ 192(R26), F20
+	WORD $0x4e3acdf4 // fmla v20.4s, v15.4s, v26.4s
+	FMOVQ 208(R26), F15
+	WORD $0x4e33ce0f // fmla v15.4s, v16.4s, v19.4s
+	FMOVQ 208(R26), F16
+	WORD $0x4e36ce30 // fmla v16.4s, v17.4s, v22.4s
+	FMOVQ 208(R26), F17
+	WORD $0x4e39ce51 // fmla v17.4s, v18.4s, v25.4s
+	FMOVQ 208(R26), F18
+	WORD $0x4e3ace92 // fmla v18.4s, v20.4s, v26.4s
+	FMOVQ 224(R26), F20
+	WORD $0x4e33cdf4 // fmla v20.4s, v15.4s, v19.4s
+	FMOVQ 224(R26), F15
+	WORD $0x4e36ce0f // fmla v15.4s, v16.4s, v22.4s
+	FMOVQ 224(R26), F16
+	WORD $0x4e39ce30 // fmla v16.4s, v17.4s, v25.4s
+	FMOVQ 224(R26), F17
+	WORD $0x4e3ace51 // fmla v17.4s, v18.4s, v26.4s
+	FMOVQ 240(R26), F18
+	WORD $0x4e33ce92 // fmla v18.4s, v20.4s, v19.4s
+	FMOVQ 240(R26), F20
+	WORD $0x4e36cdf4 // fmla v20.4s, v15.4s, v22.4s
+	FMOVQ 240(R26), F15
+	WORD $0x4e39ce0f // fmla v15.4s, v16.4s, v25.4s
+	FMOVQ 240(R26), F16
+	WORD $0x4e3ace30 // fmla v16.4s, v17.4s, v26.4s
+	FMOVQ 256(R26), F17
+	WORD $0x4e33ce51 // fmla v17.4s, v18.4s, v19.4s
+	FMOVQ 256(R26), F18
+	WORD $0x4e36ce92 // fmla v18.4s, v20.4s, v22.4s
+	FMOVQ 256(R26), F20
+	WORD $0x4e39cdf4 // fmla v20.4s, v15.4s, v25.4s
+	FMOVQ 256(R26), F15
+	WORD $0x4e3ace0f // fmla v15.4s, v16.4s, v26.4s
+	FMOVQ 272(R26), F16
+	WORD $0x4e33ce30 // fmla v16.4s, v17.4s, v19.4s
+	FMOVQ 272(R26), F17
+	WORD $0x4e36ce51 // fmla v17.4s, v18.4s, v22.4s
+	FMOVQ 272(R26), F18
+	WORD $0x4e39ce92 // fmla v18.4s, v20.4s, v25.4s
+	FMOVQ 272(R26), F20
+	WORD $0x4e3acdf4 // fmla v20.4s, v15.4s, v26.4s
+	FMOVQ 288(R26), F15
+	WORD $0x4e33ce0f // fmla v15.4s, v16.4s, v19.4s
+	FMOVQ 288(R26), F16
+	WORD $0x4e36ce30 // fmla v16.4s, v17.4s, v22.4s
+	FMOVQ 288(R26), F17
+	WORD $0x4e39ce51 // fmla v17.4s, v18.4s, v25.4s
+	FMOVQ 288(R26), F18
+	WORD $0x4e3ace92 // fmla v18.4s, v20.4s, v26.4s
+	FMOVQ 304(R26), F20
+	WORD $0x4e33cdf4 // fmla v20.4s, v15.4s, v19.4s
+	FMOVQ 304(R26), F15
+	WORD $0x4e36ce0f // fmla v15.4s, v16.4s, v22.4s
+	FMOVQ 304(R26), F16
+	WORD $0x4e39ce30 // fmla v16.4s, v17.4s, v25.4s
+	FMOVQ 304(R26), F17
+	WORD $0x4e3ace51 // fmla v17.4s, v18.4s, v26.4s
+	WORD $0x6f00e412 // movi v18.2d, #0
+	WORD $0x4e33ce92 // fmla v18.4s, v20.4s, v19.4s
+	WORD $0x6f00e414 // movi v20.2d, #0
+	WORD $0x4e36cdf4 // fmla v20.4s, v15.4s, v22.4s
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x4e39ce0f // fmla v15.4s, v16.4s, v25.4s
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x4e3ace30 // fmla v16.4s, v17.4s, v26.4s
+	WORD $0x4e33ce4b // fmla v11.4s, v18.4s, v19.4s
+	WORD $0x4e36ce8c // fmla v12.4s, v20.4s, v22.4s
+	WORD $0x4e39cded // fmla v13.4s, v15.4s, v25.4s
+	WORD $0x4e3ace0e // fmla v14.4s, v16.4s, v26.4s
+	WORD $0x4e2bd76b // fadd v11.4s, v27.4s, v11.4s
+	WORD $0x4e2cd78c // fadd v12.4s, v28.4s, v12.4s
+	WORD $0x4e2dd7ad // fadd v13.4s, v29.4s, v13.4s
+	WORD $0x4e2ed7ce // fadd v14.4s, v30.4s, v14.4s
+	WORD $0x4e211cef // and v15.16b, v7.16b, v1.16b
+	WORD $0x4e211d10 // and v16.16b, v8.16b, v1.16b
+	WORD $0x4e211d31 // and v17.16b, v9.16b, v1.16b
+	WORD $0x4e211d52 // and v18.16b, v10.16b, v1.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
+	WORD $0x4e20d4e7 // fadd v7.4s, v7.4s, v0.4s
+	WORD $0x4e20d508 // fadd v8.4s, v8.4s, v0.4s
+	WORD $0x4e20d529 // fadd v9.4s, v9.4s, v0.4s
+	WORD $0x4e20d54a // fadd v10.4s, v10.4s, v0.4s
+	FMOVQ 320(R26), F15
+	WORD $0x4eaf84ef // add v15.4s, v7.4s, v15.4s
+	FMOVQ 320(R26), F16
+	WORD $0x4eb08510 // add v16.4s, v8.4s, v16.4s
+	FMOVQ 320(R26), F17
+	WORD $0x4eb18531 // add v17.4s, v9.4s, v17.4s
+	FMOVQ 320(R26), F18
+	WORD $0x4eb28552 // add v18.4s, v10.4s, v18.4s
+	WORD $0x4eb16def // smin v15.4s, v15.4s, v17.4s
+	WORD $0x4eb26e10 // smin v16.4s, v16.4s, v18.4s
+	WORD $0x4eb06def // smin v15.4s, v15.4s, v16.4s
+	FMOVQ 336(R26), F16
+	WORD $0x4eaf360f // cmgt v15.4s, v16.4s, v15.4s
+	WORD $0x6eafa5ef // umaxp v15.4s, v15.4s, v15.4s
+	FMOVD F15, R3
+	CBNZ R3, unusual_2
+
+after_unusual:
+	WORD $0x0e216967 // fcvtn v7.4h, v11.4s
+	WORD $0x0e216988 // fcvtn v8.4h, v12.4s
+	WORD $0x0e2169a9 // fcvtn v9.4h, v13.4s
+	WORD $0x0e2169ca // fcvtn v10.4h, v14.4s
+	WORD $0x4ec43863 // zip1 v3.2d, v3.2d, v4.2d
+	WORD $0x4ec638a4 // zip1 v4.2d, v5.2d, v6.2d
+	FMOVQ 384(R26), F5
+	WORD $0x6e638ca5 // cmeq v5.8h, v5.8h, v3.8h
+	FMOVQ 384(R26), F6
+	WORD $0x6e648cc6 // cmeq v6.8h, v6.8h, v4.8h
+	WORD $0x4ec838e7 // zip1 v7.2d, v7.2d, v8.2d
+	WORD $0x4eca3928 // zip1 v8.2d, v9.2d, v10.2d
+	WORD $0x6e6584e5 // sub v5.8h, v7.8h, v5.8h
+	WORD $0x6e668506 // sub v6.8h, v8.8h, v6.8h
+	FMOVQ 400(R26), F7
+	WORD $0x6e638ce3 // cmeq v3.8h, v7.8h, v3.8h
+	FMOVQ 400(R26), F7
+	WORD $0x6e648ce4 // cmeq v4.8h, v7.8h, v4.8h
+	WORD $0x4e6384a3 // add v3.8h, v5.8h, v3.8h
+	WORD $0x4e6484c4 // add v4.8h, v6.8h, v4.8h
+	FSTPQ.P (F3, F4), 32(R0)
+	ADD $32, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F3
+	WORD $0x0e217864 // fcvtl v4.4s, v3.4h
+	WORD $0x4e20d485 // fadd v5.4s, v4.4s, v0.4s
+	FMOVQ 48(R26), F6
+	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
+	FMOVQ 64(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	WORD $0x4ea08486 // add v6.4s, v4.4s, v0.4s
+	WORD $0x6ea584c6 // sub v6.4s, v6.4s, v5.4s
+	WORD $0x6ea58427 // sub v7.4s, v1.4s, v5.4s
+	FMOVQ 80(R26), F8
+	FMOVQ 96(R26), F9
+	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
+	WORD $0x4e29d4c7 // fadd v7.4s, v6.4s, v9.4s
+	WORD $0x4ea9d4e8 // fsub v8.4s, v7.4s, v9.4s
+	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
+	WORD $0x4ea7ccc6 // fmls v6.4s, v6.4s, v7.4s
+	WORD $0x6f2904a5 // ushr v5.4s, v5.4s, #23
+	WORD $0x4ea21ca5 // orr v5.16b, v5.16b, v2.16b
+	FMOVQ 112(R26), F8
+	WORD $0x4ea8d4a5 // fsub v5.4s, v5.4s, v8.4s
+	FMOVQ 128(R26), F8
+	WORD $0x4e28cce6 // fmla v6.4s, v7.4s, v8.4s
+	FMOVQ 144(R26), F8
+	WORD $0x6e28dca8 // fmul v8.4s, v5.4s, v8.4s
+	WORD $0x4e28d4e9 // fadd v9.4s, v7.4s, v8.4s
+	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
+	WORD $0x4e28d4e8 // fadd v8.4s, v7.4s, v8.4s
+	FMOVQ 160(R26), F10
+	WORD $0x4e2acca8 // fmla v8.4s, v5.4s, v10.4s
+	WORD $0x4e26d505 // fadd v5.4s, v8.4s, v6.4s
+	FMOVQ 176(R26), F6
+	FMOVQ 192(R26), F8
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	FMOVQ 208(R26), F6
+	WORD $0x4e27cd06 // fmla v6.4s, v8.4s, v7.4s
+	FMOVQ 224(R26), F8
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	FMOVQ 240(R26), F6
+	WORD $0x4e27cd06 // fmla v6.4s, v8.4s, v7.4s
+	FMOVQ 256(R26), F8
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	FMOVQ 272(R26), F6
+	WORD $0x4e27cd06 // fmla v6.4s, v8.4s, v7.4s
+	FMOVQ 288(R26), F8
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	FMOVQ 304(R26), F6
+	WORD $0x4e27cd06 // fmla v6.4s, v8.4s, v7.4s
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	WORD $0x4e27cd05 // fmla v5.4s, v8.4s, v7.4s
+	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
+	WORD $0x4e211c86 // and v6.16b, v4.16b, v1.16b
+	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	FMOVQ 320(R26), F6
+	WORD $0x4ea68486 // add v6.4s, v4.4s, v6.4s
+	FMOVQ 336(R26), F7
+	WORD $0x4ea634e6 // cmgt v6.4s, v7.4s, v6.4s
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R3
+	CBNZ R3, unusual_3
+
+after_unusual_2:
+	WORD $0x0e2168a4 // fcvtn v4.4h, v5.4s
+	FMOVQ 384(R26), F5
+	WORD $0x6e638ca5 // cmeq v5.8h, v5.8h, v3.8h
+	WORD $0x6e658484 // sub v4.8h, v4.8h, v5.8h
+	FMOVQ 400(R26), F5
+	WORD $0x6e638ca3 // cmeq v3.8h, v5.8h, v3.8h
+	WORD $0x4e638483 // add v3.8h, v4.8h, v3.8h
+	FMOVD F3, 0(R0)
+	ADD $8, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e403 // movi v3.2d, #0
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2:
+	WORD $0x0e217864 // fcvtl v4.4s, v3.4h
+	WORD $0x4e20d485 // fadd v5.4s, v4.4s, v0.4s
+	FMOVQ 48(R26), F6
+	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
+	FMOVQ 64(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	WORD $0x4ea08486 // add v6.4s, v4.4s, v0.4s
+	WORD $0x6ea584c6 // sub v6.4s, v6.4s, v5.4s
+	WORD $0x6ea58427 // sub v7.4s, v1.4s, v5.4s
+	FMOVQ 80(R26), F8
+	FMOVQ 96(R26), F9
+	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
+	WORD $0x4e29d4c7 // fadd v7.4s, v6.4s, v9.4s
+	WORD $0x4ea9d4e8 // fsub v8.4s, v7.4s, v9.4s
+	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
+	WORD $0x4ea7ccc6 // fmls v6.4s, v6.4s, v7.4s
+	WORD $0x6f2904a5 // ushr v5.4s, v5.4s, #23
+	WORD $0x4ea21ca2 // orr v2.16b, v5.16b, v2.16b
+	FMOVQ 112(R26), F5
+	WORD $0x4ea5d442 // fsub v2.4s, v2.4s, v5.4s
+	FMOVQ 128(R26), F5
+	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
+	FMOVQ 144(R26), F5
+	WORD $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
+	WORD $0x4e25d4e8 // fadd v8.4s, v7.4s, v5.4s
+	WORD $0x4ea8d4a5 // fsub v5.4s, v5.4s, v8.4s
+	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
+	FMOVQ 160(R26), F9
+	WORD $0x4e29cc45 // fmla v5.4s, v2.4s, v9.4s
+	WORD $0x4e26d4a2 // fadd v2.4s, v5.4s, v6.4s
+	FMOVQ 176(R26), F5
+	FMOVQ 192(R26), F6
+	WORD $0x4e27cca6 // fmla v6.4s, v5.4s, v7.4s
+	FMOVQ 208(R26), F5
+	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
+	FMOVQ 224(R26), F6
+	WORD $0x4e27cca6 // fmla v6.4s, v5.4s, v7.4s
+	FMOVQ 240(R26), F5
+	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
+	FMOVQ 256(R26), F6
+	WORD $0x4e27cca6 // fmla v6.4s, v5.4s, v7.4s
+	FMOVQ 272(R26), F5
+	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
+	FMOVQ 288(R26), F6
+	WORD $0x4e27cca6 // fmla v6.4s, v5.4s, v7.4s
+	FMOVQ 304(R26), F5
+	WORD $0x4e27ccc5 // fmla v5.4s, v6.4s, v7.4s
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x4e27cca6 // fmla v6.4s, v5.4s, v7.4s
+	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
+	WORD $0x4e22d502 // fadd v2.4s, v8.4s, v2.4s
+	WORD $0x4e211c81 // and v1.16b, v4.16b, v1.16b
+	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	WORD $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
+	FMOVQ 320(R26), F2
+	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
+	FMOVQ 336(R26), F4
+	WORD $0x4ea23482 // cmgt v2.4s, v4.4s, v2.4s
+	WORD $0x6ea2a442 // umaxp v2.4s, v2.4s, v2.4s
+	FMOVD F2, R1
+	CBNZ R1, unusual_4
+
+after_unusual_3:
+	WORD $0x0e216820 // fcvtn v0.4h, v1.4s
+	FMOVQ 384(R26), F1
+	WORD $0x6e638c21 // cmeq v1.8h, v1.8h, v3.8h
+	WORD $0x6e618400 // sub v0.8h, v0.8h, v1.8h
+	FMOVQ 400(R26), F1
+	WORD $0x6e638c21 // cmeq v1.8h, v1.8h, v3.8h
+	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	TBZ $1, R2, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+unusual_2:
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x4e27e5ef // fcmeq v15.4s, v15.4s, v7.4s
+	FMOVQ 64(R26), F16
+	WORD $0x4e27e610 // fcmeq v16.4s, v16.4s, v7.4s
+	WORD $0x6e6b1cf0 // bsl v16.16b, v7.16b, v11.16b
+	FMOVQ 352(R26), F11
+	WORD $0x6e701d6f // bsl v15.16b, v11.16b, v16.16b
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6e2be4eb // fcmge v11.4s, v7.4s, v11.4s
+	FMOVQ 368(R26), F7
+	WORD $0x6e671deb // bsl v11.16b, v15.16b, v7.16b
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4e28e4e7 // fcmeq v7.4s, v7.4s, v8.4s
+	FMOVQ 64(R26), F15
+	WORD $0x4e28e5ef // fcmeq v15.4s, v15.4s, v8.4s
+	WORD $0x6e6c1d0f // bsl v15.16b, v8.16b, v12.16b
+	FMOVQ 352(R26), F12
+	WORD $0x6e6f1d87 // bsl v7.16b, v12.16b, v15.16b
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6e2ce50c // fcmge v12.4s, v8.4s, v12.4s
+	FMOVQ 368(R26), F8
+	WORD $0x6e681cec // bsl v12.16b, v7.16b, v8.16b
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4e29e4e7 // fcmeq v7.4s, v7.4s, v9.4s
+	FMOVQ 64(R26), F8
+	WORD $0x4e29e508 // fcmeq v8.4s, v8.4s, v9.4s
+	WORD $0x6e6d1d28 // bsl v8.16b, v9.16b, v13.16b
+	FMOVQ 352(R26), F13
+	WORD $0x6e681da7 // bsl v7.16b, v13.16b, v8.16b
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6e28e52d // fcmge v13.4s, v9.4s, v8.4s
+	FMOVQ 368(R26), F8
+	WORD $0x6e681ced // bsl v13.16b, v7.16b, v8.16b
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4e2ae4e7 // fcmeq v7.4s, v7.4s, v10.4s
+	FMOVQ 64(R26), F8
+	WORD $0x4e2ae508 // fcmeq v8.4s, v8.4s, v10.4s
+	WORD $0x6e6e1d48 // bsl v8.16b, v10.16b, v14.16b
+	FMOVQ 352(R26), F9
+	WORD $0x6e681d27 // bsl v7.16b, v9.16b, v8.16b
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6e28e54e // fcmge v14.4s, v10.4s, v8.4s
+	FMOVQ 368(R26), F8
+	WORD $0x6e681cee // bsl v14.16b, v7.16b, v8.16b
+	B after_unusual
+
+unusual_3:
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x4e24e4c6 // fcmeq v6.4s, v6.4s, v4.4s
+	FMOVQ 64(R26), F7
+	WORD $0x4e24e4e7 // fcmeq v7.4s, v7.4s, v4.4s
+	WORD $0x6e651c87 // bsl v7.16b, v4.16b, v5.16b
+	FMOVQ 352(R26), F5
+	WORD $0x6e671ca6 // bsl v6.16b, v5.16b, v7.16b
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6e25e485 // fcmge v5.4s, v4.4s, v5.4s
+	FMOVQ 368(R26), F4
+	WORD $0x6e641cc5 // bsl v5.16b, v6.16b, v4.16b
+	B after_unusual_2
+
+unusual_4:
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x4e20e442 // fcmeq v2.4s, v2.4s, v0.4s
+	FMOVQ 64(R26), F4
+	WORD $0x4e20e484 // fcmeq v4.4s, v4.4s, v0.4s
+	WORD $0x6e611c04 // bsl v4.16b, v0.16b, v1.16b
+	FMOVQ 352(R26), F1
+	WORD $0x6e641c22 // bsl v2.16b, v1.16b, v4.16b
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6e21e401 // fcmge v1.4s, v0.4s, v1.4s
+	FMOVQ 368(R26), F0
+	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
+	B after_unusual_3
+
+DATA mapLog1pF16Constants<>+0(SB)/8, $0x3f8000003f800000
+DATA mapLog1pF16Constants<>+8(SB)/8, $0x3f8000003f800000
+DATA mapLog1pF16Constants<>+16(SB)/8, $0x8000000080000000
+DATA mapLog1pF16Constants<>+24(SB)/8, $0x8000000080000000
+DATA mapLog1pF16Constants<>+32(SB)/8, $0x4b0000004b000000
+DATA mapLog1pF16Constants<>+40(SB)/8, $0x4b0000004b000000
+DATA mapLog1pF16Constants<>+48(SB)/8, $0x0054000000540000
+DATA mapLog1pF16Constants<>+56(SB)/8, $0x0054000000540000
+DATA mapLog1pF16Constants<>+64(SB)/8, $0x7f8000007f800000
+DATA mapLog1pF16Constants<>+72(SB)/8, $0x7f8000007f800000
+DATA mapLog1pF16Constants<>+80(SB)/8, $0x3e8000003e800000
+DATA mapLog1pF16Constants<>+88(SB)/8, $0x3e8000003e800000
+DATA mapLog1pF16Constants<>+96(SB)/8, $0xbf800000bf800000
+DATA mapLog1pF16Constants<>+104(SB)/8, $0xbf800000bf800000
+DATA mapLog1pF16Constants<>+112(SB)/8, $0x4b00007f4b00007f
+DATA mapLog1pF16Constants<>+120(SB)/8, $0x4b00007f4b00007f
+DATA mapLog1pF16Constants<>+128(SB)/8, $0x2780000027800000
+DATA mapLog1pF16Constants<>+136(SB)/8, $0x2780000027800000
+DATA mapLog1pF16Constants<>+144(SB)/8, $0x3f3172003f317200
+DATA mapLog1pF16Constants<>+152(SB)/8, $0x3f3172003f317200
+DATA mapLog1pF16Constants<>+160(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapLog1pF16Constants<>+168(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapLog1pF16Constants<>+176(SB)/8, $0xbdf89a9dbdf89a9d
+DATA mapLog1pF16Constants<>+184(SB)/8, $0xbdf89a9dbdf89a9d
+DATA mapLog1pF16Constants<>+192(SB)/8, $0x3e0f698e3e0f698e
+DATA mapLog1pF16Constants<>+200(SB)/8, $0x3e0f698e3e0f698e
+DATA mapLog1pF16Constants<>+208(SB)/8, $0xbdfcbc3abdfcbc3a
+DATA mapLog1pF16Constants<>+216(SB)/8, $0xbdfcbc3abdfcbc3a
+DATA mapLog1pF16Constants<>+224(SB)/8, $0x3e0f5d183e0f5d18
+DATA mapLog1pF16Constants<>+232(SB)/8, $0x3e0f5d183e0f5d18
+DATA mapLog1pF16Constants<>+240(SB)/8, $0xbe2ab4a5be2ab4a5
+DATA mapLog1pF16Constants<>+248(SB)/8, $0xbe2ab4a5be2ab4a5
+DATA mapLog1pF16Constants<>+256(SB)/8, $0x3e4ce9363e4ce936
+DATA mapLog1pF16Constants<>+264(SB)/8, $0x3e4ce9363e4ce936
+DATA mapLog1pF16Constants<>+272(SB)/8, $0xbe7ffff9be7ffff9
+DATA mapLog1pF16Constants<>+280(SB)/8, $0xbe7ffff9be7ffff9
+DATA mapLog1pF16Constants<>+288(SB)/8, $0x3eaaaa803eaaaa80
+DATA mapLog1pF16Constants<>+296(SB)/8, $0x3eaaaa803eaaaa80
+DATA mapLog1pF16Constants<>+304(SB)/8, $0xbf000000bf000000
+DATA mapLog1pF16Constants<>+312(SB)/8, $0xbf000000bf000000
+DATA mapLog1pF16Constants<>+320(SB)/8, $0x0080000000800000
+DATA mapLog1pF16Constants<>+328(SB)/8, $0x0080000000800000
+DATA mapLog1pF16Constants<>+336(SB)/8, $0x0100000001000000
+DATA mapLog1pF16Constants<>+344(SB)/8, $0x0100000001000000
+DATA mapLog1pF16Constants<>+352(SB)/8, $0xff800000ff800000
+DATA mapLog1pF16Constants<>+360(SB)/8, $0xff800000ff800000
+DATA mapLog1pF16Constants<>+368(SB)/8, $0x7fc000007fc00000
+DATA mapLog1pF16Constants<>+376(SB)/8, $0x7fc000007fc00000
+DATA mapLog1pF16Constants<>+384(SB)/8, $0x1e031e031e031e03
+DATA mapLog1pF16Constants<>+392(SB)/8, $0x1e031e031e031e03
+DATA mapLog1pF16Constants<>+400(SB)/8, $0x9dfd9dfd9dfd9dfd
+DATA mapLog1pF16Constants<>+408(SB)/8, $0x9dfd9dfd9dfd9dfd
+GLOBL mapLog1pF16Constants<>(SB), RODATA|NOPTR, $416
+
+TEXT ·mapLog1pBF16(SB), NOSPLIT, $0-24
+	MOVD $mapLog1pBF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F7, F8)
+	WORD $0x4f3054e9 // shl v9.4s, v7.4s, #16
+	WORD $0x4f30550a // shl v10.4s, v8.4s, #16
+	FMOVQ 112(R26), F11
+	WORD $0x4e2b1ce7 // and v7.16b, v7.16b, v11.16b
+	FMOVQ 112(R26), F11
+	WORD $0x4e2b1d08 // and v8.16b, v8.16b, v11.16b
+	WORD $0x4e20d52b // fadd v11.4s, v9.4s, v0.4s
+	WORD $0x4e20d54c // fadd v12.4s, v10.4s, v0.4s
+	WORD $0x4e20d4ed // fadd v13.4s, v7.4s, v0.4s
+	WORD $0x4e20d50e // fadd v14.4s, v8.4s, v0.4s
+	WORD $0x4ea3856b // add v11.4s, v11.4s, v3.4s
+	WORD $0x4ea3858c // add v12.4s, v12.4s, v3.4s
+	WORD $0x4ea385ad // add v13.4s, v13.4s, v3.4s
+	WORD $0x4ea385ce // add v14.4s, v14.4s, v3.4s
+	FMOVQ 128(R26), F15
+	WORD $0x4e2f1d6b // and v11.16b, v11.16b, v15.16b
+	FMOVQ 128(R26), F15
+	WORD $0x4e2f1d8c // and v12.16b, v12.16b, v15.16b
+	FMOVQ 128(R26), F15
+	WORD $0x4e2f1dad // and v13.16b, v13.16b, v15.16b
+	FMOVQ 128(R26), F15
+	WORD $0x4e2f1dce // and v14.16b, v14.16b, v15.16b
+	WORD $0x4ea0852f // add v15.4s, v9.4s, v0.4s
+	WORD $0x4ea08550 // add v16.4s, v10.4s, v0.4s
+	WORD $0x4ea084f1 // add v17.4s, v7.4s, v0.4s
+	WORD $0x4ea08512 // add v18.4s, v8.4s, v0.4s
+	WORD $0x6eab85ef // sub v15.4s, v15.4s, v11.4s
+	WORD $0x6eac8610 // sub v16.4s, v16.4s, v12.4s
+	WORD $0x6ead8631 // sub v17.4s, v17.4s, v13.4s
+	WORD $0x6eae8652 // sub v18.4s, v18.4s, v14.4s
+	WORD $0x6eab8433 // sub v19.4s, v1.4s, v11.4s
+	WORD $0x6eac8434 // sub v20.4s, v1.4s, v12.4s
+	WORD $0x6ead8435 // sub v21.4s, v1.4s, v13.4s
+	WORD $0x6eae8436 // sub v22.4s, v1.4s, v14.4s
+	FMOVQ 144(R26), F23
+	WORD $0x4e26ce77 // fmla v23.4s, v19.4s, v6.4s
+	FMOVQ 144(R26), F19
+	WORD $0x4e26ce93 // fmla v19.4s, v20.4s, v6.4s
+	FMOVQ 144(R26), F20
+	WORD $0x4e26ceb4 // fmla v20.4s, v21.4s, v6.4s
+	FMOVQ 144(R26), F21
+	WORD $0x4e26ced5 // fmla v21.4s, v22.4s, v6.4s
+	WORD $0x4e37d5f6 // fadd v22.4s, v15.4s, v23.4s
+	WORD $0x4e33d618 // fadd v24.4s, v16.4s, v19.4s
+	WORD $0x4e34d639 // fadd v25.4s, v17.4s, v20.4s
+	WORD $0x4e35d65a // fadd v26.4s, v18.4s, v21.4s
+	WORD $0x4eb7d6d7 // fsub v23.4s, v22.4s, v23.4s
+	WORD $0x4eb3d713 // fsub v19.4s, v24.4s, v19.4s
+	WORD $0x4eb4d734 // fsub v20.4s, v25.4s, v20.4s
+	WORD $0x4eb5d755 // fsub v21.4s, v26.4s, v21.4s
+	WORD $0x4eb7d5ef // fsub v15.4s, v15.4s, v23.4s
+	WORD $0x4eb3d610 // fsub v16.4s, v16.4s, v19.4s
+	WORD $0x4eb4d631 // fsub v17.4s, v17.4s, v20.4s
+	WORD $0x4eb5d652 // fsub v18.4s, v18.4s, v21.4s
+	WORD $0x4eb6cdef // fmls v15.4s, v15.4s, v22.4s
+	WORD $0x4eb8ce10 // fmls v16.4s, v16.4s, v24.4s
+	WORD $0x4eb9ce31 // fmls v17.4s, v17.4s, v25.4s
+	WORD $0x4ebace52 // fmls v18.4s, v18.4s, v26.4s
+	WORD $0x6f29056b // ushr v11.4s, v11.4s, #23
+	WORD $0x6f29058c // ushr v12.4s, v12.4s, #23
+	WORD $0x6f2905ad // ushr v13.4s, v13.4s, #23
+	WORD $0x6f2905ce // ushr v14.4s, v14.4s, #23
+	WORD $0x4ea21d6b // orr v11.16b, v11.16b, v2.16b
+	WORD $0x4ea21d8c // orr v12.16b, v12.16b, v2.16b
+	WORD $0x4ea21dad // orr v13.16b, v13.16b, v2.16b
+	WORD $0x4ea21dce // orr v14.16b, v14.16b, v2.16b
+	FMOVQ 160(R26), F19
+	WORD $0x4eb3d56b // fsub v11.4s, v11.4s, v19.4s
+	FMOVQ 160(R26), F19
+	WORD $0x4eb3d58c // fsub v12.4s, v12.4s, v19.4s
+	FMOVQ 160(R26), F19
+	WORD $0x4eb3d5ad // fsub v13.4s, v13.4s, v19.4s
+	FMOVQ 160(R26), F19
+	WORD $0x4eb3d5ce // fsub v14.4s, v14.4s, v19.4s
+	WORD $0x4e25cecf // fmla v15.4s, v22.4s, v5.4s
+	WORD $0x4e25cf10 // fmla v16.4s, v24.4s, v5.4s
+	WORD $0x4e25cf31 // fmla v17.4s, v25.4s, v5.4s
+	WORD $0x4e25cf52 // fmla v18.4s, v26.4s, v5.4s
+	FMOVQ 176(R26), F19
+	WORD $0x6e33dd73 // fmul v19.4s, v11.4s, v19.4s
+	FMOVQ 176(R26), F20
+	WORD $0x6e34dd94 // fmul v20.4s, v12.4s, v20.4s
+	FMOVQ 176(R26), F21
+	WORD $0x6e35ddb5 // fmul v21.4s, v13.4s, v21.4s
+	FMOVQ 176(R26), F23
+	WORD $0x6e37ddd7 // fmul v23.4s, v14.4s, v23.4s
+	WORD $0x4e33d6db // fadd v27.4s, v22.4s, v19.4s
+	WORD $0x4e34d71c // fadd v28.4s, v24.4s, v20.4s
+	WORD $0x4e35d73d // fadd v29.4s, v25.4s, v21.4s
+	WORD $0x4e37d75e // fadd v30.4s, v26.4s, v23.4s
+	WORD $0x4ebbd673 // fsub v19.4s, v19.4s, v27.4s
+	WORD $0x4ebcd694 // fsub v20.4s, v20.4s, v28.4s
+	WORD $0x4ebdd6b5 // fsub v21.4s, v21.4s, v29.4s
+	WORD $0x4ebed6f7 // fsub v23.4s, v23.4s, v30.4s
+	WORD $0x4e33d6d3 // fadd v19.4s, v22.4s, v19.4s
+	WORD $0x4e34d714 // fadd v20.4s, v24.4s, v20.4s
+	WORD $0x4e35d735 // fadd v21.4s, v25.4s, v21.4s
+	WORD $0x4e37d757 // fadd v23.4s, v26.4s, v23.4s
+	FMOVQ 192(R26), F31
+	WORD $0x4e3fcd73 // fmla v19.4s, v11.4s, v31.4s
+	FMOVQ 192(R26), F11
+	WORD $0x4e2bcd94 // fmla v20.4s, v12.4s, v11.4s
+	FMOVQ 192(R26), F11
+	WORD $0x4e2bcdb5 // fmla v21.4s, v13.4s, v11.4s
+	FMOVQ 192(R26), F11
+	WORD $0x4e2bcdd7 // fmla v23.4s, v14.4s, v11.4s
+	WORD $0x4e2fd66b // fadd v11.4s, v19.4s, v15.4s
+	WORD $0x4e30d68c // fadd v12.4s, v20.4s, v16.4s
+	WORD $0x4e31d6ad // fadd v13.4s, v21.4s, v17.4s
+	WORD $0x4e32d6ee // fadd v14.4s, v23.4s, v18.4s
+	FMOVQ 208(R26), F15
+	FMOVQ 224(R26), F16
+	WORD $0x4e36cdf0 // fmla v16.4s, v15.4s, v22.4s
+	FMOVQ 208(R26), F15
+	FMOVQ 224(R26), F17
+	WORD $0x4e38cdf1 // fmla v17.4s, v15.4s, v24.4s
+	FMOVQ 208(R26), F15
+	FMOVQ 224(R26), F18
+	WORD $0x4e39cdf2 // fmla v18.4s, v15.4s, v25.4s
+	FMOVQ 208(R26), F15
+	FMOVQ 224(R26), F19
+	WORD $0x4e3acdf3 // fmla v19.4s, v15.4s, v26.4s
+	FMOVQ 240(R26), F15
+	WORD $0x4e36ce0f // fmla v15.4s, v16.4s, v22.4s
+	FMOVQ 240(R26), F16
+	WORD $0x4e38ce30 // fmla v16.4s, v17.4s, v24.4s
+	FMOVQ 240(R26), F17
+	WORD $0x4e39ce51 // fmla v17.4s, v18.4s, v25.4s
+	FMOVQ 240(R26), F18
+	WORD $0x4e3ace72 // fmla v18.4s, v19.4s, v26.4s
+	FMOVQ 256(R26), F19
+	WORD $0x4e36cdf3 // fmla v19.4s, v15.4s, v22.4s
+	FMOVQ 256(R26), F15
+	WORD $0x4e38ce0f // fmla v15.4s, v16.4s, v24.4s
+	FMOVQ 256(R26), F16
+	WORD $0x4e39ce30 // fmla v16.4s, v17.4s, v25.4s
+	FMOVQ 256(R26), F17
+	WORD $0x4e3ace51 // fmla v17.4s, v18.4s, v26.4s
+	FMOVQ 272(R26), F18
+	WORD $0x4e36ce72 // fmla v18.4s, v19.4s, v22.4s
+	FMOVQ 272(R26), F19
+	WORD $0x4e38cdf3 // fmla v19.4s, v15.4s, v24.4s
+	FMOVQ 272(R26), F15
+	WORD $0x4e39ce0f // fmla v15.4s, v16.4s, v25.4s
+	FMOVQ 272(R26), F16
+	WORD $0x4e3ace30 // fmla v16.4s, v17.4s, v26.4s
+	FMOVQ 288(R26), F17
+	WORD $0x4e36ce51 // fmla v17.4s, v18.4s, v22.4s
+	FMOVQ 288(R26), F18
+	WORD $0x4e38ce72 // fmla v18.4s, v19.4s, v24.4s
+	FMOVQ 288(R26), F19
+	WORD $0x4e39cdf3 // fmla v19.4s, v15.4s, v25.4s
+	FMOVQ 288(R26), F15
+	WORD $0x4e3ace0f // fmla v15.4s, v16.4s, v26.4s
+	FMOVQ 304(R26), F16
+	WORD $0x4e36ce30 // fmla v16.4s, v17.4s, v22.4s
+	FMOVQ 304(R26), F17
+	WORD $0x4e38ce51 // fmla v17.4s, v18.4s, v24.4s
+	FMOVQ 304(R26), F18
+	WORD $0x4e39ce72 // fmla v18.4s, v19.4s, v25.4s
+	FMOVQ 304(R26), F19
+	WORD $0x4e3acdf3 // fmla v19.4s, v15.4s, v26.4s
+	FMOVQ 320(R26), F15
+	WORD $0x4e36ce0f // fmla v15.4s, v16.4s, v22.4s
+	FMOVQ 320(R26), F16
+	WORD $0x4e38ce30 // fmla v16.4s, v17.4s, v24.4s
+	FMOVQ 320(R26), F17
+	WORD $0x4e39ce51 // fmla v17.4s, v18.4s, v25.4s
+	FMOVQ 320(R26), F18
+	WORD $0x4e3ace72 // fmla v18.4s, v19.4s, v26.4s
+	FMOVQ 336(R26), F19
+	WORD $0x4e36cdf3 // fmla v19.4s, v15.4s, v22.4s
+	FMOVQ 336(R26), F15
+	WORD $0x4e38ce0f // fmla v15.4s, v16.4s, v24.4s
+	FMOVQ 336(R26), F16
+	WORD $0x4e39ce30 // fmla v16.4s, v17.4s, v25.4s
+	FMOVQ 336(R26), F17
+	WORD $0x4e3ace51 // fmla v17.4s, v18.4s, v26.4s
+	WORD $0x6f00e412 // movi v18.2d, #0
+	WORD $0x4e36ce72 // fmla v18.4s, v19.4s, v22.4s
+	WORD $0x6f00e413 // movi v19.2d, #0
+	WORD $0x4e38cdf3 // fmla v19.4s, v15.4s, v24.4s
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x4e39ce0f // fmla v15.4s, v16.4s, v25.4s
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x4e3ace30 // fmla v16.4s, v17.4s, v26.4s
+	WORD $0x4e36ce4b // fmla v11.4s, v18.4s, v22.4s
+	WORD $0x4e38ce6c // fmla v12.4s, v19.4s, v24.4s
+	WORD $0x4e39cded // fmla v13.4s, v15.4s, v25.4s
+	WORD $0x4e3ace0e // fmla v14.4s, v16.4s, v26.4s
+	WORD $0x4e2bd76b // fadd v11.4s, v27.4s, v11.4s
+	WORD $0x4e2cd78c // fadd v12.4s, v28.4s, v12.4s
+	WORD $0x4e2dd7ad // fadd v13.4s, v29.4s, v13.4s
+	WORD $0x4e2ed7ce // fadd v14.4s, v30.4s, v14.4s
+	WORD $0x4e211d2f // and v15.16b, v9.16b, v1.16b
+	WORD $0x4e211d50 // and v16.16b, v10.16b, v1.16b
+	WORD $0x4e211cf1 // and v17.16b, v7.16b, v1.16b
+	WORD $0x4e211d12 // and v18.16b, v8.16b, v1.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
+	WORD $0x4e20d529 // fadd v9.4s, v9.4s, v0.4s
+	WORD $0x4e20d54a // fadd v10.4s, v10.4s, v0.4s
+	WORD $0x4e20d4e7 // fadd v7.4s, v7.4s, v0.4s
+	WORD $0x4e20d508 // fadd v8.4s, v8.4s, v0.4s
+	WORD $0x4ea4852f // add v15.4s, v9.4s, v4.4s
+	WORD $0x4ea48550 // add v16.4s, v10.4s, v4.4s
+	WORD $0x4ea484f1 // add v17.4s, v7.4s, v4.4s
+	WORD $0x4ea48512 // add v18.4s, v8.4s, v4.4s
+	WORD $0x4eb16def // smin v15.4s, v15.4s, v17.4s
+	WORD $0x4eb26e10 // smin v16.4s, v16.4s, v18.4s
+	WORD $0x4eb06def // smin v15.4s, v15.4s, v16.4s
+	FMOVQ 352(R26), F16
+	WORD $0x4eaf360f // cmgt v15.4s, v16.4s, v15.4s
+	WORD $0x6eafa5ef // umaxp v15.4s, v15.4s, v15.4s
+	FMOVD F15, R3
+	CBNZ R3, unusual_2
+
+after_unusual:
+	WORD $0x6f300567 // ushr v7.4s, v11.4s, #16
+	WORD $0x6f300588 // ushr v8.4s, v12.4s, #16
+	WORD $0x6f3005a9 // ushr v9.4s, v13.4s, #16
+	WORD $0x6f3005ca // ushr v10.4s, v14.4s, #16
+	FMOVQ 400(R26), F15
+	WORD $0x4e2f1ce7 // and v7.16b, v7.16b, v15.16b
+	FMOVQ 400(R26), F15
+	WORD $0x4e2f1d08 // and v8.16b, v8.16b, v15.16b
+	FMOVQ 400(R26), F15
+	WORD $0x4e2f1d29 // and v9.16b, v9.16b, v15.16b
+	FMOVQ 400(R26), F15
+	WORD $0x4e2f1d4a // and v10.16b, v10.16b, v15.16b
+	WORD $0x4ea78567 // add v7.4s, v11.4s, v7.4s
+	WORD $0x4ea88588 // add v8.4s, v12.4s, v8.4s
+	WORD $0x4ea985a9 // add v9.4s, v13.4s, v9.4s
+	WORD $0x4eaa85ca // add v10.4s, v14.4s, v10.4s
+	FMOVQ 416(R26), F11
+	WORD $0x4eab84e7 // add v7.4s, v7.4s, v11.4s
+	FMOVQ 416(R26), F11
+	WORD $0x4eab8508 // add v8.4s, v8.4s, v11.4s
+	FMOVQ 416(R26), F11
+	WORD $0x4eab8529 // add v9.4s, v9.4s, v11.4s
+	FMOVQ 416(R26), F11
+	WORD $0x4eab854a // add v10.4s, v10.4s, v11.4s
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x6f300508 // ushr v8.4s, v8.4s, #16
+	FMOVQ 112(R26), F11
+	WORD $0x4e2b1d29 // and v9.16b, v9.16b, v11.16b
+	FMOVQ 112(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
+	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
+	FSTPQ.P (F7, F8), 32(R0)
+	ADD $32, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F7
+	WORD $0x4f3054e8 // shl v8.4s, v7.4s, #16
+	FMOVQ 112(R26), F9
+	WORD $0x4e291ce7 // and v7.16b, v7.16b, v9.16b
+	WORD $0x4e20d509 // fadd v9.4s, v8.4s, v0.4s
+	WORD $0x4e20d4ea // fadd v10.4s, v7.4s, v0.4s
+	WORD $0x4ea38529 // add v9.4s, v9.4s, v3.4s
+	WORD $0x4ea3854a // add v10.4s, v10.4s, v3.4s
+	FMOVQ 128(R26), F11
+	WORD $0x4e2b1d29 // and v9.16b, v9.16b, v11.16b
+	FMOVQ 128(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
+	WORD $0x4ea0850b // add v11.4s, v8.4s, v0.4s
+	WORD $0x4ea084ec // add v12.4s, v7.4s, v0.4s
+	WORD $0x6ea9856b // sub v11.4s, v11.4s, v9.4s
+	WORD $0x6eaa858c // sub v12.4s, v12.4s, v10.4s
+	WORD $0x6ea9842d // sub v13.4s, v1.4s, v9.4s
+	WORD $0x6eaa842e // sub v14.4s, v1.4s, v10.4s
+	FMOVQ 144(R26), F15
+	WORD $0x4e26cdaf // fmla v15.4s, v13.4s, v6.4s
+	FMOVQ 144(R26), F13
+	WORD $0x4e26cdcd // fmla v13.4s, v14.4s, v6.4s
+	WORD $0x4e2fd56e // fadd v14.4s, v11.4s, v15.4s
+	WORD $0x4e2dd590 // fadd v16.4s, v12.4s, v13.4s
+	WORD $0x4eafd5cf // fsub v15.4s, v14.4s, v15.4s
+	WORD $0x4eadd60d // fsub v13.4s, v16.4s, v13.4s
+	WORD $0x4eafd56b // fsub v11.4s, v11.4s, v15.4s
+	WORD $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
+	WORD $0x4eaecd6b // fmls v11.4s, v11.4s, v14.4s
+	WORD $0x4eb0cd8c // fmls v12.4s, v12.4s, v16.4s
+	WORD $0x6f290529 // ushr v9.4s, v9.4s, #23
+	WORD $0x6f29054a // ushr v10.4s, v10.4s, #23
+	WORD $0x4ea21d29 // orr v9.16b, v9.16b, v2.16b
+	WORD $0x4ea21d4a // orr v10.16b, v10.16b, v2.16b
+	FMOVQ 160(R26), F13
+	WORD $0x4eadd529 // fsub v9.4s, v9.4s, v13.4s
+	FMOVQ 160(R26), F13
+	WORD $0x4eadd54a // fsub v10.4s, v10.4s, v13.4s
+	WORD $0x4e25cdcb // fmla v11.4s, v14.4s, v5.4s
+	WORD $0x4e25ce0c // fmla v12.4s, v16.4s, v5.4s
+	FMOVQ 176(R26), F13
+	WORD $0x6e2ddd2d // fmul v13.4s, v9.4s, v13.4s
+	FMOVQ 176(R26), F15
+	WORD $0x6e2fdd4f // fmul v15.4s, v10.4s, v15.4s
+	WORD $0x4e2dd5d1 // fadd v17.4s, v14.4s, v13.4s
+	WORD $0x4e2fd612 // fadd v18.4s, v16.4s, v15.4s
+	WORD $0x4eb1d5ad // fsub v13.4s, v13.4s, v17.4s
+	WORD $0x4eb2d5ef // fsub v15.4s, v15.4s, v18.4s
+	WORD $0x4e2dd5cd // fadd v13.4s, v14.4s, v13.4s
+	WORD $0x4e2fd60f // fadd v15.4s, v16.4s, v15.4s
+	FMOVQ 192(R26), F19
+	WORD $0x4e33cd2d // fmla v13.4s, v9.4s, v19.4s
+	FMOVQ 192(R26), F9
+	WORD $0x4e29cd4f // fmla v15.4s, v10.4s, v9.4s
+	WORD $0x4e2bd5a9 // fadd v9.4s, v13.4s, v11.4s
+	WORD $0x4e2cd5ea // fadd v10.4s, v15.4s, v12.4s
+	FMOVQ 208(R26), F11
+	FMOVQ 224(R26), F12
+	WORD $0x4e2ecd6c // fmla v12.4s, v11.4s, v14.4s
+	FMOVQ 208(R26), F11
+	FMOVQ 224(R26), F13
+	WORD $0x4e30cd6d // fmla v13.4s, v11.4s, v16.4s
+	FMOVQ 240(R26), F11
+	WORD $0x4e2ecd8b // fmla v11.4s, v12.4s, v14.4s
+	FMOVQ 240(R26), F12
+	WORD $0x4e30cdac // fmla v12.4s, v13.4s, v16.4s
+	FMOVQ 256(R26), F13
+	WORD $0x4e2ecd6d // fmla v13.4s, v11.4s, v14.4s
+	FMOVQ 256(R26), F11
+	WORD $0x4e30cd8b // fmla v11.4s, v12.4s, v16.4s
+	FMOVQ 272(R26), F12
+	WORD $0x4e2ecdac // fmla v12.4s, v13.4s, v14.4s
+	FMOVQ 272(R26), F13
+	WORD $0x4e30cd6d // fmla v13.4s, v11.4s, v16.4s
+	FMOVQ 288(R26), F11
+	WORD $0x4e2ecd8b // fmla v11.4s, v12.4s, v14.4s
+	FMOVQ 288(R26), F12
+	WORD $0x4e30cdac // fmla v12.4s, v13.4s, v16.4s
+	FMOVQ 304(R26), F13
+	WORD $0x4e2ecd6d // fmla v13.4s, v11.4s, v14.4s
+	FMOVQ 304(R26), F11
+	WORD $0x4e30cd8b // fmla v11.4s, v12.4s, v16.4s
+	FMOVQ 320(R26), F12
+	WORD $0x4e2ecdac // fmla v12.4s, v13.4s, v14.4s
+	FMOVQ 320(R26), F13
+	WORD $0x4e30cd6d // fmla v13.4s, v11.4s, v16.4s
+	FMOVQ 336(R26), F11
+	WORD $0x4e2ecd8b // fmla v11.4s, v12.4s, v14.4s
+	FMOVQ 336(R26), F12
+	WORD $0x4e30cdac // fmla v12.4s, v13.4s, v16.4s
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x4e2ecd6d // fmla v13.4s, v11.4s, v14.4s
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x4e30cd8b // fmla v11.4s, v12.4s, v16.4s
+	WORD $0x4e2ecda9 // fmla v9.4s, v13.4s, v14.4s
+	WORD $0x4e30cd6a // fmla v10.4s, v11.4s, v16.4s
+	WORD $0x4e29d629 // fadd v9.4s, v17.4s, v9.4s
+	WORD $0x4e2ad64a // fadd v10.4s, v18.4s, v10.4s
+	WORD $0x4e211d0b // and v11.16b, v8.16b, v1.16b
+	WORD $0x4e211cec // and v12.16b, v7.16b, v1.16b
+	WORD $0x4eab1d29 // orr v9.16b, v9.16b, v11.16b
+	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
+	WORD $0x4e20d508 // fadd v8.4s, v8.4s, v0.4s
+	WORD $0x4e20d4e7 // fadd v7.4s, v7.4s, v0.4s
+	WORD $0x4ea4850b // add v11.4s, v8.4s, v4.4s
+	WORD $0x4ea484ec // add v12.4s, v7.4s, v4.4s
+	WORD $0x4eac6d6b // smin v11.4s, v11.4s, v12.4s
+	FMOVQ 352(R26), F12
+	WORD $0x4eab358b // cmgt v11.4s, v12.4s, v11.4s
+	WORD $0x6eaba56b // umaxp v11.4s, v11.4s, v11.4s
+	FMOVD F11, R3
+	CBNZ R3, unusual_3
+
+after_unusual_2:
+	WORD $0x6f300527 // ushr v7.4s, v9.4s, #16
+	WORD $0x6f300548 // ushr v8.4s, v10.4s, #16
+	FMOVQ 400(R26), F11
+	WORD $0x4e2b1ce7 // and v7.16b, v7.16b, v11.16b
+	FMOVQ 400(R26), F11
+	WORD $0x4e2b1d08 // and v8.16b, v8.16b, v11.16b
+	WORD $0x4ea78527 // add v7.4s, v9.4s, v7.4s
+	WORD $0x4ea88548 // add v8.4s, v10.4s, v8.4s
+	FMOVQ 416(R26), F9
+	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
+	FMOVQ 416(R26), F9
+	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	FMOVQ 112(R26), F9
+	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	FMOVQ.P F7, 16(R0)
+	ADD $16, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e407 // movi v7.2d, #0
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e473907 // zip1 v7.8h, v8.8h, v7.8h
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load2:
+	TBZ $2, R2, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load4:
+	WORD $0x4f3054e8 // shl v8.4s, v7.4s, #16
+	FMOVQ 112(R26), F9
+	WORD $0x4e291ce7 // and v7.16b, v7.16b, v9.16b
+	WORD $0x4e20d509 // fadd v9.4s, v8.4s, v0.4s
+	WORD $0x4e20d4ea // fadd v10.4s, v7.4s, v0.4s
+	WORD $0x4ea38529 // add v9.4s, v9.4s, v3.4s
+	WORD $0x4ea38543 // add v3.4s, v10.4s, v3.4s
+	FMOVQ 128(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	FMOVQ 128(R26), F10
+	WORD $0x4e2a1c63 // and v3.16b, v3.16b, v10.16b
+	WORD $0x4ea0850a // add v10.4s, v8.4s, v0.4s
+	WORD $0x4ea084eb // add v11.4s, v7.4s, v0.4s
+	WORD $0x6ea9854a // sub v10.4s, v10.4s, v9.4s
+	WORD $0x6ea3856b // sub v11.4s, v11.4s, v3.4s
+	WORD $0x6ea9842c // sub v12.4s, v1.4s, v9.4s
+	WORD $0x6ea3842d // sub v13.4s, v1.4s, v3.4s
+	FMOVQ 144(R26), F14
+	WORD $0x4e26cd8e // fmla v14.4s, v12.4s, v6.4s
+	FMOVQ 144(R26), F12
+	WORD $0x4e26cdac // fmla v12.4s, v13.4s, v6.4s
+	WORD $0x4e2ed546 // fadd v6.4s, v10.4s, v14.4s
+	WORD $0x4e2cd56d // fadd v13.4s, v11.4s, v12.4s
+	WORD $0x4eaed4ce // fsub v14.4s, v6.4s, v14.4s
+	WORD $0x4eacd5ac // fsub v12.4s, v13.4s, v12.4s
+	WORD $0x4eaed54a // fsub v10.4s, v10.4s, v14.4s
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	WORD $0x4ea6cd4a // fmls v10.4s, v10.4s, v6.4s
+	WORD $0x4eadcd6b // fmls v11.4s, v11.4s, v13.4s
+	WORD $0x6f290529 // ushr v9.4s, v9.4s, #23
+	WORD $0x6f290463 // ushr v3.4s, v3.4s, #23
+	WORD $0x4ea21d29 // orr v9.16b, v9.16b, v2.16b
+	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
+	FMOVQ 160(R26), F3
+	WORD $0x4ea3d523 // fsub v3.4s, v9.4s, v3.4s
+	FMOVQ 160(R26), F9
+	WORD $0x4ea9d442 // fsub v2.4s, v2.4s, v9.4s
+	WORD $0x4e25ccca // fmla v10.4s, v6.4s, v5.4s
+	WORD $0x4e25cdab // fmla v11.4s, v13.4s, v5.4s
+	FMOVQ 176(R26), F5
+	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
+	FMOVQ 176(R26), F9
+	WORD $0x6e29dc49 // fmul v9.4s, v2.4s, v9.4s
+	WORD $0x4e25d4cc // fadd v12.4s, v6.4s, v5.4s
+	WORD $0x4e29d5ae // fadd v14.4s, v13.4s, v9.4s
+	WORD $0x4eacd4a5 // fsub v5.4s, v5.4s, v12.4s
+	WORD $0x4eaed529 // fsub v9.4s, v9.4s, v14.4s
+	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
+	WORD $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
+	FMOVQ 192(R26), F15
+	WORD $0x4e2fcc65 // fmla v5.4s, v3.4s, v15.4s
+	FMOVQ 192(R26), F3
+	WORD $0x4e23cc49 // fmla v9.4s, v2.4s, v3.4s
+	WORD $0x4e2ad4a2 // fadd v2.4s, v5.4s, v10.4s
+	WORD $0x4e2bd523 // fadd v3.4s, v9.4s, v11.4s
+	FMOVQ 208(R26), F5
+	FMOVQ 224(R26), F9
+	WORD $0x4e26cca9 // fmla v9.4s, v5.4s, v6.4s
+	FMOVQ 208(R26), F5
+	FMOVQ 224(R26), F10
+	WORD $0x4e2dccaa // fmla v10.4s, v5.4s, v13.4s
+	FMOVQ 240(R26), F5
+	WORD $0x4e26cd25 // fmla v5.4s, v9.4s, v6.4s
+	FMOVQ 240(R26), F9
+	WORD $0x4e2dcd49 // fmla v9.4s, v10.4s, v13.4s
+	FMOVQ 256(R26), F10
+	WORD $0x4e26ccaa // fmla v10.4s, v5.4s, v6.4s
+	FMOVQ 256(R26), F5
+	WORD $0x4e2dcd25 // fmla v5.4s, v9.4s, v13.4s
+	FMOVQ 272(R26), F9
+	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
+	FMOVQ 272(R26), F10
+	WORD $0x4e2dccaa // fmla v10.4s, v5.4s, v13.4s
+	FMOVQ 288(R26), F5
+	WORD $0x4e26cd25 // fmla v5.4s, v9.4s, v6.4s
+	FMOVQ 288(R26), F9
+	WORD $0x4e2dcd49 // fmla v9.4s, v10.4s, v13.4s
+	FMOVQ 304(R26), F10
+	WORD $0x4e26ccaa // fmla v10.4s, v5.4s, v6.4s
+	FMOVQ 304(R26), F5
+	WORD $0x4e2dcd25 // fmla v5.4s, v9.4s, v13.4s
+	FMOVQ 320(R26), F9
+	WORD $0x4e26cd49 // fmla v9.4s, v10.4s, v6.4s
+	FMOVQ 320(R26), F10
+	WORD $0x4e2dccaa // fmla v10.4s, v5.4s, v13.4s
+	FMOVQ 336(R26), F5
+	WORD $0x4e26cd25 // fmla v5.4s, v9.4s, v6.4s
+	FMOVQ 336(R26), F9
+	WORD $0x4e2dcd49 // fmla v9.4s, v10.4s, v13.4s
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e26ccaa // fmla v10.4s, v5.4s, v6.4s
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x4e2dcd25 // fmla v5.4s, v9.4s, v13.4s
+	WORD $0x4e26cd42 // fmla v2.4s, v10.4s, v6.4s
+	WORD $0x4e2dcca3 // fmla v3.4s, v5.4s, v13.4s
+	WORD $0x4e22d582 // fadd v2.4s, v12.4s, v2.4s
+	WORD $0x4e23d5c3 // fadd v3.4s, v14.4s, v3.4s
+	WORD $0x4e211d05 // and v5.16b, v8.16b, v1.16b
+	WORD $0x4e211ce1 // and v1.16b, v7.16b, v1.16b
+	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
+	WORD $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
+	WORD $0x4e20d503 // fadd v3.4s, v8.4s, v0.4s
+	WORD $0x4e20d4e0 // fadd v0.4s, v7.4s, v0.4s
+	WORD $0x4ea48465 // add v5.4s, v3.4s, v4.4s
+	WORD $0x4ea48404 // add v4.4s, v0.4s, v4.4s
+	WORD $0x4ea46ca4 // smin v4.4s, v5.4s, v4.4s
+	FMOVQ 352(R26), F5
+	WORD $0x4ea434a4 // cmgt v4.4s, v5.4s, v4.4s
+	WORD $0x6ea4a484 // umaxp v4.4s, v4.4s, v4.4s
+	FMOVD F4, R1
+	CBNZ R1, unusual_4
+
+after_unusual_3:
+	WORD $0x6f300440 // ushr v0.4s, v2.4s, #16
+	WORD $0x6f300423 // ushr v3.4s, v1.4s, #16
+	FMOVQ 400(R26), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 400(R26), F4
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4ea08440 // add v0.4s, v2.4s, v0.4s
+	WORD $0x4ea38421 // add v1.4s, v1.4s, v3.4s
+	FMOVQ 416(R26), F2
+	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
+	FMOVQ 416(R26), F2
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
+	FMOVQ 112(R26), F2
+	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	TBZ $2, R2, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
+	TBZ $1, R2, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+unusual_2:
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x4e29e5ef // fcmeq v15.4s, v15.4s, v9.4s
+	FMOVQ 128(R26), F16
+	WORD $0x4e29e610 // fcmeq v16.4s, v16.4s, v9.4s
+	WORD $0x6e6b1d30 // bsl v16.16b, v9.16b, v11.16b
+	FMOVQ 368(R26), F11
+	WORD $0x6e701d6f // bsl v15.16b, v11.16b, v16.16b
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6e2be52b // fcmge v11.4s, v9.4s, v11.4s
+	FMOVQ 384(R26), F9
+	WORD $0x6e691deb // bsl v11.16b, v15.16b, v9.16b
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x4e2ae529 // fcmeq v9.4s, v9.4s, v10.4s
+	FMOVQ 128(R26), F15
+	WORD $0x4e2ae5ef // fcmeq v15.4s, v15.4s, v10.4s
+	WORD $0x6e6c1d4f // bsl v15.16b, v10.16b, v12.16b
+	FMOVQ 368(R26), F12
+	WORD $0x6e6f1d89 // bsl v9.16b, v12.16b, v15.16b
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6e2ce54c // fcmge v12.4s, v10.4s, v12.4s
+	FMOVQ 384(R26), F10
+	WORD $0x6e6a1d2c // bsl v12.16b, v9.16b, v10.16b
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x4e27e529 // fcmeq v9.4s, v9.4s, v7.4s
+	FMOVQ 128(R26), F10
+	WORD $0x4e27e54a // fcmeq v10.4s, v10.4s, v7.4s
+	WORD $0x6e6d1cea // bsl v10.16b, v7.16b, v13.16b
+	FMOVQ 368(R26), F13
+	WORD $0x6e6a1da9 // bsl v9.16b, v13.16b, v10.16b
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6e2ae4ed // fcmge v13.4s, v7.4s, v10.4s
+	FMOVQ 384(R26), F7
+	WORD $0x6e671d2d // bsl v13.16b, v9.16b, v7.16b
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x4e28e4e7 // fcmeq v7.4s, v7.4s, v8.4s
+	FMOVQ 128(R26), F9
+	WORD $0x4e28e529 // fcmeq v9.4s, v9.4s, v8.4s
+	WORD $0x6e6e1d09 // bsl v9.16b, v8.16b, v14.16b
+	FMOVQ 368(R26), F10
+	WORD $0x6e691d47 // bsl v7.16b, v10.16b, v9.16b
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6e29e50e // fcmge v14.4s, v8.4s, v9.4s
+	FMOVQ 384(R26), F8
+	WORD $0x6e681cee // bsl v14.16b, v7.16b, v8.16b
+	B after_unusual
+
+unusual_3:
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x4e28e56b // fcmeq v11.4s, v11.4s, v8.4s
+	FMOVQ 128(R26), F12
+	WORD $0x4e28e58c // fcmeq v12.4s, v12.4s, v8.4s
+	WORD $0x6e691d0c // bsl v12.16b, v8.16b, v9.16b
+	FMOVQ 368(R26), F9
+	WORD $0x6e6c1d2b // bsl v11.16b, v9.16b, v12.16b
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6e29e509 // fcmge v9.4s, v8.4s, v9.4s
+	FMOVQ 384(R26), F8
+	WORD $0x6e681d69 // bsl v9.16b, v11.16b, v8.16b
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4e27e508 // fcmeq v8.4s, v8.4s, v7.4s
+	FMOVQ 128(R26), F11
+	WORD $0x4e27e56b // fcmeq v11.4s, v11.4s, v7.4s
+	WORD $0x6e6a1ceb // bsl v11.16b, v7.16b, v10.16b
+	FMOVQ 368(R26), F10
+	WORD $0x6e6b1d48 // bsl v8.16b, v10.16b, v11.16b
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6e2ae4ea // fcmge v10.4s, v7.4s, v10.4s
+	FMOVQ 384(R26), F7
+	WORD $0x6e671d0a // bsl v10.16b, v8.16b, v7.16b
+	B after_unusual_2
+
+unusual_4:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x4e23e484 // fcmeq v4.4s, v4.4s, v3.4s
+	FMOVQ 128(R26), F5
+	WORD $0x4e23e4a5 // fcmeq v5.4s, v5.4s, v3.4s
+	WORD $0x6e621c65 // bsl v5.16b, v3.16b, v2.16b
+	FMOVQ 368(R26), F2
+	WORD $0x6e651c44 // bsl v4.16b, v2.16b, v5.16b
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6e22e462 // fcmge v2.4s, v3.4s, v2.4s
+	FMOVQ 384(R26), F3
+	WORD $0x6e631c82 // bsl v2.16b, v4.16b, v3.16b
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x4e20e463 // fcmeq v3.4s, v3.4s, v0.4s
+	FMOVQ 128(R26), F4
+	WORD $0x4e20e484 // fcmeq v4.4s, v4.4s, v0.4s
+	WORD $0x6e611c04 // bsl v4.16b, v0.16b, v1.16b
+	FMOVQ 368(R26), F1
+	WORD $0x6e641c23 // bsl v3.16b, v1.16b, v4.16b
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6e21e401 // fcmge v1.4s, v0.4s, v1.4s
+	FMOVQ 384(R26), F0
+	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
+	B after_unusual_3
+
+DATA mapLog1pBF16Constants<>+0(SB)/8, $0x3f8000003f800000
+DATA mapLog1pBF16Constants<>+8(SB)/8, $0x3f8000003f800000
+DATA mapLog1pBF16Constants<>+16(SB)/8, $0x8000000080000000
+DATA mapLog1pBF16Constants<>+24(SB)/8, $0x8000000080000000
+DATA mapLog1pBF16Constants<>+32(SB)/8, $0x4b0000004b000000
+DATA mapLog1pBF16Constants<>+40(SB)/8, $0x4b0000004b000000
+DATA mapLog1pBF16Constants<>+48(SB)/8, $0x0054000000540000
+DATA mapLog1pBF16Constants<>+56(SB)/8, $0x0054000000540000
+DATA mapLog1pBF16Constants<>+64(SB)/8, $0x0080000000800000
+DATA mapLog1pBF16Constants<>+72(SB)/8, $0x0080000000800000
+DATA mapLog1pBF16Constants<>+80(SB)/8, $0x2780000027800000
+DATA mapLog1pBF16Constants<>+88(SB)/8, $0x2780000027800000
+DATA mapLog1pBF16Constants<>+96(SB)/8, $0x3e8000003e800000
+DATA mapLog1pBF16Constants<>+104(SB)/8, $0x3e8000003e800000
+DATA mapLog1pBF16Constants<>+112(SB)/8, $0xffff0000ffff0000
+DATA mapLog1pBF16Constants<>+120(SB)/8, $0xffff0000ffff0000
+DATA mapLog1pBF16Constants<>+128(SB)/8, $0x7f8000007f800000
+DATA mapLog1pBF16Constants<>+136(SB)/8, $0x7f8000007f800000
+DATA mapLog1pBF16Constants<>+144(SB)/8, $0xbf800000bf800000
+DATA mapLog1pBF16Constants<>+152(SB)/8, $0xbf800000bf800000
+DATA mapLog1pBF16Constants<>+160(SB)/8, $0x4b00007f4b00007f
+DATA mapLog1pBF16Constants<>+168(SB)/8, $0x4b00007f4b00007f
+DATA mapLog1pBF16Constants<>+176(SB)/8, $0x3f3172003f317200
+DATA mapLog1pBF16Constants<>+184(SB)/8, $0x3f3172003f317200
+DATA mapLog1pBF16Constants<>+192(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapLog1pBF16Constants<>+200(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapLog1pBF16Constants<>+208(SB)/8, $0xbdf89a9dbdf89a9d
+DATA mapLog1pBF16Constants<>+216(SB)/8, $0xbdf89a9dbdf89a9d
+DATA mapLog1pBF16Constants<>+224(SB)/8, $0x3e0f698e3e0f698e
+DATA mapLog1pBF16Constants<>+232(SB)/8, $0x3e0f698e3e0f698e
+DATA mapLog1pBF16Constants<>+240(SB)/8, $0xbdfcbc3abdfcbc3a
+DATA mapLog1pBF16Constants<>+248(SB)/8, $0xbdfcbc3abdfcbc3a
+DATA mapLog1pBF16Constants<>+256(SB)/8, $0x3e0f5d183e0f5d18
+DATA mapLog1pBF16Constants<>+264(SB)/8, $0x3e0f5d183e0f5d18
+DATA mapLog1pBF16Constants<>+272(SB)/8, $0xbe2ab4a5be2ab4a5
+DATA mapLog1pBF16Constants<>+280(SB)/8, $0xbe2ab4a5be2ab4a5
+DATA mapLog1pBF16Constants<>+288(SB)/8, $0x3e4ce9363e4ce936
+DATA mapLog1pBF16Constants<>+296(SB)/8, $0x3e4ce9363e4ce936
+DATA mapLog1pBF16Constants<>+304(SB)/8, $0xbe7ffff9be7ffff9
+DATA mapLog1pBF16Constants<>+312(SB)/8, $0xbe7ffff9be7ffff9
+DATA mapLog1pBF16Constants<>+320(SB)/8, $0x3eaaaa803eaaaa80
+DATA mapLog1pBF16Constants<>+328(SB)/8, $0x3eaaaa803eaaaa80
+DATA mapLog1pBF16Constants<>+336(SB)/8, $0xbf000000bf000000
+DATA mapLog1pBF16Constants<>+344(SB)/8, $0xbf000000bf000000
+DATA mapLog1pBF16Constants<>+352(SB)/8, $0x0100000001000000
+DATA mapLog1pBF16Constants<>+360(SB)/8, $0x0100000001000000
+DATA mapLog1pBF16Constants<>+368(SB)/8, $0xff800000ff800000
+DATA mapLog1pBF16Constants<>+376(SB)/8, $0xff800000ff800000
+DATA mapLog1pBF16Constants<>+384(SB)/8, $0x7fc000007fc00000
+DATA mapLog1pBF16Constants<>+392(SB)/8, $0x7fc000007fc00000
+DATA mapLog1pBF16Constants<>+400(SB)/8, $0x0000000100000001
+DATA mapLog1pBF16Constants<>+408(SB)/8, $0x0000000100000001
+DATA mapLog1pBF16Constants<>+416(SB)/8, $0x00007fff00007fff
+DATA mapLog1pBF16Constants<>+424(SB)/8, $0x00007fff00007fff
+GLOBL mapLog1pBF16Constants<>(SB), RODATA|NOPTR, $432
+
+TEXT ·mapSoftplusF32(SB), NOSPLIT, $0-24
+	MOVD $mapSoftplusF32Constants<>(SB), R26
+	WORD $0x6f00e400 // movi v0.2d, #0
+	FMOVQ 0(R26), F1
+	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F3
+	FMOVQ 48(R26), F4
+	FMOVQ 64(R26), F5
+	FMOVQ 80(R26), F6
+	FMOVQ 96(R26), F7
+	FMOVQ 112(R26), F8
+	FMOVQ 128(R26), F9
+	FMOVQ 144(R26), F10
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F11, F12)
+	FLDPQ -32(R1), (F13, F14)
+	WORD $0x4ea36d6f // smin v15.4s, v11.4s, v3.4s
+	WORD $0x4ea36d90 // smin v16.4s, v12.4s, v3.4s
+	WORD $0x4ea36db1 // smin v17.4s, v13.4s, v3.4s
+	WORD $0x4ea36dd2 // smin v18.4s, v14.4s, v3.4s
+	WORD $0x4ea11def // orr v15.16b, v15.16b, v1.16b
+	WORD $0x4ea11e10 // orr v16.16b, v16.16b, v1.16b
+	WORD $0x4ea11e31 // orr v17.16b, v17.16b, v1.16b
+	WORD $0x4ea11e52 // orr v18.16b, v18.16b, v1.16b
+	WORD $0x4e2ff48f // fmax v15.4s, v4.4s, v15.4s
+	WORD $0x4e30f490 // fmax v16.4s, v4.4s, v16.4s
+	WORD $0x4e31f491 // fmax v17.4s, v4.4s, v17.4s
+	WORD $0x4e32f492 // fmax v18.4s, v4.4s, v18.4s
+	FMOVQ 144(R26), F19
+	WORD $0x4e27cdf3 // fmla v19.4s, v15.4s, v7.4s
+	FMOVQ 144(R26), F20
+	WORD $0x4e27ce14 // fmla v20.4s, v16.4s, v7.4s
+	FMOVQ 144(R26), F21
+	WORD $0x4e27ce35 // fmla v21.4s, v17.4s, v7.4s
+	FMOVQ 144(R26), F22
+	WORD $0x4e27ce56 // fmla v22.4s, v18.4s, v7.4s
+	WORD $0x4eaad677 // fsub v23.4s, v19.4s, v10.4s
+	WORD $0x4eaad698 // fsub v24.4s, v20.4s, v10.4s
+	WORD $0x4eaad6b9 // fsub v25.4s, v21.4s, v10.4s
+	WORD $0x4eaad6da // fsub v26.4s, v22.4s, v10.4s
+	WORD $0x4ea5ceef // fmls v15.4s, v23.4s, v5.4s
+	WORD $0x4ea5cf10 // fmls v16.4s, v24.4s, v5.4s
+	WORD $0x4ea5cf31 // fmls v17.4s, v25.4s, v5.4s
+	WORD $0x4ea5cf52 // fmls v18.4s, v26.4s, v5.4s
+	WORD $0x4ea9ceef // fmls v15.4s, v23.4s, v9.4s
+	WORD $0x4ea9cf10 // fmls v16.4s, v24.4s, v9.4s
+	WORD $0x4ea9cf31 // fmls v17.4s, v25.4s, v9.4s
+	WORD $0x4ea9cf52 // fmls v18.4s, v26.4s, v9.4s
+	FMOVQ 160(R26), F23
+	WORD $0x4e2fccd7 // fmla v23.4s, v6.4s, v15.4s
+	FMOVQ 160(R26), F24
+	WORD $0x4e30ccd8 // fmla v24.4s, v6.4s, v16.4s
+	FMOVQ 160(R26), F25
+	WORD $0x4e31ccd9 // fmla v25.4s, v6.4s, v17.4s
+	FMOVQ 160(R26), F26
+	WORD $0x4e32ccda // fmla v26.4s, v6.4s, v18.4s
+	FMOVQ 176(R26), F27
+	WORD $0x4e2fcefb // fmla v27.4s, v23.4s, v15.4s
+	FMOVQ 176(R26), F23
+	WORD $0x4e30cf17 // fmla v23.4s, v24.4s, v16.4s
+	FMOVQ 176(R26), F24
+	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
+	FMOVQ 176(R26), F25
+	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
+	FMOVQ 192(R26), F26
+	WORD $0x4e2fcf7a // fmla v26.4s, v27.4s, v15.4s
+	FMOVQ 192(R26), F27
+	WORD $0x4e30cefb // fmla v27.4s, v23.4s, v16.4s
+	FMOVQ 192(R26), F23
+	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
+	FMOVQ 192(R26), F24
+	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
+	FMOVQ 208(R26), F25
+	WORD $0x4e2fcf59 // fmla v25.4s, v26.4s, v15.4s
+	FMOVQ 208(R26), F26
+	WORD $0x4e30cf7a // fmla v26.4s, v27.4s, v16.4s
+	FMOVQ 208(R26), F27
+	WORD $0x4e31cefb // fmla v27.4s, v23.4s, v17.4s
+	FMOVQ 208(R26), F23
+	WORD $0x4e32cf17 // fmla v23.4s, v24.4s, v18.4s
+	FMOVQ 224(R26), F24
+	WORD $0x4e2fcf38 // fmla v24.4s, v25.4s, v15.4s
+	FMOVQ 224(R26), F25
+	WORD $0x4e30cf59 // fmla v25.4s, v26.4s, v16.4s
+	FMOVQ 224(R26), F26
+	WORD $0x4e31cf7a // fmla v26.4s, v27.4s, v17.4s
+	FMOVQ 224(R26), F27
+	WORD $0x4e32cefb // fmla v27.4s, v23.4s, v18.4s
+	FMOVQ 224(R26), F23
+	WORD $0x4e2fcf17 // fmla v23.4s, v24.4s, v15.4s
+	FMOVQ 224(R26), F15
+	WORD $0x4e30cf2f // fmla v15.4s, v25.4s, v16.4s
+	FMOVQ 224(R26), F16
+	WORD $0x4e31cf50 // fmla v16.4s, v26.4s, v17.4s
+	FMOVQ 224(R26), F17
+	WORD $0x4e32cf71 // fmla v17.4s, v27.4s, v18.4s
+	WORD $0x4f375672 // shl v18.4s, v19.4s, #23
+	WORD $0x4f375693 // shl v19.4s, v20.4s, #23
+	WORD $0x4f3756b4 // shl v20.4s, v21.4s, #23
+	WORD $0x4f3756d5 // shl v21.4s, v22.4s, #23
+	WORD $0x6e32def2 // fmul v18.4s, v23.4s, v18.4s
+	WORD $0x6e33ddef // fmul v15.4s, v15.4s, v19.4s
+	WORD $0x6e34de10 // fmul v16.4s, v16.4s, v20.4s
+	WORD $0x6e35de31 // fmul v17.4s, v17.4s, v21.4s
+	WORD $0x6e22de52 // fmul v18.4s, v18.4s, v2.4s
+	WORD $0x6e22ddef // fmul v15.4s, v15.4s, v2.4s
+	WORD $0x6e22de10 // fmul v16.4s, v16.4s, v2.4s
+	WORD $0x6e22de31 // fmul v17.4s, v17.4s, v2.4s
+	FMOVQ 240(R26), F19
+	WORD $0x4e32cd13 // fmla v19.4s, v8.4s, v18.4s
+	FMOVQ 240(R26), F20
+	WORD $0x4e2fcd14 // fmla v20.4s, v8.4s, v15.4s
+	FMOVQ 240(R26), F21
+	WORD $0x4e30cd15 // fmla v21.4s, v8.4s, v16.4s
+	FMOVQ 240(R26), F22
+	WORD $0x4e31cd16 // fmla v22.4s, v8.4s, v17.4s
+	FMOVQ 256(R26), F23
+	WORD $0x4e32ce77 // fmla v23.4s, v19.4s, v18.4s
+	FMOVQ 256(R26), F19
+	WORD $0x4e2fce93 // fmla v19.4s, v20.4s, v15.4s
+	FMOVQ 256(R26), F20
+	WORD $0x4e30ceb4 // fmla v20.4s, v21.4s, v16.4s
+	FMOVQ 256(R26), F21
+	WORD $0x4e31ced5 // fmla v21.4s, v22.4s, v17.4s
+	FMOVQ 272(R26), F22
+	WORD $0x4e32cef6 // fmla v22.4s, v23.4s, v18.4s
+	FMOVQ 272(R26), F23
+	WORD $0x4e2fce77 // fmla v23.4s, v19.4s, v15.4s
+	FMOVQ 272(R26), F19
+	WORD $0x4e30ce93 // fmla v19.4s, v20.4s, v16.4s
+	FMOVQ 272(R26), F20
+	WORD $0x4e31ceb4 // fmla v20.4s, v21.4s, v17.4s
+	FMOVQ 288(R26), F21
+	WORD $0x4e32ced5 // fmla v21.4s, v22.4s, v18.4s
+	FMOVQ 288(R26), F22
+	WORD $0x4e2fcef6 // fmla v22.4s, v23.4s, v15.4s
+	FMOVQ 288(R26), F23
+	WORD $0x4e30ce77 // fmla v23.4s, v19.4s, v16.4s
+	FMOVQ 288(R26), F19
+	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
+	FMOVQ 304(R26), F20
+	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
+	FMOVQ 304(R26), F21
+	WORD $0x4e2fced5 // fmla v21.4s, v22.4s, v15.4s
+	FMOVQ 304(R26), F22
+	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
+	FMOVQ 304(R26), F23
+	WORD $0x4e31ce77 // fmla v23.4s, v19.4s, v17.4s
+	FMOVQ 320(R26), F19
+	WORD $0x4e32ce93 // fmla v19.4s, v20.4s, v18.4s
+	FMOVQ 320(R26), F20
+	WORD $0x4e2fceb4 // fmla v20.4s, v21.4s, v15.4s
+	FMOVQ 320(R26), F21
+	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
+	FMOVQ 320(R26), F22
+	WORD $0x4e31cef6 // fmla v22.4s, v23.4s, v17.4s
+	FMOVQ 336(R26), F23
+	WORD $0x4e32ce77 // fmla v23.4s, v19.4s, v18.4s
+	FMOVQ 336(R26), F19
+	WORD $0x4e2fce93 // fmla v19.4s, v20.4s, v15.4s
+	FMOVQ 336(R26), F20
+	WORD $0x4e30ceb4 // fmla v20.4s, v21.4s, v16.4s
+	FMOVQ 336(R26), F21
+	WORD $0x4e31ced5 // fmla v21.4s, v22.4s, v17.4s
+	FMOVQ 352(R26), F22
+	WORD $0x4e32cef6 // fmla v22.4s, v23.4s, v18.4s
+	FMOVQ 352(R26), F23
+	WORD $0x4e2fce77 // fmla v23.4s, v19.4s, v15.4s
+	FMOVQ 352(R26), F19
+	WORD $0x4e30ce93 // fmla v19.4s, v20.4s, v16.4s
+	FMOVQ 352(R26), F20
+	WORD $0x4e31ceb4 // fmla v20.4s, v21.4s, v17.4s
+	WORD $0x6e32ded5 // fmul v21.4s, v22.4s, v18.4s
+	WORD $0x6e2fdef6 // fmul v22.4s, v23.4s, v15.4s
+	WORD $0x6e30de73 // fmul v19.4s, v19.4s, v16.4s
+	WORD $0x6e31de94 // fmul v20.4s, v20.4s, v17.4s
+	WORD $0x4e32ceb2 // fmla v18.4s, v21.4s, v18.4s
+	WORD $0x4e2fcecf // fmla v15.4s, v22.4s, v15.4s
+	WORD $0x4e30ce70 // fmla v16.4s, v19.4s, v16.4s
+	WORD $0x4e31ce91 // fmla v17.4s, v20.4s, v17.4s
+	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
+	WORD $0x4e2cf40c // fmax v12.4s, v0.4s, v12.4s
+	WORD $0x4e2df40d // fmax v13.4s, v0.4s, v13.4s
+	WORD $0x4e2ef40e // fmax v14.4s, v0.4s, v14.4s
+	WORD $0x4e2bd64b // fadd v11.4s, v18.4s, v11.4s
+	WORD $0x4e2cd5ec // fadd v12.4s, v15.4s, v12.4s
+	WORD $0x4e2dd60d // fadd v13.4s, v16.4s, v13.4s
+	WORD $0x4e2ed62e // fadd v14.4s, v17.4s, v14.4s
+	FSTPQ.P (F11, F12), 64(R0)
+	FSTPQ (F13, F14), -32(R0)
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F11
+	WORD $0x4ea36d6c // smin v12.4s, v11.4s, v3.4s
+	WORD $0x4ea11d8c // orr v12.16b, v12.16b, v1.16b
+	WORD $0x4e2cf48c // fmax v12.4s, v4.4s, v12.4s
+	FMOVQ 144(R26), F13
+	WORD $0x4e27cd8d // fmla v13.4s, v12.4s, v7.4s
+	WORD $0x4eaad5ae // fsub v14.4s, v13.4s, v10.4s
+	WORD $0x4ea5cdcc // fmls v12.4s, v14.4s, v5.4s
+	WORD $0x4ea9cdcc // fmls v12.4s, v14.4s, v9.4s
+	FMOVQ 160(R26), F14
+	WORD $0x4e2cccce // fmla v14.4s, v6.4s, v12.4s
+	FMOVQ 176(R26), F15
+	WORD $0x4e2ccdcf // fmla v15.4s, v14.4s, v12.4s
+	FMOVQ 192(R26), F14
+	WORD $0x4e2ccdee // fmla v14.4s, v15.4s, v12.4s
+	FMOVQ 208(R26), F15
+	WORD $0x4e2ccdcf // fmla v15.4s, v14.4s, v12.4s
+	FMOVQ 224(R26), F14
+	WORD $0x4e2ccdee // fmla v14.4s, v15.4s, v12.4s
+	FMOVQ 224(R26), F15
+	WORD $0x4e2ccdcf // fmla v15.4s, v14.4s, v12.4s
+	WORD $0x4f3755ac // shl v12.4s, v13.4s, #23
+	WORD $0x6e2cddec // fmul v12.4s, v15.4s, v12.4s
+	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
+	FMOVQ 240(R26), F13
+	WORD $0x4e2ccd0d // fmla v13.4s, v8.4s, v12.4s
+	FMOVQ 256(R26), F14
+	WORD $0x4e2ccdae // fmla v14.4s, v13.4s, v12.4s
+	FMOVQ 272(R26), F13
+	WORD $0x4e2ccdcd // fmla v13.4s, v14.4s, v12.4s
+	FMOVQ 288(R26), F14
+	WORD $0x4e2ccdae // fmla v14.4s, v13.4s, v12.4s
+	FMOVQ 304(R26), F13
+	WORD $0x4e2ccdcd // fmla v13.4s, v14.4s, v12.4s
+	FMOVQ 320(R26), F14
+	WORD $0x4e2ccdae // fmla v14.4s, v13.4s, v12.4s
+	FMOVQ 336(R26), F13
+	WORD $0x4e2ccdcd // fmla v13.4s, v14.4s, v12.4s
+	FMOVQ 352(R26), F14
+	WORD $0x4e2ccdae // fmla v14.4s, v13.4s, v12.4s
+	WORD $0x6e2cddcd // fmul v13.4s, v14.4s, v12.4s
+	WORD $0x4e2ccdac // fmla v12.4s, v13.4s, v12.4s
+	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
+	WORD $0x4e2bd58b // fadd v11.4s, v12.4s, v11.4s
+	FMOVQ.P F11, 16(R0)
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	VMOV V0.B16, V11.B16
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F12
+	WORD $0x4e8b398b // zip1 v11.4s, v12.4s, v11.4s
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F12
+	WORD $0x4ecb398b // zip1 v11.2d, v12.2d, v11.2d
+
+after_load2:
+	WORD $0x4ea36d63 // smin v3.4s, v11.4s, v3.4s
+	WORD $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	FMOVQ 144(R26), F3
+	WORD $0x4e27cc23 // fmla v3.4s, v1.4s, v7.4s
+	WORD $0x4eaad464 // fsub v4.4s, v3.4s, v10.4s
+	WORD $0x4ea5cc81 // fmls v1.4s, v4.4s, v5.4s
+	WORD $0x4ea9cc81 // fmls v1.4s, v4.4s, v9.4s
+	FMOVQ 160(R26), F4
+	WORD $0x4e21ccc4 // fmla v4.4s, v6.4s, v1.4s
+	FMOVQ 176(R26), F5
+	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
+	FMOVQ 192(R26), F4
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	FMOVQ 208(R26), F5
+	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
+	FMOVQ 224(R26), F4
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	FMOVQ 224(R26), F5
+	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
+	WORD $0x4f375461 // shl v1.4s, v3.4s, #23
+	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	FMOVQ 240(R26), F2
+	WORD $0x4e21cd02 // fmla v2.4s, v8.4s, v1.4s
+	FMOVQ 256(R26), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	FMOVQ 272(R26), F2
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ 288(R26), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	FMOVQ 304(R26), F2
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ 320(R26), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	FMOVQ 336(R26), F2
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ 352(R26), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	WORD $0x6e21dc62 // fmul v2.4s, v3.4s, v1.4s
+	WORD $0x4e21cc41 // fmla v1.4s, v2.4s, v1.4s
+	WORD $0x4e2bf400 // fmax v0.4s, v0.4s, v11.4s
+	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	TBZ $1, R2, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapSoftplusF32Constants<>+0(SB)/8, $0x8000000080000000
+DATA mapSoftplusF32Constants<>+8(SB)/8, $0x8000000080000000
+DATA mapSoftplusF32Constants<>+16(SB)/8, $0x1f8000001f800000
+DATA mapSoftplusF32Constants<>+24(SB)/8, $0x1f8000001f800000
+DATA mapSoftplusF32Constants<>+32(SB)/8, $0x41a0000041a00000
+DATA mapSoftplusF32Constants<>+40(SB)/8, $0x41a0000041a00000
+DATA mapSoftplusF32Constants<>+48(SB)/8, $0xc2dc0000c2dc0000
+DATA mapSoftplusF32Constants<>+56(SB)/8, $0xc2dc0000c2dc0000
+DATA mapSoftplusF32Constants<>+64(SB)/8, $0x3f3172003f317200
+DATA mapSoftplusF32Constants<>+72(SB)/8, $0x3f3172003f317200
+DATA mapSoftplusF32Constants<>+80(SB)/8, $0x3ab531263ab53126
+DATA mapSoftplusF32Constants<>+88(SB)/8, $0x3ab531263ab53126
+DATA mapSoftplusF32Constants<>+96(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA mapSoftplusF32Constants<>+104(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA mapSoftplusF32Constants<>+112(SB)/8, $0xbb59156fbb59156f
+DATA mapSoftplusF32Constants<>+120(SB)/8, $0xbb59156fbb59156f
+DATA mapSoftplusF32Constants<>+128(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapSoftplusF32Constants<>+136(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapSoftplusF32Constants<>+144(SB)/8, $0x4b4000bf4b4000bf
+DATA mapSoftplusF32Constants<>+152(SB)/8, $0x4b4000bf4b4000bf
+DATA mapSoftplusF32Constants<>+160(SB)/8, $0x3c091d5e3c091d5e
+DATA mapSoftplusF32Constants<>+168(SB)/8, $0x3c091d5e3c091d5e
+DATA mapSoftplusF32Constants<>+176(SB)/8, $0x3d2aac4f3d2aac4f
+DATA mapSoftplusF32Constants<>+184(SB)/8, $0x3d2aac4f3d2aac4f
+DATA mapSoftplusF32Constants<>+192(SB)/8, $0x3e2aaa483e2aaa48
+DATA mapSoftplusF32Constants<>+200(SB)/8, $0x3e2aaa483e2aaa48
+DATA mapSoftplusF32Constants<>+208(SB)/8, $0x3efffffe3efffffe
+DATA mapSoftplusF32Constants<>+216(SB)/8, $0x3efffffe3efffffe
+DATA mapSoftplusF32Constants<>+224(SB)/8, $0x3f8000003f800000
+DATA mapSoftplusF32Constants<>+232(SB)/8, $0x3f8000003f800000
+DATA mapSoftplusF32Constants<>+240(SB)/8, $0x3ca549133ca54913
+DATA mapSoftplusF32Constants<>+248(SB)/8, $0x3ca549133ca54913
+DATA mapSoftplusF32Constants<>+256(SB)/8, $0xbd6bf7d4bd6bf7d4
+DATA mapSoftplusF32Constants<>+264(SB)/8, $0xbd6bf7d4bd6bf7d4
+DATA mapSoftplusF32Constants<>+272(SB)/8, $0x3dda9e243dda9e24
+DATA mapSoftplusF32Constants<>+280(SB)/8, $0x3dda9e243dda9e24
+DATA mapSoftplusF32Constants<>+288(SB)/8, $0xbe1d339bbe1d339b
+DATA mapSoftplusF32Constants<>+296(SB)/8, $0xbe1d339bbe1d339b
+DATA mapSoftplusF32Constants<>+304(SB)/8, $0x3e49aab43e49aab4
+DATA mapSoftplusF32Constants<>+312(SB)/8, $0x3e49aab43e49aab4
+DATA mapSoftplusF32Constants<>+320(SB)/8, $0xbe7f92abbe7f92ab
+DATA mapSoftplusF32Constants<>+328(SB)/8, $0xbe7f92abbe7f92ab
+DATA mapSoftplusF32Constants<>+336(SB)/8, $0x3eaaa6ed3eaaa6ed
+DATA mapSoftplusF32Constants<>+344(SB)/8, $0x3eaaa6ed3eaaa6ed
+DATA mapSoftplusF32Constants<>+352(SB)/8, $0xbeffffe9beffffe9
+DATA mapSoftplusF32Constants<>+360(SB)/8, $0xbeffffe9beffffe9
+GLOBL mapSoftplusF32Constants<>(SB), RODATA|NOPTR, $368
+
+TEXT ·mapSoftplusF16(SB), NOSPLIT, $0-24
+	MOVD $mapSoftplusF16Constants<>(SB), R26
+	WORD $0x6f00e400 // movi v0.2d, #0
+	FMOVQ 0(R26), F1
+	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F3
+	FMOVQ 48(R26), F4
+	FMOVQ 64(R26), F5
+	FMOVQ 80(R26), F6
+	FMOVQ 96(R26), F7
+	FMOVQ 112(R26), F8
+	FMOVQ 128(R26), F9
+	FMOVQ 144(R26), F10
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F11
+	FMOVD 8(R1), F12
+	FMOVD 16(R1), F13
+	FMOVD 24(R1), F14
+	WORD $0x0e21796f // fcvtl v15.4s, v11.4h
+	WORD $0x0e217990 // fcvtl v16.4s, v12.4h
+	WORD $0x0e2179b1 // fcvtl v17.4s, v13.4h
+	WORD $0x0e2179d2 // fcvtl v18.4s, v14.4h
+	WORD $0x4ea36df3 // smin v19.4s, v15.4s, v3.4s
+	WORD $0x4ea36e14 // smin v20.4s, v16.4s, v3.4s
+	WORD $0x4ea36e35 // smin v21.4s, v17.4s, v3.4s
+	WORD $0x4ea36e56 // smin v22.4s, v18.4s, v3.4s
+	WORD $0x4ea11e73 // orr v19.16b, v19.16b, v1.16b
+	WORD $0x4ea11e94 // orr v20.16b, v20.16b, v1.16b
+	WORD $0x4ea11eb5 // orr v21.16b, v21.16b, v1.16b
+	WORD $0x4ea11ed6 // orr v22.16b, v22.16b, v1.16b
+	WORD $0x4e33f493 // fmax v19.4s, v4.4s, v19.4s
+	WORD $0x4e34f494 // fmax v20.4s, v4.4s, v20.4s
+	WORD $0x4e35f495 // fmax v21.4s, v4.4s, v21.4s
+	WORD $0x4e36f496 // fmax v22.4s, v4.4s, v22.4s
+	FMOVQ 144(R26), F23
+	WORD $0x4e27ce77 // fmla v23.4s, v19.4s, v7.4s
+	FMOVQ 144(R26), F24
+	WORD $0x4e27ce98 // fmla v24.4s, v20.4s, v7.4s
+	FMOVQ 144(R26), F25
+	WORD $0x4e27ceb9 // fmla v25.4s, v21.4s, v7.4s
+	FMOVQ 144(R26), F26
+	WORD $0x4e27ceda // fmla v26.4s, v22.4s, v7.4s
+	WORD $0x4eaad6fb // fsub v27.4s, v23.4s, v10.4s
+	WORD $0x4eaad71c // fsub v28.4s, v24.4s, v10.4s
+	WORD $0x4eaad73d // fsub v29.4s, v25.4s, v10.4s
+	WORD $0x4eaad75e // fsub v30.4s, v26.4s, v10.4s
+	WORD $0x4ea5cf73 // fmls v19.4s, v27.4s, v5.4s
+	WORD $0x4ea5cf94 // fmls v20.4s, v28.4s, v5.4s
+	WORD $0x4ea5cfb5 // fmls v21.4s, v29.4s, v5.4s
+	WORD $0x4ea5cfd6 // fmls v22.4s, v30.4s, v5.4s
+	WORD $0x4ea9cf73 // fmls v19.4s, v27.4s, v9.4s
+	WORD $0x4ea9cf94 // fmls v20.4s, v28.4s, v9.4s
+	WORD $0x4ea9cfb5 // fmls v21.4s, v29.4s, v9.4s
+	WORD $0x4ea9cfd6 // fmls v22.4s, v30.4s, v9.4s
+	FMOVQ 160(R26), F27
+	WORD $0x4e33ccdb // fmla v27.4s, v6.4s, v19.4s
+	FMOVQ 160(R26), F28
+	WORD $0x4e34ccdc // fmla v28.4s, v6.4s, v20.4s
+	FMOVQ 160(R26), F29
+	WORD $0x4e35ccdd // fmla v29.4s, v6.4s, v21.4s
+	FMOVQ 160(R26), F30
+	WORD $0x4e36ccde // fmla v30.4s, v6.4s, v22.4s
+	FMOVQ 176(R26), F31
+	WORD $0x4e33cf7f // fmla v31.4s, v27.4s, v19.4s
+	FMOVQ 176(R26), F27
+	WORD $0x4e34cf9b // fmla v27.4s, v28.4s, v20.4s
+	FMOVQ 176(R26), F28
+	WORD $0x4e35cfbc // fmla v28.4s, v29.4s, v21.4s
+	FMOVQ 176(R26), F29
+	WORD $0x4e36cfdd // fmla v29.4s, v30.4s, v22.4s
+	FMOVQ 192(R26), F30
+	WORD $0x4e33cffe // fmla v30.4s, v31.4s, v19.4s
+	FMOVQ 192(R26), F31
+	WORD $0x4e34cf7f // fmla v31.4s, v27.4s, v20.4s
+	FMOVQ 192(R26), F27
+	WORD $0x4e35cf9b // fmla v27.4s, v28.4s, v21.4s
+	FMOVQ 192(R26), F28
+	WORD $0x4e36cfbc // fmla v28.4s, v29.4s, v22.4s
+	FMOVQ 208(R26), F29
+	WORD $0x4e33cfdd // fmla v29.4s, v30.4s, v19.4s
+	FMOVQ 208(R26), F30
+	WORD $0x4e34cffe // fmla v30.4s, v31.4s, v20.4s
+	FMOVQ 208(R26), F31
+	WORD $0x4e35cf7f // fmla v31.4s, v27.4s, v21.4s
+	FMOVQ 208(R26), F27
+	WORD $0x4e36cf9b // fmla v27.4s, v28.4s, v22.4s
+	FMOVQ 224(R26), F28
+	WORD $0x4e33cfbc // fmla v28.4s, v29.4s, v19.4s
+	FMOVQ 224(R26), F29
+	WORD $0x4e34cfdd // fmla v29.4s, v30.4s, v20.4s
+	FMOVQ 224(R26), F30
+	WORD $0x4e35cffe // fmla v30.4s, v31.4s, v21.4s
+	FMOVQ 224(R26), F31
+	WORD $0x4e36cf7f // fmla v31.4s, v27.4s, v22.4s
+	FMOVQ 224(R26), F27
+	WORD $0x4e33cf9b // fmla v27.4s, v28.4s, v19.4s
+	FMOVQ 224(R26), F19
+	WORD $0x4e34cfb3 // fmla v19.4s, v29.4s, v20.4s
+	FMOVQ 224(R26), F20
+	WORD $0x4e35cfd4 // fmla v20.4s, v30.4s, v21.4s
+	FMOVQ 224(R26), F21
+	WORD $0x4e36cff5 // fmla v21.4s, v31.4s, v22.4s
+	WORD $0x4f3756f6 // shl v22.4s, v23.4s, #23
+	WORD $0x4f375717 // shl v23.4s, v24.4s, #23
+	WORD $0x4f375738 // shl v24.4s, v25.4s, #23
+	WORD $0x4f375759 // shl v25.4s, v26.4s, #23
+	WORD $0x6e36df76 // fmul v22.4s, v27.4s, v22.4s
+	WORD $0x6e37de73 // fmul v19.4s, v19.4s, v23.4s
+	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
+	WORD $0x6e39deb5 // fmul v21.4s, v21.4s, v25.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e22de73 // fmul v19.4s, v19.4s, v2.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	FMOVQ 240(R26), F23
+	WORD $0x4e36cd17 // fmla v23.4s, v8.4s, v22.4s
+	FMOVQ 240(R26), F24
+	WORD $0x4e33cd18 // fmla v24.4s, v8.4s, v19.4s
+	FMOVQ 240(R26), F25
+	WORD $0x4e34cd19 // fmla v25.4s, v8.4s, v20.4s
+	FMOVQ 240(R26), F26
+	WORD $0x4e35cd1a // fmla v26.4s, v8.4s, v21.4s
+	FMOVQ 256(R26), F27
+	WORD $0x4e36cefb // fmla v27.4s, v23.4s, v22.4s
+	FMOVQ 256(R26), F23
+	WORD $0x4e33cf17 // fmla v23.4s, v24.4s, v19.4s
+	FMOVQ 256(R26), F24
+	WORD $0x4e34cf38 // fmla v24.4s, v25.4s, v20.4s
+	FMOVQ 256(R26), F25
+	WORD $0x4e35cf59 // fmla v25.4s, v26.4s, v21.4s
+	FMOVQ 272(R26), F26
+	WORD $0x4e36cf7a // fmla v26.4s, v27.4s, v22.4s
+	FMOVQ 272(R26), F27
+	WORD $0x4e33cefb // fmla v27.4s, v23.4s, v19.4s
+	FMOVQ 272(R26), F23
+	WORD $0x4e34cf17 // fmla v23.4s, v24.4s, v20.4s
+	FMOVQ 272(R26), F24
+	WORD $0x4e35cf38 // fmla v24.4s, v25.4s, v21.4s
+	FMOVQ 288(R26), F25
+	WORD $0x4e36cf59 // fmla v25.4s, v26.4s, v22.4s
+	FMOVQ 288(R26), F26
+	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
+	FMOVQ 288(R26), F27
+	WORD $0x4e34cefb // fmla v27.4s, v23.4s, v20.4s
+	FMOVQ 288(R26), F23
+	WORD $0x4e35cf17 // fmla v23.4s, v24.4s, v21.4s
+	FMOVQ 304(R26), F24
+	WORD $0x4e36cf38 // fmla v24.4s, v25.4s, v22.4s
+	FMOVQ 304(R26), F25
+	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
+	FMOVQ 304(R26), F26
+	WORD $0x4e34cf7a // fmla v26.4s, v27.4s, v20.4s
+	FMOVQ 304(R26), F27
+	WORD $0x4e35cefb // fmla v27.4s, v23.4s, v21.4s
+	FMOVQ 320(R26), F23
+	WORD $0x4e36cf17 // fmla v23.4s, v24.4s, v22.4s
+	FMOVQ 320(R26), F24
+	WORD $0x4e33cf38 // fmla v24.4s, v25.4s, v19.4s
+	FMOVQ 320(R26), F25
+	WORD $0x4e34cf59 // fmla v25.4s, v26.4s, v20.4s
+	FMOVQ 320(R26), F26
+	WORD $0x4e35cf7a // fmla v26.4s, v27.4s, v21.4s
+	FMOVQ 336(R26), F27
+	WORD $0x4e36cefb // fmla v27.4s, v23.4s, v22.4s
+	FMOVQ 336(R26), F23
+	WORD $0x4e33cf17 // fmla v23.4s, v24.4s, v19.4s
+	FMOVQ 336(R26), F24
+	WORD $0x4e34cf38 // fmla v24.4s, v25.4s, v20.4s
+	FMOVQ 336(R26), F25
+	WORD $0x4e35cf59 // fmla v25.4s, v26.4s, v21.4s
+	FMOVQ 352(R26), F26
+	WORD $0x4e36cf7a // fmla v26.4s, v27.4s, v22.4s
+	FMOVQ 352(R26), F27
+	WORD $0x4e33cefb // fmla v27.4s, v23.4s, v19.4s
+	FMOVQ 352(R26), F23
+	WORD $0x4e34cf17 // fmla v23.4s, v24.4s, v20.4s
+	FMOVQ 352(R26), F24
+	WORD $0x4e35cf38 // fmla v24.4s, v25.4s, v21.4s
+	WORD $0x6e36df59 // fmul v25.4s, v26.4s, v22.4s
+	WORD $0x6e33df7a // fmul v26.4s, v27.4s, v19.4s
+	WORD $0x6e34def7 // fmul v23.4s, v23.4s, v20.4s
+	WORD $0x6e35df18 // fmul v24.4s, v24.4s, v21.4s
+	WORD $0x4e36cf36 // fmla v22.4s, v25.4s, v22.4s
+	WORD $0x4e33cf53 // fmla v19.4s, v26.4s, v19.4s
+	WORD $0x4e34cef4 // fmla v20.4s, v23.4s, v20.4s
+	WORD $0x4e35cf15 // fmla v21.4s, v24.4s, v21.4s
+	WORD $0x4e2ff40f // fmax v15.4s, v0.4s, v15.4s
+	WORD $0x4e30f410 // fmax v16.4s, v0.4s, v16.4s
+	WORD $0x4e31f411 // fmax v17.4s, v0.4s, v17.4s
+	WORD $0x4e32f412 // fmax v18.4s, v0.4s, v18.4s
+	WORD $0x4e2fd6cf // fadd v15.4s, v22.4s, v15.4s
+	WORD $0x4e30d670 // fadd v16.4s, v19.4s, v16.4s
+	WORD $0x4e31d691 // fadd v17.4s, v20.4s, v17.4s
+	WORD $0x4e32d6b2 // fadd v18.4s, v21.4s, v18.4s
+	WORD $0x0e2169ef // fcvtn v15.4h, v15.4s
+	WORD $0x0e216a10 // fcvtn v16.4h, v16.4s
+	WORD $0x0e216a31 // fcvtn v17.4h, v17.4s
+	WORD $0x0e216a52 // fcvtn v18.4h, v18.4s
+	WORD $0x4ecc396b // zip1 v11.2d, v11.2d, v12.2d
+	WORD $0x4ece39ac // zip1 v12.2d, v13.2d, v14.2d
+	FMOVQ 368(R26), F13
+	WORD $0x6e6b8dad // cmeq v13.8h, v13.8h, v11.8h
+	FMOVQ 368(R26), F14
+	WORD $0x6e6c8dce // cmeq v14.8h, v14.8h, v12.8h
+	WORD $0x4ed039ef // zip1 v15.2d, v15.2d, v16.2d
+	WORD $0x4ed23a30 // zip1 v16.2d, v17.2d, v18.2d
+	WORD $0x4e6d85ed // add v13.8h, v15.8h, v13.8h
+	WORD $0x4e6e860e // add v14.8h, v16.8h, v14.8h
+	FMOVQ 384(R26), F15
+	WORD $0x6e6b8deb // cmeq v11.8h, v15.8h, v11.8h
+	FMOVQ 384(R26), F15
+	WORD $0x6e6c8dec // cmeq v12.8h, v15.8h, v12.8h
+	WORD $0x4e6b85ab // add v11.8h, v13.8h, v11.8h
+	WORD $0x4e6c85cc // add v12.8h, v14.8h, v12.8h
+	FSTPQ.P (F11, F12), 32(R0)
+	ADD $32, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F11
+	WORD $0x0e21796c // fcvtl v12.4s, v11.4h
+	WORD $0x4ea36d8d // smin v13.4s, v12.4s, v3.4s
+	WORD $0x4ea11dad // orr v13.16b, v13.16b, v1.16b
+	WORD $0x4e2df48d // fmax v13.4s, v4.4s, v13.4s
+	FMOVQ 144(R26), F14
+	WORD $0x4e27cdae // fmla v14.4s, v13.4s, v7.4s
+	WORD $0x4eaad5cf // fsub v15.4s, v14.4s, v10.4s
+	WORD $0x4ea5cded // fmls v13.4s, v15.4s, v5.4s
+	WORD $0x4ea9cded // fmls v13.4s, v15.4s, v9.4s
+	FMOVQ 160(R26), F15
+	WORD $0x4e2dcccf // fmla v15.4s, v6.4s, v13.4s
+	FMOVQ 176(R26), F16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	FMOVQ 192(R26), F15
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	FMOVQ 208(R26), F16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	FMOVQ 224(R26), F15
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	FMOVQ 224(R26), F16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	WORD $0x4f3755cd // shl v13.4s, v14.4s, #23
+	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
+	WORD $0x6e22ddad // fmul v13.4s, v13.4s, v2.4s
+	FMOVQ 240(R26), F14
+	WORD $0x4e2dcd0e // fmla v14.4s, v8.4s, v13.4s
+	FMOVQ 256(R26), F15
+	WORD $0x4e2dcdcf // fmla v15.4s, v14.4s, v13.4s
+	FMOVQ 272(R26), F14
+	WORD $0x4e2dcdee // fmla v14.4s, v15.4s, v13.4s
+	FMOVQ 288(R26), F15
+	WORD $0x4e2dcdcf // fmla v15.4s, v14.4s, v13.4s
+	FMOVQ 304(R26), F14
+	WORD $0x4e2dcdee // fmla v14.4s, v15.4s, v13.4s
+	FMOVQ 320(R26), F15
+	WORD $0x4e2dcdcf // fmla v15.4s, v14.4s, v13.4s
+	FMOVQ 336(R26), F14
+	WORD $0x4e2dcdee // fmla v14.4s, v15.4s, v13.4s
+	FMOVQ 352(R26), F15
+	WORD $0x4e2dcdcf // fmla v15.4s, v14.4s, v13.4s
+	WORD $0x6e2dddee // fmul v14.4s, v15.4s, v13.4s
+	WORD $0x4e2dcdcd // fmla v13.4s, v14.4s, v13.4s
+	WORD $0x4e2cf40c // fmax v12.4s, v0.4s, v12.4s
+	WORD $0x4e2cd5ac // fadd v12.4s, v13.4s, v12.4s
+	WORD $0x0e21698c // fcvtn v12.4h, v12.4s
+	FMOVQ 368(R26), F13
+	WORD $0x6e6b8dad // cmeq v13.8h, v13.8h, v11.8h
+	WORD $0x4e6d858c // add v12.8h, v12.8h, v13.8h
+	FMOVQ 384(R26), F13
+	WORD $0x6e6b8dab // cmeq v11.8h, v13.8h, v11.8h
+	WORD $0x4e6b858b // add v11.8h, v12.8h, v11.8h
+	FMOVD F11, 0(R0)
+	ADD $8, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	VMOV V0.B16, V11.B16
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F12
+	WORD $0x4e4b398b // zip1 v11.8h, v12.8h, v11.8h
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F12
+	WORD $0x4e8b398b // zip1 v11.4s, v12.4s, v11.4s
+
+after_load2:
+	WORD $0x0e21796c // fcvtl v12.4s, v11.4h
+	WORD $0x4ea36d83 // smin v3.4s, v12.4s, v3.4s
+	WORD $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	FMOVQ 144(R26), F3
+	WORD $0x4e27cc23 // fmla v3.4s, v1.4s, v7.4s
+	WORD $0x4eaad464 // fsub v4.4s, v3.4s, v10.4s
+	WORD $0x4ea5cc81 // fmls v1.4s, v4.4s, v5.4s
+	WORD $0x4ea9cc81 // fmls v1.4s, v4.4s, v9.4s
+	FMOVQ 160(R26), F4
+	WORD $0x4e21ccc4 // fmla v4.4s, v6.4s, v1.4s
+	FMOVQ 176(R26), F5
+	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
+	FMOVQ 192(R26), F4
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	FMOVQ 208(R26), F5
+	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
+	FMOVQ 224(R26), F4
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	FMOVQ 224(R26), F5
+	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
+	WORD $0x4f375461 // shl v1.4s, v3.4s, #23
+	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	FMOVQ 240(R26), F2
+	WORD $0x4e21cd02 // fmla v2.4s, v8.4s, v1.4s
+	FMOVQ 256(R26), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	FMOVQ 272(R26), F2
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ 288(R26), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	FMOVQ 304(R26), F2
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ 320(R26), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	FMOVQ 336(R26), F2
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ 352(R26), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	WORD $0x6e21dc62 // fmul v2.4s, v3.4s, v1.4s
+	WORD $0x4e21cc41 // fmla v1.4s, v2.4s, v1.4s
+	WORD $0x4e2cf400 // fmax v0.4s, v0.4s, v12.4s
+	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
+	FMOVQ 368(R26), F1
+	WORD $0x6e6b8c21 // cmeq v1.8h, v1.8h, v11.8h
+	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	FMOVQ 384(R26), F1
+	WORD $0x6e6b8c21 // cmeq v1.8h, v1.8h, v11.8h
+	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	TBZ $1, R2, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapSoftplusF16Constants<>+0(SB)/8, $0x8000000080000000
+DATA mapSoftplusF16Constants<>+8(SB)/8, $0x8000000080000000
+DATA mapSoftplusF16Constants<>+16(SB)/8, $0x1f8000001f800000
+DATA mapSoftplusF16Constants<>+24(SB)/8, $0x1f8000001f800000
+DATA mapSoftplusF16Constants<>+32(SB)/8, $0x41a0000041a00000
+DATA mapSoftplusF16Constants<>+40(SB)/8, $0x41a0000041a00000
+DATA mapSoftplusF16Constants<>+48(SB)/8, $0xc2dc0000c2dc0000
+DATA mapSoftplusF16Constants<>+56(SB)/8, $0xc2dc0000c2dc0000
+DATA mapSoftplusF16Constants<>+64(SB)/8, $0x3f3172003f317200
+DATA mapSoftplusF16Constants<>+72(SB)/8, $0x3f3172003f317200
+DATA mapSoftplusF16Constants<>+80(SB)/8, $0x3ab531263ab53126
+DATA mapSoftplusF16Constants<>+88(SB)/8, $0x3ab531263ab53126
+DATA mapSoftplusF16Constants<>+96(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA mapSoftplusF16Constants<>+104(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA mapSoftplusF16Constants<>+112(SB)/8, $0xbb59156fbb59156f
+DATA mapSoftplusF16Constants<>+120(SB)/8, $0xbb59156fbb59156f
+DATA mapSoftplusF16Constants<>+128(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapSoftplusF16Constants<>+136(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapSoftplusF16Constants<>+144(SB)/8, $0x4b4000bf4b4000bf
+DATA mapSoftplusF16Constants<>+152(SB)/8, $0x4b4000bf4b4000bf
+DATA mapSoftplusF16Constants<>+160(SB)/8, $0x3c091d5e3c091d5e
+DATA mapSoftplusF16Constants<>+168(SB)/8, $0x3c091d5e3c091d5e
+DATA mapSoftplusF16Constants<>+176(SB)/8, $0x3d2aac4f3d2aac4f
+DATA mapSoftplusF16Constants<>+184(SB)/8, $0x3d2aac4f3d2aac4f
+DATA mapSoftplusF16Constants<>+192(SB)/8, $0x3e2aaa483e2aaa48
+DATA mapSoftplusF16Constants<>+200(SB)/8, $0x3e2aaa483e2aaa48
+DATA mapSoftplusF16Constants<>+208(SB)/8, $0x3efffffe3efffffe
+DATA mapSoftplusF16Constants<>+216(SB)/8, $0x3efffffe3efffffe
+DATA mapSoftplusF16Constants<>+224(SB)/8, $0x3f8000003f800000
+DATA mapSoftplusF16Constants<>+232(SB)/8, $0x3f8000003f800000
+DATA mapSoftplusF16Constants<>+240(SB)/8, $0x3ca549133ca54913
+DATA mapSoftplusF16Constants<>+248(SB)/8, $0x3ca549133ca54913
+DATA mapSoftplusF16Constants<>+256(SB)/8, $0xbd6bf7d4bd6bf7d4
+DATA mapSoftplusF16Constants<>+264(SB)/8, $0xbd6bf7d4bd6bf7d4
+DATA mapSoftplusF16Constants<>+272(SB)/8, $0x3dda9e243dda9e24
+DATA mapSoftplusF16Constants<>+280(SB)/8, $0x3dda9e243dda9e24
+DATA mapSoftplusF16Constants<>+288(SB)/8, $0xbe1d339bbe1d339b
+DATA mapSoftplusF16Constants<>+296(SB)/8, $0xbe1d339bbe1d339b
+DATA mapSoftplusF16Constants<>+304(SB)/8, $0x3e49aab43e49aab4
+DATA mapSoftplusF16Constants<>+312(SB)/8, $0x3e49aab43e49aab4
+DATA mapSoftplusF16Constants<>+320(SB)/8, $0xbe7f92abbe7f92ab
+DATA mapSoftplusF16Constants<>+328(SB)/8, $0xbe7f92abbe7f92ab
+DATA mapSoftplusF16Constants<>+336(SB)/8, $0x3eaaa6ed3eaaa6ed
+DATA mapSoftplusF16Constants<>+344(SB)/8, $0x3eaaa6ed3eaaa6ed
+DATA mapSoftplusF16Constants<>+352(SB)/8, $0xbeffffe9beffffe9
+DATA mapSoftplusF16Constants<>+360(SB)/8, $0xbeffffe9beffffe9
+DATA mapSoftplusF16Constants<>+368(SB)/8, $0x8430843084308430
+DATA mapSoftplusF16Constants<>+376(SB)/8, $0x8430843084308430
+DATA mapSoftplusF16Constants<>+384(SB)/8, $0x8431843184318431
+DATA mapSoftplusF16Constants<>+392(SB)/8, $0x8431843184318431
+GLOBL mapSoftplusF16Constants<>(SB), RODATA|NOPTR, $400
+
+TEXT ·mapSoftplusBF16(SB), NOSPLIT, $0-24
+	MOVD $mapSoftplusBF16Constants<>(SB), R26
+	WORD $0x6f00e400 // movi v0.2d, #0
+	FMOVQ 0(R26), F1
+	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F3
+	FMOVQ 48(R26), F4
+	FMOVQ 64(R26), F5
+	FMOVQ 80(R26), F6
+	FMOVQ 96(R26), F7
+	FMOVQ 112(R26), F8
+	FMOVQ 128(R26), F9
+	FMOVQ 144(R26), F10
+	FMOVQ 160(R26), F11
+	FMOVQ 176(R26), F12
+	FMOVQ 192(R26), F13
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 32(R1), (F14, F15)
+	WORD $0x4f3055d0 // shl v16.4s, v14.4s, #16
+	WORD $0x4f3055f1 // shl v17.4s, v15.4s, #16
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
+	WORD $0x4ea36e12 // smin v18.4s, v16.4s, v3.4s
+	WORD $0x4ea36e33 // smin v19.4s, v17.4s, v3.4s
+	WORD $0x4ea36dd4 // smin v20.4s, v14.4s, v3.4s
+	WORD $0x4ea36df5 // smin v21.4s, v15.4s, v3.4s
+	WORD $0x4ea11e52 // orr v18.16b, v18.16b, v1.16b
+	WORD $0x4ea11e73 // orr v19.16b, v19.16b, v1.16b
+	WORD $0x4ea11e94 // orr v20.16b, v20.16b, v1.16b
+	WORD $0x4ea11eb5 // orr v21.16b, v21.16b, v1.16b
+	WORD $0x4e32f492 // fmax v18.4s, v4.4s, v18.4s
+	WORD $0x4e33f493 // fmax v19.4s, v4.4s, v19.4s
+	WORD $0x4e34f494 // fmax v20.4s, v4.4s, v20.4s
+	WORD $0x4e35f495 // fmax v21.4s, v4.4s, v21.4s
+	FMOVQ 176(R26), F22
+	WORD $0x4e29ce56 // fmla v22.4s, v18.4s, v9.4s
+	FMOVQ 176(R26), F23
+	WORD $0x4e29ce77 // fmla v23.4s, v19.4s, v9.4s
+	FMOVQ 176(R26), F24
+	WORD $0x4e29ce98 // fmla v24.4s, v20.4s, v9.4s
+	FMOVQ 176(R26), F25
+	WORD $0x4e29ceb9 // fmla v25.4s, v21.4s, v9.4s
+	WORD $0x4eacd6da // fsub v26.4s, v22.4s, v12.4s
+	WORD $0x4eacd6fb // fsub v27.4s, v23.4s, v12.4s
+	WORD $0x4eacd71c // fsub v28.4s, v24.4s, v12.4s
+	WORD $0x4eacd73d // fsub v29.4s, v25.4s, v12.4s
+	WORD $0x4ea6cf52 // fmls v18.4s, v26.4s, v6.4s
+	WORD $0x4ea6cf73 // fmls v19.4s, v27.4s, v6.4s
+	WORD $0x4ea6cf94 // fmls v20.4s, v28.4s, v6.4s
+	WORD $0x4ea6cfb5 // fmls v21.4s, v29.4s, v6.4s
+	WORD $0x4eabcf52 // fmls v18.4s, v26.4s, v11.4s
+	WORD $0x4eabcf73 // fmls v19.4s, v27.4s, v11.4s
+	WORD $0x4eabcf94 // fmls v20.4s, v28.4s, v11.4s
+	WORD $0x4eabcfb5 // fmls v21.4s, v29.4s, v11.4s
+	FMOVQ 208(R26), F26
+	WORD $0x4e32cd1a // fmla v26.4s, v8.4s, v18.4s
+	FMOVQ 208(R26), F27
+	WORD $0x4e33cd1b // fmla v27.4s, v8.4s, v19.4s
+	FMOVQ 208(R26), F28
+	WORD $0x4e34cd1c // fmla v28.4s, v8.4s, v20.4s
+	FMOVQ 208(R26), F29
+	WORD $0x4e35cd1d // fmla v29.4s, v8.4s, v21.4s
+	FMOVQ 224(R26), F30
+	WORD $0x4e32cf5e // fmla v30.4s, v26.4s, v18.4s
+	FMOVQ 224(R26), F26
+	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
+	FMOVQ 224(R26), F27
+	WORD $0x4e34cf9b // fmla v27.4s, v28.4s, v20.4s
+	FMOVQ 224(R26), F28
+	WORD $0x4e35cfbc // fmla v28.4s, v29.4s, v21.4s
+	FMOVQ 240(R26), F29
+	WORD $0x4e32cfdd // fmla v29.4s, v30.4s, v18.4s
+	FMOVQ 240(R26), F30
+	WORD $0x4e33cf5e // fmla v30.4s, v26.4s, v19.4s
+	FMOVQ 240(R26), F26
+	WORD $0x4e34cf7a // fmla v26.4s, v27.4s, v20.4s
+	FMOVQ 240(R26), F27
+	WORD $0x4e35cf9b // fmla v27.4s, v28.4s, v21.4s
+	FMOVQ 256(R26), F28
+	WORD $0x4e32cfbc // fmla v28.4s, v29.4s, v18.4s
+	FMOVQ 256(R26), F29
+	WORD $0x4e33cfdd // fmla v29.4s, v30.4s, v19.4s
+	FMOVQ 256(R26), F30
+	WORD $0x4e34cf5e // fmla v30.4s, v26.4s, v20.4s
+	FMOVQ 256(R26), F26
+	WORD $0x4e35cf7a // fmla v26.4s, v27.4s, v21.4s
+	FMOVQ 272(R26), F27
+	WORD $0x4e32cf9b // fmla v27.4s, v28.4s, v18.4s
+	FMOVQ 272(R26), F28
+	WORD $0x4e33cfbc // fmla v28.4s, v29.4s, v19.4s
+	FMOVQ 272(R26), F29
+	WORD $0x4e34cfdd // fmla v29.4s, v30.4s, v20.4s
+	FMOVQ 272(R26), F30
+	WORD $0x4e35cf5e // fmla v30.4s, v26.4s, v21.4s
+	FMOVQ 272(R26), F26
+	WORD $0x4e32cf7a // fmla v26.4s, v27.4s, v18.4s
+	FMOVQ 272(R26), F18
+	WORD $0x4e33cf92 // fmla v18.4s, v28.4s, v19.4s
+	FMOVQ 272(R26), F19
+	WORD $0x4e34cfb3 // fmla v19.4s, v29.4s, v20.4s
+	FMOVQ 272(R26), F20
+	WORD $0x4e35cfd4 // fmla v20.4s, v30.4s, v21.4s
+	WORD $0x4f3756d5 // shl v21.4s, v22.4s, #23
+	WORD $0x4f3756f6 // shl v22.4s, v23.4s, #23
+	WORD $0x4f375717 // shl v23.4s, v24.4s, #23
+	WORD $0x4f375738 // shl v24.4s, v25.4s, #23
+	WORD $0x6e35df55 // fmul v21.4s, v26.4s, v21.4s
+	WORD $0x6e36de52 // fmul v18.4s, v18.4s, v22.4s
+	WORD $0x6e37de73 // fmul v19.4s, v19.4s, v23.4s
+	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e22de52 // fmul v18.4s, v18.4s, v2.4s
+	WORD $0x6e22de73 // fmul v19.4s, v19.4s, v2.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	FMOVQ 288(R26), F22
+	WORD $0x4e35cd56 // fmla v22.4s, v10.4s, v21.4s
+	FMOVQ 288(R26), F23
+	WORD $0x4e32cd57 // fmla v23.4s, v10.4s, v18.4s
+	FMOVQ 288(R26), F24
+	WORD $0x4e33cd58 // fmla v24.4s, v10.4s, v19.4s
+	FMOVQ 288(R26), F25
+	WORD $0x4e34cd59 // fmla v25.4s, v10.4s, v20.4s
+	FMOVQ 304(R26), F26
+	WORD $0x4e35ceda // fmla v26.4s, v22.4s, v21.4s
+	FMOVQ 304(R26), F22
+	WORD $0x4e32cef6 // fmla v22.4s, v23.4s, v18.4s
+	FMOVQ 304(R26), F23
+	WORD $0x4e33cf17 // fmla v23.4s, v24.4s, v19.4s
+	FMOVQ 304(R26), F24
+	WORD $0x4e34cf38 // fmla v24.4s, v25.4s, v20.4s
+	FMOVQ 320(R26), F25
+	WORD $0x4e35cf59 // fmla v25.4s, v26.4s, v21.4s
+	FMOVQ 320(R26), F26
+	WORD $0x4e32ceda // fmla v26.4s, v22.4s, v18.4s
+	FMOVQ 320(R26), F22
+	WORD $0x4e33cef6 // fmla v22.4s, v23.4s, v19.4s
+	FMOVQ 320(R26), F23
+	WORD $0x4e34cf17 // fmla v23.4s, v24.4s, v20.4s
+	FMOVQ 336(R26), F24
+	WORD $0x4e35cf38 // fmla v24.4s, v25.4s, v21.4s
+	FMOVQ 336(R26), F25
+	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
+	FMOVQ 336(R26), F26
+	WORD $0x4e33ceda // fmla v26.4s, v22.4s, v19.4s
+	FMOVQ 336(R26), F22
+	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
+	FMOVQ 352(R26), F23
+	WORD $0x4e35cf17 // fmla v23.4s, v24.4s, v21.4s
+	FMOVQ 352(R26), F24
+	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
+	FMOVQ 352(R26), F25
+	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
+	FMOVQ 352(R26), F26
+	WORD $0x4e34ceda // fmla v26.4s, v22.4s, v20.4s
+	FMOVQ 368(R26), F22
+	WORD $0x4e35cef6 // fmla v22.4s, v23.4s, v21.4s
+	FMOVQ 368(R26), F23
+	WORD $0x4e32cf17 // fmla v23.4s, v24.4s, v18.4s
+	FMOVQ 368(R26), F24
+	WORD $0x4e33cf38 // fmla v24.4s, v25.4s, v19.4s
+	FMOVQ 368(R26), F25
+	WORD $0x4e34cf59 // fmla v25.4s, v26.4s, v20.4s
+	FMOVQ 384(R26), F26
+	WORD $0x4e35ceda // fmla v26.4s, v22.4s, v21.4s
+	FMOVQ 384(R26), F22
+	WORD $0x4e32cef6 // fmla v22.4s, v23.4s, v18.4s
+	FMOVQ 384(R26), F23
+	WORD $0x4e33cf17 // fmla v23.4s, v24.4s, v19.4s
+	FMOVQ 384(R26), F24
+	WORD $0x4e34cf38 // fmla v24.4s, v25.4s, v20.4s
+	FMOVQ 400(R26), F25
+	WORD $0x4e35cf59 // fmla v25.4s, v26.4s, v21.4s
+	FMOVQ 400(R26), F26
+	WORD $0x4e32ceda // fmla v26.4s, v22.4s, v18.4s
+	FMOVQ 400(R26), F22
+	WORD $0x4e33cef6 // fmla v22.4s, v23.4s, v19.4s
+	FMOVQ 400(R26), F23
+	WORD $0x4e34cf17 // fmla v23.4s, v24.4s, v20.4s
+	WORD $0x6e35df38 // fmul v24.4s, v25.4s, v21.4s
+	WORD $0x6e32df59 // fmul v25.4s, v26.4s, v18.4s
+	WORD $0x6e33ded6 // fmul v22.4s, v22.4s, v19.4s
+	WORD $0x6e34def7 // fmul v23.4s, v23.4s, v20.4s
+	WORD $0x4e35cf15 // fmla v21.4s, v24.4s, v21.4s
+	WORD $0x4e32cf32 // fmla v18.4s, v25.4s, v18.4s
+	WORD $0x4e33ced3 // fmla v19.4s, v22.4s, v19.4s
+	WORD $0x4e34cef4 // fmla v20.4s, v23.4s, v20.4s
+	WORD $0x4e30f410 // fmax v16.4s, v0.4s, v16.4s
+	WORD $0x4e31f411 // fmax v17.4s, v0.4s, v17.4s
+	WORD $0x4e2ef40e // fmax v14.4s, v0.4s, v14.4s
+	WORD $0x4e2ff40f // fmax v15.4s, v0.4s, v15.4s
+	WORD $0x4e30d6b0 // fadd v16.4s, v21.4s, v16.4s
+	WORD $0x4e31d651 // fadd v17.4s, v18.4s, v17.4s
+	WORD $0x4e2ed66e // fadd v14.4s, v19.4s, v14.4s
+	WORD $0x4e2fd68f // fadd v15.4s, v20.4s, v15.4s
+	WORD $0x6f300612 // ushr v18.4s, v16.4s, #16
+	WORD $0x6f300633 // ushr v19.4s, v17.4s, #16
+	WORD $0x6f3005d4 // ushr v20.4s, v14.4s, #16
+	WORD $0x6f3005f5 // ushr v21.4s, v15.4s, #16
+	WORD $0x4e271e52 // and v18.16b, v18.16b, v7.16b
+	WORD $0x4e271e73 // and v19.16b, v19.16b, v7.16b
+	WORD $0x4e271e94 // and v20.16b, v20.16b, v7.16b
+	WORD $0x4e271eb5 // and v21.16b, v21.16b, v7.16b
+	WORD $0x4eb28610 // add v16.4s, v16.4s, v18.4s
+	WORD $0x4eb38631 // add v17.4s, v17.4s, v19.4s
+	WORD $0x4eb485ce // add v14.4s, v14.4s, v20.4s
+	WORD $0x4eb585ef // add v15.4s, v15.4s, v21.4s
+	WORD $0x4ead8610 // add v16.4s, v16.4s, v13.4s
+	WORD $0x4ead8631 // add v17.4s, v17.4s, v13.4s
+	WORD $0x4ead85ce // add v14.4s, v14.4s, v13.4s
+	WORD $0x4ead85ef // add v15.4s, v15.4s, v13.4s
+	WORD $0x6f300610 // ushr v16.4s, v16.4s, #16
+	WORD $0x6f300631 // ushr v17.4s, v17.4s, #16
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
+	WORD $0x4eae1e0e // orr v14.16b, v16.16b, v14.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	FSTPQ.P (F14, F15), 32(R0)
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F14
+	WORD $0x4f3055cf // shl v15.4s, v14.4s, #16
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4ea36df0 // smin v16.4s, v15.4s, v3.4s
+	WORD $0x4ea36dd1 // smin v17.4s, v14.4s, v3.4s
+	WORD $0x4ea11e10 // orr v16.16b, v16.16b, v1.16b
+	WORD $0x4ea11e31 // orr v17.16b, v17.16b, v1.16b
+	WORD $0x4e30f490 // fmax v16.4s, v4.4s, v16.4s
+	WORD $0x4e31f491 // fmax v17.4s, v4.4s, v17.4s
+	FMOVQ 176(R26), F18
+	WORD $0x4e29ce12 // fmla v18.4s, v16.4s, v9.4s
+	FMOVQ 176(R26), F19
+	WORD $0x4e29ce33 // fmla v19.4s, v17.4s, v9.4s
+	WORD $0x4eacd654 // fsub v20.4s, v18.4s, v12.4s
+	WORD $0x4eacd675 // fsub v21.4s, v19.4s, v12.4s
+	WORD $0x4ea6ce90 // fmls v16.4s, v20.4s, v6.4s
+	WORD $0x4ea6ceb1 // fmls v17.4s, v21.4s, v6.4s
+	WORD $0x4eabce90 // fmls v16.4s, v20.4s, v11.4s
+	WORD $0x4eabceb1 // fmls v17.4s, v21.4s, v11.4s
+	FMOVQ 208(R26), F20
+	WORD $0x4e30cd14 // fmla v20.4s, v8.4s, v16.4s
+	FMOVQ 208(R26), F21
+	WORD $0x4e31cd15 // fmla v21.4s, v8.4s, v17.4s
+	FMOVQ 224(R26), F22
+	WORD $0x4e30ce96 // fmla v22.4s, v20.4s, v16.4s
+	FMOVQ 224(R26), F20
+	WORD $0x4e31ceb4 // fmla v20.4s, v21.4s, v17.4s
+	FMOVQ 240(R26), F21
+	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
+	FMOVQ 240(R26), F22
+	WORD $0x4e31ce96 // fmla v22.4s, v20.4s, v17.4s
+	FMOVQ 256(R26), F20
+	WORD $0x4e30ceb4 // fmla v20.4s, v21.4s, v16.4s
+	FMOVQ 256(R26), F21
+	WORD $0x4e31ced5 // fmla v21.4s, v22.4s, v17.4s
+	FMOVQ 272(R26), F22
+	WORD $0x4e30ce96 // fmla v22.4s, v20.4s, v16.4s
+	FMOVQ 272(R26), F20
+	WORD $0x4e31ceb4 // fmla v20.4s, v21.4s, v17.4s
+	FMOVQ 272(R26), F21
+	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
+	FMOVQ 272(R26), F16
+	WORD $0x4e31ce90 // fmla v16.4s, v20.4s, v17.4s
+	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
+	WORD $0x4f375672 // shl v18.4s, v19.4s, #23
+	WORD $0x6e31deb1 // fmul v17.4s, v21.4s, v17.4s
+	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
+	WORD $0x6e22de31 // fmul v17.4s, v17.4s, v2.4s
+	WORD $0x6e22de10 // fmul v16.4s, v16.4s, v2.4s
+	FMOVQ 288(R26), F18
+	WORD $0x4e31cd52 // fmla v18.4s, v10.4s, v17.4s
+	FMOVQ 288(R26), F19
+	WORD $0x4e30cd53 // fmla v19.4s, v10.4s, v16.4s
+	FMOVQ 304(R26), F20
+	WORD $0x4e31ce54 // fmla v20.4s, v18.4s, v17.4s
+	FMOVQ 304(R26), F18
+	WORD $0x4e30ce72 // fmla v18.4s, v19.4s, v16.4s
+	FMOVQ 320(R26), F19
+	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
+	FMOVQ 320(R26), F20
+	WORD $0x4e30ce54 // fmla v20.4s, v18.4s, v16.4s
+	FMOVQ 336(R26), F18
+	WORD $0x4e31ce72 // fmla v18.4s, v19.4s, v17.4s
+	FMOVQ 336(R26), F19
+	WORD $0x4e30ce93 // fmla v19.4s, v20.4s, v16.4s
+	FMOVQ 352(R26), F20
+	WORD $0x4e31ce54 // fmla v20.4s, v18.4s, v17.4s
+	FMOVQ 352(R26), F18
+	WORD $0x4e30ce72 // fmla v18.4s, v19.4s, v16.4s
+	FMOVQ 368(R26), F19
+	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
+	FMOVQ 368(R26), F20
+	WORD $0x4e30ce54 // fmla v20.4s, v18.4s, v16.4s
+	FMOVQ 384(R26), F18
+	WORD $0x4e31ce72 // fmla v18.4s, v19.4s, v17.4s
+	FMOVQ 384(R26), F19
+	WORD $0x4e30ce93 // fmla v19.4s, v20.4s, v16.4s
+	FMOVQ 400(R26), F20
+	WORD $0x4e31ce54 // fmla v20.4s, v18.4s, v17.4s
+	FMOVQ 400(R26), F18
+	WORD $0x4e30ce72 // fmla v18.4s, v19.4s, v16.4s
+	WORD $0x6e31de93 // fmul v19.4s, v20.4s, v17.4s
+	WORD $0x6e30de52 // fmul v18.4s, v18.4s, v16.4s
+	WORD $0x4e31ce71 // fmla v17.4s, v19.4s, v17.4s
+	WORD $0x4e30ce50 // fmla v16.4s, v18.4s, v16.4s
+	WORD $0x4e2ff40f // fmax v15.4s, v0.4s, v15.4s
+	WORD $0x4e2ef40e // fmax v14.4s, v0.4s, v14.4s
+	WORD $0x4e2fd62f // fadd v15.4s, v17.4s, v15.4s
+	WORD $0x4e2ed60e // fadd v14.4s, v16.4s, v14.4s
+	WORD $0x6f3005f0 // ushr v16.4s, v15.4s, #16
+	WORD $0x6f3005d1 // ushr v17.4s, v14.4s, #16
+	WORD $0x4e271e10 // and v16.16b, v16.16b, v7.16b
+	WORD $0x4e271e31 // and v17.16b, v17.16b, v7.16b
+	WORD $0x4eb085ef // add v15.4s, v15.4s, v16.4s
+	WORD $0x4eb185ce // add v14.4s, v14.4s, v17.4s
+	WORD $0x4ead85ef // add v15.4s, v15.4s, v13.4s
+	WORD $0x4ead85ce // add v14.4s, v14.4s, v13.4s
+	WORD $0x6f3005ef // ushr v15.4s, v15.4s, #16
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4eae1dee // orr v14.16b, v15.16b, v14.16b
+	FMOVQ.P F14, 16(R0)
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	VMOV V0.B16, V14.B16
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F15
+	WORD $0x4e4e39ee // zip1 v14.8h, v15.8h, v14.8h
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F15
+	WORD $0x4e8e39ee // zip1 v14.4s, v15.4s, v14.4s
+
+after_load2:
+	TBZ $2, R2, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F15
+	WORD $0x4ece39ee // zip1 v14.2d, v15.2d, v14.2d
+
+after_load4:
+	WORD $0x4f3055cf // shl v15.4s, v14.4s, #16
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4ea36df0 // smin v16.4s, v15.4s, v3.4s
+	WORD $0x4ea36dc3 // smin v3.4s, v14.4s, v3.4s
+	WORD $0x4ea11e10 // orr v16.16b, v16.16b, v1.16b
+	WORD $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
+	WORD $0x4e30f483 // fmax v3.4s, v4.4s, v16.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	FMOVQ 176(R26), F4
+	WORD $0x4e29cc64 // fmla v4.4s, v3.4s, v9.4s
+	FMOVQ 176(R26), F16
+	WORD $0x4e29cc30 // fmla v16.4s, v1.4s, v9.4s
+	WORD $0x4eacd489 // fsub v9.4s, v4.4s, v12.4s
+	WORD $0x4eacd60c // fsub v12.4s, v16.4s, v12.4s
+	WORD $0x4ea6cd23 // fmls v3.4s, v9.4s, v6.4s
+	WORD $0x4ea6cd81 // fmls v1.4s, v12.4s, v6.4s
+	WORD $0x4eabcd23 // fmls v3.4s, v9.4s, v11.4s
+	WORD $0x4eabcd81 // fmls v1.4s, v12.4s, v11.4s
+	FMOVQ 208(R26), F6
+	WORD $0x4e23cd06 // fmla v6.4s, v8.4s, v3.4s
+	FMOVQ 208(R26), F9
+	WORD $0x4e21cd09 // fmla v9.4s, v8.4s, v1.4s
+	FMOVQ 224(R26), F8
+	WORD $0x4e23ccc8 // fmla v8.4s, v6.4s, v3.4s
+	FMOVQ 224(R26), F6
+	WORD $0x4e21cd26 // fmla v6.4s, v9.4s, v1.4s
+	FMOVQ 240(R26), F9
+	WORD $0x4e23cd09 // fmla v9.4s, v8.4s, v3.4s
+	FMOVQ 240(R26), F8
+	WORD $0x4e21ccc8 // fmla v8.4s, v6.4s, v1.4s
+	FMOVQ 256(R26), F6
+	WORD $0x4e23cd26 // fmla v6.4s, v9.4s, v3.4s
+	FMOVQ 256(R26), F9
+	WORD $0x4e21cd09 // fmla v9.4s, v8.4s, v1.4s
+	FMOVQ 272(R26), F8
+	WORD $0x4e23ccc8 // fmla v8.4s, v6.4s, v3.4s
+	FMOVQ 272(R26), F6
+	WORD $0x4e21cd26 // fmla v6.4s, v9.4s, v1.4s
+	FMOVQ 272(R26), F9
+	WORD $0x4e23cd09 // fmla v9.4s, v8.4s, v3.4s
+	FMOVQ 272(R26), F3
+	WORD $0x4e21ccc3 // fmla v3.4s, v6.4s, v1.4s
+	WORD $0x4f375481 // shl v1.4s, v4.4s, #23
+	WORD $0x4f375604 // shl v4.4s, v16.4s, #23
+	WORD $0x6e21dd21 // fmul v1.4s, v9.4s, v1.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
+	FMOVQ 288(R26), F3
+	WORD $0x4e21cd43 // fmla v3.4s, v10.4s, v1.4s
+	FMOVQ 288(R26), F4
+	WORD $0x4e22cd44 // fmla v4.4s, v10.4s, v2.4s
+	FMOVQ 304(R26), F6
+	WORD $0x4e21cc66 // fmla v6.4s, v3.4s, v1.4s
+	FMOVQ 304(R26), F3
+	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
+	FMOVQ 320(R26), F4
+	WORD $0x4e21ccc4 // fmla v4.4s, v6.4s, v1.4s
+	FMOVQ 320(R26), F6
+	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
+	FMOVQ 336(R26), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 336(R26), F4
+	WORD $0x4e22ccc4 // fmla v4.4s, v6.4s, v2.4s
+	FMOVQ 352(R26), F6
+	WORD $0x4e21cc66 // fmla v6.4s, v3.4s, v1.4s
+	FMOVQ 352(R26), F3
+	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
+	FMOVQ 368(R26), F4
+	WORD $0x4e21ccc4 // fmla v4.4s, v6.4s, v1.4s
+	FMOVQ 368(R26), F6
+	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
+	FMOVQ 384(R26), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ 384(R26), F4
+	WORD $0x4e22ccc4 // fmla v4.4s, v6.4s, v2.4s
+	FMOVQ 400(R26), F6
+	WORD $0x4e21cc66 // fmla v6.4s, v3.4s, v1.4s
+	FMOVQ 400(R26), F3
+	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
+	WORD $0x6e21dcc4 // fmul v4.4s, v6.4s, v1.4s
+	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
+	WORD $0x4e21cc81 // fmla v1.4s, v4.4s, v1.4s
+	WORD $0x4e22cc62 // fmla v2.4s, v3.4s, v2.4s
+	WORD $0x4e2ff403 // fmax v3.4s, v0.4s, v15.4s
+	WORD $0x4e2ef400 // fmax v0.4s, v0.4s, v14.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
+	WORD $0x6f300422 // ushr v2.4s, v1.4s, #16
+	WORD $0x6f300403 // ushr v3.4s, v0.4s, #16
+	WORD $0x4e271c42 // and v2.16b, v2.16b, v7.16b
+	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	WORD $0x4ea38400 // add v0.4s, v0.4s, v3.4s
+	WORD $0x4ead8421 // add v1.4s, v1.4s, v13.4s
+	WORD $0x4ead8400 // add v0.4s, v0.4s, v13.4s
+	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD $0x4e251c00 // and v0.16b, v0.16b, v5.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	TBZ $2, R2, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
+	TBZ $1, R2, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapSoftplusBF16Constants<>+0(SB)/8, $0x8000000080000000
+DATA mapSoftplusBF16Constants<>+8(SB)/8, $0x8000000080000000
+DATA mapSoftplusBF16Constants<>+16(SB)/8, $0x1f8000001f800000
+DATA mapSoftplusBF16Constants<>+24(SB)/8, $0x1f8000001f800000
+DATA mapSoftplusBF16Constants<>+32(SB)/8, $0x41a0000041a00000
+DATA mapSoftplusBF16Constants<>+40(SB)/8, $0x41a0000041a00000
+DATA mapSoftplusBF16Constants<>+48(SB)/8, $0xc2dc0000c2dc0000
+DATA mapSoftplusBF16Constants<>+56(SB)/8, $0xc2dc0000c2dc0000
+DATA mapSoftplusBF16Constants<>+64(SB)/8, $0xffff0000ffff0000
+DATA mapSoftplusBF16Constants<>+72(SB)/8, $0xffff0000ffff0000
+DATA mapSoftplusBF16Constants<>+80(SB)/8, $0x3f3172003f317200
+DATA mapSoftplusBF16Constants<>+88(SB)/8, $0x3f3172003f317200
+DATA mapSoftplusBF16Constants<>+96(SB)/8, $0x0000000100000001
+DATA mapSoftplusBF16Constants<>+104(SB)/8, $0x0000000100000001
+DATA mapSoftplusBF16Constants<>+112(SB)/8, $0x3ab531263ab53126
+DATA mapSoftplusBF16Constants<>+120(SB)/8, $0x3ab531263ab53126
+DATA mapSoftplusBF16Constants<>+128(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA mapSoftplusBF16Constants<>+136(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA mapSoftplusBF16Constants<>+144(SB)/8, $0xbb59156fbb59156f
+DATA mapSoftplusBF16Constants<>+152(SB)/8, $0xbb59156fbb59156f
+DATA mapSoftplusBF16Constants<>+160(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapSoftplusBF16Constants<>+168(SB)/8, $0x35bfbe8e35bfbe8e
+DATA mapSoftplusBF16Constants<>+176(SB)/8, $0x4b4000bf4b4000bf
+DATA mapSoftplusBF16Constants<>+184(SB)/8, $0x4b4000bf4b4000bf
+DATA mapSoftplusBF16Constants<>+192(SB)/8, $0x00007fff00007fff
+DATA mapSoftplusBF16Constants<>+200(SB)/8, $0x00007fff00007fff
+DATA mapSoftplusBF16Constants<>+208(SB)/8, $0x3c091d5e3c091d5e
+DATA mapSoftplusBF16Constants<>+216(SB)/8, $0x3c091d5e3c091d5e
+DATA mapSoftplusBF16Constants<>+224(SB)/8, $0x3d2aac4f3d2aac4f
+DATA mapSoftplusBF16Constants<>+232(SB)/8, $0x3d2aac4f3d2aac4f
+DATA mapSoftplusBF16Constants<>+240(SB)/8, $0x3e2aaa483e2aaa48
+DATA mapSoftplusBF16Constants<>+248(SB)/8, $0x3e2aaa483e2aaa48
+DATA mapSoftplusBF16Constants<>+256(SB)/8, $0x3efffffe3efffffe
+DATA mapSoftplusBF16Constants<>+264(SB)/8, $0x3efffffe3efffffe
+DATA mapSoftplusBF16Constants<>+272(SB)/8, $0x3f8000003f800000
+DATA mapSoftplusBF16Constants<>+280(SB)/8, $0x3f8000003f800000
+DATA mapSoftplusBF16Constants<>+288(SB)/8, $0x3ca549133ca54913
+DATA mapSoftplusBF16Constants<>+296(SB)/8, $0x3ca549133ca54913
+DATA mapSoftplusBF16Constants<>+304(SB)/8, $0xbd6bf7d4bd6bf7d4
+DATA mapSoftplusBF16Constants<>+312(SB)/8, $0xbd6bf7d4bd6bf7d4
+DATA mapSoftplusBF16Constants<>+320(SB)/8, $0x3dda9e243dda9e24
+DATA mapSoftplusBF16Constants<>+328(SB)/8, $0x3dda9e243dda9e24
+DATA mapSoftplusBF16Constants<>+336(SB)/8, $0xbe1d339bbe1d339b
+DATA mapSoftplusBF16Constants<>+344(SB)/8, $0xbe1d339bbe1d339b
+DATA mapSoftplusBF16Constants<>+352(SB)/8, $0x3e49aab43e49aab4
+DATA mapSoftplusBF16Constants<>+360(SB)/8, $0x3e49aab43e49aab4
+DATA mapSoftplusBF16Constants<>+368(SB)/8, $0xbe7f92abbe7f92ab
+DATA mapSoftplusBF16Constants<>+376(SB)/8, $0xbe7f92abbe7f92ab
+DATA mapSoftplusBF16Constants<>+384(SB)/8, $0x3eaaa6ed3eaaa6ed
+DATA mapSoftplusBF16Constants<>+392(SB)/8, $0x3eaaa6ed3eaaa6ed
+DATA mapSoftplusBF16Constants<>+400(SB)/8, $0xbeffffe9beffffe9
+DATA mapSoftplusBF16Constants<>+408(SB)/8, $0xbeffffe9beffffe9
+GLOBL mapSoftplusBF16Constants<>(SB), RODATA|NOPTR, $416
+
+TEXT ·mapErfF32(SB), NOSPLIT, $0-24
+	MOVD $mapErfF32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	FMOVQ 112(R26), F7
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F8, F9)
+	FLDPQ -32(R1), (F10, F11)
+	WORD $0x4e211d0c // and v12.16b, v8.16b, v1.16b
+	WORD $0x4e211d2d // and v13.16b, v9.16b, v1.16b
+	WORD $0x4e211d4e // and v14.16b, v10.16b, v1.16b
+	WORD $0x4e211d6f // and v15.16b, v11.16b, v1.16b
+	WORD $0x4ea36d8c // smin v12.4s, v12.4s, v3.4s
+	WORD $0x4ea36dad // smin v13.4s, v13.4s, v3.4s
+	WORD $0x4ea36dce // smin v14.4s, v14.4s, v3.4s
+	WORD $0x4ea36def // smin v15.4s, v15.4s, v3.4s
+	WORD $0x4ea0d58c // fsub v12.4s, v12.4s, v0.4s
+	WORD $0x4ea0d5ad // fsub v13.4s, v13.4s, v0.4s
+	WORD $0x4ea0d5ce // fsub v14.4s, v14.4s, v0.4s
+	WORD $0x4ea0d5ef // fsub v15.4s, v15.4s, v0.4s
+	FMOVQ 128(R26), F16
+	WORD $0x4e2cccd0 // fmla v16.4s, v6.4s, v12.4s
+	FMOVQ 128(R26), F17
+	WORD $0x4e2dccd1 // fmla v17.4s, v6.4s, v13.4s
+	FMOVQ 128(R26), F18
+	WORD $0x4e2eccd2 // fmla v18.4s, v6.4s, v14.4s
+	FMOVQ 128(R26), F19
+	WORD $0x4e2fccd3 // fmla v19.4s, v6.4s, v15.4s
+	FMOVQ 144(R26), F20
+	WORD $0x4e2cce14 // fmla v20.4s, v16.4s, v12.4s
+	FMOVQ 144(R26), F16
+	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
+	FMOVQ 144(R26), F17
+	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
+	FMOVQ 144(R26), F18
+	WORD $0x4e2fce72 // fmla v18.4s, v19.4s, v15.4s
+	FMOVQ 160(R26), F19
+	WORD $0x4e2cce93 // fmla v19.4s, v20.4s, v12.4s
+	FMOVQ 160(R26), F20
+	WORD $0x4e2dce14 // fmla v20.4s, v16.4s, v13.4s
+	FMOVQ 160(R26), F16
+	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
+	FMOVQ 160(R26), F17
+	WORD $0x4e2fce51 // fmla v17.4s, v18.4s, v15.4s
+	FMOVQ 176(R26), F18
+	WORD $0x4e2cce72 // fmla v18.4s, v19.4s, v12.4s
+	FMOVQ 176(R26), F19
+	WORD $0x4e2dce93 // fmla v19.4s, v20.4s, v13.4s
+	FMOVQ 176(R26), F20
+	WORD $0x4e2ece14 // fmla v20.4s, v16.4s, v14.4s
+	FMOVQ 176(R26), F16
+	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
+	FMOVQ 192(R26), F17
+	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
+	FMOVQ 192(R26), F18
+	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
+	FMOVQ 192(R26), F19
+	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
+	FMOVQ 192(R26), F20
+	WORD $0x4e2fce14 // fmla v20.4s, v16.4s, v15.4s
+	FMOVQ 80(R26), F16
+	WORD $0x4e2cce30 // fmla v16.4s, v17.4s, v12.4s
+	FMOVQ 80(R26), F21
+	WORD $0x4e2dce55 // fmla v21.4s, v18.4s, v13.4s
+	FMOVQ 80(R26), F22
+	WORD $0x4e2ece76 // fmla v22.4s, v19.4s, v14.4s
+	FMOVQ 80(R26), F23
+	WORD $0x4e2fce97 // fmla v23.4s, v20.4s, v15.4s
+	WORD $0x4eb0d4b8 // fsub v24.4s, v5.4s, v16.4s
+	WORD $0x4eb5d4b9 // fsub v25.4s, v5.4s, v21.4s
+	WORD $0x4eb6d4ba // fsub v26.4s, v5.4s, v22.4s
+	WORD $0x4eb7d4bb // fsub v27.4s, v5.4s, v23.4s
+	WORD $0x4e2cce38 // fmla v24.4s, v17.4s, v12.4s
+	WORD $0x4e2dce59 // fmla v25.4s, v18.4s, v13.4s
+	WORD $0x4e2ece7a // fmla v26.4s, v19.4s, v14.4s
+	WORD $0x4e2fce9b // fmla v27.4s, v20.4s, v15.4s
+	FMOVQ 208(R26), F12
+	WORD $0x4e38ccec // fmla v12.4s, v7.4s, v24.4s
+	FMOVQ 208(R26), F13
+	WORD $0x4e39cced // fmla v13.4s, v7.4s, v25.4s
+	FMOVQ 208(R26), F14
+	WORD $0x4e3accee // fmla v14.4s, v7.4s, v26.4s
+	FMOVQ 208(R26), F15
+	WORD $0x4e3bccef // fmla v15.4s, v7.4s, v27.4s
+	FMOVQ 224(R26), F17
+	WORD $0x4e38cd91 // fmla v17.4s, v12.4s, v24.4s
+	FMOVQ 224(R26), F12
+	WORD $0x4e39cdac // fmla v12.4s, v13.4s, v25.4s
+	FMOVQ 224(R26), F13
+	WORD $0x4e3acdcd // fmla v13.4s, v14.4s, v26.4s
+	FMOVQ 224(R26), F14
+	WORD $0x4e3bcdee // fmla v14.4s, v15.4s, v27.4s
+	FMOVQ 240(R26), F15
+	WORD $0x4e38ce2f // fmla v15.4s, v17.4s, v24.4s
+	FMOVQ 240(R26), F17
+	WORD $0x4e39cd91 // fmla v17.4s, v12.4s, v25.4s
+	FMOVQ 240(R26), F12
+	WORD $0x4e3acdac // fmla v12.4s, v13.4s, v26.4s
+	FMOVQ 240(R26), F13
+	WORD $0x4e3bcdcd // fmla v13.4s, v14.4s, v27.4s
+	FMOVQ 256(R26), F14
+	WORD $0x4e38cdee // fmla v14.4s, v15.4s, v24.4s
+	FMOVQ 256(R26), F15
+	WORD $0x4e39ce2f // fmla v15.4s, v17.4s, v25.4s
+	FMOVQ 256(R26), F17
+	WORD $0x4e3acd91 // fmla v17.4s, v12.4s, v26.4s
+	FMOVQ 256(R26), F12
+	WORD $0x4e3bcdac // fmla v12.4s, v13.4s, v27.4s
+	FMOVQ 272(R26), F13
+	WORD $0x4e38cdcd // fmla v13.4s, v14.4s, v24.4s
+	FMOVQ 272(R26), F14
+	WORD $0x4e39cdee // fmla v14.4s, v15.4s, v25.4s
+	FMOVQ 272(R26), F15
+	WORD $0x4e3ace2f // fmla v15.4s, v17.4s, v26.4s
+	FMOVQ 272(R26), F17
+	WORD $0x4e3bcd91 // fmla v17.4s, v12.4s, v27.4s
+	WORD $0x4f37560c // shl v12.4s, v16.4s, #23
+	WORD $0x4f3756b0 // shl v16.4s, v21.4s, #23
+	WORD $0x4f3756d2 // shl v18.4s, v22.4s, #23
+	WORD $0x4f3756f3 // shl v19.4s, v23.4s, #23
+	FMOVQ 0(R26), F20
+	WORD $0x4eaccdb4 // fmls v20.4s, v13.4s, v12.4s
+	FMOVQ 0(R26), F12
+	WORD $0x4eb0cdcc // fmls v12.4s, v14.4s, v16.4s
+	FMOVQ 0(R26), F13
+	WORD $0x4eb2cded // fmls v13.4s, v15.4s, v18.4s
+	FMOVQ 0(R26), F14
+	WORD $0x4eb3ce2e // fmls v14.4s, v17.4s, v19.4s
+	WORD $0x4e221d0f // and v15.16b, v8.16b, v2.16b
+	WORD $0x4e221d30 // and v16.16b, v9.16b, v2.16b
+	WORD $0x4e221d51 // and v17.16b, v10.16b, v2.16b
+	WORD $0x4e221d72 // and v18.16b, v11.16b, v2.16b
+	WORD $0x4eaf1e8f // orr v15.16b, v20.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
+	FMOVQ 288(R26), F16
+	WORD $0x4e28cd10 // fmla v16.4s, v8.4s, v8.4s
+	FMOVQ 288(R26), F17
+	WORD $0x4e29cd31 // fmla v17.4s, v9.4s, v9.4s
+	FMOVQ 288(R26), F18
+	WORD $0x4e2acd52 // fmla v18.4s, v10.4s, v10.4s
+	FMOVQ 288(R26), F19
+	WORD $0x4e2bcd73 // fmla v19.4s, v11.4s, v11.4s
+	FMOVQ 304(R26), F20
+	WORD $0x4e30cc94 // fmla v20.4s, v4.4s, v16.4s
+	FMOVQ 304(R26), F21
+	WORD $0x4e31cc95 // fmla v21.4s, v4.4s, v17.4s
+	FMOVQ 304(R26), F22
+	WORD $0x4e32cc96 // fmla v22.4s, v4.4s, v18.4s
+	FMOVQ 304(R26), F23
+	WORD $0x4e33cc97 // fmla v23.4s, v4.4s, v19.4s
+	FMOVQ 320(R26), F24
+	WORD $0x4e30ce98 // fmla v24.4s, v20.4s, v16.4s
+	FMOVQ 320(R26), F20
+	WORD $0x4e31ceb4 // fmla v20.4s, v21.4s, v17.4s
+	FMOVQ 320(R26), F21
+	WORD $0x4e32ced5 // fmla v21.4s, v22.4s, v18.4s
+	FMOVQ 320(R26), F22
+	WORD $0x4e33cef6 // fmla v22.4s, v23.4s, v19.4s
+	FMOVQ 336(R26), F23
+	WORD $0x4e30cf17 // fmla v23.4s, v24.4s, v16.4s
+	FMOVQ 336(R26), F24
+	WORD $0x4e31ce98 // fmla v24.4s, v20.4s, v17.4s
+	FMOVQ 336(R26), F20
+	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
+	FMOVQ 336(R26), F21
+	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
+	FMOVQ 352(R26), F22
+	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
+	FMOVQ 352(R26), F23
+	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
+	FMOVQ 352(R26), F24
+	WORD $0x4e32ce98 // fmla v24.4s, v20.4s, v18.4s
+	FMOVQ 352(R26), F20
+	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
+	FMOVQ 368(R26), F21
+	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
+	FMOVQ 368(R26), F22
+	WORD $0x4e31cef6 // fmla v22.4s, v23.4s, v17.4s
+	FMOVQ 368(R26), F23
+	WORD $0x4e32cf17 // fmla v23.4s, v24.4s, v18.4s
+	FMOVQ 368(R26), F24
+	WORD $0x4e33ce98 // fmla v24.4s, v20.4s, v19.4s
+	FMOVQ 384(R26), F20
+	WORD $0x4e30ceb4 // fmla v20.4s, v21.4s, v16.4s
+	FMOVQ 384(R26), F16
+	WORD $0x4e31ced0 // fmla v16.4s, v22.4s, v17.4s
+	FMOVQ 384(R26), F17
+	WORD $0x4e32cef1 // fmla v17.4s, v23.4s, v18.4s
+	FMOVQ 384(R26), F18
+	WORD $0x4e33cf12 // fmla v18.4s, v24.4s, v19.4s
+	VMOV V8.B16, V19.B16
+	WORD $0x4e28ce93 // fmla v19.4s, v20.4s, v8.4s
+	VMOV V9.B16, V20.B16
+	WORD $0x4e29ce14 // fmla v20.4s, v16.4s, v9.4s
+	VMOV V10.B16, V16.B16
+	WORD $0x4e2ace30 // fmla v16.4s, v17.4s, v10.4s
+	VMOV V11.B16, V17.B16
+	WORD $0x4e2bce51 // fmla v17.4s, v18.4s, v11.4s
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x6e20e508 // fcmge v8.4s, v8.4s, v0.4s
+	WORD $0x6e20e529 // fcmge v9.4s, v9.4s, v0.4s
+	WORD $0x6e20e54a // fcmge v10.4s, v10.4s, v0.4s
+	WORD $0x6e20e56b // fcmge v11.4s, v11.4s, v0.4s
+	WORD $0x6e731de8 // bsl v8.16b, v15.16b, v19.16b
+	WORD $0x6e741d89 // bsl v9.16b, v12.16b, v20.16b
+	WORD $0x6e701daa // bsl v10.16b, v13.16b, v16.16b
+	WORD $0x6e711dcb // bsl v11.16b, v14.16b, v17.16b
+	FSTPQ.P (F8, F9), 64(R0)
+	FSTPQ (F10, F11), -32(R0)
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F8
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4ea36d29 // smin v9.4s, v9.4s, v3.4s
+	WORD $0x4ea0d529 // fsub v9.4s, v9.4s, v0.4s
+	FMOVQ 128(R26), F10
+	WORD $0x4e29ccca // fmla v10.4s, v6.4s, v9.4s
+	FMOVQ 144(R26), F11
+	WORD $0x4e29cd4b // fmla v11.4s, v10.4s, v9.4s
+	FMOVQ 160(R26), F10
+	WORD $0x4e29cd6a // fmla v10.4s, v11.4s, v9.4s
+	FMOVQ 176(R26), F11
+	WORD $0x4e29cd4b // fmla v11.4s, v10.4s, v9.4s
+	FMOVQ 192(R26), F10
+	WORD $0x4e29cd6a // fmla v10.4s, v11.4s, v9.4s
+	FMOVQ 80(R26), F11
+	WORD $0x4e29cd4b // fmla v11.4s, v10.4s, v9.4s
+	WORD $0x4eabd4ac // fsub v12.4s, v5.4s, v11.4s
+	WORD $0x4e29cd4c // fmla v12.4s, v10.4s, v9.4s
+	FMOVQ 208(R26), F9
+	WORD $0x4e2ccce9 // fmla v9.4s, v7.4s, v12.4s
+	FMOVQ 224(R26), F10
+	WORD $0x4e2ccd2a // fmla v10.4s, v9.4s, v12.4s
+	FMOVQ 240(R26), F9
+	WORD $0x4e2ccd49 // fmla v9.4s, v10.4s, v12.4s
+	FMOVQ 256(R26), F10
+	WORD $0x4e2ccd2a // fmla v10.4s, v9.4s, v12.4s
+	FMOVQ 272(R26), F9
+	WORD $0x4e2ccd49 // fmla v9.4s, v10.4s, v12.4s
+	WORD $0x4f37556a // shl v10.4s, v11.4s, #23
+	FMOVQ 0(R26), F11
+	WORD $0x4eaacd2b // fmls v11.4s, v9.4s, v10.4s
+	WORD $0x4e221d09 // and v9.16b, v8.16b, v2.16b
+	WORD $0x4ea91d69 // orr v9.16b, v11.16b, v9.16b
+	FMOVQ 288(R26), F10
+	WORD $0x4e28cd0a // fmla v10.4s, v8.4s, v8.4s
+	FMOVQ 304(R26), F11
+	WORD $0x4e2acc8b // fmla v11.4s, v4.4s, v10.4s
+	FMOVQ 320(R26), F12
+	WORD $0x4e2acd6c // fmla v12.4s, v11.4s, v10.4s
+	FMOVQ 336(R26), F11
+	WORD $0x4e2acd8b // fmla v11.4s, v12.4s, v10.4s
+	FMOVQ 352(R26), F12
+	WORD $0x4e2acd6c // fmla v12.4s, v11.4s, v10.4s
+	FMOVQ 368(R26), F11
+	WORD $0x4e2acd8b // fmla v11.4s, v12.4s, v10.4s
+	FMOVQ 384(R26), F12
+	WORD $0x4e2acd6c // fmla v12.4s, v11.4s, v10.4s
+	VMOV V8.B16, V10.B16
+	WORD $0x4e28cd8a // fmla v10.4s, v12.4s, v8.4s
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x6e20e508 // fcmge v8.4s, v8.4s, v0.4s
+	WORD $0x6e6a1d28 // bsl v8.16b, v9.16b, v10.16b
+	FMOVQ.P F8, 16(R0)
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e408 // movi v8.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load2:
+	WORD $0x4e211d09 // and v9.16b, v8.16b, v1.16b
+	WORD $0x4ea36d23 // smin v3.4s, v9.4s, v3.4s
+	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
+	FMOVQ 128(R26), F9
+	WORD $0x4e23ccc9 // fmla v9.4s, v6.4s, v3.4s
+	FMOVQ 144(R26), F6
+	WORD $0x4e23cd26 // fmla v6.4s, v9.4s, v3.4s
+	FMOVQ 160(R26), F9
+	WORD $0x4e23ccc9 // fmla v9.4s, v6.4s, v3.4s
+	FMOVQ 176(R26), F6
+	WORD $0x4e23cd26 // fmla v6.4s, v9.4s, v3.4s
+	FMOVQ 192(R26), F9
+	WORD $0x4e23ccc9 // fmla v9.4s, v6.4s, v3.4s
+	FMOVQ 80(R26), F6
+	WORD $0x4e23cd26 // fmla v6.4s, v9.4s, v3.4s
+	WORD $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
+	WORD $0x4e23cd25 // fmla v5.4s, v9.4s, v3.4s
+	FMOVQ 208(R26), F3
+	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
+	FMOVQ 224(R26), F7
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	FMOVQ 240(R26), F3
+	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
+	FMOVQ 256(R26), F7
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	FMOVQ 272(R26), F3
+	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
+	WORD $0x4f3754c5 // shl v5.4s, v6.4s, #23
+	FMOVQ 0(R26), F6
+	WORD $0x4ea5cc66 // fmls v6.4s, v3.4s, v5.4s
+	WORD $0x4e221d02 // and v2.16b, v8.16b, v2.16b
+	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
+	FMOVQ 288(R26), F3
+	WORD $0x4e28cd03 // fmla v3.4s, v8.4s, v8.4s
+	FMOVQ 304(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 320(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 336(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 352(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 368(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 384(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	VMOV V8.B16, V3.B16
+	WORD $0x4e28cc83 // fmla v3.4s, v4.4s, v8.4s
+	WORD $0x4e211d01 // and v1.16b, v8.16b, v1.16b
+	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
+	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
+	TBZ $1, R2, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapErfF32Constants<>+0(SB)/8, $0x3f8000003f800000
+DATA mapErfF32Constants<>+8(SB)/8, $0x3f8000003f800000
+DATA mapErfF32Constants<>+16(SB)/8, $0x7fffffff7fffffff
+DATA mapErfF32Constants<>+24(SB)/8, $0x7fffffff7fffffff
+DATA mapErfF32Constants<>+32(SB)/8, $0x8000000080000000
+DATA mapErfF32Constants<>+40(SB)/8, $0x8000000080000000
+DATA mapErfF32Constants<>+48(SB)/8, $0x4080000040800000
+DATA mapErfF32Constants<>+56(SB)/8, $0x4080000040800000
+DATA mapErfF32Constants<>+64(SB)/8, $0x38a4b51938a4b519
+DATA mapErfF32Constants<>+72(SB)/8, $0x38a4b51938a4b519
+DATA mapErfF32Constants<>+80(SB)/8, $0x4b40007f4b40007f
+DATA mapErfF32Constants<>+88(SB)/8, $0x4b40007f4b40007f
+DATA mapErfF32Constants<>+96(SB)/8, $0x398d658b398d658b
+DATA mapErfF32Constants<>+104(SB)/8, $0x398d658b398d658b
+DATA mapErfF32Constants<>+112(SB)/8, $0x395b0ed1395b0ed1
+DATA mapErfF32Constants<>+120(SB)/8, $0x395b0ed1395b0ed1
+DATA mapErfF32Constants<>+128(SB)/8, $0xbb2d339cbb2d339c
+DATA mapErfF32Constants<>+136(SB)/8, $0xbb2d339cbb2d339c
+DATA mapErfF32Constants<>+144(SB)/8, $0x3c69ff6c3c69ff6c
+DATA mapErfF32Constants<>+152(SB)/8, $0x3c69ff6c3c69ff6c
+DATA mapErfF32Constants<>+160(SB)/8, $0xbd754635bd754635
+DATA mapErfF32Constants<>+168(SB)/8, $0xbd754635bd754635
+DATA mapErfF32Constants<>+176(SB)/8, $0xbf9bb1afbf9bb1af
+DATA mapErfF32Constants<>+184(SB)/8, $0xbf9bb1afbf9bb1af
+DATA mapErfF32Constants<>+192(SB)/8, $0xc073a992c073a992
+DATA mapErfF32Constants<>+200(SB)/8, $0xc073a992c073a992
+DATA mapErfF32Constants<>+208(SB)/8, $0x3ac7808b3ac7808b
+DATA mapErfF32Constants<>+216(SB)/8, $0x3ac7808b3ac7808b
+DATA mapErfF32Constants<>+224(SB)/8, $0x3c0f0d5a3c0f0d5a
+DATA mapErfF32Constants<>+232(SB)/8, $0x3c0f0d5a3c0f0d5a
+DATA mapErfF32Constants<>+240(SB)/8, $0x3d1ac6163d1ac616
+DATA mapErfF32Constants<>+248(SB)/8, $0x3d1ac6163d1ac616
+DATA mapErfF32Constants<>+256(SB)/8, $0x3ddf4be43ddf4be4
+DATA mapErfF32Constants<>+264(SB)/8, $0x3ddf4be43ddf4be4
+DATA mapErfF32Constants<>+272(SB)/8, $0x3e21130c3e21130c
+DATA mapErfF32Constants<>+280(SB)/8, $0x3e21130c3e21130c
+DATA mapErfF32Constants<>+288(SB)/8, $0x2780000027800000
+DATA mapErfF32Constants<>+296(SB)/8, $0x2780000027800000
+DATA mapErfF32Constants<>+304(SB)/8, $0xba51fb80ba51fb80
+DATA mapErfF32Constants<>+312(SB)/8, $0xba51fb80ba51fb80
+DATA mapErfF32Constants<>+320(SB)/8, $0x3baa02d93baa02d9
+DATA mapErfF32Constants<>+328(SB)/8, $0x3baa02d93baa02d9
+DATA mapErfF32Constants<>+336(SB)/8, $0xbcdbfc87bcdbfc87
+DATA mapErfF32Constants<>+344(SB)/8, $0xbcdbfc87bcdbfc87
+DATA mapErfF32Constants<>+352(SB)/8, $0x3de7167c3de7167c
+DATA mapErfF32Constants<>+360(SB)/8, $0x3de7167c3de7167c
+DATA mapErfF32Constants<>+368(SB)/8, $0xbec0939fbec0939f
+DATA mapErfF32Constants<>+376(SB)/8, $0xbec0939fbec0939f
+DATA mapErfF32Constants<>+384(SB)/8, $0x3e0375d43e0375d4
+DATA mapErfF32Constants<>+392(SB)/8, $0x3e0375d43e0375d4
+GLOBL mapErfF32Constants<>(SB), RODATA|NOPTR, $400
+
+TEXT ·mapErfF16(SB), NOSPLIT, $0-24
+	MOVD $mapErfF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	FMOVQ 112(R26), F7
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F8
+	FMOVD 8(R1), F9
+	FMOVD 16(R1), F10
+	FMOVD 24(R1), F11
+	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
+	WORD $0x0e21792d // fcvtl v13.4s, v9.4h
+	WORD $0x0e21794e // fcvtl v14.4s, v10.4h
+	WORD $0x0e21796f // fcvtl v15.4s, v11.4h
+	WORD $0x4e211d90 // and v16.16b, v12.16b, v1.16b
+	WORD $0x4e211db1 // and v17.16b, v13.16b, v1.16b
+	WORD $0x4e211dd2 // and v18.16b, v14.16b, v1.16b
+	WORD $0x4e211df3 // and v19.16b, v15.16b, v1.16b
+	WORD $0x4ea36e10 // smin v16.4s, v16.4s, v3.4s
+	WORD $0x4ea36e31 // smin v17.4s, v17.4s, v3.4s
+	WORD $0x4ea36e52 // smin v18.4s, v18.4s, v3.4s
+	WORD $0x4ea36e73 // smin v19.4s, v19.4s, v3.4s
+	WORD $0x4ea0d610 // fsub v16.4s, v16.4s, v0.4s
+	WORD $0x4ea0d631 // fsub v17.4s, v17.4s, v0.4s
+	WORD $0x4ea0d652 // fsub v18.4s, v18.4s, v0.4s
+	WORD $0x4ea0d673 // fsub v19.4s, v19.4s, v0.4s
+	FMOVQ 128(R26), F20
+	WORD $0x4e30ccd4 // fmla v20.4s, v6.4s, v16.4s
+	FMOVQ 128(R26), F21
+	WORD $0x4e31ccd5 // fmla v21.4s, v6.4s, v17.4s
+	FMOVQ 128(R26), F22
+	WORD $0x4e32ccd6 // fmla v22.4s, v6.4s, v18.4s
+	FMOVQ 128(R26), F23
+	WORD $0x4e33ccd7 // fmla v23.4s, v6.4s, v19.4s
+	FMOVQ 144(R26), F24
+	WORD $0x4e30ce98 // fmla v24.4s, v20.4s, v16.4s
+	FMOVQ 144(R26), F20
+	WORD $0x4e31ceb4 // fmla v20.4s, v21.4s, v17.4s
+	FMOVQ 144(R26), F21
+	WORD $0x4e32ced5 // fmla v21.4s, v22.4s, v18.4s
+	FMOVQ 144(R26), F22
+	WORD $0x4e33cef6 // fmla v22.4s, v23.4s, v19.4s
+	FMOVQ 160(R26), F23
+	WORD $0x4e30cf17 // fmla v23.4s, v24.4s, v16.4s
+	FMOVQ 160(R26), F24
+	WORD $0x4e31ce98 // fmla v24.4s, v20.4s, v17.4s
+	FMOVQ 160(R26), F20
+	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
+	FMOVQ 160(R26), F21
+	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
+	FMOVQ 176(R26), F22
+	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
+	FMOVQ 176(R26), F23
+	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
+	FMOVQ 176(R26), F24
+	WORD $0x4e32ce98 // fmla v24.4s, v20.4s, v18.4s
+	FMOVQ 176(R26), F20
+	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
+	FMOVQ 192(R26), F21
+	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
+	FMOVQ 192(R26), F22
+	WORD $0x4e31cef6 // fmla v22.4s, v23.4s, v17.4s
+	FMOVQ 192(R26), F23
+	WORD $0x4e32cf17 // fmla v23.4s, v24.4s, v18.4s
+	FMOVQ 192(R26), F24
+	WORD $0x4e33ce98 // fmla v24.4s, v20.4s, v19.4s
+	FMOVQ 80(R26), F20
+	WORD $0x4e30ceb4 // fmla v20.4s, v21.4s, v16.4s
+	FMOVQ 80(R26), F25
+	WORD $0x4e31ced9 // fmla v25.4s, v22.4s, v17.4s
+	FMOVQ 80(R26), F26
+	WORD $0x4e32cefa // fmla v26.4s, v23.4s, v18.4s
+	FMOVQ 80(R26), F27
+	WORD $0x4e33cf1b // fmla v27.4s, v24.4s, v19.4s
+	WORD $0x4eb4d4bc // fsub v28.4s, v5.4s, v20.4s
+	WORD $0x4eb9d4bd // fsub v29.4s, v5.4s, v25.4s
+	WORD $0x4ebad4be // fsub v30.4s, v5.4s, v26.4s
+	WORD $0x4ebbd4bf // fsub v31.4s, v5.4s, v27.4s
+	WORD $0x4e30cebc // fmla v28.4s, v21.4s, v16.4s
+	WORD $0x4e31cedd // fmla v29.4s, v22.4s, v17.4s
+	WORD $0x4e32cefe // fmla v30.4s, v23.4s, v18.4s
+	WORD $0x4e33cf1f // fmla v31.4s, v24.4s, v19.4s
+	FMOVQ 208(R26), F16
+	WORD $0x4e3cccf0 // fmla v16.4s, v7.4s, v28.4s
+	FMOVQ 208(R26), F17
+	WORD $0x4e3dccf1 // fmla v17.4s, v7.4s, v29.4s
+	FMOVQ 208(R26), F18
+	WORD $0x4e3eccf2 // fmla v18.4s, v7.4s, v30.4s
+	FMOVQ 208(R26), F19
+	WORD $0x4e3fccf3 // fmla v19.4s, v7.4s, v31.4s
+	FMOVQ 224(R26), F21
+	WORD $0x4e3cce15 // fmla v21.4s, v16.4s, v28.4s
+	FMOVQ 224(R26), F16
+	WORD $0x4e3dce30 // fmla v16.4s, v17.4s, v29.4s
+	FMOVQ 224(R26), F17
+	WORD $0x4e3ece51 // fmla v17.4s, v18.4s, v30.4s
+	FMOVQ 224(R26), F18
+	WORD $0x4e3fce72 // fmla v18.4s, v19.4s, v31.4s
+	FMOVQ 240(R26), F19
+	WORD $0x4e3cceb3 // fmla v19.4s, v21.4s, v28.4s
+	FMOVQ 240(R26), F21
+	WORD $0x4e3dce15 // fmla v21.4s, v16.4s, v29.4s
+	FMOVQ 240(R26), F16
+	WORD $0x4e3ece30 // fmla v16.4s, v17.4s, v30.4s
+	FMOVQ 240(R26), F17
+	WORD $0x4e3fce51 // fmla v17.4s, v18.4s, v31.4s
+	FMOVQ 256(R26), F18
+	WORD $0x4e3cce72 // fmla v18.4s, v19.4s, v28.4s
+	FMOVQ 256(R26), F19
+	WORD $0x4e3dceb3 // fmla v19.4s, v21.4s, v29.4s
+	FMOVQ 256(R26), F21
+	WORD $0x4e3ece15 // fmla v21.4s, v16.4s, v30.4s
+	FMOVQ 256(R26), F16
+	WORD $0x4e3fce30 // fmla v16.4s, v17.4s, v31.4s
+	FMOVQ 272(R26), F17
+	WORD $0x4e3cce51 // fmla v17.4s, v18.4s, v28.4s
+	FMOVQ 272(R26), F18
+	WORD $0x4e3dce72 // fmla v18.4s, v19.4s, v29.4s
+	FMOVQ 272(R26), F19
+	WORD $0x4e3eceb3 // fmla v19.4s, v21.4s, v30.4s
+	FMOVQ 272(R26), F21
+	WORD $0x4e3fce15 // fmla v21.4s, v16.4s, v31.4s
+	WORD $0x4f375690 // shl v16.4s, v20.4s, #23
+	WORD $0x4f375734 // shl v20.4s, v25.4s, #23
+	WORD $0x4f375756 // shl v22.4s, v26.4s, #23
+	WORD $0x4f375777 // shl v23.4s, v27.4s, #23
+	FMOVQ 0(R26), F24
+	WORD $0x4eb0ce38 // fmls v24.4s, v17.4s, v16.4s
+	FMOVQ 0(R26), F16
+	WORD $0x4eb4ce50 // fmls v16.4s, v18.4s, v20.4s
+	FMOVQ 0(R26), F17
+	WORD $0x4eb6ce71 // fmls v17.4s, v19.4s, v22.4s
+	FMOVQ 0(R26), F18
+	WORD $0x4eb7ceb2 // fmls v18.4s, v21.4s, v23.4s
+	WORD $0x4e221d93 // and v19.16b, v12.16b, v2.16b
+	WORD $0x4e221db4 // and v20.16b, v13.16b, v2.16b
+	WORD $0x4e221dd5 // and v21.16b, v14.16b, v2.16b
+	WORD $0x4e221df6 // and v22.16b, v15.16b, v2.16b
+	WORD $0x4eb31f13 // orr v19.16b, v24.16b, v19.16b
+	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
+	WORD $0x4eb51e31 // orr v17.16b, v17.16b, v21.16b
+	WORD $0x4eb61e52 // orr v18.16b, v18.16b, v22.16b
+	FMOVQ 288(R26), F20
+	WORD $0x4e2ccd94 // fmla v20.4s, v12.4s, v12.4s
+	FMOVQ 288(R26), F21
+	WORD $0x4e2dcdb5 // fmla v21.4s, v13.4s, v13.4s
+	FMOVQ 288(R26), F22
+	WORD $0x4e2ecdd6 // fmla v22.4s, v14.4s, v14.4s
+	FMOVQ 288(R26), F23
+	WORD $0x4e2fcdf7 // fmla v23.4s, v15.4s, v15.4s
+	FMOVQ 304(R26), F24
+	WORD $0x4e34cc98 // fmla v24.4s, v4.4s, v20.4s
+	FMOVQ 304(R26), F25
+	WORD $0x4e35cc99 // fmla v25.4s, v4.4s, v21.4s
+	FMOVQ 304(R26), F26
+	WORD $0x4e36cc9a // fmla v26.4s, v4.4s, v22.4s
+	FMOVQ 304(R26), F27
+	WORD $0x4e37cc9b // fmla v27.4s, v4.4s, v23.4s
+	FMOVQ 320(R26), F28
+	WORD $0x4e34cf1c // fmla v28.4s, v24.4s, v20.4s
+	FMOVQ 320(R26), F24
+	WORD $0x4e35cf38 // fmla v24.4s, v25.4s, v21.4s
+	FMOVQ 320(R26), F25
+	WORD $0x4e36cf59 // fmla v25.4s, v26.4s, v22.4s
+	FMOVQ 320(R26), F26
+	WORD $0x4e37cf7a // fmla v26.4s, v27.4s, v23.4s
+	FMOVQ 336(R26), F27
+	WORD $0x4e34cf9b // fmla v27.4s, v28.4s, v20.4s
+	FMOVQ 336(R26), F28
+	WORD $0x4e35cf1c // fmla v28.4s, v24.4s, v21.4s
+	FMOVQ 336(R26), F24
+	WORD $0x4e36cf38 // fmla v24.4s, v25.4s, v22.4s
+	FMOVQ 336(R26), F25
+	WORD $0x4e37cf59 // fmla v25.4s, v26.4s, v23.4s
+	FMOVQ 352(R26), F26
+	WORD $0x4e34cf7a // fmla v26.4s, v27.4s, v20.4s
+	FMOVQ 352(R26), F27
+	WORD $0x4e35cf9b // fmla v27.4s, v28.4s, v21.4s
+	FMOVQ 352(R26), F28
+	WORD $0x4e36cf1c // fmla v28.4s, v24.4s, v22.4s
+	FMOVQ 352(R26), F24
+	WORD $0x4e37cf38 // fmla v24.4s, v25.4s, v23.4s
+	FMOVQ 368(R26), F25
+	WORD $0x4e34cf59 // fmla v25.4s, v26.4s, v20.4s
+	FMOVQ 368(R26), F26
+	WORD $0x4e35cf7a // fmla v26.4s, v27.4s, v21.4s
+	FMOVQ 368(R26), F27
+	WORD $0x4e36cf9b // fmla v27.4s, v28.4s, v22.4s
+	FMOVQ 368(R26), F28
+	WORD $0x4e37cf1c // fmla v28.4s, v24.4s, v23.4s
+	FMOVQ 384(R26), F24
+	WORD $0x4e34cf38 // fmla v24.4s, v25.4s, v20.4s
+	FMOVQ 384(R26), F20
+	WORD $0x4e35cf54 // fmla v20.4s, v26.4s, v21.4s
+	FMOVQ 384(R26), F21
+	WORD $0x4e36cf75 // fmla v21.4s, v27.4s, v22.4s
+	FMOVQ 384(R26), F22
+	WORD $0x4e37cf96 // fmla v22.4s, v28.4s, v23.4s
+	VMOV V12.B16, V23.B16
+	WORD $0x4e2ccf17 // fmla v23.4s, v24.4s, v12.4s
+	VMOV V13.B16, V24.B16
+	WORD $0x4e2dce98 // fmla v24.4s, v20.4s, v13.4s
+	VMOV V14.B16, V20.B16
+	WORD $0x4e2eceb4 // fmla v20.4s, v21.4s, v14.4s
+	VMOV V15.B16, V21.B16
+	WORD $0x4e2fced5 // fmla v21.4s, v22.4s, v15.4s
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x6e20e58c // fcmge v12.4s, v12.4s, v0.4s
+	WORD $0x6e20e5ad // fcmge v13.4s, v13.4s, v0.4s
+	WORD $0x6e20e5ce // fcmge v14.4s, v14.4s, v0.4s
+	WORD $0x6e20e5ef // fcmge v15.4s, v15.4s, v0.4s
+	WORD $0x6e771e6c // bsl v12.16b, v19.16b, v23.16b
+	WORD $0x6e781e0d // bsl v13.16b, v16.16b, v24.16b
+	WORD $0x6e741e2e // bsl v14.16b, v17.16b, v20.16b
+	WORD $0x6e751e4f // bsl v15.16b, v18.16b, v21.16b
+	WORD $0x0e21698c // fcvtn v12.4h, v12.4s
+	WORD $0x0e2169ad // fcvtn v13.4h, v13.4s
+	WORD $0x0e2169ce // fcvtn v14.4h, v14.4s
+	WORD $0x0e2169ef // fcvtn v15.4h, v15.4s
+	WORD $0x4ec93908 // zip1 v8.2d, v8.2d, v9.2d
+	WORD $0x4ecb3949 // zip1 v9.2d, v10.2d, v11.2d
+	FMOVQ 400(R26), F10
+	WORD $0x6e688d4a // cmeq v10.8h, v10.8h, v8.8h
+	FMOVQ 400(R26), F11
+	WORD $0x6e698d6b // cmeq v11.8h, v11.8h, v9.8h
+	WORD $0x4ecd398c // zip1 v12.2d, v12.2d, v13.2d
+	WORD $0x4ecf39cd // zip1 v13.2d, v14.2d, v15.2d
+	WORD $0x4e6a858a // add v10.8h, v12.8h, v10.8h
+	WORD $0x4e6b85ab // add v11.8h, v13.8h, v11.8h
+	FMOVQ 416(R26), F12
+	WORD $0x6e688d88 // cmeq v8.8h, v12.8h, v8.8h
+	FMOVQ 416(R26), F12
+	WORD $0x6e698d89 // cmeq v9.8h, v12.8h, v9.8h
+	WORD $0x4e688548 // add v8.8h, v10.8h, v8.8h
+	WORD $0x4e698569 // add v9.8h, v11.8h, v9.8h
+	FSTPQ.P (F8, F9), 32(R0)
+	ADD $32, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F8
+	WORD $0x0e217909 // fcvtl v9.4s, v8.4h
+	WORD $0x4e211d2a // and v10.16b, v9.16b, v1.16b
+	WORD $0x4ea36d4a // smin v10.4s, v10.4s, v3.4s
+	WORD $0x4ea0d54a // fsub v10.4s, v10.4s, v0.4s
+	FMOVQ 128(R26), F11
+	WORD $0x4e2acccb // fmla v11.4s, v6.4s, v10.4s
+	FMOVQ 144(R26), F12
+	WORD $0x4e2acd6c // fmla v12.4s, v11.4s, v10.4s
+	FMOVQ 160(R26), F11
+	WORD $0x4e2acd8b // fmla v11.4s, v12.4s, v10.4s
+	FMOVQ 176(R26), F12
+	WORD $0x4e2acd6c // fmla v12.4s, v11.4s, v10.4s
+	FMOVQ 192(R26), F11
+	WORD $0x4e2acd8b // fmla v11.4s, v12.4s, v10.4s
+	FMOVQ 80(R26), F12
+	WORD $0x4e2acd6c // fmla v12.4s, v11.4s, v10.4s
+	WORD $0x4eacd4ad // fsub v13.4s, v5.4s, v12.4s
+	WORD $0x4e2acd6d // fmla v13.4s, v11.4s, v10.4s
+	FMOVQ 208(R26), F10
+	WORD $0x4e2dccea // fmla v10.4s, v7.4s, v13.4s
+	FMOVQ 224(R26), F11
+	WORD $0x4e2dcd4b // fmla v11.4s, v10.4s, v13.4s
+	FMOVQ 240(R26), F10
+	WORD $0x4e2dcd6a // fmla v10.4s, v11.4s, v13.4s
+	FMOVQ 256(R26), F11
+	WORD $0x4e2dcd4b // fmla v11.4s, v10.4s, v13.4s
+	FMOVQ 272(R26), F10
+	WORD $0x4e2dcd6a // fmla v10.4s, v11.4s, v13.4s
+	WORD $0x4f37558b // shl v11.4s, v12.4s, #23
+	FMOVQ 0(R26), F12
+	WORD $0x4eabcd4c // fmls v12.4s, v10.4s, v11.4s
+	WORD $0x4e221d2a // and v10.16b, v9.16b, v2.16b
+	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
+	FMOVQ 288(R26), F11
+	WORD $0x4e29cd2b // fmla v11.4s, v9.4s, v9.4s
+	FMOVQ 304(R26), F12
+	WORD $0x4e2bcc8c // fmla v12.4s, v4.4s, v11.4s
+	FMOVQ 320(R26), F13
+	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
+	FMOVQ 336(R26), F12
+	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
+	FMOVQ 352(R26), F13
+	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
+	FMOVQ 368(R26), F12
+	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
+	FMOVQ 384(R26), F13
+	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
+	VMOV V9.B16, V11.B16
+	WORD $0x4e29cdab // fmla v11.4s, v13.4s, v9.4s
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x6e20e529 // fcmge v9.4s, v9.4s, v0.4s
+	WORD $0x6e6b1d49 // bsl v9.16b, v10.16b, v11.16b
+	WORD $0x0e216929 // fcvtn v9.4h, v9.4s
+	FMOVQ 400(R26), F10
+	WORD $0x6e688d4a // cmeq v10.8h, v10.8h, v8.8h
+	WORD $0x4e6a8529 // add v9.8h, v9.8h, v10.8h
+	FMOVQ 416(R26), F10
+	WORD $0x6e688d48 // cmeq v8.8h, v10.8h, v8.8h
+	WORD $0x4e688528 // add v8.8h, v9.8h, v8.8h
+	FMOVD F8, 0(R0)
+	ADD $8, R0, R0
+	ADD $8, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e408 // movi v8.2d, #0
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
+
+after_load2:
+	WORD $0x0e217909 // fcvtl v9.4s, v8.4h
+	WORD $0x4e211d2a // and v10.16b, v9.16b, v1.16b
+	WORD $0x4ea36d43 // smin v3.4s, v10.4s, v3.4s
+	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
+	FMOVQ 128(R26), F10
+	WORD $0x4e23ccca // fmla v10.4s, v6.4s, v3.4s
+	FMOVQ 144(R26), F6
+	WORD $0x4e23cd46 // fmla v6.4s, v10.4s, v3.4s
+	FMOVQ 160(R26), F10
+	WORD $0x4e23ccca // fmla v10.4s, v6.4s, v3.4s
+	FMOVQ 176(R26), F6
+	WORD $0x4e23cd46 // fmla v6.4s, v10.4s, v3.4s
+	FMOVQ 192(R26), F10
+	WORD $0x4e23ccca // fmla v10.4s, v6.4s, v3.4s
+	FMOVQ 80(R26), F6
+	WORD $0x4e23cd46 // fmla v6.4s, v10.4s, v3.4s
+	WORD $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
+	WORD $0x4e23cd45 // fmla v5.4s, v10.4s, v3.4s
+	FMOVQ 208(R26), F3
+	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
+	FMOVQ 224(R26), F7
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	FMOVQ 240(R26), F3
+	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
+	FMOVQ 256(R26), F7
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	FMOVQ 272(R26), F3
+	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
+	WORD $0x4f3754c5 // shl v5.4s, v6.4s, #23
+	FMOVQ 0(R26), F6
+	WORD $0x4ea5cc66 // fmls v6.4s, v3.4s, v5.4s
+	WORD $0x4e221d22 // and v2.16b, v9.16b, v2.16b
+	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
+	FMOVQ 288(R26), F3
+	WORD $0x4e29cd23 // fmla v3.4s, v9.4s, v9.4s
+	FMOVQ 304(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 320(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 336(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 352(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 368(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 384(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	VMOV V9.B16, V3.B16
+	WORD $0x4e29cc83 // fmla v3.4s, v4.4s, v9.4s
+	WORD $0x4e211d21 // and v1.16b, v9.16b, v1.16b
+	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
+	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
+	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
+	FMOVQ 400(R26), F1
+	WORD $0x6e688c21 // cmeq v1.8h, v1.8h, v8.8h
+	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	FMOVQ 416(R26), F1
+	WORD $0x6e688c21 // cmeq v1.8h, v1.8h, v8.8h
+	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	TBZ $1, R2, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapErfF16Constants<>+0(SB)/8, $0x3f8000003f800000
+DATA mapErfF16Constants<>+8(SB)/8, $0x3f8000003f800000
+DATA mapErfF16Constants<>+16(SB)/8, $0x7fffffff7fffffff
+DATA mapErfF16Constants<>+24(SB)/8, $0x7fffffff7fffffff
+DATA mapErfF16Constants<>+32(SB)/8, $0x8000000080000000
+DATA mapErfF16Constants<>+40(SB)/8, $0x8000000080000000
+DATA mapErfF16Constants<>+48(SB)/8, $0x4080000040800000
+DATA mapErfF16Constants<>+56(SB)/8, $0x4080000040800000
+DATA mapErfF16Constants<>+64(SB)/8, $0x38a4b51938a4b519
+DATA mapErfF16Constants<>+72(SB)/8, $0x38a4b51938a4b519
+DATA mapErfF16Constants<>+80(SB)/8, $0x4b40007f4b40007f
+DATA mapErfF16Constants<>+88(SB)/8, $0x4b40007f4b40007f
+DATA mapErfF16Constants<>+96(SB)/8, $0x398d658b398d658b
+DATA mapErfF16Constants<>+104(SB)/8, $0x398d658b398d658b
+DATA mapErfF16Constants<>+112(SB)/8, $0x395b0ed1395b0ed1
+DATA mapErfF16Constants<>+120(SB)/8, $0x395b0ed1395b0ed1
+DATA mapErfF16Constants<>+128(SB)/8, $0xbb2d339cbb2d339c
+DATA mapErfF16Constants<>+136(SB)/8, $0xbb2d339cbb2d339c
+DATA mapErfF16Constants<>+144(SB)/8, $0x3c69ff6c3c69ff6c
+DATA mapErfF16Constants<>+152(SB)/8, $0x3c69ff6c3c69ff6c
+DATA mapErfF16Constants<>+160(SB)/8, $0xbd754635bd754635
+DATA mapErfF16Constants<>+168(SB)/8, $0xbd754635bd754635
+DATA mapErfF16Constants<>+176(SB)/8, $0xbf9bb1afbf9bb1af
+DATA mapErfF16Constants<>+184(SB)/8, $0xbf9bb1afbf9bb1af
+DATA mapErfF16Constants<>+192(SB)/8, $0xc073a992c073a992
+DATA mapErfF16Constants<>+200(SB)/8, $0xc073a992c073a992
+DATA mapErfF16Constants<>+208(SB)/8, $0x3ac7808b3ac7808b
+DATA mapErfF16Constants<>+216(SB)/8, $0x3ac7808b3ac7808b
+DATA mapErfF16Constants<>+224(SB)/8, $0x3c0f0d5a3c0f0d5a
+DATA mapErfF16Constants<>+232(SB)/8, $0x3c0f0d5a3c0f0d5a
+DATA mapErfF16Constants<>+240(SB)/8, $0x3d1ac6163d1ac616
+DATA mapErfF16Constants<>+248(SB)/8, $0x3d1ac6163d1ac616
+DATA mapErfF16Constants<>+256(SB)/8, $0x3ddf4be43ddf4be4
+DATA mapErfF16Constants<>+264(SB)/8, $0x3ddf4be43ddf4be4
+DATA mapErfF16Constants<>+272(SB)/8, $0x3e21130c3e21130c
+DATA mapErfF16Constants<>+280(SB)/8, $0x3e21130c3e21130c
+DATA mapErfF16Constants<>+288(SB)/8, $0x2780000027800000
+DATA mapErfF16Constants<>+296(SB)/8, $0x2780000027800000
+DATA mapErfF16Constants<>+304(SB)/8, $0xba51fb80ba51fb80
+DATA mapErfF16Constants<>+312(SB)/8, $0xba51fb80ba51fb80
+DATA mapErfF16Constants<>+320(SB)/8, $0x3baa02d93baa02d9
+DATA mapErfF16Constants<>+328(SB)/8, $0x3baa02d93baa02d9
+DATA mapErfF16Constants<>+336(SB)/8, $0xbcdbfc87bcdbfc87
+DATA mapErfF16Constants<>+344(SB)/8, $0xbcdbfc87bcdbfc87
+DATA mapErfF16Constants<>+352(SB)/8, $0x3de7167c3de7167c
+DATA mapErfF16Constants<>+360(SB)/8, $0x3de7167c3de7167c
+DATA mapErfF16Constants<>+368(SB)/8, $0xbec0939fbec0939f
+DATA mapErfF16Constants<>+376(SB)/8, $0xbec0939fbec0939f
+DATA mapErfF16Constants<>+384(SB)/8, $0x3e0375d43e0375d4
+DATA mapErfF16Constants<>+392(SB)/8, $0x3e0375d43e0375d4
+DATA mapErfF16Constants<>+400(SB)/8, $0x1612161216121612
+DATA mapErfF16Constants<>+408(SB)/8, $0x1612161216121612
+DATA mapErfF16Constants<>+416(SB)/8, $0x9612961296129612
+DATA mapErfF16Constants<>+424(SB)/8, $0x9612961296129612
+GLOBL mapErfF16Constants<>(SB), RODATA|NOPTR, $432
+
+TEXT ·mapErfBF16(SB), NOSPLIT, $0-24
+	MOVD $mapErfBF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	FMOVQ 112(R26), F7
+	FMOVQ 128(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F10
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+16(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 32(R1), (F11, F12)
+	WORD $0x4f30556d // shl v13.4s, v11.4s, #16
+	WORD $0x4f30558e // shl v14.4s, v12.4s, #16
+	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	WORD $0x4e241d8c // and v12.16b, v12.16b, v4.16b
+	WORD $0x4e211daf // and v15.16b, v13.16b, v1.16b
+	WORD $0x4e211dd0 // and v16.16b, v14.16b, v1.16b
+	WORD $0x4e211d71 // and v17.16b, v11.16b, v1.16b
+	WORD $0x4e211d92 // and v18.16b, v12.16b, v1.16b
+	WORD $0x4ea36def // smin v15.4s, v15.4s, v3.4s
+	WORD $0x4ea36e10 // smin v16.4s, v16.4s, v3.4s
+	WORD $0x4ea36e31 // smin v17.4s, v17.4s, v3.4s
+	WORD $0x4ea36e52 // smin v18.4s, v18.4s, v3.4s
+	WORD $0x4ea0d5ef // fsub v15.4s, v15.4s, v0.4s
+	WORD $0x4ea0d610 // fsub v16.4s, v16.4s, v0.4s
+	WORD $0x4ea0d631 // fsub v17.4s, v17.4s, v0.4s
+	WORD $0x4ea0d652 // fsub v18.4s, v18.4s, v0.4s
+	FMOVQ 176(R26), F19
+	WORD $0x4e2fcd13 // fmla v19.4s, v8.4s, v15.4s
+	FMOVQ 176(R26), F20
+	WORD $0x4e30cd14 // fmla v20.4s, v8.4s, v16.4s
+	FMOVQ 176(R26), F21
+	WORD $0x4e31cd15 // fmla v21.4s, v8.4s, v17.4s
+	FMOVQ 176(R26), F22
+	WORD $0x4e32cd16 // fmla v22.4s, v8.4s, v18.4s
+	FMOVQ 192(R26), F23
+	WORD $0x4e2fce77 // fmla v23.4s, v19.4s, v15.4s
+	FMOVQ 192(R26), F19
+	WORD $0x4e30ce93 // fmla v19.4s, v20.4s, v16.4s
+	FMOVQ 192(R26), F20
+	WORD $0x4e31ceb4 // fmla v20.4s, v21.4s, v17.4s
+	FMOVQ 192(R26), F21
+	WORD $0x4e32ced5 // fmla v21.4s, v22.4s, v18.4s
+	FMOVQ 208(R26), F22
+	WORD $0x4e2fcef6 // fmla v22.4s, v23.4s, v15.4s
+	FMOVQ 208(R26), F23
+	WORD $0x4e30ce77 // fmla v23.4s, v19.4s, v16.4s
+	FMOVQ 208(R26), F19
+	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
+	FMOVQ 208(R26), F20
+	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
+	FMOVQ 224(R26), F21
+	WORD $0x4e2fced5 // fmla v21.4s, v22.4s, v15.4s
+	FMOVQ 224(R26), F22
+	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
+	FMOVQ 224(R26), F23
+	WORD $0x4e31ce77 // fmla v23.4s, v19.4s, v17.4s
+	FMOVQ 224(R26), F19
+	WORD $0x4e32ce93 // fmla v19.4s, v20.4s, v18.4s
+	FMOVQ 240(R26), F20
+	WORD $0x4e2fceb4 // fmla v20.4s, v21.4s, v15.4s
+	FMOVQ 240(R26), F21
+	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
+	FMOVQ 240(R26), F22
+	WORD $0x4e31cef6 // fmla v22.4s, v23.4s, v17.4s
+	FMOVQ 240(R26), F23
+	WORD $0x4e32ce77 // fmla v23.4s, v19.4s, v18.4s
+	FMOVQ 112(R26), F19
+	WORD $0x4e2fce93 // fmla v19.4s, v20.4s, v15.4s
+	FMOVQ 112(R26), F24
+	WORD $0x4e30ceb8 // fmla v24.4s, v21.4s, v16.4s
+	FMOVQ 112(R26), F25
+	WORD $0x4e31ced9 // fmla v25.4s, v22.4s, v17.4s
+	FMOVQ 112(R26), F26
+	WORD $0x4e32cefa // fmla v26.4s, v23.4s, v18.4s
+	WORD $0x4eb3d4fb // fsub v27.4s, v7.4s, v19.4s
+	WORD $0x4eb8d4fc // fsub v28.4s, v7.4s, v24.4s
+	WORD $0x4eb9d4fd // fsub v29.4s, v7.4s, v25.4s
+	WORD $0x4ebad4fe // fsub v30.4s, v7.4s, v26.4s
+	WORD $0x4e2fce9b // fmla v27.4s, v20.4s, v15.4s
+	WORD $0x4e30cebc // fmla v28.4s, v21.4s, v16.4s
+	WORD $0x4e31cedd // fmla v29.4s, v22.4s, v17.4s
+	WORD $0x4e32cefe // fmla v30.4s, v23.4s, v18.4s
+	FMOVQ 256(R26), F15
+	WORD $0x4e3bcd2f // fmla v15.4s, v9.4s, v27.4s
+	FMOVQ 256(R26), F16
+	WORD $0x4e3ccd30 // fmla v16.4s, v9.4s, v28.4s
+	FMOVQ 256(R26), F17
+	WORD $0x4e3dcd31 // fmla v17.4s, v9.4s, v29.4s
+	FMOVQ 256(R26), F18
+	WORD $0x4e3ecd32 // fmla v18.4s, v9.4s, v30.4s
+	FMOVQ 272(R26), F20
+	WORD $0x4e3bcdf4 // fmla v20.4s, v15.4s, v27.4s
+	FMOVQ 272(R26), F15
+	WORD $0x4e3cce0f // fmla v15.4s, v16.4s, v28.4s
+	FMOVQ 272(R26), F16
+	WORD $0x4e3dce30 // fmla v16.4s, v17.4s, v29.4s
+	FMOVQ 272(R26), F17
+	WORD $0x4e3ece51 // fmla v17.4s, v18.4s, v30.4s
+	FMOVQ 288(R26), F18
+	WORD $0x4e3bce92 // fmla v18.4s, v20.4s, v27.4s
+	FMOVQ 288(R26), F20
+	WORD $0x4e3ccdf4 // fmla v20.4s, v15.4s, v28.4s
+	FMOVQ 288(R26), F15
+	WORD $0x4e3dce0f // fmla v15.4s, v16.4s, v29.4s
+	FMOVQ 288(R26), F16
+	WORD $0x4e3ece30 // fmla v16.4s, v17.4s, v30.4s
+	FMOVQ 304(R26), F17
+	WORD $0x4e3bce51 // fmla v17.4s, v18.4s, v27.4s
+	FMOVQ 304(R26), F18
+	WORD $0x4e3cce92 // fmla v18.4s, v20.4s, v28.4s
+	FMOVQ 304(R26), F20
+	WORD $0x4e3dcdf4 // fmla v20.4s, v15.4s, v29.4s
+	FMOVQ 304(R26), F15
+	WORD $0x4e3ece0f // fmla v15.4s, v16.4s, v30.4s
+	FMOVQ 320(R26), F16
+	WORD $0x4e3bce30 // fmla v16.4s, v17.4s, v27.4s
+	FMOVQ 320(R26), F17
+	WORD $0x4e3cce51 // fmla v17.4s, v18.4s, v28.4s
+	FMOVQ 320(R26), F18
+	WORD $0x4e3dce92 // fmla v18.4s, v20.4s, v29.4s
+	FMOVQ 320(R26), F20
+	WORD $0x4e3ecdf4 // fmla v20.4s, v15.4s, v30.4s
+	WORD $0x4f37566f // shl v15.4s, v19.4s, #23
+	WORD $0x4f375713 // shl v19.4s, v24.4s, #23
+	WORD $0x4f375735 // shl v21.4s, v25.4s, #23
+	WORD $0x4f375756 // shl v22.4s, v26.4s, #23
+	FMOVQ 0(R26), F23
+	WORD $0x4eafce17 // fmls v23.4s, v16.4s, v15.4s
+	FMOVQ 0(R26), F15
+	WORD $0x4eb3ce2f // fmls v15.4s, v17.4s, v19.4s
+	FMOVQ 0(R26), F16
+	WORD $0x4eb5ce50 // fmls v16.4s, v18.4s, v21.4s
+	FMOVQ 0(R26), F17
+	WORD $0x4eb6ce91 // fmls v17.4s, v20.4s, v22.4s
+	WORD $0x4e221db2 // and v18.16b, v13.16b, v2.16b
+	WORD $0x4e221dd3 // and v19.16b, v14.16b, v2.16b
+	WORD $0x4e221d74 // and v20.16b, v11.16b, v2.16b
+	WORD $0x4e221d95 // and v21.16b, v12.16b, v2.16b
+	WORD $0x4eb21ef2 // orr v18.16b, v23.16b, v18.16b
+	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
+	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
+	WORD $0x4eb51e31 // orr v17.16b, v17.16b, v21.16b
+	FMOVQ 336(R26), F19
+	WORD $0x4e2dcdb3 // fmla v19.4s, v13.4s, v13.4s
+	FMOVQ 336(R26), F20
+	WORD $0x4e2ecdd4 // fmla v20.4s, v14.4s, v14.4s
+	FMOVQ 336(R26), F21
+	WORD $0x4e2bcd75 // fmla v21.4s, v11.4s, v11.4s
+	FMOVQ 336(R26), F22
+	WORD $0x4e2ccd96 // fmla v22.4s, v12.4s, v12.4s
+	FMOVQ 352(R26), F23
+	WORD $0x4e33ccd7 // fmla v23.4s, v6.4s, v19.4s
+	FMOVQ 352(R26), F24
+	WORD $0x4e34ccd8 // fmla v24.4s, v6.4s, v20.4s
+	FMOVQ 352(R26), F25
+	WORD $0x4e35ccd9 // fmla v25.4s, v6.4s, v21.4s
+	FMOVQ 352(R26), F26
+	WORD $0x4e36ccda // fmla v26.4s, v6.4s, v22.4s
+	FMOVQ 368(R26), F27
+	WORD $0x4e33cefb // fmla v27.4s, v23.4s, v19.4s
+	FMOVQ 368(R26), F23
+	WORD $0x4e34cf17 // fmla v23.4s, v24.4s, v20.4s
+	FMOVQ 368(R26), F24
+	WORD $0x4e35cf38 // fmla v24.4s, v25.4s, v21.4s
+	FMOVQ 368(R26), F25
+	WORD $0x4e36cf59 // fmla v25.4s, v26.4s, v22.4s
+	FMOVQ 384(R26), F26
+	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
+	FMOVQ 384(R26), F27
+	WORD $0x4e34cefb // fmla v27.4s, v23.4s, v20.4s
+	FMOVQ 384(R26), F23
+	WORD $0x4e35cf17 // fmla v23.4s, v24.4s, v21.4s
+	FMOVQ 384(R26), F24
+	WORD $0x4e36cf38 // fmla v24.4s, v25.4s, v22.4s
+	FMOVQ 400(R26), F25
+	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
+	FMOVQ 400(R26), F26
+	WORD $0x4e34cf7a // fmla v26.4s, v27.4s, v20.4s
+	FMOVQ 400(R26), F27
+	WORD $0x4e35cefb // fmla v27.4s, v23.4s, v21.4s
+	FMOVQ 400(R26), F23
+	WORD $0x4e36cf17 // fmla v23.4s, v24.4s, v22.4s
+	FMOVQ 416(R26), F24
+	WORD $0x4e33cf38 // fmla v24.4s, v25.4s, v19.4s
+	FMOVQ 416(R26), F25
+	WORD $0x4e34cf59 // fmla v25.4s, v26.4s, v20.4s
+	FMOVQ 416(R26), F26
+	WORD $0x4e35cf7a // fmla v26.4s, v27.4s, v21.4s
+	FMOVQ 416(R26), F27
+	WORD $0x4e36cefb // fmla v27.4s, v23.4s, v22.4s
+	FMOVQ 432(R26), F23
+	WORD $0x4e33cf17 // fmla v23.4s, v24.4s, v19.4s
+	FMOVQ 432(R26), F19
+	WORD $0x4e34cf33 // fmla v19.4s, v25.4s, v20.4s
+	FMOVQ 432(R26), F20
+	WORD $0x4e35cf54 // fmla v20.4s, v26.4s, v21.4s
+	FMOVQ 432(R26), F21
+	WORD $0x4e36cf75 // fmla v21.4s, v27.4s, v22.4s
+	VMOV V13.B16, V22.B16
+	WORD $0x4e2dcef6 // fmla v22.4s, v23.4s, v13.4s
+	VMOV V14.B16, V23.B16
+	WORD $0x4e2ece77 // fmla v23.4s, v19.4s, v14.4s
+	VMOV V11.B16, V19.B16
+	WORD $0x4e2bce93 // fmla v19.4s, v20.4s, v11.4s
+	VMOV V12.B16, V20.B16
+	WORD $0x4e2cceb4 // fmla v20.4s, v21.4s, v12.4s
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x6e20e5ad // fcmge v13.4s, v13.4s, v0.4s
+	WORD $0x6e20e5ce // fcmge v14.4s, v14.4s, v0.4s
+	WORD $0x6e20e56b // fcmge v11.4s, v11.4s, v0.4s
+	WORD $0x6e20e58c // fcmge v12.4s, v12.4s, v0.4s
+	WORD $0x6e761e4d // bsl v13.16b, v18.16b, v22.16b
+	WORD $0x6e771dee // bsl v14.16b, v15.16b, v23.16b
+	WORD $0x6e731e0b // bsl v11.16b, v16.16b, v19.16b
+	WORD $0x6e741e2c // bsl v12.16b, v17.16b, v20.16b
+	WORD $0x6f3005af // ushr v15.4s, v13.4s, #16
+	WORD $0x6f3005d0 // ushr v16.4s, v14.4s, #16
+	WORD $0x6f300571 // ushr v17.4s, v11.4s, #16
+	WORD $0x6f300592 // ushr v18.4s, v12.4s, #16
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
+	WORD $0x4e251e10 // and v16.16b, v16.16b, v5.16b
+	WORD $0x4e251e31 // and v17.16b, v17.16b, v5.16b
+	WORD $0x4e251e52 // and v18.16b, v18.16b, v5.16b
+	WORD $0x4eaf85ad // add v13.4s, v13.4s, v15.4s
+	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
+	WORD $0x4eb1856b // add v11.4s, v11.4s, v17.4s
+	WORD $0x4eb2858c // add v12.4s, v12.4s, v18.4s
+	WORD $0x4eaa85ad // add v13.4s, v13.4s, v10.4s
+	WORD $0x4eaa85ce // add v14.4s, v14.4s, v10.4s
+	WORD $0x4eaa856b // add v11.4s, v11.4s, v10.4s
+	WORD $0x4eaa858c // add v12.4s, v12.4s, v10.4s
+	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	WORD $0x4e241d8c // and v12.16b, v12.16b, v4.16b
+	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
+	WORD $0x4eac1dcc // orr v12.16b, v14.16b, v12.16b
+	FSTPQ.P (F11, F12), 32(R0)
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F11
+	WORD $0x4f30556c // shl v12.4s, v11.4s, #16
+	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e211d6e // and v14.16b, v11.16b, v1.16b
+	WORD $0x4ea36dad // smin v13.4s, v13.4s, v3.4s
+	WORD $0x4ea36dce // smin v14.4s, v14.4s, v3.4s
+	WORD $0x4ea0d5ad // fsub v13.4s, v13.4s, v0.4s
+	WORD $0x4ea0d5ce // fsub v14.4s, v14.4s, v0.4s
+	FMOVQ 176(R26), F15
+	WORD $0x4e2dcd0f // fmla v15.4s, v8.4s, v13.4s
+	FMOVQ 176(R26), F16
+	WORD $0x4e2ecd10 // fmla v16.4s, v8.4s, v14.4s
+	FMOVQ 192(R26), F17
+	WORD $0x4e2dcdf1 // fmla v17.4s, v15.4s, v13.4s
+	FMOVQ 192(R26), F15
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	FMOVQ 208(R26), F16
+	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
+	FMOVQ 208(R26), F17
+	WORD $0x4e2ecdf1 // fmla v17.4s, v15.4s, v14.4s
+	FMOVQ 224(R26), F15
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	FMOVQ 224(R26), F16
+	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
+	FMOVQ 240(R26), F17
+	WORD $0x4e2dcdf1 // fmla v17.4s, v15.4s, v13.4s
+	FMOVQ 240(R26), F15
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	FMOVQ 112(R26), F16
+	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
+	FMOVQ 112(R26), F18
+	WORD $0x4e2ecdf2 // fmla v18.4s, v15.4s, v14.4s
+	WORD $0x4eb0d4f3 // fsub v19.4s, v7.4s, v16.4s
+	WORD $0x4eb2d4f4 // fsub v20.4s, v7.4s, v18.4s
+	WORD $0x4e2dce33 // fmla v19.4s, v17.4s, v13.4s
+	WORD $0x4e2ecdf4 // fmla v20.4s, v15.4s, v14.4s
+	FMOVQ 256(R26), F13
+	WORD $0x4e33cd2d // fmla v13.4s, v9.4s, v19.4s
+	FMOVQ 256(R26), F14
+	WORD $0x4e34cd2e // fmla v14.4s, v9.4s, v20.4s
+	FMOVQ 272(R26), F15
+	WORD $0x4e33cdaf // fmla v15.4s, v13.4s, v19.4s
+	FMOVQ 272(R26), F13
+	WORD $0x4e34cdcd // fmla v13.4s, v14.4s, v20.4s
+	FMOVQ 288(R26), F14
+	WORD $0x4e33cdee // fmla v14.4s, v15.4s, v19.4s
+	FMOVQ 288(R26), F15
+	WORD $0x4e34cdaf // fmla v15.4s, v13.4s, v20.4s
+	FMOVQ 304(R26), F13
+	WORD $0x4e33cdcd // fmla v13.4s, v14.4s, v19.4s
+	FMOVQ 304(R26), F14
+	WORD $0x4e34cdee // fmla v14.4s, v15.4s, v20.4s
+	FMOVQ 320(R26), F15
+	WORD $0x4e33cdaf // fmla v15.4s, v13.4s, v19.4s
+	FMOVQ 320(R26), F13
+	WORD $0x4e34cdcd // fmla v13.4s, v14.4s, v20.4s
+	WORD $0x4f37560e // shl v14.4s, v16.4s, #23
+	WORD $0x4f375650 // shl v16.4s, v18.4s, #23
+	FMOVQ 0(R26), F17
+	WORD $0x4eaecdf1 // fmls v17.4s, v15.4s, v14.4s
+	FMOVQ 0(R26), F14
+	WORD $0x4eb0cdae // fmls v14.4s, v13.4s, v16.4s
+	WORD $0x4e221d8d // and v13.16b, v12.16b, v2.16b
+	WORD $0x4e221d6f // and v15.16b, v11.16b, v2.16b
+	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
+	WORD $0x4eaf1dce // orr v14.16b, v14.16b, v15.16b
+	FMOVQ 336(R26), F15
+	WORD $0x4e2ccd8f // fmla v15.4s, v12.4s, v12.4s
+	FMOVQ 336(R26), F16
+	WORD $0x4e2bcd70 // fmla v16.4s, v11.4s, v11.4s
+	FMOVQ 352(R26), F17
+	WORD $0x4e2fccd1 // fmla v17.4s, v6.4s, v15.4s
+	FMOVQ 352(R26), F18
+	WORD $0x4e30ccd2 // fmla v18.4s, v6.4s, v16.4s
+	FMOVQ 368(R26), F19
+	WORD $0x4e2fce33 // fmla v19.4s, v17.4s, v15.4s
+	FMOVQ 368(R26), F17
+	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
+	FMOVQ 384(R26), F18
+	WORD $0x4e2fce72 // fmla v18.4s, v19.4s, v15.4s
+	FMOVQ 384(R26), F19
+	WORD $0x4e30ce33 // fmla v19.4s, v17.4s, v16.4s
+	FMOVQ 400(R26), F17
+	WORD $0x4e2fce51 // fmla v17.4s, v18.4s, v15.4s
+	FMOVQ 400(R26), F18
+	WORD $0x4e30ce72 // fmla v18.4s, v19.4s, v16.4s
+	FMOVQ 416(R26), F19
+	WORD $0x4e2fce33 // fmla v19.4s, v17.4s, v15.4s
+	FMOVQ 416(R26), F17
+	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
+	FMOVQ 432(R26), F18
+	WORD $0x4e2fce72 // fmla v18.4s, v19.4s, v15.4s
+	FMOVQ 432(R26), F15
+	WORD $0x4e30ce2f // fmla v15.4s, v17.4s, v16.4s
+	VMOV V12.B16, V16.B16
+	WORD $0x4e2cce50 // fmla v16.4s, v18.4s, v12.4s
+	VMOV V11.B16, V17.B16
+	WORD $0x4e2bcdf1 // fmla v17.4s, v15.4s, v11.4s
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x6e20e58c // fcmge v12.4s, v12.4s, v0.4s
+	WORD $0x6e20e56b // fcmge v11.4s, v11.4s, v0.4s
+	WORD $0x6e701dac // bsl v12.16b, v13.16b, v16.16b
+	WORD $0x6e711dcb // bsl v11.16b, v14.16b, v17.16b
+	WORD $0x6f30058d // ushr v13.4s, v12.4s, #16
+	WORD $0x6f30056e // ushr v14.4s, v11.4s, #16
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4ead858c // add v12.4s, v12.4s, v13.4s
+	WORD $0x4eae856b // add v11.4s, v11.4s, v14.4s
+	WORD $0x4eaa858c // add v12.4s, v12.4s, v10.4s
+	WORD $0x4eaa856b // add v11.4s, v11.4s, v10.4s
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	WORD $0x4eab1d8b // orr v11.16b, v12.16b, v11.16b
+	FMOVQ.P F11, 16(R0)
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e40b // movi v11.2d, #0
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F12
+	WORD $0x4e4b398b // zip1 v11.8h, v12.8h, v11.8h
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F12
+	WORD $0x4e8b398b // zip1 v11.4s, v12.4s, v11.4s
+
+after_load2:
+	TBZ $2, R2, after_load4
+	SUB $8, R1, R1
+	FMOVD 0(R1), F12
+	WORD $0x4ecb398b // zip1 v11.2d, v12.2d, v11.2d
+
+after_load4:
+	WORD $0x4f30556c // shl v12.4s, v11.4s, #16
+	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x4e211d6e // and v14.16b, v11.16b, v1.16b
+	WORD $0x4ea36dad // smin v13.4s, v13.4s, v3.4s
+	WORD $0x4ea36dc3 // smin v3.4s, v14.4s, v3.4s
+	WORD $0x4ea0d5ad // fsub v13.4s, v13.4s, v0.4s
+	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
+	FMOVQ 176(R26), F14
+	WORD $0x4e2dcd0e // fmla v14.4s, v8.4s, v13.4s
+	FMOVQ 176(R26), F15
+	WORD $0x4e23cd0f // fmla v15.4s, v8.4s, v3.4s
+	FMOVQ 192(R26), F8
+	WORD $0x4e2dcdc8 // fmla v8.4s, v14.4s, v13.4s
+	FMOVQ 192(R26), F14
+	WORD $0x4e23cdee // fmla v14.4s, v15.4s, v3.4s
+	FMOVQ 208(R26), F15
+	WORD $0x4e2dcd0f // fmla v15.4s, v8.4s, v13.4s
+	FMOVQ 208(R26), F8
+	WORD $0x4e23cdc8 // fmla v8.4s, v14.4s, v3.4s
+	FMOVQ 224(R26), F14
+	WORD $0x4e2dcdee // fmla v14.4s, v15.4s, v13.4s
+	FMOVQ 224(R26), F15
+	WORD $0x4e23cd0f // fmla v15.4s, v8.4s, v3.4s
+	FMOVQ 240(R26), F8
+	WORD $0x4e2dcdc8 // fmla v8.4s, v14.4s, v13.4s
+	FMOVQ 240(R26), F14
+	WORD $0x4e23cdee // fmla v14.4s, v15.4s, v3.4s
+	FMOVQ 112(R26), F15
+	WORD $0x4e2dcd0f // fmla v15.4s, v8.4s, v13.4s
+	FMOVQ 112(R26), F16
+	WORD $0x4e23cdd0 // fmla v16.4s, v14.4s, v3.4s
+	WORD $0x4eafd4f1 // fsub v17.4s, v7.4s, v15.4s
+	WORD $0x4eb0d4e7 // fsub v7.4s, v7.4s, v16.4s
+	WORD $0x4e2dcd11 // fmla v17.4s, v8.4s, v13.4s
+	WORD $0x4e23cdc7 // fmla v7.4s, v14.4s, v3.4s
+	FMOVQ 256(R26), F3
+	WORD $0x4e31cd23 // fmla v3.4s, v9.4s, v17.4s
+	FMOVQ 256(R26), F8
+	WORD $0x4e27cd28 // fmla v8.4s, v9.4s, v7.4s
+	FMOVQ 272(R26), F9
+	WORD $0x4e31cc69 // fmla v9.4s, v3.4s, v17.4s
+	FMOVQ 272(R26), F3
+	WORD $0x4e27cd03 // fmla v3.4s, v8.4s, v7.4s
+	FMOVQ 288(R26), F8
+	WORD $0x4e31cd28 // fmla v8.4s, v9.4s, v17.4s
+	FMOVQ 288(R26), F9
+	WORD $0x4e27cc69 // fmla v9.4s, v3.4s, v7.4s
+	FMOVQ 304(R26), F3
+	WORD $0x4e31cd03 // fmla v3.4s, v8.4s, v17.4s
+	FMOVQ 304(R26), F8
+	WORD $0x4e27cd28 // fmla v8.4s, v9.4s, v7.4s
+	FMOVQ 320(R26), F9
+	WORD $0x4e31cc69 // fmla v9.4s, v3.4s, v17.4s
+	FMOVQ 320(R26), F3
+	WORD $0x4e27cd03 // fmla v3.4s, v8.4s, v7.4s
+	WORD $0x4f3755e7 // shl v7.4s, v15.4s, #23
+	WORD $0x4f375608 // shl v8.4s, v16.4s, #23
+	FMOVQ 0(R26), F13
+	WORD $0x4ea7cd2d // fmls v13.4s, v9.4s, v7.4s
+	FMOVQ 0(R26), F7
+	WORD $0x4ea8cc67 // fmls v7.4s, v3.4s, v8.4s
+	WORD $0x4e221d83 // and v3.16b, v12.16b, v2.16b
+	WORD $0x4e221d62 // and v2.16b, v11.16b, v2.16b
+	WORD $0x4ea31da3 // orr v3.16b, v13.16b, v3.16b
+	WORD $0x4ea21ce2 // orr v2.16b, v7.16b, v2.16b
+	FMOVQ 336(R26), F7
+	WORD $0x4e2ccd87 // fmla v7.4s, v12.4s, v12.4s
+	FMOVQ 336(R26), F8
+	WORD $0x4e2bcd68 // fmla v8.4s, v11.4s, v11.4s
+	FMOVQ 352(R26), F9
+	WORD $0x4e27ccc9 // fmla v9.4s, v6.4s, v7.4s
+	FMOVQ 352(R26), F13
+	WORD $0x4e28cccd // fmla v13.4s, v6.4s, v8.4s
+	FMOVQ 368(R26), F6
+	WORD $0x4e27cd26 // fmla v6.4s, v9.4s, v7.4s
+	FMOVQ 368(R26), F9
+	WORD $0x4e28cda9 // fmla v9.4s, v13.4s, v8.4s
+	FMOVQ 384(R26), F13
+	WORD $0x4e27cccd // fmla v13.4s, v6.4s, v7.4s
+	FMOVQ 384(R26), F6
+	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
+	FMOVQ 400(R26), F9
+	WORD $0x4e27cda9 // fmla v9.4s, v13.4s, v7.4s
+	FMOVQ 400(R26), F13
+	WORD $0x4e28cccd // fmla v13.4s, v6.4s, v8.4s
+	FMOVQ 416(R26), F6
+	WORD $0x4e27cd26 // fmla v6.4s, v9.4s, v7.4s
+	FMOVQ 416(R26), F9
+	WORD $0x4e28cda9 // fmla v9.4s, v13.4s, v8.4s
+	FMOVQ 432(R26), F13
+	WORD $0x4e27cccd // fmla v13.4s, v6.4s, v7.4s
+	FMOVQ 432(R26), F6
+	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
+	VMOV V12.B16, V7.B16
+	WORD $0x4e2ccda7 // fmla v7.4s, v13.4s, v12.4s
+	VMOV V11.B16, V8.B16
+	WORD $0x4e2bccc8 // fmla v8.4s, v6.4s, v11.4s
+	WORD $0x4e211d86 // and v6.16b, v12.16b, v1.16b
+	WORD $0x4e211d61 // and v1.16b, v11.16b, v1.16b
+	WORD $0x6e20e4c6 // fcmge v6.4s, v6.4s, v0.4s
+	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
+	WORD $0x6e671c66 // bsl v6.16b, v3.16b, v7.16b
+	WORD $0x6e681c40 // bsl v0.16b, v2.16b, v8.16b
+	WORD $0x6f3004c1 // ushr v1.4s, v6.4s, #16
+	WORD $0x6f300402 // ushr v2.4s, v0.4s, #16
+	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	WORD $0x4ea184c1 // add v1.4s, v6.4s, v1.4s
+	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
+	WORD $0x4eaa8421 // add v1.4s, v1.4s, v10.4s
+	WORD $0x4eaa8400 // add v0.4s, v0.4s, v10.4s
+	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	TBZ $2, R2, after_store4
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store4:
+	TBZ $1, R2, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapErfBF16Constants<>+0(SB)/8, $0x3f8000003f800000
+DATA mapErfBF16Constants<>+8(SB)/8, $0x3f8000003f800000
+DATA mapErfBF16Constants<>+16(SB)/8, $0x7fffffff7fffffff
+DATA mapErfBF16Constants<>+24(SB)/8, $0x7fffffff7fffffff
+DATA mapErfBF16Constants<>+32(SB)/8, $0x8000000080000000
+DATA mapErfBF16Constants<>+40(SB)/8, $0x8000000080000000
+DATA mapErfBF16Constants<>+48(SB)/8, $0x4080000040800000
+DATA mapErfBF16Constants<>+56(SB)/8, $0x4080000040800000
+DATA mapErfBF16Constants<>+64(SB)/8, $0xffff0000ffff0000
+DATA mapErfBF16Constants<>+72(SB)/8, $0xffff0000ffff0000
+DATA mapErfBF16Constants<>+80(SB)/8, $0x0000000100000001
+DATA mapErfBF16Constants<>+88(SB)/8, $0x0000000100000001
+DATA mapErfBF16Constants<>+96(SB)/8, $0x38a4b51938a4b519
+DATA mapErfBF16Constants<>+104(SB)/8, $0x38a4b51938a4b519
+DATA mapErfBF16Constants<>+112(SB)/8, $0x4b40007f4b40007f
+DATA mapErfBF16Constants<>+120(SB)/8, $0x4b40007f4b40007f
+DATA mapErfBF16Constants<>+128(SB)/8, $0x398d658b398d658b
+DATA mapErfBF16Constants<>+136(SB)/8, $0x398d658b398d658b
+DATA mapErfBF16Constants<>+144(SB)/8, $0x395b0ed1395b0ed1
+DATA mapErfBF16Constants<>+152(SB)/8, $0x395b0ed1395b0ed1
+DATA mapErfBF16Constants<>+160(SB)/8, $0x00007fff00007fff
+DATA mapErfBF16Constants<>+168(SB)/8, $0x00007fff00007fff
+DATA mapErfBF16Constants<>+176(SB)/8, $0xbb2d339cbb2d339c
+DATA mapErfBF16Constants<>+184(SB)/8, $0xbb2d339cbb2d339c
+DATA mapErfBF16Constants<>+192(SB)/8, $0x3c69ff6c3c69ff6c
+DATA mapErfBF16Constants<>+200(SB)/8, $0x3c69ff6c3c69ff6c
+DATA mapErfBF16Constants<>+208(SB)/8, $0xbd754635bd754635
+DATA mapErfBF16Constants<>+216(SB)/8, $0xbd754635bd754635
+DATA mapErfBF16Constants<>+224(SB)/8, $0xbf9bb1afbf9bb1af
+DATA mapErfBF16Constants<>+232(SB)/8, $0xbf9bb1afbf9bb1af
+DATA mapErfBF16Constants<>+240(SB)/8, $0xc073a992c073a992
+DATA mapErfBF16Constants<>+248(SB)/8, $0xc073a992c073a992
+DATA mapErfBF16Constants<>+256(SB)/8, $0x3ac7808b3ac7808b
+DATA mapErfBF16Constants<>+264(SB)/8, $0x3ac7808b3ac7808b
+DATA mapErfBF16Constants<>+272(SB)/8, $0x3c0f0d5a3c0f0d5a
+DATA mapErfBF16Constants<>+280(SB)/8, $0x3c0f0d5a3c0f0d5a
+DATA mapErfBF16Constants<>+288(SB)/8, $0x3d1ac6163d1ac616
+DATA mapErfBF16Constants<>+296(SB)/8, $0x3d1ac6163d1ac616
+DATA mapErfBF16Constants<>+304(SB)/8, $0x3ddf4be43ddf4be4
+DATA mapErfBF16Constants<>+312(SB)/8, $0x3ddf4be43ddf4be4
+DATA mapErfBF16Constants<>+320(SB)/8, $0x3e21130c3e21130c
+DATA mapErfBF16Constants<>+328(SB)/8, $0x3e21130c3e21130c
+DATA mapErfBF16Constants<>+336(SB)/8, $0x2780000027800000
+DATA mapErfBF16Constants<>+344(SB)/8, $0x2780000027800000
+DATA mapErfBF16Constants<>+352(SB)/8, $0xba51fb80ba51fb80
+DATA mapErfBF16Constants<>+360(SB)/8, $0xba51fb80ba51fb80
+DATA mapErfBF16Constants<>+368(SB)/8, $0x3baa02d93baa02d9
+DATA mapErfBF16Constants<>+376(SB)/8, $0x3baa02d93baa02d9
+DATA mapErfBF16Constants<>+384(SB)/8, $0xbcdbfc87bcdbfc87
+DATA mapErfBF16Constants<>+392(SB)/8, $0xbcdbfc87bcdbfc87
+DATA mapErfBF16Constants<>+400(SB)/8, $0x3de7167c3de7167c
+DATA mapErfBF16Constants<>+408(SB)/8, $0x3de7167c3de7167c
+DATA mapErfBF16Constants<>+416(SB)/8, $0xbec0939fbec0939f
+DATA mapErfBF16Constants<>+424(SB)/8, $0xbec0939fbec0939f
+DATA mapErfBF16Constants<>+432(SB)/8, $0x3e0375d43e0375d4
+DATA mapErfBF16Constants<>+440(SB)/8, $0x3e0375d43e0375d4
+GLOBL mapErfBF16Constants<>(SB), RODATA|NOPTR, $448

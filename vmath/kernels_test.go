@@ -1,6 +1,7 @@
 package vmath_test
 
 import (
+	"maps"
 	"slices"
 	"testing"
 
@@ -49,16 +50,34 @@ func elementary[T float32 | hilo.Half]() map[string]func(dst, x []T) {
 	}
 }
 
-func elementaryRows[T float32 | hilo.Half]() (rows []kt.Row) {
-	for name, f := range elementary[T]() {
+// beyondH100 is the elementary functions of which there is no GPU's digest.
+func beyondH100[T float32 | hilo.Half]() map[string]func(dst, x []T) {
+	return map[string]func(dst, x []T){
+		"Expm1": vmath.Expm1[T], "Log1p": vmath.Log1p[T], "Softplus": vmath.Softplus[T], "Erf": vmath.Erf[T], "Atan": vmath.Atan[T],
+	}
+}
+
+func allElementary[T float32 | hilo.Half]() map[string]func(dst, x []T) {
+	all := elementary[T]()
+	maps.Copy(all, beyondH100[T]())
+	return all
+}
+
+func elementaryRows[T float32 | hilo.Half]() []kt.Row {
+	rows := []kt.Row{kt.Binary("vmath.Atan2", vmath.Atan2[T]), kt.Binary("vmath.Pow", vmath.Pow[T])}
+	for name, f := range allElementary[T]() {
 		rows = append(rows, kt.Unary("vmath."+name, f))
+	}
+	for _, y := range []float64{2, 3, 0.5, -5} { // one for each kernel
+		rows = append(rows, kt.Unary("vmath.PowScalar", func(dst, x []T) { vmath.PowScalar(dst, x, y) }).With(y))
 	}
 	return rows
 }
 
 func TestElementaryKernels(t *testing.T) {
 	kt.Run(t, slices.Concat(elementaryRows[float32](), elementaryRows[hilo.Float16](), elementaryRows[hilo.BFloat16]())...)
-	kt.Run(t, kt.Unary("vmath.Exp", vmath.Exp[float64]), kt.Unary("vmath.Log", vmath.Log[float64]))
+	kt.Run(t, kt.Unary("vmath.Exp", vmath.Exp[float64]), kt.Unary("vmath.Log", vmath.Log[float64]),
+		kt.Unary("vmath.Expm1", vmath.Expm1[float64]), kt.Unary("vmath.Log1p", vmath.Log1p[float64]))
 }
 
 func selectRow[T hilo.Plain]() kt.Row {
@@ -89,6 +108,10 @@ func TestArgumentsStayOnTheStack(t *testing.T) {
 		vmath.Sqrt(x[:], x[:])
 		vmath.Sin(x[:], x[:])
 		vmath.Exp(h[:], h[:])
+		vmath.SinCos(x[:20], x[20:], x[:20])
+		vmath.Erf(h[:], h[:])
+		vmath.Atan2(x[:], x[:], x[:])
+		vmath.PowScalar(x[:], x[:], 1.5)
 		vmath.Compare(flags[:], x[:], x[:], vmath.GeU)
 	})
 }

@@ -1004,6 +1004,150 @@ func mapTanh[T format.Single](dst, x []T) {
 }
 
 //go:noinline
+func mapRsqrt[T format.Single](dst, x []T) {
+	if check.Misfit(dst, x) {
+		panic(check.Explain("vmath.Rsqrt", len(dst), "x", len(x)))
+	}
+	if !tier.Vectorized() {
+		fallback.Rsqrt(dst, x)
+		return
+	}
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
+			mapRsqrt(dst[i:j], x[i:j])
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(x)
+	switch {
+	case format.IsF32[T]():
+		mapRsqrtF32(format.Address(dst), format.Address(x), len(dst))
+	case format.IsF16[T]():
+		mapRsqrtF16(format.Address(dst), format.Address(x), len(dst))
+	case format.IsBF16[T]():
+		mapRsqrtBF16(format.Address(dst), format.Address(x), len(dst))
+	}
+}
+
+//go:noinline
+func mapExpm1[T format.Float](dst, x []T) {
+	if check.Misfit(dst, x) {
+		panic(check.Explain("vmath.Expm1", len(dst), "x", len(x)))
+	}
+	if !tier.Vectorized() {
+		fallback.Expm1(dst, x)
+		return
+	}
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
+			mapExpm1(dst[i:j], x[i:j])
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(x)
+	switch {
+	case format.IsF32[T]():
+		mapExpm1F32(format.Address(dst), format.Address(x), len(dst))
+	case format.IsF64[T]():
+		mapExpm1F64(format.Address(dst), format.Address(x), len(dst))
+	case format.IsF16[T]():
+		mapExpm1F16(format.Address(dst), format.Address(x), len(dst))
+	case format.IsBF16[T]():
+		mapExpm1BF16(format.Address(dst), format.Address(x), len(dst))
+	}
+}
+
+//go:noinline
+func mapLog1p[T format.Float](dst, x []T) {
+	if check.Misfit(dst, x) {
+		panic(check.Explain("vmath.Log1p", len(dst), "x", len(x)))
+	}
+	if !tier.Vectorized() {
+		fallback.Log1p(dst, x)
+		return
+	}
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
+			mapLog1p(dst[i:j], x[i:j])
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(x)
+	switch {
+	case format.IsF32[T]():
+		mapLog1pF32(format.Address(dst), format.Address(x), len(dst))
+	case format.IsF64[T]():
+		mapLog1pF64(format.Address(dst), format.Address(x), len(dst))
+	case format.IsF16[T]():
+		mapLog1pF16(format.Address(dst), format.Address(x), len(dst))
+	case format.IsBF16[T]():
+		mapLog1pBF16(format.Address(dst), format.Address(x), len(dst))
+	}
+}
+
+//go:noinline
+func mapSoftplus[T format.Single](dst, x []T) {
+	if check.Misfit(dst, x) {
+		panic(check.Explain("vmath.Softplus", len(dst), "x", len(x)))
+	}
+	if !tier.Vectorized() {
+		fallback.Softplus(dst, x)
+		return
+	}
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
+			mapSoftplus(dst[i:j], x[i:j])
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(x)
+	switch {
+	case format.IsF32[T]():
+		mapSoftplusF32(format.Address(dst), format.Address(x), len(dst))
+	case format.IsF16[T]():
+		mapSoftplusF16(format.Address(dst), format.Address(x), len(dst))
+	case format.IsBF16[T]():
+		mapSoftplusBF16(format.Address(dst), format.Address(x), len(dst))
+	}
+}
+
+//go:noinline
+func mapErf[T format.Single](dst, x []T) {
+	if check.Misfit(dst, x) {
+		panic(check.Explain("vmath.Erf", len(dst), "x", len(x)))
+	}
+	if !tier.Vectorized() {
+		fallback.Erf(dst, x)
+		return
+	}
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
+			mapErf(dst[i:j], x[i:j])
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(x)
+	switch {
+	case format.IsF32[T]():
+		mapErfF32(format.Address(dst), format.Address(x), len(dst))
+	case format.IsF16[T]():
+		mapErfF16(format.Address(dst), format.Address(x), len(dst))
+	case format.IsBF16[T]():
+		mapErfBF16(format.Address(dst), format.Address(x), len(dst))
+	}
+}
+
+//go:noinline
 func mapSin[T format.Single](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.Sin", len(dst), "x", len(x)))
@@ -1060,18 +1204,44 @@ func mapCos[T format.Single](dst, x []T) {
 }
 
 //go:noinline
-func mapRsqrt[T format.Single](dst, x []T) {
+func mapSinCos[T format.Single](sin, cos, x []T) {
+	if !tier.Vectorized() {
+		fallback.SinCos(sin, cos, x)
+		return
+	}
+	if len(sin) > layout.Piece {
+		for i := 0; i < len(sin); i += layout.Piece {
+			j := min(i+layout.Piece, len(sin))
+			mapSinCos(sin[i:j], cos[i:j], x[i:j])
+		}
+		return
+	}
+	race.Write(sin)
+	race.Read(cos)
+	race.Read(x)
+	switch {
+	case format.IsF32[T]():
+		mapSinCosF32(format.Address(sin), format.Address(cos), format.Address(x), len(sin))
+	case format.IsF16[T]():
+		mapSinCosF16(format.Address(sin), format.Address(cos), format.Address(x), len(sin))
+	case format.IsBF16[T]():
+		mapSinCosBF16(format.Address(sin), format.Address(cos), format.Address(x), len(sin))
+	}
+}
+
+//go:noinline
+func mapAtan[T format.Single](dst, x []T) {
 	if check.Misfit(dst, x) {
-		panic(check.Explain("vmath.Rsqrt", len(dst), "x", len(x)))
+		panic(check.Explain("vmath.Atan", len(dst), "x", len(x)))
 	}
 	if !tier.Vectorized() {
-		fallback.Rsqrt(dst, x)
+		fallback.Atan(dst, x)
 		return
 	}
 	if len(dst) > layout.Piece {
 		for i := 0; i < len(dst); i += layout.Piece {
 			j := min(i+layout.Piece, len(dst))
-			mapRsqrt(dst[i:j], x[i:j])
+			mapAtan(dst[i:j], x[i:j])
 		}
 		return
 	}
@@ -1079,10 +1249,186 @@ func mapRsqrt[T format.Single](dst, x []T) {
 	race.Read(x)
 	switch {
 	case format.IsF32[T]():
-		mapRsqrtF32(format.Address(dst), format.Address(x), len(dst))
+		mapAtanF32(format.Address(dst), format.Address(x), len(dst))
 	case format.IsF16[T]():
-		mapRsqrtF16(format.Address(dst), format.Address(x), len(dst))
+		mapAtanF16(format.Address(dst), format.Address(x), len(dst))
 	case format.IsBF16[T]():
-		mapRsqrtBF16(format.Address(dst), format.Address(x), len(dst))
+		mapAtanBF16(format.Address(dst), format.Address(x), len(dst))
+	}
+}
+
+//go:noinline
+func mapAtan2[T format.Single](dst, y, x []T) {
+	if check.Misfit(dst, y) {
+		panic(check.Explain("vmath.Atan2", len(dst), "y", len(y)))
+	}
+	if check.Misfit(dst, x) {
+		panic(check.Explain("vmath.Atan2", len(dst), "x", len(x)))
+	}
+	if !tier.Vectorized() {
+		fallback.Atan2(dst, y, x)
+		return
+	}
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
+			mapAtan2(dst[i:j], y[i:j], x[i:j])
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(y)
+	race.Read(x)
+	switch {
+	case format.IsF32[T]():
+		mapAtan2F32(format.Address(dst), format.Address(y), format.Address(x), len(dst))
+	case format.IsF16[T]():
+		mapAtan2F16(format.Address(dst), format.Address(y), format.Address(x), len(dst))
+	case format.IsBF16[T]():
+		mapAtan2BF16(format.Address(dst), format.Address(y), format.Address(x), len(dst))
+	}
+}
+
+//go:noinline
+func mapPow[T format.Single](dst, x, y []T) {
+	if check.Misfit(dst, x) {
+		panic(check.Explain("vmath.Pow", len(dst), "x", len(x)))
+	}
+	if check.Misfit(dst, y) {
+		panic(check.Explain("vmath.Pow", len(dst), "y", len(y)))
+	}
+	if !tier.Vectorized() {
+		fallback.Pow(dst, x, y)
+		return
+	}
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
+			mapPow(dst[i:j], x[i:j], y[i:j])
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(x)
+	race.Read(y)
+	switch {
+	case format.IsF32[T]():
+		mapPowF32(format.Address(dst), format.Address(x), format.Address(y), len(dst))
+	case format.IsF16[T]():
+		mapPowF16(format.Address(dst), format.Address(x), format.Address(y), len(dst))
+	case format.IsBF16[T]():
+		mapPowBF16(format.Address(dst), format.Address(x), format.Address(y), len(dst))
+	}
+}
+
+//go:noinline
+func mapPowScalar[T format.Single](dst, x []T, y float64) {
+	if check.Misfit(dst, x) {
+		panic(check.Explain("vmath.PowScalar", len(dst), "x", len(x)))
+	}
+	if !tier.Vectorized() {
+		fallback.PowScalar(dst, x, y)
+		return
+	}
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
+			mapPowScalar(dst[i:j], x[i:j], y)
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(x)
+	switch {
+	case format.IsF32[T]():
+		mapPowScalarF32(format.Address(dst), format.Address(x), float32(format.Round[T](y)), len(dst))
+	case format.IsF16[T]():
+		mapPowScalarF16(format.Address(dst), format.Address(x), uint16(format.Round[T](y)), len(dst))
+	case format.IsBF16[T]():
+		mapPowScalarBF16(format.Address(dst), format.Address(x), uint16(format.Round[T](y)), len(dst))
+	}
+}
+
+//go:noinline
+func mapSquare[T format.Single](dst, x []T) {
+	if check.Misfit(dst, x) {
+		panic(check.Explain("vmath.PowScalar", len(dst), "x", len(x)))
+	}
+	if !tier.Vectorized() {
+		fallback.PowScalar(dst, x, 2)
+		return
+	}
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
+			mapSquare(dst[i:j], x[i:j])
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(x)
+	switch {
+	case format.IsF32[T]():
+		mapSquareF32(format.Address(dst), format.Address(x), len(dst))
+	case format.IsF16[T]():
+		mapSquareF16(format.Address(dst), format.Address(x), len(dst))
+	case format.IsBF16[T]():
+		mapSquareBF16(format.Address(dst), format.Address(x), len(dst))
+	}
+}
+
+//go:noinline
+func mapCube[T format.Single](dst, x []T) {
+	if check.Misfit(dst, x) {
+		panic(check.Explain("vmath.PowScalar", len(dst), "x", len(x)))
+	}
+	if !tier.Vectorized() {
+		fallback.PowScalar(dst, x, 3)
+		return
+	}
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
+			mapCube(dst[i:j], x[i:j])
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(x)
+	switch {
+	case format.IsF32[T]():
+		mapCubeF32(format.Address(dst), format.Address(x), len(dst))
+	case format.IsF16[T]():
+		mapCubeF16(format.Address(dst), format.Address(x), len(dst))
+	case format.IsBF16[T]():
+		mapCubeBF16(format.Address(dst), format.Address(x), len(dst))
+	}
+}
+
+//go:noinline
+func mapRoot[T format.Single](dst, x []T) {
+	if check.Misfit(dst, x) {
+		panic(check.Explain("vmath.PowScalar", len(dst), "x", len(x)))
+	}
+	if !tier.Vectorized() {
+		fallback.PowScalar(dst, x, 0.5)
+		return
+	}
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
+			mapRoot(dst[i:j], x[i:j])
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(x)
+	switch {
+	case format.IsF32[T]():
+		mapRootF32(format.Address(dst), format.Address(x), len(dst))
+	case format.IsF16[T]():
+		mapRootF16(format.Address(dst), format.Address(x), len(dst))
+	case format.IsBF16[T]():
+		mapRootBF16(format.Address(dst), format.Address(x), len(dst))
 	}
 }

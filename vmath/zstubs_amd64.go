@@ -1031,6 +1031,159 @@ func mapTanhBF16AVX2(dst, x unsafe.Pointer, n int)
 func mapTanhBF16AVX512(dst, x unsafe.Pointer, n int)
 
 //go:noescape
+func mapRsqrtF32(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapRsqrtF32AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapRsqrtF32AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapRsqrtF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapRsqrtF16AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapRsqrtF16AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapRsqrtBF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapRsqrtBF16AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapRsqrtBF16AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapExpm1F32(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapExpm1F32AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapExpm1F32AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapExpm1F64(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapExpm1F64AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapExpm1F64AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapExpm1F16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapExpm1F16AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapExpm1F16AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapExpm1BF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapExpm1BF16AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapExpm1BF16AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapLog1pF32(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapLog1pF32AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapLog1pF32AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapLog1pF64(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapLog1pF64AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapLog1pF64AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapLog1pF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapLog1pF16AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapLog1pF16AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapLog1pBF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapLog1pBF16AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapLog1pBF16AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapSoftplusF32(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapSoftplusF32AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapSoftplusF32AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapSoftplusF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapSoftplusF16AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapSoftplusF16AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapSoftplusBF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapSoftplusBF16AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapSoftplusBF16AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapErfF32(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapErfF32AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapErfF32AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapErfF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapErfF16AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapErfF16AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapErfBF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapErfBF16AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapErfBF16AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
 func mapSinF32(dst, x unsafe.Pointer, n int)
 
 //go:noescape
@@ -1085,28 +1238,217 @@ func mapCosBF16AVX2(dst, x unsafe.Pointer, n int)
 func mapCosBF16AVX512(dst, x unsafe.Pointer, n int)
 
 //go:noescape
-func mapRsqrtF32(dst, x unsafe.Pointer, n int)
+func mapSinCosF32(sin, cos, x unsafe.Pointer, n int)
 
 //go:noescape
-func mapRsqrtF32AVX2(dst, x unsafe.Pointer, n int)
+func mapSinCosF32AVX2(sin, cos, x unsafe.Pointer, n int)
 
 //go:noescape
-func mapRsqrtF32AVX512(dst, x unsafe.Pointer, n int)
+func mapSinCosF32AVX512(sin, cos, x unsafe.Pointer, n int)
 
 //go:noescape
-func mapRsqrtF16(dst, x unsafe.Pointer, n int)
+func mapSinCosF16(sin, cos, x unsafe.Pointer, n int)
 
 //go:noescape
-func mapRsqrtF16AVX2(dst, x unsafe.Pointer, n int)
+func mapSinCosF16AVX2(sin, cos, x unsafe.Pointer, n int)
 
 //go:noescape
-func mapRsqrtF16AVX512(dst, x unsafe.Pointer, n int)
+func mapSinCosF16AVX512(sin, cos, x unsafe.Pointer, n int)
 
 //go:noescape
-func mapRsqrtBF16(dst, x unsafe.Pointer, n int)
+func mapSinCosBF16(sin, cos, x unsafe.Pointer, n int)
 
 //go:noescape
-func mapRsqrtBF16AVX2(dst, x unsafe.Pointer, n int)
+func mapSinCosBF16AVX2(sin, cos, x unsafe.Pointer, n int)
 
 //go:noescape
-func mapRsqrtBF16AVX512(dst, x unsafe.Pointer, n int)
+func mapSinCosBF16AVX512(sin, cos, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtanF32(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtanF32AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtanF32AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtanF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtanF16AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtanF16AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtanBF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtanBF16AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtanBF16AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtan2F32(dst, y, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtan2F32AVX2(dst, y, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtan2F32AVX512(dst, y, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtan2F16(dst, y, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtan2F16AVX2(dst, y, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtan2F16AVX512(dst, y, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtan2BF16(dst, y, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtan2BF16AVX2(dst, y, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtan2BF16AVX512(dst, y, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapPowF32(dst, x, y unsafe.Pointer, n int)
+
+//go:noescape
+func mapPowF32AVX2(dst, x, y unsafe.Pointer, n int)
+
+//go:noescape
+func mapPowF32AVX512(dst, x, y unsafe.Pointer, n int)
+
+//go:noescape
+func mapPowF16(dst, x, y unsafe.Pointer, n int)
+
+//go:noescape
+func mapPowF16AVX2(dst, x, y unsafe.Pointer, n int)
+
+//go:noescape
+func mapPowF16AVX512(dst, x, y unsafe.Pointer, n int)
+
+//go:noescape
+func mapPowBF16(dst, x, y unsafe.Pointer, n int)
+
+//go:noescape
+func mapPowBF16AVX2(dst, x, y unsafe.Pointer, n int)
+
+//go:noescape
+func mapPowBF16AVX512(dst, x, y unsafe.Pointer, n int)
+
+//go:noescape
+func mapPowScalarF32(dst, x unsafe.Pointer, y float32, n int)
+
+//go:noescape
+func mapPowScalarF32AVX2(dst, x unsafe.Pointer, y float32, n int)
+
+//go:noescape
+func mapPowScalarF32AVX512(dst, x unsafe.Pointer, y float32, n int)
+
+//go:noescape
+func mapPowScalarF16(dst, x unsafe.Pointer, y uint16, n int)
+
+//go:noescape
+func mapPowScalarF16AVX2(dst, x unsafe.Pointer, y uint16, n int)
+
+//go:noescape
+func mapPowScalarF16AVX512(dst, x unsafe.Pointer, y uint16, n int)
+
+//go:noescape
+func mapPowScalarBF16(dst, x unsafe.Pointer, y uint16, n int)
+
+//go:noescape
+func mapPowScalarBF16AVX2(dst, x unsafe.Pointer, y uint16, n int)
+
+//go:noescape
+func mapPowScalarBF16AVX512(dst, x unsafe.Pointer, y uint16, n int)
+
+//go:noescape
+func mapSquareF32(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapSquareF32AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapSquareF32AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapSquareF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapSquareF16AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapSquareF16AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapSquareBF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapSquareBF16AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapSquareBF16AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapCubeF32(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapCubeF32AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapCubeF32AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapCubeF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapCubeF16AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapCubeF16AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapCubeBF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapCubeBF16AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapCubeBF16AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapRootF32(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapRootF32AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapRootF32AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapRootF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapRootF16AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapRootF16AVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapRootBF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapRootBF16AVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapRootBF16AVX512(dst, x unsafe.Pointer, n int)

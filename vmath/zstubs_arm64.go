@@ -348,6 +348,57 @@ func mapTanhF16(dst, x unsafe.Pointer, n int)
 func mapTanhBF16(dst, x unsafe.Pointer, n int)
 
 //go:noescape
+func mapRsqrtF32(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapRsqrtF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapRsqrtBF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapExpm1F32(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapExpm1F64(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapExpm1F16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapExpm1BF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapLog1pF32(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapLog1pF64(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapLog1pF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapLog1pBF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapSoftplusF32(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapSoftplusF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapSoftplusBF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapErfF32(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapErfF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapErfBF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
 func mapSinF32(dst, x unsafe.Pointer, n int)
 
 //go:noescape
@@ -366,10 +417,73 @@ func mapCosF16(dst, x unsafe.Pointer, n int)
 func mapCosBF16(dst, x unsafe.Pointer, n int)
 
 //go:noescape
-func mapRsqrtF32(dst, x unsafe.Pointer, n int)
+func mapSinCosF32(sin, cos, x unsafe.Pointer, n int)
 
 //go:noescape
-func mapRsqrtF16(dst, x unsafe.Pointer, n int)
+func mapSinCosF16(sin, cos, x unsafe.Pointer, n int)
 
 //go:noescape
-func mapRsqrtBF16(dst, x unsafe.Pointer, n int)
+func mapSinCosBF16(sin, cos, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtanF32(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtanF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtanBF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtan2F32(dst, y, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtan2F16(dst, y, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapAtan2BF16(dst, y, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapPowF32(dst, x, y unsafe.Pointer, n int)
+
+//go:noescape
+func mapPowF16(dst, x, y unsafe.Pointer, n int)
+
+//go:noescape
+func mapPowBF16(dst, x, y unsafe.Pointer, n int)
+
+//go:noescape
+func mapPowScalarF32(dst, x unsafe.Pointer, y float32, n int)
+
+//go:noescape
+func mapPowScalarF16(dst, x unsafe.Pointer, y uint16, n int)
+
+//go:noescape
+func mapPowScalarBF16(dst, x unsafe.Pointer, y uint16, n int)
+
+//go:noescape
+func mapSquareF32(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapSquareF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapSquareBF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapCubeF32(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapCubeF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapCubeBF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapRootF32(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapRootF16(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapRootBF16(dst, x unsafe.Pointer, n int)

@@ -32,23 +32,37 @@ func exp64(x isa.Vec) isa.Vec {
 		})
 }
 
-// logOfNormal64 is log(x / 2^lift). With s = f/(2+f), log(1+f) is 2s + s*R(s^2), and 2s is f - s*f.
+// logOfNormal64 is log(x / 2^lift).
 func logOfNormal64(x, lift isa.Vec) isa.Vec {
 	const fraction, bias = 52, 1023
 	offset := x.Unsigned().Add(x.Bits(bias<<fraction - poly.LogStartBits64))
 	e := offset.ShiftRight(fraction).As(isa.F64).Or(integerGrid).Sub(lift)
 	f := offset.And(x.Bits(1<<fraction - 1)).Add(x.Bits(poly.LogStartBits64)).As(isa.F64).Sub(1)
+	return logOfParts64(e, f)
+}
+
+// logOfParts64 is logOfParts in float64. With s = f/(2+f), log(1+f) is 2s + s*R(s^2), and 2s is f - s*f.
+func logOfParts64(e, f isa.Vec, corrections ...isa.Vec) isa.Vec {
 	s := f.Div(f.Add(2))
 	z := s.Mul(s)
 	sum := e.MulAdd(poly.Ln2High64, f)
 	lost := e.MulAdd(poly.Ln2Low64, f.Sub(e.NegMulAdd(poly.Ln2High64, sum)))
+	for _, c := range corrections {
+		lost = lost.Add(c)
+	}
 	return sum.Add(s.NegMulAdd(horner(z, poly.Log64).NegMulAdd(z, f), lost))
 }
 
-func log64(x isa.Vec) isa.Vec {
-	const smallestNormal, unlifted = 1 << 20, integerGrid + 1023 // Adding the first to a high word carries Inf and NaN into the sign.
+// notPositiveNormal64 is notPositiveNormal in float64.
+func notPositiveNormal64(x isa.Vec) isa.Mask {
+	const smallestNormal = 1 << 20 // Adding it to a high word carries Inf and NaN into the sign.
 	lowest := x.Regroup(isa.I32).Add(smallestNormal).FoldParts(extreme(isa.Low)).Regroup(isa.I64)
-	return either(x, lowest.Lt(lowest.Bits(2*smallestNormal<<32)),
+	return lowest.Lt(lowest.Bits(2 * smallestNormal << 32))
+}
+
+func log64(x isa.Vec) isa.Vec {
+	const unlifted = integerGrid + 1023
+	return either(x, notPositiveNormal64(x),
 		func(x isa.Vec) isa.Vec { return logOfNormal64(x, x.Const(unlifted)) },
 		func(x isa.Vec) isa.Vec {
 			subnormal := x.Lt(0x1p-1022)

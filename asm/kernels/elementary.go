@@ -20,6 +20,9 @@ func horner[T float32 | float64](x isa.Vec, coefficients []T) isa.Vec {
 	return sum
 }
 
+// flooredSquare is x^2, for an odd polynomial. See [poly.SquareFloor].
+func flooredSquare(x isa.Vec) isa.Vec { return x.MulAdd(x, poly.SquareFloor) }
+
 // beyond is set somewhere if any lane of x is NaN, or above the bound in magnitude.
 func beyond(x isa.Vec, bound float32) isa.Mask {
 	return x.Signed().Abs().FoldParts(extreme(isa.High)).Gt(x.Const(float64(bound)))
@@ -30,6 +33,38 @@ func either(x isa.Vec, unusual isa.Mask, short, careful func(isa.Vec) isa.Vec) i
 	return x.Builder().Either("unusual", unusual,
 		func() isa.Vec { return short(x) },
 		func() isa.Vec { return x.ByParts(1, careful) })
+}
+
+// eitherOfSeveral is Builder.Either for paths that give several vectors of one shape.
+func eitherOfSeveral(b *isa.Builder, name string, unusual isa.Mask, usual, rare func() []isa.Vec) (results []isa.Vec) {
+	var parts int
+	joined := func(path func() []isa.Vec) func() isa.Vec {
+		return func() isa.Vec {
+			vectors := path()
+			parts = vectors[0].Parts()
+			return isa.Concat(vectors...)
+		}
+	}
+	all := b.Either(name, unusual, joined(usual), joined(rare))
+	for i := 0; i < all.Parts(); i += parts {
+		results = append(results, all.Slice(i, i+parts))
+	}
+	return results
+}
+
+// inStep is Vec.ByParts for a function of several vectors. The first must not be uniform.
+func inStep(parts int, f func(v ...isa.Vec) isa.Vec, operands ...isa.Vec) isa.Vec {
+	var results []isa.Vec
+	for i := 0; i < operands[0].Parts(); i += parts {
+		some := slices.Clone(operands)
+		for j, v := range some {
+			if !v.Uniform() {
+				some[j] = v.Slice(i, min(i+parts, v.Parts()))
+			}
+		}
+		results = append(results, f(some...))
+	}
+	return isa.Concat(results...)
 }
 
 // exponent is a whole number n, held in the low bits of n + poly.Rounder.
@@ -111,37 +146,51 @@ func withEdges(x, y isa.Vec, atZero, atInf isa.Vec) isa.Vec {
 	return x.Ge(0).Select(y, x.Const(math.NaN()))
 }
 
+// splitAt returns the e and m of a normal number 2^e * m, where m lies between the float32 with those bits and twice that.
+func splitAt(x isa.Vec, startBits int) (e, m isa.Vec) {
+	offset := x.Signed().Sub(startBits)
+	return offset.ShiftRight(23).ToFloat32(), offset.And(1<<23 - 1).Add(startBits).As(isa.F32)
+}
+
+// logOfParts is the logarithm of 2^e * (1+f), plus any small corrections.
+// The two large terms may nearly cancel, so what their sum loses is added back.
+func logOfParts(l *poly.Logarithm, e, f isa.Vec, corrections ...isa.Vec) isa.Vec {
+	var sum, lost isa.Vec
+	head := e
+	if l.High != 1 {
+		head = e.Mul(float64(l.High))
+	}
+	if l.Slope == 1 {
+		sum = f.Add(head)
+		lost = f.Add(head.Sub(sum))
+	} else {
+		sum = f.MulAdd(float64(l.Slope), head)
+		lost = f.MulAdd(float64(l.Slope), head.Sub(sum))
+	}
+	if l.Low != 0 {
+		lost = e.MulAdd(float64(l.Low), lost)
+	}
+	for _, c := range corrections {
+		lost = lost.Add(c)
+	}
+	return sum.Add(horner(f, l.Series).MulAdd(f, lost))
+}
+
 func logarithm(l *poly.Logarithm) func(isa.Vec) isa.Vec {
 	split := func(x isa.Vec) (e, f isa.Vec) {
-		offset := x.Signed().Sub(poly.LogStartBits)
-		return offset.ShiftRight(23).ToFloat32(), offset.And(1<<23 - 1).Add(poly.LogStartBits).As(isa.F32).Sub(1)
-	}
-	// The two large terms may nearly cancel, so what their sum loses is added back.
-	combine := func(e, f isa.Vec) isa.Vec {
-		var sum, lost isa.Vec
-		head := e
-		if l.High != 1 {
-			head = e.Mul(float64(l.High))
-		}
-		if l.Slope == 1 {
-			sum = f.Add(head)
-			lost = f.Add(head.Sub(sum))
-		} else {
-			sum = f.MulAdd(float64(l.Slope), head)
-			lost = f.MulAdd(float64(l.Slope), head.Sub(sum))
-		}
-		if l.Low != 0 {
-			lost = e.MulAdd(float64(l.Low), lost)
-		}
-		return sum.Add(horner(f, l.Series).MulAdd(f, lost))
+		e, m := splitAt(x, poly.LogStartBits)
+		return e, m.Sub(1)
 	}
 	return func(x isa.Vec) isa.Vec {
 		return either(x, notPositiveNormal(x),
-			func(x isa.Vec) isa.Vec { return combine(split(x)) },
+			func(x isa.Vec) isa.Vec {
+				e, f := split(x)
+				return logOfParts(l, e, f)
+			},
 			func(x isa.Vec) isa.Vec {
 				subnormal := x.Lt(0x1p-126)
 				e, f := split(subnormal.Select(x.Mul(0x1p24), x))
-				return withEdges(x, combine(subnormal.Select(e.Sub(24), e), f), x.Const(math.Inf(-1)), x)
+				return withEdges(x, logOfParts(l, subnormal.Select(e.Sub(24), e), f), x.Const(math.Inf(-1)), x)
 			})
 	}
 }

@@ -32,6 +32,8 @@ func All() []Package {
 			{"arithmetic", arithmetic()},
 			{"compare", comparisons()},
 			{"elementary", elementary()},
+			{"angles", slices.Concat(sinesAndCosines(), arctangents())},
+			{"pow", pows()},
 		}},
 		{"quant", "quant", []Family{{"convert", blockConversions()}}},
 		{"ann", "ann", []Family{{"codes", codes()}, {"nearest", contests()}}},

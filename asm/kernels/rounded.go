@@ -40,6 +40,15 @@ type approximation struct {
 	twin    func(float32) float32
 }
 
+// definedBy is elementaryFunction for a function that package half lacks.
+func definedBy(name string, definition func(float64) float64, by approximation) shape.Map {
+	return elementaryFunction(name, onHalf[half.Float16](definition), onHalf[half.BFloat16](definition), by)
+}
+
+func onHalf[H half.Half](f func(float64) float64) func(H) H {
+	return func(x H) H { return half.FromFloat64[H](f(half.ToFloat64(x))) }
+}
+
 // elementaryFunction takes approximations for float32, Float16 and BFloat16, the
 // last standing for any that are left out. On halves it corrects the few
 // results that the second rounding gets wrong.
@@ -78,6 +87,12 @@ func withFloat64(formula func(isa.Vec) isa.Vec, m shape.Map) shape.Map {
 	return m
 }
 
+// withRareInLoop sets [shape.Map.RareInLoop].
+func withRareInLoop(m shape.Map) shape.Map {
+	m.RareInLoop = true
+	return m
+}
+
 func elementary() []shape.Function {
 	fine := approximation{rsqrt(refineRsqrt), scalar.Rsqrt}
 	return functions(
@@ -88,8 +103,23 @@ func elementary() []shape.Function {
 		elementaryFunction("Log2", half.Log2, half.Log2, approximation{logarithm(&poly.Log2), scalar.Log2}),
 		elementaryFunction("Log10", half.Log10, half.Log10, approximation{logarithm(&poly.Log10), scalar.Log10}),
 		elementaryFunction("Tanh", half.Tanh, half.Tanh, approximation{tanh, scalar.Tanh}),
-		elementaryFunction("Sin", half.Sin, half.Sin, approximation{sine(0), scalar.Sin}, roughSine(0)),
-		elementaryFunction("Cos", half.Cos, half.Cos, approximation{sine(0.5), scalar.Cos}, roughSine(0.5)),
 		elementaryFunction("Rsqrt", half.Rsqrt, half.Rsqrt, fine, fine, approximation{rsqrt(roughRsqrt), scalar.RoughRsqrt}),
+		withFloat64(expm1(&poly.Expm1Wide), definedBy("Expm1", math.Expm1, approximation{expm1(&poly.Expm1), scalar.ExpMinusOne})),
+		withRareInLoop(withFloat64(log1p, definedBy("Log1p", math.Log1p, approximation{log1p, scalar.LogOfOnePlus}))),
+		definedBy("Softplus", scalar.SoftplusDefinition, approximation{softplus, scalar.Softplus}),
+		definedBy("Erf", math.Erf, approximation{erf, scalar.Erf}),
 	)
+}
+
+// roundingOnce applies a formula to operands of type float32 or a half, which it gets as float32. It computes in
+// float64, and ends with the toFloat32 that it is given. For halves that rounds to odd, so that the next rounding is right.
+func roundingOnce(formula func(toFloat32 func(isa.Vec) isa.Vec, x ...isa.Vec) isa.Vec, operands ...isa.Vec) isa.Vec {
+	toFloat32 := func(x isa.Vec) isa.Vec {
+		if operands[0].Type != isa.F32 {
+			const kept = 12 // two more than a Float16 has, and so few that a float32 holds them wherever a half isn't zero
+			x = x.ByParts(1, func(x isa.Vec) isa.Vec { return roundToOddAt(x, isa.F64.Fraction-kept) })
+		}
+		return x.Narrow(isa.F32).Dense()
+	}
+	return inFloat32(func(x ...isa.Vec) isa.Vec { return formula(toFloat32, x...) }, operands...)
 }

@@ -42,21 +42,40 @@ func reduceAngle[T float32 | float64](x isa.Vec, phase float64, pi []T) angle {
 	return a
 }
 
-// reduceHugeAngle is Payne and Hanek's reduction, with no table look-up: every
-// partial product is exact, and so is dropping its whole turns. The first sum
+// reduceHugeAngle takes off k steps, of which there are 2 or 4 in a turn. It is Payne and Hanek's reduction,
+// with no table look-up: every partial product is exact, and so is dropping its whole turns. The first sum
 // finds k. The second starts from -k, so that the terms which cancel do so exactly.
-func reduceHugeAngle(x isa.Vec, phase float64) angle {
-	addTurns := func(sum isa.Vec) isa.Vec {
-		for _, piece := range poly.TurnsPerRadian {
-			turns := x.Mul(piece)
-			sum = turns.Sub(turns.Round(isa.Nearest)).Add(sum)
+func reduceHugeAngle(x isa.Vec, phase, steps float64) angle {
+	var fractions []isa.Vec
+	for _, piece := range poly.TurnsPerRadian {
+		turns := x.Mul(piece)
+		fractions = append(fractions, turns.Sub(turns.Round(isa.Nearest)))
+	}
+	addFractions := func(sum isa.Vec) isa.Vec {
+		for _, fraction := range fractions {
+			sum = fraction.Add(sum)
 		}
 		return sum
 	}
-	rounded := addTurns(x.Const(0)).MulAdd(2, phase).Add(poly.Rounder64)
-	return angle{rounded, addTurns(multiple(rounded, phase).Mul(-0.5)).Mul(2 * math.Pi)}
+	rounded := addFractions(x.Const(0)).MulAdd(steps, phase).Add(poly.Rounder64)
+	return angle{rounded, addFractions(multiple(rounded, phase).Mul(-1 / steps)).Mul(2 * math.Pi)}
 }
 
+// reduceAnyAngle is reduceHugeAngle for any one register of float64, and quicker if no lane is huge.
+func reduceAnyAngle(x isa.Vec, phase, steps float64) angle {
+	usual := func() []isa.Vec {
+		a := reduceAngle(x.Mul(steps/2), phase, poly.Pi64)
+		return []isa.Vec{a.rounded, a.r.Mul(2 / steps)}
+	}
+	isHuge := func() isa.Mask { return x.Abs().Gt(poly.HugeAngle) }
+	both := eitherOfSeveral(x.Builder(), "huge", isHuge(), usual, func() []isa.Vec {
+		huge, other, pick := reduceHugeAngle(x, phase, steps), usual(), isHuge()
+		return []isa.Vec{pick.Select(huge.rounded, other[0]), pick.Select(huge.r, other[1])}
+	})
+	return angle{both[0], both[1]}
+}
+
+// sine takes one polynomial for half a turn. That is precise enough in float64, and for halves in float32.
 func (a angle) sine() isa.Vec {
 	z := a.r.Mul(a.r)
 	signed := a.r.Xor(a.rounded.Unsigned().ShiftLeft(a.r.Type.Bits() - 1))
@@ -64,33 +83,16 @@ func (a angle) sine() isa.Vec {
 }
 
 func anySine(x isa.Vec, phase float64) isa.Vec {
-	return x.Widen(isa.F64).ByParts(1, func(x isa.Vec) isa.Vec {
-		huge := reduceHugeAngle(x, phase).sine()
-		usual := reduceAngle(x, phase, poly.Pi64).sine()
-		return x.Abs().Le(poly.HugeAngle).Select(usual, huge).Narrow(isa.F32)
-	}).Dense()
-}
-
-// sine returns sin(x + phase*pi). It works in float64, where one polynomial
-// covers half a turn, and no step needs a correction term.
-func sine(phase float64) func(isa.Vec) isa.Vec {
-	short := func(x isa.Vec) isa.Vec {
-		return reduceAngle(x.Widen(isa.F64), phase, poly.Pi64).sine().Narrow(isa.F32).Dense()
-	}
-	return func(x isa.Vec) isa.Vec {
-		return either(x, beyond(x, poly.HugeAngle),
-			func(x isa.Vec) isa.Vec { return x.ByParts(2, short) },
-			func(x isa.Vec) isa.Vec { return anySine(x, phase) })
-	}
+	return x.Widen(isa.F64).ByParts(1, func(x isa.Vec) isa.Vec { return reduceAnyAngle(x, phase, 2).sine().Narrow(isa.F32) }).Dense()
 }
 
 // roughSine is good enough for halves. It stays in float32 within Float16's range.
 func roughSine(phase float64) approximation {
 	short := func(x isa.Vec) isa.Vec { return reduceAngle(x, phase, poly.Pi32).sine() }
 	formula := func(x isa.Vec) isa.Vec {
-		return either(x, beyond(x, poly.LargeAngle), short, func(x isa.Vec) isa.Vec {
+		return either(x, beyond(x, poly.LargeRoughAngle), short, func(x isa.Vec) isa.Vec {
 			large, small := anySine(x, phase), short(x)
-			return x.Abs().Le(poly.LargeAngle).Select(small, large)
+			return x.Abs().Le(poly.LargeRoughAngle).Select(small, large)
 		})
 	}
 	return approximation{formula, func(x float32) float32 { return scalar.RoughSine(x, float32(phase)) }}

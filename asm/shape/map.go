@@ -2,6 +2,7 @@ package shape
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/hilo/hilo/asm/isa"
 )
@@ -17,6 +18,11 @@ type Map struct {
 	// of dst, if it wants it, and then the other arguments: an isa.Int for an
 	// integer, and an isa.Vec for a slice or a float.
 	Formula any
+	// TwoResults says that the formula returns a second isa.Vec, for the second argument.
+	TwoResults bool
+	// RareInLoop gives each step its own copy of the formula's rare path, where otherwise the step is done
+	// again, a register at a time. That is quicker, and suits a rare path that is short or not so rare.
+	RareInLoop bool
 	// Widens says that the formula starts by widening narrow elements to 32
 	// bits, so that loads should bring no more than fit a register after that.
 	Widens bool
@@ -31,16 +37,21 @@ type Map struct {
 func (m Map) Function() Function {
 	f := Function{Name: m.Name, Signature: m.Signature, Twin: m.Twin, Only: m.Only, Public: m.Public, Pieces: Independent}
 	_, args, _ := f.Fields()
-	f.Body = func(b *isa.Builder) { m.loop(b, args[1:]) }
+	f.Body = func(b *isa.Builder) { m.loop(b, args) }
 	if m.Streams { // Each piece ends by waiting for its stores, and these kernels are quick.
 		f.PieceFactor = 4
 	}
 	return f
 }
 
-func (m Map) loop(b *isa.Builder, sources []Field) {
-	dst := b.Arg("dst")
-	pointers, widest := []isa.Int{dst}, dst.Elem.Size
+func (m Map) loop(b *isa.Builder, args []Field) {
+	dst := b.Arg(args[0].Name)
+	results := []isa.Int{dst}
+	if m.TwoResults {
+		results = append(results, b.Arg(args[1].Name))
+	}
+	sources := args[len(results):]
+	pointers, widest := slices.Clone(results), dst.Elem.Size
 	if m.Widens && !(m.SplitsBF16 && dst.Elem == isa.BF16) {
 		widest = max(widest, 4)
 	}
@@ -60,7 +71,7 @@ func (m Map) loop(b *isa.Builder, sources []Field) {
 		}
 		operands[i] = func(func(isa.Int) isa.Vec) any { return value }
 	}
-	compute := func(load func(isa.Int) isa.Vec) isa.Vec {
+	compute := func(load func(isa.Int) isa.Vec) (values []isa.Vec) {
 		var args []reflect.Value
 		formula := reflect.ValueOf(m.Formula)
 		if formula.Type().NumIn() > len(operands) {
@@ -69,7 +80,10 @@ func (m Map) loop(b *isa.Builder, sources []Field) {
 		for _, operand := range operands {
 			args = append(args, reflect.ValueOf(operand(load)))
 		}
-		return formula.Call(args)[0].Interface().(isa.Vec)
+		for _, value := range formula.Call(args) {
+			values = append(values, value.Interface().(isa.Vec))
+		}
+		return values
 	}
 	// Four registers a step keep two ports busy with a latency of 4, given the
 	// overlap between steps that the CPU finds itself.
@@ -80,15 +94,23 @@ func (m Map) loop(b *isa.Builder, sources []Field) {
 	n, span := b.Arg("n"), isa.Span{Parts: b.Unroll(unroll), Lanes: b.Width() / widest}
 	start, unusual := b.Label("start"), b.Label("unusual")
 	b.Mark(start)
-	hasRarePath := b.Hastily(unusual, func() {
+	sweep := func() {
 		Sweep(b, n, span, pointers, func(s isa.Span) {
-			if result := compute(func(p isa.Int) isa.Vec { return p.Load(0, s) }); m.Streams && s.Parts == span.Parts {
-				dst.StoreStreaming(result.Dense())
-			} else {
-				dst.Store(0, s, result)
+			for i, value := range compute(func(p isa.Int) isa.Vec { return p.Load(0, s) }) {
+				if m.Streams && s.Parts == span.Parts {
+					results[i].StoreStreaming(value.Dense())
+				} else {
+					results[i].Store(0, s, value)
+				}
 			}
 		})
-	})
+	}
+	hasRarePath := false
+	if m.RareInLoop {
+		sweep()
+	} else {
+		hasRarePath = b.Hastily(unusual, sweep)
+	}
 	if m.Streams {
 		b.FenceStores()
 	}
@@ -104,7 +126,9 @@ func (m Map) loop(b *isa.Builder, sources []Field) {
 			count := b.Int(span.Lanes)
 			b.If("last", n.Lt(count), func() { count.Set(n) })
 			b.Carefully(func() {
-				dst.StoreFirst(count, compute(func(p isa.Int) isa.Vec { return p.LoadFirst(count, span.Lanes) }))
+				for i, value := range compute(func(p isa.Int) isa.Vec { return p.LoadFirst(count, span.Lanes) }) {
+					results[i].StoreFirst(count, value)
+				}
 			})
 			for _, p := range pointers {
 				p.IncElements(span.Lanes)

@@ -73,9 +73,11 @@ const (
 	// Below TanhSplit, tanh x = x + x^3 * Tanh(x^2). From TanhLimit on it rounds to 1.
 	TanhSplit, TanhLimit = 0.975, 10
 
-	// Up to HugeAngle, subtracting multiples of Pi64 leaves enough correct bits.
-	// Then sin r = r * (1 + r^2 * Sin(r^2)). For halves, Pi32 does up to LargeAngle.
-	HugeAngle, LargeAngle = 0x1p39, 0x1p16
+	// Up to HugeAngle, subtracting multiples of Pi64 leaves enough correct bits. HalfPi32 does up to
+	// LargeAngle and, for halves, Pi32 up to LargeRoughAngle.
+	// Over half a turn, sin r = r * (1 + r^2 * Sin(r^2)). Over a quarter, sin r = r + r^3 * QuarterSin(r^2),
+	// and cos r = 1 - r^2/2 + r^4 * QuarterCos(r^2).
+	HugeAngle, LargeAngle, LargeRoughAngle = 0x1p39, 0x1p20, 0x1p16
 
 	// RsqrtSeed, less half the bits of x, is 1/sqrt(x) within 3.5%.
 	RsqrtSeed = 0x5f37642f
@@ -85,6 +87,62 @@ const (
 var (
 	Pi64 = []float64{0x1.921fb54442d18p1, math.Pi - 0x1.921fb54442d18p1}
 	Pi32 = []float32{0x1.921fb4p1, 0x1.4442dp-23, math.Pi - 0x1.921fb4p1 - 0x1.4442dp-23}
+
+	HalfPi32 = []float32{0x1.921fb4p0, 0x1.4442d2p-24, math.Pi/2 - 0x1.921fb4p0 - 0x1.4442d2p-24}
+)
+
+// SquareFloor is added within a polynomial of x, where it changes the result by less than x * SquareFloor.
+// It keeps the square and the cube of a small x from being subnormal, which is slow on many CPUs.
+const SquareFloor = 0x1p-48
+
+// PowerLessOne describes exp(x) - 1 = 2^n * (1 + r + r^2 * Series(r)) - 1, with n = round(x / ln 2) and
+// r = x - n*High - n*Low. Below Lowest the result is -1, and above Highest it is Inf. Floor serves as SquareFloor does.
+type PowerLessOne[T float32 | float64] struct {
+	High, Low, Lowest, Highest, Floor T
+	Series                            []T
+}
+
+var (
+	Expm1     = PowerLessOne[float32]{Ln2High, Ln2Low, -20, 89, SquareFloor, expm1}
+	Expm1Wide = PowerLessOne[float64]{Ln2High64, Ln2Low64, -40, 710, SquareFloor * SquareFloor, expm1Wide}
+)
+
+const (
+	// Below SoftplusLimit softplus is 0, and above SoftplusLinear it is x. Up to 1, log(1 + t) = t + t^2 * Softplus(t).
+	SoftplusLimit, SoftplusLinear = -110, 20
+
+	// Below 1, erf x = x + x * Erf(x^2). Above, erfc(1 + d) = erfc(1) * 2^(d * ErfcExponent(d)), and
+	// ErfcPower(r) is erfc(1) * 2^r. From ErfLimit on, erf rounds to 1.
+	ErfLimit = 4
+
+	// Up to AtanLow, atan t = t + t^3 * Atan(t^2). Beyond it an eighth of a turn is taken off, and beyond AtanHigh
+	// two. At AtanLimit the result is that of Inf. Atan2 and FineAtan2 take the place of Atan for any t up to 1.
+	AtanLow, AtanHigh, AtanLimit = 0.625, 2, 0x1p40
+
+	// An eighth of a turn, as a sum.
+	QuarterPiHigh = 0x1.921fb4p-1
+	QuarterPiLow  = math.Pi/4 - QuarterPiHigh
+)
+
+// PowSeries describes x^y = 2^(y * log2 x) in float64. With x = 2^e * m and s = (m-1)/(m+1), log2 x is
+// e + s * Log(s^2). For an r up to 1/2 in magnitude, 2^r is 1 + r * Exp(r).
+type PowSeries struct{ Log, Exp []float64 }
+
+// Pow is for float32. FinePow is for halves, which are correctly rounded.
+var (
+	Pow     = PowSeries{powLog, powExp}
+	FinePow = PowSeries{finePowLog, finePowExp}
+)
+
+const (
+	// PowStartBits is the root of 1/2, where m starts.
+	PowStartBits = 0x3f3504f3
+	// LargestExponent is the largest float32 that fits an int32. It is even, and takes any base but 1 to 0 or Inf.
+	LargestExponent = 0x1p31 - 0x1p7
+	// Beyond PowLimit in magnitude, a power of two is 0 or Inf in float32.
+	PowLimit = 200
+	// FinePow's results are off by less than half of their last NoisyBits. Rounding those away makes a tie exact.
+	NoisyBits = 9
 )
 
 // RsqrtSeries is the Taylor series of ((1-e)^(-1/2) - 1) / e.

@@ -137,3 +137,172 @@ var HalfGaussian = []float32{
 	0x1.573ae4p-9,
 	-0x1.0fa17ap-12,
 }
+
+// Relative error below 2^-27.
+var QuarterSin = []float32{
+	-0x1.55554p-3,
+	0x1.110526p-7,
+	-0x1.988feep-13,
+}
+
+// Relative error below 2^-32.
+var QuarterCos = []float32{
+	0x1.555546p-5,
+	-0x1.6c09c8p-10,
+	0x1.993f46p-16,
+}
+
+// Relative error below 2^-30.
+var expm1 = []float32{
+	0x1p-1,
+	0x1.555554p-3,
+	0x1.5554fp-5,
+	0x1.111306p-7,
+	0x1.6d4376p-10,
+	0x1.9e0bcap-13,
+}
+
+// Relative error below 2^-61.
+var expm1Wide = []float64{
+	0x1p-1,
+	0x1.5555555555559p-3,
+	0x1.555555555554dp-5,
+	0x1.111111110f657p-7,
+	0x1.6c16c16c1ab56p-10,
+	0x1.a01a01b001f7ap-13,
+	0x1.a01a018dd5a11p-16,
+	0x1.71ddf814ac9d4p-19,
+	0x1.27e513f4e5e5fp-22,
+	0x1.af5f21039a08cp-26,
+	0x1.1f18b3ed11943p-29,
+}
+
+// Relative error below 2^-27.
+var Softplus = []float32{
+	-0x1.ffffd2p-2,
+	0x1.554ddap-2,
+	-0x1.ff2556p-3,
+	0x1.935568p-3,
+	-0x1.3a6736p-3,
+	0x1.b53c48p-4,
+	-0x1.d7efa8p-5,
+	0x1.4a9226p-6,
+	-0x1.b22adep-9,
+}
+
+// Relative error below 2^-27.
+var Atan = []float32{
+	-0x1.55552ap-2,
+	0x1.998826p-3,
+	-0x1.2362d2p-3,
+	0x1.b3b31cp-4,
+	-0x1.20093p-4,
+	0x1.c33728p-6,
+}
+
+// Relative error below 2^-28.
+var Atan2 = []float64{
+	-0x1.55553e5a3f2ap-2,
+	0x1.9991fd25522b4p-3,
+	-0x1.2421b528d5d13p-3,
+	0x1.c099fe7234a1fp-4,
+	-0x1.583491fb8df81p-4,
+	0x1.dac9e81149f23p-5,
+	-0x1.fed168b10eca6p-6,
+	0x1.65a6659ae4632p-7,
+	-0x1.d62fffcea9a75p-10,
+}
+
+// Relative error below 2^-44.
+var FineAtan2 = []float64{
+	-0x1.55555555190bbp-2,
+	0x1.999999673eecbp-3,
+	-0x1.249241bb8e554p-3,
+	0x1.c71b5525f19bp-4,
+	-0x1.745047abc19b5p-4,
+	0x1.3ab299ce90d8cp-4,
+	-0x1.0f0ff59e453e5p-4,
+	0x1.d281cede25027p-5,
+	-0x1.8314da2c9dc2ep-5,
+	0x1.255ea4e217f3fp-5,
+	-0x1.7bbebb8c8e591p-6,
+	0x1.854a49761bd11p-7,
+	-0x1.20fbaef236edcp-8,
+	0x1.0fda6c312cd93p-10,
+	-0x1.e1dd89cd82af2p-14,
+}
+
+// Relative error below 2^-37.
+var powLog = []float64{
+	0x1.71547652bee11p1,
+	0x1.ec709d12a711ap-1,
+	0x1.27778008c1bb3p-1,
+	0x1.a58d78ccb358fp-2,
+	0x1.5ce98af244e1p-2,
+}
+
+// Relative error below 2^-28.
+var powExp = []float64{
+	0x1.62e430af27138p-1,
+	0x1.ebfbdc3c3095ap-3,
+	0x1.c6aee88e91697p-5,
+	0x1.3b2d4cf1c40cbp-7,
+	0x1.5f3e52f33d118p-10,
+	0x1.41fbbbfcc52cp-13,
+}
+
+// Relative error below 2^-52.
+var finePowLog = []float64{
+	0x1.71547652b82ffp1,
+	0x1.ec709dc39ccf7p-1,
+	0x1.2776c51676689p-1,
+	0x1.a61756a444eap-2,
+	0x1.484fa2651f03ep-2,
+	0x1.0bb8bf731658bp-2,
+	0x1.f1704e785dd62p-3,
+}
+
+// Relative error below 2^-52.
+var finePowExp = []float64{
+	0x1.62e42fefa3a12p-1,
+	0x1.ebfbdff82c431p-3,
+	0x1.c6b08d703e18ep-5,
+	0x1.3b2ab6fbd6dbep-7,
+	0x1.5d87fe9b8d2a2p-10,
+	0x1.4309126be05f7p-13,
+	0x1.ffcb58ce7ebc9p-17,
+	0x1.62c147edea3d9p-20,
+	0x1.b671af6e8ac9p-24,
+	0x1.e3a8908901651p-28,
+}
+
+// Weighted error below 2^-28.
+var Erf = []float32{
+	0x1.06eba8p-3,
+	-0x1.81273ep-2,
+	0x1.ce2cf8p-4,
+	-0x1.b7f90ep-6,
+	0x1.5405b2p-8,
+	-0x1.a3f7p-11,
+	0x1.496a32p-14,
+}
+
+// Weighted error below 2^-28.
+var ErfcExponent = []float32{
+	-0x1.e75324p1,
+	-0x1.37635ep0,
+	-0x1.ea8c6ap-5,
+	0x1.d3fed8p-7,
+	-0x1.5a6738p-9,
+	0x1.1acb16p-12,
+}
+
+// Relative error below 2^-23.
+var ErfcPower = []float32{
+	0x1.422618p-3,
+	0x1.be97c8p-4,
+	0x1.358c2cp-5,
+	0x1.1e1ab4p-7,
+	0x1.8f0116p-10,
+	0x1.b61da2p-13,
+}

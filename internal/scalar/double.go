@@ -16,6 +16,8 @@ func horner64(x float64, coefficients []float64) float64 {
 	return sum
 }
 
+func twoTo64(n int) float64 { return math.Float64frombits(uint64(n+1023) << 52) }
+
 // Exp64 is vmath.Exp on float64.
 func Exp64(x float64) float64 {
 	if x != x {
@@ -24,9 +26,8 @@ func Exp64(x float64) float64 {
 	x = min(max(x, -poly.ExpLimit64), poly.ExpLimit64)
 	whole := math.FMA(x, math.Log2E, poly.Rounder64) - poly.Rounder64
 	r := math.FMA(-whole, poly.Ln2Low64, math.FMA(-whole, poly.Ln2High64, x))
-	twoTo := func(n int) float64 { return math.Float64frombits(uint64(n+1023) << 52) }
 	n := int(whole)
-	return float64(math.FMA(math.FMA(horner64(r, poly.Exp64), r, 1), r, 1)*twoTo(n/2)) * twoTo(n-n/2)
+	return float64(math.FMA(math.FMA(horner64(r, poly.Exp64), r, 1), r, 1)*twoTo64(n/2)) * twoTo64(n-n/2)
 }
 
 // Log64 is vmath.Log on float64.
@@ -40,9 +41,13 @@ func Log64(x float64) float64 {
 	}
 	offset := int64(math.Float64bits(x) - poly.LogStartBits64)
 	e, f := float64(offset>>52)-lift, math.Float64frombits(uint64(offset&(1<<52-1))+poly.LogStartBits64)-1
+	return logOfParts64(e, f, 0)
+}
+
+func logOfParts64(e, f, correction float64) float64 {
 	s := f / (f + 2)
 	z := s * s
 	sum := math.FMA(e, poly.Ln2High64, f)
-	lost := math.FMA(e, poly.Ln2Low64, f-math.FMA(-e, poly.Ln2High64, sum))
+	lost := math.FMA(e, poly.Ln2Low64, f-math.FMA(-e, poly.Ln2High64, sum)) + correction
 	return sum + math.FMA(-s, math.FMA(-horner64(z, poly.Log64), z, f), lost)
 }

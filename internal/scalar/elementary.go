@@ -22,6 +22,13 @@ func horner(x float32, coefficients []float32) float32 {
 	return sum
 }
 
+func flooredSquare(x float32) float32 { return fma(x, x, poly.SquareFloor) }
+
+// withSignOf gives y the sign of x.
+func withSignOf(x, y float32) float32 {
+	return math.Float32frombits(math.Float32bits(abs(y)) | math.Float32bits(x)&(1<<31))
+}
+
 func twoTo(n int32) float32 { return math.Float32frombits(uint32(n+127) << 23) }
 
 // scale returns x * 2^n, rounded once, for an x whose product with 2^(n/2) is normal.
@@ -84,11 +91,19 @@ func logarithm(l *poly.Logarithm, x float32) float32 {
 		return float32(math.Log(float64(x)))
 	}
 	x, shift := normalize(x)
-	offset := int32(math.Float32bits(x) - poly.LogStartBits)
-	e, f := float32(offset>>23)-shift, math.Float32frombits(uint32(offset&(1<<23-1))+poly.LogStartBits)-1
+	e, m := splitAt(x, poly.LogStartBits)
+	return logOfParts(l, e-shift, m-1, 0)
+}
+
+func splitAt(x float32, startBits uint32) (e, m float32) {
+	offset := int32(math.Float32bits(x) - startBits)
+	return float32(offset >> 23), math.Float32frombits(uint32(offset&(1<<23-1)) + startBits)
+}
+
+func logOfParts(l *poly.Logarithm, e, f, correction float32) float32 {
 	head := float32(e * l.High)
 	sum := fma(f, l.Slope, head)
-	lost := fma(e, l.Low, fma(f, l.Slope, head-sum))
+	lost := fma(e, l.Low, fma(f, l.Slope, head-sum)) + correction
 	return sum + fma(horner(f, l.Series), f, lost)
 }
 
@@ -106,7 +121,7 @@ func Tanh(x float32) float32 {
 		z := a * a
 		y = fma(horner(z, poly.Tanh), z*a, a)
 	}
-	return float32(math.Copysign(float64(y), float64(x)))
+	return withSignOf(x, y)
 }
 
 func Rsqrt(x float32) float32 { return rsqrt(x, true) }

@@ -8,22 +8,22 @@ import (
 
 // These functions take the steps of asm/kernels/sine.go, which explains them.
 
-func Sin(x float32) float32 { return sine(float64(x), 0) }
-func Cos(x float32) float32 { return sine(float64(x), 0.5) }
+func reduceAnyAngle(x, phase, steps float64) (rounded, r float64) {
+	if math.Abs(x) > poly.HugeAngle {
+		return reduceHuge(x, phase, steps)
+	}
+	x *= steps / 2
+	rounded = math.FMA(x, 1/math.Pi, poly.Rounder64)
+	if phase != 0 {
+		rounded = math.FMA(x, 1/math.Pi, phase) + poly.Rounder64
+	}
+	k := rounded - poly.Rounder64 - phase
+	return rounded, float64(math.FMA(-k, poly.Pi64[1], math.FMA(-k, poly.Pi64[0], x)) * (2 / steps))
+}
 
 // sine returns sin(x + phase*pi).
 func sine(x, phase float64) float32 {
-	var rounded, r float64
-	if math.Abs(x) <= poly.HugeAngle {
-		rounded = math.FMA(x, 1/math.Pi, poly.Rounder64)
-		if phase != 0 {
-			rounded = math.FMA(x, 1/math.Pi, phase) + poly.Rounder64
-		}
-		k := rounded - poly.Rounder64 - phase
-		r = math.FMA(-k, poly.Pi64[1], math.FMA(-k, poly.Pi64[0], x))
-	} else {
-		rounded, r = reduceHuge(x, phase)
-	}
+	rounded, r := reduceAnyAngle(x, phase, 2)
 	r = math.Float64frombits(math.Float64bits(r) ^ math.Float64bits(rounded)<<63)
 	z, series := r*r, poly.Sin[len(poly.Sin)-1]
 	for i := len(poly.Sin) - 2; i >= 0; i-- {
@@ -32,7 +32,7 @@ func sine(x, phase float64) float32 {
 	return float32(math.FMA(series, z, 1) * r)
 }
 
-func reduceHuge(x, phase float64) (rounded, r float64) {
+func reduceHuge(x, phase, steps float64) (rounded, r float64) {
 	addTurns := func(sum float64) float64 {
 		for _, piece := range poly.TurnsPerRadian {
 			turns := float64(x * piece)
@@ -40,13 +40,13 @@ func reduceHuge(x, phase float64) (rounded, r float64) {
 		}
 		return sum
 	}
-	rounded = math.FMA(addTurns(0), 2, phase) + poly.Rounder64
-	return rounded, addTurns(float64((rounded-poly.Rounder64-phase)*-0.5)) * (2 * math.Pi)
+	rounded = math.FMA(addTurns(0), steps, phase) + poly.Rounder64
+	return rounded, float64(addTurns(float64((rounded-poly.Rounder64-phase)*(-1/steps))) * (2 * math.Pi))
 }
 
 // RoughSine is what the assembly for halves computes, for the generator to find where that needs correcting.
 func RoughSine(x, phase float32) float32 {
-	if !(abs(x) <= poly.LargeAngle) {
+	if !(abs(x) <= poly.LargeRoughAngle) {
 		return sine(float64(x), float64(phase))
 	}
 	rounded := fma(x, 1/math.Pi, poly.Rounder)
