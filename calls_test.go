@@ -192,6 +192,41 @@ func blocks(m matrix) quant.Matrix {
 	return quant.Matrix{Format: quant.Q4_0, Rows: m.Rows, Cols: m.Cols, Data: hilo.View[byte](m.Data)[:len(m.Data)/32*18]}
 }
 
+// byteCalls is the functions on linearly quantized bytes.
+func byteCalls() []call {
+	var q quant.Affine[uint8]
+	codes := func(m matrix) hilo.Matrix[uint8] {
+		return hilo.Matrix[uint8]{Rows: m.Rows, Cols: m.Cols, Data: hilo.View[uint8](m.Data)}
+	}
+	oneRow := func(m matrix, cols int) matrix { return matrix{Rows: 1, Cols: cols, Data: m.Data} }
+	reader := func(name string, f func(w hilo.Matrix[uint8])) call {
+		return call{name, func(o operands) func() { return func() { f(codes(o.a)) } }, true}
+	}
+	return []call{
+		on("quant.QuantizeLinear", func(o operands) { quant.QuantizeLinear(codes(o.dst), o.a, q) }),
+		on("quant.DequantizeLinear", func(o operands) { quant.DequantizeLinear(o.dst, codes(o.a), q) }),
+		on("quant.DynamicQuantizeLinear", func(o operands) { quant.DynamicQuantizeLinear(codes(o.dst), o.a) }),
+		reader("nn.PackBytes", func(w hilo.Matrix[uint8]) { nn.PackBytes(nil, w, q) }),
+		reader("nn.PackBytesTransposed", func(w hilo.Matrix[uint8]) { nn.PackBytesTransposed(nil, w, q) }),
+		reader("conv.PackBytes", func(w hilo.Matrix[uint8]) { conv.PackBytes(w, q, 1, 1, 1) }),
+		on("nn.MatMulBytes", func(o operands) {
+			nn.MatMulBytes(nil, oneRow(o.dst, o.a.Cols), codes(oneRow(o.b, o.a.Rows)), q, codes(o.a), q, nn.LinearOptions{})
+		}),
+		{name: "nn.LinearBytes", prepare: func(o operands) func() {
+			w := nn.PackBytes(nil, codes(o.b), q)
+			return func() {
+				nn.LinearBytes(nil, oneRow(o.dst, o.b.Rows), codes(oneRow(o.a, o.b.Cols)), q, w, nn.LinearOptions{})
+			}
+		}},
+		{name: "conv.ConvolveBytes", prepare: func(o operands) func() {
+			f := conv.PackBytes(codes(o.b).Slice(0, 32, 0, 9), q, 1, 9, 32)
+			x, dst := codes(o.a).Slice(0, o.a.Rows, 0, 32), o.dst.Slice(0, o.a.Rows, 0, 32)
+			w := conv.Window{X: conv.Axis{Size: x.Rows, Kernel: 9, After: 8}}
+			return func() { conv.ConvolveBytes(nil, dst, x, q, f, w, conv.Options{}) }
+		}},
+	}
+}
+
 func matrixCalls() (list []call) {
 	for _, r := range rules[f32]() {
 		list = append(list,
@@ -220,7 +255,7 @@ func matrixCalls() (list []call) {
 			return func() { f(o.dst.Data[:len(rows)], rows, o.b.Row(0)) }
 		}})
 	}
-	list = slices.Concat(list, poolForms(),
+	list = slices.Concat(list, poolForms(), byteCalls(),
 		scans("Dot", ann.RowDot[int8, int8], ann.DotAt), scans("SquaredDistance", ann.RowSquaredDistance[uint8], ann.SquaredDistanceAt), scans("Hamming", ann.RowHamming, ann.HammingAt))
 	for name, f := range map[string]func(dst, x, cos, sin []f32, headDim int){"nn.RoPE": nn.RoPE, "nn.RoPEInterleaved": nn.RoPEInterleaved} {
 		list = append(list, on(name, func(o operands) { f(o.dst.Data, o.a.Data, o.b.Data[:o.a.Cols/4], o.b.Data[:o.a.Cols/4], o.a.Cols) }))

@@ -3,6 +3,8 @@
 package quant
 
 import (
+	"unsafe"
+
 	"github.com/hilo/hilo/internal/block"
 	"github.com/hilo/hilo/internal/format"
 	"github.com/hilo/hilo/internal/scalar"
@@ -56,5 +58,37 @@ func dequantize(f block.Format, dst []float32, src []byte) {
 		dequantizeIQ4_NL(format.Address(dst), format.Address(src), len(dst))
 	case block.MXFP4:
 		dequantizeMXFP4(format.Address(dst), format.Address(src), len(dst))
+	}
+}
+
+//go:noinline
+func quantizeLinear[T format.Byte](dst []T, src, scales []float32, zeros []T, r *scalar.LinearRows) {
+	if !tier.Vectorized() {
+		scalar.QuantizeLinear(dst, src, scales, zeros, r)
+		return
+	}
+	switch {
+	case format.IsSigned[T](8):
+		quantizeLinearI8(format.Address(dst), format.Address(src), format.Address(scales), format.Address(zeros), unsafe.Pointer(r), len(dst))
+	case format.IsUnsigned[T](8):
+		quantizeLinearU8(format.Address(dst), format.Address(src), format.Address(scales), format.Address(zeros), unsafe.Pointer(r), len(dst))
+	}
+}
+
+//go:noinline
+func dequantizeLinear[T format.Integer](dst []float32, src []T, scales []float32, zeros []T, r *scalar.LinearRows) {
+	if !tier.Vectorized() {
+		scalar.DequantizeLinear(dst, src, scales, zeros, r)
+		return
+	}
+	switch {
+	case format.IsSigned[T](8):
+		dequantizeLinearI8(format.Address(dst), format.Address(src), format.Address(scales), format.Address(zeros), unsafe.Pointer(r), len(dst))
+	case format.IsSigned[T](32):
+		dequantizeLinearI32(format.Address(dst), format.Address(src), format.Address(scales), format.Address(zeros), unsafe.Pointer(r), len(dst))
+	case format.IsUnsigned[T](8):
+		dequantizeLinearU8(format.Address(dst), format.Address(src), format.Address(scales), format.Address(zeros), unsafe.Pointer(r), len(dst))
+	default:
+		scalar.DequantizeLinear(dst, src, scales, zeros, r)
 	}
 }

@@ -147,3 +147,48 @@ func dequantizeMXFP4AVX2(dst, src unsafe.Pointer, n int)
 
 //go:noescape
 func dequantizeMXFP4AVX512(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func quantizeLinearI8(dst, src, scales, zeros, r unsafe.Pointer, n int)
+
+//go:noescape
+func quantizeLinearI8AVX2(dst, src, scales, zeros, r unsafe.Pointer, n int)
+
+//go:noescape
+func quantizeLinearI8AVX512(dst, src, scales, zeros, r unsafe.Pointer, n int)
+
+//go:noescape
+func quantizeLinearU8(dst, src, scales, zeros, r unsafe.Pointer, n int)
+
+//go:noescape
+func quantizeLinearU8AVX2(dst, src, scales, zeros, r unsafe.Pointer, n int)
+
+//go:noescape
+func quantizeLinearU8AVX512(dst, src, scales, zeros, r unsafe.Pointer, n int)
+
+//go:noescape
+func dequantizeLinearI8(dst, src, scales, zeros, r unsafe.Pointer, n int)
+
+//go:noescape
+func dequantizeLinearI8AVX2(dst, src, scales, zeros, r unsafe.Pointer, n int)
+
+//go:noescape
+func dequantizeLinearI8AVX512(dst, src, scales, zeros, r unsafe.Pointer, n int)
+
+//go:noescape
+func dequantizeLinearI32(dst, src, scales, zeros, r unsafe.Pointer, n int)
+
+//go:noescape
+func dequantizeLinearI32AVX2(dst, src, scales, zeros, r unsafe.Pointer, n int)
+
+//go:noescape
+func dequantizeLinearI32AVX512(dst, src, scales, zeros, r unsafe.Pointer, n int)
+
+//go:noescape
+func dequantizeLinearU8(dst, src, scales, zeros, r unsafe.Pointer, n int)
+
+//go:noescape
+func dequantizeLinearU8AVX2(dst, src, scales, zeros, r unsafe.Pointer, n int)
+
+//go:noescape
+func dequantizeLinearU8AVX512(dst, src, scales, zeros, r unsafe.Pointer, n int)

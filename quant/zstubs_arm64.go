@@ -52,3 +52,18 @@ func dequantizeIQ4_NL(dst, src unsafe.Pointer, n int)
 
 //go:noescape
 func dequantizeMXFP4(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func quantizeLinearI8(dst, src, scales, zeros, r unsafe.Pointer, n int)
+
+//go:noescape
+func quantizeLinearU8(dst, src, scales, zeros, r unsafe.Pointer, n int)
+
+//go:noescape
+func dequantizeLinearI8(dst, src, scales, zeros, r unsafe.Pointer, n int)
+
+//go:noescape
+func dequantizeLinearI32(dst, src, scales, zeros, r unsafe.Pointer, n int)
+
+//go:noescape
+func dequantizeLinearU8(dst, src, scales, zeros, r unsafe.Pointer, n int)

@@ -11,18 +11,23 @@ import (
 // This build has only the scalar tier, so the calls to these are compiled away.
 const unreachable = "hilo: no assembly in this build"
 
-func quantizeQ4_0(src, dst unsafe.Pointer, n int)     { panic(unreachable) }
-func quantizeQ4_1(src, dst unsafe.Pointer, n int)     { panic(unreachable) }
-func quantizeQ5_0(src, dst unsafe.Pointer, n int)     { panic(unreachable) }
-func quantizeQ5_1(src, dst unsafe.Pointer, n int)     { panic(unreachable) }
-func quantizeQ8_0(src, dst unsafe.Pointer, n int)     { panic(unreachable) }
-func dequantizeQ4_0(dst, src unsafe.Pointer, n int)   { panic(unreachable) }
-func dequantizeQ4_1(dst, src unsafe.Pointer, n int)   { panic(unreachable) }
-func dequantizeQ5_0(dst, src unsafe.Pointer, n int)   { panic(unreachable) }
-func dequantizeQ5_1(dst, src unsafe.Pointer, n int)   { panic(unreachable) }
-func dequantizeQ8_0(dst, src unsafe.Pointer, n int)   { panic(unreachable) }
-func dequantizeQ4_K(dst, src unsafe.Pointer, n int)   { panic(unreachable) }
-func dequantizeQ5_K(dst, src unsafe.Pointer, n int)   { panic(unreachable) }
-func dequantizeQ6_K(dst, src unsafe.Pointer, n int)   { panic(unreachable) }
-func dequantizeIQ4_NL(dst, src unsafe.Pointer, n int) { panic(unreachable) }
-func dequantizeMXFP4(dst, src unsafe.Pointer, n int)  { panic(unreachable) }
+func quantizeQ4_0(src, dst unsafe.Pointer, n int)                          { panic(unreachable) }
+func quantizeQ4_1(src, dst unsafe.Pointer, n int)                          { panic(unreachable) }
+func quantizeQ5_0(src, dst unsafe.Pointer, n int)                          { panic(unreachable) }
+func quantizeQ5_1(src, dst unsafe.Pointer, n int)                          { panic(unreachable) }
+func quantizeQ8_0(src, dst unsafe.Pointer, n int)                          { panic(unreachable) }
+func dequantizeQ4_0(dst, src unsafe.Pointer, n int)                        { panic(unreachable) }
+func dequantizeQ4_1(dst, src unsafe.Pointer, n int)                        { panic(unreachable) }
+func dequantizeQ5_0(dst, src unsafe.Pointer, n int)                        { panic(unreachable) }
+func dequantizeQ5_1(dst, src unsafe.Pointer, n int)                        { panic(unreachable) }
+func dequantizeQ8_0(dst, src unsafe.Pointer, n int)                        { panic(unreachable) }
+func dequantizeQ4_K(dst, src unsafe.Pointer, n int)                        { panic(unreachable) }
+func dequantizeQ5_K(dst, src unsafe.Pointer, n int)                        { panic(unreachable) }
+func dequantizeQ6_K(dst, src unsafe.Pointer, n int)                        { panic(unreachable) }
+func dequantizeIQ4_NL(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
+func dequantizeMXFP4(dst, src unsafe.Pointer, n int)                       { panic(unreachable) }
+func quantizeLinearI8(dst, src, scales, zeros, r unsafe.Pointer, n int)    { panic(unreachable) }
+func quantizeLinearU8(dst, src, scales, zeros, r unsafe.Pointer, n int)    { panic(unreachable) }
+func dequantizeLinearI8(dst, src, scales, zeros, r unsafe.Pointer, n int)  { panic(unreachable) }
+func dequantizeLinearI32(dst, src, scales, zeros, r unsafe.Pointer, n int) { panic(unreachable) }
+func dequantizeLinearU8(dst, src, scales, zeros, r unsafe.Pointer, n int)  { panic(unreachable) }

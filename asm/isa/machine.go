@@ -48,12 +48,16 @@ const (
 	SumDistances Op = "SumDistances" // of eight unsigned bytes
 	CountBits    Op = "CountBits"
 
+	InterleaveLow  Op = "InterleaveLow" // a[0], b[0], a[1], b[1] and so on, among each 16 bytes
+	InterleaveHigh Op = "InterleaveHigh"
+
 	// The products of bytes. The type is the result's.
 
 	DotBytes      Op = "DotBytes"     // c plus four products of unsigned bytes in a and signed ones in b
 	DotLikeBytes  Op = "DotLikeBytes" // the same, with bytes of the result's kind in both
 	MulPairs      Op = "MulPairs"     // the sum of two products; from bytes as in DotBytes, and saturating
-	MulLow        Op = "MulLow"       // of the bytes in the low halves
+	MulAddPairs   Op = "MulAddPairs"  // MulPairs of 16-bit integers, plus c
+	MulLow        Op = "MulLow"       // of the elements in the low halves
 	MulHigh       Op = "MulHigh"
 	MulAddLow     Op = "MulAddLow" // the same, plus c
 	MulAddHigh    Op = "MulAddHigh"
@@ -65,7 +69,7 @@ const (
 
 	SplatLane    Op = "SplatLane"    // b[lane]
 	MulAddLane   Op = "MulAddLane"   // a * b[lane] + c, fused
-	DotBytesLane Op = "DotBytesLane" // c plus four products of signed bytes in a and in b[lane]
+	DotBytesLane Op = "DotBytesLane" // c plus four products of bytes of the result's kind, in a and in b[lane]
 )
 
 // Roundings has the operation that rounds to whole numbers in each direction.
@@ -160,6 +164,12 @@ type MemoryMachine interface {
 // LanePicker is a Machine whose operations can use one lane of a register in every lane.
 type LanePicker interface {
 	ApplyLane(op Op, t Type, picked Reg, lane int, others ...Reg) Reg
+}
+
+// ByteZipper is a Machine that can fill a register's 32-bit lanes from two runs of bytes.
+type ByteZipper interface {
+	// LoadZipped gives lane i the bytes a[i] and b[i], as unsigned 16-bit integers.
+	LoadZipped(a, b Mem) Reg
 }
 
 // Tightener is a Machine that can save instructions at the cost of registers. It is asked to if they suffice.

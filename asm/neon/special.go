@@ -34,12 +34,15 @@ var specialForms = map[typedOp]specialForm{
 	{isa.MulHigh, isa.U16}:         {word: 0x6e20c000, text: "umull2 v{0}.8h, v{1}.16b, v{2}.16b"},
 	{isa.WidenPairs, isa.U16}:      {word: 0x6e202800, text: "uaddlp v{0}.8h, v{1}.16b"},
 	{isa.WidenAddPairs, isa.U32}:   {word: 0x6e606800, text: "uadalp v{0}.4s, v{1}.8h", accumulates: true},
+	{isa.MulAddLow, isa.I32}:       {word: 0x0e608000, text: "smlal v{0}.4s, v{1}.4h, v{2}.4h", accumulates: true},
+	{isa.MulAddHigh, isa.I32}:      {word: 0x4e608000, text: "smlal2 v{0}.4s, v{1}.8h, v{2}.8h", accumulates: true},
 	{isa.CountBits, isa.U8}:        {word: 0x4e205800, text: "cnt v{0}.16b, v{1}.16b"},
 	{isa.DotLikeBytes, isa.I32}:    {word: 0x4e809400, text: "sdot v{0}.4s, v{1}.16b, v{2}.16b", accumulates: true, feature: "ASIMDDP"},
 	{isa.DotLikeBytes, isa.U32}:    {word: 0x6e809400, text: "udot v{0}.4s, v{1}.16b, v{2}.16b", accumulates: true, feature: "ASIMDDP"},
 	{isa.MulAddLane, isa.F32}:      {word: 0x4f801000, text: "fmla v{0}.4s, v{1}.4s, v{2}.s", accumulates: true},
 	{isa.MulAddLane, isa.F64}:      {word: 0x4fc01000, text: "fmla v{0}.2d, v{1}.2d, v{2}.d", accumulates: true},
 	{isa.DotBytesLane, isa.I32}:    {word: 0x4f80e000, text: "sdot v{0}.4s, v{1}.16b, v{2}.4b", accumulates: true, feature: "ASIMDDP"},
+	{isa.DotBytesLane, isa.U32}:    {word: 0x6f80e000, text: "udot v{0}.4s, v{1}.16b, v{2}.4b", accumulates: true, feature: "ASIMDDP"},
 }
 
 func (m *machine) special(f specialForm, r ...isa.Reg) isa.Reg {

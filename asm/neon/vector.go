@@ -35,6 +35,7 @@ var (
 			isa.Add: {"add", 0x4e208400}, isa.Sub: {"sub", 0x6e208400}, isa.Mul: {"mul", 0x4e209c00}, isa.AddPairs: {"addp", 0x4e20bc00},
 			isa.Max: {"umax", 0x6e206400}, isa.Min: {"umin", 0x6e206c00}, isa.Distance: {"uabd", 0x6e207400},
 			isa.ShiftLeft: {"shl", 0x4f005400}, isa.ShiftRight: {"ushr", 0x6f000400},
+			isa.InterleaveLow: zip1, isa.InterleaveHigh: {"zip2", 0x4e007800},
 		},
 	}
 	logicForms = map[isa.Op]form{

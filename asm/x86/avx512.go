@@ -30,7 +30,7 @@ var avx512Instructions = instructions(map[key]any{
 
 // extensionInstructions has what each optional feature adds.
 var extensionInstructions = map[string]map[key]any{
-	"AVX512VNNI":      {keyOf(isa.DotBytes, isa.I32): avo.VPDPBUSD},
+	"AVX512VNNI":      {keyOf(isa.DotBytes, isa.I32): avo.VPDPBUSD, keyOf(isa.MulAddPairs, isa.I32): avo.VPDPWSSD},
 	"AVX512VPOPCNTDQ": {keyOf(isa.CountBits, isa.I32): avo.VPOPCNTD},
 }
 

@@ -56,6 +56,8 @@ func instructions(more map[key]any) map[key]any {
 		integers(isa.ShiftLeft, kind, nil, avo.VPSLLW, avo.VPSLLD, avo.VPSLLQ)
 	}
 	integers(isa.LookUp, isa.Unsigned, avo.VPSHUFB)
+	integers(isa.InterleaveLow, isa.Unsigned, avo.VPUNPCKLBW, avo.VPUNPCKLWD)
+	integers(isa.InterleaveHigh, isa.Unsigned, avo.VPUNPCKHBW, avo.VPUNPCKHWD)
 	integers(isa.WidenBytes, isa.Signed, avo.VPMOVSXBD)
 	integers(isa.WidenBytes, isa.Unsigned, avo.VPMOVZXBD)
 	integers(isa.MulPairs, isa.Signed, nil, avo.VPMADDUBSW, avo.VPMADDWD)
@@ -127,7 +129,7 @@ func (m *base) Apply(op isa.Op, t isa.Type, r ...isa.Reg) isa.Reg {
 		return m.folding(m.vector(m.width, build, withItsSign|map[isa.Op]operand.U8{isa.MaxNumber: 1}[op], m.full(r[1]), a), 1, 2)
 	case isa.WidenBytes:
 		return m.folding(m.vector(m.width, build, xmm(r[0])), 0)
-	case isa.DotBytes:
+	case isa.DotBytes, isa.MulAddPairs:
 		return m.update(build, m.full(r[1]), a, r[2])
 	case isa.Sqrt, isa.ToInt32, isa.RoundToInt32, isa.FromInt32, isa.CountBits:
 		return m.folding(m.vector(m.width, build, a), 0)
@@ -135,7 +137,7 @@ func (m *base) Apply(op isa.Op, t isa.Type, r ...isa.Reg) isa.Reg {
 		return m.folding(m.vector(m.width, build, a, m.full(r[1]), m.full(r[2])), 0, 1, 2)
 	case isa.AndNot, isa.Permute:
 		return m.folding(m.vector(m.width, build, a, m.full(r[1])), 0)
-	case isa.Sub, isa.Div, isa.QuickMax, isa.QuickMin, isa.MulPairs, isa.LookUp:
+	case isa.Sub, isa.Div, isa.QuickMax, isa.QuickMin, isa.MulPairs, isa.LookUp, isa.InterleaveLow, isa.InterleaveHigh:
 		return m.folding(m.vector(m.width, build, m.full(r[1]), a), 0)
 	}
 	return m.folding(m.vector(m.width, build, m.full(r[1]), a), 0, 1)
