@@ -73,7 +73,11 @@ func Linear(p *Pool, dst, x Matrix[float32], w *Packed, o LinearOptions) {
 	if w == nil {
 		panic(check.Message(function, "w is nil"))
 	}
-	dense.Destination(function, &dst).Apart(function, dense.Source(function, "x", &x))
+	dst.Stride = check.Stride(function, "dst", len(dst.Data), dst.Rows, dst.Cols, dst.Stride)
+	x.Stride = check.Stride(function, "x", len(x.Data), x.Rows, x.Cols, x.Stride)
+	if race.Enabled || check.Meet(dst.Data, x.Data) { // as in checkProduct
+		dense.Destination(function, &dst).Apart(function, dense.Source(function, "x", &x))
+	}
 	check.Shape(function, "x", x.Rows, x.Cols, x.Rows, w.inner.In)
 	check.Shape(function, "dst", dst.Rows, dst.Cols, x.Rows, w.inner.Out)
 	job := product.Linear{W: &w.inner}
