@@ -44,7 +44,6 @@ const absent = -1
 
 type compiler struct {
 	Options
-	operators map[[2]string][]*Operator
 
 	problems []string            // in the order that they were met
 	nodes    map[string][]string // that have each problem
@@ -56,16 +55,7 @@ type compiler struct {
 }
 
 func newCompiler(o Options) *compiler {
-	c := &compiler{
-		Options: o, operators: make(map[[2]string][]*Operator, len(o.Table.Operators)), nodes: map[string][]string{},
-		constants: map[*graph.Constant]*tensor.Tensor{}, packs: map[string]any{},
-	}
-	for i := range o.Table.Operators {
-		operator := &o.Table.Operators[i]
-		key := [2]string{operator.Domain, operator.Name}
-		c.operators[key] = append(c.operators[key], operator)
-	}
-	return c
+	return &compiler{Options: o, nodes: map[string][]string{}, constants: map[*graph.Constant]*tensor.Tensor{}, packs: map[string]any{}}
 }
 
 // Check gives every value its type, and reads no weights. Its error lists everything in g that doesn't run.
@@ -207,7 +197,7 @@ func (c *compiler) checkType(n *graph.Node, v *graph.Value) {
 // find returns a node's operator, or refuses it.
 func (c *compiler) find(n *graph.Node) *Operator {
 	versions, known := c.Table.Versions[n.Domain]
-	candidates := c.operators[[2]string{n.Domain, n.Op}]
+	candidates := c.Table.named(n.Domain, n.Op)
 	if known && (n.Version < versions[0] || n.Version > versions[1]) {
 		set := strings.TrimSpace(fmt.Sprintf("%s opset %d", n.Domain, n.Version))
 		c.refuse(nil, fmt.Sprintf("%s, which is not from %d to %d", set, versions[0], versions[1]))

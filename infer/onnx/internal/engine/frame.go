@@ -56,7 +56,31 @@ func (f *frame) fits(inputs []*tensor.Tensor) bool {
 }
 
 // execute returns outputs that are contiguous, on the heap, and the caller's. After an error the frame is of no further use.
-func (f *frame) execute(r *run, inputs []*tensor.Tensor) (outputs []*tensor.Tensor, err error) {
+func (f *frame) execute(r *run, inputs []*tensor.Tensor) ([]*tensor.Tensor, error) {
+	if err := f.compute(r, inputs); err != nil {
+		return nil, err
+	}
+	outputs := make([]*tensor.Tensor, len(f.program.outputs))
+	err := Catch(func() error {
+		for i, index := range f.program.outputs {
+			outputs[i] = r.handOver(&f.slots[index])
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("the outputs: %w", err)
+	}
+	for _, index := range f.program.outputs {
+		r.finishReading(&f.slots[index])
+	}
+	for _, b := range f.inputs {
+		r.release(b)
+	}
+	return outputs, nil
+}
+
+// compute runs the nodes, and leaves the outputs in their slots.
+func (f *frame) compute(r *run, inputs []*tensor.Tensor) (err error) {
 	var current *Call
 	defer func() {
 		if failure := recover(); failure != nil {
@@ -81,20 +105,7 @@ func (f *frame) execute(r *run, inputs []*tensor.Tensor) (outputs []*tensor.Tens
 		current.execute(r)
 		r.record(current.step, time.Since(start)-(r.timed-inner))
 	}
-	current = nil
-	r.checkContext()
-
-	outputs = make([]*tensor.Tensor, len(f.program.outputs))
-	for i, index := range f.program.outputs {
-		outputs[i] = r.handOver(&f.slots[index])
-	}
-	for _, index := range f.program.outputs {
-		r.finishReading(&f.slots[index])
-	}
-	for _, b := range f.inputs {
-		r.release(b)
-	}
-	return outputs, nil
+	return r.ctx.Err()
 }
 
 func (f *frame) setInput(i int, t *tensor.Tensor) {
@@ -105,7 +116,10 @@ func (f *frame) setInput(i int, t *tensor.Tensor) {
 		return
 	}
 	b := f.inputs[i]
-	b.storage.Bytes, b.readers = t.Raw(), f.program.uses[index]
+	b.readers = f.program.uses[index]
+	if t.Storage != nil {
+		b.storage.Bytes = t.Raw()
+	}
 	if old := s.tensor; old == nil || old.Type != t.Type || !slices.Equal(old.Shape, t.Shape) || !slices.Equal(old.Strides, t.Strides) {
 		own := &tensor.Tensor{Type: t.Type, Shape: slices.Clone(t.Shape), Strides: slices.Clone(t.Strides), Storage: b.storage}
 		*s = slot{own, b, borrowed, f.pass}
@@ -144,7 +158,7 @@ func (c *Call) execute(r *run) {
 	if c.isStale() {
 		c.plan()
 	}
-	if len(c.actions) > 0 {
+	if len(c.actions) > 0 && !r.dry {
 		for _, b := range c.buffers {
 			if b.kind == transient {
 				r.bind(b)

@@ -108,7 +108,7 @@ func (n *Node) Result(t tensor.Type, outputs ...int) {
 }
 
 // Random says that the outputs don't follow from the inputs, so that they are computed on every run.
-func (n *Node) Random() { n.step.random = true }
+func (n *Node) Random() { n.step.random, n.node.Random = true, true }
 
 // HasAttribute reports whether the node has it. That doesn't count as reading it.
 func (n *Node) HasAttribute(name string) bool {

@@ -20,6 +20,7 @@ package engine
 
 import (
 	"strings"
+	"sync"
 )
 
 // An Operator is a row in the table of those that run.
@@ -40,6 +41,21 @@ type Plan func(c *Call)
 type Table struct {
 	Operators []Operator
 	Versions  map[string][2]int // the oldest and the newest
+
+	once   sync.Once
+	byName map[[2]string][]*Operator
+}
+
+// named returns an operator's rows, one for each range of versions.
+func (t *Table) named(domain, name string) []*Operator {
+	t.once.Do(func() {
+		t.byName = make(map[[2]string][]*Operator, len(t.Operators))
+		for i := range t.Operators {
+			key := [2]string{t.Operators[i].Domain, t.Operators[i].Name}
+			t.byName[key] = append(t.byName[key], &t.Operators[i])
+		}
+	})
+	return t.byName[[2]string{domain, name}]
 }
 
 // parameters is one side of a signature.

@@ -31,7 +31,8 @@ type run struct {
 	Options
 	ctx   context.Context
 	arena *arena
-	inUse int // bytes
+	inUse int  // bytes
+	dry   bool // The nodes are planned, and no action runs.
 
 	times   map[*instruction]*NodeTime // nil unless they are wanted
 	ordered []*NodeTime
@@ -55,6 +56,29 @@ func (r *Runner) Profile(ctx context.Context, inputs []*tensor.Tensor) ([]*tenso
 	current := &run{Options: r.options, ctx: ctx, times: map[*instruction]*NodeTime{}}
 	outputs, err := r.execute(current, inputs)
 	return outputs, current.ordered, err
+}
+
+// Describe returns the outputs' types and shapes, from inputs that have no data. It fails if a plan needs their values.
+func (r *Runner) Describe(inputs []*tensor.Tensor) ([]*tensor.Tensor, error) {
+	f := newFrame(r.program)
+	if err := f.compute(&run{Options: r.options, ctx: context.Background(), dry: true}, inputs); err != nil {
+		return nil, err
+	}
+	var outputs []*tensor.Tensor
+	for _, index := range r.program.outputs {
+		outputs = append(outputs, f.slots[index].tensor)
+	}
+	return outputs, nil
+}
+
+// Fill is one Run that sets dst to one of the outputs, and keeps no plan.
+func (r *Runner) Fill(dst *tensor.Tensor, output int, inputs []*tensor.Tensor) error {
+	f := newFrame(r.program)
+	if err := f.compute(&run{Options: r.options, ctx: context.Background(), arena: &arena{}}, inputs); err != nil {
+		return err
+	}
+	tensor.Copy(dst, f.slots[r.program.outputs[output]].tensor)
+	return nil
 }
 
 func (r *Runner) execute(current *run, inputs []*tensor.Tensor) ([]*tensor.Tensor, error) {

@@ -44,20 +44,12 @@ func Pack[T any](n *Node, key string, pack func(pool *nn.Pool, inputs []*tensor.
 	packed := new(T)
 	c.packs[key] = packed
 	c.chores = append(c.chores, chore{n.node.String(), bytes, func() error {
-		return borrowAll(constants, nil, func(tensors []*tensor.Tensor) { *packed = pack(c.Pool, tensors) })
+		return graph.BorrowAll(constants, func(tensors []*tensor.Tensor) error {
+			*packed = pack(c.Pool, tensors)
+			return nil
+		})
 	}})
 	return packed
-}
-
-func borrowAll(constants []*graph.Constant, borrowed []*tensor.Tensor, use func([]*tensor.Tensor)) error {
-	switch {
-	case len(constants) == 0:
-		use(borrowed)
-		return nil
-	case constants[0] == nil:
-		return borrowAll(constants[1:], append(borrowed, nil), use)
-	}
-	return constants[0].Borrow(func(t *tensor.Tensor) error { return borrowAll(constants[1:], append(borrowed, t), use) })
 }
 
 // load returns a constant's tensor, whose storage is filled in by a chore if any node needs its data.

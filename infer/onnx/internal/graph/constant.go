@@ -74,3 +74,22 @@ func (c *Constant) Borrow(use func(*tensor.Tensor) error) error {
 	}
 	return use(t)
 }
+
+// BorrowAll is Borrow for several constants. One that is nil gives a nil tensor.
+func BorrowAll(constants []*Constant, use func([]*tensor.Tensor) error) error {
+	tensors := make([]*tensor.Tensor, len(constants))
+	var from func(i int) error
+	from = func(i int) error {
+		if i == len(constants) {
+			return use(tensors)
+		}
+		if constants[i] == nil {
+			return from(i + 1)
+		}
+		return constants[i].Borrow(func(t *tensor.Tensor) error {
+			tensors[i] = t
+			return from(i + 1)
+		})
+	}
+	return from(0)
+}

@@ -49,6 +49,8 @@ type Node struct {
 	// Fallback is the nodes that a rewrite has replaced with this one. They run on inputs that don't suit it.
 	// It has no Inputs, and an output for each of the node's.
 	Fallback *Graph
+	// Random says that the outputs don't follow from the inputs. The engine sets it when it checks the node.
+	Random bool
 }
 
 // Unsupported names a kind of attribute that no operator here takes.
