@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+
+	"github.com/hilo/hilo/infer/internal/lifetime"
 )
 
 const (
@@ -18,7 +20,7 @@ const (
 // A batcher computes the passages of all callers together. It works in waves, of a batch for each of the
 // pool's workers. Its goroutine runs only while there is work.
 type batcher struct {
-	life *lifetime
+	life *lifetime.Lifetime
 	// compute sets the passages' results, or returns false if it gave up.
 	compute func(*encoderBatch) bool
 
@@ -51,7 +53,7 @@ func (b *batcher) run(ctx context.Context, passages []passage) error {
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-b.life.closing:
+	case <-b.life.Closing:
 		return ErrClosed
 	}
 }
@@ -60,7 +62,7 @@ func (b *batcher) submit(c *call) error {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if !b.running {
-		if err := b.life.enter(); err != nil {
+		if err := b.life.Enter(); err != nil {
 			return err
 		}
 		b.running = true
@@ -71,13 +73,13 @@ func (b *batcher) submit(c *call) error {
 }
 
 func (b *batcher) serve() {
-	defer b.life.leave()
+	defer b.life.Leave()
 	for b.takeWave() {
 		batches := b.deal()
 		if len(batches) == 1 {
 			b.computeBatch(&batches[0])
 		} else {
-			b.life.pool.For(len(batches), 1, func(_, i, _ int) { b.computeBatch(&batches[i]) })
+			b.life.Pool.For(len(batches), 1, func(_, i, _ int) { b.computeBatch(&batches[i]) })
 		}
 		b.deliver(batches)
 		// The callers that just woke often come back with their next text. Let them join the next wave.
@@ -90,10 +92,10 @@ func (b *batcher) serve() {
 func (b *batcher) takeWave() bool {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	if b.life.isClosing() {
+	if b.life.IsClosing() {
 		b.waiting = nil
 	}
-	for room := batchTokens * b.life.pool.Workers(); room > 0 && len(b.waiting) > 0; {
+	for room := batchTokens * b.life.Pool.Workers(); room > 0 && len(b.waiting) > 0; {
 		c := b.waiting[0]
 		b.waiting[0], b.waiting = nil, b.waiting[1:]
 		if c.ctx.Err() != nil {
@@ -117,7 +119,7 @@ func (b *batcher) deal() []encoderBatch {
 	for _, p := range b.wave {
 		tokens += len(p.ids)
 	}
-	count := max(min(b.life.pool.Workers(), len(b.wave), tokens/smallestBatch), 1)
+	count := max(min(b.life.Pool.Workers(), len(b.wave), tokens/smallestBatch), 1)
 	for len(b.batches) < count {
 		b.batches = append(b.batches, encoderBatch{life: b.life})
 	}

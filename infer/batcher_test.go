@@ -6,7 +6,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/hilo/hilo/nn"
+	"github.com/hilo/hilo/infer/internal/lifetime"
 )
 
 // A gatedBatcher computes a batch only when its test lets it.
@@ -18,7 +18,7 @@ type gatedBatcher struct {
 
 func newGatedBatcher() *gatedBatcher {
 	g := &gatedBatcher{started: make(chan *encoderBatch), proceed: make(chan struct{})}
-	g.life = &lifetime{pool: (*nn.Pool)(nil), closing: make(chan struct{})}
+	g.life = &lifetime.Lifetime{Closing: make(chan struct{})}
 	g.compute = func(b *encoderBatch) bool {
 		g.started <- b
 		<-g.proceed
@@ -84,7 +84,7 @@ func TestBatcherAnswersAtOnceWhenClosed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newGatedBatcher()
 		list := g.call(t.Context(), 10_000)
-		go g.life.close()
+		go g.life.Close()
 		if err := <-list; !errors.Is(err, ErrClosed) {
 			t.Errorf("got %v", err)
 		}

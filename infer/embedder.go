@@ -53,7 +53,7 @@ func (e *Embedder) embed(ctx context.Context, texts []string, task *embedTask) (
 	if err := e.encoder.enter(ctx); err != nil {
 		return nil, err
 	}
-	defer e.encoder.life.leave()
+	defer e.encoder.life.Leave()
 
 	prepare := func(i int) (passage, error) {
 		ids, err := e.encoder.tokenize(ctx, task.prompt+texts[i])

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hilo/hilo/infer/internal/checkpoint"
 	"github.com/hilo/hilo/infer/internal/garbage"
+	"github.com/hilo/hilo/infer/internal/lifetime"
 	"github.com/hilo/hilo/infer/tokenizer"
 )
 
@@ -16,7 +17,7 @@ import (
 // last states into its result.
 type encoder struct {
 	name      string
-	life      *lifetime
+	life      *lifetime.Lifetime
 	batcher   batcher
 	model     *bert
 	size      int64 // of its weights, in bytes
@@ -33,10 +34,10 @@ type encoder struct {
 type encoderLoader func(ctx context.Context, e *encoder, source *checkpoint.Source, c encoderConfig, o Options) error
 
 func openEncoder(ctx context.Context, name string, o Options, load encoderLoader) error {
-	e := &encoder{name: name, life: newLifetime(o.Pool), truncate: o.Truncate}
+	e := &encoder{name: name, life: lifetime.New(o.Pool), truncate: o.Truncate}
 	e.batcher.life, e.batcher.compute = e.life, e.compute
 	if err := e.open(ctx, o, load); err != nil {
-		e.life.close()
+		e.life.Close()
 		return err
 	}
 	garbage.Loaded(e.model, e.size)
@@ -44,7 +45,7 @@ func openEncoder(ctx context.Context, name string, o Options, load encoderLoader
 }
 
 func (e *encoder) open(ctx context.Context, o Options, load encoderLoader) error {
-	source, err := o.open(ctx, e.name, e.life.pool)
+	source, err := o.open(ctx, e.name, e.life.Pool)
 	if err != nil {
 		return err
 	}
@@ -93,7 +94,7 @@ func (e *encoder) loadWeights(ctx context.Context, source *checkpoint.Source, c 
 
 func (e *encoder) compute(b *encoderBatch) bool {
 	garbage.Limit()
-	pool := e.life.pool
+	pool := e.life.Pool
 	b.layOut(&e.model.encoderConfig)
 	if !e.model.forward(pool, b, e.firstOnly) {
 		return false
@@ -104,7 +105,7 @@ func (e *encoder) compute(b *encoderBatch) bool {
 
 // close lets go of the weights, even if the caller keeps the model.
 func (e *encoder) close() error {
-	e.life.close()
+	e.life.Close()
 	e.release.Do(func() { e.model, e.head, e.batcher.batches = nil, nil, nil })
 	return nil
 }

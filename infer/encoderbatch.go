@@ -3,6 +3,7 @@ package infer
 import (
 	"slices"
 
+	"github.com/hilo/hilo/infer/internal/lifetime"
 	"github.com/hilo/hilo/nn"
 )
 
@@ -30,7 +31,7 @@ func (p *passage) rows(m activations) activations { return rowsOf(m, p.firstRow,
 // An encoderBatch is passages laid end to end, with no padding. The linear layers, which do nearly all
 // the work, take it as one matrix; only attention needs to know where a passage ends.
 type encoderBatch struct {
-	life     *lifetime
+	life     *lifetime.Lifetime
 	passages []*passage
 	tokens   int
 
@@ -94,5 +95,5 @@ func (b *encoderBatch) eachPassage(pool *nn.Pool, step func(*passage)) {
 
 // abandoned reports whether nobody waits for any of the passages.
 func (b *encoderBatch) abandoned() bool {
-	return b.life.isClosing() || !slices.ContainsFunc(b.passages, func(p *passage) bool { return p.call.ctx.Err() == nil })
+	return b.life.IsClosing() || !slices.ContainsFunc(b.passages, func(p *passage) bool { return p.call.ctx.Err() == nil })
 }

@@ -16,7 +16,7 @@ const windowTexts = 256
 // encodeAll hands the result for each of count texts to keep. prepare makes a text's passage.
 // The caller has entered the lifetime.
 func (e *encoder) encodeAll(ctx context.Context, count int, prepare func(int) (passage, error), keep func(int, []float32)) error {
-	window := windowTexts * e.life.pool.Workers()
+	window := windowTexts * e.life.Pool.Workers()
 	passages := make([]passage, min(window, count))
 	// A bad text is reported before the work starts. That costs little: tokenizing is a hundredth of the work.
 	for first := 0; first < count && count > window; first += window {
@@ -45,7 +45,7 @@ func (e *encoder) encodeAll(ctx context.Context, count int, prepare func(int) (p
 // prepareWindow fills passages from text first on. Its error is that of the first bad text.
 func (e *encoder) prepareWindow(ctx context.Context, passages []passage, first int, prepare func(i int) (passage, error)) error {
 	errs := make([]error, len(passages))
-	e.life.pool.For(len(passages), 16, func(_, lo, hi int) {
+	e.life.Pool.For(len(passages), 16, func(_, lo, hi int) {
 		for i := lo; i < hi; i++ {
 			passages[i], errs[i] = prepare(first + i)
 		}
@@ -58,12 +58,12 @@ func (e *encoder) prepareWindow(ctx context.Context, passages []passage, first i
 	return ctx.Err()
 }
 
-// enter starts a call, which must end with life.leave unless there is an error.
+// enter starts a call, which must end with life.Leave unless there is an error.
 func (e *encoder) enter(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return e.life.enter()
+	return e.life.Enter()
 }
 
 // tokenize returns the ids of a text, with none added around them. Of a text with far more tokens than the model
@@ -88,7 +88,7 @@ func (e *encoder) tokenize(ctx context.Context, text string) ([]int, error) {
 }
 
 func (e *encoder) tokenizeWhole(ctx context.Context, text string) ([]int, error) {
-	if e.life.isClosing() {
+	if e.life.IsClosing() {
 		return nil, ErrClosed
 	}
 	if err := ctx.Err(); err != nil {

@@ -1,6 +1,10 @@
 package infer
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/hilo/hilo/infer/internal/lifetime"
+)
 
 // Errors to test for with [errors.Is]. Most come wrapped in a message that gives the sizes or names involved.
 var (
@@ -8,5 +12,5 @@ var (
 	ErrTooLong = errors.New("the text is too long")
 
 	// ErrClosed means that the model was closed, before the call or during it.
-	ErrClosed = errors.New("the model is closed")
+	ErrClosed = lifetime.ErrClosed
 )

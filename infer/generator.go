@@ -11,6 +11,7 @@ import (
 	"github.com/hilo/hilo/infer/internal/chat"
 	"github.com/hilo/hilo/infer/internal/checkpoint"
 	"github.com/hilo/hilo/infer/internal/garbage"
+	"github.com/hilo/hilo/infer/internal/lifetime"
 	"github.com/hilo/hilo/infer/internal/paged"
 	"github.com/hilo/hilo/infer/internal/schedule"
 	"github.com/hilo/hilo/infer/tokenizer"
@@ -26,7 +27,7 @@ type Generator struct {
 	truncate    bool
 	capacity    int // the tokens that the cache holds
 
-	life      *lifetime
+	life      *lifetime.Lifetime
 	scheduler *schedule.Scheduler
 	freeCache func() error
 }
@@ -48,9 +49,9 @@ type GeneratorInfo struct {
 // Options.CacheBytes defaults to the size of one full context, but to at least 1 GiB and at most 4 GiB.
 // That is a bound: the cache takes memory only as it fills.
 func OpenGenerator(ctx context.Context, name string, o Options) (*Generator, error) {
-	g := &Generator{truncate: o.Truncate, life: newLifetime(o.Pool)}
+	g := &Generator{truncate: o.Truncate, life: lifetime.New(o.Pool)}
 	if err := g.open(ctx, name, o); err != nil {
-		g.life.close()
+		g.life.Close()
 		return nil, err
 	}
 	return g, nil
@@ -61,7 +62,7 @@ func (g *Generator) open(ctx context.Context, name string, o Options) error {
 	if !ok {
 		return fmt.Errorf(`Options.Cache is %q, but must be "f16", "bf16" or "f32"`, o.Cache)
 	}
-	source, err := o.open(ctx, name, g.life.pool)
+	source, err := o.open(ctx, name, g.life.Pool)
 	if err != nil {
 		return err
 	}
@@ -92,7 +93,7 @@ func (g *Generator) open(ctx context.Context, name string, o Options) error {
 		return fmt.Errorf("%w; set a smaller Options.CacheBytes", err)
 	}
 	g.capacity, g.freeCache = pages*paged.Rows, sync.OnceValue(cache.Close)
-	return g.start(newStep(model, cache, g.life.pool), pages)
+	return g.start(newStep(model, cache, g.life.Pool), pages)
 }
 
 // readSettings reads everything but the weights.
@@ -140,12 +141,12 @@ func cachePages(shape paged.Shape, context int, limit int64) (int, error) {
 }
 
 func (g *Generator) start(s *step, pages int) error {
-	if err := g.life.enter(); err != nil {
+	if err := g.life.Enter(); err != nil {
 		return err
 	}
-	g.scheduler = schedule.New(s.run, g.config.vocabulary, pages, g.life.closing)
+	g.scheduler = schedule.New(s.run, g.config.vocabulary, pages, g.life.Closing)
 	go func() {
-		defer g.life.leave()
+		defer g.life.Leave()
 		g.scheduler.Run()
 	}()
 	return nil
@@ -163,6 +164,6 @@ func (g *Generator) Info() GeneratorInfo {
 // Close ends the requests that are running with [ErrClosed], and frees the cache. It waits for no reader,
 // so it may be called from inside a loop over [Generator.Generate], and again.
 func (g *Generator) Close() error {
-	g.life.close()
+	g.life.Close()
 	return g.freeCache()
 }

@@ -88,7 +88,7 @@ func (r *Request) check() error {
 // Encode returns the token ids of a request's prompt, however many they are.
 // [Generator.Generate] continues from those, unless [Options.Truncate] cuts them.
 func (g *Generator) Encode(ctx context.Context, r Request) (ids []int, err error) {
-	if g.life.isClosing() {
+	if g.life.IsClosing() {
 		return nil, ErrClosed
 	}
 	if err := ctx.Err(); err != nil {

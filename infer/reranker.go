@@ -38,7 +38,7 @@ func (r *Reranker) Score(ctx context.Context, query string, documents []string) 
 	if err := e.enter(ctx); err != nil {
 		return nil, err
 	}
-	defer e.life.leave()
+	defer e.life.Leave()
 
 	queryIDs, err := e.tokenize(ctx, r.prompt+query)
 	if err != nil {
