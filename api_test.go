@@ -21,7 +21,7 @@ const modulePath = "github.com/hilo/hilo"
 
 var kernelPackages = []string{"", "/ann", "/conv", "/fallback", "/half", "/linalg", "/nn", "/quant", "/vec", "/vmath"}
 
-var inferPackages = []string{"/infer", "/infer/gguf", "/infer/hub", "/infer/safetensors", "/infer/tokenizer"}
+var inferPackages = []string{"/infer", "/infer/gguf", "/infer/hub", "/infer/onnx", "/infer/safetensors", "/infer/tokenizer"}
 
 // goTool runs the go command. The tests that need it skip under -short, which emulators use.
 func goTool(t *testing.T, args ...string) string {

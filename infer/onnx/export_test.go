@@ -1,0 +1,7 @@
+package onnx
+
+// For tests that compare tensors.
+var (
+	VectorOf = vectorOf
+	DataOf   = dataOf
+)
