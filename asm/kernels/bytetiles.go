@@ -24,8 +24,8 @@ const (
 	headScales
 )
 
-// tileShape is the height of some tiles, and their kind.
-type tileShape struct {
+// byteShape is the height of some tiles, and their kind.
+type byteShape struct {
 	rows int
 	// A crossed tile reads weights that were widened beforehand, and uses AddCrossed.
 	crossed bool
@@ -34,19 +34,19 @@ type tileShape struct {
 // fewestCrossedRows is the height from which widening the weights once pays on every CPU.
 const fewestCrossedRows = 12
 
-// tileShapes lists the tallest first. The others take the rows that are left.
-func tileShapes(b *isa.Builder) []tileShape {
+// byteShapes lists the tallest first. The others take the rows that are left.
+func byteShapes(b *isa.Builder) []byteShape {
 	switch {
 	case b.LeftType() == isa.I16:
-		return []tileShape{{4, true}, {rows: 4}, {rows: 2}, {rows: 1}}
+		return []byteShape{{4, true}, {rows: 4}, {rows: 2}, {rows: 1}}
 	case b.ByteSumRegisters() == 2:
-		return []tileShape{{rows: 3}, {rows: 1}}
+		return []byteShape{{rows: 3}, {rows: 1}}
 	}
-	return []tileShape{{rows: 6}, {rows: 4}, {rows: 2}, {rows: 1}}
+	return []byteShape{{rows: 6}, {rows: 4}, {rows: 2}, {rows: 1}}
 }
 
 // widths lists the tiles' numbers of panels, from the most that fit down.
-func (s tileShape) widths(b *isa.Builder) []int {
+func (s byteShape) widths(b *isa.Builder) []int {
 	room := b.Registers() * 3 / 4
 	if b.LeftType() == isa.I16 { // Its operands take twice the registers.
 		room = b.Registers() / 2
@@ -55,7 +55,7 @@ func (s tileShape) widths(b *isa.Builder) []int {
 	for widest*s.rows*layout.Panel/b.Lanes(isa.I32)*b.ByteSumRegisters() > room {
 		widest /= 2
 	}
-	if s == tileShapes(b)[0] && widest == layout.Group {
+	if s == byteShapes(b)[0] && widest == layout.Group {
 		return []int{widest, 2, 1}
 	}
 	return slices.Compact([]int{widest, 1})
@@ -64,13 +64,13 @@ func (s tileShape) widths(b *isa.Builder) []int {
 // multiplyBytes is scalar.MultiplyBytes. Some columns' weights stay in the cache while all the rows pass them.
 func multiplyBytes(b *isa.Builder) {
 	first := b.Int(0) // of the rows that are left
-	for _, s := range tileShapes(b) {
+	for _, s := range byteShapes(b) {
 		name, fewest := fmt.Sprint("tile", s.rows), s.rows
 		if s.crossed {
 			name, fewest = fmt.Sprint("crossed", s.rows), fewestCrossedRows
 		}
 		b.If(name, b.Arg("Rows").Sub(first).Ge(fewest), func() {
-			t := byteTile{b: b, tileShape: s, row: first.Copy(), panel: b.Int(0)}
+			t := byteTile{b: b, byteShape: s, row: first.Copy(), panel: b.Int(0)}
 			for _, t.panels = range s.widths(b) {
 				t.sweep(fmt.Sprint(name, "x", t.panels*layout.Panel), first)
 			}
@@ -82,7 +82,7 @@ func multiplyBytes(b *isa.Builder) {
 // A byteTile is a tile at some row and panel.
 type byteTile struct {
 	b *isa.Builder
-	tileShape
+	byteShape
 	panels     int
 	row, panel isa.Int
 }
@@ -242,7 +242,7 @@ func (t byteTile) accumulate(starts []isa.Vec, ahead isa.Int) []isa.Vec {
 	}
 	const unroll = 4
 	b.HotWhile("steps", groups.Ge(unroll), func() {
-		if t.tileShape == tileShapes(b)[0] {
+		if t.byteShape == byteShapes(b)[0] {
 			const sharers = 16
 			ahead.PrefetchStream(0)
 			ahead.Inc(unroll * t.panels * scalar.GroupBytes / sharers)
