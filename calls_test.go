@@ -267,6 +267,7 @@ func matrixCalls() (list []call) {
 			return func() { nn.Linear(nil, first(o.dst, o.b.Rows), first(o.a, o.b.Cols), w, nn.LinearOptions{}) }
 		}}
 	}
+	alongRows := func(m matrix) conv.Window { return conv.Window{X: conv.Axis{Size: m.Rows, Kernel: 3, Before: 2}} }
 	quarters := func(m matrix, count int) matrix { return m.Slice(0, m.Rows, 0, m.Cols/4*count) }
 	gru := func(name string, f func(p *nn.Pool, dst, fromInput, fromState, old matrix)) call {
 		return on(name, func(o operands) { f(nil, quarters(o.dst, 1), quarters(o.a, 3), quarters(o.b, 3), quarters(o.a, 1)) })
@@ -285,6 +286,18 @@ func matrixCalls() (list []call) {
 			return func() {
 				conv.ConvolveTransposed(nil, first(o.dst, o.b.Cols), first(o.a, o.b.Rows), f, w, conv.Options{})
 			}
+		}},
+		on("conv.MaxPool", func(o operands) { conv.MaxPool(nil, o.dst, o.a, alongRows(o.a)) }),
+		on("conv.MeanPool", func(o operands) { conv.MeanPool(nil, o.dst, o.a, alongRows(o.a), conv.MeanPoolOptions{}) }),
+		on("conv.MeanPool,global", func(o operands) {
+			conv.MeanPool(nil, first(o.dst, o.a.Cols), o.a, conv.Window{X: conv.Axis{Size: o.a.Rows, Kernel: o.a.Rows}}, conv.MeanPoolOptions{})
+		}),
+		on("conv.Resize", func(o operands) {
+			conv.Resize(nil, o.dst, o.a, conv.Resizing{X: conv.Scaling{From: o.a.Rows, To: o.a.Rows, Scale: 0.9}})
+		}),
+		call{name: "conv.Convolve,depthwise", prepare: func(o operands) func() {
+			f := conv.Pack(matrix{Rows: o.a.Cols, Cols: 3, Data: make([]float32, 3*o.a.Cols)}, 1, 3, o.a.Cols)
+			return func() { conv.Convolve(nil, o.dst, o.a, f, alongRows(o.a), conv.Options{}) }
 		}},
 		call{"nn.Pack", func(o operands) func() { return func() { pack(o.a) } }, true},
 		call{"nn.PackQuantized", func(o operands) func() { return func() { packQuantized(o.a) } }, true},

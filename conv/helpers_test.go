@@ -188,3 +188,31 @@ func within(t *testing.T, what string, got []float32, want, sizes []float64, tol
 		}
 	}
 }
+
+// sameHoweverRun returns what f writes to dst, which must have the same bits on every tier, on the pool, and for the last image alone.
+func sameHoweverRun(t *testing.T, what string, pool *nn.Pool, dst, x hilo.Matrix[float32], images int, f imageFunction) []float32 {
+	t.Helper()
+	run := func(p *nn.Pool, dst, x hilo.Matrix[float32]) []float32 {
+		return written(t, dst, func(dst hilo.Matrix[float32]) { f(p, dst, x) })
+	}
+	results := kt.SameOnEveryTier(t, what, func() []float32 { return run(nil, dst, x) })
+	if pool != nil {
+		kt.Equal(t, what+" on a pool", run(pool, dst, x), results)
+	}
+	if images > 1 {
+		alone := run(pool, rowsOf(dst, 0, dst.Rows/images), rowsOf(x, x.Rows-x.Rows/images, x.Rows))
+		kt.Equal(t, what+", the last image alone", alone, results[len(results)-len(alone):])
+	}
+	return results
+}
+
+type imageFunction func(p *nn.Pool, dst, x hilo.Matrix[float32])
+
+// patterned has values that Python and every architecture compute alike.
+func patterned(rows, cols int) hilo.Matrix[float32] {
+	m := zeros(rows, cols)
+	for i := range m.Data {
+		m.Data[i] = float32(i%101*(i%101)*7%101-50) / 7
+	}
+	return m
+}

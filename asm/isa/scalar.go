@@ -99,6 +99,9 @@ func (x Int) Le(y any) Condition { return Condition{x, Le, y} }
 func (x Int) Gt(y any) Condition { return Condition{x, Gt, y} }
 func (x Int) Ge(y any) Condition { return Condition{x, Ge, y} }
 
+// Lacks holds if that bit of x is clear. Only JumpIf takes it.
+func (x Int) Lacks(bit int) Condition { return Condition{x, BitClear, 1 << bit} }
+
 func (c Condition) not() Condition {
 	c.relation = map[Relation]Relation{Eq: Ne, Ne: Eq, Lt: Ge, Ge: Lt, Le: Gt, Gt: Le}[c.relation]
 	return c
