@@ -116,11 +116,13 @@ func TestDirectOnEveryTile(t *testing.T) {
 		}
 		checkDirect[float32](t, random, nil, directLayer{signalOf(rows, 1, 0), 1, 9, 4 + rows%4, 2})
 		checkDirect[float32](t, random, nil, directLayer{signalOf(rows, 1, 0), 1, 19, 1, 2})
+		checkDirect[float32](t, random, nil, directLayer{signalOf(rows+1, 2, 2), 1, 4, 4, 4})
 	}
 }
 
 func TestDirectAcrossBlocksAndBands(t *testing.T) {
 	layers := []directLayer{{signalOf(3, 3, 1), 1, 1, 173, 19}, {signalOf(2, 1, 0), 1, 1, 2, 1100}, {signalOf(2100, 2, 1), 1, 1, 1, 2}}
+	layers = append(layers, directLayer{signalOf(200, 1, 0), 2, 1, 1, 3}, directLayer{signalOf(7, 1, 0), 1, 1, 128, 3})
 	if !testing.Short() {
 		layers = append(layers,
 			directLayer{square(7, 3, 1), 2, 1, 130, 150}, directLayer{square(30, 3, 2), 2, 1, 70, 90}, directLayer{square(50, 7, 2), 4, 1, 3, 24},

@@ -19,5 +19,14 @@ func (o Order) Apply(v Vec) Vec {
 	return v.applyTo(U8, LookUp, o.indices)
 }
 
+// SplatInFours returns a function that fills each four 32-bit lanes of a register with one of them. That is quicker than any Order.
+func (b *Builder) SplatInFours(lane int) func(Vec) Multiplier {
+	if b.Has(MulAddLane, F32) && b.Lanes(F32) == 4 {
+		return func(v Vec) Multiplier { return v.Multiplier(lane) }
+	}
+	bytes := b.Bits(U32, 0x03020100+0x04040404*uint64(lane)).InRegister()
+	return func(v Vec) Multiplier { return v.applyTo(U8, LookUp, bytes).Times }
+}
+
 // Times is a Multiplier with a factor for each lane.
 func (v Vec) Times(w, c Vec) Vec { return w.MulAdd(v, c) }

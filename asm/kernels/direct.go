@@ -28,13 +28,13 @@ func (e tableEntry[T]) offset(name string) int {
 	return int(f.Offset)
 }
 
-// A directKernel is scalar.ConvolveTiles or ConvolveGroups. Its loops are over tiles of pixels, strips, and tiles of a strip's
+// A directKernel is scalar.Convolve for one kind of strip. Its loops are over tiles of pixels, strips, and tiles of a strip's
 // columns. Their variables are in the scalar.Cursor, since a tile's pointers can fill the registers.
 //
 // A shallow tile takes only a hundred cycles, so whatever it doesn't need is out of line.
 type directKernel struct {
 	b      *isa.Builder
-	groups bool
+	strips scalar.StripKind
 }
 
 func (k directKernel) set(name string, x isa.Int) { k.b.SetIntResult(name, x) }
@@ -112,7 +112,7 @@ func (k directKernel) tileShapes() (list []tileShape) {
 		if parts == 3 { // This is for 24 columns on AVX2, and 48 on AVX-512.
 			s.lowest = layout.TileRows/2 + 1
 		}
-		if k.groups && parts > 1 || cols > layout.Group*layout.Panel || parts == 3 && cols < layout.Panel {
+		if k.strips != scalar.OneGroup && parts > 1 || cols > layout.Group*layout.Panel || parts == 3 && cols < layout.Panel {
 			continue
 		}
 		list = append(list, s)
@@ -129,7 +129,7 @@ func (k directKernel) jumpUnlessFits(s tileShape, colsLeft isa.Int, other isa.La
 	if s.lowest > 1 {
 		b.JumpIf(b.Arg("Rows").Lt(s.lowest), other)
 	}
-	if !k.mayBeRagged(s.parts) {
+	if !k.mayBeRagged(s.parts) && s.parts > 1 {
 		b.JumpIf(colsLeft.Lt(cols), other)
 	} else if s.parts > 1 {
 		b.JumpIf(colsLeft.Le(cols-lanes), other)
@@ -141,7 +141,7 @@ func (k directKernel) jumpUnlessFits(s tileShape, colsLeft isa.Int, other isa.La
 
 // mayBeRagged reports whether a tile's last register may be partly used. That takes much code where there are no masks.
 func (k directKernel) mayBeRagged(parts int) bool {
-	return parts == 1 || k.b.Lanes(isa.F32) == layout.Panel
+	return k.strips != scalar.Fours && (parts == 1 || k.b.Lanes(isa.F32) == layout.Panel)
 }
 
 // tile has sums for the tallest tile of its shape. A lower one leaves the last of them at zero, and doesn't store them.
@@ -214,28 +214,19 @@ func (k directKernel) startLookahead() isa.Int {
 func (k directKernel) addRuns(sums []isa.Vec, ahead isa.Int) {
 	b, t := k.b, k.startTile(sums)
 	run, nextRun := tableEntry[scalar.TapRun]{b.Arg("Runs")}, b.Label("next_run")
+	done := b.Label("runs_done")
+	b.JumpIf(run.field(0, "Steps").Eq(0), done)
 	b.Mark(nextRun)
 	t.move(run.field(0, "Src"), t.left)
 	t.move(run.field(0, "Weights"), t.right)
-	steps := run.field(0, "Steps")
-	b.While(fmt.Sprintf("steps%dx%d", len(sums), sums[0].Span().Elements()), steps.Ge(scalar.RunUnroll), func() {
-		// At this rate, four to eight rows of tiles fetch as many weights as they use.
-		lines := layout.CeilDiv(len(t.right), 2)
-		for line := range lines {
-			ahead.PrefetchStream(line * layout.CacheLine)
-		}
-		ahead.Inc(lines * layout.CacheLine)
-		t.steps()
-		steps.Inc(-scalar.RunUnroll)
-	})
-	done := b.Label("run_done")
-	for step := range scalar.RunUnroll - 1 {
-		b.JumpIf(steps.Eq(step), done)
-		t.step(step)
+	if k.strips == scalar.Fours {
+		t.fours()
+	} else {
+		t.anySteps(run.field(0, "Steps"), ahead)
 	}
-	b.Mark(done)
 	run.Inc(run.size())
 	b.JumpIf(run.field(0, "Steps").Ne(0), nextRun)
+	b.Mark(done)
 }
 
 // A directTile is a tile's sums, and its pointers into each pixel's window and each panel of weights.
@@ -249,7 +240,7 @@ type directTile struct {
 func (k directKernel) startTile(sums []isa.Vec) *directTile {
 	b, t := k.b, &directTile{b: k.b, sums: sums}
 	strip, pixels := k.strip(), k.pixels()
-	if k.groups {
+	if k.strips == scalar.NarrowGroups {
 		inputs := strip.To(isa.I32).Load(strip.offset("Inputs")/isa.I32.Size, b.Whole(isa.I32, 1))
 		t.inputs = new(inputs.AsOrder())
 	}
@@ -278,6 +269,27 @@ func (t *directTile) weights(step int) func(part int) isa.Vec {
 	}
 }
 
+// anySteps takes a run, and uses its count up.
+func (t *directTile) anySteps(count, ahead isa.Int) {
+	b := t.b
+	b.While(fmt.Sprintf("steps%dx%d", len(t.sums), t.sums[0].Span().Elements()), count.Ge(scalar.RunUnroll), func() {
+		// At this rate, four to eight rows of tiles fetch as many weights as they use.
+		lines := layout.CeilDiv(len(t.right), 2)
+		for line := range lines {
+			ahead.PrefetchStream(line * layout.CacheLine)
+		}
+		ahead.Inc(lines * layout.CacheLine)
+		t.steps()
+		count.Inc(-scalar.RunUnroll)
+	})
+	done := b.Label("run_done")
+	for step := range scalar.RunUnroll - 1 {
+		b.JumpIf(count.Eq(step), done)
+		t.step(step)
+	}
+	b.Mark(done)
+}
+
 // step adds the products that are so many steps past the pointers.
 func (t *directTile) step(step int) {
 	outerProduct(t.sums, false, func(row int) isa.Multiplier {
@@ -288,7 +300,7 @@ func (t *directTile) step(step int) {
 	}, t.weights(step))
 }
 
-// steps takes RunUnroll steps, and moves the pointers.
+// steps takes RunUnroll steps, and passes them.
 func (t *directTile) steps() {
 	var factors []isa.Vec // each row's next, where one can be picked from a register
 	if t.inputs == nil && t.b.Has(isa.MulAddLane, isa.F32) {
@@ -303,6 +315,23 @@ func (t *directTile) steps() {
 			outerProduct(t.sums, true, func(row int) isa.Multiplier { return factors[row].Multiplier(step) }, t.weights(step))
 		}
 	}
+	t.pass()
+}
+
+// fours takes a run of scalar.Fours. One load has all its inputs, each group's beside that group's sums.
+func (t *directTile) fours() {
+	var inputs []isa.Vec
+	for _, p := range t.left {
+		inputs = append(inputs, p.Load(0, t.b.Whole(isa.F32, 1)))
+	}
+	for step := range scalar.RunUnroll {
+		splat := t.b.SplatInFours(step)
+		outerProduct(t.sums, false, func(row int) isa.Multiplier { return splat(inputs[row]) }, t.weights(step))
+	}
+	t.pass()
+}
+
+func (t *directTile) pass() {
 	t.move(scalar.RunUnroll*isa.F32.Size, t.left)
 	t.move(scalar.RunUnroll*layout.Panel*isa.F32.Size, t.right)
 }
@@ -351,11 +380,13 @@ func (k directKernel) finishParts(sums []isa.Vec, first int, span isa.Span) {
 }
 
 func directConvolutions() []shape.Function {
-	function := func(name, twin string, groups bool) shape.Function {
-		return shape.Function{
-			Name: name, Signature: "(weights []float32, c *scalar.Convolving)", Twin: twin, Struct: scalar.Convolving{},
-			Body: func(b *isa.Builder) { directKernel{b, groups}.walk() },
-		}
+	f := shape.Function{
+		Name: "convolve", Signature: "(weights []float32, c *scalar.Convolving, kind scalar.StripKind)", Twin: "scalar.Convolve",
+		Struct: scalar.Convolving{}, Selector: "kind",
 	}
-	return []shape.Function{function("convolveTiles", "scalar.ConvolveTiles", false), function("convolveGroups", "scalar.ConvolveGroups", true)}
+	for kind, name := range []string{scalar.OneGroup: "OneGroup", scalar.NarrowGroups: "NarrowGroups", scalar.Fours: "Fours"} {
+		body := func(b *isa.Builder) { directKernel{b, scalar.StripKind(kind)}.walk() }
+		f.Cases = append(f.Cases, shape.Case{Name: name, Values: []string{"scalar." + name}, Body: body})
+	}
+	return []shape.Function{f}
 }

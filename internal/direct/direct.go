@@ -44,6 +44,7 @@ type Convolution[W product.Weight] struct {
 	product.Epilogue[float32]
 
 	plan
+	isProduct bool // Each output has its own pixel and no other, so the images can be one long line.
 }
 
 // Compute takes the convolution.
@@ -60,14 +61,18 @@ func (c *Convolution[W]) Compute(p *pool.Pool) {
 // ComputeIn takes the outputs of some panels on this goroutine, with MostScratch elements of scratch that start on a cache line.
 func (c *Convolution[W]) ComputeIn(scratch []float32, firstPanel, endPanel int) {
 	if c.prepare() {
-		c.runTask(scratch, span{0, c.pixels()}, span{firstPanel, endPanel})
+		c.runTask(scratch, span{0, c.pixels()}, span{firstPanel, endPanel}, span{})
 	}
 }
 
 // Run takes one task.
 func (c *Convolution[W]) Run(task, _ int, scratch []float32) {
 	pixels, panels := c.area(task, c.pixels(), c.Weights.panels)
-	c.runTask(scratch, pixels, panels)
+	_, nextPanels := c.area(task+1, c.pixels(), c.Weights.panels) // A worker mostly takes its tasks in order.
+	if task+1 == c.down*c.across {
+		nextPanels = span{}
+	}
+	c.runTask(scratch, pixels, panels, nextPanels)
 }
 
 func (c *Convolution[W]) pixels() int { return c.Images * c.Y.Outputs * c.X.Outputs }
@@ -78,11 +83,15 @@ func (c *Convolution[W]) prepare() bool {
 	if pixels == 0 || w.Out == 0 {
 		return false
 	}
-	if w.Ky == 1 && w.Kx == 1 && c.Y.mapsOneToOne() && c.X.mapsOneToOne() { // One long line is quicker to list than many.
+	c.isProduct = w.Ky == 1 && w.Kx == 1 && c.Y.mapsOneToOne() && c.X.mapsOneToOne()
+	if c.isProduct {
 		line := func(n int) Axis { return Axis{Size: n, Outputs: n, Stride: 1, Dilation: 1, DstSize: n, DstStep: 1} }
 		c.Images, c.Y, c.X = 1, line(1), line(pixels)
 	}
 	c.blocking = w.blocking(isHalf[W](), !c.WorksInPlace())
 	c.bandPixels = min(c.bandPixels, pixels)
+	if c.isProduct {
+		c.bandPixels = min(c.bandPixels, tallestReusedBand)
+	}
 	return true
 }

@@ -4,19 +4,19 @@
 
 #include "textflag.h"
 
-// func convolveTilesKernel(weights uintptr, c uintptr, n int)
-TEXT ·convolveTilesKernel(SB), NOSPLIT, $0-24
+// func convolveOneGroup(weights uintptr, c uintptr, n int)
+TEXT ·convolveOneGroup(SB), NOSPLIT, $0-24
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
-	JMP   ·convolveTilesKernelAVX2+0(SB)
+	JMP   ·convolveOneGroupAVX2+0(SB)
 
 avx512:
-	JMP ·convolveTilesKernelAVX512+0(SB)
+	JMP ·convolveOneGroupAVX512+0(SB)
 
-// func convolveTilesKernelAVX2(weights uintptr, c uintptr, n int)
+// func convolveOneGroupAVX2(weights uintptr, c uintptr, n int)
 // Requires: AVX, FMA3, MMX+
-TEXT ·convolveTilesKernelAVX2(SB), NOSPLIT, $0-24
+TEXT ·convolveOneGroupAVX2(SB), NOSPLIT, $0-24
 	MOVQ c+8(FP), AX
 	MOVQ 48(AX), CX
 	MOVQ CX, 344(AX)
@@ -89,6 +89,9 @@ after_look_ahead:
 	MOVQ 144(AX), R8
 	ADDQ DI, R8
 	MOVQ 88(AX), R9
+	MOVQ 16(R9), R10
+	CMPQ R10, $+0
+	JEQ  runs_done
 
 next_run:
 	MOVQ (R9), R10
@@ -192,6 +195,7 @@ run_done:
 	CMPQ R10, $+0
 	JNE  next_run
 
+runs_done:
 summed:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -357,6 +361,9 @@ after_lower:
 	MOVQ 144(AX), R8
 	ADDQ SI, R8
 	MOVQ 88(AX), R9
+	MOVQ 16(R9), R10
+	CMPQ R10, $+0
+	JEQ  runs_done_4
 
 next_run_4:
 	MOVQ (R9), R10
@@ -529,6 +536,7 @@ run_done_4:
 	CMPQ R10, $+0
 	JNE  next_run_4
 
+runs_done_4:
 summed_2:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -721,6 +729,9 @@ after_look_ahead_3:
 	MOVQ 144(AX), R9
 	ADDQ SI, R9
 	MOVQ 88(AX), R10
+	MOVQ 16(R10), R11
+	CMPQ R11, $+0
+	JEQ  runs_done_5
 
 next_run_5:
 	MOVQ (R10), R11
@@ -895,6 +906,7 @@ run_done_5:
 	CMPQ R11, $+0
 	JNE  next_run_5
 
+runs_done_5:
 summed_3:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -1094,6 +1106,9 @@ after_lower_2:
 	ADDQ SI, BX
 	MOVQ 376(AX), SI
 	MOVQ 88(AX), R11
+	MOVQ 16(R11), R12
+	CMPQ R12, $+0
+	JEQ  runs_done_11
 
 next_run_11:
 	MOVQ (R11), R12
@@ -1277,6 +1292,7 @@ run_done_11:
 	CMPQ R12, $+0
 	JNE  next_run_11
 
+runs_done_11:
 summed_4:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -1471,6 +1487,9 @@ after_lower_3:
 	ADDQ SI, BX
 	MOVQ 376(AX), SI
 	MOVQ 88(AX), R11
+	MOVQ 16(R11), R12
+	CMPQ R12, $+0
+	JEQ  runs_done_17
 
 next_run_17:
 	MOVQ (R11), R12
@@ -1605,6 +1624,7 @@ run_done_17:
 	CMPQ R12, $+0
 	JNE  next_run_17
 
+runs_done_17:
 summed_5:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -2062,6 +2082,9 @@ lower:
 	MOVQ 144(AX), DI
 	ADDQ SI, DI
 	MOVQ 88(AX), R8
+	MOVQ 16(R8), R9
+	CMPQ R9, $+0
+	JEQ  runs_done_2
 
 next_run_2:
 	MOVQ (R8), R9
@@ -2196,7 +2219,9 @@ run_done_2:
 	MOVQ 16(R8), R9
 	CMPQ R9, $+0
 	JNE  next_run_2
-	JMP  summed_2
+
+runs_done_2:
+	JMP summed_2
 
 after_rows2:
 	MOVQ 72(AX), DX
@@ -2213,6 +2238,9 @@ after_rows2:
 	MOVQ 144(AX), SI
 	ADDQ BX, SI
 	MOVQ 88(AX), DI
+	MOVQ 16(DI), R8
+	CMPQ R8, $+0
+	JEQ  runs_done_3
 
 next_run_3:
 	MOVQ (DI), R8
@@ -2282,7 +2310,9 @@ run_done_3:
 	MOVQ 16(DI), R8
 	CMPQ R8, $+0
 	JNE  next_run_3
-	JMP  summed_2
+
+runs_done_3:
+	JMP summed_2
 
 after_rows1:
 	JMP after_lower
@@ -2959,6 +2989,9 @@ lower_2:
 	ADDQ SI, BX
 	MOVQ 376(AX), SI
 	MOVQ 88(AX), R10
+	MOVQ 16(R10), R11
+	CMPQ R11, $+0
+	JEQ  runs_done_6
 
 next_run_6:
 	MOVQ (R10), R11
@@ -3118,7 +3151,9 @@ run_done_6:
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
 	JNE  next_run_6
-	JMP  summed_4
+
+runs_done_6:
+	JMP summed_4
 
 after_rows5:
 	MOVQ 72(AX), DX
@@ -3139,6 +3174,9 @@ after_rows5:
 	ADDQ SI, BX
 	MOVQ 376(AX), SI
 	MOVQ 88(AX), R9
+	MOVQ 16(R9), R10
+	CMPQ R10, $+0
+	JEQ  runs_done_7
 
 next_run_7:
 	MOVQ (R9), R10
@@ -3275,7 +3313,9 @@ run_done_7:
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
 	JNE  next_run_7
-	JMP  summed_4
+
+runs_done_7:
+	JMP summed_4
 
 after_rows4:
 	MOVQ 72(AX), DX
@@ -3294,6 +3334,9 @@ after_rows4:
 	ADDQ SI, BX
 	MOVQ 376(AX), SI
 	MOVQ 88(AX), R8
+	MOVQ 16(R8), R9
+	CMPQ R9, $+0
+	JEQ  runs_done_8
 
 next_run_8:
 	MOVQ (R8), R9
@@ -3407,7 +3450,9 @@ run_done_8:
 	MOVQ 16(R8), R9
 	CMPQ R9, $+0
 	JNE  next_run_8
-	JMP  summed_4
+
+runs_done_8:
+	JMP summed_4
 
 after_rows3:
 	MOVQ 72(AX), DX
@@ -3424,6 +3469,9 @@ after_rows3:
 	ADDQ SI, BX
 	MOVQ 376(AX), SI
 	MOVQ 88(AX), DI
+	MOVQ 16(DI), R8
+	CMPQ R8, $+0
+	JEQ  runs_done_9
 
 next_run_9:
 	MOVQ (DI), R8
@@ -3514,7 +3562,9 @@ run_done_9:
 	MOVQ 16(DI), R8
 	CMPQ R8, $+0
 	JNE  next_run_9
-	JMP  summed_4
+
+runs_done_9:
+	JMP summed_4
 
 after_rows2_2:
 	MOVQ 72(AX), DX
@@ -3529,6 +3579,9 @@ after_rows2_2:
 	ADDQ SI, DX
 	MOVQ 376(AX), BX
 	MOVQ 88(AX), SI
+	MOVQ 16(SI), DI
+	CMPQ DI, $+0
+	JEQ  runs_done_10
 
 next_run_10:
 	MOVQ (SI), DI
@@ -3582,7 +3635,9 @@ run_done_10:
 	MOVQ 16(SI), DI
 	CMPQ DI, $+0
 	JNE  next_run_10
-	JMP  summed_4
+
+runs_done_10:
+	JMP summed_4
 
 after_rows1_2:
 	JMP after_lower_2
@@ -3961,6 +4016,9 @@ lower_3:
 	ADDQ SI, BX
 	MOVQ 376(AX), SI
 	MOVQ 88(AX), R10
+	MOVQ 16(R10), R11
+	CMPQ R11, $+0
+	JEQ  runs_done_12
 
 next_run_12:
 	MOVQ (R10), R11
@@ -4078,7 +4136,9 @@ run_done_12:
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
 	JNE  next_run_12
-	JMP  summed_5
+
+runs_done_12:
+	JMP summed_5
 
 after_rows5_2:
 	MOVQ 72(AX), DX
@@ -4099,6 +4159,9 @@ after_rows5_2:
 	ADDQ SI, BX
 	MOVQ 376(AX), SI
 	MOVQ 88(AX), R9
+	MOVQ 16(R9), R10
+	CMPQ R10, $+0
+	JEQ  runs_done_13
 
 next_run_13:
 	MOVQ (R9), R10
@@ -4200,7 +4263,9 @@ run_done_13:
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
 	JNE  next_run_13
-	JMP  summed_5
+
+runs_done_13:
+	JMP summed_5
 
 after_rows4_2:
 	MOVQ 72(AX), DX
@@ -4219,6 +4284,9 @@ after_rows4_2:
 	ADDQ SI, BX
 	MOVQ 376(AX), SI
 	MOVQ 88(AX), R8
+	MOVQ 16(R8), R9
+	CMPQ R9, $+0
+	JEQ  runs_done_14
 
 next_run_14:
 	MOVQ (R8), R9
@@ -4304,7 +4372,9 @@ run_done_14:
 	MOVQ 16(R8), R9
 	CMPQ R9, $+0
 	JNE  next_run_14
-	JMP  summed_5
+
+runs_done_14:
+	JMP summed_5
 
 after_rows3_2:
 	MOVQ 72(AX), DX
@@ -4321,6 +4391,9 @@ after_rows3_2:
 	ADDQ SI, BX
 	MOVQ 376(AX), SI
 	MOVQ 88(AX), DI
+	MOVQ 16(DI), R8
+	CMPQ R8, $+0
+	JEQ  runs_done_15
 
 next_run_15:
 	MOVQ (DI), R8
@@ -4390,7 +4463,9 @@ run_done_15:
 	MOVQ 16(DI), R8
 	CMPQ R8, $+0
 	JNE  next_run_15
-	JMP  summed_5
+
+runs_done_15:
+	JMP summed_5
 
 after_rows2_3:
 	MOVQ 72(AX), DX
@@ -4405,6 +4480,9 @@ after_rows2_3:
 	ADDQ SI, DX
 	MOVQ 376(AX), BX
 	MOVQ 88(AX), SI
+	MOVQ 16(SI), DI
+	CMPQ DI, $+0
+	JEQ  runs_done_16
 
 next_run_16:
 	MOVQ (SI), DI
@@ -4451,7 +4529,9 @@ run_done_16:
 	MOVQ 16(SI), DI
 	CMPQ DI, $+0
 	JNE  next_run_16
-	JMP  summed_5
+
+runs_done_16:
+	JMP summed_5
 
 after_rows1_3:
 	JMP after_lower_3
@@ -5406,9 +5486,9 @@ accumulate_6:
 rows_done_27:
 	JMP after_accumulate_6
 
-// func convolveTilesKernelAVX512(weights uintptr, c uintptr, n int)
+// func convolveOneGroupAVX512(weights uintptr, c uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·convolveTilesKernelAVX512(SB), NOSPLIT, $0-24
+TEXT ·convolveOneGroupAVX512(SB), NOSPLIT, $0-24
 	MOVQ c+8(FP), AX
 	MOVQ 48(AX), CX
 	MOVQ CX, 344(AX)
@@ -5509,6 +5589,9 @@ after_lower:
 	MOVQ 144(AX), R13
 	ADDQ R12, R13
 	MOVQ 88(AX), R14
+	MOVQ 16(R14), R15
+	CMPQ R15, $+0
+	JEQ  runs_done_6
 
 next_run_6:
 	MOVQ (R14), R15
@@ -5797,6 +5880,7 @@ run_done_6:
 	CMPQ R15, $+0
 	JNE  next_run_6
 
+runs_done_6:
 summed:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -6087,6 +6171,9 @@ after_lower_2:
 	MOVQ 144(AX), R12
 	ADDQ R11, R12
 	MOVQ 88(AX), R13
+	MOVQ 16(R13), R14
+	CMPQ R14, $+0
+	JEQ  runs_done_9
 
 next_run_9:
 	MOVQ (R13), R14
@@ -6324,6 +6411,7 @@ run_done_9:
 	CMPQ R14, $+0
 	JNE  next_run_9
 
+runs_done_9:
 summed_2:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -6572,6 +6660,9 @@ after_lower_3:
 	MOVQ 144(AX), R11
 	ADDQ SI, R11
 	MOVQ 88(AX), R12
+	MOVQ 16(R12), R13
+	CMPQ R13, $+0
+	JEQ  runs_done_15
 
 next_run_15:
 	MOVQ (R12), R13
@@ -6757,6 +6848,7 @@ run_done_15:
 	CMPQ R13, $+0
 	JNE  next_run_15
 
+runs_done_15:
 summed_3:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -6963,6 +7055,9 @@ after_lower_4:
 	ADDQ SI, BX
 	MOVQ 376(AX), SI
 	MOVQ 88(AX), R11
+	MOVQ 16(R11), R12
+	CMPQ R12, $+0
+	JEQ  runs_done_21
 
 next_run_21:
 	MOVQ (R11), R12
@@ -7097,6 +7192,7 @@ run_done_21:
 	CMPQ R12, $+0
 	JNE  next_run_21
 
+runs_done_21:
 summed_4:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -7375,6 +7471,9 @@ lower:
 	MOVQ 144(AX), R12
 	ADDQ R11, R12
 	MOVQ 88(AX), R13
+	MOVQ 16(R13), R14
+	CMPQ R14, $+0
+	JEQ  runs_done
 
 next_run:
 	MOVQ (R13), R14
@@ -7625,7 +7724,9 @@ run_done:
 	MOVQ 16(R13), R14
 	CMPQ R14, $+0
 	JNE  next_run
-	JMP  summed
+
+runs_done:
+	JMP summed
 
 after_rows5:
 	MOVQ 72(AX), DX
@@ -7652,6 +7753,9 @@ after_rows5:
 	MOVQ 144(AX), R11
 	ADDQ R10, R11
 	MOVQ 88(AX), R12
+	MOVQ 16(R12), R13
+	CMPQ R13, $+0
+	JEQ  runs_done_2
 
 next_run_2:
 	MOVQ (R12), R13
@@ -7865,7 +7969,9 @@ run_done_2:
 	MOVQ 16(R12), R13
 	CMPQ R13, $+0
 	JNE  next_run_2
-	JMP  summed
+
+runs_done_2:
+	JMP summed
 
 after_rows4:
 	MOVQ 72(AX), DX
@@ -7890,6 +7996,9 @@ after_rows4:
 	MOVQ 144(AX), R10
 	ADDQ R9, R10
 	MOVQ 88(AX), R11
+	MOVQ 16(R11), R12
+	CMPQ R12, $+0
+	JEQ  runs_done_3
 
 next_run_3:
 	MOVQ (R11), R12
@@ -8066,7 +8175,9 @@ run_done_3:
 	MOVQ 16(R11), R12
 	CMPQ R12, $+0
 	JNE  next_run_3
-	JMP  summed
+
+runs_done_3:
+	JMP summed
 
 after_rows3:
 	MOVQ 72(AX), DX
@@ -8089,6 +8200,9 @@ after_rows3:
 	MOVQ 144(AX), R9
 	ADDQ R8, R9
 	MOVQ 88(AX), R10
+	MOVQ 16(R10), R11
+	CMPQ R11, $+0
+	JEQ  runs_done_4
 
 next_run_4:
 	MOVQ (R10), R11
@@ -8228,7 +8342,9 @@ run_done_4:
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
 	JNE  next_run_4
-	JMP  summed
+
+runs_done_4:
+	JMP summed
 
 after_rows2:
 	MOVQ 72(AX), DX
@@ -8249,6 +8365,9 @@ after_rows2:
 	MOVQ 144(AX), R8
 	ADDQ DI, R8
 	MOVQ 88(AX), R9
+	MOVQ 16(R9), R10
+	CMPQ R10, $+0
+	JEQ  runs_done_5
 
 next_run_5:
 	MOVQ (R9), R10
@@ -8323,7 +8442,9 @@ run_done_5:
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
 	JNE  next_run_5
-	JMP  summed
+
+runs_done_5:
+	JMP summed
 
 after_rows1:
 	JMP after_lower
@@ -9814,6 +9935,9 @@ lower_2:
 	MOVQ 144(AX), R11
 	ADDQ R10, R11
 	MOVQ 88(AX), R12
+	MOVQ 16(R12), R13
+	CMPQ R13, $+0
+	JEQ  runs_done_7
 
 next_run_7:
 	MOVQ (R12), R13
@@ -10020,7 +10144,9 @@ run_done_7:
 	MOVQ 16(R12), R13
 	CMPQ R13, $+0
 	JNE  next_run_7
-	JMP  summed_2
+
+runs_done_7:
+	JMP summed_2
 
 after_rows5_2:
 	MOVQ 72(AX), DX
@@ -10045,6 +10171,9 @@ after_rows5_2:
 	MOVQ 144(AX), R10
 	ADDQ R9, R10
 	MOVQ 88(AX), R11
+	MOVQ 16(R11), R12
+	CMPQ R12, $+0
+	JEQ  runs_done_8
 
 next_run_8:
 	MOVQ (R11), R12
@@ -10221,7 +10350,9 @@ run_done_8:
 	MOVQ 16(R11), R12
 	CMPQ R12, $+0
 	JNE  next_run_8
-	JMP  summed_2
+
+runs_done_8:
+	JMP summed_2
 
 after_rows4_2:
 	JMP after_lower_2
@@ -11499,6 +11630,9 @@ lower_3:
 	MOVQ 144(AX), R10
 	ADDQ SI, R10
 	MOVQ 88(AX), R11
+	MOVQ 16(R11), R12
+	CMPQ R12, $+0
+	JEQ  runs_done_10
 
 next_run_10:
 	MOVQ (R11), R12
@@ -11660,7 +11794,9 @@ run_done_10:
 	MOVQ 16(R11), R12
 	CMPQ R12, $+0
 	JNE  next_run_10
-	JMP  summed_3
+
+runs_done_10:
+	JMP summed_3
 
 after_rows5_3:
 	MOVQ 72(AX), DX
@@ -11683,6 +11819,9 @@ after_rows5_3:
 	MOVQ 144(AX), R9
 	ADDQ SI, R9
 	MOVQ 88(AX), R10
+	MOVQ 16(R10), R11
+	CMPQ R11, $+0
+	JEQ  runs_done_11
 
 next_run_11:
 	MOVQ (R10), R11
@@ -11821,7 +11960,9 @@ run_done_11:
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
 	JNE  next_run_11
-	JMP  summed_3
+
+runs_done_11:
+	JMP summed_3
 
 after_rows4_3:
 	MOVQ 72(AX), DX
@@ -11842,6 +11983,9 @@ after_rows4_3:
 	MOVQ 144(AX), R8
 	ADDQ SI, R8
 	MOVQ 88(AX), R9
+	MOVQ 16(R9), R10
+	CMPQ R10, $+0
+	JEQ  runs_done_12
 
 next_run_12:
 	MOVQ (R9), R10
@@ -11957,7 +12101,9 @@ run_done_12:
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
 	JNE  next_run_12
-	JMP  summed_3
+
+runs_done_12:
+	JMP summed_3
 
 after_rows3_2:
 	MOVQ 72(AX), DX
@@ -11976,6 +12122,9 @@ after_rows3_2:
 	MOVQ 144(AX), DI
 	ADDQ SI, DI
 	MOVQ 88(AX), R8
+	MOVQ 16(R8), R9
+	CMPQ R9, $+0
+	JEQ  runs_done_13
 
 next_run_13:
 	MOVQ (R8), R9
@@ -12068,7 +12217,9 @@ run_done_13:
 	MOVQ 16(R8), R9
 	CMPQ R9, $+0
 	JNE  next_run_13
-	JMP  summed_3
+
+runs_done_13:
+	JMP summed_3
 
 after_rows2_2:
 	MOVQ 72(AX), DX
@@ -12085,6 +12236,9 @@ after_rows2_2:
 	MOVQ 144(AX), SI
 	ADDQ BX, SI
 	MOVQ 88(AX), DI
+	MOVQ 16(DI), R8
+	CMPQ R8, $+0
+	JEQ  runs_done_14
 
 next_run_14:
 	MOVQ (DI), R8
@@ -12140,7 +12294,9 @@ run_done_14:
 	MOVQ 16(DI), R8
 	CMPQ R8, $+0
 	JNE  next_run_14
-	JMP  summed_3
+
+runs_done_14:
+	JMP summed_3
 
 after_rows1_2:
 	JMP after_lower_3
@@ -13205,6 +13361,9 @@ lower_4:
 	ADDQ SI, BX
 	MOVQ 376(AX), SI
 	MOVQ 88(AX), R10
+	MOVQ 16(R10), R11
+	CMPQ R11, $+0
+	JEQ  runs_done_16
 
 next_run_16:
 	MOVQ (R10), R11
@@ -13322,7 +13481,9 @@ run_done_16:
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
 	JNE  next_run_16
-	JMP  summed_4
+
+runs_done_16:
+	JMP summed_4
 
 after_rows5_4:
 	MOVQ 72(AX), DX
@@ -13343,6 +13504,9 @@ after_rows5_4:
 	ADDQ SI, BX
 	MOVQ 376(AX), SI
 	MOVQ 88(AX), R9
+	MOVQ 16(R9), R10
+	CMPQ R10, $+0
+	JEQ  runs_done_17
 
 next_run_17:
 	MOVQ (R9), R10
@@ -13444,7 +13608,9 @@ run_done_17:
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
 	JNE  next_run_17
-	JMP  summed_4
+
+runs_done_17:
+	JMP summed_4
 
 after_rows4_4:
 	MOVQ 72(AX), DX
@@ -13463,6 +13629,9 @@ after_rows4_4:
 	ADDQ SI, BX
 	MOVQ 376(AX), SI
 	MOVQ 88(AX), R8
+	MOVQ 16(R8), R9
+	CMPQ R9, $+0
+	JEQ  runs_done_18
 
 next_run_18:
 	MOVQ (R8), R9
@@ -13548,7 +13717,9 @@ run_done_18:
 	MOVQ 16(R8), R9
 	CMPQ R9, $+0
 	JNE  next_run_18
-	JMP  summed_4
+
+runs_done_18:
+	JMP summed_4
 
 after_rows3_3:
 	MOVQ 72(AX), DX
@@ -13565,6 +13736,9 @@ after_rows3_3:
 	ADDQ SI, BX
 	MOVQ 376(AX), SI
 	MOVQ 88(AX), DI
+	MOVQ 16(DI), R8
+	CMPQ R8, $+0
+	JEQ  runs_done_19
 
 next_run_19:
 	MOVQ (DI), R8
@@ -13634,7 +13808,9 @@ run_done_19:
 	MOVQ 16(DI), R8
 	CMPQ R8, $+0
 	JNE  next_run_19
-	JMP  summed_4
+
+runs_done_19:
+	JMP summed_4
 
 after_rows2_3:
 	MOVQ 72(AX), DX
@@ -13649,6 +13825,9 @@ after_rows2_3:
 	ADDQ SI, DX
 	MOVQ 376(AX), BX
 	MOVQ 88(AX), SI
+	MOVQ 16(SI), DI
+	CMPQ DI, $+0
+	JEQ  runs_done_20
 
 next_run_20:
 	MOVQ (SI), DI
@@ -13695,7 +13874,9 @@ run_done_20:
 	MOVQ 16(SI), DI
 	CMPQ DI, $+0
 	JNE  next_run_20
-	JMP  summed_4
+
+runs_done_20:
+	JMP summed_4
 
 after_rows1_3:
 	JMP after_lower_4
@@ -14306,19 +14487,19 @@ accumulate_11:
 rows_done_40:
 	JMP after_accumulate_11
 
-// func convolveGroupsKernel(weights uintptr, c uintptr, n int)
-TEXT ·convolveGroupsKernel(SB), NOSPLIT, $0-24
+// func convolveNarrowGroups(weights uintptr, c uintptr, n int)
+TEXT ·convolveNarrowGroups(SB), NOSPLIT, $0-24
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
-	JMP   ·convolveGroupsKernelAVX2+0(SB)
+	JMP   ·convolveNarrowGroupsAVX2+0(SB)
 
 avx512:
-	JMP ·convolveGroupsKernelAVX512+0(SB)
+	JMP ·convolveNarrowGroupsAVX512+0(SB)
 
-// func convolveGroupsKernelAVX2(weights uintptr, c uintptr, n int)
+// func convolveNarrowGroupsAVX2(weights uintptr, c uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·convolveGroupsKernelAVX2(SB), NOSPLIT, $0-24
+TEXT ·convolveNarrowGroupsAVX2(SB), NOSPLIT, $0-24
 	MOVQ c+8(FP), AX
 	MOVQ 48(AX), CX
 	MOVQ CX, 344(AX)
@@ -14393,6 +14574,9 @@ after_lower:
 	ADDQ    SI, BX
 	MOVQ    376(AX), SI
 	MOVQ    88(AX), R11
+	MOVQ    16(R11), R12
+	CMPQ    R12, $+0
+	JEQ     runs_done_6
 
 next_run_6:
 	MOVQ (R11), R12
@@ -14527,6 +14711,7 @@ run_done_6:
 	CMPQ R12, $+0
 	JNE  next_run_6
 
+runs_done_6:
 summed:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -14781,6 +14966,9 @@ lower:
 	ADDQ    SI, BX
 	MOVQ    376(AX), SI
 	MOVQ    88(AX), R10
+	MOVQ    16(R10), R11
+	CMPQ    R11, $+0
+	JEQ     runs_done
 
 next_run:
 	MOVQ (R10), R11
@@ -14898,7 +15086,9 @@ run_done:
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
 	JNE  next_run
-	JMP  summed
+
+runs_done:
+	JMP summed
 
 after_rows5:
 	MOVQ    72(AX), DX
@@ -14920,6 +15110,9 @@ after_rows5:
 	ADDQ    SI, BX
 	MOVQ    376(AX), SI
 	MOVQ    88(AX), R9
+	MOVQ    16(R9), R10
+	CMPQ    R10, $+0
+	JEQ     runs_done_2
 
 next_run_2:
 	MOVQ (R9), R10
@@ -15021,7 +15214,9 @@ run_done_2:
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
 	JNE  next_run_2
-	JMP  summed
+
+runs_done_2:
+	JMP summed
 
 after_rows4:
 	MOVQ    72(AX), DX
@@ -15041,6 +15236,9 @@ after_rows4:
 	ADDQ    SI, BX
 	MOVQ    376(AX), SI
 	MOVQ    88(AX), R8
+	MOVQ    16(R8), R9
+	CMPQ    R9, $+0
+	JEQ     runs_done_3
 
 next_run_3:
 	MOVQ (R8), R9
@@ -15126,7 +15324,9 @@ run_done_3:
 	MOVQ 16(R8), R9
 	CMPQ R9, $+0
 	JNE  next_run_3
-	JMP  summed
+
+runs_done_3:
+	JMP summed
 
 after_rows3:
 	MOVQ    72(AX), DX
@@ -15144,6 +15344,9 @@ after_rows3:
 	ADDQ    SI, BX
 	MOVQ    376(AX), SI
 	MOVQ    88(AX), DI
+	MOVQ    16(DI), R8
+	CMPQ    R8, $+0
+	JEQ     runs_done_4
 
 next_run_4:
 	MOVQ (DI), R8
@@ -15213,7 +15416,9 @@ run_done_4:
 	MOVQ 16(DI), R8
 	CMPQ R8, $+0
 	JNE  next_run_4
-	JMP  summed
+
+runs_done_4:
+	JMP summed
 
 after_rows2:
 	MOVQ    72(AX), DX
@@ -15229,6 +15434,9 @@ after_rows2:
 	ADDQ    SI, DX
 	MOVQ    376(AX), BX
 	MOVQ    88(AX), SI
+	MOVQ    16(SI), DI
+	CMPQ    DI, $+0
+	JEQ     runs_done_5
 
 next_run_5:
 	MOVQ (SI), DI
@@ -15275,7 +15483,9 @@ run_done_5:
 	MOVQ 16(SI), DI
 	CMPQ DI, $+0
 	JNE  next_run_5
-	JMP  summed
+
+runs_done_5:
+	JMP summed
 
 after_rows1:
 	JMP after_lower
@@ -16230,9 +16440,9 @@ accumulate_2:
 rows_done_7:
 	JMP after_accumulate_2
 
-// func convolveGroupsKernelAVX512(weights uintptr, c uintptr, n int)
+// func convolveNarrowGroupsAVX512(weights uintptr, c uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·convolveGroupsKernelAVX512(SB), NOSPLIT, $0-24
+TEXT ·convolveNarrowGroupsAVX512(SB), NOSPLIT, $0-24
 	MOVQ c+8(FP), AX
 	MOVQ 48(AX), CX
 	MOVQ CX, 344(AX)
@@ -16307,6 +16517,9 @@ after_lower:
 	ADDQ    SI, BX
 	MOVQ    376(AX), SI
 	MOVQ    88(AX), R11
+	MOVQ    16(R11), R12
+	CMPQ    R12, $+0
+	JEQ     runs_done_6
 
 next_run_6:
 	MOVQ (R11), R12
@@ -16441,6 +16654,7 @@ run_done_6:
 	CMPQ R12, $+0
 	JNE  next_run_6
 
+runs_done_6:
 summed:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -16696,6 +16910,9 @@ lower:
 	ADDQ    SI, BX
 	MOVQ    376(AX), SI
 	MOVQ    88(AX), R10
+	MOVQ    16(R10), R11
+	CMPQ    R11, $+0
+	JEQ     runs_done
 
 next_run:
 	MOVQ (R10), R11
@@ -16813,7 +17030,9 @@ run_done:
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
 	JNE  next_run
-	JMP  summed
+
+runs_done:
+	JMP summed
 
 after_rows5:
 	MOVQ    72(AX), DX
@@ -16835,6 +17054,9 @@ after_rows5:
 	ADDQ    SI, BX
 	MOVQ    376(AX), SI
 	MOVQ    88(AX), R9
+	MOVQ    16(R9), R10
+	CMPQ    R10, $+0
+	JEQ     runs_done_2
 
 next_run_2:
 	MOVQ (R9), R10
@@ -16936,7 +17158,9 @@ run_done_2:
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
 	JNE  next_run_2
-	JMP  summed
+
+runs_done_2:
+	JMP summed
 
 after_rows4:
 	MOVQ    72(AX), DX
@@ -16956,6 +17180,9 @@ after_rows4:
 	ADDQ    SI, BX
 	MOVQ    376(AX), SI
 	MOVQ    88(AX), R8
+	MOVQ    16(R8), R9
+	CMPQ    R9, $+0
+	JEQ     runs_done_3
 
 next_run_3:
 	MOVQ (R8), R9
@@ -17041,7 +17268,9 @@ run_done_3:
 	MOVQ 16(R8), R9
 	CMPQ R9, $+0
 	JNE  next_run_3
-	JMP  summed
+
+runs_done_3:
+	JMP summed
 
 after_rows3:
 	MOVQ    72(AX), DX
@@ -17059,6 +17288,9 @@ after_rows3:
 	ADDQ    SI, BX
 	MOVQ    376(AX), SI
 	MOVQ    88(AX), DI
+	MOVQ    16(DI), R8
+	CMPQ    R8, $+0
+	JEQ     runs_done_4
 
 next_run_4:
 	MOVQ (DI), R8
@@ -17128,7 +17360,9 @@ run_done_4:
 	MOVQ 16(DI), R8
 	CMPQ R8, $+0
 	JNE  next_run_4
-	JMP  summed
+
+runs_done_4:
+	JMP summed
 
 after_rows2:
 	MOVQ    72(AX), DX
@@ -17144,6 +17378,9 @@ after_rows2:
 	ADDQ    SI, DX
 	MOVQ    376(AX), BX
 	MOVQ    88(AX), SI
+	MOVQ    16(SI), DI
+	CMPQ    DI, $+0
+	JEQ     runs_done_5
 
 next_run_5:
 	MOVQ (SI), DI
@@ -17190,7 +17427,9 @@ run_done_5:
 	MOVQ 16(SI), DI
 	CMPQ DI, $+0
 	JNE  next_run_5
-	JMP  summed
+
+runs_done_5:
+	JMP summed
 
 after_rows1:
 	JMP after_lower
@@ -17800,6 +18039,1997 @@ accumulate_2:
 
 rows_done_7:
 	JMP after_accumulate_2
+
+// func convolveFours(weights uintptr, c uintptr, n int)
+TEXT ·convolveFours(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convolveFoursAVX2+0(SB)
+
+avx512:
+	JMP ·convolveFoursAVX512+0(SB)
+
+// func convolveFoursAVX2(weights uintptr, c uintptr, n int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·convolveFoursAVX2(SB), NOSPLIT, $0-24
+	MOVQ c+8(FP), AX
+	MOVQ 48(AX), CX
+	MOVQ CX, 344(AX)
+	MOVQ 80(AX), CX
+	MOVQ CX, 352(AX)
+	MOVQ 152(AX), CX
+	MOVQ CX, 400(AX)
+
+next_pixels:
+	MOVQ 336(AX), CX
+	CMPQ CX, $+0
+	JNE  look_at_source
+
+after_look_at_source:
+	MOVQ 112(AX), CX
+	MOVQ 136(AX), DX
+	MOVQ DX, 368(AX)
+
+next_strip:
+	MOVQ CX, 360(AX)
+	MOVQ weights+0(FP), DX
+	MOVQ 8(CX), BX
+	ADDQ BX, DX
+	MOVQ DX, 376(AX)
+	MOVQ 16(CX), DX
+	MOVQ DX, 384(AX)
+	MOVQ 24(CX), CX
+	MOVQ CX, 392(AX)
+
+next_columns:
+	// Tiles of 8 columns.
+same_width:
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	MOVBQZX 176(AX), CX
+	CMPQ    CX, $+0
+	JNE     resume
+
+after_resume:
+	MOVQ 376(AX), CX
+	MOVQ 280(AX), DX
+	CMPQ DX, $+0
+	JNE  look_ahead
+
+after_look_ahead:
+	MOVQ 72(AX), DX
+	CMPQ DX, $+6
+	JNE  lower
+
+after_lower:
+	MOVQ 360(AX), DX
+	MOVQ 344(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ (DX), DX
+	ADDQ DX, SI
+	MOVQ (BX), DX
+	ADDQ SI, DX
+	MOVQ 24(BX), DI
+	ADDQ SI, DI
+	MOVQ 48(BX), R8
+	ADDQ SI, R8
+	MOVQ 72(BX), R9
+	ADDQ SI, R9
+	MOVQ 96(BX), R10
+	ADDQ SI, R10
+	MOVQ 120(BX), BX
+	ADDQ SI, BX
+	MOVQ 376(AX), SI
+	MOVQ 88(AX), R11
+	MOVQ 16(R11), R12
+	CMPQ R12, $+0
+	JEQ  runs_done_6
+
+next_run_6:
+	MOVQ        (R11), R12
+	ADDQ        R12, DX
+	ADDQ        R12, DI
+	ADDQ        R12, R8
+	ADDQ        R12, R9
+	ADDQ        R12, R10
+	ADDQ        R12, BX
+	MOVQ        8(R11), R12
+	ADDQ        R12, SI
+	VMOVUPS     (DX), Y6
+	VMOVUPS     (DI), Y7
+	VMOVUPS     (R8), Y8
+	VMOVUPS     (R9), Y9
+	VMOVUPS     (R10), Y10
+	VMOVUPS     (BX), Y11
+	VMOVUPS     each_03020100<>+0(SB), Y12
+	VMOVUPS     (SI), Y13
+	VPSHUFB     Y12, Y6, Y14
+	VFMADD231PS Y14, Y13, Y0
+	VPSHUFB     Y12, Y7, Y14
+	VFMADD231PS Y14, Y13, Y1
+	VPSHUFB     Y12, Y8, Y14
+	VFMADD231PS Y14, Y13, Y2
+	VPSHUFB     Y12, Y9, Y14
+	VFMADD231PS Y14, Y13, Y3
+	VPSHUFB     Y12, Y10, Y14
+	VFMADD231PS Y14, Y13, Y4
+	VPSHUFB     Y12, Y11, Y12
+	VFMADD231PS Y12, Y13, Y5
+	VMOVUPS     each_07060504<>+0(SB), Y12
+	VMOVUPS     64(SI), Y13
+	VPSHUFB     Y12, Y6, Y14
+	VFMADD231PS Y14, Y13, Y0
+	VPSHUFB     Y12, Y7, Y14
+	VFMADD231PS Y14, Y13, Y1
+	VPSHUFB     Y12, Y8, Y14
+	VFMADD231PS Y14, Y13, Y2
+	VPSHUFB     Y12, Y9, Y14
+	VFMADD231PS Y14, Y13, Y3
+	VPSHUFB     Y12, Y10, Y14
+	VFMADD231PS Y14, Y13, Y4
+	VPSHUFB     Y12, Y11, Y12
+	VFMADD231PS Y12, Y13, Y5
+	VMOVUPS     each_0b0a0908<>+0(SB), Y12
+	VMOVUPS     128(SI), Y13
+	VPSHUFB     Y12, Y6, Y14
+	VFMADD231PS Y14, Y13, Y0
+	VPSHUFB     Y12, Y7, Y14
+	VFMADD231PS Y14, Y13, Y1
+	VPSHUFB     Y12, Y8, Y14
+	VFMADD231PS Y14, Y13, Y2
+	VPSHUFB     Y12, Y9, Y14
+	VFMADD231PS Y14, Y13, Y3
+	VPSHUFB     Y12, Y10, Y14
+	VFMADD231PS Y14, Y13, Y4
+	VPSHUFB     Y12, Y11, Y12
+	VFMADD231PS Y12, Y13, Y5
+	VMOVUPS     each_0f0e0d0c<>+0(SB), Y12
+	VMOVUPS     192(SI), Y13
+	VPSHUFB     Y12, Y6, Y6
+	VFMADD231PS Y6, Y13, Y0
+	VPSHUFB     Y12, Y7, Y6
+	VFMADD231PS Y6, Y13, Y1
+	VPSHUFB     Y12, Y8, Y6
+	VFMADD231PS Y6, Y13, Y2
+	VPSHUFB     Y12, Y9, Y6
+	VFMADD231PS Y6, Y13, Y3
+	VPSHUFB     Y12, Y10, Y6
+	VFMADD231PS Y6, Y13, Y4
+	VPSHUFB     Y12, Y11, Y6
+	VFMADD231PS Y6, Y13, Y5
+	ADDQ        $+16, DX
+	ADDQ        $+16, DI
+	ADDQ        $+16, R8
+	ADDQ        $+16, R9
+	ADDQ        $+16, R10
+	ADDQ        $+16, BX
+	ADDQ        $+256, SI
+	ADDQ        $+24, R11
+	MOVQ        16(R11), R12
+	CMPQ        R12, $+0
+	JNE         next_run_6
+
+runs_done_6:
+summed:
+	MOVQ    CX, 288(AX)
+	MOVBQZX 177(AX), CX
+	CMPQ    CX, $+0
+	JNE     pause
+
+after_pause:
+	MOVQ         344(AX), CX
+	MOVQ         384(AX), DX
+	MOVQ         72(AX), BX
+	MOVQ         184(AX), SI
+	CMPQ         SI, $+0
+	JEQ          after_bias
+	VBROADCASTSS 256(AX), Y6
+	MOVQ         184(AX), SI
+	ADDQ         DX, SI
+	VADDPS       (SI), Y6, Y6
+	VADDPS       Y6, Y0, Y0
+	VADDPS       Y6, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y6, Y3, Y3
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+
+after_bias:
+	MOVQ 208(AX), SI
+	CMPQ SI, $+0
+	JNE  residual
+
+after_residual:
+	MOVQ 240(AX), SI
+	CMPQ SI, $+0
+	JEQ  rectified
+	CMPQ SI, $+2
+	JGT  rare_rectifier
+	MOVQ 184(AX), DI
+	CMPQ DI, $+0
+	JEQ  rare_rectifier
+
+clamp:
+	VBROADCASTSS 248(AX), Y6
+	VMAXPS       Y0, Y6, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMAXPS       Y3, Y6, Y3
+	VMAXPS       Y4, Y6, Y4
+	VMAXPS       Y5, Y6, Y5
+	CMPQ         SI, $+1
+	JEQ          rectified
+	VBROADCASTSS 252(AX), Y6
+	VMINPS       Y0, Y6, Y0
+	VMINPS       Y1, Y6, Y1
+	VMINPS       Y2, Y6, Y2
+	VMINPS       Y3, Y6, Y3
+	VMINPS       Y4, Y6, Y4
+	VMINPS       Y5, Y6, Y5
+
+rectified:
+	MOVBQZX 272(AX), SI
+	CMPQ    SI, $+0
+	JNE     accumulate
+
+after_accumulate:
+	MOVQ       (AX), SI
+	ADDQ       DX, SI
+	MOVQ       320(AX), DX
+	MOVQ       8(CX), DI
+	ADDQ       SI, DI
+	VMOVUPS    Y0, (DI)
+	ADDQ       DX, DI
+	PREFETCHT0 (DI)
+	CMPQ       BX, $+1
+	JLE        rows_done_5
+	MOVQ       32(CX), DI
+	ADDQ       SI, DI
+	VMOVUPS    Y1, (DI)
+	ADDQ       DX, DI
+	PREFETCHT0 (DI)
+	CMPQ       BX, $+2
+	JLE        rows_done_5
+	MOVQ       56(CX), DI
+	ADDQ       SI, DI
+	VMOVUPS    Y2, (DI)
+	ADDQ       DX, DI
+	PREFETCHT0 (DI)
+	CMPQ       BX, $+3
+	JLE        rows_done_5
+	MOVQ       80(CX), DI
+	ADDQ       SI, DI
+	VMOVUPS    Y3, (DI)
+	ADDQ       DX, DI
+	PREFETCHT0 (DI)
+	CMPQ       BX, $+4
+	JLE        rows_done_5
+	MOVQ       104(CX), DI
+	ADDQ       SI, DI
+	VMOVUPS    Y4, (DI)
+	ADDQ       DX, DI
+	PREFETCHT0 (DI)
+	CMPQ       BX, $+5
+	JLE        rows_done_5
+	MOVQ       128(CX), CX
+	ADDQ       SI, CX
+	VMOVUPS    Y5, (CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+
+rows_done_5:
+tile_done:
+	MOVQ 392(AX), CX
+	ADDQ $-8, CX
+	MOVQ CX, 392(AX)
+	CMPQ CX, $+0
+	JLE  strip_done
+	MOVQ 384(AX), DX
+	ADDQ $+32, DX
+	MOVQ DX, 384(AX)
+	MOVQ 376(AX), DX
+	ADDQ $+32, DX
+	MOVQ DX, 376(AX)
+	CMPQ CX, $+16
+	JGE  same_width
+	JMP  next_columns
+
+other_width:
+strip_done:
+	MOVQ   360(AX), CX
+	ADDQ   $+96, CX
+	MOVQ   368(AX), DX
+	ADDQ   $-1, DX
+	MOVQ   DX, 368(AX)
+	CMPQ   DX, $+0
+	JNE    next_strip
+	MOVQ   72(AX), CX
+	IMUL3Q $+24, CX, CX
+	MOVQ   344(AX), DX
+	ADDQ   CX, DX
+	MOVQ   DX, 344(AX)
+	MOVQ   352(AX), CX
+	ADDQ   $-1, CX
+	MOVQ   CX, 352(AX)
+	CMPQ   CX, $+0
+	JNE    next_pixels
+	VZEROUPPER
+	RET
+
+look_at_source:
+	MOVQ 280(AX), CX
+	CMPQ CX, $+0
+	JNE  after_idle
+	MOVQ 24(AX), CX
+	MOVQ 344(AX), DX
+	MOVQ (DX), DX
+	ADDQ DX, CX
+	MOVQ 336(AX), DX
+	ADDQ DX, CX
+	MOVQ $+1, DX
+	MOVQ DX, 280(AX)
+	MOVQ CX, 288(AX)
+	MOVQ 336(AX), DX
+	ADDQ DX, CX
+	MOVQ CX, 296(AX)
+
+after_idle:
+	JMP after_look_at_source
+
+resume:
+	MOVQ    400(AX), CX
+	MOVQ    72(AX), DX
+	VMOVUPS (CX), Y0
+	ADDQ    $+32, CX
+	CMPQ    DX, $+1
+	JLE     rows_done
+	VMOVUPS (CX), Y1
+	ADDQ    $+32, CX
+	CMPQ    DX, $+2
+	JLE     rows_done
+	VMOVUPS (CX), Y2
+	ADDQ    $+32, CX
+	CMPQ    DX, $+3
+	JLE     rows_done
+	VMOVUPS (CX), Y3
+	ADDQ    $+32, CX
+	CMPQ    DX, $+4
+	JLE     rows_done
+	VMOVUPS (CX), Y4
+	ADDQ    $+32, CX
+	CMPQ    DX, $+5
+	JLE     rows_done
+	VMOVUPS (CX), Y5
+	ADDQ    $+32, CX
+
+rows_done:
+	MOVBQZX 177(AX), CX
+	CMPQ    CX, $+0
+	JNE     after_last
+	MOVQ    72(AX), CX
+	SHLQ    $0x05, CX
+	MOVQ    400(AX), DX
+	ADDQ    CX, DX
+	MOVQ    DX, 400(AX)
+
+after_last:
+	JMP after_resume
+
+look_ahead:
+	MOVQ 288(AX), CX
+	MOVQ 296(AX), DX
+	CMPQ CX, DX
+	JLT  after_next_piece
+	MOVQ 312(AX), DX
+	MOVQ 296(AX), CX
+	ADDQ DX, CX
+	MOVQ CX, 296(AX)
+	MOVQ 304(AX), DX
+	SUBQ DX, CX
+	MOVQ 280(AX), DX
+	ADDQ $-1, DX
+	MOVQ DX, 280(AX)
+	CMPQ DX, $+0
+	JNE  after_no_piece
+	MOVQ 376(AX), CX
+
+after_no_piece:
+after_next_piece:
+	JMP after_look_ahead
+
+lower:
+	MOVQ 72(AX), DX
+	CMPQ DX, $+5
+	JNE  after_rows5
+	MOVQ 360(AX), DX
+	MOVQ 344(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ (DX), DX
+	ADDQ DX, SI
+	MOVQ (BX), DX
+	ADDQ SI, DX
+	MOVQ 24(BX), DI
+	ADDQ SI, DI
+	MOVQ 48(BX), R8
+	ADDQ SI, R8
+	MOVQ 72(BX), R9
+	ADDQ SI, R9
+	MOVQ 96(BX), BX
+	ADDQ SI, BX
+	MOVQ 376(AX), SI
+	MOVQ 88(AX), R10
+	MOVQ 16(R10), R11
+	CMPQ R11, $+0
+	JEQ  runs_done
+
+next_run:
+	MOVQ        (R10), R11
+	ADDQ        R11, DX
+	ADDQ        R11, DI
+	ADDQ        R11, R8
+	ADDQ        R11, R9
+	ADDQ        R11, BX
+	MOVQ        8(R10), R11
+	ADDQ        R11, SI
+	VMOVUPS     (DX), Y6
+	VMOVUPS     (DI), Y7
+	VMOVUPS     (R8), Y8
+	VMOVUPS     (R9), Y9
+	VMOVUPS     (BX), Y10
+	VMOVUPS     each_03020100<>+0(SB), Y11
+	VMOVUPS     (SI), Y12
+	VPSHUFB     Y11, Y6, Y13
+	VFMADD231PS Y13, Y12, Y0
+	VPSHUFB     Y11, Y7, Y13
+	VFMADD231PS Y13, Y12, Y1
+	VPSHUFB     Y11, Y8, Y13
+	VFMADD231PS Y13, Y12, Y2
+	VPSHUFB     Y11, Y9, Y13
+	VFMADD231PS Y13, Y12, Y3
+	VPSHUFB     Y11, Y10, Y11
+	VFMADD231PS Y11, Y12, Y4
+	VMOVUPS     each_07060504<>+0(SB), Y11
+	VMOVUPS     64(SI), Y12
+	VPSHUFB     Y11, Y6, Y13
+	VFMADD231PS Y13, Y12, Y0
+	VPSHUFB     Y11, Y7, Y13
+	VFMADD231PS Y13, Y12, Y1
+	VPSHUFB     Y11, Y8, Y13
+	VFMADD231PS Y13, Y12, Y2
+	VPSHUFB     Y11, Y9, Y13
+	VFMADD231PS Y13, Y12, Y3
+	VPSHUFB     Y11, Y10, Y11
+	VFMADD231PS Y11, Y12, Y4
+	VMOVUPS     each_0b0a0908<>+0(SB), Y11
+	VMOVUPS     128(SI), Y12
+	VPSHUFB     Y11, Y6, Y13
+	VFMADD231PS Y13, Y12, Y0
+	VPSHUFB     Y11, Y7, Y13
+	VFMADD231PS Y13, Y12, Y1
+	VPSHUFB     Y11, Y8, Y13
+	VFMADD231PS Y13, Y12, Y2
+	VPSHUFB     Y11, Y9, Y13
+	VFMADD231PS Y13, Y12, Y3
+	VPSHUFB     Y11, Y10, Y11
+	VFMADD231PS Y11, Y12, Y4
+	VMOVUPS     each_0f0e0d0c<>+0(SB), Y11
+	VMOVUPS     192(SI), Y12
+	VPSHUFB     Y11, Y6, Y6
+	VFMADD231PS Y6, Y12, Y0
+	VPSHUFB     Y11, Y7, Y6
+	VFMADD231PS Y6, Y12, Y1
+	VPSHUFB     Y11, Y8, Y6
+	VFMADD231PS Y6, Y12, Y2
+	VPSHUFB     Y11, Y9, Y6
+	VFMADD231PS Y6, Y12, Y3
+	VPSHUFB     Y11, Y10, Y6
+	VFMADD231PS Y6, Y12, Y4
+	ADDQ        $+16, DX
+	ADDQ        $+16, DI
+	ADDQ        $+16, R8
+	ADDQ        $+16, R9
+	ADDQ        $+16, BX
+	ADDQ        $+256, SI
+	ADDQ        $+24, R10
+	MOVQ        16(R10), R11
+	CMPQ        R11, $+0
+	JNE         next_run
+
+runs_done:
+	JMP summed
+
+after_rows5:
+	MOVQ 72(AX), DX
+	CMPQ DX, $+4
+	JNE  after_rows4
+	MOVQ 360(AX), DX
+	MOVQ 344(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ (DX), DX
+	ADDQ DX, SI
+	MOVQ (BX), DX
+	ADDQ SI, DX
+	MOVQ 24(BX), DI
+	ADDQ SI, DI
+	MOVQ 48(BX), R8
+	ADDQ SI, R8
+	MOVQ 72(BX), BX
+	ADDQ SI, BX
+	MOVQ 376(AX), SI
+	MOVQ 88(AX), R9
+	MOVQ 16(R9), R10
+	CMPQ R10, $+0
+	JEQ  runs_done_2
+
+next_run_2:
+	MOVQ        (R9), R10
+	ADDQ        R10, DX
+	ADDQ        R10, DI
+	ADDQ        R10, R8
+	ADDQ        R10, BX
+	MOVQ        8(R9), R10
+	ADDQ        R10, SI
+	VMOVUPS     (DX), Y6
+	VMOVUPS     (DI), Y7
+	VMOVUPS     (R8), Y8
+	VMOVUPS     (BX), Y9
+	VMOVUPS     each_03020100<>+0(SB), Y10
+	VMOVUPS     (SI), Y11
+	VPSHUFB     Y10, Y6, Y12
+	VFMADD231PS Y12, Y11, Y0
+	VPSHUFB     Y10, Y7, Y12
+	VFMADD231PS Y12, Y11, Y1
+	VPSHUFB     Y10, Y8, Y12
+	VFMADD231PS Y12, Y11, Y2
+	VPSHUFB     Y10, Y9, Y10
+	VFMADD231PS Y10, Y11, Y3
+	VMOVUPS     each_07060504<>+0(SB), Y10
+	VMOVUPS     64(SI), Y11
+	VPSHUFB     Y10, Y6, Y12
+	VFMADD231PS Y12, Y11, Y0
+	VPSHUFB     Y10, Y7, Y12
+	VFMADD231PS Y12, Y11, Y1
+	VPSHUFB     Y10, Y8, Y12
+	VFMADD231PS Y12, Y11, Y2
+	VPSHUFB     Y10, Y9, Y10
+	VFMADD231PS Y10, Y11, Y3
+	VMOVUPS     each_0b0a0908<>+0(SB), Y10
+	VMOVUPS     128(SI), Y11
+	VPSHUFB     Y10, Y6, Y12
+	VFMADD231PS Y12, Y11, Y0
+	VPSHUFB     Y10, Y7, Y12
+	VFMADD231PS Y12, Y11, Y1
+	VPSHUFB     Y10, Y8, Y12
+	VFMADD231PS Y12, Y11, Y2
+	VPSHUFB     Y10, Y9, Y10
+	VFMADD231PS Y10, Y11, Y3
+	VMOVUPS     each_0f0e0d0c<>+0(SB), Y10
+	VMOVUPS     192(SI), Y11
+	VPSHUFB     Y10, Y6, Y6
+	VFMADD231PS Y6, Y11, Y0
+	VPSHUFB     Y10, Y7, Y6
+	VFMADD231PS Y6, Y11, Y1
+	VPSHUFB     Y10, Y8, Y6
+	VFMADD231PS Y6, Y11, Y2
+	VPSHUFB     Y10, Y9, Y6
+	VFMADD231PS Y6, Y11, Y3
+	ADDQ        $+16, DX
+	ADDQ        $+16, DI
+	ADDQ        $+16, R8
+	ADDQ        $+16, BX
+	ADDQ        $+256, SI
+	ADDQ        $+24, R9
+	MOVQ        16(R9), R10
+	CMPQ        R10, $+0
+	JNE         next_run_2
+
+runs_done_2:
+	JMP summed
+
+after_rows4:
+	MOVQ 72(AX), DX
+	CMPQ DX, $+3
+	JNE  after_rows3
+	MOVQ 360(AX), DX
+	MOVQ 344(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ (DX), DX
+	ADDQ DX, SI
+	MOVQ (BX), DX
+	ADDQ SI, DX
+	MOVQ 24(BX), DI
+	ADDQ SI, DI
+	MOVQ 48(BX), BX
+	ADDQ SI, BX
+	MOVQ 376(AX), SI
+	MOVQ 88(AX), R8
+	MOVQ 16(R8), R9
+	CMPQ R9, $+0
+	JEQ  runs_done_3
+
+next_run_3:
+	MOVQ        (R8), R9
+	ADDQ        R9, DX
+	ADDQ        R9, DI
+	ADDQ        R9, BX
+	MOVQ        8(R8), R9
+	ADDQ        R9, SI
+	VMOVUPS     (DX), Y6
+	VMOVUPS     (DI), Y7
+	VMOVUPS     (BX), Y8
+	VMOVUPS     each_03020100<>+0(SB), Y9
+	VMOVUPS     (SI), Y10
+	VPSHUFB     Y9, Y6, Y11
+	VFMADD231PS Y11, Y10, Y0
+	VPSHUFB     Y9, Y7, Y11
+	VFMADD231PS Y11, Y10, Y1
+	VPSHUFB     Y9, Y8, Y9
+	VFMADD231PS Y9, Y10, Y2
+	VMOVUPS     each_07060504<>+0(SB), Y9
+	VMOVUPS     64(SI), Y10
+	VPSHUFB     Y9, Y6, Y11
+	VFMADD231PS Y11, Y10, Y0
+	VPSHUFB     Y9, Y7, Y11
+	VFMADD231PS Y11, Y10, Y1
+	VPSHUFB     Y9, Y8, Y9
+	VFMADD231PS Y9, Y10, Y2
+	VMOVUPS     each_0b0a0908<>+0(SB), Y9
+	VMOVUPS     128(SI), Y10
+	VPSHUFB     Y9, Y6, Y11
+	VFMADD231PS Y11, Y10, Y0
+	VPSHUFB     Y9, Y7, Y11
+	VFMADD231PS Y11, Y10, Y1
+	VPSHUFB     Y9, Y8, Y9
+	VFMADD231PS Y9, Y10, Y2
+	VMOVUPS     each_0f0e0d0c<>+0(SB), Y9
+	VMOVUPS     192(SI), Y10
+	VPSHUFB     Y9, Y6, Y6
+	VFMADD231PS Y6, Y10, Y0
+	VPSHUFB     Y9, Y7, Y6
+	VFMADD231PS Y6, Y10, Y1
+	VPSHUFB     Y9, Y8, Y6
+	VFMADD231PS Y6, Y10, Y2
+	ADDQ        $+16, DX
+	ADDQ        $+16, DI
+	ADDQ        $+16, BX
+	ADDQ        $+256, SI
+	ADDQ        $+24, R8
+	MOVQ        16(R8), R9
+	CMPQ        R9, $+0
+	JNE         next_run_3
+
+runs_done_3:
+	JMP summed
+
+after_rows3:
+	MOVQ 72(AX), DX
+	CMPQ DX, $+2
+	JNE  after_rows2
+	MOVQ 360(AX), DX
+	MOVQ 344(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ (DX), DX
+	ADDQ DX, SI
+	MOVQ (BX), DX
+	ADDQ SI, DX
+	MOVQ 24(BX), BX
+	ADDQ SI, BX
+	MOVQ 376(AX), SI
+	MOVQ 88(AX), DI
+	MOVQ 16(DI), R8
+	CMPQ R8, $+0
+	JEQ  runs_done_4
+
+next_run_4:
+	MOVQ        (DI), R8
+	ADDQ        R8, DX
+	ADDQ        R8, BX
+	MOVQ        8(DI), R8
+	ADDQ        R8, SI
+	VMOVUPS     (DX), Y6
+	VMOVUPS     (BX), Y7
+	VMOVUPS     each_03020100<>+0(SB), Y8
+	VMOVUPS     (SI), Y9
+	VPSHUFB     Y8, Y6, Y10
+	VFMADD231PS Y10, Y9, Y0
+	VPSHUFB     Y8, Y7, Y8
+	VFMADD231PS Y8, Y9, Y1
+	VMOVUPS     each_07060504<>+0(SB), Y8
+	VMOVUPS     64(SI), Y9
+	VPSHUFB     Y8, Y6, Y10
+	VFMADD231PS Y10, Y9, Y0
+	VPSHUFB     Y8, Y7, Y8
+	VFMADD231PS Y8, Y9, Y1
+	VMOVUPS     each_0b0a0908<>+0(SB), Y8
+	VMOVUPS     128(SI), Y9
+	VPSHUFB     Y8, Y6, Y10
+	VFMADD231PS Y10, Y9, Y0
+	VPSHUFB     Y8, Y7, Y8
+	VFMADD231PS Y8, Y9, Y1
+	VMOVUPS     each_0f0e0d0c<>+0(SB), Y8
+	VMOVUPS     192(SI), Y9
+	VPSHUFB     Y8, Y6, Y6
+	VFMADD231PS Y6, Y9, Y0
+	VPSHUFB     Y8, Y7, Y6
+	VFMADD231PS Y6, Y9, Y1
+	ADDQ        $+16, DX
+	ADDQ        $+16, BX
+	ADDQ        $+256, SI
+	ADDQ        $+24, DI
+	MOVQ        16(DI), R8
+	CMPQ        R8, $+0
+	JNE         next_run_4
+
+runs_done_4:
+	JMP summed
+
+after_rows2:
+	MOVQ 72(AX), DX
+	CMPQ DX, $+1
+	JNE  after_rows1
+	MOVQ 360(AX), DX
+	MOVQ 344(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ (DX), DX
+	ADDQ DX, SI
+	MOVQ (BX), DX
+	ADDQ SI, DX
+	MOVQ 376(AX), BX
+	MOVQ 88(AX), SI
+	MOVQ 16(SI), DI
+	CMPQ DI, $+0
+	JEQ  runs_done_5
+
+next_run_5:
+	MOVQ        (SI), DI
+	ADDQ        DI, DX
+	MOVQ        8(SI), DI
+	ADDQ        DI, BX
+	VMOVUPS     (DX), Y6
+	VPSHUFB     each_03020100<>+0(SB), Y6, Y7
+	VFMADD231PS (BX), Y7, Y0
+	VPSHUFB     each_07060504<>+0(SB), Y6, Y7
+	VFMADD231PS 64(BX), Y7, Y0
+	VPSHUFB     each_0b0a0908<>+0(SB), Y6, Y7
+	VFMADD231PS 128(BX), Y7, Y0
+	VPSHUFB     each_0f0e0d0c<>+0(SB), Y6, Y6
+	VFMADD231PS 192(BX), Y6, Y0
+	ADDQ        $+16, DX
+	ADDQ        $+256, BX
+	ADDQ        $+24, SI
+	MOVQ        16(SI), DI
+	CMPQ        DI, $+0
+	JNE         next_run_5
+
+runs_done_5:
+	JMP summed
+
+after_rows1:
+	JMP after_lower
+
+pause:
+	MOVQ    400(AX), CX
+	MOVQ    72(AX), DX
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, CX
+	CMPQ    DX, $+1
+	JLE     rows_done_2
+	VMOVUPS Y1, (CX)
+	ADDQ    $+32, CX
+	CMPQ    DX, $+2
+	JLE     rows_done_2
+	VMOVUPS Y2, (CX)
+	ADDQ    $+32, CX
+	CMPQ    DX, $+3
+	JLE     rows_done_2
+	VMOVUPS Y3, (CX)
+	ADDQ    $+32, CX
+	CMPQ    DX, $+4
+	JLE     rows_done_2
+	VMOVUPS Y4, (CX)
+	ADDQ    $+32, CX
+	CMPQ    DX, $+5
+	JLE     rows_done_2
+	VMOVUPS Y5, (CX)
+	ADDQ    $+32, CX
+
+rows_done_2:
+	MOVQ 72(AX), CX
+	SHLQ $0x05, CX
+	MOVQ 400(AX), DX
+	ADDQ CX, DX
+	MOVQ DX, 400(AX)
+	JMP  tile_done
+
+residual:
+	MOVQ       208(AX), SI
+	ADDQ       DX, SI
+	MOVQ       328(AX), DI
+	MOVQ       16(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Y0, Y0
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	CMPQ       BX, $+1
+	JLE        rows_done_3
+	MOVQ       40(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Y1, Y1
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	CMPQ       BX, $+2
+	JLE        rows_done_3
+	MOVQ       64(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Y2, Y2
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	CMPQ       BX, $+3
+	JLE        rows_done_3
+	MOVQ       88(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Y3, Y3
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	CMPQ       BX, $+4
+	JLE        rows_done_3
+	MOVQ       112(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Y4, Y4
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	CMPQ       BX, $+5
+	JLE        rows_done_3
+	MOVQ       136(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Y5, Y5
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+
+rows_done_3:
+	JMP after_residual
+
+rare_rectifier:
+	CMPQ    SI, $+5
+	JNE     after_swish
+	VMOVUPS each_c0400000<>+0(SB), Y6
+	VMOVUPS each_3e2aaaab<>+0(SB), Y7
+	VMOVUPS each_3f800000<>+0(SB), Y8
+	VMAXPS  Y0, Y6, Y0
+	VSUBPS  Y6, Y0, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y0, Y0
+	VMAXPS  Y1, Y6, Y1
+	VSUBPS  Y6, Y1, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y1, Y1
+	VMAXPS  Y2, Y6, Y2
+	VSUBPS  Y6, Y2, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y2, Y2
+	VMAXPS  Y3, Y6, Y3
+	VSUBPS  Y6, Y3, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y3, Y3
+	VMAXPS  Y4, Y6, Y4
+	VSUBPS  Y6, Y4, Y9
+	VMULPS  Y7, Y9, Y9
+	VMINPS  Y9, Y8, Y9
+	VMULPS  Y9, Y4, Y4
+	VMAXPS  Y5, Y6, Y5
+	VSUBPS  Y6, Y5, Y6
+	VMULPS  Y7, Y6, Y6
+	VMINPS  Y6, Y8, Y6
+	VMULPS  Y6, Y5, Y5
+	JMP     rectified
+
+after_swish:
+	VBROADCASTSS 260(AX), Y6
+	CMPQ         SI, $+4
+	JNE          after_leak
+	VXORPS       X7, X7, X7
+	VCMPPS       $0x11, Y7, Y0, Y8
+	VMULPS       Y6, Y0, Y9
+	VBLENDVPS    Y8, Y9, Y0, Y0
+	VCMPPS       $0x11, Y7, Y1, Y8
+	VMULPS       Y6, Y1, Y9
+	VBLENDVPS    Y8, Y9, Y1, Y1
+	VCMPPS       $0x11, Y7, Y2, Y8
+	VMULPS       Y6, Y2, Y9
+	VBLENDVPS    Y8, Y9, Y2, Y2
+	VCMPPS       $0x11, Y7, Y3, Y8
+	VMULPS       Y6, Y3, Y9
+	VBLENDVPS    Y8, Y9, Y3, Y3
+	VCMPPS       $0x11, Y7, Y4, Y8
+	VMULPS       Y6, Y4, Y9
+	VBLENDVPS    Y8, Y9, Y4, Y4
+	VCMPPS       $0x11, Y7, Y5, Y7
+	VMULPS       Y6, Y5, Y6
+	VBLENDVPS    Y7, Y6, Y5, Y5
+	JMP          rectified
+
+after_leak:
+	CMPQ         SI, $+3
+	JNE          after_ramp
+	VBROADCASTSS 264(AX), Y7
+	VFMADD213PS  Y7, Y6, Y0
+	VFMADD213PS  Y7, Y6, Y1
+	VFMADD213PS  Y7, Y6, Y2
+	VFMADD213PS  Y7, Y6, Y3
+	VFMADD213PS  Y7, Y6, Y4
+	VFMADD213PS  Y7, Y6, Y5
+
+after_ramp:
+	VBROADCASTSS 256(AX), Y6
+	VADDPS       Y6, Y0, Y0
+	VADDPS       Y6, Y1, Y1
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y6, Y3, Y3
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+	JMP          clamp
+
+accumulate:
+	MOVQ       (AX), SI
+	ADDQ       DX, SI
+	MOVQ       320(AX), DI
+	MOVQ       8(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Y0, Y0
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	CMPQ       BX, $+1
+	JLE        rows_done_4
+	MOVQ       32(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Y1, Y1
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	CMPQ       BX, $+2
+	JLE        rows_done_4
+	MOVQ       56(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Y2, Y2
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	CMPQ       BX, $+3
+	JLE        rows_done_4
+	MOVQ       80(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Y3, Y3
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	CMPQ       BX, $+4
+	JLE        rows_done_4
+	MOVQ       104(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Y4, Y4
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	CMPQ       BX, $+5
+	JLE        rows_done_4
+	MOVQ       128(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Y5, Y5
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+
+rows_done_4:
+	JMP after_accumulate
+
+// func convolveFoursAVX512(weights uintptr, c uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·convolveFoursAVX512(SB), NOSPLIT, $0-24
+	MOVQ c+8(FP), AX
+	MOVQ 48(AX), CX
+	MOVQ CX, 344(AX)
+	MOVQ 80(AX), CX
+	MOVQ CX, 352(AX)
+	MOVQ 152(AX), CX
+	MOVQ CX, 400(AX)
+
+next_pixels:
+	MOVQ 336(AX), CX
+	CMPQ CX, $+0
+	JNE  look_at_source
+
+after_look_at_source:
+	MOVQ 112(AX), CX
+	MOVQ 136(AX), DX
+	MOVQ DX, 368(AX)
+
+next_strip:
+	MOVQ CX, 360(AX)
+	MOVQ weights+0(FP), DX
+	MOVQ 8(CX), BX
+	ADDQ BX, DX
+	MOVQ DX, 376(AX)
+	MOVQ 16(CX), DX
+	MOVQ DX, 384(AX)
+	MOVQ 24(CX), CX
+	MOVQ CX, 392(AX)
+
+next_columns:
+	// Tiles of 16 columns.
+same_width:
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VXORPS  X4, X4, X4
+	VXORPS  X5, X5, X5
+	MOVBQZX 176(AX), CX
+	CMPQ    CX, $+0
+	JNE     resume
+
+after_resume:
+	MOVQ 376(AX), CX
+	MOVQ 280(AX), DX
+	CMPQ DX, $+0
+	JNE  look_ahead
+
+after_look_ahead:
+	MOVQ 72(AX), DX
+	CMPQ DX, $+6
+	JNE  lower
+
+after_lower:
+	MOVQ 360(AX), DX
+	MOVQ 344(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ (DX), DX
+	ADDQ DX, SI
+	MOVQ (BX), DX
+	ADDQ SI, DX
+	MOVQ 24(BX), DI
+	ADDQ SI, DI
+	MOVQ 48(BX), R8
+	ADDQ SI, R8
+	MOVQ 72(BX), R9
+	ADDQ SI, R9
+	MOVQ 96(BX), R10
+	ADDQ SI, R10
+	MOVQ 120(BX), BX
+	ADDQ SI, BX
+	MOVQ 376(AX), SI
+	MOVQ 88(AX), R11
+	MOVQ 16(R11), R12
+	CMPQ R12, $+0
+	JEQ  runs_done_6
+
+next_run_6:
+	MOVQ         (R11), R12
+	ADDQ         R12, DX
+	ADDQ         R12, DI
+	ADDQ         R12, R8
+	ADDQ         R12, R9
+	ADDQ         R12, R10
+	ADDQ         R12, BX
+	MOVQ         8(R11), R12
+	ADDQ         R12, SI
+	VMOVUPS      (DX), Z6
+	VMOVUPS      (DI), Z7
+	VMOVUPS      (R8), Z8
+	VMOVUPS      (R9), Z9
+	VMOVUPS      (R10), Z10
+	VMOVUPS      (BX), Z11
+	VBROADCASTSD each_03020100<>+0(SB), Z12
+	VMOVUPS      (SI), Z13
+	VPSHUFB      Z12, Z6, Z14
+	VFMADD231PS  Z14, Z13, Z0
+	VPSHUFB      Z12, Z7, Z14
+	VFMADD231PS  Z14, Z13, Z1
+	VPSHUFB      Z12, Z8, Z14
+	VFMADD231PS  Z14, Z13, Z2
+	VPSHUFB      Z12, Z9, Z14
+	VFMADD231PS  Z14, Z13, Z3
+	VPSHUFB      Z12, Z10, Z14
+	VFMADD231PS  Z14, Z13, Z4
+	VPSHUFB      Z12, Z11, Z12
+	VFMADD231PS  Z12, Z13, Z5
+	VBROADCASTSD each_07060504<>+0(SB), Z12
+	VMOVUPS      64(SI), Z13
+	VPSHUFB      Z12, Z6, Z14
+	VFMADD231PS  Z14, Z13, Z0
+	VPSHUFB      Z12, Z7, Z14
+	VFMADD231PS  Z14, Z13, Z1
+	VPSHUFB      Z12, Z8, Z14
+	VFMADD231PS  Z14, Z13, Z2
+	VPSHUFB      Z12, Z9, Z14
+	VFMADD231PS  Z14, Z13, Z3
+	VPSHUFB      Z12, Z10, Z14
+	VFMADD231PS  Z14, Z13, Z4
+	VPSHUFB      Z12, Z11, Z12
+	VFMADD231PS  Z12, Z13, Z5
+	VBROADCASTSD each_0b0a0908<>+0(SB), Z12
+	VMOVUPS      128(SI), Z13
+	VPSHUFB      Z12, Z6, Z14
+	VFMADD231PS  Z14, Z13, Z0
+	VPSHUFB      Z12, Z7, Z14
+	VFMADD231PS  Z14, Z13, Z1
+	VPSHUFB      Z12, Z8, Z14
+	VFMADD231PS  Z14, Z13, Z2
+	VPSHUFB      Z12, Z9, Z14
+	VFMADD231PS  Z14, Z13, Z3
+	VPSHUFB      Z12, Z10, Z14
+	VFMADD231PS  Z14, Z13, Z4
+	VPSHUFB      Z12, Z11, Z12
+	VFMADD231PS  Z12, Z13, Z5
+	VBROADCASTSD each_0f0e0d0c<>+0(SB), Z12
+	VMOVUPS      192(SI), Z13
+	VPSHUFB      Z12, Z6, Z6
+	VFMADD231PS  Z6, Z13, Z0
+	VPSHUFB      Z12, Z7, Z6
+	VFMADD231PS  Z6, Z13, Z1
+	VPSHUFB      Z12, Z8, Z6
+	VFMADD231PS  Z6, Z13, Z2
+	VPSHUFB      Z12, Z9, Z6
+	VFMADD231PS  Z6, Z13, Z3
+	VPSHUFB      Z12, Z10, Z6
+	VFMADD231PS  Z6, Z13, Z4
+	VPSHUFB      Z12, Z11, Z6
+	VFMADD231PS  Z6, Z13, Z5
+	ADDQ         $+16, DX
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	ADDQ         $+16, R10
+	ADDQ         $+16, BX
+	ADDQ         $+256, SI
+	ADDQ         $+24, R11
+	MOVQ         16(R11), R12
+	CMPQ         R12, $+0
+	JNE          next_run_6
+
+runs_done_6:
+summed:
+	MOVQ    CX, 288(AX)
+	MOVBQZX 177(AX), CX
+	CMPQ    CX, $+0
+	JNE     pause
+
+after_pause:
+	MOVQ         344(AX), CX
+	MOVQ         384(AX), DX
+	MOVQ         72(AX), BX
+	MOVQ         184(AX), SI
+	CMPQ         SI, $+0
+	JEQ          after_bias
+	VBROADCASTSS 256(AX), Z6
+	MOVQ         184(AX), SI
+	ADDQ         DX, SI
+	VADDPS       (SI), Z6, Z6
+	VADDPS       Z6, Z0, Z0
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+
+after_bias:
+	MOVQ 208(AX), SI
+	CMPQ SI, $+0
+	JNE  residual
+
+after_residual:
+	MOVQ 240(AX), SI
+	CMPQ SI, $+0
+	JEQ  rectified
+	CMPQ SI, $+2
+	JGT  rare_rectifier
+	MOVQ 184(AX), DI
+	CMPQ DI, $+0
+	JEQ  rare_rectifier
+
+clamp:
+	VBROADCASTSS 248(AX), Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
+	CMPQ         SI, $+1
+	JEQ          rectified
+	VBROADCASTSS 252(AX), Z6
+	VMINPS       Z0, Z6, Z0
+	VMINPS       Z1, Z6, Z1
+	VMINPS       Z2, Z6, Z2
+	VMINPS       Z3, Z6, Z3
+	VMINPS       Z4, Z6, Z4
+	VMINPS       Z5, Z6, Z5
+
+rectified:
+	MOVBQZX 272(AX), SI
+	CMPQ    SI, $+0
+	JNE     accumulate
+
+after_accumulate:
+	MOVQ       (AX), SI
+	ADDQ       DX, SI
+	MOVQ       320(AX), DX
+	MOVQ       8(CX), DI
+	ADDQ       SI, DI
+	VMOVUPS    Z0, (DI)
+	ADDQ       DX, DI
+	PREFETCHT0 (DI)
+	CMPQ       BX, $+1
+	JLE        rows_done_5
+	MOVQ       32(CX), DI
+	ADDQ       SI, DI
+	VMOVUPS    Z1, (DI)
+	ADDQ       DX, DI
+	PREFETCHT0 (DI)
+	CMPQ       BX, $+2
+	JLE        rows_done_5
+	MOVQ       56(CX), DI
+	ADDQ       SI, DI
+	VMOVUPS    Z2, (DI)
+	ADDQ       DX, DI
+	PREFETCHT0 (DI)
+	CMPQ       BX, $+3
+	JLE        rows_done_5
+	MOVQ       80(CX), DI
+	ADDQ       SI, DI
+	VMOVUPS    Z3, (DI)
+	ADDQ       DX, DI
+	PREFETCHT0 (DI)
+	CMPQ       BX, $+4
+	JLE        rows_done_5
+	MOVQ       104(CX), DI
+	ADDQ       SI, DI
+	VMOVUPS    Z4, (DI)
+	ADDQ       DX, DI
+	PREFETCHT0 (DI)
+	CMPQ       BX, $+5
+	JLE        rows_done_5
+	MOVQ       128(CX), CX
+	ADDQ       SI, CX
+	VMOVUPS    Z5, (CX)
+	ADDQ       DX, CX
+	PREFETCHT0 (CX)
+
+rows_done_5:
+tile_done:
+	MOVQ 392(AX), CX
+	ADDQ $-16, CX
+	MOVQ CX, 392(AX)
+	CMPQ CX, $+0
+	JLE  strip_done
+	MOVQ 384(AX), DX
+	ADDQ $+64, DX
+	MOVQ DX, 384(AX)
+	MOVQ 144(AX), DX
+	MOVQ 376(AX), BX
+	ADDQ DX, BX
+	MOVQ BX, 376(AX)
+	CMPQ CX, $+32
+	JGE  same_width
+	JMP  next_columns
+
+other_width:
+strip_done:
+	MOVQ   360(AX), CX
+	ADDQ   $+96, CX
+	MOVQ   368(AX), DX
+	ADDQ   $-1, DX
+	MOVQ   DX, 368(AX)
+	CMPQ   DX, $+0
+	JNE    next_strip
+	MOVQ   72(AX), CX
+	IMUL3Q $+24, CX, CX
+	MOVQ   344(AX), DX
+	ADDQ   CX, DX
+	MOVQ   DX, 344(AX)
+	MOVQ   352(AX), CX
+	ADDQ   $-1, CX
+	MOVQ   CX, 352(AX)
+	CMPQ   CX, $+0
+	JNE    next_pixels
+	VZEROUPPER
+	RET
+
+look_at_source:
+	MOVQ 280(AX), CX
+	CMPQ CX, $+0
+	JNE  after_idle
+	MOVQ 24(AX), CX
+	MOVQ 344(AX), DX
+	MOVQ (DX), DX
+	ADDQ DX, CX
+	MOVQ 336(AX), DX
+	ADDQ DX, CX
+	MOVQ $+1, DX
+	MOVQ DX, 280(AX)
+	MOVQ CX, 288(AX)
+	MOVQ 336(AX), DX
+	ADDQ DX, CX
+	MOVQ CX, 296(AX)
+
+after_idle:
+	JMP after_look_at_source
+
+resume:
+	MOVQ    400(AX), CX
+	MOVQ    72(AX), DX
+	VMOVUPS (CX), Z0
+	ADDQ    $+64, CX
+	CMPQ    DX, $+1
+	JLE     rows_done
+	VMOVUPS (CX), Z1
+	ADDQ    $+64, CX
+	CMPQ    DX, $+2
+	JLE     rows_done
+	VMOVUPS (CX), Z2
+	ADDQ    $+64, CX
+	CMPQ    DX, $+3
+	JLE     rows_done
+	VMOVUPS (CX), Z3
+	ADDQ    $+64, CX
+	CMPQ    DX, $+4
+	JLE     rows_done
+	VMOVUPS (CX), Z4
+	ADDQ    $+64, CX
+	CMPQ    DX, $+5
+	JLE     rows_done
+	VMOVUPS (CX), Z5
+	ADDQ    $+64, CX
+
+rows_done:
+	MOVBQZX 177(AX), CX
+	CMPQ    CX, $+0
+	JNE     after_last
+	MOVQ    72(AX), CX
+	SHLQ    $0x06, CX
+	MOVQ    400(AX), DX
+	ADDQ    CX, DX
+	MOVQ    DX, 400(AX)
+
+after_last:
+	JMP after_resume
+
+look_ahead:
+	MOVQ 288(AX), CX
+	MOVQ 296(AX), DX
+	CMPQ CX, DX
+	JLT  after_next_piece
+	MOVQ 312(AX), DX
+	MOVQ 296(AX), CX
+	ADDQ DX, CX
+	MOVQ CX, 296(AX)
+	MOVQ 304(AX), DX
+	SUBQ DX, CX
+	MOVQ 280(AX), DX
+	ADDQ $-1, DX
+	MOVQ DX, 280(AX)
+	CMPQ DX, $+0
+	JNE  after_no_piece
+	MOVQ 376(AX), CX
+
+after_no_piece:
+after_next_piece:
+	JMP after_look_ahead
+
+lower:
+	MOVQ 72(AX), DX
+	CMPQ DX, $+5
+	JNE  after_rows5
+	MOVQ 360(AX), DX
+	MOVQ 344(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ (DX), DX
+	ADDQ DX, SI
+	MOVQ (BX), DX
+	ADDQ SI, DX
+	MOVQ 24(BX), DI
+	ADDQ SI, DI
+	MOVQ 48(BX), R8
+	ADDQ SI, R8
+	MOVQ 72(BX), R9
+	ADDQ SI, R9
+	MOVQ 96(BX), BX
+	ADDQ SI, BX
+	MOVQ 376(AX), SI
+	MOVQ 88(AX), R10
+	MOVQ 16(R10), R11
+	CMPQ R11, $+0
+	JEQ  runs_done
+
+next_run:
+	MOVQ         (R10), R11
+	ADDQ         R11, DX
+	ADDQ         R11, DI
+	ADDQ         R11, R8
+	ADDQ         R11, R9
+	ADDQ         R11, BX
+	MOVQ         8(R10), R11
+	ADDQ         R11, SI
+	VMOVUPS      (DX), Z6
+	VMOVUPS      (DI), Z7
+	VMOVUPS      (R8), Z8
+	VMOVUPS      (R9), Z9
+	VMOVUPS      (BX), Z10
+	VBROADCASTSD each_03020100<>+0(SB), Z11
+	VMOVUPS      (SI), Z12
+	VPSHUFB      Z11, Z6, Z13
+	VFMADD231PS  Z13, Z12, Z0
+	VPSHUFB      Z11, Z7, Z13
+	VFMADD231PS  Z13, Z12, Z1
+	VPSHUFB      Z11, Z8, Z13
+	VFMADD231PS  Z13, Z12, Z2
+	VPSHUFB      Z11, Z9, Z13
+	VFMADD231PS  Z13, Z12, Z3
+	VPSHUFB      Z11, Z10, Z11
+	VFMADD231PS  Z11, Z12, Z4
+	VBROADCASTSD each_07060504<>+0(SB), Z11
+	VMOVUPS      64(SI), Z12
+	VPSHUFB      Z11, Z6, Z13
+	VFMADD231PS  Z13, Z12, Z0
+	VPSHUFB      Z11, Z7, Z13
+	VFMADD231PS  Z13, Z12, Z1
+	VPSHUFB      Z11, Z8, Z13
+	VFMADD231PS  Z13, Z12, Z2
+	VPSHUFB      Z11, Z9, Z13
+	VFMADD231PS  Z13, Z12, Z3
+	VPSHUFB      Z11, Z10, Z11
+	VFMADD231PS  Z11, Z12, Z4
+	VBROADCASTSD each_0b0a0908<>+0(SB), Z11
+	VMOVUPS      128(SI), Z12
+	VPSHUFB      Z11, Z6, Z13
+	VFMADD231PS  Z13, Z12, Z0
+	VPSHUFB      Z11, Z7, Z13
+	VFMADD231PS  Z13, Z12, Z1
+	VPSHUFB      Z11, Z8, Z13
+	VFMADD231PS  Z13, Z12, Z2
+	VPSHUFB      Z11, Z9, Z13
+	VFMADD231PS  Z13, Z12, Z3
+	VPSHUFB      Z11, Z10, Z11
+	VFMADD231PS  Z11, Z12, Z4
+	VBROADCASTSD each_0f0e0d0c<>+0(SB), Z11
+	VMOVUPS      192(SI), Z12
+	VPSHUFB      Z11, Z6, Z6
+	VFMADD231PS  Z6, Z12, Z0
+	VPSHUFB      Z11, Z7, Z6
+	VFMADD231PS  Z6, Z12, Z1
+	VPSHUFB      Z11, Z8, Z6
+	VFMADD231PS  Z6, Z12, Z2
+	VPSHUFB      Z11, Z9, Z6
+	VFMADD231PS  Z6, Z12, Z3
+	VPSHUFB      Z11, Z10, Z6
+	VFMADD231PS  Z6, Z12, Z4
+	ADDQ         $+16, DX
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, R9
+	ADDQ         $+16, BX
+	ADDQ         $+256, SI
+	ADDQ         $+24, R10
+	MOVQ         16(R10), R11
+	CMPQ         R11, $+0
+	JNE          next_run
+
+runs_done:
+	JMP summed
+
+after_rows5:
+	MOVQ 72(AX), DX
+	CMPQ DX, $+4
+	JNE  after_rows4
+	MOVQ 360(AX), DX
+	MOVQ 344(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ (DX), DX
+	ADDQ DX, SI
+	MOVQ (BX), DX
+	ADDQ SI, DX
+	MOVQ 24(BX), DI
+	ADDQ SI, DI
+	MOVQ 48(BX), R8
+	ADDQ SI, R8
+	MOVQ 72(BX), BX
+	ADDQ SI, BX
+	MOVQ 376(AX), SI
+	MOVQ 88(AX), R9
+	MOVQ 16(R9), R10
+	CMPQ R10, $+0
+	JEQ  runs_done_2
+
+next_run_2:
+	MOVQ         (R9), R10
+	ADDQ         R10, DX
+	ADDQ         R10, DI
+	ADDQ         R10, R8
+	ADDQ         R10, BX
+	MOVQ         8(R9), R10
+	ADDQ         R10, SI
+	VMOVUPS      (DX), Z6
+	VMOVUPS      (DI), Z7
+	VMOVUPS      (R8), Z8
+	VMOVUPS      (BX), Z9
+	VBROADCASTSD each_03020100<>+0(SB), Z10
+	VMOVUPS      (SI), Z11
+	VPSHUFB      Z10, Z6, Z12
+	VFMADD231PS  Z12, Z11, Z0
+	VPSHUFB      Z10, Z7, Z12
+	VFMADD231PS  Z12, Z11, Z1
+	VPSHUFB      Z10, Z8, Z12
+	VFMADD231PS  Z12, Z11, Z2
+	VPSHUFB      Z10, Z9, Z10
+	VFMADD231PS  Z10, Z11, Z3
+	VBROADCASTSD each_07060504<>+0(SB), Z10
+	VMOVUPS      64(SI), Z11
+	VPSHUFB      Z10, Z6, Z12
+	VFMADD231PS  Z12, Z11, Z0
+	VPSHUFB      Z10, Z7, Z12
+	VFMADD231PS  Z12, Z11, Z1
+	VPSHUFB      Z10, Z8, Z12
+	VFMADD231PS  Z12, Z11, Z2
+	VPSHUFB      Z10, Z9, Z10
+	VFMADD231PS  Z10, Z11, Z3
+	VBROADCASTSD each_0b0a0908<>+0(SB), Z10
+	VMOVUPS      128(SI), Z11
+	VPSHUFB      Z10, Z6, Z12
+	VFMADD231PS  Z12, Z11, Z0
+	VPSHUFB      Z10, Z7, Z12
+	VFMADD231PS  Z12, Z11, Z1
+	VPSHUFB      Z10, Z8, Z12
+	VFMADD231PS  Z12, Z11, Z2
+	VPSHUFB      Z10, Z9, Z10
+	VFMADD231PS  Z10, Z11, Z3
+	VBROADCASTSD each_0f0e0d0c<>+0(SB), Z10
+	VMOVUPS      192(SI), Z11
+	VPSHUFB      Z10, Z6, Z6
+	VFMADD231PS  Z6, Z11, Z0
+	VPSHUFB      Z10, Z7, Z6
+	VFMADD231PS  Z6, Z11, Z1
+	VPSHUFB      Z10, Z8, Z6
+	VFMADD231PS  Z6, Z11, Z2
+	VPSHUFB      Z10, Z9, Z6
+	VFMADD231PS  Z6, Z11, Z3
+	ADDQ         $+16, DX
+	ADDQ         $+16, DI
+	ADDQ         $+16, R8
+	ADDQ         $+16, BX
+	ADDQ         $+256, SI
+	ADDQ         $+24, R9
+	MOVQ         16(R9), R10
+	CMPQ         R10, $+0
+	JNE          next_run_2
+
+runs_done_2:
+	JMP summed
+
+after_rows4:
+	MOVQ 72(AX), DX
+	CMPQ DX, $+3
+	JNE  after_rows3
+	MOVQ 360(AX), DX
+	MOVQ 344(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ (DX), DX
+	ADDQ DX, SI
+	MOVQ (BX), DX
+	ADDQ SI, DX
+	MOVQ 24(BX), DI
+	ADDQ SI, DI
+	MOVQ 48(BX), BX
+	ADDQ SI, BX
+	MOVQ 376(AX), SI
+	MOVQ 88(AX), R8
+	MOVQ 16(R8), R9
+	CMPQ R9, $+0
+	JEQ  runs_done_3
+
+next_run_3:
+	MOVQ         (R8), R9
+	ADDQ         R9, DX
+	ADDQ         R9, DI
+	ADDQ         R9, BX
+	MOVQ         8(R8), R9
+	ADDQ         R9, SI
+	VMOVUPS      (DX), Z6
+	VMOVUPS      (DI), Z7
+	VMOVUPS      (BX), Z8
+	VBROADCASTSD each_03020100<>+0(SB), Z9
+	VMOVUPS      (SI), Z10
+	VPSHUFB      Z9, Z6, Z11
+	VFMADD231PS  Z11, Z10, Z0
+	VPSHUFB      Z9, Z7, Z11
+	VFMADD231PS  Z11, Z10, Z1
+	VPSHUFB      Z9, Z8, Z9
+	VFMADD231PS  Z9, Z10, Z2
+	VBROADCASTSD each_07060504<>+0(SB), Z9
+	VMOVUPS      64(SI), Z10
+	VPSHUFB      Z9, Z6, Z11
+	VFMADD231PS  Z11, Z10, Z0
+	VPSHUFB      Z9, Z7, Z11
+	VFMADD231PS  Z11, Z10, Z1
+	VPSHUFB      Z9, Z8, Z9
+	VFMADD231PS  Z9, Z10, Z2
+	VBROADCASTSD each_0b0a0908<>+0(SB), Z9
+	VMOVUPS      128(SI), Z10
+	VPSHUFB      Z9, Z6, Z11
+	VFMADD231PS  Z11, Z10, Z0
+	VPSHUFB      Z9, Z7, Z11
+	VFMADD231PS  Z11, Z10, Z1
+	VPSHUFB      Z9, Z8, Z9
+	VFMADD231PS  Z9, Z10, Z2
+	VBROADCASTSD each_0f0e0d0c<>+0(SB), Z9
+	VMOVUPS      192(SI), Z10
+	VPSHUFB      Z9, Z6, Z6
+	VFMADD231PS  Z6, Z10, Z0
+	VPSHUFB      Z9, Z7, Z6
+	VFMADD231PS  Z6, Z10, Z1
+	VPSHUFB      Z9, Z8, Z6
+	VFMADD231PS  Z6, Z10, Z2
+	ADDQ         $+16, DX
+	ADDQ         $+16, DI
+	ADDQ         $+16, BX
+	ADDQ         $+256, SI
+	ADDQ         $+24, R8
+	MOVQ         16(R8), R9
+	CMPQ         R9, $+0
+	JNE          next_run_3
+
+runs_done_3:
+	JMP summed
+
+after_rows3:
+	MOVQ 72(AX), DX
+	CMPQ DX, $+2
+	JNE  after_rows2
+	MOVQ 360(AX), DX
+	MOVQ 344(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ (DX), DX
+	ADDQ DX, SI
+	MOVQ (BX), DX
+	ADDQ SI, DX
+	MOVQ 24(BX), BX
+	ADDQ SI, BX
+	MOVQ 376(AX), SI
+	MOVQ 88(AX), DI
+	MOVQ 16(DI), R8
+	CMPQ R8, $+0
+	JEQ  runs_done_4
+
+next_run_4:
+	MOVQ         (DI), R8
+	ADDQ         R8, DX
+	ADDQ         R8, BX
+	MOVQ         8(DI), R8
+	ADDQ         R8, SI
+	VMOVUPS      (DX), Z6
+	VMOVUPS      (BX), Z7
+	VBROADCASTSD each_03020100<>+0(SB), Z8
+	VMOVUPS      (SI), Z9
+	VPSHUFB      Z8, Z6, Z10
+	VFMADD231PS  Z10, Z9, Z0
+	VPSHUFB      Z8, Z7, Z8
+	VFMADD231PS  Z8, Z9, Z1
+	VBROADCASTSD each_07060504<>+0(SB), Z8
+	VMOVUPS      64(SI), Z9
+	VPSHUFB      Z8, Z6, Z10
+	VFMADD231PS  Z10, Z9, Z0
+	VPSHUFB      Z8, Z7, Z8
+	VFMADD231PS  Z8, Z9, Z1
+	VBROADCASTSD each_0b0a0908<>+0(SB), Z8
+	VMOVUPS      128(SI), Z9
+	VPSHUFB      Z8, Z6, Z10
+	VFMADD231PS  Z10, Z9, Z0
+	VPSHUFB      Z8, Z7, Z8
+	VFMADD231PS  Z8, Z9, Z1
+	VBROADCASTSD each_0f0e0d0c<>+0(SB), Z8
+	VMOVUPS      192(SI), Z9
+	VPSHUFB      Z8, Z6, Z6
+	VFMADD231PS  Z6, Z9, Z0
+	VPSHUFB      Z8, Z7, Z6
+	VFMADD231PS  Z6, Z9, Z1
+	ADDQ         $+16, DX
+	ADDQ         $+16, BX
+	ADDQ         $+256, SI
+	ADDQ         $+24, DI
+	MOVQ         16(DI), R8
+	CMPQ         R8, $+0
+	JNE          next_run_4
+
+runs_done_4:
+	JMP summed
+
+after_rows2:
+	MOVQ 72(AX), DX
+	CMPQ DX, $+1
+	JNE  after_rows1
+	MOVQ 360(AX), DX
+	MOVQ 344(AX), BX
+	MOVQ 24(AX), SI
+	MOVQ (DX), DX
+	ADDQ DX, SI
+	MOVQ (BX), DX
+	ADDQ SI, DX
+	MOVQ 376(AX), BX
+	MOVQ 88(AX), SI
+	MOVQ 16(SI), DI
+	CMPQ DI, $+0
+	JEQ  runs_done_5
+
+next_run_5:
+	MOVQ         (SI), DI
+	ADDQ         DI, DX
+	MOVQ         8(SI), DI
+	ADDQ         DI, BX
+	VMOVUPS      (DX), Z6
+	VBROADCASTSD each_03020100<>+0(SB), Z7
+	VPSHUFB      Z7, Z6, Z7
+	VFMADD231PS  (BX), Z7, Z0
+	VBROADCASTSD each_07060504<>+0(SB), Z7
+	VPSHUFB      Z7, Z6, Z7
+	VFMADD231PS  64(BX), Z7, Z0
+	VBROADCASTSD each_0b0a0908<>+0(SB), Z7
+	VPSHUFB      Z7, Z6, Z7
+	VFMADD231PS  128(BX), Z7, Z0
+	VBROADCASTSD each_0f0e0d0c<>+0(SB), Z7
+	VPSHUFB      Z7, Z6, Z6
+	VFMADD231PS  192(BX), Z6, Z0
+	ADDQ         $+16, DX
+	ADDQ         $+256, BX
+	ADDQ         $+24, SI
+	MOVQ         16(SI), DI
+	CMPQ         DI, $+0
+	JNE          next_run_5
+
+runs_done_5:
+	JMP summed
+
+after_rows1:
+	JMP after_lower
+
+pause:
+	MOVQ    400(AX), CX
+	MOVQ    72(AX), DX
+	VMOVUPS Z0, (CX)
+	ADDQ    $+64, CX
+	CMPQ    DX, $+1
+	JLE     rows_done_2
+	VMOVUPS Z1, (CX)
+	ADDQ    $+64, CX
+	CMPQ    DX, $+2
+	JLE     rows_done_2
+	VMOVUPS Z2, (CX)
+	ADDQ    $+64, CX
+	CMPQ    DX, $+3
+	JLE     rows_done_2
+	VMOVUPS Z3, (CX)
+	ADDQ    $+64, CX
+	CMPQ    DX, $+4
+	JLE     rows_done_2
+	VMOVUPS Z4, (CX)
+	ADDQ    $+64, CX
+	CMPQ    DX, $+5
+	JLE     rows_done_2
+	VMOVUPS Z5, (CX)
+	ADDQ    $+64, CX
+
+rows_done_2:
+	MOVQ 72(AX), CX
+	SHLQ $0x06, CX
+	MOVQ 400(AX), DX
+	ADDQ CX, DX
+	MOVQ DX, 400(AX)
+	JMP  tile_done
+
+residual:
+	MOVQ       208(AX), SI
+	ADDQ       DX, SI
+	MOVQ       328(AX), DI
+	MOVQ       16(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Z0, Z0
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	CMPQ       BX, $+1
+	JLE        rows_done_3
+	MOVQ       40(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Z1, Z1
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	CMPQ       BX, $+2
+	JLE        rows_done_3
+	MOVQ       64(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Z2, Z2
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	CMPQ       BX, $+3
+	JLE        rows_done_3
+	MOVQ       88(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Z3, Z3
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	CMPQ       BX, $+4
+	JLE        rows_done_3
+	MOVQ       112(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Z4, Z4
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	CMPQ       BX, $+5
+	JLE        rows_done_3
+	MOVQ       136(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Z5, Z5
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+
+rows_done_3:
+	JMP after_residual
+
+rare_rectifier:
+	CMPQ         SI, $+5
+	JNE          after_swish
+	VBROADCASTSD each_c0400000<>+0(SB), Z6
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z7
+	VBROADCASTSD each_3f800000<>+0(SB), Z8
+	VMAXPS       Z0, Z6, Z0
+	VSUBPS       Z6, Z0, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z0, Z0
+	VMAXPS       Z1, Z6, Z1
+	VSUBPS       Z6, Z1, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z1, Z1
+	VMAXPS       Z2, Z6, Z2
+	VSUBPS       Z6, Z2, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z2, Z2
+	VMAXPS       Z3, Z6, Z3
+	VSUBPS       Z6, Z3, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z3, Z3
+	VMAXPS       Z4, Z6, Z4
+	VSUBPS       Z6, Z4, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z4, Z4
+	VMAXPS       Z5, Z6, Z5
+	VSUBPS       Z6, Z5, Z6
+	VMULPS       Z7, Z6, Z6
+	VMINPS       Z6, Z8, Z6
+	VMULPS       Z6, Z5, Z5
+	JMP          rectified
+
+after_swish:
+	VBROADCASTSS 260(AX), Z6
+	CMPQ         SI, $+4
+	JNE          after_leak
+	VXORPS       X7, X7, X7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VMULPS       Z6, Z0, Z8
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VCMPPS       $0x11, Z7, Z1, K1
+	VMULPS       Z6, Z1, Z8
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VCMPPS       $0x11, Z7, Z2, K1
+	VMULPS       Z6, Z2, Z8
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VCMPPS       $0x11, Z7, Z3, K1
+	VMULPS       Z6, Z3, Z8
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VCMPPS       $0x11, Z7, Z4, K1
+	VMULPS       Z6, Z4, Z8
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VCMPPS       $0x11, Z7, Z5, K1
+	VMULPS       Z6, Z5, Z6
+	VBLENDMPS    Z6, Z5, K1, Z5
+	JMP          rectified
+
+after_leak:
+	CMPQ         SI, $+3
+	JNE          after_ramp
+	VBROADCASTSS 264(AX), Z7
+	VFMADD213PS  Z7, Z6, Z0
+	VFMADD213PS  Z7, Z6, Z1
+	VFMADD213PS  Z7, Z6, Z2
+	VFMADD213PS  Z7, Z6, Z3
+	VFMADD213PS  Z7, Z6, Z4
+	VFMADD213PS  Z7, Z6, Z5
+
+after_ramp:
+	VBROADCASTSS 256(AX), Z6
+	VADDPS       Z6, Z0, Z0
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	JMP          clamp
+
+accumulate:
+	MOVQ       (AX), SI
+	ADDQ       DX, SI
+	MOVQ       320(AX), DI
+	MOVQ       8(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Z0, Z0
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	CMPQ       BX, $+1
+	JLE        rows_done_4
+	MOVQ       32(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Z1, Z1
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	CMPQ       BX, $+2
+	JLE        rows_done_4
+	MOVQ       56(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Z2, Z2
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	CMPQ       BX, $+3
+	JLE        rows_done_4
+	MOVQ       80(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Z3, Z3
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	CMPQ       BX, $+4
+	JLE        rows_done_4
+	MOVQ       104(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Z4, Z4
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+	CMPQ       BX, $+5
+	JLE        rows_done_4
+	MOVQ       128(CX), R8
+	ADDQ       SI, R8
+	VADDPS     (R8), Z5, Z5
+	ADDQ       DI, R8
+	PREFETCHT0 (R8)
+
+rows_done_4:
+	JMP after_accumulate
+
+DATA each_03020100<>+0(SB)/8, $0x0302010003020100
+DATA each_03020100<>+8(SB)/8, $0x0302010003020100
+DATA each_03020100<>+16(SB)/8, $0x0302010003020100
+DATA each_03020100<>+24(SB)/8, $0x0302010003020100
+GLOBL each_03020100<>(SB), RODATA|NOPTR, $32
+
+DATA each_07060504<>+0(SB)/8, $0x0706050407060504
+DATA each_07060504<>+8(SB)/8, $0x0706050407060504
+DATA each_07060504<>+16(SB)/8, $0x0706050407060504
+DATA each_07060504<>+24(SB)/8, $0x0706050407060504
+GLOBL each_07060504<>(SB), RODATA|NOPTR, $32
+
+DATA each_0b0a0908<>+0(SB)/8, $0x0b0a09080b0a0908
+DATA each_0b0a0908<>+8(SB)/8, $0x0b0a09080b0a0908
+DATA each_0b0a0908<>+16(SB)/8, $0x0b0a09080b0a0908
+DATA each_0b0a0908<>+24(SB)/8, $0x0b0a09080b0a0908
+GLOBL each_0b0a0908<>(SB), RODATA|NOPTR, $32
+
+DATA each_0f0e0d0c<>+0(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA each_0f0e0d0c<>+8(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA each_0f0e0d0c<>+16(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA each_0f0e0d0c<>+24(SB)/8, $0x0f0e0d0c0f0e0d0c
+GLOBL each_0f0e0d0c<>(SB), RODATA|NOPTR, $32
 
 DATA each_3e2aaaab<>+0(SB)/8, $0x3e2aaaab3e2aaaab
 DATA each_3e2aaaab<>+8(SB)/8, $0x3e2aaaab3e2aaaab

@@ -4,8 +4,8 @@
 
 #include "textflag.h"
 
-TEXT ·convolveTilesKernel(SB), NOSPLIT, $0-24
-	MOVD $convolveTilesKernelConstants<>(SB), R26
+TEXT ·convolveOneGroup(SB), NOSPLIT, $0-24
+	MOVD $convolveOneGroupConstants<>(SB), R26
 	MOVD c+8(FP), R0
 	MOVD 48(R0), R1
 	MOVD R1, 344(R0)
@@ -100,6 +100,9 @@ after_lower:
 	MOVD 144(R0), R6
 	ADD R3, R6, R6
 	MOVD 88(R0), R7
+	MOVD 16(R7), R8
+	CMP $0, R8
+	BEQ runs_done_3
 
 next_run_3:
 	MOVD 0(R7), R8
@@ -341,6 +344,8 @@ run_done_3:
 	MOVD 16(R7), R8
 	CMP $0, R8
 	BNE next_run_3
+
+runs_done_3:
 
 summed:
 	MOVD R1, 288(R0)
@@ -594,6 +599,9 @@ after_lower_2:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R9
+	MOVD 16(R9), R10
+	CMP $0, R10
+	BEQ runs_done_9
 
 next_run_9:
 	MOVD 0(R9), R10
@@ -835,6 +843,8 @@ run_done_9:
 	MOVD 16(R9), R10
 	CMP $0, R10
 	BNE next_run_9
+
+runs_done_9:
 
 summed_2:
 	MOVD R1, 288(R0)
@@ -1084,6 +1094,9 @@ after_lower_3:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R9
+	MOVD 16(R9), R10
+	CMP $0, R10
+	BEQ runs_done_15
 
 next_run_15:
 	MOVD 0(R9), R10
@@ -1234,6 +1247,8 @@ run_done_15:
 	MOVD 16(R9), R10
 	CMP $0, R10
 	BNE next_run_15
+
+runs_done_15:
 
 summed_3:
 	MOVD R1, 288(R0)
@@ -1429,6 +1444,9 @@ after_lower_4:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R9
+	MOVD 16(R9), R10
+	CMP $0, R10
+	BEQ runs_done_21
 
 next_run_21:
 	MOVD 0(R9), R10
@@ -1538,6 +1556,8 @@ run_done_21:
 	MOVD 16(R9), R10
 	CMP $0, R10
 	BNE next_run_21
+
+runs_done_21:
 
 summed_4:
 	MOVD R1, 288(R0)
@@ -1789,6 +1809,9 @@ lower:
 	MOVD 144(R0), R5
 	ADD R3, R5, R5
 	MOVD 88(R0), R6
+	MOVD 16(R6), R7
+	CMP $0, R7
+	BEQ runs_done
 
 next_run:
 	MOVD 0(R6), R7
@@ -1969,6 +1992,8 @@ run_done:
 	MOVD 16(R6), R7
 	CMP $0, R7
 	BNE next_run
+
+runs_done:
 	B summed
 
 after_rows2:
@@ -1986,6 +2011,9 @@ after_rows2:
 	MOVD 144(R0), R4
 	ADD R3, R4, R4
 	MOVD 88(R0), R5
+	MOVD 16(R5), R6
+	CMP $0, R6
+	BEQ runs_done_2
 
 next_run_2:
 	MOVD 0(R5), R6
@@ -2105,6 +2133,8 @@ run_done_2:
 	MOVD 16(R5), R6
 	CMP $0, R6
 	BNE next_run_2
+
+runs_done_2:
 	B summed
 
 after_rows1:
@@ -2685,6 +2715,9 @@ lower_2:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R8
+	MOVD 16(R8), R9
+	CMP $0, R9
+	BEQ runs_done_4
 
 next_run_4:
 	MOVD 0(R8), R9
@@ -2893,6 +2926,8 @@ run_done_4:
 	MOVD 16(R8), R9
 	CMP $0, R9
 	BNE next_run_4
+
+runs_done_4:
 	B summed_2
 
 after_rows5:
@@ -2914,6 +2949,9 @@ after_rows5:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R7
+	MOVD 16(R7), R8
+	CMP $0, R8
+	BEQ runs_done_5
 
 next_run_5:
 	MOVD 0(R7), R8
@@ -3089,6 +3127,8 @@ run_done_5:
 	MOVD 16(R7), R8
 	CMP $0, R8
 	BNE next_run_5
+
+runs_done_5:
 	B summed_2
 
 after_rows4:
@@ -3108,6 +3148,9 @@ after_rows4:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R6
+	MOVD 16(R6), R7
+	CMP $0, R7
+	BEQ runs_done_6
 
 next_run_6:
 	MOVD 0(R6), R7
@@ -3250,6 +3293,8 @@ run_done_6:
 	MOVD 16(R6), R7
 	CMP $0, R7
 	BNE next_run_6
+
+runs_done_6:
 	B summed_2
 
 after_rows3:
@@ -3267,6 +3312,9 @@ after_rows3:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R5
+	MOVD 16(R5), R6
+	CMP $0, R6
+	BEQ runs_done_7
 
 next_run_7:
 	MOVD 0(R5), R6
@@ -3376,6 +3424,8 @@ run_done_7:
 	MOVD 16(R5), R6
 	CMP $0, R6
 	BNE next_run_7
+
+runs_done_7:
 	B summed_2
 
 after_rows2_2:
@@ -3391,6 +3441,9 @@ after_rows2_2:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R4
+	MOVD 16(R4), R5
+	CMP $0, R5
+	BEQ runs_done_8
 
 next_run_8:
 	MOVD 0(R4), R5
@@ -3467,6 +3520,8 @@ run_done_8:
 	MOVD 16(R4), R5
 	CMP $0, R5
 	BNE next_run_8
+
+runs_done_8:
 	B summed_2
 
 after_rows1_2:
@@ -4077,6 +4132,9 @@ lower_3:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R8
+	MOVD 16(R8), R9
+	CMP $0, R9
+	BEQ runs_done_10
 
 next_run_10:
 	MOVD 0(R8), R9
@@ -4208,6 +4266,8 @@ run_done_10:
 	MOVD 16(R8), R9
 	CMP $0, R9
 	BNE next_run_10
+
+runs_done_10:
 	B summed_3
 
 after_rows5_2:
@@ -4229,6 +4289,9 @@ after_rows5_2:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R7
+	MOVD 16(R7), R8
+	CMP $0, R8
+	BEQ runs_done_11
 
 next_run_11:
 	MOVD 0(R7), R8
@@ -4341,6 +4404,8 @@ run_done_11:
 	MOVD 16(R7), R8
 	CMP $0, R8
 	BNE next_run_11
+
+runs_done_11:
 	B summed_3
 
 after_rows4_2:
@@ -4360,6 +4425,9 @@ after_rows4_2:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R6
+	MOVD 16(R6), R7
+	CMP $0, R7
+	BEQ runs_done_12
 
 next_run_12:
 	MOVD 0(R6), R7
@@ -4453,6 +4521,8 @@ run_done_12:
 	MOVD 16(R6), R7
 	CMP $0, R7
 	BNE next_run_12
+
+runs_done_12:
 	B summed_3
 
 after_rows3_2:
@@ -4470,6 +4540,9 @@ after_rows3_2:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R5
+	MOVD 16(R5), R6
+	CMP $0, R6
+	BEQ runs_done_13
 
 next_run_13:
 	MOVD 0(R5), R6
@@ -4544,6 +4617,8 @@ run_done_13:
 	MOVD 16(R5), R6
 	CMP $0, R6
 	BNE next_run_13
+
+runs_done_13:
 	B summed_3
 
 after_rows2_3:
@@ -4559,6 +4634,9 @@ after_rows2_3:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R4
+	MOVD 16(R4), R5
+	CMP $0, R5
+	BEQ runs_done_14
 
 next_run_14:
 	MOVD 0(R4), R5
@@ -4614,6 +4692,8 @@ run_done_14:
 	MOVD 16(R4), R5
 	CMP $0, R5
 	BNE next_run_14
+
+runs_done_14:
 	B summed_3
 
 after_rows1_3:
@@ -5026,6 +5106,9 @@ lower_4:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R8
+	MOVD 16(R8), R9
+	CMP $0, R9
+	BEQ runs_done_16
 
 next_run_16:
 	MOVD 0(R8), R9
@@ -5123,6 +5206,8 @@ run_done_16:
 	MOVD 16(R8), R9
 	CMP $0, R9
 	BNE next_run_16
+
+runs_done_16:
 	B summed_4
 
 after_rows5_3:
@@ -5144,6 +5229,9 @@ after_rows5_3:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R7
+	MOVD 16(R7), R8
+	CMP $0, R8
+	BEQ runs_done_17
 
 next_run_17:
 	MOVD 0(R7), R8
@@ -5229,6 +5317,8 @@ run_done_17:
 	MOVD 16(R7), R8
 	CMP $0, R8
 	BNE next_run_17
+
+runs_done_17:
 	B summed_4
 
 after_rows4_3:
@@ -5248,6 +5338,9 @@ after_rows4_3:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R6
+	MOVD 16(R6), R7
+	CMP $0, R7
+	BEQ runs_done_18
 
 next_run_18:
 	MOVD 0(R6), R7
@@ -5321,6 +5414,8 @@ run_done_18:
 	MOVD 16(R6), R7
 	CMP $0, R7
 	BNE next_run_18
+
+runs_done_18:
 	B summed_4
 
 after_rows3_3:
@@ -5338,6 +5433,9 @@ after_rows3_3:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R5
+	MOVD 16(R5), R6
+	CMP $0, R6
+	BEQ runs_done_19
 
 next_run_19:
 	MOVD 0(R5), R6
@@ -5399,6 +5497,8 @@ run_done_19:
 	MOVD 16(R5), R6
 	CMP $0, R6
 	BNE next_run_19
+
+runs_done_19:
 	B summed_4
 
 after_rows2_4:
@@ -5414,6 +5514,9 @@ after_rows2_4:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R4
+	MOVD 16(R4), R5
+	CMP $0, R5
+	BEQ runs_done_20
 
 next_run_20:
 	MOVD 0(R4), R5
@@ -5463,6 +5566,8 @@ run_done_20:
 	MOVD 16(R4), R5
 	CMP $0, R5
 	BNE next_run_20
+
+runs_done_20:
 	B summed_4
 
 after_rows1_4:
@@ -6271,16 +6376,16 @@ accumulate_5:
 rows_done_22:
 	B after_accumulate_5
 
-DATA convolveTilesKernelConstants<>+0(SB)/8, $0xc0400000c0400000
-DATA convolveTilesKernelConstants<>+8(SB)/8, $0xc0400000c0400000
-DATA convolveTilesKernelConstants<>+16(SB)/8, $0x3e2aaaab3e2aaaab
-DATA convolveTilesKernelConstants<>+24(SB)/8, $0x3e2aaaab3e2aaaab
-DATA convolveTilesKernelConstants<>+32(SB)/8, $0x3f8000003f800000
-DATA convolveTilesKernelConstants<>+40(SB)/8, $0x3f8000003f800000
-GLOBL convolveTilesKernelConstants<>(SB), RODATA|NOPTR, $48
+DATA convolveOneGroupConstants<>+0(SB)/8, $0xc0400000c0400000
+DATA convolveOneGroupConstants<>+8(SB)/8, $0xc0400000c0400000
+DATA convolveOneGroupConstants<>+16(SB)/8, $0x3e2aaaab3e2aaaab
+DATA convolveOneGroupConstants<>+24(SB)/8, $0x3e2aaaab3e2aaaab
+DATA convolveOneGroupConstants<>+32(SB)/8, $0x3f8000003f800000
+DATA convolveOneGroupConstants<>+40(SB)/8, $0x3f8000003f800000
+GLOBL convolveOneGroupConstants<>(SB), RODATA|NOPTR, $48
 
-TEXT ·convolveGroupsKernel(SB), NOSPLIT, $0-24
-	MOVD $convolveGroupsKernelConstants<>(SB), R26
+TEXT ·convolveNarrowGroups(SB), NOSPLIT, $0-24
+	MOVD $convolveNarrowGroupsConstants<>(SB), R26
 	MOVD c+8(FP), R0
 	MOVD 48(R0), R1
 	MOVD R1, 344(R0)
@@ -6361,6 +6466,9 @@ after_lower:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R9
+	MOVD 16(R9), R10
+	CMP $0, R10
+	BEQ runs_done_6
 
 next_run_6:
 	MOVD 0(R9), R10
@@ -6530,6 +6638,8 @@ run_done_6:
 	MOVD 16(R9), R10
 	CMP $0, R10
 	BNE next_run_6
+
+runs_done_6:
 
 summed:
 	MOVD R1, 288(R0)
@@ -6790,6 +6900,9 @@ lower:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R8
+	MOVD 16(R8), R9
+	CMP $0, R9
+	BEQ runs_done
 
 next_run:
 	MOVD 0(R8), R9
@@ -6937,6 +7050,8 @@ run_done:
 	MOVD 16(R8), R9
 	CMP $0, R9
 	BNE next_run
+
+runs_done:
 	B summed
 
 after_rows5:
@@ -6963,6 +7078,9 @@ after_rows5:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R7
+	MOVD 16(R7), R8
+	CMP $0, R8
+	BEQ runs_done_2
 
 next_run_2:
 	MOVD 0(R7), R8
@@ -7088,6 +7206,8 @@ run_done_2:
 	MOVD 16(R7), R8
 	CMP $0, R8
 	BNE next_run_2
+
+runs_done_2:
 	B summed
 
 after_rows4:
@@ -7112,6 +7232,9 @@ after_rows4:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R6
+	MOVD 16(R6), R7
+	CMP $0, R7
+	BEQ runs_done_3
 
 next_run_3:
 	MOVD 0(R6), R7
@@ -7215,6 +7338,8 @@ run_done_3:
 	MOVD 16(R6), R7
 	CMP $0, R7
 	BNE next_run_3
+
+runs_done_3:
 	B summed
 
 after_rows3:
@@ -7237,6 +7362,9 @@ after_rows3:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R5
+	MOVD 16(R5), R6
+	CMP $0, R6
+	BEQ runs_done_4
 
 next_run_4:
 	MOVD 0(R5), R6
@@ -7318,6 +7446,8 @@ run_done_4:
 	MOVD 16(R5), R6
 	CMP $0, R6
 	BNE next_run_4
+
+runs_done_4:
 	B summed
 
 after_rows2:
@@ -7338,6 +7468,9 @@ after_rows2:
 	ADD R2, R3, R2
 	MOVD 376(R0), R3
 	MOVD 88(R0), R4
+	MOVD 16(R4), R5
+	CMP $0, R5
+	BEQ runs_done_5
 
 next_run_5:
 	MOVD 0(R4), R5
@@ -7397,6 +7530,8 @@ run_done_5:
 	MOVD 16(R4), R5
 	CMP $0, R5
 	BNE next_run_5
+
+runs_done_5:
 	B summed
 
 after_rows1:
@@ -8205,14 +8340,906 @@ accumulate_2:
 rows_done_7:
 	B after_accumulate_2
 
-DATA convolveGroupsKernelConstants<>+0(SB)/8, $0x0404040404040404
-DATA convolveGroupsKernelConstants<>+8(SB)/8, $0x0404040404040404
-DATA convolveGroupsKernelConstants<>+16(SB)/8, $0x0302010003020100
-DATA convolveGroupsKernelConstants<>+24(SB)/8, $0x0302010003020100
-DATA convolveGroupsKernelConstants<>+32(SB)/8, $0xc0400000c0400000
-DATA convolveGroupsKernelConstants<>+40(SB)/8, $0xc0400000c0400000
-DATA convolveGroupsKernelConstants<>+48(SB)/8, $0x3e2aaaab3e2aaaab
-DATA convolveGroupsKernelConstants<>+56(SB)/8, $0x3e2aaaab3e2aaaab
-DATA convolveGroupsKernelConstants<>+64(SB)/8, $0x3f8000003f800000
-DATA convolveGroupsKernelConstants<>+72(SB)/8, $0x3f8000003f800000
-GLOBL convolveGroupsKernelConstants<>(SB), RODATA|NOPTR, $80
+DATA convolveNarrowGroupsConstants<>+0(SB)/8, $0x0404040404040404
+DATA convolveNarrowGroupsConstants<>+8(SB)/8, $0x0404040404040404
+DATA convolveNarrowGroupsConstants<>+16(SB)/8, $0x0302010003020100
+DATA convolveNarrowGroupsConstants<>+24(SB)/8, $0x0302010003020100
+DATA convolveNarrowGroupsConstants<>+32(SB)/8, $0xc0400000c0400000
+DATA convolveNarrowGroupsConstants<>+40(SB)/8, $0xc0400000c0400000
+DATA convolveNarrowGroupsConstants<>+48(SB)/8, $0x3e2aaaab3e2aaaab
+DATA convolveNarrowGroupsConstants<>+56(SB)/8, $0x3e2aaaab3e2aaaab
+DATA convolveNarrowGroupsConstants<>+64(SB)/8, $0x3f8000003f800000
+DATA convolveNarrowGroupsConstants<>+72(SB)/8, $0x3f8000003f800000
+GLOBL convolveNarrowGroupsConstants<>(SB), RODATA|NOPTR, $80
+
+TEXT ·convolveFours(SB), NOSPLIT, $0-24
+	MOVD $convolveFoursConstants<>(SB), R26
+	MOVD c+8(FP), R0
+	MOVD 48(R0), R1
+	MOVD R1, 344(R0)
+	MOVD 80(R0), R1
+	MOVD R1, 352(R0)
+	MOVD 152(R0), R1
+	MOVD R1, 400(R0)
+
+next_pixels:
+	MOVD 336(R0), R1
+	CMP $0, R1
+	BNE look_at_source
+
+after_look_at_source:
+	MOVD 112(R0), R1
+	MOVD 136(R0), R2
+	MOVD R2, 368(R0)
+
+next_strip:
+	MOVD R1, 360(R0)
+	MOVD weights+0(FP), R2
+	MOVD 8(R1), R3
+	ADD R3, R2, R2
+	MOVD R2, 376(R0)
+	MOVD 16(R1), R2
+	MOVD R2, 384(R0)
+	MOVD 24(R1), R1
+	MOVD R1, 392(R0)
+
+next_columns:
+
+	// Tiles of 4 columns.
+
+same_width:
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	MOVBU 176(R0), R1
+	CMP $0, R1
+	BNE resume
+
+after_resume:
+	MOVD 376(R0), R1
+	MOVD 280(R0), R2
+	CMP $0, R2
+	BNE look_ahead
+
+after_look_ahead:
+	MOVD 72(R0), R2
+	CMP $6, R2
+	BNE lower
+
+after_lower:
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R5
+	ADD R2, R5, R5
+	MOVD 48(R3), R6
+	ADD R2, R6, R6
+	MOVD 72(R3), R7
+	ADD R2, R7, R7
+	MOVD 96(R3), R8
+	ADD R2, R8, R8
+	MOVD 120(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R9
+	MOVD 16(R9), R10
+	CMP $0, R10
+	BEQ runs_done_6
+
+next_run_6:
+	MOVD 0(R9), R10
+	ADD R10, R4, R4
+	ADD R10, R5, R5
+	ADD R10, R6, R6
+	ADD R10, R7, R7
+	ADD R10, R8, R8
+	ADD R10, R2, R2
+	MOVD 8(R9), R10
+	ADD R10, R3, R3
+	FMOVQ.P 16(R4), F6
+	FMOVQ.P 16(R5), F7
+	FMOVQ.P 16(R6), F8
+	FMOVQ.P 16(R7), F9
+	FMOVQ.P 16(R8), F10
+	FMOVQ.P 16(R2), F11
+	FMOVQ 0(R3), F12
+	WORD $0x4f861180 // fmla v0.4s, v12.4s, v6.s[0]
+	WORD $0x4f871181 // fmla v1.4s, v12.4s, v7.s[0]
+	WORD $0x4f881182 // fmla v2.4s, v12.4s, v8.s[0]
+	WORD $0x4f891183 // fmla v3.4s, v12.4s, v9.s[0]
+	WORD $0x4f8a1184 // fmla v4.4s, v12.4s, v10.s[0]
+	WORD $0x4f8b1185 // fmla v5.4s, v12.4s, v11.s[0]
+	FMOVQ 64(R3), F12
+	WORD $0x4fa61180 // fmla v0.4s, v12.4s, v6.s[1]
+	WORD $0x4fa71181 // fmla v1.4s, v12.4s, v7.s[1]
+	WORD $0x4fa81182 // fmla v2.4s, v12.4s, v8.s[1]
+	WORD $0x4fa91183 // fmla v3.4s, v12.4s, v9.s[1]
+	WORD $0x4faa1184 // fmla v4.4s, v12.4s, v10.s[1]
+	WORD $0x4fab1185 // fmla v5.4s, v12.4s, v11.s[1]
+	FMOVQ 128(R3), F12
+	WORD $0x4f861980 // fmla v0.4s, v12.4s, v6.s[2]
+	WORD $0x4f871981 // fmla v1.4s, v12.4s, v7.s[2]
+	WORD $0x4f881982 // fmla v2.4s, v12.4s, v8.s[2]
+	WORD $0x4f891983 // fmla v3.4s, v12.4s, v9.s[2]
+	WORD $0x4f8a1984 // fmla v4.4s, v12.4s, v10.s[2]
+	WORD $0x4f8b1985 // fmla v5.4s, v12.4s, v11.s[2]
+	FMOVQ 192(R3), F12
+	WORD $0x4fa61980 // fmla v0.4s, v12.4s, v6.s[3]
+	WORD $0x4fa71981 // fmla v1.4s, v12.4s, v7.s[3]
+	WORD $0x4fa81982 // fmla v2.4s, v12.4s, v8.s[3]
+	WORD $0x4fa91983 // fmla v3.4s, v12.4s, v9.s[3]
+	WORD $0x4faa1984 // fmla v4.4s, v12.4s, v10.s[3]
+	WORD $0x4fab1985 // fmla v5.4s, v12.4s, v11.s[3]
+	ADD $256, R3, R3
+	ADD $24, R9, R9
+	MOVD 16(R9), R10
+	CMP $0, R10
+	BNE next_run_6
+
+runs_done_6:
+
+summed:
+	MOVD R1, 288(R0)
+	MOVBU 177(R0), R1
+	CMP $0, R1
+	BNE pause
+
+after_pause:
+	MOVD 344(R0), R1
+	MOVD 384(R0), R2
+	MOVD 72(R0), R3
+	MOVD 184(R0), R4
+	CMP $0, R4
+	BEQ after_bias
+	FMOVS 256(R0), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	MOVD 184(R0), R4
+	ADD R2, R4, R4
+	FMOVQ 0(R4), F7
+	WORD $0x4e26d4e6 // fadd v6.4s, v7.4s, v6.4s
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+
+after_bias:
+	MOVD 208(R0), R4
+	CMP $0, R4
+	BNE residual
+
+after_residual:
+	MOVD 240(R0), R4
+	CMP $0, R4
+	BEQ rectified
+	CMP $2, R4
+	BGT rare_rectifier
+	MOVD 184(R0), R5
+	CMP $0, R5
+	BEQ rare_rectifier
+
+clamp:
+	FMOVS 248(R0), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
+	WORD $0x4e21f4c1 // fmax v1.4s, v6.4s, v1.4s
+	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
+	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
+	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
+	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
+	CMP $1, R4
+	BEQ rectified
+	FMOVS 252(R0), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	WORD $0x4ea0f4c0 // fmin v0.4s, v6.4s, v0.4s
+	WORD $0x4ea1f4c1 // fmin v1.4s, v6.4s, v1.4s
+	WORD $0x4ea2f4c2 // fmin v2.4s, v6.4s, v2.4s
+	WORD $0x4ea3f4c3 // fmin v3.4s, v6.4s, v3.4s
+	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
+	WORD $0x4ea5f4c5 // fmin v5.4s, v6.4s, v5.4s
+
+rectified:
+	MOVBU 272(R0), R4
+	CMP $0, R4
+	BNE accumulate
+
+after_accumulate:
+	MOVD 0(R0), R4
+	ADD R2, R4, R2
+	MOVD 320(R0), R4
+	MOVD 8(R1), R5
+	ADD R2, R5, R5
+	FMOVQ F0, 0(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $1, R3
+	BLE rows_done_5
+	MOVD 32(R1), R5
+	ADD R2, R5, R5
+	FMOVQ F1, 0(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $2, R3
+	BLE rows_done_5
+	MOVD 56(R1), R5
+	ADD R2, R5, R5
+	FMOVQ F2, 0(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $3, R3
+	BLE rows_done_5
+	MOVD 80(R1), R5
+	ADD R2, R5, R5
+	FMOVQ F3, 0(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $4, R3
+	BLE rows_done_5
+	MOVD 104(R1), R5
+	ADD R2, R5, R5
+	FMOVQ F4, 0(R5)
+	ADD R4, R5, R5
+	PRFM 0(R5), PLDL1KEEP
+	CMP $5, R3
+	BLE rows_done_5
+	MOVD 128(R1), R1
+	ADD R2, R1, R1
+	FMOVQ F5, 0(R1)
+	ADD R4, R1, R1
+	PRFM 0(R1), PLDL1KEEP
+
+rows_done_5:
+
+tile_done:
+	MOVD 392(R0), R1
+	SUB $4, R1, R1
+	MOVD R1, 392(R0)
+	CMP $0, R1
+	BLE strip_done
+	MOVD 384(R0), R2
+	ADD $16, R2, R2
+	MOVD R2, 384(R0)
+	MOVD 376(R0), R2
+	ADD $16, R2, R2
+	MOVD R2, 376(R0)
+	CMP $8, R1
+	BGE same_width
+	B next_columns
+
+other_width:
+
+strip_done:
+	MOVD 360(R0), R1
+	ADD $96, R1, R1
+	MOVD 368(R0), R2
+	SUB $1, R2, R2
+	MOVD R2, 368(R0)
+	CMP $0, R2
+	BNE next_strip
+	MOVD 72(R0), R1
+	MOVD $24, R2
+	MUL R2, R1, R1
+	MOVD 344(R0), R2
+	ADD R1, R2, R1
+	MOVD R1, 344(R0)
+	MOVD 352(R0), R1
+	SUB $1, R1, R1
+	MOVD R1, 352(R0)
+	CMP $0, R1
+	BNE next_pixels
+	RET
+
+look_at_source:
+	MOVD 280(R0), R1
+	CMP $0, R1
+	BNE after_idle
+	MOVD 24(R0), R1
+	MOVD 344(R0), R2
+	MOVD 0(R2), R2
+	ADD R2, R1, R1
+	MOVD 336(R0), R2
+	ADD R2, R1, R1
+	MOVD $1, R2
+	MOVD R2, 280(R0)
+	MOVD R1, 288(R0)
+	MOVD 336(R0), R2
+	ADD R2, R1, R1
+	MOVD R1, 296(R0)
+
+after_idle:
+	B after_look_at_source
+
+resume:
+	MOVD 400(R0), R1
+	MOVD 72(R0), R2
+	FMOVQ.P 16(R1), F0
+	CMP $1, R2
+	BLE rows_done
+	FMOVQ.P 16(R1), F1
+	CMP $2, R2
+	BLE rows_done
+	FMOVQ.P 16(R1), F2
+	CMP $3, R2
+	BLE rows_done
+	FMOVQ.P 16(R1), F3
+	CMP $4, R2
+	BLE rows_done
+	FMOVQ.P 16(R1), F4
+	CMP $5, R2
+	BLE rows_done
+	FMOVQ.P 16(R1), F5
+
+rows_done:
+	MOVBU 177(R0), R1
+	CMP $0, R1
+	BNE after_last
+	MOVD 72(R0), R1
+	LSL $4, R1, R1
+	MOVD 400(R0), R2
+	ADD R1, R2, R1
+	MOVD R1, 400(R0)
+
+after_last:
+	B after_resume
+
+look_ahead:
+	MOVD 288(R0), R1
+	MOVD 296(R0), R2
+	CMP R2, R1
+	BLT after_next_piece
+	MOVD 312(R0), R1
+	MOVD 296(R0), R2
+	ADD R1, R2, R1
+	MOVD R1, 296(R0)
+	MOVD 304(R0), R2
+	SUB R2, R1, R1
+	MOVD 280(R0), R2
+	SUB $1, R2, R2
+	MOVD R2, 280(R0)
+	CMP $0, R2
+	BNE after_no_piece
+	MOVD 376(R0), R1
+
+after_no_piece:
+
+after_next_piece:
+	B after_look_ahead
+
+lower:
+	MOVD 72(R0), R2
+	CMP $5, R2
+	BNE after_rows5
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R5
+	ADD R2, R5, R5
+	MOVD 48(R3), R6
+	ADD R2, R6, R6
+	MOVD 72(R3), R7
+	ADD R2, R7, R7
+	MOVD 96(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R8
+	MOVD 16(R8), R9
+	CMP $0, R9
+	BEQ runs_done
+
+next_run:
+	MOVD 0(R8), R9
+	ADD R9, R4, R4
+	ADD R9, R5, R5
+	ADD R9, R6, R6
+	ADD R9, R7, R7
+	ADD R9, R2, R2
+	MOVD 8(R8), R9
+	ADD R9, R3, R3
+	FMOVQ.P 16(R4), F6
+	FMOVQ.P 16(R5), F7
+	FMOVQ.P 16(R6), F8
+	FMOVQ.P 16(R7), F9
+	FMOVQ.P 16(R2), F10
+	FMOVQ 0(R3), F11
+	WORD $0x4f861160 // fmla v0.4s, v11.4s, v6.s[0]
+	WORD $0x4f871161 // fmla v1.4s, v11.4s, v7.s[0]
+	WORD $0x4f881162 // fmla v2.4s, v11.4s, v8.s[0]
+	WORD $0x4f891163 // fmla v3.4s, v11.4s, v9.s[0]
+	WORD $0x4f8a1164 // fmla v4.4s, v11.4s, v10.s[0]
+	FMOVQ 64(R3), F11
+	WORD $0x4fa61160 // fmla v0.4s, v11.4s, v6.s[1]
+	WORD $0x4fa71161 // fmla v1.4s, v11.4s, v7.s[1]
+	WORD $0x4fa81162 // fmla v2.4s, v11.4s, v8.s[1]
+	WORD $0x4fa91163 // fmla v3.4s, v11.4s, v9.s[1]
+	WORD $0x4faa1164 // fmla v4.4s, v11.4s, v10.s[1]
+	FMOVQ 128(R3), F11
+	WORD $0x4f861960 // fmla v0.4s, v11.4s, v6.s[2]
+	WORD $0x4f871961 // fmla v1.4s, v11.4s, v7.s[2]
+	WORD $0x4f881962 // fmla v2.4s, v11.4s, v8.s[2]
+	WORD $0x4f891963 // fmla v3.4s, v11.4s, v9.s[2]
+	WORD $0x4f8a1964 // fmla v4.4s, v11.4s, v10.s[2]
+	FMOVQ 192(R3), F11
+	WORD $0x4fa61960 // fmla v0.4s, v11.4s, v6.s[3]
+	WORD $0x4fa71961 // fmla v1.4s, v11.4s, v7.s[3]
+	WORD $0x4fa81962 // fmla v2.4s, v11.4s, v8.s[3]
+	WORD $0x4fa91963 // fmla v3.4s, v11.4s, v9.s[3]
+	WORD $0x4faa1964 // fmla v4.4s, v11.4s, v10.s[3]
+	ADD $256, R3, R3
+	ADD $24, R8, R8
+	MOVD 16(R8), R9
+	CMP $0, R9
+	BNE next_run
+
+runs_done:
+	B summed
+
+after_rows5:
+	MOVD 72(R0), R2
+	CMP $4, R2
+	BNE after_rows4
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R5
+	ADD R2, R5, R5
+	MOVD 48(R3), R6
+	ADD R2, R6, R6
+	MOVD 72(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R7
+	MOVD 16(R7), R8
+	CMP $0, R8
+	BEQ runs_done_2
+
+next_run_2:
+	MOVD 0(R7), R8
+	ADD R8, R4, R4
+	ADD R8, R5, R5
+	ADD R8, R6, R6
+	ADD R8, R2, R2
+	MOVD 8(R7), R8
+	ADD R8, R3, R3
+	FMOVQ.P 16(R4), F6
+	FMOVQ.P 16(R5), F7
+	FMOVQ.P 16(R6), F8
+	FMOVQ.P 16(R2), F9
+	FMOVQ 0(R3), F10
+	WORD $0x4f861140 // fmla v0.4s, v10.4s, v6.s[0]
+	WORD $0x4f871141 // fmla v1.4s, v10.4s, v7.s[0]
+	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
+	WORD $0x4f891143 // fmla v3.4s, v10.4s, v9.s[0]
+	FMOVQ 64(R3), F10
+	WORD $0x4fa61140 // fmla v0.4s, v10.4s, v6.s[1]
+	WORD $0x4fa71141 // fmla v1.4s, v10.4s, v7.s[1]
+	WORD $0x4fa81142 // fmla v2.4s, v10.4s, v8.s[1]
+	WORD $0x4fa91143 // fmla v3.4s, v10.4s, v9.s[1]
+	FMOVQ 128(R3), F10
+	WORD $0x4f861940 // fmla v0.4s, v10.4s, v6.s[2]
+	WORD $0x4f871941 // fmla v1.4s, v10.4s, v7.s[2]
+	WORD $0x4f881942 // fmla v2.4s, v10.4s, v8.s[2]
+	WORD $0x4f891943 // fmla v3.4s, v10.4s, v9.s[2]
+	FMOVQ 192(R3), F10
+	WORD $0x4fa61940 // fmla v0.4s, v10.4s, v6.s[3]
+	WORD $0x4fa71941 // fmla v1.4s, v10.4s, v7.s[3]
+	WORD $0x4fa81942 // fmla v2.4s, v10.4s, v8.s[3]
+	WORD $0x4fa91943 // fmla v3.4s, v10.4s, v9.s[3]
+	ADD $256, R3, R3
+	ADD $24, R7, R7
+	MOVD 16(R7), R8
+	CMP $0, R8
+	BNE next_run_2
+
+runs_done_2:
+	B summed
+
+after_rows4:
+	MOVD 72(R0), R2
+	CMP $3, R2
+	BNE after_rows3
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R5
+	ADD R2, R5, R5
+	MOVD 48(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R6
+	MOVD 16(R6), R7
+	CMP $0, R7
+	BEQ runs_done_3
+
+next_run_3:
+	MOVD 0(R6), R7
+	ADD R7, R4, R4
+	ADD R7, R5, R5
+	ADD R7, R2, R2
+	MOVD 8(R6), R7
+	ADD R7, R3, R3
+	FMOVQ.P 16(R4), F6
+	FMOVQ.P 16(R5), F7
+	FMOVQ.P 16(R2), F8
+	FMOVQ 0(R3), F9
+	WORD $0x4f861120 // fmla v0.4s, v9.4s, v6.s[0]
+	WORD $0x4f871121 // fmla v1.4s, v9.4s, v7.s[0]
+	WORD $0x4f881122 // fmla v2.4s, v9.4s, v8.s[0]
+	FMOVQ 64(R3), F9
+	WORD $0x4fa61120 // fmla v0.4s, v9.4s, v6.s[1]
+	WORD $0x4fa71121 // fmla v1.4s, v9.4s, v7.s[1]
+	WORD $0x4fa81122 // fmla v2.4s, v9.4s, v8.s[1]
+	FMOVQ 128(R3), F9
+	WORD $0x4f861920 // fmla v0.4s, v9.4s, v6.s[2]
+	WORD $0x4f871921 // fmla v1.4s, v9.4s, v7.s[2]
+	WORD $0x4f881922 // fmla v2.4s, v9.4s, v8.s[2]
+	FMOVQ 192(R3), F9
+	WORD $0x4fa61920 // fmla v0.4s, v9.4s, v6.s[3]
+	WORD $0x4fa71921 // fmla v1.4s, v9.4s, v7.s[3]
+	WORD $0x4fa81922 // fmla v2.4s, v9.4s, v8.s[3]
+	ADD $256, R3, R3
+	ADD $24, R6, R6
+	MOVD 16(R6), R7
+	CMP $0, R7
+	BNE next_run_3
+
+runs_done_3:
+	B summed
+
+after_rows3:
+	MOVD 72(R0), R2
+	CMP $2, R2
+	BNE after_rows2
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R4
+	ADD R2, R4, R4
+	MOVD 24(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R5
+	MOVD 16(R5), R6
+	CMP $0, R6
+	BEQ runs_done_4
+
+next_run_4:
+	MOVD 0(R5), R6
+	ADD R6, R4, R4
+	ADD R6, R2, R2
+	MOVD 8(R5), R6
+	ADD R6, R3, R3
+	FMOVQ.P 16(R4), F6
+	FMOVQ.P 16(R2), F7
+	FMOVQ 0(R3), F8
+	WORD $0x4f861100 // fmla v0.4s, v8.4s, v6.s[0]
+	WORD $0x4f871101 // fmla v1.4s, v8.4s, v7.s[0]
+	FMOVQ 64(R3), F8
+	WORD $0x4fa61100 // fmla v0.4s, v8.4s, v6.s[1]
+	WORD $0x4fa71101 // fmla v1.4s, v8.4s, v7.s[1]
+	FMOVQ 128(R3), F8
+	WORD $0x4f861900 // fmla v0.4s, v8.4s, v6.s[2]
+	WORD $0x4f871901 // fmla v1.4s, v8.4s, v7.s[2]
+	FMOVQ 192(R3), F8
+	WORD $0x4fa61900 // fmla v0.4s, v8.4s, v6.s[3]
+	WORD $0x4fa71901 // fmla v1.4s, v8.4s, v7.s[3]
+	ADD $256, R3, R3
+	ADD $24, R5, R5
+	MOVD 16(R5), R6
+	CMP $0, R6
+	BNE next_run_4
+
+runs_done_4:
+	B summed
+
+after_rows2:
+	MOVD 72(R0), R2
+	CMP $1, R2
+	BNE after_rows1
+	MOVD 360(R0), R2
+	MOVD 344(R0), R3
+	MOVD 24(R0), R4
+	MOVD 0(R2), R2
+	ADD R2, R4, R2
+	MOVD 0(R3), R3
+	ADD R2, R3, R2
+	MOVD 376(R0), R3
+	MOVD 88(R0), R4
+	MOVD 16(R4), R5
+	CMP $0, R5
+	BEQ runs_done_5
+
+next_run_5:
+	MOVD 0(R4), R5
+	ADD R5, R2, R2
+	MOVD 8(R4), R5
+	ADD R5, R3, R3
+	FMOVQ.P 16(R2), F6
+	FMOVQ 0(R3), F7
+	WORD $0x4f8610e0 // fmla v0.4s, v7.4s, v6.s[0]
+	FMOVQ 64(R3), F7
+	WORD $0x4fa610e0 // fmla v0.4s, v7.4s, v6.s[1]
+	FMOVQ 128(R3), F7
+	WORD $0x4f8618e0 // fmla v0.4s, v7.4s, v6.s[2]
+	FMOVQ 192(R3), F7
+	WORD $0x4fa618e0 // fmla v0.4s, v7.4s, v6.s[3]
+	ADD $256, R3, R3
+	ADD $24, R4, R4
+	MOVD 16(R4), R5
+	CMP $0, R5
+	BNE next_run_5
+
+runs_done_5:
+	B summed
+
+after_rows1:
+	B after_lower
+
+pause:
+	MOVD 400(R0), R1
+	MOVD 72(R0), R2
+	FMOVQ.P F0, 16(R1)
+	CMP $1, R2
+	BLE rows_done_2
+	FMOVQ.P F1, 16(R1)
+	CMP $2, R2
+	BLE rows_done_2
+	FMOVQ.P F2, 16(R1)
+	CMP $3, R2
+	BLE rows_done_2
+	FMOVQ.P F3, 16(R1)
+	CMP $4, R2
+	BLE rows_done_2
+	FMOVQ.P F4, 16(R1)
+	CMP $5, R2
+	BLE rows_done_2
+	FMOVQ.P F5, 16(R1)
+
+rows_done_2:
+	MOVD 72(R0), R1
+	LSL $4, R1, R1
+	MOVD 400(R0), R2
+	ADD R1, R2, R1
+	MOVD R1, 400(R0)
+	B tile_done
+
+residual:
+	MOVD 208(R0), R4
+	ADD R2, R4, R4
+	MOVD 328(R0), R5
+	MOVD 16(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $1, R3
+	BLE rows_done_3
+	MOVD 40(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $2, R3
+	BLE rows_done_3
+	MOVD 64(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $3, R3
+	BLE rows_done_3
+	MOVD 88(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $4, R3
+	BLE rows_done_3
+	MOVD 112(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $5, R3
+	BLE rows_done_3
+	MOVD 136(R1), R6
+	ADD R4, R6, R4
+	FMOVQ 0(R4), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	ADD R5, R4, R4
+	PRFM 0(R4), PLDL1KEEP
+
+rows_done_3:
+	B after_residual
+
+rare_rectifier:
+	CMP $5, R4
+	BNE after_swish
+	FMOVQ 0(R26), F6
+	FMOVQ 16(R26), F7
+	FMOVQ 32(R26), F8
+	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
+	WORD $0x4ea6d409 // fsub v9.4s, v0.4s, v6.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x4ea9f509 // fmin v9.4s, v8.4s, v9.4s
+	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
+	WORD $0x4e21f4c1 // fmax v1.4s, v6.4s, v1.4s
+	WORD $0x4ea6d429 // fsub v9.4s, v1.4s, v6.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x4ea9f509 // fmin v9.4s, v8.4s, v9.4s
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
+	WORD $0x4ea6d449 // fsub v9.4s, v2.4s, v6.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x4ea9f509 // fmin v9.4s, v8.4s, v9.4s
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
+	WORD $0x4ea6d469 // fsub v9.4s, v3.4s, v6.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x4ea9f509 // fmin v9.4s, v8.4s, v9.4s
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
+	WORD $0x4ea6d489 // fsub v9.4s, v4.4s, v6.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x4ea9f509 // fmin v9.4s, v8.4s, v9.4s
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
+	WORD $0x4ea6d4a6 // fsub v6.4s, v5.4s, v6.4s
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	B rectified
+
+after_swish:
+	FMOVS 260(R0), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	CMP $4, R4
+	BNE after_leak
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6ea0e4e8 // fcmgt v8.4s, v7.4s, v0.4s
+	WORD $0x6e26dc09 // fmul v9.4s, v0.4s, v6.4s
+	WORD $0x6e601d28 // bsl v8.16b, v9.16b, v0.16b
+	VMOV V8.B16, V0.B16
+	WORD $0x6ea1e4e8 // fcmgt v8.4s, v7.4s, v1.4s
+	WORD $0x6e26dc29 // fmul v9.4s, v1.4s, v6.4s
+	WORD $0x6e611d28 // bsl v8.16b, v9.16b, v1.16b
+	VMOV V8.B16, V1.B16
+	WORD $0x6ea2e4e8 // fcmgt v8.4s, v7.4s, v2.4s
+	WORD $0x6e26dc49 // fmul v9.4s, v2.4s, v6.4s
+	WORD $0x6e621d28 // bsl v8.16b, v9.16b, v2.16b
+	VMOV V8.B16, V2.B16
+	WORD $0x6ea3e4e8 // fcmgt v8.4s, v7.4s, v3.4s
+	WORD $0x6e26dc69 // fmul v9.4s, v3.4s, v6.4s
+	WORD $0x6e631d28 // bsl v8.16b, v9.16b, v3.16b
+	VMOV V8.B16, V3.B16
+	WORD $0x6ea4e4e8 // fcmgt v8.4s, v7.4s, v4.4s
+	WORD $0x6e26dc89 // fmul v9.4s, v4.4s, v6.4s
+	WORD $0x6e641d28 // bsl v8.16b, v9.16b, v4.16b
+	VMOV V8.B16, V4.B16
+	WORD $0x6ea5e4e7 // fcmgt v7.4s, v7.4s, v5.4s
+	WORD $0x6e26dca6 // fmul v6.4s, v5.4s, v6.4s
+	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
+	VMOV V7.B16, V5.B16
+	B rectified
+
+after_leak:
+	CMP $3, R4
+	BNE after_ramp
+	FMOVS 264(R0), F7
+	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
+	VMOV V7.B16, V8.B16
+	WORD $0x4e26cc08 // fmla v8.4s, v0.4s, v6.4s
+	VMOV V8.B16, V0.B16
+	VMOV V7.B16, V8.B16
+	WORD $0x4e26cc28 // fmla v8.4s, v1.4s, v6.4s
+	VMOV V8.B16, V1.B16
+	VMOV V7.B16, V8.B16
+	WORD $0x4e26cc48 // fmla v8.4s, v2.4s, v6.4s
+	VMOV V8.B16, V2.B16
+	VMOV V7.B16, V8.B16
+	WORD $0x4e26cc68 // fmla v8.4s, v3.4s, v6.4s
+	VMOV V8.B16, V3.B16
+	VMOV V7.B16, V8.B16
+	WORD $0x4e26cc88 // fmla v8.4s, v4.4s, v6.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
+	VMOV V7.B16, V5.B16
+
+after_ramp:
+	FMOVS 256(R0), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	B clamp
+
+accumulate:
+	MOVD 0(R0), R4
+	ADD R2, R4, R4
+	MOVD 320(R0), R5
+	MOVD 8(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $1, R3
+	BLE rows_done_4
+	MOVD 32(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $2, R3
+	BLE rows_done_4
+	MOVD 56(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $3, R3
+	BLE rows_done_4
+	MOVD 80(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $4, R3
+	BLE rows_done_4
+	MOVD 104(R1), R6
+	ADD R4, R6, R6
+	FMOVQ 0(R6), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	ADD R5, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	CMP $5, R3
+	BLE rows_done_4
+	MOVD 128(R1), R6
+	ADD R4, R6, R4
+	FMOVQ 0(R4), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	ADD R5, R4, R4
+	PRFM 0(R4), PLDL1KEEP
+
+rows_done_4:
+	B after_accumulate
+
+DATA convolveFoursConstants<>+0(SB)/8, $0xc0400000c0400000
+DATA convolveFoursConstants<>+8(SB)/8, $0xc0400000c0400000
+DATA convolveFoursConstants<>+16(SB)/8, $0x3e2aaaab3e2aaaab
+DATA convolveFoursConstants<>+24(SB)/8, $0x3e2aaaab3e2aaaab
+DATA convolveFoursConstants<>+32(SB)/8, $0x3f8000003f800000
+DATA convolveFoursConstants<>+40(SB)/8, $0x3f8000003f800000
+GLOBL convolveFoursConstants<>(SB), RODATA|NOPTR, $48

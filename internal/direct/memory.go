@@ -42,7 +42,7 @@ func (b *blocking) divide(a *arena, s *Shape) (m memory) {
 	m.ySegments, m.xSegments = take[segment](a, mostSegments(s.Ky)), take[segment](a, mostSegments(s.Kx))
 	m.classes = take[class](a, min(band, min(band, mostSegments(s.Ky))*min(band, mostSegments(s.Kx))))
 	m.pixels = take[scalar.OutputPixel](a, band)
-	m.runs = take[scalar.TapRun](a, min(s.Ky*s.Kx, b.blockDepth)+2)
+	m.runs = take[scalar.TapRun](a, min(s.Ky*s.Kx, b.blockDepth)+1)
 	m.strips = take[scalar.Strip](a, strips)
 	if b.widens {
 		m.widened = take[float32](a, b.blockPanels*b.widenedStride())

@@ -40,12 +40,13 @@ func (a *Axis) reached(tap int) (first, end int) {
 // A class is some of the table of pixels. They have the same taps inside the image.
 type class struct{ pixels, yTaps, xTaps span }
 
-// sortPixels fills in the table of a band's pixels, which are numbered line by line and image by image, and returns its classes.
-func (t *task[W]) sortPixels(band span) []class {
+// sortPixels fills in the table and the classes of a band's pixels, which are numbered line by line and image by image.
+func (t *task[W]) sortPixels(band span) {
 	width, height := t.X.Outputs, t.Y.Outputs
 	lines := span{band.first / width, (band.end-1)/width + 1}
 	images := span{lines.first / height, (lines.end-1)/height + 1}
-	classes, listed := 0, 0
+	t.classes = t.classes[:0]
+	listed := 0
 	for _, y := range t.ySegments {
 		for _, x := range t.xSegments {
 			first := listed
@@ -61,12 +62,10 @@ func (t *task[W]) sortPixels(band span) []class {
 				}
 			}
 			if listed > first {
-				t.classes[classes] = class{span{first, listed}, y.taps, x.taps}
-				classes++
+				t.classes = append(t.classes, class{span{first, listed}, y.taps, x.taps})
 			}
 		}
 	}
-	return t.classes[:classes]
 }
 
 // listLine lists neighbouring outputs, from that place in an image on.
@@ -103,7 +102,7 @@ func (t *task[W]) listRuns(c *class, depth span) {
 			}
 		}
 	}
-	clear(list.runs[list.count:][:2])
+	list.runs[list.count].Steps = 0
 }
 
 // A runList follows the kernel's pointers, since each run counts from where the last has left them.

@@ -29,9 +29,10 @@ const (
 	widestBlock  = 64        // panels
 	mostStrips   = 256       // in a block
 
-	bandBytes   = 128 << 10 // of a band's results in one block
-	lowestBand  = 192       // Fetching a block of weights then takes a small part of the time.
-	tallestBand = 2048
+	bandBytes         = 128 << 10 // of a band's results in one block
+	lowestBand        = 192       // Fetching a block of weights then takes a small part of the time.
+	tallestBand       = 2048
+	tallestReusedBand = 384 // Its table of pixels stays in the first cache.
 )
 
 func isHalf[W product.Weight]() bool { return unsafe.Sizeof(W(0)) == 2 }

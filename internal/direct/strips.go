@@ -17,18 +17,29 @@ func lanes() int {
 	return 8
 }
 
-// groupsPerStrip is above 1 if narrow groups can share a register. Their outputs must fit it, and so must
-// the distance between their inputs. The kernel reads whole registers, which must stay within a pixel.
-func (s *Shape) groupsPerStrip() int {
-	if s.groupsPerPanel == 1 || s.groupIn == 0 || s.In < lanes()+s.groupIn-1 {
-		return 1
+// stripKind returns the best kernel, and the groups that it takes together. Narrow ones share a register if their
+// outputs fit it, and the distance between their inputs does too. The whole registers that it reads must stay within a pixel.
+func (s *Shape) stripKind() (kind scalar.StripKind, groups int) {
+	if s.groupsPerPanel == 1 || s.groupIn == 0 {
+		return scalar.OneGroup, 1
 	}
-	return max(min(lanes()/s.groupOut, (lanes()-1)/s.groupIn+1), 1)
+	if s.groupIn == 4 && s.groupOut == 4 && s.Out%lanes() == 0 {
+		return scalar.Fours, lanes() / 4
+	}
+	groups = min(lanes()/s.groupOut, (lanes()-1)/s.groupIn+1)
+	if groups <= 1 || s.In < s.inputsRead() {
+		return scalar.OneGroup, 1
+	}
+	return scalar.NarrowGroups, groups
 }
+
+// inputsRead is how many of a pixel's channels a strip of narrow groups reads.
+func (s *Shape) inputsRead() int { return lanes() + s.groupIn - 1 }
 
 // listStrips cuts the outputs of some panels, which lie so many elements apart. It returns the strips, in room.
 func (s *Shape) listStrips(room []scalar.Strip, panels span, panelStride int) []scalar.Strip {
-	together, outputs := s.groupsPerStrip(), span{s.firstOutput(panels.first), s.firstOutput(panels.end)}
+	kind, together := s.stripKind()
+	outputs := span{s.firstOutput(panels.first), s.firstOutput(panels.end)}
 	count := 0
 	for col := outputs.first; col < outputs.end; count++ {
 		group := col / s.groupOut
@@ -38,7 +49,10 @@ func (s *Shape) listStrips(room []scalar.Strip, panels span, panelStride int) []
 		strip.Src, strip.Dst = group*s.groupIn*floatBytes, col*floatBytes
 		strip.Weights = ((panel-panels.first)*panelStride + lane) * floatBytes
 		strip.Cols = min((group+groups)*s.groupOut, outputs.end) - col
-		if together > 1 {
+		if kind == scalar.NarrowGroups { // The last strips read from before their own channels.
+			strip.Src = min(group*s.groupIn, s.In-s.inputsRead()) * floatBytes
+		}
+		if kind != scalar.OneGroup {
 			s.listInputs(strip, group)
 		}
 		col += strip.Cols
@@ -46,13 +60,12 @@ func (s *Shape) listStrips(room []scalar.Strip, panels span, panelStride int) []
 	return room[:count]
 }
 
-// listInputs fills in the Inputs of a strip that starts with that group. The last strips read from before their own channels.
+// listInputs fills in the Inputs of a strip that starts with that group.
 func (s *Shape) listInputs(strip *scalar.Strip, group int) {
-	first := min(group*s.groupIn, s.In-(lanes()+s.groupIn-1))
-	strip.Src, strip.Inputs = first*floatBytes, [layout.Panel]int32{}
+	clear(strip.Inputs[:])
 	for col := 0; col < strip.Cols; col, group = col+s.groupOut, group+1 {
 		for j := range s.groupOut {
-			strip.Inputs[col+j] = int32(group*s.groupIn - first)
+			strip.Inputs[col+j] = int32(group*s.groupIn - strip.Src/floatBytes)
 		}
 	}
 }

@@ -16,6 +16,7 @@ type task[W product.Weight] struct {
 	*Convolution[W]
 	memory
 	kernel scalar.Convolving
+	kind   scalar.StripKind
 
 	listed      span  // the panels that the kernel's strips are for
 	paddedCols  int   // of those strips, each in whole panels
@@ -28,10 +29,12 @@ type block struct{ depth, panels span }
 // workPerCall is the multiply-adds that a slow core does in 100 µs, for which assembly can't be preempted.
 const workPerCall = 3 << 19
 
-func (c *Convolution[W]) runTask(scratch []float32, pixels, panels span) {
+// runTask ends by prefetching the first of nextPanels.
+func (c *Convolution[W]) runTask(scratch []float32, pixels, panels, nextPanels span) {
 	t := task[W]{Convolution: c, memory: c.divide(&arena{scratch: scratch}, &c.Weights.Shape)}
 	t.ySegments, t.xSegments = c.Y.segments(t.ySegments, c.Weights.Ky), c.X.segments(t.xSegments, c.Weights.Kx)
 	t.kernel = scalar.Convolving{Dst: c.Dst.Data, Src: c.Src.Data, Runs: t.runs, Strips: t.strips, Ending: c.Ending(0, 0)}
+	t.kind, _ = c.Weights.stripKind()
 	t.kernel.Accumulate = c.Accumulate && !c.keepsOld
 	t.kernel.DstAhead = layout.TileRows * c.X.DstStep * c.Dst.Stride * floatBytes
 	t.kernel.ResidualAhead = layout.TileRows * c.X.DstStep * c.ResidualStride * floatBytes
@@ -41,30 +44,45 @@ func (c *Convolution[W]) runTask(scratch []float32, pixels, panels span) {
 	}
 	bands := layout.CeilDiv(pixels.size(), c.bandPixels)
 	for i := range bands {
-		t.runBand(pixels.share(i, bands, layout.TileRows), panels, i == bands-1)
+		band := pixels.share(i, bands, layout.TileRows)
+		if i > 0 && c.isProduct {
+			t.reuseTable(band.first-pixels.first, band.size())
+		} else {
+			t.sortPixels(band)
+		}
+		if i < bands-1 {
+			t.runBand(band, panels, panels)
+		} else {
+			t.runBand(band, panels, nextPanels)
+		}
 	}
 }
 
-func (t *task[W]) runBand(band, panels span, isLast bool) {
-	classes := t.sortPixels(band)
+// reuseTable spares a product's later bands a table of their own: they are the first one, moved on and no taller.
+func (t *task[W]) reuseTable(moved, pixels int) {
+	t.classes[0].pixels.end = pixels
+	t.kernel.Src, t.kernel.Dst = t.Src.Data[moved*t.Src.Stride:], t.Dst.Data[moved*t.Dst.Stride:]
+	t.kernel.Residual = t.Ending(moved, 0).Residual
+}
+
+func (t *task[W]) runBand(band, panels, nextPanels span) {
 	t.lookAtSource()
-	start := t.blockAt(0, panels.first, panels)
-	for b := start; b.panels.size() > 0; {
+	for b := t.blockAt(0, panels.first, panels); b.panels.size() > 0; {
 		first, last := b.depth.first == 0, b.depth.end == t.Weights.depth
 		next := t.blockAt(b.depth.end, b.panels.first, panels)
 		if last {
 			next = t.blockAt(0, b.panels.end, panels)
 		}
-		if next.panels.size() == 0 && !isLast && b != start {
-			t.lookAheadTo(start)
-		} else {
-			t.lookAheadTo(next)
+		ahead := next
+		if next.panels.size() == 0 {
+			ahead = t.blockAt(0, nextPanels.first, nextPanels)
 		}
+		t.lookAhead(b, ahead)
 		if last && t.keepsOld {
 			t.keepOld(band, b.panels)
 		}
 		t.kernel.Resumes, t.kernel.Pauses = !first, !last
-		t.runBlock(b, classes)
+		t.runBlock(b)
 		t.kernel.SrcAhead = 0 // The band is in the cache now.
 		if last && t.Activation.Late() {
 			t.activate(band, b.panels)
@@ -83,9 +101,9 @@ func (t *task[W]) stored(b block) []W {
 	return t.Weights.Data[b.panels.first*t.Weights.PanelStride+b.depth.first*layout.Panel:]
 }
 
-// lookAheadTo has the kernel prefetch a block, which may be empty.
-func (t *task[W]) lookAheadTo(b block) {
-	if b.panels.size() == 0 {
+// lookAhead has the kernel prefetch b, which may be empty, while it works on the present block.
+func (t *task[W]) lookAhead(present, b block) {
+	if b.panels.size() == 0 || b == present {
 		t.kernel.Lookahead = scalar.Lookahead{}
 		return
 	}
@@ -105,7 +123,7 @@ func (t *task[W]) lookAtSource() {
 	}
 }
 
-func (t *task[W]) runBlock(b block, classes []class) {
+func (t *task[W]) runBlock(b block) {
 	if b.panels != t.listed {
 		strips := t.Weights.listStrips(t.strips, b.panels, t.kernel.PanelStride/floatBytes)
 		t.listed, t.kernel.StripCount, t.paddedCols = b.panels, len(strips), 0
@@ -114,8 +132,8 @@ func (t *task[W]) runBlock(b block, classes []class) {
 		}
 	}
 	weights, tallest := t.inFloat32(b), t.Weights.tallestTile()
-	for i := range classes {
-		c := &classes[i]
+	for i := range t.classes {
+		c := &t.classes[i]
 		t.listRuns(c, b.depth)
 		// The pixels are shared out evenly, since a low tile is slow.
 		tiles := layout.CeilDiv(c.pixels.size(), tallest)
@@ -145,25 +163,21 @@ func (t *task[W]) inFloat32(b block) []float32 {
 // It cuts them alike for each depth of a block, since a call finds its partial sums where the same call left them.
 func (t *task[W]) runTiles(weights []float32, first, rows, tiles int) {
 	const endingSteps = 16
-	k, groups := &t.kernel, t.Weights.groupsPerStrip() > 1
+	k := &t.kernel
 	for tiles > 0 {
 		k.Pixels, k.Rows = t.memory.pixels[first:], rows
 		k.Tiles = min(tiles, max(workPerCall/(rows*t.paddedCols*(t.blockDepth+endingSteps)), 1))
 		if t.partial != nil {
 			k.Partial = t.partial[first*t.paddedCols:]
 		}
-		if groups {
-			convolveGroups(weights, k)
-		} else {
-			convolveTiles(weights, k)
-		}
+		convolve(weights, k, t.kind)
 		first, tiles = first+k.Tiles*rows, tiles-k.Tiles
 	}
 }
 
 // results returns the outputs of some panels, for the i-th pixel in the table.
 func (t *task[W]) results(i int, cols span) []float32 {
-	return t.Dst.Data[t.memory.pixels[i].Dst/floatBytes:][cols.first:cols.end]
+	return t.kernel.Dst[t.memory.pixels[i].Dst/floatBytes:][cols.first:cols.end]
 }
 
 func (t *task[W]) columns(panels span) span {

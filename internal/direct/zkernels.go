@@ -11,19 +11,17 @@ import (
 )
 
 //go:noinline
-func convolveTiles(weights []float32, c *scalar.Convolving) {
+func convolve(weights []float32, c *scalar.Convolving, kind scalar.StripKind) {
 	if !tier.Vectorized() {
-		scalar.ConvolveTiles(weights, c)
+		scalar.Convolve(weights, c, kind)
 		return
 	}
-	convolveTilesKernel(format.Address(weights), unsafe.Pointer(c), len(weights))
-}
-
-//go:noinline
-func convolveGroups(weights []float32, c *scalar.Convolving) {
-	if !tier.Vectorized() {
-		scalar.ConvolveGroups(weights, c)
-		return
+	switch kind {
+	case scalar.OneGroup:
+		convolveOneGroup(format.Address(weights), unsafe.Pointer(c), len(weights))
+	case scalar.NarrowGroups:
+		convolveNarrowGroups(format.Address(weights), unsafe.Pointer(c), len(weights))
+	case scalar.Fours:
+		convolveFours(format.Address(weights), unsafe.Pointer(c), len(weights))
 	}
-	convolveGroupsKernel(format.Address(weights), unsafe.Pointer(c), len(weights))
 }

@@ -14,19 +14,28 @@ import (
 var activeTargets = &tier.Active
 
 //go:noescape
-func convolveTilesKernel(weights, c unsafe.Pointer, n int)
+func convolveOneGroup(weights, c unsafe.Pointer, n int)
 
 //go:noescape
-func convolveTilesKernelAVX2(weights, c unsafe.Pointer, n int)
+func convolveOneGroupAVX2(weights, c unsafe.Pointer, n int)
 
 //go:noescape
-func convolveTilesKernelAVX512(weights, c unsafe.Pointer, n int)
+func convolveOneGroupAVX512(weights, c unsafe.Pointer, n int)
 
 //go:noescape
-func convolveGroupsKernel(weights, c unsafe.Pointer, n int)
+func convolveNarrowGroups(weights, c unsafe.Pointer, n int)
 
 //go:noescape
-func convolveGroupsKernelAVX2(weights, c unsafe.Pointer, n int)
+func convolveNarrowGroupsAVX2(weights, c unsafe.Pointer, n int)
 
 //go:noescape
-func convolveGroupsKernelAVX512(weights, c unsafe.Pointer, n int)
+func convolveNarrowGroupsAVX512(weights, c unsafe.Pointer, n int)
+
+//go:noescape
+func convolveFours(weights, c unsafe.Pointer, n int)
+
+//go:noescape
+func convolveFoursAVX2(weights, c unsafe.Pointer, n int)
+
+//go:noescape
+func convolveFoursAVX512(weights, c unsafe.Pointer, n int)

@@ -9,7 +9,10 @@ import (
 )
 
 //go:noescape
-func convolveTilesKernel(weights, c unsafe.Pointer, n int)
+func convolveOneGroup(weights, c unsafe.Pointer, n int)
 
 //go:noescape
-func convolveGroupsKernel(weights, c unsafe.Pointer, n int)
+func convolveNarrowGroups(weights, c unsafe.Pointer, n int)
+
+//go:noescape
+func convolveFours(weights, c unsafe.Pointer, n int)

@@ -11,5 +11,6 @@ import (
 // This build has only the scalar tier, so the calls to these are compiled away.
 const unreachable = "hilo: no assembly in this build"
 
-func convolveTilesKernel(weights, c unsafe.Pointer, n int)  { panic(unreachable) }
-func convolveGroupsKernel(weights, c unsafe.Pointer, n int) { panic(unreachable) }
+func convolveOneGroup(weights, c unsafe.Pointer, n int)     { panic(unreachable) }
+func convolveNarrowGroups(weights, c unsafe.Pointer, n int) { panic(unreachable) }
+func convolveFours(weights, c unsafe.Pointer, n int)        { panic(unreachable) }

@@ -20,17 +20,26 @@ const RunUnroll = 4
 type Strip struct {
 	Src, Weights, Dst int
 	Cols              int
-	// In ConvolveGroups, a strip is at most a register of several narrow groups. Each column's inputs start so many elements
-	// after Src. Assembly reads a whole register for each step.
-	Inputs [layout.Panel]int32
+	Inputs            [layout.Panel]int32 // for several groups: how many elements after Src each column's inputs start
 }
+
+// A StripKind picks a kernel. All give the same bits.
+type StripKind int
+
+const (
+	OneGroup StripKind = iota
+	// NarrowGroups is at most a register of columns. Assembly reads a whole register of Src for each step.
+	NarrowGroups
+	// Fours is a whole register of groups that have four inputs and four outputs. Each run has four steps.
+	Fours
+)
 
 // Convolving describes tiles of a direct convolution. Their pixels all have the same taps inside the image.
 type Convolving struct {
 	Dst, Src    []float32
 	Pixels      []OutputPixel
 	Rows, Tiles int      // Each tile takes that many of the pixels, from 1 to TileRows.
-	Runs        []TapRun // up to one of no steps; assembly reads two even if the first is that
+	Runs        []TapRun // up to one of no steps
 	Strips      []Strip
 	StripCount  int
 	PanelStride int // in bytes
@@ -60,19 +69,14 @@ type Cursor struct {
 	PartialAt                     int
 }
 
-// ConvolveTiles computes the tiles. Each sum is one chain of fmas, in the order of the runs.
-func ConvolveTiles(weights []float32, c *Convolving) { c.convolve(weights, false) }
-
-// ConvolveGroups is ConvolveTiles for strips with Inputs.
-func ConvolveGroups(weights []float32, c *Convolving) { c.convolve(weights, true) }
-
-func (c *Convolving) convolve(weights []float32, hasInputs bool) {
+// Convolve computes the tiles. Each sum is one chain of fmas, in the order of the runs.
+func Convolve(weights []float32, c *Convolving, kind StripKind) {
 	partial := c.Partial
 	for _, pixel := range c.Pixels[:c.Rows*c.Tiles] {
 		for i := range c.StripCount {
 			strip := &c.Strips[i]
 			var inputs [layout.Panel]int32
-			if hasInputs {
+			if kind != OneGroup {
 				inputs = strip.Inputs
 			}
 			for first := 0; first < strip.Cols; first += layout.Panel {
