@@ -189,8 +189,8 @@ func (s *scope) useAs(v *graph.Value, needsData bool) int {
 }
 
 func (c *compiler) checkType(n *graph.Node, v *graph.Value) {
-	if v.Type != tensor.Undefined && v.Type.Element().Size() == 0 {
-		c.refuse(n, fmt.Sprintf("the type %v", v.Type.Element()))
+	if t := v.Type.Element(); t != tensor.Undefined && t.Size() == 0 {
+		c.refuse(n, fmt.Sprintf("the type %v", t))
 	}
 }
 

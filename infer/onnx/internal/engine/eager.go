@@ -40,6 +40,12 @@ func (c *Call) Keep(t *tensor.Tensor) *tensor.Tensor {
 // Charge counts bytes that a Plan piles up on the heap against the memory limit. A negative number gives them back, as the Plan must.
 func (c *Call) Charge(bytes int) { c.run.reserve(bytes) }
 
+// Retain is Charge for the new items of a container that is an output. They count until the node's graph is done.
+func (c *Call) Retain(bytes int) {
+	c.run.reserve(bytes)
+	c.frame.retained += bytes
+}
+
 // Give is Set for a tensor on the heap that nothing else refers to. It can then leave the model without a copy.
 func (c *Call) Give(output int, t *tensor.Tensor) {
 	c.Set(output, t)

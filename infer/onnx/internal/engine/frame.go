@@ -20,6 +20,10 @@ type frame struct {
 	calls   []Call
 	pass    int // counts the runs
 	holding int // bytes in held buffers
+
+	// Containers last until the end of a pass.
+	containers []int // their slots
+	retained   int   // bytes of their items
 }
 
 type slot struct {
@@ -76,6 +80,11 @@ func (f *frame) execute(r *run, inputs []*tensor.Tensor) ([]*tensor.Tensor, erro
 	for _, b := range f.inputs {
 		r.release(b)
 	}
+	for _, index := range f.containers {
+		f.slots[index] = slot{}
+	}
+	r.inUse -= f.retained
+	f.containers, f.retained = f.containers[:0], 0
 	return outputs, nil
 }
 
@@ -112,7 +121,7 @@ func (f *frame) setInput(i int, t *tensor.Tensor) {
 	index := f.program.inputs[i]
 	s := &f.slots[index]
 	if t.Type.IsContainer() {
-		*s = slot{tensor: t, changed: f.pass}
+		*s, f.containers = slot{tensor: t, changed: f.pass}, append(f.containers, index)
 		return
 	}
 	b := f.inputs[i]
@@ -233,6 +242,9 @@ func (c *Call) plan() {
 		}
 		if t.Type != c.step.results[i] {
 			tensor.Fail("output %d is %v, where %v was expected", i, t.Type, c.step.results[i])
+		}
+		if t.Type.IsContainer() {
+			f.containers = append(f.containers, index)
 		}
 		b := bufferOf(t)
 		// A view of held values is as new as they are.

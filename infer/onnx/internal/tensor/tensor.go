@@ -32,7 +32,7 @@ type Tensor struct {
 	Storage *Storage
 
 	// Items are all that a container has: a sequence's tensors, or an optional's one or none. They have no Owner.
-	Items []*Tensor
+	Items *List
 }
 
 // An Error is a fault of the model or its inputs.
@@ -192,7 +192,7 @@ func (t *Tensor) Clone() *Tensor {
 // String gives the type and the shape.
 func (t *Tensor) String() string {
 	if t.Type.IsContainer() {
-		return fmt.Sprintf("%v of %d", t.Type, len(t.Items))
+		return fmt.Sprintf("%v of %d", t.Type, t.Items.Len())
 	}
 	return fmt.Sprint(t.Type, t.Shape)
 }
