@@ -6,6 +6,7 @@ import (
 
 	"github.com/hilo/hilo/infer/onnx/internal/engine"
 	"github.com/hilo/hilo/infer/onnx/internal/graph"
+	"github.com/hilo/hilo/infer/onnx/internal/ops/control"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/elementwise"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/movement"
 )
@@ -15,6 +16,7 @@ func Table() *engine.Table {
 	return &engine.Table{
 		Versions: map[string][2]int{graph.Default: {7, 29}, graph.Microsoft: {1, 1}},
 		Operators: slices.Concat(
+			control.Operators,
 			elementwise.Operators,
 			movement.Operators,
 		),
