@@ -188,20 +188,22 @@ func transformTaps(b *isa.Builder, rows, cols int) {
 	for i := range rows * cols {
 		taps = append(taps, w.AddElements(starts.LoadInt(i/cols*scalar.WinogradTaps+i%cols)))
 	}
-	one, point, dst, depth := b.Whole(isa.F32, 1), b.Scalar("Point"), b.Arg("dst"), b.Arg("Depth")
+	point, dst, depth := b.Scalar("Point"), b.Arg("dst"), b.Arg("Depth")
+	// A cache line is read at once. The nine taps often fall in one set, and would evict it before a second look.
+	panel := dst.Lanes(isa.F32, layout.Panel)
 	b.DoWhile("channels", depth.Ne(0), func() {
-		for at := 0; at < unroll*layout.Panel; at += one.Lanes {
+		for at := 0; at < unroll*layout.Panel; at += layout.Panel {
 			g := make([]isa.Vec, cols)
 			for j := range g {
-				g[j] = widen(taps[(rows-1)*cols+j].Load(at, one))
+				g[j] = widen(taps[(rows-1)*cols+j].Load(at, panel))
 				if rows == 1 {
 					g[j] = g[j].Mul(point)
 				}
 				for i := rows - 2; i >= 0; i-- {
-					g[j] = g[j].MulAdd(point, widen(taps[i*cols+j].Load(at, one)))
+					g[j] = g[j].MulAdd(point, widen(taps[i*cols+j].Load(at, panel)))
 				}
 			}
-			tapsToPlanes(g, func(j int, v isa.Vec) { dst.Store(at/layout.Panel*lineSize+j*planeWidth+at%layout.Panel, one, v) })
+			tapsToPlanes(g, func(j int, v isa.Vec) { dst.Store(at/layout.Panel*lineSize+j*planeWidth, panel, v) })
 		}
 		for _, p := range taps {
 			p.IncElements(unroll * layout.Panel)

@@ -9,55 +9,70 @@ import (
 // multiplyPlanes is scalar.MultiplyPlanes. Its steps are those of a product's tile. But a sum here has only 32 of them,
 // so all the strides are constants, and one call takes a row of planes.
 func multiplyPlanes(b *isa.Builder) {
-	first := b.Arg("First").Mul(planeWidth)
-	sums, pixels, weights := b.Arg("sums").AddElements(first), b.Arg("pixels").AddElements(first), b.Arg("weights").AddElements(first)
-	planes, places := b.Arg("End").Sub(b.Arg("First")), b.Arg("Ahead")
-	width := max(layout.Panel, 2*b.Lanes(isa.F32)) // A tile one register wide would be bound by its loads.
+	plane, place := b.Arg("First").Mul(planeBytes), b.Int(0)
 	eachCount(b, "Rows", layout.TileRows, func(rows int) {
-		b.DoWhile("planes", planes.Ne(0), func() {
-			ahead, col := weights.Copy(), b.Int(0)
-			b.If("prefetches", places.Ne(0), func() {
-				ahead.Set(b.Arg("Weights").Add(places.LoadInt(0)))
-				places.IncElements(1)
+		// The groups of one plane follow each other, so that its weights stay in the first cache.
+		at := plane.Copy()
+		b.DoWhile("groups", plane.Lt(b.Arg("End").Mul(planeBytes)), func() {
+			ahead := pieces{b.Arg("weights"), b.Int(0)}
+			b.If("prefetches", place.Lt(b.Arg("AheadCount")), func() {
+				pair := b.Arg("Ahead").AddElements(place.Mul(2))
+				ahead.next.Set(pair.LoadInt(0))
+				ahead.step.Set(pair.LoadInt(1))
+				place.Inc(1)
 			})
-			b.DoWhile("tiles", col.Lt(b.Arg("Cols")), func() {
-				left, right, tileSums := pixels.Copy(), weights.AddElements(col), sums.AddElements(col)
-				prefetchNextTiles(rows, width, tileSums, pixels.AddElements(col))
-				addToPlane(b, tileSums, planeTile(b, rows, width, left, right, ahead))
-				col.Inc(width)
+			weights, next := b.Arg("weights").Add(plane), at.Add(rows*lineBytes)
+			b.If("last_group", next.Ge(b.Arg("Tiles").Mul(lineBytes)), func() {
+				plane.Inc(planeBytes)
+				next.Set(plane)
 			})
-			for _, p := range []isa.Int{sums, pixels, weights} {
-				p.IncElements(planeWidth)
-			}
-			planes.Inc(-1)
+			multiplyGroup(b, rows, at, next, weights, ahead)
+			at.Set(next)
 		})
 	})
 }
 
-// prefetchNextTiles asks for the same columns of the rows that the next call takes.
-func prefetchNextTiles(rows, width int, pointers ...isa.Int) {
-	for _, p := range pointers {
-		for row := rows; row < 2*rows; row++ {
-			for col := 0; col < width; col += layout.Panel {
-				p.Prefetch((row*lineSize + col) * isa.F32.Size)
-			}
+const planeBytes, lineBytes = 4 * planeWidth, 4 * lineSize
+
+// multiplyGroup takes the pixels and the sums at one offset, and prefetches those at the next.
+func multiplyGroup(b *isa.Builder, rows int, at, next, weights isa.Int, ahead pieces) {
+	for _, name := range []string{"pixels", "sums"} {
+		p := b.Arg(name).Add(next)
+		for i := range rows * planeBytes / layout.CacheLine {
+			p.Prefetch(i/2*lineBytes + i%2*layout.CacheLine)
 		}
 	}
+	width := max(layout.Panel, 2*b.Lanes(isa.F32)) // A tile one register wide would be bound by its loads.
+	col := b.Int(0)
+	b.DoWhile("tiles", col.Lt(b.Arg("Cols")), func() {
+		products := planeTile(b, rows, width, b.Arg("pixels").Add(at), weights.AddElements(col), ahead)
+		addToPlane(b, b.Arg("sums").Add(at).AddElements(col), products)
+		col.Inc(width)
+	})
+}
+
+// pieces is memory that a later step will need.
+type pieces struct{ next, step isa.Int }
+
+func (p pieces) prefetch() {
+	for at := 0; at < scalar.PieceBytes; at += layout.CacheLine {
+		p.next.PrefetchStream(at)
+	}
+	p.next.Inc(p.step)
 }
 
 // planeTile returns the products of one tile, a variable for each row. It uses up left and right.
-func planeTile(b *isa.Builder, rows, width int, left, right, ahead isa.Int) []isa.Vec {
+func planeTile(b *isa.Builder, rows, width int, left, right isa.Int, ahead pieces) []isa.Vec {
 	const unroll = 4
-	const prefetched = scalar.PrefetchedBytes * unroll / planeWidth // by a round of the loop, if the tile is as wide as a plane
+	rounds := planeWidth / unroll * (planeWidth / width) // in a whole plane
 	one := b.Whole(isa.F32, 1)
 	products := zeroSums(b, isa.F32, rows, width/one.Lanes)
 	picksLanes := b.Has(isa.MulAddLane, isa.F32)
 	end := left.AddElements(b.Arg("Depth"))
 	b.DoWhile("steps", left.Ne(end), func() {
-		for at := 0; at < prefetched*width/planeWidth; at += layout.CacheLine {
-			ahead.PrefetchStream(at)
+		for range scalar.PiecesAhead / rounds {
+			ahead.prefetch()
 		}
-		ahead.Inc(prefetched * width / planeWidth)
 		lanes := make([]isa.Vec, rows)
 		for i := 0; i < rows && picksLanes; i++ {
 			lanes[i] = left.Load(i*lineSize, one)

@@ -162,24 +162,26 @@ func tapsToPlanes(g [WinogradTaps]float32, taps int) planes {
 	return planes{g[0], FMA(g[1], PointA, evenA), FMA(g[1], -PointA, evenA), FMA(g[1], PointB, evenB), FMA(g[1], -PointB, evenB), g[2]}
 }
 
-// PlaneProducts describes a product for each of some planes in a row: Rows tiles, at most layout.TileRows, by Cols outputs.
-// Depth and Cols are one panel or two. Assembly may take two panels of columns where one is asked for.
+// PlaneProducts describes a product for each of some planes in a row, of some tiles by Cols outputs. Assembly takes
+// the tiles in groups of Rows, which is at most layout.TileRows and divides them. Depth and Cols are one panel or two.
+// Assembly may take two panels of columns where one is asked for.
 type PlaneProducts struct {
-	Rows, Cols, Depth int
-	First, End        int
-	Fresh             bool // The sums start here.
-	// Ahead, unless nil, has a place in Weights for each plane, from which assembly prefetches PrefetchedBytes.
-	Ahead   []int
-	Weights []byte
+	Tiles, Rows, Cols, Depth int
+	First, End               int
+	Fresh                    bool // The sums start here.
+	// Ahead has AheadCount pairs of an address and a step in bytes. With each group
+	// of each plane, assembly prefetches PiecesAhead pieces from the next pair.
+	Ahead      []int
+	AheadCount int
 }
 
-// PrefetchedBytes is how much of the weights each plane's product prefetches.
-const PrefetchedBytes = 1 << 10
+// A piece that is prefetched is as wide as a plane.
+const PieceBytes, PiecesAhead = 4 * WinogradWidth, 16
 
 // MultiplyPlanes adds to the sums. They and the pixels have a line for each tile, and the weights one for each channel.
 func MultiplyPlanes(sums, pixels, weights []float32, p *PlaneProducts) {
 	for at := p.First * WinogradWidth; at < p.End*WinogradWidth; at += WinogradWidth {
-		for i := range p.Rows {
+		for i := range p.Tiles {
 			var products [WinogradWidth]float32
 			for k, factor := range pixels[i*WinogradLine+at:][:p.Depth] {
 				for j, weight := range weights[k*WinogradLine+at:][:p.Cols] {

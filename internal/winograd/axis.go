@@ -106,10 +106,15 @@ func (a *axis) outputsFrom(output int) int {
 // A stretch is neighbouring outputs of one phase, from the start of a tile on.
 type stretch struct{ first, outputs int }
 
-// stretch returns the outputs of up to so many tiles. The tiles are numbered phase by phase, and these are all of one.
-func (a *axis) stretch(tile, tiles int) stretch {
-	first := tile/a.tiles + tile%a.tiles*a.side()*a.outputStep
-	return stretch{first, min(a.outputsFrom(first), tiles*a.side())}
+// stretch returns the outputs of a tile, and of the next that are its neighbours, up to so many tiles. It returns their number too.
+// The tiles are numbered phase by phase within sections, so that the phases find a long signal's pages still at hand.
+func (a *axis) stretch(tile, most int) (s stretch, tiles int) {
+	before := tile / (a.phases * mostTiles) * mostTiles // in each phase
+	tile -= before * a.phases
+	section := min(a.tiles-before, mostTiles)
+	first := tile/section + (before+tile%section)*a.side()*a.outputStep
+	tiles = min(most, section-tile%section)
+	return stretch{first, min(a.outputsFrom(first), tiles*a.side())}, tiles
 }
 
 // part returns those outputs of s that are in a range of its tiles.

@@ -117,29 +117,36 @@ func addShifted(room, x []float32, count, step int) []float32 {
 	return sum
 }
 
-// isBalanced says whether a tile of the surveyed run has no pixel whose length dwarfs the size of one of its windows.
+// allBalanced is a quick test that implies isBalanced for each tile of the surveyed run.
+func (t *task[W]) allBalanced(r run) bool {
+	cols := t.x.reach(r.x.outputs)
+	return t.bears(hilo.ReduceMin(t.weakest[:cols-t.x.kernel+1]), hilo.ReduceMax(t.peaks[:cols]))
+}
+
+// isBalanced says whether a tile of the surveyed run has no pixel that dwarfs one of its windows.
 func (t *task[W]) isBalanced(r run, tile int) bool {
 	outputs := min(r.x.outputs-tile*tileSide, tileSide)
 	first := tile * tileSide * t.x.tapStep
 	end := first + t.x.reach(outputs)
 	// Floats that aren't negative are in the order of their bits, with NaNs above them all, and integers are quicker to compare.
-	peakBits, weakestBits := uint32(0), ^uint32(0)
-	for _, bits := range hilo.View[uint32](t.peaks)[first:end] {
-		peakBits = max(peakBits, bits)
+	peak, weakest := uint32(0), ^uint32(0)
+	for _, squares := range t.peaks[first:end] {
+		peak = max(peak, math.Float32bits(squares))
 	}
 	for i := range outputs {
-		weakestBits = min(weakestBits, math.Float32bits(t.weakest[first+i*t.x.tapStep]))
+		weakest = min(weakest, math.Float32bits(t.weakest[first+i*t.x.tapStep]))
 	}
-	peak, weakest := math.Float32frombits(peakBits), math.Float32frombits(weakestBits)
-	if weakest < smallestWindow {
-		return t.isBlank(r, first, end)
-	}
-	// The limit is below 1 even where every window holds the peak, since the weight that it meets there may be small.
-	limit := weakest / 2
+	return t.bears(math.Float32frombits(weakest), math.Float32frombits(peak)) || peak == 0 && t.isBlank(r, first, end)
+}
+
+// bears says whether a window of that size may share a tile with a pixel that has that sum of squares.
+func (t *tiling) bears(size, squares float32) bool {
+	// The limit is below 1 even where every window holds the pixel, since the weights that it meets there may be small.
+	limit := size / 2
 	if t.y.flat {
-		limit = weakest * (7.0 / 8)
+		limit = size * (7.0 / 8)
 	}
-	return peak <= limit*limit && peak <= largestPixel*largestPixel
+	return size >= smallestWindow && squares <= limit*limit && squares <= largestPixel*largestPixel
 }
 
 // isBlank says whether some columns of the survey are all zeros.

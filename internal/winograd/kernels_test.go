@@ -71,10 +71,10 @@ func checkWeights[W product.Weight](t *testing.T) {
 
 func TestMultiplyPlanes(t *testing.T) {
 	for rows := 1; rows <= layout.TileRows; rows++ {
-		for _, k := range []scalar.PlaneProducts{{Depth: 16, End: 2, Fresh: true, Ahead: []int{0, 64}}, {Depth: 32, First: 5, End: 6}} {
-			k.Rows, k.Cols = rows, width
-			pixels, weights := kt.Guarded(t, noise[3:][:rows*line], true), kt.Guarded(t, noise[:k.Depth*line], true)
-			sameOnEveryTier(t, fmt.Sprint(rows, k.Depth), rows*line, func(sums []float32) { multiplyPlanes(sums, pixels, weights, &k) })
+		for _, k := range []scalar.PlaneProducts{{Depth: 16, End: 2, Fresh: true, Ahead: []int{0, 64}, AheadCount: 1}, {Depth: 32, First: 5, End: 6}} {
+			k.Tiles, k.Rows, k.Cols = 2*rows, rows, width
+			pixels, weights := kt.Guarded(t, noise[3:][:k.Tiles*line], true), kt.Guarded(t, noise[:k.Depth*line], true)
+			sameOnEveryTier(t, fmt.Sprint(rows, k.Depth), k.Tiles*line, func(sums []float32) { multiplyPlanes(sums, pixels, weights, &k) })
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package winograd
 
 import (
+	"iter"
+
 	"github.com/hilo/hilo/internal/direct"
 	"github.com/hilo/hilo/internal/layout"
 )
@@ -40,7 +42,7 @@ func (t *tiling) cost(s *direct.Shape) int64 {
 	products, all := int64(t.y.products()*t.x.products()), int64(t.y.allPlanes()*planes)
 	transforms := all*(int64(t.segments())*in*pixelPlane+out*sumPlane)/8 + eachTile
 	const fewestRows = 3 // A lower tile of the product is no faster.
-	return products*(max(tiles, fewestRows)+weightPlane*(1+tiles/fewestTiles)) + tiles*transforms/(in*out)
+	return products*(max(tiles, fewestRows)+weightPlane*(1+tiles/mostTiles)) + tiles*transforms/(in*out)
 }
 
 // work is in the multiply-adds of package pool.
@@ -48,9 +50,7 @@ func (t *tiling) work(images int, s *direct.Shape) float64 {
 	return float64(images) * float64(t.cost(s)) * float64(s.In) * float64(s.Out)
 }
 
-// Each band transforms all the weights again, which asks for many tiles. Their planes should stay in the second cache, too.
-var fewestTiles, bandBytes int64 = 48, 256 << 10
-
+// mostTiles is in a band. Each band transforms all the weights again, which costs more than reading the pixels' planes from the third cache.
 const mostTiles = 96
 
 // cut shares the tiles out. Bands cost less than cuts between columns, for which each task transforms the same pixels.
@@ -58,8 +58,8 @@ func (t *tiling) cut(images int, s *direct.Shape, workers int) {
 	t.tiles = images * t.tilesInImage()
 	tileBytes := (t.segments()*t.chunks + 1) * t.y.allPlanes() * line * 4
 	const mostBytes = 3 << 20 // A pool keeps this much scratch.
-	tallest := min(max(int(bandBytes)/tileBytes, int(fewestTiles)), mostTiles, max(mostBytes/tileBytes, 2*layout.TileRows))
-	t.bands, t.across = layout.CeilDiv(t.tiles, tallest+tallest/8), 1
+	tallest := min(max(mostBytes/tileBytes, 4*layout.TileRows), mostTiles)
+	t.bands, t.across = layout.CeilDiv(t.tiles, tallest), 1
 	if t.bands < 8*workers && workers > 1 { // With so few tasks, each worker must get the same number.
 		const lowest = 12
 		t.bands = max(t.bands, min(layout.RoundUp(t.bands, workers), t.tiles/lowest))
@@ -69,6 +69,21 @@ func (t *tiling) cut(images int, s *direct.Shape, workers int) {
 		}
 	}
 	t.bandTiles = layout.CeilDiv(t.tiles, t.bands)
+}
+
+// runsOf cuts a band into runs.
+func (t *tiling) runsOf(band int) iter.Seq[run] {
+	return func(yield func(run) bool) {
+		perRow, perImage := t.x.phases*t.x.tiles, t.y.phases*t.y.tiles
+		for tile, end := share(t.tiles, band, t.bands); tile < end; {
+			y, _ := t.y.stretch(tile/perRow%perImage, 1)
+			x, count := t.x.stretch(tile%perRow, end-tile)
+			if y.outputs > 0 && x.outputs > 0 && !yield(run{tile / perRow / perImage, y, x}) {
+				return
+			}
+			tile += count
+		}
+	}
 }
 
 // share returns the i-th of so many even parts of n.

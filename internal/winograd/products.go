@@ -1,9 +1,6 @@
 package winograd
 
 import (
-	"unsafe"
-
-	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/scalar"
 )
@@ -42,63 +39,44 @@ func (t *task[W]) locate(b block, taps *blockTaps) {
 	}
 }
 
-// mostPieces is the pieces that a block of float32 is prefetched in.
-const mostPieces = scalar.WinogradTaps * scalar.WinogradTaps * width * width * 4 / scalar.PrefetchedBytes
-
-// listPieces returns the byte at which each piece of a block starts, in room.
-func (t *task[W]) listPieces(room *[mostPieces + planes]int, taps *blockTaps) []int {
-	size, count := int(unsafe.Sizeof(W(0))), 0
-	for panel := range taps.panels {
-		for i := range taps.rows {
-			for _, start := range taps.starts[i*scalar.WinogradTaps:][:taps.cols] {
-				first := (start + panel*t.Weights.PanelStride) * size
-				for at := first; at < first+taps.depth*layout.Panel*size; at += scalar.PrefetchedBytes {
-					room[count] = at
-					count++
-				}
-			}
-		}
-	}
-	return room[:count]
-}
-
 // clearUnset clears what is read but never set: the planes of the sums that are dead in every segment,
 // and a second panel of weights, which a kernel may multiply where there is none.
 func (t *task[W]) clearUnset() {
-	if t.products(t.y.segmentRoom[0], t.x.segmentRoom[0]) < t.y.allPlanes()*planes || t.endCol-t.firstCol < width {
-		for row := range t.y.allPlanes() {
-			clear(t.sums[row*t.planeRowStride():][:t.balanced*line])
+	firstRow, endRow := t.y.livePlanes(t.y.segmentRoom[0])
+	first, end := t.x.livePlanes(t.x.segmentRoom[0])
+	for row := range t.y.allPlanes() {
+		sums := t.sums[row*t.planeRowStride():][:t.balanced*line]
+		for plane := range planes {
+			dead := row < firstRow || row >= endRow || plane < first || plane >= end
+			for at := plane * width; dead && at < len(sums); at += line {
+				*(*[width]float32)(sums[at:]) = [width]float32{}
+			}
 		}
+	}
+	if t.endCol-t.firstCol < width {
 		clear(t.weights)
 	}
-}
-
-func (t *tiling) products(y, x segment) int {
-	firstRow, endRow := t.y.livePlanes(y)
-	first, end := t.x.livePlanes(x)
-	return (endRow - firstRow) * (end - first)
 }
 
 // multiply sets the sums of two panels. Each gets the product of one block after another.
 func (t *task[W]) multiply(col int) {
 	var taps, nextTaps blockTaps
-	var room [mostPieces + planes]int // The kernel may read a few more than are listed.
-	k := scalar.PlaneProducts{Fresh: true, Cols: min(t.endCol-col, width), Weights: hilo.View[byte](t.Weights.Data)}
+	k := scalar.PlaneProducts{Fresh: true, Cols: min(t.endCol-col, width)}
 	pixels, b := t.pixels, block{col: col}
 	t.locate(b, &nextTaps)
 	for b.col == col {
 		taps = nextTaps
-		next, pieces := t.after(b), room[:0]
+		next := t.after(b)
 		if next.col < t.endCol {
 			t.locate(next, &nextTaps)
-			pieces = t.listPieces(&room, &nextTaps)
+			t.lookAheadToWeights(&nextTaps)
 		}
 		k.Depth = taps.depth
 		k.First, k.End = t.x.livePlanes(t.x.segmentRoom[b.x])
 		firstRow, endRow := t.y.livePlanes(t.y.segmentRoom[b.y])
 		for row := firstRow; row < endRow; row++ {
 			t.setWeights(&taps, row)
-			pieces = t.multiplyRow(t.sums[row*t.planeRowStride():], pixels[row*t.planeRowStride():], k, pieces)
+			t.multiplyRow(t.sums[row*t.planeRowStride():], pixels[row*t.planeRowStride():], &k)
 		}
 		pixels, b, k.Fresh = pixels[t.chunkStride():], next, false
 	}
@@ -121,20 +99,21 @@ func (t *task[W]) setWeights(taps *blockTaps, row int) {
 	}
 }
 
-// multiplyRow takes one row of planes of the whole band. It prefetches some pieces of weights, and returns the others.
-func (t *task[W]) multiplyRow(sums, pixels []float32, k scalar.PlaneProducts, pieces []int) []int {
+// multiplyRow takes one row of planes of the whole band.
+func (t *task[W]) multiplyRow(sums, pixels []float32, k *scalar.PlaneProducts) {
 	// The tiles are shared out evenly, since a low product is slow.
-	calls := layout.CeilDiv(t.balanced, layout.TileRows)
-	rows, taller := t.balanced/calls, t.balanced%calls
-	for call, at := 0, 0; call < calls; call, at = call+1, at+k.Rows*line {
-		k.Rows, k.Ahead = rows, nil
-		if call < taller {
-			k.Rows++
-		}
-		if len(pieces) > 0 {
-			k.Ahead, pieces = pieces, pieces[min(k.End-k.First, len(pieces)):]
-		}
-		multiplyPlanes(sums[at:], pixels[at:], t.weights, &k)
+	groups := layout.CeilDiv(t.balanced, layout.TileRows)
+	rows, taller := t.balanced/groups, t.balanced%groups
+	if taller > 0 {
+		t.multiplyGroups(sums, pixels, k, taller, rows+1)
 	}
-	return pieces
+	rest := taller * (rows + 1) * line
+	t.multiplyGroups(sums[rest:], pixels[rest:], k, groups-taller, rows)
+}
+
+func (t *task[W]) multiplyGroups(sums, pixels []float32, k *scalar.PlaneProducts, groups, rows int) {
+	k.Tiles, k.Rows = groups*rows, rows
+	k.Ahead = t.ahead.take(groups * (k.End - k.First))
+	k.AheadCount = len(k.Ahead) / 2
+	multiplyPlanes(sums, pixels, t.weights, k)
 }

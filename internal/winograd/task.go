@@ -21,6 +21,8 @@ type task[W product.Weight] struct {
 	weights []float32 // one row of planes, with a line for each channel of a chunk
 	spare   []float32 // for direct sums, or for outputs on their way to a late activation
 
+	ahead lookahead
+
 	runs     [mostRuns]run // the balanced ones
 	runCount int
 	balanced int // tiles in those runs
@@ -32,7 +34,7 @@ type run struct {
 	y, x  stretch
 }
 
-const mostRuns = mostTiles + mostTiles/8
+const mostRuns = mostTiles
 
 func (r run) tiles() int { return layout.CeilDiv(r.x.outputs, tileSide) }
 
@@ -46,7 +48,8 @@ func (j *job[W]) parts() [5]int {
 	return [...]int{j.segments() * j.chunks * j.chunkStride(), j.chunkStride(), width * line, j.surveyRows() * j.surveyCols(), spare}
 }
 
-func (j *job[W]) scratch() (total int) {
+func (j *job[W]) scratch() int {
+	total := lookaheadSize
 	for _, size := range j.parts() {
 		total += size
 	}
@@ -58,16 +61,24 @@ func (j *job[W]) Run(number, _ int, scratch []float32) {
 	t, sizes := task[W]{job: j}, j.parts()
 	t.pixels, t.sums, t.weights = layout.Carve(&scratch, sizes[0]), layout.Carve(&scratch, sizes[1]), layout.Carve(&scratch, sizes[2])
 	t.survey = j.newSurvey(layout.Carve(&scratch, sizes[3]))
+	t.ahead.entries = hilo.View[int](layout.Carve(&scratch, lookaheadSize))
 	t.spare = scratch
 	first, end := share(layout.CeilDiv(j.Weights.Out, width), number%j.across, j.across)
 	t.firstCol, t.endCol = first*width, min(end*width, j.Weights.Out)
 
-	t.takeBand(share(j.tiles, number/j.across, j.bands))
+	band := number / j.across
+	for r := range j.runsOf(band) {
+		t.takeRun(r)
+	}
 	if t.balanced == 0 {
 		return
 	}
 	t.clearUnset()
 	for col := t.firstCol; col < t.endCol; col += width {
+		t.lookAheadToResults(col)
+		if col+width >= t.endCol && band+1 < j.bands {
+			t.lookAheadToPixels(band + 1)
+		}
 		t.multiply(col)
 		slot := 0
 		for _, r := range t.runs[:t.runCount] {
@@ -77,23 +88,13 @@ func (j *job[W]) Run(number, _ int, scratch []float32) {
 	}
 }
 
-// takeBand cuts a range of tiles into runs.
-func (t *task[W]) takeBand(tile, end int) {
-	perRow, perImage := t.x.phases*t.x.tiles, t.y.phases*t.y.tiles
-	for tile < end {
-		row, col := tile/perRow, tile%perRow
-		count := min(end-tile, t.x.tiles-col%t.x.tiles)
-		r := run{row / perImage, t.y.stretch(row%perImage, 1), t.x.stretch(col, count)}
-		if r.y.outputs > 0 && r.x.outputs > 0 {
-			t.takeRun(r)
-		}
-		tile += count
-	}
-}
-
 // takeRun transforms the pixels of the balanced tiles, and computes the others directly.
 func (t *task[W]) takeRun(r run) {
 	t.measure(r)
+	if t.allBalanced(r) {
+		t.add(r)
+		return
+	}
 	for first, tiles := 0, r.tiles(); first < tiles; {
 		balanced, end := t.isBalanced(r, first), first+1
 		for end < tiles && t.isBalanced(r, end) == balanced {
@@ -170,12 +171,16 @@ func (t *task[W]) transformChunks(dst []float32, origin int, k *scalar.PixelTile
 	}
 }
 
+// resultsOf returns the row of Dst that has a run's first output, and the steps to the next along y and along x.
+func (t *tiling) resultsOf(r run) (row, rowStep, pixelStep int) {
+	top, lineStep := t.y.dst(r.y)
+	left, pixelStep := t.x.dst(r.x)
+	return (r.image*t.y.DstSize+top)*t.x.DstSize + left, lineStep * t.x.DstSize, pixelStep
+}
+
 // finish takes the sums of a run, whose first tile has that place in the band, to two panels of its outputs.
 func (t *task[W]) finish(r run, slot, col int) {
-	top, rowStep := t.y.dst(r.y)
-	left, pixelStep := t.x.dst(r.x)
-	row := (r.image*t.y.DstSize+top)*t.x.DstSize + left
-	rowStep *= t.x.DstSize
+	row, rowStep, pixelStep := t.resultsOf(r)
 	k := scalar.SumTiles{Rows: r.y.outputs, Channels: min(t.endCol-col, width), Flat: t.y.flat, PlaneRowStride: t.planeRowStride()}
 	if !t.Activation.Late() {
 		k.Dst, k.DstStride, k.DstRowStep = t.Dst.Data[row*t.Dst.Stride+col:], pixelStep*t.Dst.Stride, rowStep*t.Dst.Stride

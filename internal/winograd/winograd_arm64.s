@@ -991,246 +991,194 @@ TEXT ·transformWeightsF32(SB), NOSPLIT, $0-32
 	MOVD 40(R10), R10
 
 channels:
-	FMOVQ.P 128(R8), F3
-	FMOVQ.P 128(R5), F6
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVQ.P 128(R2), F3
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVQ.P 128(R9), F6
-	FMOVQ.P 128(R6), F7
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVQ.P 128(R3), F6
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVQ.P 128(R0), F7
-	FMOVQ.P 128(R7), F8
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVQ.P 128(R4), F7
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 0(R1)
-	FMOVQ F7, 640(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 128(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 256(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 384(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 512(R1)
-	FMOVQ -112(R8), F3
-	FMOVQ -112(R5), F6
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVQ -112(R2), F3
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVQ -112(R9), F6
-	FMOVQ -112(R6), F7
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVQ -112(R3), F6
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVQ -112(R0), F7
-	FMOVQ -112(R7), F8
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVQ -112(R4), F7
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 16(R1)
-	FMOVQ F7, 656(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 144(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 272(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 400(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 528(R1)
-	FMOVQ -96(R8), F3
-	FMOVQ -96(R5), F6
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVQ -96(R2), F3
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVQ -96(R9), F6
-	FMOVQ -96(R6), F7
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVQ -96(R3), F6
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVQ -96(R0), F7
-	FMOVQ -96(R7), F8
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVQ -96(R4), F7
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 32(R1)
-	FMOVQ F7, 672(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 160(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 288(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 416(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 544(R1)
-	FMOVQ -80(R8), F3
-	FMOVQ -80(R5), F6
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVQ -80(R2), F3
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVQ -80(R9), F6
-	FMOVQ -80(R6), F7
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVQ -80(R3), F6
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVQ -80(R0), F7
-	FMOVQ -80(R7), F8
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVQ -80(R4), F7
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 48(R1)
-	FMOVQ F7, 688(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 176(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 304(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 432(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 560(R1)
-	FMOVQ -64(R8), F3
-	FMOVQ -64(R5), F6
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVQ -64(R2), F3
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVQ -64(R9), F6
-	FMOVQ -64(R6), F7
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVQ -64(R3), F6
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVQ -64(R0), F7
-	FMOVQ -64(R7), F8
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVQ -64(R4), F7
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 768(R1)
-	FMOVQ F7, 1408(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 896(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1024(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1152(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
+	FLDPQ.P 128(R8), (F3, F6)
+	FLDPQ -96(R8), (F7, F8)
+	FLDPQ.P 128(R5), (F9, F10)
+	FLDPQ -96(R5), (F11, F12)
+	WORD $0x4e22cc69 // fmla v9.4s, v3.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
+	WORD $0x4e22cceb // fmla v11.4s, v7.4s, v2.4s
+	WORD $0x4e22cd0c // fmla v12.4s, v8.4s, v2.4s
+	FLDPQ.P 128(R2), (F3, F6)
+	FLDPQ -96(R2), (F7, F8)
+	WORD $0x4e22cd23 // fmla v3.4s, v9.4s, v2.4s
+	WORD $0x4e22cd46 // fmla v6.4s, v10.4s, v2.4s
+	WORD $0x4e22cd67 // fmla v7.4s, v11.4s, v2.4s
+	WORD $0x4e22cd88 // fmla v8.4s, v12.4s, v2.4s
+	FLDPQ.P 128(R9), (F9, F10)
+	FLDPQ -96(R9), (F11, F12)
+	FLDPQ.P 128(R6), (F13, F14)
+	FLDPQ -96(R6), (F15, F16)
+	WORD $0x4e22cd2d // fmla v13.4s, v9.4s, v2.4s
+	WORD $0x4e22cd4e // fmla v14.4s, v10.4s, v2.4s
+	WORD $0x4e22cd6f // fmla v15.4s, v11.4s, v2.4s
+	WORD $0x4e22cd90 // fmla v16.4s, v12.4s, v2.4s
+	FLDPQ.P 128(R3), (F9, F10)
+	FLDPQ -96(R3), (F11, F12)
+	WORD $0x4e22cda9 // fmla v9.4s, v13.4s, v2.4s
+	WORD $0x4e22cdca // fmla v10.4s, v14.4s, v2.4s
+	WORD $0x4e22cdeb // fmla v11.4s, v15.4s, v2.4s
+	WORD $0x4e22ce0c // fmla v12.4s, v16.4s, v2.4s
+	FLDPQ.P 128(R0), (F13, F14)
+	FLDPQ -96(R0), (F15, F16)
+	FLDPQ.P 128(R7), (F17, F18)
+	FLDPQ -96(R7), (F19, F20)
+	WORD $0x4e22cdb1 // fmla v17.4s, v13.4s, v2.4s
+	WORD $0x4e22cdd2 // fmla v18.4s, v14.4s, v2.4s
+	WORD $0x4e22cdf3 // fmla v19.4s, v15.4s, v2.4s
+	WORD $0x4e22ce14 // fmla v20.4s, v16.4s, v2.4s
+	FLDPQ.P 128(R4), (F13, F14)
+	FLDPQ -96(R4), (F15, F16)
+	WORD $0x4e22ce2d // fmla v13.4s, v17.4s, v2.4s
+	WORD $0x4e22ce4e // fmla v14.4s, v18.4s, v2.4s
+	WORD $0x4e22ce6f // fmla v15.4s, v19.4s, v2.4s
+	WORD $0x4e22ce90 // fmla v16.4s, v20.4s, v2.4s
+	FSTPQ (F3, F6), 0(R1)
+	FSTPQ (F7, F8), 32(R1)
+	FSTPQ (F13, F14), 640(R1)
+	FSTPQ (F15, F16), 672(R1)
+	VMOV V3.B16, V17.B16
+	WORD $0x4e24cdb1 // fmla v17.4s, v13.4s, v4.4s
+	VMOV V6.B16, V18.B16
+	WORD $0x4e24cdd2 // fmla v18.4s, v14.4s, v4.4s
+	VMOV V7.B16, V19.B16
+	WORD $0x4e24cdf3 // fmla v19.4s, v15.4s, v4.4s
+	VMOV V8.B16, V20.B16
+	WORD $0x4e24ce14 // fmla v20.4s, v16.4s, v4.4s
+	VMOV V17.B16, V21.B16
+	WORD $0x4e20cd35 // fmla v21.4s, v9.4s, v0.4s
+	VMOV V18.B16, V22.B16
+	WORD $0x4e20cd56 // fmla v22.4s, v10.4s, v0.4s
+	VMOV V19.B16, V23.B16
+	WORD $0x4e20cd77 // fmla v23.4s, v11.4s, v0.4s
+	VMOV V20.B16, V24.B16
+	WORD $0x4e20cd98 // fmla v24.4s, v12.4s, v0.4s
+	FSTPQ (F21, F22), 128(R1)
+	FSTPQ (F23, F24), 160(R1)
+	WORD $0x4ea0cd31 // fmls v17.4s, v9.4s, v0.4s
+	WORD $0x4ea0cd52 // fmls v18.4s, v10.4s, v0.4s
+	WORD $0x4ea0cd73 // fmls v19.4s, v11.4s, v0.4s
+	WORD $0x4ea0cd94 // fmls v20.4s, v12.4s, v0.4s
+	FSTPQ (F17, F18), 256(R1)
+	FSTPQ (F19, F20), 288(R1)
+	WORD $0x4e25cda3 // fmla v3.4s, v13.4s, v5.4s
+	WORD $0x4e25cdc6 // fmla v6.4s, v14.4s, v5.4s
+	WORD $0x4e25cde7 // fmla v7.4s, v15.4s, v5.4s
+	WORD $0x4e25ce08 // fmla v8.4s, v16.4s, v5.4s
+	VMOV V3.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	VMOV V7.B16, V15.B16
+	WORD $0x4e21cd6f // fmla v15.4s, v11.4s, v1.4s
+	VMOV V8.B16, V16.B16
+	WORD $0x4e21cd90 // fmla v16.4s, v12.4s, v1.4s
+	FSTPQ (F13, F14), 384(R1)
+	FSTPQ (F15, F16), 416(R1)
+	WORD $0x4ea1cd23 // fmls v3.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
+	WORD $0x4ea1cd67 // fmls v7.4s, v11.4s, v1.4s
+	WORD $0x4ea1cd88 // fmls v8.4s, v12.4s, v1.4s
+	FSTPQ (F3, F6), 512(R1)
+	FSTPQ (F7, F8), 544(R1)
+	FLDPQ -64(R8), (F3, F6)
+	FLDPQ -32(R8), (F7, F8)
+	FLDPQ -64(R5), (F9, F10)
+	FLDPQ -32(R5), (F11, F12)
+	WORD $0x4e22cc69 // fmla v9.4s, v3.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
+	WORD $0x4e22cceb // fmla v11.4s, v7.4s, v2.4s
+	WORD $0x4e22cd0c // fmla v12.4s, v8.4s, v2.4s
+	FLDPQ -64(R2), (F3, F6)
+	FLDPQ -32(R2), (F7, F8)
+	WORD $0x4e22cd23 // fmla v3.4s, v9.4s, v2.4s
+	WORD $0x4e22cd46 // fmla v6.4s, v10.4s, v2.4s
+	WORD $0x4e22cd67 // fmla v7.4s, v11.4s, v2.4s
+	WORD $0x4e22cd88 // fmla v8.4s, v12.4s, v2.4s
+	FLDPQ -64(R9), (F9, F10)
+	FLDPQ -32(R9), (F11, F12)
+	FLDPQ -64(R6), (F13, F14)
+	FLDPQ -32(R6), (F15, F16)
+	WORD $0x4e22cd2d // fmla v13.4s, v9.4s, v2.4s
+	WORD $0x4e22cd4e // fmla v14.4s, v10.4s, v2.4s
+	WORD $0x4e22cd6f // fmla v15.4s, v11.4s, v2.4s
+	WORD $0x4e22cd90 // fmla v16.4s, v12.4s, v2.4s
+	FLDPQ -64(R3), (F9, F10)
+	FLDPQ -32(R3), (F11, F12)
+	WORD $0x4e22cda9 // fmla v9.4s, v13.4s, v2.4s
+	WORD $0x4e22cdca // fmla v10.4s, v14.4s, v2.4s
+	WORD $0x4e22cdeb // fmla v11.4s, v15.4s, v2.4s
+	WORD $0x4e22ce0c // fmla v12.4s, v16.4s, v2.4s
+	FLDPQ -64(R0), (F13, F14)
+	FLDPQ -32(R0), (F15, F16)
+	FLDPQ -64(R7), (F17, F18)
+	FLDPQ -32(R7), (F19, F20)
+	WORD $0x4e22cdb1 // fmla v17.4s, v13.4s, v2.4s
+	WORD $0x4e22cdd2 // fmla v18.4s, v14.4s, v2.4s
+	WORD $0x4e22cdf3 // fmla v19.4s, v15.4s, v2.4s
+	WORD $0x4e22ce14 // fmla v20.4s, v16.4s, v2.4s
+	FLDPQ -64(R4), (F13, F14)
+	FLDPQ -32(R4), (F15, F16)
+	WORD $0x4e22ce2d // fmla v13.4s, v17.4s, v2.4s
+	WORD $0x4e22ce4e // fmla v14.4s, v18.4s, v2.4s
+	WORD $0x4e22ce6f // fmla v15.4s, v19.4s, v2.4s
+	WORD $0x4e22ce90 // fmla v16.4s, v20.4s, v2.4s
+	FSTPQ (F3, F6), 768(R1)
+	FSTPQ (F7, F8), 800(R1)
+	FMOVQ F13, 1408(R1)
+	FMOVQ F14, 1424(R1)
+	FMOVQ F15, 1440(R1)
+	FMOVQ F16, 1456(R1)
+	VMOV V3.B16, V17.B16
+	WORD $0x4e24cdb1 // fmla v17.4s, v13.4s, v4.4s
+	VMOV V6.B16, V18.B16
+	WORD $0x4e24cdd2 // fmla v18.4s, v14.4s, v4.4s
+	VMOV V7.B16, V19.B16
+	WORD $0x4e24cdf3 // fmla v19.4s, v15.4s, v4.4s
+	VMOV V8.B16, V20.B16
+	WORD $0x4e24ce14 // fmla v20.4s, v16.4s, v4.4s
+	VMOV V17.B16, V21.B16
+	WORD $0x4e20cd35 // fmla v21.4s, v9.4s, v0.4s
+	VMOV V18.B16, V22.B16
+	WORD $0x4e20cd56 // fmla v22.4s, v10.4s, v0.4s
+	VMOV V19.B16, V23.B16
+	WORD $0x4e20cd77 // fmla v23.4s, v11.4s, v0.4s
+	VMOV V20.B16, V24.B16
+	WORD $0x4e20cd98 // fmla v24.4s, v12.4s, v0.4s
+	FSTPQ (F21, F22), 896(R1)
+	FSTPQ (F23, F24), 928(R1)
+	WORD $0x4ea0cd31 // fmls v17.4s, v9.4s, v0.4s
+	WORD $0x4ea0cd52 // fmls v18.4s, v10.4s, v0.4s
+	WORD $0x4ea0cd73 // fmls v19.4s, v11.4s, v0.4s
+	WORD $0x4ea0cd94 // fmls v20.4s, v12.4s, v0.4s
+	FMOVQ F17, 1024(R1)
+	FMOVQ F18, 1040(R1)
+	FMOVQ F19, 1056(R1)
+	FMOVQ F20, 1072(R1)
+	WORD $0x4e25cda3 // fmla v3.4s, v13.4s, v5.4s
+	WORD $0x4e25cdc6 // fmla v6.4s, v14.4s, v5.4s
+	WORD $0x4e25cde7 // fmla v7.4s, v15.4s, v5.4s
+	WORD $0x4e25ce08 // fmla v8.4s, v16.4s, v5.4s
+	VMOV V3.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	VMOV V7.B16, V15.B16
+	WORD $0x4e21cd6f // fmla v15.4s, v11.4s, v1.4s
+	VMOV V8.B16, V16.B16
+	WORD $0x4e21cd90 // fmla v16.4s, v12.4s, v1.4s
+	FMOVQ F13, 1152(R1)
+	FMOVQ F14, 1168(R1)
+	FMOVQ F15, 1184(R1)
+	FMOVQ F16, 1200(R1)
+	WORD $0x4ea1cd23 // fmls v3.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
+	WORD $0x4ea1cd67 // fmls v7.4s, v11.4s, v1.4s
+	WORD $0x4ea1cd88 // fmls v8.4s, v12.4s, v1.4s
 	FMOVQ F3, 1280(R1)
-	FMOVQ -48(R8), F3
-	FMOVQ -48(R5), F6
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVQ -48(R2), F3
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVQ -48(R9), F6
-	FMOVQ -48(R6), F7
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVQ -48(R3), F6
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVQ -48(R0), F7
-	FMOVQ -48(R7), F8
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVQ -48(R4), F7
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 784(R1)
-	FMOVQ F7, 1424(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 912(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1040(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1168(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 1296(R1)
-	FMOVQ -32(R8), F3
-	FMOVQ -32(R5), F6
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVQ -32(R2), F3
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVQ -32(R9), F6
-	FMOVQ -32(R6), F7
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVQ -32(R3), F6
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVQ -32(R0), F7
-	FMOVQ -32(R7), F8
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVQ -32(R4), F7
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 800(R1)
-	FMOVQ F7, 1440(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 928(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1056(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1184(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 1312(R1)
-	FMOVQ -16(R8), F3
-	FMOVQ -16(R5), F6
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVQ -16(R2), F3
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVQ -16(R9), F6
-	FMOVQ -16(R6), F7
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVQ -16(R3), F6
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVQ -16(R0), F7
-	FMOVQ -16(R7), F8
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVQ -16(R4), F7
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 816(R1)
-	FMOVQ F7, 1456(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 944(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1072(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1200(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 1328(R1)
+	FMOVQ F6, 1296(R1)
+	FMOVQ F7, 1312(R1)
+	FMOVQ F8, 1328(R1)
 	ADD $1536, R1, R1
 	SUB $2, R10, R10
 	CMP $0, R10
@@ -1271,182 +1219,144 @@ after_Cols3:
 	MOVD 40(R7), R7
 
 channels_2:
-	FMOVQ.P 128(R6), F3
-	FMOVQ.P 128(R4), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ.P 128(R2), F3
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ.P 128(R0), F4
-	FMOVQ.P 128(R5), F5
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ.P 128(R3), F4
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 0(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 128(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 256(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 384(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 512(R1)
-	FMOVQ -112(R6), F3
-	FMOVQ -112(R4), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ -112(R2), F3
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ -112(R0), F4
-	FMOVQ -112(R5), F5
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ -112(R3), F4
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 16(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 144(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 272(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 400(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 528(R1)
-	FMOVQ -96(R6), F3
-	FMOVQ -96(R4), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ -96(R2), F3
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ -96(R0), F4
-	FMOVQ -96(R5), F5
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ -96(R3), F4
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 32(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 160(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 288(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 416(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 544(R1)
-	FMOVQ -80(R6), F3
-	FMOVQ -80(R4), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ -80(R2), F3
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ -80(R0), F4
-	FMOVQ -80(R5), F5
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ -80(R3), F4
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 48(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 176(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 304(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 432(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 560(R1)
-	FMOVQ -64(R6), F3
-	FMOVQ -64(R4), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ -64(R2), F3
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ -64(R0), F4
-	FMOVQ -64(R5), F5
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ -64(R3), F4
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 768(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 896(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1024(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1152(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
+	FLDPQ.P 128(R6), (F3, F4)
+	FLDPQ -96(R6), (F5, F6)
+	FLDPQ.P 128(R4), (F7, F8)
+	FLDPQ -96(R4), (F9, F10)
+	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
+	WORD $0x4e22cc88 // fmla v8.4s, v4.4s, v2.4s
+	WORD $0x4e22cca9 // fmla v9.4s, v5.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
+	FLDPQ.P 128(R2), (F3, F4)
+	FLDPQ -96(R2), (F5, F6)
+	WORD $0x4e22cce3 // fmla v3.4s, v7.4s, v2.4s
+	WORD $0x4e22cd04 // fmla v4.4s, v8.4s, v2.4s
+	WORD $0x4e22cd25 // fmla v5.4s, v9.4s, v2.4s
+	WORD $0x4e22cd46 // fmla v6.4s, v10.4s, v2.4s
+	FLDPQ.P 128(R0), (F7, F8)
+	FLDPQ -96(R0), (F9, F10)
+	FLDPQ.P 128(R5), (F11, F12)
+	FLDPQ -96(R5), (F13, F14)
+	WORD $0x4e22cceb // fmla v11.4s, v7.4s, v2.4s
+	WORD $0x4e22cd0c // fmla v12.4s, v8.4s, v2.4s
+	WORD $0x4e22cd2d // fmla v13.4s, v9.4s, v2.4s
+	WORD $0x4e22cd4e // fmla v14.4s, v10.4s, v2.4s
+	FLDPQ.P 128(R3), (F7, F8)
+	FLDPQ -96(R3), (F9, F10)
+	WORD $0x4e22cd67 // fmla v7.4s, v11.4s, v2.4s
+	WORD $0x4e22cd88 // fmla v8.4s, v12.4s, v2.4s
+	WORD $0x4e22cda9 // fmla v9.4s, v13.4s, v2.4s
+	WORD $0x4e22cdca // fmla v10.4s, v14.4s, v2.4s
+	FSTPQ (F3, F4), 0(R1)
+	FSTPQ (F5, F6), 32(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e20cceb // fmla v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e20cd0c // fmla v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e20cd2d // fmla v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e20cd4e // fmla v14.4s, v10.4s, v0.4s
+	FSTPQ (F11, F12), 128(R1)
+	FSTPQ (F13, F14), 160(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4ea0cceb // fmls v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4ea0cd0c // fmls v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4ea0cd2d // fmls v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4ea0cd4e // fmls v14.4s, v10.4s, v0.4s
+	FSTPQ (F11, F12), 256(R1)
+	FSTPQ (F13, F14), 288(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e21cceb // fmla v11.4s, v7.4s, v1.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e21cd0c // fmla v12.4s, v8.4s, v1.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	FSTPQ (F11, F12), 384(R1)
+	FSTPQ (F13, F14), 416(R1)
+	WORD $0x4ea1cce3 // fmls v3.4s, v7.4s, v1.4s
+	WORD $0x4ea1cd04 // fmls v4.4s, v8.4s, v1.4s
+	WORD $0x4ea1cd25 // fmls v5.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
+	FSTPQ (F3, F4), 512(R1)
+	FSTPQ (F5, F6), 544(R1)
+	FLDPQ -64(R6), (F3, F4)
+	FLDPQ -32(R6), (F5, F6)
+	FLDPQ -64(R4), (F7, F8)
+	FLDPQ -32(R4), (F9, F10)
+	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
+	WORD $0x4e22cc88 // fmla v8.4s, v4.4s, v2.4s
+	WORD $0x4e22cca9 // fmla v9.4s, v5.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
+	FLDPQ -64(R2), (F3, F4)
+	FLDPQ -32(R2), (F5, F6)
+	WORD $0x4e22cce3 // fmla v3.4s, v7.4s, v2.4s
+	WORD $0x4e22cd04 // fmla v4.4s, v8.4s, v2.4s
+	WORD $0x4e22cd25 // fmla v5.4s, v9.4s, v2.4s
+	WORD $0x4e22cd46 // fmla v6.4s, v10.4s, v2.4s
+	FLDPQ -64(R0), (F7, F8)
+	FLDPQ -32(R0), (F9, F10)
+	FLDPQ -64(R5), (F11, F12)
+	FLDPQ -32(R5), (F13, F14)
+	WORD $0x4e22cceb // fmla v11.4s, v7.4s, v2.4s
+	WORD $0x4e22cd0c // fmla v12.4s, v8.4s, v2.4s
+	WORD $0x4e22cd2d // fmla v13.4s, v9.4s, v2.4s
+	WORD $0x4e22cd4e // fmla v14.4s, v10.4s, v2.4s
+	FLDPQ -64(R3), (F7, F8)
+	FLDPQ -32(R3), (F9, F10)
+	WORD $0x4e22cd67 // fmla v7.4s, v11.4s, v2.4s
+	WORD $0x4e22cd88 // fmla v8.4s, v12.4s, v2.4s
+	WORD $0x4e22cda9 // fmla v9.4s, v13.4s, v2.4s
+	WORD $0x4e22cdca // fmla v10.4s, v14.4s, v2.4s
+	FSTPQ (F3, F4), 768(R1)
+	FSTPQ (F5, F6), 800(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e20cceb // fmla v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e20cd0c // fmla v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e20cd2d // fmla v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e20cd4e // fmla v14.4s, v10.4s, v0.4s
+	FSTPQ (F11, F12), 896(R1)
+	FSTPQ (F13, F14), 928(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4ea0cceb // fmls v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4ea0cd0c // fmls v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4ea0cd2d // fmls v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4ea0cd4e // fmls v14.4s, v10.4s, v0.4s
+	FMOVQ F11, 1024(R1)
+	FMOVQ F12, 1040(R1)
+	FMOVQ F13, 1056(R1)
+	FMOVQ F14, 1072(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e21cceb // fmla v11.4s, v7.4s, v1.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e21cd0c // fmla v12.4s, v8.4s, v1.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	FMOVQ F11, 1152(R1)
+	FMOVQ F12, 1168(R1)
+	FMOVQ F13, 1184(R1)
+	FMOVQ F14, 1200(R1)
+	WORD $0x4ea1cce3 // fmls v3.4s, v7.4s, v1.4s
+	WORD $0x4ea1cd04 // fmls v4.4s, v8.4s, v1.4s
+	WORD $0x4ea1cd25 // fmls v5.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
 	FMOVQ F3, 1280(R1)
-	FMOVQ -48(R6), F3
-	FMOVQ -48(R4), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ -48(R2), F3
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ -48(R0), F4
-	FMOVQ -48(R5), F5
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ -48(R3), F4
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 784(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 912(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1040(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1168(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 1296(R1)
-	FMOVQ -32(R6), F3
-	FMOVQ -32(R4), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ -32(R2), F3
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ -32(R0), F4
-	FMOVQ -32(R5), F5
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ -32(R3), F4
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 800(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 928(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1056(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1184(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 1312(R1)
-	FMOVQ -16(R6), F3
-	FMOVQ -16(R4), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ -16(R2), F3
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ -16(R0), F4
-	FMOVQ -16(R5), F5
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ -16(R3), F4
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 816(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 944(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1072(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1200(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 1328(R1)
+	FMOVQ F4, 1296(R1)
+	FMOVQ F5, 1312(R1)
+	FMOVQ F6, 1328(R1)
 	ADD $1536, R1, R1
 	SUB $2, R7, R7
 	CMP $0, R7
@@ -1474,110 +1384,88 @@ after_Cols2:
 	MOVD 40(R4), R4
 
 channels_3:
-	FMOVQ.P 128(R0), F5
-	FMOVQ.P 128(R3), F6
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVQ.P 128(R2), F5
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 128(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 256(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 384(R1)
+	FLDPQ.P 128(R0), (F5, F6)
+	FLDPQ -96(R0), (F7, F8)
+	FLDPQ.P 128(R3), (F9, F10)
+	FLDPQ -96(R3), (F11, F12)
+	WORD $0x4e24cca9 // fmla v9.4s, v5.4s, v4.4s
+	WORD $0x4e24ccca // fmla v10.4s, v6.4s, v4.4s
+	WORD $0x4e24cceb // fmla v11.4s, v7.4s, v4.4s
+	WORD $0x4e24cd0c // fmla v12.4s, v8.4s, v4.4s
+	FLDPQ.P 128(R2), (F5, F6)
+	FLDPQ -96(R2), (F7, F8)
+	WORD $0x4e24cd25 // fmla v5.4s, v9.4s, v4.4s
+	WORD $0x4e24cd46 // fmla v6.4s, v10.4s, v4.4s
+	WORD $0x4e24cd67 // fmla v7.4s, v11.4s, v4.4s
+	WORD $0x4e24cd88 // fmla v8.4s, v12.4s, v4.4s
+	WORD $0x6e20dca9 // fmul v9.4s, v5.4s, v0.4s
+	WORD $0x6e20dcca // fmul v10.4s, v6.4s, v0.4s
+	WORD $0x6e20dceb // fmul v11.4s, v7.4s, v0.4s
+	WORD $0x6e20dd0c // fmul v12.4s, v8.4s, v0.4s
+	FSTPQ (F9, F10), 128(R1)
+	FSTPQ (F11, F12), 160(R1)
+	WORD $0x6e22dca9 // fmul v9.4s, v5.4s, v2.4s
+	WORD $0x6e22dcca // fmul v10.4s, v6.4s, v2.4s
+	WORD $0x6e22dceb // fmul v11.4s, v7.4s, v2.4s
+	WORD $0x6e22dd0c // fmul v12.4s, v8.4s, v2.4s
+	FSTPQ (F9, F10), 256(R1)
+	FSTPQ (F11, F12), 288(R1)
+	WORD $0x6e21dca9 // fmul v9.4s, v5.4s, v1.4s
+	WORD $0x6e21dcca // fmul v10.4s, v6.4s, v1.4s
+	WORD $0x6e21dceb // fmul v11.4s, v7.4s, v1.4s
+	WORD $0x6e21dd0c // fmul v12.4s, v8.4s, v1.4s
+	FSTPQ (F9, F10), 384(R1)
+	FSTPQ (F11, F12), 416(R1)
 	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 512(R1)
-	FMOVQ -112(R0), F5
-	FMOVQ -112(R3), F6
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVQ -112(R2), F5
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 144(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 272(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 400(R1)
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	FSTPQ (F5, F6), 512(R1)
+	FSTPQ (F7, F8), 544(R1)
+	FLDPQ -64(R0), (F5, F6)
+	FLDPQ -32(R0), (F7, F8)
+	FLDPQ -64(R3), (F9, F10)
+	FLDPQ -32(R3), (F11, F12)
+	WORD $0x4e24cca9 // fmla v9.4s, v5.4s, v4.4s
+	WORD $0x4e24ccca // fmla v10.4s, v6.4s, v4.4s
+	WORD $0x4e24cceb // fmla v11.4s, v7.4s, v4.4s
+	WORD $0x4e24cd0c // fmla v12.4s, v8.4s, v4.4s
+	FLDPQ -64(R2), (F5, F6)
+	FLDPQ -32(R2), (F7, F8)
+	WORD $0x4e24cd25 // fmla v5.4s, v9.4s, v4.4s
+	WORD $0x4e24cd46 // fmla v6.4s, v10.4s, v4.4s
+	WORD $0x4e24cd67 // fmla v7.4s, v11.4s, v4.4s
+	WORD $0x4e24cd88 // fmla v8.4s, v12.4s, v4.4s
+	WORD $0x6e20dca9 // fmul v9.4s, v5.4s, v0.4s
+	WORD $0x6e20dcca // fmul v10.4s, v6.4s, v0.4s
+	WORD $0x6e20dceb // fmul v11.4s, v7.4s, v0.4s
+	WORD $0x6e20dd0c // fmul v12.4s, v8.4s, v0.4s
+	FSTPQ (F9, F10), 896(R1)
+	FSTPQ (F11, F12), 928(R1)
+	WORD $0x6e22dca9 // fmul v9.4s, v5.4s, v2.4s
+	WORD $0x6e22dcca // fmul v10.4s, v6.4s, v2.4s
+	WORD $0x6e22dceb // fmul v11.4s, v7.4s, v2.4s
+	WORD $0x6e22dd0c // fmul v12.4s, v8.4s, v2.4s
+	FMOVQ F9, 1024(R1)
+	FMOVQ F10, 1040(R1)
+	FMOVQ F11, 1056(R1)
+	FMOVQ F12, 1072(R1)
+	WORD $0x6e21dca9 // fmul v9.4s, v5.4s, v1.4s
+	WORD $0x6e21dcca // fmul v10.4s, v6.4s, v1.4s
+	WORD $0x6e21dceb // fmul v11.4s, v7.4s, v1.4s
+	WORD $0x6e21dd0c // fmul v12.4s, v8.4s, v1.4s
+	FMOVQ F9, 1152(R1)
+	FMOVQ F10, 1168(R1)
+	FMOVQ F11, 1184(R1)
+	FMOVQ F12, 1200(R1)
 	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 528(R1)
-	FMOVQ -96(R0), F5
-	FMOVQ -96(R3), F6
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVQ -96(R2), F5
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 160(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 288(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 416(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 544(R1)
-	FMOVQ -80(R0), F5
-	FMOVQ -80(R3), F6
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVQ -80(R2), F5
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 176(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 304(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 432(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 560(R1)
-	FMOVQ -64(R0), F5
-	FMOVQ -64(R3), F6
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVQ -64(R2), F5
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 896(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1024(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1152(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
 	FMOVQ F5, 1280(R1)
-	FMOVQ -48(R0), F5
-	FMOVQ -48(R3), F6
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVQ -48(R2), F5
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 912(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1040(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1168(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 1296(R1)
-	FMOVQ -32(R0), F5
-	FMOVQ -32(R3), F6
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVQ -32(R2), F5
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 928(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1056(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1184(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 1312(R1)
-	FMOVQ -16(R0), F5
-	FMOVQ -16(R3), F6
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVQ -16(R2), F5
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 944(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1072(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1200(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 1328(R1)
+	FMOVQ F6, 1296(R1)
+	FMOVQ F7, 1312(R1)
+	FMOVQ F8, 1328(R1)
 	ADD $1536, R1, R1
 	SUB $2, R4, R4
 	CMP $0, R4
@@ -1624,198 +1512,158 @@ after_Rows3:
 	MOVD 40(R7), R7
 
 channels_4:
-	FMOVQ.P 128(R5), F3
-	FMOVQ.P 128(R2), F6
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVQ.P 128(R6), F3
-	FMOVQ.P 128(R3), F7
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
-	FMOVQ.P 128(R0), F3
-	FMOVQ.P 128(R4), F8
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 0(R1)
-	FMOVQ F8, 640(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 128(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
-	FMOVQ F3, 256(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
-	FMOVQ F3, 384(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 512(R1)
-	FMOVQ -112(R5), F3
-	FMOVQ -112(R2), F6
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVQ -112(R6), F3
-	FMOVQ -112(R3), F7
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
-	FMOVQ -112(R0), F3
-	FMOVQ -112(R4), F8
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 16(R1)
-	FMOVQ F8, 656(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 144(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
-	FMOVQ F3, 272(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
-	FMOVQ F3, 400(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 528(R1)
-	FMOVQ -96(R5), F3
-	FMOVQ -96(R2), F6
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVQ -96(R6), F3
-	FMOVQ -96(R3), F7
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
-	FMOVQ -96(R0), F3
-	FMOVQ -96(R4), F8
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 32(R1)
-	FMOVQ F8, 672(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 160(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
-	FMOVQ F3, 288(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
-	FMOVQ F3, 416(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 544(R1)
-	FMOVQ -80(R5), F3
-	FMOVQ -80(R2), F6
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVQ -80(R6), F3
-	FMOVQ -80(R3), F7
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
-	FMOVQ -80(R0), F3
-	FMOVQ -80(R4), F8
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 48(R1)
-	FMOVQ F8, 688(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 176(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
-	FMOVQ F3, 304(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
-	FMOVQ F3, 432(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 560(R1)
-	FMOVQ -64(R5), F3
-	FMOVQ -64(R2), F6
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVQ -64(R6), F3
-	FMOVQ -64(R3), F7
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
-	FMOVQ -64(R0), F3
-	FMOVQ -64(R4), F8
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 768(R1)
-	FMOVQ F8, 1408(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 896(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
+	FLDPQ.P 128(R5), (F3, F6)
+	FLDPQ -96(R5), (F7, F8)
+	FLDPQ.P 128(R2), (F9, F10)
+	FLDPQ -96(R2), (F11, F12)
+	WORD $0x4e22cc69 // fmla v9.4s, v3.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
+	WORD $0x4e22cceb // fmla v11.4s, v7.4s, v2.4s
+	WORD $0x4e22cd0c // fmla v12.4s, v8.4s, v2.4s
+	FLDPQ.P 128(R6), (F3, F6)
+	FLDPQ -96(R6), (F7, F8)
+	FLDPQ.P 128(R3), (F13, F14)
+	FLDPQ -96(R3), (F15, F16)
+	WORD $0x4e22cc6d // fmla v13.4s, v3.4s, v2.4s
+	WORD $0x4e22ccce // fmla v14.4s, v6.4s, v2.4s
+	WORD $0x4e22ccef // fmla v15.4s, v7.4s, v2.4s
+	WORD $0x4e22cd10 // fmla v16.4s, v8.4s, v2.4s
+	FLDPQ.P 128(R0), (F3, F6)
+	FLDPQ -96(R0), (F7, F8)
+	FLDPQ.P 128(R4), (F17, F18)
+	FLDPQ -96(R4), (F19, F20)
+	WORD $0x4e22cc71 // fmla v17.4s, v3.4s, v2.4s
+	WORD $0x4e22ccd2 // fmla v18.4s, v6.4s, v2.4s
+	WORD $0x4e22ccf3 // fmla v19.4s, v7.4s, v2.4s
+	WORD $0x4e22cd14 // fmla v20.4s, v8.4s, v2.4s
+	FSTPQ (F9, F10), 0(R1)
+	FSTPQ (F11, F12), 32(R1)
+	FSTPQ (F17, F18), 640(R1)
+	FSTPQ (F19, F20), 672(R1)
+	VMOV V9.B16, V3.B16
+	WORD $0x4e24ce23 // fmla v3.4s, v17.4s, v4.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e24ce46 // fmla v6.4s, v18.4s, v4.4s
+	VMOV V11.B16, V7.B16
+	WORD $0x4e24ce67 // fmla v7.4s, v19.4s, v4.4s
+	VMOV V12.B16, V8.B16
+	WORD $0x4e24ce88 // fmla v8.4s, v20.4s, v4.4s
+	VMOV V3.B16, V21.B16
+	WORD $0x4e20cdb5 // fmla v21.4s, v13.4s, v0.4s
+	VMOV V6.B16, V22.B16
+	WORD $0x4e20cdd6 // fmla v22.4s, v14.4s, v0.4s
+	VMOV V7.B16, V23.B16
+	WORD $0x4e20cdf7 // fmla v23.4s, v15.4s, v0.4s
+	VMOV V8.B16, V24.B16
+	WORD $0x4e20ce18 // fmla v24.4s, v16.4s, v0.4s
+	FSTPQ (F21, F22), 128(R1)
+	FSTPQ (F23, F24), 160(R1)
+	WORD $0x4ea0cda3 // fmls v3.4s, v13.4s, v0.4s
+	WORD $0x4ea0cdc6 // fmls v6.4s, v14.4s, v0.4s
+	WORD $0x4ea0cde7 // fmls v7.4s, v15.4s, v0.4s
+	WORD $0x4ea0ce08 // fmls v8.4s, v16.4s, v0.4s
+	FSTPQ (F3, F6), 256(R1)
+	FSTPQ (F7, F8), 288(R1)
+	WORD $0x4e25ce29 // fmla v9.4s, v17.4s, v5.4s
+	WORD $0x4e25ce4a // fmla v10.4s, v18.4s, v5.4s
+	WORD $0x4e25ce6b // fmla v11.4s, v19.4s, v5.4s
+	WORD $0x4e25ce8c // fmla v12.4s, v20.4s, v5.4s
+	VMOV V9.B16, V3.B16
+	WORD $0x4e21cda3 // fmla v3.4s, v13.4s, v1.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e21cdc6 // fmla v6.4s, v14.4s, v1.4s
+	VMOV V11.B16, V7.B16
+	WORD $0x4e21cde7 // fmla v7.4s, v15.4s, v1.4s
+	VMOV V12.B16, V8.B16
+	WORD $0x4e21ce08 // fmla v8.4s, v16.4s, v1.4s
+	FSTPQ (F3, F6), 384(R1)
+	FSTPQ (F7, F8), 416(R1)
+	WORD $0x4ea1cda9 // fmls v9.4s, v13.4s, v1.4s
+	WORD $0x4ea1cdca // fmls v10.4s, v14.4s, v1.4s
+	WORD $0x4ea1cdeb // fmls v11.4s, v15.4s, v1.4s
+	WORD $0x4ea1ce0c // fmls v12.4s, v16.4s, v1.4s
+	FSTPQ (F9, F10), 512(R1)
+	FSTPQ (F11, F12), 544(R1)
+	FLDPQ -64(R5), (F3, F6)
+	FLDPQ -32(R5), (F7, F8)
+	FLDPQ -64(R2), (F9, F10)
+	FLDPQ -32(R2), (F11, F12)
+	WORD $0x4e22cc69 // fmla v9.4s, v3.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
+	WORD $0x4e22cceb // fmla v11.4s, v7.4s, v2.4s
+	WORD $0x4e22cd0c // fmla v12.4s, v8.4s, v2.4s
+	FLDPQ -64(R6), (F3, F6)
+	FLDPQ -32(R6), (F7, F8)
+	FLDPQ -64(R3), (F13, F14)
+	FLDPQ -32(R3), (F15, F16)
+	WORD $0x4e22cc6d // fmla v13.4s, v3.4s, v2.4s
+	WORD $0x4e22ccce // fmla v14.4s, v6.4s, v2.4s
+	WORD $0x4e22ccef // fmla v15.4s, v7.4s, v2.4s
+	WORD $0x4e22cd10 // fmla v16.4s, v8.4s, v2.4s
+	FLDPQ -64(R0), (F3, F6)
+	FLDPQ -32(R0), (F7, F8)
+	FLDPQ -64(R4), (F17, F18)
+	FLDPQ -32(R4), (F19, F20)
+	WORD $0x4e22cc71 // fmla v17.4s, v3.4s, v2.4s
+	WORD $0x4e22ccd2 // fmla v18.4s, v6.4s, v2.4s
+	WORD $0x4e22ccf3 // fmla v19.4s, v7.4s, v2.4s
+	WORD $0x4e22cd14 // fmla v20.4s, v8.4s, v2.4s
+	FSTPQ (F9, F10), 768(R1)
+	FSTPQ (F11, F12), 800(R1)
+	FMOVQ F17, 1408(R1)
+	FMOVQ F18, 1424(R1)
+	FMOVQ F19, 1440(R1)
+	FMOVQ F20, 1456(R1)
+	VMOV V9.B16, V3.B16
+	WORD $0x4e24ce23 // fmla v3.4s, v17.4s, v4.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e24ce46 // fmla v6.4s, v18.4s, v4.4s
+	VMOV V11.B16, V7.B16
+	WORD $0x4e24ce67 // fmla v7.4s, v19.4s, v4.4s
+	VMOV V12.B16, V8.B16
+	WORD $0x4e24ce88 // fmla v8.4s, v20.4s, v4.4s
+	VMOV V3.B16, V21.B16
+	WORD $0x4e20cdb5 // fmla v21.4s, v13.4s, v0.4s
+	VMOV V6.B16, V22.B16
+	WORD $0x4e20cdd6 // fmla v22.4s, v14.4s, v0.4s
+	VMOV V7.B16, V23.B16
+	WORD $0x4e20cdf7 // fmla v23.4s, v15.4s, v0.4s
+	VMOV V8.B16, V24.B16
+	WORD $0x4e20ce18 // fmla v24.4s, v16.4s, v0.4s
+	FSTPQ (F21, F22), 896(R1)
+	FSTPQ (F23, F24), 928(R1)
+	WORD $0x4ea0cda3 // fmls v3.4s, v13.4s, v0.4s
+	WORD $0x4ea0cdc6 // fmls v6.4s, v14.4s, v0.4s
+	WORD $0x4ea0cde7 // fmls v7.4s, v15.4s, v0.4s
+	WORD $0x4ea0ce08 // fmls v8.4s, v16.4s, v0.4s
 	FMOVQ F3, 1024(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
+	FMOVQ F6, 1040(R1)
+	FMOVQ F7, 1056(R1)
+	FMOVQ F8, 1072(R1)
+	WORD $0x4e25ce29 // fmla v9.4s, v17.4s, v5.4s
+	WORD $0x4e25ce4a // fmla v10.4s, v18.4s, v5.4s
+	WORD $0x4e25ce6b // fmla v11.4s, v19.4s, v5.4s
+	WORD $0x4e25ce8c // fmla v12.4s, v20.4s, v5.4s
+	VMOV V9.B16, V3.B16
+	WORD $0x4e21cda3 // fmla v3.4s, v13.4s, v1.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e21cdc6 // fmla v6.4s, v14.4s, v1.4s
+	VMOV V11.B16, V7.B16
+	WORD $0x4e21cde7 // fmla v7.4s, v15.4s, v1.4s
+	VMOV V12.B16, V8.B16
+	WORD $0x4e21ce08 // fmla v8.4s, v16.4s, v1.4s
 	FMOVQ F3, 1152(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 1280(R1)
-	FMOVQ -48(R5), F3
-	FMOVQ -48(R2), F6
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVQ -48(R6), F3
-	FMOVQ -48(R3), F7
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
-	FMOVQ -48(R0), F3
-	FMOVQ -48(R4), F8
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 784(R1)
-	FMOVQ F8, 1424(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 912(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
-	FMOVQ F3, 1040(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
-	FMOVQ F3, 1168(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 1296(R1)
-	FMOVQ -32(R5), F3
-	FMOVQ -32(R2), F6
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVQ -32(R6), F3
-	FMOVQ -32(R3), F7
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
-	FMOVQ -32(R0), F3
-	FMOVQ -32(R4), F8
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 800(R1)
-	FMOVQ F8, 1440(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 928(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
-	FMOVQ F3, 1056(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
-	FMOVQ F3, 1184(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 1312(R1)
-	FMOVQ -16(R5), F3
-	FMOVQ -16(R2), F6
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVQ -16(R6), F3
-	FMOVQ -16(R3), F7
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
-	FMOVQ -16(R0), F3
-	FMOVQ -16(R4), F8
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 816(R1)
-	FMOVQ F8, 1456(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 944(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
-	FMOVQ F3, 1072(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
-	FMOVQ F3, 1200(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 1328(R1)
+	FMOVQ F6, 1168(R1)
+	FMOVQ F7, 1184(R1)
+	FMOVQ F8, 1200(R1)
+	WORD $0x4ea1cda9 // fmls v9.4s, v13.4s, v1.4s
+	WORD $0x4ea1cdca // fmls v10.4s, v14.4s, v1.4s
+	WORD $0x4ea1cdeb // fmls v11.4s, v15.4s, v1.4s
+	WORD $0x4ea1ce0c // fmls v12.4s, v16.4s, v1.4s
+	FMOVQ F9, 1280(R1)
+	FMOVQ F10, 1296(R1)
+	FMOVQ F11, 1312(R1)
+	FMOVQ F12, 1328(R1)
 	ADD $1536, R1, R1
 	SUB $2, R7, R7
 	CMP $0, R7
@@ -1850,150 +1698,120 @@ after_Cols3_2:
 	MOVD 40(R5), R5
 
 channels_5:
-	FMOVQ.P 128(R4), F3
-	FMOVQ.P 128(R2), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ.P 128(R0), F3
-	FMOVQ.P 128(R3), F5
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 0(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 128(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 256(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	FMOVQ F3, 384(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 512(R1)
-	FMOVQ -112(R4), F3
-	FMOVQ -112(R2), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ -112(R0), F3
-	FMOVQ -112(R3), F5
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 16(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 144(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 272(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	FMOVQ F3, 400(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 528(R1)
-	FMOVQ -96(R4), F3
-	FMOVQ -96(R2), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ -96(R0), F3
-	FMOVQ -96(R3), F5
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 32(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 160(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 288(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	FMOVQ F3, 416(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 544(R1)
-	FMOVQ -80(R4), F3
-	FMOVQ -80(R2), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ -80(R0), F3
-	FMOVQ -80(R3), F5
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 48(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 176(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 304(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	FMOVQ F3, 432(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 560(R1)
-	FMOVQ -64(R4), F3
-	FMOVQ -64(R2), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ -64(R0), F3
-	FMOVQ -64(R3), F5
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 768(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 896(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
+	FLDPQ.P 128(R4), (F3, F4)
+	FLDPQ -96(R4), (F5, F6)
+	FLDPQ.P 128(R2), (F7, F8)
+	FLDPQ -96(R2), (F9, F10)
+	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
+	WORD $0x4e22cc88 // fmla v8.4s, v4.4s, v2.4s
+	WORD $0x4e22cca9 // fmla v9.4s, v5.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
+	FLDPQ.P 128(R0), (F3, F4)
+	FLDPQ -96(R0), (F5, F6)
+	FLDPQ.P 128(R3), (F11, F12)
+	FLDPQ -96(R3), (F13, F14)
+	WORD $0x4e22cc6b // fmla v11.4s, v3.4s, v2.4s
+	WORD $0x4e22cc8c // fmla v12.4s, v4.4s, v2.4s
+	WORD $0x4e22ccad // fmla v13.4s, v5.4s, v2.4s
+	WORD $0x4e22ccce // fmla v14.4s, v6.4s, v2.4s
+	FSTPQ (F7, F8), 0(R1)
+	FSTPQ (F9, F10), 32(R1)
+	VMOV V7.B16, V3.B16
+	WORD $0x4e20cd63 // fmla v3.4s, v11.4s, v0.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4e20cd84 // fmla v4.4s, v12.4s, v0.4s
+	VMOV V9.B16, V5.B16
+	WORD $0x4e20cda5 // fmla v5.4s, v13.4s, v0.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e20cdc6 // fmla v6.4s, v14.4s, v0.4s
+	FSTPQ (F3, F4), 128(R1)
+	FSTPQ (F5, F6), 160(R1)
+	VMOV V7.B16, V3.B16
+	WORD $0x4ea0cd63 // fmls v3.4s, v11.4s, v0.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4ea0cd84 // fmls v4.4s, v12.4s, v0.4s
+	VMOV V9.B16, V5.B16
+	WORD $0x4ea0cda5 // fmls v5.4s, v13.4s, v0.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4ea0cdc6 // fmls v6.4s, v14.4s, v0.4s
+	FSTPQ (F3, F4), 256(R1)
+	FSTPQ (F5, F6), 288(R1)
+	VMOV V7.B16, V3.B16
+	WORD $0x4e21cd63 // fmla v3.4s, v11.4s, v1.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4e21cd84 // fmla v4.4s, v12.4s, v1.4s
+	VMOV V9.B16, V5.B16
+	WORD $0x4e21cda5 // fmla v5.4s, v13.4s, v1.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e21cdc6 // fmla v6.4s, v14.4s, v1.4s
+	FSTPQ (F3, F4), 384(R1)
+	FSTPQ (F5, F6), 416(R1)
+	WORD $0x4ea1cd67 // fmls v7.4s, v11.4s, v1.4s
+	WORD $0x4ea1cd88 // fmls v8.4s, v12.4s, v1.4s
+	WORD $0x4ea1cda9 // fmls v9.4s, v13.4s, v1.4s
+	WORD $0x4ea1cdca // fmls v10.4s, v14.4s, v1.4s
+	FSTPQ (F7, F8), 512(R1)
+	FSTPQ (F9, F10), 544(R1)
+	FLDPQ -64(R4), (F3, F4)
+	FLDPQ -32(R4), (F5, F6)
+	FLDPQ -64(R2), (F7, F8)
+	FLDPQ -32(R2), (F9, F10)
+	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
+	WORD $0x4e22cc88 // fmla v8.4s, v4.4s, v2.4s
+	WORD $0x4e22cca9 // fmla v9.4s, v5.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
+	FLDPQ -64(R0), (F3, F4)
+	FLDPQ -32(R0), (F5, F6)
+	FLDPQ -64(R3), (F11, F12)
+	FLDPQ -32(R3), (F13, F14)
+	WORD $0x4e22cc6b // fmla v11.4s, v3.4s, v2.4s
+	WORD $0x4e22cc8c // fmla v12.4s, v4.4s, v2.4s
+	WORD $0x4e22ccad // fmla v13.4s, v5.4s, v2.4s
+	WORD $0x4e22ccce // fmla v14.4s, v6.4s, v2.4s
+	FSTPQ (F7, F8), 768(R1)
+	FSTPQ (F9, F10), 800(R1)
+	VMOV V7.B16, V3.B16
+	WORD $0x4e20cd63 // fmla v3.4s, v11.4s, v0.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4e20cd84 // fmla v4.4s, v12.4s, v0.4s
+	VMOV V9.B16, V5.B16
+	WORD $0x4e20cda5 // fmla v5.4s, v13.4s, v0.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e20cdc6 // fmla v6.4s, v14.4s, v0.4s
+	FSTPQ (F3, F4), 896(R1)
+	FSTPQ (F5, F6), 928(R1)
+	VMOV V7.B16, V3.B16
+	WORD $0x4ea0cd63 // fmls v3.4s, v11.4s, v0.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4ea0cd84 // fmls v4.4s, v12.4s, v0.4s
+	VMOV V9.B16, V5.B16
+	WORD $0x4ea0cda5 // fmls v5.4s, v13.4s, v0.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4ea0cdc6 // fmls v6.4s, v14.4s, v0.4s
 	FMOVQ F3, 1024(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
+	FMOVQ F4, 1040(R1)
+	FMOVQ F5, 1056(R1)
+	FMOVQ F6, 1072(R1)
+	VMOV V7.B16, V3.B16
+	WORD $0x4e21cd63 // fmla v3.4s, v11.4s, v1.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4e21cd84 // fmla v4.4s, v12.4s, v1.4s
+	VMOV V9.B16, V5.B16
+	WORD $0x4e21cda5 // fmla v5.4s, v13.4s, v1.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e21cdc6 // fmla v6.4s, v14.4s, v1.4s
 	FMOVQ F3, 1152(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 1280(R1)
-	FMOVQ -48(R4), F3
-	FMOVQ -48(R2), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ -48(R0), F3
-	FMOVQ -48(R3), F5
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 784(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 912(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 1040(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	FMOVQ F3, 1168(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 1296(R1)
-	FMOVQ -32(R4), F3
-	FMOVQ -32(R2), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ -32(R0), F3
-	FMOVQ -32(R3), F5
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 800(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 928(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 1056(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	FMOVQ F3, 1184(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 1312(R1)
-	FMOVQ -16(R4), F3
-	FMOVQ -16(R2), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ -16(R0), F3
-	FMOVQ -16(R3), F5
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 816(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 944(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 1072(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	FMOVQ F3, 1200(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 1328(R1)
+	FMOVQ F4, 1168(R1)
+	FMOVQ F5, 1184(R1)
+	FMOVQ F6, 1200(R1)
+	WORD $0x4ea1cd67 // fmls v7.4s, v11.4s, v1.4s
+	WORD $0x4ea1cd88 // fmls v8.4s, v12.4s, v1.4s
+	WORD $0x4ea1cda9 // fmls v9.4s, v13.4s, v1.4s
+	WORD $0x4ea1cdca // fmls v10.4s, v14.4s, v1.4s
+	FMOVQ F7, 1280(R1)
+	FMOVQ F8, 1296(R1)
+	FMOVQ F9, 1312(R1)
+	FMOVQ F10, 1328(R1)
 	ADD $1536, R1, R1
 	SUB $2, R5, R5
 	CMP $0, R5
@@ -2018,94 +1836,76 @@ after_Cols2_2:
 	MOVD 40(R3), R3
 
 channels_6:
-	FMOVQ.P 128(R0), F5
-	FMOVQ.P 128(R2), F6
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 128(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
-	FMOVQ F5, 256(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	FMOVQ F5, 384(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
-	FMOVQ F5, 512(R1)
-	FMOVQ -112(R0), F5
-	FMOVQ -112(R2), F6
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 144(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
-	FMOVQ F5, 272(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	FMOVQ F5, 400(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
-	FMOVQ F5, 528(R1)
-	FMOVQ -96(R0), F5
-	FMOVQ -96(R2), F6
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 160(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
-	FMOVQ F5, 288(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	FMOVQ F5, 416(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
-	FMOVQ F5, 544(R1)
-	FMOVQ -80(R0), F5
-	FMOVQ -80(R2), F6
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 176(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
-	FMOVQ F5, 304(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	FMOVQ F5, 432(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
-	FMOVQ F5, 560(R1)
-	FMOVQ -64(R0), F5
-	FMOVQ -64(R2), F6
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 896(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
+	FLDPQ.P 128(R0), (F5, F6)
+	FLDPQ -96(R0), (F7, F8)
+	FLDPQ.P 128(R2), (F9, F10)
+	FLDPQ -96(R2), (F11, F12)
+	WORD $0x4e24cca9 // fmla v9.4s, v5.4s, v4.4s
+	WORD $0x4e24ccca // fmla v10.4s, v6.4s, v4.4s
+	WORD $0x4e24cceb // fmla v11.4s, v7.4s, v4.4s
+	WORD $0x4e24cd0c // fmla v12.4s, v8.4s, v4.4s
+	WORD $0x6e20dd25 // fmul v5.4s, v9.4s, v0.4s
+	WORD $0x6e20dd46 // fmul v6.4s, v10.4s, v0.4s
+	WORD $0x6e20dd67 // fmul v7.4s, v11.4s, v0.4s
+	WORD $0x6e20dd88 // fmul v8.4s, v12.4s, v0.4s
+	FSTPQ (F5, F6), 128(R1)
+	FSTPQ (F7, F8), 160(R1)
+	WORD $0x6e22dd25 // fmul v5.4s, v9.4s, v2.4s
+	WORD $0x6e22dd46 // fmul v6.4s, v10.4s, v2.4s
+	WORD $0x6e22dd67 // fmul v7.4s, v11.4s, v2.4s
+	WORD $0x6e22dd88 // fmul v8.4s, v12.4s, v2.4s
+	FSTPQ (F5, F6), 256(R1)
+	FSTPQ (F7, F8), 288(R1)
+	WORD $0x6e21dd25 // fmul v5.4s, v9.4s, v1.4s
+	WORD $0x6e21dd46 // fmul v6.4s, v10.4s, v1.4s
+	WORD $0x6e21dd67 // fmul v7.4s, v11.4s, v1.4s
+	WORD $0x6e21dd88 // fmul v8.4s, v12.4s, v1.4s
+	FSTPQ (F5, F6), 384(R1)
+	FSTPQ (F7, F8), 416(R1)
+	WORD $0x6e23dd25 // fmul v5.4s, v9.4s, v3.4s
+	WORD $0x6e23dd46 // fmul v6.4s, v10.4s, v3.4s
+	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
+	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
+	FSTPQ (F5, F6), 512(R1)
+	FSTPQ (F7, F8), 544(R1)
+	FLDPQ -64(R0), (F5, F6)
+	FLDPQ -32(R0), (F7, F8)
+	FLDPQ -64(R2), (F9, F10)
+	FLDPQ -32(R2), (F11, F12)
+	WORD $0x4e24cca9 // fmla v9.4s, v5.4s, v4.4s
+	WORD $0x4e24ccca // fmla v10.4s, v6.4s, v4.4s
+	WORD $0x4e24cceb // fmla v11.4s, v7.4s, v4.4s
+	WORD $0x4e24cd0c // fmla v12.4s, v8.4s, v4.4s
+	WORD $0x6e20dd25 // fmul v5.4s, v9.4s, v0.4s
+	WORD $0x6e20dd46 // fmul v6.4s, v10.4s, v0.4s
+	WORD $0x6e20dd67 // fmul v7.4s, v11.4s, v0.4s
+	WORD $0x6e20dd88 // fmul v8.4s, v12.4s, v0.4s
+	FSTPQ (F5, F6), 896(R1)
+	FSTPQ (F7, F8), 928(R1)
+	WORD $0x6e22dd25 // fmul v5.4s, v9.4s, v2.4s
+	WORD $0x6e22dd46 // fmul v6.4s, v10.4s, v2.4s
+	WORD $0x6e22dd67 // fmul v7.4s, v11.4s, v2.4s
+	WORD $0x6e22dd88 // fmul v8.4s, v12.4s, v2.4s
 	FMOVQ F5, 1024(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
+	FMOVQ F6, 1040(R1)
+	FMOVQ F7, 1056(R1)
+	FMOVQ F8, 1072(R1)
+	WORD $0x6e21dd25 // fmul v5.4s, v9.4s, v1.4s
+	WORD $0x6e21dd46 // fmul v6.4s, v10.4s, v1.4s
+	WORD $0x6e21dd67 // fmul v7.4s, v11.4s, v1.4s
+	WORD $0x6e21dd88 // fmul v8.4s, v12.4s, v1.4s
 	FMOVQ F5, 1152(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
+	FMOVQ F6, 1168(R1)
+	FMOVQ F7, 1184(R1)
+	FMOVQ F8, 1200(R1)
+	WORD $0x6e23dd25 // fmul v5.4s, v9.4s, v3.4s
+	WORD $0x6e23dd46 // fmul v6.4s, v10.4s, v3.4s
+	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
+	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
 	FMOVQ F5, 1280(R1)
-	FMOVQ -48(R0), F5
-	FMOVQ -48(R2), F6
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 912(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
-	FMOVQ F5, 1040(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	FMOVQ F5, 1168(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
-	FMOVQ F5, 1296(R1)
-	FMOVQ -32(R0), F5
-	FMOVQ -32(R2), F6
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 928(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
-	FMOVQ F5, 1056(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	FMOVQ F5, 1184(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
-	FMOVQ F5, 1312(R1)
-	FMOVQ -16(R0), F5
-	FMOVQ -16(R2), F6
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 944(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
-	FMOVQ F5, 1072(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	FMOVQ F5, 1200(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
-	FMOVQ F5, 1328(R1)
+	FMOVQ F6, 1296(R1)
+	FMOVQ F7, 1312(R1)
+	FMOVQ F8, 1328(R1)
 	ADD $1536, R1, R1
 	SUB $2, R3, R3
 	CMP $0, R3
@@ -2139,174 +1939,146 @@ after_Rows2:
 	MOVD 40(R4), R4
 
 channels_7:
-	FMOVQ.P 128(R2), F3
+	FLDPQ.P 128(R2), (F3, F6)
+	FLDPQ -96(R2), (F7, F8)
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ.P 128(R3), F6
 	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVQ.P 128(R0), F7
 	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 0(R1)
-	FMOVQ F7, 640(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 128(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 256(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 384(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 512(R1)
-	FMOVQ -112(R2), F3
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	FLDPQ.P 128(R3), (F9, F10)
+	FLDPQ -96(R3), (F11, F12)
+	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	WORD $0x6e22dd6b // fmul v11.4s, v11.4s, v2.4s
+	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
+	FLDPQ.P 128(R0), (F13, F14)
+	FLDPQ -96(R0), (F15, F16)
+	WORD $0x6e22ddad // fmul v13.4s, v13.4s, v2.4s
+	WORD $0x6e22ddce // fmul v14.4s, v14.4s, v2.4s
+	WORD $0x6e22ddef // fmul v15.4s, v15.4s, v2.4s
+	WORD $0x6e22de10 // fmul v16.4s, v16.4s, v2.4s
+	FSTPQ (F3, F6), 0(R1)
+	FSTPQ (F7, F8), 32(R1)
+	FSTPQ (F13, F14), 640(R1)
+	FSTPQ (F15, F16), 672(R1)
+	VMOV V3.B16, V17.B16
+	WORD $0x4e24cdb1 // fmla v17.4s, v13.4s, v4.4s
+	VMOV V6.B16, V18.B16
+	WORD $0x4e24cdd2 // fmla v18.4s, v14.4s, v4.4s
+	VMOV V7.B16, V19.B16
+	WORD $0x4e24cdf3 // fmla v19.4s, v15.4s, v4.4s
+	VMOV V8.B16, V20.B16
+	WORD $0x4e24ce14 // fmla v20.4s, v16.4s, v4.4s
+	VMOV V17.B16, V21.B16
+	WORD $0x4e20cd35 // fmla v21.4s, v9.4s, v0.4s
+	VMOV V18.B16, V22.B16
+	WORD $0x4e20cd56 // fmla v22.4s, v10.4s, v0.4s
+	VMOV V19.B16, V23.B16
+	WORD $0x4e20cd77 // fmla v23.4s, v11.4s, v0.4s
+	VMOV V20.B16, V24.B16
+	WORD $0x4e20cd98 // fmla v24.4s, v12.4s, v0.4s
+	FSTPQ (F21, F22), 128(R1)
+	FSTPQ (F23, F24), 160(R1)
+	WORD $0x4ea0cd31 // fmls v17.4s, v9.4s, v0.4s
+	WORD $0x4ea0cd52 // fmls v18.4s, v10.4s, v0.4s
+	WORD $0x4ea0cd73 // fmls v19.4s, v11.4s, v0.4s
+	WORD $0x4ea0cd94 // fmls v20.4s, v12.4s, v0.4s
+	FSTPQ (F17, F18), 256(R1)
+	FSTPQ (F19, F20), 288(R1)
+	WORD $0x4e25cda3 // fmla v3.4s, v13.4s, v5.4s
+	WORD $0x4e25cdc6 // fmla v6.4s, v14.4s, v5.4s
+	WORD $0x4e25cde7 // fmla v7.4s, v15.4s, v5.4s
+	WORD $0x4e25ce08 // fmla v8.4s, v16.4s, v5.4s
+	VMOV V3.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	VMOV V7.B16, V15.B16
+	WORD $0x4e21cd6f // fmla v15.4s, v11.4s, v1.4s
+	VMOV V8.B16, V16.B16
+	WORD $0x4e21cd90 // fmla v16.4s, v12.4s, v1.4s
+	FSTPQ (F13, F14), 384(R1)
+	FSTPQ (F15, F16), 416(R1)
+	WORD $0x4ea1cd23 // fmls v3.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
+	WORD $0x4ea1cd67 // fmls v7.4s, v11.4s, v1.4s
+	WORD $0x4ea1cd88 // fmls v8.4s, v12.4s, v1.4s
+	FSTPQ (F3, F6), 512(R1)
+	FSTPQ (F7, F8), 544(R1)
+	FLDPQ -64(R2), (F3, F6)
+	FLDPQ -32(R2), (F7, F8)
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ -112(R3), F6
 	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVQ -112(R0), F7
 	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 16(R1)
-	FMOVQ F7, 656(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 144(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 272(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 400(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 528(R1)
-	FMOVQ -96(R2), F3
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ -96(R3), F6
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVQ -96(R0), F7
-	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 32(R1)
-	FMOVQ F7, 672(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 160(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 288(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 416(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 544(R1)
-	FMOVQ -80(R2), F3
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ -80(R3), F6
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVQ -80(R0), F7
-	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 48(R1)
-	FMOVQ F7, 688(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 176(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 304(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 432(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 560(R1)
-	FMOVQ -64(R2), F3
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ -64(R3), F6
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVQ -64(R0), F7
-	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 768(R1)
-	FMOVQ F7, 1408(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 896(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1024(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1152(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	FLDPQ -64(R3), (F9, F10)
+	FLDPQ -32(R3), (F11, F12)
+	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	WORD $0x6e22dd6b // fmul v11.4s, v11.4s, v2.4s
+	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
+	FLDPQ -64(R0), (F13, F14)
+	FLDPQ -32(R0), (F15, F16)
+	WORD $0x6e22ddad // fmul v13.4s, v13.4s, v2.4s
+	WORD $0x6e22ddce // fmul v14.4s, v14.4s, v2.4s
+	WORD $0x6e22ddef // fmul v15.4s, v15.4s, v2.4s
+	WORD $0x6e22de10 // fmul v16.4s, v16.4s, v2.4s
+	FSTPQ (F3, F6), 768(R1)
+	FSTPQ (F7, F8), 800(R1)
+	FMOVQ F13, 1408(R1)
+	FMOVQ F14, 1424(R1)
+	FMOVQ F15, 1440(R1)
+	FMOVQ F16, 1456(R1)
+	VMOV V3.B16, V17.B16
+	WORD $0x4e24cdb1 // fmla v17.4s, v13.4s, v4.4s
+	VMOV V6.B16, V18.B16
+	WORD $0x4e24cdd2 // fmla v18.4s, v14.4s, v4.4s
+	VMOV V7.B16, V19.B16
+	WORD $0x4e24cdf3 // fmla v19.4s, v15.4s, v4.4s
+	VMOV V8.B16, V20.B16
+	WORD $0x4e24ce14 // fmla v20.4s, v16.4s, v4.4s
+	VMOV V17.B16, V21.B16
+	WORD $0x4e20cd35 // fmla v21.4s, v9.4s, v0.4s
+	VMOV V18.B16, V22.B16
+	WORD $0x4e20cd56 // fmla v22.4s, v10.4s, v0.4s
+	VMOV V19.B16, V23.B16
+	WORD $0x4e20cd77 // fmla v23.4s, v11.4s, v0.4s
+	VMOV V20.B16, V24.B16
+	WORD $0x4e20cd98 // fmla v24.4s, v12.4s, v0.4s
+	FSTPQ (F21, F22), 896(R1)
+	FSTPQ (F23, F24), 928(R1)
+	WORD $0x4ea0cd31 // fmls v17.4s, v9.4s, v0.4s
+	WORD $0x4ea0cd52 // fmls v18.4s, v10.4s, v0.4s
+	WORD $0x4ea0cd73 // fmls v19.4s, v11.4s, v0.4s
+	WORD $0x4ea0cd94 // fmls v20.4s, v12.4s, v0.4s
+	FMOVQ F17, 1024(R1)
+	FMOVQ F18, 1040(R1)
+	FMOVQ F19, 1056(R1)
+	FMOVQ F20, 1072(R1)
+	WORD $0x4e25cda3 // fmla v3.4s, v13.4s, v5.4s
+	WORD $0x4e25cdc6 // fmla v6.4s, v14.4s, v5.4s
+	WORD $0x4e25cde7 // fmla v7.4s, v15.4s, v5.4s
+	WORD $0x4e25ce08 // fmla v8.4s, v16.4s, v5.4s
+	VMOV V3.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	VMOV V7.B16, V15.B16
+	WORD $0x4e21cd6f // fmla v15.4s, v11.4s, v1.4s
+	VMOV V8.B16, V16.B16
+	WORD $0x4e21cd90 // fmla v16.4s, v12.4s, v1.4s
+	FMOVQ F13, 1152(R1)
+	FMOVQ F14, 1168(R1)
+	FMOVQ F15, 1184(R1)
+	FMOVQ F16, 1200(R1)
+	WORD $0x4ea1cd23 // fmls v3.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
+	WORD $0x4ea1cd67 // fmls v7.4s, v11.4s, v1.4s
+	WORD $0x4ea1cd88 // fmls v8.4s, v12.4s, v1.4s
 	FMOVQ F3, 1280(R1)
-	FMOVQ -48(R2), F3
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ -48(R3), F6
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVQ -48(R0), F7
-	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 784(R1)
-	FMOVQ F7, 1424(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 912(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1040(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1168(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 1296(R1)
-	FMOVQ -32(R2), F3
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ -32(R3), F6
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVQ -32(R0), F7
-	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 800(R1)
-	FMOVQ F7, 1440(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 928(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1056(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1184(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 1312(R1)
-	FMOVQ -16(R2), F3
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ -16(R3), F6
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVQ -16(R0), F7
-	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 816(R1)
-	FMOVQ F7, 1456(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 944(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1072(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1200(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 1328(R1)
+	FMOVQ F6, 1296(R1)
+	FMOVQ F7, 1312(R1)
+	FMOVQ F8, 1328(R1)
 	ADD $1536, R1, R1
 	SUB $2, R4, R4
 	CMP $0, R4
@@ -2335,134 +2107,112 @@ after_Cols3_3:
 	MOVD 40(R3), R3
 
 channels_8:
-	FMOVQ.P 128(R2), F3
+	FLDPQ.P 128(R2), (F3, F4)
+	FLDPQ -96(R2), (F5, F6)
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ.P 128(R0), F4
 	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 0(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 128(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 256(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 384(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 512(R1)
-	FMOVQ -112(R2), F3
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	FLDPQ.P 128(R0), (F7, F8)
+	FLDPQ -96(R0), (F9, F10)
+	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	FSTPQ (F3, F4), 0(R1)
+	FSTPQ (F5, F6), 32(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e20cceb // fmla v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e20cd0c // fmla v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e20cd2d // fmla v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e20cd4e // fmla v14.4s, v10.4s, v0.4s
+	FSTPQ (F11, F12), 128(R1)
+	FSTPQ (F13, F14), 160(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4ea0cceb // fmls v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4ea0cd0c // fmls v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4ea0cd2d // fmls v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4ea0cd4e // fmls v14.4s, v10.4s, v0.4s
+	FSTPQ (F11, F12), 256(R1)
+	FSTPQ (F13, F14), 288(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e21cceb // fmla v11.4s, v7.4s, v1.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e21cd0c // fmla v12.4s, v8.4s, v1.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	FSTPQ (F11, F12), 384(R1)
+	FSTPQ (F13, F14), 416(R1)
+	WORD $0x4ea1cce3 // fmls v3.4s, v7.4s, v1.4s
+	WORD $0x4ea1cd04 // fmls v4.4s, v8.4s, v1.4s
+	WORD $0x4ea1cd25 // fmls v5.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
+	FSTPQ (F3, F4), 512(R1)
+	FSTPQ (F5, F6), 544(R1)
+	FLDPQ -64(R2), (F3, F4)
+	FLDPQ -32(R2), (F5, F6)
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ -112(R0), F4
 	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 16(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 144(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 272(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 400(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 528(R1)
-	FMOVQ -96(R2), F3
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ -96(R0), F4
-	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 32(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 160(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 288(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 416(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 544(R1)
-	FMOVQ -80(R2), F3
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ -80(R0), F4
-	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 48(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 176(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 304(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 432(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 560(R1)
-	FMOVQ -64(R2), F3
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ -64(R0), F4
-	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 768(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 896(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1024(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1152(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	FLDPQ -64(R0), (F7, F8)
+	FLDPQ -32(R0), (F9, F10)
+	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	FSTPQ (F3, F4), 768(R1)
+	FSTPQ (F5, F6), 800(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e20cceb // fmla v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e20cd0c // fmla v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e20cd2d // fmla v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e20cd4e // fmla v14.4s, v10.4s, v0.4s
+	FSTPQ (F11, F12), 896(R1)
+	FSTPQ (F13, F14), 928(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4ea0cceb // fmls v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4ea0cd0c // fmls v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4ea0cd2d // fmls v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4ea0cd4e // fmls v14.4s, v10.4s, v0.4s
+	FMOVQ F11, 1024(R1)
+	FMOVQ F12, 1040(R1)
+	FMOVQ F13, 1056(R1)
+	FMOVQ F14, 1072(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e21cceb // fmla v11.4s, v7.4s, v1.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e21cd0c // fmla v12.4s, v8.4s, v1.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	FMOVQ F11, 1152(R1)
+	FMOVQ F12, 1168(R1)
+	FMOVQ F13, 1184(R1)
+	FMOVQ F14, 1200(R1)
+	WORD $0x4ea1cce3 // fmls v3.4s, v7.4s, v1.4s
+	WORD $0x4ea1cd04 // fmls v4.4s, v8.4s, v1.4s
+	WORD $0x4ea1cd25 // fmls v5.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
 	FMOVQ F3, 1280(R1)
-	FMOVQ -48(R2), F3
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ -48(R0), F4
-	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 784(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 912(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1040(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1168(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 1296(R1)
-	FMOVQ -32(R2), F3
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ -32(R0), F4
-	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 800(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 928(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1056(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1184(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 1312(R1)
-	FMOVQ -16(R2), F3
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVQ -16(R0), F4
-	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 816(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 944(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1072(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1200(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 1328(R1)
+	FMOVQ F4, 1296(R1)
+	FMOVQ F5, 1312(R1)
+	FMOVQ F6, 1328(R1)
 	ADD $1536, R1, R1
 	SUB $2, R3, R3
 	CMP $0, R3
@@ -2484,86 +2234,72 @@ after_Cols2_3:
 	MOVD 40(R2), R2
 
 channels_9:
-	FMOVQ.P 128(R0), F5
+	FLDPQ.P 128(R0), (F5, F6)
+	FLDPQ -96(R0), (F7, F8)
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 128(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 256(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 384(R1)
+	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
+	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
+	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
+	WORD $0x6e20dca9 // fmul v9.4s, v5.4s, v0.4s
+	WORD $0x6e20dcca // fmul v10.4s, v6.4s, v0.4s
+	WORD $0x6e20dceb // fmul v11.4s, v7.4s, v0.4s
+	WORD $0x6e20dd0c // fmul v12.4s, v8.4s, v0.4s
+	FSTPQ (F9, F10), 128(R1)
+	FSTPQ (F11, F12), 160(R1)
+	WORD $0x6e22dca9 // fmul v9.4s, v5.4s, v2.4s
+	WORD $0x6e22dcca // fmul v10.4s, v6.4s, v2.4s
+	WORD $0x6e22dceb // fmul v11.4s, v7.4s, v2.4s
+	WORD $0x6e22dd0c // fmul v12.4s, v8.4s, v2.4s
+	FSTPQ (F9, F10), 256(R1)
+	FSTPQ (F11, F12), 288(R1)
+	WORD $0x6e21dca9 // fmul v9.4s, v5.4s, v1.4s
+	WORD $0x6e21dcca // fmul v10.4s, v6.4s, v1.4s
+	WORD $0x6e21dceb // fmul v11.4s, v7.4s, v1.4s
+	WORD $0x6e21dd0c // fmul v12.4s, v8.4s, v1.4s
+	FSTPQ (F9, F10), 384(R1)
+	FSTPQ (F11, F12), 416(R1)
 	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 512(R1)
-	FMOVQ -112(R0), F5
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	FSTPQ (F5, F6), 512(R1)
+	FSTPQ (F7, F8), 544(R1)
+	FLDPQ -64(R0), (F5, F6)
+	FLDPQ -32(R0), (F7, F8)
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 144(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 272(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 400(R1)
+	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
+	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
+	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
+	WORD $0x6e20dca9 // fmul v9.4s, v5.4s, v0.4s
+	WORD $0x6e20dcca // fmul v10.4s, v6.4s, v0.4s
+	WORD $0x6e20dceb // fmul v11.4s, v7.4s, v0.4s
+	WORD $0x6e20dd0c // fmul v12.4s, v8.4s, v0.4s
+	FSTPQ (F9, F10), 896(R1)
+	FSTPQ (F11, F12), 928(R1)
+	WORD $0x6e22dca9 // fmul v9.4s, v5.4s, v2.4s
+	WORD $0x6e22dcca // fmul v10.4s, v6.4s, v2.4s
+	WORD $0x6e22dceb // fmul v11.4s, v7.4s, v2.4s
+	WORD $0x6e22dd0c // fmul v12.4s, v8.4s, v2.4s
+	FMOVQ F9, 1024(R1)
+	FMOVQ F10, 1040(R1)
+	FMOVQ F11, 1056(R1)
+	FMOVQ F12, 1072(R1)
+	WORD $0x6e21dca9 // fmul v9.4s, v5.4s, v1.4s
+	WORD $0x6e21dcca // fmul v10.4s, v6.4s, v1.4s
+	WORD $0x6e21dceb // fmul v11.4s, v7.4s, v1.4s
+	WORD $0x6e21dd0c // fmul v12.4s, v8.4s, v1.4s
+	FMOVQ F9, 1152(R1)
+	FMOVQ F10, 1168(R1)
+	FMOVQ F11, 1184(R1)
+	FMOVQ F12, 1200(R1)
 	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 528(R1)
-	FMOVQ -96(R0), F5
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 160(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 288(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 416(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 544(R1)
-	FMOVQ -80(R0), F5
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 176(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 304(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 432(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 560(R1)
-	FMOVQ -64(R0), F5
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 896(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1024(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1152(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
 	FMOVQ F5, 1280(R1)
-	FMOVQ -48(R0), F5
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 912(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1040(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1168(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 1296(R1)
-	FMOVQ -32(R0), F5
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 928(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1056(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1184(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 1312(R1)
-	FMOVQ -16(R0), F5
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 944(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1072(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1200(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 1328(R1)
+	FMOVQ F6, 1296(R1)
+	FMOVQ F7, 1312(R1)
+	FMOVQ F8, 1328(R1)
 	ADD $1536, R1, R1
 	SUB $2, R2, R2
 	CMP $0, R2
@@ -2643,317 +2379,301 @@ TEXT ·transformWeightsF16(SB), NOSPLIT, $0-32
 
 channels:
 	FMOVD 0(R8), F3
+	FMOVD 8(R8), F6
+	FMOVD 16(R8), F7
+	FMOVD 24(R8), F8
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 0(R5), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	FMOVD 0(R5), F9
+	FMOVD 8(R5), F10
+	FMOVD 16(R5), F11
+	FMOVD 24(R5), F12
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x4e22cc69 // fmla v9.4s, v3.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
+	WORD $0x4e22cceb // fmla v11.4s, v7.4s, v2.4s
+	WORD $0x4e22cd0c // fmla v12.4s, v8.4s, v2.4s
 	FMOVD 0(R2), F3
+	FMOVD 8(R2), F6
+	FMOVD 16(R2), F7
+	FMOVD 24(R2), F8
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVD 0(R9), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	FMOVD 0(R6), F7
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVD 0(R3), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVD 0(R0), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	FMOVD 0(R7), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVD 0(R4), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 0(R1)
-	FMOVQ F7, 640(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 128(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 256(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 384(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 512(R1)
-	FMOVD 8(R8), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 8(R5), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 8(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVD 8(R9), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	FMOVD 8(R6), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVD 8(R3), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVD 8(R0), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	FMOVD 8(R7), F8
-	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVD 8(R4), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 16(R1)
-	FMOVQ F7, 656(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 144(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 272(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 400(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 528(R1)
-	FMOVD 16(R8), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 16(R5), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 16(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVD 16(R9), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	FMOVD 16(R6), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVD 16(R3), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVD 16(R0), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	FMOVD 16(R7), F8
-	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVD 16(R4), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 32(R1)
-	FMOVQ F7, 672(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 160(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 288(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 416(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 544(R1)
-	FMOVD 24(R8), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 24(R5), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 24(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVD 24(R9), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	FMOVD 24(R6), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVD 24(R3), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVD 24(R0), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	FMOVD 24(R7), F8
-	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVD 24(R4), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 48(R1)
-	FMOVQ F7, 688(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 176(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 304(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 432(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 560(R1)
+	WORD $0x4e22cd23 // fmla v3.4s, v9.4s, v2.4s
+	WORD $0x4e22cd46 // fmla v6.4s, v10.4s, v2.4s
+	WORD $0x4e22cd67 // fmla v7.4s, v11.4s, v2.4s
+	WORD $0x4e22cd88 // fmla v8.4s, v12.4s, v2.4s
+	FMOVD 0(R9), F9
+	FMOVD 8(R9), F10
+	FMOVD 16(R9), F11
+	FMOVD 24(R9), F12
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	FMOVD 0(R6), F13
+	FMOVD 8(R6), F14
+	FMOVD 16(R6), F15
+	FMOVD 24(R6), F16
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e22cd2d // fmla v13.4s, v9.4s, v2.4s
+	WORD $0x4e22cd4e // fmla v14.4s, v10.4s, v2.4s
+	WORD $0x4e22cd6f // fmla v15.4s, v11.4s, v2.4s
+	WORD $0x4e22cd90 // fmla v16.4s, v12.4s, v2.4s
+	FMOVD 0(R3), F9
+	FMOVD 8(R3), F10
+	FMOVD 16(R3), F11
+	FMOVD 24(R3), F12
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x4e22cda9 // fmla v9.4s, v13.4s, v2.4s
+	WORD $0x4e22cdca // fmla v10.4s, v14.4s, v2.4s
+	WORD $0x4e22cdeb // fmla v11.4s, v15.4s, v2.4s
+	WORD $0x4e22ce0c // fmla v12.4s, v16.4s, v2.4s
+	FMOVD 0(R0), F13
+	FMOVD 8(R0), F14
+	FMOVD 16(R0), F15
+	FMOVD 24(R0), F16
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	FMOVD 0(R7), F17
+	FMOVD 8(R7), F18
+	FMOVD 16(R7), F19
+	FMOVD 24(R7), F20
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4e22cdb1 // fmla v17.4s, v13.4s, v2.4s
+	WORD $0x4e22cdd2 // fmla v18.4s, v14.4s, v2.4s
+	WORD $0x4e22cdf3 // fmla v19.4s, v15.4s, v2.4s
+	WORD $0x4e22ce14 // fmla v20.4s, v16.4s, v2.4s
+	FMOVD 0(R4), F13
+	FMOVD 8(R4), F14
+	FMOVD 16(R4), F15
+	FMOVD 24(R4), F16
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e22ce2d // fmla v13.4s, v17.4s, v2.4s
+	WORD $0x4e22ce4e // fmla v14.4s, v18.4s, v2.4s
+	WORD $0x4e22ce6f // fmla v15.4s, v19.4s, v2.4s
+	WORD $0x4e22ce90 // fmla v16.4s, v20.4s, v2.4s
+	FSTPQ (F3, F6), 0(R1)
+	FSTPQ (F7, F8), 32(R1)
+	FSTPQ (F13, F14), 640(R1)
+	FSTPQ (F15, F16), 672(R1)
+	VMOV V3.B16, V17.B16
+	WORD $0x4e24cdb1 // fmla v17.4s, v13.4s, v4.4s
+	VMOV V6.B16, V18.B16
+	WORD $0x4e24cdd2 // fmla v18.4s, v14.4s, v4.4s
+	VMOV V7.B16, V19.B16
+	WORD $0x4e24cdf3 // fmla v19.4s, v15.4s, v4.4s
+	VMOV V8.B16, V20.B16
+	WORD $0x4e24ce14 // fmla v20.4s, v16.4s, v4.4s
+	VMOV V17.B16, V21.B16
+	WORD $0x4e20cd35 // fmla v21.4s, v9.4s, v0.4s
+	VMOV V18.B16, V22.B16
+	WORD $0x4e20cd56 // fmla v22.4s, v10.4s, v0.4s
+	VMOV V19.B16, V23.B16
+	WORD $0x4e20cd77 // fmla v23.4s, v11.4s, v0.4s
+	VMOV V20.B16, V24.B16
+	WORD $0x4e20cd98 // fmla v24.4s, v12.4s, v0.4s
+	FSTPQ (F21, F22), 128(R1)
+	FSTPQ (F23, F24), 160(R1)
+	WORD $0x4ea0cd31 // fmls v17.4s, v9.4s, v0.4s
+	WORD $0x4ea0cd52 // fmls v18.4s, v10.4s, v0.4s
+	WORD $0x4ea0cd73 // fmls v19.4s, v11.4s, v0.4s
+	WORD $0x4ea0cd94 // fmls v20.4s, v12.4s, v0.4s
+	FSTPQ (F17, F18), 256(R1)
+	FSTPQ (F19, F20), 288(R1)
+	WORD $0x4e25cda3 // fmla v3.4s, v13.4s, v5.4s
+	WORD $0x4e25cdc6 // fmla v6.4s, v14.4s, v5.4s
+	WORD $0x4e25cde7 // fmla v7.4s, v15.4s, v5.4s
+	WORD $0x4e25ce08 // fmla v8.4s, v16.4s, v5.4s
+	VMOV V3.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	VMOV V7.B16, V15.B16
+	WORD $0x4e21cd6f // fmla v15.4s, v11.4s, v1.4s
+	VMOV V8.B16, V16.B16
+	WORD $0x4e21cd90 // fmla v16.4s, v12.4s, v1.4s
+	FSTPQ (F13, F14), 384(R1)
+	FSTPQ (F15, F16), 416(R1)
+	WORD $0x4ea1cd23 // fmls v3.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
+	WORD $0x4ea1cd67 // fmls v7.4s, v11.4s, v1.4s
+	WORD $0x4ea1cd88 // fmls v8.4s, v12.4s, v1.4s
+	FSTPQ (F3, F6), 512(R1)
+	FSTPQ (F7, F8), 544(R1)
 	FMOVD 32(R8), F3
+	FMOVD 40(R8), F6
+	FMOVD 48(R8), F7
+	FMOVD 56(R8), F8
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 32(R5), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	FMOVD 32(R5), F9
+	FMOVD 40(R5), F10
+	FMOVD 48(R5), F11
+	FMOVD 56(R5), F12
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x4e22cc69 // fmla v9.4s, v3.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
+	WORD $0x4e22cceb // fmla v11.4s, v7.4s, v2.4s
+	WORD $0x4e22cd0c // fmla v12.4s, v8.4s, v2.4s
 	FMOVD 32(R2), F3
+	FMOVD 40(R2), F6
+	FMOVD 48(R2), F7
+	FMOVD 56(R2), F8
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVD 32(R9), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	FMOVD 32(R6), F7
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVD 32(R3), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVD 32(R0), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	FMOVD 32(R7), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVD 32(R4), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 768(R1)
-	FMOVQ F7, 1408(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 896(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1024(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1152(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
+	WORD $0x4e22cd23 // fmla v3.4s, v9.4s, v2.4s
+	WORD $0x4e22cd46 // fmla v6.4s, v10.4s, v2.4s
+	WORD $0x4e22cd67 // fmla v7.4s, v11.4s, v2.4s
+	WORD $0x4e22cd88 // fmla v8.4s, v12.4s, v2.4s
+	FMOVD 32(R9), F9
+	FMOVD 40(R9), F10
+	FMOVD 48(R9), F11
+	FMOVD 56(R9), F12
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	FMOVD 32(R6), F13
+	FMOVD 40(R6), F14
+	FMOVD 48(R6), F15
+	FMOVD 56(R6), F16
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e22cd2d // fmla v13.4s, v9.4s, v2.4s
+	WORD $0x4e22cd4e // fmla v14.4s, v10.4s, v2.4s
+	WORD $0x4e22cd6f // fmla v15.4s, v11.4s, v2.4s
+	WORD $0x4e22cd90 // fmla v16.4s, v12.4s, v2.4s
+	FMOVD 32(R3), F9
+	FMOVD 40(R3), F10
+	FMOVD 48(R3), F11
+	FMOVD 56(R3), F12
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x4e22cda9 // fmla v9.4s, v13.4s, v2.4s
+	WORD $0x4e22cdca // fmla v10.4s, v14.4s, v2.4s
+	WORD $0x4e22cdeb // fmla v11.4s, v15.4s, v2.4s
+	WORD $0x4e22ce0c // fmla v12.4s, v16.4s, v2.4s
+	FMOVD 32(R0), F13
+	FMOVD 40(R0), F14
+	FMOVD 48(R0), F15
+	FMOVD 56(R0), F16
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	FMOVD 32(R7), F17
+	FMOVD 40(R7), F18
+	FMOVD 48(R7), F19
+	FMOVD 56(R7), F20
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4e22cdb1 // fmla v17.4s, v13.4s, v2.4s
+	WORD $0x4e22cdd2 // fmla v18.4s, v14.4s, v2.4s
+	WORD $0x4e22cdf3 // fmla v19.4s, v15.4s, v2.4s
+	WORD $0x4e22ce14 // fmla v20.4s, v16.4s, v2.4s
+	FMOVD 32(R4), F13
+	FMOVD 40(R4), F14
+	FMOVD 48(R4), F15
+	FMOVD 56(R4), F16
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e22ce2d // fmla v13.4s, v17.4s, v2.4s
+	WORD $0x4e22ce4e // fmla v14.4s, v18.4s, v2.4s
+	WORD $0x4e22ce6f // fmla v15.4s, v19.4s, v2.4s
+	WORD $0x4e22ce90 // fmla v16.4s, v20.4s, v2.4s
+	FSTPQ (F3, F6), 768(R1)
+	FSTPQ (F7, F8), 800(R1)
+	FMOVQ F13, 1408(R1)
+	FMOVQ F14, 1424(R1)
+	FMOVQ F15, 1440(R1)
+	FMOVQ F16, 1456(R1)
+	VMOV V3.B16, V17.B16
+	WORD $0x4e24cdb1 // fmla v17.4s, v13.4s, v4.4s
+	VMOV V6.B16, V18.B16
+	WORD $0x4e24cdd2 // fmla v18.4s, v14.4s, v4.4s
+	VMOV V7.B16, V19.B16
+	WORD $0x4e24cdf3 // fmla v19.4s, v15.4s, v4.4s
+	VMOV V8.B16, V20.B16
+	WORD $0x4e24ce14 // fmla v20.4s, v16.4s, v4.4s
+	VMOV V17.B16, V21.B16
+	WORD $0x4e20cd35 // fmla v21.4s, v9.4s, v0.4s
+	VMOV V18.B16, V22.B16
+	WORD $0x4e20cd56 // fmla v22.4s, v10.4s, v0.4s
+	VMOV V19.B16, V23.B16
+	WORD $0x4e20cd77 // fmla v23.4s, v11.4s, v0.4s
+	VMOV V20.B16, V24.B16
+	WORD $0x4e20cd98 // fmla v24.4s, v12.4s, v0.4s
+	FSTPQ (F21, F22), 896(R1)
+	FSTPQ (F23, F24), 928(R1)
+	WORD $0x4ea0cd31 // fmls v17.4s, v9.4s, v0.4s
+	WORD $0x4ea0cd52 // fmls v18.4s, v10.4s, v0.4s
+	WORD $0x4ea0cd73 // fmls v19.4s, v11.4s, v0.4s
+	WORD $0x4ea0cd94 // fmls v20.4s, v12.4s, v0.4s
+	FMOVQ F17, 1024(R1)
+	FMOVQ F18, 1040(R1)
+	FMOVQ F19, 1056(R1)
+	FMOVQ F20, 1072(R1)
+	WORD $0x4e25cda3 // fmla v3.4s, v13.4s, v5.4s
+	WORD $0x4e25cdc6 // fmla v6.4s, v14.4s, v5.4s
+	WORD $0x4e25cde7 // fmla v7.4s, v15.4s, v5.4s
+	WORD $0x4e25ce08 // fmla v8.4s, v16.4s, v5.4s
+	VMOV V3.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	VMOV V7.B16, V15.B16
+	WORD $0x4e21cd6f // fmla v15.4s, v11.4s, v1.4s
+	VMOV V8.B16, V16.B16
+	WORD $0x4e21cd90 // fmla v16.4s, v12.4s, v1.4s
+	FMOVQ F13, 1152(R1)
+	FMOVQ F14, 1168(R1)
+	FMOVQ F15, 1184(R1)
+	FMOVQ F16, 1200(R1)
+	WORD $0x4ea1cd23 // fmls v3.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
+	WORD $0x4ea1cd67 // fmls v7.4s, v11.4s, v1.4s
+	WORD $0x4ea1cd88 // fmls v8.4s, v12.4s, v1.4s
 	FMOVQ F3, 1280(R1)
-	FMOVD 40(R8), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 40(R5), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 40(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVD 40(R9), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	FMOVD 40(R6), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVD 40(R3), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVD 40(R0), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	FMOVD 40(R7), F8
-	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVD 40(R4), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 784(R1)
-	FMOVQ F7, 1424(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 912(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1040(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1168(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 1296(R1)
-	FMOVD 48(R8), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 48(R5), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 48(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVD 48(R9), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	FMOVD 48(R6), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVD 48(R3), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVD 48(R0), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	FMOVD 48(R7), F8
-	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVD 48(R4), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 800(R1)
-	FMOVQ F7, 1440(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 928(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1056(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1184(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 1312(R1)
-	FMOVD 56(R8), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 56(R5), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 56(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVD 56(R9), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	FMOVD 56(R6), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVD 56(R3), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVD 56(R0), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	FMOVD 56(R7), F8
-	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVD 56(R4), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 816(R1)
-	FMOVQ F7, 1456(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 944(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1072(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1200(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 1328(R1)
+	FMOVQ F6, 1296(R1)
+	FMOVQ F7, 1312(R1)
+	FMOVQ F8, 1328(R1)
 	ADD $64, R2, R2
 	ADD $64, R3, R3
 	ADD $64, R4, R4
@@ -3004,229 +2724,215 @@ after_Cols3:
 
 channels_2:
 	FMOVD 0(R6), F3
+	FMOVD 8(R6), F4
+	FMOVD 16(R6), F5
+	FMOVD 24(R6), F6
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 0(R4), F4
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	FMOVD 0(R4), F7
+	FMOVD 8(R4), F8
+	FMOVD 16(R4), F9
+	FMOVD 24(R4), F10
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
+	WORD $0x4e22cc88 // fmla v8.4s, v4.4s, v2.4s
+	WORD $0x4e22cca9 // fmla v9.4s, v5.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
 	FMOVD 0(R2), F3
+	FMOVD 8(R2), F4
+	FMOVD 16(R2), F5
+	FMOVD 24(R2), F6
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVD 0(R0), F4
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVD 0(R5), F5
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVD 0(R3), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 0(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 128(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 256(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 384(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 512(R1)
-	FMOVD 8(R6), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 8(R4), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 8(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVD 8(R0), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVD 8(R5), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVD 8(R3), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 16(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 144(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 272(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 400(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 528(R1)
-	FMOVD 16(R6), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 16(R4), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 16(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVD 16(R0), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVD 16(R5), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVD 16(R3), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 32(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 160(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 288(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 416(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 544(R1)
-	FMOVD 24(R6), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 24(R4), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 24(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVD 24(R0), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVD 24(R5), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVD 24(R3), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 48(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 176(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 304(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 432(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 560(R1)
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x4e22cce3 // fmla v3.4s, v7.4s, v2.4s
+	WORD $0x4e22cd04 // fmla v4.4s, v8.4s, v2.4s
+	WORD $0x4e22cd25 // fmla v5.4s, v9.4s, v2.4s
+	WORD $0x4e22cd46 // fmla v6.4s, v10.4s, v2.4s
+	FMOVD 0(R0), F7
+	FMOVD 8(R0), F8
+	FMOVD 16(R0), F9
+	FMOVD 24(R0), F10
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	FMOVD 0(R5), F11
+	FMOVD 8(R5), F12
+	FMOVD 16(R5), F13
+	FMOVD 24(R5), F14
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e22cceb // fmla v11.4s, v7.4s, v2.4s
+	WORD $0x4e22cd0c // fmla v12.4s, v8.4s, v2.4s
+	WORD $0x4e22cd2d // fmla v13.4s, v9.4s, v2.4s
+	WORD $0x4e22cd4e // fmla v14.4s, v10.4s, v2.4s
+	FMOVD 0(R3), F7
+	FMOVD 8(R3), F8
+	FMOVD 16(R3), F9
+	FMOVD 24(R3), F10
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e22cd67 // fmla v7.4s, v11.4s, v2.4s
+	WORD $0x4e22cd88 // fmla v8.4s, v12.4s, v2.4s
+	WORD $0x4e22cda9 // fmla v9.4s, v13.4s, v2.4s
+	WORD $0x4e22cdca // fmla v10.4s, v14.4s, v2.4s
+	FSTPQ (F3, F4), 0(R1)
+	FSTPQ (F5, F6), 32(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e20cceb // fmla v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e20cd0c // fmla v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e20cd2d // fmla v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e20cd4e // fmla v14.4s, v10.4s, v0.4s
+	FSTPQ (F11, F12), 128(R1)
+	FSTPQ (F13, F14), 160(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4ea0cceb // fmls v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4ea0cd0c // fmls v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4ea0cd2d // fmls v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4ea0cd4e // fmls v14.4s, v10.4s, v0.4s
+	FSTPQ (F11, F12), 256(R1)
+	FSTPQ (F13, F14), 288(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e21cceb // fmla v11.4s, v7.4s, v1.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e21cd0c // fmla v12.4s, v8.4s, v1.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	FSTPQ (F11, F12), 384(R1)
+	FSTPQ (F13, F14), 416(R1)
+	WORD $0x4ea1cce3 // fmls v3.4s, v7.4s, v1.4s
+	WORD $0x4ea1cd04 // fmls v4.4s, v8.4s, v1.4s
+	WORD $0x4ea1cd25 // fmls v5.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
+	FSTPQ (F3, F4), 512(R1)
+	FSTPQ (F5, F6), 544(R1)
 	FMOVD 32(R6), F3
+	FMOVD 40(R6), F4
+	FMOVD 48(R6), F5
+	FMOVD 56(R6), F6
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 32(R4), F4
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	FMOVD 32(R4), F7
+	FMOVD 40(R4), F8
+	FMOVD 48(R4), F9
+	FMOVD 56(R4), F10
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
+	WORD $0x4e22cc88 // fmla v8.4s, v4.4s, v2.4s
+	WORD $0x4e22cca9 // fmla v9.4s, v5.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
 	FMOVD 32(R2), F3
+	FMOVD 40(R2), F4
+	FMOVD 48(R2), F5
+	FMOVD 56(R2), F6
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVD 32(R0), F4
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVD 32(R5), F5
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVD 32(R3), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 768(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 896(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1024(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1152(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x4e22cce3 // fmla v3.4s, v7.4s, v2.4s
+	WORD $0x4e22cd04 // fmla v4.4s, v8.4s, v2.4s
+	WORD $0x4e22cd25 // fmla v5.4s, v9.4s, v2.4s
+	WORD $0x4e22cd46 // fmla v6.4s, v10.4s, v2.4s
+	FMOVD 32(R0), F7
+	FMOVD 40(R0), F8
+	FMOVD 48(R0), F9
+	FMOVD 56(R0), F10
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	FMOVD 32(R5), F11
+	FMOVD 40(R5), F12
+	FMOVD 48(R5), F13
+	FMOVD 56(R5), F14
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e22cceb // fmla v11.4s, v7.4s, v2.4s
+	WORD $0x4e22cd0c // fmla v12.4s, v8.4s, v2.4s
+	WORD $0x4e22cd2d // fmla v13.4s, v9.4s, v2.4s
+	WORD $0x4e22cd4e // fmla v14.4s, v10.4s, v2.4s
+	FMOVD 32(R3), F7
+	FMOVD 40(R3), F8
+	FMOVD 48(R3), F9
+	FMOVD 56(R3), F10
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e22cd67 // fmla v7.4s, v11.4s, v2.4s
+	WORD $0x4e22cd88 // fmla v8.4s, v12.4s, v2.4s
+	WORD $0x4e22cda9 // fmla v9.4s, v13.4s, v2.4s
+	WORD $0x4e22cdca // fmla v10.4s, v14.4s, v2.4s
+	FSTPQ (F3, F4), 768(R1)
+	FSTPQ (F5, F6), 800(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e20cceb // fmla v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e20cd0c // fmla v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e20cd2d // fmla v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e20cd4e // fmla v14.4s, v10.4s, v0.4s
+	FSTPQ (F11, F12), 896(R1)
+	FSTPQ (F13, F14), 928(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4ea0cceb // fmls v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4ea0cd0c // fmls v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4ea0cd2d // fmls v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4ea0cd4e // fmls v14.4s, v10.4s, v0.4s
+	FMOVQ F11, 1024(R1)
+	FMOVQ F12, 1040(R1)
+	FMOVQ F13, 1056(R1)
+	FMOVQ F14, 1072(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e21cceb // fmla v11.4s, v7.4s, v1.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e21cd0c // fmla v12.4s, v8.4s, v1.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	FMOVQ F11, 1152(R1)
+	FMOVQ F12, 1168(R1)
+	FMOVQ F13, 1184(R1)
+	FMOVQ F14, 1200(R1)
+	WORD $0x4ea1cce3 // fmls v3.4s, v7.4s, v1.4s
+	WORD $0x4ea1cd04 // fmls v4.4s, v8.4s, v1.4s
+	WORD $0x4ea1cd25 // fmls v5.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
 	FMOVQ F3, 1280(R1)
-	FMOVD 40(R6), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 40(R4), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 40(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVD 40(R0), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVD 40(R5), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVD 40(R3), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 784(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 912(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1040(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1168(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 1296(R1)
-	FMOVD 48(R6), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 48(R4), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 48(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVD 48(R0), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVD 48(R5), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVD 48(R3), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 800(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 928(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1056(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1184(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 1312(R1)
-	FMOVD 56(R6), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 56(R4), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 56(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVD 56(R0), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVD 56(R5), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVD 56(R3), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 816(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 944(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1072(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1200(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 1328(R1)
+	FMOVQ F4, 1296(R1)
+	FMOVQ F5, 1312(R1)
+	FMOVQ F6, 1328(R1)
 	ADD $64, R2, R2
 	ADD $64, R3, R3
 	ADD $64, R4, R4
@@ -3261,133 +2967,123 @@ after_Cols2:
 
 channels_3:
 	FMOVD 0(R0), F5
+	FMOVD 8(R0), F6
+	FMOVD 16(R0), F7
+	FMOVD 24(R0), F8
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FMOVD 0(R3), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	FMOVD 0(R3), F9
+	FMOVD 8(R3), F10
+	FMOVD 16(R3), F11
+	FMOVD 24(R3), F12
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x4e24cca9 // fmla v9.4s, v5.4s, v4.4s
+	WORD $0x4e24ccca // fmla v10.4s, v6.4s, v4.4s
+	WORD $0x4e24cceb // fmla v11.4s, v7.4s, v4.4s
+	WORD $0x4e24cd0c // fmla v12.4s, v8.4s, v4.4s
 	FMOVD 0(R2), F5
+	FMOVD 8(R2), F6
+	FMOVD 16(R2), F7
+	FMOVD 24(R2), F8
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 128(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 256(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 384(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 512(R1)
-	FMOVD 8(R0), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FMOVD 8(R3), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVD 8(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 144(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 272(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 400(R1)
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x4e24cd25 // fmla v5.4s, v9.4s, v4.4s
+	WORD $0x4e24cd46 // fmla v6.4s, v10.4s, v4.4s
+	WORD $0x4e24cd67 // fmla v7.4s, v11.4s, v4.4s
+	WORD $0x4e24cd88 // fmla v8.4s, v12.4s, v4.4s
+	WORD $0x6e20dca9 // fmul v9.4s, v5.4s, v0.4s
+	WORD $0x6e20dcca // fmul v10.4s, v6.4s, v0.4s
+	WORD $0x6e20dceb // fmul v11.4s, v7.4s, v0.4s
+	WORD $0x6e20dd0c // fmul v12.4s, v8.4s, v0.4s
+	FSTPQ (F9, F10), 128(R1)
+	FSTPQ (F11, F12), 160(R1)
+	WORD $0x6e22dca9 // fmul v9.4s, v5.4s, v2.4s
+	WORD $0x6e22dcca // fmul v10.4s, v6.4s, v2.4s
+	WORD $0x6e22dceb // fmul v11.4s, v7.4s, v2.4s
+	WORD $0x6e22dd0c // fmul v12.4s, v8.4s, v2.4s
+	FSTPQ (F9, F10), 256(R1)
+	FSTPQ (F11, F12), 288(R1)
+	WORD $0x6e21dca9 // fmul v9.4s, v5.4s, v1.4s
+	WORD $0x6e21dcca // fmul v10.4s, v6.4s, v1.4s
+	WORD $0x6e21dceb // fmul v11.4s, v7.4s, v1.4s
+	WORD $0x6e21dd0c // fmul v12.4s, v8.4s, v1.4s
+	FSTPQ (F9, F10), 384(R1)
+	FSTPQ (F11, F12), 416(R1)
 	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 528(R1)
-	FMOVD 16(R0), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FMOVD 16(R3), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVD 16(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 160(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 288(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 416(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 544(R1)
-	FMOVD 24(R0), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FMOVD 24(R3), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVD 24(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 176(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 304(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 432(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 560(R1)
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	FSTPQ (F5, F6), 512(R1)
+	FSTPQ (F7, F8), 544(R1)
 	FMOVD 32(R0), F5
+	FMOVD 40(R0), F6
+	FMOVD 48(R0), F7
+	FMOVD 56(R0), F8
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FMOVD 32(R3), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	FMOVD 32(R3), F9
+	FMOVD 40(R3), F10
+	FMOVD 48(R3), F11
+	FMOVD 56(R3), F12
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x4e24cca9 // fmla v9.4s, v5.4s, v4.4s
+	WORD $0x4e24ccca // fmla v10.4s, v6.4s, v4.4s
+	WORD $0x4e24cceb // fmla v11.4s, v7.4s, v4.4s
+	WORD $0x4e24cd0c // fmla v12.4s, v8.4s, v4.4s
 	FMOVD 32(R2), F5
+	FMOVD 40(R2), F6
+	FMOVD 48(R2), F7
+	FMOVD 56(R2), F8
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 896(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1024(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1152(R1)
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x4e24cd25 // fmla v5.4s, v9.4s, v4.4s
+	WORD $0x4e24cd46 // fmla v6.4s, v10.4s, v4.4s
+	WORD $0x4e24cd67 // fmla v7.4s, v11.4s, v4.4s
+	WORD $0x4e24cd88 // fmla v8.4s, v12.4s, v4.4s
+	WORD $0x6e20dca9 // fmul v9.4s, v5.4s, v0.4s
+	WORD $0x6e20dcca // fmul v10.4s, v6.4s, v0.4s
+	WORD $0x6e20dceb // fmul v11.4s, v7.4s, v0.4s
+	WORD $0x6e20dd0c // fmul v12.4s, v8.4s, v0.4s
+	FSTPQ (F9, F10), 896(R1)
+	FSTPQ (F11, F12), 928(R1)
+	WORD $0x6e22dca9 // fmul v9.4s, v5.4s, v2.4s
+	WORD $0x6e22dcca // fmul v10.4s, v6.4s, v2.4s
+	WORD $0x6e22dceb // fmul v11.4s, v7.4s, v2.4s
+	WORD $0x6e22dd0c // fmul v12.4s, v8.4s, v2.4s
+	FMOVQ F9, 1024(R1)
+	FMOVQ F10, 1040(R1)
+	FMOVQ F11, 1056(R1)
+	FMOVQ F12, 1072(R1)
+	WORD $0x6e21dca9 // fmul v9.4s, v5.4s, v1.4s
+	WORD $0x6e21dcca // fmul v10.4s, v6.4s, v1.4s
+	WORD $0x6e21dceb // fmul v11.4s, v7.4s, v1.4s
+	WORD $0x6e21dd0c // fmul v12.4s, v8.4s, v1.4s
+	FMOVQ F9, 1152(R1)
+	FMOVQ F10, 1168(R1)
+	FMOVQ F11, 1184(R1)
+	FMOVQ F12, 1200(R1)
 	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
 	FMOVQ F5, 1280(R1)
-	FMOVD 40(R0), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FMOVD 40(R3), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVD 40(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 912(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1040(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1168(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 1296(R1)
-	FMOVD 48(R0), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FMOVD 48(R3), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVD 48(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 928(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1056(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1184(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 1312(R1)
-	FMOVD 56(R0), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FMOVD 56(R3), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVD 56(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 944(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1072(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1200(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 1328(R1)
+	FMOVQ F6, 1296(R1)
+	FMOVQ F7, 1312(R1)
+	FMOVQ F8, 1328(R1)
 	ADD $64, R2, R2
 	ADD $64, R3, R3
 	ADD $64, R0, R0
@@ -3438,245 +3134,229 @@ after_Rows3:
 
 channels_4:
 	FMOVD 0(R5), F3
+	FMOVD 8(R5), F6
+	FMOVD 16(R5), F7
+	FMOVD 24(R5), F8
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 0(R2), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	FMOVD 0(R2), F9
+	FMOVD 8(R2), F10
+	FMOVD 16(R2), F11
+	FMOVD 24(R2), F12
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x4e22cc69 // fmla v9.4s, v3.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
+	WORD $0x4e22cceb // fmla v11.4s, v7.4s, v2.4s
+	WORD $0x4e22cd0c // fmla v12.4s, v8.4s, v2.4s
 	FMOVD 0(R6), F3
+	FMOVD 8(R6), F6
+	FMOVD 16(R6), F7
+	FMOVD 24(R6), F8
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 0(R3), F7
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	FMOVD 0(R3), F13
+	FMOVD 8(R3), F14
+	FMOVD 16(R3), F15
+	FMOVD 24(R3), F16
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e22cc6d // fmla v13.4s, v3.4s, v2.4s
+	WORD $0x4e22ccce // fmla v14.4s, v6.4s, v2.4s
+	WORD $0x4e22ccef // fmla v15.4s, v7.4s, v2.4s
+	WORD $0x4e22cd10 // fmla v16.4s, v8.4s, v2.4s
 	FMOVD 0(R0), F3
+	FMOVD 8(R0), F6
+	FMOVD 16(R0), F7
+	FMOVD 24(R0), F8
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 0(R4), F8
-	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 0(R1)
-	FMOVQ F8, 640(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 128(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
-	FMOVQ F3, 256(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
-	FMOVQ F3, 384(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 512(R1)
-	FMOVD 8(R5), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 8(R2), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 8(R6), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 8(R3), F7
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
-	FMOVD 8(R0), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 8(R4), F8
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 16(R1)
-	FMOVQ F8, 656(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 144(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
-	FMOVQ F3, 272(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
-	FMOVQ F3, 400(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 528(R1)
-	FMOVD 16(R5), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 16(R2), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 16(R6), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 16(R3), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
-	FMOVD 16(R0), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 16(R4), F8
-	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 32(R1)
-	FMOVQ F8, 672(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 160(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
-	FMOVQ F3, 288(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
-	FMOVQ F3, 416(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 544(R1)
-	FMOVD 24(R5), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 24(R2), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 24(R6), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 24(R3), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
-	FMOVD 24(R0), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 24(R4), F8
-	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 48(R1)
-	FMOVQ F8, 688(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 176(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
-	FMOVQ F3, 304(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
-	FMOVQ F3, 432(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 560(R1)
+	FMOVD 0(R4), F17
+	FMOVD 8(R4), F18
+	FMOVD 16(R4), F19
+	FMOVD 24(R4), F20
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4e22cc71 // fmla v17.4s, v3.4s, v2.4s
+	WORD $0x4e22ccd2 // fmla v18.4s, v6.4s, v2.4s
+	WORD $0x4e22ccf3 // fmla v19.4s, v7.4s, v2.4s
+	WORD $0x4e22cd14 // fmla v20.4s, v8.4s, v2.4s
+	FSTPQ (F9, F10), 0(R1)
+	FSTPQ (F11, F12), 32(R1)
+	FSTPQ (F17, F18), 640(R1)
+	FSTPQ (F19, F20), 672(R1)
+	VMOV V9.B16, V3.B16
+	WORD $0x4e24ce23 // fmla v3.4s, v17.4s, v4.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e24ce46 // fmla v6.4s, v18.4s, v4.4s
+	VMOV V11.B16, V7.B16
+	WORD $0x4e24ce67 // fmla v7.4s, v19.4s, v4.4s
+	VMOV V12.B16, V8.B16
+	WORD $0x4e24ce88 // fmla v8.4s, v20.4s, v4.4s
+	VMOV V3.B16, V21.B16
+	WORD $0x4e20cdb5 // fmla v21.4s, v13.4s, v0.4s
+	VMOV V6.B16, V22.B16
+	WORD $0x4e20cdd6 // fmla v22.4s, v14.4s, v0.4s
+	VMOV V7.B16, V23.B16
+	WORD $0x4e20cdf7 // fmla v23.4s, v15.4s, v0.4s
+	VMOV V8.B16, V24.B16
+	WORD $0x4e20ce18 // fmla v24.4s, v16.4s, v0.4s
+	FSTPQ (F21, F22), 128(R1)
+	FSTPQ (F23, F24), 160(R1)
+	WORD $0x4ea0cda3 // fmls v3.4s, v13.4s, v0.4s
+	WORD $0x4ea0cdc6 // fmls v6.4s, v14.4s, v0.4s
+	WORD $0x4ea0cde7 // fmls v7.4s, v15.4s, v0.4s
+	WORD $0x4ea0ce08 // fmls v8.4s, v16.4s, v0.4s
+	FSTPQ (F3, F6), 256(R1)
+	FSTPQ (F7, F8), 288(R1)
+	WORD $0x4e25ce29 // fmla v9.4s, v17.4s, v5.4s
+	WORD $0x4e25ce4a // fmla v10.4s, v18.4s, v5.4s
+	WORD $0x4e25ce6b // fmla v11.4s, v19.4s, v5.4s
+	WORD $0x4e25ce8c // fmla v12.4s, v20.4s, v5.4s
+	VMOV V9.B16, V3.B16
+	WORD $0x4e21cda3 // fmla v3.4s, v13.4s, v1.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e21cdc6 // fmla v6.4s, v14.4s, v1.4s
+	VMOV V11.B16, V7.B16
+	WORD $0x4e21cde7 // fmla v7.4s, v15.4s, v1.4s
+	VMOV V12.B16, V8.B16
+	WORD $0x4e21ce08 // fmla v8.4s, v16.4s, v1.4s
+	FSTPQ (F3, F6), 384(R1)
+	FSTPQ (F7, F8), 416(R1)
+	WORD $0x4ea1cda9 // fmls v9.4s, v13.4s, v1.4s
+	WORD $0x4ea1cdca // fmls v10.4s, v14.4s, v1.4s
+	WORD $0x4ea1cdeb // fmls v11.4s, v15.4s, v1.4s
+	WORD $0x4ea1ce0c // fmls v12.4s, v16.4s, v1.4s
+	FSTPQ (F9, F10), 512(R1)
+	FSTPQ (F11, F12), 544(R1)
 	FMOVD 32(R5), F3
+	FMOVD 40(R5), F6
+	FMOVD 48(R5), F7
+	FMOVD 56(R5), F8
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 32(R2), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	FMOVD 32(R2), F9
+	FMOVD 40(R2), F10
+	FMOVD 48(R2), F11
+	FMOVD 56(R2), F12
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x4e22cc69 // fmla v9.4s, v3.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
+	WORD $0x4e22cceb // fmla v11.4s, v7.4s, v2.4s
+	WORD $0x4e22cd0c // fmla v12.4s, v8.4s, v2.4s
 	FMOVD 32(R6), F3
+	FMOVD 40(R6), F6
+	FMOVD 48(R6), F7
+	FMOVD 56(R6), F8
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 32(R3), F7
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	FMOVD 32(R3), F13
+	FMOVD 40(R3), F14
+	FMOVD 48(R3), F15
+	FMOVD 56(R3), F16
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x4e22cc6d // fmla v13.4s, v3.4s, v2.4s
+	WORD $0x4e22ccce // fmla v14.4s, v6.4s, v2.4s
+	WORD $0x4e22ccef // fmla v15.4s, v7.4s, v2.4s
+	WORD $0x4e22cd10 // fmla v16.4s, v8.4s, v2.4s
 	FMOVD 32(R0), F3
+	FMOVD 40(R0), F6
+	FMOVD 48(R0), F7
+	FMOVD 56(R0), F8
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 32(R4), F8
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 768(R1)
-	FMOVQ F8, 1408(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 896(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
+	FMOVD 32(R4), F17
+	FMOVD 40(R4), F18
+	FMOVD 48(R4), F19
+	FMOVD 56(R4), F20
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	WORD $0x4e22cc71 // fmla v17.4s, v3.4s, v2.4s
+	WORD $0x4e22ccd2 // fmla v18.4s, v6.4s, v2.4s
+	WORD $0x4e22ccf3 // fmla v19.4s, v7.4s, v2.4s
+	WORD $0x4e22cd14 // fmla v20.4s, v8.4s, v2.4s
+	FSTPQ (F9, F10), 768(R1)
+	FSTPQ (F11, F12), 800(R1)
+	FMOVQ F17, 1408(R1)
+	FMOVQ F18, 1424(R1)
+	FMOVQ F19, 1440(R1)
+	FMOVQ F20, 1456(R1)
+	VMOV V9.B16, V3.B16
+	WORD $0x4e24ce23 // fmla v3.4s, v17.4s, v4.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e24ce46 // fmla v6.4s, v18.4s, v4.4s
+	VMOV V11.B16, V7.B16
+	WORD $0x4e24ce67 // fmla v7.4s, v19.4s, v4.4s
+	VMOV V12.B16, V8.B16
+	WORD $0x4e24ce88 // fmla v8.4s, v20.4s, v4.4s
+	VMOV V3.B16, V21.B16
+	WORD $0x4e20cdb5 // fmla v21.4s, v13.4s, v0.4s
+	VMOV V6.B16, V22.B16
+	WORD $0x4e20cdd6 // fmla v22.4s, v14.4s, v0.4s
+	VMOV V7.B16, V23.B16
+	WORD $0x4e20cdf7 // fmla v23.4s, v15.4s, v0.4s
+	VMOV V8.B16, V24.B16
+	WORD $0x4e20ce18 // fmla v24.4s, v16.4s, v0.4s
+	FSTPQ (F21, F22), 896(R1)
+	FSTPQ (F23, F24), 928(R1)
+	WORD $0x4ea0cda3 // fmls v3.4s, v13.4s, v0.4s
+	WORD $0x4ea0cdc6 // fmls v6.4s, v14.4s, v0.4s
+	WORD $0x4ea0cde7 // fmls v7.4s, v15.4s, v0.4s
+	WORD $0x4ea0ce08 // fmls v8.4s, v16.4s, v0.4s
 	FMOVQ F3, 1024(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
+	FMOVQ F6, 1040(R1)
+	FMOVQ F7, 1056(R1)
+	FMOVQ F8, 1072(R1)
+	WORD $0x4e25ce29 // fmla v9.4s, v17.4s, v5.4s
+	WORD $0x4e25ce4a // fmla v10.4s, v18.4s, v5.4s
+	WORD $0x4e25ce6b // fmla v11.4s, v19.4s, v5.4s
+	WORD $0x4e25ce8c // fmla v12.4s, v20.4s, v5.4s
+	VMOV V9.B16, V3.B16
+	WORD $0x4e21cda3 // fmla v3.4s, v13.4s, v1.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e21cdc6 // fmla v6.4s, v14.4s, v1.4s
+	VMOV V11.B16, V7.B16
+	WORD $0x4e21cde7 // fmla v7.4s, v15.4s, v1.4s
+	VMOV V12.B16, V8.B16
+	WORD $0x4e21ce08 // fmla v8.4s, v16.4s, v1.4s
 	FMOVQ F3, 1152(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 1280(R1)
-	FMOVD 40(R5), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 40(R2), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 40(R6), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 40(R3), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
-	FMOVD 40(R0), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 40(R4), F8
-	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 784(R1)
-	FMOVQ F8, 1424(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 912(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
-	FMOVQ F3, 1040(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
-	FMOVQ F3, 1168(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 1296(R1)
-	FMOVD 48(R5), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 48(R2), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 48(R6), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 48(R3), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
-	FMOVD 48(R0), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 48(R4), F8
-	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 800(R1)
-	FMOVQ F8, 1440(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 928(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
-	FMOVQ F3, 1056(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
-	FMOVQ F3, 1184(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 1312(R1)
-	FMOVD 56(R5), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 56(R2), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 56(R6), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 56(R3), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
-	FMOVD 56(R0), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 56(R4), F8
-	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 816(R1)
-	FMOVQ F8, 1456(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 944(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
-	FMOVQ F3, 1072(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
-	FMOVQ F3, 1200(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 1328(R1)
+	FMOVQ F6, 1168(R1)
+	FMOVQ F7, 1184(R1)
+	FMOVQ F8, 1200(R1)
+	WORD $0x4ea1cda9 // fmls v9.4s, v13.4s, v1.4s
+	WORD $0x4ea1cdca // fmls v10.4s, v14.4s, v1.4s
+	WORD $0x4ea1cdeb // fmls v11.4s, v15.4s, v1.4s
+	WORD $0x4ea1ce0c // fmls v12.4s, v16.4s, v1.4s
+	FMOVQ F9, 1280(R1)
+	FMOVQ F10, 1296(R1)
+	FMOVQ F11, 1312(R1)
+	FMOVQ F12, 1328(R1)
 	ADD $64, R2, R2
 	ADD $64, R3, R3
 	ADD $64, R4, R4
@@ -3718,181 +3398,167 @@ after_Cols3_2:
 
 channels_5:
 	FMOVD 0(R4), F3
+	FMOVD 8(R4), F4
+	FMOVD 16(R4), F5
+	FMOVD 24(R4), F6
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 0(R2), F4
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	FMOVD 0(R2), F7
+	FMOVD 8(R2), F8
+	FMOVD 16(R2), F9
+	FMOVD 24(R2), F10
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
+	WORD $0x4e22cc88 // fmla v8.4s, v4.4s, v2.4s
+	WORD $0x4e22cca9 // fmla v9.4s, v5.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
 	FMOVD 0(R0), F3
+	FMOVD 8(R0), F4
+	FMOVD 16(R0), F5
+	FMOVD 24(R0), F6
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 0(R3), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 0(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 128(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 256(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	FMOVQ F3, 384(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 512(R1)
-	FMOVD 8(R4), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 8(R2), F4
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 8(R0), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 8(R3), F5
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 16(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 144(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 272(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	FMOVQ F3, 400(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 528(R1)
-	FMOVD 16(R4), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 16(R2), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 16(R0), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 16(R3), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 32(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 160(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 288(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	FMOVQ F3, 416(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 544(R1)
-	FMOVD 24(R4), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 24(R2), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 24(R0), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 24(R3), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 48(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 176(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 304(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	FMOVQ F3, 432(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 560(R1)
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	FMOVD 0(R3), F11
+	FMOVD 8(R3), F12
+	FMOVD 16(R3), F13
+	FMOVD 24(R3), F14
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e22cc6b // fmla v11.4s, v3.4s, v2.4s
+	WORD $0x4e22cc8c // fmla v12.4s, v4.4s, v2.4s
+	WORD $0x4e22ccad // fmla v13.4s, v5.4s, v2.4s
+	WORD $0x4e22ccce // fmla v14.4s, v6.4s, v2.4s
+	FSTPQ (F7, F8), 0(R1)
+	FSTPQ (F9, F10), 32(R1)
+	VMOV V7.B16, V3.B16
+	WORD $0x4e20cd63 // fmla v3.4s, v11.4s, v0.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4e20cd84 // fmla v4.4s, v12.4s, v0.4s
+	VMOV V9.B16, V5.B16
+	WORD $0x4e20cda5 // fmla v5.4s, v13.4s, v0.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e20cdc6 // fmla v6.4s, v14.4s, v0.4s
+	FSTPQ (F3, F4), 128(R1)
+	FSTPQ (F5, F6), 160(R1)
+	VMOV V7.B16, V3.B16
+	WORD $0x4ea0cd63 // fmls v3.4s, v11.4s, v0.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4ea0cd84 // fmls v4.4s, v12.4s, v0.4s
+	VMOV V9.B16, V5.B16
+	WORD $0x4ea0cda5 // fmls v5.4s, v13.4s, v0.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4ea0cdc6 // fmls v6.4s, v14.4s, v0.4s
+	FSTPQ (F3, F4), 256(R1)
+	FSTPQ (F5, F6), 288(R1)
+	VMOV V7.B16, V3.B16
+	WORD $0x4e21cd63 // fmla v3.4s, v11.4s, v1.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4e21cd84 // fmla v4.4s, v12.4s, v1.4s
+	VMOV V9.B16, V5.B16
+	WORD $0x4e21cda5 // fmla v5.4s, v13.4s, v1.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e21cdc6 // fmla v6.4s, v14.4s, v1.4s
+	FSTPQ (F3, F4), 384(R1)
+	FSTPQ (F5, F6), 416(R1)
+	WORD $0x4ea1cd67 // fmls v7.4s, v11.4s, v1.4s
+	WORD $0x4ea1cd88 // fmls v8.4s, v12.4s, v1.4s
+	WORD $0x4ea1cda9 // fmls v9.4s, v13.4s, v1.4s
+	WORD $0x4ea1cdca // fmls v10.4s, v14.4s, v1.4s
+	FSTPQ (F7, F8), 512(R1)
+	FSTPQ (F9, F10), 544(R1)
 	FMOVD 32(R4), F3
+	FMOVD 40(R4), F4
+	FMOVD 48(R4), F5
+	FMOVD 56(R4), F6
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 32(R2), F4
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	FMOVD 32(R2), F7
+	FMOVD 40(R2), F8
+	FMOVD 48(R2), F9
+	FMOVD 56(R2), F10
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
+	WORD $0x4e22cc88 // fmla v8.4s, v4.4s, v2.4s
+	WORD $0x4e22cca9 // fmla v9.4s, v5.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
 	FMOVD 32(R0), F3
+	FMOVD 40(R0), F4
+	FMOVD 48(R0), F5
+	FMOVD 56(R0), F6
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 32(R3), F5
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 768(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 896(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	FMOVD 32(R3), F11
+	FMOVD 40(R3), F12
+	FMOVD 48(R3), F13
+	FMOVD 56(R3), F14
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e22cc6b // fmla v11.4s, v3.4s, v2.4s
+	WORD $0x4e22cc8c // fmla v12.4s, v4.4s, v2.4s
+	WORD $0x4e22ccad // fmla v13.4s, v5.4s, v2.4s
+	WORD $0x4e22ccce // fmla v14.4s, v6.4s, v2.4s
+	FSTPQ (F7, F8), 768(R1)
+	FSTPQ (F9, F10), 800(R1)
+	VMOV V7.B16, V3.B16
+	WORD $0x4e20cd63 // fmla v3.4s, v11.4s, v0.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4e20cd84 // fmla v4.4s, v12.4s, v0.4s
+	VMOV V9.B16, V5.B16
+	WORD $0x4e20cda5 // fmla v5.4s, v13.4s, v0.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e20cdc6 // fmla v6.4s, v14.4s, v0.4s
+	FSTPQ (F3, F4), 896(R1)
+	FSTPQ (F5, F6), 928(R1)
+	VMOV V7.B16, V3.B16
+	WORD $0x4ea0cd63 // fmls v3.4s, v11.4s, v0.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4ea0cd84 // fmls v4.4s, v12.4s, v0.4s
+	VMOV V9.B16, V5.B16
+	WORD $0x4ea0cda5 // fmls v5.4s, v13.4s, v0.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4ea0cdc6 // fmls v6.4s, v14.4s, v0.4s
 	FMOVQ F3, 1024(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
+	FMOVQ F4, 1040(R1)
+	FMOVQ F5, 1056(R1)
+	FMOVQ F6, 1072(R1)
+	VMOV V7.B16, V3.B16
+	WORD $0x4e21cd63 // fmla v3.4s, v11.4s, v1.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4e21cd84 // fmla v4.4s, v12.4s, v1.4s
+	VMOV V9.B16, V5.B16
+	WORD $0x4e21cda5 // fmla v5.4s, v13.4s, v1.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e21cdc6 // fmla v6.4s, v14.4s, v1.4s
 	FMOVQ F3, 1152(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 1280(R1)
-	FMOVD 40(R4), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 40(R2), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 40(R0), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 40(R3), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 784(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 912(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 1040(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	FMOVQ F3, 1168(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 1296(R1)
-	FMOVD 48(R4), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 48(R2), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 48(R0), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 48(R3), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 800(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 928(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 1056(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	FMOVQ F3, 1184(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 1312(R1)
-	FMOVD 56(R4), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 56(R2), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 56(R0), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FMOVD 56(R3), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 816(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 944(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 1072(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	FMOVQ F3, 1200(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 1328(R1)
+	FMOVQ F4, 1168(R1)
+	FMOVQ F5, 1184(R1)
+	FMOVQ F6, 1200(R1)
+	WORD $0x4ea1cd67 // fmls v7.4s, v11.4s, v1.4s
+	WORD $0x4ea1cd88 // fmls v8.4s, v12.4s, v1.4s
+	WORD $0x4ea1cda9 // fmls v9.4s, v13.4s, v1.4s
+	WORD $0x4ea1cdca // fmls v10.4s, v14.4s, v1.4s
+	FMOVQ F7, 1280(R1)
+	FMOVQ F8, 1296(R1)
+	FMOVQ F9, 1312(R1)
+	FMOVQ F10, 1328(R1)
 	ADD $64, R2, R2
 	ADD $64, R3, R3
 	ADD $64, R4, R4
@@ -3922,109 +3588,99 @@ after_Cols2_2:
 
 channels_6:
 	FMOVD 0(R0), F5
+	FMOVD 8(R0), F6
+	FMOVD 16(R0), F7
+	FMOVD 24(R0), F8
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FMOVD 0(R2), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 128(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
-	FMOVQ F5, 256(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	FMOVQ F5, 384(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
-	FMOVQ F5, 512(R1)
-	FMOVD 8(R0), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FMOVD 8(R2), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 144(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
-	FMOVQ F5, 272(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	FMOVQ F5, 400(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
-	FMOVQ F5, 528(R1)
-	FMOVD 16(R0), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FMOVD 16(R2), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 160(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
-	FMOVQ F5, 288(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	FMOVQ F5, 416(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
-	FMOVQ F5, 544(R1)
-	FMOVD 24(R0), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FMOVD 24(R2), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 176(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
-	FMOVQ F5, 304(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	FMOVQ F5, 432(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
-	FMOVQ F5, 560(R1)
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	FMOVD 0(R2), F9
+	FMOVD 8(R2), F10
+	FMOVD 16(R2), F11
+	FMOVD 24(R2), F12
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x4e24cca9 // fmla v9.4s, v5.4s, v4.4s
+	WORD $0x4e24ccca // fmla v10.4s, v6.4s, v4.4s
+	WORD $0x4e24cceb // fmla v11.4s, v7.4s, v4.4s
+	WORD $0x4e24cd0c // fmla v12.4s, v8.4s, v4.4s
+	WORD $0x6e20dd25 // fmul v5.4s, v9.4s, v0.4s
+	WORD $0x6e20dd46 // fmul v6.4s, v10.4s, v0.4s
+	WORD $0x6e20dd67 // fmul v7.4s, v11.4s, v0.4s
+	WORD $0x6e20dd88 // fmul v8.4s, v12.4s, v0.4s
+	FSTPQ (F5, F6), 128(R1)
+	FSTPQ (F7, F8), 160(R1)
+	WORD $0x6e22dd25 // fmul v5.4s, v9.4s, v2.4s
+	WORD $0x6e22dd46 // fmul v6.4s, v10.4s, v2.4s
+	WORD $0x6e22dd67 // fmul v7.4s, v11.4s, v2.4s
+	WORD $0x6e22dd88 // fmul v8.4s, v12.4s, v2.4s
+	FSTPQ (F5, F6), 256(R1)
+	FSTPQ (F7, F8), 288(R1)
+	WORD $0x6e21dd25 // fmul v5.4s, v9.4s, v1.4s
+	WORD $0x6e21dd46 // fmul v6.4s, v10.4s, v1.4s
+	WORD $0x6e21dd67 // fmul v7.4s, v11.4s, v1.4s
+	WORD $0x6e21dd88 // fmul v8.4s, v12.4s, v1.4s
+	FSTPQ (F5, F6), 384(R1)
+	FSTPQ (F7, F8), 416(R1)
+	WORD $0x6e23dd25 // fmul v5.4s, v9.4s, v3.4s
+	WORD $0x6e23dd46 // fmul v6.4s, v10.4s, v3.4s
+	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
+	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
+	FSTPQ (F5, F6), 512(R1)
+	FSTPQ (F7, F8), 544(R1)
 	FMOVD 32(R0), F5
+	FMOVD 40(R0), F6
+	FMOVD 48(R0), F7
+	FMOVD 56(R0), F8
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FMOVD 32(R2), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 896(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	FMOVD 32(R2), F9
+	FMOVD 40(R2), F10
+	FMOVD 48(R2), F11
+	FMOVD 56(R2), F12
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x4e24cca9 // fmla v9.4s, v5.4s, v4.4s
+	WORD $0x4e24ccca // fmla v10.4s, v6.4s, v4.4s
+	WORD $0x4e24cceb // fmla v11.4s, v7.4s, v4.4s
+	WORD $0x4e24cd0c // fmla v12.4s, v8.4s, v4.4s
+	WORD $0x6e20dd25 // fmul v5.4s, v9.4s, v0.4s
+	WORD $0x6e20dd46 // fmul v6.4s, v10.4s, v0.4s
+	WORD $0x6e20dd67 // fmul v7.4s, v11.4s, v0.4s
+	WORD $0x6e20dd88 // fmul v8.4s, v12.4s, v0.4s
+	FSTPQ (F5, F6), 896(R1)
+	FSTPQ (F7, F8), 928(R1)
+	WORD $0x6e22dd25 // fmul v5.4s, v9.4s, v2.4s
+	WORD $0x6e22dd46 // fmul v6.4s, v10.4s, v2.4s
+	WORD $0x6e22dd67 // fmul v7.4s, v11.4s, v2.4s
+	WORD $0x6e22dd88 // fmul v8.4s, v12.4s, v2.4s
 	FMOVQ F5, 1024(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
+	FMOVQ F6, 1040(R1)
+	FMOVQ F7, 1056(R1)
+	FMOVQ F8, 1072(R1)
+	WORD $0x6e21dd25 // fmul v5.4s, v9.4s, v1.4s
+	WORD $0x6e21dd46 // fmul v6.4s, v10.4s, v1.4s
+	WORD $0x6e21dd67 // fmul v7.4s, v11.4s, v1.4s
+	WORD $0x6e21dd88 // fmul v8.4s, v12.4s, v1.4s
 	FMOVQ F5, 1152(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
+	FMOVQ F6, 1168(R1)
+	FMOVQ F7, 1184(R1)
+	FMOVQ F8, 1200(R1)
+	WORD $0x6e23dd25 // fmul v5.4s, v9.4s, v3.4s
+	WORD $0x6e23dd46 // fmul v6.4s, v10.4s, v3.4s
+	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
+	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
 	FMOVQ F5, 1280(R1)
-	FMOVD 40(R0), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FMOVD 40(R2), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 912(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
-	FMOVQ F5, 1040(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	FMOVQ F5, 1168(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
-	FMOVQ F5, 1296(R1)
-	FMOVD 48(R0), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FMOVD 48(R2), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 928(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
-	FMOVQ F5, 1056(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	FMOVQ F5, 1184(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
-	FMOVQ F5, 1312(R1)
-	FMOVD 56(R0), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FMOVD 56(R2), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 944(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
-	FMOVQ F5, 1072(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	FMOVQ F5, 1200(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
-	FMOVQ F5, 1328(R1)
+	FMOVQ F6, 1296(R1)
+	FMOVQ F7, 1312(R1)
+	FMOVQ F8, 1328(R1)
 	ADD $64, R2, R2
 	ADD $64, R0, R0
 	ADD $1536, R1, R1
@@ -4061,197 +3717,181 @@ after_Rows2:
 
 channels_7:
 	FMOVD 0(R2), F3
+	FMOVD 8(R2), F6
+	FMOVD 16(R2), F7
+	FMOVD 24(R2), F8
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 0(R3), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVD 0(R0), F7
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 0(R1)
-	FMOVQ F7, 640(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 128(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 256(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 384(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 512(R1)
-	FMOVD 8(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 8(R3), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
 	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVD 8(R0), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 16(R1)
-	FMOVQ F7, 656(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 144(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 272(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 400(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 528(R1)
-	FMOVD 16(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 16(R3), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVD 16(R0), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 32(R1)
-	FMOVQ F7, 672(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 160(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 288(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 416(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 544(R1)
-	FMOVD 24(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 24(R3), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVD 24(R0), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 48(R1)
-	FMOVQ F7, 688(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 176(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 304(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 432(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 560(R1)
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	FMOVD 0(R3), F9
+	FMOVD 8(R3), F10
+	FMOVD 16(R3), F11
+	FMOVD 24(R3), F12
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	WORD $0x6e22dd6b // fmul v11.4s, v11.4s, v2.4s
+	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
+	FMOVD 0(R0), F13
+	FMOVD 8(R0), F14
+	FMOVD 16(R0), F15
+	FMOVD 24(R0), F16
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x6e22ddad // fmul v13.4s, v13.4s, v2.4s
+	WORD $0x6e22ddce // fmul v14.4s, v14.4s, v2.4s
+	WORD $0x6e22ddef // fmul v15.4s, v15.4s, v2.4s
+	WORD $0x6e22de10 // fmul v16.4s, v16.4s, v2.4s
+	FSTPQ (F3, F6), 0(R1)
+	FSTPQ (F7, F8), 32(R1)
+	FSTPQ (F13, F14), 640(R1)
+	FSTPQ (F15, F16), 672(R1)
+	VMOV V3.B16, V17.B16
+	WORD $0x4e24cdb1 // fmla v17.4s, v13.4s, v4.4s
+	VMOV V6.B16, V18.B16
+	WORD $0x4e24cdd2 // fmla v18.4s, v14.4s, v4.4s
+	VMOV V7.B16, V19.B16
+	WORD $0x4e24cdf3 // fmla v19.4s, v15.4s, v4.4s
+	VMOV V8.B16, V20.B16
+	WORD $0x4e24ce14 // fmla v20.4s, v16.4s, v4.4s
+	VMOV V17.B16, V21.B16
+	WORD $0x4e20cd35 // fmla v21.4s, v9.4s, v0.4s
+	VMOV V18.B16, V22.B16
+	WORD $0x4e20cd56 // fmla v22.4s, v10.4s, v0.4s
+	VMOV V19.B16, V23.B16
+	WORD $0x4e20cd77 // fmla v23.4s, v11.4s, v0.4s
+	VMOV V20.B16, V24.B16
+	WORD $0x4e20cd98 // fmla v24.4s, v12.4s, v0.4s
+	FSTPQ (F21, F22), 128(R1)
+	FSTPQ (F23, F24), 160(R1)
+	WORD $0x4ea0cd31 // fmls v17.4s, v9.4s, v0.4s
+	WORD $0x4ea0cd52 // fmls v18.4s, v10.4s, v0.4s
+	WORD $0x4ea0cd73 // fmls v19.4s, v11.4s, v0.4s
+	WORD $0x4ea0cd94 // fmls v20.4s, v12.4s, v0.4s
+	FSTPQ (F17, F18), 256(R1)
+	FSTPQ (F19, F20), 288(R1)
+	WORD $0x4e25cda3 // fmla v3.4s, v13.4s, v5.4s
+	WORD $0x4e25cdc6 // fmla v6.4s, v14.4s, v5.4s
+	WORD $0x4e25cde7 // fmla v7.4s, v15.4s, v5.4s
+	WORD $0x4e25ce08 // fmla v8.4s, v16.4s, v5.4s
+	VMOV V3.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	VMOV V7.B16, V15.B16
+	WORD $0x4e21cd6f // fmla v15.4s, v11.4s, v1.4s
+	VMOV V8.B16, V16.B16
+	WORD $0x4e21cd90 // fmla v16.4s, v12.4s, v1.4s
+	FSTPQ (F13, F14), 384(R1)
+	FSTPQ (F15, F16), 416(R1)
+	WORD $0x4ea1cd23 // fmls v3.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
+	WORD $0x4ea1cd67 // fmls v7.4s, v11.4s, v1.4s
+	WORD $0x4ea1cd88 // fmls v8.4s, v12.4s, v1.4s
+	FSTPQ (F3, F6), 512(R1)
+	FSTPQ (F7, F8), 544(R1)
 	FMOVD 32(R2), F3
+	FMOVD 40(R2), F6
+	FMOVD 48(R2), F7
+	FMOVD 56(R2), F8
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 32(R3), F6
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVD 32(R0), F7
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
+	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
 	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 768(R1)
-	FMOVQ F7, 1408(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 896(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1024(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1152(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	FMOVD 32(R3), F9
+	FMOVD 40(R3), F10
+	FMOVD 48(R3), F11
+	FMOVD 56(R3), F12
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	WORD $0x6e22dd6b // fmul v11.4s, v11.4s, v2.4s
+	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
+	FMOVD 32(R0), F13
+	FMOVD 40(R0), F14
+	FMOVD 48(R0), F15
+	FMOVD 56(R0), F16
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	WORD $0x6e22ddad // fmul v13.4s, v13.4s, v2.4s
+	WORD $0x6e22ddce // fmul v14.4s, v14.4s, v2.4s
+	WORD $0x6e22ddef // fmul v15.4s, v15.4s, v2.4s
+	WORD $0x6e22de10 // fmul v16.4s, v16.4s, v2.4s
+	FSTPQ (F3, F6), 768(R1)
+	FSTPQ (F7, F8), 800(R1)
+	FMOVQ F13, 1408(R1)
+	FMOVQ F14, 1424(R1)
+	FMOVQ F15, 1440(R1)
+	FMOVQ F16, 1456(R1)
+	VMOV V3.B16, V17.B16
+	WORD $0x4e24cdb1 // fmla v17.4s, v13.4s, v4.4s
+	VMOV V6.B16, V18.B16
+	WORD $0x4e24cdd2 // fmla v18.4s, v14.4s, v4.4s
+	VMOV V7.B16, V19.B16
+	WORD $0x4e24cdf3 // fmla v19.4s, v15.4s, v4.4s
+	VMOV V8.B16, V20.B16
+	WORD $0x4e24ce14 // fmla v20.4s, v16.4s, v4.4s
+	VMOV V17.B16, V21.B16
+	WORD $0x4e20cd35 // fmla v21.4s, v9.4s, v0.4s
+	VMOV V18.B16, V22.B16
+	WORD $0x4e20cd56 // fmla v22.4s, v10.4s, v0.4s
+	VMOV V19.B16, V23.B16
+	WORD $0x4e20cd77 // fmla v23.4s, v11.4s, v0.4s
+	VMOV V20.B16, V24.B16
+	WORD $0x4e20cd98 // fmla v24.4s, v12.4s, v0.4s
+	FSTPQ (F21, F22), 896(R1)
+	FSTPQ (F23, F24), 928(R1)
+	WORD $0x4ea0cd31 // fmls v17.4s, v9.4s, v0.4s
+	WORD $0x4ea0cd52 // fmls v18.4s, v10.4s, v0.4s
+	WORD $0x4ea0cd73 // fmls v19.4s, v11.4s, v0.4s
+	WORD $0x4ea0cd94 // fmls v20.4s, v12.4s, v0.4s
+	FMOVQ F17, 1024(R1)
+	FMOVQ F18, 1040(R1)
+	FMOVQ F19, 1056(R1)
+	FMOVQ F20, 1072(R1)
+	WORD $0x4e25cda3 // fmla v3.4s, v13.4s, v5.4s
+	WORD $0x4e25cdc6 // fmla v6.4s, v14.4s, v5.4s
+	WORD $0x4e25cde7 // fmla v7.4s, v15.4s, v5.4s
+	WORD $0x4e25ce08 // fmla v8.4s, v16.4s, v5.4s
+	VMOV V3.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	VMOV V7.B16, V15.B16
+	WORD $0x4e21cd6f // fmla v15.4s, v11.4s, v1.4s
+	VMOV V8.B16, V16.B16
+	WORD $0x4e21cd90 // fmla v16.4s, v12.4s, v1.4s
+	FMOVQ F13, 1152(R1)
+	FMOVQ F14, 1168(R1)
+	FMOVQ F15, 1184(R1)
+	FMOVQ F16, 1200(R1)
+	WORD $0x4ea1cd23 // fmls v3.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
+	WORD $0x4ea1cd67 // fmls v7.4s, v11.4s, v1.4s
+	WORD $0x4ea1cd88 // fmls v8.4s, v12.4s, v1.4s
 	FMOVQ F3, 1280(R1)
-	FMOVD 40(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 40(R3), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVD 40(R0), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 784(R1)
-	FMOVQ F7, 1424(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 912(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1040(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1168(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 1296(R1)
-	FMOVD 48(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 48(R3), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVD 48(R0), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 800(R1)
-	FMOVQ F7, 1440(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 928(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1056(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1184(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 1312(R1)
-	FMOVD 56(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 56(R3), F6
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVD 56(R0), F7
-	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 816(R1)
-	FMOVQ F7, 1456(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 944(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1072(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1200(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 1328(R1)
+	FMOVQ F6, 1296(R1)
+	FMOVQ F7, 1312(R1)
+	FMOVQ F8, 1328(R1)
 	ADD $64, R2, R2
 	ADD $64, R3, R3
 	ADD $64, R0, R0
@@ -4284,149 +3924,135 @@ after_Cols3_3:
 
 channels_8:
 	FMOVD 0(R2), F3
+	FMOVD 8(R2), F4
+	FMOVD 16(R2), F5
+	FMOVD 24(R2), F6
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 0(R0), F4
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 0(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 128(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 256(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 384(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 512(R1)
-	FMOVD 8(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 8(R0), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
 	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 16(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 144(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 272(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 400(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 528(R1)
-	FMOVD 16(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 16(R0), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 32(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 160(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 288(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 416(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 544(R1)
-	FMOVD 24(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 24(R0), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 48(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 176(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 304(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 432(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 560(R1)
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	FMOVD 0(R0), F7
+	FMOVD 8(R0), F8
+	FMOVD 16(R0), F9
+	FMOVD 24(R0), F10
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	FSTPQ (F3, F4), 0(R1)
+	FSTPQ (F5, F6), 32(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e20cceb // fmla v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e20cd0c // fmla v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e20cd2d // fmla v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e20cd4e // fmla v14.4s, v10.4s, v0.4s
+	FSTPQ (F11, F12), 128(R1)
+	FSTPQ (F13, F14), 160(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4ea0cceb // fmls v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4ea0cd0c // fmls v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4ea0cd2d // fmls v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4ea0cd4e // fmls v14.4s, v10.4s, v0.4s
+	FSTPQ (F11, F12), 256(R1)
+	FSTPQ (F13, F14), 288(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e21cceb // fmla v11.4s, v7.4s, v1.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e21cd0c // fmla v12.4s, v8.4s, v1.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	FSTPQ (F11, F12), 384(R1)
+	FSTPQ (F13, F14), 416(R1)
+	WORD $0x4ea1cce3 // fmls v3.4s, v7.4s, v1.4s
+	WORD $0x4ea1cd04 // fmls v4.4s, v8.4s, v1.4s
+	WORD $0x4ea1cd25 // fmls v5.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
+	FSTPQ (F3, F4), 512(R1)
+	FSTPQ (F5, F6), 544(R1)
 	FMOVD 32(R2), F3
+	FMOVD 40(R2), F4
+	FMOVD 48(R2), F5
+	FMOVD 56(R2), F6
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 32(R0), F4
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
 	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 768(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 896(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1024(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1152(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	FMOVD 32(R0), F7
+	FMOVD 40(R0), F8
+	FMOVD 48(R0), F9
+	FMOVD 56(R0), F10
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	FSTPQ (F3, F4), 768(R1)
+	FSTPQ (F5, F6), 800(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e20cceb // fmla v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e20cd0c // fmla v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e20cd2d // fmla v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e20cd4e // fmla v14.4s, v10.4s, v0.4s
+	FSTPQ (F11, F12), 896(R1)
+	FSTPQ (F13, F14), 928(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4ea0cceb // fmls v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4ea0cd0c // fmls v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4ea0cd2d // fmls v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4ea0cd4e // fmls v14.4s, v10.4s, v0.4s
+	FMOVQ F11, 1024(R1)
+	FMOVQ F12, 1040(R1)
+	FMOVQ F13, 1056(R1)
+	FMOVQ F14, 1072(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e21cceb // fmla v11.4s, v7.4s, v1.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e21cd0c // fmla v12.4s, v8.4s, v1.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	FMOVQ F11, 1152(R1)
+	FMOVQ F12, 1168(R1)
+	FMOVQ F13, 1184(R1)
+	FMOVQ F14, 1200(R1)
+	WORD $0x4ea1cce3 // fmls v3.4s, v7.4s, v1.4s
+	WORD $0x4ea1cd04 // fmls v4.4s, v8.4s, v1.4s
+	WORD $0x4ea1cd25 // fmls v5.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
 	FMOVQ F3, 1280(R1)
-	FMOVD 40(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 40(R0), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 784(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 912(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1040(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1168(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 1296(R1)
-	FMOVD 48(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 48(R0), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 800(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 928(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1056(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1184(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 1312(R1)
-	FMOVD 56(R2), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 56(R0), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 816(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 944(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1072(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1200(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 1328(R1)
+	FMOVQ F4, 1296(R1)
+	FMOVQ F5, 1312(R1)
+	FMOVQ F6, 1328(R1)
 	ADD $64, R2, R2
 	ADD $64, R0, R0
 	ADD $1536, R1, R1
@@ -4451,93 +4077,83 @@ after_Cols2_3:
 
 channels_9:
 	FMOVD 0(R0), F5
+	FMOVD 8(R0), F6
+	FMOVD 16(R0), F7
+	FMOVD 24(R0), F8
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 128(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 256(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 384(R1)
+	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
+	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
+	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
+	WORD $0x6e20dca9 // fmul v9.4s, v5.4s, v0.4s
+	WORD $0x6e20dcca // fmul v10.4s, v6.4s, v0.4s
+	WORD $0x6e20dceb // fmul v11.4s, v7.4s, v0.4s
+	WORD $0x6e20dd0c // fmul v12.4s, v8.4s, v0.4s
+	FSTPQ (F9, F10), 128(R1)
+	FSTPQ (F11, F12), 160(R1)
+	WORD $0x6e22dca9 // fmul v9.4s, v5.4s, v2.4s
+	WORD $0x6e22dcca // fmul v10.4s, v6.4s, v2.4s
+	WORD $0x6e22dceb // fmul v11.4s, v7.4s, v2.4s
+	WORD $0x6e22dd0c // fmul v12.4s, v8.4s, v2.4s
+	FSTPQ (F9, F10), 256(R1)
+	FSTPQ (F11, F12), 288(R1)
+	WORD $0x6e21dca9 // fmul v9.4s, v5.4s, v1.4s
+	WORD $0x6e21dcca // fmul v10.4s, v6.4s, v1.4s
+	WORD $0x6e21dceb // fmul v11.4s, v7.4s, v1.4s
+	WORD $0x6e21dd0c // fmul v12.4s, v8.4s, v1.4s
+	FSTPQ (F9, F10), 384(R1)
+	FSTPQ (F11, F12), 416(R1)
 	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 512(R1)
-	FMOVD 8(R0), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 144(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 272(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 400(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 528(R1)
-	FMOVD 16(R0), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 160(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 288(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 416(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 544(R1)
-	FMOVD 24(R0), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 176(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 304(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 432(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 560(R1)
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	FSTPQ (F5, F6), 512(R1)
+	FSTPQ (F7, F8), 544(R1)
 	FMOVD 32(R0), F5
+	FMOVD 40(R0), F6
+	FMOVD 48(R0), F7
+	FMOVD 56(R0), F8
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 896(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1024(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1152(R1)
+	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
+	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
+	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
+	WORD $0x6e20dca9 // fmul v9.4s, v5.4s, v0.4s
+	WORD $0x6e20dcca // fmul v10.4s, v6.4s, v0.4s
+	WORD $0x6e20dceb // fmul v11.4s, v7.4s, v0.4s
+	WORD $0x6e20dd0c // fmul v12.4s, v8.4s, v0.4s
+	FSTPQ (F9, F10), 896(R1)
+	FSTPQ (F11, F12), 928(R1)
+	WORD $0x6e22dca9 // fmul v9.4s, v5.4s, v2.4s
+	WORD $0x6e22dcca // fmul v10.4s, v6.4s, v2.4s
+	WORD $0x6e22dceb // fmul v11.4s, v7.4s, v2.4s
+	WORD $0x6e22dd0c // fmul v12.4s, v8.4s, v2.4s
+	FMOVQ F9, 1024(R1)
+	FMOVQ F10, 1040(R1)
+	FMOVQ F11, 1056(R1)
+	FMOVQ F12, 1072(R1)
+	WORD $0x6e21dca9 // fmul v9.4s, v5.4s, v1.4s
+	WORD $0x6e21dcca // fmul v10.4s, v6.4s, v1.4s
+	WORD $0x6e21dceb // fmul v11.4s, v7.4s, v1.4s
+	WORD $0x6e21dd0c // fmul v12.4s, v8.4s, v1.4s
+	FMOVQ F9, 1152(R1)
+	FMOVQ F10, 1168(R1)
+	FMOVQ F11, 1184(R1)
+	FMOVQ F12, 1200(R1)
 	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
 	FMOVQ F5, 1280(R1)
-	FMOVD 40(R0), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 912(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1040(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1168(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 1296(R1)
-	FMOVD 48(R0), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 928(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1056(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1184(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 1312(R1)
-	FMOVD 56(R0), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 944(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1072(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1200(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 1328(R1)
+	FMOVQ F6, 1296(R1)
+	FMOVQ F7, 1312(R1)
+	FMOVQ F8, 1328(R1)
 	ADD $64, R0, R0
 	ADD $1536, R1, R1
 	SUB $2, R2, R2
@@ -4618,317 +4234,301 @@ TEXT ·transformWeightsBF16(SB), NOSPLIT, $0-32
 
 channels:
 	FMOVD 0(R8), F3
+	FMOVD 8(R8), F6
+	FMOVD 16(R8), F7
+	FMOVD 24(R8), F8
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 0(R5), F6
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	FMOVD 0(R5), F9
+	FMOVD 8(R5), F10
+	FMOVD 16(R5), F11
+	FMOVD 24(R5), F12
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	WORD $0x4e22cc69 // fmla v9.4s, v3.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
+	WORD $0x4e22cceb // fmla v11.4s, v7.4s, v2.4s
+	WORD $0x4e22cd0c // fmla v12.4s, v8.4s, v2.4s
 	FMOVD 0(R2), F3
+	FMOVD 8(R2), F6
+	FMOVD 16(R2), F7
+	FMOVD 24(R2), F8
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVD 0(R9), F6
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	FMOVD 0(R6), F7
 	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVD 0(R3), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVD 0(R0), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	FMOVD 0(R7), F8
 	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVD 0(R4), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 0(R1)
-	FMOVQ F7, 640(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 128(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 256(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 384(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 512(R1)
-	FMOVD 8(R8), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 8(R5), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 8(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVD 8(R9), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	FMOVD 8(R6), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVD 8(R3), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVD 8(R0), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	FMOVD 8(R7), F8
-	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVD 8(R4), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 16(R1)
-	FMOVQ F7, 656(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 144(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 272(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 400(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 528(R1)
-	FMOVD 16(R8), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 16(R5), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 16(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVD 16(R9), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	FMOVD 16(R6), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVD 16(R3), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVD 16(R0), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	FMOVD 16(R7), F8
-	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVD 16(R4), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 32(R1)
-	FMOVQ F7, 672(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 160(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 288(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 416(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 544(R1)
-	FMOVD 24(R8), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 24(R5), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 24(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVD 24(R9), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	FMOVD 24(R6), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVD 24(R3), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVD 24(R0), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	FMOVD 24(R7), F8
-	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVD 24(R4), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 48(R1)
-	FMOVQ F7, 688(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 176(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 304(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 432(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 560(R1)
+	WORD $0x4e22cd23 // fmla v3.4s, v9.4s, v2.4s
+	WORD $0x4e22cd46 // fmla v6.4s, v10.4s, v2.4s
+	WORD $0x4e22cd67 // fmla v7.4s, v11.4s, v2.4s
+	WORD $0x4e22cd88 // fmla v8.4s, v12.4s, v2.4s
+	FMOVD 0(R9), F9
+	FMOVD 8(R9), F10
+	FMOVD 16(R9), F11
+	FMOVD 24(R9), F12
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	FMOVD 0(R6), F13
+	FMOVD 8(R6), F14
+	FMOVD 16(R6), F15
+	FMOVD 24(R6), F16
+	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
+	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
+	WORD $0x4e22cd2d // fmla v13.4s, v9.4s, v2.4s
+	WORD $0x4e22cd4e // fmla v14.4s, v10.4s, v2.4s
+	WORD $0x4e22cd6f // fmla v15.4s, v11.4s, v2.4s
+	WORD $0x4e22cd90 // fmla v16.4s, v12.4s, v2.4s
+	FMOVD 0(R3), F9
+	FMOVD 8(R3), F10
+	FMOVD 16(R3), F11
+	FMOVD 24(R3), F12
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	WORD $0x4e22cda9 // fmla v9.4s, v13.4s, v2.4s
+	WORD $0x4e22cdca // fmla v10.4s, v14.4s, v2.4s
+	WORD $0x4e22cdeb // fmla v11.4s, v15.4s, v2.4s
+	WORD $0x4e22ce0c // fmla v12.4s, v16.4s, v2.4s
+	FMOVD 0(R0), F13
+	FMOVD 8(R0), F14
+	FMOVD 16(R0), F15
+	FMOVD 24(R0), F16
+	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
+	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
+	FMOVD 0(R7), F17
+	FMOVD 8(R7), F18
+	FMOVD 16(R7), F19
+	FMOVD 24(R7), F20
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4e22cdb1 // fmla v17.4s, v13.4s, v2.4s
+	WORD $0x4e22cdd2 // fmla v18.4s, v14.4s, v2.4s
+	WORD $0x4e22cdf3 // fmla v19.4s, v15.4s, v2.4s
+	WORD $0x4e22ce14 // fmla v20.4s, v16.4s, v2.4s
+	FMOVD 0(R4), F13
+	FMOVD 8(R4), F14
+	FMOVD 16(R4), F15
+	FMOVD 24(R4), F16
+	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
+	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
+	WORD $0x4e22ce2d // fmla v13.4s, v17.4s, v2.4s
+	WORD $0x4e22ce4e // fmla v14.4s, v18.4s, v2.4s
+	WORD $0x4e22ce6f // fmla v15.4s, v19.4s, v2.4s
+	WORD $0x4e22ce90 // fmla v16.4s, v20.4s, v2.4s
+	FSTPQ (F3, F6), 0(R1)
+	FSTPQ (F7, F8), 32(R1)
+	FSTPQ (F13, F14), 640(R1)
+	FSTPQ (F15, F16), 672(R1)
+	VMOV V3.B16, V17.B16
+	WORD $0x4e24cdb1 // fmla v17.4s, v13.4s, v4.4s
+	VMOV V6.B16, V18.B16
+	WORD $0x4e24cdd2 // fmla v18.4s, v14.4s, v4.4s
+	VMOV V7.B16, V19.B16
+	WORD $0x4e24cdf3 // fmla v19.4s, v15.4s, v4.4s
+	VMOV V8.B16, V20.B16
+	WORD $0x4e24ce14 // fmla v20.4s, v16.4s, v4.4s
+	VMOV V17.B16, V21.B16
+	WORD $0x4e20cd35 // fmla v21.4s, v9.4s, v0.4s
+	VMOV V18.B16, V22.B16
+	WORD $0x4e20cd56 // fmla v22.4s, v10.4s, v0.4s
+	VMOV V19.B16, V23.B16
+	WORD $0x4e20cd77 // fmla v23.4s, v11.4s, v0.4s
+	VMOV V20.B16, V24.B16
+	WORD $0x4e20cd98 // fmla v24.4s, v12.4s, v0.4s
+	FSTPQ (F21, F22), 128(R1)
+	FSTPQ (F23, F24), 160(R1)
+	WORD $0x4ea0cd31 // fmls v17.4s, v9.4s, v0.4s
+	WORD $0x4ea0cd52 // fmls v18.4s, v10.4s, v0.4s
+	WORD $0x4ea0cd73 // fmls v19.4s, v11.4s, v0.4s
+	WORD $0x4ea0cd94 // fmls v20.4s, v12.4s, v0.4s
+	FSTPQ (F17, F18), 256(R1)
+	FSTPQ (F19, F20), 288(R1)
+	WORD $0x4e25cda3 // fmla v3.4s, v13.4s, v5.4s
+	WORD $0x4e25cdc6 // fmla v6.4s, v14.4s, v5.4s
+	WORD $0x4e25cde7 // fmla v7.4s, v15.4s, v5.4s
+	WORD $0x4e25ce08 // fmla v8.4s, v16.4s, v5.4s
+	VMOV V3.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	VMOV V7.B16, V15.B16
+	WORD $0x4e21cd6f // fmla v15.4s, v11.4s, v1.4s
+	VMOV V8.B16, V16.B16
+	WORD $0x4e21cd90 // fmla v16.4s, v12.4s, v1.4s
+	FSTPQ (F13, F14), 384(R1)
+	FSTPQ (F15, F16), 416(R1)
+	WORD $0x4ea1cd23 // fmls v3.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
+	WORD $0x4ea1cd67 // fmls v7.4s, v11.4s, v1.4s
+	WORD $0x4ea1cd88 // fmls v8.4s, v12.4s, v1.4s
+	FSTPQ (F3, F6), 512(R1)
+	FSTPQ (F7, F8), 544(R1)
 	FMOVD 32(R8), F3
+	FMOVD 40(R8), F6
+	FMOVD 48(R8), F7
+	FMOVD 56(R8), F8
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 32(R5), F6
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	FMOVD 32(R5), F9
+	FMOVD 40(R5), F10
+	FMOVD 48(R5), F11
+	FMOVD 56(R5), F12
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	WORD $0x4e22cc69 // fmla v9.4s, v3.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
+	WORD $0x4e22cceb // fmla v11.4s, v7.4s, v2.4s
+	WORD $0x4e22cd0c // fmla v12.4s, v8.4s, v2.4s
 	FMOVD 32(R2), F3
+	FMOVD 40(R2), F6
+	FMOVD 48(R2), F7
+	FMOVD 56(R2), F8
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVD 32(R9), F6
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	FMOVD 32(R6), F7
 	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVD 32(R3), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVD 32(R0), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	FMOVD 32(R7), F8
 	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVD 32(R4), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 768(R1)
-	FMOVQ F7, 1408(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 896(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1024(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1152(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
+	WORD $0x4e22cd23 // fmla v3.4s, v9.4s, v2.4s
+	WORD $0x4e22cd46 // fmla v6.4s, v10.4s, v2.4s
+	WORD $0x4e22cd67 // fmla v7.4s, v11.4s, v2.4s
+	WORD $0x4e22cd88 // fmla v8.4s, v12.4s, v2.4s
+	FMOVD 32(R9), F9
+	FMOVD 40(R9), F10
+	FMOVD 48(R9), F11
+	FMOVD 56(R9), F12
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	FMOVD 32(R6), F13
+	FMOVD 40(R6), F14
+	FMOVD 48(R6), F15
+	FMOVD 56(R6), F16
+	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
+	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
+	WORD $0x4e22cd2d // fmla v13.4s, v9.4s, v2.4s
+	WORD $0x4e22cd4e // fmla v14.4s, v10.4s, v2.4s
+	WORD $0x4e22cd6f // fmla v15.4s, v11.4s, v2.4s
+	WORD $0x4e22cd90 // fmla v16.4s, v12.4s, v2.4s
+	FMOVD 32(R3), F9
+	FMOVD 40(R3), F10
+	FMOVD 48(R3), F11
+	FMOVD 56(R3), F12
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	WORD $0x4e22cda9 // fmla v9.4s, v13.4s, v2.4s
+	WORD $0x4e22cdca // fmla v10.4s, v14.4s, v2.4s
+	WORD $0x4e22cdeb // fmla v11.4s, v15.4s, v2.4s
+	WORD $0x4e22ce0c // fmla v12.4s, v16.4s, v2.4s
+	FMOVD 32(R0), F13
+	FMOVD 40(R0), F14
+	FMOVD 48(R0), F15
+	FMOVD 56(R0), F16
+	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
+	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
+	FMOVD 32(R7), F17
+	FMOVD 40(R7), F18
+	FMOVD 48(R7), F19
+	FMOVD 56(R7), F20
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4e22cdb1 // fmla v17.4s, v13.4s, v2.4s
+	WORD $0x4e22cdd2 // fmla v18.4s, v14.4s, v2.4s
+	WORD $0x4e22cdf3 // fmla v19.4s, v15.4s, v2.4s
+	WORD $0x4e22ce14 // fmla v20.4s, v16.4s, v2.4s
+	FMOVD 32(R4), F13
+	FMOVD 40(R4), F14
+	FMOVD 48(R4), F15
+	FMOVD 56(R4), F16
+	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
+	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
+	WORD $0x4e22ce2d // fmla v13.4s, v17.4s, v2.4s
+	WORD $0x4e22ce4e // fmla v14.4s, v18.4s, v2.4s
+	WORD $0x4e22ce6f // fmla v15.4s, v19.4s, v2.4s
+	WORD $0x4e22ce90 // fmla v16.4s, v20.4s, v2.4s
+	FSTPQ (F3, F6), 768(R1)
+	FSTPQ (F7, F8), 800(R1)
+	FMOVQ F13, 1408(R1)
+	FMOVQ F14, 1424(R1)
+	FMOVQ F15, 1440(R1)
+	FMOVQ F16, 1456(R1)
+	VMOV V3.B16, V17.B16
+	WORD $0x4e24cdb1 // fmla v17.4s, v13.4s, v4.4s
+	VMOV V6.B16, V18.B16
+	WORD $0x4e24cdd2 // fmla v18.4s, v14.4s, v4.4s
+	VMOV V7.B16, V19.B16
+	WORD $0x4e24cdf3 // fmla v19.4s, v15.4s, v4.4s
+	VMOV V8.B16, V20.B16
+	WORD $0x4e24ce14 // fmla v20.4s, v16.4s, v4.4s
+	VMOV V17.B16, V21.B16
+	WORD $0x4e20cd35 // fmla v21.4s, v9.4s, v0.4s
+	VMOV V18.B16, V22.B16
+	WORD $0x4e20cd56 // fmla v22.4s, v10.4s, v0.4s
+	VMOV V19.B16, V23.B16
+	WORD $0x4e20cd77 // fmla v23.4s, v11.4s, v0.4s
+	VMOV V20.B16, V24.B16
+	WORD $0x4e20cd98 // fmla v24.4s, v12.4s, v0.4s
+	FSTPQ (F21, F22), 896(R1)
+	FSTPQ (F23, F24), 928(R1)
+	WORD $0x4ea0cd31 // fmls v17.4s, v9.4s, v0.4s
+	WORD $0x4ea0cd52 // fmls v18.4s, v10.4s, v0.4s
+	WORD $0x4ea0cd73 // fmls v19.4s, v11.4s, v0.4s
+	WORD $0x4ea0cd94 // fmls v20.4s, v12.4s, v0.4s
+	FMOVQ F17, 1024(R1)
+	FMOVQ F18, 1040(R1)
+	FMOVQ F19, 1056(R1)
+	FMOVQ F20, 1072(R1)
+	WORD $0x4e25cda3 // fmla v3.4s, v13.4s, v5.4s
+	WORD $0x4e25cdc6 // fmla v6.4s, v14.4s, v5.4s
+	WORD $0x4e25cde7 // fmla v7.4s, v15.4s, v5.4s
+	WORD $0x4e25ce08 // fmla v8.4s, v16.4s, v5.4s
+	VMOV V3.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	VMOV V7.B16, V15.B16
+	WORD $0x4e21cd6f // fmla v15.4s, v11.4s, v1.4s
+	VMOV V8.B16, V16.B16
+	WORD $0x4e21cd90 // fmla v16.4s, v12.4s, v1.4s
+	FMOVQ F13, 1152(R1)
+	FMOVQ F14, 1168(R1)
+	FMOVQ F15, 1184(R1)
+	FMOVQ F16, 1200(R1)
+	WORD $0x4ea1cd23 // fmls v3.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
+	WORD $0x4ea1cd67 // fmls v7.4s, v11.4s, v1.4s
+	WORD $0x4ea1cd88 // fmls v8.4s, v12.4s, v1.4s
 	FMOVQ F3, 1280(R1)
-	FMOVD 40(R8), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 40(R5), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 40(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVD 40(R9), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	FMOVD 40(R6), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVD 40(R3), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVD 40(R0), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	FMOVD 40(R7), F8
-	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVD 40(R4), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 784(R1)
-	FMOVQ F7, 1424(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 912(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1040(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1168(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 1296(R1)
-	FMOVD 48(R8), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 48(R5), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 48(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVD 48(R9), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	FMOVD 48(R6), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVD 48(R3), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVD 48(R0), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	FMOVD 48(R7), F8
-	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVD 48(R4), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 800(R1)
-	FMOVQ F7, 1440(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 928(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1056(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1184(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 1312(R1)
-	FMOVD 56(R8), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 56(R5), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 56(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x4e22ccc3 // fmla v3.4s, v6.4s, v2.4s
-	FMOVD 56(R9), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	FMOVD 56(R6), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVD 56(R3), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
-	FMOVD 56(R0), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	FMOVD 56(R7), F8
-	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
-	WORD $0x4e22cce8 // fmla v8.4s, v7.4s, v2.4s
-	FMOVD 56(R4), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
-	FMOVQ F3, 816(R1)
-	FMOVQ F7, 1456(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 944(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1072(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1200(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 1328(R1)
+	FMOVQ F6, 1296(R1)
+	FMOVQ F7, 1312(R1)
+	FMOVQ F8, 1328(R1)
 	ADD $64, R2, R2
 	ADD $64, R3, R3
 	ADD $64, R4, R4
@@ -4979,229 +4579,215 @@ after_Cols3:
 
 channels_2:
 	FMOVD 0(R6), F3
+	FMOVD 8(R6), F4
+	FMOVD 16(R6), F5
+	FMOVD 24(R6), F6
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 0(R4), F4
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	FMOVD 0(R4), F7
+	FMOVD 8(R4), F8
+	FMOVD 16(R4), F9
+	FMOVD 24(R4), F10
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
+	WORD $0x4e22cc88 // fmla v8.4s, v4.4s, v2.4s
+	WORD $0x4e22cca9 // fmla v9.4s, v5.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
 	FMOVD 0(R2), F3
+	FMOVD 8(R2), F4
+	FMOVD 16(R2), F5
+	FMOVD 24(R2), F6
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVD 0(R0), F4
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	FMOVD 0(R5), F5
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVD 0(R3), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 0(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 128(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 256(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 384(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 512(R1)
-	FMOVD 8(R6), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 8(R4), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 8(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVD 8(R0), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	FMOVD 8(R5), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVD 8(R3), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 16(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 144(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 272(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 400(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 528(R1)
-	FMOVD 16(R6), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 16(R4), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 16(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVD 16(R0), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	FMOVD 16(R5), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVD 16(R3), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 32(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 160(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 288(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 416(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 544(R1)
-	FMOVD 24(R6), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 24(R4), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 24(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVD 24(R0), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	FMOVD 24(R5), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVD 24(R3), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 48(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 176(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 304(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 432(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 560(R1)
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	WORD $0x4e22cce3 // fmla v3.4s, v7.4s, v2.4s
+	WORD $0x4e22cd04 // fmla v4.4s, v8.4s, v2.4s
+	WORD $0x4e22cd25 // fmla v5.4s, v9.4s, v2.4s
+	WORD $0x4e22cd46 // fmla v6.4s, v10.4s, v2.4s
+	FMOVD 0(R0), F7
+	FMOVD 8(R0), F8
+	FMOVD 16(R0), F9
+	FMOVD 24(R0), F10
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	FMOVD 0(R5), F11
+	FMOVD 8(R5), F12
+	FMOVD 16(R5), F13
+	FMOVD 24(R5), F14
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
+	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
+	WORD $0x4e22cceb // fmla v11.4s, v7.4s, v2.4s
+	WORD $0x4e22cd0c // fmla v12.4s, v8.4s, v2.4s
+	WORD $0x4e22cd2d // fmla v13.4s, v9.4s, v2.4s
+	WORD $0x4e22cd4e // fmla v14.4s, v10.4s, v2.4s
+	FMOVD 0(R3), F7
+	FMOVD 8(R3), F8
+	FMOVD 16(R3), F9
+	FMOVD 24(R3), F10
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4e22cd67 // fmla v7.4s, v11.4s, v2.4s
+	WORD $0x4e22cd88 // fmla v8.4s, v12.4s, v2.4s
+	WORD $0x4e22cda9 // fmla v9.4s, v13.4s, v2.4s
+	WORD $0x4e22cdca // fmla v10.4s, v14.4s, v2.4s
+	FSTPQ (F3, F4), 0(R1)
+	FSTPQ (F5, F6), 32(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e20cceb // fmla v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e20cd0c // fmla v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e20cd2d // fmla v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e20cd4e // fmla v14.4s, v10.4s, v0.4s
+	FSTPQ (F11, F12), 128(R1)
+	FSTPQ (F13, F14), 160(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4ea0cceb // fmls v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4ea0cd0c // fmls v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4ea0cd2d // fmls v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4ea0cd4e // fmls v14.4s, v10.4s, v0.4s
+	FSTPQ (F11, F12), 256(R1)
+	FSTPQ (F13, F14), 288(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e21cceb // fmla v11.4s, v7.4s, v1.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e21cd0c // fmla v12.4s, v8.4s, v1.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	FSTPQ (F11, F12), 384(R1)
+	FSTPQ (F13, F14), 416(R1)
+	WORD $0x4ea1cce3 // fmls v3.4s, v7.4s, v1.4s
+	WORD $0x4ea1cd04 // fmls v4.4s, v8.4s, v1.4s
+	WORD $0x4ea1cd25 // fmls v5.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
+	FSTPQ (F3, F4), 512(R1)
+	FSTPQ (F5, F6), 544(R1)
 	FMOVD 32(R6), F3
+	FMOVD 40(R6), F4
+	FMOVD 48(R6), F5
+	FMOVD 56(R6), F6
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 32(R4), F4
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	FMOVD 32(R4), F7
+	FMOVD 40(R4), F8
+	FMOVD 48(R4), F9
+	FMOVD 56(R4), F10
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
+	WORD $0x4e22cc88 // fmla v8.4s, v4.4s, v2.4s
+	WORD $0x4e22cca9 // fmla v9.4s, v5.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
 	FMOVD 32(R2), F3
+	FMOVD 40(R2), F4
+	FMOVD 48(R2), F5
+	FMOVD 56(R2), F6
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVD 32(R0), F4
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	FMOVD 32(R5), F5
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVD 32(R3), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 768(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 896(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1024(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1152(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	WORD $0x4e22cce3 // fmla v3.4s, v7.4s, v2.4s
+	WORD $0x4e22cd04 // fmla v4.4s, v8.4s, v2.4s
+	WORD $0x4e22cd25 // fmla v5.4s, v9.4s, v2.4s
+	WORD $0x4e22cd46 // fmla v6.4s, v10.4s, v2.4s
+	FMOVD 32(R0), F7
+	FMOVD 40(R0), F8
+	FMOVD 48(R0), F9
+	FMOVD 56(R0), F10
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	FMOVD 32(R5), F11
+	FMOVD 40(R5), F12
+	FMOVD 48(R5), F13
+	FMOVD 56(R5), F14
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
+	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
+	WORD $0x4e22cceb // fmla v11.4s, v7.4s, v2.4s
+	WORD $0x4e22cd0c // fmla v12.4s, v8.4s, v2.4s
+	WORD $0x4e22cd2d // fmla v13.4s, v9.4s, v2.4s
+	WORD $0x4e22cd4e // fmla v14.4s, v10.4s, v2.4s
+	FMOVD 32(R3), F7
+	FMOVD 40(R3), F8
+	FMOVD 48(R3), F9
+	FMOVD 56(R3), F10
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4e22cd67 // fmla v7.4s, v11.4s, v2.4s
+	WORD $0x4e22cd88 // fmla v8.4s, v12.4s, v2.4s
+	WORD $0x4e22cda9 // fmla v9.4s, v13.4s, v2.4s
+	WORD $0x4e22cdca // fmla v10.4s, v14.4s, v2.4s
+	FSTPQ (F3, F4), 768(R1)
+	FSTPQ (F5, F6), 800(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e20cceb // fmla v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e20cd0c // fmla v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e20cd2d // fmla v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e20cd4e // fmla v14.4s, v10.4s, v0.4s
+	FSTPQ (F11, F12), 896(R1)
+	FSTPQ (F13, F14), 928(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4ea0cceb // fmls v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4ea0cd0c // fmls v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4ea0cd2d // fmls v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4ea0cd4e // fmls v14.4s, v10.4s, v0.4s
+	FMOVQ F11, 1024(R1)
+	FMOVQ F12, 1040(R1)
+	FMOVQ F13, 1056(R1)
+	FMOVQ F14, 1072(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e21cceb // fmla v11.4s, v7.4s, v1.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e21cd0c // fmla v12.4s, v8.4s, v1.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	FMOVQ F11, 1152(R1)
+	FMOVQ F12, 1168(R1)
+	FMOVQ F13, 1184(R1)
+	FMOVQ F14, 1200(R1)
+	WORD $0x4ea1cce3 // fmls v3.4s, v7.4s, v1.4s
+	WORD $0x4ea1cd04 // fmls v4.4s, v8.4s, v1.4s
+	WORD $0x4ea1cd25 // fmls v5.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
 	FMOVQ F3, 1280(R1)
-	FMOVD 40(R6), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 40(R4), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 40(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVD 40(R0), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	FMOVD 40(R5), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVD 40(R3), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 784(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 912(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1040(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1168(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 1296(R1)
-	FMOVD 48(R6), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 48(R4), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 48(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVD 48(R0), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	FMOVD 48(R5), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVD 48(R3), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 800(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 928(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1056(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1184(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 1312(R1)
-	FMOVD 56(R6), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 56(R4), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 56(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVD 56(R0), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	FMOVD 56(R5), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVD 56(R3), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	FMOVQ F3, 816(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 944(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1072(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1200(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 1328(R1)
+	FMOVQ F4, 1296(R1)
+	FMOVQ F5, 1312(R1)
+	FMOVQ F6, 1328(R1)
 	ADD $64, R2, R2
 	ADD $64, R3, R3
 	ADD $64, R4, R4
@@ -5236,133 +4822,123 @@ after_Cols2:
 
 channels_3:
 	FMOVD 0(R0), F5
+	FMOVD 8(R0), F6
+	FMOVD 16(R0), F7
+	FMOVD 24(R0), F8
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	FMOVD 0(R3), F6
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	FMOVD 0(R3), F9
+	FMOVD 8(R3), F10
+	FMOVD 16(R3), F11
+	FMOVD 24(R3), F12
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	WORD $0x4e24cca9 // fmla v9.4s, v5.4s, v4.4s
+	WORD $0x4e24ccca // fmla v10.4s, v6.4s, v4.4s
+	WORD $0x4e24cceb // fmla v11.4s, v7.4s, v4.4s
+	WORD $0x4e24cd0c // fmla v12.4s, v8.4s, v4.4s
 	FMOVD 0(R2), F5
+	FMOVD 8(R2), F6
+	FMOVD 16(R2), F7
+	FMOVD 24(R2), F8
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 128(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 256(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 384(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 512(R1)
-	FMOVD 8(R0), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	FMOVD 8(R3), F6
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVD 8(R2), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 144(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 272(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 400(R1)
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x4e24cd25 // fmla v5.4s, v9.4s, v4.4s
+	WORD $0x4e24cd46 // fmla v6.4s, v10.4s, v4.4s
+	WORD $0x4e24cd67 // fmla v7.4s, v11.4s, v4.4s
+	WORD $0x4e24cd88 // fmla v8.4s, v12.4s, v4.4s
+	WORD $0x6e20dca9 // fmul v9.4s, v5.4s, v0.4s
+	WORD $0x6e20dcca // fmul v10.4s, v6.4s, v0.4s
+	WORD $0x6e20dceb // fmul v11.4s, v7.4s, v0.4s
+	WORD $0x6e20dd0c // fmul v12.4s, v8.4s, v0.4s
+	FSTPQ (F9, F10), 128(R1)
+	FSTPQ (F11, F12), 160(R1)
+	WORD $0x6e22dca9 // fmul v9.4s, v5.4s, v2.4s
+	WORD $0x6e22dcca // fmul v10.4s, v6.4s, v2.4s
+	WORD $0x6e22dceb // fmul v11.4s, v7.4s, v2.4s
+	WORD $0x6e22dd0c // fmul v12.4s, v8.4s, v2.4s
+	FSTPQ (F9, F10), 256(R1)
+	FSTPQ (F11, F12), 288(R1)
+	WORD $0x6e21dca9 // fmul v9.4s, v5.4s, v1.4s
+	WORD $0x6e21dcca // fmul v10.4s, v6.4s, v1.4s
+	WORD $0x6e21dceb // fmul v11.4s, v7.4s, v1.4s
+	WORD $0x6e21dd0c // fmul v12.4s, v8.4s, v1.4s
+	FSTPQ (F9, F10), 384(R1)
+	FSTPQ (F11, F12), 416(R1)
 	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 528(R1)
-	FMOVD 16(R0), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	FMOVD 16(R3), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVD 16(R2), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 160(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 288(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 416(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 544(R1)
-	FMOVD 24(R0), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	FMOVD 24(R3), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVD 24(R2), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 176(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 304(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 432(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 560(R1)
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	FSTPQ (F5, F6), 512(R1)
+	FSTPQ (F7, F8), 544(R1)
 	FMOVD 32(R0), F5
+	FMOVD 40(R0), F6
+	FMOVD 48(R0), F7
+	FMOVD 56(R0), F8
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	FMOVD 32(R3), F6
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	FMOVD 32(R3), F9
+	FMOVD 40(R3), F10
+	FMOVD 48(R3), F11
+	FMOVD 56(R3), F12
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	WORD $0x4e24cca9 // fmla v9.4s, v5.4s, v4.4s
+	WORD $0x4e24ccca // fmla v10.4s, v6.4s, v4.4s
+	WORD $0x4e24cceb // fmla v11.4s, v7.4s, v4.4s
+	WORD $0x4e24cd0c // fmla v12.4s, v8.4s, v4.4s
 	FMOVD 32(R2), F5
+	FMOVD 40(R2), F6
+	FMOVD 48(R2), F7
+	FMOVD 56(R2), F8
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 896(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1024(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1152(R1)
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x4e24cd25 // fmla v5.4s, v9.4s, v4.4s
+	WORD $0x4e24cd46 // fmla v6.4s, v10.4s, v4.4s
+	WORD $0x4e24cd67 // fmla v7.4s, v11.4s, v4.4s
+	WORD $0x4e24cd88 // fmla v8.4s, v12.4s, v4.4s
+	WORD $0x6e20dca9 // fmul v9.4s, v5.4s, v0.4s
+	WORD $0x6e20dcca // fmul v10.4s, v6.4s, v0.4s
+	WORD $0x6e20dceb // fmul v11.4s, v7.4s, v0.4s
+	WORD $0x6e20dd0c // fmul v12.4s, v8.4s, v0.4s
+	FSTPQ (F9, F10), 896(R1)
+	FSTPQ (F11, F12), 928(R1)
+	WORD $0x6e22dca9 // fmul v9.4s, v5.4s, v2.4s
+	WORD $0x6e22dcca // fmul v10.4s, v6.4s, v2.4s
+	WORD $0x6e22dceb // fmul v11.4s, v7.4s, v2.4s
+	WORD $0x6e22dd0c // fmul v12.4s, v8.4s, v2.4s
+	FMOVQ F9, 1024(R1)
+	FMOVQ F10, 1040(R1)
+	FMOVQ F11, 1056(R1)
+	FMOVQ F12, 1072(R1)
+	WORD $0x6e21dca9 // fmul v9.4s, v5.4s, v1.4s
+	WORD $0x6e21dcca // fmul v10.4s, v6.4s, v1.4s
+	WORD $0x6e21dceb // fmul v11.4s, v7.4s, v1.4s
+	WORD $0x6e21dd0c // fmul v12.4s, v8.4s, v1.4s
+	FMOVQ F9, 1152(R1)
+	FMOVQ F10, 1168(R1)
+	FMOVQ F11, 1184(R1)
+	FMOVQ F12, 1200(R1)
 	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
 	FMOVQ F5, 1280(R1)
-	FMOVD 40(R0), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	FMOVD 40(R3), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVD 40(R2), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 912(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1040(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1168(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 1296(R1)
-	FMOVD 48(R0), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	FMOVD 48(R3), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVD 48(R2), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 928(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1056(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1184(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 1312(R1)
-	FMOVD 56(R0), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	FMOVD 56(R3), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	FMOVD 56(R2), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e24ccc5 // fmla v5.4s, v6.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 944(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1072(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1200(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 1328(R1)
+	FMOVQ F6, 1296(R1)
+	FMOVQ F7, 1312(R1)
+	FMOVQ F8, 1328(R1)
 	ADD $64, R2, R2
 	ADD $64, R3, R3
 	ADD $64, R0, R0
@@ -5413,245 +4989,229 @@ after_Rows3:
 
 channels_4:
 	FMOVD 0(R5), F3
+	FMOVD 8(R5), F6
+	FMOVD 16(R5), F7
+	FMOVD 24(R5), F8
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 0(R2), F6
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	FMOVD 0(R2), F9
+	FMOVD 8(R2), F10
+	FMOVD 16(R2), F11
+	FMOVD 24(R2), F12
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	WORD $0x4e22cc69 // fmla v9.4s, v3.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
+	WORD $0x4e22cceb // fmla v11.4s, v7.4s, v2.4s
+	WORD $0x4e22cd0c // fmla v12.4s, v8.4s, v2.4s
 	FMOVD 0(R6), F3
+	FMOVD 8(R6), F6
+	FMOVD 16(R6), F7
+	FMOVD 24(R6), F8
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 0(R3), F7
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
 	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	FMOVD 0(R3), F13
+	FMOVD 8(R3), F14
+	FMOVD 16(R3), F15
+	FMOVD 24(R3), F16
+	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
+	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
+	WORD $0x4e22cc6d // fmla v13.4s, v3.4s, v2.4s
+	WORD $0x4e22ccce // fmla v14.4s, v6.4s, v2.4s
+	WORD $0x4e22ccef // fmla v15.4s, v7.4s, v2.4s
+	WORD $0x4e22cd10 // fmla v16.4s, v8.4s, v2.4s
 	FMOVD 0(R0), F3
+	FMOVD 8(R0), F6
+	FMOVD 16(R0), F7
+	FMOVD 24(R0), F8
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 0(R4), F8
-	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 0(R1)
-	FMOVQ F8, 640(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 128(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
-	FMOVQ F3, 256(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
-	FMOVQ F3, 384(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 512(R1)
-	FMOVD 8(R5), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 8(R2), F6
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 8(R6), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 8(R3), F7
 	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
-	FMOVD 8(R0), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 8(R4), F8
 	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 16(R1)
-	FMOVQ F8, 656(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 144(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
-	FMOVQ F3, 272(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
-	FMOVQ F3, 400(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 528(R1)
-	FMOVD 16(R5), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 16(R2), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 16(R6), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 16(R3), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
-	FMOVD 16(R0), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 16(R4), F8
-	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 32(R1)
-	FMOVQ F8, 672(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 160(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
-	FMOVQ F3, 288(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
-	FMOVQ F3, 416(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 544(R1)
-	FMOVD 24(R5), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 24(R2), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 24(R6), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 24(R3), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
-	FMOVD 24(R0), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 24(R4), F8
-	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 48(R1)
-	FMOVQ F8, 688(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 176(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
-	FMOVQ F3, 304(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
-	FMOVQ F3, 432(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 560(R1)
+	FMOVD 0(R4), F17
+	FMOVD 8(R4), F18
+	FMOVD 16(R4), F19
+	FMOVD 24(R4), F20
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4e22cc71 // fmla v17.4s, v3.4s, v2.4s
+	WORD $0x4e22ccd2 // fmla v18.4s, v6.4s, v2.4s
+	WORD $0x4e22ccf3 // fmla v19.4s, v7.4s, v2.4s
+	WORD $0x4e22cd14 // fmla v20.4s, v8.4s, v2.4s
+	FSTPQ (F9, F10), 0(R1)
+	FSTPQ (F11, F12), 32(R1)
+	FSTPQ (F17, F18), 640(R1)
+	FSTPQ (F19, F20), 672(R1)
+	VMOV V9.B16, V3.B16
+	WORD $0x4e24ce23 // fmla v3.4s, v17.4s, v4.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e24ce46 // fmla v6.4s, v18.4s, v4.4s
+	VMOV V11.B16, V7.B16
+	WORD $0x4e24ce67 // fmla v7.4s, v19.4s, v4.4s
+	VMOV V12.B16, V8.B16
+	WORD $0x4e24ce88 // fmla v8.4s, v20.4s, v4.4s
+	VMOV V3.B16, V21.B16
+	WORD $0x4e20cdb5 // fmla v21.4s, v13.4s, v0.4s
+	VMOV V6.B16, V22.B16
+	WORD $0x4e20cdd6 // fmla v22.4s, v14.4s, v0.4s
+	VMOV V7.B16, V23.B16
+	WORD $0x4e20cdf7 // fmla v23.4s, v15.4s, v0.4s
+	VMOV V8.B16, V24.B16
+	WORD $0x4e20ce18 // fmla v24.4s, v16.4s, v0.4s
+	FSTPQ (F21, F22), 128(R1)
+	FSTPQ (F23, F24), 160(R1)
+	WORD $0x4ea0cda3 // fmls v3.4s, v13.4s, v0.4s
+	WORD $0x4ea0cdc6 // fmls v6.4s, v14.4s, v0.4s
+	WORD $0x4ea0cde7 // fmls v7.4s, v15.4s, v0.4s
+	WORD $0x4ea0ce08 // fmls v8.4s, v16.4s, v0.4s
+	FSTPQ (F3, F6), 256(R1)
+	FSTPQ (F7, F8), 288(R1)
+	WORD $0x4e25ce29 // fmla v9.4s, v17.4s, v5.4s
+	WORD $0x4e25ce4a // fmla v10.4s, v18.4s, v5.4s
+	WORD $0x4e25ce6b // fmla v11.4s, v19.4s, v5.4s
+	WORD $0x4e25ce8c // fmla v12.4s, v20.4s, v5.4s
+	VMOV V9.B16, V3.B16
+	WORD $0x4e21cda3 // fmla v3.4s, v13.4s, v1.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e21cdc6 // fmla v6.4s, v14.4s, v1.4s
+	VMOV V11.B16, V7.B16
+	WORD $0x4e21cde7 // fmla v7.4s, v15.4s, v1.4s
+	VMOV V12.B16, V8.B16
+	WORD $0x4e21ce08 // fmla v8.4s, v16.4s, v1.4s
+	FSTPQ (F3, F6), 384(R1)
+	FSTPQ (F7, F8), 416(R1)
+	WORD $0x4ea1cda9 // fmls v9.4s, v13.4s, v1.4s
+	WORD $0x4ea1cdca // fmls v10.4s, v14.4s, v1.4s
+	WORD $0x4ea1cdeb // fmls v11.4s, v15.4s, v1.4s
+	WORD $0x4ea1ce0c // fmls v12.4s, v16.4s, v1.4s
+	FSTPQ (F9, F10), 512(R1)
+	FSTPQ (F11, F12), 544(R1)
 	FMOVD 32(R5), F3
+	FMOVD 40(R5), F6
+	FMOVD 48(R5), F7
+	FMOVD 56(R5), F8
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 32(R2), F6
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	FMOVD 32(R2), F9
+	FMOVD 40(R2), F10
+	FMOVD 48(R2), F11
+	FMOVD 56(R2), F12
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	WORD $0x4e22cc69 // fmla v9.4s, v3.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
+	WORD $0x4e22cceb // fmla v11.4s, v7.4s, v2.4s
+	WORD $0x4e22cd0c // fmla v12.4s, v8.4s, v2.4s
 	FMOVD 32(R6), F3
+	FMOVD 40(R6), F6
+	FMOVD 48(R6), F7
+	FMOVD 56(R6), F8
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 32(R3), F7
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
 	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	FMOVD 32(R3), F13
+	FMOVD 40(R3), F14
+	FMOVD 48(R3), F15
+	FMOVD 56(R3), F16
+	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
+	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
+	WORD $0x4e22cc6d // fmla v13.4s, v3.4s, v2.4s
+	WORD $0x4e22ccce // fmla v14.4s, v6.4s, v2.4s
+	WORD $0x4e22ccef // fmla v15.4s, v7.4s, v2.4s
+	WORD $0x4e22cd10 // fmla v16.4s, v8.4s, v2.4s
 	FMOVD 32(R0), F3
+	FMOVD 40(R0), F6
+	FMOVD 48(R0), F7
+	FMOVD 56(R0), F8
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 32(R4), F8
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
 	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 768(R1)
-	FMOVQ F8, 1408(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 896(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
+	FMOVD 32(R4), F17
+	FMOVD 40(R4), F18
+	FMOVD 48(R4), F19
+	FMOVD 56(R4), F20
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	WORD $0x4e22cc71 // fmla v17.4s, v3.4s, v2.4s
+	WORD $0x4e22ccd2 // fmla v18.4s, v6.4s, v2.4s
+	WORD $0x4e22ccf3 // fmla v19.4s, v7.4s, v2.4s
+	WORD $0x4e22cd14 // fmla v20.4s, v8.4s, v2.4s
+	FSTPQ (F9, F10), 768(R1)
+	FSTPQ (F11, F12), 800(R1)
+	FMOVQ F17, 1408(R1)
+	FMOVQ F18, 1424(R1)
+	FMOVQ F19, 1440(R1)
+	FMOVQ F20, 1456(R1)
+	VMOV V9.B16, V3.B16
+	WORD $0x4e24ce23 // fmla v3.4s, v17.4s, v4.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e24ce46 // fmla v6.4s, v18.4s, v4.4s
+	VMOV V11.B16, V7.B16
+	WORD $0x4e24ce67 // fmla v7.4s, v19.4s, v4.4s
+	VMOV V12.B16, V8.B16
+	WORD $0x4e24ce88 // fmla v8.4s, v20.4s, v4.4s
+	VMOV V3.B16, V21.B16
+	WORD $0x4e20cdb5 // fmla v21.4s, v13.4s, v0.4s
+	VMOV V6.B16, V22.B16
+	WORD $0x4e20cdd6 // fmla v22.4s, v14.4s, v0.4s
+	VMOV V7.B16, V23.B16
+	WORD $0x4e20cdf7 // fmla v23.4s, v15.4s, v0.4s
+	VMOV V8.B16, V24.B16
+	WORD $0x4e20ce18 // fmla v24.4s, v16.4s, v0.4s
+	FSTPQ (F21, F22), 896(R1)
+	FSTPQ (F23, F24), 928(R1)
+	WORD $0x4ea0cda3 // fmls v3.4s, v13.4s, v0.4s
+	WORD $0x4ea0cdc6 // fmls v6.4s, v14.4s, v0.4s
+	WORD $0x4ea0cde7 // fmls v7.4s, v15.4s, v0.4s
+	WORD $0x4ea0ce08 // fmls v8.4s, v16.4s, v0.4s
 	FMOVQ F3, 1024(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
+	FMOVQ F6, 1040(R1)
+	FMOVQ F7, 1056(R1)
+	FMOVQ F8, 1072(R1)
+	WORD $0x4e25ce29 // fmla v9.4s, v17.4s, v5.4s
+	WORD $0x4e25ce4a // fmla v10.4s, v18.4s, v5.4s
+	WORD $0x4e25ce6b // fmla v11.4s, v19.4s, v5.4s
+	WORD $0x4e25ce8c // fmla v12.4s, v20.4s, v5.4s
+	VMOV V9.B16, V3.B16
+	WORD $0x4e21cda3 // fmla v3.4s, v13.4s, v1.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e21cdc6 // fmla v6.4s, v14.4s, v1.4s
+	VMOV V11.B16, V7.B16
+	WORD $0x4e21cde7 // fmla v7.4s, v15.4s, v1.4s
+	VMOV V12.B16, V8.B16
+	WORD $0x4e21ce08 // fmla v8.4s, v16.4s, v1.4s
 	FMOVQ F3, 1152(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 1280(R1)
-	FMOVD 40(R5), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 40(R2), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 40(R6), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 40(R3), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
-	FMOVD 40(R0), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 40(R4), F8
-	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 784(R1)
-	FMOVQ F8, 1424(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 912(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
-	FMOVQ F3, 1040(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
-	FMOVQ F3, 1168(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 1296(R1)
-	FMOVD 48(R5), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 48(R2), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 48(R6), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 48(R3), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
-	FMOVD 48(R0), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 48(R4), F8
-	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 800(R1)
-	FMOVQ F8, 1440(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 928(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
-	FMOVQ F3, 1056(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
-	FMOVQ F3, 1184(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 1312(R1)
-	FMOVD 56(R5), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 56(R2), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e22cc66 // fmla v6.4s, v3.4s, v2.4s
-	FMOVD 56(R6), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 56(R3), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
-	FMOVD 56(R0), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 56(R4), F8
-	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
-	WORD $0x4e22cc68 // fmla v8.4s, v3.4s, v2.4s
-	FMOVQ F6, 816(R1)
-	FMOVQ F8, 1456(R1)
-	VMOV V6.B16, V3.B16
-	WORD $0x4e24cd03 // fmla v3.4s, v8.4s, v4.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e20cce9 // fmla v9.4s, v7.4s, v0.4s
-	FMOVQ F9, 944(R1)
-	WORD $0x4ea0cce3 // fmls v3.4s, v7.4s, v0.4s
-	FMOVQ F3, 1072(R1)
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	VMOV V6.B16, V3.B16
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
-	FMOVQ F3, 1200(R1)
-	WORD $0x4ea1cce6 // fmls v6.4s, v7.4s, v1.4s
-	FMOVQ F6, 1328(R1)
+	FMOVQ F6, 1168(R1)
+	FMOVQ F7, 1184(R1)
+	FMOVQ F8, 1200(R1)
+	WORD $0x4ea1cda9 // fmls v9.4s, v13.4s, v1.4s
+	WORD $0x4ea1cdca // fmls v10.4s, v14.4s, v1.4s
+	WORD $0x4ea1cdeb // fmls v11.4s, v15.4s, v1.4s
+	WORD $0x4ea1ce0c // fmls v12.4s, v16.4s, v1.4s
+	FMOVQ F9, 1280(R1)
+	FMOVQ F10, 1296(R1)
+	FMOVQ F11, 1312(R1)
+	FMOVQ F12, 1328(R1)
 	ADD $64, R2, R2
 	ADD $64, R3, R3
 	ADD $64, R4, R4
@@ -5693,181 +5253,167 @@ after_Cols3_2:
 
 channels_5:
 	FMOVD 0(R4), F3
+	FMOVD 8(R4), F4
+	FMOVD 16(R4), F5
+	FMOVD 24(R4), F6
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 0(R2), F4
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	FMOVD 0(R2), F7
+	FMOVD 8(R2), F8
+	FMOVD 16(R2), F9
+	FMOVD 24(R2), F10
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
+	WORD $0x4e22cc88 // fmla v8.4s, v4.4s, v2.4s
+	WORD $0x4e22cca9 // fmla v9.4s, v5.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
 	FMOVD 0(R0), F3
+	FMOVD 8(R0), F4
+	FMOVD 16(R0), F5
+	FMOVD 24(R0), F6
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 0(R3), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 0(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 128(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 256(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	FMOVQ F3, 384(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 512(R1)
-	FMOVD 8(R4), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 8(R2), F4
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 8(R0), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 8(R3), F5
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 16(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 144(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 272(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	FMOVQ F3, 400(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 528(R1)
-	FMOVD 16(R4), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 16(R2), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 16(R0), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 16(R3), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 32(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 160(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 288(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	FMOVQ F3, 416(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 544(R1)
-	FMOVD 24(R4), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 24(R2), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 24(R0), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 24(R3), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 48(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 176(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 304(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	FMOVQ F3, 432(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 560(R1)
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	FMOVD 0(R3), F11
+	FMOVD 8(R3), F12
+	FMOVD 16(R3), F13
+	FMOVD 24(R3), F14
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
+	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
+	WORD $0x4e22cc6b // fmla v11.4s, v3.4s, v2.4s
+	WORD $0x4e22cc8c // fmla v12.4s, v4.4s, v2.4s
+	WORD $0x4e22ccad // fmla v13.4s, v5.4s, v2.4s
+	WORD $0x4e22ccce // fmla v14.4s, v6.4s, v2.4s
+	FSTPQ (F7, F8), 0(R1)
+	FSTPQ (F9, F10), 32(R1)
+	VMOV V7.B16, V3.B16
+	WORD $0x4e20cd63 // fmla v3.4s, v11.4s, v0.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4e20cd84 // fmla v4.4s, v12.4s, v0.4s
+	VMOV V9.B16, V5.B16
+	WORD $0x4e20cda5 // fmla v5.4s, v13.4s, v0.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e20cdc6 // fmla v6.4s, v14.4s, v0.4s
+	FSTPQ (F3, F4), 128(R1)
+	FSTPQ (F5, F6), 160(R1)
+	VMOV V7.B16, V3.B16
+	WORD $0x4ea0cd63 // fmls v3.4s, v11.4s, v0.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4ea0cd84 // fmls v4.4s, v12.4s, v0.4s
+	VMOV V9.B16, V5.B16
+	WORD $0x4ea0cda5 // fmls v5.4s, v13.4s, v0.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4ea0cdc6 // fmls v6.4s, v14.4s, v0.4s
+	FSTPQ (F3, F4), 256(R1)
+	FSTPQ (F5, F6), 288(R1)
+	VMOV V7.B16, V3.B16
+	WORD $0x4e21cd63 // fmla v3.4s, v11.4s, v1.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4e21cd84 // fmla v4.4s, v12.4s, v1.4s
+	VMOV V9.B16, V5.B16
+	WORD $0x4e21cda5 // fmla v5.4s, v13.4s, v1.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e21cdc6 // fmla v6.4s, v14.4s, v1.4s
+	FSTPQ (F3, F4), 384(R1)
+	FSTPQ (F5, F6), 416(R1)
+	WORD $0x4ea1cd67 // fmls v7.4s, v11.4s, v1.4s
+	WORD $0x4ea1cd88 // fmls v8.4s, v12.4s, v1.4s
+	WORD $0x4ea1cda9 // fmls v9.4s, v13.4s, v1.4s
+	WORD $0x4ea1cdca // fmls v10.4s, v14.4s, v1.4s
+	FSTPQ (F7, F8), 512(R1)
+	FSTPQ (F9, F10), 544(R1)
 	FMOVD 32(R4), F3
+	FMOVD 40(R4), F4
+	FMOVD 48(R4), F5
+	FMOVD 56(R4), F6
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 32(R2), F4
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	FMOVD 32(R2), F7
+	FMOVD 40(R2), F8
+	FMOVD 48(R2), F9
+	FMOVD 56(R2), F10
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
+	WORD $0x4e22cc88 // fmla v8.4s, v4.4s, v2.4s
+	WORD $0x4e22cca9 // fmla v9.4s, v5.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
 	FMOVD 32(R0), F3
+	FMOVD 40(R0), F4
+	FMOVD 48(R0), F5
+	FMOVD 56(R0), F6
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 32(R3), F5
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 768(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 896(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	FMOVD 32(R3), F11
+	FMOVD 40(R3), F12
+	FMOVD 48(R3), F13
+	FMOVD 56(R3), F14
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
+	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
+	WORD $0x4e22cc6b // fmla v11.4s, v3.4s, v2.4s
+	WORD $0x4e22cc8c // fmla v12.4s, v4.4s, v2.4s
+	WORD $0x4e22ccad // fmla v13.4s, v5.4s, v2.4s
+	WORD $0x4e22ccce // fmla v14.4s, v6.4s, v2.4s
+	FSTPQ (F7, F8), 768(R1)
+	FSTPQ (F9, F10), 800(R1)
+	VMOV V7.B16, V3.B16
+	WORD $0x4e20cd63 // fmla v3.4s, v11.4s, v0.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4e20cd84 // fmla v4.4s, v12.4s, v0.4s
+	VMOV V9.B16, V5.B16
+	WORD $0x4e20cda5 // fmla v5.4s, v13.4s, v0.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e20cdc6 // fmla v6.4s, v14.4s, v0.4s
+	FSTPQ (F3, F4), 896(R1)
+	FSTPQ (F5, F6), 928(R1)
+	VMOV V7.B16, V3.B16
+	WORD $0x4ea0cd63 // fmls v3.4s, v11.4s, v0.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4ea0cd84 // fmls v4.4s, v12.4s, v0.4s
+	VMOV V9.B16, V5.B16
+	WORD $0x4ea0cda5 // fmls v5.4s, v13.4s, v0.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4ea0cdc6 // fmls v6.4s, v14.4s, v0.4s
 	FMOVQ F3, 1024(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
+	FMOVQ F4, 1040(R1)
+	FMOVQ F5, 1056(R1)
+	FMOVQ F6, 1072(R1)
+	VMOV V7.B16, V3.B16
+	WORD $0x4e21cd63 // fmla v3.4s, v11.4s, v1.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4e21cd84 // fmla v4.4s, v12.4s, v1.4s
+	VMOV V9.B16, V5.B16
+	WORD $0x4e21cda5 // fmla v5.4s, v13.4s, v1.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e21cdc6 // fmla v6.4s, v14.4s, v1.4s
 	FMOVQ F3, 1152(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 1280(R1)
-	FMOVD 40(R4), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 40(R2), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 40(R0), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 40(R3), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 784(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 912(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 1040(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	FMOVQ F3, 1168(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 1296(R1)
-	FMOVD 48(R4), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 48(R2), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 48(R0), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 48(R3), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 800(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 928(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 1056(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	FMOVQ F3, 1184(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 1312(R1)
-	FMOVD 56(R4), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 56(R2), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVD 56(R0), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	FMOVD 56(R3), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4e22cc65 // fmla v5.4s, v3.4s, v2.4s
-	FMOVQ F4, 816(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 944(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4ea0cca3 // fmls v3.4s, v5.4s, v0.4s
-	FMOVQ F3, 1072(R1)
-	VMOV V4.B16, V3.B16
-	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	FMOVQ F3, 1200(R1)
-	WORD $0x4ea1cca4 // fmls v4.4s, v5.4s, v1.4s
-	FMOVQ F4, 1328(R1)
+	FMOVQ F4, 1168(R1)
+	FMOVQ F5, 1184(R1)
+	FMOVQ F6, 1200(R1)
+	WORD $0x4ea1cd67 // fmls v7.4s, v11.4s, v1.4s
+	WORD $0x4ea1cd88 // fmls v8.4s, v12.4s, v1.4s
+	WORD $0x4ea1cda9 // fmls v9.4s, v13.4s, v1.4s
+	WORD $0x4ea1cdca // fmls v10.4s, v14.4s, v1.4s
+	FMOVQ F7, 1280(R1)
+	FMOVQ F8, 1296(R1)
+	FMOVQ F9, 1312(R1)
+	FMOVQ F10, 1328(R1)
 	ADD $64, R2, R2
 	ADD $64, R3, R3
 	ADD $64, R4, R4
@@ -5897,109 +5443,99 @@ after_Cols2_2:
 
 channels_6:
 	FMOVD 0(R0), F5
+	FMOVD 8(R0), F6
+	FMOVD 16(R0), F7
+	FMOVD 24(R0), F8
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	FMOVD 0(R2), F6
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 128(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
-	FMOVQ F5, 256(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	FMOVQ F5, 384(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
-	FMOVQ F5, 512(R1)
-	FMOVD 8(R0), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	FMOVD 8(R2), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 144(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
-	FMOVQ F5, 272(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	FMOVQ F5, 400(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
-	FMOVQ F5, 528(R1)
-	FMOVD 16(R0), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	FMOVD 16(R2), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 160(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
-	FMOVQ F5, 288(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	FMOVQ F5, 416(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
-	FMOVQ F5, 544(R1)
-	FMOVD 24(R0), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	FMOVD 24(R2), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 176(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
-	FMOVQ F5, 304(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	FMOVQ F5, 432(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
-	FMOVQ F5, 560(R1)
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	FMOVD 0(R2), F9
+	FMOVD 8(R2), F10
+	FMOVD 16(R2), F11
+	FMOVD 24(R2), F12
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	WORD $0x4e24cca9 // fmla v9.4s, v5.4s, v4.4s
+	WORD $0x4e24ccca // fmla v10.4s, v6.4s, v4.4s
+	WORD $0x4e24cceb // fmla v11.4s, v7.4s, v4.4s
+	WORD $0x4e24cd0c // fmla v12.4s, v8.4s, v4.4s
+	WORD $0x6e20dd25 // fmul v5.4s, v9.4s, v0.4s
+	WORD $0x6e20dd46 // fmul v6.4s, v10.4s, v0.4s
+	WORD $0x6e20dd67 // fmul v7.4s, v11.4s, v0.4s
+	WORD $0x6e20dd88 // fmul v8.4s, v12.4s, v0.4s
+	FSTPQ (F5, F6), 128(R1)
+	FSTPQ (F7, F8), 160(R1)
+	WORD $0x6e22dd25 // fmul v5.4s, v9.4s, v2.4s
+	WORD $0x6e22dd46 // fmul v6.4s, v10.4s, v2.4s
+	WORD $0x6e22dd67 // fmul v7.4s, v11.4s, v2.4s
+	WORD $0x6e22dd88 // fmul v8.4s, v12.4s, v2.4s
+	FSTPQ (F5, F6), 256(R1)
+	FSTPQ (F7, F8), 288(R1)
+	WORD $0x6e21dd25 // fmul v5.4s, v9.4s, v1.4s
+	WORD $0x6e21dd46 // fmul v6.4s, v10.4s, v1.4s
+	WORD $0x6e21dd67 // fmul v7.4s, v11.4s, v1.4s
+	WORD $0x6e21dd88 // fmul v8.4s, v12.4s, v1.4s
+	FSTPQ (F5, F6), 384(R1)
+	FSTPQ (F7, F8), 416(R1)
+	WORD $0x6e23dd25 // fmul v5.4s, v9.4s, v3.4s
+	WORD $0x6e23dd46 // fmul v6.4s, v10.4s, v3.4s
+	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
+	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
+	FSTPQ (F5, F6), 512(R1)
+	FSTPQ (F7, F8), 544(R1)
 	FMOVD 32(R0), F5
+	FMOVD 40(R0), F6
+	FMOVD 48(R0), F7
+	FMOVD 56(R0), F8
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	FMOVD 32(R2), F6
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 896(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	FMOVD 32(R2), F9
+	FMOVD 40(R2), F10
+	FMOVD 48(R2), F11
+	FMOVD 56(R2), F12
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	WORD $0x4e24cca9 // fmla v9.4s, v5.4s, v4.4s
+	WORD $0x4e24ccca // fmla v10.4s, v6.4s, v4.4s
+	WORD $0x4e24cceb // fmla v11.4s, v7.4s, v4.4s
+	WORD $0x4e24cd0c // fmla v12.4s, v8.4s, v4.4s
+	WORD $0x6e20dd25 // fmul v5.4s, v9.4s, v0.4s
+	WORD $0x6e20dd46 // fmul v6.4s, v10.4s, v0.4s
+	WORD $0x6e20dd67 // fmul v7.4s, v11.4s, v0.4s
+	WORD $0x6e20dd88 // fmul v8.4s, v12.4s, v0.4s
+	FSTPQ (F5, F6), 896(R1)
+	FSTPQ (F7, F8), 928(R1)
+	WORD $0x6e22dd25 // fmul v5.4s, v9.4s, v2.4s
+	WORD $0x6e22dd46 // fmul v6.4s, v10.4s, v2.4s
+	WORD $0x6e22dd67 // fmul v7.4s, v11.4s, v2.4s
+	WORD $0x6e22dd88 // fmul v8.4s, v12.4s, v2.4s
 	FMOVQ F5, 1024(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
+	FMOVQ F6, 1040(R1)
+	FMOVQ F7, 1056(R1)
+	FMOVQ F8, 1072(R1)
+	WORD $0x6e21dd25 // fmul v5.4s, v9.4s, v1.4s
+	WORD $0x6e21dd46 // fmul v6.4s, v10.4s, v1.4s
+	WORD $0x6e21dd67 // fmul v7.4s, v11.4s, v1.4s
+	WORD $0x6e21dd88 // fmul v8.4s, v12.4s, v1.4s
 	FMOVQ F5, 1152(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
+	FMOVQ F6, 1168(R1)
+	FMOVQ F7, 1184(R1)
+	FMOVQ F8, 1200(R1)
+	WORD $0x6e23dd25 // fmul v5.4s, v9.4s, v3.4s
+	WORD $0x6e23dd46 // fmul v6.4s, v10.4s, v3.4s
+	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
+	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
 	FMOVQ F5, 1280(R1)
-	FMOVD 40(R0), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	FMOVD 40(R2), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 912(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
-	FMOVQ F5, 1040(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	FMOVQ F5, 1168(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
-	FMOVQ F5, 1296(R1)
-	FMOVD 48(R0), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	FMOVD 48(R2), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 928(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
-	FMOVQ F5, 1056(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	FMOVQ F5, 1184(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
-	FMOVQ F5, 1312(R1)
-	FMOVD 56(R0), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	FMOVD 56(R2), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
-	WORD $0x6e20dcc5 // fmul v5.4s, v6.4s, v0.4s
-	FMOVQ F5, 944(R1)
-	WORD $0x6e22dcc5 // fmul v5.4s, v6.4s, v2.4s
-	FMOVQ F5, 1072(R1)
-	WORD $0x6e21dcc5 // fmul v5.4s, v6.4s, v1.4s
-	FMOVQ F5, 1200(R1)
-	WORD $0x6e23dcc5 // fmul v5.4s, v6.4s, v3.4s
-	FMOVQ F5, 1328(R1)
+	FMOVQ F6, 1296(R1)
+	FMOVQ F7, 1312(R1)
+	FMOVQ F8, 1328(R1)
 	ADD $64, R2, R2
 	ADD $64, R0, R0
 	ADD $1536, R1, R1
@@ -6036,197 +5572,181 @@ after_Rows2:
 
 channels_7:
 	FMOVD 0(R2), F3
+	FMOVD 8(R2), F6
+	FMOVD 16(R2), F7
+	FMOVD 24(R2), F8
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 0(R3), F6
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVD 0(R0), F7
 	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 0(R1)
-	FMOVQ F7, 640(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 128(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 256(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 384(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 512(R1)
-	FMOVD 8(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 8(R3), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
 	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVD 8(R0), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
 	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 16(R1)
-	FMOVQ F7, 656(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 144(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 272(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 400(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 528(R1)
-	FMOVD 16(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 16(R3), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVD 16(R0), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 32(R1)
-	FMOVQ F7, 672(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 160(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 288(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 416(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 544(R1)
-	FMOVD 24(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 24(R3), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVD 24(R0), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 48(R1)
-	FMOVQ F7, 688(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 176(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 304(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 432(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 560(R1)
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	FMOVD 0(R3), F9
+	FMOVD 8(R3), F10
+	FMOVD 16(R3), F11
+	FMOVD 24(R3), F12
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	WORD $0x6e22dd6b // fmul v11.4s, v11.4s, v2.4s
+	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
+	FMOVD 0(R0), F13
+	FMOVD 8(R0), F14
+	FMOVD 16(R0), F15
+	FMOVD 24(R0), F16
+	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
+	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
+	WORD $0x6e22ddad // fmul v13.4s, v13.4s, v2.4s
+	WORD $0x6e22ddce // fmul v14.4s, v14.4s, v2.4s
+	WORD $0x6e22ddef // fmul v15.4s, v15.4s, v2.4s
+	WORD $0x6e22de10 // fmul v16.4s, v16.4s, v2.4s
+	FSTPQ (F3, F6), 0(R1)
+	FSTPQ (F7, F8), 32(R1)
+	FSTPQ (F13, F14), 640(R1)
+	FSTPQ (F15, F16), 672(R1)
+	VMOV V3.B16, V17.B16
+	WORD $0x4e24cdb1 // fmla v17.4s, v13.4s, v4.4s
+	VMOV V6.B16, V18.B16
+	WORD $0x4e24cdd2 // fmla v18.4s, v14.4s, v4.4s
+	VMOV V7.B16, V19.B16
+	WORD $0x4e24cdf3 // fmla v19.4s, v15.4s, v4.4s
+	VMOV V8.B16, V20.B16
+	WORD $0x4e24ce14 // fmla v20.4s, v16.4s, v4.4s
+	VMOV V17.B16, V21.B16
+	WORD $0x4e20cd35 // fmla v21.4s, v9.4s, v0.4s
+	VMOV V18.B16, V22.B16
+	WORD $0x4e20cd56 // fmla v22.4s, v10.4s, v0.4s
+	VMOV V19.B16, V23.B16
+	WORD $0x4e20cd77 // fmla v23.4s, v11.4s, v0.4s
+	VMOV V20.B16, V24.B16
+	WORD $0x4e20cd98 // fmla v24.4s, v12.4s, v0.4s
+	FSTPQ (F21, F22), 128(R1)
+	FSTPQ (F23, F24), 160(R1)
+	WORD $0x4ea0cd31 // fmls v17.4s, v9.4s, v0.4s
+	WORD $0x4ea0cd52 // fmls v18.4s, v10.4s, v0.4s
+	WORD $0x4ea0cd73 // fmls v19.4s, v11.4s, v0.4s
+	WORD $0x4ea0cd94 // fmls v20.4s, v12.4s, v0.4s
+	FSTPQ (F17, F18), 256(R1)
+	FSTPQ (F19, F20), 288(R1)
+	WORD $0x4e25cda3 // fmla v3.4s, v13.4s, v5.4s
+	WORD $0x4e25cdc6 // fmla v6.4s, v14.4s, v5.4s
+	WORD $0x4e25cde7 // fmla v7.4s, v15.4s, v5.4s
+	WORD $0x4e25ce08 // fmla v8.4s, v16.4s, v5.4s
+	VMOV V3.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	VMOV V7.B16, V15.B16
+	WORD $0x4e21cd6f // fmla v15.4s, v11.4s, v1.4s
+	VMOV V8.B16, V16.B16
+	WORD $0x4e21cd90 // fmla v16.4s, v12.4s, v1.4s
+	FSTPQ (F13, F14), 384(R1)
+	FSTPQ (F15, F16), 416(R1)
+	WORD $0x4ea1cd23 // fmls v3.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
+	WORD $0x4ea1cd67 // fmls v7.4s, v11.4s, v1.4s
+	WORD $0x4ea1cd88 // fmls v8.4s, v12.4s, v1.4s
+	FSTPQ (F3, F6), 512(R1)
+	FSTPQ (F7, F8), 544(R1)
 	FMOVD 32(R2), F3
+	FMOVD 40(R2), F6
+	FMOVD 48(R2), F7
+	FMOVD 56(R2), F8
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 32(R3), F6
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVD 32(R0), F7
 	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
+	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
 	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 768(R1)
-	FMOVQ F7, 1408(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 896(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1024(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1152(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	FMOVD 32(R3), F9
+	FMOVD 40(R3), F10
+	FMOVD 48(R3), F11
+	FMOVD 56(R3), F12
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x2e61396b // shll v11.4s, v11.4h, #16
+	WORD $0x2e61398c // shll v12.4s, v12.4h, #16
+	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	WORD $0x6e22dd6b // fmul v11.4s, v11.4s, v2.4s
+	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
+	FMOVD 32(R0), F13
+	FMOVD 40(R0), F14
+	FMOVD 48(R0), F15
+	FMOVD 56(R0), F16
+	WORD $0x2e6139ad // shll v13.4s, v13.4h, #16
+	WORD $0x2e6139ce // shll v14.4s, v14.4h, #16
+	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
+	WORD $0x6e22ddad // fmul v13.4s, v13.4s, v2.4s
+	WORD $0x6e22ddce // fmul v14.4s, v14.4s, v2.4s
+	WORD $0x6e22ddef // fmul v15.4s, v15.4s, v2.4s
+	WORD $0x6e22de10 // fmul v16.4s, v16.4s, v2.4s
+	FSTPQ (F3, F6), 768(R1)
+	FSTPQ (F7, F8), 800(R1)
+	FMOVQ F13, 1408(R1)
+	FMOVQ F14, 1424(R1)
+	FMOVQ F15, 1440(R1)
+	FMOVQ F16, 1456(R1)
+	VMOV V3.B16, V17.B16
+	WORD $0x4e24cdb1 // fmla v17.4s, v13.4s, v4.4s
+	VMOV V6.B16, V18.B16
+	WORD $0x4e24cdd2 // fmla v18.4s, v14.4s, v4.4s
+	VMOV V7.B16, V19.B16
+	WORD $0x4e24cdf3 // fmla v19.4s, v15.4s, v4.4s
+	VMOV V8.B16, V20.B16
+	WORD $0x4e24ce14 // fmla v20.4s, v16.4s, v4.4s
+	VMOV V17.B16, V21.B16
+	WORD $0x4e20cd35 // fmla v21.4s, v9.4s, v0.4s
+	VMOV V18.B16, V22.B16
+	WORD $0x4e20cd56 // fmla v22.4s, v10.4s, v0.4s
+	VMOV V19.B16, V23.B16
+	WORD $0x4e20cd77 // fmla v23.4s, v11.4s, v0.4s
+	VMOV V20.B16, V24.B16
+	WORD $0x4e20cd98 // fmla v24.4s, v12.4s, v0.4s
+	FSTPQ (F21, F22), 896(R1)
+	FSTPQ (F23, F24), 928(R1)
+	WORD $0x4ea0cd31 // fmls v17.4s, v9.4s, v0.4s
+	WORD $0x4ea0cd52 // fmls v18.4s, v10.4s, v0.4s
+	WORD $0x4ea0cd73 // fmls v19.4s, v11.4s, v0.4s
+	WORD $0x4ea0cd94 // fmls v20.4s, v12.4s, v0.4s
+	FMOVQ F17, 1024(R1)
+	FMOVQ F18, 1040(R1)
+	FMOVQ F19, 1056(R1)
+	FMOVQ F20, 1072(R1)
+	WORD $0x4e25cda3 // fmla v3.4s, v13.4s, v5.4s
+	WORD $0x4e25cdc6 // fmla v6.4s, v14.4s, v5.4s
+	WORD $0x4e25cde7 // fmla v7.4s, v15.4s, v5.4s
+	WORD $0x4e25ce08 // fmla v8.4s, v16.4s, v5.4s
+	VMOV V3.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	VMOV V7.B16, V15.B16
+	WORD $0x4e21cd6f // fmla v15.4s, v11.4s, v1.4s
+	VMOV V8.B16, V16.B16
+	WORD $0x4e21cd90 // fmla v16.4s, v12.4s, v1.4s
+	FMOVQ F13, 1152(R1)
+	FMOVQ F14, 1168(R1)
+	FMOVQ F15, 1184(R1)
+	FMOVQ F16, 1200(R1)
+	WORD $0x4ea1cd23 // fmls v3.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
+	WORD $0x4ea1cd67 // fmls v7.4s, v11.4s, v1.4s
+	WORD $0x4ea1cd88 // fmls v8.4s, v12.4s, v1.4s
 	FMOVQ F3, 1280(R1)
-	FMOVD 40(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 40(R3), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVD 40(R0), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 784(R1)
-	FMOVQ F7, 1424(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 912(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1040(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1168(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 1296(R1)
-	FMOVD 48(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 48(R3), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVD 48(R0), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 800(R1)
-	FMOVQ F7, 1440(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 928(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1056(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1184(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 1312(R1)
-	FMOVD 56(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 56(R3), F6
-	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	FMOVD 56(R0), F7
-	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
-	FMOVQ F3, 816(R1)
-	FMOVQ F7, 1456(R1)
-	VMOV V3.B16, V8.B16
-	WORD $0x4e24cce8 // fmla v8.4s, v7.4s, v4.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
-	FMOVQ F9, 944(R1)
-	WORD $0x4ea0ccc8 // fmls v8.4s, v6.4s, v0.4s
-	FMOVQ F8, 1072(R1)
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	VMOV V3.B16, V7.B16
-	WORD $0x4e21ccc7 // fmla v7.4s, v6.4s, v1.4s
-	FMOVQ F7, 1200(R1)
-	WORD $0x4ea1ccc3 // fmls v3.4s, v6.4s, v1.4s
-	FMOVQ F3, 1328(R1)
+	FMOVQ F6, 1296(R1)
+	FMOVQ F7, 1312(R1)
+	FMOVQ F8, 1328(R1)
 	ADD $64, R2, R2
 	ADD $64, R3, R3
 	ADD $64, R0, R0
@@ -6259,149 +5779,135 @@ after_Cols3_3:
 
 channels_8:
 	FMOVD 0(R2), F3
+	FMOVD 8(R2), F4
+	FMOVD 16(R2), F5
+	FMOVD 24(R2), F6
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 0(R0), F4
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 0(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 128(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 256(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 384(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 512(R1)
-	FMOVD 8(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 8(R0), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
 	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 16(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 144(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 272(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 400(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 528(R1)
-	FMOVD 16(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 16(R0), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 32(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 160(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 288(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 416(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 544(R1)
-	FMOVD 24(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 24(R0), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 48(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 176(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 304(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 432(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 560(R1)
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	FMOVD 0(R0), F7
+	FMOVD 8(R0), F8
+	FMOVD 16(R0), F9
+	FMOVD 24(R0), F10
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	FSTPQ (F3, F4), 0(R1)
+	FSTPQ (F5, F6), 32(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e20cceb // fmla v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e20cd0c // fmla v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e20cd2d // fmla v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e20cd4e // fmla v14.4s, v10.4s, v0.4s
+	FSTPQ (F11, F12), 128(R1)
+	FSTPQ (F13, F14), 160(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4ea0cceb // fmls v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4ea0cd0c // fmls v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4ea0cd2d // fmls v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4ea0cd4e // fmls v14.4s, v10.4s, v0.4s
+	FSTPQ (F11, F12), 256(R1)
+	FSTPQ (F13, F14), 288(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e21cceb // fmla v11.4s, v7.4s, v1.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e21cd0c // fmla v12.4s, v8.4s, v1.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	FSTPQ (F11, F12), 384(R1)
+	FSTPQ (F13, F14), 416(R1)
+	WORD $0x4ea1cce3 // fmls v3.4s, v7.4s, v1.4s
+	WORD $0x4ea1cd04 // fmls v4.4s, v8.4s, v1.4s
+	WORD $0x4ea1cd25 // fmls v5.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
+	FSTPQ (F3, F4), 512(R1)
+	FSTPQ (F5, F6), 544(R1)
 	FMOVD 32(R2), F3
+	FMOVD 40(R2), F4
+	FMOVD 48(R2), F5
+	FMOVD 56(R2), F6
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 32(R0), F4
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
 	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 768(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 896(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1024(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1152(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	FMOVD 32(R0), F7
+	FMOVD 40(R0), F8
+	FMOVD 48(R0), F9
+	FMOVD 56(R0), F10
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	FSTPQ (F3, F4), 768(R1)
+	FSTPQ (F5, F6), 800(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e20cceb // fmla v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e20cd0c // fmla v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e20cd2d // fmla v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e20cd4e // fmla v14.4s, v10.4s, v0.4s
+	FSTPQ (F11, F12), 896(R1)
+	FSTPQ (F13, F14), 928(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4ea0cceb // fmls v11.4s, v7.4s, v0.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4ea0cd0c // fmls v12.4s, v8.4s, v0.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4ea0cd2d // fmls v13.4s, v9.4s, v0.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4ea0cd4e // fmls v14.4s, v10.4s, v0.4s
+	FMOVQ F11, 1024(R1)
+	FMOVQ F12, 1040(R1)
+	FMOVQ F13, 1056(R1)
+	FMOVQ F14, 1072(R1)
+	VMOV V3.B16, V11.B16
+	WORD $0x4e21cceb // fmla v11.4s, v7.4s, v1.4s
+	VMOV V4.B16, V12.B16
+	WORD $0x4e21cd0c // fmla v12.4s, v8.4s, v1.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4e21cd2d // fmla v13.4s, v9.4s, v1.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e21cd4e // fmla v14.4s, v10.4s, v1.4s
+	FMOVQ F11, 1152(R1)
+	FMOVQ F12, 1168(R1)
+	FMOVQ F13, 1184(R1)
+	FMOVQ F14, 1200(R1)
+	WORD $0x4ea1cce3 // fmls v3.4s, v7.4s, v1.4s
+	WORD $0x4ea1cd04 // fmls v4.4s, v8.4s, v1.4s
+	WORD $0x4ea1cd25 // fmls v5.4s, v9.4s, v1.4s
+	WORD $0x4ea1cd46 // fmls v6.4s, v10.4s, v1.4s
 	FMOVQ F3, 1280(R1)
-	FMOVD 40(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 40(R0), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 784(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 912(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1040(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1168(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 1296(R1)
-	FMOVD 48(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 48(R0), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 800(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 928(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1056(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1184(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 1312(R1)
-	FMOVD 56(R2), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	FMOVD 56(R0), F4
-	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	FMOVQ F3, 816(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e20cc85 // fmla v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 944(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4ea0cc85 // fmls v5.4s, v4.4s, v0.4s
-	FMOVQ F5, 1072(R1)
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ F5, 1200(R1)
-	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
-	FMOVQ F3, 1328(R1)
+	FMOVQ F4, 1296(R1)
+	FMOVQ F5, 1312(R1)
+	FMOVQ F6, 1328(R1)
 	ADD $64, R2, R2
 	ADD $64, R0, R0
 	ADD $1536, R1, R1
@@ -6426,93 +5932,83 @@ after_Cols2_3:
 
 channels_9:
 	FMOVD 0(R0), F5
+	FMOVD 8(R0), F6
+	FMOVD 16(R0), F7
+	FMOVD 24(R0), F8
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 128(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 256(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 384(R1)
+	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
+	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
+	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
+	WORD $0x6e20dca9 // fmul v9.4s, v5.4s, v0.4s
+	WORD $0x6e20dcca // fmul v10.4s, v6.4s, v0.4s
+	WORD $0x6e20dceb // fmul v11.4s, v7.4s, v0.4s
+	WORD $0x6e20dd0c // fmul v12.4s, v8.4s, v0.4s
+	FSTPQ (F9, F10), 128(R1)
+	FSTPQ (F11, F12), 160(R1)
+	WORD $0x6e22dca9 // fmul v9.4s, v5.4s, v2.4s
+	WORD $0x6e22dcca // fmul v10.4s, v6.4s, v2.4s
+	WORD $0x6e22dceb // fmul v11.4s, v7.4s, v2.4s
+	WORD $0x6e22dd0c // fmul v12.4s, v8.4s, v2.4s
+	FSTPQ (F9, F10), 256(R1)
+	FSTPQ (F11, F12), 288(R1)
+	WORD $0x6e21dca9 // fmul v9.4s, v5.4s, v1.4s
+	WORD $0x6e21dcca // fmul v10.4s, v6.4s, v1.4s
+	WORD $0x6e21dceb // fmul v11.4s, v7.4s, v1.4s
+	WORD $0x6e21dd0c // fmul v12.4s, v8.4s, v1.4s
+	FSTPQ (F9, F10), 384(R1)
+	FSTPQ (F11, F12), 416(R1)
 	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 512(R1)
-	FMOVD 8(R0), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 144(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 272(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 400(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 528(R1)
-	FMOVD 16(R0), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 160(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 288(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 416(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 544(R1)
-	FMOVD 24(R0), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 176(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 304(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 432(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 560(R1)
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	FSTPQ (F5, F6), 512(R1)
+	FSTPQ (F7, F8), 544(R1)
 	FMOVD 32(R0), F5
+	FMOVD 40(R0), F6
+	FMOVD 48(R0), F7
+	FMOVD 56(R0), F8
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 896(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1024(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1152(R1)
+	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
+	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
+	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
+	WORD $0x6e20dca9 // fmul v9.4s, v5.4s, v0.4s
+	WORD $0x6e20dcca // fmul v10.4s, v6.4s, v0.4s
+	WORD $0x6e20dceb // fmul v11.4s, v7.4s, v0.4s
+	WORD $0x6e20dd0c // fmul v12.4s, v8.4s, v0.4s
+	FSTPQ (F9, F10), 896(R1)
+	FSTPQ (F11, F12), 928(R1)
+	WORD $0x6e22dca9 // fmul v9.4s, v5.4s, v2.4s
+	WORD $0x6e22dcca // fmul v10.4s, v6.4s, v2.4s
+	WORD $0x6e22dceb // fmul v11.4s, v7.4s, v2.4s
+	WORD $0x6e22dd0c // fmul v12.4s, v8.4s, v2.4s
+	FMOVQ F9, 1024(R1)
+	FMOVQ F10, 1040(R1)
+	FMOVQ F11, 1056(R1)
+	FMOVQ F12, 1072(R1)
+	WORD $0x6e21dca9 // fmul v9.4s, v5.4s, v1.4s
+	WORD $0x6e21dcca // fmul v10.4s, v6.4s, v1.4s
+	WORD $0x6e21dceb // fmul v11.4s, v7.4s, v1.4s
+	WORD $0x6e21dd0c // fmul v12.4s, v8.4s, v1.4s
+	FMOVQ F9, 1152(R1)
+	FMOVQ F10, 1168(R1)
+	FMOVQ F11, 1184(R1)
+	FMOVQ F12, 1200(R1)
 	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
 	FMOVQ F5, 1280(R1)
-	FMOVD 40(R0), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 912(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1040(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1168(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 1296(R1)
-	FMOVD 48(R0), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 928(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1056(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1184(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 1312(R1)
-	FMOVD 56(R0), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e20dca6 // fmul v6.4s, v5.4s, v0.4s
-	FMOVQ F6, 944(R1)
-	WORD $0x6e22dca6 // fmul v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 1072(R1)
-	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
-	FMOVQ F6, 1200(R1)
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 1328(R1)
+	FMOVQ F6, 1296(R1)
+	FMOVQ F7, 1312(R1)
+	FMOVQ F8, 1328(R1)
 	ADD $64, R0, R0
 	ADD $1536, R1, R1
 	SUB $2, R2, R2
@@ -6538,66 +6034,96 @@ DATA transformWeightsBF16Constants<>+80(SB)/8, $0x4004400040044000
 DATA transformWeightsBF16Constants<>+88(SB)/8, $0x4004400040044000
 GLOBL transformWeightsBF16Constants<>(SB), RODATA|NOPTR, $96
 
-TEXT ·multiplyPlanesKernel(SB), NOSPLIT, $0-40
+TEXT ·multiplyPlanesKernel(SB), NOSPLIT, $16-40
 	MOVD p+24(FP), R0
-	MOVD 24(R0), R0
-	LSL $5, R0, R0
-	MOVD sums+0(FP), R1
-	LSL $2, R0, R2
-	ADD R2, R1, R1
-	MOVD pixels+8(FP), R2
-	LSL $2, R0, R3
-	ADD R3, R2, R2
-	MOVD weights+16(FP), R3
-	LSL $2, R0, R0
-	ADD R0, R3, R0
-	MOVD p+24(FP), R3
-	MOVD 32(R3), R3
-	MOVD p+24(FP), R4
-	MOVD 24(R4), R4
-	SUB R4, R3, R3
-	MOVD p+24(FP), R4
-	MOVD 48(R4), R4
-	MOVD p+24(FP), R5
-	MOVD 0(R5), R5
-	CMP $6, R5
+	MOVD 32(R0), R0
+	LSL $7, R0, R0
+	MOVD p+24(FP), R1
+	MOVD 56(R1), R1
+	ADD $8, RSP, R2
+	MOVD R1, 0(R2)
+	MOVD p+24(FP), R1
+	MOVD 80(R1), R1
+	ADD $16, RSP, R2
+	MOVD R1, 0(R2)
+	MOVD p+24(FP), R1
+	MOVD 8(R1), R1
+	CMP $6, R1
 	BNE after_Rows6
+	MOVD R0, R1
+	MOVD p+24(FP), R2
+	MOVD 40(R2), R2
+	LSL $7, R2, R2
 
-planes:
-	MOVD R0, R5
-	MOVD $0, R6
-	CMP $0, R4
+groups:
+	MOVD weights+16(FP), R3
+	MOVD $0, R4
+	ADD $16, RSP, R5
+	MOVD 0(R5), R5
+	CMP $0, R5
 	BEQ after_prefetches
-	MOVD p+24(FP), R5
-	MOVD 72(R5), R5
-	MOVD 0(R4), R7
-	ADD R7, R5, R5
-	ADD $8, R4, R4
+	ADD $8, RSP, R3
+	MOVD 0(R3), R4
+	ADD $16, R4, R4
+	MOVD R4, 0(R3)
+	MOVD -16(R4), R3
+	MOVD -8(R4), R4
+	ADD $16, RSP, R5
+	MOVD 0(R5), R6
+	SUB $1, R6, R6
+	MOVD R6, 0(R5)
 
 after_prefetches:
+	MOVD weights+16(FP), R5
+	ADD R0, R5, R5
+	ADD $4608, R1, R6
 	MOVD p+24(FP), R7
-	MOVD 8(R7), R7
+	MOVD 0(R7), R7
+	MOVD $768, R8
+	MUL R8, R7, R7
+	CMP R7, R6
+	BLT after_last_group
+	ADD $128, R0, R0
+	MOVD R0, R6
+
+after_last_group:
+	MOVD pixels+8(FP), R7
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+	PRFM 768(R7), PLDL1KEEP
+	PRFM 832(R7), PLDL1KEEP
+	PRFM 1536(R7), PLDL1KEEP
+	PRFM 1600(R7), PLDL1KEEP
+	PRFM 2304(R7), PLDL1KEEP
+	PRFM 2368(R7), PLDL1KEEP
+	PRFM 3072(R7), PLDL1KEEP
+	PRFM 3136(R7), PLDL1KEEP
+	PRFM 3840(R7), PLDL1KEEP
+	PRFM 3904(R7), PLDL1KEEP
+	MOVD sums+0(FP), R7
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+	PRFM 768(R7), PLDL1KEEP
+	PRFM 832(R7), PLDL1KEEP
+	PRFM 1536(R7), PLDL1KEEP
+	PRFM 1600(R7), PLDL1KEEP
+	PRFM 2304(R7), PLDL1KEEP
+	PRFM 2368(R7), PLDL1KEEP
+	PRFM 3072(R7), PLDL1KEEP
+	PRFM 3136(R7), PLDL1KEEP
+	PRFM 3840(R7), PLDL1KEEP
+	PRFM 3904(R7), PLDL1KEEP
+	MOVD $0, R7
+	MOVD p+24(FP), R8
+	MOVD 16(R8), R8
 
 tiles:
-	MOVD R2, R8
-	LSL $2, R6, R9
-	ADD R9, R0, R9
-	LSL $2, R6, R10
-	ADD R10, R1, R10
-	LSL $2, R6, R11
-	ADD R11, R2, R11
-	PRFM 4608(R10), PLDL1KEEP
-	PRFM 5376(R10), PLDL1KEEP
-	PRFM 6144(R10), PLDL1KEEP
-	PRFM 6912(R10), PLDL1KEEP
-	PRFM 7680(R10), PLDL1KEEP
-	PRFM 8448(R10), PLDL1KEEP
-	PRFM 4608(R11), PLDL1KEEP
-	PRFM 5376(R11), PLDL1KEEP
-	PRFM 6144(R11), PLDL1KEEP
-	PRFM 6912(R11), PLDL1KEEP
-	PRFM 7680(R11), PLDL1KEEP
-	PRFM 8448(R11), PLDL1KEEP
+	MOVD pixels+8(FP), R9
+	ADD R1, R9, R9
+	LSL $2, R7, R10
+	ADD R10, R5, R10
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -6623,20 +6149,21 @@ tiles:
 	WORD $0x6f00e416 // movi v22.2d, #0
 	WORD $0x6f00e417 // movi v23.2d, #0
 	MOVD p+24(FP), R11
-	MOVD 16(R11), R11
+	MOVD 24(R11), R11
 	LSL $2, R11, R11
-	ADD R11, R8, R11
+	ADD R11, R9, R11
 
 steps:
-	PRFM 0(R5), PLDL2KEEP
-	ADD $64, R5, R5
-	FMOVQ 0(R8), F24
-	FMOVQ 768(R8), F25
-	FMOVQ 1536(R8), F26
-	FMOVQ 2304(R8), F27
-	FMOVQ 3072(R8), F28
-	FMOVQ 3840(R8), F29
-	FLDPQ 0(R9), (F30, F31)
+	PRFM 0(R3), PLDL2KEEP
+	PRFM 64(R3), PLDL2KEEP
+	ADD R4, R3, R3
+	FMOVQ 0(R9), F24
+	FMOVQ 768(R9), F25
+	FMOVQ 1536(R9), F26
+	FMOVQ 2304(R9), F27
+	FMOVQ 3072(R9), F28
+	FMOVQ 3840(R9), F29
+	FLDPQ 0(R10), (F30, F31)
 	WORD $0x4f9813c0 // fmla v0.4s, v30.4s, v24.s[0]
 	WORD $0x4f9913c4 // fmla v4.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13c8 // fmla v8.4s, v30.4s, v26.s[0]
@@ -6649,7 +6176,7 @@ steps:
 	WORD $0x4f9b13ed // fmla v13.4s, v31.4s, v27.s[0]
 	WORD $0x4f9c13f1 // fmla v17.4s, v31.4s, v28.s[0]
 	WORD $0x4f9d13f5 // fmla v21.4s, v31.4s, v29.s[0]
-	FLDPQ 32(R9), (F30, F31)
+	FLDPQ 32(R10), (F30, F31)
 	WORD $0x4f9813c2 // fmla v2.4s, v30.4s, v24.s[0]
 	WORD $0x4f9913c6 // fmla v6.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13ca // fmla v10.4s, v30.4s, v26.s[0]
@@ -6662,7 +6189,7 @@ steps:
 	WORD $0x4f9b13ef // fmla v15.4s, v31.4s, v27.s[0]
 	WORD $0x4f9c13f3 // fmla v19.4s, v31.4s, v28.s[0]
 	WORD $0x4f9d13f7 // fmla v23.4s, v31.4s, v29.s[0]
-	FLDPQ 768(R9), (F30, F31)
+	FLDPQ 768(R10), (F30, F31)
 	WORD $0x4fb813c0 // fmla v0.4s, v30.4s, v24.s[1]
 	WORD $0x4fb913c4 // fmla v4.4s, v30.4s, v25.s[1]
 	WORD $0x4fba13c8 // fmla v8.4s, v30.4s, v26.s[1]
@@ -6675,7 +6202,7 @@ steps:
 	WORD $0x4fbb13ed // fmla v13.4s, v31.4s, v27.s[1]
 	WORD $0x4fbc13f1 // fmla v17.4s, v31.4s, v28.s[1]
 	WORD $0x4fbd13f5 // fmla v21.4s, v31.4s, v29.s[1]
-	FLDPQ 800(R9), (F30, F31)
+	FLDPQ 800(R10), (F30, F31)
 	WORD $0x4fb813c2 // fmla v2.4s, v30.4s, v24.s[1]
 	WORD $0x4fb913c6 // fmla v6.4s, v30.4s, v25.s[1]
 	WORD $0x4fba13ca // fmla v10.4s, v30.4s, v26.s[1]
@@ -6688,186 +6215,223 @@ steps:
 	WORD $0x4fbb13ef // fmla v15.4s, v31.4s, v27.s[1]
 	WORD $0x4fbc13f3 // fmla v19.4s, v31.4s, v28.s[1]
 	WORD $0x4fbd13f7 // fmla v23.4s, v31.4s, v29.s[1]
-	FMOVQ 1536(R9), F30
+	FMOVQ 1536(R10), F30
 	WORD $0x4f981bc0 // fmla v0.4s, v30.4s, v24.s[2]
 	WORD $0x4f991bc4 // fmla v4.4s, v30.4s, v25.s[2]
 	WORD $0x4f9a1bc8 // fmla v8.4s, v30.4s, v26.s[2]
 	WORD $0x4f9b1bcc // fmla v12.4s, v30.4s, v27.s[2]
 	WORD $0x4f9c1bd0 // fmla v16.4s, v30.4s, v28.s[2]
 	WORD $0x4f9d1bd4 // fmla v20.4s, v30.4s, v29.s[2]
-	FMOVQ 1552(R9), F30
+	FMOVQ 1552(R10), F30
 	WORD $0x4f981bc1 // fmla v1.4s, v30.4s, v24.s[2]
 	WORD $0x4f991bc5 // fmla v5.4s, v30.4s, v25.s[2]
 	WORD $0x4f9a1bc9 // fmla v9.4s, v30.4s, v26.s[2]
 	WORD $0x4f9b1bcd // fmla v13.4s, v30.4s, v27.s[2]
 	WORD $0x4f9c1bd1 // fmla v17.4s, v30.4s, v28.s[2]
 	WORD $0x4f9d1bd5 // fmla v21.4s, v30.4s, v29.s[2]
-	FMOVQ 1568(R9), F30
+	FMOVQ 1568(R10), F30
 	WORD $0x4f981bc2 // fmla v2.4s, v30.4s, v24.s[2]
 	WORD $0x4f991bc6 // fmla v6.4s, v30.4s, v25.s[2]
 	WORD $0x4f9a1bca // fmla v10.4s, v30.4s, v26.s[2]
 	WORD $0x4f9b1bce // fmla v14.4s, v30.4s, v27.s[2]
 	WORD $0x4f9c1bd2 // fmla v18.4s, v30.4s, v28.s[2]
 	WORD $0x4f9d1bd6 // fmla v22.4s, v30.4s, v29.s[2]
-	FMOVQ 1584(R9), F30
+	FMOVQ 1584(R10), F30
 	WORD $0x4f981bc3 // fmla v3.4s, v30.4s, v24.s[2]
 	WORD $0x4f991bc7 // fmla v7.4s, v30.4s, v25.s[2]
 	WORD $0x4f9a1bcb // fmla v11.4s, v30.4s, v26.s[2]
 	WORD $0x4f9b1bcf // fmla v15.4s, v30.4s, v27.s[2]
 	WORD $0x4f9c1bd3 // fmla v19.4s, v30.4s, v28.s[2]
 	WORD $0x4f9d1bd7 // fmla v23.4s, v30.4s, v29.s[2]
-	FMOVQ 2304(R9), F30
+	FMOVQ 2304(R10), F30
 	WORD $0x4fb81bc0 // fmla v0.4s, v30.4s, v24.s[3]
 	WORD $0x4fb91bc4 // fmla v4.4s, v30.4s, v25.s[3]
 	WORD $0x4fba1bc8 // fmla v8.4s, v30.4s, v26.s[3]
 	WORD $0x4fbb1bcc // fmla v12.4s, v30.4s, v27.s[3]
 	WORD $0x4fbc1bd0 // fmla v16.4s, v30.4s, v28.s[3]
 	WORD $0x4fbd1bd4 // fmla v20.4s, v30.4s, v29.s[3]
-	FMOVQ 2320(R9), F30
+	FMOVQ 2320(R10), F30
 	WORD $0x4fb81bc1 // fmla v1.4s, v30.4s, v24.s[3]
 	WORD $0x4fb91bc5 // fmla v5.4s, v30.4s, v25.s[3]
 	WORD $0x4fba1bc9 // fmla v9.4s, v30.4s, v26.s[3]
 	WORD $0x4fbb1bcd // fmla v13.4s, v30.4s, v27.s[3]
 	WORD $0x4fbc1bd1 // fmla v17.4s, v30.4s, v28.s[3]
 	WORD $0x4fbd1bd5 // fmla v21.4s, v30.4s, v29.s[3]
-	FMOVQ 2336(R9), F30
+	FMOVQ 2336(R10), F30
 	WORD $0x4fb81bc2 // fmla v2.4s, v30.4s, v24.s[3]
 	WORD $0x4fb91bc6 // fmla v6.4s, v30.4s, v25.s[3]
 	WORD $0x4fba1bca // fmla v10.4s, v30.4s, v26.s[3]
 	WORD $0x4fbb1bce // fmla v14.4s, v30.4s, v27.s[3]
 	WORD $0x4fbc1bd2 // fmla v18.4s, v30.4s, v28.s[3]
 	WORD $0x4fbd1bd6 // fmla v22.4s, v30.4s, v29.s[3]
-	FMOVQ 2352(R9), F30
+	FMOVQ 2352(R10), F30
 	WORD $0x4fb81bc3 // fmla v3.4s, v30.4s, v24.s[3]
 	WORD $0x4fb91bc7 // fmla v7.4s, v30.4s, v25.s[3]
 	WORD $0x4fba1bcb // fmla v11.4s, v30.4s, v26.s[3]
 	WORD $0x4fbb1bcf // fmla v15.4s, v30.4s, v27.s[3]
 	WORD $0x4fbc1bd3 // fmla v19.4s, v30.4s, v28.s[3]
 	WORD $0x4fbd1bd7 // fmla v23.4s, v30.4s, v29.s[3]
-	ADD $16, R8, R8
-	ADD $3072, R9, R9
-	CMP R11, R8
+	ADD $16, R9, R9
+	ADD $3072, R10, R10
+	CMP R11, R9
 	BNE steps
-	MOVD p+24(FP), R8
-	MOVBU 40(R8), R8
-	CMP $0, R8
+	MOVD sums+0(FP), R9
+	ADD R1, R9, R9
+	LSL $2, R7, R10
+	ADD R10, R9, R9
+	MOVD p+24(FP), R10
+	MOVBU 48(R10), R10
+	CMP $0, R10
 	BNE after_add
-	FLDPQ 0(R10), (F24, F25)
+	FLDPQ 0(R9), (F24, F25)
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	FLDPQ 32(R10), (F24, F25)
+	FLDPQ 32(R9), (F24, F25)
 	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
 	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
-	FLDPQ 768(R10), (F24, F25)
+	FLDPQ 768(R9), (F24, F25)
 	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
 	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	FLDPQ 800(R10), (F24, F25)
+	FLDPQ 800(R9), (F24, F25)
 	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
 	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
-	FMOVQ 1536(R10), F24
+	FMOVQ 1536(R9), F24
 	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	FMOVQ 1552(R10), F24
+	FMOVQ 1552(R9), F24
 	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
-	FMOVQ 1568(R10), F24
+	FMOVQ 1568(R9), F24
 	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	FMOVQ 1584(R10), F24
+	FMOVQ 1584(R9), F24
 	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
-	FMOVQ 2304(R10), F24
+	FMOVQ 2304(R9), F24
 	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	FMOVQ 2320(R10), F24
+	FMOVQ 2320(R9), F24
 	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
-	FMOVQ 2336(R10), F24
+	FMOVQ 2336(R9), F24
 	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	FMOVQ 2352(R10), F24
+	FMOVQ 2352(R9), F24
 	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
-	FMOVQ 3072(R10), F24
+	FMOVQ 3072(R9), F24
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	FMOVQ 3088(R10), F24
+	FMOVQ 3088(R9), F24
 	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
-	FMOVQ 3104(R10), F24
+	FMOVQ 3104(R9), F24
 	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	FMOVQ 3120(R10), F24
+	FMOVQ 3120(R9), F24
 	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
-	FMOVQ 3840(R10), F24
+	FMOVQ 3840(R9), F24
 	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	FMOVQ 3856(R10), F24
+	FMOVQ 3856(R9), F24
 	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
-	FMOVQ 3872(R10), F24
+	FMOVQ 3872(R9), F24
 	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	FMOVQ 3888(R10), F24
+	FMOVQ 3888(R9), F24
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 
 after_add:
-	FSTPQ (F0, F1), 0(R10)
-	FSTPQ (F2, F3), 32(R10)
-	FSTPQ (F4, F5), 768(R10)
-	FSTPQ (F6, F7), 800(R10)
-	FMOVQ F8, 1536(R10)
-	FMOVQ F9, 1552(R10)
-	FMOVQ F10, 1568(R10)
-	FMOVQ F11, 1584(R10)
-	FMOVQ F12, 2304(R10)
-	FMOVQ F13, 2320(R10)
-	FMOVQ F14, 2336(R10)
-	FMOVQ F15, 2352(R10)
-	FMOVQ F16, 3072(R10)
-	FMOVQ F17, 3088(R10)
-	FMOVQ F18, 3104(R10)
-	FMOVQ F19, 3120(R10)
-	FMOVQ F20, 3840(R10)
-	FMOVQ F21, 3856(R10)
-	FMOVQ F22, 3872(R10)
-	FMOVQ F23, 3888(R10)
-	ADD $16, R6, R6
-	CMP R7, R6
+	FSTPQ (F0, F1), 0(R9)
+	FSTPQ (F2, F3), 32(R9)
+	FSTPQ (F4, F5), 768(R9)
+	FSTPQ (F6, F7), 800(R9)
+	FMOVQ F8, 1536(R9)
+	FMOVQ F9, 1552(R9)
+	FMOVQ F10, 1568(R9)
+	FMOVQ F11, 1584(R9)
+	FMOVQ F12, 2304(R9)
+	FMOVQ F13, 2320(R9)
+	FMOVQ F14, 2336(R9)
+	FMOVQ F15, 2352(R9)
+	FMOVQ F16, 3072(R9)
+	FMOVQ F17, 3088(R9)
+	FMOVQ F18, 3104(R9)
+	FMOVQ F19, 3120(R9)
+	FMOVQ F20, 3840(R9)
+	FMOVQ F21, 3856(R9)
+	FMOVQ F22, 3872(R9)
+	FMOVQ F23, 3888(R9)
+	ADD $16, R7, R7
+	CMP R8, R7
 	BLT tiles
-	ADD $128, R1, R1
-	ADD $128, R2, R2
-	ADD $128, R0, R0
-	SUB $1, R3, R3
-	CMP $0, R3
-	BNE planes
+	MOVD R6, R1
+	CMP R2, R0
+	BLT groups
 	B after_Rows
 
 after_Rows6:
-	MOVD p+24(FP), R5
-	MOVD 0(R5), R5
-	CMP $5, R5
+	MOVD p+24(FP), R1
+	MOVD 8(R1), R1
+	CMP $5, R1
 	BNE after_Rows5
+	MOVD R0, R1
+	MOVD p+24(FP), R2
+	MOVD 40(R2), R2
+	LSL $7, R2, R2
 
-planes_2:
-	MOVD R0, R5
-	MOVD $0, R6
-	CMP $0, R4
+groups_2:
+	MOVD weights+16(FP), R3
+	MOVD $0, R4
+	ADD $16, RSP, R5
+	MOVD 0(R5), R5
+	CMP $0, R5
 	BEQ after_prefetches_2
-	MOVD p+24(FP), R5
-	MOVD 72(R5), R5
-	MOVD 0(R4), R7
-	ADD R7, R5, R5
-	ADD $8, R4, R4
+	ADD $8, RSP, R3
+	MOVD 0(R3), R4
+	ADD $16, R4, R4
+	MOVD R4, 0(R3)
+	MOVD -16(R4), R3
+	MOVD -8(R4), R4
+	ADD $16, RSP, R5
+	MOVD 0(R5), R6
+	SUB $1, R6, R6
+	MOVD R6, 0(R5)
 
 after_prefetches_2:
+	MOVD weights+16(FP), R5
+	ADD R0, R5, R5
+	ADD $3840, R1, R6
 	MOVD p+24(FP), R7
-	MOVD 8(R7), R7
+	MOVD 0(R7), R7
+	MOVD $768, R8
+	MUL R8, R7, R7
+	CMP R7, R6
+	BLT after_last_group_2
+	ADD $128, R0, R0
+	MOVD R0, R6
+
+after_last_group_2:
+	MOVD pixels+8(FP), R7
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+	PRFM 768(R7), PLDL1KEEP
+	PRFM 832(R7), PLDL1KEEP
+	PRFM 1536(R7), PLDL1KEEP
+	PRFM 1600(R7), PLDL1KEEP
+	PRFM 2304(R7), PLDL1KEEP
+	PRFM 2368(R7), PLDL1KEEP
+	PRFM 3072(R7), PLDL1KEEP
+	PRFM 3136(R7), PLDL1KEEP
+	MOVD sums+0(FP), R7
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+	PRFM 768(R7), PLDL1KEEP
+	PRFM 832(R7), PLDL1KEEP
+	PRFM 1536(R7), PLDL1KEEP
+	PRFM 1600(R7), PLDL1KEEP
+	PRFM 2304(R7), PLDL1KEEP
+	PRFM 2368(R7), PLDL1KEEP
+	PRFM 3072(R7), PLDL1KEEP
+	PRFM 3136(R7), PLDL1KEEP
+	MOVD $0, R7
+	MOVD p+24(FP), R8
+	MOVD 16(R8), R8
 
 tiles_2:
-	MOVD R2, R8
-	LSL $2, R6, R9
-	ADD R9, R0, R9
-	LSL $2, R6, R10
-	ADD R10, R1, R10
-	LSL $2, R6, R11
-	ADD R11, R2, R11
-	PRFM 3840(R10), PLDL1KEEP
-	PRFM 4608(R10), PLDL1KEEP
-	PRFM 5376(R10), PLDL1KEEP
-	PRFM 6144(R10), PLDL1KEEP
-	PRFM 6912(R10), PLDL1KEEP
-	PRFM 3840(R11), PLDL1KEEP
-	PRFM 4608(R11), PLDL1KEEP
-	PRFM 5376(R11), PLDL1KEEP
-	PRFM 6144(R11), PLDL1KEEP
-	PRFM 6912(R11), PLDL1KEEP
+	MOVD pixels+8(FP), R9
+	ADD R1, R9, R9
+	LSL $2, R7, R10
+	ADD R10, R5, R10
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -6889,19 +6453,20 @@ tiles_2:
 	WORD $0x6f00e412 // movi v18.2d, #0
 	WORD $0x6f00e413 // movi v19.2d, #0
 	MOVD p+24(FP), R11
-	MOVD 16(R11), R11
+	MOVD 24(R11), R11
 	LSL $2, R11, R11
-	ADD R11, R8, R11
+	ADD R11, R9, R11
 
 steps_2:
-	PRFM 0(R5), PLDL2KEEP
-	ADD $64, R5, R5
-	FMOVQ 0(R8), F20
-	FMOVQ 768(R8), F21
-	FMOVQ 1536(R8), F22
-	FMOVQ 2304(R8), F23
-	FMOVQ 3072(R8), F24
-	FLDPQ 0(R9), (F25, F26)
+	PRFM 0(R3), PLDL2KEEP
+	PRFM 64(R3), PLDL2KEEP
+	ADD R4, R3, R3
+	FMOVQ 0(R9), F20
+	FMOVQ 768(R9), F21
+	FMOVQ 1536(R9), F22
+	FMOVQ 2304(R9), F23
+	FMOVQ 3072(R9), F24
+	FLDPQ 0(R10), (F25, F26)
 	WORD $0x4f941320 // fmla v0.4s, v25.4s, v20.s[0]
 	WORD $0x4f951324 // fmla v4.4s, v25.4s, v21.s[0]
 	WORD $0x4f961328 // fmla v8.4s, v25.4s, v22.s[0]
@@ -6912,7 +6477,7 @@ steps_2:
 	WORD $0x4f961349 // fmla v9.4s, v26.4s, v22.s[0]
 	WORD $0x4f97134d // fmla v13.4s, v26.4s, v23.s[0]
 	WORD $0x4f981351 // fmla v17.4s, v26.4s, v24.s[0]
-	FLDPQ 32(R9), (F25, F26)
+	FLDPQ 32(R10), (F25, F26)
 	WORD $0x4f941322 // fmla v2.4s, v25.4s, v20.s[0]
 	WORD $0x4f951326 // fmla v6.4s, v25.4s, v21.s[0]
 	WORD $0x4f96132a // fmla v10.4s, v25.4s, v22.s[0]
@@ -6923,7 +6488,7 @@ steps_2:
 	WORD $0x4f96134b // fmla v11.4s, v26.4s, v22.s[0]
 	WORD $0x4f97134f // fmla v15.4s, v26.4s, v23.s[0]
 	WORD $0x4f981353 // fmla v19.4s, v26.4s, v24.s[0]
-	FLDPQ 768(R9), (F25, F26)
+	FLDPQ 768(R10), (F25, F26)
 	WORD $0x4fb41320 // fmla v0.4s, v25.4s, v20.s[1]
 	WORD $0x4fb51324 // fmla v4.4s, v25.4s, v21.s[1]
 	WORD $0x4fb61328 // fmla v8.4s, v25.4s, v22.s[1]
@@ -6934,7 +6499,7 @@ steps_2:
 	WORD $0x4fb61349 // fmla v9.4s, v26.4s, v22.s[1]
 	WORD $0x4fb7134d // fmla v13.4s, v26.4s, v23.s[1]
 	WORD $0x4fb81351 // fmla v17.4s, v26.4s, v24.s[1]
-	FLDPQ 800(R9), (F25, F26)
+	FLDPQ 800(R10), (F25, F26)
 	WORD $0x4fb41322 // fmla v2.4s, v25.4s, v20.s[1]
 	WORD $0x4fb51326 // fmla v6.4s, v25.4s, v21.s[1]
 	WORD $0x4fb6132a // fmla v10.4s, v25.4s, v22.s[1]
@@ -6945,164 +6510,199 @@ steps_2:
 	WORD $0x4fb6134b // fmla v11.4s, v26.4s, v22.s[1]
 	WORD $0x4fb7134f // fmla v15.4s, v26.4s, v23.s[1]
 	WORD $0x4fb81353 // fmla v19.4s, v26.4s, v24.s[1]
-	FMOVQ 1536(R9), F25
+	FMOVQ 1536(R10), F25
 	WORD $0x4f941b20 // fmla v0.4s, v25.4s, v20.s[2]
 	WORD $0x4f951b24 // fmla v4.4s, v25.4s, v21.s[2]
 	WORD $0x4f961b28 // fmla v8.4s, v25.4s, v22.s[2]
 	WORD $0x4f971b2c // fmla v12.4s, v25.4s, v23.s[2]
 	WORD $0x4f981b30 // fmla v16.4s, v25.4s, v24.s[2]
-	FMOVQ 1552(R9), F25
+	FMOVQ 1552(R10), F25
 	WORD $0x4f941b21 // fmla v1.4s, v25.4s, v20.s[2]
 	WORD $0x4f951b25 // fmla v5.4s, v25.4s, v21.s[2]
 	WORD $0x4f961b29 // fmla v9.4s, v25.4s, v22.s[2]
 	WORD $0x4f971b2d // fmla v13.4s, v25.4s, v23.s[2]
 	WORD $0x4f981b31 // fmla v17.4s, v25.4s, v24.s[2]
-	FMOVQ 1568(R9), F25
+	FMOVQ 1568(R10), F25
 	WORD $0x4f941b22 // fmla v2.4s, v25.4s, v20.s[2]
 	WORD $0x4f951b26 // fmla v6.4s, v25.4s, v21.s[2]
 	WORD $0x4f961b2a // fmla v10.4s, v25.4s, v22.s[2]
 	WORD $0x4f971b2e // fmla v14.4s, v25.4s, v23.s[2]
 	WORD $0x4f981b32 // fmla v18.4s, v25.4s, v24.s[2]
-	FMOVQ 1584(R9), F25
+	FMOVQ 1584(R10), F25
 	WORD $0x4f941b23 // fmla v3.4s, v25.4s, v20.s[2]
 	WORD $0x4f951b27 // fmla v7.4s, v25.4s, v21.s[2]
 	WORD $0x4f961b2b // fmla v11.4s, v25.4s, v22.s[2]
 	WORD $0x4f971b2f // fmla v15.4s, v25.4s, v23.s[2]
 	WORD $0x4f981b33 // fmla v19.4s, v25.4s, v24.s[2]
-	FMOVQ 2304(R9), F25
+	FMOVQ 2304(R10), F25
 	WORD $0x4fb41b20 // fmla v0.4s, v25.4s, v20.s[3]
 	WORD $0x4fb51b24 // fmla v4.4s, v25.4s, v21.s[3]
 	WORD $0x4fb61b28 // fmla v8.4s, v25.4s, v22.s[3]
 	WORD $0x4fb71b2c // fmla v12.4s, v25.4s, v23.s[3]
 	WORD $0x4fb81b30 // fmla v16.4s, v25.4s, v24.s[3]
-	FMOVQ 2320(R9), F25
+	FMOVQ 2320(R10), F25
 	WORD $0x4fb41b21 // fmla v1.4s, v25.4s, v20.s[3]
 	WORD $0x4fb51b25 // fmla v5.4s, v25.4s, v21.s[3]
 	WORD $0x4fb61b29 // fmla v9.4s, v25.4s, v22.s[3]
 	WORD $0x4fb71b2d // fmla v13.4s, v25.4s, v23.s[3]
 	WORD $0x4fb81b31 // fmla v17.4s, v25.4s, v24.s[3]
-	FMOVQ 2336(R9), F25
+	FMOVQ 2336(R10), F25
 	WORD $0x4fb41b22 // fmla v2.4s, v25.4s, v20.s[3]
 	WORD $0x4fb51b26 // fmla v6.4s, v25.4s, v21.s[3]
 	WORD $0x4fb61b2a // fmla v10.4s, v25.4s, v22.s[3]
 	WORD $0x4fb71b2e // fmla v14.4s, v25.4s, v23.s[3]
 	WORD $0x4fb81b32 // fmla v18.4s, v25.4s, v24.s[3]
-	FMOVQ 2352(R9), F25
+	FMOVQ 2352(R10), F25
 	WORD $0x4fb41b23 // fmla v3.4s, v25.4s, v20.s[3]
 	WORD $0x4fb51b27 // fmla v7.4s, v25.4s, v21.s[3]
 	WORD $0x4fb61b2b // fmla v11.4s, v25.4s, v22.s[3]
 	WORD $0x4fb71b2f // fmla v15.4s, v25.4s, v23.s[3]
 	WORD $0x4fb81b33 // fmla v19.4s, v25.4s, v24.s[3]
-	ADD $16, R8, R8
-	ADD $3072, R9, R9
-	CMP R11, R8
+	ADD $16, R9, R9
+	ADD $3072, R10, R10
+	CMP R11, R9
 	BNE steps_2
-	MOVD p+24(FP), R8
-	MOVBU 40(R8), R8
-	CMP $0, R8
+	MOVD sums+0(FP), R9
+	ADD R1, R9, R9
+	LSL $2, R7, R10
+	ADD R10, R9, R9
+	MOVD p+24(FP), R10
+	MOVBU 48(R10), R10
+	CMP $0, R10
 	BNE after_add_2
-	FLDPQ 0(R10), (F20, F21)
+	FLDPQ 0(R9), (F20, F21)
 	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
 	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	FLDPQ 32(R10), (F20, F21)
+	FLDPQ 32(R9), (F20, F21)
 	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
 	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
-	FLDPQ 768(R10), (F20, F21)
+	FLDPQ 768(R9), (F20, F21)
 	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
 	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	FLDPQ 800(R10), (F20, F21)
+	FLDPQ 800(R9), (F20, F21)
 	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
 	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
-	FMOVQ 1536(R10), F20
+	FMOVQ 1536(R9), F20
 	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	FMOVQ 1552(R10), F20
+	FMOVQ 1552(R9), F20
 	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
-	FMOVQ 1568(R10), F20
+	FMOVQ 1568(R9), F20
 	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	FMOVQ 1584(R10), F20
+	FMOVQ 1584(R9), F20
 	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
-	FMOVQ 2304(R10), F20
+	FMOVQ 2304(R9), F20
 	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	FMOVQ 2320(R10), F20
+	FMOVQ 2320(R9), F20
 	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
-	FMOVQ 2336(R10), F20
+	FMOVQ 2336(R9), F20
 	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	FMOVQ 2352(R10), F20
+	FMOVQ 2352(R9), F20
 	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
-	FMOVQ 3072(R10), F20
+	FMOVQ 3072(R9), F20
 	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	FMOVQ 3088(R10), F20
+	FMOVQ 3088(R9), F20
 	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
-	FMOVQ 3104(R10), F20
+	FMOVQ 3104(R9), F20
 	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	FMOVQ 3120(R10), F20
+	FMOVQ 3120(R9), F20
 	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
 
 after_add_2:
-	FSTPQ (F0, F1), 0(R10)
-	FSTPQ (F2, F3), 32(R10)
-	FSTPQ (F4, F5), 768(R10)
-	FSTPQ (F6, F7), 800(R10)
-	FMOVQ F8, 1536(R10)
-	FMOVQ F9, 1552(R10)
-	FMOVQ F10, 1568(R10)
-	FMOVQ F11, 1584(R10)
-	FMOVQ F12, 2304(R10)
-	FMOVQ F13, 2320(R10)
-	FMOVQ F14, 2336(R10)
-	FMOVQ F15, 2352(R10)
-	FMOVQ F16, 3072(R10)
-	FMOVQ F17, 3088(R10)
-	FMOVQ F18, 3104(R10)
-	FMOVQ F19, 3120(R10)
-	ADD $16, R6, R6
-	CMP R7, R6
+	FSTPQ (F0, F1), 0(R9)
+	FSTPQ (F2, F3), 32(R9)
+	FSTPQ (F4, F5), 768(R9)
+	FSTPQ (F6, F7), 800(R9)
+	FMOVQ F8, 1536(R9)
+	FMOVQ F9, 1552(R9)
+	FMOVQ F10, 1568(R9)
+	FMOVQ F11, 1584(R9)
+	FMOVQ F12, 2304(R9)
+	FMOVQ F13, 2320(R9)
+	FMOVQ F14, 2336(R9)
+	FMOVQ F15, 2352(R9)
+	FMOVQ F16, 3072(R9)
+	FMOVQ F17, 3088(R9)
+	FMOVQ F18, 3104(R9)
+	FMOVQ F19, 3120(R9)
+	ADD $16, R7, R7
+	CMP R8, R7
 	BLT tiles_2
-	ADD $128, R1, R1
-	ADD $128, R2, R2
-	ADD $128, R0, R0
-	SUB $1, R3, R3
-	CMP $0, R3
-	BNE planes_2
+	MOVD R6, R1
+	CMP R2, R0
+	BLT groups_2
 	B after_Rows
 
 after_Rows5:
-	MOVD p+24(FP), R5
-	MOVD 0(R5), R5
-	CMP $4, R5
+	MOVD p+24(FP), R1
+	MOVD 8(R1), R1
+	CMP $4, R1
 	BNE after_Rows4
+	MOVD R0, R1
+	MOVD p+24(FP), R2
+	MOVD 40(R2), R2
+	LSL $7, R2, R2
 
-planes_3:
-	MOVD R0, R5
-	MOVD $0, R6
-	CMP $0, R4
+groups_3:
+	MOVD weights+16(FP), R3
+	MOVD $0, R4
+	ADD $16, RSP, R5
+	MOVD 0(R5), R5
+	CMP $0, R5
 	BEQ after_prefetches_3
-	MOVD p+24(FP), R5
-	MOVD 72(R5), R5
-	MOVD 0(R4), R7
-	ADD R7, R5, R5
-	ADD $8, R4, R4
+	ADD $8, RSP, R3
+	MOVD 0(R3), R4
+	ADD $16, R4, R4
+	MOVD R4, 0(R3)
+	MOVD -16(R4), R3
+	MOVD -8(R4), R4
+	ADD $16, RSP, R5
+	MOVD 0(R5), R6
+	SUB $1, R6, R6
+	MOVD R6, 0(R5)
 
 after_prefetches_3:
+	MOVD weights+16(FP), R5
+	ADD R0, R5, R5
+	ADD $3072, R1, R6
 	MOVD p+24(FP), R7
-	MOVD 8(R7), R7
+	MOVD 0(R7), R7
+	MOVD $768, R8
+	MUL R8, R7, R7
+	CMP R7, R6
+	BLT after_last_group_3
+	ADD $128, R0, R0
+	MOVD R0, R6
+
+after_last_group_3:
+	MOVD pixels+8(FP), R7
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+	PRFM 768(R7), PLDL1KEEP
+	PRFM 832(R7), PLDL1KEEP
+	PRFM 1536(R7), PLDL1KEEP
+	PRFM 1600(R7), PLDL1KEEP
+	PRFM 2304(R7), PLDL1KEEP
+	PRFM 2368(R7), PLDL1KEEP
+	MOVD sums+0(FP), R7
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+	PRFM 768(R7), PLDL1KEEP
+	PRFM 832(R7), PLDL1KEEP
+	PRFM 1536(R7), PLDL1KEEP
+	PRFM 1600(R7), PLDL1KEEP
+	PRFM 2304(R7), PLDL1KEEP
+	PRFM 2368(R7), PLDL1KEEP
+	MOVD $0, R7
+	MOVD p+24(FP), R8
+	MOVD 16(R8), R8
 
 tiles_3:
-	MOVD R2, R8
-	LSL $2, R6, R9
-	ADD R9, R0, R9
-	LSL $2, R6, R10
-	ADD R10, R1, R10
-	LSL $2, R6, R11
-	ADD R11, R2, R11
-	PRFM 3072(R10), PLDL1KEEP
-	PRFM 3840(R10), PLDL1KEEP
-	PRFM 4608(R10), PLDL1KEEP
-	PRFM 5376(R10), PLDL1KEEP
-	PRFM 3072(R11), PLDL1KEEP
-	PRFM 3840(R11), PLDL1KEEP
-	PRFM 4608(R11), PLDL1KEEP
-	PRFM 5376(R11), PLDL1KEEP
+	MOVD pixels+8(FP), R9
+	ADD R1, R9, R9
+	LSL $2, R7, R10
+	ADD R10, R5, R10
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -7120,18 +6720,19 @@ tiles_3:
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
 	MOVD p+24(FP), R11
-	MOVD 16(R11), R11
+	MOVD 24(R11), R11
 	LSL $2, R11, R11
-	ADD R11, R8, R11
+	ADD R11, R9, R11
 
 steps_3:
-	PRFM 0(R5), PLDL2KEEP
-	ADD $64, R5, R5
-	FMOVQ 0(R8), F16
-	FMOVQ 768(R8), F17
-	FMOVQ 1536(R8), F18
-	FMOVQ 2304(R8), F19
-	FLDPQ 0(R9), (F20, F21)
+	PRFM 0(R3), PLDL2KEEP
+	PRFM 64(R3), PLDL2KEEP
+	ADD R4, R3, R3
+	FMOVQ 0(R9), F16
+	FMOVQ 768(R9), F17
+	FMOVQ 1536(R9), F18
+	FMOVQ 2304(R9), F19
+	FLDPQ 0(R10), (F20, F21)
 	WORD $0x4f901280 // fmla v0.4s, v20.4s, v16.s[0]
 	WORD $0x4f911284 // fmla v4.4s, v20.4s, v17.s[0]
 	WORD $0x4f921288 // fmla v8.4s, v20.4s, v18.s[0]
@@ -7140,7 +6741,7 @@ steps_3:
 	WORD $0x4f9112a5 // fmla v5.4s, v21.4s, v17.s[0]
 	WORD $0x4f9212a9 // fmla v9.4s, v21.4s, v18.s[0]
 	WORD $0x4f9312ad // fmla v13.4s, v21.4s, v19.s[0]
-	FLDPQ 32(R9), (F20, F21)
+	FLDPQ 32(R10), (F20, F21)
 	WORD $0x4f901282 // fmla v2.4s, v20.4s, v16.s[0]
 	WORD $0x4f911286 // fmla v6.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128a // fmla v10.4s, v20.4s, v18.s[0]
@@ -7149,7 +6750,7 @@ steps_3:
 	WORD $0x4f9112a7 // fmla v7.4s, v21.4s, v17.s[0]
 	WORD $0x4f9212ab // fmla v11.4s, v21.4s, v18.s[0]
 	WORD $0x4f9312af // fmla v15.4s, v21.4s, v19.s[0]
-	FLDPQ 768(R9), (F20, F21)
+	FLDPQ 768(R10), (F20, F21)
 	WORD $0x4fb01280 // fmla v0.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11284 // fmla v4.4s, v20.4s, v17.s[1]
 	WORD $0x4fb21288 // fmla v8.4s, v20.4s, v18.s[1]
@@ -7158,7 +6759,7 @@ steps_3:
 	WORD $0x4fb112a5 // fmla v5.4s, v21.4s, v17.s[1]
 	WORD $0x4fb212a9 // fmla v9.4s, v21.4s, v18.s[1]
 	WORD $0x4fb312ad // fmla v13.4s, v21.4s, v19.s[1]
-	FLDPQ 800(R9), (F20, F21)
+	FLDPQ 800(R10), (F20, F21)
 	WORD $0x4fb01282 // fmla v2.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11286 // fmla v6.4s, v20.4s, v17.s[1]
 	WORD $0x4fb2128a // fmla v10.4s, v20.4s, v18.s[1]
@@ -7167,142 +6768,175 @@ steps_3:
 	WORD $0x4fb112a7 // fmla v7.4s, v21.4s, v17.s[1]
 	WORD $0x4fb212ab // fmla v11.4s, v21.4s, v18.s[1]
 	WORD $0x4fb312af // fmla v15.4s, v21.4s, v19.s[1]
-	FMOVQ 1536(R9), F20
+	FMOVQ 1536(R10), F20
 	WORD $0x4f901a80 // fmla v0.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a84 // fmla v4.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a88 // fmla v8.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8c // fmla v12.4s, v20.4s, v19.s[2]
-	FMOVQ 1552(R9), F20
+	FMOVQ 1552(R10), F20
 	WORD $0x4f901a81 // fmla v1.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a85 // fmla v5.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a89 // fmla v9.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8d // fmla v13.4s, v20.4s, v19.s[2]
-	FMOVQ 1568(R9), F20
+	FMOVQ 1568(R10), F20
 	WORD $0x4f901a82 // fmla v2.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a86 // fmla v6.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a8a // fmla v10.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8e // fmla v14.4s, v20.4s, v19.s[2]
-	FMOVQ 1584(R9), F20
+	FMOVQ 1584(R10), F20
 	WORD $0x4f901a83 // fmla v3.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a87 // fmla v7.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a8b // fmla v11.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8f // fmla v15.4s, v20.4s, v19.s[2]
-	FMOVQ 2304(R9), F20
+	FMOVQ 2304(R10), F20
 	WORD $0x4fb01a80 // fmla v0.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a84 // fmla v4.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a88 // fmla v8.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8c // fmla v12.4s, v20.4s, v19.s[3]
-	FMOVQ 2320(R9), F20
+	FMOVQ 2320(R10), F20
 	WORD $0x4fb01a81 // fmla v1.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a85 // fmla v5.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a89 // fmla v9.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8d // fmla v13.4s, v20.4s, v19.s[3]
-	FMOVQ 2336(R9), F20
+	FMOVQ 2336(R10), F20
 	WORD $0x4fb01a82 // fmla v2.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a86 // fmla v6.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a8a // fmla v10.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8e // fmla v14.4s, v20.4s, v19.s[3]
-	FMOVQ 2352(R9), F20
+	FMOVQ 2352(R10), F20
 	WORD $0x4fb01a83 // fmla v3.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a87 // fmla v7.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a8b // fmla v11.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8f // fmla v15.4s, v20.4s, v19.s[3]
-	ADD $16, R8, R8
-	ADD $3072, R9, R9
-	CMP R11, R8
+	ADD $16, R9, R9
+	ADD $3072, R10, R10
+	CMP R11, R9
 	BNE steps_3
-	MOVD p+24(FP), R8
-	MOVBU 40(R8), R8
-	CMP $0, R8
+	MOVD sums+0(FP), R9
+	ADD R1, R9, R9
+	LSL $2, R7, R10
+	ADD R10, R9, R9
+	MOVD p+24(FP), R10
+	MOVBU 48(R10), R10
+	CMP $0, R10
 	BNE after_add_3
-	FLDPQ 0(R10), (F16, F17)
+	FLDPQ 0(R9), (F16, F17)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R10), (F16, F17)
+	FLDPQ 32(R9), (F16, F17)
 	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
 	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 768(R10), (F16, F17)
+	FLDPQ 768(R9), (F16, F17)
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 800(R10), (F16, F17)
+	FLDPQ 800(R9), (F16, F17)
 	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
 	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	FMOVQ 1536(R10), F16
+	FMOVQ 1536(R9), F16
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	FMOVQ 1552(R10), F16
+	FMOVQ 1552(R9), F16
 	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
-	FMOVQ 1568(R10), F16
+	FMOVQ 1568(R9), F16
 	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	FMOVQ 1584(R10), F16
+	FMOVQ 1584(R9), F16
 	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
-	FMOVQ 2304(R10), F16
+	FMOVQ 2304(R9), F16
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	FMOVQ 2320(R10), F16
+	FMOVQ 2320(R9), F16
 	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
-	FMOVQ 2336(R10), F16
+	FMOVQ 2336(R9), F16
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	FMOVQ 2352(R10), F16
+	FMOVQ 2352(R9), F16
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 
 after_add_3:
-	FSTPQ (F0, F1), 0(R10)
-	FSTPQ (F2, F3), 32(R10)
-	FSTPQ (F4, F5), 768(R10)
-	FSTPQ (F6, F7), 800(R10)
-	FMOVQ F8, 1536(R10)
-	FMOVQ F9, 1552(R10)
-	FMOVQ F10, 1568(R10)
-	FMOVQ F11, 1584(R10)
-	FMOVQ F12, 2304(R10)
-	FMOVQ F13, 2320(R10)
-	FMOVQ F14, 2336(R10)
-	FMOVQ F15, 2352(R10)
-	ADD $16, R6, R6
-	CMP R7, R6
+	FSTPQ (F0, F1), 0(R9)
+	FSTPQ (F2, F3), 32(R9)
+	FSTPQ (F4, F5), 768(R9)
+	FSTPQ (F6, F7), 800(R9)
+	FMOVQ F8, 1536(R9)
+	FMOVQ F9, 1552(R9)
+	FMOVQ F10, 1568(R9)
+	FMOVQ F11, 1584(R9)
+	FMOVQ F12, 2304(R9)
+	FMOVQ F13, 2320(R9)
+	FMOVQ F14, 2336(R9)
+	FMOVQ F15, 2352(R9)
+	ADD $16, R7, R7
+	CMP R8, R7
 	BLT tiles_3
-	ADD $128, R1, R1
-	ADD $128, R2, R2
-	ADD $128, R0, R0
-	SUB $1, R3, R3
-	CMP $0, R3
-	BNE planes_3
+	MOVD R6, R1
+	CMP R2, R0
+	BLT groups_3
 	B after_Rows
 
 after_Rows4:
-	MOVD p+24(FP), R5
-	MOVD 0(R5), R5
-	CMP $3, R5
+	MOVD p+24(FP), R1
+	MOVD 8(R1), R1
+	CMP $3, R1
 	BNE after_Rows3
+	MOVD R0, R1
+	MOVD p+24(FP), R2
+	MOVD 40(R2), R2
+	LSL $7, R2, R2
 
-planes_4:
-	MOVD R0, R5
-	MOVD $0, R6
-	CMP $0, R4
+groups_4:
+	MOVD weights+16(FP), R3
+	MOVD $0, R4
+	ADD $16, RSP, R5
+	MOVD 0(R5), R5
+	CMP $0, R5
 	BEQ after_prefetches_4
-	MOVD p+24(FP), R5
-	MOVD 72(R5), R5
-	MOVD 0(R4), R7
-	ADD R7, R5, R5
-	ADD $8, R4, R4
+	ADD $8, RSP, R3
+	MOVD 0(R3), R4
+	ADD $16, R4, R4
+	MOVD R4, 0(R3)
+	MOVD -16(R4), R3
+	MOVD -8(R4), R4
+	ADD $16, RSP, R5
+	MOVD 0(R5), R6
+	SUB $1, R6, R6
+	MOVD R6, 0(R5)
 
 after_prefetches_4:
+	MOVD weights+16(FP), R5
+	ADD R0, R5, R5
+	ADD $2304, R1, R6
 	MOVD p+24(FP), R7
-	MOVD 8(R7), R7
+	MOVD 0(R7), R7
+	MOVD $768, R8
+	MUL R8, R7, R7
+	CMP R7, R6
+	BLT after_last_group_4
+	ADD $128, R0, R0
+	MOVD R0, R6
+
+after_last_group_4:
+	MOVD pixels+8(FP), R7
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+	PRFM 768(R7), PLDL1KEEP
+	PRFM 832(R7), PLDL1KEEP
+	PRFM 1536(R7), PLDL1KEEP
+	PRFM 1600(R7), PLDL1KEEP
+	MOVD sums+0(FP), R7
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+	PRFM 768(R7), PLDL1KEEP
+	PRFM 832(R7), PLDL1KEEP
+	PRFM 1536(R7), PLDL1KEEP
+	PRFM 1600(R7), PLDL1KEEP
+	MOVD $0, R7
+	MOVD p+24(FP), R8
+	MOVD 16(R8), R8
 
 tiles_4:
-	MOVD R2, R8
-	LSL $2, R6, R9
-	ADD R9, R0, R9
-	LSL $2, R6, R10
-	ADD R10, R1, R10
-	LSL $2, R6, R11
-	ADD R11, R2, R11
-	PRFM 2304(R10), PLDL1KEEP
-	PRFM 3072(R10), PLDL1KEEP
-	PRFM 3840(R10), PLDL1KEEP
-	PRFM 2304(R11), PLDL1KEEP
-	PRFM 3072(R11), PLDL1KEEP
-	PRFM 3840(R11), PLDL1KEEP
+	MOVD pixels+8(FP), R9
+	ADD R1, R9, R9
+	LSL $2, R7, R10
+	ADD R10, R5, R10
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -7316,158 +6950,190 @@ tiles_4:
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
 	MOVD p+24(FP), R11
-	MOVD 16(R11), R11
+	MOVD 24(R11), R11
 	LSL $2, R11, R11
-	ADD R11, R8, R11
+	ADD R11, R9, R11
 
 steps_4:
-	PRFM 0(R5), PLDL2KEEP
-	ADD $64, R5, R5
-	FMOVQ 0(R8), F12
-	FMOVQ 768(R8), F13
-	FMOVQ 1536(R8), F14
-	FLDPQ 0(R9), (F15, F16)
+	PRFM 0(R3), PLDL2KEEP
+	PRFM 64(R3), PLDL2KEEP
+	ADD R4, R3, R3
+	FMOVQ 0(R9), F12
+	FMOVQ 768(R9), F13
+	FMOVQ 1536(R9), F14
+	FLDPQ 0(R10), (F15, F16)
 	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
 	WORD $0x4f8c1201 // fmla v1.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1205 // fmla v5.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1209 // fmla v9.4s, v16.4s, v14.s[0]
-	FLDPQ 32(R9), (F15, F16)
+	FLDPQ 32(R10), (F15, F16)
 	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
 	WORD $0x4f8c1203 // fmla v3.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1207 // fmla v7.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e120b // fmla v11.4s, v16.4s, v14.s[0]
-	FLDPQ 768(R9), (F15, F16)
+	FLDPQ 768(R10), (F15, F16)
 	WORD $0x4fac11e0 // fmla v0.4s, v15.4s, v12.s[1]
 	WORD $0x4fad11e4 // fmla v4.4s, v15.4s, v13.s[1]
 	WORD $0x4fae11e8 // fmla v8.4s, v15.4s, v14.s[1]
 	WORD $0x4fac1201 // fmla v1.4s, v16.4s, v12.s[1]
 	WORD $0x4fad1205 // fmla v5.4s, v16.4s, v13.s[1]
 	WORD $0x4fae1209 // fmla v9.4s, v16.4s, v14.s[1]
-	FLDPQ 800(R9), (F15, F16)
+	FLDPQ 800(R10), (F15, F16)
 	WORD $0x4fac11e2 // fmla v2.4s, v15.4s, v12.s[1]
 	WORD $0x4fad11e6 // fmla v6.4s, v15.4s, v13.s[1]
 	WORD $0x4fae11ea // fmla v10.4s, v15.4s, v14.s[1]
 	WORD $0x4fac1203 // fmla v3.4s, v16.4s, v12.s[1]
 	WORD $0x4fad1207 // fmla v7.4s, v16.4s, v13.s[1]
 	WORD $0x4fae120b // fmla v11.4s, v16.4s, v14.s[1]
-	FMOVQ 1536(R9), F15
+	FMOVQ 1536(R10), F15
 	WORD $0x4f8c19e0 // fmla v0.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e4 // fmla v4.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19e8 // fmla v8.4s, v15.4s, v14.s[2]
-	FMOVQ 1552(R9), F15
+	FMOVQ 1552(R10), F15
 	WORD $0x4f8c19e1 // fmla v1.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e5 // fmla v5.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19e9 // fmla v9.4s, v15.4s, v14.s[2]
-	FMOVQ 1568(R9), F15
+	FMOVQ 1568(R10), F15
 	WORD $0x4f8c19e2 // fmla v2.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e6 // fmla v6.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19ea // fmla v10.4s, v15.4s, v14.s[2]
-	FMOVQ 1584(R9), F15
+	FMOVQ 1584(R10), F15
 	WORD $0x4f8c19e3 // fmla v3.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e7 // fmla v7.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19eb // fmla v11.4s, v15.4s, v14.s[2]
-	FMOVQ 2304(R9), F15
+	FMOVQ 2304(R10), F15
 	WORD $0x4fac19e0 // fmla v0.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e4 // fmla v4.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19e8 // fmla v8.4s, v15.4s, v14.s[3]
-	FMOVQ 2320(R9), F15
+	FMOVQ 2320(R10), F15
 	WORD $0x4fac19e1 // fmla v1.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e5 // fmla v5.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19e9 // fmla v9.4s, v15.4s, v14.s[3]
-	FMOVQ 2336(R9), F15
+	FMOVQ 2336(R10), F15
 	WORD $0x4fac19e2 // fmla v2.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e6 // fmla v6.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19ea // fmla v10.4s, v15.4s, v14.s[3]
-	FMOVQ 2352(R9), F15
+	FMOVQ 2352(R10), F15
 	WORD $0x4fac19e3 // fmla v3.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e7 // fmla v7.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19eb // fmla v11.4s, v15.4s, v14.s[3]
-	ADD $16, R8, R8
-	ADD $3072, R9, R9
-	CMP R11, R8
+	ADD $16, R9, R9
+	ADD $3072, R10, R10
+	CMP R11, R9
 	BNE steps_4
-	MOVD p+24(FP), R8
-	MOVBU 40(R8), R8
-	CMP $0, R8
+	MOVD sums+0(FP), R9
+	ADD R1, R9, R9
+	LSL $2, R7, R10
+	ADD R10, R9, R9
+	MOVD p+24(FP), R10
+	MOVBU 48(R10), R10
+	CMP $0, R10
 	BNE after_add_4
-	FLDPQ 0(R10), (F12, F13)
+	FLDPQ 0(R9), (F12, F13)
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	FLDPQ 32(R10), (F12, F13)
+	FLDPQ 32(R9), (F12, F13)
 	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
 	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
-	FLDPQ 768(R10), (F12, F13)
+	FLDPQ 768(R9), (F12, F13)
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	FLDPQ 800(R10), (F12, F13)
+	FLDPQ 800(R9), (F12, F13)
 	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
 	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
-	FMOVQ 1536(R10), F12
+	FMOVQ 1536(R9), F12
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	FMOVQ 1552(R10), F12
+	FMOVQ 1552(R9), F12
 	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	FMOVQ 1568(R10), F12
+	FMOVQ 1568(R9), F12
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	FMOVQ 1584(R10), F12
+	FMOVQ 1584(R9), F12
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 
 after_add_4:
-	FSTPQ (F0, F1), 0(R10)
-	FSTPQ (F2, F3), 32(R10)
-	FSTPQ (F4, F5), 768(R10)
-	FSTPQ (F6, F7), 800(R10)
-	FMOVQ F8, 1536(R10)
-	FMOVQ F9, 1552(R10)
-	FMOVQ F10, 1568(R10)
-	FMOVQ F11, 1584(R10)
-	ADD $16, R6, R6
-	CMP R7, R6
+	FSTPQ (F0, F1), 0(R9)
+	FSTPQ (F2, F3), 32(R9)
+	FSTPQ (F4, F5), 768(R9)
+	FSTPQ (F6, F7), 800(R9)
+	FMOVQ F8, 1536(R9)
+	FMOVQ F9, 1552(R9)
+	FMOVQ F10, 1568(R9)
+	FMOVQ F11, 1584(R9)
+	ADD $16, R7, R7
+	CMP R8, R7
 	BLT tiles_4
-	ADD $128, R1, R1
-	ADD $128, R2, R2
-	ADD $128, R0, R0
-	SUB $1, R3, R3
-	CMP $0, R3
-	BNE planes_4
+	MOVD R6, R1
+	CMP R2, R0
+	BLT groups_4
 	B after_Rows
 
 after_Rows3:
-	MOVD p+24(FP), R5
-	MOVD 0(R5), R5
-	CMP $2, R5
+	MOVD p+24(FP), R1
+	MOVD 8(R1), R1
+	CMP $2, R1
 	BNE after_Rows2
+	MOVD R0, R1
+	MOVD p+24(FP), R2
+	MOVD 40(R2), R2
+	LSL $7, R2, R2
 
-planes_5:
-	MOVD R0, R5
-	MOVD $0, R6
-	CMP $0, R4
+groups_5:
+	MOVD weights+16(FP), R3
+	MOVD $0, R4
+	ADD $16, RSP, R5
+	MOVD 0(R5), R5
+	CMP $0, R5
 	BEQ after_prefetches_5
-	MOVD p+24(FP), R5
-	MOVD 72(R5), R5
-	MOVD 0(R4), R7
-	ADD R7, R5, R5
-	ADD $8, R4, R4
+	ADD $8, RSP, R3
+	MOVD 0(R3), R4
+	ADD $16, R4, R4
+	MOVD R4, 0(R3)
+	MOVD -16(R4), R3
+	MOVD -8(R4), R4
+	ADD $16, RSP, R5
+	MOVD 0(R5), R6
+	SUB $1, R6, R6
+	MOVD R6, 0(R5)
 
 after_prefetches_5:
+	MOVD weights+16(FP), R5
+	ADD R0, R5, R5
+	ADD $1536, R1, R6
 	MOVD p+24(FP), R7
-	MOVD 8(R7), R7
+	MOVD 0(R7), R7
+	MOVD $768, R8
+	MUL R8, R7, R7
+	CMP R7, R6
+	BLT after_last_group_5
+	ADD $128, R0, R0
+	MOVD R0, R6
+
+after_last_group_5:
+	MOVD pixels+8(FP), R7
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+	PRFM 768(R7), PLDL1KEEP
+	PRFM 832(R7), PLDL1KEEP
+	MOVD sums+0(FP), R7
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+	PRFM 768(R7), PLDL1KEEP
+	PRFM 832(R7), PLDL1KEEP
+	MOVD $0, R7
+	MOVD p+24(FP), R8
+	MOVD 16(R8), R8
 
 tiles_5:
-	MOVD R2, R8
-	LSL $2, R6, R9
-	ADD R9, R0, R9
-	LSL $2, R6, R10
-	ADD R10, R1, R10
-	LSL $2, R6, R11
-	ADD R11, R2, R11
-	PRFM 1536(R10), PLDL1KEEP
-	PRFM 2304(R10), PLDL1KEEP
-	PRFM 1536(R11), PLDL1KEEP
-	PRFM 2304(R11), PLDL1KEEP
+	MOVD pixels+8(FP), R9
+	ADD R1, R9, R9
+	LSL $2, R7, R10
+	ADD R10, R5, R10
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -7477,190 +7143,222 @@ tiles_5:
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
 	MOVD p+24(FP), R11
-	MOVD 16(R11), R11
+	MOVD 24(R11), R11
 	LSL $2, R11, R11
-	ADD R11, R8, R11
+	ADD R11, R9, R11
 
 steps_5:
-	PRFM 0(R5), PLDL2KEEP
-	ADD $64, R5, R5
-	FMOVQ 0(R8), F8
-	FMOVQ 768(R8), F9
-	FLDPQ 0(R9), (F10, F11)
+	PRFM 0(R3), PLDL2KEEP
+	PRFM 64(R3), PLDL2KEEP
+	ADD R4, R3, R3
+	FMOVQ 0(R9), F8
+	FMOVQ 768(R9), F9
+	FLDPQ 0(R10), (F10, F11)
 	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
 	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
 	WORD $0x4f881161 // fmla v1.4s, v11.4s, v8.s[0]
 	WORD $0x4f891165 // fmla v5.4s, v11.4s, v9.s[0]
-	FLDPQ 32(R9), (F10, F11)
+	FLDPQ 32(R10), (F10, F11)
 	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
 	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
 	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
 	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
-	FLDPQ 768(R9), (F10, F11)
+	FLDPQ 768(R10), (F10, F11)
 	WORD $0x4fa81140 // fmla v0.4s, v10.4s, v8.s[1]
 	WORD $0x4fa91144 // fmla v4.4s, v10.4s, v9.s[1]
 	WORD $0x4fa81161 // fmla v1.4s, v11.4s, v8.s[1]
 	WORD $0x4fa91165 // fmla v5.4s, v11.4s, v9.s[1]
-	FLDPQ 800(R9), (F10, F11)
+	FLDPQ 800(R10), (F10, F11)
 	WORD $0x4fa81142 // fmla v2.4s, v10.4s, v8.s[1]
 	WORD $0x4fa91146 // fmla v6.4s, v10.4s, v9.s[1]
 	WORD $0x4fa81163 // fmla v3.4s, v11.4s, v8.s[1]
 	WORD $0x4fa91167 // fmla v7.4s, v11.4s, v9.s[1]
-	FMOVQ 1536(R9), F10
+	FMOVQ 1536(R10), F10
 	WORD $0x4f881940 // fmla v0.4s, v10.4s, v8.s[2]
 	WORD $0x4f891944 // fmla v4.4s, v10.4s, v9.s[2]
-	FMOVQ 1552(R9), F10
+	FMOVQ 1552(R10), F10
 	WORD $0x4f881941 // fmla v1.4s, v10.4s, v8.s[2]
 	WORD $0x4f891945 // fmla v5.4s, v10.4s, v9.s[2]
-	FMOVQ 1568(R9), F10
+	FMOVQ 1568(R10), F10
 	WORD $0x4f881942 // fmla v2.4s, v10.4s, v8.s[2]
 	WORD $0x4f891946 // fmla v6.4s, v10.4s, v9.s[2]
-	FMOVQ 1584(R9), F10
+	FMOVQ 1584(R10), F10
 	WORD $0x4f881943 // fmla v3.4s, v10.4s, v8.s[2]
 	WORD $0x4f891947 // fmla v7.4s, v10.4s, v9.s[2]
-	FMOVQ 2304(R9), F10
+	FMOVQ 2304(R10), F10
 	WORD $0x4fa81940 // fmla v0.4s, v10.4s, v8.s[3]
 	WORD $0x4fa91944 // fmla v4.4s, v10.4s, v9.s[3]
-	FMOVQ 2320(R9), F10
+	FMOVQ 2320(R10), F10
 	WORD $0x4fa81941 // fmla v1.4s, v10.4s, v8.s[3]
 	WORD $0x4fa91945 // fmla v5.4s, v10.4s, v9.s[3]
-	FMOVQ 2336(R9), F10
+	FMOVQ 2336(R10), F10
 	WORD $0x4fa81942 // fmla v2.4s, v10.4s, v8.s[3]
 	WORD $0x4fa91946 // fmla v6.4s, v10.4s, v9.s[3]
-	FMOVQ 2352(R9), F10
+	FMOVQ 2352(R10), F10
 	WORD $0x4fa81943 // fmla v3.4s, v10.4s, v8.s[3]
 	WORD $0x4fa91947 // fmla v7.4s, v10.4s, v9.s[3]
-	ADD $16, R8, R8
-	ADD $3072, R9, R9
-	CMP R11, R8
+	ADD $16, R9, R9
+	ADD $3072, R10, R10
+	CMP R11, R9
 	BNE steps_5
-	MOVD p+24(FP), R8
-	MOVBU 40(R8), R8
-	CMP $0, R8
+	MOVD sums+0(FP), R9
+	ADD R1, R9, R9
+	LSL $2, R7, R10
+	ADD R10, R9, R9
+	MOVD p+24(FP), R10
+	MOVBU 48(R10), R10
+	CMP $0, R10
 	BNE after_add_5
-	FLDPQ 0(R10), (F8, F9)
+	FLDPQ 0(R9), (F8, F9)
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R10), (F8, F9)
+	FLDPQ 32(R9), (F8, F9)
 	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
 	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	FLDPQ 768(R10), (F8, F9)
+	FLDPQ 768(R9), (F8, F9)
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FLDPQ 800(R10), (F8, F9)
+	FLDPQ 800(R9), (F8, F9)
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
 
 after_add_5:
-	FSTPQ (F0, F1), 0(R10)
-	FSTPQ (F2, F3), 32(R10)
-	FSTPQ (F4, F5), 768(R10)
-	FSTPQ (F6, F7), 800(R10)
-	ADD $16, R6, R6
-	CMP R7, R6
+	FSTPQ (F0, F1), 0(R9)
+	FSTPQ (F2, F3), 32(R9)
+	FSTPQ (F4, F5), 768(R9)
+	FSTPQ (F6, F7), 800(R9)
+	ADD $16, R7, R7
+	CMP R8, R7
 	BLT tiles_5
-	ADD $128, R1, R1
-	ADD $128, R2, R2
-	ADD $128, R0, R0
-	SUB $1, R3, R3
-	CMP $0, R3
-	BNE planes_5
+	MOVD R6, R1
+	CMP R2, R0
+	BLT groups_5
 	B after_Rows
 
 after_Rows2:
+	MOVD R0, R1
+	MOVD p+24(FP), R2
+	MOVD 40(R2), R2
+	LSL $7, R2, R2
 
-planes_6:
-	MOVD R0, R5
-	MOVD $0, R6
-	CMP $0, R4
+groups_6:
+	MOVD weights+16(FP), R3
+	MOVD $0, R4
+	ADD $16, RSP, R5
+	MOVD 0(R5), R5
+	CMP $0, R5
 	BEQ after_prefetches_6
-	MOVD p+24(FP), R5
-	MOVD 72(R5), R5
-	MOVD 0(R4), R7
-	ADD R7, R5, R5
-	ADD $8, R4, R4
+	ADD $8, RSP, R3
+	MOVD 0(R3), R4
+	ADD $16, R4, R4
+	MOVD R4, 0(R3)
+	MOVD -16(R4), R3
+	MOVD -8(R4), R4
+	ADD $16, RSP, R5
+	MOVD 0(R5), R6
+	SUB $1, R6, R6
+	MOVD R6, 0(R5)
 
 after_prefetches_6:
+	MOVD weights+16(FP), R5
+	ADD R0, R5, R5
+	ADD $768, R1, R6
 	MOVD p+24(FP), R7
-	MOVD 8(R7), R7
+	MOVD 0(R7), R7
+	MOVD $768, R8
+	MUL R8, R7, R7
+	CMP R7, R6
+	BLT after_last_group_6
+	ADD $128, R0, R0
+	MOVD R0, R6
+
+after_last_group_6:
+	MOVD pixels+8(FP), R7
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+	MOVD sums+0(FP), R7
+	ADD R6, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+	MOVD $0, R7
+	MOVD p+24(FP), R8
+	MOVD 16(R8), R8
 
 tiles_6:
-	MOVD R2, R8
-	LSL $2, R6, R9
-	ADD R9, R0, R9
-	LSL $2, R6, R10
-	ADD R10, R1, R10
-	LSL $2, R6, R11
-	ADD R11, R2, R11
-	PRFM 768(R10), PLDL1KEEP
-	PRFM 768(R11), PLDL1KEEP
+	MOVD pixels+8(FP), R9
+	ADD R1, R9, R9
+	LSL $2, R7, R10
+	ADD R10, R5, R10
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	MOVD p+24(FP), R11
-	MOVD 16(R11), R11
+	MOVD 24(R11), R11
 	LSL $2, R11, R11
-	ADD R11, R8, R11
+	ADD R11, R9, R11
 
 steps_6:
-	PRFM 0(R5), PLDL2KEEP
-	ADD $64, R5, R5
-	FMOVQ.P 16(R8), F4
-	FLDPQ 0(R9), (F5, F6)
+	PRFM 0(R3), PLDL2KEEP
+	PRFM 64(R3), PLDL2KEEP
+	ADD R4, R3, R3
+	FMOVQ.P 16(R9), F4
+	FLDPQ 0(R10), (F5, F6)
 	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
 	WORD $0x4f8410c1 // fmla v1.4s, v6.4s, v4.s[0]
-	FLDPQ 32(R9), (F5, F6)
+	FLDPQ 32(R10), (F5, F6)
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
 	WORD $0x4f8410c3 // fmla v3.4s, v6.4s, v4.s[0]
-	FLDPQ 768(R9), (F5, F6)
+	FLDPQ 768(R10), (F5, F6)
 	WORD $0x4fa410a0 // fmla v0.4s, v5.4s, v4.s[1]
 	WORD $0x4fa410c1 // fmla v1.4s, v6.4s, v4.s[1]
-	FLDPQ 800(R9), (F5, F6)
+	FLDPQ 800(R10), (F5, F6)
 	WORD $0x4fa410a2 // fmla v2.4s, v5.4s, v4.s[1]
 	WORD $0x4fa410c3 // fmla v3.4s, v6.4s, v4.s[1]
-	FMOVQ 1536(R9), F5
+	FMOVQ 1536(R10), F5
 	WORD $0x4f8418a0 // fmla v0.4s, v5.4s, v4.s[2]
-	FMOVQ 1552(R9), F5
+	FMOVQ 1552(R10), F5
 	WORD $0x4f8418a1 // fmla v1.4s, v5.4s, v4.s[2]
-	FMOVQ 1568(R9), F5
+	FMOVQ 1568(R10), F5
 	WORD $0x4f8418a2 // fmla v2.4s, v5.4s, v4.s[2]
-	FMOVQ 1584(R9), F5
+	FMOVQ 1584(R10), F5
 	WORD $0x4f8418a3 // fmla v3.4s, v5.4s, v4.s[2]
-	FMOVQ 2304(R9), F5
+	FMOVQ 2304(R10), F5
 	WORD $0x4fa418a0 // fmla v0.4s, v5.4s, v4.s[3]
-	FMOVQ 2320(R9), F5
+	FMOVQ 2320(R10), F5
 	WORD $0x4fa418a1 // fmla v1.4s, v5.4s, v4.s[3]
-	FMOVQ 2336(R9), F5
+	FMOVQ 2336(R10), F5
 	WORD $0x4fa418a2 // fmla v2.4s, v5.4s, v4.s[3]
-	FMOVQ 2352(R9), F5
+	FMOVQ 2352(R10), F5
 	WORD $0x4fa418a3 // fmla v3.4s, v5.4s, v4.s[3]
-	ADD $3072, R9, R9
-	CMP R11, R8
+	ADD $3072, R10, R10
+	CMP R11, R9
 	BNE steps_6
-	MOVD p+24(FP), R8
-	MOVBU 40(R8), R8
-	CMP $0, R8
+	MOVD sums+0(FP), R9
+	ADD R1, R9, R9
+	LSL $2, R7, R10
+	ADD R10, R9, R9
+	MOVD p+24(FP), R10
+	MOVBU 48(R10), R10
+	CMP $0, R10
 	BNE after_add_6
-	FLDPQ 0(R10), (F4, F5)
+	FLDPQ 0(R9), (F4, F5)
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FLDPQ 32(R10), (F4, F5)
+	FLDPQ 32(R9), (F4, F5)
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 
 after_add_6:
-	FSTPQ (F0, F1), 0(R10)
-	FSTPQ (F2, F3), 32(R10)
-	ADD $16, R6, R6
-	CMP R7, R6
+	FSTPQ (F0, F1), 0(R9)
+	FSTPQ (F2, F3), 32(R9)
+	ADD $16, R7, R7
+	CMP R8, R7
 	BLT tiles_6
-	ADD $128, R1, R1
-	ADD $128, R2, R2
-	ADD $128, R0, R0
-	SUB $1, R3, R3
-	CMP $0, R3
-	BNE planes_6
+	MOVD R6, R1
+	CMP R2, R0
+	BLT groups_6
 
 after_Rows:
 	RET
