@@ -142,7 +142,7 @@ func (t *task[W]) isBalanced(r run, tile int) bool {
 // bears says whether a window of that size may share a tile with a pixel that has that sum of squares.
 func (t *tiling) bears(size, squares float32) bool {
 	// The limit is below 1 even where every window holds the pixel, since the weights that it meets there may be small.
-	limit := size / 2
+	limit := size * (3.0 / 8)
 	if t.y.flat {
 		limit = size * (7.0 / 8)
 	}
