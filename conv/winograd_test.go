@@ -72,7 +72,7 @@ func TestWinogradOnRandomWindows(t *testing.T) {
 
 func TestWinogradTakesTheUsualLayers(t *testing.T) {
 	dilated := conv.Window{X: conv.Axis{Size: 63, Kernel: 5, Dilation: 2, Before: 4, After: 4}}
-	layers := []directLayer{{square(11, 3, 1), 1, 1, 16, 32}, {dilated, 1, 1, 48, 64}}
+	layers := []directLayer{{square(11, 3, 1), 1, 1, 16, 32}, {dilated, 1, 1, 32, 48}}
 	if !testing.Short() {
 		rows := conv.Window{Y: conv.Axis{Size: 19, Kernel: 1, Stride: 2, Before: 2}, X: signalOf(40, 7, 3).X}
 		strided := conv.Window{X: conv.Axis{Size: 360, Kernel: 3, Stride: 2, Before: 1, After: 1}}

@@ -30,19 +30,25 @@ func (t *tiling) plan(y, x direct.Axis, s *direct.Shape) bool {
 func (t *tiling) tilesInImage() int { return t.y.phases * t.y.tiles * t.x.phases * t.x.tiles }
 func (t *tiling) segments() int     { return t.y.segmentCount * t.x.segmentCount }
 
-// cost estimates the time of one image, in that of one output's tap. The figures are measured, in multiply-adds.
+// overheads are measured, in multiply-adds.
+type overheads struct {
+	pixels int64 // to transform one channel of one segment of a tile
+	sums   int64 // to transform one channel of a tile's sums
+	tile   int64 // in Go
+}
+
+// cost estimates the time of one image. Its unit is one tap of one output, in all the channels.
 func (t *tiling) cost(s *direct.Shape) int64 {
-	const (
-		pixelPlane  = 80   // for each channel of x, to set one plane of one segment
-		sumPlane    = 60   // for each channel of the result, to take one plane to the outputs
-		eachTile    = 2000 // in Go
-		weightPlane = 3    // for each pair of channels, to set one plane
-	)
+	const weightPlane = 3 // It takes as long to set a plane of weights as to multiply so many tiles by it.
+	const fewestRows = 3  // A lower product is no faster.
+	each := overheads{pixels: 360, sums: 270, tile: 2000}
+	if t.y.flat {
+		each = overheads{pixels: 42, sums: 24, tile: 300}
+	}
 	in, out, tiles := int64(s.In), int64(s.Out), int64(t.tilesInImage())
-	products, all := int64(t.y.products()*t.x.products()), int64(t.y.allPlanes()*planes)
-	transforms := all*(int64(t.segments())*in*pixelPlane+out*sumPlane)/8 + eachTile
-	const fewestRows = 3 // A lower tile of the product is no faster.
-	return products*(max(tiles, fewestRows)+weightPlane*(1+tiles/mostTiles)) + tiles*transforms/(in*out)
+	products := int64(t.y.products()*t.x.products()) * (max(tiles, fewestRows) + weightPlane*(1+tiles/mostTiles))
+	transforms := tiles * (int64(t.segments())*in*each.pixels + out*each.sums + each.tile)
+	return products + transforms/(in*out)
 }
 
 // work is in the multiply-adds of package pool.

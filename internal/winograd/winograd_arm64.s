@@ -6034,96 +6034,87 @@ DATA transformWeightsBF16Constants<>+80(SB)/8, $0x4004400040044000
 DATA transformWeightsBF16Constants<>+88(SB)/8, $0x4004400040044000
 GLOBL transformWeightsBF16Constants<>(SB), RODATA|NOPTR, $96
 
-TEXT ·multiplyPlanesKernel(SB), NOSPLIT, $16-40
+TEXT ·multiplyPlanesKernel(SB), NOSPLIT, $0-40
 	MOVD p+24(FP), R0
 	MOVD 32(R0), R0
 	LSL $7, R0, R0
-	MOVD p+24(FP), R1
-	MOVD 56(R1), R1
-	ADD $8, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD p+24(FP), R1
-	MOVD 80(R1), R1
-	ADD $16, RSP, R2
-	MOVD R1, 0(R2)
-	MOVD p+24(FP), R1
-	MOVD 8(R1), R1
-	CMP $6, R1
-	BNE after_Rows6
-	MOVD R0, R1
+	MOVD $0, R1
 	MOVD p+24(FP), R2
-	MOVD 40(R2), R2
-	LSL $7, R2, R2
+	MOVD 8(R2), R2
+	CMP $6, R2
+	BNE after_Rows6
+	MOVD R0, R2
+	MOVD p+24(FP), R3
+	MOVD 40(R3), R3
+	LSL $7, R3, R3
 
 groups:
-	MOVD weights+16(FP), R3
-	MOVD $0, R4
-	ADD $16, RSP, R5
-	MOVD 0(R5), R5
-	CMP $0, R5
-	BEQ after_prefetches
-	ADD $8, RSP, R3
-	MOVD 0(R3), R4
-	ADD $16, R4, R4
-	MOVD R4, 0(R3)
-	MOVD -16(R4), R3
-	MOVD -8(R4), R4
-	ADD $16, RSP, R5
-	MOVD 0(R5), R6
-	SUB $1, R6, R6
-	MOVD R6, 0(R5)
+	MOVD weights+16(FP), R4
+	MOVD $0, R5
+	MOVD p+24(FP), R6
+	MOVD 80(R6), R6
+	CMP R6, R1
+	BGE after_prefetches
+	MOVD p+24(FP), R4
+	MOVD 56(R4), R4
+	LSL $1, R1, R5
+	LSL $3, R5, R5
+	ADD R5, R4, R5
+	MOVD 0(R5), R4
+	MOVD 8(R5), R5
+	ADD $1, R1, R1
 
 after_prefetches:
-	MOVD weights+16(FP), R5
-	ADD R0, R5, R5
-	ADD $4608, R1, R6
-	MOVD p+24(FP), R7
-	MOVD 0(R7), R7
-	MOVD $768, R8
-	MUL R8, R7, R7
-	CMP R7, R6
+	MOVD weights+16(FP), R6
+	ADD R0, R6, R6
+	ADD $4608, R2, R7
+	MOVD p+24(FP), R8
+	MOVD 0(R8), R8
+	MOVD $768, R9
+	MUL R9, R8, R8
+	CMP R8, R7
 	BLT after_last_group
 	ADD $128, R0, R0
-	MOVD R0, R6
+	MOVD R0, R7
 
 after_last_group:
-	MOVD pixels+8(FP), R7
-	ADD R6, R7, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
-	PRFM 768(R7), PLDL1KEEP
-	PRFM 832(R7), PLDL1KEEP
-	PRFM 1536(R7), PLDL1KEEP
-	PRFM 1600(R7), PLDL1KEEP
-	PRFM 2304(R7), PLDL1KEEP
-	PRFM 2368(R7), PLDL1KEEP
-	PRFM 3072(R7), PLDL1KEEP
-	PRFM 3136(R7), PLDL1KEEP
-	PRFM 3840(R7), PLDL1KEEP
-	PRFM 3904(R7), PLDL1KEEP
-	MOVD sums+0(FP), R7
-	ADD R6, R7, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
-	PRFM 768(R7), PLDL1KEEP
-	PRFM 832(R7), PLDL1KEEP
-	PRFM 1536(R7), PLDL1KEEP
-	PRFM 1600(R7), PLDL1KEEP
-	PRFM 2304(R7), PLDL1KEEP
-	PRFM 2368(R7), PLDL1KEEP
-	PRFM 3072(R7), PLDL1KEEP
-	PRFM 3136(R7), PLDL1KEEP
-	PRFM 3840(R7), PLDL1KEEP
-	PRFM 3904(R7), PLDL1KEEP
-	MOVD $0, R7
-	MOVD p+24(FP), R8
-	MOVD 16(R8), R8
+	MOVD pixels+8(FP), R8
+	ADD R7, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 768(R8), PLDL1KEEP
+	PRFM 832(R8), PLDL1KEEP
+	PRFM 1536(R8), PLDL1KEEP
+	PRFM 1600(R8), PLDL1KEEP
+	PRFM 2304(R8), PLDL1KEEP
+	PRFM 2368(R8), PLDL1KEEP
+	PRFM 3072(R8), PLDL1KEEP
+	PRFM 3136(R8), PLDL1KEEP
+	PRFM 3840(R8), PLDL1KEEP
+	PRFM 3904(R8), PLDL1KEEP
+	MOVD sums+0(FP), R8
+	ADD R7, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 768(R8), PLDL1KEEP
+	PRFM 832(R8), PLDL1KEEP
+	PRFM 1536(R8), PLDL1KEEP
+	PRFM 1600(R8), PLDL1KEEP
+	PRFM 2304(R8), PLDL1KEEP
+	PRFM 2368(R8), PLDL1KEEP
+	PRFM 3072(R8), PLDL1KEEP
+	PRFM 3136(R8), PLDL1KEEP
+	PRFM 3840(R8), PLDL1KEEP
+	PRFM 3904(R8), PLDL1KEEP
+	MOVD $0, R8
+	MOVD p+24(FP), R9
+	MOVD 16(R9), R9
 
 tiles:
-	MOVD pixels+8(FP), R9
-	ADD R1, R9, R9
-	LSL $2, R7, R10
-	ADD R10, R5, R10
+	MOVD pixels+8(FP), R10
+	ADD R2, R10, R10
+	LSL $2, R8, R11
+	ADD R11, R6, R11
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -6148,22 +6139,22 @@ tiles:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x6f00e416 // movi v22.2d, #0
 	WORD $0x6f00e417 // movi v23.2d, #0
-	MOVD p+24(FP), R11
-	MOVD 24(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R9, R11
+	MOVD p+24(FP), R12
+	MOVD 24(R12), R12
+	LSL $2, R12, R12
+	ADD R12, R10, R12
 
 steps:
-	PRFM 0(R3), PLDL2KEEP
-	PRFM 64(R3), PLDL2KEEP
-	ADD R4, R3, R3
-	FMOVQ 0(R9), F24
-	FMOVQ 768(R9), F25
-	FMOVQ 1536(R9), F26
-	FMOVQ 2304(R9), F27
-	FMOVQ 3072(R9), F28
-	FMOVQ 3840(R9), F29
-	FLDPQ 0(R10), (F30, F31)
+	PRFM 0(R4), PLDL2KEEP
+	PRFM 64(R4), PLDL2KEEP
+	ADD R5, R4, R4
+	FMOVQ 0(R10), F24
+	FMOVQ 768(R10), F25
+	FMOVQ 1536(R10), F26
+	FMOVQ 2304(R10), F27
+	FMOVQ 3072(R10), F28
+	FMOVQ 3840(R10), F29
+	FLDPQ 0(R11), (F30, F31)
 	WORD $0x4f9813c0 // fmla v0.4s, v30.4s, v24.s[0]
 	WORD $0x4f9913c4 // fmla v4.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13c8 // fmla v8.4s, v30.4s, v26.s[0]
@@ -6176,7 +6167,7 @@ steps:
 	WORD $0x4f9b13ed // fmla v13.4s, v31.4s, v27.s[0]
 	WORD $0x4f9c13f1 // fmla v17.4s, v31.4s, v28.s[0]
 	WORD $0x4f9d13f5 // fmla v21.4s, v31.4s, v29.s[0]
-	FLDPQ 32(R10), (F30, F31)
+	FLDPQ 32(R11), (F30, F31)
 	WORD $0x4f9813c2 // fmla v2.4s, v30.4s, v24.s[0]
 	WORD $0x4f9913c6 // fmla v6.4s, v30.4s, v25.s[0]
 	WORD $0x4f9a13ca // fmla v10.4s, v30.4s, v26.s[0]
@@ -6189,7 +6180,7 @@ steps:
 	WORD $0x4f9b13ef // fmla v15.4s, v31.4s, v27.s[0]
 	WORD $0x4f9c13f3 // fmla v19.4s, v31.4s, v28.s[0]
 	WORD $0x4f9d13f7 // fmla v23.4s, v31.4s, v29.s[0]
-	FLDPQ 768(R10), (F30, F31)
+	FLDPQ 768(R11), (F30, F31)
 	WORD $0x4fb813c0 // fmla v0.4s, v30.4s, v24.s[1]
 	WORD $0x4fb913c4 // fmla v4.4s, v30.4s, v25.s[1]
 	WORD $0x4fba13c8 // fmla v8.4s, v30.4s, v26.s[1]
@@ -6202,7 +6193,7 @@ steps:
 	WORD $0x4fbb13ed // fmla v13.4s, v31.4s, v27.s[1]
 	WORD $0x4fbc13f1 // fmla v17.4s, v31.4s, v28.s[1]
 	WORD $0x4fbd13f5 // fmla v21.4s, v31.4s, v29.s[1]
-	FLDPQ 800(R10), (F30, F31)
+	FLDPQ 800(R11), (F30, F31)
 	WORD $0x4fb813c2 // fmla v2.4s, v30.4s, v24.s[1]
 	WORD $0x4fb913c6 // fmla v6.4s, v30.4s, v25.s[1]
 	WORD $0x4fba13ca // fmla v10.4s, v30.4s, v26.s[1]
@@ -6215,223 +6206,221 @@ steps:
 	WORD $0x4fbb13ef // fmla v15.4s, v31.4s, v27.s[1]
 	WORD $0x4fbc13f3 // fmla v19.4s, v31.4s, v28.s[1]
 	WORD $0x4fbd13f7 // fmla v23.4s, v31.4s, v29.s[1]
-	FMOVQ 1536(R10), F30
+	FMOVQ 1536(R11), F30
 	WORD $0x4f981bc0 // fmla v0.4s, v30.4s, v24.s[2]
 	WORD $0x4f991bc4 // fmla v4.4s, v30.4s, v25.s[2]
 	WORD $0x4f9a1bc8 // fmla v8.4s, v30.4s, v26.s[2]
 	WORD $0x4f9b1bcc // fmla v12.4s, v30.4s, v27.s[2]
 	WORD $0x4f9c1bd0 // fmla v16.4s, v30.4s, v28.s[2]
 	WORD $0x4f9d1bd4 // fmla v20.4s, v30.4s, v29.s[2]
-	FMOVQ 1552(R10), F30
+	FMOVQ 1552(R11), F30
 	WORD $0x4f981bc1 // fmla v1.4s, v30.4s, v24.s[2]
 	WORD $0x4f991bc5 // fmla v5.4s, v30.4s, v25.s[2]
 	WORD $0x4f9a1bc9 // fmla v9.4s, v30.4s, v26.s[2]
 	WORD $0x4f9b1bcd // fmla v13.4s, v30.4s, v27.s[2]
 	WORD $0x4f9c1bd1 // fmla v17.4s, v30.4s, v28.s[2]
 	WORD $0x4f9d1bd5 // fmla v21.4s, v30.4s, v29.s[2]
-	FMOVQ 1568(R10), F30
+	FMOVQ 1568(R11), F30
 	WORD $0x4f981bc2 // fmla v2.4s, v30.4s, v24.s[2]
 	WORD $0x4f991bc6 // fmla v6.4s, v30.4s, v25.s[2]
 	WORD $0x4f9a1bca // fmla v10.4s, v30.4s, v26.s[2]
 	WORD $0x4f9b1bce // fmla v14.4s, v30.4s, v27.s[2]
 	WORD $0x4f9c1bd2 // fmla v18.4s, v30.4s, v28.s[2]
 	WORD $0x4f9d1bd6 // fmla v22.4s, v30.4s, v29.s[2]
-	FMOVQ 1584(R10), F30
+	FMOVQ 1584(R11), F30
 	WORD $0x4f981bc3 // fmla v3.4s, v30.4s, v24.s[2]
 	WORD $0x4f991bc7 // fmla v7.4s, v30.4s, v25.s[2]
 	WORD $0x4f9a1bcb // fmla v11.4s, v30.4s, v26.s[2]
 	WORD $0x4f9b1bcf // fmla v15.4s, v30.4s, v27.s[2]
 	WORD $0x4f9c1bd3 // fmla v19.4s, v30.4s, v28.s[2]
 	WORD $0x4f9d1bd7 // fmla v23.4s, v30.4s, v29.s[2]
-	FMOVQ 2304(R10), F30
+	FMOVQ 2304(R11), F30
 	WORD $0x4fb81bc0 // fmla v0.4s, v30.4s, v24.s[3]
 	WORD $0x4fb91bc4 // fmla v4.4s, v30.4s, v25.s[3]
 	WORD $0x4fba1bc8 // fmla v8.4s, v30.4s, v26.s[3]
 	WORD $0x4fbb1bcc // fmla v12.4s, v30.4s, v27.s[3]
 	WORD $0x4fbc1bd0 // fmla v16.4s, v30.4s, v28.s[3]
 	WORD $0x4fbd1bd4 // fmla v20.4s, v30.4s, v29.s[3]
-	FMOVQ 2320(R10), F30
+	FMOVQ 2320(R11), F30
 	WORD $0x4fb81bc1 // fmla v1.4s, v30.4s, v24.s[3]
 	WORD $0x4fb91bc5 // fmla v5.4s, v30.4s, v25.s[3]
 	WORD $0x4fba1bc9 // fmla v9.4s, v30.4s, v26.s[3]
 	WORD $0x4fbb1bcd // fmla v13.4s, v30.4s, v27.s[3]
 	WORD $0x4fbc1bd1 // fmla v17.4s, v30.4s, v28.s[3]
 	WORD $0x4fbd1bd5 // fmla v21.4s, v30.4s, v29.s[3]
-	FMOVQ 2336(R10), F30
+	FMOVQ 2336(R11), F30
 	WORD $0x4fb81bc2 // fmla v2.4s, v30.4s, v24.s[3]
 	WORD $0x4fb91bc6 // fmla v6.4s, v30.4s, v25.s[3]
 	WORD $0x4fba1bca // fmla v10.4s, v30.4s, v26.s[3]
 	WORD $0x4fbb1bce // fmla v14.4s, v30.4s, v27.s[3]
 	WORD $0x4fbc1bd2 // fmla v18.4s, v30.4s, v28.s[3]
 	WORD $0x4fbd1bd6 // fmla v22.4s, v30.4s, v29.s[3]
-	FMOVQ 2352(R10), F30
+	FMOVQ 2352(R11), F30
 	WORD $0x4fb81bc3 // fmla v3.4s, v30.4s, v24.s[3]
 	WORD $0x4fb91bc7 // fmla v7.4s, v30.4s, v25.s[3]
 	WORD $0x4fba1bcb // fmla v11.4s, v30.4s, v26.s[3]
 	WORD $0x4fbb1bcf // fmla v15.4s, v30.4s, v27.s[3]
 	WORD $0x4fbc1bd3 // fmla v19.4s, v30.4s, v28.s[3]
 	WORD $0x4fbd1bd7 // fmla v23.4s, v30.4s, v29.s[3]
-	ADD $16, R9, R9
-	ADD $3072, R10, R10
-	CMP R11, R9
+	ADD $16, R10, R10
+	ADD $3072, R11, R11
+	CMP R12, R10
 	BNE steps
-	MOVD sums+0(FP), R9
-	ADD R1, R9, R9
-	LSL $2, R7, R10
-	ADD R10, R9, R9
-	MOVD p+24(FP), R10
-	MOVBU 48(R10), R10
-	CMP $0, R10
+	MOVD sums+0(FP), R10
+	ADD R2, R10, R10
+	LSL $2, R8, R11
+	ADD R11, R10, R10
+	MOVD p+24(FP), R11
+	MOVBU 48(R11), R11
+	CMP $0, R11
 	BNE after_add
-	FLDPQ 0(R9), (F24, F25)
+	FLDPQ 0(R10), (F24, F25)
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	FLDPQ 32(R9), (F24, F25)
+	FLDPQ 32(R10), (F24, F25)
 	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
 	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
-	FLDPQ 768(R9), (F24, F25)
+	FLDPQ 768(R10), (F24, F25)
 	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
 	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	FLDPQ 800(R9), (F24, F25)
+	FLDPQ 800(R10), (F24, F25)
 	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
 	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
-	FMOVQ 1536(R9), F24
+	FMOVQ 1536(R10), F24
 	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	FMOVQ 1552(R9), F24
+	FMOVQ 1552(R10), F24
 	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
-	FMOVQ 1568(R9), F24
+	FMOVQ 1568(R10), F24
 	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	FMOVQ 1584(R9), F24
+	FMOVQ 1584(R10), F24
 	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
-	FMOVQ 2304(R9), F24
+	FMOVQ 2304(R10), F24
 	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	FMOVQ 2320(R9), F24
+	FMOVQ 2320(R10), F24
 	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
-	FMOVQ 2336(R9), F24
+	FMOVQ 2336(R10), F24
 	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	FMOVQ 2352(R9), F24
+	FMOVQ 2352(R10), F24
 	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
-	FMOVQ 3072(R9), F24
+	FMOVQ 3072(R10), F24
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	FMOVQ 3088(R9), F24
+	FMOVQ 3088(R10), F24
 	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
-	FMOVQ 3104(R9), F24
+	FMOVQ 3104(R10), F24
 	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	FMOVQ 3120(R9), F24
+	FMOVQ 3120(R10), F24
 	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
-	FMOVQ 3840(R9), F24
+	FMOVQ 3840(R10), F24
 	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	FMOVQ 3856(R9), F24
+	FMOVQ 3856(R10), F24
 	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
-	FMOVQ 3872(R9), F24
+	FMOVQ 3872(R10), F24
 	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	FMOVQ 3888(R9), F24
+	FMOVQ 3888(R10), F24
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 
 after_add:
-	FSTPQ (F0, F1), 0(R9)
-	FSTPQ (F2, F3), 32(R9)
-	FSTPQ (F4, F5), 768(R9)
-	FSTPQ (F6, F7), 800(R9)
-	FMOVQ F8, 1536(R9)
-	FMOVQ F9, 1552(R9)
-	FMOVQ F10, 1568(R9)
-	FMOVQ F11, 1584(R9)
-	FMOVQ F12, 2304(R9)
-	FMOVQ F13, 2320(R9)
-	FMOVQ F14, 2336(R9)
-	FMOVQ F15, 2352(R9)
-	FMOVQ F16, 3072(R9)
-	FMOVQ F17, 3088(R9)
-	FMOVQ F18, 3104(R9)
-	FMOVQ F19, 3120(R9)
-	FMOVQ F20, 3840(R9)
-	FMOVQ F21, 3856(R9)
-	FMOVQ F22, 3872(R9)
-	FMOVQ F23, 3888(R9)
-	ADD $16, R7, R7
-	CMP R8, R7
+	FSTPQ (F0, F1), 0(R10)
+	FSTPQ (F2, F3), 32(R10)
+	FSTPQ (F4, F5), 768(R10)
+	FSTPQ (F6, F7), 800(R10)
+	FMOVQ F8, 1536(R10)
+	FMOVQ F9, 1552(R10)
+	FMOVQ F10, 1568(R10)
+	FMOVQ F11, 1584(R10)
+	FMOVQ F12, 2304(R10)
+	FMOVQ F13, 2320(R10)
+	FMOVQ F14, 2336(R10)
+	FMOVQ F15, 2352(R10)
+	FMOVQ F16, 3072(R10)
+	FMOVQ F17, 3088(R10)
+	FMOVQ F18, 3104(R10)
+	FMOVQ F19, 3120(R10)
+	FMOVQ F20, 3840(R10)
+	FMOVQ F21, 3856(R10)
+	FMOVQ F22, 3872(R10)
+	FMOVQ F23, 3888(R10)
+	ADD $16, R8, R8
+	CMP R9, R8
 	BLT tiles
-	MOVD R6, R1
-	CMP R2, R0
+	MOVD R7, R2
+	CMP R3, R0
 	BLT groups
 	B after_Rows
 
 after_Rows6:
-	MOVD p+24(FP), R1
-	MOVD 8(R1), R1
-	CMP $5, R1
-	BNE after_Rows5
-	MOVD R0, R1
 	MOVD p+24(FP), R2
-	MOVD 40(R2), R2
-	LSL $7, R2, R2
+	MOVD 8(R2), R2
+	CMP $5, R2
+	BNE after_Rows5
+	MOVD R0, R2
+	MOVD p+24(FP), R3
+	MOVD 40(R3), R3
+	LSL $7, R3, R3
 
 groups_2:
-	MOVD weights+16(FP), R3
-	MOVD $0, R4
-	ADD $16, RSP, R5
-	MOVD 0(R5), R5
-	CMP $0, R5
-	BEQ after_prefetches_2
-	ADD $8, RSP, R3
-	MOVD 0(R3), R4
-	ADD $16, R4, R4
-	MOVD R4, 0(R3)
-	MOVD -16(R4), R3
-	MOVD -8(R4), R4
-	ADD $16, RSP, R5
-	MOVD 0(R5), R6
-	SUB $1, R6, R6
-	MOVD R6, 0(R5)
+	MOVD weights+16(FP), R4
+	MOVD $0, R5
+	MOVD p+24(FP), R6
+	MOVD 80(R6), R6
+	CMP R6, R1
+	BGE after_prefetches_2
+	MOVD p+24(FP), R4
+	MOVD 56(R4), R4
+	LSL $1, R1, R5
+	LSL $3, R5, R5
+	ADD R5, R4, R5
+	MOVD 0(R5), R4
+	MOVD 8(R5), R5
+	ADD $1, R1, R1
 
 after_prefetches_2:
-	MOVD weights+16(FP), R5
-	ADD R0, R5, R5
-	ADD $3840, R1, R6
-	MOVD p+24(FP), R7
-	MOVD 0(R7), R7
-	MOVD $768, R8
-	MUL R8, R7, R7
-	CMP R7, R6
+	MOVD weights+16(FP), R6
+	ADD R0, R6, R6
+	ADD $3840, R2, R7
+	MOVD p+24(FP), R8
+	MOVD 0(R8), R8
+	MOVD $768, R9
+	MUL R9, R8, R8
+	CMP R8, R7
 	BLT after_last_group_2
 	ADD $128, R0, R0
-	MOVD R0, R6
+	MOVD R0, R7
 
 after_last_group_2:
-	MOVD pixels+8(FP), R7
-	ADD R6, R7, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
-	PRFM 768(R7), PLDL1KEEP
-	PRFM 832(R7), PLDL1KEEP
-	PRFM 1536(R7), PLDL1KEEP
-	PRFM 1600(R7), PLDL1KEEP
-	PRFM 2304(R7), PLDL1KEEP
-	PRFM 2368(R7), PLDL1KEEP
-	PRFM 3072(R7), PLDL1KEEP
-	PRFM 3136(R7), PLDL1KEEP
-	MOVD sums+0(FP), R7
-	ADD R6, R7, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
-	PRFM 768(R7), PLDL1KEEP
-	PRFM 832(R7), PLDL1KEEP
-	PRFM 1536(R7), PLDL1KEEP
-	PRFM 1600(R7), PLDL1KEEP
-	PRFM 2304(R7), PLDL1KEEP
-	PRFM 2368(R7), PLDL1KEEP
-	PRFM 3072(R7), PLDL1KEEP
-	PRFM 3136(R7), PLDL1KEEP
-	MOVD $0, R7
-	MOVD p+24(FP), R8
-	MOVD 16(R8), R8
+	MOVD pixels+8(FP), R8
+	ADD R7, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 768(R8), PLDL1KEEP
+	PRFM 832(R8), PLDL1KEEP
+	PRFM 1536(R8), PLDL1KEEP
+	PRFM 1600(R8), PLDL1KEEP
+	PRFM 2304(R8), PLDL1KEEP
+	PRFM 2368(R8), PLDL1KEEP
+	PRFM 3072(R8), PLDL1KEEP
+	PRFM 3136(R8), PLDL1KEEP
+	MOVD sums+0(FP), R8
+	ADD R7, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 768(R8), PLDL1KEEP
+	PRFM 832(R8), PLDL1KEEP
+	PRFM 1536(R8), PLDL1KEEP
+	PRFM 1600(R8), PLDL1KEEP
+	PRFM 2304(R8), PLDL1KEEP
+	PRFM 2368(R8), PLDL1KEEP
+	PRFM 3072(R8), PLDL1KEEP
+	PRFM 3136(R8), PLDL1KEEP
+	MOVD $0, R8
+	MOVD p+24(FP), R9
+	MOVD 16(R9), R9
 
 tiles_2:
-	MOVD pixels+8(FP), R9
-	ADD R1, R9, R9
-	LSL $2, R7, R10
-	ADD R10, R5, R10
+	MOVD pixels+8(FP), R10
+	ADD R2, R10, R10
+	LSL $2, R8, R11
+	ADD R11, R6, R11
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -6452,21 +6441,21 @@ tiles_2:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x6f00e412 // movi v18.2d, #0
 	WORD $0x6f00e413 // movi v19.2d, #0
-	MOVD p+24(FP), R11
-	MOVD 24(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R9, R11
+	MOVD p+24(FP), R12
+	MOVD 24(R12), R12
+	LSL $2, R12, R12
+	ADD R12, R10, R12
 
 steps_2:
-	PRFM 0(R3), PLDL2KEEP
-	PRFM 64(R3), PLDL2KEEP
-	ADD R4, R3, R3
-	FMOVQ 0(R9), F20
-	FMOVQ 768(R9), F21
-	FMOVQ 1536(R9), F22
-	FMOVQ 2304(R9), F23
-	FMOVQ 3072(R9), F24
-	FLDPQ 0(R10), (F25, F26)
+	PRFM 0(R4), PLDL2KEEP
+	PRFM 64(R4), PLDL2KEEP
+	ADD R5, R4, R4
+	FMOVQ 0(R10), F20
+	FMOVQ 768(R10), F21
+	FMOVQ 1536(R10), F22
+	FMOVQ 2304(R10), F23
+	FMOVQ 3072(R10), F24
+	FLDPQ 0(R11), (F25, F26)
 	WORD $0x4f941320 // fmla v0.4s, v25.4s, v20.s[0]
 	WORD $0x4f951324 // fmla v4.4s, v25.4s, v21.s[0]
 	WORD $0x4f961328 // fmla v8.4s, v25.4s, v22.s[0]
@@ -6477,7 +6466,7 @@ steps_2:
 	WORD $0x4f961349 // fmla v9.4s, v26.4s, v22.s[0]
 	WORD $0x4f97134d // fmla v13.4s, v26.4s, v23.s[0]
 	WORD $0x4f981351 // fmla v17.4s, v26.4s, v24.s[0]
-	FLDPQ 32(R10), (F25, F26)
+	FLDPQ 32(R11), (F25, F26)
 	WORD $0x4f941322 // fmla v2.4s, v25.4s, v20.s[0]
 	WORD $0x4f951326 // fmla v6.4s, v25.4s, v21.s[0]
 	WORD $0x4f96132a // fmla v10.4s, v25.4s, v22.s[0]
@@ -6488,7 +6477,7 @@ steps_2:
 	WORD $0x4f96134b // fmla v11.4s, v26.4s, v22.s[0]
 	WORD $0x4f97134f // fmla v15.4s, v26.4s, v23.s[0]
 	WORD $0x4f981353 // fmla v19.4s, v26.4s, v24.s[0]
-	FLDPQ 768(R10), (F25, F26)
+	FLDPQ 768(R11), (F25, F26)
 	WORD $0x4fb41320 // fmla v0.4s, v25.4s, v20.s[1]
 	WORD $0x4fb51324 // fmla v4.4s, v25.4s, v21.s[1]
 	WORD $0x4fb61328 // fmla v8.4s, v25.4s, v22.s[1]
@@ -6499,7 +6488,7 @@ steps_2:
 	WORD $0x4fb61349 // fmla v9.4s, v26.4s, v22.s[1]
 	WORD $0x4fb7134d // fmla v13.4s, v26.4s, v23.s[1]
 	WORD $0x4fb81351 // fmla v17.4s, v26.4s, v24.s[1]
-	FLDPQ 800(R10), (F25, F26)
+	FLDPQ 800(R11), (F25, F26)
 	WORD $0x4fb41322 // fmla v2.4s, v25.4s, v20.s[1]
 	WORD $0x4fb51326 // fmla v6.4s, v25.4s, v21.s[1]
 	WORD $0x4fb6132a // fmla v10.4s, v25.4s, v22.s[1]
@@ -6510,199 +6499,197 @@ steps_2:
 	WORD $0x4fb6134b // fmla v11.4s, v26.4s, v22.s[1]
 	WORD $0x4fb7134f // fmla v15.4s, v26.4s, v23.s[1]
 	WORD $0x4fb81353 // fmla v19.4s, v26.4s, v24.s[1]
-	FMOVQ 1536(R10), F25
+	FMOVQ 1536(R11), F25
 	WORD $0x4f941b20 // fmla v0.4s, v25.4s, v20.s[2]
 	WORD $0x4f951b24 // fmla v4.4s, v25.4s, v21.s[2]
 	WORD $0x4f961b28 // fmla v8.4s, v25.4s, v22.s[2]
 	WORD $0x4f971b2c // fmla v12.4s, v25.4s, v23.s[2]
 	WORD $0x4f981b30 // fmla v16.4s, v25.4s, v24.s[2]
-	FMOVQ 1552(R10), F25
+	FMOVQ 1552(R11), F25
 	WORD $0x4f941b21 // fmla v1.4s, v25.4s, v20.s[2]
 	WORD $0x4f951b25 // fmla v5.4s, v25.4s, v21.s[2]
 	WORD $0x4f961b29 // fmla v9.4s, v25.4s, v22.s[2]
 	WORD $0x4f971b2d // fmla v13.4s, v25.4s, v23.s[2]
 	WORD $0x4f981b31 // fmla v17.4s, v25.4s, v24.s[2]
-	FMOVQ 1568(R10), F25
+	FMOVQ 1568(R11), F25
 	WORD $0x4f941b22 // fmla v2.4s, v25.4s, v20.s[2]
 	WORD $0x4f951b26 // fmla v6.4s, v25.4s, v21.s[2]
 	WORD $0x4f961b2a // fmla v10.4s, v25.4s, v22.s[2]
 	WORD $0x4f971b2e // fmla v14.4s, v25.4s, v23.s[2]
 	WORD $0x4f981b32 // fmla v18.4s, v25.4s, v24.s[2]
-	FMOVQ 1584(R10), F25
+	FMOVQ 1584(R11), F25
 	WORD $0x4f941b23 // fmla v3.4s, v25.4s, v20.s[2]
 	WORD $0x4f951b27 // fmla v7.4s, v25.4s, v21.s[2]
 	WORD $0x4f961b2b // fmla v11.4s, v25.4s, v22.s[2]
 	WORD $0x4f971b2f // fmla v15.4s, v25.4s, v23.s[2]
 	WORD $0x4f981b33 // fmla v19.4s, v25.4s, v24.s[2]
-	FMOVQ 2304(R10), F25
+	FMOVQ 2304(R11), F25
 	WORD $0x4fb41b20 // fmla v0.4s, v25.4s, v20.s[3]
 	WORD $0x4fb51b24 // fmla v4.4s, v25.4s, v21.s[3]
 	WORD $0x4fb61b28 // fmla v8.4s, v25.4s, v22.s[3]
 	WORD $0x4fb71b2c // fmla v12.4s, v25.4s, v23.s[3]
 	WORD $0x4fb81b30 // fmla v16.4s, v25.4s, v24.s[3]
-	FMOVQ 2320(R10), F25
+	FMOVQ 2320(R11), F25
 	WORD $0x4fb41b21 // fmla v1.4s, v25.4s, v20.s[3]
 	WORD $0x4fb51b25 // fmla v5.4s, v25.4s, v21.s[3]
 	WORD $0x4fb61b29 // fmla v9.4s, v25.4s, v22.s[3]
 	WORD $0x4fb71b2d // fmla v13.4s, v25.4s, v23.s[3]
 	WORD $0x4fb81b31 // fmla v17.4s, v25.4s, v24.s[3]
-	FMOVQ 2336(R10), F25
+	FMOVQ 2336(R11), F25
 	WORD $0x4fb41b22 // fmla v2.4s, v25.4s, v20.s[3]
 	WORD $0x4fb51b26 // fmla v6.4s, v25.4s, v21.s[3]
 	WORD $0x4fb61b2a // fmla v10.4s, v25.4s, v22.s[3]
 	WORD $0x4fb71b2e // fmla v14.4s, v25.4s, v23.s[3]
 	WORD $0x4fb81b32 // fmla v18.4s, v25.4s, v24.s[3]
-	FMOVQ 2352(R10), F25
+	FMOVQ 2352(R11), F25
 	WORD $0x4fb41b23 // fmla v3.4s, v25.4s, v20.s[3]
 	WORD $0x4fb51b27 // fmla v7.4s, v25.4s, v21.s[3]
 	WORD $0x4fb61b2b // fmla v11.4s, v25.4s, v22.s[3]
 	WORD $0x4fb71b2f // fmla v15.4s, v25.4s, v23.s[3]
 	WORD $0x4fb81b33 // fmla v19.4s, v25.4s, v24.s[3]
-	ADD $16, R9, R9
-	ADD $3072, R10, R10
-	CMP R11, R9
+	ADD $16, R10, R10
+	ADD $3072, R11, R11
+	CMP R12, R10
 	BNE steps_2
-	MOVD sums+0(FP), R9
-	ADD R1, R9, R9
-	LSL $2, R7, R10
-	ADD R10, R9, R9
-	MOVD p+24(FP), R10
-	MOVBU 48(R10), R10
-	CMP $0, R10
+	MOVD sums+0(FP), R10
+	ADD R2, R10, R10
+	LSL $2, R8, R11
+	ADD R11, R10, R10
+	MOVD p+24(FP), R11
+	MOVBU 48(R11), R11
+	CMP $0, R11
 	BNE after_add_2
-	FLDPQ 0(R9), (F20, F21)
+	FLDPQ 0(R10), (F20, F21)
 	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
 	WORD $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	FLDPQ 32(R9), (F20, F21)
+	FLDPQ 32(R10), (F20, F21)
 	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
 	WORD $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
-	FLDPQ 768(R9), (F20, F21)
+	FLDPQ 768(R10), (F20, F21)
 	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
 	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
-	FLDPQ 800(R9), (F20, F21)
+	FLDPQ 800(R10), (F20, F21)
 	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
 	WORD $0x4e35d4e7 // fadd v7.4s, v7.4s, v21.4s
-	FMOVQ 1536(R9), F20
+	FMOVQ 1536(R10), F20
 	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
-	FMOVQ 1552(R9), F20
+	FMOVQ 1552(R10), F20
 	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
-	FMOVQ 1568(R9), F20
+	FMOVQ 1568(R10), F20
 	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
-	FMOVQ 1584(R9), F20
+	FMOVQ 1584(R10), F20
 	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
-	FMOVQ 2304(R9), F20
+	FMOVQ 2304(R10), F20
 	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	FMOVQ 2320(R9), F20
+	FMOVQ 2320(R10), F20
 	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
-	FMOVQ 2336(R9), F20
+	FMOVQ 2336(R10), F20
 	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	FMOVQ 2352(R9), F20
+	FMOVQ 2352(R10), F20
 	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
-	FMOVQ 3072(R9), F20
+	FMOVQ 3072(R10), F20
 	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	FMOVQ 3088(R9), F20
+	FMOVQ 3088(R10), F20
 	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
-	FMOVQ 3104(R9), F20
+	FMOVQ 3104(R10), F20
 	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	FMOVQ 3120(R9), F20
+	FMOVQ 3120(R10), F20
 	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
 
 after_add_2:
-	FSTPQ (F0, F1), 0(R9)
-	FSTPQ (F2, F3), 32(R9)
-	FSTPQ (F4, F5), 768(R9)
-	FSTPQ (F6, F7), 800(R9)
-	FMOVQ F8, 1536(R9)
-	FMOVQ F9, 1552(R9)
-	FMOVQ F10, 1568(R9)
-	FMOVQ F11, 1584(R9)
-	FMOVQ F12, 2304(R9)
-	FMOVQ F13, 2320(R9)
-	FMOVQ F14, 2336(R9)
-	FMOVQ F15, 2352(R9)
-	FMOVQ F16, 3072(R9)
-	FMOVQ F17, 3088(R9)
-	FMOVQ F18, 3104(R9)
-	FMOVQ F19, 3120(R9)
-	ADD $16, R7, R7
-	CMP R8, R7
+	FSTPQ (F0, F1), 0(R10)
+	FSTPQ (F2, F3), 32(R10)
+	FSTPQ (F4, F5), 768(R10)
+	FSTPQ (F6, F7), 800(R10)
+	FMOVQ F8, 1536(R10)
+	FMOVQ F9, 1552(R10)
+	FMOVQ F10, 1568(R10)
+	FMOVQ F11, 1584(R10)
+	FMOVQ F12, 2304(R10)
+	FMOVQ F13, 2320(R10)
+	FMOVQ F14, 2336(R10)
+	FMOVQ F15, 2352(R10)
+	FMOVQ F16, 3072(R10)
+	FMOVQ F17, 3088(R10)
+	FMOVQ F18, 3104(R10)
+	FMOVQ F19, 3120(R10)
+	ADD $16, R8, R8
+	CMP R9, R8
 	BLT tiles_2
-	MOVD R6, R1
-	CMP R2, R0
+	MOVD R7, R2
+	CMP R3, R0
 	BLT groups_2
 	B after_Rows
 
 after_Rows5:
-	MOVD p+24(FP), R1
-	MOVD 8(R1), R1
-	CMP $4, R1
-	BNE after_Rows4
-	MOVD R0, R1
 	MOVD p+24(FP), R2
-	MOVD 40(R2), R2
-	LSL $7, R2, R2
+	MOVD 8(R2), R2
+	CMP $4, R2
+	BNE after_Rows4
+	MOVD R0, R2
+	MOVD p+24(FP), R3
+	MOVD 40(R3), R3
+	LSL $7, R3, R3
 
 groups_3:
-	MOVD weights+16(FP), R3
-	MOVD $0, R4
-	ADD $16, RSP, R5
-	MOVD 0(R5), R5
-	CMP $0, R5
-	BEQ after_prefetches_3
-	ADD $8, RSP, R3
-	MOVD 0(R3), R4
-	ADD $16, R4, R4
-	MOVD R4, 0(R3)
-	MOVD -16(R4), R3
-	MOVD -8(R4), R4
-	ADD $16, RSP, R5
-	MOVD 0(R5), R6
-	SUB $1, R6, R6
-	MOVD R6, 0(R5)
+	MOVD weights+16(FP), R4
+	MOVD $0, R5
+	MOVD p+24(FP), R6
+	MOVD 80(R6), R6
+	CMP R6, R1
+	BGE after_prefetches_3
+	MOVD p+24(FP), R4
+	MOVD 56(R4), R4
+	LSL $1, R1, R5
+	LSL $3, R5, R5
+	ADD R5, R4, R5
+	MOVD 0(R5), R4
+	MOVD 8(R5), R5
+	ADD $1, R1, R1
 
 after_prefetches_3:
-	MOVD weights+16(FP), R5
-	ADD R0, R5, R5
-	ADD $3072, R1, R6
-	MOVD p+24(FP), R7
-	MOVD 0(R7), R7
-	MOVD $768, R8
-	MUL R8, R7, R7
-	CMP R7, R6
+	MOVD weights+16(FP), R6
+	ADD R0, R6, R6
+	ADD $3072, R2, R7
+	MOVD p+24(FP), R8
+	MOVD 0(R8), R8
+	MOVD $768, R9
+	MUL R9, R8, R8
+	CMP R8, R7
 	BLT after_last_group_3
 	ADD $128, R0, R0
-	MOVD R0, R6
+	MOVD R0, R7
 
 after_last_group_3:
-	MOVD pixels+8(FP), R7
-	ADD R6, R7, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
-	PRFM 768(R7), PLDL1KEEP
-	PRFM 832(R7), PLDL1KEEP
-	PRFM 1536(R7), PLDL1KEEP
-	PRFM 1600(R7), PLDL1KEEP
-	PRFM 2304(R7), PLDL1KEEP
-	PRFM 2368(R7), PLDL1KEEP
-	MOVD sums+0(FP), R7
-	ADD R6, R7, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
-	PRFM 768(R7), PLDL1KEEP
-	PRFM 832(R7), PLDL1KEEP
-	PRFM 1536(R7), PLDL1KEEP
-	PRFM 1600(R7), PLDL1KEEP
-	PRFM 2304(R7), PLDL1KEEP
-	PRFM 2368(R7), PLDL1KEEP
-	MOVD $0, R7
-	MOVD p+24(FP), R8
-	MOVD 16(R8), R8
+	MOVD pixels+8(FP), R8
+	ADD R7, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 768(R8), PLDL1KEEP
+	PRFM 832(R8), PLDL1KEEP
+	PRFM 1536(R8), PLDL1KEEP
+	PRFM 1600(R8), PLDL1KEEP
+	PRFM 2304(R8), PLDL1KEEP
+	PRFM 2368(R8), PLDL1KEEP
+	MOVD sums+0(FP), R8
+	ADD R7, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 768(R8), PLDL1KEEP
+	PRFM 832(R8), PLDL1KEEP
+	PRFM 1536(R8), PLDL1KEEP
+	PRFM 1600(R8), PLDL1KEEP
+	PRFM 2304(R8), PLDL1KEEP
+	PRFM 2368(R8), PLDL1KEEP
+	MOVD $0, R8
+	MOVD p+24(FP), R9
+	MOVD 16(R9), R9
 
 tiles_3:
-	MOVD pixels+8(FP), R9
-	ADD R1, R9, R9
-	LSL $2, R7, R10
-	ADD R10, R5, R10
+	MOVD pixels+8(FP), R10
+	ADD R2, R10, R10
+	LSL $2, R8, R11
+	ADD R11, R6, R11
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -6719,20 +6706,20 @@ tiles_3:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD p+24(FP), R11
-	MOVD 24(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R9, R11
+	MOVD p+24(FP), R12
+	MOVD 24(R12), R12
+	LSL $2, R12, R12
+	ADD R12, R10, R12
 
 steps_3:
-	PRFM 0(R3), PLDL2KEEP
-	PRFM 64(R3), PLDL2KEEP
-	ADD R4, R3, R3
-	FMOVQ 0(R9), F16
-	FMOVQ 768(R9), F17
-	FMOVQ 1536(R9), F18
-	FMOVQ 2304(R9), F19
-	FLDPQ 0(R10), (F20, F21)
+	PRFM 0(R4), PLDL2KEEP
+	PRFM 64(R4), PLDL2KEEP
+	ADD R5, R4, R4
+	FMOVQ 0(R10), F16
+	FMOVQ 768(R10), F17
+	FMOVQ 1536(R10), F18
+	FMOVQ 2304(R10), F19
+	FLDPQ 0(R11), (F20, F21)
 	WORD $0x4f901280 // fmla v0.4s, v20.4s, v16.s[0]
 	WORD $0x4f911284 // fmla v4.4s, v20.4s, v17.s[0]
 	WORD $0x4f921288 // fmla v8.4s, v20.4s, v18.s[0]
@@ -6741,7 +6728,7 @@ steps_3:
 	WORD $0x4f9112a5 // fmla v5.4s, v21.4s, v17.s[0]
 	WORD $0x4f9212a9 // fmla v9.4s, v21.4s, v18.s[0]
 	WORD $0x4f9312ad // fmla v13.4s, v21.4s, v19.s[0]
-	FLDPQ 32(R10), (F20, F21)
+	FLDPQ 32(R11), (F20, F21)
 	WORD $0x4f901282 // fmla v2.4s, v20.4s, v16.s[0]
 	WORD $0x4f911286 // fmla v6.4s, v20.4s, v17.s[0]
 	WORD $0x4f92128a // fmla v10.4s, v20.4s, v18.s[0]
@@ -6750,7 +6737,7 @@ steps_3:
 	WORD $0x4f9112a7 // fmla v7.4s, v21.4s, v17.s[0]
 	WORD $0x4f9212ab // fmla v11.4s, v21.4s, v18.s[0]
 	WORD $0x4f9312af // fmla v15.4s, v21.4s, v19.s[0]
-	FLDPQ 768(R10), (F20, F21)
+	FLDPQ 768(R11), (F20, F21)
 	WORD $0x4fb01280 // fmla v0.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11284 // fmla v4.4s, v20.4s, v17.s[1]
 	WORD $0x4fb21288 // fmla v8.4s, v20.4s, v18.s[1]
@@ -6759,7 +6746,7 @@ steps_3:
 	WORD $0x4fb112a5 // fmla v5.4s, v21.4s, v17.s[1]
 	WORD $0x4fb212a9 // fmla v9.4s, v21.4s, v18.s[1]
 	WORD $0x4fb312ad // fmla v13.4s, v21.4s, v19.s[1]
-	FLDPQ 800(R10), (F20, F21)
+	FLDPQ 800(R11), (F20, F21)
 	WORD $0x4fb01282 // fmla v2.4s, v20.4s, v16.s[1]
 	WORD $0x4fb11286 // fmla v6.4s, v20.4s, v17.s[1]
 	WORD $0x4fb2128a // fmla v10.4s, v20.4s, v18.s[1]
@@ -6768,175 +6755,173 @@ steps_3:
 	WORD $0x4fb112a7 // fmla v7.4s, v21.4s, v17.s[1]
 	WORD $0x4fb212ab // fmla v11.4s, v21.4s, v18.s[1]
 	WORD $0x4fb312af // fmla v15.4s, v21.4s, v19.s[1]
-	FMOVQ 1536(R10), F20
+	FMOVQ 1536(R11), F20
 	WORD $0x4f901a80 // fmla v0.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a84 // fmla v4.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a88 // fmla v8.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8c // fmla v12.4s, v20.4s, v19.s[2]
-	FMOVQ 1552(R10), F20
+	FMOVQ 1552(R11), F20
 	WORD $0x4f901a81 // fmla v1.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a85 // fmla v5.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a89 // fmla v9.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8d // fmla v13.4s, v20.4s, v19.s[2]
-	FMOVQ 1568(R10), F20
+	FMOVQ 1568(R11), F20
 	WORD $0x4f901a82 // fmla v2.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a86 // fmla v6.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a8a // fmla v10.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8e // fmla v14.4s, v20.4s, v19.s[2]
-	FMOVQ 1584(R10), F20
+	FMOVQ 1584(R11), F20
 	WORD $0x4f901a83 // fmla v3.4s, v20.4s, v16.s[2]
 	WORD $0x4f911a87 // fmla v7.4s, v20.4s, v17.s[2]
 	WORD $0x4f921a8b // fmla v11.4s, v20.4s, v18.s[2]
 	WORD $0x4f931a8f // fmla v15.4s, v20.4s, v19.s[2]
-	FMOVQ 2304(R10), F20
+	FMOVQ 2304(R11), F20
 	WORD $0x4fb01a80 // fmla v0.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a84 // fmla v4.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a88 // fmla v8.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8c // fmla v12.4s, v20.4s, v19.s[3]
-	FMOVQ 2320(R10), F20
+	FMOVQ 2320(R11), F20
 	WORD $0x4fb01a81 // fmla v1.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a85 // fmla v5.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a89 // fmla v9.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8d // fmla v13.4s, v20.4s, v19.s[3]
-	FMOVQ 2336(R10), F20
+	FMOVQ 2336(R11), F20
 	WORD $0x4fb01a82 // fmla v2.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a86 // fmla v6.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a8a // fmla v10.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8e // fmla v14.4s, v20.4s, v19.s[3]
-	FMOVQ 2352(R10), F20
+	FMOVQ 2352(R11), F20
 	WORD $0x4fb01a83 // fmla v3.4s, v20.4s, v16.s[3]
 	WORD $0x4fb11a87 // fmla v7.4s, v20.4s, v17.s[3]
 	WORD $0x4fb21a8b // fmla v11.4s, v20.4s, v18.s[3]
 	WORD $0x4fb31a8f // fmla v15.4s, v20.4s, v19.s[3]
-	ADD $16, R9, R9
-	ADD $3072, R10, R10
-	CMP R11, R9
+	ADD $16, R10, R10
+	ADD $3072, R11, R11
+	CMP R12, R10
 	BNE steps_3
-	MOVD sums+0(FP), R9
-	ADD R1, R9, R9
-	LSL $2, R7, R10
-	ADD R10, R9, R9
-	MOVD p+24(FP), R10
-	MOVBU 48(R10), R10
-	CMP $0, R10
+	MOVD sums+0(FP), R10
+	ADD R2, R10, R10
+	LSL $2, R8, R11
+	ADD R11, R10, R10
+	MOVD p+24(FP), R11
+	MOVBU 48(R11), R11
+	CMP $0, R11
 	BNE after_add_3
-	FLDPQ 0(R9), (F16, F17)
+	FLDPQ 0(R10), (F16, F17)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R9), (F16, F17)
+	FLDPQ 32(R10), (F16, F17)
 	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
 	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 768(R9), (F16, F17)
+	FLDPQ 768(R10), (F16, F17)
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 800(R9), (F16, F17)
+	FLDPQ 800(R10), (F16, F17)
 	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
 	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	FMOVQ 1536(R9), F16
+	FMOVQ 1536(R10), F16
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	FMOVQ 1552(R9), F16
+	FMOVQ 1552(R10), F16
 	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
-	FMOVQ 1568(R9), F16
+	FMOVQ 1568(R10), F16
 	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	FMOVQ 1584(R9), F16
+	FMOVQ 1584(R10), F16
 	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
-	FMOVQ 2304(R9), F16
+	FMOVQ 2304(R10), F16
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	FMOVQ 2320(R9), F16
+	FMOVQ 2320(R10), F16
 	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
-	FMOVQ 2336(R9), F16
+	FMOVQ 2336(R10), F16
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	FMOVQ 2352(R9), F16
+	FMOVQ 2352(R10), F16
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 
 after_add_3:
-	FSTPQ (F0, F1), 0(R9)
-	FSTPQ (F2, F3), 32(R9)
-	FSTPQ (F4, F5), 768(R9)
-	FSTPQ (F6, F7), 800(R9)
-	FMOVQ F8, 1536(R9)
-	FMOVQ F9, 1552(R9)
-	FMOVQ F10, 1568(R9)
-	FMOVQ F11, 1584(R9)
-	FMOVQ F12, 2304(R9)
-	FMOVQ F13, 2320(R9)
-	FMOVQ F14, 2336(R9)
-	FMOVQ F15, 2352(R9)
-	ADD $16, R7, R7
-	CMP R8, R7
+	FSTPQ (F0, F1), 0(R10)
+	FSTPQ (F2, F3), 32(R10)
+	FSTPQ (F4, F5), 768(R10)
+	FSTPQ (F6, F7), 800(R10)
+	FMOVQ F8, 1536(R10)
+	FMOVQ F9, 1552(R10)
+	FMOVQ F10, 1568(R10)
+	FMOVQ F11, 1584(R10)
+	FMOVQ F12, 2304(R10)
+	FMOVQ F13, 2320(R10)
+	FMOVQ F14, 2336(R10)
+	FMOVQ F15, 2352(R10)
+	ADD $16, R8, R8
+	CMP R9, R8
 	BLT tiles_3
-	MOVD R6, R1
-	CMP R2, R0
+	MOVD R7, R2
+	CMP R3, R0
 	BLT groups_3
 	B after_Rows
 
 after_Rows4:
-	MOVD p+24(FP), R1
-	MOVD 8(R1), R1
-	CMP $3, R1
-	BNE after_Rows3
-	MOVD R0, R1
 	MOVD p+24(FP), R2
-	MOVD 40(R2), R2
-	LSL $7, R2, R2
+	MOVD 8(R2), R2
+	CMP $3, R2
+	BNE after_Rows3
+	MOVD R0, R2
+	MOVD p+24(FP), R3
+	MOVD 40(R3), R3
+	LSL $7, R3, R3
 
 groups_4:
-	MOVD weights+16(FP), R3
-	MOVD $0, R4
-	ADD $16, RSP, R5
-	MOVD 0(R5), R5
-	CMP $0, R5
-	BEQ after_prefetches_4
-	ADD $8, RSP, R3
-	MOVD 0(R3), R4
-	ADD $16, R4, R4
-	MOVD R4, 0(R3)
-	MOVD -16(R4), R3
-	MOVD -8(R4), R4
-	ADD $16, RSP, R5
-	MOVD 0(R5), R6
-	SUB $1, R6, R6
-	MOVD R6, 0(R5)
+	MOVD weights+16(FP), R4
+	MOVD $0, R5
+	MOVD p+24(FP), R6
+	MOVD 80(R6), R6
+	CMP R6, R1
+	BGE after_prefetches_4
+	MOVD p+24(FP), R4
+	MOVD 56(R4), R4
+	LSL $1, R1, R5
+	LSL $3, R5, R5
+	ADD R5, R4, R5
+	MOVD 0(R5), R4
+	MOVD 8(R5), R5
+	ADD $1, R1, R1
 
 after_prefetches_4:
-	MOVD weights+16(FP), R5
-	ADD R0, R5, R5
-	ADD $2304, R1, R6
-	MOVD p+24(FP), R7
-	MOVD 0(R7), R7
-	MOVD $768, R8
-	MUL R8, R7, R7
-	CMP R7, R6
+	MOVD weights+16(FP), R6
+	ADD R0, R6, R6
+	ADD $2304, R2, R7
+	MOVD p+24(FP), R8
+	MOVD 0(R8), R8
+	MOVD $768, R9
+	MUL R9, R8, R8
+	CMP R8, R7
 	BLT after_last_group_4
 	ADD $128, R0, R0
-	MOVD R0, R6
+	MOVD R0, R7
 
 after_last_group_4:
-	MOVD pixels+8(FP), R7
-	ADD R6, R7, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
-	PRFM 768(R7), PLDL1KEEP
-	PRFM 832(R7), PLDL1KEEP
-	PRFM 1536(R7), PLDL1KEEP
-	PRFM 1600(R7), PLDL1KEEP
-	MOVD sums+0(FP), R7
-	ADD R6, R7, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
-	PRFM 768(R7), PLDL1KEEP
-	PRFM 832(R7), PLDL1KEEP
-	PRFM 1536(R7), PLDL1KEEP
-	PRFM 1600(R7), PLDL1KEEP
-	MOVD $0, R7
-	MOVD p+24(FP), R8
-	MOVD 16(R8), R8
+	MOVD pixels+8(FP), R8
+	ADD R7, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 768(R8), PLDL1KEEP
+	PRFM 832(R8), PLDL1KEEP
+	PRFM 1536(R8), PLDL1KEEP
+	PRFM 1600(R8), PLDL1KEEP
+	MOVD sums+0(FP), R8
+	ADD R7, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 768(R8), PLDL1KEEP
+	PRFM 832(R8), PLDL1KEEP
+	PRFM 1536(R8), PLDL1KEEP
+	PRFM 1600(R8), PLDL1KEEP
+	MOVD $0, R8
+	MOVD p+24(FP), R9
+	MOVD 16(R9), R9
 
 tiles_4:
-	MOVD pixels+8(FP), R9
-	ADD R1, R9, R9
-	LSL $2, R7, R10
-	ADD R10, R5, R10
+	MOVD pixels+8(FP), R10
+	ADD R2, R10, R10
+	LSL $2, R8, R11
+	ADD R11, R6, R11
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -6949,191 +6934,189 @@ tiles_4:
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
-	MOVD p+24(FP), R11
-	MOVD 24(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R9, R11
+	MOVD p+24(FP), R12
+	MOVD 24(R12), R12
+	LSL $2, R12, R12
+	ADD R12, R10, R12
 
 steps_4:
-	PRFM 0(R3), PLDL2KEEP
-	PRFM 64(R3), PLDL2KEEP
-	ADD R4, R3, R3
-	FMOVQ 0(R9), F12
-	FMOVQ 768(R9), F13
-	FMOVQ 1536(R9), F14
-	FLDPQ 0(R10), (F15, F16)
+	PRFM 0(R4), PLDL2KEEP
+	PRFM 64(R4), PLDL2KEEP
+	ADD R5, R4, R4
+	FMOVQ 0(R10), F12
+	FMOVQ 768(R10), F13
+	FMOVQ 1536(R10), F14
+	FLDPQ 0(R11), (F15, F16)
 	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
 	WORD $0x4f8c1201 // fmla v1.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1205 // fmla v5.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1209 // fmla v9.4s, v16.4s, v14.s[0]
-	FLDPQ 32(R10), (F15, F16)
+	FLDPQ 32(R11), (F15, F16)
 	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
 	WORD $0x4f8c1203 // fmla v3.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1207 // fmla v7.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e120b // fmla v11.4s, v16.4s, v14.s[0]
-	FLDPQ 768(R10), (F15, F16)
+	FLDPQ 768(R11), (F15, F16)
 	WORD $0x4fac11e0 // fmla v0.4s, v15.4s, v12.s[1]
 	WORD $0x4fad11e4 // fmla v4.4s, v15.4s, v13.s[1]
 	WORD $0x4fae11e8 // fmla v8.4s, v15.4s, v14.s[1]
 	WORD $0x4fac1201 // fmla v1.4s, v16.4s, v12.s[1]
 	WORD $0x4fad1205 // fmla v5.4s, v16.4s, v13.s[1]
 	WORD $0x4fae1209 // fmla v9.4s, v16.4s, v14.s[1]
-	FLDPQ 800(R10), (F15, F16)
+	FLDPQ 800(R11), (F15, F16)
 	WORD $0x4fac11e2 // fmla v2.4s, v15.4s, v12.s[1]
 	WORD $0x4fad11e6 // fmla v6.4s, v15.4s, v13.s[1]
 	WORD $0x4fae11ea // fmla v10.4s, v15.4s, v14.s[1]
 	WORD $0x4fac1203 // fmla v3.4s, v16.4s, v12.s[1]
 	WORD $0x4fad1207 // fmla v7.4s, v16.4s, v13.s[1]
 	WORD $0x4fae120b // fmla v11.4s, v16.4s, v14.s[1]
-	FMOVQ 1536(R10), F15
+	FMOVQ 1536(R11), F15
 	WORD $0x4f8c19e0 // fmla v0.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e4 // fmla v4.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19e8 // fmla v8.4s, v15.4s, v14.s[2]
-	FMOVQ 1552(R10), F15
+	FMOVQ 1552(R11), F15
 	WORD $0x4f8c19e1 // fmla v1.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e5 // fmla v5.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19e9 // fmla v9.4s, v15.4s, v14.s[2]
-	FMOVQ 1568(R10), F15
+	FMOVQ 1568(R11), F15
 	WORD $0x4f8c19e2 // fmla v2.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e6 // fmla v6.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19ea // fmla v10.4s, v15.4s, v14.s[2]
-	FMOVQ 1584(R10), F15
+	FMOVQ 1584(R11), F15
 	WORD $0x4f8c19e3 // fmla v3.4s, v15.4s, v12.s[2]
 	WORD $0x4f8d19e7 // fmla v7.4s, v15.4s, v13.s[2]
 	WORD $0x4f8e19eb // fmla v11.4s, v15.4s, v14.s[2]
-	FMOVQ 2304(R10), F15
+	FMOVQ 2304(R11), F15
 	WORD $0x4fac19e0 // fmla v0.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e4 // fmla v4.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19e8 // fmla v8.4s, v15.4s, v14.s[3]
-	FMOVQ 2320(R10), F15
+	FMOVQ 2320(R11), F15
 	WORD $0x4fac19e1 // fmla v1.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e5 // fmla v5.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19e9 // fmla v9.4s, v15.4s, v14.s[3]
-	FMOVQ 2336(R10), F15
+	FMOVQ 2336(R11), F15
 	WORD $0x4fac19e2 // fmla v2.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e6 // fmla v6.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19ea // fmla v10.4s, v15.4s, v14.s[3]
-	FMOVQ 2352(R10), F15
+	FMOVQ 2352(R11), F15
 	WORD $0x4fac19e3 // fmla v3.4s, v15.4s, v12.s[3]
 	WORD $0x4fad19e7 // fmla v7.4s, v15.4s, v13.s[3]
 	WORD $0x4fae19eb // fmla v11.4s, v15.4s, v14.s[3]
-	ADD $16, R9, R9
-	ADD $3072, R10, R10
-	CMP R11, R9
+	ADD $16, R10, R10
+	ADD $3072, R11, R11
+	CMP R12, R10
 	BNE steps_4
-	MOVD sums+0(FP), R9
-	ADD R1, R9, R9
-	LSL $2, R7, R10
-	ADD R10, R9, R9
-	MOVD p+24(FP), R10
-	MOVBU 48(R10), R10
-	CMP $0, R10
+	MOVD sums+0(FP), R10
+	ADD R2, R10, R10
+	LSL $2, R8, R11
+	ADD R11, R10, R10
+	MOVD p+24(FP), R11
+	MOVBU 48(R11), R11
+	CMP $0, R11
 	BNE after_add_4
-	FLDPQ 0(R9), (F12, F13)
+	FLDPQ 0(R10), (F12, F13)
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	FLDPQ 32(R9), (F12, F13)
+	FLDPQ 32(R10), (F12, F13)
 	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
 	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
-	FLDPQ 768(R9), (F12, F13)
+	FLDPQ 768(R10), (F12, F13)
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	FLDPQ 800(R9), (F12, F13)
+	FLDPQ 800(R10), (F12, F13)
 	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
 	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
-	FMOVQ 1536(R9), F12
+	FMOVQ 1536(R10), F12
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	FMOVQ 1552(R9), F12
+	FMOVQ 1552(R10), F12
 	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	FMOVQ 1568(R9), F12
+	FMOVQ 1568(R10), F12
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	FMOVQ 1584(R9), F12
+	FMOVQ 1584(R10), F12
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 
 after_add_4:
-	FSTPQ (F0, F1), 0(R9)
-	FSTPQ (F2, F3), 32(R9)
-	FSTPQ (F4, F5), 768(R9)
-	FSTPQ (F6, F7), 800(R9)
-	FMOVQ F8, 1536(R9)
-	FMOVQ F9, 1552(R9)
-	FMOVQ F10, 1568(R9)
-	FMOVQ F11, 1584(R9)
-	ADD $16, R7, R7
-	CMP R8, R7
+	FSTPQ (F0, F1), 0(R10)
+	FSTPQ (F2, F3), 32(R10)
+	FSTPQ (F4, F5), 768(R10)
+	FSTPQ (F6, F7), 800(R10)
+	FMOVQ F8, 1536(R10)
+	FMOVQ F9, 1552(R10)
+	FMOVQ F10, 1568(R10)
+	FMOVQ F11, 1584(R10)
+	ADD $16, R8, R8
+	CMP R9, R8
 	BLT tiles_4
-	MOVD R6, R1
-	CMP R2, R0
+	MOVD R7, R2
+	CMP R3, R0
 	BLT groups_4
 	B after_Rows
 
 after_Rows3:
-	MOVD p+24(FP), R1
-	MOVD 8(R1), R1
-	CMP $2, R1
-	BNE after_Rows2
-	MOVD R0, R1
 	MOVD p+24(FP), R2
-	MOVD 40(R2), R2
-	LSL $7, R2, R2
+	MOVD 8(R2), R2
+	CMP $2, R2
+	BNE after_Rows2
+	MOVD R0, R2
+	MOVD p+24(FP), R3
+	MOVD 40(R3), R3
+	LSL $7, R3, R3
 
 groups_5:
-	MOVD weights+16(FP), R3
-	MOVD $0, R4
-	ADD $16, RSP, R5
-	MOVD 0(R5), R5
-	CMP $0, R5
-	BEQ after_prefetches_5
-	ADD $8, RSP, R3
-	MOVD 0(R3), R4
-	ADD $16, R4, R4
-	MOVD R4, 0(R3)
-	MOVD -16(R4), R3
-	MOVD -8(R4), R4
-	ADD $16, RSP, R5
-	MOVD 0(R5), R6
-	SUB $1, R6, R6
-	MOVD R6, 0(R5)
+	MOVD weights+16(FP), R4
+	MOVD $0, R5
+	MOVD p+24(FP), R6
+	MOVD 80(R6), R6
+	CMP R6, R1
+	BGE after_prefetches_5
+	MOVD p+24(FP), R4
+	MOVD 56(R4), R4
+	LSL $1, R1, R5
+	LSL $3, R5, R5
+	ADD R5, R4, R5
+	MOVD 0(R5), R4
+	MOVD 8(R5), R5
+	ADD $1, R1, R1
 
 after_prefetches_5:
-	MOVD weights+16(FP), R5
-	ADD R0, R5, R5
-	ADD $1536, R1, R6
-	MOVD p+24(FP), R7
-	MOVD 0(R7), R7
-	MOVD $768, R8
-	MUL R8, R7, R7
-	CMP R7, R6
+	MOVD weights+16(FP), R6
+	ADD R0, R6, R6
+	ADD $1536, R2, R7
+	MOVD p+24(FP), R8
+	MOVD 0(R8), R8
+	MOVD $768, R9
+	MUL R9, R8, R8
+	CMP R8, R7
 	BLT after_last_group_5
 	ADD $128, R0, R0
-	MOVD R0, R6
+	MOVD R0, R7
 
 after_last_group_5:
-	MOVD pixels+8(FP), R7
-	ADD R6, R7, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
-	PRFM 768(R7), PLDL1KEEP
-	PRFM 832(R7), PLDL1KEEP
-	MOVD sums+0(FP), R7
-	ADD R6, R7, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
-	PRFM 768(R7), PLDL1KEEP
-	PRFM 832(R7), PLDL1KEEP
-	MOVD $0, R7
-	MOVD p+24(FP), R8
-	MOVD 16(R8), R8
+	MOVD pixels+8(FP), R8
+	ADD R7, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 768(R8), PLDL1KEEP
+	PRFM 832(R8), PLDL1KEEP
+	MOVD sums+0(FP), R8
+	ADD R7, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	PRFM 768(R8), PLDL1KEEP
+	PRFM 832(R8), PLDL1KEEP
+	MOVD $0, R8
+	MOVD p+24(FP), R9
+	MOVD 16(R9), R9
 
 tiles_5:
-	MOVD pixels+8(FP), R9
-	ADD R1, R9, R9
-	LSL $2, R7, R10
-	ADD R10, R5, R10
+	MOVD pixels+8(FP), R10
+	ADD R2, R10, R10
+	LSL $2, R8, R11
+	ADD R11, R6, R11
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -7142,222 +7125,220 @@ tiles_5:
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD p+24(FP), R11
-	MOVD 24(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R9, R11
+	MOVD p+24(FP), R12
+	MOVD 24(R12), R12
+	LSL $2, R12, R12
+	ADD R12, R10, R12
 
 steps_5:
-	PRFM 0(R3), PLDL2KEEP
-	PRFM 64(R3), PLDL2KEEP
-	ADD R4, R3, R3
-	FMOVQ 0(R9), F8
-	FMOVQ 768(R9), F9
-	FLDPQ 0(R10), (F10, F11)
+	PRFM 0(R4), PLDL2KEEP
+	PRFM 64(R4), PLDL2KEEP
+	ADD R5, R4, R4
+	FMOVQ 0(R10), F8
+	FMOVQ 768(R10), F9
+	FLDPQ 0(R11), (F10, F11)
 	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
 	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
 	WORD $0x4f881161 // fmla v1.4s, v11.4s, v8.s[0]
 	WORD $0x4f891165 // fmla v5.4s, v11.4s, v9.s[0]
-	FLDPQ 32(R10), (F10, F11)
+	FLDPQ 32(R11), (F10, F11)
 	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
 	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
 	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
 	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
-	FLDPQ 768(R10), (F10, F11)
+	FLDPQ 768(R11), (F10, F11)
 	WORD $0x4fa81140 // fmla v0.4s, v10.4s, v8.s[1]
 	WORD $0x4fa91144 // fmla v4.4s, v10.4s, v9.s[1]
 	WORD $0x4fa81161 // fmla v1.4s, v11.4s, v8.s[1]
 	WORD $0x4fa91165 // fmla v5.4s, v11.4s, v9.s[1]
-	FLDPQ 800(R10), (F10, F11)
+	FLDPQ 800(R11), (F10, F11)
 	WORD $0x4fa81142 // fmla v2.4s, v10.4s, v8.s[1]
 	WORD $0x4fa91146 // fmla v6.4s, v10.4s, v9.s[1]
 	WORD $0x4fa81163 // fmla v3.4s, v11.4s, v8.s[1]
 	WORD $0x4fa91167 // fmla v7.4s, v11.4s, v9.s[1]
-	FMOVQ 1536(R10), F10
+	FMOVQ 1536(R11), F10
 	WORD $0x4f881940 // fmla v0.4s, v10.4s, v8.s[2]
 	WORD $0x4f891944 // fmla v4.4s, v10.4s, v9.s[2]
-	FMOVQ 1552(R10), F10
+	FMOVQ 1552(R11), F10
 	WORD $0x4f881941 // fmla v1.4s, v10.4s, v8.s[2]
 	WORD $0x4f891945 // fmla v5.4s, v10.4s, v9.s[2]
-	FMOVQ 1568(R10), F10
+	FMOVQ 1568(R11), F10
 	WORD $0x4f881942 // fmla v2.4s, v10.4s, v8.s[2]
 	WORD $0x4f891946 // fmla v6.4s, v10.4s, v9.s[2]
-	FMOVQ 1584(R10), F10
+	FMOVQ 1584(R11), F10
 	WORD $0x4f881943 // fmla v3.4s, v10.4s, v8.s[2]
 	WORD $0x4f891947 // fmla v7.4s, v10.4s, v9.s[2]
-	FMOVQ 2304(R10), F10
+	FMOVQ 2304(R11), F10
 	WORD $0x4fa81940 // fmla v0.4s, v10.4s, v8.s[3]
 	WORD $0x4fa91944 // fmla v4.4s, v10.4s, v9.s[3]
-	FMOVQ 2320(R10), F10
+	FMOVQ 2320(R11), F10
 	WORD $0x4fa81941 // fmla v1.4s, v10.4s, v8.s[3]
 	WORD $0x4fa91945 // fmla v5.4s, v10.4s, v9.s[3]
-	FMOVQ 2336(R10), F10
+	FMOVQ 2336(R11), F10
 	WORD $0x4fa81942 // fmla v2.4s, v10.4s, v8.s[3]
 	WORD $0x4fa91946 // fmla v6.4s, v10.4s, v9.s[3]
-	FMOVQ 2352(R10), F10
+	FMOVQ 2352(R11), F10
 	WORD $0x4fa81943 // fmla v3.4s, v10.4s, v8.s[3]
 	WORD $0x4fa91947 // fmla v7.4s, v10.4s, v9.s[3]
-	ADD $16, R9, R9
-	ADD $3072, R10, R10
-	CMP R11, R9
+	ADD $16, R10, R10
+	ADD $3072, R11, R11
+	CMP R12, R10
 	BNE steps_5
-	MOVD sums+0(FP), R9
-	ADD R1, R9, R9
-	LSL $2, R7, R10
-	ADD R10, R9, R9
-	MOVD p+24(FP), R10
-	MOVBU 48(R10), R10
-	CMP $0, R10
+	MOVD sums+0(FP), R10
+	ADD R2, R10, R10
+	LSL $2, R8, R11
+	ADD R11, R10, R10
+	MOVD p+24(FP), R11
+	MOVBU 48(R11), R11
+	CMP $0, R11
 	BNE after_add_5
-	FLDPQ 0(R9), (F8, F9)
+	FLDPQ 0(R10), (F8, F9)
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R9), (F8, F9)
+	FLDPQ 32(R10), (F8, F9)
 	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
 	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	FLDPQ 768(R9), (F8, F9)
+	FLDPQ 768(R10), (F8, F9)
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FLDPQ 800(R9), (F8, F9)
+	FLDPQ 800(R10), (F8, F9)
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
 
 after_add_5:
-	FSTPQ (F0, F1), 0(R9)
-	FSTPQ (F2, F3), 32(R9)
-	FSTPQ (F4, F5), 768(R9)
-	FSTPQ (F6, F7), 800(R9)
-	ADD $16, R7, R7
-	CMP R8, R7
+	FSTPQ (F0, F1), 0(R10)
+	FSTPQ (F2, F3), 32(R10)
+	FSTPQ (F4, F5), 768(R10)
+	FSTPQ (F6, F7), 800(R10)
+	ADD $16, R8, R8
+	CMP R9, R8
 	BLT tiles_5
-	MOVD R6, R1
-	CMP R2, R0
+	MOVD R7, R2
+	CMP R3, R0
 	BLT groups_5
 	B after_Rows
 
 after_Rows2:
-	MOVD R0, R1
-	MOVD p+24(FP), R2
-	MOVD 40(R2), R2
-	LSL $7, R2, R2
+	MOVD R0, R2
+	MOVD p+24(FP), R3
+	MOVD 40(R3), R3
+	LSL $7, R3, R3
 
 groups_6:
-	MOVD weights+16(FP), R3
-	MOVD $0, R4
-	ADD $16, RSP, R5
-	MOVD 0(R5), R5
-	CMP $0, R5
-	BEQ after_prefetches_6
-	ADD $8, RSP, R3
-	MOVD 0(R3), R4
-	ADD $16, R4, R4
-	MOVD R4, 0(R3)
-	MOVD -16(R4), R3
-	MOVD -8(R4), R4
-	ADD $16, RSP, R5
-	MOVD 0(R5), R6
-	SUB $1, R6, R6
-	MOVD R6, 0(R5)
+	MOVD weights+16(FP), R4
+	MOVD $0, R5
+	MOVD p+24(FP), R6
+	MOVD 80(R6), R6
+	CMP R6, R1
+	BGE after_prefetches_6
+	MOVD p+24(FP), R4
+	MOVD 56(R4), R4
+	LSL $1, R1, R5
+	LSL $3, R5, R5
+	ADD R5, R4, R5
+	MOVD 0(R5), R4
+	MOVD 8(R5), R5
+	ADD $1, R1, R1
 
 after_prefetches_6:
-	MOVD weights+16(FP), R5
-	ADD R0, R5, R5
-	ADD $768, R1, R6
-	MOVD p+24(FP), R7
-	MOVD 0(R7), R7
-	MOVD $768, R8
-	MUL R8, R7, R7
-	CMP R7, R6
+	MOVD weights+16(FP), R6
+	ADD R0, R6, R6
+	ADD $768, R2, R7
+	MOVD p+24(FP), R8
+	MOVD 0(R8), R8
+	MOVD $768, R9
+	MUL R9, R8, R8
+	CMP R8, R7
 	BLT after_last_group_6
 	ADD $128, R0, R0
-	MOVD R0, R6
+	MOVD R0, R7
 
 after_last_group_6:
-	MOVD pixels+8(FP), R7
-	ADD R6, R7, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
-	MOVD sums+0(FP), R7
-	ADD R6, R7, R7
-	PRFM 0(R7), PLDL1KEEP
-	PRFM 64(R7), PLDL1KEEP
-	MOVD $0, R7
-	MOVD p+24(FP), R8
-	MOVD 16(R8), R8
+	MOVD pixels+8(FP), R8
+	ADD R7, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	MOVD sums+0(FP), R8
+	ADD R7, R8, R8
+	PRFM 0(R8), PLDL1KEEP
+	PRFM 64(R8), PLDL1KEEP
+	MOVD $0, R8
+	MOVD p+24(FP), R9
+	MOVD 16(R9), R9
 
 tiles_6:
-	MOVD pixels+8(FP), R9
-	ADD R1, R9, R9
-	LSL $2, R7, R10
-	ADD R10, R5, R10
+	MOVD pixels+8(FP), R10
+	ADD R2, R10, R10
+	LSL $2, R8, R11
+	ADD R11, R6, R11
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
-	MOVD p+24(FP), R11
-	MOVD 24(R11), R11
-	LSL $2, R11, R11
-	ADD R11, R9, R11
+	MOVD p+24(FP), R12
+	MOVD 24(R12), R12
+	LSL $2, R12, R12
+	ADD R12, R10, R12
 
 steps_6:
-	PRFM 0(R3), PLDL2KEEP
-	PRFM 64(R3), PLDL2KEEP
-	ADD R4, R3, R3
-	FMOVQ.P 16(R9), F4
-	FLDPQ 0(R10), (F5, F6)
+	PRFM 0(R4), PLDL2KEEP
+	PRFM 64(R4), PLDL2KEEP
+	ADD R5, R4, R4
+	FMOVQ.P 16(R10), F4
+	FLDPQ 0(R11), (F5, F6)
 	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
 	WORD $0x4f8410c1 // fmla v1.4s, v6.4s, v4.s[0]
-	FLDPQ 32(R10), (F5, F6)
+	FLDPQ 32(R11), (F5, F6)
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
 	WORD $0x4f8410c3 // fmla v3.4s, v6.4s, v4.s[0]
-	FLDPQ 768(R10), (F5, F6)
+	FLDPQ 768(R11), (F5, F6)
 	WORD $0x4fa410a0 // fmla v0.4s, v5.4s, v4.s[1]
 	WORD $0x4fa410c1 // fmla v1.4s, v6.4s, v4.s[1]
-	FLDPQ 800(R10), (F5, F6)
+	FLDPQ 800(R11), (F5, F6)
 	WORD $0x4fa410a2 // fmla v2.4s, v5.4s, v4.s[1]
 	WORD $0x4fa410c3 // fmla v3.4s, v6.4s, v4.s[1]
-	FMOVQ 1536(R10), F5
+	FMOVQ 1536(R11), F5
 	WORD $0x4f8418a0 // fmla v0.4s, v5.4s, v4.s[2]
-	FMOVQ 1552(R10), F5
+	FMOVQ 1552(R11), F5
 	WORD $0x4f8418a1 // fmla v1.4s, v5.4s, v4.s[2]
-	FMOVQ 1568(R10), F5
+	FMOVQ 1568(R11), F5
 	WORD $0x4f8418a2 // fmla v2.4s, v5.4s, v4.s[2]
-	FMOVQ 1584(R10), F5
+	FMOVQ 1584(R11), F5
 	WORD $0x4f8418a3 // fmla v3.4s, v5.4s, v4.s[2]
-	FMOVQ 2304(R10), F5
+	FMOVQ 2304(R11), F5
 	WORD $0x4fa418a0 // fmla v0.4s, v5.4s, v4.s[3]
-	FMOVQ 2320(R10), F5
+	FMOVQ 2320(R11), F5
 	WORD $0x4fa418a1 // fmla v1.4s, v5.4s, v4.s[3]
-	FMOVQ 2336(R10), F5
+	FMOVQ 2336(R11), F5
 	WORD $0x4fa418a2 // fmla v2.4s, v5.4s, v4.s[3]
-	FMOVQ 2352(R10), F5
+	FMOVQ 2352(R11), F5
 	WORD $0x4fa418a3 // fmla v3.4s, v5.4s, v4.s[3]
-	ADD $3072, R10, R10
-	CMP R11, R9
+	ADD $3072, R11, R11
+	CMP R12, R10
 	BNE steps_6
-	MOVD sums+0(FP), R9
-	ADD R1, R9, R9
-	LSL $2, R7, R10
-	ADD R10, R9, R9
-	MOVD p+24(FP), R10
-	MOVBU 48(R10), R10
-	CMP $0, R10
+	MOVD sums+0(FP), R10
+	ADD R2, R10, R10
+	LSL $2, R8, R11
+	ADD R11, R10, R10
+	MOVD p+24(FP), R11
+	MOVBU 48(R11), R11
+	CMP $0, R11
 	BNE after_add_6
-	FLDPQ 0(R9), (F4, F5)
+	FLDPQ 0(R10), (F4, F5)
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FLDPQ 32(R9), (F4, F5)
+	FLDPQ 32(R10), (F4, F5)
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 
 after_add_6:
-	FSTPQ (F0, F1), 0(R9)
-	FSTPQ (F2, F3), 32(R9)
-	ADD $16, R7, R7
-	CMP R8, R7
+	FSTPQ (F0, F1), 0(R10)
+	FSTPQ (F2, F3), 32(R10)
+	ADD $16, R8, R8
+	CMP R9, R8
 	BLT tiles_6
-	MOVD R6, R1
-	CMP R2, R0
+	MOVD R7, R2
+	CMP R3, R0
 	BLT groups_6
 
 after_Rows:
@@ -7374,7 +7355,6 @@ TEXT ·transformSumsKernel(SB), $3136-24
 	FMOVQ 96(R26), F6
 	FMOVQ 112(R26), F7
 	FMOVQ 128(R26), F8
-	FMOVQ 144(R26), F9
 	MOVD $0, R0
 	MOVD t+8(FP), R1
 	MOVD 24(R1), R1
@@ -7403,194 +7383,194 @@ tiles:
 	MOVD $6, R9
 
 columns:
-	FMOVQ 0(R4), F10
-	FMOVQ 0(R5), F11
-	FMOVQ 0(R6), F12
-	FMOVQ 0(R7), F13
-	WORD $0x4e2bd54e // fadd v14.4s, v10.4s, v11.4s
-	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD $0x4e2dd58b // fadd v11.4s, v12.4s, v13.4s
-	WORD $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
-	FMOVQ 0(R2), F13
-	WORD $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
-	WORD $0x4e20cd6d // fmla v13.4s, v11.4s, v0.4s
-	WORD $0x4e22cdcd // fmla v13.4s, v14.4s, v2.4s
-	FMOVQ F13, 0(R8)
-	WORD $0x6e21dd8d // fmul v13.4s, v12.4s, v1.4s
-	WORD $0x4e26cd4d // fmla v13.4s, v10.4s, v6.4s
-	FMOVQ F13, 768(R8)
-	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	WORD $0x4e24cdcb // fmla v11.4s, v14.4s, v4.4s
-	FMOVQ F11, 1536(R8)
-	FMOVQ 0(R3), F11
-	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
-	WORD $0x4e27cd4b // fmla v11.4s, v10.4s, v7.4s
-	FMOVQ F11, 2304(R8)
-	FMOVQ 16(R4), F10
-	FMOVQ 16(R5), F11
-	FMOVQ 16(R6), F12
-	FMOVQ 16(R7), F13
-	WORD $0x4e2bd54e // fadd v14.4s, v10.4s, v11.4s
-	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD $0x4e2dd58b // fadd v11.4s, v12.4s, v13.4s
-	WORD $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
-	FMOVQ 16(R2), F13
-	WORD $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
-	WORD $0x4e20cd6d // fmla v13.4s, v11.4s, v0.4s
-	WORD $0x4e22cdcd // fmla v13.4s, v14.4s, v2.4s
-	FMOVQ F13, 16(R8)
-	WORD $0x6e21dd8d // fmul v13.4s, v12.4s, v1.4s
-	WORD $0x4e26cd4d // fmla v13.4s, v10.4s, v6.4s
-	FMOVQ F13, 784(R8)
-	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	WORD $0x4e24cdcb // fmla v11.4s, v14.4s, v4.4s
-	FMOVQ F11, 1552(R8)
-	FMOVQ 16(R3), F11
-	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
-	WORD $0x4e27cd4b // fmla v11.4s, v10.4s, v7.4s
-	FMOVQ F11, 2320(R8)
-	FMOVQ 32(R4), F10
-	FMOVQ 32(R5), F11
-	FMOVQ 32(R6), F12
-	FMOVQ 32(R7), F13
-	WORD $0x4e2bd54e // fadd v14.4s, v10.4s, v11.4s
-	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD $0x4e2dd58b // fadd v11.4s, v12.4s, v13.4s
-	WORD $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
-	FMOVQ 32(R2), F13
-	WORD $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
-	WORD $0x4e20cd6d // fmla v13.4s, v11.4s, v0.4s
-	WORD $0x4e22cdcd // fmla v13.4s, v14.4s, v2.4s
-	FMOVQ F13, 32(R8)
-	WORD $0x6e21dd8d // fmul v13.4s, v12.4s, v1.4s
-	WORD $0x4e26cd4d // fmla v13.4s, v10.4s, v6.4s
-	FMOVQ F13, 800(R8)
-	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	WORD $0x4e24cdcb // fmla v11.4s, v14.4s, v4.4s
-	FMOVQ F11, 1568(R8)
-	FMOVQ 32(R3), F11
-	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
-	WORD $0x4e27cd4b // fmla v11.4s, v10.4s, v7.4s
-	FMOVQ F11, 2336(R8)
-	FMOVQ 48(R4), F10
-	FMOVQ 48(R5), F11
-	FMOVQ 48(R6), F12
-	FMOVQ 48(R7), F13
-	WORD $0x4e2bd54e // fadd v14.4s, v10.4s, v11.4s
-	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD $0x4e2dd58b // fadd v11.4s, v12.4s, v13.4s
-	WORD $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
-	FMOVQ 48(R2), F13
-	WORD $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
-	WORD $0x4e20cd6d // fmla v13.4s, v11.4s, v0.4s
-	WORD $0x4e22cdcd // fmla v13.4s, v14.4s, v2.4s
-	FMOVQ F13, 48(R8)
-	WORD $0x6e21dd8d // fmul v13.4s, v12.4s, v1.4s
-	WORD $0x4e26cd4d // fmla v13.4s, v10.4s, v6.4s
-	FMOVQ F13, 816(R8)
-	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	WORD $0x4e24cdcb // fmla v11.4s, v14.4s, v4.4s
-	FMOVQ F11, 1584(R8)
-	FMOVQ 48(R3), F11
-	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
-	WORD $0x4e27cd4b // fmla v11.4s, v10.4s, v7.4s
-	FMOVQ F11, 2352(R8)
+	FMOVQ 0(R4), F9
+	FMOVQ 0(R5), F10
+	FMOVQ 0(R6), F11
+	FMOVQ 0(R7), F12
+	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	FMOVQ 0(R2), F12
+	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
+	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
+	FMOVQ F12, 0(R8)
+	WORD $0x6e21dd6c // fmul v12.4s, v11.4s, v1.4s
+	WORD $0x4e26cd2c // fmla v12.4s, v9.4s, v6.4s
+	FMOVQ F12, 768(R8)
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
+	FMOVQ F10, 1536(R8)
+	FMOVQ 0(R3), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ F10, 2304(R8)
+	FMOVQ 16(R4), F9
+	FMOVQ 16(R5), F10
+	FMOVQ 16(R6), F11
+	FMOVQ 16(R7), F12
+	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	FMOVQ 16(R2), F12
+	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
+	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
+	FMOVQ F12, 16(R8)
+	WORD $0x6e21dd6c // fmul v12.4s, v11.4s, v1.4s
+	WORD $0x4e26cd2c // fmla v12.4s, v9.4s, v6.4s
+	FMOVQ F12, 784(R8)
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
+	FMOVQ F10, 1552(R8)
+	FMOVQ 16(R3), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ F10, 2320(R8)
+	FMOVQ 32(R4), F9
+	FMOVQ 32(R5), F10
+	FMOVQ 32(R6), F11
+	FMOVQ 32(R7), F12
+	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	FMOVQ 32(R2), F12
+	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
+	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
+	FMOVQ F12, 32(R8)
+	WORD $0x6e21dd6c // fmul v12.4s, v11.4s, v1.4s
+	WORD $0x4e26cd2c // fmla v12.4s, v9.4s, v6.4s
+	FMOVQ F12, 800(R8)
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
+	FMOVQ F10, 1568(R8)
+	FMOVQ 32(R3), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ F10, 2336(R8)
+	FMOVQ 48(R4), F9
+	FMOVQ 48(R5), F10
+	FMOVQ 48(R6), F11
+	FMOVQ 48(R7), F12
+	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	FMOVQ 48(R2), F12
+	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
+	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
+	FMOVQ F12, 48(R8)
+	WORD $0x6e21dd6c // fmul v12.4s, v11.4s, v1.4s
+	WORD $0x4e26cd2c // fmla v12.4s, v9.4s, v6.4s
+	FMOVQ F12, 816(R8)
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
+	FMOVQ F10, 1584(R8)
+	FMOVQ 48(R3), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ F10, 2352(R8)
 	MOVD t+8(FP), R10
 	MOVD 48(R10), R10
 	CMP $16, R10
 	BLE after_second_panel
-	FMOVQ 64(R4), F10
-	FMOVQ 64(R5), F11
-	FMOVQ 64(R6), F12
-	FMOVQ 64(R7), F13
-	WORD $0x4e2bd54e // fadd v14.4s, v10.4s, v11.4s
-	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD $0x4e2dd58b // fadd v11.4s, v12.4s, v13.4s
-	WORD $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
-	FMOVQ 64(R2), F13
-	WORD $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
-	WORD $0x4e20cd6d // fmla v13.4s, v11.4s, v0.4s
-	WORD $0x4e22cdcd // fmla v13.4s, v14.4s, v2.4s
-	FMOVQ F13, 64(R8)
-	WORD $0x6e21dd8d // fmul v13.4s, v12.4s, v1.4s
-	WORD $0x4e26cd4d // fmla v13.4s, v10.4s, v6.4s
-	FMOVQ F13, 832(R8)
-	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	WORD $0x4e24cdcb // fmla v11.4s, v14.4s, v4.4s
-	FMOVQ F11, 1600(R8)
-	FMOVQ 64(R3), F11
-	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
-	WORD $0x4e27cd4b // fmla v11.4s, v10.4s, v7.4s
-	FMOVQ F11, 2368(R8)
-	FMOVQ 80(R4), F10
-	FMOVQ 80(R5), F11
-	FMOVQ 80(R6), F12
-	FMOVQ 80(R7), F13
-	WORD $0x4e2bd54e // fadd v14.4s, v10.4s, v11.4s
-	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD $0x4e2dd58b // fadd v11.4s, v12.4s, v13.4s
-	WORD $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
-	FMOVQ 80(R2), F13
-	WORD $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
-	WORD $0x4e20cd6d // fmla v13.4s, v11.4s, v0.4s
-	WORD $0x4e22cdcd // fmla v13.4s, v14.4s, v2.4s
-	FMOVQ F13, 80(R8)
-	WORD $0x6e21dd8d // fmul v13.4s, v12.4s, v1.4s
-	WORD $0x4e26cd4d // fmla v13.4s, v10.4s, v6.4s
-	FMOVQ F13, 848(R8)
-	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	WORD $0x4e24cdcb // fmla v11.4s, v14.4s, v4.4s
-	FMOVQ F11, 1616(R8)
-	FMOVQ 80(R3), F11
-	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
-	WORD $0x4e27cd4b // fmla v11.4s, v10.4s, v7.4s
-	FMOVQ F11, 2384(R8)
-	FMOVQ 96(R4), F10
-	FMOVQ 96(R5), F11
-	FMOVQ 96(R6), F12
-	FMOVQ 96(R7), F13
-	WORD $0x4e2bd54e // fadd v14.4s, v10.4s, v11.4s
-	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD $0x4e2dd58b // fadd v11.4s, v12.4s, v13.4s
-	WORD $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
-	FMOVQ 96(R2), F13
-	WORD $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
-	WORD $0x4e20cd6d // fmla v13.4s, v11.4s, v0.4s
-	WORD $0x4e22cdcd // fmla v13.4s, v14.4s, v2.4s
-	FMOVQ F13, 96(R8)
-	WORD $0x6e21dd8d // fmul v13.4s, v12.4s, v1.4s
-	WORD $0x4e26cd4d // fmla v13.4s, v10.4s, v6.4s
-	FMOVQ F13, 864(R8)
-	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	WORD $0x4e24cdcb // fmla v11.4s, v14.4s, v4.4s
-	FMOVQ F11, 1632(R8)
-	FMOVQ 96(R3), F11
-	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
-	WORD $0x4e27cd4b // fmla v11.4s, v10.4s, v7.4s
-	FMOVQ F11, 2400(R8)
-	FMOVQ 112(R4), F10
-	FMOVQ 112(R5), F11
-	FMOVQ 112(R6), F12
-	FMOVQ 112(R7), F13
-	WORD $0x4e2bd54e // fadd v14.4s, v10.4s, v11.4s
-	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD $0x4e2dd58b // fadd v11.4s, v12.4s, v13.4s
-	WORD $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
-	FMOVQ 112(R2), F13
-	WORD $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
-	WORD $0x4e20cd6d // fmla v13.4s, v11.4s, v0.4s
-	WORD $0x4e22cdcd // fmla v13.4s, v14.4s, v2.4s
-	FMOVQ F13, 112(R8)
-	WORD $0x6e21dd8d // fmul v13.4s, v12.4s, v1.4s
-	WORD $0x4e26cd4d // fmla v13.4s, v10.4s, v6.4s
-	FMOVQ F13, 880(R8)
-	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	WORD $0x4e24cdcb // fmla v11.4s, v14.4s, v4.4s
-	FMOVQ F11, 1648(R8)
-	FMOVQ 112(R3), F11
-	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
-	WORD $0x4e27cd4b // fmla v11.4s, v10.4s, v7.4s
-	FMOVQ F11, 2416(R8)
+	FMOVQ 64(R4), F9
+	FMOVQ 64(R5), F10
+	FMOVQ 64(R6), F11
+	FMOVQ 64(R7), F12
+	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	FMOVQ 64(R2), F12
+	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
+	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
+	FMOVQ F12, 64(R8)
+	WORD $0x6e21dd6c // fmul v12.4s, v11.4s, v1.4s
+	WORD $0x4e26cd2c // fmla v12.4s, v9.4s, v6.4s
+	FMOVQ F12, 832(R8)
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
+	FMOVQ F10, 1600(R8)
+	FMOVQ 64(R3), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ F10, 2368(R8)
+	FMOVQ 80(R4), F9
+	FMOVQ 80(R5), F10
+	FMOVQ 80(R6), F11
+	FMOVQ 80(R7), F12
+	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	FMOVQ 80(R2), F12
+	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
+	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
+	FMOVQ F12, 80(R8)
+	WORD $0x6e21dd6c // fmul v12.4s, v11.4s, v1.4s
+	WORD $0x4e26cd2c // fmla v12.4s, v9.4s, v6.4s
+	FMOVQ F12, 848(R8)
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
+	FMOVQ F10, 1616(R8)
+	FMOVQ 80(R3), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ F10, 2384(R8)
+	FMOVQ 96(R4), F9
+	FMOVQ 96(R5), F10
+	FMOVQ 96(R6), F11
+	FMOVQ 96(R7), F12
+	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	FMOVQ 96(R2), F12
+	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
+	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
+	FMOVQ F12, 96(R8)
+	WORD $0x6e21dd6c // fmul v12.4s, v11.4s, v1.4s
+	WORD $0x4e26cd2c // fmla v12.4s, v9.4s, v6.4s
+	FMOVQ F12, 864(R8)
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
+	FMOVQ F10, 1632(R8)
+	FMOVQ 96(R3), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ F10, 2400(R8)
+	FMOVQ 112(R4), F9
+	FMOVQ 112(R5), F10
+	FMOVQ 112(R6), F11
+	FMOVQ 112(R7), F12
+	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	FMOVQ 112(R2), F12
+	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
+	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
+	FMOVQ F12, 112(R8)
+	WORD $0x6e21dd6c // fmul v12.4s, v11.4s, v1.4s
+	WORD $0x4e26cd2c // fmla v12.4s, v9.4s, v6.4s
+	FMOVQ F12, 880(R8)
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
+	FMOVQ F10, 1648(R8)
+	FMOVQ 112(R3), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ F10, 2416(R8)
 
 after_second_panel:
 	ADD $128, R2, R2
@@ -7641,156 +7621,118 @@ rows:
 
 panels:
 	ADD R7, R2, R9
-	FMOVQ 128(R9), F10
-	FMOVQ 256(R9), F11
-	FMOVQ 384(R9), F12
-	FMOVQ 512(R9), F13
-	WORD $0x4e2bd54e // fadd v14.4s, v10.4s, v11.4s
-	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD $0x4e2dd58b // fadd v11.4s, v12.4s, v13.4s
-	WORD $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
-	FMOVQ 0(R9), F13
-	WORD $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
-	WORD $0x4e20cd6d // fmla v13.4s, v11.4s, v0.4s
-	WORD $0x4e22cdcd // fmla v13.4s, v14.4s, v2.4s
-	WORD $0x6e21dd8f // fmul v15.4s, v12.4s, v1.4s
-	WORD $0x4e26cd4f // fmla v15.4s, v10.4s, v6.4s
+	FMOVQ 128(R9), F9
+	FMOVQ 256(R9), F10
+	FMOVQ 384(R9), F11
+	FMOVQ 512(R9), F12
+	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	FMOVQ 0(R9), F12
+	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
+	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
+	WORD $0x6e21dd6e // fmul v14.4s, v11.4s, v1.4s
+	WORD $0x4e26cd2e // fmla v14.4s, v9.4s, v6.4s
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
+	FMOVQ 640(R9), F13
+	WORD $0x4e28cd6d // fmla v13.4s, v11.4s, v8.4s
+	WORD $0x4e27cd2d // fmla v13.4s, v9.4s, v7.4s
+	FMOVQ 144(R9), F9
+	FMOVQ 272(R9), F11
+	FMOVQ 400(R9), F15
+	FMOVQ 528(R9), F16
+	WORD $0x4e2bd531 // fadd v17.4s, v9.4s, v11.4s
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	WORD $0x4e30d5eb // fadd v11.4s, v15.4s, v16.4s
+	WORD $0x4eb0d5ef // fsub v15.4s, v15.4s, v16.4s
+	FMOVQ 16(R9), F16
+	WORD $0x6e25de10 // fmul v16.4s, v16.4s, v5.4s
+	WORD $0x4e20cd70 // fmla v16.4s, v11.4s, v0.4s
+	WORD $0x4e22ce30 // fmla v16.4s, v17.4s, v2.4s
+	WORD $0x6e21ddf2 // fmul v18.4s, v15.4s, v1.4s
+	WORD $0x4e26cd32 // fmla v18.4s, v9.4s, v6.4s
 	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	WORD $0x4e24cdcb // fmla v11.4s, v14.4s, v4.4s
-	FMOVQ 640(R9), F14
-	WORD $0x4e28cd8e // fmla v14.4s, v12.4s, v8.4s
-	WORD $0x4e27cd4e // fmla v14.4s, v10.4s, v7.4s
-	FMOVQ 144(R9), F10
-	FMOVQ 272(R9), F12
-	FMOVQ 400(R9), F16
-	FMOVQ 528(R9), F17
-	WORD $0x4e2cd552 // fadd v18.4s, v10.4s, v12.4s
-	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
-	WORD $0x4e31d60c // fadd v12.4s, v16.4s, v17.4s
-	WORD $0x4eb1d610 // fsub v16.4s, v16.4s, v17.4s
-	FMOVQ 16(R9), F17
-	WORD $0x6e25de31 // fmul v17.4s, v17.4s, v5.4s
-	WORD $0x4e20cd91 // fmla v17.4s, v12.4s, v0.4s
-	WORD $0x4e22ce51 // fmla v17.4s, v18.4s, v2.4s
-	WORD $0x6e21de13 // fmul v19.4s, v16.4s, v1.4s
-	WORD $0x4e26cd53 // fmla v19.4s, v10.4s, v6.4s
-	WORD $0x6e23dd8c // fmul v12.4s, v12.4s, v3.4s
-	WORD $0x4e24ce4c // fmla v12.4s, v18.4s, v4.4s
-	FMOVQ 656(R9), F18
-	WORD $0x4e28ce12 // fmla v18.4s, v16.4s, v8.4s
-	WORD $0x4e27cd52 // fmla v18.4s, v10.4s, v7.4s
-	FMOVQ 160(R9), F10
-	FMOVQ 288(R9), F16
-	FMOVQ 416(R9), F20
-	FMOVQ 544(R9), F21
-	WORD $0x4e30d556 // fadd v22.4s, v10.4s, v16.4s
-	WORD $0x4eb0d54a // fsub v10.4s, v10.4s, v16.4s
-	WORD $0x4e35d690 // fadd v16.4s, v20.4s, v21.4s
-	WORD $0x4eb5d694 // fsub v20.4s, v20.4s, v21.4s
-	FMOVQ 32(R9), F21
-	WORD $0x6e25deb5 // fmul v21.4s, v21.4s, v5.4s
-	WORD $0x4e20ce15 // fmla v21.4s, v16.4s, v0.4s
-	WORD $0x4e22ced5 // fmla v21.4s, v22.4s, v2.4s
-	WORD $0x6e21de97 // fmul v23.4s, v20.4s, v1.4s
-	WORD $0x4e26cd57 // fmla v23.4s, v10.4s, v6.4s
-	WORD $0x6e23de10 // fmul v16.4s, v16.4s, v3.4s
-	WORD $0x4e24ced0 // fmla v16.4s, v22.4s, v4.4s
-	FMOVQ 672(R9), F22
-	WORD $0x4e28ce96 // fmla v22.4s, v20.4s, v8.4s
-	WORD $0x4e27cd56 // fmla v22.4s, v10.4s, v7.4s
-	FMOVQ 176(R9), F10
-	FMOVQ 304(R9), F20
-	FMOVQ 432(R9), F24
-	FMOVQ 560(R9), F25
-	WORD $0x4e34d55a // fadd v26.4s, v10.4s, v20.4s
-	WORD $0x4eb4d54a // fsub v10.4s, v10.4s, v20.4s
-	WORD $0x4e39d714 // fadd v20.4s, v24.4s, v25.4s
-	WORD $0x4eb9d718 // fsub v24.4s, v24.4s, v25.4s
-	FMOVQ 48(R9), F25
-	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
-	WORD $0x4e20ce99 // fmla v25.4s, v20.4s, v0.4s
-	WORD $0x4e22cf59 // fmla v25.4s, v26.4s, v2.4s
-	WORD $0x6e21df1b // fmul v27.4s, v24.4s, v1.4s
-	WORD $0x4e26cd5b // fmla v27.4s, v10.4s, v6.4s
-	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
-	WORD $0x4e24cf54 // fmla v20.4s, v26.4s, v4.4s
-	FMOVQ 688(R9), F26
-	WORD $0x4e28cf1a // fmla v26.4s, v24.4s, v8.4s
-	WORD $0x4e27cd5a // fmla v26.4s, v10.4s, v7.4s
+	WORD $0x4e24ce2b // fmla v11.4s, v17.4s, v4.4s
+	FMOVQ 656(R9), F17
+	WORD $0x4e28cdf1 // fmla v17.4s, v15.4s, v8.4s
+	WORD $0x4e27cd31 // fmla v17.4s, v9.4s, v7.4s
+	FMOVQ 160(R9), F9
+	FMOVQ 288(R9), F15
+	FMOVQ 416(R9), F19
+	FMOVQ 544(R9), F20
+	WORD $0x4e2fd535 // fadd v21.4s, v9.4s, v15.4s
+	WORD $0x4eafd529 // fsub v9.4s, v9.4s, v15.4s
+	WORD $0x4e34d66f // fadd v15.4s, v19.4s, v20.4s
+	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	FMOVQ 32(R9), F20
+	WORD $0x6e25de94 // fmul v20.4s, v20.4s, v5.4s
+	WORD $0x4e20cdf4 // fmla v20.4s, v15.4s, v0.4s
+	WORD $0x4e22ceb4 // fmla v20.4s, v21.4s, v2.4s
+	WORD $0x6e21de76 // fmul v22.4s, v19.4s, v1.4s
+	WORD $0x4e26cd36 // fmla v22.4s, v9.4s, v6.4s
+	WORD $0x6e23ddef // fmul v15.4s, v15.4s, v3.4s
+	WORD $0x4e24ceaf // fmla v15.4s, v21.4s, v4.4s
+	FMOVQ 672(R9), F21
+	WORD $0x4e28ce75 // fmla v21.4s, v19.4s, v8.4s
+	WORD $0x4e27cd35 // fmla v21.4s, v9.4s, v7.4s
+	FMOVQ 176(R9), F9
+	FMOVQ 304(R9), F19
+	FMOVQ 432(R9), F23
+	FMOVQ 560(R9), F24
+	WORD $0x4e33d539 // fadd v25.4s, v9.4s, v19.4s
+	WORD $0x4eb3d529 // fsub v9.4s, v9.4s, v19.4s
+	WORD $0x4e38d6f3 // fadd v19.4s, v23.4s, v24.4s
+	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
+	FMOVQ 48(R9), F24
+	WORD $0x6e25df18 // fmul v24.4s, v24.4s, v5.4s
+	WORD $0x4e20ce78 // fmla v24.4s, v19.4s, v0.4s
+	WORD $0x4e22cf38 // fmla v24.4s, v25.4s, v2.4s
+	WORD $0x6e21defa // fmul v26.4s, v23.4s, v1.4s
+	WORD $0x4e26cd3a // fmla v26.4s, v9.4s, v6.4s
+	WORD $0x6e23de73 // fmul v19.4s, v19.4s, v3.4s
+	WORD $0x4e24cf33 // fmla v19.4s, v25.4s, v4.4s
+	FMOVQ 688(R9), F25
+	WORD $0x4e28cef9 // fmla v25.4s, v23.4s, v8.4s
+	WORD $0x4e27cd39 // fmla v25.4s, v9.4s, v7.4s
 	MOVD t+8(FP), R9
 	MOVD 96(R9), R9
 	CMP $0, R9
 	BEQ after_bias
-	VMOV V9.B16, V10.B16
 	MOVD t+8(FP), R9
-	MOVD 152(R9), R9
-	CMP $0, R9
-	BEQ after_clamps
-	MOVD t+8(FP), R9
-	FMOVS 168(R9), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-
-after_clamps:
+	FMOVS 168(R9), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	ADD R7, R3, R9
-	FLDPQ 0(R9), (F24, F28)
-	WORD $0x4e2ad718 // fadd v24.4s, v24.4s, v10.4s
-	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
-	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
-	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x4e2ad798 // fadd v24.4s, v28.4s, v10.4s
-	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
-	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	FLDPQ 32(R9), (F24, F28)
-	WORD $0x4e2ad718 // fadd v24.4s, v24.4s, v10.4s
-	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
-	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x4e2ad78a // fadd v10.4s, v28.4s, v10.4s
-	WORD $0x4e2ad739 // fadd v25.4s, v25.4s, v10.4s
-	WORD $0x4e2ad77b // fadd v27.4s, v27.4s, v10.4s
-	WORD $0x4e2ad694 // fadd v20.4s, v20.4s, v10.4s
-	WORD $0x4e2ad75a // fadd v26.4s, v26.4s, v10.4s
+	FLDPQ 0(R9), (F23, F27)
+	WORD $0x4e29d6f7 // fadd v23.4s, v23.4s, v9.4s
+	WORD $0x4e37d58c // fadd v12.4s, v12.4s, v23.4s
+	WORD $0x4e37d5ce // fadd v14.4s, v14.4s, v23.4s
+	WORD $0x4e37d54a // fadd v10.4s, v10.4s, v23.4s
+	WORD $0x4e37d5ad // fadd v13.4s, v13.4s, v23.4s
+	WORD $0x4e29d777 // fadd v23.4s, v27.4s, v9.4s
+	WORD $0x4e37d610 // fadd v16.4s, v16.4s, v23.4s
+	WORD $0x4e37d652 // fadd v18.4s, v18.4s, v23.4s
+	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
+	WORD $0x4e37d631 // fadd v17.4s, v17.4s, v23.4s
+	FLDPQ 32(R9), (F23, F27)
+	WORD $0x4e29d6f7 // fadd v23.4s, v23.4s, v9.4s
+	WORD $0x4e37d694 // fadd v20.4s, v20.4s, v23.4s
+	WORD $0x4e37d6d6 // fadd v22.4s, v22.4s, v23.4s
+	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e29d769 // fadd v9.4s, v27.4s, v9.4s
+	WORD $0x4e29d718 // fadd v24.4s, v24.4s, v9.4s
+	WORD $0x4e29d75a // fadd v26.4s, v26.4s, v9.4s
+	WORD $0x4e29d673 // fadd v19.4s, v19.4s, v9.4s
+	WORD $0x4e29d739 // fadd v25.4s, v25.4s, v9.4s
 
 after_bias:
 	MOVD t+8(FP), R9
 	MOVD 120(R9), R9
 	CMP $0, R9
-	BEQ after_residual
-	ADD R7, R4, R9
-	FLDPQ 0(R9), (F10, F24)
-	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
-	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
-	FLDPQ 32(R9), (F10, F24)
-	WORD $0x4e2ad6b5 // fadd v21.4s, v21.4s, v10.4s
-	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
-	MOVD t+8(FP), R10
-	MOVD 144(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F10, F24)
-	WORD $0x4e2ad5ef // fadd v15.4s, v15.4s, v10.4s
-	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
-	FLDPQ 32(R9), (F10, F24)
-	WORD $0x4e2ad6f7 // fadd v23.4s, v23.4s, v10.4s
-	WORD $0x4e38d77b // fadd v27.4s, v27.4s, v24.4s
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F10, F24)
-	WORD $0x4e2ad56b // fadd v11.4s, v11.4s, v10.4s
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	FLDPQ 32(R9), (F10, F24)
-	WORD $0x4e2ad610 // fadd v16.4s, v16.4s, v10.4s
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F10, F24)
-	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	FLDPQ 32(R9), (F10, F24)
-	WORD $0x4e2ad6d6 // fadd v22.4s, v22.4s, v10.4s
-	WORD $0x4e38d75a // fadd v26.4s, v26.4s, v24.4s
+	BNE residual
 
 after_residual:
 	MOVD t+8(FP), R9
@@ -7806,99 +7748,68 @@ after_residual:
 
 clamp:
 	MOVD t+8(FP), R10
-	FMOVS 160(R10), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4e2df54d // fmax v13.4s, v10.4s, v13.4s
-	WORD $0x4e31f551 // fmax v17.4s, v10.4s, v17.4s
-	WORD $0x4e35f555 // fmax v21.4s, v10.4s, v21.4s
-	WORD $0x4e39f559 // fmax v25.4s, v10.4s, v25.4s
-	WORD $0x4e2ff54f // fmax v15.4s, v10.4s, v15.4s
-	WORD $0x4e33f553 // fmax v19.4s, v10.4s, v19.4s
-	WORD $0x4e37f557 // fmax v23.4s, v10.4s, v23.4s
-	WORD $0x4e3bf55b // fmax v27.4s, v10.4s, v27.4s
-	WORD $0x4e2bf54b // fmax v11.4s, v10.4s, v11.4s
-	WORD $0x4e2cf54c // fmax v12.4s, v10.4s, v12.4s
-	WORD $0x4e30f550 // fmax v16.4s, v10.4s, v16.4s
-	WORD $0x4e34f554 // fmax v20.4s, v10.4s, v20.4s
-	WORD $0x4e2ef54e // fmax v14.4s, v10.4s, v14.4s
-	WORD $0x4e32f552 // fmax v18.4s, v10.4s, v18.4s
-	WORD $0x4e36f556 // fmax v22.4s, v10.4s, v22.4s
-	WORD $0x4e3af55a // fmax v26.4s, v10.4s, v26.4s
+	FMOVS 160(R10), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4e2cf52c // fmax v12.4s, v9.4s, v12.4s
+	WORD $0x4e30f530 // fmax v16.4s, v9.4s, v16.4s
+	WORD $0x4e34f534 // fmax v20.4s, v9.4s, v20.4s
+	WORD $0x4e38f538 // fmax v24.4s, v9.4s, v24.4s
+	WORD $0x4e2ef52e // fmax v14.4s, v9.4s, v14.4s
+	WORD $0x4e32f532 // fmax v18.4s, v9.4s, v18.4s
+	WORD $0x4e36f536 // fmax v22.4s, v9.4s, v22.4s
+	WORD $0x4e3af53a // fmax v26.4s, v9.4s, v26.4s
+	WORD $0x4e2af52a // fmax v10.4s, v9.4s, v10.4s
+	WORD $0x4e2bf52b // fmax v11.4s, v9.4s, v11.4s
+	WORD $0x4e2ff52f // fmax v15.4s, v9.4s, v15.4s
+	WORD $0x4e33f533 // fmax v19.4s, v9.4s, v19.4s
+	WORD $0x4e2df52d // fmax v13.4s, v9.4s, v13.4s
+	WORD $0x4e31f531 // fmax v17.4s, v9.4s, v17.4s
+	WORD $0x4e35f535 // fmax v21.4s, v9.4s, v21.4s
+	WORD $0x4e39f539 // fmax v25.4s, v9.4s, v25.4s
 	CMP $1, R9
 	BEQ rectified
 	MOVD t+8(FP), R9
-	FMOVS 164(R9), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4eadf54d // fmin v13.4s, v10.4s, v13.4s
-	WORD $0x4eb1f551 // fmin v17.4s, v10.4s, v17.4s
-	WORD $0x4eb5f555 // fmin v21.4s, v10.4s, v21.4s
-	WORD $0x4eb9f559 // fmin v25.4s, v10.4s, v25.4s
-	WORD $0x4eaff54f // fmin v15.4s, v10.4s, v15.4s
-	WORD $0x4eb3f553 // fmin v19.4s, v10.4s, v19.4s
-	WORD $0x4eb7f557 // fmin v23.4s, v10.4s, v23.4s
-	WORD $0x4ebbf55b // fmin v27.4s, v10.4s, v27.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x4eacf54c // fmin v12.4s, v10.4s, v12.4s
-	WORD $0x4eb0f550 // fmin v16.4s, v10.4s, v16.4s
-	WORD $0x4eb4f554 // fmin v20.4s, v10.4s, v20.4s
-	WORD $0x4eaef54e // fmin v14.4s, v10.4s, v14.4s
-	WORD $0x4eb2f552 // fmin v18.4s, v10.4s, v18.4s
-	WORD $0x4eb6f556 // fmin v22.4s, v10.4s, v22.4s
-	WORD $0x4ebaf55a // fmin v26.4s, v10.4s, v26.4s
+	FMOVS 164(R9), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4eacf52c // fmin v12.4s, v9.4s, v12.4s
+	WORD $0x4eb0f530 // fmin v16.4s, v9.4s, v16.4s
+	WORD $0x4eb4f534 // fmin v20.4s, v9.4s, v20.4s
+	WORD $0x4eb8f538 // fmin v24.4s, v9.4s, v24.4s
+	WORD $0x4eaef52e // fmin v14.4s, v9.4s, v14.4s
+	WORD $0x4eb2f532 // fmin v18.4s, v9.4s, v18.4s
+	WORD $0x4eb6f536 // fmin v22.4s, v9.4s, v22.4s
+	WORD $0x4ebaf53a // fmin v26.4s, v9.4s, v26.4s
+	WORD $0x4eaaf52a // fmin v10.4s, v9.4s, v10.4s
+	WORD $0x4eabf52b // fmin v11.4s, v9.4s, v11.4s
+	WORD $0x4eaff52f // fmin v15.4s, v9.4s, v15.4s
+	WORD $0x4eb3f533 // fmin v19.4s, v9.4s, v19.4s
+	WORD $0x4eadf52d // fmin v13.4s, v9.4s, v13.4s
+	WORD $0x4eb1f531 // fmin v17.4s, v9.4s, v17.4s
+	WORD $0x4eb5f535 // fmin v21.4s, v9.4s, v21.4s
+	WORD $0x4eb9f539 // fmin v25.4s, v9.4s, v25.4s
 
 rectified:
 	MOVD t+8(FP), R9
 	MOVBU 184(R9), R9
 	CMP $0, R9
-	BEQ after_accumulate
-	ADD R7, R5, R9
-	FLDPQ 0(R9), (F10, F24)
-	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
-	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
-	FLDPQ 32(R9), (F10, F24)
-	WORD $0x4e2ad6b5 // fadd v21.4s, v21.4s, v10.4s
-	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
-	MOVD t+8(FP), R10
-	MOVD 56(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F10, F24)
-	WORD $0x4e2ad5ef // fadd v15.4s, v15.4s, v10.4s
-	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
-	FLDPQ 32(R9), (F10, F24)
-	WORD $0x4e2ad6f7 // fadd v23.4s, v23.4s, v10.4s
-	WORD $0x4e38d77b // fadd v27.4s, v27.4s, v24.4s
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F10, F24)
-	WORD $0x4e2ad56b // fadd v11.4s, v11.4s, v10.4s
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	FLDPQ 32(R9), (F10, F24)
-	WORD $0x4e2ad610 // fadd v16.4s, v16.4s, v10.4s
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F10, F24)
-	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	FLDPQ 32(R9), (F10, F24)
-	WORD $0x4e2ad6d6 // fadd v22.4s, v22.4s, v10.4s
-	WORD $0x4e38d75a // fadd v26.4s, v26.4s, v24.4s
+	BNE accumulate
 
 after_accumulate:
 	ADD R7, R5, R9
-	FSTPQ (F13, F17), 0(R9)
-	FSTPQ (F21, F25), 32(R9)
+	FSTPQ (F12, F16), 0(R9)
+	FSTPQ (F20, F24), 32(R9)
 	MOVD t+8(FP), R10
 	MOVD 56(R10), R10
 	LSL $2, R10, R10
 	ADD R10, R9, R9
-	FSTPQ (F15, F19), 0(R9)
-	FSTPQ (F23, F27), 32(R9)
-	ADD R10, R9, R9
-	FSTPQ (F11, F12), 0(R9)
-	FSTPQ (F16, F20), 32(R9)
-	ADD R10, R9, R9
 	FSTPQ (F14, F18), 0(R9)
 	FSTPQ (F22, F26), 32(R9)
+	ADD R10, R9, R9
+	FSTPQ (F10, F11), 0(R9)
+	FSTPQ (F15, F19), 32(R9)
+	ADD R10, R9, R9
+	FSTPQ (F13, F17), 0(R9)
+	FSTPQ (F21, F25), 32(R9)
 	ADD $64, R7, R7
 	CMP R8, R7
 	BLT panels
@@ -7950,145 +7861,114 @@ rows_2:
 
 panels_2:
 	ADD R7, R2, R9
-	FMOVQ 128(R9), F10
-	FMOVQ 256(R9), F11
-	FMOVQ 384(R9), F12
-	FMOVQ 512(R9), F13
-	WORD $0x4e2bd54e // fadd v14.4s, v10.4s, v11.4s
-	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD $0x4e2dd58b // fadd v11.4s, v12.4s, v13.4s
-	WORD $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
-	FMOVQ 0(R9), F13
-	WORD $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
-	WORD $0x4e20cd6d // fmla v13.4s, v11.4s, v0.4s
-	WORD $0x4e22cdcd // fmla v13.4s, v14.4s, v2.4s
-	WORD $0x6e21dd8f // fmul v15.4s, v12.4s, v1.4s
-	WORD $0x4e26cd4f // fmla v15.4s, v10.4s, v6.4s
+	FMOVQ 128(R9), F9
+	FMOVQ 256(R9), F10
+	FMOVQ 384(R9), F11
+	FMOVQ 512(R9), F12
+	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	FMOVQ 0(R9), F12
+	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
+	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
+	WORD $0x6e21dd6e // fmul v14.4s, v11.4s, v1.4s
+	WORD $0x4e26cd2e // fmla v14.4s, v9.4s, v6.4s
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
+	FMOVQ 640(R9), F13
+	WORD $0x4e28cd6d // fmla v13.4s, v11.4s, v8.4s
+	WORD $0x4e27cd2d // fmla v13.4s, v9.4s, v7.4s
+	FMOVQ 144(R9), F9
+	FMOVQ 272(R9), F11
+	FMOVQ 400(R9), F13
+	FMOVQ 528(R9), F15
+	WORD $0x4e2bd530 // fadd v16.4s, v9.4s, v11.4s
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	WORD $0x4e2fd5ab // fadd v11.4s, v13.4s, v15.4s
+	WORD $0x4eafd5ad // fsub v13.4s, v13.4s, v15.4s
+	FMOVQ 16(R9), F15
+	WORD $0x6e25ddef // fmul v15.4s, v15.4s, v5.4s
+	WORD $0x4e20cd6f // fmla v15.4s, v11.4s, v0.4s
+	WORD $0x4e22ce0f // fmla v15.4s, v16.4s, v2.4s
+	WORD $0x6e21ddb1 // fmul v17.4s, v13.4s, v1.4s
+	WORD $0x4e26cd31 // fmla v17.4s, v9.4s, v6.4s
 	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	WORD $0x4e24cdcb // fmla v11.4s, v14.4s, v4.4s
-	FMOVQ 640(R9), F14
-	WORD $0x4e28cd8e // fmla v14.4s, v12.4s, v8.4s
-	WORD $0x4e27cd4e // fmla v14.4s, v10.4s, v7.4s
-	FMOVQ 144(R9), F10
-	FMOVQ 272(R9), F12
-	FMOVQ 400(R9), F14
-	FMOVQ 528(R9), F16
-	WORD $0x4e2cd551 // fadd v17.4s, v10.4s, v12.4s
-	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
-	WORD $0x4e30d5cc // fadd v12.4s, v14.4s, v16.4s
-	WORD $0x4eb0d5ce // fsub v14.4s, v14.4s, v16.4s
-	FMOVQ 16(R9), F16
-	WORD $0x6e25de10 // fmul v16.4s, v16.4s, v5.4s
-	WORD $0x4e20cd90 // fmla v16.4s, v12.4s, v0.4s
-	WORD $0x4e22ce30 // fmla v16.4s, v17.4s, v2.4s
-	WORD $0x6e21ddd2 // fmul v18.4s, v14.4s, v1.4s
-	WORD $0x4e26cd52 // fmla v18.4s, v10.4s, v6.4s
-	WORD $0x6e23dd8c // fmul v12.4s, v12.4s, v3.4s
-	WORD $0x4e24ce2c // fmla v12.4s, v17.4s, v4.4s
-	FMOVQ 656(R9), F17
-	WORD $0x4e28cdd1 // fmla v17.4s, v14.4s, v8.4s
-	WORD $0x4e27cd51 // fmla v17.4s, v10.4s, v7.4s
-	FMOVQ 160(R9), F10
-	FMOVQ 288(R9), F14
-	FMOVQ 416(R9), F17
-	FMOVQ 544(R9), F19
-	WORD $0x4e2ed554 // fadd v20.4s, v10.4s, v14.4s
-	WORD $0x4eaed54a // fsub v10.4s, v10.4s, v14.4s
-	WORD $0x4e33d62e // fadd v14.4s, v17.4s, v19.4s
-	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
-	FMOVQ 32(R9), F19
-	WORD $0x6e25de73 // fmul v19.4s, v19.4s, v5.4s
-	WORD $0x4e20cdd3 // fmla v19.4s, v14.4s, v0.4s
-	WORD $0x4e22ce93 // fmla v19.4s, v20.4s, v2.4s
-	WORD $0x6e21de35 // fmul v21.4s, v17.4s, v1.4s
-	WORD $0x4e26cd55 // fmla v21.4s, v10.4s, v6.4s
-	WORD $0x6e23ddce // fmul v14.4s, v14.4s, v3.4s
-	WORD $0x4e24ce8e // fmla v14.4s, v20.4s, v4.4s
-	FMOVQ 672(R9), F20
-	WORD $0x4e28ce34 // fmla v20.4s, v17.4s, v8.4s
-	WORD $0x4e27cd54 // fmla v20.4s, v10.4s, v7.4s
-	FMOVQ 176(R9), F10
-	FMOVQ 304(R9), F17
-	FMOVQ 432(R9), F20
-	FMOVQ 560(R9), F22
-	WORD $0x4e31d557 // fadd v23.4s, v10.4s, v17.4s
-	WORD $0x4eb1d54a // fsub v10.4s, v10.4s, v17.4s
-	WORD $0x4e36d691 // fadd v17.4s, v20.4s, v22.4s
-	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
-	FMOVQ 48(R9), F22
-	WORD $0x6e25ded6 // fmul v22.4s, v22.4s, v5.4s
-	WORD $0x4e20ce36 // fmla v22.4s, v17.4s, v0.4s
-	WORD $0x4e22cef6 // fmla v22.4s, v23.4s, v2.4s
-	WORD $0x6e21de98 // fmul v24.4s, v20.4s, v1.4s
-	WORD $0x4e26cd58 // fmla v24.4s, v10.4s, v6.4s
-	WORD $0x6e23de31 // fmul v17.4s, v17.4s, v3.4s
-	WORD $0x4e24cef1 // fmla v17.4s, v23.4s, v4.4s
-	FMOVQ 688(R9), F23
-	WORD $0x4e28ce97 // fmla v23.4s, v20.4s, v8.4s
-	WORD $0x4e27cd57 // fmla v23.4s, v10.4s, v7.4s
+	WORD $0x4e24ce0b // fmla v11.4s, v16.4s, v4.4s
+	FMOVQ 656(R9), F16
+	WORD $0x4e28cdb0 // fmla v16.4s, v13.4s, v8.4s
+	WORD $0x4e27cd30 // fmla v16.4s, v9.4s, v7.4s
+	FMOVQ 160(R9), F9
+	FMOVQ 288(R9), F13
+	FMOVQ 416(R9), F16
+	FMOVQ 544(R9), F18
+	WORD $0x4e2dd533 // fadd v19.4s, v9.4s, v13.4s
+	WORD $0x4eadd529 // fsub v9.4s, v9.4s, v13.4s
+	WORD $0x4e32d60d // fadd v13.4s, v16.4s, v18.4s
+	WORD $0x4eb2d610 // fsub v16.4s, v16.4s, v18.4s
+	FMOVQ 32(R9), F18
+	WORD $0x6e25de52 // fmul v18.4s, v18.4s, v5.4s
+	WORD $0x4e20cdb2 // fmla v18.4s, v13.4s, v0.4s
+	WORD $0x4e22ce72 // fmla v18.4s, v19.4s, v2.4s
+	WORD $0x6e21de14 // fmul v20.4s, v16.4s, v1.4s
+	WORD $0x4e26cd34 // fmla v20.4s, v9.4s, v6.4s
+	WORD $0x6e23ddad // fmul v13.4s, v13.4s, v3.4s
+	WORD $0x4e24ce6d // fmla v13.4s, v19.4s, v4.4s
+	FMOVQ 672(R9), F19
+	WORD $0x4e28ce13 // fmla v19.4s, v16.4s, v8.4s
+	WORD $0x4e27cd33 // fmla v19.4s, v9.4s, v7.4s
+	FMOVQ 176(R9), F9
+	FMOVQ 304(R9), F16
+	FMOVQ 432(R9), F19
+	FMOVQ 560(R9), F21
+	WORD $0x4e30d536 // fadd v22.4s, v9.4s, v16.4s
+	WORD $0x4eb0d529 // fsub v9.4s, v9.4s, v16.4s
+	WORD $0x4e35d670 // fadd v16.4s, v19.4s, v21.4s
+	WORD $0x4eb5d673 // fsub v19.4s, v19.4s, v21.4s
+	FMOVQ 48(R9), F21
+	WORD $0x6e25deb5 // fmul v21.4s, v21.4s, v5.4s
+	WORD $0x4e20ce15 // fmla v21.4s, v16.4s, v0.4s
+	WORD $0x4e22ced5 // fmla v21.4s, v22.4s, v2.4s
+	WORD $0x6e21de77 // fmul v23.4s, v19.4s, v1.4s
+	WORD $0x4e26cd37 // fmla v23.4s, v9.4s, v6.4s
+	WORD $0x6e23de10 // fmul v16.4s, v16.4s, v3.4s
+	WORD $0x4e24ced0 // fmla v16.4s, v22.4s, v4.4s
+	FMOVQ 688(R9), F22
+	WORD $0x4e28ce76 // fmla v22.4s, v19.4s, v8.4s
+	WORD $0x4e27cd36 // fmla v22.4s, v9.4s, v7.4s
 	MOVD t+8(FP), R9
 	MOVD 96(R9), R9
 	CMP $0, R9
 	BEQ after_bias_2
-	VMOV V9.B16, V10.B16
 	MOVD t+8(FP), R9
-	MOVD 152(R9), R9
-	CMP $0, R9
-	BEQ after_clamps_2
-	MOVD t+8(FP), R9
-	FMOVS 168(R9), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-
-after_clamps_2:
+	FMOVS 168(R9), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	ADD R7, R3, R9
-	FLDPQ 0(R9), (F20, F23)
-	WORD $0x4e2ad694 // fadd v20.4s, v20.4s, v10.4s
-	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
-	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
-	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
-	WORD $0x4e2ad6f4 // fadd v20.4s, v23.4s, v10.4s
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	FLDPQ 32(R9), (F20, F23)
-	WORD $0x4e2ad694 // fadd v20.4s, v20.4s, v10.4s
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
-	WORD $0x4e34d6b5 // fadd v21.4s, v21.4s, v20.4s
-	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
-	WORD $0x4e2ad6ea // fadd v10.4s, v23.4s, v10.4s
-	WORD $0x4e2ad6d6 // fadd v22.4s, v22.4s, v10.4s
-	WORD $0x4e2ad718 // fadd v24.4s, v24.4s, v10.4s
-	WORD $0x4e2ad631 // fadd v17.4s, v17.4s, v10.4s
+	FLDPQ 0(R9), (F19, F22)
+	WORD $0x4e29d673 // fadd v19.4s, v19.4s, v9.4s
+	WORD $0x4e33d58c // fadd v12.4s, v12.4s, v19.4s
+	WORD $0x4e33d5ce // fadd v14.4s, v14.4s, v19.4s
+	WORD $0x4e33d54a // fadd v10.4s, v10.4s, v19.4s
+	WORD $0x4e29d6d3 // fadd v19.4s, v22.4s, v9.4s
+	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	FLDPQ 32(R9), (F19, F22)
+	WORD $0x4e29d673 // fadd v19.4s, v19.4s, v9.4s
+	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
+	WORD $0x4e33d694 // fadd v20.4s, v20.4s, v19.4s
+	WORD $0x4e33d5ad // fadd v13.4s, v13.4s, v19.4s
+	WORD $0x4e29d6c9 // fadd v9.4s, v22.4s, v9.4s
+	WORD $0x4e29d6b5 // fadd v21.4s, v21.4s, v9.4s
+	WORD $0x4e29d6f7 // fadd v23.4s, v23.4s, v9.4s
+	WORD $0x4e29d610 // fadd v16.4s, v16.4s, v9.4s
 
 after_bias_2:
 	MOVD t+8(FP), R9
 	MOVD 120(R9), R9
 	CMP $0, R9
-	BEQ after_residual_2
-	ADD R7, R4, R9
-	FLDPQ 0(R9), (F10, F20)
-	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	FLDPQ 32(R9), (F10, F20)
-	WORD $0x4e2ad673 // fadd v19.4s, v19.4s, v10.4s
-	WORD $0x4e34d6d6 // fadd v22.4s, v22.4s, v20.4s
-	MOVD t+8(FP), R10
-	MOVD 144(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F10, F20)
-	WORD $0x4e2ad5ef // fadd v15.4s, v15.4s, v10.4s
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	FLDPQ 32(R9), (F10, F20)
-	WORD $0x4e2ad6b5 // fadd v21.4s, v21.4s, v10.4s
-	WORD $0x4e34d718 // fadd v24.4s, v24.4s, v20.4s
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F10, F20)
-	WORD $0x4e2ad56b // fadd v11.4s, v11.4s, v10.4s
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	FLDPQ 32(R9), (F10, F20)
-	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	BNE residual_2
 
 after_residual_2:
 	MOVD t+8(FP), R9
@@ -8104,81 +7984,57 @@ after_residual_2:
 
 clamp_2:
 	MOVD t+8(FP), R10
-	FMOVS 160(R10), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4e2df54d // fmax v13.4s, v10.4s, v13.4s
-	WORD $0x4e30f550 // fmax v16.4s, v10.4s, v16.4s
-	WORD $0x4e33f553 // fmax v19.4s, v10.4s, v19.4s
-	WORD $0x4e36f556 // fmax v22.4s, v10.4s, v22.4s
-	WORD $0x4e2ff54f // fmax v15.4s, v10.4s, v15.4s
-	WORD $0x4e32f552 // fmax v18.4s, v10.4s, v18.4s
-	WORD $0x4e35f555 // fmax v21.4s, v10.4s, v21.4s
-	WORD $0x4e38f558 // fmax v24.4s, v10.4s, v24.4s
-	WORD $0x4e2bf54b // fmax v11.4s, v10.4s, v11.4s
-	WORD $0x4e2cf54c // fmax v12.4s, v10.4s, v12.4s
-	WORD $0x4e2ef54e // fmax v14.4s, v10.4s, v14.4s
-	WORD $0x4e31f551 // fmax v17.4s, v10.4s, v17.4s
+	FMOVS 160(R10), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4e2cf52c // fmax v12.4s, v9.4s, v12.4s
+	WORD $0x4e2ff52f // fmax v15.4s, v9.4s, v15.4s
+	WORD $0x4e32f532 // fmax v18.4s, v9.4s, v18.4s
+	WORD $0x4e35f535 // fmax v21.4s, v9.4s, v21.4s
+	WORD $0x4e2ef52e // fmax v14.4s, v9.4s, v14.4s
+	WORD $0x4e31f531 // fmax v17.4s, v9.4s, v17.4s
+	WORD $0x4e34f534 // fmax v20.4s, v9.4s, v20.4s
+	WORD $0x4e37f537 // fmax v23.4s, v9.4s, v23.4s
+	WORD $0x4e2af52a // fmax v10.4s, v9.4s, v10.4s
+	WORD $0x4e2bf52b // fmax v11.4s, v9.4s, v11.4s
+	WORD $0x4e2df52d // fmax v13.4s, v9.4s, v13.4s
+	WORD $0x4e30f530 // fmax v16.4s, v9.4s, v16.4s
 	CMP $1, R9
 	BEQ rectified_2
 	MOVD t+8(FP), R9
-	FMOVS 164(R9), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4eadf54d // fmin v13.4s, v10.4s, v13.4s
-	WORD $0x4eb0f550 // fmin v16.4s, v10.4s, v16.4s
-	WORD $0x4eb3f553 // fmin v19.4s, v10.4s, v19.4s
-	WORD $0x4eb6f556 // fmin v22.4s, v10.4s, v22.4s
-	WORD $0x4eaff54f // fmin v15.4s, v10.4s, v15.4s
-	WORD $0x4eb2f552 // fmin v18.4s, v10.4s, v18.4s
-	WORD $0x4eb5f555 // fmin v21.4s, v10.4s, v21.4s
-	WORD $0x4eb8f558 // fmin v24.4s, v10.4s, v24.4s
-	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
-	WORD $0x4eacf54c // fmin v12.4s, v10.4s, v12.4s
-	WORD $0x4eaef54e // fmin v14.4s, v10.4s, v14.4s
-	WORD $0x4eb1f551 // fmin v17.4s, v10.4s, v17.4s
+	FMOVS 164(R9), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4eacf52c // fmin v12.4s, v9.4s, v12.4s
+	WORD $0x4eaff52f // fmin v15.4s, v9.4s, v15.4s
+	WORD $0x4eb2f532 // fmin v18.4s, v9.4s, v18.4s
+	WORD $0x4eb5f535 // fmin v21.4s, v9.4s, v21.4s
+	WORD $0x4eaef52e // fmin v14.4s, v9.4s, v14.4s
+	WORD $0x4eb1f531 // fmin v17.4s, v9.4s, v17.4s
+	WORD $0x4eb4f534 // fmin v20.4s, v9.4s, v20.4s
+	WORD $0x4eb7f537 // fmin v23.4s, v9.4s, v23.4s
+	WORD $0x4eaaf52a // fmin v10.4s, v9.4s, v10.4s
+	WORD $0x4eabf52b // fmin v11.4s, v9.4s, v11.4s
+	WORD $0x4eadf52d // fmin v13.4s, v9.4s, v13.4s
+	WORD $0x4eb0f530 // fmin v16.4s, v9.4s, v16.4s
 
 rectified_2:
 	MOVD t+8(FP), R9
 	MOVBU 184(R9), R9
 	CMP $0, R9
-	BEQ after_accumulate_2
-	ADD R7, R5, R9
-	FLDPQ 0(R9), (F10, F20)
-	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
-	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	FLDPQ 32(R9), (F10, F20)
-	WORD $0x4e2ad673 // fadd v19.4s, v19.4s, v10.4s
-	WORD $0x4e34d6d6 // fadd v22.4s, v22.4s, v20.4s
-	MOVD t+8(FP), R10
-	MOVD 56(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F10, F20)
-	WORD $0x4e2ad5ef // fadd v15.4s, v15.4s, v10.4s
-	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
-	FLDPQ 32(R9), (F10, F20)
-	WORD $0x4e2ad6b5 // fadd v21.4s, v21.4s, v10.4s
-	WORD $0x4e34d718 // fadd v24.4s, v24.4s, v20.4s
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F10, F20)
-	WORD $0x4e2ad56b // fadd v11.4s, v11.4s, v10.4s
-	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
-	FLDPQ 32(R9), (F10, F20)
-	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
-	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	BNE accumulate_2
 
 after_accumulate_2:
 	ADD R7, R5, R9
-	FSTPQ (F13, F16), 0(R9)
-	FSTPQ (F19, F22), 32(R9)
+	FSTPQ (F12, F15), 0(R9)
+	FSTPQ (F18, F21), 32(R9)
 	MOVD t+8(FP), R10
 	MOVD 56(R10), R10
 	LSL $2, R10, R10
 	ADD R10, R9, R9
-	FSTPQ (F15, F18), 0(R9)
-	FSTPQ (F21, F24), 32(R9)
+	FSTPQ (F14, F17), 0(R9)
+	FSTPQ (F20, F23), 32(R9)
 	ADD R10, R9, R9
-	FSTPQ (F11, F12), 0(R9)
-	FSTPQ (F14, F17), 32(R9)
+	FSTPQ (F10, F11), 0(R9)
+	FSTPQ (F13, F16), 32(R9)
 	ADD $64, R7, R7
 	CMP R8, R7
 	BLT panels_2
@@ -8230,134 +8086,110 @@ rows_3:
 
 panels_3:
 	ADD R7, R2, R9
-	FMOVQ 128(R9), F10
-	FMOVQ 256(R9), F11
-	FMOVQ 384(R9), F12
-	FMOVQ 512(R9), F13
-	WORD $0x4e2bd54e // fadd v14.4s, v10.4s, v11.4s
-	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD $0x4e2dd58b // fadd v11.4s, v12.4s, v13.4s
-	WORD $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
-	FMOVQ 0(R9), F13
+	FMOVQ 128(R9), F9
+	FMOVQ 256(R9), F10
+	FMOVQ 384(R9), F11
+	FMOVQ 512(R9), F12
+	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	FMOVQ 0(R9), F12
+	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
+	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
+	WORD $0x6e21dd6e // fmul v14.4s, v11.4s, v1.4s
+	WORD $0x4e26cd2e // fmla v14.4s, v9.4s, v6.4s
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
+	FMOVQ 640(R9), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ 144(R9), F9
+	FMOVQ 272(R9), F10
+	FMOVQ 400(R9), F11
+	FMOVQ 528(R9), F13
+	WORD $0x4e2ad52f // fadd v15.4s, v9.4s, v10.4s
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x4e2dd56a // fadd v10.4s, v11.4s, v13.4s
+	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
+	FMOVQ 16(R9), F13
 	WORD $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
-	WORD $0x4e20cd6d // fmla v13.4s, v11.4s, v0.4s
-	WORD $0x4e22cdcd // fmla v13.4s, v14.4s, v2.4s
-	WORD $0x6e21dd8f // fmul v15.4s, v12.4s, v1.4s
-	WORD $0x4e26cd4f // fmla v15.4s, v10.4s, v6.4s
-	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	WORD $0x4e24cdcb // fmla v11.4s, v14.4s, v4.4s
-	FMOVQ 640(R9), F11
-	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
-	WORD $0x4e27cd4b // fmla v11.4s, v10.4s, v7.4s
-	FMOVQ 144(R9), F10
-	FMOVQ 272(R9), F11
-	FMOVQ 400(R9), F12
-	FMOVQ 528(R9), F14
-	WORD $0x4e2bd550 // fadd v16.4s, v10.4s, v11.4s
-	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD $0x4e2ed58b // fadd v11.4s, v12.4s, v14.4s
-	WORD $0x4eaed58c // fsub v12.4s, v12.4s, v14.4s
-	FMOVQ 16(R9), F14
-	WORD $0x6e25ddce // fmul v14.4s, v14.4s, v5.4s
-	WORD $0x4e20cd6e // fmla v14.4s, v11.4s, v0.4s
-	WORD $0x4e22ce0e // fmla v14.4s, v16.4s, v2.4s
-	WORD $0x6e21dd91 // fmul v17.4s, v12.4s, v1.4s
-	WORD $0x4e26cd51 // fmla v17.4s, v10.4s, v6.4s
-	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	WORD $0x4e24ce0b // fmla v11.4s, v16.4s, v4.4s
-	FMOVQ 656(R9), F11
-	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
-	WORD $0x4e27cd4b // fmla v11.4s, v10.4s, v7.4s
-	FMOVQ 160(R9), F10
-	FMOVQ 288(R9), F11
-	FMOVQ 416(R9), F12
-	FMOVQ 544(R9), F16
-	WORD $0x4e2bd552 // fadd v18.4s, v10.4s, v11.4s
-	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD $0x4e30d58b // fadd v11.4s, v12.4s, v16.4s
-	WORD $0x4eb0d58c // fsub v12.4s, v12.4s, v16.4s
-	FMOVQ 32(R9), F16
-	WORD $0x6e25de10 // fmul v16.4s, v16.4s, v5.4s
-	WORD $0x4e20cd70 // fmla v16.4s, v11.4s, v0.4s
-	WORD $0x4e22ce50 // fmla v16.4s, v18.4s, v2.4s
-	WORD $0x6e21dd93 // fmul v19.4s, v12.4s, v1.4s
-	WORD $0x4e26cd53 // fmla v19.4s, v10.4s, v6.4s
-	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	WORD $0x4e24ce4b // fmla v11.4s, v18.4s, v4.4s
-	FMOVQ 672(R9), F11
-	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
-	WORD $0x4e27cd4b // fmla v11.4s, v10.4s, v7.4s
-	FMOVQ 176(R9), F10
-	FMOVQ 304(R9), F11
-	FMOVQ 432(R9), F12
-	FMOVQ 560(R9), F18
-	WORD $0x4e2bd554 // fadd v20.4s, v10.4s, v11.4s
-	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD $0x4e32d58b // fadd v11.4s, v12.4s, v18.4s
-	WORD $0x4eb2d58c // fsub v12.4s, v12.4s, v18.4s
-	FMOVQ 48(R9), F18
-	WORD $0x6e25de52 // fmul v18.4s, v18.4s, v5.4s
-	WORD $0x4e20cd72 // fmla v18.4s, v11.4s, v0.4s
-	WORD $0x4e22ce92 // fmla v18.4s, v20.4s, v2.4s
-	WORD $0x6e21dd95 // fmul v21.4s, v12.4s, v1.4s
-	WORD $0x4e26cd55 // fmla v21.4s, v10.4s, v6.4s
-	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	WORD $0x4e24ce8b // fmla v11.4s, v20.4s, v4.4s
-	FMOVQ 688(R9), F11
-	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
-	WORD $0x4e27cd4b // fmla v11.4s, v10.4s, v7.4s
+	WORD $0x4e20cd4d // fmla v13.4s, v10.4s, v0.4s
+	WORD $0x4e22cded // fmla v13.4s, v15.4s, v2.4s
+	WORD $0x6e21dd70 // fmul v16.4s, v11.4s, v1.4s
+	WORD $0x4e26cd30 // fmla v16.4s, v9.4s, v6.4s
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD $0x4e24cdea // fmla v10.4s, v15.4s, v4.4s
+	FMOVQ 656(R9), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ 160(R9), F9
+	FMOVQ 288(R9), F10
+	FMOVQ 416(R9), F11
+	FMOVQ 544(R9), F15
+	WORD $0x4e2ad531 // fadd v17.4s, v9.4s, v10.4s
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x4e2fd56a // fadd v10.4s, v11.4s, v15.4s
+	WORD $0x4eafd56b // fsub v11.4s, v11.4s, v15.4s
+	FMOVQ 32(R9), F15
+	WORD $0x6e25ddef // fmul v15.4s, v15.4s, v5.4s
+	WORD $0x4e20cd4f // fmla v15.4s, v10.4s, v0.4s
+	WORD $0x4e22ce2f // fmla v15.4s, v17.4s, v2.4s
+	WORD $0x6e21dd72 // fmul v18.4s, v11.4s, v1.4s
+	WORD $0x4e26cd32 // fmla v18.4s, v9.4s, v6.4s
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD $0x4e24ce2a // fmla v10.4s, v17.4s, v4.4s
+	FMOVQ 672(R9), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ 176(R9), F9
+	FMOVQ 304(R9), F10
+	FMOVQ 432(R9), F11
+	FMOVQ 560(R9), F17
+	WORD $0x4e2ad533 // fadd v19.4s, v9.4s, v10.4s
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x4e31d56a // fadd v10.4s, v11.4s, v17.4s
+	WORD $0x4eb1d56b // fsub v11.4s, v11.4s, v17.4s
+	FMOVQ 48(R9), F17
+	WORD $0x6e25de31 // fmul v17.4s, v17.4s, v5.4s
+	WORD $0x4e20cd51 // fmla v17.4s, v10.4s, v0.4s
+	WORD $0x4e22ce71 // fmla v17.4s, v19.4s, v2.4s
+	WORD $0x6e21dd74 // fmul v20.4s, v11.4s, v1.4s
+	WORD $0x4e26cd34 // fmla v20.4s, v9.4s, v6.4s
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD $0x4e24ce6a // fmla v10.4s, v19.4s, v4.4s
+	FMOVQ 688(R9), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
 	MOVD t+8(FP), R9
 	MOVD 96(R9), R9
 	CMP $0, R9
 	BEQ after_bias_3
-	VMOV V9.B16, V10.B16
 	MOVD t+8(FP), R9
-	MOVD 152(R9), R9
-	CMP $0, R9
-	BEQ after_clamps_3
-	MOVD t+8(FP), R9
-	FMOVS 168(R9), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-
-after_clamps_3:
+	FMOVS 168(R9), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	ADD R7, R3, R9
-	FLDPQ 0(R9), (F11, F12)
-	WORD $0x4e2ad56b // fadd v11.4s, v11.4s, v10.4s
-	WORD $0x4e2bd5ad // fadd v13.4s, v13.4s, v11.4s
-	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
-	WORD $0x4e2ad58b // fadd v11.4s, v12.4s, v10.4s
-	WORD $0x4e2bd5ce // fadd v14.4s, v14.4s, v11.4s
-	WORD $0x4e2bd631 // fadd v17.4s, v17.4s, v11.4s
-	FLDPQ 32(R9), (F11, F12)
-	WORD $0x4e2ad56b // fadd v11.4s, v11.4s, v10.4s
-	WORD $0x4e2bd610 // fadd v16.4s, v16.4s, v11.4s
-	WORD $0x4e2bd673 // fadd v19.4s, v19.4s, v11.4s
-	WORD $0x4e2ad58a // fadd v10.4s, v12.4s, v10.4s
+	FLDPQ 0(R9), (F10, F11)
+	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
+	WORD $0x4e2ad58c // fadd v12.4s, v12.4s, v10.4s
+	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
+	WORD $0x4e29d56a // fadd v10.4s, v11.4s, v9.4s
+	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
+	WORD $0x4e2ad610 // fadd v16.4s, v16.4s, v10.4s
+	FLDPQ 32(R9), (F10, F11)
+	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
+	WORD $0x4e2ad5ef // fadd v15.4s, v15.4s, v10.4s
 	WORD $0x4e2ad652 // fadd v18.4s, v18.4s, v10.4s
-	WORD $0x4e2ad6b5 // fadd v21.4s, v21.4s, v10.4s
+	WORD $0x4e29d569 // fadd v9.4s, v11.4s, v9.4s
+	WORD $0x4e29d631 // fadd v17.4s, v17.4s, v9.4s
+	WORD $0x4e29d694 // fadd v20.4s, v20.4s, v9.4s
 
 after_bias_3:
 	MOVD t+8(FP), R9
 	MOVD 120(R9), R9
 	CMP $0, R9
-	BEQ after_residual_3
-	ADD R7, R4, R9
-	FLDPQ 0(R9), (F10, F11)
-	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
-	WORD $0x4e2bd5ce // fadd v14.4s, v14.4s, v11.4s
-	FLDPQ 32(R9), (F10, F11)
-	WORD $0x4e2ad610 // fadd v16.4s, v16.4s, v10.4s
-	WORD $0x4e2bd652 // fadd v18.4s, v18.4s, v11.4s
-	MOVD t+8(FP), R10
-	MOVD 144(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F10, F11)
-	WORD $0x4e2ad5ef // fadd v15.4s, v15.4s, v10.4s
-	WORD $0x4e2bd631 // fadd v17.4s, v17.4s, v11.4s
-	FLDPQ 32(R9), (F10, F11)
-	WORD $0x4e2ad673 // fadd v19.4s, v19.4s, v10.4s
-	WORD $0x4e2bd6b5 // fadd v21.4s, v21.4s, v11.4s
+	BNE residual_3
 
 after_residual_3:
 	MOVD t+8(FP), R9
@@ -8373,63 +8205,46 @@ after_residual_3:
 
 clamp_3:
 	MOVD t+8(FP), R10
-	FMOVS 160(R10), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4e2df54d // fmax v13.4s, v10.4s, v13.4s
-	WORD $0x4e2ef54e // fmax v14.4s, v10.4s, v14.4s
-	WORD $0x4e30f550 // fmax v16.4s, v10.4s, v16.4s
-	WORD $0x4e32f552 // fmax v18.4s, v10.4s, v18.4s
-	WORD $0x4e2ff54f // fmax v15.4s, v10.4s, v15.4s
-	WORD $0x4e31f551 // fmax v17.4s, v10.4s, v17.4s
-	WORD $0x4e33f553 // fmax v19.4s, v10.4s, v19.4s
-	WORD $0x4e35f555 // fmax v21.4s, v10.4s, v21.4s
+	FMOVS 160(R10), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4e2cf52c // fmax v12.4s, v9.4s, v12.4s
+	WORD $0x4e2df52d // fmax v13.4s, v9.4s, v13.4s
+	WORD $0x4e2ff52f // fmax v15.4s, v9.4s, v15.4s
+	WORD $0x4e31f531 // fmax v17.4s, v9.4s, v17.4s
+	WORD $0x4e2ef52e // fmax v14.4s, v9.4s, v14.4s
+	WORD $0x4e30f530 // fmax v16.4s, v9.4s, v16.4s
+	WORD $0x4e32f532 // fmax v18.4s, v9.4s, v18.4s
+	WORD $0x4e34f534 // fmax v20.4s, v9.4s, v20.4s
 	CMP $1, R9
 	BEQ rectified_3
 	MOVD t+8(FP), R9
-	FMOVS 164(R9), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4eadf54d // fmin v13.4s, v10.4s, v13.4s
-	WORD $0x4eaef54e // fmin v14.4s, v10.4s, v14.4s
-	WORD $0x4eb0f550 // fmin v16.4s, v10.4s, v16.4s
-	WORD $0x4eb2f552 // fmin v18.4s, v10.4s, v18.4s
-	WORD $0x4eaff54f // fmin v15.4s, v10.4s, v15.4s
-	WORD $0x4eb1f551 // fmin v17.4s, v10.4s, v17.4s
-	WORD $0x4eb3f553 // fmin v19.4s, v10.4s, v19.4s
-	WORD $0x4eb5f555 // fmin v21.4s, v10.4s, v21.4s
+	FMOVS 164(R9), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4eacf52c // fmin v12.4s, v9.4s, v12.4s
+	WORD $0x4eadf52d // fmin v13.4s, v9.4s, v13.4s
+	WORD $0x4eaff52f // fmin v15.4s, v9.4s, v15.4s
+	WORD $0x4eb1f531 // fmin v17.4s, v9.4s, v17.4s
+	WORD $0x4eaef52e // fmin v14.4s, v9.4s, v14.4s
+	WORD $0x4eb0f530 // fmin v16.4s, v9.4s, v16.4s
+	WORD $0x4eb2f532 // fmin v18.4s, v9.4s, v18.4s
+	WORD $0x4eb4f534 // fmin v20.4s, v9.4s, v20.4s
 
 rectified_3:
 	MOVD t+8(FP), R9
 	MOVBU 184(R9), R9
 	CMP $0, R9
-	BEQ after_accumulate_3
-	ADD R7, R5, R9
-	FLDPQ 0(R9), (F10, F11)
-	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
-	WORD $0x4e2bd5ce // fadd v14.4s, v14.4s, v11.4s
-	FLDPQ 32(R9), (F10, F11)
-	WORD $0x4e2ad610 // fadd v16.4s, v16.4s, v10.4s
-	WORD $0x4e2bd652 // fadd v18.4s, v18.4s, v11.4s
-	MOVD t+8(FP), R10
-	MOVD 56(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F10, F11)
-	WORD $0x4e2ad5ef // fadd v15.4s, v15.4s, v10.4s
-	WORD $0x4e2bd631 // fadd v17.4s, v17.4s, v11.4s
-	FLDPQ 32(R9), (F10, F11)
-	WORD $0x4e2ad673 // fadd v19.4s, v19.4s, v10.4s
-	WORD $0x4e2bd6b5 // fadd v21.4s, v21.4s, v11.4s
+	BNE accumulate_3
 
 after_accumulate_3:
 	ADD R7, R5, R9
-	FSTPQ (F13, F14), 0(R9)
-	FSTPQ (F16, F18), 32(R9)
+	FSTPQ (F12, F13), 0(R9)
+	FSTPQ (F15, F17), 32(R9)
 	MOVD t+8(FP), R10
 	MOVD 56(R10), R10
 	LSL $2, R10, R10
 	ADD R10, R9, R9
-	FSTPQ (F15, F17), 0(R9)
-	FSTPQ (F19, F21), 32(R9)
+	FSTPQ (F14, F16), 0(R9)
+	FSTPQ (F18, F20), 32(R9)
 	ADD $64, R7, R7
 	CMP R8, R7
 	BLT panels_3
@@ -8477,120 +8292,106 @@ rows_4:
 
 panels_4:
 	ADD R7, R2, R9
-	FMOVQ 128(R9), F10
-	FMOVQ 256(R9), F11
-	FMOVQ 384(R9), F12
-	FMOVQ 512(R9), F13
-	WORD $0x4e2bd54e // fadd v14.4s, v10.4s, v11.4s
-	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD $0x4e2dd58b // fadd v11.4s, v12.4s, v13.4s
-	WORD $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
-	FMOVQ 0(R9), F13
+	FMOVQ 128(R9), F9
+	FMOVQ 256(R9), F10
+	FMOVQ 384(R9), F11
+	FMOVQ 512(R9), F12
+	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
+	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
+	FMOVQ 0(R9), F12
+	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
+	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
+	WORD $0x6e21dd6e // fmul v14.4s, v11.4s, v1.4s
+	WORD $0x4e26cd2e // fmla v14.4s, v9.4s, v6.4s
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
+	FMOVQ 640(R9), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ 144(R9), F9
+	FMOVQ 272(R9), F10
+	FMOVQ 400(R9), F11
+	FMOVQ 528(R9), F13
+	WORD $0x4e2ad52e // fadd v14.4s, v9.4s, v10.4s
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x4e2dd56a // fadd v10.4s, v11.4s, v13.4s
+	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
+	FMOVQ 16(R9), F13
 	WORD $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
-	WORD $0x4e20cd6d // fmla v13.4s, v11.4s, v0.4s
+	WORD $0x4e20cd4d // fmla v13.4s, v10.4s, v0.4s
 	WORD $0x4e22cdcd // fmla v13.4s, v14.4s, v2.4s
-	WORD $0x6e21dd8f // fmul v15.4s, v12.4s, v1.4s
-	WORD $0x4e26cd4f // fmla v15.4s, v10.4s, v6.4s
-	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	WORD $0x4e24cdcb // fmla v11.4s, v14.4s, v4.4s
-	FMOVQ 640(R9), F11
-	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
-	WORD $0x4e27cd4b // fmla v11.4s, v10.4s, v7.4s
-	FMOVQ 144(R9), F10
-	FMOVQ 272(R9), F11
-	FMOVQ 400(R9), F12
-	FMOVQ 528(R9), F14
-	WORD $0x4e2bd54f // fadd v15.4s, v10.4s, v11.4s
-	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD $0x4e2ed58b // fadd v11.4s, v12.4s, v14.4s
-	WORD $0x4eaed58c // fsub v12.4s, v12.4s, v14.4s
-	FMOVQ 16(R9), F14
+	WORD $0x6e21dd6f // fmul v15.4s, v11.4s, v1.4s
+	WORD $0x4e26cd2f // fmla v15.4s, v9.4s, v6.4s
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD $0x4e24cdca // fmla v10.4s, v14.4s, v4.4s
+	FMOVQ 656(R9), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ 160(R9), F9
+	FMOVQ 288(R9), F10
+	FMOVQ 416(R9), F11
+	FMOVQ 544(R9), F14
+	WORD $0x4e2ad52f // fadd v15.4s, v9.4s, v10.4s
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x4e2ed56a // fadd v10.4s, v11.4s, v14.4s
+	WORD $0x4eaed56b // fsub v11.4s, v11.4s, v14.4s
+	FMOVQ 32(R9), F14
 	WORD $0x6e25ddce // fmul v14.4s, v14.4s, v5.4s
-	WORD $0x4e20cd6e // fmla v14.4s, v11.4s, v0.4s
+	WORD $0x4e20cd4e // fmla v14.4s, v10.4s, v0.4s
 	WORD $0x4e22cdee // fmla v14.4s, v15.4s, v2.4s
-	WORD $0x6e21dd90 // fmul v16.4s, v12.4s, v1.4s
-	WORD $0x4e26cd50 // fmla v16.4s, v10.4s, v6.4s
-	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	WORD $0x4e24cdeb // fmla v11.4s, v15.4s, v4.4s
-	FMOVQ 656(R9), F11
-	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
-	WORD $0x4e27cd4b // fmla v11.4s, v10.4s, v7.4s
-	FMOVQ 160(R9), F10
-	FMOVQ 288(R9), F11
-	FMOVQ 416(R9), F12
-	FMOVQ 544(R9), F15
-	WORD $0x4e2bd550 // fadd v16.4s, v10.4s, v11.4s
-	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD $0x4e2fd58b // fadd v11.4s, v12.4s, v15.4s
-	WORD $0x4eafd58c // fsub v12.4s, v12.4s, v15.4s
-	FMOVQ 32(R9), F15
+	WORD $0x6e21dd70 // fmul v16.4s, v11.4s, v1.4s
+	WORD $0x4e26cd30 // fmla v16.4s, v9.4s, v6.4s
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD $0x4e24cdea // fmla v10.4s, v15.4s, v4.4s
+	FMOVQ 672(R9), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ 176(R9), F9
+	FMOVQ 304(R9), F10
+	FMOVQ 432(R9), F11
+	FMOVQ 560(R9), F15
+	WORD $0x4e2ad530 // fadd v16.4s, v9.4s, v10.4s
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x4e2fd56a // fadd v10.4s, v11.4s, v15.4s
+	WORD $0x4eafd56b // fsub v11.4s, v11.4s, v15.4s
+	FMOVQ 48(R9), F15
 	WORD $0x6e25ddef // fmul v15.4s, v15.4s, v5.4s
-	WORD $0x4e20cd6f // fmla v15.4s, v11.4s, v0.4s
+	WORD $0x4e20cd4f // fmla v15.4s, v10.4s, v0.4s
 	WORD $0x4e22ce0f // fmla v15.4s, v16.4s, v2.4s
-	WORD $0x6e21dd91 // fmul v17.4s, v12.4s, v1.4s
-	WORD $0x4e26cd51 // fmla v17.4s, v10.4s, v6.4s
-	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	WORD $0x4e24ce0b // fmla v11.4s, v16.4s, v4.4s
-	FMOVQ 672(R9), F11
-	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
-	WORD $0x4e27cd4b // fmla v11.4s, v10.4s, v7.4s
-	FMOVQ 176(R9), F10
-	FMOVQ 304(R9), F11
-	FMOVQ 432(R9), F12
-	FMOVQ 560(R9), F16
-	WORD $0x4e2bd551 // fadd v17.4s, v10.4s, v11.4s
-	WORD $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD $0x4e30d58b // fadd v11.4s, v12.4s, v16.4s
-	WORD $0x4eb0d58c // fsub v12.4s, v12.4s, v16.4s
-	FMOVQ 48(R9), F16
-	WORD $0x6e25de10 // fmul v16.4s, v16.4s, v5.4s
-	WORD $0x4e20cd70 // fmla v16.4s, v11.4s, v0.4s
-	WORD $0x4e22ce30 // fmla v16.4s, v17.4s, v2.4s
-	WORD $0x6e21dd92 // fmul v18.4s, v12.4s, v1.4s
-	WORD $0x4e26cd52 // fmla v18.4s, v10.4s, v6.4s
-	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
-	WORD $0x4e24ce2b // fmla v11.4s, v17.4s, v4.4s
-	FMOVQ 688(R9), F11
-	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
-	WORD $0x4e27cd4b // fmla v11.4s, v10.4s, v7.4s
+	WORD $0x6e21dd71 // fmul v17.4s, v11.4s, v1.4s
+	WORD $0x4e26cd31 // fmla v17.4s, v9.4s, v6.4s
+	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD $0x4e24ce0a // fmla v10.4s, v16.4s, v4.4s
+	FMOVQ 688(R9), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
 	MOVD t+8(FP), R9
 	MOVD 96(R9), R9
 	CMP $0, R9
 	BEQ after_bias_4
-	VMOV V9.B16, V10.B16
 	MOVD t+8(FP), R9
-	MOVD 152(R9), R9
-	CMP $0, R9
-	BEQ after_clamps_4
-	MOVD t+8(FP), R9
-	FMOVS 168(R9), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-
-after_clamps_4:
+	FMOVS 168(R9), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	ADD R7, R3, R9
-	FLDPQ 0(R9), (F11, F12)
-	WORD $0x4e2ad56b // fadd v11.4s, v11.4s, v10.4s
-	WORD $0x4e2bd5ad // fadd v13.4s, v13.4s, v11.4s
-	WORD $0x4e2ad58b // fadd v11.4s, v12.4s, v10.4s
-	WORD $0x4e2bd5ce // fadd v14.4s, v14.4s, v11.4s
-	FLDPQ 32(R9), (F11, F12)
-	WORD $0x4e2ad56b // fadd v11.4s, v11.4s, v10.4s
-	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
-	WORD $0x4e2ad58a // fadd v10.4s, v12.4s, v10.4s
-	WORD $0x4e2ad610 // fadd v16.4s, v16.4s, v10.4s
+	FLDPQ 0(R9), (F10, F11)
+	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
+	WORD $0x4e2ad58c // fadd v12.4s, v12.4s, v10.4s
+	WORD $0x4e29d56a // fadd v10.4s, v11.4s, v9.4s
+	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
+	FLDPQ 32(R9), (F10, F11)
+	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
+	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
+	WORD $0x4e29d569 // fadd v9.4s, v11.4s, v9.4s
+	WORD $0x4e29d5ef // fadd v15.4s, v15.4s, v9.4s
 
 after_bias_4:
 	MOVD t+8(FP), R9
 	MOVD 120(R9), R9
 	CMP $0, R9
-	BEQ after_residual_4
-	ADD R7, R4, R9
-	FLDPQ 0(R9), (F10, F11)
-	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
-	WORD $0x4e2bd5ce // fadd v14.4s, v14.4s, v11.4s
-	FLDPQ 32(R9), (F10, F11)
-	WORD $0x4e2ad5ef // fadd v15.4s, v15.4s, v10.4s
-	WORD $0x4e2bd610 // fadd v16.4s, v16.4s, v11.4s
+	BNE residual_4
 
 after_residual_4:
 	MOVD t+8(FP), R9
@@ -8606,39 +8407,32 @@ after_residual_4:
 
 clamp_4:
 	MOVD t+8(FP), R10
-	FMOVS 160(R10), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4e2df54d // fmax v13.4s, v10.4s, v13.4s
-	WORD $0x4e2ef54e // fmax v14.4s, v10.4s, v14.4s
-	WORD $0x4e2ff54f // fmax v15.4s, v10.4s, v15.4s
-	WORD $0x4e30f550 // fmax v16.4s, v10.4s, v16.4s
+	FMOVS 160(R10), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4e2cf52c // fmax v12.4s, v9.4s, v12.4s
+	WORD $0x4e2df52d // fmax v13.4s, v9.4s, v13.4s
+	WORD $0x4e2ef52e // fmax v14.4s, v9.4s, v14.4s
+	WORD $0x4e2ff52f // fmax v15.4s, v9.4s, v15.4s
 	CMP $1, R9
 	BEQ rectified_4
 	MOVD t+8(FP), R9
-	FMOVS 164(R9), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4eadf54d // fmin v13.4s, v10.4s, v13.4s
-	WORD $0x4eaef54e // fmin v14.4s, v10.4s, v14.4s
-	WORD $0x4eaff54f // fmin v15.4s, v10.4s, v15.4s
-	WORD $0x4eb0f550 // fmin v16.4s, v10.4s, v16.4s
+	FMOVS 164(R9), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4eacf52c // fmin v12.4s, v9.4s, v12.4s
+	WORD $0x4eadf52d // fmin v13.4s, v9.4s, v13.4s
+	WORD $0x4eaef52e // fmin v14.4s, v9.4s, v14.4s
+	WORD $0x4eaff52f // fmin v15.4s, v9.4s, v15.4s
 
 rectified_4:
 	MOVD t+8(FP), R9
 	MOVBU 184(R9), R9
 	CMP $0, R9
-	BEQ after_accumulate_4
-	ADD R7, R5, R9
-	FLDPQ 0(R9), (F10, F11)
-	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
-	WORD $0x4e2bd5ce // fadd v14.4s, v14.4s, v11.4s
-	FLDPQ 32(R9), (F10, F11)
-	WORD $0x4e2ad5ef // fadd v15.4s, v15.4s, v10.4s
-	WORD $0x4e2bd610 // fadd v16.4s, v16.4s, v11.4s
+	BNE accumulate_4
 
 after_accumulate_4:
 	ADD R7, R5, R9
-	FSTPQ (F13, F14), 0(R9)
-	FSTPQ (F15, F16), 32(R9)
+	FSTPQ (F12, F13), 0(R9)
+	FSTPQ (F14, F15), 32(R9)
 	ADD $64, R7, R7
 	CMP R8, R7
 	BLT panels_4
@@ -8661,641 +8455,823 @@ after_Cols:
 	BLT tiles
 	RET
 
+residual:
+	ADD R7, R4, R9
+	FLDPQ 0(R9), (F9, F23)
+	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
+	WORD $0x4e37d610 // fadd v16.4s, v16.4s, v23.4s
+	FLDPQ 32(R9), (F9, F23)
+	WORD $0x4e29d694 // fadd v20.4s, v20.4s, v9.4s
+	WORD $0x4e37d718 // fadd v24.4s, v24.4s, v23.4s
+	MOVD t+8(FP), R10
+	MOVD 144(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R9, R9
+	FLDPQ 0(R9), (F9, F23)
+	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
+	WORD $0x4e37d652 // fadd v18.4s, v18.4s, v23.4s
+	FLDPQ 32(R9), (F9, F23)
+	WORD $0x4e29d6d6 // fadd v22.4s, v22.4s, v9.4s
+	WORD $0x4e37d75a // fadd v26.4s, v26.4s, v23.4s
+	ADD R10, R9, R9
+	FLDPQ 0(R9), (F9, F23)
+	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
+	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
+	FLDPQ 32(R9), (F9, F23)
+	WORD $0x4e29d5ef // fadd v15.4s, v15.4s, v9.4s
+	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
+	ADD R10, R9, R9
+	FLDPQ 0(R9), (F9, F23)
+	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
+	WORD $0x4e37d631 // fadd v17.4s, v17.4s, v23.4s
+	FLDPQ 32(R9), (F9, F23)
+	WORD $0x4e29d6b5 // fadd v21.4s, v21.4s, v9.4s
+	WORD $0x4e37d739 // fadd v25.4s, v25.4s, v23.4s
+	B after_residual
+
 rare_rectifier:
 	CMP $5, R9
 	BNE after_swish
-	FMOVQ 160(R26), F10
-	FMOVQ 176(R26), F24
-	FMOVQ 192(R26), F28
-	WORD $0x4e2df54d // fmax v13.4s, v10.4s, v13.4s
-	WORD $0x4eaad5bd // fsub v29.4s, v13.4s, v10.4s
-	WORD $0x6e38dfbd // fmul v29.4s, v29.4s, v24.4s
-	WORD $0x4ebdf79d // fmin v29.4s, v28.4s, v29.4s
-	WORD $0x6e3dddad // fmul v13.4s, v13.4s, v29.4s
-	WORD $0x4e31f551 // fmax v17.4s, v10.4s, v17.4s
-	WORD $0x4eaad63d // fsub v29.4s, v17.4s, v10.4s
-	WORD $0x6e38dfbd // fmul v29.4s, v29.4s, v24.4s
-	WORD $0x4ebdf79d // fmin v29.4s, v28.4s, v29.4s
-	WORD $0x6e3dde31 // fmul v17.4s, v17.4s, v29.4s
-	WORD $0x4e35f555 // fmax v21.4s, v10.4s, v21.4s
-	WORD $0x4eaad6bd // fsub v29.4s, v21.4s, v10.4s
-	WORD $0x6e38dfbd // fmul v29.4s, v29.4s, v24.4s
-	WORD $0x4ebdf79d // fmin v29.4s, v28.4s, v29.4s
-	WORD $0x6e3ddeb5 // fmul v21.4s, v21.4s, v29.4s
-	WORD $0x4e39f559 // fmax v25.4s, v10.4s, v25.4s
-	WORD $0x4eaad73d // fsub v29.4s, v25.4s, v10.4s
-	WORD $0x6e38dfbd // fmul v29.4s, v29.4s, v24.4s
-	WORD $0x4ebdf79d // fmin v29.4s, v28.4s, v29.4s
-	WORD $0x6e3ddf39 // fmul v25.4s, v25.4s, v29.4s
-	WORD $0x4e2ff54f // fmax v15.4s, v10.4s, v15.4s
-	WORD $0x4eaad5fd // fsub v29.4s, v15.4s, v10.4s
-	WORD $0x6e38dfbd // fmul v29.4s, v29.4s, v24.4s
-	WORD $0x4ebdf79d // fmin v29.4s, v28.4s, v29.4s
-	WORD $0x6e3dddef // fmul v15.4s, v15.4s, v29.4s
-	WORD $0x4e33f553 // fmax v19.4s, v10.4s, v19.4s
-	WORD $0x4eaad67d // fsub v29.4s, v19.4s, v10.4s
-	WORD $0x6e38dfbd // fmul v29.4s, v29.4s, v24.4s
-	WORD $0x4ebdf79d // fmin v29.4s, v28.4s, v29.4s
-	WORD $0x6e3dde73 // fmul v19.4s, v19.4s, v29.4s
-	WORD $0x4e37f557 // fmax v23.4s, v10.4s, v23.4s
-	WORD $0x4eaad6fd // fsub v29.4s, v23.4s, v10.4s
-	WORD $0x6e38dfbd // fmul v29.4s, v29.4s, v24.4s
-	WORD $0x4ebdf79d // fmin v29.4s, v28.4s, v29.4s
-	WORD $0x6e3ddef7 // fmul v23.4s, v23.4s, v29.4s
-	WORD $0x4e3bf55b // fmax v27.4s, v10.4s, v27.4s
-	WORD $0x4eaad77d // fsub v29.4s, v27.4s, v10.4s
-	WORD $0x6e38dfbd // fmul v29.4s, v29.4s, v24.4s
-	WORD $0x4ebdf79d // fmin v29.4s, v28.4s, v29.4s
-	WORD $0x6e3ddf7b // fmul v27.4s, v27.4s, v29.4s
-	WORD $0x4e2bf54b // fmax v11.4s, v10.4s, v11.4s
-	WORD $0x4eaad57d // fsub v29.4s, v11.4s, v10.4s
-	WORD $0x6e38dfbd // fmul v29.4s, v29.4s, v24.4s
-	WORD $0x4ebdf79d // fmin v29.4s, v28.4s, v29.4s
-	WORD $0x6e3ddd6b // fmul v11.4s, v11.4s, v29.4s
-	WORD $0x4e2cf54c // fmax v12.4s, v10.4s, v12.4s
-	WORD $0x4eaad59d // fsub v29.4s, v12.4s, v10.4s
-	WORD $0x6e38dfbd // fmul v29.4s, v29.4s, v24.4s
-	WORD $0x4ebdf79d // fmin v29.4s, v28.4s, v29.4s
-	WORD $0x6e3ddd8c // fmul v12.4s, v12.4s, v29.4s
-	WORD $0x4e30f550 // fmax v16.4s, v10.4s, v16.4s
-	WORD $0x4eaad61d // fsub v29.4s, v16.4s, v10.4s
-	WORD $0x6e38dfbd // fmul v29.4s, v29.4s, v24.4s
-	WORD $0x4ebdf79d // fmin v29.4s, v28.4s, v29.4s
-	WORD $0x6e3dde10 // fmul v16.4s, v16.4s, v29.4s
-	WORD $0x4e34f554 // fmax v20.4s, v10.4s, v20.4s
-	WORD $0x4eaad69d // fsub v29.4s, v20.4s, v10.4s
-	WORD $0x6e38dfbd // fmul v29.4s, v29.4s, v24.4s
-	WORD $0x4ebdf79d // fmin v29.4s, v28.4s, v29.4s
-	WORD $0x6e3dde94 // fmul v20.4s, v20.4s, v29.4s
-	WORD $0x4e2ef54e // fmax v14.4s, v10.4s, v14.4s
-	WORD $0x4eaad5dd // fsub v29.4s, v14.4s, v10.4s
-	WORD $0x6e38dfbd // fmul v29.4s, v29.4s, v24.4s
-	WORD $0x4ebdf79d // fmin v29.4s, v28.4s, v29.4s
-	WORD $0x6e3dddce // fmul v14.4s, v14.4s, v29.4s
-	WORD $0x4e32f552 // fmax v18.4s, v10.4s, v18.4s
-	WORD $0x4eaad65d // fsub v29.4s, v18.4s, v10.4s
-	WORD $0x6e38dfbd // fmul v29.4s, v29.4s, v24.4s
-	WORD $0x4ebdf79d // fmin v29.4s, v28.4s, v29.4s
-	WORD $0x6e3dde52 // fmul v18.4s, v18.4s, v29.4s
-	WORD $0x4e36f556 // fmax v22.4s, v10.4s, v22.4s
-	WORD $0x4eaad6dd // fsub v29.4s, v22.4s, v10.4s
-	WORD $0x6e38dfbd // fmul v29.4s, v29.4s, v24.4s
-	WORD $0x4ebdf79d // fmin v29.4s, v28.4s, v29.4s
-	WORD $0x6e3dded6 // fmul v22.4s, v22.4s, v29.4s
-	WORD $0x4e3af55a // fmax v26.4s, v10.4s, v26.4s
-	WORD $0x4eaad74a // fsub v10.4s, v26.4s, v10.4s
-	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
-	WORD $0x4eaaf78a // fmin v10.4s, v28.4s, v10.4s
-	WORD $0x6e2adf5a // fmul v26.4s, v26.4s, v10.4s
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F23
+	FMOVQ 176(R26), F27
+	WORD $0x4e2cf52c // fmax v12.4s, v9.4s, v12.4s
+	WORD $0x4ea9d59c // fsub v28.4s, v12.4s, v9.4s
+	WORD $0x6e37df9c // fmul v28.4s, v28.4s, v23.4s
+	WORD $0x4ebcf77c // fmin v28.4s, v27.4s, v28.4s
+	WORD $0x6e3cdd8c // fmul v12.4s, v12.4s, v28.4s
+	WORD $0x4e30f530 // fmax v16.4s, v9.4s, v16.4s
+	WORD $0x4ea9d61c // fsub v28.4s, v16.4s, v9.4s
+	WORD $0x6e37df9c // fmul v28.4s, v28.4s, v23.4s
+	WORD $0x4ebcf77c // fmin v28.4s, v27.4s, v28.4s
+	WORD $0x6e3cde10 // fmul v16.4s, v16.4s, v28.4s
+	WORD $0x4e34f534 // fmax v20.4s, v9.4s, v20.4s
+	WORD $0x4ea9d69c // fsub v28.4s, v20.4s, v9.4s
+	WORD $0x6e37df9c // fmul v28.4s, v28.4s, v23.4s
+	WORD $0x4ebcf77c // fmin v28.4s, v27.4s, v28.4s
+	WORD $0x6e3cde94 // fmul v20.4s, v20.4s, v28.4s
+	WORD $0x4e38f538 // fmax v24.4s, v9.4s, v24.4s
+	WORD $0x4ea9d71c // fsub v28.4s, v24.4s, v9.4s
+	WORD $0x6e37df9c // fmul v28.4s, v28.4s, v23.4s
+	WORD $0x4ebcf77c // fmin v28.4s, v27.4s, v28.4s
+	WORD $0x6e3cdf18 // fmul v24.4s, v24.4s, v28.4s
+	WORD $0x4e2ef52e // fmax v14.4s, v9.4s, v14.4s
+	WORD $0x4ea9d5dc // fsub v28.4s, v14.4s, v9.4s
+	WORD $0x6e37df9c // fmul v28.4s, v28.4s, v23.4s
+	WORD $0x4ebcf77c // fmin v28.4s, v27.4s, v28.4s
+	WORD $0x6e3cddce // fmul v14.4s, v14.4s, v28.4s
+	WORD $0x4e32f532 // fmax v18.4s, v9.4s, v18.4s
+	WORD $0x4ea9d65c // fsub v28.4s, v18.4s, v9.4s
+	WORD $0x6e37df9c // fmul v28.4s, v28.4s, v23.4s
+	WORD $0x4ebcf77c // fmin v28.4s, v27.4s, v28.4s
+	WORD $0x6e3cde52 // fmul v18.4s, v18.4s, v28.4s
+	WORD $0x4e36f536 // fmax v22.4s, v9.4s, v22.4s
+	WORD $0x4ea9d6dc // fsub v28.4s, v22.4s, v9.4s
+	WORD $0x6e37df9c // fmul v28.4s, v28.4s, v23.4s
+	WORD $0x4ebcf77c // fmin v28.4s, v27.4s, v28.4s
+	WORD $0x6e3cded6 // fmul v22.4s, v22.4s, v28.4s
+	WORD $0x4e3af53a // fmax v26.4s, v9.4s, v26.4s
+	WORD $0x4ea9d75c // fsub v28.4s, v26.4s, v9.4s
+	WORD $0x6e37df9c // fmul v28.4s, v28.4s, v23.4s
+	WORD $0x4ebcf77c // fmin v28.4s, v27.4s, v28.4s
+	WORD $0x6e3cdf5a // fmul v26.4s, v26.4s, v28.4s
+	WORD $0x4e2af52a // fmax v10.4s, v9.4s, v10.4s
+	WORD $0x4ea9d55c // fsub v28.4s, v10.4s, v9.4s
+	WORD $0x6e37df9c // fmul v28.4s, v28.4s, v23.4s
+	WORD $0x4ebcf77c // fmin v28.4s, v27.4s, v28.4s
+	WORD $0x6e3cdd4a // fmul v10.4s, v10.4s, v28.4s
+	WORD $0x4e2bf52b // fmax v11.4s, v9.4s, v11.4s
+	WORD $0x4ea9d57c // fsub v28.4s, v11.4s, v9.4s
+	WORD $0x6e37df9c // fmul v28.4s, v28.4s, v23.4s
+	WORD $0x4ebcf77c // fmin v28.4s, v27.4s, v28.4s
+	WORD $0x6e3cdd6b // fmul v11.4s, v11.4s, v28.4s
+	WORD $0x4e2ff52f // fmax v15.4s, v9.4s, v15.4s
+	WORD $0x4ea9d5fc // fsub v28.4s, v15.4s, v9.4s
+	WORD $0x6e37df9c // fmul v28.4s, v28.4s, v23.4s
+	WORD $0x4ebcf77c // fmin v28.4s, v27.4s, v28.4s
+	WORD $0x6e3cddef // fmul v15.4s, v15.4s, v28.4s
+	WORD $0x4e33f533 // fmax v19.4s, v9.4s, v19.4s
+	WORD $0x4ea9d67c // fsub v28.4s, v19.4s, v9.4s
+	WORD $0x6e37df9c // fmul v28.4s, v28.4s, v23.4s
+	WORD $0x4ebcf77c // fmin v28.4s, v27.4s, v28.4s
+	WORD $0x6e3cde73 // fmul v19.4s, v19.4s, v28.4s
+	WORD $0x4e2df52d // fmax v13.4s, v9.4s, v13.4s
+	WORD $0x4ea9d5bc // fsub v28.4s, v13.4s, v9.4s
+	WORD $0x6e37df9c // fmul v28.4s, v28.4s, v23.4s
+	WORD $0x4ebcf77c // fmin v28.4s, v27.4s, v28.4s
+	WORD $0x6e3cddad // fmul v13.4s, v13.4s, v28.4s
+	WORD $0x4e31f531 // fmax v17.4s, v9.4s, v17.4s
+	WORD $0x4ea9d63c // fsub v28.4s, v17.4s, v9.4s
+	WORD $0x6e37df9c // fmul v28.4s, v28.4s, v23.4s
+	WORD $0x4ebcf77c // fmin v28.4s, v27.4s, v28.4s
+	WORD $0x6e3cde31 // fmul v17.4s, v17.4s, v28.4s
+	WORD $0x4e35f535 // fmax v21.4s, v9.4s, v21.4s
+	WORD $0x4ea9d6bc // fsub v28.4s, v21.4s, v9.4s
+	WORD $0x6e37df9c // fmul v28.4s, v28.4s, v23.4s
+	WORD $0x4ebcf77c // fmin v28.4s, v27.4s, v28.4s
+	WORD $0x6e3cdeb5 // fmul v21.4s, v21.4s, v28.4s
+	WORD $0x4e39f539 // fmax v25.4s, v9.4s, v25.4s
+	WORD $0x4ea9d729 // fsub v9.4s, v25.4s, v9.4s
+	WORD $0x6e37dd29 // fmul v9.4s, v9.4s, v23.4s
+	WORD $0x4ea9f769 // fmin v9.4s, v27.4s, v9.4s
+	WORD $0x6e29df39 // fmul v25.4s, v25.4s, v9.4s
 	B rectified
 
 after_swish:
 	MOVD t+8(FP), R10
-	FMOVS 172(R10), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
+	FMOVS 172(R10), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	CMP $4, R9
 	BNE after_leak
-	WORD $0x6f00e418 // movi v24.2d, #0
-	WORD $0x6eade71c // fcmgt v28.4s, v24.4s, v13.4s
-	WORD $0x6e2addbd // fmul v29.4s, v13.4s, v10.4s
-	WORD $0x6e6d1fbc // bsl v28.16b, v29.16b, v13.16b
-	VMOV V28.B16, V13.B16
-	WORD $0x6eb1e71c // fcmgt v28.4s, v24.4s, v17.4s
-	WORD $0x6e2ade3d // fmul v29.4s, v17.4s, v10.4s
-	WORD $0x6e711fbc // bsl v28.16b, v29.16b, v17.16b
-	VMOV V28.B16, V17.B16
-	WORD $0x6eb5e71c // fcmgt v28.4s, v24.4s, v21.4s
-	WORD $0x6e2adebd // fmul v29.4s, v21.4s, v10.4s
-	WORD $0x6e751fbc // bsl v28.16b, v29.16b, v21.16b
-	VMOV V28.B16, V21.B16
-	WORD $0x6eb9e71c // fcmgt v28.4s, v24.4s, v25.4s
-	WORD $0x6e2adf3d // fmul v29.4s, v25.4s, v10.4s
-	WORD $0x6e791fbc // bsl v28.16b, v29.16b, v25.16b
-	VMOV V28.B16, V25.B16
-	WORD $0x6eafe71c // fcmgt v28.4s, v24.4s, v15.4s
-	WORD $0x6e2addfd // fmul v29.4s, v15.4s, v10.4s
-	WORD $0x6e6f1fbc // bsl v28.16b, v29.16b, v15.16b
-	VMOV V28.B16, V15.B16
-	WORD $0x6eb3e71c // fcmgt v28.4s, v24.4s, v19.4s
-	WORD $0x6e2ade7d // fmul v29.4s, v19.4s, v10.4s
-	WORD $0x6e731fbc // bsl v28.16b, v29.16b, v19.16b
-	VMOV V28.B16, V19.B16
-	WORD $0x6eb7e71c // fcmgt v28.4s, v24.4s, v23.4s
-	WORD $0x6e2adefd // fmul v29.4s, v23.4s, v10.4s
-	WORD $0x6e771fbc // bsl v28.16b, v29.16b, v23.16b
-	VMOV V28.B16, V23.B16
-	WORD $0x6ebbe71c // fcmgt v28.4s, v24.4s, v27.4s
-	WORD $0x6e2adf7d // fmul v29.4s, v27.4s, v10.4s
-	WORD $0x6e7b1fbc // bsl v28.16b, v29.16b, v27.16b
-	VMOV V28.B16, V27.B16
-	WORD $0x6eabe71c // fcmgt v28.4s, v24.4s, v11.4s
-	WORD $0x6e2add7d // fmul v29.4s, v11.4s, v10.4s
-	WORD $0x6e6b1fbc // bsl v28.16b, v29.16b, v11.16b
-	VMOV V28.B16, V11.B16
-	WORD $0x6eace71c // fcmgt v28.4s, v24.4s, v12.4s
-	WORD $0x6e2add9d // fmul v29.4s, v12.4s, v10.4s
-	WORD $0x6e6c1fbc // bsl v28.16b, v29.16b, v12.16b
-	VMOV V28.B16, V12.B16
-	WORD $0x6eb0e71c // fcmgt v28.4s, v24.4s, v16.4s
-	WORD $0x6e2ade1d // fmul v29.4s, v16.4s, v10.4s
-	WORD $0x6e701fbc // bsl v28.16b, v29.16b, v16.16b
-	VMOV V28.B16, V16.B16
-	WORD $0x6eb4e71c // fcmgt v28.4s, v24.4s, v20.4s
-	WORD $0x6e2ade9d // fmul v29.4s, v20.4s, v10.4s
-	WORD $0x6e741fbc // bsl v28.16b, v29.16b, v20.16b
-	VMOV V28.B16, V20.B16
-	WORD $0x6eaee71c // fcmgt v28.4s, v24.4s, v14.4s
-	WORD $0x6e2adddd // fmul v29.4s, v14.4s, v10.4s
-	WORD $0x6e6e1fbc // bsl v28.16b, v29.16b, v14.16b
-	VMOV V28.B16, V14.B16
-	WORD $0x6eb2e71c // fcmgt v28.4s, v24.4s, v18.4s
-	WORD $0x6e2ade5d // fmul v29.4s, v18.4s, v10.4s
-	WORD $0x6e721fbc // bsl v28.16b, v29.16b, v18.16b
-	VMOV V28.B16, V18.B16
-	WORD $0x6eb6e71c // fcmgt v28.4s, v24.4s, v22.4s
-	WORD $0x6e2adedd // fmul v29.4s, v22.4s, v10.4s
-	WORD $0x6e761fbc // bsl v28.16b, v29.16b, v22.16b
-	VMOV V28.B16, V22.B16
-	WORD $0x6ebae718 // fcmgt v24.4s, v24.4s, v26.4s
-	WORD $0x6e2adf4a // fmul v10.4s, v26.4s, v10.4s
-	WORD $0x6e7a1d58 // bsl v24.16b, v10.16b, v26.16b
-	VMOV V24.B16, V26.B16
+	WORD $0x6f00e417 // movi v23.2d, #0
+	WORD $0x6eace6fb // fcmgt v27.4s, v23.4s, v12.4s
+	WORD $0x6e29dd9c // fmul v28.4s, v12.4s, v9.4s
+	WORD $0x6e6c1f9b // bsl v27.16b, v28.16b, v12.16b
+	VMOV V27.B16, V12.B16
+	WORD $0x6eb0e6fb // fcmgt v27.4s, v23.4s, v16.4s
+	WORD $0x6e29de1c // fmul v28.4s, v16.4s, v9.4s
+	WORD $0x6e701f9b // bsl v27.16b, v28.16b, v16.16b
+	VMOV V27.B16, V16.B16
+	WORD $0x6eb4e6fb // fcmgt v27.4s, v23.4s, v20.4s
+	WORD $0x6e29de9c // fmul v28.4s, v20.4s, v9.4s
+	WORD $0x6e741f9b // bsl v27.16b, v28.16b, v20.16b
+	VMOV V27.B16, V20.B16
+	WORD $0x6eb8e6fb // fcmgt v27.4s, v23.4s, v24.4s
+	WORD $0x6e29df1c // fmul v28.4s, v24.4s, v9.4s
+	WORD $0x6e781f9b // bsl v27.16b, v28.16b, v24.16b
+	VMOV V27.B16, V24.B16
+	WORD $0x6eaee6fb // fcmgt v27.4s, v23.4s, v14.4s
+	WORD $0x6e29dddc // fmul v28.4s, v14.4s, v9.4s
+	WORD $0x6e6e1f9b // bsl v27.16b, v28.16b, v14.16b
+	VMOV V27.B16, V14.B16
+	WORD $0x6eb2e6fb // fcmgt v27.4s, v23.4s, v18.4s
+	WORD $0x6e29de5c // fmul v28.4s, v18.4s, v9.4s
+	WORD $0x6e721f9b // bsl v27.16b, v28.16b, v18.16b
+	VMOV V27.B16, V18.B16
+	WORD $0x6eb6e6fb // fcmgt v27.4s, v23.4s, v22.4s
+	WORD $0x6e29dedc // fmul v28.4s, v22.4s, v9.4s
+	WORD $0x6e761f9b // bsl v27.16b, v28.16b, v22.16b
+	VMOV V27.B16, V22.B16
+	WORD $0x6ebae6fb // fcmgt v27.4s, v23.4s, v26.4s
+	WORD $0x6e29df5c // fmul v28.4s, v26.4s, v9.4s
+	WORD $0x6e7a1f9b // bsl v27.16b, v28.16b, v26.16b
+	VMOV V27.B16, V26.B16
+	WORD $0x6eaae6fb // fcmgt v27.4s, v23.4s, v10.4s
+	WORD $0x6e29dd5c // fmul v28.4s, v10.4s, v9.4s
+	WORD $0x6e6a1f9b // bsl v27.16b, v28.16b, v10.16b
+	VMOV V27.B16, V10.B16
+	WORD $0x6eabe6fb // fcmgt v27.4s, v23.4s, v11.4s
+	WORD $0x6e29dd7c // fmul v28.4s, v11.4s, v9.4s
+	WORD $0x6e6b1f9b // bsl v27.16b, v28.16b, v11.16b
+	VMOV V27.B16, V11.B16
+	WORD $0x6eafe6fb // fcmgt v27.4s, v23.4s, v15.4s
+	WORD $0x6e29ddfc // fmul v28.4s, v15.4s, v9.4s
+	WORD $0x6e6f1f9b // bsl v27.16b, v28.16b, v15.16b
+	VMOV V27.B16, V15.B16
+	WORD $0x6eb3e6fb // fcmgt v27.4s, v23.4s, v19.4s
+	WORD $0x6e29de7c // fmul v28.4s, v19.4s, v9.4s
+	WORD $0x6e731f9b // bsl v27.16b, v28.16b, v19.16b
+	VMOV V27.B16, V19.B16
+	WORD $0x6eade6fb // fcmgt v27.4s, v23.4s, v13.4s
+	WORD $0x6e29ddbc // fmul v28.4s, v13.4s, v9.4s
+	WORD $0x6e6d1f9b // bsl v27.16b, v28.16b, v13.16b
+	VMOV V27.B16, V13.B16
+	WORD $0x6eb1e6fb // fcmgt v27.4s, v23.4s, v17.4s
+	WORD $0x6e29de3c // fmul v28.4s, v17.4s, v9.4s
+	WORD $0x6e711f9b // bsl v27.16b, v28.16b, v17.16b
+	VMOV V27.B16, V17.B16
+	WORD $0x6eb5e6fb // fcmgt v27.4s, v23.4s, v21.4s
+	WORD $0x6e29debc // fmul v28.4s, v21.4s, v9.4s
+	WORD $0x6e751f9b // bsl v27.16b, v28.16b, v21.16b
+	VMOV V27.B16, V21.B16
+	WORD $0x6eb9e6f7 // fcmgt v23.4s, v23.4s, v25.4s
+	WORD $0x6e29df29 // fmul v9.4s, v25.4s, v9.4s
+	WORD $0x6e791d37 // bsl v23.16b, v9.16b, v25.16b
+	VMOV V23.B16, V25.B16
 	B rectified
 
 after_leak:
 	CMP $3, R9
 	BNE after_ramp
 	MOVD t+8(FP), R10
-	FMOVS 176(R10), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	VMOV V24.B16, V28.B16
-	WORD $0x4e2acdbc // fmla v28.4s, v13.4s, v10.4s
-	VMOV V28.B16, V13.B16
-	VMOV V24.B16, V28.B16
-	WORD $0x4e2ace3c // fmla v28.4s, v17.4s, v10.4s
-	VMOV V28.B16, V17.B16
-	VMOV V24.B16, V28.B16
-	WORD $0x4e2acebc // fmla v28.4s, v21.4s, v10.4s
-	VMOV V28.B16, V21.B16
-	VMOV V24.B16, V28.B16
-	WORD $0x4e2acf3c // fmla v28.4s, v25.4s, v10.4s
-	VMOV V28.B16, V25.B16
-	VMOV V24.B16, V28.B16
-	WORD $0x4e2acdfc // fmla v28.4s, v15.4s, v10.4s
-	VMOV V28.B16, V15.B16
-	VMOV V24.B16, V28.B16
-	WORD $0x4e2ace7c // fmla v28.4s, v19.4s, v10.4s
-	VMOV V28.B16, V19.B16
-	VMOV V24.B16, V28.B16
-	WORD $0x4e2acefc // fmla v28.4s, v23.4s, v10.4s
-	VMOV V28.B16, V23.B16
-	VMOV V24.B16, V28.B16
-	WORD $0x4e2acf7c // fmla v28.4s, v27.4s, v10.4s
-	VMOV V28.B16, V27.B16
-	VMOV V24.B16, V28.B16
-	WORD $0x4e2acd7c // fmla v28.4s, v11.4s, v10.4s
-	VMOV V28.B16, V11.B16
-	VMOV V24.B16, V28.B16
-	WORD $0x4e2acd9c // fmla v28.4s, v12.4s, v10.4s
-	VMOV V28.B16, V12.B16
-	VMOV V24.B16, V28.B16
-	WORD $0x4e2ace1c // fmla v28.4s, v16.4s, v10.4s
-	VMOV V28.B16, V16.B16
-	VMOV V24.B16, V28.B16
-	WORD $0x4e2ace9c // fmla v28.4s, v20.4s, v10.4s
-	VMOV V28.B16, V20.B16
-	VMOV V24.B16, V28.B16
-	WORD $0x4e2acddc // fmla v28.4s, v14.4s, v10.4s
-	VMOV V28.B16, V14.B16
-	VMOV V24.B16, V28.B16
-	WORD $0x4e2ace5c // fmla v28.4s, v18.4s, v10.4s
-	VMOV V28.B16, V18.B16
-	VMOV V24.B16, V28.B16
-	WORD $0x4e2acedc // fmla v28.4s, v22.4s, v10.4s
-	VMOV V28.B16, V22.B16
-	WORD $0x4e2acf58 // fmla v24.4s, v26.4s, v10.4s
-	VMOV V24.B16, V26.B16
+	FMOVS 176(R10), F23
+	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
+	VMOV V23.B16, V27.B16
+	WORD $0x4e29cd9b // fmla v27.4s, v12.4s, v9.4s
+	VMOV V27.B16, V12.B16
+	VMOV V23.B16, V27.B16
+	WORD $0x4e29ce1b // fmla v27.4s, v16.4s, v9.4s
+	VMOV V27.B16, V16.B16
+	VMOV V23.B16, V27.B16
+	WORD $0x4e29ce9b // fmla v27.4s, v20.4s, v9.4s
+	VMOV V27.B16, V20.B16
+	VMOV V23.B16, V27.B16
+	WORD $0x4e29cf1b // fmla v27.4s, v24.4s, v9.4s
+	VMOV V27.B16, V24.B16
+	VMOV V23.B16, V27.B16
+	WORD $0x4e29cddb // fmla v27.4s, v14.4s, v9.4s
+	VMOV V27.B16, V14.B16
+	VMOV V23.B16, V27.B16
+	WORD $0x4e29ce5b // fmla v27.4s, v18.4s, v9.4s
+	VMOV V27.B16, V18.B16
+	VMOV V23.B16, V27.B16
+	WORD $0x4e29cedb // fmla v27.4s, v22.4s, v9.4s
+	VMOV V27.B16, V22.B16
+	VMOV V23.B16, V27.B16
+	WORD $0x4e29cf5b // fmla v27.4s, v26.4s, v9.4s
+	VMOV V27.B16, V26.B16
+	VMOV V23.B16, V27.B16
+	WORD $0x4e29cd5b // fmla v27.4s, v10.4s, v9.4s
+	VMOV V27.B16, V10.B16
+	VMOV V23.B16, V27.B16
+	WORD $0x4e29cd7b // fmla v27.4s, v11.4s, v9.4s
+	VMOV V27.B16, V11.B16
+	VMOV V23.B16, V27.B16
+	WORD $0x4e29cdfb // fmla v27.4s, v15.4s, v9.4s
+	VMOV V27.B16, V15.B16
+	VMOV V23.B16, V27.B16
+	WORD $0x4e29ce7b // fmla v27.4s, v19.4s, v9.4s
+	VMOV V27.B16, V19.B16
+	VMOV V23.B16, V27.B16
+	WORD $0x4e29cdbb // fmla v27.4s, v13.4s, v9.4s
+	VMOV V27.B16, V13.B16
+	VMOV V23.B16, V27.B16
+	WORD $0x4e29ce3b // fmla v27.4s, v17.4s, v9.4s
+	VMOV V27.B16, V17.B16
+	VMOV V23.B16, V27.B16
+	WORD $0x4e29cebb // fmla v27.4s, v21.4s, v9.4s
+	VMOV V27.B16, V21.B16
+	WORD $0x4e29cf37 // fmla v23.4s, v25.4s, v9.4s
+	VMOV V23.B16, V25.B16
 
 after_ramp:
 	MOVD t+8(FP), R10
-	FMOVS 168(R10), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
-	WORD $0x4e2ad631 // fadd v17.4s, v17.4s, v10.4s
-	WORD $0x4e2ad6b5 // fadd v21.4s, v21.4s, v10.4s
-	WORD $0x4e2ad739 // fadd v25.4s, v25.4s, v10.4s
-	WORD $0x4e2ad5ef // fadd v15.4s, v15.4s, v10.4s
-	WORD $0x4e2ad673 // fadd v19.4s, v19.4s, v10.4s
-	WORD $0x4e2ad6f7 // fadd v23.4s, v23.4s, v10.4s
-	WORD $0x4e2ad77b // fadd v27.4s, v27.4s, v10.4s
-	WORD $0x4e2ad56b // fadd v11.4s, v11.4s, v10.4s
-	WORD $0x4e2ad58c // fadd v12.4s, v12.4s, v10.4s
-	WORD $0x4e2ad610 // fadd v16.4s, v16.4s, v10.4s
-	WORD $0x4e2ad694 // fadd v20.4s, v20.4s, v10.4s
-	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
-	WORD $0x4e2ad652 // fadd v18.4s, v18.4s, v10.4s
-	WORD $0x4e2ad6d6 // fadd v22.4s, v22.4s, v10.4s
-	WORD $0x4e2ad75a // fadd v26.4s, v26.4s, v10.4s
+	FMOVS 168(R10), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
+	WORD $0x4e29d610 // fadd v16.4s, v16.4s, v9.4s
+	WORD $0x4e29d694 // fadd v20.4s, v20.4s, v9.4s
+	WORD $0x4e29d718 // fadd v24.4s, v24.4s, v9.4s
+	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
+	WORD $0x4e29d652 // fadd v18.4s, v18.4s, v9.4s
+	WORD $0x4e29d6d6 // fadd v22.4s, v22.4s, v9.4s
+	WORD $0x4e29d75a // fadd v26.4s, v26.4s, v9.4s
+	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
+	WORD $0x4e29d56b // fadd v11.4s, v11.4s, v9.4s
+	WORD $0x4e29d5ef // fadd v15.4s, v15.4s, v9.4s
+	WORD $0x4e29d673 // fadd v19.4s, v19.4s, v9.4s
+	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
+	WORD $0x4e29d631 // fadd v17.4s, v17.4s, v9.4s
+	WORD $0x4e29d6b5 // fadd v21.4s, v21.4s, v9.4s
+	WORD $0x4e29d739 // fadd v25.4s, v25.4s, v9.4s
 	B clamp
+
+accumulate:
+	ADD R7, R5, R9
+	FLDPQ 0(R9), (F9, F23)
+	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
+	WORD $0x4e37d610 // fadd v16.4s, v16.4s, v23.4s
+	FLDPQ 32(R9), (F9, F23)
+	WORD $0x4e29d694 // fadd v20.4s, v20.4s, v9.4s
+	WORD $0x4e37d718 // fadd v24.4s, v24.4s, v23.4s
+	MOVD t+8(FP), R10
+	MOVD 56(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R9, R9
+	FLDPQ 0(R9), (F9, F23)
+	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
+	WORD $0x4e37d652 // fadd v18.4s, v18.4s, v23.4s
+	FLDPQ 32(R9), (F9, F23)
+	WORD $0x4e29d6d6 // fadd v22.4s, v22.4s, v9.4s
+	WORD $0x4e37d75a // fadd v26.4s, v26.4s, v23.4s
+	ADD R10, R9, R9
+	FLDPQ 0(R9), (F9, F23)
+	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
+	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
+	FLDPQ 32(R9), (F9, F23)
+	WORD $0x4e29d5ef // fadd v15.4s, v15.4s, v9.4s
+	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
+	ADD R10, R9, R9
+	FLDPQ 0(R9), (F9, F23)
+	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
+	WORD $0x4e37d631 // fadd v17.4s, v17.4s, v23.4s
+	FLDPQ 32(R9), (F9, F23)
+	WORD $0x4e29d6b5 // fadd v21.4s, v21.4s, v9.4s
+	WORD $0x4e37d739 // fadd v25.4s, v25.4s, v23.4s
+	B after_accumulate
+
+residual_2:
+	ADD R7, R4, R9
+	FLDPQ 0(R9), (F9, F19)
+	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
+	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
+	FLDPQ 32(R9), (F9, F19)
+	WORD $0x4e29d652 // fadd v18.4s, v18.4s, v9.4s
+	WORD $0x4e33d6b5 // fadd v21.4s, v21.4s, v19.4s
+	MOVD t+8(FP), R10
+	MOVD 144(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R9, R9
+	FLDPQ 0(R9), (F9, F19)
+	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+	FLDPQ 32(R9), (F9, F19)
+	WORD $0x4e29d694 // fadd v20.4s, v20.4s, v9.4s
+	WORD $0x4e33d6f7 // fadd v23.4s, v23.4s, v19.4s
+	ADD R10, R9, R9
+	FLDPQ 0(R9), (F9, F19)
+	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
+	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	FLDPQ 32(R9), (F9, F19)
+	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
+	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
+	B after_residual_2
 
 rare_rectifier_2:
 	CMP $5, R9
 	BNE after_swish_2
-	FMOVQ 160(R26), F10
-	FMOVQ 176(R26), F20
-	FMOVQ 192(R26), F23
-	WORD $0x4e2df54d // fmax v13.4s, v10.4s, v13.4s
-	WORD $0x4eaad5b9 // fsub v25.4s, v13.4s, v10.4s
-	WORD $0x6e34df39 // fmul v25.4s, v25.4s, v20.4s
-	WORD $0x4eb9f6f9 // fmin v25.4s, v23.4s, v25.4s
-	WORD $0x6e39ddad // fmul v13.4s, v13.4s, v25.4s
-	WORD $0x4e30f550 // fmax v16.4s, v10.4s, v16.4s
-	WORD $0x4eaad619 // fsub v25.4s, v16.4s, v10.4s
-	WORD $0x6e34df39 // fmul v25.4s, v25.4s, v20.4s
-	WORD $0x4eb9f6f9 // fmin v25.4s, v23.4s, v25.4s
-	WORD $0x6e39de10 // fmul v16.4s, v16.4s, v25.4s
-	WORD $0x4e33f553 // fmax v19.4s, v10.4s, v19.4s
-	WORD $0x4eaad679 // fsub v25.4s, v19.4s, v10.4s
-	WORD $0x6e34df39 // fmul v25.4s, v25.4s, v20.4s
-	WORD $0x4eb9f6f9 // fmin v25.4s, v23.4s, v25.4s
-	WORD $0x6e39de73 // fmul v19.4s, v19.4s, v25.4s
-	WORD $0x4e36f556 // fmax v22.4s, v10.4s, v22.4s
-	WORD $0x4eaad6d9 // fsub v25.4s, v22.4s, v10.4s
-	WORD $0x6e34df39 // fmul v25.4s, v25.4s, v20.4s
-	WORD $0x4eb9f6f9 // fmin v25.4s, v23.4s, v25.4s
-	WORD $0x6e39ded6 // fmul v22.4s, v22.4s, v25.4s
-	WORD $0x4e2ff54f // fmax v15.4s, v10.4s, v15.4s
-	WORD $0x4eaad5f9 // fsub v25.4s, v15.4s, v10.4s
-	WORD $0x6e34df39 // fmul v25.4s, v25.4s, v20.4s
-	WORD $0x4eb9f6f9 // fmin v25.4s, v23.4s, v25.4s
-	WORD $0x6e39ddef // fmul v15.4s, v15.4s, v25.4s
-	WORD $0x4e32f552 // fmax v18.4s, v10.4s, v18.4s
-	WORD $0x4eaad659 // fsub v25.4s, v18.4s, v10.4s
-	WORD $0x6e34df39 // fmul v25.4s, v25.4s, v20.4s
-	WORD $0x4eb9f6f9 // fmin v25.4s, v23.4s, v25.4s
-	WORD $0x6e39de52 // fmul v18.4s, v18.4s, v25.4s
-	WORD $0x4e35f555 // fmax v21.4s, v10.4s, v21.4s
-	WORD $0x4eaad6b9 // fsub v25.4s, v21.4s, v10.4s
-	WORD $0x6e34df39 // fmul v25.4s, v25.4s, v20.4s
-	WORD $0x4eb9f6f9 // fmin v25.4s, v23.4s, v25.4s
-	WORD $0x6e39deb5 // fmul v21.4s, v21.4s, v25.4s
-	WORD $0x4e38f558 // fmax v24.4s, v10.4s, v24.4s
-	WORD $0x4eaad719 // fsub v25.4s, v24.4s, v10.4s
-	WORD $0x6e34df39 // fmul v25.4s, v25.4s, v20.4s
-	WORD $0x4eb9f6f9 // fmin v25.4s, v23.4s, v25.4s
-	WORD $0x6e39df18 // fmul v24.4s, v24.4s, v25.4s
-	WORD $0x4e2bf54b // fmax v11.4s, v10.4s, v11.4s
-	WORD $0x4eaad579 // fsub v25.4s, v11.4s, v10.4s
-	WORD $0x6e34df39 // fmul v25.4s, v25.4s, v20.4s
-	WORD $0x4eb9f6f9 // fmin v25.4s, v23.4s, v25.4s
-	WORD $0x6e39dd6b // fmul v11.4s, v11.4s, v25.4s
-	WORD $0x4e2cf54c // fmax v12.4s, v10.4s, v12.4s
-	WORD $0x4eaad599 // fsub v25.4s, v12.4s, v10.4s
-	WORD $0x6e34df39 // fmul v25.4s, v25.4s, v20.4s
-	WORD $0x4eb9f6f9 // fmin v25.4s, v23.4s, v25.4s
-	WORD $0x6e39dd8c // fmul v12.4s, v12.4s, v25.4s
-	WORD $0x4e2ef54e // fmax v14.4s, v10.4s, v14.4s
-	WORD $0x4eaad5d9 // fsub v25.4s, v14.4s, v10.4s
-	WORD $0x6e34df39 // fmul v25.4s, v25.4s, v20.4s
-	WORD $0x4eb9f6f9 // fmin v25.4s, v23.4s, v25.4s
-	WORD $0x6e39ddce // fmul v14.4s, v14.4s, v25.4s
-	WORD $0x4e31f551 // fmax v17.4s, v10.4s, v17.4s
-	WORD $0x4eaad62a // fsub v10.4s, v17.4s, v10.4s
-	WORD $0x6e34dd4a // fmul v10.4s, v10.4s, v20.4s
-	WORD $0x4eaaf6ea // fmin v10.4s, v23.4s, v10.4s
-	WORD $0x6e2ade31 // fmul v17.4s, v17.4s, v10.4s
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F19
+	FMOVQ 176(R26), F22
+	WORD $0x4e2cf52c // fmax v12.4s, v9.4s, v12.4s
+	WORD $0x4ea9d598 // fsub v24.4s, v12.4s, v9.4s
+	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
+	WORD $0x4eb8f6d8 // fmin v24.4s, v22.4s, v24.4s
+	WORD $0x6e38dd8c // fmul v12.4s, v12.4s, v24.4s
+	WORD $0x4e2ff52f // fmax v15.4s, v9.4s, v15.4s
+	WORD $0x4ea9d5f8 // fsub v24.4s, v15.4s, v9.4s
+	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
+	WORD $0x4eb8f6d8 // fmin v24.4s, v22.4s, v24.4s
+	WORD $0x6e38ddef // fmul v15.4s, v15.4s, v24.4s
+	WORD $0x4e32f532 // fmax v18.4s, v9.4s, v18.4s
+	WORD $0x4ea9d658 // fsub v24.4s, v18.4s, v9.4s
+	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
+	WORD $0x4eb8f6d8 // fmin v24.4s, v22.4s, v24.4s
+	WORD $0x6e38de52 // fmul v18.4s, v18.4s, v24.4s
+	WORD $0x4e35f535 // fmax v21.4s, v9.4s, v21.4s
+	WORD $0x4ea9d6b8 // fsub v24.4s, v21.4s, v9.4s
+	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
+	WORD $0x4eb8f6d8 // fmin v24.4s, v22.4s, v24.4s
+	WORD $0x6e38deb5 // fmul v21.4s, v21.4s, v24.4s
+	WORD $0x4e2ef52e // fmax v14.4s, v9.4s, v14.4s
+	WORD $0x4ea9d5d8 // fsub v24.4s, v14.4s, v9.4s
+	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
+	WORD $0x4eb8f6d8 // fmin v24.4s, v22.4s, v24.4s
+	WORD $0x6e38ddce // fmul v14.4s, v14.4s, v24.4s
+	WORD $0x4e31f531 // fmax v17.4s, v9.4s, v17.4s
+	WORD $0x4ea9d638 // fsub v24.4s, v17.4s, v9.4s
+	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
+	WORD $0x4eb8f6d8 // fmin v24.4s, v22.4s, v24.4s
+	WORD $0x6e38de31 // fmul v17.4s, v17.4s, v24.4s
+	WORD $0x4e34f534 // fmax v20.4s, v9.4s, v20.4s
+	WORD $0x4ea9d698 // fsub v24.4s, v20.4s, v9.4s
+	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
+	WORD $0x4eb8f6d8 // fmin v24.4s, v22.4s, v24.4s
+	WORD $0x6e38de94 // fmul v20.4s, v20.4s, v24.4s
+	WORD $0x4e37f537 // fmax v23.4s, v9.4s, v23.4s
+	WORD $0x4ea9d6f8 // fsub v24.4s, v23.4s, v9.4s
+	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
+	WORD $0x4eb8f6d8 // fmin v24.4s, v22.4s, v24.4s
+	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
+	WORD $0x4e2af52a // fmax v10.4s, v9.4s, v10.4s
+	WORD $0x4ea9d558 // fsub v24.4s, v10.4s, v9.4s
+	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
+	WORD $0x4eb8f6d8 // fmin v24.4s, v22.4s, v24.4s
+	WORD $0x6e38dd4a // fmul v10.4s, v10.4s, v24.4s
+	WORD $0x4e2bf52b // fmax v11.4s, v9.4s, v11.4s
+	WORD $0x4ea9d578 // fsub v24.4s, v11.4s, v9.4s
+	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
+	WORD $0x4eb8f6d8 // fmin v24.4s, v22.4s, v24.4s
+	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
+	WORD $0x4e2df52d // fmax v13.4s, v9.4s, v13.4s
+	WORD $0x4ea9d5b8 // fsub v24.4s, v13.4s, v9.4s
+	WORD $0x6e33df18 // fmul v24.4s, v24.4s, v19.4s
+	WORD $0x4eb8f6d8 // fmin v24.4s, v22.4s, v24.4s
+	WORD $0x6e38ddad // fmul v13.4s, v13.4s, v24.4s
+	WORD $0x4e30f530 // fmax v16.4s, v9.4s, v16.4s
+	WORD $0x4ea9d609 // fsub v9.4s, v16.4s, v9.4s
+	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
+	WORD $0x4ea9f6c9 // fmin v9.4s, v22.4s, v9.4s
+	WORD $0x6e29de10 // fmul v16.4s, v16.4s, v9.4s
 	B rectified_2
 
 after_swish_2:
 	MOVD t+8(FP), R10
-	FMOVS 172(R10), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
+	FMOVS 172(R10), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	CMP $4, R9
 	BNE after_leak_2
-	WORD $0x6f00e414 // movi v20.2d, #0
-	WORD $0x6eade697 // fcmgt v23.4s, v20.4s, v13.4s
-	WORD $0x6e2addb9 // fmul v25.4s, v13.4s, v10.4s
-	WORD $0x6e6d1f37 // bsl v23.16b, v25.16b, v13.16b
-	VMOV V23.B16, V13.B16
-	WORD $0x6eb0e697 // fcmgt v23.4s, v20.4s, v16.4s
-	WORD $0x6e2ade19 // fmul v25.4s, v16.4s, v10.4s
-	WORD $0x6e701f37 // bsl v23.16b, v25.16b, v16.16b
-	VMOV V23.B16, V16.B16
-	WORD $0x6eb3e697 // fcmgt v23.4s, v20.4s, v19.4s
-	WORD $0x6e2ade79 // fmul v25.4s, v19.4s, v10.4s
-	WORD $0x6e731f37 // bsl v23.16b, v25.16b, v19.16b
-	VMOV V23.B16, V19.B16
-	WORD $0x6eb6e697 // fcmgt v23.4s, v20.4s, v22.4s
-	WORD $0x6e2aded9 // fmul v25.4s, v22.4s, v10.4s
-	WORD $0x6e761f37 // bsl v23.16b, v25.16b, v22.16b
-	VMOV V23.B16, V22.B16
-	WORD $0x6eafe697 // fcmgt v23.4s, v20.4s, v15.4s
-	WORD $0x6e2addf9 // fmul v25.4s, v15.4s, v10.4s
-	WORD $0x6e6f1f37 // bsl v23.16b, v25.16b, v15.16b
-	VMOV V23.B16, V15.B16
-	WORD $0x6eb2e697 // fcmgt v23.4s, v20.4s, v18.4s
-	WORD $0x6e2ade59 // fmul v25.4s, v18.4s, v10.4s
-	WORD $0x6e721f37 // bsl v23.16b, v25.16b, v18.16b
-	VMOV V23.B16, V18.B16
-	WORD $0x6eb5e697 // fcmgt v23.4s, v20.4s, v21.4s
-	WORD $0x6e2adeb9 // fmul v25.4s, v21.4s, v10.4s
-	WORD $0x6e751f37 // bsl v23.16b, v25.16b, v21.16b
-	VMOV V23.B16, V21.B16
-	WORD $0x6eb8e697 // fcmgt v23.4s, v20.4s, v24.4s
-	WORD $0x6e2adf19 // fmul v25.4s, v24.4s, v10.4s
-	WORD $0x6e781f37 // bsl v23.16b, v25.16b, v24.16b
-	VMOV V23.B16, V24.B16
-	WORD $0x6eabe697 // fcmgt v23.4s, v20.4s, v11.4s
-	WORD $0x6e2add79 // fmul v25.4s, v11.4s, v10.4s
-	WORD $0x6e6b1f37 // bsl v23.16b, v25.16b, v11.16b
-	VMOV V23.B16, V11.B16
-	WORD $0x6eace697 // fcmgt v23.4s, v20.4s, v12.4s
-	WORD $0x6e2add99 // fmul v25.4s, v12.4s, v10.4s
-	WORD $0x6e6c1f37 // bsl v23.16b, v25.16b, v12.16b
-	VMOV V23.B16, V12.B16
-	WORD $0x6eaee697 // fcmgt v23.4s, v20.4s, v14.4s
-	WORD $0x6e2addd9 // fmul v25.4s, v14.4s, v10.4s
-	WORD $0x6e6e1f37 // bsl v23.16b, v25.16b, v14.16b
-	VMOV V23.B16, V14.B16
-	WORD $0x6eb1e694 // fcmgt v20.4s, v20.4s, v17.4s
-	WORD $0x6e2ade2a // fmul v10.4s, v17.4s, v10.4s
-	WORD $0x6e711d54 // bsl v20.16b, v10.16b, v17.16b
-	VMOV V20.B16, V17.B16
+	WORD $0x6f00e413 // movi v19.2d, #0
+	WORD $0x6eace676 // fcmgt v22.4s, v19.4s, v12.4s
+	WORD $0x6e29dd98 // fmul v24.4s, v12.4s, v9.4s
+	WORD $0x6e6c1f16 // bsl v22.16b, v24.16b, v12.16b
+	VMOV V22.B16, V12.B16
+	WORD $0x6eafe676 // fcmgt v22.4s, v19.4s, v15.4s
+	WORD $0x6e29ddf8 // fmul v24.4s, v15.4s, v9.4s
+	WORD $0x6e6f1f16 // bsl v22.16b, v24.16b, v15.16b
+	VMOV V22.B16, V15.B16
+	WORD $0x6eb2e676 // fcmgt v22.4s, v19.4s, v18.4s
+	WORD $0x6e29de58 // fmul v24.4s, v18.4s, v9.4s
+	WORD $0x6e721f16 // bsl v22.16b, v24.16b, v18.16b
+	VMOV V22.B16, V18.B16
+	WORD $0x6eb5e676 // fcmgt v22.4s, v19.4s, v21.4s
+	WORD $0x6e29deb8 // fmul v24.4s, v21.4s, v9.4s
+	WORD $0x6e751f16 // bsl v22.16b, v24.16b, v21.16b
+	VMOV V22.B16, V21.B16
+	WORD $0x6eaee676 // fcmgt v22.4s, v19.4s, v14.4s
+	WORD $0x6e29ddd8 // fmul v24.4s, v14.4s, v9.4s
+	WORD $0x6e6e1f16 // bsl v22.16b, v24.16b, v14.16b
+	VMOV V22.B16, V14.B16
+	WORD $0x6eb1e676 // fcmgt v22.4s, v19.4s, v17.4s
+	WORD $0x6e29de38 // fmul v24.4s, v17.4s, v9.4s
+	WORD $0x6e711f16 // bsl v22.16b, v24.16b, v17.16b
+	VMOV V22.B16, V17.B16
+	WORD $0x6eb4e676 // fcmgt v22.4s, v19.4s, v20.4s
+	WORD $0x6e29de98 // fmul v24.4s, v20.4s, v9.4s
+	WORD $0x6e741f16 // bsl v22.16b, v24.16b, v20.16b
+	VMOV V22.B16, V20.B16
+	WORD $0x6eb7e676 // fcmgt v22.4s, v19.4s, v23.4s
+	WORD $0x6e29def8 // fmul v24.4s, v23.4s, v9.4s
+	WORD $0x6e771f16 // bsl v22.16b, v24.16b, v23.16b
+	VMOV V22.B16, V23.B16
+	WORD $0x6eaae676 // fcmgt v22.4s, v19.4s, v10.4s
+	WORD $0x6e29dd58 // fmul v24.4s, v10.4s, v9.4s
+	WORD $0x6e6a1f16 // bsl v22.16b, v24.16b, v10.16b
+	VMOV V22.B16, V10.B16
+	WORD $0x6eabe676 // fcmgt v22.4s, v19.4s, v11.4s
+	WORD $0x6e29dd78 // fmul v24.4s, v11.4s, v9.4s
+	WORD $0x6e6b1f16 // bsl v22.16b, v24.16b, v11.16b
+	VMOV V22.B16, V11.B16
+	WORD $0x6eade676 // fcmgt v22.4s, v19.4s, v13.4s
+	WORD $0x6e29ddb8 // fmul v24.4s, v13.4s, v9.4s
+	WORD $0x6e6d1f16 // bsl v22.16b, v24.16b, v13.16b
+	VMOV V22.B16, V13.B16
+	WORD $0x6eb0e673 // fcmgt v19.4s, v19.4s, v16.4s
+	WORD $0x6e29de09 // fmul v9.4s, v16.4s, v9.4s
+	WORD $0x6e701d33 // bsl v19.16b, v9.16b, v16.16b
+	VMOV V19.B16, V16.B16
 	B rectified_2
 
 after_leak_2:
 	CMP $3, R9
 	BNE after_ramp_2
 	MOVD t+8(FP), R10
-	FMOVS 176(R10), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	VMOV V20.B16, V23.B16
-	WORD $0x4e2acdb7 // fmla v23.4s, v13.4s, v10.4s
-	VMOV V23.B16, V13.B16
-	VMOV V20.B16, V23.B16
-	WORD $0x4e2ace17 // fmla v23.4s, v16.4s, v10.4s
-	VMOV V23.B16, V16.B16
-	VMOV V20.B16, V23.B16
-	WORD $0x4e2ace77 // fmla v23.4s, v19.4s, v10.4s
-	VMOV V23.B16, V19.B16
-	VMOV V20.B16, V23.B16
-	WORD $0x4e2aced7 // fmla v23.4s, v22.4s, v10.4s
-	VMOV V23.B16, V22.B16
-	VMOV V20.B16, V23.B16
-	WORD $0x4e2acdf7 // fmla v23.4s, v15.4s, v10.4s
-	VMOV V23.B16, V15.B16
-	VMOV V20.B16, V23.B16
-	WORD $0x4e2ace57 // fmla v23.4s, v18.4s, v10.4s
-	VMOV V23.B16, V18.B16
-	VMOV V20.B16, V23.B16
-	WORD $0x4e2aceb7 // fmla v23.4s, v21.4s, v10.4s
-	VMOV V23.B16, V21.B16
-	VMOV V20.B16, V23.B16
-	WORD $0x4e2acf17 // fmla v23.4s, v24.4s, v10.4s
-	VMOV V23.B16, V24.B16
-	VMOV V20.B16, V23.B16
-	WORD $0x4e2acd77 // fmla v23.4s, v11.4s, v10.4s
-	VMOV V23.B16, V11.B16
-	VMOV V20.B16, V23.B16
-	WORD $0x4e2acd97 // fmla v23.4s, v12.4s, v10.4s
-	VMOV V23.B16, V12.B16
-	VMOV V20.B16, V23.B16
-	WORD $0x4e2acdd7 // fmla v23.4s, v14.4s, v10.4s
-	VMOV V23.B16, V14.B16
-	WORD $0x4e2ace34 // fmla v20.4s, v17.4s, v10.4s
-	VMOV V20.B16, V17.B16
+	FMOVS 176(R10), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	VMOV V19.B16, V22.B16
+	WORD $0x4e29cd96 // fmla v22.4s, v12.4s, v9.4s
+	VMOV V22.B16, V12.B16
+	VMOV V19.B16, V22.B16
+	WORD $0x4e29cdf6 // fmla v22.4s, v15.4s, v9.4s
+	VMOV V22.B16, V15.B16
+	VMOV V19.B16, V22.B16
+	WORD $0x4e29ce56 // fmla v22.4s, v18.4s, v9.4s
+	VMOV V22.B16, V18.B16
+	VMOV V19.B16, V22.B16
+	WORD $0x4e29ceb6 // fmla v22.4s, v21.4s, v9.4s
+	VMOV V22.B16, V21.B16
+	VMOV V19.B16, V22.B16
+	WORD $0x4e29cdd6 // fmla v22.4s, v14.4s, v9.4s
+	VMOV V22.B16, V14.B16
+	VMOV V19.B16, V22.B16
+	WORD $0x4e29ce36 // fmla v22.4s, v17.4s, v9.4s
+	VMOV V22.B16, V17.B16
+	VMOV V19.B16, V22.B16
+	WORD $0x4e29ce96 // fmla v22.4s, v20.4s, v9.4s
+	VMOV V22.B16, V20.B16
+	VMOV V19.B16, V22.B16
+	WORD $0x4e29cef6 // fmla v22.4s, v23.4s, v9.4s
+	VMOV V22.B16, V23.B16
+	VMOV V19.B16, V22.B16
+	WORD $0x4e29cd56 // fmla v22.4s, v10.4s, v9.4s
+	VMOV V22.B16, V10.B16
+	VMOV V19.B16, V22.B16
+	WORD $0x4e29cd76 // fmla v22.4s, v11.4s, v9.4s
+	VMOV V22.B16, V11.B16
+	VMOV V19.B16, V22.B16
+	WORD $0x4e29cdb6 // fmla v22.4s, v13.4s, v9.4s
+	VMOV V22.B16, V13.B16
+	WORD $0x4e29ce13 // fmla v19.4s, v16.4s, v9.4s
+	VMOV V19.B16, V16.B16
 
 after_ramp_2:
 	MOVD t+8(FP), R10
-	FMOVS 168(R10), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
-	WORD $0x4e2ad610 // fadd v16.4s, v16.4s, v10.4s
-	WORD $0x4e2ad673 // fadd v19.4s, v19.4s, v10.4s
-	WORD $0x4e2ad6d6 // fadd v22.4s, v22.4s, v10.4s
-	WORD $0x4e2ad5ef // fadd v15.4s, v15.4s, v10.4s
-	WORD $0x4e2ad652 // fadd v18.4s, v18.4s, v10.4s
-	WORD $0x4e2ad6b5 // fadd v21.4s, v21.4s, v10.4s
-	WORD $0x4e2ad718 // fadd v24.4s, v24.4s, v10.4s
-	WORD $0x4e2ad56b // fadd v11.4s, v11.4s, v10.4s
-	WORD $0x4e2ad58c // fadd v12.4s, v12.4s, v10.4s
-	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
-	WORD $0x4e2ad631 // fadd v17.4s, v17.4s, v10.4s
+	FMOVS 168(R10), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
+	WORD $0x4e29d5ef // fadd v15.4s, v15.4s, v9.4s
+	WORD $0x4e29d652 // fadd v18.4s, v18.4s, v9.4s
+	WORD $0x4e29d6b5 // fadd v21.4s, v21.4s, v9.4s
+	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
+	WORD $0x4e29d631 // fadd v17.4s, v17.4s, v9.4s
+	WORD $0x4e29d694 // fadd v20.4s, v20.4s, v9.4s
+	WORD $0x4e29d6f7 // fadd v23.4s, v23.4s, v9.4s
+	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
+	WORD $0x4e29d56b // fadd v11.4s, v11.4s, v9.4s
+	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
+	WORD $0x4e29d610 // fadd v16.4s, v16.4s, v9.4s
 	B clamp_2
+
+accumulate_2:
+	ADD R7, R5, R9
+	FLDPQ 0(R9), (F9, F19)
+	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
+	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
+	FLDPQ 32(R9), (F9, F19)
+	WORD $0x4e29d652 // fadd v18.4s, v18.4s, v9.4s
+	WORD $0x4e33d6b5 // fadd v21.4s, v21.4s, v19.4s
+	MOVD t+8(FP), R10
+	MOVD 56(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R9, R9
+	FLDPQ 0(R9), (F9, F19)
+	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+	FLDPQ 32(R9), (F9, F19)
+	WORD $0x4e29d694 // fadd v20.4s, v20.4s, v9.4s
+	WORD $0x4e33d6f7 // fadd v23.4s, v23.4s, v19.4s
+	ADD R10, R9, R9
+	FLDPQ 0(R9), (F9, F19)
+	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
+	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	FLDPQ 32(R9), (F9, F19)
+	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
+	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
+	B after_accumulate_2
+
+residual_3:
+	ADD R7, R4, R9
+	FLDPQ 0(R9), (F9, F10)
+	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
+	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
+	FLDPQ 32(R9), (F9, F10)
+	WORD $0x4e29d5ef // fadd v15.4s, v15.4s, v9.4s
+	WORD $0x4e2ad631 // fadd v17.4s, v17.4s, v10.4s
+	MOVD t+8(FP), R10
+	MOVD 144(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R9, R9
+	FLDPQ 0(R9), (F9, F10)
+	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
+	WORD $0x4e2ad610 // fadd v16.4s, v16.4s, v10.4s
+	FLDPQ 32(R9), (F9, F10)
+	WORD $0x4e29d652 // fadd v18.4s, v18.4s, v9.4s
+	WORD $0x4e2ad694 // fadd v20.4s, v20.4s, v10.4s
+	B after_residual_3
 
 rare_rectifier_3:
 	CMP $5, R9
 	BNE after_swish_3
+	FMOVQ 144(R26), F9
 	FMOVQ 160(R26), F10
 	FMOVQ 176(R26), F11
-	FMOVQ 192(R26), F12
-	WORD $0x4e2df54d // fmax v13.4s, v10.4s, v13.4s
-	WORD $0x4eaad5b4 // fsub v20.4s, v13.4s, v10.4s
-	WORD $0x6e2bde94 // fmul v20.4s, v20.4s, v11.4s
-	WORD $0x4eb4f594 // fmin v20.4s, v12.4s, v20.4s
-	WORD $0x6e34ddad // fmul v13.4s, v13.4s, v20.4s
-	WORD $0x4e2ef54e // fmax v14.4s, v10.4s, v14.4s
-	WORD $0x4eaad5d4 // fsub v20.4s, v14.4s, v10.4s
-	WORD $0x6e2bde94 // fmul v20.4s, v20.4s, v11.4s
-	WORD $0x4eb4f594 // fmin v20.4s, v12.4s, v20.4s
-	WORD $0x6e34ddce // fmul v14.4s, v14.4s, v20.4s
-	WORD $0x4e30f550 // fmax v16.4s, v10.4s, v16.4s
-	WORD $0x4eaad614 // fsub v20.4s, v16.4s, v10.4s
-	WORD $0x6e2bde94 // fmul v20.4s, v20.4s, v11.4s
-	WORD $0x4eb4f594 // fmin v20.4s, v12.4s, v20.4s
-	WORD $0x6e34de10 // fmul v16.4s, v16.4s, v20.4s
-	WORD $0x4e32f552 // fmax v18.4s, v10.4s, v18.4s
-	WORD $0x4eaad654 // fsub v20.4s, v18.4s, v10.4s
-	WORD $0x6e2bde94 // fmul v20.4s, v20.4s, v11.4s
-	WORD $0x4eb4f594 // fmin v20.4s, v12.4s, v20.4s
-	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
-	WORD $0x4e2ff54f // fmax v15.4s, v10.4s, v15.4s
-	WORD $0x4eaad5f4 // fsub v20.4s, v15.4s, v10.4s
-	WORD $0x6e2bde94 // fmul v20.4s, v20.4s, v11.4s
-	WORD $0x4eb4f594 // fmin v20.4s, v12.4s, v20.4s
-	WORD $0x6e34ddef // fmul v15.4s, v15.4s, v20.4s
-	WORD $0x4e31f551 // fmax v17.4s, v10.4s, v17.4s
-	WORD $0x4eaad634 // fsub v20.4s, v17.4s, v10.4s
-	WORD $0x6e2bde94 // fmul v20.4s, v20.4s, v11.4s
-	WORD $0x4eb4f594 // fmin v20.4s, v12.4s, v20.4s
-	WORD $0x6e34de31 // fmul v17.4s, v17.4s, v20.4s
-	WORD $0x4e33f553 // fmax v19.4s, v10.4s, v19.4s
-	WORD $0x4eaad674 // fsub v20.4s, v19.4s, v10.4s
-	WORD $0x6e2bde94 // fmul v20.4s, v20.4s, v11.4s
-	WORD $0x4eb4f594 // fmin v20.4s, v12.4s, v20.4s
-	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
-	WORD $0x4e35f554 // fmax v20.4s, v10.4s, v21.4s
-	WORD $0x4eaad68a // fsub v10.4s, v20.4s, v10.4s
-	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
-	WORD $0x4eaaf58a // fmin v10.4s, v12.4s, v10.4s
-	WORD $0x6e2ade95 // fmul v21.4s, v20.4s, v10.4s
+	WORD $0x4e2cf52c // fmax v12.4s, v9.4s, v12.4s
+	WORD $0x4ea9d593 // fsub v19.4s, v12.4s, v9.4s
+	WORD $0x6e2ade73 // fmul v19.4s, v19.4s, v10.4s
+	WORD $0x4eb3f573 // fmin v19.4s, v11.4s, v19.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	WORD $0x4e2df52d // fmax v13.4s, v9.4s, v13.4s
+	WORD $0x4ea9d5b3 // fsub v19.4s, v13.4s, v9.4s
+	WORD $0x6e2ade73 // fmul v19.4s, v19.4s, v10.4s
+	WORD $0x4eb3f573 // fmin v19.4s, v11.4s, v19.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x4e2ff52f // fmax v15.4s, v9.4s, v15.4s
+	WORD $0x4ea9d5f3 // fsub v19.4s, v15.4s, v9.4s
+	WORD $0x6e2ade73 // fmul v19.4s, v19.4s, v10.4s
+	WORD $0x4eb3f573 // fmin v19.4s, v11.4s, v19.4s
+	WORD $0x6e33ddef // fmul v15.4s, v15.4s, v19.4s
+	WORD $0x4e31f531 // fmax v17.4s, v9.4s, v17.4s
+	WORD $0x4ea9d633 // fsub v19.4s, v17.4s, v9.4s
+	WORD $0x6e2ade73 // fmul v19.4s, v19.4s, v10.4s
+	WORD $0x4eb3f573 // fmin v19.4s, v11.4s, v19.4s
+	WORD $0x6e33de31 // fmul v17.4s, v17.4s, v19.4s
+	WORD $0x4e2ef52e // fmax v14.4s, v9.4s, v14.4s
+	WORD $0x4ea9d5d3 // fsub v19.4s, v14.4s, v9.4s
+	WORD $0x6e2ade73 // fmul v19.4s, v19.4s, v10.4s
+	WORD $0x4eb3f573 // fmin v19.4s, v11.4s, v19.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	WORD $0x4e30f530 // fmax v16.4s, v9.4s, v16.4s
+	WORD $0x4ea9d613 // fsub v19.4s, v16.4s, v9.4s
+	WORD $0x6e2ade73 // fmul v19.4s, v19.4s, v10.4s
+	WORD $0x4eb3f573 // fmin v19.4s, v11.4s, v19.4s
+	WORD $0x6e33de10 // fmul v16.4s, v16.4s, v19.4s
+	WORD $0x4e32f532 // fmax v18.4s, v9.4s, v18.4s
+	WORD $0x4ea9d653 // fsub v19.4s, v18.4s, v9.4s
+	WORD $0x6e2ade73 // fmul v19.4s, v19.4s, v10.4s
+	WORD $0x4eb3f573 // fmin v19.4s, v11.4s, v19.4s
+	WORD $0x6e33de52 // fmul v18.4s, v18.4s, v19.4s
+	WORD $0x4e34f533 // fmax v19.4s, v9.4s, v20.4s
+	WORD $0x4ea9d669 // fsub v9.4s, v19.4s, v9.4s
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD $0x4ea9f569 // fmin v9.4s, v11.4s, v9.4s
+	WORD $0x6e29de74 // fmul v20.4s, v19.4s, v9.4s
 	B rectified_3
 
 after_swish_3:
 	MOVD t+8(FP), R10
-	FMOVS 172(R10), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
+	FMOVS 172(R10), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	CMP $4, R9
 	BNE after_leak_3
-	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0x6eade56c // fcmgt v12.4s, v11.4s, v13.4s
-	WORD $0x6e2addb4 // fmul v20.4s, v13.4s, v10.4s
-	WORD $0x6e6d1e8c // bsl v12.16b, v20.16b, v13.16b
-	VMOV V12.B16, V13.B16
-	WORD $0x6eaee56c // fcmgt v12.4s, v11.4s, v14.4s
-	WORD $0x6e2addd4 // fmul v20.4s, v14.4s, v10.4s
-	WORD $0x6e6e1e8c // bsl v12.16b, v20.16b, v14.16b
-	VMOV V12.B16, V14.B16
-	WORD $0x6eb0e56c // fcmgt v12.4s, v11.4s, v16.4s
-	WORD $0x6e2ade14 // fmul v20.4s, v16.4s, v10.4s
-	WORD $0x6e701e8c // bsl v12.16b, v20.16b, v16.16b
-	VMOV V12.B16, V16.B16
-	WORD $0x6eb2e56c // fcmgt v12.4s, v11.4s, v18.4s
-	WORD $0x6e2ade54 // fmul v20.4s, v18.4s, v10.4s
-	WORD $0x6e721e8c // bsl v12.16b, v20.16b, v18.16b
-	VMOV V12.B16, V18.B16
-	WORD $0x6eafe56c // fcmgt v12.4s, v11.4s, v15.4s
-	WORD $0x6e2addf4 // fmul v20.4s, v15.4s, v10.4s
-	WORD $0x6e6f1e8c // bsl v12.16b, v20.16b, v15.16b
-	VMOV V12.B16, V15.B16
-	WORD $0x6eb1e56c // fcmgt v12.4s, v11.4s, v17.4s
-	WORD $0x6e2ade34 // fmul v20.4s, v17.4s, v10.4s
-	WORD $0x6e711e8c // bsl v12.16b, v20.16b, v17.16b
-	VMOV V12.B16, V17.B16
-	WORD $0x6eb3e56c // fcmgt v12.4s, v11.4s, v19.4s
-	WORD $0x6e2ade74 // fmul v20.4s, v19.4s, v10.4s
-	WORD $0x6e731e8c // bsl v12.16b, v20.16b, v19.16b
-	VMOV V12.B16, V19.B16
-	WORD $0x6eb5e56b // fcmgt v11.4s, v11.4s, v21.4s
-	WORD $0x6e2adeaa // fmul v10.4s, v21.4s, v10.4s
-	WORD $0x6e751d4b // bsl v11.16b, v10.16b, v21.16b
-	VMOV V11.B16, V21.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6eace54b // fcmgt v11.4s, v10.4s, v12.4s
+	WORD $0x6e29dd93 // fmul v19.4s, v12.4s, v9.4s
+	WORD $0x6e6c1e6b // bsl v11.16b, v19.16b, v12.16b
+	VMOV V11.B16, V12.B16
+	WORD $0x6eade54b // fcmgt v11.4s, v10.4s, v13.4s
+	WORD $0x6e29ddb3 // fmul v19.4s, v13.4s, v9.4s
+	WORD $0x6e6d1e6b // bsl v11.16b, v19.16b, v13.16b
+	VMOV V11.B16, V13.B16
+	WORD $0x6eafe54b // fcmgt v11.4s, v10.4s, v15.4s
+	WORD $0x6e29ddf3 // fmul v19.4s, v15.4s, v9.4s
+	WORD $0x6e6f1e6b // bsl v11.16b, v19.16b, v15.16b
+	VMOV V11.B16, V15.B16
+	WORD $0x6eb1e54b // fcmgt v11.4s, v10.4s, v17.4s
+	WORD $0x6e29de33 // fmul v19.4s, v17.4s, v9.4s
+	WORD $0x6e711e6b // bsl v11.16b, v19.16b, v17.16b
+	VMOV V11.B16, V17.B16
+	WORD $0x6eaee54b // fcmgt v11.4s, v10.4s, v14.4s
+	WORD $0x6e29ddd3 // fmul v19.4s, v14.4s, v9.4s
+	WORD $0x6e6e1e6b // bsl v11.16b, v19.16b, v14.16b
+	VMOV V11.B16, V14.B16
+	WORD $0x6eb0e54b // fcmgt v11.4s, v10.4s, v16.4s
+	WORD $0x6e29de13 // fmul v19.4s, v16.4s, v9.4s
+	WORD $0x6e701e6b // bsl v11.16b, v19.16b, v16.16b
+	VMOV V11.B16, V16.B16
+	WORD $0x6eb2e54b // fcmgt v11.4s, v10.4s, v18.4s
+	WORD $0x6e29de53 // fmul v19.4s, v18.4s, v9.4s
+	WORD $0x6e721e6b // bsl v11.16b, v19.16b, v18.16b
+	VMOV V11.B16, V18.B16
+	WORD $0x6eb4e54a // fcmgt v10.4s, v10.4s, v20.4s
+	WORD $0x6e29de89 // fmul v9.4s, v20.4s, v9.4s
+	WORD $0x6e741d2a // bsl v10.16b, v9.16b, v20.16b
+	VMOV V10.B16, V20.B16
 	B rectified_3
 
 after_leak_3:
 	CMP $3, R9
 	BNE after_ramp_3
 	MOVD t+8(FP), R10
-	FMOVS 176(R10), F11
-	WORD $0x4e04056b // dup v11.4s, v11.s[0]
+	FMOVS 176(R10), F10
+	WORD $0x4e04054a // dup v10.4s, v10.s[0]
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
 	VMOV V11.B16, V12.B16
-	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	VMOV V12.B16, V13.B16
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2acdcc // fmla v12.4s, v14.4s, v10.4s
-	VMOV V12.B16, V14.B16
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2ace0c // fmla v12.4s, v16.4s, v10.4s
-	VMOV V12.B16, V16.B16
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2ace4c // fmla v12.4s, v18.4s, v10.4s
-	VMOV V12.B16, V18.B16
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2acdec // fmla v12.4s, v15.4s, v10.4s
-	VMOV V12.B16, V15.B16
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2ace2c // fmla v12.4s, v17.4s, v10.4s
-	VMOV V12.B16, V17.B16
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2ace6c // fmla v12.4s, v19.4s, v10.4s
-	VMOV V12.B16, V19.B16
-	WORD $0x4e2aceab // fmla v11.4s, v21.4s, v10.4s
-	VMOV V11.B16, V21.B16
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29cdab // fmla v11.4s, v13.4s, v9.4s
+	VMOV V11.B16, V13.B16
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29cdeb // fmla v11.4s, v15.4s, v9.4s
+	VMOV V11.B16, V15.B16
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29ce2b // fmla v11.4s, v17.4s, v9.4s
+	VMOV V11.B16, V17.B16
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29cdcb // fmla v11.4s, v14.4s, v9.4s
+	VMOV V11.B16, V14.B16
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29ce0b // fmla v11.4s, v16.4s, v9.4s
+	VMOV V11.B16, V16.B16
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29ce4b // fmla v11.4s, v18.4s, v9.4s
+	VMOV V11.B16, V18.B16
+	WORD $0x4e29ce8a // fmla v10.4s, v20.4s, v9.4s
+	VMOV V10.B16, V20.B16
 
 after_ramp_3:
 	MOVD t+8(FP), R10
-	FMOVS 168(R10), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
-	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
-	WORD $0x4e2ad610 // fadd v16.4s, v16.4s, v10.4s
-	WORD $0x4e2ad652 // fadd v18.4s, v18.4s, v10.4s
-	WORD $0x4e2ad5ef // fadd v15.4s, v15.4s, v10.4s
-	WORD $0x4e2ad631 // fadd v17.4s, v17.4s, v10.4s
-	WORD $0x4e2ad673 // fadd v19.4s, v19.4s, v10.4s
-	WORD $0x4e2ad6b5 // fadd v21.4s, v21.4s, v10.4s
+	FMOVS 168(R10), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
+	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
+	WORD $0x4e29d5ef // fadd v15.4s, v15.4s, v9.4s
+	WORD $0x4e29d631 // fadd v17.4s, v17.4s, v9.4s
+	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
+	WORD $0x4e29d610 // fadd v16.4s, v16.4s, v9.4s
+	WORD $0x4e29d652 // fadd v18.4s, v18.4s, v9.4s
+	WORD $0x4e29d694 // fadd v20.4s, v20.4s, v9.4s
 	B clamp_3
+
+accumulate_3:
+	ADD R7, R5, R9
+	FLDPQ 0(R9), (F9, F10)
+	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
+	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
+	FLDPQ 32(R9), (F9, F10)
+	WORD $0x4e29d5ef // fadd v15.4s, v15.4s, v9.4s
+	WORD $0x4e2ad631 // fadd v17.4s, v17.4s, v10.4s
+	MOVD t+8(FP), R10
+	MOVD 56(R10), R10
+	LSL $2, R10, R10
+	ADD R10, R9, R9
+	FLDPQ 0(R9), (F9, F10)
+	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
+	WORD $0x4e2ad610 // fadd v16.4s, v16.4s, v10.4s
+	FLDPQ 32(R9), (F9, F10)
+	WORD $0x4e29d652 // fadd v18.4s, v18.4s, v9.4s
+	WORD $0x4e2ad694 // fadd v20.4s, v20.4s, v10.4s
+	B after_accumulate_3
+
+residual_4:
+	ADD R7, R4, R9
+	FLDPQ 0(R9), (F9, F10)
+	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
+	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
+	FLDPQ 32(R9), (F9, F10)
+	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
+	WORD $0x4e2ad5ef // fadd v15.4s, v15.4s, v10.4s
+	B after_residual_4
 
 rare_rectifier_4:
 	CMP $5, R9
 	BNE after_swish_4
+	FMOVQ 144(R26), F9
 	FMOVQ 160(R26), F10
 	FMOVQ 176(R26), F11
-	FMOVQ 192(R26), F12
-	WORD $0x4e2df54d // fmax v13.4s, v10.4s, v13.4s
-	WORD $0x4eaad5b1 // fsub v17.4s, v13.4s, v10.4s
-	WORD $0x6e2bde31 // fmul v17.4s, v17.4s, v11.4s
-	WORD $0x4eb1f591 // fmin v17.4s, v12.4s, v17.4s
-	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
-	WORD $0x4e2ef54e // fmax v14.4s, v10.4s, v14.4s
-	WORD $0x4eaad5d1 // fsub v17.4s, v14.4s, v10.4s
-	WORD $0x6e2bde31 // fmul v17.4s, v17.4s, v11.4s
-	WORD $0x4eb1f591 // fmin v17.4s, v12.4s, v17.4s
-	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
-	WORD $0x4e2ff54f // fmax v15.4s, v10.4s, v15.4s
-	WORD $0x4eaad5f1 // fsub v17.4s, v15.4s, v10.4s
-	WORD $0x6e2bde31 // fmul v17.4s, v17.4s, v11.4s
-	WORD $0x4eb1f591 // fmin v17.4s, v12.4s, v17.4s
-	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
-	WORD $0x4e30f550 // fmax v16.4s, v10.4s, v16.4s
-	WORD $0x4eaad60a // fsub v10.4s, v16.4s, v10.4s
-	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
-	WORD $0x4eaaf58a // fmin v10.4s, v12.4s, v10.4s
+	WORD $0x4e2cf52c // fmax v12.4s, v9.4s, v12.4s
+	WORD $0x4ea9d590 // fsub v16.4s, v12.4s, v9.4s
 	WORD $0x6e2ade10 // fmul v16.4s, v16.4s, v10.4s
+	WORD $0x4eb0f570 // fmin v16.4s, v11.4s, v16.4s
+	WORD $0x6e30dd8c // fmul v12.4s, v12.4s, v16.4s
+	WORD $0x4e2df52d // fmax v13.4s, v9.4s, v13.4s
+	WORD $0x4ea9d5b0 // fsub v16.4s, v13.4s, v9.4s
+	WORD $0x6e2ade10 // fmul v16.4s, v16.4s, v10.4s
+	WORD $0x4eb0f570 // fmin v16.4s, v11.4s, v16.4s
+	WORD $0x6e30ddad // fmul v13.4s, v13.4s, v16.4s
+	WORD $0x4e2ef52e // fmax v14.4s, v9.4s, v14.4s
+	WORD $0x4ea9d5d0 // fsub v16.4s, v14.4s, v9.4s
+	WORD $0x6e2ade10 // fmul v16.4s, v16.4s, v10.4s
+	WORD $0x4eb0f570 // fmin v16.4s, v11.4s, v16.4s
+	WORD $0x6e30ddce // fmul v14.4s, v14.4s, v16.4s
+	WORD $0x4e2ff52f // fmax v15.4s, v9.4s, v15.4s
+	WORD $0x4ea9d5e9 // fsub v9.4s, v15.4s, v9.4s
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD $0x4ea9f569 // fmin v9.4s, v11.4s, v9.4s
+	WORD $0x6e29ddef // fmul v15.4s, v15.4s, v9.4s
 	B rectified_4
 
 after_swish_4:
 	MOVD t+8(FP), R10
-	FMOVS 172(R10), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
+	FMOVS 172(R10), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	CMP $4, R9
 	BNE after_leak_4
-	WORD $0x6f00e40b // movi v11.2d, #0
-	WORD $0x6eade56c // fcmgt v12.4s, v11.4s, v13.4s
-	WORD $0x6e2addb1 // fmul v17.4s, v13.4s, v10.4s
-	WORD $0x6e6d1e2c // bsl v12.16b, v17.16b, v13.16b
-	VMOV V12.B16, V13.B16
-	WORD $0x6eaee56c // fcmgt v12.4s, v11.4s, v14.4s
-	WORD $0x6e2addd1 // fmul v17.4s, v14.4s, v10.4s
-	WORD $0x6e6e1e2c // bsl v12.16b, v17.16b, v14.16b
-	VMOV V12.B16, V14.B16
-	WORD $0x6eafe56c // fcmgt v12.4s, v11.4s, v15.4s
-	WORD $0x6e2addf1 // fmul v17.4s, v15.4s, v10.4s
-	WORD $0x6e6f1e2c // bsl v12.16b, v17.16b, v15.16b
-	VMOV V12.B16, V15.B16
-	WORD $0x6eb0e56b // fcmgt v11.4s, v11.4s, v16.4s
-	WORD $0x6e2ade0a // fmul v10.4s, v16.4s, v10.4s
-	WORD $0x6e701d4b // bsl v11.16b, v10.16b, v16.16b
-	VMOV V11.B16, V16.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6eace54b // fcmgt v11.4s, v10.4s, v12.4s
+	WORD $0x6e29dd90 // fmul v16.4s, v12.4s, v9.4s
+	WORD $0x6e6c1e0b // bsl v11.16b, v16.16b, v12.16b
+	VMOV V11.B16, V12.B16
+	WORD $0x6eade54b // fcmgt v11.4s, v10.4s, v13.4s
+	WORD $0x6e29ddb0 // fmul v16.4s, v13.4s, v9.4s
+	WORD $0x6e6d1e0b // bsl v11.16b, v16.16b, v13.16b
+	VMOV V11.B16, V13.B16
+	WORD $0x6eaee54b // fcmgt v11.4s, v10.4s, v14.4s
+	WORD $0x6e29ddd0 // fmul v16.4s, v14.4s, v9.4s
+	WORD $0x6e6e1e0b // bsl v11.16b, v16.16b, v14.16b
+	VMOV V11.B16, V14.B16
+	WORD $0x6eafe54a // fcmgt v10.4s, v10.4s, v15.4s
+	WORD $0x6e29dde9 // fmul v9.4s, v15.4s, v9.4s
+	WORD $0x6e6f1d2a // bsl v10.16b, v9.16b, v15.16b
+	VMOV V10.B16, V15.B16
 	B rectified_4
 
 after_leak_4:
 	CMP $3, R9
 	BNE after_ramp_4
 	MOVD t+8(FP), R10
-	FMOVS 176(R10), F11
-	WORD $0x4e04056b // dup v11.4s, v11.s[0]
+	FMOVS 176(R10), F10
+	WORD $0x4e04054a // dup v10.4s, v10.s[0]
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
 	VMOV V11.B16, V12.B16
-	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	VMOV V12.B16, V13.B16
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2acdcc // fmla v12.4s, v14.4s, v10.4s
-	VMOV V12.B16, V14.B16
-	VMOV V11.B16, V12.B16
-	WORD $0x4e2acdec // fmla v12.4s, v15.4s, v10.4s
-	VMOV V12.B16, V15.B16
-	WORD $0x4e2ace0b // fmla v11.4s, v16.4s, v10.4s
-	VMOV V11.B16, V16.B16
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29cdab // fmla v11.4s, v13.4s, v9.4s
+	VMOV V11.B16, V13.B16
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29cdcb // fmla v11.4s, v14.4s, v9.4s
+	VMOV V11.B16, V14.B16
+	WORD $0x4e29cdea // fmla v10.4s, v15.4s, v9.4s
+	VMOV V10.B16, V15.B16
 
 after_ramp_4:
 	MOVD t+8(FP), R10
-	FMOVS 168(R10), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
-	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
-	WORD $0x4e2ad5ef // fadd v15.4s, v15.4s, v10.4s
-	WORD $0x4e2ad610 // fadd v16.4s, v16.4s, v10.4s
+	FMOVS 168(R10), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
+	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
+	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
+	WORD $0x4e29d5ef // fadd v15.4s, v15.4s, v9.4s
 	B clamp_4
+
+accumulate_4:
+	ADD R7, R5, R9
+	FLDPQ 0(R9), (F9, F10)
+	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
+	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
+	FLDPQ 32(R9), (F9, F10)
+	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
+	WORD $0x4e2ad5ef // fadd v15.4s, v15.4s, v10.4s
+	B after_accumulate_4
 
 DATA transformSumsKernelConstants<>+0(SB)/8, $0x3e1b772c3e1b772c
 DATA transformSumsKernelConstants<>+8(SB)/8, $0x3e1b772c3e1b772c
@@ -9315,12 +9291,10 @@ DATA transformSumsKernelConstants<>+112(SB)/8, $0xbe5cdcddbe5cdcdd
 DATA transformSumsKernelConstants<>+120(SB)/8, $0xbe5cdcddbe5cdcdd
 DATA transformSumsKernelConstants<>+128(SB)/8, $0x3ee6e6e73ee6e6e7
 DATA transformSumsKernelConstants<>+136(SB)/8, $0x3ee6e6e73ee6e6e7
-DATA transformSumsKernelConstants<>+144(SB)/8, $0x8000000080000000
-DATA transformSumsKernelConstants<>+152(SB)/8, $0x8000000080000000
-DATA transformSumsKernelConstants<>+160(SB)/8, $0xc0400000c0400000
-DATA transformSumsKernelConstants<>+168(SB)/8, $0xc0400000c0400000
-DATA transformSumsKernelConstants<>+176(SB)/8, $0x3e2aaaab3e2aaaab
-DATA transformSumsKernelConstants<>+184(SB)/8, $0x3e2aaaab3e2aaaab
-DATA transformSumsKernelConstants<>+192(SB)/8, $0x3f8000003f800000
-DATA transformSumsKernelConstants<>+200(SB)/8, $0x3f8000003f800000
-GLOBL transformSumsKernelConstants<>(SB), RODATA|NOPTR, $208
+DATA transformSumsKernelConstants<>+144(SB)/8, $0xc0400000c0400000
+DATA transformSumsKernelConstants<>+152(SB)/8, $0xc0400000c0400000
+DATA transformSumsKernelConstants<>+160(SB)/8, $0x3e2aaaab3e2aaaab
+DATA transformSumsKernelConstants<>+168(SB)/8, $0x3e2aaaab3e2aaaab
+DATA transformSumsKernelConstants<>+176(SB)/8, $0x3f8000003f800000
+DATA transformSumsKernelConstants<>+184(SB)/8, $0x3f8000003f800000
+GLOBL transformSumsKernelConstants<>(SB), RODATA|NOPTR, $192
