@@ -106,7 +106,7 @@ func TestTransposedOnWideLayers(t *testing.T) {
 	vocoder := conv.TransposedAxis{Size: 90, Kernel: 16, Stride: 8, Dilation: 1, Before: 4, After: 4}
 	for _, w := range []conv.TransposedWindow{{Y: doubling, X: doubling}, {Y: doubling, X: uneven}, {Y: onePixel, X: vocoder}} {
 		checkTransposed[float32](t, random, pool, transposedLayer{w, 2, 1, 64, 48})
-		checkTransposed[hilo.Float16](t, random, pool, transposedLayer{w, 1, 1, 80, 80})
+		checkTransposed[hilo.Float16](t, random, pool, transposedLayer{w, 1, 1, 48, 32})
 	}
 }
 

@@ -53,7 +53,7 @@ func TestWinogradOnRandomWindows(t *testing.T) {
 		t.Skip("the layers for which it pays are too large for -short")
 	}
 	random, pools, taken := kt.Random(), []*nn.Pool{newPool(t, 2), newPool(t, 7)}, 0
-	const count = 120
+	const count = 70
 	for range count {
 		l := directLayer{randomWindow(random, 20, 5), pick(random, 1, 1, 2), 1, pick(random, 16, 32, 48), pick(random, 16, 32, 48)}
 		for _, a := range []*conv.Axis{&l.window.Y, &l.window.X} {

@@ -107,7 +107,7 @@ func planeRows(b *isa.Builder, first isa.Int, stride string) []isa.Int {
 // eachPlaneColumn runs body for each plane of a line, and moves the pointers on to the next.
 func eachPlaneColumn(b *isa.Builder, pointers []isa.Int, body func()) {
 	left := b.Int(planeCount)
-	b.DoWhile("columns", left.Ne(0), func() {
+	b.While("columns", left.Ne(0), func() {
 		body()
 		for _, p := range pointers {
 			p.IncElements(planeWidth)
@@ -191,7 +191,7 @@ func transformTaps(b *isa.Builder, rows, cols int) {
 	point, dst, depth := b.Scalar("Point"), b.Arg("dst"), b.Arg("Depth")
 	// A cache line is read at once. The nine taps often fall in one set, and would evict it before a second look.
 	panel := dst.Lanes(isa.F32, layout.Panel)
-	b.DoWhile("channels", depth.Ne(0), func() {
+	b.While("channels", depth.Ne(0), func() {
 		for at := 0; at < unroll*layout.Panel; at += layout.Panel {
 			g := make([]isa.Vec, cols)
 			for j := range g {
@@ -215,6 +215,7 @@ func transformTaps(b *isa.Builder, rows, cols int) {
 
 // transformSums is scalar.TransformSums: down each column of a tile, and then along each row.
 func transformSums(b *isa.Builder) {
+	b.Hold("t")
 	lines := localLines(b, scalar.WinogradOutputs)
 	tile := b.Int(0)
 	b.DoWhile("tiles", tile.Lt(b.Arg("Tiles")), func() {

@@ -69,7 +69,7 @@ func planeTile(b *isa.Builder, rows, width int, left, right isa.Int, ahead piece
 	products := zeroSums(b, isa.F32, rows, width/one.Lanes)
 	picksLanes := b.Has(isa.MulAddLane, isa.F32)
 	end := left.AddElements(b.Arg("Depth"))
-	b.DoWhile("steps", left.Ne(end), func() {
+	b.While("steps", left.Ne(end), func() {
 		for range scalar.PiecesAhead / rounds {
 			ahead.prefetch()
 		}

@@ -33,7 +33,9 @@ func weightsAreBalanced[W product.Weight](w *direct.Weights[W]) bool {
 		var peaks, totals, smallest, largest [layout.Panel]float32
 		for tap := range w.Ky * w.Kx {
 			var sizes [layout.Panel]float32
-			measureWeights(w.Data[panel*w.PanelStride+tap*w.In*layout.Panel:][:w.In*layout.Panel], sizes[:], peaks[:])
+			for piece := range slices.Chunk(w.Data[panel*w.PanelStride+tap*w.In*layout.Panel:][:w.In*layout.Panel], layout.Piece) {
+				measureWeights(piece, sizes[:], peaks[:])
+			}
 			if tap == 0 {
 				smallest = sizes
 			}

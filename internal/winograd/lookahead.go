@@ -82,7 +82,8 @@ func (t *task[W]) lookAheadToResults(col int) {
 
 // lookAheadToPixels lists the pixels of a band too.
 func (t *task[W]) lookAheadToPixels(band int) {
-	for r := range t.runsOf(band) {
+	for runs := t.walk(band); runs.next(); {
+		r := runs.run
 		top, rows := t.y.under(r.y)
 		left, cols := t.x.under(r.x)
 		firstRow, endRow := window.Inside(top, t.y.Dilation, rows, t.y.Size)

@@ -1,8 +1,6 @@
 package winograd
 
 import (
-	"iter"
-
 	"github.com/hilo/hilo/internal/direct"
 	"github.com/hilo/hilo/internal/layout"
 )
@@ -20,6 +18,10 @@ type tiling struct {
 // plan reports whether the method pays. That depends only on shapes, and not on the number of images, since it changes the bits.
 func (t *tiling) plan(y, x direct.Axis, s *direct.Shape) bool {
 	if !t.y.plan(y, s.Ky, s.Ky == 1) || !t.x.plan(x, s.Kx, false) {
+		return false
+	}
+	const mostChannels = 1 << 13 // in all the segments, since scratch memory grows with them
+	if s.In > mostChannels/t.segments() {
 		return false
 	}
 	t.chunks = layout.CeilDiv(s.In, width)
@@ -66,30 +68,41 @@ func (t *tiling) cut(images int, s *direct.Shape, workers int) {
 	const mostBytes = 3 << 20 // A pool keeps this much scratch.
 	tallest := min(max(mostBytes/tileBytes, 4*layout.TileRows), mostTiles)
 	t.bands, t.across = layout.CeilDiv(t.tiles, tallest), 1
-	if t.bands < 8*workers && workers > 1 { // With so few tasks, each worker must get the same number.
-		const lowest = 12
-		t.bands = max(t.bands, min(layout.RoundUp(t.bands, workers), t.tiles/lowest))
-		t.across = min(max(workers/t.bands, 1), layout.CeilDiv(s.Out, width))
-		if t.bands%workers != 0 && t.bands > workers/2 {
-			t.across = min(2, layout.CeilDiv(s.Out, width))
+	if t.bands < 8*workers { // With so few tasks, each worker should get the same number.
+		const fewestTiles = 2 * layout.TileRows
+		t.bands = max(t.bands, min(layout.RoundUp(t.bands, workers), t.tiles/fewestTiles))
+		if t.bands%workers != 0 {
+			t.across = min(max(workers/t.bands, 2), layout.CeilDiv(s.Out, width))
 		}
 	}
 	t.bandTiles = layout.CeilDiv(t.tiles, t.bands)
 }
 
-// runsOf cuts a band into runs.
-func (t *tiling) runsOf(band int) iter.Seq[run] {
-	return func(yield func(run) bool) {
-		perRow, perImage := t.x.phases*t.x.tiles, t.y.phases*t.y.tiles
-		for tile, end := share(t.tiles, band, t.bands); tile < end; {
-			y, _ := t.y.stretch(tile/perRow%perImage, 1)
-			x, count := t.x.stretch(tile%perRow, end-tile)
-			if y.outputs > 0 && x.outputs > 0 && !yield(run{tile / perRow / perImage, y, x}) {
-				return
-			}
-			tile += count
+// A walk cuts a band into runs. An iter.Seq would allocate in generic code.
+type walk struct {
+	*tiling
+	tile, end int
+	run       run
+}
+
+func (t *tiling) walk(band int) walk {
+	first, end := share(t.tiles, band, t.bands)
+	return walk{tiling: t, tile: first, end: end}
+}
+
+// next finds the next run that has outputs, and reports whether there is one.
+func (w *walk) next() bool {
+	perRow, perImage := w.x.phases*w.x.tiles, w.y.phases*w.y.tiles
+	for w.tile < w.end {
+		y, _ := w.y.stretch(w.tile/perRow%perImage, 1)
+		x, count := w.x.stretch(w.tile%perRow, w.end-w.tile)
+		w.run = run{w.tile / perRow / perImage, y, x}
+		w.tile += count
+		if y.outputs > 0 && x.outputs > 0 {
+			return true
 		}
 	}
+	return false
 }
 
 // share returns the i-th of so many even parts of n.

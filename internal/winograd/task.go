@@ -67,8 +67,8 @@ func (j *job[W]) Run(number, _ int, scratch []float32) {
 	t.firstCol, t.endCol = first*width, min(end*width, j.Weights.Out)
 
 	band := number / j.across
-	for r := range j.runsOf(band) {
-		t.takeRun(r)
+	for runs := j.walk(band); runs.next(); {
+		t.takeRun(runs.run)
 	}
 	if t.balanced == 0 {
 		return

@@ -5,7 +5,7 @@
 // A tile of 4 x 4 outputs does that along both axes, in 36 multiplications instead of 144.
 //
 // Other kernels, strides and dilations are cut into segments of up to three taps, whose planes add up (axis.go). The weights
-// are transformed as they are needed, from the panels of package direct (task.go), so a filter takes no more memory than there.
+// are transformed as they are needed, from the panels of package direct (products.go), so a filter takes no more memory than there.
 //
 // The outputs of a tile share their rounding errors, and would share a NaN. So a tile with a pixel that is far larger
 // than one of its windows is left to package direct, and so is a filter with such weights (balance.go).
@@ -37,9 +37,8 @@ func NewFilter[W product.Weight](w *direct.Weights[W]) Filter[W] {
 
 // shapeSuits asks for whole panels, which spares the kernels any tails.
 func shapeSuits(s *direct.Shape) bool {
-	const mostChannels = 1 << 13 // Scratch memory grows with them.
 	whole := func(channels int) bool { return channels > 0 && channels%layout.Panel == 0 }
-	return s.Groups == 1 && s.Ky*s.Kx > 1 && max(s.Ky, s.Kx) <= mostTaps && whole(s.In) && whole(s.Out) && s.In <= mostChannels
+	return s.Groups == 1 && s.Ky*s.Kx > 1 && max(s.Ky, s.Kx) <= mostTaps && whole(s.In) && whole(s.Out)
 }
 
 // Compute takes a convolution with f's weights, by Winograd's method if that is faster for one image.

@@ -942,6 +942,8 @@ after_second_panel:
 	ADDQ    $+63, SI
 	ANDQ    $-64, SI
 	MOVQ    $+6, R12
+	CMPQ    R12, $+0
+	JEQ     after_columns
 
 columns:
 	VMOVUPS      768(SI), Y6
@@ -1073,6 +1075,7 @@ after_second_panel_2:
 	CMPQ R12, $+0
 	JNE  columns
 
+after_columns:
 after_down:
 	MOVQ t+16(FP), BX
 	MOVQ 32(BX), BX
@@ -1282,6 +1285,8 @@ after_second_panel:
 	ADDQ    $+63, SI
 	ANDQ    $-64, SI
 	MOVQ    $+6, R12
+	CMPQ    R12, $+0
+	JEQ     after_columns
 
 columns:
 	VMOVUPS      768(SI), Z6
@@ -1357,6 +1362,7 @@ after_second_panel_2:
 	CMPQ R12, $+0
 	JNE  columns
 
+after_columns:
 after_down:
 	MOVQ t+16(FP), BX
 	MOVQ 32(BX), BX
@@ -1440,6 +1446,8 @@ TEXT ·transformWeightsF32AVX2(SB), NOSPLIT, $0-32
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels
 
 channels:
 	VMOVUPS      (R8), Y3
@@ -1551,7 +1559,9 @@ channels:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels
-	JMP          after_Cols
+
+after_channels:
+	JMP after_Cols
 
 after_Cols3:
 	MOVQ         t+16(FP), AX
@@ -1589,6 +1599,8 @@ after_Cols3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_2
 
 channels_2:
 	VMOVUPS      (DI), Y3
@@ -1673,7 +1685,9 @@ channels_2:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_2
-	JMP          after_Cols
+
+after_channels_2:
+	JMP after_Cols
 
 after_Cols2:
 	MOVQ         w+8(FP), AX
@@ -1695,6 +1709,8 @@ after_Cols2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_3
 
 channels_3:
 	VMOVUPS     (SI), Y5
@@ -1749,6 +1765,7 @@ channels_3:
 	CMPQ        DX, $+0
 	JNE         channels_3
 
+after_channels_3:
 after_Cols:
 	JMP after_Rows
 
@@ -1792,6 +1809,8 @@ after_Rows3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_4
 
 channels_4:
 	VMOVUPS      (BX), Y3
@@ -1888,7 +1907,9 @@ channels_4:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_4
-	JMP          after_Cols_2
+
+after_channels_4:
+	JMP after_Cols_2
 
 after_Cols3_2:
 	MOVQ         t+16(FP), AX
@@ -1918,6 +1939,8 @@ after_Cols3_2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_5
 
 channels_5:
 	VMOVUPS      (BX), Y3
@@ -1992,7 +2015,9 @@ channels_5:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_5
-	JMP          after_Cols_2
+
+after_channels_5:
+	JMP after_Cols_2
 
 after_Cols2_2:
 	MOVQ         w+8(FP), AX
@@ -2010,6 +2035,8 @@ after_Cols2_2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_6
 
 channels_6:
 	VMOVUPS     (BX), Y5
@@ -2059,6 +2086,7 @@ channels_6:
 	CMPQ        DX, $+0
 	JNE         channels_6
 
+after_channels_6:
 after_Cols_2:
 	JMP after_Rows
 
@@ -2086,6 +2114,8 @@ after_Rows2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_7
 
 channels_7:
 	VMULPS       (BX), Y2, Y3
@@ -2167,7 +2197,9 @@ channels_7:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_7
-	JMP          after_Cols_3
+
+after_channels_7:
+	JMP after_Cols_3
 
 after_Cols3_3:
 	MOVQ         t+16(FP), AX
@@ -2189,6 +2221,8 @@ after_Cols3_3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_8
 
 channels_8:
 	VMULPS       (BX), Y2, Y3
@@ -2253,7 +2287,9 @@ channels_8:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_8
-	JMP          after_Cols_3
+
+after_channels_8:
+	JMP after_Cols_3
 
 after_Cols2_3:
 	MOVQ         w+8(FP), AX
@@ -2267,6 +2303,8 @@ after_Cols2_3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_9
 
 channels_9:
 	VMULPS  (AX), Y4, Y5
@@ -2311,6 +2349,7 @@ channels_9:
 	CMPQ    DX, $+0
 	JNE     channels_9
 
+after_channels_9:
 after_Cols_3:
 after_Rows:
 	VZEROUPPER
@@ -2376,6 +2415,8 @@ TEXT ·transformWeightsF32AVX512(SB), NOSPLIT, $0-32
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels
 
 channels:
 	VMOVUPS      (R8), Z3
@@ -2439,7 +2480,9 @@ channels:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels
-	JMP          after_Cols
+
+after_channels:
+	JMP after_Cols
 
 after_Cols3:
 	MOVQ         t+16(FP), AX
@@ -2477,6 +2520,8 @@ after_Cols3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_2
 
 channels_2:
 	VMOVUPS      (DI), Z3
@@ -2525,7 +2570,9 @@ channels_2:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_2
-	JMP          after_Cols
+
+after_channels_2:
+	JMP after_Cols
 
 after_Cols2:
 	MOVQ         w+8(FP), AX
@@ -2547,6 +2594,8 @@ after_Cols2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_3
 
 channels_3:
 	VMOVUPS     (SI), Z5
@@ -2579,6 +2628,7 @@ channels_3:
 	CMPQ        DX, $+0
 	JNE         channels_3
 
+after_channels_3:
 after_Cols:
 	JMP after_Rows
 
@@ -2622,6 +2672,8 @@ after_Rows3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_4
 
 channels_4:
 	VMOVUPS      (BX), Z3
@@ -2676,7 +2728,9 @@ channels_4:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_4
-	JMP          after_Cols_2
+
+after_channels_4:
+	JMP after_Cols_2
 
 after_Cols3_2:
 	MOVQ         t+16(FP), AX
@@ -2706,6 +2760,8 @@ after_Cols3_2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_5
 
 channels_5:
 	VMOVUPS      (BX), Z3
@@ -2748,7 +2804,9 @@ channels_5:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_5
-	JMP          after_Cols_2
+
+after_channels_5:
+	JMP after_Cols_2
 
 after_Cols2_2:
 	MOVQ         w+8(FP), AX
@@ -2766,6 +2824,8 @@ after_Cols2_2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_6
 
 channels_6:
 	VMOVUPS     (BX), Z5
@@ -2795,6 +2855,7 @@ channels_6:
 	CMPQ        DX, $+0
 	JNE         channels_6
 
+after_channels_6:
 after_Cols_2:
 	JMP after_Rows
 
@@ -2822,6 +2883,8 @@ after_Rows2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_7
 
 channels_7:
 	VMULPS       (BX), Z2, Z3
@@ -2867,7 +2930,9 @@ channels_7:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_7
-	JMP          after_Cols_3
+
+after_channels_7:
+	JMP after_Cols_3
 
 after_Cols3_3:
 	MOVQ         t+16(FP), AX
@@ -2889,6 +2954,8 @@ after_Cols3_3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_8
 
 channels_8:
 	VMULPS       (BX), Z2, Z3
@@ -2925,7 +2992,9 @@ channels_8:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_8
-	JMP          after_Cols_3
+
+after_channels_8:
+	JMP after_Cols_3
 
 after_Cols2_3:
 	MOVQ         w+8(FP), AX
@@ -2939,6 +3008,8 @@ after_Cols2_3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_9
 
 channels_9:
 	VMULPS  (AX), Z4, Z5
@@ -2965,6 +3036,7 @@ channels_9:
 	CMPQ    DX, $+0
 	JNE     channels_9
 
+after_channels_9:
 after_Cols_3:
 after_Rows:
 	VZEROUPPER
@@ -3040,6 +3112,8 @@ TEXT ·transformWeightsF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels
 
 channels:
 	VCVTPH2PS    (R11), Y3
@@ -3175,7 +3249,9 @@ channels:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels
-	JMP          after_Cols
+
+after_channels:
+	JMP after_Cols
 
 after_Cols3:
 	MOVQ         t+16(FP), AX
@@ -3213,6 +3289,8 @@ after_Cols3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_2
 
 channels_2:
 	VCVTPH2PS    (R9), Y3
@@ -3313,7 +3391,9 @@ channels_2:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_2
-	JMP          after_Cols
+
+after_channels_2:
+	JMP after_Cols
 
 after_Cols2:
 	MOVQ         w+8(FP), AX
@@ -3335,6 +3415,8 @@ after_Cols2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_3
 
 channels_3:
 	VCVTPH2PS   (AX), Y5
@@ -3397,6 +3479,7 @@ channels_3:
 	CMPQ        DX, $+0
 	JNE         channels_3
 
+after_channels_3:
 after_Cols:
 	JMP after_Rows
 
@@ -3440,6 +3523,8 @@ after_Rows3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_4
 
 channels_4:
 	VCVTPH2PS    (R8), Y3
@@ -3548,7 +3633,9 @@ channels_4:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_4
-	JMP          after_Cols_2
+
+after_channels_4:
+	JMP after_Cols_2
 
 after_Cols3_2:
 	MOVQ         t+16(FP), AX
@@ -3578,6 +3665,8 @@ after_Cols3_2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_5
 
 channels_5:
 	VCVTPH2PS    (DI), Y3
@@ -3660,7 +3749,9 @@ channels_5:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_5
-	JMP          after_Cols_2
+
+after_channels_5:
+	JMP after_Cols_2
 
 after_Cols2_2:
 	MOVQ         w+8(FP), AX
@@ -3678,6 +3769,8 @@ after_Cols2_2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_6
 
 channels_6:
 	VCVTPH2PS   (AX), Y5
@@ -3731,6 +3824,7 @@ channels_6:
 	CMPQ        DX, $+0
 	JNE         channels_6
 
+after_channels_6:
 after_Cols_2:
 	JMP after_Rows
 
@@ -3758,6 +3852,8 @@ after_Rows2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_7
 
 channels_7:
 	VCVTPH2PS    (BX), Y3
@@ -3851,7 +3947,9 @@ channels_7:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_7
-	JMP          after_Cols_3
+
+after_channels_7:
+	JMP after_Cols_3
 
 after_Cols3_3:
 	MOVQ         t+16(FP), AX
@@ -3873,6 +3971,8 @@ after_Cols3_3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_8
 
 channels_8:
 	VCVTPH2PS    (BX), Y3
@@ -3945,7 +4045,9 @@ channels_8:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_8
-	JMP          after_Cols_3
+
+after_channels_8:
+	JMP after_Cols_3
 
 after_Cols2_3:
 	MOVQ         w+8(FP), AX
@@ -3959,6 +4061,8 @@ after_Cols2_3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_9
 
 channels_9:
 	VCVTPH2PS (AX), Y5
@@ -4007,6 +4111,7 @@ channels_9:
 	CMPQ      DX, $+0
 	JNE       channels_9
 
+after_channels_9:
 after_Cols_3:
 after_Rows:
 	VZEROUPPER
@@ -4072,6 +4177,8 @@ TEXT ·transformWeightsF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels
 
 channels:
 	VCVTPH2PS    (R11), Z3
@@ -4147,7 +4254,9 @@ channels:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels
-	JMP          after_Cols
+
+after_channels:
+	JMP after_Cols
 
 after_Cols3:
 	MOVQ         t+16(FP), AX
@@ -4185,6 +4294,8 @@ after_Cols3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_2
 
 channels_2:
 	VCVTPH2PS    (R9), Z3
@@ -4241,7 +4352,9 @@ channels_2:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_2
-	JMP          after_Cols
+
+after_channels_2:
+	JMP after_Cols
 
 after_Cols2:
 	MOVQ         w+8(FP), AX
@@ -4263,6 +4376,8 @@ after_Cols2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_3
 
 channels_3:
 	VCVTPH2PS   (AX), Z5
@@ -4299,6 +4414,7 @@ channels_3:
 	CMPQ        DX, $+0
 	JNE         channels_3
 
+after_channels_3:
 after_Cols:
 	JMP after_Rows
 
@@ -4342,6 +4458,8 @@ after_Rows3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_4
 
 channels_4:
 	VCVTPH2PS    (R8), Z3
@@ -4402,7 +4520,9 @@ channels_4:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_4
-	JMP          after_Cols_2
+
+after_channels_4:
+	JMP after_Cols_2
 
 after_Cols3_2:
 	MOVQ         t+16(FP), AX
@@ -4432,6 +4552,8 @@ after_Cols3_2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_5
 
 channels_5:
 	VCVTPH2PS    (DI), Z3
@@ -4478,7 +4600,9 @@ channels_5:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_5
-	JMP          after_Cols_2
+
+after_channels_5:
+	JMP after_Cols_2
 
 after_Cols2_2:
 	MOVQ         w+8(FP), AX
@@ -4496,6 +4620,8 @@ after_Cols2_2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_6
 
 channels_6:
 	VCVTPH2PS   (AX), Z5
@@ -4527,6 +4653,7 @@ channels_6:
 	CMPQ        DX, $+0
 	JNE         channels_6
 
+after_channels_6:
 after_Cols_2:
 	JMP after_Rows
 
@@ -4554,6 +4681,8 @@ after_Rows2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_7
 
 channels_7:
 	VCVTPH2PS    (BX), Z3
@@ -4605,7 +4734,9 @@ channels_7:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_7
-	JMP          after_Cols_3
+
+after_channels_7:
+	JMP after_Cols_3
 
 after_Cols3_3:
 	MOVQ         t+16(FP), AX
@@ -4627,6 +4758,8 @@ after_Cols3_3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_8
 
 channels_8:
 	VCVTPH2PS    (BX), Z3
@@ -4667,7 +4800,9 @@ channels_8:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_8
-	JMP          after_Cols_3
+
+after_channels_8:
+	JMP after_Cols_3
 
 after_Cols2_3:
 	MOVQ         w+8(FP), AX
@@ -4681,6 +4816,8 @@ after_Cols2_3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_9
 
 channels_9:
 	VCVTPH2PS (AX), Z5
@@ -4709,6 +4846,7 @@ channels_9:
 	CMPQ      DX, $+0
 	JNE       channels_9
 
+after_channels_9:
 after_Cols_3:
 after_Rows:
 	VZEROUPPER
@@ -4784,6 +4922,8 @@ TEXT ·transformWeightsBF16AVX2(SB), NOSPLIT, $0-32
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels
 
 channels:
 	VPMOVZXWD    (R11), Y3
@@ -4955,7 +5095,9 @@ channels:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels
-	JMP          after_Cols
+
+after_channels:
+	JMP after_Cols
 
 after_Cols3:
 	MOVQ         t+16(FP), AX
@@ -4993,6 +5135,8 @@ after_Cols3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_2
 
 channels_2:
 	VPMOVZXWD    (R9), Y3
@@ -5117,7 +5261,9 @@ channels_2:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_2
-	JMP          after_Cols
+
+after_channels_2:
+	JMP after_Cols
 
 after_Cols2:
 	MOVQ         w+8(FP), AX
@@ -5139,6 +5285,8 @@ after_Cols2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_3
 
 channels_3:
 	VPMOVZXWD   (AX), Y5
@@ -5213,6 +5361,7 @@ channels_3:
 	CMPQ        DX, $+0
 	JNE         channels_3
 
+after_channels_3:
 after_Cols:
 	JMP after_Rows
 
@@ -5256,6 +5405,8 @@ after_Rows3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_4
 
 channels_4:
 	VPMOVZXWD    (R8), Y3
@@ -5388,7 +5539,9 @@ channels_4:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_4
-	JMP          after_Cols_2
+
+after_channels_4:
+	JMP after_Cols_2
 
 after_Cols3_2:
 	MOVQ         t+16(FP), AX
@@ -5418,6 +5571,8 @@ after_Cols3_2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_5
 
 channels_5:
 	VPMOVZXWD    (DI), Y3
@@ -5516,7 +5671,9 @@ channels_5:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_5
-	JMP          after_Cols_2
+
+after_channels_5:
+	JMP after_Cols_2
 
 after_Cols2_2:
 	MOVQ         w+8(FP), AX
@@ -5534,6 +5691,8 @@ after_Cols2_2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_6
 
 channels_6:
 	VPMOVZXWD   (AX), Y5
@@ -5595,6 +5754,7 @@ channels_6:
 	CMPQ        DX, $+0
 	JNE         channels_6
 
+after_channels_6:
 after_Cols_2:
 	JMP after_Rows
 
@@ -5622,6 +5782,8 @@ after_Rows2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_7
 
 channels_7:
 	VPMOVZXWD    (BX), Y3
@@ -5727,7 +5889,9 @@ channels_7:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_7
-	JMP          after_Cols_3
+
+after_channels_7:
+	JMP after_Cols_3
 
 after_Cols3_3:
 	MOVQ         t+16(FP), AX
@@ -5749,6 +5913,8 @@ after_Cols3_3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_8
 
 channels_8:
 	VPMOVZXWD    (BX), Y3
@@ -5829,7 +5995,9 @@ channels_8:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_8
-	JMP          after_Cols_3
+
+after_channels_8:
+	JMP after_Cols_3
 
 after_Cols2_3:
 	MOVQ         w+8(FP), AX
@@ -5843,6 +6011,8 @@ after_Cols2_3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_9
 
 channels_9:
 	VPMOVZXWD (AX), Y5
@@ -5895,6 +6065,7 @@ channels_9:
 	CMPQ      DX, $+0
 	JNE       channels_9
 
+after_channels_9:
 after_Cols_3:
 after_Rows:
 	VZEROUPPER
@@ -5960,6 +6131,8 @@ TEXT ·transformWeightsBF16AVX512(SB), NOSPLIT, $0-32
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels
 
 channels:
 	VPMOVZXWD    (R11), Z3
@@ -6053,7 +6226,9 @@ channels:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels
-	JMP          after_Cols
+
+after_channels:
+	JMP after_Cols
 
 after_Cols3:
 	MOVQ         t+16(FP), AX
@@ -6091,6 +6266,8 @@ after_Cols3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_2
 
 channels_2:
 	VPMOVZXWD    (R9), Z3
@@ -6159,7 +6336,9 @@ channels_2:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_2
-	JMP          after_Cols
+
+after_channels_2:
+	JMP after_Cols
 
 after_Cols2:
 	MOVQ         w+8(FP), AX
@@ -6181,6 +6360,8 @@ after_Cols2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_3
 
 channels_3:
 	VPMOVZXWD   (AX), Z5
@@ -6223,6 +6404,7 @@ channels_3:
 	CMPQ        DX, $+0
 	JNE         channels_3
 
+after_channels_3:
 after_Cols:
 	JMP after_Rows
 
@@ -6266,6 +6448,8 @@ after_Rows3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_4
 
 channels_4:
 	VPMOVZXWD    (R8), Z3
@@ -6338,7 +6522,9 @@ channels_4:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_4
-	JMP          after_Cols_2
+
+after_channels_4:
+	JMP after_Cols_2
 
 after_Cols3_2:
 	MOVQ         t+16(FP), AX
@@ -6368,6 +6554,8 @@ after_Cols3_2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_5
 
 channels_5:
 	VPMOVZXWD    (DI), Z3
@@ -6422,7 +6610,9 @@ channels_5:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_5
-	JMP          after_Cols_2
+
+after_channels_5:
+	JMP after_Cols_2
 
 after_Cols2_2:
 	MOVQ         w+8(FP), AX
@@ -6440,6 +6630,8 @@ after_Cols2_2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_6
 
 channels_6:
 	VPMOVZXWD   (AX), Z5
@@ -6475,6 +6667,7 @@ channels_6:
 	CMPQ        DX, $+0
 	JNE         channels_6
 
+after_channels_6:
 after_Cols_2:
 	JMP after_Rows
 
@@ -6502,6 +6695,8 @@ after_Rows2:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_7
 
 channels_7:
 	VPMOVZXWD    (BX), Z3
@@ -6559,7 +6754,9 @@ channels_7:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_7
-	JMP          after_Cols_3
+
+after_channels_7:
+	JMP after_Cols_3
 
 after_Cols3_3:
 	MOVQ         t+16(FP), AX
@@ -6581,6 +6778,8 @@ after_Cols3_3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_8
 
 channels_8:
 	VPMOVZXWD    (BX), Z3
@@ -6625,7 +6824,9 @@ channels_8:
 	ADDQ         $-2, DX
 	CMPQ         DX, $+0
 	JNE          channels_8
-	JMP          after_Cols_3
+
+after_channels_8:
+	JMP after_Cols_3
 
 after_Cols2_3:
 	MOVQ         w+8(FP), AX
@@ -6639,6 +6840,8 @@ after_Cols2_3:
 	MOVQ         dst+0(FP), CX
 	MOVQ         t+16(FP), DX
 	MOVQ         40(DX), DX
+	CMPQ         DX, $+0
+	JEQ          after_channels_9
 
 channels_9:
 	VPMOVZXWD (AX), Z5
@@ -6669,6 +6872,7 @@ channels_9:
 	CMPQ      DX, $+0
 	JNE       channels_9
 
+after_channels_9:
 after_Cols_3:
 after_Rows:
 	VZEROUPPER
@@ -6788,6 +6992,8 @@ tiles:
 	SHLQ    $0x02, R13
 	MOVQ    R12, R15
 	ADDQ    R13, R15
+	CMPQ    R12, R15
+	JEQ     after_steps
 
 steps:
 	PREFETCHT1   (SI)
@@ -6877,27 +7083,29 @@ steps:
 	ADDQ         $+3072, R14
 	CMPQ         R12, R15
 	JNE          steps
-	MOVQ         sums+0(FP), R12
-	ADDQ         DX, R12
-	MOVQ         R10, R13
-	SHLQ         $0x02, R13
-	ADDQ         R13, R12
-	MOVQ         p+24(FP), R13
-	MOVBQZX      48(R13), R13
-	CMPQ         R13, $+0
-	JNE          after_add
-	VADDPS       (R12), Y1, Y1
-	VADDPS       32(R12), Y2, Y2
-	VADDPS       768(R12), Y3, Y3
-	VADDPS       800(R12), Y4, Y4
-	VADDPS       1536(R12), Y5, Y5
-	VADDPS       1568(R12), Y6, Y6
-	VADDPS       2304(R12), Y7, Y7
-	VADDPS       2336(R12), Y8, Y8
-	VADDPS       3072(R12), Y9, Y9
-	VADDPS       3104(R12), Y10, Y10
-	VADDPS       3840(R12), Y11, Y11
-	VADDPS       3872(R12), Y12, Y12
+
+after_steps:
+	MOVQ    sums+0(FP), R12
+	ADDQ    DX, R12
+	MOVQ    R10, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R12
+	MOVQ    p+24(FP), R13
+	MOVBQZX 48(R13), R13
+	CMPQ    R13, $+0
+	JNE     after_add
+	VADDPS  (R12), Y1, Y1
+	VADDPS  32(R12), Y2, Y2
+	VADDPS  768(R12), Y3, Y3
+	VADDPS  800(R12), Y4, Y4
+	VADDPS  1536(R12), Y5, Y5
+	VADDPS  1568(R12), Y6, Y6
+	VADDPS  2304(R12), Y7, Y7
+	VADDPS  2336(R12), Y8, Y8
+	VADDPS  3072(R12), Y9, Y9
+	VADDPS  3104(R12), Y10, Y10
+	VADDPS  3840(R12), Y11, Y11
+	VADDPS  3872(R12), Y12, Y12
 
 after_add:
 	VMOVUPS Y1, (R12)
@@ -7011,6 +7219,8 @@ tiles_2:
 	SHLQ    $0x02, R13
 	MOVQ    R12, R15
 	ADDQ    R13, R15
+	CMPQ    R12, R15
+	JEQ     after_steps_2
 
 steps_2:
 	PREFETCHT1   (SI)
@@ -7088,25 +7298,27 @@ steps_2:
 	ADDQ         $+3072, R14
 	CMPQ         R12, R15
 	JNE          steps_2
-	MOVQ         sums+0(FP), R12
-	ADDQ         DX, R12
-	MOVQ         R10, R13
-	SHLQ         $0x02, R13
-	ADDQ         R13, R12
-	MOVQ         p+24(FP), R13
-	MOVBQZX      48(R13), R13
-	CMPQ         R13, $+0
-	JNE          after_add_2
-	VADDPS       (R12), Y1, Y1
-	VADDPS       32(R12), Y2, Y2
-	VADDPS       768(R12), Y3, Y3
-	VADDPS       800(R12), Y4, Y4
-	VADDPS       1536(R12), Y5, Y5
-	VADDPS       1568(R12), Y6, Y6
-	VADDPS       2304(R12), Y7, Y7
-	VADDPS       2336(R12), Y8, Y8
-	VADDPS       3072(R12), Y9, Y9
-	VADDPS       3104(R12), Y10, Y10
+
+after_steps_2:
+	MOVQ    sums+0(FP), R12
+	ADDQ    DX, R12
+	MOVQ    R10, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R12
+	MOVQ    p+24(FP), R13
+	MOVBQZX 48(R13), R13
+	CMPQ    R13, $+0
+	JNE     after_add_2
+	VADDPS  (R12), Y1, Y1
+	VADDPS  32(R12), Y2, Y2
+	VADDPS  768(R12), Y3, Y3
+	VADDPS  800(R12), Y4, Y4
+	VADDPS  1536(R12), Y5, Y5
+	VADDPS  1568(R12), Y6, Y6
+	VADDPS  2304(R12), Y7, Y7
+	VADDPS  2336(R12), Y8, Y8
+	VADDPS  3072(R12), Y9, Y9
+	VADDPS  3104(R12), Y10, Y10
 
 after_add_2:
 	VMOVUPS Y1, (R12)
@@ -7212,6 +7424,8 @@ tiles_3:
 	SHLQ    $0x02, R13
 	MOVQ    R12, R15
 	ADDQ    R13, R15
+	CMPQ    R12, R15
+	JEQ     after_steps_3
 
 steps_3:
 	PREFETCHT1   (SI)
@@ -7277,23 +7491,25 @@ steps_3:
 	ADDQ         $+3072, R14
 	CMPQ         R12, R15
 	JNE          steps_3
-	MOVQ         sums+0(FP), R12
-	ADDQ         DX, R12
-	MOVQ         R10, R13
-	SHLQ         $0x02, R13
-	ADDQ         R13, R12
-	MOVQ         p+24(FP), R13
-	MOVBQZX      48(R13), R13
-	CMPQ         R13, $+0
-	JNE          after_add_3
-	VADDPS       (R12), Y1, Y1
-	VADDPS       32(R12), Y2, Y2
-	VADDPS       768(R12), Y3, Y3
-	VADDPS       800(R12), Y4, Y4
-	VADDPS       1536(R12), Y5, Y5
-	VADDPS       1568(R12), Y6, Y6
-	VADDPS       2304(R12), Y7, Y7
-	VADDPS       2336(R12), Y8, Y8
+
+after_steps_3:
+	MOVQ    sums+0(FP), R12
+	ADDQ    DX, R12
+	MOVQ    R10, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R12
+	MOVQ    p+24(FP), R13
+	MOVBQZX 48(R13), R13
+	CMPQ    R13, $+0
+	JNE     after_add_3
+	VADDPS  (R12), Y1, Y1
+	VADDPS  32(R12), Y2, Y2
+	VADDPS  768(R12), Y3, Y3
+	VADDPS  800(R12), Y4, Y4
+	VADDPS  1536(R12), Y5, Y5
+	VADDPS  1568(R12), Y6, Y6
+	VADDPS  2304(R12), Y7, Y7
+	VADDPS  2336(R12), Y8, Y8
 
 after_add_3:
 	VMOVUPS Y1, (R12)
@@ -7391,6 +7607,8 @@ tiles_4:
 	SHLQ    $0x02, R13
 	MOVQ    R12, R15
 	ADDQ    R13, R15
+	CMPQ    R12, R15
+	JEQ     after_steps_4
 
 steps_4:
 	PREFETCHT1   (SI)
@@ -7444,21 +7662,23 @@ steps_4:
 	ADDQ         $+3072, R14
 	CMPQ         R12, R15
 	JNE          steps_4
-	MOVQ         sums+0(FP), R12
-	ADDQ         DX, R12
-	MOVQ         R10, R13
-	SHLQ         $0x02, R13
-	ADDQ         R13, R12
-	MOVQ         p+24(FP), R13
-	MOVBQZX      48(R13), R13
-	CMPQ         R13, $+0
-	JNE          after_add_4
-	VADDPS       (R12), Y1, Y1
-	VADDPS       32(R12), Y2, Y2
-	VADDPS       768(R12), Y3, Y3
-	VADDPS       800(R12), Y4, Y4
-	VADDPS       1536(R12), Y5, Y5
-	VADDPS       1568(R12), Y6, Y6
+
+after_steps_4:
+	MOVQ    sums+0(FP), R12
+	ADDQ    DX, R12
+	MOVQ    R10, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R12
+	MOVQ    p+24(FP), R13
+	MOVBQZX 48(R13), R13
+	CMPQ    R13, $+0
+	JNE     after_add_4
+	VADDPS  (R12), Y1, Y1
+	VADDPS  32(R12), Y2, Y2
+	VADDPS  768(R12), Y3, Y3
+	VADDPS  800(R12), Y4, Y4
+	VADDPS  1536(R12), Y5, Y5
+	VADDPS  1568(R12), Y6, Y6
 
 after_add_4:
 	VMOVUPS Y1, (R12)
@@ -7548,6 +7768,8 @@ tiles_5:
 	SHLQ    $0x02, R13
 	MOVQ    R12, R15
 	ADDQ    R13, R15
+	CMPQ    R12, R15
+	JEQ     after_steps_5
 
 steps_5:
 	PREFETCHT1   (SI)
@@ -7589,19 +7811,21 @@ steps_5:
 	ADDQ         $+3072, R14
 	CMPQ         R12, R15
 	JNE          steps_5
-	MOVQ         sums+0(FP), R12
-	ADDQ         DX, R12
-	MOVQ         R10, R13
-	SHLQ         $0x02, R13
-	ADDQ         R13, R12
-	MOVQ         p+24(FP), R13
-	MOVBQZX      48(R13), R13
-	CMPQ         R13, $+0
-	JNE          after_add_5
-	VADDPS       (R12), Y1, Y1
-	VADDPS       32(R12), Y2, Y2
-	VADDPS       768(R12), Y3, Y3
-	VADDPS       800(R12), Y4, Y4
+
+after_steps_5:
+	MOVQ    sums+0(FP), R12
+	ADDQ    DX, R12
+	MOVQ    R10, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R12
+	MOVQ    p+24(FP), R13
+	MOVBQZX 48(R13), R13
+	CMPQ    R13, $+0
+	JNE     after_add_5
+	VADDPS  (R12), Y1, Y1
+	VADDPS  32(R12), Y2, Y2
+	VADDPS  768(R12), Y3, Y3
+	VADDPS  800(R12), Y4, Y4
 
 after_add_5:
 	VMOVUPS Y1, (R12)
@@ -7679,6 +7903,8 @@ tiles_6:
 	SHLQ    $0x02, R13
 	MOVQ    R12, R15
 	ADDQ    R13, R15
+	CMPQ    R12, R15
+	JEQ     after_steps_6
 
 steps_6:
 	PREFETCHT1   (SI)
@@ -7700,17 +7926,19 @@ steps_6:
 	ADDQ         $+3072, R14
 	CMPQ         R12, R15
 	JNE          steps_6
-	MOVQ         sums+0(FP), R12
-	ADDQ         DX, R12
-	MOVQ         R10, R13
-	SHLQ         $0x02, R13
-	ADDQ         R13, R12
-	MOVQ         p+24(FP), R13
-	MOVBQZX      48(R13), R13
-	CMPQ         R13, $+0
-	JNE          after_add_6
-	VADDPS       (R12), Y1, Y1
-	VADDPS       32(R12), Y2, Y2
+
+after_steps_6:
+	MOVQ    sums+0(FP), R12
+	ADDQ    DX, R12
+	MOVQ    R10, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R12
+	MOVQ    p+24(FP), R13
+	MOVBQZX 48(R13), R13
+	CMPQ    R13, $+0
+	JNE     after_add_6
+	VADDPS  (R12), Y1, Y1
+	VADDPS  32(R12), Y2, Y2
 
 after_add_6:
 	VMOVUPS Y1, (R12)
@@ -7830,6 +8058,8 @@ tiles:
 	SHLQ    $0x02, R13
 	MOVQ    R12, R15
 	ADDQ    R13, R15
+	CMPQ    R12, R15
+	JEQ     after_steps
 
 steps:
 	PREFETCHT1   (SI)
@@ -7922,27 +8152,29 @@ steps:
 	ADDQ         $+3072, R14
 	CMPQ         R12, R15
 	JNE          steps
-	MOVQ         sums+0(FP), R12
-	ADDQ         DX, R12
-	MOVQ         R10, R13
-	SHLQ         $0x02, R13
-	ADDQ         R13, R12
-	MOVQ         p+24(FP), R13
-	MOVBQZX      48(R13), R13
-	CMPQ         R13, $+0
-	JNE          after_add
-	VADDPS       (R12), Z1, Z1
-	VADDPS       64(R12), Z2, Z2
-	VADDPS       768(R12), Z3, Z3
-	VADDPS       832(R12), Z4, Z4
-	VADDPS       1536(R12), Z5, Z5
-	VADDPS       1600(R12), Z6, Z6
-	VADDPS       2304(R12), Z7, Z7
-	VADDPS       2368(R12), Z8, Z8
-	VADDPS       3072(R12), Z9, Z9
-	VADDPS       3136(R12), Z10, Z10
-	VADDPS       3840(R12), Z11, Z11
-	VADDPS       3904(R12), Z12, Z12
+
+after_steps:
+	MOVQ    sums+0(FP), R12
+	ADDQ    DX, R12
+	MOVQ    R10, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R12
+	MOVQ    p+24(FP), R13
+	MOVBQZX 48(R13), R13
+	CMPQ    R13, $+0
+	JNE     after_add
+	VADDPS  (R12), Z1, Z1
+	VADDPS  64(R12), Z2, Z2
+	VADDPS  768(R12), Z3, Z3
+	VADDPS  832(R12), Z4, Z4
+	VADDPS  1536(R12), Z5, Z5
+	VADDPS  1600(R12), Z6, Z6
+	VADDPS  2304(R12), Z7, Z7
+	VADDPS  2368(R12), Z8, Z8
+	VADDPS  3072(R12), Z9, Z9
+	VADDPS  3136(R12), Z10, Z10
+	VADDPS  3840(R12), Z11, Z11
+	VADDPS  3904(R12), Z12, Z12
 
 after_add:
 	VMOVUPS Z1, (R12)
@@ -8056,6 +8288,8 @@ tiles_2:
 	SHLQ    $0x02, R13
 	MOVQ    R12, R15
 	ADDQ    R13, R15
+	CMPQ    R12, R15
+	JEQ     after_steps_2
 
 steps_2:
 	PREFETCHT1   (SI)
@@ -8136,25 +8370,27 @@ steps_2:
 	ADDQ         $+3072, R14
 	CMPQ         R12, R15
 	JNE          steps_2
-	MOVQ         sums+0(FP), R12
-	ADDQ         DX, R12
-	MOVQ         R10, R13
-	SHLQ         $0x02, R13
-	ADDQ         R13, R12
-	MOVQ         p+24(FP), R13
-	MOVBQZX      48(R13), R13
-	CMPQ         R13, $+0
-	JNE          after_add_2
-	VADDPS       (R12), Z1, Z1
-	VADDPS       64(R12), Z2, Z2
-	VADDPS       768(R12), Z3, Z3
-	VADDPS       832(R12), Z4, Z4
-	VADDPS       1536(R12), Z5, Z5
-	VADDPS       1600(R12), Z6, Z6
-	VADDPS       2304(R12), Z7, Z7
-	VADDPS       2368(R12), Z8, Z8
-	VADDPS       3072(R12), Z9, Z9
-	VADDPS       3136(R12), Z10, Z10
+
+after_steps_2:
+	MOVQ    sums+0(FP), R12
+	ADDQ    DX, R12
+	MOVQ    R10, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R12
+	MOVQ    p+24(FP), R13
+	MOVBQZX 48(R13), R13
+	CMPQ    R13, $+0
+	JNE     after_add_2
+	VADDPS  (R12), Z1, Z1
+	VADDPS  64(R12), Z2, Z2
+	VADDPS  768(R12), Z3, Z3
+	VADDPS  832(R12), Z4, Z4
+	VADDPS  1536(R12), Z5, Z5
+	VADDPS  1600(R12), Z6, Z6
+	VADDPS  2304(R12), Z7, Z7
+	VADDPS  2368(R12), Z8, Z8
+	VADDPS  3072(R12), Z9, Z9
+	VADDPS  3136(R12), Z10, Z10
 
 after_add_2:
 	VMOVUPS Z1, (R12)
@@ -8260,6 +8496,8 @@ tiles_3:
 	SHLQ    $0x02, R13
 	MOVQ    R12, R15
 	ADDQ    R13, R15
+	CMPQ    R12, R15
+	JEQ     after_steps_3
 
 steps_3:
 	PREFETCHT1   (SI)
@@ -8328,23 +8566,25 @@ steps_3:
 	ADDQ         $+3072, R14
 	CMPQ         R12, R15
 	JNE          steps_3
-	MOVQ         sums+0(FP), R12
-	ADDQ         DX, R12
-	MOVQ         R10, R13
-	SHLQ         $0x02, R13
-	ADDQ         R13, R12
-	MOVQ         p+24(FP), R13
-	MOVBQZX      48(R13), R13
-	CMPQ         R13, $+0
-	JNE          after_add_3
-	VADDPS       (R12), Z1, Z1
-	VADDPS       64(R12), Z2, Z2
-	VADDPS       768(R12), Z3, Z3
-	VADDPS       832(R12), Z4, Z4
-	VADDPS       1536(R12), Z5, Z5
-	VADDPS       1600(R12), Z6, Z6
-	VADDPS       2304(R12), Z7, Z7
-	VADDPS       2368(R12), Z8, Z8
+
+after_steps_3:
+	MOVQ    sums+0(FP), R12
+	ADDQ    DX, R12
+	MOVQ    R10, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R12
+	MOVQ    p+24(FP), R13
+	MOVBQZX 48(R13), R13
+	CMPQ    R13, $+0
+	JNE     after_add_3
+	VADDPS  (R12), Z1, Z1
+	VADDPS  64(R12), Z2, Z2
+	VADDPS  768(R12), Z3, Z3
+	VADDPS  832(R12), Z4, Z4
+	VADDPS  1536(R12), Z5, Z5
+	VADDPS  1600(R12), Z6, Z6
+	VADDPS  2304(R12), Z7, Z7
+	VADDPS  2368(R12), Z8, Z8
 
 after_add_3:
 	VMOVUPS Z1, (R12)
@@ -8442,6 +8682,8 @@ tiles_4:
 	SHLQ    $0x02, R13
 	MOVQ    R12, R15
 	ADDQ    R13, R15
+	CMPQ    R12, R15
+	JEQ     after_steps_4
 
 steps_4:
 	PREFETCHT1   (SI)
@@ -8498,21 +8740,23 @@ steps_4:
 	ADDQ         $+3072, R14
 	CMPQ         R12, R15
 	JNE          steps_4
-	MOVQ         sums+0(FP), R12
-	ADDQ         DX, R12
-	MOVQ         R10, R13
-	SHLQ         $0x02, R13
-	ADDQ         R13, R12
-	MOVQ         p+24(FP), R13
-	MOVBQZX      48(R13), R13
-	CMPQ         R13, $+0
-	JNE          after_add_4
-	VADDPS       (R12), Z1, Z1
-	VADDPS       64(R12), Z2, Z2
-	VADDPS       768(R12), Z3, Z3
-	VADDPS       832(R12), Z4, Z4
-	VADDPS       1536(R12), Z5, Z5
-	VADDPS       1600(R12), Z6, Z6
+
+after_steps_4:
+	MOVQ    sums+0(FP), R12
+	ADDQ    DX, R12
+	MOVQ    R10, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R12
+	MOVQ    p+24(FP), R13
+	MOVBQZX 48(R13), R13
+	CMPQ    R13, $+0
+	JNE     after_add_4
+	VADDPS  (R12), Z1, Z1
+	VADDPS  64(R12), Z2, Z2
+	VADDPS  768(R12), Z3, Z3
+	VADDPS  832(R12), Z4, Z4
+	VADDPS  1536(R12), Z5, Z5
+	VADDPS  1600(R12), Z6, Z6
 
 after_add_4:
 	VMOVUPS Z1, (R12)
@@ -8602,6 +8846,8 @@ tiles_5:
 	SHLQ    $0x02, R13
 	MOVQ    R12, R15
 	ADDQ    R13, R15
+	CMPQ    R12, R15
+	JEQ     after_steps_5
 
 steps_5:
 	PREFETCHT1   (SI)
@@ -8646,19 +8892,21 @@ steps_5:
 	ADDQ         $+3072, R14
 	CMPQ         R12, R15
 	JNE          steps_5
-	MOVQ         sums+0(FP), R12
-	ADDQ         DX, R12
-	MOVQ         R10, R13
-	SHLQ         $0x02, R13
-	ADDQ         R13, R12
-	MOVQ         p+24(FP), R13
-	MOVBQZX      48(R13), R13
-	CMPQ         R13, $+0
-	JNE          after_add_5
-	VADDPS       (R12), Z1, Z1
-	VADDPS       64(R12), Z2, Z2
-	VADDPS       768(R12), Z3, Z3
-	VADDPS       832(R12), Z4, Z4
+
+after_steps_5:
+	MOVQ    sums+0(FP), R12
+	ADDQ    DX, R12
+	MOVQ    R10, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R12
+	MOVQ    p+24(FP), R13
+	MOVBQZX 48(R13), R13
+	CMPQ    R13, $+0
+	JNE     after_add_5
+	VADDPS  (R12), Z1, Z1
+	VADDPS  64(R12), Z2, Z2
+	VADDPS  768(R12), Z3, Z3
+	VADDPS  832(R12), Z4, Z4
 
 after_add_5:
 	VMOVUPS Z1, (R12)
@@ -8736,6 +8984,8 @@ tiles_6:
 	SHLQ    $0x02, R13
 	MOVQ    R12, R15
 	ADDQ    R13, R15
+	CMPQ    R12, R15
+	JEQ     after_steps_6
 
 steps_6:
 	PREFETCHT1   (SI)
@@ -8760,17 +9010,19 @@ steps_6:
 	ADDQ         $+3072, R14
 	CMPQ         R12, R15
 	JNE          steps_6
-	MOVQ         sums+0(FP), R12
-	ADDQ         DX, R12
-	MOVQ         R10, R13
-	SHLQ         $0x02, R13
-	ADDQ         R13, R12
-	MOVQ         p+24(FP), R13
-	MOVBQZX      48(R13), R13
-	CMPQ         R13, $+0
-	JNE          after_add_6
-	VADDPS       (R12), Z1, Z1
-	VADDPS       64(R12), Z2, Z2
+
+after_steps_6:
+	MOVQ    sums+0(FP), R12
+	ADDQ    DX, R12
+	MOVQ    R10, R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R12
+	MOVQ    p+24(FP), R13
+	MOVBQZX 48(R13), R13
+	CMPQ    R13, $+0
+	JNE     after_add_6
+	VADDPS  (R12), Z1, Z1
+	VADDPS  64(R12), Z2, Z2
 
 after_add_6:
 	VMOVUPS Z1, (R12)
@@ -8803,197 +9055,190 @@ TEXT ·transformSumsKernelAVX2(SB), $3136-24
 	VMOVUPS each_3e5f7b4f<>+0(SB), Y1
 	VMOVUPS each_bf29eb82<>+0(SB), Y2
 	VMOVUPS each_3ea0a0a1<>+0(SB), Y3
-	MOVQ    $+0, AX
-	MOVQ    t+8(FP), CX
-	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), AX
+	MOVQ    $+0, CX
+	MOVQ    24(AX), DX
 
 tiles:
-	MOVQ    sums+0(FP), DX
-	IMUL3Q  $+192, AX, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	MOVQ    t+8(FP), BX
-	MOVBQZX 80(BX), BX
-	CMPQ    BX, $+0
+	MOVQ    sums+0(FP), BX
+	IMUL3Q  $+192, CX, SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVBQZX 80(AX), SI
+	CMPQ    SI, $+0
 	JNE     after_down
-	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
-	MOVQ    SI, DI
-	ADDQ    BX, DI
+	MOVQ    88(AX), SI
+	SHLQ    $0x02, SI
+	MOVQ    BX, DI
+	ADDQ    SI, DI
 	MOVQ    DI, R8
-	ADDQ    BX, R8
+	ADDQ    SI, R8
 	MOVQ    R8, R9
-	ADDQ    BX, R9
+	ADDQ    SI, R9
 	MOVQ    R9, R10
-	ADDQ    BX, R10
-	LEAQ    (SP), BX
-	ADDQ    $+63, BX
-	ANDQ    $-64, BX
-	MOVQ    $+6, R11
+	ADDQ    SI, R10
+	MOVQ    R10, R11
+	ADDQ    SI, R11
+	LEAQ    (SP), SI
+	ADDQ    $+63, SI
+	ANDQ    $-64, SI
+	MOVQ    $+6, R12
+	CMPQ    R12, $+0
+	JEQ     after_columns
 
 columns:
-	VMOVUPS     (SI), Y4
-	VMOVUPS     (DI), Y5
-	VMOVUPS     (R8), Y6
-	VMOVUPS     (R9), Y7
+	VMOVUPS     (DI), Y4
+	VMOVUPS     (R8), Y5
+	VMOVUPS     (R9), Y6
+	VMOVUPS     (R10), Y7
 	VADDPS      Y5, Y4, Y8
 	VSUBPS      Y5, Y4, Y4
 	VADDPS      Y7, Y6, Y5
 	VSUBPS      Y7, Y6, Y6
 	VMOVUPS     each_3f830db7<>+0(SB), Y7
-	VMULPS      (DX), Y7, Y7
+	VMULPS      (BX), Y7, Y7
 	VFMADD231PS Y0, Y5, Y7
 	VFMADD231PS Y2, Y8, Y7
-	VMOVUPS     Y7, (BX)
+	VMOVUPS     Y7, (SI)
 	VMULPS      Y1, Y6, Y7
 	VFMADD231PS each_bee9a3d2<>+0(SB), Y4, Y7
-	VMOVUPS     Y7, 768(BX)
+	VMOVUPS     Y7, 768(SI)
 	VMULPS      Y3, Y5, Y5
 	VFMADD132PS each_bea0a0a1<>+0(SB), Y5, Y8
-	VMOVUPS     Y8, 1536(BX)
+	VMOVUPS     Y8, 1536(SI)
 	VMOVUPS     each_3ee6e6e7<>+0(SB), Y5
-	VFMADD213PS (R10), Y5, Y6
+	VFMADD213PS (R11), Y5, Y6
 	VFMADD132PS each_be5cdcdd<>+0(SB), Y6, Y4
-	VMOVUPS     Y4, 2304(BX)
-	VMOVUPS     32(SI), Y4
-	VMOVUPS     32(DI), Y5
-	VMOVUPS     32(R8), Y6
-	VMOVUPS     32(R9), Y7
+	VMOVUPS     Y4, 2304(SI)
+	VMOVUPS     32(DI), Y4
+	VMOVUPS     32(R8), Y5
+	VMOVUPS     32(R9), Y6
+	VMOVUPS     32(R10), Y7
 	VADDPS      Y5, Y4, Y8
 	VSUBPS      Y5, Y4, Y4
 	VADDPS      Y7, Y6, Y5
 	VSUBPS      Y7, Y6, Y6
 	VMOVUPS     each_3f830db7<>+0(SB), Y7
-	VMULPS      32(DX), Y7, Y7
+	VMULPS      32(BX), Y7, Y7
 	VFMADD231PS Y0, Y5, Y7
 	VFMADD231PS Y2, Y8, Y7
-	VMOVUPS     Y7, 32(BX)
+	VMOVUPS     Y7, 32(SI)
 	VMULPS      Y1, Y6, Y7
 	VFMADD231PS each_bee9a3d2<>+0(SB), Y4, Y7
-	VMOVUPS     Y7, 800(BX)
+	VMOVUPS     Y7, 800(SI)
 	VMULPS      Y3, Y5, Y5
 	VFMADD132PS each_bea0a0a1<>+0(SB), Y5, Y8
-	VMOVUPS     Y8, 1568(BX)
+	VMOVUPS     Y8, 1568(SI)
 	VMOVUPS     each_3ee6e6e7<>+0(SB), Y5
-	VFMADD213PS 32(R10), Y5, Y6
+	VFMADD213PS 32(R11), Y5, Y6
 	VFMADD132PS each_be5cdcdd<>+0(SB), Y6, Y4
-	VMOVUPS     Y4, 2336(BX)
-	MOVQ        t+8(FP), R12
-	MOVQ        48(R12), R12
-	CMPQ        R12, $+16
+	VMOVUPS     Y4, 2336(SI)
+	MOVQ        48(AX), R13
+	CMPQ        R13, $+16
 	JLE         after_second_panel
-	VMOVUPS     64(SI), Y4
-	VMOVUPS     64(DI), Y5
-	VMOVUPS     64(R8), Y6
-	VMOVUPS     64(R9), Y7
+	VMOVUPS     64(DI), Y4
+	VMOVUPS     64(R8), Y5
+	VMOVUPS     64(R9), Y6
+	VMOVUPS     64(R10), Y7
 	VADDPS      Y5, Y4, Y8
 	VSUBPS      Y5, Y4, Y4
 	VADDPS      Y7, Y6, Y5
 	VSUBPS      Y7, Y6, Y6
 	VMOVUPS     each_3f830db7<>+0(SB), Y7
-	VMULPS      64(DX), Y7, Y7
+	VMULPS      64(BX), Y7, Y7
 	VFMADD231PS Y0, Y5, Y7
 	VFMADD231PS Y2, Y8, Y7
-	VMOVUPS     Y7, 64(BX)
+	VMOVUPS     Y7, 64(SI)
 	VMULPS      Y1, Y6, Y7
 	VFMADD231PS each_bee9a3d2<>+0(SB), Y4, Y7
-	VMOVUPS     Y7, 832(BX)
+	VMOVUPS     Y7, 832(SI)
 	VMULPS      Y3, Y5, Y5
 	VFMADD132PS each_bea0a0a1<>+0(SB), Y5, Y8
-	VMOVUPS     Y8, 1600(BX)
+	VMOVUPS     Y8, 1600(SI)
 	VMOVUPS     each_3ee6e6e7<>+0(SB), Y5
-	VFMADD213PS 64(R10), Y5, Y6
+	VFMADD213PS 64(R11), Y5, Y6
 	VFMADD132PS each_be5cdcdd<>+0(SB), Y6, Y4
-	VMOVUPS     Y4, 2368(BX)
-	VMOVUPS     96(SI), Y4
-	VMOVUPS     96(DI), Y5
-	VMOVUPS     96(R8), Y6
-	VMOVUPS     96(R9), Y7
+	VMOVUPS     Y4, 2368(SI)
+	VMOVUPS     96(DI), Y4
+	VMOVUPS     96(R8), Y5
+	VMOVUPS     96(R9), Y6
+	VMOVUPS     96(R10), Y7
 	VADDPS      Y5, Y4, Y8
 	VSUBPS      Y5, Y4, Y4
 	VADDPS      Y7, Y6, Y5
 	VSUBPS      Y7, Y6, Y6
 	VMOVUPS     each_3f830db7<>+0(SB), Y7
-	VMULPS      96(DX), Y7, Y7
+	VMULPS      96(BX), Y7, Y7
 	VFMADD231PS Y0, Y5, Y7
 	VFMADD231PS Y2, Y8, Y7
-	VMOVUPS     Y7, 96(BX)
+	VMOVUPS     Y7, 96(SI)
 	VMULPS      Y1, Y6, Y7
 	VFMADD231PS each_bee9a3d2<>+0(SB), Y4, Y7
-	VMOVUPS     Y7, 864(BX)
+	VMOVUPS     Y7, 864(SI)
 	VMULPS      Y3, Y5, Y5
 	VFMADD132PS each_bea0a0a1<>+0(SB), Y5, Y8
-	VMOVUPS     Y8, 1632(BX)
+	VMOVUPS     Y8, 1632(SI)
 	VMOVUPS     each_3ee6e6e7<>+0(SB), Y5
-	VFMADD213PS 96(R10), Y5, Y6
+	VFMADD213PS 96(R11), Y5, Y6
 	VFMADD132PS each_be5cdcdd<>+0(SB), Y6, Y4
-	VMOVUPS     Y4, 2400(BX)
+	VMOVUPS     Y4, 2400(SI)
 
 after_second_panel:
-	ADDQ $+128, DX
-	ADDQ $+128, SI
+	ADDQ $+128, BX
 	ADDQ $+128, DI
 	ADDQ $+128, R8
 	ADDQ $+128, R9
 	ADDQ $+128, R10
-	ADDQ $+128, BX
-	ADDQ $-1, R11
-	CMPQ R11, $+0
+	ADDQ $+128, R11
+	ADDQ $+128, SI
+	ADDQ $-1, R12
+	CMPQ R12, $+0
 	JNE  columns
-	LEAQ (SP), DX
-	ADDQ $+63, DX
-	ANDQ $-64, DX
+
+after_columns:
+	LEAQ (SP), BX
+	ADDQ $+63, BX
+	ANDQ $-64, BX
 
 after_down:
-	MOVQ  t+8(FP), BX
-	MOVQ  40(BX), BX
-	CMPQ  BX, $+4
+	MOVQ  40(AX), SI
+	CMPQ  SI, $+4
 	JNE   after_Cols4
-	MOVQ  t+8(FP), BX
-	MOVQ  96(BX), BX
-	MOVQ  t+8(FP), SI
-	MOVQ  120(SI), SI
-	MOVQ  AX, DI
-	SHLQ  $0x02, DI
-	MOVQ  t+8(FP), R8
-	MOVQ  144(R8), R8
-	IMULQ R8, DI
-	SHLQ  $0x02, DI
-	ADDQ  DI, SI
-	MOVQ  t+8(FP), DI
-	MOVQ  (DI), DI
-	MOVQ  AX, R8
+	MOVQ  96(AX), SI
+	MOVQ  120(AX), DI
+	MOVQ  CX, R8
 	SHLQ  $0x02, R8
-	MOVQ  t+8(FP), R9
-	MOVQ  56(R9), R9
+	MOVQ  144(AX), R9
 	IMULQ R9, R8
 	SHLQ  $0x02, R8
 	ADDQ  R8, DI
-	MOVQ  t+8(FP), R8
-	MOVQ  32(R8), R8
+	MOVQ  (AX), R8
+	MOVQ  CX, R9
+	SHLQ  $0x02, R9
+	MOVQ  56(AX), R10
+	IMULQ R10, R9
+	SHLQ  $0x02, R9
+	ADDQ  R9, R8
+	MOVQ  32(AX), R9
 
 rows:
-	MOVQ $+0, R9
-	MOVQ t+8(FP), R10
-	MOVQ 48(R10), R10
-	SHLQ $0x02, R10
+	MOVQ $+0, R10
+	MOVQ 48(AX), R11
+	SHLQ $0x02, R11
 
 panels:
-	MOVQ         DX, R11
-	ADDQ         R9, R11
-	VMOVUPS      128(R11), Y4
-	VMOVUPS      256(R11), Y5
-	VMOVUPS      384(R11), Y6
-	VMOVUPS      512(R11), Y7
+	MOVQ         BX, R12
+	ADDQ         R10, R12
+	VMOVUPS      128(R12), Y4
+	VMOVUPS      256(R12), Y5
+	VMOVUPS      384(R12), Y6
+	VMOVUPS      512(R12), Y7
 	VADDPS       Y5, Y4, Y8
 	VSUBPS       Y5, Y4, Y4
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y7, Y6, Y6
 	VMOVUPS      each_3f830db7<>+0(SB), Y7
-	VMULPS       (R11), Y7, Y7
+	VMULPS       (R12), Y7, Y7
 	VFMADD231PS  Y0, Y5, Y7
 	VFMADD231PS  Y2, Y8, Y7
 	VMULPS       Y1, Y6, Y9
@@ -9001,18 +9246,18 @@ panels:
 	VMULPS       Y3, Y5, Y5
 	VFMADD132PS  each_bea0a0a1<>+0(SB), Y5, Y8
 	VMOVUPS      each_3ee6e6e7<>+0(SB), Y5
-	VFMADD213PS  640(R11), Y5, Y6
+	VFMADD213PS  640(R12), Y5, Y6
 	VFMADD132PS  each_be5cdcdd<>+0(SB), Y6, Y4
-	VMOVUPS      160(R11), Y5
-	VMOVUPS      288(R11), Y6
-	VMOVUPS      416(R11), Y10
-	VMOVUPS      544(R11), Y11
+	VMOVUPS      160(R12), Y5
+	VMOVUPS      288(R12), Y6
+	VMOVUPS      416(R12), Y10
+	VMOVUPS      544(R12), Y11
 	VADDPS       Y6, Y5, Y12
 	VSUBPS       Y6, Y5, Y5
 	VADDPS       Y11, Y10, Y6
 	VSUBPS       Y11, Y10, Y10
 	VMOVUPS      each_3f830db7<>+0(SB), Y11
-	VMULPS       32(R11), Y11, Y11
+	VMULPS       32(R12), Y11, Y11
 	VFMADD231PS  Y0, Y6, Y11
 	VFMADD231PS  Y2, Y12, Y11
 	VMULPS       Y1, Y10, Y13
@@ -9020,48 +9265,42 @@ panels:
 	VMULPS       Y3, Y6, Y6
 	VFMADD132PS  each_bea0a0a1<>+0(SB), Y6, Y12
 	VMOVUPS      each_3ee6e6e7<>+0(SB), Y6
-	VFMADD213PS  672(R11), Y6, Y10
+	VFMADD213PS  672(R12), Y6, Y10
 	VFMADD132PS  each_be5cdcdd<>+0(SB), Y10, Y5
-	MOVQ         t+8(FP), R11
-	MOVQ         96(R11), R11
-	CMPQ         R11, $+0
+	MOVQ         96(AX), R12
+	CMPQ         R12, $+0
 	JEQ          after_bias
-	MOVQ         t+8(FP), R11
-	VBROADCASTSS 168(R11), Y6
-	MOVQ         BX, R11
-	ADDQ         R9, R11
-	VADDPS       (R11), Y6, Y10
+	VBROADCASTSS 168(AX), Y6
+	MOVQ         SI, R12
+	ADDQ         R10, R12
+	VADDPS       (R12), Y6, Y10
 	VADDPS       Y10, Y7, Y7
 	VADDPS       Y10, Y9, Y9
 	VADDPS       Y10, Y8, Y8
 	VADDPS       Y10, Y4, Y4
-	VADDPS       32(R11), Y6, Y6
+	VADDPS       32(R12), Y6, Y6
 	VADDPS       Y6, Y11, Y11
 	VADDPS       Y6, Y13, Y13
 	VADDPS       Y6, Y12, Y12
 	VADDPS       Y6, Y5, Y5
 
 after_bias:
-	MOVQ t+8(FP), R11
-	MOVQ 120(R11), R11
-	CMPQ R11, $+0
+	MOVQ 120(AX), R12
+	CMPQ R12, $+0
 	JNE  residual
 
 after_residual:
-	MOVQ t+8(FP), R11
-	MOVQ 152(R11), R11
-	CMPQ R11, $+0
-	JEQ  rectified
-	CMPQ R11, $+2
-	JGT  rare_rectifier
-	MOVQ t+8(FP), R12
-	MOVQ 96(R12), R12
+	MOVQ 152(AX), R12
 	CMPQ R12, $+0
+	JEQ  rectified
+	CMPQ R12, $+2
+	JGT  rare_rectifier
+	MOVQ 96(AX), R13
+	CMPQ R13, $+0
 	JEQ  rare_rectifier
 
 clamp:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 160(R12), Y6
+	VBROADCASTSS 160(AX), Y6
 	VMAXPS       Y7, Y6, Y7
 	VMAXPS       Y11, Y6, Y11
 	VMAXPS       Y9, Y6, Y9
@@ -9070,10 +9309,9 @@ clamp:
 	VMAXPS       Y12, Y6, Y12
 	VMAXPS       Y4, Y6, Y4
 	VMAXPS       Y5, Y6, Y5
-	CMPQ         R11, $+1
+	CMPQ         R12, $+1
 	JEQ          rectified
-	MOVQ         t+8(FP), R11
-	VBROADCASTSS 164(R11), Y6
+	VBROADCASTSS 164(AX), Y6
 	VMINPS       Y7, Y6, Y7
 	VMINPS       Y11, Y6, Y11
 	VMINPS       Y9, Y6, Y9
@@ -9084,92 +9322,80 @@ clamp:
 	VMINPS       Y5, Y6, Y5
 
 rectified:
-	MOVQ    t+8(FP), R11
-	MOVBQZX 184(R11), R11
-	CMPQ    R11, $+0
+	MOVBQZX 184(AX), R12
+	CMPQ    R12, $+0
 	JNE     accumulate
 
 after_accumulate:
-	MOVQ    DI, R11
-	ADDQ    R9, R11
-	VMOVUPS Y7, (R11)
-	VMOVUPS Y11, 32(R11)
-	MOVQ    t+8(FP), R12
-	MOVQ    56(R12), R12
-	SHLQ    $0x02, R12
-	ADDQ    R12, R11
-	VMOVUPS Y9, (R11)
-	VMOVUPS Y13, 32(R11)
-	ADDQ    R12, R11
-	VMOVUPS Y8, (R11)
-	VMOVUPS Y12, 32(R11)
-	ADDQ    R12, R11
-	VMOVUPS Y4, (R11)
-	VMOVUPS Y5, 32(R11)
-	ADDQ    $+64, R9
-	CMPQ    R9, R10
+	MOVQ    R8, R12
+	ADDQ    R10, R12
+	VMOVUPS Y7, (R12)
+	VMOVUPS Y11, 32(R12)
+	MOVQ    56(AX), R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R12
+	VMOVUPS Y9, (R12)
+	VMOVUPS Y13, 32(R12)
+	ADDQ    R13, R12
+	VMOVUPS Y8, (R12)
+	VMOVUPS Y12, 32(R12)
+	ADDQ    R13, R12
+	VMOVUPS Y4, (R12)
+	VMOVUPS Y5, 32(R12)
+	ADDQ    $+64, R10
+	CMPQ    R10, R11
 	JLT     panels
-	MOVQ    t+8(FP), R9
-	MOVQ    72(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, SI
-	MOVQ    t+8(FP), R9
-	MOVQ    64(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, DI
-	ADDQ    $+768, DX
-	ADDQ    $-1, R8
-	CMPQ    R8, $+0
+	MOVQ    72(AX), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, DI
+	MOVQ    64(AX), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R8
+	ADDQ    $+768, BX
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 	JMP     after_Cols
 
 after_Cols4:
-	MOVQ  t+8(FP), BX
-	MOVQ  40(BX), BX
-	CMPQ  BX, $+3
+	MOVQ  40(AX), SI
+	CMPQ  SI, $+3
 	JNE   after_Cols3
-	MOVQ  t+8(FP), BX
-	MOVQ  96(BX), BX
-	MOVQ  t+8(FP), SI
-	MOVQ  120(SI), SI
-	MOVQ  AX, DI
-	SHLQ  $0x02, DI
-	MOVQ  t+8(FP), R8
-	MOVQ  144(R8), R8
-	IMULQ R8, DI
-	SHLQ  $0x02, DI
-	ADDQ  DI, SI
-	MOVQ  t+8(FP), DI
-	MOVQ  (DI), DI
-	MOVQ  AX, R8
+	MOVQ  96(AX), SI
+	MOVQ  120(AX), DI
+	MOVQ  CX, R8
 	SHLQ  $0x02, R8
-	MOVQ  t+8(FP), R9
-	MOVQ  56(R9), R9
+	MOVQ  144(AX), R9
 	IMULQ R9, R8
 	SHLQ  $0x02, R8
 	ADDQ  R8, DI
-	MOVQ  t+8(FP), R8
-	MOVQ  32(R8), R8
+	MOVQ  (AX), R8
+	MOVQ  CX, R9
+	SHLQ  $0x02, R9
+	MOVQ  56(AX), R10
+	IMULQ R10, R9
+	SHLQ  $0x02, R9
+	ADDQ  R9, R8
+	MOVQ  32(AX), R9
 
 rows_2:
-	MOVQ $+0, R9
-	MOVQ t+8(FP), R10
-	MOVQ 48(R10), R10
-	SHLQ $0x02, R10
+	MOVQ $+0, R10
+	MOVQ 48(AX), R11
+	SHLQ $0x02, R11
 
 panels_2:
-	MOVQ         DX, R11
-	ADDQ         R9, R11
-	VMOVUPS      128(R11), Y4
-	VMOVUPS      256(R11), Y5
-	VMOVUPS      384(R11), Y6
-	VMOVUPS      512(R11), Y7
+	MOVQ         BX, R12
+	ADDQ         R10, R12
+	VMOVUPS      128(R12), Y4
+	VMOVUPS      256(R12), Y5
+	VMOVUPS      384(R12), Y6
+	VMOVUPS      512(R12), Y7
 	VADDPS       Y5, Y4, Y8
 	VSUBPS       Y5, Y4, Y4
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y7, Y6, Y6
 	VMOVUPS      each_3f830db7<>+0(SB), Y7
-	VMULPS       (R11), Y7, Y7
+	VMULPS       (R12), Y7, Y7
 	VFMADD231PS  Y0, Y5, Y7
 	VFMADD231PS  Y2, Y8, Y7
 	VMULPS       Y1, Y6, Y9
@@ -9177,18 +9403,18 @@ panels_2:
 	VMULPS       Y3, Y5, Y5
 	VFMADD132PS  each_bea0a0a1<>+0(SB), Y5, Y8
 	VMOVUPS      each_3ee6e6e7<>+0(SB), Y5
-	VFMADD213PS  640(R11), Y5, Y6
+	VFMADD213PS  640(R12), Y5, Y6
 	VFMADD132PS  each_be5cdcdd<>+0(SB), Y6, Y4
-	VMOVUPS      160(R11), Y4
-	VMOVUPS      288(R11), Y5
-	VMOVUPS      416(R11), Y6
-	VMOVUPS      544(R11), Y10
+	VMOVUPS      160(R12), Y4
+	VMOVUPS      288(R12), Y5
+	VMOVUPS      416(R12), Y6
+	VMOVUPS      544(R12), Y10
 	VADDPS       Y5, Y4, Y11
 	VSUBPS       Y5, Y4, Y4
 	VADDPS       Y10, Y6, Y5
 	VSUBPS       Y10, Y6, Y6
 	VMOVUPS      each_3f830db7<>+0(SB), Y10
-	VMULPS       32(R11), Y10, Y10
+	VMULPS       32(R12), Y10, Y10
 	VFMADD231PS  Y0, Y5, Y10
 	VFMADD231PS  Y2, Y11, Y10
 	VMULPS       Y1, Y6, Y12
@@ -9196,56 +9422,49 @@ panels_2:
 	VMULPS       Y3, Y5, Y5
 	VFMADD132PS  each_bea0a0a1<>+0(SB), Y5, Y11
 	VMOVUPS      each_3ee6e6e7<>+0(SB), Y5
-	VFMADD213PS  672(R11), Y5, Y6
+	VFMADD213PS  672(R12), Y5, Y6
 	VFMADD132PS  each_be5cdcdd<>+0(SB), Y6, Y4
-	MOVQ         t+8(FP), R11
-	MOVQ         96(R11), R11
-	CMPQ         R11, $+0
+	MOVQ         96(AX), R12
+	CMPQ         R12, $+0
 	JEQ          after_bias_2
-	MOVQ         t+8(FP), R11
-	VBROADCASTSS 168(R11), Y4
-	MOVQ         BX, R11
-	ADDQ         R9, R11
-	VADDPS       (R11), Y4, Y5
+	VBROADCASTSS 168(AX), Y4
+	MOVQ         SI, R12
+	ADDQ         R10, R12
+	VADDPS       (R12), Y4, Y5
 	VADDPS       Y5, Y7, Y7
 	VADDPS       Y5, Y9, Y9
 	VADDPS       Y5, Y8, Y8
-	VADDPS       32(R11), Y4, Y4
+	VADDPS       32(R12), Y4, Y4
 	VADDPS       Y4, Y10, Y10
 	VADDPS       Y4, Y12, Y12
 	VADDPS       Y4, Y11, Y11
 
 after_bias_2:
-	MOVQ t+8(FP), R11
-	MOVQ 120(R11), R11
-	CMPQ R11, $+0
+	MOVQ 120(AX), R12
+	CMPQ R12, $+0
 	JNE  residual_2
 
 after_residual_2:
-	MOVQ t+8(FP), R11
-	MOVQ 152(R11), R11
-	CMPQ R11, $+0
-	JEQ  rectified_2
-	CMPQ R11, $+2
-	JGT  rare_rectifier_2
-	MOVQ t+8(FP), R12
-	MOVQ 96(R12), R12
+	MOVQ 152(AX), R12
 	CMPQ R12, $+0
+	JEQ  rectified_2
+	CMPQ R12, $+2
+	JGT  rare_rectifier_2
+	MOVQ 96(AX), R13
+	CMPQ R13, $+0
 	JEQ  rare_rectifier_2
 
 clamp_2:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 160(R12), Y4
+	VBROADCASTSS 160(AX), Y4
 	VMAXPS       Y7, Y4, Y7
 	VMAXPS       Y10, Y4, Y10
 	VMAXPS       Y9, Y4, Y9
 	VMAXPS       Y12, Y4, Y12
 	VMAXPS       Y8, Y4, Y8
 	VMAXPS       Y11, Y4, Y11
-	CMPQ         R11, $+1
+	CMPQ         R12, $+1
 	JEQ          rectified_2
-	MOVQ         t+8(FP), R11
-	VBROADCASTSS 164(R11), Y4
+	VBROADCASTSS 164(AX), Y4
 	VMINPS       Y7, Y4, Y7
 	VMINPS       Y10, Y4, Y10
 	VMINPS       Y9, Y4, Y9
@@ -9254,89 +9473,77 @@ clamp_2:
 	VMINPS       Y11, Y4, Y11
 
 rectified_2:
-	MOVQ    t+8(FP), R11
-	MOVBQZX 184(R11), R11
-	CMPQ    R11, $+0
+	MOVBQZX 184(AX), R12
+	CMPQ    R12, $+0
 	JNE     accumulate_2
 
 after_accumulate_2:
-	MOVQ    DI, R11
-	ADDQ    R9, R11
-	VMOVUPS Y7, (R11)
-	VMOVUPS Y10, 32(R11)
-	MOVQ    t+8(FP), R12
-	MOVQ    56(R12), R12
-	SHLQ    $0x02, R12
-	ADDQ    R12, R11
-	VMOVUPS Y9, (R11)
-	VMOVUPS Y12, 32(R11)
-	ADDQ    R12, R11
-	VMOVUPS Y8, (R11)
-	VMOVUPS Y11, 32(R11)
-	ADDQ    $+64, R9
-	CMPQ    R9, R10
+	MOVQ    R8, R12
+	ADDQ    R10, R12
+	VMOVUPS Y7, (R12)
+	VMOVUPS Y10, 32(R12)
+	MOVQ    56(AX), R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R12
+	VMOVUPS Y9, (R12)
+	VMOVUPS Y12, 32(R12)
+	ADDQ    R13, R12
+	VMOVUPS Y8, (R12)
+	VMOVUPS Y11, 32(R12)
+	ADDQ    $+64, R10
+	CMPQ    R10, R11
 	JLT     panels_2
-	MOVQ    t+8(FP), R9
-	MOVQ    72(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, SI
-	MOVQ    t+8(FP), R9
-	MOVQ    64(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, DI
-	ADDQ    $+768, DX
-	ADDQ    $-1, R8
-	CMPQ    R8, $+0
+	MOVQ    72(AX), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, DI
+	MOVQ    64(AX), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R8
+	ADDQ    $+768, BX
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows_2
 	JMP     after_Cols
 
 after_Cols3:
-	MOVQ  t+8(FP), BX
-	MOVQ  40(BX), BX
-	CMPQ  BX, $+2
+	MOVQ  40(AX), SI
+	CMPQ  SI, $+2
 	JNE   after_Cols2
-	MOVQ  t+8(FP), BX
-	MOVQ  96(BX), BX
-	MOVQ  t+8(FP), SI
-	MOVQ  120(SI), SI
-	MOVQ  AX, DI
-	SHLQ  $0x02, DI
-	MOVQ  t+8(FP), R8
-	MOVQ  144(R8), R8
-	IMULQ R8, DI
-	SHLQ  $0x02, DI
-	ADDQ  DI, SI
-	MOVQ  t+8(FP), DI
-	MOVQ  (DI), DI
-	MOVQ  AX, R8
+	MOVQ  96(AX), SI
+	MOVQ  120(AX), DI
+	MOVQ  CX, R8
 	SHLQ  $0x02, R8
-	MOVQ  t+8(FP), R9
-	MOVQ  56(R9), R9
+	MOVQ  144(AX), R9
 	IMULQ R9, R8
 	SHLQ  $0x02, R8
 	ADDQ  R8, DI
-	MOVQ  t+8(FP), R8
-	MOVQ  32(R8), R8
+	MOVQ  (AX), R8
+	MOVQ  CX, R9
+	SHLQ  $0x02, R9
+	MOVQ  56(AX), R10
+	IMULQ R10, R9
+	SHLQ  $0x02, R9
+	ADDQ  R9, R8
+	MOVQ  32(AX), R9
 
 rows_3:
-	MOVQ $+0, R9
-	MOVQ t+8(FP), R10
-	MOVQ 48(R10), R10
-	SHLQ $0x02, R10
+	MOVQ $+0, R10
+	MOVQ 48(AX), R11
+	SHLQ $0x02, R11
 
 panels_3:
-	MOVQ         DX, R11
-	ADDQ         R9, R11
-	VMOVUPS      128(R11), Y4
-	VMOVUPS      256(R11), Y5
-	VMOVUPS      384(R11), Y6
-	VMOVUPS      512(R11), Y7
+	MOVQ         BX, R12
+	ADDQ         R10, R12
+	VMOVUPS      128(R12), Y4
+	VMOVUPS      256(R12), Y5
+	VMOVUPS      384(R12), Y6
+	VMOVUPS      512(R12), Y7
 	VADDPS       Y5, Y4, Y8
 	VSUBPS       Y5, Y4, Y4
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y7, Y6, Y6
 	VMOVUPS      each_3f830db7<>+0(SB), Y7
-	VMULPS       (R11), Y7, Y7
+	VMULPS       (R12), Y7, Y7
 	VFMADD231PS  Y0, Y5, Y7
 	VFMADD231PS  Y2, Y8, Y7
 	VMULPS       Y1, Y6, Y9
@@ -9344,18 +9551,18 @@ panels_3:
 	VMULPS       Y3, Y5, Y5
 	VFMADD132PS  each_bea0a0a1<>+0(SB), Y5, Y8
 	VMOVUPS      each_3ee6e6e7<>+0(SB), Y5
-	VFMADD213PS  640(R11), Y5, Y6
+	VFMADD213PS  640(R12), Y5, Y6
 	VFMADD132PS  each_be5cdcdd<>+0(SB), Y6, Y4
-	VMOVUPS      160(R11), Y4
-	VMOVUPS      288(R11), Y5
-	VMOVUPS      416(R11), Y6
-	VMOVUPS      544(R11), Y8
+	VMOVUPS      160(R12), Y4
+	VMOVUPS      288(R12), Y5
+	VMOVUPS      416(R12), Y6
+	VMOVUPS      544(R12), Y8
 	VADDPS       Y5, Y4, Y10
 	VSUBPS       Y5, Y4, Y4
 	VADDPS       Y8, Y6, Y5
 	VSUBPS       Y8, Y6, Y6
 	VMOVUPS      each_3f830db7<>+0(SB), Y8
-	VMULPS       32(R11), Y8, Y8
+	VMULPS       32(R12), Y8, Y8
 	VFMADD231PS  Y0, Y5, Y8
 	VFMADD231PS  Y2, Y10, Y8
 	VMULPS       Y1, Y6, Y11
@@ -9363,134 +9570,116 @@ panels_3:
 	VMULPS       Y3, Y5, Y5
 	VFMADD132PS  each_bea0a0a1<>+0(SB), Y5, Y10
 	VMOVUPS      each_3ee6e6e7<>+0(SB), Y5
-	VFMADD213PS  672(R11), Y5, Y6
+	VFMADD213PS  672(R12), Y5, Y6
 	VFMADD132PS  each_be5cdcdd<>+0(SB), Y6, Y4
-	MOVQ         t+8(FP), R11
-	MOVQ         96(R11), R11
-	CMPQ         R11, $+0
+	MOVQ         96(AX), R12
+	CMPQ         R12, $+0
 	JEQ          after_bias_3
-	MOVQ         t+8(FP), R11
-	VBROADCASTSS 168(R11), Y4
-	MOVQ         BX, R11
-	ADDQ         R9, R11
-	VADDPS       (R11), Y4, Y5
+	VBROADCASTSS 168(AX), Y4
+	MOVQ         SI, R12
+	ADDQ         R10, R12
+	VADDPS       (R12), Y4, Y5
 	VADDPS       Y5, Y7, Y7
 	VADDPS       Y5, Y9, Y9
-	VADDPS       32(R11), Y4, Y4
+	VADDPS       32(R12), Y4, Y4
 	VADDPS       Y4, Y8, Y8
 	VADDPS       Y4, Y11, Y11
 
 after_bias_3:
-	MOVQ t+8(FP), R11
-	MOVQ 120(R11), R11
-	CMPQ R11, $+0
+	MOVQ 120(AX), R12
+	CMPQ R12, $+0
 	JNE  residual_3
 
 after_residual_3:
-	MOVQ t+8(FP), R11
-	MOVQ 152(R11), R11
-	CMPQ R11, $+0
-	JEQ  rectified_3
-	CMPQ R11, $+2
-	JGT  rare_rectifier_3
-	MOVQ t+8(FP), R12
-	MOVQ 96(R12), R12
+	MOVQ 152(AX), R12
 	CMPQ R12, $+0
+	JEQ  rectified_3
+	CMPQ R12, $+2
+	JGT  rare_rectifier_3
+	MOVQ 96(AX), R13
+	CMPQ R13, $+0
 	JEQ  rare_rectifier_3
 
 clamp_3:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 160(R12), Y4
+	VBROADCASTSS 160(AX), Y4
 	VMAXPS       Y7, Y4, Y7
 	VMAXPS       Y8, Y4, Y8
 	VMAXPS       Y9, Y4, Y9
 	VMAXPS       Y11, Y4, Y11
-	CMPQ         R11, $+1
+	CMPQ         R12, $+1
 	JEQ          rectified_3
-	MOVQ         t+8(FP), R11
-	VBROADCASTSS 164(R11), Y4
+	VBROADCASTSS 164(AX), Y4
 	VMINPS       Y7, Y4, Y7
 	VMINPS       Y8, Y4, Y8
 	VMINPS       Y9, Y4, Y9
 	VMINPS       Y11, Y4, Y11
 
 rectified_3:
-	MOVQ    t+8(FP), R11
-	MOVBQZX 184(R11), R11
-	CMPQ    R11, $+0
+	MOVBQZX 184(AX), R12
+	CMPQ    R12, $+0
 	JNE     accumulate_3
 
 after_accumulate_3:
-	MOVQ    DI, R11
-	ADDQ    R9, R11
-	VMOVUPS Y7, (R11)
-	VMOVUPS Y8, 32(R11)
-	MOVQ    t+8(FP), R12
-	MOVQ    56(R12), R12
-	SHLQ    $0x02, R12
-	ADDQ    R12, R11
-	VMOVUPS Y9, (R11)
-	VMOVUPS Y11, 32(R11)
-	ADDQ    $+64, R9
-	CMPQ    R9, R10
+	MOVQ    R8, R12
+	ADDQ    R10, R12
+	VMOVUPS Y7, (R12)
+	VMOVUPS Y8, 32(R12)
+	MOVQ    56(AX), R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R12
+	VMOVUPS Y9, (R12)
+	VMOVUPS Y11, 32(R12)
+	ADDQ    $+64, R10
+	CMPQ    R10, R11
 	JLT     panels_3
-	MOVQ    t+8(FP), R9
-	MOVQ    72(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, SI
-	MOVQ    t+8(FP), R9
-	MOVQ    64(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, DI
-	ADDQ    $+768, DX
-	ADDQ    $-1, R8
-	CMPQ    R8, $+0
+	MOVQ    72(AX), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, DI
+	MOVQ    64(AX), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R8
+	ADDQ    $+768, BX
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows_3
 	JMP     after_Cols
 
 after_Cols2:
-	MOVQ  t+8(FP), BX
-	MOVQ  96(BX), BX
-	MOVQ  t+8(FP), SI
-	MOVQ  120(SI), SI
-	MOVQ  AX, DI
-	SHLQ  $0x02, DI
-	MOVQ  t+8(FP), R8
-	MOVQ  144(R8), R8
-	IMULQ R8, DI
-	SHLQ  $0x02, DI
-	ADDQ  DI, SI
-	MOVQ  t+8(FP), DI
-	MOVQ  (DI), DI
-	MOVQ  AX, R8
+	MOVQ  96(AX), SI
+	MOVQ  120(AX), DI
+	MOVQ  CX, R8
 	SHLQ  $0x02, R8
-	MOVQ  t+8(FP), R9
-	MOVQ  56(R9), R9
+	MOVQ  144(AX), R9
 	IMULQ R9, R8
 	SHLQ  $0x02, R8
 	ADDQ  R8, DI
-	MOVQ  t+8(FP), R8
-	MOVQ  32(R8), R8
+	MOVQ  (AX), R8
+	MOVQ  CX, R9
+	SHLQ  $0x02, R9
+	MOVQ  56(AX), R10
+	IMULQ R10, R9
+	SHLQ  $0x02, R9
+	ADDQ  R9, R8
+	MOVQ  32(AX), R9
 
 rows_4:
-	MOVQ $+0, R9
-	MOVQ t+8(FP), R10
-	MOVQ 48(R10), R10
-	SHLQ $0x02, R10
+	MOVQ $+0, R10
+	MOVQ 48(AX), R11
+	SHLQ $0x02, R11
 
 panels_4:
-	MOVQ         DX, R11
-	ADDQ         R9, R11
-	VMOVUPS      128(R11), Y4
-	VMOVUPS      256(R11), Y5
-	VMOVUPS      384(R11), Y6
-	VMOVUPS      512(R11), Y7
+	MOVQ         BX, R12
+	ADDQ         R10, R12
+	VMOVUPS      128(R12), Y4
+	VMOVUPS      256(R12), Y5
+	VMOVUPS      384(R12), Y6
+	VMOVUPS      512(R12), Y7
 	VADDPS       Y5, Y4, Y8
 	VSUBPS       Y5, Y4, Y4
 	VADDPS       Y7, Y6, Y5
 	VSUBPS       Y7, Y6, Y6
 	VMOVUPS      each_3f830db7<>+0(SB), Y7
-	VMULPS       (R11), Y7, Y7
+	VMULPS       (R12), Y7, Y7
 	VFMADD231PS  Y0, Y5, Y7
 	VFMADD231PS  Y2, Y8, Y7
 	VMULPS       Y1, Y6, Y9
@@ -9498,18 +9687,18 @@ panels_4:
 	VMULPS       Y3, Y5, Y5
 	VFMADD132PS  each_bea0a0a1<>+0(SB), Y5, Y8
 	VMOVUPS      each_3ee6e6e7<>+0(SB), Y5
-	VFMADD213PS  640(R11), Y5, Y6
+	VFMADD213PS  640(R12), Y5, Y6
 	VFMADD132PS  each_be5cdcdd<>+0(SB), Y6, Y4
-	VMOVUPS      160(R11), Y4
-	VMOVUPS      288(R11), Y5
-	VMOVUPS      416(R11), Y6
-	VMOVUPS      544(R11), Y8
+	VMOVUPS      160(R12), Y4
+	VMOVUPS      288(R12), Y5
+	VMOVUPS      416(R12), Y6
+	VMOVUPS      544(R12), Y8
 	VADDPS       Y5, Y4, Y9
 	VSUBPS       Y5, Y4, Y4
 	VADDPS       Y8, Y6, Y5
 	VSUBPS       Y8, Y6, Y6
 	VMOVUPS      each_3f830db7<>+0(SB), Y8
-	VMULPS       32(R11), Y8, Y8
+	VMULPS       32(R12), Y8, Y8
 	VFMADD231PS  Y0, Y5, Y8
 	VFMADD231PS  Y2, Y9, Y8
 	VMULPS       Y1, Y6, Y10
@@ -9517,106 +9706,95 @@ panels_4:
 	VMULPS       Y3, Y5, Y5
 	VFMADD132PS  each_bea0a0a1<>+0(SB), Y5, Y9
 	VMOVUPS      each_3ee6e6e7<>+0(SB), Y5
-	VFMADD213PS  672(R11), Y5, Y6
+	VFMADD213PS  672(R12), Y5, Y6
 	VFMADD132PS  each_be5cdcdd<>+0(SB), Y6, Y4
-	MOVQ         t+8(FP), R11
-	MOVQ         96(R11), R11
-	CMPQ         R11, $+0
+	MOVQ         96(AX), R12
+	CMPQ         R12, $+0
 	JEQ          after_bias_4
-	MOVQ         t+8(FP), R11
-	VBROADCASTSS 168(R11), Y4
-	MOVQ         BX, R11
-	ADDQ         R9, R11
-	VADDPS       (R11), Y4, Y5
+	VBROADCASTSS 168(AX), Y4
+	MOVQ         SI, R12
+	ADDQ         R10, R12
+	VADDPS       (R12), Y4, Y5
 	VADDPS       Y5, Y7, Y7
-	VADDPS       32(R11), Y4, Y4
+	VADDPS       32(R12), Y4, Y4
 	VADDPS       Y4, Y8, Y8
 
 after_bias_4:
-	MOVQ t+8(FP), R11
-	MOVQ 120(R11), R11
-	CMPQ R11, $+0
+	MOVQ 120(AX), R12
+	CMPQ R12, $+0
 	JNE  residual_4
 
 after_residual_4:
-	MOVQ t+8(FP), R11
-	MOVQ 152(R11), R11
-	CMPQ R11, $+0
-	JEQ  rectified_4
-	CMPQ R11, $+2
-	JGT  rare_rectifier_4
-	MOVQ t+8(FP), R12
-	MOVQ 96(R12), R12
+	MOVQ 152(AX), R12
 	CMPQ R12, $+0
+	JEQ  rectified_4
+	CMPQ R12, $+2
+	JGT  rare_rectifier_4
+	MOVQ 96(AX), R13
+	CMPQ R13, $+0
 	JEQ  rare_rectifier_4
 
 clamp_4:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 160(R12), Y4
+	VBROADCASTSS 160(AX), Y4
 	VMAXPS       Y7, Y4, Y7
 	VMAXPS       Y8, Y4, Y8
-	CMPQ         R11, $+1
+	CMPQ         R12, $+1
 	JEQ          rectified_4
-	MOVQ         t+8(FP), R11
-	VBROADCASTSS 164(R11), Y4
+	VBROADCASTSS 164(AX), Y4
 	VMINPS       Y7, Y4, Y7
 	VMINPS       Y8, Y4, Y8
 
 rectified_4:
-	MOVQ    t+8(FP), R11
-	MOVBQZX 184(R11), R11
-	CMPQ    R11, $+0
+	MOVBQZX 184(AX), R12
+	CMPQ    R12, $+0
 	JNE     accumulate_4
 
 after_accumulate_4:
-	MOVQ    DI, R11
-	ADDQ    R9, R11
-	VMOVUPS Y7, (R11)
-	VMOVUPS Y8, 32(R11)
-	ADDQ    $+64, R9
-	CMPQ    R9, R10
+	MOVQ    R8, R12
+	ADDQ    R10, R12
+	VMOVUPS Y7, (R12)
+	VMOVUPS Y8, 32(R12)
+	ADDQ    $+64, R10
+	CMPQ    R10, R11
 	JLT     panels_4
-	MOVQ    t+8(FP), R9
-	MOVQ    72(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, SI
-	MOVQ    t+8(FP), R9
-	MOVQ    64(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, DI
-	ADDQ    $+768, DX
-	ADDQ    $-1, R8
-	CMPQ    R8, $+0
+	MOVQ    72(AX), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, DI
+	MOVQ    64(AX), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R8
+	ADDQ    $+768, BX
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows_4
 
 after_Cols:
-	ADDQ $+1, AX
-	CMPQ AX, CX
+	ADDQ $+1, CX
+	CMPQ CX, DX
 	JLT  tiles
 	VZEROUPPER
 	RET
 
 residual:
-	MOVQ   SI, R11
-	ADDQ   R9, R11
-	VADDPS (R11), Y7, Y7
-	VADDPS 32(R11), Y11, Y11
-	MOVQ   t+8(FP), R12
-	MOVQ   144(R12), R12
-	SHLQ   $0x02, R12
-	ADDQ   R12, R11
-	VADDPS (R11), Y9, Y9
-	VADDPS 32(R11), Y13, Y13
-	ADDQ   R12, R11
-	VADDPS (R11), Y8, Y8
-	VADDPS 32(R11), Y12, Y12
-	ADDQ   R12, R11
-	VADDPS (R11), Y4, Y4
-	VADDPS 32(R11), Y5, Y5
+	MOVQ   DI, R12
+	ADDQ   R10, R12
+	VADDPS (R12), Y7, Y7
+	VADDPS 32(R12), Y11, Y11
+	MOVQ   144(AX), R13
+	SHLQ   $0x02, R13
+	ADDQ   R13, R12
+	VADDPS (R12), Y9, Y9
+	VADDPS 32(R12), Y13, Y13
+	ADDQ   R13, R12
+	VADDPS (R12), Y8, Y8
+	VADDPS 32(R12), Y12, Y12
+	ADDQ   R13, R12
+	VADDPS (R12), Y4, Y4
+	VADDPS 32(R12), Y5, Y5
 	JMP    after_residual
 
 rare_rectifier:
-	CMPQ    R11, $+5
+	CMPQ    R12, $+5
 	JNE     after_swish
 	VMOVUPS each_c0400000<>+0(SB), Y6
 	VMOVUPS each_3e2aaaab<>+0(SB), Y10
@@ -9664,9 +9842,8 @@ rare_rectifier:
 	JMP     rectified
 
 after_swish:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 172(R12), Y6
-	CMPQ         R11, $+4
+	VBROADCASTSS 172(AX), Y6
+	CMPQ         R12, $+4
 	JNE          after_leak
 	VXORPS       X10, X10, X10
 	VCMPPS       $0x11, Y10, Y7, Y14
@@ -9696,10 +9873,9 @@ after_swish:
 	JMP          rectified
 
 after_leak:
-	CMPQ         R11, $+3
+	CMPQ         R12, $+3
 	JNE          after_ramp
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 176(R12), Y10
+	VBROADCASTSS 176(AX), Y10
 	VFMADD213PS  Y10, Y6, Y7
 	VFMADD213PS  Y10, Y6, Y11
 	VFMADD213PS  Y10, Y6, Y9
@@ -9710,8 +9886,7 @@ after_leak:
 	VFMADD213PS  Y10, Y6, Y5
 
 after_ramp:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 168(R12), Y6
+	VBROADCASTSS 168(AX), Y6
 	VADDPS       Y6, Y7, Y7
 	VADDPS       Y6, Y11, Y11
 	VADDPS       Y6, Y9, Y9
@@ -9723,42 +9898,40 @@ after_ramp:
 	JMP          clamp
 
 accumulate:
-	MOVQ   DI, R11
-	ADDQ   R9, R11
-	VADDPS (R11), Y7, Y7
-	VADDPS 32(R11), Y11, Y11
-	MOVQ   t+8(FP), R12
-	MOVQ   56(R12), R12
-	SHLQ   $0x02, R12
-	ADDQ   R12, R11
-	VADDPS (R11), Y9, Y9
-	VADDPS 32(R11), Y13, Y13
-	ADDQ   R12, R11
-	VADDPS (R11), Y8, Y8
-	VADDPS 32(R11), Y12, Y12
-	ADDQ   R12, R11
-	VADDPS (R11), Y4, Y4
-	VADDPS 32(R11), Y5, Y5
+	MOVQ   R8, R12
+	ADDQ   R10, R12
+	VADDPS (R12), Y7, Y7
+	VADDPS 32(R12), Y11, Y11
+	MOVQ   56(AX), R13
+	SHLQ   $0x02, R13
+	ADDQ   R13, R12
+	VADDPS (R12), Y9, Y9
+	VADDPS 32(R12), Y13, Y13
+	ADDQ   R13, R12
+	VADDPS (R12), Y8, Y8
+	VADDPS 32(R12), Y12, Y12
+	ADDQ   R13, R12
+	VADDPS (R12), Y4, Y4
+	VADDPS 32(R12), Y5, Y5
 	JMP    after_accumulate
 
 residual_2:
-	MOVQ   SI, R11
-	ADDQ   R9, R11
-	VADDPS (R11), Y7, Y7
-	VADDPS 32(R11), Y10, Y10
-	MOVQ   t+8(FP), R12
-	MOVQ   144(R12), R12
-	SHLQ   $0x02, R12
-	ADDQ   R12, R11
-	VADDPS (R11), Y9, Y9
-	VADDPS 32(R11), Y12, Y12
-	ADDQ   R12, R11
-	VADDPS (R11), Y8, Y8
-	VADDPS 32(R11), Y11, Y11
+	MOVQ   DI, R12
+	ADDQ   R10, R12
+	VADDPS (R12), Y7, Y7
+	VADDPS 32(R12), Y10, Y10
+	MOVQ   144(AX), R13
+	SHLQ   $0x02, R13
+	ADDQ   R13, R12
+	VADDPS (R12), Y9, Y9
+	VADDPS 32(R12), Y12, Y12
+	ADDQ   R13, R12
+	VADDPS (R12), Y8, Y8
+	VADDPS 32(R12), Y11, Y11
 	JMP    after_residual_2
 
 rare_rectifier_2:
-	CMPQ    R11, $+5
+	CMPQ    R12, $+5
 	JNE     after_swish_2
 	VMOVUPS each_c0400000<>+0(SB), Y4
 	VMOVUPS each_3e2aaaab<>+0(SB), Y5
@@ -9796,9 +9969,8 @@ rare_rectifier_2:
 	JMP     rectified_2
 
 after_swish_2:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 172(R12), Y4
-	CMPQ         R11, $+4
+	VBROADCASTSS 172(AX), Y4
+	CMPQ         R12, $+4
 	JNE          after_leak_2
 	VXORPS       X5, X5, X5
 	VCMPPS       $0x11, Y5, Y7, Y6
@@ -9822,10 +9994,9 @@ after_swish_2:
 	JMP          rectified_2
 
 after_leak_2:
-	CMPQ         R11, $+3
+	CMPQ         R12, $+3
 	JNE          after_ramp_2
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 176(R12), Y5
+	VBROADCASTSS 176(AX), Y5
 	VFMADD213PS  Y5, Y4, Y7
 	VFMADD213PS  Y5, Y4, Y10
 	VFMADD213PS  Y5, Y4, Y9
@@ -9834,8 +10005,7 @@ after_leak_2:
 	VFMADD213PS  Y5, Y4, Y11
 
 after_ramp_2:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 168(R12), Y4
+	VBROADCASTSS 168(AX), Y4
 	VADDPS       Y4, Y7, Y7
 	VADDPS       Y4, Y10, Y10
 	VADDPS       Y4, Y9, Y9
@@ -9845,36 +10015,34 @@ after_ramp_2:
 	JMP          clamp_2
 
 accumulate_2:
-	MOVQ   DI, R11
-	ADDQ   R9, R11
-	VADDPS (R11), Y7, Y7
-	VADDPS 32(R11), Y10, Y10
-	MOVQ   t+8(FP), R12
-	MOVQ   56(R12), R12
-	SHLQ   $0x02, R12
-	ADDQ   R12, R11
-	VADDPS (R11), Y9, Y9
-	VADDPS 32(R11), Y12, Y12
-	ADDQ   R12, R11
-	VADDPS (R11), Y8, Y8
-	VADDPS 32(R11), Y11, Y11
+	MOVQ   R8, R12
+	ADDQ   R10, R12
+	VADDPS (R12), Y7, Y7
+	VADDPS 32(R12), Y10, Y10
+	MOVQ   56(AX), R13
+	SHLQ   $0x02, R13
+	ADDQ   R13, R12
+	VADDPS (R12), Y9, Y9
+	VADDPS 32(R12), Y12, Y12
+	ADDQ   R13, R12
+	VADDPS (R12), Y8, Y8
+	VADDPS 32(R12), Y11, Y11
 	JMP    after_accumulate_2
 
 residual_3:
-	MOVQ   SI, R11
-	ADDQ   R9, R11
-	VADDPS (R11), Y7, Y7
-	VADDPS 32(R11), Y8, Y8
-	MOVQ   t+8(FP), R12
-	MOVQ   144(R12), R12
-	SHLQ   $0x02, R12
-	ADDQ   R12, R11
-	VADDPS (R11), Y9, Y9
-	VADDPS 32(R11), Y11, Y11
+	MOVQ   DI, R12
+	ADDQ   R10, R12
+	VADDPS (R12), Y7, Y7
+	VADDPS 32(R12), Y8, Y8
+	MOVQ   144(AX), R13
+	SHLQ   $0x02, R13
+	ADDQ   R13, R12
+	VADDPS (R12), Y9, Y9
+	VADDPS 32(R12), Y11, Y11
 	JMP    after_residual_3
 
 rare_rectifier_3:
-	CMPQ    R11, $+5
+	CMPQ    R12, $+5
 	JNE     after_swish_3
 	VMOVUPS each_c0400000<>+0(SB), Y4
 	VMOVUPS each_3e2aaaab<>+0(SB), Y5
@@ -9902,9 +10070,8 @@ rare_rectifier_3:
 	JMP     rectified_3
 
 after_swish_3:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 172(R12), Y4
-	CMPQ         R11, $+4
+	VBROADCASTSS 172(AX), Y4
+	CMPQ         R12, $+4
 	JNE          after_leak_3
 	VXORPS       X5, X5, X5
 	VCMPPS       $0x11, Y5, Y7, Y6
@@ -9922,18 +10089,16 @@ after_swish_3:
 	JMP          rectified_3
 
 after_leak_3:
-	CMPQ         R11, $+3
+	CMPQ         R12, $+3
 	JNE          after_ramp_3
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 176(R12), Y5
+	VBROADCASTSS 176(AX), Y5
 	VFMADD213PS  Y5, Y4, Y7
 	VFMADD213PS  Y5, Y4, Y8
 	VFMADD213PS  Y5, Y4, Y9
 	VFMADD213PS  Y5, Y4, Y11
 
 after_ramp_3:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 168(R12), Y4
+	VBROADCASTSS 168(AX), Y4
 	VADDPS       Y4, Y7, Y7
 	VADDPS       Y4, Y8, Y8
 	VADDPS       Y4, Y9, Y9
@@ -9941,27 +10106,26 @@ after_ramp_3:
 	JMP          clamp_3
 
 accumulate_3:
-	MOVQ   DI, R11
-	ADDQ   R9, R11
-	VADDPS (R11), Y7, Y7
-	VADDPS 32(R11), Y8, Y8
-	MOVQ   t+8(FP), R12
-	MOVQ   56(R12), R12
-	SHLQ   $0x02, R12
-	ADDQ   R12, R11
-	VADDPS (R11), Y9, Y9
-	VADDPS 32(R11), Y11, Y11
+	MOVQ   R8, R12
+	ADDQ   R10, R12
+	VADDPS (R12), Y7, Y7
+	VADDPS 32(R12), Y8, Y8
+	MOVQ   56(AX), R13
+	SHLQ   $0x02, R13
+	ADDQ   R13, R12
+	VADDPS (R12), Y9, Y9
+	VADDPS 32(R12), Y11, Y11
 	JMP    after_accumulate_3
 
 residual_4:
-	MOVQ   SI, R11
-	ADDQ   R9, R11
-	VADDPS (R11), Y7, Y7
-	VADDPS 32(R11), Y8, Y8
+	MOVQ   DI, R12
+	ADDQ   R10, R12
+	VADDPS (R12), Y7, Y7
+	VADDPS 32(R12), Y8, Y8
 	JMP    after_residual_4
 
 rare_rectifier_4:
-	CMPQ    R11, $+5
+	CMPQ    R12, $+5
 	JNE     after_swish_4
 	VMOVUPS each_c0400000<>+0(SB), Y4
 	VMOVUPS each_3e2aaaab<>+0(SB), Y5
@@ -9979,9 +10143,8 @@ rare_rectifier_4:
 	JMP     rectified_4
 
 after_swish_4:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 172(R12), Y4
-	CMPQ         R11, $+4
+	VBROADCASTSS 172(AX), Y4
+	CMPQ         R12, $+4
 	JNE          after_leak_4
 	VXORPS       X5, X5, X5
 	VCMPPS       $0x11, Y5, Y7, Y6
@@ -9993,25 +10156,23 @@ after_swish_4:
 	JMP          rectified_4
 
 after_leak_4:
-	CMPQ         R11, $+3
+	CMPQ         R12, $+3
 	JNE          after_ramp_4
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 176(R12), Y5
+	VBROADCASTSS 176(AX), Y5
 	VFMADD213PS  Y5, Y4, Y7
 	VFMADD213PS  Y5, Y4, Y8
 
 after_ramp_4:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 168(R12), Y4
+	VBROADCASTSS 168(AX), Y4
 	VADDPS       Y4, Y7, Y7
 	VADDPS       Y4, Y8, Y8
 	JMP          clamp_4
 
 accumulate_4:
-	MOVQ   DI, R11
-	ADDQ   R9, R11
-	VADDPS (R11), Y7, Y7
-	VADDPS 32(R11), Y8, Y8
+	MOVQ   R8, R12
+	ADDQ   R10, R12
+	VADDPS (R12), Y7, Y7
+	VADDPS 32(R12), Y8, Y8
 	JMP    after_accumulate_4
 
 // func transformSumsKernelAVX512(sums uintptr, t uintptr, n int)
@@ -10026,638 +10187,564 @@ TEXT ·transformSumsKernelAVX512(SB), $3136-24
 	VBROADCASTSD each_bee9a3d2<>+0(SB), Z6
 	VBROADCASTSD each_be5cdcdd<>+0(SB), Z7
 	VBROADCASTSD each_3ee6e6e7<>+0(SB), Z8
-	MOVQ         $+0, AX
-	MOVQ         t+8(FP), CX
-	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), AX
+	MOVQ         $+0, CX
+	MOVQ         24(AX), DX
 
 tiles:
-	MOVQ    sums+0(FP), DX
-	IMUL3Q  $+192, AX, BX
-	SHLQ    $0x02, BX
-	ADDQ    BX, DX
-	MOVQ    t+8(FP), BX
-	MOVBQZX 80(BX), BX
-	CMPQ    BX, $+0
+	MOVQ    sums+0(FP), BX
+	IMUL3Q  $+192, CX, SI
+	SHLQ    $0x02, SI
+	ADDQ    SI, BX
+	MOVBQZX 80(AX), SI
+	CMPQ    SI, $+0
 	JNE     after_down
-	MOVQ    t+8(FP), BX
-	MOVQ    88(BX), BX
-	SHLQ    $0x02, BX
-	MOVQ    DX, SI
-	ADDQ    BX, SI
-	MOVQ    SI, DI
-	ADDQ    BX, DI
+	MOVQ    88(AX), SI
+	SHLQ    $0x02, SI
+	MOVQ    BX, DI
+	ADDQ    SI, DI
 	MOVQ    DI, R8
-	ADDQ    BX, R8
+	ADDQ    SI, R8
 	MOVQ    R8, R9
-	ADDQ    BX, R9
+	ADDQ    SI, R9
 	MOVQ    R9, R10
-	ADDQ    BX, R10
-	LEAQ    (SP), BX
-	ADDQ    $+63, BX
-	ANDQ    $-64, BX
-	MOVQ    $+6, R11
+	ADDQ    SI, R10
+	MOVQ    R10, R11
+	ADDQ    SI, R11
+	LEAQ    (SP), SI
+	ADDQ    $+63, SI
+	ANDQ    $-64, SI
+	MOVQ    $+6, R12
+	CMPQ    R12, $+0
+	JEQ     after_columns
 
 columns:
-	VMOVUPS     (SI), Z9
-	VMOVUPS     (DI), Z10
-	VMOVUPS     (R8), Z11
-	VMOVUPS     (R9), Z12
+	VMOVUPS     (DI), Z9
+	VMOVUPS     (R8), Z10
+	VMOVUPS     (R9), Z11
+	VMOVUPS     (R10), Z12
 	VADDPS      Z10, Z9, Z13
 	VSUBPS      Z10, Z9, Z9
 	VADDPS      Z12, Z11, Z10
 	VSUBPS      Z12, Z11, Z11
-	VMULPS      (DX), Z5, Z12
+	VMULPS      (BX), Z5, Z12
 	VFMADD231PS Z0, Z10, Z12
 	VFMADD231PS Z2, Z13, Z12
-	VMOVUPS     Z12, (BX)
+	VMOVUPS     Z12, (SI)
 	VMULPS      Z1, Z11, Z12
 	VFMADD231PS Z6, Z9, Z12
-	VMOVUPS     Z12, 768(BX)
+	VMOVUPS     Z12, 768(SI)
 	VMULPS      Z3, Z10, Z10
 	VFMADD213PS Z10, Z4, Z13
-	VMOVUPS     Z13, 1536(BX)
-	VFMADD213PS (R10), Z8, Z11
+	VMOVUPS     Z13, 1536(SI)
+	VFMADD213PS (R11), Z8, Z11
 	VFMADD213PS Z11, Z7, Z9
-	VMOVUPS     Z9, 2304(BX)
-	MOVQ        t+8(FP), R12
-	MOVQ        48(R12), R12
-	CMPQ        R12, $+16
+	VMOVUPS     Z9, 2304(SI)
+	MOVQ        48(AX), R13
+	CMPQ        R13, $+16
 	JLE         after_second_panel
-	VMOVUPS     64(SI), Z9
-	VMOVUPS     64(DI), Z10
-	VMOVUPS     64(R8), Z11
-	VMOVUPS     64(R9), Z12
+	VMOVUPS     64(DI), Z9
+	VMOVUPS     64(R8), Z10
+	VMOVUPS     64(R9), Z11
+	VMOVUPS     64(R10), Z12
 	VADDPS      Z10, Z9, Z13
 	VSUBPS      Z10, Z9, Z9
 	VADDPS      Z12, Z11, Z10
 	VSUBPS      Z12, Z11, Z11
-	VMULPS      64(DX), Z5, Z12
+	VMULPS      64(BX), Z5, Z12
 	VFMADD231PS Z0, Z10, Z12
 	VFMADD231PS Z2, Z13, Z12
-	VMOVUPS     Z12, 64(BX)
+	VMOVUPS     Z12, 64(SI)
 	VMULPS      Z1, Z11, Z12
 	VFMADD231PS Z6, Z9, Z12
-	VMOVUPS     Z12, 832(BX)
+	VMOVUPS     Z12, 832(SI)
 	VMULPS      Z3, Z10, Z10
 	VFMADD213PS Z10, Z4, Z13
-	VMOVUPS     Z13, 1600(BX)
-	VFMADD213PS 64(R10), Z8, Z11
+	VMOVUPS     Z13, 1600(SI)
+	VFMADD213PS 64(R11), Z8, Z11
 	VFMADD213PS Z11, Z7, Z9
-	VMOVUPS     Z9, 2368(BX)
+	VMOVUPS     Z9, 2368(SI)
 
 after_second_panel:
-	ADDQ $+128, DX
-	ADDQ $+128, SI
+	ADDQ $+128, BX
 	ADDQ $+128, DI
 	ADDQ $+128, R8
 	ADDQ $+128, R9
 	ADDQ $+128, R10
-	ADDQ $+128, BX
-	ADDQ $-1, R11
-	CMPQ R11, $+0
+	ADDQ $+128, R11
+	ADDQ $+128, SI
+	ADDQ $-1, R12
+	CMPQ R12, $+0
 	JNE  columns
-	LEAQ (SP), DX
-	ADDQ $+63, DX
-	ANDQ $-64, DX
+
+after_columns:
+	LEAQ (SP), BX
+	ADDQ $+63, BX
+	ANDQ $-64, BX
 
 after_down:
-	MOVQ  t+8(FP), BX
-	MOVQ  40(BX), BX
-	CMPQ  BX, $+4
+	MOVQ  40(AX), SI
+	CMPQ  SI, $+4
 	JNE   after_Cols4
-	MOVQ  t+8(FP), BX
-	MOVQ  96(BX), BX
-	MOVQ  t+8(FP), SI
-	MOVQ  120(SI), SI
-	MOVQ  AX, DI
-	SHLQ  $0x02, DI
-	MOVQ  t+8(FP), R8
-	MOVQ  144(R8), R8
-	IMULQ R8, DI
-	SHLQ  $0x02, DI
-	ADDQ  DI, SI
-	MOVQ  t+8(FP), DI
-	MOVQ  (DI), DI
-	MOVQ  AX, R8
+	MOVQ  96(AX), SI
+	MOVQ  120(AX), DI
+	MOVQ  CX, R8
 	SHLQ  $0x02, R8
-	MOVQ  t+8(FP), R9
-	MOVQ  56(R9), R9
+	MOVQ  144(AX), R9
 	IMULQ R9, R8
 	SHLQ  $0x02, R8
 	ADDQ  R8, DI
-	MOVQ  t+8(FP), R8
-	MOVQ  32(R8), R8
+	MOVQ  (AX), R8
+	MOVQ  CX, R9
+	SHLQ  $0x02, R9
+	MOVQ  56(AX), R10
+	IMULQ R10, R9
+	SHLQ  $0x02, R9
+	ADDQ  R9, R8
+	MOVQ  32(AX), R9
 
 rows:
-	MOVQ $+0, R9
-	MOVQ t+8(FP), R10
-	MOVQ 48(R10), R10
-	SHLQ $0x02, R10
+	MOVQ $+0, R10
+	MOVQ 48(AX), R11
+	SHLQ $0x02, R11
 
 panels:
-	MOVQ         DX, R11
-	ADDQ         R9, R11
-	VMOVUPS      128(R11), Z9
-	VMOVUPS      256(R11), Z10
-	VMOVUPS      384(R11), Z11
-	VMOVUPS      512(R11), Z12
+	MOVQ         BX, R12
+	ADDQ         R10, R12
+	VMOVUPS      128(R12), Z9
+	VMOVUPS      256(R12), Z10
+	VMOVUPS      384(R12), Z11
+	VMOVUPS      512(R12), Z12
 	VADDPS       Z10, Z9, Z13
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z12, Z11, Z10
 	VSUBPS       Z12, Z11, Z11
-	VMULPS       (R11), Z5, Z12
+	VMULPS       (R12), Z5, Z12
 	VFMADD231PS  Z0, Z10, Z12
 	VFMADD231PS  Z2, Z13, Z12
 	VMULPS       Z1, Z11, Z14
 	VFMADD231PS  Z6, Z9, Z14
 	VMULPS       Z3, Z10, Z10
 	VFMADD213PS  Z10, Z4, Z13
-	VFMADD213PS  640(R11), Z8, Z11
+	VFMADD213PS  640(R12), Z8, Z11
 	VFMADD213PS  Z11, Z7, Z9
-	MOVQ         t+8(FP), R11
-	MOVQ         96(R11), R11
-	CMPQ         R11, $+0
+	MOVQ         96(AX), R12
+	CMPQ         R12, $+0
 	JEQ          after_bias
-	MOVQ         t+8(FP), R11
-	VBROADCASTSS 168(R11), Z10
-	MOVQ         BX, R11
-	ADDQ         R9, R11
-	VADDPS       (R11), Z10, Z10
+	VBROADCASTSS 168(AX), Z10
+	MOVQ         SI, R12
+	ADDQ         R10, R12
+	VADDPS       (R12), Z10, Z10
 	VADDPS       Z10, Z12, Z12
 	VADDPS       Z10, Z14, Z14
 	VADDPS       Z10, Z13, Z13
 	VADDPS       Z10, Z9, Z9
 
 after_bias:
-	MOVQ t+8(FP), R11
-	MOVQ 120(R11), R11
-	CMPQ R11, $+0
+	MOVQ 120(AX), R12
+	CMPQ R12, $+0
 	JNE  residual
 
 after_residual:
-	MOVQ t+8(FP), R11
-	MOVQ 152(R11), R11
-	CMPQ R11, $+0
-	JEQ  rectified
-	CMPQ R11, $+2
-	JGT  rare_rectifier
-	MOVQ t+8(FP), R12
-	MOVQ 96(R12), R12
+	MOVQ 152(AX), R12
 	CMPQ R12, $+0
+	JEQ  rectified
+	CMPQ R12, $+2
+	JGT  rare_rectifier
+	MOVQ 96(AX), R13
+	CMPQ R13, $+0
 	JEQ  rare_rectifier
 
 clamp:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 160(R12), Z10
+	VBROADCASTSS 160(AX), Z10
 	VMAXPS       Z12, Z10, Z12
 	VMAXPS       Z14, Z10, Z14
 	VMAXPS       Z13, Z10, Z13
 	VMAXPS       Z9, Z10, Z9
-	CMPQ         R11, $+1
+	CMPQ         R12, $+1
 	JEQ          rectified
-	MOVQ         t+8(FP), R11
-	VBROADCASTSS 164(R11), Z10
+	VBROADCASTSS 164(AX), Z10
 	VMINPS       Z12, Z10, Z12
 	VMINPS       Z14, Z10, Z14
 	VMINPS       Z13, Z10, Z13
 	VMINPS       Z9, Z10, Z9
 
 rectified:
-	MOVQ    t+8(FP), R11
-	MOVBQZX 184(R11), R11
-	CMPQ    R11, $+0
+	MOVBQZX 184(AX), R12
+	CMPQ    R12, $+0
 	JNE     accumulate
 
 after_accumulate:
-	MOVQ    DI, R11
-	ADDQ    R9, R11
-	VMOVUPS Z12, (R11)
-	MOVQ    t+8(FP), R12
-	MOVQ    56(R12), R12
-	SHLQ    $0x02, R12
-	ADDQ    R12, R11
-	VMOVUPS Z14, (R11)
-	ADDQ    R12, R11
-	VMOVUPS Z13, (R11)
-	ADDQ    R12, R11
-	VMOVUPS Z9, (R11)
-	ADDQ    $+64, R9
-	CMPQ    R9, R10
+	MOVQ    R8, R12
+	ADDQ    R10, R12
+	VMOVUPS Z12, (R12)
+	MOVQ    56(AX), R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R12
+	VMOVUPS Z14, (R12)
+	ADDQ    R13, R12
+	VMOVUPS Z13, (R12)
+	ADDQ    R13, R12
+	VMOVUPS Z9, (R12)
+	ADDQ    $+64, R10
+	CMPQ    R10, R11
 	JLT     panels
-	MOVQ    t+8(FP), R9
-	MOVQ    72(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, SI
-	MOVQ    t+8(FP), R9
-	MOVQ    64(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, DI
-	ADDQ    $+768, DX
-	ADDQ    $-1, R8
-	CMPQ    R8, $+0
+	MOVQ    72(AX), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, DI
+	MOVQ    64(AX), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R8
+	ADDQ    $+768, BX
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows
 	JMP     after_Cols
 
 after_Cols4:
-	MOVQ  t+8(FP), BX
-	MOVQ  40(BX), BX
-	CMPQ  BX, $+3
+	MOVQ  40(AX), SI
+	CMPQ  SI, $+3
 	JNE   after_Cols3
-	MOVQ  t+8(FP), BX
-	MOVQ  96(BX), BX
-	MOVQ  t+8(FP), SI
-	MOVQ  120(SI), SI
-	MOVQ  AX, DI
-	SHLQ  $0x02, DI
-	MOVQ  t+8(FP), R8
-	MOVQ  144(R8), R8
-	IMULQ R8, DI
-	SHLQ  $0x02, DI
-	ADDQ  DI, SI
-	MOVQ  t+8(FP), DI
-	MOVQ  (DI), DI
-	MOVQ  AX, R8
+	MOVQ  96(AX), SI
+	MOVQ  120(AX), DI
+	MOVQ  CX, R8
 	SHLQ  $0x02, R8
-	MOVQ  t+8(FP), R9
-	MOVQ  56(R9), R9
+	MOVQ  144(AX), R9
 	IMULQ R9, R8
 	SHLQ  $0x02, R8
 	ADDQ  R8, DI
-	MOVQ  t+8(FP), R8
-	MOVQ  32(R8), R8
+	MOVQ  (AX), R8
+	MOVQ  CX, R9
+	SHLQ  $0x02, R9
+	MOVQ  56(AX), R10
+	IMULQ R10, R9
+	SHLQ  $0x02, R9
+	ADDQ  R9, R8
+	MOVQ  32(AX), R9
 
 rows_2:
-	MOVQ $+0, R9
-	MOVQ t+8(FP), R10
-	MOVQ 48(R10), R10
-	SHLQ $0x02, R10
+	MOVQ $+0, R10
+	MOVQ 48(AX), R11
+	SHLQ $0x02, R11
 
 panels_2:
-	MOVQ         DX, R11
-	ADDQ         R9, R11
-	VMOVUPS      128(R11), Z9
-	VMOVUPS      256(R11), Z10
-	VMOVUPS      384(R11), Z11
-	VMOVUPS      512(R11), Z12
+	MOVQ         BX, R12
+	ADDQ         R10, R12
+	VMOVUPS      128(R12), Z9
+	VMOVUPS      256(R12), Z10
+	VMOVUPS      384(R12), Z11
+	VMOVUPS      512(R12), Z12
 	VADDPS       Z10, Z9, Z13
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z12, Z11, Z10
 	VSUBPS       Z12, Z11, Z11
-	VMULPS       (R11), Z5, Z12
+	VMULPS       (R12), Z5, Z12
 	VFMADD231PS  Z0, Z10, Z12
 	VFMADD231PS  Z2, Z13, Z12
 	VMULPS       Z1, Z11, Z14
 	VFMADD231PS  Z6, Z9, Z14
 	VMULPS       Z3, Z10, Z10
 	VFMADD213PS  Z10, Z4, Z13
-	VFMADD213PS  640(R11), Z8, Z11
+	VFMADD213PS  640(R12), Z8, Z11
 	VFMADD213PS  Z11, Z7, Z9
-	MOVQ         t+8(FP), R11
-	MOVQ         96(R11), R11
-	CMPQ         R11, $+0
+	MOVQ         96(AX), R12
+	CMPQ         R12, $+0
 	JEQ          after_bias_2
-	MOVQ         t+8(FP), R11
-	VBROADCASTSS 168(R11), Z9
-	MOVQ         BX, R11
-	ADDQ         R9, R11
-	VADDPS       (R11), Z9, Z9
+	VBROADCASTSS 168(AX), Z9
+	MOVQ         SI, R12
+	ADDQ         R10, R12
+	VADDPS       (R12), Z9, Z9
 	VADDPS       Z9, Z12, Z12
 	VADDPS       Z9, Z14, Z14
 	VADDPS       Z9, Z13, Z13
 
 after_bias_2:
-	MOVQ t+8(FP), R11
-	MOVQ 120(R11), R11
-	CMPQ R11, $+0
+	MOVQ 120(AX), R12
+	CMPQ R12, $+0
 	JNE  residual_2
 
 after_residual_2:
-	MOVQ t+8(FP), R11
-	MOVQ 152(R11), R11
-	CMPQ R11, $+0
-	JEQ  rectified_2
-	CMPQ R11, $+2
-	JGT  rare_rectifier_2
-	MOVQ t+8(FP), R12
-	MOVQ 96(R12), R12
+	MOVQ 152(AX), R12
 	CMPQ R12, $+0
+	JEQ  rectified_2
+	CMPQ R12, $+2
+	JGT  rare_rectifier_2
+	MOVQ 96(AX), R13
+	CMPQ R13, $+0
 	JEQ  rare_rectifier_2
 
 clamp_2:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 160(R12), Z9
+	VBROADCASTSS 160(AX), Z9
 	VMAXPS       Z12, Z9, Z12
 	VMAXPS       Z14, Z9, Z14
 	VMAXPS       Z13, Z9, Z13
-	CMPQ         R11, $+1
+	CMPQ         R12, $+1
 	JEQ          rectified_2
-	MOVQ         t+8(FP), R11
-	VBROADCASTSS 164(R11), Z9
+	VBROADCASTSS 164(AX), Z9
 	VMINPS       Z12, Z9, Z12
 	VMINPS       Z14, Z9, Z14
 	VMINPS       Z13, Z9, Z13
 
 rectified_2:
-	MOVQ    t+8(FP), R11
-	MOVBQZX 184(R11), R11
-	CMPQ    R11, $+0
+	MOVBQZX 184(AX), R12
+	CMPQ    R12, $+0
 	JNE     accumulate_2
 
 after_accumulate_2:
-	MOVQ    DI, R11
-	ADDQ    R9, R11
-	VMOVUPS Z12, (R11)
-	MOVQ    t+8(FP), R12
-	MOVQ    56(R12), R12
-	SHLQ    $0x02, R12
-	ADDQ    R12, R11
-	VMOVUPS Z14, (R11)
-	ADDQ    R12, R11
-	VMOVUPS Z13, (R11)
-	ADDQ    $+64, R9
-	CMPQ    R9, R10
+	MOVQ    R8, R12
+	ADDQ    R10, R12
+	VMOVUPS Z12, (R12)
+	MOVQ    56(AX), R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R12
+	VMOVUPS Z14, (R12)
+	ADDQ    R13, R12
+	VMOVUPS Z13, (R12)
+	ADDQ    $+64, R10
+	CMPQ    R10, R11
 	JLT     panels_2
-	MOVQ    t+8(FP), R9
-	MOVQ    72(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, SI
-	MOVQ    t+8(FP), R9
-	MOVQ    64(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, DI
-	ADDQ    $+768, DX
-	ADDQ    $-1, R8
-	CMPQ    R8, $+0
+	MOVQ    72(AX), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, DI
+	MOVQ    64(AX), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R8
+	ADDQ    $+768, BX
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows_2
 	JMP     after_Cols
 
 after_Cols3:
-	MOVQ  t+8(FP), BX
-	MOVQ  40(BX), BX
-	CMPQ  BX, $+2
+	MOVQ  40(AX), SI
+	CMPQ  SI, $+2
 	JNE   after_Cols2
-	MOVQ  t+8(FP), BX
-	MOVQ  96(BX), BX
-	MOVQ  t+8(FP), SI
-	MOVQ  120(SI), SI
-	MOVQ  AX, DI
-	SHLQ  $0x02, DI
-	MOVQ  t+8(FP), R8
-	MOVQ  144(R8), R8
-	IMULQ R8, DI
-	SHLQ  $0x02, DI
-	ADDQ  DI, SI
-	MOVQ  t+8(FP), DI
-	MOVQ  (DI), DI
-	MOVQ  AX, R8
+	MOVQ  96(AX), SI
+	MOVQ  120(AX), DI
+	MOVQ  CX, R8
 	SHLQ  $0x02, R8
-	MOVQ  t+8(FP), R9
-	MOVQ  56(R9), R9
+	MOVQ  144(AX), R9
 	IMULQ R9, R8
 	SHLQ  $0x02, R8
 	ADDQ  R8, DI
-	MOVQ  t+8(FP), R8
-	MOVQ  32(R8), R8
+	MOVQ  (AX), R8
+	MOVQ  CX, R9
+	SHLQ  $0x02, R9
+	MOVQ  56(AX), R10
+	IMULQ R10, R9
+	SHLQ  $0x02, R9
+	ADDQ  R9, R8
+	MOVQ  32(AX), R9
 
 rows_3:
-	MOVQ $+0, R9
-	MOVQ t+8(FP), R10
-	MOVQ 48(R10), R10
-	SHLQ $0x02, R10
+	MOVQ $+0, R10
+	MOVQ 48(AX), R11
+	SHLQ $0x02, R11
 
 panels_3:
-	MOVQ         DX, R11
-	ADDQ         R9, R11
-	VMOVUPS      128(R11), Z9
-	VMOVUPS      256(R11), Z10
-	VMOVUPS      384(R11), Z11
-	VMOVUPS      512(R11), Z12
+	MOVQ         BX, R12
+	ADDQ         R10, R12
+	VMOVUPS      128(R12), Z9
+	VMOVUPS      256(R12), Z10
+	VMOVUPS      384(R12), Z11
+	VMOVUPS      512(R12), Z12
 	VADDPS       Z10, Z9, Z13
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z12, Z11, Z10
 	VSUBPS       Z12, Z11, Z11
-	VMULPS       (R11), Z5, Z12
+	VMULPS       (R12), Z5, Z12
 	VFMADD231PS  Z0, Z10, Z12
 	VFMADD231PS  Z2, Z13, Z12
 	VMULPS       Z1, Z11, Z14
 	VFMADD231PS  Z6, Z9, Z14
 	VMULPS       Z3, Z10, Z10
 	VFMADD213PS  Z10, Z4, Z13
-	VFMADD213PS  640(R11), Z8, Z11
+	VFMADD213PS  640(R12), Z8, Z11
 	VFMADD213PS  Z11, Z7, Z9
-	MOVQ         t+8(FP), R11
-	MOVQ         96(R11), R11
-	CMPQ         R11, $+0
+	MOVQ         96(AX), R12
+	CMPQ         R12, $+0
 	JEQ          after_bias_3
-	MOVQ         t+8(FP), R11
-	VBROADCASTSS 168(R11), Z9
-	MOVQ         BX, R11
-	ADDQ         R9, R11
-	VADDPS       (R11), Z9, Z9
+	VBROADCASTSS 168(AX), Z9
+	MOVQ         SI, R12
+	ADDQ         R10, R12
+	VADDPS       (R12), Z9, Z9
 	VADDPS       Z9, Z12, Z12
 	VADDPS       Z9, Z14, Z14
 
 after_bias_3:
-	MOVQ t+8(FP), R11
-	MOVQ 120(R11), R11
-	CMPQ R11, $+0
+	MOVQ 120(AX), R12
+	CMPQ R12, $+0
 	JNE  residual_3
 
 after_residual_3:
-	MOVQ t+8(FP), R11
-	MOVQ 152(R11), R11
-	CMPQ R11, $+0
-	JEQ  rectified_3
-	CMPQ R11, $+2
-	JGT  rare_rectifier_3
-	MOVQ t+8(FP), R12
-	MOVQ 96(R12), R12
+	MOVQ 152(AX), R12
 	CMPQ R12, $+0
+	JEQ  rectified_3
+	CMPQ R12, $+2
+	JGT  rare_rectifier_3
+	MOVQ 96(AX), R13
+	CMPQ R13, $+0
 	JEQ  rare_rectifier_3
 
 clamp_3:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 160(R12), Z9
+	VBROADCASTSS 160(AX), Z9
 	VMAXPS       Z12, Z9, Z12
 	VMAXPS       Z14, Z9, Z14
-	CMPQ         R11, $+1
+	CMPQ         R12, $+1
 	JEQ          rectified_3
-	MOVQ         t+8(FP), R11
-	VBROADCASTSS 164(R11), Z9
+	VBROADCASTSS 164(AX), Z9
 	VMINPS       Z12, Z9, Z12
 	VMINPS       Z14, Z9, Z14
 
 rectified_3:
-	MOVQ    t+8(FP), R11
-	MOVBQZX 184(R11), R11
-	CMPQ    R11, $+0
+	MOVBQZX 184(AX), R12
+	CMPQ    R12, $+0
 	JNE     accumulate_3
 
 after_accumulate_3:
-	MOVQ    DI, R11
-	ADDQ    R9, R11
-	VMOVUPS Z12, (R11)
-	MOVQ    t+8(FP), R12
-	MOVQ    56(R12), R12
-	SHLQ    $0x02, R12
-	ADDQ    R12, R11
-	VMOVUPS Z14, (R11)
-	ADDQ    $+64, R9
-	CMPQ    R9, R10
+	MOVQ    R8, R12
+	ADDQ    R10, R12
+	VMOVUPS Z12, (R12)
+	MOVQ    56(AX), R13
+	SHLQ    $0x02, R13
+	ADDQ    R13, R12
+	VMOVUPS Z14, (R12)
+	ADDQ    $+64, R10
+	CMPQ    R10, R11
 	JLT     panels_3
-	MOVQ    t+8(FP), R9
-	MOVQ    72(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, SI
-	MOVQ    t+8(FP), R9
-	MOVQ    64(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, DI
-	ADDQ    $+768, DX
-	ADDQ    $-1, R8
-	CMPQ    R8, $+0
+	MOVQ    72(AX), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, DI
+	MOVQ    64(AX), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R8
+	ADDQ    $+768, BX
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows_3
 	JMP     after_Cols
 
 after_Cols2:
-	MOVQ  t+8(FP), BX
-	MOVQ  96(BX), BX
-	MOVQ  t+8(FP), SI
-	MOVQ  120(SI), SI
-	MOVQ  AX, DI
-	SHLQ  $0x02, DI
-	MOVQ  t+8(FP), R8
-	MOVQ  144(R8), R8
-	IMULQ R8, DI
-	SHLQ  $0x02, DI
-	ADDQ  DI, SI
-	MOVQ  t+8(FP), DI
-	MOVQ  (DI), DI
-	MOVQ  AX, R8
+	MOVQ  96(AX), SI
+	MOVQ  120(AX), DI
+	MOVQ  CX, R8
 	SHLQ  $0x02, R8
-	MOVQ  t+8(FP), R9
-	MOVQ  56(R9), R9
+	MOVQ  144(AX), R9
 	IMULQ R9, R8
 	SHLQ  $0x02, R8
 	ADDQ  R8, DI
-	MOVQ  t+8(FP), R8
-	MOVQ  32(R8), R8
+	MOVQ  (AX), R8
+	MOVQ  CX, R9
+	SHLQ  $0x02, R9
+	MOVQ  56(AX), R10
+	IMULQ R10, R9
+	SHLQ  $0x02, R9
+	ADDQ  R9, R8
+	MOVQ  32(AX), R9
 
 rows_4:
-	MOVQ $+0, R9
-	MOVQ t+8(FP), R10
-	MOVQ 48(R10), R10
-	SHLQ $0x02, R10
+	MOVQ $+0, R10
+	MOVQ 48(AX), R11
+	SHLQ $0x02, R11
 
 panels_4:
-	MOVQ         DX, R11
-	ADDQ         R9, R11
-	VMOVUPS      128(R11), Z9
-	VMOVUPS      256(R11), Z10
-	VMOVUPS      384(R11), Z11
-	VMOVUPS      512(R11), Z12
+	MOVQ         BX, R12
+	ADDQ         R10, R12
+	VMOVUPS      128(R12), Z9
+	VMOVUPS      256(R12), Z10
+	VMOVUPS      384(R12), Z11
+	VMOVUPS      512(R12), Z12
 	VADDPS       Z10, Z9, Z13
 	VSUBPS       Z10, Z9, Z9
 	VADDPS       Z12, Z11, Z10
 	VSUBPS       Z12, Z11, Z11
-	VMULPS       (R11), Z5, Z12
+	VMULPS       (R12), Z5, Z12
 	VFMADD231PS  Z0, Z10, Z12
 	VFMADD231PS  Z2, Z13, Z12
 	VMULPS       Z1, Z11, Z14
 	VFMADD231PS  Z6, Z9, Z14
 	VMULPS       Z3, Z10, Z10
 	VFMADD213PS  Z10, Z4, Z13
-	VFMADD213PS  640(R11), Z8, Z11
+	VFMADD213PS  640(R12), Z8, Z11
 	VFMADD213PS  Z11, Z7, Z9
-	MOVQ         t+8(FP), R11
-	MOVQ         96(R11), R11
-	CMPQ         R11, $+0
+	MOVQ         96(AX), R12
+	CMPQ         R12, $+0
 	JEQ          after_bias_4
-	MOVQ         t+8(FP), R11
-	VBROADCASTSS 168(R11), Z9
-	MOVQ         BX, R11
-	ADDQ         R9, R11
-	VADDPS       (R11), Z9, Z9
+	VBROADCASTSS 168(AX), Z9
+	MOVQ         SI, R12
+	ADDQ         R10, R12
+	VADDPS       (R12), Z9, Z9
 	VADDPS       Z9, Z12, Z12
 
 after_bias_4:
-	MOVQ t+8(FP), R11
-	MOVQ 120(R11), R11
-	CMPQ R11, $+0
+	MOVQ 120(AX), R12
+	CMPQ R12, $+0
 	JNE  residual_4
 
 after_residual_4:
-	MOVQ t+8(FP), R11
-	MOVQ 152(R11), R11
-	CMPQ R11, $+0
-	JEQ  rectified_4
-	CMPQ R11, $+2
-	JGT  rare_rectifier_4
-	MOVQ t+8(FP), R12
-	MOVQ 96(R12), R12
+	MOVQ 152(AX), R12
 	CMPQ R12, $+0
+	JEQ  rectified_4
+	CMPQ R12, $+2
+	JGT  rare_rectifier_4
+	MOVQ 96(AX), R13
+	CMPQ R13, $+0
 	JEQ  rare_rectifier_4
 
 clamp_4:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 160(R12), Z9
+	VBROADCASTSS 160(AX), Z9
 	VMAXPS       Z12, Z9, Z12
-	CMPQ         R11, $+1
+	CMPQ         R12, $+1
 	JEQ          rectified_4
-	MOVQ         t+8(FP), R11
-	VBROADCASTSS 164(R11), Z9
+	VBROADCASTSS 164(AX), Z9
 	VMINPS       Z12, Z9, Z12
 
 rectified_4:
-	MOVQ    t+8(FP), R11
-	MOVBQZX 184(R11), R11
-	CMPQ    R11, $+0
+	MOVBQZX 184(AX), R12
+	CMPQ    R12, $+0
 	JNE     accumulate_4
 
 after_accumulate_4:
-	MOVQ    DI, R11
-	ADDQ    R9, R11
-	VMOVUPS Z12, (R11)
-	ADDQ    $+64, R9
-	CMPQ    R9, R10
+	MOVQ    R8, R12
+	ADDQ    R10, R12
+	VMOVUPS Z12, (R12)
+	ADDQ    $+64, R10
+	CMPQ    R10, R11
 	JLT     panels_4
-	MOVQ    t+8(FP), R9
-	MOVQ    72(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, SI
-	MOVQ    t+8(FP), R9
-	MOVQ    64(R9), R9
-	SHLQ    $0x02, R9
-	ADDQ    R9, DI
-	ADDQ    $+768, DX
-	ADDQ    $-1, R8
-	CMPQ    R8, $+0
+	MOVQ    72(AX), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, DI
+	MOVQ    64(AX), R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R8
+	ADDQ    $+768, BX
+	ADDQ    $-1, R9
+	CMPQ    R9, $+0
 	JNE     rows_4
 
 after_Cols:
-	ADDQ $+1, AX
-	CMPQ AX, CX
+	ADDQ $+1, CX
+	CMPQ CX, DX
 	JLT  tiles
 	VZEROUPPER
 	RET
 
 residual:
-	MOVQ   SI, R11
-	ADDQ   R9, R11
-	VADDPS (R11), Z12, Z12
-	MOVQ   t+8(FP), R12
-	MOVQ   144(R12), R12
-	SHLQ   $0x02, R12
-	ADDQ   R12, R11
-	VADDPS (R11), Z14, Z14
-	ADDQ   R12, R11
-	VADDPS (R11), Z13, Z13
-	ADDQ   R12, R11
-	VADDPS (R11), Z9, Z9
+	MOVQ   DI, R12
+	ADDQ   R10, R12
+	VADDPS (R12), Z12, Z12
+	MOVQ   144(AX), R13
+	SHLQ   $0x02, R13
+	ADDQ   R13, R12
+	VADDPS (R12), Z14, Z14
+	ADDQ   R13, R12
+	VADDPS (R12), Z13, Z13
+	ADDQ   R13, R12
+	VADDPS (R12), Z9, Z9
 	JMP    after_residual
 
 rare_rectifier:
-	CMPQ         R11, $+5
+	CMPQ         R12, $+5
 	JNE          after_swish
 	VBROADCASTSD each_c0400000<>+0(SB), Z10
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z11
@@ -10685,9 +10772,8 @@ rare_rectifier:
 	JMP          rectified
 
 after_swish:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 172(R12), Z10
-	CMPQ         R11, $+4
+	VBROADCASTSS 172(AX), Z10
+	CMPQ         R12, $+4
 	JNE          after_leak
 	VXORPS       X11, X11, X11
 	VCMPPS       $0x11, Z11, Z12, K1
@@ -10705,18 +10791,16 @@ after_swish:
 	JMP          rectified
 
 after_leak:
-	CMPQ         R11, $+3
+	CMPQ         R12, $+3
 	JNE          after_ramp
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 176(R12), Z11
+	VBROADCASTSS 176(AX), Z11
 	VFMADD213PS  Z11, Z10, Z12
 	VFMADD213PS  Z11, Z10, Z14
 	VFMADD213PS  Z11, Z10, Z13
 	VFMADD213PS  Z11, Z10, Z9
 
 after_ramp:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 168(R12), Z10
+	VBROADCASTSS 168(AX), Z10
 	VADDPS       Z10, Z12, Z12
 	VADDPS       Z10, Z14, Z14
 	VADDPS       Z10, Z13, Z13
@@ -10724,35 +10808,33 @@ after_ramp:
 	JMP          clamp
 
 accumulate:
-	MOVQ   DI, R11
-	ADDQ   R9, R11
-	VADDPS (R11), Z12, Z12
-	MOVQ   t+8(FP), R12
-	MOVQ   56(R12), R12
-	SHLQ   $0x02, R12
-	ADDQ   R12, R11
-	VADDPS (R11), Z14, Z14
-	ADDQ   R12, R11
-	VADDPS (R11), Z13, Z13
-	ADDQ   R12, R11
-	VADDPS (R11), Z9, Z9
+	MOVQ   R8, R12
+	ADDQ   R10, R12
+	VADDPS (R12), Z12, Z12
+	MOVQ   56(AX), R13
+	SHLQ   $0x02, R13
+	ADDQ   R13, R12
+	VADDPS (R12), Z14, Z14
+	ADDQ   R13, R12
+	VADDPS (R12), Z13, Z13
+	ADDQ   R13, R12
+	VADDPS (R12), Z9, Z9
 	JMP    after_accumulate
 
 residual_2:
-	MOVQ   SI, R11
-	ADDQ   R9, R11
-	VADDPS (R11), Z12, Z12
-	MOVQ   t+8(FP), R12
-	MOVQ   144(R12), R12
-	SHLQ   $0x02, R12
-	ADDQ   R12, R11
-	VADDPS (R11), Z14, Z14
-	ADDQ   R12, R11
-	VADDPS (R11), Z13, Z13
+	MOVQ   DI, R12
+	ADDQ   R10, R12
+	VADDPS (R12), Z12, Z12
+	MOVQ   144(AX), R13
+	SHLQ   $0x02, R13
+	ADDQ   R13, R12
+	VADDPS (R12), Z14, Z14
+	ADDQ   R13, R12
+	VADDPS (R12), Z13, Z13
 	JMP    after_residual_2
 
 rare_rectifier_2:
-	CMPQ         R11, $+5
+	CMPQ         R12, $+5
 	JNE          after_swish_2
 	VBROADCASTSD each_c0400000<>+0(SB), Z9
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z10
@@ -10775,9 +10857,8 @@ rare_rectifier_2:
 	JMP          rectified_2
 
 after_swish_2:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 172(R12), Z9
-	CMPQ         R11, $+4
+	VBROADCASTSS 172(AX), Z9
+	CMPQ         R12, $+4
 	JNE          after_leak_2
 	VXORPS       X10, X10, X10
 	VCMPPS       $0x11, Z10, Z12, K1
@@ -10792,48 +10873,44 @@ after_swish_2:
 	JMP          rectified_2
 
 after_leak_2:
-	CMPQ         R11, $+3
+	CMPQ         R12, $+3
 	JNE          after_ramp_2
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 176(R12), Z10
+	VBROADCASTSS 176(AX), Z10
 	VFMADD213PS  Z10, Z9, Z12
 	VFMADD213PS  Z10, Z9, Z14
 	VFMADD213PS  Z10, Z9, Z13
 
 after_ramp_2:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 168(R12), Z9
+	VBROADCASTSS 168(AX), Z9
 	VADDPS       Z9, Z12, Z12
 	VADDPS       Z9, Z14, Z14
 	VADDPS       Z9, Z13, Z13
 	JMP          clamp_2
 
 accumulate_2:
-	MOVQ   DI, R11
-	ADDQ   R9, R11
-	VADDPS (R11), Z12, Z12
-	MOVQ   t+8(FP), R12
-	MOVQ   56(R12), R12
-	SHLQ   $0x02, R12
-	ADDQ   R12, R11
-	VADDPS (R11), Z14, Z14
-	ADDQ   R12, R11
-	VADDPS (R11), Z13, Z13
+	MOVQ   R8, R12
+	ADDQ   R10, R12
+	VADDPS (R12), Z12, Z12
+	MOVQ   56(AX), R13
+	SHLQ   $0x02, R13
+	ADDQ   R13, R12
+	VADDPS (R12), Z14, Z14
+	ADDQ   R13, R12
+	VADDPS (R12), Z13, Z13
 	JMP    after_accumulate_2
 
 residual_3:
-	MOVQ   SI, R11
-	ADDQ   R9, R11
-	VADDPS (R11), Z12, Z12
-	MOVQ   t+8(FP), R12
-	MOVQ   144(R12), R12
-	SHLQ   $0x02, R12
-	ADDQ   R12, R11
-	VADDPS (R11), Z14, Z14
+	MOVQ   DI, R12
+	ADDQ   R10, R12
+	VADDPS (R12), Z12, Z12
+	MOVQ   144(AX), R13
+	SHLQ   $0x02, R13
+	ADDQ   R13, R12
+	VADDPS (R12), Z14, Z14
 	JMP    after_residual_3
 
 rare_rectifier_3:
-	CMPQ         R11, $+5
+	CMPQ         R12, $+5
 	JNE          after_swish_3
 	VBROADCASTSD each_c0400000<>+0(SB), Z9
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z10
@@ -10851,9 +10928,8 @@ rare_rectifier_3:
 	JMP          rectified_3
 
 after_swish_3:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 172(R12), Z9
-	CMPQ         R11, $+4
+	VBROADCASTSS 172(AX), Z9
+	CMPQ         R12, $+4
 	JNE          after_leak_3
 	VXORPS       X10, X10, X10
 	VCMPPS       $0x11, Z10, Z12, K1
@@ -10865,39 +10941,36 @@ after_swish_3:
 	JMP          rectified_3
 
 after_leak_3:
-	CMPQ         R11, $+3
+	CMPQ         R12, $+3
 	JNE          after_ramp_3
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 176(R12), Z10
+	VBROADCASTSS 176(AX), Z10
 	VFMADD213PS  Z10, Z9, Z12
 	VFMADD213PS  Z10, Z9, Z14
 
 after_ramp_3:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 168(R12), Z9
+	VBROADCASTSS 168(AX), Z9
 	VADDPS       Z9, Z12, Z12
 	VADDPS       Z9, Z14, Z14
 	JMP          clamp_3
 
 accumulate_3:
-	MOVQ   DI, R11
-	ADDQ   R9, R11
-	VADDPS (R11), Z12, Z12
-	MOVQ   t+8(FP), R12
-	MOVQ   56(R12), R12
-	SHLQ   $0x02, R12
-	ADDQ   R12, R11
-	VADDPS (R11), Z14, Z14
+	MOVQ   R8, R12
+	ADDQ   R10, R12
+	VADDPS (R12), Z12, Z12
+	MOVQ   56(AX), R13
+	SHLQ   $0x02, R13
+	ADDQ   R13, R12
+	VADDPS (R12), Z14, Z14
 	JMP    after_accumulate_3
 
 residual_4:
-	MOVQ   SI, R11
-	ADDQ   R9, R11
-	VADDPS (R11), Z12, Z12
+	MOVQ   DI, R12
+	ADDQ   R10, R12
+	VADDPS (R12), Z12, Z12
 	JMP    after_residual_4
 
 rare_rectifier_4:
-	CMPQ         R11, $+5
+	CMPQ         R12, $+5
 	JNE          after_swish_4
 	VBROADCASTSD each_c0400000<>+0(SB), Z9
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z10
@@ -10910,9 +10983,8 @@ rare_rectifier_4:
 	JMP          rectified_4
 
 after_swish_4:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 172(R12), Z9
-	CMPQ         R11, $+4
+	VBROADCASTSS 172(AX), Z9
+	CMPQ         R12, $+4
 	JNE          after_leak_4
 	VXORPS       X10, X10, X10
 	VCMPPS       $0x11, Z10, Z12, K1
@@ -10921,22 +10993,20 @@ after_swish_4:
 	JMP          rectified_4
 
 after_leak_4:
-	CMPQ         R11, $+3
+	CMPQ         R12, $+3
 	JNE          after_ramp_4
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 176(R12), Z10
+	VBROADCASTSS 176(AX), Z10
 	VFMADD213PS  Z10, Z9, Z12
 
 after_ramp_4:
-	MOVQ         t+8(FP), R12
-	VBROADCASTSS 168(R12), Z9
+	VBROADCASTSS 168(AX), Z9
 	VADDPS       Z9, Z12, Z12
 	JMP          clamp_4
 
 accumulate_4:
-	MOVQ   DI, R11
-	ADDQ   R9, R11
-	VADDPS (R11), Z12, Z12
+	MOVQ   R8, R12
+	ADDQ   R10, R12
+	VADDPS (R12), Z12, Z12
 	JMP    after_accumulate_4
 
 DATA each_3e1b772c<>+0(SB)/8, $0x3e1b772c3e1b772c

@@ -660,6 +660,8 @@ after_second_panel:
 	ADD $63, R9, R9
 	AND $-64, R9, R9
 	MOVD $6, R10
+	CMP $0, R10
+	BEQ after_columns
 
 columns:
 	FMOVQ 768(R9), F6
@@ -911,6 +913,8 @@ after_second_panel_2:
 	CMP $0, R10
 	BNE columns
 
+after_columns:
+
 after_down:
 	MOVD t+16(FP), R3
 	MOVD 32(R3), R3
@@ -989,6 +993,8 @@ TEXT ·transformWeightsF32(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R10
 	MOVD 40(R10), R10
+	CMP $0, R10
+	BEQ after_channels
 
 channels:
 	FLDPQ.P 128(R8), (F3, F6)
@@ -1183,6 +1189,8 @@ channels:
 	SUB $2, R10, R10
 	CMP $0, R10
 	BNE channels
+
+after_channels:
 	B after_Cols
 
 after_Cols3:
@@ -1217,6 +1225,8 @@ after_Cols3:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R7
 	MOVD 40(R7), R7
+	CMP $0, R7
+	BEQ after_channels_2
 
 channels_2:
 	FLDPQ.P 128(R6), (F3, F4)
@@ -1361,6 +1371,8 @@ channels_2:
 	SUB $2, R7, R7
 	CMP $0, R7
 	BNE channels_2
+
+after_channels_2:
 	B after_Cols
 
 after_Cols2:
@@ -1382,6 +1394,8 @@ after_Cols2:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R4
 	MOVD 40(R4), R4
+	CMP $0, R4
+	BEQ after_channels_3
 
 channels_3:
 	FLDPQ.P 128(R0), (F5, F6)
@@ -1471,6 +1485,8 @@ channels_3:
 	CMP $0, R4
 	BNE channels_3
 
+after_channels_3:
+
 after_Cols:
 	B after_Rows
 
@@ -1510,6 +1526,8 @@ after_Rows3:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R7
 	MOVD 40(R7), R7
+	CMP $0, R7
+	BEQ after_channels_4
 
 channels_4:
 	FLDPQ.P 128(R5), (F3, F6)
@@ -1668,6 +1686,8 @@ channels_4:
 	SUB $2, R7, R7
 	CMP $0, R7
 	BNE channels_4
+
+after_channels_4:
 	B after_Cols_2
 
 after_Cols3_2:
@@ -1696,6 +1716,8 @@ after_Cols3_2:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R5
 	MOVD 40(R5), R5
+	CMP $0, R5
+	BEQ after_channels_5
 
 channels_5:
 	FLDPQ.P 128(R4), (F3, F4)
@@ -1816,6 +1838,8 @@ channels_5:
 	SUB $2, R5, R5
 	CMP $0, R5
 	BNE channels_5
+
+after_channels_5:
 	B after_Cols_2
 
 after_Cols2_2:
@@ -1834,6 +1858,8 @@ after_Cols2_2:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R3
 	MOVD 40(R3), R3
+	CMP $0, R3
+	BEQ after_channels_6
 
 channels_6:
 	FLDPQ.P 128(R0), (F5, F6)
@@ -1911,6 +1937,8 @@ channels_6:
 	CMP $0, R3
 	BNE channels_6
 
+after_channels_6:
+
 after_Cols_2:
 	B after_Rows
 
@@ -1937,6 +1965,8 @@ after_Rows2:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R4
 	MOVD 40(R4), R4
+	CMP $0, R4
+	BEQ after_channels_7
 
 channels_7:
 	FLDPQ.P 128(R2), (F3, F6)
@@ -2083,6 +2113,8 @@ channels_7:
 	SUB $2, R4, R4
 	CMP $0, R4
 	BNE channels_7
+
+after_channels_7:
 	B after_Cols_3
 
 after_Cols3_3:
@@ -2105,6 +2137,8 @@ after_Cols3_3:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R3
 	MOVD 40(R3), R3
+	CMP $0, R3
+	BEQ after_channels_8
 
 channels_8:
 	FLDPQ.P 128(R2), (F3, F4)
@@ -2217,6 +2251,8 @@ channels_8:
 	SUB $2, R3, R3
 	CMP $0, R3
 	BNE channels_8
+
+after_channels_8:
 	B after_Cols_3
 
 after_Cols2_3:
@@ -2232,6 +2268,8 @@ after_Cols2_3:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R2
 	MOVD 40(R2), R2
+	CMP $0, R2
+	BEQ after_channels_9
 
 channels_9:
 	FLDPQ.P 128(R0), (F5, F6)
@@ -2305,6 +2343,8 @@ channels_9:
 	CMP $0, R2
 	BNE channels_9
 
+after_channels_9:
+
 after_Cols_3:
 
 after_Rows:
@@ -2376,6 +2416,8 @@ TEXT ·transformWeightsF16(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R10
 	MOVD 40(R10), R10
+	CMP $0, R10
+	BEQ after_channels
 
 channels:
 	FMOVD 0(R8), F3
@@ -2687,6 +2729,8 @@ channels:
 	SUB $2, R10, R10
 	CMP $0, R10
 	BNE channels
+
+after_channels:
 	B after_Cols
 
 after_Cols3:
@@ -2721,6 +2765,8 @@ after_Cols3:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R7
 	MOVD 40(R7), R7
+	CMP $0, R7
+	BEQ after_channels_2
 
 channels_2:
 	FMOVD 0(R6), F3
@@ -2943,6 +2989,8 @@ channels_2:
 	SUB $2, R7, R7
 	CMP $0, R7
 	BNE channels_2
+
+after_channels_2:
 	B after_Cols
 
 after_Cols2:
@@ -2964,6 +3012,8 @@ after_Cols2:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R4
 	MOVD 40(R4), R4
+	CMP $0, R4
+	BEQ after_channels_3
 
 channels_3:
 	FMOVD 0(R0), F5
@@ -3092,6 +3142,8 @@ channels_3:
 	CMP $0, R4
 	BNE channels_3
 
+after_channels_3:
+
 after_Cols:
 	B after_Rows
 
@@ -3131,6 +3183,8 @@ after_Rows3:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R7
 	MOVD 40(R7), R7
+	CMP $0, R7
+	BEQ after_channels_4
 
 channels_4:
 	FMOVD 0(R5), F3
@@ -3367,6 +3421,8 @@ channels_4:
 	SUB $2, R7, R7
 	CMP $0, R7
 	BNE channels_4
+
+after_channels_4:
 	B after_Cols_2
 
 after_Cols3_2:
@@ -3395,6 +3451,8 @@ after_Cols3_2:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R5
 	MOVD 40(R5), R5
+	CMP $0, R5
+	BEQ after_channels_5
 
 channels_5:
 	FMOVD 0(R4), F3
@@ -3567,6 +3625,8 @@ channels_5:
 	SUB $2, R5, R5
 	CMP $0, R5
 	BNE channels_5
+
+after_channels_5:
 	B after_Cols_2
 
 after_Cols2_2:
@@ -3585,6 +3645,8 @@ after_Cols2_2:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R3
 	MOVD 40(R3), R3
+	CMP $0, R3
+	BEQ after_channels_6
 
 channels_6:
 	FMOVD 0(R0), F5
@@ -3688,6 +3750,8 @@ channels_6:
 	CMP $0, R3
 	BNE channels_6
 
+after_channels_6:
+
 after_Cols_2:
 	B after_Rows
 
@@ -3714,6 +3778,8 @@ after_Rows2:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R4
 	MOVD 40(R4), R4
+	CMP $0, R4
+	BEQ after_channels_7
 
 channels_7:
 	FMOVD 0(R2), F3
@@ -3899,6 +3965,8 @@ channels_7:
 	SUB $2, R4, R4
 	CMP $0, R4
 	BNE channels_7
+
+after_channels_7:
 	B after_Cols_3
 
 after_Cols3_3:
@@ -3921,6 +3989,8 @@ after_Cols3_3:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R3
 	MOVD 40(R3), R3
+	CMP $0, R3
+	BEQ after_channels_8
 
 channels_8:
 	FMOVD 0(R2), F3
@@ -4059,6 +4129,8 @@ channels_8:
 	SUB $2, R3, R3
 	CMP $0, R3
 	BNE channels_8
+
+after_channels_8:
 	B after_Cols_3
 
 after_Cols2_3:
@@ -4074,6 +4146,8 @@ after_Cols2_3:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R2
 	MOVD 40(R2), R2
+	CMP $0, R2
+	BEQ after_channels_9
 
 channels_9:
 	FMOVD 0(R0), F5
@@ -4159,6 +4233,8 @@ channels_9:
 	SUB $2, R2, R2
 	CMP $0, R2
 	BNE channels_9
+
+after_channels_9:
 
 after_Cols_3:
 
@@ -4231,6 +4307,8 @@ TEXT ·transformWeightsBF16(SB), NOSPLIT, $0-32
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R10
 	MOVD 40(R10), R10
+	CMP $0, R10
+	BEQ after_channels
 
 channels:
 	FMOVD 0(R8), F3
@@ -4542,6 +4620,8 @@ channels:
 	SUB $2, R10, R10
 	CMP $0, R10
 	BNE channels
+
+after_channels:
 	B after_Cols
 
 after_Cols3:
@@ -4576,6 +4656,8 @@ after_Cols3:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R7
 	MOVD 40(R7), R7
+	CMP $0, R7
+	BEQ after_channels_2
 
 channels_2:
 	FMOVD 0(R6), F3
@@ -4798,6 +4880,8 @@ channels_2:
 	SUB $2, R7, R7
 	CMP $0, R7
 	BNE channels_2
+
+after_channels_2:
 	B after_Cols
 
 after_Cols2:
@@ -4819,6 +4903,8 @@ after_Cols2:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R4
 	MOVD 40(R4), R4
+	CMP $0, R4
+	BEQ after_channels_3
 
 channels_3:
 	FMOVD 0(R0), F5
@@ -4947,6 +5033,8 @@ channels_3:
 	CMP $0, R4
 	BNE channels_3
 
+after_channels_3:
+
 after_Cols:
 	B after_Rows
 
@@ -4986,6 +5074,8 @@ after_Rows3:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R7
 	MOVD 40(R7), R7
+	CMP $0, R7
+	BEQ after_channels_4
 
 channels_4:
 	FMOVD 0(R5), F3
@@ -5222,6 +5312,8 @@ channels_4:
 	SUB $2, R7, R7
 	CMP $0, R7
 	BNE channels_4
+
+after_channels_4:
 	B after_Cols_2
 
 after_Cols3_2:
@@ -5250,6 +5342,8 @@ after_Cols3_2:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R5
 	MOVD 40(R5), R5
+	CMP $0, R5
+	BEQ after_channels_5
 
 channels_5:
 	FMOVD 0(R4), F3
@@ -5422,6 +5516,8 @@ channels_5:
 	SUB $2, R5, R5
 	CMP $0, R5
 	BNE channels_5
+
+after_channels_5:
 	B after_Cols_2
 
 after_Cols2_2:
@@ -5440,6 +5536,8 @@ after_Cols2_2:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R3
 	MOVD 40(R3), R3
+	CMP $0, R3
+	BEQ after_channels_6
 
 channels_6:
 	FMOVD 0(R0), F5
@@ -5543,6 +5641,8 @@ channels_6:
 	CMP $0, R3
 	BNE channels_6
 
+after_channels_6:
+
 after_Cols_2:
 	B after_Rows
 
@@ -5569,6 +5669,8 @@ after_Rows2:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R4
 	MOVD 40(R4), R4
+	CMP $0, R4
+	BEQ after_channels_7
 
 channels_7:
 	FMOVD 0(R2), F3
@@ -5754,6 +5856,8 @@ channels_7:
 	SUB $2, R4, R4
 	CMP $0, R4
 	BNE channels_7
+
+after_channels_7:
 	B after_Cols_3
 
 after_Cols3_3:
@@ -5776,6 +5880,8 @@ after_Cols3_3:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R3
 	MOVD 40(R3), R3
+	CMP $0, R3
+	BEQ after_channels_8
 
 channels_8:
 	FMOVD 0(R2), F3
@@ -5914,6 +6020,8 @@ channels_8:
 	SUB $2, R3, R3
 	CMP $0, R3
 	BNE channels_8
+
+after_channels_8:
 	B after_Cols_3
 
 after_Cols2_3:
@@ -5929,6 +6037,8 @@ after_Cols2_3:
 	MOVD dst+0(FP), R1
 	MOVD t+16(FP), R2
 	MOVD 40(R2), R2
+	CMP $0, R2
+	BEQ after_channels_9
 
 channels_9:
 	FMOVD 0(R0), F5
@@ -6014,6 +6124,8 @@ channels_9:
 	SUB $2, R2, R2
 	CMP $0, R2
 	BNE channels_9
+
+after_channels_9:
 
 after_Cols_3:
 
@@ -6143,6 +6255,8 @@ tiles:
 	MOVD 24(R12), R12
 	LSL $2, R12, R12
 	ADD R12, R10, R12
+	CMP R12, R10
+	BEQ after_steps
 
 steps:
 	PRFM 0(R4), PLDL2KEEP
@@ -6266,6 +6380,8 @@ steps:
 	ADD $3072, R11, R11
 	CMP R12, R10
 	BNE steps
+
+after_steps:
 	MOVD sums+0(FP), R10
 	ADD R2, R10, R10
 	LSL $2, R8, R11
@@ -6445,6 +6561,8 @@ tiles_2:
 	MOVD 24(R12), R12
 	LSL $2, R12, R12
 	ADD R12, R10, R12
+	CMP R12, R10
+	BEQ after_steps_2
 
 steps_2:
 	PRFM 0(R4), PLDL2KEEP
@@ -6551,6 +6669,8 @@ steps_2:
 	ADD $3072, R11, R11
 	CMP R12, R10
 	BNE steps_2
+
+after_steps_2:
 	MOVD sums+0(FP), R10
 	ADD R2, R10, R10
 	LSL $2, R8, R11
@@ -6710,6 +6830,8 @@ tiles_3:
 	MOVD 24(R12), R12
 	LSL $2, R12, R12
 	ADD R12, R10, R12
+	CMP R12, R10
+	BEQ after_steps_3
 
 steps_3:
 	PRFM 0(R4), PLDL2KEEP
@@ -6799,6 +6921,8 @@ steps_3:
 	ADD $3072, R11, R11
 	CMP R12, R10
 	BNE steps_3
+
+after_steps_3:
 	MOVD sums+0(FP), R10
 	ADD R2, R10, R10
 	LSL $2, R8, R11
@@ -6938,6 +7062,8 @@ tiles_4:
 	MOVD 24(R12), R12
 	LSL $2, R12, R12
 	ADD R12, R10, R12
+	CMP R12, R10
+	BEQ after_steps_4
 
 steps_4:
 	PRFM 0(R4), PLDL2KEEP
@@ -7010,6 +7136,8 @@ steps_4:
 	ADD $3072, R11, R11
 	CMP R12, R10
 	BNE steps_4
+
+after_steps_4:
 	MOVD sums+0(FP), R10
 	ADD R2, R10, R10
 	LSL $2, R8, R11
@@ -7129,6 +7257,8 @@ tiles_5:
 	MOVD 24(R12), R12
 	LSL $2, R12, R12
 	ADD R12, R10, R12
+	CMP R12, R10
+	BEQ after_steps_5
 
 steps_5:
 	PRFM 0(R4), PLDL2KEEP
@@ -7184,6 +7314,8 @@ steps_5:
 	ADD $3072, R11, R11
 	CMP R12, R10
 	BNE steps_5
+
+after_steps_5:
 	MOVD sums+0(FP), R10
 	ADD R2, R10, R10
 	LSL $2, R8, R11
@@ -7279,6 +7411,8 @@ tiles_6:
 	MOVD 24(R12), R12
 	LSL $2, R12, R12
 	ADD R12, R10, R12
+	CMP R12, R10
+	BEQ after_steps_6
 
 steps_6:
 	PRFM 0(R4), PLDL2KEEP
@@ -7316,6 +7450,8 @@ steps_6:
 	ADD $3072, R11, R11
 	CMP R12, R10
 	BNE steps_6
+
+after_steps_6:
 	MOVD sums+0(FP), R10
 	ADD R2, R10, R10
 	LSL $2, R8, R11
@@ -7355,281 +7491,274 @@ TEXT ·transformSumsKernel(SB), $3136-24
 	FMOVQ 96(R26), F6
 	FMOVQ 112(R26), F7
 	FMOVQ 128(R26), F8
-	MOVD $0, R0
-	MOVD t+8(FP), R1
-	MOVD 24(R1), R1
+	MOVD t+8(FP), R0
+	MOVD $0, R1
+	MOVD 24(R0), R2
 
 tiles:
-	MOVD sums+0(FP), R2
-	MOVD $192, R3
-	MUL R3, R0, R3
-	LSL $2, R3, R3
-	ADD R3, R2, R2
-	MOVD t+8(FP), R3
-	MOVBU 80(R3), R3
-	CMP $0, R3
+	MOVD sums+0(FP), R3
+	MOVD $192, R4
+	MUL R4, R1, R4
+	LSL $2, R4, R4
+	ADD R4, R3, R3
+	MOVBU 80(R0), R4
+	CMP $0, R4
 	BNE after_down
-	MOVD t+8(FP), R3
-	MOVD 88(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R2, R4
-	ADD R3, R4, R5
-	ADD R3, R5, R6
-	ADD R3, R6, R7
-	ADD R3, R7, R3
-	ADD $8, RSP, R8
-	ADD $63, R8, R8
-	AND $-64, R8, R8
-	MOVD $6, R9
+	MOVD 88(R0), R4
+	LSL $2, R4, R4
+	ADD R4, R3, R5
+	ADD R4, R5, R6
+	ADD R4, R6, R7
+	ADD R4, R7, R8
+	ADD R4, R8, R4
+	ADD $8, RSP, R9
+	ADD $63, R9, R9
+	AND $-64, R9, R9
+	MOVD $6, R10
+	CMP $0, R10
+	BEQ after_columns
 
 columns:
-	FMOVQ 0(R4), F9
-	FMOVQ 0(R5), F10
-	FMOVQ 0(R6), F11
-	FMOVQ 0(R7), F12
+	FMOVQ 0(R5), F9
+	FMOVQ 0(R6), F10
+	FMOVQ 0(R7), F11
+	FMOVQ 0(R8), F12
 	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
 	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
-	FMOVQ 0(R2), F12
+	FMOVQ 0(R3), F12
 	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
 	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
 	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
-	FMOVQ F12, 0(R8)
+	FMOVQ F12, 0(R9)
 	WORD $0x6e21dd6c // fmul v12.4s, v11.4s, v1.4s
 	WORD $0x4e26cd2c // fmla v12.4s, v9.4s, v6.4s
-	FMOVQ F12, 768(R8)
+	FMOVQ F12, 768(R9)
 	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
 	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
-	FMOVQ F10, 1536(R8)
-	FMOVQ 0(R3), F10
+	FMOVQ F10, 1536(R9)
+	FMOVQ 0(R4), F10
 	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
 	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	FMOVQ F10, 2304(R8)
-	FMOVQ 16(R4), F9
-	FMOVQ 16(R5), F10
-	FMOVQ 16(R6), F11
-	FMOVQ 16(R7), F12
+	FMOVQ F10, 2304(R9)
+	FMOVQ 16(R5), F9
+	FMOVQ 16(R6), F10
+	FMOVQ 16(R7), F11
+	FMOVQ 16(R8), F12
 	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
 	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
-	FMOVQ 16(R2), F12
+	FMOVQ 16(R3), F12
 	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
 	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
 	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
-	FMOVQ F12, 16(R8)
+	FMOVQ F12, 16(R9)
 	WORD $0x6e21dd6c // fmul v12.4s, v11.4s, v1.4s
 	WORD $0x4e26cd2c // fmla v12.4s, v9.4s, v6.4s
-	FMOVQ F12, 784(R8)
+	FMOVQ F12, 784(R9)
 	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
 	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
-	FMOVQ F10, 1552(R8)
-	FMOVQ 16(R3), F10
+	FMOVQ F10, 1552(R9)
+	FMOVQ 16(R4), F10
 	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
 	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	FMOVQ F10, 2320(R8)
-	FMOVQ 32(R4), F9
-	FMOVQ 32(R5), F10
-	FMOVQ 32(R6), F11
-	FMOVQ 32(R7), F12
+	FMOVQ F10, 2320(R9)
+	FMOVQ 32(R5), F9
+	FMOVQ 32(R6), F10
+	FMOVQ 32(R7), F11
+	FMOVQ 32(R8), F12
 	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
 	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
-	FMOVQ 32(R2), F12
+	FMOVQ 32(R3), F12
 	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
 	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
 	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
-	FMOVQ F12, 32(R8)
+	FMOVQ F12, 32(R9)
 	WORD $0x6e21dd6c // fmul v12.4s, v11.4s, v1.4s
 	WORD $0x4e26cd2c // fmla v12.4s, v9.4s, v6.4s
-	FMOVQ F12, 800(R8)
+	FMOVQ F12, 800(R9)
 	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
 	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
-	FMOVQ F10, 1568(R8)
-	FMOVQ 32(R3), F10
+	FMOVQ F10, 1568(R9)
+	FMOVQ 32(R4), F10
 	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
 	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	FMOVQ F10, 2336(R8)
-	FMOVQ 48(R4), F9
-	FMOVQ 48(R5), F10
-	FMOVQ 48(R6), F11
-	FMOVQ 48(R7), F12
+	FMOVQ F10, 2336(R9)
+	FMOVQ 48(R5), F9
+	FMOVQ 48(R6), F10
+	FMOVQ 48(R7), F11
+	FMOVQ 48(R8), F12
 	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
 	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
-	FMOVQ 48(R2), F12
+	FMOVQ 48(R3), F12
 	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
 	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
 	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
-	FMOVQ F12, 48(R8)
+	FMOVQ F12, 48(R9)
 	WORD $0x6e21dd6c // fmul v12.4s, v11.4s, v1.4s
 	WORD $0x4e26cd2c // fmla v12.4s, v9.4s, v6.4s
-	FMOVQ F12, 816(R8)
+	FMOVQ F12, 816(R9)
 	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
 	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
-	FMOVQ F10, 1584(R8)
-	FMOVQ 48(R3), F10
+	FMOVQ F10, 1584(R9)
+	FMOVQ 48(R4), F10
 	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
 	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	FMOVQ F10, 2352(R8)
-	MOVD t+8(FP), R10
-	MOVD 48(R10), R10
-	CMP $16, R10
+	FMOVQ F10, 2352(R9)
+	MOVD 48(R0), R11
+	CMP $16, R11
 	BLE after_second_panel
-	FMOVQ 64(R4), F9
-	FMOVQ 64(R5), F10
-	FMOVQ 64(R6), F11
-	FMOVQ 64(R7), F12
+	FMOVQ 64(R5), F9
+	FMOVQ 64(R6), F10
+	FMOVQ 64(R7), F11
+	FMOVQ 64(R8), F12
 	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
 	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
-	FMOVQ 64(R2), F12
+	FMOVQ 64(R3), F12
 	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
 	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
 	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
-	FMOVQ F12, 64(R8)
+	FMOVQ F12, 64(R9)
 	WORD $0x6e21dd6c // fmul v12.4s, v11.4s, v1.4s
 	WORD $0x4e26cd2c // fmla v12.4s, v9.4s, v6.4s
-	FMOVQ F12, 832(R8)
+	FMOVQ F12, 832(R9)
 	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
 	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
-	FMOVQ F10, 1600(R8)
-	FMOVQ 64(R3), F10
+	FMOVQ F10, 1600(R9)
+	FMOVQ 64(R4), F10
 	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
 	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	FMOVQ F10, 2368(R8)
-	FMOVQ 80(R4), F9
-	FMOVQ 80(R5), F10
-	FMOVQ 80(R6), F11
-	FMOVQ 80(R7), F12
+	FMOVQ F10, 2368(R9)
+	FMOVQ 80(R5), F9
+	FMOVQ 80(R6), F10
+	FMOVQ 80(R7), F11
+	FMOVQ 80(R8), F12
 	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
 	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
-	FMOVQ 80(R2), F12
+	FMOVQ 80(R3), F12
 	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
 	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
 	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
-	FMOVQ F12, 80(R8)
+	FMOVQ F12, 80(R9)
 	WORD $0x6e21dd6c // fmul v12.4s, v11.4s, v1.4s
 	WORD $0x4e26cd2c // fmla v12.4s, v9.4s, v6.4s
-	FMOVQ F12, 848(R8)
+	FMOVQ F12, 848(R9)
 	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
 	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
-	FMOVQ F10, 1616(R8)
-	FMOVQ 80(R3), F10
+	FMOVQ F10, 1616(R9)
+	FMOVQ 80(R4), F10
 	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
 	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	FMOVQ F10, 2384(R8)
-	FMOVQ 96(R4), F9
-	FMOVQ 96(R5), F10
-	FMOVQ 96(R6), F11
-	FMOVQ 96(R7), F12
+	FMOVQ F10, 2384(R9)
+	FMOVQ 96(R5), F9
+	FMOVQ 96(R6), F10
+	FMOVQ 96(R7), F11
+	FMOVQ 96(R8), F12
 	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
 	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
-	FMOVQ 96(R2), F12
+	FMOVQ 96(R3), F12
 	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
 	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
 	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
-	FMOVQ F12, 96(R8)
+	FMOVQ F12, 96(R9)
 	WORD $0x6e21dd6c // fmul v12.4s, v11.4s, v1.4s
 	WORD $0x4e26cd2c // fmla v12.4s, v9.4s, v6.4s
-	FMOVQ F12, 864(R8)
+	FMOVQ F12, 864(R9)
 	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
 	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
-	FMOVQ F10, 1632(R8)
-	FMOVQ 96(R3), F10
+	FMOVQ F10, 1632(R9)
+	FMOVQ 96(R4), F10
 	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
 	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	FMOVQ F10, 2400(R8)
-	FMOVQ 112(R4), F9
-	FMOVQ 112(R5), F10
-	FMOVQ 112(R6), F11
-	FMOVQ 112(R7), F12
+	FMOVQ F10, 2400(R9)
+	FMOVQ 112(R5), F9
+	FMOVQ 112(R6), F10
+	FMOVQ 112(R7), F11
+	FMOVQ 112(R8), F12
 	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
 	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
-	FMOVQ 112(R2), F12
+	FMOVQ 112(R3), F12
 	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
 	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
 	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
-	FMOVQ F12, 112(R8)
+	FMOVQ F12, 112(R9)
 	WORD $0x6e21dd6c // fmul v12.4s, v11.4s, v1.4s
 	WORD $0x4e26cd2c // fmla v12.4s, v9.4s, v6.4s
-	FMOVQ F12, 880(R8)
+	FMOVQ F12, 880(R9)
 	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
 	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
-	FMOVQ F10, 1648(R8)
-	FMOVQ 112(R3), F10
+	FMOVQ F10, 1648(R9)
+	FMOVQ 112(R4), F10
 	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
 	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	FMOVQ F10, 2416(R8)
+	FMOVQ F10, 2416(R9)
 
 after_second_panel:
-	ADD $128, R2, R2
-	ADD $128, R4, R4
+	ADD $128, R3, R3
 	ADD $128, R5, R5
 	ADD $128, R6, R6
 	ADD $128, R7, R7
-	ADD $128, R3, R3
 	ADD $128, R8, R8
-	SUB $1, R9, R9
-	CMP $0, R9
+	ADD $128, R4, R4
+	ADD $128, R9, R9
+	SUB $1, R10, R10
+	CMP $0, R10
 	BNE columns
-	ADD $8, RSP, R2
-	ADD $63, R2, R2
-	AND $-64, R2, R2
+
+after_columns:
+	ADD $8, RSP, R3
+	ADD $63, R3, R3
+	AND $-64, R3, R3
 
 after_down:
-	MOVD t+8(FP), R3
-	MOVD 40(R3), R3
-	CMP $4, R3
+	MOVD 40(R0), R4
+	CMP $4, R4
 	BNE after_Cols4
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 120(R4), R4
-	LSL $2, R0, R5
-	MOVD t+8(FP), R6
-	MOVD 144(R6), R6
-	MUL R6, R5, R5
-	LSL $2, R5, R5
-	ADD R5, R4, R4
-	MOVD t+8(FP), R5
-	MOVD 0(R5), R5
-	LSL $2, R0, R6
-	MOVD t+8(FP), R7
-	MOVD 56(R7), R7
+	MOVD 96(R0), R4
+	MOVD 120(R0), R5
+	LSL $2, R1, R6
+	MOVD 144(R0), R7
 	MUL R7, R6, R6
 	LSL $2, R6, R6
 	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 32(R6), R6
+	MOVD 0(R0), R6
+	LSL $2, R1, R7
+	MOVD 56(R0), R8
+	MUL R8, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	MOVD 32(R0), R7
 
 rows:
-	MOVD $0, R7
-	MOVD t+8(FP), R8
-	MOVD 48(R8), R8
-	LSL $2, R8, R8
+	MOVD $0, R8
+	MOVD 48(R0), R9
+	LSL $2, R9, R9
 
 panels:
-	ADD R7, R2, R9
-	FMOVQ 128(R9), F9
-	FMOVQ 256(R9), F10
-	FMOVQ 384(R9), F11
-	FMOVQ 512(R9), F12
+	ADD R8, R3, R10
+	FMOVQ 128(R10), F9
+	FMOVQ 256(R10), F10
+	FMOVQ 384(R10), F11
+	FMOVQ 512(R10), F12
 	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
 	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
-	FMOVQ 0(R9), F12
+	FMOVQ 0(R10), F12
 	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
 	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
 	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
@@ -7637,18 +7766,18 @@ panels:
 	WORD $0x4e26cd2e // fmla v14.4s, v9.4s, v6.4s
 	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
 	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
-	FMOVQ 640(R9), F13
+	FMOVQ 640(R10), F13
 	WORD $0x4e28cd6d // fmla v13.4s, v11.4s, v8.4s
 	WORD $0x4e27cd2d // fmla v13.4s, v9.4s, v7.4s
-	FMOVQ 144(R9), F9
-	FMOVQ 272(R9), F11
-	FMOVQ 400(R9), F15
-	FMOVQ 528(R9), F16
+	FMOVQ 144(R10), F9
+	FMOVQ 272(R10), F11
+	FMOVQ 400(R10), F15
+	FMOVQ 528(R10), F16
 	WORD $0x4e2bd531 // fadd v17.4s, v9.4s, v11.4s
 	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
 	WORD $0x4e30d5eb // fadd v11.4s, v15.4s, v16.4s
 	WORD $0x4eb0d5ef // fsub v15.4s, v15.4s, v16.4s
-	FMOVQ 16(R9), F16
+	FMOVQ 16(R10), F16
 	WORD $0x6e25de10 // fmul v16.4s, v16.4s, v5.4s
 	WORD $0x4e20cd70 // fmla v16.4s, v11.4s, v0.4s
 	WORD $0x4e22ce30 // fmla v16.4s, v17.4s, v2.4s
@@ -7656,18 +7785,18 @@ panels:
 	WORD $0x4e26cd32 // fmla v18.4s, v9.4s, v6.4s
 	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
 	WORD $0x4e24ce2b // fmla v11.4s, v17.4s, v4.4s
-	FMOVQ 656(R9), F17
+	FMOVQ 656(R10), F17
 	WORD $0x4e28cdf1 // fmla v17.4s, v15.4s, v8.4s
 	WORD $0x4e27cd31 // fmla v17.4s, v9.4s, v7.4s
-	FMOVQ 160(R9), F9
-	FMOVQ 288(R9), F15
-	FMOVQ 416(R9), F19
-	FMOVQ 544(R9), F20
+	FMOVQ 160(R10), F9
+	FMOVQ 288(R10), F15
+	FMOVQ 416(R10), F19
+	FMOVQ 544(R10), F20
 	WORD $0x4e2fd535 // fadd v21.4s, v9.4s, v15.4s
 	WORD $0x4eafd529 // fsub v9.4s, v9.4s, v15.4s
 	WORD $0x4e34d66f // fadd v15.4s, v19.4s, v20.4s
 	WORD $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	FMOVQ 32(R9), F20
+	FMOVQ 32(R10), F20
 	WORD $0x6e25de94 // fmul v20.4s, v20.4s, v5.4s
 	WORD $0x4e20cdf4 // fmla v20.4s, v15.4s, v0.4s
 	WORD $0x4e22ceb4 // fmla v20.4s, v21.4s, v2.4s
@@ -7675,18 +7804,18 @@ panels:
 	WORD $0x4e26cd36 // fmla v22.4s, v9.4s, v6.4s
 	WORD $0x6e23ddef // fmul v15.4s, v15.4s, v3.4s
 	WORD $0x4e24ceaf // fmla v15.4s, v21.4s, v4.4s
-	FMOVQ 672(R9), F21
+	FMOVQ 672(R10), F21
 	WORD $0x4e28ce75 // fmla v21.4s, v19.4s, v8.4s
 	WORD $0x4e27cd35 // fmla v21.4s, v9.4s, v7.4s
-	FMOVQ 176(R9), F9
-	FMOVQ 304(R9), F19
-	FMOVQ 432(R9), F23
-	FMOVQ 560(R9), F24
+	FMOVQ 176(R10), F9
+	FMOVQ 304(R10), F19
+	FMOVQ 432(R10), F23
+	FMOVQ 560(R10), F24
 	WORD $0x4e33d539 // fadd v25.4s, v9.4s, v19.4s
 	WORD $0x4eb3d529 // fsub v9.4s, v9.4s, v19.4s
 	WORD $0x4e38d6f3 // fadd v19.4s, v23.4s, v24.4s
 	WORD $0x4eb8d6f7 // fsub v23.4s, v23.4s, v24.4s
-	FMOVQ 48(R9), F24
+	FMOVQ 48(R10), F24
 	WORD $0x6e25df18 // fmul v24.4s, v24.4s, v5.4s
 	WORD $0x4e20ce78 // fmla v24.4s, v19.4s, v0.4s
 	WORD $0x4e22cf38 // fmla v24.4s, v25.4s, v2.4s
@@ -7694,18 +7823,16 @@ panels:
 	WORD $0x4e26cd3a // fmla v26.4s, v9.4s, v6.4s
 	WORD $0x6e23de73 // fmul v19.4s, v19.4s, v3.4s
 	WORD $0x4e24cf33 // fmla v19.4s, v25.4s, v4.4s
-	FMOVQ 688(R9), F25
+	FMOVQ 688(R10), F25
 	WORD $0x4e28cef9 // fmla v25.4s, v23.4s, v8.4s
 	WORD $0x4e27cd39 // fmla v25.4s, v9.4s, v7.4s
-	MOVD t+8(FP), R9
-	MOVD 96(R9), R9
-	CMP $0, R9
+	MOVD 96(R0), R10
+	CMP $0, R10
 	BEQ after_bias
-	MOVD t+8(FP), R9
-	FMOVS 168(R9), F9
+	FMOVS 168(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	ADD R7, R3, R9
-	FLDPQ 0(R9), (F23, F27)
+	ADD R8, R4, R10
+	FLDPQ 0(R10), (F23, F27)
 	WORD $0x4e29d6f7 // fadd v23.4s, v23.4s, v9.4s
 	WORD $0x4e37d58c // fadd v12.4s, v12.4s, v23.4s
 	WORD $0x4e37d5ce // fadd v14.4s, v14.4s, v23.4s
@@ -7716,7 +7843,7 @@ panels:
 	WORD $0x4e37d652 // fadd v18.4s, v18.4s, v23.4s
 	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
 	WORD $0x4e37d631 // fadd v17.4s, v17.4s, v23.4s
-	FLDPQ 32(R9), (F23, F27)
+	FLDPQ 32(R10), (F23, F27)
 	WORD $0x4e29d6f7 // fadd v23.4s, v23.4s, v9.4s
 	WORD $0x4e37d694 // fadd v20.4s, v20.4s, v23.4s
 	WORD $0x4e37d6d6 // fadd v22.4s, v22.4s, v23.4s
@@ -7729,26 +7856,22 @@ panels:
 	WORD $0x4e29d739 // fadd v25.4s, v25.4s, v9.4s
 
 after_bias:
-	MOVD t+8(FP), R9
-	MOVD 120(R9), R9
-	CMP $0, R9
+	MOVD 120(R0), R10
+	CMP $0, R10
 	BNE residual
 
 after_residual:
-	MOVD t+8(FP), R9
-	MOVD 152(R9), R9
-	CMP $0, R9
-	BEQ rectified
-	CMP $2, R9
-	BGT rare_rectifier
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
+	MOVD 152(R0), R10
 	CMP $0, R10
+	BEQ rectified
+	CMP $2, R10
+	BGT rare_rectifier
+	MOVD 96(R0), R11
+	CMP $0, R11
 	BEQ rare_rectifier
 
 clamp:
-	MOVD t+8(FP), R10
-	FMOVS 160(R10), F9
+	FMOVS 160(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4e2cf52c // fmax v12.4s, v9.4s, v12.4s
 	WORD $0x4e30f530 // fmax v16.4s, v9.4s, v16.4s
@@ -7766,10 +7889,9 @@ clamp:
 	WORD $0x4e31f531 // fmax v17.4s, v9.4s, v17.4s
 	WORD $0x4e35f535 // fmax v21.4s, v9.4s, v21.4s
 	WORD $0x4e39f539 // fmax v25.4s, v9.4s, v25.4s
-	CMP $1, R9
+	CMP $1, R10
 	BEQ rectified
-	MOVD t+8(FP), R9
-	FMOVS 164(R9), F9
+	FMOVS 164(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4eacf52c // fmin v12.4s, v9.4s, v12.4s
 	WORD $0x4eb0f530 // fmin v16.4s, v9.4s, v16.4s
@@ -7789,87 +7911,75 @@ clamp:
 	WORD $0x4eb9f539 // fmin v25.4s, v9.4s, v25.4s
 
 rectified:
-	MOVD t+8(FP), R9
-	MOVBU 184(R9), R9
-	CMP $0, R9
+	MOVBU 184(R0), R10
+	CMP $0, R10
 	BNE accumulate
 
 after_accumulate:
-	ADD R7, R5, R9
-	FSTPQ (F12, F16), 0(R9)
-	FSTPQ (F20, F24), 32(R9)
-	MOVD t+8(FP), R10
-	MOVD 56(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R9, R9
-	FSTPQ (F14, F18), 0(R9)
-	FSTPQ (F22, F26), 32(R9)
-	ADD R10, R9, R9
-	FSTPQ (F10, F11), 0(R9)
-	FSTPQ (F15, F19), 32(R9)
-	ADD R10, R9, R9
-	FSTPQ (F13, F17), 0(R9)
-	FSTPQ (F21, F25), 32(R9)
-	ADD $64, R7, R7
-	CMP R8, R7
+	ADD R8, R6, R10
+	FSTPQ (F12, F16), 0(R10)
+	FSTPQ (F20, F24), 32(R10)
+	MOVD 56(R0), R11
+	LSL $2, R11, R11
+	ADD R11, R10, R10
+	FSTPQ (F14, F18), 0(R10)
+	FSTPQ (F22, F26), 32(R10)
+	ADD R11, R10, R10
+	FSTPQ (F10, F11), 0(R10)
+	FSTPQ (F15, F19), 32(R10)
+	ADD R11, R10, R10
+	FSTPQ (F13, F17), 0(R10)
+	FSTPQ (F21, F25), 32(R10)
+	ADD $64, R8, R8
+	CMP R9, R8
 	BLT panels
-	MOVD t+8(FP), R7
-	MOVD 72(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R4, R4
-	MOVD t+8(FP), R7
-	MOVD 64(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R5, R5
-	ADD $768, R2, R2
-	SUB $1, R6, R6
-	CMP $0, R6
+	MOVD 72(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
+	MOVD 64(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	ADD $768, R3, R3
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows
 	B after_Cols
 
 after_Cols4:
-	MOVD t+8(FP), R3
-	MOVD 40(R3), R3
-	CMP $3, R3
+	MOVD 40(R0), R4
+	CMP $3, R4
 	BNE after_Cols3
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 120(R4), R4
-	LSL $2, R0, R5
-	MOVD t+8(FP), R6
-	MOVD 144(R6), R6
-	MUL R6, R5, R5
-	LSL $2, R5, R5
-	ADD R5, R4, R4
-	MOVD t+8(FP), R5
-	MOVD 0(R5), R5
-	LSL $2, R0, R6
-	MOVD t+8(FP), R7
-	MOVD 56(R7), R7
+	MOVD 96(R0), R4
+	MOVD 120(R0), R5
+	LSL $2, R1, R6
+	MOVD 144(R0), R7
 	MUL R7, R6, R6
 	LSL $2, R6, R6
 	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 32(R6), R6
+	MOVD 0(R0), R6
+	LSL $2, R1, R7
+	MOVD 56(R0), R8
+	MUL R8, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	MOVD 32(R0), R7
 
 rows_2:
-	MOVD $0, R7
-	MOVD t+8(FP), R8
-	MOVD 48(R8), R8
-	LSL $2, R8, R8
+	MOVD $0, R8
+	MOVD 48(R0), R9
+	LSL $2, R9, R9
 
 panels_2:
-	ADD R7, R2, R9
-	FMOVQ 128(R9), F9
-	FMOVQ 256(R9), F10
-	FMOVQ 384(R9), F11
-	FMOVQ 512(R9), F12
+	ADD R8, R3, R10
+	FMOVQ 128(R10), F9
+	FMOVQ 256(R10), F10
+	FMOVQ 384(R10), F11
+	FMOVQ 512(R10), F12
 	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
 	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
-	FMOVQ 0(R9), F12
+	FMOVQ 0(R10), F12
 	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
 	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
 	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
@@ -7877,18 +7987,18 @@ panels_2:
 	WORD $0x4e26cd2e // fmla v14.4s, v9.4s, v6.4s
 	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
 	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
-	FMOVQ 640(R9), F13
+	FMOVQ 640(R10), F13
 	WORD $0x4e28cd6d // fmla v13.4s, v11.4s, v8.4s
 	WORD $0x4e27cd2d // fmla v13.4s, v9.4s, v7.4s
-	FMOVQ 144(R9), F9
-	FMOVQ 272(R9), F11
-	FMOVQ 400(R9), F13
-	FMOVQ 528(R9), F15
+	FMOVQ 144(R10), F9
+	FMOVQ 272(R10), F11
+	FMOVQ 400(R10), F13
+	FMOVQ 528(R10), F15
 	WORD $0x4e2bd530 // fadd v16.4s, v9.4s, v11.4s
 	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
 	WORD $0x4e2fd5ab // fadd v11.4s, v13.4s, v15.4s
 	WORD $0x4eafd5ad // fsub v13.4s, v13.4s, v15.4s
-	FMOVQ 16(R9), F15
+	FMOVQ 16(R10), F15
 	WORD $0x6e25ddef // fmul v15.4s, v15.4s, v5.4s
 	WORD $0x4e20cd6f // fmla v15.4s, v11.4s, v0.4s
 	WORD $0x4e22ce0f // fmla v15.4s, v16.4s, v2.4s
@@ -7896,18 +8006,18 @@ panels_2:
 	WORD $0x4e26cd31 // fmla v17.4s, v9.4s, v6.4s
 	WORD $0x6e23dd6b // fmul v11.4s, v11.4s, v3.4s
 	WORD $0x4e24ce0b // fmla v11.4s, v16.4s, v4.4s
-	FMOVQ 656(R9), F16
+	FMOVQ 656(R10), F16
 	WORD $0x4e28cdb0 // fmla v16.4s, v13.4s, v8.4s
 	WORD $0x4e27cd30 // fmla v16.4s, v9.4s, v7.4s
-	FMOVQ 160(R9), F9
-	FMOVQ 288(R9), F13
-	FMOVQ 416(R9), F16
-	FMOVQ 544(R9), F18
+	FMOVQ 160(R10), F9
+	FMOVQ 288(R10), F13
+	FMOVQ 416(R10), F16
+	FMOVQ 544(R10), F18
 	WORD $0x4e2dd533 // fadd v19.4s, v9.4s, v13.4s
 	WORD $0x4eadd529 // fsub v9.4s, v9.4s, v13.4s
 	WORD $0x4e32d60d // fadd v13.4s, v16.4s, v18.4s
 	WORD $0x4eb2d610 // fsub v16.4s, v16.4s, v18.4s
-	FMOVQ 32(R9), F18
+	FMOVQ 32(R10), F18
 	WORD $0x6e25de52 // fmul v18.4s, v18.4s, v5.4s
 	WORD $0x4e20cdb2 // fmla v18.4s, v13.4s, v0.4s
 	WORD $0x4e22ce72 // fmla v18.4s, v19.4s, v2.4s
@@ -7915,18 +8025,18 @@ panels_2:
 	WORD $0x4e26cd34 // fmla v20.4s, v9.4s, v6.4s
 	WORD $0x6e23ddad // fmul v13.4s, v13.4s, v3.4s
 	WORD $0x4e24ce6d // fmla v13.4s, v19.4s, v4.4s
-	FMOVQ 672(R9), F19
+	FMOVQ 672(R10), F19
 	WORD $0x4e28ce13 // fmla v19.4s, v16.4s, v8.4s
 	WORD $0x4e27cd33 // fmla v19.4s, v9.4s, v7.4s
-	FMOVQ 176(R9), F9
-	FMOVQ 304(R9), F16
-	FMOVQ 432(R9), F19
-	FMOVQ 560(R9), F21
+	FMOVQ 176(R10), F9
+	FMOVQ 304(R10), F16
+	FMOVQ 432(R10), F19
+	FMOVQ 560(R10), F21
 	WORD $0x4e30d536 // fadd v22.4s, v9.4s, v16.4s
 	WORD $0x4eb0d529 // fsub v9.4s, v9.4s, v16.4s
 	WORD $0x4e35d670 // fadd v16.4s, v19.4s, v21.4s
 	WORD $0x4eb5d673 // fsub v19.4s, v19.4s, v21.4s
-	FMOVQ 48(R9), F21
+	FMOVQ 48(R10), F21
 	WORD $0x6e25deb5 // fmul v21.4s, v21.4s, v5.4s
 	WORD $0x4e20ce15 // fmla v21.4s, v16.4s, v0.4s
 	WORD $0x4e22ced5 // fmla v21.4s, v22.4s, v2.4s
@@ -7934,18 +8044,16 @@ panels_2:
 	WORD $0x4e26cd37 // fmla v23.4s, v9.4s, v6.4s
 	WORD $0x6e23de10 // fmul v16.4s, v16.4s, v3.4s
 	WORD $0x4e24ced0 // fmla v16.4s, v22.4s, v4.4s
-	FMOVQ 688(R9), F22
+	FMOVQ 688(R10), F22
 	WORD $0x4e28ce76 // fmla v22.4s, v19.4s, v8.4s
 	WORD $0x4e27cd36 // fmla v22.4s, v9.4s, v7.4s
-	MOVD t+8(FP), R9
-	MOVD 96(R9), R9
-	CMP $0, R9
+	MOVD 96(R0), R10
+	CMP $0, R10
 	BEQ after_bias_2
-	MOVD t+8(FP), R9
-	FMOVS 168(R9), F9
+	FMOVS 168(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	ADD R7, R3, R9
-	FLDPQ 0(R9), (F19, F22)
+	ADD R8, R4, R10
+	FLDPQ 0(R10), (F19, F22)
 	WORD $0x4e29d673 // fadd v19.4s, v19.4s, v9.4s
 	WORD $0x4e33d58c // fadd v12.4s, v12.4s, v19.4s
 	WORD $0x4e33d5ce // fadd v14.4s, v14.4s, v19.4s
@@ -7954,7 +8062,7 @@ panels_2:
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
 	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	FLDPQ 32(R9), (F19, F22)
+	FLDPQ 32(R10), (F19, F22)
 	WORD $0x4e29d673 // fadd v19.4s, v19.4s, v9.4s
 	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
 	WORD $0x4e33d694 // fadd v20.4s, v20.4s, v19.4s
@@ -7965,26 +8073,22 @@ panels_2:
 	WORD $0x4e29d610 // fadd v16.4s, v16.4s, v9.4s
 
 after_bias_2:
-	MOVD t+8(FP), R9
-	MOVD 120(R9), R9
-	CMP $0, R9
+	MOVD 120(R0), R10
+	CMP $0, R10
 	BNE residual_2
 
 after_residual_2:
-	MOVD t+8(FP), R9
-	MOVD 152(R9), R9
-	CMP $0, R9
-	BEQ rectified_2
-	CMP $2, R9
-	BGT rare_rectifier_2
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
+	MOVD 152(R0), R10
 	CMP $0, R10
+	BEQ rectified_2
+	CMP $2, R10
+	BGT rare_rectifier_2
+	MOVD 96(R0), R11
+	CMP $0, R11
 	BEQ rare_rectifier_2
 
 clamp_2:
-	MOVD t+8(FP), R10
-	FMOVS 160(R10), F9
+	FMOVS 160(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4e2cf52c // fmax v12.4s, v9.4s, v12.4s
 	WORD $0x4e2ff52f // fmax v15.4s, v9.4s, v15.4s
@@ -7998,10 +8102,9 @@ clamp_2:
 	WORD $0x4e2bf52b // fmax v11.4s, v9.4s, v11.4s
 	WORD $0x4e2df52d // fmax v13.4s, v9.4s, v13.4s
 	WORD $0x4e30f530 // fmax v16.4s, v9.4s, v16.4s
-	CMP $1, R9
+	CMP $1, R10
 	BEQ rectified_2
-	MOVD t+8(FP), R9
-	FMOVS 164(R9), F9
+	FMOVS 164(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4eacf52c // fmin v12.4s, v9.4s, v12.4s
 	WORD $0x4eaff52f // fmin v15.4s, v9.4s, v15.4s
@@ -8017,84 +8120,72 @@ clamp_2:
 	WORD $0x4eb0f530 // fmin v16.4s, v9.4s, v16.4s
 
 rectified_2:
-	MOVD t+8(FP), R9
-	MOVBU 184(R9), R9
-	CMP $0, R9
+	MOVBU 184(R0), R10
+	CMP $0, R10
 	BNE accumulate_2
 
 after_accumulate_2:
-	ADD R7, R5, R9
-	FSTPQ (F12, F15), 0(R9)
-	FSTPQ (F18, F21), 32(R9)
-	MOVD t+8(FP), R10
-	MOVD 56(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R9, R9
-	FSTPQ (F14, F17), 0(R9)
-	FSTPQ (F20, F23), 32(R9)
-	ADD R10, R9, R9
-	FSTPQ (F10, F11), 0(R9)
-	FSTPQ (F13, F16), 32(R9)
-	ADD $64, R7, R7
-	CMP R8, R7
+	ADD R8, R6, R10
+	FSTPQ (F12, F15), 0(R10)
+	FSTPQ (F18, F21), 32(R10)
+	MOVD 56(R0), R11
+	LSL $2, R11, R11
+	ADD R11, R10, R10
+	FSTPQ (F14, F17), 0(R10)
+	FSTPQ (F20, F23), 32(R10)
+	ADD R11, R10, R10
+	FSTPQ (F10, F11), 0(R10)
+	FSTPQ (F13, F16), 32(R10)
+	ADD $64, R8, R8
+	CMP R9, R8
 	BLT panels_2
-	MOVD t+8(FP), R7
-	MOVD 72(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R4, R4
-	MOVD t+8(FP), R7
-	MOVD 64(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R5, R5
-	ADD $768, R2, R2
-	SUB $1, R6, R6
-	CMP $0, R6
+	MOVD 72(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
+	MOVD 64(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	ADD $768, R3, R3
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows_2
 	B after_Cols
 
 after_Cols3:
-	MOVD t+8(FP), R3
-	MOVD 40(R3), R3
-	CMP $2, R3
+	MOVD 40(R0), R4
+	CMP $2, R4
 	BNE after_Cols2
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 120(R4), R4
-	LSL $2, R0, R5
-	MOVD t+8(FP), R6
-	MOVD 144(R6), R6
-	MUL R6, R5, R5
-	LSL $2, R5, R5
-	ADD R5, R4, R4
-	MOVD t+8(FP), R5
-	MOVD 0(R5), R5
-	LSL $2, R0, R6
-	MOVD t+8(FP), R7
-	MOVD 56(R7), R7
+	MOVD 96(R0), R4
+	MOVD 120(R0), R5
+	LSL $2, R1, R6
+	MOVD 144(R0), R7
 	MUL R7, R6, R6
 	LSL $2, R6, R6
 	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 32(R6), R6
+	MOVD 0(R0), R6
+	LSL $2, R1, R7
+	MOVD 56(R0), R8
+	MUL R8, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	MOVD 32(R0), R7
 
 rows_3:
-	MOVD $0, R7
-	MOVD t+8(FP), R8
-	MOVD 48(R8), R8
-	LSL $2, R8, R8
+	MOVD $0, R8
+	MOVD 48(R0), R9
+	LSL $2, R9, R9
 
 panels_3:
-	ADD R7, R2, R9
-	FMOVQ 128(R9), F9
-	FMOVQ 256(R9), F10
-	FMOVQ 384(R9), F11
-	FMOVQ 512(R9), F12
+	ADD R8, R3, R10
+	FMOVQ 128(R10), F9
+	FMOVQ 256(R10), F10
+	FMOVQ 384(R10), F11
+	FMOVQ 512(R10), F12
 	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
 	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
-	FMOVQ 0(R9), F12
+	FMOVQ 0(R10), F12
 	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
 	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
 	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
@@ -8102,18 +8193,18 @@ panels_3:
 	WORD $0x4e26cd2e // fmla v14.4s, v9.4s, v6.4s
 	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
 	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
-	FMOVQ 640(R9), F10
+	FMOVQ 640(R10), F10
 	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
 	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	FMOVQ 144(R9), F9
-	FMOVQ 272(R9), F10
-	FMOVQ 400(R9), F11
-	FMOVQ 528(R9), F13
+	FMOVQ 144(R10), F9
+	FMOVQ 272(R10), F10
+	FMOVQ 400(R10), F11
+	FMOVQ 528(R10), F13
 	WORD $0x4e2ad52f // fadd v15.4s, v9.4s, v10.4s
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4e2dd56a // fadd v10.4s, v11.4s, v13.4s
 	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
-	FMOVQ 16(R9), F13
+	FMOVQ 16(R10), F13
 	WORD $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
 	WORD $0x4e20cd4d // fmla v13.4s, v10.4s, v0.4s
 	WORD $0x4e22cded // fmla v13.4s, v15.4s, v2.4s
@@ -8121,18 +8212,18 @@ panels_3:
 	WORD $0x4e26cd30 // fmla v16.4s, v9.4s, v6.4s
 	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
 	WORD $0x4e24cdea // fmla v10.4s, v15.4s, v4.4s
-	FMOVQ 656(R9), F10
+	FMOVQ 656(R10), F10
 	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
 	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	FMOVQ 160(R9), F9
-	FMOVQ 288(R9), F10
-	FMOVQ 416(R9), F11
-	FMOVQ 544(R9), F15
+	FMOVQ 160(R10), F9
+	FMOVQ 288(R10), F10
+	FMOVQ 416(R10), F11
+	FMOVQ 544(R10), F15
 	WORD $0x4e2ad531 // fadd v17.4s, v9.4s, v10.4s
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4e2fd56a // fadd v10.4s, v11.4s, v15.4s
 	WORD $0x4eafd56b // fsub v11.4s, v11.4s, v15.4s
-	FMOVQ 32(R9), F15
+	FMOVQ 32(R10), F15
 	WORD $0x6e25ddef // fmul v15.4s, v15.4s, v5.4s
 	WORD $0x4e20cd4f // fmla v15.4s, v10.4s, v0.4s
 	WORD $0x4e22ce2f // fmla v15.4s, v17.4s, v2.4s
@@ -8140,18 +8231,18 @@ panels_3:
 	WORD $0x4e26cd32 // fmla v18.4s, v9.4s, v6.4s
 	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
 	WORD $0x4e24ce2a // fmla v10.4s, v17.4s, v4.4s
-	FMOVQ 672(R9), F10
+	FMOVQ 672(R10), F10
 	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
 	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	FMOVQ 176(R9), F9
-	FMOVQ 304(R9), F10
-	FMOVQ 432(R9), F11
-	FMOVQ 560(R9), F17
+	FMOVQ 176(R10), F9
+	FMOVQ 304(R10), F10
+	FMOVQ 432(R10), F11
+	FMOVQ 560(R10), F17
 	WORD $0x4e2ad533 // fadd v19.4s, v9.4s, v10.4s
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4e31d56a // fadd v10.4s, v11.4s, v17.4s
 	WORD $0x4eb1d56b // fsub v11.4s, v11.4s, v17.4s
-	FMOVQ 48(R9), F17
+	FMOVQ 48(R10), F17
 	WORD $0x6e25de31 // fmul v17.4s, v17.4s, v5.4s
 	WORD $0x4e20cd51 // fmla v17.4s, v10.4s, v0.4s
 	WORD $0x4e22ce71 // fmla v17.4s, v19.4s, v2.4s
@@ -8159,25 +8250,23 @@ panels_3:
 	WORD $0x4e26cd34 // fmla v20.4s, v9.4s, v6.4s
 	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
 	WORD $0x4e24ce6a // fmla v10.4s, v19.4s, v4.4s
-	FMOVQ 688(R9), F10
+	FMOVQ 688(R10), F10
 	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
 	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	MOVD t+8(FP), R9
-	MOVD 96(R9), R9
-	CMP $0, R9
+	MOVD 96(R0), R10
+	CMP $0, R10
 	BEQ after_bias_3
-	MOVD t+8(FP), R9
-	FMOVS 168(R9), F9
+	FMOVS 168(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	ADD R7, R3, R9
-	FLDPQ 0(R9), (F10, F11)
+	ADD R8, R4, R10
+	FLDPQ 0(R10), (F10, F11)
 	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
 	WORD $0x4e2ad58c // fadd v12.4s, v12.4s, v10.4s
 	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
 	WORD $0x4e29d56a // fadd v10.4s, v11.4s, v9.4s
 	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
 	WORD $0x4e2ad610 // fadd v16.4s, v16.4s, v10.4s
-	FLDPQ 32(R9), (F10, F11)
+	FLDPQ 32(R10), (F10, F11)
 	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
 	WORD $0x4e2ad5ef // fadd v15.4s, v15.4s, v10.4s
 	WORD $0x4e2ad652 // fadd v18.4s, v18.4s, v10.4s
@@ -8186,26 +8275,22 @@ panels_3:
 	WORD $0x4e29d694 // fadd v20.4s, v20.4s, v9.4s
 
 after_bias_3:
-	MOVD t+8(FP), R9
-	MOVD 120(R9), R9
-	CMP $0, R9
+	MOVD 120(R0), R10
+	CMP $0, R10
 	BNE residual_3
 
 after_residual_3:
-	MOVD t+8(FP), R9
-	MOVD 152(R9), R9
-	CMP $0, R9
-	BEQ rectified_3
-	CMP $2, R9
-	BGT rare_rectifier_3
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
+	MOVD 152(R0), R10
 	CMP $0, R10
+	BEQ rectified_3
+	CMP $2, R10
+	BGT rare_rectifier_3
+	MOVD 96(R0), R11
+	CMP $0, R11
 	BEQ rare_rectifier_3
 
 clamp_3:
-	MOVD t+8(FP), R10
-	FMOVS 160(R10), F9
+	FMOVS 160(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4e2cf52c // fmax v12.4s, v9.4s, v12.4s
 	WORD $0x4e2df52d // fmax v13.4s, v9.4s, v13.4s
@@ -8215,10 +8300,9 @@ clamp_3:
 	WORD $0x4e30f530 // fmax v16.4s, v9.4s, v16.4s
 	WORD $0x4e32f532 // fmax v18.4s, v9.4s, v18.4s
 	WORD $0x4e34f534 // fmax v20.4s, v9.4s, v20.4s
-	CMP $1, R9
+	CMP $1, R10
 	BEQ rectified_3
-	MOVD t+8(FP), R9
-	FMOVS 164(R9), F9
+	FMOVS 164(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4eacf52c // fmin v12.4s, v9.4s, v12.4s
 	WORD $0x4eadf52d // fmin v13.4s, v9.4s, v13.4s
@@ -8230,77 +8314,66 @@ clamp_3:
 	WORD $0x4eb4f534 // fmin v20.4s, v9.4s, v20.4s
 
 rectified_3:
-	MOVD t+8(FP), R9
-	MOVBU 184(R9), R9
-	CMP $0, R9
+	MOVBU 184(R0), R10
+	CMP $0, R10
 	BNE accumulate_3
 
 after_accumulate_3:
-	ADD R7, R5, R9
-	FSTPQ (F12, F13), 0(R9)
-	FSTPQ (F15, F17), 32(R9)
-	MOVD t+8(FP), R10
-	MOVD 56(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R9, R9
-	FSTPQ (F14, F16), 0(R9)
-	FSTPQ (F18, F20), 32(R9)
-	ADD $64, R7, R7
-	CMP R8, R7
+	ADD R8, R6, R10
+	FSTPQ (F12, F13), 0(R10)
+	FSTPQ (F15, F17), 32(R10)
+	MOVD 56(R0), R11
+	LSL $2, R11, R11
+	ADD R11, R10, R10
+	FSTPQ (F14, F16), 0(R10)
+	FSTPQ (F18, F20), 32(R10)
+	ADD $64, R8, R8
+	CMP R9, R8
 	BLT panels_3
-	MOVD t+8(FP), R7
-	MOVD 72(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R4, R4
-	MOVD t+8(FP), R7
-	MOVD 64(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R5, R5
-	ADD $768, R2, R2
-	SUB $1, R6, R6
-	CMP $0, R6
+	MOVD 72(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
+	MOVD 64(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	ADD $768, R3, R3
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows_3
 	B after_Cols
 
 after_Cols2:
-	MOVD t+8(FP), R3
-	MOVD 96(R3), R3
-	MOVD t+8(FP), R4
-	MOVD 120(R4), R4
-	LSL $2, R0, R5
-	MOVD t+8(FP), R6
-	MOVD 144(R6), R6
-	MUL R6, R5, R5
-	LSL $2, R5, R5
-	ADD R5, R4, R4
-	MOVD t+8(FP), R5
-	MOVD 0(R5), R5
-	LSL $2, R0, R6
-	MOVD t+8(FP), R7
-	MOVD 56(R7), R7
+	MOVD 96(R0), R4
+	MOVD 120(R0), R5
+	LSL $2, R1, R6
+	MOVD 144(R0), R7
 	MUL R7, R6, R6
 	LSL $2, R6, R6
 	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 32(R6), R6
+	MOVD 0(R0), R6
+	LSL $2, R1, R7
+	MOVD 56(R0), R8
+	MUL R8, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	MOVD 32(R0), R7
 
 rows_4:
-	MOVD $0, R7
-	MOVD t+8(FP), R8
-	MOVD 48(R8), R8
-	LSL $2, R8, R8
+	MOVD $0, R8
+	MOVD 48(R0), R9
+	LSL $2, R9, R9
 
 panels_4:
-	ADD R7, R2, R9
-	FMOVQ 128(R9), F9
-	FMOVQ 256(R9), F10
-	FMOVQ 384(R9), F11
-	FMOVQ 512(R9), F12
+	ADD R8, R3, R10
+	FMOVQ 128(R10), F9
+	FMOVQ 256(R10), F10
+	FMOVQ 384(R10), F11
+	FMOVQ 512(R10), F12
 	WORD $0x4e2ad52d // fadd v13.4s, v9.4s, v10.4s
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
 	WORD $0x4eacd56b // fsub v11.4s, v11.4s, v12.4s
-	FMOVQ 0(R9), F12
+	FMOVQ 0(R10), F12
 	WORD $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
 	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
 	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
@@ -8308,18 +8381,18 @@ panels_4:
 	WORD $0x4e26cd2e // fmla v14.4s, v9.4s, v6.4s
 	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
 	WORD $0x4e24cdaa // fmla v10.4s, v13.4s, v4.4s
-	FMOVQ 640(R9), F10
+	FMOVQ 640(R10), F10
 	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
 	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	FMOVQ 144(R9), F9
-	FMOVQ 272(R9), F10
-	FMOVQ 400(R9), F11
-	FMOVQ 528(R9), F13
+	FMOVQ 144(R10), F9
+	FMOVQ 272(R10), F10
+	FMOVQ 400(R10), F11
+	FMOVQ 528(R10), F13
 	WORD $0x4e2ad52e // fadd v14.4s, v9.4s, v10.4s
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4e2dd56a // fadd v10.4s, v11.4s, v13.4s
 	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
-	FMOVQ 16(R9), F13
+	FMOVQ 16(R10), F13
 	WORD $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
 	WORD $0x4e20cd4d // fmla v13.4s, v10.4s, v0.4s
 	WORD $0x4e22cdcd // fmla v13.4s, v14.4s, v2.4s
@@ -8327,18 +8400,18 @@ panels_4:
 	WORD $0x4e26cd2f // fmla v15.4s, v9.4s, v6.4s
 	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
 	WORD $0x4e24cdca // fmla v10.4s, v14.4s, v4.4s
-	FMOVQ 656(R9), F10
+	FMOVQ 656(R10), F10
 	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
 	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	FMOVQ 160(R9), F9
-	FMOVQ 288(R9), F10
-	FMOVQ 416(R9), F11
-	FMOVQ 544(R9), F14
+	FMOVQ 160(R10), F9
+	FMOVQ 288(R10), F10
+	FMOVQ 416(R10), F11
+	FMOVQ 544(R10), F14
 	WORD $0x4e2ad52f // fadd v15.4s, v9.4s, v10.4s
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4e2ed56a // fadd v10.4s, v11.4s, v14.4s
 	WORD $0x4eaed56b // fsub v11.4s, v11.4s, v14.4s
-	FMOVQ 32(R9), F14
+	FMOVQ 32(R10), F14
 	WORD $0x6e25ddce // fmul v14.4s, v14.4s, v5.4s
 	WORD $0x4e20cd4e // fmla v14.4s, v10.4s, v0.4s
 	WORD $0x4e22cdee // fmla v14.4s, v15.4s, v2.4s
@@ -8346,18 +8419,18 @@ panels_4:
 	WORD $0x4e26cd30 // fmla v16.4s, v9.4s, v6.4s
 	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
 	WORD $0x4e24cdea // fmla v10.4s, v15.4s, v4.4s
-	FMOVQ 672(R9), F10
+	FMOVQ 672(R10), F10
 	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
 	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	FMOVQ 176(R9), F9
-	FMOVQ 304(R9), F10
-	FMOVQ 432(R9), F11
-	FMOVQ 560(R9), F15
+	FMOVQ 176(R10), F9
+	FMOVQ 304(R10), F10
+	FMOVQ 432(R10), F11
+	FMOVQ 560(R10), F15
 	WORD $0x4e2ad530 // fadd v16.4s, v9.4s, v10.4s
 	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
 	WORD $0x4e2fd56a // fadd v10.4s, v11.4s, v15.4s
 	WORD $0x4eafd56b // fsub v11.4s, v11.4s, v15.4s
-	FMOVQ 48(R9), F15
+	FMOVQ 48(R10), F15
 	WORD $0x6e25ddef // fmul v15.4s, v15.4s, v5.4s
 	WORD $0x4e20cd4f // fmla v15.4s, v10.4s, v0.4s
 	WORD $0x4e22ce0f // fmla v15.4s, v16.4s, v2.4s
@@ -8365,58 +8438,51 @@ panels_4:
 	WORD $0x4e26cd31 // fmla v17.4s, v9.4s, v6.4s
 	WORD $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
 	WORD $0x4e24ce0a // fmla v10.4s, v16.4s, v4.4s
-	FMOVQ 688(R9), F10
+	FMOVQ 688(R10), F10
 	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
 	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	MOVD t+8(FP), R9
-	MOVD 96(R9), R9
-	CMP $0, R9
+	MOVD 96(R0), R10
+	CMP $0, R10
 	BEQ after_bias_4
-	MOVD t+8(FP), R9
-	FMOVS 168(R9), F9
+	FMOVS 168(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	ADD R7, R3, R9
-	FLDPQ 0(R9), (F10, F11)
+	ADD R8, R4, R10
+	FLDPQ 0(R10), (F10, F11)
 	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
 	WORD $0x4e2ad58c // fadd v12.4s, v12.4s, v10.4s
 	WORD $0x4e29d56a // fadd v10.4s, v11.4s, v9.4s
 	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
-	FLDPQ 32(R9), (F10, F11)
+	FLDPQ 32(R10), (F10, F11)
 	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
 	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
 	WORD $0x4e29d569 // fadd v9.4s, v11.4s, v9.4s
 	WORD $0x4e29d5ef // fadd v15.4s, v15.4s, v9.4s
 
 after_bias_4:
-	MOVD t+8(FP), R9
-	MOVD 120(R9), R9
-	CMP $0, R9
+	MOVD 120(R0), R10
+	CMP $0, R10
 	BNE residual_4
 
 after_residual_4:
-	MOVD t+8(FP), R9
-	MOVD 152(R9), R9
-	CMP $0, R9
-	BEQ rectified_4
-	CMP $2, R9
-	BGT rare_rectifier_4
-	MOVD t+8(FP), R10
-	MOVD 96(R10), R10
+	MOVD 152(R0), R10
 	CMP $0, R10
+	BEQ rectified_4
+	CMP $2, R10
+	BGT rare_rectifier_4
+	MOVD 96(R0), R11
+	CMP $0, R11
 	BEQ rare_rectifier_4
 
 clamp_4:
-	MOVD t+8(FP), R10
-	FMOVS 160(R10), F9
+	FMOVS 160(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4e2cf52c // fmax v12.4s, v9.4s, v12.4s
 	WORD $0x4e2df52d // fmax v13.4s, v9.4s, v13.4s
 	WORD $0x4e2ef52e // fmax v14.4s, v9.4s, v14.4s
 	WORD $0x4e2ff52f // fmax v15.4s, v9.4s, v15.4s
-	CMP $1, R9
+	CMP $1, R10
 	BEQ rectified_4
-	MOVD t+8(FP), R9
-	FMOVS 164(R9), F9
+	FMOVS 164(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4eacf52c // fmin v12.4s, v9.4s, v12.4s
 	WORD $0x4eadf52d // fmin v13.4s, v9.4s, v13.4s
@@ -8424,73 +8490,69 @@ clamp_4:
 	WORD $0x4eaff52f // fmin v15.4s, v9.4s, v15.4s
 
 rectified_4:
-	MOVD t+8(FP), R9
-	MOVBU 184(R9), R9
-	CMP $0, R9
+	MOVBU 184(R0), R10
+	CMP $0, R10
 	BNE accumulate_4
 
 after_accumulate_4:
-	ADD R7, R5, R9
-	FSTPQ (F12, F13), 0(R9)
-	FSTPQ (F14, F15), 32(R9)
-	ADD $64, R7, R7
-	CMP R8, R7
+	ADD R8, R6, R10
+	FSTPQ (F12, F13), 0(R10)
+	FSTPQ (F14, F15), 32(R10)
+	ADD $64, R8, R8
+	CMP R9, R8
 	BLT panels_4
-	MOVD t+8(FP), R7
-	MOVD 72(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R4, R4
-	MOVD t+8(FP), R7
-	MOVD 64(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R5, R5
-	ADD $768, R2, R2
-	SUB $1, R6, R6
-	CMP $0, R6
+	MOVD 72(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
+	MOVD 64(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	ADD $768, R3, R3
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE rows_4
 
 after_Cols:
-	ADD $1, R0, R0
-	CMP R1, R0
+	ADD $1, R1, R1
+	CMP R2, R1
 	BLT tiles
 	RET
 
 residual:
-	ADD R7, R4, R9
-	FLDPQ 0(R9), (F9, F23)
+	ADD R8, R5, R10
+	FLDPQ 0(R10), (F9, F23)
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
 	WORD $0x4e37d610 // fadd v16.4s, v16.4s, v23.4s
-	FLDPQ 32(R9), (F9, F23)
+	FLDPQ 32(R10), (F9, F23)
 	WORD $0x4e29d694 // fadd v20.4s, v20.4s, v9.4s
 	WORD $0x4e37d718 // fadd v24.4s, v24.4s, v23.4s
-	MOVD t+8(FP), R10
-	MOVD 144(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F9, F23)
+	MOVD 144(R0), R11
+	LSL $2, R11, R11
+	ADD R11, R10, R10
+	FLDPQ 0(R10), (F9, F23)
 	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
 	WORD $0x4e37d652 // fadd v18.4s, v18.4s, v23.4s
-	FLDPQ 32(R9), (F9, F23)
+	FLDPQ 32(R10), (F9, F23)
 	WORD $0x4e29d6d6 // fadd v22.4s, v22.4s, v9.4s
 	WORD $0x4e37d75a // fadd v26.4s, v26.4s, v23.4s
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F9, F23)
+	ADD R11, R10, R10
+	FLDPQ 0(R10), (F9, F23)
 	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
 	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	FLDPQ 32(R9), (F9, F23)
+	FLDPQ 32(R10), (F9, F23)
 	WORD $0x4e29d5ef // fadd v15.4s, v15.4s, v9.4s
 	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F9, F23)
+	ADD R11, R10, R10
+	FLDPQ 0(R10), (F9, F23)
 	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
 	WORD $0x4e37d631 // fadd v17.4s, v17.4s, v23.4s
-	FLDPQ 32(R9), (F9, F23)
+	FLDPQ 32(R10), (F9, F23)
 	WORD $0x4e29d6b5 // fadd v21.4s, v21.4s, v9.4s
 	WORD $0x4e37d739 // fadd v25.4s, v25.4s, v23.4s
 	B after_residual
 
 rare_rectifier:
-	CMP $5, R9
+	CMP $5, R10
 	BNE after_swish
 	FMOVQ 144(R26), F9
 	FMOVQ 160(R26), F23
@@ -8578,10 +8640,9 @@ rare_rectifier:
 	B rectified
 
 after_swish:
-	MOVD t+8(FP), R10
-	FMOVS 172(R10), F9
+	FMOVS 172(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	CMP $4, R9
+	CMP $4, R10
 	BNE after_leak
 	WORD $0x6f00e417 // movi v23.2d, #0
 	WORD $0x6eace6fb // fcmgt v27.4s, v23.4s, v12.4s
@@ -8651,10 +8712,9 @@ after_swish:
 	B rectified
 
 after_leak:
-	CMP $3, R9
+	CMP $3, R10
 	BNE after_ramp
-	MOVD t+8(FP), R10
-	FMOVS 176(R10), F23
+	FMOVS 176(R0), F23
 	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
 	VMOV V23.B16, V27.B16
 	WORD $0x4e29cd9b // fmla v27.4s, v12.4s, v9.4s
@@ -8705,8 +8765,7 @@ after_leak:
 	VMOV V23.B16, V25.B16
 
 after_ramp:
-	MOVD t+8(FP), R10
-	FMOVS 168(R10), F9
+	FMOVS 168(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
 	WORD $0x4e29d610 // fadd v16.4s, v16.4s, v9.4s
@@ -8727,68 +8786,66 @@ after_ramp:
 	B clamp
 
 accumulate:
-	ADD R7, R5, R9
-	FLDPQ 0(R9), (F9, F23)
+	ADD R8, R6, R10
+	FLDPQ 0(R10), (F9, F23)
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
 	WORD $0x4e37d610 // fadd v16.4s, v16.4s, v23.4s
-	FLDPQ 32(R9), (F9, F23)
+	FLDPQ 32(R10), (F9, F23)
 	WORD $0x4e29d694 // fadd v20.4s, v20.4s, v9.4s
 	WORD $0x4e37d718 // fadd v24.4s, v24.4s, v23.4s
-	MOVD t+8(FP), R10
-	MOVD 56(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F9, F23)
+	MOVD 56(R0), R11
+	LSL $2, R11, R11
+	ADD R11, R10, R10
+	FLDPQ 0(R10), (F9, F23)
 	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
 	WORD $0x4e37d652 // fadd v18.4s, v18.4s, v23.4s
-	FLDPQ 32(R9), (F9, F23)
+	FLDPQ 32(R10), (F9, F23)
 	WORD $0x4e29d6d6 // fadd v22.4s, v22.4s, v9.4s
 	WORD $0x4e37d75a // fadd v26.4s, v26.4s, v23.4s
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F9, F23)
+	ADD R11, R10, R10
+	FLDPQ 0(R10), (F9, F23)
 	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
 	WORD $0x4e37d56b // fadd v11.4s, v11.4s, v23.4s
-	FLDPQ 32(R9), (F9, F23)
+	FLDPQ 32(R10), (F9, F23)
 	WORD $0x4e29d5ef // fadd v15.4s, v15.4s, v9.4s
 	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F9, F23)
+	ADD R11, R10, R10
+	FLDPQ 0(R10), (F9, F23)
 	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
 	WORD $0x4e37d631 // fadd v17.4s, v17.4s, v23.4s
-	FLDPQ 32(R9), (F9, F23)
+	FLDPQ 32(R10), (F9, F23)
 	WORD $0x4e29d6b5 // fadd v21.4s, v21.4s, v9.4s
 	WORD $0x4e37d739 // fadd v25.4s, v25.4s, v23.4s
 	B after_accumulate
 
 residual_2:
-	ADD R7, R4, R9
-	FLDPQ 0(R9), (F9, F19)
+	ADD R8, R5, R10
+	FLDPQ 0(R10), (F9, F19)
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
-	FLDPQ 32(R9), (F9, F19)
+	FLDPQ 32(R10), (F9, F19)
 	WORD $0x4e29d652 // fadd v18.4s, v18.4s, v9.4s
 	WORD $0x4e33d6b5 // fadd v21.4s, v21.4s, v19.4s
-	MOVD t+8(FP), R10
-	MOVD 144(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F9, F19)
+	MOVD 144(R0), R11
+	LSL $2, R11, R11
+	ADD R11, R10, R10
+	FLDPQ 0(R10), (F9, F19)
 	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
 	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
-	FLDPQ 32(R9), (F9, F19)
+	FLDPQ 32(R10), (F9, F19)
 	WORD $0x4e29d694 // fadd v20.4s, v20.4s, v9.4s
 	WORD $0x4e33d6f7 // fadd v23.4s, v23.4s, v19.4s
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F9, F19)
+	ADD R11, R10, R10
+	FLDPQ 0(R10), (F9, F19)
 	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
 	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	FLDPQ 32(R9), (F9, F19)
+	FLDPQ 32(R10), (F9, F19)
 	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
 	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
 	B after_residual_2
 
 rare_rectifier_2:
-	CMP $5, R9
+	CMP $5, R10
 	BNE after_swish_2
 	FMOVQ 144(R26), F9
 	FMOVQ 160(R26), F19
@@ -8856,10 +8913,9 @@ rare_rectifier_2:
 	B rectified_2
 
 after_swish_2:
-	MOVD t+8(FP), R10
-	FMOVS 172(R10), F9
+	FMOVS 172(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	CMP $4, R9
+	CMP $4, R10
 	BNE after_leak_2
 	WORD $0x6f00e413 // movi v19.2d, #0
 	WORD $0x6eace676 // fcmgt v22.4s, v19.4s, v12.4s
@@ -8913,10 +8969,9 @@ after_swish_2:
 	B rectified_2
 
 after_leak_2:
-	CMP $3, R9
+	CMP $3, R10
 	BNE after_ramp_2
-	MOVD t+8(FP), R10
-	FMOVS 176(R10), F19
+	FMOVS 176(R0), F19
 	WORD $0x4e040673 // dup v19.4s, v19.s[0]
 	VMOV V19.B16, V22.B16
 	WORD $0x4e29cd96 // fmla v22.4s, v12.4s, v9.4s
@@ -8955,8 +9010,7 @@ after_leak_2:
 	VMOV V19.B16, V16.B16
 
 after_ramp_2:
-	MOVD t+8(FP), R10
-	FMOVS 168(R10), F9
+	FMOVS 168(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
 	WORD $0x4e29d5ef // fadd v15.4s, v15.4s, v9.4s
@@ -8973,54 +9027,52 @@ after_ramp_2:
 	B clamp_2
 
 accumulate_2:
-	ADD R7, R5, R9
-	FLDPQ 0(R9), (F9, F19)
+	ADD R8, R6, R10
+	FLDPQ 0(R10), (F9, F19)
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
-	FLDPQ 32(R9), (F9, F19)
+	FLDPQ 32(R10), (F9, F19)
 	WORD $0x4e29d652 // fadd v18.4s, v18.4s, v9.4s
 	WORD $0x4e33d6b5 // fadd v21.4s, v21.4s, v19.4s
-	MOVD t+8(FP), R10
-	MOVD 56(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F9, F19)
+	MOVD 56(R0), R11
+	LSL $2, R11, R11
+	ADD R11, R10, R10
+	FLDPQ 0(R10), (F9, F19)
 	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
 	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
-	FLDPQ 32(R9), (F9, F19)
+	FLDPQ 32(R10), (F9, F19)
 	WORD $0x4e29d694 // fadd v20.4s, v20.4s, v9.4s
 	WORD $0x4e33d6f7 // fadd v23.4s, v23.4s, v19.4s
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F9, F19)
+	ADD R11, R10, R10
+	FLDPQ 0(R10), (F9, F19)
 	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
 	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
-	FLDPQ 32(R9), (F9, F19)
+	FLDPQ 32(R10), (F9, F19)
 	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
 	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
 	B after_accumulate_2
 
 residual_3:
-	ADD R7, R4, R9
-	FLDPQ 0(R9), (F9, F10)
+	ADD R8, R5, R10
+	FLDPQ 0(R10), (F9, F10)
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
 	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
-	FLDPQ 32(R9), (F9, F10)
+	FLDPQ 32(R10), (F9, F10)
 	WORD $0x4e29d5ef // fadd v15.4s, v15.4s, v9.4s
 	WORD $0x4e2ad631 // fadd v17.4s, v17.4s, v10.4s
-	MOVD t+8(FP), R10
-	MOVD 144(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F9, F10)
+	MOVD 144(R0), R11
+	LSL $2, R11, R11
+	ADD R11, R10, R10
+	FLDPQ 0(R10), (F9, F10)
 	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
 	WORD $0x4e2ad610 // fadd v16.4s, v16.4s, v10.4s
-	FLDPQ 32(R9), (F9, F10)
+	FLDPQ 32(R10), (F9, F10)
 	WORD $0x4e29d652 // fadd v18.4s, v18.4s, v9.4s
 	WORD $0x4e2ad694 // fadd v20.4s, v20.4s, v10.4s
 	B after_residual_3
 
 rare_rectifier_3:
-	CMP $5, R9
+	CMP $5, R10
 	BNE after_swish_3
 	FMOVQ 144(R26), F9
 	FMOVQ 160(R26), F10
@@ -9068,10 +9120,9 @@ rare_rectifier_3:
 	B rectified_3
 
 after_swish_3:
-	MOVD t+8(FP), R10
-	FMOVS 172(R10), F9
+	FMOVS 172(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	CMP $4, R9
+	CMP $4, R10
 	BNE after_leak_3
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6eace54b // fcmgt v11.4s, v10.4s, v12.4s
@@ -9109,10 +9160,9 @@ after_swish_3:
 	B rectified_3
 
 after_leak_3:
-	CMP $3, R9
+	CMP $3, R10
 	BNE after_ramp_3
-	MOVD t+8(FP), R10
-	FMOVS 176(R10), F10
+	FMOVS 176(R0), F10
 	WORD $0x4e04054a // dup v10.4s, v10.s[0]
 	VMOV V10.B16, V11.B16
 	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
@@ -9139,8 +9189,7 @@ after_leak_3:
 	VMOV V10.B16, V20.B16
 
 after_ramp_3:
-	MOVD t+8(FP), R10
-	FMOVS 168(R10), F9
+	FMOVS 168(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
 	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
@@ -9153,37 +9202,36 @@ after_ramp_3:
 	B clamp_3
 
 accumulate_3:
-	ADD R7, R5, R9
-	FLDPQ 0(R9), (F9, F10)
+	ADD R8, R6, R10
+	FLDPQ 0(R10), (F9, F10)
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
 	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
-	FLDPQ 32(R9), (F9, F10)
+	FLDPQ 32(R10), (F9, F10)
 	WORD $0x4e29d5ef // fadd v15.4s, v15.4s, v9.4s
 	WORD $0x4e2ad631 // fadd v17.4s, v17.4s, v10.4s
-	MOVD t+8(FP), R10
-	MOVD 56(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R9, R9
-	FLDPQ 0(R9), (F9, F10)
+	MOVD 56(R0), R11
+	LSL $2, R11, R11
+	ADD R11, R10, R10
+	FLDPQ 0(R10), (F9, F10)
 	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
 	WORD $0x4e2ad610 // fadd v16.4s, v16.4s, v10.4s
-	FLDPQ 32(R9), (F9, F10)
+	FLDPQ 32(R10), (F9, F10)
 	WORD $0x4e29d652 // fadd v18.4s, v18.4s, v9.4s
 	WORD $0x4e2ad694 // fadd v20.4s, v20.4s, v10.4s
 	B after_accumulate_3
 
 residual_4:
-	ADD R7, R4, R9
-	FLDPQ 0(R9), (F9, F10)
+	ADD R8, R5, R10
+	FLDPQ 0(R10), (F9, F10)
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
 	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
-	FLDPQ 32(R9), (F9, F10)
+	FLDPQ 32(R10), (F9, F10)
 	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
 	WORD $0x4e2ad5ef // fadd v15.4s, v15.4s, v10.4s
 	B after_residual_4
 
 rare_rectifier_4:
-	CMP $5, R9
+	CMP $5, R10
 	BNE after_swish_4
 	FMOVQ 144(R26), F9
 	FMOVQ 160(R26), F10
@@ -9211,10 +9259,9 @@ rare_rectifier_4:
 	B rectified_4
 
 after_swish_4:
-	MOVD t+8(FP), R10
-	FMOVS 172(R10), F9
+	FMOVS 172(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	CMP $4, R9
+	CMP $4, R10
 	BNE after_leak_4
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6eace54b // fcmgt v11.4s, v10.4s, v12.4s
@@ -9236,10 +9283,9 @@ after_swish_4:
 	B rectified_4
 
 after_leak_4:
-	CMP $3, R9
+	CMP $3, R10
 	BNE after_ramp_4
-	MOVD t+8(FP), R10
-	FMOVS 176(R10), F10
+	FMOVS 176(R0), F10
 	WORD $0x4e04054a // dup v10.4s, v10.s[0]
 	VMOV V10.B16, V11.B16
 	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
@@ -9254,8 +9300,7 @@ after_leak_4:
 	VMOV V10.B16, V15.B16
 
 after_ramp_4:
-	MOVD t+8(FP), R10
-	FMOVS 168(R10), F9
+	FMOVS 168(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
 	WORD $0x4e29d5ad // fadd v13.4s, v13.4s, v9.4s
@@ -9264,11 +9309,11 @@ after_ramp_4:
 	B clamp_4
 
 accumulate_4:
-	ADD R7, R5, R9
-	FLDPQ 0(R9), (F9, F10)
+	ADD R8, R6, R10
+	FLDPQ 0(R10), (F9, F10)
 	WORD $0x4e29d58c // fadd v12.4s, v12.4s, v9.4s
 	WORD $0x4e2ad5ad // fadd v13.4s, v13.4s, v10.4s
-	FLDPQ 32(R9), (F9, F10)
+	FLDPQ 32(R10), (F9, F10)
 	WORD $0x4e29d5ce // fadd v14.4s, v14.4s, v9.4s
 	WORD $0x4e2ad5ef // fadd v15.4s, v15.4s, v10.4s
 	B after_accumulate_4
