@@ -28,6 +28,16 @@ func loops() (list []loop) {
 		{name: "Dot, float32", file: "internal/scan/float_arm64.s", function: "DotF32F32", from: "blocks", key: "fmla"},
 		{name: "Exp, float32", file: "vmath/elementary_arm64.s", function: "mapExpF32", from: "blocks", key: "fml[as]"},
 	}
+	for _, l := range []loop{
+		{name: "products", function: "multiplyPlanesKernel", from: "steps"},
+		{name: "weights", function: "transformWeightsF32", from: "channels"},
+		{name: "pixels", function: "transformPixelsKernel", from: "columns"},
+		{name: "sums", function: "transformSumsKernel", from: "columns"},
+		{name: "sizes of pixels", function: "measurePixelsKernel", from: "panels"},
+	} {
+		l.name, l.file, l.key = "Winograd's "+l.name, "internal/winograd/winograd_arm64.s", "fml[as]|fmul|fadd|fsub"
+		list = append(list, l)
+	}
 	for _, t := range []struct{ suffix, arch, key string }{
 		{"NEON", "arm64", "smull|smlal"}, {"NEONDot", "arm64", "sdot"}, {"AVX512VNNI", "amd64", "vpdpbusd"},
 	} {
