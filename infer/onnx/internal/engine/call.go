@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/hilo/hilo/infer/onnx/internal/tensor"
 	"github.com/hilo/hilo/nn"
@@ -190,8 +191,19 @@ func (c *Call) NewLike(x *tensor.Tensor, t tensor.Type) *tensor.Tensor {
 	if x.IsContiguous() {
 		return c.New(t, x.Shape...)
 	}
-	order := x.Order()
-	return c.New(t, x.Transposed(order...).Shape...).Transposed(tensor.Inverse(order)...)
+	return c.NewInOrder(x.Order(), t, x.Shape...)
+}
+
+// NewInOrder is New, with the axes in that order in memory, the slowest first.
+func (c *Call) NewInOrder(order []int, t tensor.Type, shape ...int) *tensor.Tensor {
+	if slices.IsSorted(order) {
+		return c.New(t, shape...)
+	}
+	stored := make([]int, len(shape))
+	for i, axis := range order {
+		stored[i] = shape[axis]
+	}
+	return c.New(t, stored...).Transposed(tensor.Inverse(order)...)
 }
 
 // Out is New and Set.

@@ -9,6 +9,7 @@ import (
 	"github.com/hilo/hilo/infer/onnx/internal/ops/control"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/elementwise"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/movement"
+	"github.com/hilo/hilo/infer/onnx/internal/ops/reduce"
 )
 
 // Table returns them all.
@@ -19,6 +20,7 @@ func Table() *engine.Table {
 			control.Operators,
 			elementwise.Operators,
 			movement.Operators,
+			reduce.Operators,
 		),
 	}
 }

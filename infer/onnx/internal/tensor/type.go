@@ -97,6 +97,33 @@ func (t Type) Size() int {
 	return 0
 }
 
+// Wide returns the type that holds all of t's values, among float32, float64, int64 and uint64.
+// An operator that is seldom hot computes in that, and so needs code for only those four.
+func (t Type) Wide() Type {
+	switch {
+	case t == Float64:
+		return Float64
+	case Floats.Has(t):
+		return Float32
+	case Signed.Has(t):
+		return Int64
+	}
+	return Uint64
+}
+
+// ForWide picks the function for one of those four types.
+func ForWide[F any](t Type, forFloat32, forFloat64, forInt64, forUint64 F) F {
+	switch t {
+	case Float32:
+		return forFloat32
+	case Float64:
+		return forFloat64
+	case Int64:
+		return forInt64
+	}
+	return forUint64
+}
+
 // The Go types of elements.
 type (
 	Real    interface{ float32 | float64 }

@@ -13,6 +13,19 @@ func Axis(axis, rank int) int {
 	return (axis + rank) % rank
 }
 
+// AxisSet marks some axes, which may count from the end. It fails if one comes twice.
+func AxisSet(axes []int, rank int) []bool {
+	Count(make([]int, rank)...)
+	set := make([]bool, rank)
+	for _, axis := range axes {
+		if set[Axis(axis, rank)] {
+			Fail("the axis %d comes twice", axis)
+		}
+		set[Axis(axis, rank)] = true
+	}
+	return set
+}
+
 // view returns a copy of t's description that has room for that many axes.
 func (t *Tensor) view(rank int) *Tensor {
 	sizes := make([]int, 2*rank)
