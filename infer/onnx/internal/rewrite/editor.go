@@ -129,6 +129,9 @@ func (e *editor) replace(n *graph.Node, added []*graph.Node, values ...*graph.Va
 	for i, v := range values {
 		if old := n.Outputs[i]; e.isUsed(old) {
 			v.Type = old.Type
+			if v.Dims == nil {
+				v.Dims = old.Dims
+			}
 			e.replaced[old] = v
 			e.uses[v] += e.uses[old]
 			e.uses[old] = 0

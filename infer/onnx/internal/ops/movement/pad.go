@@ -48,11 +48,12 @@ func crop(x *tensor.Tensor, before, after []int) (*tensor.Tensor, []int) {
 	shape := slices.Clone(x.Shape)
 	for axis, size := range x.Shape {
 		first, last := before[axis], after[axis]
-		if min(first, last) < -size || min(first, 0)+min(last, 0) < -size {
+		tensor.Count(max(first, last, 0))
+		if max(first, last) < -size || min(first, last) < -size-max(first, last) {
 			tensor.Fail("the pads %d and %d take more than axis %d has, %d", first, last, axis, size)
 		}
-		x = x.Sliced(axis, max(-first, 0), size+min(first, 0)+min(last, 0), 1)
-		shape[axis] = x.Shape[axis] + tensor.Count(max(first, 0)) + tensor.Count(max(last, 0))
+		shape[axis] = size + first + last
+		x = x.Sliced(axis, max(-first, 0), max(size+min(first, 0)+min(last, 0), 0), 1)
 	}
 	return x, shape
 }
@@ -64,6 +65,10 @@ func Pad(c *engine.Call, x, value *tensor.Tensor, before, after []int) *tensor.T
 		return x
 	}
 	y := c.NewInOrder(x.Order(), x.Type, shape...)
+	if x.Len() == 0 {
+		c.Copy(y, value.Expanded(shape...))
+		return y
+	}
 	inside := y
 	for _, axis := range y.Order() {
 		first := max(before[axis], 0)
