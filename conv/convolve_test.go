@@ -64,35 +64,52 @@ func checkDirect[W nn.Weight](t *testing.T, random *rand.Rand, pool *nn.Pool, l 
 	}
 }
 
+// cheapActivations are those that a kernel applies itself.
+var cheapActivations = []nn.Activation{nn.NoActivation, nn.WithReLU, nn.WithReLU6, nn.WithLeakyReLU, nn.WithHardSwish, nn.WithHardSigmoid}
+
 // finishedAtRandom picks options, and takes the sums through them in separate steps.
 func finishedAtRandom(t *testing.T, random *rand.Rand, old hilo.Matrix[float32], sums []float32) (o conv.Options, results []float32) {
-	results = slices.Clone(sums)
-	add := func(row func(i int) []float32) {
-		for i := range old.Rows {
-			for j, v := range row(i) {
-				results[i*old.Cols+j] += v
-			}
-		}
-	}
 	if random.IntN(3) > 0 {
 		o.Bias = kt.Guarded(t, kt.Ordinary[float32](random, old.Cols), true)
-		add(func(int) []float32 { return o.Bias })
 	}
 	if random.IntN(2) == 0 {
 		o.Residual = randomMatrix[float32](t, random, old.Rows, old.Cols)
-		add(o.Residual.Row)
 	}
 	o.Slope, o.Offset = 0.25, 0.5
-	o.Activation = pick(random, nn.NoActivation, nn.WithReLU, nn.WithReLU6, nn.WithLeakyReLU, nn.WithHardSwish, nn.WithHardSigmoid, nn.WithSiLU)
-	map[nn.Activation]func(dst, x []float32){
-		nn.NoActivation: func(_, _ []float32) {}, nn.WithReLU: nn.ReLU, nn.WithReLU6: nn.ReLU6, nn.WithHardSwish: nn.HardSwish, nn.WithSiLU: nn.SiLU,
-		nn.WithLeakyReLU:   func(dst, x []float32) { nn.LeakyReLU(dst, x, o.Slope) },
-		nn.WithHardSigmoid: func(dst, x []float32) { nn.HardSigmoid(dst, x, o.Slope, o.Offset) },
-	}[o.Activation](results, results)
-	if o.Accumulate = random.IntN(3) == 0; o.Accumulate {
-		add(old.Row)
+	o.Activation = pick(random, append(cheapActivations, nn.WithSiLU)...)
+	o.Accumulate = random.IntN(3) == 0
+	return o, finishedApart(o, old, sums)
+}
+
+// finishedApart takes the sums through the options in separate steps.
+func finishedApart(o conv.Options, old hilo.Matrix[float32], sums []float32) []float32 {
+	results := slices.Clone(sums)
+	add := func(m hilo.Matrix[float32]) {
+		for i := range m.Rows {
+			for j, v := range m.Row(i) {
+				results[i*m.Cols+j] += v
+			}
+		}
 	}
-	return o, results
+	for i := 0; i < len(results) && o.Bias != nil; i++ {
+		results[i] += o.Bias[i%old.Cols]
+	}
+	add(o.Residual)
+	switch o.Activation {
+	case nn.NoActivation:
+	case nn.WithLeakyReLU:
+		nn.LeakyReLU(results, results, o.Slope)
+	case nn.WithHardSigmoid:
+		nn.HardSigmoid(results, results, o.Slope, o.Offset)
+	default:
+		map[nn.Activation]func(dst, x []float32){
+			nn.WithReLU: nn.ReLU, nn.WithReLU6: nn.ReLU6, nn.WithHardSwish: nn.HardSwish, nn.WithSiLU: nn.SiLU,
+		}[o.Activation](results, results)
+	}
+	if o.Accumulate {
+		add(old)
+	}
+	return results
 }
 
 func TestDirectOnRandomWindows(t *testing.T) {
@@ -120,6 +137,45 @@ func TestDirectOnEveryTile(t *testing.T) {
 	}
 }
 
+// Each width of tile has its own ending, and another if it can be ragged.
+func TestDirectOnEveryEnding(t *testing.T) {
+	random := kt.Random()
+	for _, s := range []struct{ rows, groups, in, out int }{
+		{1, 1, 1, 64 + 61}, {3, 1, 1, 32}, {4, 1, 1, 45}, {4, 1, 1, 48}, {4, 1, 1, 24}, {6, 1, 1, 16}, {6, 1, 1, 15}, {2, 19, 1, 2}, {2, 4, 4, 4},
+	} {
+		l := directLayer{signalOf(s.rows, 1, 0), 1, s.groups, s.in, s.out}
+		old, x, weights := directOperands[float32](t, random, l)
+		f, dst := conv.PackDirectly(weights, 1, 1, s.groups), zeros(old.Rows, old.Cols)
+		conv.Convolve(nil, dst, x, f, l.window, conv.Options{})
+		sums, o := slices.Clone(dst.Data), conv.Options{Slope: 0.25, Offset: 0.5, Residual: old, Accumulate: true}
+		for _, o.Activation = range cheapActivations {
+			for _, o.Bias = range [][]float32{nil, old.Row(0)} {
+				copy(dst.Data, sums)
+				want := finishedApart(o, dst, sums)
+				conv.Convolve(nil, dst, x, f, l.window, o)
+				kt.Equal(t, fmt.Sprintf("%+v, activation %d", s, o.Activation), dst.Data, want)
+			}
+		}
+	}
+}
+
+// A deep filter's sums pause between blocks of weights.
+func TestDirectResumesEveryTile(t *testing.T) {
+	random := kt.Random()
+	layers := []directLayer{
+		{signalOf(1, 1, 0), 1, 1, 513, 64 + 32}, {signalOf(4, 1, 0), 1, 1, 513, 40}, {signalOf(2, 1, 0), 1, 1, 513, 15},
+		{signalOf(130, 129, 0), 1, 4, 4, 4}, {signalOf(258, 257, 0), 1, 9, 2, 1},
+	}
+	for rows := 2; rows <= 6 && !testing.Short(); rows++ {
+		for _, out := range []int{64 + 48, 32, 24, 13} {
+			layers = append(layers, directLayer{signalOf(2*rows+1, 1, 0), 1, 1, 1100, out}, directLayer{signalOf(rows, 1, 0), 1, 1, 513, out})
+		}
+	}
+	for _, l := range layers {
+		checkDirect[float32](t, random, nil, l)
+	}
+}
+
 func TestDirectAcrossBlocksAndBands(t *testing.T) {
 	layers := []directLayer{{signalOf(3, 3, 1), 1, 1, 173, 19}, {signalOf(2, 1, 0), 1, 1, 2, 1100}, {signalOf(2100, 2, 1), 1, 1, 1, 2}}
 	layers = append(layers, directLayer{signalOf(200, 1, 0), 2, 1, 1, 3}, directLayer{signalOf(7, 1, 0), 1, 1, 128, 3})
@@ -131,7 +187,9 @@ func TestDirectAcrossBlocksAndBands(t *testing.T) {
 	}
 	random, pool := kt.Random(), newPool(t, 5)
 	for _, l := range layers {
-		checkDirect[float32](t, random, pool, l)
+		if !testing.Short() {
+			checkDirect[float32](t, random, pool, l)
+		}
 		checkDirect[hilo.BFloat16](t, random, pool, l)
 	}
 }

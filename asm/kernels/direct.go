@@ -213,10 +213,10 @@ func (k directKernel) startLookahead() isa.Int {
 
 func (k directKernel) addRuns(sums []isa.Vec, ahead isa.Int) {
 	b, t := k.b, k.startTile(sums)
-	run, nextRun := tableEntry[scalar.TapRun]{b.Arg("Runs")}, b.Label("next_run")
-	done := b.Label("runs_done")
+	run, name := tableEntry[scalar.TapRun]{b.Arg("Runs")}, fmt.Sprintf("runs%dx%d", len(sums), sums[0].Span().Elements())
+	next, done := b.Label(name), b.Label("after_"+name)
 	b.JumpIf(run.field(0, "Steps").Eq(0), done)
-	b.Mark(nextRun)
+	b.Mark(next)
 	t.move(run.field(0, "Src"), t.left)
 	t.move(run.field(0, "Weights"), t.right)
 	if k.strips == scalar.Fours {
@@ -225,7 +225,7 @@ func (k directKernel) addRuns(sums []isa.Vec, ahead isa.Int) {
 		t.anySteps(run.field(0, "Steps"), ahead)
 	}
 	run.Inc(run.size())
-	b.JumpIf(run.field(0, "Steps").Ne(0), nextRun)
+	b.JumpIf(run.field(0, "Steps").Ne(0), next)
 	b.Mark(done)
 }
 

@@ -91,9 +91,9 @@ after_look_ahead:
 	MOVQ 88(AX), R9
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
-	JEQ  runs_done
+	JEQ  after_runs1x64
 
-next_run:
+runs1x64:
 	MOVQ (R9), R10
 	ADDQ R10, DX
 	MOVQ 8(R9), R10
@@ -193,9 +193,9 @@ run_done:
 	ADDQ $+24, R9
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
-	JNE  next_run
+	JNE  runs1x64
 
-runs_done:
+after_runs1x64:
 summed:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -363,9 +363,9 @@ after_lower:
 	MOVQ 88(AX), R9
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
-	JEQ  runs_done_4
+	JEQ  after_runs3x32
 
-next_run_4:
+runs3x32:
 	MOVQ (R9), R10
 	ADDQ R10, DX
 	ADDQ R10, DI
@@ -534,9 +534,9 @@ run_done_4:
 	ADDQ $+24, R9
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
-	JNE  next_run_4
+	JNE  runs3x32
 
-runs_done_4:
+after_runs3x32:
 summed_2:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -731,9 +731,9 @@ after_look_ahead_3:
 	MOVQ 88(AX), R10
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
-	JEQ  runs_done_5
+	JEQ  after_runs4x24
 
-next_run_5:
+runs4x24:
 	MOVQ (R10), R11
 	ADDQ R11, DX
 	ADDQ R11, DI
@@ -904,9 +904,9 @@ run_done_5:
 	ADDQ $+24, R10
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
-	JNE  next_run_5
+	JNE  runs4x24
 
-runs_done_5:
+after_runs4x24:
 summed_3:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -1108,9 +1108,9 @@ after_lower_2:
 	MOVQ 88(AX), R11
 	MOVQ 16(R11), R12
 	CMPQ R12, $+0
-	JEQ  runs_done_11
+	JEQ  after_runs6x16
 
-next_run_11:
+runs6x16:
 	MOVQ (R11), R12
 	ADDQ R12, DX
 	ADDQ R12, DI
@@ -1290,9 +1290,9 @@ run_done_11:
 	ADDQ $+24, R11
 	MOVQ 16(R11), R12
 	CMPQ R12, $+0
-	JNE  next_run_11
+	JNE  runs6x16
 
-runs_done_11:
+after_runs6x16:
 summed_4:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -1489,9 +1489,9 @@ after_lower_3:
 	MOVQ 88(AX), R11
 	MOVQ 16(R11), R12
 	CMPQ R12, $+0
-	JEQ  runs_done_17
+	JEQ  after_runs6x8
 
-next_run_17:
+runs6x8:
 	MOVQ (R11), R12
 	ADDQ R12, DX
 	ADDQ R12, DI
@@ -1622,9 +1622,9 @@ run_done_17:
 	ADDQ $+24, R11
 	MOVQ 16(R11), R12
 	CMPQ R12, $+0
-	JNE  next_run_17
+	JNE  runs6x8
 
-runs_done_17:
+after_runs6x8:
 summed_5:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -2084,9 +2084,9 @@ lower:
 	MOVQ 88(AX), R8
 	MOVQ 16(R8), R9
 	CMPQ R9, $+0
-	JEQ  runs_done_2
+	JEQ  after_runs2x32
 
-next_run_2:
+runs2x32:
 	MOVQ (R8), R9
 	ADDQ R9, DX
 	ADDQ R9, BX
@@ -2218,9 +2218,9 @@ run_done_2:
 	ADDQ $+24, R8
 	MOVQ 16(R8), R9
 	CMPQ R9, $+0
-	JNE  next_run_2
+	JNE  runs2x32
 
-runs_done_2:
+after_runs2x32:
 	JMP summed_2
 
 after_rows2:
@@ -2240,9 +2240,9 @@ after_rows2:
 	MOVQ 88(AX), DI
 	MOVQ 16(DI), R8
 	CMPQ R8, $+0
-	JEQ  runs_done_3
+	JEQ  after_runs1x32
 
-next_run_3:
+runs1x32:
 	MOVQ (DI), R8
 	ADDQ R8, DX
 	MOVQ 8(DI), R8
@@ -2309,9 +2309,9 @@ run_done_3:
 	ADDQ $+24, DI
 	MOVQ 16(DI), R8
 	CMPQ R8, $+0
-	JNE  next_run_3
+	JNE  runs1x32
 
-runs_done_3:
+after_runs1x32:
 	JMP summed_2
 
 after_rows1:
@@ -2991,9 +2991,9 @@ lower_2:
 	MOVQ 88(AX), R10
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
-	JEQ  runs_done_6
+	JEQ  after_runs5x16
 
-next_run_6:
+runs5x16:
 	MOVQ (R10), R11
 	ADDQ R11, DX
 	ADDQ R11, DI
@@ -3150,9 +3150,9 @@ run_done_6:
 	ADDQ $+24, R10
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
-	JNE  next_run_6
+	JNE  runs5x16
 
-runs_done_6:
+after_runs5x16:
 	JMP summed_4
 
 after_rows5:
@@ -3176,9 +3176,9 @@ after_rows5:
 	MOVQ 88(AX), R9
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
-	JEQ  runs_done_7
+	JEQ  after_runs4x16
 
-next_run_7:
+runs4x16:
 	MOVQ (R9), R10
 	ADDQ R10, DX
 	ADDQ R10, DI
@@ -3312,9 +3312,9 @@ run_done_7:
 	ADDQ $+24, R9
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
-	JNE  next_run_7
+	JNE  runs4x16
 
-runs_done_7:
+after_runs4x16:
 	JMP summed_4
 
 after_rows4:
@@ -3336,9 +3336,9 @@ after_rows4:
 	MOVQ 88(AX), R8
 	MOVQ 16(R8), R9
 	CMPQ R9, $+0
-	JEQ  runs_done_8
+	JEQ  after_runs3x16
 
-next_run_8:
+runs3x16:
 	MOVQ (R8), R9
 	ADDQ R9, DX
 	ADDQ R9, DI
@@ -3449,9 +3449,9 @@ run_done_8:
 	ADDQ $+24, R8
 	MOVQ 16(R8), R9
 	CMPQ R9, $+0
-	JNE  next_run_8
+	JNE  runs3x16
 
-runs_done_8:
+after_runs3x16:
 	JMP summed_4
 
 after_rows3:
@@ -3471,9 +3471,9 @@ after_rows3:
 	MOVQ 88(AX), DI
 	MOVQ 16(DI), R8
 	CMPQ R8, $+0
-	JEQ  runs_done_9
+	JEQ  after_runs2x16
 
-next_run_9:
+runs2x16:
 	MOVQ (DI), R8
 	ADDQ R8, DX
 	ADDQ R8, BX
@@ -3561,9 +3561,9 @@ run_done_9:
 	ADDQ $+24, DI
 	MOVQ 16(DI), R8
 	CMPQ R8, $+0
-	JNE  next_run_9
+	JNE  runs2x16
 
-runs_done_9:
+after_runs2x16:
 	JMP summed_4
 
 after_rows2_2:
@@ -3581,9 +3581,9 @@ after_rows2_2:
 	MOVQ 88(AX), SI
 	MOVQ 16(SI), DI
 	CMPQ DI, $+0
-	JEQ  runs_done_10
+	JEQ  after_runs1x16
 
-next_run_10:
+runs1x16:
 	MOVQ (SI), DI
 	ADDQ DI, DX
 	MOVQ 8(SI), DI
@@ -3634,9 +3634,9 @@ run_done_10:
 	ADDQ $+24, SI
 	MOVQ 16(SI), DI
 	CMPQ DI, $+0
-	JNE  next_run_10
+	JNE  runs1x16
 
-runs_done_10:
+after_runs1x16:
 	JMP summed_4
 
 after_rows1_2:
@@ -4018,9 +4018,9 @@ lower_3:
 	MOVQ 88(AX), R10
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
-	JEQ  runs_done_12
+	JEQ  after_runs5x8
 
-next_run_12:
+runs5x8:
 	MOVQ (R10), R11
 	ADDQ R11, DX
 	ADDQ R11, DI
@@ -4135,9 +4135,9 @@ run_done_12:
 	ADDQ $+24, R10
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
-	JNE  next_run_12
+	JNE  runs5x8
 
-runs_done_12:
+after_runs5x8:
 	JMP summed_5
 
 after_rows5_2:
@@ -4161,9 +4161,9 @@ after_rows5_2:
 	MOVQ 88(AX), R9
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
-	JEQ  runs_done_13
+	JEQ  after_runs4x8
 
-next_run_13:
+runs4x8:
 	MOVQ (R9), R10
 	ADDQ R10, DX
 	ADDQ R10, DI
@@ -4262,9 +4262,9 @@ run_done_13:
 	ADDQ $+24, R9
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
-	JNE  next_run_13
+	JNE  runs4x8
 
-runs_done_13:
+after_runs4x8:
 	JMP summed_5
 
 after_rows4_2:
@@ -4286,9 +4286,9 @@ after_rows4_2:
 	MOVQ 88(AX), R8
 	MOVQ 16(R8), R9
 	CMPQ R9, $+0
-	JEQ  runs_done_14
+	JEQ  after_runs3x8
 
-next_run_14:
+runs3x8:
 	MOVQ (R8), R9
 	ADDQ R9, DX
 	ADDQ R9, DI
@@ -4371,9 +4371,9 @@ run_done_14:
 	ADDQ $+24, R8
 	MOVQ 16(R8), R9
 	CMPQ R9, $+0
-	JNE  next_run_14
+	JNE  runs3x8
 
-runs_done_14:
+after_runs3x8:
 	JMP summed_5
 
 after_rows3_2:
@@ -4393,9 +4393,9 @@ after_rows3_2:
 	MOVQ 88(AX), DI
 	MOVQ 16(DI), R8
 	CMPQ R8, $+0
-	JEQ  runs_done_15
+	JEQ  after_runs2x8
 
-next_run_15:
+runs2x8:
 	MOVQ (DI), R8
 	ADDQ R8, DX
 	ADDQ R8, BX
@@ -4462,9 +4462,9 @@ run_done_15:
 	ADDQ $+24, DI
 	MOVQ 16(DI), R8
 	CMPQ R8, $+0
-	JNE  next_run_15
+	JNE  runs2x8
 
-runs_done_15:
+after_runs2x8:
 	JMP summed_5
 
 after_rows2_3:
@@ -4482,9 +4482,9 @@ after_rows2_3:
 	MOVQ 88(AX), SI
 	MOVQ 16(SI), DI
 	CMPQ DI, $+0
-	JEQ  runs_done_16
+	JEQ  after_runs1x8
 
-next_run_16:
+runs1x8:
 	MOVQ (SI), DI
 	ADDQ DI, DX
 	MOVQ 8(SI), DI
@@ -4528,9 +4528,9 @@ run_done_16:
 	ADDQ $+24, SI
 	MOVQ 16(SI), DI
 	CMPQ DI, $+0
-	JNE  next_run_16
+	JNE  runs1x8
 
-runs_done_16:
+after_runs1x8:
 	JMP summed_5
 
 after_rows1_3:
@@ -5591,9 +5591,9 @@ after_lower:
 	MOVQ 88(AX), R14
 	MOVQ 16(R14), R15
 	CMPQ R15, $+0
-	JEQ  runs_done_6
+	JEQ  after_runs6x64
 
-next_run_6:
+runs6x64:
 	MOVQ (R14), R15
 	ADDQ R15, DX
 	ADDQ R15, DI
@@ -5878,9 +5878,9 @@ run_done_6:
 	ADDQ $+24, R14
 	MOVQ 16(R14), R15
 	CMPQ R15, $+0
-	JNE  next_run_6
+	JNE  runs6x64
 
-runs_done_6:
+after_runs6x64:
 summed:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -6173,9 +6173,9 @@ after_lower_2:
 	MOVQ 88(AX), R13
 	MOVQ 16(R13), R14
 	CMPQ R14, $+0
-	JEQ  runs_done_9
+	JEQ  after_runs6x48
 
-next_run_9:
+runs6x48:
 	MOVQ (R13), R14
 	ADDQ R14, DX
 	ADDQ R14, DI
@@ -6409,9 +6409,9 @@ run_done_9:
 	ADDQ $+24, R13
 	MOVQ 16(R13), R14
 	CMPQ R14, $+0
-	JNE  next_run_9
+	JNE  runs6x48
 
-runs_done_9:
+after_runs6x48:
 summed_2:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -6662,9 +6662,9 @@ after_lower_3:
 	MOVQ 88(AX), R12
 	MOVQ 16(R12), R13
 	CMPQ R13, $+0
-	JEQ  runs_done_15
+	JEQ  after_runs6x32
 
-next_run_15:
+runs6x32:
 	MOVQ (R12), R13
 	ADDQ R13, DX
 	ADDQ R13, DI
@@ -6846,9 +6846,9 @@ run_done_15:
 	ADDQ $+24, R12
 	MOVQ 16(R12), R13
 	CMPQ R13, $+0
-	JNE  next_run_15
+	JNE  runs6x32
 
-runs_done_15:
+after_runs6x32:
 summed_3:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -7057,9 +7057,9 @@ after_lower_4:
 	MOVQ 88(AX), R11
 	MOVQ 16(R11), R12
 	CMPQ R12, $+0
-	JEQ  runs_done_21
+	JEQ  after_runs6x16
 
-next_run_21:
+runs6x16:
 	MOVQ (R11), R12
 	ADDQ R12, DX
 	ADDQ R12, DI
@@ -7190,9 +7190,9 @@ run_done_21:
 	ADDQ $+24, R11
 	MOVQ 16(R11), R12
 	CMPQ R12, $+0
-	JNE  next_run_21
+	JNE  runs6x16
 
-runs_done_21:
+after_runs6x16:
 summed_4:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -7473,9 +7473,9 @@ lower:
 	MOVQ 88(AX), R13
 	MOVQ 16(R13), R14
 	CMPQ R14, $+0
-	JEQ  runs_done
+	JEQ  after_runs5x64
 
-next_run:
+runs5x64:
 	MOVQ (R13), R14
 	ADDQ R14, DX
 	ADDQ R14, DI
@@ -7723,9 +7723,9 @@ run_done:
 	ADDQ $+24, R13
 	MOVQ 16(R13), R14
 	CMPQ R14, $+0
-	JNE  next_run
+	JNE  runs5x64
 
-runs_done:
+after_runs5x64:
 	JMP summed
 
 after_rows5:
@@ -7755,9 +7755,9 @@ after_rows5:
 	MOVQ 88(AX), R12
 	MOVQ 16(R12), R13
 	CMPQ R13, $+0
-	JEQ  runs_done_2
+	JEQ  after_runs4x64
 
-next_run_2:
+runs4x64:
 	MOVQ (R12), R13
 	ADDQ R13, DX
 	ADDQ R13, DI
@@ -7968,9 +7968,9 @@ run_done_2:
 	ADDQ $+24, R12
 	MOVQ 16(R12), R13
 	CMPQ R13, $+0
-	JNE  next_run_2
+	JNE  runs4x64
 
-runs_done_2:
+after_runs4x64:
 	JMP summed
 
 after_rows4:
@@ -7998,9 +7998,9 @@ after_rows4:
 	MOVQ 88(AX), R11
 	MOVQ 16(R11), R12
 	CMPQ R12, $+0
-	JEQ  runs_done_3
+	JEQ  after_runs3x64
 
-next_run_3:
+runs3x64:
 	MOVQ (R11), R12
 	ADDQ R12, DX
 	ADDQ R12, DI
@@ -8174,9 +8174,9 @@ run_done_3:
 	ADDQ $+24, R11
 	MOVQ 16(R11), R12
 	CMPQ R12, $+0
-	JNE  next_run_3
+	JNE  runs3x64
 
-runs_done_3:
+after_runs3x64:
 	JMP summed
 
 after_rows3:
@@ -8202,9 +8202,9 @@ after_rows3:
 	MOVQ 88(AX), R10
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
-	JEQ  runs_done_4
+	JEQ  after_runs2x64
 
-next_run_4:
+runs2x64:
 	MOVQ (R10), R11
 	ADDQ R11, DX
 	ADDQ R11, BX
@@ -8341,9 +8341,9 @@ run_done_4:
 	ADDQ $+24, R10
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
-	JNE  next_run_4
+	JNE  runs2x64
 
-runs_done_4:
+after_runs2x64:
 	JMP summed
 
 after_rows2:
@@ -8367,9 +8367,9 @@ after_rows2:
 	MOVQ 88(AX), R9
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
-	JEQ  runs_done_5
+	JEQ  after_runs1x64
 
-next_run_5:
+runs1x64:
 	MOVQ (R9), R10
 	ADDQ R10, DX
 	MOVQ 8(R9), R10
@@ -8441,9 +8441,9 @@ run_done_5:
 	ADDQ $+24, R9
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
-	JNE  next_run_5
+	JNE  runs1x64
 
-runs_done_5:
+after_runs1x64:
 	JMP summed
 
 after_rows1:
@@ -9937,9 +9937,9 @@ lower_2:
 	MOVQ 88(AX), R12
 	MOVQ 16(R12), R13
 	CMPQ R13, $+0
-	JEQ  runs_done_7
+	JEQ  after_runs5x48
 
-next_run_7:
+runs5x48:
 	MOVQ (R12), R13
 	ADDQ R13, DX
 	ADDQ R13, DI
@@ -10143,9 +10143,9 @@ run_done_7:
 	ADDQ $+24, R12
 	MOVQ 16(R12), R13
 	CMPQ R13, $+0
-	JNE  next_run_7
+	JNE  runs5x48
 
-runs_done_7:
+after_runs5x48:
 	JMP summed_2
 
 after_rows5_2:
@@ -10173,9 +10173,9 @@ after_rows5_2:
 	MOVQ 88(AX), R11
 	MOVQ 16(R11), R12
 	CMPQ R12, $+0
-	JEQ  runs_done_8
+	JEQ  after_runs4x48
 
-next_run_8:
+runs4x48:
 	MOVQ (R11), R12
 	ADDQ R12, DX
 	ADDQ R12, DI
@@ -10349,9 +10349,9 @@ run_done_8:
 	ADDQ $+24, R11
 	MOVQ 16(R11), R12
 	CMPQ R12, $+0
-	JNE  next_run_8
+	JNE  runs4x48
 
-runs_done_8:
+after_runs4x48:
 	JMP summed_2
 
 after_rows4_2:
@@ -11632,9 +11632,9 @@ lower_3:
 	MOVQ 88(AX), R11
 	MOVQ 16(R11), R12
 	CMPQ R12, $+0
-	JEQ  runs_done_10
+	JEQ  after_runs5x32
 
-next_run_10:
+runs5x32:
 	MOVQ (R11), R12
 	ADDQ R12, DX
 	ADDQ R12, DI
@@ -11793,9 +11793,9 @@ run_done_10:
 	ADDQ $+24, R11
 	MOVQ 16(R11), R12
 	CMPQ R12, $+0
-	JNE  next_run_10
+	JNE  runs5x32
 
-runs_done_10:
+after_runs5x32:
 	JMP summed_3
 
 after_rows5_3:
@@ -11821,9 +11821,9 @@ after_rows5_3:
 	MOVQ 88(AX), R10
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
-	JEQ  runs_done_11
+	JEQ  after_runs4x32
 
-next_run_11:
+runs4x32:
 	MOVQ (R10), R11
 	ADDQ R11, DX
 	ADDQ R11, DI
@@ -11959,9 +11959,9 @@ run_done_11:
 	ADDQ $+24, R10
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
-	JNE  next_run_11
+	JNE  runs4x32
 
-runs_done_11:
+after_runs4x32:
 	JMP summed_3
 
 after_rows4_3:
@@ -11985,9 +11985,9 @@ after_rows4_3:
 	MOVQ 88(AX), R9
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
-	JEQ  runs_done_12
+	JEQ  after_runs3x32
 
-next_run_12:
+runs3x32:
 	MOVQ (R9), R10
 	ADDQ R10, DX
 	ADDQ R10, DI
@@ -12100,9 +12100,9 @@ run_done_12:
 	ADDQ $+24, R9
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
-	JNE  next_run_12
+	JNE  runs3x32
 
-runs_done_12:
+after_runs3x32:
 	JMP summed_3
 
 after_rows3_2:
@@ -12124,9 +12124,9 @@ after_rows3_2:
 	MOVQ 88(AX), R8
 	MOVQ 16(R8), R9
 	CMPQ R9, $+0
-	JEQ  runs_done_13
+	JEQ  after_runs2x32
 
-next_run_13:
+runs2x32:
 	MOVQ (R8), R9
 	ADDQ R9, DX
 	ADDQ R9, BX
@@ -12216,9 +12216,9 @@ run_done_13:
 	ADDQ $+24, R8
 	MOVQ 16(R8), R9
 	CMPQ R9, $+0
-	JNE  next_run_13
+	JNE  runs2x32
 
-runs_done_13:
+after_runs2x32:
 	JMP summed_3
 
 after_rows2_2:
@@ -12238,9 +12238,9 @@ after_rows2_2:
 	MOVQ 88(AX), DI
 	MOVQ 16(DI), R8
 	CMPQ R8, $+0
-	JEQ  runs_done_14
+	JEQ  after_runs1x32
 
-next_run_14:
+runs1x32:
 	MOVQ (DI), R8
 	ADDQ R8, DX
 	MOVQ 8(DI), R8
@@ -12293,9 +12293,9 @@ run_done_14:
 	ADDQ $+24, DI
 	MOVQ 16(DI), R8
 	CMPQ R8, $+0
-	JNE  next_run_14
+	JNE  runs1x32
 
-runs_done_14:
+after_runs1x32:
 	JMP summed_3
 
 after_rows1_2:
@@ -13363,9 +13363,9 @@ lower_4:
 	MOVQ 88(AX), R10
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
-	JEQ  runs_done_16
+	JEQ  after_runs5x16
 
-next_run_16:
+runs5x16:
 	MOVQ (R10), R11
 	ADDQ R11, DX
 	ADDQ R11, DI
@@ -13480,9 +13480,9 @@ run_done_16:
 	ADDQ $+24, R10
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
-	JNE  next_run_16
+	JNE  runs5x16
 
-runs_done_16:
+after_runs5x16:
 	JMP summed_4
 
 after_rows5_4:
@@ -13506,9 +13506,9 @@ after_rows5_4:
 	MOVQ 88(AX), R9
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
-	JEQ  runs_done_17
+	JEQ  after_runs4x16
 
-next_run_17:
+runs4x16:
 	MOVQ (R9), R10
 	ADDQ R10, DX
 	ADDQ R10, DI
@@ -13607,9 +13607,9 @@ run_done_17:
 	ADDQ $+24, R9
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
-	JNE  next_run_17
+	JNE  runs4x16
 
-runs_done_17:
+after_runs4x16:
 	JMP summed_4
 
 after_rows4_4:
@@ -13631,9 +13631,9 @@ after_rows4_4:
 	MOVQ 88(AX), R8
 	MOVQ 16(R8), R9
 	CMPQ R9, $+0
-	JEQ  runs_done_18
+	JEQ  after_runs3x16
 
-next_run_18:
+runs3x16:
 	MOVQ (R8), R9
 	ADDQ R9, DX
 	ADDQ R9, DI
@@ -13716,9 +13716,9 @@ run_done_18:
 	ADDQ $+24, R8
 	MOVQ 16(R8), R9
 	CMPQ R9, $+0
-	JNE  next_run_18
+	JNE  runs3x16
 
-runs_done_18:
+after_runs3x16:
 	JMP summed_4
 
 after_rows3_3:
@@ -13738,9 +13738,9 @@ after_rows3_3:
 	MOVQ 88(AX), DI
 	MOVQ 16(DI), R8
 	CMPQ R8, $+0
-	JEQ  runs_done_19
+	JEQ  after_runs2x16
 
-next_run_19:
+runs2x16:
 	MOVQ (DI), R8
 	ADDQ R8, DX
 	ADDQ R8, BX
@@ -13807,9 +13807,9 @@ run_done_19:
 	ADDQ $+24, DI
 	MOVQ 16(DI), R8
 	CMPQ R8, $+0
-	JNE  next_run_19
+	JNE  runs2x16
 
-runs_done_19:
+after_runs2x16:
 	JMP summed_4
 
 after_rows2_3:
@@ -13827,9 +13827,9 @@ after_rows2_3:
 	MOVQ 88(AX), SI
 	MOVQ 16(SI), DI
 	CMPQ DI, $+0
-	JEQ  runs_done_20
+	JEQ  after_runs1x16
 
-next_run_20:
+runs1x16:
 	MOVQ (SI), DI
 	ADDQ DI, DX
 	MOVQ 8(SI), DI
@@ -13873,9 +13873,9 @@ run_done_20:
 	ADDQ $+24, SI
 	MOVQ 16(SI), DI
 	CMPQ DI, $+0
-	JNE  next_run_20
+	JNE  runs1x16
 
-runs_done_20:
+after_runs1x16:
 	JMP summed_4
 
 after_rows1_3:
@@ -14576,9 +14576,9 @@ after_lower:
 	MOVQ    88(AX), R11
 	MOVQ    16(R11), R12
 	CMPQ    R12, $+0
-	JEQ     runs_done_6
+	JEQ     after_runs6x8
 
-next_run_6:
+runs6x8:
 	MOVQ (R11), R12
 	ADDQ R12, DX
 	ADDQ R12, DI
@@ -14709,9 +14709,9 @@ run_done_6:
 	ADDQ $+24, R11
 	MOVQ 16(R11), R12
 	CMPQ R12, $+0
-	JNE  next_run_6
+	JNE  runs6x8
 
-runs_done_6:
+after_runs6x8:
 summed:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -14968,9 +14968,9 @@ lower:
 	MOVQ    88(AX), R10
 	MOVQ    16(R10), R11
 	CMPQ    R11, $+0
-	JEQ     runs_done
+	JEQ     after_runs5x8
 
-next_run:
+runs5x8:
 	MOVQ (R10), R11
 	ADDQ R11, DX
 	ADDQ R11, DI
@@ -15085,9 +15085,9 @@ run_done:
 	ADDQ $+24, R10
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
-	JNE  next_run
+	JNE  runs5x8
 
-runs_done:
+after_runs5x8:
 	JMP summed
 
 after_rows5:
@@ -15112,9 +15112,9 @@ after_rows5:
 	MOVQ    88(AX), R9
 	MOVQ    16(R9), R10
 	CMPQ    R10, $+0
-	JEQ     runs_done_2
+	JEQ     after_runs4x8
 
-next_run_2:
+runs4x8:
 	MOVQ (R9), R10
 	ADDQ R10, DX
 	ADDQ R10, DI
@@ -15213,9 +15213,9 @@ run_done_2:
 	ADDQ $+24, R9
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
-	JNE  next_run_2
+	JNE  runs4x8
 
-runs_done_2:
+after_runs4x8:
 	JMP summed
 
 after_rows4:
@@ -15238,9 +15238,9 @@ after_rows4:
 	MOVQ    88(AX), R8
 	MOVQ    16(R8), R9
 	CMPQ    R9, $+0
-	JEQ     runs_done_3
+	JEQ     after_runs3x8
 
-next_run_3:
+runs3x8:
 	MOVQ (R8), R9
 	ADDQ R9, DX
 	ADDQ R9, DI
@@ -15323,9 +15323,9 @@ run_done_3:
 	ADDQ $+24, R8
 	MOVQ 16(R8), R9
 	CMPQ R9, $+0
-	JNE  next_run_3
+	JNE  runs3x8
 
-runs_done_3:
+after_runs3x8:
 	JMP summed
 
 after_rows3:
@@ -15346,9 +15346,9 @@ after_rows3:
 	MOVQ    88(AX), DI
 	MOVQ    16(DI), R8
 	CMPQ    R8, $+0
-	JEQ     runs_done_4
+	JEQ     after_runs2x8
 
-next_run_4:
+runs2x8:
 	MOVQ (DI), R8
 	ADDQ R8, DX
 	ADDQ R8, BX
@@ -15415,9 +15415,9 @@ run_done_4:
 	ADDQ $+24, DI
 	MOVQ 16(DI), R8
 	CMPQ R8, $+0
-	JNE  next_run_4
+	JNE  runs2x8
 
-runs_done_4:
+after_runs2x8:
 	JMP summed
 
 after_rows2:
@@ -15436,9 +15436,9 @@ after_rows2:
 	MOVQ    88(AX), SI
 	MOVQ    16(SI), DI
 	CMPQ    DI, $+0
-	JEQ     runs_done_5
+	JEQ     after_runs1x8
 
-next_run_5:
+runs1x8:
 	MOVQ (SI), DI
 	ADDQ DI, DX
 	MOVQ 8(SI), DI
@@ -15482,9 +15482,9 @@ run_done_5:
 	ADDQ $+24, SI
 	MOVQ 16(SI), DI
 	CMPQ DI, $+0
-	JNE  next_run_5
+	JNE  runs1x8
 
-runs_done_5:
+after_runs1x8:
 	JMP summed
 
 after_rows1:
@@ -16519,9 +16519,9 @@ after_lower:
 	MOVQ    88(AX), R11
 	MOVQ    16(R11), R12
 	CMPQ    R12, $+0
-	JEQ     runs_done_6
+	JEQ     after_runs6x16
 
-next_run_6:
+runs6x16:
 	MOVQ (R11), R12
 	ADDQ R12, DX
 	ADDQ R12, DI
@@ -16652,9 +16652,9 @@ run_done_6:
 	ADDQ $+24, R11
 	MOVQ 16(R11), R12
 	CMPQ R12, $+0
-	JNE  next_run_6
+	JNE  runs6x16
 
-runs_done_6:
+after_runs6x16:
 summed:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -16912,9 +16912,9 @@ lower:
 	MOVQ    88(AX), R10
 	MOVQ    16(R10), R11
 	CMPQ    R11, $+0
-	JEQ     runs_done
+	JEQ     after_runs5x16
 
-next_run:
+runs5x16:
 	MOVQ (R10), R11
 	ADDQ R11, DX
 	ADDQ R11, DI
@@ -17029,9 +17029,9 @@ run_done:
 	ADDQ $+24, R10
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
-	JNE  next_run
+	JNE  runs5x16
 
-runs_done:
+after_runs5x16:
 	JMP summed
 
 after_rows5:
@@ -17056,9 +17056,9 @@ after_rows5:
 	MOVQ    88(AX), R9
 	MOVQ    16(R9), R10
 	CMPQ    R10, $+0
-	JEQ     runs_done_2
+	JEQ     after_runs4x16
 
-next_run_2:
+runs4x16:
 	MOVQ (R9), R10
 	ADDQ R10, DX
 	ADDQ R10, DI
@@ -17157,9 +17157,9 @@ run_done_2:
 	ADDQ $+24, R9
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
-	JNE  next_run_2
+	JNE  runs4x16
 
-runs_done_2:
+after_runs4x16:
 	JMP summed
 
 after_rows4:
@@ -17182,9 +17182,9 @@ after_rows4:
 	MOVQ    88(AX), R8
 	MOVQ    16(R8), R9
 	CMPQ    R9, $+0
-	JEQ     runs_done_3
+	JEQ     after_runs3x16
 
-next_run_3:
+runs3x16:
 	MOVQ (R8), R9
 	ADDQ R9, DX
 	ADDQ R9, DI
@@ -17267,9 +17267,9 @@ run_done_3:
 	ADDQ $+24, R8
 	MOVQ 16(R8), R9
 	CMPQ R9, $+0
-	JNE  next_run_3
+	JNE  runs3x16
 
-runs_done_3:
+after_runs3x16:
 	JMP summed
 
 after_rows3:
@@ -17290,9 +17290,9 @@ after_rows3:
 	MOVQ    88(AX), DI
 	MOVQ    16(DI), R8
 	CMPQ    R8, $+0
-	JEQ     runs_done_4
+	JEQ     after_runs2x16
 
-next_run_4:
+runs2x16:
 	MOVQ (DI), R8
 	ADDQ R8, DX
 	ADDQ R8, BX
@@ -17359,9 +17359,9 @@ run_done_4:
 	ADDQ $+24, DI
 	MOVQ 16(DI), R8
 	CMPQ R8, $+0
-	JNE  next_run_4
+	JNE  runs2x16
 
-runs_done_4:
+after_runs2x16:
 	JMP summed
 
 after_rows2:
@@ -17380,9 +17380,9 @@ after_rows2:
 	MOVQ    88(AX), SI
 	MOVQ    16(SI), DI
 	CMPQ    DI, $+0
-	JEQ     runs_done_5
+	JEQ     after_runs1x16
 
-next_run_5:
+runs1x16:
 	MOVQ (SI), DI
 	ADDQ DI, DX
 	MOVQ 8(SI), DI
@@ -17426,9 +17426,9 @@ run_done_5:
 	ADDQ $+24, SI
 	MOVQ 16(SI), DI
 	CMPQ DI, $+0
-	JNE  next_run_5
+	JNE  runs1x16
 
-runs_done_5:
+after_runs1x16:
 	JMP summed
 
 after_rows1:
@@ -18128,9 +18128,9 @@ after_lower:
 	MOVQ 88(AX), R11
 	MOVQ 16(R11), R12
 	CMPQ R12, $+0
-	JEQ  runs_done_6
+	JEQ  after_runs6x8
 
-next_run_6:
+runs6x8:
 	MOVQ        (R11), R12
 	ADDQ        R12, DX
 	ADDQ        R12, DI
@@ -18212,9 +18212,9 @@ next_run_6:
 	ADDQ        $+24, R11
 	MOVQ        16(R11), R12
 	CMPQ        R12, $+0
-	JNE         next_run_6
+	JNE         runs6x8
 
-runs_done_6:
+after_runs6x8:
 summed:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -18465,9 +18465,9 @@ lower:
 	MOVQ 88(AX), R10
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
-	JEQ  runs_done
+	JEQ  after_runs5x8
 
-next_run:
+runs5x8:
 	MOVQ        (R10), R11
 	ADDQ        R11, DX
 	ADDQ        R11, DI
@@ -18538,9 +18538,9 @@ next_run:
 	ADDQ        $+24, R10
 	MOVQ        16(R10), R11
 	CMPQ        R11, $+0
-	JNE         next_run
+	JNE         runs5x8
 
-runs_done:
+after_runs5x8:
 	JMP summed
 
 after_rows5:
@@ -18564,9 +18564,9 @@ after_rows5:
 	MOVQ 88(AX), R9
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
-	JEQ  runs_done_2
+	JEQ  after_runs4x8
 
-next_run_2:
+runs4x8:
 	MOVQ        (R9), R10
 	ADDQ        R10, DX
 	ADDQ        R10, DI
@@ -18626,9 +18626,9 @@ next_run_2:
 	ADDQ        $+24, R9
 	MOVQ        16(R9), R10
 	CMPQ        R10, $+0
-	JNE         next_run_2
+	JNE         runs4x8
 
-runs_done_2:
+after_runs4x8:
 	JMP summed
 
 after_rows4:
@@ -18650,9 +18650,9 @@ after_rows4:
 	MOVQ 88(AX), R8
 	MOVQ 16(R8), R9
 	CMPQ R9, $+0
-	JEQ  runs_done_3
+	JEQ  after_runs3x8
 
-next_run_3:
+runs3x8:
 	MOVQ        (R8), R9
 	ADDQ        R9, DX
 	ADDQ        R9, DI
@@ -18701,9 +18701,9 @@ next_run_3:
 	ADDQ        $+24, R8
 	MOVQ        16(R8), R9
 	CMPQ        R9, $+0
-	JNE         next_run_3
+	JNE         runs3x8
 
-runs_done_3:
+after_runs3x8:
 	JMP summed
 
 after_rows3:
@@ -18723,9 +18723,9 @@ after_rows3:
 	MOVQ 88(AX), DI
 	MOVQ 16(DI), R8
 	CMPQ R8, $+0
-	JEQ  runs_done_4
+	JEQ  after_runs2x8
 
-next_run_4:
+runs2x8:
 	MOVQ        (DI), R8
 	ADDQ        R8, DX
 	ADDQ        R8, BX
@@ -18763,9 +18763,9 @@ next_run_4:
 	ADDQ        $+24, DI
 	MOVQ        16(DI), R8
 	CMPQ        R8, $+0
-	JNE         next_run_4
+	JNE         runs2x8
 
-runs_done_4:
+after_runs2x8:
 	JMP summed
 
 after_rows2:
@@ -18783,9 +18783,9 @@ after_rows2:
 	MOVQ 88(AX), SI
 	MOVQ 16(SI), DI
 	CMPQ DI, $+0
-	JEQ  runs_done_5
+	JEQ  after_runs1x8
 
-next_run_5:
+runs1x8:
 	MOVQ        (SI), DI
 	ADDQ        DI, DX
 	MOVQ        8(SI), DI
@@ -18804,9 +18804,9 @@ next_run_5:
 	ADDQ        $+24, SI
 	MOVQ        16(SI), DI
 	CMPQ        DI, $+0
-	JNE         next_run_5
+	JNE         runs1x8
 
-runs_done_5:
+after_runs1x8:
 	JMP summed
 
 after_rows1:
@@ -19104,9 +19104,9 @@ after_lower:
 	MOVQ 88(AX), R11
 	MOVQ 16(R11), R12
 	CMPQ R12, $+0
-	JEQ  runs_done_6
+	JEQ  after_runs6x16
 
-next_run_6:
+runs6x16:
 	MOVQ         (R11), R12
 	ADDQ         R12, DX
 	ADDQ         R12, DI
@@ -19188,9 +19188,9 @@ next_run_6:
 	ADDQ         $+24, R11
 	MOVQ         16(R11), R12
 	CMPQ         R12, $+0
-	JNE          next_run_6
+	JNE          runs6x16
 
-runs_done_6:
+after_runs6x16:
 summed:
 	MOVQ    CX, 288(AX)
 	MOVBQZX 177(AX), CX
@@ -19442,9 +19442,9 @@ lower:
 	MOVQ 88(AX), R10
 	MOVQ 16(R10), R11
 	CMPQ R11, $+0
-	JEQ  runs_done
+	JEQ  after_runs5x16
 
-next_run:
+runs5x16:
 	MOVQ         (R10), R11
 	ADDQ         R11, DX
 	ADDQ         R11, DI
@@ -19515,9 +19515,9 @@ next_run:
 	ADDQ         $+24, R10
 	MOVQ         16(R10), R11
 	CMPQ         R11, $+0
-	JNE          next_run
+	JNE          runs5x16
 
-runs_done:
+after_runs5x16:
 	JMP summed
 
 after_rows5:
@@ -19541,9 +19541,9 @@ after_rows5:
 	MOVQ 88(AX), R9
 	MOVQ 16(R9), R10
 	CMPQ R10, $+0
-	JEQ  runs_done_2
+	JEQ  after_runs4x16
 
-next_run_2:
+runs4x16:
 	MOVQ         (R9), R10
 	ADDQ         R10, DX
 	ADDQ         R10, DI
@@ -19603,9 +19603,9 @@ next_run_2:
 	ADDQ         $+24, R9
 	MOVQ         16(R9), R10
 	CMPQ         R10, $+0
-	JNE          next_run_2
+	JNE          runs4x16
 
-runs_done_2:
+after_runs4x16:
 	JMP summed
 
 after_rows4:
@@ -19627,9 +19627,9 @@ after_rows4:
 	MOVQ 88(AX), R8
 	MOVQ 16(R8), R9
 	CMPQ R9, $+0
-	JEQ  runs_done_3
+	JEQ  after_runs3x16
 
-next_run_3:
+runs3x16:
 	MOVQ         (R8), R9
 	ADDQ         R9, DX
 	ADDQ         R9, DI
@@ -19678,9 +19678,9 @@ next_run_3:
 	ADDQ         $+24, R8
 	MOVQ         16(R8), R9
 	CMPQ         R9, $+0
-	JNE          next_run_3
+	JNE          runs3x16
 
-runs_done_3:
+after_runs3x16:
 	JMP summed
 
 after_rows3:
@@ -19700,9 +19700,9 @@ after_rows3:
 	MOVQ 88(AX), DI
 	MOVQ 16(DI), R8
 	CMPQ R8, $+0
-	JEQ  runs_done_4
+	JEQ  after_runs2x16
 
-next_run_4:
+runs2x16:
 	MOVQ         (DI), R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -19740,9 +19740,9 @@ next_run_4:
 	ADDQ         $+24, DI
 	MOVQ         16(DI), R8
 	CMPQ         R8, $+0
-	JNE          next_run_4
+	JNE          runs2x16
 
-runs_done_4:
+after_runs2x16:
 	JMP summed
 
 after_rows2:
@@ -19760,9 +19760,9 @@ after_rows2:
 	MOVQ 88(AX), SI
 	MOVQ 16(SI), DI
 	CMPQ DI, $+0
-	JEQ  runs_done_5
+	JEQ  after_runs1x16
 
-next_run_5:
+runs1x16:
 	MOVQ         (SI), DI
 	ADDQ         DI, DX
 	MOVQ         8(SI), DI
@@ -19785,9 +19785,9 @@ next_run_5:
 	ADDQ         $+24, SI
 	MOVQ         16(SI), DI
 	CMPQ         DI, $+0
-	JNE          next_run_5
+	JNE          runs1x16
 
-runs_done_5:
+after_runs1x16:
 	JMP summed
 
 after_rows1:

@@ -102,9 +102,9 @@ after_lower:
 	MOVD 88(R0), R7
 	MOVD 16(R7), R8
 	CMP $0, R8
-	BEQ runs_done_3
+	BEQ after_runs3x32
 
-next_run_3:
+runs3x32:
 	MOVD 0(R7), R8
 	ADD R8, R4, R4
 	ADD R8, R5, R5
@@ -343,9 +343,9 @@ run_done_3:
 	ADD $24, R7, R7
 	MOVD 16(R7), R8
 	CMP $0, R8
-	BNE next_run_3
+	BNE runs3x32
 
-runs_done_3:
+after_runs3x32:
 
 summed:
 	MOVD R1, 288(R0)
@@ -601,9 +601,9 @@ after_lower_2:
 	MOVD 88(R0), R9
 	MOVD 16(R9), R10
 	CMP $0, R10
-	BEQ runs_done_9
+	BEQ after_runs6x16
 
-next_run_9:
+runs6x16:
 	MOVD 0(R9), R10
 	ADD R10, R4, R4
 	ADD R10, R5, R5
@@ -842,9 +842,9 @@ run_done_9:
 	ADD $24, R9, R9
 	MOVD 16(R9), R10
 	CMP $0, R10
-	BNE next_run_9
+	BNE runs6x16
 
-runs_done_9:
+after_runs6x16:
 
 summed_2:
 	MOVD R1, 288(R0)
@@ -1096,9 +1096,9 @@ after_lower_3:
 	MOVD 88(R0), R9
 	MOVD 16(R9), R10
 	CMP $0, R10
-	BEQ runs_done_15
+	BEQ after_runs6x8
 
-next_run_15:
+runs6x8:
 	MOVD 0(R9), R10
 	ADD R10, R4, R4
 	ADD R10, R5, R5
@@ -1246,9 +1246,9 @@ run_done_15:
 	ADD $24, R9, R9
 	MOVD 16(R9), R10
 	CMP $0, R10
-	BNE next_run_15
+	BNE runs6x8
 
-runs_done_15:
+after_runs6x8:
 
 summed_3:
 	MOVD R1, 288(R0)
@@ -1446,9 +1446,9 @@ after_lower_4:
 	MOVD 88(R0), R9
 	MOVD 16(R9), R10
 	CMP $0, R10
-	BEQ runs_done_21
+	BEQ after_runs6x4
 
-next_run_21:
+runs6x4:
 	MOVD 0(R9), R10
 	ADD R10, R4, R4
 	ADD R10, R5, R5
@@ -1555,9 +1555,9 @@ run_done_21:
 	ADD $24, R9, R9
 	MOVD 16(R9), R10
 	CMP $0, R10
-	BNE next_run_21
+	BNE runs6x4
 
-runs_done_21:
+after_runs6x4:
 
 summed_4:
 	MOVD R1, 288(R0)
@@ -1811,9 +1811,9 @@ lower:
 	MOVD 88(R0), R6
 	MOVD 16(R6), R7
 	CMP $0, R7
-	BEQ runs_done
+	BEQ after_runs2x32
 
-next_run:
+runs2x32:
 	MOVD 0(R6), R7
 	ADD R7, R4, R4
 	ADD R7, R2, R2
@@ -1991,9 +1991,9 @@ run_done:
 	ADD $24, R6, R6
 	MOVD 16(R6), R7
 	CMP $0, R7
-	BNE next_run
+	BNE runs2x32
 
-runs_done:
+after_runs2x32:
 	B summed
 
 after_rows2:
@@ -2013,9 +2013,9 @@ after_rows2:
 	MOVD 88(R0), R5
 	MOVD 16(R5), R6
 	CMP $0, R6
-	BEQ runs_done_2
+	BEQ after_runs1x32
 
-next_run_2:
+runs1x32:
 	MOVD 0(R5), R6
 	ADD R6, R2, R2
 	MOVD 8(R5), R6
@@ -2132,9 +2132,9 @@ run_done_2:
 	ADD $24, R5, R5
 	MOVD 16(R5), R6
 	CMP $0, R6
-	BNE next_run_2
+	BNE runs1x32
 
-runs_done_2:
+after_runs1x32:
 	B summed
 
 after_rows1:
@@ -2717,9 +2717,9 @@ lower_2:
 	MOVD 88(R0), R8
 	MOVD 16(R8), R9
 	CMP $0, R9
-	BEQ runs_done_4
+	BEQ after_runs5x16
 
-next_run_4:
+runs5x16:
 	MOVD 0(R8), R9
 	ADD R9, R4, R4
 	ADD R9, R5, R5
@@ -2925,9 +2925,9 @@ run_done_4:
 	ADD $24, R8, R8
 	MOVD 16(R8), R9
 	CMP $0, R9
-	BNE next_run_4
+	BNE runs5x16
 
-runs_done_4:
+after_runs5x16:
 	B summed_2
 
 after_rows5:
@@ -2951,9 +2951,9 @@ after_rows5:
 	MOVD 88(R0), R7
 	MOVD 16(R7), R8
 	CMP $0, R8
-	BEQ runs_done_5
+	BEQ after_runs4x16
 
-next_run_5:
+runs4x16:
 	MOVD 0(R7), R8
 	ADD R8, R4, R4
 	ADD R8, R5, R5
@@ -3126,9 +3126,9 @@ run_done_5:
 	ADD $24, R7, R7
 	MOVD 16(R7), R8
 	CMP $0, R8
-	BNE next_run_5
+	BNE runs4x16
 
-runs_done_5:
+after_runs4x16:
 	B summed_2
 
 after_rows4:
@@ -3150,9 +3150,9 @@ after_rows4:
 	MOVD 88(R0), R6
 	MOVD 16(R6), R7
 	CMP $0, R7
-	BEQ runs_done_6
+	BEQ after_runs3x16
 
-next_run_6:
+runs3x16:
 	MOVD 0(R6), R7
 	ADD R7, R4, R4
 	ADD R7, R5, R5
@@ -3292,9 +3292,9 @@ run_done_6:
 	ADD $24, R6, R6
 	MOVD 16(R6), R7
 	CMP $0, R7
-	BNE next_run_6
+	BNE runs3x16
 
-runs_done_6:
+after_runs3x16:
 	B summed_2
 
 after_rows3:
@@ -3314,9 +3314,9 @@ after_rows3:
 	MOVD 88(R0), R5
 	MOVD 16(R5), R6
 	CMP $0, R6
-	BEQ runs_done_7
+	BEQ after_runs2x16
 
-next_run_7:
+runs2x16:
 	MOVD 0(R5), R6
 	ADD R6, R4, R4
 	ADD R6, R2, R2
@@ -3423,9 +3423,9 @@ run_done_7:
 	ADD $24, R5, R5
 	MOVD 16(R5), R6
 	CMP $0, R6
-	BNE next_run_7
+	BNE runs2x16
 
-runs_done_7:
+after_runs2x16:
 	B summed_2
 
 after_rows2_2:
@@ -3443,9 +3443,9 @@ after_rows2_2:
 	MOVD 88(R0), R4
 	MOVD 16(R4), R5
 	CMP $0, R5
-	BEQ runs_done_8
+	BEQ after_runs1x16
 
-next_run_8:
+runs1x16:
 	MOVD 0(R4), R5
 	ADD R5, R2, R2
 	MOVD 8(R4), R5
@@ -3519,9 +3519,9 @@ run_done_8:
 	ADD $24, R4, R4
 	MOVD 16(R4), R5
 	CMP $0, R5
-	BNE next_run_8
+	BNE runs1x16
 
-runs_done_8:
+after_runs1x16:
 	B summed_2
 
 after_rows1_2:
@@ -4134,9 +4134,9 @@ lower_3:
 	MOVD 88(R0), R8
 	MOVD 16(R8), R9
 	CMP $0, R9
-	BEQ runs_done_10
+	BEQ after_runs5x8
 
-next_run_10:
+runs5x8:
 	MOVD 0(R8), R9
 	ADD R9, R4, R4
 	ADD R9, R5, R5
@@ -4265,9 +4265,9 @@ run_done_10:
 	ADD $24, R8, R8
 	MOVD 16(R8), R9
 	CMP $0, R9
-	BNE next_run_10
+	BNE runs5x8
 
-runs_done_10:
+after_runs5x8:
 	B summed_3
 
 after_rows5_2:
@@ -4291,9 +4291,9 @@ after_rows5_2:
 	MOVD 88(R0), R7
 	MOVD 16(R7), R8
 	CMP $0, R8
-	BEQ runs_done_11
+	BEQ after_runs4x8
 
-next_run_11:
+runs4x8:
 	MOVD 0(R7), R8
 	ADD R8, R4, R4
 	ADD R8, R5, R5
@@ -4403,9 +4403,9 @@ run_done_11:
 	ADD $24, R7, R7
 	MOVD 16(R7), R8
 	CMP $0, R8
-	BNE next_run_11
+	BNE runs4x8
 
-runs_done_11:
+after_runs4x8:
 	B summed_3
 
 after_rows4_2:
@@ -4427,9 +4427,9 @@ after_rows4_2:
 	MOVD 88(R0), R6
 	MOVD 16(R6), R7
 	CMP $0, R7
-	BEQ runs_done_12
+	BEQ after_runs3x8
 
-next_run_12:
+runs3x8:
 	MOVD 0(R6), R7
 	ADD R7, R4, R4
 	ADD R7, R5, R5
@@ -4520,9 +4520,9 @@ run_done_12:
 	ADD $24, R6, R6
 	MOVD 16(R6), R7
 	CMP $0, R7
-	BNE next_run_12
+	BNE runs3x8
 
-runs_done_12:
+after_runs3x8:
 	B summed_3
 
 after_rows3_2:
@@ -4542,9 +4542,9 @@ after_rows3_2:
 	MOVD 88(R0), R5
 	MOVD 16(R5), R6
 	CMP $0, R6
-	BEQ runs_done_13
+	BEQ after_runs2x8
 
-next_run_13:
+runs2x8:
 	MOVD 0(R5), R6
 	ADD R6, R4, R4
 	ADD R6, R2, R2
@@ -4616,9 +4616,9 @@ run_done_13:
 	ADD $24, R5, R5
 	MOVD 16(R5), R6
 	CMP $0, R6
-	BNE next_run_13
+	BNE runs2x8
 
-runs_done_13:
+after_runs2x8:
 	B summed_3
 
 after_rows2_3:
@@ -4636,9 +4636,9 @@ after_rows2_3:
 	MOVD 88(R0), R4
 	MOVD 16(R4), R5
 	CMP $0, R5
-	BEQ runs_done_14
+	BEQ after_runs1x8
 
-next_run_14:
+runs1x8:
 	MOVD 0(R4), R5
 	ADD R5, R2, R2
 	MOVD 8(R4), R5
@@ -4691,9 +4691,9 @@ run_done_14:
 	ADD $24, R4, R4
 	MOVD 16(R4), R5
 	CMP $0, R5
-	BNE next_run_14
+	BNE runs1x8
 
-runs_done_14:
+after_runs1x8:
 	B summed_3
 
 after_rows1_3:
@@ -5108,9 +5108,9 @@ lower_4:
 	MOVD 88(R0), R8
 	MOVD 16(R8), R9
 	CMP $0, R9
-	BEQ runs_done_16
+	BEQ after_runs5x4
 
-next_run_16:
+runs5x4:
 	MOVD 0(R8), R9
 	ADD R9, R4, R4
 	ADD R9, R5, R5
@@ -5205,9 +5205,9 @@ run_done_16:
 	ADD $24, R8, R8
 	MOVD 16(R8), R9
 	CMP $0, R9
-	BNE next_run_16
+	BNE runs5x4
 
-runs_done_16:
+after_runs5x4:
 	B summed_4
 
 after_rows5_3:
@@ -5231,9 +5231,9 @@ after_rows5_3:
 	MOVD 88(R0), R7
 	MOVD 16(R7), R8
 	CMP $0, R8
-	BEQ runs_done_17
+	BEQ after_runs4x4
 
-next_run_17:
+runs4x4:
 	MOVD 0(R7), R8
 	ADD R8, R4, R4
 	ADD R8, R5, R5
@@ -5316,9 +5316,9 @@ run_done_17:
 	ADD $24, R7, R7
 	MOVD 16(R7), R8
 	CMP $0, R8
-	BNE next_run_17
+	BNE runs4x4
 
-runs_done_17:
+after_runs4x4:
 	B summed_4
 
 after_rows4_3:
@@ -5340,9 +5340,9 @@ after_rows4_3:
 	MOVD 88(R0), R6
 	MOVD 16(R6), R7
 	CMP $0, R7
-	BEQ runs_done_18
+	BEQ after_runs3x4
 
-next_run_18:
+runs3x4:
 	MOVD 0(R6), R7
 	ADD R7, R4, R4
 	ADD R7, R5, R5
@@ -5413,9 +5413,9 @@ run_done_18:
 	ADD $24, R6, R6
 	MOVD 16(R6), R7
 	CMP $0, R7
-	BNE next_run_18
+	BNE runs3x4
 
-runs_done_18:
+after_runs3x4:
 	B summed_4
 
 after_rows3_3:
@@ -5435,9 +5435,9 @@ after_rows3_3:
 	MOVD 88(R0), R5
 	MOVD 16(R5), R6
 	CMP $0, R6
-	BEQ runs_done_19
+	BEQ after_runs2x4
 
-next_run_19:
+runs2x4:
 	MOVD 0(R5), R6
 	ADD R6, R4, R4
 	ADD R6, R2, R2
@@ -5496,9 +5496,9 @@ run_done_19:
 	ADD $24, R5, R5
 	MOVD 16(R5), R6
 	CMP $0, R6
-	BNE next_run_19
+	BNE runs2x4
 
-runs_done_19:
+after_runs2x4:
 	B summed_4
 
 after_rows2_4:
@@ -5516,9 +5516,9 @@ after_rows2_4:
 	MOVD 88(R0), R4
 	MOVD 16(R4), R5
 	CMP $0, R5
-	BEQ runs_done_20
+	BEQ after_runs1x4
 
-next_run_20:
+runs1x4:
 	MOVD 0(R4), R5
 	ADD R5, R2, R2
 	MOVD 8(R4), R5
@@ -5565,9 +5565,9 @@ run_done_20:
 	ADD $24, R4, R4
 	MOVD 16(R4), R5
 	CMP $0, R5
-	BNE next_run_20
+	BNE runs1x4
 
-runs_done_20:
+after_runs1x4:
 	B summed_4
 
 after_rows1_4:
@@ -6468,9 +6468,9 @@ after_lower:
 	MOVD 88(R0), R9
 	MOVD 16(R9), R10
 	CMP $0, R10
-	BEQ runs_done_6
+	BEQ after_runs6x4
 
-next_run_6:
+runs6x4:
 	MOVD 0(R9), R10
 	ADD R10, R4, R4
 	ADD R10, R5, R5
@@ -6637,9 +6637,9 @@ run_done_6:
 	ADD $24, R9, R9
 	MOVD 16(R9), R10
 	CMP $0, R10
-	BNE next_run_6
+	BNE runs6x4
 
-runs_done_6:
+after_runs6x4:
 
 summed:
 	MOVD R1, 288(R0)
@@ -6902,9 +6902,9 @@ lower:
 	MOVD 88(R0), R8
 	MOVD 16(R8), R9
 	CMP $0, R9
-	BEQ runs_done
+	BEQ after_runs5x4
 
-next_run:
+runs5x4:
 	MOVD 0(R8), R9
 	ADD R9, R4, R4
 	ADD R9, R5, R5
@@ -7049,9 +7049,9 @@ run_done:
 	ADD $24, R8, R8
 	MOVD 16(R8), R9
 	CMP $0, R9
-	BNE next_run
+	BNE runs5x4
 
-runs_done:
+after_runs5x4:
 	B summed
 
 after_rows5:
@@ -7080,9 +7080,9 @@ after_rows5:
 	MOVD 88(R0), R7
 	MOVD 16(R7), R8
 	CMP $0, R8
-	BEQ runs_done_2
+	BEQ after_runs4x4
 
-next_run_2:
+runs4x4:
 	MOVD 0(R7), R8
 	ADD R8, R4, R4
 	ADD R8, R5, R5
@@ -7205,9 +7205,9 @@ run_done_2:
 	ADD $24, R7, R7
 	MOVD 16(R7), R8
 	CMP $0, R8
-	BNE next_run_2
+	BNE runs4x4
 
-runs_done_2:
+after_runs4x4:
 	B summed
 
 after_rows4:
@@ -7234,9 +7234,9 @@ after_rows4:
 	MOVD 88(R0), R6
 	MOVD 16(R6), R7
 	CMP $0, R7
-	BEQ runs_done_3
+	BEQ after_runs3x4
 
-next_run_3:
+runs3x4:
 	MOVD 0(R6), R7
 	ADD R7, R4, R4
 	ADD R7, R5, R5
@@ -7337,9 +7337,9 @@ run_done_3:
 	ADD $24, R6, R6
 	MOVD 16(R6), R7
 	CMP $0, R7
-	BNE next_run_3
+	BNE runs3x4
 
-runs_done_3:
+after_runs3x4:
 	B summed
 
 after_rows3:
@@ -7364,9 +7364,9 @@ after_rows3:
 	MOVD 88(R0), R5
 	MOVD 16(R5), R6
 	CMP $0, R6
-	BEQ runs_done_4
+	BEQ after_runs2x4
 
-next_run_4:
+runs2x4:
 	MOVD 0(R5), R6
 	ADD R6, R4, R4
 	ADD R6, R2, R2
@@ -7445,9 +7445,9 @@ run_done_4:
 	ADD $24, R5, R5
 	MOVD 16(R5), R6
 	CMP $0, R6
-	BNE next_run_4
+	BNE runs2x4
 
-runs_done_4:
+after_runs2x4:
 	B summed
 
 after_rows2:
@@ -7470,9 +7470,9 @@ after_rows2:
 	MOVD 88(R0), R4
 	MOVD 16(R4), R5
 	CMP $0, R5
-	BEQ runs_done_5
+	BEQ after_runs1x4
 
-next_run_5:
+runs1x4:
 	MOVD 0(R4), R5
 	ADD R5, R2, R2
 	MOVD 8(R4), R5
@@ -7529,9 +7529,9 @@ run_done_5:
 	ADD $24, R4, R4
 	MOVD 16(R4), R5
 	CMP $0, R5
-	BNE next_run_5
+	BNE runs1x4
 
-runs_done_5:
+after_runs1x4:
 	B summed
 
 after_rows1:
@@ -8431,9 +8431,9 @@ after_lower:
 	MOVD 88(R0), R9
 	MOVD 16(R9), R10
 	CMP $0, R10
-	BEQ runs_done_6
+	BEQ after_runs6x4
 
-next_run_6:
+runs6x4:
 	MOVD 0(R9), R10
 	ADD R10, R4, R4
 	ADD R10, R5, R5
@@ -8481,9 +8481,9 @@ next_run_6:
 	ADD $24, R9, R9
 	MOVD 16(R9), R10
 	CMP $0, R10
-	BNE next_run_6
+	BNE runs6x4
 
-runs_done_6:
+after_runs6x4:
 
 summed:
 	MOVD R1, 288(R0)
@@ -8736,9 +8736,9 @@ lower:
 	MOVD 88(R0), R8
 	MOVD 16(R8), R9
 	CMP $0, R9
-	BEQ runs_done
+	BEQ after_runs5x4
 
-next_run:
+runs5x4:
 	MOVD 0(R8), R9
 	ADD R9, R4, R4
 	ADD R9, R5, R5
@@ -8780,9 +8780,9 @@ next_run:
 	ADD $24, R8, R8
 	MOVD 16(R8), R9
 	CMP $0, R9
-	BNE next_run
+	BNE runs5x4
 
-runs_done:
+after_runs5x4:
 	B summed
 
 after_rows5:
@@ -8806,9 +8806,9 @@ after_rows5:
 	MOVD 88(R0), R7
 	MOVD 16(R7), R8
 	CMP $0, R8
-	BEQ runs_done_2
+	BEQ after_runs4x4
 
-next_run_2:
+runs4x4:
 	MOVD 0(R7), R8
 	ADD R8, R4, R4
 	ADD R8, R5, R5
@@ -8844,9 +8844,9 @@ next_run_2:
 	ADD $24, R7, R7
 	MOVD 16(R7), R8
 	CMP $0, R8
-	BNE next_run_2
+	BNE runs4x4
 
-runs_done_2:
+after_runs4x4:
 	B summed
 
 after_rows4:
@@ -8868,9 +8868,9 @@ after_rows4:
 	MOVD 88(R0), R6
 	MOVD 16(R6), R7
 	CMP $0, R7
-	BEQ runs_done_3
+	BEQ after_runs3x4
 
-next_run_3:
+runs3x4:
 	MOVD 0(R6), R7
 	ADD R7, R4, R4
 	ADD R7, R5, R5
@@ -8900,9 +8900,9 @@ next_run_3:
 	ADD $24, R6, R6
 	MOVD 16(R6), R7
 	CMP $0, R7
-	BNE next_run_3
+	BNE runs3x4
 
-runs_done_3:
+after_runs3x4:
 	B summed
 
 after_rows3:
@@ -8922,9 +8922,9 @@ after_rows3:
 	MOVD 88(R0), R5
 	MOVD 16(R5), R6
 	CMP $0, R6
-	BEQ runs_done_4
+	BEQ after_runs2x4
 
-next_run_4:
+runs2x4:
 	MOVD 0(R5), R6
 	ADD R6, R4, R4
 	ADD R6, R2, R2
@@ -8948,9 +8948,9 @@ next_run_4:
 	ADD $24, R5, R5
 	MOVD 16(R5), R6
 	CMP $0, R6
-	BNE next_run_4
+	BNE runs2x4
 
-runs_done_4:
+after_runs2x4:
 	B summed
 
 after_rows2:
@@ -8968,9 +8968,9 @@ after_rows2:
 	MOVD 88(R0), R4
 	MOVD 16(R4), R5
 	CMP $0, R5
-	BEQ runs_done_5
+	BEQ after_runs1x4
 
-next_run_5:
+runs1x4:
 	MOVD 0(R4), R5
 	ADD R5, R2, R2
 	MOVD 8(R4), R5
@@ -8988,9 +8988,9 @@ next_run_5:
 	ADD $24, R4, R4
 	MOVD 16(R4), R5
 	CMP $0, R5
-	BNE next_run_5
+	BNE runs1x4
 
-runs_done_5:
+after_runs1x4:
 	B summed
 
 after_rows1:

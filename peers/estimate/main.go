@@ -53,7 +53,18 @@ func loops() (list []loop) {
 			list = append(list, many, one)
 		}
 	}
-	return list
+	const arm, x86 = "internal/direct/direct_arm64.s", "internal/direct/direct_amd64.s"
+	return append(list,
+		loop{name: "convolution, 6 x 16", file: arm, function: "convolveOneGroup", from: "steps6x16", key: "fmla"},
+		loop{name: "convolution, 6 x 8", file: arm, function: "convolveOneGroup", from: "steps6x8", key: "fmla"},
+		loop{name: "convolution, groups of four", file: arm, function: "convolveFours", from: "runs6x4", key: "fmla"},
+		loop{name: "convolution, narrow groups", file: arm, function: "convolveNarrowGroups", from: "steps6x4", key: "fmla"},
+		loop{name: "convolution, 6 x 16, AVX2", file: x86, function: "convolveOneGroupAVX2", from: "steps6x16", key: "vfmadd"},
+		loop{name: "convolution, 6 x 64, AVX512", file: x86, function: "convolveOneGroupAVX512", from: "steps6x64", key: "vfmadd"},
+		loop{name: "convolution, 6 x 32, AVX512", file: x86, function: "convolveOneGroupAVX512", from: "steps6x32", key: "vfmadd"},
+		loop{name: "convolution, 6 x 16, AVX512", file: x86, function: "convolveOneGroupAVX512", from: "steps6x16", key: "vfmadd"},
+		loop{name: "convolution, groups of four, AVX512", file: x86, function: "convolveFoursAVX512", from: "runs6x16", key: "vfmadd"},
+	)
 }
 
 func main() {
