@@ -9,7 +9,9 @@ import (
 	"github.com/hilo/hilo/infer/onnx/internal/ops/control"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/elementwise"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/movement"
+	"github.com/hilo/hilo/infer/onnx/internal/ops/norm"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/reduce"
+	"github.com/hilo/hilo/infer/onnx/internal/ops/signal"
 )
 
 // Table returns them all.
@@ -21,6 +23,8 @@ func Table() *engine.Table {
 			elementwise.Operators,
 			movement.Operators,
 			reduce.Operators,
+			norm.Operators,
+			signal.Operators,
 		),
 	}
 }
