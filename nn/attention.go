@@ -17,8 +17,8 @@ type AttentionOptions struct {
 	// Scale multiplies the scores. 0 means 1/sqrt(dim).
 	Scale float32
 	// Mask is added to the scaled scores. It is [queries, keys], or one row for
-	// all queries. -Inf masks a key, and blocks of keys that it masks cost next
-	// to nothing. A large negative number does neither.
+	// all queries. -Inf masks a key. Blocks of masked keys are skipped, so prefer
+	// it to a large negative number.
 	Mask Matrix[float32]
 	// Window lets a query see its own key, the Window-1 before it and, unless Causal
 	// is set, the Window-1 after it. So a band of 64 keys on each side is a Window
@@ -40,15 +40,15 @@ type AttentionOptions struct {
 // Attention sets each head of dst to softmax(q k' * Scale + Mask) v. q is
 // [queries, Heads*dim] and k is [keys, KVHeads*dim]. v's heads may have another
 // width: v is [keys, KVHeads*width] and dst is [queries, Heads*width]. Its memory
-// doesn't depend on the number of keys, but for two bytes to each 8 x 128 elements of a mask.
+// doesn't depend on the number of keys, except for two bytes for each 6 x 128 elements of a mask.
 //
 // A masked key contributes nothing, even if its rows hold NaN, and a query with
 // no key left gives zeros. A query's result has the same bits in a long prompt
 // as when it is decoded alone. Padding on the left may change the last bits.
 // A score of +Inf gives NaN, and a weighted sum of values can overflow once they pass 3e35.
 //
-// It panics if the shapes don't match, if an output overlaps anything, if Causal or Window
-// is set with more queries than keys, or if Window or Softcap is negative.
+// It panics if the shapes don't match, if an output overlaps anything, if Causal or
+// Window is set with more queries than keys, or if Window or Softcap is negative.
 func Attention[W Weight](p *Pool, dst, q Matrix[float32], k, v Matrix[W], o AttentionOptions) {
 	const function = "nn.Attention"
 	workers := p.open(function)

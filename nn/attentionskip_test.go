@@ -138,6 +138,12 @@ func TestAttentionMasksThatHideNothing(t *testing.T) {
 	kt.Equal(t, "the heads together", got, []float32{0, nan, 1})
 }
 
+func TestAttentionWithAMaskAndNoKeys(t *testing.T) {
+	dst := oneRow([]float32{7})
+	nn.Attention(nil, dst, zeros(1, 1), zeros(0, 1), zeros(0, 1), nn.AttentionOptions{Heads: 1, Mask: zeros(1, 0)})
+	kt.Equal(t, "the result", dst.Data, []float32{0})
+}
+
 func TestAttentionWithAMaskAllocatesNothing(t *testing.T) {
 	x, dst, pool := zeros(140, 1), zeros(9, 1), newPool(t, 2)
 	o := nn.AttentionOptions{Heads: 1, Mask: maskWhere(t, 9, 140, func(query, key int) bool { return key <= query })}

@@ -51,17 +51,24 @@ type Call[W Weight] struct {
 // Positional reports whether the keys that a query sees depend on its position. Each query then has a key of its own.
 func (o *Options) Positional() bool { return o.Causal || o.Window > 0 }
 
-// Seen returns the keys that causality and the window let a query of s see.
-func (o *Options) Seen(s *Sequence, query int) (first, end int) {
-	afterOwn := s.Keys - s.Queries + query + 1
-	first, end = 0, s.Keys
+// reach returns the keys that causality and the window let a query of s see, less the query's number.
+// They may lie beyond either end of the sequence.
+func (o *Options) reach(s *Sequence) (first, end int) {
+	afterOwn := s.Keys - s.Queries + 1
+	first, end = -s.Queries, s.Keys
 	if o.Window > 0 {
-		first, end = max(afterOwn-o.Window, 0), afterOwn+min(o.Window-1, s.Keys-afterOwn)
+		first, end = afterOwn-min(o.Window, s.Keys), afterOwn+min(o.Window, s.Queries)-1
 	}
 	if o.Causal {
 		end = afterOwn
 	}
 	return first, end
+}
+
+// Seen returns the keys that causality and the window let a query of s see.
+func (o *Options) Seen(s *Sequence, query int) (first, end int) {
+	first, end = o.reach(s)
+	return max(query+first, 0), min(query+end, s.Keys)
 }
 
 // Compute sets Dst and LogSumExp.

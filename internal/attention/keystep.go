@@ -17,6 +17,8 @@ type keyStep[W Weight] struct {
 	firstKey int
 	from, to int // the block's keys that any of the rows sees
 
+	reachStart, reachEnd int // see Options.reach
+
 	scaledQueries  []float32
 	queryStride    int
 	scores, chains []float32 // Rows of scores are keyBlock apart. A chain is a row's sum of values in the block.
@@ -38,6 +40,7 @@ func (r *taskRows[W]) stepElements() int {
 }
 
 func (s *keyStep[W]) start(scratch []float32) {
+	s.reachStart, s.reachEnd = s.reach(s.Sequence)
 	s.joinedMasks, s.cacheRows = layout.Carve(&scratch, keyBlock), carveInts(&scratch, keyBlock+mostKeysAhead)
 	s.places = carveInts(&scratch, 2*layout.RoundUp(s.count, layout.Panel))
 	if s.isDirect() {

@@ -10,12 +10,8 @@ import (
 
 // visible returns the block's keys that row i sees, masks aside.
 func (s *keyStep[W]) visible(i int) (from, to int) {
-	if s.queries == 1 || !s.Positional() {
-		return s.from, s.to
-	}
-	query, _ := s.place(i)
-	first, end := s.Seen(s.Sequence, query)
-	return min(max(first-s.firstKey, s.from), s.to), min(max(end-s.firstKey, s.from), s.to)
+	query := s.places[2*i] - s.firstKey
+	return min(max(query+s.reachStart, s.from), s.to), min(max(query+s.reachEnd, s.from), s.to)
 }
 
 // attendedByAny returns a stretch of the block's keys, outside which the rows from first to end attend to none.
@@ -74,27 +70,23 @@ func (s *keyStep[W]) mask(i, from, to int) []float32 {
 }
 
 // prefetchMasks pays because a row's part of a mask is too short for the CPU to notice.
-func (s *keyStep[W]) prefetchMasks(i int) {
+func (s *keyStep[W]) prefetchMasks(i, from, to int) {
 	one, other := s.masks(i)
 	if one != nil {
-		hilo.Prefetch(one[s.from:s.to])
+		hilo.Prefetch(one[from:to])
 	}
 	if other != nil {
-		hilo.Prefetch(other[s.from:s.to])
+		hilo.Prefetch(other[from:to])
 	}
 }
 
 // maskScores adds the masks to the scores of the rows from first to end,
 // and puts -Inf for the keys from start to stop that a row can't see.
 func (s *keyStep[W]) maskScores(first, end int, scores []float32, start, stop int) {
-	alike := s.queries == 1 || !s.Positional()
-	var from, to int
 	for i := first; i < end; i++ {
-		if i == first || !alike {
-			from, to = s.visible(i)
-			from = min(max(from, start), stop)
-			to = min(max(to, from), stop)
-		}
+		from, to := s.visible(i)
+		from = min(max(from, start), stop)
+		to = min(max(to, from), stop)
 		row := scores[(i-first)*keyBlock:]
 		if s.Masked {
 			if mask := s.mask(i, from, to); mask != nil {

@@ -116,7 +116,11 @@ func (c *Call[W]) queriesPerTask(s *Sequence, wanted int) int {
 	if wanted > c.KVHeads {
 		down = max(down, min(layout.CeilDiv(wanted, c.KVHeads), s.Queries/layout.TileRows))
 	}
-	return layout.CeilDiv(s.Queries, down)
+	queries := layout.CeilDiv(s.Queries, down)
+	if c.Masked && queries > 4*cellQueries { // A tile then has one row of the survey's cells, and skips the most.
+		return min(layout.RoundUp(queries, cellQueries), s.Queries)
+	}
+	return queries
 }
 
 // headsPerTask gives a task of few queries several heads, so that it reads longer stretches of the cache.

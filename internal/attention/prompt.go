@@ -144,7 +144,7 @@ func (s *keyStep[W]) score(first, rows int, scores []float32) {
 		return
 	}
 	for i := first; i < first+rows && s.Masked; i++ {
-		s.prefetchMasks(i)
+		s.prefetchMasks(i, from, to)
 	}
 	start, stop := wholePanels(from, to)
 	keys, queries := s.packedKeys[start*s.dim:], s.scaledQueries[first*s.queryStride:]

@@ -13,7 +13,7 @@ import (
 // Skipping changes no bits: a masked key adds nothing to any sum.
 
 // A cell is the part of a mask that cellQueries queries have in one block of keys.
-const cellQueries = 8
+const cellQueries = layout.TileRows
 
 // A survey has two bytes for each cell: the first key that any of its queries attends to, and the end of those keys.
 // A cell with no such key has keyBlock and 0. Mask's cells come first, and then those of each of HeadMasks.
@@ -121,7 +121,8 @@ func (c *Call[W]) unmaskedBy(index int, p patch, block int) (from, to int) {
 		return 0, keyBlock
 	}
 	from = keyBlock
-	for row := min(p.firstQuery, lastRow) / cellQueries; row <= min(p.lastQuery, lastRow)/cellQueries; row++ {
+	first, last := min(p.firstQuery, lastRow)/cellQueries, min(p.lastQuery, lastRow)/cellQueries
+	for row := first; row <= last; row++ {
 		at := 2 * ((index*c.cellRows+row)*c.blocks + block)
 		from, to = min(from, int(c.extents[at])), max(to, int(c.extents[at+1]))
 	}
