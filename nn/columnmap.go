@@ -57,21 +57,27 @@ func (m *columnMap) work() float64 {
 }
 
 func (m *columnMap) rowsPerTask(team pool.Team, rows int) int {
-	return layout.RoundUp(layout.CeilDiv(rows, team.Tasks(4)), 2*m.fold)
+	return layout.RoundUp(layout.CeilDiv(rows, team.Tasks(4)), scalar.ColumnStreams*m.fold)
 }
 
-// mapRows takes that many rows, from first on. The kernel takes a row from each of their halves at a time.
+// mapRows takes that many rows, from first on. The kernel takes a row from each of their quarters at a time.
 func (m *columnMap) mapRows(first, rows int) {
-	pairs := rows / (2 * m.fold)
-	m.mapPairs(first, pairs, m.fold, pairs*m.fold)
-	for i := 2 * pairs * m.fold; i < rows; i += m.fold {
-		m.mapPairs(first+i, 1, min(m.fold, rows-i), 0)
+	count := rows / (scalar.ColumnStreams * m.fold)
+	m.mapStreams(first, count, m.fold, count*m.fold)
+	for i := scalar.ColumnStreams * count * m.fold; i < rows; i += m.fold {
+		m.mapStreams(first+i, 1, min(m.fold, rows-i), 0)
 	}
 }
 
-// mapPairs takes count wide rows, of fold rows each, and those that lie gap rows further on.
-func (m *columnMap) mapPairs(first, count, fold, gap int) {
-	const mostPerCall = 2048 // elements of each half, so that a late activation finds them in the first cache
+// lateElements is the most of each stream that is mapped before a late activation, which then finds them in the first cache.
+const lateElements = 1024
+
+// mapStreams takes count wide rows, of fold rows each, in each stream. The streams start gap rows apart, and 0 means a single one.
+func (m *columnMap) mapStreams(first, count, fold, gap int) {
+	mostPerCall := layout.Piece / scalar.ColumnStreams
+	if m.epilogue.Activation.Late() {
+		mostPerCall = lateElements
+	}
 	k := scalar.ColumnMap{
 		DstStride: fold * m.dst.Stride, XStride: fold * m.x.Stride, DstGap: gap * m.dst.Stride, XGap: gap * m.x.Stride,
 		Ending: m.epilogue.Ending(0, 0),
@@ -83,14 +89,39 @@ func (m *columnMap) mapPairs(first, count, fold, gap int) {
 		for j := 0; j < width; j += mostPerCall {
 			k.Rows, k.Cols = min(height, count-i), min(mostPerCall, width-j)
 			k.Center, k.Scale, k.Shift = fromColumn(m.center, j), fromColumn(m.scale, j), fromColumn(m.shift, j)
-			dst := m.dst.Data[row*m.dst.Stride+j:]
-			pass.MapColumns(dst, m.x.Data[row*m.x.Stride+j:], m.form, &k)
-			m.epilogue.ActivateRows(dst, k.Rows, k.Cols, k.DstStride)
-			if gap > 0 {
-				m.epilogue.ActivateRows(dst[k.DstGap:], k.Rows, k.Cols, k.DstStride)
+			dst, x := m.dst.Data[row*m.dst.Stride+j:], m.x.Data[row*m.x.Stride+j:]
+			if m.epilogue.Activation.Late() {
+				m.mapAndActivate(dst, x, &k)
+			} else {
+				pass.MapColumns(dst, x, m.form, &k)
 			}
 		}
 	}
+}
+
+// mapAndActivate is for an activation that the kernel doesn't apply.
+func (m *columnMap) mapAndActivate(dst, x []float32, k *scalar.ColumnMap) {
+	const shortRow = 32
+	if k.Cols < shortRow && k.DstStride > k.Cols && k.DstGap > 0 {
+		m.mapShortRows(dst, x, k)
+		return
+	}
+	pass.MapColumns(dst, x, m.form, k)
+	m.epilogue.ActivateRows(dst, k.Rows, k.Cols, k.DstStride)
+	for stream := 1; stream < scalar.ColumnStreams && k.DstGap > 0; stream++ {
+		m.epilogue.ActivateRows(dst[stream*k.DstGap:], k.Rows, k.Cols, k.DstStride)
+	}
+}
+
+// mapShortRows goes through a buffer with no gaps, since a call of the activation for each row would take many times as long.
+func (m *columnMap) mapShortRows(dst, x []float32, k *scalar.ColumnMap) {
+	var buffer [scalar.ColumnStreams * lateElements]float32
+	in, out := *k, *k
+	in.DstStride, in.DstGap = k.Cols, k.Rows*k.Cols
+	out.XStride, out.XGap = in.DstStride, in.DstGap
+	pass.MapColumns(buffer[:], x, m.form, &in)
+	m.epilogue.Activation.Apply(buffer[:scalar.ColumnStreams*in.DstGap])
+	pass.MapColumns(dst, buffer[:], scalar.Unchanged, &out)
 }
 
 // fromColumn is values[j:], for a vector that may be unused.

@@ -55,7 +55,8 @@ func ExampleGRUReset() {
 	column := func(x ...float32) nn.Matrix[float32] { return nn.Matrix[float32]{Rows: len(x), Cols: 1, Data: x} }
 	row := func(n int) nn.Matrix[float32] { return nn.Matrix[float32]{Rows: 1, Cols: n, Data: make([]float32, n)} }
 	inputWeights, stateWeights := column(1, -1, 1), column(0, 0, 2) // rows r, z and n
-	forInput, forGates, forCandidate := nn.Pack(inputWeights), nn.Pack(stateWeights.Slice(0, 2, 0, 1)), nn.Pack(stateWeights.Slice(2, 3, 0, 1))
+	forInput := nn.Pack(inputWeights)
+	forGates, forCandidate := nn.Pack(stateWeights.Slice(0, 2, 0, 1)), nn.Pack(stateWeights.Slice(2, 3, 0, 1))
 
 	x, hidden := column(0), column(1)
 	fromInput, fromState, resetState := row(3), row(3), row(1)

@@ -42,8 +42,8 @@ func LSTMGates(p *Pool, hidden, cell, gates, oldCell Matrix[float32]) {
 //	reset, update = sigmoid(x.r + h.r), sigmoid(x.z + h.z)
 //	hidden = (1 - update) * tanh(x.n + reset * h.n) + update * old
 //
-// Given the float32 sums in the sigmoids, the error is within 1e-6 * (1 + |old| + |reset * h.n|). Gates saturate as
-// in [LSTMGates], so an update of 1 keeps old exactly. A NaN reaches only its own element.
+// Given the float32 sums in the sigmoids, and an h.n up to 1e30, the error is within 1e-6 * (1 + |old| + |reset * h.n|).
+// Gates saturate as in [LSTMGates], so an update of 1 keeps old exactly. A NaN reaches only its own element.
 //
 // hidden may be old itself. It panics if the shapes don't match, or if hidden overlaps anything else.
 func GRUGates(p *Pool, hidden, fromInput, fromState, old Matrix[float32]) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"testing"
 
 	kt "github.com/hilo/hilo/internal/kerneltest"
@@ -130,7 +129,12 @@ func TestSaturatedGatesAreExact(t *testing.T) {
 		for _, level := range [][3]float32{{20, -89, 10}, {1e30, -1e30, 1e30}, {inf, -inf, inf}} {
 			open, shut, far := level[0], level[1], level[2]
 			hidden, cell := zeros(1, 3), oneRow([]float32{0.3, 1e30, 11})
-			gates := slices.Concat([]float32{shut, open, open}, []float32{open, shut, open}, []float32{1, -far, far}, []float32{shut, shut, open})
+			gates := []float32{
+				shut, open, open,
+				open, shut, open,
+				1, -far, far,
+				shut, shut, open,
+			}
 			nn.LSTMGates(nil, hidden, cell, oneRow(gates), cell)
 			kt.Equal(t, "cell", cell.Data, []float32{0.3, -1, 12})
 			kt.Equal(t, "hidden", hidden.Data, []float32{0, negativeZero, 1})

@@ -28,7 +28,7 @@ const (
 )
 
 func newGroupMeter(pixels, channels, stride, groups int, eps float32) groupMeter {
-	const mostParts, fewestElements = 64, 1 << 14
+	const mostParts, fewestElements = 64, 1 << 16
 	g := groupMeter{pixels: pixels, channels: channels, stride: stride, groups: groups, groupSize: channels / groups, eps: eps}
 	g.pixelsPerRow = foldOf(pixels, channels)
 	// Each chunk ends with slow work on every column, so a part has half a chunk or more, unless that leaves only one.
@@ -75,16 +75,29 @@ func (g *groupMeter) measure(sums []float64, image []float32, part int, scratch 
 	}
 }
 
-// join returns a group's mean less its pivot, and its variance.
-func (g *groupMeter) join(sums []float64, group int) (offset, variance float64) {
-	var sum, squares float64
-	for at := 2 * group; at < len(sums); at += g.sumsPerPart() {
-		sum += sums[at]
-		squares += sums[at+1]
+// join adds all parts' sums to the first part's, in order, and returns those.
+func (g *groupMeter) join(sums []float64) []float64 {
+	total := sums[:2*g.groups]
+	for part := 1; part < g.parts; part++ {
+		for i, sum := range sums[part*g.sumsPerPart():][:len(total)] {
+			total[i] += sum
+		}
 	}
-	count := float64(g.pixels * g.groupSize)
-	offset = sum / count
-	return offset, max(squares/count-float64(offset*offset), 0)
+	return total
+}
+
+// toMeansAndFactors replaces each group's sums with its mean less its pivot, and 1 / sqrt(variance + eps).
+// In a loop of their own, the roots and divisions of several groups overlap.
+func (g *groupMeter) toMeansAndFactors(sums []float64) {
+	share, eps := 1/float64(g.pixels*g.groupSize), float64(g.eps)
+	for i := 1; i < len(sums); i += 2 {
+		mean := sums[i-1] * share
+		variance := float64(sums[i]*share) - float64(mean*mean)
+		if variance < 0 {
+			variance = 0
+		}
+		sums[i-1], sums[i] = mean, 1/math.Sqrt(variance+eps)
+	}
 }
 
 // A chunk is some rows of fold pixels each. Its vectors have a place for each channel of those pixels.
@@ -98,7 +111,7 @@ type chunk struct {
 // eachStretch cuts a row into stretches that are contiguous in x and short enough for a call into assembly.
 // f gets a stretch's place in the vectors, and its start in x.
 func (c *chunk) eachStretch(f func(from, to, start int)) {
-	const longest = layout.Piece / meterBlock
+	const longest = 4 * layout.Piece / meterBlock // The kernels are quick.
 	pixels, width := c.fold, c.channels
 	if c.stride == c.channels {
 		pixels, width = 1, c.fold*c.channels
@@ -119,48 +132,69 @@ func (c *chunk) sumColumns() {
 	pass.ScaleBy(c.centers, c.centers, 1/float32(sample))
 	for row := 0; row < c.rows; row += meterBlock {
 		x, rows := c.x[row*stride:], min(meterBlock, c.rows-row)
+		ahead := max(min(rows*stride, len(x)-rows*stride), 0) // Prefetching an unmapped page is very slow.
 		c.eachStretch(func(from, to, start int) {
-			pass.AddDeviations(c.centers[from:to], c.sums[from:], c.squares[from:], x[start:], rows, stride)
+			pass.AddDeviations(c.centers[from:to], c.sums[from:], c.squares[from:], x[start:], rows, stride, ahead)
 		})
 	}
 }
 
 // addToGroups moves each column's sums from its center to its group's pivot, and adds them to the group's.
 func (c *chunk) addToGroups(groupSums []float64, image []float32) {
+	if c.eps < scalar.LeastSquares || !scan.Finite(float64(pass.Sum(c.squares))) {
+		c.addToGroupsCarefully(groupSums, image)
+		return
+	}
+	rows, size, channels := float64(c.rows), c.groupSize, c.channels
+	centers, sums, squares := c.centers, c.sums[:len(c.centers)], c.squares[:len(c.centers)]
+	for group := range c.groups {
+		pivot, total := float64(image[group*size]), deviations{groupSums[2*group], groupSums[2*group+1]}
+		for first := group * size; first < len(centers); first += channels {
+			for j := first; j < first+size; j++ {
+				total = total.plus(deviations{float64(sums[j]), float64(squares[j])}, rows, float64(centers[j])-pivot)
+			}
+		}
+		groupSums[2*group], groupSums[2*group+1] = total.sum, total.squares
+	}
+}
+
+// deviations is the sum of some values' deviations from a center, and that of their squares.
+type deviations struct{ sum, squares float64 }
+
+// plus adds the deviations of count other values, whose center is greater by the offset.
+func (d deviations) plus(other deviations, count, offset float64) deviations {
+	moved := other.sum + float64(count*offset)
+	return deviations{d.sum + moved, d.squares + (other.squares + float64(offset*(other.sum+moved)))}
+}
+
+// addToGroupsCarefully is addToGroups, with the same bits for ordinary columns. It sums the others again.
+func (c *chunk) addToGroupsCarefully(groupSums []float64, image []float32) {
 	var leastSquares float32 // Beside any ordinary eps, squares that underflow count for nothing.
 	if c.eps < scalar.LeastSquares {
 		leastSquares = scalar.LeastSquares
 	}
-	rows := float64(c.rows)
-	for group := range c.groups {
-		first := group * c.groupSize
-		pivot, sum, squares := float64(image[first]), groupSums[2*group], groupSums[2*group+1]
-		for ; first < len(c.centers); first += c.channels {
-			for j := first; j < first+c.groupSize; j++ {
-				offset, own, ownSquares := float64(c.centers[j])-pivot, float64(c.sums[j]), float64(c.squares[j])
-				if !(leastSquares <= c.squares[j] && c.squares[j] <= math.MaxFloat32) {
-					offset = 0
-					own, ownSquares = c.wideDeviations(j, pivot)
-				}
-				moved := own + float64(rows*offset)
-				sum += moved
-				squares += ownSquares + float64(offset*(own+moved))
-			}
+	for j, squares := range c.squares {
+		group := j % c.channels / c.groupSize
+		pivot, total := float64(image[group*c.groupSize]), deviations{groupSums[2*group], groupSums[2*group+1]}
+		if leastSquares <= squares && squares <= math.MaxFloat32 {
+			total = total.plus(deviations{float64(c.sums[j]), float64(squares)}, float64(c.rows), float64(c.centers[j])-pivot)
+		} else {
+			total = total.plus(c.wideDeviations(j, pivot), 0, 0)
 		}
-		groupSums[2*group], groupSums[2*group+1] = sum, squares
+		groupSums[2*group], groupSums[2*group+1] = total.sum, total.squares
 	}
 }
 
 // wideDeviations sums column j in float64, where float32 has overflowed or underflowed. It stops at a NaN or an Inf.
-func (c *chunk) wideDeviations(j int, pivot float64) (sum, squares float64) {
+func (c *chunk) wideDeviations(j int, pivot float64) (d deviations) {
 	column := c.x[j/c.channels*c.stride+j%c.channels:]
 	for row := range c.rows {
 		deviation := float64(column[row*c.fold*c.stride]) - pivot
 		if !scan.Finite(deviation) {
-			return math.NaN(), math.NaN()
+			return deviations{math.NaN(), math.NaN()}
 		}
-		sum += deviation
-		squares += float64(deviation * deviation)
+		d.sum += deviation
+		d.squares += float64(deviation * deviation)
 	}
-	return sum, squares
+	return d
 }

@@ -2,7 +2,6 @@ package nn
 
 import (
 	"cmp"
-	"math"
 	"strconv"
 
 	"github.com/hilo/hilo"
@@ -28,7 +27,7 @@ type GroupNormOptions struct {
 // x has a row for each pixel and a column for each channel.
 //
 // Before the gain, a result z is within 5e-5 * (1 + |z|), and usually within 1e-6. That holds for any number
-// of pixels, however far the mean is from zero, and for values up to 1e37. A NaN or Inf makes its group
+// of pixels, however far the mean is from zero, and for values up to 1e30. A NaN or Inf makes its group
 // of its image NaN. An image's bits depend on neither the batch nor the strides.
 //
 // dst may be x itself. It panics if the shapes don't match, if the groups don't divide the columns or the images
@@ -97,7 +96,9 @@ func (n *groupNorm) compute(p *pool.Pool) {
 // takesWholeImages reports whether tasks of whole images are short, and keep the workers busy.
 func (n *groupNorm) takesWholeImages(workers int) bool {
 	const largest = 1 << 20 // elements, which take about a millisecond
-	return n.pixels*n.channels <= largest && (n.images%workers == 0 || n.images >= 4*workers || n.parts <= min(n.images, workers-1))
+	balanced := n.images%workers == 0 || n.images >= 4*workers
+	tooSmallToShare := n.parts < min(n.images, workers)
+	return n.pixels*n.channels <= largest && (balanced || tooSmallToShare)
 }
 
 // wholeImages is the job in which each task has its own images.
@@ -151,15 +152,15 @@ func (n *groupNorm) imageData(image int) []float32 { return n.x.Data[image*n.pix
 // to float32, and the shift makes up for that rounding.
 func (n *groupNorm) setVectors(m *columnMap, memory []float32, sums []float64, image int) {
 	centers, scales, shifts := n.carveVectors(memory, m.fold)
-	firstPixel := dense.Row(&n.x, image*n.pixels)
+	firstPixel, size := dense.Row(&n.x, image*n.pixels), n.groupSize
+	moments := n.join(sums)
+	n.toMeansAndFactors(moments)
 	for group := range n.groups {
-		first := group * n.groupSize
-		offset, variance := n.join(sums, group)
-		pivot := float64(firstPixel[first])
+		offset, factor := moments[2*group], moments[2*group+1]
+		pivot := float64(firstPixel[group*size])
 		center := float32(pivot + offset)
 		residue := pivot - float64(center) + offset
-		factor := 1 / math.Sqrt(variance+float64(n.eps))
-		for channel := first; channel < first+n.groupSize; channel++ {
+		for channel := group * size; channel < (group+1)*size; channel++ {
 			scale, bias := factor, 0.0
 			if n.gain != nil {
 				scale *= float64(n.gain[channel])

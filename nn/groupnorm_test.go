@@ -99,7 +99,8 @@ func TestGroupNorm(t *testing.T) {
 		shapes = append(shapes, imageShape{1, 3, 19, 5})
 	}
 	for i := 0; i < 120 && !testing.Short(); i++ {
-		s := imageShape{images: pick(random, 1, 1, 2, 3, 9), groups: pick(random, 1, 2, 3, 7, 32, 130), groupSize: pick(random, 1, 1, 2, 4, 10, 20)}
+		s := imageShape{images: pick(random, 1, 1, 2, 3, 9), groups: pick(random, 1, 2, 3, 7, 32, 130)}
+		s.groupSize = pick(random, 1, 1, 2, 4, 10, 20)
 		s.pixels = 1 + random.IntN(1+pick(random, 300, 20_000, 300_000)/s.images/s.channels())
 		shapes = append(shapes, s)
 	}

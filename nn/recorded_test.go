@@ -7,6 +7,7 @@ import (
 	"os"
 	"testing"
 
+	kt "github.com/hilo/hilo/internal/kerneltest"
 	"github.com/hilo/hilo/nn"
 )
 
@@ -43,7 +44,8 @@ func TestNormsOfImagesMatchTorch(t *testing.T) {
 	x, gain, bias, dst := r.matrix("norms.x", 6), r["norms.gain"], r["norms.bias"], zeros(8, 6)
 	nn.GroupNorm(nil, dst, x, 2, nn.GroupNormOptions{Images: 2, Gain: gain, Bias: bias, Activation: nn.WithSiLU})
 	r.expect(t, "norms.group_norm_silu", dst)
-	nn.InstanceNorm(nil, dst, x, nn.GroupNormOptions{Images: 2, Eps: 0.25, Gain: gain, Bias: bias, Activation: nn.WithLeakyReLU, Slope: 0.2})
+	leaky := nn.GroupNormOptions{Images: 2, Eps: 0.25, Gain: gain, Bias: bias, Activation: nn.WithLeakyReLU, Slope: 0.2}
+	nn.InstanceNorm(nil, dst, x, leaky)
 	r.expect(t, "norms.instance_norm_leaky", dst)
 
 	scale, shift := make([]float32, 6), make([]float32, 6)
@@ -79,4 +81,32 @@ func TestAttentionInABandMatchesTorch(t *testing.T) {
 	r, dst := readRecording(t), zeros(7, 2)
 	nn.Attention(nil, dst, r.matrix("band.q", 2), r.matrix("band.k", 2), r.matrix("band.v", 2), nn.AttentionOptions{Heads: 1, Window: 3})
 	r.expect(t, "band.result", dst)
+}
+
+// One checksum holds on every architecture, whose compilers may fuse the plain Go between the kernels.
+func TestLayersHaveTheSameBitsEverywhere(t *testing.T) {
+	const rows, cols, want = 70, 12, 0x384e78bb087d9239
+	random, x := kt.Random(), zeros(rows, cols)
+	for i := range x.Data {
+		x.Data[i] = float32(random.IntN(1<<20)-1<<18) / (1 << 17)
+	}
+	columns := func(first, end int) matrix { return x.Slice(0, rows, first, end) }
+	kt.Tiers(t, func(t *testing.T) {
+		var sum kt.Checksum
+		add := func(cols int, f func(dst matrix)) {
+			dst := zeros(rows, cols)
+			f(dst)
+			sum.Add(dst.Data...)
+		}
+		add(cols, func(dst matrix) { nn.GroupNorm(nil, dst, x, 3, nn.GroupNormOptions{Gain: x.Row(0), Bias: x.Row(1)}) })
+		add(cols, func(dst matrix) { nn.InstanceNorm(nil, dst, x, nn.GroupNormOptions{Images: 2, Eps: 1e-30}) })
+		add(cols, func(dst matrix) { nn.ScaleShift(nil, dst, x, nn.ScaleShiftOptions{Scale: x.Row(0), Shift: x.Row(1)}) })
+		add(3, func(dst matrix) { nn.LSTMGates(nil, dst, zeros(rows, 3), x, columns(0, 3)) })
+		for _, step := range gruSteps {
+			add(2, func(dst matrix) { step.call(nil, dst, columns(0, 6), columns(6, 12), columns(3, 5)) })
+		}
+		if uint64(sum) != want {
+			t.Errorf("the checksum is %#x, want %#x", uint64(sum), uint64(want))
+		}
+	})
 }

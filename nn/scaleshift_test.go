@@ -76,11 +76,11 @@ func TestScaleShift(t *testing.T) {
 	random, pool := kt.Random(), newPool(t, 3)
 	for activation := range separateActivations {
 		for vectors := range 4 {
-			checkScaleShift(t, random, pool, 3, 64+16+15, vectors, nn.Activation(activation))
+			checkScaleShift(t, random, pool, 5, 64+16+15, vectors, nn.Activation(activation))
 		}
 	}
 	checkScaleShift(t, random, pool, 135, 3, 3, nn.WithSiLU)
-	checkScaleShift(t, random, pool, 2, 2050, 3, nn.NoActivation)
+	checkScaleShift(t, random, pool, 1, 4100, 3, nn.NoActivation)
 	for i := 0; i < 400 && !testing.Short(); i++ {
 		cols := 1 + random.IntN(pick(random, 4, 40, 300, 5000))
 		rows := 1 + random.IntN(1+pick(random, 100, 3000, 90_000)/cols)

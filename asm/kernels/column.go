@@ -9,20 +9,28 @@ import (
 
 // The passes over a matrix that have a value for each column: the norms of images, and a scale and shift.
 
-// addDeviations is scalar.AddDeviations. It walks down a few columns at a time, with their sums in
-// registers. No prefetcher follows that order, so it asks for the same columns of the rows that come next.
+// addDeviations is scalar.AddDeviations. It walks down a few columns at a time, with their sums in registers.
+// No prefetcher follows that order, so it asks for the rows that lie ahead: in the order of
+// their addresses if they are contiguous, which memory serves faster, and otherwise for the same columns.
 func addDeviations(b *isa.Builder) {
 	centers, sums, squares, x := b.Arg("centers"), b.Arg("sums"), b.Arg("squares"), b.Arg("x")
 	step := b.Arg("stride").Mul(isa.F32.Size)
-	ahead := step.Mul(b.Arg("rows"))
+	nextRows := func() isa.Int { return x.AddElements(b.Arg("ahead")) }
+	next := nextRows()
 	shape.Sweep(b, b.Arg("n"), b.Whole(isa.F32, b.Unroll(4)), []isa.Int{centers, sums, squares, x}, func(s isa.Span) {
+		bytes := s.Elements() * isa.F32.Size
+		nextStep := b.Int(bytes)
+		b.If("gaps", b.Arg("stride").Ne(b.Arg("n")), func() {
+			next.Set(nextRows())
+			nextStep.Set(step)
+		})
 		center, row, left := centers.Load(0, s).Copy(), x.Copy(), b.Arg("rows")
 		totals, one := zeroSums(b, isa.F32, 2, s.Parts), isa.Span{Parts: 1, Lanes: s.Lanes, Count: s.Count}
-		b.DoWhile("rows", left.Ne(0), func() {
-			next := row.Add(ahead)
-			for bytes := 0; bytes < s.Elements()*isa.F32.Size; bytes += layout.CacheLine {
-				next.PrefetchStream(bytes)
+		b.While("rows", left.Ne(0), func() {
+			for offset := 0; offset < bytes; offset += layout.CacheLine {
+				next.PrefetchStream(offset)
 			}
+			next.Inc(nextStep)
 			for i := range s.Parts {
 				sum, square := totals[0].Part(i), totals[1].Part(i)
 				deviation := center.Part(i).Sub(row.Load(i*s.Lanes, one))
@@ -37,51 +45,79 @@ func addDeviations(b *isa.Builder) {
 	})
 }
 
-// mapColumns returns the body of scalar.MapColumns for a formula of x and the named vectors.
-// A row and its partner share the loads of those.
-func mapColumns(formula func(x isa.Vec, values []isa.Vec) isa.Vec, names ...string) func(*isa.Builder) {
+// A columnFormula takes x, and its column's value in each of some vectors.
+type columnFormula func(x isa.Vec, values []isa.Vec) isa.Vec
+
+// mapColumns returns the body of scalar.MapColumns for a formula of the named vectors. Choosing
+// the activation at each step would show beside so little work, so none and ReLU have loops of their own.
+func mapColumns(formula columnFormula, names ...string) func(*isa.Builder) {
 	return func(b *isa.Builder) {
-		dstRow, xRow, rows := b.Arg("dst"), b.Arg("x"), b.Arg("Rows")
-		b.DoWhile("rows", rows.Ne(0), func() {
-			dst, x := dstRow.Copy(), xRow.Copy()
-			otherDst, otherX := dst.AddElements(b.Arg("DstGap")), x.AddElements(b.Arg("XGap"))
-			var vectors []isa.Int
-			for _, name := range names {
-				vectors = append(vectors, b.Arg(name))
-			}
-			pointers := append([]isa.Int{dst, x, otherDst, otherX}, vectors...)
-			shape.Sweep(b, b.Arg("Cols"), b.Whole(isa.F32, b.Unroll(4)), pointers, func(s isa.Span) {
-				var results, otherResults []isa.Vec
-				one := isa.Span{Parts: 1, Lanes: s.Lanes, Count: s.Count}
-				for i := range s.Parts {
-					var values []isa.Vec
-					for _, vector := range vectors {
-						values = append(values, vector.Load(i*s.Lanes, one))
-					}
-					results = append(results, formula(x.Load(i*s.Lanes, one), values))
-					otherResults = append(otherResults, formula(otherX.Load(i*s.Lanes, one), values))
-				}
-				both := []isa.Vec{isa.Concat(results...), isa.Concat(otherResults...)}
-				ending{b: b, span: s, sums: both}.rectify()
-				dst.Store(0, s, both[0])
-				otherDst.Store(0, s, both[1])
-			})
-			dstRow.IncElements(b.Arg("DstStride"))
-			xRow.IncElements(b.Arg("XStride"))
-			rows.Inc(-1)
+		b.If("plain", b.Arg("RectifierForm").Eq(scalar.Unbent), func() {
+			mapStreams(b, formula, names, false)
+			b.Return()
 		})
+		b.If("floor", b.Arg("RectifierForm").Eq(scalar.Floor), func() {
+			zero, low := b.Scalar("ClampZero"), b.Scalar("ClampLow")
+			floored := func(x isa.Vec, values []isa.Vec) isa.Vec { return low.Quick(isa.High, formula(x, values).Add(zero)) }
+			mapStreams(b, floored, names, false)
+			b.Return()
+		})
+		mapStreams(b, formula, names, true)
+	}
+}
+
+// mapStreams takes rows that lie far apart side by side. They share the loads
+// of the vectors, and get more from memory than a single stream does.
+func mapStreams(b *isa.Builder, formula columnFormula, names []string, rectified bool) {
+	dst, x, rows := b.Arg("dst"), b.Arg("x"), b.Arg("Rows")
+	dstGap, xGap := b.Arg("DstGap").Mul(isa.F32.Size), b.Arg("XGap").Mul(isa.F32.Size)
+	b.DoWhile("rows", rows.Ne(0), func() {
+		to, from := dst.Copy(), x.Copy()
+		var vectors []isa.Int
+		for _, name := range names {
+			vectors = append(vectors, b.Arg(name))
+		}
+		shape.Sweep(b, b.Arg("Cols"), b.Whole(isa.F32, b.Unroll(4)), append(vectors, to, from), func(s isa.Span) {
+			results := make([]isa.Vec, scalar.ColumnStreams)
+			eachStream(from, xGap, func(i int, row isa.Int) { results[i] = row.Load(0, s).Copy() })
+			for part := range s.Parts {
+				var values []isa.Vec
+				for _, vector := range vectors {
+					values = append(values, vector.Load(part*s.Lanes, isa.Span{Parts: 1, Lanes: s.Lanes, Count: s.Count}))
+				}
+				for _, result := range results {
+					result.Part(part).Set(formula(result.Part(part), values))
+				}
+			}
+			if rectified {
+				ending{b: b, span: s, sums: results}.rectify()
+			}
+			eachStream(to, dstGap, func(i int, row isa.Int) { row.Store(0, s, results[i]) })
+		})
+		dst.IncElements(b.Arg("DstStride"))
+		x.IncElements(b.Arg("XStride"))
+		rows.Inc(-1)
+	})
+}
+
+func eachStream(row, gap isa.Int, f func(i int, row isa.Int)) {
+	for i := range scalar.ColumnStreams {
+		if i > 0 {
+			row = row.Add(gap)
+		}
+		f(i, row)
 	}
 }
 
 func columnSteps() []shape.Function {
 	type vec = isa.Vec
-	form := func(name string, formula func(x vec, values []vec) vec, names ...string) shape.Case {
+	form := func(name string, formula columnFormula, names ...string) shape.Case {
 		return shape.Case{Name: name, Values: []string{"scalar." + name}, Body: mapColumns(formula, names...)}
 	}
 	return []shape.Function{
 		{
 			Name: "AddDeviations", Twin: "scalar.AddDeviations", Body: addDeviations,
-			Signature: "(centers, sums, squares, x []float32, rows, stride int)",
+			Signature: "(centers, sums, squares, x []float32, rows, stride, ahead int)",
 		},
 		{
 			Name: "MapColumns", Twin: "scalar.MapColumns", Struct: scalar.ColumnMap{}, Selector: "form",

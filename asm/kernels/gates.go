@@ -26,31 +26,35 @@ func gateDivisor(x isa.Vec) isa.Vec {
 	return powerOfReduced(&poly.PowerE, r).MulAdd(power, 1)
 }
 
-// tanhQuotient returns exp(2x) - 1 and exp(2x) + 1. The first keeps its relative accuracy near zero.
-func tanhQuotient(x isa.Vec) (numerator, denominator isa.Vec) {
+// tanhNumerator is t = exp(2x) - 1, and tanh(x) is t / (t + 2). It keeps its relative accuracy near zero.
+func tanhNumerator(x isa.Vec) isa.Vec {
 	power, r := splitPower(limit(x.Add(x), -2*poly.TanhLimit, 2*poly.TanhLimit))
-	numerator = horner(r, poly.Exp).MulAdd(r.Mul(r), r).MulAdd(power, power.Sub(1))
-	return numerator, numerator.Add(2)
+	growth := horner(r, poly.Exp).MulAdd(r, 1).Mul(r)
+	return growth.MulAdd(power, power.Sub(1))
 }
 
 // gatedTanh is tanh(x) times the sigmoid of the named gate.
 func gatedTanh(at gateLanes, x isa.Vec, gate string) isa.Vec {
-	numerator, denominator := tanhQuotient(x)
-	return numerator.Div(denominator.Mul(gateDivisor(at.load(gate))))
+	parked := at.park(tanhNumerator(x))
+	divisor := gateDivisor(at.load(gate))
+	t := parked()
+	return t.Div(t.Add(2).Mul(divisor))
 }
 
 // blendState is (1 - z) * tanh(candidate) + z * old, for z = sigmoid(update). It is exact where z is 0 or 1.
 func blendState(at gateLanes, candidate isa.Vec) isa.Vec {
-	numerator, denominator := tanhQuotient(candidate)
-	fresh := numerator.Div(denominator)
-	z := fresh.Const(1).Div(gateDivisor(at.sum("xUpdate", "hUpdate")))
-	return z.MulAdd(at.load("old"), z.NegMulAdd(fresh, fresh))
+	t := tanhNumerator(candidate)
+	parked := at.park(t.Div(t.Add(2)))
+	z := t.Const(1).Div(gateDivisor(at.sum("xUpdate", "hUpdate")))
+	fresh := parked()
+	kept := z.NegMulAdd(fresh, fresh)
+	return z.MulAdd(at.load("old"), kept)
 }
 
 func lstm(at gateLanes) {
-	added := gatedTanh(at, at.load("candidate"), "input")
+	added := at.park(gatedTanh(at, at.load("candidate"), "input"))
 	divisor := gateDivisor(at.load("forget"))
-	cell := at.load("old").Div(divisor).Add(added)
+	cell := at.load("old").Div(divisor).Add(added())
 	at.store("cell", cell)
 	at.store("hidden", gatedTanh(at, cell, "output"))
 }
@@ -72,11 +76,24 @@ func gruUpdate(at gateLanes) { at.store("hidden", blendState(at, at.sum("xCandid
 type gateLanes struct {
 	pointers map[string]isa.Int
 	span     isa.Span
+	parking  isa.Int
 }
 
 func (l gateLanes) load(name string) isa.Vec     { return l.pointers[name].Load(0, l.span) }
 func (l gateLanes) sum(a, b string) isa.Vec      { return l.load(a).Add(l.load(b)) }
 func (l gateLanes) store(name string, v isa.Vec) { l.pointers[name].Store(0, l.span, v) }
+
+// park sets v aside while an exponential is taken, and returns a function that gives it back. The formulas are long
+// chains, which need four parts side by side to keep the ports busy. Sixteen registers hold only the exponential's.
+func (l gateLanes) park(v isa.Vec) func() isa.Vec {
+	if v.Builder().Registers() > 16 || v.Parts() < gateParts {
+		return func() isa.Vec { return v }
+	}
+	l.parking.Store(0, v.Span(), v)
+	return func() isa.Vec { return l.parking.Load(0, v.Span()) }
+}
+
+const gateParts = 4
 
 // gateStep returns the function that applies a formula along slices of one length.
 func gateStep(name, arguments string, formula func(gateLanes)) shape.Function {
@@ -89,7 +106,17 @@ func gateStep(name, arguments string, formula func(gateLanes)) shape.Function {
 			named[arg.Name] = b.Arg(arg.Name)
 			pointers = append(pointers, named[arg.Name])
 		}
-		shape.Sweep(b, b.Arg("n"), b.Whole(isa.F32, b.Unroll(4)), pointers, func(s isa.Span) { formula(gateLanes{named, s}) })
+		n, widest := b.Arg("n"), b.Whole(isa.F32, gateParts)
+		parking := b.AlignedLocal(isa.F32, widest.Elements())
+		step := func(s isa.Span) { formula(gateLanes{named, s, parking}) }
+		b.HotWhile("widest", n.Ge(widest.Elements()), func() {
+			step(widest)
+			for _, p := range pointers {
+				p.IncElements(widest.Elements())
+			}
+			n.Inc(-widest.Elements())
+		})
+		shape.Sweep(b, n, b.Whole(isa.F32, gateParts/2), pointers, step)
 	}
 	return f
 }

@@ -4,8 +4,8 @@
 
 #include "textflag.h"
 
-// func AddDeviationsKernel(centers uintptr, sums uintptr, squares uintptr, x uintptr, rows int, stride int, n int)
-TEXT ·AddDeviationsKernel(SB), NOSPLIT, $0-56
+// func AddDeviationsKernel(centers uintptr, sums uintptr, squares uintptr, x uintptr, rows int, stride int, ahead int, n int)
+TEXT ·AddDeviationsKernel(SB), NOSPLIT, $0-64
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -14,9 +14,9 @@ TEXT ·AddDeviationsKernel(SB), NOSPLIT, $0-56
 avx512:
 	JMP ·AddDeviationsKernelAVX512+0(SB)
 
-// func AddDeviationsKernelAVX2(centers uintptr, sums uintptr, squares uintptr, x uintptr, rows int, stride int, n int)
+// func AddDeviationsKernelAVX2(centers uintptr, sums uintptr, squares uintptr, x uintptr, rows int, stride int, ahead int, n int)
 // Requires: AVX, FMA3, MMX+
-TEXT ·AddDeviationsKernelAVX2(SB), NOSPLIT, $0-56
+TEXT ·AddDeviationsKernelAVX2(SB), NOSPLIT, $0-64
 	VXORPS X0, X0, X0
 	MOVQ   centers+0(FP), AX
 	MOVQ   sums+8(FP), CX
@@ -24,10 +24,11 @@ TEXT ·AddDeviationsKernelAVX2(SB), NOSPLIT, $0-56
 	MOVQ   x+24(FP), BX
 	MOVQ   stride+40(FP), SI
 	SHLQ   $0x02, SI
-	MOVQ   rows+32(FP), DI
-	MOVQ   SI, R8
-	IMULQ  DI, R8
-	MOVQ   n+48(FP), DI
+	MOVQ   ahead+48(FP), DI
+	SHLQ   $0x02, DI
+	MOVQ   BX, R8
+	ADDQ   DI, R8
+	MOVQ   n+56(FP), DI
 
 	// 32 elements at a time.
 	CMPQ    DI, $+32
@@ -35,12 +36,24 @@ TEXT ·AddDeviationsKernelAVX2(SB), NOSPLIT, $0-56
 	PCALIGN $+64
 
 blocks:
+	MOVQ $+128, R9
+	MOVQ stride+40(FP), R10
+	MOVQ n+56(FP), R11
+	CMPQ R10, R11
+	JEQ  after_gaps
+	MOVQ ahead+48(FP), R9
+	SHLQ $0x02, R9
+	MOVQ BX, R8
+	ADDQ R9, R8
+	MOVQ SI, R9
+
+after_gaps:
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS 64(AX), Y3
 	VMOVUPS 96(AX), Y4
-	MOVQ    BX, R9
-	MOVQ    rows+32(FP), R10
+	MOVQ    BX, R10
+	MOVQ    rows+32(FP), R11
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
@@ -49,51 +62,54 @@ blocks:
 	VMOVAPS Y0, Y10
 	VMOVAPS Y0, Y11
 	VMOVAPS Y0, Y12
+	CMPQ    R11, $+0
+	JEQ     after_rows
 
 rows:
-	MOVQ        R9, R11
-	ADDQ        R8, R11
-	PREFETCHT1  (R11)
-	PREFETCHT1  64(R11)
-	VSUBPS      (R9), Y1, Y13
+	PREFETCHT1  (R8)
+	PREFETCHT1  64(R8)
+	ADDQ        R9, R8
+	VSUBPS      (R10), Y1, Y13
 	VSUBPS      Y13, Y5, Y5
 	VFMADD231PS Y13, Y13, Y9
-	VSUBPS      32(R9), Y2, Y13
+	VSUBPS      32(R10), Y2, Y13
 	VSUBPS      Y13, Y6, Y6
 	VFMADD231PS Y13, Y13, Y10
-	VSUBPS      64(R9), Y3, Y13
+	VSUBPS      64(R10), Y3, Y13
 	VSUBPS      Y13, Y7, Y7
 	VFMADD231PS Y13, Y13, Y11
-	VSUBPS      96(R9), Y4, Y13
+	VSUBPS      96(R10), Y4, Y13
 	VSUBPS      Y13, Y8, Y8
 	VFMADD231PS Y13, Y13, Y12
-	ADDQ        SI, R9
-	ADDQ        $-1, R10
-	CMPQ        R10, $+0
+	ADDQ        SI, R10
+	ADDQ        $-1, R11
+	CMPQ        R11, $+0
 	JNE         rows
-	VADDPS      (CX), Y5, Y1
-	VADDPS      32(CX), Y6, Y2
-	VADDPS      64(CX), Y7, Y3
-	VADDPS      96(CX), Y8, Y4
-	VMOVUPS     Y1, (CX)
-	VMOVUPS     Y2, 32(CX)
-	VMOVUPS     Y3, 64(CX)
-	VMOVUPS     Y4, 96(CX)
-	VADDPS      (DX), Y9, Y1
-	VADDPS      32(DX), Y10, Y2
-	VADDPS      64(DX), Y11, Y3
-	VADDPS      96(DX), Y12, Y4
-	VMOVUPS     Y1, (DX)
-	VMOVUPS     Y2, 32(DX)
-	VMOVUPS     Y3, 64(DX)
-	VMOVUPS     Y4, 96(DX)
-	ADDQ        $+128, AX
-	ADDQ        $+128, CX
-	ADDQ        $+128, DX
-	ADDQ        $+128, BX
-	ADDQ        $-32, DI
-	CMPQ        DI, $+32
-	JGE         blocks
+
+after_rows:
+	VADDPS  (CX), Y5, Y1
+	VADDPS  32(CX), Y6, Y2
+	VADDPS  64(CX), Y7, Y3
+	VADDPS  96(CX), Y8, Y4
+	VMOVUPS Y1, (CX)
+	VMOVUPS Y2, 32(CX)
+	VMOVUPS Y3, 64(CX)
+	VMOVUPS Y4, 96(CX)
+	VADDPS  (DX), Y9, Y1
+	VADDPS  32(DX), Y10, Y2
+	VADDPS  64(DX), Y11, Y3
+	VADDPS  96(DX), Y12, Y4
+	VMOVUPS Y1, (DX)
+	VMOVUPS Y2, 32(DX)
+	VMOVUPS Y3, 64(DX)
+	VMOVUPS Y4, 96(DX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	ADDQ    $+128, BX
+	ADDQ    $-32, DI
+	CMPQ    DI, $+32
+	JGE     blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -101,43 +117,70 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
+	MOVQ $+32, R9
+	MOVQ stride+40(FP), R10
+	MOVQ n+56(FP), R11
+	CMPQ R10, R11
+	JEQ  after_gaps_2
+	MOVQ ahead+48(FP), R9
+	SHLQ $0x02, R9
+	MOVQ BX, R8
+	ADDQ R9, R8
+	MOVQ SI, R9
+
+after_gaps_2:
 	VMOVUPS (AX), Y1
-	MOVQ    BX, R9
-	MOVQ    rows+32(FP), R10
+	MOVQ    BX, R10
+	MOVQ    rows+32(FP), R11
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
+	CMPQ    R11, $+0
+	JEQ     after_rows_2
 
 rows_2:
-	MOVQ        R9, R11
-	ADDQ        R8, R11
-	PREFETCHT1  (R11)
-	VSUBPS      (R9), Y1, Y4
+	PREFETCHT1  (R8)
+	ADDQ        R9, R8
+	VSUBPS      (R10), Y1, Y4
 	VSUBPS      Y4, Y2, Y2
 	VFMADD231PS Y4, Y4, Y3
-	ADDQ        SI, R9
-	ADDQ        $-1, R10
-	CMPQ        R10, $+0
+	ADDQ        SI, R10
+	ADDQ        $-1, R11
+	CMPQ        R11, $+0
 	JNE         rows_2
-	VADDPS      (CX), Y2, Y1
-	VMOVUPS     Y1, (CX)
-	VADDPS      (DX), Y3, Y1
-	VMOVUPS     Y1, (DX)
-	ADDQ        $+32, AX
-	ADDQ        $+32, CX
-	ADDQ        $+32, DX
-	ADDQ        $+32, BX
-	ADDQ        $-8, DI
-	CMPQ        DI, $+8
-	JGE         vectors
+
+after_rows_2:
+	VADDPS  (CX), Y2, Y1
+	VMOVUPS Y1, (CX)
+	VADDPS  (DX), Y3, Y1
+	VMOVUPS Y1, (DX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $+32, DX
+	ADDQ    $+32, BX
+	ADDQ    $-8, DI
+	CMPQ    DI, $+8
+	JGE     vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       DI, $+0
-	JEQ        after_tail
+	CMPQ DI, $+0
+	JEQ  after_tail
+	MOVQ $+32, R9
+	MOVQ stride+40(FP), R10
+	MOVQ n+56(FP), R11
+	CMPQ R10, R11
+	JEQ  after_gaps_3
+	MOVQ ahead+48(FP), R9
+	SHLQ $0x02, R9
+	MOVQ BX, R8
+	ADDQ R9, R8
+	MOVQ SI, R9
+
+after_gaps_3:
 	VMOVAPS    Y0, Y1
-	MOVQ       DI, R9
-	SHLQ       $0x02, R9
-	ADDQ       R9, AX
+	MOVQ       DI, R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, AX
 	TESTQ      $+1, DI
 	JEQ        after_load1
 	ADDQ       $-4, AX
@@ -162,34 +205,35 @@ after_load4:
 	MOVQ    rows+32(FP), AX
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
+	CMPQ    AX, $+0
+	JEQ     after_rows_3
 
 rows_3:
-	MOVQ       BX, R9
-	ADDQ       R8, R9
-	PREFETCHT1 (R9)
+	PREFETCHT1 (R8)
+	ADDQ       R9, R8
 	VMOVAPS    Y0, Y4
-	MOVQ       DI, R9
-	SHLQ       $0x02, R9
-	MOVQ       BX, R10
-	ADDQ       R9, R10
+	MOVQ       DI, R10
+	SHLQ       $0x02, R10
+	MOVQ       BX, R11
+	ADDQ       R10, R11
 	TESTQ      $+1, DI
 	JEQ        after_load1_2
-	ADDQ       $-4, R10
-	VMOVSS     (R10), X5
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X5
 	VPUNPCKLDQ X4, X5, X4
 
 after_load1_2:
 	TESTQ       $+2, DI
 	JEQ         after_load2_2
-	ADDQ        $-8, R10
-	VMOVSD      (R10), X5
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X5
 	VPUNPCKLQDQ X4, X5, X4
 
 after_load2_2:
 	TESTQ       $+4, DI
 	JEQ         after_load4_2
-	ADDQ        $-16, R10
-	VMOVUPS     (R10), X5
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X5
 	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load4_2:
@@ -200,16 +244,18 @@ after_load4_2:
 	ADDQ        $-1, AX
 	CMPQ        AX, $+0
 	JNE         rows_3
-	VMOVAPS     Y0, Y1
-	MOVQ        DI, AX
-	SHLQ        $0x02, AX
-	MOVQ        CX, BX
-	ADDQ        AX, BX
-	TESTQ       $+1, DI
-	JEQ         after_load1_3
-	ADDQ        $-4, BX
-	VMOVSS      (BX), X4
-	VPUNPCKLDQ  X1, X4, X1
+
+after_rows_3:
+	VMOVAPS    Y0, Y1
+	MOVQ       DI, AX
+	SHLQ       $0x02, AX
+	MOVQ       CX, BX
+	ADDQ       AX, BX
+	TESTQ      $+1, DI
+	JEQ        after_load1_3
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X4
+	VPUNPCKLDQ X1, X4, X1
 
 after_load1_3:
 	TESTQ       $+2, DI
@@ -295,9 +341,9 @@ after_tail:
 	VZEROUPPER
 	RET
 
-// func AddDeviationsKernelAVX512(centers uintptr, sums uintptr, squares uintptr, x uintptr, rows int, stride int, n int)
+// func AddDeviationsKernelAVX512(centers uintptr, sums uintptr, squares uintptr, x uintptr, rows int, stride int, ahead int, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·AddDeviationsKernelAVX512(SB), NOSPLIT, $0-56
+TEXT ·AddDeviationsKernelAVX512(SB), NOSPLIT, $0-64
 	VXORPS X0, X0, X0
 	MOVQ   centers+0(FP), AX
 	MOVQ   sums+8(FP), CX
@@ -305,10 +351,11 @@ TEXT ·AddDeviationsKernelAVX512(SB), NOSPLIT, $0-56
 	MOVQ   x+24(FP), BX
 	MOVQ   stride+40(FP), SI
 	SHLQ   $0x02, SI
-	MOVQ   rows+32(FP), DI
-	MOVQ   SI, R8
-	IMULQ  DI, R8
-	MOVQ   n+48(FP), DI
+	MOVQ   ahead+48(FP), DI
+	SHLQ   $0x02, DI
+	MOVQ   BX, R8
+	ADDQ   DI, R8
+	MOVQ   n+56(FP), DI
 
 	// 64 elements at a time.
 	CMPQ    DI, $+64
@@ -316,12 +363,24 @@ TEXT ·AddDeviationsKernelAVX512(SB), NOSPLIT, $0-56
 	PCALIGN $+64
 
 blocks:
+	MOVQ $+256, R9
+	MOVQ stride+40(FP), R10
+	MOVQ n+56(FP), R11
+	CMPQ R10, R11
+	JEQ  after_gaps
+	MOVQ ahead+48(FP), R9
+	SHLQ $0x02, R9
+	MOVQ BX, R8
+	ADDQ R9, R8
+	MOVQ SI, R9
+
+after_gaps:
 	VMOVUPS (AX), Z1
 	VMOVUPS 64(AX), Z2
 	VMOVUPS 128(AX), Z3
 	VMOVUPS 192(AX), Z4
-	MOVQ    BX, R9
-	MOVQ    rows+32(FP), R10
+	MOVQ    BX, R10
+	MOVQ    rows+32(FP), R11
 	VMOVAPS Z0, Z5
 	VMOVAPS Z0, Z6
 	VMOVAPS Z0, Z7
@@ -330,53 +389,56 @@ blocks:
 	VMOVAPS Z0, Z10
 	VMOVAPS Z0, Z11
 	VMOVAPS Z0, Z12
+	CMPQ    R11, $+0
+	JEQ     after_rows
 
 rows:
-	MOVQ        R9, R11
-	ADDQ        R8, R11
-	PREFETCHT1  (R11)
-	PREFETCHT1  64(R11)
-	PREFETCHT1  128(R11)
-	PREFETCHT1  192(R11)
-	VSUBPS      (R9), Z1, Z13
+	PREFETCHT1  (R8)
+	PREFETCHT1  64(R8)
+	PREFETCHT1  128(R8)
+	PREFETCHT1  192(R8)
+	ADDQ        R9, R8
+	VSUBPS      (R10), Z1, Z13
 	VSUBPS      Z13, Z5, Z5
 	VFMADD231PS Z13, Z13, Z9
-	VSUBPS      64(R9), Z2, Z13
+	VSUBPS      64(R10), Z2, Z13
 	VSUBPS      Z13, Z6, Z6
 	VFMADD231PS Z13, Z13, Z10
-	VSUBPS      128(R9), Z3, Z13
+	VSUBPS      128(R10), Z3, Z13
 	VSUBPS      Z13, Z7, Z7
 	VFMADD231PS Z13, Z13, Z11
-	VSUBPS      192(R9), Z4, Z13
+	VSUBPS      192(R10), Z4, Z13
 	VSUBPS      Z13, Z8, Z8
 	VFMADD231PS Z13, Z13, Z12
-	ADDQ        SI, R9
-	ADDQ        $-1, R10
-	CMPQ        R10, $+0
+	ADDQ        SI, R10
+	ADDQ        $-1, R11
+	CMPQ        R11, $+0
 	JNE         rows
-	VADDPS      (CX), Z5, Z1
-	VADDPS      64(CX), Z6, Z2
-	VADDPS      128(CX), Z7, Z3
-	VADDPS      192(CX), Z8, Z4
-	VMOVUPS     Z1, (CX)
-	VMOVUPS     Z2, 64(CX)
-	VMOVUPS     Z3, 128(CX)
-	VMOVUPS     Z4, 192(CX)
-	VADDPS      (DX), Z9, Z1
-	VADDPS      64(DX), Z10, Z2
-	VADDPS      128(DX), Z11, Z3
-	VADDPS      192(DX), Z12, Z4
-	VMOVUPS     Z1, (DX)
-	VMOVUPS     Z2, 64(DX)
-	VMOVUPS     Z3, 128(DX)
-	VMOVUPS     Z4, 192(DX)
-	ADDQ        $+256, AX
-	ADDQ        $+256, CX
-	ADDQ        $+256, DX
-	ADDQ        $+256, BX
-	ADDQ        $-64, DI
-	CMPQ        DI, $+64
-	JGE         blocks
+
+after_rows:
+	VADDPS  (CX), Z5, Z1
+	VADDPS  64(CX), Z6, Z2
+	VADDPS  128(CX), Z7, Z3
+	VADDPS  192(CX), Z8, Z4
+	VMOVUPS Z1, (CX)
+	VMOVUPS Z2, 64(CX)
+	VMOVUPS Z3, 128(CX)
+	VMOVUPS Z4, 192(CX)
+	VADDPS  (DX), Z9, Z1
+	VADDPS  64(DX), Z10, Z2
+	VADDPS  128(DX), Z11, Z3
+	VADDPS  192(DX), Z12, Z4
+	VMOVUPS Z1, (DX)
+	VMOVUPS Z2, 64(DX)
+	VMOVUPS Z3, 128(DX)
+	VMOVUPS Z4, 192(DX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	ADDQ    $+256, BX
+	ADDQ    $-64, DI
+	CMPQ    DI, $+64
+	JGE     blocks
 
 after_blocks:
 	// 16 elements at a time.
@@ -384,57 +446,85 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
+	MOVQ $+64, R9
+	MOVQ stride+40(FP), R10
+	MOVQ n+56(FP), R11
+	CMPQ R10, R11
+	JEQ  after_gaps_2
+	MOVQ ahead+48(FP), R9
+	SHLQ $0x02, R9
+	MOVQ BX, R8
+	ADDQ R9, R8
+	MOVQ SI, R9
+
+after_gaps_2:
 	VMOVUPS (AX), Z1
-	MOVQ    BX, R9
-	MOVQ    rows+32(FP), R10
+	MOVQ    BX, R10
+	MOVQ    rows+32(FP), R11
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
+	CMPQ    R11, $+0
+	JEQ     after_rows_2
 
 rows_2:
-	MOVQ        R9, R11
-	ADDQ        R8, R11
-	PREFETCHT1  (R11)
-	VSUBPS      (R9), Z1, Z4
+	PREFETCHT1  (R8)
+	ADDQ        R9, R8
+	VSUBPS      (R10), Z1, Z4
 	VSUBPS      Z4, Z2, Z2
 	VFMADD231PS Z4, Z4, Z3
-	ADDQ        SI, R9
-	ADDQ        $-1, R10
-	CMPQ        R10, $+0
+	ADDQ        SI, R10
+	ADDQ        $-1, R11
+	CMPQ        R11, $+0
 	JNE         rows_2
-	VADDPS      (CX), Z2, Z1
-	VMOVUPS     Z1, (CX)
-	VADDPS      (DX), Z3, Z1
-	VMOVUPS     Z1, (DX)
-	ADDQ        $+64, AX
-	ADDQ        $+64, CX
-	ADDQ        $+64, DX
-	ADDQ        $+64, BX
-	ADDQ        $-16, DI
-	CMPQ        DI, $+16
-	JGE         vectors
+
+after_rows_2:
+	VADDPS  (CX), Z2, Z1
+	VMOVUPS Z1, (CX)
+	VADDPS  (DX), Z3, Z1
+	VMOVUPS Z1, (DX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $+64, DX
+	ADDQ    $+64, BX
+	ADDQ    $-16, DI
+	CMPQ    DI, $+16
+	JGE     vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       DI, $+0
-	JEQ        after_tail
-	MOVQ       DI, R9
-	SHLQ       $0x02, R9
-	MOVQ       $-1, R10
-	BZHIQ      R9, R10, R9
-	KMOVQ      R9, K1
+	CMPQ DI, $+0
+	JEQ  after_tail
+	MOVQ $+64, R9
+	MOVQ stride+40(FP), R10
+	MOVQ n+56(FP), R11
+	CMPQ R10, R11
+	JEQ  after_gaps_3
+	MOVQ ahead+48(FP), R9
+	SHLQ $0x02, R9
+	MOVQ BX, R8
+	ADDQ R9, R8
+	MOVQ SI, R9
+
+after_gaps_3:
+	MOVQ       DI, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
 	VMOVDQU8.Z (AX), K1, Z1
 	MOVQ       rows+32(FP), AX
 	VMOVAPS    Z0, Z2
+	CMPQ       AX, $+0
+	JEQ        after_rows_3
 
 rows_3:
-	MOVQ        BX, R9
-	ADDQ        R8, R9
-	PREFETCHT1  (R9)
-	MOVQ        DI, R9
-	SHLQ        $0x02, R9
-	MOVQ        $-1, R10
-	BZHIQ       R9, R10, R9
-	KMOVQ       R9, K1
+	PREFETCHT1  (R8)
+	ADDQ        R9, R8
+	MOVQ        DI, R10
+	SHLQ        $0x02, R10
+	MOVQ        $-1, R11
+	BZHIQ       R10, R11, R10
+	KMOVQ       R10, K1
 	VMOVDQU8.Z  (BX), K1, Z3
 	VSUBPS      Z3, Z1, Z3
 	VSUBPS      Z3, Z0, Z0
@@ -443,31 +533,33 @@ rows_3:
 	ADDQ        $-1, AX
 	CMPQ        AX, $+0
 	JNE         rows_3
-	MOVQ        DI, AX
-	SHLQ        $0x02, AX
-	MOVQ        $-1, BX
-	BZHIQ       AX, BX, AX
-	KMOVQ       AX, K1
-	VMOVDQU8.Z  (CX), K1, Z1
-	VADDPS      Z0, Z1, Z0
-	MOVQ        DI, AX
-	SHLQ        $0x02, AX
-	MOVQ        $-1, BX
-	BZHIQ       AX, BX, AX
-	KMOVQ       AX, K1
-	VMOVDQU8    Z0, K1, (CX)
-	MOVQ        DI, AX
-	SHLQ        $0x02, AX
-	MOVQ        $-1, CX
-	BZHIQ       AX, CX, AX
-	KMOVQ       AX, K1
-	VMOVDQU8.Z  (DX), K1, Z0
-	VADDPS      Z2, Z0, Z0
-	SHLQ        $0x02, DI
-	MOVQ        $-1, AX
-	BZHIQ       DI, AX, AX
-	KMOVQ       AX, K1
-	VMOVDQU8    Z0, K1, (DX)
+
+after_rows_3:
+	MOVQ       DI, AX
+	SHLQ       $0x02, AX
+	MOVQ       $-1, BX
+	BZHIQ      AX, BX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	VADDPS     Z0, Z1, Z0
+	MOVQ       DI, AX
+	SHLQ       $0x02, AX
+	MOVQ       $-1, BX
+	BZHIQ      AX, BX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8   Z0, K1, (CX)
+	MOVQ       DI, AX
+	SHLQ       $0x02, AX
+	MOVQ       $-1, CX
+	BZHIQ      AX, CX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8.Z (DX), K1, Z0
+	VADDPS     Z2, Z0, Z0
+	SHLQ       $0x02, DI
+	MOVQ       $-1, AX
+	BZHIQ      DI, AX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8   Z0, K1, (DX)
 
 after_tail:
 	VZEROUPPER
@@ -487,41 +579,663 @@ avx512:
 // Requires: AVX, FMA3
 TEXT ·MapColumnsUnchangedAVX2(SB), NOSPLIT, $0-32
 	VXORPS X0, X0, X0
+	MOVQ   m+16(FP), AX
+	MOVQ   176(AX), AX
+	CMPQ   AX, $+0
+	JNE    after_plain
 	MOVQ   dst+0(FP), AX
 	MOVQ   x+8(FP), CX
 	MOVQ   m+16(FP), DX
 	MOVQ   72(DX), DX
+	MOVQ   m+16(FP), BX
+	MOVQ   104(BX), BX
+	SHLQ   $0x02, BX
+	MOVQ   m+16(FP), SI
+	MOVQ   112(SI), SI
+	SHLQ   $0x02, SI
 
 rows:
-	MOVQ AX, BX
-	MOVQ CX, SI
-	MOVQ m+16(FP), DI
-	MOVQ 104(DI), DI
-	SHLQ $0x02, DI
-	MOVQ BX, R8
-	ADDQ DI, R8
-	MOVQ m+16(FP), DI
-	MOVQ 112(DI), DI
-	SHLQ $0x02, DI
-	MOVQ SI, R9
-	ADDQ DI, R9
-	MOVQ m+16(FP), DI
-	MOVQ 80(DI), DI
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 80(R9), R9
 
-	// 32 elements at a time.
-	CMPQ    DI, $+32
+	// 16 elements at a time.
+	CMPQ    R9, $+16
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS (SI), Y1
-	VMOVUPS (R9), Y2
-	VMOVUPS 32(SI), Y3
-	VMOVUPS 32(R9), Y4
-	VMOVUPS 64(SI), Y5
-	VMOVUPS 64(R9), Y6
-	VMOVUPS 96(SI), Y7
-	VMOVUPS 96(R9), Y8
+	VMOVUPS (R8), Y1
+	VMOVUPS 32(R8), Y2
+	MOVQ    R8, R10
+	ADDQ    SI, R10
+	VMOVUPS (R10), Y3
+	VMOVUPS 32(R10), Y4
+	ADDQ    SI, R10
+	VMOVUPS (R10), Y5
+	VMOVUPS 32(R10), Y6
+	ADDQ    SI, R10
+	VMOVUPS (R10), Y7
+	VMOVUPS 32(R10), Y8
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y2, 32(DI)
+	MOVQ    DI, R10
+	ADDQ    BX, R10
+	VMOVUPS Y3, (R10)
+	VMOVUPS Y4, 32(R10)
+	ADDQ    BX, R10
+	VMOVUPS Y5, (R10)
+	VMOVUPS Y6, 32(R10)
+	ADDQ    BX, R10
+	VMOVUPS Y7, (R10)
+	VMOVUPS Y8, 32(R10)
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	ADDQ    $-16, R9
+	CMPQ    R9, $+16
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ R9, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (R8), Y1
+	MOVQ    R8, R10
+	ADDQ    SI, R10
+	VMOVUPS (R10), Y2
+	ADDQ    SI, R10
+	VMOVUPS (R10), Y3
+	ADDQ    SI, R10
+	VMOVUPS (R10), Y4
+	VMOVUPS Y1, (DI)
+	MOVQ    DI, R10
+	ADDQ    BX, R10
+	VMOVUPS Y2, (R10)
+	ADDQ    BX, R10
+	VMOVUPS Y3, (R10)
+	ADDQ    BX, R10
+	VMOVUPS Y4, (R10)
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+	ADDQ    $-8, R9
+	CMPQ    R9, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       R9, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y1
+	MOVQ       R9, R10
+	SHLQ       $0x02, R10
+	MOVQ       R8, R11
+	ADDQ       R10, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, R9
+	JEQ         after_load2
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load4:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y2
+	MOVQ       R9, R10
+	SHLQ       $0x02, R10
+	MOVQ       R8, R11
+	ADDQ       R10, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1_2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_2:
+	TESTQ       $+2, R9
+	JEQ         after_load2_2
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_2:
+	TESTQ       $+4, R9
+	JEQ         after_load4_2
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_2:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y3
+	MOVQ       R9, R10
+	SHLQ       $0x02, R10
+	MOVQ       R8, R11
+	ADDQ       R10, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1_3
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_3:
+	TESTQ       $+2, R9
+	JEQ         after_load2_3
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_3:
+	TESTQ       $+4, R9
+	JEQ         after_load4_3
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_3:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y4
+	MOVQ       R9, R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	TESTQ      $+1, R9
+	JEQ        after_load1_4
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_4:
+	TESTQ       $+2, R9
+	JEQ         after_load2_4
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_4:
+	TESTQ       $+4, R9
+	JEQ         after_load4_4
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_4:
+	MOVQ         DI, R8
+	TESTQ        $+4, R9
+	JEQ          after_store4
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R8
+
+after_store4:
+	TESTQ     $+2, R9
+	JEQ       after_store2
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, R8
+
+after_store2:
+	TESTQ  $+1, R9
+	JEQ    after_store1
+	VMOVSS X1, (R8)
+
+after_store1:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R9
+	JEQ          after_store4_2
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R8
+
+after_store4_2:
+	TESTQ     $+2, R9
+	JEQ       after_store2_2
+	VMOVSD    X2, (R8)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      $+8, R8
+
+after_store2_2:
+	TESTQ  $+1, R9
+	JEQ    after_store1_2
+	VMOVSS X2, (R8)
+
+after_store1_2:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R9
+	JEQ          after_store4_3
+	VMOVUPS      X3, (R8)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, R8
+
+after_store4_3:
+	TESTQ     $+2, R9
+	JEQ       after_store2_3
+	VMOVSD    X3, (R8)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, R8
+
+after_store2_3:
+	TESTQ  $+1, R9
+	JEQ    after_store1_3
+	VMOVSS X3, (R8)
+
+after_store1_3:
+	ADDQ         BX, DI
+	TESTQ        $+4, R9
+	JEQ          after_store4_4
+	VMOVUPS      X4, (DI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, DI
+
+after_store4_4:
+	TESTQ     $+2, R9
+	JEQ       after_store2_4
+	VMOVSD    X4, (DI)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, DI
+
+after_store2_4:
+	TESTQ  $+1, R9
+	JEQ    after_store1_4
+	VMOVSS X4, (DI)
+
+after_store1_4:
+after_tail:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows
+	VZEROUPPER
+	RET
+
+after_plain:
+	MOVQ         m+16(FP), AX
+	MOVQ         176(AX), AX
+	CMPQ         AX, $+1
+	JNE          after_floor
+	MOVQ         m+16(FP), AX
+	VBROADCASTSS 192(AX), Y1
+	MOVQ         m+16(FP), AX
+	VBROADCASTSS 184(AX), Y2
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         m+16(FP), DX
+	MOVQ         72(DX), DX
+	MOVQ         m+16(FP), BX
+	MOVQ         104(BX), BX
+	SHLQ         $0x02, BX
+	MOVQ         m+16(FP), SI
+	MOVQ         112(SI), SI
+	SHLQ         $0x02, SI
+
+rows_2:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 80(R9), R9
+
+	// 16 elements at a time.
+	CMPQ    R9, $+16
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS (R8), Y3
+	VMOVUPS 32(R8), Y4
+	MOVQ    R8, R10
+	ADDQ    SI, R10
+	VMOVUPS (R10), Y5
+	VMOVUPS 32(R10), Y6
+	ADDQ    SI, R10
+	VMOVUPS (R10), Y7
+	VMOVUPS 32(R10), Y8
+	ADDQ    SI, R10
+	VMOVUPS (R10), Y9
+	VMOVUPS 32(R10), Y10
+	VADDPS  Y1, Y3, Y3
+	VMAXPS  Y3, Y2, Y3
+	VADDPS  Y1, Y5, Y5
+	VMAXPS  Y5, Y2, Y5
+	VADDPS  Y1, Y7, Y7
+	VMAXPS  Y7, Y2, Y7
+	VADDPS  Y1, Y9, Y9
+	VMAXPS  Y9, Y2, Y9
+	VADDPS  Y1, Y4, Y4
+	VMAXPS  Y4, Y2, Y4
+	VADDPS  Y1, Y6, Y6
+	VMAXPS  Y6, Y2, Y6
+	VADDPS  Y1, Y8, Y8
+	VMAXPS  Y8, Y2, Y8
+	VADDPS  Y1, Y10, Y10
+	VMAXPS  Y10, Y2, Y10
+	VMOVUPS Y3, (DI)
+	VMOVUPS Y4, 32(DI)
+	MOVQ    DI, R10
+	ADDQ    BX, R10
+	VMOVUPS Y5, (R10)
+	VMOVUPS Y6, 32(R10)
+	ADDQ    BX, R10
+	VMOVUPS Y7, (R10)
+	VMOVUPS Y8, 32(R10)
+	ADDQ    BX, R10
+	VMOVUPS Y9, (R10)
+	VMOVUPS Y10, 32(R10)
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	ADDQ    $-16, R9
+	CMPQ    R9, $+16
+	JGE     blocks_2
+
+after_blocks_2:
+	// 8 elements at a time.
+	CMPQ R9, $+8
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS (R8), Y3
+	MOVQ    R8, R10
+	ADDQ    SI, R10
+	VMOVUPS (R10), Y4
+	ADDQ    SI, R10
+	VMOVUPS (R10), Y5
+	ADDQ    SI, R10
+	VMOVUPS (R10), Y6
+	VADDPS  Y1, Y3, Y3
+	VMAXPS  Y3, Y2, Y3
+	VADDPS  Y1, Y4, Y4
+	VMAXPS  Y4, Y2, Y4
+	VADDPS  Y1, Y5, Y5
+	VMAXPS  Y5, Y2, Y5
+	VADDPS  Y1, Y6, Y6
+	VMAXPS  Y6, Y2, Y6
+	VMOVUPS Y3, (DI)
+	MOVQ    DI, R10
+	ADDQ    BX, R10
+	VMOVUPS Y4, (R10)
+	ADDQ    BX, R10
+	VMOVUPS Y5, (R10)
+	ADDQ    BX, R10
+	VMOVUPS Y6, (R10)
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+	ADDQ    $-8, R9
+	CMPQ    R9, $+8
+	JGE     vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       R9, $+0
+	JEQ        after_tail_2
+	VMOVAPS    Y0, Y3
+	MOVQ       R9, R10
+	SHLQ       $0x02, R10
+	MOVQ       R8, R11
+	ADDQ       R10, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1_5
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_5:
+	TESTQ       $+2, R9
+	JEQ         after_load2_5
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_5:
+	TESTQ       $+4, R9
+	JEQ         after_load4_5
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_5:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y4
+	MOVQ       R9, R10
+	SHLQ       $0x02, R10
+	MOVQ       R8, R11
+	ADDQ       R10, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1_6
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_6:
+	TESTQ       $+2, R9
+	JEQ         after_load2_6
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_6:
+	TESTQ       $+4, R9
+	JEQ         after_load4_6
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_6:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y5
+	MOVQ       R9, R10
+	SHLQ       $0x02, R10
+	MOVQ       R8, R11
+	ADDQ       R10, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1_7
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_7:
+	TESTQ       $+2, R9
+	JEQ         after_load2_7
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_7:
+	TESTQ       $+4, R9
+	JEQ         after_load4_7
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_7:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y6
+	MOVQ       R9, R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	TESTQ      $+1, R9
+	JEQ        after_load1_8
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load1_8:
+	TESTQ       $+2, R9
+	JEQ         after_load2_8
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load2_8:
+	TESTQ       $+4, R9
+	JEQ         after_load4_8
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load4_8:
+	VADDPS       Y1, Y3, Y3
+	VMAXPS       Y3, Y2, Y3
+	VADDPS       Y1, Y4, Y4
+	VMAXPS       Y4, Y2, Y4
+	VADDPS       Y1, Y5, Y5
+	VMAXPS       Y5, Y2, Y5
+	VADDPS       Y1, Y6, Y6
+	VMAXPS       Y6, Y2, Y6
+	MOVQ         DI, R8
+	TESTQ        $+4, R9
+	JEQ          after_store4_5
+	VMOVUPS      X3, (R8)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, R8
+
+after_store4_5:
+	TESTQ     $+2, R9
+	JEQ       after_store2_5
+	VMOVSD    X3, (R8)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, R8
+
+after_store2_5:
+	TESTQ  $+1, R9
+	JEQ    after_store1_5
+	VMOVSS X3, (R8)
+
+after_store1_5:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R9
+	JEQ          after_store4_6
+	VMOVUPS      X4, (R8)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R8
+
+after_store4_6:
+	TESTQ     $+2, R9
+	JEQ       after_store2_6
+	VMOVSD    X4, (R8)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, R8
+
+after_store2_6:
+	TESTQ  $+1, R9
+	JEQ    after_store1_6
+	VMOVSS X4, (R8)
+
+after_store1_6:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R9
+	JEQ          after_store4_7
+	VMOVUPS      X5, (R8)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, R8
+
+after_store4_7:
+	TESTQ     $+2, R9
+	JEQ       after_store2_7
+	VMOVSD    X5, (R8)
+	VUNPCKHPD X5, X5, X5
+	ADDQ      $+8, R8
+
+after_store2_7:
+	TESTQ  $+1, R9
+	JEQ    after_store1_7
+	VMOVSS X5, (R8)
+
+after_store1_7:
+	ADDQ         BX, DI
+	TESTQ        $+4, R9
+	JEQ          after_store4_8
+	VMOVUPS      X6, (DI)
+	VEXTRACTF128 $0x01, Y6, X6
+	ADDQ         $+16, DI
+
+after_store4_8:
+	TESTQ     $+2, R9
+	JEQ       after_store2_8
+	VMOVSD    X6, (DI)
+	VUNPCKHPD X6, X6, X6
+	ADDQ      $+8, DI
+
+after_store2_8:
+	TESTQ  $+1, R9
+	JEQ    after_store1_8
+	VMOVSS X6, (DI)
+
+after_store1_8:
+after_tail_2:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows_2
+	VZEROUPPER
+	RET
+
+after_floor:
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ m+16(FP), DX
+	MOVQ 72(DX), DX
+	MOVQ m+16(FP), BX
+	MOVQ 104(BX), BX
+	SHLQ $0x02, BX
+	MOVQ m+16(FP), SI
+	MOVQ 112(SI), SI
+	SHLQ $0x02, SI
+
+rows_3:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 80(R9), R9
+
+	// 16 elements at a time.
+	CMPQ    R9, $+16
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	VMOVUPS (R8), Y1
+	VMOVUPS 32(R8), Y2
+	MOVQ    R8, R10
+	ADDQ    SI, R10
+	VMOVUPS (R10), Y3
+	VMOVUPS 32(R10), Y4
+	ADDQ    SI, R10
+	VMOVUPS (R10), Y5
+	VMOVUPS 32(R10), Y6
+	ADDQ    SI, R10
+	VMOVUPS (R10), Y7
+	VMOVUPS 32(R10), Y8
 	MOVQ    m+16(FP), R10
 	MOVQ    176(R10), R10
 	CMPQ    R10, $+0
@@ -537,51 +1251,59 @@ clamp:
 	MOVQ         m+16(FP), R11
 	VBROADCASTSS 184(R11), Y9
 	VMAXPS       Y1, Y9, Y1
-	VMAXPS       Y3, Y9, Y3
-	VMAXPS       Y5, Y9, Y5
-	VMAXPS       Y7, Y9, Y7
 	VMAXPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y9, Y3
 	VMAXPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y9, Y5
 	VMAXPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y9, Y7
 	VMAXPS       Y8, Y9, Y8
 	CMPQ         R10, $+1
 	JEQ          rectified
 	MOVQ         m+16(FP), R10
 	VBROADCASTSS 188(R10), Y9
 	VMINPS       Y1, Y9, Y1
-	VMINPS       Y3, Y9, Y3
-	VMINPS       Y5, Y9, Y5
-	VMINPS       Y7, Y9, Y7
 	VMINPS       Y2, Y9, Y2
+	VMINPS       Y3, Y9, Y3
 	VMINPS       Y4, Y9, Y4
+	VMINPS       Y5, Y9, Y5
 	VMINPS       Y6, Y9, Y6
+	VMINPS       Y7, Y9, Y7
 	VMINPS       Y8, Y9, Y8
 
 rectified:
-	VMOVUPS Y1, (BX)
-	VMOVUPS Y3, 32(BX)
-	VMOVUPS Y5, 64(BX)
-	VMOVUPS Y7, 96(BX)
-	VMOVUPS Y2, (R8)
-	VMOVUPS Y4, 32(R8)
-	VMOVUPS Y6, 64(R8)
-	VMOVUPS Y8, 96(R8)
-	ADDQ    $+128, BX
-	ADDQ    $+128, SI
-	ADDQ    $+128, R8
-	ADDQ    $+128, R9
-	ADDQ    $-32, DI
-	CMPQ    DI, $+32
-	JGE     blocks
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y2, 32(DI)
+	MOVQ    DI, R10
+	ADDQ    BX, R10
+	VMOVUPS Y3, (R10)
+	VMOVUPS Y4, 32(R10)
+	ADDQ    BX, R10
+	VMOVUPS Y5, (R10)
+	VMOVUPS Y6, 32(R10)
+	ADDQ    BX, R10
+	VMOVUPS Y7, (R10)
+	VMOVUPS Y8, 32(R10)
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	ADDQ    $-16, R9
+	CMPQ    R9, $+16
+	JGE     blocks_3
 
-after_blocks:
+after_blocks_3:
 	// 8 elements at a time.
-	CMPQ DI, $+8
-	JLT  after_vectors
+	CMPQ R9, $+8
+	JLT  after_vectors_3
 
-vectors:
-	VMOVUPS (SI), Y1
-	VMOVUPS (R9), Y2
+vectors_3:
+	VMOVUPS (R8), Y1
+	MOVQ    R8, R10
+	ADDQ    SI, R10
+	VMOVUPS (R10), Y2
+	ADDQ    SI, R10
+	VMOVUPS (R10), Y3
+	ADDQ    SI, R10
+	VMOVUPS (R10), Y4
 	MOVQ    m+16(FP), R10
 	MOVQ    176(R10), R10
 	CMPQ    R10, $+0
@@ -595,155 +1317,267 @@ vectors:
 
 clamp_2:
 	MOVQ         m+16(FP), R11
-	VBROADCASTSS 184(R11), Y3
-	VMAXPS       Y1, Y3, Y1
-	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS 184(R11), Y5
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMAXPS       Y4, Y5, Y4
 	CMPQ         R10, $+1
 	JEQ          rectified_2
 	MOVQ         m+16(FP), R10
-	VBROADCASTSS 188(R10), Y3
-	VMINPS       Y1, Y3, Y1
-	VMINPS       Y2, Y3, Y2
+	VBROADCASTSS 188(R10), Y5
+	VMINPS       Y1, Y5, Y1
+	VMINPS       Y2, Y5, Y2
+	VMINPS       Y3, Y5, Y3
+	VMINPS       Y4, Y5, Y4
 
 rectified_2:
-	VMOVUPS Y1, (BX)
-	VMOVUPS Y2, (R8)
-	ADDQ    $+32, BX
-	ADDQ    $+32, SI
+	VMOVUPS Y1, (DI)
+	MOVQ    DI, R10
+	ADDQ    BX, R10
+	VMOVUPS Y2, (R10)
+	ADDQ    BX, R10
+	VMOVUPS Y3, (R10)
+	ADDQ    BX, R10
+	VMOVUPS Y4, (R10)
+	ADDQ    $+32, DI
 	ADDQ    $+32, R8
-	ADDQ    $+32, R9
-	ADDQ    $-8, DI
-	CMPQ    DI, $+8
-	JGE     vectors
+	ADDQ    $-8, R9
+	CMPQ    R9, $+8
+	JGE     vectors_3
 
-after_vectors:
+after_vectors_3:
 	// The rest.
-	CMPQ       DI, $+0
-	JEQ        after_tail
+	CMPQ       R9, $+0
+	JEQ        after_tail_3
 	VMOVAPS    Y0, Y1
-	MOVQ       DI, R10
+	MOVQ       R9, R10
 	SHLQ       $0x02, R10
-	ADDQ       R10, SI
-	TESTQ      $+1, DI
-	JEQ        after_load1
-	ADDQ       $-4, SI
-	VMOVSS     (SI), X2
+	MOVQ       R8, R11
+	ADDQ       R10, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1_9
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X2
 	VPUNPCKLDQ X1, X2, X1
 
-after_load1:
-	TESTQ       $+2, DI
-	JEQ         after_load2
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X2
+after_load1_9:
+	TESTQ       $+2, R9
+	JEQ         after_load2_9
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X2
 	VPUNPCKLQDQ X1, X2, X1
 
-after_load2:
-	TESTQ       $+4, DI
-	JEQ         after_load4
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X2
+after_load2_9:
+	TESTQ       $+4, R9
+	JEQ         after_load4_9
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X2
 	VINSERTF128 $0x01, X1, Y2, Y1
 
-after_load4:
+after_load4_9:
+	ADDQ       SI, R8
 	VMOVAPS    Y0, Y2
-	MOVQ       DI, SI
-	SHLQ       $0x02, SI
-	ADDQ       SI, R9
-	TESTQ      $+1, DI
-	JEQ        after_load1_2
-	ADDQ       $-4, R9
-	VMOVSS     (R9), X3
+	MOVQ       R9, R10
+	SHLQ       $0x02, R10
+	MOVQ       R8, R11
+	ADDQ       R10, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1_10
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X3
 	VPUNPCKLDQ X2, X3, X2
 
-after_load1_2:
-	TESTQ       $+2, DI
-	JEQ         after_load2_2
-	ADDQ        $-8, R9
-	VMOVSD      (R9), X3
+after_load1_10:
+	TESTQ       $+2, R9
+	JEQ         after_load2_10
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X3
 	VPUNPCKLQDQ X2, X3, X2
 
-after_load2_2:
-	TESTQ       $+4, DI
-	JEQ         after_load4_2
-	ADDQ        $-16, R9
-	VMOVUPS     (R9), X3
+after_load2_10:
+	TESTQ       $+4, R9
+	JEQ         after_load4_10
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X3
 	VINSERTF128 $0x01, X2, Y3, Y2
 
-after_load4_2:
-	MOVQ m+16(FP), SI
-	MOVQ 176(SI), SI
-	CMPQ SI, $+0
+after_load4_10:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y3
+	MOVQ       R9, R10
+	SHLQ       $0x02, R10
+	MOVQ       R8, R11
+	ADDQ       R10, R11
+	TESTQ      $+1, R9
+	JEQ        after_load1_11
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_11:
+	TESTQ       $+2, R9
+	JEQ         after_load2_11
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_11:
+	TESTQ       $+4, R9
+	JEQ         after_load4_11
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_11:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y4
+	MOVQ       R9, R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	TESTQ      $+1, R9
+	JEQ        after_load1_12
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_12:
+	TESTQ       $+2, R9
+	JEQ         after_load2_12
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_12:
+	TESTQ       $+4, R9
+	JEQ         after_load4_12
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_12:
+	MOVQ m+16(FP), R8
+	MOVQ 176(R8), R8
+	CMPQ R8, $+0
 	JEQ  rectified_3
-	CMPQ SI, $+2
+	CMPQ R8, $+2
 	JGT  rare_rectifier_3
-	MOVQ m+16(FP), R9
-	MOVQ 120(R9), R9
-	CMPQ R9, $+0
+	MOVQ m+16(FP), R10
+	MOVQ 120(R10), R10
+	CMPQ R10, $+0
 	JEQ  rare_rectifier_3
 
 clamp_3:
-	MOVQ         m+16(FP), R9
-	VBROADCASTSS 184(R9), Y3
-	VMAXPS       Y1, Y3, Y1
-	VMAXPS       Y2, Y3, Y2
-	CMPQ         SI, $+1
+	MOVQ         m+16(FP), R10
+	VBROADCASTSS 184(R10), Y5
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMAXPS       Y4, Y5, Y4
+	CMPQ         R8, $+1
 	JEQ          rectified_3
-	MOVQ         m+16(FP), SI
-	VBROADCASTSS 188(SI), Y3
-	VMINPS       Y1, Y3, Y1
-	VMINPS       Y2, Y3, Y2
+	MOVQ         m+16(FP), R8
+	VBROADCASTSS 188(R8), Y5
+	VMINPS       Y1, Y5, Y1
+	VMINPS       Y2, Y5, Y2
+	VMINPS       Y3, Y5, Y3
+	VMINPS       Y4, Y5, Y4
 
 rectified_3:
-	TESTQ        $+4, DI
-	JEQ          after_store4
-	VMOVUPS      X1, (BX)
+	MOVQ         DI, R8
+	TESTQ        $+4, R9
+	JEQ          after_store4_9
+	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, BX
+	ADDQ         $+16, R8
 
-after_store4:
-	TESTQ     $+2, DI
-	JEQ       after_store2
-	VMOVSD    X1, (BX)
+after_store4_9:
+	TESTQ     $+2, R9
+	JEQ       after_store2_9
+	VMOVSD    X1, (R8)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, BX
+	ADDQ      $+8, R8
 
-after_store2:
-	TESTQ  $+1, DI
-	JEQ    after_store1
-	VMOVSS X1, (BX)
+after_store2_9:
+	TESTQ  $+1, R9
+	JEQ    after_store1_9
+	VMOVSS X1, (R8)
 
-after_store1:
-	TESTQ        $+4, DI
-	JEQ          after_store4_2
+after_store1_9:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R9
+	JEQ          after_store4_10
 	VMOVUPS      X2, (R8)
 	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, R8
 
-after_store4_2:
-	TESTQ     $+2, DI
-	JEQ       after_store2_2
+after_store4_10:
+	TESTQ     $+2, R9
+	JEQ       after_store2_10
 	VMOVSD    X2, (R8)
 	VUNPCKHPD X2, X2, X2
 	ADDQ      $+8, R8
 
-after_store2_2:
-	TESTQ  $+1, DI
-	JEQ    after_store1_2
+after_store2_10:
+	TESTQ  $+1, R9
+	JEQ    after_store1_10
 	VMOVSS X2, (R8)
 
-after_store1_2:
-after_tail:
-	MOVQ m+16(FP), BX
-	MOVQ 88(BX), BX
-	SHLQ $0x02, BX
-	ADDQ BX, AX
-	MOVQ m+16(FP), BX
-	MOVQ 96(BX), BX
-	SHLQ $0x02, BX
-	ADDQ BX, CX
+after_store1_10:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R9
+	JEQ          after_store4_11
+	VMOVUPS      X3, (R8)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, R8
+
+after_store4_11:
+	TESTQ     $+2, R9
+	JEQ       after_store2_11
+	VMOVSD    X3, (R8)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, R8
+
+after_store2_11:
+	TESTQ  $+1, R9
+	JEQ    after_store1_11
+	VMOVSS X3, (R8)
+
+after_store1_11:
+	ADDQ         BX, DI
+	TESTQ        $+4, R9
+	JEQ          after_store4_12
+	VMOVUPS      X4, (DI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, DI
+
+after_store4_12:
+	TESTQ     $+2, R9
+	JEQ       after_store2_12
+	VMOVSD    X4, (DI)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, DI
+
+after_store2_12:
+	TESTQ  $+1, R9
+	JEQ    after_store1_12
+	VMOVSS X4, (DI)
+
+after_store1_12:
+after_tail_3:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
-	JNE  rows
+	JNE  rows_3
 	VZEROUPPER
 	RET
 
@@ -758,36 +1592,36 @@ rare_rectifier:
 	VMULPS  Y10, Y12, Y12
 	VMINPS  Y12, Y11, Y12
 	VMULPS  Y12, Y1, Y1
-	VMAXPS  Y3, Y9, Y3
-	VSUBPS  Y9, Y3, Y12
-	VMULPS  Y10, Y12, Y12
-	VMINPS  Y12, Y11, Y12
-	VMULPS  Y12, Y3, Y3
-	VMAXPS  Y5, Y9, Y5
-	VSUBPS  Y9, Y5, Y12
-	VMULPS  Y10, Y12, Y12
-	VMINPS  Y12, Y11, Y12
-	VMULPS  Y12, Y5, Y5
-	VMAXPS  Y7, Y9, Y7
-	VSUBPS  Y9, Y7, Y12
-	VMULPS  Y10, Y12, Y12
-	VMINPS  Y12, Y11, Y12
-	VMULPS  Y12, Y7, Y7
 	VMAXPS  Y2, Y9, Y2
 	VSUBPS  Y9, Y2, Y12
 	VMULPS  Y10, Y12, Y12
 	VMINPS  Y12, Y11, Y12
 	VMULPS  Y12, Y2, Y2
+	VMAXPS  Y3, Y9, Y3
+	VSUBPS  Y9, Y3, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y3, Y3
 	VMAXPS  Y4, Y9, Y4
 	VSUBPS  Y9, Y4, Y12
 	VMULPS  Y10, Y12, Y12
 	VMINPS  Y12, Y11, Y12
 	VMULPS  Y12, Y4, Y4
+	VMAXPS  Y5, Y9, Y5
+	VSUBPS  Y9, Y5, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y5, Y5
 	VMAXPS  Y6, Y9, Y6
 	VSUBPS  Y9, Y6, Y12
 	VMULPS  Y10, Y12, Y12
 	VMINPS  Y12, Y11, Y12
 	VMULPS  Y12, Y6, Y6
+	VMAXPS  Y7, Y9, Y7
+	VSUBPS  Y9, Y7, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y7, Y7
 	VMAXPS  Y8, Y9, Y8
 	VSUBPS  Y9, Y8, Y9
 	VMULPS  Y10, Y9, Y9
@@ -803,24 +1637,24 @@ after_swish:
 	VCMPPS       $0x11, Y0, Y1, Y10
 	VMULPS       Y9, Y1, Y11
 	VBLENDVPS    Y10, Y11, Y1, Y1
-	VCMPPS       $0x11, Y0, Y3, Y10
-	VMULPS       Y9, Y3, Y11
-	VBLENDVPS    Y10, Y11, Y3, Y3
-	VCMPPS       $0x11, Y0, Y5, Y10
-	VMULPS       Y9, Y5, Y11
-	VBLENDVPS    Y10, Y11, Y5, Y5
-	VCMPPS       $0x11, Y0, Y7, Y10
-	VMULPS       Y9, Y7, Y11
-	VBLENDVPS    Y10, Y11, Y7, Y7
 	VCMPPS       $0x11, Y0, Y2, Y10
 	VMULPS       Y9, Y2, Y11
 	VBLENDVPS    Y10, Y11, Y2, Y2
+	VCMPPS       $0x11, Y0, Y3, Y10
+	VMULPS       Y9, Y3, Y11
+	VBLENDVPS    Y10, Y11, Y3, Y3
 	VCMPPS       $0x11, Y0, Y4, Y10
 	VMULPS       Y9, Y4, Y11
 	VBLENDVPS    Y10, Y11, Y4, Y4
+	VCMPPS       $0x11, Y0, Y5, Y10
+	VMULPS       Y9, Y5, Y11
+	VBLENDVPS    Y10, Y11, Y5, Y5
 	VCMPPS       $0x11, Y0, Y6, Y10
 	VMULPS       Y9, Y6, Y11
 	VBLENDVPS    Y10, Y11, Y6, Y6
+	VCMPPS       $0x11, Y0, Y7, Y10
+	VMULPS       Y9, Y7, Y11
+	VBLENDVPS    Y10, Y11, Y7, Y7
 	VCMPPS       $0x11, Y0, Y8, Y10
 	VMULPS       Y9, Y8, Y9
 	VBLENDVPS    Y10, Y9, Y8, Y8
@@ -832,157 +1666,607 @@ after_leak:
 	MOVQ         m+16(FP), R11
 	VBROADCASTSS 200(R11), Y10
 	VFMADD213PS  Y10, Y9, Y1
-	VFMADD213PS  Y10, Y9, Y3
-	VFMADD213PS  Y10, Y9, Y5
-	VFMADD213PS  Y10, Y9, Y7
 	VFMADD213PS  Y10, Y9, Y2
+	VFMADD213PS  Y10, Y9, Y3
 	VFMADD213PS  Y10, Y9, Y4
+	VFMADD213PS  Y10, Y9, Y5
 	VFMADD213PS  Y10, Y9, Y6
+	VFMADD213PS  Y10, Y9, Y7
 	VFMADD213PS  Y10, Y9, Y8
 
 after_ramp:
 	MOVQ         m+16(FP), R11
 	VBROADCASTSS 192(R11), Y9
 	VADDPS       Y9, Y1, Y1
-	VADDPS       Y9, Y3, Y3
-	VADDPS       Y9, Y5, Y5
-	VADDPS       Y9, Y7, Y7
 	VADDPS       Y9, Y2, Y2
+	VADDPS       Y9, Y3, Y3
 	VADDPS       Y9, Y4, Y4
+	VADDPS       Y9, Y5, Y5
 	VADDPS       Y9, Y6, Y6
+	VADDPS       Y9, Y7, Y7
 	VADDPS       Y9, Y8, Y8
 	JMP          clamp
 
 rare_rectifier_2:
 	CMPQ    R10, $+5
 	JNE     after_swish_2
-	VMOVUPS each_c0400000<>+0(SB), Y3
-	VMOVUPS each_3e2aaaab<>+0(SB), Y4
-	VMOVUPS each_3f800000<>+0(SB), Y5
-	VMAXPS  Y1, Y3, Y1
-	VSUBPS  Y3, Y1, Y6
-	VMULPS  Y4, Y6, Y6
-	VMINPS  Y6, Y5, Y6
-	VMULPS  Y6, Y1, Y1
-	VMAXPS  Y2, Y3, Y2
-	VSUBPS  Y3, Y2, Y3
-	VMULPS  Y4, Y3, Y3
-	VMINPS  Y3, Y5, Y3
-	VMULPS  Y3, Y2, Y2
+	VMOVUPS each_c0400000<>+0(SB), Y5
+	VMOVUPS each_3e2aaaab<>+0(SB), Y6
+	VMOVUPS each_3f800000<>+0(SB), Y7
+	VMAXPS  Y1, Y5, Y1
+	VSUBPS  Y5, Y1, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y1, Y1
+	VMAXPS  Y2, Y5, Y2
+	VSUBPS  Y5, Y2, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y2, Y2
+	VMAXPS  Y3, Y5, Y3
+	VSUBPS  Y5, Y3, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y3, Y3
+	VMAXPS  Y4, Y5, Y4
+	VSUBPS  Y5, Y4, Y5
+	VMULPS  Y6, Y5, Y5
+	VMINPS  Y5, Y7, Y5
+	VMULPS  Y5, Y4, Y4
 	JMP     rectified_2
 
 after_swish_2:
 	MOVQ         m+16(FP), R11
-	VBROADCASTSS 196(R11), Y3
+	VBROADCASTSS 196(R11), Y5
 	CMPQ         R10, $+4
 	JNE          after_leak_2
-	VCMPPS       $0x11, Y0, Y1, Y4
-	VMULPS       Y3, Y1, Y5
-	VBLENDVPS    Y4, Y5, Y1, Y1
-	VCMPPS       $0x11, Y0, Y2, Y4
-	VMULPS       Y3, Y2, Y3
-	VBLENDVPS    Y4, Y3, Y2, Y2
+	VCMPPS       $0x11, Y0, Y1, Y6
+	VMULPS       Y5, Y1, Y7
+	VBLENDVPS    Y6, Y7, Y1, Y1
+	VCMPPS       $0x11, Y0, Y2, Y6
+	VMULPS       Y5, Y2, Y7
+	VBLENDVPS    Y6, Y7, Y2, Y2
+	VCMPPS       $0x11, Y0, Y3, Y6
+	VMULPS       Y5, Y3, Y7
+	VBLENDVPS    Y6, Y7, Y3, Y3
+	VCMPPS       $0x11, Y0, Y4, Y6
+	VMULPS       Y5, Y4, Y5
+	VBLENDVPS    Y6, Y5, Y4, Y4
 	JMP          rectified_2
 
 after_leak_2:
 	CMPQ         R10, $+3
 	JNE          after_ramp_2
 	MOVQ         m+16(FP), R11
-	VBROADCASTSS 200(R11), Y4
-	VFMADD213PS  Y4, Y3, Y1
-	VFMADD213PS  Y4, Y3, Y2
+	VBROADCASTSS 200(R11), Y6
+	VFMADD213PS  Y6, Y5, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VFMADD213PS  Y6, Y5, Y4
 
 after_ramp_2:
 	MOVQ         m+16(FP), R11
-	VBROADCASTSS 192(R11), Y3
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 192(R11), Y5
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y5, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y5, Y4, Y4
 	JMP          clamp_2
 
 rare_rectifier_3:
-	CMPQ    SI, $+5
+	CMPQ    R8, $+5
 	JNE     after_swish_3
-	VMOVUPS each_c0400000<>+0(SB), Y3
-	VMOVUPS each_3e2aaaab<>+0(SB), Y4
-	VMOVUPS each_3f800000<>+0(SB), Y5
-	VMAXPS  Y1, Y3, Y1
-	VSUBPS  Y3, Y1, Y6
-	VMULPS  Y4, Y6, Y6
-	VMINPS  Y6, Y5, Y6
-	VMULPS  Y6, Y1, Y1
-	VMAXPS  Y2, Y3, Y2
-	VSUBPS  Y3, Y2, Y3
-	VMULPS  Y4, Y3, Y3
-	VMINPS  Y3, Y5, Y3
-	VMULPS  Y3, Y2, Y2
+	VMOVUPS each_c0400000<>+0(SB), Y5
+	VMOVUPS each_3e2aaaab<>+0(SB), Y6
+	VMOVUPS each_3f800000<>+0(SB), Y7
+	VMAXPS  Y1, Y5, Y1
+	VSUBPS  Y5, Y1, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y1, Y1
+	VMAXPS  Y2, Y5, Y2
+	VSUBPS  Y5, Y2, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y2, Y2
+	VMAXPS  Y3, Y5, Y3
+	VSUBPS  Y5, Y3, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y3, Y3
+	VMAXPS  Y4, Y5, Y4
+	VSUBPS  Y5, Y4, Y5
+	VMULPS  Y6, Y5, Y5
+	VMINPS  Y5, Y7, Y5
+	VMULPS  Y5, Y4, Y4
 	JMP     rectified_3
 
 after_swish_3:
-	MOVQ         m+16(FP), R9
-	VBROADCASTSS 196(R9), Y3
-	CMPQ         SI, $+4
+	MOVQ         m+16(FP), R10
+	VBROADCASTSS 196(R10), Y5
+	CMPQ         R8, $+4
 	JNE          after_leak_3
-	VCMPPS       $0x11, Y0, Y1, Y4
-	VMULPS       Y3, Y1, Y5
-	VBLENDVPS    Y4, Y5, Y1, Y1
-	VCMPPS       $0x11, Y0, Y2, Y4
-	VMULPS       Y3, Y2, Y3
-	VBLENDVPS    Y4, Y3, Y2, Y2
+	VCMPPS       $0x11, Y0, Y1, Y6
+	VMULPS       Y5, Y1, Y7
+	VBLENDVPS    Y6, Y7, Y1, Y1
+	VCMPPS       $0x11, Y0, Y2, Y6
+	VMULPS       Y5, Y2, Y7
+	VBLENDVPS    Y6, Y7, Y2, Y2
+	VCMPPS       $0x11, Y0, Y3, Y6
+	VMULPS       Y5, Y3, Y7
+	VBLENDVPS    Y6, Y7, Y3, Y3
+	VCMPPS       $0x11, Y0, Y4, Y6
+	VMULPS       Y5, Y4, Y5
+	VBLENDVPS    Y6, Y5, Y4, Y4
 	JMP          rectified_3
 
 after_leak_3:
-	CMPQ         SI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_3
-	MOVQ         m+16(FP), R9
-	VBROADCASTSS 200(R9), Y4
-	VFMADD213PS  Y4, Y3, Y1
-	VFMADD213PS  Y4, Y3, Y2
+	MOVQ         m+16(FP), R10
+	VBROADCASTSS 200(R10), Y6
+	VFMADD213PS  Y6, Y5, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VFMADD213PS  Y6, Y5, Y4
 
 after_ramp_3:
-	MOVQ         m+16(FP), R9
-	VBROADCASTSS 192(R9), Y3
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y3, Y2, Y2
+	MOVQ         m+16(FP), R10
+	VBROADCASTSS 192(R10), Y5
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y5, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y5, Y4, Y4
 	JMP          clamp_3
 
 // func MapColumnsUnchangedAVX512(dst uintptr, x uintptr, m uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·MapColumnsUnchangedAVX512(SB), NOSPLIT, $0-32
+	MOVQ m+16(FP), AX
+	MOVQ 176(AX), AX
+	CMPQ AX, $+0
+	JNE  after_plain
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
 	MOVQ m+16(FP), DX
 	MOVQ 72(DX), DX
+	MOVQ m+16(FP), BX
+	MOVQ 104(BX), BX
+	SHLQ $0x02, BX
+	MOVQ m+16(FP), SI
+	MOVQ 112(SI), SI
+	SHLQ $0x02, SI
 
 rows:
-	MOVQ AX, BX
-	MOVQ CX, SI
-	MOVQ m+16(FP), DI
-	MOVQ 104(DI), DI
-	SHLQ $0x02, DI
-	MOVQ BX, R8
-	ADDQ DI, R8
-	MOVQ m+16(FP), DI
-	MOVQ 112(DI), DI
-	SHLQ $0x02, DI
-	MOVQ SI, R9
-	ADDQ DI, R9
-	MOVQ m+16(FP), DI
-	MOVQ 80(DI), DI
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 80(R9), R9
 
 	// 64 elements at a time.
-	CMPQ    DI, $+64
+	CMPQ    R9, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS (SI), Z0
-	VMOVUPS (R9), Z1
-	VMOVUPS 64(SI), Z2
-	VMOVUPS 64(R9), Z3
-	VMOVUPS 128(SI), Z4
-	VMOVUPS 128(R9), Z5
-	VMOVUPS 192(SI), Z6
-	VMOVUPS 192(R9), Z7
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	VMOVUPS 128(R8), Z2
+	VMOVUPS 192(R8), Z3
+	MOVQ    R8, R10
+	ADDQ    SI, R10
+	VMOVUPS (R10), Z4
+	VMOVUPS 64(R10), Z5
+	VMOVUPS 128(R10), Z6
+	VMOVUPS 192(R10), Z7
+	ADDQ    SI, R10
+	VMOVUPS (R10), Z8
+	VMOVUPS 64(R10), Z9
+	VMOVUPS 128(R10), Z10
+	VMOVUPS 192(R10), Z11
+	ADDQ    SI, R10
+	VMOVUPS (R10), Z12
+	VMOVUPS 64(R10), Z13
+	VMOVUPS 128(R10), Z14
+	VMOVUPS 192(R10), Z15
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, 64(DI)
+	VMOVUPS Z2, 128(DI)
+	VMOVUPS Z3, 192(DI)
+	MOVQ    DI, R10
+	ADDQ    BX, R10
+	VMOVUPS Z4, (R10)
+	VMOVUPS Z5, 64(R10)
+	VMOVUPS Z6, 128(R10)
+	VMOVUPS Z7, 192(R10)
+	ADDQ    BX, R10
+	VMOVUPS Z8, (R10)
+	VMOVUPS Z9, 64(R10)
+	VMOVUPS Z10, 128(R10)
+	VMOVUPS Z11, 192(R10)
+	ADDQ    BX, R10
+	VMOVUPS Z12, (R10)
+	VMOVUPS Z13, 64(R10)
+	VMOVUPS Z14, 128(R10)
+	VMOVUPS Z15, 192(R10)
+	ADDQ    $+256, DI
+	ADDQ    $+256, R8
+	ADDQ    $-64, R9
+	CMPQ    R9, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ R9, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (R8), Z0
+	MOVQ    R8, R10
+	ADDQ    SI, R10
+	VMOVUPS (R10), Z1
+	ADDQ    SI, R10
+	VMOVUPS (R10), Z2
+	ADDQ    SI, R10
+	VMOVUPS (R10), Z3
+	VMOVUPS Z0, (DI)
+	MOVQ    DI, R10
+	ADDQ    BX, R10
+	VMOVUPS Z1, (R10)
+	ADDQ    BX, R10
+	VMOVUPS Z2, (R10)
+	ADDQ    BX, R10
+	VMOVUPS Z3, (R10)
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	ADDQ    $-16, R9
+	CMPQ    R9, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       R9, $+0
+	JEQ        after_tail
+	MOVQ       R9, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z0
+	ADDQ       SI, R8
+	MOVQ       R9, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z1
+	ADDQ       SI, R8
+	MOVQ       R9, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z2
+	ADDQ       SI, R8
+	MOVQ       R9, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z3
+	MOVQ       R9, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R10
+	BZHIQ      R8, R10, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z0, K1, (DI)
+	ADDQ       BX, DI
+	MOVQ       R9, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R10
+	BZHIQ      R8, R10, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z1, K1, (DI)
+	ADDQ       BX, DI
+	MOVQ       R9, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R10
+	BZHIQ      R8, R10, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z2, K1, (DI)
+	ADDQ       BX, DI
+	SHLQ       $0x02, R9
+	MOVQ       $-1, R8
+	BZHIQ      R9, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z3, K1, (DI)
+
+after_tail:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows
+	VZEROUPPER
+	RET
+
+after_plain:
+	MOVQ         m+16(FP), AX
+	MOVQ         176(AX), AX
+	CMPQ         AX, $+1
+	JNE          after_floor
+	MOVQ         m+16(FP), AX
+	VBROADCASTSS 192(AX), Z0
+	MOVQ         m+16(FP), AX
+	VBROADCASTSS 184(AX), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         m+16(FP), DX
+	MOVQ         72(DX), DX
+	MOVQ         m+16(FP), BX
+	MOVQ         104(BX), BX
+	SHLQ         $0x02, BX
+	MOVQ         m+16(FP), SI
+	MOVQ         112(SI), SI
+	SHLQ         $0x02, SI
+
+rows_2:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 80(R9), R9
+
+	// 64 elements at a time.
+	CMPQ    R9, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS (R8), Z2
+	VMOVUPS 64(R8), Z3
+	VMOVUPS 128(R8), Z4
+	VMOVUPS 192(R8), Z5
+	MOVQ    R8, R10
+	ADDQ    SI, R10
+	VMOVUPS (R10), Z6
+	VMOVUPS 64(R10), Z7
+	VMOVUPS 128(R10), Z8
+	VMOVUPS 192(R10), Z9
+	ADDQ    SI, R10
+	VMOVUPS (R10), Z10
+	VMOVUPS 64(R10), Z11
+	VMOVUPS 128(R10), Z12
+	VMOVUPS 192(R10), Z13
+	ADDQ    SI, R10
+	VMOVUPS (R10), Z14
+	VMOVUPS 64(R10), Z15
+	VMOVUPS 128(R10), Z16
+	VMOVUPS 192(R10), Z17
+	VADDPS  Z0, Z2, Z2
+	VMAXPS  Z2, Z1, Z2
+	VADDPS  Z0, Z6, Z6
+	VMAXPS  Z6, Z1, Z6
+	VADDPS  Z0, Z10, Z10
+	VMAXPS  Z10, Z1, Z10
+	VADDPS  Z0, Z14, Z14
+	VMAXPS  Z14, Z1, Z14
+	VADDPS  Z0, Z3, Z3
+	VMAXPS  Z3, Z1, Z3
+	VADDPS  Z0, Z7, Z7
+	VMAXPS  Z7, Z1, Z7
+	VADDPS  Z0, Z11, Z11
+	VMAXPS  Z11, Z1, Z11
+	VADDPS  Z0, Z15, Z15
+	VMAXPS  Z15, Z1, Z15
+	VADDPS  Z0, Z4, Z4
+	VMAXPS  Z4, Z1, Z4
+	VADDPS  Z0, Z8, Z8
+	VMAXPS  Z8, Z1, Z8
+	VADDPS  Z0, Z12, Z12
+	VMAXPS  Z12, Z1, Z12
+	VADDPS  Z0, Z16, Z16
+	VMAXPS  Z16, Z1, Z16
+	VADDPS  Z0, Z5, Z5
+	VMAXPS  Z5, Z1, Z5
+	VADDPS  Z0, Z9, Z9
+	VMAXPS  Z9, Z1, Z9
+	VADDPS  Z0, Z13, Z13
+	VMAXPS  Z13, Z1, Z13
+	VADDPS  Z0, Z17, Z17
+	VMAXPS  Z17, Z1, Z17
+	VMOVUPS Z2, (DI)
+	VMOVUPS Z3, 64(DI)
+	VMOVUPS Z4, 128(DI)
+	VMOVUPS Z5, 192(DI)
+	MOVQ    DI, R10
+	ADDQ    BX, R10
+	VMOVUPS Z6, (R10)
+	VMOVUPS Z7, 64(R10)
+	VMOVUPS Z8, 128(R10)
+	VMOVUPS Z9, 192(R10)
+	ADDQ    BX, R10
+	VMOVUPS Z10, (R10)
+	VMOVUPS Z11, 64(R10)
+	VMOVUPS Z12, 128(R10)
+	VMOVUPS Z13, 192(R10)
+	ADDQ    BX, R10
+	VMOVUPS Z14, (R10)
+	VMOVUPS Z15, 64(R10)
+	VMOVUPS Z16, 128(R10)
+	VMOVUPS Z17, 192(R10)
+	ADDQ    $+256, DI
+	ADDQ    $+256, R8
+	ADDQ    $-64, R9
+	CMPQ    R9, $+64
+	JGE     blocks_2
+
+after_blocks_2:
+	// 16 elements at a time.
+	CMPQ R9, $+16
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS (R8), Z2
+	MOVQ    R8, R10
+	ADDQ    SI, R10
+	VMOVUPS (R10), Z3
+	ADDQ    SI, R10
+	VMOVUPS (R10), Z4
+	ADDQ    SI, R10
+	VMOVUPS (R10), Z5
+	VADDPS  Z0, Z2, Z2
+	VMAXPS  Z2, Z1, Z2
+	VADDPS  Z0, Z3, Z3
+	VMAXPS  Z3, Z1, Z3
+	VADDPS  Z0, Z4, Z4
+	VMAXPS  Z4, Z1, Z4
+	VADDPS  Z0, Z5, Z5
+	VMAXPS  Z5, Z1, Z5
+	VMOVUPS Z2, (DI)
+	MOVQ    DI, R10
+	ADDQ    BX, R10
+	VMOVUPS Z3, (R10)
+	ADDQ    BX, R10
+	VMOVUPS Z4, (R10)
+	ADDQ    BX, R10
+	VMOVUPS Z5, (R10)
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	ADDQ    $-16, R9
+	CMPQ    R9, $+16
+	JGE     vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       R9, $+0
+	JEQ        after_tail_2
+	MOVQ       R9, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z2
+	ADDQ       SI, R8
+	MOVQ       R9, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z3
+	ADDQ       SI, R8
+	MOVQ       R9, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z4
+	ADDQ       SI, R8
+	MOVQ       R9, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z5
+	VADDPS     Z0, Z2, Z2
+	VMAXPS     Z2, Z1, Z2
+	VADDPS     Z0, Z3, Z3
+	VMAXPS     Z3, Z1, Z3
+	VADDPS     Z0, Z4, Z4
+	VMAXPS     Z4, Z1, Z4
+	VADDPS     Z0, Z5, Z5
+	VMAXPS     Z5, Z1, Z5
+	MOVQ       R9, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R10
+	BZHIQ      R8, R10, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z2, K1, (DI)
+	ADDQ       BX, DI
+	MOVQ       R9, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R10
+	BZHIQ      R8, R10, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z3, K1, (DI)
+	ADDQ       BX, DI
+	MOVQ       R9, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R10
+	BZHIQ      R8, R10, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z4, K1, (DI)
+	ADDQ       BX, DI
+	SHLQ       $0x02, R9
+	MOVQ       $-1, R8
+	BZHIQ      R9, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z5, K1, (DI)
+
+after_tail_2:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows_2
+	VZEROUPPER
+	RET
+
+after_floor:
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ m+16(FP), DX
+	MOVQ 72(DX), DX
+	MOVQ m+16(FP), BX
+	MOVQ 104(BX), BX
+	SHLQ $0x02, BX
+	MOVQ m+16(FP), SI
+	MOVQ 112(SI), SI
+	SHLQ $0x02, SI
+
+rows_3:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 80(R9), R9
+
+	// 64 elements at a time.
+	CMPQ    R9, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	VMOVUPS 128(R8), Z2
+	VMOVUPS 192(R8), Z3
+	MOVQ    R8, R10
+	ADDQ    SI, R10
+	VMOVUPS (R10), Z4
+	VMOVUPS 64(R10), Z5
+	VMOVUPS 128(R10), Z6
+	VMOVUPS 192(R10), Z7
+	ADDQ    SI, R10
+	VMOVUPS (R10), Z8
+	VMOVUPS 64(R10), Z9
+	VMOVUPS 128(R10), Z10
+	VMOVUPS 192(R10), Z11
+	ADDQ    SI, R10
+	VMOVUPS (R10), Z12
+	VMOVUPS 64(R10), Z13
+	VMOVUPS 128(R10), Z14
+	VMOVUPS 192(R10), Z15
 	MOVQ    m+16(FP), R10
 	MOVQ    176(R10), R10
 	CMPQ    R10, $+0
@@ -996,53 +2280,85 @@ blocks:
 
 clamp:
 	MOVQ         m+16(FP), R11
-	VBROADCASTSS 184(R11), Z8
-	VMAXPS       Z0, Z8, Z0
-	VMAXPS       Z2, Z8, Z2
-	VMAXPS       Z4, Z8, Z4
-	VMAXPS       Z6, Z8, Z6
-	VMAXPS       Z1, Z8, Z1
-	VMAXPS       Z3, Z8, Z3
-	VMAXPS       Z5, Z8, Z5
-	VMAXPS       Z7, Z8, Z7
+	VBROADCASTSS 184(R11), Z16
+	VMAXPS       Z0, Z16, Z0
+	VMAXPS       Z1, Z16, Z1
+	VMAXPS       Z2, Z16, Z2
+	VMAXPS       Z3, Z16, Z3
+	VMAXPS       Z4, Z16, Z4
+	VMAXPS       Z5, Z16, Z5
+	VMAXPS       Z6, Z16, Z6
+	VMAXPS       Z7, Z16, Z7
+	VMAXPS       Z8, Z16, Z8
+	VMAXPS       Z9, Z16, Z9
+	VMAXPS       Z10, Z16, Z10
+	VMAXPS       Z11, Z16, Z11
+	VMAXPS       Z12, Z16, Z12
+	VMAXPS       Z13, Z16, Z13
+	VMAXPS       Z14, Z16, Z14
+	VMAXPS       Z15, Z16, Z15
 	CMPQ         R10, $+1
 	JEQ          rectified
 	MOVQ         m+16(FP), R10
-	VBROADCASTSS 188(R10), Z8
-	VMINPS       Z0, Z8, Z0
-	VMINPS       Z2, Z8, Z2
-	VMINPS       Z4, Z8, Z4
-	VMINPS       Z6, Z8, Z6
-	VMINPS       Z1, Z8, Z1
-	VMINPS       Z3, Z8, Z3
-	VMINPS       Z5, Z8, Z5
-	VMINPS       Z7, Z8, Z7
+	VBROADCASTSS 188(R10), Z16
+	VMINPS       Z0, Z16, Z0
+	VMINPS       Z1, Z16, Z1
+	VMINPS       Z2, Z16, Z2
+	VMINPS       Z3, Z16, Z3
+	VMINPS       Z4, Z16, Z4
+	VMINPS       Z5, Z16, Z5
+	VMINPS       Z6, Z16, Z6
+	VMINPS       Z7, Z16, Z7
+	VMINPS       Z8, Z16, Z8
+	VMINPS       Z9, Z16, Z9
+	VMINPS       Z10, Z16, Z10
+	VMINPS       Z11, Z16, Z11
+	VMINPS       Z12, Z16, Z12
+	VMINPS       Z13, Z16, Z13
+	VMINPS       Z14, Z16, Z14
+	VMINPS       Z15, Z16, Z15
 
 rectified:
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z2, 64(BX)
-	VMOVUPS Z4, 128(BX)
-	VMOVUPS Z6, 192(BX)
-	VMOVUPS Z1, (R8)
-	VMOVUPS Z3, 64(R8)
-	VMOVUPS Z5, 128(R8)
-	VMOVUPS Z7, 192(R8)
-	ADDQ    $+256, BX
-	ADDQ    $+256, SI
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, 64(DI)
+	VMOVUPS Z2, 128(DI)
+	VMOVUPS Z3, 192(DI)
+	MOVQ    DI, R10
+	ADDQ    BX, R10
+	VMOVUPS Z4, (R10)
+	VMOVUPS Z5, 64(R10)
+	VMOVUPS Z6, 128(R10)
+	VMOVUPS Z7, 192(R10)
+	ADDQ    BX, R10
+	VMOVUPS Z8, (R10)
+	VMOVUPS Z9, 64(R10)
+	VMOVUPS Z10, 128(R10)
+	VMOVUPS Z11, 192(R10)
+	ADDQ    BX, R10
+	VMOVUPS Z12, (R10)
+	VMOVUPS Z13, 64(R10)
+	VMOVUPS Z14, 128(R10)
+	VMOVUPS Z15, 192(R10)
+	ADDQ    $+256, DI
 	ADDQ    $+256, R8
-	ADDQ    $+256, R9
-	ADDQ    $-64, DI
-	CMPQ    DI, $+64
-	JGE     blocks
+	ADDQ    $-64, R9
+	CMPQ    R9, $+64
+	JGE     blocks_3
 
-after_blocks:
+after_blocks_3:
 	// 16 elements at a time.
-	CMPQ DI, $+16
-	JLT  after_vectors
+	CMPQ R9, $+16
+	JLT  after_vectors_3
 
-vectors:
-	VMOVUPS (SI), Z0
-	VMOVUPS (R9), Z1
+vectors_3:
+	VMOVUPS (R8), Z0
+	MOVQ    R8, R10
+	ADDQ    SI, R10
+	VMOVUPS (R10), Z1
+	ADDQ    SI, R10
+	VMOVUPS (R10), Z2
+	ADDQ    SI, R10
+	VMOVUPS (R10), Z3
 	MOVQ    m+16(FP), R10
 	MOVQ    176(R10), R10
 	CMPQ    R10, $+0
@@ -1056,293 +2372,455 @@ vectors:
 
 clamp_2:
 	MOVQ         m+16(FP), R11
-	VBROADCASTSS 184(R11), Z2
-	VMAXPS       Z0, Z2, Z0
-	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS 184(R11), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
 	CMPQ         R10, $+1
 	JEQ          rectified_2
 	MOVQ         m+16(FP), R10
-	VBROADCASTSS 188(R10), Z2
-	VMINPS       Z0, Z2, Z0
-	VMINPS       Z1, Z2, Z1
+	VBROADCASTSS 188(R10), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
 
 rectified_2:
-	VMOVUPS Z0, (BX)
-	VMOVUPS Z1, (R8)
-	ADDQ    $+64, BX
-	ADDQ    $+64, SI
+	VMOVUPS Z0, (DI)
+	MOVQ    DI, R10
+	ADDQ    BX, R10
+	VMOVUPS Z1, (R10)
+	ADDQ    BX, R10
+	VMOVUPS Z2, (R10)
+	ADDQ    BX, R10
+	VMOVUPS Z3, (R10)
+	ADDQ    $+64, DI
 	ADDQ    $+64, R8
-	ADDQ    $+64, R9
-	ADDQ    $-16, DI
-	CMPQ    DI, $+16
-	JGE     vectors
+	ADDQ    $-16, R9
+	CMPQ    R9, $+16
+	JGE     vectors_3
 
-after_vectors:
+after_vectors_3:
 	// The rest.
-	CMPQ       DI, $+0
-	JEQ        after_tail
-	MOVQ       DI, R10
+	CMPQ       R9, $+0
+	JEQ        after_tail_3
+	MOVQ       R9, R10
 	SHLQ       $0x02, R10
 	MOVQ       $-1, R11
 	BZHIQ      R10, R11, R10
 	KMOVQ      R10, K1
-	VMOVDQU8.Z (SI), K1, Z0
-	MOVQ       DI, SI
-	SHLQ       $0x02, SI
-	MOVQ       $-1, R10
-	BZHIQ      SI, R10, SI
-	KMOVQ      SI, K1
-	VMOVDQU8.Z (R9), K1, Z1
-	MOVQ       m+16(FP), SI
-	MOVQ       176(SI), SI
-	CMPQ       SI, $+0
+	VMOVDQU8.Z (R8), K1, Z0
+	ADDQ       SI, R8
+	MOVQ       R9, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z1
+	ADDQ       SI, R8
+	MOVQ       R9, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z2
+	ADDQ       SI, R8
+	MOVQ       R9, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R8), K1, Z3
+	MOVQ       m+16(FP), R8
+	MOVQ       176(R8), R8
+	CMPQ       R8, $+0
 	JEQ        rectified_3
-	CMPQ       SI, $+2
+	CMPQ       R8, $+2
 	JGT        rare_rectifier_3
-	MOVQ       m+16(FP), R9
-	MOVQ       120(R9), R9
-	CMPQ       R9, $+0
+	MOVQ       m+16(FP), R10
+	MOVQ       120(R10), R10
+	CMPQ       R10, $+0
 	JEQ        rare_rectifier_3
 
 clamp_3:
-	MOVQ         m+16(FP), R9
-	VBROADCASTSS 184(R9), Z2
-	VMAXPS       Z0, Z2, Z0
-	VMAXPS       Z1, Z2, Z1
-	CMPQ         SI, $+1
+	MOVQ         m+16(FP), R10
+	VBROADCASTSS 184(R10), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	CMPQ         R8, $+1
 	JEQ          rectified_3
-	MOVQ         m+16(FP), SI
-	VBROADCASTSS 188(SI), Z2
-	VMINPS       Z0, Z2, Z0
-	VMINPS       Z1, Z2, Z1
+	MOVQ         m+16(FP), R8
+	VBROADCASTSS 188(R8), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
 
 rectified_3:
-	MOVQ     DI, SI
-	SHLQ     $0x02, SI
-	MOVQ     $-1, R9
-	BZHIQ    SI, R9, SI
-	KMOVQ    SI, K1
-	VMOVDQU8 Z0, K1, (BX)
-	SHLQ     $0x02, DI
-	MOVQ     $-1, BX
-	BZHIQ    DI, BX, BX
-	KMOVQ    BX, K1
-	VMOVDQU8 Z1, K1, (R8)
+	MOVQ     R9, R8
+	SHLQ     $0x02, R8
+	MOVQ     $-1, R10
+	BZHIQ    R8, R10, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z0, K1, (DI)
+	ADDQ     BX, DI
+	MOVQ     R9, R8
+	SHLQ     $0x02, R8
+	MOVQ     $-1, R10
+	BZHIQ    R8, R10, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
+	ADDQ     BX, DI
+	MOVQ     R9, R8
+	SHLQ     $0x02, R8
+	MOVQ     $-1, R10
+	BZHIQ    R8, R10, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z2, K1, (DI)
+	ADDQ     BX, DI
+	SHLQ     $0x02, R9
+	MOVQ     $-1, R8
+	BZHIQ    R9, R8, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z3, K1, (DI)
 
-after_tail:
-	MOVQ m+16(FP), BX
-	MOVQ 88(BX), BX
-	SHLQ $0x02, BX
-	ADDQ BX, AX
-	MOVQ m+16(FP), BX
-	MOVQ 96(BX), BX
-	SHLQ $0x02, BX
-	ADDQ BX, CX
+after_tail_3:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
-	JNE  rows
+	JNE  rows_3
 	VZEROUPPER
 	RET
 
 rare_rectifier:
 	CMPQ         R10, $+5
 	JNE          after_swish
-	VBROADCASTSD each_c0400000<>+0(SB), Z8
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z9
-	VBROADCASTSD each_3f800000<>+0(SB), Z10
-	VMAXPS       Z0, Z8, Z0
-	VSUBPS       Z8, Z0, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z0, Z0
-	VMAXPS       Z2, Z8, Z2
-	VSUBPS       Z8, Z2, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z2, Z2
-	VMAXPS       Z4, Z8, Z4
-	VSUBPS       Z8, Z4, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z4, Z4
-	VMAXPS       Z6, Z8, Z6
-	VSUBPS       Z8, Z6, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z6, Z6
-	VMAXPS       Z1, Z8, Z1
-	VSUBPS       Z8, Z1, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z1, Z1
-	VMAXPS       Z3, Z8, Z3
-	VSUBPS       Z8, Z3, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z3, Z3
-	VMAXPS       Z5, Z8, Z5
-	VSUBPS       Z8, Z5, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z5, Z5
-	VMAXPS       Z7, Z8, Z7
-	VSUBPS       Z8, Z7, Z8
-	VMULPS       Z9, Z8, Z8
-	VMINPS       Z8, Z10, Z8
-	VMULPS       Z8, Z7, Z7
+	VBROADCASTSD each_c0400000<>+0(SB), Z16
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z17
+	VBROADCASTSD each_3f800000<>+0(SB), Z18
+	VMAXPS       Z0, Z16, Z0
+	VSUBPS       Z16, Z0, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z0, Z0
+	VMAXPS       Z1, Z16, Z1
+	VSUBPS       Z16, Z1, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z1, Z1
+	VMAXPS       Z2, Z16, Z2
+	VSUBPS       Z16, Z2, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z2, Z2
+	VMAXPS       Z3, Z16, Z3
+	VSUBPS       Z16, Z3, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z3, Z3
+	VMAXPS       Z4, Z16, Z4
+	VSUBPS       Z16, Z4, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z4, Z4
+	VMAXPS       Z5, Z16, Z5
+	VSUBPS       Z16, Z5, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z5, Z5
+	VMAXPS       Z6, Z16, Z6
+	VSUBPS       Z16, Z6, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z6, Z6
+	VMAXPS       Z7, Z16, Z7
+	VSUBPS       Z16, Z7, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z7, Z7
+	VMAXPS       Z8, Z16, Z8
+	VSUBPS       Z16, Z8, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z8, Z8
+	VMAXPS       Z9, Z16, Z9
+	VSUBPS       Z16, Z9, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z9, Z9
+	VMAXPS       Z10, Z16, Z10
+	VSUBPS       Z16, Z10, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z10, Z10
+	VMAXPS       Z11, Z16, Z11
+	VSUBPS       Z16, Z11, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z11, Z11
+	VMAXPS       Z12, Z16, Z12
+	VSUBPS       Z16, Z12, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z12, Z12
+	VMAXPS       Z13, Z16, Z13
+	VSUBPS       Z16, Z13, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z13, Z13
+	VMAXPS       Z14, Z16, Z14
+	VSUBPS       Z16, Z14, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z14, Z14
+	VMAXPS       Z15, Z16, Z15
+	VSUBPS       Z16, Z15, Z16
+	VMULPS       Z17, Z16, Z16
+	VMINPS       Z16, Z18, Z16
+	VMULPS       Z16, Z15, Z15
 	JMP          rectified
 
 after_swish:
 	MOVQ         m+16(FP), R11
-	VBROADCASTSS 196(R11), Z8
+	VBROADCASTSS 196(R11), Z16
 	CMPQ         R10, $+4
 	JNE          after_leak
-	VXORPS       X9, X9, X9
-	VCMPPS       $0x11, Z9, Z0, K1
-	VMULPS       Z8, Z0, Z10
-	VBLENDMPS    Z10, Z0, K1, Z0
-	VCMPPS       $0x11, Z9, Z2, K1
-	VMULPS       Z8, Z2, Z10
-	VBLENDMPS    Z10, Z2, K1, Z2
-	VCMPPS       $0x11, Z9, Z4, K1
-	VMULPS       Z8, Z4, Z10
-	VBLENDMPS    Z10, Z4, K1, Z4
-	VCMPPS       $0x11, Z9, Z6, K1
-	VMULPS       Z8, Z6, Z10
-	VBLENDMPS    Z10, Z6, K1, Z6
-	VCMPPS       $0x11, Z9, Z1, K1
-	VMULPS       Z8, Z1, Z10
-	VBLENDMPS    Z10, Z1, K1, Z1
-	VCMPPS       $0x11, Z9, Z3, K1
-	VMULPS       Z8, Z3, Z10
-	VBLENDMPS    Z10, Z3, K1, Z3
-	VCMPPS       $0x11, Z9, Z5, K1
-	VMULPS       Z8, Z5, Z10
-	VBLENDMPS    Z10, Z5, K1, Z5
-	VCMPPS       $0x11, Z9, Z7, K1
-	VMULPS       Z8, Z7, Z8
-	VBLENDMPS    Z8, Z7, K1, Z7
+	VXORPS       X17, X17, X17
+	VCMPPS       $0x11, Z17, Z0, K1
+	VMULPS       Z16, Z0, Z18
+	VBLENDMPS    Z18, Z0, K1, Z0
+	VCMPPS       $0x11, Z17, Z1, K1
+	VMULPS       Z16, Z1, Z18
+	VBLENDMPS    Z18, Z1, K1, Z1
+	VCMPPS       $0x11, Z17, Z2, K1
+	VMULPS       Z16, Z2, Z18
+	VBLENDMPS    Z18, Z2, K1, Z2
+	VCMPPS       $0x11, Z17, Z3, K1
+	VMULPS       Z16, Z3, Z18
+	VBLENDMPS    Z18, Z3, K1, Z3
+	VCMPPS       $0x11, Z17, Z4, K1
+	VMULPS       Z16, Z4, Z18
+	VBLENDMPS    Z18, Z4, K1, Z4
+	VCMPPS       $0x11, Z17, Z5, K1
+	VMULPS       Z16, Z5, Z18
+	VBLENDMPS    Z18, Z5, K1, Z5
+	VCMPPS       $0x11, Z17, Z6, K1
+	VMULPS       Z16, Z6, Z18
+	VBLENDMPS    Z18, Z6, K1, Z6
+	VCMPPS       $0x11, Z17, Z7, K1
+	VMULPS       Z16, Z7, Z18
+	VBLENDMPS    Z18, Z7, K1, Z7
+	VCMPPS       $0x11, Z17, Z8, K1
+	VMULPS       Z16, Z8, Z18
+	VBLENDMPS    Z18, Z8, K1, Z8
+	VCMPPS       $0x11, Z17, Z9, K1
+	VMULPS       Z16, Z9, Z18
+	VBLENDMPS    Z18, Z9, K1, Z9
+	VCMPPS       $0x11, Z17, Z10, K1
+	VMULPS       Z16, Z10, Z18
+	VBLENDMPS    Z18, Z10, K1, Z10
+	VCMPPS       $0x11, Z17, Z11, K1
+	VMULPS       Z16, Z11, Z18
+	VBLENDMPS    Z18, Z11, K1, Z11
+	VCMPPS       $0x11, Z17, Z12, K1
+	VMULPS       Z16, Z12, Z18
+	VBLENDMPS    Z18, Z12, K1, Z12
+	VCMPPS       $0x11, Z17, Z13, K1
+	VMULPS       Z16, Z13, Z18
+	VBLENDMPS    Z18, Z13, K1, Z13
+	VCMPPS       $0x11, Z17, Z14, K1
+	VMULPS       Z16, Z14, Z18
+	VBLENDMPS    Z18, Z14, K1, Z14
+	VCMPPS       $0x11, Z17, Z15, K1
+	VMULPS       Z16, Z15, Z16
+	VBLENDMPS    Z16, Z15, K1, Z15
 	JMP          rectified
 
 after_leak:
 	CMPQ         R10, $+3
 	JNE          after_ramp
 	MOVQ         m+16(FP), R11
-	VBROADCASTSS 200(R11), Z9
-	VFMADD213PS  Z9, Z8, Z0
-	VFMADD213PS  Z9, Z8, Z2
-	VFMADD213PS  Z9, Z8, Z4
-	VFMADD213PS  Z9, Z8, Z6
-	VFMADD213PS  Z9, Z8, Z1
-	VFMADD213PS  Z9, Z8, Z3
-	VFMADD213PS  Z9, Z8, Z5
-	VFMADD213PS  Z9, Z8, Z7
+	VBROADCASTSS 200(R11), Z17
+	VFMADD213PS  Z17, Z16, Z0
+	VFMADD213PS  Z17, Z16, Z1
+	VFMADD213PS  Z17, Z16, Z2
+	VFMADD213PS  Z17, Z16, Z3
+	VFMADD213PS  Z17, Z16, Z4
+	VFMADD213PS  Z17, Z16, Z5
+	VFMADD213PS  Z17, Z16, Z6
+	VFMADD213PS  Z17, Z16, Z7
+	VFMADD213PS  Z17, Z16, Z8
+	VFMADD213PS  Z17, Z16, Z9
+	VFMADD213PS  Z17, Z16, Z10
+	VFMADD213PS  Z17, Z16, Z11
+	VFMADD213PS  Z17, Z16, Z12
+	VFMADD213PS  Z17, Z16, Z13
+	VFMADD213PS  Z17, Z16, Z14
+	VFMADD213PS  Z17, Z16, Z15
 
 after_ramp:
 	MOVQ         m+16(FP), R11
-	VBROADCASTSS 192(R11), Z8
-	VADDPS       Z8, Z0, Z0
-	VADDPS       Z8, Z2, Z2
-	VADDPS       Z8, Z4, Z4
-	VADDPS       Z8, Z6, Z6
-	VADDPS       Z8, Z1, Z1
-	VADDPS       Z8, Z3, Z3
-	VADDPS       Z8, Z5, Z5
-	VADDPS       Z8, Z7, Z7
+	VBROADCASTSS 192(R11), Z16
+	VADDPS       Z16, Z0, Z0
+	VADDPS       Z16, Z1, Z1
+	VADDPS       Z16, Z2, Z2
+	VADDPS       Z16, Z3, Z3
+	VADDPS       Z16, Z4, Z4
+	VADDPS       Z16, Z5, Z5
+	VADDPS       Z16, Z6, Z6
+	VADDPS       Z16, Z7, Z7
+	VADDPS       Z16, Z8, Z8
+	VADDPS       Z16, Z9, Z9
+	VADDPS       Z16, Z10, Z10
+	VADDPS       Z16, Z11, Z11
+	VADDPS       Z16, Z12, Z12
+	VADDPS       Z16, Z13, Z13
+	VADDPS       Z16, Z14, Z14
+	VADDPS       Z16, Z15, Z15
 	JMP          clamp
 
 rare_rectifier_2:
 	CMPQ         R10, $+5
 	JNE          after_swish_2
-	VBROADCASTSD each_c0400000<>+0(SB), Z2
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z3
-	VBROADCASTSD each_3f800000<>+0(SB), Z4
-	VMAXPS       Z0, Z2, Z0
-	VSUBPS       Z2, Z0, Z5
-	VMULPS       Z3, Z5, Z5
-	VMINPS       Z5, Z4, Z5
-	VMULPS       Z5, Z0, Z0
-	VMAXPS       Z1, Z2, Z1
-	VSUBPS       Z2, Z1, Z2
-	VMULPS       Z3, Z2, Z2
-	VMINPS       Z2, Z4, Z2
-	VMULPS       Z2, Z1, Z1
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
 	JMP          rectified_2
 
 after_swish_2:
 	MOVQ         m+16(FP), R11
-	VBROADCASTSS 196(R11), Z2
+	VBROADCASTSS 196(R11), Z4
 	CMPQ         R10, $+4
 	JNE          after_leak_2
-	VXORPS       X3, X3, X3
-	VCMPPS       $0x11, Z3, Z0, K1
-	VMULPS       Z2, Z0, Z4
-	VBLENDMPS    Z4, Z0, K1, Z0
-	VCMPPS       $0x11, Z3, Z1, K1
-	VMULPS       Z2, Z1, Z2
-	VBLENDMPS    Z2, Z1, K1, Z1
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
 	JMP          rectified_2
 
 after_leak_2:
 	CMPQ         R10, $+3
 	JNE          after_ramp_2
 	MOVQ         m+16(FP), R11
-	VBROADCASTSS 200(R11), Z3
-	VFMADD213PS  Z3, Z2, Z0
-	VFMADD213PS  Z3, Z2, Z1
+	VBROADCASTSS 200(R11), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
 
 after_ramp_2:
 	MOVQ         m+16(FP), R11
-	VBROADCASTSS 192(R11), Z2
-	VADDPS       Z2, Z0, Z0
-	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS 192(R11), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
 	JMP          clamp_2
 
 rare_rectifier_3:
-	CMPQ         SI, $+5
+	CMPQ         R8, $+5
 	JNE          after_swish_3
-	VBROADCASTSD each_c0400000<>+0(SB), Z2
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z3
-	VBROADCASTSD each_3f800000<>+0(SB), Z4
-	VMAXPS       Z0, Z2, Z0
-	VSUBPS       Z2, Z0, Z5
-	VMULPS       Z3, Z5, Z5
-	VMINPS       Z5, Z4, Z5
-	VMULPS       Z5, Z0, Z0
-	VMAXPS       Z1, Z2, Z1
-	VSUBPS       Z2, Z1, Z2
-	VMULPS       Z3, Z2, Z2
-	VMINPS       Z2, Z4, Z2
-	VMULPS       Z2, Z1, Z1
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
 	JMP          rectified_3
 
 after_swish_3:
-	MOVQ         m+16(FP), R9
-	VBROADCASTSS 196(R9), Z2
-	CMPQ         SI, $+4
+	MOVQ         m+16(FP), R10
+	VBROADCASTSS 196(R10), Z4
+	CMPQ         R8, $+4
 	JNE          after_leak_3
-	VXORPS       X3, X3, X3
-	VCMPPS       $0x11, Z3, Z0, K1
-	VMULPS       Z2, Z0, Z4
-	VBLENDMPS    Z4, Z0, K1, Z0
-	VCMPPS       $0x11, Z3, Z1, K1
-	VMULPS       Z2, Z1, Z2
-	VBLENDMPS    Z2, Z1, K1, Z1
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
 	JMP          rectified_3
 
 after_leak_3:
-	CMPQ         SI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_3
-	MOVQ         m+16(FP), R9
-	VBROADCASTSS 200(R9), Z3
-	VFMADD213PS  Z3, Z2, Z0
-	VFMADD213PS  Z3, Z2, Z1
+	MOVQ         m+16(FP), R10
+	VBROADCASTSS 200(R10), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
 
 after_ramp_3:
-	MOVQ         m+16(FP), R9
-	VBROADCASTSS 192(R9), Z2
-	VADDPS       Z2, Z0, Z0
-	VADDPS       Z2, Z1, Z1
+	MOVQ         m+16(FP), R10
+	VBROADCASTSS 192(R10), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
 	JMP          clamp_3
 
 // func MapColumnsScaled(dst uintptr, x uintptr, m uintptr, n int)
@@ -1359,47 +2837,771 @@ avx512:
 // Requires: AVX, FMA3
 TEXT ·MapColumnsScaledAVX2(SB), NOSPLIT, $0-32
 	VXORPS X0, X0, X0
+	MOVQ   m+16(FP), AX
+	MOVQ   176(AX), AX
+	CMPQ   AX, $+0
+	JNE    after_plain
 	MOVQ   dst+0(FP), AX
 	MOVQ   x+8(FP), CX
 	MOVQ   m+16(FP), DX
 	MOVQ   72(DX), DX
+	MOVQ   m+16(FP), BX
+	MOVQ   104(BX), BX
+	SHLQ   $0x02, BX
+	MOVQ   m+16(FP), SI
+	MOVQ   112(SI), SI
+	SHLQ   $0x02, SI
 
 rows:
-	MOVQ AX, BX
-	MOVQ CX, SI
-	MOVQ m+16(FP), DI
-	MOVQ 104(DI), DI
-	SHLQ $0x02, DI
-	MOVQ BX, R8
-	ADDQ DI, R8
-	MOVQ m+16(FP), DI
-	MOVQ 112(DI), DI
-	SHLQ $0x02, DI
-	MOVQ SI, R9
-	ADDQ DI, R9
-	MOVQ m+16(FP), DI
-	MOVQ 24(DI), DI
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 24(R9), R9
 	MOVQ m+16(FP), R10
 	MOVQ 80(R10), R10
 
-	// 32 elements at a time.
-	CMPQ    R10, $+32
+	// 16 elements at a time.
+	CMPQ    R10, $+16
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS (DI), Y1
-	VMULPS  (SI), Y1, Y2
-	VMULPS  (R9), Y1, Y1
-	VMOVUPS 32(DI), Y3
-	VMULPS  32(SI), Y3, Y4
-	VMULPS  32(R9), Y3, Y3
-	VMOVUPS 64(DI), Y5
-	VMULPS  64(SI), Y5, Y6
-	VMULPS  64(R9), Y5, Y5
-	VMOVUPS 96(DI), Y7
-	VMULPS  96(SI), Y7, Y8
-	VMULPS  96(R9), Y7, Y7
+	VMOVUPS (R8), Y1
+	VMOVUPS 32(R8), Y2
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y3
+	VMOVUPS 32(R11), Y4
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y5
+	VMOVUPS 32(R11), Y6
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y7
+	VMOVUPS 32(R11), Y8
+	VMOVUPS (R9), Y9
+	VMULPS  Y9, Y1, Y1
+	VMULPS  Y9, Y3, Y3
+	VMULPS  Y9, Y5, Y5
+	VMULPS  Y9, Y7, Y7
+	VMOVUPS 32(R9), Y9
+	VMULPS  Y9, Y2, Y2
+	VMULPS  Y9, Y4, Y4
+	VMULPS  Y9, Y6, Y6
+	VMULPS  Y9, Y8, Y8
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y2, 32(DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Y3, (R11)
+	VMOVUPS Y4, 32(R11)
+	ADDQ    BX, R11
+	VMOVUPS Y5, (R11)
+	VMOVUPS Y6, 32(R11)
+	ADDQ    BX, R11
+	VMOVUPS Y7, (R11)
+	VMOVUPS Y8, 32(R11)
+	ADDQ    $+64, R9
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	ADDQ    $-16, R10
+	CMPQ    R10, $+16
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ R10, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (R8), Y1
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y2
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y3
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y4
+	VMOVUPS (R9), Y5
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y5, Y2, Y2
+	VMULPS  Y5, Y3, Y3
+	VMULPS  Y5, Y4, Y4
+	VMOVUPS Y1, (DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Y2, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Y3, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Y4, (R11)
+	ADDQ    $+32, R9
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+	ADDQ    $-8, R10
+	CMPQ    R10, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       R10, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y1
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       R8, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, R10
+	JEQ         after_load2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2:
+	TESTQ       $+4, R10
+	JEQ         after_load4
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load4:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y2
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       R8, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_2:
+	TESTQ       $+2, R10
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_2:
+	TESTQ       $+4, R10
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_2:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y3
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       R8, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1_3
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_3:
+	TESTQ       $+2, R10
+	JEQ         after_load2_3
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_3:
+	TESTQ       $+4, R10
+	JEQ         after_load4_3
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_3:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y4
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R8
+	TESTQ      $+1, R10
+	JEQ        after_load1_4
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_4:
+	TESTQ       $+2, R10
+	JEQ         after_load2_4
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_4:
+	TESTQ       $+4, R10
+	JEQ         after_load4_4
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_4:
+	VMOVAPS    Y0, Y5
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	TESTQ      $+1, R10
+	JEQ        after_load1_5
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_5:
+	TESTQ       $+2, R10
+	JEQ         after_load2_5
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_5:
+	TESTQ       $+4, R10
+	JEQ         after_load4_5
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_5:
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y5, Y2, Y2
+	VMULPS       Y5, Y3, Y3
+	VMULPS       Y5, Y4, Y4
+	MOVQ         DI, R8
+	TESTQ        $+4, R10
+	JEQ          after_store4
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R8
+
+after_store4:
+	TESTQ     $+2, R10
+	JEQ       after_store2
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, R8
+
+after_store2:
+	TESTQ  $+1, R10
+	JEQ    after_store1
+	VMOVSS X1, (R8)
+
+after_store1:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R10
+	JEQ          after_store4_2
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R8
+
+after_store4_2:
+	TESTQ     $+2, R10
+	JEQ       after_store2_2
+	VMOVSD    X2, (R8)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      $+8, R8
+
+after_store2_2:
+	TESTQ  $+1, R10
+	JEQ    after_store1_2
+	VMOVSS X2, (R8)
+
+after_store1_2:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R10
+	JEQ          after_store4_3
+	VMOVUPS      X3, (R8)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, R8
+
+after_store4_3:
+	TESTQ     $+2, R10
+	JEQ       after_store2_3
+	VMOVSD    X3, (R8)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, R8
+
+after_store2_3:
+	TESTQ  $+1, R10
+	JEQ    after_store1_3
+	VMOVSS X3, (R8)
+
+after_store1_3:
+	ADDQ         BX, DI
+	TESTQ        $+4, R10
+	JEQ          after_store4_4
+	VMOVUPS      X4, (DI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, DI
+
+after_store4_4:
+	TESTQ     $+2, R10
+	JEQ       after_store2_4
+	VMOVSD    X4, (DI)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, DI
+
+after_store2_4:
+	TESTQ  $+1, R10
+	JEQ    after_store1_4
+	VMOVSS X4, (DI)
+
+after_store1_4:
+after_tail:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows
+	VZEROUPPER
+	RET
+
+after_plain:
+	MOVQ         m+16(FP), AX
+	MOVQ         176(AX), AX
+	CMPQ         AX, $+1
+	JNE          after_floor
+	MOVQ         m+16(FP), AX
+	VBROADCASTSS 192(AX), Y1
+	MOVQ         m+16(FP), AX
+	VBROADCASTSS 184(AX), Y2
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         m+16(FP), DX
+	MOVQ         72(DX), DX
+	MOVQ         m+16(FP), BX
+	MOVQ         104(BX), BX
+	SHLQ         $0x02, BX
+	MOVQ         m+16(FP), SI
+	MOVQ         112(SI), SI
+	SHLQ         $0x02, SI
+
+rows_2:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 24(R9), R9
+	MOVQ m+16(FP), R10
+	MOVQ 80(R10), R10
+
+	// 16 elements at a time.
+	CMPQ    R10, $+16
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS (R8), Y3
+	VMOVUPS 32(R8), Y4
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y5
+	VMOVUPS 32(R11), Y6
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y7
+	VMOVUPS 32(R11), Y8
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y9
+	VMOVUPS 32(R11), Y10
+	VMOVUPS (R9), Y11
+	VMULPS  Y11, Y3, Y3
+	VADDPS  Y1, Y3, Y3
+	VMAXPS  Y3, Y2, Y3
+	VMULPS  Y11, Y5, Y5
+	VADDPS  Y1, Y5, Y5
+	VMAXPS  Y5, Y2, Y5
+	VMULPS  Y11, Y7, Y7
+	VADDPS  Y1, Y7, Y7
+	VMAXPS  Y7, Y2, Y7
+	VMULPS  Y11, Y9, Y9
+	VADDPS  Y1, Y9, Y9
+	VMAXPS  Y9, Y2, Y9
+	VMOVUPS 32(R9), Y11
+	VMULPS  Y11, Y4, Y4
+	VADDPS  Y1, Y4, Y4
+	VMAXPS  Y4, Y2, Y4
+	VMULPS  Y11, Y6, Y6
+	VADDPS  Y1, Y6, Y6
+	VMAXPS  Y6, Y2, Y6
+	VMULPS  Y11, Y8, Y8
+	VADDPS  Y1, Y8, Y8
+	VMAXPS  Y8, Y2, Y8
+	VMULPS  Y11, Y10, Y10
+	VADDPS  Y1, Y10, Y10
+	VMAXPS  Y10, Y2, Y10
+	VMOVUPS Y3, (DI)
+	VMOVUPS Y4, 32(DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Y5, (R11)
+	VMOVUPS Y6, 32(R11)
+	ADDQ    BX, R11
+	VMOVUPS Y7, (R11)
+	VMOVUPS Y8, 32(R11)
+	ADDQ    BX, R11
+	VMOVUPS Y9, (R11)
+	VMOVUPS Y10, 32(R11)
+	ADDQ    $+64, R9
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	ADDQ    $-16, R10
+	CMPQ    R10, $+16
+	JGE     blocks_2
+
+after_blocks_2:
+	// 8 elements at a time.
+	CMPQ R10, $+8
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS (R8), Y3
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y4
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y5
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y6
+	VMOVUPS (R9), Y7
+	VMULPS  Y7, Y3, Y3
+	VADDPS  Y1, Y3, Y3
+	VMAXPS  Y3, Y2, Y3
+	VMULPS  Y7, Y4, Y4
+	VADDPS  Y1, Y4, Y4
+	VMAXPS  Y4, Y2, Y4
+	VMULPS  Y7, Y5, Y5
+	VADDPS  Y1, Y5, Y5
+	VMAXPS  Y5, Y2, Y5
+	VMULPS  Y7, Y6, Y6
+	VADDPS  Y1, Y6, Y6
+	VMAXPS  Y6, Y2, Y6
+	VMOVUPS Y3, (DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Y4, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Y5, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Y6, (R11)
+	ADDQ    $+32, R9
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+	ADDQ    $-8, R10
+	CMPQ    R10, $+8
+	JGE     vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       R10, $+0
+	JEQ        after_tail_2
+	VMOVAPS    Y0, Y3
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       R8, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1_6
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_6:
+	TESTQ       $+2, R10
+	JEQ         after_load2_6
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_6:
+	TESTQ       $+4, R10
+	JEQ         after_load4_6
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_6:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y4
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       R8, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1_7
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_7:
+	TESTQ       $+2, R10
+	JEQ         after_load2_7
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_7:
+	TESTQ       $+4, R10
+	JEQ         after_load4_7
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_7:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y5
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       R8, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1_8
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_8:
+	TESTQ       $+2, R10
+	JEQ         after_load2_8
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_8:
+	TESTQ       $+4, R10
+	JEQ         after_load4_8
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_8:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y6
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R8
+	TESTQ      $+1, R10
+	JEQ        after_load1_9
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load1_9:
+	TESTQ       $+2, R10
+	JEQ         after_load2_9
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load2_9:
+	TESTQ       $+4, R10
+	JEQ         after_load4_9
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load4_9:
+	VMOVAPS    Y0, Y7
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	TESTQ      $+1, R10
+	JEQ        after_load1_10
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load1_10:
+	TESTQ       $+2, R10
+	JEQ         after_load2_10
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_10:
+	TESTQ       $+4, R10
+	JEQ         after_load4_10
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_10:
+	VMULPS       Y7, Y3, Y3
+	VADDPS       Y1, Y3, Y3
+	VMAXPS       Y3, Y2, Y3
+	VMULPS       Y7, Y4, Y4
+	VADDPS       Y1, Y4, Y4
+	VMAXPS       Y4, Y2, Y4
+	VMULPS       Y7, Y5, Y5
+	VADDPS       Y1, Y5, Y5
+	VMAXPS       Y5, Y2, Y5
+	VMULPS       Y7, Y6, Y6
+	VADDPS       Y1, Y6, Y6
+	VMAXPS       Y6, Y2, Y6
+	MOVQ         DI, R8
+	TESTQ        $+4, R10
+	JEQ          after_store4_5
+	VMOVUPS      X3, (R8)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, R8
+
+after_store4_5:
+	TESTQ     $+2, R10
+	JEQ       after_store2_5
+	VMOVSD    X3, (R8)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, R8
+
+after_store2_5:
+	TESTQ  $+1, R10
+	JEQ    after_store1_5
+	VMOVSS X3, (R8)
+
+after_store1_5:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R10
+	JEQ          after_store4_6
+	VMOVUPS      X4, (R8)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R8
+
+after_store4_6:
+	TESTQ     $+2, R10
+	JEQ       after_store2_6
+	VMOVSD    X4, (R8)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, R8
+
+after_store2_6:
+	TESTQ  $+1, R10
+	JEQ    after_store1_6
+	VMOVSS X4, (R8)
+
+after_store1_6:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R10
+	JEQ          after_store4_7
+	VMOVUPS      X5, (R8)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, R8
+
+after_store4_7:
+	TESTQ     $+2, R10
+	JEQ       after_store2_7
+	VMOVSD    X5, (R8)
+	VUNPCKHPD X5, X5, X5
+	ADDQ      $+8, R8
+
+after_store2_7:
+	TESTQ  $+1, R10
+	JEQ    after_store1_7
+	VMOVSS X5, (R8)
+
+after_store1_7:
+	ADDQ         BX, DI
+	TESTQ        $+4, R10
+	JEQ          after_store4_8
+	VMOVUPS      X6, (DI)
+	VEXTRACTF128 $0x01, Y6, X6
+	ADDQ         $+16, DI
+
+after_store4_8:
+	TESTQ     $+2, R10
+	JEQ       after_store2_8
+	VMOVSD    X6, (DI)
+	VUNPCKHPD X6, X6, X6
+	ADDQ      $+8, DI
+
+after_store2_8:
+	TESTQ  $+1, R10
+	JEQ    after_store1_8
+	VMOVSS X6, (DI)
+
+after_store1_8:
+after_tail_2:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows_2
+	VZEROUPPER
+	RET
+
+after_floor:
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ m+16(FP), DX
+	MOVQ 72(DX), DX
+	MOVQ m+16(FP), BX
+	MOVQ 104(BX), BX
+	SHLQ $0x02, BX
+	MOVQ m+16(FP), SI
+	MOVQ 112(SI), SI
+	SHLQ $0x02, SI
+
+rows_3:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 24(R9), R9
+	MOVQ m+16(FP), R10
+	MOVQ 80(R10), R10
+
+	// 16 elements at a time.
+	CMPQ    R10, $+16
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	VMOVUPS (R8), Y1
+	VMOVUPS 32(R8), Y2
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y3
+	VMOVUPS 32(R11), Y4
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y5
+	VMOVUPS 32(R11), Y6
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y7
+	VMOVUPS 32(R11), Y8
+	VMOVUPS (R9), Y9
+	VMULPS  Y9, Y1, Y1
+	VMULPS  Y9, Y3, Y3
+	VMULPS  Y9, Y5, Y5
+	VMULPS  Y9, Y7, Y7
+	VMOVUPS 32(R9), Y9
+	VMULPS  Y9, Y2, Y2
+	VMULPS  Y9, Y4, Y4
+	VMULPS  Y9, Y6, Y6
+	VMULPS  Y9, Y8, Y8
 	MOVQ    m+16(FP), R11
 	MOVQ    176(R11), R11
 	CMPQ    R11, $+0
@@ -1414,54 +3616,66 @@ blocks:
 clamp:
 	MOVQ         m+16(FP), R12
 	VBROADCASTSS 184(R12), Y9
-	VMAXPS       Y2, Y9, Y2
-	VMAXPS       Y4, Y9, Y4
-	VMAXPS       Y6, Y9, Y6
-	VMAXPS       Y8, Y9, Y8
 	VMAXPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y9, Y2
 	VMAXPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y9, Y4
 	VMAXPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y9, Y6
 	VMAXPS       Y7, Y9, Y7
+	VMAXPS       Y8, Y9, Y8
 	CMPQ         R11, $+1
 	JEQ          rectified
 	MOVQ         m+16(FP), R11
 	VBROADCASTSS 188(R11), Y9
-	VMINPS       Y2, Y9, Y2
-	VMINPS       Y4, Y9, Y4
-	VMINPS       Y6, Y9, Y6
-	VMINPS       Y8, Y9, Y8
 	VMINPS       Y1, Y9, Y1
+	VMINPS       Y2, Y9, Y2
 	VMINPS       Y3, Y9, Y3
+	VMINPS       Y4, Y9, Y4
 	VMINPS       Y5, Y9, Y5
+	VMINPS       Y6, Y9, Y6
 	VMINPS       Y7, Y9, Y7
+	VMINPS       Y8, Y9, Y8
 
 rectified:
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y4, 32(BX)
-	VMOVUPS Y6, 64(BX)
-	VMOVUPS Y8, 96(BX)
-	VMOVUPS Y1, (R8)
-	VMOVUPS Y3, 32(R8)
-	VMOVUPS Y5, 64(R8)
-	VMOVUPS Y7, 96(R8)
-	ADDQ    $+128, BX
-	ADDQ    $+128, SI
-	ADDQ    $+128, R8
-	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	ADDQ    $-32, R10
-	CMPQ    R10, $+32
-	JGE     blocks
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y2, 32(DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Y3, (R11)
+	VMOVUPS Y4, 32(R11)
+	ADDQ    BX, R11
+	VMOVUPS Y5, (R11)
+	VMOVUPS Y6, 32(R11)
+	ADDQ    BX, R11
+	VMOVUPS Y7, (R11)
+	VMOVUPS Y8, 32(R11)
+	ADDQ    $+64, R9
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	ADDQ    $-16, R10
+	CMPQ    R10, $+16
+	JGE     blocks_3
 
-after_blocks:
+after_blocks_3:
 	// 8 elements at a time.
 	CMPQ R10, $+8
-	JLT  after_vectors
+	JLT  after_vectors_3
 
-vectors:
-	VMOVUPS (DI), Y1
-	VMULPS  (SI), Y1, Y2
-	VMULPS  (R9), Y1, Y1
+vectors_3:
+	VMOVUPS (R8), Y1
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y2
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y3
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y4
+	VMOVUPS (R9), Y5
+	VMULPS  Y5, Y1, Y1
+	VMULPS  Y5, Y2, Y2
+	VMULPS  Y5, Y3, Y3
+	VMULPS  Y5, Y4, Y4
 	MOVQ    m+16(FP), R11
 	MOVQ    176(R11), R11
 	CMPQ    R11, $+0
@@ -1475,183 +3689,297 @@ vectors:
 
 clamp_2:
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 184(R12), Y3
-	VMAXPS       Y2, Y3, Y2
-	VMAXPS       Y1, Y3, Y1
+	VBROADCASTSS 184(R12), Y5
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMAXPS       Y4, Y5, Y4
 	CMPQ         R11, $+1
 	JEQ          rectified_2
 	MOVQ         m+16(FP), R11
-	VBROADCASTSS 188(R11), Y3
-	VMINPS       Y2, Y3, Y2
-	VMINPS       Y1, Y3, Y1
+	VBROADCASTSS 188(R11), Y5
+	VMINPS       Y1, Y5, Y1
+	VMINPS       Y2, Y5, Y2
+	VMINPS       Y3, Y5, Y3
+	VMINPS       Y4, Y5, Y4
 
 rectified_2:
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y1, (R8)
-	ADDQ    $+32, BX
-	ADDQ    $+32, SI
-	ADDQ    $+32, R8
+	VMOVUPS Y1, (DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Y2, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Y3, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Y4, (R11)
 	ADDQ    $+32, R9
 	ADDQ    $+32, DI
+	ADDQ    $+32, R8
 	ADDQ    $-8, R10
 	CMPQ    R10, $+8
-	JGE     vectors
+	JGE     vectors_3
 
-after_vectors:
+after_vectors_3:
 	// The rest.
 	CMPQ       R10, $+0
-	JEQ        after_tail
+	JEQ        after_tail_3
 	VMOVAPS    Y0, Y1
 	MOVQ       R10, R11
 	SHLQ       $0x02, R11
-	ADDQ       R11, DI
+	MOVQ       R8, R12
+	ADDQ       R11, R12
 	TESTQ      $+1, R10
-	JEQ        after_load1
-	ADDQ       $-4, DI
-	VMOVSS     (DI), X2
+	JEQ        after_load1_11
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X2
 	VPUNPCKLDQ X1, X2, X1
 
-after_load1:
+after_load1_11:
 	TESTQ       $+2, R10
-	JEQ         after_load2
-	ADDQ        $-8, DI
-	VMOVSD      (DI), X2
+	JEQ         after_load2_11
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X2
 	VPUNPCKLQDQ X1, X2, X1
 
-after_load2:
+after_load2_11:
 	TESTQ       $+4, R10
-	JEQ         after_load4
-	ADDQ        $-16, DI
-	VMOVUPS     (DI), X2
+	JEQ         after_load4_11
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X2
 	VINSERTF128 $0x01, X1, Y2, Y1
 
-after_load4:
+after_load4_11:
+	ADDQ       SI, R8
 	VMOVAPS    Y0, Y2
-	MOVQ       R10, DI
-	SHLQ       $0x02, DI
-	ADDQ       DI, SI
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       R8, R12
+	ADDQ       R11, R12
 	TESTQ      $+1, R10
-	JEQ        after_load1_2
-	ADDQ       $-4, SI
-	VMOVSS     (SI), X3
+	JEQ        after_load1_12
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X3
 	VPUNPCKLDQ X2, X3, X2
 
-after_load1_2:
+after_load1_12:
 	TESTQ       $+2, R10
-	JEQ         after_load2_2
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X3
+	JEQ         after_load2_12
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X3
 	VPUNPCKLQDQ X2, X3, X2
 
-after_load2_2:
+after_load2_12:
 	TESTQ       $+4, R10
-	JEQ         after_load4_2
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X3
+	JEQ         after_load4_12
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X3
 	VINSERTF128 $0x01, X2, Y3, Y2
 
-after_load4_2:
-	VMULPS     Y1, Y2, Y2
+after_load4_12:
+	ADDQ       SI, R8
 	VMOVAPS    Y0, Y3
-	MOVQ       R10, SI
-	SHLQ       $0x02, SI
-	ADDQ       SI, R9
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       R8, R12
+	ADDQ       R11, R12
 	TESTQ      $+1, R10
-	JEQ        after_load1_3
-	ADDQ       $-4, R9
-	VMOVSS     (R9), X4
+	JEQ        after_load1_13
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X4
 	VPUNPCKLDQ X3, X4, X3
 
-after_load1_3:
+after_load1_13:
 	TESTQ       $+2, R10
-	JEQ         after_load2_3
-	ADDQ        $-8, R9
-	VMOVSD      (R9), X4
+	JEQ         after_load2_13
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X4
 	VPUNPCKLQDQ X3, X4, X3
 
-after_load2_3:
+after_load2_13:
 	TESTQ       $+4, R10
-	JEQ         after_load4_3
-	ADDQ        $-16, R9
-	VMOVUPS     (R9), X4
+	JEQ         after_load4_13
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X4
 	VINSERTF128 $0x01, X3, Y4, Y3
 
-after_load4_3:
-	VMULPS Y1, Y3, Y1
-	MOVQ   m+16(FP), SI
-	MOVQ   176(SI), SI
-	CMPQ   SI, $+0
+after_load4_13:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y4
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R8
+	TESTQ      $+1, R10
+	JEQ        after_load1_14
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_14:
+	TESTQ       $+2, R10
+	JEQ         after_load2_14
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_14:
+	TESTQ       $+4, R10
+	JEQ         after_load4_14
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_14:
+	VMOVAPS    Y0, Y5
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	TESTQ      $+1, R10
+	JEQ        after_load1_15
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_15:
+	TESTQ       $+2, R10
+	JEQ         after_load2_15
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_15:
+	TESTQ       $+4, R10
+	JEQ         after_load4_15
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_15:
+	VMULPS Y5, Y1, Y1
+	VMULPS Y5, Y2, Y2
+	VMULPS Y5, Y3, Y3
+	VMULPS Y5, Y4, Y4
+	MOVQ   m+16(FP), R8
+	MOVQ   176(R8), R8
+	CMPQ   R8, $+0
 	JEQ    rectified_3
-	CMPQ   SI, $+2
+	CMPQ   R8, $+2
 	JGT    rare_rectifier_3
-	MOVQ   m+16(FP), DI
-	MOVQ   120(DI), DI
-	CMPQ   DI, $+0
+	MOVQ   m+16(FP), R9
+	MOVQ   120(R9), R9
+	CMPQ   R9, $+0
 	JEQ    rare_rectifier_3
 
 clamp_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 184(DI), Y3
-	VMAXPS       Y2, Y3, Y2
-	VMAXPS       Y1, Y3, Y1
-	CMPQ         SI, $+1
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 184(R9), Y5
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMAXPS       Y4, Y5, Y4
+	CMPQ         R8, $+1
 	JEQ          rectified_3
-	MOVQ         m+16(FP), SI
-	VBROADCASTSS 188(SI), Y3
-	VMINPS       Y2, Y3, Y2
-	VMINPS       Y1, Y3, Y1
+	MOVQ         m+16(FP), R8
+	VBROADCASTSS 188(R8), Y5
+	VMINPS       Y1, Y5, Y1
+	VMINPS       Y2, Y5, Y2
+	VMINPS       Y3, Y5, Y3
+	VMINPS       Y4, Y5, Y4
 
 rectified_3:
+	MOVQ         DI, R8
 	TESTQ        $+4, R10
-	JEQ          after_store4
-	VMOVUPS      X2, (BX)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, BX
-
-after_store4:
-	TESTQ     $+2, R10
-	JEQ       after_store2
-	VMOVSD    X2, (BX)
-	VUNPCKHPD X2, X2, X2
-	ADDQ      $+8, BX
-
-after_store2:
-	TESTQ  $+1, R10
-	JEQ    after_store1
-	VMOVSS X2, (BX)
-
-after_store1:
-	TESTQ        $+4, R10
-	JEQ          after_store4_2
+	JEQ          after_store4_9
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
-after_store4_2:
+after_store4_9:
 	TESTQ     $+2, R10
-	JEQ       after_store2_2
+	JEQ       after_store2_9
 	VMOVSD    X1, (R8)
 	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
-after_store2_2:
+after_store2_9:
 	TESTQ  $+1, R10
-	JEQ    after_store1_2
+	JEQ    after_store1_9
 	VMOVSS X1, (R8)
 
-after_store1_2:
-after_tail:
-	MOVQ m+16(FP), BX
-	MOVQ 88(BX), BX
-	SHLQ $0x02, BX
-	ADDQ BX, AX
-	MOVQ m+16(FP), BX
-	MOVQ 96(BX), BX
-	SHLQ $0x02, BX
-	ADDQ BX, CX
+after_store1_9:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R10
+	JEQ          after_store4_10
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R8
+
+after_store4_10:
+	TESTQ     $+2, R10
+	JEQ       after_store2_10
+	VMOVSD    X2, (R8)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      $+8, R8
+
+after_store2_10:
+	TESTQ  $+1, R10
+	JEQ    after_store1_10
+	VMOVSS X2, (R8)
+
+after_store1_10:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R10
+	JEQ          after_store4_11
+	VMOVUPS      X3, (R8)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, R8
+
+after_store4_11:
+	TESTQ     $+2, R10
+	JEQ       after_store2_11
+	VMOVSD    X3, (R8)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, R8
+
+after_store2_11:
+	TESTQ  $+1, R10
+	JEQ    after_store1_11
+	VMOVSS X3, (R8)
+
+after_store1_11:
+	ADDQ         BX, DI
+	TESTQ        $+4, R10
+	JEQ          after_store4_12
+	VMOVUPS      X4, (DI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, DI
+
+after_store4_12:
+	TESTQ     $+2, R10
+	JEQ       after_store2_12
+	VMOVSD    X4, (DI)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, DI
+
+after_store2_12:
+	TESTQ  $+1, R10
+	JEQ    after_store1_12
+	VMOVSS X4, (DI)
+
+after_store1_12:
+after_tail_3:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
-	JNE  rows
+	JNE  rows_3
 	VZEROUPPER
 	RET
 
@@ -1661,46 +3989,46 @@ rare_rectifier:
 	VMOVUPS each_c0400000<>+0(SB), Y9
 	VMOVUPS each_3e2aaaab<>+0(SB), Y10
 	VMOVUPS each_3f800000<>+0(SB), Y11
-	VMAXPS  Y2, Y9, Y2
-	VSUBPS  Y9, Y2, Y12
-	VMULPS  Y10, Y12, Y12
-	VMINPS  Y12, Y11, Y12
-	VMULPS  Y12, Y2, Y2
-	VMAXPS  Y4, Y9, Y4
-	VSUBPS  Y9, Y4, Y12
-	VMULPS  Y10, Y12, Y12
-	VMINPS  Y12, Y11, Y12
-	VMULPS  Y12, Y4, Y4
-	VMAXPS  Y6, Y9, Y6
-	VSUBPS  Y9, Y6, Y12
-	VMULPS  Y10, Y12, Y12
-	VMINPS  Y12, Y11, Y12
-	VMULPS  Y12, Y6, Y6
-	VMAXPS  Y8, Y9, Y8
-	VSUBPS  Y9, Y8, Y12
-	VMULPS  Y10, Y12, Y12
-	VMINPS  Y12, Y11, Y12
-	VMULPS  Y12, Y8, Y8
 	VMAXPS  Y1, Y9, Y1
 	VSUBPS  Y9, Y1, Y12
 	VMULPS  Y10, Y12, Y12
 	VMINPS  Y12, Y11, Y12
 	VMULPS  Y12, Y1, Y1
+	VMAXPS  Y2, Y9, Y2
+	VSUBPS  Y9, Y2, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y2, Y2
 	VMAXPS  Y3, Y9, Y3
 	VSUBPS  Y9, Y3, Y12
 	VMULPS  Y10, Y12, Y12
 	VMINPS  Y12, Y11, Y12
 	VMULPS  Y12, Y3, Y3
+	VMAXPS  Y4, Y9, Y4
+	VSUBPS  Y9, Y4, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y4, Y4
 	VMAXPS  Y5, Y9, Y5
 	VSUBPS  Y9, Y5, Y12
 	VMULPS  Y10, Y12, Y12
 	VMINPS  Y12, Y11, Y12
 	VMULPS  Y12, Y5, Y5
+	VMAXPS  Y6, Y9, Y6
+	VSUBPS  Y9, Y6, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y6, Y6
 	VMAXPS  Y7, Y9, Y7
-	VSUBPS  Y9, Y7, Y9
+	VSUBPS  Y9, Y7, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y7, Y7
+	VMAXPS  Y8, Y9, Y8
+	VSUBPS  Y9, Y8, Y9
 	VMULPS  Y10, Y9, Y9
 	VMINPS  Y9, Y11, Y9
-	VMULPS  Y9, Y7, Y7
+	VMULPS  Y9, Y8, Y8
 	JMP     rectified
 
 after_swish:
@@ -1708,30 +4036,30 @@ after_swish:
 	VBROADCASTSS 196(R12), Y9
 	CMPQ         R11, $+4
 	JNE          after_leak
-	VCMPPS       $0x11, Y0, Y2, Y10
-	VMULPS       Y9, Y2, Y11
-	VBLENDVPS    Y10, Y11, Y2, Y2
-	VCMPPS       $0x11, Y0, Y4, Y10
-	VMULPS       Y9, Y4, Y11
-	VBLENDVPS    Y10, Y11, Y4, Y4
-	VCMPPS       $0x11, Y0, Y6, Y10
-	VMULPS       Y9, Y6, Y11
-	VBLENDVPS    Y10, Y11, Y6, Y6
-	VCMPPS       $0x11, Y0, Y8, Y10
-	VMULPS       Y9, Y8, Y11
-	VBLENDVPS    Y10, Y11, Y8, Y8
 	VCMPPS       $0x11, Y0, Y1, Y10
 	VMULPS       Y9, Y1, Y11
 	VBLENDVPS    Y10, Y11, Y1, Y1
+	VCMPPS       $0x11, Y0, Y2, Y10
+	VMULPS       Y9, Y2, Y11
+	VBLENDVPS    Y10, Y11, Y2, Y2
 	VCMPPS       $0x11, Y0, Y3, Y10
 	VMULPS       Y9, Y3, Y11
 	VBLENDVPS    Y10, Y11, Y3, Y3
+	VCMPPS       $0x11, Y0, Y4, Y10
+	VMULPS       Y9, Y4, Y11
+	VBLENDVPS    Y10, Y11, Y4, Y4
 	VCMPPS       $0x11, Y0, Y5, Y10
 	VMULPS       Y9, Y5, Y11
 	VBLENDVPS    Y10, Y11, Y5, Y5
+	VCMPPS       $0x11, Y0, Y6, Y10
+	VMULPS       Y9, Y6, Y11
+	VBLENDVPS    Y10, Y11, Y6, Y6
 	VCMPPS       $0x11, Y0, Y7, Y10
-	VMULPS       Y9, Y7, Y9
-	VBLENDVPS    Y10, Y9, Y7, Y7
+	VMULPS       Y9, Y7, Y11
+	VBLENDVPS    Y10, Y11, Y7, Y7
+	VCMPPS       $0x11, Y0, Y8, Y10
+	VMULPS       Y9, Y8, Y9
+	VBLENDVPS    Y10, Y9, Y8, Y8
 	JMP          rectified
 
 after_leak:
@@ -1739,143 +4067,183 @@ after_leak:
 	JNE          after_ramp
 	MOVQ         m+16(FP), R12
 	VBROADCASTSS 200(R12), Y10
-	VFMADD213PS  Y10, Y9, Y2
-	VFMADD213PS  Y10, Y9, Y4
-	VFMADD213PS  Y10, Y9, Y6
-	VFMADD213PS  Y10, Y9, Y8
 	VFMADD213PS  Y10, Y9, Y1
+	VFMADD213PS  Y10, Y9, Y2
 	VFMADD213PS  Y10, Y9, Y3
+	VFMADD213PS  Y10, Y9, Y4
 	VFMADD213PS  Y10, Y9, Y5
+	VFMADD213PS  Y10, Y9, Y6
 	VFMADD213PS  Y10, Y9, Y7
+	VFMADD213PS  Y10, Y9, Y8
 
 after_ramp:
 	MOVQ         m+16(FP), R12
 	VBROADCASTSS 192(R12), Y9
-	VADDPS       Y9, Y2, Y2
-	VADDPS       Y9, Y4, Y4
-	VADDPS       Y9, Y6, Y6
-	VADDPS       Y9, Y8, Y8
 	VADDPS       Y9, Y1, Y1
+	VADDPS       Y9, Y2, Y2
 	VADDPS       Y9, Y3, Y3
+	VADDPS       Y9, Y4, Y4
 	VADDPS       Y9, Y5, Y5
+	VADDPS       Y9, Y6, Y6
 	VADDPS       Y9, Y7, Y7
+	VADDPS       Y9, Y8, Y8
 	JMP          clamp
 
 rare_rectifier_2:
 	CMPQ    R11, $+5
 	JNE     after_swish_2
-	VMOVUPS each_c0400000<>+0(SB), Y3
-	VMOVUPS each_3e2aaaab<>+0(SB), Y4
-	VMOVUPS each_3f800000<>+0(SB), Y5
-	VMAXPS  Y2, Y3, Y2
-	VSUBPS  Y3, Y2, Y6
-	VMULPS  Y4, Y6, Y6
-	VMINPS  Y6, Y5, Y6
-	VMULPS  Y6, Y2, Y2
-	VMAXPS  Y1, Y3, Y1
-	VSUBPS  Y3, Y1, Y3
-	VMULPS  Y4, Y3, Y3
-	VMINPS  Y3, Y5, Y3
-	VMULPS  Y3, Y1, Y1
+	VMOVUPS each_c0400000<>+0(SB), Y5
+	VMOVUPS each_3e2aaaab<>+0(SB), Y6
+	VMOVUPS each_3f800000<>+0(SB), Y7
+	VMAXPS  Y1, Y5, Y1
+	VSUBPS  Y5, Y1, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y1, Y1
+	VMAXPS  Y2, Y5, Y2
+	VSUBPS  Y5, Y2, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y2, Y2
+	VMAXPS  Y3, Y5, Y3
+	VSUBPS  Y5, Y3, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y3, Y3
+	VMAXPS  Y4, Y5, Y4
+	VSUBPS  Y5, Y4, Y5
+	VMULPS  Y6, Y5, Y5
+	VMINPS  Y5, Y7, Y5
+	VMULPS  Y5, Y4, Y4
 	JMP     rectified_2
 
 after_swish_2:
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 196(R12), Y3
+	VBROADCASTSS 196(R12), Y5
 	CMPQ         R11, $+4
 	JNE          after_leak_2
-	VCMPPS       $0x11, Y0, Y2, Y4
-	VMULPS       Y3, Y2, Y5
-	VBLENDVPS    Y4, Y5, Y2, Y2
-	VCMPPS       $0x11, Y0, Y1, Y4
-	VMULPS       Y3, Y1, Y3
-	VBLENDVPS    Y4, Y3, Y1, Y1
+	VCMPPS       $0x11, Y0, Y1, Y6
+	VMULPS       Y5, Y1, Y7
+	VBLENDVPS    Y6, Y7, Y1, Y1
+	VCMPPS       $0x11, Y0, Y2, Y6
+	VMULPS       Y5, Y2, Y7
+	VBLENDVPS    Y6, Y7, Y2, Y2
+	VCMPPS       $0x11, Y0, Y3, Y6
+	VMULPS       Y5, Y3, Y7
+	VBLENDVPS    Y6, Y7, Y3, Y3
+	VCMPPS       $0x11, Y0, Y4, Y6
+	VMULPS       Y5, Y4, Y5
+	VBLENDVPS    Y6, Y5, Y4, Y4
 	JMP          rectified_2
 
 after_leak_2:
 	CMPQ         R11, $+3
 	JNE          after_ramp_2
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 200(R12), Y4
-	VFMADD213PS  Y4, Y3, Y2
-	VFMADD213PS  Y4, Y3, Y1
+	VBROADCASTSS 200(R12), Y6
+	VFMADD213PS  Y6, Y5, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VFMADD213PS  Y6, Y5, Y4
 
 after_ramp_2:
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 192(R12), Y3
-	VADDPS       Y3, Y2, Y2
-	VADDPS       Y3, Y1, Y1
+	VBROADCASTSS 192(R12), Y5
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y5, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y5, Y4, Y4
 	JMP          clamp_2
 
 rare_rectifier_3:
-	CMPQ    SI, $+5
+	CMPQ    R8, $+5
 	JNE     after_swish_3
-	VMOVUPS each_c0400000<>+0(SB), Y3
-	VMOVUPS each_3e2aaaab<>+0(SB), Y4
-	VMOVUPS each_3f800000<>+0(SB), Y5
-	VMAXPS  Y2, Y3, Y2
-	VSUBPS  Y3, Y2, Y6
-	VMULPS  Y4, Y6, Y6
-	VMINPS  Y6, Y5, Y6
-	VMULPS  Y6, Y2, Y2
-	VMAXPS  Y1, Y3, Y1
-	VSUBPS  Y3, Y1, Y3
-	VMULPS  Y4, Y3, Y3
-	VMINPS  Y3, Y5, Y3
-	VMULPS  Y3, Y1, Y1
+	VMOVUPS each_c0400000<>+0(SB), Y5
+	VMOVUPS each_3e2aaaab<>+0(SB), Y6
+	VMOVUPS each_3f800000<>+0(SB), Y7
+	VMAXPS  Y1, Y5, Y1
+	VSUBPS  Y5, Y1, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y1, Y1
+	VMAXPS  Y2, Y5, Y2
+	VSUBPS  Y5, Y2, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y2, Y2
+	VMAXPS  Y3, Y5, Y3
+	VSUBPS  Y5, Y3, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y3, Y3
+	VMAXPS  Y4, Y5, Y4
+	VSUBPS  Y5, Y4, Y5
+	VMULPS  Y6, Y5, Y5
+	VMINPS  Y5, Y7, Y5
+	VMULPS  Y5, Y4, Y4
 	JMP     rectified_3
 
 after_swish_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 196(DI), Y3
-	CMPQ         SI, $+4
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 196(R9), Y5
+	CMPQ         R8, $+4
 	JNE          after_leak_3
-	VCMPPS       $0x11, Y0, Y2, Y4
-	VMULPS       Y3, Y2, Y5
-	VBLENDVPS    Y4, Y5, Y2, Y2
-	VCMPPS       $0x11, Y0, Y1, Y4
-	VMULPS       Y3, Y1, Y3
-	VBLENDVPS    Y4, Y3, Y1, Y1
+	VCMPPS       $0x11, Y0, Y1, Y6
+	VMULPS       Y5, Y1, Y7
+	VBLENDVPS    Y6, Y7, Y1, Y1
+	VCMPPS       $0x11, Y0, Y2, Y6
+	VMULPS       Y5, Y2, Y7
+	VBLENDVPS    Y6, Y7, Y2, Y2
+	VCMPPS       $0x11, Y0, Y3, Y6
+	VMULPS       Y5, Y3, Y7
+	VBLENDVPS    Y6, Y7, Y3, Y3
+	VCMPPS       $0x11, Y0, Y4, Y6
+	VMULPS       Y5, Y4, Y5
+	VBLENDVPS    Y6, Y5, Y4, Y4
 	JMP          rectified_3
 
 after_leak_3:
-	CMPQ         SI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_3
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 200(DI), Y4
-	VFMADD213PS  Y4, Y3, Y2
-	VFMADD213PS  Y4, Y3, Y1
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 200(R9), Y6
+	VFMADD213PS  Y6, Y5, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VFMADD213PS  Y6, Y5, Y4
 
 after_ramp_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 192(DI), Y3
-	VADDPS       Y3, Y2, Y2
-	VADDPS       Y3, Y1, Y1
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 192(R9), Y5
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y5, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y5, Y4, Y4
 	JMP          clamp_3
 
 // func MapColumnsScaledAVX512(dst uintptr, x uintptr, m uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·MapColumnsScaledAVX512(SB), NOSPLIT, $0-32
+	MOVQ m+16(FP), AX
+	MOVQ 176(AX), AX
+	CMPQ AX, $+0
+	JNE  after_plain
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
 	MOVQ m+16(FP), DX
 	MOVQ 72(DX), DX
+	MOVQ m+16(FP), BX
+	MOVQ 104(BX), BX
+	SHLQ $0x02, BX
+	MOVQ m+16(FP), SI
+	MOVQ 112(SI), SI
+	SHLQ $0x02, SI
 
 rows:
-	MOVQ AX, BX
-	MOVQ CX, SI
-	MOVQ m+16(FP), DI
-	MOVQ 104(DI), DI
-	SHLQ $0x02, DI
-	MOVQ BX, R8
-	ADDQ DI, R8
-	MOVQ m+16(FP), DI
-	MOVQ 112(DI), DI
-	SHLQ $0x02, DI
-	MOVQ SI, R9
-	ADDQ DI, R9
-	MOVQ m+16(FP), DI
-	MOVQ 24(DI), DI
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 24(R9), R9
 	MOVQ m+16(FP), R10
 	MOVQ 80(R10), R10
 
@@ -1885,67 +4253,69 @@ rows:
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS (DI), Z0
-	VMULPS  (SI), Z0, Z1
-	VMULPS  (R9), Z0, Z0
-	VMOVUPS 64(DI), Z2
-	VMULPS  64(SI), Z2, Z3
-	VMULPS  64(R9), Z2, Z2
-	VMOVUPS 128(DI), Z4
-	VMULPS  128(SI), Z4, Z5
-	VMULPS  128(R9), Z4, Z4
-	VMOVUPS 192(DI), Z6
-	VMULPS  192(SI), Z6, Z7
-	VMULPS  192(R9), Z6, Z6
-	MOVQ    m+16(FP), R11
-	MOVQ    176(R11), R11
-	CMPQ    R11, $+0
-	JEQ     rectified
-	CMPQ    R11, $+2
-	JGT     rare_rectifier
-	MOVQ    m+16(FP), R12
-	MOVQ    120(R12), R12
-	CMPQ    R12, $+0
-	JEQ     rare_rectifier
-
-clamp:
-	MOVQ         m+16(FP), R12
-	VBROADCASTSS 184(R12), Z8
-	VMAXPS       Z1, Z8, Z1
-	VMAXPS       Z3, Z8, Z3
-	VMAXPS       Z5, Z8, Z5
-	VMAXPS       Z7, Z8, Z7
-	VMAXPS       Z0, Z8, Z0
-	VMAXPS       Z2, Z8, Z2
-	VMAXPS       Z4, Z8, Z4
-	VMAXPS       Z6, Z8, Z6
-	CMPQ         R11, $+1
-	JEQ          rectified
-	MOVQ         m+16(FP), R11
-	VBROADCASTSS 188(R11), Z8
-	VMINPS       Z1, Z8, Z1
-	VMINPS       Z3, Z8, Z3
-	VMINPS       Z5, Z8, Z5
-	VMINPS       Z7, Z8, Z7
-	VMINPS       Z0, Z8, Z0
-	VMINPS       Z2, Z8, Z2
-	VMINPS       Z4, Z8, Z4
-	VMINPS       Z6, Z8, Z6
-
-rectified:
-	VMOVUPS Z1, (BX)
-	VMOVUPS Z3, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	VMOVUPS Z0, (R8)
-	VMOVUPS Z2, 64(R8)
-	VMOVUPS Z4, 128(R8)
-	VMOVUPS Z6, 192(R8)
-	ADDQ    $+256, BX
-	ADDQ    $+256, SI
-	ADDQ    $+256, R8
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	VMOVUPS 128(R8), Z2
+	VMOVUPS 192(R8), Z3
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z4
+	VMOVUPS 64(R11), Z5
+	VMOVUPS 128(R11), Z6
+	VMOVUPS 192(R11), Z7
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z8
+	VMOVUPS 64(R11), Z9
+	VMOVUPS 128(R11), Z10
+	VMOVUPS 192(R11), Z11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z12
+	VMOVUPS 64(R11), Z13
+	VMOVUPS 128(R11), Z14
+	VMOVUPS 192(R11), Z15
+	VMOVUPS (R9), Z16
+	VMULPS  Z16, Z0, Z0
+	VMULPS  Z16, Z4, Z4
+	VMULPS  Z16, Z8, Z8
+	VMULPS  Z16, Z12, Z12
+	VMOVUPS 64(R9), Z16
+	VMULPS  Z16, Z1, Z1
+	VMULPS  Z16, Z5, Z5
+	VMULPS  Z16, Z9, Z9
+	VMULPS  Z16, Z13, Z13
+	VMOVUPS 128(R9), Z16
+	VMULPS  Z16, Z2, Z2
+	VMULPS  Z16, Z6, Z6
+	VMULPS  Z16, Z10, Z10
+	VMULPS  Z16, Z14, Z14
+	VMOVUPS 192(R9), Z16
+	VMULPS  Z16, Z3, Z3
+	VMULPS  Z16, Z7, Z7
+	VMULPS  Z16, Z11, Z11
+	VMULPS  Z16, Z15, Z15
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, 64(DI)
+	VMOVUPS Z2, 128(DI)
+	VMOVUPS Z3, 192(DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Z4, (R11)
+	VMOVUPS Z5, 64(R11)
+	VMOVUPS Z6, 128(R11)
+	VMOVUPS Z7, 192(R11)
+	ADDQ    BX, R11
+	VMOVUPS Z8, (R11)
+	VMOVUPS Z9, 64(R11)
+	VMOVUPS Z10, 128(R11)
+	VMOVUPS Z11, 192(R11)
+	ADDQ    BX, R11
+	VMOVUPS Z12, (R11)
+	VMOVUPS Z13, 64(R11)
+	VMOVUPS Z14, 128(R11)
+	VMOVUPS Z15, 192(R11)
 	ADDQ    $+256, R9
 	ADDQ    $+256, DI
+	ADDQ    $+256, R8
 	ADDQ    $-64, R10
 	CMPQ    R10, $+64
 	JGE     blocks
@@ -1956,40 +4326,30 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS (DI), Z0
-	VMULPS  (SI), Z0, Z1
-	VMULPS  (R9), Z0, Z0
-	MOVQ    m+16(FP), R11
-	MOVQ    176(R11), R11
-	CMPQ    R11, $+0
-	JEQ     rectified_2
-	CMPQ    R11, $+2
-	JGT     rare_rectifier_2
-	MOVQ    m+16(FP), R12
-	MOVQ    120(R12), R12
-	CMPQ    R12, $+0
-	JEQ     rare_rectifier_2
-
-clamp_2:
-	MOVQ         m+16(FP), R12
-	VBROADCASTSS 184(R12), Z2
-	VMAXPS       Z1, Z2, Z1
-	VMAXPS       Z0, Z2, Z0
-	CMPQ         R11, $+1
-	JEQ          rectified_2
-	MOVQ         m+16(FP), R11
-	VBROADCASTSS 188(R11), Z2
-	VMINPS       Z1, Z2, Z1
-	VMINPS       Z0, Z2, Z0
-
-rectified_2:
-	VMOVUPS Z1, (BX)
-	VMOVUPS Z0, (R8)
-	ADDQ    $+64, BX
-	ADDQ    $+64, SI
-	ADDQ    $+64, R8
+	VMOVUPS (R8), Z0
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z1
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z2
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z3
+	VMOVUPS (R9), Z4
+	VMULPS  Z4, Z0, Z0
+	VMULPS  Z4, Z1, Z1
+	VMULPS  Z4, Z2, Z2
+	VMULPS  Z4, Z3, Z3
+	VMOVUPS Z0, (DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Z1, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Z2, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Z3, (R11)
 	ADDQ    $+64, R9
 	ADDQ    $+64, DI
+	ADDQ    $+64, R8
 	ADDQ    $-16, R10
 	CMPQ    R10, $+16
 	JGE     vectors
@@ -2003,271 +4363,983 @@ after_vectors:
 	MOVQ       $-1, R12
 	BZHIQ      R11, R12, R11
 	KMOVQ      R11, K1
-	VMOVDQU8.Z (DI), K1, Z0
-	MOVQ       R10, DI
-	SHLQ       $0x02, DI
+	VMOVDQU8.Z (R8), K1, Z0
+	ADDQ       SI, R8
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z1
+	ADDQ       SI, R8
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z2
+	ADDQ       SI, R8
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z3
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
 	MOVQ       $-1, R11
-	BZHIQ      DI, R11, DI
-	KMOVQ      DI, K1
-	VMOVDQU8.Z (SI), K1, Z1
-	VMULPS     Z0, Z1, Z1
-	MOVQ       R10, SI
-	SHLQ       $0x02, SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, SI
-	KMOVQ      SI, K1
-	VMOVDQU8.Z (R9), K1, Z2
-	VMULPS     Z0, Z2, Z0
-	MOVQ       m+16(FP), SI
-	MOVQ       176(SI), SI
-	CMPQ       SI, $+0
-	JEQ        rectified_3
-	CMPQ       SI, $+2
-	JGT        rare_rectifier_3
-	MOVQ       m+16(FP), DI
-	MOVQ       120(DI), DI
-	CMPQ       DI, $+0
-	JEQ        rare_rectifier_3
-
-clamp_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 184(DI), Z2
-	VMAXPS       Z1, Z2, Z1
-	VMAXPS       Z0, Z2, Z0
-	CMPQ         SI, $+1
-	JEQ          rectified_3
-	MOVQ         m+16(FP), SI
-	VBROADCASTSS 188(SI), Z2
-	VMINPS       Z1, Z2, Z1
-	VMINPS       Z0, Z2, Z0
-
-rectified_3:
-	MOVQ     R10, SI
-	SHLQ     $0x02, SI
-	MOVQ     $-1, DI
-	BZHIQ    SI, DI, SI
-	KMOVQ    SI, K1
-	VMOVDQU8 Z1, K1, (BX)
-	SHLQ     $0x02, R10
-	MOVQ     $-1, BX
-	BZHIQ    R10, BX, BX
-	KMOVQ    BX, K1
-	VMOVDQU8 Z0, K1, (R8)
+	BZHIQ      R8, R11, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (R9), K1, Z4
+	VMULPS     Z4, Z0, Z0
+	VMULPS     Z4, Z1, Z1
+	VMULPS     Z4, Z2, Z2
+	VMULPS     Z4, Z3, Z3
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z0, K1, (DI)
+	ADDQ       BX, DI
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z1, K1, (DI)
+	ADDQ       BX, DI
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z2, K1, (DI)
+	ADDQ       BX, DI
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R8
+	BZHIQ      R10, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z3, K1, (DI)
 
 after_tail:
-	MOVQ m+16(FP), BX
-	MOVQ 88(BX), BX
-	SHLQ $0x02, BX
-	ADDQ BX, AX
-	MOVQ m+16(FP), BX
-	MOVQ 96(BX), BX
-	SHLQ $0x02, BX
-	ADDQ BX, CX
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
 	JNE  rows
 	VZEROUPPER
 	RET
 
+after_plain:
+	MOVQ         m+16(FP), AX
+	MOVQ         176(AX), AX
+	CMPQ         AX, $+1
+	JNE          after_floor
+	MOVQ         m+16(FP), AX
+	VBROADCASTSS 192(AX), Z0
+	MOVQ         m+16(FP), AX
+	VBROADCASTSS 184(AX), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         m+16(FP), DX
+	MOVQ         72(DX), DX
+	MOVQ         m+16(FP), BX
+	MOVQ         104(BX), BX
+	SHLQ         $0x02, BX
+	MOVQ         m+16(FP), SI
+	MOVQ         112(SI), SI
+	SHLQ         $0x02, SI
+
+rows_2:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 24(R9), R9
+	MOVQ m+16(FP), R10
+	MOVQ 80(R10), R10
+
+	// 64 elements at a time.
+	CMPQ    R10, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS (R8), Z2
+	VMOVUPS 64(R8), Z3
+	VMOVUPS 128(R8), Z4
+	VMOVUPS 192(R8), Z5
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z6
+	VMOVUPS 64(R11), Z7
+	VMOVUPS 128(R11), Z8
+	VMOVUPS 192(R11), Z9
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z10
+	VMOVUPS 64(R11), Z11
+	VMOVUPS 128(R11), Z12
+	VMOVUPS 192(R11), Z13
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z14
+	VMOVUPS 64(R11), Z15
+	VMOVUPS 128(R11), Z16
+	VMOVUPS 192(R11), Z17
+	VMOVUPS (R9), Z18
+	VMULPS  Z18, Z2, Z2
+	VADDPS  Z0, Z2, Z2
+	VMAXPS  Z2, Z1, Z2
+	VMULPS  Z18, Z6, Z6
+	VADDPS  Z0, Z6, Z6
+	VMAXPS  Z6, Z1, Z6
+	VMULPS  Z18, Z10, Z10
+	VADDPS  Z0, Z10, Z10
+	VMAXPS  Z10, Z1, Z10
+	VMULPS  Z18, Z14, Z14
+	VADDPS  Z0, Z14, Z14
+	VMAXPS  Z14, Z1, Z14
+	VMOVUPS 64(R9), Z18
+	VMULPS  Z18, Z3, Z3
+	VADDPS  Z0, Z3, Z3
+	VMAXPS  Z3, Z1, Z3
+	VMULPS  Z18, Z7, Z7
+	VADDPS  Z0, Z7, Z7
+	VMAXPS  Z7, Z1, Z7
+	VMULPS  Z18, Z11, Z11
+	VADDPS  Z0, Z11, Z11
+	VMAXPS  Z11, Z1, Z11
+	VMULPS  Z18, Z15, Z15
+	VADDPS  Z0, Z15, Z15
+	VMAXPS  Z15, Z1, Z15
+	VMOVUPS 128(R9), Z18
+	VMULPS  Z18, Z4, Z4
+	VADDPS  Z0, Z4, Z4
+	VMAXPS  Z4, Z1, Z4
+	VMULPS  Z18, Z8, Z8
+	VADDPS  Z0, Z8, Z8
+	VMAXPS  Z8, Z1, Z8
+	VMULPS  Z18, Z12, Z12
+	VADDPS  Z0, Z12, Z12
+	VMAXPS  Z12, Z1, Z12
+	VMULPS  Z18, Z16, Z16
+	VADDPS  Z0, Z16, Z16
+	VMAXPS  Z16, Z1, Z16
+	VMOVUPS 192(R9), Z18
+	VMULPS  Z18, Z5, Z5
+	VADDPS  Z0, Z5, Z5
+	VMAXPS  Z5, Z1, Z5
+	VMULPS  Z18, Z9, Z9
+	VADDPS  Z0, Z9, Z9
+	VMAXPS  Z9, Z1, Z9
+	VMULPS  Z18, Z13, Z13
+	VADDPS  Z0, Z13, Z13
+	VMAXPS  Z13, Z1, Z13
+	VMULPS  Z18, Z17, Z17
+	VADDPS  Z0, Z17, Z17
+	VMAXPS  Z17, Z1, Z17
+	VMOVUPS Z2, (DI)
+	VMOVUPS Z3, 64(DI)
+	VMOVUPS Z4, 128(DI)
+	VMOVUPS Z5, 192(DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Z6, (R11)
+	VMOVUPS Z7, 64(R11)
+	VMOVUPS Z8, 128(R11)
+	VMOVUPS Z9, 192(R11)
+	ADDQ    BX, R11
+	VMOVUPS Z10, (R11)
+	VMOVUPS Z11, 64(R11)
+	VMOVUPS Z12, 128(R11)
+	VMOVUPS Z13, 192(R11)
+	ADDQ    BX, R11
+	VMOVUPS Z14, (R11)
+	VMOVUPS Z15, 64(R11)
+	VMOVUPS Z16, 128(R11)
+	VMOVUPS Z17, 192(R11)
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	ADDQ    $+256, R8
+	ADDQ    $-64, R10
+	CMPQ    R10, $+64
+	JGE     blocks_2
+
+after_blocks_2:
+	// 16 elements at a time.
+	CMPQ R10, $+16
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS (R8), Z2
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z3
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z4
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z5
+	VMOVUPS (R9), Z6
+	VMULPS  Z6, Z2, Z2
+	VADDPS  Z0, Z2, Z2
+	VMAXPS  Z2, Z1, Z2
+	VMULPS  Z6, Z3, Z3
+	VADDPS  Z0, Z3, Z3
+	VMAXPS  Z3, Z1, Z3
+	VMULPS  Z6, Z4, Z4
+	VADDPS  Z0, Z4, Z4
+	VMAXPS  Z4, Z1, Z4
+	VMULPS  Z6, Z5, Z5
+	VADDPS  Z0, Z5, Z5
+	VMAXPS  Z5, Z1, Z5
+	VMOVUPS Z2, (DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Z3, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Z4, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Z5, (R11)
+	ADDQ    $+64, R9
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	ADDQ    $-16, R10
+	CMPQ    R10, $+16
+	JGE     vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       R10, $+0
+	JEQ        after_tail_2
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z2
+	ADDQ       SI, R8
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z3
+	ADDQ       SI, R8
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z4
+	ADDQ       SI, R8
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z5
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R11
+	BZHIQ      R8, R11, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (R9), K1, Z6
+	VMULPS     Z6, Z2, Z2
+	VADDPS     Z0, Z2, Z2
+	VMAXPS     Z2, Z1, Z2
+	VMULPS     Z6, Z3, Z3
+	VADDPS     Z0, Z3, Z3
+	VMAXPS     Z3, Z1, Z3
+	VMULPS     Z6, Z4, Z4
+	VADDPS     Z0, Z4, Z4
+	VMAXPS     Z4, Z1, Z4
+	VMULPS     Z6, Z5, Z5
+	VADDPS     Z0, Z5, Z5
+	VMAXPS     Z5, Z1, Z5
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z2, K1, (DI)
+	ADDQ       BX, DI
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z3, K1, (DI)
+	ADDQ       BX, DI
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z4, K1, (DI)
+	ADDQ       BX, DI
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R8
+	BZHIQ      R10, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z5, K1, (DI)
+
+after_tail_2:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows_2
+	VZEROUPPER
+	RET
+
+after_floor:
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ m+16(FP), DX
+	MOVQ 72(DX), DX
+	MOVQ m+16(FP), BX
+	MOVQ 104(BX), BX
+	SHLQ $0x02, BX
+	MOVQ m+16(FP), SI
+	MOVQ 112(SI), SI
+	SHLQ $0x02, SI
+
+rows_3:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 24(R9), R9
+	MOVQ m+16(FP), R10
+	MOVQ 80(R10), R10
+
+	// 64 elements at a time.
+	CMPQ    R10, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	VMOVUPS 128(R8), Z2
+	VMOVUPS 192(R8), Z3
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z4
+	VMOVUPS 64(R11), Z5
+	VMOVUPS 128(R11), Z6
+	VMOVUPS 192(R11), Z7
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z8
+	VMOVUPS 64(R11), Z9
+	VMOVUPS 128(R11), Z10
+	VMOVUPS 192(R11), Z11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z12
+	VMOVUPS 64(R11), Z13
+	VMOVUPS 128(R11), Z14
+	VMOVUPS 192(R11), Z15
+	VMOVUPS (R9), Z16
+	VMULPS  Z16, Z0, Z0
+	VMULPS  Z16, Z4, Z4
+	VMULPS  Z16, Z8, Z8
+	VMULPS  Z16, Z12, Z12
+	VMOVUPS 64(R9), Z16
+	VMULPS  Z16, Z1, Z1
+	VMULPS  Z16, Z5, Z5
+	VMULPS  Z16, Z9, Z9
+	VMULPS  Z16, Z13, Z13
+	VMOVUPS 128(R9), Z16
+	VMULPS  Z16, Z2, Z2
+	VMULPS  Z16, Z6, Z6
+	VMULPS  Z16, Z10, Z10
+	VMULPS  Z16, Z14, Z14
+	VMOVUPS 192(R9), Z16
+	VMULPS  Z16, Z3, Z3
+	VMULPS  Z16, Z7, Z7
+	VMULPS  Z16, Z11, Z11
+	VMULPS  Z16, Z15, Z15
+	MOVQ    m+16(FP), R11
+	MOVQ    176(R11), R11
+	CMPQ    R11, $+0
+	JEQ     rectified
+	CMPQ    R11, $+2
+	JGT     rare_rectifier
+	MOVQ    m+16(FP), R12
+	MOVQ    120(R12), R12
+	CMPQ    R12, $+0
+	JEQ     rare_rectifier
+
+clamp:
+	MOVQ         m+16(FP), R12
+	VBROADCASTSS 184(R12), Z16
+	VMAXPS       Z0, Z16, Z0
+	VMAXPS       Z1, Z16, Z1
+	VMAXPS       Z2, Z16, Z2
+	VMAXPS       Z3, Z16, Z3
+	VMAXPS       Z4, Z16, Z4
+	VMAXPS       Z5, Z16, Z5
+	VMAXPS       Z6, Z16, Z6
+	VMAXPS       Z7, Z16, Z7
+	VMAXPS       Z8, Z16, Z8
+	VMAXPS       Z9, Z16, Z9
+	VMAXPS       Z10, Z16, Z10
+	VMAXPS       Z11, Z16, Z11
+	VMAXPS       Z12, Z16, Z12
+	VMAXPS       Z13, Z16, Z13
+	VMAXPS       Z14, Z16, Z14
+	VMAXPS       Z15, Z16, Z15
+	CMPQ         R11, $+1
+	JEQ          rectified
+	MOVQ         m+16(FP), R11
+	VBROADCASTSS 188(R11), Z16
+	VMINPS       Z0, Z16, Z0
+	VMINPS       Z1, Z16, Z1
+	VMINPS       Z2, Z16, Z2
+	VMINPS       Z3, Z16, Z3
+	VMINPS       Z4, Z16, Z4
+	VMINPS       Z5, Z16, Z5
+	VMINPS       Z6, Z16, Z6
+	VMINPS       Z7, Z16, Z7
+	VMINPS       Z8, Z16, Z8
+	VMINPS       Z9, Z16, Z9
+	VMINPS       Z10, Z16, Z10
+	VMINPS       Z11, Z16, Z11
+	VMINPS       Z12, Z16, Z12
+	VMINPS       Z13, Z16, Z13
+	VMINPS       Z14, Z16, Z14
+	VMINPS       Z15, Z16, Z15
+
+rectified:
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, 64(DI)
+	VMOVUPS Z2, 128(DI)
+	VMOVUPS Z3, 192(DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Z4, (R11)
+	VMOVUPS Z5, 64(R11)
+	VMOVUPS Z6, 128(R11)
+	VMOVUPS Z7, 192(R11)
+	ADDQ    BX, R11
+	VMOVUPS Z8, (R11)
+	VMOVUPS Z9, 64(R11)
+	VMOVUPS Z10, 128(R11)
+	VMOVUPS Z11, 192(R11)
+	ADDQ    BX, R11
+	VMOVUPS Z12, (R11)
+	VMOVUPS Z13, 64(R11)
+	VMOVUPS Z14, 128(R11)
+	VMOVUPS Z15, 192(R11)
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	ADDQ    $+256, R8
+	ADDQ    $-64, R10
+	CMPQ    R10, $+64
+	JGE     blocks_3
+
+after_blocks_3:
+	// 16 elements at a time.
+	CMPQ R10, $+16
+	JLT  after_vectors_3
+
+vectors_3:
+	VMOVUPS (R8), Z0
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z1
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z2
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z3
+	VMOVUPS (R9), Z4
+	VMULPS  Z4, Z0, Z0
+	VMULPS  Z4, Z1, Z1
+	VMULPS  Z4, Z2, Z2
+	VMULPS  Z4, Z3, Z3
+	MOVQ    m+16(FP), R11
+	MOVQ    176(R11), R11
+	CMPQ    R11, $+0
+	JEQ     rectified_2
+	CMPQ    R11, $+2
+	JGT     rare_rectifier_2
+	MOVQ    m+16(FP), R12
+	MOVQ    120(R12), R12
+	CMPQ    R12, $+0
+	JEQ     rare_rectifier_2
+
+clamp_2:
+	MOVQ         m+16(FP), R12
+	VBROADCASTSS 184(R12), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	CMPQ         R11, $+1
+	JEQ          rectified_2
+	MOVQ         m+16(FP), R11
+	VBROADCASTSS 188(R11), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+
+rectified_2:
+	VMOVUPS Z0, (DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Z1, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Z2, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Z3, (R11)
+	ADDQ    $+64, R9
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	ADDQ    $-16, R10
+	CMPQ    R10, $+16
+	JGE     vectors_3
+
+after_vectors_3:
+	// The rest.
+	CMPQ       R10, $+0
+	JEQ        after_tail_3
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z0
+	ADDQ       SI, R8
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z1
+	ADDQ       SI, R8
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z2
+	ADDQ       SI, R8
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z3
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R11
+	BZHIQ      R8, R11, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (R9), K1, Z4
+	VMULPS     Z4, Z0, Z0
+	VMULPS     Z4, Z1, Z1
+	VMULPS     Z4, Z2, Z2
+	VMULPS     Z4, Z3, Z3
+	MOVQ       m+16(FP), R8
+	MOVQ       176(R8), R8
+	CMPQ       R8, $+0
+	JEQ        rectified_3
+	CMPQ       R8, $+2
+	JGT        rare_rectifier_3
+	MOVQ       m+16(FP), R9
+	MOVQ       120(R9), R9
+	CMPQ       R9, $+0
+	JEQ        rare_rectifier_3
+
+clamp_3:
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 184(R9), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	CMPQ         R8, $+1
+	JEQ          rectified_3
+	MOVQ         m+16(FP), R8
+	VBROADCASTSS 188(R8), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+
+rectified_3:
+	MOVQ     R10, R8
+	SHLQ     $0x02, R8
+	MOVQ     $-1, R9
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z0, K1, (DI)
+	ADDQ     BX, DI
+	MOVQ     R10, R8
+	SHLQ     $0x02, R8
+	MOVQ     $-1, R9
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
+	ADDQ     BX, DI
+	MOVQ     R10, R8
+	SHLQ     $0x02, R8
+	MOVQ     $-1, R9
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z2, K1, (DI)
+	ADDQ     BX, DI
+	SHLQ     $0x02, R10
+	MOVQ     $-1, R8
+	BZHIQ    R10, R8, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z3, K1, (DI)
+
+after_tail_3:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows_3
+	VZEROUPPER
+	RET
+
 rare_rectifier:
 	CMPQ         R11, $+5
 	JNE          after_swish
-	VBROADCASTSD each_c0400000<>+0(SB), Z8
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z9
-	VBROADCASTSD each_3f800000<>+0(SB), Z10
-	VMAXPS       Z1, Z8, Z1
-	VSUBPS       Z8, Z1, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z1, Z1
-	VMAXPS       Z3, Z8, Z3
-	VSUBPS       Z8, Z3, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z3, Z3
-	VMAXPS       Z5, Z8, Z5
-	VSUBPS       Z8, Z5, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z5, Z5
-	VMAXPS       Z7, Z8, Z7
-	VSUBPS       Z8, Z7, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z7, Z7
-	VMAXPS       Z0, Z8, Z0
-	VSUBPS       Z8, Z0, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z0, Z0
-	VMAXPS       Z2, Z8, Z2
-	VSUBPS       Z8, Z2, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z2, Z2
-	VMAXPS       Z4, Z8, Z4
-	VSUBPS       Z8, Z4, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z4, Z4
-	VMAXPS       Z6, Z8, Z6
-	VSUBPS       Z8, Z6, Z8
-	VMULPS       Z9, Z8, Z8
-	VMINPS       Z8, Z10, Z8
-	VMULPS       Z8, Z6, Z6
+	VBROADCASTSD each_c0400000<>+0(SB), Z16
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z17
+	VBROADCASTSD each_3f800000<>+0(SB), Z18
+	VMAXPS       Z0, Z16, Z0
+	VSUBPS       Z16, Z0, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z0, Z0
+	VMAXPS       Z1, Z16, Z1
+	VSUBPS       Z16, Z1, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z1, Z1
+	VMAXPS       Z2, Z16, Z2
+	VSUBPS       Z16, Z2, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z2, Z2
+	VMAXPS       Z3, Z16, Z3
+	VSUBPS       Z16, Z3, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z3, Z3
+	VMAXPS       Z4, Z16, Z4
+	VSUBPS       Z16, Z4, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z4, Z4
+	VMAXPS       Z5, Z16, Z5
+	VSUBPS       Z16, Z5, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z5, Z5
+	VMAXPS       Z6, Z16, Z6
+	VSUBPS       Z16, Z6, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z6, Z6
+	VMAXPS       Z7, Z16, Z7
+	VSUBPS       Z16, Z7, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z7, Z7
+	VMAXPS       Z8, Z16, Z8
+	VSUBPS       Z16, Z8, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z8, Z8
+	VMAXPS       Z9, Z16, Z9
+	VSUBPS       Z16, Z9, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z9, Z9
+	VMAXPS       Z10, Z16, Z10
+	VSUBPS       Z16, Z10, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z10, Z10
+	VMAXPS       Z11, Z16, Z11
+	VSUBPS       Z16, Z11, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z11, Z11
+	VMAXPS       Z12, Z16, Z12
+	VSUBPS       Z16, Z12, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z12, Z12
+	VMAXPS       Z13, Z16, Z13
+	VSUBPS       Z16, Z13, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z13, Z13
+	VMAXPS       Z14, Z16, Z14
+	VSUBPS       Z16, Z14, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z14, Z14
+	VMAXPS       Z15, Z16, Z15
+	VSUBPS       Z16, Z15, Z16
+	VMULPS       Z17, Z16, Z16
+	VMINPS       Z16, Z18, Z16
+	VMULPS       Z16, Z15, Z15
 	JMP          rectified
 
 after_swish:
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 196(R12), Z8
+	VBROADCASTSS 196(R12), Z16
 	CMPQ         R11, $+4
 	JNE          after_leak
-	VXORPS       X9, X9, X9
-	VCMPPS       $0x11, Z9, Z1, K1
-	VMULPS       Z8, Z1, Z10
-	VBLENDMPS    Z10, Z1, K1, Z1
-	VCMPPS       $0x11, Z9, Z3, K1
-	VMULPS       Z8, Z3, Z10
-	VBLENDMPS    Z10, Z3, K1, Z3
-	VCMPPS       $0x11, Z9, Z5, K1
-	VMULPS       Z8, Z5, Z10
-	VBLENDMPS    Z10, Z5, K1, Z5
-	VCMPPS       $0x11, Z9, Z7, K1
-	VMULPS       Z8, Z7, Z10
-	VBLENDMPS    Z10, Z7, K1, Z7
-	VCMPPS       $0x11, Z9, Z0, K1
-	VMULPS       Z8, Z0, Z10
-	VBLENDMPS    Z10, Z0, K1, Z0
-	VCMPPS       $0x11, Z9, Z2, K1
-	VMULPS       Z8, Z2, Z10
-	VBLENDMPS    Z10, Z2, K1, Z2
-	VCMPPS       $0x11, Z9, Z4, K1
-	VMULPS       Z8, Z4, Z10
-	VBLENDMPS    Z10, Z4, K1, Z4
-	VCMPPS       $0x11, Z9, Z6, K1
-	VMULPS       Z8, Z6, Z8
-	VBLENDMPS    Z8, Z6, K1, Z6
+	VXORPS       X17, X17, X17
+	VCMPPS       $0x11, Z17, Z0, K1
+	VMULPS       Z16, Z0, Z18
+	VBLENDMPS    Z18, Z0, K1, Z0
+	VCMPPS       $0x11, Z17, Z1, K1
+	VMULPS       Z16, Z1, Z18
+	VBLENDMPS    Z18, Z1, K1, Z1
+	VCMPPS       $0x11, Z17, Z2, K1
+	VMULPS       Z16, Z2, Z18
+	VBLENDMPS    Z18, Z2, K1, Z2
+	VCMPPS       $0x11, Z17, Z3, K1
+	VMULPS       Z16, Z3, Z18
+	VBLENDMPS    Z18, Z3, K1, Z3
+	VCMPPS       $0x11, Z17, Z4, K1
+	VMULPS       Z16, Z4, Z18
+	VBLENDMPS    Z18, Z4, K1, Z4
+	VCMPPS       $0x11, Z17, Z5, K1
+	VMULPS       Z16, Z5, Z18
+	VBLENDMPS    Z18, Z5, K1, Z5
+	VCMPPS       $0x11, Z17, Z6, K1
+	VMULPS       Z16, Z6, Z18
+	VBLENDMPS    Z18, Z6, K1, Z6
+	VCMPPS       $0x11, Z17, Z7, K1
+	VMULPS       Z16, Z7, Z18
+	VBLENDMPS    Z18, Z7, K1, Z7
+	VCMPPS       $0x11, Z17, Z8, K1
+	VMULPS       Z16, Z8, Z18
+	VBLENDMPS    Z18, Z8, K1, Z8
+	VCMPPS       $0x11, Z17, Z9, K1
+	VMULPS       Z16, Z9, Z18
+	VBLENDMPS    Z18, Z9, K1, Z9
+	VCMPPS       $0x11, Z17, Z10, K1
+	VMULPS       Z16, Z10, Z18
+	VBLENDMPS    Z18, Z10, K1, Z10
+	VCMPPS       $0x11, Z17, Z11, K1
+	VMULPS       Z16, Z11, Z18
+	VBLENDMPS    Z18, Z11, K1, Z11
+	VCMPPS       $0x11, Z17, Z12, K1
+	VMULPS       Z16, Z12, Z18
+	VBLENDMPS    Z18, Z12, K1, Z12
+	VCMPPS       $0x11, Z17, Z13, K1
+	VMULPS       Z16, Z13, Z18
+	VBLENDMPS    Z18, Z13, K1, Z13
+	VCMPPS       $0x11, Z17, Z14, K1
+	VMULPS       Z16, Z14, Z18
+	VBLENDMPS    Z18, Z14, K1, Z14
+	VCMPPS       $0x11, Z17, Z15, K1
+	VMULPS       Z16, Z15, Z16
+	VBLENDMPS    Z16, Z15, K1, Z15
 	JMP          rectified
 
 after_leak:
 	CMPQ         R11, $+3
 	JNE          after_ramp
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 200(R12), Z9
-	VFMADD213PS  Z9, Z8, Z1
-	VFMADD213PS  Z9, Z8, Z3
-	VFMADD213PS  Z9, Z8, Z5
-	VFMADD213PS  Z9, Z8, Z7
-	VFMADD213PS  Z9, Z8, Z0
-	VFMADD213PS  Z9, Z8, Z2
-	VFMADD213PS  Z9, Z8, Z4
-	VFMADD213PS  Z9, Z8, Z6
+	VBROADCASTSS 200(R12), Z17
+	VFMADD213PS  Z17, Z16, Z0
+	VFMADD213PS  Z17, Z16, Z1
+	VFMADD213PS  Z17, Z16, Z2
+	VFMADD213PS  Z17, Z16, Z3
+	VFMADD213PS  Z17, Z16, Z4
+	VFMADD213PS  Z17, Z16, Z5
+	VFMADD213PS  Z17, Z16, Z6
+	VFMADD213PS  Z17, Z16, Z7
+	VFMADD213PS  Z17, Z16, Z8
+	VFMADD213PS  Z17, Z16, Z9
+	VFMADD213PS  Z17, Z16, Z10
+	VFMADD213PS  Z17, Z16, Z11
+	VFMADD213PS  Z17, Z16, Z12
+	VFMADD213PS  Z17, Z16, Z13
+	VFMADD213PS  Z17, Z16, Z14
+	VFMADD213PS  Z17, Z16, Z15
 
 after_ramp:
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 192(R12), Z8
-	VADDPS       Z8, Z1, Z1
-	VADDPS       Z8, Z3, Z3
-	VADDPS       Z8, Z5, Z5
-	VADDPS       Z8, Z7, Z7
-	VADDPS       Z8, Z0, Z0
-	VADDPS       Z8, Z2, Z2
-	VADDPS       Z8, Z4, Z4
-	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS 192(R12), Z16
+	VADDPS       Z16, Z0, Z0
+	VADDPS       Z16, Z1, Z1
+	VADDPS       Z16, Z2, Z2
+	VADDPS       Z16, Z3, Z3
+	VADDPS       Z16, Z4, Z4
+	VADDPS       Z16, Z5, Z5
+	VADDPS       Z16, Z6, Z6
+	VADDPS       Z16, Z7, Z7
+	VADDPS       Z16, Z8, Z8
+	VADDPS       Z16, Z9, Z9
+	VADDPS       Z16, Z10, Z10
+	VADDPS       Z16, Z11, Z11
+	VADDPS       Z16, Z12, Z12
+	VADDPS       Z16, Z13, Z13
+	VADDPS       Z16, Z14, Z14
+	VADDPS       Z16, Z15, Z15
 	JMP          clamp
 
 rare_rectifier_2:
 	CMPQ         R11, $+5
 	JNE          after_swish_2
-	VBROADCASTSD each_c0400000<>+0(SB), Z2
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z3
-	VBROADCASTSD each_3f800000<>+0(SB), Z4
-	VMAXPS       Z1, Z2, Z1
-	VSUBPS       Z2, Z1, Z5
-	VMULPS       Z3, Z5, Z5
-	VMINPS       Z5, Z4, Z5
-	VMULPS       Z5, Z1, Z1
-	VMAXPS       Z0, Z2, Z0
-	VSUBPS       Z2, Z0, Z2
-	VMULPS       Z3, Z2, Z2
-	VMINPS       Z2, Z4, Z2
-	VMULPS       Z2, Z0, Z0
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
 	JMP          rectified_2
 
 after_swish_2:
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 196(R12), Z2
+	VBROADCASTSS 196(R12), Z4
 	CMPQ         R11, $+4
 	JNE          after_leak_2
-	VXORPS       X3, X3, X3
-	VCMPPS       $0x11, Z3, Z1, K1
-	VMULPS       Z2, Z1, Z4
-	VBLENDMPS    Z4, Z1, K1, Z1
-	VCMPPS       $0x11, Z3, Z0, K1
-	VMULPS       Z2, Z0, Z2
-	VBLENDMPS    Z2, Z0, K1, Z0
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
 	JMP          rectified_2
 
 after_leak_2:
 	CMPQ         R11, $+3
 	JNE          after_ramp_2
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 200(R12), Z3
-	VFMADD213PS  Z3, Z2, Z1
-	VFMADD213PS  Z3, Z2, Z0
+	VBROADCASTSS 200(R12), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
 
 after_ramp_2:
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 192(R12), Z2
-	VADDPS       Z2, Z1, Z1
-	VADDPS       Z2, Z0, Z0
+	VBROADCASTSS 192(R12), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
 	JMP          clamp_2
 
 rare_rectifier_3:
-	CMPQ         SI, $+5
+	CMPQ         R8, $+5
 	JNE          after_swish_3
-	VBROADCASTSD each_c0400000<>+0(SB), Z2
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z3
-	VBROADCASTSD each_3f800000<>+0(SB), Z4
-	VMAXPS       Z1, Z2, Z1
-	VSUBPS       Z2, Z1, Z5
-	VMULPS       Z3, Z5, Z5
-	VMINPS       Z5, Z4, Z5
-	VMULPS       Z5, Z1, Z1
-	VMAXPS       Z0, Z2, Z0
-	VSUBPS       Z2, Z0, Z2
-	VMULPS       Z3, Z2, Z2
-	VMINPS       Z2, Z4, Z2
-	VMULPS       Z2, Z0, Z0
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
 	JMP          rectified_3
 
 after_swish_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 196(DI), Z2
-	CMPQ         SI, $+4
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 196(R9), Z4
+	CMPQ         R8, $+4
 	JNE          after_leak_3
-	VXORPS       X3, X3, X3
-	VCMPPS       $0x11, Z3, Z1, K1
-	VMULPS       Z2, Z1, Z4
-	VBLENDMPS    Z4, Z1, K1, Z1
-	VCMPPS       $0x11, Z3, Z0, K1
-	VMULPS       Z2, Z0, Z2
-	VBLENDMPS    Z2, Z0, K1, Z0
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
 	JMP          rectified_3
 
 after_leak_3:
-	CMPQ         SI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_3
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 200(DI), Z3
-	VFMADD213PS  Z3, Z2, Z1
-	VFMADD213PS  Z3, Z2, Z0
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 200(R9), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
 
 after_ramp_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 192(DI), Z2
-	VADDPS       Z2, Z1, Z1
-	VADDPS       Z2, Z0, Z0
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 192(R9), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
 	JMP          clamp_3
 
 // func MapColumnsShifted(dst uintptr, x uintptr, m uintptr, n int)
@@ -2284,47 +5356,771 @@ avx512:
 // Requires: AVX, FMA3
 TEXT ·MapColumnsShiftedAVX2(SB), NOSPLIT, $0-32
 	VXORPS X0, X0, X0
+	MOVQ   m+16(FP), AX
+	MOVQ   176(AX), AX
+	CMPQ   AX, $+0
+	JNE    after_plain
 	MOVQ   dst+0(FP), AX
 	MOVQ   x+8(FP), CX
 	MOVQ   m+16(FP), DX
 	MOVQ   72(DX), DX
+	MOVQ   m+16(FP), BX
+	MOVQ   104(BX), BX
+	SHLQ   $0x02, BX
+	MOVQ   m+16(FP), SI
+	MOVQ   112(SI), SI
+	SHLQ   $0x02, SI
 
 rows:
-	MOVQ AX, BX
-	MOVQ CX, SI
-	MOVQ m+16(FP), DI
-	MOVQ 104(DI), DI
-	SHLQ $0x02, DI
-	MOVQ BX, R8
-	ADDQ DI, R8
-	MOVQ m+16(FP), DI
-	MOVQ 112(DI), DI
-	SHLQ $0x02, DI
-	MOVQ SI, R9
-	ADDQ DI, R9
-	MOVQ m+16(FP), DI
-	MOVQ 48(DI), DI
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 48(R9), R9
 	MOVQ m+16(FP), R10
 	MOVQ 80(R10), R10
 
-	// 32 elements at a time.
-	CMPQ    R10, $+32
+	// 16 elements at a time.
+	CMPQ    R10, $+16
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS (DI), Y1
-	VADDPS  (SI), Y1, Y2
-	VADDPS  (R9), Y1, Y1
-	VMOVUPS 32(DI), Y3
-	VADDPS  32(SI), Y3, Y4
-	VADDPS  32(R9), Y3, Y3
-	VMOVUPS 64(DI), Y5
-	VADDPS  64(SI), Y5, Y6
-	VADDPS  64(R9), Y5, Y5
-	VMOVUPS 96(DI), Y7
-	VADDPS  96(SI), Y7, Y8
-	VADDPS  96(R9), Y7, Y7
+	VMOVUPS (R8), Y1
+	VMOVUPS 32(R8), Y2
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y3
+	VMOVUPS 32(R11), Y4
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y5
+	VMOVUPS 32(R11), Y6
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y7
+	VMOVUPS 32(R11), Y8
+	VMOVUPS (R9), Y9
+	VADDPS  Y9, Y1, Y1
+	VADDPS  Y9, Y3, Y3
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y9, Y7, Y7
+	VMOVUPS 32(R9), Y9
+	VADDPS  Y9, Y2, Y2
+	VADDPS  Y9, Y4, Y4
+	VADDPS  Y9, Y6, Y6
+	VADDPS  Y9, Y8, Y8
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y2, 32(DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Y3, (R11)
+	VMOVUPS Y4, 32(R11)
+	ADDQ    BX, R11
+	VMOVUPS Y5, (R11)
+	VMOVUPS Y6, 32(R11)
+	ADDQ    BX, R11
+	VMOVUPS Y7, (R11)
+	VMOVUPS Y8, 32(R11)
+	ADDQ    $+64, R9
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	ADDQ    $-16, R10
+	CMPQ    R10, $+16
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ R10, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (R8), Y1
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y2
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y3
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y4
+	VMOVUPS (R9), Y5
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y5, Y2, Y2
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y5, Y4, Y4
+	VMOVUPS Y1, (DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Y2, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Y3, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Y4, (R11)
+	ADDQ    $+32, R9
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+	ADDQ    $-8, R10
+	CMPQ    R10, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       R10, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y1
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       R8, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, R10
+	JEQ         after_load2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2:
+	TESTQ       $+4, R10
+	JEQ         after_load4
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load4:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y2
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       R8, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_2:
+	TESTQ       $+2, R10
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_2:
+	TESTQ       $+4, R10
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_2:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y3
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       R8, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1_3
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_3:
+	TESTQ       $+2, R10
+	JEQ         after_load2_3
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_3:
+	TESTQ       $+4, R10
+	JEQ         after_load4_3
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_3:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y4
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R8
+	TESTQ      $+1, R10
+	JEQ        after_load1_4
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_4:
+	TESTQ       $+2, R10
+	JEQ         after_load2_4
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_4:
+	TESTQ       $+4, R10
+	JEQ         after_load4_4
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_4:
+	VMOVAPS    Y0, Y5
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	TESTQ      $+1, R10
+	JEQ        after_load1_5
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_5:
+	TESTQ       $+2, R10
+	JEQ         after_load2_5
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_5:
+	TESTQ       $+4, R10
+	JEQ         after_load4_5
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_5:
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y5, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y5, Y4, Y4
+	MOVQ         DI, R8
+	TESTQ        $+4, R10
+	JEQ          after_store4
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R8
+
+after_store4:
+	TESTQ     $+2, R10
+	JEQ       after_store2
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, R8
+
+after_store2:
+	TESTQ  $+1, R10
+	JEQ    after_store1
+	VMOVSS X1, (R8)
+
+after_store1:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R10
+	JEQ          after_store4_2
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R8
+
+after_store4_2:
+	TESTQ     $+2, R10
+	JEQ       after_store2_2
+	VMOVSD    X2, (R8)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      $+8, R8
+
+after_store2_2:
+	TESTQ  $+1, R10
+	JEQ    after_store1_2
+	VMOVSS X2, (R8)
+
+after_store1_2:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R10
+	JEQ          after_store4_3
+	VMOVUPS      X3, (R8)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, R8
+
+after_store4_3:
+	TESTQ     $+2, R10
+	JEQ       after_store2_3
+	VMOVSD    X3, (R8)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, R8
+
+after_store2_3:
+	TESTQ  $+1, R10
+	JEQ    after_store1_3
+	VMOVSS X3, (R8)
+
+after_store1_3:
+	ADDQ         BX, DI
+	TESTQ        $+4, R10
+	JEQ          after_store4_4
+	VMOVUPS      X4, (DI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, DI
+
+after_store4_4:
+	TESTQ     $+2, R10
+	JEQ       after_store2_4
+	VMOVSD    X4, (DI)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, DI
+
+after_store2_4:
+	TESTQ  $+1, R10
+	JEQ    after_store1_4
+	VMOVSS X4, (DI)
+
+after_store1_4:
+after_tail:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows
+	VZEROUPPER
+	RET
+
+after_plain:
+	MOVQ         m+16(FP), AX
+	MOVQ         176(AX), AX
+	CMPQ         AX, $+1
+	JNE          after_floor
+	MOVQ         m+16(FP), AX
+	VBROADCASTSS 192(AX), Y1
+	MOVQ         m+16(FP), AX
+	VBROADCASTSS 184(AX), Y2
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         m+16(FP), DX
+	MOVQ         72(DX), DX
+	MOVQ         m+16(FP), BX
+	MOVQ         104(BX), BX
+	SHLQ         $0x02, BX
+	MOVQ         m+16(FP), SI
+	MOVQ         112(SI), SI
+	SHLQ         $0x02, SI
+
+rows_2:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 48(R9), R9
+	MOVQ m+16(FP), R10
+	MOVQ 80(R10), R10
+
+	// 16 elements at a time.
+	CMPQ    R10, $+16
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS (R8), Y3
+	VMOVUPS 32(R8), Y4
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y5
+	VMOVUPS 32(R11), Y6
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y7
+	VMOVUPS 32(R11), Y8
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y9
+	VMOVUPS 32(R11), Y10
+	VMOVUPS (R9), Y11
+	VADDPS  Y11, Y3, Y3
+	VADDPS  Y1, Y3, Y3
+	VMAXPS  Y3, Y2, Y3
+	VADDPS  Y11, Y5, Y5
+	VADDPS  Y1, Y5, Y5
+	VMAXPS  Y5, Y2, Y5
+	VADDPS  Y11, Y7, Y7
+	VADDPS  Y1, Y7, Y7
+	VMAXPS  Y7, Y2, Y7
+	VADDPS  Y11, Y9, Y9
+	VADDPS  Y1, Y9, Y9
+	VMAXPS  Y9, Y2, Y9
+	VMOVUPS 32(R9), Y11
+	VADDPS  Y11, Y4, Y4
+	VADDPS  Y1, Y4, Y4
+	VMAXPS  Y4, Y2, Y4
+	VADDPS  Y11, Y6, Y6
+	VADDPS  Y1, Y6, Y6
+	VMAXPS  Y6, Y2, Y6
+	VADDPS  Y11, Y8, Y8
+	VADDPS  Y1, Y8, Y8
+	VMAXPS  Y8, Y2, Y8
+	VADDPS  Y11, Y10, Y10
+	VADDPS  Y1, Y10, Y10
+	VMAXPS  Y10, Y2, Y10
+	VMOVUPS Y3, (DI)
+	VMOVUPS Y4, 32(DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Y5, (R11)
+	VMOVUPS Y6, 32(R11)
+	ADDQ    BX, R11
+	VMOVUPS Y7, (R11)
+	VMOVUPS Y8, 32(R11)
+	ADDQ    BX, R11
+	VMOVUPS Y9, (R11)
+	VMOVUPS Y10, 32(R11)
+	ADDQ    $+64, R9
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	ADDQ    $-16, R10
+	CMPQ    R10, $+16
+	JGE     blocks_2
+
+after_blocks_2:
+	// 8 elements at a time.
+	CMPQ R10, $+8
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS (R8), Y3
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y4
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y5
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y6
+	VMOVUPS (R9), Y7
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y1, Y3, Y3
+	VMAXPS  Y3, Y2, Y3
+	VADDPS  Y7, Y4, Y4
+	VADDPS  Y1, Y4, Y4
+	VMAXPS  Y4, Y2, Y4
+	VADDPS  Y7, Y5, Y5
+	VADDPS  Y1, Y5, Y5
+	VMAXPS  Y5, Y2, Y5
+	VADDPS  Y7, Y6, Y6
+	VADDPS  Y1, Y6, Y6
+	VMAXPS  Y6, Y2, Y6
+	VMOVUPS Y3, (DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Y4, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Y5, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Y6, (R11)
+	ADDQ    $+32, R9
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+	ADDQ    $-8, R10
+	CMPQ    R10, $+8
+	JGE     vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       R10, $+0
+	JEQ        after_tail_2
+	VMOVAPS    Y0, Y3
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       R8, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1_6
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_6:
+	TESTQ       $+2, R10
+	JEQ         after_load2_6
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_6:
+	TESTQ       $+4, R10
+	JEQ         after_load4_6
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_6:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y4
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       R8, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1_7
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_7:
+	TESTQ       $+2, R10
+	JEQ         after_load2_7
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_7:
+	TESTQ       $+4, R10
+	JEQ         after_load4_7
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_7:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y5
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       R8, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1_8
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_8:
+	TESTQ       $+2, R10
+	JEQ         after_load2_8
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_8:
+	TESTQ       $+4, R10
+	JEQ         after_load4_8
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_8:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y6
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R8
+	TESTQ      $+1, R10
+	JEQ        after_load1_9
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load1_9:
+	TESTQ       $+2, R10
+	JEQ         after_load2_9
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load2_9:
+	TESTQ       $+4, R10
+	JEQ         after_load4_9
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load4_9:
+	VMOVAPS    Y0, Y7
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	TESTQ      $+1, R10
+	JEQ        after_load1_10
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load1_10:
+	TESTQ       $+2, R10
+	JEQ         after_load2_10
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_10:
+	TESTQ       $+4, R10
+	JEQ         after_load4_10
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_10:
+	VADDPS       Y7, Y3, Y3
+	VADDPS       Y1, Y3, Y3
+	VMAXPS       Y3, Y2, Y3
+	VADDPS       Y7, Y4, Y4
+	VADDPS       Y1, Y4, Y4
+	VMAXPS       Y4, Y2, Y4
+	VADDPS       Y7, Y5, Y5
+	VADDPS       Y1, Y5, Y5
+	VMAXPS       Y5, Y2, Y5
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y1, Y6, Y6
+	VMAXPS       Y6, Y2, Y6
+	MOVQ         DI, R8
+	TESTQ        $+4, R10
+	JEQ          after_store4_5
+	VMOVUPS      X3, (R8)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, R8
+
+after_store4_5:
+	TESTQ     $+2, R10
+	JEQ       after_store2_5
+	VMOVSD    X3, (R8)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, R8
+
+after_store2_5:
+	TESTQ  $+1, R10
+	JEQ    after_store1_5
+	VMOVSS X3, (R8)
+
+after_store1_5:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R10
+	JEQ          after_store4_6
+	VMOVUPS      X4, (R8)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R8
+
+after_store4_6:
+	TESTQ     $+2, R10
+	JEQ       after_store2_6
+	VMOVSD    X4, (R8)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, R8
+
+after_store2_6:
+	TESTQ  $+1, R10
+	JEQ    after_store1_6
+	VMOVSS X4, (R8)
+
+after_store1_6:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R10
+	JEQ          after_store4_7
+	VMOVUPS      X5, (R8)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, R8
+
+after_store4_7:
+	TESTQ     $+2, R10
+	JEQ       after_store2_7
+	VMOVSD    X5, (R8)
+	VUNPCKHPD X5, X5, X5
+	ADDQ      $+8, R8
+
+after_store2_7:
+	TESTQ  $+1, R10
+	JEQ    after_store1_7
+	VMOVSS X5, (R8)
+
+after_store1_7:
+	ADDQ         BX, DI
+	TESTQ        $+4, R10
+	JEQ          after_store4_8
+	VMOVUPS      X6, (DI)
+	VEXTRACTF128 $0x01, Y6, X6
+	ADDQ         $+16, DI
+
+after_store4_8:
+	TESTQ     $+2, R10
+	JEQ       after_store2_8
+	VMOVSD    X6, (DI)
+	VUNPCKHPD X6, X6, X6
+	ADDQ      $+8, DI
+
+after_store2_8:
+	TESTQ  $+1, R10
+	JEQ    after_store1_8
+	VMOVSS X6, (DI)
+
+after_store1_8:
+after_tail_2:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows_2
+	VZEROUPPER
+	RET
+
+after_floor:
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ m+16(FP), DX
+	MOVQ 72(DX), DX
+	MOVQ m+16(FP), BX
+	MOVQ 104(BX), BX
+	SHLQ $0x02, BX
+	MOVQ m+16(FP), SI
+	MOVQ 112(SI), SI
+	SHLQ $0x02, SI
+
+rows_3:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 48(R9), R9
+	MOVQ m+16(FP), R10
+	MOVQ 80(R10), R10
+
+	// 16 elements at a time.
+	CMPQ    R10, $+16
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	VMOVUPS (R8), Y1
+	VMOVUPS 32(R8), Y2
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y3
+	VMOVUPS 32(R11), Y4
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y5
+	VMOVUPS 32(R11), Y6
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y7
+	VMOVUPS 32(R11), Y8
+	VMOVUPS (R9), Y9
+	VADDPS  Y9, Y1, Y1
+	VADDPS  Y9, Y3, Y3
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y9, Y7, Y7
+	VMOVUPS 32(R9), Y9
+	VADDPS  Y9, Y2, Y2
+	VADDPS  Y9, Y4, Y4
+	VADDPS  Y9, Y6, Y6
+	VADDPS  Y9, Y8, Y8
 	MOVQ    m+16(FP), R11
 	MOVQ    176(R11), R11
 	CMPQ    R11, $+0
@@ -2339,54 +6135,66 @@ blocks:
 clamp:
 	MOVQ         m+16(FP), R12
 	VBROADCASTSS 184(R12), Y9
-	VMAXPS       Y2, Y9, Y2
-	VMAXPS       Y4, Y9, Y4
-	VMAXPS       Y6, Y9, Y6
-	VMAXPS       Y8, Y9, Y8
 	VMAXPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y9, Y2
 	VMAXPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y9, Y4
 	VMAXPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y9, Y6
 	VMAXPS       Y7, Y9, Y7
+	VMAXPS       Y8, Y9, Y8
 	CMPQ         R11, $+1
 	JEQ          rectified
 	MOVQ         m+16(FP), R11
 	VBROADCASTSS 188(R11), Y9
-	VMINPS       Y2, Y9, Y2
-	VMINPS       Y4, Y9, Y4
-	VMINPS       Y6, Y9, Y6
-	VMINPS       Y8, Y9, Y8
 	VMINPS       Y1, Y9, Y1
+	VMINPS       Y2, Y9, Y2
 	VMINPS       Y3, Y9, Y3
+	VMINPS       Y4, Y9, Y4
 	VMINPS       Y5, Y9, Y5
+	VMINPS       Y6, Y9, Y6
 	VMINPS       Y7, Y9, Y7
+	VMINPS       Y8, Y9, Y8
 
 rectified:
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y4, 32(BX)
-	VMOVUPS Y6, 64(BX)
-	VMOVUPS Y8, 96(BX)
-	VMOVUPS Y1, (R8)
-	VMOVUPS Y3, 32(R8)
-	VMOVUPS Y5, 64(R8)
-	VMOVUPS Y7, 96(R8)
-	ADDQ    $+128, BX
-	ADDQ    $+128, SI
-	ADDQ    $+128, R8
-	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	ADDQ    $-32, R10
-	CMPQ    R10, $+32
-	JGE     blocks
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y2, 32(DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Y3, (R11)
+	VMOVUPS Y4, 32(R11)
+	ADDQ    BX, R11
+	VMOVUPS Y5, (R11)
+	VMOVUPS Y6, 32(R11)
+	ADDQ    BX, R11
+	VMOVUPS Y7, (R11)
+	VMOVUPS Y8, 32(R11)
+	ADDQ    $+64, R9
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	ADDQ    $-16, R10
+	CMPQ    R10, $+16
+	JGE     blocks_3
 
-after_blocks:
+after_blocks_3:
 	// 8 elements at a time.
 	CMPQ R10, $+8
-	JLT  after_vectors
+	JLT  after_vectors_3
 
-vectors:
-	VMOVUPS (DI), Y1
-	VADDPS  (SI), Y1, Y2
-	VADDPS  (R9), Y1, Y1
+vectors_3:
+	VMOVUPS (R8), Y1
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y2
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y3
+	ADDQ    SI, R11
+	VMOVUPS (R11), Y4
+	VMOVUPS (R9), Y5
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y5, Y2, Y2
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y5, Y4, Y4
 	MOVQ    m+16(FP), R11
 	MOVQ    176(R11), R11
 	CMPQ    R11, $+0
@@ -2400,183 +6208,297 @@ vectors:
 
 clamp_2:
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 184(R12), Y3
-	VMAXPS       Y2, Y3, Y2
-	VMAXPS       Y1, Y3, Y1
+	VBROADCASTSS 184(R12), Y5
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMAXPS       Y4, Y5, Y4
 	CMPQ         R11, $+1
 	JEQ          rectified_2
 	MOVQ         m+16(FP), R11
-	VBROADCASTSS 188(R11), Y3
-	VMINPS       Y2, Y3, Y2
-	VMINPS       Y1, Y3, Y1
+	VBROADCASTSS 188(R11), Y5
+	VMINPS       Y1, Y5, Y1
+	VMINPS       Y2, Y5, Y2
+	VMINPS       Y3, Y5, Y3
+	VMINPS       Y4, Y5, Y4
 
 rectified_2:
-	VMOVUPS Y2, (BX)
-	VMOVUPS Y1, (R8)
-	ADDQ    $+32, BX
-	ADDQ    $+32, SI
-	ADDQ    $+32, R8
+	VMOVUPS Y1, (DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Y2, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Y3, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Y4, (R11)
 	ADDQ    $+32, R9
 	ADDQ    $+32, DI
+	ADDQ    $+32, R8
 	ADDQ    $-8, R10
 	CMPQ    R10, $+8
-	JGE     vectors
+	JGE     vectors_3
 
-after_vectors:
+after_vectors_3:
 	// The rest.
 	CMPQ       R10, $+0
-	JEQ        after_tail
+	JEQ        after_tail_3
 	VMOVAPS    Y0, Y1
 	MOVQ       R10, R11
 	SHLQ       $0x02, R11
-	ADDQ       R11, DI
+	MOVQ       R8, R12
+	ADDQ       R11, R12
 	TESTQ      $+1, R10
-	JEQ        after_load1
-	ADDQ       $-4, DI
-	VMOVSS     (DI), X2
+	JEQ        after_load1_11
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X2
 	VPUNPCKLDQ X1, X2, X1
 
-after_load1:
+after_load1_11:
 	TESTQ       $+2, R10
-	JEQ         after_load2
-	ADDQ        $-8, DI
-	VMOVSD      (DI), X2
+	JEQ         after_load2_11
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X2
 	VPUNPCKLQDQ X1, X2, X1
 
-after_load2:
+after_load2_11:
 	TESTQ       $+4, R10
-	JEQ         after_load4
-	ADDQ        $-16, DI
-	VMOVUPS     (DI), X2
+	JEQ         after_load4_11
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X2
 	VINSERTF128 $0x01, X1, Y2, Y1
 
-after_load4:
+after_load4_11:
+	ADDQ       SI, R8
 	VMOVAPS    Y0, Y2
-	MOVQ       R10, DI
-	SHLQ       $0x02, DI
-	ADDQ       DI, SI
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       R8, R12
+	ADDQ       R11, R12
 	TESTQ      $+1, R10
-	JEQ        after_load1_2
-	ADDQ       $-4, SI
-	VMOVSS     (SI), X3
+	JEQ        after_load1_12
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X3
 	VPUNPCKLDQ X2, X3, X2
 
-after_load1_2:
+after_load1_12:
 	TESTQ       $+2, R10
-	JEQ         after_load2_2
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X3
+	JEQ         after_load2_12
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X3
 	VPUNPCKLQDQ X2, X3, X2
 
-after_load2_2:
+after_load2_12:
 	TESTQ       $+4, R10
-	JEQ         after_load4_2
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X3
+	JEQ         after_load4_12
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X3
 	VINSERTF128 $0x01, X2, Y3, Y2
 
-after_load4_2:
-	VADDPS     Y1, Y2, Y2
+after_load4_12:
+	ADDQ       SI, R8
 	VMOVAPS    Y0, Y3
-	MOVQ       R10, SI
-	SHLQ       $0x02, SI
-	ADDQ       SI, R9
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       R8, R12
+	ADDQ       R11, R12
 	TESTQ      $+1, R10
-	JEQ        after_load1_3
-	ADDQ       $-4, R9
-	VMOVSS     (R9), X4
+	JEQ        after_load1_13
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X4
 	VPUNPCKLDQ X3, X4, X3
 
-after_load1_3:
+after_load1_13:
 	TESTQ       $+2, R10
-	JEQ         after_load2_3
-	ADDQ        $-8, R9
-	VMOVSD      (R9), X4
+	JEQ         after_load2_13
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X4
 	VPUNPCKLQDQ X3, X4, X3
 
-after_load2_3:
+after_load2_13:
 	TESTQ       $+4, R10
-	JEQ         after_load4_3
-	ADDQ        $-16, R9
-	VMOVUPS     (R9), X4
+	JEQ         after_load4_13
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X4
 	VINSERTF128 $0x01, X3, Y4, Y3
 
-after_load4_3:
-	VADDPS Y1, Y3, Y1
-	MOVQ   m+16(FP), SI
-	MOVQ   176(SI), SI
-	CMPQ   SI, $+0
+after_load4_13:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y4
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R8
+	TESTQ      $+1, R10
+	JEQ        after_load1_14
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_14:
+	TESTQ       $+2, R10
+	JEQ         after_load2_14
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_14:
+	TESTQ       $+4, R10
+	JEQ         after_load4_14
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_14:
+	VMOVAPS    Y0, Y5
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	TESTQ      $+1, R10
+	JEQ        after_load1_15
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_15:
+	TESTQ       $+2, R10
+	JEQ         after_load2_15
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_15:
+	TESTQ       $+4, R10
+	JEQ         after_load4_15
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_15:
+	VADDPS Y5, Y1, Y1
+	VADDPS Y5, Y2, Y2
+	VADDPS Y5, Y3, Y3
+	VADDPS Y5, Y4, Y4
+	MOVQ   m+16(FP), R8
+	MOVQ   176(R8), R8
+	CMPQ   R8, $+0
 	JEQ    rectified_3
-	CMPQ   SI, $+2
+	CMPQ   R8, $+2
 	JGT    rare_rectifier_3
-	MOVQ   m+16(FP), DI
-	MOVQ   120(DI), DI
-	CMPQ   DI, $+0
+	MOVQ   m+16(FP), R9
+	MOVQ   120(R9), R9
+	CMPQ   R9, $+0
 	JEQ    rare_rectifier_3
 
 clamp_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 184(DI), Y3
-	VMAXPS       Y2, Y3, Y2
-	VMAXPS       Y1, Y3, Y1
-	CMPQ         SI, $+1
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 184(R9), Y5
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMAXPS       Y4, Y5, Y4
+	CMPQ         R8, $+1
 	JEQ          rectified_3
-	MOVQ         m+16(FP), SI
-	VBROADCASTSS 188(SI), Y3
-	VMINPS       Y2, Y3, Y2
-	VMINPS       Y1, Y3, Y1
+	MOVQ         m+16(FP), R8
+	VBROADCASTSS 188(R8), Y5
+	VMINPS       Y1, Y5, Y1
+	VMINPS       Y2, Y5, Y2
+	VMINPS       Y3, Y5, Y3
+	VMINPS       Y4, Y5, Y4
 
 rectified_3:
+	MOVQ         DI, R8
 	TESTQ        $+4, R10
-	JEQ          after_store4
-	VMOVUPS      X2, (BX)
-	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, BX
-
-after_store4:
-	TESTQ     $+2, R10
-	JEQ       after_store2
-	VMOVSD    X2, (BX)
-	VUNPCKHPD X2, X2, X2
-	ADDQ      $+8, BX
-
-after_store2:
-	TESTQ  $+1, R10
-	JEQ    after_store1
-	VMOVSS X2, (BX)
-
-after_store1:
-	TESTQ        $+4, R10
-	JEQ          after_store4_2
+	JEQ          after_store4_9
 	VMOVUPS      X1, (R8)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
-after_store4_2:
+after_store4_9:
 	TESTQ     $+2, R10
-	JEQ       after_store2_2
+	JEQ       after_store2_9
 	VMOVSD    X1, (R8)
 	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
-after_store2_2:
+after_store2_9:
 	TESTQ  $+1, R10
-	JEQ    after_store1_2
+	JEQ    after_store1_9
 	VMOVSS X1, (R8)
 
-after_store1_2:
-after_tail:
-	MOVQ m+16(FP), BX
-	MOVQ 88(BX), BX
-	SHLQ $0x02, BX
-	ADDQ BX, AX
-	MOVQ m+16(FP), BX
-	MOVQ 96(BX), BX
-	SHLQ $0x02, BX
-	ADDQ BX, CX
+after_store1_9:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R10
+	JEQ          after_store4_10
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R8
+
+after_store4_10:
+	TESTQ     $+2, R10
+	JEQ       after_store2_10
+	VMOVSD    X2, (R8)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      $+8, R8
+
+after_store2_10:
+	TESTQ  $+1, R10
+	JEQ    after_store1_10
+	VMOVSS X2, (R8)
+
+after_store1_10:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R10
+	JEQ          after_store4_11
+	VMOVUPS      X3, (R8)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, R8
+
+after_store4_11:
+	TESTQ     $+2, R10
+	JEQ       after_store2_11
+	VMOVSD    X3, (R8)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, R8
+
+after_store2_11:
+	TESTQ  $+1, R10
+	JEQ    after_store1_11
+	VMOVSS X3, (R8)
+
+after_store1_11:
+	ADDQ         BX, DI
+	TESTQ        $+4, R10
+	JEQ          after_store4_12
+	VMOVUPS      X4, (DI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, DI
+
+after_store4_12:
+	TESTQ     $+2, R10
+	JEQ       after_store2_12
+	VMOVSD    X4, (DI)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, DI
+
+after_store2_12:
+	TESTQ  $+1, R10
+	JEQ    after_store1_12
+	VMOVSS X4, (DI)
+
+after_store1_12:
+after_tail_3:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
-	JNE  rows
+	JNE  rows_3
 	VZEROUPPER
 	RET
 
@@ -2586,46 +6508,46 @@ rare_rectifier:
 	VMOVUPS each_c0400000<>+0(SB), Y9
 	VMOVUPS each_3e2aaaab<>+0(SB), Y10
 	VMOVUPS each_3f800000<>+0(SB), Y11
-	VMAXPS  Y2, Y9, Y2
-	VSUBPS  Y9, Y2, Y12
-	VMULPS  Y10, Y12, Y12
-	VMINPS  Y12, Y11, Y12
-	VMULPS  Y12, Y2, Y2
-	VMAXPS  Y4, Y9, Y4
-	VSUBPS  Y9, Y4, Y12
-	VMULPS  Y10, Y12, Y12
-	VMINPS  Y12, Y11, Y12
-	VMULPS  Y12, Y4, Y4
-	VMAXPS  Y6, Y9, Y6
-	VSUBPS  Y9, Y6, Y12
-	VMULPS  Y10, Y12, Y12
-	VMINPS  Y12, Y11, Y12
-	VMULPS  Y12, Y6, Y6
-	VMAXPS  Y8, Y9, Y8
-	VSUBPS  Y9, Y8, Y12
-	VMULPS  Y10, Y12, Y12
-	VMINPS  Y12, Y11, Y12
-	VMULPS  Y12, Y8, Y8
 	VMAXPS  Y1, Y9, Y1
 	VSUBPS  Y9, Y1, Y12
 	VMULPS  Y10, Y12, Y12
 	VMINPS  Y12, Y11, Y12
 	VMULPS  Y12, Y1, Y1
+	VMAXPS  Y2, Y9, Y2
+	VSUBPS  Y9, Y2, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y2, Y2
 	VMAXPS  Y3, Y9, Y3
 	VSUBPS  Y9, Y3, Y12
 	VMULPS  Y10, Y12, Y12
 	VMINPS  Y12, Y11, Y12
 	VMULPS  Y12, Y3, Y3
+	VMAXPS  Y4, Y9, Y4
+	VSUBPS  Y9, Y4, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y4, Y4
 	VMAXPS  Y5, Y9, Y5
 	VSUBPS  Y9, Y5, Y12
 	VMULPS  Y10, Y12, Y12
 	VMINPS  Y12, Y11, Y12
 	VMULPS  Y12, Y5, Y5
+	VMAXPS  Y6, Y9, Y6
+	VSUBPS  Y9, Y6, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y6, Y6
 	VMAXPS  Y7, Y9, Y7
-	VSUBPS  Y9, Y7, Y9
+	VSUBPS  Y9, Y7, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y7, Y7
+	VMAXPS  Y8, Y9, Y8
+	VSUBPS  Y9, Y8, Y9
 	VMULPS  Y10, Y9, Y9
 	VMINPS  Y9, Y11, Y9
-	VMULPS  Y9, Y7, Y7
+	VMULPS  Y9, Y8, Y8
 	JMP     rectified
 
 after_swish:
@@ -2633,30 +6555,30 @@ after_swish:
 	VBROADCASTSS 196(R12), Y9
 	CMPQ         R11, $+4
 	JNE          after_leak
-	VCMPPS       $0x11, Y0, Y2, Y10
-	VMULPS       Y9, Y2, Y11
-	VBLENDVPS    Y10, Y11, Y2, Y2
-	VCMPPS       $0x11, Y0, Y4, Y10
-	VMULPS       Y9, Y4, Y11
-	VBLENDVPS    Y10, Y11, Y4, Y4
-	VCMPPS       $0x11, Y0, Y6, Y10
-	VMULPS       Y9, Y6, Y11
-	VBLENDVPS    Y10, Y11, Y6, Y6
-	VCMPPS       $0x11, Y0, Y8, Y10
-	VMULPS       Y9, Y8, Y11
-	VBLENDVPS    Y10, Y11, Y8, Y8
 	VCMPPS       $0x11, Y0, Y1, Y10
 	VMULPS       Y9, Y1, Y11
 	VBLENDVPS    Y10, Y11, Y1, Y1
+	VCMPPS       $0x11, Y0, Y2, Y10
+	VMULPS       Y9, Y2, Y11
+	VBLENDVPS    Y10, Y11, Y2, Y2
 	VCMPPS       $0x11, Y0, Y3, Y10
 	VMULPS       Y9, Y3, Y11
 	VBLENDVPS    Y10, Y11, Y3, Y3
+	VCMPPS       $0x11, Y0, Y4, Y10
+	VMULPS       Y9, Y4, Y11
+	VBLENDVPS    Y10, Y11, Y4, Y4
 	VCMPPS       $0x11, Y0, Y5, Y10
 	VMULPS       Y9, Y5, Y11
 	VBLENDVPS    Y10, Y11, Y5, Y5
+	VCMPPS       $0x11, Y0, Y6, Y10
+	VMULPS       Y9, Y6, Y11
+	VBLENDVPS    Y10, Y11, Y6, Y6
 	VCMPPS       $0x11, Y0, Y7, Y10
-	VMULPS       Y9, Y7, Y9
-	VBLENDVPS    Y10, Y9, Y7, Y7
+	VMULPS       Y9, Y7, Y11
+	VBLENDVPS    Y10, Y11, Y7, Y7
+	VCMPPS       $0x11, Y0, Y8, Y10
+	VMULPS       Y9, Y8, Y9
+	VBLENDVPS    Y10, Y9, Y8, Y8
 	JMP          rectified
 
 after_leak:
@@ -2664,143 +6586,183 @@ after_leak:
 	JNE          after_ramp
 	MOVQ         m+16(FP), R12
 	VBROADCASTSS 200(R12), Y10
-	VFMADD213PS  Y10, Y9, Y2
-	VFMADD213PS  Y10, Y9, Y4
-	VFMADD213PS  Y10, Y9, Y6
-	VFMADD213PS  Y10, Y9, Y8
 	VFMADD213PS  Y10, Y9, Y1
+	VFMADD213PS  Y10, Y9, Y2
 	VFMADD213PS  Y10, Y9, Y3
+	VFMADD213PS  Y10, Y9, Y4
 	VFMADD213PS  Y10, Y9, Y5
+	VFMADD213PS  Y10, Y9, Y6
 	VFMADD213PS  Y10, Y9, Y7
+	VFMADD213PS  Y10, Y9, Y8
 
 after_ramp:
 	MOVQ         m+16(FP), R12
 	VBROADCASTSS 192(R12), Y9
-	VADDPS       Y9, Y2, Y2
-	VADDPS       Y9, Y4, Y4
-	VADDPS       Y9, Y6, Y6
-	VADDPS       Y9, Y8, Y8
 	VADDPS       Y9, Y1, Y1
+	VADDPS       Y9, Y2, Y2
 	VADDPS       Y9, Y3, Y3
+	VADDPS       Y9, Y4, Y4
 	VADDPS       Y9, Y5, Y5
+	VADDPS       Y9, Y6, Y6
 	VADDPS       Y9, Y7, Y7
+	VADDPS       Y9, Y8, Y8
 	JMP          clamp
 
 rare_rectifier_2:
 	CMPQ    R11, $+5
 	JNE     after_swish_2
-	VMOVUPS each_c0400000<>+0(SB), Y3
-	VMOVUPS each_3e2aaaab<>+0(SB), Y4
-	VMOVUPS each_3f800000<>+0(SB), Y5
-	VMAXPS  Y2, Y3, Y2
-	VSUBPS  Y3, Y2, Y6
-	VMULPS  Y4, Y6, Y6
-	VMINPS  Y6, Y5, Y6
-	VMULPS  Y6, Y2, Y2
-	VMAXPS  Y1, Y3, Y1
-	VSUBPS  Y3, Y1, Y3
-	VMULPS  Y4, Y3, Y3
-	VMINPS  Y3, Y5, Y3
-	VMULPS  Y3, Y1, Y1
+	VMOVUPS each_c0400000<>+0(SB), Y5
+	VMOVUPS each_3e2aaaab<>+0(SB), Y6
+	VMOVUPS each_3f800000<>+0(SB), Y7
+	VMAXPS  Y1, Y5, Y1
+	VSUBPS  Y5, Y1, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y1, Y1
+	VMAXPS  Y2, Y5, Y2
+	VSUBPS  Y5, Y2, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y2, Y2
+	VMAXPS  Y3, Y5, Y3
+	VSUBPS  Y5, Y3, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y3, Y3
+	VMAXPS  Y4, Y5, Y4
+	VSUBPS  Y5, Y4, Y5
+	VMULPS  Y6, Y5, Y5
+	VMINPS  Y5, Y7, Y5
+	VMULPS  Y5, Y4, Y4
 	JMP     rectified_2
 
 after_swish_2:
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 196(R12), Y3
+	VBROADCASTSS 196(R12), Y5
 	CMPQ         R11, $+4
 	JNE          after_leak_2
-	VCMPPS       $0x11, Y0, Y2, Y4
-	VMULPS       Y3, Y2, Y5
-	VBLENDVPS    Y4, Y5, Y2, Y2
-	VCMPPS       $0x11, Y0, Y1, Y4
-	VMULPS       Y3, Y1, Y3
-	VBLENDVPS    Y4, Y3, Y1, Y1
+	VCMPPS       $0x11, Y0, Y1, Y6
+	VMULPS       Y5, Y1, Y7
+	VBLENDVPS    Y6, Y7, Y1, Y1
+	VCMPPS       $0x11, Y0, Y2, Y6
+	VMULPS       Y5, Y2, Y7
+	VBLENDVPS    Y6, Y7, Y2, Y2
+	VCMPPS       $0x11, Y0, Y3, Y6
+	VMULPS       Y5, Y3, Y7
+	VBLENDVPS    Y6, Y7, Y3, Y3
+	VCMPPS       $0x11, Y0, Y4, Y6
+	VMULPS       Y5, Y4, Y5
+	VBLENDVPS    Y6, Y5, Y4, Y4
 	JMP          rectified_2
 
 after_leak_2:
 	CMPQ         R11, $+3
 	JNE          after_ramp_2
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 200(R12), Y4
-	VFMADD213PS  Y4, Y3, Y2
-	VFMADD213PS  Y4, Y3, Y1
+	VBROADCASTSS 200(R12), Y6
+	VFMADD213PS  Y6, Y5, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VFMADD213PS  Y6, Y5, Y4
 
 after_ramp_2:
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 192(R12), Y3
-	VADDPS       Y3, Y2, Y2
-	VADDPS       Y3, Y1, Y1
+	VBROADCASTSS 192(R12), Y5
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y5, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y5, Y4, Y4
 	JMP          clamp_2
 
 rare_rectifier_3:
-	CMPQ    SI, $+5
+	CMPQ    R8, $+5
 	JNE     after_swish_3
-	VMOVUPS each_c0400000<>+0(SB), Y3
-	VMOVUPS each_3e2aaaab<>+0(SB), Y4
-	VMOVUPS each_3f800000<>+0(SB), Y5
-	VMAXPS  Y2, Y3, Y2
-	VSUBPS  Y3, Y2, Y6
-	VMULPS  Y4, Y6, Y6
-	VMINPS  Y6, Y5, Y6
-	VMULPS  Y6, Y2, Y2
-	VMAXPS  Y1, Y3, Y1
-	VSUBPS  Y3, Y1, Y3
-	VMULPS  Y4, Y3, Y3
-	VMINPS  Y3, Y5, Y3
-	VMULPS  Y3, Y1, Y1
+	VMOVUPS each_c0400000<>+0(SB), Y5
+	VMOVUPS each_3e2aaaab<>+0(SB), Y6
+	VMOVUPS each_3f800000<>+0(SB), Y7
+	VMAXPS  Y1, Y5, Y1
+	VSUBPS  Y5, Y1, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y1, Y1
+	VMAXPS  Y2, Y5, Y2
+	VSUBPS  Y5, Y2, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y2, Y2
+	VMAXPS  Y3, Y5, Y3
+	VSUBPS  Y5, Y3, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y3, Y3
+	VMAXPS  Y4, Y5, Y4
+	VSUBPS  Y5, Y4, Y5
+	VMULPS  Y6, Y5, Y5
+	VMINPS  Y5, Y7, Y5
+	VMULPS  Y5, Y4, Y4
 	JMP     rectified_3
 
 after_swish_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 196(DI), Y3
-	CMPQ         SI, $+4
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 196(R9), Y5
+	CMPQ         R8, $+4
 	JNE          after_leak_3
-	VCMPPS       $0x11, Y0, Y2, Y4
-	VMULPS       Y3, Y2, Y5
-	VBLENDVPS    Y4, Y5, Y2, Y2
-	VCMPPS       $0x11, Y0, Y1, Y4
-	VMULPS       Y3, Y1, Y3
-	VBLENDVPS    Y4, Y3, Y1, Y1
+	VCMPPS       $0x11, Y0, Y1, Y6
+	VMULPS       Y5, Y1, Y7
+	VBLENDVPS    Y6, Y7, Y1, Y1
+	VCMPPS       $0x11, Y0, Y2, Y6
+	VMULPS       Y5, Y2, Y7
+	VBLENDVPS    Y6, Y7, Y2, Y2
+	VCMPPS       $0x11, Y0, Y3, Y6
+	VMULPS       Y5, Y3, Y7
+	VBLENDVPS    Y6, Y7, Y3, Y3
+	VCMPPS       $0x11, Y0, Y4, Y6
+	VMULPS       Y5, Y4, Y5
+	VBLENDVPS    Y6, Y5, Y4, Y4
 	JMP          rectified_3
 
 after_leak_3:
-	CMPQ         SI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_3
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 200(DI), Y4
-	VFMADD213PS  Y4, Y3, Y2
-	VFMADD213PS  Y4, Y3, Y1
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 200(R9), Y6
+	VFMADD213PS  Y6, Y5, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VFMADD213PS  Y6, Y5, Y4
 
 after_ramp_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 192(DI), Y3
-	VADDPS       Y3, Y2, Y2
-	VADDPS       Y3, Y1, Y1
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 192(R9), Y5
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y5, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y5, Y4, Y4
 	JMP          clamp_3
 
 // func MapColumnsShiftedAVX512(dst uintptr, x uintptr, m uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·MapColumnsShiftedAVX512(SB), NOSPLIT, $0-32
+	MOVQ m+16(FP), AX
+	MOVQ 176(AX), AX
+	CMPQ AX, $+0
+	JNE  after_plain
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
 	MOVQ m+16(FP), DX
 	MOVQ 72(DX), DX
+	MOVQ m+16(FP), BX
+	MOVQ 104(BX), BX
+	SHLQ $0x02, BX
+	MOVQ m+16(FP), SI
+	MOVQ 112(SI), SI
+	SHLQ $0x02, SI
 
 rows:
-	MOVQ AX, BX
-	MOVQ CX, SI
-	MOVQ m+16(FP), DI
-	MOVQ 104(DI), DI
-	SHLQ $0x02, DI
-	MOVQ BX, R8
-	ADDQ DI, R8
-	MOVQ m+16(FP), DI
-	MOVQ 112(DI), DI
-	SHLQ $0x02, DI
-	MOVQ SI, R9
-	ADDQ DI, R9
-	MOVQ m+16(FP), DI
-	MOVQ 48(DI), DI
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 48(R9), R9
 	MOVQ m+16(FP), R10
 	MOVQ 80(R10), R10
 
@@ -2810,67 +6772,69 @@ rows:
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS (DI), Z0
-	VADDPS  (SI), Z0, Z1
-	VADDPS  (R9), Z0, Z0
-	VMOVUPS 64(DI), Z2
-	VADDPS  64(SI), Z2, Z3
-	VADDPS  64(R9), Z2, Z2
-	VMOVUPS 128(DI), Z4
-	VADDPS  128(SI), Z4, Z5
-	VADDPS  128(R9), Z4, Z4
-	VMOVUPS 192(DI), Z6
-	VADDPS  192(SI), Z6, Z7
-	VADDPS  192(R9), Z6, Z6
-	MOVQ    m+16(FP), R11
-	MOVQ    176(R11), R11
-	CMPQ    R11, $+0
-	JEQ     rectified
-	CMPQ    R11, $+2
-	JGT     rare_rectifier
-	MOVQ    m+16(FP), R12
-	MOVQ    120(R12), R12
-	CMPQ    R12, $+0
-	JEQ     rare_rectifier
-
-clamp:
-	MOVQ         m+16(FP), R12
-	VBROADCASTSS 184(R12), Z8
-	VMAXPS       Z1, Z8, Z1
-	VMAXPS       Z3, Z8, Z3
-	VMAXPS       Z5, Z8, Z5
-	VMAXPS       Z7, Z8, Z7
-	VMAXPS       Z0, Z8, Z0
-	VMAXPS       Z2, Z8, Z2
-	VMAXPS       Z4, Z8, Z4
-	VMAXPS       Z6, Z8, Z6
-	CMPQ         R11, $+1
-	JEQ          rectified
-	MOVQ         m+16(FP), R11
-	VBROADCASTSS 188(R11), Z8
-	VMINPS       Z1, Z8, Z1
-	VMINPS       Z3, Z8, Z3
-	VMINPS       Z5, Z8, Z5
-	VMINPS       Z7, Z8, Z7
-	VMINPS       Z0, Z8, Z0
-	VMINPS       Z2, Z8, Z2
-	VMINPS       Z4, Z8, Z4
-	VMINPS       Z6, Z8, Z6
-
-rectified:
-	VMOVUPS Z1, (BX)
-	VMOVUPS Z3, 64(BX)
-	VMOVUPS Z5, 128(BX)
-	VMOVUPS Z7, 192(BX)
-	VMOVUPS Z0, (R8)
-	VMOVUPS Z2, 64(R8)
-	VMOVUPS Z4, 128(R8)
-	VMOVUPS Z6, 192(R8)
-	ADDQ    $+256, BX
-	ADDQ    $+256, SI
-	ADDQ    $+256, R8
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	VMOVUPS 128(R8), Z2
+	VMOVUPS 192(R8), Z3
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z4
+	VMOVUPS 64(R11), Z5
+	VMOVUPS 128(R11), Z6
+	VMOVUPS 192(R11), Z7
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z8
+	VMOVUPS 64(R11), Z9
+	VMOVUPS 128(R11), Z10
+	VMOVUPS 192(R11), Z11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z12
+	VMOVUPS 64(R11), Z13
+	VMOVUPS 128(R11), Z14
+	VMOVUPS 192(R11), Z15
+	VMOVUPS (R9), Z16
+	VADDPS  Z16, Z0, Z0
+	VADDPS  Z16, Z4, Z4
+	VADDPS  Z16, Z8, Z8
+	VADDPS  Z16, Z12, Z12
+	VMOVUPS 64(R9), Z16
+	VADDPS  Z16, Z1, Z1
+	VADDPS  Z16, Z5, Z5
+	VADDPS  Z16, Z9, Z9
+	VADDPS  Z16, Z13, Z13
+	VMOVUPS 128(R9), Z16
+	VADDPS  Z16, Z2, Z2
+	VADDPS  Z16, Z6, Z6
+	VADDPS  Z16, Z10, Z10
+	VADDPS  Z16, Z14, Z14
+	VMOVUPS 192(R9), Z16
+	VADDPS  Z16, Z3, Z3
+	VADDPS  Z16, Z7, Z7
+	VADDPS  Z16, Z11, Z11
+	VADDPS  Z16, Z15, Z15
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, 64(DI)
+	VMOVUPS Z2, 128(DI)
+	VMOVUPS Z3, 192(DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Z4, (R11)
+	VMOVUPS Z5, 64(R11)
+	VMOVUPS Z6, 128(R11)
+	VMOVUPS Z7, 192(R11)
+	ADDQ    BX, R11
+	VMOVUPS Z8, (R11)
+	VMOVUPS Z9, 64(R11)
+	VMOVUPS Z10, 128(R11)
+	VMOVUPS Z11, 192(R11)
+	ADDQ    BX, R11
+	VMOVUPS Z12, (R11)
+	VMOVUPS Z13, 64(R11)
+	VMOVUPS Z14, 128(R11)
+	VMOVUPS Z15, 192(R11)
 	ADDQ    $+256, R9
 	ADDQ    $+256, DI
+	ADDQ    $+256, R8
 	ADDQ    $-64, R10
 	CMPQ    R10, $+64
 	JGE     blocks
@@ -2881,40 +6845,30 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS (DI), Z0
-	VADDPS  (SI), Z0, Z1
-	VADDPS  (R9), Z0, Z0
-	MOVQ    m+16(FP), R11
-	MOVQ    176(R11), R11
-	CMPQ    R11, $+0
-	JEQ     rectified_2
-	CMPQ    R11, $+2
-	JGT     rare_rectifier_2
-	MOVQ    m+16(FP), R12
-	MOVQ    120(R12), R12
-	CMPQ    R12, $+0
-	JEQ     rare_rectifier_2
-
-clamp_2:
-	MOVQ         m+16(FP), R12
-	VBROADCASTSS 184(R12), Z2
-	VMAXPS       Z1, Z2, Z1
-	VMAXPS       Z0, Z2, Z0
-	CMPQ         R11, $+1
-	JEQ          rectified_2
-	MOVQ         m+16(FP), R11
-	VBROADCASTSS 188(R11), Z2
-	VMINPS       Z1, Z2, Z1
-	VMINPS       Z0, Z2, Z0
-
-rectified_2:
-	VMOVUPS Z1, (BX)
-	VMOVUPS Z0, (R8)
-	ADDQ    $+64, BX
-	ADDQ    $+64, SI
-	ADDQ    $+64, R8
+	VMOVUPS (R8), Z0
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z1
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z2
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z3
+	VMOVUPS (R9), Z4
+	VADDPS  Z4, Z0, Z0
+	VADDPS  Z4, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z0, (DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Z1, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Z2, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Z3, (R11)
 	ADDQ    $+64, R9
 	ADDQ    $+64, DI
+	ADDQ    $+64, R8
 	ADDQ    $-16, R10
 	CMPQ    R10, $+16
 	JGE     vectors
@@ -2928,271 +6882,983 @@ after_vectors:
 	MOVQ       $-1, R12
 	BZHIQ      R11, R12, R11
 	KMOVQ      R11, K1
-	VMOVDQU8.Z (DI), K1, Z0
-	MOVQ       R10, DI
-	SHLQ       $0x02, DI
+	VMOVDQU8.Z (R8), K1, Z0
+	ADDQ       SI, R8
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z1
+	ADDQ       SI, R8
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z2
+	ADDQ       SI, R8
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z3
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
 	MOVQ       $-1, R11
-	BZHIQ      DI, R11, DI
-	KMOVQ      DI, K1
-	VMOVDQU8.Z (SI), K1, Z1
-	VADDPS     Z0, Z1, Z1
-	MOVQ       R10, SI
-	SHLQ       $0x02, SI
-	MOVQ       $-1, DI
-	BZHIQ      SI, DI, SI
-	KMOVQ      SI, K1
-	VMOVDQU8.Z (R9), K1, Z2
-	VADDPS     Z0, Z2, Z0
-	MOVQ       m+16(FP), SI
-	MOVQ       176(SI), SI
-	CMPQ       SI, $+0
-	JEQ        rectified_3
-	CMPQ       SI, $+2
-	JGT        rare_rectifier_3
-	MOVQ       m+16(FP), DI
-	MOVQ       120(DI), DI
-	CMPQ       DI, $+0
-	JEQ        rare_rectifier_3
-
-clamp_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 184(DI), Z2
-	VMAXPS       Z1, Z2, Z1
-	VMAXPS       Z0, Z2, Z0
-	CMPQ         SI, $+1
-	JEQ          rectified_3
-	MOVQ         m+16(FP), SI
-	VBROADCASTSS 188(SI), Z2
-	VMINPS       Z1, Z2, Z1
-	VMINPS       Z0, Z2, Z0
-
-rectified_3:
-	MOVQ     R10, SI
-	SHLQ     $0x02, SI
-	MOVQ     $-1, DI
-	BZHIQ    SI, DI, SI
-	KMOVQ    SI, K1
-	VMOVDQU8 Z1, K1, (BX)
-	SHLQ     $0x02, R10
-	MOVQ     $-1, BX
-	BZHIQ    R10, BX, BX
-	KMOVQ    BX, K1
-	VMOVDQU8 Z0, K1, (R8)
+	BZHIQ      R8, R11, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (R9), K1, Z4
+	VADDPS     Z4, Z0, Z0
+	VADDPS     Z4, Z1, Z1
+	VADDPS     Z4, Z2, Z2
+	VADDPS     Z4, Z3, Z3
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z0, K1, (DI)
+	ADDQ       BX, DI
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z1, K1, (DI)
+	ADDQ       BX, DI
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z2, K1, (DI)
+	ADDQ       BX, DI
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R8
+	BZHIQ      R10, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z3, K1, (DI)
 
 after_tail:
-	MOVQ m+16(FP), BX
-	MOVQ 88(BX), BX
-	SHLQ $0x02, BX
-	ADDQ BX, AX
-	MOVQ m+16(FP), BX
-	MOVQ 96(BX), BX
-	SHLQ $0x02, BX
-	ADDQ BX, CX
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
 	JNE  rows
 	VZEROUPPER
 	RET
 
+after_plain:
+	MOVQ         m+16(FP), AX
+	MOVQ         176(AX), AX
+	CMPQ         AX, $+1
+	JNE          after_floor
+	MOVQ         m+16(FP), AX
+	VBROADCASTSS 192(AX), Z0
+	MOVQ         m+16(FP), AX
+	VBROADCASTSS 184(AX), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         m+16(FP), DX
+	MOVQ         72(DX), DX
+	MOVQ         m+16(FP), BX
+	MOVQ         104(BX), BX
+	SHLQ         $0x02, BX
+	MOVQ         m+16(FP), SI
+	MOVQ         112(SI), SI
+	SHLQ         $0x02, SI
+
+rows_2:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 48(R9), R9
+	MOVQ m+16(FP), R10
+	MOVQ 80(R10), R10
+
+	// 64 elements at a time.
+	CMPQ    R10, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS (R8), Z2
+	VMOVUPS 64(R8), Z3
+	VMOVUPS 128(R8), Z4
+	VMOVUPS 192(R8), Z5
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z6
+	VMOVUPS 64(R11), Z7
+	VMOVUPS 128(R11), Z8
+	VMOVUPS 192(R11), Z9
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z10
+	VMOVUPS 64(R11), Z11
+	VMOVUPS 128(R11), Z12
+	VMOVUPS 192(R11), Z13
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z14
+	VMOVUPS 64(R11), Z15
+	VMOVUPS 128(R11), Z16
+	VMOVUPS 192(R11), Z17
+	VMOVUPS (R9), Z18
+	VADDPS  Z18, Z2, Z2
+	VADDPS  Z0, Z2, Z2
+	VMAXPS  Z2, Z1, Z2
+	VADDPS  Z18, Z6, Z6
+	VADDPS  Z0, Z6, Z6
+	VMAXPS  Z6, Z1, Z6
+	VADDPS  Z18, Z10, Z10
+	VADDPS  Z0, Z10, Z10
+	VMAXPS  Z10, Z1, Z10
+	VADDPS  Z18, Z14, Z14
+	VADDPS  Z0, Z14, Z14
+	VMAXPS  Z14, Z1, Z14
+	VMOVUPS 64(R9), Z18
+	VADDPS  Z18, Z3, Z3
+	VADDPS  Z0, Z3, Z3
+	VMAXPS  Z3, Z1, Z3
+	VADDPS  Z18, Z7, Z7
+	VADDPS  Z0, Z7, Z7
+	VMAXPS  Z7, Z1, Z7
+	VADDPS  Z18, Z11, Z11
+	VADDPS  Z0, Z11, Z11
+	VMAXPS  Z11, Z1, Z11
+	VADDPS  Z18, Z15, Z15
+	VADDPS  Z0, Z15, Z15
+	VMAXPS  Z15, Z1, Z15
+	VMOVUPS 128(R9), Z18
+	VADDPS  Z18, Z4, Z4
+	VADDPS  Z0, Z4, Z4
+	VMAXPS  Z4, Z1, Z4
+	VADDPS  Z18, Z8, Z8
+	VADDPS  Z0, Z8, Z8
+	VMAXPS  Z8, Z1, Z8
+	VADDPS  Z18, Z12, Z12
+	VADDPS  Z0, Z12, Z12
+	VMAXPS  Z12, Z1, Z12
+	VADDPS  Z18, Z16, Z16
+	VADDPS  Z0, Z16, Z16
+	VMAXPS  Z16, Z1, Z16
+	VMOVUPS 192(R9), Z18
+	VADDPS  Z18, Z5, Z5
+	VADDPS  Z0, Z5, Z5
+	VMAXPS  Z5, Z1, Z5
+	VADDPS  Z18, Z9, Z9
+	VADDPS  Z0, Z9, Z9
+	VMAXPS  Z9, Z1, Z9
+	VADDPS  Z18, Z13, Z13
+	VADDPS  Z0, Z13, Z13
+	VMAXPS  Z13, Z1, Z13
+	VADDPS  Z18, Z17, Z17
+	VADDPS  Z0, Z17, Z17
+	VMAXPS  Z17, Z1, Z17
+	VMOVUPS Z2, (DI)
+	VMOVUPS Z3, 64(DI)
+	VMOVUPS Z4, 128(DI)
+	VMOVUPS Z5, 192(DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Z6, (R11)
+	VMOVUPS Z7, 64(R11)
+	VMOVUPS Z8, 128(R11)
+	VMOVUPS Z9, 192(R11)
+	ADDQ    BX, R11
+	VMOVUPS Z10, (R11)
+	VMOVUPS Z11, 64(R11)
+	VMOVUPS Z12, 128(R11)
+	VMOVUPS Z13, 192(R11)
+	ADDQ    BX, R11
+	VMOVUPS Z14, (R11)
+	VMOVUPS Z15, 64(R11)
+	VMOVUPS Z16, 128(R11)
+	VMOVUPS Z17, 192(R11)
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	ADDQ    $+256, R8
+	ADDQ    $-64, R10
+	CMPQ    R10, $+64
+	JGE     blocks_2
+
+after_blocks_2:
+	// 16 elements at a time.
+	CMPQ R10, $+16
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS (R8), Z2
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z3
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z4
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z5
+	VMOVUPS (R9), Z6
+	VADDPS  Z6, Z2, Z2
+	VADDPS  Z0, Z2, Z2
+	VMAXPS  Z2, Z1, Z2
+	VADDPS  Z6, Z3, Z3
+	VADDPS  Z0, Z3, Z3
+	VMAXPS  Z3, Z1, Z3
+	VADDPS  Z6, Z4, Z4
+	VADDPS  Z0, Z4, Z4
+	VMAXPS  Z4, Z1, Z4
+	VADDPS  Z6, Z5, Z5
+	VADDPS  Z0, Z5, Z5
+	VMAXPS  Z5, Z1, Z5
+	VMOVUPS Z2, (DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Z3, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Z4, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Z5, (R11)
+	ADDQ    $+64, R9
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	ADDQ    $-16, R10
+	CMPQ    R10, $+16
+	JGE     vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       R10, $+0
+	JEQ        after_tail_2
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z2
+	ADDQ       SI, R8
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z3
+	ADDQ       SI, R8
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z4
+	ADDQ       SI, R8
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z5
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R11
+	BZHIQ      R8, R11, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (R9), K1, Z6
+	VADDPS     Z6, Z2, Z2
+	VADDPS     Z0, Z2, Z2
+	VMAXPS     Z2, Z1, Z2
+	VADDPS     Z6, Z3, Z3
+	VADDPS     Z0, Z3, Z3
+	VMAXPS     Z3, Z1, Z3
+	VADDPS     Z6, Z4, Z4
+	VADDPS     Z0, Z4, Z4
+	VMAXPS     Z4, Z1, Z4
+	VADDPS     Z6, Z5, Z5
+	VADDPS     Z0, Z5, Z5
+	VMAXPS     Z5, Z1, Z5
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z2, K1, (DI)
+	ADDQ       BX, DI
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z3, K1, (DI)
+	ADDQ       BX, DI
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R9
+	BZHIQ      R8, R9, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z4, K1, (DI)
+	ADDQ       BX, DI
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R8
+	BZHIQ      R10, R8, R8
+	KMOVQ      R8, K1
+	VMOVDQU8   Z5, K1, (DI)
+
+after_tail_2:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows_2
+	VZEROUPPER
+	RET
+
+after_floor:
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ m+16(FP), DX
+	MOVQ 72(DX), DX
+	MOVQ m+16(FP), BX
+	MOVQ 104(BX), BX
+	SHLQ $0x02, BX
+	MOVQ m+16(FP), SI
+	MOVQ 112(SI), SI
+	SHLQ $0x02, SI
+
+rows_3:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 48(R9), R9
+	MOVQ m+16(FP), R10
+	MOVQ 80(R10), R10
+
+	// 64 elements at a time.
+	CMPQ    R10, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	VMOVUPS 128(R8), Z2
+	VMOVUPS 192(R8), Z3
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z4
+	VMOVUPS 64(R11), Z5
+	VMOVUPS 128(R11), Z6
+	VMOVUPS 192(R11), Z7
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z8
+	VMOVUPS 64(R11), Z9
+	VMOVUPS 128(R11), Z10
+	VMOVUPS 192(R11), Z11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z12
+	VMOVUPS 64(R11), Z13
+	VMOVUPS 128(R11), Z14
+	VMOVUPS 192(R11), Z15
+	VMOVUPS (R9), Z16
+	VADDPS  Z16, Z0, Z0
+	VADDPS  Z16, Z4, Z4
+	VADDPS  Z16, Z8, Z8
+	VADDPS  Z16, Z12, Z12
+	VMOVUPS 64(R9), Z16
+	VADDPS  Z16, Z1, Z1
+	VADDPS  Z16, Z5, Z5
+	VADDPS  Z16, Z9, Z9
+	VADDPS  Z16, Z13, Z13
+	VMOVUPS 128(R9), Z16
+	VADDPS  Z16, Z2, Z2
+	VADDPS  Z16, Z6, Z6
+	VADDPS  Z16, Z10, Z10
+	VADDPS  Z16, Z14, Z14
+	VMOVUPS 192(R9), Z16
+	VADDPS  Z16, Z3, Z3
+	VADDPS  Z16, Z7, Z7
+	VADDPS  Z16, Z11, Z11
+	VADDPS  Z16, Z15, Z15
+	MOVQ    m+16(FP), R11
+	MOVQ    176(R11), R11
+	CMPQ    R11, $+0
+	JEQ     rectified
+	CMPQ    R11, $+2
+	JGT     rare_rectifier
+	MOVQ    m+16(FP), R12
+	MOVQ    120(R12), R12
+	CMPQ    R12, $+0
+	JEQ     rare_rectifier
+
+clamp:
+	MOVQ         m+16(FP), R12
+	VBROADCASTSS 184(R12), Z16
+	VMAXPS       Z0, Z16, Z0
+	VMAXPS       Z1, Z16, Z1
+	VMAXPS       Z2, Z16, Z2
+	VMAXPS       Z3, Z16, Z3
+	VMAXPS       Z4, Z16, Z4
+	VMAXPS       Z5, Z16, Z5
+	VMAXPS       Z6, Z16, Z6
+	VMAXPS       Z7, Z16, Z7
+	VMAXPS       Z8, Z16, Z8
+	VMAXPS       Z9, Z16, Z9
+	VMAXPS       Z10, Z16, Z10
+	VMAXPS       Z11, Z16, Z11
+	VMAXPS       Z12, Z16, Z12
+	VMAXPS       Z13, Z16, Z13
+	VMAXPS       Z14, Z16, Z14
+	VMAXPS       Z15, Z16, Z15
+	CMPQ         R11, $+1
+	JEQ          rectified
+	MOVQ         m+16(FP), R11
+	VBROADCASTSS 188(R11), Z16
+	VMINPS       Z0, Z16, Z0
+	VMINPS       Z1, Z16, Z1
+	VMINPS       Z2, Z16, Z2
+	VMINPS       Z3, Z16, Z3
+	VMINPS       Z4, Z16, Z4
+	VMINPS       Z5, Z16, Z5
+	VMINPS       Z6, Z16, Z6
+	VMINPS       Z7, Z16, Z7
+	VMINPS       Z8, Z16, Z8
+	VMINPS       Z9, Z16, Z9
+	VMINPS       Z10, Z16, Z10
+	VMINPS       Z11, Z16, Z11
+	VMINPS       Z12, Z16, Z12
+	VMINPS       Z13, Z16, Z13
+	VMINPS       Z14, Z16, Z14
+	VMINPS       Z15, Z16, Z15
+
+rectified:
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, 64(DI)
+	VMOVUPS Z2, 128(DI)
+	VMOVUPS Z3, 192(DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Z4, (R11)
+	VMOVUPS Z5, 64(R11)
+	VMOVUPS Z6, 128(R11)
+	VMOVUPS Z7, 192(R11)
+	ADDQ    BX, R11
+	VMOVUPS Z8, (R11)
+	VMOVUPS Z9, 64(R11)
+	VMOVUPS Z10, 128(R11)
+	VMOVUPS Z11, 192(R11)
+	ADDQ    BX, R11
+	VMOVUPS Z12, (R11)
+	VMOVUPS Z13, 64(R11)
+	VMOVUPS Z14, 128(R11)
+	VMOVUPS Z15, 192(R11)
+	ADDQ    $+256, R9
+	ADDQ    $+256, DI
+	ADDQ    $+256, R8
+	ADDQ    $-64, R10
+	CMPQ    R10, $+64
+	JGE     blocks_3
+
+after_blocks_3:
+	// 16 elements at a time.
+	CMPQ R10, $+16
+	JLT  after_vectors_3
+
+vectors_3:
+	VMOVUPS (R8), Z0
+	MOVQ    R8, R11
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z1
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z2
+	ADDQ    SI, R11
+	VMOVUPS (R11), Z3
+	VMOVUPS (R9), Z4
+	VADDPS  Z4, Z0, Z0
+	VADDPS  Z4, Z1, Z1
+	VADDPS  Z4, Z2, Z2
+	VADDPS  Z4, Z3, Z3
+	MOVQ    m+16(FP), R11
+	MOVQ    176(R11), R11
+	CMPQ    R11, $+0
+	JEQ     rectified_2
+	CMPQ    R11, $+2
+	JGT     rare_rectifier_2
+	MOVQ    m+16(FP), R12
+	MOVQ    120(R12), R12
+	CMPQ    R12, $+0
+	JEQ     rare_rectifier_2
+
+clamp_2:
+	MOVQ         m+16(FP), R12
+	VBROADCASTSS 184(R12), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	CMPQ         R11, $+1
+	JEQ          rectified_2
+	MOVQ         m+16(FP), R11
+	VBROADCASTSS 188(R11), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+
+rectified_2:
+	VMOVUPS Z0, (DI)
+	MOVQ    DI, R11
+	ADDQ    BX, R11
+	VMOVUPS Z1, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Z2, (R11)
+	ADDQ    BX, R11
+	VMOVUPS Z3, (R11)
+	ADDQ    $+64, R9
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	ADDQ    $-16, R10
+	CMPQ    R10, $+16
+	JGE     vectors_3
+
+after_vectors_3:
+	// The rest.
+	CMPQ       R10, $+0
+	JEQ        after_tail_3
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z0
+	ADDQ       SI, R8
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z1
+	ADDQ       SI, R8
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z2
+	ADDQ       SI, R8
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R8), K1, Z3
+	MOVQ       R10, R8
+	SHLQ       $0x02, R8
+	MOVQ       $-1, R11
+	BZHIQ      R8, R11, R8
+	KMOVQ      R8, K1
+	VMOVDQU8.Z (R9), K1, Z4
+	VADDPS     Z4, Z0, Z0
+	VADDPS     Z4, Z1, Z1
+	VADDPS     Z4, Z2, Z2
+	VADDPS     Z4, Z3, Z3
+	MOVQ       m+16(FP), R8
+	MOVQ       176(R8), R8
+	CMPQ       R8, $+0
+	JEQ        rectified_3
+	CMPQ       R8, $+2
+	JGT        rare_rectifier_3
+	MOVQ       m+16(FP), R9
+	MOVQ       120(R9), R9
+	CMPQ       R9, $+0
+	JEQ        rare_rectifier_3
+
+clamp_3:
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 184(R9), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	CMPQ         R8, $+1
+	JEQ          rectified_3
+	MOVQ         m+16(FP), R8
+	VBROADCASTSS 188(R8), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+
+rectified_3:
+	MOVQ     R10, R8
+	SHLQ     $0x02, R8
+	MOVQ     $-1, R9
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z0, K1, (DI)
+	ADDQ     BX, DI
+	MOVQ     R10, R8
+	SHLQ     $0x02, R8
+	MOVQ     $-1, R9
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
+	ADDQ     BX, DI
+	MOVQ     R10, R8
+	SHLQ     $0x02, R8
+	MOVQ     $-1, R9
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z2, K1, (DI)
+	ADDQ     BX, DI
+	SHLQ     $0x02, R10
+	MOVQ     $-1, R8
+	BZHIQ    R10, R8, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z3, K1, (DI)
+
+after_tail_3:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows_3
+	VZEROUPPER
+	RET
+
 rare_rectifier:
 	CMPQ         R11, $+5
 	JNE          after_swish
-	VBROADCASTSD each_c0400000<>+0(SB), Z8
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z9
-	VBROADCASTSD each_3f800000<>+0(SB), Z10
-	VMAXPS       Z1, Z8, Z1
-	VSUBPS       Z8, Z1, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z1, Z1
-	VMAXPS       Z3, Z8, Z3
-	VSUBPS       Z8, Z3, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z3, Z3
-	VMAXPS       Z5, Z8, Z5
-	VSUBPS       Z8, Z5, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z5, Z5
-	VMAXPS       Z7, Z8, Z7
-	VSUBPS       Z8, Z7, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z7, Z7
-	VMAXPS       Z0, Z8, Z0
-	VSUBPS       Z8, Z0, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z0, Z0
-	VMAXPS       Z2, Z8, Z2
-	VSUBPS       Z8, Z2, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z2, Z2
-	VMAXPS       Z4, Z8, Z4
-	VSUBPS       Z8, Z4, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z4, Z4
-	VMAXPS       Z6, Z8, Z6
-	VSUBPS       Z8, Z6, Z8
-	VMULPS       Z9, Z8, Z8
-	VMINPS       Z8, Z10, Z8
-	VMULPS       Z8, Z6, Z6
+	VBROADCASTSD each_c0400000<>+0(SB), Z16
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z17
+	VBROADCASTSD each_3f800000<>+0(SB), Z18
+	VMAXPS       Z0, Z16, Z0
+	VSUBPS       Z16, Z0, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z0, Z0
+	VMAXPS       Z1, Z16, Z1
+	VSUBPS       Z16, Z1, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z1, Z1
+	VMAXPS       Z2, Z16, Z2
+	VSUBPS       Z16, Z2, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z2, Z2
+	VMAXPS       Z3, Z16, Z3
+	VSUBPS       Z16, Z3, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z3, Z3
+	VMAXPS       Z4, Z16, Z4
+	VSUBPS       Z16, Z4, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z4, Z4
+	VMAXPS       Z5, Z16, Z5
+	VSUBPS       Z16, Z5, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z5, Z5
+	VMAXPS       Z6, Z16, Z6
+	VSUBPS       Z16, Z6, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z6, Z6
+	VMAXPS       Z7, Z16, Z7
+	VSUBPS       Z16, Z7, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z7, Z7
+	VMAXPS       Z8, Z16, Z8
+	VSUBPS       Z16, Z8, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z8, Z8
+	VMAXPS       Z9, Z16, Z9
+	VSUBPS       Z16, Z9, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z9, Z9
+	VMAXPS       Z10, Z16, Z10
+	VSUBPS       Z16, Z10, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z10, Z10
+	VMAXPS       Z11, Z16, Z11
+	VSUBPS       Z16, Z11, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z11, Z11
+	VMAXPS       Z12, Z16, Z12
+	VSUBPS       Z16, Z12, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z12, Z12
+	VMAXPS       Z13, Z16, Z13
+	VSUBPS       Z16, Z13, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z13, Z13
+	VMAXPS       Z14, Z16, Z14
+	VSUBPS       Z16, Z14, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z14, Z14
+	VMAXPS       Z15, Z16, Z15
+	VSUBPS       Z16, Z15, Z16
+	VMULPS       Z17, Z16, Z16
+	VMINPS       Z16, Z18, Z16
+	VMULPS       Z16, Z15, Z15
 	JMP          rectified
 
 after_swish:
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 196(R12), Z8
+	VBROADCASTSS 196(R12), Z16
 	CMPQ         R11, $+4
 	JNE          after_leak
-	VXORPS       X9, X9, X9
-	VCMPPS       $0x11, Z9, Z1, K1
-	VMULPS       Z8, Z1, Z10
-	VBLENDMPS    Z10, Z1, K1, Z1
-	VCMPPS       $0x11, Z9, Z3, K1
-	VMULPS       Z8, Z3, Z10
-	VBLENDMPS    Z10, Z3, K1, Z3
-	VCMPPS       $0x11, Z9, Z5, K1
-	VMULPS       Z8, Z5, Z10
-	VBLENDMPS    Z10, Z5, K1, Z5
-	VCMPPS       $0x11, Z9, Z7, K1
-	VMULPS       Z8, Z7, Z10
-	VBLENDMPS    Z10, Z7, K1, Z7
-	VCMPPS       $0x11, Z9, Z0, K1
-	VMULPS       Z8, Z0, Z10
-	VBLENDMPS    Z10, Z0, K1, Z0
-	VCMPPS       $0x11, Z9, Z2, K1
-	VMULPS       Z8, Z2, Z10
-	VBLENDMPS    Z10, Z2, K1, Z2
-	VCMPPS       $0x11, Z9, Z4, K1
-	VMULPS       Z8, Z4, Z10
-	VBLENDMPS    Z10, Z4, K1, Z4
-	VCMPPS       $0x11, Z9, Z6, K1
-	VMULPS       Z8, Z6, Z8
-	VBLENDMPS    Z8, Z6, K1, Z6
+	VXORPS       X17, X17, X17
+	VCMPPS       $0x11, Z17, Z0, K1
+	VMULPS       Z16, Z0, Z18
+	VBLENDMPS    Z18, Z0, K1, Z0
+	VCMPPS       $0x11, Z17, Z1, K1
+	VMULPS       Z16, Z1, Z18
+	VBLENDMPS    Z18, Z1, K1, Z1
+	VCMPPS       $0x11, Z17, Z2, K1
+	VMULPS       Z16, Z2, Z18
+	VBLENDMPS    Z18, Z2, K1, Z2
+	VCMPPS       $0x11, Z17, Z3, K1
+	VMULPS       Z16, Z3, Z18
+	VBLENDMPS    Z18, Z3, K1, Z3
+	VCMPPS       $0x11, Z17, Z4, K1
+	VMULPS       Z16, Z4, Z18
+	VBLENDMPS    Z18, Z4, K1, Z4
+	VCMPPS       $0x11, Z17, Z5, K1
+	VMULPS       Z16, Z5, Z18
+	VBLENDMPS    Z18, Z5, K1, Z5
+	VCMPPS       $0x11, Z17, Z6, K1
+	VMULPS       Z16, Z6, Z18
+	VBLENDMPS    Z18, Z6, K1, Z6
+	VCMPPS       $0x11, Z17, Z7, K1
+	VMULPS       Z16, Z7, Z18
+	VBLENDMPS    Z18, Z7, K1, Z7
+	VCMPPS       $0x11, Z17, Z8, K1
+	VMULPS       Z16, Z8, Z18
+	VBLENDMPS    Z18, Z8, K1, Z8
+	VCMPPS       $0x11, Z17, Z9, K1
+	VMULPS       Z16, Z9, Z18
+	VBLENDMPS    Z18, Z9, K1, Z9
+	VCMPPS       $0x11, Z17, Z10, K1
+	VMULPS       Z16, Z10, Z18
+	VBLENDMPS    Z18, Z10, K1, Z10
+	VCMPPS       $0x11, Z17, Z11, K1
+	VMULPS       Z16, Z11, Z18
+	VBLENDMPS    Z18, Z11, K1, Z11
+	VCMPPS       $0x11, Z17, Z12, K1
+	VMULPS       Z16, Z12, Z18
+	VBLENDMPS    Z18, Z12, K1, Z12
+	VCMPPS       $0x11, Z17, Z13, K1
+	VMULPS       Z16, Z13, Z18
+	VBLENDMPS    Z18, Z13, K1, Z13
+	VCMPPS       $0x11, Z17, Z14, K1
+	VMULPS       Z16, Z14, Z18
+	VBLENDMPS    Z18, Z14, K1, Z14
+	VCMPPS       $0x11, Z17, Z15, K1
+	VMULPS       Z16, Z15, Z16
+	VBLENDMPS    Z16, Z15, K1, Z15
 	JMP          rectified
 
 after_leak:
 	CMPQ         R11, $+3
 	JNE          after_ramp
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 200(R12), Z9
-	VFMADD213PS  Z9, Z8, Z1
-	VFMADD213PS  Z9, Z8, Z3
-	VFMADD213PS  Z9, Z8, Z5
-	VFMADD213PS  Z9, Z8, Z7
-	VFMADD213PS  Z9, Z8, Z0
-	VFMADD213PS  Z9, Z8, Z2
-	VFMADD213PS  Z9, Z8, Z4
-	VFMADD213PS  Z9, Z8, Z6
+	VBROADCASTSS 200(R12), Z17
+	VFMADD213PS  Z17, Z16, Z0
+	VFMADD213PS  Z17, Z16, Z1
+	VFMADD213PS  Z17, Z16, Z2
+	VFMADD213PS  Z17, Z16, Z3
+	VFMADD213PS  Z17, Z16, Z4
+	VFMADD213PS  Z17, Z16, Z5
+	VFMADD213PS  Z17, Z16, Z6
+	VFMADD213PS  Z17, Z16, Z7
+	VFMADD213PS  Z17, Z16, Z8
+	VFMADD213PS  Z17, Z16, Z9
+	VFMADD213PS  Z17, Z16, Z10
+	VFMADD213PS  Z17, Z16, Z11
+	VFMADD213PS  Z17, Z16, Z12
+	VFMADD213PS  Z17, Z16, Z13
+	VFMADD213PS  Z17, Z16, Z14
+	VFMADD213PS  Z17, Z16, Z15
 
 after_ramp:
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 192(R12), Z8
-	VADDPS       Z8, Z1, Z1
-	VADDPS       Z8, Z3, Z3
-	VADDPS       Z8, Z5, Z5
-	VADDPS       Z8, Z7, Z7
-	VADDPS       Z8, Z0, Z0
-	VADDPS       Z8, Z2, Z2
-	VADDPS       Z8, Z4, Z4
-	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS 192(R12), Z16
+	VADDPS       Z16, Z0, Z0
+	VADDPS       Z16, Z1, Z1
+	VADDPS       Z16, Z2, Z2
+	VADDPS       Z16, Z3, Z3
+	VADDPS       Z16, Z4, Z4
+	VADDPS       Z16, Z5, Z5
+	VADDPS       Z16, Z6, Z6
+	VADDPS       Z16, Z7, Z7
+	VADDPS       Z16, Z8, Z8
+	VADDPS       Z16, Z9, Z9
+	VADDPS       Z16, Z10, Z10
+	VADDPS       Z16, Z11, Z11
+	VADDPS       Z16, Z12, Z12
+	VADDPS       Z16, Z13, Z13
+	VADDPS       Z16, Z14, Z14
+	VADDPS       Z16, Z15, Z15
 	JMP          clamp
 
 rare_rectifier_2:
 	CMPQ         R11, $+5
 	JNE          after_swish_2
-	VBROADCASTSD each_c0400000<>+0(SB), Z2
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z3
-	VBROADCASTSD each_3f800000<>+0(SB), Z4
-	VMAXPS       Z1, Z2, Z1
-	VSUBPS       Z2, Z1, Z5
-	VMULPS       Z3, Z5, Z5
-	VMINPS       Z5, Z4, Z5
-	VMULPS       Z5, Z1, Z1
-	VMAXPS       Z0, Z2, Z0
-	VSUBPS       Z2, Z0, Z2
-	VMULPS       Z3, Z2, Z2
-	VMINPS       Z2, Z4, Z2
-	VMULPS       Z2, Z0, Z0
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
 	JMP          rectified_2
 
 after_swish_2:
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 196(R12), Z2
+	VBROADCASTSS 196(R12), Z4
 	CMPQ         R11, $+4
 	JNE          after_leak_2
-	VXORPS       X3, X3, X3
-	VCMPPS       $0x11, Z3, Z1, K1
-	VMULPS       Z2, Z1, Z4
-	VBLENDMPS    Z4, Z1, K1, Z1
-	VCMPPS       $0x11, Z3, Z0, K1
-	VMULPS       Z2, Z0, Z2
-	VBLENDMPS    Z2, Z0, K1, Z0
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
 	JMP          rectified_2
 
 after_leak_2:
 	CMPQ         R11, $+3
 	JNE          after_ramp_2
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 200(R12), Z3
-	VFMADD213PS  Z3, Z2, Z1
-	VFMADD213PS  Z3, Z2, Z0
+	VBROADCASTSS 200(R12), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
 
 after_ramp_2:
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 192(R12), Z2
-	VADDPS       Z2, Z1, Z1
-	VADDPS       Z2, Z0, Z0
+	VBROADCASTSS 192(R12), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
 	JMP          clamp_2
 
 rare_rectifier_3:
-	CMPQ         SI, $+5
+	CMPQ         R8, $+5
 	JNE          after_swish_3
-	VBROADCASTSD each_c0400000<>+0(SB), Z2
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z3
-	VBROADCASTSD each_3f800000<>+0(SB), Z4
-	VMAXPS       Z1, Z2, Z1
-	VSUBPS       Z2, Z1, Z5
-	VMULPS       Z3, Z5, Z5
-	VMINPS       Z5, Z4, Z5
-	VMULPS       Z5, Z1, Z1
-	VMAXPS       Z0, Z2, Z0
-	VSUBPS       Z2, Z0, Z2
-	VMULPS       Z3, Z2, Z2
-	VMINPS       Z2, Z4, Z2
-	VMULPS       Z2, Z0, Z0
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
 	JMP          rectified_3
 
 after_swish_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 196(DI), Z2
-	CMPQ         SI, $+4
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 196(R9), Z4
+	CMPQ         R8, $+4
 	JNE          after_leak_3
-	VXORPS       X3, X3, X3
-	VCMPPS       $0x11, Z3, Z1, K1
-	VMULPS       Z2, Z1, Z4
-	VBLENDMPS    Z4, Z1, K1, Z1
-	VCMPPS       $0x11, Z3, Z0, K1
-	VMULPS       Z2, Z0, Z2
-	VBLENDMPS    Z2, Z0, K1, Z0
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
 	JMP          rectified_3
 
 after_leak_3:
-	CMPQ         SI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_3
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 200(DI), Z3
-	VFMADD213PS  Z3, Z2, Z1
-	VFMADD213PS  Z3, Z2, Z0
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 200(R9), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
 
 after_ramp_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 192(DI), Z2
-	VADDPS       Z2, Z1, Z1
-	VADDPS       Z2, Z0, Z0
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 192(R9), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
 	JMP          clamp_3
 
 // func MapColumnsScaledAndShifted(dst uintptr, x uintptr, m uintptr, n int)
@@ -3209,57 +7875,839 @@ avx512:
 // Requires: AVX, FMA3
 TEXT ·MapColumnsScaledAndShiftedAVX2(SB), NOSPLIT, $0-32
 	VXORPS X0, X0, X0
+	MOVQ   m+16(FP), AX
+	MOVQ   176(AX), AX
+	CMPQ   AX, $+0
+	JNE    after_plain
 	MOVQ   dst+0(FP), AX
 	MOVQ   x+8(FP), CX
 	MOVQ   m+16(FP), DX
 	MOVQ   72(DX), DX
+	MOVQ   m+16(FP), BX
+	MOVQ   104(BX), BX
+	SHLQ   $0x02, BX
+	MOVQ   m+16(FP), SI
+	MOVQ   112(SI), SI
+	SHLQ   $0x02, SI
 
 rows:
-	MOVQ AX, BX
-	MOVQ CX, SI
-	MOVQ m+16(FP), DI
-	MOVQ 104(DI), DI
-	SHLQ $0x02, DI
-	MOVQ BX, R8
-	ADDQ DI, R8
-	MOVQ m+16(FP), DI
-	MOVQ 112(DI), DI
-	SHLQ $0x02, DI
-	MOVQ SI, R9
-	ADDQ DI, R9
-	MOVQ m+16(FP), DI
-	MOVQ 24(DI), DI
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 24(R9), R9
 	MOVQ m+16(FP), R10
 	MOVQ 48(R10), R10
 	MOVQ m+16(FP), R11
 	MOVQ 80(R11), R11
 
-	// 32 elements at a time.
-	CMPQ    R11, $+32
+	// 16 elements at a time.
+	CMPQ    R11, $+16
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS     (DI), Y1
-	VMOVUPS     (R10), Y2
-	VMOVUPS     Y2, Y3
-	VFMADD231PS (SI), Y1, Y3
-	VFMADD132PS (R9), Y2, Y1
-	VMOVUPS     32(DI), Y2
-	VMOVUPS     32(R10), Y4
-	VMOVUPS     Y4, Y5
-	VFMADD231PS 32(SI), Y2, Y5
-	VFMADD132PS 32(R9), Y4, Y2
-	VMOVUPS     64(DI), Y4
-	VMOVUPS     64(R10), Y6
-	VMOVUPS     Y6, Y7
-	VFMADD231PS 64(SI), Y4, Y7
-	VFMADD132PS 64(R9), Y6, Y4
-	VMOVUPS     96(DI), Y6
-	VMOVUPS     96(R10), Y8
-	VMOVUPS     Y8, Y9
-	VFMADD231PS 96(SI), Y6, Y9
-	VFMADD132PS 96(R9), Y8, Y6
+	VMOVUPS     (R8), Y1
+	VMOVUPS     32(R8), Y2
+	MOVQ        R8, R12
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Y3
+	VMOVUPS     32(R12), Y4
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Y5
+	VMOVUPS     32(R12), Y6
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Y7
+	VMOVUPS     32(R12), Y8
+	VMOVUPS     (R9), Y9
+	VMOVUPS     (R10), Y10
+	VFMADD213PS Y10, Y9, Y1
+	VFMADD213PS Y10, Y9, Y3
+	VFMADD213PS Y10, Y9, Y5
+	VFMADD213PS Y10, Y9, Y7
+	VMOVUPS     32(R9), Y9
+	VMOVUPS     32(R10), Y10
+	VFMADD213PS Y10, Y9, Y2
+	VFMADD213PS Y10, Y9, Y4
+	VFMADD213PS Y10, Y9, Y6
+	VFMADD213PS Y10, Y9, Y8
+	VMOVUPS     Y1, (DI)
+	VMOVUPS     Y2, 32(DI)
+	MOVQ        DI, R12
+	ADDQ        BX, R12
+	VMOVUPS     Y3, (R12)
+	VMOVUPS     Y4, 32(R12)
+	ADDQ        BX, R12
+	VMOVUPS     Y5, (R12)
+	VMOVUPS     Y6, 32(R12)
+	ADDQ        BX, R12
+	VMOVUPS     Y7, (R12)
+	VMOVUPS     Y8, 32(R12)
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	ADDQ        $+64, DI
+	ADDQ        $+64, R8
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ R11, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (R8), Y1
+	MOVQ        R8, R12
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Y2
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Y3
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Y4
+	VMOVUPS     (R9), Y5
+	VMOVUPS     (R10), Y6
+	VFMADD213PS Y6, Y5, Y1
+	VFMADD213PS Y6, Y5, Y2
+	VFMADD213PS Y6, Y5, Y3
+	VFMADD213PS Y6, Y5, Y4
+	VMOVUPS     Y1, (DI)
+	MOVQ        DI, R12
+	ADDQ        BX, R12
+	VMOVUPS     Y2, (R12)
+	ADDQ        BX, R12
+	VMOVUPS     Y3, (R12)
+	ADDQ        BX, R12
+	VMOVUPS     Y4, (R12)
+	ADDQ        $+32, R9
+	ADDQ        $+32, R10
+	ADDQ        $+32, DI
+	ADDQ        $+32, R8
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       R11, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y1
+	MOVQ       R11, R12
+	SHLQ       $0x02, R12
+	MOVQ       R8, R13
+	ADDQ       R12, R13
+	TESTQ      $+1, R11
+	JEQ        after_load1
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, R11
+	JEQ         after_load2
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2:
+	TESTQ       $+4, R11
+	JEQ         after_load4
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load4:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y2
+	MOVQ       R11, R12
+	SHLQ       $0x02, R12
+	MOVQ       R8, R13
+	ADDQ       R12, R13
+	TESTQ      $+1, R11
+	JEQ        after_load1_2
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_2:
+	TESTQ       $+2, R11
+	JEQ         after_load2_2
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_2:
+	TESTQ       $+4, R11
+	JEQ         after_load4_2
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_2:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y3
+	MOVQ       R11, R12
+	SHLQ       $0x02, R12
+	MOVQ       R8, R13
+	ADDQ       R12, R13
+	TESTQ      $+1, R11
+	JEQ        after_load1_3
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_3:
+	TESTQ       $+2, R11
+	JEQ         after_load2_3
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_3:
+	TESTQ       $+4, R11
+	JEQ         after_load4_3
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_3:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y4
+	MOVQ       R11, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R8
+	TESTQ      $+1, R11
+	JEQ        after_load1_4
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_4:
+	TESTQ       $+2, R11
+	JEQ         after_load2_4
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_4:
+	TESTQ       $+4, R11
+	JEQ         after_load4_4
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_4:
+	VMOVAPS    Y0, Y5
+	MOVQ       R11, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	TESTQ      $+1, R11
+	JEQ        after_load1_5
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_5:
+	TESTQ       $+2, R11
+	JEQ         after_load2_5
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_5:
+	TESTQ       $+4, R11
+	JEQ         after_load4_5
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_5:
+	VMOVAPS    Y0, Y6
+	MOVQ       R11, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, R10
+	TESTQ      $+1, R11
+	JEQ        after_load1_6
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load1_6:
+	TESTQ       $+2, R11
+	JEQ         after_load2_6
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load2_6:
+	TESTQ       $+4, R11
+	JEQ         after_load4_6
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load4_6:
+	VFMADD213PS  Y6, Y5, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VFMADD213PS  Y6, Y5, Y4
+	MOVQ         DI, R8
+	TESTQ        $+4, R11
+	JEQ          after_store4
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R8
+
+after_store4:
+	TESTQ     $+2, R11
+	JEQ       after_store2
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, R8
+
+after_store2:
+	TESTQ  $+1, R11
+	JEQ    after_store1
+	VMOVSS X1, (R8)
+
+after_store1:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R11
+	JEQ          after_store4_2
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R8
+
+after_store4_2:
+	TESTQ     $+2, R11
+	JEQ       after_store2_2
+	VMOVSD    X2, (R8)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      $+8, R8
+
+after_store2_2:
+	TESTQ  $+1, R11
+	JEQ    after_store1_2
+	VMOVSS X2, (R8)
+
+after_store1_2:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R11
+	JEQ          after_store4_3
+	VMOVUPS      X3, (R8)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, R8
+
+after_store4_3:
+	TESTQ     $+2, R11
+	JEQ       after_store2_3
+	VMOVSD    X3, (R8)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, R8
+
+after_store2_3:
+	TESTQ  $+1, R11
+	JEQ    after_store1_3
+	VMOVSS X3, (R8)
+
+after_store1_3:
+	ADDQ         BX, DI
+	TESTQ        $+4, R11
+	JEQ          after_store4_4
+	VMOVUPS      X4, (DI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, DI
+
+after_store4_4:
+	TESTQ     $+2, R11
+	JEQ       after_store2_4
+	VMOVSD    X4, (DI)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, DI
+
+after_store2_4:
+	TESTQ  $+1, R11
+	JEQ    after_store1_4
+	VMOVSS X4, (DI)
+
+after_store1_4:
+after_tail:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows
+	VZEROUPPER
+	RET
+
+after_plain:
+	MOVQ         m+16(FP), AX
+	MOVQ         176(AX), AX
+	CMPQ         AX, $+1
+	JNE          after_floor
+	MOVQ         m+16(FP), AX
+	VBROADCASTSS 192(AX), Y1
+	MOVQ         m+16(FP), AX
+	VBROADCASTSS 184(AX), Y2
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         m+16(FP), DX
+	MOVQ         72(DX), DX
+	MOVQ         m+16(FP), BX
+	MOVQ         104(BX), BX
+	SHLQ         $0x02, BX
+	MOVQ         m+16(FP), SI
+	MOVQ         112(SI), SI
+	SHLQ         $0x02, SI
+
+rows_2:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 24(R9), R9
+	MOVQ m+16(FP), R10
+	MOVQ 48(R10), R10
+	MOVQ m+16(FP), R11
+	MOVQ 80(R11), R11
+
+	// 16 elements at a time.
+	CMPQ    R11, $+16
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS     (R8), Y3
+	VMOVUPS     32(R8), Y4
+	MOVQ        R8, R12
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Y5
+	VMOVUPS     32(R12), Y6
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Y7
+	VMOVUPS     32(R12), Y8
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Y9
+	VMOVUPS     32(R12), Y10
+	VMOVUPS     (R9), Y11
+	VMOVUPS     (R10), Y12
+	VFMADD213PS Y12, Y11, Y3
+	VADDPS      Y1, Y3, Y3
+	VMAXPS      Y3, Y2, Y3
+	VFMADD213PS Y12, Y11, Y5
+	VADDPS      Y1, Y5, Y5
+	VMAXPS      Y5, Y2, Y5
+	VFMADD213PS Y12, Y11, Y7
+	VADDPS      Y1, Y7, Y7
+	VMAXPS      Y7, Y2, Y7
+	VFMADD213PS Y12, Y11, Y9
+	VADDPS      Y1, Y9, Y9
+	VMAXPS      Y9, Y2, Y9
+	VMOVUPS     32(R9), Y11
+	VMOVUPS     32(R10), Y12
+	VFMADD213PS Y12, Y11, Y4
+	VADDPS      Y1, Y4, Y4
+	VMAXPS      Y4, Y2, Y4
+	VFMADD213PS Y12, Y11, Y6
+	VADDPS      Y1, Y6, Y6
+	VMAXPS      Y6, Y2, Y6
+	VFMADD213PS Y12, Y11, Y8
+	VADDPS      Y1, Y8, Y8
+	VMAXPS      Y8, Y2, Y8
+	VFMADD213PS Y12, Y11, Y10
+	VADDPS      Y1, Y10, Y10
+	VMAXPS      Y10, Y2, Y10
+	VMOVUPS     Y3, (DI)
+	VMOVUPS     Y4, 32(DI)
+	MOVQ        DI, R12
+	ADDQ        BX, R12
+	VMOVUPS     Y5, (R12)
+	VMOVUPS     Y6, 32(R12)
+	ADDQ        BX, R12
+	VMOVUPS     Y7, (R12)
+	VMOVUPS     Y8, 32(R12)
+	ADDQ        BX, R12
+	VMOVUPS     Y9, (R12)
+	VMOVUPS     Y10, 32(R12)
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	ADDQ        $+64, DI
+	ADDQ        $+64, R8
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         blocks_2
+
+after_blocks_2:
+	// 8 elements at a time.
+	CMPQ R11, $+8
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS     (R8), Y3
+	MOVQ        R8, R12
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Y4
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Y5
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Y6
+	VMOVUPS     (R9), Y7
+	VMOVUPS     (R10), Y8
+	VFMADD213PS Y8, Y7, Y3
+	VADDPS      Y1, Y3, Y3
+	VMAXPS      Y3, Y2, Y3
+	VFMADD213PS Y8, Y7, Y4
+	VADDPS      Y1, Y4, Y4
+	VMAXPS      Y4, Y2, Y4
+	VFMADD213PS Y8, Y7, Y5
+	VADDPS      Y1, Y5, Y5
+	VMAXPS      Y5, Y2, Y5
+	VFMADD213PS Y8, Y7, Y6
+	VADDPS      Y1, Y6, Y6
+	VMAXPS      Y6, Y2, Y6
+	VMOVUPS     Y3, (DI)
+	MOVQ        DI, R12
+	ADDQ        BX, R12
+	VMOVUPS     Y4, (R12)
+	ADDQ        BX, R12
+	VMOVUPS     Y5, (R12)
+	ADDQ        BX, R12
+	VMOVUPS     Y6, (R12)
+	ADDQ        $+32, R9
+	ADDQ        $+32, R10
+	ADDQ        $+32, DI
+	ADDQ        $+32, R8
+	ADDQ        $-8, R11
+	CMPQ        R11, $+8
+	JGE         vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       R11, $+0
+	JEQ        after_tail_2
+	VMOVAPS    Y0, Y3
+	MOVQ       R11, R12
+	SHLQ       $0x02, R12
+	MOVQ       R8, R13
+	ADDQ       R12, R13
+	TESTQ      $+1, R11
+	JEQ        after_load1_7
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_7:
+	TESTQ       $+2, R11
+	JEQ         after_load2_7
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_7:
+	TESTQ       $+4, R11
+	JEQ         after_load4_7
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_7:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y4
+	MOVQ       R11, R12
+	SHLQ       $0x02, R12
+	MOVQ       R8, R13
+	ADDQ       R12, R13
+	TESTQ      $+1, R11
+	JEQ        after_load1_8
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_8:
+	TESTQ       $+2, R11
+	JEQ         after_load2_8
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_8:
+	TESTQ       $+4, R11
+	JEQ         after_load4_8
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_8:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y5
+	MOVQ       R11, R12
+	SHLQ       $0x02, R12
+	MOVQ       R8, R13
+	ADDQ       R12, R13
+	TESTQ      $+1, R11
+	JEQ        after_load1_9
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_9:
+	TESTQ       $+2, R11
+	JEQ         after_load2_9
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_9:
+	TESTQ       $+4, R11
+	JEQ         after_load4_9
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_9:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y6
+	MOVQ       R11, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R8
+	TESTQ      $+1, R11
+	JEQ        after_load1_10
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load1_10:
+	TESTQ       $+2, R11
+	JEQ         after_load2_10
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load2_10:
+	TESTQ       $+4, R11
+	JEQ         after_load4_10
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load4_10:
+	VMOVAPS    Y0, Y7
+	MOVQ       R11, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	TESTQ      $+1, R11
+	JEQ        after_load1_11
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load1_11:
+	TESTQ       $+2, R11
+	JEQ         after_load2_11
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_11:
+	TESTQ       $+4, R11
+	JEQ         after_load4_11
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_11:
+	VMOVAPS    Y0, Y8
+	MOVQ       R11, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, R10
+	TESTQ      $+1, R11
+	JEQ        after_load1_12
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load1_12:
+	TESTQ       $+2, R11
+	JEQ         after_load2_12
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load2_12:
+	TESTQ       $+4, R11
+	JEQ         after_load4_12
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load4_12:
+	VFMADD213PS  Y8, Y7, Y3
+	VADDPS       Y1, Y3, Y3
+	VMAXPS       Y3, Y2, Y3
+	VFMADD213PS  Y8, Y7, Y4
+	VADDPS       Y1, Y4, Y4
+	VMAXPS       Y4, Y2, Y4
+	VFMADD213PS  Y8, Y7, Y5
+	VADDPS       Y1, Y5, Y5
+	VMAXPS       Y5, Y2, Y5
+	VFMADD213PS  Y8, Y7, Y6
+	VADDPS       Y1, Y6, Y6
+	VMAXPS       Y6, Y2, Y6
+	MOVQ         DI, R8
+	TESTQ        $+4, R11
+	JEQ          after_store4_5
+	VMOVUPS      X3, (R8)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, R8
+
+after_store4_5:
+	TESTQ     $+2, R11
+	JEQ       after_store2_5
+	VMOVSD    X3, (R8)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, R8
+
+after_store2_5:
+	TESTQ  $+1, R11
+	JEQ    after_store1_5
+	VMOVSS X3, (R8)
+
+after_store1_5:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R11
+	JEQ          after_store4_6
+	VMOVUPS      X4, (R8)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R8
+
+after_store4_6:
+	TESTQ     $+2, R11
+	JEQ       after_store2_6
+	VMOVSD    X4, (R8)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, R8
+
+after_store2_6:
+	TESTQ  $+1, R11
+	JEQ    after_store1_6
+	VMOVSS X4, (R8)
+
+after_store1_6:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R11
+	JEQ          after_store4_7
+	VMOVUPS      X5, (R8)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, R8
+
+after_store4_7:
+	TESTQ     $+2, R11
+	JEQ       after_store2_7
+	VMOVSD    X5, (R8)
+	VUNPCKHPD X5, X5, X5
+	ADDQ      $+8, R8
+
+after_store2_7:
+	TESTQ  $+1, R11
+	JEQ    after_store1_7
+	VMOVSS X5, (R8)
+
+after_store1_7:
+	ADDQ         BX, DI
+	TESTQ        $+4, R11
+	JEQ          after_store4_8
+	VMOVUPS      X6, (DI)
+	VEXTRACTF128 $0x01, Y6, X6
+	ADDQ         $+16, DI
+
+after_store4_8:
+	TESTQ     $+2, R11
+	JEQ       after_store2_8
+	VMOVSD    X6, (DI)
+	VUNPCKHPD X6, X6, X6
+	ADDQ      $+8, DI
+
+after_store2_8:
+	TESTQ  $+1, R11
+	JEQ    after_store1_8
+	VMOVSS X6, (DI)
+
+after_store1_8:
+after_tail_2:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows_2
+	VZEROUPPER
+	RET
+
+after_floor:
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ m+16(FP), DX
+	MOVQ 72(DX), DX
+	MOVQ m+16(FP), BX
+	MOVQ 104(BX), BX
+	SHLQ $0x02, BX
+	MOVQ m+16(FP), SI
+	MOVQ 112(SI), SI
+	SHLQ $0x02, SI
+
+rows_3:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 24(R9), R9
+	MOVQ m+16(FP), R10
+	MOVQ 48(R10), R10
+	MOVQ m+16(FP), R11
+	MOVQ 80(R11), R11
+
+	// 16 elements at a time.
+	CMPQ    R11, $+16
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	VMOVUPS     (R8), Y1
+	VMOVUPS     32(R8), Y2
+	MOVQ        R8, R12
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Y3
+	VMOVUPS     32(R12), Y4
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Y5
+	VMOVUPS     32(R12), Y6
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Y7
+	VMOVUPS     32(R12), Y8
+	VMOVUPS     (R9), Y9
+	VMOVUPS     (R10), Y10
+	VFMADD213PS Y10, Y9, Y1
+	VFMADD213PS Y10, Y9, Y3
+	VFMADD213PS Y10, Y9, Y5
+	VFMADD213PS Y10, Y9, Y7
+	VMOVUPS     32(R9), Y9
+	VMOVUPS     32(R10), Y10
+	VFMADD213PS Y10, Y9, Y2
+	VFMADD213PS Y10, Y9, Y4
+	VFMADD213PS Y10, Y9, Y6
+	VFMADD213PS Y10, Y9, Y8
 	MOVQ        m+16(FP), R12
 	MOVQ        176(R12), R12
 	CMPQ        R12, $+0
@@ -3273,58 +8721,69 @@ blocks:
 
 clamp:
 	MOVQ         m+16(FP), R13
-	VBROADCASTSS 184(R13), Y8
-	VMAXPS       Y3, Y8, Y3
-	VMAXPS       Y5, Y8, Y5
-	VMAXPS       Y7, Y8, Y7
-	VMAXPS       Y9, Y8, Y9
-	VMAXPS       Y1, Y8, Y1
-	VMAXPS       Y2, Y8, Y2
-	VMAXPS       Y4, Y8, Y4
-	VMAXPS       Y6, Y8, Y6
+	VBROADCASTSS 184(R13), Y9
+	VMAXPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y9, Y7
+	VMAXPS       Y8, Y9, Y8
 	CMPQ         R12, $+1
 	JEQ          rectified
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 188(R12), Y8
-	VMINPS       Y3, Y8, Y3
-	VMINPS       Y5, Y8, Y5
-	VMINPS       Y7, Y8, Y7
-	VMINPS       Y9, Y8, Y9
-	VMINPS       Y1, Y8, Y1
-	VMINPS       Y2, Y8, Y2
-	VMINPS       Y4, Y8, Y4
-	VMINPS       Y6, Y8, Y6
+	VBROADCASTSS 188(R12), Y9
+	VMINPS       Y1, Y9, Y1
+	VMINPS       Y2, Y9, Y2
+	VMINPS       Y3, Y9, Y3
+	VMINPS       Y4, Y9, Y4
+	VMINPS       Y5, Y9, Y5
+	VMINPS       Y6, Y9, Y6
+	VMINPS       Y7, Y9, Y7
+	VMINPS       Y8, Y9, Y8
 
 rectified:
-	VMOVUPS Y3, (BX)
-	VMOVUPS Y5, 32(BX)
-	VMOVUPS Y7, 64(BX)
-	VMOVUPS Y9, 96(BX)
-	VMOVUPS Y1, (R8)
-	VMOVUPS Y2, 32(R8)
-	VMOVUPS Y4, 64(R8)
-	VMOVUPS Y6, 96(R8)
-	ADDQ    $+128, BX
-	ADDQ    $+128, SI
-	ADDQ    $+128, R8
-	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	ADDQ    $+128, R10
-	ADDQ    $-32, R11
-	CMPQ    R11, $+32
-	JGE     blocks
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y2, 32(DI)
+	MOVQ    DI, R12
+	ADDQ    BX, R12
+	VMOVUPS Y3, (R12)
+	VMOVUPS Y4, 32(R12)
+	ADDQ    BX, R12
+	VMOVUPS Y5, (R12)
+	VMOVUPS Y6, 32(R12)
+	ADDQ    BX, R12
+	VMOVUPS Y7, (R12)
+	VMOVUPS Y8, 32(R12)
+	ADDQ    $+64, R9
+	ADDQ    $+64, R10
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGE     blocks_3
 
-after_blocks:
+after_blocks_3:
 	// 8 elements at a time.
 	CMPQ R11, $+8
-	JLT  after_vectors
+	JLT  after_vectors_3
 
-vectors:
-	VMOVUPS     (DI), Y1
-	VMOVUPS     (R10), Y2
-	VMOVUPS     Y2, Y3
-	VFMADD231PS (SI), Y1, Y3
-	VFMADD132PS (R9), Y2, Y1
+vectors_3:
+	VMOVUPS     (R8), Y1
+	MOVQ        R8, R12
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Y2
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Y3
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Y4
+	VMOVUPS     (R9), Y5
+	VMOVUPS     (R10), Y6
+	VFMADD213PS Y6, Y5, Y1
+	VFMADD213PS Y6, Y5, Y2
+	VFMADD213PS Y6, Y5, Y3
+	VFMADD213PS Y6, Y5, Y4
 	MOVQ        m+16(FP), R12
 	MOVQ        176(R12), R12
 	CMPQ        R12, $+0
@@ -3338,289 +8797,403 @@ vectors:
 
 clamp_2:
 	MOVQ         m+16(FP), R13
-	VBROADCASTSS 184(R13), Y2
-	VMAXPS       Y3, Y2, Y3
-	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS 184(R13), Y5
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMAXPS       Y4, Y5, Y4
 	CMPQ         R12, $+1
 	JEQ          rectified_2
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 188(R12), Y2
-	VMINPS       Y3, Y2, Y3
-	VMINPS       Y1, Y2, Y1
+	VBROADCASTSS 188(R12), Y5
+	VMINPS       Y1, Y5, Y1
+	VMINPS       Y2, Y5, Y2
+	VMINPS       Y3, Y5, Y3
+	VMINPS       Y4, Y5, Y4
 
 rectified_2:
-	VMOVUPS Y3, (BX)
-	VMOVUPS Y1, (R8)
-	ADDQ    $+32, BX
-	ADDQ    $+32, SI
-	ADDQ    $+32, R8
+	VMOVUPS Y1, (DI)
+	MOVQ    DI, R12
+	ADDQ    BX, R12
+	VMOVUPS Y2, (R12)
+	ADDQ    BX, R12
+	VMOVUPS Y3, (R12)
+	ADDQ    BX, R12
+	VMOVUPS Y4, (R12)
 	ADDQ    $+32, R9
-	ADDQ    $+32, DI
 	ADDQ    $+32, R10
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
 	ADDQ    $-8, R11
 	CMPQ    R11, $+8
-	JGE     vectors
+	JGE     vectors_3
 
-after_vectors:
+after_vectors_3:
 	// The rest.
 	CMPQ       R11, $+0
-	JEQ        after_tail
+	JEQ        after_tail_3
 	VMOVAPS    Y0, Y1
 	MOVQ       R11, R12
 	SHLQ       $0x02, R12
-	ADDQ       R12, DI
+	MOVQ       R8, R13
+	ADDQ       R12, R13
 	TESTQ      $+1, R11
-	JEQ        after_load1
-	ADDQ       $-4, DI
-	VMOVSS     (DI), X2
+	JEQ        after_load1_13
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X2
 	VPUNPCKLDQ X1, X2, X1
 
-after_load1:
+after_load1_13:
 	TESTQ       $+2, R11
-	JEQ         after_load2
-	ADDQ        $-8, DI
-	VMOVSD      (DI), X2
+	JEQ         after_load2_13
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X2
 	VPUNPCKLQDQ X1, X2, X1
 
-after_load2:
+after_load2_13:
 	TESTQ       $+4, R11
-	JEQ         after_load4
-	ADDQ        $-16, DI
-	VMOVUPS     (DI), X2
+	JEQ         after_load4_13
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X2
 	VINSERTF128 $0x01, X1, Y2, Y1
 
-after_load4:
+after_load4_13:
+	ADDQ       SI, R8
 	VMOVAPS    Y0, Y2
-	MOVQ       R11, DI
-	SHLQ       $0x02, DI
-	ADDQ       DI, R10
+	MOVQ       R11, R12
+	SHLQ       $0x02, R12
+	MOVQ       R8, R13
+	ADDQ       R12, R13
 	TESTQ      $+1, R11
-	JEQ        after_load1_2
-	ADDQ       $-4, R10
-	VMOVSS     (R10), X3
+	JEQ        after_load1_14
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X3
 	VPUNPCKLDQ X2, X3, X2
 
-after_load1_2:
+after_load1_14:
 	TESTQ       $+2, R11
-	JEQ         after_load2_2
-	ADDQ        $-8, R10
-	VMOVSD      (R10), X3
+	JEQ         after_load2_14
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X3
 	VPUNPCKLQDQ X2, X3, X2
 
-after_load2_2:
+after_load2_14:
 	TESTQ       $+4, R11
-	JEQ         after_load4_2
-	ADDQ        $-16, R10
-	VMOVUPS     (R10), X3
+	JEQ         after_load4_14
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X3
 	VINSERTF128 $0x01, X2, Y3, Y2
 
-after_load4_2:
+after_load4_14:
+	ADDQ       SI, R8
 	VMOVAPS    Y0, Y3
-	MOVQ       R11, DI
-	SHLQ       $0x02, DI
-	ADDQ       DI, SI
+	MOVQ       R11, R12
+	SHLQ       $0x02, R12
+	MOVQ       R8, R13
+	ADDQ       R12, R13
 	TESTQ      $+1, R11
-	JEQ        after_load1_3
-	ADDQ       $-4, SI
-	VMOVSS     (SI), X4
+	JEQ        after_load1_15
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X4
 	VPUNPCKLDQ X3, X4, X3
 
-after_load1_3:
+after_load1_15:
 	TESTQ       $+2, R11
-	JEQ         after_load2_3
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X4
+	JEQ         after_load2_15
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X4
 	VPUNPCKLQDQ X3, X4, X3
 
-after_load2_3:
+after_load2_15:
 	TESTQ       $+4, R11
-	JEQ         after_load4_3
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X4
+	JEQ         after_load4_15
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X4
 	VINSERTF128 $0x01, X3, Y4, Y3
 
-after_load4_3:
-	VFMADD213PS Y2, Y1, Y3
-	VMOVAPS     Y0, Y4
-	MOVQ        R11, SI
-	SHLQ        $0x02, SI
-	ADDQ        SI, R9
-	TESTQ       $+1, R11
-	JEQ         after_load1_4
-	ADDQ        $-4, R9
-	VMOVSS      (R9), X5
-	VPUNPCKLDQ  X4, X5, X4
+after_load4_15:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y4
+	MOVQ       R11, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R8
+	TESTQ      $+1, R11
+	JEQ        after_load1_16
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X5
+	VPUNPCKLDQ X4, X5, X4
 
-after_load1_4:
+after_load1_16:
 	TESTQ       $+2, R11
-	JEQ         after_load2_4
-	ADDQ        $-8, R9
-	VMOVSD      (R9), X5
+	JEQ         after_load2_16
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X5
 	VPUNPCKLQDQ X4, X5, X4
 
-after_load2_4:
+after_load2_16:
 	TESTQ       $+4, R11
-	JEQ         after_load4_4
-	ADDQ        $-16, R9
-	VMOVUPS     (R9), X5
+	JEQ         after_load4_16
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X5
 	VINSERTF128 $0x01, X4, Y5, Y4
 
-after_load4_4:
-	VFMADD213PS Y2, Y1, Y4
-	MOVQ        m+16(FP), SI
-	MOVQ        176(SI), SI
-	CMPQ        SI, $+0
+after_load4_16:
+	VMOVAPS    Y0, Y5
+	MOVQ       R11, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	TESTQ      $+1, R11
+	JEQ        after_load1_17
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_17:
+	TESTQ       $+2, R11
+	JEQ         after_load2_17
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_17:
+	TESTQ       $+4, R11
+	JEQ         after_load4_17
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_17:
+	VMOVAPS    Y0, Y6
+	MOVQ       R11, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, R10
+	TESTQ      $+1, R11
+	JEQ        after_load1_18
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load1_18:
+	TESTQ       $+2, R11
+	JEQ         after_load2_18
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load2_18:
+	TESTQ       $+4, R11
+	JEQ         after_load4_18
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load4_18:
+	VFMADD213PS Y6, Y5, Y1
+	VFMADD213PS Y6, Y5, Y2
+	VFMADD213PS Y6, Y5, Y3
+	VFMADD213PS Y6, Y5, Y4
+	MOVQ        m+16(FP), R8
+	MOVQ        176(R8), R8
+	CMPQ        R8, $+0
 	JEQ         rectified_3
-	CMPQ        SI, $+2
+	CMPQ        R8, $+2
 	JGT         rare_rectifier_3
-	MOVQ        m+16(FP), DI
-	MOVQ        120(DI), DI
-	CMPQ        DI, $+0
+	MOVQ        m+16(FP), R9
+	MOVQ        120(R9), R9
+	CMPQ        R9, $+0
 	JEQ         rare_rectifier_3
 
 clamp_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 184(DI), Y1
-	VMAXPS       Y3, Y1, Y3
-	VMAXPS       Y4, Y1, Y4
-	CMPQ         SI, $+1
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 184(R9), Y5
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMAXPS       Y4, Y5, Y4
+	CMPQ         R8, $+1
 	JEQ          rectified_3
-	MOVQ         m+16(FP), SI
-	VBROADCASTSS 188(SI), Y1
-	VMINPS       Y3, Y1, Y3
-	VMINPS       Y4, Y1, Y4
+	MOVQ         m+16(FP), R8
+	VBROADCASTSS 188(R8), Y5
+	VMINPS       Y1, Y5, Y1
+	VMINPS       Y2, Y5, Y2
+	VMINPS       Y3, Y5, Y3
+	VMINPS       Y4, Y5, Y4
 
 rectified_3:
+	MOVQ         DI, R8
 	TESTQ        $+4, R11
-	JEQ          after_store4
-	VMOVUPS      X3, (BX)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, BX
-
-after_store4:
-	TESTQ     $+2, R11
-	JEQ       after_store2
-	VMOVSD    X3, (BX)
-	VUNPCKHPD X3, X3, X3
-	ADDQ      $+8, BX
-
-after_store2:
-	TESTQ  $+1, R11
-	JEQ    after_store1
-	VMOVSS X3, (BX)
-
-after_store1:
-	TESTQ        $+4, R11
-	JEQ          after_store4_2
-	VMOVUPS      X4, (R8)
-	VEXTRACTF128 $0x01, Y4, X4
+	JEQ          after_store4_9
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, R8
 
-after_store4_2:
+after_store4_9:
 	TESTQ     $+2, R11
-	JEQ       after_store2_2
-	VMOVSD    X4, (R8)
-	VUNPCKHPD X4, X4, X4
+	JEQ       after_store2_9
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, R8
 
-after_store2_2:
+after_store2_9:
 	TESTQ  $+1, R11
-	JEQ    after_store1_2
-	VMOVSS X4, (R8)
+	JEQ    after_store1_9
+	VMOVSS X1, (R8)
 
-after_store1_2:
-after_tail:
-	MOVQ m+16(FP), BX
-	MOVQ 88(BX), BX
-	SHLQ $0x02, BX
-	ADDQ BX, AX
-	MOVQ m+16(FP), BX
-	MOVQ 96(BX), BX
-	SHLQ $0x02, BX
-	ADDQ BX, CX
+after_store1_9:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R11
+	JEQ          after_store4_10
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R8
+
+after_store4_10:
+	TESTQ     $+2, R11
+	JEQ       after_store2_10
+	VMOVSD    X2, (R8)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      $+8, R8
+
+after_store2_10:
+	TESTQ  $+1, R11
+	JEQ    after_store1_10
+	VMOVSS X2, (R8)
+
+after_store1_10:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R11
+	JEQ          after_store4_11
+	VMOVUPS      X3, (R8)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, R8
+
+after_store4_11:
+	TESTQ     $+2, R11
+	JEQ       after_store2_11
+	VMOVSD    X3, (R8)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, R8
+
+after_store2_11:
+	TESTQ  $+1, R11
+	JEQ    after_store1_11
+	VMOVSS X3, (R8)
+
+after_store1_11:
+	ADDQ         BX, DI
+	TESTQ        $+4, R11
+	JEQ          after_store4_12
+	VMOVUPS      X4, (DI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, DI
+
+after_store4_12:
+	TESTQ     $+2, R11
+	JEQ       after_store2_12
+	VMOVSD    X4, (DI)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, DI
+
+after_store2_12:
+	TESTQ  $+1, R11
+	JEQ    after_store1_12
+	VMOVSS X4, (DI)
+
+after_store1_12:
+after_tail_3:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
-	JNE  rows
+	JNE  rows_3
 	VZEROUPPER
 	RET
 
 rare_rectifier:
 	CMPQ    R12, $+5
 	JNE     after_swish
-	VMOVUPS each_c0400000<>+0(SB), Y8
+	VMOVUPS each_c0400000<>+0(SB), Y9
 	VMOVUPS each_3e2aaaab<>+0(SB), Y10
 	VMOVUPS each_3f800000<>+0(SB), Y11
-	VMAXPS  Y3, Y8, Y3
-	VSUBPS  Y8, Y3, Y12
-	VMULPS  Y10, Y12, Y12
-	VMINPS  Y12, Y11, Y12
-	VMULPS  Y12, Y3, Y3
-	VMAXPS  Y5, Y8, Y5
-	VSUBPS  Y8, Y5, Y12
-	VMULPS  Y10, Y12, Y12
-	VMINPS  Y12, Y11, Y12
-	VMULPS  Y12, Y5, Y5
-	VMAXPS  Y7, Y8, Y7
-	VSUBPS  Y8, Y7, Y12
-	VMULPS  Y10, Y12, Y12
-	VMINPS  Y12, Y11, Y12
-	VMULPS  Y12, Y7, Y7
-	VMAXPS  Y9, Y8, Y9
-	VSUBPS  Y8, Y9, Y12
-	VMULPS  Y10, Y12, Y12
-	VMINPS  Y12, Y11, Y12
-	VMULPS  Y12, Y9, Y9
-	VMAXPS  Y1, Y8, Y1
-	VSUBPS  Y8, Y1, Y12
+	VMAXPS  Y1, Y9, Y1
+	VSUBPS  Y9, Y1, Y12
 	VMULPS  Y10, Y12, Y12
 	VMINPS  Y12, Y11, Y12
 	VMULPS  Y12, Y1, Y1
-	VMAXPS  Y2, Y8, Y2
-	VSUBPS  Y8, Y2, Y12
+	VMAXPS  Y2, Y9, Y2
+	VSUBPS  Y9, Y2, Y12
 	VMULPS  Y10, Y12, Y12
 	VMINPS  Y12, Y11, Y12
 	VMULPS  Y12, Y2, Y2
-	VMAXPS  Y4, Y8, Y4
-	VSUBPS  Y8, Y4, Y12
+	VMAXPS  Y3, Y9, Y3
+	VSUBPS  Y9, Y3, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y3, Y3
+	VMAXPS  Y4, Y9, Y4
+	VSUBPS  Y9, Y4, Y12
 	VMULPS  Y10, Y12, Y12
 	VMINPS  Y12, Y11, Y12
 	VMULPS  Y12, Y4, Y4
-	VMAXPS  Y6, Y8, Y6
-	VSUBPS  Y8, Y6, Y8
-	VMULPS  Y10, Y8, Y8
-	VMINPS  Y8, Y11, Y8
-	VMULPS  Y8, Y6, Y6
+	VMAXPS  Y5, Y9, Y5
+	VSUBPS  Y9, Y5, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y5, Y5
+	VMAXPS  Y6, Y9, Y6
+	VSUBPS  Y9, Y6, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y6, Y6
+	VMAXPS  Y7, Y9, Y7
+	VSUBPS  Y9, Y7, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y7, Y7
+	VMAXPS  Y8, Y9, Y8
+	VSUBPS  Y9, Y8, Y9
+	VMULPS  Y10, Y9, Y9
+	VMINPS  Y9, Y11, Y9
+	VMULPS  Y9, Y8, Y8
 	JMP     rectified
 
 after_swish:
 	MOVQ         m+16(FP), R13
-	VBROADCASTSS 196(R13), Y8
+	VBROADCASTSS 196(R13), Y9
 	CMPQ         R12, $+4
 	JNE          after_leak
-	VCMPPS       $0x11, Y0, Y3, Y10
-	VMULPS       Y8, Y3, Y11
-	VBLENDVPS    Y10, Y11, Y3, Y3
-	VCMPPS       $0x11, Y0, Y5, Y10
-	VMULPS       Y8, Y5, Y11
-	VBLENDVPS    Y10, Y11, Y5, Y5
-	VCMPPS       $0x11, Y0, Y7, Y10
-	VMULPS       Y8, Y7, Y11
-	VBLENDVPS    Y10, Y11, Y7, Y7
-	VCMPPS       $0x11, Y0, Y9, Y10
-	VMULPS       Y8, Y9, Y11
-	VBLENDVPS    Y10, Y11, Y9, Y9
 	VCMPPS       $0x11, Y0, Y1, Y10
-	VMULPS       Y8, Y1, Y11
+	VMULPS       Y9, Y1, Y11
 	VBLENDVPS    Y10, Y11, Y1, Y1
 	VCMPPS       $0x11, Y0, Y2, Y10
-	VMULPS       Y8, Y2, Y11
+	VMULPS       Y9, Y2, Y11
 	VBLENDVPS    Y10, Y11, Y2, Y2
+	VCMPPS       $0x11, Y0, Y3, Y10
+	VMULPS       Y9, Y3, Y11
+	VBLENDVPS    Y10, Y11, Y3, Y3
 	VCMPPS       $0x11, Y0, Y4, Y10
-	VMULPS       Y8, Y4, Y11
+	VMULPS       Y9, Y4, Y11
 	VBLENDVPS    Y10, Y11, Y4, Y4
+	VCMPPS       $0x11, Y0, Y5, Y10
+	VMULPS       Y9, Y5, Y11
+	VBLENDVPS    Y10, Y11, Y5, Y5
 	VCMPPS       $0x11, Y0, Y6, Y10
-	VMULPS       Y8, Y6, Y8
-	VBLENDVPS    Y10, Y8, Y6, Y6
+	VMULPS       Y9, Y6, Y11
+	VBLENDVPS    Y10, Y11, Y6, Y6
+	VCMPPS       $0x11, Y0, Y7, Y10
+	VMULPS       Y9, Y7, Y11
+	VBLENDVPS    Y10, Y11, Y7, Y7
+	VCMPPS       $0x11, Y0, Y8, Y10
+	VMULPS       Y9, Y8, Y9
+	VBLENDVPS    Y10, Y9, Y8, Y8
 	JMP          rectified
 
 after_leak:
@@ -3628,143 +9201,183 @@ after_leak:
 	JNE          after_ramp
 	MOVQ         m+16(FP), R13
 	VBROADCASTSS 200(R13), Y10
-	VFMADD213PS  Y10, Y8, Y3
-	VFMADD213PS  Y10, Y8, Y5
-	VFMADD213PS  Y10, Y8, Y7
-	VFMADD213PS  Y10, Y8, Y9
-	VFMADD213PS  Y10, Y8, Y1
-	VFMADD213PS  Y10, Y8, Y2
-	VFMADD213PS  Y10, Y8, Y4
-	VFMADD213PS  Y10, Y8, Y6
+	VFMADD213PS  Y10, Y9, Y1
+	VFMADD213PS  Y10, Y9, Y2
+	VFMADD213PS  Y10, Y9, Y3
+	VFMADD213PS  Y10, Y9, Y4
+	VFMADD213PS  Y10, Y9, Y5
+	VFMADD213PS  Y10, Y9, Y6
+	VFMADD213PS  Y10, Y9, Y7
+	VFMADD213PS  Y10, Y9, Y8
 
 after_ramp:
 	MOVQ         m+16(FP), R13
-	VBROADCASTSS 192(R13), Y8
-	VADDPS       Y8, Y3, Y3
-	VADDPS       Y8, Y5, Y5
-	VADDPS       Y8, Y7, Y7
-	VADDPS       Y8, Y9, Y9
-	VADDPS       Y8, Y1, Y1
-	VADDPS       Y8, Y2, Y2
-	VADDPS       Y8, Y4, Y4
-	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS 192(R13), Y9
+	VADDPS       Y9, Y1, Y1
+	VADDPS       Y9, Y2, Y2
+	VADDPS       Y9, Y3, Y3
+	VADDPS       Y9, Y4, Y4
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y9, Y6, Y6
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y9, Y8, Y8
 	JMP          clamp
 
 rare_rectifier_2:
 	CMPQ    R12, $+5
 	JNE     after_swish_2
-	VMOVUPS each_c0400000<>+0(SB), Y2
-	VMOVUPS each_3e2aaaab<>+0(SB), Y4
-	VMOVUPS each_3f800000<>+0(SB), Y5
-	VMAXPS  Y3, Y2, Y3
-	VSUBPS  Y2, Y3, Y6
-	VMULPS  Y4, Y6, Y6
-	VMINPS  Y6, Y5, Y6
-	VMULPS  Y6, Y3, Y3
-	VMAXPS  Y1, Y2, Y1
-	VSUBPS  Y2, Y1, Y2
-	VMULPS  Y4, Y2, Y2
-	VMINPS  Y2, Y5, Y2
-	VMULPS  Y2, Y1, Y1
+	VMOVUPS each_c0400000<>+0(SB), Y5
+	VMOVUPS each_3e2aaaab<>+0(SB), Y6
+	VMOVUPS each_3f800000<>+0(SB), Y7
+	VMAXPS  Y1, Y5, Y1
+	VSUBPS  Y5, Y1, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y1, Y1
+	VMAXPS  Y2, Y5, Y2
+	VSUBPS  Y5, Y2, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y2, Y2
+	VMAXPS  Y3, Y5, Y3
+	VSUBPS  Y5, Y3, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y3, Y3
+	VMAXPS  Y4, Y5, Y4
+	VSUBPS  Y5, Y4, Y5
+	VMULPS  Y6, Y5, Y5
+	VMINPS  Y5, Y7, Y5
+	VMULPS  Y5, Y4, Y4
 	JMP     rectified_2
 
 after_swish_2:
 	MOVQ         m+16(FP), R13
-	VBROADCASTSS 196(R13), Y2
+	VBROADCASTSS 196(R13), Y5
 	CMPQ         R12, $+4
 	JNE          after_leak_2
-	VCMPPS       $0x11, Y0, Y3, Y4
-	VMULPS       Y2, Y3, Y5
-	VBLENDVPS    Y4, Y5, Y3, Y3
-	VCMPPS       $0x11, Y0, Y1, Y4
-	VMULPS       Y2, Y1, Y2
-	VBLENDVPS    Y4, Y2, Y1, Y1
+	VCMPPS       $0x11, Y0, Y1, Y6
+	VMULPS       Y5, Y1, Y7
+	VBLENDVPS    Y6, Y7, Y1, Y1
+	VCMPPS       $0x11, Y0, Y2, Y6
+	VMULPS       Y5, Y2, Y7
+	VBLENDVPS    Y6, Y7, Y2, Y2
+	VCMPPS       $0x11, Y0, Y3, Y6
+	VMULPS       Y5, Y3, Y7
+	VBLENDVPS    Y6, Y7, Y3, Y3
+	VCMPPS       $0x11, Y0, Y4, Y6
+	VMULPS       Y5, Y4, Y5
+	VBLENDVPS    Y6, Y5, Y4, Y4
 	JMP          rectified_2
 
 after_leak_2:
 	CMPQ         R12, $+3
 	JNE          after_ramp_2
 	MOVQ         m+16(FP), R13
-	VBROADCASTSS 200(R13), Y4
-	VFMADD213PS  Y4, Y2, Y3
-	VFMADD213PS  Y4, Y2, Y1
+	VBROADCASTSS 200(R13), Y6
+	VFMADD213PS  Y6, Y5, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VFMADD213PS  Y6, Y5, Y4
 
 after_ramp_2:
 	MOVQ         m+16(FP), R13
-	VBROADCASTSS 192(R13), Y2
-	VADDPS       Y2, Y3, Y3
-	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS 192(R13), Y5
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y5, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y5, Y4, Y4
 	JMP          clamp_2
 
 rare_rectifier_3:
-	CMPQ    SI, $+5
+	CMPQ    R8, $+5
 	JNE     after_swish_3
-	VMOVUPS each_c0400000<>+0(SB), Y1
-	VMOVUPS each_3e2aaaab<>+0(SB), Y2
-	VMOVUPS each_3f800000<>+0(SB), Y5
-	VMAXPS  Y3, Y1, Y3
-	VSUBPS  Y1, Y3, Y6
-	VMULPS  Y2, Y6, Y6
-	VMINPS  Y6, Y5, Y6
-	VMULPS  Y6, Y3, Y3
-	VMAXPS  Y4, Y1, Y4
-	VSUBPS  Y1, Y4, Y1
-	VMULPS  Y2, Y1, Y1
-	VMINPS  Y1, Y5, Y1
-	VMULPS  Y1, Y4, Y4
+	VMOVUPS each_c0400000<>+0(SB), Y5
+	VMOVUPS each_3e2aaaab<>+0(SB), Y6
+	VMOVUPS each_3f800000<>+0(SB), Y7
+	VMAXPS  Y1, Y5, Y1
+	VSUBPS  Y5, Y1, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y1, Y1
+	VMAXPS  Y2, Y5, Y2
+	VSUBPS  Y5, Y2, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y2, Y2
+	VMAXPS  Y3, Y5, Y3
+	VSUBPS  Y5, Y3, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y3, Y3
+	VMAXPS  Y4, Y5, Y4
+	VSUBPS  Y5, Y4, Y5
+	VMULPS  Y6, Y5, Y5
+	VMINPS  Y5, Y7, Y5
+	VMULPS  Y5, Y4, Y4
 	JMP     rectified_3
 
 after_swish_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 196(DI), Y1
-	CMPQ         SI, $+4
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 196(R9), Y5
+	CMPQ         R8, $+4
 	JNE          after_leak_3
-	VCMPPS       $0x11, Y0, Y3, Y2
-	VMULPS       Y1, Y3, Y5
-	VBLENDVPS    Y2, Y5, Y3, Y3
-	VCMPPS       $0x11, Y0, Y4, Y2
-	VMULPS       Y1, Y4, Y1
-	VBLENDVPS    Y2, Y1, Y4, Y4
+	VCMPPS       $0x11, Y0, Y1, Y6
+	VMULPS       Y5, Y1, Y7
+	VBLENDVPS    Y6, Y7, Y1, Y1
+	VCMPPS       $0x11, Y0, Y2, Y6
+	VMULPS       Y5, Y2, Y7
+	VBLENDVPS    Y6, Y7, Y2, Y2
+	VCMPPS       $0x11, Y0, Y3, Y6
+	VMULPS       Y5, Y3, Y7
+	VBLENDVPS    Y6, Y7, Y3, Y3
+	VCMPPS       $0x11, Y0, Y4, Y6
+	VMULPS       Y5, Y4, Y5
+	VBLENDVPS    Y6, Y5, Y4, Y4
 	JMP          rectified_3
 
 after_leak_3:
-	CMPQ         SI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_3
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 200(DI), Y2
-	VFMADD213PS  Y2, Y1, Y3
-	VFMADD213PS  Y2, Y1, Y4
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 200(R9), Y6
+	VFMADD213PS  Y6, Y5, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VFMADD213PS  Y6, Y5, Y4
 
 after_ramp_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 192(DI), Y1
-	VADDPS       Y1, Y3, Y3
-	VADDPS       Y1, Y4, Y4
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 192(R9), Y5
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y5, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y5, Y4, Y4
 	JMP          clamp_3
 
 // func MapColumnsScaledAndShiftedAVX512(dst uintptr, x uintptr, m uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·MapColumnsScaledAndShiftedAVX512(SB), NOSPLIT, $0-32
+	MOVQ m+16(FP), AX
+	MOVQ 176(AX), AX
+	CMPQ AX, $+0
+	JNE  after_plain
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
 	MOVQ m+16(FP), DX
 	MOVQ 72(DX), DX
+	MOVQ m+16(FP), BX
+	MOVQ 104(BX), BX
+	SHLQ $0x02, BX
+	MOVQ m+16(FP), SI
+	MOVQ 112(SI), SI
+	SHLQ $0x02, SI
 
 rows:
-	MOVQ AX, BX
-	MOVQ CX, SI
-	MOVQ m+16(FP), DI
-	MOVQ 104(DI), DI
-	SHLQ $0x02, DI
-	MOVQ BX, R8
-	ADDQ DI, R8
-	MOVQ m+16(FP), DI
-	MOVQ 112(DI), DI
-	SHLQ $0x02, DI
-	MOVQ SI, R9
-	ADDQ DI, R9
-	MOVQ m+16(FP), DI
-	MOVQ 24(DI), DI
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 24(R9), R9
 	MOVQ m+16(FP), R10
 	MOVQ 48(R10), R10
 	MOVQ m+16(FP), R11
@@ -3776,26 +9389,556 @@ rows:
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS     (DI), Z0
-	VMOVUPS     (R10), Z1
-	VMOVUPS     Z1, Z2
-	VFMADD231PS (SI), Z0, Z2
-	VFMADD132PS (R9), Z1, Z0
-	VMOVUPS     64(DI), Z1
-	VMOVUPS     64(R10), Z3
-	VMOVUPS     Z3, Z4
-	VFMADD231PS 64(SI), Z1, Z4
-	VFMADD132PS 64(R9), Z3, Z1
-	VMOVUPS     128(DI), Z3
-	VMOVUPS     128(R10), Z5
-	VMOVUPS     Z5, Z6
-	VFMADD231PS 128(SI), Z3, Z6
-	VFMADD132PS 128(R9), Z5, Z3
-	VMOVUPS     192(DI), Z5
-	VMOVUPS     192(R10), Z7
-	VMOVUPS     Z7, Z8
-	VFMADD231PS 192(SI), Z5, Z8
-	VFMADD132PS 192(R9), Z7, Z5
+	VMOVUPS     (R8), Z0
+	VMOVUPS     64(R8), Z1
+	VMOVUPS     128(R8), Z2
+	VMOVUPS     192(R8), Z3
+	MOVQ        R8, R12
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Z4
+	VMOVUPS     64(R12), Z5
+	VMOVUPS     128(R12), Z6
+	VMOVUPS     192(R12), Z7
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Z8
+	VMOVUPS     64(R12), Z9
+	VMOVUPS     128(R12), Z10
+	VMOVUPS     192(R12), Z11
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Z12
+	VMOVUPS     64(R12), Z13
+	VMOVUPS     128(R12), Z14
+	VMOVUPS     192(R12), Z15
+	VMOVUPS     (R9), Z16
+	VMOVUPS     (R10), Z17
+	VFMADD213PS Z17, Z16, Z0
+	VFMADD213PS Z17, Z16, Z4
+	VFMADD213PS Z17, Z16, Z8
+	VFMADD213PS Z17, Z16, Z12
+	VMOVUPS     64(R9), Z16
+	VMOVUPS     64(R10), Z17
+	VFMADD213PS Z17, Z16, Z1
+	VFMADD213PS Z17, Z16, Z5
+	VFMADD213PS Z17, Z16, Z9
+	VFMADD213PS Z17, Z16, Z13
+	VMOVUPS     128(R9), Z16
+	VMOVUPS     128(R10), Z17
+	VFMADD213PS Z17, Z16, Z2
+	VFMADD213PS Z17, Z16, Z6
+	VFMADD213PS Z17, Z16, Z10
+	VFMADD213PS Z17, Z16, Z14
+	VMOVUPS     192(R9), Z16
+	VMOVUPS     192(R10), Z17
+	VFMADD213PS Z17, Z16, Z3
+	VFMADD213PS Z17, Z16, Z7
+	VFMADD213PS Z17, Z16, Z11
+	VFMADD213PS Z17, Z16, Z15
+	VMOVUPS     Z0, (DI)
+	VMOVUPS     Z1, 64(DI)
+	VMOVUPS     Z2, 128(DI)
+	VMOVUPS     Z3, 192(DI)
+	MOVQ        DI, R12
+	ADDQ        BX, R12
+	VMOVUPS     Z4, (R12)
+	VMOVUPS     Z5, 64(R12)
+	VMOVUPS     Z6, 128(R12)
+	VMOVUPS     Z7, 192(R12)
+	ADDQ        BX, R12
+	VMOVUPS     Z8, (R12)
+	VMOVUPS     Z9, 64(R12)
+	VMOVUPS     Z10, 128(R12)
+	VMOVUPS     Z11, 192(R12)
+	ADDQ        BX, R12
+	VMOVUPS     Z12, (R12)
+	VMOVUPS     Z13, 64(R12)
+	VMOVUPS     Z14, 128(R12)
+	VMOVUPS     Z15, 192(R12)
+	ADDQ        $+256, R9
+	ADDQ        $+256, R10
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $-64, R11
+	CMPQ        R11, $+64
+	JGE         blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ R11, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (R8), Z0
+	MOVQ        R8, R12
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Z1
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Z2
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Z3
+	VMOVUPS     (R9), Z4
+	VMOVUPS     (R10), Z5
+	VFMADD213PS Z5, Z4, Z0
+	VFMADD213PS Z5, Z4, Z1
+	VFMADD213PS Z5, Z4, Z2
+	VFMADD213PS Z5, Z4, Z3
+	VMOVUPS     Z0, (DI)
+	MOVQ        DI, R12
+	ADDQ        BX, R12
+	VMOVUPS     Z1, (R12)
+	ADDQ        BX, R12
+	VMOVUPS     Z2, (R12)
+	ADDQ        BX, R12
+	VMOVUPS     Z3, (R12)
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	ADDQ        $+64, DI
+	ADDQ        $+64, R8
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        R11, $+0
+	JEQ         after_tail
+	MOVQ        R11, R12
+	SHLQ        $0x02, R12
+	MOVQ        $-1, R13
+	BZHIQ       R12, R13, R12
+	KMOVQ       R12, K1
+	VMOVDQU8.Z  (R8), K1, Z0
+	ADDQ        SI, R8
+	MOVQ        R11, R12
+	SHLQ        $0x02, R12
+	MOVQ        $-1, R13
+	BZHIQ       R12, R13, R12
+	KMOVQ       R12, K1
+	VMOVDQU8.Z  (R8), K1, Z1
+	ADDQ        SI, R8
+	MOVQ        R11, R12
+	SHLQ        $0x02, R12
+	MOVQ        $-1, R13
+	BZHIQ       R12, R13, R12
+	KMOVQ       R12, K1
+	VMOVDQU8.Z  (R8), K1, Z2
+	ADDQ        SI, R8
+	MOVQ        R11, R12
+	SHLQ        $0x02, R12
+	MOVQ        $-1, R13
+	BZHIQ       R12, R13, R12
+	KMOVQ       R12, K1
+	VMOVDQU8.Z  (R8), K1, Z3
+	MOVQ        R11, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R12
+	BZHIQ       R8, R12, R8
+	KMOVQ       R8, K1
+	VMOVDQU8.Z  (R9), K1, Z4
+	MOVQ        R11, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R9
+	BZHIQ       R8, R9, R8
+	KMOVQ       R8, K1
+	VMOVDQU8.Z  (R10), K1, Z5
+	VFMADD213PS Z5, Z4, Z0
+	VFMADD213PS Z5, Z4, Z1
+	VFMADD213PS Z5, Z4, Z2
+	VFMADD213PS Z5, Z4, Z3
+	MOVQ        R11, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R9
+	BZHIQ       R8, R9, R8
+	KMOVQ       R8, K1
+	VMOVDQU8    Z0, K1, (DI)
+	ADDQ        BX, DI
+	MOVQ        R11, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R9
+	BZHIQ       R8, R9, R8
+	KMOVQ       R8, K1
+	VMOVDQU8    Z1, K1, (DI)
+	ADDQ        BX, DI
+	MOVQ        R11, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R9
+	BZHIQ       R8, R9, R8
+	KMOVQ       R8, K1
+	VMOVDQU8    Z2, K1, (DI)
+	ADDQ        BX, DI
+	SHLQ        $0x02, R11
+	MOVQ        $-1, R8
+	BZHIQ       R11, R8, R8
+	KMOVQ       R8, K1
+	VMOVDQU8    Z3, K1, (DI)
+
+after_tail:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows
+	VZEROUPPER
+	RET
+
+after_plain:
+	MOVQ         m+16(FP), AX
+	MOVQ         176(AX), AX
+	CMPQ         AX, $+1
+	JNE          after_floor
+	MOVQ         m+16(FP), AX
+	VBROADCASTSS 192(AX), Z0
+	MOVQ         m+16(FP), AX
+	VBROADCASTSS 184(AX), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         m+16(FP), DX
+	MOVQ         72(DX), DX
+	MOVQ         m+16(FP), BX
+	MOVQ         104(BX), BX
+	SHLQ         $0x02, BX
+	MOVQ         m+16(FP), SI
+	MOVQ         112(SI), SI
+	SHLQ         $0x02, SI
+
+rows_2:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 24(R9), R9
+	MOVQ m+16(FP), R10
+	MOVQ 48(R10), R10
+	MOVQ m+16(FP), R11
+	MOVQ 80(R11), R11
+
+	// 64 elements at a time.
+	CMPQ    R11, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS     (R8), Z2
+	VMOVUPS     64(R8), Z3
+	VMOVUPS     128(R8), Z4
+	VMOVUPS     192(R8), Z5
+	MOVQ        R8, R12
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Z6
+	VMOVUPS     64(R12), Z7
+	VMOVUPS     128(R12), Z8
+	VMOVUPS     192(R12), Z9
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Z10
+	VMOVUPS     64(R12), Z11
+	VMOVUPS     128(R12), Z12
+	VMOVUPS     192(R12), Z13
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Z14
+	VMOVUPS     64(R12), Z15
+	VMOVUPS     128(R12), Z16
+	VMOVUPS     192(R12), Z17
+	VMOVUPS     (R9), Z18
+	VMOVUPS     (R10), Z19
+	VFMADD213PS Z19, Z18, Z2
+	VADDPS      Z0, Z2, Z2
+	VMAXPS      Z2, Z1, Z2
+	VFMADD213PS Z19, Z18, Z6
+	VADDPS      Z0, Z6, Z6
+	VMAXPS      Z6, Z1, Z6
+	VFMADD213PS Z19, Z18, Z10
+	VADDPS      Z0, Z10, Z10
+	VMAXPS      Z10, Z1, Z10
+	VFMADD213PS Z19, Z18, Z14
+	VADDPS      Z0, Z14, Z14
+	VMAXPS      Z14, Z1, Z14
+	VMOVUPS     64(R9), Z18
+	VMOVUPS     64(R10), Z19
+	VFMADD213PS Z19, Z18, Z3
+	VADDPS      Z0, Z3, Z3
+	VMAXPS      Z3, Z1, Z3
+	VFMADD213PS Z19, Z18, Z7
+	VADDPS      Z0, Z7, Z7
+	VMAXPS      Z7, Z1, Z7
+	VFMADD213PS Z19, Z18, Z11
+	VADDPS      Z0, Z11, Z11
+	VMAXPS      Z11, Z1, Z11
+	VFMADD213PS Z19, Z18, Z15
+	VADDPS      Z0, Z15, Z15
+	VMAXPS      Z15, Z1, Z15
+	VMOVUPS     128(R9), Z18
+	VMOVUPS     128(R10), Z19
+	VFMADD213PS Z19, Z18, Z4
+	VADDPS      Z0, Z4, Z4
+	VMAXPS      Z4, Z1, Z4
+	VFMADD213PS Z19, Z18, Z8
+	VADDPS      Z0, Z8, Z8
+	VMAXPS      Z8, Z1, Z8
+	VFMADD213PS Z19, Z18, Z12
+	VADDPS      Z0, Z12, Z12
+	VMAXPS      Z12, Z1, Z12
+	VFMADD213PS Z19, Z18, Z16
+	VADDPS      Z0, Z16, Z16
+	VMAXPS      Z16, Z1, Z16
+	VMOVUPS     192(R9), Z18
+	VMOVUPS     192(R10), Z19
+	VFMADD213PS Z19, Z18, Z5
+	VADDPS      Z0, Z5, Z5
+	VMAXPS      Z5, Z1, Z5
+	VFMADD213PS Z19, Z18, Z9
+	VADDPS      Z0, Z9, Z9
+	VMAXPS      Z9, Z1, Z9
+	VFMADD213PS Z19, Z18, Z13
+	VADDPS      Z0, Z13, Z13
+	VMAXPS      Z13, Z1, Z13
+	VFMADD213PS Z19, Z18, Z17
+	VADDPS      Z0, Z17, Z17
+	VMAXPS      Z17, Z1, Z17
+	VMOVUPS     Z2, (DI)
+	VMOVUPS     Z3, 64(DI)
+	VMOVUPS     Z4, 128(DI)
+	VMOVUPS     Z5, 192(DI)
+	MOVQ        DI, R12
+	ADDQ        BX, R12
+	VMOVUPS     Z6, (R12)
+	VMOVUPS     Z7, 64(R12)
+	VMOVUPS     Z8, 128(R12)
+	VMOVUPS     Z9, 192(R12)
+	ADDQ        BX, R12
+	VMOVUPS     Z10, (R12)
+	VMOVUPS     Z11, 64(R12)
+	VMOVUPS     Z12, 128(R12)
+	VMOVUPS     Z13, 192(R12)
+	ADDQ        BX, R12
+	VMOVUPS     Z14, (R12)
+	VMOVUPS     Z15, 64(R12)
+	VMOVUPS     Z16, 128(R12)
+	VMOVUPS     Z17, 192(R12)
+	ADDQ        $+256, R9
+	ADDQ        $+256, R10
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $-64, R11
+	CMPQ        R11, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	// 16 elements at a time.
+	CMPQ R11, $+16
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS     (R8), Z2
+	MOVQ        R8, R12
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Z3
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Z4
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Z5
+	VMOVUPS     (R9), Z6
+	VMOVUPS     (R10), Z7
+	VFMADD213PS Z7, Z6, Z2
+	VADDPS      Z0, Z2, Z2
+	VMAXPS      Z2, Z1, Z2
+	VFMADD213PS Z7, Z6, Z3
+	VADDPS      Z0, Z3, Z3
+	VMAXPS      Z3, Z1, Z3
+	VFMADD213PS Z7, Z6, Z4
+	VADDPS      Z0, Z4, Z4
+	VMAXPS      Z4, Z1, Z4
+	VFMADD213PS Z7, Z6, Z5
+	VADDPS      Z0, Z5, Z5
+	VMAXPS      Z5, Z1, Z5
+	VMOVUPS     Z2, (DI)
+	MOVQ        DI, R12
+	ADDQ        BX, R12
+	VMOVUPS     Z3, (R12)
+	ADDQ        BX, R12
+	VMOVUPS     Z4, (R12)
+	ADDQ        BX, R12
+	VMOVUPS     Z5, (R12)
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	ADDQ        $+64, DI
+	ADDQ        $+64, R8
+	ADDQ        $-16, R11
+	CMPQ        R11, $+16
+	JGE         vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ        R11, $+0
+	JEQ         after_tail_2
+	MOVQ        R11, R12
+	SHLQ        $0x02, R12
+	MOVQ        $-1, R13
+	BZHIQ       R12, R13, R12
+	KMOVQ       R12, K1
+	VMOVDQU8.Z  (R8), K1, Z2
+	ADDQ        SI, R8
+	MOVQ        R11, R12
+	SHLQ        $0x02, R12
+	MOVQ        $-1, R13
+	BZHIQ       R12, R13, R12
+	KMOVQ       R12, K1
+	VMOVDQU8.Z  (R8), K1, Z3
+	ADDQ        SI, R8
+	MOVQ        R11, R12
+	SHLQ        $0x02, R12
+	MOVQ        $-1, R13
+	BZHIQ       R12, R13, R12
+	KMOVQ       R12, K1
+	VMOVDQU8.Z  (R8), K1, Z4
+	ADDQ        SI, R8
+	MOVQ        R11, R12
+	SHLQ        $0x02, R12
+	MOVQ        $-1, R13
+	BZHIQ       R12, R13, R12
+	KMOVQ       R12, K1
+	VMOVDQU8.Z  (R8), K1, Z5
+	MOVQ        R11, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R12
+	BZHIQ       R8, R12, R8
+	KMOVQ       R8, K1
+	VMOVDQU8.Z  (R9), K1, Z6
+	MOVQ        R11, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R9
+	BZHIQ       R8, R9, R8
+	KMOVQ       R8, K1
+	VMOVDQU8.Z  (R10), K1, Z7
+	VFMADD213PS Z7, Z6, Z2
+	VADDPS      Z0, Z2, Z2
+	VMAXPS      Z2, Z1, Z2
+	VFMADD213PS Z7, Z6, Z3
+	VADDPS      Z0, Z3, Z3
+	VMAXPS      Z3, Z1, Z3
+	VFMADD213PS Z7, Z6, Z4
+	VADDPS      Z0, Z4, Z4
+	VMAXPS      Z4, Z1, Z4
+	VFMADD213PS Z7, Z6, Z5
+	VADDPS      Z0, Z5, Z5
+	VMAXPS      Z5, Z1, Z5
+	MOVQ        R11, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R9
+	BZHIQ       R8, R9, R8
+	KMOVQ       R8, K1
+	VMOVDQU8    Z2, K1, (DI)
+	ADDQ        BX, DI
+	MOVQ        R11, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R9
+	BZHIQ       R8, R9, R8
+	KMOVQ       R8, K1
+	VMOVDQU8    Z3, K1, (DI)
+	ADDQ        BX, DI
+	MOVQ        R11, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R9
+	BZHIQ       R8, R9, R8
+	KMOVQ       R8, K1
+	VMOVDQU8    Z4, K1, (DI)
+	ADDQ        BX, DI
+	SHLQ        $0x02, R11
+	MOVQ        $-1, R8
+	BZHIQ       R11, R8, R8
+	KMOVQ       R8, K1
+	VMOVDQU8    Z5, K1, (DI)
+
+after_tail_2:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows_2
+	VZEROUPPER
+	RET
+
+after_floor:
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ m+16(FP), DX
+	MOVQ 72(DX), DX
+	MOVQ m+16(FP), BX
+	MOVQ 104(BX), BX
+	SHLQ $0x02, BX
+	MOVQ m+16(FP), SI
+	MOVQ 112(SI), SI
+	SHLQ $0x02, SI
+
+rows_3:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ 24(R9), R9
+	MOVQ m+16(FP), R10
+	MOVQ 48(R10), R10
+	MOVQ m+16(FP), R11
+	MOVQ 80(R11), R11
+
+	// 64 elements at a time.
+	CMPQ    R11, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	VMOVUPS     (R8), Z0
+	VMOVUPS     64(R8), Z1
+	VMOVUPS     128(R8), Z2
+	VMOVUPS     192(R8), Z3
+	MOVQ        R8, R12
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Z4
+	VMOVUPS     64(R12), Z5
+	VMOVUPS     128(R12), Z6
+	VMOVUPS     192(R12), Z7
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Z8
+	VMOVUPS     64(R12), Z9
+	VMOVUPS     128(R12), Z10
+	VMOVUPS     192(R12), Z11
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Z12
+	VMOVUPS     64(R12), Z13
+	VMOVUPS     128(R12), Z14
+	VMOVUPS     192(R12), Z15
+	VMOVUPS     (R9), Z16
+	VMOVUPS     (R10), Z17
+	VFMADD213PS Z17, Z16, Z0
+	VFMADD213PS Z17, Z16, Z4
+	VFMADD213PS Z17, Z16, Z8
+	VFMADD213PS Z17, Z16, Z12
+	VMOVUPS     64(R9), Z16
+	VMOVUPS     64(R10), Z17
+	VFMADD213PS Z17, Z16, Z1
+	VFMADD213PS Z17, Z16, Z5
+	VFMADD213PS Z17, Z16, Z9
+	VFMADD213PS Z17, Z16, Z13
+	VMOVUPS     128(R9), Z16
+	VMOVUPS     128(R10), Z17
+	VFMADD213PS Z17, Z16, Z2
+	VFMADD213PS Z17, Z16, Z6
+	VFMADD213PS Z17, Z16, Z10
+	VFMADD213PS Z17, Z16, Z14
+	VMOVUPS     192(R9), Z16
+	VMOVUPS     192(R10), Z17
+	VFMADD213PS Z17, Z16, Z3
+	VFMADD213PS Z17, Z16, Z7
+	VFMADD213PS Z17, Z16, Z11
+	VFMADD213PS Z17, Z16, Z15
 	MOVQ        m+16(FP), R12
 	MOVQ        176(R12), R12
 	CMPQ        R12, $+0
@@ -3809,58 +9952,93 @@ blocks:
 
 clamp:
 	MOVQ         m+16(FP), R13
-	VBROADCASTSS 184(R13), Z7
-	VMAXPS       Z2, Z7, Z2
-	VMAXPS       Z4, Z7, Z4
-	VMAXPS       Z6, Z7, Z6
-	VMAXPS       Z8, Z7, Z8
-	VMAXPS       Z0, Z7, Z0
-	VMAXPS       Z1, Z7, Z1
-	VMAXPS       Z3, Z7, Z3
-	VMAXPS       Z5, Z7, Z5
+	VBROADCASTSS 184(R13), Z16
+	VMAXPS       Z0, Z16, Z0
+	VMAXPS       Z1, Z16, Z1
+	VMAXPS       Z2, Z16, Z2
+	VMAXPS       Z3, Z16, Z3
+	VMAXPS       Z4, Z16, Z4
+	VMAXPS       Z5, Z16, Z5
+	VMAXPS       Z6, Z16, Z6
+	VMAXPS       Z7, Z16, Z7
+	VMAXPS       Z8, Z16, Z8
+	VMAXPS       Z9, Z16, Z9
+	VMAXPS       Z10, Z16, Z10
+	VMAXPS       Z11, Z16, Z11
+	VMAXPS       Z12, Z16, Z12
+	VMAXPS       Z13, Z16, Z13
+	VMAXPS       Z14, Z16, Z14
+	VMAXPS       Z15, Z16, Z15
 	CMPQ         R12, $+1
 	JEQ          rectified
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 188(R12), Z7
-	VMINPS       Z2, Z7, Z2
-	VMINPS       Z4, Z7, Z4
-	VMINPS       Z6, Z7, Z6
-	VMINPS       Z8, Z7, Z8
-	VMINPS       Z0, Z7, Z0
-	VMINPS       Z1, Z7, Z1
-	VMINPS       Z3, Z7, Z3
-	VMINPS       Z5, Z7, Z5
+	VBROADCASTSS 188(R12), Z16
+	VMINPS       Z0, Z16, Z0
+	VMINPS       Z1, Z16, Z1
+	VMINPS       Z2, Z16, Z2
+	VMINPS       Z3, Z16, Z3
+	VMINPS       Z4, Z16, Z4
+	VMINPS       Z5, Z16, Z5
+	VMINPS       Z6, Z16, Z6
+	VMINPS       Z7, Z16, Z7
+	VMINPS       Z8, Z16, Z8
+	VMINPS       Z9, Z16, Z9
+	VMINPS       Z10, Z16, Z10
+	VMINPS       Z11, Z16, Z11
+	VMINPS       Z12, Z16, Z12
+	VMINPS       Z13, Z16, Z13
+	VMINPS       Z14, Z16, Z14
+	VMINPS       Z15, Z16, Z15
 
 rectified:
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z4, 64(BX)
-	VMOVUPS Z6, 128(BX)
-	VMOVUPS Z8, 192(BX)
-	VMOVUPS Z0, (R8)
-	VMOVUPS Z1, 64(R8)
-	VMOVUPS Z3, 128(R8)
-	VMOVUPS Z5, 192(R8)
-	ADDQ    $+256, BX
-	ADDQ    $+256, SI
-	ADDQ    $+256, R8
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, 64(DI)
+	VMOVUPS Z2, 128(DI)
+	VMOVUPS Z3, 192(DI)
+	MOVQ    DI, R12
+	ADDQ    BX, R12
+	VMOVUPS Z4, (R12)
+	VMOVUPS Z5, 64(R12)
+	VMOVUPS Z6, 128(R12)
+	VMOVUPS Z7, 192(R12)
+	ADDQ    BX, R12
+	VMOVUPS Z8, (R12)
+	VMOVUPS Z9, 64(R12)
+	VMOVUPS Z10, 128(R12)
+	VMOVUPS Z11, 192(R12)
+	ADDQ    BX, R12
+	VMOVUPS Z12, (R12)
+	VMOVUPS Z13, 64(R12)
+	VMOVUPS Z14, 128(R12)
+	VMOVUPS Z15, 192(R12)
 	ADDQ    $+256, R9
-	ADDQ    $+256, DI
 	ADDQ    $+256, R10
+	ADDQ    $+256, DI
+	ADDQ    $+256, R8
 	ADDQ    $-64, R11
 	CMPQ    R11, $+64
-	JGE     blocks
+	JGE     blocks_3
 
-after_blocks:
+after_blocks_3:
 	// 16 elements at a time.
 	CMPQ R11, $+16
-	JLT  after_vectors
+	JLT  after_vectors_3
 
-vectors:
-	VMOVUPS     (DI), Z0
-	VMOVUPS     (R10), Z1
-	VMOVUPS     Z1, Z2
-	VFMADD231PS (SI), Z0, Z2
-	VFMADD132PS (R9), Z1, Z0
+vectors_3:
+	VMOVUPS     (R8), Z0
+	MOVQ        R8, R12
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Z1
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Z2
+	ADDQ        SI, R12
+	VMOVUPS     (R12), Z3
+	VMOVUPS     (R9), Z4
+	VMOVUPS     (R10), Z5
+	VFMADD213PS Z5, Z4, Z0
+	VFMADD213PS Z5, Z4, Z1
+	VFMADD213PS Z5, Z4, Z2
+	VFMADD213PS Z5, Z4, Z3
 	MOVQ        m+16(FP), R12
 	MOVQ        176(R12), R12
 	CMPQ        R12, $+0
@@ -3874,309 +10052,473 @@ vectors:
 
 clamp_2:
 	MOVQ         m+16(FP), R13
-	VBROADCASTSS 184(R13), Z1
-	VMAXPS       Z2, Z1, Z2
-	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS 184(R13), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
 	CMPQ         R12, $+1
 	JEQ          rectified_2
 	MOVQ         m+16(FP), R12
-	VBROADCASTSS 188(R12), Z1
-	VMINPS       Z2, Z1, Z2
-	VMINPS       Z0, Z1, Z0
+	VBROADCASTSS 188(R12), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
 
 rectified_2:
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z0, (R8)
-	ADDQ    $+64, BX
-	ADDQ    $+64, SI
-	ADDQ    $+64, R8
+	VMOVUPS Z0, (DI)
+	MOVQ    DI, R12
+	ADDQ    BX, R12
+	VMOVUPS Z1, (R12)
+	ADDQ    BX, R12
+	VMOVUPS Z2, (R12)
+	ADDQ    BX, R12
+	VMOVUPS Z3, (R12)
 	ADDQ    $+64, R9
-	ADDQ    $+64, DI
 	ADDQ    $+64, R10
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
 	ADDQ    $-16, R11
 	CMPQ    R11, $+16
-	JGE     vectors
+	JGE     vectors_3
 
-after_vectors:
+after_vectors_3:
 	// The rest.
 	CMPQ        R11, $+0
-	JEQ         after_tail
+	JEQ         after_tail_3
 	MOVQ        R11, R12
 	SHLQ        $0x02, R12
 	MOVQ        $-1, R13
 	BZHIQ       R12, R13, R12
 	KMOVQ       R12, K1
-	VMOVDQU8.Z  (DI), K1, Z0
-	MOVQ        R11, DI
-	SHLQ        $0x02, DI
+	VMOVDQU8.Z  (R8), K1, Z0
+	ADDQ        SI, R8
+	MOVQ        R11, R12
+	SHLQ        $0x02, R12
+	MOVQ        $-1, R13
+	BZHIQ       R12, R13, R12
+	KMOVQ       R12, K1
+	VMOVDQU8.Z  (R8), K1, Z1
+	ADDQ        SI, R8
+	MOVQ        R11, R12
+	SHLQ        $0x02, R12
+	MOVQ        $-1, R13
+	BZHIQ       R12, R13, R12
+	KMOVQ       R12, K1
+	VMOVDQU8.Z  (R8), K1, Z2
+	ADDQ        SI, R8
+	MOVQ        R11, R12
+	SHLQ        $0x02, R12
+	MOVQ        $-1, R13
+	BZHIQ       R12, R13, R12
+	KMOVQ       R12, K1
+	VMOVDQU8.Z  (R8), K1, Z3
+	MOVQ        R11, R8
+	SHLQ        $0x02, R8
 	MOVQ        $-1, R12
-	BZHIQ       DI, R12, DI
-	KMOVQ       DI, K1
-	VMOVDQU8.Z  (R10), K1, Z1
-	MOVQ        R11, DI
-	SHLQ        $0x02, DI
-	MOVQ        $-1, R10
-	BZHIQ       DI, R10, DI
-	KMOVQ       DI, K1
-	VMOVDQU8.Z  (SI), K1, Z2
-	VFMADD213PS Z1, Z0, Z2
-	MOVQ        R11, SI
-	SHLQ        $0x02, SI
-	MOVQ        $-1, DI
-	BZHIQ       SI, DI, SI
-	KMOVQ       SI, K1
-	VMOVDQU8.Z  (R9), K1, Z3
-	VFMADD213PS Z1, Z0, Z3
-	MOVQ        m+16(FP), SI
-	MOVQ        176(SI), SI
-	CMPQ        SI, $+0
+	BZHIQ       R8, R12, R8
+	KMOVQ       R8, K1
+	VMOVDQU8.Z  (R9), K1, Z4
+	MOVQ        R11, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R9
+	BZHIQ       R8, R9, R8
+	KMOVQ       R8, K1
+	VMOVDQU8.Z  (R10), K1, Z5
+	VFMADD213PS Z5, Z4, Z0
+	VFMADD213PS Z5, Z4, Z1
+	VFMADD213PS Z5, Z4, Z2
+	VFMADD213PS Z5, Z4, Z3
+	MOVQ        m+16(FP), R8
+	MOVQ        176(R8), R8
+	CMPQ        R8, $+0
 	JEQ         rectified_3
-	CMPQ        SI, $+2
+	CMPQ        R8, $+2
 	JGT         rare_rectifier_3
-	MOVQ        m+16(FP), DI
-	MOVQ        120(DI), DI
-	CMPQ        DI, $+0
+	MOVQ        m+16(FP), R9
+	MOVQ        120(R9), R9
+	CMPQ        R9, $+0
 	JEQ         rare_rectifier_3
 
 clamp_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 184(DI), Z0
-	VMAXPS       Z2, Z0, Z2
-	VMAXPS       Z3, Z0, Z3
-	CMPQ         SI, $+1
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 184(R9), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	CMPQ         R8, $+1
 	JEQ          rectified_3
-	MOVQ         m+16(FP), SI
-	VBROADCASTSS 188(SI), Z0
-	VMINPS       Z2, Z0, Z2
-	VMINPS       Z3, Z0, Z3
+	MOVQ         m+16(FP), R8
+	VBROADCASTSS 188(R8), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
 
 rectified_3:
-	MOVQ     R11, SI
-	SHLQ     $0x02, SI
-	MOVQ     $-1, DI
-	BZHIQ    SI, DI, SI
-	KMOVQ    SI, K1
-	VMOVDQU8 Z2, K1, (BX)
+	MOVQ     R11, R8
+	SHLQ     $0x02, R8
+	MOVQ     $-1, R9
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z0, K1, (DI)
+	ADDQ     BX, DI
+	MOVQ     R11, R8
+	SHLQ     $0x02, R8
+	MOVQ     $-1, R9
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
+	ADDQ     BX, DI
+	MOVQ     R11, R8
+	SHLQ     $0x02, R8
+	MOVQ     $-1, R9
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z2, K1, (DI)
+	ADDQ     BX, DI
 	SHLQ     $0x02, R11
-	MOVQ     $-1, BX
-	BZHIQ    R11, BX, BX
-	KMOVQ    BX, K1
-	VMOVDQU8 Z3, K1, (R8)
+	MOVQ     $-1, R8
+	BZHIQ    R11, R8, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z3, K1, (DI)
 
-after_tail:
-	MOVQ m+16(FP), BX
-	MOVQ 88(BX), BX
-	SHLQ $0x02, BX
-	ADDQ BX, AX
-	MOVQ m+16(FP), BX
-	MOVQ 96(BX), BX
-	SHLQ $0x02, BX
-	ADDQ BX, CX
+after_tail_3:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
-	JNE  rows
+	JNE  rows_3
 	VZEROUPPER
 	RET
 
 rare_rectifier:
 	CMPQ         R12, $+5
 	JNE          after_swish
-	VBROADCASTSD each_c0400000<>+0(SB), Z7
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z9
-	VBROADCASTSD each_3f800000<>+0(SB), Z10
-	VMAXPS       Z2, Z7, Z2
-	VSUBPS       Z7, Z2, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z2, Z2
-	VMAXPS       Z4, Z7, Z4
-	VSUBPS       Z7, Z4, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z4, Z4
-	VMAXPS       Z6, Z7, Z6
-	VSUBPS       Z7, Z6, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z6, Z6
-	VMAXPS       Z8, Z7, Z8
-	VSUBPS       Z7, Z8, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z8, Z8
-	VMAXPS       Z0, Z7, Z0
-	VSUBPS       Z7, Z0, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z0, Z0
-	VMAXPS       Z1, Z7, Z1
-	VSUBPS       Z7, Z1, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z1, Z1
-	VMAXPS       Z3, Z7, Z3
-	VSUBPS       Z7, Z3, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z3, Z3
-	VMAXPS       Z5, Z7, Z5
-	VSUBPS       Z7, Z5, Z7
-	VMULPS       Z9, Z7, Z7
-	VMINPS       Z7, Z10, Z7
-	VMULPS       Z7, Z5, Z5
+	VBROADCASTSD each_c0400000<>+0(SB), Z16
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z17
+	VBROADCASTSD each_3f800000<>+0(SB), Z18
+	VMAXPS       Z0, Z16, Z0
+	VSUBPS       Z16, Z0, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z0, Z0
+	VMAXPS       Z1, Z16, Z1
+	VSUBPS       Z16, Z1, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z1, Z1
+	VMAXPS       Z2, Z16, Z2
+	VSUBPS       Z16, Z2, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z2, Z2
+	VMAXPS       Z3, Z16, Z3
+	VSUBPS       Z16, Z3, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z3, Z3
+	VMAXPS       Z4, Z16, Z4
+	VSUBPS       Z16, Z4, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z4, Z4
+	VMAXPS       Z5, Z16, Z5
+	VSUBPS       Z16, Z5, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z5, Z5
+	VMAXPS       Z6, Z16, Z6
+	VSUBPS       Z16, Z6, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z6, Z6
+	VMAXPS       Z7, Z16, Z7
+	VSUBPS       Z16, Z7, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z7, Z7
+	VMAXPS       Z8, Z16, Z8
+	VSUBPS       Z16, Z8, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z8, Z8
+	VMAXPS       Z9, Z16, Z9
+	VSUBPS       Z16, Z9, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z9, Z9
+	VMAXPS       Z10, Z16, Z10
+	VSUBPS       Z16, Z10, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z10, Z10
+	VMAXPS       Z11, Z16, Z11
+	VSUBPS       Z16, Z11, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z11, Z11
+	VMAXPS       Z12, Z16, Z12
+	VSUBPS       Z16, Z12, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z12, Z12
+	VMAXPS       Z13, Z16, Z13
+	VSUBPS       Z16, Z13, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z13, Z13
+	VMAXPS       Z14, Z16, Z14
+	VSUBPS       Z16, Z14, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z14, Z14
+	VMAXPS       Z15, Z16, Z15
+	VSUBPS       Z16, Z15, Z16
+	VMULPS       Z17, Z16, Z16
+	VMINPS       Z16, Z18, Z16
+	VMULPS       Z16, Z15, Z15
 	JMP          rectified
 
 after_swish:
 	MOVQ         m+16(FP), R13
-	VBROADCASTSS 196(R13), Z7
+	VBROADCASTSS 196(R13), Z16
 	CMPQ         R12, $+4
 	JNE          after_leak
-	VXORPS       X9, X9, X9
-	VCMPPS       $0x11, Z9, Z2, K1
-	VMULPS       Z7, Z2, Z10
-	VBLENDMPS    Z10, Z2, K1, Z2
-	VCMPPS       $0x11, Z9, Z4, K1
-	VMULPS       Z7, Z4, Z10
-	VBLENDMPS    Z10, Z4, K1, Z4
-	VCMPPS       $0x11, Z9, Z6, K1
-	VMULPS       Z7, Z6, Z10
-	VBLENDMPS    Z10, Z6, K1, Z6
-	VCMPPS       $0x11, Z9, Z8, K1
-	VMULPS       Z7, Z8, Z10
-	VBLENDMPS    Z10, Z8, K1, Z8
-	VCMPPS       $0x11, Z9, Z0, K1
-	VMULPS       Z7, Z0, Z10
-	VBLENDMPS    Z10, Z0, K1, Z0
-	VCMPPS       $0x11, Z9, Z1, K1
-	VMULPS       Z7, Z1, Z10
-	VBLENDMPS    Z10, Z1, K1, Z1
-	VCMPPS       $0x11, Z9, Z3, K1
-	VMULPS       Z7, Z3, Z10
-	VBLENDMPS    Z10, Z3, K1, Z3
-	VCMPPS       $0x11, Z9, Z5, K1
-	VMULPS       Z7, Z5, Z7
-	VBLENDMPS    Z7, Z5, K1, Z5
+	VXORPS       X17, X17, X17
+	VCMPPS       $0x11, Z17, Z0, K1
+	VMULPS       Z16, Z0, Z18
+	VBLENDMPS    Z18, Z0, K1, Z0
+	VCMPPS       $0x11, Z17, Z1, K1
+	VMULPS       Z16, Z1, Z18
+	VBLENDMPS    Z18, Z1, K1, Z1
+	VCMPPS       $0x11, Z17, Z2, K1
+	VMULPS       Z16, Z2, Z18
+	VBLENDMPS    Z18, Z2, K1, Z2
+	VCMPPS       $0x11, Z17, Z3, K1
+	VMULPS       Z16, Z3, Z18
+	VBLENDMPS    Z18, Z3, K1, Z3
+	VCMPPS       $0x11, Z17, Z4, K1
+	VMULPS       Z16, Z4, Z18
+	VBLENDMPS    Z18, Z4, K1, Z4
+	VCMPPS       $0x11, Z17, Z5, K1
+	VMULPS       Z16, Z5, Z18
+	VBLENDMPS    Z18, Z5, K1, Z5
+	VCMPPS       $0x11, Z17, Z6, K1
+	VMULPS       Z16, Z6, Z18
+	VBLENDMPS    Z18, Z6, K1, Z6
+	VCMPPS       $0x11, Z17, Z7, K1
+	VMULPS       Z16, Z7, Z18
+	VBLENDMPS    Z18, Z7, K1, Z7
+	VCMPPS       $0x11, Z17, Z8, K1
+	VMULPS       Z16, Z8, Z18
+	VBLENDMPS    Z18, Z8, K1, Z8
+	VCMPPS       $0x11, Z17, Z9, K1
+	VMULPS       Z16, Z9, Z18
+	VBLENDMPS    Z18, Z9, K1, Z9
+	VCMPPS       $0x11, Z17, Z10, K1
+	VMULPS       Z16, Z10, Z18
+	VBLENDMPS    Z18, Z10, K1, Z10
+	VCMPPS       $0x11, Z17, Z11, K1
+	VMULPS       Z16, Z11, Z18
+	VBLENDMPS    Z18, Z11, K1, Z11
+	VCMPPS       $0x11, Z17, Z12, K1
+	VMULPS       Z16, Z12, Z18
+	VBLENDMPS    Z18, Z12, K1, Z12
+	VCMPPS       $0x11, Z17, Z13, K1
+	VMULPS       Z16, Z13, Z18
+	VBLENDMPS    Z18, Z13, K1, Z13
+	VCMPPS       $0x11, Z17, Z14, K1
+	VMULPS       Z16, Z14, Z18
+	VBLENDMPS    Z18, Z14, K1, Z14
+	VCMPPS       $0x11, Z17, Z15, K1
+	VMULPS       Z16, Z15, Z16
+	VBLENDMPS    Z16, Z15, K1, Z15
 	JMP          rectified
 
 after_leak:
 	CMPQ         R12, $+3
 	JNE          after_ramp
 	MOVQ         m+16(FP), R13
-	VBROADCASTSS 200(R13), Z9
-	VFMADD213PS  Z9, Z7, Z2
-	VFMADD213PS  Z9, Z7, Z4
-	VFMADD213PS  Z9, Z7, Z6
-	VFMADD213PS  Z9, Z7, Z8
-	VFMADD213PS  Z9, Z7, Z0
-	VFMADD213PS  Z9, Z7, Z1
-	VFMADD213PS  Z9, Z7, Z3
-	VFMADD213PS  Z9, Z7, Z5
+	VBROADCASTSS 200(R13), Z17
+	VFMADD213PS  Z17, Z16, Z0
+	VFMADD213PS  Z17, Z16, Z1
+	VFMADD213PS  Z17, Z16, Z2
+	VFMADD213PS  Z17, Z16, Z3
+	VFMADD213PS  Z17, Z16, Z4
+	VFMADD213PS  Z17, Z16, Z5
+	VFMADD213PS  Z17, Z16, Z6
+	VFMADD213PS  Z17, Z16, Z7
+	VFMADD213PS  Z17, Z16, Z8
+	VFMADD213PS  Z17, Z16, Z9
+	VFMADD213PS  Z17, Z16, Z10
+	VFMADD213PS  Z17, Z16, Z11
+	VFMADD213PS  Z17, Z16, Z12
+	VFMADD213PS  Z17, Z16, Z13
+	VFMADD213PS  Z17, Z16, Z14
+	VFMADD213PS  Z17, Z16, Z15
 
 after_ramp:
 	MOVQ         m+16(FP), R13
-	VBROADCASTSS 192(R13), Z7
-	VADDPS       Z7, Z2, Z2
-	VADDPS       Z7, Z4, Z4
-	VADDPS       Z7, Z6, Z6
-	VADDPS       Z7, Z8, Z8
-	VADDPS       Z7, Z0, Z0
-	VADDPS       Z7, Z1, Z1
-	VADDPS       Z7, Z3, Z3
-	VADDPS       Z7, Z5, Z5
+	VBROADCASTSS 192(R13), Z16
+	VADDPS       Z16, Z0, Z0
+	VADDPS       Z16, Z1, Z1
+	VADDPS       Z16, Z2, Z2
+	VADDPS       Z16, Z3, Z3
+	VADDPS       Z16, Z4, Z4
+	VADDPS       Z16, Z5, Z5
+	VADDPS       Z16, Z6, Z6
+	VADDPS       Z16, Z7, Z7
+	VADDPS       Z16, Z8, Z8
+	VADDPS       Z16, Z9, Z9
+	VADDPS       Z16, Z10, Z10
+	VADDPS       Z16, Z11, Z11
+	VADDPS       Z16, Z12, Z12
+	VADDPS       Z16, Z13, Z13
+	VADDPS       Z16, Z14, Z14
+	VADDPS       Z16, Z15, Z15
 	JMP          clamp
 
 rare_rectifier_2:
 	CMPQ         R12, $+5
 	JNE          after_swish_2
-	VBROADCASTSD each_c0400000<>+0(SB), Z1
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z3
-	VBROADCASTSD each_3f800000<>+0(SB), Z4
-	VMAXPS       Z2, Z1, Z2
-	VSUBPS       Z1, Z2, Z5
-	VMULPS       Z3, Z5, Z5
-	VMINPS       Z5, Z4, Z5
-	VMULPS       Z5, Z2, Z2
-	VMAXPS       Z0, Z1, Z0
-	VSUBPS       Z1, Z0, Z1
-	VMULPS       Z3, Z1, Z1
-	VMINPS       Z1, Z4, Z1
-	VMULPS       Z1, Z0, Z0
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
 	JMP          rectified_2
 
 after_swish_2:
 	MOVQ         m+16(FP), R13
-	VBROADCASTSS 196(R13), Z1
+	VBROADCASTSS 196(R13), Z4
 	CMPQ         R12, $+4
 	JNE          after_leak_2
-	VXORPS       X3, X3, X3
-	VCMPPS       $0x11, Z3, Z2, K1
-	VMULPS       Z1, Z2, Z4
-	VBLENDMPS    Z4, Z2, K1, Z2
-	VCMPPS       $0x11, Z3, Z0, K1
-	VMULPS       Z1, Z0, Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
 	JMP          rectified_2
 
 after_leak_2:
 	CMPQ         R12, $+3
 	JNE          after_ramp_2
 	MOVQ         m+16(FP), R13
-	VBROADCASTSS 200(R13), Z3
-	VFMADD213PS  Z3, Z1, Z2
-	VFMADD213PS  Z3, Z1, Z0
+	VBROADCASTSS 200(R13), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
 
 after_ramp_2:
 	MOVQ         m+16(FP), R13
-	VBROADCASTSS 192(R13), Z1
-	VADDPS       Z1, Z2, Z2
-	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS 192(R13), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
 	JMP          clamp_2
 
 rare_rectifier_3:
-	CMPQ         SI, $+5
+	CMPQ         R8, $+5
 	JNE          after_swish_3
-	VBROADCASTSD each_c0400000<>+0(SB), Z0
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z1
-	VBROADCASTSD each_3f800000<>+0(SB), Z4
-	VMAXPS       Z2, Z0, Z2
-	VSUBPS       Z0, Z2, Z5
-	VMULPS       Z1, Z5, Z5
-	VMINPS       Z5, Z4, Z5
-	VMULPS       Z5, Z2, Z2
-	VMAXPS       Z3, Z0, Z3
-	VSUBPS       Z0, Z3, Z0
-	VMULPS       Z1, Z0, Z0
-	VMINPS       Z0, Z4, Z0
-	VMULPS       Z0, Z3, Z3
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
 	JMP          rectified_3
 
 after_swish_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 196(DI), Z0
-	CMPQ         SI, $+4
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 196(R9), Z4
+	CMPQ         R8, $+4
 	JNE          after_leak_3
-	VXORPS       X1, X1, X1
-	VCMPPS       $0x11, Z1, Z2, K1
-	VMULPS       Z0, Z2, Z4
-	VBLENDMPS    Z4, Z2, K1, Z2
-	VCMPPS       $0x11, Z1, Z3, K1
-	VMULPS       Z0, Z3, Z0
-	VBLENDMPS    Z0, Z3, K1, Z3
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
 	JMP          rectified_3
 
 after_leak_3:
-	CMPQ         SI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_3
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 200(DI), Z1
-	VFMADD213PS  Z1, Z0, Z2
-	VFMADD213PS  Z1, Z0, Z3
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 200(R9), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
 
 after_ramp_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 192(DI), Z0
-	VADDPS       Z0, Z2, Z2
-	VADDPS       Z0, Z3, Z3
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 192(R9), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
 	JMP          clamp_3
 
 // func MapColumnsStandardized(dst uintptr, x uintptr, m uintptr, n int)
@@ -4193,26 +10535,26 @@ avx512:
 // Requires: AVX, FMA3
 TEXT ·MapColumnsStandardizedAVX2(SB), NOSPLIT, $0-32
 	VXORPS X0, X0, X0
+	MOVQ   m+16(FP), AX
+	MOVQ   176(AX), AX
+	CMPQ   AX, $+0
+	JNE    after_plain
 	MOVQ   dst+0(FP), AX
 	MOVQ   x+8(FP), CX
 	MOVQ   m+16(FP), DX
 	MOVQ   72(DX), DX
+	MOVQ   m+16(FP), BX
+	MOVQ   104(BX), BX
+	SHLQ   $0x02, BX
+	MOVQ   m+16(FP), SI
+	MOVQ   112(SI), SI
+	SHLQ   $0x02, SI
 
 rows:
-	MOVQ AX, BX
-	MOVQ CX, SI
-	MOVQ m+16(FP), DI
-	MOVQ 104(DI), DI
-	SHLQ $0x02, DI
-	MOVQ BX, R8
-	ADDQ DI, R8
-	MOVQ m+16(FP), DI
-	MOVQ 112(DI), DI
-	SHLQ $0x02, DI
-	MOVQ SI, R9
-	ADDQ DI, R9
-	MOVQ m+16(FP), DI
-	MOVQ (DI), DI
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ (R9), R9
 	MOVQ m+16(FP), R10
 	MOVQ 24(R10), R10
 	MOVQ m+16(FP), R11
@@ -4220,102 +10562,66 @@ rows:
 	MOVQ m+16(FP), R12
 	MOVQ 80(R12), R12
 
-	// 32 elements at a time.
-	CMPQ    R12, $+32
+	// 16 elements at a time.
+	CMPQ    R12, $+16
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS     (DI), Y1
-	VMOVUPS     (R10), Y2
-	VMOVUPS     (R11), Y3
-	VMOVUPS     (SI), Y4
-	VSUBPS      Y1, Y4, Y4
-	VFMADD213PS Y3, Y2, Y4
-	VMOVUPS     (R9), Y5
-	VSUBPS      Y1, Y5, Y1
-	VFMADD213PS Y3, Y2, Y1
-	VMOVUPS     32(DI), Y2
-	VMOVUPS     32(R10), Y3
-	VMOVUPS     32(R11), Y5
-	VMOVUPS     32(SI), Y6
-	VSUBPS      Y2, Y6, Y6
-	VFMADD213PS Y5, Y3, Y6
-	VMOVUPS     32(R9), Y7
-	VSUBPS      Y2, Y7, Y2
-	VFMADD213PS Y5, Y3, Y2
-	VMOVUPS     64(DI), Y3
-	VMOVUPS     64(R10), Y5
-	VMOVUPS     64(R11), Y7
-	VMOVUPS     64(SI), Y8
-	VSUBPS      Y3, Y8, Y8
-	VFMADD213PS Y7, Y5, Y8
-	VMOVUPS     64(R9), Y9
-	VSUBPS      Y3, Y9, Y3
-	VFMADD213PS Y7, Y5, Y3
-	VMOVUPS     96(DI), Y5
-	VMOVUPS     96(R10), Y7
-	VMOVUPS     96(R11), Y9
-	VMOVUPS     96(SI), Y10
-	VSUBPS      Y5, Y10, Y10
-	VFMADD213PS Y9, Y7, Y10
-	VMOVUPS     96(R9), Y11
-	VSUBPS      Y5, Y11, Y5
-	VFMADD213PS Y9, Y7, Y5
-	MOVQ        m+16(FP), R13
-	MOVQ        176(R13), R13
-	CMPQ        R13, $+0
-	JEQ         rectified
-	CMPQ        R13, $+2
-	JGT         rare_rectifier
-	MOVQ        m+16(FP), R14
-	MOVQ        120(R14), R14
-	CMPQ        R14, $+0
-	JEQ         rare_rectifier
-
-clamp:
-	MOVQ         m+16(FP), R14
-	VBROADCASTSS 184(R14), Y7
-	VMAXPS       Y4, Y7, Y4
-	VMAXPS       Y6, Y7, Y6
-	VMAXPS       Y8, Y7, Y8
-	VMAXPS       Y10, Y7, Y10
-	VMAXPS       Y1, Y7, Y1
-	VMAXPS       Y2, Y7, Y2
-	VMAXPS       Y3, Y7, Y3
-	VMAXPS       Y5, Y7, Y5
-	CMPQ         R13, $+1
-	JEQ          rectified
-	MOVQ         m+16(FP), R13
-	VBROADCASTSS 188(R13), Y7
-	VMINPS       Y4, Y7, Y4
-	VMINPS       Y6, Y7, Y6
-	VMINPS       Y8, Y7, Y8
-	VMINPS       Y10, Y7, Y10
-	VMINPS       Y1, Y7, Y1
-	VMINPS       Y2, Y7, Y2
-	VMINPS       Y3, Y7, Y3
-	VMINPS       Y5, Y7, Y5
-
-rectified:
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y6, 32(BX)
-	VMOVUPS Y8, 64(BX)
-	VMOVUPS Y10, 96(BX)
-	VMOVUPS Y1, (R8)
-	VMOVUPS Y2, 32(R8)
-	VMOVUPS Y3, 64(R8)
-	VMOVUPS Y5, 96(R8)
-	ADDQ    $+128, BX
-	ADDQ    $+128, SI
-	ADDQ    $+128, R8
-	ADDQ    $+128, R9
-	ADDQ    $+128, DI
-	ADDQ    $+128, R10
-	ADDQ    $+128, R11
-	ADDQ    $-32, R12
-	CMPQ    R12, $+32
-	JGE     blocks
+	VMOVUPS     (R8), Y1
+	VMOVUPS     32(R8), Y2
+	MOVQ        R8, R13
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Y3
+	VMOVUPS     32(R13), Y4
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Y5
+	VMOVUPS     32(R13), Y6
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Y7
+	VMOVUPS     32(R13), Y8
+	VMOVUPS     (R9), Y9
+	VMOVUPS     (R10), Y10
+	VMOVUPS     (R11), Y11
+	VSUBPS      Y9, Y1, Y1
+	VFMADD213PS Y11, Y10, Y1
+	VSUBPS      Y9, Y3, Y3
+	VFMADD213PS Y11, Y10, Y3
+	VSUBPS      Y9, Y5, Y5
+	VFMADD213PS Y11, Y10, Y5
+	VSUBPS      Y9, Y7, Y7
+	VFMADD213PS Y11, Y10, Y7
+	VMOVUPS     32(R9), Y9
+	VMOVUPS     32(R10), Y10
+	VMOVUPS     32(R11), Y11
+	VSUBPS      Y9, Y2, Y2
+	VFMADD213PS Y11, Y10, Y2
+	VSUBPS      Y9, Y4, Y4
+	VFMADD213PS Y11, Y10, Y4
+	VSUBPS      Y9, Y6, Y6
+	VFMADD213PS Y11, Y10, Y6
+	VSUBPS      Y9, Y8, Y8
+	VFMADD213PS Y11, Y10, Y8
+	VMOVUPS     Y1, (DI)
+	VMOVUPS     Y2, 32(DI)
+	MOVQ        DI, R13
+	ADDQ        BX, R13
+	VMOVUPS     Y3, (R13)
+	VMOVUPS     Y4, 32(R13)
+	ADDQ        BX, R13
+	VMOVUPS     Y5, (R13)
+	VMOVUPS     Y6, 32(R13)
+	ADDQ        BX, R13
+	VMOVUPS     Y7, (R13)
+	VMOVUPS     Y8, 32(R13)
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	ADDQ        $+64, R11
+	ADDQ        $+64, DI
+	ADDQ        $+64, R8
+	ADDQ        $-16, R12
+	CMPQ        R12, $+16
+	JGE         blocks
 
 after_blocks:
 	// 8 elements at a time.
@@ -4323,51 +10629,41 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS     (DI), Y1
-	VMOVUPS     (R10), Y2
-	VMOVUPS     (R11), Y3
-	VMOVUPS     (SI), Y4
-	VSUBPS      Y1, Y4, Y4
-	VFMADD213PS Y3, Y2, Y4
+	VMOVUPS     (R8), Y1
+	MOVQ        R8, R13
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Y2
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Y3
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Y4
 	VMOVUPS     (R9), Y5
-	VSUBPS      Y1, Y5, Y1
-	VFMADD213PS Y3, Y2, Y1
-	MOVQ        m+16(FP), R13
-	MOVQ        176(R13), R13
-	CMPQ        R13, $+0
-	JEQ         rectified_2
-	CMPQ        R13, $+2
-	JGT         rare_rectifier_2
-	MOVQ        m+16(FP), R14
-	MOVQ        120(R14), R14
-	CMPQ        R14, $+0
-	JEQ         rare_rectifier_2
-
-clamp_2:
-	MOVQ         m+16(FP), R14
-	VBROADCASTSS 184(R14), Y2
-	VMAXPS       Y4, Y2, Y4
-	VMAXPS       Y1, Y2, Y1
-	CMPQ         R13, $+1
-	JEQ          rectified_2
-	MOVQ         m+16(FP), R13
-	VBROADCASTSS 188(R13), Y2
-	VMINPS       Y4, Y2, Y4
-	VMINPS       Y1, Y2, Y1
-
-rectified_2:
-	VMOVUPS Y4, (BX)
-	VMOVUPS Y1, (R8)
-	ADDQ    $+32, BX
-	ADDQ    $+32, SI
-	ADDQ    $+32, R8
-	ADDQ    $+32, R9
-	ADDQ    $+32, DI
-	ADDQ    $+32, R10
-	ADDQ    $+32, R11
-	ADDQ    $-8, R12
-	CMPQ    R12, $+8
-	JGE     vectors
+	VMOVUPS     (R10), Y6
+	VMOVUPS     (R11), Y7
+	VSUBPS      Y5, Y1, Y1
+	VFMADD213PS Y7, Y6, Y1
+	VSUBPS      Y5, Y2, Y2
+	VFMADD213PS Y7, Y6, Y2
+	VSUBPS      Y5, Y3, Y3
+	VFMADD213PS Y7, Y6, Y3
+	VSUBPS      Y5, Y4, Y4
+	VFMADD213PS Y7, Y6, Y4
+	VMOVUPS     Y1, (DI)
+	MOVQ        DI, R13
+	ADDQ        BX, R13
+	VMOVUPS     Y2, (R13)
+	ADDQ        BX, R13
+	VMOVUPS     Y3, (R13)
+	ADDQ        BX, R13
+	VMOVUPS     Y4, (R13)
+	ADDQ        $+32, R9
+	ADDQ        $+32, R10
+	ADDQ        $+32, R11
+	ADDQ        $+32, DI
+	ADDQ        $+32, R8
+	ADDQ        $-8, R12
+	CMPQ        R12, $+8
+	JGE         vectors
 
 after_vectors:
 	// The rest.
@@ -4376,114 +10672,118 @@ after_vectors:
 	VMOVAPS    Y0, Y1
 	MOVQ       R12, R13
 	SHLQ       $0x02, R13
-	ADDQ       R13, DI
+	MOVQ       R8, R14
+	ADDQ       R13, R14
 	TESTQ      $+1, R12
 	JEQ        after_load1
-	ADDQ       $-4, DI
-	VMOVSS     (DI), X2
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X2
 	VPUNPCKLDQ X1, X2, X1
 
 after_load1:
 	TESTQ       $+2, R12
 	JEQ         after_load2
-	ADDQ        $-8, DI
-	VMOVSD      (DI), X2
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X2
 	VPUNPCKLQDQ X1, X2, X1
 
 after_load2:
 	TESTQ       $+4, R12
 	JEQ         after_load4
-	ADDQ        $-16, DI
-	VMOVUPS     (DI), X2
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X2
 	VINSERTF128 $0x01, X1, Y2, Y1
 
 after_load4:
+	ADDQ       SI, R8
 	VMOVAPS    Y0, Y2
-	MOVQ       R12, DI
-	SHLQ       $0x02, DI
-	ADDQ       DI, R10
+	MOVQ       R12, R13
+	SHLQ       $0x02, R13
+	MOVQ       R8, R14
+	ADDQ       R13, R14
 	TESTQ      $+1, R12
 	JEQ        after_load1_2
-	ADDQ       $-4, R10
-	VMOVSS     (R10), X3
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X3
 	VPUNPCKLDQ X2, X3, X2
 
 after_load1_2:
 	TESTQ       $+2, R12
 	JEQ         after_load2_2
-	ADDQ        $-8, R10
-	VMOVSD      (R10), X3
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X3
 	VPUNPCKLQDQ X2, X3, X2
 
 after_load2_2:
 	TESTQ       $+4, R12
 	JEQ         after_load4_2
-	ADDQ        $-16, R10
-	VMOVUPS     (R10), X3
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X3
 	VINSERTF128 $0x01, X2, Y3, Y2
 
 after_load4_2:
+	ADDQ       SI, R8
 	VMOVAPS    Y0, Y3
-	MOVQ       R12, DI
-	SHLQ       $0x02, DI
-	ADDQ       DI, R11
+	MOVQ       R12, R13
+	SHLQ       $0x02, R13
+	MOVQ       R8, R14
+	ADDQ       R13, R14
 	TESTQ      $+1, R12
 	JEQ        after_load1_3
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X4
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X4
 	VPUNPCKLDQ X3, X4, X3
 
 after_load1_3:
 	TESTQ       $+2, R12
 	JEQ         after_load2_3
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X4
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X4
 	VPUNPCKLQDQ X3, X4, X3
 
 after_load2_3:
 	TESTQ       $+4, R12
 	JEQ         after_load4_3
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X4
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X4
 	VINSERTF128 $0x01, X3, Y4, Y3
 
 after_load4_3:
+	ADDQ       SI, R8
 	VMOVAPS    Y0, Y4
-	MOVQ       R12, DI
-	SHLQ       $0x02, DI
-	ADDQ       DI, SI
+	MOVQ       R12, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R8
 	TESTQ      $+1, R12
 	JEQ        after_load1_4
-	ADDQ       $-4, SI
-	VMOVSS     (SI), X5
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X5
 	VPUNPCKLDQ X4, X5, X4
 
 after_load1_4:
 	TESTQ       $+2, R12
 	JEQ         after_load2_4
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X5
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X5
 	VPUNPCKLQDQ X4, X5, X4
 
 after_load2_4:
 	TESTQ       $+4, R12
 	JEQ         after_load4_4
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X5
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X5
 	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load4_4:
-	VSUBPS      Y1, Y4, Y4
-	VFMADD213PS Y3, Y2, Y4
-	VMOVAPS     Y0, Y5
-	MOVQ        R12, SI
-	SHLQ        $0x02, SI
-	ADDQ        SI, R9
-	TESTQ       $+1, R12
-	JEQ         after_load1_5
-	ADDQ        $-4, R9
-	VMOVSS      (R9), X6
-	VPUNPCKLDQ  X5, X6, X5
+	VMOVAPS    Y0, Y5
+	MOVQ       R12, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	TESTQ      $+1, R12
+	JEQ        after_load1_5
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X6
+	VPUNPCKLDQ X5, X6, X5
 
 after_load1_5:
 	TESTQ       $+2, R12
@@ -4500,306 +10800,186 @@ after_load2_5:
 	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load4_5:
-	VSUBPS      Y1, Y5, Y1
-	VFMADD213PS Y3, Y2, Y1
-	MOVQ        m+16(FP), SI
-	MOVQ        176(SI), SI
-	CMPQ        SI, $+0
-	JEQ         rectified_3
-	CMPQ        SI, $+2
-	JGT         rare_rectifier_3
-	MOVQ        m+16(FP), DI
-	MOVQ        120(DI), DI
-	CMPQ        DI, $+0
-	JEQ         rare_rectifier_3
+	VMOVAPS    Y0, Y6
+	MOVQ       R12, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, R10
+	TESTQ      $+1, R12
+	JEQ        after_load1_6
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X7
+	VPUNPCKLDQ X6, X7, X6
 
-clamp_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 184(DI), Y2
-	VMAXPS       Y4, Y2, Y4
-	VMAXPS       Y1, Y2, Y1
-	CMPQ         SI, $+1
-	JEQ          rectified_3
-	MOVQ         m+16(FP), SI
-	VBROADCASTSS 188(SI), Y2
-	VMINPS       Y4, Y2, Y4
-	VMINPS       Y1, Y2, Y1
+after_load1_6:
+	TESTQ       $+2, R12
+	JEQ         after_load2_6
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
+	VPUNPCKLQDQ X6, X7, X6
 
-rectified_3:
+after_load2_6:
+	TESTQ       $+4, R12
+	JEQ         after_load4_6
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load4_6:
+	VMOVAPS    Y0, Y7
+	MOVQ       R12, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, R11
+	TESTQ      $+1, R12
+	JEQ        after_load1_7
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load1_7:
+	TESTQ       $+2, R12
+	JEQ         after_load2_7
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_7:
+	TESTQ       $+4, R12
+	JEQ         after_load4_7
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_7:
+	VSUBPS       Y5, Y1, Y1
+	VFMADD213PS  Y7, Y6, Y1
+	VSUBPS       Y5, Y2, Y2
+	VFMADD213PS  Y7, Y6, Y2
+	VSUBPS       Y5, Y3, Y3
+	VFMADD213PS  Y7, Y6, Y3
+	VSUBPS       Y5, Y4, Y4
+	VFMADD213PS  Y7, Y6, Y4
+	MOVQ         DI, R8
 	TESTQ        $+4, R12
 	JEQ          after_store4
-	VMOVUPS      X4, (BX)
-	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, BX
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R8
 
 after_store4:
 	TESTQ     $+2, R12
 	JEQ       after_store2
-	VMOVSD    X4, (BX)
-	VUNPCKHPD X4, X4, X4
-	ADDQ      $+8, BX
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, R8
 
 after_store2:
 	TESTQ  $+1, R12
 	JEQ    after_store1
-	VMOVSS X4, (BX)
+	VMOVSS X1, (R8)
 
 after_store1:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
 	TESTQ        $+4, R12
 	JEQ          after_store4_2
-	VMOVUPS      X1, (R8)
-	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
 	ADDQ         $+16, R8
 
 after_store4_2:
 	TESTQ     $+2, R12
 	JEQ       after_store2_2
-	VMOVSD    X1, (R8)
-	VUNPCKHPD X1, X1, X1
+	VMOVSD    X2, (R8)
+	VUNPCKHPD X2, X2, X2
 	ADDQ      $+8, R8
 
 after_store2_2:
 	TESTQ  $+1, R12
 	JEQ    after_store1_2
-	VMOVSS X1, (R8)
+	VMOVSS X2, (R8)
 
 after_store1_2:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R12
+	JEQ          after_store4_3
+	VMOVUPS      X3, (R8)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, R8
+
+after_store4_3:
+	TESTQ     $+2, R12
+	JEQ       after_store2_3
+	VMOVSD    X3, (R8)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, R8
+
+after_store2_3:
+	TESTQ  $+1, R12
+	JEQ    after_store1_3
+	VMOVSS X3, (R8)
+
+after_store1_3:
+	ADDQ         BX, DI
+	TESTQ        $+4, R12
+	JEQ          after_store4_4
+	VMOVUPS      X4, (DI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, DI
+
+after_store4_4:
+	TESTQ     $+2, R12
+	JEQ       after_store2_4
+	VMOVSD    X4, (DI)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, DI
+
+after_store2_4:
+	TESTQ  $+1, R12
+	JEQ    after_store1_4
+	VMOVSS X4, (DI)
+
+after_store1_4:
 after_tail:
-	MOVQ m+16(FP), BX
-	MOVQ 88(BX), BX
-	SHLQ $0x02, BX
-	ADDQ BX, AX
-	MOVQ m+16(FP), BX
-	MOVQ 96(BX), BX
-	SHLQ $0x02, BX
-	ADDQ BX, CX
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
 	JNE  rows
 	VZEROUPPER
 	RET
 
-rare_rectifier:
-	CMPQ    R13, $+5
-	JNE     after_swish
-	VMOVUPS each_c0400000<>+0(SB), Y7
-	VMOVUPS each_3e2aaaab<>+0(SB), Y9
-	VMOVUPS each_3f800000<>+0(SB), Y11
-	VMAXPS  Y4, Y7, Y4
-	VSUBPS  Y7, Y4, Y12
-	VMULPS  Y9, Y12, Y12
-	VMINPS  Y12, Y11, Y12
-	VMULPS  Y12, Y4, Y4
-	VMAXPS  Y6, Y7, Y6
-	VSUBPS  Y7, Y6, Y12
-	VMULPS  Y9, Y12, Y12
-	VMINPS  Y12, Y11, Y12
-	VMULPS  Y12, Y6, Y6
-	VMAXPS  Y8, Y7, Y8
-	VSUBPS  Y7, Y8, Y12
-	VMULPS  Y9, Y12, Y12
-	VMINPS  Y12, Y11, Y12
-	VMULPS  Y12, Y8, Y8
-	VMAXPS  Y10, Y7, Y10
-	VSUBPS  Y7, Y10, Y12
-	VMULPS  Y9, Y12, Y12
-	VMINPS  Y12, Y11, Y12
-	VMULPS  Y12, Y10, Y10
-	VMAXPS  Y1, Y7, Y1
-	VSUBPS  Y7, Y1, Y12
-	VMULPS  Y9, Y12, Y12
-	VMINPS  Y12, Y11, Y12
-	VMULPS  Y12, Y1, Y1
-	VMAXPS  Y2, Y7, Y2
-	VSUBPS  Y7, Y2, Y12
-	VMULPS  Y9, Y12, Y12
-	VMINPS  Y12, Y11, Y12
-	VMULPS  Y12, Y2, Y2
-	VMAXPS  Y3, Y7, Y3
-	VSUBPS  Y7, Y3, Y12
-	VMULPS  Y9, Y12, Y12
-	VMINPS  Y12, Y11, Y12
-	VMULPS  Y12, Y3, Y3
-	VMAXPS  Y5, Y7, Y5
-	VSUBPS  Y7, Y5, Y7
-	VMULPS  Y9, Y7, Y7
-	VMINPS  Y7, Y11, Y7
-	VMULPS  Y7, Y5, Y5
-	JMP     rectified
+after_plain:
+	MOVQ         m+16(FP), AX
+	MOVQ         176(AX), AX
+	CMPQ         AX, $+1
+	JNE          after_floor
+	MOVQ         m+16(FP), AX
+	VBROADCASTSS 192(AX), Y1
+	MOVQ         m+16(FP), AX
+	VBROADCASTSS 184(AX), Y2
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         m+16(FP), DX
+	MOVQ         72(DX), DX
+	MOVQ         m+16(FP), BX
+	MOVQ         104(BX), BX
+	SHLQ         $0x02, BX
+	MOVQ         m+16(FP), SI
+	MOVQ         112(SI), SI
+	SHLQ         $0x02, SI
 
-after_swish:
-	MOVQ         m+16(FP), R14
-	VBROADCASTSS 196(R14), Y7
-	CMPQ         R13, $+4
-	JNE          after_leak
-	VCMPPS       $0x11, Y0, Y4, Y9
-	VMULPS       Y7, Y4, Y11
-	VBLENDVPS    Y9, Y11, Y4, Y4
-	VCMPPS       $0x11, Y0, Y6, Y9
-	VMULPS       Y7, Y6, Y11
-	VBLENDVPS    Y9, Y11, Y6, Y6
-	VCMPPS       $0x11, Y0, Y8, Y9
-	VMULPS       Y7, Y8, Y11
-	VBLENDVPS    Y9, Y11, Y8, Y8
-	VCMPPS       $0x11, Y0, Y10, Y9
-	VMULPS       Y7, Y10, Y11
-	VBLENDVPS    Y9, Y11, Y10, Y10
-	VCMPPS       $0x11, Y0, Y1, Y9
-	VMULPS       Y7, Y1, Y11
-	VBLENDVPS    Y9, Y11, Y1, Y1
-	VCMPPS       $0x11, Y0, Y2, Y9
-	VMULPS       Y7, Y2, Y11
-	VBLENDVPS    Y9, Y11, Y2, Y2
-	VCMPPS       $0x11, Y0, Y3, Y9
-	VMULPS       Y7, Y3, Y11
-	VBLENDVPS    Y9, Y11, Y3, Y3
-	VCMPPS       $0x11, Y0, Y5, Y9
-	VMULPS       Y7, Y5, Y7
-	VBLENDVPS    Y9, Y7, Y5, Y5
-	JMP          rectified
-
-after_leak:
-	CMPQ         R13, $+3
-	JNE          after_ramp
-	MOVQ         m+16(FP), R14
-	VBROADCASTSS 200(R14), Y9
-	VFMADD213PS  Y9, Y7, Y4
-	VFMADD213PS  Y9, Y7, Y6
-	VFMADD213PS  Y9, Y7, Y8
-	VFMADD213PS  Y9, Y7, Y10
-	VFMADD213PS  Y9, Y7, Y1
-	VFMADD213PS  Y9, Y7, Y2
-	VFMADD213PS  Y9, Y7, Y3
-	VFMADD213PS  Y9, Y7, Y5
-
-after_ramp:
-	MOVQ         m+16(FP), R14
-	VBROADCASTSS 192(R14), Y7
-	VADDPS       Y7, Y4, Y4
-	VADDPS       Y7, Y6, Y6
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y10, Y10
-	VADDPS       Y7, Y1, Y1
-	VADDPS       Y7, Y2, Y2
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y7, Y5, Y5
-	JMP          clamp
-
-rare_rectifier_2:
-	CMPQ    R13, $+5
-	JNE     after_swish_2
-	VMOVUPS each_c0400000<>+0(SB), Y2
-	VMOVUPS each_3e2aaaab<>+0(SB), Y3
-	VMOVUPS each_3f800000<>+0(SB), Y5
-	VMAXPS  Y4, Y2, Y4
-	VSUBPS  Y2, Y4, Y6
-	VMULPS  Y3, Y6, Y6
-	VMINPS  Y6, Y5, Y6
-	VMULPS  Y6, Y4, Y4
-	VMAXPS  Y1, Y2, Y1
-	VSUBPS  Y2, Y1, Y2
-	VMULPS  Y3, Y2, Y2
-	VMINPS  Y2, Y5, Y2
-	VMULPS  Y2, Y1, Y1
-	JMP     rectified_2
-
-after_swish_2:
-	MOVQ         m+16(FP), R14
-	VBROADCASTSS 196(R14), Y2
-	CMPQ         R13, $+4
-	JNE          after_leak_2
-	VCMPPS       $0x11, Y0, Y4, Y3
-	VMULPS       Y2, Y4, Y5
-	VBLENDVPS    Y3, Y5, Y4, Y4
-	VCMPPS       $0x11, Y0, Y1, Y3
-	VMULPS       Y2, Y1, Y2
-	VBLENDVPS    Y3, Y2, Y1, Y1
-	JMP          rectified_2
-
-after_leak_2:
-	CMPQ         R13, $+3
-	JNE          after_ramp_2
-	MOVQ         m+16(FP), R14
-	VBROADCASTSS 200(R14), Y3
-	VFMADD213PS  Y3, Y2, Y4
-	VFMADD213PS  Y3, Y2, Y1
-
-after_ramp_2:
-	MOVQ         m+16(FP), R14
-	VBROADCASTSS 192(R14), Y2
-	VADDPS       Y2, Y4, Y4
-	VADDPS       Y2, Y1, Y1
-	JMP          clamp_2
-
-rare_rectifier_3:
-	CMPQ    SI, $+5
-	JNE     after_swish_3
-	VMOVUPS each_c0400000<>+0(SB), Y2
-	VMOVUPS each_3e2aaaab<>+0(SB), Y3
-	VMOVUPS each_3f800000<>+0(SB), Y5
-	VMAXPS  Y4, Y2, Y4
-	VSUBPS  Y2, Y4, Y6
-	VMULPS  Y3, Y6, Y6
-	VMINPS  Y6, Y5, Y6
-	VMULPS  Y6, Y4, Y4
-	VMAXPS  Y1, Y2, Y1
-	VSUBPS  Y2, Y1, Y2
-	VMULPS  Y3, Y2, Y2
-	VMINPS  Y2, Y5, Y2
-	VMULPS  Y2, Y1, Y1
-	JMP     rectified_3
-
-after_swish_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 196(DI), Y2
-	CMPQ         SI, $+4
-	JNE          after_leak_3
-	VCMPPS       $0x11, Y0, Y4, Y3
-	VMULPS       Y2, Y4, Y5
-	VBLENDVPS    Y3, Y5, Y4, Y4
-	VCMPPS       $0x11, Y0, Y1, Y3
-	VMULPS       Y2, Y1, Y2
-	VBLENDVPS    Y3, Y2, Y1, Y1
-	JMP          rectified_3
-
-after_leak_3:
-	CMPQ         SI, $+3
-	JNE          after_ramp_3
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 200(DI), Y3
-	VFMADD213PS  Y3, Y2, Y4
-	VFMADD213PS  Y3, Y2, Y1
-
-after_ramp_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 192(DI), Y2
-	VADDPS       Y2, Y4, Y4
-	VADDPS       Y2, Y1, Y1
-	JMP          clamp_3
-
-// func MapColumnsStandardizedAVX512(dst uintptr, x uintptr, m uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, BMI2
-TEXT ·MapColumnsStandardizedAVX512(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ x+8(FP), CX
-	MOVQ m+16(FP), DX
-	MOVQ 72(DX), DX
-
-rows:
-	MOVQ AX, BX
-	MOVQ CX, SI
-	MOVQ m+16(FP), DI
-	MOVQ 104(DI), DI
-	SHLQ $0x02, DI
-	MOVQ BX, R8
-	ADDQ DI, R8
-	MOVQ m+16(FP), DI
-	MOVQ 112(DI), DI
-	SHLQ $0x02, DI
-	MOVQ SI, R9
-	ADDQ DI, R9
-	MOVQ m+16(FP), DI
-	MOVQ (DI), DI
+rows_2:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ (R9), R9
 	MOVQ m+16(FP), R10
 	MOVQ 24(R10), R10
 	MOVQ m+16(FP), R11
@@ -4807,48 +10987,495 @@ rows:
 	MOVQ m+16(FP), R12
 	MOVQ 80(R12), R12
 
-	// 64 elements at a time.
-	CMPQ    R12, $+64
-	JLT     after_blocks
+	// 16 elements at a time.
+	CMPQ    R12, $+16
+	JLT     after_blocks_2
 	PCALIGN $+64
 
-blocks:
-	VMOVUPS     (DI), Z0
-	VMOVUPS     (R10), Z1
-	VMOVUPS     (R11), Z2
-	VMOVUPS     (SI), Z3
-	VSUBPS      Z0, Z3, Z3
-	VFMADD213PS Z2, Z1, Z3
-	VMOVUPS     (R9), Z4
-	VSUBPS      Z0, Z4, Z0
-	VFMADD213PS Z2, Z1, Z0
-	VMOVUPS     64(DI), Z1
-	VMOVUPS     64(R10), Z2
-	VMOVUPS     64(R11), Z4
-	VMOVUPS     64(SI), Z5
-	VSUBPS      Z1, Z5, Z5
-	VFMADD213PS Z4, Z2, Z5
-	VMOVUPS     64(R9), Z6
-	VSUBPS      Z1, Z6, Z1
-	VFMADD213PS Z4, Z2, Z1
-	VMOVUPS     128(DI), Z2
-	VMOVUPS     128(R10), Z4
-	VMOVUPS     128(R11), Z6
-	VMOVUPS     128(SI), Z7
-	VSUBPS      Z2, Z7, Z7
-	VFMADD213PS Z6, Z4, Z7
-	VMOVUPS     128(R9), Z8
-	VSUBPS      Z2, Z8, Z2
-	VFMADD213PS Z6, Z4, Z2
-	VMOVUPS     192(DI), Z4
-	VMOVUPS     192(R10), Z6
-	VMOVUPS     192(R11), Z8
-	VMOVUPS     192(SI), Z9
-	VSUBPS      Z4, Z9, Z9
-	VFMADD213PS Z8, Z6, Z9
-	VMOVUPS     192(R9), Z10
-	VSUBPS      Z4, Z10, Z4
-	VFMADD213PS Z8, Z6, Z4
+blocks_2:
+	VMOVUPS     (R8), Y3
+	VMOVUPS     32(R8), Y4
+	MOVQ        R8, R13
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Y5
+	VMOVUPS     32(R13), Y6
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Y7
+	VMOVUPS     32(R13), Y8
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Y9
+	VMOVUPS     32(R13), Y10
+	VMOVUPS     (R9), Y11
+	VMOVUPS     (R10), Y12
+	VMOVUPS     (R11), Y13
+	VSUBPS      Y11, Y3, Y3
+	VFMADD213PS Y13, Y12, Y3
+	VADDPS      Y1, Y3, Y3
+	VMAXPS      Y3, Y2, Y3
+	VSUBPS      Y11, Y5, Y5
+	VFMADD213PS Y13, Y12, Y5
+	VADDPS      Y1, Y5, Y5
+	VMAXPS      Y5, Y2, Y5
+	VSUBPS      Y11, Y7, Y7
+	VFMADD213PS Y13, Y12, Y7
+	VADDPS      Y1, Y7, Y7
+	VMAXPS      Y7, Y2, Y7
+	VSUBPS      Y11, Y9, Y9
+	VFMADD213PS Y13, Y12, Y9
+	VADDPS      Y1, Y9, Y9
+	VMAXPS      Y9, Y2, Y9
+	VMOVUPS     32(R9), Y11
+	VMOVUPS     32(R10), Y12
+	VMOVUPS     32(R11), Y13
+	VSUBPS      Y11, Y4, Y4
+	VFMADD213PS Y13, Y12, Y4
+	VADDPS      Y1, Y4, Y4
+	VMAXPS      Y4, Y2, Y4
+	VSUBPS      Y11, Y6, Y6
+	VFMADD213PS Y13, Y12, Y6
+	VADDPS      Y1, Y6, Y6
+	VMAXPS      Y6, Y2, Y6
+	VSUBPS      Y11, Y8, Y8
+	VFMADD213PS Y13, Y12, Y8
+	VADDPS      Y1, Y8, Y8
+	VMAXPS      Y8, Y2, Y8
+	VSUBPS      Y11, Y10, Y10
+	VFMADD213PS Y13, Y12, Y10
+	VADDPS      Y1, Y10, Y10
+	VMAXPS      Y10, Y2, Y10
+	VMOVUPS     Y3, (DI)
+	VMOVUPS     Y4, 32(DI)
+	MOVQ        DI, R13
+	ADDQ        BX, R13
+	VMOVUPS     Y5, (R13)
+	VMOVUPS     Y6, 32(R13)
+	ADDQ        BX, R13
+	VMOVUPS     Y7, (R13)
+	VMOVUPS     Y8, 32(R13)
+	ADDQ        BX, R13
+	VMOVUPS     Y9, (R13)
+	VMOVUPS     Y10, 32(R13)
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	ADDQ        $+64, R11
+	ADDQ        $+64, DI
+	ADDQ        $+64, R8
+	ADDQ        $-16, R12
+	CMPQ        R12, $+16
+	JGE         blocks_2
+
+after_blocks_2:
+	// 8 elements at a time.
+	CMPQ R12, $+8
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS     (R8), Y3
+	MOVQ        R8, R13
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Y4
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Y5
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Y6
+	VMOVUPS     (R9), Y7
+	VMOVUPS     (R10), Y8
+	VMOVUPS     (R11), Y9
+	VSUBPS      Y7, Y3, Y3
+	VFMADD213PS Y9, Y8, Y3
+	VADDPS      Y1, Y3, Y3
+	VMAXPS      Y3, Y2, Y3
+	VSUBPS      Y7, Y4, Y4
+	VFMADD213PS Y9, Y8, Y4
+	VADDPS      Y1, Y4, Y4
+	VMAXPS      Y4, Y2, Y4
+	VSUBPS      Y7, Y5, Y5
+	VFMADD213PS Y9, Y8, Y5
+	VADDPS      Y1, Y5, Y5
+	VMAXPS      Y5, Y2, Y5
+	VSUBPS      Y7, Y6, Y6
+	VFMADD213PS Y9, Y8, Y6
+	VADDPS      Y1, Y6, Y6
+	VMAXPS      Y6, Y2, Y6
+	VMOVUPS     Y3, (DI)
+	MOVQ        DI, R13
+	ADDQ        BX, R13
+	VMOVUPS     Y4, (R13)
+	ADDQ        BX, R13
+	VMOVUPS     Y5, (R13)
+	ADDQ        BX, R13
+	VMOVUPS     Y6, (R13)
+	ADDQ        $+32, R9
+	ADDQ        $+32, R10
+	ADDQ        $+32, R11
+	ADDQ        $+32, DI
+	ADDQ        $+32, R8
+	ADDQ        $-8, R12
+	CMPQ        R12, $+8
+	JGE         vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       R12, $+0
+	JEQ        after_tail_2
+	VMOVAPS    Y0, Y3
+	MOVQ       R12, R13
+	SHLQ       $0x02, R13
+	MOVQ       R8, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R12
+	JEQ        after_load1_8
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_8:
+	TESTQ       $+2, R12
+	JEQ         after_load2_8
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_8:
+	TESTQ       $+4, R12
+	JEQ         after_load4_8
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_8:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y4
+	MOVQ       R12, R13
+	SHLQ       $0x02, R13
+	MOVQ       R8, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R12
+	JEQ        after_load1_9
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_9:
+	TESTQ       $+2, R12
+	JEQ         after_load2_9
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_9:
+	TESTQ       $+4, R12
+	JEQ         after_load4_9
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_9:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y5
+	MOVQ       R12, R13
+	SHLQ       $0x02, R13
+	MOVQ       R8, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R12
+	JEQ        after_load1_10
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_10:
+	TESTQ       $+2, R12
+	JEQ         after_load2_10
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_10:
+	TESTQ       $+4, R12
+	JEQ         after_load4_10
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_10:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y6
+	MOVQ       R12, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R8
+	TESTQ      $+1, R12
+	JEQ        after_load1_11
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load1_11:
+	TESTQ       $+2, R12
+	JEQ         after_load2_11
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load2_11:
+	TESTQ       $+4, R12
+	JEQ         after_load4_11
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load4_11:
+	VMOVAPS    Y0, Y7
+	MOVQ       R12, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	TESTQ      $+1, R12
+	JEQ        after_load1_12
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load1_12:
+	TESTQ       $+2, R12
+	JEQ         after_load2_12
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_12:
+	TESTQ       $+4, R12
+	JEQ         after_load4_12
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_12:
+	VMOVAPS    Y0, Y8
+	MOVQ       R12, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, R10
+	TESTQ      $+1, R12
+	JEQ        after_load1_13
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load1_13:
+	TESTQ       $+2, R12
+	JEQ         after_load2_13
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load2_13:
+	TESTQ       $+4, R12
+	JEQ         after_load4_13
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load4_13:
+	VMOVAPS    Y0, Y9
+	MOVQ       R12, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, R11
+	TESTQ      $+1, R12
+	JEQ        after_load1_14
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load1_14:
+	TESTQ       $+2, R12
+	JEQ         after_load2_14
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load2_14:
+	TESTQ       $+4, R12
+	JEQ         after_load4_14
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load4_14:
+	VSUBPS       Y7, Y3, Y3
+	VFMADD213PS  Y9, Y8, Y3
+	VADDPS       Y1, Y3, Y3
+	VMAXPS       Y3, Y2, Y3
+	VSUBPS       Y7, Y4, Y4
+	VFMADD213PS  Y9, Y8, Y4
+	VADDPS       Y1, Y4, Y4
+	VMAXPS       Y4, Y2, Y4
+	VSUBPS       Y7, Y5, Y5
+	VFMADD213PS  Y9, Y8, Y5
+	VADDPS       Y1, Y5, Y5
+	VMAXPS       Y5, Y2, Y5
+	VSUBPS       Y7, Y6, Y6
+	VFMADD213PS  Y9, Y8, Y6
+	VADDPS       Y1, Y6, Y6
+	VMAXPS       Y6, Y2, Y6
+	MOVQ         DI, R8
+	TESTQ        $+4, R12
+	JEQ          after_store4_5
+	VMOVUPS      X3, (R8)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, R8
+
+after_store4_5:
+	TESTQ     $+2, R12
+	JEQ       after_store2_5
+	VMOVSD    X3, (R8)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, R8
+
+after_store2_5:
+	TESTQ  $+1, R12
+	JEQ    after_store1_5
+	VMOVSS X3, (R8)
+
+after_store1_5:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R12
+	JEQ          after_store4_6
+	VMOVUPS      X4, (R8)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R8
+
+after_store4_6:
+	TESTQ     $+2, R12
+	JEQ       after_store2_6
+	VMOVSD    X4, (R8)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, R8
+
+after_store2_6:
+	TESTQ  $+1, R12
+	JEQ    after_store1_6
+	VMOVSS X4, (R8)
+
+after_store1_6:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R12
+	JEQ          after_store4_7
+	VMOVUPS      X5, (R8)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, R8
+
+after_store4_7:
+	TESTQ     $+2, R12
+	JEQ       after_store2_7
+	VMOVSD    X5, (R8)
+	VUNPCKHPD X5, X5, X5
+	ADDQ      $+8, R8
+
+after_store2_7:
+	TESTQ  $+1, R12
+	JEQ    after_store1_7
+	VMOVSS X5, (R8)
+
+after_store1_7:
+	ADDQ         BX, DI
+	TESTQ        $+4, R12
+	JEQ          after_store4_8
+	VMOVUPS      X6, (DI)
+	VEXTRACTF128 $0x01, Y6, X6
+	ADDQ         $+16, DI
+
+after_store4_8:
+	TESTQ     $+2, R12
+	JEQ       after_store2_8
+	VMOVSD    X6, (DI)
+	VUNPCKHPD X6, X6, X6
+	ADDQ      $+8, DI
+
+after_store2_8:
+	TESTQ  $+1, R12
+	JEQ    after_store1_8
+	VMOVSS X6, (DI)
+
+after_store1_8:
+after_tail_2:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows_2
+	VZEROUPPER
+	RET
+
+after_floor:
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ m+16(FP), DX
+	MOVQ 72(DX), DX
+	MOVQ m+16(FP), BX
+	MOVQ 104(BX), BX
+	SHLQ $0x02, BX
+	MOVQ m+16(FP), SI
+	MOVQ 112(SI), SI
+	SHLQ $0x02, SI
+
+rows_3:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ (R9), R9
+	MOVQ m+16(FP), R10
+	MOVQ 24(R10), R10
+	MOVQ m+16(FP), R11
+	MOVQ 48(R11), R11
+	MOVQ m+16(FP), R12
+	MOVQ 80(R12), R12
+
+	// 16 elements at a time.
+	CMPQ    R12, $+16
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	VMOVUPS     (R8), Y1
+	VMOVUPS     32(R8), Y2
+	MOVQ        R8, R13
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Y3
+	VMOVUPS     32(R13), Y4
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Y5
+	VMOVUPS     32(R13), Y6
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Y7
+	VMOVUPS     32(R13), Y8
+	VMOVUPS     (R9), Y9
+	VMOVUPS     (R10), Y10
+	VMOVUPS     (R11), Y11
+	VSUBPS      Y9, Y1, Y1
+	VFMADD213PS Y11, Y10, Y1
+	VSUBPS      Y9, Y3, Y3
+	VFMADD213PS Y11, Y10, Y3
+	VSUBPS      Y9, Y5, Y5
+	VFMADD213PS Y11, Y10, Y5
+	VSUBPS      Y9, Y7, Y7
+	VFMADD213PS Y11, Y10, Y7
+	VMOVUPS     32(R9), Y9
+	VMOVUPS     32(R10), Y10
+	VMOVUPS     32(R11), Y11
+	VSUBPS      Y9, Y2, Y2
+	VFMADD213PS Y11, Y10, Y2
+	VSUBPS      Y9, Y4, Y4
+	VFMADD213PS Y11, Y10, Y4
+	VSUBPS      Y9, Y6, Y6
+	VFMADD213PS Y11, Y10, Y6
+	VSUBPS      Y9, Y8, Y8
+	VFMADD213PS Y11, Y10, Y8
 	MOVQ        m+16(FP), R13
 	MOVQ        176(R13), R13
 	CMPQ        R13, $+0
@@ -4862,63 +11489,75 @@ blocks:
 
 clamp:
 	MOVQ         m+16(FP), R14
-	VBROADCASTSS 184(R14), Z6
-	VMAXPS       Z3, Z6, Z3
-	VMAXPS       Z5, Z6, Z5
-	VMAXPS       Z7, Z6, Z7
-	VMAXPS       Z9, Z6, Z9
-	VMAXPS       Z0, Z6, Z0
-	VMAXPS       Z1, Z6, Z1
-	VMAXPS       Z2, Z6, Z2
-	VMAXPS       Z4, Z6, Z4
+	VBROADCASTSS 184(R14), Y9
+	VMAXPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y9, Y7
+	VMAXPS       Y8, Y9, Y8
 	CMPQ         R13, $+1
 	JEQ          rectified
 	MOVQ         m+16(FP), R13
-	VBROADCASTSS 188(R13), Z6
-	VMINPS       Z3, Z6, Z3
-	VMINPS       Z5, Z6, Z5
-	VMINPS       Z7, Z6, Z7
-	VMINPS       Z9, Z6, Z9
-	VMINPS       Z0, Z6, Z0
-	VMINPS       Z1, Z6, Z1
-	VMINPS       Z2, Z6, Z2
-	VMINPS       Z4, Z6, Z4
+	VBROADCASTSS 188(R13), Y9
+	VMINPS       Y1, Y9, Y1
+	VMINPS       Y2, Y9, Y2
+	VMINPS       Y3, Y9, Y3
+	VMINPS       Y4, Y9, Y4
+	VMINPS       Y5, Y9, Y5
+	VMINPS       Y6, Y9, Y6
+	VMINPS       Y7, Y9, Y7
+	VMINPS       Y8, Y9, Y8
 
 rectified:
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z5, 64(BX)
-	VMOVUPS Z7, 128(BX)
-	VMOVUPS Z9, 192(BX)
-	VMOVUPS Z0, (R8)
-	VMOVUPS Z1, 64(R8)
-	VMOVUPS Z2, 128(R8)
-	VMOVUPS Z4, 192(R8)
-	ADDQ    $+256, BX
-	ADDQ    $+256, SI
-	ADDQ    $+256, R8
-	ADDQ    $+256, R9
-	ADDQ    $+256, DI
-	ADDQ    $+256, R10
-	ADDQ    $+256, R11
-	ADDQ    $-64, R12
-	CMPQ    R12, $+64
-	JGE     blocks
+	VMOVUPS Y1, (DI)
+	VMOVUPS Y2, 32(DI)
+	MOVQ    DI, R13
+	ADDQ    BX, R13
+	VMOVUPS Y3, (R13)
+	VMOVUPS Y4, 32(R13)
+	ADDQ    BX, R13
+	VMOVUPS Y5, (R13)
+	VMOVUPS Y6, 32(R13)
+	ADDQ    BX, R13
+	VMOVUPS Y7, (R13)
+	VMOVUPS Y8, 32(R13)
+	ADDQ    $+64, R9
+	ADDQ    $+64, R10
+	ADDQ    $+64, R11
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	ADDQ    $-16, R12
+	CMPQ    R12, $+16
+	JGE     blocks_3
 
-after_blocks:
-	// 16 elements at a time.
-	CMPQ R12, $+16
-	JLT  after_vectors
+after_blocks_3:
+	// 8 elements at a time.
+	CMPQ R12, $+8
+	JLT  after_vectors_3
 
-vectors:
-	VMOVUPS     (DI), Z0
-	VMOVUPS     (R10), Z1
-	VMOVUPS     (R11), Z2
-	VMOVUPS     (SI), Z3
-	VSUBPS      Z0, Z3, Z3
-	VFMADD213PS Z2, Z1, Z3
-	VMOVUPS     (R9), Z4
-	VSUBPS      Z0, Z4, Z0
-	VFMADD213PS Z2, Z1, Z0
+vectors_3:
+	VMOVUPS     (R8), Y1
+	MOVQ        R8, R13
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Y2
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Y3
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Y4
+	VMOVUPS     (R9), Y5
+	VMOVUPS     (R10), Y6
+	VMOVUPS     (R11), Y7
+	VSUBPS      Y5, Y1, Y1
+	VFMADD213PS Y7, Y6, Y1
+	VSUBPS      Y5, Y2, Y2
+	VFMADD213PS Y7, Y6, Y2
+	VSUBPS      Y5, Y3, Y3
+	VFMADD213PS Y7, Y6, Y3
+	VSUBPS      Y5, Y4, Y4
+	VFMADD213PS Y7, Y6, Y4
 	MOVQ        m+16(FP), R13
 	MOVQ        176(R13), R13
 	CMPQ        R13, $+0
@@ -4932,29 +11571,764 @@ vectors:
 
 clamp_2:
 	MOVQ         m+16(FP), R14
-	VBROADCASTSS 184(R14), Z1
-	VMAXPS       Z3, Z1, Z3
-	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS 184(R14), Y5
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMAXPS       Y4, Y5, Y4
 	CMPQ         R13, $+1
 	JEQ          rectified_2
 	MOVQ         m+16(FP), R13
-	VBROADCASTSS 188(R13), Z1
-	VMINPS       Z3, Z1, Z3
-	VMINPS       Z0, Z1, Z0
+	VBROADCASTSS 188(R13), Y5
+	VMINPS       Y1, Y5, Y1
+	VMINPS       Y2, Y5, Y2
+	VMINPS       Y3, Y5, Y3
+	VMINPS       Y4, Y5, Y4
 
 rectified_2:
-	VMOVUPS Z3, (BX)
-	VMOVUPS Z0, (R8)
-	ADDQ    $+64, BX
-	ADDQ    $+64, SI
-	ADDQ    $+64, R8
-	ADDQ    $+64, R9
-	ADDQ    $+64, DI
-	ADDQ    $+64, R10
-	ADDQ    $+64, R11
-	ADDQ    $-16, R12
-	CMPQ    R12, $+16
-	JGE     vectors
+	VMOVUPS Y1, (DI)
+	MOVQ    DI, R13
+	ADDQ    BX, R13
+	VMOVUPS Y2, (R13)
+	ADDQ    BX, R13
+	VMOVUPS Y3, (R13)
+	ADDQ    BX, R13
+	VMOVUPS Y4, (R13)
+	ADDQ    $+32, R9
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+	ADDQ    $+32, DI
+	ADDQ    $+32, R8
+	ADDQ    $-8, R12
+	CMPQ    R12, $+8
+	JGE     vectors_3
+
+after_vectors_3:
+	// The rest.
+	CMPQ       R12, $+0
+	JEQ        after_tail_3
+	VMOVAPS    Y0, Y1
+	MOVQ       R12, R13
+	SHLQ       $0x02, R13
+	MOVQ       R8, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R12
+	JEQ        after_load1_15
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1_15:
+	TESTQ       $+2, R12
+	JEQ         after_load2_15
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2_15:
+	TESTQ       $+4, R12
+	JEQ         after_load4_15
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load4_15:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y2
+	MOVQ       R12, R13
+	SHLQ       $0x02, R13
+	MOVQ       R8, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R12
+	JEQ        after_load1_16
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_16:
+	TESTQ       $+2, R12
+	JEQ         after_load2_16
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_16:
+	TESTQ       $+4, R12
+	JEQ         after_load4_16
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_16:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y3
+	MOVQ       R12, R13
+	SHLQ       $0x02, R13
+	MOVQ       R8, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R12
+	JEQ        after_load1_17
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_17:
+	TESTQ       $+2, R12
+	JEQ         after_load2_17
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_17:
+	TESTQ       $+4, R12
+	JEQ         after_load4_17
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_17:
+	ADDQ       SI, R8
+	VMOVAPS    Y0, Y4
+	MOVQ       R12, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R8
+	TESTQ      $+1, R12
+	JEQ        after_load1_18
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_18:
+	TESTQ       $+2, R12
+	JEQ         after_load2_18
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_18:
+	TESTQ       $+4, R12
+	JEQ         after_load4_18
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_18:
+	VMOVAPS    Y0, Y5
+	MOVQ       R12, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	TESTQ      $+1, R12
+	JEQ        after_load1_19
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_19:
+	TESTQ       $+2, R12
+	JEQ         after_load2_19
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_19:
+	TESTQ       $+4, R12
+	JEQ         after_load4_19
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_19:
+	VMOVAPS    Y0, Y6
+	MOVQ       R12, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, R10
+	TESTQ      $+1, R12
+	JEQ        after_load1_20
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load1_20:
+	TESTQ       $+2, R12
+	JEQ         after_load2_20
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load2_20:
+	TESTQ       $+4, R12
+	JEQ         after_load4_20
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load4_20:
+	VMOVAPS    Y0, Y7
+	MOVQ       R12, R8
+	SHLQ       $0x02, R8
+	ADDQ       R8, R11
+	TESTQ      $+1, R12
+	JEQ        after_load1_21
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load1_21:
+	TESTQ       $+2, R12
+	JEQ         after_load2_21
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_21:
+	TESTQ       $+4, R12
+	JEQ         after_load4_21
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_21:
+	VSUBPS      Y5, Y1, Y1
+	VFMADD213PS Y7, Y6, Y1
+	VSUBPS      Y5, Y2, Y2
+	VFMADD213PS Y7, Y6, Y2
+	VSUBPS      Y5, Y3, Y3
+	VFMADD213PS Y7, Y6, Y3
+	VSUBPS      Y5, Y4, Y4
+	VFMADD213PS Y7, Y6, Y4
+	MOVQ        m+16(FP), R8
+	MOVQ        176(R8), R8
+	CMPQ        R8, $+0
+	JEQ         rectified_3
+	CMPQ        R8, $+2
+	JGT         rare_rectifier_3
+	MOVQ        m+16(FP), R9
+	MOVQ        120(R9), R9
+	CMPQ        R9, $+0
+	JEQ         rare_rectifier_3
+
+clamp_3:
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 184(R9), Y5
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMAXPS       Y4, Y5, Y4
+	CMPQ         R8, $+1
+	JEQ          rectified_3
+	MOVQ         m+16(FP), R8
+	VBROADCASTSS 188(R8), Y5
+	VMINPS       Y1, Y5, Y1
+	VMINPS       Y2, Y5, Y2
+	VMINPS       Y3, Y5, Y3
+	VMINPS       Y4, Y5, Y4
+
+rectified_3:
+	MOVQ         DI, R8
+	TESTQ        $+4, R12
+	JEQ          after_store4_9
+	VMOVUPS      X1, (R8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R8
+
+after_store4_9:
+	TESTQ     $+2, R12
+	JEQ       after_store2_9
+	VMOVSD    X1, (R8)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, R8
+
+after_store2_9:
+	TESTQ  $+1, R12
+	JEQ    after_store1_9
+	VMOVSS X1, (R8)
+
+after_store1_9:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R12
+	JEQ          after_store4_10
+	VMOVUPS      X2, (R8)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R8
+
+after_store4_10:
+	TESTQ     $+2, R12
+	JEQ       after_store2_10
+	VMOVSD    X2, (R8)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      $+8, R8
+
+after_store2_10:
+	TESTQ  $+1, R12
+	JEQ    after_store1_10
+	VMOVSS X2, (R8)
+
+after_store1_10:
+	ADDQ         BX, DI
+	MOVQ         DI, R8
+	TESTQ        $+4, R12
+	JEQ          after_store4_11
+	VMOVUPS      X3, (R8)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, R8
+
+after_store4_11:
+	TESTQ     $+2, R12
+	JEQ       after_store2_11
+	VMOVSD    X3, (R8)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, R8
+
+after_store2_11:
+	TESTQ  $+1, R12
+	JEQ    after_store1_11
+	VMOVSS X3, (R8)
+
+after_store1_11:
+	ADDQ         BX, DI
+	TESTQ        $+4, R12
+	JEQ          after_store4_12
+	VMOVUPS      X4, (DI)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, DI
+
+after_store4_12:
+	TESTQ     $+2, R12
+	JEQ       after_store2_12
+	VMOVSD    X4, (DI)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, DI
+
+after_store2_12:
+	TESTQ  $+1, R12
+	JEQ    after_store1_12
+	VMOVSS X4, (DI)
+
+after_store1_12:
+after_tail_3:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows_3
+	VZEROUPPER
+	RET
+
+rare_rectifier:
+	CMPQ    R13, $+5
+	JNE     after_swish
+	VMOVUPS each_c0400000<>+0(SB), Y9
+	VMOVUPS each_3e2aaaab<>+0(SB), Y10
+	VMOVUPS each_3f800000<>+0(SB), Y11
+	VMAXPS  Y1, Y9, Y1
+	VSUBPS  Y9, Y1, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y1, Y1
+	VMAXPS  Y2, Y9, Y2
+	VSUBPS  Y9, Y2, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y2, Y2
+	VMAXPS  Y3, Y9, Y3
+	VSUBPS  Y9, Y3, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y3, Y3
+	VMAXPS  Y4, Y9, Y4
+	VSUBPS  Y9, Y4, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y4, Y4
+	VMAXPS  Y5, Y9, Y5
+	VSUBPS  Y9, Y5, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y5, Y5
+	VMAXPS  Y6, Y9, Y6
+	VSUBPS  Y9, Y6, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y6, Y6
+	VMAXPS  Y7, Y9, Y7
+	VSUBPS  Y9, Y7, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y7, Y7
+	VMAXPS  Y8, Y9, Y8
+	VSUBPS  Y9, Y8, Y9
+	VMULPS  Y10, Y9, Y9
+	VMINPS  Y9, Y11, Y9
+	VMULPS  Y9, Y8, Y8
+	JMP     rectified
+
+after_swish:
+	MOVQ         m+16(FP), R14
+	VBROADCASTSS 196(R14), Y9
+	CMPQ         R13, $+4
+	JNE          after_leak
+	VCMPPS       $0x11, Y0, Y1, Y10
+	VMULPS       Y9, Y1, Y11
+	VBLENDVPS    Y10, Y11, Y1, Y1
+	VCMPPS       $0x11, Y0, Y2, Y10
+	VMULPS       Y9, Y2, Y11
+	VBLENDVPS    Y10, Y11, Y2, Y2
+	VCMPPS       $0x11, Y0, Y3, Y10
+	VMULPS       Y9, Y3, Y11
+	VBLENDVPS    Y10, Y11, Y3, Y3
+	VCMPPS       $0x11, Y0, Y4, Y10
+	VMULPS       Y9, Y4, Y11
+	VBLENDVPS    Y10, Y11, Y4, Y4
+	VCMPPS       $0x11, Y0, Y5, Y10
+	VMULPS       Y9, Y5, Y11
+	VBLENDVPS    Y10, Y11, Y5, Y5
+	VCMPPS       $0x11, Y0, Y6, Y10
+	VMULPS       Y9, Y6, Y11
+	VBLENDVPS    Y10, Y11, Y6, Y6
+	VCMPPS       $0x11, Y0, Y7, Y10
+	VMULPS       Y9, Y7, Y11
+	VBLENDVPS    Y10, Y11, Y7, Y7
+	VCMPPS       $0x11, Y0, Y8, Y10
+	VMULPS       Y9, Y8, Y9
+	VBLENDVPS    Y10, Y9, Y8, Y8
+	JMP          rectified
+
+after_leak:
+	CMPQ         R13, $+3
+	JNE          after_ramp
+	MOVQ         m+16(FP), R14
+	VBROADCASTSS 200(R14), Y10
+	VFMADD213PS  Y10, Y9, Y1
+	VFMADD213PS  Y10, Y9, Y2
+	VFMADD213PS  Y10, Y9, Y3
+	VFMADD213PS  Y10, Y9, Y4
+	VFMADD213PS  Y10, Y9, Y5
+	VFMADD213PS  Y10, Y9, Y6
+	VFMADD213PS  Y10, Y9, Y7
+	VFMADD213PS  Y10, Y9, Y8
+
+after_ramp:
+	MOVQ         m+16(FP), R14
+	VBROADCASTSS 192(R14), Y9
+	VADDPS       Y9, Y1, Y1
+	VADDPS       Y9, Y2, Y2
+	VADDPS       Y9, Y3, Y3
+	VADDPS       Y9, Y4, Y4
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y9, Y6, Y6
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y9, Y8, Y8
+	JMP          clamp
+
+rare_rectifier_2:
+	CMPQ    R13, $+5
+	JNE     after_swish_2
+	VMOVUPS each_c0400000<>+0(SB), Y5
+	VMOVUPS each_3e2aaaab<>+0(SB), Y6
+	VMOVUPS each_3f800000<>+0(SB), Y7
+	VMAXPS  Y1, Y5, Y1
+	VSUBPS  Y5, Y1, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y1, Y1
+	VMAXPS  Y2, Y5, Y2
+	VSUBPS  Y5, Y2, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y2, Y2
+	VMAXPS  Y3, Y5, Y3
+	VSUBPS  Y5, Y3, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y3, Y3
+	VMAXPS  Y4, Y5, Y4
+	VSUBPS  Y5, Y4, Y5
+	VMULPS  Y6, Y5, Y5
+	VMINPS  Y5, Y7, Y5
+	VMULPS  Y5, Y4, Y4
+	JMP     rectified_2
+
+after_swish_2:
+	MOVQ         m+16(FP), R14
+	VBROADCASTSS 196(R14), Y5
+	CMPQ         R13, $+4
+	JNE          after_leak_2
+	VCMPPS       $0x11, Y0, Y1, Y6
+	VMULPS       Y5, Y1, Y7
+	VBLENDVPS    Y6, Y7, Y1, Y1
+	VCMPPS       $0x11, Y0, Y2, Y6
+	VMULPS       Y5, Y2, Y7
+	VBLENDVPS    Y6, Y7, Y2, Y2
+	VCMPPS       $0x11, Y0, Y3, Y6
+	VMULPS       Y5, Y3, Y7
+	VBLENDVPS    Y6, Y7, Y3, Y3
+	VCMPPS       $0x11, Y0, Y4, Y6
+	VMULPS       Y5, Y4, Y5
+	VBLENDVPS    Y6, Y5, Y4, Y4
+	JMP          rectified_2
+
+after_leak_2:
+	CMPQ         R13, $+3
+	JNE          after_ramp_2
+	MOVQ         m+16(FP), R14
+	VBROADCASTSS 200(R14), Y6
+	VFMADD213PS  Y6, Y5, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VFMADD213PS  Y6, Y5, Y4
+
+after_ramp_2:
+	MOVQ         m+16(FP), R14
+	VBROADCASTSS 192(R14), Y5
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y5, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y5, Y4, Y4
+	JMP          clamp_2
+
+rare_rectifier_3:
+	CMPQ    R8, $+5
+	JNE     after_swish_3
+	VMOVUPS each_c0400000<>+0(SB), Y5
+	VMOVUPS each_3e2aaaab<>+0(SB), Y6
+	VMOVUPS each_3f800000<>+0(SB), Y7
+	VMAXPS  Y1, Y5, Y1
+	VSUBPS  Y5, Y1, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y1, Y1
+	VMAXPS  Y2, Y5, Y2
+	VSUBPS  Y5, Y2, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y2, Y2
+	VMAXPS  Y3, Y5, Y3
+	VSUBPS  Y5, Y3, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y3, Y3
+	VMAXPS  Y4, Y5, Y4
+	VSUBPS  Y5, Y4, Y5
+	VMULPS  Y6, Y5, Y5
+	VMINPS  Y5, Y7, Y5
+	VMULPS  Y5, Y4, Y4
+	JMP     rectified_3
+
+after_swish_3:
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 196(R9), Y5
+	CMPQ         R8, $+4
+	JNE          after_leak_3
+	VCMPPS       $0x11, Y0, Y1, Y6
+	VMULPS       Y5, Y1, Y7
+	VBLENDVPS    Y6, Y7, Y1, Y1
+	VCMPPS       $0x11, Y0, Y2, Y6
+	VMULPS       Y5, Y2, Y7
+	VBLENDVPS    Y6, Y7, Y2, Y2
+	VCMPPS       $0x11, Y0, Y3, Y6
+	VMULPS       Y5, Y3, Y7
+	VBLENDVPS    Y6, Y7, Y3, Y3
+	VCMPPS       $0x11, Y0, Y4, Y6
+	VMULPS       Y5, Y4, Y5
+	VBLENDVPS    Y6, Y5, Y4, Y4
+	JMP          rectified_3
+
+after_leak_3:
+	CMPQ         R8, $+3
+	JNE          after_ramp_3
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 200(R9), Y6
+	VFMADD213PS  Y6, Y5, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VFMADD213PS  Y6, Y5, Y4
+
+after_ramp_3:
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 192(R9), Y5
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y5, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y5, Y4, Y4
+	JMP          clamp_3
+
+// func MapColumnsStandardizedAVX512(dst uintptr, x uintptr, m uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·MapColumnsStandardizedAVX512(SB), NOSPLIT, $0-32
+	MOVQ m+16(FP), AX
+	MOVQ 176(AX), AX
+	CMPQ AX, $+0
+	JNE  after_plain
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ m+16(FP), DX
+	MOVQ 72(DX), DX
+	MOVQ m+16(FP), BX
+	MOVQ 104(BX), BX
+	SHLQ $0x02, BX
+	MOVQ m+16(FP), SI
+	MOVQ 112(SI), SI
+	SHLQ $0x02, SI
+
+rows:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ (R9), R9
+	MOVQ m+16(FP), R10
+	MOVQ 24(R10), R10
+	MOVQ m+16(FP), R11
+	MOVQ 48(R11), R11
+	MOVQ m+16(FP), R12
+	MOVQ 80(R12), R12
+
+	// 64 elements at a time.
+	CMPQ    R12, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (R8), Z0
+	VMOVUPS     64(R8), Z1
+	VMOVUPS     128(R8), Z2
+	VMOVUPS     192(R8), Z3
+	MOVQ        R8, R13
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Z4
+	VMOVUPS     64(R13), Z5
+	VMOVUPS     128(R13), Z6
+	VMOVUPS     192(R13), Z7
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Z8
+	VMOVUPS     64(R13), Z9
+	VMOVUPS     128(R13), Z10
+	VMOVUPS     192(R13), Z11
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Z12
+	VMOVUPS     64(R13), Z13
+	VMOVUPS     128(R13), Z14
+	VMOVUPS     192(R13), Z15
+	VMOVUPS     (R9), Z16
+	VMOVUPS     (R10), Z17
+	VMOVUPS     (R11), Z18
+	VSUBPS      Z16, Z0, Z0
+	VFMADD213PS Z18, Z17, Z0
+	VSUBPS      Z16, Z4, Z4
+	VFMADD213PS Z18, Z17, Z4
+	VSUBPS      Z16, Z8, Z8
+	VFMADD213PS Z18, Z17, Z8
+	VSUBPS      Z16, Z12, Z12
+	VFMADD213PS Z18, Z17, Z12
+	VMOVUPS     64(R9), Z16
+	VMOVUPS     64(R10), Z17
+	VMOVUPS     64(R11), Z18
+	VSUBPS      Z16, Z1, Z1
+	VFMADD213PS Z18, Z17, Z1
+	VSUBPS      Z16, Z5, Z5
+	VFMADD213PS Z18, Z17, Z5
+	VSUBPS      Z16, Z9, Z9
+	VFMADD213PS Z18, Z17, Z9
+	VSUBPS      Z16, Z13, Z13
+	VFMADD213PS Z18, Z17, Z13
+	VMOVUPS     128(R9), Z16
+	VMOVUPS     128(R10), Z17
+	VMOVUPS     128(R11), Z18
+	VSUBPS      Z16, Z2, Z2
+	VFMADD213PS Z18, Z17, Z2
+	VSUBPS      Z16, Z6, Z6
+	VFMADD213PS Z18, Z17, Z6
+	VSUBPS      Z16, Z10, Z10
+	VFMADD213PS Z18, Z17, Z10
+	VSUBPS      Z16, Z14, Z14
+	VFMADD213PS Z18, Z17, Z14
+	VMOVUPS     192(R9), Z16
+	VMOVUPS     192(R10), Z17
+	VMOVUPS     192(R11), Z18
+	VSUBPS      Z16, Z3, Z3
+	VFMADD213PS Z18, Z17, Z3
+	VSUBPS      Z16, Z7, Z7
+	VFMADD213PS Z18, Z17, Z7
+	VSUBPS      Z16, Z11, Z11
+	VFMADD213PS Z18, Z17, Z11
+	VSUBPS      Z16, Z15, Z15
+	VFMADD213PS Z18, Z17, Z15
+	VMOVUPS     Z0, (DI)
+	VMOVUPS     Z1, 64(DI)
+	VMOVUPS     Z2, 128(DI)
+	VMOVUPS     Z3, 192(DI)
+	MOVQ        DI, R13
+	ADDQ        BX, R13
+	VMOVUPS     Z4, (R13)
+	VMOVUPS     Z5, 64(R13)
+	VMOVUPS     Z6, 128(R13)
+	VMOVUPS     Z7, 192(R13)
+	ADDQ        BX, R13
+	VMOVUPS     Z8, (R13)
+	VMOVUPS     Z9, 64(R13)
+	VMOVUPS     Z10, 128(R13)
+	VMOVUPS     Z11, 192(R13)
+	ADDQ        BX, R13
+	VMOVUPS     Z12, (R13)
+	VMOVUPS     Z13, 64(R13)
+	VMOVUPS     Z14, 128(R13)
+	VMOVUPS     Z15, 192(R13)
+	ADDQ        $+256, R9
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $-64, R12
+	CMPQ        R12, $+64
+	JGE         blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ R12, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (R8), Z0
+	MOVQ        R8, R13
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Z1
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Z2
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Z3
+	VMOVUPS     (R9), Z4
+	VMOVUPS     (R10), Z5
+	VMOVUPS     (R11), Z6
+	VSUBPS      Z4, Z0, Z0
+	VFMADD213PS Z6, Z5, Z0
+	VSUBPS      Z4, Z1, Z1
+	VFMADD213PS Z6, Z5, Z1
+	VSUBPS      Z4, Z2, Z2
+	VFMADD213PS Z6, Z5, Z2
+	VSUBPS      Z4, Z3, Z3
+	VFMADD213PS Z6, Z5, Z3
+	VMOVUPS     Z0, (DI)
+	MOVQ        DI, R13
+	ADDQ        BX, R13
+	VMOVUPS     Z1, (R13)
+	ADDQ        BX, R13
+	VMOVUPS     Z2, (R13)
+	ADDQ        BX, R13
+	VMOVUPS     Z3, (R13)
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	ADDQ        $+64, R11
+	ADDQ        $+64, DI
+	ADDQ        $+64, R8
+	ADDQ        $-16, R12
+	CMPQ        R12, $+16
+	JGE         vectors
 
 after_vectors:
 	// The rest.
@@ -4965,285 +12339,1107 @@ after_vectors:
 	MOVQ        $-1, R14
 	BZHIQ       R13, R14, R13
 	KMOVQ       R13, K1
-	VMOVDQU8.Z  (DI), K1, Z0
-	MOVQ        R12, DI
-	SHLQ        $0x02, DI
+	VMOVDQU8.Z  (R8), K1, Z0
+	ADDQ        SI, R8
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	MOVQ        $-1, R14
+	BZHIQ       R13, R14, R13
+	KMOVQ       R13, K1
+	VMOVDQU8.Z  (R8), K1, Z1
+	ADDQ        SI, R8
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	MOVQ        $-1, R14
+	BZHIQ       R13, R14, R13
+	KMOVQ       R13, K1
+	VMOVDQU8.Z  (R8), K1, Z2
+	ADDQ        SI, R8
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	MOVQ        $-1, R14
+	BZHIQ       R13, R14, R13
+	KMOVQ       R13, K1
+	VMOVDQU8.Z  (R8), K1, Z3
+	MOVQ        R12, R8
+	SHLQ        $0x02, R8
 	MOVQ        $-1, R13
-	BZHIQ       DI, R13, DI
-	KMOVQ       DI, K1
-	VMOVDQU8.Z  (R10), K1, Z1
-	MOVQ        R12, DI
-	SHLQ        $0x02, DI
-	MOVQ        $-1, R10
-	BZHIQ       DI, R10, DI
-	KMOVQ       DI, K1
-	VMOVDQU8.Z  (R11), K1, Z2
-	MOVQ        R12, DI
-	SHLQ        $0x02, DI
-	MOVQ        $-1, R10
-	BZHIQ       DI, R10, DI
-	KMOVQ       DI, K1
-	VMOVDQU8.Z  (SI), K1, Z3
-	VSUBPS      Z0, Z3, Z3
-	VFMADD213PS Z2, Z1, Z3
-	MOVQ        R12, SI
-	SHLQ        $0x02, SI
-	MOVQ        $-1, DI
-	BZHIQ       SI, DI, SI
-	KMOVQ       SI, K1
+	BZHIQ       R8, R13, R8
+	KMOVQ       R8, K1
 	VMOVDQU8.Z  (R9), K1, Z4
-	VSUBPS      Z0, Z4, Z0
-	VFMADD213PS Z2, Z1, Z0
-	MOVQ        m+16(FP), SI
-	MOVQ        176(SI), SI
-	CMPQ        SI, $+0
-	JEQ         rectified_3
-	CMPQ        SI, $+2
-	JGT         rare_rectifier_3
-	MOVQ        m+16(FP), DI
-	MOVQ        120(DI), DI
-	CMPQ        DI, $+0
-	JEQ         rare_rectifier_3
-
-clamp_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 184(DI), Z1
-	VMAXPS       Z3, Z1, Z3
-	VMAXPS       Z0, Z1, Z0
-	CMPQ         SI, $+1
-	JEQ          rectified_3
-	MOVQ         m+16(FP), SI
-	VBROADCASTSS 188(SI), Z1
-	VMINPS       Z3, Z1, Z3
-	VMINPS       Z0, Z1, Z0
-
-rectified_3:
-	MOVQ     R12, SI
-	SHLQ     $0x02, SI
-	MOVQ     $-1, DI
-	BZHIQ    SI, DI, SI
-	KMOVQ    SI, K1
-	VMOVDQU8 Z3, K1, (BX)
-	SHLQ     $0x02, R12
-	MOVQ     $-1, BX
-	BZHIQ    R12, BX, BX
-	KMOVQ    BX, K1
-	VMOVDQU8 Z0, K1, (R8)
+	MOVQ        R12, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R9
+	BZHIQ       R8, R9, R8
+	KMOVQ       R8, K1
+	VMOVDQU8.Z  (R10), K1, Z5
+	MOVQ        R12, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R9
+	BZHIQ       R8, R9, R8
+	KMOVQ       R8, K1
+	VMOVDQU8.Z  (R11), K1, Z6
+	VSUBPS      Z4, Z0, Z0
+	VFMADD213PS Z6, Z5, Z0
+	VSUBPS      Z4, Z1, Z1
+	VFMADD213PS Z6, Z5, Z1
+	VSUBPS      Z4, Z2, Z2
+	VFMADD213PS Z6, Z5, Z2
+	VSUBPS      Z4, Z3, Z3
+	VFMADD213PS Z6, Z5, Z3
+	MOVQ        R12, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R9
+	BZHIQ       R8, R9, R8
+	KMOVQ       R8, K1
+	VMOVDQU8    Z0, K1, (DI)
+	ADDQ        BX, DI
+	MOVQ        R12, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R9
+	BZHIQ       R8, R9, R8
+	KMOVQ       R8, K1
+	VMOVDQU8    Z1, K1, (DI)
+	ADDQ        BX, DI
+	MOVQ        R12, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R9
+	BZHIQ       R8, R9, R8
+	KMOVQ       R8, K1
+	VMOVDQU8    Z2, K1, (DI)
+	ADDQ        BX, DI
+	SHLQ        $0x02, R12
+	MOVQ        $-1, R8
+	BZHIQ       R12, R8, R8
+	KMOVQ       R8, K1
+	VMOVDQU8    Z3, K1, (DI)
 
 after_tail:
-	MOVQ m+16(FP), BX
-	MOVQ 88(BX), BX
-	SHLQ $0x02, BX
-	ADDQ BX, AX
-	MOVQ m+16(FP), BX
-	MOVQ 96(BX), BX
-	SHLQ $0x02, BX
-	ADDQ BX, CX
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
 	JNE  rows
 	VZEROUPPER
 	RET
 
+after_plain:
+	MOVQ         m+16(FP), AX
+	MOVQ         176(AX), AX
+	CMPQ         AX, $+1
+	JNE          after_floor
+	MOVQ         m+16(FP), AX
+	VBROADCASTSS 192(AX), Z0
+	MOVQ         m+16(FP), AX
+	VBROADCASTSS 184(AX), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         m+16(FP), DX
+	MOVQ         72(DX), DX
+	MOVQ         m+16(FP), BX
+	MOVQ         104(BX), BX
+	SHLQ         $0x02, BX
+	MOVQ         m+16(FP), SI
+	MOVQ         112(SI), SI
+	SHLQ         $0x02, SI
+
+rows_2:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ (R9), R9
+	MOVQ m+16(FP), R10
+	MOVQ 24(R10), R10
+	MOVQ m+16(FP), R11
+	MOVQ 48(R11), R11
+	MOVQ m+16(FP), R12
+	MOVQ 80(R12), R12
+
+	// 64 elements at a time.
+	CMPQ    R12, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS     (R8), Z2
+	VMOVUPS     64(R8), Z3
+	VMOVUPS     128(R8), Z4
+	VMOVUPS     192(R8), Z5
+	MOVQ        R8, R13
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Z6
+	VMOVUPS     64(R13), Z7
+	VMOVUPS     128(R13), Z8
+	VMOVUPS     192(R13), Z9
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Z10
+	VMOVUPS     64(R13), Z11
+	VMOVUPS     128(R13), Z12
+	VMOVUPS     192(R13), Z13
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Z14
+	VMOVUPS     64(R13), Z15
+	VMOVUPS     128(R13), Z16
+	VMOVUPS     192(R13), Z17
+	VMOVUPS     (R9), Z18
+	VMOVUPS     (R10), Z19
+	VMOVUPS     (R11), Z20
+	VSUBPS      Z18, Z2, Z2
+	VFMADD213PS Z20, Z19, Z2
+	VADDPS      Z0, Z2, Z2
+	VMAXPS      Z2, Z1, Z2
+	VSUBPS      Z18, Z6, Z6
+	VFMADD213PS Z20, Z19, Z6
+	VADDPS      Z0, Z6, Z6
+	VMAXPS      Z6, Z1, Z6
+	VSUBPS      Z18, Z10, Z10
+	VFMADD213PS Z20, Z19, Z10
+	VADDPS      Z0, Z10, Z10
+	VMAXPS      Z10, Z1, Z10
+	VSUBPS      Z18, Z14, Z14
+	VFMADD213PS Z20, Z19, Z14
+	VADDPS      Z0, Z14, Z14
+	VMAXPS      Z14, Z1, Z14
+	VMOVUPS     64(R9), Z18
+	VMOVUPS     64(R10), Z19
+	VMOVUPS     64(R11), Z20
+	VSUBPS      Z18, Z3, Z3
+	VFMADD213PS Z20, Z19, Z3
+	VADDPS      Z0, Z3, Z3
+	VMAXPS      Z3, Z1, Z3
+	VSUBPS      Z18, Z7, Z7
+	VFMADD213PS Z20, Z19, Z7
+	VADDPS      Z0, Z7, Z7
+	VMAXPS      Z7, Z1, Z7
+	VSUBPS      Z18, Z11, Z11
+	VFMADD213PS Z20, Z19, Z11
+	VADDPS      Z0, Z11, Z11
+	VMAXPS      Z11, Z1, Z11
+	VSUBPS      Z18, Z15, Z15
+	VFMADD213PS Z20, Z19, Z15
+	VADDPS      Z0, Z15, Z15
+	VMAXPS      Z15, Z1, Z15
+	VMOVUPS     128(R9), Z18
+	VMOVUPS     128(R10), Z19
+	VMOVUPS     128(R11), Z20
+	VSUBPS      Z18, Z4, Z4
+	VFMADD213PS Z20, Z19, Z4
+	VADDPS      Z0, Z4, Z4
+	VMAXPS      Z4, Z1, Z4
+	VSUBPS      Z18, Z8, Z8
+	VFMADD213PS Z20, Z19, Z8
+	VADDPS      Z0, Z8, Z8
+	VMAXPS      Z8, Z1, Z8
+	VSUBPS      Z18, Z12, Z12
+	VFMADD213PS Z20, Z19, Z12
+	VADDPS      Z0, Z12, Z12
+	VMAXPS      Z12, Z1, Z12
+	VSUBPS      Z18, Z16, Z16
+	VFMADD213PS Z20, Z19, Z16
+	VADDPS      Z0, Z16, Z16
+	VMAXPS      Z16, Z1, Z16
+	VMOVUPS     192(R9), Z18
+	VMOVUPS     192(R10), Z19
+	VMOVUPS     192(R11), Z20
+	VSUBPS      Z18, Z5, Z5
+	VFMADD213PS Z20, Z19, Z5
+	VADDPS      Z0, Z5, Z5
+	VMAXPS      Z5, Z1, Z5
+	VSUBPS      Z18, Z9, Z9
+	VFMADD213PS Z20, Z19, Z9
+	VADDPS      Z0, Z9, Z9
+	VMAXPS      Z9, Z1, Z9
+	VSUBPS      Z18, Z13, Z13
+	VFMADD213PS Z20, Z19, Z13
+	VADDPS      Z0, Z13, Z13
+	VMAXPS      Z13, Z1, Z13
+	VSUBPS      Z18, Z17, Z17
+	VFMADD213PS Z20, Z19, Z17
+	VADDPS      Z0, Z17, Z17
+	VMAXPS      Z17, Z1, Z17
+	VMOVUPS     Z2, (DI)
+	VMOVUPS     Z3, 64(DI)
+	VMOVUPS     Z4, 128(DI)
+	VMOVUPS     Z5, 192(DI)
+	MOVQ        DI, R13
+	ADDQ        BX, R13
+	VMOVUPS     Z6, (R13)
+	VMOVUPS     Z7, 64(R13)
+	VMOVUPS     Z8, 128(R13)
+	VMOVUPS     Z9, 192(R13)
+	ADDQ        BX, R13
+	VMOVUPS     Z10, (R13)
+	VMOVUPS     Z11, 64(R13)
+	VMOVUPS     Z12, 128(R13)
+	VMOVUPS     Z13, 192(R13)
+	ADDQ        BX, R13
+	VMOVUPS     Z14, (R13)
+	VMOVUPS     Z15, 64(R13)
+	VMOVUPS     Z16, 128(R13)
+	VMOVUPS     Z17, 192(R13)
+	ADDQ        $+256, R9
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $-64, R12
+	CMPQ        R12, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	// 16 elements at a time.
+	CMPQ R12, $+16
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS     (R8), Z2
+	MOVQ        R8, R13
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Z3
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Z4
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Z5
+	VMOVUPS     (R9), Z6
+	VMOVUPS     (R10), Z7
+	VMOVUPS     (R11), Z8
+	VSUBPS      Z6, Z2, Z2
+	VFMADD213PS Z8, Z7, Z2
+	VADDPS      Z0, Z2, Z2
+	VMAXPS      Z2, Z1, Z2
+	VSUBPS      Z6, Z3, Z3
+	VFMADD213PS Z8, Z7, Z3
+	VADDPS      Z0, Z3, Z3
+	VMAXPS      Z3, Z1, Z3
+	VSUBPS      Z6, Z4, Z4
+	VFMADD213PS Z8, Z7, Z4
+	VADDPS      Z0, Z4, Z4
+	VMAXPS      Z4, Z1, Z4
+	VSUBPS      Z6, Z5, Z5
+	VFMADD213PS Z8, Z7, Z5
+	VADDPS      Z0, Z5, Z5
+	VMAXPS      Z5, Z1, Z5
+	VMOVUPS     Z2, (DI)
+	MOVQ        DI, R13
+	ADDQ        BX, R13
+	VMOVUPS     Z3, (R13)
+	ADDQ        BX, R13
+	VMOVUPS     Z4, (R13)
+	ADDQ        BX, R13
+	VMOVUPS     Z5, (R13)
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	ADDQ        $+64, R11
+	ADDQ        $+64, DI
+	ADDQ        $+64, R8
+	ADDQ        $-16, R12
+	CMPQ        R12, $+16
+	JGE         vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ        R12, $+0
+	JEQ         after_tail_2
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	MOVQ        $-1, R14
+	BZHIQ       R13, R14, R13
+	KMOVQ       R13, K1
+	VMOVDQU8.Z  (R8), K1, Z2
+	ADDQ        SI, R8
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	MOVQ        $-1, R14
+	BZHIQ       R13, R14, R13
+	KMOVQ       R13, K1
+	VMOVDQU8.Z  (R8), K1, Z3
+	ADDQ        SI, R8
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	MOVQ        $-1, R14
+	BZHIQ       R13, R14, R13
+	KMOVQ       R13, K1
+	VMOVDQU8.Z  (R8), K1, Z4
+	ADDQ        SI, R8
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	MOVQ        $-1, R14
+	BZHIQ       R13, R14, R13
+	KMOVQ       R13, K1
+	VMOVDQU8.Z  (R8), K1, Z5
+	MOVQ        R12, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R13
+	BZHIQ       R8, R13, R8
+	KMOVQ       R8, K1
+	VMOVDQU8.Z  (R9), K1, Z6
+	MOVQ        R12, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R9
+	BZHIQ       R8, R9, R8
+	KMOVQ       R8, K1
+	VMOVDQU8.Z  (R10), K1, Z7
+	MOVQ        R12, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R9
+	BZHIQ       R8, R9, R8
+	KMOVQ       R8, K1
+	VMOVDQU8.Z  (R11), K1, Z8
+	VSUBPS      Z6, Z2, Z2
+	VFMADD213PS Z8, Z7, Z2
+	VADDPS      Z0, Z2, Z2
+	VMAXPS      Z2, Z1, Z2
+	VSUBPS      Z6, Z3, Z3
+	VFMADD213PS Z8, Z7, Z3
+	VADDPS      Z0, Z3, Z3
+	VMAXPS      Z3, Z1, Z3
+	VSUBPS      Z6, Z4, Z4
+	VFMADD213PS Z8, Z7, Z4
+	VADDPS      Z0, Z4, Z4
+	VMAXPS      Z4, Z1, Z4
+	VSUBPS      Z6, Z5, Z5
+	VFMADD213PS Z8, Z7, Z5
+	VADDPS      Z0, Z5, Z5
+	VMAXPS      Z5, Z1, Z5
+	MOVQ        R12, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R9
+	BZHIQ       R8, R9, R8
+	KMOVQ       R8, K1
+	VMOVDQU8    Z2, K1, (DI)
+	ADDQ        BX, DI
+	MOVQ        R12, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R9
+	BZHIQ       R8, R9, R8
+	KMOVQ       R8, K1
+	VMOVDQU8    Z3, K1, (DI)
+	ADDQ        BX, DI
+	MOVQ        R12, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R9
+	BZHIQ       R8, R9, R8
+	KMOVQ       R8, K1
+	VMOVDQU8    Z4, K1, (DI)
+	ADDQ        BX, DI
+	SHLQ        $0x02, R12
+	MOVQ        $-1, R8
+	BZHIQ       R12, R8, R8
+	KMOVQ       R8, K1
+	VMOVDQU8    Z5, K1, (DI)
+
+after_tail_2:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows_2
+	VZEROUPPER
+	RET
+
+after_floor:
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ m+16(FP), DX
+	MOVQ 72(DX), DX
+	MOVQ m+16(FP), BX
+	MOVQ 104(BX), BX
+	SHLQ $0x02, BX
+	MOVQ m+16(FP), SI
+	MOVQ 112(SI), SI
+	SHLQ $0x02, SI
+
+rows_3:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ m+16(FP), R9
+	MOVQ (R9), R9
+	MOVQ m+16(FP), R10
+	MOVQ 24(R10), R10
+	MOVQ m+16(FP), R11
+	MOVQ 48(R11), R11
+	MOVQ m+16(FP), R12
+	MOVQ 80(R12), R12
+
+	// 64 elements at a time.
+	CMPQ    R12, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	VMOVUPS     (R8), Z0
+	VMOVUPS     64(R8), Z1
+	VMOVUPS     128(R8), Z2
+	VMOVUPS     192(R8), Z3
+	MOVQ        R8, R13
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Z4
+	VMOVUPS     64(R13), Z5
+	VMOVUPS     128(R13), Z6
+	VMOVUPS     192(R13), Z7
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Z8
+	VMOVUPS     64(R13), Z9
+	VMOVUPS     128(R13), Z10
+	VMOVUPS     192(R13), Z11
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Z12
+	VMOVUPS     64(R13), Z13
+	VMOVUPS     128(R13), Z14
+	VMOVUPS     192(R13), Z15
+	VMOVUPS     (R9), Z16
+	VMOVUPS     (R10), Z17
+	VMOVUPS     (R11), Z18
+	VSUBPS      Z16, Z0, Z0
+	VFMADD213PS Z18, Z17, Z0
+	VSUBPS      Z16, Z4, Z4
+	VFMADD213PS Z18, Z17, Z4
+	VSUBPS      Z16, Z8, Z8
+	VFMADD213PS Z18, Z17, Z8
+	VSUBPS      Z16, Z12, Z12
+	VFMADD213PS Z18, Z17, Z12
+	VMOVUPS     64(R9), Z16
+	VMOVUPS     64(R10), Z17
+	VMOVUPS     64(R11), Z18
+	VSUBPS      Z16, Z1, Z1
+	VFMADD213PS Z18, Z17, Z1
+	VSUBPS      Z16, Z5, Z5
+	VFMADD213PS Z18, Z17, Z5
+	VSUBPS      Z16, Z9, Z9
+	VFMADD213PS Z18, Z17, Z9
+	VSUBPS      Z16, Z13, Z13
+	VFMADD213PS Z18, Z17, Z13
+	VMOVUPS     128(R9), Z16
+	VMOVUPS     128(R10), Z17
+	VMOVUPS     128(R11), Z18
+	VSUBPS      Z16, Z2, Z2
+	VFMADD213PS Z18, Z17, Z2
+	VSUBPS      Z16, Z6, Z6
+	VFMADD213PS Z18, Z17, Z6
+	VSUBPS      Z16, Z10, Z10
+	VFMADD213PS Z18, Z17, Z10
+	VSUBPS      Z16, Z14, Z14
+	VFMADD213PS Z18, Z17, Z14
+	VMOVUPS     192(R9), Z16
+	VMOVUPS     192(R10), Z17
+	VMOVUPS     192(R11), Z18
+	VSUBPS      Z16, Z3, Z3
+	VFMADD213PS Z18, Z17, Z3
+	VSUBPS      Z16, Z7, Z7
+	VFMADD213PS Z18, Z17, Z7
+	VSUBPS      Z16, Z11, Z11
+	VFMADD213PS Z18, Z17, Z11
+	VSUBPS      Z16, Z15, Z15
+	VFMADD213PS Z18, Z17, Z15
+	MOVQ        m+16(FP), R13
+	MOVQ        176(R13), R13
+	CMPQ        R13, $+0
+	JEQ         rectified
+	CMPQ        R13, $+2
+	JGT         rare_rectifier
+	MOVQ        m+16(FP), R14
+	MOVQ        120(R14), R14
+	CMPQ        R14, $+0
+	JEQ         rare_rectifier
+
+clamp:
+	MOVQ         m+16(FP), R14
+	VBROADCASTSS 184(R14), Z16
+	VMAXPS       Z0, Z16, Z0
+	VMAXPS       Z1, Z16, Z1
+	VMAXPS       Z2, Z16, Z2
+	VMAXPS       Z3, Z16, Z3
+	VMAXPS       Z4, Z16, Z4
+	VMAXPS       Z5, Z16, Z5
+	VMAXPS       Z6, Z16, Z6
+	VMAXPS       Z7, Z16, Z7
+	VMAXPS       Z8, Z16, Z8
+	VMAXPS       Z9, Z16, Z9
+	VMAXPS       Z10, Z16, Z10
+	VMAXPS       Z11, Z16, Z11
+	VMAXPS       Z12, Z16, Z12
+	VMAXPS       Z13, Z16, Z13
+	VMAXPS       Z14, Z16, Z14
+	VMAXPS       Z15, Z16, Z15
+	CMPQ         R13, $+1
+	JEQ          rectified
+	MOVQ         m+16(FP), R13
+	VBROADCASTSS 188(R13), Z16
+	VMINPS       Z0, Z16, Z0
+	VMINPS       Z1, Z16, Z1
+	VMINPS       Z2, Z16, Z2
+	VMINPS       Z3, Z16, Z3
+	VMINPS       Z4, Z16, Z4
+	VMINPS       Z5, Z16, Z5
+	VMINPS       Z6, Z16, Z6
+	VMINPS       Z7, Z16, Z7
+	VMINPS       Z8, Z16, Z8
+	VMINPS       Z9, Z16, Z9
+	VMINPS       Z10, Z16, Z10
+	VMINPS       Z11, Z16, Z11
+	VMINPS       Z12, Z16, Z12
+	VMINPS       Z13, Z16, Z13
+	VMINPS       Z14, Z16, Z14
+	VMINPS       Z15, Z16, Z15
+
+rectified:
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z1, 64(DI)
+	VMOVUPS Z2, 128(DI)
+	VMOVUPS Z3, 192(DI)
+	MOVQ    DI, R13
+	ADDQ    BX, R13
+	VMOVUPS Z4, (R13)
+	VMOVUPS Z5, 64(R13)
+	VMOVUPS Z6, 128(R13)
+	VMOVUPS Z7, 192(R13)
+	ADDQ    BX, R13
+	VMOVUPS Z8, (R13)
+	VMOVUPS Z9, 64(R13)
+	VMOVUPS Z10, 128(R13)
+	VMOVUPS Z11, 192(R13)
+	ADDQ    BX, R13
+	VMOVUPS Z12, (R13)
+	VMOVUPS Z13, 64(R13)
+	VMOVUPS Z14, 128(R13)
+	VMOVUPS Z15, 192(R13)
+	ADDQ    $+256, R9
+	ADDQ    $+256, R10
+	ADDQ    $+256, R11
+	ADDQ    $+256, DI
+	ADDQ    $+256, R8
+	ADDQ    $-64, R12
+	CMPQ    R12, $+64
+	JGE     blocks_3
+
+after_blocks_3:
+	// 16 elements at a time.
+	CMPQ R12, $+16
+	JLT  after_vectors_3
+
+vectors_3:
+	VMOVUPS     (R8), Z0
+	MOVQ        R8, R13
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Z1
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Z2
+	ADDQ        SI, R13
+	VMOVUPS     (R13), Z3
+	VMOVUPS     (R9), Z4
+	VMOVUPS     (R10), Z5
+	VMOVUPS     (R11), Z6
+	VSUBPS      Z4, Z0, Z0
+	VFMADD213PS Z6, Z5, Z0
+	VSUBPS      Z4, Z1, Z1
+	VFMADD213PS Z6, Z5, Z1
+	VSUBPS      Z4, Z2, Z2
+	VFMADD213PS Z6, Z5, Z2
+	VSUBPS      Z4, Z3, Z3
+	VFMADD213PS Z6, Z5, Z3
+	MOVQ        m+16(FP), R13
+	MOVQ        176(R13), R13
+	CMPQ        R13, $+0
+	JEQ         rectified_2
+	CMPQ        R13, $+2
+	JGT         rare_rectifier_2
+	MOVQ        m+16(FP), R14
+	MOVQ        120(R14), R14
+	CMPQ        R14, $+0
+	JEQ         rare_rectifier_2
+
+clamp_2:
+	MOVQ         m+16(FP), R14
+	VBROADCASTSS 184(R14), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	CMPQ         R13, $+1
+	JEQ          rectified_2
+	MOVQ         m+16(FP), R13
+	VBROADCASTSS 188(R13), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+
+rectified_2:
+	VMOVUPS Z0, (DI)
+	MOVQ    DI, R13
+	ADDQ    BX, R13
+	VMOVUPS Z1, (R13)
+	ADDQ    BX, R13
+	VMOVUPS Z2, (R13)
+	ADDQ    BX, R13
+	VMOVUPS Z3, (R13)
+	ADDQ    $+64, R9
+	ADDQ    $+64, R10
+	ADDQ    $+64, R11
+	ADDQ    $+64, DI
+	ADDQ    $+64, R8
+	ADDQ    $-16, R12
+	CMPQ    R12, $+16
+	JGE     vectors_3
+
+after_vectors_3:
+	// The rest.
+	CMPQ        R12, $+0
+	JEQ         after_tail_3
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	MOVQ        $-1, R14
+	BZHIQ       R13, R14, R13
+	KMOVQ       R13, K1
+	VMOVDQU8.Z  (R8), K1, Z0
+	ADDQ        SI, R8
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	MOVQ        $-1, R14
+	BZHIQ       R13, R14, R13
+	KMOVQ       R13, K1
+	VMOVDQU8.Z  (R8), K1, Z1
+	ADDQ        SI, R8
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	MOVQ        $-1, R14
+	BZHIQ       R13, R14, R13
+	KMOVQ       R13, K1
+	VMOVDQU8.Z  (R8), K1, Z2
+	ADDQ        SI, R8
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	MOVQ        $-1, R14
+	BZHIQ       R13, R14, R13
+	KMOVQ       R13, K1
+	VMOVDQU8.Z  (R8), K1, Z3
+	MOVQ        R12, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R13
+	BZHIQ       R8, R13, R8
+	KMOVQ       R8, K1
+	VMOVDQU8.Z  (R9), K1, Z4
+	MOVQ        R12, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R9
+	BZHIQ       R8, R9, R8
+	KMOVQ       R8, K1
+	VMOVDQU8.Z  (R10), K1, Z5
+	MOVQ        R12, R8
+	SHLQ        $0x02, R8
+	MOVQ        $-1, R9
+	BZHIQ       R8, R9, R8
+	KMOVQ       R8, K1
+	VMOVDQU8.Z  (R11), K1, Z6
+	VSUBPS      Z4, Z0, Z0
+	VFMADD213PS Z6, Z5, Z0
+	VSUBPS      Z4, Z1, Z1
+	VFMADD213PS Z6, Z5, Z1
+	VSUBPS      Z4, Z2, Z2
+	VFMADD213PS Z6, Z5, Z2
+	VSUBPS      Z4, Z3, Z3
+	VFMADD213PS Z6, Z5, Z3
+	MOVQ        m+16(FP), R8
+	MOVQ        176(R8), R8
+	CMPQ        R8, $+0
+	JEQ         rectified_3
+	CMPQ        R8, $+2
+	JGT         rare_rectifier_3
+	MOVQ        m+16(FP), R9
+	MOVQ        120(R9), R9
+	CMPQ        R9, $+0
+	JEQ         rare_rectifier_3
+
+clamp_3:
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 184(R9), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	CMPQ         R8, $+1
+	JEQ          rectified_3
+	MOVQ         m+16(FP), R8
+	VBROADCASTSS 188(R8), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+
+rectified_3:
+	MOVQ     R12, R8
+	SHLQ     $0x02, R8
+	MOVQ     $-1, R9
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z0, K1, (DI)
+	ADDQ     BX, DI
+	MOVQ     R12, R8
+	SHLQ     $0x02, R8
+	MOVQ     $-1, R9
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z1, K1, (DI)
+	ADDQ     BX, DI
+	MOVQ     R12, R8
+	SHLQ     $0x02, R8
+	MOVQ     $-1, R9
+	BZHIQ    R8, R9, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z2, K1, (DI)
+	ADDQ     BX, DI
+	SHLQ     $0x02, R12
+	MOVQ     $-1, R8
+	BZHIQ    R12, R8, R8
+	KMOVQ    R8, K1
+	VMOVDQU8 Z3, K1, (DI)
+
+after_tail_3:
+	MOVQ m+16(FP), DI
+	MOVQ 88(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, AX
+	MOVQ m+16(FP), DI
+	MOVQ 96(DI), DI
+	SHLQ $0x02, DI
+	ADDQ DI, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows_3
+	VZEROUPPER
+	RET
+
 rare_rectifier:
 	CMPQ         R13, $+5
 	JNE          after_swish
-	VBROADCASTSD each_c0400000<>+0(SB), Z6
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z8
-	VBROADCASTSD each_3f800000<>+0(SB), Z10
-	VMAXPS       Z3, Z6, Z3
-	VSUBPS       Z6, Z3, Z11
-	VMULPS       Z8, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z3, Z3
-	VMAXPS       Z5, Z6, Z5
-	VSUBPS       Z6, Z5, Z11
-	VMULPS       Z8, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z5, Z5
-	VMAXPS       Z7, Z6, Z7
-	VSUBPS       Z6, Z7, Z11
-	VMULPS       Z8, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z7, Z7
-	VMAXPS       Z9, Z6, Z9
-	VSUBPS       Z6, Z9, Z11
-	VMULPS       Z8, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z9, Z9
-	VMAXPS       Z0, Z6, Z0
-	VSUBPS       Z6, Z0, Z11
-	VMULPS       Z8, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z0, Z0
-	VMAXPS       Z1, Z6, Z1
-	VSUBPS       Z6, Z1, Z11
-	VMULPS       Z8, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z1, Z1
-	VMAXPS       Z2, Z6, Z2
-	VSUBPS       Z6, Z2, Z11
-	VMULPS       Z8, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z2, Z2
-	VMAXPS       Z4, Z6, Z4
-	VSUBPS       Z6, Z4, Z6
-	VMULPS       Z8, Z6, Z6
-	VMINPS       Z6, Z10, Z6
-	VMULPS       Z6, Z4, Z4
+	VBROADCASTSD each_c0400000<>+0(SB), Z16
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z17
+	VBROADCASTSD each_3f800000<>+0(SB), Z18
+	VMAXPS       Z0, Z16, Z0
+	VSUBPS       Z16, Z0, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z0, Z0
+	VMAXPS       Z1, Z16, Z1
+	VSUBPS       Z16, Z1, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z1, Z1
+	VMAXPS       Z2, Z16, Z2
+	VSUBPS       Z16, Z2, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z2, Z2
+	VMAXPS       Z3, Z16, Z3
+	VSUBPS       Z16, Z3, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z3, Z3
+	VMAXPS       Z4, Z16, Z4
+	VSUBPS       Z16, Z4, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z4, Z4
+	VMAXPS       Z5, Z16, Z5
+	VSUBPS       Z16, Z5, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z5, Z5
+	VMAXPS       Z6, Z16, Z6
+	VSUBPS       Z16, Z6, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z6, Z6
+	VMAXPS       Z7, Z16, Z7
+	VSUBPS       Z16, Z7, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z7, Z7
+	VMAXPS       Z8, Z16, Z8
+	VSUBPS       Z16, Z8, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z8, Z8
+	VMAXPS       Z9, Z16, Z9
+	VSUBPS       Z16, Z9, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z9, Z9
+	VMAXPS       Z10, Z16, Z10
+	VSUBPS       Z16, Z10, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z10, Z10
+	VMAXPS       Z11, Z16, Z11
+	VSUBPS       Z16, Z11, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z11, Z11
+	VMAXPS       Z12, Z16, Z12
+	VSUBPS       Z16, Z12, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z12, Z12
+	VMAXPS       Z13, Z16, Z13
+	VSUBPS       Z16, Z13, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z13, Z13
+	VMAXPS       Z14, Z16, Z14
+	VSUBPS       Z16, Z14, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z14, Z14
+	VMAXPS       Z15, Z16, Z15
+	VSUBPS       Z16, Z15, Z16
+	VMULPS       Z17, Z16, Z16
+	VMINPS       Z16, Z18, Z16
+	VMULPS       Z16, Z15, Z15
 	JMP          rectified
 
 after_swish:
 	MOVQ         m+16(FP), R14
-	VBROADCASTSS 196(R14), Z6
+	VBROADCASTSS 196(R14), Z16
 	CMPQ         R13, $+4
 	JNE          after_leak
-	VXORPS       X8, X8, X8
-	VCMPPS       $0x11, Z8, Z3, K1
-	VMULPS       Z6, Z3, Z10
-	VBLENDMPS    Z10, Z3, K1, Z3
-	VCMPPS       $0x11, Z8, Z5, K1
-	VMULPS       Z6, Z5, Z10
-	VBLENDMPS    Z10, Z5, K1, Z5
-	VCMPPS       $0x11, Z8, Z7, K1
-	VMULPS       Z6, Z7, Z10
-	VBLENDMPS    Z10, Z7, K1, Z7
-	VCMPPS       $0x11, Z8, Z9, K1
-	VMULPS       Z6, Z9, Z10
-	VBLENDMPS    Z10, Z9, K1, Z9
-	VCMPPS       $0x11, Z8, Z0, K1
-	VMULPS       Z6, Z0, Z10
-	VBLENDMPS    Z10, Z0, K1, Z0
-	VCMPPS       $0x11, Z8, Z1, K1
-	VMULPS       Z6, Z1, Z10
-	VBLENDMPS    Z10, Z1, K1, Z1
-	VCMPPS       $0x11, Z8, Z2, K1
-	VMULPS       Z6, Z2, Z10
-	VBLENDMPS    Z10, Z2, K1, Z2
-	VCMPPS       $0x11, Z8, Z4, K1
-	VMULPS       Z6, Z4, Z6
-	VBLENDMPS    Z6, Z4, K1, Z4
+	VXORPS       X17, X17, X17
+	VCMPPS       $0x11, Z17, Z0, K1
+	VMULPS       Z16, Z0, Z18
+	VBLENDMPS    Z18, Z0, K1, Z0
+	VCMPPS       $0x11, Z17, Z1, K1
+	VMULPS       Z16, Z1, Z18
+	VBLENDMPS    Z18, Z1, K1, Z1
+	VCMPPS       $0x11, Z17, Z2, K1
+	VMULPS       Z16, Z2, Z18
+	VBLENDMPS    Z18, Z2, K1, Z2
+	VCMPPS       $0x11, Z17, Z3, K1
+	VMULPS       Z16, Z3, Z18
+	VBLENDMPS    Z18, Z3, K1, Z3
+	VCMPPS       $0x11, Z17, Z4, K1
+	VMULPS       Z16, Z4, Z18
+	VBLENDMPS    Z18, Z4, K1, Z4
+	VCMPPS       $0x11, Z17, Z5, K1
+	VMULPS       Z16, Z5, Z18
+	VBLENDMPS    Z18, Z5, K1, Z5
+	VCMPPS       $0x11, Z17, Z6, K1
+	VMULPS       Z16, Z6, Z18
+	VBLENDMPS    Z18, Z6, K1, Z6
+	VCMPPS       $0x11, Z17, Z7, K1
+	VMULPS       Z16, Z7, Z18
+	VBLENDMPS    Z18, Z7, K1, Z7
+	VCMPPS       $0x11, Z17, Z8, K1
+	VMULPS       Z16, Z8, Z18
+	VBLENDMPS    Z18, Z8, K1, Z8
+	VCMPPS       $0x11, Z17, Z9, K1
+	VMULPS       Z16, Z9, Z18
+	VBLENDMPS    Z18, Z9, K1, Z9
+	VCMPPS       $0x11, Z17, Z10, K1
+	VMULPS       Z16, Z10, Z18
+	VBLENDMPS    Z18, Z10, K1, Z10
+	VCMPPS       $0x11, Z17, Z11, K1
+	VMULPS       Z16, Z11, Z18
+	VBLENDMPS    Z18, Z11, K1, Z11
+	VCMPPS       $0x11, Z17, Z12, K1
+	VMULPS       Z16, Z12, Z18
+	VBLENDMPS    Z18, Z12, K1, Z12
+	VCMPPS       $0x11, Z17, Z13, K1
+	VMULPS       Z16, Z13, Z18
+	VBLENDMPS    Z18, Z13, K1, Z13
+	VCMPPS       $0x11, Z17, Z14, K1
+	VMULPS       Z16, Z14, Z18
+	VBLENDMPS    Z18, Z14, K1, Z14
+	VCMPPS       $0x11, Z17, Z15, K1
+	VMULPS       Z16, Z15, Z16
+	VBLENDMPS    Z16, Z15, K1, Z15
 	JMP          rectified
 
 after_leak:
 	CMPQ         R13, $+3
 	JNE          after_ramp
 	MOVQ         m+16(FP), R14
-	VBROADCASTSS 200(R14), Z8
-	VFMADD213PS  Z8, Z6, Z3
-	VFMADD213PS  Z8, Z6, Z5
-	VFMADD213PS  Z8, Z6, Z7
-	VFMADD213PS  Z8, Z6, Z9
-	VFMADD213PS  Z8, Z6, Z0
-	VFMADD213PS  Z8, Z6, Z1
-	VFMADD213PS  Z8, Z6, Z2
-	VFMADD213PS  Z8, Z6, Z4
+	VBROADCASTSS 200(R14), Z17
+	VFMADD213PS  Z17, Z16, Z0
+	VFMADD213PS  Z17, Z16, Z1
+	VFMADD213PS  Z17, Z16, Z2
+	VFMADD213PS  Z17, Z16, Z3
+	VFMADD213PS  Z17, Z16, Z4
+	VFMADD213PS  Z17, Z16, Z5
+	VFMADD213PS  Z17, Z16, Z6
+	VFMADD213PS  Z17, Z16, Z7
+	VFMADD213PS  Z17, Z16, Z8
+	VFMADD213PS  Z17, Z16, Z9
+	VFMADD213PS  Z17, Z16, Z10
+	VFMADD213PS  Z17, Z16, Z11
+	VFMADD213PS  Z17, Z16, Z12
+	VFMADD213PS  Z17, Z16, Z13
+	VFMADD213PS  Z17, Z16, Z14
+	VFMADD213PS  Z17, Z16, Z15
 
 after_ramp:
 	MOVQ         m+16(FP), R14
-	VBROADCASTSS 192(R14), Z6
-	VADDPS       Z6, Z3, Z3
-	VADDPS       Z6, Z5, Z5
-	VADDPS       Z6, Z7, Z7
-	VADDPS       Z6, Z9, Z9
-	VADDPS       Z6, Z0, Z0
-	VADDPS       Z6, Z1, Z1
-	VADDPS       Z6, Z2, Z2
-	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS 192(R14), Z16
+	VADDPS       Z16, Z0, Z0
+	VADDPS       Z16, Z1, Z1
+	VADDPS       Z16, Z2, Z2
+	VADDPS       Z16, Z3, Z3
+	VADDPS       Z16, Z4, Z4
+	VADDPS       Z16, Z5, Z5
+	VADDPS       Z16, Z6, Z6
+	VADDPS       Z16, Z7, Z7
+	VADDPS       Z16, Z8, Z8
+	VADDPS       Z16, Z9, Z9
+	VADDPS       Z16, Z10, Z10
+	VADDPS       Z16, Z11, Z11
+	VADDPS       Z16, Z12, Z12
+	VADDPS       Z16, Z13, Z13
+	VADDPS       Z16, Z14, Z14
+	VADDPS       Z16, Z15, Z15
 	JMP          clamp
 
 rare_rectifier_2:
 	CMPQ         R13, $+5
 	JNE          after_swish_2
-	VBROADCASTSD each_c0400000<>+0(SB), Z1
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z2
-	VBROADCASTSD each_3f800000<>+0(SB), Z4
-	VMAXPS       Z3, Z1, Z3
-	VSUBPS       Z1, Z3, Z5
-	VMULPS       Z2, Z5, Z5
-	VMINPS       Z5, Z4, Z5
-	VMULPS       Z5, Z3, Z3
-	VMAXPS       Z0, Z1, Z0
-	VSUBPS       Z1, Z0, Z1
-	VMULPS       Z2, Z1, Z1
-	VMINPS       Z1, Z4, Z1
-	VMULPS       Z1, Z0, Z0
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
 	JMP          rectified_2
 
 after_swish_2:
 	MOVQ         m+16(FP), R14
-	VBROADCASTSS 196(R14), Z1
+	VBROADCASTSS 196(R14), Z4
 	CMPQ         R13, $+4
 	JNE          after_leak_2
-	VXORPS       X2, X2, X2
-	VCMPPS       $0x11, Z2, Z3, K1
-	VMULPS       Z1, Z3, Z4
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
 	VBLENDMPS    Z4, Z3, K1, Z3
-	VCMPPS       $0x11, Z2, Z0, K1
-	VMULPS       Z1, Z0, Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
 	JMP          rectified_2
 
 after_leak_2:
 	CMPQ         R13, $+3
 	JNE          after_ramp_2
 	MOVQ         m+16(FP), R14
-	VBROADCASTSS 200(R14), Z2
-	VFMADD213PS  Z2, Z1, Z3
-	VFMADD213PS  Z2, Z1, Z0
+	VBROADCASTSS 200(R14), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
 
 after_ramp_2:
 	MOVQ         m+16(FP), R14
-	VBROADCASTSS 192(R14), Z1
-	VADDPS       Z1, Z3, Z3
-	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS 192(R14), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
 	JMP          clamp_2
 
 rare_rectifier_3:
-	CMPQ         SI, $+5
+	CMPQ         R8, $+5
 	JNE          after_swish_3
-	VBROADCASTSD each_c0400000<>+0(SB), Z1
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z2
-	VBROADCASTSD each_3f800000<>+0(SB), Z4
-	VMAXPS       Z3, Z1, Z3
-	VSUBPS       Z1, Z3, Z5
-	VMULPS       Z2, Z5, Z5
-	VMINPS       Z5, Z4, Z5
-	VMULPS       Z5, Z3, Z3
-	VMAXPS       Z0, Z1, Z0
-	VSUBPS       Z1, Z0, Z1
-	VMULPS       Z2, Z1, Z1
-	VMINPS       Z1, Z4, Z1
-	VMULPS       Z1, Z0, Z0
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
 	JMP          rectified_3
 
 after_swish_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 196(DI), Z1
-	CMPQ         SI, $+4
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 196(R9), Z4
+	CMPQ         R8, $+4
 	JNE          after_leak_3
-	VXORPS       X2, X2, X2
-	VCMPPS       $0x11, Z2, Z3, K1
-	VMULPS       Z1, Z3, Z4
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
 	VBLENDMPS    Z4, Z3, K1, Z3
-	VCMPPS       $0x11, Z2, Z0, K1
-	VMULPS       Z1, Z0, Z1
-	VBLENDMPS    Z1, Z0, K1, Z0
 	JMP          rectified_3
 
 after_leak_3:
-	CMPQ         SI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_3
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 200(DI), Z2
-	VFMADD213PS  Z2, Z1, Z3
-	VFMADD213PS  Z2, Z1, Z0
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 200(R9), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
 
 after_ramp_3:
-	MOVQ         m+16(FP), DI
-	VBROADCASTSS 192(DI), Z1
-	VADDPS       Z1, Z3, Z3
-	VADDPS       Z1, Z0, Z0
+	MOVQ         m+16(FP), R9
+	VBROADCASTSS 192(R9), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
 	JMP          clamp_3
 
 DATA each_3e2aaaab<>+0(SB)/8, $0x3e2aaaab3e2aaaab

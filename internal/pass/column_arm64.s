@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-TEXT ·AddDeviationsKernel(SB), NOSPLIT, $0-56
+TEXT ·AddDeviationsKernel(SB), NOSPLIT, $0-64
 	WORD $0x6f00e400 // movi v0.2d, #0
 	MOVD centers+0(FP), R0
 	MOVD sums+8(FP), R1
@@ -12,9 +12,10 @@ TEXT ·AddDeviationsKernel(SB), NOSPLIT, $0-56
 	MOVD x+24(FP), R3
 	MOVD stride+40(FP), R4
 	LSL $2, R4, R4
-	MOVD rows+32(FP), R5
-	MUL R5, R4, R5
-	MOVD n+48(FP), R6
+	MOVD ahead+48(FP), R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
+	MOVD n+56(FP), R6
 
 	// 16 elements at a time.
 	CMP $16, R6
@@ -22,10 +23,21 @@ TEXT ·AddDeviationsKernel(SB), NOSPLIT, $0-56
 	PCALIGN $16
 
 blocks:
+	MOVD $64, R7
+	MOVD stride+40(FP), R8
+	MOVD n+56(FP), R9
+	CMP R9, R8
+	BEQ after_gaps
+	MOVD ahead+48(FP), R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
+	MOVD R4, R7
+
+after_gaps:
 	FLDPQ 0(R0), (F1, F2)
 	FLDPQ 32(R0), (F3, F4)
-	MOVD R3, R7
-	MOVD rows+32(FP), R8
+	MOVD R3, R8
+	MOVD rows+32(FP), R9
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
@@ -34,28 +46,32 @@ blocks:
 	VMOV V0.B16, V10.B16
 	VMOV V0.B16, V11.B16
 	VMOV V0.B16, V12.B16
+	CMP $0, R9
+	BEQ after_rows
 
 rows:
-	ADD R5, R7, R9
-	PRFM 0(R9), PLDL2KEEP
-	FLDPQ 0(R7), (F13, F14)
+	PRFM 0(R5), PLDL2KEEP
+	ADD R7, R5, R5
+	FLDPQ 0(R8), (F13, F14)
 	WORD $0x4eadd42d // fsub v13.4s, v1.4s, v13.4s
 	WORD $0x4eadd4a5 // fsub v5.4s, v5.4s, v13.4s
 	WORD $0x4e2dcda9 // fmla v9.4s, v13.4s, v13.4s
 	WORD $0x4eaed44d // fsub v13.4s, v2.4s, v14.4s
 	WORD $0x4eadd4c6 // fsub v6.4s, v6.4s, v13.4s
 	WORD $0x4e2dcdaa // fmla v10.4s, v13.4s, v13.4s
-	FLDPQ 32(R7), (F13, F14)
+	FLDPQ 32(R8), (F13, F14)
 	WORD $0x4eadd46d // fsub v13.4s, v3.4s, v13.4s
 	WORD $0x4eadd4e7 // fsub v7.4s, v7.4s, v13.4s
 	WORD $0x4e2dcdab // fmla v11.4s, v13.4s, v13.4s
 	WORD $0x4eaed48d // fsub v13.4s, v4.4s, v14.4s
 	WORD $0x4eadd508 // fsub v8.4s, v8.4s, v13.4s
 	WORD $0x4e2dcdac // fmla v12.4s, v13.4s, v13.4s
-	ADD R4, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	ADD R4, R8, R8
+	SUB $1, R9, R9
+	CMP $0, R9
 	BNE rows
+
+after_rows:
 	FLDPQ 0(R1), (F1, F2)
 	FLDPQ 32(R1), (F3, F4)
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
@@ -85,23 +101,38 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
+	MOVD $16, R7
+	MOVD stride+40(FP), R8
+	MOVD n+56(FP), R9
+	CMP R9, R8
+	BEQ after_gaps_2
+	MOVD ahead+48(FP), R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
+	MOVD R4, R7
+
+after_gaps_2:
 	FMOVQ 0(R0), F1
-	MOVD R3, R7
-	MOVD rows+32(FP), R8
+	MOVD R3, R8
+	MOVD rows+32(FP), R9
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
+	CMP $0, R9
+	BEQ after_rows_2
 
 rows_2:
-	ADD R5, R7, R9
-	PRFM 0(R9), PLDL2KEEP
-	FMOVQ 0(R7), F4
+	PRFM 0(R5), PLDL2KEEP
+	ADD R7, R5, R5
+	FMOVQ 0(R8), F4
 	WORD $0x4ea4d424 // fsub v4.4s, v1.4s, v4.4s
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
 	WORD $0x4e24cc83 // fmla v3.4s, v4.4s, v4.4s
-	ADD R4, R7, R7
-	SUB $1, R8, R8
-	CMP $0, R8
+	ADD R4, R8, R8
+	SUB $1, R9, R9
+	CMP $0, R9
 	BNE rows_2
+
+after_rows_2:
 	FMOVQ 0(R1), F1
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	FMOVQ.P F1, 16(R1)
@@ -119,9 +150,20 @@ after_vectors:
 	// The rest.
 	CMP $0, R6
 	BEQ after_tail
+	MOVD $16, R7
+	MOVD stride+40(FP), R8
+	MOVD n+56(FP), R9
+	CMP R9, R8
+	BEQ after_gaps_3
+	MOVD ahead+48(FP), R5
+	LSL $2, R5, R5
+	ADD R5, R3, R5
+	MOVD R4, R7
+
+after_gaps_3:
 	VMOV V0.B16, V1.B16
-	LSL $2, R6, R7
-	ADD R7, R0, R0
+	LSL $2, R6, R8
+	ADD R8, R0, R0
 	TBZ $0, R6, after_load1
 	SUB $4, R0, R0
 	FMOVS 0(R0), F2
@@ -137,22 +179,24 @@ after_load2:
 	MOVD rows+32(FP), R0
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
+	CMP $0, R0
+	BEQ after_rows_3
 
 rows_3:
-	ADD R5, R3, R7
-	PRFM 0(R7), PLDL2KEEP
+	PRFM 0(R5), PLDL2KEEP
+	ADD R7, R5, R5
 	VMOV V0.B16, V4.B16
-	LSL $2, R6, R7
-	ADD R7, R3, R7
+	LSL $2, R6, R8
+	ADD R8, R3, R8
 	TBZ $0, R6, after_load1_2
-	SUB $4, R7, R7
-	FMOVS 0(R7), F5
+	SUB $4, R8, R8
+	FMOVS 0(R8), F5
 	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
 after_load1_2:
 	TBZ $1, R6, after_load2_2
-	SUB $8, R7, R7
-	FMOVD 0(R7), F5
+	SUB $8, R8, R8
+	FMOVD 0(R8), F5
 	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
 
 after_load2_2:
@@ -163,6 +207,8 @@ after_load2_2:
 	SUB $1, R0, R0
 	CMP $0, R0
 	BNE rows_3
+
+after_rows_3:
 	VMOV V0.B16, V1.B16
 	LSL $2, R6, R0
 	ADD R0, R1, R0
@@ -221,22 +267,24 @@ after_tail:
 TEXT ·MapColumnsUnchanged(SB), NOSPLIT, $0-32
 	MOVD $MapColumnsUnchangedConstants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD m+16(FP), R0
+	MOVD 176(R0), R0
+	CMP $0, R0
+	BNE after_plain
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD m+16(FP), R2
 	MOVD 72(R2), R2
+	MOVD m+16(FP), R3
+	MOVD 104(R3), R3
+	LSL $2, R3, R3
+	MOVD m+16(FP), R4
+	MOVD 112(R4), R4
+	LSL $2, R4, R4
 
 rows:
-	MOVD R0, R3
-	MOVD R1, R4
-	MOVD m+16(FP), R5
-	MOVD 104(R5), R5
-	LSL $2, R5, R5
-	ADD R5, R3, R5
-	MOVD m+16(FP), R6
-	MOVD 112(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R4, R6
+	MOVD R0, R5
+	MOVD R1, R6
 	MOVD m+16(FP), R7
 	MOVD 80(R7), R7
 
@@ -246,10 +294,491 @@ rows:
 	PCALIGN $16
 
 blocks:
-	FLDPQ 0(R4), (F1, F3)
-	FLDPQ 0(R6), (F2, F4)
-	FLDPQ 32(R4), (F5, F7)
-	FLDPQ 32(R6), (F6, F8)
+	FLDPQ 0(R6), (F1, F2)
+	FLDPQ 32(R6), (F3, F4)
+	ADD R4, R6, R8
+	FLDPQ 0(R8), (F5, F6)
+	FLDPQ 32(R8), (F7, F8)
+	ADD R4, R8, R8
+	FLDPQ 0(R8), (F9, F10)
+	FLDPQ 32(R8), (F11, F12)
+	ADD R4, R8, R8
+	FLDPQ 0(R8), (F13, F14)
+	FLDPQ 32(R8), (F15, F16)
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
+	ADD R3, R5, R8
+	FSTPQ (F5, F6), 0(R8)
+	FSTPQ (F7, F8), 32(R8)
+	ADD R3, R8, R8
+	FSTPQ (F9, F10), 0(R8)
+	FSTPQ (F11, F12), 32(R8)
+	ADD R3, R8, R8
+	FSTPQ (F13, F14), 0(R8)
+	FSTPQ (F15, F16), 32(R8)
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	SUB $16, R7, R7
+	CMP $16, R7
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R7
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R6), F1
+	ADD R4, R6, R8
+	FMOVQ 0(R8), F2
+	ADD R4, R8, R8
+	FMOVQ 0(R8), F3
+	ADD R4, R8, R8
+	FMOVQ 0(R8), F4
+	FMOVQ F1, 0(R5)
+	ADD R3, R5, R8
+	FMOVQ F2, 0(R8)
+	ADD R3, R8, R8
+	FMOVQ F3, 0(R8)
+	ADD R3, R8, R8
+	FMOVQ F4, 0(R8)
+	ADD $16, R5, R5
+	ADD $16, R6, R6
+	SUB $4, R7, R7
+	CMP $4, R7
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R7
+	BEQ after_tail
+	VMOV V0.B16, V1.B16
+	LSL $2, R7, R8
+	ADD R8, R6, R8
+	TBZ $0, R7, after_load1
+	SUB $4, R8, R8
+	FMOVS 0(R8), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1:
+	TBZ $1, R7, after_load2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2:
+	ADD R4, R6, R6
+	VMOV V0.B16, V2.B16
+	LSL $2, R7, R8
+	ADD R8, R6, R8
+	TBZ $0, R7, after_load1_2
+	SUB $4, R8, R8
+	FMOVS 0(R8), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_2:
+	TBZ $1, R7, after_load2_2
+	SUB $8, R8, R8
+	FMOVD 0(R8), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_2:
+	ADD R4, R6, R6
+	VMOV V0.B16, V3.B16
+	LSL $2, R7, R8
+	ADD R8, R6, R8
+	TBZ $0, R7, after_load1_3
+	SUB $4, R8, R8
+	FMOVS 0(R8), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_3:
+	TBZ $1, R7, after_load2_3
+	SUB $8, R8, R8
+	FMOVD 0(R8), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_3:
+	ADD R4, R6, R6
+	VMOV V0.B16, V4.B16
+	LSL $2, R7, R8
+	ADD R8, R6, R6
+	TBZ $0, R7, after_load1_4
+	SUB $4, R6, R6
+	FMOVS 0(R6), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_4:
+	TBZ $1, R7, after_load2_4
+	SUB $8, R6, R6
+	FMOVD 0(R6), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2_4:
+	MOVD R5, R6
+	TBZ $1, R7, after_store2
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R6, R6
+
+after_store2:
+	TBZ $0, R7, after_store1
+	FMOVS F1, 0(R6)
+
+after_store1:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R7, after_store2_2
+	FMOVD F2, 0(R6)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
+	ADD $8, R6, R6
+
+after_store2_2:
+	TBZ $0, R7, after_store1_2
+	FMOVS F2, 0(R6)
+
+after_store1_2:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R7, after_store2_3
+	FMOVD F3, 0(R6)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R6, R6
+
+after_store2_3:
+	TBZ $0, R7, after_store1_3
+	FMOVS F3, 0(R6)
+
+after_store1_3:
+	ADD R3, R5, R5
+	TBZ $1, R7, after_store2_4
+	FMOVD F4, 0(R5)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	ADD $8, R5, R5
+
+after_store2_4:
+	TBZ $0, R7, after_store1_4
+	FMOVS F4, 0(R5)
+
+after_store1_4:
+
+after_tail:
+	MOVD m+16(FP), R5
+	MOVD 88(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R0, R0
+	MOVD m+16(FP), R5
+	MOVD 96(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R1
+	SUB $1, R2, R2
+	CMP $0, R2
+	BNE rows
+	RET
+
+after_plain:
+	MOVD m+16(FP), R0
+	MOVD 176(R0), R0
+	CMP $1, R0
+	BNE after_floor
+	MOVD m+16(FP), R0
+	FMOVS 192(R0), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	MOVD m+16(FP), R0
+	FMOVS 184(R0), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD m+16(FP), R2
+	MOVD 72(R2), R2
+	MOVD m+16(FP), R3
+	MOVD 104(R3), R3
+	LSL $2, R3, R3
+	MOVD m+16(FP), R4
+	MOVD 112(R4), R4
+	LSL $2, R4, R4
+
+rows_2:
+	MOVD R0, R5
+	MOVD R1, R6
+	MOVD m+16(FP), R7
+	MOVD 80(R7), R7
+
+	// 16 elements at a time.
+	CMP $16, R7
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	FLDPQ 0(R6), (F3, F4)
+	FLDPQ 32(R6), (F5, F6)
+	ADD R4, R6, R8
+	FLDPQ 0(R8), (F7, F8)
+	FLDPQ 32(R8), (F9, F10)
+	ADD R4, R8, R8
+	FLDPQ 0(R8), (F11, F12)
+	FLDPQ 32(R8), (F13, F14)
+	ADD R4, R8, R8
+	FLDPQ 0(R8), (F15, F16)
+	FLDPQ 32(R8), (F17, F18)
+	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
+	WORD $0x4e23f443 // fmax v3.4s, v2.4s, v3.4s
+	WORD $0x4e21d4e7 // fadd v7.4s, v7.4s, v1.4s
+	WORD $0x4e27f447 // fmax v7.4s, v2.4s, v7.4s
+	WORD $0x4e21d56b // fadd v11.4s, v11.4s, v1.4s
+	WORD $0x4e2bf44b // fmax v11.4s, v2.4s, v11.4s
+	WORD $0x4e21d5ef // fadd v15.4s, v15.4s, v1.4s
+	WORD $0x4e2ff44f // fmax v15.4s, v2.4s, v15.4s
+	WORD $0x4e21d484 // fadd v4.4s, v4.4s, v1.4s
+	WORD $0x4e24f444 // fmax v4.4s, v2.4s, v4.4s
+	WORD $0x4e21d508 // fadd v8.4s, v8.4s, v1.4s
+	WORD $0x4e28f448 // fmax v8.4s, v2.4s, v8.4s
+	WORD $0x4e21d58c // fadd v12.4s, v12.4s, v1.4s
+	WORD $0x4e2cf44c // fmax v12.4s, v2.4s, v12.4s
+	WORD $0x4e21d610 // fadd v16.4s, v16.4s, v1.4s
+	WORD $0x4e30f450 // fmax v16.4s, v2.4s, v16.4s
+	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
+	WORD $0x4e25f445 // fmax v5.4s, v2.4s, v5.4s
+	WORD $0x4e21d529 // fadd v9.4s, v9.4s, v1.4s
+	WORD $0x4e29f449 // fmax v9.4s, v2.4s, v9.4s
+	WORD $0x4e21d5ad // fadd v13.4s, v13.4s, v1.4s
+	WORD $0x4e2df44d // fmax v13.4s, v2.4s, v13.4s
+	WORD $0x4e21d631 // fadd v17.4s, v17.4s, v1.4s
+	WORD $0x4e31f451 // fmax v17.4s, v2.4s, v17.4s
+	WORD $0x4e21d4c6 // fadd v6.4s, v6.4s, v1.4s
+	WORD $0x4e26f446 // fmax v6.4s, v2.4s, v6.4s
+	WORD $0x4e21d54a // fadd v10.4s, v10.4s, v1.4s
+	WORD $0x4e2af44a // fmax v10.4s, v2.4s, v10.4s
+	WORD $0x4e21d5ce // fadd v14.4s, v14.4s, v1.4s
+	WORD $0x4e2ef44e // fmax v14.4s, v2.4s, v14.4s
+	WORD $0x4e21d652 // fadd v18.4s, v18.4s, v1.4s
+	WORD $0x4e32f452 // fmax v18.4s, v2.4s, v18.4s
+	FSTPQ (F3, F4), 0(R5)
+	FSTPQ (F5, F6), 32(R5)
+	ADD R3, R5, R8
+	FSTPQ (F7, F8), 0(R8)
+	FSTPQ (F9, F10), 32(R8)
+	ADD R3, R8, R8
+	FSTPQ (F11, F12), 0(R8)
+	FSTPQ (F13, F14), 32(R8)
+	ADD R3, R8, R8
+	FSTPQ (F15, F16), 0(R8)
+	FSTPQ (F17, F18), 32(R8)
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	SUB $16, R7, R7
+	CMP $16, R7
+	BGE blocks_2
+
+after_blocks_2:
+
+	// 4 elements at a time.
+	CMP $4, R7
+	BLT after_vectors_2
+
+vectors_2:
+	FMOVQ 0(R6), F3
+	ADD R4, R6, R8
+	FMOVQ 0(R8), F4
+	ADD R4, R8, R8
+	FMOVQ 0(R8), F5
+	ADD R4, R8, R8
+	FMOVQ 0(R8), F6
+	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
+	WORD $0x4e23f443 // fmax v3.4s, v2.4s, v3.4s
+	WORD $0x4e21d484 // fadd v4.4s, v4.4s, v1.4s
+	WORD $0x4e24f444 // fmax v4.4s, v2.4s, v4.4s
+	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
+	WORD $0x4e25f445 // fmax v5.4s, v2.4s, v5.4s
+	WORD $0x4e21d4c6 // fadd v6.4s, v6.4s, v1.4s
+	WORD $0x4e26f446 // fmax v6.4s, v2.4s, v6.4s
+	FMOVQ F3, 0(R5)
+	ADD R3, R5, R8
+	FMOVQ F4, 0(R8)
+	ADD R3, R8, R8
+	FMOVQ F5, 0(R8)
+	ADD R3, R8, R8
+	FMOVQ F6, 0(R8)
+	ADD $16, R5, R5
+	ADD $16, R6, R6
+	SUB $4, R7, R7
+	CMP $4, R7
+	BGE vectors_2
+
+after_vectors_2:
+
+	// The rest.
+	CMP $0, R7
+	BEQ after_tail_2
+	VMOV V0.B16, V3.B16
+	LSL $2, R7, R8
+	ADD R8, R6, R8
+	TBZ $0, R7, after_load1_5
+	SUB $4, R8, R8
+	FMOVS 0(R8), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_5:
+	TBZ $1, R7, after_load2_5
+	SUB $8, R8, R8
+	FMOVD 0(R8), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_5:
+	ADD R4, R6, R6
+	VMOV V0.B16, V4.B16
+	LSL $2, R7, R8
+	ADD R8, R6, R8
+	TBZ $0, R7, after_load1_6
+	SUB $4, R8, R8
+	FMOVS 0(R8), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_6:
+	TBZ $1, R7, after_load2_6
+	SUB $8, R8, R8
+	FMOVD 0(R8), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2_6:
+	ADD R4, R6, R6
+	VMOV V0.B16, V5.B16
+	LSL $2, R7, R8
+	ADD R8, R6, R8
+	TBZ $0, R7, after_load1_7
+	SUB $4, R8, R8
+	FMOVS 0(R8), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+
+after_load1_7:
+	TBZ $1, R7, after_load2_7
+	SUB $8, R8, R8
+	FMOVD 0(R8), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load2_7:
+	ADD R4, R6, R6
+	VMOV V0.B16, V6.B16
+	LSL $2, R7, R8
+	ADD R8, R6, R6
+	TBZ $0, R7, after_load1_8
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_8:
+	TBZ $1, R7, after_load2_8
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_8:
+	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
+	WORD $0x4e23f443 // fmax v3.4s, v2.4s, v3.4s
+	WORD $0x4e21d484 // fadd v4.4s, v4.4s, v1.4s
+	WORD $0x4e24f444 // fmax v4.4s, v2.4s, v4.4s
+	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
+	WORD $0x4e25f445 // fmax v5.4s, v2.4s, v5.4s
+	WORD $0x4e21d4c6 // fadd v6.4s, v6.4s, v1.4s
+	WORD $0x4e26f446 // fmax v6.4s, v2.4s, v6.4s
+	MOVD R5, R6
+	TBZ $1, R7, after_store2_5
+	FMOVD F3, 0(R6)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R6, R6
+
+after_store2_5:
+	TBZ $0, R7, after_store1_5
+	FMOVS F3, 0(R6)
+
+after_store1_5:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R7, after_store2_6
+	FMOVD F4, 0(R6)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	ADD $8, R6, R6
+
+after_store2_6:
+	TBZ $0, R7, after_store1_6
+	FMOVS F4, 0(R6)
+
+after_store1_6:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R7, after_store2_7
+	FMOVD F5, 0(R6)
+	WORD $0x4ec568a5 // trn2 v5.2d, v5.2d, v5.2d
+	ADD $8, R6, R6
+
+after_store2_7:
+	TBZ $0, R7, after_store1_7
+	FMOVS F5, 0(R6)
+
+after_store1_7:
+	ADD R3, R5, R5
+	TBZ $1, R7, after_store2_8
+	FMOVD F6, 0(R5)
+	WORD $0x4ec668c6 // trn2 v6.2d, v6.2d, v6.2d
+	ADD $8, R5, R5
+
+after_store2_8:
+	TBZ $0, R7, after_store1_8
+	FMOVS F6, 0(R5)
+
+after_store1_8:
+
+after_tail_2:
+	MOVD m+16(FP), R5
+	MOVD 88(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R0, R0
+	MOVD m+16(FP), R5
+	MOVD 96(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R1
+	SUB $1, R2, R2
+	CMP $0, R2
+	BNE rows_2
+	RET
+
+after_floor:
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD m+16(FP), R2
+	MOVD 72(R2), R2
+	MOVD m+16(FP), R3
+	MOVD 104(R3), R3
+	LSL $2, R3, R3
+	MOVD m+16(FP), R4
+	MOVD 112(R4), R4
+	LSL $2, R4, R4
+
+rows_3:
+	MOVD R0, R5
+	MOVD R1, R6
+	MOVD m+16(FP), R7
+	MOVD 80(R7), R7
+
+	// 16 elements at a time.
+	CMP $16, R7
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	FLDPQ 0(R6), (F1, F2)
+	FLDPQ 32(R6), (F3, F4)
+	ADD R4, R6, R8
+	FLDPQ 0(R8), (F5, F6)
+	FLDPQ 32(R8), (F7, F8)
+	ADD R4, R8, R8
+	FLDPQ 0(R8), (F9, F10)
+	FLDPQ 32(R8), (F11, F12)
+	ADD R4, R8, R8
+	FLDPQ 0(R8), (F13, F14)
+	FLDPQ 32(R8), (F15, F16)
 	MOVD m+16(FP), R8
 	MOVD 176(R8), R8
 	CMP $0, R8
@@ -263,50 +792,78 @@ blocks:
 
 clamp:
 	MOVD m+16(FP), R9
-	FMOVS 184(R9), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4e21f521 // fmax v1.4s, v9.4s, v1.4s
-	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
-	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
-	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
-	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
-	WORD $0x4e24f524 // fmax v4.4s, v9.4s, v4.4s
-	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
-	WORD $0x4e28f528 // fmax v8.4s, v9.4s, v8.4s
+	FMOVS 184(R9), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	WORD $0x4e21f621 // fmax v1.4s, v17.4s, v1.4s
+	WORD $0x4e22f622 // fmax v2.4s, v17.4s, v2.4s
+	WORD $0x4e23f623 // fmax v3.4s, v17.4s, v3.4s
+	WORD $0x4e24f624 // fmax v4.4s, v17.4s, v4.4s
+	WORD $0x4e25f625 // fmax v5.4s, v17.4s, v5.4s
+	WORD $0x4e26f626 // fmax v6.4s, v17.4s, v6.4s
+	WORD $0x4e27f627 // fmax v7.4s, v17.4s, v7.4s
+	WORD $0x4e28f628 // fmax v8.4s, v17.4s, v8.4s
+	WORD $0x4e29f629 // fmax v9.4s, v17.4s, v9.4s
+	WORD $0x4e2af62a // fmax v10.4s, v17.4s, v10.4s
+	WORD $0x4e2bf62b // fmax v11.4s, v17.4s, v11.4s
+	WORD $0x4e2cf62c // fmax v12.4s, v17.4s, v12.4s
+	WORD $0x4e2df62d // fmax v13.4s, v17.4s, v13.4s
+	WORD $0x4e2ef62e // fmax v14.4s, v17.4s, v14.4s
+	WORD $0x4e2ff62f // fmax v15.4s, v17.4s, v15.4s
+	WORD $0x4e30f630 // fmax v16.4s, v17.4s, v16.4s
 	CMP $1, R8
 	BEQ rectified
 	MOVD m+16(FP), R8
-	FMOVS 188(R8), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
-	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
-	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
-	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
-	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
-	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
-	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
-	WORD $0x4ea8f528 // fmin v8.4s, v9.4s, v8.4s
+	FMOVS 188(R8), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	WORD $0x4ea1f621 // fmin v1.4s, v17.4s, v1.4s
+	WORD $0x4ea2f622 // fmin v2.4s, v17.4s, v2.4s
+	WORD $0x4ea3f623 // fmin v3.4s, v17.4s, v3.4s
+	WORD $0x4ea4f624 // fmin v4.4s, v17.4s, v4.4s
+	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
+	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
+	WORD $0x4ea7f627 // fmin v7.4s, v17.4s, v7.4s
+	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
+	WORD $0x4ea9f629 // fmin v9.4s, v17.4s, v9.4s
+	WORD $0x4eaaf62a // fmin v10.4s, v17.4s, v10.4s
+	WORD $0x4eabf62b // fmin v11.4s, v17.4s, v11.4s
+	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
+	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
+	WORD $0x4eaef62e // fmin v14.4s, v17.4s, v14.4s
+	WORD $0x4eaff62f // fmin v15.4s, v17.4s, v15.4s
+	WORD $0x4eb0f630 // fmin v16.4s, v17.4s, v16.4s
 
 rectified:
-	FSTPQ.P (F1, F3), 64(R3)
-	FSTPQ (F5, F7), -32(R3)
-	FSTPQ.P (F2, F4), 64(R5)
-	FSTPQ (F6, F8), -32(R5)
-	ADD $64, R4, R4
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
+	ADD R3, R5, R8
+	FSTPQ (F5, F6), 0(R8)
+	FSTPQ (F7, F8), 32(R8)
+	ADD R3, R8, R8
+	FSTPQ (F9, F10), 0(R8)
+	FSTPQ (F11, F12), 32(R8)
+	ADD R3, R8, R8
+	FSTPQ (F13, F14), 0(R8)
+	FSTPQ (F15, F16), 32(R8)
+	ADD $64, R5, R5
 	ADD $64, R6, R6
 	SUB $16, R7, R7
 	CMP $16, R7
-	BGE blocks
+	BGE blocks_3
 
-after_blocks:
+after_blocks_3:
 
 	// 4 elements at a time.
 	CMP $4, R7
-	BLT after_vectors
+	BLT after_vectors_3
 
-vectors:
-	FMOVQ 0(R4), F1
-	FMOVQ 0(R6), F2
+vectors_3:
+	FMOVQ 0(R6), F1
+	ADD R4, R6, R8
+	FMOVQ 0(R8), F2
+	ADD R4, R8, R8
+	FMOVQ 0(R8), F3
+	ADD R4, R8, R8
+	FMOVQ 0(R8), F4
 	MOVD m+16(FP), R8
 	MOVD 176(R8), R8
 	CMP $0, R8
@@ -320,361 +877,589 @@ vectors:
 
 clamp_2:
 	MOVD m+16(FP), R9
-	FMOVS 184(R9), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	FMOVS 184(R9), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
 	CMP $1, R8
 	BEQ rectified_2
 	MOVD m+16(FP), R8
-	FMOVS 188(R8), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
-	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	FMOVS 188(R8), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
 
 rectified_2:
-	FMOVQ.P F1, 16(R3)
-	FMOVQ.P F2, 16(R5)
-	ADD $16, R4, R4
+	FMOVQ F1, 0(R5)
+	ADD R3, R5, R8
+	FMOVQ F2, 0(R8)
+	ADD R3, R8, R8
+	FMOVQ F3, 0(R8)
+	ADD R3, R8, R8
+	FMOVQ F4, 0(R8)
+	ADD $16, R5, R5
 	ADD $16, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
-	BGE vectors
+	BGE vectors_3
 
-after_vectors:
+after_vectors_3:
 
 	// The rest.
 	CMP $0, R7
-	BEQ after_tail
+	BEQ after_tail_3
 	VMOV V0.B16, V1.B16
 	LSL $2, R7, R8
-	ADD R8, R4, R4
-	TBZ $0, R7, after_load1
-	SUB $4, R4, R4
-	FMOVS 0(R4), F2
+	ADD R8, R6, R8
+	TBZ $0, R7, after_load1_9
+	SUB $4, R8, R8
+	FMOVS 0(R8), F2
 	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
 
-after_load1:
-	TBZ $1, R7, after_load2
-	SUB $8, R4, R4
-	FMOVD 0(R4), F2
+after_load1_9:
+	TBZ $1, R7, after_load2_9
+	SUB $8, R8, R8
+	FMOVD 0(R8), F2
 	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
-after_load2:
+after_load2_9:
+	ADD R4, R6, R6
 	VMOV V0.B16, V2.B16
-	LSL $2, R7, R4
-	ADD R4, R6, R4
-	TBZ $0, R7, after_load1_2
-	SUB $4, R4, R4
-	FMOVS 0(R4), F3
+	LSL $2, R7, R8
+	ADD R8, R6, R8
+	TBZ $0, R7, after_load1_10
+	SUB $4, R8, R8
+	FMOVS 0(R8), F3
 	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
 
-after_load1_2:
-	TBZ $1, R7, after_load2_2
-	SUB $8, R4, R4
-	FMOVD 0(R4), F3
+after_load1_10:
+	TBZ $1, R7, after_load2_10
+	SUB $8, R8, R8
+	FMOVD 0(R8), F3
 	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
 
-after_load2_2:
-	MOVD m+16(FP), R4
-	MOVD 176(R4), R4
-	CMP $0, R4
-	BEQ rectified_3
-	CMP $2, R4
-	BGT rare_rectifier_3
+after_load2_10:
+	ADD R4, R6, R6
+	VMOV V0.B16, V3.B16
+	LSL $2, R7, R8
+	ADD R8, R6, R8
+	TBZ $0, R7, after_load1_11
+	SUB $4, R8, R8
+	FMOVS 0(R8), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_11:
+	TBZ $1, R7, after_load2_11
+	SUB $8, R8, R8
+	FMOVD 0(R8), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_11:
+	ADD R4, R6, R6
+	VMOV V0.B16, V4.B16
+	LSL $2, R7, R8
+	ADD R8, R6, R6
+	TBZ $0, R7, after_load1_12
+	SUB $4, R6, R6
+	FMOVS 0(R6), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_12:
+	TBZ $1, R7, after_load2_12
+	SUB $8, R6, R6
+	FMOVD 0(R6), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2_12:
 	MOVD m+16(FP), R6
-	MOVD 120(R6), R6
+	MOVD 176(R6), R6
 	CMP $0, R6
+	BEQ rectified_3
+	CMP $2, R6
+	BGT rare_rectifier_3
+	MOVD m+16(FP), R8
+	MOVD 120(R8), R8
+	CMP $0, R8
 	BEQ rare_rectifier_3
 
 clamp_3:
-	MOVD m+16(FP), R6
-	FMOVS 184(R6), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	CMP $1, R4
+	MOVD m+16(FP), R8
+	FMOVS 184(R8), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	CMP $1, R6
 	BEQ rectified_3
-	MOVD m+16(FP), R4
-	FMOVS 188(R4), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
-	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+	MOVD m+16(FP), R6
+	FMOVS 188(R6), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
 
 rectified_3:
-	TBZ $1, R7, after_store2
-	FMOVD F1, 0(R3)
+	MOVD R5, R6
+	TBZ $1, R7, after_store2_9
+	FMOVD F1, 0(R6)
 	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
-	ADD $8, R3, R3
+	ADD $8, R6, R6
 
-after_store2:
-	TBZ $0, R7, after_store1
-	FMOVS F1, 0(R3)
+after_store2_9:
+	TBZ $0, R7, after_store1_9
+	FMOVS F1, 0(R6)
 
-after_store1:
-	TBZ $1, R7, after_store2_2
-	FMOVD F2, 0(R5)
+after_store1_9:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R7, after_store2_10
+	FMOVD F2, 0(R6)
 	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
+	ADD $8, R6, R6
+
+after_store2_10:
+	TBZ $0, R7, after_store1_10
+	FMOVS F2, 0(R6)
+
+after_store1_10:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R7, after_store2_11
+	FMOVD F3, 0(R6)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R6, R6
+
+after_store2_11:
+	TBZ $0, R7, after_store1_11
+	FMOVS F3, 0(R6)
+
+after_store1_11:
+	ADD R3, R5, R5
+	TBZ $1, R7, after_store2_12
+	FMOVD F4, 0(R5)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
 	ADD $8, R5, R5
 
-after_store2_2:
-	TBZ $0, R7, after_store1_2
-	FMOVS F2, 0(R5)
+after_store2_12:
+	TBZ $0, R7, after_store1_12
+	FMOVS F4, 0(R5)
 
-after_store1_2:
+after_store1_12:
 
-after_tail:
-	MOVD m+16(FP), R3
-	MOVD 88(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R0, R0
-	MOVD m+16(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R1, R1
+after_tail_3:
+	MOVD m+16(FP), R5
+	MOVD 88(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R0, R0
+	MOVD m+16(FP), R5
+	MOVD 96(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R1
 	SUB $1, R2, R2
 	CMP $0, R2
-	BNE rows
+	BNE rows_3
 	RET
 
 rare_rectifier:
 	CMP $5, R8
 	BNE after_swish
-	FMOVQ 0(R26), F9
-	FMOVQ 16(R26), F10
-	FMOVQ 32(R26), F11
-	WORD $0x4e21f521 // fmax v1.4s, v9.4s, v1.4s
-	WORD $0x4ea9d42c // fsub v12.4s, v1.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
-	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
-	WORD $0x4ea9d46c // fsub v12.4s, v3.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
-	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
-	WORD $0x4ea9d4ac // fsub v12.4s, v5.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
-	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
-	WORD $0x4ea9d4ec // fsub v12.4s, v7.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
-	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
-	WORD $0x4ea9d44c // fsub v12.4s, v2.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
-	WORD $0x4e24f524 // fmax v4.4s, v9.4s, v4.4s
-	WORD $0x4ea9d48c // fsub v12.4s, v4.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
-	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
-	WORD $0x4ea9d4cc // fsub v12.4s, v6.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
-	WORD $0x4e28f528 // fmax v8.4s, v9.4s, v8.4s
-	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
-	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
-	WORD $0x4ea9f569 // fmin v9.4s, v11.4s, v9.4s
-	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	FMOVQ 0(R26), F17
+	FMOVQ 16(R26), F18
+	FMOVQ 32(R26), F19
+	WORD $0x4e21f621 // fmax v1.4s, v17.4s, v1.4s
+	WORD $0x4eb1d434 // fsub v20.4s, v1.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dc21 // fmul v1.4s, v1.4s, v20.4s
+	WORD $0x4e22f622 // fmax v2.4s, v17.4s, v2.4s
+	WORD $0x4eb1d454 // fsub v20.4s, v2.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dc42 // fmul v2.4s, v2.4s, v20.4s
+	WORD $0x4e23f623 // fmax v3.4s, v17.4s, v3.4s
+	WORD $0x4eb1d474 // fsub v20.4s, v3.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dc63 // fmul v3.4s, v3.4s, v20.4s
+	WORD $0x4e24f624 // fmax v4.4s, v17.4s, v4.4s
+	WORD $0x4eb1d494 // fsub v20.4s, v4.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dc84 // fmul v4.4s, v4.4s, v20.4s
+	WORD $0x4e25f625 // fmax v5.4s, v17.4s, v5.4s
+	WORD $0x4eb1d4b4 // fsub v20.4s, v5.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dca5 // fmul v5.4s, v5.4s, v20.4s
+	WORD $0x4e26f626 // fmax v6.4s, v17.4s, v6.4s
+	WORD $0x4eb1d4d4 // fsub v20.4s, v6.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dcc6 // fmul v6.4s, v6.4s, v20.4s
+	WORD $0x4e27f627 // fmax v7.4s, v17.4s, v7.4s
+	WORD $0x4eb1d4f4 // fsub v20.4s, v7.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dce7 // fmul v7.4s, v7.4s, v20.4s
+	WORD $0x4e28f628 // fmax v8.4s, v17.4s, v8.4s
+	WORD $0x4eb1d514 // fsub v20.4s, v8.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
+	WORD $0x4e29f629 // fmax v9.4s, v17.4s, v9.4s
+	WORD $0x4eb1d534 // fsub v20.4s, v9.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
+	WORD $0x4e2af62a // fmax v10.4s, v17.4s, v10.4s
+	WORD $0x4eb1d554 // fsub v20.4s, v10.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd4a // fmul v10.4s, v10.4s, v20.4s
+	WORD $0x4e2bf62b // fmax v11.4s, v17.4s, v11.4s
+	WORD $0x4eb1d574 // fsub v20.4s, v11.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd6b // fmul v11.4s, v11.4s, v20.4s
+	WORD $0x4e2cf62c // fmax v12.4s, v17.4s, v12.4s
+	WORD $0x4eb1d594 // fsub v20.4s, v12.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd8c // fmul v12.4s, v12.4s, v20.4s
+	WORD $0x4e2df62d // fmax v13.4s, v17.4s, v13.4s
+	WORD $0x4eb1d5b4 // fsub v20.4s, v13.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34ddad // fmul v13.4s, v13.4s, v20.4s
+	WORD $0x4e2ef62e // fmax v14.4s, v17.4s, v14.4s
+	WORD $0x4eb1d5d4 // fsub v20.4s, v14.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34ddce // fmul v14.4s, v14.4s, v20.4s
+	WORD $0x4e2ff62f // fmax v15.4s, v17.4s, v15.4s
+	WORD $0x4eb1d5f4 // fsub v20.4s, v15.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34ddef // fmul v15.4s, v15.4s, v20.4s
+	WORD $0x4e30f630 // fmax v16.4s, v17.4s, v16.4s
+	WORD $0x4eb1d611 // fsub v17.4s, v16.4s, v17.4s
+	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
+	WORD $0x4eb1f671 // fmin v17.4s, v19.4s, v17.4s
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
 	B rectified
 
 after_swish:
 	MOVD m+16(FP), R9
-	FMOVS 196(R9), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	FMOVS 196(R9), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	CMP $4, R8
 	BNE after_leak
-	WORD $0x6ea1e40a // fcmgt v10.4s, v0.4s, v1.4s
-	WORD $0x6e29dc2b // fmul v11.4s, v1.4s, v9.4s
-	WORD $0x6e611d6a // bsl v10.16b, v11.16b, v1.16b
-	VMOV V10.B16, V1.B16
-	WORD $0x6ea3e40a // fcmgt v10.4s, v0.4s, v3.4s
-	WORD $0x6e29dc6b // fmul v11.4s, v3.4s, v9.4s
-	WORD $0x6e631d6a // bsl v10.16b, v11.16b, v3.16b
-	VMOV V10.B16, V3.B16
-	WORD $0x6ea5e40a // fcmgt v10.4s, v0.4s, v5.4s
-	WORD $0x6e29dcab // fmul v11.4s, v5.4s, v9.4s
-	WORD $0x6e651d6a // bsl v10.16b, v11.16b, v5.16b
-	VMOV V10.B16, V5.B16
-	WORD $0x6ea7e40a // fcmgt v10.4s, v0.4s, v7.4s
-	WORD $0x6e29dceb // fmul v11.4s, v7.4s, v9.4s
-	WORD $0x6e671d6a // bsl v10.16b, v11.16b, v7.16b
-	VMOV V10.B16, V7.B16
-	WORD $0x6ea2e40a // fcmgt v10.4s, v0.4s, v2.4s
-	WORD $0x6e29dc4b // fmul v11.4s, v2.4s, v9.4s
-	WORD $0x6e621d6a // bsl v10.16b, v11.16b, v2.16b
-	VMOV V10.B16, V2.B16
-	WORD $0x6ea4e40a // fcmgt v10.4s, v0.4s, v4.4s
-	WORD $0x6e29dc8b // fmul v11.4s, v4.4s, v9.4s
-	WORD $0x6e641d6a // bsl v10.16b, v11.16b, v4.16b
-	VMOV V10.B16, V4.B16
-	WORD $0x6ea6e40a // fcmgt v10.4s, v0.4s, v6.4s
-	WORD $0x6e29dccb // fmul v11.4s, v6.4s, v9.4s
-	WORD $0x6e661d6a // bsl v10.16b, v11.16b, v6.16b
-	VMOV V10.B16, V6.B16
-	WORD $0x6ea8e40a // fcmgt v10.4s, v0.4s, v8.4s
-	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
-	WORD $0x6e681d2a // bsl v10.16b, v9.16b, v8.16b
-	VMOV V10.B16, V8.B16
+	WORD $0x6ea1e412 // fcmgt v18.4s, v0.4s, v1.4s
+	WORD $0x6e31dc33 // fmul v19.4s, v1.4s, v17.4s
+	WORD $0x6e611e72 // bsl v18.16b, v19.16b, v1.16b
+	VMOV V18.B16, V1.B16
+	WORD $0x6ea2e412 // fcmgt v18.4s, v0.4s, v2.4s
+	WORD $0x6e31dc53 // fmul v19.4s, v2.4s, v17.4s
+	WORD $0x6e621e72 // bsl v18.16b, v19.16b, v2.16b
+	VMOV V18.B16, V2.B16
+	WORD $0x6ea3e412 // fcmgt v18.4s, v0.4s, v3.4s
+	WORD $0x6e31dc73 // fmul v19.4s, v3.4s, v17.4s
+	WORD $0x6e631e72 // bsl v18.16b, v19.16b, v3.16b
+	VMOV V18.B16, V3.B16
+	WORD $0x6ea4e412 // fcmgt v18.4s, v0.4s, v4.4s
+	WORD $0x6e31dc93 // fmul v19.4s, v4.4s, v17.4s
+	WORD $0x6e641e72 // bsl v18.16b, v19.16b, v4.16b
+	VMOV V18.B16, V4.B16
+	WORD $0x6ea5e412 // fcmgt v18.4s, v0.4s, v5.4s
+	WORD $0x6e31dcb3 // fmul v19.4s, v5.4s, v17.4s
+	WORD $0x6e651e72 // bsl v18.16b, v19.16b, v5.16b
+	VMOV V18.B16, V5.B16
+	WORD $0x6ea6e412 // fcmgt v18.4s, v0.4s, v6.4s
+	WORD $0x6e31dcd3 // fmul v19.4s, v6.4s, v17.4s
+	WORD $0x6e661e72 // bsl v18.16b, v19.16b, v6.16b
+	VMOV V18.B16, V6.B16
+	WORD $0x6ea7e412 // fcmgt v18.4s, v0.4s, v7.4s
+	WORD $0x6e31dcf3 // fmul v19.4s, v7.4s, v17.4s
+	WORD $0x6e671e72 // bsl v18.16b, v19.16b, v7.16b
+	VMOV V18.B16, V7.B16
+	WORD $0x6ea8e412 // fcmgt v18.4s, v0.4s, v8.4s
+	WORD $0x6e31dd13 // fmul v19.4s, v8.4s, v17.4s
+	WORD $0x6e681e72 // bsl v18.16b, v19.16b, v8.16b
+	VMOV V18.B16, V8.B16
+	WORD $0x6ea9e412 // fcmgt v18.4s, v0.4s, v9.4s
+	WORD $0x6e31dd33 // fmul v19.4s, v9.4s, v17.4s
+	WORD $0x6e691e72 // bsl v18.16b, v19.16b, v9.16b
+	VMOV V18.B16, V9.B16
+	WORD $0x6eaae412 // fcmgt v18.4s, v0.4s, v10.4s
+	WORD $0x6e31dd53 // fmul v19.4s, v10.4s, v17.4s
+	WORD $0x6e6a1e72 // bsl v18.16b, v19.16b, v10.16b
+	VMOV V18.B16, V10.B16
+	WORD $0x6eabe412 // fcmgt v18.4s, v0.4s, v11.4s
+	WORD $0x6e31dd73 // fmul v19.4s, v11.4s, v17.4s
+	WORD $0x6e6b1e72 // bsl v18.16b, v19.16b, v11.16b
+	VMOV V18.B16, V11.B16
+	WORD $0x6eace412 // fcmgt v18.4s, v0.4s, v12.4s
+	WORD $0x6e31dd93 // fmul v19.4s, v12.4s, v17.4s
+	WORD $0x6e6c1e72 // bsl v18.16b, v19.16b, v12.16b
+	VMOV V18.B16, V12.B16
+	WORD $0x6eade412 // fcmgt v18.4s, v0.4s, v13.4s
+	WORD $0x6e31ddb3 // fmul v19.4s, v13.4s, v17.4s
+	WORD $0x6e6d1e72 // bsl v18.16b, v19.16b, v13.16b
+	VMOV V18.B16, V13.B16
+	WORD $0x6eaee412 // fcmgt v18.4s, v0.4s, v14.4s
+	WORD $0x6e31ddd3 // fmul v19.4s, v14.4s, v17.4s
+	WORD $0x6e6e1e72 // bsl v18.16b, v19.16b, v14.16b
+	VMOV V18.B16, V14.B16
+	WORD $0x6eafe412 // fcmgt v18.4s, v0.4s, v15.4s
+	WORD $0x6e31ddf3 // fmul v19.4s, v15.4s, v17.4s
+	WORD $0x6e6f1e72 // bsl v18.16b, v19.16b, v15.16b
+	VMOV V18.B16, V15.B16
+	WORD $0x6eb0e412 // fcmgt v18.4s, v0.4s, v16.4s
+	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
+	WORD $0x6e701e32 // bsl v18.16b, v17.16b, v16.16b
+	VMOV V18.B16, V16.B16
 	B rectified
 
 after_leak:
 	CMP $3, R8
 	BNE after_ramp
 	MOVD m+16(FP), R9
-	FMOVS 200(R9), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cc2b // fmla v11.4s, v1.4s, v9.4s
-	VMOV V11.B16, V1.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cc6b // fmla v11.4s, v3.4s, v9.4s
-	VMOV V11.B16, V3.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29ccab // fmla v11.4s, v5.4s, v9.4s
-	VMOV V11.B16, V5.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cceb // fmla v11.4s, v7.4s, v9.4s
-	VMOV V11.B16, V7.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cc4b // fmla v11.4s, v2.4s, v9.4s
-	VMOV V11.B16, V2.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cc8b // fmla v11.4s, v4.4s, v9.4s
-	VMOV V11.B16, V4.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cccb // fmla v11.4s, v6.4s, v9.4s
-	VMOV V11.B16, V6.B16
-	WORD $0x4e29cd0a // fmla v10.4s, v8.4s, v9.4s
-	VMOV V10.B16, V8.B16
+	FMOVS 200(R9), F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc33 // fmla v19.4s, v1.4s, v17.4s
+	VMOV V19.B16, V1.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc53 // fmla v19.4s, v2.4s, v17.4s
+	VMOV V19.B16, V2.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc73 // fmla v19.4s, v3.4s, v17.4s
+	VMOV V19.B16, V3.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc93 // fmla v19.4s, v4.4s, v17.4s
+	VMOV V19.B16, V4.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31ccb3 // fmla v19.4s, v5.4s, v17.4s
+	VMOV V19.B16, V5.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31ccd3 // fmla v19.4s, v6.4s, v17.4s
+	VMOV V19.B16, V6.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31ccf3 // fmla v19.4s, v7.4s, v17.4s
+	VMOV V19.B16, V7.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd13 // fmla v19.4s, v8.4s, v17.4s
+	VMOV V19.B16, V8.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd33 // fmla v19.4s, v9.4s, v17.4s
+	VMOV V19.B16, V9.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd53 // fmla v19.4s, v10.4s, v17.4s
+	VMOV V19.B16, V10.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd73 // fmla v19.4s, v11.4s, v17.4s
+	VMOV V19.B16, V11.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd93 // fmla v19.4s, v12.4s, v17.4s
+	VMOV V19.B16, V12.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cdb3 // fmla v19.4s, v13.4s, v17.4s
+	VMOV V19.B16, V13.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cdd3 // fmla v19.4s, v14.4s, v17.4s
+	VMOV V19.B16, V14.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cdf3 // fmla v19.4s, v15.4s, v17.4s
+	VMOV V19.B16, V15.B16
+	WORD $0x4e31ce12 // fmla v18.4s, v16.4s, v17.4s
+	VMOV V18.B16, V16.B16
 
 after_ramp:
 	MOVD m+16(FP), R9
-	FMOVS 192(R9), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
-	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
-	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
-	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+	FMOVS 192(R9), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
 	B clamp
 
 rare_rectifier_2:
 	CMP $5, R8
 	BNE after_swish_2
-	FMOVQ 0(R26), F3
-	FMOVQ 16(R26), F4
-	FMOVQ 32(R26), F5
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	WORD $0x4ea3d426 // fsub v6.4s, v1.4s, v3.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x4ea6f4a6 // fmin v6.4s, v5.4s, v6.4s
-	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ 0(R26), F5
+	FMOVQ 16(R26), F6
+	FMOVQ 32(R26), F7
+	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
+	WORD $0x4ea5d428 // fsub v8.4s, v1.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4ea5d448 // fsub v8.4s, v2.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4ea5d468 // fsub v8.4s, v3.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	B rectified_2
 
 after_swish_2:
 	MOVD m+16(FP), R9
-	FMOVS 196(R9), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	FMOVS 196(R9), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
 	CMP $4, R8
 	BNE after_leak_2
-	WORD $0x6ea1e404 // fcmgt v4.4s, v0.4s, v1.4s
-	WORD $0x6e23dc25 // fmul v5.4s, v1.4s, v3.4s
-	WORD $0x6e611ca4 // bsl v4.16b, v5.16b, v1.16b
-	VMOV V4.B16, V1.B16
-	WORD $0x6ea2e404 // fcmgt v4.4s, v0.4s, v2.4s
-	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
-	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
-	VMOV V4.B16, V2.B16
+	WORD $0x6ea1e406 // fcmgt v6.4s, v0.4s, v1.4s
+	WORD $0x6e25dc27 // fmul v7.4s, v1.4s, v5.4s
+	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
+	VMOV V6.B16, V1.B16
+	WORD $0x6ea2e406 // fcmgt v6.4s, v0.4s, v2.4s
+	WORD $0x6e25dc47 // fmul v7.4s, v2.4s, v5.4s
+	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
+	VMOV V6.B16, V2.B16
+	WORD $0x6ea3e406 // fcmgt v6.4s, v0.4s, v3.4s
+	WORD $0x6e25dc67 // fmul v7.4s, v3.4s, v5.4s
+	WORD $0x6e631ce6 // bsl v6.16b, v7.16b, v3.16b
+	VMOV V6.B16, V3.B16
+	WORD $0x6ea4e406 // fcmgt v6.4s, v0.4s, v4.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
+	VMOV V6.B16, V4.B16
 	B rectified_2
 
 after_leak_2:
 	CMP $3, R8
 	BNE after_ramp_2
 	MOVD m+16(FP), R9
-	FMOVS 200(R9), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	VMOV V4.B16, V5.B16
-	WORD $0x4e23cc25 // fmla v5.4s, v1.4s, v3.4s
-	VMOV V5.B16, V1.B16
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	VMOV V4.B16, V2.B16
+	FMOVS 200(R9), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
+	VMOV V7.B16, V1.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
+	VMOV V7.B16, V2.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	VMOV V7.B16, V3.B16
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	VMOV V6.B16, V4.B16
 
 after_ramp_2:
 	MOVD m+16(FP), R9
-	FMOVS 192(R9), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVS 192(R9), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	B clamp_2
 
 rare_rectifier_3:
-	CMP $5, R4
+	CMP $5, R6
 	BNE after_swish_3
-	FMOVQ 0(R26), F3
-	FMOVQ 16(R26), F4
-	FMOVQ 32(R26), F5
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	WORD $0x4ea3d426 // fsub v6.4s, v1.4s, v3.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x4ea6f4a6 // fmin v6.4s, v5.4s, v6.4s
-	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ 0(R26), F5
+	FMOVQ 16(R26), F6
+	FMOVQ 32(R26), F7
+	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
+	WORD $0x4ea5d428 // fsub v8.4s, v1.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4ea5d448 // fsub v8.4s, v2.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4ea5d468 // fsub v8.4s, v3.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	B rectified_3
 
 after_swish_3:
-	MOVD m+16(FP), R6
-	FMOVS 196(R6), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	CMP $4, R4
+	MOVD m+16(FP), R8
+	FMOVS 196(R8), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	CMP $4, R6
 	BNE after_leak_3
-	WORD $0x6ea1e404 // fcmgt v4.4s, v0.4s, v1.4s
-	WORD $0x6e23dc25 // fmul v5.4s, v1.4s, v3.4s
-	WORD $0x6e611ca4 // bsl v4.16b, v5.16b, v1.16b
-	VMOV V4.B16, V1.B16
-	WORD $0x6ea2e404 // fcmgt v4.4s, v0.4s, v2.4s
-	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
-	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
-	VMOV V4.B16, V2.B16
+	WORD $0x6ea1e406 // fcmgt v6.4s, v0.4s, v1.4s
+	WORD $0x6e25dc27 // fmul v7.4s, v1.4s, v5.4s
+	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
+	VMOV V6.B16, V1.B16
+	WORD $0x6ea2e406 // fcmgt v6.4s, v0.4s, v2.4s
+	WORD $0x6e25dc47 // fmul v7.4s, v2.4s, v5.4s
+	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
+	VMOV V6.B16, V2.B16
+	WORD $0x6ea3e406 // fcmgt v6.4s, v0.4s, v3.4s
+	WORD $0x6e25dc67 // fmul v7.4s, v3.4s, v5.4s
+	WORD $0x6e631ce6 // bsl v6.16b, v7.16b, v3.16b
+	VMOV V6.B16, V3.B16
+	WORD $0x6ea4e406 // fcmgt v6.4s, v0.4s, v4.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
+	VMOV V6.B16, V4.B16
 	B rectified_3
 
 after_leak_3:
-	CMP $3, R4
+	CMP $3, R6
 	BNE after_ramp_3
-	MOVD m+16(FP), R6
-	FMOVS 200(R6), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	VMOV V4.B16, V5.B16
-	WORD $0x4e23cc25 // fmla v5.4s, v1.4s, v3.4s
-	VMOV V5.B16, V1.B16
-	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
-	VMOV V4.B16, V2.B16
+	MOVD m+16(FP), R8
+	FMOVS 200(R8), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
+	VMOV V7.B16, V1.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
+	VMOV V7.B16, V2.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	VMOV V7.B16, V3.B16
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	VMOV V6.B16, V4.B16
 
 after_ramp_3:
-	MOVD m+16(FP), R6
-	FMOVS 192(R6), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	MOVD m+16(FP), R8
+	FMOVS 192(R8), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	B clamp_3
 
 DATA MapColumnsUnchangedConstants<>+0(SB)/8, $0xc0400000c0400000
@@ -688,22 +1473,24 @@ GLOBL MapColumnsUnchangedConstants<>(SB), RODATA|NOPTR, $48
 TEXT ·MapColumnsScaled(SB), NOSPLIT, $0-32
 	MOVD $MapColumnsScaledConstants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD m+16(FP), R0
+	MOVD 176(R0), R0
+	CMP $0, R0
+	BNE after_plain
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD m+16(FP), R2
 	MOVD 72(R2), R2
+	MOVD m+16(FP), R3
+	MOVD 104(R3), R3
+	LSL $2, R3, R3
+	MOVD m+16(FP), R4
+	MOVD 112(R4), R4
+	LSL $2, R4, R4
 
 rows:
-	MOVD R0, R3
-	MOVD R1, R4
-	MOVD m+16(FP), R5
-	MOVD 104(R5), R5
-	LSL $2, R5, R5
-	ADD R5, R3, R5
-	MOVD m+16(FP), R6
-	MOVD 112(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R4, R6
+	MOVD R0, R5
+	MOVD R1, R6
 	MOVD m+16(FP), R7
 	MOVD 24(R7), R7
 	MOVD m+16(FP), R8
@@ -715,20 +1502,599 @@ rows:
 	PCALIGN $16
 
 blocks:
-	FLDPQ 0(R7), (F1, F4)
-	FLDPQ 0(R4), (F2, F5)
-	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
-	FLDPQ 0(R6), (F3, F6)
-	WORD $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
-	WORD $0x6e24dca3 // fmul v3.4s, v5.4s, v4.4s
-	WORD $0x6e24dcc4 // fmul v4.4s, v6.4s, v4.4s
-	FLDPQ 32(R7), (F5, F8)
-	FLDPQ 32(R4), (F6, F9)
-	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
-	FLDPQ 32(R6), (F7, F10)
-	WORD $0x6e25dce5 // fmul v5.4s, v7.4s, v5.4s
-	WORD $0x6e28dd27 // fmul v7.4s, v9.4s, v8.4s
-	WORD $0x6e28dd48 // fmul v8.4s, v10.4s, v8.4s
+	FLDPQ 0(R6), (F1, F2)
+	FLDPQ 32(R6), (F3, F4)
+	ADD R4, R6, R9
+	FLDPQ 0(R9), (F5, F6)
+	FLDPQ 32(R9), (F7, F8)
+	ADD R4, R9, R9
+	FLDPQ 0(R9), (F9, F10)
+	FLDPQ 32(R9), (F11, F12)
+	ADD R4, R9, R9
+	FLDPQ 0(R9), (F13, F14)
+	FLDPQ 32(R9), (F15, F16)
+	FLDPQ.P 64(R7), (F17, F18)
+	WORD $0x6e31dc21 // fmul v1.4s, v1.4s, v17.4s
+	WORD $0x6e31dca5 // fmul v5.4s, v5.4s, v17.4s
+	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
+	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
+	WORD $0x6e32dc42 // fmul v2.4s, v2.4s, v18.4s
+	WORD $0x6e32dcc6 // fmul v6.4s, v6.4s, v18.4s
+	WORD $0x6e32dd4a // fmul v10.4s, v10.4s, v18.4s
+	WORD $0x6e32ddce // fmul v14.4s, v14.4s, v18.4s
+	FLDPQ -32(R7), (F17, F18)
+	WORD $0x6e31dc63 // fmul v3.4s, v3.4s, v17.4s
+	WORD $0x6e31dce7 // fmul v7.4s, v7.4s, v17.4s
+	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
+	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
+	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
+	WORD $0x6e32dd8c // fmul v12.4s, v12.4s, v18.4s
+	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
+	ADD R3, R5, R9
+	FSTPQ (F5, F6), 0(R9)
+	FSTPQ (F7, F8), 32(R9)
+	ADD R3, R9, R9
+	FSTPQ (F9, F10), 0(R9)
+	FSTPQ (F11, F12), 32(R9)
+	ADD R3, R9, R9
+	FSTPQ (F13, F14), 0(R9)
+	FSTPQ (F15, F16), 32(R9)
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	SUB $16, R8, R8
+	CMP $16, R8
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R8
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R6), F1
+	ADD R4, R6, R9
+	FMOVQ 0(R9), F2
+	ADD R4, R9, R9
+	FMOVQ 0(R9), F3
+	ADD R4, R9, R9
+	FMOVQ 0(R9), F4
+	FMOVQ.P 16(R7), F5
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	FMOVQ F1, 0(R5)
+	ADD R3, R5, R9
+	FMOVQ F2, 0(R9)
+	ADD R3, R9, R9
+	FMOVQ F3, 0(R9)
+	ADD R3, R9, R9
+	FMOVQ F4, 0(R9)
+	ADD $16, R5, R5
+	ADD $16, R6, R6
+	SUB $4, R8, R8
+	CMP $4, R8
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R8
+	BEQ after_tail
+	VMOV V0.B16, V1.B16
+	LSL $2, R8, R9
+	ADD R9, R6, R9
+	TBZ $0, R8, after_load1
+	SUB $4, R9, R9
+	FMOVS 0(R9), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2:
+	ADD R4, R6, R6
+	VMOV V0.B16, V2.B16
+	LSL $2, R8, R9
+	ADD R9, R6, R9
+	TBZ $0, R8, after_load1_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_2:
+	ADD R4, R6, R6
+	VMOV V0.B16, V3.B16
+	LSL $2, R8, R9
+	ADD R9, R6, R9
+	TBZ $0, R8, after_load1_3
+	SUB $4, R9, R9
+	FMOVS 0(R9), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_3:
+	TBZ $1, R8, after_load2_3
+	SUB $8, R9, R9
+	FMOVD 0(R9), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_3:
+	ADD R4, R6, R6
+	VMOV V0.B16, V4.B16
+	LSL $2, R8, R9
+	ADD R9, R6, R6
+	TBZ $0, R8, after_load1_4
+	SUB $4, R6, R6
+	FMOVS 0(R6), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_4:
+	TBZ $1, R8, after_load2_4
+	SUB $8, R6, R6
+	FMOVD 0(R6), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2_4:
+	VMOV V0.B16, V5.B16
+	LSL $2, R8, R6
+	ADD R6, R7, R6
+	TBZ $0, R8, after_load1_5
+	SUB $4, R6, R6
+	FMOVS 0(R6), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+
+after_load1_5:
+	TBZ $1, R8, after_load2_5
+	SUB $8, R6, R6
+	FMOVD 0(R6), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load2_5:
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	MOVD R5, R6
+	TBZ $1, R8, after_store2
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R6, R6
+
+after_store2:
+	TBZ $0, R8, after_store1
+	FMOVS F1, 0(R6)
+
+after_store1:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R8, after_store2_2
+	FMOVD F2, 0(R6)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
+	ADD $8, R6, R6
+
+after_store2_2:
+	TBZ $0, R8, after_store1_2
+	FMOVS F2, 0(R6)
+
+after_store1_2:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R8, after_store2_3
+	FMOVD F3, 0(R6)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R6, R6
+
+after_store2_3:
+	TBZ $0, R8, after_store1_3
+	FMOVS F3, 0(R6)
+
+after_store1_3:
+	ADD R3, R5, R5
+	TBZ $1, R8, after_store2_4
+	FMOVD F4, 0(R5)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	ADD $8, R5, R5
+
+after_store2_4:
+	TBZ $0, R8, after_store1_4
+	FMOVS F4, 0(R5)
+
+after_store1_4:
+
+after_tail:
+	MOVD m+16(FP), R5
+	MOVD 88(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R0, R0
+	MOVD m+16(FP), R5
+	MOVD 96(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R1
+	SUB $1, R2, R2
+	CMP $0, R2
+	BNE rows
+	RET
+
+after_plain:
+	MOVD m+16(FP), R0
+	MOVD 176(R0), R0
+	CMP $1, R0
+	BNE after_floor
+	MOVD m+16(FP), R0
+	FMOVS 192(R0), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	MOVD m+16(FP), R0
+	FMOVS 184(R0), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD m+16(FP), R2
+	MOVD 72(R2), R2
+	MOVD m+16(FP), R3
+	MOVD 104(R3), R3
+	LSL $2, R3, R3
+	MOVD m+16(FP), R4
+	MOVD 112(R4), R4
+	LSL $2, R4, R4
+
+rows_2:
+	MOVD R0, R5
+	MOVD R1, R6
+	MOVD m+16(FP), R7
+	MOVD 24(R7), R7
+	MOVD m+16(FP), R8
+	MOVD 80(R8), R8
+
+	// 16 elements at a time.
+	CMP $16, R8
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	FLDPQ 0(R6), (F3, F4)
+	FLDPQ 32(R6), (F5, F6)
+	ADD R4, R6, R9
+	FLDPQ 0(R9), (F7, F8)
+	FLDPQ 32(R9), (F9, F10)
+	ADD R4, R9, R9
+	FLDPQ 0(R9), (F11, F12)
+	FLDPQ 32(R9), (F13, F14)
+	ADD R4, R9, R9
+	FLDPQ 0(R9), (F15, F16)
+	FLDPQ 32(R9), (F17, F18)
+	FMOVQ.P 64(R7), F19
+	WORD $0x6e33dc63 // fmul v3.4s, v3.4s, v19.4s
+	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
+	WORD $0x4e23f443 // fmax v3.4s, v2.4s, v3.4s
+	WORD $0x6e33dce7 // fmul v7.4s, v7.4s, v19.4s
+	WORD $0x4e21d4e7 // fadd v7.4s, v7.4s, v1.4s
+	WORD $0x4e27f447 // fmax v7.4s, v2.4s, v7.4s
+	WORD $0x6e33dd6b // fmul v11.4s, v11.4s, v19.4s
+	WORD $0x4e21d56b // fadd v11.4s, v11.4s, v1.4s
+	WORD $0x4e2bf44b // fmax v11.4s, v2.4s, v11.4s
+	WORD $0x6e33ddef // fmul v15.4s, v15.4s, v19.4s
+	WORD $0x4e21d5ef // fadd v15.4s, v15.4s, v1.4s
+	WORD $0x4e2ff44f // fmax v15.4s, v2.4s, v15.4s
+	FMOVQ -48(R7), F19
+	WORD $0x6e33dc84 // fmul v4.4s, v4.4s, v19.4s
+	WORD $0x4e21d484 // fadd v4.4s, v4.4s, v1.4s
+	WORD $0x4e24f444 // fmax v4.4s, v2.4s, v4.4s
+	WORD $0x6e33dd08 // fmul v8.4s, v8.4s, v19.4s
+	WORD $0x4e21d508 // fadd v8.4s, v8.4s, v1.4s
+	WORD $0x4e28f448 // fmax v8.4s, v2.4s, v8.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	WORD $0x4e21d58c // fadd v12.4s, v12.4s, v1.4s
+	WORD $0x4e2cf44c // fmax v12.4s, v2.4s, v12.4s
+	WORD $0x6e33de10 // fmul v16.4s, v16.4s, v19.4s
+	WORD $0x4e21d610 // fadd v16.4s, v16.4s, v1.4s
+	WORD $0x4e30f450 // fmax v16.4s, v2.4s, v16.4s
+	FMOVQ -32(R7), F19
+	WORD $0x6e33dca5 // fmul v5.4s, v5.4s, v19.4s
+	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
+	WORD $0x4e25f445 // fmax v5.4s, v2.4s, v5.4s
+	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
+	WORD $0x4e21d529 // fadd v9.4s, v9.4s, v1.4s
+	WORD $0x4e29f449 // fmax v9.4s, v2.4s, v9.4s
+	WORD $0x6e33ddad // fmul v13.4s, v13.4s, v19.4s
+	WORD $0x4e21d5ad // fadd v13.4s, v13.4s, v1.4s
+	WORD $0x4e2df44d // fmax v13.4s, v2.4s, v13.4s
+	WORD $0x6e33de31 // fmul v17.4s, v17.4s, v19.4s
+	WORD $0x4e21d631 // fadd v17.4s, v17.4s, v1.4s
+	WORD $0x4e31f451 // fmax v17.4s, v2.4s, v17.4s
+	FMOVQ -16(R7), F19
+	WORD $0x6e33dcc6 // fmul v6.4s, v6.4s, v19.4s
+	WORD $0x4e21d4c6 // fadd v6.4s, v6.4s, v1.4s
+	WORD $0x4e26f446 // fmax v6.4s, v2.4s, v6.4s
+	WORD $0x6e33dd4a // fmul v10.4s, v10.4s, v19.4s
+	WORD $0x4e21d54a // fadd v10.4s, v10.4s, v1.4s
+	WORD $0x4e2af44a // fmax v10.4s, v2.4s, v10.4s
+	WORD $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	WORD $0x4e21d5ce // fadd v14.4s, v14.4s, v1.4s
+	WORD $0x4e2ef44e // fmax v14.4s, v2.4s, v14.4s
+	WORD $0x6e33de52 // fmul v18.4s, v18.4s, v19.4s
+	WORD $0x4e21d652 // fadd v18.4s, v18.4s, v1.4s
+	WORD $0x4e32f452 // fmax v18.4s, v2.4s, v18.4s
+	FSTPQ (F3, F4), 0(R5)
+	FSTPQ (F5, F6), 32(R5)
+	ADD R3, R5, R9
+	FSTPQ (F7, F8), 0(R9)
+	FSTPQ (F9, F10), 32(R9)
+	ADD R3, R9, R9
+	FSTPQ (F11, F12), 0(R9)
+	FSTPQ (F13, F14), 32(R9)
+	ADD R3, R9, R9
+	FSTPQ (F15, F16), 0(R9)
+	FSTPQ (F17, F18), 32(R9)
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	SUB $16, R8, R8
+	CMP $16, R8
+	BGE blocks_2
+
+after_blocks_2:
+
+	// 4 elements at a time.
+	CMP $4, R8
+	BLT after_vectors_2
+
+vectors_2:
+	FMOVQ 0(R6), F3
+	ADD R4, R6, R9
+	FMOVQ 0(R9), F4
+	ADD R4, R9, R9
+	FMOVQ 0(R9), F5
+	ADD R4, R9, R9
+	FMOVQ 0(R9), F6
+	FMOVQ.P 16(R7), F7
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
+	WORD $0x4e23f443 // fmax v3.4s, v2.4s, v3.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e21d484 // fadd v4.4s, v4.4s, v1.4s
+	WORD $0x4e24f444 // fmax v4.4s, v2.4s, v4.4s
+	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
+	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
+	WORD $0x4e25f445 // fmax v5.4s, v2.4s, v5.4s
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD $0x4e21d4c6 // fadd v6.4s, v6.4s, v1.4s
+	WORD $0x4e26f446 // fmax v6.4s, v2.4s, v6.4s
+	FMOVQ F3, 0(R5)
+	ADD R3, R5, R9
+	FMOVQ F4, 0(R9)
+	ADD R3, R9, R9
+	FMOVQ F5, 0(R9)
+	ADD R3, R9, R9
+	FMOVQ F6, 0(R9)
+	ADD $16, R5, R5
+	ADD $16, R6, R6
+	SUB $4, R8, R8
+	CMP $4, R8
+	BGE vectors_2
+
+after_vectors_2:
+
+	// The rest.
+	CMP $0, R8
+	BEQ after_tail_2
+	VMOV V0.B16, V3.B16
+	LSL $2, R8, R9
+	ADD R9, R6, R9
+	TBZ $0, R8, after_load1_6
+	SUB $4, R9, R9
+	FMOVS 0(R9), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_6:
+	TBZ $1, R8, after_load2_6
+	SUB $8, R9, R9
+	FMOVD 0(R9), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_6:
+	ADD R4, R6, R6
+	VMOV V0.B16, V4.B16
+	LSL $2, R8, R9
+	ADD R9, R6, R9
+	TBZ $0, R8, after_load1_7
+	SUB $4, R9, R9
+	FMOVS 0(R9), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_7:
+	TBZ $1, R8, after_load2_7
+	SUB $8, R9, R9
+	FMOVD 0(R9), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2_7:
+	ADD R4, R6, R6
+	VMOV V0.B16, V5.B16
+	LSL $2, R8, R9
+	ADD R9, R6, R9
+	TBZ $0, R8, after_load1_8
+	SUB $4, R9, R9
+	FMOVS 0(R9), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+
+after_load1_8:
+	TBZ $1, R8, after_load2_8
+	SUB $8, R9, R9
+	FMOVD 0(R9), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load2_8:
+	ADD R4, R6, R6
+	VMOV V0.B16, V6.B16
+	LSL $2, R8, R9
+	ADD R9, R6, R6
+	TBZ $0, R8, after_load1_9
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_9:
+	TBZ $1, R8, after_load2_9
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_9:
+	VMOV V0.B16, V7.B16
+	LSL $2, R8, R6
+	ADD R6, R7, R6
+	TBZ $0, R8, after_load1_10
+	SUB $4, R6, R6
+	FMOVS 0(R6), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load1_10:
+	TBZ $1, R8, after_load2_10
+	SUB $8, R6, R6
+	FMOVD 0(R6), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load2_10:
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
+	WORD $0x4e23f443 // fmax v3.4s, v2.4s, v3.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x4e21d484 // fadd v4.4s, v4.4s, v1.4s
+	WORD $0x4e24f444 // fmax v4.4s, v2.4s, v4.4s
+	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
+	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
+	WORD $0x4e25f445 // fmax v5.4s, v2.4s, v5.4s
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD $0x4e21d4c6 // fadd v6.4s, v6.4s, v1.4s
+	WORD $0x4e26f446 // fmax v6.4s, v2.4s, v6.4s
+	MOVD R5, R6
+	TBZ $1, R8, after_store2_5
+	FMOVD F3, 0(R6)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R6, R6
+
+after_store2_5:
+	TBZ $0, R8, after_store1_5
+	FMOVS F3, 0(R6)
+
+after_store1_5:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R8, after_store2_6
+	FMOVD F4, 0(R6)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	ADD $8, R6, R6
+
+after_store2_6:
+	TBZ $0, R8, after_store1_6
+	FMOVS F4, 0(R6)
+
+after_store1_6:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R8, after_store2_7
+	FMOVD F5, 0(R6)
+	WORD $0x4ec568a5 // trn2 v5.2d, v5.2d, v5.2d
+	ADD $8, R6, R6
+
+after_store2_7:
+	TBZ $0, R8, after_store1_7
+	FMOVS F5, 0(R6)
+
+after_store1_7:
+	ADD R3, R5, R5
+	TBZ $1, R8, after_store2_8
+	FMOVD F6, 0(R5)
+	WORD $0x4ec668c6 // trn2 v6.2d, v6.2d, v6.2d
+	ADD $8, R5, R5
+
+after_store2_8:
+	TBZ $0, R8, after_store1_8
+	FMOVS F6, 0(R5)
+
+after_store1_8:
+
+after_tail_2:
+	MOVD m+16(FP), R5
+	MOVD 88(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R0, R0
+	MOVD m+16(FP), R5
+	MOVD 96(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R1
+	SUB $1, R2, R2
+	CMP $0, R2
+	BNE rows_2
+	RET
+
+after_floor:
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD m+16(FP), R2
+	MOVD 72(R2), R2
+	MOVD m+16(FP), R3
+	MOVD 104(R3), R3
+	LSL $2, R3, R3
+	MOVD m+16(FP), R4
+	MOVD 112(R4), R4
+	LSL $2, R4, R4
+
+rows_3:
+	MOVD R0, R5
+	MOVD R1, R6
+	MOVD m+16(FP), R7
+	MOVD 24(R7), R7
+	MOVD m+16(FP), R8
+	MOVD 80(R8), R8
+
+	// 16 elements at a time.
+	CMP $16, R8
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	FLDPQ 0(R6), (F1, F2)
+	FLDPQ 32(R6), (F3, F4)
+	ADD R4, R6, R9
+	FLDPQ 0(R9), (F5, F6)
+	FLDPQ 32(R9), (F7, F8)
+	ADD R4, R9, R9
+	FLDPQ 0(R9), (F9, F10)
+	FLDPQ 32(R9), (F11, F12)
+	ADD R4, R9, R9
+	FLDPQ 0(R9), (F13, F14)
+	FLDPQ 32(R9), (F15, F16)
+	FLDPQ 0(R7), (F17, F18)
+	WORD $0x6e31dc21 // fmul v1.4s, v1.4s, v17.4s
+	WORD $0x6e31dca5 // fmul v5.4s, v5.4s, v17.4s
+	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
+	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
+	WORD $0x6e32dc42 // fmul v2.4s, v2.4s, v18.4s
+	WORD $0x6e32dcc6 // fmul v6.4s, v6.4s, v18.4s
+	WORD $0x6e32dd4a // fmul v10.4s, v10.4s, v18.4s
+	WORD $0x6e32ddce // fmul v14.4s, v14.4s, v18.4s
+	FLDPQ 32(R7), (F17, F18)
+	WORD $0x6e31dc63 // fmul v3.4s, v3.4s, v17.4s
+	WORD $0x6e31dce7 // fmul v7.4s, v7.4s, v17.4s
+	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
+	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
+	WORD $0x6e32dd08 // fmul v8.4s, v8.4s, v18.4s
+	WORD $0x6e32dd8c // fmul v12.4s, v12.4s, v18.4s
+	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
 	MOVD m+16(FP), R9
 	MOVD 176(R9), R9
 	CMP $0, R9
@@ -742,54 +2108,84 @@ blocks:
 
 clamp:
 	MOVD m+16(FP), R10
-	FMOVS 184(R10), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
-	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
-	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
-	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
-	WORD $0x4e21f521 // fmax v1.4s, v9.4s, v1.4s
-	WORD $0x4e24f524 // fmax v4.4s, v9.4s, v4.4s
-	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
-	WORD $0x4e28f528 // fmax v8.4s, v9.4s, v8.4s
+	FMOVS 184(R10), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	WORD $0x4e21f621 // fmax v1.4s, v17.4s, v1.4s
+	WORD $0x4e22f622 // fmax v2.4s, v17.4s, v2.4s
+	WORD $0x4e23f623 // fmax v3.4s, v17.4s, v3.4s
+	WORD $0x4e24f624 // fmax v4.4s, v17.4s, v4.4s
+	WORD $0x4e25f625 // fmax v5.4s, v17.4s, v5.4s
+	WORD $0x4e26f626 // fmax v6.4s, v17.4s, v6.4s
+	WORD $0x4e27f627 // fmax v7.4s, v17.4s, v7.4s
+	WORD $0x4e28f628 // fmax v8.4s, v17.4s, v8.4s
+	WORD $0x4e29f629 // fmax v9.4s, v17.4s, v9.4s
+	WORD $0x4e2af62a // fmax v10.4s, v17.4s, v10.4s
+	WORD $0x4e2bf62b // fmax v11.4s, v17.4s, v11.4s
+	WORD $0x4e2cf62c // fmax v12.4s, v17.4s, v12.4s
+	WORD $0x4e2df62d // fmax v13.4s, v17.4s, v13.4s
+	WORD $0x4e2ef62e // fmax v14.4s, v17.4s, v14.4s
+	WORD $0x4e2ff62f // fmax v15.4s, v17.4s, v15.4s
+	WORD $0x4e30f630 // fmax v16.4s, v17.4s, v16.4s
 	CMP $1, R9
 	BEQ rectified
 	MOVD m+16(FP), R9
-	FMOVS 188(R9), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
-	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
-	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
-	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
-	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
-	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
-	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
-	WORD $0x4ea8f528 // fmin v8.4s, v9.4s, v8.4s
+	FMOVS 188(R9), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	WORD $0x4ea1f621 // fmin v1.4s, v17.4s, v1.4s
+	WORD $0x4ea2f622 // fmin v2.4s, v17.4s, v2.4s
+	WORD $0x4ea3f623 // fmin v3.4s, v17.4s, v3.4s
+	WORD $0x4ea4f624 // fmin v4.4s, v17.4s, v4.4s
+	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
+	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
+	WORD $0x4ea7f627 // fmin v7.4s, v17.4s, v7.4s
+	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
+	WORD $0x4ea9f629 // fmin v9.4s, v17.4s, v9.4s
+	WORD $0x4eaaf62a // fmin v10.4s, v17.4s, v10.4s
+	WORD $0x4eabf62b // fmin v11.4s, v17.4s, v11.4s
+	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
+	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
+	WORD $0x4eaef62e // fmin v14.4s, v17.4s, v14.4s
+	WORD $0x4eaff62f // fmin v15.4s, v17.4s, v15.4s
+	WORD $0x4eb0f630 // fmin v16.4s, v17.4s, v16.4s
 
 rectified:
-	FSTPQ.P (F2, F3), 64(R3)
-	FSTPQ (F6, F7), -32(R3)
-	FSTPQ.P (F1, F4), 64(R5)
-	FSTPQ (F5, F8), -32(R5)
-	ADD $64, R4, R4
-	ADD $64, R6, R6
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
+	ADD R3, R5, R9
+	FSTPQ (F5, F6), 0(R9)
+	FSTPQ (F7, F8), 32(R9)
+	ADD R3, R9, R9
+	FSTPQ (F9, F10), 0(R9)
+	FSTPQ (F11, F12), 32(R9)
+	ADD R3, R9, R9
+	FSTPQ (F13, F14), 0(R9)
+	FSTPQ (F15, F16), 32(R9)
 	ADD $64, R7, R7
+	ADD $64, R5, R5
+	ADD $64, R6, R6
 	SUB $16, R8, R8
 	CMP $16, R8
-	BGE blocks
+	BGE blocks_3
 
-after_blocks:
+after_blocks_3:
 
 	// 4 elements at a time.
 	CMP $4, R8
-	BLT after_vectors
+	BLT after_vectors_3
 
-vectors:
-	FMOVQ 0(R7), F1
-	FMOVQ 0(R4), F2
-	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
-	FMOVQ 0(R6), F3
-	WORD $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
+vectors_3:
+	FMOVQ 0(R6), F1
+	ADD R4, R6, R9
+	FMOVQ 0(R9), F2
+	ADD R4, R9, R9
+	FMOVQ 0(R9), F3
+	ADD R4, R9, R9
+	FMOVQ 0(R9), F4
+	FMOVQ 0(R7), F5
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	MOVD m+16(FP), R9
 	MOVD 176(R9), R9
 	CMP $0, R9
@@ -803,379 +2199,609 @@ vectors:
 
 clamp_2:
 	MOVD m+16(FP), R10
-	FMOVS 184(R10), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
+	FMOVS 184(R10), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
 	CMP $1, R9
 	BEQ rectified_2
 	MOVD m+16(FP), R9
-	FMOVS 188(R9), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
+	FMOVS 188(R9), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
 
 rectified_2:
-	FMOVQ.P F2, 16(R3)
-	FMOVQ.P F1, 16(R5)
-	ADD $16, R4, R4
-	ADD $16, R6, R6
+	FMOVQ F1, 0(R5)
+	ADD R3, R5, R9
+	FMOVQ F2, 0(R9)
+	ADD R3, R9, R9
+	FMOVQ F3, 0(R9)
+	ADD R3, R9, R9
+	FMOVQ F4, 0(R9)
 	ADD $16, R7, R7
+	ADD $16, R5, R5
+	ADD $16, R6, R6
 	SUB $4, R8, R8
 	CMP $4, R8
-	BGE vectors
+	BGE vectors_3
 
-after_vectors:
+after_vectors_3:
 
 	// The rest.
 	CMP $0, R8
-	BEQ after_tail
+	BEQ after_tail_3
 	VMOV V0.B16, V1.B16
 	LSL $2, R8, R9
-	ADD R9, R7, R7
-	TBZ $0, R8, after_load1
-	SUB $4, R7, R7
-	FMOVS 0(R7), F2
+	ADD R9, R6, R9
+	TBZ $0, R8, after_load1_11
+	SUB $4, R9, R9
+	FMOVS 0(R9), F2
 	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
 
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R7, R7
-	FMOVD 0(R7), F2
+after_load1_11:
+	TBZ $1, R8, after_load2_11
+	SUB $8, R9, R9
+	FMOVD 0(R9), F2
 	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
-after_load2:
+after_load2_11:
+	ADD R4, R6, R6
 	VMOV V0.B16, V2.B16
-	LSL $2, R8, R7
-	ADD R7, R4, R4
-	TBZ $0, R8, after_load1_2
-	SUB $4, R4, R4
-	FMOVS 0(R4), F3
+	LSL $2, R8, R9
+	ADD R9, R6, R9
+	TBZ $0, R8, after_load1_12
+	SUB $4, R9, R9
+	FMOVS 0(R9), F3
 	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
 
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R4, R4
-	FMOVD 0(R4), F3
+after_load1_12:
+	TBZ $1, R8, after_load2_12
+	SUB $8, R9, R9
+	FMOVD 0(R9), F3
 	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
 
-after_load2_2:
-	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+after_load2_12:
+	ADD R4, R6, R6
 	VMOV V0.B16, V3.B16
-	LSL $2, R8, R4
-	ADD R4, R6, R4
-	TBZ $0, R8, after_load1_3
-	SUB $4, R4, R4
-	FMOVS 0(R4), F4
+	LSL $2, R8, R9
+	ADD R9, R6, R9
+	TBZ $0, R8, after_load1_13
+	SUB $4, R9, R9
+	FMOVS 0(R9), F4
 	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
-after_load1_3:
-	TBZ $1, R8, after_load2_3
-	SUB $8, R4, R4
-	FMOVD 0(R4), F4
+after_load1_13:
+	TBZ $1, R8, after_load2_13
+	SUB $8, R9, R9
+	FMOVD 0(R9), F4
 	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
 
-after_load2_3:
-	WORD $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
-	MOVD m+16(FP), R4
-	MOVD 176(R4), R4
-	CMP $0, R4
-	BEQ rectified_3
-	CMP $2, R4
-	BGT rare_rectifier_3
+after_load2_13:
+	ADD R4, R6, R6
+	VMOV V0.B16, V4.B16
+	LSL $2, R8, R9
+	ADD R9, R6, R6
+	TBZ $0, R8, after_load1_14
+	SUB $4, R6, R6
+	FMOVS 0(R6), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_14:
+	TBZ $1, R8, after_load2_14
+	SUB $8, R6, R6
+	FMOVD 0(R6), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2_14:
+	VMOV V0.B16, V5.B16
+	LSL $2, R8, R6
+	ADD R6, R7, R6
+	TBZ $0, R8, after_load1_15
+	SUB $4, R6, R6
+	FMOVS 0(R6), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+
+after_load1_15:
+	TBZ $1, R8, after_load2_15
+	SUB $8, R6, R6
+	FMOVD 0(R6), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load2_15:
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	MOVD m+16(FP), R6
-	MOVD 120(R6), R6
+	MOVD 176(R6), R6
 	CMP $0, R6
+	BEQ rectified_3
+	CMP $2, R6
+	BGT rare_rectifier_3
+	MOVD m+16(FP), R7
+	MOVD 120(R7), R7
+	CMP $0, R7
 	BEQ rare_rectifier_3
 
 clamp_3:
-	MOVD m+16(FP), R6
-	FMOVS 184(R6), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	CMP $1, R4
+	MOVD m+16(FP), R7
+	FMOVS 184(R7), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	CMP $1, R6
 	BEQ rectified_3
-	MOVD m+16(FP), R4
-	FMOVS 188(R4), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
+	MOVD m+16(FP), R6
+	FMOVS 188(R6), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
 
 rectified_3:
-	TBZ $1, R8, after_store2
-	FMOVD F2, 0(R3)
-	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
-	ADD $8, R3, R3
-
-after_store2:
-	TBZ $0, R8, after_store1
-	FMOVS F2, 0(R3)
-
-after_store1:
-	TBZ $1, R8, after_store2_2
-	FMOVD F1, 0(R5)
+	MOVD R5, R6
+	TBZ $1, R8, after_store2_9
+	FMOVD F1, 0(R6)
 	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R6, R6
+
+after_store2_9:
+	TBZ $0, R8, after_store1_9
+	FMOVS F1, 0(R6)
+
+after_store1_9:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R8, after_store2_10
+	FMOVD F2, 0(R6)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
+	ADD $8, R6, R6
+
+after_store2_10:
+	TBZ $0, R8, after_store1_10
+	FMOVS F2, 0(R6)
+
+after_store1_10:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R8, after_store2_11
+	FMOVD F3, 0(R6)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R6, R6
+
+after_store2_11:
+	TBZ $0, R8, after_store1_11
+	FMOVS F3, 0(R6)
+
+after_store1_11:
+	ADD R3, R5, R5
+	TBZ $1, R8, after_store2_12
+	FMOVD F4, 0(R5)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
 	ADD $8, R5, R5
 
-after_store2_2:
-	TBZ $0, R8, after_store1_2
-	FMOVS F1, 0(R5)
+after_store2_12:
+	TBZ $0, R8, after_store1_12
+	FMOVS F4, 0(R5)
 
-after_store1_2:
+after_store1_12:
 
-after_tail:
-	MOVD m+16(FP), R3
-	MOVD 88(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R0, R0
-	MOVD m+16(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R1, R1
+after_tail_3:
+	MOVD m+16(FP), R5
+	MOVD 88(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R0, R0
+	MOVD m+16(FP), R5
+	MOVD 96(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R1
 	SUB $1, R2, R2
 	CMP $0, R2
-	BNE rows
+	BNE rows_3
 	RET
 
 rare_rectifier:
 	CMP $5, R9
 	BNE after_swish
-	FMOVQ 0(R26), F9
-	FMOVQ 16(R26), F10
-	FMOVQ 32(R26), F11
-	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
-	WORD $0x4ea9d44c // fsub v12.4s, v2.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
-	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
-	WORD $0x4ea9d46c // fsub v12.4s, v3.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
-	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
-	WORD $0x4ea9d4cc // fsub v12.4s, v6.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
-	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
-	WORD $0x4ea9d4ec // fsub v12.4s, v7.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
-	WORD $0x4e21f521 // fmax v1.4s, v9.4s, v1.4s
-	WORD $0x4ea9d42c // fsub v12.4s, v1.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
-	WORD $0x4e24f524 // fmax v4.4s, v9.4s, v4.4s
-	WORD $0x4ea9d48c // fsub v12.4s, v4.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
-	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
-	WORD $0x4ea9d4ac // fsub v12.4s, v5.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
-	WORD $0x4e28f528 // fmax v8.4s, v9.4s, v8.4s
-	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
-	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
-	WORD $0x4ea9f569 // fmin v9.4s, v11.4s, v9.4s
-	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	FMOVQ 0(R26), F17
+	FMOVQ 16(R26), F18
+	FMOVQ 32(R26), F19
+	WORD $0x4e21f621 // fmax v1.4s, v17.4s, v1.4s
+	WORD $0x4eb1d434 // fsub v20.4s, v1.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dc21 // fmul v1.4s, v1.4s, v20.4s
+	WORD $0x4e22f622 // fmax v2.4s, v17.4s, v2.4s
+	WORD $0x4eb1d454 // fsub v20.4s, v2.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dc42 // fmul v2.4s, v2.4s, v20.4s
+	WORD $0x4e23f623 // fmax v3.4s, v17.4s, v3.4s
+	WORD $0x4eb1d474 // fsub v20.4s, v3.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dc63 // fmul v3.4s, v3.4s, v20.4s
+	WORD $0x4e24f624 // fmax v4.4s, v17.4s, v4.4s
+	WORD $0x4eb1d494 // fsub v20.4s, v4.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dc84 // fmul v4.4s, v4.4s, v20.4s
+	WORD $0x4e25f625 // fmax v5.4s, v17.4s, v5.4s
+	WORD $0x4eb1d4b4 // fsub v20.4s, v5.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dca5 // fmul v5.4s, v5.4s, v20.4s
+	WORD $0x4e26f626 // fmax v6.4s, v17.4s, v6.4s
+	WORD $0x4eb1d4d4 // fsub v20.4s, v6.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dcc6 // fmul v6.4s, v6.4s, v20.4s
+	WORD $0x4e27f627 // fmax v7.4s, v17.4s, v7.4s
+	WORD $0x4eb1d4f4 // fsub v20.4s, v7.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dce7 // fmul v7.4s, v7.4s, v20.4s
+	WORD $0x4e28f628 // fmax v8.4s, v17.4s, v8.4s
+	WORD $0x4eb1d514 // fsub v20.4s, v8.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
+	WORD $0x4e29f629 // fmax v9.4s, v17.4s, v9.4s
+	WORD $0x4eb1d534 // fsub v20.4s, v9.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
+	WORD $0x4e2af62a // fmax v10.4s, v17.4s, v10.4s
+	WORD $0x4eb1d554 // fsub v20.4s, v10.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd4a // fmul v10.4s, v10.4s, v20.4s
+	WORD $0x4e2bf62b // fmax v11.4s, v17.4s, v11.4s
+	WORD $0x4eb1d574 // fsub v20.4s, v11.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd6b // fmul v11.4s, v11.4s, v20.4s
+	WORD $0x4e2cf62c // fmax v12.4s, v17.4s, v12.4s
+	WORD $0x4eb1d594 // fsub v20.4s, v12.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd8c // fmul v12.4s, v12.4s, v20.4s
+	WORD $0x4e2df62d // fmax v13.4s, v17.4s, v13.4s
+	WORD $0x4eb1d5b4 // fsub v20.4s, v13.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34ddad // fmul v13.4s, v13.4s, v20.4s
+	WORD $0x4e2ef62e // fmax v14.4s, v17.4s, v14.4s
+	WORD $0x4eb1d5d4 // fsub v20.4s, v14.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34ddce // fmul v14.4s, v14.4s, v20.4s
+	WORD $0x4e2ff62f // fmax v15.4s, v17.4s, v15.4s
+	WORD $0x4eb1d5f4 // fsub v20.4s, v15.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34ddef // fmul v15.4s, v15.4s, v20.4s
+	WORD $0x4e30f630 // fmax v16.4s, v17.4s, v16.4s
+	WORD $0x4eb1d611 // fsub v17.4s, v16.4s, v17.4s
+	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
+	WORD $0x4eb1f671 // fmin v17.4s, v19.4s, v17.4s
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
 	B rectified
 
 after_swish:
 	MOVD m+16(FP), R10
-	FMOVS 196(R10), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	FMOVS 196(R10), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	CMP $4, R9
 	BNE after_leak
-	WORD $0x6ea2e40a // fcmgt v10.4s, v0.4s, v2.4s
-	WORD $0x6e29dc4b // fmul v11.4s, v2.4s, v9.4s
-	WORD $0x6e621d6a // bsl v10.16b, v11.16b, v2.16b
-	VMOV V10.B16, V2.B16
-	WORD $0x6ea3e40a // fcmgt v10.4s, v0.4s, v3.4s
-	WORD $0x6e29dc6b // fmul v11.4s, v3.4s, v9.4s
-	WORD $0x6e631d6a // bsl v10.16b, v11.16b, v3.16b
-	VMOV V10.B16, V3.B16
-	WORD $0x6ea6e40a // fcmgt v10.4s, v0.4s, v6.4s
-	WORD $0x6e29dccb // fmul v11.4s, v6.4s, v9.4s
-	WORD $0x6e661d6a // bsl v10.16b, v11.16b, v6.16b
-	VMOV V10.B16, V6.B16
-	WORD $0x6ea7e40a // fcmgt v10.4s, v0.4s, v7.4s
-	WORD $0x6e29dceb // fmul v11.4s, v7.4s, v9.4s
-	WORD $0x6e671d6a // bsl v10.16b, v11.16b, v7.16b
-	VMOV V10.B16, V7.B16
-	WORD $0x6ea1e40a // fcmgt v10.4s, v0.4s, v1.4s
-	WORD $0x6e29dc2b // fmul v11.4s, v1.4s, v9.4s
-	WORD $0x6e611d6a // bsl v10.16b, v11.16b, v1.16b
-	VMOV V10.B16, V1.B16
-	WORD $0x6ea4e40a // fcmgt v10.4s, v0.4s, v4.4s
-	WORD $0x6e29dc8b // fmul v11.4s, v4.4s, v9.4s
-	WORD $0x6e641d6a // bsl v10.16b, v11.16b, v4.16b
-	VMOV V10.B16, V4.B16
-	WORD $0x6ea5e40a // fcmgt v10.4s, v0.4s, v5.4s
-	WORD $0x6e29dcab // fmul v11.4s, v5.4s, v9.4s
-	WORD $0x6e651d6a // bsl v10.16b, v11.16b, v5.16b
-	VMOV V10.B16, V5.B16
-	WORD $0x6ea8e40a // fcmgt v10.4s, v0.4s, v8.4s
-	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
-	WORD $0x6e681d2a // bsl v10.16b, v9.16b, v8.16b
-	VMOV V10.B16, V8.B16
+	WORD $0x6ea1e412 // fcmgt v18.4s, v0.4s, v1.4s
+	WORD $0x6e31dc33 // fmul v19.4s, v1.4s, v17.4s
+	WORD $0x6e611e72 // bsl v18.16b, v19.16b, v1.16b
+	VMOV V18.B16, V1.B16
+	WORD $0x6ea2e412 // fcmgt v18.4s, v0.4s, v2.4s
+	WORD $0x6e31dc53 // fmul v19.4s, v2.4s, v17.4s
+	WORD $0x6e621e72 // bsl v18.16b, v19.16b, v2.16b
+	VMOV V18.B16, V2.B16
+	WORD $0x6ea3e412 // fcmgt v18.4s, v0.4s, v3.4s
+	WORD $0x6e31dc73 // fmul v19.4s, v3.4s, v17.4s
+	WORD $0x6e631e72 // bsl v18.16b, v19.16b, v3.16b
+	VMOV V18.B16, V3.B16
+	WORD $0x6ea4e412 // fcmgt v18.4s, v0.4s, v4.4s
+	WORD $0x6e31dc93 // fmul v19.4s, v4.4s, v17.4s
+	WORD $0x6e641e72 // bsl v18.16b, v19.16b, v4.16b
+	VMOV V18.B16, V4.B16
+	WORD $0x6ea5e412 // fcmgt v18.4s, v0.4s, v5.4s
+	WORD $0x6e31dcb3 // fmul v19.4s, v5.4s, v17.4s
+	WORD $0x6e651e72 // bsl v18.16b, v19.16b, v5.16b
+	VMOV V18.B16, V5.B16
+	WORD $0x6ea6e412 // fcmgt v18.4s, v0.4s, v6.4s
+	WORD $0x6e31dcd3 // fmul v19.4s, v6.4s, v17.4s
+	WORD $0x6e661e72 // bsl v18.16b, v19.16b, v6.16b
+	VMOV V18.B16, V6.B16
+	WORD $0x6ea7e412 // fcmgt v18.4s, v0.4s, v7.4s
+	WORD $0x6e31dcf3 // fmul v19.4s, v7.4s, v17.4s
+	WORD $0x6e671e72 // bsl v18.16b, v19.16b, v7.16b
+	VMOV V18.B16, V7.B16
+	WORD $0x6ea8e412 // fcmgt v18.4s, v0.4s, v8.4s
+	WORD $0x6e31dd13 // fmul v19.4s, v8.4s, v17.4s
+	WORD $0x6e681e72 // bsl v18.16b, v19.16b, v8.16b
+	VMOV V18.B16, V8.B16
+	WORD $0x6ea9e412 // fcmgt v18.4s, v0.4s, v9.4s
+	WORD $0x6e31dd33 // fmul v19.4s, v9.4s, v17.4s
+	WORD $0x6e691e72 // bsl v18.16b, v19.16b, v9.16b
+	VMOV V18.B16, V9.B16
+	WORD $0x6eaae412 // fcmgt v18.4s, v0.4s, v10.4s
+	WORD $0x6e31dd53 // fmul v19.4s, v10.4s, v17.4s
+	WORD $0x6e6a1e72 // bsl v18.16b, v19.16b, v10.16b
+	VMOV V18.B16, V10.B16
+	WORD $0x6eabe412 // fcmgt v18.4s, v0.4s, v11.4s
+	WORD $0x6e31dd73 // fmul v19.4s, v11.4s, v17.4s
+	WORD $0x6e6b1e72 // bsl v18.16b, v19.16b, v11.16b
+	VMOV V18.B16, V11.B16
+	WORD $0x6eace412 // fcmgt v18.4s, v0.4s, v12.4s
+	WORD $0x6e31dd93 // fmul v19.4s, v12.4s, v17.4s
+	WORD $0x6e6c1e72 // bsl v18.16b, v19.16b, v12.16b
+	VMOV V18.B16, V12.B16
+	WORD $0x6eade412 // fcmgt v18.4s, v0.4s, v13.4s
+	WORD $0x6e31ddb3 // fmul v19.4s, v13.4s, v17.4s
+	WORD $0x6e6d1e72 // bsl v18.16b, v19.16b, v13.16b
+	VMOV V18.B16, V13.B16
+	WORD $0x6eaee412 // fcmgt v18.4s, v0.4s, v14.4s
+	WORD $0x6e31ddd3 // fmul v19.4s, v14.4s, v17.4s
+	WORD $0x6e6e1e72 // bsl v18.16b, v19.16b, v14.16b
+	VMOV V18.B16, V14.B16
+	WORD $0x6eafe412 // fcmgt v18.4s, v0.4s, v15.4s
+	WORD $0x6e31ddf3 // fmul v19.4s, v15.4s, v17.4s
+	WORD $0x6e6f1e72 // bsl v18.16b, v19.16b, v15.16b
+	VMOV V18.B16, V15.B16
+	WORD $0x6eb0e412 // fcmgt v18.4s, v0.4s, v16.4s
+	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
+	WORD $0x6e701e32 // bsl v18.16b, v17.16b, v16.16b
+	VMOV V18.B16, V16.B16
 	B rectified
 
 after_leak:
 	CMP $3, R9
 	BNE after_ramp
 	MOVD m+16(FP), R10
-	FMOVS 200(R10), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cc4b // fmla v11.4s, v2.4s, v9.4s
-	VMOV V11.B16, V2.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cc6b // fmla v11.4s, v3.4s, v9.4s
-	VMOV V11.B16, V3.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cccb // fmla v11.4s, v6.4s, v9.4s
-	VMOV V11.B16, V6.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cceb // fmla v11.4s, v7.4s, v9.4s
-	VMOV V11.B16, V7.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cc2b // fmla v11.4s, v1.4s, v9.4s
-	VMOV V11.B16, V1.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cc8b // fmla v11.4s, v4.4s, v9.4s
-	VMOV V11.B16, V4.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29ccab // fmla v11.4s, v5.4s, v9.4s
-	VMOV V11.B16, V5.B16
-	WORD $0x4e29cd0a // fmla v10.4s, v8.4s, v9.4s
-	VMOV V10.B16, V8.B16
+	FMOVS 200(R10), F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc33 // fmla v19.4s, v1.4s, v17.4s
+	VMOV V19.B16, V1.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc53 // fmla v19.4s, v2.4s, v17.4s
+	VMOV V19.B16, V2.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc73 // fmla v19.4s, v3.4s, v17.4s
+	VMOV V19.B16, V3.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc93 // fmla v19.4s, v4.4s, v17.4s
+	VMOV V19.B16, V4.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31ccb3 // fmla v19.4s, v5.4s, v17.4s
+	VMOV V19.B16, V5.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31ccd3 // fmla v19.4s, v6.4s, v17.4s
+	VMOV V19.B16, V6.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31ccf3 // fmla v19.4s, v7.4s, v17.4s
+	VMOV V19.B16, V7.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd13 // fmla v19.4s, v8.4s, v17.4s
+	VMOV V19.B16, V8.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd33 // fmla v19.4s, v9.4s, v17.4s
+	VMOV V19.B16, V9.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd53 // fmla v19.4s, v10.4s, v17.4s
+	VMOV V19.B16, V10.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd73 // fmla v19.4s, v11.4s, v17.4s
+	VMOV V19.B16, V11.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd93 // fmla v19.4s, v12.4s, v17.4s
+	VMOV V19.B16, V12.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cdb3 // fmla v19.4s, v13.4s, v17.4s
+	VMOV V19.B16, V13.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cdd3 // fmla v19.4s, v14.4s, v17.4s
+	VMOV V19.B16, V14.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cdf3 // fmla v19.4s, v15.4s, v17.4s
+	VMOV V19.B16, V15.B16
+	WORD $0x4e31ce12 // fmla v18.4s, v16.4s, v17.4s
+	VMOV V18.B16, V16.B16
 
 after_ramp:
 	MOVD m+16(FP), R10
-	FMOVS 192(R10), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+	FMOVS 192(R10), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
 	B clamp
 
 rare_rectifier_2:
 	CMP $5, R9
 	BNE after_swish_2
-	FMOVQ 0(R26), F3
-	FMOVQ 16(R26), F4
-	FMOVQ 32(R26), F5
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	WORD $0x4ea3d446 // fsub v6.4s, v2.4s, v3.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x4ea6f4a6 // fmin v6.4s, v5.4s, v6.4s
-	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	WORD $0x4ea3d423 // fsub v3.4s, v1.4s, v3.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	FMOVQ 0(R26), F5
+	FMOVQ 16(R26), F6
+	FMOVQ 32(R26), F7
+	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
+	WORD $0x4ea5d428 // fsub v8.4s, v1.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4ea5d448 // fsub v8.4s, v2.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4ea5d468 // fsub v8.4s, v3.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	B rectified_2
 
 after_swish_2:
 	MOVD m+16(FP), R10
-	FMOVS 196(R10), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	FMOVS 196(R10), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
 	CMP $4, R9
 	BNE after_leak_2
-	WORD $0x6ea2e404 // fcmgt v4.4s, v0.4s, v2.4s
-	WORD $0x6e23dc45 // fmul v5.4s, v2.4s, v3.4s
-	WORD $0x6e621ca4 // bsl v4.16b, v5.16b, v2.16b
-	VMOV V4.B16, V2.B16
-	WORD $0x6ea1e404 // fcmgt v4.4s, v0.4s, v1.4s
-	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
-	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	VMOV V4.B16, V1.B16
+	WORD $0x6ea1e406 // fcmgt v6.4s, v0.4s, v1.4s
+	WORD $0x6e25dc27 // fmul v7.4s, v1.4s, v5.4s
+	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
+	VMOV V6.B16, V1.B16
+	WORD $0x6ea2e406 // fcmgt v6.4s, v0.4s, v2.4s
+	WORD $0x6e25dc47 // fmul v7.4s, v2.4s, v5.4s
+	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
+	VMOV V6.B16, V2.B16
+	WORD $0x6ea3e406 // fcmgt v6.4s, v0.4s, v3.4s
+	WORD $0x6e25dc67 // fmul v7.4s, v3.4s, v5.4s
+	WORD $0x6e631ce6 // bsl v6.16b, v7.16b, v3.16b
+	VMOV V6.B16, V3.B16
+	WORD $0x6ea4e406 // fcmgt v6.4s, v0.4s, v4.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
+	VMOV V6.B16, V4.B16
 	B rectified_2
 
 after_leak_2:
 	CMP $3, R9
 	BNE after_ramp_2
 	MOVD m+16(FP), R10
-	FMOVS 200(R10), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	VMOV V4.B16, V5.B16
-	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
-	VMOV V5.B16, V2.B16
-	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
-	VMOV V4.B16, V1.B16
+	FMOVS 200(R10), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
+	VMOV V7.B16, V1.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
+	VMOV V7.B16, V2.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	VMOV V7.B16, V3.B16
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	VMOV V6.B16, V4.B16
 
 after_ramp_2:
 	MOVD m+16(FP), R10
-	FMOVS 192(R10), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	FMOVS 192(R10), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	B clamp_2
 
 rare_rectifier_3:
-	CMP $5, R4
+	CMP $5, R6
 	BNE after_swish_3
-	FMOVQ 0(R26), F3
-	FMOVQ 16(R26), F4
-	FMOVQ 32(R26), F5
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	WORD $0x4ea3d446 // fsub v6.4s, v2.4s, v3.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x4ea6f4a6 // fmin v6.4s, v5.4s, v6.4s
-	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	WORD $0x4ea3d423 // fsub v3.4s, v1.4s, v3.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	FMOVQ 0(R26), F5
+	FMOVQ 16(R26), F6
+	FMOVQ 32(R26), F7
+	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
+	WORD $0x4ea5d428 // fsub v8.4s, v1.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4ea5d448 // fsub v8.4s, v2.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4ea5d468 // fsub v8.4s, v3.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	B rectified_3
 
 after_swish_3:
-	MOVD m+16(FP), R6
-	FMOVS 196(R6), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	CMP $4, R4
+	MOVD m+16(FP), R7
+	FMOVS 196(R7), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	CMP $4, R6
 	BNE after_leak_3
-	WORD $0x6ea2e404 // fcmgt v4.4s, v0.4s, v2.4s
-	WORD $0x6e23dc45 // fmul v5.4s, v2.4s, v3.4s
-	WORD $0x6e621ca4 // bsl v4.16b, v5.16b, v2.16b
-	VMOV V4.B16, V2.B16
-	WORD $0x6ea1e404 // fcmgt v4.4s, v0.4s, v1.4s
-	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
-	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	VMOV V4.B16, V1.B16
+	WORD $0x6ea1e406 // fcmgt v6.4s, v0.4s, v1.4s
+	WORD $0x6e25dc27 // fmul v7.4s, v1.4s, v5.4s
+	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
+	VMOV V6.B16, V1.B16
+	WORD $0x6ea2e406 // fcmgt v6.4s, v0.4s, v2.4s
+	WORD $0x6e25dc47 // fmul v7.4s, v2.4s, v5.4s
+	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
+	VMOV V6.B16, V2.B16
+	WORD $0x6ea3e406 // fcmgt v6.4s, v0.4s, v3.4s
+	WORD $0x6e25dc67 // fmul v7.4s, v3.4s, v5.4s
+	WORD $0x6e631ce6 // bsl v6.16b, v7.16b, v3.16b
+	VMOV V6.B16, V3.B16
+	WORD $0x6ea4e406 // fcmgt v6.4s, v0.4s, v4.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
+	VMOV V6.B16, V4.B16
 	B rectified_3
 
 after_leak_3:
-	CMP $3, R4
+	CMP $3, R6
 	BNE after_ramp_3
-	MOVD m+16(FP), R6
-	FMOVS 200(R6), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	VMOV V4.B16, V5.B16
-	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
-	VMOV V5.B16, V2.B16
-	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
-	VMOV V4.B16, V1.B16
+	MOVD m+16(FP), R7
+	FMOVS 200(R7), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
+	VMOV V7.B16, V1.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
+	VMOV V7.B16, V2.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	VMOV V7.B16, V3.B16
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	VMOV V6.B16, V4.B16
 
 after_ramp_3:
-	MOVD m+16(FP), R6
-	FMOVS 192(R6), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	MOVD m+16(FP), R7
+	FMOVS 192(R7), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	B clamp_3
 
 DATA MapColumnsScaledConstants<>+0(SB)/8, $0xc0400000c0400000
@@ -1189,22 +2815,24 @@ GLOBL MapColumnsScaledConstants<>(SB), RODATA|NOPTR, $48
 TEXT ·MapColumnsShifted(SB), NOSPLIT, $0-32
 	MOVD $MapColumnsShiftedConstants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD m+16(FP), R0
+	MOVD 176(R0), R0
+	CMP $0, R0
+	BNE after_plain
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD m+16(FP), R2
 	MOVD 72(R2), R2
+	MOVD m+16(FP), R3
+	MOVD 104(R3), R3
+	LSL $2, R3, R3
+	MOVD m+16(FP), R4
+	MOVD 112(R4), R4
+	LSL $2, R4, R4
 
 rows:
-	MOVD R0, R3
-	MOVD R1, R4
-	MOVD m+16(FP), R5
-	MOVD 104(R5), R5
-	LSL $2, R5, R5
-	ADD R5, R3, R5
-	MOVD m+16(FP), R6
-	MOVD 112(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R4, R6
+	MOVD R0, R5
+	MOVD R1, R6
 	MOVD m+16(FP), R7
 	MOVD 48(R7), R7
 	MOVD m+16(FP), R8
@@ -1216,20 +2844,599 @@ rows:
 	PCALIGN $16
 
 blocks:
-	FLDPQ 0(R7), (F1, F4)
-	FLDPQ 0(R4), (F2, F5)
-	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
-	FLDPQ 0(R6), (F3, F6)
-	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
-	WORD $0x4e24d4a3 // fadd v3.4s, v5.4s, v4.4s
-	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
-	FLDPQ 32(R7), (F5, F8)
-	FLDPQ 32(R4), (F6, F9)
-	WORD $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
-	FLDPQ 32(R6), (F7, F10)
-	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
-	WORD $0x4e28d527 // fadd v7.4s, v9.4s, v8.4s
-	WORD $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
+	FLDPQ 0(R6), (F1, F2)
+	FLDPQ 32(R6), (F3, F4)
+	ADD R4, R6, R9
+	FLDPQ 0(R9), (F5, F6)
+	FLDPQ 32(R9), (F7, F8)
+	ADD R4, R9, R9
+	FLDPQ 0(R9), (F9, F10)
+	FLDPQ 32(R9), (F11, F12)
+	ADD R4, R9, R9
+	FLDPQ 0(R9), (F13, F14)
+	FLDPQ 32(R9), (F15, F16)
+	FLDPQ.P 64(R7), (F17, F18)
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FLDPQ -32(R7), (F17, F18)
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
+	ADD R3, R5, R9
+	FSTPQ (F5, F6), 0(R9)
+	FSTPQ (F7, F8), 32(R9)
+	ADD R3, R9, R9
+	FSTPQ (F9, F10), 0(R9)
+	FSTPQ (F11, F12), 32(R9)
+	ADD R3, R9, R9
+	FSTPQ (F13, F14), 0(R9)
+	FSTPQ (F15, F16), 32(R9)
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	SUB $16, R8, R8
+	CMP $16, R8
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R8
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R6), F1
+	ADD R4, R6, R9
+	FMOVQ 0(R9), F2
+	ADD R4, R9, R9
+	FMOVQ 0(R9), F3
+	ADD R4, R9, R9
+	FMOVQ 0(R9), F4
+	FMOVQ.P 16(R7), F5
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVQ F1, 0(R5)
+	ADD R3, R5, R9
+	FMOVQ F2, 0(R9)
+	ADD R3, R9, R9
+	FMOVQ F3, 0(R9)
+	ADD R3, R9, R9
+	FMOVQ F4, 0(R9)
+	ADD $16, R5, R5
+	ADD $16, R6, R6
+	SUB $4, R8, R8
+	CMP $4, R8
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R8
+	BEQ after_tail
+	VMOV V0.B16, V1.B16
+	LSL $2, R8, R9
+	ADD R9, R6, R9
+	TBZ $0, R8, after_load1
+	SUB $4, R9, R9
+	FMOVS 0(R9), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1:
+	TBZ $1, R8, after_load2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2:
+	ADD R4, R6, R6
+	VMOV V0.B16, V2.B16
+	LSL $2, R8, R9
+	ADD R9, R6, R9
+	TBZ $0, R8, after_load1_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_2:
+	TBZ $1, R8, after_load2_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_2:
+	ADD R4, R6, R6
+	VMOV V0.B16, V3.B16
+	LSL $2, R8, R9
+	ADD R9, R6, R9
+	TBZ $0, R8, after_load1_3
+	SUB $4, R9, R9
+	FMOVS 0(R9), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_3:
+	TBZ $1, R8, after_load2_3
+	SUB $8, R9, R9
+	FMOVD 0(R9), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_3:
+	ADD R4, R6, R6
+	VMOV V0.B16, V4.B16
+	LSL $2, R8, R9
+	ADD R9, R6, R6
+	TBZ $0, R8, after_load1_4
+	SUB $4, R6, R6
+	FMOVS 0(R6), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_4:
+	TBZ $1, R8, after_load2_4
+	SUB $8, R6, R6
+	FMOVD 0(R6), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2_4:
+	VMOV V0.B16, V5.B16
+	LSL $2, R8, R6
+	ADD R6, R7, R6
+	TBZ $0, R8, after_load1_5
+	SUB $4, R6, R6
+	FMOVS 0(R6), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+
+after_load1_5:
+	TBZ $1, R8, after_load2_5
+	SUB $8, R6, R6
+	FMOVD 0(R6), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load2_5:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	MOVD R5, R6
+	TBZ $1, R8, after_store2
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R6, R6
+
+after_store2:
+	TBZ $0, R8, after_store1
+	FMOVS F1, 0(R6)
+
+after_store1:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R8, after_store2_2
+	FMOVD F2, 0(R6)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
+	ADD $8, R6, R6
+
+after_store2_2:
+	TBZ $0, R8, after_store1_2
+	FMOVS F2, 0(R6)
+
+after_store1_2:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R8, after_store2_3
+	FMOVD F3, 0(R6)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R6, R6
+
+after_store2_3:
+	TBZ $0, R8, after_store1_3
+	FMOVS F3, 0(R6)
+
+after_store1_3:
+	ADD R3, R5, R5
+	TBZ $1, R8, after_store2_4
+	FMOVD F4, 0(R5)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	ADD $8, R5, R5
+
+after_store2_4:
+	TBZ $0, R8, after_store1_4
+	FMOVS F4, 0(R5)
+
+after_store1_4:
+
+after_tail:
+	MOVD m+16(FP), R5
+	MOVD 88(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R0, R0
+	MOVD m+16(FP), R5
+	MOVD 96(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R1
+	SUB $1, R2, R2
+	CMP $0, R2
+	BNE rows
+	RET
+
+after_plain:
+	MOVD m+16(FP), R0
+	MOVD 176(R0), R0
+	CMP $1, R0
+	BNE after_floor
+	MOVD m+16(FP), R0
+	FMOVS 192(R0), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	MOVD m+16(FP), R0
+	FMOVS 184(R0), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD m+16(FP), R2
+	MOVD 72(R2), R2
+	MOVD m+16(FP), R3
+	MOVD 104(R3), R3
+	LSL $2, R3, R3
+	MOVD m+16(FP), R4
+	MOVD 112(R4), R4
+	LSL $2, R4, R4
+
+rows_2:
+	MOVD R0, R5
+	MOVD R1, R6
+	MOVD m+16(FP), R7
+	MOVD 48(R7), R7
+	MOVD m+16(FP), R8
+	MOVD 80(R8), R8
+
+	// 16 elements at a time.
+	CMP $16, R8
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	FLDPQ 0(R6), (F3, F4)
+	FLDPQ 32(R6), (F5, F6)
+	ADD R4, R6, R9
+	FLDPQ 0(R9), (F7, F8)
+	FLDPQ 32(R9), (F9, F10)
+	ADD R4, R9, R9
+	FLDPQ 0(R9), (F11, F12)
+	FLDPQ 32(R9), (F13, F14)
+	ADD R4, R9, R9
+	FLDPQ 0(R9), (F15, F16)
+	FLDPQ 32(R9), (F17, F18)
+	FMOVQ.P 64(R7), F19
+	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
+	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
+	WORD $0x4e23f443 // fmax v3.4s, v2.4s, v3.4s
+	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
+	WORD $0x4e21d4e7 // fadd v7.4s, v7.4s, v1.4s
+	WORD $0x4e27f447 // fmax v7.4s, v2.4s, v7.4s
+	WORD $0x4e33d56b // fadd v11.4s, v11.4s, v19.4s
+	WORD $0x4e21d56b // fadd v11.4s, v11.4s, v1.4s
+	WORD $0x4e2bf44b // fmax v11.4s, v2.4s, v11.4s
+	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
+	WORD $0x4e21d5ef // fadd v15.4s, v15.4s, v1.4s
+	WORD $0x4e2ff44f // fmax v15.4s, v2.4s, v15.4s
+	FMOVQ -48(R7), F19
+	WORD $0x4e33d484 // fadd v4.4s, v4.4s, v19.4s
+	WORD $0x4e21d484 // fadd v4.4s, v4.4s, v1.4s
+	WORD $0x4e24f444 // fmax v4.4s, v2.4s, v4.4s
+	WORD $0x4e33d508 // fadd v8.4s, v8.4s, v19.4s
+	WORD $0x4e21d508 // fadd v8.4s, v8.4s, v1.4s
+	WORD $0x4e28f448 // fmax v8.4s, v2.4s, v8.4s
+	WORD $0x4e33d58c // fadd v12.4s, v12.4s, v19.4s
+	WORD $0x4e21d58c // fadd v12.4s, v12.4s, v1.4s
+	WORD $0x4e2cf44c // fmax v12.4s, v2.4s, v12.4s
+	WORD $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
+	WORD $0x4e21d610 // fadd v16.4s, v16.4s, v1.4s
+	WORD $0x4e30f450 // fmax v16.4s, v2.4s, v16.4s
+	FMOVQ -32(R7), F19
+	WORD $0x4e33d4a5 // fadd v5.4s, v5.4s, v19.4s
+	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
+	WORD $0x4e25f445 // fmax v5.4s, v2.4s, v5.4s
+	WORD $0x4e33d529 // fadd v9.4s, v9.4s, v19.4s
+	WORD $0x4e21d529 // fadd v9.4s, v9.4s, v1.4s
+	WORD $0x4e29f449 // fmax v9.4s, v2.4s, v9.4s
+	WORD $0x4e33d5ad // fadd v13.4s, v13.4s, v19.4s
+	WORD $0x4e21d5ad // fadd v13.4s, v13.4s, v1.4s
+	WORD $0x4e2df44d // fmax v13.4s, v2.4s, v13.4s
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+	WORD $0x4e21d631 // fadd v17.4s, v17.4s, v1.4s
+	WORD $0x4e31f451 // fmax v17.4s, v2.4s, v17.4s
+	FMOVQ -16(R7), F19
+	WORD $0x4e33d4c6 // fadd v6.4s, v6.4s, v19.4s
+	WORD $0x4e21d4c6 // fadd v6.4s, v6.4s, v1.4s
+	WORD $0x4e26f446 // fmax v6.4s, v2.4s, v6.4s
+	WORD $0x4e33d54a // fadd v10.4s, v10.4s, v19.4s
+	WORD $0x4e21d54a // fadd v10.4s, v10.4s, v1.4s
+	WORD $0x4e2af44a // fmax v10.4s, v2.4s, v10.4s
+	WORD $0x4e33d5ce // fadd v14.4s, v14.4s, v19.4s
+	WORD $0x4e21d5ce // fadd v14.4s, v14.4s, v1.4s
+	WORD $0x4e2ef44e // fmax v14.4s, v2.4s, v14.4s
+	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
+	WORD $0x4e21d652 // fadd v18.4s, v18.4s, v1.4s
+	WORD $0x4e32f452 // fmax v18.4s, v2.4s, v18.4s
+	FSTPQ (F3, F4), 0(R5)
+	FSTPQ (F5, F6), 32(R5)
+	ADD R3, R5, R9
+	FSTPQ (F7, F8), 0(R9)
+	FSTPQ (F9, F10), 32(R9)
+	ADD R3, R9, R9
+	FSTPQ (F11, F12), 0(R9)
+	FSTPQ (F13, F14), 32(R9)
+	ADD R3, R9, R9
+	FSTPQ (F15, F16), 0(R9)
+	FSTPQ (F17, F18), 32(R9)
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	SUB $16, R8, R8
+	CMP $16, R8
+	BGE blocks_2
+
+after_blocks_2:
+
+	// 4 elements at a time.
+	CMP $4, R8
+	BLT after_vectors_2
+
+vectors_2:
+	FMOVQ 0(R6), F3
+	ADD R4, R6, R9
+	FMOVQ 0(R9), F4
+	ADD R4, R9, R9
+	FMOVQ 0(R9), F5
+	ADD R4, R9, R9
+	FMOVQ 0(R9), F6
+	FMOVQ.P 16(R7), F7
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
+	WORD $0x4e23f443 // fmax v3.4s, v2.4s, v3.4s
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	WORD $0x4e21d484 // fadd v4.4s, v4.4s, v1.4s
+	WORD $0x4e24f444 // fmax v4.4s, v2.4s, v4.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
+	WORD $0x4e25f445 // fmax v5.4s, v2.4s, v5.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	WORD $0x4e21d4c6 // fadd v6.4s, v6.4s, v1.4s
+	WORD $0x4e26f446 // fmax v6.4s, v2.4s, v6.4s
+	FMOVQ F3, 0(R5)
+	ADD R3, R5, R9
+	FMOVQ F4, 0(R9)
+	ADD R3, R9, R9
+	FMOVQ F5, 0(R9)
+	ADD R3, R9, R9
+	FMOVQ F6, 0(R9)
+	ADD $16, R5, R5
+	ADD $16, R6, R6
+	SUB $4, R8, R8
+	CMP $4, R8
+	BGE vectors_2
+
+after_vectors_2:
+
+	// The rest.
+	CMP $0, R8
+	BEQ after_tail_2
+	VMOV V0.B16, V3.B16
+	LSL $2, R8, R9
+	ADD R9, R6, R9
+	TBZ $0, R8, after_load1_6
+	SUB $4, R9, R9
+	FMOVS 0(R9), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_6:
+	TBZ $1, R8, after_load2_6
+	SUB $8, R9, R9
+	FMOVD 0(R9), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_6:
+	ADD R4, R6, R6
+	VMOV V0.B16, V4.B16
+	LSL $2, R8, R9
+	ADD R9, R6, R9
+	TBZ $0, R8, after_load1_7
+	SUB $4, R9, R9
+	FMOVS 0(R9), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_7:
+	TBZ $1, R8, after_load2_7
+	SUB $8, R9, R9
+	FMOVD 0(R9), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2_7:
+	ADD R4, R6, R6
+	VMOV V0.B16, V5.B16
+	LSL $2, R8, R9
+	ADD R9, R6, R9
+	TBZ $0, R8, after_load1_8
+	SUB $4, R9, R9
+	FMOVS 0(R9), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+
+after_load1_8:
+	TBZ $1, R8, after_load2_8
+	SUB $8, R9, R9
+	FMOVD 0(R9), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load2_8:
+	ADD R4, R6, R6
+	VMOV V0.B16, V6.B16
+	LSL $2, R8, R9
+	ADD R9, R6, R6
+	TBZ $0, R8, after_load1_9
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_9:
+	TBZ $1, R8, after_load2_9
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_9:
+	VMOV V0.B16, V7.B16
+	LSL $2, R8, R6
+	ADD R6, R7, R6
+	TBZ $0, R8, after_load1_10
+	SUB $4, R6, R6
+	FMOVS 0(R6), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load1_10:
+	TBZ $1, R8, after_load2_10
+	SUB $8, R6, R6
+	FMOVD 0(R6), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load2_10:
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
+	WORD $0x4e23f443 // fmax v3.4s, v2.4s, v3.4s
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	WORD $0x4e21d484 // fadd v4.4s, v4.4s, v1.4s
+	WORD $0x4e24f444 // fmax v4.4s, v2.4s, v4.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
+	WORD $0x4e25f445 // fmax v5.4s, v2.4s, v5.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	WORD $0x4e21d4c6 // fadd v6.4s, v6.4s, v1.4s
+	WORD $0x4e26f446 // fmax v6.4s, v2.4s, v6.4s
+	MOVD R5, R6
+	TBZ $1, R8, after_store2_5
+	FMOVD F3, 0(R6)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R6, R6
+
+after_store2_5:
+	TBZ $0, R8, after_store1_5
+	FMOVS F3, 0(R6)
+
+after_store1_5:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R8, after_store2_6
+	FMOVD F4, 0(R6)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	ADD $8, R6, R6
+
+after_store2_6:
+	TBZ $0, R8, after_store1_6
+	FMOVS F4, 0(R6)
+
+after_store1_6:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R8, after_store2_7
+	FMOVD F5, 0(R6)
+	WORD $0x4ec568a5 // trn2 v5.2d, v5.2d, v5.2d
+	ADD $8, R6, R6
+
+after_store2_7:
+	TBZ $0, R8, after_store1_7
+	FMOVS F5, 0(R6)
+
+after_store1_7:
+	ADD R3, R5, R5
+	TBZ $1, R8, after_store2_8
+	FMOVD F6, 0(R5)
+	WORD $0x4ec668c6 // trn2 v6.2d, v6.2d, v6.2d
+	ADD $8, R5, R5
+
+after_store2_8:
+	TBZ $0, R8, after_store1_8
+	FMOVS F6, 0(R5)
+
+after_store1_8:
+
+after_tail_2:
+	MOVD m+16(FP), R5
+	MOVD 88(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R0, R0
+	MOVD m+16(FP), R5
+	MOVD 96(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R1
+	SUB $1, R2, R2
+	CMP $0, R2
+	BNE rows_2
+	RET
+
+after_floor:
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD m+16(FP), R2
+	MOVD 72(R2), R2
+	MOVD m+16(FP), R3
+	MOVD 104(R3), R3
+	LSL $2, R3, R3
+	MOVD m+16(FP), R4
+	MOVD 112(R4), R4
+	LSL $2, R4, R4
+
+rows_3:
+	MOVD R0, R5
+	MOVD R1, R6
+	MOVD m+16(FP), R7
+	MOVD 48(R7), R7
+	MOVD m+16(FP), R8
+	MOVD 80(R8), R8
+
+	// 16 elements at a time.
+	CMP $16, R8
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	FLDPQ 0(R6), (F1, F2)
+	FLDPQ 32(R6), (F3, F4)
+	ADD R4, R6, R9
+	FLDPQ 0(R9), (F5, F6)
+	FLDPQ 32(R9), (F7, F8)
+	ADD R4, R9, R9
+	FLDPQ 0(R9), (F9, F10)
+	FLDPQ 32(R9), (F11, F12)
+	ADD R4, R9, R9
+	FLDPQ 0(R9), (F13, F14)
+	FLDPQ 32(R9), (F15, F16)
+	FLDPQ 0(R7), (F17, F18)
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FLDPQ 32(R7), (F17, F18)
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
 	MOVD m+16(FP), R9
 	MOVD 176(R9), R9
 	CMP $0, R9
@@ -1243,54 +3450,84 @@ blocks:
 
 clamp:
 	MOVD m+16(FP), R10
-	FMOVS 184(R10), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
-	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
-	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
-	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
-	WORD $0x4e21f521 // fmax v1.4s, v9.4s, v1.4s
-	WORD $0x4e24f524 // fmax v4.4s, v9.4s, v4.4s
-	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
-	WORD $0x4e28f528 // fmax v8.4s, v9.4s, v8.4s
+	FMOVS 184(R10), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	WORD $0x4e21f621 // fmax v1.4s, v17.4s, v1.4s
+	WORD $0x4e22f622 // fmax v2.4s, v17.4s, v2.4s
+	WORD $0x4e23f623 // fmax v3.4s, v17.4s, v3.4s
+	WORD $0x4e24f624 // fmax v4.4s, v17.4s, v4.4s
+	WORD $0x4e25f625 // fmax v5.4s, v17.4s, v5.4s
+	WORD $0x4e26f626 // fmax v6.4s, v17.4s, v6.4s
+	WORD $0x4e27f627 // fmax v7.4s, v17.4s, v7.4s
+	WORD $0x4e28f628 // fmax v8.4s, v17.4s, v8.4s
+	WORD $0x4e29f629 // fmax v9.4s, v17.4s, v9.4s
+	WORD $0x4e2af62a // fmax v10.4s, v17.4s, v10.4s
+	WORD $0x4e2bf62b // fmax v11.4s, v17.4s, v11.4s
+	WORD $0x4e2cf62c // fmax v12.4s, v17.4s, v12.4s
+	WORD $0x4e2df62d // fmax v13.4s, v17.4s, v13.4s
+	WORD $0x4e2ef62e // fmax v14.4s, v17.4s, v14.4s
+	WORD $0x4e2ff62f // fmax v15.4s, v17.4s, v15.4s
+	WORD $0x4e30f630 // fmax v16.4s, v17.4s, v16.4s
 	CMP $1, R9
 	BEQ rectified
 	MOVD m+16(FP), R9
-	FMOVS 188(R9), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
-	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
-	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
-	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
-	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
-	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
-	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
-	WORD $0x4ea8f528 // fmin v8.4s, v9.4s, v8.4s
+	FMOVS 188(R9), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	WORD $0x4ea1f621 // fmin v1.4s, v17.4s, v1.4s
+	WORD $0x4ea2f622 // fmin v2.4s, v17.4s, v2.4s
+	WORD $0x4ea3f623 // fmin v3.4s, v17.4s, v3.4s
+	WORD $0x4ea4f624 // fmin v4.4s, v17.4s, v4.4s
+	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
+	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
+	WORD $0x4ea7f627 // fmin v7.4s, v17.4s, v7.4s
+	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
+	WORD $0x4ea9f629 // fmin v9.4s, v17.4s, v9.4s
+	WORD $0x4eaaf62a // fmin v10.4s, v17.4s, v10.4s
+	WORD $0x4eabf62b // fmin v11.4s, v17.4s, v11.4s
+	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
+	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
+	WORD $0x4eaef62e // fmin v14.4s, v17.4s, v14.4s
+	WORD $0x4eaff62f // fmin v15.4s, v17.4s, v15.4s
+	WORD $0x4eb0f630 // fmin v16.4s, v17.4s, v16.4s
 
 rectified:
-	FSTPQ.P (F2, F3), 64(R3)
-	FSTPQ (F6, F7), -32(R3)
-	FSTPQ.P (F1, F4), 64(R5)
-	FSTPQ (F5, F8), -32(R5)
-	ADD $64, R4, R4
-	ADD $64, R6, R6
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
+	ADD R3, R5, R9
+	FSTPQ (F5, F6), 0(R9)
+	FSTPQ (F7, F8), 32(R9)
+	ADD R3, R9, R9
+	FSTPQ (F9, F10), 0(R9)
+	FSTPQ (F11, F12), 32(R9)
+	ADD R3, R9, R9
+	FSTPQ (F13, F14), 0(R9)
+	FSTPQ (F15, F16), 32(R9)
 	ADD $64, R7, R7
+	ADD $64, R5, R5
+	ADD $64, R6, R6
 	SUB $16, R8, R8
 	CMP $16, R8
-	BGE blocks
+	BGE blocks_3
 
-after_blocks:
+after_blocks_3:
 
 	// 4 elements at a time.
 	CMP $4, R8
-	BLT after_vectors
+	BLT after_vectors_3
 
-vectors:
-	FMOVQ 0(R7), F1
-	FMOVQ 0(R4), F2
-	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
-	FMOVQ 0(R6), F3
-	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+vectors_3:
+	FMOVQ 0(R6), F1
+	ADD R4, R6, R9
+	FMOVQ 0(R9), F2
+	ADD R4, R9, R9
+	FMOVQ 0(R9), F3
+	ADD R4, R9, R9
+	FMOVQ 0(R9), F4
+	FMOVQ 0(R7), F5
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	MOVD m+16(FP), R9
 	MOVD 176(R9), R9
 	CMP $0, R9
@@ -1304,379 +3541,609 @@ vectors:
 
 clamp_2:
 	MOVD m+16(FP), R10
-	FMOVS 184(R10), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
+	FMOVS 184(R10), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
 	CMP $1, R9
 	BEQ rectified_2
 	MOVD m+16(FP), R9
-	FMOVS 188(R9), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
+	FMOVS 188(R9), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
 
 rectified_2:
-	FMOVQ.P F2, 16(R3)
-	FMOVQ.P F1, 16(R5)
-	ADD $16, R4, R4
-	ADD $16, R6, R6
+	FMOVQ F1, 0(R5)
+	ADD R3, R5, R9
+	FMOVQ F2, 0(R9)
+	ADD R3, R9, R9
+	FMOVQ F3, 0(R9)
+	ADD R3, R9, R9
+	FMOVQ F4, 0(R9)
 	ADD $16, R7, R7
+	ADD $16, R5, R5
+	ADD $16, R6, R6
 	SUB $4, R8, R8
 	CMP $4, R8
-	BGE vectors
+	BGE vectors_3
 
-after_vectors:
+after_vectors_3:
 
 	// The rest.
 	CMP $0, R8
-	BEQ after_tail
+	BEQ after_tail_3
 	VMOV V0.B16, V1.B16
 	LSL $2, R8, R9
-	ADD R9, R7, R7
-	TBZ $0, R8, after_load1
-	SUB $4, R7, R7
-	FMOVS 0(R7), F2
+	ADD R9, R6, R9
+	TBZ $0, R8, after_load1_11
+	SUB $4, R9, R9
+	FMOVS 0(R9), F2
 	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
 
-after_load1:
-	TBZ $1, R8, after_load2
-	SUB $8, R7, R7
-	FMOVD 0(R7), F2
+after_load1_11:
+	TBZ $1, R8, after_load2_11
+	SUB $8, R9, R9
+	FMOVD 0(R9), F2
 	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
-after_load2:
+after_load2_11:
+	ADD R4, R6, R6
 	VMOV V0.B16, V2.B16
-	LSL $2, R8, R7
-	ADD R7, R4, R4
-	TBZ $0, R8, after_load1_2
-	SUB $4, R4, R4
-	FMOVS 0(R4), F3
+	LSL $2, R8, R9
+	ADD R9, R6, R9
+	TBZ $0, R8, after_load1_12
+	SUB $4, R9, R9
+	FMOVS 0(R9), F3
 	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
 
-after_load1_2:
-	TBZ $1, R8, after_load2_2
-	SUB $8, R4, R4
-	FMOVD 0(R4), F3
+after_load1_12:
+	TBZ $1, R8, after_load2_12
+	SUB $8, R9, R9
+	FMOVD 0(R9), F3
 	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
 
-after_load2_2:
-	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+after_load2_12:
+	ADD R4, R6, R6
 	VMOV V0.B16, V3.B16
-	LSL $2, R8, R4
-	ADD R4, R6, R4
-	TBZ $0, R8, after_load1_3
-	SUB $4, R4, R4
-	FMOVS 0(R4), F4
+	LSL $2, R8, R9
+	ADD R9, R6, R9
+	TBZ $0, R8, after_load1_13
+	SUB $4, R9, R9
+	FMOVS 0(R9), F4
 	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
-after_load1_3:
-	TBZ $1, R8, after_load2_3
-	SUB $8, R4, R4
-	FMOVD 0(R4), F4
+after_load1_13:
+	TBZ $1, R8, after_load2_13
+	SUB $8, R9, R9
+	FMOVD 0(R9), F4
 	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
 
-after_load2_3:
-	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
-	MOVD m+16(FP), R4
-	MOVD 176(R4), R4
-	CMP $0, R4
-	BEQ rectified_3
-	CMP $2, R4
-	BGT rare_rectifier_3
+after_load2_13:
+	ADD R4, R6, R6
+	VMOV V0.B16, V4.B16
+	LSL $2, R8, R9
+	ADD R9, R6, R6
+	TBZ $0, R8, after_load1_14
+	SUB $4, R6, R6
+	FMOVS 0(R6), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_14:
+	TBZ $1, R8, after_load2_14
+	SUB $8, R6, R6
+	FMOVD 0(R6), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2_14:
+	VMOV V0.B16, V5.B16
+	LSL $2, R8, R6
+	ADD R6, R7, R6
+	TBZ $0, R8, after_load1_15
+	SUB $4, R6, R6
+	FMOVS 0(R6), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+
+after_load1_15:
+	TBZ $1, R8, after_load2_15
+	SUB $8, R6, R6
+	FMOVD 0(R6), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load2_15:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	MOVD m+16(FP), R6
-	MOVD 120(R6), R6
+	MOVD 176(R6), R6
 	CMP $0, R6
+	BEQ rectified_3
+	CMP $2, R6
+	BGT rare_rectifier_3
+	MOVD m+16(FP), R7
+	MOVD 120(R7), R7
+	CMP $0, R7
 	BEQ rare_rectifier_3
 
 clamp_3:
-	MOVD m+16(FP), R6
-	FMOVS 184(R6), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	CMP $1, R4
+	MOVD m+16(FP), R7
+	FMOVS 184(R7), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	CMP $1, R6
 	BEQ rectified_3
-	MOVD m+16(FP), R4
-	FMOVS 188(R4), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
-	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
+	MOVD m+16(FP), R6
+	FMOVS 188(R6), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
 
 rectified_3:
-	TBZ $1, R8, after_store2
-	FMOVD F2, 0(R3)
-	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
-	ADD $8, R3, R3
-
-after_store2:
-	TBZ $0, R8, after_store1
-	FMOVS F2, 0(R3)
-
-after_store1:
-	TBZ $1, R8, after_store2_2
-	FMOVD F1, 0(R5)
+	MOVD R5, R6
+	TBZ $1, R8, after_store2_9
+	FMOVD F1, 0(R6)
 	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R6, R6
+
+after_store2_9:
+	TBZ $0, R8, after_store1_9
+	FMOVS F1, 0(R6)
+
+after_store1_9:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R8, after_store2_10
+	FMOVD F2, 0(R6)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
+	ADD $8, R6, R6
+
+after_store2_10:
+	TBZ $0, R8, after_store1_10
+	FMOVS F2, 0(R6)
+
+after_store1_10:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R8, after_store2_11
+	FMOVD F3, 0(R6)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R6, R6
+
+after_store2_11:
+	TBZ $0, R8, after_store1_11
+	FMOVS F3, 0(R6)
+
+after_store1_11:
+	ADD R3, R5, R5
+	TBZ $1, R8, after_store2_12
+	FMOVD F4, 0(R5)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
 	ADD $8, R5, R5
 
-after_store2_2:
-	TBZ $0, R8, after_store1_2
-	FMOVS F1, 0(R5)
+after_store2_12:
+	TBZ $0, R8, after_store1_12
+	FMOVS F4, 0(R5)
 
-after_store1_2:
+after_store1_12:
 
-after_tail:
-	MOVD m+16(FP), R3
-	MOVD 88(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R0, R0
-	MOVD m+16(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R1, R1
+after_tail_3:
+	MOVD m+16(FP), R5
+	MOVD 88(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R0, R0
+	MOVD m+16(FP), R5
+	MOVD 96(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R1
 	SUB $1, R2, R2
 	CMP $0, R2
-	BNE rows
+	BNE rows_3
 	RET
 
 rare_rectifier:
 	CMP $5, R9
 	BNE after_swish
-	FMOVQ 0(R26), F9
-	FMOVQ 16(R26), F10
-	FMOVQ 32(R26), F11
-	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
-	WORD $0x4ea9d44c // fsub v12.4s, v2.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
-	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
-	WORD $0x4ea9d46c // fsub v12.4s, v3.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
-	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
-	WORD $0x4ea9d4cc // fsub v12.4s, v6.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
-	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
-	WORD $0x4ea9d4ec // fsub v12.4s, v7.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
-	WORD $0x4e21f521 // fmax v1.4s, v9.4s, v1.4s
-	WORD $0x4ea9d42c // fsub v12.4s, v1.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
-	WORD $0x4e24f524 // fmax v4.4s, v9.4s, v4.4s
-	WORD $0x4ea9d48c // fsub v12.4s, v4.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
-	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
-	WORD $0x4ea9d4ac // fsub v12.4s, v5.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
-	WORD $0x4e28f528 // fmax v8.4s, v9.4s, v8.4s
-	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
-	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
-	WORD $0x4ea9f569 // fmin v9.4s, v11.4s, v9.4s
-	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	FMOVQ 0(R26), F17
+	FMOVQ 16(R26), F18
+	FMOVQ 32(R26), F19
+	WORD $0x4e21f621 // fmax v1.4s, v17.4s, v1.4s
+	WORD $0x4eb1d434 // fsub v20.4s, v1.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dc21 // fmul v1.4s, v1.4s, v20.4s
+	WORD $0x4e22f622 // fmax v2.4s, v17.4s, v2.4s
+	WORD $0x4eb1d454 // fsub v20.4s, v2.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dc42 // fmul v2.4s, v2.4s, v20.4s
+	WORD $0x4e23f623 // fmax v3.4s, v17.4s, v3.4s
+	WORD $0x4eb1d474 // fsub v20.4s, v3.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dc63 // fmul v3.4s, v3.4s, v20.4s
+	WORD $0x4e24f624 // fmax v4.4s, v17.4s, v4.4s
+	WORD $0x4eb1d494 // fsub v20.4s, v4.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dc84 // fmul v4.4s, v4.4s, v20.4s
+	WORD $0x4e25f625 // fmax v5.4s, v17.4s, v5.4s
+	WORD $0x4eb1d4b4 // fsub v20.4s, v5.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dca5 // fmul v5.4s, v5.4s, v20.4s
+	WORD $0x4e26f626 // fmax v6.4s, v17.4s, v6.4s
+	WORD $0x4eb1d4d4 // fsub v20.4s, v6.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dcc6 // fmul v6.4s, v6.4s, v20.4s
+	WORD $0x4e27f627 // fmax v7.4s, v17.4s, v7.4s
+	WORD $0x4eb1d4f4 // fsub v20.4s, v7.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dce7 // fmul v7.4s, v7.4s, v20.4s
+	WORD $0x4e28f628 // fmax v8.4s, v17.4s, v8.4s
+	WORD $0x4eb1d514 // fsub v20.4s, v8.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
+	WORD $0x4e29f629 // fmax v9.4s, v17.4s, v9.4s
+	WORD $0x4eb1d534 // fsub v20.4s, v9.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
+	WORD $0x4e2af62a // fmax v10.4s, v17.4s, v10.4s
+	WORD $0x4eb1d554 // fsub v20.4s, v10.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd4a // fmul v10.4s, v10.4s, v20.4s
+	WORD $0x4e2bf62b // fmax v11.4s, v17.4s, v11.4s
+	WORD $0x4eb1d574 // fsub v20.4s, v11.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd6b // fmul v11.4s, v11.4s, v20.4s
+	WORD $0x4e2cf62c // fmax v12.4s, v17.4s, v12.4s
+	WORD $0x4eb1d594 // fsub v20.4s, v12.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd8c // fmul v12.4s, v12.4s, v20.4s
+	WORD $0x4e2df62d // fmax v13.4s, v17.4s, v13.4s
+	WORD $0x4eb1d5b4 // fsub v20.4s, v13.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34ddad // fmul v13.4s, v13.4s, v20.4s
+	WORD $0x4e2ef62e // fmax v14.4s, v17.4s, v14.4s
+	WORD $0x4eb1d5d4 // fsub v20.4s, v14.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34ddce // fmul v14.4s, v14.4s, v20.4s
+	WORD $0x4e2ff62f // fmax v15.4s, v17.4s, v15.4s
+	WORD $0x4eb1d5f4 // fsub v20.4s, v15.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34ddef // fmul v15.4s, v15.4s, v20.4s
+	WORD $0x4e30f630 // fmax v16.4s, v17.4s, v16.4s
+	WORD $0x4eb1d611 // fsub v17.4s, v16.4s, v17.4s
+	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
+	WORD $0x4eb1f671 // fmin v17.4s, v19.4s, v17.4s
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
 	B rectified
 
 after_swish:
 	MOVD m+16(FP), R10
-	FMOVS 196(R10), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	FMOVS 196(R10), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	CMP $4, R9
 	BNE after_leak
-	WORD $0x6ea2e40a // fcmgt v10.4s, v0.4s, v2.4s
-	WORD $0x6e29dc4b // fmul v11.4s, v2.4s, v9.4s
-	WORD $0x6e621d6a // bsl v10.16b, v11.16b, v2.16b
-	VMOV V10.B16, V2.B16
-	WORD $0x6ea3e40a // fcmgt v10.4s, v0.4s, v3.4s
-	WORD $0x6e29dc6b // fmul v11.4s, v3.4s, v9.4s
-	WORD $0x6e631d6a // bsl v10.16b, v11.16b, v3.16b
-	VMOV V10.B16, V3.B16
-	WORD $0x6ea6e40a // fcmgt v10.4s, v0.4s, v6.4s
-	WORD $0x6e29dccb // fmul v11.4s, v6.4s, v9.4s
-	WORD $0x6e661d6a // bsl v10.16b, v11.16b, v6.16b
-	VMOV V10.B16, V6.B16
-	WORD $0x6ea7e40a // fcmgt v10.4s, v0.4s, v7.4s
-	WORD $0x6e29dceb // fmul v11.4s, v7.4s, v9.4s
-	WORD $0x6e671d6a // bsl v10.16b, v11.16b, v7.16b
-	VMOV V10.B16, V7.B16
-	WORD $0x6ea1e40a // fcmgt v10.4s, v0.4s, v1.4s
-	WORD $0x6e29dc2b // fmul v11.4s, v1.4s, v9.4s
-	WORD $0x6e611d6a // bsl v10.16b, v11.16b, v1.16b
-	VMOV V10.B16, V1.B16
-	WORD $0x6ea4e40a // fcmgt v10.4s, v0.4s, v4.4s
-	WORD $0x6e29dc8b // fmul v11.4s, v4.4s, v9.4s
-	WORD $0x6e641d6a // bsl v10.16b, v11.16b, v4.16b
-	VMOV V10.B16, V4.B16
-	WORD $0x6ea5e40a // fcmgt v10.4s, v0.4s, v5.4s
-	WORD $0x6e29dcab // fmul v11.4s, v5.4s, v9.4s
-	WORD $0x6e651d6a // bsl v10.16b, v11.16b, v5.16b
-	VMOV V10.B16, V5.B16
-	WORD $0x6ea8e40a // fcmgt v10.4s, v0.4s, v8.4s
-	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
-	WORD $0x6e681d2a // bsl v10.16b, v9.16b, v8.16b
-	VMOV V10.B16, V8.B16
+	WORD $0x6ea1e412 // fcmgt v18.4s, v0.4s, v1.4s
+	WORD $0x6e31dc33 // fmul v19.4s, v1.4s, v17.4s
+	WORD $0x6e611e72 // bsl v18.16b, v19.16b, v1.16b
+	VMOV V18.B16, V1.B16
+	WORD $0x6ea2e412 // fcmgt v18.4s, v0.4s, v2.4s
+	WORD $0x6e31dc53 // fmul v19.4s, v2.4s, v17.4s
+	WORD $0x6e621e72 // bsl v18.16b, v19.16b, v2.16b
+	VMOV V18.B16, V2.B16
+	WORD $0x6ea3e412 // fcmgt v18.4s, v0.4s, v3.4s
+	WORD $0x6e31dc73 // fmul v19.4s, v3.4s, v17.4s
+	WORD $0x6e631e72 // bsl v18.16b, v19.16b, v3.16b
+	VMOV V18.B16, V3.B16
+	WORD $0x6ea4e412 // fcmgt v18.4s, v0.4s, v4.4s
+	WORD $0x6e31dc93 // fmul v19.4s, v4.4s, v17.4s
+	WORD $0x6e641e72 // bsl v18.16b, v19.16b, v4.16b
+	VMOV V18.B16, V4.B16
+	WORD $0x6ea5e412 // fcmgt v18.4s, v0.4s, v5.4s
+	WORD $0x6e31dcb3 // fmul v19.4s, v5.4s, v17.4s
+	WORD $0x6e651e72 // bsl v18.16b, v19.16b, v5.16b
+	VMOV V18.B16, V5.B16
+	WORD $0x6ea6e412 // fcmgt v18.4s, v0.4s, v6.4s
+	WORD $0x6e31dcd3 // fmul v19.4s, v6.4s, v17.4s
+	WORD $0x6e661e72 // bsl v18.16b, v19.16b, v6.16b
+	VMOV V18.B16, V6.B16
+	WORD $0x6ea7e412 // fcmgt v18.4s, v0.4s, v7.4s
+	WORD $0x6e31dcf3 // fmul v19.4s, v7.4s, v17.4s
+	WORD $0x6e671e72 // bsl v18.16b, v19.16b, v7.16b
+	VMOV V18.B16, V7.B16
+	WORD $0x6ea8e412 // fcmgt v18.4s, v0.4s, v8.4s
+	WORD $0x6e31dd13 // fmul v19.4s, v8.4s, v17.4s
+	WORD $0x6e681e72 // bsl v18.16b, v19.16b, v8.16b
+	VMOV V18.B16, V8.B16
+	WORD $0x6ea9e412 // fcmgt v18.4s, v0.4s, v9.4s
+	WORD $0x6e31dd33 // fmul v19.4s, v9.4s, v17.4s
+	WORD $0x6e691e72 // bsl v18.16b, v19.16b, v9.16b
+	VMOV V18.B16, V9.B16
+	WORD $0x6eaae412 // fcmgt v18.4s, v0.4s, v10.4s
+	WORD $0x6e31dd53 // fmul v19.4s, v10.4s, v17.4s
+	WORD $0x6e6a1e72 // bsl v18.16b, v19.16b, v10.16b
+	VMOV V18.B16, V10.B16
+	WORD $0x6eabe412 // fcmgt v18.4s, v0.4s, v11.4s
+	WORD $0x6e31dd73 // fmul v19.4s, v11.4s, v17.4s
+	WORD $0x6e6b1e72 // bsl v18.16b, v19.16b, v11.16b
+	VMOV V18.B16, V11.B16
+	WORD $0x6eace412 // fcmgt v18.4s, v0.4s, v12.4s
+	WORD $0x6e31dd93 // fmul v19.4s, v12.4s, v17.4s
+	WORD $0x6e6c1e72 // bsl v18.16b, v19.16b, v12.16b
+	VMOV V18.B16, V12.B16
+	WORD $0x6eade412 // fcmgt v18.4s, v0.4s, v13.4s
+	WORD $0x6e31ddb3 // fmul v19.4s, v13.4s, v17.4s
+	WORD $0x6e6d1e72 // bsl v18.16b, v19.16b, v13.16b
+	VMOV V18.B16, V13.B16
+	WORD $0x6eaee412 // fcmgt v18.4s, v0.4s, v14.4s
+	WORD $0x6e31ddd3 // fmul v19.4s, v14.4s, v17.4s
+	WORD $0x6e6e1e72 // bsl v18.16b, v19.16b, v14.16b
+	VMOV V18.B16, V14.B16
+	WORD $0x6eafe412 // fcmgt v18.4s, v0.4s, v15.4s
+	WORD $0x6e31ddf3 // fmul v19.4s, v15.4s, v17.4s
+	WORD $0x6e6f1e72 // bsl v18.16b, v19.16b, v15.16b
+	VMOV V18.B16, V15.B16
+	WORD $0x6eb0e412 // fcmgt v18.4s, v0.4s, v16.4s
+	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
+	WORD $0x6e701e32 // bsl v18.16b, v17.16b, v16.16b
+	VMOV V18.B16, V16.B16
 	B rectified
 
 after_leak:
 	CMP $3, R9
 	BNE after_ramp
 	MOVD m+16(FP), R10
-	FMOVS 200(R10), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cc4b // fmla v11.4s, v2.4s, v9.4s
-	VMOV V11.B16, V2.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cc6b // fmla v11.4s, v3.4s, v9.4s
-	VMOV V11.B16, V3.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cccb // fmla v11.4s, v6.4s, v9.4s
-	VMOV V11.B16, V6.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cceb // fmla v11.4s, v7.4s, v9.4s
-	VMOV V11.B16, V7.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cc2b // fmla v11.4s, v1.4s, v9.4s
-	VMOV V11.B16, V1.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cc8b // fmla v11.4s, v4.4s, v9.4s
-	VMOV V11.B16, V4.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29ccab // fmla v11.4s, v5.4s, v9.4s
-	VMOV V11.B16, V5.B16
-	WORD $0x4e29cd0a // fmla v10.4s, v8.4s, v9.4s
-	VMOV V10.B16, V8.B16
+	FMOVS 200(R10), F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc33 // fmla v19.4s, v1.4s, v17.4s
+	VMOV V19.B16, V1.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc53 // fmla v19.4s, v2.4s, v17.4s
+	VMOV V19.B16, V2.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc73 // fmla v19.4s, v3.4s, v17.4s
+	VMOV V19.B16, V3.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc93 // fmla v19.4s, v4.4s, v17.4s
+	VMOV V19.B16, V4.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31ccb3 // fmla v19.4s, v5.4s, v17.4s
+	VMOV V19.B16, V5.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31ccd3 // fmla v19.4s, v6.4s, v17.4s
+	VMOV V19.B16, V6.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31ccf3 // fmla v19.4s, v7.4s, v17.4s
+	VMOV V19.B16, V7.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd13 // fmla v19.4s, v8.4s, v17.4s
+	VMOV V19.B16, V8.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd33 // fmla v19.4s, v9.4s, v17.4s
+	VMOV V19.B16, V9.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd53 // fmla v19.4s, v10.4s, v17.4s
+	VMOV V19.B16, V10.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd73 // fmla v19.4s, v11.4s, v17.4s
+	VMOV V19.B16, V11.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd93 // fmla v19.4s, v12.4s, v17.4s
+	VMOV V19.B16, V12.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cdb3 // fmla v19.4s, v13.4s, v17.4s
+	VMOV V19.B16, V13.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cdd3 // fmla v19.4s, v14.4s, v17.4s
+	VMOV V19.B16, V14.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cdf3 // fmla v19.4s, v15.4s, v17.4s
+	VMOV V19.B16, V15.B16
+	WORD $0x4e31ce12 // fmla v18.4s, v16.4s, v17.4s
+	VMOV V18.B16, V16.B16
 
 after_ramp:
 	MOVD m+16(FP), R10
-	FMOVS 192(R10), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+	FMOVS 192(R10), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
 	B clamp
 
 rare_rectifier_2:
 	CMP $5, R9
 	BNE after_swish_2
-	FMOVQ 0(R26), F3
-	FMOVQ 16(R26), F4
-	FMOVQ 32(R26), F5
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	WORD $0x4ea3d446 // fsub v6.4s, v2.4s, v3.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x4ea6f4a6 // fmin v6.4s, v5.4s, v6.4s
-	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	WORD $0x4ea3d423 // fsub v3.4s, v1.4s, v3.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	FMOVQ 0(R26), F5
+	FMOVQ 16(R26), F6
+	FMOVQ 32(R26), F7
+	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
+	WORD $0x4ea5d428 // fsub v8.4s, v1.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4ea5d448 // fsub v8.4s, v2.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4ea5d468 // fsub v8.4s, v3.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	B rectified_2
 
 after_swish_2:
 	MOVD m+16(FP), R10
-	FMOVS 196(R10), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	FMOVS 196(R10), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
 	CMP $4, R9
 	BNE after_leak_2
-	WORD $0x6ea2e404 // fcmgt v4.4s, v0.4s, v2.4s
-	WORD $0x6e23dc45 // fmul v5.4s, v2.4s, v3.4s
-	WORD $0x6e621ca4 // bsl v4.16b, v5.16b, v2.16b
-	VMOV V4.B16, V2.B16
-	WORD $0x6ea1e404 // fcmgt v4.4s, v0.4s, v1.4s
-	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
-	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	VMOV V4.B16, V1.B16
+	WORD $0x6ea1e406 // fcmgt v6.4s, v0.4s, v1.4s
+	WORD $0x6e25dc27 // fmul v7.4s, v1.4s, v5.4s
+	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
+	VMOV V6.B16, V1.B16
+	WORD $0x6ea2e406 // fcmgt v6.4s, v0.4s, v2.4s
+	WORD $0x6e25dc47 // fmul v7.4s, v2.4s, v5.4s
+	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
+	VMOV V6.B16, V2.B16
+	WORD $0x6ea3e406 // fcmgt v6.4s, v0.4s, v3.4s
+	WORD $0x6e25dc67 // fmul v7.4s, v3.4s, v5.4s
+	WORD $0x6e631ce6 // bsl v6.16b, v7.16b, v3.16b
+	VMOV V6.B16, V3.B16
+	WORD $0x6ea4e406 // fcmgt v6.4s, v0.4s, v4.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
+	VMOV V6.B16, V4.B16
 	B rectified_2
 
 after_leak_2:
 	CMP $3, R9
 	BNE after_ramp_2
 	MOVD m+16(FP), R10
-	FMOVS 200(R10), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	VMOV V4.B16, V5.B16
-	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
-	VMOV V5.B16, V2.B16
-	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
-	VMOV V4.B16, V1.B16
+	FMOVS 200(R10), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
+	VMOV V7.B16, V1.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
+	VMOV V7.B16, V2.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	VMOV V7.B16, V3.B16
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	VMOV V6.B16, V4.B16
 
 after_ramp_2:
 	MOVD m+16(FP), R10
-	FMOVS 192(R10), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	FMOVS 192(R10), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	B clamp_2
 
 rare_rectifier_3:
-	CMP $5, R4
+	CMP $5, R6
 	BNE after_swish_3
-	FMOVQ 0(R26), F3
-	FMOVQ 16(R26), F4
-	FMOVQ 32(R26), F5
-	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	WORD $0x4ea3d446 // fsub v6.4s, v2.4s, v3.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x4ea6f4a6 // fmin v6.4s, v5.4s, v6.4s
-	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
-	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	WORD $0x4ea3d423 // fsub v3.4s, v1.4s, v3.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	FMOVQ 0(R26), F5
+	FMOVQ 16(R26), F6
+	FMOVQ 32(R26), F7
+	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
+	WORD $0x4ea5d428 // fsub v8.4s, v1.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4ea5d448 // fsub v8.4s, v2.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4ea5d468 // fsub v8.4s, v3.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	B rectified_3
 
 after_swish_3:
-	MOVD m+16(FP), R6
-	FMOVS 196(R6), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	CMP $4, R4
+	MOVD m+16(FP), R7
+	FMOVS 196(R7), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	CMP $4, R6
 	BNE after_leak_3
-	WORD $0x6ea2e404 // fcmgt v4.4s, v0.4s, v2.4s
-	WORD $0x6e23dc45 // fmul v5.4s, v2.4s, v3.4s
-	WORD $0x6e621ca4 // bsl v4.16b, v5.16b, v2.16b
-	VMOV V4.B16, V2.B16
-	WORD $0x6ea1e404 // fcmgt v4.4s, v0.4s, v1.4s
-	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
-	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	VMOV V4.B16, V1.B16
+	WORD $0x6ea1e406 // fcmgt v6.4s, v0.4s, v1.4s
+	WORD $0x6e25dc27 // fmul v7.4s, v1.4s, v5.4s
+	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
+	VMOV V6.B16, V1.B16
+	WORD $0x6ea2e406 // fcmgt v6.4s, v0.4s, v2.4s
+	WORD $0x6e25dc47 // fmul v7.4s, v2.4s, v5.4s
+	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
+	VMOV V6.B16, V2.B16
+	WORD $0x6ea3e406 // fcmgt v6.4s, v0.4s, v3.4s
+	WORD $0x6e25dc67 // fmul v7.4s, v3.4s, v5.4s
+	WORD $0x6e631ce6 // bsl v6.16b, v7.16b, v3.16b
+	VMOV V6.B16, V3.B16
+	WORD $0x6ea4e406 // fcmgt v6.4s, v0.4s, v4.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
+	VMOV V6.B16, V4.B16
 	B rectified_3
 
 after_leak_3:
-	CMP $3, R4
+	CMP $3, R6
 	BNE after_ramp_3
-	MOVD m+16(FP), R6
-	FMOVS 200(R6), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	VMOV V4.B16, V5.B16
-	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
-	VMOV V5.B16, V2.B16
-	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
-	VMOV V4.B16, V1.B16
+	MOVD m+16(FP), R7
+	FMOVS 200(R7), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
+	VMOV V7.B16, V1.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
+	VMOV V7.B16, V2.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	VMOV V7.B16, V3.B16
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	VMOV V6.B16, V4.B16
 
 after_ramp_3:
-	MOVD m+16(FP), R6
-	FMOVS 192(R6), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	MOVD m+16(FP), R7
+	FMOVS 192(R7), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	B clamp_3
 
 DATA MapColumnsShiftedConstants<>+0(SB)/8, $0xc0400000c0400000
@@ -1690,22 +4157,24 @@ GLOBL MapColumnsShiftedConstants<>(SB), RODATA|NOPTR, $48
 TEXT ·MapColumnsScaledAndShifted(SB), NOSPLIT, $0-32
 	MOVD $MapColumnsScaledAndShiftedConstants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD m+16(FP), R0
+	MOVD 176(R0), R0
+	CMP $0, R0
+	BNE after_plain
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD m+16(FP), R2
 	MOVD 72(R2), R2
+	MOVD m+16(FP), R3
+	MOVD 104(R3), R3
+	LSL $2, R3, R3
+	MOVD m+16(FP), R4
+	MOVD 112(R4), R4
+	LSL $2, R4, R4
 
 rows:
-	MOVD R0, R3
-	MOVD R1, R4
-	MOVD m+16(FP), R5
-	MOVD 104(R5), R5
-	LSL $2, R5, R5
-	ADD R5, R3, R5
-	MOVD m+16(FP), R6
-	MOVD 112(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R4, R6
+	MOVD R0, R5
+	MOVD R1, R6
 	MOVD m+16(FP), R7
 	MOVD 24(R7), R7
 	MOVD m+16(FP), R8
@@ -1719,26 +4188,731 @@ rows:
 	PCALIGN $16
 
 blocks:
-	FLDPQ 0(R7), (F1, F5)
-	FLDPQ 0(R8), (F2, F6)
-	FLDPQ 0(R4), (F3, F7)
-	VMOV V2.B16, V4.B16
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FLDPQ 0(R6), (F3, F8)
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	VMOV V6.B16, V1.B16
-	WORD $0x4e25cce1 // fmla v1.4s, v7.4s, v5.4s
-	WORD $0x4e25cd06 // fmla v6.4s, v8.4s, v5.4s
-	FLDPQ 32(R7), (F3, F9)
-	FLDPQ 32(R8), (F5, F10)
-	FLDPQ 32(R4), (F7, F11)
-	VMOV V5.B16, V8.B16
-	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
-	FLDPQ 32(R6), (F7, F12)
-	WORD $0x4e23cce5 // fmla v5.4s, v7.4s, v3.4s
-	VMOV V10.B16, V3.B16
-	WORD $0x4e29cd63 // fmla v3.4s, v11.4s, v9.4s
-	WORD $0x4e29cd8a // fmla v10.4s, v12.4s, v9.4s
+	FLDPQ 0(R6), (F1, F2)
+	FLDPQ 32(R6), (F3, F4)
+	ADD R4, R6, R10
+	FLDPQ 0(R10), (F5, F6)
+	FLDPQ 32(R10), (F7, F8)
+	ADD R4, R10, R10
+	FLDPQ 0(R10), (F9, F10)
+	FLDPQ 32(R10), (F11, F12)
+	ADD R4, R10, R10
+	FLDPQ 0(R10), (F13, F14)
+	FLDPQ 32(R10), (F15, F16)
+	FLDPQ.P 64(R7), (F17, F20)
+	FLDPQ.P 64(R8), (F18, F21)
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc33 // fmla v19.4s, v1.4s, v17.4s
+	VMOV V19.B16, V1.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31ccb3 // fmla v19.4s, v5.4s, v17.4s
+	VMOV V19.B16, V5.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd33 // fmla v19.4s, v9.4s, v17.4s
+	VMOV V19.B16, V9.B16
+	WORD $0x4e31cdb2 // fmla v18.4s, v13.4s, v17.4s
+	VMOV V18.B16, V13.B16
+	VMOV V21.B16, V17.B16
+	WORD $0x4e34cc51 // fmla v17.4s, v2.4s, v20.4s
+	VMOV V17.B16, V2.B16
+	VMOV V21.B16, V17.B16
+	WORD $0x4e34ccd1 // fmla v17.4s, v6.4s, v20.4s
+	VMOV V17.B16, V6.B16
+	VMOV V21.B16, V17.B16
+	WORD $0x4e34cd51 // fmla v17.4s, v10.4s, v20.4s
+	VMOV V17.B16, V10.B16
+	WORD $0x4e34cdd5 // fmla v21.4s, v14.4s, v20.4s
+	VMOV V21.B16, V14.B16
+	FLDPQ -32(R7), (F17, F20)
+	FLDPQ -32(R8), (F18, F21)
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc73 // fmla v19.4s, v3.4s, v17.4s
+	VMOV V19.B16, V3.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31ccf3 // fmla v19.4s, v7.4s, v17.4s
+	VMOV V19.B16, V7.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd73 // fmla v19.4s, v11.4s, v17.4s
+	VMOV V19.B16, V11.B16
+	WORD $0x4e31cdf2 // fmla v18.4s, v15.4s, v17.4s
+	VMOV V18.B16, V15.B16
+	VMOV V21.B16, V17.B16
+	WORD $0x4e34cc91 // fmla v17.4s, v4.4s, v20.4s
+	VMOV V17.B16, V4.B16
+	VMOV V21.B16, V17.B16
+	WORD $0x4e34cd11 // fmla v17.4s, v8.4s, v20.4s
+	VMOV V17.B16, V8.B16
+	VMOV V21.B16, V17.B16
+	WORD $0x4e34cd91 // fmla v17.4s, v12.4s, v20.4s
+	VMOV V17.B16, V12.B16
+	WORD $0x4e34ce15 // fmla v21.4s, v16.4s, v20.4s
+	VMOV V21.B16, V16.B16
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
+	ADD R3, R5, R10
+	FSTPQ (F5, F6), 0(R10)
+	FSTPQ (F7, F8), 32(R10)
+	ADD R3, R10, R10
+	FSTPQ (F9, F10), 0(R10)
+	FSTPQ (F11, F12), 32(R10)
+	ADD R3, R10, R10
+	FSTPQ (F13, F14), 0(R10)
+	FSTPQ (F15, F16), 32(R10)
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	SUB $16, R9, R9
+	CMP $16, R9
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R9
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R6), F1
+	ADD R4, R6, R10
+	FMOVQ 0(R10), F2
+	ADD R4, R10, R10
+	FMOVQ 0(R10), F3
+	ADD R4, R10, R10
+	FMOVQ 0(R10), F4
+	FMOVQ.P 16(R7), F5
+	FMOVQ.P 16(R8), F6
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
+	VMOV V7.B16, V1.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
+	VMOV V7.B16, V2.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	VMOV V7.B16, V3.B16
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	VMOV V6.B16, V4.B16
+	FMOVQ F1, 0(R5)
+	ADD R3, R5, R10
+	FMOVQ F2, 0(R10)
+	ADD R3, R10, R10
+	FMOVQ F3, 0(R10)
+	ADD R3, R10, R10
+	FMOVQ F4, 0(R10)
+	ADD $16, R5, R5
+	ADD $16, R6, R6
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R9
+	BEQ after_tail
+	VMOV V0.B16, V1.B16
+	LSL $2, R9, R10
+	ADD R10, R6, R10
+	TBZ $0, R9, after_load1
+	SUB $4, R10, R10
+	FMOVS 0(R10), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1:
+	TBZ $1, R9, after_load2
+	SUB $8, R10, R10
+	FMOVD 0(R10), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2:
+	ADD R4, R6, R6
+	VMOV V0.B16, V2.B16
+	LSL $2, R9, R10
+	ADD R10, R6, R10
+	TBZ $0, R9, after_load1_2
+	SUB $4, R10, R10
+	FMOVS 0(R10), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_2:
+	TBZ $1, R9, after_load2_2
+	SUB $8, R10, R10
+	FMOVD 0(R10), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_2:
+	ADD R4, R6, R6
+	VMOV V0.B16, V3.B16
+	LSL $2, R9, R10
+	ADD R10, R6, R10
+	TBZ $0, R9, after_load1_3
+	SUB $4, R10, R10
+	FMOVS 0(R10), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_3:
+	TBZ $1, R9, after_load2_3
+	SUB $8, R10, R10
+	FMOVD 0(R10), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_3:
+	ADD R4, R6, R6
+	VMOV V0.B16, V4.B16
+	LSL $2, R9, R10
+	ADD R10, R6, R6
+	TBZ $0, R9, after_load1_4
+	SUB $4, R6, R6
+	FMOVS 0(R6), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_4:
+	TBZ $1, R9, after_load2_4
+	SUB $8, R6, R6
+	FMOVD 0(R6), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2_4:
+	VMOV V0.B16, V5.B16
+	LSL $2, R9, R6
+	ADD R6, R7, R6
+	TBZ $0, R9, after_load1_5
+	SUB $4, R6, R6
+	FMOVS 0(R6), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+
+after_load1_5:
+	TBZ $1, R9, after_load2_5
+	SUB $8, R6, R6
+	FMOVD 0(R6), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load2_5:
+	VMOV V0.B16, V6.B16
+	LSL $2, R9, R6
+	ADD R6, R8, R6
+	TBZ $0, R9, after_load1_6
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_6:
+	TBZ $1, R9, after_load2_6
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_6:
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
+	VMOV V7.B16, V1.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
+	VMOV V7.B16, V2.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	VMOV V7.B16, V3.B16
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	VMOV V6.B16, V4.B16
+	MOVD R5, R6
+	TBZ $1, R9, after_store2
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R6, R6
+
+after_store2:
+	TBZ $0, R9, after_store1
+	FMOVS F1, 0(R6)
+
+after_store1:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R9, after_store2_2
+	FMOVD F2, 0(R6)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
+	ADD $8, R6, R6
+
+after_store2_2:
+	TBZ $0, R9, after_store1_2
+	FMOVS F2, 0(R6)
+
+after_store1_2:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R9, after_store2_3
+	FMOVD F3, 0(R6)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R6, R6
+
+after_store2_3:
+	TBZ $0, R9, after_store1_3
+	FMOVS F3, 0(R6)
+
+after_store1_3:
+	ADD R3, R5, R5
+	TBZ $1, R9, after_store2_4
+	FMOVD F4, 0(R5)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	ADD $8, R5, R5
+
+after_store2_4:
+	TBZ $0, R9, after_store1_4
+	FMOVS F4, 0(R5)
+
+after_store1_4:
+
+after_tail:
+	MOVD m+16(FP), R5
+	MOVD 88(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R0, R0
+	MOVD m+16(FP), R5
+	MOVD 96(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R1
+	SUB $1, R2, R2
+	CMP $0, R2
+	BNE rows
+	RET
+
+after_plain:
+	MOVD m+16(FP), R0
+	MOVD 176(R0), R0
+	CMP $1, R0
+	BNE after_floor
+	MOVD m+16(FP), R0
+	FMOVS 192(R0), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	MOVD m+16(FP), R0
+	FMOVS 184(R0), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD m+16(FP), R2
+	MOVD 72(R2), R2
+	MOVD m+16(FP), R3
+	MOVD 104(R3), R3
+	LSL $2, R3, R3
+	MOVD m+16(FP), R4
+	MOVD 112(R4), R4
+	LSL $2, R4, R4
+
+rows_2:
+	MOVD R0, R5
+	MOVD R1, R6
+	MOVD m+16(FP), R7
+	MOVD 24(R7), R7
+	MOVD m+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD m+16(FP), R9
+	MOVD 80(R9), R9
+
+	// 16 elements at a time.
+	CMP $16, R9
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	FLDPQ 0(R6), (F3, F4)
+	FLDPQ 32(R6), (F5, F6)
+	ADD R4, R6, R10
+	FLDPQ 0(R10), (F7, F8)
+	FLDPQ 32(R10), (F9, F10)
+	ADD R4, R10, R10
+	FLDPQ 0(R10), (F11, F12)
+	FLDPQ 32(R10), (F13, F14)
+	ADD R4, R10, R10
+	FLDPQ 0(R10), (F15, F16)
+	FLDPQ 32(R10), (F17, F18)
+	FMOVQ.P 64(R7), F19
+	FMOVQ.P 64(R8), F20
+	VMOV V20.B16, V21.B16
+	WORD $0x4e33cc75 // fmla v21.4s, v3.4s, v19.4s
+	WORD $0x4e21d6a3 // fadd v3.4s, v21.4s, v1.4s
+	WORD $0x4e23f443 // fmax v3.4s, v2.4s, v3.4s
+	VMOV V20.B16, V21.B16
+	WORD $0x4e33ccf5 // fmla v21.4s, v7.4s, v19.4s
+	WORD $0x4e21d6a7 // fadd v7.4s, v21.4s, v1.4s
+	WORD $0x4e27f447 // fmax v7.4s, v2.4s, v7.4s
+	VMOV V20.B16, V21.B16
+	WORD $0x4e33cd75 // fmla v21.4s, v11.4s, v19.4s
+	WORD $0x4e21d6ab // fadd v11.4s, v21.4s, v1.4s
+	WORD $0x4e2bf44b // fmax v11.4s, v2.4s, v11.4s
+	WORD $0x4e33cdf4 // fmla v20.4s, v15.4s, v19.4s
+	WORD $0x4e21d68f // fadd v15.4s, v20.4s, v1.4s
+	WORD $0x4e2ff44f // fmax v15.4s, v2.4s, v15.4s
+	FMOVQ -48(R7), F19
+	FMOVQ -48(R8), F20
+	VMOV V20.B16, V21.B16
+	WORD $0x4e33cc95 // fmla v21.4s, v4.4s, v19.4s
+	WORD $0x4e21d6a4 // fadd v4.4s, v21.4s, v1.4s
+	WORD $0x4e24f444 // fmax v4.4s, v2.4s, v4.4s
+	VMOV V20.B16, V21.B16
+	WORD $0x4e33cd15 // fmla v21.4s, v8.4s, v19.4s
+	WORD $0x4e21d6a8 // fadd v8.4s, v21.4s, v1.4s
+	WORD $0x4e28f448 // fmax v8.4s, v2.4s, v8.4s
+	VMOV V20.B16, V21.B16
+	WORD $0x4e33cd95 // fmla v21.4s, v12.4s, v19.4s
+	WORD $0x4e21d6ac // fadd v12.4s, v21.4s, v1.4s
+	WORD $0x4e2cf44c // fmax v12.4s, v2.4s, v12.4s
+	WORD $0x4e33ce14 // fmla v20.4s, v16.4s, v19.4s
+	WORD $0x4e21d690 // fadd v16.4s, v20.4s, v1.4s
+	WORD $0x4e30f450 // fmax v16.4s, v2.4s, v16.4s
+	FMOVQ -32(R7), F19
+	FMOVQ -32(R8), F20
+	VMOV V20.B16, V21.B16
+	WORD $0x4e33ccb5 // fmla v21.4s, v5.4s, v19.4s
+	WORD $0x4e21d6a5 // fadd v5.4s, v21.4s, v1.4s
+	WORD $0x4e25f445 // fmax v5.4s, v2.4s, v5.4s
+	VMOV V20.B16, V21.B16
+	WORD $0x4e33cd35 // fmla v21.4s, v9.4s, v19.4s
+	WORD $0x4e21d6a9 // fadd v9.4s, v21.4s, v1.4s
+	WORD $0x4e29f449 // fmax v9.4s, v2.4s, v9.4s
+	VMOV V20.B16, V21.B16
+	WORD $0x4e33cdb5 // fmla v21.4s, v13.4s, v19.4s
+	WORD $0x4e21d6ad // fadd v13.4s, v21.4s, v1.4s
+	WORD $0x4e2df44d // fmax v13.4s, v2.4s, v13.4s
+	WORD $0x4e33ce34 // fmla v20.4s, v17.4s, v19.4s
+	WORD $0x4e21d691 // fadd v17.4s, v20.4s, v1.4s
+	WORD $0x4e31f451 // fmax v17.4s, v2.4s, v17.4s
+	FMOVQ -16(R7), F19
+	FMOVQ -16(R8), F20
+	VMOV V20.B16, V21.B16
+	WORD $0x4e33ccd5 // fmla v21.4s, v6.4s, v19.4s
+	WORD $0x4e21d6a6 // fadd v6.4s, v21.4s, v1.4s
+	WORD $0x4e26f446 // fmax v6.4s, v2.4s, v6.4s
+	VMOV V20.B16, V21.B16
+	WORD $0x4e33cd55 // fmla v21.4s, v10.4s, v19.4s
+	WORD $0x4e21d6aa // fadd v10.4s, v21.4s, v1.4s
+	WORD $0x4e2af44a // fmax v10.4s, v2.4s, v10.4s
+	VMOV V20.B16, V21.B16
+	WORD $0x4e33cdd5 // fmla v21.4s, v14.4s, v19.4s
+	WORD $0x4e21d6ae // fadd v14.4s, v21.4s, v1.4s
+	WORD $0x4e2ef44e // fmax v14.4s, v2.4s, v14.4s
+	WORD $0x4e33ce54 // fmla v20.4s, v18.4s, v19.4s
+	WORD $0x4e21d692 // fadd v18.4s, v20.4s, v1.4s
+	WORD $0x4e32f452 // fmax v18.4s, v2.4s, v18.4s
+	FSTPQ (F3, F4), 0(R5)
+	FSTPQ (F5, F6), 32(R5)
+	ADD R3, R5, R10
+	FSTPQ (F7, F8), 0(R10)
+	FSTPQ (F9, F10), 32(R10)
+	ADD R3, R10, R10
+	FSTPQ (F11, F12), 0(R10)
+	FSTPQ (F13, F14), 32(R10)
+	ADD R3, R10, R10
+	FSTPQ (F15, F16), 0(R10)
+	FSTPQ (F17, F18), 32(R10)
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	SUB $16, R9, R9
+	CMP $16, R9
+	BGE blocks_2
+
+after_blocks_2:
+
+	// 4 elements at a time.
+	CMP $4, R9
+	BLT after_vectors_2
+
+vectors_2:
+	FMOVQ 0(R6), F3
+	ADD R4, R6, R10
+	FMOVQ 0(R10), F4
+	ADD R4, R10, R10
+	FMOVQ 0(R10), F5
+	ADD R4, R10, R10
+	FMOVQ 0(R10), F6
+	FMOVQ.P 16(R7), F7
+	FMOVQ.P 16(R8), F8
+	VMOV V8.B16, V9.B16
+	WORD $0x4e27cc69 // fmla v9.4s, v3.4s, v7.4s
+	WORD $0x4e21d523 // fadd v3.4s, v9.4s, v1.4s
+	WORD $0x4e23f443 // fmax v3.4s, v2.4s, v3.4s
+	VMOV V8.B16, V9.B16
+	WORD $0x4e27cc89 // fmla v9.4s, v4.4s, v7.4s
+	WORD $0x4e21d524 // fadd v4.4s, v9.4s, v1.4s
+	WORD $0x4e24f444 // fmax v4.4s, v2.4s, v4.4s
+	VMOV V8.B16, V9.B16
+	WORD $0x4e27cca9 // fmla v9.4s, v5.4s, v7.4s
+	WORD $0x4e21d525 // fadd v5.4s, v9.4s, v1.4s
+	WORD $0x4e25f445 // fmax v5.4s, v2.4s, v5.4s
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	WORD $0x4e21d506 // fadd v6.4s, v8.4s, v1.4s
+	WORD $0x4e26f446 // fmax v6.4s, v2.4s, v6.4s
+	FMOVQ F3, 0(R5)
+	ADD R3, R5, R10
+	FMOVQ F4, 0(R10)
+	ADD R3, R10, R10
+	FMOVQ F5, 0(R10)
+	ADD R3, R10, R10
+	FMOVQ F6, 0(R10)
+	ADD $16, R5, R5
+	ADD $16, R6, R6
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE vectors_2
+
+after_vectors_2:
+
+	// The rest.
+	CMP $0, R9
+	BEQ after_tail_2
+	VMOV V0.B16, V3.B16
+	LSL $2, R9, R10
+	ADD R10, R6, R10
+	TBZ $0, R9, after_load1_7
+	SUB $4, R10, R10
+	FMOVS 0(R10), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_7:
+	TBZ $1, R9, after_load2_7
+	SUB $8, R10, R10
+	FMOVD 0(R10), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_7:
+	ADD R4, R6, R6
+	VMOV V0.B16, V4.B16
+	LSL $2, R9, R10
+	ADD R10, R6, R10
+	TBZ $0, R9, after_load1_8
+	SUB $4, R10, R10
+	FMOVS 0(R10), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_8:
+	TBZ $1, R9, after_load2_8
+	SUB $8, R10, R10
+	FMOVD 0(R10), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2_8:
+	ADD R4, R6, R6
+	VMOV V0.B16, V5.B16
+	LSL $2, R9, R10
+	ADD R10, R6, R10
+	TBZ $0, R9, after_load1_9
+	SUB $4, R10, R10
+	FMOVS 0(R10), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+
+after_load1_9:
+	TBZ $1, R9, after_load2_9
+	SUB $8, R10, R10
+	FMOVD 0(R10), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load2_9:
+	ADD R4, R6, R6
+	VMOV V0.B16, V6.B16
+	LSL $2, R9, R10
+	ADD R10, R6, R6
+	TBZ $0, R9, after_load1_10
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_10:
+	TBZ $1, R9, after_load2_10
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_10:
+	VMOV V0.B16, V7.B16
+	LSL $2, R9, R6
+	ADD R6, R7, R6
+	TBZ $0, R9, after_load1_11
+	SUB $4, R6, R6
+	FMOVS 0(R6), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load1_11:
+	TBZ $1, R9, after_load2_11
+	SUB $8, R6, R6
+	FMOVD 0(R6), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load2_11:
+	VMOV V0.B16, V8.B16
+	LSL $2, R9, R6
+	ADD R6, R8, R6
+	TBZ $0, R9, after_load1_12
+	SUB $4, R6, R6
+	FMOVS 0(R6), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
+
+after_load1_12:
+	TBZ $1, R9, after_load2_12
+	SUB $8, R6, R6
+	FMOVD 0(R6), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load2_12:
+	VMOV V8.B16, V9.B16
+	WORD $0x4e27cc69 // fmla v9.4s, v3.4s, v7.4s
+	WORD $0x4e21d523 // fadd v3.4s, v9.4s, v1.4s
+	WORD $0x4e23f443 // fmax v3.4s, v2.4s, v3.4s
+	VMOV V8.B16, V9.B16
+	WORD $0x4e27cc89 // fmla v9.4s, v4.4s, v7.4s
+	WORD $0x4e21d524 // fadd v4.4s, v9.4s, v1.4s
+	WORD $0x4e24f444 // fmax v4.4s, v2.4s, v4.4s
+	VMOV V8.B16, V9.B16
+	WORD $0x4e27cca9 // fmla v9.4s, v5.4s, v7.4s
+	WORD $0x4e21d525 // fadd v5.4s, v9.4s, v1.4s
+	WORD $0x4e25f445 // fmax v5.4s, v2.4s, v5.4s
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	WORD $0x4e21d506 // fadd v6.4s, v8.4s, v1.4s
+	WORD $0x4e26f446 // fmax v6.4s, v2.4s, v6.4s
+	MOVD R5, R6
+	TBZ $1, R9, after_store2_5
+	FMOVD F3, 0(R6)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R6, R6
+
+after_store2_5:
+	TBZ $0, R9, after_store1_5
+	FMOVS F3, 0(R6)
+
+after_store1_5:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R9, after_store2_6
+	FMOVD F4, 0(R6)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	ADD $8, R6, R6
+
+after_store2_6:
+	TBZ $0, R9, after_store1_6
+	FMOVS F4, 0(R6)
+
+after_store1_6:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R9, after_store2_7
+	FMOVD F5, 0(R6)
+	WORD $0x4ec568a5 // trn2 v5.2d, v5.2d, v5.2d
+	ADD $8, R6, R6
+
+after_store2_7:
+	TBZ $0, R9, after_store1_7
+	FMOVS F5, 0(R6)
+
+after_store1_7:
+	ADD R3, R5, R5
+	TBZ $1, R9, after_store2_8
+	FMOVD F6, 0(R5)
+	WORD $0x4ec668c6 // trn2 v6.2d, v6.2d, v6.2d
+	ADD $8, R5, R5
+
+after_store2_8:
+	TBZ $0, R9, after_store1_8
+	FMOVS F6, 0(R5)
+
+after_store1_8:
+
+after_tail_2:
+	MOVD m+16(FP), R5
+	MOVD 88(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R0, R0
+	MOVD m+16(FP), R5
+	MOVD 96(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R1
+	SUB $1, R2, R2
+	CMP $0, R2
+	BNE rows_2
+	RET
+
+after_floor:
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD m+16(FP), R2
+	MOVD 72(R2), R2
+	MOVD m+16(FP), R3
+	MOVD 104(R3), R3
+	LSL $2, R3, R3
+	MOVD m+16(FP), R4
+	MOVD 112(R4), R4
+	LSL $2, R4, R4
+
+rows_3:
+	MOVD R0, R5
+	MOVD R1, R6
+	MOVD m+16(FP), R7
+	MOVD 24(R7), R7
+	MOVD m+16(FP), R8
+	MOVD 48(R8), R8
+	MOVD m+16(FP), R9
+	MOVD 80(R9), R9
+
+	// 16 elements at a time.
+	CMP $16, R9
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	FLDPQ 0(R6), (F1, F2)
+	FLDPQ 32(R6), (F3, F4)
+	ADD R4, R6, R10
+	FLDPQ 0(R10), (F5, F6)
+	FLDPQ 32(R10), (F7, F8)
+	ADD R4, R10, R10
+	FLDPQ 0(R10), (F9, F10)
+	FLDPQ 32(R10), (F11, F12)
+	ADD R4, R10, R10
+	FLDPQ 0(R10), (F13, F14)
+	FLDPQ 32(R10), (F15, F16)
+	FLDPQ 0(R7), (F17, F20)
+	FLDPQ 0(R8), (F18, F21)
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc33 // fmla v19.4s, v1.4s, v17.4s
+	VMOV V19.B16, V1.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31ccb3 // fmla v19.4s, v5.4s, v17.4s
+	VMOV V19.B16, V5.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd33 // fmla v19.4s, v9.4s, v17.4s
+	VMOV V19.B16, V9.B16
+	WORD $0x4e31cdb2 // fmla v18.4s, v13.4s, v17.4s
+	VMOV V18.B16, V13.B16
+	VMOV V21.B16, V17.B16
+	WORD $0x4e34cc51 // fmla v17.4s, v2.4s, v20.4s
+	VMOV V17.B16, V2.B16
+	VMOV V21.B16, V17.B16
+	WORD $0x4e34ccd1 // fmla v17.4s, v6.4s, v20.4s
+	VMOV V17.B16, V6.B16
+	VMOV V21.B16, V17.B16
+	WORD $0x4e34cd51 // fmla v17.4s, v10.4s, v20.4s
+	VMOV V17.B16, V10.B16
+	WORD $0x4e34cdd5 // fmla v21.4s, v14.4s, v20.4s
+	VMOV V21.B16, V14.B16
+	FLDPQ 32(R7), (F17, F20)
+	FLDPQ 32(R8), (F18, F21)
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc73 // fmla v19.4s, v3.4s, v17.4s
+	VMOV V19.B16, V3.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31ccf3 // fmla v19.4s, v7.4s, v17.4s
+	VMOV V19.B16, V7.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd73 // fmla v19.4s, v11.4s, v17.4s
+	VMOV V19.B16, V11.B16
+	WORD $0x4e31cdf2 // fmla v18.4s, v15.4s, v17.4s
+	VMOV V18.B16, V15.B16
+	VMOV V21.B16, V17.B16
+	WORD $0x4e34cc91 // fmla v17.4s, v4.4s, v20.4s
+	VMOV V17.B16, V4.B16
+	VMOV V21.B16, V17.B16
+	WORD $0x4e34cd11 // fmla v17.4s, v8.4s, v20.4s
+	VMOV V17.B16, V8.B16
+	VMOV V21.B16, V17.B16
+	WORD $0x4e34cd91 // fmla v17.4s, v12.4s, v20.4s
+	VMOV V17.B16, V12.B16
+	WORD $0x4e34ce15 // fmla v21.4s, v16.4s, v20.4s
+	VMOV V21.B16, V16.B16
 	MOVD m+16(FP), R10
 	MOVD 176(R10), R10
 	CMP $0, R10
@@ -1752,57 +4926,93 @@ blocks:
 
 clamp:
 	MOVD m+16(FP), R11
-	FMOVS 184(R11), F7
-	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
-	WORD $0x4e24f4e4 // fmax v4.4s, v7.4s, v4.4s
-	WORD $0x4e21f4e1 // fmax v1.4s, v7.4s, v1.4s
-	WORD $0x4e28f4e8 // fmax v8.4s, v7.4s, v8.4s
-	WORD $0x4e23f4e3 // fmax v3.4s, v7.4s, v3.4s
-	WORD $0x4e22f4e2 // fmax v2.4s, v7.4s, v2.4s
-	WORD $0x4e26f4e6 // fmax v6.4s, v7.4s, v6.4s
-	WORD $0x4e25f4e5 // fmax v5.4s, v7.4s, v5.4s
-	WORD $0x4e2af4ea // fmax v10.4s, v7.4s, v10.4s
+	FMOVS 184(R11), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	WORD $0x4e21f621 // fmax v1.4s, v17.4s, v1.4s
+	WORD $0x4e22f622 // fmax v2.4s, v17.4s, v2.4s
+	WORD $0x4e23f623 // fmax v3.4s, v17.4s, v3.4s
+	WORD $0x4e24f624 // fmax v4.4s, v17.4s, v4.4s
+	WORD $0x4e25f625 // fmax v5.4s, v17.4s, v5.4s
+	WORD $0x4e26f626 // fmax v6.4s, v17.4s, v6.4s
+	WORD $0x4e27f627 // fmax v7.4s, v17.4s, v7.4s
+	WORD $0x4e28f628 // fmax v8.4s, v17.4s, v8.4s
+	WORD $0x4e29f629 // fmax v9.4s, v17.4s, v9.4s
+	WORD $0x4e2af62a // fmax v10.4s, v17.4s, v10.4s
+	WORD $0x4e2bf62b // fmax v11.4s, v17.4s, v11.4s
+	WORD $0x4e2cf62c // fmax v12.4s, v17.4s, v12.4s
+	WORD $0x4e2df62d // fmax v13.4s, v17.4s, v13.4s
+	WORD $0x4e2ef62e // fmax v14.4s, v17.4s, v14.4s
+	WORD $0x4e2ff62f // fmax v15.4s, v17.4s, v15.4s
+	WORD $0x4e30f630 // fmax v16.4s, v17.4s, v16.4s
 	CMP $1, R10
 	BEQ rectified
 	MOVD m+16(FP), R10
-	FMOVS 188(R10), F7
-	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
-	WORD $0x4ea4f4e4 // fmin v4.4s, v7.4s, v4.4s
-	WORD $0x4ea1f4e1 // fmin v1.4s, v7.4s, v1.4s
-	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
-	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
-	WORD $0x4ea2f4e2 // fmin v2.4s, v7.4s, v2.4s
-	WORD $0x4ea6f4e6 // fmin v6.4s, v7.4s, v6.4s
-	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
-	WORD $0x4eaaf4ea // fmin v10.4s, v7.4s, v10.4s
+	FMOVS 188(R10), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	WORD $0x4ea1f621 // fmin v1.4s, v17.4s, v1.4s
+	WORD $0x4ea2f622 // fmin v2.4s, v17.4s, v2.4s
+	WORD $0x4ea3f623 // fmin v3.4s, v17.4s, v3.4s
+	WORD $0x4ea4f624 // fmin v4.4s, v17.4s, v4.4s
+	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
+	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
+	WORD $0x4ea7f627 // fmin v7.4s, v17.4s, v7.4s
+	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
+	WORD $0x4ea9f629 // fmin v9.4s, v17.4s, v9.4s
+	WORD $0x4eaaf62a // fmin v10.4s, v17.4s, v10.4s
+	WORD $0x4eabf62b // fmin v11.4s, v17.4s, v11.4s
+	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
+	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
+	WORD $0x4eaef62e // fmin v14.4s, v17.4s, v14.4s
+	WORD $0x4eaff62f // fmin v15.4s, v17.4s, v15.4s
+	WORD $0x4eb0f630 // fmin v16.4s, v17.4s, v16.4s
 
 rectified:
-	FSTPQ.P (F4, F1), 64(R3)
-	FSTPQ (F8, F3), -32(R3)
-	FSTPQ.P (F2, F6), 64(R5)
-	FSTPQ (F5, F10), -32(R5)
-	ADD $64, R4, R4
-	ADD $64, R6, R6
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
+	ADD R3, R5, R10
+	FSTPQ (F5, F6), 0(R10)
+	FSTPQ (F7, F8), 32(R10)
+	ADD R3, R10, R10
+	FSTPQ (F9, F10), 0(R10)
+	FSTPQ (F11, F12), 32(R10)
+	ADD R3, R10, R10
+	FSTPQ (F13, F14), 0(R10)
+	FSTPQ (F15, F16), 32(R10)
 	ADD $64, R7, R7
 	ADD $64, R8, R8
+	ADD $64, R5, R5
+	ADD $64, R6, R6
 	SUB $16, R9, R9
 	CMP $16, R9
-	BGE blocks
+	BGE blocks_3
 
-after_blocks:
+after_blocks_3:
 
 	// 4 elements at a time.
 	CMP $4, R9
-	BLT after_vectors
+	BLT after_vectors_3
 
-vectors:
-	FMOVQ 0(R7), F1
-	FMOVQ 0(R8), F2
-	FMOVQ 0(R4), F3
-	VMOV V2.B16, V4.B16
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 0(R6), F3
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+vectors_3:
+	FMOVQ 0(R6), F1
+	ADD R4, R6, R10
+	FMOVQ 0(R10), F2
+	ADD R4, R10, R10
+	FMOVQ 0(R10), F3
+	ADD R4, R10, R10
+	FMOVQ 0(R10), F4
+	FMOVQ 0(R7), F5
+	FMOVQ 0(R8), F6
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
+	VMOV V7.B16, V1.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
+	VMOV V7.B16, V2.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	VMOV V7.B16, V3.B16
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	VMOV V6.B16, V4.B16
 	MOVD m+16(FP), R10
 	MOVD 176(R10), R10
 	CMP $0, R10
@@ -1816,396 +5026,632 @@ vectors:
 
 clamp_2:
 	MOVD m+16(FP), R11
-	FMOVS 184(R11), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4e24f424 // fmax v4.4s, v1.4s, v4.4s
-	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
+	FMOVS 184(R11), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
 	CMP $1, R10
 	BEQ rectified_2
 	MOVD m+16(FP), R10
-	FMOVS 188(R10), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4ea4f424 // fmin v4.4s, v1.4s, v4.4s
-	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	FMOVS 188(R10), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
 
 rectified_2:
-	FMOVQ.P F4, 16(R3)
-	FMOVQ.P F2, 16(R5)
-	ADD $16, R4, R4
-	ADD $16, R6, R6
+	FMOVQ F1, 0(R5)
+	ADD R3, R5, R10
+	FMOVQ F2, 0(R10)
+	ADD R3, R10, R10
+	FMOVQ F3, 0(R10)
+	ADD R3, R10, R10
+	FMOVQ F4, 0(R10)
 	ADD $16, R7, R7
 	ADD $16, R8, R8
+	ADD $16, R5, R5
+	ADD $16, R6, R6
 	SUB $4, R9, R9
 	CMP $4, R9
-	BGE vectors
+	BGE vectors_3
 
-after_vectors:
+after_vectors_3:
 
 	// The rest.
 	CMP $0, R9
-	BEQ after_tail
+	BEQ after_tail_3
 	VMOV V0.B16, V1.B16
 	LSL $2, R9, R10
-	ADD R10, R7, R7
-	TBZ $0, R9, after_load1
-	SUB $4, R7, R7
-	FMOVS 0(R7), F2
+	ADD R10, R6, R10
+	TBZ $0, R9, after_load1_13
+	SUB $4, R10, R10
+	FMOVS 0(R10), F2
 	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
 
-after_load1:
-	TBZ $1, R9, after_load2
-	SUB $8, R7, R7
-	FMOVD 0(R7), F2
+after_load1_13:
+	TBZ $1, R9, after_load2_13
+	SUB $8, R10, R10
+	FMOVD 0(R10), F2
 	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
-after_load2:
+after_load2_13:
+	ADD R4, R6, R6
 	VMOV V0.B16, V2.B16
-	LSL $2, R9, R7
-	ADD R7, R8, R7
-	TBZ $0, R9, after_load1_2
-	SUB $4, R7, R7
-	FMOVS 0(R7), F3
+	LSL $2, R9, R10
+	ADD R10, R6, R10
+	TBZ $0, R9, after_load1_14
+	SUB $4, R10, R10
+	FMOVS 0(R10), F3
 	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
 
-after_load1_2:
-	TBZ $1, R9, after_load2_2
-	SUB $8, R7, R7
-	FMOVD 0(R7), F3
+after_load1_14:
+	TBZ $1, R9, after_load2_14
+	SUB $8, R10, R10
+	FMOVD 0(R10), F3
 	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
 
-after_load2_2:
+after_load2_14:
+	ADD R4, R6, R6
 	VMOV V0.B16, V3.B16
-	LSL $2, R9, R7
-	ADD R7, R4, R4
-	TBZ $0, R9, after_load1_3
-	SUB $4, R4, R4
-	FMOVS 0(R4), F4
+	LSL $2, R9, R10
+	ADD R10, R6, R10
+	TBZ $0, R9, after_load1_15
+	SUB $4, R10, R10
+	FMOVS 0(R10), F4
 	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
-after_load1_3:
-	TBZ $1, R9, after_load2_3
-	SUB $8, R4, R4
-	FMOVD 0(R4), F4
+after_load1_15:
+	TBZ $1, R9, after_load2_15
+	SUB $8, R10, R10
+	FMOVD 0(R10), F4
 	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
 
-after_load2_3:
-	VMOV V2.B16, V4.B16
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	VMOV V0.B16, V3.B16
-	LSL $2, R9, R4
-	ADD R4, R6, R4
-	TBZ $0, R9, after_load1_4
-	SUB $4, R4, R4
-	FMOVS 0(R4), F5
-	WORD $0x4e8338a3 // zip1 v3.4s, v5.4s, v3.4s
+after_load2_15:
+	ADD R4, R6, R6
+	VMOV V0.B16, V4.B16
+	LSL $2, R9, R10
+	ADD R10, R6, R6
+	TBZ $0, R9, after_load1_16
+	SUB $4, R6, R6
+	FMOVS 0(R6), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
-after_load1_4:
-	TBZ $1, R9, after_load2_4
-	SUB $8, R4, R4
-	FMOVD 0(R4), F5
-	WORD $0x4ec338a3 // zip1 v3.2d, v5.2d, v3.2d
+after_load1_16:
+	TBZ $1, R9, after_load2_16
+	SUB $8, R6, R6
+	FMOVD 0(R6), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
 
-after_load2_4:
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	MOVD m+16(FP), R4
-	MOVD 176(R4), R4
-	CMP $0, R4
-	BEQ rectified_3
-	CMP $2, R4
-	BGT rare_rectifier_3
+after_load2_16:
+	VMOV V0.B16, V5.B16
+	LSL $2, R9, R6
+	ADD R6, R7, R6
+	TBZ $0, R9, after_load1_17
+	SUB $4, R6, R6
+	FMOVS 0(R6), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+
+after_load1_17:
+	TBZ $1, R9, after_load2_17
+	SUB $8, R6, R6
+	FMOVD 0(R6), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load2_17:
+	VMOV V0.B16, V6.B16
+	LSL $2, R9, R6
+	ADD R6, R8, R6
+	TBZ $0, R9, after_load1_18
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_18:
+	TBZ $1, R9, after_load2_18
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_18:
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
+	VMOV V7.B16, V1.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
+	VMOV V7.B16, V2.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	VMOV V7.B16, V3.B16
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	VMOV V6.B16, V4.B16
 	MOVD m+16(FP), R6
-	MOVD 120(R6), R6
+	MOVD 176(R6), R6
 	CMP $0, R6
+	BEQ rectified_3
+	CMP $2, R6
+	BGT rare_rectifier_3
+	MOVD m+16(FP), R7
+	MOVD 120(R7), R7
+	CMP $0, R7
 	BEQ rare_rectifier_3
 
 clamp_3:
-	MOVD m+16(FP), R6
-	FMOVS 184(R6), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4e24f424 // fmax v4.4s, v1.4s, v4.4s
-	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
-	CMP $1, R4
+	MOVD m+16(FP), R7
+	FMOVS 184(R7), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	CMP $1, R6
 	BEQ rectified_3
-	MOVD m+16(FP), R4
-	FMOVS 188(R4), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4ea4f424 // fmin v4.4s, v1.4s, v4.4s
-	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	MOVD m+16(FP), R6
+	FMOVS 188(R6), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
 
 rectified_3:
-	TBZ $1, R9, after_store2
-	FMOVD F4, 0(R3)
-	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
-	ADD $8, R3, R3
+	MOVD R5, R6
+	TBZ $1, R9, after_store2_9
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R6, R6
 
-after_store2:
-	TBZ $0, R9, after_store1
-	FMOVS F4, 0(R3)
+after_store2_9:
+	TBZ $0, R9, after_store1_9
+	FMOVS F1, 0(R6)
 
-after_store1:
-	TBZ $1, R9, after_store2_2
-	FMOVD F2, 0(R5)
+after_store1_9:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R9, after_store2_10
+	FMOVD F2, 0(R6)
 	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
+	ADD $8, R6, R6
+
+after_store2_10:
+	TBZ $0, R9, after_store1_10
+	FMOVS F2, 0(R6)
+
+after_store1_10:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R9, after_store2_11
+	FMOVD F3, 0(R6)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R6, R6
+
+after_store2_11:
+	TBZ $0, R9, after_store1_11
+	FMOVS F3, 0(R6)
+
+after_store1_11:
+	ADD R3, R5, R5
+	TBZ $1, R9, after_store2_12
+	FMOVD F4, 0(R5)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
 	ADD $8, R5, R5
 
-after_store2_2:
-	TBZ $0, R9, after_store1_2
-	FMOVS F2, 0(R5)
+after_store2_12:
+	TBZ $0, R9, after_store1_12
+	FMOVS F4, 0(R5)
 
-after_store1_2:
+after_store1_12:
 
-after_tail:
-	MOVD m+16(FP), R3
-	MOVD 88(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R0, R0
-	MOVD m+16(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R1, R1
+after_tail_3:
+	MOVD m+16(FP), R5
+	MOVD 88(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R0, R0
+	MOVD m+16(FP), R5
+	MOVD 96(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R1
 	SUB $1, R2, R2
 	CMP $0, R2
-	BNE rows
+	BNE rows_3
 	RET
 
 rare_rectifier:
 	CMP $5, R10
 	BNE after_swish
-	FMOVQ 0(R26), F7
-	FMOVQ 16(R26), F9
-	FMOVQ 32(R26), F11
-	WORD $0x4e24f4e4 // fmax v4.4s, v7.4s, v4.4s
-	WORD $0x4ea7d48c // fsub v12.4s, v4.4s, v7.4s
-	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
-	WORD $0x4e21f4e1 // fmax v1.4s, v7.4s, v1.4s
-	WORD $0x4ea7d42c // fsub v12.4s, v1.4s, v7.4s
-	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
-	WORD $0x4e28f4e8 // fmax v8.4s, v7.4s, v8.4s
-	WORD $0x4ea7d50c // fsub v12.4s, v8.4s, v7.4s
-	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
-	WORD $0x4e23f4e3 // fmax v3.4s, v7.4s, v3.4s
-	WORD $0x4ea7d46c // fsub v12.4s, v3.4s, v7.4s
-	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
-	WORD $0x4e22f4e2 // fmax v2.4s, v7.4s, v2.4s
-	WORD $0x4ea7d44c // fsub v12.4s, v2.4s, v7.4s
-	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
-	WORD $0x4e26f4e6 // fmax v6.4s, v7.4s, v6.4s
-	WORD $0x4ea7d4cc // fsub v12.4s, v6.4s, v7.4s
-	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
-	WORD $0x4e25f4e5 // fmax v5.4s, v7.4s, v5.4s
-	WORD $0x4ea7d4ac // fsub v12.4s, v5.4s, v7.4s
-	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
-	WORD $0x4e2af4ea // fmax v10.4s, v7.4s, v10.4s
-	WORD $0x4ea7d547 // fsub v7.4s, v10.4s, v7.4s
-	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
-	WORD $0x4ea7f567 // fmin v7.4s, v11.4s, v7.4s
-	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	FMOVQ 0(R26), F17
+	FMOVQ 16(R26), F18
+	FMOVQ 32(R26), F19
+	WORD $0x4e21f621 // fmax v1.4s, v17.4s, v1.4s
+	WORD $0x4eb1d434 // fsub v20.4s, v1.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dc21 // fmul v1.4s, v1.4s, v20.4s
+	WORD $0x4e22f622 // fmax v2.4s, v17.4s, v2.4s
+	WORD $0x4eb1d454 // fsub v20.4s, v2.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dc42 // fmul v2.4s, v2.4s, v20.4s
+	WORD $0x4e23f623 // fmax v3.4s, v17.4s, v3.4s
+	WORD $0x4eb1d474 // fsub v20.4s, v3.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dc63 // fmul v3.4s, v3.4s, v20.4s
+	WORD $0x4e24f624 // fmax v4.4s, v17.4s, v4.4s
+	WORD $0x4eb1d494 // fsub v20.4s, v4.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dc84 // fmul v4.4s, v4.4s, v20.4s
+	WORD $0x4e25f625 // fmax v5.4s, v17.4s, v5.4s
+	WORD $0x4eb1d4b4 // fsub v20.4s, v5.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dca5 // fmul v5.4s, v5.4s, v20.4s
+	WORD $0x4e26f626 // fmax v6.4s, v17.4s, v6.4s
+	WORD $0x4eb1d4d4 // fsub v20.4s, v6.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dcc6 // fmul v6.4s, v6.4s, v20.4s
+	WORD $0x4e27f627 // fmax v7.4s, v17.4s, v7.4s
+	WORD $0x4eb1d4f4 // fsub v20.4s, v7.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dce7 // fmul v7.4s, v7.4s, v20.4s
+	WORD $0x4e28f628 // fmax v8.4s, v17.4s, v8.4s
+	WORD $0x4eb1d514 // fsub v20.4s, v8.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
+	WORD $0x4e29f629 // fmax v9.4s, v17.4s, v9.4s
+	WORD $0x4eb1d534 // fsub v20.4s, v9.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
+	WORD $0x4e2af62a // fmax v10.4s, v17.4s, v10.4s
+	WORD $0x4eb1d554 // fsub v20.4s, v10.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd4a // fmul v10.4s, v10.4s, v20.4s
+	WORD $0x4e2bf62b // fmax v11.4s, v17.4s, v11.4s
+	WORD $0x4eb1d574 // fsub v20.4s, v11.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd6b // fmul v11.4s, v11.4s, v20.4s
+	WORD $0x4e2cf62c // fmax v12.4s, v17.4s, v12.4s
+	WORD $0x4eb1d594 // fsub v20.4s, v12.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd8c // fmul v12.4s, v12.4s, v20.4s
+	WORD $0x4e2df62d // fmax v13.4s, v17.4s, v13.4s
+	WORD $0x4eb1d5b4 // fsub v20.4s, v13.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34ddad // fmul v13.4s, v13.4s, v20.4s
+	WORD $0x4e2ef62e // fmax v14.4s, v17.4s, v14.4s
+	WORD $0x4eb1d5d4 // fsub v20.4s, v14.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34ddce // fmul v14.4s, v14.4s, v20.4s
+	WORD $0x4e2ff62f // fmax v15.4s, v17.4s, v15.4s
+	WORD $0x4eb1d5f4 // fsub v20.4s, v15.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34ddef // fmul v15.4s, v15.4s, v20.4s
+	WORD $0x4e30f630 // fmax v16.4s, v17.4s, v16.4s
+	WORD $0x4eb1d611 // fsub v17.4s, v16.4s, v17.4s
+	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
+	WORD $0x4eb1f671 // fmin v17.4s, v19.4s, v17.4s
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
 	B rectified
 
 after_swish:
 	MOVD m+16(FP), R11
-	FMOVS 196(R11), F7
-	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
+	FMOVS 196(R11), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	CMP $4, R10
 	BNE after_leak
-	WORD $0x6ea4e409 // fcmgt v9.4s, v0.4s, v4.4s
-	WORD $0x6e27dc8b // fmul v11.4s, v4.4s, v7.4s
-	WORD $0x6e641d69 // bsl v9.16b, v11.16b, v4.16b
-	VMOV V9.B16, V4.B16
-	WORD $0x6ea1e409 // fcmgt v9.4s, v0.4s, v1.4s
-	WORD $0x6e27dc2b // fmul v11.4s, v1.4s, v7.4s
-	WORD $0x6e611d69 // bsl v9.16b, v11.16b, v1.16b
-	VMOV V9.B16, V1.B16
-	WORD $0x6ea8e409 // fcmgt v9.4s, v0.4s, v8.4s
-	WORD $0x6e27dd0b // fmul v11.4s, v8.4s, v7.4s
-	WORD $0x6e681d69 // bsl v9.16b, v11.16b, v8.16b
-	VMOV V9.B16, V8.B16
-	WORD $0x6ea3e409 // fcmgt v9.4s, v0.4s, v3.4s
-	WORD $0x6e27dc6b // fmul v11.4s, v3.4s, v7.4s
-	WORD $0x6e631d69 // bsl v9.16b, v11.16b, v3.16b
-	VMOV V9.B16, V3.B16
-	WORD $0x6ea2e409 // fcmgt v9.4s, v0.4s, v2.4s
-	WORD $0x6e27dc4b // fmul v11.4s, v2.4s, v7.4s
-	WORD $0x6e621d69 // bsl v9.16b, v11.16b, v2.16b
-	VMOV V9.B16, V2.B16
-	WORD $0x6ea6e409 // fcmgt v9.4s, v0.4s, v6.4s
-	WORD $0x6e27dccb // fmul v11.4s, v6.4s, v7.4s
-	WORD $0x6e661d69 // bsl v9.16b, v11.16b, v6.16b
-	VMOV V9.B16, V6.B16
-	WORD $0x6ea5e409 // fcmgt v9.4s, v0.4s, v5.4s
-	WORD $0x6e27dcab // fmul v11.4s, v5.4s, v7.4s
-	WORD $0x6e651d69 // bsl v9.16b, v11.16b, v5.16b
-	VMOV V9.B16, V5.B16
-	WORD $0x6eaae409 // fcmgt v9.4s, v0.4s, v10.4s
-	WORD $0x6e27dd47 // fmul v7.4s, v10.4s, v7.4s
-	WORD $0x6e6a1ce9 // bsl v9.16b, v7.16b, v10.16b
-	VMOV V9.B16, V10.B16
+	WORD $0x6ea1e412 // fcmgt v18.4s, v0.4s, v1.4s
+	WORD $0x6e31dc33 // fmul v19.4s, v1.4s, v17.4s
+	WORD $0x6e611e72 // bsl v18.16b, v19.16b, v1.16b
+	VMOV V18.B16, V1.B16
+	WORD $0x6ea2e412 // fcmgt v18.4s, v0.4s, v2.4s
+	WORD $0x6e31dc53 // fmul v19.4s, v2.4s, v17.4s
+	WORD $0x6e621e72 // bsl v18.16b, v19.16b, v2.16b
+	VMOV V18.B16, V2.B16
+	WORD $0x6ea3e412 // fcmgt v18.4s, v0.4s, v3.4s
+	WORD $0x6e31dc73 // fmul v19.4s, v3.4s, v17.4s
+	WORD $0x6e631e72 // bsl v18.16b, v19.16b, v3.16b
+	VMOV V18.B16, V3.B16
+	WORD $0x6ea4e412 // fcmgt v18.4s, v0.4s, v4.4s
+	WORD $0x6e31dc93 // fmul v19.4s, v4.4s, v17.4s
+	WORD $0x6e641e72 // bsl v18.16b, v19.16b, v4.16b
+	VMOV V18.B16, V4.B16
+	WORD $0x6ea5e412 // fcmgt v18.4s, v0.4s, v5.4s
+	WORD $0x6e31dcb3 // fmul v19.4s, v5.4s, v17.4s
+	WORD $0x6e651e72 // bsl v18.16b, v19.16b, v5.16b
+	VMOV V18.B16, V5.B16
+	WORD $0x6ea6e412 // fcmgt v18.4s, v0.4s, v6.4s
+	WORD $0x6e31dcd3 // fmul v19.4s, v6.4s, v17.4s
+	WORD $0x6e661e72 // bsl v18.16b, v19.16b, v6.16b
+	VMOV V18.B16, V6.B16
+	WORD $0x6ea7e412 // fcmgt v18.4s, v0.4s, v7.4s
+	WORD $0x6e31dcf3 // fmul v19.4s, v7.4s, v17.4s
+	WORD $0x6e671e72 // bsl v18.16b, v19.16b, v7.16b
+	VMOV V18.B16, V7.B16
+	WORD $0x6ea8e412 // fcmgt v18.4s, v0.4s, v8.4s
+	WORD $0x6e31dd13 // fmul v19.4s, v8.4s, v17.4s
+	WORD $0x6e681e72 // bsl v18.16b, v19.16b, v8.16b
+	VMOV V18.B16, V8.B16
+	WORD $0x6ea9e412 // fcmgt v18.4s, v0.4s, v9.4s
+	WORD $0x6e31dd33 // fmul v19.4s, v9.4s, v17.4s
+	WORD $0x6e691e72 // bsl v18.16b, v19.16b, v9.16b
+	VMOV V18.B16, V9.B16
+	WORD $0x6eaae412 // fcmgt v18.4s, v0.4s, v10.4s
+	WORD $0x6e31dd53 // fmul v19.4s, v10.4s, v17.4s
+	WORD $0x6e6a1e72 // bsl v18.16b, v19.16b, v10.16b
+	VMOV V18.B16, V10.B16
+	WORD $0x6eabe412 // fcmgt v18.4s, v0.4s, v11.4s
+	WORD $0x6e31dd73 // fmul v19.4s, v11.4s, v17.4s
+	WORD $0x6e6b1e72 // bsl v18.16b, v19.16b, v11.16b
+	VMOV V18.B16, V11.B16
+	WORD $0x6eace412 // fcmgt v18.4s, v0.4s, v12.4s
+	WORD $0x6e31dd93 // fmul v19.4s, v12.4s, v17.4s
+	WORD $0x6e6c1e72 // bsl v18.16b, v19.16b, v12.16b
+	VMOV V18.B16, V12.B16
+	WORD $0x6eade412 // fcmgt v18.4s, v0.4s, v13.4s
+	WORD $0x6e31ddb3 // fmul v19.4s, v13.4s, v17.4s
+	WORD $0x6e6d1e72 // bsl v18.16b, v19.16b, v13.16b
+	VMOV V18.B16, V13.B16
+	WORD $0x6eaee412 // fcmgt v18.4s, v0.4s, v14.4s
+	WORD $0x6e31ddd3 // fmul v19.4s, v14.4s, v17.4s
+	WORD $0x6e6e1e72 // bsl v18.16b, v19.16b, v14.16b
+	VMOV V18.B16, V14.B16
+	WORD $0x6eafe412 // fcmgt v18.4s, v0.4s, v15.4s
+	WORD $0x6e31ddf3 // fmul v19.4s, v15.4s, v17.4s
+	WORD $0x6e6f1e72 // bsl v18.16b, v19.16b, v15.16b
+	VMOV V18.B16, V15.B16
+	WORD $0x6eb0e412 // fcmgt v18.4s, v0.4s, v16.4s
+	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
+	WORD $0x6e701e32 // bsl v18.16b, v17.16b, v16.16b
+	VMOV V18.B16, V16.B16
 	B rectified
 
 after_leak:
 	CMP $3, R10
 	BNE after_ramp
 	MOVD m+16(FP), R11
-	FMOVS 200(R11), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	VMOV V9.B16, V11.B16
-	WORD $0x4e27cc8b // fmla v11.4s, v4.4s, v7.4s
-	VMOV V11.B16, V4.B16
-	VMOV V9.B16, V11.B16
-	WORD $0x4e27cc2b // fmla v11.4s, v1.4s, v7.4s
-	VMOV V11.B16, V1.B16
-	VMOV V9.B16, V11.B16
-	WORD $0x4e27cd0b // fmla v11.4s, v8.4s, v7.4s
-	VMOV V11.B16, V8.B16
-	VMOV V9.B16, V11.B16
-	WORD $0x4e27cc6b // fmla v11.4s, v3.4s, v7.4s
-	VMOV V11.B16, V3.B16
-	VMOV V9.B16, V11.B16
-	WORD $0x4e27cc4b // fmla v11.4s, v2.4s, v7.4s
-	VMOV V11.B16, V2.B16
-	VMOV V9.B16, V11.B16
-	WORD $0x4e27cccb // fmla v11.4s, v6.4s, v7.4s
-	VMOV V11.B16, V6.B16
-	VMOV V9.B16, V11.B16
-	WORD $0x4e27ccab // fmla v11.4s, v5.4s, v7.4s
-	VMOV V11.B16, V5.B16
-	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
-	VMOV V9.B16, V10.B16
+	FMOVS 200(R11), F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc33 // fmla v19.4s, v1.4s, v17.4s
+	VMOV V19.B16, V1.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc53 // fmla v19.4s, v2.4s, v17.4s
+	VMOV V19.B16, V2.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc73 // fmla v19.4s, v3.4s, v17.4s
+	VMOV V19.B16, V3.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc93 // fmla v19.4s, v4.4s, v17.4s
+	VMOV V19.B16, V4.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31ccb3 // fmla v19.4s, v5.4s, v17.4s
+	VMOV V19.B16, V5.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31ccd3 // fmla v19.4s, v6.4s, v17.4s
+	VMOV V19.B16, V6.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31ccf3 // fmla v19.4s, v7.4s, v17.4s
+	VMOV V19.B16, V7.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd13 // fmla v19.4s, v8.4s, v17.4s
+	VMOV V19.B16, V8.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd33 // fmla v19.4s, v9.4s, v17.4s
+	VMOV V19.B16, V9.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd53 // fmla v19.4s, v10.4s, v17.4s
+	VMOV V19.B16, V10.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd73 // fmla v19.4s, v11.4s, v17.4s
+	VMOV V19.B16, V11.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd93 // fmla v19.4s, v12.4s, v17.4s
+	VMOV V19.B16, V12.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cdb3 // fmla v19.4s, v13.4s, v17.4s
+	VMOV V19.B16, V13.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cdd3 // fmla v19.4s, v14.4s, v17.4s
+	VMOV V19.B16, V14.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cdf3 // fmla v19.4s, v15.4s, v17.4s
+	VMOV V19.B16, V15.B16
+	WORD $0x4e31ce12 // fmla v18.4s, v16.4s, v17.4s
+	VMOV V18.B16, V16.B16
 
 after_ramp:
 	MOVD m+16(FP), R11
-	FMOVS 192(R11), F7
-	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
-	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
-	WORD $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
-	WORD $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e27d442 // fadd v2.4s, v2.4s, v7.4s
-	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
+	FMOVS 192(R11), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
 	B clamp
 
 rare_rectifier_2:
 	CMP $5, R10
 	BNE after_swish_2
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F3
-	FMOVQ 32(R26), F5
-	WORD $0x4e24f424 // fmax v4.4s, v1.4s, v4.4s
-	WORD $0x4ea1d486 // fsub v6.4s, v4.4s, v1.4s
-	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
-	WORD $0x4ea6f4a6 // fmin v6.4s, v5.4s, v6.4s
-	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
-	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
-	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
-	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	FMOVQ 0(R26), F5
+	FMOVQ 16(R26), F6
+	FMOVQ 32(R26), F7
+	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
+	WORD $0x4ea5d428 // fsub v8.4s, v1.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4ea5d448 // fsub v8.4s, v2.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4ea5d468 // fsub v8.4s, v3.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	B rectified_2
 
 after_swish_2:
 	MOVD m+16(FP), R11
-	FMOVS 196(R11), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVS 196(R11), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
 	CMP $4, R10
 	BNE after_leak_2
-	WORD $0x6ea4e403 // fcmgt v3.4s, v0.4s, v4.4s
-	WORD $0x6e21dc85 // fmul v5.4s, v4.4s, v1.4s
-	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
-	VMOV V3.B16, V4.B16
-	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
-	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
-	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
-	VMOV V3.B16, V2.B16
+	WORD $0x6ea1e406 // fcmgt v6.4s, v0.4s, v1.4s
+	WORD $0x6e25dc27 // fmul v7.4s, v1.4s, v5.4s
+	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
+	VMOV V6.B16, V1.B16
+	WORD $0x6ea2e406 // fcmgt v6.4s, v0.4s, v2.4s
+	WORD $0x6e25dc47 // fmul v7.4s, v2.4s, v5.4s
+	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
+	VMOV V6.B16, V2.B16
+	WORD $0x6ea3e406 // fcmgt v6.4s, v0.4s, v3.4s
+	WORD $0x6e25dc67 // fmul v7.4s, v3.4s, v5.4s
+	WORD $0x6e631ce6 // bsl v6.16b, v7.16b, v3.16b
+	VMOV V6.B16, V3.B16
+	WORD $0x6ea4e406 // fcmgt v6.4s, v0.4s, v4.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
+	VMOV V6.B16, V4.B16
 	B rectified_2
 
 after_leak_2:
 	CMP $3, R10
 	BNE after_ramp_2
 	MOVD m+16(FP), R11
-	FMOVS 200(R11), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	VMOV V5.B16, V4.B16
-	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	VMOV V3.B16, V2.B16
+	FMOVS 200(R11), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
+	VMOV V7.B16, V1.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
+	VMOV V7.B16, V2.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	VMOV V7.B16, V3.B16
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	VMOV V6.B16, V4.B16
 
 after_ramp_2:
 	MOVD m+16(FP), R11
-	FMOVS 192(R11), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4e21d484 // fadd v4.4s, v4.4s, v1.4s
-	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+	FMOVS 192(R11), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	B clamp_2
 
 rare_rectifier_3:
-	CMP $5, R4
+	CMP $5, R6
 	BNE after_swish_3
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F3
-	FMOVQ 32(R26), F5
-	WORD $0x4e24f424 // fmax v4.4s, v1.4s, v4.4s
-	WORD $0x4ea1d486 // fsub v6.4s, v4.4s, v1.4s
-	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
-	WORD $0x4ea6f4a6 // fmin v6.4s, v5.4s, v6.4s
-	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
-	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
-	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
-	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	FMOVQ 0(R26), F5
+	FMOVQ 16(R26), F6
+	FMOVQ 32(R26), F7
+	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
+	WORD $0x4ea5d428 // fsub v8.4s, v1.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4ea5d448 // fsub v8.4s, v2.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4ea5d468 // fsub v8.4s, v3.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	B rectified_3
 
 after_swish_3:
-	MOVD m+16(FP), R6
-	FMOVS 196(R6), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	CMP $4, R4
+	MOVD m+16(FP), R7
+	FMOVS 196(R7), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	CMP $4, R6
 	BNE after_leak_3
-	WORD $0x6ea4e403 // fcmgt v3.4s, v0.4s, v4.4s
-	WORD $0x6e21dc85 // fmul v5.4s, v4.4s, v1.4s
-	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
-	VMOV V3.B16, V4.B16
-	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
-	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
-	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
-	VMOV V3.B16, V2.B16
+	WORD $0x6ea1e406 // fcmgt v6.4s, v0.4s, v1.4s
+	WORD $0x6e25dc27 // fmul v7.4s, v1.4s, v5.4s
+	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
+	VMOV V6.B16, V1.B16
+	WORD $0x6ea2e406 // fcmgt v6.4s, v0.4s, v2.4s
+	WORD $0x6e25dc47 // fmul v7.4s, v2.4s, v5.4s
+	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
+	VMOV V6.B16, V2.B16
+	WORD $0x6ea3e406 // fcmgt v6.4s, v0.4s, v3.4s
+	WORD $0x6e25dc67 // fmul v7.4s, v3.4s, v5.4s
+	WORD $0x6e631ce6 // bsl v6.16b, v7.16b, v3.16b
+	VMOV V6.B16, V3.B16
+	WORD $0x6ea4e406 // fcmgt v6.4s, v0.4s, v4.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
+	VMOV V6.B16, V4.B16
 	B rectified_3
 
 after_leak_3:
-	CMP $3, R4
+	CMP $3, R6
 	BNE after_ramp_3
-	MOVD m+16(FP), R6
-	FMOVS 200(R6), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-	VMOV V3.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	VMOV V5.B16, V4.B16
-	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	VMOV V3.B16, V2.B16
+	MOVD m+16(FP), R7
+	FMOVS 200(R7), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
+	VMOV V7.B16, V1.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
+	VMOV V7.B16, V2.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	VMOV V7.B16, V3.B16
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	VMOV V6.B16, V4.B16
 
 after_ramp_3:
-	MOVD m+16(FP), R6
-	FMOVS 192(R6), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4e21d484 // fadd v4.4s, v4.4s, v1.4s
-	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+	MOVD m+16(FP), R7
+	FMOVS 192(R7), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	B clamp_3
 
 DATA MapColumnsScaledAndShiftedConstants<>+0(SB)/8, $0xc0400000c0400000
@@ -2219,22 +5665,24 @@ GLOBL MapColumnsScaledAndShiftedConstants<>(SB), RODATA|NOPTR, $48
 TEXT ·MapColumnsStandardized(SB), NOSPLIT, $0-32
 	MOVD $MapColumnsStandardizedConstants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD m+16(FP), R0
+	MOVD 176(R0), R0
+	CMP $0, R0
+	BNE after_plain
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD m+16(FP), R2
 	MOVD 72(R2), R2
+	MOVD m+16(FP), R3
+	MOVD 104(R3), R3
+	LSL $2, R3, R3
+	MOVD m+16(FP), R4
+	MOVD 112(R4), R4
+	LSL $2, R4, R4
 
 rows:
-	MOVD R0, R3
-	MOVD R1, R4
-	MOVD m+16(FP), R5
-	MOVD 104(R5), R5
-	LSL $2, R5, R5
-	ADD R5, R3, R5
-	MOVD m+16(FP), R6
-	MOVD 112(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R4, R6
+	MOVD R0, R5
+	MOVD R1, R6
 	MOVD m+16(FP), R7
 	MOVD 0(R7), R7
 	MOVD m+16(FP), R8
@@ -2250,46 +5698,821 @@ rows:
 	PCALIGN $16
 
 blocks:
-	FMOVQ 0(R7), F1
-	FMOVQ 0(R8), F2
-	FMOVQ 0(R9), F3
-	FMOVQ 0(R4), F4
-	WORD $0x4ea1d484 // fsub v4.4s, v4.4s, v1.4s
-	VMOV V3.B16, V5.B16
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ 0(R6), F4
-	WORD $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	FMOVQ 16(R7), F1
-	FMOVQ 16(R8), F2
-	FMOVQ 16(R9), F4
-	FMOVQ 16(R4), F6
-	WORD $0x4ea1d4c6 // fsub v6.4s, v6.4s, v1.4s
-	VMOV V4.B16, V7.B16
-	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
-	FMOVQ 16(R6), F6
-	WORD $0x4ea1d4c1 // fsub v1.4s, v6.4s, v1.4s
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ 32(R7), F1
-	FMOVQ 32(R8), F2
-	FMOVQ 32(R9), F6
-	FMOVQ 32(R4), F8
-	WORD $0x4ea1d508 // fsub v8.4s, v8.4s, v1.4s
-	VMOV V6.B16, V9.B16
-	WORD $0x4e22cd09 // fmla v9.4s, v8.4s, v2.4s
-	FMOVQ 32(R6), F8
-	WORD $0x4ea1d501 // fsub v1.4s, v8.4s, v1.4s
-	WORD $0x4e22cc26 // fmla v6.4s, v1.4s, v2.4s
-	FMOVQ 48(R7), F1
-	FMOVQ 48(R8), F2
-	FMOVQ 48(R9), F8
-	FMOVQ 48(R4), F10
-	WORD $0x4ea1d54a // fsub v10.4s, v10.4s, v1.4s
-	VMOV V8.B16, V11.B16
-	WORD $0x4e22cd4b // fmla v11.4s, v10.4s, v2.4s
-	FMOVQ 48(R6), F10
-	WORD $0x4ea1d541 // fsub v1.4s, v10.4s, v1.4s
-	WORD $0x4e22cc28 // fmla v8.4s, v1.4s, v2.4s
+	FLDPQ 0(R6), (F1, F2)
+	FLDPQ 32(R6), (F3, F4)
+	ADD R4, R6, R11
+	FLDPQ 0(R11), (F5, F6)
+	FLDPQ 32(R11), (F7, F8)
+	ADD R4, R11, R11
+	FLDPQ 0(R11), (F9, F10)
+	FLDPQ 32(R11), (F11, F12)
+	ADD R4, R11, R11
+	FLDPQ 0(R11), (F13, F14)
+	FLDPQ 32(R11), (F15, F16)
+	FMOVQ.P 64(R7), F17
+	FMOVQ.P 64(R8), F18
+	FMOVQ.P 64(R9), F19
+	WORD $0x4eb1d434 // fsub v20.4s, v1.4s, v17.4s
+	VMOV V19.B16, V1.B16
+	WORD $0x4e32ce81 // fmla v1.4s, v20.4s, v18.4s
+	WORD $0x4eb1d4b4 // fsub v20.4s, v5.4s, v17.4s
+	VMOV V19.B16, V5.B16
+	WORD $0x4e32ce85 // fmla v5.4s, v20.4s, v18.4s
+	WORD $0x4eb1d534 // fsub v20.4s, v9.4s, v17.4s
+	VMOV V19.B16, V9.B16
+	WORD $0x4e32ce89 // fmla v9.4s, v20.4s, v18.4s
+	WORD $0x4eb1d5ad // fsub v13.4s, v13.4s, v17.4s
+	WORD $0x4e32cdb3 // fmla v19.4s, v13.4s, v18.4s
+	VMOV V19.B16, V13.B16
+	FMOVQ -48(R7), F17
+	FMOVQ -48(R8), F18
+	FMOVQ -48(R9), F19
+	WORD $0x4eb1d454 // fsub v20.4s, v2.4s, v17.4s
+	VMOV V19.B16, V2.B16
+	WORD $0x4e32ce82 // fmla v2.4s, v20.4s, v18.4s
+	WORD $0x4eb1d4d4 // fsub v20.4s, v6.4s, v17.4s
+	VMOV V19.B16, V6.B16
+	WORD $0x4e32ce86 // fmla v6.4s, v20.4s, v18.4s
+	WORD $0x4eb1d554 // fsub v20.4s, v10.4s, v17.4s
+	VMOV V19.B16, V10.B16
+	WORD $0x4e32ce8a // fmla v10.4s, v20.4s, v18.4s
+	WORD $0x4eb1d5ce // fsub v14.4s, v14.4s, v17.4s
+	WORD $0x4e32cdd3 // fmla v19.4s, v14.4s, v18.4s
+	VMOV V19.B16, V14.B16
+	FMOVQ -32(R7), F17
+	FMOVQ -32(R8), F18
+	FMOVQ -32(R9), F19
+	WORD $0x4eb1d474 // fsub v20.4s, v3.4s, v17.4s
+	VMOV V19.B16, V3.B16
+	WORD $0x4e32ce83 // fmla v3.4s, v20.4s, v18.4s
+	WORD $0x4eb1d4f4 // fsub v20.4s, v7.4s, v17.4s
+	VMOV V19.B16, V7.B16
+	WORD $0x4e32ce87 // fmla v7.4s, v20.4s, v18.4s
+	WORD $0x4eb1d574 // fsub v20.4s, v11.4s, v17.4s
+	VMOV V19.B16, V11.B16
+	WORD $0x4e32ce8b // fmla v11.4s, v20.4s, v18.4s
+	WORD $0x4eb1d5ef // fsub v15.4s, v15.4s, v17.4s
+	WORD $0x4e32cdf3 // fmla v19.4s, v15.4s, v18.4s
+	VMOV V19.B16, V15.B16
+	FMOVQ -16(R7), F17
+	FMOVQ -16(R8), F18
+	FMOVQ -16(R9), F19
+	WORD $0x4eb1d494 // fsub v20.4s, v4.4s, v17.4s
+	VMOV V19.B16, V4.B16
+	WORD $0x4e32ce84 // fmla v4.4s, v20.4s, v18.4s
+	WORD $0x4eb1d514 // fsub v20.4s, v8.4s, v17.4s
+	VMOV V19.B16, V8.B16
+	WORD $0x4e32ce88 // fmla v8.4s, v20.4s, v18.4s
+	WORD $0x4eb1d594 // fsub v20.4s, v12.4s, v17.4s
+	VMOV V19.B16, V12.B16
+	WORD $0x4e32ce8c // fmla v12.4s, v20.4s, v18.4s
+	WORD $0x4eb1d610 // fsub v16.4s, v16.4s, v17.4s
+	WORD $0x4e32ce13 // fmla v19.4s, v16.4s, v18.4s
+	VMOV V19.B16, V16.B16
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
+	ADD R3, R5, R11
+	FSTPQ (F5, F6), 0(R11)
+	FSTPQ (F7, F8), 32(R11)
+	ADD R3, R11, R11
+	FSTPQ (F9, F10), 0(R11)
+	FSTPQ (F11, F12), 32(R11)
+	ADD R3, R11, R11
+	FSTPQ (F13, F14), 0(R11)
+	FSTPQ (F15, F16), 32(R11)
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	SUB $16, R10, R10
+	CMP $16, R10
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R10
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R6), F1
+	ADD R4, R6, R11
+	FMOVQ 0(R11), F2
+	ADD R4, R11, R11
+	FMOVQ 0(R11), F3
+	ADD R4, R11, R11
+	FMOVQ 0(R11), F4
+	FMOVQ.P 16(R7), F5
+	FMOVQ.P 16(R8), F6
+	FMOVQ.P 16(R9), F7
+	WORD $0x4ea5d428 // fsub v8.4s, v1.4s, v5.4s
+	VMOV V7.B16, V1.B16
+	WORD $0x4e26cd01 // fmla v1.4s, v8.4s, v6.4s
+	WORD $0x4ea5d448 // fsub v8.4s, v2.4s, v5.4s
+	VMOV V7.B16, V2.B16
+	WORD $0x4e26cd02 // fmla v2.4s, v8.4s, v6.4s
+	WORD $0x4ea5d468 // fsub v8.4s, v3.4s, v5.4s
+	VMOV V7.B16, V3.B16
+	WORD $0x4e26cd03 // fmla v3.4s, v8.4s, v6.4s
+	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
+	WORD $0x4e26cc87 // fmla v7.4s, v4.4s, v6.4s
+	VMOV V7.B16, V4.B16
+	FMOVQ F1, 0(R5)
+	ADD R3, R5, R11
+	FMOVQ F2, 0(R11)
+	ADD R3, R11, R11
+	FMOVQ F3, 0(R11)
+	ADD R3, R11, R11
+	FMOVQ F4, 0(R11)
+	ADD $16, R5, R5
+	ADD $16, R6, R6
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R10
+	BEQ after_tail
+	VMOV V0.B16, V1.B16
+	LSL $2, R10, R11
+	ADD R11, R6, R11
+	TBZ $0, R10, after_load1
+	SUB $4, R11, R11
+	FMOVS 0(R11), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1:
+	TBZ $1, R10, after_load2
+	SUB $8, R11, R11
+	FMOVD 0(R11), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2:
+	ADD R4, R6, R6
+	VMOV V0.B16, V2.B16
+	LSL $2, R10, R11
+	ADD R11, R6, R11
+	TBZ $0, R10, after_load1_2
+	SUB $4, R11, R11
+	FMOVS 0(R11), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_2:
+	TBZ $1, R10, after_load2_2
+	SUB $8, R11, R11
+	FMOVD 0(R11), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_2:
+	ADD R4, R6, R6
+	VMOV V0.B16, V3.B16
+	LSL $2, R10, R11
+	ADD R11, R6, R11
+	TBZ $0, R10, after_load1_3
+	SUB $4, R11, R11
+	FMOVS 0(R11), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_3:
+	TBZ $1, R10, after_load2_3
+	SUB $8, R11, R11
+	FMOVD 0(R11), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_3:
+	ADD R4, R6, R6
+	VMOV V0.B16, V4.B16
+	LSL $2, R10, R11
+	ADD R11, R6, R6
+	TBZ $0, R10, after_load1_4
+	SUB $4, R6, R6
+	FMOVS 0(R6), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_4:
+	TBZ $1, R10, after_load2_4
+	SUB $8, R6, R6
+	FMOVD 0(R6), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2_4:
+	VMOV V0.B16, V5.B16
+	LSL $2, R10, R6
+	ADD R6, R7, R6
+	TBZ $0, R10, after_load1_5
+	SUB $4, R6, R6
+	FMOVS 0(R6), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+
+after_load1_5:
+	TBZ $1, R10, after_load2_5
+	SUB $8, R6, R6
+	FMOVD 0(R6), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load2_5:
+	VMOV V0.B16, V6.B16
+	LSL $2, R10, R6
+	ADD R6, R8, R6
+	TBZ $0, R10, after_load1_6
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_6:
+	TBZ $1, R10, after_load2_6
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_6:
+	VMOV V0.B16, V7.B16
+	LSL $2, R10, R6
+	ADD R6, R9, R6
+	TBZ $0, R10, after_load1_7
+	SUB $4, R6, R6
+	FMOVS 0(R6), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load1_7:
+	TBZ $1, R10, after_load2_7
+	SUB $8, R6, R6
+	FMOVD 0(R6), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load2_7:
+	WORD $0x4ea5d428 // fsub v8.4s, v1.4s, v5.4s
+	VMOV V7.B16, V1.B16
+	WORD $0x4e26cd01 // fmla v1.4s, v8.4s, v6.4s
+	WORD $0x4ea5d448 // fsub v8.4s, v2.4s, v5.4s
+	VMOV V7.B16, V2.B16
+	WORD $0x4e26cd02 // fmla v2.4s, v8.4s, v6.4s
+	WORD $0x4ea5d468 // fsub v8.4s, v3.4s, v5.4s
+	VMOV V7.B16, V3.B16
+	WORD $0x4e26cd03 // fmla v3.4s, v8.4s, v6.4s
+	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
+	WORD $0x4e26cc87 // fmla v7.4s, v4.4s, v6.4s
+	VMOV V7.B16, V4.B16
+	MOVD R5, R6
+	TBZ $1, R10, after_store2
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R6, R6
+
+after_store2:
+	TBZ $0, R10, after_store1
+	FMOVS F1, 0(R6)
+
+after_store1:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R10, after_store2_2
+	FMOVD F2, 0(R6)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
+	ADD $8, R6, R6
+
+after_store2_2:
+	TBZ $0, R10, after_store1_2
+	FMOVS F2, 0(R6)
+
+after_store1_2:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R10, after_store2_3
+	FMOVD F3, 0(R6)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R6, R6
+
+after_store2_3:
+	TBZ $0, R10, after_store1_3
+	FMOVS F3, 0(R6)
+
+after_store1_3:
+	ADD R3, R5, R5
+	TBZ $1, R10, after_store2_4
+	FMOVD F4, 0(R5)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	ADD $8, R5, R5
+
+after_store2_4:
+	TBZ $0, R10, after_store1_4
+	FMOVS F4, 0(R5)
+
+after_store1_4:
+
+after_tail:
+	MOVD m+16(FP), R5
+	MOVD 88(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R0, R0
+	MOVD m+16(FP), R5
+	MOVD 96(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R1
+	SUB $1, R2, R2
+	CMP $0, R2
+	BNE rows
+	RET
+
+after_plain:
+	MOVD m+16(FP), R0
+	MOVD 176(R0), R0
+	CMP $1, R0
+	BNE after_floor
+	MOVD m+16(FP), R0
+	FMOVS 192(R0), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	MOVD m+16(FP), R0
+	FMOVS 184(R0), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD m+16(FP), R2
+	MOVD 72(R2), R2
+	MOVD m+16(FP), R3
+	MOVD 104(R3), R3
+	LSL $2, R3, R3
+	MOVD m+16(FP), R4
+	MOVD 112(R4), R4
+	LSL $2, R4, R4
+
+rows_2:
+	MOVD R0, R5
+	MOVD R1, R6
+	MOVD m+16(FP), R7
+	MOVD 0(R7), R7
+	MOVD m+16(FP), R8
+	MOVD 24(R8), R8
+	MOVD m+16(FP), R9
+	MOVD 48(R9), R9
+	MOVD m+16(FP), R10
+	MOVD 80(R10), R10
+
+	// 16 elements at a time.
+	CMP $16, R10
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	FLDPQ 0(R6), (F3, F4)
+	FLDPQ 32(R6), (F5, F6)
+	ADD R4, R6, R11
+	FLDPQ 0(R11), (F7, F8)
+	FLDPQ 32(R11), (F9, F10)
+	ADD R4, R11, R11
+	FLDPQ 0(R11), (F11, F12)
+	FLDPQ 32(R11), (F13, F14)
+	ADD R4, R11, R11
+	FLDPQ 0(R11), (F15, F16)
+	FLDPQ 32(R11), (F17, F18)
+	FMOVQ.P 64(R7), F19
+	FMOVQ.P 64(R8), F20
+	FMOVQ.P 64(R9), F21
+	WORD $0x4eb3d463 // fsub v3.4s, v3.4s, v19.4s
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cc76 // fmla v22.4s, v3.4s, v20.4s
+	WORD $0x4e21d6c3 // fadd v3.4s, v22.4s, v1.4s
+	WORD $0x4e23f443 // fmax v3.4s, v2.4s, v3.4s
+	WORD $0x4eb3d4e7 // fsub v7.4s, v7.4s, v19.4s
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34ccf6 // fmla v22.4s, v7.4s, v20.4s
+	WORD $0x4e21d6c7 // fadd v7.4s, v22.4s, v1.4s
+	WORD $0x4e27f447 // fmax v7.4s, v2.4s, v7.4s
+	WORD $0x4eb3d56b // fsub v11.4s, v11.4s, v19.4s
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cd76 // fmla v22.4s, v11.4s, v20.4s
+	WORD $0x4e21d6cb // fadd v11.4s, v22.4s, v1.4s
+	WORD $0x4e2bf44b // fmax v11.4s, v2.4s, v11.4s
+	WORD $0x4eb3d5ef // fsub v15.4s, v15.4s, v19.4s
+	WORD $0x4e34cdf5 // fmla v21.4s, v15.4s, v20.4s
+	WORD $0x4e21d6af // fadd v15.4s, v21.4s, v1.4s
+	WORD $0x4e2ff44f // fmax v15.4s, v2.4s, v15.4s
+	FMOVQ -48(R7), F19
+	FMOVQ -48(R8), F20
+	FMOVQ -48(R9), F21
+	WORD $0x4eb3d484 // fsub v4.4s, v4.4s, v19.4s
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cc96 // fmla v22.4s, v4.4s, v20.4s
+	WORD $0x4e21d6c4 // fadd v4.4s, v22.4s, v1.4s
+	WORD $0x4e24f444 // fmax v4.4s, v2.4s, v4.4s
+	WORD $0x4eb3d508 // fsub v8.4s, v8.4s, v19.4s
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cd16 // fmla v22.4s, v8.4s, v20.4s
+	WORD $0x4e21d6c8 // fadd v8.4s, v22.4s, v1.4s
+	WORD $0x4e28f448 // fmax v8.4s, v2.4s, v8.4s
+	WORD $0x4eb3d58c // fsub v12.4s, v12.4s, v19.4s
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cd96 // fmla v22.4s, v12.4s, v20.4s
+	WORD $0x4e21d6cc // fadd v12.4s, v22.4s, v1.4s
+	WORD $0x4e2cf44c // fmax v12.4s, v2.4s, v12.4s
+	WORD $0x4eb3d610 // fsub v16.4s, v16.4s, v19.4s
+	WORD $0x4e34ce15 // fmla v21.4s, v16.4s, v20.4s
+	WORD $0x4e21d6b0 // fadd v16.4s, v21.4s, v1.4s
+	WORD $0x4e30f450 // fmax v16.4s, v2.4s, v16.4s
+	FMOVQ -32(R7), F19
+	FMOVQ -32(R8), F20
+	FMOVQ -32(R9), F21
+	WORD $0x4eb3d4a5 // fsub v5.4s, v5.4s, v19.4s
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34ccb6 // fmla v22.4s, v5.4s, v20.4s
+	WORD $0x4e21d6c5 // fadd v5.4s, v22.4s, v1.4s
+	WORD $0x4e25f445 // fmax v5.4s, v2.4s, v5.4s
+	WORD $0x4eb3d529 // fsub v9.4s, v9.4s, v19.4s
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cd36 // fmla v22.4s, v9.4s, v20.4s
+	WORD $0x4e21d6c9 // fadd v9.4s, v22.4s, v1.4s
+	WORD $0x4e29f449 // fmax v9.4s, v2.4s, v9.4s
+	WORD $0x4eb3d5ad // fsub v13.4s, v13.4s, v19.4s
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cdb6 // fmla v22.4s, v13.4s, v20.4s
+	WORD $0x4e21d6cd // fadd v13.4s, v22.4s, v1.4s
+	WORD $0x4e2df44d // fmax v13.4s, v2.4s, v13.4s
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD $0x4e34ce35 // fmla v21.4s, v17.4s, v20.4s
+	WORD $0x4e21d6b1 // fadd v17.4s, v21.4s, v1.4s
+	WORD $0x4e31f451 // fmax v17.4s, v2.4s, v17.4s
+	FMOVQ -16(R7), F19
+	FMOVQ -16(R8), F20
+	FMOVQ -16(R9), F21
+	WORD $0x4eb3d4c6 // fsub v6.4s, v6.4s, v19.4s
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34ccd6 // fmla v22.4s, v6.4s, v20.4s
+	WORD $0x4e21d6c6 // fadd v6.4s, v22.4s, v1.4s
+	WORD $0x4e26f446 // fmax v6.4s, v2.4s, v6.4s
+	WORD $0x4eb3d54a // fsub v10.4s, v10.4s, v19.4s
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cd56 // fmla v22.4s, v10.4s, v20.4s
+	WORD $0x4e21d6ca // fadd v10.4s, v22.4s, v1.4s
+	WORD $0x4e2af44a // fmax v10.4s, v2.4s, v10.4s
+	WORD $0x4eb3d5ce // fsub v14.4s, v14.4s, v19.4s
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34cdd6 // fmla v22.4s, v14.4s, v20.4s
+	WORD $0x4e21d6ce // fadd v14.4s, v22.4s, v1.4s
+	WORD $0x4e2ef44e // fmax v14.4s, v2.4s, v14.4s
+	WORD $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	WORD $0x4e34ce55 // fmla v21.4s, v18.4s, v20.4s
+	WORD $0x4e21d6b2 // fadd v18.4s, v21.4s, v1.4s
+	WORD $0x4e32f452 // fmax v18.4s, v2.4s, v18.4s
+	FSTPQ (F3, F4), 0(R5)
+	FSTPQ (F5, F6), 32(R5)
+	ADD R3, R5, R11
+	FSTPQ (F7, F8), 0(R11)
+	FSTPQ (F9, F10), 32(R11)
+	ADD R3, R11, R11
+	FSTPQ (F11, F12), 0(R11)
+	FSTPQ (F13, F14), 32(R11)
+	ADD R3, R11, R11
+	FSTPQ (F15, F16), 0(R11)
+	FSTPQ (F17, F18), 32(R11)
+	ADD $64, R5, R5
+	ADD $64, R6, R6
+	SUB $16, R10, R10
+	CMP $16, R10
+	BGE blocks_2
+
+after_blocks_2:
+
+	// 4 elements at a time.
+	CMP $4, R10
+	BLT after_vectors_2
+
+vectors_2:
+	FMOVQ 0(R6), F3
+	ADD R4, R6, R11
+	FMOVQ 0(R11), F4
+	ADD R4, R11, R11
+	FMOVQ 0(R11), F5
+	ADD R4, R11, R11
+	FMOVQ 0(R11), F6
+	FMOVQ.P 16(R7), F7
+	FMOVQ.P 16(R8), F8
+	FMOVQ.P 16(R9), F9
+	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc6a // fmla v10.4s, v3.4s, v8.4s
+	WORD $0x4e21d543 // fadd v3.4s, v10.4s, v1.4s
+	WORD $0x4e23f443 // fmax v3.4s, v2.4s, v3.4s
+	WORD $0x4ea7d484 // fsub v4.4s, v4.4s, v7.4s
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc8a // fmla v10.4s, v4.4s, v8.4s
+	WORD $0x4e21d544 // fadd v4.4s, v10.4s, v1.4s
+	WORD $0x4e24f444 // fmax v4.4s, v2.4s, v4.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
+	WORD $0x4e21d545 // fadd v5.4s, v10.4s, v1.4s
+	WORD $0x4e25f445 // fmax v5.4s, v2.4s, v5.4s
+	WORD $0x4ea7d4c6 // fsub v6.4s, v6.4s, v7.4s
+	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
+	WORD $0x4e21d526 // fadd v6.4s, v9.4s, v1.4s
+	WORD $0x4e26f446 // fmax v6.4s, v2.4s, v6.4s
+	FMOVQ F3, 0(R5)
+	ADD R3, R5, R11
+	FMOVQ F4, 0(R11)
+	ADD R3, R11, R11
+	FMOVQ F5, 0(R11)
+	ADD R3, R11, R11
+	FMOVQ F6, 0(R11)
+	ADD $16, R5, R5
+	ADD $16, R6, R6
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE vectors_2
+
+after_vectors_2:
+
+	// The rest.
+	CMP $0, R10
+	BEQ after_tail_2
+	VMOV V0.B16, V3.B16
+	LSL $2, R10, R11
+	ADD R11, R6, R11
+	TBZ $0, R10, after_load1_8
+	SUB $4, R11, R11
+	FMOVS 0(R11), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_8:
+	TBZ $1, R10, after_load2_8
+	SUB $8, R11, R11
+	FMOVD 0(R11), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_8:
+	ADD R4, R6, R6
+	VMOV V0.B16, V4.B16
+	LSL $2, R10, R11
+	ADD R11, R6, R11
+	TBZ $0, R10, after_load1_9
+	SUB $4, R11, R11
+	FMOVS 0(R11), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_9:
+	TBZ $1, R10, after_load2_9
+	SUB $8, R11, R11
+	FMOVD 0(R11), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2_9:
+	ADD R4, R6, R6
+	VMOV V0.B16, V5.B16
+	LSL $2, R10, R11
+	ADD R11, R6, R11
+	TBZ $0, R10, after_load1_10
+	SUB $4, R11, R11
+	FMOVS 0(R11), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+
+after_load1_10:
+	TBZ $1, R10, after_load2_10
+	SUB $8, R11, R11
+	FMOVD 0(R11), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load2_10:
+	ADD R4, R6, R6
+	VMOV V0.B16, V6.B16
+	LSL $2, R10, R11
+	ADD R11, R6, R6
+	TBZ $0, R10, after_load1_11
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_11:
+	TBZ $1, R10, after_load2_11
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_11:
+	VMOV V0.B16, V7.B16
+	LSL $2, R10, R6
+	ADD R6, R7, R6
+	TBZ $0, R10, after_load1_12
+	SUB $4, R6, R6
+	FMOVS 0(R6), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load1_12:
+	TBZ $1, R10, after_load2_12
+	SUB $8, R6, R6
+	FMOVD 0(R6), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load2_12:
+	VMOV V0.B16, V8.B16
+	LSL $2, R10, R6
+	ADD R6, R8, R6
+	TBZ $0, R10, after_load1_13
+	SUB $4, R6, R6
+	FMOVS 0(R6), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
+
+after_load1_13:
+	TBZ $1, R10, after_load2_13
+	SUB $8, R6, R6
+	FMOVD 0(R6), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load2_13:
+	VMOV V0.B16, V9.B16
+	LSL $2, R10, R6
+	ADD R6, R9, R6
+	TBZ $0, R10, after_load1_14
+	SUB $4, R6, R6
+	FMOVS 0(R6), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load1_14:
+	TBZ $1, R10, after_load2_14
+	SUB $8, R6, R6
+	FMOVD 0(R6), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load2_14:
+	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc6a // fmla v10.4s, v3.4s, v8.4s
+	WORD $0x4e21d543 // fadd v3.4s, v10.4s, v1.4s
+	WORD $0x4e23f443 // fmax v3.4s, v2.4s, v3.4s
+	WORD $0x4ea7d484 // fsub v4.4s, v4.4s, v7.4s
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc8a // fmla v10.4s, v4.4s, v8.4s
+	WORD $0x4e21d544 // fadd v4.4s, v10.4s, v1.4s
+	WORD $0x4e24f444 // fmax v4.4s, v2.4s, v4.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
+	WORD $0x4e21d545 // fadd v5.4s, v10.4s, v1.4s
+	WORD $0x4e25f445 // fmax v5.4s, v2.4s, v5.4s
+	WORD $0x4ea7d4c6 // fsub v6.4s, v6.4s, v7.4s
+	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
+	WORD $0x4e21d526 // fadd v6.4s, v9.4s, v1.4s
+	WORD $0x4e26f446 // fmax v6.4s, v2.4s, v6.4s
+	MOVD R5, R6
+	TBZ $1, R10, after_store2_5
+	FMOVD F3, 0(R6)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R6, R6
+
+after_store2_5:
+	TBZ $0, R10, after_store1_5
+	FMOVS F3, 0(R6)
+
+after_store1_5:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R10, after_store2_6
+	FMOVD F4, 0(R6)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	ADD $8, R6, R6
+
+after_store2_6:
+	TBZ $0, R10, after_store1_6
+	FMOVS F4, 0(R6)
+
+after_store1_6:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R10, after_store2_7
+	FMOVD F5, 0(R6)
+	WORD $0x4ec568a5 // trn2 v5.2d, v5.2d, v5.2d
+	ADD $8, R6, R6
+
+after_store2_7:
+	TBZ $0, R10, after_store1_7
+	FMOVS F5, 0(R6)
+
+after_store1_7:
+	ADD R3, R5, R5
+	TBZ $1, R10, after_store2_8
+	FMOVD F6, 0(R5)
+	WORD $0x4ec668c6 // trn2 v6.2d, v6.2d, v6.2d
+	ADD $8, R5, R5
+
+after_store2_8:
+	TBZ $0, R10, after_store1_8
+	FMOVS F6, 0(R5)
+
+after_store1_8:
+
+after_tail_2:
+	MOVD m+16(FP), R5
+	MOVD 88(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R0, R0
+	MOVD m+16(FP), R5
+	MOVD 96(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R1
+	SUB $1, R2, R2
+	CMP $0, R2
+	BNE rows_2
+	RET
+
+after_floor:
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD m+16(FP), R2
+	MOVD 72(R2), R2
+	MOVD m+16(FP), R3
+	MOVD 104(R3), R3
+	LSL $2, R3, R3
+	MOVD m+16(FP), R4
+	MOVD 112(R4), R4
+	LSL $2, R4, R4
+
+rows_3:
+	MOVD R0, R5
+	MOVD R1, R6
+	MOVD m+16(FP), R7
+	MOVD 0(R7), R7
+	MOVD m+16(FP), R8
+	MOVD 24(R8), R8
+	MOVD m+16(FP), R9
+	MOVD 48(R9), R9
+	MOVD m+16(FP), R10
+	MOVD 80(R10), R10
+
+	// 16 elements at a time.
+	CMP $16, R10
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	FLDPQ 0(R6), (F1, F2)
+	FLDPQ 32(R6), (F3, F4)
+	ADD R4, R6, R11
+	FLDPQ 0(R11), (F5, F6)
+	FLDPQ 32(R11), (F7, F8)
+	ADD R4, R11, R11
+	FLDPQ 0(R11), (F9, F10)
+	FLDPQ 32(R11), (F11, F12)
+	ADD R4, R11, R11
+	FLDPQ 0(R11), (F13, F14)
+	FLDPQ 32(R11), (F15, F16)
+	FMOVQ 0(R7), F17
+	FMOVQ 0(R8), F18
+	FMOVQ 0(R9), F19
+	WORD $0x4eb1d434 // fsub v20.4s, v1.4s, v17.4s
+	VMOV V19.B16, V1.B16
+	WORD $0x4e32ce81 // fmla v1.4s, v20.4s, v18.4s
+	WORD $0x4eb1d4b4 // fsub v20.4s, v5.4s, v17.4s
+	VMOV V19.B16, V5.B16
+	WORD $0x4e32ce85 // fmla v5.4s, v20.4s, v18.4s
+	WORD $0x4eb1d534 // fsub v20.4s, v9.4s, v17.4s
+	VMOV V19.B16, V9.B16
+	WORD $0x4e32ce89 // fmla v9.4s, v20.4s, v18.4s
+	WORD $0x4eb1d5ad // fsub v13.4s, v13.4s, v17.4s
+	WORD $0x4e32cdb3 // fmla v19.4s, v13.4s, v18.4s
+	VMOV V19.B16, V13.B16
+	FMOVQ 16(R7), F17
+	FMOVQ 16(R8), F18
+	FMOVQ 16(R9), F19
+	WORD $0x4eb1d454 // fsub v20.4s, v2.4s, v17.4s
+	VMOV V19.B16, V2.B16
+	WORD $0x4e32ce82 // fmla v2.4s, v20.4s, v18.4s
+	WORD $0x4eb1d4d4 // fsub v20.4s, v6.4s, v17.4s
+	VMOV V19.B16, V6.B16
+	WORD $0x4e32ce86 // fmla v6.4s, v20.4s, v18.4s
+	WORD $0x4eb1d554 // fsub v20.4s, v10.4s, v17.4s
+	VMOV V19.B16, V10.B16
+	WORD $0x4e32ce8a // fmla v10.4s, v20.4s, v18.4s
+	WORD $0x4eb1d5ce // fsub v14.4s, v14.4s, v17.4s
+	WORD $0x4e32cdd3 // fmla v19.4s, v14.4s, v18.4s
+	VMOV V19.B16, V14.B16
+	FMOVQ 32(R7), F17
+	FMOVQ 32(R8), F18
+	FMOVQ 32(R9), F19
+	WORD $0x4eb1d474 // fsub v20.4s, v3.4s, v17.4s
+	VMOV V19.B16, V3.B16
+	WORD $0x4e32ce83 // fmla v3.4s, v20.4s, v18.4s
+	WORD $0x4eb1d4f4 // fsub v20.4s, v7.4s, v17.4s
+	VMOV V19.B16, V7.B16
+	WORD $0x4e32ce87 // fmla v7.4s, v20.4s, v18.4s
+	WORD $0x4eb1d574 // fsub v20.4s, v11.4s, v17.4s
+	VMOV V19.B16, V11.B16
+	WORD $0x4e32ce8b // fmla v11.4s, v20.4s, v18.4s
+	WORD $0x4eb1d5ef // fsub v15.4s, v15.4s, v17.4s
+	WORD $0x4e32cdf3 // fmla v19.4s, v15.4s, v18.4s
+	VMOV V19.B16, V15.B16
+	FMOVQ 48(R7), F17
+	FMOVQ 48(R8), F18
+	FMOVQ 48(R9), F19
+	WORD $0x4eb1d494 // fsub v20.4s, v4.4s, v17.4s
+	VMOV V19.B16, V4.B16
+	WORD $0x4e32ce84 // fmla v4.4s, v20.4s, v18.4s
+	WORD $0x4eb1d514 // fsub v20.4s, v8.4s, v17.4s
+	VMOV V19.B16, V8.B16
+	WORD $0x4e32ce88 // fmla v8.4s, v20.4s, v18.4s
+	WORD $0x4eb1d594 // fsub v20.4s, v12.4s, v17.4s
+	VMOV V19.B16, V12.B16
+	WORD $0x4e32ce8c // fmla v12.4s, v20.4s, v18.4s
+	WORD $0x4eb1d610 // fsub v16.4s, v16.4s, v17.4s
+	WORD $0x4e32ce13 // fmla v19.4s, v16.4s, v18.4s
+	VMOV V19.B16, V16.B16
 	MOVD m+16(FP), R11
 	MOVD 176(R11), R11
 	CMP $0, R11
@@ -2303,61 +6526,96 @@ blocks:
 
 clamp:
 	MOVD m+16(FP), R12
-	FMOVS 184(R12), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4e25f425 // fmax v5.4s, v1.4s, v5.4s
-	WORD $0x4e27f427 // fmax v7.4s, v1.4s, v7.4s
-	WORD $0x4e29f429 // fmax v9.4s, v1.4s, v9.4s
-	WORD $0x4e2bf42b // fmax v11.4s, v1.4s, v11.4s
-	WORD $0x4e23f423 // fmax v3.4s, v1.4s, v3.4s
-	WORD $0x4e24f424 // fmax v4.4s, v1.4s, v4.4s
-	WORD $0x4e26f426 // fmax v6.4s, v1.4s, v6.4s
-	WORD $0x4e28f428 // fmax v8.4s, v1.4s, v8.4s
+	FMOVS 184(R12), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	WORD $0x4e21f621 // fmax v1.4s, v17.4s, v1.4s
+	WORD $0x4e22f622 // fmax v2.4s, v17.4s, v2.4s
+	WORD $0x4e23f623 // fmax v3.4s, v17.4s, v3.4s
+	WORD $0x4e24f624 // fmax v4.4s, v17.4s, v4.4s
+	WORD $0x4e25f625 // fmax v5.4s, v17.4s, v5.4s
+	WORD $0x4e26f626 // fmax v6.4s, v17.4s, v6.4s
+	WORD $0x4e27f627 // fmax v7.4s, v17.4s, v7.4s
+	WORD $0x4e28f628 // fmax v8.4s, v17.4s, v8.4s
+	WORD $0x4e29f629 // fmax v9.4s, v17.4s, v9.4s
+	WORD $0x4e2af62a // fmax v10.4s, v17.4s, v10.4s
+	WORD $0x4e2bf62b // fmax v11.4s, v17.4s, v11.4s
+	WORD $0x4e2cf62c // fmax v12.4s, v17.4s, v12.4s
+	WORD $0x4e2df62d // fmax v13.4s, v17.4s, v13.4s
+	WORD $0x4e2ef62e // fmax v14.4s, v17.4s, v14.4s
+	WORD $0x4e2ff62f // fmax v15.4s, v17.4s, v15.4s
+	WORD $0x4e30f630 // fmax v16.4s, v17.4s, v16.4s
 	CMP $1, R11
 	BEQ rectified
 	MOVD m+16(FP), R11
-	FMOVS 188(R11), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4ea5f425 // fmin v5.4s, v1.4s, v5.4s
-	WORD $0x4ea7f427 // fmin v7.4s, v1.4s, v7.4s
-	WORD $0x4ea9f429 // fmin v9.4s, v1.4s, v9.4s
-	WORD $0x4eabf42b // fmin v11.4s, v1.4s, v11.4s
-	WORD $0x4ea3f423 // fmin v3.4s, v1.4s, v3.4s
-	WORD $0x4ea4f424 // fmin v4.4s, v1.4s, v4.4s
-	WORD $0x4ea6f426 // fmin v6.4s, v1.4s, v6.4s
-	WORD $0x4ea8f428 // fmin v8.4s, v1.4s, v8.4s
+	FMOVS 188(R11), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	WORD $0x4ea1f621 // fmin v1.4s, v17.4s, v1.4s
+	WORD $0x4ea2f622 // fmin v2.4s, v17.4s, v2.4s
+	WORD $0x4ea3f623 // fmin v3.4s, v17.4s, v3.4s
+	WORD $0x4ea4f624 // fmin v4.4s, v17.4s, v4.4s
+	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
+	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
+	WORD $0x4ea7f627 // fmin v7.4s, v17.4s, v7.4s
+	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
+	WORD $0x4ea9f629 // fmin v9.4s, v17.4s, v9.4s
+	WORD $0x4eaaf62a // fmin v10.4s, v17.4s, v10.4s
+	WORD $0x4eabf62b // fmin v11.4s, v17.4s, v11.4s
+	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
+	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
+	WORD $0x4eaef62e // fmin v14.4s, v17.4s, v14.4s
+	WORD $0x4eaff62f // fmin v15.4s, v17.4s, v15.4s
+	WORD $0x4eb0f630 // fmin v16.4s, v17.4s, v16.4s
 
 rectified:
-	FSTPQ.P (F5, F7), 64(R3)
-	FSTPQ (F9, F11), -32(R3)
-	FSTPQ.P (F3, F4), 64(R5)
-	FSTPQ (F6, F8), -32(R5)
-	ADD $64, R4, R4
-	ADD $64, R6, R6
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
+	ADD R3, R5, R11
+	FSTPQ (F5, F6), 0(R11)
+	FSTPQ (F7, F8), 32(R11)
+	ADD R3, R11, R11
+	FSTPQ (F9, F10), 0(R11)
+	FSTPQ (F11, F12), 32(R11)
+	ADD R3, R11, R11
+	FSTPQ (F13, F14), 0(R11)
+	FSTPQ (F15, F16), 32(R11)
 	ADD $64, R7, R7
 	ADD $64, R8, R8
 	ADD $64, R9, R9
+	ADD $64, R5, R5
+	ADD $64, R6, R6
 	SUB $16, R10, R10
 	CMP $16, R10
-	BGE blocks
+	BGE blocks_3
 
-after_blocks:
+after_blocks_3:
 
 	// 4 elements at a time.
 	CMP $4, R10
-	BLT after_vectors
+	BLT after_vectors_3
 
-vectors:
-	FMOVQ 0(R7), F1
-	FMOVQ 0(R8), F2
-	FMOVQ 0(R9), F3
-	FMOVQ 0(R4), F4
-	WORD $0x4ea1d484 // fsub v4.4s, v4.4s, v1.4s
-	VMOV V3.B16, V5.B16
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ 0(R6), F4
-	WORD $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+vectors_3:
+	FMOVQ 0(R6), F1
+	ADD R4, R6, R11
+	FMOVQ 0(R11), F2
+	ADD R4, R11, R11
+	FMOVQ 0(R11), F3
+	ADD R4, R11, R11
+	FMOVQ 0(R11), F4
+	FMOVQ 0(R7), F5
+	FMOVQ 0(R8), F6
+	FMOVQ 0(R9), F7
+	WORD $0x4ea5d428 // fsub v8.4s, v1.4s, v5.4s
+	VMOV V7.B16, V1.B16
+	WORD $0x4e26cd01 // fmla v1.4s, v8.4s, v6.4s
+	WORD $0x4ea5d448 // fsub v8.4s, v2.4s, v5.4s
+	VMOV V7.B16, V2.B16
+	WORD $0x4e26cd02 // fmla v2.4s, v8.4s, v6.4s
+	WORD $0x4ea5d468 // fsub v8.4s, v3.4s, v5.4s
+	VMOV V7.B16, V3.B16
+	WORD $0x4e26cd03 // fmla v3.4s, v8.4s, v6.4s
+	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
+	WORD $0x4e26cc87 // fmla v7.4s, v4.4s, v6.4s
+	VMOV V7.B16, V4.B16
 	MOVD m+16(FP), R11
 	MOVD 176(R11), R11
 	CMP $0, R11
@@ -2371,414 +6629,649 @@ vectors:
 
 clamp_2:
 	MOVD m+16(FP), R12
-	FMOVS 184(R12), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4e25f425 // fmax v5.4s, v1.4s, v5.4s
-	WORD $0x4e23f423 // fmax v3.4s, v1.4s, v3.4s
+	FMOVS 184(R12), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
 	CMP $1, R11
 	BEQ rectified_2
 	MOVD m+16(FP), R11
-	FMOVS 188(R11), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4ea5f425 // fmin v5.4s, v1.4s, v5.4s
-	WORD $0x4ea3f423 // fmin v3.4s, v1.4s, v3.4s
+	FMOVS 188(R11), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
 
 rectified_2:
-	FMOVQ.P F5, 16(R3)
-	FMOVQ.P F3, 16(R5)
-	ADD $16, R4, R4
-	ADD $16, R6, R6
+	FMOVQ F1, 0(R5)
+	ADD R3, R5, R11
+	FMOVQ F2, 0(R11)
+	ADD R3, R11, R11
+	FMOVQ F3, 0(R11)
+	ADD R3, R11, R11
+	FMOVQ F4, 0(R11)
 	ADD $16, R7, R7
 	ADD $16, R8, R8
 	ADD $16, R9, R9
+	ADD $16, R5, R5
+	ADD $16, R6, R6
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE vectors
+	BGE vectors_3
 
-after_vectors:
+after_vectors_3:
 
 	// The rest.
 	CMP $0, R10
-	BEQ after_tail
+	BEQ after_tail_3
 	VMOV V0.B16, V1.B16
 	LSL $2, R10, R11
-	ADD R11, R7, R7
-	TBZ $0, R10, after_load1
-	SUB $4, R7, R7
-	FMOVS 0(R7), F2
+	ADD R11, R6, R11
+	TBZ $0, R10, after_load1_15
+	SUB $4, R11, R11
+	FMOVS 0(R11), F2
 	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
 
-after_load1:
-	TBZ $1, R10, after_load2
-	SUB $8, R7, R7
-	FMOVD 0(R7), F2
+after_load1_15:
+	TBZ $1, R10, after_load2_15
+	SUB $8, R11, R11
+	FMOVD 0(R11), F2
 	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
-after_load2:
+after_load2_15:
+	ADD R4, R6, R6
 	VMOV V0.B16, V2.B16
-	LSL $2, R10, R7
-	ADD R7, R8, R7
-	TBZ $0, R10, after_load1_2
-	SUB $4, R7, R7
-	FMOVS 0(R7), F3
+	LSL $2, R10, R11
+	ADD R11, R6, R11
+	TBZ $0, R10, after_load1_16
+	SUB $4, R11, R11
+	FMOVS 0(R11), F3
 	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
 
-after_load1_2:
-	TBZ $1, R10, after_load2_2
-	SUB $8, R7, R7
-	FMOVD 0(R7), F3
+after_load1_16:
+	TBZ $1, R10, after_load2_16
+	SUB $8, R11, R11
+	FMOVD 0(R11), F3
 	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
 
-after_load2_2:
+after_load2_16:
+	ADD R4, R6, R6
 	VMOV V0.B16, V3.B16
-	LSL $2, R10, R7
-	ADD R7, R9, R7
-	TBZ $0, R10, after_load1_3
-	SUB $4, R7, R7
-	FMOVS 0(R7), F4
+	LSL $2, R10, R11
+	ADD R11, R6, R11
+	TBZ $0, R10, after_load1_17
+	SUB $4, R11, R11
+	FMOVS 0(R11), F4
 	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
-after_load1_3:
-	TBZ $1, R10, after_load2_3
-	SUB $8, R7, R7
-	FMOVD 0(R7), F4
+after_load1_17:
+	TBZ $1, R10, after_load2_17
+	SUB $8, R11, R11
+	FMOVD 0(R11), F4
 	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
 
-after_load2_3:
+after_load2_17:
+	ADD R4, R6, R6
 	VMOV V0.B16, V4.B16
-	LSL $2, R10, R7
-	ADD R7, R4, R4
-	TBZ $0, R10, after_load1_4
-	SUB $4, R4, R4
-	FMOVS 0(R4), F5
+	LSL $2, R10, R11
+	ADD R11, R6, R6
+	TBZ $0, R10, after_load1_18
+	SUB $4, R6, R6
+	FMOVS 0(R6), F5
 	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
-after_load1_4:
-	TBZ $1, R10, after_load2_4
-	SUB $8, R4, R4
-	FMOVD 0(R4), F5
+after_load1_18:
+	TBZ $1, R10, after_load2_18
+	SUB $8, R6, R6
+	FMOVD 0(R6), F5
 	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
 
-after_load2_4:
-	WORD $0x4ea1d484 // fsub v4.4s, v4.4s, v1.4s
-	VMOV V3.B16, V5.B16
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	VMOV V0.B16, V4.B16
-	LSL $2, R10, R4
-	ADD R4, R6, R4
-	TBZ $0, R10, after_load1_5
-	SUB $4, R4, R4
-	FMOVS 0(R4), F6
-	WORD $0x4e8438c4 // zip1 v4.4s, v6.4s, v4.4s
+after_load2_18:
+	VMOV V0.B16, V5.B16
+	LSL $2, R10, R6
+	ADD R6, R7, R6
+	TBZ $0, R10, after_load1_19
+	SUB $4, R6, R6
+	FMOVS 0(R6), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
 
-after_load1_5:
-	TBZ $1, R10, after_load2_5
-	SUB $8, R4, R4
-	FMOVD 0(R4), F6
-	WORD $0x4ec438c4 // zip1 v4.2d, v6.2d, v4.2d
+after_load1_19:
+	TBZ $1, R10, after_load2_19
+	SUB $8, R6, R6
+	FMOVD 0(R6), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
-after_load2_5:
-	WORD $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	MOVD m+16(FP), R4
-	MOVD 176(R4), R4
-	CMP $0, R4
-	BEQ rectified_3
-	CMP $2, R4
-	BGT rare_rectifier_3
+after_load2_19:
+	VMOV V0.B16, V6.B16
+	LSL $2, R10, R6
+	ADD R6, R8, R6
+	TBZ $0, R10, after_load1_20
+	SUB $4, R6, R6
+	FMOVS 0(R6), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
+
+after_load1_20:
+	TBZ $1, R10, after_load2_20
+	SUB $8, R6, R6
+	FMOVD 0(R6), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
+
+after_load2_20:
+	VMOV V0.B16, V7.B16
+	LSL $2, R10, R6
+	ADD R6, R9, R6
+	TBZ $0, R10, after_load1_21
+	SUB $4, R6, R6
+	FMOVS 0(R6), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load1_21:
+	TBZ $1, R10, after_load2_21
+	SUB $8, R6, R6
+	FMOVD 0(R6), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load2_21:
+	WORD $0x4ea5d428 // fsub v8.4s, v1.4s, v5.4s
+	VMOV V7.B16, V1.B16
+	WORD $0x4e26cd01 // fmla v1.4s, v8.4s, v6.4s
+	WORD $0x4ea5d448 // fsub v8.4s, v2.4s, v5.4s
+	VMOV V7.B16, V2.B16
+	WORD $0x4e26cd02 // fmla v2.4s, v8.4s, v6.4s
+	WORD $0x4ea5d468 // fsub v8.4s, v3.4s, v5.4s
+	VMOV V7.B16, V3.B16
+	WORD $0x4e26cd03 // fmla v3.4s, v8.4s, v6.4s
+	WORD $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
+	WORD $0x4e26cc87 // fmla v7.4s, v4.4s, v6.4s
+	VMOV V7.B16, V4.B16
 	MOVD m+16(FP), R6
-	MOVD 120(R6), R6
+	MOVD 176(R6), R6
 	CMP $0, R6
+	BEQ rectified_3
+	CMP $2, R6
+	BGT rare_rectifier_3
+	MOVD m+16(FP), R7
+	MOVD 120(R7), R7
+	CMP $0, R7
 	BEQ rare_rectifier_3
 
 clamp_3:
-	MOVD m+16(FP), R6
-	FMOVS 184(R6), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4e25f425 // fmax v5.4s, v1.4s, v5.4s
-	WORD $0x4e23f423 // fmax v3.4s, v1.4s, v3.4s
-	CMP $1, R4
+	MOVD m+16(FP), R7
+	FMOVS 184(R7), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	CMP $1, R6
 	BEQ rectified_3
-	MOVD m+16(FP), R4
-	FMOVS 188(R4), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4ea5f425 // fmin v5.4s, v1.4s, v5.4s
-	WORD $0x4ea3f423 // fmin v3.4s, v1.4s, v3.4s
+	MOVD m+16(FP), R6
+	FMOVS 188(R6), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
 
 rectified_3:
-	TBZ $1, R10, after_store2
-	FMOVD F5, 0(R3)
-	WORD $0x4ec568a5 // trn2 v5.2d, v5.2d, v5.2d
-	ADD $8, R3, R3
+	MOVD R5, R6
+	TBZ $1, R10, after_store2_9
+	FMOVD F1, 0(R6)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R6, R6
 
-after_store2:
-	TBZ $0, R10, after_store1
-	FMOVS F5, 0(R3)
+after_store2_9:
+	TBZ $0, R10, after_store1_9
+	FMOVS F1, 0(R6)
 
-after_store1:
-	TBZ $1, R10, after_store2_2
-	FMOVD F3, 0(R5)
+after_store1_9:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R10, after_store2_10
+	FMOVD F2, 0(R6)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
+	ADD $8, R6, R6
+
+after_store2_10:
+	TBZ $0, R10, after_store1_10
+	FMOVS F2, 0(R6)
+
+after_store1_10:
+	ADD R3, R5, R5
+	MOVD R5, R6
+	TBZ $1, R10, after_store2_11
+	FMOVD F3, 0(R6)
 	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R6, R6
+
+after_store2_11:
+	TBZ $0, R10, after_store1_11
+	FMOVS F3, 0(R6)
+
+after_store1_11:
+	ADD R3, R5, R5
+	TBZ $1, R10, after_store2_12
+	FMOVD F4, 0(R5)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
 	ADD $8, R5, R5
 
-after_store2_2:
-	TBZ $0, R10, after_store1_2
-	FMOVS F3, 0(R5)
+after_store2_12:
+	TBZ $0, R10, after_store1_12
+	FMOVS F4, 0(R5)
 
-after_store1_2:
+after_store1_12:
 
-after_tail:
-	MOVD m+16(FP), R3
-	MOVD 88(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R0, R0
-	MOVD m+16(FP), R3
-	MOVD 96(R3), R3
-	LSL $2, R3, R3
-	ADD R3, R1, R1
+after_tail_3:
+	MOVD m+16(FP), R5
+	MOVD 88(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R0, R0
+	MOVD m+16(FP), R5
+	MOVD 96(R5), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R1
 	SUB $1, R2, R2
 	CMP $0, R2
-	BNE rows
+	BNE rows_3
 	RET
 
 rare_rectifier:
 	CMP $5, R11
 	BNE after_swish
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
-	FMOVQ 32(R26), F10
-	WORD $0x4e25f425 // fmax v5.4s, v1.4s, v5.4s
-	WORD $0x4ea1d4ac // fsub v12.4s, v5.4s, v1.4s
-	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
-	WORD $0x4eacf54c // fmin v12.4s, v10.4s, v12.4s
-	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
-	WORD $0x4e27f427 // fmax v7.4s, v1.4s, v7.4s
-	WORD $0x4ea1d4ec // fsub v12.4s, v7.4s, v1.4s
-	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
-	WORD $0x4eacf54c // fmin v12.4s, v10.4s, v12.4s
-	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
-	WORD $0x4e29f429 // fmax v9.4s, v1.4s, v9.4s
-	WORD $0x4ea1d52c // fsub v12.4s, v9.4s, v1.4s
-	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
-	WORD $0x4eacf54c // fmin v12.4s, v10.4s, v12.4s
-	WORD $0x6e2cdd29 // fmul v9.4s, v9.4s, v12.4s
-	WORD $0x4e2bf42b // fmax v11.4s, v1.4s, v11.4s
-	WORD $0x4ea1d56c // fsub v12.4s, v11.4s, v1.4s
-	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
-	WORD $0x4eacf54c // fmin v12.4s, v10.4s, v12.4s
-	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-	WORD $0x4e23f423 // fmax v3.4s, v1.4s, v3.4s
-	WORD $0x4ea1d46c // fsub v12.4s, v3.4s, v1.4s
-	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
-	WORD $0x4eacf54c // fmin v12.4s, v10.4s, v12.4s
-	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
-	WORD $0x4e24f424 // fmax v4.4s, v1.4s, v4.4s
-	WORD $0x4ea1d48c // fsub v12.4s, v4.4s, v1.4s
-	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
-	WORD $0x4eacf54c // fmin v12.4s, v10.4s, v12.4s
-	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
-	WORD $0x4e26f426 // fmax v6.4s, v1.4s, v6.4s
-	WORD $0x4ea1d4cc // fsub v12.4s, v6.4s, v1.4s
-	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
-	WORD $0x4eacf54c // fmin v12.4s, v10.4s, v12.4s
-	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
-	WORD $0x4e28f428 // fmax v8.4s, v1.4s, v8.4s
-	WORD $0x4ea1d501 // fsub v1.4s, v8.4s, v1.4s
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0x4ea1f541 // fmin v1.4s, v10.4s, v1.4s
-	WORD $0x6e21dd08 // fmul v8.4s, v8.4s, v1.4s
+	FMOVQ 0(R26), F17
+	FMOVQ 16(R26), F18
+	FMOVQ 32(R26), F19
+	WORD $0x4e21f621 // fmax v1.4s, v17.4s, v1.4s
+	WORD $0x4eb1d434 // fsub v20.4s, v1.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dc21 // fmul v1.4s, v1.4s, v20.4s
+	WORD $0x4e22f622 // fmax v2.4s, v17.4s, v2.4s
+	WORD $0x4eb1d454 // fsub v20.4s, v2.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dc42 // fmul v2.4s, v2.4s, v20.4s
+	WORD $0x4e23f623 // fmax v3.4s, v17.4s, v3.4s
+	WORD $0x4eb1d474 // fsub v20.4s, v3.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dc63 // fmul v3.4s, v3.4s, v20.4s
+	WORD $0x4e24f624 // fmax v4.4s, v17.4s, v4.4s
+	WORD $0x4eb1d494 // fsub v20.4s, v4.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dc84 // fmul v4.4s, v4.4s, v20.4s
+	WORD $0x4e25f625 // fmax v5.4s, v17.4s, v5.4s
+	WORD $0x4eb1d4b4 // fsub v20.4s, v5.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dca5 // fmul v5.4s, v5.4s, v20.4s
+	WORD $0x4e26f626 // fmax v6.4s, v17.4s, v6.4s
+	WORD $0x4eb1d4d4 // fsub v20.4s, v6.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dcc6 // fmul v6.4s, v6.4s, v20.4s
+	WORD $0x4e27f627 // fmax v7.4s, v17.4s, v7.4s
+	WORD $0x4eb1d4f4 // fsub v20.4s, v7.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dce7 // fmul v7.4s, v7.4s, v20.4s
+	WORD $0x4e28f628 // fmax v8.4s, v17.4s, v8.4s
+	WORD $0x4eb1d514 // fsub v20.4s, v8.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
+	WORD $0x4e29f629 // fmax v9.4s, v17.4s, v9.4s
+	WORD $0x4eb1d534 // fsub v20.4s, v9.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
+	WORD $0x4e2af62a // fmax v10.4s, v17.4s, v10.4s
+	WORD $0x4eb1d554 // fsub v20.4s, v10.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd4a // fmul v10.4s, v10.4s, v20.4s
+	WORD $0x4e2bf62b // fmax v11.4s, v17.4s, v11.4s
+	WORD $0x4eb1d574 // fsub v20.4s, v11.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd6b // fmul v11.4s, v11.4s, v20.4s
+	WORD $0x4e2cf62c // fmax v12.4s, v17.4s, v12.4s
+	WORD $0x4eb1d594 // fsub v20.4s, v12.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34dd8c // fmul v12.4s, v12.4s, v20.4s
+	WORD $0x4e2df62d // fmax v13.4s, v17.4s, v13.4s
+	WORD $0x4eb1d5b4 // fsub v20.4s, v13.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34ddad // fmul v13.4s, v13.4s, v20.4s
+	WORD $0x4e2ef62e // fmax v14.4s, v17.4s, v14.4s
+	WORD $0x4eb1d5d4 // fsub v20.4s, v14.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34ddce // fmul v14.4s, v14.4s, v20.4s
+	WORD $0x4e2ff62f // fmax v15.4s, v17.4s, v15.4s
+	WORD $0x4eb1d5f4 // fsub v20.4s, v15.4s, v17.4s
+	WORD $0x6e32de94 // fmul v20.4s, v20.4s, v18.4s
+	WORD $0x4eb4f674 // fmin v20.4s, v19.4s, v20.4s
+	WORD $0x6e34ddef // fmul v15.4s, v15.4s, v20.4s
+	WORD $0x4e30f630 // fmax v16.4s, v17.4s, v16.4s
+	WORD $0x4eb1d611 // fsub v17.4s, v16.4s, v17.4s
+	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
+	WORD $0x4eb1f671 // fmin v17.4s, v19.4s, v17.4s
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
 	B rectified
 
 after_swish:
 	MOVD m+16(FP), R12
-	FMOVS 196(R12), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVS 196(R12), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	CMP $4, R11
 	BNE after_leak
-	WORD $0x6ea5e402 // fcmgt v2.4s, v0.4s, v5.4s
-	WORD $0x6e21dcaa // fmul v10.4s, v5.4s, v1.4s
-	WORD $0x6e651d42 // bsl v2.16b, v10.16b, v5.16b
-	VMOV V2.B16, V5.B16
-	WORD $0x6ea7e402 // fcmgt v2.4s, v0.4s, v7.4s
-	WORD $0x6e21dcea // fmul v10.4s, v7.4s, v1.4s
-	WORD $0x6e671d42 // bsl v2.16b, v10.16b, v7.16b
-	VMOV V2.B16, V7.B16
-	WORD $0x6ea9e402 // fcmgt v2.4s, v0.4s, v9.4s
-	WORD $0x6e21dd2a // fmul v10.4s, v9.4s, v1.4s
-	WORD $0x6e691d42 // bsl v2.16b, v10.16b, v9.16b
-	VMOV V2.B16, V9.B16
-	WORD $0x6eabe402 // fcmgt v2.4s, v0.4s, v11.4s
-	WORD $0x6e21dd6a // fmul v10.4s, v11.4s, v1.4s
-	WORD $0x6e6b1d42 // bsl v2.16b, v10.16b, v11.16b
-	VMOV V2.B16, V11.B16
-	WORD $0x6ea3e402 // fcmgt v2.4s, v0.4s, v3.4s
-	WORD $0x6e21dc6a // fmul v10.4s, v3.4s, v1.4s
-	WORD $0x6e631d42 // bsl v2.16b, v10.16b, v3.16b
-	VMOV V2.B16, V3.B16
-	WORD $0x6ea4e402 // fcmgt v2.4s, v0.4s, v4.4s
-	WORD $0x6e21dc8a // fmul v10.4s, v4.4s, v1.4s
-	WORD $0x6e641d42 // bsl v2.16b, v10.16b, v4.16b
-	VMOV V2.B16, V4.B16
-	WORD $0x6ea6e402 // fcmgt v2.4s, v0.4s, v6.4s
-	WORD $0x6e21dcca // fmul v10.4s, v6.4s, v1.4s
-	WORD $0x6e661d42 // bsl v2.16b, v10.16b, v6.16b
-	VMOV V2.B16, V6.B16
-	WORD $0x6ea8e402 // fcmgt v2.4s, v0.4s, v8.4s
-	WORD $0x6e21dd01 // fmul v1.4s, v8.4s, v1.4s
-	WORD $0x6e681c22 // bsl v2.16b, v1.16b, v8.16b
-	VMOV V2.B16, V8.B16
+	WORD $0x6ea1e412 // fcmgt v18.4s, v0.4s, v1.4s
+	WORD $0x6e31dc33 // fmul v19.4s, v1.4s, v17.4s
+	WORD $0x6e611e72 // bsl v18.16b, v19.16b, v1.16b
+	VMOV V18.B16, V1.B16
+	WORD $0x6ea2e412 // fcmgt v18.4s, v0.4s, v2.4s
+	WORD $0x6e31dc53 // fmul v19.4s, v2.4s, v17.4s
+	WORD $0x6e621e72 // bsl v18.16b, v19.16b, v2.16b
+	VMOV V18.B16, V2.B16
+	WORD $0x6ea3e412 // fcmgt v18.4s, v0.4s, v3.4s
+	WORD $0x6e31dc73 // fmul v19.4s, v3.4s, v17.4s
+	WORD $0x6e631e72 // bsl v18.16b, v19.16b, v3.16b
+	VMOV V18.B16, V3.B16
+	WORD $0x6ea4e412 // fcmgt v18.4s, v0.4s, v4.4s
+	WORD $0x6e31dc93 // fmul v19.4s, v4.4s, v17.4s
+	WORD $0x6e641e72 // bsl v18.16b, v19.16b, v4.16b
+	VMOV V18.B16, V4.B16
+	WORD $0x6ea5e412 // fcmgt v18.4s, v0.4s, v5.4s
+	WORD $0x6e31dcb3 // fmul v19.4s, v5.4s, v17.4s
+	WORD $0x6e651e72 // bsl v18.16b, v19.16b, v5.16b
+	VMOV V18.B16, V5.B16
+	WORD $0x6ea6e412 // fcmgt v18.4s, v0.4s, v6.4s
+	WORD $0x6e31dcd3 // fmul v19.4s, v6.4s, v17.4s
+	WORD $0x6e661e72 // bsl v18.16b, v19.16b, v6.16b
+	VMOV V18.B16, V6.B16
+	WORD $0x6ea7e412 // fcmgt v18.4s, v0.4s, v7.4s
+	WORD $0x6e31dcf3 // fmul v19.4s, v7.4s, v17.4s
+	WORD $0x6e671e72 // bsl v18.16b, v19.16b, v7.16b
+	VMOV V18.B16, V7.B16
+	WORD $0x6ea8e412 // fcmgt v18.4s, v0.4s, v8.4s
+	WORD $0x6e31dd13 // fmul v19.4s, v8.4s, v17.4s
+	WORD $0x6e681e72 // bsl v18.16b, v19.16b, v8.16b
+	VMOV V18.B16, V8.B16
+	WORD $0x6ea9e412 // fcmgt v18.4s, v0.4s, v9.4s
+	WORD $0x6e31dd33 // fmul v19.4s, v9.4s, v17.4s
+	WORD $0x6e691e72 // bsl v18.16b, v19.16b, v9.16b
+	VMOV V18.B16, V9.B16
+	WORD $0x6eaae412 // fcmgt v18.4s, v0.4s, v10.4s
+	WORD $0x6e31dd53 // fmul v19.4s, v10.4s, v17.4s
+	WORD $0x6e6a1e72 // bsl v18.16b, v19.16b, v10.16b
+	VMOV V18.B16, V10.B16
+	WORD $0x6eabe412 // fcmgt v18.4s, v0.4s, v11.4s
+	WORD $0x6e31dd73 // fmul v19.4s, v11.4s, v17.4s
+	WORD $0x6e6b1e72 // bsl v18.16b, v19.16b, v11.16b
+	VMOV V18.B16, V11.B16
+	WORD $0x6eace412 // fcmgt v18.4s, v0.4s, v12.4s
+	WORD $0x6e31dd93 // fmul v19.4s, v12.4s, v17.4s
+	WORD $0x6e6c1e72 // bsl v18.16b, v19.16b, v12.16b
+	VMOV V18.B16, V12.B16
+	WORD $0x6eade412 // fcmgt v18.4s, v0.4s, v13.4s
+	WORD $0x6e31ddb3 // fmul v19.4s, v13.4s, v17.4s
+	WORD $0x6e6d1e72 // bsl v18.16b, v19.16b, v13.16b
+	VMOV V18.B16, V13.B16
+	WORD $0x6eaee412 // fcmgt v18.4s, v0.4s, v14.4s
+	WORD $0x6e31ddd3 // fmul v19.4s, v14.4s, v17.4s
+	WORD $0x6e6e1e72 // bsl v18.16b, v19.16b, v14.16b
+	VMOV V18.B16, V14.B16
+	WORD $0x6eafe412 // fcmgt v18.4s, v0.4s, v15.4s
+	WORD $0x6e31ddf3 // fmul v19.4s, v15.4s, v17.4s
+	WORD $0x6e6f1e72 // bsl v18.16b, v19.16b, v15.16b
+	VMOV V18.B16, V15.B16
+	WORD $0x6eb0e412 // fcmgt v18.4s, v0.4s, v16.4s
+	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
+	WORD $0x6e701e32 // bsl v18.16b, v17.16b, v16.16b
+	VMOV V18.B16, V16.B16
 	B rectified
 
 after_leak:
 	CMP $3, R11
 	BNE after_ramp
 	MOVD m+16(FP), R12
-	FMOVS 200(R12), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	VMOV V2.B16, V10.B16
-	WORD $0x4e21ccaa // fmla v10.4s, v5.4s, v1.4s
-	VMOV V10.B16, V5.B16
-	VMOV V2.B16, V10.B16
-	WORD $0x4e21ccea // fmla v10.4s, v7.4s, v1.4s
-	VMOV V10.B16, V7.B16
-	VMOV V2.B16, V10.B16
-	WORD $0x4e21cd2a // fmla v10.4s, v9.4s, v1.4s
-	VMOV V10.B16, V9.B16
-	VMOV V2.B16, V10.B16
-	WORD $0x4e21cd6a // fmla v10.4s, v11.4s, v1.4s
-	VMOV V10.B16, V11.B16
-	VMOV V2.B16, V10.B16
-	WORD $0x4e21cc6a // fmla v10.4s, v3.4s, v1.4s
-	VMOV V10.B16, V3.B16
-	VMOV V2.B16, V10.B16
-	WORD $0x4e21cc8a // fmla v10.4s, v4.4s, v1.4s
-	VMOV V10.B16, V4.B16
-	VMOV V2.B16, V10.B16
-	WORD $0x4e21ccca // fmla v10.4s, v6.4s, v1.4s
-	VMOV V10.B16, V6.B16
-	WORD $0x4e21cd02 // fmla v2.4s, v8.4s, v1.4s
-	VMOV V2.B16, V8.B16
+	FMOVS 200(R12), F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc33 // fmla v19.4s, v1.4s, v17.4s
+	VMOV V19.B16, V1.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc53 // fmla v19.4s, v2.4s, v17.4s
+	VMOV V19.B16, V2.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc73 // fmla v19.4s, v3.4s, v17.4s
+	VMOV V19.B16, V3.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cc93 // fmla v19.4s, v4.4s, v17.4s
+	VMOV V19.B16, V4.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31ccb3 // fmla v19.4s, v5.4s, v17.4s
+	VMOV V19.B16, V5.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31ccd3 // fmla v19.4s, v6.4s, v17.4s
+	VMOV V19.B16, V6.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31ccf3 // fmla v19.4s, v7.4s, v17.4s
+	VMOV V19.B16, V7.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd13 // fmla v19.4s, v8.4s, v17.4s
+	VMOV V19.B16, V8.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd33 // fmla v19.4s, v9.4s, v17.4s
+	VMOV V19.B16, V9.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd53 // fmla v19.4s, v10.4s, v17.4s
+	VMOV V19.B16, V10.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd73 // fmla v19.4s, v11.4s, v17.4s
+	VMOV V19.B16, V11.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cd93 // fmla v19.4s, v12.4s, v17.4s
+	VMOV V19.B16, V12.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cdb3 // fmla v19.4s, v13.4s, v17.4s
+	VMOV V19.B16, V13.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cdd3 // fmla v19.4s, v14.4s, v17.4s
+	VMOV V19.B16, V14.B16
+	VMOV V18.B16, V19.B16
+	WORD $0x4e31cdf3 // fmla v19.4s, v15.4s, v17.4s
+	VMOV V19.B16, V15.B16
+	WORD $0x4e31ce12 // fmla v18.4s, v16.4s, v17.4s
+	VMOV V18.B16, V16.B16
 
 after_ramp:
 	MOVD m+16(FP), R12
-	FMOVS 192(R12), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
-	WORD $0x4e21d4e7 // fadd v7.4s, v7.4s, v1.4s
-	WORD $0x4e21d529 // fadd v9.4s, v9.4s, v1.4s
-	WORD $0x4e21d56b // fadd v11.4s, v11.4s, v1.4s
-	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
-	WORD $0x4e21d484 // fadd v4.4s, v4.4s, v1.4s
-	WORD $0x4e21d4c6 // fadd v6.4s, v6.4s, v1.4s
-	WORD $0x4e21d508 // fadd v8.4s, v8.4s, v1.4s
+	FMOVS 192(R12), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
 	B clamp
 
 rare_rectifier_2:
 	CMP $5, R11
 	BNE after_swish_2
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
-	FMOVQ 32(R26), F4
-	WORD $0x4e25f425 // fmax v5.4s, v1.4s, v5.4s
-	WORD $0x4ea1d4a6 // fsub v6.4s, v5.4s, v1.4s
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	WORD $0x4ea6f486 // fmin v6.4s, v4.4s, v6.4s
+	FMOVQ 0(R26), F5
+	FMOVQ 16(R26), F6
+	FMOVQ 32(R26), F7
+	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
+	WORD $0x4ea5d428 // fsub v8.4s, v1.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4ea5d448 // fsub v8.4s, v2.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4ea5d468 // fsub v8.4s, v3.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	WORD $0x4e23f423 // fmax v3.4s, v1.4s, v3.4s
-	WORD $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
-	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
+	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	B rectified_2
 
 after_swish_2:
 	MOVD m+16(FP), R12
-	FMOVS 196(R12), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVS 196(R12), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
 	CMP $4, R11
 	BNE after_leak_2
-	WORD $0x6ea5e402 // fcmgt v2.4s, v0.4s, v5.4s
-	WORD $0x6e21dca4 // fmul v4.4s, v5.4s, v1.4s
-	WORD $0x6e651c82 // bsl v2.16b, v4.16b, v5.16b
-	VMOV V2.B16, V5.B16
-	WORD $0x6ea3e402 // fcmgt v2.4s, v0.4s, v3.4s
-	WORD $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
-	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
-	VMOV V2.B16, V3.B16
+	WORD $0x6ea1e406 // fcmgt v6.4s, v0.4s, v1.4s
+	WORD $0x6e25dc27 // fmul v7.4s, v1.4s, v5.4s
+	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
+	VMOV V6.B16, V1.B16
+	WORD $0x6ea2e406 // fcmgt v6.4s, v0.4s, v2.4s
+	WORD $0x6e25dc47 // fmul v7.4s, v2.4s, v5.4s
+	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
+	VMOV V6.B16, V2.B16
+	WORD $0x6ea3e406 // fcmgt v6.4s, v0.4s, v3.4s
+	WORD $0x6e25dc67 // fmul v7.4s, v3.4s, v5.4s
+	WORD $0x6e631ce6 // bsl v6.16b, v7.16b, v3.16b
+	VMOV V6.B16, V3.B16
+	WORD $0x6ea4e406 // fcmgt v6.4s, v0.4s, v4.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
+	VMOV V6.B16, V4.B16
 	B rectified_2
 
 after_leak_2:
 	CMP $3, R11
 	BNE after_ramp_2
 	MOVD m+16(FP), R12
-	FMOVS 200(R12), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	VMOV V2.B16, V4.B16
-	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
-	VMOV V4.B16, V5.B16
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	VMOV V2.B16, V3.B16
+	FMOVS 200(R12), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
+	VMOV V7.B16, V1.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
+	VMOV V7.B16, V2.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	VMOV V7.B16, V3.B16
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	VMOV V6.B16, V4.B16
 
 after_ramp_2:
 	MOVD m+16(FP), R12
-	FMOVS 192(R12), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
-	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
+	FMOVS 192(R12), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	B clamp_2
 
 rare_rectifier_3:
-	CMP $5, R4
+	CMP $5, R6
 	BNE after_swish_3
-	FMOVQ 0(R26), F1
-	FMOVQ 16(R26), F2
-	FMOVQ 32(R26), F4
-	WORD $0x4e25f425 // fmax v5.4s, v1.4s, v5.4s
-	WORD $0x4ea1d4a6 // fsub v6.4s, v5.4s, v1.4s
-	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	WORD $0x4ea6f486 // fmin v6.4s, v4.4s, v6.4s
+	FMOVQ 0(R26), F5
+	FMOVQ 16(R26), F6
+	FMOVQ 32(R26), F7
+	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
+	WORD $0x4ea5d428 // fsub v8.4s, v1.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4ea5d448 // fsub v8.4s, v2.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4ea5d468 // fsub v8.4s, v3.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
 	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	WORD $0x4e23f423 // fmax v3.4s, v1.4s, v3.4s
-	WORD $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
-	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
-	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
+	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	B rectified_3
 
 after_swish_3:
-	MOVD m+16(FP), R6
-	FMOVS 196(R6), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	CMP $4, R4
+	MOVD m+16(FP), R7
+	FMOVS 196(R7), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	CMP $4, R6
 	BNE after_leak_3
-	WORD $0x6ea5e402 // fcmgt v2.4s, v0.4s, v5.4s
-	WORD $0x6e21dca4 // fmul v4.4s, v5.4s, v1.4s
-	WORD $0x6e651c82 // bsl v2.16b, v4.16b, v5.16b
-	VMOV V2.B16, V5.B16
-	WORD $0x6ea3e402 // fcmgt v2.4s, v0.4s, v3.4s
-	WORD $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
-	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
-	VMOV V2.B16, V3.B16
+	WORD $0x6ea1e406 // fcmgt v6.4s, v0.4s, v1.4s
+	WORD $0x6e25dc27 // fmul v7.4s, v1.4s, v5.4s
+	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
+	VMOV V6.B16, V1.B16
+	WORD $0x6ea2e406 // fcmgt v6.4s, v0.4s, v2.4s
+	WORD $0x6e25dc47 // fmul v7.4s, v2.4s, v5.4s
+	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
+	VMOV V6.B16, V2.B16
+	WORD $0x6ea3e406 // fcmgt v6.4s, v0.4s, v3.4s
+	WORD $0x6e25dc67 // fmul v7.4s, v3.4s, v5.4s
+	WORD $0x6e631ce6 // bsl v6.16b, v7.16b, v3.16b
+	VMOV V6.B16, V3.B16
+	WORD $0x6ea4e406 // fcmgt v6.4s, v0.4s, v4.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
+	VMOV V6.B16, V4.B16
 	B rectified_3
 
 after_leak_3:
-	CMP $3, R4
+	CMP $3, R6
 	BNE after_ramp_3
-	MOVD m+16(FP), R6
-	FMOVS 200(R6), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	VMOV V2.B16, V4.B16
-	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
-	VMOV V4.B16, V5.B16
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	VMOV V2.B16, V3.B16
+	MOVD m+16(FP), R7
+	FMOVS 200(R7), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
+	VMOV V7.B16, V1.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
+	VMOV V7.B16, V2.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	VMOV V7.B16, V3.B16
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	VMOV V6.B16, V4.B16
 
 after_ramp_3:
-	MOVD m+16(FP), R6
-	FMOVS 192(R6), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	WORD $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
-	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
+	MOVD m+16(FP), R7
+	FMOVS 192(R7), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	B clamp_3
 
 DATA MapColumnsStandardizedConstants<>+0(SB)/8, $0xc0400000c0400000

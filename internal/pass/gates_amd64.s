@@ -16,13 +16,11 @@ avx512:
 
 // func LSTMKernelAVX2(hidden uintptr, cell uintptr, old uintptr, input uintptr, forget uintptr, candidate uintptr, output uintptr, n int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·LSTMKernelAVX2(SB), NOSPLIT, $0-64
+TEXT ·LSTMKernelAVX2(SB), NOSPLIT, $160-64
 	VMOVUPS each_3f800000<>+0(SB), Y0
 	VMOVUPS each_4b40007f<>+0(SB), Y1
 	VMOVUPS each_c1a00000<>+0(SB), Y2
 	VMOVUPS each_3f317218<>+0(SB), Y3
-	VMOVUPS each_3ab53126<>+0(SB), Y4
-	VMOVUPS each_3fb8aa3b<>+0(SB), Y5
 	MOVQ    hidden+0(FP), AX
 	MOVQ    cell+8(FP), CX
 	MOVQ    old+16(FP), DX
@@ -31,27 +29,554 @@ TEXT ·LSTMKernelAVX2(SB), NOSPLIT, $0-64
 	MOVQ    candidate+40(FP), DI
 	MOVQ    output+48(FP), R8
 	MOVQ    n+56(FP), R9
+	LEAQ    (SP), R10
+	ADDQ    $+31, R10
+	ANDQ    $-32, R10
+	CMPQ    R9, $+32
+	JLT     after_widest
+	PCALIGN $+64
 
+widest:
+	VMOVUPS      (DI), Y4
+	VMOVUPS      32(DI), Y5
+	VMOVUPS      64(DI), Y6
+	VMOVUPS      96(DI), Y7
+	VADDPS       Y4, Y4, Y4
+	VADDPS       Y5, Y5, Y5
+	VADDPS       Y6, Y6, Y6
+	VADDPS       Y7, Y7, Y7
+	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y5, Y2, Y5
+	VMAXPS       Y6, Y2, Y6
+	VMAXPS       Y7, Y2, Y7
+	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMINPS       Y4, Y8, Y4
+	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMINPS       Y5, Y8, Y5
+	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMINPS       Y6, Y8, Y6
+	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMINPS       Y7, Y8, Y7
+	VMOVUPS      Y1, Y8
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
+	VMOVUPS      Y1, Y9
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
+	VMOVUPS      Y1, Y10
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
+	VMOVUPS      Y1, Y11
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
+	VSUBPS       Y1, Y8, Y12
+	VSUBPS       Y1, Y9, Y13
+	VSUBPS       Y1, Y10, Y14
+	VSUBPS       Y1, Y11, Y15
+	VFNMADD213PS Y4, Y3, Y12
+	VFNMADD213PS Y5, Y3, Y13
+	VFNMADD213PS Y6, Y3, Y14
+	VFNMADD213PS Y7, Y3, Y15
+	VPSLLD       $0x17, Y8, Y4
+	VPSLLD       $0x17, Y9, Y5
+	VPSLLD       $0x17, Y10, Y6
+	VPSLLD       $0x17, Y11, Y7
+	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y8
+	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y9
+	VMOVUPS      each_3c091d5e<>+0(SB), Y10
+	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y10
+	VMOVUPS      each_3c091d5e<>+0(SB), Y11
+	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
+	VFMADD213PS  Y0, Y12, Y8
+	VFMADD213PS  Y0, Y13, Y9
+	VFMADD213PS  Y0, Y14, Y10
+	VFMADD213PS  Y0, Y15, Y11
+	VMULPS       Y12, Y8, Y8
+	VMULPS       Y13, Y9, Y9
+	VMULPS       Y14, Y10, Y10
+	VMULPS       Y15, Y11, Y11
+	VSUBPS       Y0, Y4, Y12
+	VSUBPS       Y0, Y5, Y13
+	VSUBPS       Y0, Y6, Y14
+	VSUBPS       Y0, Y7, Y15
+	VFMADD213PS  Y12, Y4, Y8
+	VFMADD213PS  Y13, Y5, Y9
+	VFMADD213PS  Y14, Y6, Y10
+	VFMADD213PS  Y15, Y7, Y11
+	VMOVUPS      Y8, (R10)
+	VMOVUPS      Y9, 32(R10)
+	VMOVUPS      Y10, 64(R10)
+	VMOVUPS      Y11, 96(R10)
+	VMOVUPS      each_80000000<>+0(SB), Y4
+	VXORPS       (BX), Y4, Y4
+	VMOVUPS      each_80000000<>+0(SB), Y5
+	VXORPS       32(BX), Y5, Y5
+	VMOVUPS      each_80000000<>+0(SB), Y6
+	VXORPS       64(BX), Y6, Y6
+	VMOVUPS      each_80000000<>+0(SB), Y7
+	VXORPS       96(BX), Y7, Y7
+	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y5, Y2, Y5
+	VMAXPS       Y6, Y2, Y6
+	VMAXPS       Y7, Y2, Y7
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y4, Y8, Y4
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y5, Y8, Y5
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y6, Y8, Y6
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y7, Y8, Y7
+	VMOVUPS      Y1, Y8
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
+	VMOVUPS      Y1, Y9
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
+	VMOVUPS      Y1, Y10
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
+	VMOVUPS      Y1, Y11
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
+	VSUBPS       Y1, Y8, Y12
+	VSUBPS       Y1, Y9, Y13
+	VSUBPS       Y1, Y10, Y14
+	VSUBPS       Y1, Y11, Y15
+	VFNMADD213PS Y4, Y3, Y12
+	VFNMADD213PS Y5, Y3, Y13
+	VFNMADD213PS Y6, Y3, Y14
+	VFNMADD213PS Y7, Y3, Y15
+	VPSLLD       $0x17, Y8, Y4
+	VPSLLD       $0x17, Y9, Y5
+	VPSLLD       $0x17, Y10, Y6
+	VPSLLD       $0x17, Y11, Y7
+	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y8
+	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y9
+	VMOVUPS      each_3c091d5e<>+0(SB), Y10
+	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y10
+	VMOVUPS      each_3c091d5e<>+0(SB), Y11
+	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
+	VFMADD213PS  Y0, Y12, Y8
+	VFMADD213PS  Y0, Y13, Y9
+	VFMADD213PS  Y0, Y14, Y10
+	VFMADD213PS  Y0, Y15, Y11
+	VFMADD213PS  Y0, Y12, Y8
+	VFMADD213PS  Y0, Y13, Y9
+	VFMADD213PS  Y0, Y14, Y10
+	VFMADD213PS  Y0, Y15, Y11
+	VFMADD213PS  Y0, Y4, Y8
+	VFMADD213PS  Y0, Y5, Y9
+	VFMADD213PS  Y0, Y6, Y10
+	VFMADD213PS  Y0, Y7, Y11
+	VMOVUPS      (R10), Y4
+	VMOVUPS      32(R10), Y5
+	VMOVUPS      64(R10), Y6
+	VMOVUPS      96(R10), Y7
+	VADDPS       each_40000000<>+0(SB), Y4, Y12
+	VADDPS       each_40000000<>+0(SB), Y5, Y13
+	VADDPS       each_40000000<>+0(SB), Y6, Y14
+	VADDPS       each_40000000<>+0(SB), Y7, Y15
+	VMULPS       Y8, Y12, Y8
+	VMULPS       Y9, Y13, Y9
+	VMULPS       Y10, Y14, Y10
+	VMULPS       Y11, Y15, Y11
+	VDIVPS       Y8, Y4, Y4
+	VDIVPS       Y9, Y5, Y5
+	VDIVPS       Y10, Y6, Y6
+	VDIVPS       Y11, Y7, Y7
+	VMOVUPS      Y4, (R10)
+	VMOVUPS      Y5, 32(R10)
+	VMOVUPS      Y6, 64(R10)
+	VMOVUPS      Y7, 96(R10)
+	VMOVUPS      each_80000000<>+0(SB), Y4
+	VXORPS       (SI), Y4, Y4
+	VMOVUPS      each_80000000<>+0(SB), Y5
+	VXORPS       32(SI), Y5, Y5
+	VMOVUPS      each_80000000<>+0(SB), Y6
+	VXORPS       64(SI), Y6, Y6
+	VMOVUPS      each_80000000<>+0(SB), Y7
+	VXORPS       96(SI), Y7, Y7
+	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y5, Y2, Y5
+	VMAXPS       Y6, Y2, Y6
+	VMAXPS       Y7, Y2, Y7
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y4, Y8, Y4
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y5, Y8, Y5
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y6, Y8, Y6
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y7, Y8, Y7
+	VMOVUPS      Y1, Y8
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
+	VMOVUPS      Y1, Y9
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
+	VMOVUPS      Y1, Y10
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
+	VMOVUPS      Y1, Y11
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
+	VSUBPS       Y1, Y8, Y12
+	VSUBPS       Y1, Y9, Y13
+	VSUBPS       Y1, Y10, Y14
+	VSUBPS       Y1, Y11, Y15
+	VFNMADD213PS Y4, Y3, Y12
+	VFNMADD213PS Y5, Y3, Y13
+	VFNMADD213PS Y6, Y3, Y14
+	VFNMADD213PS Y7, Y3, Y15
+	VPSLLD       $0x17, Y8, Y4
+	VPSLLD       $0x17, Y9, Y5
+	VPSLLD       $0x17, Y10, Y6
+	VPSLLD       $0x17, Y11, Y7
+	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y8
+	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y9
+	VMOVUPS      each_3c091d5e<>+0(SB), Y10
+	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y10
+	VMOVUPS      each_3c091d5e<>+0(SB), Y11
+	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
+	VFMADD213PS  Y0, Y12, Y8
+	VFMADD213PS  Y0, Y13, Y9
+	VFMADD213PS  Y0, Y14, Y10
+	VFMADD213PS  Y0, Y15, Y11
+	VFMADD213PS  Y0, Y12, Y8
+	VFMADD213PS  Y0, Y13, Y9
+	VFMADD213PS  Y0, Y14, Y10
+	VFMADD213PS  Y0, Y15, Y11
+	VFMADD213PS  Y0, Y4, Y8
+	VFMADD213PS  Y0, Y5, Y9
+	VFMADD213PS  Y0, Y6, Y10
+	VFMADD213PS  Y0, Y7, Y11
+	VMOVUPS      (DX), Y4
+	VMOVUPS      32(DX), Y5
+	VMOVUPS      64(DX), Y6
+	VMOVUPS      96(DX), Y7
+	VDIVPS       Y8, Y4, Y4
+	VDIVPS       Y9, Y5, Y5
+	VDIVPS       Y10, Y6, Y6
+	VDIVPS       Y11, Y7, Y7
+	VADDPS       (R10), Y4, Y4
+	VADDPS       32(R10), Y5, Y5
+	VADDPS       64(R10), Y6, Y6
+	VADDPS       96(R10), Y7, Y7
+	VMOVUPS      Y4, (CX)
+	VMOVUPS      Y5, 32(CX)
+	VMOVUPS      Y6, 64(CX)
+	VMOVUPS      Y7, 96(CX)
+	VADDPS       Y4, Y4, Y4
+	VADDPS       Y5, Y5, Y5
+	VADDPS       Y6, Y6, Y6
+	VADDPS       Y7, Y7, Y7
+	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y5, Y2, Y5
+	VMAXPS       Y6, Y2, Y6
+	VMAXPS       Y7, Y2, Y7
+	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMINPS       Y4, Y8, Y4
+	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMINPS       Y5, Y8, Y5
+	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMINPS       Y6, Y8, Y6
+	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMINPS       Y7, Y8, Y7
+	VMOVUPS      Y1, Y8
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
+	VMOVUPS      Y1, Y9
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
+	VMOVUPS      Y1, Y10
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
+	VMOVUPS      Y1, Y11
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
+	VSUBPS       Y1, Y8, Y12
+	VSUBPS       Y1, Y9, Y13
+	VSUBPS       Y1, Y10, Y14
+	VSUBPS       Y1, Y11, Y15
+	VFNMADD213PS Y4, Y3, Y12
+	VFNMADD213PS Y5, Y3, Y13
+	VFNMADD213PS Y6, Y3, Y14
+	VFNMADD213PS Y7, Y3, Y15
+	VPSLLD       $0x17, Y8, Y4
+	VPSLLD       $0x17, Y9, Y5
+	VPSLLD       $0x17, Y10, Y6
+	VPSLLD       $0x17, Y11, Y7
+	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y8
+	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y9
+	VMOVUPS      each_3c091d5e<>+0(SB), Y10
+	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y10
+	VMOVUPS      each_3c091d5e<>+0(SB), Y11
+	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
+	VFMADD213PS  Y0, Y12, Y8
+	VFMADD213PS  Y0, Y13, Y9
+	VFMADD213PS  Y0, Y14, Y10
+	VFMADD213PS  Y0, Y15, Y11
+	VMULPS       Y12, Y8, Y8
+	VMULPS       Y13, Y9, Y9
+	VMULPS       Y14, Y10, Y10
+	VMULPS       Y15, Y11, Y11
+	VSUBPS       Y0, Y4, Y12
+	VSUBPS       Y0, Y5, Y13
+	VSUBPS       Y0, Y6, Y14
+	VSUBPS       Y0, Y7, Y15
+	VFMADD213PS  Y12, Y4, Y8
+	VFMADD213PS  Y13, Y5, Y9
+	VFMADD213PS  Y14, Y6, Y10
+	VFMADD213PS  Y15, Y7, Y11
+	VMOVUPS      Y8, (R10)
+	VMOVUPS      Y9, 32(R10)
+	VMOVUPS      Y10, 64(R10)
+	VMOVUPS      Y11, 96(R10)
+	VMOVUPS      each_80000000<>+0(SB), Y4
+	VXORPS       (R8), Y4, Y4
+	VMOVUPS      each_80000000<>+0(SB), Y5
+	VXORPS       32(R8), Y5, Y5
+	VMOVUPS      each_80000000<>+0(SB), Y6
+	VXORPS       64(R8), Y6, Y6
+	VMOVUPS      each_80000000<>+0(SB), Y7
+	VXORPS       96(R8), Y7, Y7
+	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y5, Y2, Y5
+	VMAXPS       Y6, Y2, Y6
+	VMAXPS       Y7, Y2, Y7
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y4, Y8, Y4
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y5, Y8, Y5
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y6, Y8, Y6
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y7, Y8, Y7
+	VMOVUPS      Y1, Y8
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
+	VMOVUPS      Y1, Y9
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
+	VMOVUPS      Y1, Y10
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
+	VMOVUPS      Y1, Y11
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
+	VSUBPS       Y1, Y8, Y12
+	VSUBPS       Y1, Y9, Y13
+	VSUBPS       Y1, Y10, Y14
+	VSUBPS       Y1, Y11, Y15
+	VFNMADD213PS Y4, Y3, Y12
+	VFNMADD213PS Y5, Y3, Y13
+	VFNMADD213PS Y6, Y3, Y14
+	VFNMADD213PS Y7, Y3, Y15
+	VPSLLD       $0x17, Y8, Y4
+	VPSLLD       $0x17, Y9, Y5
+	VPSLLD       $0x17, Y10, Y6
+	VPSLLD       $0x17, Y11, Y7
+	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y8
+	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y9
+	VMOVUPS      each_3c091d5e<>+0(SB), Y10
+	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y10
+	VMOVUPS      each_3c091d5e<>+0(SB), Y11
+	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
+	VFMADD213PS  Y0, Y12, Y8
+	VFMADD213PS  Y0, Y13, Y9
+	VFMADD213PS  Y0, Y14, Y10
+	VFMADD213PS  Y0, Y15, Y11
+	VFMADD213PS  Y0, Y12, Y8
+	VFMADD213PS  Y0, Y13, Y9
+	VFMADD213PS  Y0, Y14, Y10
+	VFMADD213PS  Y0, Y15, Y11
+	VFMADD213PS  Y0, Y4, Y8
+	VFMADD213PS  Y0, Y5, Y9
+	VFMADD213PS  Y0, Y6, Y10
+	VFMADD213PS  Y0, Y7, Y11
+	VMOVUPS      (R10), Y4
+	VMOVUPS      32(R10), Y5
+	VMOVUPS      64(R10), Y6
+	VMOVUPS      96(R10), Y7
+	VADDPS       each_40000000<>+0(SB), Y4, Y12
+	VADDPS       each_40000000<>+0(SB), Y5, Y13
+	VADDPS       each_40000000<>+0(SB), Y6, Y14
+	VADDPS       each_40000000<>+0(SB), Y7, Y15
+	VMULPS       Y8, Y12, Y8
+	VMULPS       Y9, Y13, Y9
+	VMULPS       Y10, Y14, Y10
+	VMULPS       Y11, Y15, Y11
+	VDIVPS       Y8, Y4, Y4
+	VDIVPS       Y9, Y5, Y5
+	VDIVPS       Y10, Y6, Y6
+	VDIVPS       Y11, Y7, Y7
+	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y5, 32(AX)
+	VMOVUPS      Y6, 64(AX)
+	VMOVUPS      Y7, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, BX
+	ADDQ         $+128, SI
+	ADDQ         $+128, DI
+	ADDQ         $+128, R8
+	ADDQ         $-32, R9
+	CMPQ         R9, $+32
+	JGE          widest
+
+after_widest:
 	// 16 elements at a time.
 	CMPQ    R9, $+16
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS      (DI), Y6
-	VMOVUPS      32(DI), Y7
-	VADDPS       Y6, Y6, Y6
-	VADDPS       Y7, Y7, Y7
+	VMOVUPS      (DI), Y4
+	VMOVUPS      32(DI), Y5
+	VADDPS       Y4, Y4, Y4
+	VADDPS       Y5, Y5, Y5
+	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y5, Y2, Y5
+	VMOVUPS      each_41a00000<>+0(SB), Y6
+	VMINPS       Y4, Y6, Y4
+	VMOVUPS      each_41a00000<>+0(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMOVUPS      Y1, Y6
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y6
+	VMOVUPS      Y1, Y7
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y7
+	VSUBPS       Y1, Y6, Y8
+	VSUBPS       Y1, Y7, Y9
+	VFNMADD213PS Y4, Y3, Y8
+	VFNMADD213PS Y5, Y3, Y9
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VFMADD231PS  each_3ab53126<>+0(SB), Y8, Y6
+	VMOVUPS      each_3c091d5e<>+0(SB), Y7
+	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3efffffe<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y7
+	VFMADD213PS  Y0, Y8, Y6
+	VFMADD213PS  Y0, Y9, Y7
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y9, Y7, Y7
+	VSUBPS       Y0, Y4, Y8
+	VSUBPS       Y0, Y5, Y9
+	VFMADD213PS  Y8, Y4, Y6
+	VFMADD213PS  Y9, Y5, Y7
+	VMOVUPS      each_80000000<>+0(SB), Y4
+	VXORPS       (BX), Y4, Y4
+	VMOVUPS      each_80000000<>+0(SB), Y5
+	VXORPS       32(BX), Y5, Y5
+	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y5, Y2, Y5
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y4, Y8, Y4
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y5, Y8, Y5
+	VMOVUPS      Y1, Y8
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
+	VMOVUPS      Y1, Y9
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
+	VSUBPS       Y1, Y8, Y10
+	VSUBPS       Y1, Y9, Y11
+	VFNMADD213PS Y4, Y3, Y10
+	VFNMADD213PS Y5, Y3, Y11
+	VPSLLD       $0x17, Y8, Y4
+	VPSLLD       $0x17, Y9, Y5
+	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VFMADD231PS  each_3ab53126<>+0(SB), Y10, Y8
+	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VFMADD231PS  each_3ab53126<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3efffffe<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3efffffe<>+0(SB), Y11, Y9
+	VFMADD213PS  Y0, Y10, Y8
+	VFMADD213PS  Y0, Y11, Y9
+	VFMADD213PS  Y0, Y10, Y8
+	VFMADD213PS  Y0, Y11, Y9
+	VFMADD213PS  Y0, Y4, Y8
+	VFMADD213PS  Y0, Y5, Y9
+	VADDPS       each_40000000<>+0(SB), Y6, Y4
+	VADDPS       each_40000000<>+0(SB), Y7, Y5
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y9, Y5, Y5
+	VDIVPS       Y4, Y6, Y4
+	VDIVPS       Y5, Y7, Y5
+	VMOVUPS      each_80000000<>+0(SB), Y6
+	VXORPS       (SI), Y6, Y6
+	VMOVUPS      each_80000000<>+0(SB), Y7
+	VXORPS       32(SI), Y7, Y7
 	VMAXPS       Y6, Y2, Y6
 	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMOVUPS      each_42b20000<>+0(SB), Y8
 	VMINPS       Y6, Y8, Y6
-	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMOVUPS      each_42b20000<>+0(SB), Y8
 	VMINPS       Y7, Y8, Y7
 	VMOVUPS      Y1, Y8
-	VFMADD231PS  Y5, Y6, Y8
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y8
 	VMOVUPS      Y1, Y9
-	VFMADD231PS  Y5, Y7, Y9
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y9
 	VSUBPS       Y1, Y8, Y10
 	VSUBPS       Y1, Y9, Y11
 	VFNMADD213PS Y6, Y3, Y10
@@ -59,189 +584,109 @@ blocks:
 	VPSLLD       $0x17, Y8, Y6
 	VPSLLD       $0x17, Y9, Y7
 	VMOVUPS      each_3c091d5e<>+0(SB), Y8
-	VFMADD231PS  Y10, Y4, Y8
+	VFMADD231PS  each_3ab53126<>+0(SB), Y10, Y8
 	VMOVUPS      each_3c091d5e<>+0(SB), Y9
-	VFMADD231PS  Y11, Y4, Y9
+	VFMADD231PS  each_3ab53126<>+0(SB), Y11, Y9
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y10, Y8
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y11, Y9
 	VFMADD213PS  each_3e2aaa48<>+0(SB), Y10, Y8
 	VFMADD213PS  each_3e2aaa48<>+0(SB), Y11, Y9
 	VFMADD213PS  each_3efffffe<>+0(SB), Y10, Y8
 	VFMADD213PS  each_3efffffe<>+0(SB), Y11, Y9
-	VMULPS       Y10, Y10, Y12
-	VMULPS       Y11, Y11, Y13
-	VFMADD213PS  Y10, Y12, Y8
-	VFMADD213PS  Y11, Y13, Y9
-	VSUBPS       Y0, Y6, Y10
-	VSUBPS       Y0, Y7, Y11
-	VFMADD213PS  Y10, Y6, Y8
-	VFMADD213PS  Y11, Y7, Y9
-	VADDPS       each_40000000<>+0(SB), Y8, Y6
-	VADDPS       each_40000000<>+0(SB), Y9, Y7
-	VMOVUPS      each_80000000<>+0(SB), Y10
-	VXORPS       (BX), Y10, Y10
-	VMOVUPS      each_80000000<>+0(SB), Y11
-	VXORPS       32(BX), Y11, Y11
-	VMAXPS       Y10, Y2, Y10
-	VMAXPS       Y11, Y2, Y11
-	VMOVUPS      each_42b20000<>+0(SB), Y12
-	VMINPS       Y10, Y12, Y10
-	VMOVUPS      each_42b20000<>+0(SB), Y12
-	VMINPS       Y11, Y12, Y11
-	VMOVUPS      Y1, Y12
-	VFMADD231PS  Y5, Y10, Y12
-	VMOVUPS      Y1, Y13
-	VFMADD231PS  Y5, Y11, Y13
-	VSUBPS       Y1, Y12, Y14
-	VSUBPS       Y1, Y13, Y15
-	VFNMADD213PS Y10, Y3, Y14
-	VFNMADD213PS Y11, Y3, Y15
-	VPSLLD       $0x17, Y12, Y10
-	VPSLLD       $0x17, Y13, Y11
-	VMOVUPS      each_3c091d5e<>+0(SB), Y12
-	VFMADD231PS  Y14, Y4, Y12
-	VMOVUPS      each_3c091d5e<>+0(SB), Y13
-	VFMADD231PS  Y15, Y4, Y13
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y12
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y13
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y12
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y13
-	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y12
-	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y13
-	VFMADD213PS  Y0, Y14, Y12
-	VFMADD213PS  Y0, Y15, Y13
-	VFMADD213PS  Y0, Y14, Y12
-	VFMADD213PS  Y0, Y15, Y13
-	VFMADD213PS  Y0, Y10, Y12
-	VFMADD213PS  Y0, Y11, Y13
-	VMULPS       Y12, Y6, Y6
-	VMULPS       Y13, Y7, Y7
-	VDIVPS       Y6, Y8, Y6
-	VDIVPS       Y7, Y9, Y7
-	VMOVUPS      each_80000000<>+0(SB), Y8
-	VXORPS       (SI), Y8, Y8
-	VMOVUPS      each_80000000<>+0(SB), Y9
-	VXORPS       32(SI), Y9, Y9
-	VMAXPS       Y8, Y2, Y8
-	VMAXPS       Y9, Y2, Y9
-	VMOVUPS      each_42b20000<>+0(SB), Y10
-	VMINPS       Y8, Y10, Y8
-	VMOVUPS      each_42b20000<>+0(SB), Y10
-	VMINPS       Y9, Y10, Y9
-	VMOVUPS      Y1, Y10
-	VFMADD231PS  Y5, Y8, Y10
-	VMOVUPS      Y1, Y11
-	VFMADD231PS  Y5, Y9, Y11
-	VSUBPS       Y1, Y10, Y12
-	VSUBPS       Y1, Y11, Y13
-	VFNMADD213PS Y8, Y3, Y12
-	VFNMADD213PS Y9, Y3, Y13
-	VPSLLD       $0x17, Y10, Y8
-	VPSLLD       $0x17, Y11, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y10
-	VFMADD231PS  Y12, Y4, Y10
-	VMOVUPS      each_3c091d5e<>+0(SB), Y11
-	VFMADD231PS  Y13, Y4, Y11
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y10
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y11
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y10
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y11
-	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y10
-	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y11
-	VFMADD213PS  Y0, Y12, Y10
-	VFMADD213PS  Y0, Y13, Y11
-	VFMADD213PS  Y0, Y12, Y10
-	VFMADD213PS  Y0, Y13, Y11
-	VFMADD213PS  Y0, Y8, Y10
-	VFMADD213PS  Y0, Y9, Y11
-	VMOVUPS      (DX), Y8
-	VMOVUPS      32(DX), Y9
-	VDIVPS       Y10, Y8, Y8
-	VDIVPS       Y11, Y9, Y9
-	VADDPS       Y6, Y8, Y6
-	VADDPS       Y7, Y9, Y7
-	VMOVUPS      Y6, (CX)
-	VMOVUPS      Y7, 32(CX)
-	VADDPS       Y6, Y6, Y6
-	VADDPS       Y7, Y7, Y7
-	VMAXPS       Y6, Y2, Y6
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      each_41a00000<>+0(SB), Y8
-	VMINPS       Y6, Y8, Y6
-	VMOVUPS      each_41a00000<>+0(SB), Y8
-	VMINPS       Y7, Y8, Y7
+	VFMADD213PS  Y0, Y10, Y8
+	VFMADD213PS  Y0, Y11, Y9
+	VFMADD213PS  Y0, Y10, Y8
+	VFMADD213PS  Y0, Y11, Y9
+	VFMADD213PS  Y0, Y6, Y8
+	VFMADD213PS  Y0, Y7, Y9
+	VMOVUPS      (DX), Y6
+	VMOVUPS      32(DX), Y7
+	VDIVPS       Y8, Y6, Y6
+	VDIVPS       Y9, Y7, Y7
+	VADDPS       Y4, Y6, Y4
+	VADDPS       Y5, Y7, Y5
+	VMOVUPS      Y4, (CX)
+	VMOVUPS      Y5, 32(CX)
+	VADDPS       Y4, Y4, Y4
+	VADDPS       Y5, Y5, Y5
+	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y5, Y2, Y5
+	VMOVUPS      each_41a00000<>+0(SB), Y6
+	VMINPS       Y4, Y6, Y4
+	VMOVUPS      each_41a00000<>+0(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMOVUPS      Y1, Y6
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y6
+	VMOVUPS      Y1, Y7
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y7
+	VSUBPS       Y1, Y6, Y8
+	VSUBPS       Y1, Y7, Y9
+	VFNMADD213PS Y4, Y3, Y8
+	VFNMADD213PS Y5, Y3, Y9
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VFMADD231PS  each_3ab53126<>+0(SB), Y8, Y6
+	VMOVUPS      each_3c091d5e<>+0(SB), Y7
+	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3efffffe<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y7
+	VFMADD213PS  Y0, Y8, Y6
+	VFMADD213PS  Y0, Y9, Y7
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y9, Y7, Y7
+	VSUBPS       Y0, Y4, Y8
+	VSUBPS       Y0, Y5, Y9
+	VFMADD213PS  Y8, Y4, Y6
+	VFMADD213PS  Y9, Y5, Y7
+	VMOVUPS      each_80000000<>+0(SB), Y4
+	VXORPS       (R8), Y4, Y4
+	VMOVUPS      each_80000000<>+0(SB), Y5
+	VXORPS       32(R8), Y5, Y5
+	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y5, Y2, Y5
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y4, Y8, Y4
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y5, Y8, Y5
 	VMOVUPS      Y1, Y8
-	VFMADD231PS  Y5, Y6, Y8
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
 	VMOVUPS      Y1, Y9
-	VFMADD231PS  Y5, Y7, Y9
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
 	VSUBPS       Y1, Y8, Y10
 	VSUBPS       Y1, Y9, Y11
-	VFNMADD213PS Y6, Y3, Y10
-	VFNMADD213PS Y7, Y3, Y11
-	VPSLLD       $0x17, Y8, Y6
-	VPSLLD       $0x17, Y9, Y7
+	VFNMADD213PS Y4, Y3, Y10
+	VFNMADD213PS Y5, Y3, Y11
+	VPSLLD       $0x17, Y8, Y4
+	VPSLLD       $0x17, Y9, Y5
 	VMOVUPS      each_3c091d5e<>+0(SB), Y8
-	VFMADD231PS  Y10, Y4, Y8
+	VFMADD231PS  each_3ab53126<>+0(SB), Y10, Y8
 	VMOVUPS      each_3c091d5e<>+0(SB), Y9
-	VFMADD231PS  Y11, Y4, Y9
+	VFMADD231PS  each_3ab53126<>+0(SB), Y11, Y9
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y10, Y8
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y11, Y9
 	VFMADD213PS  each_3e2aaa48<>+0(SB), Y10, Y8
 	VFMADD213PS  each_3e2aaa48<>+0(SB), Y11, Y9
 	VFMADD213PS  each_3efffffe<>+0(SB), Y10, Y8
 	VFMADD213PS  each_3efffffe<>+0(SB), Y11, Y9
-	VMULPS       Y10, Y10, Y12
-	VMULPS       Y11, Y11, Y13
-	VFMADD213PS  Y10, Y12, Y8
-	VFMADD213PS  Y11, Y13, Y9
-	VSUBPS       Y0, Y6, Y10
-	VSUBPS       Y0, Y7, Y11
-	VFMADD213PS  Y10, Y6, Y8
-	VFMADD213PS  Y11, Y7, Y9
-	VADDPS       each_40000000<>+0(SB), Y8, Y6
-	VADDPS       each_40000000<>+0(SB), Y9, Y7
-	VMOVUPS      each_80000000<>+0(SB), Y10
-	VXORPS       (R8), Y10, Y10
-	VMOVUPS      each_80000000<>+0(SB), Y11
-	VXORPS       32(R8), Y11, Y11
-	VMAXPS       Y10, Y2, Y10
-	VMAXPS       Y11, Y2, Y11
-	VMOVUPS      each_42b20000<>+0(SB), Y12
-	VMINPS       Y10, Y12, Y10
-	VMOVUPS      each_42b20000<>+0(SB), Y12
-	VMINPS       Y11, Y12, Y11
-	VMOVUPS      Y1, Y12
-	VFMADD231PS  Y5, Y10, Y12
-	VMOVUPS      Y1, Y13
-	VFMADD231PS  Y5, Y11, Y13
-	VSUBPS       Y1, Y12, Y14
-	VSUBPS       Y1, Y13, Y15
-	VFNMADD213PS Y10, Y3, Y14
-	VFNMADD213PS Y11, Y3, Y15
-	VPSLLD       $0x17, Y12, Y10
-	VPSLLD       $0x17, Y13, Y11
-	VMOVUPS      each_3c091d5e<>+0(SB), Y12
-	VFMADD231PS  Y14, Y4, Y12
-	VMOVUPS      each_3c091d5e<>+0(SB), Y13
-	VFMADD231PS  Y15, Y4, Y13
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y12
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y13
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y12
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y13
-	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y12
-	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y13
-	VFMADD213PS  Y0, Y14, Y12
-	VFMADD213PS  Y0, Y15, Y13
-	VFMADD213PS  Y0, Y14, Y12
-	VFMADD213PS  Y0, Y15, Y13
-	VFMADD213PS  Y0, Y10, Y12
-	VFMADD213PS  Y0, Y11, Y13
-	VMULPS       Y12, Y6, Y6
-	VMULPS       Y13, Y7, Y7
-	VDIVPS       Y6, Y8, Y6
-	VDIVPS       Y7, Y9, Y7
-	VMOVUPS      Y6, (AX)
-	VMOVUPS      Y7, 32(AX)
+	VFMADD213PS  Y0, Y10, Y8
+	VFMADD213PS  Y0, Y11, Y9
+	VFMADD213PS  Y0, Y10, Y8
+	VFMADD213PS  Y0, Y11, Y9
+	VFMADD213PS  Y0, Y4, Y8
+	VFMADD213PS  Y0, Y5, Y9
+	VADDPS       each_40000000<>+0(SB), Y6, Y4
+	VADDPS       each_40000000<>+0(SB), Y7, Y5
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y9, Y5, Y5
+	VDIVPS       Y4, Y6, Y4
+	VDIVPS       Y5, Y7, Y5
+	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y5, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
@@ -259,108 +704,108 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS      (DI), Y6
-	VADDPS       Y6, Y6, Y6
-	VMAXPS       Y6, Y2, Y6
-	VMOVUPS      each_41a00000<>+0(SB), Y7
-	VMINPS       Y6, Y7, Y6
-	VMOVUPS      Y1, Y7
-	VFMADD231PS  Y5, Y6, Y7
-	VSUBPS       Y1, Y7, Y8
-	VFNMADD213PS Y6, Y3, Y8
-	VPSLLD       $0x17, Y7, Y6
-	VMOVUPS      each_3c091d5e<>+0(SB), Y7
-	VFMADD231PS  Y8, Y4, Y7
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y8, Y7
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y8, Y7
-	VFMADD213PS  each_3efffffe<>+0(SB), Y8, Y7
-	VMULPS       Y8, Y8, Y9
-	VFMADD213PS  Y8, Y9, Y7
-	VSUBPS       Y0, Y6, Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VADDPS       each_40000000<>+0(SB), Y7, Y6
-	VMOVUPS      each_80000000<>+0(SB), Y8
-	VXORPS       (BX), Y8, Y8
-	VMAXPS       Y8, Y2, Y8
-	VMOVUPS      each_42b20000<>+0(SB), Y9
-	VMINPS       Y8, Y9, Y8
-	VMOVUPS      Y1, Y9
-	VFMADD231PS  Y5, Y8, Y9
-	VSUBPS       Y1, Y9, Y10
-	VFNMADD213PS Y8, Y3, Y10
-	VPSLLD       $0x17, Y9, Y8
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
-	VFMADD231PS  Y10, Y4, Y9
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y10, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y10, Y9
-	VFMADD213PS  each_3efffffe<>+0(SB), Y10, Y9
-	VFMADD213PS  Y0, Y10, Y9
-	VFMADD213PS  Y0, Y10, Y9
-	VFMADD213PS  Y0, Y8, Y9
-	VMULPS       Y9, Y6, Y6
-	VDIVPS       Y6, Y7, Y6
-	VMOVUPS      each_80000000<>+0(SB), Y7
-	VXORPS       (SI), Y7, Y7
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      each_42b20000<>+0(SB), Y8
-	VMINPS       Y7, Y8, Y7
-	VMOVUPS      Y1, Y8
-	VFMADD231PS  Y5, Y7, Y8
-	VSUBPS       Y1, Y8, Y9
-	VFNMADD213PS Y7, Y3, Y9
-	VPSLLD       $0x17, Y8, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y8
-	VFMADD231PS  Y9, Y4, Y8
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y8
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y8
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y8
-	VFMADD213PS  Y0, Y9, Y8
-	VFMADD213PS  Y0, Y9, Y8
-	VFMADD213PS  Y0, Y7, Y8
-	VMOVUPS      (DX), Y7
-	VDIVPS       Y8, Y7, Y7
-	VADDPS       Y6, Y7, Y6
-	VMOVUPS      Y6, (CX)
-	VADDPS       Y6, Y6, Y6
-	VMAXPS       Y6, Y2, Y6
-	VMOVUPS      each_41a00000<>+0(SB), Y7
-	VMINPS       Y6, Y7, Y6
-	VMOVUPS      Y1, Y7
-	VFMADD231PS  Y5, Y6, Y7
-	VSUBPS       Y1, Y7, Y8
-	VFNMADD213PS Y6, Y3, Y8
-	VPSLLD       $0x17, Y7, Y6
-	VMOVUPS      each_3c091d5e<>+0(SB), Y7
-	VFMADD231PS  Y8, Y4, Y7
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y8, Y7
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y8, Y7
-	VFMADD213PS  each_3efffffe<>+0(SB), Y8, Y7
-	VMULPS       Y8, Y8, Y9
-	VFMADD213PS  Y8, Y9, Y7
-	VSUBPS       Y0, Y6, Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VADDPS       each_40000000<>+0(SB), Y7, Y6
-	VMOVUPS      each_80000000<>+0(SB), Y8
-	VXORPS       (R8), Y8, Y8
-	VMAXPS       Y8, Y2, Y8
-	VMOVUPS      each_42b20000<>+0(SB), Y9
-	VMINPS       Y8, Y9, Y8
-	VMOVUPS      Y1, Y9
-	VFMADD231PS  Y5, Y8, Y9
-	VSUBPS       Y1, Y9, Y10
-	VFNMADD213PS Y8, Y3, Y10
-	VPSLLD       $0x17, Y9, Y8
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
-	VFMADD231PS  Y10, Y4, Y9
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y10, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y10, Y9
-	VFMADD213PS  each_3efffffe<>+0(SB), Y10, Y9
-	VFMADD213PS  Y0, Y10, Y9
-	VFMADD213PS  Y0, Y10, Y9
-	VFMADD213PS  Y0, Y8, Y9
-	VMULPS       Y9, Y6, Y6
-	VDIVPS       Y6, Y7, Y6
-	VMOVUPS      Y6, (AX)
+	VMOVUPS      (DI), Y4
+	VADDPS       Y4, Y4, Y4
+	VMAXPS       Y4, Y2, Y4
+	VMOVUPS      each_41a00000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      Y1, Y5
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS       Y1, Y5, Y6
+	VFNMADD213PS Y4, Y3, Y6
+	VPSLLD       $0x17, Y5, Y4
+	VMOVUPS      each_3c091d5e<>+0(SB), Y5
+	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y5
+	VFMADD213PS  Y0, Y6, Y5
+	VMULPS       Y6, Y5, Y5
+	VSUBPS       Y0, Y4, Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VMOVUPS      each_80000000<>+0(SB), Y4
+	VXORPS       (BX), Y4, Y4
+	VMAXPS       Y4, Y2, Y4
+	VMOVUPS      each_42b20000<>+0(SB), Y6
+	VMINPS       Y4, Y6, Y4
+	VMOVUPS      Y1, Y6
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y6
+	VSUBPS       Y1, Y6, Y7
+	VFNMADD213PS Y4, Y3, Y7
+	VPSLLD       $0x17, Y6, Y4
+	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y6
+	VFMADD213PS  Y0, Y7, Y6
+	VFMADD213PS  Y0, Y7, Y6
+	VFMADD213PS  Y0, Y4, Y6
+	VADDPS       each_40000000<>+0(SB), Y5, Y4
+	VMULPS       Y6, Y4, Y4
+	VDIVPS       Y4, Y5, Y4
+	VMOVUPS      each_80000000<>+0(SB), Y5
+	VXORPS       (SI), Y5, Y5
+	VMAXPS       Y5, Y2, Y5
+	VMOVUPS      each_42b20000<>+0(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMOVUPS      Y1, Y6
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y6
+	VSUBPS       Y1, Y6, Y7
+	VFNMADD213PS Y5, Y3, Y7
+	VPSLLD       $0x17, Y6, Y5
+	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y6
+	VFMADD213PS  Y0, Y7, Y6
+	VFMADD213PS  Y0, Y7, Y6
+	VFMADD213PS  Y0, Y5, Y6
+	VMOVUPS      (DX), Y5
+	VDIVPS       Y6, Y5, Y5
+	VADDPS       Y4, Y5, Y4
+	VMOVUPS      Y4, (CX)
+	VADDPS       Y4, Y4, Y4
+	VMAXPS       Y4, Y2, Y4
+	VMOVUPS      each_41a00000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      Y1, Y5
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS       Y1, Y5, Y6
+	VFNMADD213PS Y4, Y3, Y6
+	VPSLLD       $0x17, Y5, Y4
+	VMOVUPS      each_3c091d5e<>+0(SB), Y5
+	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y5
+	VFMADD213PS  Y0, Y6, Y5
+	VMULPS       Y6, Y5, Y5
+	VSUBPS       Y0, Y4, Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VMOVUPS      each_80000000<>+0(SB), Y4
+	VXORPS       (R8), Y4, Y4
+	VMAXPS       Y4, Y2, Y4
+	VMOVUPS      each_42b20000<>+0(SB), Y6
+	VMINPS       Y4, Y6, Y4
+	VMOVUPS      Y1, Y6
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y6
+	VSUBPS       Y1, Y6, Y7
+	VFNMADD213PS Y4, Y3, Y7
+	VPSLLD       $0x17, Y6, Y4
+	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y6
+	VFMADD213PS  Y0, Y7, Y6
+	VFMADD213PS  Y0, Y7, Y6
+	VFMADD213PS  Y0, Y4, Y6
+	VADDPS       each_40000000<>+0(SB), Y5, Y4
+	VMULPS       Y6, Y4, Y4
+	VDIVPS       Y4, Y5, Y4
+	VMOVUPS      Y4, (AX)
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $+32, DX
@@ -376,244 +821,246 @@ after_vectors:
 	// The rest.
 	CMPQ       R9, $+0
 	JEQ        after_tail
-	VXORPS     X6, X6, X6
+	VXORPS     X4, X4, X4
 	MOVQ       R9, R10
 	SHLQ       $0x02, R10
 	ADDQ       R10, DI
 	TESTQ      $+1, R9
 	JEQ        after_load1
 	ADDQ       $-4, DI
-	VMOVSS     (DI), X7
-	VPUNPCKLDQ X6, X7, X6
+	VMOVSS     (DI), X5
+	VPUNPCKLDQ X4, X5, X4
 
 after_load1:
 	TESTQ       $+2, R9
 	JEQ         after_load2
 	ADDQ        $-8, DI
-	VMOVSD      (DI), X7
-	VPUNPCKLQDQ X6, X7, X6
+	VMOVSD      (DI), X5
+	VPUNPCKLQDQ X4, X5, X4
 
 after_load2:
 	TESTQ       $+4, R9
 	JEQ         after_load4
 	ADDQ        $-16, DI
-	VMOVUPS     (DI), X7
-	VINSERTF128 $0x01, X6, Y7, Y6
+	VMOVUPS     (DI), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load4:
-	VADDPS       Y6, Y6, Y6
-	VMAXPS       Y6, Y2, Y6
-	VMOVUPS      each_41a00000<>+0(SB), Y7
-	VMINPS       Y6, Y7, Y6
-	VMOVUPS      Y1, Y7
-	VFMADD231PS  Y5, Y6, Y7
-	VSUBPS       Y1, Y7, Y8
-	VFNMADD213PS Y6, Y3, Y8
-	VPSLLD       $0x17, Y7, Y6
-	VMOVUPS      each_3c091d5e<>+0(SB), Y7
-	VFMADD231PS  Y8, Y4, Y7
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y8, Y7
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y8, Y7
-	VFMADD213PS  each_3efffffe<>+0(SB), Y8, Y7
-	VMULPS       Y8, Y8, Y9
-	VFMADD213PS  Y8, Y9, Y7
-	VSUBPS       Y0, Y6, Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VADDPS       each_40000000<>+0(SB), Y7, Y6
-	VXORPS       X8, X8, X8
+	VADDPS       Y4, Y4, Y4
+	VMAXPS       Y4, Y2, Y4
+	VMOVUPS      each_41a00000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      Y1, Y5
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS       Y1, Y5, Y6
+	VFNMADD213PS Y4, Y3, Y6
+	VPSLLD       $0x17, Y5, Y4
+	VMOVUPS      each_3c091d5e<>+0(SB), Y5
+	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y5
+	VFMADD213PS  Y0, Y6, Y5
+	VMULPS       Y6, Y5, Y5
+	VSUBPS       Y0, Y4, Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VXORPS       X4, X4, X4
 	MOVQ         R9, DI
 	SHLQ         $0x02, DI
 	ADDQ         DI, BX
 	TESTQ        $+1, R9
 	JEQ          after_load1_2
 	ADDQ         $-4, BX
-	VMOVSS       (BX), X9
-	VPUNPCKLDQ   X8, X9, X8
+	VMOVSS       (BX), X6
+	VPUNPCKLDQ   X4, X6, X4
 
 after_load1_2:
 	TESTQ       $+2, R9
 	JEQ         after_load2_2
 	ADDQ        $-8, BX
-	VMOVSD      (BX), X9
-	VPUNPCKLQDQ X8, X9, X8
+	VMOVSD      (BX), X6
+	VPUNPCKLQDQ X4, X6, X4
 
 after_load2_2:
 	TESTQ       $+4, R9
 	JEQ         after_load4_2
 	ADDQ        $-16, BX
-	VMOVUPS     (BX), X9
-	VINSERTF128 $0x01, X8, Y9, Y8
+	VMOVUPS     (BX), X6
+	VINSERTF128 $0x01, X4, Y6, Y4
 
 after_load4_2:
-	VXORPS       each_80000000<>+0(SB), Y8, Y8
-	VMAXPS       Y8, Y2, Y8
-	VMOVUPS      each_42b20000<>+0(SB), Y9
-	VMINPS       Y8, Y9, Y8
-	VMOVUPS      Y1, Y9
-	VFMADD231PS  Y5, Y8, Y9
-	VSUBPS       Y1, Y9, Y10
-	VFNMADD213PS Y8, Y3, Y10
-	VPSLLD       $0x17, Y9, Y8
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
-	VFMADD231PS  Y10, Y4, Y9
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y10, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y10, Y9
-	VFMADD213PS  each_3efffffe<>+0(SB), Y10, Y9
-	VFMADD213PS  Y0, Y10, Y9
-	VFMADD213PS  Y0, Y10, Y9
-	VFMADD213PS  Y0, Y8, Y9
-	VMULPS       Y9, Y6, Y6
-	VDIVPS       Y6, Y7, Y6
-	VXORPS       X7, X7, X7
+	VXORPS       each_80000000<>+0(SB), Y4, Y4
+	VMAXPS       Y4, Y2, Y4
+	VMOVUPS      each_42b20000<>+0(SB), Y6
+	VMINPS       Y4, Y6, Y4
+	VMOVUPS      Y1, Y6
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y6
+	VSUBPS       Y1, Y6, Y7
+	VFNMADD213PS Y4, Y3, Y7
+	VPSLLD       $0x17, Y6, Y4
+	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y6
+	VFMADD213PS  Y0, Y7, Y6
+	VFMADD213PS  Y0, Y7, Y6
+	VFMADD213PS  Y0, Y4, Y6
+	VADDPS       each_40000000<>+0(SB), Y5, Y4
+	VMULPS       Y6, Y4, Y4
+	VDIVPS       Y4, Y5, Y4
+	VXORPS       X5, X5, X5
 	MOVQ         R9, BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, SI
 	TESTQ        $+1, R9
 	JEQ          after_load1_3
 	ADDQ         $-4, SI
-	VMOVSS       (SI), X8
-	VPUNPCKLDQ   X7, X8, X7
+	VMOVSS       (SI), X6
+	VPUNPCKLDQ   X5, X6, X5
 
 after_load1_3:
 	TESTQ       $+2, R9
 	JEQ         after_load2_3
 	ADDQ        $-8, SI
-	VMOVSD      (SI), X8
-	VPUNPCKLQDQ X7, X8, X7
+	VMOVSD      (SI), X6
+	VPUNPCKLQDQ X5, X6, X5
 
 after_load2_3:
 	TESTQ       $+4, R9
 	JEQ         after_load4_3
 	ADDQ        $-16, SI
-	VMOVUPS     (SI), X8
-	VINSERTF128 $0x01, X7, Y8, Y7
+	VMOVUPS     (SI), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load4_3:
-	VXORPS       each_80000000<>+0(SB), Y7, Y7
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      each_42b20000<>+0(SB), Y8
-	VMINPS       Y7, Y8, Y7
-	VMOVUPS      Y1, Y8
-	VFMADD231PS  Y5, Y7, Y8
-	VSUBPS       Y1, Y8, Y9
-	VFNMADD213PS Y7, Y3, Y9
-	VPSLLD       $0x17, Y8, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y8
-	VFMADD231PS  Y9, Y4, Y8
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y8
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y8
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y8
-	VFMADD213PS  Y0, Y9, Y8
-	VFMADD213PS  Y0, Y9, Y8
-	VFMADD213PS  Y0, Y7, Y8
-	VXORPS       X7, X7, X7
+	VXORPS       each_80000000<>+0(SB), Y5, Y5
+	VMAXPS       Y5, Y2, Y5
+	VMOVUPS      each_42b20000<>+0(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMOVUPS      Y1, Y6
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y6
+	VSUBPS       Y1, Y6, Y7
+	VFNMADD213PS Y5, Y3, Y7
+	VPSLLD       $0x17, Y6, Y5
+	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y6
+	VFMADD213PS  Y0, Y7, Y6
+	VFMADD213PS  Y0, Y7, Y6
+	VFMADD213PS  Y0, Y5, Y6
+	VXORPS       X5, X5, X5
 	MOVQ         R9, BX
 	SHLQ         $0x02, BX
 	ADDQ         BX, DX
 	TESTQ        $+1, R9
 	JEQ          after_load1_4
 	ADDQ         $-4, DX
-	VMOVSS       (DX), X9
-	VPUNPCKLDQ   X7, X9, X7
+	VMOVSS       (DX), X7
+	VPUNPCKLDQ   X5, X7, X5
 
 after_load1_4:
 	TESTQ       $+2, R9
 	JEQ         after_load2_4
 	ADDQ        $-8, DX
-	VMOVSD      (DX), X9
-	VPUNPCKLQDQ X7, X9, X7
+	VMOVSD      (DX), X7
+	VPUNPCKLQDQ X5, X7, X5
 
 after_load2_4:
 	TESTQ       $+4, R9
 	JEQ         after_load4_4
 	ADDQ        $-16, DX
-	VMOVUPS     (DX), X9
-	VINSERTF128 $0x01, X7, Y9, Y7
+	VMOVUPS     (DX), X7
+	VINSERTF128 $0x01, X5, Y7, Y5
 
 after_load4_4:
-	VDIVPS       Y8, Y7, Y7
-	VADDPS       Y6, Y7, Y6
-	VMOVAPS      Y6, Y7
+	VDIVPS       Y6, Y5, Y5
+	VADDPS       Y4, Y5, Y4
+	VMOVAPS      Y4, Y5
 	TESTQ        $+4, R9
 	JEQ          after_store4
-	VMOVUPS      X7, (CX)
-	VEXTRACTF128 $0x01, Y7, X7
+	VMOVUPS      X5, (CX)
+	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, CX
 
 after_store4:
 	TESTQ     $+2, R9
 	JEQ       after_store2
-	VMOVSD    X7, (CX)
-	VUNPCKHPD X7, X7, X7
+	VMOVSD    X5, (CX)
+	VUNPCKHPD X5, X5, X5
 	ADDQ      $+8, CX
 
 after_store2:
 	TESTQ  $+1, R9
 	JEQ    after_store1
-	VMOVSS X7, (CX)
+	VMOVSS X5, (CX)
 
 after_store1:
-	VADDPS       Y6, Y6, Y6
-	VMAXPS       Y6, Y2, Y6
-	VMOVUPS      each_41a00000<>+0(SB), Y7
-	VMINPS       Y6, Y7, Y6
-	VMOVUPS      Y1, Y7
-	VFMADD231PS  Y5, Y6, Y7
-	VSUBPS       Y1, Y7, Y8
-	VFNMADD213PS Y6, Y3, Y8
-	VPSLLD       $0x17, Y7, Y6
-	VMOVUPS      each_3c091d5e<>+0(SB), Y7
-	VFMADD231PS  Y8, Y4, Y7
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y8, Y7
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y8, Y7
-	VFMADD213PS  each_3efffffe<>+0(SB), Y8, Y7
-	VMULPS       Y8, Y8, Y9
-	VFMADD213PS  Y8, Y9, Y7
-	VSUBPS       Y0, Y6, Y8
-	VFMADD213PS  Y8, Y6, Y7
-	VADDPS       each_40000000<>+0(SB), Y7, Y6
-	VXORPS       X8, X8, X8
+	VADDPS       Y4, Y4, Y4
+	VMAXPS       Y4, Y2, Y4
+	VMOVUPS      each_41a00000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      Y1, Y5
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS       Y1, Y5, Y6
+	VFNMADD213PS Y4, Y3, Y6
+	VPSLLD       $0x17, Y5, Y4
+	VMOVUPS      each_3c091d5e<>+0(SB), Y5
+	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y5
+	VFMADD213PS  Y0, Y6, Y5
+	VMULPS       Y6, Y5, Y5
+	VSUBPS       Y0, Y4, Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VXORPS       X4, X4, X4
 	MOVQ         R9, CX
 	SHLQ         $0x02, CX
 	ADDQ         CX, R8
 	TESTQ        $+1, R9
 	JEQ          after_load1_5
 	ADDQ         $-4, R8
-	VMOVSS       (R8), X9
-	VPUNPCKLDQ   X8, X9, X8
+	VMOVSS       (R8), X6
+	VPUNPCKLDQ   X4, X6, X4
 
 after_load1_5:
 	TESTQ       $+2, R9
 	JEQ         after_load2_5
 	ADDQ        $-8, R8
-	VMOVSD      (R8), X9
-	VPUNPCKLQDQ X8, X9, X8
+	VMOVSD      (R8), X6
+	VPUNPCKLQDQ X4, X6, X4
 
 after_load2_5:
 	TESTQ       $+4, R9
 	JEQ         after_load4_5
 	ADDQ        $-16, R8
-	VMOVUPS     (R8), X9
-	VINSERTF128 $0x01, X8, Y9, Y8
+	VMOVUPS     (R8), X6
+	VINSERTF128 $0x01, X4, Y6, Y4
 
 after_load4_5:
-	VXORPS       each_80000000<>+0(SB), Y8, Y8
-	VMAXPS       Y8, Y2, Y2
-	VMOVUPS      each_42b20000<>+0(SB), Y8
-	VMINPS       Y2, Y8, Y2
-	VFMADD213PS  Y1, Y2, Y5
-	VSUBPS       Y1, Y5, Y1
+	VXORPS       each_80000000<>+0(SB), Y4, Y4
+	VMAXPS       Y4, Y2, Y2
+	VMOVUPS      each_42b20000<>+0(SB), Y4
+	VMINPS       Y2, Y4, Y2
+	VMOVUPS      Y1, Y4
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y4
+	VSUBPS       Y1, Y4, Y1
 	VFNMADD213PS Y2, Y3, Y1
-	VPSLLD       $0x17, Y5, Y2
-	VFMADD213PS  each_3c091d5e<>+0(SB), Y1, Y4
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y1, Y4
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y1, Y4
-	VFMADD213PS  each_3efffffe<>+0(SB), Y1, Y4
-	VFMADD213PS  Y0, Y1, Y4
-	VFMADD213PS  Y0, Y1, Y4
-	VFMADD213PS  Y0, Y2, Y4
-	VMULPS       Y4, Y6, Y0
-	VDIVPS       Y0, Y7, Y0
+	VPSLLD       $0x17, Y4, Y2
+	VMOVUPS      each_3c091d5e<>+0(SB), Y3
+	VFMADD231PS  each_3ab53126<>+0(SB), Y1, Y3
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y1, Y3
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y1, Y3
+	VFMADD213PS  each_3efffffe<>+0(SB), Y1, Y3
+	VFMADD213PS  Y0, Y1, Y3
+	VFMADD213PS  Y0, Y1, Y3
+	VFMADD213PS  Y0, Y2, Y3
+	VADDPS       each_40000000<>+0(SB), Y5, Y0
+	VMULPS       Y3, Y0, Y0
+	VDIVPS       Y0, Y5, Y0
 	TESTQ        $+4, R9
 	JEQ          after_store4_2
 	VMOVUPS      X0, (AX)
@@ -639,7 +1086,7 @@ after_tail:
 
 // func LSTMKernelAVX512(hidden uintptr, cell uintptr, old uintptr, input uintptr, forget uintptr, candidate uintptr, output uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·LSTMKernelAVX512(SB), NOSPLIT, $0-64
+TEXT ·LSTMKernelAVX512(SB), NOSPLIT, $320-64
 	VBROADCASTSD each_3f800000<>+0(SB), Z0
 	VBROADCASTSD each_4b40007f<>+0(SB), Z1
 	VBROADCASTSD each_c1a00000<>+0(SB), Z2
@@ -652,6 +1099,8 @@ TEXT ·LSTMKernelAVX512(SB), NOSPLIT, $0-64
 	VBROADCASTSD each_3efffffe<>+0(SB), Z9
 	VBROADCASTSD each_80000000<>+0(SB), Z10
 	VBROADCASTSD each_42b20000<>+0(SB), Z11
+	VBROADCASTSD each_40000000<>+0(SB), Z12
+	VBROADCASTSD each_41a00000<>+0(SB), Z13
 	MOVQ         hidden+0(FP), AX
 	MOVQ         cell+8(FP), CX
 	MOVQ         old+16(FP), DX
@@ -660,405 +1109,390 @@ TEXT ·LSTMKernelAVX512(SB), NOSPLIT, $0-64
 	MOVQ         candidate+40(FP), DI
 	MOVQ         output+48(FP), R8
 	MOVQ         n+56(FP), R9
+	LEAQ         (SP), R10
+	ADDQ         $+63, R10
+	ANDQ         $-64, R10
+	CMPQ         R9, $+64
+	JLT          after_widest
+	PCALIGN      $+64
 
-	// 64 elements at a time.
-	CMPQ    R9, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
-	VMOVUPS      (DI), Z12
-	VMOVUPS      64(DI), Z13
-	VMOVUPS      128(DI), Z14
-	VMOVUPS      192(DI), Z15
-	VADDPS       Z12, Z12, Z12
-	VADDPS       Z13, Z13, Z13
+widest:
+	VMOVUPS      (DI), Z14
+	VMOVUPS      64(DI), Z15
+	VMOVUPS      128(DI), Z16
+	VMOVUPS      192(DI), Z17
 	VADDPS       Z14, Z14, Z14
 	VADDPS       Z15, Z15, Z15
-	VMAXPS       Z12, Z2, Z12
-	VMAXPS       Z13, Z2, Z13
+	VADDPS       Z16, Z16, Z16
+	VADDPS       Z17, Z17, Z17
 	VMAXPS       Z14, Z2, Z14
 	VMAXPS       Z15, Z2, Z15
-	VBROADCASTSD each_41a00000<>+0(SB), Z16
-	VMINPS       Z12, Z16, Z12
-	VBROADCASTSD each_41a00000<>+0(SB), Z16
-	VMINPS       Z13, Z16, Z13
-	VBROADCASTSD each_41a00000<>+0(SB), Z16
-	VMINPS       Z14, Z16, Z14
-	VBROADCASTSD each_41a00000<>+0(SB), Z16
-	VMINPS       Z15, Z16, Z15
-	VMOVUPS      Z1, Z16
-	VFMADD231PS  Z5, Z12, Z16
-	VMOVUPS      Z1, Z17
-	VFMADD231PS  Z5, Z13, Z17
+	VMAXPS       Z16, Z2, Z16
+	VMAXPS       Z17, Z2, Z17
+	VMINPS       Z14, Z13, Z14
+	VMINPS       Z15, Z13, Z15
+	VMINPS       Z16, Z13, Z16
+	VMINPS       Z17, Z13, Z17
 	VMOVUPS      Z1, Z18
 	VFMADD231PS  Z5, Z14, Z18
 	VMOVUPS      Z1, Z19
 	VFMADD231PS  Z5, Z15, Z19
-	VSUBPS       Z1, Z16, Z20
-	VSUBPS       Z1, Z17, Z21
-	VSUBPS       Z1, Z18, Z22
-	VSUBPS       Z1, Z19, Z23
-	VFNMADD213PS Z12, Z3, Z20
-	VFNMADD213PS Z13, Z3, Z21
-	VFNMADD213PS Z14, Z3, Z22
-	VFNMADD213PS Z15, Z3, Z23
-	VPSLLD       $0x17, Z16, Z12
-	VPSLLD       $0x17, Z17, Z13
-	VPSLLD       $0x17, Z18, Z14
-	VPSLLD       $0x17, Z19, Z15
-	VMOVUPS      Z8, Z16
-	VFMADD231PS  Z20, Z4, Z16
-	VMOVUPS      Z8, Z17
-	VFMADD231PS  Z21, Z4, Z17
-	VMOVUPS      Z8, Z18
-	VFMADD231PS  Z22, Z4, Z18
-	VMOVUPS      Z8, Z19
-	VFMADD231PS  Z23, Z4, Z19
-	VFMADD213PS  Z7, Z20, Z16
-	VFMADD213PS  Z7, Z21, Z17
-	VFMADD213PS  Z7, Z22, Z18
-	VFMADD213PS  Z7, Z23, Z19
-	VFMADD213PS  Z6, Z20, Z16
-	VFMADD213PS  Z6, Z21, Z17
-	VFMADD213PS  Z6, Z22, Z18
-	VFMADD213PS  Z6, Z23, Z19
-	VFMADD213PS  Z9, Z20, Z16
-	VFMADD213PS  Z9, Z21, Z17
-	VFMADD213PS  Z9, Z22, Z18
-	VFMADD213PS  Z9, Z23, Z19
-	VMULPS       Z20, Z20, Z24
-	VMULPS       Z21, Z21, Z25
-	VMULPS       Z22, Z22, Z26
-	VMULPS       Z23, Z23, Z27
-	VFMADD213PS  Z20, Z24, Z16
-	VFMADD213PS  Z21, Z25, Z17
-	VFMADD213PS  Z22, Z26, Z18
-	VFMADD213PS  Z23, Z27, Z19
-	VSUBPS       Z0, Z12, Z20
-	VSUBPS       Z0, Z13, Z21
-	VSUBPS       Z0, Z14, Z22
-	VSUBPS       Z0, Z15, Z23
-	VFMADD213PS  Z20, Z12, Z16
-	VFMADD213PS  Z21, Z13, Z17
-	VFMADD213PS  Z22, Z14, Z18
-	VFMADD213PS  Z23, Z15, Z19
-	VBROADCASTSD each_40000000<>+0(SB), Z12
-	VADDPS       Z12, Z16, Z12
-	VBROADCASTSD each_40000000<>+0(SB), Z13
-	VADDPS       Z13, Z17, Z13
-	VBROADCASTSD each_40000000<>+0(SB), Z14
-	VADDPS       Z14, Z18, Z14
-	VBROADCASTSD each_40000000<>+0(SB), Z15
-	VADDPS       Z15, Z19, Z15
-	VXORPS       (BX), Z10, Z20
-	VXORPS       64(BX), Z10, Z21
-	VXORPS       128(BX), Z10, Z22
-	VXORPS       192(BX), Z10, Z23
-	VMAXPS       Z20, Z2, Z20
-	VMAXPS       Z21, Z2, Z21
-	VMAXPS       Z22, Z2, Z22
-	VMAXPS       Z23, Z2, Z23
-	VMINPS       Z20, Z11, Z20
-	VMINPS       Z21, Z11, Z21
-	VMINPS       Z22, Z11, Z22
-	VMINPS       Z23, Z11, Z23
-	VMOVUPS      Z1, Z24
-	VFMADD231PS  Z5, Z20, Z24
-	VMOVUPS      Z1, Z25
-	VFMADD231PS  Z5, Z21, Z25
-	VMOVUPS      Z1, Z26
-	VFMADD231PS  Z5, Z22, Z26
-	VMOVUPS      Z1, Z27
-	VFMADD231PS  Z5, Z23, Z27
-	VSUBPS       Z1, Z24, Z28
-	VSUBPS       Z1, Z25, Z29
-	VSUBPS       Z1, Z26, Z30
-	VSUBPS       Z1, Z27, Z31
-	VFNMADD213PS Z20, Z3, Z28
-	VFNMADD213PS Z21, Z3, Z29
-	VFNMADD213PS Z22, Z3, Z30
-	VFNMADD213PS Z23, Z3, Z31
-	VPSLLD       $0x17, Z24, Z20
-	VPSLLD       $0x17, Z25, Z21
-	VPSLLD       $0x17, Z26, Z22
-	VPSLLD       $0x17, Z27, Z23
-	VMOVUPS      Z8, Z24
-	VFMADD231PS  Z28, Z4, Z24
-	VMOVUPS      Z8, Z25
-	VFMADD231PS  Z29, Z4, Z25
-	VMOVUPS      Z8, Z26
-	VFMADD231PS  Z30, Z4, Z26
-	VMOVUPS      Z8, Z27
-	VFMADD231PS  Z31, Z4, Z27
-	VFMADD213PS  Z7, Z28, Z24
-	VFMADD213PS  Z7, Z29, Z25
-	VFMADD213PS  Z7, Z30, Z26
-	VFMADD213PS  Z7, Z31, Z27
-	VFMADD213PS  Z6, Z28, Z24
-	VFMADD213PS  Z6, Z29, Z25
-	VFMADD213PS  Z6, Z30, Z26
-	VFMADD213PS  Z6, Z31, Z27
-	VFMADD213PS  Z9, Z28, Z24
-	VFMADD213PS  Z9, Z29, Z25
-	VFMADD213PS  Z9, Z30, Z26
-	VFMADD213PS  Z9, Z31, Z27
-	VFMADD213PS  Z0, Z28, Z24
-	VFMADD213PS  Z0, Z29, Z25
-	VFMADD213PS  Z0, Z30, Z26
-	VFMADD213PS  Z0, Z31, Z27
-	VFMADD213PS  Z0, Z28, Z24
-	VFMADD213PS  Z0, Z29, Z25
-	VFMADD213PS  Z0, Z30, Z26
-	VFMADD213PS  Z0, Z31, Z27
-	VFMADD213PS  Z0, Z20, Z24
-	VFMADD213PS  Z0, Z21, Z25
-	VFMADD213PS  Z0, Z22, Z26
-	VFMADD213PS  Z0, Z23, Z27
-	VMULPS       Z24, Z12, Z12
-	VMULPS       Z25, Z13, Z13
-	VMULPS       Z26, Z14, Z14
-	VMULPS       Z27, Z15, Z15
-	VDIVPS       Z12, Z16, Z12
-	VDIVPS       Z13, Z17, Z13
-	VDIVPS       Z14, Z18, Z14
-	VDIVPS       Z15, Z19, Z15
-	VXORPS       (SI), Z10, Z16
-	VXORPS       64(SI), Z10, Z17
-	VXORPS       128(SI), Z10, Z18
-	VXORPS       192(SI), Z10, Z19
-	VMAXPS       Z16, Z2, Z16
-	VMAXPS       Z17, Z2, Z17
-	VMAXPS       Z18, Z2, Z18
-	VMAXPS       Z19, Z2, Z19
-	VMINPS       Z16, Z11, Z16
-	VMINPS       Z17, Z11, Z17
-	VMINPS       Z18, Z11, Z18
-	VMINPS       Z19, Z11, Z19
 	VMOVUPS      Z1, Z20
 	VFMADD231PS  Z5, Z16, Z20
 	VMOVUPS      Z1, Z21
 	VFMADD231PS  Z5, Z17, Z21
-	VMOVUPS      Z1, Z22
-	VFMADD231PS  Z5, Z18, Z22
-	VMOVUPS      Z1, Z23
-	VFMADD231PS  Z5, Z19, Z23
-	VSUBPS       Z1, Z20, Z24
-	VSUBPS       Z1, Z21, Z25
-	VSUBPS       Z1, Z22, Z26
-	VSUBPS       Z1, Z23, Z27
-	VFNMADD213PS Z16, Z3, Z24
-	VFNMADD213PS Z17, Z3, Z25
-	VFNMADD213PS Z18, Z3, Z26
-	VFNMADD213PS Z19, Z3, Z27
-	VPSLLD       $0x17, Z20, Z16
-	VPSLLD       $0x17, Z21, Z17
-	VPSLLD       $0x17, Z22, Z18
-	VPSLLD       $0x17, Z23, Z19
-	VMOVUPS      Z8, Z20
-	VFMADD231PS  Z24, Z4, Z20
-	VMOVUPS      Z8, Z21
-	VFMADD231PS  Z25, Z4, Z21
-	VMOVUPS      Z8, Z22
-	VFMADD231PS  Z26, Z4, Z22
-	VMOVUPS      Z8, Z23
-	VFMADD231PS  Z27, Z4, Z23
-	VFMADD213PS  Z7, Z24, Z20
-	VFMADD213PS  Z7, Z25, Z21
-	VFMADD213PS  Z7, Z26, Z22
-	VFMADD213PS  Z7, Z27, Z23
-	VFMADD213PS  Z6, Z24, Z20
-	VFMADD213PS  Z6, Z25, Z21
-	VFMADD213PS  Z6, Z26, Z22
-	VFMADD213PS  Z6, Z27, Z23
-	VFMADD213PS  Z9, Z24, Z20
-	VFMADD213PS  Z9, Z25, Z21
-	VFMADD213PS  Z9, Z26, Z22
-	VFMADD213PS  Z9, Z27, Z23
-	VFMADD213PS  Z0, Z24, Z20
-	VFMADD213PS  Z0, Z25, Z21
-	VFMADD213PS  Z0, Z26, Z22
-	VFMADD213PS  Z0, Z27, Z23
-	VFMADD213PS  Z0, Z24, Z20
-	VFMADD213PS  Z0, Z25, Z21
-	VFMADD213PS  Z0, Z26, Z22
-	VFMADD213PS  Z0, Z27, Z23
-	VFMADD213PS  Z0, Z16, Z20
-	VFMADD213PS  Z0, Z17, Z21
-	VFMADD213PS  Z0, Z18, Z22
-	VFMADD213PS  Z0, Z19, Z23
-	VMOVUPS      (DX), Z16
-	VMOVUPS      64(DX), Z17
-	VMOVUPS      128(DX), Z18
-	VMOVUPS      192(DX), Z19
-	VDIVPS       Z20, Z16, Z16
-	VDIVPS       Z21, Z17, Z17
-	VDIVPS       Z22, Z18, Z18
-	VDIVPS       Z23, Z19, Z19
-	VADDPS       Z12, Z16, Z12
-	VADDPS       Z13, Z17, Z13
-	VADDPS       Z14, Z18, Z14
-	VADDPS       Z15, Z19, Z15
-	VMOVUPS      Z12, (CX)
-	VMOVUPS      Z13, 64(CX)
-	VMOVUPS      Z14, 128(CX)
-	VMOVUPS      Z15, 192(CX)
-	VADDPS       Z12, Z12, Z12
-	VADDPS       Z13, Z13, Z13
-	VADDPS       Z14, Z14, Z14
-	VADDPS       Z15, Z15, Z15
-	VMAXPS       Z12, Z2, Z12
-	VMAXPS       Z13, Z2, Z13
-	VMAXPS       Z14, Z2, Z14
-	VMAXPS       Z15, Z2, Z15
-	VBROADCASTSD each_41a00000<>+0(SB), Z16
-	VMINPS       Z12, Z16, Z12
-	VBROADCASTSD each_41a00000<>+0(SB), Z16
-	VMINPS       Z13, Z16, Z13
-	VBROADCASTSD each_41a00000<>+0(SB), Z16
-	VMINPS       Z14, Z16, Z14
-	VBROADCASTSD each_41a00000<>+0(SB), Z16
-	VMINPS       Z15, Z16, Z15
-	VMOVUPS      Z1, Z16
-	VFMADD231PS  Z5, Z12, Z16
-	VMOVUPS      Z1, Z17
-	VFMADD231PS  Z5, Z13, Z17
-	VMOVUPS      Z1, Z18
-	VFMADD231PS  Z5, Z14, Z18
-	VMOVUPS      Z1, Z19
-	VFMADD231PS  Z5, Z15, Z19
-	VSUBPS       Z1, Z16, Z20
-	VSUBPS       Z1, Z17, Z21
 	VSUBPS       Z1, Z18, Z22
 	VSUBPS       Z1, Z19, Z23
-	VFNMADD213PS Z12, Z3, Z20
-	VFNMADD213PS Z13, Z3, Z21
+	VSUBPS       Z1, Z20, Z24
+	VSUBPS       Z1, Z21, Z25
 	VFNMADD213PS Z14, Z3, Z22
 	VFNMADD213PS Z15, Z3, Z23
-	VPSLLD       $0x17, Z16, Z12
-	VPSLLD       $0x17, Z17, Z13
+	VFNMADD213PS Z16, Z3, Z24
+	VFNMADD213PS Z17, Z3, Z25
 	VPSLLD       $0x17, Z18, Z14
 	VPSLLD       $0x17, Z19, Z15
-	VMOVUPS      Z8, Z16
-	VFMADD231PS  Z20, Z4, Z16
-	VMOVUPS      Z8, Z17
-	VFMADD231PS  Z21, Z4, Z17
+	VPSLLD       $0x17, Z20, Z16
+	VPSLLD       $0x17, Z21, Z17
 	VMOVUPS      Z8, Z18
 	VFMADD231PS  Z22, Z4, Z18
 	VMOVUPS      Z8, Z19
 	VFMADD231PS  Z23, Z4, Z19
-	VFMADD213PS  Z7, Z20, Z16
-	VFMADD213PS  Z7, Z21, Z17
+	VMOVUPS      Z8, Z20
+	VFMADD231PS  Z24, Z4, Z20
+	VMOVUPS      Z8, Z21
+	VFMADD231PS  Z25, Z4, Z21
 	VFMADD213PS  Z7, Z22, Z18
 	VFMADD213PS  Z7, Z23, Z19
-	VFMADD213PS  Z6, Z20, Z16
-	VFMADD213PS  Z6, Z21, Z17
+	VFMADD213PS  Z7, Z24, Z20
+	VFMADD213PS  Z7, Z25, Z21
 	VFMADD213PS  Z6, Z22, Z18
 	VFMADD213PS  Z6, Z23, Z19
-	VFMADD213PS  Z9, Z20, Z16
-	VFMADD213PS  Z9, Z21, Z17
+	VFMADD213PS  Z6, Z24, Z20
+	VFMADD213PS  Z6, Z25, Z21
 	VFMADD213PS  Z9, Z22, Z18
 	VFMADD213PS  Z9, Z23, Z19
-	VMULPS       Z20, Z20, Z24
-	VMULPS       Z21, Z21, Z25
-	VMULPS       Z22, Z22, Z26
-	VMULPS       Z23, Z23, Z27
-	VFMADD213PS  Z20, Z24, Z16
-	VFMADD213PS  Z21, Z25, Z17
-	VFMADD213PS  Z22, Z26, Z18
-	VFMADD213PS  Z23, Z27, Z19
-	VSUBPS       Z0, Z12, Z20
-	VSUBPS       Z0, Z13, Z21
+	VFMADD213PS  Z9, Z24, Z20
+	VFMADD213PS  Z9, Z25, Z21
+	VFMADD213PS  Z0, Z22, Z18
+	VFMADD213PS  Z0, Z23, Z19
+	VFMADD213PS  Z0, Z24, Z20
+	VFMADD213PS  Z0, Z25, Z21
+	VMULPS       Z22, Z18, Z18
+	VMULPS       Z23, Z19, Z19
+	VMULPS       Z24, Z20, Z20
+	VMULPS       Z25, Z21, Z21
 	VSUBPS       Z0, Z14, Z22
 	VSUBPS       Z0, Z15, Z23
-	VFMADD213PS  Z20, Z12, Z16
-	VFMADD213PS  Z21, Z13, Z17
+	VSUBPS       Z0, Z16, Z24
+	VSUBPS       Z0, Z17, Z25
 	VFMADD213PS  Z22, Z14, Z18
 	VFMADD213PS  Z23, Z15, Z19
-	VBROADCASTSD each_40000000<>+0(SB), Z12
-	VADDPS       Z12, Z16, Z12
-	VBROADCASTSD each_40000000<>+0(SB), Z13
-	VADDPS       Z13, Z17, Z13
-	VBROADCASTSD each_40000000<>+0(SB), Z14
-	VADDPS       Z14, Z18, Z14
-	VBROADCASTSD each_40000000<>+0(SB), Z15
-	VADDPS       Z15, Z19, Z15
-	VXORPS       (R8), Z10, Z20
-	VXORPS       64(R8), Z10, Z21
-	VXORPS       128(R8), Z10, Z22
-	VXORPS       192(R8), Z10, Z23
-	VMAXPS       Z20, Z2, Z20
-	VMAXPS       Z21, Z2, Z21
-	VMAXPS       Z22, Z2, Z22
-	VMAXPS       Z23, Z2, Z23
-	VMINPS       Z20, Z11, Z20
-	VMINPS       Z21, Z11, Z21
-	VMINPS       Z22, Z11, Z22
-	VMINPS       Z23, Z11, Z23
+	VFMADD213PS  Z24, Z16, Z20
+	VFMADD213PS  Z25, Z17, Z21
+	VXORPS       (BX), Z10, Z14
+	VXORPS       64(BX), Z10, Z15
+	VXORPS       128(BX), Z10, Z16
+	VXORPS       192(BX), Z10, Z17
+	VMAXPS       Z14, Z2, Z14
+	VMAXPS       Z15, Z2, Z15
+	VMAXPS       Z16, Z2, Z16
+	VMAXPS       Z17, Z2, Z17
+	VMINPS       Z14, Z11, Z14
+	VMINPS       Z15, Z11, Z15
+	VMINPS       Z16, Z11, Z16
+	VMINPS       Z17, Z11, Z17
+	VMOVUPS      Z1, Z22
+	VFMADD231PS  Z5, Z14, Z22
+	VMOVUPS      Z1, Z23
+	VFMADD231PS  Z5, Z15, Z23
 	VMOVUPS      Z1, Z24
-	VFMADD231PS  Z5, Z20, Z24
+	VFMADD231PS  Z5, Z16, Z24
 	VMOVUPS      Z1, Z25
-	VFMADD231PS  Z5, Z21, Z25
-	VMOVUPS      Z1, Z26
-	VFMADD231PS  Z5, Z22, Z26
-	VMOVUPS      Z1, Z27
-	VFMADD231PS  Z5, Z23, Z27
+	VFMADD231PS  Z5, Z17, Z25
+	VSUBPS       Z1, Z22, Z26
+	VSUBPS       Z1, Z23, Z27
 	VSUBPS       Z1, Z24, Z28
 	VSUBPS       Z1, Z25, Z29
-	VSUBPS       Z1, Z26, Z30
-	VSUBPS       Z1, Z27, Z31
-	VFNMADD213PS Z20, Z3, Z28
-	VFNMADD213PS Z21, Z3, Z29
-	VFNMADD213PS Z22, Z3, Z30
-	VFNMADD213PS Z23, Z3, Z31
-	VPSLLD       $0x17, Z24, Z20
-	VPSLLD       $0x17, Z25, Z21
-	VPSLLD       $0x17, Z26, Z22
-	VPSLLD       $0x17, Z27, Z23
+	VFNMADD213PS Z14, Z3, Z26
+	VFNMADD213PS Z15, Z3, Z27
+	VFNMADD213PS Z16, Z3, Z28
+	VFNMADD213PS Z17, Z3, Z29
+	VPSLLD       $0x17, Z22, Z14
+	VPSLLD       $0x17, Z23, Z15
+	VPSLLD       $0x17, Z24, Z16
+	VPSLLD       $0x17, Z25, Z17
+	VMOVUPS      Z8, Z22
+	VFMADD231PS  Z26, Z4, Z22
+	VMOVUPS      Z8, Z23
+	VFMADD231PS  Z27, Z4, Z23
 	VMOVUPS      Z8, Z24
 	VFMADD231PS  Z28, Z4, Z24
 	VMOVUPS      Z8, Z25
 	VFMADD231PS  Z29, Z4, Z25
-	VMOVUPS      Z8, Z26
-	VFMADD231PS  Z30, Z4, Z26
-	VMOVUPS      Z8, Z27
-	VFMADD231PS  Z31, Z4, Z27
+	VFMADD213PS  Z7, Z26, Z22
+	VFMADD213PS  Z7, Z27, Z23
 	VFMADD213PS  Z7, Z28, Z24
 	VFMADD213PS  Z7, Z29, Z25
-	VFMADD213PS  Z7, Z30, Z26
-	VFMADD213PS  Z7, Z31, Z27
+	VFMADD213PS  Z6, Z26, Z22
+	VFMADD213PS  Z6, Z27, Z23
 	VFMADD213PS  Z6, Z28, Z24
 	VFMADD213PS  Z6, Z29, Z25
-	VFMADD213PS  Z6, Z30, Z26
-	VFMADD213PS  Z6, Z31, Z27
+	VFMADD213PS  Z9, Z26, Z22
+	VFMADD213PS  Z9, Z27, Z23
 	VFMADD213PS  Z9, Z28, Z24
 	VFMADD213PS  Z9, Z29, Z25
-	VFMADD213PS  Z9, Z30, Z26
-	VFMADD213PS  Z9, Z31, Z27
+	VFMADD213PS  Z0, Z26, Z22
+	VFMADD213PS  Z0, Z27, Z23
 	VFMADD213PS  Z0, Z28, Z24
 	VFMADD213PS  Z0, Z29, Z25
-	VFMADD213PS  Z0, Z30, Z26
-	VFMADD213PS  Z0, Z31, Z27
+	VFMADD213PS  Z0, Z26, Z22
+	VFMADD213PS  Z0, Z27, Z23
 	VFMADD213PS  Z0, Z28, Z24
 	VFMADD213PS  Z0, Z29, Z25
-	VFMADD213PS  Z0, Z30, Z26
-	VFMADD213PS  Z0, Z31, Z27
-	VFMADD213PS  Z0, Z20, Z24
-	VFMADD213PS  Z0, Z21, Z25
-	VFMADD213PS  Z0, Z22, Z26
-	VFMADD213PS  Z0, Z23, Z27
-	VMULPS       Z24, Z12, Z12
-	VMULPS       Z25, Z13, Z13
-	VMULPS       Z26, Z14, Z14
-	VMULPS       Z27, Z15, Z15
-	VDIVPS       Z12, Z16, Z12
-	VDIVPS       Z13, Z17, Z13
+	VFMADD213PS  Z0, Z14, Z22
+	VFMADD213PS  Z0, Z15, Z23
+	VFMADD213PS  Z0, Z16, Z24
+	VFMADD213PS  Z0, Z17, Z25
+	VADDPS       Z12, Z18, Z14
+	VADDPS       Z12, Z19, Z15
+	VADDPS       Z12, Z20, Z16
+	VADDPS       Z12, Z21, Z17
+	VMULPS       Z22, Z14, Z14
+	VMULPS       Z23, Z15, Z15
+	VMULPS       Z24, Z16, Z16
+	VMULPS       Z25, Z17, Z17
 	VDIVPS       Z14, Z18, Z14
 	VDIVPS       Z15, Z19, Z15
-	VMOVUPS      Z12, (AX)
-	VMOVUPS      Z13, 64(AX)
-	VMOVUPS      Z14, 128(AX)
-	VMOVUPS      Z15, 192(AX)
+	VDIVPS       Z16, Z20, Z16
+	VDIVPS       Z17, Z21, Z17
+	VXORPS       (SI), Z10, Z18
+	VXORPS       64(SI), Z10, Z19
+	VXORPS       128(SI), Z10, Z20
+	VXORPS       192(SI), Z10, Z21
+	VMAXPS       Z18, Z2, Z18
+	VMAXPS       Z19, Z2, Z19
+	VMAXPS       Z20, Z2, Z20
+	VMAXPS       Z21, Z2, Z21
+	VMINPS       Z18, Z11, Z18
+	VMINPS       Z19, Z11, Z19
+	VMINPS       Z20, Z11, Z20
+	VMINPS       Z21, Z11, Z21
+	VMOVUPS      Z1, Z22
+	VFMADD231PS  Z5, Z18, Z22
+	VMOVUPS      Z1, Z23
+	VFMADD231PS  Z5, Z19, Z23
+	VMOVUPS      Z1, Z24
+	VFMADD231PS  Z5, Z20, Z24
+	VMOVUPS      Z1, Z25
+	VFMADD231PS  Z5, Z21, Z25
+	VSUBPS       Z1, Z22, Z26
+	VSUBPS       Z1, Z23, Z27
+	VSUBPS       Z1, Z24, Z28
+	VSUBPS       Z1, Z25, Z29
+	VFNMADD213PS Z18, Z3, Z26
+	VFNMADD213PS Z19, Z3, Z27
+	VFNMADD213PS Z20, Z3, Z28
+	VFNMADD213PS Z21, Z3, Z29
+	VPSLLD       $0x17, Z22, Z18
+	VPSLLD       $0x17, Z23, Z19
+	VPSLLD       $0x17, Z24, Z20
+	VPSLLD       $0x17, Z25, Z21
+	VMOVUPS      Z8, Z22
+	VFMADD231PS  Z26, Z4, Z22
+	VMOVUPS      Z8, Z23
+	VFMADD231PS  Z27, Z4, Z23
+	VMOVUPS      Z8, Z24
+	VFMADD231PS  Z28, Z4, Z24
+	VMOVUPS      Z8, Z25
+	VFMADD231PS  Z29, Z4, Z25
+	VFMADD213PS  Z7, Z26, Z22
+	VFMADD213PS  Z7, Z27, Z23
+	VFMADD213PS  Z7, Z28, Z24
+	VFMADD213PS  Z7, Z29, Z25
+	VFMADD213PS  Z6, Z26, Z22
+	VFMADD213PS  Z6, Z27, Z23
+	VFMADD213PS  Z6, Z28, Z24
+	VFMADD213PS  Z6, Z29, Z25
+	VFMADD213PS  Z9, Z26, Z22
+	VFMADD213PS  Z9, Z27, Z23
+	VFMADD213PS  Z9, Z28, Z24
+	VFMADD213PS  Z9, Z29, Z25
+	VFMADD213PS  Z0, Z26, Z22
+	VFMADD213PS  Z0, Z27, Z23
+	VFMADD213PS  Z0, Z28, Z24
+	VFMADD213PS  Z0, Z29, Z25
+	VFMADD213PS  Z0, Z26, Z22
+	VFMADD213PS  Z0, Z27, Z23
+	VFMADD213PS  Z0, Z28, Z24
+	VFMADD213PS  Z0, Z29, Z25
+	VFMADD213PS  Z0, Z18, Z22
+	VFMADD213PS  Z0, Z19, Z23
+	VFMADD213PS  Z0, Z20, Z24
+	VFMADD213PS  Z0, Z21, Z25
+	VMOVUPS      (DX), Z18
+	VMOVUPS      64(DX), Z19
+	VMOVUPS      128(DX), Z20
+	VMOVUPS      192(DX), Z21
+	VDIVPS       Z22, Z18, Z18
+	VDIVPS       Z23, Z19, Z19
+	VDIVPS       Z24, Z20, Z20
+	VDIVPS       Z25, Z21, Z21
+	VADDPS       Z14, Z18, Z14
+	VADDPS       Z15, Z19, Z15
+	VADDPS       Z16, Z20, Z16
+	VADDPS       Z17, Z21, Z17
+	VMOVUPS      Z14, (CX)
+	VMOVUPS      Z15, 64(CX)
+	VMOVUPS      Z16, 128(CX)
+	VMOVUPS      Z17, 192(CX)
+	VADDPS       Z14, Z14, Z14
+	VADDPS       Z15, Z15, Z15
+	VADDPS       Z16, Z16, Z16
+	VADDPS       Z17, Z17, Z17
+	VMAXPS       Z14, Z2, Z14
+	VMAXPS       Z15, Z2, Z15
+	VMAXPS       Z16, Z2, Z16
+	VMAXPS       Z17, Z2, Z17
+	VMINPS       Z14, Z13, Z14
+	VMINPS       Z15, Z13, Z15
+	VMINPS       Z16, Z13, Z16
+	VMINPS       Z17, Z13, Z17
+	VMOVUPS      Z1, Z18
+	VFMADD231PS  Z5, Z14, Z18
+	VMOVUPS      Z1, Z19
+	VFMADD231PS  Z5, Z15, Z19
+	VMOVUPS      Z1, Z20
+	VFMADD231PS  Z5, Z16, Z20
+	VMOVUPS      Z1, Z21
+	VFMADD231PS  Z5, Z17, Z21
+	VSUBPS       Z1, Z18, Z22
+	VSUBPS       Z1, Z19, Z23
+	VSUBPS       Z1, Z20, Z24
+	VSUBPS       Z1, Z21, Z25
+	VFNMADD213PS Z14, Z3, Z22
+	VFNMADD213PS Z15, Z3, Z23
+	VFNMADD213PS Z16, Z3, Z24
+	VFNMADD213PS Z17, Z3, Z25
+	VPSLLD       $0x17, Z18, Z14
+	VPSLLD       $0x17, Z19, Z15
+	VPSLLD       $0x17, Z20, Z16
+	VPSLLD       $0x17, Z21, Z17
+	VMOVUPS      Z8, Z18
+	VFMADD231PS  Z22, Z4, Z18
+	VMOVUPS      Z8, Z19
+	VFMADD231PS  Z23, Z4, Z19
+	VMOVUPS      Z8, Z20
+	VFMADD231PS  Z24, Z4, Z20
+	VMOVUPS      Z8, Z21
+	VFMADD231PS  Z25, Z4, Z21
+	VFMADD213PS  Z7, Z22, Z18
+	VFMADD213PS  Z7, Z23, Z19
+	VFMADD213PS  Z7, Z24, Z20
+	VFMADD213PS  Z7, Z25, Z21
+	VFMADD213PS  Z6, Z22, Z18
+	VFMADD213PS  Z6, Z23, Z19
+	VFMADD213PS  Z6, Z24, Z20
+	VFMADD213PS  Z6, Z25, Z21
+	VFMADD213PS  Z9, Z22, Z18
+	VFMADD213PS  Z9, Z23, Z19
+	VFMADD213PS  Z9, Z24, Z20
+	VFMADD213PS  Z9, Z25, Z21
+	VFMADD213PS  Z0, Z22, Z18
+	VFMADD213PS  Z0, Z23, Z19
+	VFMADD213PS  Z0, Z24, Z20
+	VFMADD213PS  Z0, Z25, Z21
+	VMULPS       Z22, Z18, Z18
+	VMULPS       Z23, Z19, Z19
+	VMULPS       Z24, Z20, Z20
+	VMULPS       Z25, Z21, Z21
+	VSUBPS       Z0, Z14, Z22
+	VSUBPS       Z0, Z15, Z23
+	VSUBPS       Z0, Z16, Z24
+	VSUBPS       Z0, Z17, Z25
+	VFMADD213PS  Z22, Z14, Z18
+	VFMADD213PS  Z23, Z15, Z19
+	VFMADD213PS  Z24, Z16, Z20
+	VFMADD213PS  Z25, Z17, Z21
+	VXORPS       (R8), Z10, Z14
+	VXORPS       64(R8), Z10, Z15
+	VXORPS       128(R8), Z10, Z16
+	VXORPS       192(R8), Z10, Z17
+	VMAXPS       Z14, Z2, Z14
+	VMAXPS       Z15, Z2, Z15
+	VMAXPS       Z16, Z2, Z16
+	VMAXPS       Z17, Z2, Z17
+	VMINPS       Z14, Z11, Z14
+	VMINPS       Z15, Z11, Z15
+	VMINPS       Z16, Z11, Z16
+	VMINPS       Z17, Z11, Z17
+	VMOVUPS      Z1, Z22
+	VFMADD231PS  Z5, Z14, Z22
+	VMOVUPS      Z1, Z23
+	VFMADD231PS  Z5, Z15, Z23
+	VMOVUPS      Z1, Z24
+	VFMADD231PS  Z5, Z16, Z24
+	VMOVUPS      Z1, Z25
+	VFMADD231PS  Z5, Z17, Z25
+	VSUBPS       Z1, Z22, Z26
+	VSUBPS       Z1, Z23, Z27
+	VSUBPS       Z1, Z24, Z28
+	VSUBPS       Z1, Z25, Z29
+	VFNMADD213PS Z14, Z3, Z26
+	VFNMADD213PS Z15, Z3, Z27
+	VFNMADD213PS Z16, Z3, Z28
+	VFNMADD213PS Z17, Z3, Z29
+	VPSLLD       $0x17, Z22, Z14
+	VPSLLD       $0x17, Z23, Z15
+	VPSLLD       $0x17, Z24, Z16
+	VPSLLD       $0x17, Z25, Z17
+	VMOVUPS      Z8, Z22
+	VFMADD231PS  Z26, Z4, Z22
+	VMOVUPS      Z8, Z23
+	VFMADD231PS  Z27, Z4, Z23
+	VMOVUPS      Z8, Z24
+	VFMADD231PS  Z28, Z4, Z24
+	VMOVUPS      Z8, Z25
+	VFMADD231PS  Z29, Z4, Z25
+	VFMADD213PS  Z7, Z26, Z22
+	VFMADD213PS  Z7, Z27, Z23
+	VFMADD213PS  Z7, Z28, Z24
+	VFMADD213PS  Z7, Z29, Z25
+	VFMADD213PS  Z6, Z26, Z22
+	VFMADD213PS  Z6, Z27, Z23
+	VFMADD213PS  Z6, Z28, Z24
+	VFMADD213PS  Z6, Z29, Z25
+	VFMADD213PS  Z9, Z26, Z22
+	VFMADD213PS  Z9, Z27, Z23
+	VFMADD213PS  Z9, Z28, Z24
+	VFMADD213PS  Z9, Z29, Z25
+	VFMADD213PS  Z0, Z26, Z22
+	VFMADD213PS  Z0, Z27, Z23
+	VFMADD213PS  Z0, Z28, Z24
+	VFMADD213PS  Z0, Z29, Z25
+	VFMADD213PS  Z0, Z26, Z22
+	VFMADD213PS  Z0, Z27, Z23
+	VFMADD213PS  Z0, Z28, Z24
+	VFMADD213PS  Z0, Z29, Z25
+	VFMADD213PS  Z0, Z14, Z22
+	VFMADD213PS  Z0, Z15, Z23
+	VFMADD213PS  Z0, Z16, Z24
+	VFMADD213PS  Z0, Z17, Z25
+	VADDPS       Z12, Z18, Z14
+	VADDPS       Z12, Z19, Z15
+	VADDPS       Z12, Z20, Z16
+	VADDPS       Z12, Z21, Z17
+	VMULPS       Z22, Z14, Z14
+	VMULPS       Z23, Z15, Z15
+	VMULPS       Z24, Z16, Z16
+	VMULPS       Z25, Z17, Z17
+	VDIVPS       Z14, Z18, Z14
+	VDIVPS       Z15, Z19, Z15
+	VDIVPS       Z16, Z20, Z16
+	VDIVPS       Z17, Z21, Z17
+	VMOVUPS      Z14, (AX)
+	VMOVUPS      Z15, 64(AX)
+	VMOVUPS      Z16, 128(AX)
+	VMOVUPS      Z17, 192(AX)
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $+256, DX
@@ -1068,6 +1502,212 @@ blocks:
 	ADDQ         $+256, R8
 	ADDQ         $-64, R9
 	CMPQ         R9, $+64
+	JGE          widest
+
+after_widest:
+	// 32 elements at a time.
+	CMPQ    R9, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (DI), Z14
+	VMOVUPS      64(DI), Z15
+	VADDPS       Z14, Z14, Z14
+	VADDPS       Z15, Z15, Z15
+	VMAXPS       Z14, Z2, Z14
+	VMAXPS       Z15, Z2, Z15
+	VMINPS       Z14, Z13, Z14
+	VMINPS       Z15, Z13, Z15
+	VMOVUPS      Z1, Z16
+	VFMADD231PS  Z5, Z14, Z16
+	VMOVUPS      Z1, Z17
+	VFMADD231PS  Z5, Z15, Z17
+	VSUBPS       Z1, Z16, Z18
+	VSUBPS       Z1, Z17, Z19
+	VFNMADD213PS Z14, Z3, Z18
+	VFNMADD213PS Z15, Z3, Z19
+	VPSLLD       $0x17, Z16, Z14
+	VPSLLD       $0x17, Z17, Z15
+	VMOVUPS      Z8, Z16
+	VFMADD231PS  Z18, Z4, Z16
+	VMOVUPS      Z8, Z17
+	VFMADD231PS  Z19, Z4, Z17
+	VFMADD213PS  Z7, Z18, Z16
+	VFMADD213PS  Z7, Z19, Z17
+	VFMADD213PS  Z6, Z18, Z16
+	VFMADD213PS  Z6, Z19, Z17
+	VFMADD213PS  Z9, Z18, Z16
+	VFMADD213PS  Z9, Z19, Z17
+	VFMADD213PS  Z0, Z18, Z16
+	VFMADD213PS  Z0, Z19, Z17
+	VMULPS       Z18, Z16, Z16
+	VMULPS       Z19, Z17, Z17
+	VSUBPS       Z0, Z14, Z18
+	VSUBPS       Z0, Z15, Z19
+	VFMADD213PS  Z18, Z14, Z16
+	VFMADD213PS  Z19, Z15, Z17
+	VXORPS       (BX), Z10, Z14
+	VXORPS       64(BX), Z10, Z15
+	VMAXPS       Z14, Z2, Z14
+	VMAXPS       Z15, Z2, Z15
+	VMINPS       Z14, Z11, Z14
+	VMINPS       Z15, Z11, Z15
+	VMOVUPS      Z1, Z18
+	VFMADD231PS  Z5, Z14, Z18
+	VMOVUPS      Z1, Z19
+	VFMADD231PS  Z5, Z15, Z19
+	VSUBPS       Z1, Z18, Z20
+	VSUBPS       Z1, Z19, Z21
+	VFNMADD213PS Z14, Z3, Z20
+	VFNMADD213PS Z15, Z3, Z21
+	VPSLLD       $0x17, Z18, Z14
+	VPSLLD       $0x17, Z19, Z15
+	VMOVUPS      Z8, Z18
+	VFMADD231PS  Z20, Z4, Z18
+	VMOVUPS      Z8, Z19
+	VFMADD231PS  Z21, Z4, Z19
+	VFMADD213PS  Z7, Z20, Z18
+	VFMADD213PS  Z7, Z21, Z19
+	VFMADD213PS  Z6, Z20, Z18
+	VFMADD213PS  Z6, Z21, Z19
+	VFMADD213PS  Z9, Z20, Z18
+	VFMADD213PS  Z9, Z21, Z19
+	VFMADD213PS  Z0, Z20, Z18
+	VFMADD213PS  Z0, Z21, Z19
+	VFMADD213PS  Z0, Z20, Z18
+	VFMADD213PS  Z0, Z21, Z19
+	VFMADD213PS  Z0, Z14, Z18
+	VFMADD213PS  Z0, Z15, Z19
+	VADDPS       Z12, Z16, Z14
+	VADDPS       Z12, Z17, Z15
+	VMULPS       Z18, Z14, Z14
+	VMULPS       Z19, Z15, Z15
+	VDIVPS       Z14, Z16, Z14
+	VDIVPS       Z15, Z17, Z15
+	VXORPS       (SI), Z10, Z16
+	VXORPS       64(SI), Z10, Z17
+	VMAXPS       Z16, Z2, Z16
+	VMAXPS       Z17, Z2, Z17
+	VMINPS       Z16, Z11, Z16
+	VMINPS       Z17, Z11, Z17
+	VMOVUPS      Z1, Z18
+	VFMADD231PS  Z5, Z16, Z18
+	VMOVUPS      Z1, Z19
+	VFMADD231PS  Z5, Z17, Z19
+	VSUBPS       Z1, Z18, Z20
+	VSUBPS       Z1, Z19, Z21
+	VFNMADD213PS Z16, Z3, Z20
+	VFNMADD213PS Z17, Z3, Z21
+	VPSLLD       $0x17, Z18, Z16
+	VPSLLD       $0x17, Z19, Z17
+	VMOVUPS      Z8, Z18
+	VFMADD231PS  Z20, Z4, Z18
+	VMOVUPS      Z8, Z19
+	VFMADD231PS  Z21, Z4, Z19
+	VFMADD213PS  Z7, Z20, Z18
+	VFMADD213PS  Z7, Z21, Z19
+	VFMADD213PS  Z6, Z20, Z18
+	VFMADD213PS  Z6, Z21, Z19
+	VFMADD213PS  Z9, Z20, Z18
+	VFMADD213PS  Z9, Z21, Z19
+	VFMADD213PS  Z0, Z20, Z18
+	VFMADD213PS  Z0, Z21, Z19
+	VFMADD213PS  Z0, Z20, Z18
+	VFMADD213PS  Z0, Z21, Z19
+	VFMADD213PS  Z0, Z16, Z18
+	VFMADD213PS  Z0, Z17, Z19
+	VMOVUPS      (DX), Z16
+	VMOVUPS      64(DX), Z17
+	VDIVPS       Z18, Z16, Z16
+	VDIVPS       Z19, Z17, Z17
+	VADDPS       Z14, Z16, Z14
+	VADDPS       Z15, Z17, Z15
+	VMOVUPS      Z14, (CX)
+	VMOVUPS      Z15, 64(CX)
+	VADDPS       Z14, Z14, Z14
+	VADDPS       Z15, Z15, Z15
+	VMAXPS       Z14, Z2, Z14
+	VMAXPS       Z15, Z2, Z15
+	VMINPS       Z14, Z13, Z14
+	VMINPS       Z15, Z13, Z15
+	VMOVUPS      Z1, Z16
+	VFMADD231PS  Z5, Z14, Z16
+	VMOVUPS      Z1, Z17
+	VFMADD231PS  Z5, Z15, Z17
+	VSUBPS       Z1, Z16, Z18
+	VSUBPS       Z1, Z17, Z19
+	VFNMADD213PS Z14, Z3, Z18
+	VFNMADD213PS Z15, Z3, Z19
+	VPSLLD       $0x17, Z16, Z14
+	VPSLLD       $0x17, Z17, Z15
+	VMOVUPS      Z8, Z16
+	VFMADD231PS  Z18, Z4, Z16
+	VMOVUPS      Z8, Z17
+	VFMADD231PS  Z19, Z4, Z17
+	VFMADD213PS  Z7, Z18, Z16
+	VFMADD213PS  Z7, Z19, Z17
+	VFMADD213PS  Z6, Z18, Z16
+	VFMADD213PS  Z6, Z19, Z17
+	VFMADD213PS  Z9, Z18, Z16
+	VFMADD213PS  Z9, Z19, Z17
+	VFMADD213PS  Z0, Z18, Z16
+	VFMADD213PS  Z0, Z19, Z17
+	VMULPS       Z18, Z16, Z16
+	VMULPS       Z19, Z17, Z17
+	VSUBPS       Z0, Z14, Z18
+	VSUBPS       Z0, Z15, Z19
+	VFMADD213PS  Z18, Z14, Z16
+	VFMADD213PS  Z19, Z15, Z17
+	VXORPS       (R8), Z10, Z14
+	VXORPS       64(R8), Z10, Z15
+	VMAXPS       Z14, Z2, Z14
+	VMAXPS       Z15, Z2, Z15
+	VMINPS       Z14, Z11, Z14
+	VMINPS       Z15, Z11, Z15
+	VMOVUPS      Z1, Z18
+	VFMADD231PS  Z5, Z14, Z18
+	VMOVUPS      Z1, Z19
+	VFMADD231PS  Z5, Z15, Z19
+	VSUBPS       Z1, Z18, Z20
+	VSUBPS       Z1, Z19, Z21
+	VFNMADD213PS Z14, Z3, Z20
+	VFNMADD213PS Z15, Z3, Z21
+	VPSLLD       $0x17, Z18, Z14
+	VPSLLD       $0x17, Z19, Z15
+	VMOVUPS      Z8, Z18
+	VFMADD231PS  Z20, Z4, Z18
+	VMOVUPS      Z8, Z19
+	VFMADD231PS  Z21, Z4, Z19
+	VFMADD213PS  Z7, Z20, Z18
+	VFMADD213PS  Z7, Z21, Z19
+	VFMADD213PS  Z6, Z20, Z18
+	VFMADD213PS  Z6, Z21, Z19
+	VFMADD213PS  Z9, Z20, Z18
+	VFMADD213PS  Z9, Z21, Z19
+	VFMADD213PS  Z0, Z20, Z18
+	VFMADD213PS  Z0, Z21, Z19
+	VFMADD213PS  Z0, Z20, Z18
+	VFMADD213PS  Z0, Z21, Z19
+	VFMADD213PS  Z0, Z14, Z18
+	VFMADD213PS  Z0, Z15, Z19
+	VADDPS       Z12, Z16, Z14
+	VADDPS       Z12, Z17, Z15
+	VMULPS       Z18, Z14, Z14
+	VMULPS       Z19, Z15, Z15
+	VDIVPS       Z14, Z16, Z14
+	VDIVPS       Z15, Z17, Z15
+	VMOVUPS      Z14, (AX)
+	VMOVUPS      Z15, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, BX
+	ADDQ         $+128, SI
+	ADDQ         $+128, DI
+	ADDQ         $+128, R8
+	ADDQ         $-32, R9
+	CMPQ         R9, $+32
 	JGE          blocks
 
 after_blocks:
@@ -1076,30 +1716,66 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS      (DI), Z12
-	VADDPS       Z12, Z12, Z12
-	VMAXPS       Z12, Z2, Z12
-	VBROADCASTSD each_41a00000<>+0(SB), Z13
-	VMINPS       Z12, Z13, Z12
-	VMOVUPS      Z1, Z13
-	VFMADD231PS  Z5, Z12, Z13
-	VSUBPS       Z1, Z13, Z14
-	VFNMADD213PS Z12, Z3, Z14
-	VPSLLD       $0x17, Z13, Z12
-	VMOVUPS      Z8, Z13
-	VFMADD231PS  Z14, Z4, Z13
-	VFMADD213PS  Z7, Z14, Z13
-	VFMADD213PS  Z6, Z14, Z13
-	VFMADD213PS  Z9, Z14, Z13
-	VMULPS       Z14, Z14, Z15
-	VFMADD213PS  Z14, Z15, Z13
-	VSUBPS       Z0, Z12, Z14
-	VFMADD213PS  Z14, Z12, Z13
-	VBROADCASTSD each_40000000<>+0(SB), Z12
-	VADDPS       Z12, Z13, Z12
+	VMOVUPS      (DI), Z14
+	VADDPS       Z14, Z14, Z14
+	VMAXPS       Z14, Z2, Z14
+	VMINPS       Z14, Z13, Z14
+	VMOVUPS      Z1, Z15
+	VFMADD231PS  Z5, Z14, Z15
+	VSUBPS       Z1, Z15, Z16
+	VFNMADD213PS Z14, Z3, Z16
+	VPSLLD       $0x17, Z15, Z14
+	VMOVUPS      Z8, Z15
+	VFMADD231PS  Z16, Z4, Z15
+	VFMADD213PS  Z7, Z16, Z15
+	VFMADD213PS  Z6, Z16, Z15
+	VFMADD213PS  Z9, Z16, Z15
+	VFMADD213PS  Z0, Z16, Z15
+	VMULPS       Z16, Z15, Z15
+	VSUBPS       Z0, Z14, Z16
+	VFMADD213PS  Z16, Z14, Z15
 	VXORPS       (BX), Z10, Z14
 	VMAXPS       Z14, Z2, Z14
 	VMINPS       Z14, Z11, Z14
+	VMOVUPS      Z1, Z16
+	VFMADD231PS  Z5, Z14, Z16
+	VSUBPS       Z1, Z16, Z17
+	VFNMADD213PS Z14, Z3, Z17
+	VPSLLD       $0x17, Z16, Z14
+	VMOVUPS      Z8, Z16
+	VFMADD231PS  Z17, Z4, Z16
+	VFMADD213PS  Z7, Z17, Z16
+	VFMADD213PS  Z6, Z17, Z16
+	VFMADD213PS  Z9, Z17, Z16
+	VFMADD213PS  Z0, Z17, Z16
+	VFMADD213PS  Z0, Z17, Z16
+	VFMADD213PS  Z0, Z14, Z16
+	VADDPS       Z12, Z15, Z14
+	VMULPS       Z16, Z14, Z14
+	VDIVPS       Z14, Z15, Z14
+	VXORPS       (SI), Z10, Z15
+	VMAXPS       Z15, Z2, Z15
+	VMINPS       Z15, Z11, Z15
+	VMOVUPS      Z1, Z16
+	VFMADD231PS  Z5, Z15, Z16
+	VSUBPS       Z1, Z16, Z17
+	VFNMADD213PS Z15, Z3, Z17
+	VPSLLD       $0x17, Z16, Z15
+	VMOVUPS      Z8, Z16
+	VFMADD231PS  Z17, Z4, Z16
+	VFMADD213PS  Z7, Z17, Z16
+	VFMADD213PS  Z6, Z17, Z16
+	VFMADD213PS  Z9, Z17, Z16
+	VFMADD213PS  Z0, Z17, Z16
+	VFMADD213PS  Z0, Z17, Z16
+	VFMADD213PS  Z0, Z15, Z16
+	VMOVUPS      (DX), Z15
+	VDIVPS       Z16, Z15, Z15
+	VADDPS       Z14, Z15, Z14
+	VMOVUPS      Z14, (CX)
+	VADDPS       Z14, Z14, Z14
+	VMAXPS       Z14, Z2, Z14
+	VMINPS       Z14, Z13, Z14
 	VMOVUPS      Z1, Z15
 	VFMADD231PS  Z5, Z14, Z15
 	VSUBPS       Z1, Z15, Z16
@@ -1111,69 +1787,29 @@ vectors:
 	VFMADD213PS  Z6, Z16, Z15
 	VFMADD213PS  Z9, Z16, Z15
 	VFMADD213PS  Z0, Z16, Z15
-	VFMADD213PS  Z0, Z16, Z15
-	VFMADD213PS  Z0, Z14, Z15
-	VMULPS       Z15, Z12, Z12
-	VDIVPS       Z12, Z13, Z12
-	VXORPS       (SI), Z10, Z13
-	VMAXPS       Z13, Z2, Z13
-	VMINPS       Z13, Z11, Z13
-	VMOVUPS      Z1, Z14
-	VFMADD231PS  Z5, Z13, Z14
-	VSUBPS       Z1, Z14, Z15
-	VFNMADD213PS Z13, Z3, Z15
-	VPSLLD       $0x17, Z14, Z13
-	VMOVUPS      Z8, Z14
-	VFMADD231PS  Z15, Z4, Z14
-	VFMADD213PS  Z7, Z15, Z14
-	VFMADD213PS  Z6, Z15, Z14
-	VFMADD213PS  Z9, Z15, Z14
-	VFMADD213PS  Z0, Z15, Z14
-	VFMADD213PS  Z0, Z15, Z14
-	VFMADD213PS  Z0, Z13, Z14
-	VMOVUPS      (DX), Z13
-	VDIVPS       Z14, Z13, Z13
-	VADDPS       Z12, Z13, Z12
-	VMOVUPS      Z12, (CX)
-	VADDPS       Z12, Z12, Z12
-	VMAXPS       Z12, Z2, Z12
-	VBROADCASTSD each_41a00000<>+0(SB), Z13
-	VMINPS       Z12, Z13, Z12
-	VMOVUPS      Z1, Z13
-	VFMADD231PS  Z5, Z12, Z13
-	VSUBPS       Z1, Z13, Z14
-	VFNMADD213PS Z12, Z3, Z14
-	VPSLLD       $0x17, Z13, Z12
-	VMOVUPS      Z8, Z13
-	VFMADD231PS  Z14, Z4, Z13
-	VFMADD213PS  Z7, Z14, Z13
-	VFMADD213PS  Z6, Z14, Z13
-	VFMADD213PS  Z9, Z14, Z13
-	VMULPS       Z14, Z14, Z15
-	VFMADD213PS  Z14, Z15, Z13
-	VSUBPS       Z0, Z12, Z14
-	VFMADD213PS  Z14, Z12, Z13
-	VBROADCASTSD each_40000000<>+0(SB), Z12
-	VADDPS       Z12, Z13, Z12
+	VMULPS       Z16, Z15, Z15
+	VSUBPS       Z0, Z14, Z16
+	VFMADD213PS  Z16, Z14, Z15
 	VXORPS       (R8), Z10, Z14
 	VMAXPS       Z14, Z2, Z14
 	VMINPS       Z14, Z11, Z14
-	VMOVUPS      Z1, Z15
-	VFMADD231PS  Z5, Z14, Z15
-	VSUBPS       Z1, Z15, Z16
-	VFNMADD213PS Z14, Z3, Z16
-	VPSLLD       $0x17, Z15, Z14
-	VMOVUPS      Z8, Z15
-	VFMADD231PS  Z16, Z4, Z15
-	VFMADD213PS  Z7, Z16, Z15
-	VFMADD213PS  Z6, Z16, Z15
-	VFMADD213PS  Z9, Z16, Z15
-	VFMADD213PS  Z0, Z16, Z15
-	VFMADD213PS  Z0, Z16, Z15
-	VFMADD213PS  Z0, Z14, Z15
-	VMULPS       Z15, Z12, Z12
-	VDIVPS       Z12, Z13, Z12
-	VMOVUPS      Z12, (AX)
+	VMOVUPS      Z1, Z16
+	VFMADD231PS  Z5, Z14, Z16
+	VSUBPS       Z1, Z16, Z17
+	VFNMADD213PS Z14, Z3, Z17
+	VPSLLD       $0x17, Z16, Z14
+	VMOVUPS      Z8, Z16
+	VFMADD231PS  Z17, Z4, Z16
+	VFMADD213PS  Z7, Z17, Z16
+	VFMADD213PS  Z6, Z17, Z16
+	VFMADD213PS  Z9, Z17, Z16
+	VFMADD213PS  Z0, Z17, Z16
+	VFMADD213PS  Z0, Z17, Z16
+	VFMADD213PS  Z0, Z14, Z16
+	VADDPS       Z12, Z15, Z14
+	VMULPS       Z16, Z14, Z14
+	VDIVPS       Z14, Z15, Z14
+	VMOVUPS      Z14, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
@@ -1194,36 +1830,10 @@ after_vectors:
 	MOVQ         $-1, R11
 	BZHIQ        R10, R11, R10
 	KMOVQ        R10, K1
-	VMOVDQU8.Z   (DI), K1, Z12
-	VADDPS       Z12, Z12, Z12
-	VMAXPS       Z12, Z2, Z12
-	VBROADCASTSD each_41a00000<>+0(SB), Z13
-	VMINPS       Z12, Z13, Z12
-	VMOVUPS      Z1, Z13
-	VFMADD231PS  Z5, Z12, Z13
-	VSUBPS       Z1, Z13, Z14
-	VFNMADD213PS Z12, Z3, Z14
-	VPSLLD       $0x17, Z13, Z12
-	VMOVUPS      Z8, Z13
-	VFMADD231PS  Z14, Z4, Z13
-	VFMADD213PS  Z7, Z14, Z13
-	VFMADD213PS  Z6, Z14, Z13
-	VFMADD213PS  Z9, Z14, Z13
-	VMULPS       Z14, Z14, Z15
-	VFMADD213PS  Z14, Z15, Z13
-	VSUBPS       Z0, Z12, Z14
-	VFMADD213PS  Z14, Z12, Z13
-	VBROADCASTSD each_40000000<>+0(SB), Z12
-	VADDPS       Z12, Z13, Z12
-	MOVQ         R9, DI
-	SHLQ         $0x02, DI
-	MOVQ         $-1, R10
-	BZHIQ        DI, R10, DI
-	KMOVQ        DI, K1
-	VMOVDQU8.Z   (BX), K1, Z14
-	VXORPS       Z10, Z14, Z14
+	VMOVDQU8.Z   (DI), K1, Z14
+	VADDPS       Z14, Z14, Z14
 	VMAXPS       Z14, Z2, Z14
-	VMINPS       Z14, Z11, Z14
+	VMINPS       Z14, Z13, Z14
 	VMOVUPS      Z1, Z15
 	VFMADD231PS  Z5, Z14, Z15
 	VSUBPS       Z1, Z15, Z16
@@ -1235,19 +1845,73 @@ after_vectors:
 	VFMADD213PS  Z6, Z16, Z15
 	VFMADD213PS  Z9, Z16, Z15
 	VFMADD213PS  Z0, Z16, Z15
-	VFMADD213PS  Z0, Z16, Z15
-	VFMADD213PS  Z0, Z14, Z15
-	VMULPS       Z15, Z12, Z12
-	VDIVPS       Z12, Z13, Z12
+	VMULPS       Z16, Z15, Z15
+	VSUBPS       Z0, Z14, Z16
+	VFMADD213PS  Z16, Z14, Z15
+	MOVQ         R9, DI
+	SHLQ         $0x02, DI
+	MOVQ         $-1, R10
+	BZHIQ        DI, R10, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (BX), K1, Z14
+	VXORPS       Z10, Z14, Z14
+	VMAXPS       Z14, Z2, Z14
+	VMINPS       Z14, Z11, Z14
+	VMOVUPS      Z1, Z16
+	VFMADD231PS  Z5, Z14, Z16
+	VSUBPS       Z1, Z16, Z17
+	VFNMADD213PS Z14, Z3, Z17
+	VPSLLD       $0x17, Z16, Z14
+	VMOVUPS      Z8, Z16
+	VFMADD231PS  Z17, Z4, Z16
+	VFMADD213PS  Z7, Z17, Z16
+	VFMADD213PS  Z6, Z17, Z16
+	VFMADD213PS  Z9, Z17, Z16
+	VFMADD213PS  Z0, Z17, Z16
+	VFMADD213PS  Z0, Z17, Z16
+	VFMADD213PS  Z0, Z14, Z16
+	VADDPS       Z12, Z15, Z14
+	VMULPS       Z16, Z14, Z14
+	VDIVPS       Z14, Z15, Z14
 	MOVQ         R9, BX
 	SHLQ         $0x02, BX
 	MOVQ         $-1, DI
 	BZHIQ        BX, DI, BX
 	KMOVQ        BX, K1
-	VMOVDQU8.Z   (SI), K1, Z13
-	VXORPS       Z10, Z13, Z13
-	VMAXPS       Z13, Z2, Z13
-	VMINPS       Z13, Z11, Z13
+	VMOVDQU8.Z   (SI), K1, Z15
+	VXORPS       Z10, Z15, Z15
+	VMAXPS       Z15, Z2, Z15
+	VMINPS       Z15, Z11, Z15
+	VMOVUPS      Z1, Z16
+	VFMADD231PS  Z5, Z15, Z16
+	VSUBPS       Z1, Z16, Z17
+	VFNMADD213PS Z15, Z3, Z17
+	VPSLLD       $0x17, Z16, Z15
+	VMOVUPS      Z8, Z16
+	VFMADD231PS  Z17, Z4, Z16
+	VFMADD213PS  Z7, Z17, Z16
+	VFMADD213PS  Z6, Z17, Z16
+	VFMADD213PS  Z9, Z17, Z16
+	VFMADD213PS  Z0, Z17, Z16
+	VFMADD213PS  Z0, Z17, Z16
+	VFMADD213PS  Z0, Z15, Z16
+	MOVQ         R9, BX
+	SHLQ         $0x02, BX
+	MOVQ         $-1, SI
+	BZHIQ        BX, SI, BX
+	KMOVQ        BX, K1
+	VMOVDQU8.Z   (DX), K1, Z15
+	VDIVPS       Z16, Z15, Z15
+	VADDPS       Z14, Z15, Z14
+	MOVQ         R9, DX
+	SHLQ         $0x02, DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, DX
+	KMOVQ        DX, K1
+	VMOVDQU8     Z14, K1, (CX)
+	VADDPS       Z14, Z14, Z14
+	VMAXPS       Z14, Z2, Z14
+	VMINPS       Z14, Z13, Z13
 	VMOVUPS      Z1, Z14
 	VFMADD231PS  Z5, Z13, Z14
 	VSUBPS       Z1, Z14, Z15
@@ -1259,49 +1923,16 @@ after_vectors:
 	VFMADD213PS  Z6, Z15, Z14
 	VFMADD213PS  Z9, Z15, Z14
 	VFMADD213PS  Z0, Z15, Z14
-	VFMADD213PS  Z0, Z15, Z14
-	VFMADD213PS  Z0, Z13, Z14
-	MOVQ         R9, BX
-	SHLQ         $0x02, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, BX
-	KMOVQ        BX, K1
-	VMOVDQU8.Z   (DX), K1, Z13
-	VDIVPS       Z14, Z13, Z13
-	VADDPS       Z12, Z13, Z12
-	MOVQ         R9, DX
-	SHLQ         $0x02, DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, DX
-	KMOVQ        DX, K1
-	VMOVDQU8     Z12, K1, (CX)
-	VADDPS       Z12, Z12, Z12
-	VMAXPS       Z12, Z2, Z12
-	VBROADCASTSD each_41a00000<>+0(SB), Z13
-	VMINPS       Z12, Z13, Z12
-	VMOVUPS      Z1, Z13
-	VFMADD231PS  Z5, Z12, Z13
-	VSUBPS       Z1, Z13, Z14
-	VFNMADD213PS Z12, Z3, Z14
-	VPSLLD       $0x17, Z13, Z12
-	VMOVUPS      Z8, Z13
-	VFMADD231PS  Z14, Z4, Z13
-	VFMADD213PS  Z7, Z14, Z13
-	VFMADD213PS  Z6, Z14, Z13
-	VFMADD213PS  Z9, Z14, Z13
-	VMULPS       Z14, Z14, Z15
-	VFMADD213PS  Z14, Z15, Z13
-	VSUBPS       Z0, Z12, Z14
-	VFMADD213PS  Z14, Z12, Z13
-	VBROADCASTSD each_40000000<>+0(SB), Z12
-	VADDPS       Z12, Z13, Z12
+	VMULPS       Z15, Z14, Z14
+	VSUBPS       Z0, Z13, Z15
+	VFMADD213PS  Z15, Z13, Z14
 	MOVQ         R9, CX
 	SHLQ         $0x02, CX
 	MOVQ         $-1, DX
 	BZHIQ        CX, DX, CX
 	KMOVQ        CX, K1
-	VMOVDQU8.Z   (R8), K1, Z14
-	VXORPS       Z10, Z14, Z10
+	VMOVDQU8.Z   (R8), K1, Z13
+	VXORPS       Z10, Z13, Z10
 	VMAXPS       Z10, Z2, Z2
 	VMINPS       Z2, Z11, Z2
 	VFMADD213PS  Z1, Z2, Z5
@@ -1315,8 +1946,9 @@ after_vectors:
 	VFMADD213PS  Z0, Z1, Z4
 	VFMADD213PS  Z0, Z1, Z4
 	VFMADD213PS  Z0, Z2, Z4
-	VMULPS       Z4, Z12, Z0
-	VDIVPS       Z0, Z13, Z0
+	VADDPS       Z12, Z14, Z0
+	VMULPS       Z4, Z0, Z0
+	VDIVPS       Z0, Z14, Z0
 	SHLQ         $0x02, R9
 	MOVQ         $-1, CX
 	BZHIQ        R9, CX, CX
@@ -1339,219 +1971,44 @@ avx512:
 
 // func GRUKernelAVX2(hidden uintptr, old uintptr, xReset uintptr, hReset uintptr, xUpdate uintptr, hUpdate uintptr, xCandidate uintptr, hCandidate uintptr, n int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·GRUKernelAVX2(SB), NOSPLIT, $0-72
-	MOVQ hidden+0(FP), AX
-	MOVQ old+8(FP), CX
-	MOVQ xReset+16(FP), DX
-	MOVQ hReset+24(FP), BX
-	MOVQ xUpdate+32(FP), SI
-	MOVQ hUpdate+40(FP), DI
-	MOVQ xCandidate+48(FP), R8
-	MOVQ hCandidate+56(FP), R9
-	MOVQ n+64(FP), R10
-
-	// 32 elements at a time.
+TEXT ·GRUKernelAVX2(SB), NOSPLIT, $160-72
+	VMOVUPS each_3f800000<>+0(SB), Y0
+	VMOVUPS each_4b40007f<>+0(SB), Y1
+	VMOVUPS each_c1a00000<>+0(SB), Y2
+	VMOVUPS each_3f317218<>+0(SB), Y3
+	MOVQ    hidden+0(FP), AX
+	MOVQ    old+8(FP), CX
+	MOVQ    xReset+16(FP), DX
+	MOVQ    hReset+24(FP), BX
+	MOVQ    xUpdate+32(FP), SI
+	MOVQ    hUpdate+40(FP), DI
+	MOVQ    xCandidate+48(FP), R8
+	MOVQ    hCandidate+56(FP), R9
+	MOVQ    n+64(FP), R10
+	LEAQ    (SP), R11
+	ADDQ    $+31, R11
+	ANDQ    $-32, R11
 	CMPQ    R10, $+32
-	JLT     after_blocks
+	JLT     after_widest
 	PCALIGN $+64
 
-blocks:
-	VMOVUPS      (BX), Y0
-	VMOVUPS      32(BX), Y1
-	VMOVUPS      64(BX), Y2
-	VMOVUPS      96(BX), Y3
-	VADDPS       (DX), Y0, Y0
-	VADDPS       32(DX), Y1, Y1
-	VADDPS       64(DX), Y2, Y2
-	VADDPS       96(DX), Y3, Y3
-	VXORPS       each_80000000<>+0(SB), Y0, Y0
-	VXORPS       each_80000000<>+0(SB), Y1, Y1
-	VXORPS       each_80000000<>+0(SB), Y2, Y2
-	VXORPS       each_80000000<>+0(SB), Y3, Y3
-	VMOVUPS      each_c1a00000<>+0(SB), Y4
-	VMAXPS       Y0, Y4, Y0
-	VMOVUPS      each_c1a00000<>+0(SB), Y4
-	VMAXPS       Y1, Y4, Y1
-	VMOVUPS      each_c1a00000<>+0(SB), Y4
-	VMAXPS       Y2, Y4, Y2
-	VMOVUPS      each_c1a00000<>+0(SB), Y4
-	VMAXPS       Y3, Y4, Y3
-	VMOVUPS      each_42b20000<>+0(SB), Y4
-	VMINPS       Y0, Y4, Y0
-	VMOVUPS      each_42b20000<>+0(SB), Y4
-	VMINPS       Y1, Y4, Y1
-	VMOVUPS      each_42b20000<>+0(SB), Y4
-	VMINPS       Y2, Y4, Y2
-	VMOVUPS      each_42b20000<>+0(SB), Y4
-	VMINPS       Y3, Y4, Y3
-	VMOVUPS      each_4b40007f<>+0(SB), Y4
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y0, Y4
-	VMOVUPS      each_4b40007f<>+0(SB), Y5
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y1, Y5
-	VMOVUPS      each_4b40007f<>+0(SB), Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y6
-	VMOVUPS      each_4b40007f<>+0(SB), Y7
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y3, Y7
-	VSUBPS       each_4b40007f<>+0(SB), Y4, Y8
-	VSUBPS       each_4b40007f<>+0(SB), Y5, Y9
-	VSUBPS       each_4b40007f<>+0(SB), Y6, Y10
-	VSUBPS       each_4b40007f<>+0(SB), Y7, Y11
-	VFNMADD132PS each_3f317218<>+0(SB), Y0, Y8
-	VFNMADD132PS each_3f317218<>+0(SB), Y1, Y9
-	VFNMADD132PS each_3f317218<>+0(SB), Y2, Y10
-	VFNMADD132PS each_3f317218<>+0(SB), Y3, Y11
-	VPSLLD       $0x17, Y4, Y0
-	VPSLLD       $0x17, Y5, Y1
-	VPSLLD       $0x17, Y6, Y2
-	VPSLLD       $0x17, Y7, Y3
-	VMOVUPS      each_3c091d5e<>+0(SB), Y4
-	VFMADD231PS  each_3ab53126<>+0(SB), Y8, Y4
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y5
-	VMOVUPS      each_3c091d5e<>+0(SB), Y6
-	VFMADD231PS  each_3ab53126<>+0(SB), Y10, Y6
-	VMOVUPS      each_3c091d5e<>+0(SB), Y7
-	VFMADD231PS  each_3ab53126<>+0(SB), Y11, Y7
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y8, Y4
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y10, Y6
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y11, Y7
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y8, Y4
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y10, Y6
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y11, Y7
-	VFMADD213PS  each_3efffffe<>+0(SB), Y8, Y4
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y10, Y6
-	VFMADD213PS  each_3efffffe<>+0(SB), Y11, Y7
-	VFMADD213PS  each_3f800000<>+0(SB), Y8, Y4
-	VFMADD213PS  each_3f800000<>+0(SB), Y9, Y5
-	VFMADD213PS  each_3f800000<>+0(SB), Y10, Y6
-	VFMADD213PS  each_3f800000<>+0(SB), Y11, Y7
-	VFMADD213PS  each_3f800000<>+0(SB), Y8, Y4
-	VFMADD213PS  each_3f800000<>+0(SB), Y9, Y5
-	VFMADD213PS  each_3f800000<>+0(SB), Y10, Y6
-	VFMADD213PS  each_3f800000<>+0(SB), Y11, Y7
-	VFMADD213PS  each_3f800000<>+0(SB), Y0, Y4
-	VFMADD213PS  each_3f800000<>+0(SB), Y1, Y5
-	VFMADD213PS  each_3f800000<>+0(SB), Y2, Y6
-	VFMADD213PS  each_3f800000<>+0(SB), Y3, Y7
-	VMOVUPS      (R9), Y0
-	VMOVUPS      32(R9), Y1
-	VMOVUPS      64(R9), Y2
-	VMOVUPS      96(R9), Y3
-	VDIVPS       Y4, Y0, Y0
-	VDIVPS       Y5, Y1, Y1
-	VDIVPS       Y6, Y2, Y2
-	VDIVPS       Y7, Y3, Y3
-	VADDPS       (R8), Y0, Y0
-	VADDPS       32(R8), Y1, Y1
-	VADDPS       64(R8), Y2, Y2
-	VADDPS       96(R8), Y3, Y3
-	VADDPS       Y0, Y0, Y0
-	VADDPS       Y1, Y1, Y1
-	VADDPS       Y2, Y2, Y2
-	VADDPS       Y3, Y3, Y3
-	VMOVUPS      each_c1a00000<>+0(SB), Y4
-	VMAXPS       Y0, Y4, Y0
-	VMOVUPS      each_c1a00000<>+0(SB), Y4
-	VMAXPS       Y1, Y4, Y1
-	VMOVUPS      each_c1a00000<>+0(SB), Y4
-	VMAXPS       Y2, Y4, Y2
-	VMOVUPS      each_c1a00000<>+0(SB), Y4
-	VMAXPS       Y3, Y4, Y3
-	VMOVUPS      each_41a00000<>+0(SB), Y4
-	VMINPS       Y0, Y4, Y0
-	VMOVUPS      each_41a00000<>+0(SB), Y4
-	VMINPS       Y1, Y4, Y1
-	VMOVUPS      each_41a00000<>+0(SB), Y4
-	VMINPS       Y2, Y4, Y2
-	VMOVUPS      each_41a00000<>+0(SB), Y4
-	VMINPS       Y3, Y4, Y3
-	VMOVUPS      each_4b40007f<>+0(SB), Y4
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y0, Y4
-	VMOVUPS      each_4b40007f<>+0(SB), Y5
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y1, Y5
-	VMOVUPS      each_4b40007f<>+0(SB), Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y6
-	VMOVUPS      each_4b40007f<>+0(SB), Y7
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y3, Y7
-	VSUBPS       each_4b40007f<>+0(SB), Y4, Y8
-	VSUBPS       each_4b40007f<>+0(SB), Y5, Y9
-	VSUBPS       each_4b40007f<>+0(SB), Y6, Y10
-	VSUBPS       each_4b40007f<>+0(SB), Y7, Y11
-	VFNMADD132PS each_3f317218<>+0(SB), Y0, Y8
-	VFNMADD132PS each_3f317218<>+0(SB), Y1, Y9
-	VFNMADD132PS each_3f317218<>+0(SB), Y2, Y10
-	VFNMADD132PS each_3f317218<>+0(SB), Y3, Y11
-	VPSLLD       $0x17, Y4, Y0
-	VPSLLD       $0x17, Y5, Y1
-	VPSLLD       $0x17, Y6, Y2
-	VPSLLD       $0x17, Y7, Y3
-	VMOVUPS      each_3c091d5e<>+0(SB), Y4
-	VFMADD231PS  each_3ab53126<>+0(SB), Y8, Y4
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y5
-	VMOVUPS      each_3c091d5e<>+0(SB), Y6
-	VFMADD231PS  each_3ab53126<>+0(SB), Y10, Y6
-	VMOVUPS      each_3c091d5e<>+0(SB), Y7
-	VFMADD231PS  each_3ab53126<>+0(SB), Y11, Y7
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y8, Y4
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y10, Y6
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y11, Y7
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y8, Y4
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y10, Y6
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y11, Y7
-	VFMADD213PS  each_3efffffe<>+0(SB), Y8, Y4
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y10, Y6
-	VFMADD213PS  each_3efffffe<>+0(SB), Y11, Y7
-	VMULPS       Y8, Y8, Y12
-	VMULPS       Y9, Y9, Y13
-	VMULPS       Y10, Y10, Y14
-	VMULPS       Y11, Y11, Y15
-	VFMADD213PS  Y8, Y12, Y4
-	VFMADD213PS  Y9, Y13, Y5
-	VFMADD213PS  Y10, Y14, Y6
-	VFMADD213PS  Y11, Y15, Y7
-	VSUBPS       each_3f800000<>+0(SB), Y0, Y8
-	VSUBPS       each_3f800000<>+0(SB), Y1, Y9
-	VSUBPS       each_3f800000<>+0(SB), Y2, Y10
-	VSUBPS       each_3f800000<>+0(SB), Y3, Y11
-	VFMADD213PS  Y8, Y0, Y4
-	VFMADD213PS  Y9, Y1, Y5
-	VFMADD213PS  Y10, Y2, Y6
-	VFMADD213PS  Y11, Y3, Y7
-	VADDPS       each_40000000<>+0(SB), Y4, Y0
-	VADDPS       each_40000000<>+0(SB), Y5, Y1
-	VADDPS       each_40000000<>+0(SB), Y6, Y2
-	VADDPS       each_40000000<>+0(SB), Y7, Y3
-	VDIVPS       Y0, Y4, Y0
-	VDIVPS       Y1, Y5, Y1
-	VDIVPS       Y2, Y6, Y2
-	VDIVPS       Y3, Y7, Y3
-	VMOVUPS      (DI), Y4
-	VMOVUPS      32(DI), Y5
-	VMOVUPS      64(DI), Y6
-	VMOVUPS      96(DI), Y7
-	VADDPS       (SI), Y4, Y4
-	VADDPS       32(SI), Y5, Y5
-	VADDPS       64(SI), Y6, Y6
-	VADDPS       96(SI), Y7, Y7
+widest:
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
+	VMOVUPS      64(BX), Y6
+	VMOVUPS      96(BX), Y7
+	VADDPS       (DX), Y4, Y4
+	VADDPS       32(DX), Y5, Y5
+	VADDPS       64(DX), Y6, Y6
+	VADDPS       96(DX), Y7, Y7
 	VXORPS       each_80000000<>+0(SB), Y4, Y4
 	VXORPS       each_80000000<>+0(SB), Y5, Y5
 	VXORPS       each_80000000<>+0(SB), Y6, Y6
 	VXORPS       each_80000000<>+0(SB), Y7, Y7
-	VMOVUPS      each_c1a00000<>+0(SB), Y8
-	VMAXPS       Y4, Y8, Y4
-	VMOVUPS      each_c1a00000<>+0(SB), Y8
-	VMAXPS       Y5, Y8, Y5
-	VMOVUPS      each_c1a00000<>+0(SB), Y8
-	VMAXPS       Y6, Y8, Y6
-	VMOVUPS      each_c1a00000<>+0(SB), Y8
-	VMAXPS       Y7, Y8, Y7
+	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y5, Y2, Y5
+	VMAXPS       Y6, Y2, Y6
+	VMAXPS       Y7, Y2, Y7
 	VMOVUPS      each_42b20000<>+0(SB), Y8
 	VMINPS       Y4, Y8, Y4
 	VMOVUPS      each_42b20000<>+0(SB), Y8
@@ -1560,22 +2017,22 @@ blocks:
 	VMINPS       Y6, Y8, Y6
 	VMOVUPS      each_42b20000<>+0(SB), Y8
 	VMINPS       Y7, Y8, Y7
-	VMOVUPS      each_4b40007f<>+0(SB), Y8
+	VMOVUPS      Y1, Y8
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
-	VMOVUPS      each_4b40007f<>+0(SB), Y9
+	VMOVUPS      Y1, Y9
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
-	VMOVUPS      each_4b40007f<>+0(SB), Y10
+	VMOVUPS      Y1, Y10
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
-	VMOVUPS      each_4b40007f<>+0(SB), Y11
+	VMOVUPS      Y1, Y11
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
-	VSUBPS       each_4b40007f<>+0(SB), Y8, Y12
-	VSUBPS       each_4b40007f<>+0(SB), Y9, Y13
-	VSUBPS       each_4b40007f<>+0(SB), Y10, Y14
-	VSUBPS       each_4b40007f<>+0(SB), Y11, Y15
-	VFNMADD132PS each_3f317218<>+0(SB), Y4, Y12
-	VFNMADD132PS each_3f317218<>+0(SB), Y5, Y13
-	VFNMADD132PS each_3f317218<>+0(SB), Y6, Y14
-	VFNMADD132PS each_3f317218<>+0(SB), Y7, Y15
+	VSUBPS       Y1, Y8, Y12
+	VSUBPS       Y1, Y9, Y13
+	VSUBPS       Y1, Y10, Y14
+	VSUBPS       Y1, Y11, Y15
+	VFNMADD213PS Y4, Y3, Y12
+	VFNMADD213PS Y5, Y3, Y13
+	VFNMADD213PS Y6, Y3, Y14
+	VFNMADD213PS Y7, Y3, Y15
 	VPSLLD       $0x17, Y8, Y4
 	VPSLLD       $0x17, Y9, Y5
 	VPSLLD       $0x17, Y10, Y6
@@ -1600,34 +2057,206 @@ blocks:
 	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
 	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
 	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3f800000<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3f800000<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3f800000<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3f800000<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3f800000<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3f800000<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3f800000<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3f800000<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3f800000<>+0(SB), Y4, Y8
-	VFMADD213PS  each_3f800000<>+0(SB), Y5, Y9
-	VFMADD213PS  each_3f800000<>+0(SB), Y6, Y10
-	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y11
-	VMOVUPS      each_3f800000<>+0(SB), Y4
+	VFMADD213PS  Y0, Y12, Y8
+	VFMADD213PS  Y0, Y13, Y9
+	VFMADD213PS  Y0, Y14, Y10
+	VFMADD213PS  Y0, Y15, Y11
+	VFMADD213PS  Y0, Y12, Y8
+	VFMADD213PS  Y0, Y13, Y9
+	VFMADD213PS  Y0, Y14, Y10
+	VFMADD213PS  Y0, Y15, Y11
+	VFMADD213PS  Y0, Y4, Y8
+	VFMADD213PS  Y0, Y5, Y9
+	VFMADD213PS  Y0, Y6, Y10
+	VFMADD213PS  Y0, Y7, Y11
+	VMOVUPS      (R9), Y4
+	VMOVUPS      32(R9), Y5
+	VMOVUPS      64(R9), Y6
+	VMOVUPS      96(R9), Y7
 	VDIVPS       Y8, Y4, Y4
-	VMOVUPS      each_3f800000<>+0(SB), Y5
 	VDIVPS       Y9, Y5, Y5
-	VMOVUPS      each_3f800000<>+0(SB), Y6
 	VDIVPS       Y10, Y6, Y6
-	VMOVUPS      each_3f800000<>+0(SB), Y7
 	VDIVPS       Y11, Y7, Y7
-	VFNMADD231PS Y4, Y0, Y0
-	VFNMADD231PS Y5, Y1, Y1
-	VFNMADD231PS Y6, Y2, Y2
-	VFNMADD231PS Y7, Y3, Y3
-	VFMADD132PS  (CX), Y0, Y4
-	VFMADD132PS  32(CX), Y1, Y5
-	VFMADD132PS  64(CX), Y2, Y6
-	VFMADD132PS  96(CX), Y3, Y7
+	VADDPS       (R8), Y4, Y4
+	VADDPS       32(R8), Y5, Y5
+	VADDPS       64(R8), Y6, Y6
+	VADDPS       96(R8), Y7, Y7
+	VADDPS       Y4, Y4, Y4
+	VADDPS       Y5, Y5, Y5
+	VADDPS       Y6, Y6, Y6
+	VADDPS       Y7, Y7, Y7
+	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y5, Y2, Y5
+	VMAXPS       Y6, Y2, Y6
+	VMAXPS       Y7, Y2, Y7
+	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMINPS       Y4, Y8, Y4
+	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMINPS       Y5, Y8, Y5
+	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMINPS       Y6, Y8, Y6
+	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMINPS       Y7, Y8, Y7
+	VMOVUPS      Y1, Y8
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
+	VMOVUPS      Y1, Y9
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
+	VMOVUPS      Y1, Y10
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
+	VMOVUPS      Y1, Y11
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
+	VSUBPS       Y1, Y8, Y12
+	VSUBPS       Y1, Y9, Y13
+	VSUBPS       Y1, Y10, Y14
+	VSUBPS       Y1, Y11, Y15
+	VFNMADD213PS Y4, Y3, Y12
+	VFNMADD213PS Y5, Y3, Y13
+	VFNMADD213PS Y6, Y3, Y14
+	VFNMADD213PS Y7, Y3, Y15
+	VPSLLD       $0x17, Y8, Y4
+	VPSLLD       $0x17, Y9, Y5
+	VPSLLD       $0x17, Y10, Y6
+	VPSLLD       $0x17, Y11, Y7
+	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y8
+	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y9
+	VMOVUPS      each_3c091d5e<>+0(SB), Y10
+	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y10
+	VMOVUPS      each_3c091d5e<>+0(SB), Y11
+	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
+	VFMADD213PS  Y0, Y12, Y8
+	VFMADD213PS  Y0, Y13, Y9
+	VFMADD213PS  Y0, Y14, Y10
+	VFMADD213PS  Y0, Y15, Y11
+	VMULPS       Y12, Y8, Y8
+	VMULPS       Y13, Y9, Y9
+	VMULPS       Y14, Y10, Y10
+	VMULPS       Y15, Y11, Y11
+	VSUBPS       Y0, Y4, Y12
+	VSUBPS       Y0, Y5, Y13
+	VSUBPS       Y0, Y6, Y14
+	VSUBPS       Y0, Y7, Y15
+	VFMADD213PS  Y12, Y4, Y8
+	VFMADD213PS  Y13, Y5, Y9
+	VFMADD213PS  Y14, Y6, Y10
+	VFMADD213PS  Y15, Y7, Y11
+	VADDPS       each_40000000<>+0(SB), Y8, Y4
+	VADDPS       each_40000000<>+0(SB), Y9, Y5
+	VADDPS       each_40000000<>+0(SB), Y10, Y6
+	VADDPS       each_40000000<>+0(SB), Y11, Y7
+	VDIVPS       Y4, Y8, Y4
+	VDIVPS       Y5, Y9, Y5
+	VDIVPS       Y6, Y10, Y6
+	VDIVPS       Y7, Y11, Y7
+	VMOVUPS      Y4, (R11)
+	VMOVUPS      Y5, 32(R11)
+	VMOVUPS      Y6, 64(R11)
+	VMOVUPS      Y7, 96(R11)
+	VMOVUPS      (DI), Y4
+	VMOVUPS      32(DI), Y5
+	VMOVUPS      64(DI), Y6
+	VMOVUPS      96(DI), Y7
+	VADDPS       (SI), Y4, Y4
+	VADDPS       32(SI), Y5, Y5
+	VADDPS       64(SI), Y6, Y6
+	VADDPS       96(SI), Y7, Y7
+	VXORPS       each_80000000<>+0(SB), Y4, Y4
+	VXORPS       each_80000000<>+0(SB), Y5, Y5
+	VXORPS       each_80000000<>+0(SB), Y6, Y6
+	VXORPS       each_80000000<>+0(SB), Y7, Y7
+	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y5, Y2, Y5
+	VMAXPS       Y6, Y2, Y6
+	VMAXPS       Y7, Y2, Y7
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y4, Y8, Y4
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y5, Y8, Y5
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y6, Y8, Y6
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y7, Y8, Y7
+	VMOVUPS      Y1, Y8
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
+	VMOVUPS      Y1, Y9
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
+	VMOVUPS      Y1, Y10
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
+	VMOVUPS      Y1, Y11
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
+	VSUBPS       Y1, Y8, Y12
+	VSUBPS       Y1, Y9, Y13
+	VSUBPS       Y1, Y10, Y14
+	VSUBPS       Y1, Y11, Y15
+	VFNMADD213PS Y4, Y3, Y12
+	VFNMADD213PS Y5, Y3, Y13
+	VFNMADD213PS Y6, Y3, Y14
+	VFNMADD213PS Y7, Y3, Y15
+	VPSLLD       $0x17, Y8, Y4
+	VPSLLD       $0x17, Y9, Y5
+	VPSLLD       $0x17, Y10, Y6
+	VPSLLD       $0x17, Y11, Y7
+	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y8
+	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y9
+	VMOVUPS      each_3c091d5e<>+0(SB), Y10
+	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y10
+	VMOVUPS      each_3c091d5e<>+0(SB), Y11
+	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
+	VFMADD213PS  Y0, Y12, Y8
+	VFMADD213PS  Y0, Y13, Y9
+	VFMADD213PS  Y0, Y14, Y10
+	VFMADD213PS  Y0, Y15, Y11
+	VFMADD213PS  Y0, Y12, Y8
+	VFMADD213PS  Y0, Y13, Y9
+	VFMADD213PS  Y0, Y14, Y10
+	VFMADD213PS  Y0, Y15, Y11
+	VFMADD213PS  Y0, Y4, Y8
+	VFMADD213PS  Y0, Y5, Y9
+	VFMADD213PS  Y0, Y6, Y10
+	VFMADD213PS  Y0, Y7, Y11
+	VDIVPS       Y8, Y0, Y4
+	VDIVPS       Y9, Y0, Y5
+	VDIVPS       Y10, Y0, Y6
+	VDIVPS       Y11, Y0, Y7
+	VMOVUPS      (R11), Y8
+	VMOVUPS      32(R11), Y9
+	VMOVUPS      64(R11), Y10
+	VMOVUPS      96(R11), Y11
+	VFNMADD231PS Y4, Y8, Y8
+	VFNMADD231PS Y5, Y9, Y9
+	VFNMADD231PS Y6, Y10, Y10
+	VFNMADD231PS Y7, Y11, Y11
+	VFMADD132PS  (CX), Y8, Y4
+	VFMADD132PS  32(CX), Y9, Y5
+	VFMADD132PS  64(CX), Y10, Y6
+	VFMADD132PS  96(CX), Y11, Y7
 	VMOVUPS      Y4, (AX)
 	VMOVUPS      Y5, 32(AX)
 	VMOVUPS      Y6, 64(AX)
@@ -1642,6 +2271,155 @@ blocks:
 	ADDQ         $+128, R9
 	ADDQ         $-32, R10
 	CMPQ         R10, $+32
+	JGE          widest
+
+after_widest:
+	// 16 elements at a time.
+	CMPQ    R10, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
+	VADDPS       (DX), Y4, Y4
+	VADDPS       32(DX), Y5, Y5
+	VXORPS       each_80000000<>+0(SB), Y4, Y4
+	VXORPS       each_80000000<>+0(SB), Y5, Y5
+	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y5, Y2, Y5
+	VMOVUPS      each_42b20000<>+0(SB), Y6
+	VMINPS       Y4, Y6, Y4
+	VMOVUPS      each_42b20000<>+0(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMOVUPS      Y1, Y6
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y6
+	VMOVUPS      Y1, Y7
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y7
+	VSUBPS       Y1, Y6, Y8
+	VSUBPS       Y1, Y7, Y9
+	VFNMADD213PS Y4, Y3, Y8
+	VFNMADD213PS Y5, Y3, Y9
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VFMADD231PS  each_3ab53126<>+0(SB), Y8, Y6
+	VMOVUPS      each_3c091d5e<>+0(SB), Y7
+	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3efffffe<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y7
+	VFMADD213PS  Y0, Y8, Y6
+	VFMADD213PS  Y0, Y9, Y7
+	VFMADD213PS  Y0, Y8, Y6
+	VFMADD213PS  Y0, Y9, Y7
+	VFMADD213PS  Y0, Y4, Y6
+	VFMADD213PS  Y0, Y5, Y7
+	VMOVUPS      (R9), Y4
+	VMOVUPS      32(R9), Y5
+	VDIVPS       Y6, Y4, Y4
+	VDIVPS       Y7, Y5, Y5
+	VADDPS       (R8), Y4, Y4
+	VADDPS       32(R8), Y5, Y5
+	VADDPS       Y4, Y4, Y4
+	VADDPS       Y5, Y5, Y5
+	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y5, Y2, Y5
+	VMOVUPS      each_41a00000<>+0(SB), Y6
+	VMINPS       Y4, Y6, Y4
+	VMOVUPS      each_41a00000<>+0(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMOVUPS      Y1, Y6
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y6
+	VMOVUPS      Y1, Y7
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y7
+	VSUBPS       Y1, Y6, Y8
+	VSUBPS       Y1, Y7, Y9
+	VFNMADD213PS Y4, Y3, Y8
+	VFNMADD213PS Y5, Y3, Y9
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VFMADD231PS  each_3ab53126<>+0(SB), Y8, Y6
+	VMOVUPS      each_3c091d5e<>+0(SB), Y7
+	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3efffffe<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y7
+	VFMADD213PS  Y0, Y8, Y6
+	VFMADD213PS  Y0, Y9, Y7
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y9, Y7, Y7
+	VSUBPS       Y0, Y4, Y8
+	VSUBPS       Y0, Y5, Y9
+	VFMADD213PS  Y8, Y4, Y6
+	VFMADD213PS  Y9, Y5, Y7
+	VADDPS       each_40000000<>+0(SB), Y6, Y4
+	VADDPS       each_40000000<>+0(SB), Y7, Y5
+	VDIVPS       Y4, Y6, Y4
+	VDIVPS       Y5, Y7, Y5
+	VMOVUPS      (DI), Y6
+	VMOVUPS      32(DI), Y7
+	VADDPS       (SI), Y6, Y6
+	VADDPS       32(SI), Y7, Y7
+	VXORPS       each_80000000<>+0(SB), Y6, Y6
+	VXORPS       each_80000000<>+0(SB), Y7, Y7
+	VMAXPS       Y6, Y2, Y6
+	VMAXPS       Y7, Y2, Y7
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y6, Y8, Y6
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y7, Y8, Y7
+	VMOVUPS      Y1, Y8
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y8
+	VMOVUPS      Y1, Y9
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y9
+	VSUBPS       Y1, Y8, Y10
+	VSUBPS       Y1, Y9, Y11
+	VFNMADD213PS Y6, Y3, Y10
+	VFNMADD213PS Y7, Y3, Y11
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VFMADD231PS  each_3ab53126<>+0(SB), Y10, Y8
+	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VFMADD231PS  each_3ab53126<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3efffffe<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3efffffe<>+0(SB), Y11, Y9
+	VFMADD213PS  Y0, Y10, Y8
+	VFMADD213PS  Y0, Y11, Y9
+	VFMADD213PS  Y0, Y10, Y8
+	VFMADD213PS  Y0, Y11, Y9
+	VFMADD213PS  Y0, Y6, Y8
+	VFMADD213PS  Y0, Y7, Y9
+	VDIVPS       Y8, Y0, Y6
+	VDIVPS       Y9, Y0, Y7
+	VFNMADD231PS Y6, Y4, Y4
+	VFNMADD231PS Y7, Y5, Y5
+	VFMADD132PS  (CX), Y4, Y6
+	VFMADD132PS  32(CX), Y5, Y7
+	VMOVUPS      Y6, (AX)
+	VMOVUPS      Y7, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, BX
+	ADDQ         $+64, SI
+	ADDQ         $+64, DI
+	ADDQ         $+64, R8
+	ADDQ         $+64, R9
+	ADDQ         $-16, R10
+	CMPQ         R10, $+16
 	JGE          blocks
 
 after_blocks:
@@ -1650,75 +2428,71 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS      (BX), Y0
-	VADDPS       (DX), Y0, Y0
-	VXORPS       each_80000000<>+0(SB), Y0, Y0
-	VMOVUPS      each_c1a00000<>+0(SB), Y1
-	VMAXPS       Y0, Y1, Y0
-	VMOVUPS      each_42b20000<>+0(SB), Y1
-	VMINPS       Y0, Y1, Y0
-	VMOVUPS      each_4b40007f<>+0(SB), Y1
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y0, Y1
-	VSUBPS       each_4b40007f<>+0(SB), Y1, Y2
-	VFNMADD132PS each_3f317218<>+0(SB), Y0, Y2
-	VPSLLD       $0x17, Y1, Y0
-	VMOVUPS      each_3c091d5e<>+0(SB), Y1
-	VFMADD231PS  each_3ab53126<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3efffffe<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3f800000<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3f800000<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3f800000<>+0(SB), Y0, Y1
-	VMOVUPS      (R9), Y0
-	VDIVPS       Y1, Y0, Y0
-	VADDPS       (R8), Y0, Y0
-	VADDPS       Y0, Y0, Y0
-	VMOVUPS      each_c1a00000<>+0(SB), Y1
-	VMAXPS       Y0, Y1, Y0
-	VMOVUPS      each_41a00000<>+0(SB), Y1
-	VMINPS       Y0, Y1, Y0
-	VMOVUPS      each_4b40007f<>+0(SB), Y1
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y0, Y1
-	VSUBPS       each_4b40007f<>+0(SB), Y1, Y2
-	VFNMADD132PS each_3f317218<>+0(SB), Y0, Y2
-	VPSLLD       $0x17, Y1, Y0
-	VMOVUPS      each_3c091d5e<>+0(SB), Y1
-	VFMADD231PS  each_3ab53126<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3efffffe<>+0(SB), Y2, Y1
-	VMULPS       Y2, Y2, Y3
-	VFMADD213PS  Y2, Y3, Y1
-	VSUBPS       each_3f800000<>+0(SB), Y0, Y2
-	VFMADD213PS  Y2, Y0, Y1
-	VADDPS       each_40000000<>+0(SB), Y1, Y0
-	VDIVPS       Y0, Y1, Y0
-	VMOVUPS      (DI), Y1
-	VADDPS       (SI), Y1, Y1
-	VXORPS       each_80000000<>+0(SB), Y1, Y1
-	VMOVUPS      each_c1a00000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      each_42b20000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VMOVUPS      each_4b40007f<>+0(SB), Y2
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y1, Y2
-	VSUBPS       each_4b40007f<>+0(SB), Y2, Y3
-	VFNMADD132PS each_3f317218<>+0(SB), Y1, Y3
-	VPSLLD       $0x17, Y2, Y1
-	VMOVUPS      each_3c091d5e<>+0(SB), Y2
-	VFMADD231PS  each_3ab53126<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3efffffe<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3f800000<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3f800000<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3f800000<>+0(SB), Y1, Y2
-	VMOVUPS      each_3f800000<>+0(SB), Y1
-	VDIVPS       Y2, Y1, Y1
-	VFNMADD231PS Y1, Y0, Y0
-	VFMADD132PS  (CX), Y0, Y1
-	VMOVUPS      Y1, (AX)
+	VMOVUPS      (BX), Y4
+	VADDPS       (DX), Y4, Y4
+	VXORPS       each_80000000<>+0(SB), Y4, Y4
+	VMAXPS       Y4, Y2, Y4
+	VMOVUPS      each_42b20000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      Y1, Y5
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS       Y1, Y5, Y6
+	VFNMADD213PS Y4, Y3, Y6
+	VPSLLD       $0x17, Y5, Y4
+	VMOVUPS      each_3c091d5e<>+0(SB), Y5
+	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y5
+	VFMADD213PS  Y0, Y6, Y5
+	VFMADD213PS  Y0, Y6, Y5
+	VFMADD213PS  Y0, Y4, Y5
+	VMOVUPS      (R9), Y4
+	VDIVPS       Y5, Y4, Y4
+	VADDPS       (R8), Y4, Y4
+	VADDPS       Y4, Y4, Y4
+	VMAXPS       Y4, Y2, Y4
+	VMOVUPS      each_41a00000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      Y1, Y5
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS       Y1, Y5, Y6
+	VFNMADD213PS Y4, Y3, Y6
+	VPSLLD       $0x17, Y5, Y4
+	VMOVUPS      each_3c091d5e<>+0(SB), Y5
+	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y5
+	VFMADD213PS  Y0, Y6, Y5
+	VMULPS       Y6, Y5, Y5
+	VSUBPS       Y0, Y4, Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VADDPS       each_40000000<>+0(SB), Y5, Y4
+	VDIVPS       Y4, Y5, Y4
+	VMOVUPS      (DI), Y5
+	VADDPS       (SI), Y5, Y5
+	VXORPS       each_80000000<>+0(SB), Y5, Y5
+	VMAXPS       Y5, Y2, Y5
+	VMOVUPS      each_42b20000<>+0(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMOVUPS      Y1, Y6
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y6
+	VSUBPS       Y1, Y6, Y7
+	VFNMADD213PS Y5, Y3, Y7
+	VPSLLD       $0x17, Y6, Y5
+	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y6
+	VFMADD213PS  Y0, Y7, Y6
+	VFMADD213PS  Y0, Y7, Y6
+	VFMADD213PS  Y0, Y5, Y6
+	VDIVPS       Y6, Y0, Y5
+	VFNMADD231PS Y5, Y4, Y4
+	VFMADD132PS  (CX), Y4, Y5
+	VMOVUPS      Y5, (AX)
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $+32, DX
@@ -1735,263 +2509,259 @@ after_vectors:
 	// The rest.
 	CMPQ       R10, $+0
 	JEQ        after_tail
-	VXORPS     X0, X0, X0
+	VXORPS     X4, X4, X4
 	MOVQ       R10, R11
 	SHLQ       $0x02, R11
 	ADDQ       R11, DX
 	TESTQ      $+1, R10
 	JEQ        after_load1
 	ADDQ       $-4, DX
-	VMOVSS     (DX), X1
-	VPUNPCKLDQ X0, X1, X0
+	VMOVSS     (DX), X5
+	VPUNPCKLDQ X4, X5, X4
 
 after_load1:
 	TESTQ       $+2, R10
 	JEQ         after_load2
 	ADDQ        $-8, DX
-	VMOVSD      (DX), X1
-	VPUNPCKLQDQ X0, X1, X0
+	VMOVSD      (DX), X5
+	VPUNPCKLQDQ X4, X5, X4
 
 after_load2:
 	TESTQ       $+4, R10
 	JEQ         after_load4
 	ADDQ        $-16, DX
-	VMOVUPS     (DX), X1
-	VINSERTF128 $0x01, X0, Y1, Y0
+	VMOVUPS     (DX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load4:
-	VXORPS     X1, X1, X1
+	VXORPS     X5, X5, X5
 	MOVQ       R10, DX
 	SHLQ       $0x02, DX
 	ADDQ       DX, BX
 	TESTQ      $+1, R10
 	JEQ        after_load1_2
 	ADDQ       $-4, BX
-	VMOVSS     (BX), X2
-	VPUNPCKLDQ X1, X2, X1
+	VMOVSS     (BX), X6
+	VPUNPCKLDQ X5, X6, X5
 
 after_load1_2:
 	TESTQ       $+2, R10
 	JEQ         after_load2_2
 	ADDQ        $-8, BX
-	VMOVSD      (BX), X2
-	VPUNPCKLQDQ X1, X2, X1
+	VMOVSD      (BX), X6
+	VPUNPCKLQDQ X5, X6, X5
 
 after_load2_2:
 	TESTQ       $+4, R10
 	JEQ         after_load4_2
 	ADDQ        $-16, BX
-	VMOVUPS     (BX), X2
-	VINSERTF128 $0x01, X1, Y2, Y1
+	VMOVUPS     (BX), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load4_2:
-	VADDPS       Y1, Y0, Y0
-	VXORPS       each_80000000<>+0(SB), Y0, Y0
-	VMOVUPS      each_c1a00000<>+0(SB), Y1
-	VMAXPS       Y0, Y1, Y0
-	VMOVUPS      each_42b20000<>+0(SB), Y1
-	VMINPS       Y0, Y1, Y0
-	VMOVUPS      each_4b40007f<>+0(SB), Y1
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y0, Y1
-	VSUBPS       each_4b40007f<>+0(SB), Y1, Y2
-	VFNMADD132PS each_3f317218<>+0(SB), Y0, Y2
-	VPSLLD       $0x17, Y1, Y0
-	VMOVUPS      each_3c091d5e<>+0(SB), Y1
-	VFMADD231PS  each_3ab53126<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3efffffe<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3f800000<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3f800000<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3f800000<>+0(SB), Y0, Y1
-	VXORPS       X0, X0, X0
+	VADDPS       Y5, Y4, Y4
+	VXORPS       each_80000000<>+0(SB), Y4, Y4
+	VMAXPS       Y4, Y2, Y4
+	VMOVUPS      each_42b20000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      Y1, Y5
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS       Y1, Y5, Y6
+	VFNMADD213PS Y4, Y3, Y6
+	VPSLLD       $0x17, Y5, Y4
+	VMOVUPS      each_3c091d5e<>+0(SB), Y5
+	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y5
+	VFMADD213PS  Y0, Y6, Y5
+	VFMADD213PS  Y0, Y6, Y5
+	VFMADD213PS  Y0, Y4, Y5
+	VXORPS       X4, X4, X4
 	MOVQ         R10, DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, R9
 	TESTQ        $+1, R10
 	JEQ          after_load1_3
 	ADDQ         $-4, R9
-	VMOVSS       (R9), X2
-	VPUNPCKLDQ   X0, X2, X0
+	VMOVSS       (R9), X6
+	VPUNPCKLDQ   X4, X6, X4
 
 after_load1_3:
 	TESTQ       $+2, R10
 	JEQ         after_load2_3
 	ADDQ        $-8, R9
-	VMOVSD      (R9), X2
-	VPUNPCKLQDQ X0, X2, X0
+	VMOVSD      (R9), X6
+	VPUNPCKLQDQ X4, X6, X4
 
 after_load2_3:
 	TESTQ       $+4, R10
 	JEQ         after_load4_3
 	ADDQ        $-16, R9
-	VMOVUPS     (R9), X2
-	VINSERTF128 $0x01, X0, Y2, Y0
+	VMOVUPS     (R9), X6
+	VINSERTF128 $0x01, X4, Y6, Y4
 
 after_load4_3:
-	VDIVPS     Y1, Y0, Y0
-	VXORPS     X1, X1, X1
+	VDIVPS     Y5, Y4, Y4
+	VXORPS     X5, X5, X5
 	MOVQ       R10, DX
 	SHLQ       $0x02, DX
 	ADDQ       DX, R8
 	TESTQ      $+1, R10
 	JEQ        after_load1_4
 	ADDQ       $-4, R8
-	VMOVSS     (R8), X2
-	VPUNPCKLDQ X1, X2, X1
+	VMOVSS     (R8), X6
+	VPUNPCKLDQ X5, X6, X5
 
 after_load1_4:
 	TESTQ       $+2, R10
 	JEQ         after_load2_4
 	ADDQ        $-8, R8
-	VMOVSD      (R8), X2
-	VPUNPCKLQDQ X1, X2, X1
+	VMOVSD      (R8), X6
+	VPUNPCKLQDQ X5, X6, X5
 
 after_load2_4:
 	TESTQ       $+4, R10
 	JEQ         after_load4_4
 	ADDQ        $-16, R8
-	VMOVUPS     (R8), X2
-	VINSERTF128 $0x01, X1, Y2, Y1
+	VMOVUPS     (R8), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load4_4:
-	VADDPS       Y1, Y0, Y0
-	VADDPS       Y0, Y0, Y0
-	VMOVUPS      each_c1a00000<>+0(SB), Y1
-	VMAXPS       Y0, Y1, Y0
-	VMOVUPS      each_41a00000<>+0(SB), Y1
-	VMINPS       Y0, Y1, Y0
-	VMOVUPS      each_4b40007f<>+0(SB), Y1
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y0, Y1
-	VSUBPS       each_4b40007f<>+0(SB), Y1, Y2
-	VFNMADD132PS each_3f317218<>+0(SB), Y0, Y2
-	VPSLLD       $0x17, Y1, Y0
-	VMOVUPS      each_3c091d5e<>+0(SB), Y1
-	VFMADD231PS  each_3ab53126<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3efffffe<>+0(SB), Y2, Y1
-	VMULPS       Y2, Y2, Y3
-	VFMADD213PS  Y2, Y3, Y1
-	VSUBPS       each_3f800000<>+0(SB), Y0, Y2
-	VFMADD213PS  Y2, Y0, Y1
-	VADDPS       each_40000000<>+0(SB), Y1, Y0
-	VDIVPS       Y0, Y1, Y0
-	VXORPS       X1, X1, X1
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y4, Y4
+	VMAXPS       Y4, Y2, Y4
+	VMOVUPS      each_41a00000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      Y1, Y5
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS       Y1, Y5, Y6
+	VFNMADD213PS Y4, Y3, Y6
+	VPSLLD       $0x17, Y5, Y4
+	VMOVUPS      each_3c091d5e<>+0(SB), Y5
+	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y5
+	VFMADD213PS  Y0, Y6, Y5
+	VMULPS       Y6, Y5, Y5
+	VSUBPS       Y0, Y4, Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VADDPS       each_40000000<>+0(SB), Y5, Y4
+	VDIVPS       Y4, Y5, Y4
+	VXORPS       X5, X5, X5
 	MOVQ         R10, DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, SI
 	TESTQ        $+1, R10
 	JEQ          after_load1_5
 	ADDQ         $-4, SI
-	VMOVSS       (SI), X2
-	VPUNPCKLDQ   X1, X2, X1
+	VMOVSS       (SI), X6
+	VPUNPCKLDQ   X5, X6, X5
 
 after_load1_5:
 	TESTQ       $+2, R10
 	JEQ         after_load2_5
 	ADDQ        $-8, SI
-	VMOVSD      (SI), X2
-	VPUNPCKLQDQ X1, X2, X1
+	VMOVSD      (SI), X6
+	VPUNPCKLQDQ X5, X6, X5
 
 after_load2_5:
 	TESTQ       $+4, R10
 	JEQ         after_load4_5
 	ADDQ        $-16, SI
-	VMOVUPS     (SI), X2
-	VINSERTF128 $0x01, X1, Y2, Y1
+	VMOVUPS     (SI), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load4_5:
-	VXORPS     X2, X2, X2
+	VXORPS     X6, X6, X6
 	MOVQ       R10, DX
 	SHLQ       $0x02, DX
 	ADDQ       DX, DI
 	TESTQ      $+1, R10
 	JEQ        after_load1_6
 	ADDQ       $-4, DI
-	VMOVSS     (DI), X3
-	VPUNPCKLDQ X2, X3, X2
+	VMOVSS     (DI), X7
+	VPUNPCKLDQ X6, X7, X6
 
 after_load1_6:
 	TESTQ       $+2, R10
 	JEQ         after_load2_6
 	ADDQ        $-8, DI
-	VMOVSD      (DI), X3
-	VPUNPCKLQDQ X2, X3, X2
+	VMOVSD      (DI), X7
+	VPUNPCKLQDQ X6, X7, X6
 
 after_load2_6:
 	TESTQ       $+4, R10
 	JEQ         after_load4_6
 	ADDQ        $-16, DI
-	VMOVUPS     (DI), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
+	VMOVUPS     (DI), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
 
 after_load4_6:
-	VADDPS       Y2, Y1, Y1
-	VXORPS       each_80000000<>+0(SB), Y1, Y1
-	VMOVUPS      each_c1a00000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      each_42b20000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VMOVUPS      each_4b40007f<>+0(SB), Y2
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y1, Y2
-	VSUBPS       each_4b40007f<>+0(SB), Y2, Y3
-	VFNMADD132PS each_3f317218<>+0(SB), Y1, Y3
-	VPSLLD       $0x17, Y2, Y1
-	VMOVUPS      each_3c091d5e<>+0(SB), Y2
-	VFMADD231PS  each_3ab53126<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3efffffe<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3f800000<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3f800000<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3f800000<>+0(SB), Y1, Y2
-	VMOVUPS      each_3f800000<>+0(SB), Y1
-	VDIVPS       Y2, Y1, Y1
-	VXORPS       X2, X2, X2
+	VADDPS       Y6, Y5, Y5
+	VXORPS       each_80000000<>+0(SB), Y5, Y5
+	VMAXPS       Y5, Y2, Y2
+	VMOVUPS      each_42b20000<>+0(SB), Y5
+	VMINPS       Y2, Y5, Y2
+	VMOVUPS      Y1, Y5
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y5
+	VSUBPS       Y1, Y5, Y1
+	VFNMADD213PS Y2, Y3, Y1
+	VPSLLD       $0x17, Y5, Y2
+	VMOVUPS      each_3c091d5e<>+0(SB), Y3
+	VFMADD231PS  each_3ab53126<>+0(SB), Y1, Y3
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y1, Y3
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y1, Y3
+	VFMADD213PS  each_3efffffe<>+0(SB), Y1, Y3
+	VFMADD213PS  Y0, Y1, Y3
+	VFMADD213PS  Y0, Y1, Y3
+	VFMADD213PS  Y0, Y2, Y3
+	VDIVPS       Y3, Y0, Y0
+	VFNMADD231PS Y0, Y4, Y4
+	VXORPS       X1, X1, X1
 	MOVQ         R10, DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	TESTQ        $+1, R10
 	JEQ          after_load1_7
 	ADDQ         $-4, CX
-	VMOVSS       (CX), X3
-	VPUNPCKLDQ   X2, X3, X2
+	VMOVSS       (CX), X2
+	VPUNPCKLDQ   X1, X2, X1
 
 after_load1_7:
 	TESTQ       $+2, R10
 	JEQ         after_load2_7
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X3
-	VPUNPCKLQDQ X2, X3, X2
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
 
 after_load2_7:
 	TESTQ       $+4, R10
 	JEQ         after_load4_7
 	ADDQ        $-16, CX
-	VMOVUPS     (CX), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
+	VMOVUPS     (CX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
 
 after_load4_7:
-	VFNMADD231PS Y1, Y0, Y0
-	VFMADD213PS  Y0, Y2, Y1
+	VFMADD213PS  Y4, Y1, Y0
 	TESTQ        $+4, R10
 	JEQ          after_store4
-	VMOVUPS      X1, (AX)
-	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, AX
 
 after_store4:
 	TESTQ     $+2, R10
 	JEQ       after_store2
-	VMOVSD    X1, (AX)
-	VUNPCKHPD X1, X1, X1
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
 	ADDQ      $+8, AX
 
 after_store2:
 	TESTQ  $+1, R10
 	JEQ    after_store1
-	VMOVSS X1, (AX)
+	VMOVSS X0, (AX)
 
 after_store1:
 after_tail:
@@ -2000,7 +2770,7 @@ after_tail:
 
 // func GRUKernelAVX512(hidden uintptr, old uintptr, xReset uintptr, hReset uintptr, xUpdate uintptr, hUpdate uintptr, xCandidate uintptr, hCandidate uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·GRUKernelAVX512(SB), NOSPLIT, $0-72
+TEXT ·GRUKernelAVX512(SB), NOSPLIT, $320-72
 	VBROADCASTSD each_3f800000<>+0(SB), Z0
 	VBROADCASTSD each_4b40007f<>+0(SB), Z1
 	VBROADCASTSD each_c1a00000<>+0(SB), Z2
@@ -2024,13 +2794,14 @@ TEXT ·GRUKernelAVX512(SB), NOSPLIT, $0-72
 	MOVQ         xCandidate+48(FP), R8
 	MOVQ         hCandidate+56(FP), R9
 	MOVQ         n+64(FP), R10
+	LEAQ         (SP), R11
+	ADDQ         $+63, R11
+	ANDQ         $-64, R11
+	CMPQ         R10, $+64
+	JLT          after_widest
+	PCALIGN      $+64
 
-	// 64 elements at a time.
-	CMPQ    R10, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
+widest:
 	VMOVUPS      (BX), Z14
 	VMOVUPS      64(BX), Z15
 	VMOVUPS      128(BX), Z16
@@ -2167,14 +2938,14 @@ blocks:
 	VFMADD213PS  Z9, Z23, Z19
 	VFMADD213PS  Z9, Z24, Z20
 	VFMADD213PS  Z9, Z25, Z21
-	VMULPS       Z22, Z22, Z26
-	VMULPS       Z23, Z23, Z27
-	VMULPS       Z24, Z24, Z28
-	VMULPS       Z25, Z25, Z29
-	VFMADD213PS  Z22, Z26, Z18
-	VFMADD213PS  Z23, Z27, Z19
-	VFMADD213PS  Z24, Z28, Z20
-	VFMADD213PS  Z25, Z29, Z21
+	VFMADD213PS  Z0, Z22, Z18
+	VFMADD213PS  Z0, Z23, Z19
+	VFMADD213PS  Z0, Z24, Z20
+	VFMADD213PS  Z0, Z25, Z21
+	VMULPS       Z22, Z18, Z18
+	VMULPS       Z23, Z19, Z19
+	VMULPS       Z24, Z20, Z20
+	VMULPS       Z25, Z21, Z21
 	VSUBPS       Z0, Z14, Z22
 	VSUBPS       Z0, Z15, Z23
 	VSUBPS       Z0, Z16, Z24
@@ -2289,6 +3060,149 @@ blocks:
 	ADDQ         $+256, R9
 	ADDQ         $-64, R10
 	CMPQ         R10, $+64
+	JGE          widest
+
+after_widest:
+	// 32 elements at a time.
+	CMPQ    R10, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (BX), Z14
+	VMOVUPS      64(BX), Z15
+	VADDPS       (DX), Z14, Z14
+	VADDPS       64(DX), Z15, Z15
+	VXORPS       Z10, Z14, Z14
+	VXORPS       Z10, Z15, Z15
+	VMAXPS       Z14, Z2, Z14
+	VMAXPS       Z15, Z2, Z15
+	VMINPS       Z14, Z11, Z14
+	VMINPS       Z15, Z11, Z15
+	VMOVUPS      Z1, Z16
+	VFMADD231PS  Z5, Z14, Z16
+	VMOVUPS      Z1, Z17
+	VFMADD231PS  Z5, Z15, Z17
+	VSUBPS       Z1, Z16, Z18
+	VSUBPS       Z1, Z17, Z19
+	VFNMADD213PS Z14, Z3, Z18
+	VFNMADD213PS Z15, Z3, Z19
+	VPSLLD       $0x17, Z16, Z14
+	VPSLLD       $0x17, Z17, Z15
+	VMOVUPS      Z8, Z16
+	VFMADD231PS  Z18, Z4, Z16
+	VMOVUPS      Z8, Z17
+	VFMADD231PS  Z19, Z4, Z17
+	VFMADD213PS  Z7, Z18, Z16
+	VFMADD213PS  Z7, Z19, Z17
+	VFMADD213PS  Z6, Z18, Z16
+	VFMADD213PS  Z6, Z19, Z17
+	VFMADD213PS  Z9, Z18, Z16
+	VFMADD213PS  Z9, Z19, Z17
+	VFMADD213PS  Z0, Z18, Z16
+	VFMADD213PS  Z0, Z19, Z17
+	VFMADD213PS  Z0, Z18, Z16
+	VFMADD213PS  Z0, Z19, Z17
+	VFMADD213PS  Z0, Z14, Z16
+	VFMADD213PS  Z0, Z15, Z17
+	VMOVUPS      (R9), Z14
+	VMOVUPS      64(R9), Z15
+	VDIVPS       Z16, Z14, Z14
+	VDIVPS       Z17, Z15, Z15
+	VADDPS       (R8), Z14, Z14
+	VADDPS       64(R8), Z15, Z15
+	VADDPS       Z14, Z14, Z14
+	VADDPS       Z15, Z15, Z15
+	VMAXPS       Z14, Z2, Z14
+	VMAXPS       Z15, Z2, Z15
+	VMINPS       Z14, Z13, Z14
+	VMINPS       Z15, Z13, Z15
+	VMOVUPS      Z1, Z16
+	VFMADD231PS  Z5, Z14, Z16
+	VMOVUPS      Z1, Z17
+	VFMADD231PS  Z5, Z15, Z17
+	VSUBPS       Z1, Z16, Z18
+	VSUBPS       Z1, Z17, Z19
+	VFNMADD213PS Z14, Z3, Z18
+	VFNMADD213PS Z15, Z3, Z19
+	VPSLLD       $0x17, Z16, Z14
+	VPSLLD       $0x17, Z17, Z15
+	VMOVUPS      Z8, Z16
+	VFMADD231PS  Z18, Z4, Z16
+	VMOVUPS      Z8, Z17
+	VFMADD231PS  Z19, Z4, Z17
+	VFMADD213PS  Z7, Z18, Z16
+	VFMADD213PS  Z7, Z19, Z17
+	VFMADD213PS  Z6, Z18, Z16
+	VFMADD213PS  Z6, Z19, Z17
+	VFMADD213PS  Z9, Z18, Z16
+	VFMADD213PS  Z9, Z19, Z17
+	VFMADD213PS  Z0, Z18, Z16
+	VFMADD213PS  Z0, Z19, Z17
+	VMULPS       Z18, Z16, Z16
+	VMULPS       Z19, Z17, Z17
+	VSUBPS       Z0, Z14, Z18
+	VSUBPS       Z0, Z15, Z19
+	VFMADD213PS  Z18, Z14, Z16
+	VFMADD213PS  Z19, Z15, Z17
+	VADDPS       Z12, Z16, Z14
+	VADDPS       Z12, Z17, Z15
+	VDIVPS       Z14, Z16, Z14
+	VDIVPS       Z15, Z17, Z15
+	VMOVUPS      (DI), Z16
+	VMOVUPS      64(DI), Z17
+	VADDPS       (SI), Z16, Z16
+	VADDPS       64(SI), Z17, Z17
+	VXORPS       Z10, Z16, Z16
+	VXORPS       Z10, Z17, Z17
+	VMAXPS       Z16, Z2, Z16
+	VMAXPS       Z17, Z2, Z17
+	VMINPS       Z16, Z11, Z16
+	VMINPS       Z17, Z11, Z17
+	VMOVUPS      Z1, Z18
+	VFMADD231PS  Z5, Z16, Z18
+	VMOVUPS      Z1, Z19
+	VFMADD231PS  Z5, Z17, Z19
+	VSUBPS       Z1, Z18, Z20
+	VSUBPS       Z1, Z19, Z21
+	VFNMADD213PS Z16, Z3, Z20
+	VFNMADD213PS Z17, Z3, Z21
+	VPSLLD       $0x17, Z18, Z16
+	VPSLLD       $0x17, Z19, Z17
+	VMOVUPS      Z8, Z18
+	VFMADD231PS  Z20, Z4, Z18
+	VMOVUPS      Z8, Z19
+	VFMADD231PS  Z21, Z4, Z19
+	VFMADD213PS  Z7, Z20, Z18
+	VFMADD213PS  Z7, Z21, Z19
+	VFMADD213PS  Z6, Z20, Z18
+	VFMADD213PS  Z6, Z21, Z19
+	VFMADD213PS  Z9, Z20, Z18
+	VFMADD213PS  Z9, Z21, Z19
+	VFMADD213PS  Z0, Z20, Z18
+	VFMADD213PS  Z0, Z21, Z19
+	VFMADD213PS  Z0, Z20, Z18
+	VFMADD213PS  Z0, Z21, Z19
+	VFMADD213PS  Z0, Z16, Z18
+	VFMADD213PS  Z0, Z17, Z19
+	VDIVPS       Z18, Z0, Z16
+	VDIVPS       Z19, Z0, Z17
+	VFNMADD231PS Z16, Z14, Z14
+	VFNMADD231PS Z17, Z15, Z15
+	VFMADD132PS  (CX), Z14, Z16
+	VFMADD132PS  64(CX), Z15, Z17
+	VMOVUPS      Z16, (AX)
+	VMOVUPS      Z17, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, BX
+	ADDQ         $+128, SI
+	ADDQ         $+128, DI
+	ADDQ         $+128, R8
+	ADDQ         $+128, R9
+	ADDQ         $-32, R10
+	CMPQ         R10, $+32
 	JGE          blocks
 
 after_blocks:
@@ -2331,8 +3245,8 @@ vectors:
 	VFMADD213PS  Z7, Z16, Z15
 	VFMADD213PS  Z6, Z16, Z15
 	VFMADD213PS  Z9, Z16, Z15
-	VMULPS       Z16, Z16, Z17
-	VFMADD213PS  Z16, Z17, Z15
+	VFMADD213PS  Z0, Z16, Z15
+	VMULPS       Z16, Z15, Z15
 	VSUBPS       Z0, Z14, Z16
 	VFMADD213PS  Z16, Z14, Z15
 	VADDPS       Z12, Z15, Z14
@@ -2431,8 +3345,8 @@ after_vectors:
 	VFMADD213PS  Z7, Z15, Z14
 	VFMADD213PS  Z6, Z15, Z14
 	VFMADD213PS  Z9, Z15, Z14
-	VMULPS       Z15, Z15, Z16
-	VFMADD213PS  Z15, Z16, Z14
+	VFMADD213PS  Z0, Z15, Z14
+	VMULPS       Z15, Z14, Z14
 	VSUBPS       Z0, Z13, Z15
 	VFMADD213PS  Z15, Z13, Z14
 	VADDPS       Z12, Z14, Z12
@@ -2465,13 +3379,13 @@ after_vectors:
 	VFMADD213PS  Z0, Z1, Z4
 	VFMADD213PS  Z0, Z2, Z4
 	VDIVPS       Z4, Z0, Z0
+	VFNMADD231PS Z0, Z12, Z12
 	MOVQ         R10, DX
 	SHLQ         $0x02, DX
 	MOVQ         $-1, BX
 	BZHIQ        DX, BX, DX
 	KMOVQ        DX, K1
 	VMOVDQU8.Z   (CX), K1, Z1
-	VFNMADD231PS Z0, Z12, Z12
 	VFMADD213PS  Z12, Z1, Z0
 	SHLQ         $0x02, R10
 	MOVQ         $-1, CX
@@ -2495,7 +3409,7 @@ avx512:
 
 // func GRUResetKernelAVX2(dst uintptr, old uintptr, xReset uintptr, hReset uintptr, n int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·GRUResetKernelAVX2(SB), NOSPLIT, $0-40
+TEXT ·GRUResetKernelAVX2(SB), NOSPLIT, $160-40
 	VMOVUPS each_3f800000<>+0(SB), Y0
 	VMOVUPS each_4b40007f<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
@@ -2505,13 +3419,14 @@ TEXT ·GRUResetKernelAVX2(SB), NOSPLIT, $0-40
 	MOVQ    xReset+16(FP), DX
 	MOVQ    hReset+24(FP), BX
 	MOVQ    n+32(FP), SI
-
-	// 32 elements at a time.
+	LEAQ    (SP), DI
+	ADDQ    $+31, DI
+	ANDQ    $-32, DI
 	CMPQ    SI, $+32
-	JLT     after_blocks
+	JLT     after_widest
 	PCALIGN $+64
 
-blocks:
+widest:
 	VMOVUPS      (BX), Y4
 	VMOVUPS      32(BX), Y5
 	VMOVUPS      64(BX), Y6
@@ -2606,6 +3521,65 @@ blocks:
 	ADDQ         $+128, BX
 	ADDQ         $-32, SI
 	CMPQ         SI, $+32
+	JGE          widest
+
+after_widest:
+	// 16 elements at a time.
+	CMPQ    SI, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
+	VADDPS       (DX), Y4, Y4
+	VADDPS       32(DX), Y5, Y5
+	VXORPS       Y2, Y4, Y4
+	VXORPS       Y2, Y5, Y5
+	VMAXPS       Y4, Y3, Y4
+	VMAXPS       Y5, Y3, Y5
+	VMOVUPS      each_42b20000<>+0(SB), Y6
+	VMINPS       Y4, Y6, Y4
+	VMOVUPS      each_42b20000<>+0(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMOVUPS      Y1, Y6
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y6
+	VMOVUPS      Y1, Y7
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y7
+	VSUBPS       Y1, Y6, Y8
+	VSUBPS       Y1, Y7, Y9
+	VFNMADD132PS each_3f317218<>+0(SB), Y4, Y8
+	VFNMADD132PS each_3f317218<>+0(SB), Y5, Y9
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VFMADD231PS  each_3ab53126<>+0(SB), Y8, Y6
+	VMOVUPS      each_3c091d5e<>+0(SB), Y7
+	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3efffffe<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y7
+	VFMADD213PS  Y0, Y8, Y6
+	VFMADD213PS  Y0, Y9, Y7
+	VFMADD213PS  Y0, Y8, Y6
+	VFMADD213PS  Y0, Y9, Y7
+	VFMADD213PS  Y0, Y4, Y6
+	VFMADD213PS  Y0, Y5, Y7
+	VMOVUPS      (CX), Y4
+	VMOVUPS      32(CX), Y5
+	VDIVPS       Y6, Y4, Y4
+	VDIVPS       Y7, Y5, Y5
+	VMOVUPS      Y4, (AX)
+	VMOVUPS      Y5, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, BX
+	ADDQ         $-16, SI
+	CMPQ         SI, $+16
 	JGE          blocks
 
 after_blocks:
@@ -2767,7 +3741,7 @@ after_tail:
 
 // func GRUResetKernelAVX512(dst uintptr, old uintptr, xReset uintptr, hReset uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·GRUResetKernelAVX512(SB), NOSPLIT, $0-40
+TEXT ·GRUResetKernelAVX512(SB), NOSPLIT, $320-40
 	VBROADCASTSD each_3f800000<>+0(SB), Z0
 	VBROADCASTSD each_4b40007f<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
@@ -2785,13 +3759,14 @@ TEXT ·GRUResetKernelAVX512(SB), NOSPLIT, $0-40
 	MOVQ         xReset+16(FP), DX
 	MOVQ         hReset+24(FP), BX
 	MOVQ         n+32(FP), SI
+	LEAQ         (SP), DI
+	ADDQ         $+63, DI
+	ANDQ         $-64, DI
+	CMPQ         SI, $+64
+	JLT          after_widest
+	PCALIGN      $+64
 
-	// 64 elements at a time.
-	CMPQ    SI, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
+widest:
 	VMOVUPS      (BX), Z12
 	VMOVUPS      64(BX), Z13
 	VMOVUPS      128(BX), Z14
@@ -2882,6 +3857,63 @@ blocks:
 	ADDQ         $+256, BX
 	ADDQ         $-64, SI
 	CMPQ         SI, $+64
+	JGE          widest
+
+after_widest:
+	// 32 elements at a time.
+	CMPQ    SI, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (BX), Z12
+	VMOVUPS      64(BX), Z13
+	VADDPS       (DX), Z12, Z12
+	VADDPS       64(DX), Z13, Z13
+	VXORPS       Z2, Z12, Z12
+	VXORPS       Z2, Z13, Z13
+	VMAXPS       Z12, Z3, Z12
+	VMAXPS       Z13, Z3, Z13
+	VMINPS       Z12, Z4, Z12
+	VMINPS       Z13, Z4, Z13
+	VMOVUPS      Z1, Z14
+	VFMADD231PS  Z7, Z12, Z14
+	VMOVUPS      Z1, Z15
+	VFMADD231PS  Z7, Z13, Z15
+	VSUBPS       Z1, Z14, Z16
+	VSUBPS       Z1, Z15, Z17
+	VFNMADD213PS Z12, Z5, Z16
+	VFNMADD213PS Z13, Z5, Z17
+	VPSLLD       $0x17, Z14, Z12
+	VPSLLD       $0x17, Z15, Z13
+	VMOVUPS      Z10, Z14
+	VFMADD231PS  Z16, Z6, Z14
+	VMOVUPS      Z10, Z15
+	VFMADD231PS  Z17, Z6, Z15
+	VFMADD213PS  Z9, Z16, Z14
+	VFMADD213PS  Z9, Z17, Z15
+	VFMADD213PS  Z8, Z16, Z14
+	VFMADD213PS  Z8, Z17, Z15
+	VFMADD213PS  Z11, Z16, Z14
+	VFMADD213PS  Z11, Z17, Z15
+	VFMADD213PS  Z0, Z16, Z14
+	VFMADD213PS  Z0, Z17, Z15
+	VFMADD213PS  Z0, Z16, Z14
+	VFMADD213PS  Z0, Z17, Z15
+	VFMADD213PS  Z0, Z12, Z14
+	VFMADD213PS  Z0, Z13, Z15
+	VMOVUPS      (CX), Z12
+	VMOVUPS      64(CX), Z13
+	VDIVPS       Z14, Z12, Z12
+	VDIVPS       Z15, Z13, Z13
+	VMOVUPS      Z12, (AX)
+	VMOVUPS      Z13, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, BX
+	ADDQ         $-32, SI
+	CMPQ         SI, $+32
 	JGE          blocks
 
 after_blocks:
@@ -2979,157 +4011,66 @@ avx512:
 
 // func GRUUpdateKernelAVX2(hidden uintptr, old uintptr, xUpdate uintptr, hUpdate uintptr, xCandidate uintptr, hCandidate uintptr, n int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·GRUUpdateKernelAVX2(SB), NOSPLIT, $0-56
-	MOVQ hidden+0(FP), AX
-	MOVQ old+8(FP), CX
-	MOVQ xUpdate+16(FP), DX
-	MOVQ hUpdate+24(FP), BX
-	MOVQ xCandidate+32(FP), SI
-	MOVQ hCandidate+40(FP), DI
-	MOVQ n+48(FP), R8
-
-	// 32 elements at a time.
+TEXT ·GRUUpdateKernelAVX2(SB), NOSPLIT, $160-56
+	VMOVUPS each_3f800000<>+0(SB), Y0
+	VMOVUPS each_4b40007f<>+0(SB), Y1
+	VMOVUPS each_c1a00000<>+0(SB), Y2
+	VMOVUPS each_3f317218<>+0(SB), Y3
+	MOVQ    hidden+0(FP), AX
+	MOVQ    old+8(FP), CX
+	MOVQ    xUpdate+16(FP), DX
+	MOVQ    hUpdate+24(FP), BX
+	MOVQ    xCandidate+32(FP), SI
+	MOVQ    hCandidate+40(FP), DI
+	MOVQ    n+48(FP), R8
+	LEAQ    (SP), R9
+	ADDQ    $+31, R9
+	ANDQ    $-32, R9
 	CMPQ    R8, $+32
-	JLT     after_blocks
+	JLT     after_widest
 	PCALIGN $+64
 
-blocks:
-	VMOVUPS      (DI), Y0
-	VMOVUPS      32(DI), Y1
-	VMOVUPS      64(DI), Y2
-	VMOVUPS      96(DI), Y3
-	VADDPS       (SI), Y0, Y0
-	VADDPS       32(SI), Y1, Y1
-	VADDPS       64(SI), Y2, Y2
-	VADDPS       96(SI), Y3, Y3
-	VADDPS       Y0, Y0, Y0
-	VADDPS       Y1, Y1, Y1
-	VADDPS       Y2, Y2, Y2
-	VADDPS       Y3, Y3, Y3
-	VMOVUPS      each_c1a00000<>+0(SB), Y4
-	VMAXPS       Y0, Y4, Y0
-	VMOVUPS      each_c1a00000<>+0(SB), Y4
-	VMAXPS       Y1, Y4, Y1
-	VMOVUPS      each_c1a00000<>+0(SB), Y4
-	VMAXPS       Y2, Y4, Y2
-	VMOVUPS      each_c1a00000<>+0(SB), Y4
-	VMAXPS       Y3, Y4, Y3
-	VMOVUPS      each_41a00000<>+0(SB), Y4
-	VMINPS       Y0, Y4, Y0
-	VMOVUPS      each_41a00000<>+0(SB), Y4
-	VMINPS       Y1, Y4, Y1
-	VMOVUPS      each_41a00000<>+0(SB), Y4
-	VMINPS       Y2, Y4, Y2
-	VMOVUPS      each_41a00000<>+0(SB), Y4
-	VMINPS       Y3, Y4, Y3
-	VMOVUPS      each_4b40007f<>+0(SB), Y4
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y0, Y4
-	VMOVUPS      each_4b40007f<>+0(SB), Y5
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y1, Y5
-	VMOVUPS      each_4b40007f<>+0(SB), Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y6
-	VMOVUPS      each_4b40007f<>+0(SB), Y7
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y3, Y7
-	VSUBPS       each_4b40007f<>+0(SB), Y4, Y8
-	VSUBPS       each_4b40007f<>+0(SB), Y5, Y9
-	VSUBPS       each_4b40007f<>+0(SB), Y6, Y10
-	VSUBPS       each_4b40007f<>+0(SB), Y7, Y11
-	VFNMADD132PS each_3f317218<>+0(SB), Y0, Y8
-	VFNMADD132PS each_3f317218<>+0(SB), Y1, Y9
-	VFNMADD132PS each_3f317218<>+0(SB), Y2, Y10
-	VFNMADD132PS each_3f317218<>+0(SB), Y3, Y11
-	VPSLLD       $0x17, Y4, Y0
-	VPSLLD       $0x17, Y5, Y1
-	VPSLLD       $0x17, Y6, Y2
-	VPSLLD       $0x17, Y7, Y3
-	VMOVUPS      each_3c091d5e<>+0(SB), Y4
-	VFMADD231PS  each_3ab53126<>+0(SB), Y8, Y4
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y5
-	VMOVUPS      each_3c091d5e<>+0(SB), Y6
-	VFMADD231PS  each_3ab53126<>+0(SB), Y10, Y6
-	VMOVUPS      each_3c091d5e<>+0(SB), Y7
-	VFMADD231PS  each_3ab53126<>+0(SB), Y11, Y7
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y8, Y4
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y10, Y6
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y11, Y7
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y8, Y4
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y10, Y6
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y11, Y7
-	VFMADD213PS  each_3efffffe<>+0(SB), Y8, Y4
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y10, Y6
-	VFMADD213PS  each_3efffffe<>+0(SB), Y11, Y7
-	VMULPS       Y8, Y8, Y12
-	VMULPS       Y9, Y9, Y13
-	VMULPS       Y10, Y10, Y14
-	VMULPS       Y11, Y11, Y15
-	VFMADD213PS  Y8, Y12, Y4
-	VFMADD213PS  Y9, Y13, Y5
-	VFMADD213PS  Y10, Y14, Y6
-	VFMADD213PS  Y11, Y15, Y7
-	VSUBPS       each_3f800000<>+0(SB), Y0, Y8
-	VSUBPS       each_3f800000<>+0(SB), Y1, Y9
-	VSUBPS       each_3f800000<>+0(SB), Y2, Y10
-	VSUBPS       each_3f800000<>+0(SB), Y3, Y11
-	VFMADD213PS  Y8, Y0, Y4
-	VFMADD213PS  Y9, Y1, Y5
-	VFMADD213PS  Y10, Y2, Y6
-	VFMADD213PS  Y11, Y3, Y7
-	VADDPS       each_40000000<>+0(SB), Y4, Y0
-	VADDPS       each_40000000<>+0(SB), Y5, Y1
-	VADDPS       each_40000000<>+0(SB), Y6, Y2
-	VADDPS       each_40000000<>+0(SB), Y7, Y3
-	VDIVPS       Y0, Y4, Y0
-	VDIVPS       Y1, Y5, Y1
-	VDIVPS       Y2, Y6, Y2
-	VDIVPS       Y3, Y7, Y3
-	VMOVUPS      (BX), Y4
-	VMOVUPS      32(BX), Y5
-	VMOVUPS      64(BX), Y6
-	VMOVUPS      96(BX), Y7
-	VADDPS       (DX), Y4, Y4
-	VADDPS       32(DX), Y5, Y5
-	VADDPS       64(DX), Y6, Y6
-	VADDPS       96(DX), Y7, Y7
-	VXORPS       each_80000000<>+0(SB), Y4, Y4
-	VXORPS       each_80000000<>+0(SB), Y5, Y5
-	VXORPS       each_80000000<>+0(SB), Y6, Y6
-	VXORPS       each_80000000<>+0(SB), Y7, Y7
-	VMOVUPS      each_c1a00000<>+0(SB), Y8
-	VMAXPS       Y4, Y8, Y4
-	VMOVUPS      each_c1a00000<>+0(SB), Y8
-	VMAXPS       Y5, Y8, Y5
-	VMOVUPS      each_c1a00000<>+0(SB), Y8
-	VMAXPS       Y6, Y8, Y6
-	VMOVUPS      each_c1a00000<>+0(SB), Y8
-	VMAXPS       Y7, Y8, Y7
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+widest:
+	VMOVUPS      (DI), Y4
+	VMOVUPS      32(DI), Y5
+	VMOVUPS      64(DI), Y6
+	VMOVUPS      96(DI), Y7
+	VADDPS       (SI), Y4, Y4
+	VADDPS       32(SI), Y5, Y5
+	VADDPS       64(SI), Y6, Y6
+	VADDPS       96(SI), Y7, Y7
+	VADDPS       Y4, Y4, Y4
+	VADDPS       Y5, Y5, Y5
+	VADDPS       Y6, Y6, Y6
+	VADDPS       Y7, Y7, Y7
+	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y5, Y2, Y5
+	VMAXPS       Y6, Y2, Y6
+	VMAXPS       Y7, Y2, Y7
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y4, Y8, Y4
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y5, Y8, Y5
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y6, Y8, Y6
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y7, Y8, Y7
-	VMOVUPS      each_4b40007f<>+0(SB), Y8
+	VMOVUPS      Y1, Y8
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
-	VMOVUPS      each_4b40007f<>+0(SB), Y9
+	VMOVUPS      Y1, Y9
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
-	VMOVUPS      each_4b40007f<>+0(SB), Y10
+	VMOVUPS      Y1, Y10
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
-	VMOVUPS      each_4b40007f<>+0(SB), Y11
+	VMOVUPS      Y1, Y11
 	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
-	VSUBPS       each_4b40007f<>+0(SB), Y8, Y12
-	VSUBPS       each_4b40007f<>+0(SB), Y9, Y13
-	VSUBPS       each_4b40007f<>+0(SB), Y10, Y14
-	VSUBPS       each_4b40007f<>+0(SB), Y11, Y15
-	VFNMADD132PS each_3f317218<>+0(SB), Y4, Y12
-	VFNMADD132PS each_3f317218<>+0(SB), Y5, Y13
-	VFNMADD132PS each_3f317218<>+0(SB), Y6, Y14
-	VFNMADD132PS each_3f317218<>+0(SB), Y7, Y15
+	VSUBPS       Y1, Y8, Y12
+	VSUBPS       Y1, Y9, Y13
+	VSUBPS       Y1, Y10, Y14
+	VSUBPS       Y1, Y11, Y15
+	VFNMADD213PS Y4, Y3, Y12
+	VFNMADD213PS Y5, Y3, Y13
+	VFNMADD213PS Y6, Y3, Y14
+	VFNMADD213PS Y7, Y3, Y15
 	VPSLLD       $0x17, Y8, Y4
 	VPSLLD       $0x17, Y9, Y5
 	VPSLLD       $0x17, Y10, Y6
@@ -3154,34 +4095,126 @@ blocks:
 	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
 	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
 	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3f800000<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3f800000<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3f800000<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3f800000<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3f800000<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3f800000<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3f800000<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3f800000<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3f800000<>+0(SB), Y4, Y8
-	VFMADD213PS  each_3f800000<>+0(SB), Y5, Y9
-	VFMADD213PS  each_3f800000<>+0(SB), Y6, Y10
-	VFMADD213PS  each_3f800000<>+0(SB), Y7, Y11
-	VMOVUPS      each_3f800000<>+0(SB), Y4
-	VDIVPS       Y8, Y4, Y4
-	VMOVUPS      each_3f800000<>+0(SB), Y5
-	VDIVPS       Y9, Y5, Y5
-	VMOVUPS      each_3f800000<>+0(SB), Y6
-	VDIVPS       Y10, Y6, Y6
-	VMOVUPS      each_3f800000<>+0(SB), Y7
-	VDIVPS       Y11, Y7, Y7
-	VFNMADD231PS Y4, Y0, Y0
-	VFNMADD231PS Y5, Y1, Y1
-	VFNMADD231PS Y6, Y2, Y2
-	VFNMADD231PS Y7, Y3, Y3
-	VFMADD132PS  (CX), Y0, Y4
-	VFMADD132PS  32(CX), Y1, Y5
-	VFMADD132PS  64(CX), Y2, Y6
-	VFMADD132PS  96(CX), Y3, Y7
+	VFMADD213PS  Y0, Y12, Y8
+	VFMADD213PS  Y0, Y13, Y9
+	VFMADD213PS  Y0, Y14, Y10
+	VFMADD213PS  Y0, Y15, Y11
+	VMULPS       Y12, Y8, Y8
+	VMULPS       Y13, Y9, Y9
+	VMULPS       Y14, Y10, Y10
+	VMULPS       Y15, Y11, Y11
+	VSUBPS       Y0, Y4, Y12
+	VSUBPS       Y0, Y5, Y13
+	VSUBPS       Y0, Y6, Y14
+	VSUBPS       Y0, Y7, Y15
+	VFMADD213PS  Y12, Y4, Y8
+	VFMADD213PS  Y13, Y5, Y9
+	VFMADD213PS  Y14, Y6, Y10
+	VFMADD213PS  Y15, Y7, Y11
+	VADDPS       each_40000000<>+0(SB), Y8, Y4
+	VADDPS       each_40000000<>+0(SB), Y9, Y5
+	VADDPS       each_40000000<>+0(SB), Y10, Y6
+	VADDPS       each_40000000<>+0(SB), Y11, Y7
+	VDIVPS       Y4, Y8, Y4
+	VDIVPS       Y5, Y9, Y5
+	VDIVPS       Y6, Y10, Y6
+	VDIVPS       Y7, Y11, Y7
+	VMOVUPS      Y4, (R9)
+	VMOVUPS      Y5, 32(R9)
+	VMOVUPS      Y6, 64(R9)
+	VMOVUPS      Y7, 96(R9)
+	VMOVUPS      (BX), Y4
+	VMOVUPS      32(BX), Y5
+	VMOVUPS      64(BX), Y6
+	VMOVUPS      96(BX), Y7
+	VADDPS       (DX), Y4, Y4
+	VADDPS       32(DX), Y5, Y5
+	VADDPS       64(DX), Y6, Y6
+	VADDPS       96(DX), Y7, Y7
+	VXORPS       each_80000000<>+0(SB), Y4, Y4
+	VXORPS       each_80000000<>+0(SB), Y5, Y5
+	VXORPS       each_80000000<>+0(SB), Y6, Y6
+	VXORPS       each_80000000<>+0(SB), Y7, Y7
+	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y5, Y2, Y5
+	VMAXPS       Y6, Y2, Y6
+	VMAXPS       Y7, Y2, Y7
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y4, Y8, Y4
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y5, Y8, Y5
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y6, Y8, Y6
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y7, Y8, Y7
+	VMOVUPS      Y1, Y8
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
+	VMOVUPS      Y1, Y9
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
+	VMOVUPS      Y1, Y10
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
+	VMOVUPS      Y1, Y11
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
+	VSUBPS       Y1, Y8, Y12
+	VSUBPS       Y1, Y9, Y13
+	VSUBPS       Y1, Y10, Y14
+	VSUBPS       Y1, Y11, Y15
+	VFNMADD213PS Y4, Y3, Y12
+	VFNMADD213PS Y5, Y3, Y13
+	VFNMADD213PS Y6, Y3, Y14
+	VFNMADD213PS Y7, Y3, Y15
+	VPSLLD       $0x17, Y8, Y4
+	VPSLLD       $0x17, Y9, Y5
+	VPSLLD       $0x17, Y10, Y6
+	VPSLLD       $0x17, Y11, Y7
+	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y8
+	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y9
+	VMOVUPS      each_3c091d5e<>+0(SB), Y10
+	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y10
+	VMOVUPS      each_3c091d5e<>+0(SB), Y11
+	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
+	VFMADD213PS  Y0, Y12, Y8
+	VFMADD213PS  Y0, Y13, Y9
+	VFMADD213PS  Y0, Y14, Y10
+	VFMADD213PS  Y0, Y15, Y11
+	VFMADD213PS  Y0, Y12, Y8
+	VFMADD213PS  Y0, Y13, Y9
+	VFMADD213PS  Y0, Y14, Y10
+	VFMADD213PS  Y0, Y15, Y11
+	VFMADD213PS  Y0, Y4, Y8
+	VFMADD213PS  Y0, Y5, Y9
+	VFMADD213PS  Y0, Y6, Y10
+	VFMADD213PS  Y0, Y7, Y11
+	VDIVPS       Y8, Y0, Y4
+	VDIVPS       Y9, Y0, Y5
+	VDIVPS       Y10, Y0, Y6
+	VDIVPS       Y11, Y0, Y7
+	VMOVUPS      (R9), Y8
+	VMOVUPS      32(R9), Y9
+	VMOVUPS      64(R9), Y10
+	VMOVUPS      96(R9), Y11
+	VFNMADD231PS Y4, Y8, Y8
+	VFNMADD231PS Y5, Y9, Y9
+	VFNMADD231PS Y6, Y10, Y10
+	VFNMADD231PS Y7, Y11, Y11
+	VFMADD132PS  (CX), Y8, Y4
+	VFMADD132PS  32(CX), Y9, Y5
+	VFMADD132PS  64(CX), Y10, Y6
+	VFMADD132PS  96(CX), Y11, Y7
 	VMOVUPS      Y4, (AX)
 	VMOVUPS      Y5, 32(AX)
 	VMOVUPS      Y6, 64(AX)
@@ -3194,6 +4227,113 @@ blocks:
 	ADDQ         $+128, DI
 	ADDQ         $-32, R8
 	CMPQ         R8, $+32
+	JGE          widest
+
+after_widest:
+	// 16 elements at a time.
+	CMPQ    R8, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (DI), Y4
+	VMOVUPS      32(DI), Y5
+	VADDPS       (SI), Y4, Y4
+	VADDPS       32(SI), Y5, Y5
+	VADDPS       Y4, Y4, Y4
+	VADDPS       Y5, Y5, Y5
+	VMAXPS       Y4, Y2, Y4
+	VMAXPS       Y5, Y2, Y5
+	VMOVUPS      each_41a00000<>+0(SB), Y6
+	VMINPS       Y4, Y6, Y4
+	VMOVUPS      each_41a00000<>+0(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMOVUPS      Y1, Y6
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y6
+	VMOVUPS      Y1, Y7
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y7
+	VSUBPS       Y1, Y6, Y8
+	VSUBPS       Y1, Y7, Y9
+	VFNMADD213PS Y4, Y3, Y8
+	VFNMADD213PS Y5, Y3, Y9
+	VPSLLD       $0x17, Y6, Y4
+	VPSLLD       $0x17, Y7, Y5
+	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VFMADD231PS  each_3ab53126<>+0(SB), Y8, Y6
+	VMOVUPS      each_3c091d5e<>+0(SB), Y7
+	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3efffffe<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y7
+	VFMADD213PS  Y0, Y8, Y6
+	VFMADD213PS  Y0, Y9, Y7
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y9, Y7, Y7
+	VSUBPS       Y0, Y4, Y8
+	VSUBPS       Y0, Y5, Y9
+	VFMADD213PS  Y8, Y4, Y6
+	VFMADD213PS  Y9, Y5, Y7
+	VADDPS       each_40000000<>+0(SB), Y6, Y4
+	VADDPS       each_40000000<>+0(SB), Y7, Y5
+	VDIVPS       Y4, Y6, Y4
+	VDIVPS       Y5, Y7, Y5
+	VMOVUPS      (BX), Y6
+	VMOVUPS      32(BX), Y7
+	VADDPS       (DX), Y6, Y6
+	VADDPS       32(DX), Y7, Y7
+	VXORPS       each_80000000<>+0(SB), Y6, Y6
+	VXORPS       each_80000000<>+0(SB), Y7, Y7
+	VMAXPS       Y6, Y2, Y6
+	VMAXPS       Y7, Y2, Y7
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y6, Y8, Y6
+	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMINPS       Y7, Y8, Y7
+	VMOVUPS      Y1, Y8
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y8
+	VMOVUPS      Y1, Y9
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y9
+	VSUBPS       Y1, Y8, Y10
+	VSUBPS       Y1, Y9, Y11
+	VFNMADD213PS Y6, Y3, Y10
+	VFNMADD213PS Y7, Y3, Y11
+	VPSLLD       $0x17, Y8, Y6
+	VPSLLD       $0x17, Y9, Y7
+	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VFMADD231PS  each_3ab53126<>+0(SB), Y10, Y8
+	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VFMADD231PS  each_3ab53126<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y11, Y9
+	VFMADD213PS  each_3efffffe<>+0(SB), Y10, Y8
+	VFMADD213PS  each_3efffffe<>+0(SB), Y11, Y9
+	VFMADD213PS  Y0, Y10, Y8
+	VFMADD213PS  Y0, Y11, Y9
+	VFMADD213PS  Y0, Y10, Y8
+	VFMADD213PS  Y0, Y11, Y9
+	VFMADD213PS  Y0, Y6, Y8
+	VFMADD213PS  Y0, Y7, Y9
+	VDIVPS       Y8, Y0, Y6
+	VDIVPS       Y9, Y0, Y7
+	VFNMADD231PS Y6, Y4, Y4
+	VFNMADD231PS Y7, Y5, Y5
+	VFMADD132PS  (CX), Y4, Y6
+	VFMADD132PS  32(CX), Y5, Y7
+	VMOVUPS      Y6, (AX)
+	VMOVUPS      Y7, 32(AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, BX
+	ADDQ         $+64, SI
+	ADDQ         $+64, DI
+	ADDQ         $-16, R8
+	CMPQ         R8, $+16
 	JGE          blocks
 
 after_blocks:
@@ -3202,54 +4342,51 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS      (DI), Y0
-	VADDPS       (SI), Y0, Y0
-	VADDPS       Y0, Y0, Y0
-	VMOVUPS      each_c1a00000<>+0(SB), Y1
-	VMAXPS       Y0, Y1, Y0
-	VMOVUPS      each_41a00000<>+0(SB), Y1
-	VMINPS       Y0, Y1, Y0
-	VMOVUPS      each_4b40007f<>+0(SB), Y1
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y0, Y1
-	VSUBPS       each_4b40007f<>+0(SB), Y1, Y2
-	VFNMADD132PS each_3f317218<>+0(SB), Y0, Y2
-	VPSLLD       $0x17, Y1, Y0
-	VMOVUPS      each_3c091d5e<>+0(SB), Y1
-	VFMADD231PS  each_3ab53126<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3efffffe<>+0(SB), Y2, Y1
-	VMULPS       Y2, Y2, Y3
-	VFMADD213PS  Y2, Y3, Y1
-	VSUBPS       each_3f800000<>+0(SB), Y0, Y2
-	VFMADD213PS  Y2, Y0, Y1
-	VADDPS       each_40000000<>+0(SB), Y1, Y0
-	VDIVPS       Y0, Y1, Y0
-	VMOVUPS      (BX), Y1
-	VADDPS       (DX), Y1, Y1
-	VXORPS       each_80000000<>+0(SB), Y1, Y1
-	VMOVUPS      each_c1a00000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      each_42b20000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VMOVUPS      each_4b40007f<>+0(SB), Y2
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y1, Y2
-	VSUBPS       each_4b40007f<>+0(SB), Y2, Y3
-	VFNMADD132PS each_3f317218<>+0(SB), Y1, Y3
-	VPSLLD       $0x17, Y2, Y1
-	VMOVUPS      each_3c091d5e<>+0(SB), Y2
-	VFMADD231PS  each_3ab53126<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3efffffe<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3f800000<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3f800000<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3f800000<>+0(SB), Y1, Y2
-	VMOVUPS      each_3f800000<>+0(SB), Y1
-	VDIVPS       Y2, Y1, Y1
-	VFNMADD231PS Y1, Y0, Y0
-	VFMADD132PS  (CX), Y0, Y1
-	VMOVUPS      Y1, (AX)
+	VMOVUPS      (DI), Y4
+	VADDPS       (SI), Y4, Y4
+	VADDPS       Y4, Y4, Y4
+	VMAXPS       Y4, Y2, Y4
+	VMOVUPS      each_41a00000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      Y1, Y5
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS       Y1, Y5, Y6
+	VFNMADD213PS Y4, Y3, Y6
+	VPSLLD       $0x17, Y5, Y4
+	VMOVUPS      each_3c091d5e<>+0(SB), Y5
+	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y5
+	VFMADD213PS  Y0, Y6, Y5
+	VMULPS       Y6, Y5, Y5
+	VSUBPS       Y0, Y4, Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VADDPS       each_40000000<>+0(SB), Y5, Y4
+	VDIVPS       Y4, Y5, Y4
+	VMOVUPS      (BX), Y5
+	VADDPS       (DX), Y5, Y5
+	VXORPS       each_80000000<>+0(SB), Y5, Y5
+	VMAXPS       Y5, Y2, Y5
+	VMOVUPS      each_42b20000<>+0(SB), Y6
+	VMINPS       Y5, Y6, Y5
+	VMOVUPS      Y1, Y6
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y6
+	VSUBPS       Y1, Y6, Y7
+	VFNMADD213PS Y5, Y3, Y7
+	VPSLLD       $0x17, Y6, Y5
+	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y6
+	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y6
+	VFMADD213PS  Y0, Y7, Y6
+	VFMADD213PS  Y0, Y7, Y6
+	VFMADD213PS  Y0, Y5, Y6
+	VDIVPS       Y6, Y0, Y5
+	VFNMADD231PS Y5, Y4, Y4
+	VFMADD132PS  (CX), Y4, Y5
+	VMOVUPS      Y5, (AX)
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $+32, DX
@@ -3264,193 +4401,190 @@ after_vectors:
 	// The rest.
 	CMPQ       R8, $+0
 	JEQ        after_tail
-	VXORPS     X0, X0, X0
+	VXORPS     X4, X4, X4
 	MOVQ       R8, R9
 	SHLQ       $0x02, R9
 	ADDQ       R9, SI
 	TESTQ      $+1, R8
 	JEQ        after_load1
 	ADDQ       $-4, SI
-	VMOVSS     (SI), X1
-	VPUNPCKLDQ X0, X1, X0
+	VMOVSS     (SI), X5
+	VPUNPCKLDQ X4, X5, X4
 
 after_load1:
 	TESTQ       $+2, R8
 	JEQ         after_load2
 	ADDQ        $-8, SI
-	VMOVSD      (SI), X1
-	VPUNPCKLQDQ X0, X1, X0
+	VMOVSD      (SI), X5
+	VPUNPCKLQDQ X4, X5, X4
 
 after_load2:
 	TESTQ       $+4, R8
 	JEQ         after_load4
 	ADDQ        $-16, SI
-	VMOVUPS     (SI), X1
-	VINSERTF128 $0x01, X0, Y1, Y0
+	VMOVUPS     (SI), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load4:
-	VXORPS     X1, X1, X1
+	VXORPS     X5, X5, X5
 	MOVQ       R8, SI
 	SHLQ       $0x02, SI
 	ADDQ       SI, DI
 	TESTQ      $+1, R8
 	JEQ        after_load1_2
 	ADDQ       $-4, DI
-	VMOVSS     (DI), X2
-	VPUNPCKLDQ X1, X2, X1
+	VMOVSS     (DI), X6
+	VPUNPCKLDQ X5, X6, X5
 
 after_load1_2:
 	TESTQ       $+2, R8
 	JEQ         after_load2_2
 	ADDQ        $-8, DI
-	VMOVSD      (DI), X2
-	VPUNPCKLQDQ X1, X2, X1
+	VMOVSD      (DI), X6
+	VPUNPCKLQDQ X5, X6, X5
 
 after_load2_2:
 	TESTQ       $+4, R8
 	JEQ         after_load4_2
 	ADDQ        $-16, DI
-	VMOVUPS     (DI), X2
-	VINSERTF128 $0x01, X1, Y2, Y1
+	VMOVUPS     (DI), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load4_2:
-	VADDPS       Y1, Y0, Y0
-	VADDPS       Y0, Y0, Y0
-	VMOVUPS      each_c1a00000<>+0(SB), Y1
-	VMAXPS       Y0, Y1, Y0
-	VMOVUPS      each_41a00000<>+0(SB), Y1
-	VMINPS       Y0, Y1, Y0
-	VMOVUPS      each_4b40007f<>+0(SB), Y1
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y0, Y1
-	VSUBPS       each_4b40007f<>+0(SB), Y1, Y2
-	VFNMADD132PS each_3f317218<>+0(SB), Y0, Y2
-	VPSLLD       $0x17, Y1, Y0
-	VMOVUPS      each_3c091d5e<>+0(SB), Y1
-	VFMADD231PS  each_3ab53126<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y2, Y1
-	VFMADD213PS  each_3efffffe<>+0(SB), Y2, Y1
-	VMULPS       Y2, Y2, Y3
-	VFMADD213PS  Y2, Y3, Y1
-	VSUBPS       each_3f800000<>+0(SB), Y0, Y2
-	VFMADD213PS  Y2, Y0, Y1
-	VADDPS       each_40000000<>+0(SB), Y1, Y0
-	VDIVPS       Y0, Y1, Y0
-	VXORPS       X1, X1, X1
+	VADDPS       Y5, Y4, Y4
+	VADDPS       Y4, Y4, Y4
+	VMAXPS       Y4, Y2, Y4
+	VMOVUPS      each_41a00000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      Y1, Y5
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
+	VSUBPS       Y1, Y5, Y6
+	VFNMADD213PS Y4, Y3, Y6
+	VPSLLD       $0x17, Y5, Y4
+	VMOVUPS      each_3c091d5e<>+0(SB), Y5
+	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y5
+	VFMADD213PS  Y0, Y6, Y5
+	VMULPS       Y6, Y5, Y5
+	VSUBPS       Y0, Y4, Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VADDPS       each_40000000<>+0(SB), Y5, Y4
+	VDIVPS       Y4, Y5, Y4
+	VXORPS       X5, X5, X5
 	MOVQ         R8, SI
 	SHLQ         $0x02, SI
 	ADDQ         SI, DX
 	TESTQ        $+1, R8
 	JEQ          after_load1_3
 	ADDQ         $-4, DX
-	VMOVSS       (DX), X2
-	VPUNPCKLDQ   X1, X2, X1
+	VMOVSS       (DX), X6
+	VPUNPCKLDQ   X5, X6, X5
 
 after_load1_3:
 	TESTQ       $+2, R8
 	JEQ         after_load2_3
 	ADDQ        $-8, DX
-	VMOVSD      (DX), X2
-	VPUNPCKLQDQ X1, X2, X1
+	VMOVSD      (DX), X6
+	VPUNPCKLQDQ X5, X6, X5
 
 after_load2_3:
 	TESTQ       $+4, R8
 	JEQ         after_load4_3
 	ADDQ        $-16, DX
-	VMOVUPS     (DX), X2
-	VINSERTF128 $0x01, X1, Y2, Y1
+	VMOVUPS     (DX), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load4_3:
-	VXORPS     X2, X2, X2
+	VXORPS     X6, X6, X6
 	MOVQ       R8, DX
 	SHLQ       $0x02, DX
 	ADDQ       DX, BX
 	TESTQ      $+1, R8
 	JEQ        after_load1_4
 	ADDQ       $-4, BX
-	VMOVSS     (BX), X3
-	VPUNPCKLDQ X2, X3, X2
+	VMOVSS     (BX), X7
+	VPUNPCKLDQ X6, X7, X6
 
 after_load1_4:
 	TESTQ       $+2, R8
 	JEQ         after_load2_4
 	ADDQ        $-8, BX
-	VMOVSD      (BX), X3
-	VPUNPCKLQDQ X2, X3, X2
+	VMOVSD      (BX), X7
+	VPUNPCKLQDQ X6, X7, X6
 
 after_load2_4:
 	TESTQ       $+4, R8
 	JEQ         after_load4_4
 	ADDQ        $-16, BX
-	VMOVUPS     (BX), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
+	VMOVUPS     (BX), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
 
 after_load4_4:
-	VADDPS       Y2, Y1, Y1
-	VXORPS       each_80000000<>+0(SB), Y1, Y1
-	VMOVUPS      each_c1a00000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VMOVUPS      each_42b20000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VMOVUPS      each_4b40007f<>+0(SB), Y2
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y1, Y2
-	VSUBPS       each_4b40007f<>+0(SB), Y2, Y3
-	VFNMADD132PS each_3f317218<>+0(SB), Y1, Y3
-	VPSLLD       $0x17, Y2, Y1
-	VMOVUPS      each_3c091d5e<>+0(SB), Y2
-	VFMADD231PS  each_3ab53126<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3efffffe<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3f800000<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3f800000<>+0(SB), Y3, Y2
-	VFMADD213PS  each_3f800000<>+0(SB), Y1, Y2
-	VMOVUPS      each_3f800000<>+0(SB), Y1
-	VDIVPS       Y2, Y1, Y1
-	VXORPS       X2, X2, X2
+	VADDPS       Y6, Y5, Y5
+	VXORPS       each_80000000<>+0(SB), Y5, Y5
+	VMAXPS       Y5, Y2, Y2
+	VMOVUPS      each_42b20000<>+0(SB), Y5
+	VMINPS       Y2, Y5, Y2
+	VMOVUPS      Y1, Y5
+	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y5
+	VSUBPS       Y1, Y5, Y1
+	VFNMADD213PS Y2, Y3, Y1
+	VPSLLD       $0x17, Y5, Y2
+	VMOVUPS      each_3c091d5e<>+0(SB), Y3
+	VFMADD231PS  each_3ab53126<>+0(SB), Y1, Y3
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y1, Y3
+	VFMADD213PS  each_3e2aaa48<>+0(SB), Y1, Y3
+	VFMADD213PS  each_3efffffe<>+0(SB), Y1, Y3
+	VFMADD213PS  Y0, Y1, Y3
+	VFMADD213PS  Y0, Y1, Y3
+	VFMADD213PS  Y0, Y2, Y3
+	VDIVPS       Y3, Y0, Y0
+	VFNMADD231PS Y0, Y4, Y4
+	VXORPS       X1, X1, X1
 	MOVQ         R8, DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	TESTQ        $+1, R8
 	JEQ          after_load1_5
 	ADDQ         $-4, CX
-	VMOVSS       (CX), X3
-	VPUNPCKLDQ   X2, X3, X2
+	VMOVSS       (CX), X2
+	VPUNPCKLDQ   X1, X2, X1
 
 after_load1_5:
 	TESTQ       $+2, R8
 	JEQ         after_load2_5
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X3
-	VPUNPCKLQDQ X2, X3, X2
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
 
 after_load2_5:
 	TESTQ       $+4, R8
 	JEQ         after_load4_5
 	ADDQ        $-16, CX
-	VMOVUPS     (CX), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
+	VMOVUPS     (CX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
 
 after_load4_5:
-	VFNMADD231PS Y1, Y0, Y0
-	VFMADD213PS  Y0, Y2, Y1
+	VFMADD213PS  Y4, Y1, Y0
 	TESTQ        $+4, R8
 	JEQ          after_store4
-	VMOVUPS      X1, (AX)
-	VEXTRACTF128 $0x01, Y1, X1
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, AX
 
 after_store4:
 	TESTQ     $+2, R8
 	JEQ       after_store2
-	VMOVSD    X1, (AX)
-	VUNPCKHPD X1, X1, X1
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
 	ADDQ      $+8, AX
 
 after_store2:
 	TESTQ  $+1, R8
 	JEQ    after_store1
-	VMOVSS X1, (AX)
+	VMOVSS X0, (AX)
 
 after_store1:
 after_tail:
@@ -3459,7 +4593,7 @@ after_tail:
 
 // func GRUUpdateKernelAVX512(hidden uintptr, old uintptr, xUpdate uintptr, hUpdate uintptr, xCandidate uintptr, hCandidate uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
-TEXT ·GRUUpdateKernelAVX512(SB), NOSPLIT, $0-56
+TEXT ·GRUUpdateKernelAVX512(SB), NOSPLIT, $320-56
 	VBROADCASTSD each_3f800000<>+0(SB), Z0
 	VBROADCASTSD each_4b40007f<>+0(SB), Z1
 	VBROADCASTSD each_c1a00000<>+0(SB), Z2
@@ -3481,13 +4615,14 @@ TEXT ·GRUUpdateKernelAVX512(SB), NOSPLIT, $0-56
 	MOVQ         xCandidate+32(FP), SI
 	MOVQ         hCandidate+40(FP), DI
 	MOVQ         n+48(FP), R8
+	LEAQ         (SP), R9
+	ADDQ         $+63, R9
+	ANDQ         $-64, R9
+	CMPQ         R8, $+64
+	JLT          after_widest
+	PCALIGN      $+64
 
-	// 64 elements at a time.
-	CMPQ    R8, $+64
-	JLT     after_blocks
-	PCALIGN $+64
-
-blocks:
+widest:
 	VMOVUPS      (DI), Z14
 	VMOVUPS      64(DI), Z15
 	VMOVUPS      128(DI), Z16
@@ -3548,14 +4683,14 @@ blocks:
 	VFMADD213PS  Z9, Z23, Z19
 	VFMADD213PS  Z9, Z24, Z20
 	VFMADD213PS  Z9, Z25, Z21
-	VMULPS       Z22, Z22, Z26
-	VMULPS       Z23, Z23, Z27
-	VMULPS       Z24, Z24, Z28
-	VMULPS       Z25, Z25, Z29
-	VFMADD213PS  Z22, Z26, Z18
-	VFMADD213PS  Z23, Z27, Z19
-	VFMADD213PS  Z24, Z28, Z20
-	VFMADD213PS  Z25, Z29, Z21
+	VFMADD213PS  Z0, Z22, Z18
+	VFMADD213PS  Z0, Z23, Z19
+	VFMADD213PS  Z0, Z24, Z20
+	VFMADD213PS  Z0, Z25, Z21
+	VMULPS       Z22, Z18, Z18
+	VMULPS       Z23, Z19, Z19
+	VMULPS       Z24, Z20, Z20
+	VMULPS       Z25, Z21, Z21
 	VSUBPS       Z0, Z14, Z22
 	VSUBPS       Z0, Z15, Z23
 	VSUBPS       Z0, Z16, Z24
@@ -3668,6 +4803,109 @@ blocks:
 	ADDQ         $+256, DI
 	ADDQ         $-64, R8
 	CMPQ         R8, $+64
+	JGE          widest
+
+after_widest:
+	// 32 elements at a time.
+	CMPQ    R8, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (DI), Z14
+	VMOVUPS      64(DI), Z15
+	VADDPS       (SI), Z14, Z14
+	VADDPS       64(SI), Z15, Z15
+	VADDPS       Z14, Z14, Z14
+	VADDPS       Z15, Z15, Z15
+	VMAXPS       Z14, Z2, Z14
+	VMAXPS       Z15, Z2, Z15
+	VMINPS       Z14, Z12, Z14
+	VMINPS       Z15, Z12, Z15
+	VMOVUPS      Z1, Z16
+	VFMADD231PS  Z5, Z14, Z16
+	VMOVUPS      Z1, Z17
+	VFMADD231PS  Z5, Z15, Z17
+	VSUBPS       Z1, Z16, Z18
+	VSUBPS       Z1, Z17, Z19
+	VFNMADD213PS Z14, Z3, Z18
+	VFNMADD213PS Z15, Z3, Z19
+	VPSLLD       $0x17, Z16, Z14
+	VPSLLD       $0x17, Z17, Z15
+	VMOVUPS      Z8, Z16
+	VFMADD231PS  Z18, Z4, Z16
+	VMOVUPS      Z8, Z17
+	VFMADD231PS  Z19, Z4, Z17
+	VFMADD213PS  Z7, Z18, Z16
+	VFMADD213PS  Z7, Z19, Z17
+	VFMADD213PS  Z6, Z18, Z16
+	VFMADD213PS  Z6, Z19, Z17
+	VFMADD213PS  Z9, Z18, Z16
+	VFMADD213PS  Z9, Z19, Z17
+	VFMADD213PS  Z0, Z18, Z16
+	VFMADD213PS  Z0, Z19, Z17
+	VMULPS       Z18, Z16, Z16
+	VMULPS       Z19, Z17, Z17
+	VSUBPS       Z0, Z14, Z18
+	VSUBPS       Z0, Z15, Z19
+	VFMADD213PS  Z18, Z14, Z16
+	VFMADD213PS  Z19, Z15, Z17
+	VADDPS       Z10, Z16, Z14
+	VADDPS       Z10, Z17, Z15
+	VDIVPS       Z14, Z16, Z14
+	VDIVPS       Z15, Z17, Z15
+	VMOVUPS      (BX), Z16
+	VMOVUPS      64(BX), Z17
+	VADDPS       (DX), Z16, Z16
+	VADDPS       64(DX), Z17, Z17
+	VXORPS       Z11, Z16, Z16
+	VXORPS       Z11, Z17, Z17
+	VMAXPS       Z16, Z2, Z16
+	VMAXPS       Z17, Z2, Z17
+	VMINPS       Z16, Z13, Z16
+	VMINPS       Z17, Z13, Z17
+	VMOVUPS      Z1, Z18
+	VFMADD231PS  Z5, Z16, Z18
+	VMOVUPS      Z1, Z19
+	VFMADD231PS  Z5, Z17, Z19
+	VSUBPS       Z1, Z18, Z20
+	VSUBPS       Z1, Z19, Z21
+	VFNMADD213PS Z16, Z3, Z20
+	VFNMADD213PS Z17, Z3, Z21
+	VPSLLD       $0x17, Z18, Z16
+	VPSLLD       $0x17, Z19, Z17
+	VMOVUPS      Z8, Z18
+	VFMADD231PS  Z20, Z4, Z18
+	VMOVUPS      Z8, Z19
+	VFMADD231PS  Z21, Z4, Z19
+	VFMADD213PS  Z7, Z20, Z18
+	VFMADD213PS  Z7, Z21, Z19
+	VFMADD213PS  Z6, Z20, Z18
+	VFMADD213PS  Z6, Z21, Z19
+	VFMADD213PS  Z9, Z20, Z18
+	VFMADD213PS  Z9, Z21, Z19
+	VFMADD213PS  Z0, Z20, Z18
+	VFMADD213PS  Z0, Z21, Z19
+	VFMADD213PS  Z0, Z20, Z18
+	VFMADD213PS  Z0, Z21, Z19
+	VFMADD213PS  Z0, Z16, Z18
+	VFMADD213PS  Z0, Z17, Z19
+	VDIVPS       Z18, Z0, Z16
+	VDIVPS       Z19, Z0, Z17
+	VFNMADD231PS Z16, Z14, Z14
+	VFNMADD231PS Z17, Z15, Z15
+	VFMADD132PS  (CX), Z14, Z16
+	VFMADD132PS  64(CX), Z15, Z17
+	VMOVUPS      Z16, (AX)
+	VMOVUPS      Z17, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, BX
+	ADDQ         $+128, SI
+	ADDQ         $+128, DI
+	ADDQ         $-32, R8
+	CMPQ         R8, $+32
 	JGE          blocks
 
 after_blocks:
@@ -3691,8 +4929,8 @@ vectors:
 	VFMADD213PS  Z7, Z16, Z15
 	VFMADD213PS  Z6, Z16, Z15
 	VFMADD213PS  Z9, Z16, Z15
-	VMULPS       Z16, Z16, Z17
-	VFMADD213PS  Z16, Z17, Z15
+	VFMADD213PS  Z0, Z16, Z15
+	VMULPS       Z16, Z15, Z15
 	VSUBPS       Z0, Z14, Z16
 	VFMADD213PS  Z16, Z14, Z15
 	VADDPS       Z10, Z15, Z14
@@ -3759,8 +4997,8 @@ after_vectors:
 	VFMADD213PS  Z7, Z15, Z14
 	VFMADD213PS  Z6, Z15, Z14
 	VFMADD213PS  Z9, Z15, Z14
-	VMULPS       Z15, Z15, Z16
-	VFMADD213PS  Z15, Z16, Z14
+	VFMADD213PS  Z0, Z15, Z14
+	VMULPS       Z15, Z14, Z14
 	VSUBPS       Z0, Z12, Z15
 	VFMADD213PS  Z15, Z12, Z14
 	VADDPS       Z10, Z14, Z10
@@ -3793,13 +5031,13 @@ after_vectors:
 	VFMADD213PS  Z0, Z1, Z4
 	VFMADD213PS  Z0, Z2, Z4
 	VDIVPS       Z4, Z0, Z0
+	VFNMADD231PS Z0, Z10, Z10
 	MOVQ         R8, DX
 	SHLQ         $0x02, DX
 	MOVQ         $-1, BX
 	BZHIQ        DX, BX, DX
 	KMOVQ        DX, K1
 	VMOVDQU8.Z   (CX), K1, Z1
-	VFNMADD231PS Z0, Z10, Z10
 	VFMADD213PS  Z10, Z1, Z0
 	SHLQ         $0x02, R8
 	MOVQ         $-1, CX

@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-TEXT ·LSTMKernel(SB), NOSPLIT, $0-64
+TEXT ·LSTMKernel(SB), NOSPLIT, $80-64
 	MOVD $LSTMKernelConstants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
@@ -24,13 +24,14 @@ TEXT ·LSTMKernel(SB), NOSPLIT, $0-64
 	MOVD candidate+40(FP), R5
 	MOVD output+48(FP), R6
 	MOVD n+56(FP), R7
-
-	// 16 elements at a time.
+	ADD $8, RSP, R8
+	ADD $15, R8, R8
+	AND $-16, R8, R8
 	CMP $16, R7
-	BLT after_blocks
+	BLT after_widest
 	PCALIGN $16
 
-blocks:
+widest:
 	FLDPQ.P 64(R5), (F10, F11)
 	FLDPQ -32(R5), (F12, F13)
 	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
@@ -97,14 +98,18 @@ blocks:
 	WORD $0x4e2cce56 // fmla v22.4s, v18.4s, v12.4s
 	FMOVQ 208(R26), F18
 	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
-	WORD $0x6e2add53 // fmul v19.4s, v10.4s, v10.4s
-	WORD $0x6e2bdd77 // fmul v23.4s, v11.4s, v11.4s
-	WORD $0x6e2cdd98 // fmul v24.4s, v12.4s, v12.4s
-	WORD $0x6e2dddb9 // fmul v25.4s, v13.4s, v13.4s
-	WORD $0x4e33ce8a // fmla v10.4s, v20.4s, v19.4s
-	WORD $0x4e37ceab // fmla v11.4s, v21.4s, v23.4s
-	WORD $0x4e38cecc // fmla v12.4s, v22.4s, v24.4s
-	WORD $0x4e39ce4d // fmla v13.4s, v18.4s, v25.4s
+	FMOVQ 128(R26), F19
+	WORD $0x4e2ace93 // fmla v19.4s, v20.4s, v10.4s
+	FMOVQ 128(R26), F20
+	WORD $0x4e2bceb4 // fmla v20.4s, v21.4s, v11.4s
+	FMOVQ 128(R26), F21
+	WORD $0x4e2cced5 // fmla v21.4s, v22.4s, v12.4s
+	FMOVQ 128(R26), F22
+	WORD $0x4e2dce56 // fmla v22.4s, v18.4s, v13.4s
+	WORD $0x6e2ade6a // fmul v10.4s, v19.4s, v10.4s
+	WORD $0x6e2bde8b // fmul v11.4s, v20.4s, v11.4s
+	WORD $0x6e2cdeac // fmul v12.4s, v21.4s, v12.4s
+	WORD $0x6e2ddecd // fmul v13.4s, v22.4s, v13.4s
 	WORD $0x4ea8d5d2 // fsub v18.4s, v14.4s, v8.4s
 	WORD $0x4ea8d5f3 // fsub v19.4s, v15.4s, v8.4s
 	WORD $0x4ea8d614 // fsub v20.4s, v16.4s, v8.4s
@@ -113,108 +118,108 @@ blocks:
 	WORD $0x4e2fcd73 // fmla v19.4s, v11.4s, v15.4s
 	WORD $0x4e30cd94 // fmla v20.4s, v12.4s, v16.4s
 	WORD $0x4e31cdb5 // fmla v21.4s, v13.4s, v17.4s
-	WORD $0x4e27d64a // fadd v10.4s, v18.4s, v7.4s
-	WORD $0x4e27d66b // fadd v11.4s, v19.4s, v7.4s
-	WORD $0x4e27d68c // fadd v12.4s, v20.4s, v7.4s
-	WORD $0x4e27d6ad // fadd v13.4s, v21.4s, v7.4s
-	FLDPQ.P 64(R3), (F14, F15)
-	FLDPQ -32(R3), (F16, F17)
-	WORD $0x6e251dce // eor v14.16b, v14.16b, v5.16b
-	WORD $0x6e251def // eor v15.16b, v15.16b, v5.16b
-	WORD $0x6e251e10 // eor v16.16b, v16.16b, v5.16b
-	WORD $0x6e251e31 // eor v17.16b, v17.16b, v5.16b
-	WORD $0x4e2ef40e // fmax v14.4s, v0.4s, v14.4s
-	WORD $0x4e2ff40f // fmax v15.4s, v0.4s, v15.4s
-	WORD $0x4e30f410 // fmax v16.4s, v0.4s, v16.4s
-	WORD $0x4e31f411 // fmax v17.4s, v0.4s, v17.4s
-	WORD $0x4eaef4ce // fmin v14.4s, v6.4s, v14.4s
-	WORD $0x4eaff4cf // fmin v15.4s, v6.4s, v15.4s
-	WORD $0x4eb0f4d0 // fmin v16.4s, v6.4s, v16.4s
-	WORD $0x4eb1f4d1 // fmin v17.4s, v6.4s, v17.4s
-	FMOVQ 64(R26), F22
-	WORD $0x4e23cdd6 // fmla v22.4s, v14.4s, v3.4s
-	FMOVQ 64(R26), F23
-	WORD $0x4e23cdf7 // fmla v23.4s, v15.4s, v3.4s
-	FMOVQ 64(R26), F24
-	WORD $0x4e23ce18 // fmla v24.4s, v16.4s, v3.4s
-	FMOVQ 64(R26), F25
-	WORD $0x4e23ce39 // fmla v25.4s, v17.4s, v3.4s
-	WORD $0x4ea4d6da // fsub v26.4s, v22.4s, v4.4s
-	WORD $0x4ea4d6fb // fsub v27.4s, v23.4s, v4.4s
-	WORD $0x4ea4d71c // fsub v28.4s, v24.4s, v4.4s
-	WORD $0x4ea4d73d // fsub v29.4s, v25.4s, v4.4s
-	WORD $0x4ea1cf4e // fmls v14.4s, v26.4s, v1.4s
-	WORD $0x4ea1cf6f // fmls v15.4s, v27.4s, v1.4s
-	WORD $0x4ea1cf90 // fmls v16.4s, v28.4s, v1.4s
-	WORD $0x4ea1cfb1 // fmls v17.4s, v29.4s, v1.4s
-	WORD $0x4f3756d6 // shl v22.4s, v22.4s, #23
-	WORD $0x4f3756f7 // shl v23.4s, v23.4s, #23
-	WORD $0x4f375718 // shl v24.4s, v24.4s, #23
-	WORD $0x4f375739 // shl v25.4s, v25.4s, #23
-	FMOVQ 160(R26), F26
-	WORD $0x4e2ecc5a // fmla v26.4s, v2.4s, v14.4s
-	FMOVQ 160(R26), F27
-	WORD $0x4e2fcc5b // fmla v27.4s, v2.4s, v15.4s
-	FMOVQ 160(R26), F28
-	WORD $0x4e30cc5c // fmla v28.4s, v2.4s, v16.4s
-	FMOVQ 160(R26), F29
-	WORD $0x4e31cc5d // fmla v29.4s, v2.4s, v17.4s
-	FMOVQ 176(R26), F30
-	WORD $0x4e2ecf5e // fmla v30.4s, v26.4s, v14.4s
+	FLDPQ.P 64(R3), (F10, F11)
+	FLDPQ -32(R3), (F12, F13)
+	WORD $0x6e251d4a // eor v10.16b, v10.16b, v5.16b
+	WORD $0x6e251d6b // eor v11.16b, v11.16b, v5.16b
+	WORD $0x6e251d8c // eor v12.16b, v12.16b, v5.16b
+	WORD $0x6e251dad // eor v13.16b, v13.16b, v5.16b
+	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
+	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
+	WORD $0x4e2cf40c // fmax v12.4s, v0.4s, v12.4s
+	WORD $0x4e2df40d // fmax v13.4s, v0.4s, v13.4s
+	WORD $0x4eaaf4ca // fmin v10.4s, v6.4s, v10.4s
+	WORD $0x4eabf4cb // fmin v11.4s, v6.4s, v11.4s
+	WORD $0x4eacf4cc // fmin v12.4s, v6.4s, v12.4s
+	WORD $0x4eadf4cd // fmin v13.4s, v6.4s, v13.4s
+	FMOVQ 64(R26), F14
+	WORD $0x4e23cd4e // fmla v14.4s, v10.4s, v3.4s
+	FMOVQ 64(R26), F15
+	WORD $0x4e23cd6f // fmla v15.4s, v11.4s, v3.4s
+	FMOVQ 64(R26), F16
+	WORD $0x4e23cd90 // fmla v16.4s, v12.4s, v3.4s
+	FMOVQ 64(R26), F17
+	WORD $0x4e23cdb1 // fmla v17.4s, v13.4s, v3.4s
+	WORD $0x4ea4d5d6 // fsub v22.4s, v14.4s, v4.4s
+	WORD $0x4ea4d5f7 // fsub v23.4s, v15.4s, v4.4s
+	WORD $0x4ea4d618 // fsub v24.4s, v16.4s, v4.4s
+	WORD $0x4ea4d639 // fsub v25.4s, v17.4s, v4.4s
+	WORD $0x4ea1ceca // fmls v10.4s, v22.4s, v1.4s
+	WORD $0x4ea1ceeb // fmls v11.4s, v23.4s, v1.4s
+	WORD $0x4ea1cf0c // fmls v12.4s, v24.4s, v1.4s
+	WORD $0x4ea1cf2d // fmls v13.4s, v25.4s, v1.4s
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
+	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
+	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
+	FMOVQ 160(R26), F22
+	WORD $0x4e2acc56 // fmla v22.4s, v2.4s, v10.4s
+	FMOVQ 160(R26), F23
+	WORD $0x4e2bcc57 // fmla v23.4s, v2.4s, v11.4s
+	FMOVQ 160(R26), F24
+	WORD $0x4e2ccc58 // fmla v24.4s, v2.4s, v12.4s
+	FMOVQ 160(R26), F25
+	WORD $0x4e2dcc59 // fmla v25.4s, v2.4s, v13.4s
 	FMOVQ 176(R26), F26
-	WORD $0x4e2fcf7a // fmla v26.4s, v27.4s, v15.4s
-	FMOVQ 176(R26), F27
-	WORD $0x4e30cf9b // fmla v27.4s, v28.4s, v16.4s
-	FMOVQ 176(R26), F28
-	WORD $0x4e31cfbc // fmla v28.4s, v29.4s, v17.4s
-	FMOVQ 192(R26), F29
-	WORD $0x4e2ecfdd // fmla v29.4s, v30.4s, v14.4s
-	FMOVQ 192(R26), F30
-	WORD $0x4e2fcf5e // fmla v30.4s, v26.4s, v15.4s
+	WORD $0x4e2aceda // fmla v26.4s, v22.4s, v10.4s
+	FMOVQ 176(R26), F22
+	WORD $0x4e2bcef6 // fmla v22.4s, v23.4s, v11.4s
+	FMOVQ 176(R26), F23
+	WORD $0x4e2ccf17 // fmla v23.4s, v24.4s, v12.4s
+	FMOVQ 176(R26), F24
+	WORD $0x4e2dcf38 // fmla v24.4s, v25.4s, v13.4s
+	FMOVQ 192(R26), F25
+	WORD $0x4e2acf59 // fmla v25.4s, v26.4s, v10.4s
 	FMOVQ 192(R26), F26
-	WORD $0x4e30cf7a // fmla v26.4s, v27.4s, v16.4s
-	FMOVQ 192(R26), F27
-	WORD $0x4e31cf9b // fmla v27.4s, v28.4s, v17.4s
-	FMOVQ 208(R26), F28
-	WORD $0x4e2ecfbc // fmla v28.4s, v29.4s, v14.4s
-	FMOVQ 208(R26), F29
-	WORD $0x4e2fcfdd // fmla v29.4s, v30.4s, v15.4s
-	FMOVQ 208(R26), F30
-	WORD $0x4e30cf5e // fmla v30.4s, v26.4s, v16.4s
+	WORD $0x4e2bceda // fmla v26.4s, v22.4s, v11.4s
+	FMOVQ 192(R26), F22
+	WORD $0x4e2ccef6 // fmla v22.4s, v23.4s, v12.4s
+	FMOVQ 192(R26), F23
+	WORD $0x4e2dcf17 // fmla v23.4s, v24.4s, v13.4s
+	FMOVQ 208(R26), F24
+	WORD $0x4e2acf38 // fmla v24.4s, v25.4s, v10.4s
+	FMOVQ 208(R26), F25
+	WORD $0x4e2bcf59 // fmla v25.4s, v26.4s, v11.4s
 	FMOVQ 208(R26), F26
-	WORD $0x4e31cf7a // fmla v26.4s, v27.4s, v17.4s
-	FMOVQ 128(R26), F27
-	WORD $0x4e2ecf9b // fmla v27.4s, v28.4s, v14.4s
-	FMOVQ 128(R26), F28
-	WORD $0x4e2fcfbc // fmla v28.4s, v29.4s, v15.4s
-	FMOVQ 128(R26), F29
-	WORD $0x4e30cfdd // fmla v29.4s, v30.4s, v16.4s
-	FMOVQ 128(R26), F30
-	WORD $0x4e31cf5e // fmla v30.4s, v26.4s, v17.4s
+	WORD $0x4e2cceda // fmla v26.4s, v22.4s, v12.4s
+	FMOVQ 208(R26), F22
+	WORD $0x4e2dcef6 // fmla v22.4s, v23.4s, v13.4s
+	FMOVQ 128(R26), F23
+	WORD $0x4e2acf17 // fmla v23.4s, v24.4s, v10.4s
+	FMOVQ 128(R26), F24
+	WORD $0x4e2bcf38 // fmla v24.4s, v25.4s, v11.4s
+	FMOVQ 128(R26), F25
+	WORD $0x4e2ccf59 // fmla v25.4s, v26.4s, v12.4s
 	FMOVQ 128(R26), F26
-	WORD $0x4e2ecf7a // fmla v26.4s, v27.4s, v14.4s
-	FMOVQ 128(R26), F14
-	WORD $0x4e2fcf8e // fmla v14.4s, v28.4s, v15.4s
-	FMOVQ 128(R26), F15
-	WORD $0x4e30cfaf // fmla v15.4s, v29.4s, v16.4s
-	FMOVQ 128(R26), F16
-	WORD $0x4e31cfd0 // fmla v16.4s, v30.4s, v17.4s
-	FMOVQ 128(R26), F17
-	WORD $0x4e36cf51 // fmla v17.4s, v26.4s, v22.4s
+	WORD $0x4e2dceda // fmla v26.4s, v22.4s, v13.4s
 	FMOVQ 128(R26), F22
-	WORD $0x4e37cdd6 // fmla v22.4s, v14.4s, v23.4s
+	WORD $0x4e2acef6 // fmla v22.4s, v23.4s, v10.4s
+	FMOVQ 128(R26), F10
+	WORD $0x4e2bcf0a // fmla v10.4s, v24.4s, v11.4s
+	FMOVQ 128(R26), F11
+	WORD $0x4e2ccf2b // fmla v11.4s, v25.4s, v12.4s
+	FMOVQ 128(R26), F12
+	WORD $0x4e2dcf4c // fmla v12.4s, v26.4s, v13.4s
+	FMOVQ 128(R26), F13
+	WORD $0x4e2ececd // fmla v13.4s, v22.4s, v14.4s
 	FMOVQ 128(R26), F14
-	WORD $0x4e38cdee // fmla v14.4s, v15.4s, v24.4s
-	FMOVQ 128(R26), F15
-	WORD $0x4e39ce0f // fmla v15.4s, v16.4s, v25.4s
-	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
-	WORD $0x6e36dd6b // fmul v11.4s, v11.4s, v22.4s
-	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
-	WORD $0x6e2fddad // fmul v13.4s, v13.4s, v15.4s
-	WORD $0x6e2afe4a // fdiv v10.4s, v18.4s, v10.4s
-	WORD $0x6e2bfe6b // fdiv v11.4s, v19.4s, v11.4s
-	WORD $0x6e2cfe8c // fdiv v12.4s, v20.4s, v12.4s
-	WORD $0x6e2dfead // fdiv v13.4s, v21.4s, v13.4s
+	WORD $0x4e2fcd4e // fmla v14.4s, v10.4s, v15.4s
+	FMOVQ 128(R26), F10
+	WORD $0x4e30cd6a // fmla v10.4s, v11.4s, v16.4s
+	FMOVQ 128(R26), F11
+	WORD $0x4e31cd8b // fmla v11.4s, v12.4s, v17.4s
+	WORD $0x4e27d64c // fadd v12.4s, v18.4s, v7.4s
+	WORD $0x4e27d66f // fadd v15.4s, v19.4s, v7.4s
+	WORD $0x4e27d690 // fadd v16.4s, v20.4s, v7.4s
+	WORD $0x4e27d6b1 // fadd v17.4s, v21.4s, v7.4s
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	WORD $0x6e2edded // fmul v13.4s, v15.4s, v14.4s
+	WORD $0x6e2ade0a // fmul v10.4s, v16.4s, v10.4s
+	WORD $0x6e2bde2b // fmul v11.4s, v17.4s, v11.4s
+	WORD $0x6e2cfe4c // fdiv v12.4s, v18.4s, v12.4s
+	WORD $0x6e2dfe6d // fdiv v13.4s, v19.4s, v13.4s
+	WORD $0x6e2afe8a // fdiv v10.4s, v20.4s, v10.4s
+	WORD $0x6e2bfeab // fdiv v11.4s, v21.4s, v11.4s
 	FLDPQ.P 64(R4), (F14, F15)
 	FLDPQ -32(R4), (F16, F17)
 	WORD $0x6e251dce // eor v14.16b, v14.16b, v5.16b
@@ -311,24 +316,110 @@ blocks:
 	WORD $0x6e32fe71 // fdiv v17.4s, v19.4s, v18.4s
 	WORD $0x6e2efe8e // fdiv v14.4s, v20.4s, v14.4s
 	WORD $0x6e2ffeaf // fdiv v15.4s, v21.4s, v15.4s
-	WORD $0x4e2ad60a // fadd v10.4s, v16.4s, v10.4s
-	WORD $0x4e2bd62b // fadd v11.4s, v17.4s, v11.4s
-	WORD $0x4e2cd5cc // fadd v12.4s, v14.4s, v12.4s
-	WORD $0x4e2dd5ed // fadd v13.4s, v15.4s, v13.4s
-	FSTPQ.P (F10, F11), 64(R1)
-	FSTPQ (F12, F13), -32(R1)
-	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
-	WORD $0x4e2bd56b // fadd v11.4s, v11.4s, v11.4s
+	WORD $0x4e2cd60c // fadd v12.4s, v16.4s, v12.4s
+	WORD $0x4e2dd62d // fadd v13.4s, v17.4s, v13.4s
+	WORD $0x4e2ad5ca // fadd v10.4s, v14.4s, v10.4s
+	WORD $0x4e2bd5eb // fadd v11.4s, v15.4s, v11.4s
+	FSTPQ.P (F12, F13), 64(R1)
+	FSTPQ (F10, F11), -32(R1)
 	WORD $0x4e2cd58c // fadd v12.4s, v12.4s, v12.4s
 	WORD $0x4e2dd5ad // fadd v13.4s, v13.4s, v13.4s
+	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
+	WORD $0x4e2bd56b // fadd v11.4s, v11.4s, v11.4s
+	WORD $0x4e2cf40c // fmax v12.4s, v0.4s, v12.4s
+	WORD $0x4e2df40d // fmax v13.4s, v0.4s, v13.4s
+	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
+	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
+	WORD $0x4eacf52c // fmin v12.4s, v9.4s, v12.4s
+	WORD $0x4eadf52d // fmin v13.4s, v9.4s, v13.4s
+	WORD $0x4eaaf52a // fmin v10.4s, v9.4s, v10.4s
+	WORD $0x4eabf52b // fmin v11.4s, v9.4s, v11.4s
+	FMOVQ 64(R26), F14
+	WORD $0x4e23cd8e // fmla v14.4s, v12.4s, v3.4s
+	FMOVQ 64(R26), F15
+	WORD $0x4e23cdaf // fmla v15.4s, v13.4s, v3.4s
+	FMOVQ 64(R26), F16
+	WORD $0x4e23cd50 // fmla v16.4s, v10.4s, v3.4s
+	FMOVQ 64(R26), F17
+	WORD $0x4e23cd71 // fmla v17.4s, v11.4s, v3.4s
+	WORD $0x4ea4d5d2 // fsub v18.4s, v14.4s, v4.4s
+	WORD $0x4ea4d5f3 // fsub v19.4s, v15.4s, v4.4s
+	WORD $0x4ea4d614 // fsub v20.4s, v16.4s, v4.4s
+	WORD $0x4ea4d635 // fsub v21.4s, v17.4s, v4.4s
+	WORD $0x4ea1ce4c // fmls v12.4s, v18.4s, v1.4s
+	WORD $0x4ea1ce6d // fmls v13.4s, v19.4s, v1.4s
+	WORD $0x4ea1ce8a // fmls v10.4s, v20.4s, v1.4s
+	WORD $0x4ea1ceab // fmls v11.4s, v21.4s, v1.4s
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
+	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
+	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
+	FMOVQ 160(R26), F18
+	WORD $0x4e2ccc52 // fmla v18.4s, v2.4s, v12.4s
+	FMOVQ 160(R26), F19
+	WORD $0x4e2dcc53 // fmla v19.4s, v2.4s, v13.4s
+	FMOVQ 160(R26), F20
+	WORD $0x4e2acc54 // fmla v20.4s, v2.4s, v10.4s
+	FMOVQ 160(R26), F21
+	WORD $0x4e2bcc55 // fmla v21.4s, v2.4s, v11.4s
+	FMOVQ 176(R26), F22
+	WORD $0x4e2cce56 // fmla v22.4s, v18.4s, v12.4s
+	FMOVQ 176(R26), F18
+	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
+	FMOVQ 176(R26), F19
+	WORD $0x4e2ace93 // fmla v19.4s, v20.4s, v10.4s
+	FMOVQ 176(R26), F20
+	WORD $0x4e2bceb4 // fmla v20.4s, v21.4s, v11.4s
+	FMOVQ 192(R26), F21
+	WORD $0x4e2cced5 // fmla v21.4s, v22.4s, v12.4s
+	FMOVQ 192(R26), F22
+	WORD $0x4e2dce56 // fmla v22.4s, v18.4s, v13.4s
+	FMOVQ 192(R26), F18
+	WORD $0x4e2ace72 // fmla v18.4s, v19.4s, v10.4s
+	FMOVQ 192(R26), F19
+	WORD $0x4e2bce93 // fmla v19.4s, v20.4s, v11.4s
+	FMOVQ 208(R26), F20
+	WORD $0x4e2cceb4 // fmla v20.4s, v21.4s, v12.4s
+	FMOVQ 208(R26), F21
+	WORD $0x4e2dced5 // fmla v21.4s, v22.4s, v13.4s
+	FMOVQ 208(R26), F22
+	WORD $0x4e2ace56 // fmla v22.4s, v18.4s, v10.4s
+	FMOVQ 208(R26), F18
+	WORD $0x4e2bce72 // fmla v18.4s, v19.4s, v11.4s
+	FMOVQ 128(R26), F19
+	WORD $0x4e2cce93 // fmla v19.4s, v20.4s, v12.4s
+	FMOVQ 128(R26), F20
+	WORD $0x4e2dceb4 // fmla v20.4s, v21.4s, v13.4s
+	FMOVQ 128(R26), F21
+	WORD $0x4e2aced5 // fmla v21.4s, v22.4s, v10.4s
+	FMOVQ 128(R26), F22
+	WORD $0x4e2bce56 // fmla v22.4s, v18.4s, v11.4s
+	WORD $0x6e2cde6c // fmul v12.4s, v19.4s, v12.4s
+	WORD $0x6e2dde8d // fmul v13.4s, v20.4s, v13.4s
+	WORD $0x6e2adeaa // fmul v10.4s, v21.4s, v10.4s
+	WORD $0x6e2bdecb // fmul v11.4s, v22.4s, v11.4s
+	WORD $0x4ea8d5d2 // fsub v18.4s, v14.4s, v8.4s
+	WORD $0x4ea8d5f3 // fsub v19.4s, v15.4s, v8.4s
+	WORD $0x4ea8d614 // fsub v20.4s, v16.4s, v8.4s
+	WORD $0x4ea8d635 // fsub v21.4s, v17.4s, v8.4s
+	WORD $0x4e2ecd92 // fmla v18.4s, v12.4s, v14.4s
+	WORD $0x4e2fcdb3 // fmla v19.4s, v13.4s, v15.4s
+	WORD $0x4e30cd54 // fmla v20.4s, v10.4s, v16.4s
+	WORD $0x4e31cd75 // fmla v21.4s, v11.4s, v17.4s
+	FLDPQ.P 64(R6), (F10, F11)
+	FLDPQ -32(R6), (F12, F13)
+	WORD $0x6e251d4a // eor v10.16b, v10.16b, v5.16b
+	WORD $0x6e251d6b // eor v11.16b, v11.16b, v5.16b
+	WORD $0x6e251d8c // eor v12.16b, v12.16b, v5.16b
+	WORD $0x6e251dad // eor v13.16b, v13.16b, v5.16b
 	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
 	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
 	WORD $0x4e2cf40c // fmax v12.4s, v0.4s, v12.4s
 	WORD $0x4e2df40d // fmax v13.4s, v0.4s, v13.4s
-	WORD $0x4eaaf52a // fmin v10.4s, v9.4s, v10.4s
-	WORD $0x4eabf52b // fmin v11.4s, v9.4s, v11.4s
-	WORD $0x4eacf52c // fmin v12.4s, v9.4s, v12.4s
-	WORD $0x4eadf52d // fmin v13.4s, v9.4s, v13.4s
+	WORD $0x4eaaf4ca // fmin v10.4s, v6.4s, v10.4s
+	WORD $0x4eabf4cb // fmin v11.4s, v6.4s, v11.4s
+	WORD $0x4eacf4cc // fmin v12.4s, v6.4s, v12.4s
+	WORD $0x4eadf4cd // fmin v13.4s, v6.4s, v13.4s
 	FMOVQ 64(R26), F14
 	WORD $0x4e23cd4e // fmla v14.4s, v10.4s, v3.4s
 	FMOVQ 64(R26), F15
@@ -337,172 +428,341 @@ blocks:
 	WORD $0x4e23cd90 // fmla v16.4s, v12.4s, v3.4s
 	FMOVQ 64(R26), F17
 	WORD $0x4e23cdb1 // fmla v17.4s, v13.4s, v3.4s
-	WORD $0x4ea4d5d2 // fsub v18.4s, v14.4s, v4.4s
-	WORD $0x4ea4d5f3 // fsub v19.4s, v15.4s, v4.4s
-	WORD $0x4ea4d614 // fsub v20.4s, v16.4s, v4.4s
-	WORD $0x4ea4d635 // fsub v21.4s, v17.4s, v4.4s
-	WORD $0x4ea1ce4a // fmls v10.4s, v18.4s, v1.4s
-	WORD $0x4ea1ce6b // fmls v11.4s, v19.4s, v1.4s
-	WORD $0x4ea1ce8c // fmls v12.4s, v20.4s, v1.4s
-	WORD $0x4ea1cead // fmls v13.4s, v21.4s, v1.4s
+	WORD $0x4ea4d5d6 // fsub v22.4s, v14.4s, v4.4s
+	WORD $0x4ea4d5f7 // fsub v23.4s, v15.4s, v4.4s
+	WORD $0x4ea4d618 // fsub v24.4s, v16.4s, v4.4s
+	WORD $0x4ea4d639 // fsub v25.4s, v17.4s, v4.4s
+	WORD $0x4ea1ceca // fmls v10.4s, v22.4s, v1.4s
+	WORD $0x4ea1ceeb // fmls v11.4s, v23.4s, v1.4s
+	WORD $0x4ea1cf0c // fmls v12.4s, v24.4s, v1.4s
+	WORD $0x4ea1cf2d // fmls v13.4s, v25.4s, v1.4s
 	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
 	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
 	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
 	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
-	FMOVQ 160(R26), F18
-	WORD $0x4e2acc52 // fmla v18.4s, v2.4s, v10.4s
-	FMOVQ 160(R26), F19
-	WORD $0x4e2bcc53 // fmla v19.4s, v2.4s, v11.4s
-	FMOVQ 160(R26), F20
-	WORD $0x4e2ccc54 // fmla v20.4s, v2.4s, v12.4s
-	FMOVQ 160(R26), F21
-	WORD $0x4e2dcc55 // fmla v21.4s, v2.4s, v13.4s
-	FMOVQ 176(R26), F22
-	WORD $0x4e2ace56 // fmla v22.4s, v18.4s, v10.4s
-	FMOVQ 176(R26), F18
-	WORD $0x4e2bce72 // fmla v18.4s, v19.4s, v11.4s
-	FMOVQ 176(R26), F19
-	WORD $0x4e2cce93 // fmla v19.4s, v20.4s, v12.4s
-	FMOVQ 176(R26), F20
-	WORD $0x4e2dceb4 // fmla v20.4s, v21.4s, v13.4s
-	FMOVQ 192(R26), F21
-	WORD $0x4e2aced5 // fmla v21.4s, v22.4s, v10.4s
-	FMOVQ 192(R26), F22
-	WORD $0x4e2bce56 // fmla v22.4s, v18.4s, v11.4s
-	FMOVQ 192(R26), F18
-	WORD $0x4e2cce72 // fmla v18.4s, v19.4s, v12.4s
-	FMOVQ 192(R26), F19
-	WORD $0x4e2dce93 // fmla v19.4s, v20.4s, v13.4s
-	FMOVQ 208(R26), F20
-	WORD $0x4e2aceb4 // fmla v20.4s, v21.4s, v10.4s
-	FMOVQ 208(R26), F21
-	WORD $0x4e2bced5 // fmla v21.4s, v22.4s, v11.4s
-	FMOVQ 208(R26), F22
-	WORD $0x4e2cce56 // fmla v22.4s, v18.4s, v12.4s
-	FMOVQ 208(R26), F18
-	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
-	WORD $0x6e2add53 // fmul v19.4s, v10.4s, v10.4s
-	WORD $0x6e2bdd77 // fmul v23.4s, v11.4s, v11.4s
-	WORD $0x6e2cdd98 // fmul v24.4s, v12.4s, v12.4s
-	WORD $0x6e2dddb9 // fmul v25.4s, v13.4s, v13.4s
-	WORD $0x4e33ce8a // fmla v10.4s, v20.4s, v19.4s
-	WORD $0x4e37ceab // fmla v11.4s, v21.4s, v23.4s
-	WORD $0x4e38cecc // fmla v12.4s, v22.4s, v24.4s
-	WORD $0x4e39ce4d // fmla v13.4s, v18.4s, v25.4s
-	WORD $0x4ea8d5d2 // fsub v18.4s, v14.4s, v8.4s
-	WORD $0x4ea8d5f3 // fsub v19.4s, v15.4s, v8.4s
-	WORD $0x4ea8d614 // fsub v20.4s, v16.4s, v8.4s
-	WORD $0x4ea8d635 // fsub v21.4s, v17.4s, v8.4s
-	WORD $0x4e2ecd52 // fmla v18.4s, v10.4s, v14.4s
-	WORD $0x4e2fcd73 // fmla v19.4s, v11.4s, v15.4s
-	WORD $0x4e30cd94 // fmla v20.4s, v12.4s, v16.4s
-	WORD $0x4e31cdb5 // fmla v21.4s, v13.4s, v17.4s
-	WORD $0x4e27d64a // fadd v10.4s, v18.4s, v7.4s
-	WORD $0x4e27d66b // fadd v11.4s, v19.4s, v7.4s
-	WORD $0x4e27d68c // fadd v12.4s, v20.4s, v7.4s
-	WORD $0x4e27d6ad // fadd v13.4s, v21.4s, v7.4s
-	FLDPQ.P 64(R6), (F14, F15)
-	FLDPQ -32(R6), (F16, F17)
-	WORD $0x6e251dce // eor v14.16b, v14.16b, v5.16b
-	WORD $0x6e251def // eor v15.16b, v15.16b, v5.16b
-	WORD $0x6e251e10 // eor v16.16b, v16.16b, v5.16b
-	WORD $0x6e251e31 // eor v17.16b, v17.16b, v5.16b
-	WORD $0x4e2ef40e // fmax v14.4s, v0.4s, v14.4s
-	WORD $0x4e2ff40f // fmax v15.4s, v0.4s, v15.4s
-	WORD $0x4e30f410 // fmax v16.4s, v0.4s, v16.4s
-	WORD $0x4e31f411 // fmax v17.4s, v0.4s, v17.4s
-	WORD $0x4eaef4ce // fmin v14.4s, v6.4s, v14.4s
-	WORD $0x4eaff4cf // fmin v15.4s, v6.4s, v15.4s
-	WORD $0x4eb0f4d0 // fmin v16.4s, v6.4s, v16.4s
-	WORD $0x4eb1f4d1 // fmin v17.4s, v6.4s, v17.4s
-	FMOVQ 64(R26), F22
-	WORD $0x4e23cdd6 // fmla v22.4s, v14.4s, v3.4s
-	FMOVQ 64(R26), F23
-	WORD $0x4e23cdf7 // fmla v23.4s, v15.4s, v3.4s
-	FMOVQ 64(R26), F24
-	WORD $0x4e23ce18 // fmla v24.4s, v16.4s, v3.4s
-	FMOVQ 64(R26), F25
-	WORD $0x4e23ce39 // fmla v25.4s, v17.4s, v3.4s
-	WORD $0x4ea4d6da // fsub v26.4s, v22.4s, v4.4s
-	WORD $0x4ea4d6fb // fsub v27.4s, v23.4s, v4.4s
-	WORD $0x4ea4d71c // fsub v28.4s, v24.4s, v4.4s
-	WORD $0x4ea4d73d // fsub v29.4s, v25.4s, v4.4s
-	WORD $0x4ea1cf4e // fmls v14.4s, v26.4s, v1.4s
-	WORD $0x4ea1cf6f // fmls v15.4s, v27.4s, v1.4s
-	WORD $0x4ea1cf90 // fmls v16.4s, v28.4s, v1.4s
-	WORD $0x4ea1cfb1 // fmls v17.4s, v29.4s, v1.4s
-	WORD $0x4f3756d6 // shl v22.4s, v22.4s, #23
-	WORD $0x4f3756f7 // shl v23.4s, v23.4s, #23
-	WORD $0x4f375718 // shl v24.4s, v24.4s, #23
-	WORD $0x4f375739 // shl v25.4s, v25.4s, #23
-	FMOVQ 160(R26), F26
-	WORD $0x4e2ecc5a // fmla v26.4s, v2.4s, v14.4s
-	FMOVQ 160(R26), F27
-	WORD $0x4e2fcc5b // fmla v27.4s, v2.4s, v15.4s
-	FMOVQ 160(R26), F28
-	WORD $0x4e30cc5c // fmla v28.4s, v2.4s, v16.4s
-	FMOVQ 160(R26), F29
-	WORD $0x4e31cc5d // fmla v29.4s, v2.4s, v17.4s
-	FMOVQ 176(R26), F30
-	WORD $0x4e2ecf5e // fmla v30.4s, v26.4s, v14.4s
+	FMOVQ 160(R26), F22
+	WORD $0x4e2acc56 // fmla v22.4s, v2.4s, v10.4s
+	FMOVQ 160(R26), F23
+	WORD $0x4e2bcc57 // fmla v23.4s, v2.4s, v11.4s
+	FMOVQ 160(R26), F24
+	WORD $0x4e2ccc58 // fmla v24.4s, v2.4s, v12.4s
+	FMOVQ 160(R26), F25
+	WORD $0x4e2dcc59 // fmla v25.4s, v2.4s, v13.4s
 	FMOVQ 176(R26), F26
-	WORD $0x4e2fcf7a // fmla v26.4s, v27.4s, v15.4s
-	FMOVQ 176(R26), F27
-	WORD $0x4e30cf9b // fmla v27.4s, v28.4s, v16.4s
-	FMOVQ 176(R26), F28
-	WORD $0x4e31cfbc // fmla v28.4s, v29.4s, v17.4s
-	FMOVQ 192(R26), F29
-	WORD $0x4e2ecfdd // fmla v29.4s, v30.4s, v14.4s
-	FMOVQ 192(R26), F30
-	WORD $0x4e2fcf5e // fmla v30.4s, v26.4s, v15.4s
+	WORD $0x4e2aceda // fmla v26.4s, v22.4s, v10.4s
+	FMOVQ 176(R26), F22
+	WORD $0x4e2bcef6 // fmla v22.4s, v23.4s, v11.4s
+	FMOVQ 176(R26), F23
+	WORD $0x4e2ccf17 // fmla v23.4s, v24.4s, v12.4s
+	FMOVQ 176(R26), F24
+	WORD $0x4e2dcf38 // fmla v24.4s, v25.4s, v13.4s
+	FMOVQ 192(R26), F25
+	WORD $0x4e2acf59 // fmla v25.4s, v26.4s, v10.4s
 	FMOVQ 192(R26), F26
-	WORD $0x4e30cf7a // fmla v26.4s, v27.4s, v16.4s
-	FMOVQ 192(R26), F27
-	WORD $0x4e31cf9b // fmla v27.4s, v28.4s, v17.4s
-	FMOVQ 208(R26), F28
-	WORD $0x4e2ecfbc // fmla v28.4s, v29.4s, v14.4s
-	FMOVQ 208(R26), F29
-	WORD $0x4e2fcfdd // fmla v29.4s, v30.4s, v15.4s
-	FMOVQ 208(R26), F30
-	WORD $0x4e30cf5e // fmla v30.4s, v26.4s, v16.4s
+	WORD $0x4e2bceda // fmla v26.4s, v22.4s, v11.4s
+	FMOVQ 192(R26), F22
+	WORD $0x4e2ccef6 // fmla v22.4s, v23.4s, v12.4s
+	FMOVQ 192(R26), F23
+	WORD $0x4e2dcf17 // fmla v23.4s, v24.4s, v13.4s
+	FMOVQ 208(R26), F24
+	WORD $0x4e2acf38 // fmla v24.4s, v25.4s, v10.4s
+	FMOVQ 208(R26), F25
+	WORD $0x4e2bcf59 // fmla v25.4s, v26.4s, v11.4s
 	FMOVQ 208(R26), F26
-	WORD $0x4e31cf7a // fmla v26.4s, v27.4s, v17.4s
-	FMOVQ 128(R26), F27
-	WORD $0x4e2ecf9b // fmla v27.4s, v28.4s, v14.4s
-	FMOVQ 128(R26), F28
-	WORD $0x4e2fcfbc // fmla v28.4s, v29.4s, v15.4s
-	FMOVQ 128(R26), F29
-	WORD $0x4e30cfdd // fmla v29.4s, v30.4s, v16.4s
-	FMOVQ 128(R26), F30
-	WORD $0x4e31cf5e // fmla v30.4s, v26.4s, v17.4s
+	WORD $0x4e2cceda // fmla v26.4s, v22.4s, v12.4s
+	FMOVQ 208(R26), F22
+	WORD $0x4e2dcef6 // fmla v22.4s, v23.4s, v13.4s
+	FMOVQ 128(R26), F23
+	WORD $0x4e2acf17 // fmla v23.4s, v24.4s, v10.4s
+	FMOVQ 128(R26), F24
+	WORD $0x4e2bcf38 // fmla v24.4s, v25.4s, v11.4s
+	FMOVQ 128(R26), F25
+	WORD $0x4e2ccf59 // fmla v25.4s, v26.4s, v12.4s
 	FMOVQ 128(R26), F26
-	WORD $0x4e2ecf7a // fmla v26.4s, v27.4s, v14.4s
-	FMOVQ 128(R26), F14
-	WORD $0x4e2fcf8e // fmla v14.4s, v28.4s, v15.4s
-	FMOVQ 128(R26), F15
-	WORD $0x4e30cfaf // fmla v15.4s, v29.4s, v16.4s
-	FMOVQ 128(R26), F16
-	WORD $0x4e31cfd0 // fmla v16.4s, v30.4s, v17.4s
-	FMOVQ 128(R26), F17
-	WORD $0x4e36cf51 // fmla v17.4s, v26.4s, v22.4s
+	WORD $0x4e2dceda // fmla v26.4s, v22.4s, v13.4s
 	FMOVQ 128(R26), F22
-	WORD $0x4e37cdd6 // fmla v22.4s, v14.4s, v23.4s
+	WORD $0x4e2acef6 // fmla v22.4s, v23.4s, v10.4s
+	FMOVQ 128(R26), F10
+	WORD $0x4e2bcf0a // fmla v10.4s, v24.4s, v11.4s
+	FMOVQ 128(R26), F11
+	WORD $0x4e2ccf2b // fmla v11.4s, v25.4s, v12.4s
+	FMOVQ 128(R26), F12
+	WORD $0x4e2dcf4c // fmla v12.4s, v26.4s, v13.4s
+	FMOVQ 128(R26), F13
+	WORD $0x4e2ececd // fmla v13.4s, v22.4s, v14.4s
 	FMOVQ 128(R26), F14
-	WORD $0x4e38cdee // fmla v14.4s, v15.4s, v24.4s
-	FMOVQ 128(R26), F15
-	WORD $0x4e39ce0f // fmla v15.4s, v16.4s, v25.4s
-	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
-	WORD $0x6e36dd6b // fmul v11.4s, v11.4s, v22.4s
-	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
-	WORD $0x6e2fddad // fmul v13.4s, v13.4s, v15.4s
-	WORD $0x6e2afe4a // fdiv v10.4s, v18.4s, v10.4s
-	WORD $0x6e2bfe6b // fdiv v11.4s, v19.4s, v11.4s
-	WORD $0x6e2cfe8c // fdiv v12.4s, v20.4s, v12.4s
-	WORD $0x6e2dfead // fdiv v13.4s, v21.4s, v13.4s
-	FSTPQ.P (F10, F11), 64(R0)
-	FSTPQ (F12, F13), -32(R0)
+	WORD $0x4e2fcd4e // fmla v14.4s, v10.4s, v15.4s
+	FMOVQ 128(R26), F10
+	WORD $0x4e30cd6a // fmla v10.4s, v11.4s, v16.4s
+	FMOVQ 128(R26), F11
+	WORD $0x4e31cd8b // fmla v11.4s, v12.4s, v17.4s
+	WORD $0x4e27d64c // fadd v12.4s, v18.4s, v7.4s
+	WORD $0x4e27d66f // fadd v15.4s, v19.4s, v7.4s
+	WORD $0x4e27d690 // fadd v16.4s, v20.4s, v7.4s
+	WORD $0x4e27d6b1 // fadd v17.4s, v21.4s, v7.4s
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	WORD $0x6e2edded // fmul v13.4s, v15.4s, v14.4s
+	WORD $0x6e2ade0a // fmul v10.4s, v16.4s, v10.4s
+	WORD $0x6e2bde2b // fmul v11.4s, v17.4s, v11.4s
+	WORD $0x6e2cfe4c // fdiv v12.4s, v18.4s, v12.4s
+	WORD $0x6e2dfe6d // fdiv v13.4s, v19.4s, v13.4s
+	WORD $0x6e2afe8a // fdiv v10.4s, v20.4s, v10.4s
+	WORD $0x6e2bfeab // fdiv v11.4s, v21.4s, v11.4s
+	FSTPQ.P (F12, F13), 64(R0)
+	FSTPQ (F10, F11), -32(R0)
 	SUB $16, R7, R7
 	CMP $16, R7
+	BGE widest
+
+after_widest:
+
+	// 8 elements at a time.
+	CMP $8, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 32(R5), (F10, F11)
+	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
+	WORD $0x4e2bd56b // fadd v11.4s, v11.4s, v11.4s
+	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
+	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
+	WORD $0x4eaaf52a // fmin v10.4s, v9.4s, v10.4s
+	WORD $0x4eabf52b // fmin v11.4s, v9.4s, v11.4s
+	FMOVQ 64(R26), F12
+	WORD $0x4e23cd4c // fmla v12.4s, v10.4s, v3.4s
+	FMOVQ 64(R26), F13
+	WORD $0x4e23cd6d // fmla v13.4s, v11.4s, v3.4s
+	WORD $0x4ea4d58e // fsub v14.4s, v12.4s, v4.4s
+	WORD $0x4ea4d5af // fsub v15.4s, v13.4s, v4.4s
+	WORD $0x4ea1cdca // fmls v10.4s, v14.4s, v1.4s
+	WORD $0x4ea1cdeb // fmls v11.4s, v15.4s, v1.4s
+	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
+	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
+	FMOVQ 160(R26), F14
+	WORD $0x4e2acc4e // fmla v14.4s, v2.4s, v10.4s
+	FMOVQ 160(R26), F15
+	WORD $0x4e2bcc4f // fmla v15.4s, v2.4s, v11.4s
+	FMOVQ 176(R26), F16
+	WORD $0x4e2acdd0 // fmla v16.4s, v14.4s, v10.4s
+	FMOVQ 176(R26), F14
+	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
+	FMOVQ 192(R26), F15
+	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
+	FMOVQ 192(R26), F16
+	WORD $0x4e2bcdd0 // fmla v16.4s, v14.4s, v11.4s
+	FMOVQ 208(R26), F14
+	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
+	FMOVQ 208(R26), F15
+	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
+	FMOVQ 128(R26), F16
+	WORD $0x4e2acdd0 // fmla v16.4s, v14.4s, v10.4s
+	FMOVQ 128(R26), F14
+	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
+	WORD $0x6e2ade0a // fmul v10.4s, v16.4s, v10.4s
+	WORD $0x6e2bddcb // fmul v11.4s, v14.4s, v11.4s
+	WORD $0x4ea8d58e // fsub v14.4s, v12.4s, v8.4s
+	WORD $0x4ea8d5af // fsub v15.4s, v13.4s, v8.4s
+	WORD $0x4e2ccd4e // fmla v14.4s, v10.4s, v12.4s
+	WORD $0x4e2dcd6f // fmla v15.4s, v11.4s, v13.4s
+	FLDPQ.P 32(R3), (F10, F11)
+	WORD $0x6e251d4a // eor v10.16b, v10.16b, v5.16b
+	WORD $0x6e251d6b // eor v11.16b, v11.16b, v5.16b
+	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
+	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
+	WORD $0x4eaaf4ca // fmin v10.4s, v6.4s, v10.4s
+	WORD $0x4eabf4cb // fmin v11.4s, v6.4s, v11.4s
+	FMOVQ 64(R26), F12
+	WORD $0x4e23cd4c // fmla v12.4s, v10.4s, v3.4s
+	FMOVQ 64(R26), F13
+	WORD $0x4e23cd6d // fmla v13.4s, v11.4s, v3.4s
+	WORD $0x4ea4d590 // fsub v16.4s, v12.4s, v4.4s
+	WORD $0x4ea4d5b1 // fsub v17.4s, v13.4s, v4.4s
+	WORD $0x4ea1ce0a // fmls v10.4s, v16.4s, v1.4s
+	WORD $0x4ea1ce2b // fmls v11.4s, v17.4s, v1.4s
+	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
+	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
+	FMOVQ 160(R26), F16
+	WORD $0x4e2acc50 // fmla v16.4s, v2.4s, v10.4s
+	FMOVQ 160(R26), F17
+	WORD $0x4e2bcc51 // fmla v17.4s, v2.4s, v11.4s
+	FMOVQ 176(R26), F18
+	WORD $0x4e2ace12 // fmla v18.4s, v16.4s, v10.4s
+	FMOVQ 176(R26), F16
+	WORD $0x4e2bce30 // fmla v16.4s, v17.4s, v11.4s
+	FMOVQ 192(R26), F17
+	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
+	FMOVQ 192(R26), F18
+	WORD $0x4e2bce12 // fmla v18.4s, v16.4s, v11.4s
+	FMOVQ 208(R26), F16
+	WORD $0x4e2ace30 // fmla v16.4s, v17.4s, v10.4s
+	FMOVQ 208(R26), F17
+	WORD $0x4e2bce51 // fmla v17.4s, v18.4s, v11.4s
+	FMOVQ 128(R26), F18
+	WORD $0x4e2ace12 // fmla v18.4s, v16.4s, v10.4s
+	FMOVQ 128(R26), F16
+	WORD $0x4e2bce30 // fmla v16.4s, v17.4s, v11.4s
+	FMOVQ 128(R26), F17
+	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
+	FMOVQ 128(R26), F10
+	WORD $0x4e2bce0a // fmla v10.4s, v16.4s, v11.4s
+	FMOVQ 128(R26), F11
+	WORD $0x4e2cce2b // fmla v11.4s, v17.4s, v12.4s
+	FMOVQ 128(R26), F12
+	WORD $0x4e2dcd4c // fmla v12.4s, v10.4s, v13.4s
+	WORD $0x4e27d5ca // fadd v10.4s, v14.4s, v7.4s
+	WORD $0x4e27d5ed // fadd v13.4s, v15.4s, v7.4s
+	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
+	WORD $0x6e2cddab // fmul v11.4s, v13.4s, v12.4s
+	WORD $0x6e2afdca // fdiv v10.4s, v14.4s, v10.4s
+	WORD $0x6e2bfdeb // fdiv v11.4s, v15.4s, v11.4s
+	FLDPQ.P 32(R4), (F12, F13)
+	WORD $0x6e251d8c // eor v12.16b, v12.16b, v5.16b
+	WORD $0x6e251dad // eor v13.16b, v13.16b, v5.16b
+	WORD $0x4e2cf40c // fmax v12.4s, v0.4s, v12.4s
+	WORD $0x4e2df40d // fmax v13.4s, v0.4s, v13.4s
+	WORD $0x4eacf4cc // fmin v12.4s, v6.4s, v12.4s
+	WORD $0x4eadf4cd // fmin v13.4s, v6.4s, v13.4s
+	FMOVQ 64(R26), F14
+	WORD $0x4e23cd8e // fmla v14.4s, v12.4s, v3.4s
+	FMOVQ 64(R26), F15
+	WORD $0x4e23cdaf // fmla v15.4s, v13.4s, v3.4s
+	WORD $0x4ea4d5d0 // fsub v16.4s, v14.4s, v4.4s
+	WORD $0x4ea4d5f1 // fsub v17.4s, v15.4s, v4.4s
+	WORD $0x4ea1ce0c // fmls v12.4s, v16.4s, v1.4s
+	WORD $0x4ea1ce2d // fmls v13.4s, v17.4s, v1.4s
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
+	FMOVQ 160(R26), F16
+	WORD $0x4e2ccc50 // fmla v16.4s, v2.4s, v12.4s
+	FMOVQ 160(R26), F17
+	WORD $0x4e2dcc51 // fmla v17.4s, v2.4s, v13.4s
+	FMOVQ 176(R26), F18
+	WORD $0x4e2cce12 // fmla v18.4s, v16.4s, v12.4s
+	FMOVQ 176(R26), F16
+	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
+	FMOVQ 192(R26), F17
+	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
+	FMOVQ 192(R26), F18
+	WORD $0x4e2dce12 // fmla v18.4s, v16.4s, v13.4s
+	FMOVQ 208(R26), F16
+	WORD $0x4e2cce30 // fmla v16.4s, v17.4s, v12.4s
+	FMOVQ 208(R26), F17
+	WORD $0x4e2dce51 // fmla v17.4s, v18.4s, v13.4s
+	FMOVQ 128(R26), F18
+	WORD $0x4e2cce12 // fmla v18.4s, v16.4s, v12.4s
+	FMOVQ 128(R26), F16
+	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
+	FMOVQ 128(R26), F17
+	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
+	FMOVQ 128(R26), F12
+	WORD $0x4e2dce0c // fmla v12.4s, v16.4s, v13.4s
+	FMOVQ 128(R26), F13
+	WORD $0x4e2ece2d // fmla v13.4s, v17.4s, v14.4s
+	FMOVQ 128(R26), F14
+	WORD $0x4e2fcd8e // fmla v14.4s, v12.4s, v15.4s
+	FLDPQ.P 32(R2), (F12, F15)
+	WORD $0x6e2dfd8c // fdiv v12.4s, v12.4s, v13.4s
+	WORD $0x6e2efded // fdiv v13.4s, v15.4s, v14.4s
+	WORD $0x4e2ad58a // fadd v10.4s, v12.4s, v10.4s
+	WORD $0x4e2bd5ab // fadd v11.4s, v13.4s, v11.4s
+	FSTPQ.P (F10, F11), 32(R1)
+	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
+	WORD $0x4e2bd56b // fadd v11.4s, v11.4s, v11.4s
+	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
+	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
+	WORD $0x4eaaf52a // fmin v10.4s, v9.4s, v10.4s
+	WORD $0x4eabf52b // fmin v11.4s, v9.4s, v11.4s
+	FMOVQ 64(R26), F12
+	WORD $0x4e23cd4c // fmla v12.4s, v10.4s, v3.4s
+	FMOVQ 64(R26), F13
+	WORD $0x4e23cd6d // fmla v13.4s, v11.4s, v3.4s
+	WORD $0x4ea4d58e // fsub v14.4s, v12.4s, v4.4s
+	WORD $0x4ea4d5af // fsub v15.4s, v13.4s, v4.4s
+	WORD $0x4ea1cdca // fmls v10.4s, v14.4s, v1.4s
+	WORD $0x4ea1cdeb // fmls v11.4s, v15.4s, v1.4s
+	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
+	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
+	FMOVQ 160(R26), F14
+	WORD $0x4e2acc4e // fmla v14.4s, v2.4s, v10.4s
+	FMOVQ 160(R26), F15
+	WORD $0x4e2bcc4f // fmla v15.4s, v2.4s, v11.4s
+	FMOVQ 176(R26), F16
+	WORD $0x4e2acdd0 // fmla v16.4s, v14.4s, v10.4s
+	FMOVQ 176(R26), F14
+	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
+	FMOVQ 192(R26), F15
+	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
+	FMOVQ 192(R26), F16
+	WORD $0x4e2bcdd0 // fmla v16.4s, v14.4s, v11.4s
+	FMOVQ 208(R26), F14
+	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
+	FMOVQ 208(R26), F15
+	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
+	FMOVQ 128(R26), F16
+	WORD $0x4e2acdd0 // fmla v16.4s, v14.4s, v10.4s
+	FMOVQ 128(R26), F14
+	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
+	WORD $0x6e2ade0a // fmul v10.4s, v16.4s, v10.4s
+	WORD $0x6e2bddcb // fmul v11.4s, v14.4s, v11.4s
+	WORD $0x4ea8d58e // fsub v14.4s, v12.4s, v8.4s
+	WORD $0x4ea8d5af // fsub v15.4s, v13.4s, v8.4s
+	WORD $0x4e2ccd4e // fmla v14.4s, v10.4s, v12.4s
+	WORD $0x4e2dcd6f // fmla v15.4s, v11.4s, v13.4s
+	FLDPQ.P 32(R6), (F10, F11)
+	WORD $0x6e251d4a // eor v10.16b, v10.16b, v5.16b
+	WORD $0x6e251d6b // eor v11.16b, v11.16b, v5.16b
+	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
+	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
+	WORD $0x4eaaf4ca // fmin v10.4s, v6.4s, v10.4s
+	WORD $0x4eabf4cb // fmin v11.4s, v6.4s, v11.4s
+	FMOVQ 64(R26), F12
+	WORD $0x4e23cd4c // fmla v12.4s, v10.4s, v3.4s
+	FMOVQ 64(R26), F13
+	WORD $0x4e23cd6d // fmla v13.4s, v11.4s, v3.4s
+	WORD $0x4ea4d590 // fsub v16.4s, v12.4s, v4.4s
+	WORD $0x4ea4d5b1 // fsub v17.4s, v13.4s, v4.4s
+	WORD $0x4ea1ce0a // fmls v10.4s, v16.4s, v1.4s
+	WORD $0x4ea1ce2b // fmls v11.4s, v17.4s, v1.4s
+	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
+	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
+	FMOVQ 160(R26), F16
+	WORD $0x4e2acc50 // fmla v16.4s, v2.4s, v10.4s
+	FMOVQ 160(R26), F17
+	WORD $0x4e2bcc51 // fmla v17.4s, v2.4s, v11.4s
+	FMOVQ 176(R26), F18
+	WORD $0x4e2ace12 // fmla v18.4s, v16.4s, v10.4s
+	FMOVQ 176(R26), F16
+	WORD $0x4e2bce30 // fmla v16.4s, v17.4s, v11.4s
+	FMOVQ 192(R26), F17
+	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
+	FMOVQ 192(R26), F18
+	WORD $0x4e2bce12 // fmla v18.4s, v16.4s, v11.4s
+	FMOVQ 208(R26), F16
+	WORD $0x4e2ace30 // fmla v16.4s, v17.4s, v10.4s
+	FMOVQ 208(R26), F17
+	WORD $0x4e2bce51 // fmla v17.4s, v18.4s, v11.4s
+	FMOVQ 128(R26), F18
+	WORD $0x4e2ace12 // fmla v18.4s, v16.4s, v10.4s
+	FMOVQ 128(R26), F16
+	WORD $0x4e2bce30 // fmla v16.4s, v17.4s, v11.4s
+	FMOVQ 128(R26), F17
+	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
+	FMOVQ 128(R26), F10
+	WORD $0x4e2bce0a // fmla v10.4s, v16.4s, v11.4s
+	FMOVQ 128(R26), F11
+	WORD $0x4e2cce2b // fmla v11.4s, v17.4s, v12.4s
+	FMOVQ 128(R26), F12
+	WORD $0x4e2dcd4c // fmla v12.4s, v10.4s, v13.4s
+	WORD $0x4e27d5ca // fadd v10.4s, v14.4s, v7.4s
+	WORD $0x4e27d5ed // fadd v13.4s, v15.4s, v7.4s
+	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
+	WORD $0x6e2cddab // fmul v11.4s, v13.4s, v12.4s
+	WORD $0x6e2afdca // fdiv v10.4s, v14.4s, v10.4s
+	WORD $0x6e2bfdeb // fdiv v11.4s, v15.4s, v11.4s
+	FSTPQ.P (F10, F11), 32(R0)
+	SUB $8, R7, R7
+	CMP $8, R7
 	BGE blocks
 
 after_blocks:
@@ -529,35 +789,36 @@ vectors:
 	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
 	FMOVQ 208(R26), F13
 	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	WORD $0x6e2add4c // fmul v12.4s, v10.4s, v10.4s
-	WORD $0x4e2ccdaa // fmla v10.4s, v13.4s, v12.4s
+	FMOVQ 128(R26), F12
+	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
+	WORD $0x6e2add8a // fmul v10.4s, v12.4s, v10.4s
 	WORD $0x4ea8d56c // fsub v12.4s, v11.4s, v8.4s
 	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
-	WORD $0x4e27d58a // fadd v10.4s, v12.4s, v7.4s
-	FMOVQ.P 16(R3), F11
-	WORD $0x6e251d6b // eor v11.16b, v11.16b, v5.16b
-	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
-	WORD $0x4eabf4cb // fmin v11.4s, v6.4s, v11.4s
-	FMOVQ 64(R26), F13
-	WORD $0x4e23cd6d // fmla v13.4s, v11.4s, v3.4s
-	WORD $0x4ea4d5ae // fsub v14.4s, v13.4s, v4.4s
-	WORD $0x4ea1cdcb // fmls v11.4s, v14.4s, v1.4s
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	FMOVQ 160(R26), F14
-	WORD $0x4e2bcc4e // fmla v14.4s, v2.4s, v11.4s
-	FMOVQ 176(R26), F15
-	WORD $0x4e2bcdcf // fmla v15.4s, v14.4s, v11.4s
-	FMOVQ 192(R26), F14
-	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	FMOVQ 208(R26), F15
-	WORD $0x4e2bcdcf // fmla v15.4s, v14.4s, v11.4s
+	FMOVQ.P 16(R3), F10
+	WORD $0x6e251d4a // eor v10.16b, v10.16b, v5.16b
+	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
+	WORD $0x4eaaf4ca // fmin v10.4s, v6.4s, v10.4s
+	FMOVQ 64(R26), F11
+	WORD $0x4e23cd4b // fmla v11.4s, v10.4s, v3.4s
+	WORD $0x4ea4d56d // fsub v13.4s, v11.4s, v4.4s
+	WORD $0x4ea1cdaa // fmls v10.4s, v13.4s, v1.4s
+	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
+	FMOVQ 160(R26), F13
+	WORD $0x4e2acc4d // fmla v13.4s, v2.4s, v10.4s
+	FMOVQ 176(R26), F14
+	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
+	FMOVQ 192(R26), F13
+	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
+	FMOVQ 208(R26), F14
+	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
+	FMOVQ 128(R26), F13
+	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
 	FMOVQ 128(R26), F14
-	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	FMOVQ 128(R26), F15
-	WORD $0x4e2bcdcf // fmla v15.4s, v14.4s, v11.4s
-	FMOVQ 128(R26), F11
-	WORD $0x4e2dcdeb // fmla v11.4s, v15.4s, v13.4s
-	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
+	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
+	FMOVQ 128(R26), F10
+	WORD $0x4e2bcdca // fmla v10.4s, v14.4s, v11.4s
+	WORD $0x4e27d58b // fadd v11.4s, v12.4s, v7.4s
+	WORD $0x6e2add6a // fmul v10.4s, v11.4s, v10.4s
 	WORD $0x6e2afd8a // fdiv v10.4s, v12.4s, v10.4s
 	FMOVQ.P 16(R4), F11
 	WORD $0x6e251d6b // eor v11.16b, v11.16b, v5.16b
@@ -602,35 +863,36 @@ vectors:
 	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
 	FMOVQ 208(R26), F13
 	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	WORD $0x6e2add4c // fmul v12.4s, v10.4s, v10.4s
-	WORD $0x4e2ccdaa // fmla v10.4s, v13.4s, v12.4s
+	FMOVQ 128(R26), F12
+	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
+	WORD $0x6e2add8a // fmul v10.4s, v12.4s, v10.4s
 	WORD $0x4ea8d56c // fsub v12.4s, v11.4s, v8.4s
 	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
-	WORD $0x4e27d58a // fadd v10.4s, v12.4s, v7.4s
-	FMOVQ.P 16(R6), F11
-	WORD $0x6e251d6b // eor v11.16b, v11.16b, v5.16b
-	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
-	WORD $0x4eabf4cb // fmin v11.4s, v6.4s, v11.4s
-	FMOVQ 64(R26), F13
-	WORD $0x4e23cd6d // fmla v13.4s, v11.4s, v3.4s
-	WORD $0x4ea4d5ae // fsub v14.4s, v13.4s, v4.4s
-	WORD $0x4ea1cdcb // fmls v11.4s, v14.4s, v1.4s
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	FMOVQ 160(R26), F14
-	WORD $0x4e2bcc4e // fmla v14.4s, v2.4s, v11.4s
-	FMOVQ 176(R26), F15
-	WORD $0x4e2bcdcf // fmla v15.4s, v14.4s, v11.4s
-	FMOVQ 192(R26), F14
-	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	FMOVQ 208(R26), F15
-	WORD $0x4e2bcdcf // fmla v15.4s, v14.4s, v11.4s
+	FMOVQ.P 16(R6), F10
+	WORD $0x6e251d4a // eor v10.16b, v10.16b, v5.16b
+	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
+	WORD $0x4eaaf4ca // fmin v10.4s, v6.4s, v10.4s
+	FMOVQ 64(R26), F11
+	WORD $0x4e23cd4b // fmla v11.4s, v10.4s, v3.4s
+	WORD $0x4ea4d56d // fsub v13.4s, v11.4s, v4.4s
+	WORD $0x4ea1cdaa // fmls v10.4s, v13.4s, v1.4s
+	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
+	FMOVQ 160(R26), F13
+	WORD $0x4e2acc4d // fmla v13.4s, v2.4s, v10.4s
+	FMOVQ 176(R26), F14
+	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
+	FMOVQ 192(R26), F13
+	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
+	FMOVQ 208(R26), F14
+	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
+	FMOVQ 128(R26), F13
+	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
 	FMOVQ 128(R26), F14
-	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	FMOVQ 128(R26), F15
-	WORD $0x4e2bcdcf // fmla v15.4s, v14.4s, v11.4s
-	FMOVQ 128(R26), F11
-	WORD $0x4e2dcdeb // fmla v11.4s, v15.4s, v13.4s
-	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
+	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
+	FMOVQ 128(R26), F10
+	WORD $0x4e2bcdca // fmla v10.4s, v14.4s, v11.4s
+	WORD $0x4e27d58b // fadd v11.4s, v12.4s, v7.4s
+	WORD $0x6e2add6a // fmul v10.4s, v11.4s, v10.4s
 	WORD $0x6e2afd8a // fdiv v10.4s, v12.4s, v10.4s
 	FMOVQ.P F10, 16(R0)
 	SUB $4, R7, R7
@@ -673,49 +935,50 @@ after_load2:
 	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
 	FMOVQ 208(R26), F13
 	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	WORD $0x6e2add4c // fmul v12.4s, v10.4s, v10.4s
-	WORD $0x4e2ccdaa // fmla v10.4s, v13.4s, v12.4s
+	FMOVQ 128(R26), F12
+	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
+	WORD $0x6e2add8a // fmul v10.4s, v12.4s, v10.4s
 	WORD $0x4ea8d56c // fsub v12.4s, v11.4s, v8.4s
 	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
-	WORD $0x4e27d58a // fadd v10.4s, v12.4s, v7.4s
-	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
 	LSL $2, R7, R5
 	ADD R5, R3, R3
 	TBZ $0, R7, after_load1_2
 	SUB $4, R3, R3
-	FMOVS 0(R3), F13
-	WORD $0x4e8b39ab // zip1 v11.4s, v13.4s, v11.4s
+	FMOVS 0(R3), F11
+	WORD $0x4e8a396a // zip1 v10.4s, v11.4s, v10.4s
 
 after_load1_2:
 	TBZ $1, R7, after_load2_2
 	SUB $8, R3, R3
-	FMOVD 0(R3), F13
-	WORD $0x4ecb39ab // zip1 v11.2d, v13.2d, v11.2d
+	FMOVD 0(R3), F11
+	WORD $0x4eca396a // zip1 v10.2d, v11.2d, v10.2d
 
 after_load2_2:
-	WORD $0x6e251d6b // eor v11.16b, v11.16b, v5.16b
-	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
-	WORD $0x4eabf4cb // fmin v11.4s, v6.4s, v11.4s
-	FMOVQ 64(R26), F13
-	WORD $0x4e23cd6d // fmla v13.4s, v11.4s, v3.4s
-	WORD $0x4ea4d5ae // fsub v14.4s, v13.4s, v4.4s
-	WORD $0x4ea1cdcb // fmls v11.4s, v14.4s, v1.4s
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	FMOVQ 160(R26), F14
-	WORD $0x4e2bcc4e // fmla v14.4s, v2.4s, v11.4s
-	FMOVQ 176(R26), F15
-	WORD $0x4e2bcdcf // fmla v15.4s, v14.4s, v11.4s
-	FMOVQ 192(R26), F14
-	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	FMOVQ 208(R26), F15
-	WORD $0x4e2bcdcf // fmla v15.4s, v14.4s, v11.4s
+	WORD $0x6e251d4a // eor v10.16b, v10.16b, v5.16b
+	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
+	WORD $0x4eaaf4ca // fmin v10.4s, v6.4s, v10.4s
+	FMOVQ 64(R26), F11
+	WORD $0x4e23cd4b // fmla v11.4s, v10.4s, v3.4s
+	WORD $0x4ea4d56d // fsub v13.4s, v11.4s, v4.4s
+	WORD $0x4ea1cdaa // fmls v10.4s, v13.4s, v1.4s
+	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
+	FMOVQ 160(R26), F13
+	WORD $0x4e2acc4d // fmla v13.4s, v2.4s, v10.4s
+	FMOVQ 176(R26), F14
+	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
+	FMOVQ 192(R26), F13
+	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
+	FMOVQ 208(R26), F14
+	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
+	FMOVQ 128(R26), F13
+	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
 	FMOVQ 128(R26), F14
-	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	FMOVQ 128(R26), F15
-	WORD $0x4e2bcdcf // fmla v15.4s, v14.4s, v11.4s
-	FMOVQ 128(R26), F11
-	WORD $0x4e2dcdeb // fmla v11.4s, v15.4s, v13.4s
-	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
+	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
+	FMOVQ 128(R26), F10
+	WORD $0x4e2bcdca // fmla v10.4s, v14.4s, v11.4s
+	WORD $0x4e27d58b // fadd v11.4s, v12.4s, v7.4s
+	WORD $0x6e2add6a // fmul v10.4s, v11.4s, v10.4s
 	WORD $0x6e2afd8a // fdiv v10.4s, v12.4s, v10.4s
 	WORD $0x6f00e40b // movi v11.2d, #0
 	LSL $2, R7, R3
@@ -798,11 +1061,11 @@ after_store1:
 	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
 	FMOVQ 208(R26), F12
 	WORD $0x4e29cd6c // fmla v12.4s, v11.4s, v9.4s
-	WORD $0x6e29dd2b // fmul v11.4s, v9.4s, v9.4s
-	WORD $0x4e2bcd89 // fmla v9.4s, v12.4s, v11.4s
+	FMOVQ 128(R26), F11
+	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
+	WORD $0x6e29dd69 // fmul v9.4s, v11.4s, v9.4s
 	WORD $0x4ea8d548 // fsub v8.4s, v10.4s, v8.4s
 	WORD $0x4e2acd28 // fmla v8.4s, v9.4s, v10.4s
-	WORD $0x4e27d507 // fadd v7.4s, v8.4s, v7.4s
 	WORD $0x6f00e409 // movi v9.2d, #0
 	LSL $2, R7, R1
 	ADD R1, R6, R1
@@ -840,7 +1103,8 @@ after_load2_5:
 	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
 	FMOVQ 128(R26), F0
 	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
-	WORD $0x6e20dce0 // fmul v0.4s, v7.4s, v0.4s
+	WORD $0x4e27d501 // fadd v1.4s, v8.4s, v7.4s
+	WORD $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
 	WORD $0x6e20fd00 // fdiv v0.4s, v8.4s, v0.4s
 	TBZ $1, R7, after_store2_2
 	FMOVD F0, 0(R0)
@@ -886,7 +1150,7 @@ DATA LSTMKernelConstants<>+208(SB)/8, $0x3efffffe3efffffe
 DATA LSTMKernelConstants<>+216(SB)/8, $0x3efffffe3efffffe
 GLOBL LSTMKernelConstants<>(SB), RODATA|NOPTR, $224
 
-TEXT ·GRUKernel(SB), NOSPLIT, $0-72
+TEXT ·GRUKernel(SB), NOSPLIT, $80-72
 	MOVD $GRUKernelConstants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
@@ -907,13 +1171,14 @@ TEXT ·GRUKernel(SB), NOSPLIT, $0-72
 	MOVD xCandidate+48(FP), R6
 	MOVD hCandidate+56(FP), R7
 	MOVD n+64(FP), R8
-
-	// 16 elements at a time.
+	ADD $8, RSP, R9
+	ADD $15, R9, R9
+	AND $-16, R9, R9
 	CMP $16, R8
-	BLT after_blocks
+	BLT after_widest
 	PCALIGN $16
 
-blocks:
+widest:
 	FLDPQ.P 64(R2), (F10, F11)
 	FLDPQ -32(R2), (F12, F13)
 	FLDPQ.P 64(R3), (F14, F15)
@@ -1086,14 +1351,18 @@ blocks:
 	WORD $0x4e2ace56 // fmla v22.4s, v18.4s, v10.4s
 	FMOVQ 208(R26), F18
 	WORD $0x4e2bce72 // fmla v18.4s, v19.4s, v11.4s
-	WORD $0x6e2cdd93 // fmul v19.4s, v12.4s, v12.4s
-	WORD $0x6e2dddb7 // fmul v23.4s, v13.4s, v13.4s
-	WORD $0x6e2add58 // fmul v24.4s, v10.4s, v10.4s
-	WORD $0x6e2bdd79 // fmul v25.4s, v11.4s, v11.4s
-	WORD $0x4e33ce8c // fmla v12.4s, v20.4s, v19.4s
-	WORD $0x4e37cead // fmla v13.4s, v21.4s, v23.4s
-	WORD $0x4e38ceca // fmla v10.4s, v22.4s, v24.4s
-	WORD $0x4e39ce4b // fmla v11.4s, v18.4s, v25.4s
+	FMOVQ 96(R26), F19
+	WORD $0x4e2cce93 // fmla v19.4s, v20.4s, v12.4s
+	FMOVQ 96(R26), F20
+	WORD $0x4e2dceb4 // fmla v20.4s, v21.4s, v13.4s
+	FMOVQ 96(R26), F21
+	WORD $0x4e2aced5 // fmla v21.4s, v22.4s, v10.4s
+	FMOVQ 96(R26), F22
+	WORD $0x4e2bce56 // fmla v22.4s, v18.4s, v11.4s
+	WORD $0x6e2cde6c // fmul v12.4s, v19.4s, v12.4s
+	WORD $0x6e2dde8d // fmul v13.4s, v20.4s, v13.4s
+	WORD $0x6e2adeaa // fmul v10.4s, v21.4s, v10.4s
+	WORD $0x6e2bdecb // fmul v11.4s, v22.4s, v11.4s
 	WORD $0x4ea6d5d2 // fsub v18.4s, v14.4s, v6.4s
 	WORD $0x4ea6d5f3 // fsub v19.4s, v15.4s, v6.4s
 	WORD $0x4ea6d614 // fsub v20.4s, v16.4s, v6.4s
@@ -1210,12 +1479,12 @@ blocks:
 	WORD $0x6e32fcd1 // fdiv v17.4s, v6.4s, v18.4s
 	WORD $0x6e2efcce // fdiv v14.4s, v6.4s, v14.4s
 	WORD $0x6e2ffccf // fdiv v15.4s, v6.4s, v15.4s
-	FLDPQ.P 64(R1), (F18, F19)
-	FLDPQ -32(R1), (F20, F21)
 	WORD $0x4eaace0a // fmls v10.4s, v16.4s, v10.4s
 	WORD $0x4eabce2b // fmls v11.4s, v17.4s, v11.4s
 	WORD $0x4eaccdcc // fmls v12.4s, v14.4s, v12.4s
 	WORD $0x4eadcded // fmls v13.4s, v15.4s, v13.4s
+	FLDPQ.P 64(R1), (F18, F19)
+	FLDPQ -32(R1), (F20, F21)
 	WORD $0x4e32ce0a // fmla v10.4s, v16.4s, v18.4s
 	WORD $0x4e33ce2b // fmla v11.4s, v17.4s, v19.4s
 	WORD $0x4e34cdcc // fmla v12.4s, v14.4s, v20.4s
@@ -1224,6 +1493,174 @@ blocks:
 	FSTPQ (F12, F13), -32(R0)
 	SUB $16, R8, R8
 	CMP $16, R8
+	BGE widest
+
+after_widest:
+
+	// 8 elements at a time.
+	CMP $8, R8
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 32(R2), (F10, F11)
+	FLDPQ.P 32(R3), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	WORD $0x6e251d4a // eor v10.16b, v10.16b, v5.16b
+	WORD $0x6e251d6b // eor v11.16b, v11.16b, v5.16b
+	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
+	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
+	WORD $0x4eaaf4ea // fmin v10.4s, v7.4s, v10.4s
+	WORD $0x4eabf4eb // fmin v11.4s, v7.4s, v11.4s
+	FMOVQ 64(R26), F12
+	WORD $0x4e23cd4c // fmla v12.4s, v10.4s, v3.4s
+	FMOVQ 64(R26), F13
+	WORD $0x4e23cd6d // fmla v13.4s, v11.4s, v3.4s
+	WORD $0x4ea4d58e // fsub v14.4s, v12.4s, v4.4s
+	WORD $0x4ea4d5af // fsub v15.4s, v13.4s, v4.4s
+	WORD $0x4ea1cdca // fmls v10.4s, v14.4s, v1.4s
+	WORD $0x4ea1cdeb // fmls v11.4s, v15.4s, v1.4s
+	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
+	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
+	FMOVQ 160(R26), F14
+	WORD $0x4e2acc4e // fmla v14.4s, v2.4s, v10.4s
+	FMOVQ 160(R26), F15
+	WORD $0x4e2bcc4f // fmla v15.4s, v2.4s, v11.4s
+	FMOVQ 176(R26), F16
+	WORD $0x4e2acdd0 // fmla v16.4s, v14.4s, v10.4s
+	FMOVQ 176(R26), F14
+	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
+	FMOVQ 192(R26), F15
+	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
+	FMOVQ 192(R26), F16
+	WORD $0x4e2bcdd0 // fmla v16.4s, v14.4s, v11.4s
+	FMOVQ 208(R26), F14
+	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
+	FMOVQ 208(R26), F15
+	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
+	FMOVQ 96(R26), F16
+	WORD $0x4e2acdd0 // fmla v16.4s, v14.4s, v10.4s
+	FMOVQ 96(R26), F14
+	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
+	FMOVQ 96(R26), F15
+	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
+	FMOVQ 96(R26), F10
+	WORD $0x4e2bcdca // fmla v10.4s, v14.4s, v11.4s
+	FMOVQ 96(R26), F11
+	WORD $0x4e2ccdeb // fmla v11.4s, v15.4s, v12.4s
+	FMOVQ 96(R26), F12
+	WORD $0x4e2dcd4c // fmla v12.4s, v10.4s, v13.4s
+	FLDPQ.P 32(R7), (F10, F13)
+	WORD $0x6e2bfd4a // fdiv v10.4s, v10.4s, v11.4s
+	WORD $0x6e2cfdab // fdiv v11.4s, v13.4s, v12.4s
+	FLDPQ.P 32(R6), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
+	WORD $0x4e2bd56b // fadd v11.4s, v11.4s, v11.4s
+	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
+	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
+	WORD $0x4eaaf52a // fmin v10.4s, v9.4s, v10.4s
+	WORD $0x4eabf52b // fmin v11.4s, v9.4s, v11.4s
+	FMOVQ 64(R26), F12
+	WORD $0x4e23cd4c // fmla v12.4s, v10.4s, v3.4s
+	FMOVQ 64(R26), F13
+	WORD $0x4e23cd6d // fmla v13.4s, v11.4s, v3.4s
+	WORD $0x4ea4d58e // fsub v14.4s, v12.4s, v4.4s
+	WORD $0x4ea4d5af // fsub v15.4s, v13.4s, v4.4s
+	WORD $0x4ea1cdca // fmls v10.4s, v14.4s, v1.4s
+	WORD $0x4ea1cdeb // fmls v11.4s, v15.4s, v1.4s
+	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
+	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
+	FMOVQ 160(R26), F14
+	WORD $0x4e2acc4e // fmla v14.4s, v2.4s, v10.4s
+	FMOVQ 160(R26), F15
+	WORD $0x4e2bcc4f // fmla v15.4s, v2.4s, v11.4s
+	FMOVQ 176(R26), F16
+	WORD $0x4e2acdd0 // fmla v16.4s, v14.4s, v10.4s
+	FMOVQ 176(R26), F14
+	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
+	FMOVQ 192(R26), F15
+	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
+	FMOVQ 192(R26), F16
+	WORD $0x4e2bcdd0 // fmla v16.4s, v14.4s, v11.4s
+	FMOVQ 208(R26), F14
+	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
+	FMOVQ 208(R26), F15
+	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
+	FMOVQ 96(R26), F16
+	WORD $0x4e2acdd0 // fmla v16.4s, v14.4s, v10.4s
+	FMOVQ 96(R26), F14
+	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
+	WORD $0x6e2ade0a // fmul v10.4s, v16.4s, v10.4s
+	WORD $0x6e2bddcb // fmul v11.4s, v14.4s, v11.4s
+	WORD $0x4ea6d58e // fsub v14.4s, v12.4s, v6.4s
+	WORD $0x4ea6d5af // fsub v15.4s, v13.4s, v6.4s
+	WORD $0x4e2ccd4e // fmla v14.4s, v10.4s, v12.4s
+	WORD $0x4e2dcd6f // fmla v15.4s, v11.4s, v13.4s
+	WORD $0x4e28d5ca // fadd v10.4s, v14.4s, v8.4s
+	WORD $0x4e28d5eb // fadd v11.4s, v15.4s, v8.4s
+	WORD $0x6e2afdca // fdiv v10.4s, v14.4s, v10.4s
+	WORD $0x6e2bfdeb // fdiv v11.4s, v15.4s, v11.4s
+	FLDPQ.P 32(R4), (F12, F13)
+	FLDPQ.P 32(R5), (F14, F15)
+	WORD $0x4e2ed58c // fadd v12.4s, v12.4s, v14.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x6e251d8c // eor v12.16b, v12.16b, v5.16b
+	WORD $0x6e251dad // eor v13.16b, v13.16b, v5.16b
+	WORD $0x4e2cf40c // fmax v12.4s, v0.4s, v12.4s
+	WORD $0x4e2df40d // fmax v13.4s, v0.4s, v13.4s
+	WORD $0x4eacf4ec // fmin v12.4s, v7.4s, v12.4s
+	WORD $0x4eadf4ed // fmin v13.4s, v7.4s, v13.4s
+	FMOVQ 64(R26), F14
+	WORD $0x4e23cd8e // fmla v14.4s, v12.4s, v3.4s
+	FMOVQ 64(R26), F15
+	WORD $0x4e23cdaf // fmla v15.4s, v13.4s, v3.4s
+	WORD $0x4ea4d5d0 // fsub v16.4s, v14.4s, v4.4s
+	WORD $0x4ea4d5f1 // fsub v17.4s, v15.4s, v4.4s
+	WORD $0x4ea1ce0c // fmls v12.4s, v16.4s, v1.4s
+	WORD $0x4ea1ce2d // fmls v13.4s, v17.4s, v1.4s
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
+	FMOVQ 160(R26), F16
+	WORD $0x4e2ccc50 // fmla v16.4s, v2.4s, v12.4s
+	FMOVQ 160(R26), F17
+	WORD $0x4e2dcc51 // fmla v17.4s, v2.4s, v13.4s
+	FMOVQ 176(R26), F18
+	WORD $0x4e2cce12 // fmla v18.4s, v16.4s, v12.4s
+	FMOVQ 176(R26), F16
+	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
+	FMOVQ 192(R26), F17
+	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
+	FMOVQ 192(R26), F18
+	WORD $0x4e2dce12 // fmla v18.4s, v16.4s, v13.4s
+	FMOVQ 208(R26), F16
+	WORD $0x4e2cce30 // fmla v16.4s, v17.4s, v12.4s
+	FMOVQ 208(R26), F17
+	WORD $0x4e2dce51 // fmla v17.4s, v18.4s, v13.4s
+	FMOVQ 96(R26), F18
+	WORD $0x4e2cce12 // fmla v18.4s, v16.4s, v12.4s
+	FMOVQ 96(R26), F16
+	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
+	FMOVQ 96(R26), F17
+	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
+	FMOVQ 96(R26), F12
+	WORD $0x4e2dce0c // fmla v12.4s, v16.4s, v13.4s
+	FMOVQ 96(R26), F13
+	WORD $0x4e2ece2d // fmla v13.4s, v17.4s, v14.4s
+	FMOVQ 96(R26), F14
+	WORD $0x4e2fcd8e // fmla v14.4s, v12.4s, v15.4s
+	WORD $0x6e2dfccc // fdiv v12.4s, v6.4s, v13.4s
+	WORD $0x6e2efccd // fdiv v13.4s, v6.4s, v14.4s
+	WORD $0x4eaacd8a // fmls v10.4s, v12.4s, v10.4s
+	WORD $0x4eabcdab // fmls v11.4s, v13.4s, v11.4s
+	FLDPQ.P 32(R1), (F14, F15)
+	WORD $0x4e2ecd8a // fmla v10.4s, v12.4s, v14.4s
+	WORD $0x4e2fcdab // fmla v11.4s, v13.4s, v15.4s
+	FSTPQ.P (F10, F11), 32(R0)
+	SUB $8, R8, R8
+	CMP $8, R8
 	BGE blocks
 
 after_blocks:
@@ -1278,8 +1715,9 @@ vectors:
 	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
 	FMOVQ 208(R26), F13
 	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	WORD $0x6e2add4c // fmul v12.4s, v10.4s, v10.4s
-	WORD $0x4e2ccdaa // fmla v10.4s, v13.4s, v12.4s
+	FMOVQ 96(R26), F12
+	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
+	WORD $0x6e2add8a // fmul v10.4s, v12.4s, v10.4s
 	WORD $0x4ea6d56c // fsub v12.4s, v11.4s, v6.4s
 	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
 	WORD $0x4e28d58a // fadd v10.4s, v12.4s, v8.4s
@@ -1310,8 +1748,8 @@ vectors:
 	FMOVQ 96(R26), F11
 	WORD $0x4e2ccdcb // fmla v11.4s, v14.4s, v12.4s
 	WORD $0x6e2bfccb // fdiv v11.4s, v6.4s, v11.4s
-	FMOVQ.P 16(R1), F12
 	WORD $0x4eaacd6a // fmls v10.4s, v11.4s, v10.4s
+	FMOVQ.P 16(R1), F12
 	WORD $0x4e2ccd6a // fmla v10.4s, v11.4s, v12.4s
 	FMOVQ.P F10, 16(R0)
 	SUB $4, R8, R8
@@ -1424,8 +1862,9 @@ after_load2_4:
 	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
 	FMOVQ 208(R26), F12
 	WORD $0x4e29cd6c // fmla v12.4s, v11.4s, v9.4s
-	WORD $0x6e29dd2b // fmul v11.4s, v9.4s, v9.4s
-	WORD $0x4e2bcd89 // fmla v9.4s, v12.4s, v11.4s
+	FMOVQ 96(R26), F11
+	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
+	WORD $0x6e29dd69 // fmul v9.4s, v11.4s, v9.4s
 	WORD $0x4ea6d54b // fsub v11.4s, v10.4s, v6.4s
 	WORD $0x4e2acd2b // fmla v11.4s, v9.4s, v10.4s
 	WORD $0x4e28d568 // fadd v8.4s, v11.4s, v8.4s
@@ -1484,6 +1923,7 @@ after_load2_6:
 	FMOVQ 96(R26), F0
 	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
 	WORD $0x6e20fcc0 // fdiv v0.4s, v6.4s, v0.4s
+	WORD $0x4ea8cc08 // fmls v8.4s, v0.4s, v8.4s
 	WORD $0x6f00e401 // movi v1.2d, #0
 	LSL $2, R8, R2
 	ADD R2, R1, R1
@@ -1499,7 +1939,6 @@ after_load1_7:
 	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
 after_load2_7:
-	WORD $0x4ea8cc08 // fmls v8.4s, v0.4s, v8.4s
 	WORD $0x4e21cc08 // fmla v8.4s, v0.4s, v1.4s
 	TBZ $1, R8, after_store2
 	FMOVD F8, 0(R0)
@@ -1545,7 +1984,7 @@ DATA GRUKernelConstants<>+208(SB)/8, $0x3efffffe3efffffe
 DATA GRUKernelConstants<>+216(SB)/8, $0x3efffffe3efffffe
 GLOBL GRUKernelConstants<>(SB), RODATA|NOPTR, $224
 
-TEXT ·GRUResetKernel(SB), NOSPLIT, $0-40
+TEXT ·GRUResetKernel(SB), NOSPLIT, $80-40
 	MOVD $GRUResetKernelConstants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
@@ -1559,13 +1998,14 @@ TEXT ·GRUResetKernel(SB), NOSPLIT, $0-40
 	MOVD xReset+16(FP), R2
 	MOVD hReset+24(FP), R3
 	MOVD n+32(FP), R4
-
-	// 16 elements at a time.
+	ADD $8, RSP, R5
+	ADD $15, R5, R5
+	AND $-16, R5, R5
 	CMP $16, R4
-	BLT after_blocks
+	BLT after_widest
 	PCALIGN $16
 
-blocks:
+widest:
 	FLDPQ.P 64(R2), (F7, F8)
 	FLDPQ -32(R2), (F9, F10)
 	FLDPQ.P 64(R3), (F11, F12)
@@ -1672,6 +2112,70 @@ blocks:
 	FSTPQ (F7, F8), -32(R0)
 	SUB $16, R4, R4
 	CMP $16, R4
+	BGE widest
+
+after_widest:
+
+	// 8 elements at a time.
+	CMP $8, R4
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 32(R2), (F7, F8)
+	FLDPQ.P 32(R3), (F9, F10)
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x6e201ce7 // eor v7.16b, v7.16b, v0.16b
+	WORD $0x6e201d08 // eor v8.16b, v8.16b, v0.16b
+	WORD $0x4e27f427 // fmax v7.4s, v1.4s, v7.4s
+	WORD $0x4e28f428 // fmax v8.4s, v1.4s, v8.4s
+	WORD $0x4ea7f447 // fmin v7.4s, v2.4s, v7.4s
+	WORD $0x4ea8f448 // fmin v8.4s, v2.4s, v8.4s
+	FMOVQ 96(R26), F9
+	WORD $0x4e25cce9 // fmla v9.4s, v7.4s, v5.4s
+	FMOVQ 96(R26), F10
+	WORD $0x4e25cd0a // fmla v10.4s, v8.4s, v5.4s
+	WORD $0x4ea6d52b // fsub v11.4s, v9.4s, v6.4s
+	WORD $0x4ea6d54c // fsub v12.4s, v10.4s, v6.4s
+	WORD $0x4ea3cd67 // fmls v7.4s, v11.4s, v3.4s
+	WORD $0x4ea3cd88 // fmls v8.4s, v12.4s, v3.4s
+	WORD $0x4f375529 // shl v9.4s, v9.4s, #23
+	WORD $0x4f37554a // shl v10.4s, v10.4s, #23
+	FMOVQ 112(R26), F11
+	WORD $0x4e27cc8b // fmla v11.4s, v4.4s, v7.4s
+	FMOVQ 112(R26), F12
+	WORD $0x4e28cc8c // fmla v12.4s, v4.4s, v8.4s
+	FMOVQ 128(R26), F13
+	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
+	FMOVQ 128(R26), F11
+	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
+	FMOVQ 144(R26), F12
+	WORD $0x4e27cdac // fmla v12.4s, v13.4s, v7.4s
+	FMOVQ 144(R26), F13
+	WORD $0x4e28cd6d // fmla v13.4s, v11.4s, v8.4s
+	FMOVQ 160(R26), F11
+	WORD $0x4e27cd8b // fmla v11.4s, v12.4s, v7.4s
+	FMOVQ 160(R26), F12
+	WORD $0x4e28cdac // fmla v12.4s, v13.4s, v8.4s
+	FMOVQ 176(R26), F13
+	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
+	FMOVQ 176(R26), F11
+	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
+	FMOVQ 176(R26), F12
+	WORD $0x4e27cdac // fmla v12.4s, v13.4s, v7.4s
+	FMOVQ 176(R26), F7
+	WORD $0x4e28cd67 // fmla v7.4s, v11.4s, v8.4s
+	FMOVQ 176(R26), F8
+	WORD $0x4e29cd88 // fmla v8.4s, v12.4s, v9.4s
+	FMOVQ 176(R26), F9
+	WORD $0x4e2acce9 // fmla v9.4s, v7.4s, v10.4s
+	FLDPQ.P 32(R1), (F7, F10)
+	WORD $0x6e28fce7 // fdiv v7.4s, v7.4s, v8.4s
+	WORD $0x6e29fd48 // fdiv v8.4s, v10.4s, v9.4s
+	FSTPQ.P (F7, F8), 32(R0)
+	SUB $8, R4, R4
+	CMP $8, R4
 	BGE blocks
 
 after_blocks:
@@ -1827,7 +2331,7 @@ DATA GRUResetKernelConstants<>+176(SB)/8, $0x3f8000003f800000
 DATA GRUResetKernelConstants<>+184(SB)/8, $0x3f8000003f800000
 GLOBL GRUResetKernelConstants<>(SB), RODATA|NOPTR, $192
 
-TEXT ·GRUUpdateKernel(SB), NOSPLIT, $0-56
+TEXT ·GRUUpdateKernel(SB), NOSPLIT, $80-56
 	MOVD $GRUUpdateKernelConstants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
@@ -1846,13 +2350,14 @@ TEXT ·GRUUpdateKernel(SB), NOSPLIT, $0-56
 	MOVD xCandidate+32(FP), R4
 	MOVD hCandidate+40(FP), R5
 	MOVD n+48(FP), R6
-
-	// 16 elements at a time.
+	ADD $8, RSP, R7
+	ADD $15, R7, R7
+	AND $-16, R7, R7
 	CMP $16, R6
-	BLT after_blocks
+	BLT after_widest
 	PCALIGN $16
 
-blocks:
+widest:
 	FLDPQ.P 64(R4), (F10, F11)
 	FLDPQ -32(R4), (F12, F13)
 	FLDPQ.P 64(R5), (F14, F15)
@@ -1925,14 +2430,18 @@ blocks:
 	WORD $0x4e2cce56 // fmla v22.4s, v18.4s, v12.4s
 	FMOVQ 208(R26), F18
 	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
-	WORD $0x6e2add53 // fmul v19.4s, v10.4s, v10.4s
-	WORD $0x6e2bdd77 // fmul v23.4s, v11.4s, v11.4s
-	WORD $0x6e2cdd98 // fmul v24.4s, v12.4s, v12.4s
-	WORD $0x6e2dddb9 // fmul v25.4s, v13.4s, v13.4s
-	WORD $0x4e33ce8a // fmla v10.4s, v20.4s, v19.4s
-	WORD $0x4e37ceab // fmla v11.4s, v21.4s, v23.4s
-	WORD $0x4e38cecc // fmla v12.4s, v22.4s, v24.4s
-	WORD $0x4e39ce4d // fmla v13.4s, v18.4s, v25.4s
+	FMOVQ 0(R26), F19
+	WORD $0x4e2ace93 // fmla v19.4s, v20.4s, v10.4s
+	FMOVQ 0(R26), F20
+	WORD $0x4e2bceb4 // fmla v20.4s, v21.4s, v11.4s
+	FMOVQ 0(R26), F21
+	WORD $0x4e2cced5 // fmla v21.4s, v22.4s, v12.4s
+	FMOVQ 0(R26), F22
+	WORD $0x4e2dce56 // fmla v22.4s, v18.4s, v13.4s
+	WORD $0x6e2ade6a // fmul v10.4s, v19.4s, v10.4s
+	WORD $0x6e2bde8b // fmul v11.4s, v20.4s, v11.4s
+	WORD $0x6e2cdeac // fmul v12.4s, v21.4s, v12.4s
+	WORD $0x6e2ddecd // fmul v13.4s, v22.4s, v13.4s
 	WORD $0x4ea0d5d2 // fsub v18.4s, v14.4s, v0.4s
 	WORD $0x4ea0d5f3 // fsub v19.4s, v15.4s, v0.4s
 	WORD $0x4ea0d614 // fsub v20.4s, v16.4s, v0.4s
@@ -2049,12 +2558,12 @@ blocks:
 	WORD $0x6e32fc11 // fdiv v17.4s, v0.4s, v18.4s
 	WORD $0x6e2efc0e // fdiv v14.4s, v0.4s, v14.4s
 	WORD $0x6e2ffc0f // fdiv v15.4s, v0.4s, v15.4s
-	FLDPQ.P 64(R1), (F18, F19)
-	FLDPQ -32(R1), (F20, F21)
 	WORD $0x4eaace0a // fmls v10.4s, v16.4s, v10.4s
 	WORD $0x4eabce2b // fmls v11.4s, v17.4s, v11.4s
 	WORD $0x4eaccdcc // fmls v12.4s, v14.4s, v12.4s
 	WORD $0x4eadcded // fmls v13.4s, v15.4s, v13.4s
+	FLDPQ.P 64(R1), (F18, F19)
+	FLDPQ -32(R1), (F20, F21)
 	WORD $0x4e32ce0a // fmla v10.4s, v16.4s, v18.4s
 	WORD $0x4e33ce2b // fmla v11.4s, v17.4s, v19.4s
 	WORD $0x4e34cdcc // fmla v12.4s, v14.4s, v20.4s
@@ -2063,6 +2572,124 @@ blocks:
 	FSTPQ (F12, F13), -32(R0)
 	SUB $16, R6, R6
 	CMP $16, R6
+	BGE widest
+
+after_widest:
+
+	// 8 elements at a time.
+	CMP $8, R6
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 32(R4), (F10, F11)
+	FLDPQ.P 32(R5), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
+	WORD $0x4e2bd56b // fadd v11.4s, v11.4s, v11.4s
+	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
+	WORD $0x4e2bf42b // fmax v11.4s, v1.4s, v11.4s
+	WORD $0x4eaaf50a // fmin v10.4s, v8.4s, v10.4s
+	WORD $0x4eabf50b // fmin v11.4s, v8.4s, v11.4s
+	FMOVQ 80(R26), F12
+	WORD $0x4e24cd4c // fmla v12.4s, v10.4s, v4.4s
+	FMOVQ 80(R26), F13
+	WORD $0x4e24cd6d // fmla v13.4s, v11.4s, v4.4s
+	WORD $0x4ea5d58e // fsub v14.4s, v12.4s, v5.4s
+	WORD $0x4ea5d5af // fsub v15.4s, v13.4s, v5.4s
+	WORD $0x4ea2cdca // fmls v10.4s, v14.4s, v2.4s
+	WORD $0x4ea2cdeb // fmls v11.4s, v15.4s, v2.4s
+	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
+	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
+	FMOVQ 160(R26), F14
+	WORD $0x4e2acc6e // fmla v14.4s, v3.4s, v10.4s
+	FMOVQ 160(R26), F15
+	WORD $0x4e2bcc6f // fmla v15.4s, v3.4s, v11.4s
+	FMOVQ 176(R26), F16
+	WORD $0x4e2acdd0 // fmla v16.4s, v14.4s, v10.4s
+	FMOVQ 176(R26), F14
+	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
+	FMOVQ 192(R26), F15
+	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
+	FMOVQ 192(R26), F16
+	WORD $0x4e2bcdd0 // fmla v16.4s, v14.4s, v11.4s
+	FMOVQ 208(R26), F14
+	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
+	FMOVQ 208(R26), F15
+	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
+	FMOVQ 0(R26), F16
+	WORD $0x4e2acdd0 // fmla v16.4s, v14.4s, v10.4s
+	FMOVQ 0(R26), F14
+	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
+	WORD $0x6e2ade0a // fmul v10.4s, v16.4s, v10.4s
+	WORD $0x6e2bddcb // fmul v11.4s, v14.4s, v11.4s
+	WORD $0x4ea0d58e // fsub v14.4s, v12.4s, v0.4s
+	WORD $0x4ea0d5af // fsub v15.4s, v13.4s, v0.4s
+	WORD $0x4e2ccd4e // fmla v14.4s, v10.4s, v12.4s
+	WORD $0x4e2dcd6f // fmla v15.4s, v11.4s, v13.4s
+	WORD $0x4e26d5ca // fadd v10.4s, v14.4s, v6.4s
+	WORD $0x4e26d5eb // fadd v11.4s, v15.4s, v6.4s
+	WORD $0x6e2afdca // fdiv v10.4s, v14.4s, v10.4s
+	WORD $0x6e2bfdeb // fdiv v11.4s, v15.4s, v11.4s
+	FLDPQ.P 32(R2), (F12, F13)
+	FLDPQ.P 32(R3), (F14, F15)
+	WORD $0x4e2ed58c // fadd v12.4s, v12.4s, v14.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x6e271d8c // eor v12.16b, v12.16b, v7.16b
+	WORD $0x6e271dad // eor v13.16b, v13.16b, v7.16b
+	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eacf52c // fmin v12.4s, v9.4s, v12.4s
+	WORD $0x4eadf52d // fmin v13.4s, v9.4s, v13.4s
+	FMOVQ 80(R26), F14
+	WORD $0x4e24cd8e // fmla v14.4s, v12.4s, v4.4s
+	FMOVQ 80(R26), F15
+	WORD $0x4e24cdaf // fmla v15.4s, v13.4s, v4.4s
+	WORD $0x4ea5d5d0 // fsub v16.4s, v14.4s, v5.4s
+	WORD $0x4ea5d5f1 // fsub v17.4s, v15.4s, v5.4s
+	WORD $0x4ea2ce0c // fmls v12.4s, v16.4s, v2.4s
+	WORD $0x4ea2ce2d // fmls v13.4s, v17.4s, v2.4s
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
+	FMOVQ 160(R26), F16
+	WORD $0x4e2ccc70 // fmla v16.4s, v3.4s, v12.4s
+	FMOVQ 160(R26), F17
+	WORD $0x4e2dcc71 // fmla v17.4s, v3.4s, v13.4s
+	FMOVQ 176(R26), F18
+	WORD $0x4e2cce12 // fmla v18.4s, v16.4s, v12.4s
+	FMOVQ 176(R26), F16
+	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
+	FMOVQ 192(R26), F17
+	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
+	FMOVQ 192(R26), F18
+	WORD $0x4e2dce12 // fmla v18.4s, v16.4s, v13.4s
+	FMOVQ 208(R26), F16
+	WORD $0x4e2cce30 // fmla v16.4s, v17.4s, v12.4s
+	FMOVQ 208(R26), F17
+	WORD $0x4e2dce51 // fmla v17.4s, v18.4s, v13.4s
+	FMOVQ 0(R26), F18
+	WORD $0x4e2cce12 // fmla v18.4s, v16.4s, v12.4s
+	FMOVQ 0(R26), F16
+	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
+	FMOVQ 0(R26), F17
+	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
+	FMOVQ 0(R26), F12
+	WORD $0x4e2dce0c // fmla v12.4s, v16.4s, v13.4s
+	FMOVQ 0(R26), F13
+	WORD $0x4e2ece2d // fmla v13.4s, v17.4s, v14.4s
+	FMOVQ 0(R26), F14
+	WORD $0x4e2fcd8e // fmla v14.4s, v12.4s, v15.4s
+	WORD $0x6e2dfc0c // fdiv v12.4s, v0.4s, v13.4s
+	WORD $0x6e2efc0d // fdiv v13.4s, v0.4s, v14.4s
+	WORD $0x4eaacd8a // fmls v10.4s, v12.4s, v10.4s
+	WORD $0x4eabcdab // fmls v11.4s, v13.4s, v11.4s
+	FLDPQ.P 32(R1), (F14, F15)
+	WORD $0x4e2ecd8a // fmla v10.4s, v12.4s, v14.4s
+	WORD $0x4e2fcdab // fmla v11.4s, v13.4s, v15.4s
+	FSTPQ.P (F10, F11), 32(R0)
+	SUB $8, R6, R6
+	CMP $8, R6
 	BGE blocks
 
 after_blocks:
@@ -2091,8 +2718,9 @@ vectors:
 	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
 	FMOVQ 208(R26), F13
 	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	WORD $0x6e2add4c // fmul v12.4s, v10.4s, v10.4s
-	WORD $0x4e2ccdaa // fmla v10.4s, v13.4s, v12.4s
+	FMOVQ 0(R26), F12
+	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
+	WORD $0x6e2add8a // fmul v10.4s, v12.4s, v10.4s
 	WORD $0x4ea0d56c // fsub v12.4s, v11.4s, v0.4s
 	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
 	WORD $0x4e26d58a // fadd v10.4s, v12.4s, v6.4s
@@ -2123,8 +2751,8 @@ vectors:
 	FMOVQ 0(R26), F11
 	WORD $0x4e2ccdcb // fmla v11.4s, v14.4s, v12.4s
 	WORD $0x6e2bfc0b // fdiv v11.4s, v0.4s, v11.4s
-	FMOVQ.P 16(R1), F12
 	WORD $0x4eaacd6a // fmls v10.4s, v11.4s, v10.4s
+	FMOVQ.P 16(R1), F12
 	WORD $0x4e2ccd6a // fmla v10.4s, v11.4s, v12.4s
 	FMOVQ.P F10, 16(R0)
 	SUB $4, R6, R6
@@ -2183,8 +2811,9 @@ after_load2_2:
 	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
 	FMOVQ 208(R26), F12
 	WORD $0x4e28cd6c // fmla v12.4s, v11.4s, v8.4s
-	WORD $0x6e28dd0b // fmul v11.4s, v8.4s, v8.4s
-	WORD $0x4e2bcd88 // fmla v8.4s, v12.4s, v11.4s
+	FMOVQ 0(R26), F11
+	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
+	WORD $0x6e28dd68 // fmul v8.4s, v11.4s, v8.4s
 	WORD $0x4ea0d54b // fsub v11.4s, v10.4s, v0.4s
 	WORD $0x4e2acd0b // fmla v11.4s, v8.4s, v10.4s
 	WORD $0x4e26d566 // fadd v6.4s, v11.4s, v6.4s
@@ -2243,6 +2872,7 @@ after_load2_4:
 	FMOVQ 0(R26), F1
 	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
 	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
+	WORD $0x4ea6cc06 // fmls v6.4s, v0.4s, v6.4s
 	WORD $0x6f00e401 // movi v1.2d, #0
 	LSL $2, R6, R2
 	ADD R2, R1, R1
@@ -2258,7 +2888,6 @@ after_load1_5:
 	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
 after_load2_5:
-	WORD $0x4ea6cc06 // fmls v6.4s, v0.4s, v6.4s
 	WORD $0x4e21cc06 // fmla v6.4s, v0.4s, v1.4s
 	TBZ $1, R6, after_store2
 	FMOVD F6, 0(R0)

@@ -4,7 +4,8 @@ package scalar
 
 // AddDeviations adds to each column's sum its deviations from its center, and to its square their squares.
 // Both are summed from the top down, from zero, and then added. There is at least one row.
-func AddDeviations(centers, sums, squares, x []float32, rows, stride int) {
+// The assembly prefetches as many rows, from the last argument's count of elements on.
+func AddDeviations(centers, sums, squares, x []float32, rows, stride, _ int) {
 	for j, center := range centers {
 		var sum, square float32
 		for i := range rows {
@@ -28,23 +29,28 @@ const (
 	Standardized // (x - Center) * Scale + Shift
 )
 
+// ColumnStreams is how many rows MapColumns takes side by side.
+const ColumnStreams = 4
+
 // ColumnMap describes at least one row, and a vector or more with a value for each column.
 type ColumnMap struct {
 	Center, Scale, Shift []float32
 	Rows, Cols           int
 	DstStride, XStride   int
-	// Each row has a partner that many elements on, which is mapped too. Gaps of 0 mean none.
+	// The rows are the first of ColumnStreams streams, which start that many elements apart. Gaps of 0 mean no others.
 	DstGap, XGap    int
 	Ending[float32] // Only its Rectifier is set.
 }
 
 // MapColumns sets each element of dst to a formula of x's, and of its column's values.
 func MapColumns(dst, x []float32, form ColumnForm, m *ColumnMap) {
-	for i := range m.Rows {
-		to, from := dst[i*m.DstStride:], x[i*m.XStride:]
-		m.mapRow(to, from, form)
-		if m.DstGap != 0 {
-			m.mapRow(to[m.DstGap:], from[m.XGap:], form)
+	streams := ColumnStreams
+	if m.DstGap == 0 {
+		streams = 1
+	}
+	for stream := range streams {
+		for i := range m.Rows {
+			m.mapRow(dst[stream*m.DstGap+i*m.DstStride:], x[stream*m.XGap+i*m.XStride:], form)
 		}
 	}
 }

@@ -25,20 +25,19 @@ func gateDivisor(x float32) float32 {
 	return fma(powerOfReduced(&poly.PowerE, r), power, 1)
 }
 
-func tanhQuotient(x float32) (numerator, denominator float32) {
+func tanhNumerator(x float32) float32 {
 	power, r := splitPower(min(max(x+x, -2*poly.TanhLimit), 2*poly.TanhLimit))
-	numerator = fma(fma(horner(r, poly.Exp), r*r, r), power, power-1)
-	return numerator, numerator + 2
+	return fma(fma(horner(r, poly.Exp), r, 1)*r, power, power-1)
 }
 
 func gatedTanh(x, gate float32) float32 {
-	numerator, denominator := tanhQuotient(x)
-	return numerator / (denominator * gateDivisor(gate))
+	t := tanhNumerator(x)
+	return t / ((t + 2) * gateDivisor(gate))
 }
 
 func blendState(candidate, update, old float32) float32 {
-	numerator, denominator := tanhQuotient(candidate)
-	fresh, z := numerator/denominator, 1/gateDivisor(update)
+	t := tanhNumerator(candidate)
+	fresh, z := t/(t+2), 1/gateDivisor(update)
 	return fma(z, old, fma(-z, fresh, fresh))
 }
 
