@@ -53,6 +53,7 @@ func loops() (list []loop) {
 			list = append(list, many, one)
 		}
 	}
+	list = append(list, layerLoops()...)
 	const arm, x86 = "internal/direct/direct_arm64.s", "internal/direct/direct_amd64.s"
 	return append(list,
 		loop{name: "convolution, 6 x 16", file: arm, function: "convolveOneGroup", from: "steps6x16", key: "fmla"},
