@@ -21,12 +21,16 @@ var rules = []*rule{
 	&dropIdentities,
 	&foldConstants,
 	// Norms and activations.
+	&findTensorFlowNorm, &findLayerNorm, &findRMSNorm, &takeInGain, &takeInBias, &findGroupNormWithGain, &findGroupNorm, &splitSkipNorm,
+	&findGELU, &findGELUTanh, &splitBiasGELU, &findSiLU, &findMish, &findHardSwish, &findHardSigmoid,
 	// Attention.
 	// Quantized products and convolutions.
 	&foldDequantization,
 	// What products and convolutions can take in.
 	&mergeTwins,
 	// Chains of elementwise nodes.
+	&activateNorm,
+	&chainElementwise,
 }
 
 // A rule has a pattern and a replace, or else a visit.
