@@ -54,6 +54,7 @@ type Metadata struct {
 	Description               string
 	Opsets                    map[string]int    // the version of each domain of operators. ONNX's own is "".
 	Properties                map[string]string // its metadata_props, such as a detector's class names
+	ExternalFiles             []string          // the real paths of its external data
 }
 
 // Inputs returns those that a run needs, in the file's order. One that also has an initializer is a constant, and not among them.
@@ -66,6 +67,7 @@ func (m *Model) Outputs() []Info { return cloneInfos(m.outputs) }
 func (m *Model) Metadata() Metadata {
 	metadata := m.metadata
 	metadata.Opsets, metadata.Properties = maps.Clone(metadata.Opsets), maps.Clone(metadata.Properties)
+	metadata.ExternalFiles = slices.Clone(metadata.ExternalFiles)
 	return metadata
 }
 

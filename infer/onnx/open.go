@@ -96,11 +96,15 @@ func (m *Model) check(file *wire.File, table *engine.Table) error {
 	return nil
 }
 
-func compile(file *wire.File, o engine.Options) (*engine.Runner, error) {
-	if err := rewrite.Apply(file.Graph, o); err != nil {
-		return nil, err
-	}
-	return engine.Compile(file.Graph, o)
+func compile(file *wire.File, o engine.Options) (runner *engine.Runner, err error) {
+	err = engine.Catch(func() error {
+		if err := rewrite.Apply(file.Graph, o); err != nil {
+			return err
+		}
+		runner, err = engine.Compile(file.Graph, o)
+		return err
+	})
+	return runner, err
 }
 
 // checkPool turns the panic of a closed pool into an error.

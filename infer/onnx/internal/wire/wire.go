@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/hilo/hilo/infer/onnx/internal/engine"
@@ -38,6 +39,7 @@ type Metadata struct {
 	Description               string
 	Opsets                    map[string]int
 	Properties                map[string]string
+	ExternalFiles             []string
 }
 
 // Options say how to read a model.
@@ -70,6 +72,9 @@ func Read(data io.ReaderAt, size int64, o Options) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
+	if folder := b.constants.folder; folder != nil {
+		f.ExternalFiles = slices.Sorted(maps.Keys(folder.files))
+	}
 	return f, nil
 }
 
@@ -78,14 +83,11 @@ func diagnose(data io.ReaderAt, size int64, model *modelProto, err error) error 
 	if other := recognize(data, size); other != "" {
 		return fmt.Errorf("not an ONNX model: the file is %s", other)
 	}
-	const irVersionTag = 1 << 3
-	var first [1]byte
-	startsWell := readAt(data, first[:], 0) == nil && first[0] == irVersionTag
 	switch {
-	case err != nil && (startsWell || model.graph != nil):
+	case err != nil && model.graph != nil:
 		return err
 	case err != nil:
-		return fmt.Errorf("not an ONNX model; read as one, %w", err)
+		return fmt.Errorf("not an ONNX model, or not a whole one: %w", err)
 	case model.graph == nil:
 		return errors.New("the file has no graph: it is truncated, or not an ONNX model")
 	}
