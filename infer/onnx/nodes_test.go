@@ -61,7 +61,8 @@ func TestNodes(t *testing.T) {
 			fmt.Fprintf(&digests, "%s %x\n", entry.Name(), runCase(t, filepath.Join(folder, entry.Name()), pool))
 		})
 	}
-	fmt.Printf("%d passed, %d random ones have the right properties, %d refused at Open, %d failed or wrong\n", passed, random, refused, failed)
+	fmt.Printf("%d passed, %d random ones have the right properties, %d refused at Open, %d failed or wrong\n",
+		passed, random, refused, failed)
 	if path := os.Getenv("HILO_ONNX_DIGESTS"); path != "" {
 		modeltest.Must(t, os.WriteFile(path, digests.Bytes(), 0o644))
 	}

@@ -1,6 +1,7 @@
 """Writes ONNX's node tests to a folder, for TestNodes: python nodetests.py FOLDER
 
-A script that compares with another runtime can import write_case, and give TestNodes a folder of its own.
+A script that compares with another runtime can import write_case, and give TestNodes
+a folder of its own.
 """
 
 import json
