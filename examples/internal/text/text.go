@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"os"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -14,6 +16,29 @@ import (
 // NewReader gives UTF-8, from UTF-8 or from what a byte order mark says. Bad bytes become U+FFFD.
 func NewReader(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+}
+
+// Lines reads a short list, such as of labels. It trims each line, and leaves out those that are blank.
+func Lines(path string) (lines []string, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	const limit = 64 << 20
+	content, err := io.ReadAll(io.LimitReader(NewReader(file), limit+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(content) > limit {
+		return nil, fmt.Errorf("%s is past the limit of %d bytes for a list", path, limit)
+	}
+	for line := range strings.FieldsFuncSeq(string(content), func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines, Check(path, 1, content)
 }
 
 // Check looks for the signs of another encoding in text that starts on that line of a file.
