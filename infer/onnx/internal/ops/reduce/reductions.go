@@ -21,7 +21,9 @@ var reductions = []reduction{
 	{"Prod", false, func(r reducer, x *term) *term { return r.fold(product, x) }},
 	{"Max", false, func(r reducer, x *term) *term { return r.fold(largest, x) }},
 	{"Min", false, func(r reducer, x *term) *term { return r.fold(smallest, x) }},
-	{"Mean", false, func(r reducer, x *term) *term { return r.fold(sum, x).Div(x.Constant(float64(r.count))) }},
+	{"Mean", false, func(r reducer, x *term) *term {
+		return r.fold(sum, x).Div(x.Constant(float64(max(r.count, 1)))) // That of nothing is 0, as in ONNX Runtime.
+	}},
 	{"SumSquare", false, func(r reducer, x *term) *term { return r.fold(sum, x.Mul(x)) }},
 	{"L1", false, func(r reducer, x *term) *term { return r.fold(sum, x.Abs()) }},
 	{"L2", true, func(r reducer, x *term) *term { return r.fold(sum, x.Mul(x)).Sqrt() }},
