@@ -182,6 +182,7 @@ func poolForms() (list []call) {
 	return append(list,
 		on("nn.RowSoftmaxOn", func(o operands) { nn.RowSoftmaxOn(nil, o.dst, o.a) }),
 		on("nn.TransposeOn", func(o operands) { nn.TransposeOn(nil, matrix{Rows: o.a.Cols, Cols: o.a.Rows, Data: o.dst.Data}, o.a) }),
+		call{"nn.PackTransposed", func(o operands) func() { return func() { nn.PackTransposed(nil, o.a) } }, true},
 		call{"nn.PackOn", func(o operands) func() { return func() { nn.PackOn(nil, o.a) } }, true},
 		call{"nn.PackQuantizedOn", func(o operands) func() { return func() { nn.PackQuantizedOn(nil, blocks(o.a)) } }, true},
 	)

@@ -85,6 +85,9 @@ func TestPackingOnAPool(t *testing.T) {
 	random, pool := kt.Random(), newPool(t, 5)
 	x := randomMatrix[float32](t, random, 3, 768)
 	a, b := randomMatrix[hilo.Float16](t, random, 37, 768), randomMatrix[hilo.Float16](t, random, 90, 768)
+	turned := randomMatrix[hilo.Float16](t, random, a.Cols, a.Rows)
+	hilo.Transpose(turned, a)
+	kt.Equal(t, "PackTransposed", linearOf(nil, x, nn.PackTransposed(pool, turned)), linearOf(nil, x, nn.Pack(a)))
 	kt.Equal(t, "PackOn", linearOf(nil, x, nn.PackOn(pool, a, b)), linearOf(nil, x, nn.Pack(a, b)))
 	var stack []quant.Matrix
 	for _, f := range []quant.Format{quant.Q4_K, quant.Q4_K, quant.Q6_K, quant.Q8_0, quant.Q4_K} {

@@ -41,6 +41,14 @@ func Pack[W Weight](w ...Matrix[W]) *Packed { return pack("nn.Pack", nil, w) }
 // PackOn is [Pack] on a pool.
 func PackOn[W Weight](p *Pool, w ...Matrix[W]) *Packed { return pack("nn.PackOn", p, w) }
 
+// PackTransposed is [PackOn] for one matrix of [in, out], as ONNX's and TensorFlow's products have it.
+func PackTransposed[W Weight](p *Pool, w Matrix[W]) *Packed {
+	const function = "nn.PackTransposed"
+	dense.Source(function, "w", &w)
+	addOutputs(function, nil, w.Cols, w.Rows)
+	return &Packed{product.PackTransposed(p.open(function), w)}
+}
+
 func pack[W Weight](function string, p *Pool, w []Matrix[W]) *Packed {
 	workers := p.open(function)
 	var stack product.Stack

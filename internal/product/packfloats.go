@@ -77,10 +77,7 @@ const packingCost = 16
 // PackFloats packs a stack of matrices that have so many inputs.
 func PackFloats[W Weight](p *pool.Pool, stack Stack, in int, read Reader[W]) Packed {
 	out := stack.Outputs()
-	w := &floatPanels[W]{Right: Right[W]{Layout: inPanels}}
-	w.panelStride, w.groupStride = packedStrides(out, in)
-	panels := layout.CeilDiv(out, layout.Panel)
-	w.Data = NewWeights[W](min(panels, layout.Group) * w.panelStride)
+	w, panels := newFloatPanels[W](out, in)
 	if in == 0 {
 		return Packed{out, in, w}
 	}
@@ -89,6 +86,44 @@ func PackFloats[W Weight](p *pool.Pool, stack Stack, in int, read Reader[W]) Pac
 		job.Take(0, panels)
 	}
 	return Packed{out, in, w}
+}
+
+func newFloatPanels[W Weight](out, in int) (w *floatPanels[W], panels int) {
+	w = &floatPanels[W]{Right: Right[W]{Layout: inPanels}}
+	w.panelStride, w.groupStride = packedStrides(out, in)
+	panels = layout.CeilDiv(out, layout.Panel)
+	w.Data = NewWeights[W](min(panels, layout.Group) * w.panelStride)
+	return w, panels
+}
+
+// PackTransposed packs a checked matrix that has a row for each input.
+func PackTransposed[W Weight](p *pool.Pool, m hilo.Matrix[W]) Packed {
+	w, panels := newFloatPanels[W](m.Cols, m.Rows)
+	job := panelCutter[W]{w, m}
+	if m.Rows > 0 && !pool.ShareRows(p, &job, panels, layout.Group, packingCost*layout.CacheLine*float64(m.Rows)) {
+		job.Take(0, panels)
+	}
+	return Packed{m.Cols, m.Rows, w}
+}
+
+// A panelCutter cuts rows into panels.
+type panelCutter[W Weight] struct {
+	*floatPanels[W]
+	source hilo.Matrix[W]
+}
+
+// Take packs the panels from first to end. It takes a few rows at a time, so that both sides are read and written in runs.
+func (c *panelCutter[W]) Take(first, end int) {
+	const rowsTogether = 8
+	m := &c.source
+	for top := 0; top < m.Rows; top += rowsTogether {
+		for panel := first; panel < end; panel++ {
+			dst, col := c.Data[scalar.PanelAt(panel, c.panelStride, c.groupStride):], panel*layout.Panel
+			for k := top; k < min(top+rowsTogether, m.Rows); k++ {
+				copy(dst[k*layout.Panel:], m.Data[k*m.Stride+col:][:min(layout.Panel, m.Cols-col)])
+			}
+		}
+	}
 }
 
 // A floatPacker transposes rows into panels.

@@ -6,8 +6,10 @@ import (
 
 	"github.com/hilo/hilo/infer/onnx/internal/engine"
 	"github.com/hilo/hilo/infer/onnx/internal/graph"
+	"github.com/hilo/hilo/infer/onnx/internal/ops/attention"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/control"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/elementwise"
+	"github.com/hilo/hilo/infer/onnx/internal/ops/linear"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/movement"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/norm"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/reduce"
@@ -21,6 +23,8 @@ func Table() *engine.Table {
 		Operators: slices.Concat(
 			control.Operators,
 			elementwise.Operators,
+			attention.Operators,
+			linear.Operators,
 			movement.Operators,
 			reduce.Operators,
 			norm.Operators,

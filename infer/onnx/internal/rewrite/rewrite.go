@@ -24,9 +24,11 @@ var rules = []*rule{
 	&findTensorFlowNorm, &findLayerNorm, &findRMSNorm, &takeInGain, &takeInBias, &findGroupNormWithGain, &findGroupNorm, &splitSkipNorm,
 	&findGELU, &findGELUTanh, &splitBiasGELU, &findSiLU, &findMish, &findHardSwish, &findHardSigmoid,
 	// Attention.
+	&findSoftmax, &findAttention,
 	// Quantized products and convolutions.
 	&foldDequantization,
 	// What products and convolutions can take in.
+	&findLinear, &takeInEnding,
 	&mergeTwins,
 	// Chains of elementwise nodes.
 	&activateNorm,

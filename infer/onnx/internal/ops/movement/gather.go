@@ -13,14 +13,19 @@ func gather(n *engine.Node) engine.Plan {
 	return func(c *engine.Call) {
 		x := c.Strided(0)
 		axis := tensor.Axis(axis, x.Rank())
-		size, shape := x.Shape[axis], slices.Concat(x.Shape[:axis], c.Shape(1), x.Shape[axis+1:])
-		if c.IsFixed(1) && tensor.Count(c.Shape(1)...) == 1 {
-			place := placeOf(int64(c.Int(1, 0)), size)
-			c.Set(0, x.Sliced(axis, int(place), 1, 1).Reshaped(shape...))
+		if !c.IsFixed(1) || tensor.Count(c.Shape(1)...) != 1 {
+			c.Set(0, Gather(c, x, c.Strided(1), axis))
 			return
 		}
-		c.Set(0, takeAlong(c, x, axis, axisPlaces(c, c.Strided(1), size)).Reshaped(shape...))
+		place := placeOf(int64(c.Int(1, 0)), x.Shape[axis])
+		c.Set(0, x.Sliced(axis, int(place), 1, 1).Reshaped(slices.Concat(x.Shape[:axis], c.Shape(1), x.Shape[axis+1:])...))
 	}
+}
+
+// Gather returns x's slices at those indices along an axis.
+func Gather(c *engine.Call, x, indices *tensor.Tensor, axis int) *tensor.Tensor {
+	y := takeAlong(c, x, axis, axisPlaces(c, indices, x.Shape[axis]))
+	return y.Reshaped(slices.Concat(x.Shape[:axis], indices.Shape, x.Shape[axis+1:])...)
 }
 
 // takeRowsOf is takeAlong on x as a matrix whose rows are its slices from an axis on.
