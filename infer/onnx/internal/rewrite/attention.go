@@ -1,6 +1,9 @@
 package rewrite
 
 import (
+	"math"
+	"slices"
+
 	"github.com/hilo/hilo/infer/onnx/internal/graph"
 	"github.com/hilo/hilo/infer/onnx/internal/tensor"
 )
@@ -17,9 +20,9 @@ const (
 // findAttention gives zeros for a query whose keys are all -Inf, where the steps give NaN unless they replace it.
 var findAttention = rule{
 	name:    "attention",
-	pattern: `MatMul(Where(IsNaN(softmax), 0, ` + weights + `) | ` + weights + `, v)`,
+	pattern: `MatMul(Where(IsNaN(softmax) | Equal(top:ReduceMax(mask, _?), lowest), 0, ` + weights + `) | ` + weights + `, v)`,
 	replace: func(m *match) *graph.Value {
-		if m.value("v").Type.Wide() != tensor.Float32 {
+		if m.value("v").Type.Wide() != tensor.Float32 || m.value("top") != nil && !findsHiddenRows(m) {
 			return nil
 		}
 		divisor := m.value("divisor")
@@ -50,4 +53,12 @@ var findAttention = rule{
 		return m.fuse("hilo.Attention", m.value("q"), m.value("k"), m.value("v"), mask, m.value("secondMask"),
 			m.value("qFactor"), m.value("kFactor"), m.value("factor"), divisor, graph.Attributes{"axis": attribute(softmax, "axis", axis)})
 	},
+}
+
+// findsHiddenRows reports whether the match compares the largest of each row of the scores' mask with -Inf.
+func findsHiddenRows(m *match) bool {
+	axis, isKept := keptAxis(m.node("top"))
+	lowest, isNumber := m.scalar("lowest")
+	sum := m.editor.producers[m.node("softmax").Inputs[0]]
+	return isKept && axis == -1 && isNumber && math.IsInf(lowest, -1) && sum.Op == "Add" && slices.Contains(sum.Inputs, m.value("mask"))
 }

@@ -11,8 +11,12 @@ var dropIdentities = rule{
 	name:    "identities",
 	pattern: "Identity(x) | Cast(x) | CastLike(x, _)",
 	replace: func(m *match) *graph.Value {
-		if x := m.value("x"); x.Type == m.root.Outputs[0].Type {
+		x, to := m.value("x"), m.root.Outputs[0].Type
+		if x.Type == to {
 			return x
+		}
+		if m.root.Op == "CastLike" { // Without its second input, that of a constant can be folded.
+			return m.Op("Cast", x, graph.Attributes{"to": int64(to)})
 		}
 		return nil
 	},
