@@ -12,6 +12,7 @@ import (
 type builder struct {
 	model     *modelProto
 	constants *constants
+	budget    budget // the census's, to which it adds the values that graphs capture
 }
 
 // A scope is the names of one graph, or of one call of a function.
@@ -60,7 +61,9 @@ func (b *builder) graph(p *graphProto, outer *scope, within *call) (g *graph.Gra
 		}
 		g.Outputs = append(g.Outputs, v)
 	}
-	return g, arrange(g, *s.steps)
+	captured = arrange(g, *s.steps)
+	b.budget.spend(itemCost * int64(len(captured)))
+	return g, captured
 }
 
 // A place is where a name is defined or used, if not in a node.

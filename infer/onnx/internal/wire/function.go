@@ -56,6 +56,7 @@ type call struct {
 	node     *nodeProto
 	function *functionProto
 	caller   *call
+	visible  int // counts the attributes that a reference may have to search
 
 	// The census needs neither of these.
 	site   *scope // where the node is
@@ -63,12 +64,16 @@ type call struct {
 }
 
 func (c *call) enter(n *nodeProto, f *functionProto) *call {
+	visible := len(n.attributes) + len(f.defaults)
+	if c != nil {
+		visible += c.visible
+	}
 	for outer := c; outer != nil; outer = outer.caller {
 		if outer.function == f {
 			tensor.Fail("the function %.200q calls itself, through %v", f.name.name, n)
 		}
 	}
-	return &call{node: n, function: f, caller: c}
+	return &call{node: n, function: f, caller: c, visible: visible}
 }
 
 // resolve follows references to an attribute that has a value, or to nil if the caller left it out.

@@ -53,6 +53,10 @@ func (c *census) count(g *graphProto, within *call, depth int) {
 			continue
 		}
 		for _, a := range n.attributes {
+			c.budget.spend(int64(len(a.name) + len(a.reference)))
+			if a.reference != "" && within != nil {
+				c.budget.spend(int64(within.visible)) // for the search
+			}
 			a, origin := within.resolve(a)
 			if a == nil {
 				continue

@@ -60,12 +60,14 @@ func Read(data io.ReaderAt, size int64, o Options) (*File, error) {
 	if err != nil || model.graph == nil || len(model.Opsets) == 0 {
 		return nil, diagnose(data, size, model, err)
 	}
-	b := &builder{model, &constants{file: f.data, mostExcess: o.MostExcess}}
+	b := &builder{model: model, constants: &constants{file: f.data, mostExcess: o.MostExcess}}
 	if o.Path != "" {
 		b.constants.folder = &folder{model: o.Path, found: map[string]*dataFile{}, files: map[string]*dataFile{}}
 	}
 	err = engine.Catch(func() error {
-		(&census{functions: model.functions}).count(model.graph, nil, 0)
+		c := &census{functions: model.functions}
+		c.count(model.graph, nil, 0)
+		b.budget = c.budget
 		f.Graph, _ = b.graph(model.graph, nil, nil)
 		return f.describe(model)
 	})
