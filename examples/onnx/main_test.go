@@ -73,7 +73,8 @@ func TestEveryTypeGoesInAndOut(t *testing.T) {
 	inputs, want := tensors{}, tensors{}
 	for name, data := range map[string]any{
 		"bool": []bool{true}, "float16": []hilo.Float16{0x3c00}, "bfloat16": []hilo.BFloat16{0x3f80},
-		"float32": []float32{1}, "float64": []float64{2}, "int8": []int8{-3}, "int16": []int16{-4}, "int32": []int32{-5}, "int64": []int64{-6},
+		"float32": []float32{1}, "float64": []float64{2},
+		"int8": []int8{-3}, "int16": []int16{-4}, "int32": []int32{-5}, "int64": []int64{-6},
 		"uint8": []uint8{7}, "uint16": []uint16{8}, "uint32": []uint32{9}, "uint64": []uint64{10},
 	} {
 		x := inputs[name]
@@ -81,7 +82,8 @@ func TestEveryTypeGoesInAndOut(t *testing.T) {
 		inputs[name], want["same_"+name] = x, x
 	}
 	workspace(t, inputs)
-	if printed := modeltest.Output(t, run, "types.onnx", "in", "-save", "out"); !strings.Contains(printed, "same_bfloat16 bfloat16[1] = [1]") {
+	printed := modeltest.Output(t, run, "types.onnx", "in", "-save", "out")
+	if !strings.Contains(printed, "same_bfloat16 bfloat16[1] = [1]") {
 		t.Errorf("got %s", printed)
 	}
 	got, err := readTensors("out")

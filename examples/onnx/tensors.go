@@ -23,8 +23,10 @@ type tensors = map[string]onnx.Tensor
 var sliceTypes = map[safetensors.DType]reflect.Type{
 	"F64": reflect.TypeFor[[]float64](), "F32": reflect.TypeFor[[]float32](), "BOOL": reflect.TypeFor[[]bool](),
 	"F16": reflect.TypeFor[[]hilo.Float16](), "BF16": reflect.TypeFor[[]hilo.BFloat16](),
-	"I8": reflect.TypeFor[[]int8](), "I16": reflect.TypeFor[[]int16](), "I32": reflect.TypeFor[[]int32](), "I64": reflect.TypeFor[[]int64](),
-	"U8": reflect.TypeFor[[]uint8](), "U16": reflect.TypeFor[[]uint16](), "U32": reflect.TypeFor[[]uint32](), "U64": reflect.TypeFor[[]uint64](),
+	"I8": reflect.TypeFor[[]int8](), "I16": reflect.TypeFor[[]int16](),
+	"I32": reflect.TypeFor[[]int32](), "I64": reflect.TypeFor[[]int64](),
+	"U8": reflect.TypeFor[[]uint8](), "U16": reflect.TypeFor[[]uint16](),
+	"U32": reflect.TypeFor[[]uint32](), "U64": reflect.TypeFor[[]uint64](),
 }
 
 func readTensors(path string) (tensors, error) {

@@ -98,7 +98,8 @@ func TestIf(t *testing.T) {
 	check(t, all(tensor.Vector(false), ints(5)), all(matrix(2, 6, 7)), build)
 	fails(t, "the condition has the shape [2]", all(tensor.Vector(true, true), ints(5)), build)
 	fails(t, "output 0 is bool, where int64 is needed", all(yes, ints(5)), func(b *builder, in values) values {
-		return values{b.Op("If", in[0], branches(func(*builder) *graph.Value { return in[1] }, func(*builder) *graph.Value { return in[0] }))}
+		both := branches(func(*builder) *graph.Value { return in[1] }, func(*builder) *graph.Value { return in[0] })
+		return values{b.Op("If", in[0], both)}
 	})
 }
 
@@ -205,7 +206,8 @@ func TestLoopStateMayStartAsAnEmptyOptional(t *testing.T) {
 	build := func(b *builder, in values) values {
 		body := graphOf(3, func(b *builder, in values) values {
 			next := func(b *builder) *graph.Value { return b.Op("Add", b.Op("OptionalGetElement", in[2]), one(5)) }
-			return values{in[1], b.Op("If", b.Op("OptionalHasElement", in[2]), branches(next, func(*builder) *graph.Value { return in[0] }))}
+			first := func(*builder) *graph.Value { return in[0] }
+			return values{in[1], b.Op("If", b.Op("OptionalHasElement", in[2]), branches(next, first))}
 		})
 		return values{b.Op("Loop", in[0], nil, b.Op("Optional", attributes{"type": tensor.Int64}), attributes{"body": body})}
 	}
@@ -231,7 +233,8 @@ func TestScan(t *testing.T) {
 	check(t, all(start, x), all(ints(11, 22, 33), matrix(2, 1, 2, 3, 11, 22, 33)), scanWith(attributes{}))
 	check(t, all(start, x), all(ints(6, 60), matrix(2, 3, 5, 6, 30, 50, 60)),
 		scanWith(attributes{"scan_input_axes": []int64{-1}, "scan_input_directions": []int64{1}, "scan_output_axes": []int64{1}}))
-	check(t, all(start, x), all(ints(11, 22, 33), matrix(2, 11, 22, 33, 1, 2, 3)), scanWith(attributes{"scan_output_directions": []int64{1}}))
+	check(t, all(start, x), all(ints(11, 22, 33), matrix(2, 11, 22, 33, 1, 2, 3)),
+		scanWith(attributes{"scan_output_directions": []int64{1}}))
 	check(t, all(start, tensor.Zeros(tensor.Int64, 0, 3)), all(start, ints()), scanWith(attributes{}))
 	fails(t, "the axis 2 is out of range", all(start, x), scanWith(attributes{"scan_input_axes": []int64{2}}))
 	fails(t, "with 2 scan_output_axes", all(start, x), scanWith(attributes{"scan_output_axes": []int64{0, 0}}))
@@ -270,7 +273,9 @@ func TestSequenceFaults(t *testing.T) {
 		"position 1 is out of range": func(b *builder, s *graph.Value) *graph.Value {
 			return stack(b, b.Op("SequenceInsert", s, one(0), one(1)))
 		},
-		"with tensor of type bool":        func(b *builder, s *graph.Value) *graph.Value { return stack(b, b.Op("SequenceInsert", s, yes)) },
+		"with tensor of type bool": func(b *builder, s *graph.Value) *graph.Value {
+			return stack(b, b.Op("SequenceInsert", s, yes))
+		},
 		"the sequence is empty":           stack,
 		"where sequence(int64) is needed": func(b *builder, _ *graph.Value) *graph.Value { return b.Op("SequenceLength", one(0)) },
 		"can't be joined": func(b *builder, _ *graph.Value) *graph.Value {
@@ -290,6 +295,7 @@ func TestSplitToSequence(t *testing.T) {
 		}
 	}
 	check(t, all(x), all(one(3), ints(3, 6)), lastOf(nil))
+	check(t, all(x), all(one(3), ints(3, 6)), lastOf(one(1)))
 	check(t, all(x), all(one(2), matrix(2, 3, 6)), lastOf(one(2)))
 	check(t, all(x), all(one(3), matrix(2, 2, 3, 5, 6)), lastOf(ints(1, 0, 2)))
 	fails(t, "split is 0", all(x), lastOf(one(0)))
@@ -301,7 +307,8 @@ func TestSplitToSequence(t *testing.T) {
 func TestSequenceMap(t *testing.T) {
 	build := func(b *builder, in values) values {
 		body := graphOf(3, func(b *builder, in values) values { return values{b.Op("Add", b.Op("Mul", in[0], in[1]), in[2])} })
-		return values{stack(b, b.Op("SequenceMap", b.Op("SplitToSequence", in[0]), in[1], b.Op("SplitToSequence", in[2]), attributes{"body": body}))}
+		first, second := b.Op("SplitToSequence", in[0]), b.Op("SplitToSequence", in[2])
+		return values{stack(b, b.Op("SequenceMap", first, in[1], second, attributes{"body": body}))}
 	}
 	check(t, all(ints(1, 2), one(10), ints(3, 4)), all(matrix(2, 13, 24)), build)
 	fails(t, "differ in length: 2 and 1", all(ints(1, 2), one(10), ints(3)), build)

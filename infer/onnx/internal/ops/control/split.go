@@ -9,12 +9,14 @@ import (
 
 func splitToSequence(n *engine.Node) engine.Plan {
 	n.Accept(tensor.Indices, 1)
-	axis, dropsAxis := n.Int("axis", 0), !n.Bool("keepdims", true) && !n.Has(1)
+	axis, keepsAxis := n.Int("axis", 0), n.Bool("keepdims", true)
 	n.Result(n.Type(0)|tensor.Sequence, 0)
 	return func(c *engine.Call) {
-		x := c.Now(0)
+		x, split := c.Now(0), c.Now(1)
 		axis, start := tensor.Axis(axis, x.Rank()), 0
-		sizes := partSizes(c, c.Now(1), x.Shape[axis])
+		sizes := partSizes(c, split, x.Shape[axis])
+		// ONNX ignores keepdims if there is a split. ONNX Runtime obeys it for a split of 1, so files can depend on that.
+		dropsAxis := !keepsAxis && (split == nil || split.Rank() == 0 && single(split, "split") == 1)
 		items := make([]*tensor.Tensor, len(sizes))
 		for i, size := range sizes {
 			c.CheckContext()
@@ -89,10 +91,11 @@ func joinedShape(parts []*tensor.Tensor, axis int) []int {
 	first := parts[0].Shape
 	shape := slices.Clone(first)
 	for _, part := range parts[1:] {
-		if part.Rank() != len(first) || !slices.Equal(part.Shape[:axis], first[:axis]) || !slices.Equal(part.Shape[axis+1:], first[axis+1:]) {
-			tensor.Fail("the shapes %v and %v can't be joined along axis %d", first, part.Shape, axis)
+		other := part.Shape
+		if len(other) != len(first) || !slices.Equal(other[:axis], first[:axis]) || !slices.Equal(other[axis+1:], first[axis+1:]) {
+			tensor.Fail("the shapes %v and %v can't be joined along axis %d", first, other, axis)
 		}
-		shape[axis] += part.Shape[axis]
+		shape[axis] += other[axis]
 		tensor.Count(shape...)
 	}
 	return shape
