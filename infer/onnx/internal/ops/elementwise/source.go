@@ -53,8 +53,7 @@ func newSource(c *engine.Call, dst, t *tensor.Tensor, longRun int) source {
 // inOrderOf returns a copy of t whose axes lie in memory as those of dst do.
 func inOrderOf(c *engine.Call, dst, t *tensor.Tensor) *tensor.Tensor {
 	t = t.Expanded(append(slices.Repeat([]int{1}, dst.Rank()-t.Rank()), t.Shape...)...)
-	order := dst.Order()
-	moved := c.New(t.Type, t.Transposed(order...).Shape...).Transposed(tensor.Inverse(order)...)
+	moved := c.NewInOrder(dst.Order(), t.Type, t.Shape...)
 	c.Copy(moved, t)
 	return moved
 }
