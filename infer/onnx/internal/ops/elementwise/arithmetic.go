@@ -56,6 +56,19 @@ func (x *Term) Equal(y *Term) *Term { return x.combine(equal, y) }
 // Less returns whether x < y.
 func (x *Term) Less(y *Term) *Term { return x.combine(less, y) }
 
+// MulAdd returns x * y + z, rounded once, for float32 or float64.
+func (x *Term) MulAdd(y, z *Term) *Term {
+	y.mustBe(x.Type)
+	z.mustBe(x.Type)
+	if x.Type == tensor.Float32 {
+		return apply(kernel{each: mulAdd[float32]}, x.Type, x, y, z)
+	}
+	x.mustBe(tensor.Float64)
+	return apply(kernel{each: mulAdd[float64]}, x.Type, x, y, z)
+}
+
+func mulAdd[T tensor.Real](dst, a, b, c []byte) { vmath.FMA(as[T](dst), as[T](a), as[T](b), as[T](c)) }
+
 func (x *Term) plus(value float64) *Term  { return x.Add(x.Constant(value)) }
 func (x *Term) times(value float64) *Term { return x.Mul(x.Constant(value)) }
 
@@ -68,21 +81,21 @@ func (x *Term) combine(op Operation, y *Term) *Term {
 	case tensor.Float64:
 		k = realKernel[float64](op)
 	case tensor.Int8:
-		k.each = integerKernel[int8](op)
+		k = integerKernel[int8](op)
 	case tensor.Int16:
-		k.each = integerKernel[int16](op)
+		k = integerKernel[int16](op)
 	case tensor.Int32:
-		k.each = integerKernel[int32](op)
+		k = integerKernel[int32](op)
 	case tensor.Int64:
-		k.each = integerKernel[int64](op)
+		k = integerKernel[int64](op)
 	case tensor.Uint8, tensor.Bool:
-		k.each = integerKernel[uint8](op)
+		k = integerKernel[uint8](op)
 	case tensor.Uint16:
-		k.each = integerKernel[uint16](op)
+		k = integerKernel[uint16](op)
 	case tensor.Uint32:
-		k.each = integerKernel[uint32](op)
+		k = integerKernel[uint32](op)
 	case tensor.Uint64:
-		k.each = integerKernel[uint64](op)
+		k = integerKernel[uint64](op)
 	default:
 		x.mustBe(tensor.Float32)
 	}
@@ -128,65 +141,6 @@ func floorMod(a, b float64) float64 {
 	case rest == 0:
 		return math.Copysign(0, b)
 	case rest < 0 != (b < 0):
-		return rest + b
-	}
-	return rest
-}
-
-// integerKernel's shifts by a negative count, or by more than T's bits, move every bit out.
-func integerKernel[T tensor.Integer](op Operation) pieceFunc {
-	switch op {
-	case Add:
-		return onValues(func(a, b T) T { return a + b })
-	case Sub:
-		return onValues(func(a, b T) T { return a - b })
-	case Mul:
-		return onValues(func(a, b T) T { return a * b })
-	case Div:
-		return onValues(quotientOf[T])
-	case Max:
-		return onValues(func(a, b T) T { return max(a, b) })
-	case Min:
-		return onValues(func(a, b T) T { return min(a, b) })
-	case remainder:
-		return onValues(remainderOf[T])
-	case modulo:
-		return onValues(moduloOf[T])
-	case equal:
-		return onValues(func(a, b T) bool { return a == b })
-	case less:
-		return onValues(func(a, b T) bool { return a < b })
-	case lessOrEqual:
-		return onValues(func(a, b T) bool { return a <= b })
-	case shiftLeft:
-		return onValues(func(a, b T) T { return a << uint64(b) })
-	case shiftRight:
-		return onValues(func(a, b T) T { return a >> uint64(b) })
-	case and:
-		return onValues(func(a, b T) T { return a & b })
-	case or:
-		return onValues(func(a, b T) T { return a | b })
-	}
-	return onValues(func(a, b T) T { return a ^ b })
-}
-
-func quotientOf[T tensor.Integer](a, b T) T {
-	if b == 0 {
-		return 0
-	}
-	return a / b
-}
-
-func remainderOf[T tensor.Integer](a, b T) T {
-	if b == 0 {
-		return 0
-	}
-	return a % b
-}
-
-func moduloOf[T tensor.Integer](a, b T) T {
-	rest := remainderOf(a, b)
-	if rest != 0 && rest < 0 != (b < 0) {
 		return rest + b
 	}
 	return rest

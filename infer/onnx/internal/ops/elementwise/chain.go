@@ -35,11 +35,11 @@ func LinkOf(n *graph.Node) (link Link, ok bool) {
 			return Link{formula: func(x []*Term) *Term { return x[0].Cast(to) }}, true
 		case len(n.Inputs) != 2:
 		case n.Op == "Sum":
-			return Link{formula: binary(Add)(nil)}, true
+			return Link{formula: ofTwo(Add)(nil)}, true
 		case n.Op == "Max":
-			return Link{formula: binary(Max)(nil)}, true
+			return Link{formula: ofTwo(Max)(nil)}, true
 		case n.Op == "Min":
-			return Link{formula: binary(Min)(nil)}, true
+			return Link{formula: ofTwo(Min)(nil)}, true
 		}
 	}
 	for i := range rows {

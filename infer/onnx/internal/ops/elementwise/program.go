@@ -30,7 +30,7 @@ type step struct {
 
 const (
 	// pieceLength is a balance: a formula's buffers share the first cache, and each call of a kernel has a fixed cost.
-	pieceLength = 1024
+	pieceLength = 2048
 	// runPerStep is the length from which it is cheaper to call a kernel on each run of a source than to gather the runs.
 	runPerStep = 32
 	// Tasks are cut at multiples of this, which keeps their pieces aligned.

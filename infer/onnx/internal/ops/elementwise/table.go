@@ -22,59 +22,59 @@ var (
 )
 
 var rows = []row{
-	{name: "Add", since: 7, signature: two, types: numbers, formula: binary(Add)},
-	{name: "Sub", since: 7, signature: two, types: numbers, formula: binary(Sub)},
-	{name: "Mul", since: 7, signature: two, types: numbers, formula: binary(Mul)},
-	{name: "Div", since: 7, signature: two, types: numbers, formula: binary(Div)},
+	{name: "Add", since: 7, signature: two, types: numbers, formula: ofTwo(Add)},
+	{name: "Sub", since: 7, signature: two, types: numbers, formula: ofTwo(Sub)},
+	{name: "Mul", since: 7, signature: two, types: numbers, formula: ofTwo(Mul)},
+	{name: "Div", since: 7, signature: two, types: numbers, formula: ofTwo(Div)},
 	{name: "Mod", since: 10, signature: two, types: numbers, formula: mod},
 	{name: "Clip", since: 6, until: 10, signature: one, types: floats, formula: clipToAttributes},
 	{name: "Clip", since: 11, signature: "input min? max? -> output", types: numbers, formula: fixed(clip)},
 
-	{name: "Equal", since: 7, signature: two, types: anything, formula: binary(equal), isTest: true},
-	{name: "Less", since: 7, signature: two, types: numbers, formula: binary(less), isTest: true},
-	{name: "LessOrEqual", since: 12, signature: two, types: numbers, formula: binary(lessOrEqual), isTest: true},
+	{name: "Equal", since: 7, signature: two, types: anything, formula: ofTwo(equal), isTest: true},
+	{name: "Less", since: 7, signature: two, types: numbers, formula: ofTwo(less), isTest: true},
+	{name: "LessOrEqual", since: 12, signature: two, types: numbers, formula: ofTwo(lessOrEqual), isTest: true},
 	{name: "Greater", since: 7, signature: two, types: numbers, formula: swapped(less), isTest: true},
 	{name: "GreaterOrEqual", since: 12, signature: two, types: numbers, formula: swapped(lessOrEqual), isTest: true},
-	{name: "IsNaN", since: 9, signature: one, types: floats, formula: unary((*Term).isNaN), isTest: true},
+	{name: "IsNaN", since: 9, signature: one, types: floats, formula: ofOne((*Term).isNaN), isTest: true},
 	{name: "IsInf", since: 10, signature: one, types: floats, formula: isInf, isTest: true},
 
-	{name: "Not", since: 1, signature: one, types: bools, formula: unary((*Term).not)},
-	{name: "And", since: 7, signature: two, types: bools, formula: binary(and)},
-	{name: "Or", since: 7, signature: two, types: bools, formula: binary(or)},
-	{name: "Xor", since: 7, signature: two, types: bools, formula: binary(xor)},
-	{name: "BitwiseNot", since: 18, signature: one, types: integers, formula: unary((*Term).complement)},
-	{name: "BitwiseAnd", since: 18, signature: two, types: integers, formula: binary(and)},
-	{name: "BitwiseOr", since: 18, signature: two, types: integers, formula: binary(or)},
-	{name: "BitwiseXor", since: 18, signature: two, types: integers, formula: binary(xor)},
+	{name: "Not", since: 1, signature: one, types: bools, formula: ofOne((*Term).not)},
+	{name: "And", since: 7, signature: two, types: bools, formula: ofTwo(and)},
+	{name: "Or", since: 7, signature: two, types: bools, formula: ofTwo(or)},
+	{name: "Xor", since: 7, signature: two, types: bools, formula: ofTwo(xor)},
+	{name: "BitwiseNot", since: 18, signature: one, types: integers, formula: ofOne((*Term).complement)},
+	{name: "BitwiseAnd", since: 18, signature: two, types: integers, formula: ofTwo(and)},
+	{name: "BitwiseOr", since: 18, signature: two, types: integers, formula: ofTwo(or)},
+	{name: "BitwiseXor", since: 18, signature: two, types: integers, formula: ofTwo(xor)},
 	{name: "BitShift", since: 11, signature: "X Y -> Z", types: integers, formula: bitShift, requires: "direction"},
 
-	{name: "Abs", since: 6, signature: one, types: numbers, formula: unary((*Term).Abs)},
-	{name: "Neg", since: 6, signature: one, types: signed, formula: unary((*Term).Neg)},
-	{name: "Sign", since: 9, signature: one, types: numbers, formula: unary((*Term).sign)},
-	{name: "Ceil", since: 6, signature: one, types: floats, formula: unary((*Term).ceil)},
-	{name: "Floor", since: 6, signature: one, types: floats, formula: unary((*Term).floor)},
-	{name: "Round", since: 11, signature: one, types: floats, formula: unary((*Term).Round)},
-	{name: "Reciprocal", since: 6, signature: one, types: floats, formula: unary((*Term).Reciprocal)},
-	{name: "Sqrt", since: 6, signature: one, types: floats, formula: unary((*Term).Sqrt)},
-	{name: "Exp", since: 6, signature: one, types: floats, formula: unary((*Term).Exp)},
-	{name: "Expm1", since: 29, signature: one, types: floats, formula: unary((*Term).expm1)},
-	{name: "Log", since: 6, signature: one, types: floats, formula: unary((*Term).Log)},
-	{name: "Log1p", since: 29, signature: one, types: floats, formula: unary((*Term).log1p)},
-	{name: "Erf", since: 9, signature: one, types: numbers, formula: unary((*Term).erf)},
-	{name: "Sin", since: 7, signature: one, types: floats, formula: unary((*Term).sin)},
-	{name: "Cos", since: 7, signature: one, types: floats, formula: unary((*Term).cos)},
-	{name: "Tan", since: 7, signature: one, types: floats, formula: unary((*Term).tan)},
-	{name: "Asin", since: 7, signature: one, types: floats, formula: unary((*Term).asin)},
-	{name: "Acos", since: 7, signature: one, types: floats, formula: unary((*Term).acos)},
-	{name: "Atan", since: 7, signature: one, types: floats, formula: unary((*Term).atan)},
-	{name: "Sinh", since: 9, signature: one, types: floats, formula: unary((*Term).sinh)},
-	{name: "Cosh", since: 9, signature: one, types: floats, formula: unary((*Term).cosh)},
-	{name: "Tanh", since: 6, signature: one, types: floats, formula: unary((*Term).Tanh)},
-	{name: "Asinh", since: 9, signature: one, types: floats, formula: unary((*Term).asinh)},
-	{name: "Acosh", since: 9, signature: one, types: floats, formula: unary((*Term).acosh)},
-	{name: "Atanh", since: 9, signature: one, types: floats, formula: unary((*Term).atanh)},
+	{name: "Abs", since: 6, signature: one, types: numbers, formula: ofOne((*Term).Abs)},
+	{name: "Neg", since: 6, signature: one, types: signed, formula: ofOne((*Term).Neg)},
+	{name: "Sign", since: 9, signature: one, types: numbers, formula: ofOne((*Term).sign)},
+	{name: "Ceil", since: 6, signature: one, types: floats, formula: ofOne((*Term).ceil)},
+	{name: "Floor", since: 6, signature: one, types: floats, formula: ofOne((*Term).floor)},
+	{name: "Round", since: 11, signature: one, types: floats, formula: ofOne((*Term).Round)},
+	{name: "Reciprocal", since: 6, signature: one, types: floats, formula: ofOne((*Term).Reciprocal)},
+	{name: "Sqrt", since: 6, signature: one, types: floats, formula: ofOne((*Term).Sqrt)},
+	{name: "Exp", since: 6, signature: one, types: floats, formula: ofOne((*Term).Exp)},
+	{name: "Expm1", since: 29, signature: one, types: floats, formula: ofOne((*Term).expm1)},
+	{name: "Log", since: 6, signature: one, types: floats, formula: ofOne((*Term).Log)},
+	{name: "Log1p", since: 29, signature: one, types: floats, formula: ofOne((*Term).log1p)},
+	{name: "Erf", since: 9, signature: one, types: numbers, formula: ofOne((*Term).erf)},
+	{name: "Sin", since: 7, signature: one, types: floats, formula: ofOne((*Term).sin)},
+	{name: "Cos", since: 7, signature: one, types: floats, formula: ofOne((*Term).cos)},
+	{name: "Tan", since: 7, signature: one, types: floats, formula: ofOne((*Term).tan)},
+	{name: "Asin", since: 7, signature: one, types: floats, formula: ofOne((*Term).asin)},
+	{name: "Acos", since: 7, signature: one, types: floats, formula: ofOne((*Term).acos)},
+	{name: "Atan", since: 7, signature: one, types: floats, formula: ofOne((*Term).atan)},
+	{name: "Sinh", since: 9, signature: one, types: floats, formula: ofOne((*Term).sinh)},
+	{name: "Cosh", since: 9, signature: one, types: floats, formula: ofOne((*Term).cosh)},
+	{name: "Tanh", since: 6, signature: one, types: floats, formula: ofOne((*Term).Tanh)},
+	{name: "Asinh", since: 9, signature: one, types: floats, formula: ofOne((*Term).asinh)},
+	{name: "Acosh", since: 9, signature: one, types: floats, formula: ofOne((*Term).acosh)},
+	{name: "Atanh", since: 9, signature: one, types: floats, formula: ofOne((*Term).atanh)},
 
-	{name: "Relu", since: 6, signature: one, types: signed, formula: unary((*Term).relu)},
+	{name: "Relu", since: 6, signature: one, types: signed, formula: ofOne((*Term).relu)},
 	{name: "LeakyRelu", since: 6, signature: one, types: floats, formula: withAlpha(0.01, leakyRelu)},
 	{name: "PRelu", since: 7, signature: "X slope -> Y", types: numbers, formula: fixed(pRelu)},
 	{name: "ThresholdedRelu", since: 10, signature: one, types: floats, formula: withAlpha(1, (*Term).thresholded)},
@@ -82,18 +82,18 @@ var rows = []row{
 	{name: "Celu", since: 12, signature: one, types: floats, formula: withAlpha(1, (*Term).celu)},
 	{name: "Selu", since: 6, signature: one, types: floats, formula: selu},
 	{name: "Shrink", since: 9, signature: one, types: numbers, formula: shrink},
-	{name: "Sigmoid", since: 6, signature: one, types: floats, formula: unary((*Term).Sigmoid)},
+	{name: "Sigmoid", since: 6, signature: one, types: floats, formula: ofOne((*Term).Sigmoid)},
 	{name: "HardSigmoid", since: 6, signature: one, types: floats, formula: hardSigmoid},
-	{name: "HardSwish", since: 14, signature: one, types: floats, formula: unary((*Term).hardSwish)},
-	{name: "Softplus", since: 1, signature: one, types: floats, formula: unary((*Term).softplus)},
-	{name: "Softsign", since: 1, signature: one, types: floats, formula: unary((*Term).softsign)},
-	{name: "Mish", since: 18, signature: one, types: floats, formula: unary((*Term).mish)},
+	{name: "HardSwish", since: 14, signature: one, types: floats, formula: ofOne((*Term).hardSwish)},
+	{name: "Softplus", since: 1, signature: one, types: floats, formula: ofOne((*Term).softplus)},
+	{name: "Softsign", since: 1, signature: one, types: floats, formula: ofOne((*Term).softsign)},
+	{name: "Mish", since: 18, signature: one, types: floats, formula: ofOne((*Term).mish)},
 	{name: "Gelu", since: 20, signature: one, types: floats, formula: gelu},
 	{name: "Swish", since: 24, signature: one, types: floats, formula: swish},
 	{name: "SwiGLU", since: 28, signature: "A B -> Y", types: floats, formula: gated(swish)},
 	{name: "GeGLU", since: 29, signature: "A B -> Y", types: floats, formula: gated(gelu)},
 
-	{domain: graph.Microsoft, name: "Gelu", since: 1, signature: one, types: floats, formula: unary((*Term).gelu)},
+	{domain: graph.Microsoft, name: "Gelu", since: 1, signature: one, types: floats, formula: ofOne((*Term).gelu)},
 	{domain: graph.Microsoft, name: "BiasGelu", since: 1, signature: two, types: floats, formula: biased((*Term).gelu)},
 	{domain: graph.Microsoft, name: "FastGelu", since: 1, signature: "X bias? -> Y", types: floats, formula: biased((*Term).geluTanh)},
 	{domain: graph.Microsoft, name: "QuickGelu", since: 1, signature: one, types: floats, formula: withAlpha(1.702, (*Term).swish)},
@@ -102,11 +102,11 @@ var rows = []row{
 
 func fixed(f formula) func(attributes) formula { return func(attributes) formula { return f } }
 
-func unary(f func(*Term) *Term) func(attributes) formula {
+func ofOne(f func(*Term) *Term) func(attributes) formula {
 	return fixed(func(x []*Term) *Term { return f(x[0]) })
 }
 
-func binary(op Operation) func(attributes) formula {
+func ofTwo(op Operation) func(attributes) formula {
 	return fixed(func(x []*Term) *Term { return x[0].combine(op, x[1]) })
 }
 
@@ -152,23 +152,23 @@ func swish(a attributes) formula             { return withAlpha(1, (*Term).swish
 
 func mod(a attributes) formula {
 	if a.Bool("fmod", false) {
-		return binary(remainder)(a)
+		return ofTwo(remainder)(a)
 	}
-	return binary(modulo)(a)
+	return ofTwo(modulo)(a)
 }
 
 func bitShift(a attributes) formula {
 	if a.Choice("direction", "LEFT", "RIGHT") == "LEFT" {
-		return binary(shiftLeft)(a)
+		return ofTwo(shiftLeft)(a)
 	}
-	return binary(shiftRight)(a)
+	return ofTwo(shiftRight)(a)
 }
 
 func gelu(a attributes) formula {
 	if a.Choice("approximate", "none", "tanh") == "tanh" {
-		return unary((*Term).geluTanh)(a)
+		return ofOne((*Term).geluTanh)(a)
 	}
-	return unary((*Term).gelu)(a)
+	return ofOne((*Term).gelu)(a)
 }
 
 func isInf(a attributes) formula {

@@ -62,9 +62,26 @@ func (b batchNorm) plan(c *engine.Call) {
 	}
 	scale := b.parameter(c, batchScale, x).Mul(inverseDeviation(variance, b.eps))
 	shift := b.parameter(c, batchBias, x).Sub(mean.Mul(scale))
-	y := elementwise.Of(x).Mul(scale).Add(shift).Activate(b.activation).Compute(c)
+	y := scaleShift(c, x, scale.Compute(c), shift.Compute(c), b.activation)
 	c.Overwrite(y, x)
 	c.Set(0, y.Reshaped(input.Shape...))
+}
+
+// scaleShift has one kernel for a channels-last image, with the bits of the formula that serves any other.
+func scaleShift(c *engine.Call, x, scale, shift *tensor.Tensor, a nn.LinearOptions) *tensor.Tensor {
+	last := x.Moved(1, -1)
+	src := last.AsRows(x.Rank() - 1)
+	if src == nil || x.Type != tensor.Float32 || x.Len() == 0 || scale.Len() != x.Shape[1] || shift.Len() != x.Shape[1] {
+		return elementwise.Of(x).MulAdd(elementwise.Of(scale), elementwise.Of(shift)).Activate(a).Compute(c)
+	}
+	y := c.New(x.Type, last.Shape...)
+	dst := y.AsRows(x.Rank() - 1)
+	c.Run(func() {
+		nn.ScaleShift(c.Pool, tensor.Matrix[float32](dst), tensor.Matrix[float32](src), nn.ScaleShiftOptions{
+			Scale: dataOf(scale), Shift: dataOf(shift), Activation: a.Activation, Slope: a.Slope, Offset: a.Offset, Min: a.Min, Max: a.Max,
+		})
+	})
+	return y.Moved(-1, 1)
 }
 
 func (b batchNorm) parameter(c *engine.Call, input int, x *tensor.Tensor) *elementwise.Term {
