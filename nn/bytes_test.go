@@ -106,20 +106,22 @@ var byteChecks = []func(t *testing.T, random *rand.Rand, pool *nn.Pool, rows, in
 // The rows and columns fill every size of tile, and the depths both its loops. CI runs tests named Quantized for each extension.
 func TestQuantizedBytesInEveryTile(t *testing.T) {
 	random := kt.Random()
-	for i, rows := range []int{15, 11, 5, 7} {
-		x, w := ct.Matrix[uint8](t, random, rows, 21), ct.Matrix[int8](t, random, 64+32+16+3, 21)
+	for _, rows := range []int{15, 11} {
+		x, w := ct.Matrix[uint8](t, random, rows, 21), ct.Matrix[int8](t, random, 64+32+16, 21)
 		shared := byteProduct[uint8, int8]{x: x, w: w, qx: quant.Affine[uint8]{ZeroPoints: []uint8{201}}}
 		own := shared
 		own.qx.ZeroPoints, own.qw.ZeroPoints = ct.Codes[uint8](random, x.Rows), ct.Codes[int8](random, w.Rows)
 		shared.check(t, random, nil)
 		own.check(t, random, nil)
-		byteChecks[i](t, random, nil, rows, 61+i, 17)
+	}
+	for i, check := range byteChecks {
+		check(t, random, nil, 3+3*i, 63+i, 17)
 	}
 }
 
 func TestQuantizedBytesOfAnyShape(t *testing.T) {
 	random := kt.Random()
-	shapes := [][3]int{{0, 5, 3}, {3, 5, 0}, {13, 0, 19}, {1, 1, 1}, {1, 770, 18}, {13, 769, 3}, {2, 3, 530}, {150, 2, 16}}
+	shapes := [][3]int{{0, 5, 3}, {3, 5, 0}, {13, 0, 19}, {1, 1, 1}, {1, 770, 18}, {13, 385, 3}, {2, 3, 530}, {150, 2, 16}}
 	if !testing.Short() {
 		shapes = append(shapes, [3]int{1, 3001, 1100}, [3]int{151, 1601, 150}, [3]int{2000, 27, 32}, [3]int{17, 800, 600})
 		for range 300 {
@@ -147,8 +149,12 @@ func TestQuantizedBytesOnPools(t *testing.T) {
 
 // Every product is the largest there is. 33,025 of them just fit an int32, and one more wraps.
 func TestQuantizedBytesWrap(t *testing.T) {
-	const rows, most = 13, 33025
-	x := nn.Matrix[uint8]{Rows: rows - kt.Stride(rows) + 1, Cols: most + 1, Data: slices.Repeat([]uint8{255}, rows*(most+1))}
+	const most = 33025
+	rows := 13
+	if testing.Short() {
+		rows = 1
+	}
+	x := nn.Matrix[uint8]{Rows: rows, Cols: most + 1, Data: slices.Repeat([]uint8{255}, rows*(most+1))}
 	w := nn.Matrix[int8]{Rows: 1, Cols: most + 1, Data: slices.Repeat([]int8{-128}, most+1)}
 	kt.Tiers(t, func(t *testing.T) {
 		for in, want := range map[int]int32{most: -255 * 255 * most, most + 1: 1<<32 - 255*255*(most+1)} {

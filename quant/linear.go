@@ -32,6 +32,9 @@ func QuantizeLinear[T Byte](dst hilo.Matrix[T], src hilo.Matrix[float32], q Affi
 func quantizeMatrix[T Byte](dst hilo.Matrix[T], src hilo.Matrix[float32], q Affine[T]) {
 	q = q.filled()
 	whole := scalar.LinearRows{Rows: dst.Rows, Cols: dst.Cols, DstStride: dst.Stride, SrcStride: src.Stride}
+	if scale := q.Scales[0]; len(q.Scales) == 1 && len(q.ZeroPoints) == 1 && 0x1p-60 <= scale && scale <= 0x1p60 {
+		whole.HasReciprocal, whole.Reciprocal = true, 1/scale
+	}
 	eachPiece(whole, len(q.Scales), len(q.ZeroPoints), func(p piece) {
 		quantizeLinear(dst.Data[p.dst:], src.Data[p.src:], q.Scales[p.scale:], q.ZeroPoints[p.zero:], &p.LinearRows)
 	})

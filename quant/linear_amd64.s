@@ -15,11 +15,195 @@ avx512:
 	JMP ·quantizeLinearI8AVX512+0(SB)
 
 // func quantizeLinearI8AVX2(dst uintptr, src uintptr, scales uintptr, zeros uintptr, r uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, FMA3
 TEXT ·quantizeLinearI8AVX2(SB), NOSPLIT, $0-48
 	VMOVUPS      each_437f0000<>+0(SB), Y0
 	VMOVUPS      each_ffffff80<>+0(SB), Y1
 	VXORPS       X2, X2, X2
+	MOVQ         r+32(FP), AX
+	MOVBQZX      48(AX), AX
+	CMPQ         AX, $+0
+	JEQ          not_quick
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         r+32(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         scales+16(FP), BX
+	VBROADCASTSS (BX), Y3
+	MOVQ         zeros+24(FP), BX
+	VPBROADCASTB (BX), Y4
+	VPMOVSXBD    X4, Y4
+	MOVQ         scales+16(FP), BX
+	VBROADCASTSS (BX), Y5
+	MOVQ         r+32(FP), BX
+	VBROADCASTSS 52(BX), Y6
+	VPSUBD       Y4, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       Y0, Y1, Y0
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y5, Y0, Y0
+
+rows:
+	MOVQ AX, BX
+	MOVQ CX, SI
+	MOVQ scales+16(FP), DI
+	MOVQ zeros+24(FP), R8
+	MOVQ r+32(FP), R9
+	MOVQ 8(R9), R9
+
+	// 32 elements at a time.
+	CMPQ    R9, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (SI), Y5
+	VMOVUPS      32(SI), Y7
+	VMOVUPS      64(SI), Y8
+	VMOVUPS      96(SI), Y9
+	VMAXPS       Y1, Y5, Y5
+	VMAXPS       Y1, Y7, Y7
+	VMAXPS       Y1, Y8, Y8
+	VMAXPS       Y1, Y9, Y9
+	VMINPS       Y0, Y5, Y5
+	VMINPS       Y0, Y7, Y7
+	VMINPS       Y0, Y8, Y8
+	VMINPS       Y0, Y9, Y9
+	VMULPS       Y6, Y5, Y10
+	VMULPS       Y6, Y7, Y11
+	VMULPS       Y6, Y8, Y12
+	VMULPS       Y6, Y9, Y13
+	VFNMADD231PS Y3, Y10, Y5
+	VFNMADD231PS Y3, Y11, Y7
+	VFNMADD231PS Y3, Y12, Y8
+	VFNMADD231PS Y3, Y13, Y9
+	VFMADD213PS  Y10, Y6, Y5
+	VFMADD213PS  Y11, Y6, Y7
+	VFMADD213PS  Y12, Y6, Y8
+	VFMADD213PS  Y13, Y6, Y9
+	VCVTPS2DQ    Y5, Y5
+	VCVTPS2DQ    Y7, Y7
+	VCVTPS2DQ    Y8, Y8
+	VCVTPS2DQ    Y9, Y9
+	VPADDD       Y4, Y5, Y5
+	VPADDD       Y4, Y7, Y7
+	VPADDD       Y4, Y8, Y8
+	VPADDD       Y4, Y9, Y9
+	VPACKSSDW    Y7, Y5, Y5
+	VPERMQ       $0xd8, Y5, Y5
+	VPACKSSDW    Y9, Y8, Y7
+	VPERMQ       $0xd8, Y7, Y7
+	VPACKSSWB    Y7, Y5, Y5
+	VPERMQ       $0xd8, Y5, Y5
+	VMOVUPS      Y5, (BX)
+	ADDQ         $+32, BX
+	ADDQ         $+128, SI
+	ADDQ         $+128, DI
+	ADDQ         $+32, R8
+	ADDQ         $-32, R9
+	CMPQ         R9, $+32
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ R9, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (SI), Y5
+	VMAXPS       Y1, Y5, Y5
+	VMINPS       Y0, Y5, Y5
+	VMULPS       Y6, Y5, Y7
+	VFNMADD231PS Y3, Y7, Y5
+	VFMADD213PS  Y7, Y6, Y5
+	VCVTPS2DQ    Y5, Y5
+	VPADDD       Y4, Y5, Y5
+	VPACKSSDW    Y5, Y5, Y5
+	VPERMQ       $0xd8, Y5, Y5
+	VPACKSSWB    Y5, Y5, Y5
+	VPERMQ       $0xd8, Y5, Y5
+	VMOVSD       X5, (BX)
+	ADDQ         $+8, BX
+	ADDQ         $+32, SI
+	ADDQ         $+32, DI
+	ADDQ         $+8, R8
+	ADDQ         $-8, R9
+	CMPQ         R9, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       R9, $+0
+	JEQ        after_tail
+	VMOVAPS    Y2, Y5
+	MOVQ       R9, DI
+	SHLQ       $0x02, DI
+	ADDQ       DI, SI
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X7
+	VPUNPCKLDQ X5, X7, X5
+
+after_load1:
+	TESTQ       $+2, R9
+	JEQ         after_load2
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X7
+	VPUNPCKLQDQ X5, X7, X5
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X7
+	VINSERTF128 $0x01, X5, Y7, Y5
+
+after_load4:
+	VMAXPS       Y1, Y5, Y5
+	VMINPS       Y0, Y5, Y5
+	VMULPS       Y6, Y5, Y7
+	VFNMADD231PS Y3, Y7, Y5
+	VFMADD213PS  Y7, Y6, Y5
+	VCVTPS2DQ    Y5, Y5
+	VPADDD       Y4, Y5, Y5
+	VPACKSSDW    Y5, Y5, Y5
+	VPERMQ       $0xd8, Y5, Y5
+	VPACKSSWB    Y5, Y5, Y5
+	VPERMQ       $0xd8, Y5, Y5
+	TESTQ        $+4, R9
+	JEQ          after_store4
+	VMOVSS       X5, (BX)
+	VMOVSHDUP    X5, X5
+	ADDQ         $+4, BX
+
+after_store4:
+	TESTQ   $+2, R9
+	JEQ     after_store2
+	VPEXTRW $0x00, X5, (BX)
+	VPSRLDQ $0x02, X5, X5
+	ADDQ    $+2, BX
+
+after_store2:
+	TESTQ   $+1, R9
+	JEQ     after_store1
+	VPEXTRB $0x00, X5, (BX)
+
+after_store1:
+after_tail:
+	MOVQ r+32(FP), BX
+	MOVQ 16(BX), BX
+	ADDQ BX, AX
+	MOVQ r+32(FP), BX
+	MOVQ 24(BX), BX
+	SHLQ $0x02, BX
+	ADDQ BX, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows
+	JMP  after_quick
+
+not_quick:
 	MOVQ         r+32(FP), AX
 	MOVQ         32(AX), AX
 	CMPQ         AX, $+0
@@ -41,7 +225,7 @@ TEXT ·quantizeLinearI8AVX2(SB), NOSPLIT, $0-48
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       Y0, Y1, Y0
 
-rows:
+rows_2:
 	MOVQ AX, BX
 	MOVQ CX, SI
 	MOVQ scales+16(FP), DI
@@ -51,10 +235,10 @@ rows:
 
 	// 32 elements at a time.
 	CMPQ    R9, $+32
-	JLT     after_blocks
+	JLT     after_blocks_2
 	PCALIGN $+64
 
-blocks:
+blocks_2:
 	VMOVUPS   (SI), Y5
 	VMOVUPS   32(SI), Y6
 	VMOVUPS   64(SI), Y7
@@ -92,14 +276,14 @@ blocks:
 	ADDQ      $+32, R8
 	ADDQ      $-32, R9
 	CMPQ      R9, $+32
-	JGE       blocks
+	JGE       blocks_2
 
-after_blocks:
+after_blocks_2:
 	// 8 elements at a time.
 	CMPQ R9, $+8
-	JLT  after_vectors
+	JLT  after_vectors_2
 
-vectors:
+vectors_2:
 	VMOVUPS   (SI), Y5
 	VDIVPS    Y3, Y5, Y5
 	VMAXPS    Y1, Y5, Y5
@@ -117,37 +301,37 @@ vectors:
 	ADDQ      $+8, R8
 	ADDQ      $-8, R9
 	CMPQ      R9, $+8
-	JGE       vectors
+	JGE       vectors_2
 
-after_vectors:
+after_vectors_2:
 	// The rest.
 	CMPQ       R9, $+0
-	JEQ        after_tail
+	JEQ        after_tail_2
 	VMOVAPS    Y2, Y5
 	MOVQ       R9, DI
 	SHLQ       $0x02, DI
 	ADDQ       DI, SI
 	TESTQ      $+1, R9
-	JEQ        after_load1
+	JEQ        after_load1_2
 	ADDQ       $-4, SI
 	VMOVSS     (SI), X6
 	VPUNPCKLDQ X5, X6, X5
 
-after_load1:
+after_load1_2:
 	TESTQ       $+2, R9
-	JEQ         after_load2
+	JEQ         after_load2_2
 	ADDQ        $-8, SI
 	VMOVSD      (SI), X6
 	VPUNPCKLQDQ X5, X6, X5
 
-after_load2:
+after_load2_2:
 	TESTQ       $+4, R9
-	JEQ         after_load4
+	JEQ         after_load4_2
 	ADDQ        $-16, SI
 	VMOVUPS     (SI), X6
 	VINSERTF128 $0x01, X5, Y6, Y5
 
-after_load4:
+after_load4_2:
 	VDIVPS    Y3, Y5, Y5
 	VMAXPS    Y1, Y5, Y5
 	VMINPS    Y0, Y5, Y5
@@ -158,25 +342,25 @@ after_load4:
 	VPACKSSWB Y5, Y5, Y5
 	VPERMQ    $0xd8, Y5, Y5
 	TESTQ     $+4, R9
-	JEQ       after_store4
+	JEQ       after_store4_2
 	VMOVSS    X5, (BX)
 	VMOVSHDUP X5, X5
 	ADDQ      $+4, BX
 
-after_store4:
+after_store4_2:
 	TESTQ   $+2, R9
-	JEQ     after_store2
+	JEQ     after_store2_2
 	VPEXTRW $0x00, X5, (BX)
 	VPSRLDQ $0x02, X5, X5
 	ADDQ    $+2, BX
 
-after_store2:
+after_store2_2:
 	TESTQ   $+1, R9
-	JEQ     after_store1
+	JEQ     after_store1_2
 	VPEXTRB $0x00, X5, (BX)
 
-after_store1:
-after_tail:
+after_store1_2:
+after_tail_2:
 	MOVQ r+32(FP), BX
 	MOVQ 16(BX), BX
 	ADDQ BX, AX
@@ -186,7 +370,7 @@ after_tail:
 	ADDQ BX, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
-	JNE  rows
+	JNE  rows_2
 	JMP  after_shared_2
 
 not_shared_2:
@@ -203,7 +387,7 @@ not_shared_2:
 	VCVTDQ2PS    Y4, Y4
 	VADDPS       Y0, Y4, Y4
 
-rows_2:
+rows_3:
 	MOVQ AX, BX
 	MOVQ CX, SI
 	MOVQ scales+16(FP), DI
@@ -213,10 +397,10 @@ rows_2:
 
 	// 16 elements at a time.
 	CMPQ    R9, $+16
-	JLT     after_blocks_2
+	JLT     after_blocks_3
 	PCALIGN $+64
 
-blocks_2:
+blocks_3:
 	VMOVSD    (R8), X4
 	VMOVSD    8(R8), X5
 	VPMOVSXBD X4, Y4
@@ -250,14 +434,14 @@ blocks_2:
 	ADDQ      $+16, R8
 	ADDQ      $-16, R9
 	CMPQ      R9, $+16
-	JGE       blocks_2
+	JGE       blocks_3
 
-after_blocks_2:
+after_blocks_3:
 	// 8 elements at a time.
 	CMPQ R9, $+8
-	JLT  after_vectors_2
+	JLT  after_vectors_3
 
-vectors_2:
+vectors_3:
 	VMOVSD    (R8), X4
 	VPMOVSXBD X4, Y4
 	VPSUBD    Y4, Y1, Y5
@@ -280,37 +464,37 @@ vectors_2:
 	ADDQ      $+8, R8
 	ADDQ      $-8, R9
 	CMPQ      R9, $+8
-	JGE       vectors_2
+	JGE       vectors_3
 
-after_vectors_2:
+after_vectors_3:
 	// The rest.
 	CMPQ       R9, $+0
-	JEQ        after_tail_2
+	JEQ        after_tail_3
 	VMOVAPS    Y2, Y4
 	ADDQ       R9, R8
 	TESTQ      $+1, R9
-	JEQ        after_load1_2
+	JEQ        after_load1_3
 	ADDQ       $-1, R8
 	MOVBQZX    (R8), DI
 	VMOVQ      DI, X5
 	VPUNPCKLBW X4, X5, X4
 
-after_load1_2:
+after_load1_3:
 	TESTQ      $+2, R9
-	JEQ        after_load2_2
+	JEQ        after_load2_3
 	ADDQ       $-2, R8
 	MOVWQZX    (R8), DI
 	VMOVQ      DI, X5
 	VPUNPCKLWD X4, X5, X4
 
-after_load2_2:
+after_load2_3:
 	TESTQ      $+4, R9
-	JEQ        after_load4_2
+	JEQ        after_load4_3
 	ADDQ       $-4, R8
 	VMOVSS     (R8), X5
 	VPUNPCKLDQ X4, X5, X4
 
-after_load4_2:
+after_load4_3:
 	VPMOVSXBD  X4, Y4
 	VPSUBD     Y4, Y1, Y5
 	VCVTDQ2PS  Y5, Y5
@@ -320,26 +504,26 @@ after_load4_2:
 	SHLQ       $0x02, DI
 	ADDQ       DI, SI
 	TESTQ      $+1, R9
-	JEQ        after_load1_3
+	JEQ        after_load1_4
 	ADDQ       $-4, SI
 	VMOVSS     (SI), X8
 	VPUNPCKLDQ X7, X8, X7
 
-after_load1_3:
+after_load1_4:
 	TESTQ       $+2, R9
-	JEQ         after_load2_3
+	JEQ         after_load2_4
 	ADDQ        $-8, SI
 	VMOVSD      (SI), X8
 	VPUNPCKLQDQ X7, X8, X7
 
-after_load2_3:
+after_load2_4:
 	TESTQ       $+4, R9
-	JEQ         after_load4_3
+	JEQ         after_load4_4
 	ADDQ        $-16, SI
 	VMOVUPS     (SI), X8
 	VINSERTF128 $0x01, X7, Y8, Y7
 
-after_load4_3:
+after_load4_4:
 	VDIVPS    Y3, Y7, Y7
 	VMAXPS    Y5, Y7, Y5
 	VMINPS    Y6, Y5, Y5
@@ -350,25 +534,25 @@ after_load4_3:
 	VPACKSSWB Y4, Y4, Y4
 	VPERMQ    $0xd8, Y4, Y4
 	TESTQ     $+4, R9
-	JEQ       after_store4_2
+	JEQ       after_store4_3
 	VMOVSS    X4, (BX)
 	VMOVSHDUP X4, X4
 	ADDQ      $+4, BX
 
-after_store4_2:
+after_store4_3:
 	TESTQ   $+2, R9
-	JEQ     after_store2_2
+	JEQ     after_store2_3
 	VPEXTRW $0x00, X4, (BX)
 	VPSRLDQ $0x02, X4, X4
 	ADDQ    $+2, BX
 
-after_store2_2:
+after_store2_3:
 	TESTQ   $+1, R9
-	JEQ     after_store1_2
+	JEQ     after_store1_3
 	VPEXTRB $0x00, X4, (BX)
 
-after_store1_2:
-after_tail_2:
+after_store1_3:
+after_tail_3:
 	MOVQ r+32(FP), BX
 	MOVQ 16(BX), BX
 	ADDQ BX, AX
@@ -378,7 +562,7 @@ after_tail_2:
 	ADDQ BX, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
-	JNE  rows_2
+	JNE  rows_3
 
 after_shared_2:
 	JMP after_shared
@@ -401,7 +585,7 @@ not_shared:
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       Y0, Y1, Y0
 
-rows_3:
+rows_4:
 	MOVQ AX, BX
 	MOVQ CX, SI
 	MOVQ scales+16(FP), DI
@@ -411,10 +595,10 @@ rows_3:
 
 	// 32 elements at a time.
 	CMPQ    R9, $+32
-	JLT     after_blocks_3
+	JLT     after_blocks_4
 	PCALIGN $+64
 
-blocks_3:
+blocks_4:
 	VMOVUPS   (SI), Y4
 	VMOVUPS   32(SI), Y5
 	VMOVUPS   64(SI), Y6
@@ -452,14 +636,14 @@ blocks_3:
 	ADDQ      $+32, R8
 	ADDQ      $-32, R9
 	CMPQ      R9, $+32
-	JGE       blocks_3
+	JGE       blocks_4
 
-after_blocks_3:
+after_blocks_4:
 	// 8 elements at a time.
 	CMPQ R9, $+8
-	JLT  after_vectors_3
+	JLT  after_vectors_4
 
-vectors_3:
+vectors_4:
 	VMOVUPS   (SI), Y4
 	VDIVPS    (DI), Y4, Y4
 	VMAXPS    Y1, Y4, Y4
@@ -477,62 +661,62 @@ vectors_3:
 	ADDQ      $+8, R8
 	ADDQ      $-8, R9
 	CMPQ      R9, $+8
-	JGE       vectors_3
+	JGE       vectors_4
 
-after_vectors_3:
+after_vectors_4:
 	// The rest.
 	CMPQ       R9, $+0
-	JEQ        after_tail_3
+	JEQ        after_tail_4
 	VMOVAPS    Y2, Y4
 	MOVQ       R9, R8
 	SHLQ       $0x02, R8
 	ADDQ       R8, DI
 	TESTQ      $+1, R9
-	JEQ        after_load1_4
+	JEQ        after_load1_5
 	ADDQ       $-4, DI
 	VMOVSS     (DI), X5
 	VPUNPCKLDQ X4, X5, X4
 
-after_load1_4:
+after_load1_5:
 	TESTQ       $+2, R9
-	JEQ         after_load2_4
+	JEQ         after_load2_5
 	ADDQ        $-8, DI
 	VMOVSD      (DI), X5
 	VPUNPCKLQDQ X4, X5, X4
 
-after_load2_4:
+after_load2_5:
 	TESTQ       $+4, R9
-	JEQ         after_load4_4
+	JEQ         after_load4_5
 	ADDQ        $-16, DI
 	VMOVUPS     (DI), X5
 	VINSERTF128 $0x01, X4, Y5, Y4
 
-after_load4_4:
+after_load4_5:
 	VMOVAPS    Y2, Y5
 	MOVQ       R9, DI
 	SHLQ       $0x02, DI
 	ADDQ       DI, SI
 	TESTQ      $+1, R9
-	JEQ        after_load1_5
+	JEQ        after_load1_6
 	ADDQ       $-4, SI
 	VMOVSS     (SI), X6
 	VPUNPCKLDQ X5, X6, X5
 
-after_load1_5:
+after_load1_6:
 	TESTQ       $+2, R9
-	JEQ         after_load2_5
+	JEQ         after_load2_6
 	ADDQ        $-8, SI
 	VMOVSD      (SI), X6
 	VPUNPCKLQDQ X5, X6, X5
 
-after_load2_5:
+after_load2_6:
 	TESTQ       $+4, R9
-	JEQ         after_load4_5
+	JEQ         after_load4_6
 	ADDQ        $-16, SI
 	VMOVUPS     (SI), X6
 	VINSERTF128 $0x01, X5, Y6, Y5
 
-after_load4_5:
+after_load4_6:
 	VDIVPS    Y4, Y5, Y4
 	VMAXPS    Y1, Y4, Y4
 	VMINPS    Y0, Y4, Y4
@@ -543,25 +727,25 @@ after_load4_5:
 	VPACKSSWB Y4, Y4, Y4
 	VPERMQ    $0xd8, Y4, Y4
 	TESTQ     $+4, R9
-	JEQ       after_store4_3
+	JEQ       after_store4_4
 	VMOVSS    X4, (BX)
 	VMOVSHDUP X4, X4
 	ADDQ      $+4, BX
 
-after_store4_3:
+after_store4_4:
 	TESTQ   $+2, R9
-	JEQ     after_store2_3
+	JEQ     after_store2_4
 	VPEXTRW $0x00, X4, (BX)
 	VPSRLDQ $0x02, X4, X4
 	ADDQ    $+2, BX
 
-after_store2_3:
+after_store2_4:
 	TESTQ   $+1, R9
-	JEQ     after_store1_3
+	JEQ     after_store1_4
 	VPEXTRB $0x00, X4, (BX)
 
-after_store1_3:
-after_tail_3:
+after_store1_4:
+after_tail_4:
 	MOVQ r+32(FP), BX
 	MOVQ 16(BX), BX
 	ADDQ BX, AX
@@ -571,7 +755,7 @@ after_tail_3:
 	ADDQ BX, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
-	JNE  rows_3
+	JNE  rows_4
 	JMP  after_shared_3
 
 not_shared_3:
@@ -588,7 +772,7 @@ not_shared_3:
 	VCVTDQ2PS    Y3, Y3
 	VADDPS       Y0, Y3, Y3
 
-rows_4:
+rows_5:
 	MOVQ AX, BX
 	MOVQ CX, SI
 	MOVQ scales+16(FP), DI
@@ -598,10 +782,10 @@ rows_4:
 
 	// 16 elements at a time.
 	CMPQ    R9, $+16
-	JLT     after_blocks_4
+	JLT     after_blocks_5
 	PCALIGN $+64
 
-blocks_4:
+blocks_5:
 	VMOVSD    (R8), X3
 	VMOVSD    8(R8), X4
 	VPMOVSXBD X3, Y3
@@ -635,14 +819,14 @@ blocks_4:
 	ADDQ      $+16, R8
 	ADDQ      $-16, R9
 	CMPQ      R9, $+16
-	JGE       blocks_4
+	JGE       blocks_5
 
-after_blocks_4:
+after_blocks_5:
 	// 8 elements at a time.
 	CMPQ R9, $+8
-	JLT  after_vectors_4
+	JLT  after_vectors_5
 
-vectors_4:
+vectors_5:
 	VMOVSD    (R8), X3
 	VPMOVSXBD X3, Y3
 	VPSUBD    Y3, Y1, Y4
@@ -665,37 +849,37 @@ vectors_4:
 	ADDQ      $+8, R8
 	ADDQ      $-8, R9
 	CMPQ      R9, $+8
-	JGE       vectors_4
+	JGE       vectors_5
 
-after_vectors_4:
+after_vectors_5:
 	// The rest.
 	CMPQ       R9, $+0
-	JEQ        after_tail_4
+	JEQ        after_tail_5
 	VMOVAPS    Y2, Y3
 	ADDQ       R9, R8
 	TESTQ      $+1, R9
-	JEQ        after_load1_6
+	JEQ        after_load1_7
 	ADDQ       $-1, R8
 	MOVBQZX    (R8), R10
 	VMOVQ      R10, X4
 	VPUNPCKLBW X3, X4, X3
 
-after_load1_6:
+after_load1_7:
 	TESTQ      $+2, R9
-	JEQ        after_load2_6
+	JEQ        after_load2_7
 	ADDQ       $-2, R8
 	MOVWQZX    (R8), R10
 	VMOVQ      R10, X4
 	VPUNPCKLWD X3, X4, X3
 
-after_load2_6:
+after_load2_7:
 	TESTQ      $+4, R9
-	JEQ        after_load4_6
+	JEQ        after_load4_7
 	ADDQ       $-4, R8
 	VMOVSS     (R8), X4
 	VPUNPCKLDQ X3, X4, X3
 
-after_load4_6:
+after_load4_7:
 	VPMOVSXBD  X3, Y3
 	VPSUBD     Y3, Y1, Y4
 	VCVTDQ2PS  Y4, Y4
@@ -705,51 +889,51 @@ after_load4_6:
 	SHLQ       $0x02, R8
 	ADDQ       R8, DI
 	TESTQ      $+1, R9
-	JEQ        after_load1_7
+	JEQ        after_load1_8
 	ADDQ       $-4, DI
 	VMOVSS     (DI), X7
 	VPUNPCKLDQ X6, X7, X6
 
-after_load1_7:
+after_load1_8:
 	TESTQ       $+2, R9
-	JEQ         after_load2_7
+	JEQ         after_load2_8
 	ADDQ        $-8, DI
 	VMOVSD      (DI), X7
 	VPUNPCKLQDQ X6, X7, X6
 
-after_load2_7:
+after_load2_8:
 	TESTQ       $+4, R9
-	JEQ         after_load4_7
+	JEQ         after_load4_8
 	ADDQ        $-16, DI
 	VMOVUPS     (DI), X7
 	VINSERTF128 $0x01, X6, Y7, Y6
 
-after_load4_7:
+after_load4_8:
 	VMOVAPS    Y2, Y7
 	MOVQ       R9, DI
 	SHLQ       $0x02, DI
 	ADDQ       DI, SI
 	TESTQ      $+1, R9
-	JEQ        after_load1_8
+	JEQ        after_load1_9
 	ADDQ       $-4, SI
 	VMOVSS     (SI), X8
 	VPUNPCKLDQ X7, X8, X7
 
-after_load1_8:
+after_load1_9:
 	TESTQ       $+2, R9
-	JEQ         after_load2_8
+	JEQ         after_load2_9
 	ADDQ        $-8, SI
 	VMOVSD      (SI), X8
 	VPUNPCKLQDQ X7, X8, X7
 
-after_load2_8:
+after_load2_9:
 	TESTQ       $+4, R9
-	JEQ         after_load4_8
+	JEQ         after_load4_9
 	ADDQ        $-16, SI
 	VMOVUPS     (SI), X8
 	VINSERTF128 $0x01, X7, Y8, Y7
 
-after_load4_8:
+after_load4_9:
 	VDIVPS    Y6, Y7, Y6
 	VMAXPS    Y4, Y6, Y4
 	VMINPS    Y5, Y4, Y4
@@ -760,25 +944,25 @@ after_load4_8:
 	VPACKSSWB Y3, Y3, Y3
 	VPERMQ    $0xd8, Y3, Y3
 	TESTQ     $+4, R9
-	JEQ       after_store4_4
+	JEQ       after_store4_5
 	VMOVSS    X3, (BX)
 	VMOVSHDUP X3, X3
 	ADDQ      $+4, BX
 
-after_store4_4:
+after_store4_5:
 	TESTQ   $+2, R9
-	JEQ     after_store2_4
+	JEQ     after_store2_5
 	VPEXTRW $0x00, X3, (BX)
 	VPSRLDQ $0x02, X3, X3
 	ADDQ    $+2, BX
 
-after_store2_4:
+after_store2_5:
 	TESTQ   $+1, R9
-	JEQ     after_store1_4
+	JEQ     after_store1_5
 	VPEXTRB $0x00, X3, (BX)
 
-after_store1_4:
-after_tail_4:
+after_store1_5:
+after_tail_5:
 	MOVQ r+32(FP), BX
 	MOVQ 16(BX), BX
 	ADDQ BX, AX
@@ -788,18 +972,169 @@ after_tail_4:
 	ADDQ BX, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
-	JNE  rows_4
+	JNE  rows_5
 
 after_shared_3:
 after_shared:
+after_quick:
 	VZEROUPPER
 	RET
 
 // func quantizeLinearI8AVX512(dst uintptr, src uintptr, scales uintptr, zeros uintptr, r uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·quantizeLinearI8AVX512(SB), NOSPLIT, $0-48
 	VBROADCASTSD each_437f0000<>+0(SB), Z0
 	VBROADCASTSD each_ffffff80<>+0(SB), Z1
+	MOVQ         r+32(FP), AX
+	MOVBQZX      48(AX), AX
+	CMPQ         AX, $+0
+	JEQ          not_quick
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         r+32(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         scales+16(FP), BX
+	VBROADCASTSS (BX), Z2
+	MOVQ         zeros+24(FP), BX
+	VPBROADCASTB (BX), Z3
+	VPMOVSXBD    X3, Z3
+	MOVQ         scales+16(FP), BX
+	VBROADCASTSS (BX), Z4
+	MOVQ         r+32(FP), BX
+	VBROADCASTSS 52(BX), Z5
+	VPSUBD       Z3, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       Z0, Z1, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z0, Z0
+
+rows:
+	MOVQ AX, BX
+	MOVQ CX, SI
+	MOVQ scales+16(FP), DI
+	MOVQ zeros+24(FP), R8
+	MOVQ r+32(FP), R9
+	MOVQ 8(R9), R9
+
+	// 64 elements at a time.
+	CMPQ    R9, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (SI), Z4
+	VMOVUPS      64(SI), Z6
+	VMOVUPS      128(SI), Z7
+	VMOVUPS      192(SI), Z8
+	VMAXPS       Z1, Z4, Z4
+	VMAXPS       Z1, Z6, Z6
+	VMAXPS       Z1, Z7, Z7
+	VMAXPS       Z1, Z8, Z8
+	VMINPS       Z0, Z4, Z4
+	VMINPS       Z0, Z6, Z6
+	VMINPS       Z0, Z7, Z7
+	VMINPS       Z0, Z8, Z8
+	VMULPS       Z5, Z4, Z9
+	VMULPS       Z5, Z6, Z10
+	VMULPS       Z5, Z7, Z11
+	VMULPS       Z5, Z8, Z12
+	VFNMADD231PS Z2, Z9, Z4
+	VFNMADD231PS Z2, Z10, Z6
+	VFNMADD231PS Z2, Z11, Z7
+	VFNMADD231PS Z2, Z12, Z8
+	VFMADD213PS  Z9, Z5, Z4
+	VFMADD213PS  Z10, Z5, Z6
+	VFMADD213PS  Z11, Z5, Z7
+	VFMADD213PS  Z12, Z5, Z8
+	VCVTPS2DQ    Z4, Z4
+	VCVTPS2DQ    Z6, Z6
+	VCVTPS2DQ    Z7, Z7
+	VCVTPS2DQ    Z8, Z8
+	VPADDD       Z3, Z4, Z4
+	VPADDD       Z3, Z6, Z6
+	VPADDD       Z3, Z7, Z7
+	VPADDD       Z3, Z8, Z8
+	VPMOVDW      Z4, Y4
+	VPMOVDW      Z6, Y6
+	VINSERTF64X4 $0x01, Y6, Z4, Z4
+	VPMOVDW      Z7, Y6
+	VPMOVDW      Z8, Y7
+	VINSERTF64X4 $0x01, Y7, Z6, Z6
+	VPMOVWB      Z4, Y4
+	VPMOVWB      Z6, Y6
+	VINSERTF64X4 $0x01, Y6, Z4, Z4
+	VMOVUPS      Z4, (BX)
+	ADDQ         $+64, BX
+	ADDQ         $+256, SI
+	ADDQ         $+256, DI
+	ADDQ         $+64, R8
+	ADDQ         $-64, R9
+	CMPQ         R9, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ R9, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (SI), Z4
+	VMAXPS       Z1, Z4, Z4
+	VMINPS       Z0, Z4, Z4
+	VMULPS       Z5, Z4, Z6
+	VFNMADD231PS Z2, Z6, Z4
+	VFMADD213PS  Z6, Z5, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPADDD       Z3, Z4, Z4
+	VPMOVDW      Z4, Y4
+	VPMOVWB      Z4, Y4
+	VMOVUPS      X4, (BX)
+	ADDQ         $+16, BX
+	ADDQ         $+64, SI
+	ADDQ         $+64, DI
+	ADDQ         $+16, R8
+	ADDQ         $-16, R9
+	CMPQ         R9, $+16
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         R9, $+0
+	JEQ          after_tail
+	MOVQ         R9, DI
+	SHLQ         $0x02, DI
+	MOVQ         $-1, R8
+	BZHIQ        DI, R8, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (SI), K1, Z4
+	VMAXPS       Z1, Z4, Z4
+	VMINPS       Z0, Z4, Z4
+	VMULPS       Z5, Z4, Z6
+	VFNMADD231PS Z2, Z6, Z4
+	VFMADD213PS  Z6, Z5, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPADDD       Z3, Z4, Z4
+	VPMOVDW      Z4, Y4
+	VPMOVWB      Z4, Y4
+	MOVQ         $-1, SI
+	BZHIQ        R9, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8     Z4, K1, (BX)
+
+after_tail:
+	MOVQ r+32(FP), BX
+	MOVQ 16(BX), BX
+	ADDQ BX, AX
+	MOVQ r+32(FP), BX
+	MOVQ 24(BX), BX
+	SHLQ $0x02, BX
+	ADDQ BX, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows
+	JMP  after_quick
+
+not_quick:
 	MOVQ         r+32(FP), AX
 	MOVQ         32(AX), AX
 	CMPQ         AX, $+0
@@ -821,7 +1156,7 @@ TEXT ·quantizeLinearI8AVX512(SB), NOSPLIT, $0-48
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       Z0, Z1, Z0
 
-rows:
+rows_2:
 	MOVQ AX, BX
 	MOVQ CX, SI
 	MOVQ scales+16(FP), DI
@@ -831,10 +1166,10 @@ rows:
 
 	// 64 elements at a time.
 	CMPQ    R9, $+64
-	JLT     after_blocks
+	JLT     after_blocks_2
 	PCALIGN $+64
 
-blocks:
+blocks_2:
 	VMOVUPS      (SI), Z4
 	VMOVUPS      64(SI), Z5
 	VMOVUPS      128(SI), Z6
@@ -843,10 +1178,10 @@ blocks:
 	VDIVPS       Z2, Z5, Z5
 	VDIVPS       Z2, Z6, Z6
 	VDIVPS       Z2, Z7, Z7
-	VRANGEPS     $0x05, Z1, Z4, Z4
-	VRANGEPS     $0x05, Z1, Z5, Z5
-	VRANGEPS     $0x05, Z1, Z6, Z6
-	VRANGEPS     $0x05, Z1, Z7, Z7
+	VMAXPS       Z1, Z4, Z4
+	VMAXPS       Z1, Z5, Z5
+	VMAXPS       Z1, Z6, Z6
+	VMAXPS       Z1, Z7, Z7
 	VMINPS       Z0, Z4, Z4
 	VMINPS       Z0, Z5, Z5
 	VMINPS       Z0, Z6, Z6
@@ -875,17 +1210,17 @@ blocks:
 	ADDQ         $+64, R8
 	ADDQ         $-64, R9
 	CMPQ         R9, $+64
-	JGE          blocks
+	JGE          blocks_2
 
-after_blocks:
+after_blocks_2:
 	// 16 elements at a time.
 	CMPQ R9, $+16
-	JLT  after_vectors
+	JLT  after_vectors_2
 
-vectors:
+vectors_2:
 	VMOVUPS   (SI), Z4
 	VDIVPS    Z2, Z4, Z4
-	VRANGEPS  $0x05, Z1, Z4, Z4
+	VMAXPS    Z1, Z4, Z4
 	VMINPS    Z0, Z4, Z4
 	VCVTPS2DQ Z4, Z4
 	VPADDD    Z3, Z4, Z4
@@ -898,12 +1233,12 @@ vectors:
 	ADDQ      $+16, R8
 	ADDQ      $-16, R9
 	CMPQ      R9, $+16
-	JGE       vectors
+	JGE       vectors_2
 
-after_vectors:
+after_vectors_2:
 	// The rest.
 	CMPQ       R9, $+0
-	JEQ        after_tail
+	JEQ        after_tail_2
 	MOVQ       R9, DI
 	SHLQ       $0x02, DI
 	MOVQ       $-1, R8
@@ -911,7 +1246,7 @@ after_vectors:
 	KMOVQ      DI, K1
 	VMOVDQU8.Z (SI), K1, Z4
 	VDIVPS     Z2, Z4, Z4
-	VRANGEPS   $0x05, Z1, Z4, Z4
+	VMAXPS     Z1, Z4, Z4
 	VMINPS     Z0, Z4, Z4
 	VCVTPS2DQ  Z4, Z4
 	VPADDD     Z3, Z4, Z4
@@ -922,7 +1257,7 @@ after_vectors:
 	KMOVQ      SI, K1
 	VMOVDQU8   Z4, K1, (BX)
 
-after_tail:
+after_tail_2:
 	MOVQ r+32(FP), BX
 	MOVQ 16(BX), BX
 	ADDQ BX, AX
@@ -932,7 +1267,7 @@ after_tail:
 	ADDQ BX, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
-	JNE  rows
+	JNE  rows_2
 	JMP  after_shared_2
 
 not_shared_2:
@@ -949,7 +1284,7 @@ not_shared_2:
 	VCVTDQ2PS    Z3, Z3
 	VADDPS       Z0, Z3, Z3
 
-rows_2:
+rows_3:
 	MOVQ AX, BX
 	MOVQ CX, SI
 	MOVQ scales+16(FP), DI
@@ -959,10 +1294,10 @@ rows_2:
 
 	// 32 elements at a time.
 	CMPQ    R9, $+32
-	JLT     after_blocks_2
+	JLT     after_blocks_3
 	PCALIGN $+64
 
-blocks_2:
+blocks_3:
 	VPMOVSXBD    (R8), Z3
 	VPMOVSXBD    16(R8), Z4
 	VPSUBD       Z3, Z1, Z5
@@ -975,8 +1310,8 @@ blocks_2:
 	VMOVUPS      64(SI), Z10
 	VDIVPS       Z2, Z9, Z9
 	VDIVPS       Z2, Z10, Z10
-	VRANGEPS     $0x05, Z5, Z9, Z5
-	VRANGEPS     $0x05, Z6, Z10, Z6
+	VMAXPS       Z5, Z9, Z5
+	VMAXPS       Z6, Z10, Z6
 	VMINPS       Z7, Z5, Z5
 	VMINPS       Z8, Z6, Z6
 	VCVTPS2DQ    Z5, Z5
@@ -994,21 +1329,21 @@ blocks_2:
 	ADDQ         $+32, R8
 	ADDQ         $-32, R9
 	CMPQ         R9, $+32
-	JGE          blocks_2
+	JGE          blocks_3
 
-after_blocks_2:
+after_blocks_3:
 	// 16 elements at a time.
 	CMPQ R9, $+16
-	JLT  after_vectors_2
+	JLT  after_vectors_3
 
-vectors_2:
+vectors_3:
 	VPMOVSXBD (R8), Z3
 	VPSUBD    Z3, Z1, Z4
 	VCVTDQ2PS Z4, Z4
 	VADDPS    Z0, Z4, Z5
 	VMOVUPS   (SI), Z6
 	VDIVPS    Z2, Z6, Z6
-	VRANGEPS  $0x05, Z4, Z6, Z4
+	VMAXPS    Z4, Z6, Z4
 	VMINPS    Z5, Z4, Z4
 	VCVTPS2DQ Z4, Z4
 	VPADDD    Z3, Z4, Z3
@@ -1021,12 +1356,12 @@ vectors_2:
 	ADDQ      $+16, R8
 	ADDQ      $-16, R9
 	CMPQ      R9, $+16
-	JGE       vectors_2
+	JGE       vectors_3
 
-after_vectors_2:
+after_vectors_3:
 	// The rest.
 	CMPQ       R9, $+0
-	JEQ        after_tail_2
+	JEQ        after_tail_3
 	MOVQ       $-1, DI
 	BZHIQ      R9, DI, DI
 	KMOVQ      DI, K1
@@ -1042,7 +1377,7 @@ after_vectors_2:
 	KMOVQ      DI, K1
 	VMOVDQU8.Z (SI), K1, Z6
 	VDIVPS     Z2, Z6, Z6
-	VRANGEPS   $0x05, Z4, Z6, Z4
+	VMAXPS     Z4, Z6, Z4
 	VMINPS     Z5, Z4, Z4
 	VCVTPS2DQ  Z4, Z4
 	VPADDD     Z3, Z4, Z3
@@ -1053,7 +1388,7 @@ after_vectors_2:
 	KMOVQ      SI, K1
 	VMOVDQU8   Z3, K1, (BX)
 
-after_tail_2:
+after_tail_3:
 	MOVQ r+32(FP), BX
 	MOVQ 16(BX), BX
 	ADDQ BX, AX
@@ -1063,7 +1398,7 @@ after_tail_2:
 	ADDQ BX, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
-	JNE  rows_2
+	JNE  rows_3
 
 after_shared_2:
 	JMP after_shared
@@ -1086,7 +1421,7 @@ not_shared:
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       Z0, Z1, Z0
 
-rows_3:
+rows_4:
 	MOVQ AX, BX
 	MOVQ CX, SI
 	MOVQ scales+16(FP), DI
@@ -1096,10 +1431,10 @@ rows_3:
 
 	// 64 elements at a time.
 	CMPQ    R9, $+64
-	JLT     after_blocks_3
+	JLT     after_blocks_4
 	PCALIGN $+64
 
-blocks_3:
+blocks_4:
 	VMOVUPS      (SI), Z3
 	VMOVUPS      64(SI), Z4
 	VMOVUPS      128(SI), Z5
@@ -1108,10 +1443,10 @@ blocks_3:
 	VDIVPS       64(DI), Z4, Z4
 	VDIVPS       128(DI), Z5, Z5
 	VDIVPS       192(DI), Z6, Z6
-	VRANGEPS     $0x05, Z1, Z3, Z3
-	VRANGEPS     $0x05, Z1, Z4, Z4
-	VRANGEPS     $0x05, Z1, Z5, Z5
-	VRANGEPS     $0x05, Z1, Z6, Z6
+	VMAXPS       Z1, Z3, Z3
+	VMAXPS       Z1, Z4, Z4
+	VMAXPS       Z1, Z5, Z5
+	VMAXPS       Z1, Z6, Z6
 	VMINPS       Z0, Z3, Z3
 	VMINPS       Z0, Z4, Z4
 	VMINPS       Z0, Z5, Z5
@@ -1140,17 +1475,17 @@ blocks_3:
 	ADDQ         $+64, R8
 	ADDQ         $-64, R9
 	CMPQ         R9, $+64
-	JGE          blocks_3
+	JGE          blocks_4
 
-after_blocks_3:
+after_blocks_4:
 	// 16 elements at a time.
 	CMPQ R9, $+16
-	JLT  after_vectors_3
+	JLT  after_vectors_4
 
-vectors_3:
+vectors_4:
 	VMOVUPS   (SI), Z3
 	VDIVPS    (DI), Z3, Z3
-	VRANGEPS  $0x05, Z1, Z3, Z3
+	VMAXPS    Z1, Z3, Z3
 	VMINPS    Z0, Z3, Z3
 	VCVTPS2DQ Z3, Z3
 	VPADDD    Z2, Z3, Z3
@@ -1163,12 +1498,12 @@ vectors_3:
 	ADDQ      $+16, R8
 	ADDQ      $-16, R9
 	CMPQ      R9, $+16
-	JGE       vectors_3
+	JGE       vectors_4
 
-after_vectors_3:
+after_vectors_4:
 	// The rest.
 	CMPQ       R9, $+0
-	JEQ        after_tail_3
+	JEQ        after_tail_4
 	MOVQ       R9, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R10
@@ -1182,7 +1517,7 @@ after_vectors_3:
 	KMOVQ      DI, K1
 	VMOVDQU8.Z (SI), K1, Z4
 	VDIVPS     Z3, Z4, Z3
-	VRANGEPS   $0x05, Z1, Z3, Z3
+	VMAXPS     Z1, Z3, Z3
 	VMINPS     Z0, Z3, Z3
 	VCVTPS2DQ  Z3, Z3
 	VPADDD     Z2, Z3, Z3
@@ -1193,7 +1528,7 @@ after_vectors_3:
 	KMOVQ      SI, K1
 	VMOVDQU8   Z3, K1, (BX)
 
-after_tail_3:
+after_tail_4:
 	MOVQ r+32(FP), BX
 	MOVQ 16(BX), BX
 	ADDQ BX, AX
@@ -1203,7 +1538,7 @@ after_tail_3:
 	ADDQ BX, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
-	JNE  rows_3
+	JNE  rows_4
 	JMP  after_shared_3
 
 not_shared_3:
@@ -1220,7 +1555,7 @@ not_shared_3:
 	VCVTDQ2PS    Z2, Z2
 	VADDPS       Z0, Z2, Z2
 
-rows_4:
+rows_5:
 	MOVQ AX, BX
 	MOVQ CX, SI
 	MOVQ scales+16(FP), DI
@@ -1230,10 +1565,10 @@ rows_4:
 
 	// 32 elements at a time.
 	CMPQ    R9, $+32
-	JLT     after_blocks_4
+	JLT     after_blocks_5
 	PCALIGN $+64
 
-blocks_4:
+blocks_5:
 	VPMOVSXBD    (R8), Z2
 	VPMOVSXBD    16(R8), Z3
 	VPSUBD       Z2, Z1, Z4
@@ -1246,8 +1581,8 @@ blocks_4:
 	VMOVUPS      64(SI), Z9
 	VDIVPS       (DI), Z8, Z8
 	VDIVPS       64(DI), Z9, Z9
-	VRANGEPS     $0x05, Z4, Z8, Z4
-	VRANGEPS     $0x05, Z5, Z9, Z5
+	VMAXPS       Z4, Z8, Z4
+	VMAXPS       Z5, Z9, Z5
 	VMINPS       Z6, Z4, Z4
 	VMINPS       Z7, Z5, Z5
 	VCVTPS2DQ    Z4, Z4
@@ -1265,21 +1600,21 @@ blocks_4:
 	ADDQ         $+32, R8
 	ADDQ         $-32, R9
 	CMPQ         R9, $+32
-	JGE          blocks_4
+	JGE          blocks_5
 
-after_blocks_4:
+after_blocks_5:
 	// 16 elements at a time.
 	CMPQ R9, $+16
-	JLT  after_vectors_4
+	JLT  after_vectors_5
 
-vectors_4:
+vectors_5:
 	VPMOVSXBD (R8), Z2
 	VPSUBD    Z2, Z1, Z3
 	VCVTDQ2PS Z3, Z3
 	VADDPS    Z0, Z3, Z4
 	VMOVUPS   (SI), Z5
 	VDIVPS    (DI), Z5, Z5
-	VRANGEPS  $0x05, Z3, Z5, Z3
+	VMAXPS    Z3, Z5, Z3
 	VMINPS    Z4, Z3, Z3
 	VCVTPS2DQ Z3, Z3
 	VPADDD    Z2, Z3, Z2
@@ -1292,12 +1627,12 @@ vectors_4:
 	ADDQ      $+16, R8
 	ADDQ      $-16, R9
 	CMPQ      R9, $+16
-	JGE       vectors_4
+	JGE       vectors_5
 
-after_vectors_4:
+after_vectors_5:
 	// The rest.
 	CMPQ       R9, $+0
-	JEQ        after_tail_4
+	JEQ        after_tail_5
 	MOVQ       $-1, R10
 	BZHIQ      R9, R10, R10
 	KMOVQ      R10, K1
@@ -1319,7 +1654,7 @@ after_vectors_4:
 	KMOVQ      DI, K1
 	VMOVDQU8.Z (SI), K1, Z6
 	VDIVPS     Z5, Z6, Z5
-	VRANGEPS   $0x05, Z3, Z5, Z3
+	VMAXPS     Z3, Z5, Z3
 	VMINPS     Z4, Z3, Z3
 	VCVTPS2DQ  Z3, Z3
 	VPADDD     Z2, Z3, Z2
@@ -1330,7 +1665,7 @@ after_vectors_4:
 	KMOVQ      SI, K1
 	VMOVDQU8   Z2, K1, (BX)
 
-after_tail_4:
+after_tail_5:
 	MOVQ r+32(FP), BX
 	MOVQ 16(BX), BX
 	ADDQ BX, AX
@@ -1340,10 +1675,11 @@ after_tail_4:
 	ADDQ BX, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
-	JNE  rows_4
+	JNE  rows_5
 
 after_shared_3:
 after_shared:
+after_quick:
 	VZEROUPPER
 	RET
 
@@ -1358,10 +1694,194 @@ avx512:
 	JMP ·quantizeLinearU8AVX512+0(SB)
 
 // func quantizeLinearU8AVX2(dst uintptr, src uintptr, scales uintptr, zeros uintptr, r uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, FMA3
 TEXT ·quantizeLinearU8AVX2(SB), NOSPLIT, $0-48
 	VXORPS       X0, X0, X0
 	VMOVUPS      each_437f0000<>+0(SB), Y1
+	MOVQ         r+32(FP), AX
+	MOVBQZX      48(AX), AX
+	CMPQ         AX, $+0
+	JEQ          not_quick
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         r+32(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         scales+16(FP), BX
+	VBROADCASTSS (BX), Y2
+	MOVQ         zeros+24(FP), BX
+	VPBROADCASTB (BX), Y3
+	VPMOVZXBD    X3, Y3
+	MOVQ         scales+16(FP), BX
+	VBROADCASTSS (BX), Y4
+	MOVQ         r+32(FP), BX
+	VBROADCASTSS 52(BX), Y5
+	VPSUBD       Y3, Y0, Y6
+	VCVTDQ2PS    Y6, Y6
+	VADDPS       Y1, Y6, Y1
+	VMULPS       Y4, Y6, Y6
+	VMULPS       Y4, Y1, Y1
+
+rows:
+	MOVQ AX, BX
+	MOVQ CX, SI
+	MOVQ scales+16(FP), DI
+	MOVQ zeros+24(FP), R8
+	MOVQ r+32(FP), R9
+	MOVQ 8(R9), R9
+
+	// 32 elements at a time.
+	CMPQ    R9, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (SI), Y4
+	VMOVUPS      32(SI), Y7
+	VMOVUPS      64(SI), Y8
+	VMOVUPS      96(SI), Y9
+	VMAXPS       Y6, Y4, Y4
+	VMAXPS       Y6, Y7, Y7
+	VMAXPS       Y6, Y8, Y8
+	VMAXPS       Y6, Y9, Y9
+	VMINPS       Y1, Y4, Y4
+	VMINPS       Y1, Y7, Y7
+	VMINPS       Y1, Y8, Y8
+	VMINPS       Y1, Y9, Y9
+	VMULPS       Y5, Y4, Y10
+	VMULPS       Y5, Y7, Y11
+	VMULPS       Y5, Y8, Y12
+	VMULPS       Y5, Y9, Y13
+	VFNMADD231PS Y2, Y10, Y4
+	VFNMADD231PS Y2, Y11, Y7
+	VFNMADD231PS Y2, Y12, Y8
+	VFNMADD231PS Y2, Y13, Y9
+	VFMADD213PS  Y10, Y5, Y4
+	VFMADD213PS  Y11, Y5, Y7
+	VFMADD213PS  Y12, Y5, Y8
+	VFMADD213PS  Y13, Y5, Y9
+	VCVTPS2DQ    Y4, Y4
+	VCVTPS2DQ    Y7, Y7
+	VCVTPS2DQ    Y8, Y8
+	VCVTPS2DQ    Y9, Y9
+	VPADDD       Y3, Y4, Y4
+	VPADDD       Y3, Y7, Y7
+	VPADDD       Y3, Y8, Y8
+	VPADDD       Y3, Y9, Y9
+	VPACKUSDW    Y7, Y4, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VPACKUSDW    Y9, Y8, Y7
+	VPERMQ       $0xd8, Y7, Y7
+	VPACKUSWB    Y7, Y4, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VMOVUPS      Y4, (BX)
+	ADDQ         $+32, BX
+	ADDQ         $+128, SI
+	ADDQ         $+128, DI
+	ADDQ         $+32, R8
+	ADDQ         $-32, R9
+	CMPQ         R9, $+32
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ R9, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (SI), Y4
+	VMAXPS       Y6, Y4, Y4
+	VMINPS       Y1, Y4, Y4
+	VMULPS       Y5, Y4, Y7
+	VFNMADD231PS Y2, Y7, Y4
+	VFMADD213PS  Y7, Y5, Y4
+	VCVTPS2DQ    Y4, Y4
+	VPADDD       Y3, Y4, Y4
+	VPACKUSDW    Y4, Y4, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VPACKUSWB    Y4, Y4, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VMOVSD       X4, (BX)
+	ADDQ         $+8, BX
+	ADDQ         $+32, SI
+	ADDQ         $+32, DI
+	ADDQ         $+8, R8
+	ADDQ         $-8, R9
+	CMPQ         R9, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       R9, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y4
+	MOVQ       R9, DI
+	SHLQ       $0x02, DI
+	ADDQ       DI, SI
+	TESTQ      $+1, R9
+	JEQ        after_load1
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X7
+	VPUNPCKLDQ X4, X7, X4
+
+after_load1:
+	TESTQ       $+2, R9
+	JEQ         after_load2
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X7
+	VPUNPCKLQDQ X4, X7, X4
+
+after_load2:
+	TESTQ       $+4, R9
+	JEQ         after_load4
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X7
+	VINSERTF128 $0x01, X4, Y7, Y4
+
+after_load4:
+	VMAXPS       Y6, Y4, Y4
+	VMINPS       Y1, Y4, Y4
+	VMULPS       Y5, Y4, Y7
+	VFNMADD231PS Y2, Y7, Y4
+	VFMADD213PS  Y7, Y5, Y4
+	VCVTPS2DQ    Y4, Y4
+	VPADDD       Y3, Y4, Y4
+	VPACKUSDW    Y4, Y4, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VPACKUSWB    Y4, Y4, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	TESTQ        $+4, R9
+	JEQ          after_store4
+	VMOVSS       X4, (BX)
+	VMOVSHDUP    X4, X4
+	ADDQ         $+4, BX
+
+after_store4:
+	TESTQ   $+2, R9
+	JEQ     after_store2
+	VPEXTRW $0x00, X4, (BX)
+	VPSRLDQ $0x02, X4, X4
+	ADDQ    $+2, BX
+
+after_store2:
+	TESTQ   $+1, R9
+	JEQ     after_store1
+	VPEXTRB $0x00, X4, (BX)
+
+after_store1:
+after_tail:
+	MOVQ r+32(FP), BX
+	MOVQ 16(BX), BX
+	ADDQ BX, AX
+	MOVQ r+32(FP), BX
+	MOVQ 24(BX), BX
+	SHLQ $0x02, BX
+	ADDQ BX, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows
+	JMP  after_quick
+
+not_quick:
 	MOVQ         r+32(FP), AX
 	MOVQ         32(AX), AX
 	CMPQ         AX, $+0
@@ -1383,7 +1903,7 @@ TEXT ·quantizeLinearU8AVX2(SB), NOSPLIT, $0-48
 	VCVTDQ2PS    Y4, Y4
 	VADDPS       Y1, Y4, Y1
 
-rows:
+rows_2:
 	MOVQ AX, BX
 	MOVQ CX, SI
 	MOVQ scales+16(FP), DI
@@ -1393,10 +1913,10 @@ rows:
 
 	// 32 elements at a time.
 	CMPQ    R9, $+32
-	JLT     after_blocks
+	JLT     after_blocks_2
 	PCALIGN $+64
 
-blocks:
+blocks_2:
 	VMOVUPS   (SI), Y5
 	VMOVUPS   32(SI), Y6
 	VMOVUPS   64(SI), Y7
@@ -1434,14 +1954,14 @@ blocks:
 	ADDQ      $+32, R8
 	ADDQ      $-32, R9
 	CMPQ      R9, $+32
-	JGE       blocks
+	JGE       blocks_2
 
-after_blocks:
+after_blocks_2:
 	// 8 elements at a time.
 	CMPQ R9, $+8
-	JLT  after_vectors
+	JLT  after_vectors_2
 
-vectors:
+vectors_2:
 	VMOVUPS   (SI), Y5
 	VDIVPS    Y2, Y5, Y5
 	VMAXPS    Y4, Y5, Y5
@@ -1459,37 +1979,37 @@ vectors:
 	ADDQ      $+8, R8
 	ADDQ      $-8, R9
 	CMPQ      R9, $+8
-	JGE       vectors
+	JGE       vectors_2
 
-after_vectors:
+after_vectors_2:
 	// The rest.
 	CMPQ       R9, $+0
-	JEQ        after_tail
+	JEQ        after_tail_2
 	VMOVAPS    Y0, Y5
 	MOVQ       R9, DI
 	SHLQ       $0x02, DI
 	ADDQ       DI, SI
 	TESTQ      $+1, R9
-	JEQ        after_load1
+	JEQ        after_load1_2
 	ADDQ       $-4, SI
 	VMOVSS     (SI), X6
 	VPUNPCKLDQ X5, X6, X5
 
-after_load1:
+after_load1_2:
 	TESTQ       $+2, R9
-	JEQ         after_load2
+	JEQ         after_load2_2
 	ADDQ        $-8, SI
 	VMOVSD      (SI), X6
 	VPUNPCKLQDQ X5, X6, X5
 
-after_load2:
+after_load2_2:
 	TESTQ       $+4, R9
-	JEQ         after_load4
+	JEQ         after_load4_2
 	ADDQ        $-16, SI
 	VMOVUPS     (SI), X6
 	VINSERTF128 $0x01, X5, Y6, Y5
 
-after_load4:
+after_load4_2:
 	VDIVPS    Y2, Y5, Y5
 	VMAXPS    Y4, Y5, Y5
 	VMINPS    Y1, Y5, Y5
@@ -1500,25 +2020,25 @@ after_load4:
 	VPACKUSWB Y5, Y5, Y5
 	VPERMQ    $0xd8, Y5, Y5
 	TESTQ     $+4, R9
-	JEQ       after_store4
+	JEQ       after_store4_2
 	VMOVSS    X5, (BX)
 	VMOVSHDUP X5, X5
 	ADDQ      $+4, BX
 
-after_store4:
+after_store4_2:
 	TESTQ   $+2, R9
-	JEQ     after_store2
+	JEQ     after_store2_2
 	VPEXTRW $0x00, X5, (BX)
 	VPSRLDQ $0x02, X5, X5
 	ADDQ    $+2, BX
 
-after_store2:
+after_store2_2:
 	TESTQ   $+1, R9
-	JEQ     after_store1
+	JEQ     after_store1_2
 	VPEXTRB $0x00, X5, (BX)
 
-after_store1:
-after_tail:
+after_store1_2:
+after_tail_2:
 	MOVQ r+32(FP), BX
 	MOVQ 16(BX), BX
 	ADDQ BX, AX
@@ -1528,7 +2048,7 @@ after_tail:
 	ADDQ BX, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
-	JNE  rows
+	JNE  rows_2
 	JMP  after_shared_2
 
 not_shared_2:
@@ -1545,7 +2065,7 @@ not_shared_2:
 	VCVTDQ2PS    Y3, Y3
 	VADDPS       Y1, Y3, Y3
 
-rows_2:
+rows_3:
 	MOVQ AX, BX
 	MOVQ CX, SI
 	MOVQ scales+16(FP), DI
@@ -1555,10 +2075,10 @@ rows_2:
 
 	// 16 elements at a time.
 	CMPQ    R9, $+16
-	JLT     after_blocks_2
+	JLT     after_blocks_3
 	PCALIGN $+64
 
-blocks_2:
+blocks_3:
 	VMOVSD    (R8), X3
 	VMOVSD    8(R8), X4
 	VPMOVZXBD X3, Y3
@@ -1592,14 +2112,14 @@ blocks_2:
 	ADDQ      $+16, R8
 	ADDQ      $-16, R9
 	CMPQ      R9, $+16
-	JGE       blocks_2
+	JGE       blocks_3
 
-after_blocks_2:
+after_blocks_3:
 	// 8 elements at a time.
 	CMPQ R9, $+8
-	JLT  after_vectors_2
+	JLT  after_vectors_3
 
-vectors_2:
+vectors_3:
 	VMOVSD    (R8), X3
 	VPMOVZXBD X3, Y3
 	VPSUBD    Y3, Y0, Y4
@@ -1622,37 +2142,37 @@ vectors_2:
 	ADDQ      $+8, R8
 	ADDQ      $-8, R9
 	CMPQ      R9, $+8
-	JGE       vectors_2
+	JGE       vectors_3
 
-after_vectors_2:
+after_vectors_3:
 	// The rest.
 	CMPQ       R9, $+0
-	JEQ        after_tail_2
+	JEQ        after_tail_3
 	VMOVAPS    Y0, Y3
 	ADDQ       R9, R8
 	TESTQ      $+1, R9
-	JEQ        after_load1_2
+	JEQ        after_load1_3
 	ADDQ       $-1, R8
 	MOVBQZX    (R8), DI
 	VMOVQ      DI, X4
 	VPUNPCKLBW X3, X4, X3
 
-after_load1_2:
+after_load1_3:
 	TESTQ      $+2, R9
-	JEQ        after_load2_2
+	JEQ        after_load2_3
 	ADDQ       $-2, R8
 	MOVWQZX    (R8), DI
 	VMOVQ      DI, X4
 	VPUNPCKLWD X3, X4, X3
 
-after_load2_2:
+after_load2_3:
 	TESTQ      $+4, R9
-	JEQ        after_load4_2
+	JEQ        after_load4_3
 	ADDQ       $-4, R8
 	VMOVSS     (R8), X4
 	VPUNPCKLDQ X3, X4, X3
 
-after_load4_2:
+after_load4_3:
 	VPMOVZXBD  X3, Y3
 	VPSUBD     Y3, Y0, Y4
 	VCVTDQ2PS  Y4, Y4
@@ -1662,26 +2182,26 @@ after_load4_2:
 	SHLQ       $0x02, DI
 	ADDQ       DI, SI
 	TESTQ      $+1, R9
-	JEQ        after_load1_3
+	JEQ        after_load1_4
 	ADDQ       $-4, SI
 	VMOVSS     (SI), X7
 	VPUNPCKLDQ X6, X7, X6
 
-after_load1_3:
+after_load1_4:
 	TESTQ       $+2, R9
-	JEQ         after_load2_3
+	JEQ         after_load2_4
 	ADDQ        $-8, SI
 	VMOVSD      (SI), X7
 	VPUNPCKLQDQ X6, X7, X6
 
-after_load2_3:
+after_load2_4:
 	TESTQ       $+4, R9
-	JEQ         after_load4_3
+	JEQ         after_load4_4
 	ADDQ        $-16, SI
 	VMOVUPS     (SI), X7
 	VINSERTF128 $0x01, X6, Y7, Y6
 
-after_load4_3:
+after_load4_4:
 	VDIVPS    Y2, Y6, Y6
 	VMAXPS    Y4, Y6, Y4
 	VMINPS    Y5, Y4, Y4
@@ -1692,25 +2212,25 @@ after_load4_3:
 	VPACKUSWB Y3, Y3, Y3
 	VPERMQ    $0xd8, Y3, Y3
 	TESTQ     $+4, R9
-	JEQ       after_store4_2
+	JEQ       after_store4_3
 	VMOVSS    X3, (BX)
 	VMOVSHDUP X3, X3
 	ADDQ      $+4, BX
 
-after_store4_2:
+after_store4_3:
 	TESTQ   $+2, R9
-	JEQ     after_store2_2
+	JEQ     after_store2_3
 	VPEXTRW $0x00, X3, (BX)
 	VPSRLDQ $0x02, X3, X3
 	ADDQ    $+2, BX
 
-after_store2_2:
+after_store2_3:
 	TESTQ   $+1, R9
-	JEQ     after_store1_2
+	JEQ     after_store1_3
 	VPEXTRB $0x00, X3, (BX)
 
-after_store1_2:
-after_tail_2:
+after_store1_3:
+after_tail_3:
 	MOVQ r+32(FP), BX
 	MOVQ 16(BX), BX
 	ADDQ BX, AX
@@ -1720,7 +2240,7 @@ after_tail_2:
 	ADDQ BX, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
-	JNE  rows_2
+	JNE  rows_3
 
 after_shared_2:
 	JMP after_shared
@@ -1743,7 +2263,7 @@ not_shared:
 	VCVTDQ2PS    Y3, Y3
 	VADDPS       Y1, Y3, Y1
 
-rows_3:
+rows_4:
 	MOVQ AX, BX
 	MOVQ CX, SI
 	MOVQ scales+16(FP), DI
@@ -1753,10 +2273,10 @@ rows_3:
 
 	// 32 elements at a time.
 	CMPQ    R9, $+32
-	JLT     after_blocks_3
+	JLT     after_blocks_4
 	PCALIGN $+64
 
-blocks_3:
+blocks_4:
 	VMOVUPS   (SI), Y4
 	VMOVUPS   32(SI), Y5
 	VMOVUPS   64(SI), Y6
@@ -1794,14 +2314,14 @@ blocks_3:
 	ADDQ      $+32, R8
 	ADDQ      $-32, R9
 	CMPQ      R9, $+32
-	JGE       blocks_3
+	JGE       blocks_4
 
-after_blocks_3:
+after_blocks_4:
 	// 8 elements at a time.
 	CMPQ R9, $+8
-	JLT  after_vectors_3
+	JLT  after_vectors_4
 
-vectors_3:
+vectors_4:
 	VMOVUPS   (SI), Y4
 	VDIVPS    (DI), Y4, Y4
 	VMAXPS    Y3, Y4, Y4
@@ -1819,62 +2339,62 @@ vectors_3:
 	ADDQ      $+8, R8
 	ADDQ      $-8, R9
 	CMPQ      R9, $+8
-	JGE       vectors_3
+	JGE       vectors_4
 
-after_vectors_3:
+after_vectors_4:
 	// The rest.
 	CMPQ       R9, $+0
-	JEQ        after_tail_3
+	JEQ        after_tail_4
 	VMOVAPS    Y0, Y4
 	MOVQ       R9, R8
 	SHLQ       $0x02, R8
 	ADDQ       R8, DI
 	TESTQ      $+1, R9
-	JEQ        after_load1_4
+	JEQ        after_load1_5
 	ADDQ       $-4, DI
 	VMOVSS     (DI), X5
 	VPUNPCKLDQ X4, X5, X4
 
-after_load1_4:
+after_load1_5:
 	TESTQ       $+2, R9
-	JEQ         after_load2_4
+	JEQ         after_load2_5
 	ADDQ        $-8, DI
 	VMOVSD      (DI), X5
 	VPUNPCKLQDQ X4, X5, X4
 
-after_load2_4:
+after_load2_5:
 	TESTQ       $+4, R9
-	JEQ         after_load4_4
+	JEQ         after_load4_5
 	ADDQ        $-16, DI
 	VMOVUPS     (DI), X5
 	VINSERTF128 $0x01, X4, Y5, Y4
 
-after_load4_4:
+after_load4_5:
 	VMOVAPS    Y0, Y5
 	MOVQ       R9, DI
 	SHLQ       $0x02, DI
 	ADDQ       DI, SI
 	TESTQ      $+1, R9
-	JEQ        after_load1_5
+	JEQ        after_load1_6
 	ADDQ       $-4, SI
 	VMOVSS     (SI), X6
 	VPUNPCKLDQ X5, X6, X5
 
-after_load1_5:
+after_load1_6:
 	TESTQ       $+2, R9
-	JEQ         after_load2_5
+	JEQ         after_load2_6
 	ADDQ        $-8, SI
 	VMOVSD      (SI), X6
 	VPUNPCKLQDQ X5, X6, X5
 
-after_load2_5:
+after_load2_6:
 	TESTQ       $+4, R9
-	JEQ         after_load4_5
+	JEQ         after_load4_6
 	ADDQ        $-16, SI
 	VMOVUPS     (SI), X6
 	VINSERTF128 $0x01, X5, Y6, Y5
 
-after_load4_5:
+after_load4_6:
 	VDIVPS    Y4, Y5, Y4
 	VMAXPS    Y3, Y4, Y4
 	VMINPS    Y1, Y4, Y4
@@ -1885,25 +2405,25 @@ after_load4_5:
 	VPACKUSWB Y4, Y4, Y4
 	VPERMQ    $0xd8, Y4, Y4
 	TESTQ     $+4, R9
-	JEQ       after_store4_3
+	JEQ       after_store4_4
 	VMOVSS    X4, (BX)
 	VMOVSHDUP X4, X4
 	ADDQ      $+4, BX
 
-after_store4_3:
+after_store4_4:
 	TESTQ   $+2, R9
-	JEQ     after_store2_3
+	JEQ     after_store2_4
 	VPEXTRW $0x00, X4, (BX)
 	VPSRLDQ $0x02, X4, X4
 	ADDQ    $+2, BX
 
-after_store2_3:
+after_store2_4:
 	TESTQ   $+1, R9
-	JEQ     after_store1_3
+	JEQ     after_store1_4
 	VPEXTRB $0x00, X4, (BX)
 
-after_store1_3:
-after_tail_3:
+after_store1_4:
+after_tail_4:
 	MOVQ r+32(FP), BX
 	MOVQ 16(BX), BX
 	ADDQ BX, AX
@@ -1913,7 +2433,7 @@ after_tail_3:
 	ADDQ BX, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
-	JNE  rows_3
+	JNE  rows_4
 	JMP  after_shared_3
 
 not_shared_3:
@@ -1930,7 +2450,7 @@ not_shared_3:
 	VCVTDQ2PS    Y2, Y2
 	VADDPS       Y1, Y2, Y2
 
-rows_4:
+rows_5:
 	MOVQ AX, BX
 	MOVQ CX, SI
 	MOVQ scales+16(FP), DI
@@ -1940,10 +2460,10 @@ rows_4:
 
 	// 16 elements at a time.
 	CMPQ    R9, $+16
-	JLT     after_blocks_4
+	JLT     after_blocks_5
 	PCALIGN $+64
 
-blocks_4:
+blocks_5:
 	VMOVSD    (R8), X2
 	VMOVSD    8(R8), X3
 	VPMOVZXBD X2, Y2
@@ -1977,14 +2497,14 @@ blocks_4:
 	ADDQ      $+16, R8
 	ADDQ      $-16, R9
 	CMPQ      R9, $+16
-	JGE       blocks_4
+	JGE       blocks_5
 
-after_blocks_4:
+after_blocks_5:
 	// 8 elements at a time.
 	CMPQ R9, $+8
-	JLT  after_vectors_4
+	JLT  after_vectors_5
 
-vectors_4:
+vectors_5:
 	VMOVSD    (R8), X2
 	VPMOVZXBD X2, Y2
 	VPSUBD    Y2, Y0, Y3
@@ -2007,37 +2527,37 @@ vectors_4:
 	ADDQ      $+8, R8
 	ADDQ      $-8, R9
 	CMPQ      R9, $+8
-	JGE       vectors_4
+	JGE       vectors_5
 
-after_vectors_4:
+after_vectors_5:
 	// The rest.
 	CMPQ       R9, $+0
-	JEQ        after_tail_4
+	JEQ        after_tail_5
 	VMOVAPS    Y0, Y2
 	ADDQ       R9, R8
 	TESTQ      $+1, R9
-	JEQ        after_load1_6
+	JEQ        after_load1_7
 	ADDQ       $-1, R8
 	MOVBQZX    (R8), R10
 	VMOVQ      R10, X3
 	VPUNPCKLBW X2, X3, X2
 
-after_load1_6:
+after_load1_7:
 	TESTQ      $+2, R9
-	JEQ        after_load2_6
+	JEQ        after_load2_7
 	ADDQ       $-2, R8
 	MOVWQZX    (R8), R10
 	VMOVQ      R10, X3
 	VPUNPCKLWD X2, X3, X2
 
-after_load2_6:
+after_load2_7:
 	TESTQ      $+4, R9
-	JEQ        after_load4_6
+	JEQ        after_load4_7
 	ADDQ       $-4, R8
 	VMOVSS     (R8), X3
 	VPUNPCKLDQ X2, X3, X2
 
-after_load4_6:
+after_load4_7:
 	VPMOVZXBD  X2, Y2
 	VPSUBD     Y2, Y0, Y3
 	VCVTDQ2PS  Y3, Y3
@@ -2047,51 +2567,51 @@ after_load4_6:
 	SHLQ       $0x02, R8
 	ADDQ       R8, DI
 	TESTQ      $+1, R9
-	JEQ        after_load1_7
+	JEQ        after_load1_8
 	ADDQ       $-4, DI
 	VMOVSS     (DI), X6
 	VPUNPCKLDQ X5, X6, X5
 
-after_load1_7:
+after_load1_8:
 	TESTQ       $+2, R9
-	JEQ         after_load2_7
+	JEQ         after_load2_8
 	ADDQ        $-8, DI
 	VMOVSD      (DI), X6
 	VPUNPCKLQDQ X5, X6, X5
 
-after_load2_7:
+after_load2_8:
 	TESTQ       $+4, R9
-	JEQ         after_load4_7
+	JEQ         after_load4_8
 	ADDQ        $-16, DI
 	VMOVUPS     (DI), X6
 	VINSERTF128 $0x01, X5, Y6, Y5
 
-after_load4_7:
+after_load4_8:
 	VMOVAPS    Y0, Y6
 	MOVQ       R9, DI
 	SHLQ       $0x02, DI
 	ADDQ       DI, SI
 	TESTQ      $+1, R9
-	JEQ        after_load1_8
+	JEQ        after_load1_9
 	ADDQ       $-4, SI
 	VMOVSS     (SI), X7
 	VPUNPCKLDQ X6, X7, X6
 
-after_load1_8:
+after_load1_9:
 	TESTQ       $+2, R9
-	JEQ         after_load2_8
+	JEQ         after_load2_9
 	ADDQ        $-8, SI
 	VMOVSD      (SI), X7
 	VPUNPCKLQDQ X6, X7, X6
 
-after_load2_8:
+after_load2_9:
 	TESTQ       $+4, R9
-	JEQ         after_load4_8
+	JEQ         after_load4_9
 	ADDQ        $-16, SI
 	VMOVUPS     (SI), X7
 	VINSERTF128 $0x01, X6, Y7, Y6
 
-after_load4_8:
+after_load4_9:
 	VDIVPS    Y5, Y6, Y5
 	VMAXPS    Y3, Y5, Y3
 	VMINPS    Y4, Y3, Y3
@@ -2102,25 +2622,25 @@ after_load4_8:
 	VPACKUSWB Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	TESTQ     $+4, R9
-	JEQ       after_store4_4
+	JEQ       after_store4_5
 	VMOVSS    X2, (BX)
 	VMOVSHDUP X2, X2
 	ADDQ      $+4, BX
 
-after_store4_4:
+after_store4_5:
 	TESTQ   $+2, R9
-	JEQ     after_store2_4
+	JEQ     after_store2_5
 	VPEXTRW $0x00, X2, (BX)
 	VPSRLDQ $0x02, X2, X2
 	ADDQ    $+2, BX
 
-after_store2_4:
+after_store2_5:
 	TESTQ   $+1, R9
-	JEQ     after_store1_4
+	JEQ     after_store1_5
 	VPEXTRB $0x00, X2, (BX)
 
-after_store1_4:
-after_tail_4:
+after_store1_5:
+after_tail_5:
 	MOVQ r+32(FP), BX
 	MOVQ 16(BX), BX
 	ADDQ BX, AX
@@ -2130,18 +2650,169 @@ after_tail_4:
 	ADDQ BX, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
-	JNE  rows_4
+	JNE  rows_5
 
 after_shared_3:
 after_shared:
+after_quick:
 	VZEROUPPER
 	RET
 
 // func quantizeLinearU8AVX512(dst uintptr, src uintptr, scales uintptr, zeros uintptr, r uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·quantizeLinearU8AVX512(SB), NOSPLIT, $0-48
 	VXORPS       X0, X0, X0
 	VBROADCASTSD each_437f0000<>+0(SB), Z1
+	MOVQ         r+32(FP), AX
+	MOVBQZX      48(AX), AX
+	CMPQ         AX, $+0
+	JEQ          not_quick
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         r+32(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         scales+16(FP), BX
+	VBROADCASTSS (BX), Z2
+	MOVQ         zeros+24(FP), BX
+	VPBROADCASTB (BX), Z3
+	VPMOVZXBD    X3, Z3
+	MOVQ         scales+16(FP), BX
+	VBROADCASTSS (BX), Z4
+	MOVQ         r+32(FP), BX
+	VBROADCASTSS 52(BX), Z5
+	VPSUBD       Z3, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VADDPS       Z1, Z0, Z1
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+
+rows:
+	MOVQ AX, BX
+	MOVQ CX, SI
+	MOVQ scales+16(FP), DI
+	MOVQ zeros+24(FP), R8
+	MOVQ r+32(FP), R9
+	MOVQ 8(R9), R9
+
+	// 64 elements at a time.
+	CMPQ    R9, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (SI), Z4
+	VMOVUPS      64(SI), Z6
+	VMOVUPS      128(SI), Z7
+	VMOVUPS      192(SI), Z8
+	VMAXPS       Z0, Z4, Z4
+	VMAXPS       Z0, Z6, Z6
+	VMAXPS       Z0, Z7, Z7
+	VMAXPS       Z0, Z8, Z8
+	VMINPS       Z1, Z4, Z4
+	VMINPS       Z1, Z6, Z6
+	VMINPS       Z1, Z7, Z7
+	VMINPS       Z1, Z8, Z8
+	VMULPS       Z5, Z4, Z9
+	VMULPS       Z5, Z6, Z10
+	VMULPS       Z5, Z7, Z11
+	VMULPS       Z5, Z8, Z12
+	VFNMADD231PS Z2, Z9, Z4
+	VFNMADD231PS Z2, Z10, Z6
+	VFNMADD231PS Z2, Z11, Z7
+	VFNMADD231PS Z2, Z12, Z8
+	VFMADD213PS  Z9, Z5, Z4
+	VFMADD213PS  Z10, Z5, Z6
+	VFMADD213PS  Z11, Z5, Z7
+	VFMADD213PS  Z12, Z5, Z8
+	VCVTPS2DQ    Z4, Z4
+	VCVTPS2DQ    Z6, Z6
+	VCVTPS2DQ    Z7, Z7
+	VCVTPS2DQ    Z8, Z8
+	VPADDD       Z3, Z4, Z4
+	VPADDD       Z3, Z6, Z6
+	VPADDD       Z3, Z7, Z7
+	VPADDD       Z3, Z8, Z8
+	VPMOVDW      Z4, Y4
+	VPMOVDW      Z6, Y6
+	VINSERTF64X4 $0x01, Y6, Z4, Z4
+	VPMOVDW      Z7, Y6
+	VPMOVDW      Z8, Y7
+	VINSERTF64X4 $0x01, Y7, Z6, Z6
+	VPMOVWB      Z4, Y4
+	VPMOVWB      Z6, Y6
+	VINSERTF64X4 $0x01, Y6, Z4, Z4
+	VMOVUPS      Z4, (BX)
+	ADDQ         $+64, BX
+	ADDQ         $+256, SI
+	ADDQ         $+256, DI
+	ADDQ         $+64, R8
+	ADDQ         $-64, R9
+	CMPQ         R9, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ R9, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (SI), Z4
+	VMAXPS       Z0, Z4, Z4
+	VMINPS       Z1, Z4, Z4
+	VMULPS       Z5, Z4, Z6
+	VFNMADD231PS Z2, Z6, Z4
+	VFMADD213PS  Z6, Z5, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPADDD       Z3, Z4, Z4
+	VPMOVDW      Z4, Y4
+	VPMOVWB      Z4, Y4
+	VMOVUPS      X4, (BX)
+	ADDQ         $+16, BX
+	ADDQ         $+64, SI
+	ADDQ         $+64, DI
+	ADDQ         $+16, R8
+	ADDQ         $-16, R9
+	CMPQ         R9, $+16
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         R9, $+0
+	JEQ          after_tail
+	MOVQ         R9, DI
+	SHLQ         $0x02, DI
+	MOVQ         $-1, R8
+	BZHIQ        DI, R8, DI
+	KMOVQ        DI, K1
+	VMOVDQU8.Z   (SI), K1, Z4
+	VMAXPS       Z0, Z4, Z4
+	VMINPS       Z1, Z4, Z4
+	VMULPS       Z5, Z4, Z6
+	VFNMADD231PS Z2, Z6, Z4
+	VFMADD213PS  Z6, Z5, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPADDD       Z3, Z4, Z4
+	VPMOVDW      Z4, Y4
+	VPMOVWB      Z4, Y4
+	MOVQ         $-1, SI
+	BZHIQ        R9, SI, SI
+	KMOVQ        SI, K1
+	VMOVDQU8     Z4, K1, (BX)
+
+after_tail:
+	MOVQ r+32(FP), BX
+	MOVQ 16(BX), BX
+	ADDQ BX, AX
+	MOVQ r+32(FP), BX
+	MOVQ 24(BX), BX
+	SHLQ $0x02, BX
+	ADDQ BX, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  rows
+	JMP  after_quick
+
+not_quick:
 	MOVQ         r+32(FP), AX
 	MOVQ         32(AX), AX
 	CMPQ         AX, $+0
@@ -2163,7 +2834,7 @@ TEXT ·quantizeLinearU8AVX512(SB), NOSPLIT, $0-48
 	VCVTDQ2PS    Z0, Z0
 	VADDPS       Z1, Z0, Z1
 
-rows:
+rows_2:
 	MOVQ AX, BX
 	MOVQ CX, SI
 	MOVQ scales+16(FP), DI
@@ -2173,10 +2844,10 @@ rows:
 
 	// 64 elements at a time.
 	CMPQ    R9, $+64
-	JLT     after_blocks
+	JLT     after_blocks_2
 	PCALIGN $+64
 
-blocks:
+blocks_2:
 	VMOVUPS      (SI), Z4
 	VMOVUPS      64(SI), Z5
 	VMOVUPS      128(SI), Z6
@@ -2185,10 +2856,10 @@ blocks:
 	VDIVPS       Z2, Z5, Z5
 	VDIVPS       Z2, Z6, Z6
 	VDIVPS       Z2, Z7, Z7
-	VRANGEPS     $0x05, Z0, Z4, Z4
-	VRANGEPS     $0x05, Z0, Z5, Z5
-	VRANGEPS     $0x05, Z0, Z6, Z6
-	VRANGEPS     $0x05, Z0, Z7, Z7
+	VMAXPS       Z0, Z4, Z4
+	VMAXPS       Z0, Z5, Z5
+	VMAXPS       Z0, Z6, Z6
+	VMAXPS       Z0, Z7, Z7
 	VMINPS       Z1, Z4, Z4
 	VMINPS       Z1, Z5, Z5
 	VMINPS       Z1, Z6, Z6
@@ -2217,17 +2888,17 @@ blocks:
 	ADDQ         $+64, R8
 	ADDQ         $-64, R9
 	CMPQ         R9, $+64
-	JGE          blocks
+	JGE          blocks_2
 
-after_blocks:
+after_blocks_2:
 	// 16 elements at a time.
 	CMPQ R9, $+16
-	JLT  after_vectors
+	JLT  after_vectors_2
 
-vectors:
+vectors_2:
 	VMOVUPS   (SI), Z4
 	VDIVPS    Z2, Z4, Z4
-	VRANGEPS  $0x05, Z0, Z4, Z4
+	VMAXPS    Z0, Z4, Z4
 	VMINPS    Z1, Z4, Z4
 	VCVTPS2DQ Z4, Z4
 	VPADDD    Z3, Z4, Z4
@@ -2240,12 +2911,12 @@ vectors:
 	ADDQ      $+16, R8
 	ADDQ      $-16, R9
 	CMPQ      R9, $+16
-	JGE       vectors
+	JGE       vectors_2
 
-after_vectors:
+after_vectors_2:
 	// The rest.
 	CMPQ       R9, $+0
-	JEQ        after_tail
+	JEQ        after_tail_2
 	MOVQ       R9, DI
 	SHLQ       $0x02, DI
 	MOVQ       $-1, R8
@@ -2253,7 +2924,7 @@ after_vectors:
 	KMOVQ      DI, K1
 	VMOVDQU8.Z (SI), K1, Z4
 	VDIVPS     Z2, Z4, Z4
-	VRANGEPS   $0x05, Z0, Z4, Z4
+	VMAXPS     Z0, Z4, Z4
 	VMINPS     Z1, Z4, Z4
 	VCVTPS2DQ  Z4, Z4
 	VPADDD     Z3, Z4, Z4
@@ -2264,7 +2935,7 @@ after_vectors:
 	KMOVQ      SI, K1
 	VMOVDQU8   Z4, K1, (BX)
 
-after_tail:
+after_tail_2:
 	MOVQ r+32(FP), BX
 	MOVQ 16(BX), BX
 	ADDQ BX, AX
@@ -2274,7 +2945,7 @@ after_tail:
 	ADDQ BX, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
-	JNE  rows
+	JNE  rows_2
 	JMP  after_shared_2
 
 not_shared_2:
@@ -2291,7 +2962,7 @@ not_shared_2:
 	VCVTDQ2PS    Z3, Z3
 	VADDPS       Z1, Z3, Z3
 
-rows_2:
+rows_3:
 	MOVQ AX, BX
 	MOVQ CX, SI
 	MOVQ scales+16(FP), DI
@@ -2301,10 +2972,10 @@ rows_2:
 
 	// 32 elements at a time.
 	CMPQ    R9, $+32
-	JLT     after_blocks_2
+	JLT     after_blocks_3
 	PCALIGN $+64
 
-blocks_2:
+blocks_3:
 	VPMOVZXBD    (R8), Z3
 	VPMOVZXBD    16(R8), Z4
 	VPSUBD       Z3, Z0, Z5
@@ -2317,8 +2988,8 @@ blocks_2:
 	VMOVUPS      64(SI), Z10
 	VDIVPS       Z2, Z9, Z9
 	VDIVPS       Z2, Z10, Z10
-	VRANGEPS     $0x05, Z5, Z9, Z5
-	VRANGEPS     $0x05, Z6, Z10, Z6
+	VMAXPS       Z5, Z9, Z5
+	VMAXPS       Z6, Z10, Z6
 	VMINPS       Z7, Z5, Z5
 	VMINPS       Z8, Z6, Z6
 	VCVTPS2DQ    Z5, Z5
@@ -2336,21 +3007,21 @@ blocks_2:
 	ADDQ         $+32, R8
 	ADDQ         $-32, R9
 	CMPQ         R9, $+32
-	JGE          blocks_2
+	JGE          blocks_3
 
-after_blocks_2:
+after_blocks_3:
 	// 16 elements at a time.
 	CMPQ R9, $+16
-	JLT  after_vectors_2
+	JLT  after_vectors_3
 
-vectors_2:
+vectors_3:
 	VPMOVZXBD (R8), Z3
 	VPSUBD    Z3, Z0, Z4
 	VCVTDQ2PS Z4, Z4
 	VADDPS    Z1, Z4, Z5
 	VMOVUPS   (SI), Z6
 	VDIVPS    Z2, Z6, Z6
-	VRANGEPS  $0x05, Z4, Z6, Z4
+	VMAXPS    Z4, Z6, Z4
 	VMINPS    Z5, Z4, Z4
 	VCVTPS2DQ Z4, Z4
 	VPADDD    Z3, Z4, Z3
@@ -2363,12 +3034,12 @@ vectors_2:
 	ADDQ      $+16, R8
 	ADDQ      $-16, R9
 	CMPQ      R9, $+16
-	JGE       vectors_2
+	JGE       vectors_3
 
-after_vectors_2:
+after_vectors_3:
 	// The rest.
 	CMPQ       R9, $+0
-	JEQ        after_tail_2
+	JEQ        after_tail_3
 	MOVQ       $-1, DI
 	BZHIQ      R9, DI, DI
 	KMOVQ      DI, K1
@@ -2384,7 +3055,7 @@ after_vectors_2:
 	KMOVQ      DI, K1
 	VMOVDQU8.Z (SI), K1, Z6
 	VDIVPS     Z2, Z6, Z6
-	VRANGEPS   $0x05, Z4, Z6, Z4
+	VMAXPS     Z4, Z6, Z4
 	VMINPS     Z5, Z4, Z4
 	VCVTPS2DQ  Z4, Z4
 	VPADDD     Z3, Z4, Z3
@@ -2395,7 +3066,7 @@ after_vectors_2:
 	KMOVQ      SI, K1
 	VMOVDQU8   Z3, K1, (BX)
 
-after_tail_2:
+after_tail_3:
 	MOVQ r+32(FP), BX
 	MOVQ 16(BX), BX
 	ADDQ BX, AX
@@ -2405,7 +3076,7 @@ after_tail_2:
 	ADDQ BX, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
-	JNE  rows_2
+	JNE  rows_3
 
 after_shared_2:
 	JMP after_shared
@@ -2428,7 +3099,7 @@ not_shared:
 	VCVTDQ2PS    Z0, Z0
 	VADDPS       Z1, Z0, Z1
 
-rows_3:
+rows_4:
 	MOVQ AX, BX
 	MOVQ CX, SI
 	MOVQ scales+16(FP), DI
@@ -2438,10 +3109,10 @@ rows_3:
 
 	// 64 elements at a time.
 	CMPQ    R9, $+64
-	JLT     after_blocks_3
+	JLT     after_blocks_4
 	PCALIGN $+64
 
-blocks_3:
+blocks_4:
 	VMOVUPS      (SI), Z3
 	VMOVUPS      64(SI), Z4
 	VMOVUPS      128(SI), Z5
@@ -2450,10 +3121,10 @@ blocks_3:
 	VDIVPS       64(DI), Z4, Z4
 	VDIVPS       128(DI), Z5, Z5
 	VDIVPS       192(DI), Z6, Z6
-	VRANGEPS     $0x05, Z0, Z3, Z3
-	VRANGEPS     $0x05, Z0, Z4, Z4
-	VRANGEPS     $0x05, Z0, Z5, Z5
-	VRANGEPS     $0x05, Z0, Z6, Z6
+	VMAXPS       Z0, Z3, Z3
+	VMAXPS       Z0, Z4, Z4
+	VMAXPS       Z0, Z5, Z5
+	VMAXPS       Z0, Z6, Z6
 	VMINPS       Z1, Z3, Z3
 	VMINPS       Z1, Z4, Z4
 	VMINPS       Z1, Z5, Z5
@@ -2482,17 +3153,17 @@ blocks_3:
 	ADDQ         $+64, R8
 	ADDQ         $-64, R9
 	CMPQ         R9, $+64
-	JGE          blocks_3
+	JGE          blocks_4
 
-after_blocks_3:
+after_blocks_4:
 	// 16 elements at a time.
 	CMPQ R9, $+16
-	JLT  after_vectors_3
+	JLT  after_vectors_4
 
-vectors_3:
+vectors_4:
 	VMOVUPS   (SI), Z3
 	VDIVPS    (DI), Z3, Z3
-	VRANGEPS  $0x05, Z0, Z3, Z3
+	VMAXPS    Z0, Z3, Z3
 	VMINPS    Z1, Z3, Z3
 	VCVTPS2DQ Z3, Z3
 	VPADDD    Z2, Z3, Z3
@@ -2505,12 +3176,12 @@ vectors_3:
 	ADDQ      $+16, R8
 	ADDQ      $-16, R9
 	CMPQ      R9, $+16
-	JGE       vectors_3
+	JGE       vectors_4
 
-after_vectors_3:
+after_vectors_4:
 	// The rest.
 	CMPQ       R9, $+0
-	JEQ        after_tail_3
+	JEQ        after_tail_4
 	MOVQ       R9, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R10
@@ -2524,7 +3195,7 @@ after_vectors_3:
 	KMOVQ      DI, K1
 	VMOVDQU8.Z (SI), K1, Z4
 	VDIVPS     Z3, Z4, Z3
-	VRANGEPS   $0x05, Z0, Z3, Z3
+	VMAXPS     Z0, Z3, Z3
 	VMINPS     Z1, Z3, Z3
 	VCVTPS2DQ  Z3, Z3
 	VPADDD     Z2, Z3, Z3
@@ -2535,7 +3206,7 @@ after_vectors_3:
 	KMOVQ      SI, K1
 	VMOVDQU8   Z3, K1, (BX)
 
-after_tail_3:
+after_tail_4:
 	MOVQ r+32(FP), BX
 	MOVQ 16(BX), BX
 	ADDQ BX, AX
@@ -2545,7 +3216,7 @@ after_tail_3:
 	ADDQ BX, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
-	JNE  rows_3
+	JNE  rows_4
 	JMP  after_shared_3
 
 not_shared_3:
@@ -2562,7 +3233,7 @@ not_shared_3:
 	VCVTDQ2PS    Z2, Z2
 	VADDPS       Z1, Z2, Z2
 
-rows_4:
+rows_5:
 	MOVQ AX, BX
 	MOVQ CX, SI
 	MOVQ scales+16(FP), DI
@@ -2572,10 +3243,10 @@ rows_4:
 
 	// 32 elements at a time.
 	CMPQ    R9, $+32
-	JLT     after_blocks_4
+	JLT     after_blocks_5
 	PCALIGN $+64
 
-blocks_4:
+blocks_5:
 	VPMOVZXBD    (R8), Z2
 	VPMOVZXBD    16(R8), Z3
 	VPSUBD       Z2, Z0, Z4
@@ -2588,8 +3259,8 @@ blocks_4:
 	VMOVUPS      64(SI), Z9
 	VDIVPS       (DI), Z8, Z8
 	VDIVPS       64(DI), Z9, Z9
-	VRANGEPS     $0x05, Z4, Z8, Z4
-	VRANGEPS     $0x05, Z5, Z9, Z5
+	VMAXPS       Z4, Z8, Z4
+	VMAXPS       Z5, Z9, Z5
 	VMINPS       Z6, Z4, Z4
 	VMINPS       Z7, Z5, Z5
 	VCVTPS2DQ    Z4, Z4
@@ -2607,21 +3278,21 @@ blocks_4:
 	ADDQ         $+32, R8
 	ADDQ         $-32, R9
 	CMPQ         R9, $+32
-	JGE          blocks_4
+	JGE          blocks_5
 
-after_blocks_4:
+after_blocks_5:
 	// 16 elements at a time.
 	CMPQ R9, $+16
-	JLT  after_vectors_4
+	JLT  after_vectors_5
 
-vectors_4:
+vectors_5:
 	VPMOVZXBD (R8), Z2
 	VPSUBD    Z2, Z0, Z3
 	VCVTDQ2PS Z3, Z3
 	VADDPS    Z1, Z3, Z4
 	VMOVUPS   (SI), Z5
 	VDIVPS    (DI), Z5, Z5
-	VRANGEPS  $0x05, Z3, Z5, Z3
+	VMAXPS    Z3, Z5, Z3
 	VMINPS    Z4, Z3, Z3
 	VCVTPS2DQ Z3, Z3
 	VPADDD    Z2, Z3, Z2
@@ -2634,12 +3305,12 @@ vectors_4:
 	ADDQ      $+16, R8
 	ADDQ      $-16, R9
 	CMPQ      R9, $+16
-	JGE       vectors_4
+	JGE       vectors_5
 
-after_vectors_4:
+after_vectors_5:
 	// The rest.
 	CMPQ       R9, $+0
-	JEQ        after_tail_4
+	JEQ        after_tail_5
 	MOVQ       $-1, R10
 	BZHIQ      R9, R10, R10
 	KMOVQ      R10, K1
@@ -2661,7 +3332,7 @@ after_vectors_4:
 	KMOVQ      DI, K1
 	VMOVDQU8.Z (SI), K1, Z6
 	VDIVPS     Z5, Z6, Z5
-	VRANGEPS   $0x05, Z3, Z5, Z3
+	VMAXPS     Z3, Z5, Z3
 	VMINPS     Z4, Z3, Z3
 	VCVTPS2DQ  Z3, Z3
 	VPADDD     Z2, Z3, Z2
@@ -2672,7 +3343,7 @@ after_vectors_4:
 	KMOVQ      SI, K1
 	VMOVDQU8   Z2, K1, (BX)
 
-after_tail_4:
+after_tail_5:
 	MOVQ r+32(FP), BX
 	MOVQ 16(BX), BX
 	ADDQ BX, AX
@@ -2682,10 +3353,11 @@ after_tail_4:
 	ADDQ BX, CX
 	ADDQ $-1, DX
 	CMPQ DX, $+0
-	JNE  rows_4
+	JNE  rows_5
 
 after_shared_3:
 after_shared:
+after_quick:
 	VZEROUPPER
 	RET
 

@@ -10,6 +10,172 @@ TEXT ·quantizeLinearI8(SB), NOSPLIT, $0-48
 	FMOVQ 16(R26), F1
 	WORD $0x6f00e402 // movi v2.2d, #0
 	MOVD r+32(FP), R0
+	MOVBU 48(R0), R0
+	CMP $0, R0
+	BEQ not_quick
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD r+32(FP), R2
+	MOVD 0(R2), R2
+	MOVD scales+16(FP), R3
+	WORD $0x4d40c863 // ld1r {v3.4s}, [x3]
+	MOVD zeros+24(FP), R3
+	WORD $0x4d40c064 // ld1r {v4.16b}, [x3]
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	MOVD scales+16(FP), R3
+	WORD $0x4d40c865 // ld1r {v5.4s}, [x3]
+	MOVD r+32(FP), R3
+	FMOVS 52(R3), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	WORD $0x6ea48421 // sub v1.4s, v1.4s, v4.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
+
+rows:
+	MOVD R0, R3
+	MOVD R1, R4
+	MOVD scales+16(FP), R5
+	MOVD zeros+24(FP), R6
+	MOVD r+32(FP), R7
+	MOVD 8(R7), R7
+
+	// 16 elements at a time.
+	CMP $16, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R4), (F5, F7)
+	FLDPQ -32(R4), (F8, F9)
+	WORD $0x4e25c4a5 // fmaxnm v5.4s, v5.4s, v5.4s
+	WORD $0x4e27c4e7 // fmaxnm v7.4s, v7.4s, v7.4s
+	WORD $0x4e28c508 // fmaxnm v8.4s, v8.4s, v8.4s
+	WORD $0x4e29c529 // fmaxnm v9.4s, v9.4s, v9.4s
+	WORD $0x4e21c4a5 // fmaxnm v5.4s, v5.4s, v1.4s
+	WORD $0x4e21c4e7 // fmaxnm v7.4s, v7.4s, v1.4s
+	WORD $0x4e21c508 // fmaxnm v8.4s, v8.4s, v1.4s
+	WORD $0x4e21c529 // fmaxnm v9.4s, v9.4s, v1.4s
+	WORD $0x4ea0f4a5 // fmin v5.4s, v5.4s, v0.4s
+	WORD $0x4ea0f4e7 // fmin v7.4s, v7.4s, v0.4s
+	WORD $0x4ea0f508 // fmin v8.4s, v8.4s, v0.4s
+	WORD $0x4ea0f529 // fmin v9.4s, v9.4s, v0.4s
+	WORD $0x6e26dcaa // fmul v10.4s, v5.4s, v6.4s
+	WORD $0x6e26dceb // fmul v11.4s, v7.4s, v6.4s
+	WORD $0x6e26dd0c // fmul v12.4s, v8.4s, v6.4s
+	WORD $0x6e26dd2d // fmul v13.4s, v9.4s, v6.4s
+	WORD $0x4ea3cd45 // fmls v5.4s, v10.4s, v3.4s
+	WORD $0x4ea3cd67 // fmls v7.4s, v11.4s, v3.4s
+	WORD $0x4ea3cd88 // fmls v8.4s, v12.4s, v3.4s
+	WORD $0x4ea3cda9 // fmls v9.4s, v13.4s, v3.4s
+	WORD $0x4e26ccaa // fmla v10.4s, v5.4s, v6.4s
+	WORD $0x4e26cceb // fmla v11.4s, v7.4s, v6.4s
+	WORD $0x4e26cd0c // fmla v12.4s, v8.4s, v6.4s
+	WORD $0x4e26cd2d // fmla v13.4s, v9.4s, v6.4s
+	WORD $0x4e21a945 // fcvtns v5.4s, v10.4s
+	WORD $0x4e21a967 // fcvtns v7.4s, v11.4s
+	WORD $0x4e21a988 // fcvtns v8.4s, v12.4s
+	WORD $0x4e21a9a9 // fcvtns v9.4s, v13.4s
+	WORD $0x4ea484a5 // add v5.4s, v5.4s, v4.4s
+	WORD $0x4ea484e7 // add v7.4s, v7.4s, v4.4s
+	WORD $0x4ea48508 // add v8.4s, v8.4s, v4.4s
+	WORD $0x4ea48529 // add v9.4s, v9.4s, v4.4s
+	WORD $0x4e4718a5 // uzp1 v5.8h, v5.8h, v7.8h
+	WORD $0x4e491907 // uzp1 v7.8h, v8.8h, v9.8h
+	WORD $0x4e0718a5 // uzp1 v5.16b, v5.16b, v7.16b
+	FMOVQ.P F5, 16(R3)
+	ADD $64, R5, R5
+	ADD $16, R6, R6
+	SUB $16, R7, R7
+	CMP $16, R7
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R7
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R4), F5
+	WORD $0x4e25c4a5 // fmaxnm v5.4s, v5.4s, v5.4s
+	WORD $0x4e21c4a5 // fmaxnm v5.4s, v5.4s, v1.4s
+	WORD $0x4ea0f4a5 // fmin v5.4s, v5.4s, v0.4s
+	WORD $0x6e26dca7 // fmul v7.4s, v5.4s, v6.4s
+	WORD $0x4ea3cce5 // fmls v5.4s, v7.4s, v3.4s
+	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
+	WORD $0x4e21a8e5 // fcvtns v5.4s, v7.4s
+	WORD $0x4ea484a5 // add v5.4s, v5.4s, v4.4s
+	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
+	WORD $0x4e0518a5 // uzp1 v5.16b, v5.16b, v5.16b
+	FMOVS F5, 0(R3)
+	ADD $4, R3, R3
+	ADD $16, R5, R5
+	ADD $4, R6, R6
+	SUB $4, R7, R7
+	CMP $4, R7
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R7
+	BEQ after_tail
+	VMOV V2.B16, V5.B16
+	LSL $2, R7, R5
+	ADD R5, R4, R4
+	TBZ $0, R7, after_load1
+	SUB $4, R4, R4
+	FMOVS 0(R4), F7
+	WORD $0x4e8538e5 // zip1 v5.4s, v7.4s, v5.4s
+
+after_load1:
+	TBZ $1, R7, after_load2
+	SUB $8, R4, R4
+	FMOVD 0(R4), F7
+	WORD $0x4ec538e5 // zip1 v5.2d, v7.2d, v5.2d
+
+after_load2:
+	WORD $0x4e25c4a5 // fmaxnm v5.4s, v5.4s, v5.4s
+	WORD $0x4e21c4a5 // fmaxnm v5.4s, v5.4s, v1.4s
+	WORD $0x4ea0f4a5 // fmin v5.4s, v5.4s, v0.4s
+	WORD $0x6e26dca7 // fmul v7.4s, v5.4s, v6.4s
+	WORD $0x4ea3cce5 // fmls v5.4s, v7.4s, v3.4s
+	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
+	WORD $0x4e21a8e5 // fcvtns v5.4s, v7.4s
+	WORD $0x4ea484a5 // add v5.4s, v5.4s, v4.4s
+	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
+	WORD $0x4e0518a5 // uzp1 v5.16b, v5.16b, v5.16b
+	TBZ $1, R7, after_store2
+	FMOVS F5, R4
+	MOVH R4, 0(R3)
+	WORD $0x4e4568a5 // trn2 v5.8h, v5.8h, v5.8h
+	ADD $2, R3, R3
+
+after_store2:
+	TBZ $0, R7, after_store1
+	FMOVS F5, R4
+	MOVB R4, 0(R3)
+
+after_store1:
+
+after_tail:
+	MOVD r+32(FP), R3
+	MOVD 16(R3), R3
+	ADD R3, R0, R0
+	MOVD r+32(FP), R3
+	MOVD 24(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R1, R1
+	SUB $1, R2, R2
+	CMP $0, R2
+	BNE rows
+	B after_quick
+
+not_quick:
+	MOVD r+32(FP), R0
 	MOVD 32(R0), R0
 	CMP $0, R0
 	BNE not_shared
@@ -31,7 +197,7 @@ TEXT ·quantizeLinearI8(SB), NOSPLIT, $0-48
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 
-rows:
+rows_2:
 	MOVD R0, R3
 	MOVD R1, R4
 	MOVD scales+16(FP), R5
@@ -41,10 +207,10 @@ rows:
 
 	// 16 elements at a time.
 	CMP $16, R7
-	BLT after_blocks
+	BLT after_blocks_2
 	PCALIGN $16
 
-blocks:
+blocks_2:
 	FLDPQ.P 64(R4), (F5, F6)
 	FLDPQ -32(R4), (F7, F8)
 	WORD $0x6e23fca5 // fdiv v5.4s, v5.4s, v3.4s
@@ -75,15 +241,15 @@ blocks:
 	ADD $16, R6, R6
 	SUB $16, R7, R7
 	CMP $16, R7
-	BGE blocks
+	BGE blocks_2
 
-after_blocks:
+after_blocks_2:
 
 	// 4 elements at a time.
 	CMP $4, R7
-	BLT after_vectors
+	BLT after_vectors_2
 
-vectors:
+vectors_2:
 	FMOVQ.P 16(R4), F5
 	WORD $0x6e23fca5 // fdiv v5.4s, v5.4s, v3.4s
 	WORD $0x4e21c4a5 // fmaxnm v5.4s, v5.4s, v1.4s
@@ -98,28 +264,28 @@ vectors:
 	ADD $4, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
-	BGE vectors
+	BGE vectors_2
 
-after_vectors:
+after_vectors_2:
 
 	// The rest.
 	CMP $0, R7
-	BEQ after_tail
+	BEQ after_tail_2
 	VMOV V2.B16, V5.B16
 	LSL $2, R7, R5
 	ADD R5, R4, R4
-	TBZ $0, R7, after_load1
+	TBZ $0, R7, after_load1_2
 	SUB $4, R4, R4
 	FMOVS 0(R4), F6
 	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
 
-after_load1:
-	TBZ $1, R7, after_load2
+after_load1_2:
+	TBZ $1, R7, after_load2_2
 	SUB $8, R4, R4
 	FMOVD 0(R4), F6
 	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
-after_load2:
+after_load2_2:
 	WORD $0x6e23fca5 // fdiv v5.4s, v5.4s, v3.4s
 	WORD $0x4e21c4a5 // fmaxnm v5.4s, v5.4s, v1.4s
 	WORD $0x4ea0f4a5 // fmin v5.4s, v5.4s, v0.4s
@@ -127,20 +293,20 @@ after_load2:
 	WORD $0x4ea484a5 // add v5.4s, v5.4s, v4.4s
 	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
 	WORD $0x4e0518a5 // uzp1 v5.16b, v5.16b, v5.16b
-	TBZ $1, R7, after_store2
+	TBZ $1, R7, after_store2_2
 	FMOVS F5, R4
 	MOVH R4, 0(R3)
 	WORD $0x4e4568a5 // trn2 v5.8h, v5.8h, v5.8h
 	ADD $2, R3, R3
 
-after_store2:
-	TBZ $0, R7, after_store1
+after_store2_2:
+	TBZ $0, R7, after_store1_2
 	FMOVS F5, R4
 	MOVB R4, 0(R3)
 
-after_store1:
+after_store1_2:
 
-after_tail:
+after_tail_2:
 	MOVD r+32(FP), R3
 	MOVD 16(R3), R3
 	ADD R3, R0, R0
@@ -150,7 +316,7 @@ after_tail:
 	ADD R3, R1, R1
 	SUB $1, R2, R2
 	CMP $0, R2
-	BNE rows
+	BNE rows_2
 	B after_shared_2
 
 not_shared_2:
@@ -168,7 +334,7 @@ not_shared_2:
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
 
-rows_2:
+rows_3:
 	MOVD R0, R3
 	MOVD R1, R4
 	MOVD scales+16(FP), R5
@@ -178,10 +344,10 @@ rows_2:
 
 	// 8 elements at a time.
 	CMP $8, R7
-	BLT after_blocks_2
+	BLT after_blocks_3
 	PCALIGN $16
 
-blocks_2:
+blocks_3:
 	FMOVS 0(R6), F4
 	FMOVS 4(R6), F5
 	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
@@ -213,15 +379,15 @@ blocks_2:
 	ADD $8, R6, R6
 	SUB $8, R7, R7
 	CMP $8, R7
-	BGE blocks_2
+	BGE blocks_3
 
-after_blocks_2:
+after_blocks_3:
 
 	// 4 elements at a time.
 	CMP $4, R7
-	BLT after_vectors_2
+	BLT after_vectors_3
 
-vectors_2:
+vectors_3:
 	FMOVS 0(R6), F4
 	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
 	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
@@ -242,29 +408,29 @@ vectors_2:
 	ADD $4, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
-	BGE vectors_2
+	BGE vectors_3
 
-after_vectors_2:
+after_vectors_3:
 
 	// The rest.
 	CMP $0, R7
-	BEQ after_tail_2
+	BEQ after_tail_3
 	VMOV V2.B16, V4.B16
 	ADD R7, R6, R5
-	TBZ $0, R7, after_load1_2
+	TBZ $0, R7, after_load1_3
 	SUB $1, R5, R5
 	MOVBU 0(R5), R6
 	FMOVD R6, F5
 	WORD $0x4e0438a4 // zip1 v4.16b, v5.16b, v4.16b
 
-after_load1_2:
-	TBZ $1, R7, after_load2_2
+after_load1_3:
+	TBZ $1, R7, after_load2_3
 	SUB $2, R5, R5
 	MOVHU 0(R5), R5
 	FMOVD R5, F5
 	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
-after_load2_2:
+after_load2_3:
 	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
 	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
 	WORD $0x6ea48425 // sub v5.4s, v1.4s, v4.4s
@@ -273,18 +439,18 @@ after_load2_2:
 	VMOV V2.B16, V7.B16
 	LSL $2, R7, R5
 	ADD R5, R4, R4
-	TBZ $0, R7, after_load1_3
+	TBZ $0, R7, after_load1_4
 	SUB $4, R4, R4
 	FMOVS 0(R4), F8
 	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
 
-after_load1_3:
-	TBZ $1, R7, after_load2_3
+after_load1_4:
+	TBZ $1, R7, after_load2_4
 	SUB $8, R4, R4
 	FMOVD 0(R4), F8
 	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
 
-after_load2_3:
+after_load2_4:
 	WORD $0x6e23fce7 // fdiv v7.4s, v7.4s, v3.4s
 	WORD $0x4e25c4e5 // fmaxnm v5.4s, v7.4s, v5.4s
 	WORD $0x4ea6f4a5 // fmin v5.4s, v5.4s, v6.4s
@@ -292,20 +458,20 @@ after_load2_3:
 	WORD $0x4ea484a4 // add v4.4s, v5.4s, v4.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
-	TBZ $1, R7, after_store2_2
+	TBZ $1, R7, after_store2_3
 	FMOVS F4, R4
 	MOVH R4, 0(R3)
 	WORD $0x4e446884 // trn2 v4.8h, v4.8h, v4.8h
 	ADD $2, R3, R3
 
-after_store2_2:
-	TBZ $0, R7, after_store1_2
+after_store2_3:
+	TBZ $0, R7, after_store1_3
 	FMOVS F4, R4
 	MOVB R4, 0(R3)
 
-after_store1_2:
+after_store1_3:
 
-after_tail_2:
+after_tail_3:
 	MOVD r+32(FP), R3
 	MOVD 16(R3), R3
 	ADD R3, R0, R0
@@ -315,7 +481,7 @@ after_tail_2:
 	ADD R3, R1, R1
 	SUB $1, R2, R2
 	CMP $0, R2
-	BNE rows_2
+	BNE rows_3
 
 after_shared_2:
 	B after_shared
@@ -339,7 +505,7 @@ not_shared:
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 
-rows_3:
+rows_4:
 	MOVD R0, R3
 	MOVD R1, R4
 	MOVD scales+16(FP), R5
@@ -349,10 +515,10 @@ rows_3:
 
 	// 16 elements at a time.
 	CMP $16, R7
-	BLT after_blocks_3
+	BLT after_blocks_4
 	PCALIGN $16
 
-blocks_3:
+blocks_4:
 	FLDPQ.P 64(R5), (F4, F5)
 	FLDPQ -32(R5), (F6, F7)
 	FLDPQ.P 64(R4), (F8, F9)
@@ -384,15 +550,15 @@ blocks_3:
 	ADD $16, R6, R6
 	SUB $16, R7, R7
 	CMP $16, R7
-	BGE blocks_3
+	BGE blocks_4
 
-after_blocks_3:
+after_blocks_4:
 
 	// 4 elements at a time.
 	CMP $4, R7
-	BLT after_vectors_3
+	BLT after_vectors_4
 
-vectors_3:
+vectors_4:
 	FMOVQ.P 16(R5), F4
 	FMOVQ.P 16(R4), F5
 	WORD $0x6e24fca4 // fdiv v4.4s, v5.4s, v4.4s
@@ -407,43 +573,43 @@ vectors_3:
 	ADD $4, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
-	BGE vectors_3
+	BGE vectors_4
 
-after_vectors_3:
+after_vectors_4:
 
 	// The rest.
 	CMP $0, R7
-	BEQ after_tail_3
+	BEQ after_tail_4
 	VMOV V2.B16, V4.B16
 	LSL $2, R7, R6
 	ADD R6, R5, R5
-	TBZ $0, R7, after_load1_4
+	TBZ $0, R7, after_load1_5
 	SUB $4, R5, R5
 	FMOVS 0(R5), F5
 	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
-after_load1_4:
-	TBZ $1, R7, after_load2_4
+after_load1_5:
+	TBZ $1, R7, after_load2_5
 	SUB $8, R5, R5
 	FMOVD 0(R5), F5
 	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
 
-after_load2_4:
+after_load2_5:
 	VMOV V2.B16, V5.B16
 	LSL $2, R7, R5
 	ADD R5, R4, R4
-	TBZ $0, R7, after_load1_5
+	TBZ $0, R7, after_load1_6
 	SUB $4, R4, R4
 	FMOVS 0(R4), F6
 	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
 
-after_load1_5:
-	TBZ $1, R7, after_load2_5
+after_load1_6:
+	TBZ $1, R7, after_load2_6
 	SUB $8, R4, R4
 	FMOVD 0(R4), F6
 	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
-after_load2_5:
+after_load2_6:
 	WORD $0x6e24fca4 // fdiv v4.4s, v5.4s, v4.4s
 	WORD $0x4e21c484 // fmaxnm v4.4s, v4.4s, v1.4s
 	WORD $0x4ea0f484 // fmin v4.4s, v4.4s, v0.4s
@@ -451,20 +617,20 @@ after_load2_5:
 	WORD $0x4ea38484 // add v4.4s, v4.4s, v3.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
-	TBZ $1, R7, after_store2_3
+	TBZ $1, R7, after_store2_4
 	FMOVS F4, R4
 	MOVH R4, 0(R3)
 	WORD $0x4e446884 // trn2 v4.8h, v4.8h, v4.8h
 	ADD $2, R3, R3
 
-after_store2_3:
-	TBZ $0, R7, after_store1_3
+after_store2_4:
+	TBZ $0, R7, after_store1_4
 	FMOVS F4, R4
 	MOVB R4, 0(R3)
 
-after_store1_3:
+after_store1_4:
 
-after_tail_3:
+after_tail_4:
 	MOVD r+32(FP), R3
 	MOVD 16(R3), R3
 	ADD R3, R0, R0
@@ -474,7 +640,7 @@ after_tail_3:
 	ADD R3, R1, R1
 	SUB $1, R2, R2
 	CMP $0, R2
-	BNE rows_3
+	BNE rows_4
 	B after_shared_3
 
 not_shared_3:
@@ -492,7 +658,7 @@ not_shared_3:
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x4e20d463 // fadd v3.4s, v3.4s, v0.4s
 
-rows_4:
+rows_5:
 	MOVD R0, R3
 	MOVD R1, R4
 	MOVD scales+16(FP), R5
@@ -502,10 +668,10 @@ rows_4:
 
 	// 8 elements at a time.
 	CMP $8, R7
-	BLT after_blocks_4
+	BLT after_blocks_5
 	PCALIGN $16
 
-blocks_4:
+blocks_5:
 	FMOVS 0(R6), F3
 	FMOVS 4(R6), F4
 	WORD $0x0f08a463 // sxtl v3.8h, v3.8b
@@ -537,15 +703,15 @@ blocks_4:
 	ADD $8, R6, R6
 	SUB $8, R7, R7
 	CMP $8, R7
-	BGE blocks_4
+	BGE blocks_5
 
-after_blocks_4:
+after_blocks_5:
 
 	// 4 elements at a time.
 	CMP $4, R7
-	BLT after_vectors_4
+	BLT after_vectors_5
 
-vectors_4:
+vectors_5:
 	FMOVS 0(R6), F3
 	WORD $0x0f08a463 // sxtl v3.8h, v3.8b
 	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
@@ -566,29 +732,29 @@ vectors_4:
 	ADD $4, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
-	BGE vectors_4
+	BGE vectors_5
 
-after_vectors_4:
+after_vectors_5:
 
 	// The rest.
 	CMP $0, R7
-	BEQ after_tail_4
+	BEQ after_tail_5
 	VMOV V2.B16, V3.B16
 	ADD R7, R6, R6
-	TBZ $0, R7, after_load1_6
+	TBZ $0, R7, after_load1_7
 	SUB $1, R6, R6
 	MOVBU 0(R6), R8
 	FMOVD R8, F4
 	WORD $0x4e033883 // zip1 v3.16b, v4.16b, v3.16b
 
-after_load1_6:
-	TBZ $1, R7, after_load2_6
+after_load1_7:
+	TBZ $1, R7, after_load2_7
 	SUB $2, R6, R6
 	MOVHU 0(R6), R6
 	FMOVD R6, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
-after_load2_6:
+after_load2_7:
 	WORD $0x0f08a463 // sxtl v3.8h, v3.8b
 	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
 	WORD $0x6ea38424 // sub v4.4s, v1.4s, v3.4s
@@ -597,33 +763,33 @@ after_load2_6:
 	VMOV V2.B16, V6.B16
 	LSL $2, R7, R6
 	ADD R6, R5, R5
-	TBZ $0, R7, after_load1_7
+	TBZ $0, R7, after_load1_8
 	SUB $4, R5, R5
 	FMOVS 0(R5), F7
 	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
-after_load1_7:
-	TBZ $1, R7, after_load2_7
+after_load1_8:
+	TBZ $1, R7, after_load2_8
 	SUB $8, R5, R5
 	FMOVD 0(R5), F7
 	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
-after_load2_7:
+after_load2_8:
 	VMOV V2.B16, V7.B16
 	LSL $2, R7, R5
 	ADD R5, R4, R4
-	TBZ $0, R7, after_load1_8
+	TBZ $0, R7, after_load1_9
 	SUB $4, R4, R4
 	FMOVS 0(R4), F8
 	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
 
-after_load1_8:
-	TBZ $1, R7, after_load2_8
+after_load1_9:
+	TBZ $1, R7, after_load2_9
 	SUB $8, R4, R4
 	FMOVD 0(R4), F8
 	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
 
-after_load2_8:
+after_load2_9:
 	WORD $0x6e26fce6 // fdiv v6.4s, v7.4s, v6.4s
 	WORD $0x4e24c4c4 // fmaxnm v4.4s, v6.4s, v4.4s
 	WORD $0x4ea5f484 // fmin v4.4s, v4.4s, v5.4s
@@ -631,20 +797,20 @@ after_load2_8:
 	WORD $0x4ea38483 // add v3.4s, v4.4s, v3.4s
 	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
 	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	TBZ $1, R7, after_store2_4
+	TBZ $1, R7, after_store2_5
 	FMOVS F3, R4
 	MOVH R4, 0(R3)
 	WORD $0x4e436863 // trn2 v3.8h, v3.8h, v3.8h
 	ADD $2, R3, R3
 
-after_store2_4:
-	TBZ $0, R7, after_store1_4
+after_store2_5:
+	TBZ $0, R7, after_store1_5
 	FMOVS F3, R4
 	MOVB R4, 0(R3)
 
-after_store1_4:
+after_store1_5:
 
-after_tail_4:
+after_tail_5:
 	MOVD r+32(FP), R3
 	MOVD 16(R3), R3
 	ADD R3, R0, R0
@@ -654,11 +820,13 @@ after_tail_4:
 	ADD R3, R1, R1
 	SUB $1, R2, R2
 	CMP $0, R2
-	BNE rows_4
+	BNE rows_5
 
 after_shared_3:
 
 after_shared:
+
+after_quick:
 	RET
 
 DATA quantizeLinearI8Constants<>+0(SB)/8, $0x437f0000437f0000
@@ -671,6 +839,172 @@ TEXT ·quantizeLinearU8(SB), NOSPLIT, $0-48
 	MOVD $quantizeLinearU8Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
 	FMOVQ 0(R26), F1
+	MOVD r+32(FP), R0
+	MOVBU 48(R0), R0
+	CMP $0, R0
+	BEQ not_quick
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD r+32(FP), R2
+	MOVD 0(R2), R2
+	MOVD scales+16(FP), R3
+	WORD $0x4d40c862 // ld1r {v2.4s}, [x3]
+	MOVD zeros+24(FP), R3
+	WORD $0x4d40c063 // ld1r {v3.16b}, [x3]
+	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	MOVD scales+16(FP), R3
+	WORD $0x4d40c864 // ld1r {v4.4s}, [x3]
+	MOVD r+32(FP), R3
+	FMOVS 52(R3), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x6ea38406 // sub v6.4s, v0.4s, v3.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4e21d4c1 // fadd v1.4s, v6.4s, v1.4s
+	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
+	WORD $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+
+rows:
+	MOVD R0, R3
+	MOVD R1, R4
+	MOVD scales+16(FP), R5
+	MOVD zeros+24(FP), R6
+	MOVD r+32(FP), R7
+	MOVD 8(R7), R7
+
+	// 16 elements at a time.
+	CMP $16, R7
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R4), (F4, F7)
+	FLDPQ -32(R4), (F8, F9)
+	WORD $0x4e24c484 // fmaxnm v4.4s, v4.4s, v4.4s
+	WORD $0x4e27c4e7 // fmaxnm v7.4s, v7.4s, v7.4s
+	WORD $0x4e28c508 // fmaxnm v8.4s, v8.4s, v8.4s
+	WORD $0x4e29c529 // fmaxnm v9.4s, v9.4s, v9.4s
+	WORD $0x4e26c484 // fmaxnm v4.4s, v4.4s, v6.4s
+	WORD $0x4e26c4e7 // fmaxnm v7.4s, v7.4s, v6.4s
+	WORD $0x4e26c508 // fmaxnm v8.4s, v8.4s, v6.4s
+	WORD $0x4e26c529 // fmaxnm v9.4s, v9.4s, v6.4s
+	WORD $0x4ea1f484 // fmin v4.4s, v4.4s, v1.4s
+	WORD $0x4ea1f4e7 // fmin v7.4s, v7.4s, v1.4s
+	WORD $0x4ea1f508 // fmin v8.4s, v8.4s, v1.4s
+	WORD $0x4ea1f529 // fmin v9.4s, v9.4s, v1.4s
+	WORD $0x6e25dc8a // fmul v10.4s, v4.4s, v5.4s
+	WORD $0x6e25dceb // fmul v11.4s, v7.4s, v5.4s
+	WORD $0x6e25dd0c // fmul v12.4s, v8.4s, v5.4s
+	WORD $0x6e25dd2d // fmul v13.4s, v9.4s, v5.4s
+	WORD $0x4ea2cd44 // fmls v4.4s, v10.4s, v2.4s
+	WORD $0x4ea2cd67 // fmls v7.4s, v11.4s, v2.4s
+	WORD $0x4ea2cd88 // fmls v8.4s, v12.4s, v2.4s
+	WORD $0x4ea2cda9 // fmls v9.4s, v13.4s, v2.4s
+	WORD $0x4e25cc8a // fmla v10.4s, v4.4s, v5.4s
+	WORD $0x4e25cceb // fmla v11.4s, v7.4s, v5.4s
+	WORD $0x4e25cd0c // fmla v12.4s, v8.4s, v5.4s
+	WORD $0x4e25cd2d // fmla v13.4s, v9.4s, v5.4s
+	WORD $0x4e21a944 // fcvtns v4.4s, v10.4s
+	WORD $0x4e21a967 // fcvtns v7.4s, v11.4s
+	WORD $0x4e21a988 // fcvtns v8.4s, v12.4s
+	WORD $0x4e21a9a9 // fcvtns v9.4s, v13.4s
+	WORD $0x4ea38484 // add v4.4s, v4.4s, v3.4s
+	WORD $0x4ea384e7 // add v7.4s, v7.4s, v3.4s
+	WORD $0x4ea38508 // add v8.4s, v8.4s, v3.4s
+	WORD $0x4ea38529 // add v9.4s, v9.4s, v3.4s
+	WORD $0x4e471884 // uzp1 v4.8h, v4.8h, v7.8h
+	WORD $0x4e491907 // uzp1 v7.8h, v8.8h, v9.8h
+	WORD $0x4e071884 // uzp1 v4.16b, v4.16b, v7.16b
+	FMOVQ.P F4, 16(R3)
+	ADD $64, R5, R5
+	ADD $16, R6, R6
+	SUB $16, R7, R7
+	CMP $16, R7
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R7
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R4), F4
+	WORD $0x4e24c484 // fmaxnm v4.4s, v4.4s, v4.4s
+	WORD $0x4e26c484 // fmaxnm v4.4s, v4.4s, v6.4s
+	WORD $0x4ea1f484 // fmin v4.4s, v4.4s, v1.4s
+	WORD $0x6e25dc87 // fmul v7.4s, v4.4s, v5.4s
+	WORD $0x4ea2cce4 // fmls v4.4s, v7.4s, v2.4s
+	WORD $0x4e25cc87 // fmla v7.4s, v4.4s, v5.4s
+	WORD $0x4e21a8e4 // fcvtns v4.4s, v7.4s
+	WORD $0x4ea38484 // add v4.4s, v4.4s, v3.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	FMOVS F4, 0(R3)
+	ADD $4, R3, R3
+	ADD $16, R5, R5
+	ADD $4, R6, R6
+	SUB $4, R7, R7
+	CMP $4, R7
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R7
+	BEQ after_tail
+	VMOV V0.B16, V4.B16
+	LSL $2, R7, R5
+	ADD R5, R4, R4
+	TBZ $0, R7, after_load1
+	SUB $4, R4, R4
+	FMOVS 0(R4), F7
+	WORD $0x4e8438e4 // zip1 v4.4s, v7.4s, v4.4s
+
+after_load1:
+	TBZ $1, R7, after_load2
+	SUB $8, R4, R4
+	FMOVD 0(R4), F7
+	WORD $0x4ec438e4 // zip1 v4.2d, v7.2d, v4.2d
+
+after_load2:
+	WORD $0x4e24c484 // fmaxnm v4.4s, v4.4s, v4.4s
+	WORD $0x4e26c484 // fmaxnm v4.4s, v4.4s, v6.4s
+	WORD $0x4ea1f484 // fmin v4.4s, v4.4s, v1.4s
+	WORD $0x6e25dc87 // fmul v7.4s, v4.4s, v5.4s
+	WORD $0x4ea2cce4 // fmls v4.4s, v7.4s, v2.4s
+	WORD $0x4e25cc87 // fmla v7.4s, v4.4s, v5.4s
+	WORD $0x4e21a8e4 // fcvtns v4.4s, v7.4s
+	WORD $0x4ea38484 // add v4.4s, v4.4s, v3.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	TBZ $1, R7, after_store2
+	FMOVS F4, R4
+	MOVH R4, 0(R3)
+	WORD $0x4e446884 // trn2 v4.8h, v4.8h, v4.8h
+	ADD $2, R3, R3
+
+after_store2:
+	TBZ $0, R7, after_store1
+	FMOVS F4, R4
+	MOVB R4, 0(R3)
+
+after_store1:
+
+after_tail:
+	MOVD r+32(FP), R3
+	MOVD 16(R3), R3
+	ADD R3, R0, R0
+	MOVD r+32(FP), R3
+	MOVD 24(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R1, R1
+	SUB $1, R2, R2
+	CMP $0, R2
+	BNE rows
+	B after_quick
+
+not_quick:
 	MOVD r+32(FP), R0
 	MOVD 32(R0), R0
 	CMP $0, R0
@@ -693,7 +1027,7 @@ TEXT ·quantizeLinearU8(SB), NOSPLIT, $0-48
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x4e21d481 // fadd v1.4s, v4.4s, v1.4s
 
-rows:
+rows_2:
 	MOVD R0, R3
 	MOVD R1, R4
 	MOVD scales+16(FP), R5
@@ -703,10 +1037,10 @@ rows:
 
 	// 16 elements at a time.
 	CMP $16, R7
-	BLT after_blocks
+	BLT after_blocks_2
 	PCALIGN $16
 
-blocks:
+blocks_2:
 	FLDPQ.P 64(R4), (F5, F6)
 	FLDPQ -32(R4), (F7, F8)
 	WORD $0x6e22fca5 // fdiv v5.4s, v5.4s, v2.4s
@@ -737,15 +1071,15 @@ blocks:
 	ADD $16, R6, R6
 	SUB $16, R7, R7
 	CMP $16, R7
-	BGE blocks
+	BGE blocks_2
 
-after_blocks:
+after_blocks_2:
 
 	// 4 elements at a time.
 	CMP $4, R7
-	BLT after_vectors
+	BLT after_vectors_2
 
-vectors:
+vectors_2:
 	FMOVQ.P 16(R4), F5
 	WORD $0x6e22fca5 // fdiv v5.4s, v5.4s, v2.4s
 	WORD $0x4e24c4a5 // fmaxnm v5.4s, v5.4s, v4.4s
@@ -760,28 +1094,28 @@ vectors:
 	ADD $4, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
-	BGE vectors
+	BGE vectors_2
 
-after_vectors:
+after_vectors_2:
 
 	// The rest.
 	CMP $0, R7
-	BEQ after_tail
+	BEQ after_tail_2
 	VMOV V0.B16, V5.B16
 	LSL $2, R7, R5
 	ADD R5, R4, R4
-	TBZ $0, R7, after_load1
+	TBZ $0, R7, after_load1_2
 	SUB $4, R4, R4
 	FMOVS 0(R4), F6
 	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
 
-after_load1:
-	TBZ $1, R7, after_load2
+after_load1_2:
+	TBZ $1, R7, after_load2_2
 	SUB $8, R4, R4
 	FMOVD 0(R4), F6
 	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
-after_load2:
+after_load2_2:
 	WORD $0x6e22fca5 // fdiv v5.4s, v5.4s, v2.4s
 	WORD $0x4e24c4a5 // fmaxnm v5.4s, v5.4s, v4.4s
 	WORD $0x4ea1f4a5 // fmin v5.4s, v5.4s, v1.4s
@@ -789,20 +1123,20 @@ after_load2:
 	WORD $0x4ea384a5 // add v5.4s, v5.4s, v3.4s
 	WORD $0x4e4518a5 // uzp1 v5.8h, v5.8h, v5.8h
 	WORD $0x4e0518a5 // uzp1 v5.16b, v5.16b, v5.16b
-	TBZ $1, R7, after_store2
+	TBZ $1, R7, after_store2_2
 	FMOVS F5, R4
 	MOVH R4, 0(R3)
 	WORD $0x4e4568a5 // trn2 v5.8h, v5.8h, v5.8h
 	ADD $2, R3, R3
 
-after_store2:
-	TBZ $0, R7, after_store1
+after_store2_2:
+	TBZ $0, R7, after_store1_2
 	FMOVS F5, R4
 	MOVB R4, 0(R3)
 
-after_store1:
+after_store1_2:
 
-after_tail:
+after_tail_2:
 	MOVD r+32(FP), R3
 	MOVD 16(R3), R3
 	ADD R3, R0, R0
@@ -812,7 +1146,7 @@ after_tail:
 	ADD R3, R1, R1
 	SUB $1, R2, R2
 	CMP $0, R2
-	BNE rows
+	BNE rows_2
 	B after_shared_2
 
 not_shared_2:
@@ -830,7 +1164,7 @@ not_shared_2:
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
 
-rows_2:
+rows_3:
 	MOVD R0, R3
 	MOVD R1, R4
 	MOVD scales+16(FP), R5
@@ -840,10 +1174,10 @@ rows_2:
 
 	// 8 elements at a time.
 	CMP $8, R7
-	BLT after_blocks_2
+	BLT after_blocks_3
 	PCALIGN $16
 
-blocks_2:
+blocks_3:
 	FMOVS 0(R6), F3
 	FMOVS 4(R6), F4
 	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
@@ -875,15 +1209,15 @@ blocks_2:
 	ADD $8, R6, R6
 	SUB $8, R7, R7
 	CMP $8, R7
-	BGE blocks_2
+	BGE blocks_3
 
-after_blocks_2:
+after_blocks_3:
 
 	// 4 elements at a time.
 	CMP $4, R7
-	BLT after_vectors_2
+	BLT after_vectors_3
 
-vectors_2:
+vectors_3:
 	FMOVS 0(R6), F3
 	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
 	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
@@ -904,29 +1238,29 @@ vectors_2:
 	ADD $4, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
-	BGE vectors_2
+	BGE vectors_3
 
-after_vectors_2:
+after_vectors_3:
 
 	// The rest.
 	CMP $0, R7
-	BEQ after_tail_2
+	BEQ after_tail_3
 	VMOV V0.B16, V3.B16
 	ADD R7, R6, R5
-	TBZ $0, R7, after_load1_2
+	TBZ $0, R7, after_load1_3
 	SUB $1, R5, R5
 	MOVBU 0(R5), R6
 	FMOVD R6, F4
 	WORD $0x4e033883 // zip1 v3.16b, v4.16b, v3.16b
 
-after_load1_2:
-	TBZ $1, R7, after_load2_2
+after_load1_3:
+	TBZ $1, R7, after_load2_3
 	SUB $2, R5, R5
 	MOVHU 0(R5), R5
 	FMOVD R5, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
-after_load2_2:
+after_load2_3:
 	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
 	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
 	WORD $0x6ea38404 // sub v4.4s, v0.4s, v3.4s
@@ -935,18 +1269,18 @@ after_load2_2:
 	VMOV V0.B16, V6.B16
 	LSL $2, R7, R5
 	ADD R5, R4, R4
-	TBZ $0, R7, after_load1_3
+	TBZ $0, R7, after_load1_4
 	SUB $4, R4, R4
 	FMOVS 0(R4), F7
 	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
-after_load1_3:
-	TBZ $1, R7, after_load2_3
+after_load1_4:
+	TBZ $1, R7, after_load2_4
 	SUB $8, R4, R4
 	FMOVD 0(R4), F7
 	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
-after_load2_3:
+after_load2_4:
 	WORD $0x6e22fcc6 // fdiv v6.4s, v6.4s, v2.4s
 	WORD $0x4e24c4c4 // fmaxnm v4.4s, v6.4s, v4.4s
 	WORD $0x4ea5f484 // fmin v4.4s, v4.4s, v5.4s
@@ -954,20 +1288,20 @@ after_load2_3:
 	WORD $0x4ea38483 // add v3.4s, v4.4s, v3.4s
 	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
 	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	TBZ $1, R7, after_store2_2
+	TBZ $1, R7, after_store2_3
 	FMOVS F3, R4
 	MOVH R4, 0(R3)
 	WORD $0x4e436863 // trn2 v3.8h, v3.8h, v3.8h
 	ADD $2, R3, R3
 
-after_store2_2:
-	TBZ $0, R7, after_store1_2
+after_store2_3:
+	TBZ $0, R7, after_store1_3
 	FMOVS F3, R4
 	MOVB R4, 0(R3)
 
-after_store1_2:
+after_store1_3:
 
-after_tail_2:
+after_tail_3:
 	MOVD r+32(FP), R3
 	MOVD 16(R3), R3
 	ADD R3, R0, R0
@@ -977,7 +1311,7 @@ after_tail_2:
 	ADD R3, R1, R1
 	SUB $1, R2, R2
 	CMP $0, R2
-	BNE rows_2
+	BNE rows_3
 
 after_shared_2:
 	B after_shared
@@ -1001,7 +1335,7 @@ not_shared:
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
 
-rows_3:
+rows_4:
 	MOVD R0, R3
 	MOVD R1, R4
 	MOVD scales+16(FP), R5
@@ -1011,10 +1345,10 @@ rows_3:
 
 	// 16 elements at a time.
 	CMP $16, R7
-	BLT after_blocks_3
+	BLT after_blocks_4
 	PCALIGN $16
 
-blocks_3:
+blocks_4:
 	FLDPQ.P 64(R5), (F4, F5)
 	FLDPQ -32(R5), (F6, F7)
 	FLDPQ.P 64(R4), (F8, F9)
@@ -1046,15 +1380,15 @@ blocks_3:
 	ADD $16, R6, R6
 	SUB $16, R7, R7
 	CMP $16, R7
-	BGE blocks_3
+	BGE blocks_4
 
-after_blocks_3:
+after_blocks_4:
 
 	// 4 elements at a time.
 	CMP $4, R7
-	BLT after_vectors_3
+	BLT after_vectors_4
 
-vectors_3:
+vectors_4:
 	FMOVQ.P 16(R5), F4
 	FMOVQ.P 16(R4), F5
 	WORD $0x6e24fca4 // fdiv v4.4s, v5.4s, v4.4s
@@ -1069,43 +1403,43 @@ vectors_3:
 	ADD $4, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
-	BGE vectors_3
+	BGE vectors_4
 
-after_vectors_3:
+after_vectors_4:
 
 	// The rest.
 	CMP $0, R7
-	BEQ after_tail_3
+	BEQ after_tail_4
 	VMOV V0.B16, V4.B16
 	LSL $2, R7, R6
 	ADD R6, R5, R5
-	TBZ $0, R7, after_load1_4
+	TBZ $0, R7, after_load1_5
 	SUB $4, R5, R5
 	FMOVS 0(R5), F5
 	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
-after_load1_4:
-	TBZ $1, R7, after_load2_4
+after_load1_5:
+	TBZ $1, R7, after_load2_5
 	SUB $8, R5, R5
 	FMOVD 0(R5), F5
 	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
 
-after_load2_4:
+after_load2_5:
 	VMOV V0.B16, V5.B16
 	LSL $2, R7, R5
 	ADD R5, R4, R4
-	TBZ $0, R7, after_load1_5
+	TBZ $0, R7, after_load1_6
 	SUB $4, R4, R4
 	FMOVS 0(R4), F6
 	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
 
-after_load1_5:
-	TBZ $1, R7, after_load2_5
+after_load1_6:
+	TBZ $1, R7, after_load2_6
 	SUB $8, R4, R4
 	FMOVD 0(R4), F6
 	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
-after_load2_5:
+after_load2_6:
 	WORD $0x6e24fca4 // fdiv v4.4s, v5.4s, v4.4s
 	WORD $0x4e23c484 // fmaxnm v4.4s, v4.4s, v3.4s
 	WORD $0x4ea1f484 // fmin v4.4s, v4.4s, v1.4s
@@ -1113,20 +1447,20 @@ after_load2_5:
 	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
-	TBZ $1, R7, after_store2_3
+	TBZ $1, R7, after_store2_4
 	FMOVS F4, R4
 	MOVH R4, 0(R3)
 	WORD $0x4e446884 // trn2 v4.8h, v4.8h, v4.8h
 	ADD $2, R3, R3
 
-after_store2_3:
-	TBZ $0, R7, after_store1_3
+after_store2_4:
+	TBZ $0, R7, after_store1_4
 	FMOVS F4, R4
 	MOVB R4, 0(R3)
 
-after_store1_3:
+after_store1_4:
 
-after_tail_3:
+after_tail_4:
 	MOVD r+32(FP), R3
 	MOVD 16(R3), R3
 	ADD R3, R0, R0
@@ -1136,7 +1470,7 @@ after_tail_3:
 	ADD R3, R1, R1
 	SUB $1, R2, R2
 	CMP $0, R2
-	BNE rows_3
+	BNE rows_4
 	B after_shared_3
 
 not_shared_3:
@@ -1154,7 +1488,7 @@ not_shared_3:
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
 
-rows_4:
+rows_5:
 	MOVD R0, R3
 	MOVD R1, R4
 	MOVD scales+16(FP), R5
@@ -1164,10 +1498,10 @@ rows_4:
 
 	// 8 elements at a time.
 	CMP $8, R7
-	BLT after_blocks_4
+	BLT after_blocks_5
 	PCALIGN $16
 
-blocks_4:
+blocks_5:
 	FMOVS 0(R6), F2
 	FMOVS 4(R6), F3
 	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
@@ -1199,15 +1533,15 @@ blocks_4:
 	ADD $8, R6, R6
 	SUB $8, R7, R7
 	CMP $8, R7
-	BGE blocks_4
+	BGE blocks_5
 
-after_blocks_4:
+after_blocks_5:
 
 	// 4 elements at a time.
 	CMP $4, R7
-	BLT after_vectors_4
+	BLT after_vectors_5
 
-vectors_4:
+vectors_5:
 	FMOVS 0(R6), F2
 	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
 	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
@@ -1228,29 +1562,29 @@ vectors_4:
 	ADD $4, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
-	BGE vectors_4
+	BGE vectors_5
 
-after_vectors_4:
+after_vectors_5:
 
 	// The rest.
 	CMP $0, R7
-	BEQ after_tail_4
+	BEQ after_tail_5
 	VMOV V0.B16, V2.B16
 	ADD R7, R6, R6
-	TBZ $0, R7, after_load1_6
+	TBZ $0, R7, after_load1_7
 	SUB $1, R6, R6
 	MOVBU 0(R6), R8
 	FMOVD R8, F3
 	WORD $0x4e023862 // zip1 v2.16b, v3.16b, v2.16b
 
-after_load1_6:
-	TBZ $1, R7, after_load2_6
+after_load1_7:
+	TBZ $1, R7, after_load2_7
 	SUB $2, R6, R6
 	MOVHU 0(R6), R6
 	FMOVD R6, F3
 	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
 
-after_load2_6:
+after_load2_7:
 	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
 	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
 	WORD $0x6ea28403 // sub v3.4s, v0.4s, v2.4s
@@ -1259,33 +1593,33 @@ after_load2_6:
 	VMOV V0.B16, V5.B16
 	LSL $2, R7, R6
 	ADD R6, R5, R5
-	TBZ $0, R7, after_load1_7
+	TBZ $0, R7, after_load1_8
 	SUB $4, R5, R5
 	FMOVS 0(R5), F6
 	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
 
-after_load1_7:
-	TBZ $1, R7, after_load2_7
+after_load1_8:
+	TBZ $1, R7, after_load2_8
 	SUB $8, R5, R5
 	FMOVD 0(R5), F6
 	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
-after_load2_7:
+after_load2_8:
 	VMOV V0.B16, V6.B16
 	LSL $2, R7, R5
 	ADD R5, R4, R4
-	TBZ $0, R7, after_load1_8
+	TBZ $0, R7, after_load1_9
 	SUB $4, R4, R4
 	FMOVS 0(R4), F7
 	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
-after_load1_8:
-	TBZ $1, R7, after_load2_8
+after_load1_9:
+	TBZ $1, R7, after_load2_9
 	SUB $8, R4, R4
 	FMOVD 0(R4), F7
 	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
-after_load2_8:
+after_load2_9:
 	WORD $0x6e25fcc5 // fdiv v5.4s, v6.4s, v5.4s
 	WORD $0x4e23c4a3 // fmaxnm v3.4s, v5.4s, v3.4s
 	WORD $0x4ea4f463 // fmin v3.4s, v3.4s, v4.4s
@@ -1293,20 +1627,20 @@ after_load2_8:
 	WORD $0x4ea28462 // add v2.4s, v3.4s, v2.4s
 	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
 	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	TBZ $1, R7, after_store2_4
+	TBZ $1, R7, after_store2_5
 	FMOVS F2, R4
 	MOVH R4, 0(R3)
 	WORD $0x4e426842 // trn2 v2.8h, v2.8h, v2.8h
 	ADD $2, R3, R3
 
-after_store2_4:
-	TBZ $0, R7, after_store1_4
+after_store2_5:
+	TBZ $0, R7, after_store1_5
 	FMOVS F2, R4
 	MOVB R4, 0(R3)
 
-after_store1_4:
+after_store1_5:
 
-after_tail_4:
+after_tail_5:
 	MOVD r+32(FP), R3
 	MOVD 16(R3), R3
 	ADD R3, R0, R0
@@ -1316,11 +1650,13 @@ after_tail_4:
 	ADD R3, R1, R1
 	SUB $1, R2, R2
 	CMP $0, R2
-	BNE rows_4
+	BNE rows_5
 
 after_shared_3:
 
 after_shared:
+
+after_quick:
 	RET
 
 DATA quantizeLinearU8Constants<>+0(SB)/8, $0x437f0000437f0000

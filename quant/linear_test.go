@@ -92,6 +92,15 @@ func TestLinearHasPythonsBits(t *testing.T) {
 	})
 }
 
+// codeOf is the definition of QuantizeLinear.
+func codeOf[T quant.Byte](x, scale float32, zero int64, lowest float64) T {
+	code := min(math.RoundToEven(float64(x/scale))+float64(zero), lowest+255)
+	if !(code >= lowest) {
+		code = lowest
+	}
+	return T(code)
+}
+
 func TestLinearOfAnyShape(t *testing.T) {
 	testLinear[uint8](t, 0)
 	testLinear[int8](t, -128)
@@ -99,7 +108,7 @@ func TestLinearOfAnyShape(t *testing.T) {
 
 func testLinear[T quant.Byte](t *testing.T, lowest float64) {
 	random, inf := kt.Random(), float32(math.Inf(1))
-	specials := []float32{inf - inf, inf, -inf, 0, 3e38, -3e38, 1e-45, 0.5, 1.5, -2.5, 127.5, -128.5, 254.5, 255.5}
+	specials := []float32{inf - inf, math.Float32frombits(0x7f800001), inf, -inf, 0, 3e38, -3e38, 1e-45, 0.5, 1.5, -2.5, 127.5, -128.5, 254.5, 255.5}
 	shapes := [][2]int{{0, 3}, {3, 0}, {1, 1}}
 	for cols := 1; cols < 100; cols += kt.Stride(7) {
 		shapes = append(shapes, [2]int{1 + random.IntN(3), cols}, [2]int{2, 87})
@@ -127,17 +136,42 @@ func testLinear[T quant.Byte](t *testing.T, lowest float64) {
 			if random.IntN(4) == 0 {
 				x.Data[at] = specials[random.IntN(len(specials))]
 			}
-			code := min(math.RoundToEven(float64(x.Data[at]/scale))+float64(zero), lowest+255)
-			if !(code >= lowest) {
-				code = lowest
-			}
-			wantCodes, wantValues = append(wantCodes, T(code)), append(wantValues, float32(int64(codes.Data[at])-zero)*scale)
+			wantCodes = append(wantCodes, codeOf[T](x.Data[at], scale, zero, lowest))
+			wantValues = append(wantValues, float32(int64(codes.Data[at])-zero)*scale)
 		}
 		kt.OnEveryTier(func() {
 			what := fmt.Sprintf("%d x %d of %T", rows, cols, T(0))
-			ct.Equal(t, what, ct.Written(t, random, rows, cols, func(dst hilo.Matrix[T]) { quant.QuantizeLinear(dst, x, q) }), wantCodes)
-			kt.Equal(t, what, ct.Written(t, random, rows, cols, func(dst hilo.Matrix[float32]) { quant.DequantizeLinear(dst, codes, q) }), wantValues)
-			kt.Equal(t, what, ct.Written(t, random, rows, cols, func(dst hilo.Matrix[float32]) { quant.DequantizeLinear(dst, words, wide) }), wantValues)
+			quantized := ct.Written(t, random, rows, cols, func(dst hilo.Matrix[T]) { quant.QuantizeLinear(dst, x, q) })
+			ct.Equal(t, what, quantized, wantCodes)
+			values := ct.Written(t, random, rows, cols, func(dst hilo.Matrix[float32]) { quant.DequantizeLinear(dst, codes, q) })
+			kt.Equal(t, what, values, wantValues)
+			values = ct.Written(t, random, rows, cols, func(dst hilo.Matrix[float32]) { quant.DequantizeLinear(dst, words, wide) })
+			kt.Equal(t, what, values, wantValues)
+		})
+	}
+}
+
+// For most single scales the kernels multiply by a reciprocal and correct that. Only quotients beside a tie could show an error.
+func TestQuantizeLinearBesideTies(t *testing.T) {
+	random, inf := kt.Random(), float32(math.Inf(1))
+	scales := []float32{0x1p-60, 0x1p60, 0x1p-61, 1e-42, 3e38, 0x1.fffffep0, 0x1.000002p0, -0.3, 0, inf, inf - inf}
+	for i := 0; i < 3000; i += kt.Stride(1000) {
+		scales = append(scales, float32(math.Ldexp(1+random.Float64(), random.IntN(130)-65)))
+	}
+	for _, scale := range scales {
+		x, zero := []float32{inf, -inf, inf - inf, 3e38, 1e-45}, uint8(random.IntN(256))
+		for code := -1; code < 256; code += kt.Stride(5) {
+			tie := (float32(code-int(zero)) + 0.5) * scale
+			x = append(x, tie, math.Nextafter32(tie, inf), math.Nextafter32(tie, -inf))
+		}
+		var want []uint8
+		for _, v := range x {
+			want = append(want, codeOf[uint8](v, scale, int64(zero), 0))
+		}
+		kt.OnEveryTier(func() {
+			dst := rowOf(make([]uint8, len(x))...)
+			quant.QuantizeLinear(dst, rowOf(x...), quant.Affine[uint8]{Scales: []float32{scale}, ZeroPoints: []uint8{zero}})
+			ct.Equal(t, fmt.Sprint("a scale of ", scale), dst.Data, want)
 		})
 	}
 }

@@ -192,16 +192,32 @@ func (t ByteTile) addWidening(left Left, group int, right func(part int) Vec) {
 }
 
 // AddCrossed takes a group with half the multiplications, by Winograd's inner product of 1968. It needs a LeftType of I16,
-// and a right side that is already its even and odd elements. With x and w in those pairs, it adds
+// an even number of rows, and a right side that is already its even and odd elements. With x and w in those pairs, it adds
 //
 //	(x.even + w.odd) · (x.odd + w.even) = x · w + x.even · x.odd + w.even · w.odd
 //
 // and the caller takes the last two terms out, once for each row and column. That is as many instructions as Add's, but
 // CPUs have more adders than multipliers: Zen 1, Zen 2 and Haswell have three to one.
-func (t ByteTile) AddCrossed(left Left, group int, right func(part int) [2]Vec) {
-	outer(t, func(row int) [2]Vec { return left.pairs(row, group) }, right, func(sum Vec, x, w [2]Vec) Vec {
-		return sum.Add(w[1].applyTo(I16, Add, x[0]).MulPairs(w[0].applyTo(I16, Add, x[1])))
-	})
+func (t ByteTile) AddCrossed(left Left, group int, right func(part, parity int) Vec) {
+	const together = 2 // rows, whose steps alternate
+	var x [][2]Vec
+	for row := range t.rows {
+		x = append(x, left.pairs(row, group))
+	}
+	for part := range t.parts {
+		even := right(part, 0)
+		for row := 0; row < len(t.rows); row += together {
+			var first, second, sums []Vec
+			for i := row; i < row+together; i++ {
+				first, sums = append(first, even.applyTo(I16, Add, x[i][1])), append(sums, t.rows[i].Part(part))
+			}
+			for i := row; i < row+together; i++ { // Each addition reads memory itself, which saves an instruction for one more load.
+				second = append(second, right(part, 1).applyTo(I16, Add, x[i][0]))
+			}
+			sum := Concat(sums...)
+			sum.Set(sum.Add(Concat(first...).MulPairs(Concat(second...))))
+		}
+	}
 }
 
 // LaneSums is running sums in which each lane has bytes and weights of its own, as in a depthwise convolution.

@@ -48,7 +48,7 @@ const (
 	SumDistances Op = "SumDistances" // of eight unsigned bytes
 	CountBits    Op = "CountBits"
 
-	InterleaveLow  Op = "InterleaveLow" // a[0], b[0], a[1], b[1] and so on, among each 16 bytes
+	InterleaveLow  Op = "InterleaveLow" // a[0], b[0], a[1], b[1] and so on, among the first 16 bytes
 	InterleaveHigh Op = "InterleaveHigh"
 
 	// The products of bytes. The type is the result's.

@@ -86,12 +86,12 @@ func interleaveRows(b *isa.Builder) {
 	dst, src, groups, stride := b.Arg("dst").Add(scalar.PanelHeadBytes), b.Arg("src"), b.Arg("groups"), b.Arg("stride")
 	b.While("groups", groups.Ne(0), func() {
 		to, from := dst.To(isa.U16).Copy(), src.Copy()
+		b.If("more", groups.Gt(groupsAhead), func() { prefetchGroup(b, src.Add(stride.Mul(4*groupsAhead)), stride) })
 		shape.Sweep(b, b.Arg("cols"), isa.Span{Parts: 1, Lanes: layout.Panel}, []isa.Int{from}, func(s isa.Span) {
 			var rows [4]isa.Vec
 			row := from
 			for i := range rows {
 				rows[i], row = row.Load(0, s), row.Add(stride)
-				row.Add(stride.Mul(rowsAhead)).Prefetch(0)
 			}
 			var first, second [2]isa.Vec
 			first[0], first[1] = rows[0].Interleave(rows[1])
@@ -105,6 +105,21 @@ func interleaveRows(b *isa.Builder) {
 		dst.Inc(scalar.GroupBytes)
 		src.Inc(stride.Mul(4))
 		groups.Inc(-1)
+	})
+}
+
+// groupsAhead is how far ahead interleaveRows prefetches. Hardware doesn't follow long strides.
+const groupsAhead = 4
+
+func prefetchGroup(b *isa.Builder, line, stride isa.Int) {
+	end := line.Add(b.Arg("cols"))
+	b.DoWhile("prefetch", line.Lt(end), func() {
+		row := line.Copy()
+		for range 4 {
+			row.PrefetchStream(0)
+			row.Inc(stride)
+		}
+		line.Inc(layout.CacheLine)
 	})
 }
 

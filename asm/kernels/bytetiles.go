@@ -37,8 +37,8 @@ const fewestCrossedRows = 12
 // byteShapes lists the tallest first. The others take the rows that are left.
 func byteShapes(b *isa.Builder) []byteShape {
 	switch {
-	case b.LeftType() == isa.I16:
-		return []byteShape{{4, true}, {rows: 4}, {rows: 2}, {rows: 1}}
+	case b.LeftType() == isa.I16: // On AVX2, 2 x 32 is quicker than 4 x 16, which broadcasts twice as much.
+		return []byteShape{{b.Registers() / 8, true}, {rows: 4}, {rows: 2}, {rows: 1}}
 	case b.ByteSumRegisters() == 2:
 		return []byteShape{{rows: 3}, {rows: 1}}
 	}
@@ -99,6 +99,11 @@ func (t byteTile) sweep(name string, firstRow isa.Int) {
 		ahead := t.heads()[0].Add(b.Arg("PanelStride").Mul(t.panels))
 		t.row.Set(firstRow)
 		b.DoWhile("rows", t.row.Le(lastRow), func() {
+			if t.prefetches() {
+				t.prefetch("Dst")
+				b.If("earlier", b.Arg("Earlier").Ne(0), func() { t.prefetch("Earlier") })
+				t.keepWithinWeights(ahead)
+			}
 			t.finish(t.accumulate(t.starts(), ahead))
 			t.row.Inc(t.rows)
 		})
@@ -177,7 +182,6 @@ func (t byteTile) starts() []isa.Vec {
 	} else {
 		t.takeOutZeros(sums, prepared)
 	}
-	b.If("start", b.Arg("Start").Ne(0), func() { t.ending(sums).add("Start") })
 	return sums
 }
 
@@ -226,10 +230,7 @@ func (t byteTile) accumulate(starts []isa.Vec, ahead isa.Int) []isa.Vec {
 	groups := b.Arg("Groups")
 	steps := func(count int) {
 		for g := 0; g < count && t.crossed; g++ {
-			tile.AddCrossed(left, g, func(part int) [2]isa.Vec {
-				at := g*groupBytes/4 + 2*part*one.Lanes
-				return [2]isa.Vec{right[0].Load(at, one), right[0].Load(at+one.Lanes, one)}
-			})
+			tile.AddCrossed(left, g, func(part, parity int) isa.Vec { return right[0].Load(g*groupBytes/4+(2*part+parity)*one.Lanes, one) })
 		}
 		if !t.crossed {
 			tile.Add(count, left, func(g, part int) isa.Vec { return t.weights(right, g, part) })
@@ -242,7 +243,7 @@ func (t byteTile) accumulate(starts []isa.Vec, ahead isa.Int) []isa.Vec {
 	}
 	const unroll = 4
 	b.HotWhile("steps", groups.Ge(unroll), func() {
-		if t.byteShape == byteShapes(b)[0] {
+		if t.prefetches() {
 			const sharers = 16
 			ahead.PrefetchStream(0)
 			ahead.Inc(unroll * t.panels * scalar.GroupBytes / sharers)
@@ -251,6 +252,26 @@ func (t byteTile) accumulate(starts []isa.Vec, ahead isa.Int) []isa.Vec {
 	})
 	b.While("step", groups.Ne(0), func() { steps(1) })
 	return tile.Sums()
+}
+
+func (t byteTile) prefetches() bool { return t.byteShape == byteShapes(t.b)[0] }
+
+// keepWithinWeights turns the prefetching back before their end. A page that isn't mapped costs a walk of the page table each time.
+func (t byteTile) keepWithinWeights(ahead isa.Int) {
+	b := t.b
+	lastPanel := b.Arg("weights").Add(b.Arg("n")).Sub(b.Arg("PanelStride"))
+	b.If("turn_back", ahead.Gt(lastPanel), func() { ahead.Set(lastPanel) })
+}
+
+// prefetch asks for the tile's part of a matrix, which it needs when it ends. Hardware doesn't follow tiles down a matrix.
+func (t byteTile) prefetch(matrix string) {
+	row, step := t.ending(nil).start(matrix), t.b.Arg(matrix+"Stride").Mul(4)
+	for range t.rows {
+		for panel := range t.panels {
+			row.Prefetch(panel * layout.CacheLine)
+		}
+		row.Inc(step)
+	}
 }
 
 func (t byteTile) ending(sums []isa.Vec) ending {
@@ -264,6 +285,7 @@ func (t byteTile) ending(sums []isa.Vec) ending {
 }
 
 func (t byteTile) finish(sums []isa.Vec) {
+	t.b.If("earlier", t.b.Arg("Earlier").Ne(0), func() { t.ending(sums).add("Earlier") })
 	finishIntegers(t.ending(sums), func() {
 		heads, prepared := t.heads(), t.prepared()
 		for row, sum := range sums {

@@ -9,25 +9,62 @@ import (
 // A linearFormula does what it can with the zero points alone, which are I32, and returns the rest.
 type linearFormula func(zero isa.Vec) func(x, scale isa.Vec) isa.Vec
 
-// quantizeTo is scalar.RoundToCode of a quotient.
-func quantizeTo(t isa.Type) linearFormula {
+// codeBounds returns the least and the greatest code of a type, less the zero point, as F32.
+func codeBounds(t isa.Type, zero isa.Vec) (low, high isa.Vec) {
 	lowest := 0.0
 	if t.Kind == isa.Signed {
 		lowest = -128
 	}
+	low = zero.Const(lowest).Sub(zero).ToFloat32()
+	return low, low.Add(255)
+}
+
+// quickKeepsNaN reports whether Quick is the machine's true maximum. Otherwise it gives its second operand for any NaN.
+func quickKeepsNaN(b *isa.Builder) bool { return b.Has(isa.Max, isa.F32) }
+
+// clampOrLow gives low for a quiet NaN.
+func clampOrLow(x, low, high isa.Vec) isa.Vec {
+	if quickKeepsNaN(x.Builder()) {
+		return x.ExtremeQuiet(isa.High, low).Quick(isa.Low, high)
+	}
+	return x.Quick(isa.High, low).Quick(isa.Low, high)
+}
+
+func toCode(t isa.Type, quotient, zero isa.Vec) isa.Vec {
+	return quotient.RoundToInt32().Add(zero).As(isa.Integer(t.Kind, 4)).Narrow(t)
+}
+
+// quantizeTo is scalar.RoundToCode of a quotient.
+func quantizeTo(t isa.Type) linearFormula {
 	return func(zero isa.Vec) func(x, scale isa.Vec) isa.Vec {
-		low := zero.Const(lowest).Sub(zero).ToFloat32()
-		high := low.Add(255)
+		low, high := codeBounds(t, zero)
+		return func(x, scale isa.Vec) isa.Vec { return toCode(t, clampOrLow(x.Div(scale), low, high), zero) }
+	}
+}
+
+// quantizeQuickly is quantizeTo without the divider, for one scale that has a Reciprocal. A product with that, corrected by its
+// remainder, is the rounded quotient. It clamps x first, so nothing overflows, and what underflows rounds to 0 in any case.
+func quantizeQuickly(b *isa.Builder, t isa.Type) linearFormula {
+	return func(zero isa.Vec) func(x, scale isa.Vec) isa.Vec {
+		scale, reciprocal := b.Arg("scales").Broadcast(0), b.Scalar("Reciprocal")
+		low, high := codeBounds(t, zero)
+		low, high = low.Mul(scale), high.Mul(scale)
 		return func(x, scale isa.Vec) isa.Vec {
-			x = x.Div(scale)
-			if x.Builder().Has(isa.MaxNumber, isa.F32) { // Either way, a NaN gives low.
-				x = x.ExtremeQuiet(isa.High, low)
-			} else {
-				x = x.Quick(isa.High, low)
+			if quickKeepsNaN(b) {
+				x = x.ExtremeQuiet(isa.High, x) // That makes a signalling NaN quiet.
 			}
-			return x.Quick(isa.Low, high).RoundToInt32().Add(zero).As(isa.Integer(t.Kind, 4)).Narrow(t)
+			x = clampOrLow(x, low, high)
+			estimate := x.Mul(reciprocal)
+			return toCode(t, estimate.NegMulAdd(scale, x).MulAdd(reciprocal, estimate), zero)
 		}
 	}
+}
+
+func quantizeLinear(b *isa.Builder) {
+	t := b.TypeOf("dst")
+	b.IfElse("quick", b.Arg("HasReciprocal").Ne(0),
+		func() { linearRows(b, quantizeQuickly(b, t), false, false) },
+		func() { mapLinear(b, quantizeTo(t)) })
 }
 
 func dequantizeLinear(zero isa.Vec) func(x, scale isa.Vec) isa.Vec {
@@ -74,10 +111,11 @@ func linearQuantization() []shape.Function {
 	const rest = "scales []float32, zeros []T, r *scalar.LinearRows)"
 	return []shape.Function{{
 		Name: "quantizeLinear", Signature: "[T Byte](dst []T, src, " + rest, Twin: "scalar.QuantizeLinear", Struct: scalar.LinearRows{},
-		Body: func(b *isa.Builder) { mapLinear(b, quantizeTo(b.TypeOf("dst"))) },
+		Body: quantizeLinear,
 	}, {
-		Name: "dequantizeLinear", Signature: "[T Integer](dst []float32, src []T, " + rest, Twin: "scalar.DequantizeLinear", Struct: scalar.LinearRows{},
-		Only: func(t ...isa.Type) bool { return t[0].Size == 1 || t[0] == isa.I32 },
-		Body: func(b *isa.Builder) { mapLinear(b, dequantizeLinear) },
+		Name: "dequantizeLinear", Signature: "[T Integer](dst []float32, src []T, " + rest, Twin: "scalar.DequantizeLinear",
+		Struct: scalar.LinearRows{},
+		Only:   func(t ...isa.Type) bool { return t[0].Size == 1 || t[0] == isa.I32 },
+		Body:   func(b *isa.Builder) { mapLinear(b, dequantizeLinear) },
 	}}
 }

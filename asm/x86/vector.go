@@ -129,6 +129,8 @@ func (m *base) Apply(op isa.Op, t isa.Type, r ...isa.Reg) isa.Reg {
 		return m.folding(m.vector(m.width, build, withItsSign|map[isa.Op]operand.U8{isa.MaxNumber: 1}[op], m.full(r[1]), a), 1, 2)
 	case isa.WidenBytes:
 		return m.folding(m.vector(m.width, build, xmm(r[0])), 0)
+	case isa.InterleaveLow, isa.InterleaveHigh:
+		return m.vector(16, build, xmm(r[1]), xmm(r[0]))
 	case isa.DotBytes, isa.MulAddPairs:
 		return m.update(build, m.full(r[1]), a, r[2])
 	case isa.Sqrt, isa.ToInt32, isa.RoundToInt32, isa.FromInt32, isa.CountBits:
@@ -137,7 +139,7 @@ func (m *base) Apply(op isa.Op, t isa.Type, r ...isa.Reg) isa.Reg {
 		return m.folding(m.vector(m.width, build, a, m.full(r[1]), m.full(r[2])), 0, 1, 2)
 	case isa.AndNot, isa.Permute:
 		return m.folding(m.vector(m.width, build, a, m.full(r[1])), 0)
-	case isa.Sub, isa.Div, isa.QuickMax, isa.QuickMin, isa.MulPairs, isa.LookUp, isa.InterleaveLow, isa.InterleaveHigh:
+	case isa.Sub, isa.Div, isa.QuickMax, isa.QuickMin, isa.MulPairs, isa.LookUp:
 		return m.folding(m.vector(m.width, build, m.full(r[1]), a), 0)
 	}
 	return m.folding(m.vector(m.width, build, m.full(r[1]), a), 0, 1)

@@ -27,21 +27,623 @@ TEXT ·multiplyBytesKernelAVX2(SB), NOSPLIT, $0-24
 	MOVQ 24(CX), CX
 	SUBQ AX, CX
 	CMPQ CX, $+12
-	JLT  after_crossed4
+	JLT  after_crossed2
 	MOVQ AX, CX
 	MOVQ $+0, DX
 
-	// Tiles of 4 x 16.
+	// Tiles of 2 x 32.
 	MOVQ t+8(FP), BX
 	MOVQ 24(BX), BX
-	SUBQ $+4, BX
+	SUBQ $+2, BX
+	MOVQ t+8(FP), SI
+	MOVQ 40(SI), SI
+	SUBQ $+2, SI
+	CMPQ DX, SI
+	JGT  after_crossed2x32
+
+crossed2x32:
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
+	MOVQ    weights+0(FP), DI
+	MOVQ    DX, R8
+	IMULQ   CX, R8
+	ADDQ    R8, DI
+	MOVQ    DI, R8
+	ADDQ    CX, R8
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
+	VMOVUPS 64(DI), Y4
+	VPAND   each_0000ffff<>+0(SB), Y4, Y5
+	VPSLLD  $0x10, Y4, Y4
+	VPOR    Y4, Y5, Y4
+	VMOVUPS 96(DI), Y5
+	VPAND   each_0000ffff<>+0(SB), Y5, Y6
+	VPSLLD  $0x10, Y5, Y5
+	VPOR    Y5, Y6, Y5
+	VMOVUPS 64(R8), Y6
+	VPAND   each_0000ffff<>+0(SB), Y6, Y7
+	VPSLLD  $0x10, Y6, Y6
+	VPOR    Y6, Y7, Y6
+	VMOVUPS 96(R8), Y7
+	VPAND   each_0000ffff<>+0(SB), Y7, Y8
+	VPSLLD  $0x10, Y7, Y7
+	VPOR    Y7, Y8, Y7
+	MOVQ    t+8(FP), CX
+	MOVQ    96(CX), CX
+	ADDQ    $+128, CX
+	MOVQ    t+8(FP), R9
+	MOVQ    32(R9), R9
+	CMPQ    R9, $+0
+	JEQ     after_widen
+
+widen:
+	VMOVUPS  192(DI), Y8
+	VPAND    each_00ff<>+0(SB), Y8, Y9
+	VPSRLW   $0x08, Y8, Y8
+	VPADDW   Y9, Y4, Y9
+	VPADDW   Y8, Y4, Y8
+	VMOVUPS  Y9, (CX)
+	VMOVUPS  Y8, 32(CX)
+	VPMADDWD Y8, Y9, Y8
+	VPSUBD   Y8, Y0, Y0
+	VMOVUPS  224(DI), Y8
+	VPAND    each_00ff<>+0(SB), Y8, Y9
+	VPSRLW   $0x08, Y8, Y8
+	VPADDW   Y9, Y5, Y9
+	VPADDW   Y8, Y5, Y8
+	VMOVUPS  Y9, 64(CX)
+	VMOVUPS  Y8, 96(CX)
+	VPMADDWD Y8, Y9, Y8
+	VPSUBD   Y8, Y1, Y1
+	VMOVUPS  192(R8), Y8
+	VPAND    each_00ff<>+0(SB), Y8, Y9
+	VPSRLW   $0x08, Y8, Y8
+	VPADDW   Y9, Y6, Y9
+	VPADDW   Y8, Y6, Y8
+	VMOVUPS  Y9, 128(CX)
+	VMOVUPS  Y8, 160(CX)
+	VPMADDWD Y8, Y9, Y8
+	VPSUBD   Y8, Y2, Y2
+	VMOVUPS  224(R8), Y8
+	VPAND    each_00ff<>+0(SB), Y8, Y9
+	VPSRLW   $0x08, Y8, Y8
+	VPADDW   Y9, Y7, Y9
+	VPADDW   Y8, Y7, Y8
+	VMOVUPS  Y9, 192(CX)
+	VMOVUPS  Y8, 224(CX)
+	VPMADDWD Y8, Y9, Y8
+	VPSUBD   Y8, Y3, Y3
+	ADDQ     $+64, DI
+	ADDQ     $+64, R8
+	ADDQ     $+256, CX
+	ADDQ     $-1, R9
+	CMPQ     R9, $+0
+	JNE      widen
+
+after_widen:
+	MOVQ    t+8(FP), CX
+	MOVQ    96(CX), CX
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	VMOVUPS Y2, 64(CX)
+	VMOVUPS Y3, 96(CX)
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
+	MOVQ    weights+0(FP), DI
+	MOVQ    DX, R8
+	IMULQ   CX, R8
+	ADDQ    R8, DI
+	MOVQ    DI, R8
+	ADDQ    CX, R8
+	MOVQ    t+8(FP), CX
+	MOVQ    48(CX), CX
+	SHLQ    $0x01, CX
+	ADDQ    CX, DI
+	MOVQ    AX, CX
+
+rows:
+	MOVQ       DX, R8
+	SHLQ       $0x04, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       152(R9), R9
+	MOVQ       CX, R10
+	IMULQ      R9, R10
+	ADDQ       R10, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       128(R9), R9
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       152(R8), R8
+	SHLQ       $0x02, R8
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       56(R8), R8
+	CMPQ       R8, $+0
+	JEQ        after_earlier
+	MOVQ       DX, R8
+	SHLQ       $0x04, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       CX, R10
+	IMULQ      R9, R10
+	ADDQ       R10, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       56(R9), R9
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       80(R8), R8
+	SHLQ       $0x02, R8
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+
+after_earlier:
+	MOVQ weights+0(FP), R8
+	MOVQ n+16(FP), R9
+	ADDQ R9, R8
+	MOVQ t+8(FP), R9
+	MOVQ 48(R9), R9
+	SUBQ R9, R8
+	CMPQ DI, R8
+	JLE  after_turn_back
+	MOVQ R8, DI
+
+after_turn_back:
+	MOVQ         t+8(FP), R8
+	MOVQ         (R8), R8
+	IMUL3Q       $+832, CX, R9
+	ADDQ         R9, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         96(R9), R9
+	VMOVUPS      (R9), Y0
+	VMOVUPS      32(R9), Y1
+	VMOVUPS      64(R9), Y2
+	VMOVUPS      96(R9), Y3
+	VBROADCASTSS 4(R8), Y4
+	VPADDD       Y4, Y0, Y5
+	VPADDD       Y4, Y1, Y6
+	VPADDD       Y4, Y2, Y7
+	VPADDD       Y4, Y3, Y4
+	VBROADCASTSS 836(R8), Y8
+	VPADDD       Y8, Y0, Y0
+	VPADDD       Y8, Y1, Y1
+	VPADDD       Y8, Y2, Y2
+	VPADDD       Y8, Y3, Y3
+	MOVQ         t+8(FP), R8
+	MOVQ         (R8), R8
+	IMUL3Q       $+832, CX, R9
+	ADDQ         R9, R8
+	ADDQ         $+64, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         96(R9), R9
+	ADDQ         $+128, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         32(R10), R10
+	CMPQ         R10, $+4
+	JLT          after_steps
+	PCALIGN      $+64
+
+steps:
+	PREFETCHT1   (DI)
+	ADDQ         $+32, DI
+	VBROADCASTSS (R8), Y8
+	VBROADCASTSS 4(R8), Y9
+	VBROADCASTSS 832(R8), Y10
+	VBROADCASTSS 836(R8), Y11
+	VMOVUPS      (R9), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       32(R9), Y8, Y14
+	VPADDW       32(R9), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y5, Y5
+	VPADDD       Y12, Y0, Y0
+	VMOVUPS      64(R9), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       96(R9), Y8, Y14
+	VPADDW       96(R9), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y6, Y6
+	VPADDD       Y12, Y1, Y1
+	VMOVUPS      128(R9), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       160(R9), Y8, Y14
+	VPADDW       160(R9), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y7, Y7
+	VPADDD       Y12, Y2, Y2
+	VMOVUPS      192(R9), Y12
+	VPADDW       Y9, Y12, Y9
+	VPADDW       Y11, Y12, Y11
+	VPADDW       224(R9), Y8, Y8
+	VPADDW       224(R9), Y10, Y10
+	VPMADDWD     Y8, Y9, Y8
+	VPMADDWD     Y10, Y11, Y9
+	VPADDD       Y8, Y4, Y4
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 8(R8), Y8
+	VBROADCASTSS 12(R8), Y9
+	VBROADCASTSS 840(R8), Y10
+	VBROADCASTSS 844(R8), Y11
+	VMOVUPS      256(R9), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       288(R9), Y8, Y14
+	VPADDW       288(R9), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y5, Y5
+	VPADDD       Y12, Y0, Y0
+	VMOVUPS      320(R9), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       352(R9), Y8, Y14
+	VPADDW       352(R9), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y6, Y6
+	VPADDD       Y12, Y1, Y1
+	VMOVUPS      384(R9), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       416(R9), Y8, Y14
+	VPADDW       416(R9), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y7, Y7
+	VPADDD       Y12, Y2, Y2
+	VMOVUPS      448(R9), Y12
+	VPADDW       Y9, Y12, Y9
+	VPADDW       Y11, Y12, Y11
+	VPADDW       480(R9), Y8, Y8
+	VPADDW       480(R9), Y10, Y10
+	VPMADDWD     Y8, Y9, Y8
+	VPMADDWD     Y10, Y11, Y9
+	VPADDD       Y8, Y4, Y4
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 16(R8), Y8
+	VBROADCASTSS 20(R8), Y9
+	VBROADCASTSS 848(R8), Y10
+	VBROADCASTSS 852(R8), Y11
+	VMOVUPS      512(R9), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       544(R9), Y8, Y14
+	VPADDW       544(R9), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y5, Y5
+	VPADDD       Y12, Y0, Y0
+	VMOVUPS      576(R9), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       608(R9), Y8, Y14
+	VPADDW       608(R9), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y6, Y6
+	VPADDD       Y12, Y1, Y1
+	VMOVUPS      640(R9), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       672(R9), Y8, Y14
+	VPADDW       672(R9), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y7, Y7
+	VPADDD       Y12, Y2, Y2
+	VMOVUPS      704(R9), Y12
+	VPADDW       Y9, Y12, Y9
+	VPADDW       Y11, Y12, Y11
+	VPADDW       736(R9), Y8, Y8
+	VPADDW       736(R9), Y10, Y10
+	VPMADDWD     Y8, Y9, Y8
+	VPMADDWD     Y10, Y11, Y9
+	VPADDD       Y8, Y4, Y4
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 24(R8), Y8
+	VBROADCASTSS 28(R8), Y9
+	VBROADCASTSS 856(R8), Y10
+	VBROADCASTSS 860(R8), Y11
+	VMOVUPS      768(R9), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       800(R9), Y8, Y14
+	VPADDW       800(R9), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y5, Y5
+	VPADDD       Y12, Y0, Y0
+	VMOVUPS      832(R9), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       864(R9), Y8, Y14
+	VPADDW       864(R9), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y6, Y6
+	VPADDD       Y12, Y1, Y1
+	VMOVUPS      896(R9), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       928(R9), Y8, Y14
+	VPADDW       928(R9), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y7, Y7
+	VPADDD       Y12, Y2, Y2
+	VMOVUPS      960(R9), Y12
+	VPADDW       Y9, Y12, Y9
+	VPADDW       Y11, Y12, Y11
+	VPADDW       992(R9), Y8, Y8
+	VPADDW       992(R9), Y10, Y10
+	VPMADDWD     Y8, Y9, Y8
+	VPMADDWD     Y10, Y11, Y9
+	VPADDD       Y8, Y4, Y4
+	VPADDD       Y9, Y3, Y3
+	ADDQ         $+1024, R9
+	ADDQ         $+32, R8
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
+	JGE          steps
+
+after_steps:
+	CMPQ R10, $+0
+	JEQ  after_step
+
+step:
+	VBROADCASTSS (R8), Y8
+	VBROADCASTSS 4(R8), Y9
+	VBROADCASTSS 832(R8), Y10
+	VBROADCASTSS 836(R8), Y11
+	VMOVUPS      (R9), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       32(R9), Y8, Y14
+	VPADDW       32(R9), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y5, Y5
+	VPADDD       Y12, Y0, Y0
+	VMOVUPS      64(R9), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       96(R9), Y8, Y14
+	VPADDW       96(R9), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y6, Y6
+	VPADDD       Y12, Y1, Y1
+	VMOVUPS      128(R9), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       160(R9), Y8, Y14
+	VPADDW       160(R9), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y7, Y7
+	VPADDD       Y12, Y2, Y2
+	VMOVUPS      192(R9), Y12
+	VPADDW       Y9, Y12, Y9
+	VPADDW       Y11, Y12, Y11
+	VPADDW       224(R9), Y8, Y8
+	VPADDW       224(R9), Y10, Y10
+	VPMADDWD     Y8, Y9, Y8
+	VPMADDWD     Y10, Y11, Y9
+	VPADDD       Y8, Y4, Y4
+	VPADDD       Y9, Y3, Y3
+	ADDQ         $+256, R9
+	ADDQ         $+8, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
+	JNE          step
+
+after_step:
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	CMPQ   R8, $+0
+	JEQ    after_earlier_2
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   80(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   56(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Y5, Y5
+	VPADDD 32(R9), Y6, Y6
+	VPADDD 64(R9), Y7, Y7
+	VPADDD 96(R9), Y4, Y4
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Y0, Y0
+	VPADDD 32(R9), Y1, Y1
+	VPADDD 64(R9), Y2, Y2
+	VPADDD 96(R9), Y3, Y3
+
+after_earlier_2:
+	MOVQ         t+8(FP), R8
+	MOVBQZX      160(R8), R8
+	CMPQ         R8, $+0
+	JEQ          after_scaled
+	MOVQ         t+8(FP), R8
+	MOVQ         48(R8), R8
+	MOVQ         weights+0(FP), R9
+	MOVQ         DX, R10
+	IMULQ        R8, R10
+	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
+	MOVQ         t+8(FP), R8
+	MOVQ         (R8), R8
+	IMUL3Q       $+832, CX, R11
+	ADDQ         R11, R8
+	VBROADCASTSS 12(R8), Y8
+	VMULPS       128(R9), Y8, Y9
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y9, Y5, Y5
+	VMULPS       160(R9), Y8, Y9
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y9, Y6, Y6
+	VMULPS       128(R10), Y8, Y9
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y9, Y7, Y7
+	VMULPS       160(R10), Y8, Y8
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y8, Y4, Y4
+	VBROADCASTSS 844(R8), Y8
+	VMULPS       128(R9), Y8, Y9
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       Y9, Y0, Y0
+	VMULPS       160(R9), Y8, Y9
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y9, Y1, Y1
+	VMULPS       128(R10), Y8, Y9
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y9, Y2, Y2
+	VMULPS       160(R10), Y8, Y8
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	MOVQ         t+8(FP), R8
+	MOVQ         168(R8), R8
+	CMPQ         R8, $+0
+	JEQ          after_bias
+	MOVQ         t+8(FP), R8
+	VBROADCASTSS 240(R8), Y8
+	MOVQ         DX, R8
+	SHLQ         $0x04, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         168(R9), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y9, Y0, Y0
+	VADDPS       32(R9), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VADDPS       Y9, Y1, Y1
+	VADDPS       64(R9), Y8, Y9
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y9, Y2, Y2
+	VADDPS       96(R9), Y8, Y8
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y8, Y3, Y3
+
+after_bias:
+	MOVQ t+8(FP), R8
+	MOVQ 192(R8), R8
+	CMPQ R8, $+0
+	JNE  residual
+
+after_residual:
+	MOVQ t+8(FP), R8
+	MOVQ 224(R8), R8
+	CMPQ R8, $+0
+	JEQ  rectified
+	CMPQ R8, $+2
+	JGT  rare_rectifier
+	MOVQ t+8(FP), R9
+	MOVQ 168(R9), R9
+	CMPQ R9, $+0
+	JEQ  rare_rectifier
+
+clamp:
+	MOVQ         t+8(FP), R9
+	VBROADCASTSS 232(R9), Y8
+	VMAXPS       Y5, Y8, Y5
+	VMAXPS       Y6, Y8, Y6
+	VMAXPS       Y7, Y8, Y7
+	VMAXPS       Y4, Y8, Y4
+	VMAXPS       Y0, Y8, Y0
+	VMAXPS       Y1, Y8, Y1
+	VMAXPS       Y2, Y8, Y2
+	VMAXPS       Y3, Y8, Y3
+	CMPQ         R8, $+1
+	JEQ          rectified
+	MOVQ         t+8(FP), R8
+	VBROADCASTSS 236(R8), Y8
+	VMINPS       Y5, Y8, Y5
+	VMINPS       Y6, Y8, Y6
+	VMINPS       Y7, Y8, Y7
+	VMINPS       Y4, Y8, Y4
+	VMINPS       Y0, Y8, Y0
+	VMINPS       Y1, Y8, Y1
+	VMINPS       Y2, Y8, Y2
+	VMINPS       Y3, Y8, Y3
+
+rectified:
+	MOVQ    t+8(FP), R8
+	MOVBQZX 256(R8), R8
+	CMPQ    R8, $+0
+	JNE     accumulate
+
+after_accumulate:
+after_scaled:
+	MOVQ    DX, R8
+	SHLQ    $0x04, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    152(R9), R9
+	MOVQ    CX, R10
+	IMULQ   R9, R10
+	ADDQ    R10, R8
+	MOVQ    t+8(FP), R9
+	MOVQ    128(R9), R9
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Y5, (R9)
+	VMOVUPS Y6, 32(R9)
+	VMOVUPS Y7, 64(R9)
+	VMOVUPS Y4, 96(R9)
+	MOVQ    t+8(FP), R8
+	MOVQ    152(R8), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Y0, (R9)
+	VMOVUPS Y1, 32(R9)
+	VMOVUPS Y2, 64(R9)
+	VMOVUPS Y3, 96(R9)
+	ADDQ    $+2, CX
+	CMPQ    CX, BX
+	JLE     rows
+	ADDQ    $+2, DX
+	CMPQ    DX, SI
+	JLE     crossed2x32
+
+after_crossed2x32:
+	// Tiles of 2 x 16.
+	MOVQ t+8(FP), BX
+	MOVQ 24(BX), BX
+	SUBQ $+2, BX
 	MOVQ t+8(FP), SI
 	MOVQ 40(SI), SI
 	SUBQ $+1, SI
 	CMPQ DX, SI
-	JGT  after_crossed4x16
+	JGT  after_crossed2x16
 
-crossed4x16:
+crossed2x16:
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	MOVQ    weights+0(FP), DI
@@ -64,9 +666,9 @@ crossed4x16:
 	MOVQ    t+8(FP), R8
 	MOVQ    32(R8), R8
 	CMPQ    R8, $+0
-	JEQ     after_widen
+	JEQ     after_widen_2
 
-widen:
+widen_2:
 	VMOVUPS  192(DI), Y4
 	VPAND    each_00ff<>+0(SB), Y4, Y5
 	VPSRLW   $0x08, Y4, Y4
@@ -89,9 +691,9 @@ widen:
 	ADDQ     $+128, CX
 	ADDQ     $-1, R8
 	CMPQ     R8, $+0
-	JNE      widen
+	JNE      widen_2
 
-after_widen:
+after_widen_2:
 	MOVQ    t+8(FP), CX
 	MOVQ    96(CX), CX
 	VMOVUPS Y0, (CX)
@@ -107,10 +709,63 @@ after_widen:
 	ADDQ    CX, DI
 	MOVQ    AX, CX
 
-rows:
+rows_2:
+	MOVQ       DX, R8
+	SHLQ       $0x04, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       152(R9), R9
+	MOVQ       CX, R10
+	IMULQ      R9, R10
+	ADDQ       R10, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       128(R9), R9
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       152(R8), R8
+	SHLQ       $0x02, R8
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       56(R8), R8
+	CMPQ       R8, $+0
+	JEQ        after_earlier_3
+	MOVQ       DX, R8
+	SHLQ       $0x04, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       CX, R10
+	IMULQ      R9, R10
+	ADDQ       R10, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       56(R9), R9
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       80(R8), R8
+	SHLQ       $0x02, R8
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+
+after_earlier_3:
+	MOVQ weights+0(FP), R8
+	MOVQ n+16(FP), R9
+	ADDQ R9, R8
+	MOVQ t+8(FP), R9
+	MOVQ 48(R9), R9
+	SUBQ R9, R8
+	CMPQ DI, R8
+	JLE  after_turn_back_2
+	MOVQ R8, DI
+
+after_turn_back_2:
 	MOVQ         t+8(FP), R8
 	MOVQ         (R8), R8
-	IMUL3Q       $+1600, CX, R9
+	IMUL3Q       $+832, CX, R9
 	ADDQ         R9, R8
 	MOVQ         t+8(FP), R9
 	MOVQ         96(R9), R9
@@ -119,305 +774,183 @@ rows:
 	VBROADCASTSS 4(R8), Y2
 	VPADDD       Y2, Y0, Y3
 	VPADDD       Y2, Y1, Y2
-	VBROADCASTSS 1604(R8), Y4
-	VPADDD       Y4, Y0, Y5
-	VPADDD       Y4, Y1, Y4
-	VBROADCASTSS 3204(R8), Y6
-	VPADDD       Y6, Y0, Y7
-	VPADDD       Y6, Y1, Y6
-	VBROADCASTSS 4804(R8), Y8
-	VPADDD       Y8, Y0, Y0
-	VPADDD       Y8, Y1, Y1
+	VBROADCASTSS 836(R8), Y4
+	VPADDD       Y4, Y0, Y0
+	VPADDD       Y4, Y1, Y1
 	MOVQ         t+8(FP), R8
-	MOVQ         56(R8), R8
-	CMPQ         R8, $+0
-	JEQ          after_start
-	MOVQ         DX, R8
-	SHLQ         $0x04, R8
+	MOVQ         (R8), R8
+	IMUL3Q       $+832, CX, R9
+	ADDQ         R9, R8
+	ADDQ         $+64, R8
 	MOVQ         t+8(FP), R9
-	MOVQ         80(R9), R9
-	MOVQ         CX, R10
-	IMULQ        R9, R10
-	ADDQ         R10, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         56(R9), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VPADDD       (R9), Y3, Y3
-	VPADDD       32(R9), Y2, Y2
-	MOVQ         t+8(FP), R8
-	MOVQ         80(R8), R8
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VPADDD       (R9), Y5, Y5
-	VPADDD       32(R9), Y4, Y4
-	ADDQ         R8, R9
-	VPADDD       (R9), Y7, Y7
-	VPADDD       32(R9), Y6, Y6
-	ADDQ         R8, R9
-	VPADDD       (R9), Y0, Y0
-	VPADDD       32(R9), Y1, Y1
+	MOVQ         96(R9), R9
+	ADDQ         $+64, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         32(R10), R10
+	CMPQ         R10, $+4
+	JLT          after_steps_2
+	PCALIGN      $+64
 
-after_start:
-	MOVQ    t+8(FP), R8
-	MOVQ    (R8), R8
-	IMUL3Q  $+1600, CX, R9
-	ADDQ    R9, R8
-	ADDQ    $+64, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    96(R9), R9
-	ADDQ    $+64, R9
-	MOVQ    t+8(FP), R10
-	MOVQ    32(R10), R10
-	CMPQ    R10, $+4
-	JLT     after_steps
-	PCALIGN $+64
-
-steps:
+steps_2:
 	PREFETCHT1   (DI)
 	ADDQ         $+16, DI
+	VBROADCASTSS (R8), Y4
+	VBROADCASTSS 4(R8), Y5
+	VBROADCASTSS 832(R8), Y6
+	VBROADCASTSS 836(R8), Y7
 	VMOVUPS      (R9), Y8
-	VMOVUPS      32(R9), Y9
-	VBROADCASTSS (R8), Y10
-	VBROADCASTSS 4(R8), Y11
-	VPADDW       Y10, Y9, Y12
-	VPADDW       Y11, Y8, Y13
-	VPMADDWD     Y13, Y12, Y12
-	VPADDD       Y12, Y3, Y3
-	VMOVUPS      64(R9), Y12
-	VMOVUPS      96(R9), Y13
-	VPADDW       Y10, Y13, Y10
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y11, Y10, Y10
-	VPADDD       Y10, Y2, Y2
-	VBROADCASTSS 1600(R8), Y10
-	VBROADCASTSS 1604(R8), Y11
-	VPADDW       Y10, Y9, Y14
-	VPADDW       Y11, Y8, Y15
-	VPMADDWD     Y15, Y14, Y14
-	VPADDD       Y14, Y5, Y5
-	VPADDW       Y10, Y13, Y10
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y11, Y10, Y10
-	VPADDD       Y10, Y4, Y4
-	VBROADCASTSS 3200(R8), Y10
-	VBROADCASTSS 3204(R8), Y11
-	VPADDW       Y10, Y9, Y14
-	VPADDW       Y11, Y8, Y15
-	VPMADDWD     Y15, Y14, Y14
-	VPADDD       Y14, Y7, Y7
-	VPADDW       Y10, Y13, Y10
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y11, Y10, Y10
-	VPADDD       Y10, Y6, Y6
-	VBROADCASTSS 4800(R8), Y10
-	VBROADCASTSS 4804(R8), Y11
-	VPADDW       Y10, Y9, Y9
-	VPADDW       Y11, Y8, Y8
-	VPMADDWD     Y8, Y9, Y8
+	VPADDW       Y5, Y8, Y9
+	VPADDW       Y7, Y8, Y8
+	VPADDW       32(R9), Y4, Y10
+	VPADDW       32(R9), Y6, Y11
+	VPMADDWD     Y10, Y9, Y9
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y9, Y3, Y3
 	VPADDD       Y8, Y0, Y0
-	VPADDW       Y10, Y13, Y8
-	VPADDW       Y11, Y12, Y9
-	VPMADDWD     Y9, Y8, Y8
-	VPADDD       Y8, Y1, Y1
+	VMOVUPS      64(R9), Y8
+	VPADDW       Y5, Y8, Y5
+	VPADDW       Y7, Y8, Y7
+	VPADDW       96(R9), Y4, Y4
+	VPADDW       96(R9), Y6, Y6
+	VPMADDWD     Y4, Y5, Y4
+	VPMADDWD     Y6, Y7, Y5
+	VPADDD       Y4, Y2, Y2
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 8(R8), Y4
+	VBROADCASTSS 12(R8), Y5
+	VBROADCASTSS 840(R8), Y6
+	VBROADCASTSS 844(R8), Y7
 	VMOVUPS      128(R9), Y8
-	VMOVUPS      160(R9), Y9
-	VBROADCASTSS 8(R8), Y10
-	VBROADCASTSS 12(R8), Y11
-	VPADDW       Y10, Y9, Y12
-	VPADDW       Y11, Y8, Y13
-	VPMADDWD     Y13, Y12, Y12
-	VPADDD       Y12, Y3, Y3
-	VMOVUPS      192(R9), Y12
-	VMOVUPS      224(R9), Y13
-	VPADDW       Y10, Y13, Y10
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y11, Y10, Y10
-	VPADDD       Y10, Y2, Y2
-	VBROADCASTSS 1608(R8), Y10
-	VBROADCASTSS 1612(R8), Y11
-	VPADDW       Y10, Y9, Y14
-	VPADDW       Y11, Y8, Y15
-	VPMADDWD     Y15, Y14, Y14
-	VPADDD       Y14, Y5, Y5
-	VPADDW       Y10, Y13, Y10
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y11, Y10, Y10
-	VPADDD       Y10, Y4, Y4
-	VBROADCASTSS 3208(R8), Y10
-	VBROADCASTSS 3212(R8), Y11
-	VPADDW       Y10, Y9, Y14
-	VPADDW       Y11, Y8, Y15
-	VPMADDWD     Y15, Y14, Y14
-	VPADDD       Y14, Y7, Y7
-	VPADDW       Y10, Y13, Y10
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y11, Y10, Y10
-	VPADDD       Y10, Y6, Y6
-	VBROADCASTSS 4808(R8), Y10
-	VBROADCASTSS 4812(R8), Y11
-	VPADDW       Y10, Y9, Y9
-	VPADDW       Y11, Y8, Y8
-	VPMADDWD     Y8, Y9, Y8
+	VPADDW       Y5, Y8, Y9
+	VPADDW       Y7, Y8, Y8
+	VPADDW       160(R9), Y4, Y10
+	VPADDW       160(R9), Y6, Y11
+	VPMADDWD     Y10, Y9, Y9
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y9, Y3, Y3
 	VPADDD       Y8, Y0, Y0
-	VPADDW       Y10, Y13, Y8
-	VPADDW       Y11, Y12, Y9
-	VPMADDWD     Y9, Y8, Y8
-	VPADDD       Y8, Y1, Y1
+	VMOVUPS      192(R9), Y8
+	VPADDW       Y5, Y8, Y5
+	VPADDW       Y7, Y8, Y7
+	VPADDW       224(R9), Y4, Y4
+	VPADDW       224(R9), Y6, Y6
+	VPMADDWD     Y4, Y5, Y4
+	VPMADDWD     Y6, Y7, Y5
+	VPADDD       Y4, Y2, Y2
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 16(R8), Y4
+	VBROADCASTSS 20(R8), Y5
+	VBROADCASTSS 848(R8), Y6
+	VBROADCASTSS 852(R8), Y7
 	VMOVUPS      256(R9), Y8
-	VMOVUPS      288(R9), Y9
-	VBROADCASTSS 16(R8), Y10
-	VBROADCASTSS 20(R8), Y11
-	VPADDW       Y10, Y9, Y12
-	VPADDW       Y11, Y8, Y13
-	VPMADDWD     Y13, Y12, Y12
-	VPADDD       Y12, Y3, Y3
-	VMOVUPS      320(R9), Y12
-	VMOVUPS      352(R9), Y13
-	VPADDW       Y10, Y13, Y10
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y11, Y10, Y10
-	VPADDD       Y10, Y2, Y2
-	VBROADCASTSS 1616(R8), Y10
-	VBROADCASTSS 1620(R8), Y11
-	VPADDW       Y10, Y9, Y14
-	VPADDW       Y11, Y8, Y15
-	VPMADDWD     Y15, Y14, Y14
-	VPADDD       Y14, Y5, Y5
-	VPADDW       Y10, Y13, Y10
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y11, Y10, Y10
-	VPADDD       Y10, Y4, Y4
-	VBROADCASTSS 3216(R8), Y10
-	VBROADCASTSS 3220(R8), Y11
-	VPADDW       Y10, Y9, Y14
-	VPADDW       Y11, Y8, Y15
-	VPMADDWD     Y15, Y14, Y14
-	VPADDD       Y14, Y7, Y7
-	VPADDW       Y10, Y13, Y10
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y11, Y10, Y10
-	VPADDD       Y10, Y6, Y6
-	VBROADCASTSS 4816(R8), Y10
-	VBROADCASTSS 4820(R8), Y11
-	VPADDW       Y10, Y9, Y9
-	VPADDW       Y11, Y8, Y8
-	VPMADDWD     Y8, Y9, Y8
+	VPADDW       Y5, Y8, Y9
+	VPADDW       Y7, Y8, Y8
+	VPADDW       288(R9), Y4, Y10
+	VPADDW       288(R9), Y6, Y11
+	VPMADDWD     Y10, Y9, Y9
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y9, Y3, Y3
 	VPADDD       Y8, Y0, Y0
-	VPADDW       Y10, Y13, Y8
-	VPADDW       Y11, Y12, Y9
-	VPMADDWD     Y9, Y8, Y8
-	VPADDD       Y8, Y1, Y1
+	VMOVUPS      320(R9), Y8
+	VPADDW       Y5, Y8, Y5
+	VPADDW       Y7, Y8, Y7
+	VPADDW       352(R9), Y4, Y4
+	VPADDW       352(R9), Y6, Y6
+	VPMADDWD     Y4, Y5, Y4
+	VPMADDWD     Y6, Y7, Y5
+	VPADDD       Y4, Y2, Y2
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 24(R8), Y4
+	VBROADCASTSS 28(R8), Y5
+	VBROADCASTSS 856(R8), Y6
+	VBROADCASTSS 860(R8), Y7
 	VMOVUPS      384(R9), Y8
-	VMOVUPS      416(R9), Y9
-	VBROADCASTSS 24(R8), Y10
-	VBROADCASTSS 28(R8), Y11
-	VPADDW       Y10, Y9, Y12
-	VPADDW       Y11, Y8, Y13
-	VPMADDWD     Y13, Y12, Y12
-	VPADDD       Y12, Y3, Y3
-	VMOVUPS      448(R9), Y12
-	VMOVUPS      480(R9), Y13
-	VPADDW       Y10, Y13, Y10
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y11, Y10, Y10
-	VPADDD       Y10, Y2, Y2
-	VBROADCASTSS 1624(R8), Y10
-	VBROADCASTSS 1628(R8), Y11
-	VPADDW       Y10, Y9, Y14
-	VPADDW       Y11, Y8, Y15
-	VPMADDWD     Y15, Y14, Y14
-	VPADDD       Y14, Y5, Y5
-	VPADDW       Y10, Y13, Y10
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y11, Y10, Y10
-	VPADDD       Y10, Y4, Y4
-	VBROADCASTSS 3224(R8), Y10
-	VBROADCASTSS 3228(R8), Y11
-	VPADDW       Y10, Y9, Y14
-	VPADDW       Y11, Y8, Y15
-	VPMADDWD     Y15, Y14, Y14
-	VPADDD       Y14, Y7, Y7
-	VPADDW       Y10, Y13, Y10
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y11, Y10, Y10
-	VPADDD       Y10, Y6, Y6
-	VBROADCASTSS 4824(R8), Y10
-	VBROADCASTSS 4828(R8), Y11
-	VPADDW       Y10, Y9, Y9
-	VPADDW       Y11, Y8, Y8
-	VPMADDWD     Y8, Y9, Y8
+	VPADDW       Y5, Y8, Y9
+	VPADDW       Y7, Y8, Y8
+	VPADDW       416(R9), Y4, Y10
+	VPADDW       416(R9), Y6, Y11
+	VPMADDWD     Y10, Y9, Y9
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y9, Y3, Y3
 	VPADDD       Y8, Y0, Y0
-	VPADDW       Y10, Y13, Y8
-	VPADDW       Y11, Y12, Y9
-	VPMADDWD     Y9, Y8, Y8
-	VPADDD       Y8, Y1, Y1
+	VMOVUPS      448(R9), Y8
+	VPADDW       Y5, Y8, Y5
+	VPADDW       Y7, Y8, Y7
+	VPADDW       480(R9), Y4, Y4
+	VPADDW       480(R9), Y6, Y6
+	VPMADDWD     Y4, Y5, Y4
+	VPMADDWD     Y6, Y7, Y5
+	VPADDD       Y4, Y2, Y2
+	VPADDD       Y5, Y1, Y1
 	ADDQ         $+512, R9
 	ADDQ         $+32, R8
 	ADDQ         $-4, R10
 	CMPQ         R10, $+4
-	JGE          steps
+	JGE          steps_2
 
-after_steps:
+after_steps_2:
 	CMPQ R10, $+0
-	JEQ  after_step
+	JEQ  after_step_2
 
-step:
+step_2:
+	VBROADCASTSS (R8), Y4
+	VBROADCASTSS 4(R8), Y5
+	VBROADCASTSS 832(R8), Y6
+	VBROADCASTSS 836(R8), Y7
 	VMOVUPS      (R9), Y8
-	VMOVUPS      32(R9), Y9
-	VBROADCASTSS (R8), Y10
-	VBROADCASTSS 4(R8), Y11
-	VPADDW       Y10, Y9, Y12
-	VPADDW       Y11, Y8, Y13
-	VPMADDWD     Y13, Y12, Y12
-	VPADDD       Y12, Y3, Y3
-	VMOVUPS      64(R9), Y12
-	VMOVUPS      96(R9), Y13
-	VPADDW       Y10, Y13, Y10
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y11, Y10, Y10
-	VPADDD       Y10, Y2, Y2
-	VBROADCASTSS 1600(R8), Y10
-	VBROADCASTSS 1604(R8), Y11
-	VPADDW       Y10, Y9, Y14
-	VPADDW       Y11, Y8, Y15
-	VPMADDWD     Y15, Y14, Y14
-	VPADDD       Y14, Y5, Y5
-	VPADDW       Y10, Y13, Y10
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y11, Y10, Y10
-	VPADDD       Y10, Y4, Y4
-	VBROADCASTSS 3200(R8), Y10
-	VBROADCASTSS 3204(R8), Y11
-	VPADDW       Y10, Y9, Y14
-	VPADDW       Y11, Y8, Y15
-	VPMADDWD     Y15, Y14, Y14
-	VPADDD       Y14, Y7, Y7
-	VPADDW       Y10, Y13, Y10
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y11, Y10, Y10
-	VPADDD       Y10, Y6, Y6
-	VBROADCASTSS 4800(R8), Y10
-	VBROADCASTSS 4804(R8), Y11
-	VPADDW       Y10, Y9, Y9
-	VPADDW       Y11, Y8, Y8
-	VPMADDWD     Y8, Y9, Y8
+	VPADDW       Y5, Y8, Y9
+	VPADDW       Y7, Y8, Y8
+	VPADDW       32(R9), Y4, Y10
+	VPADDW       32(R9), Y6, Y11
+	VPMADDWD     Y10, Y9, Y9
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y9, Y3, Y3
 	VPADDD       Y8, Y0, Y0
-	VPADDW       Y10, Y13, Y8
-	VPADDW       Y11, Y12, Y9
-	VPMADDWD     Y9, Y8, Y8
-	VPADDD       Y8, Y1, Y1
+	VMOVUPS      64(R9), Y8
+	VPADDW       Y5, Y8, Y5
+	VPADDW       Y7, Y8, Y7
+	VPADDW       96(R9), Y4, Y4
+	VPADDW       96(R9), Y6, Y6
+	VPMADDWD     Y4, Y5, Y4
+	VPMADDWD     Y6, Y7, Y5
+	VPADDD       Y4, Y2, Y2
+	VPADDD       Y5, Y1, Y1
 	ADDQ         $+128, R9
 	ADDQ         $+8, R8
 	ADDQ         $-1, R10
 	CMPQ         R10, $+0
-	JNE          step
+	JNE          step_2
 
-after_step:
+after_step_2:
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	CMPQ   R8, $+0
+	JEQ    after_earlier_4
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   80(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   56(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Y3, Y3
+	VPADDD 32(R9), Y2, Y2
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Y0, Y0
+	VPADDD 32(R9), Y1, Y1
+
+after_earlier_4:
 	MOVQ         t+8(FP), R8
 	MOVBQZX      160(R8), R8
 	CMPQ         R8, $+0
-	JEQ          after_scaled
+	JEQ          after_scaled_2
 	MOVQ         t+8(FP), R8
 	MOVQ         48(R8), R8
 	MOVQ         weights+0(FP), R9
@@ -426,166 +959,83 @@ after_step:
 	ADDQ         R10, R9
 	MOVQ         t+8(FP), R8
 	MOVQ         (R8), R8
-	IMUL3Q       $+1600, CX, R10
+	IMUL3Q       $+832, CX, R10
 	ADDQ         R10, R8
-	VBROADCASTSS 12(R8), Y8
-	VMULPS       128(R9), Y8, Y9
+	VBROADCASTSS 12(R8), Y4
+	VMULPS       128(R9), Y4, Y5
 	VCVTDQ2PS    Y3, Y3
-	VMULPS       Y9, Y3, Y3
-	VMULPS       160(R9), Y8, Y8
+	VMULPS       Y5, Y3, Y3
+	VMULPS       160(R9), Y4, Y4
 	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y8, Y2, Y2
-	VBROADCASTSS 1612(R8), Y8
-	VMULPS       128(R9), Y8, Y9
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y9, Y5, Y5
-	VMULPS       160(R9), Y8, Y8
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y8, Y4, Y4
-	VBROADCASTSS 3212(R8), Y8
-	VMULPS       128(R9), Y8, Y9
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y9, Y7, Y7
-	VMULPS       160(R9), Y8, Y8
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y8, Y6, Y6
-	VBROADCASTSS 4812(R8), Y8
-	VMULPS       128(R9), Y8, Y9
+	VMULPS       Y4, Y2, Y2
+	VBROADCASTSS 844(R8), Y4
+	VMULPS       128(R9), Y4, Y5
 	VCVTDQ2PS    Y0, Y0
-	VMULPS       Y9, Y0, Y0
-	VMULPS       160(R9), Y8, Y8
+	VMULPS       Y5, Y0, Y0
+	VMULPS       160(R9), Y4, Y4
 	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y8, Y1, Y1
+	VMULPS       Y4, Y1, Y1
 	MOVQ         t+8(FP), R8
 	MOVQ         168(R8), R8
 	CMPQ         R8, $+0
-	JEQ          after_bias
-	VMOVUPS      each_80000000<>+0(SB), Y8
+	JEQ          after_bias_2
 	MOVQ         t+8(FP), R8
-	MOVQ         224(R8), R8
-	CMPQ         R8, $+0
-	JEQ          after_clamps
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Y8
+	VBROADCASTSS 240(R8), Y4
+	MOVQ         DX, R8
+	SHLQ         $0x04, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         168(R9), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Y4, Y5
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y5, Y0, Y0
+	VADDPS       32(R9), Y4, Y4
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y1, Y1
 
-after_clamps:
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   168(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y8, Y9
-	VADDPS Y9, Y3, Y3
-	VADDPS Y9, Y5, Y5
-	VADDPS Y9, Y7, Y7
-	VADDPS Y9, Y0, Y0
-	VADDPS 32(R9), Y8, Y8
-	VADDPS Y8, Y2, Y2
-	VADDPS Y8, Y4, Y4
-	VADDPS Y8, Y6, Y6
-	VADDPS Y8, Y1, Y1
+after_bias_2:
+	MOVQ t+8(FP), R8
+	MOVQ 192(R8), R8
+	CMPQ R8, $+0
+	JNE  residual_2
 
-after_bias:
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	CMPQ   R8, $+0
-	JEQ    after_residual
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   216(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   192(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y3, Y3
-	VADDPS 32(R9), Y2, Y2
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y5, Y5
-	VADDPS 32(R9), Y4, Y4
-	ADDQ   R8, R9
-	VADDPS (R9), Y7, Y7
-	VADDPS 32(R9), Y6, Y6
-	ADDQ   R8, R9
-	VADDPS (R9), Y0, Y0
-	VADDPS 32(R9), Y1, Y1
-
-after_residual:
+after_residual_2:
 	MOVQ t+8(FP), R8
 	MOVQ 224(R8), R8
 	CMPQ R8, $+0
-	JEQ  rectified
+	JEQ  rectified_2
 	CMPQ R8, $+2
-	JGT  rare_rectifier
+	JGT  rare_rectifier_2
 	MOVQ t+8(FP), R9
 	MOVQ 168(R9), R9
 	CMPQ R9, $+0
-	JEQ  rare_rectifier
+	JEQ  rare_rectifier_2
 
-clamp:
+clamp_2:
 	MOVQ         t+8(FP), R9
-	VBROADCASTSS 232(R9), Y8
-	VMAXPS       Y3, Y8, Y3
-	VMAXPS       Y2, Y8, Y2
-	VMAXPS       Y5, Y8, Y5
-	VMAXPS       Y4, Y8, Y4
-	VMAXPS       Y7, Y8, Y7
-	VMAXPS       Y6, Y8, Y6
-	VMAXPS       Y0, Y8, Y0
-	VMAXPS       Y1, Y8, Y1
+	VBROADCASTSS 232(R9), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMAXPS       Y2, Y4, Y2
+	VMAXPS       Y0, Y4, Y0
+	VMAXPS       Y1, Y4, Y1
 	CMPQ         R8, $+1
-	JEQ          rectified
+	JEQ          rectified_2
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 236(R8), Y8
-	VMINPS       Y3, Y8, Y3
-	VMINPS       Y2, Y8, Y2
-	VMINPS       Y5, Y8, Y5
-	VMINPS       Y4, Y8, Y4
-	VMINPS       Y7, Y8, Y7
-	VMINPS       Y6, Y8, Y6
-	VMINPS       Y0, Y8, Y0
-	VMINPS       Y1, Y8, Y1
+	VBROADCASTSS 236(R8), Y4
+	VMINPS       Y3, Y4, Y3
+	VMINPS       Y2, Y4, Y2
+	VMINPS       Y0, Y4, Y0
+	VMINPS       Y1, Y4, Y1
 
-rectified:
+rectified_2:
 	MOVQ    t+8(FP), R8
 	MOVBQZX 256(R8), R8
 	CMPQ    R8, $+0
-	JEQ     after_accumulate
-	MOVQ    DX, R8
-	SHLQ    $0x04, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    152(R9), R9
-	MOVQ    CX, R10
-	IMULQ   R9, R10
-	ADDQ    R10, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VADDPS  (R9), Y3, Y3
-	VADDPS  32(R9), Y2, Y2
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VADDPS  (R9), Y5, Y5
-	VADDPS  32(R9), Y4, Y4
-	ADDQ    R8, R9
-	VADDPS  (R9), Y7, Y7
-	VADDPS  32(R9), Y6, Y6
-	ADDQ    R8, R9
-	VADDPS  (R9), Y0, Y0
-	VADDPS  32(R9), Y1, Y1
+	JNE     accumulate_2
 
-after_accumulate:
-after_scaled:
+after_accumulate_2:
+after_scaled_2:
 	MOVQ    DX, R8
 	SHLQ    $0x04, R8
 	MOVQ    t+8(FP), R9
@@ -603,25 +1053,19 @@ after_scaled:
 	MOVQ    152(R8), R8
 	SHLQ    $0x02, R8
 	ADDQ    R8, R9
-	VMOVUPS Y5, (R9)
-	VMOVUPS Y4, 32(R9)
-	ADDQ    R8, R9
-	VMOVUPS Y7, (R9)
-	VMOVUPS Y6, 32(R9)
-	ADDQ    R8, R9
 	VMOVUPS Y0, (R9)
 	VMOVUPS Y1, 32(R9)
-	ADDQ    $+4, CX
+	ADDQ    $+2, CX
 	CMPQ    CX, BX
-	JLE     rows
+	JLE     rows_2
 	ADDQ    $+1, DX
 	CMPQ    DX, SI
-	JLE     crossed4x16
+	JLE     crossed2x16
 
-after_crossed4x16:
+after_crossed2x16:
 	MOVQ CX, AX
 
-after_crossed4:
+after_crossed2:
 	MOVQ t+8(FP), CX
 	MOVQ 24(CX), CX
 	SUBQ AX, CX
@@ -652,10 +1096,10 @@ tile4x16:
 	ADDQ  CX, DI
 	MOVQ  AX, CX
 
-rows_2:
+rows_3:
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+1600, CX, R8
+	IMUL3Q       $+832, CX, R8
 	ADDQ         R8, DI
 	MOVQ         t+8(FP), R8
 	MOVQ         48(R8), R8
@@ -665,11 +1109,11 @@ rows_2:
 	ADDQ         R10, R9
 	VBROADCASTSS (DI), Y0
 	VMOVAPS      Y0, Y1
-	VBROADCASTSS 1600(DI), Y2
+	VBROADCASTSS 832(DI), Y2
 	VMOVAPS      Y2, Y3
-	VBROADCASTSS 3200(DI), Y4
+	VBROADCASTSS 1664(DI), Y4
 	VMOVAPS      Y4, Y5
-	VBROADCASTSS 4800(DI), Y6
+	VBROADCASTSS 2496(DI), Y6
 	VMOVAPS      Y6, Y7
 	MOVQ         t+8(FP), DI
 	MOVBQZX      88(DI), DI
@@ -690,10 +1134,276 @@ not_shared_zeros:
 	VPMULLD Y8, Y7, Y7
 
 after_shared_zeros:
+	MOVQ    t+8(FP), DI
+	MOVQ    (DI), DI
+	IMUL3Q  $+832, CX, R8
+	ADDQ    R8, DI
+	ADDQ    $+64, DI
+	MOVQ    t+8(FP), R8
+	MOVQ    48(R8), R8
+	MOVQ    weights+0(FP), R9
+	MOVQ    DX, R10
+	IMULQ   R8, R10
+	ADDQ    R10, R9
+	MOVQ    t+8(FP), R8
+	MOVQ    32(R8), R8
+	CMPQ    R8, $+4
+	JLT     after_steps_3
+	PCALIGN $+64
+
+steps_3:
+	VMOVUPS      192(R9), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VBROADCASTSS (DI), Y10
+	VBROADCASTSS 4(DI), Y11
+	VPMADDWD     Y10, Y9, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMADDWD     Y11, Y8, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVUPS      224(R9), Y12
+	VPAND        each_00ff<>+0(SB), Y12, Y13
+	VPSRLW       $0x08, Y12, Y12
+	VPMADDWD     Y10, Y13, Y10
+	VPADDD       Y10, Y1, Y1
+	VPMADDWD     Y11, Y12, Y10
+	VPADDD       Y10, Y1, Y1
+	VBROADCASTSS 832(DI), Y10
+	VBROADCASTSS 836(DI), Y11
+	VPMADDWD     Y10, Y9, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y11, Y8, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y10, Y13, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMADDWD     Y11, Y12, Y10
+	VPADDD       Y10, Y3, Y3
+	VBROADCASTSS 1664(DI), Y10
+	VBROADCASTSS 1668(DI), Y11
+	VPMADDWD     Y10, Y9, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y11, Y8, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y10, Y13, Y10
+	VPADDD       Y10, Y5, Y5
+	VPMADDWD     Y11, Y12, Y10
+	VPADDD       Y10, Y5, Y5
+	VBROADCASTSS 2496(DI), Y10
+	VBROADCASTSS 2500(DI), Y11
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMADDWD     Y10, Y13, Y8
+	VPADDD       Y8, Y7, Y7
+	VPMADDWD     Y11, Y12, Y8
+	VPADDD       Y8, Y7, Y7
+	VMOVUPS      256(R9), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VBROADCASTSS 8(DI), Y10
+	VBROADCASTSS 12(DI), Y11
+	VPMADDWD     Y10, Y9, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMADDWD     Y11, Y8, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVUPS      288(R9), Y12
+	VPAND        each_00ff<>+0(SB), Y12, Y13
+	VPSRLW       $0x08, Y12, Y12
+	VPMADDWD     Y10, Y13, Y10
+	VPADDD       Y10, Y1, Y1
+	VPMADDWD     Y11, Y12, Y10
+	VPADDD       Y10, Y1, Y1
+	VBROADCASTSS 840(DI), Y10
+	VBROADCASTSS 844(DI), Y11
+	VPMADDWD     Y10, Y9, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y11, Y8, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y10, Y13, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMADDWD     Y11, Y12, Y10
+	VPADDD       Y10, Y3, Y3
+	VBROADCASTSS 1672(DI), Y10
+	VBROADCASTSS 1676(DI), Y11
+	VPMADDWD     Y10, Y9, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y11, Y8, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y10, Y13, Y10
+	VPADDD       Y10, Y5, Y5
+	VPMADDWD     Y11, Y12, Y10
+	VPADDD       Y10, Y5, Y5
+	VBROADCASTSS 2504(DI), Y10
+	VBROADCASTSS 2508(DI), Y11
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMADDWD     Y10, Y13, Y8
+	VPADDD       Y8, Y7, Y7
+	VPMADDWD     Y11, Y12, Y8
+	VPADDD       Y8, Y7, Y7
+	VMOVUPS      320(R9), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VBROADCASTSS 16(DI), Y10
+	VBROADCASTSS 20(DI), Y11
+	VPMADDWD     Y10, Y9, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMADDWD     Y11, Y8, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVUPS      352(R9), Y12
+	VPAND        each_00ff<>+0(SB), Y12, Y13
+	VPSRLW       $0x08, Y12, Y12
+	VPMADDWD     Y10, Y13, Y10
+	VPADDD       Y10, Y1, Y1
+	VPMADDWD     Y11, Y12, Y10
+	VPADDD       Y10, Y1, Y1
+	VBROADCASTSS 848(DI), Y10
+	VBROADCASTSS 852(DI), Y11
+	VPMADDWD     Y10, Y9, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y11, Y8, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y10, Y13, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMADDWD     Y11, Y12, Y10
+	VPADDD       Y10, Y3, Y3
+	VBROADCASTSS 1680(DI), Y10
+	VBROADCASTSS 1684(DI), Y11
+	VPMADDWD     Y10, Y9, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y11, Y8, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y10, Y13, Y10
+	VPADDD       Y10, Y5, Y5
+	VPMADDWD     Y11, Y12, Y10
+	VPADDD       Y10, Y5, Y5
+	VBROADCASTSS 2512(DI), Y10
+	VBROADCASTSS 2516(DI), Y11
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMADDWD     Y10, Y13, Y8
+	VPADDD       Y8, Y7, Y7
+	VPMADDWD     Y11, Y12, Y8
+	VPADDD       Y8, Y7, Y7
+	VMOVUPS      384(R9), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VBROADCASTSS 24(DI), Y10
+	VBROADCASTSS 28(DI), Y11
+	VPMADDWD     Y10, Y9, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMADDWD     Y11, Y8, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVUPS      416(R9), Y12
+	VPAND        each_00ff<>+0(SB), Y12, Y13
+	VPSRLW       $0x08, Y12, Y12
+	VPMADDWD     Y10, Y13, Y10
+	VPADDD       Y10, Y1, Y1
+	VPMADDWD     Y11, Y12, Y10
+	VPADDD       Y10, Y1, Y1
+	VBROADCASTSS 856(DI), Y10
+	VBROADCASTSS 860(DI), Y11
+	VPMADDWD     Y10, Y9, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y11, Y8, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y10, Y13, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMADDWD     Y11, Y12, Y10
+	VPADDD       Y10, Y3, Y3
+	VBROADCASTSS 1688(DI), Y10
+	VBROADCASTSS 1692(DI), Y11
+	VPMADDWD     Y10, Y9, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y11, Y8, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y10, Y13, Y10
+	VPADDD       Y10, Y5, Y5
+	VPMADDWD     Y11, Y12, Y10
+	VPADDD       Y10, Y5, Y5
+	VBROADCASTSS 2520(DI), Y10
+	VBROADCASTSS 2524(DI), Y11
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMADDWD     Y10, Y13, Y8
+	VPADDD       Y8, Y7, Y7
+	VPMADDWD     Y11, Y12, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         $+256, R9
+	ADDQ         $+32, DI
+	ADDQ         $-4, R8
+	CMPQ         R8, $+4
+	JGE          steps_3
+
+after_steps_3:
+	CMPQ R8, $+0
+	JEQ  after_step_3
+
+step_3:
+	VMOVUPS      192(R9), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VBROADCASTSS (DI), Y10
+	VBROADCASTSS 4(DI), Y11
+	VPMADDWD     Y10, Y9, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMADDWD     Y11, Y8, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVUPS      224(R9), Y12
+	VPAND        each_00ff<>+0(SB), Y12, Y13
+	VPSRLW       $0x08, Y12, Y12
+	VPMADDWD     Y10, Y13, Y10
+	VPADDD       Y10, Y1, Y1
+	VPMADDWD     Y11, Y12, Y10
+	VPADDD       Y10, Y1, Y1
+	VBROADCASTSS 832(DI), Y10
+	VBROADCASTSS 836(DI), Y11
+	VPMADDWD     Y10, Y9, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y11, Y8, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y10, Y13, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMADDWD     Y11, Y12, Y10
+	VPADDD       Y10, Y3, Y3
+	VBROADCASTSS 1664(DI), Y10
+	VBROADCASTSS 1668(DI), Y11
+	VPMADDWD     Y10, Y9, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y11, Y8, Y14
+	VPADDD       Y14, Y4, Y4
+	VPMADDWD     Y10, Y13, Y10
+	VPADDD       Y10, Y5, Y5
+	VPMADDWD     Y11, Y12, Y10
+	VPADDD       Y10, Y5, Y5
+	VBROADCASTSS 2496(DI), Y10
+	VBROADCASTSS 2500(DI), Y11
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMADDWD     Y10, Y13, Y8
+	VPADDD       Y8, Y7, Y7
+	VPMADDWD     Y11, Y12, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         $+64, R9
+	ADDQ         $+8, DI
+	ADDQ         $-1, R8
+	CMPQ         R8, $+0
+	JNE          step_3
+
+after_step_3:
 	MOVQ   t+8(FP), DI
 	MOVQ   56(DI), DI
 	CMPQ   DI, $+0
-	JEQ    after_start_2
+	JEQ    after_earlier_5
 	MOVQ   DX, DI
 	SHLQ   $0x04, DI
 	MOVQ   t+8(FP), R8
@@ -720,277 +1430,11 @@ after_shared_zeros:
 	VPADDD (R8), Y6, Y6
 	VPADDD 32(R8), Y7, Y7
 
-after_start_2:
-	MOVQ    t+8(FP), DI
-	MOVQ    (DI), DI
-	IMUL3Q  $+1600, CX, R8
-	ADDQ    R8, DI
-	ADDQ    $+64, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    48(R8), R8
-	MOVQ    weights+0(FP), R9
-	MOVQ    DX, R10
-	IMULQ   R8, R10
-	ADDQ    R10, R9
-	MOVQ    t+8(FP), R8
-	MOVQ    32(R8), R8
-	CMPQ    R8, $+4
-	JLT     after_steps_2
-	PCALIGN $+64
-
-steps_2:
-	VMOVUPS      192(R9), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VBROADCASTSS (DI), Y10
-	VBROADCASTSS 4(DI), Y11
-	VPMADDWD     Y10, Y9, Y12
-	VPADDD       Y12, Y0, Y0
-	VPMADDWD     Y11, Y8, Y12
-	VPADDD       Y12, Y0, Y0
-	VMOVUPS      224(R9), Y12
-	VPAND        each_00ff<>+0(SB), Y12, Y13
-	VPSRLW       $0x08, Y12, Y12
-	VPMADDWD     Y10, Y13, Y10
-	VPADDD       Y10, Y1, Y1
-	VPMADDWD     Y11, Y12, Y10
-	VPADDD       Y10, Y1, Y1
-	VBROADCASTSS 1600(DI), Y10
-	VBROADCASTSS 1604(DI), Y11
-	VPMADDWD     Y10, Y9, Y14
-	VPADDD       Y14, Y2, Y2
-	VPMADDWD     Y11, Y8, Y14
-	VPADDD       Y14, Y2, Y2
-	VPMADDWD     Y10, Y13, Y10
-	VPADDD       Y10, Y3, Y3
-	VPMADDWD     Y11, Y12, Y10
-	VPADDD       Y10, Y3, Y3
-	VBROADCASTSS 3200(DI), Y10
-	VBROADCASTSS 3204(DI), Y11
-	VPMADDWD     Y10, Y9, Y14
-	VPADDD       Y14, Y4, Y4
-	VPMADDWD     Y11, Y8, Y14
-	VPADDD       Y14, Y4, Y4
-	VPMADDWD     Y10, Y13, Y10
-	VPADDD       Y10, Y5, Y5
-	VPMADDWD     Y11, Y12, Y10
-	VPADDD       Y10, Y5, Y5
-	VBROADCASTSS 4800(DI), Y10
-	VBROADCASTSS 4804(DI), Y11
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y6, Y6
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y6, Y6
-	VPMADDWD     Y10, Y13, Y8
-	VPADDD       Y8, Y7, Y7
-	VPMADDWD     Y11, Y12, Y8
-	VPADDD       Y8, Y7, Y7
-	VMOVUPS      256(R9), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VBROADCASTSS 8(DI), Y10
-	VBROADCASTSS 12(DI), Y11
-	VPMADDWD     Y10, Y9, Y12
-	VPADDD       Y12, Y0, Y0
-	VPMADDWD     Y11, Y8, Y12
-	VPADDD       Y12, Y0, Y0
-	VMOVUPS      288(R9), Y12
-	VPAND        each_00ff<>+0(SB), Y12, Y13
-	VPSRLW       $0x08, Y12, Y12
-	VPMADDWD     Y10, Y13, Y10
-	VPADDD       Y10, Y1, Y1
-	VPMADDWD     Y11, Y12, Y10
-	VPADDD       Y10, Y1, Y1
-	VBROADCASTSS 1608(DI), Y10
-	VBROADCASTSS 1612(DI), Y11
-	VPMADDWD     Y10, Y9, Y14
-	VPADDD       Y14, Y2, Y2
-	VPMADDWD     Y11, Y8, Y14
-	VPADDD       Y14, Y2, Y2
-	VPMADDWD     Y10, Y13, Y10
-	VPADDD       Y10, Y3, Y3
-	VPMADDWD     Y11, Y12, Y10
-	VPADDD       Y10, Y3, Y3
-	VBROADCASTSS 3208(DI), Y10
-	VBROADCASTSS 3212(DI), Y11
-	VPMADDWD     Y10, Y9, Y14
-	VPADDD       Y14, Y4, Y4
-	VPMADDWD     Y11, Y8, Y14
-	VPADDD       Y14, Y4, Y4
-	VPMADDWD     Y10, Y13, Y10
-	VPADDD       Y10, Y5, Y5
-	VPMADDWD     Y11, Y12, Y10
-	VPADDD       Y10, Y5, Y5
-	VBROADCASTSS 4808(DI), Y10
-	VBROADCASTSS 4812(DI), Y11
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y6, Y6
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y6, Y6
-	VPMADDWD     Y10, Y13, Y8
-	VPADDD       Y8, Y7, Y7
-	VPMADDWD     Y11, Y12, Y8
-	VPADDD       Y8, Y7, Y7
-	VMOVUPS      320(R9), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VBROADCASTSS 16(DI), Y10
-	VBROADCASTSS 20(DI), Y11
-	VPMADDWD     Y10, Y9, Y12
-	VPADDD       Y12, Y0, Y0
-	VPMADDWD     Y11, Y8, Y12
-	VPADDD       Y12, Y0, Y0
-	VMOVUPS      352(R9), Y12
-	VPAND        each_00ff<>+0(SB), Y12, Y13
-	VPSRLW       $0x08, Y12, Y12
-	VPMADDWD     Y10, Y13, Y10
-	VPADDD       Y10, Y1, Y1
-	VPMADDWD     Y11, Y12, Y10
-	VPADDD       Y10, Y1, Y1
-	VBROADCASTSS 1616(DI), Y10
-	VBROADCASTSS 1620(DI), Y11
-	VPMADDWD     Y10, Y9, Y14
-	VPADDD       Y14, Y2, Y2
-	VPMADDWD     Y11, Y8, Y14
-	VPADDD       Y14, Y2, Y2
-	VPMADDWD     Y10, Y13, Y10
-	VPADDD       Y10, Y3, Y3
-	VPMADDWD     Y11, Y12, Y10
-	VPADDD       Y10, Y3, Y3
-	VBROADCASTSS 3216(DI), Y10
-	VBROADCASTSS 3220(DI), Y11
-	VPMADDWD     Y10, Y9, Y14
-	VPADDD       Y14, Y4, Y4
-	VPMADDWD     Y11, Y8, Y14
-	VPADDD       Y14, Y4, Y4
-	VPMADDWD     Y10, Y13, Y10
-	VPADDD       Y10, Y5, Y5
-	VPMADDWD     Y11, Y12, Y10
-	VPADDD       Y10, Y5, Y5
-	VBROADCASTSS 4816(DI), Y10
-	VBROADCASTSS 4820(DI), Y11
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y6, Y6
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y6, Y6
-	VPMADDWD     Y10, Y13, Y8
-	VPADDD       Y8, Y7, Y7
-	VPMADDWD     Y11, Y12, Y8
-	VPADDD       Y8, Y7, Y7
-	VMOVUPS      384(R9), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VBROADCASTSS 24(DI), Y10
-	VBROADCASTSS 28(DI), Y11
-	VPMADDWD     Y10, Y9, Y12
-	VPADDD       Y12, Y0, Y0
-	VPMADDWD     Y11, Y8, Y12
-	VPADDD       Y12, Y0, Y0
-	VMOVUPS      416(R9), Y12
-	VPAND        each_00ff<>+0(SB), Y12, Y13
-	VPSRLW       $0x08, Y12, Y12
-	VPMADDWD     Y10, Y13, Y10
-	VPADDD       Y10, Y1, Y1
-	VPMADDWD     Y11, Y12, Y10
-	VPADDD       Y10, Y1, Y1
-	VBROADCASTSS 1624(DI), Y10
-	VBROADCASTSS 1628(DI), Y11
-	VPMADDWD     Y10, Y9, Y14
-	VPADDD       Y14, Y2, Y2
-	VPMADDWD     Y11, Y8, Y14
-	VPADDD       Y14, Y2, Y2
-	VPMADDWD     Y10, Y13, Y10
-	VPADDD       Y10, Y3, Y3
-	VPMADDWD     Y11, Y12, Y10
-	VPADDD       Y10, Y3, Y3
-	VBROADCASTSS 3224(DI), Y10
-	VBROADCASTSS 3228(DI), Y11
-	VPMADDWD     Y10, Y9, Y14
-	VPADDD       Y14, Y4, Y4
-	VPMADDWD     Y11, Y8, Y14
-	VPADDD       Y14, Y4, Y4
-	VPMADDWD     Y10, Y13, Y10
-	VPADDD       Y10, Y5, Y5
-	VPMADDWD     Y11, Y12, Y10
-	VPADDD       Y10, Y5, Y5
-	VBROADCASTSS 4824(DI), Y10
-	VBROADCASTSS 4828(DI), Y11
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y6, Y6
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y6, Y6
-	VPMADDWD     Y10, Y13, Y8
-	VPADDD       Y8, Y7, Y7
-	VPMADDWD     Y11, Y12, Y8
-	VPADDD       Y8, Y7, Y7
-	ADDQ         $+256, R9
-	ADDQ         $+32, DI
-	ADDQ         $-4, R8
-	CMPQ         R8, $+4
-	JGE          steps_2
-
-after_steps_2:
-	CMPQ R8, $+0
-	JEQ  after_step_2
-
-step_2:
-	VMOVUPS      192(R9), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VBROADCASTSS (DI), Y10
-	VBROADCASTSS 4(DI), Y11
-	VPMADDWD     Y10, Y9, Y12
-	VPADDD       Y12, Y0, Y0
-	VPMADDWD     Y11, Y8, Y12
-	VPADDD       Y12, Y0, Y0
-	VMOVUPS      224(R9), Y12
-	VPAND        each_00ff<>+0(SB), Y12, Y13
-	VPSRLW       $0x08, Y12, Y12
-	VPMADDWD     Y10, Y13, Y10
-	VPADDD       Y10, Y1, Y1
-	VPMADDWD     Y11, Y12, Y10
-	VPADDD       Y10, Y1, Y1
-	VBROADCASTSS 1600(DI), Y10
-	VBROADCASTSS 1604(DI), Y11
-	VPMADDWD     Y10, Y9, Y14
-	VPADDD       Y14, Y2, Y2
-	VPMADDWD     Y11, Y8, Y14
-	VPADDD       Y14, Y2, Y2
-	VPMADDWD     Y10, Y13, Y10
-	VPADDD       Y10, Y3, Y3
-	VPMADDWD     Y11, Y12, Y10
-	VPADDD       Y10, Y3, Y3
-	VBROADCASTSS 3200(DI), Y10
-	VBROADCASTSS 3204(DI), Y11
-	VPMADDWD     Y10, Y9, Y14
-	VPADDD       Y14, Y4, Y4
-	VPMADDWD     Y11, Y8, Y14
-	VPADDD       Y14, Y4, Y4
-	VPMADDWD     Y10, Y13, Y10
-	VPADDD       Y10, Y5, Y5
-	VPMADDWD     Y11, Y12, Y10
-	VPADDD       Y10, Y5, Y5
-	VBROADCASTSS 4800(DI), Y10
-	VBROADCASTSS 4804(DI), Y11
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y6, Y6
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y6, Y6
-	VPMADDWD     Y10, Y13, Y8
-	VPADDD       Y8, Y7, Y7
-	VPMADDWD     Y11, Y12, Y8
-	VPADDD       Y8, Y7, Y7
-	ADDQ         $+64, R9
-	ADDQ         $+8, DI
-	ADDQ         $-1, R8
-	CMPQ         R8, $+0
-	JNE          step_2
-
-after_step_2:
+after_earlier_5:
 	MOVQ         t+8(FP), DI
 	MOVBQZX      160(DI), DI
 	CMPQ         DI, $+0
-	JEQ          after_scaled_2
+	JEQ          after_scaled_3
 	MOVQ         t+8(FP), DI
 	MOVQ         48(DI), DI
 	MOVQ         weights+0(FP), R8
@@ -999,7 +1443,7 @@ after_step_2:
 	ADDQ         R9, R8
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+1600, CX, R9
+	IMUL3Q       $+832, CX, R9
 	ADDQ         R9, DI
 	VBROADCASTSS 12(DI), Y8
 	VMULPS       128(R8), Y8, Y9
@@ -1008,21 +1452,21 @@ after_step_2:
 	VMULPS       160(R8), Y8, Y8
 	VCVTDQ2PS    Y1, Y1
 	VMULPS       Y8, Y1, Y1
-	VBROADCASTSS 1612(DI), Y8
+	VBROADCASTSS 844(DI), Y8
 	VMULPS       128(R8), Y8, Y9
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y9, Y2, Y2
 	VMULPS       160(R8), Y8, Y8
 	VCVTDQ2PS    Y3, Y3
 	VMULPS       Y8, Y3, Y3
-	VBROADCASTSS 3212(DI), Y8
+	VBROADCASTSS 1676(DI), Y8
 	VMULPS       128(R8), Y8, Y9
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y9, Y4, Y4
 	VMULPS       160(R8), Y8, Y8
 	VCVTDQ2PS    Y5, Y5
 	VMULPS       Y8, Y5, Y5
-	VBROADCASTSS 4812(DI), Y8
+	VBROADCASTSS 2508(DI), Y8
 	VMULPS       128(R8), Y8, Y9
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y9, Y6, Y6
@@ -1032,77 +1476,45 @@ after_step_2:
 	MOVQ         t+8(FP), DI
 	MOVQ         168(DI), DI
 	CMPQ         DI, $+0
-	JEQ          after_bias_2
-	VMOVUPS      each_80000000<>+0(SB), Y8
-	MOVQ         t+8(FP), DI
-	MOVQ         224(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_clamps_2
+	JEQ          after_bias_3
 	MOVQ         t+8(FP), DI
 	VBROADCASTSS 240(DI), Y8
+	MOVQ         DX, DI
+	SHLQ         $0x04, DI
+	MOVQ         t+8(FP), R8
+	MOVQ         168(R8), R8
+	SHLQ         $0x02, DI
+	ADDQ         DI, R8
+	VADDPS       (R8), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VADDPS       Y9, Y2, Y2
+	VADDPS       Y9, Y4, Y4
+	VADDPS       Y9, Y6, Y6
+	VADDPS       32(R8), Y8, Y8
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y7, Y7
 
-after_clamps_2:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   168(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y8, Y9
-	VADDPS Y9, Y0, Y0
-	VADDPS Y9, Y2, Y2
-	VADDPS Y9, Y4, Y4
-	VADDPS Y9, Y6, Y6
-	VADDPS 32(R8), Y8, Y8
-	VADDPS Y8, Y1, Y1
-	VADDPS Y8, Y3, Y3
-	VADDPS Y8, Y5, Y5
-	VADDPS Y8, Y7, Y7
+after_bias_3:
+	MOVQ t+8(FP), DI
+	MOVQ 192(DI), DI
+	CMPQ DI, $+0
+	JNE  residual_3
 
-after_bias_2:
-	MOVQ   t+8(FP), DI
-	MOVQ   192(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_residual_2
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y0, Y0
-	VADDPS 32(R8), Y1, Y1
-	MOVQ   t+8(FP), DI
-	MOVQ   216(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y2, Y2
-	VADDPS 32(R8), Y3, Y3
-	ADDQ   DI, R8
-	VADDPS (R8), Y4, Y4
-	VADDPS 32(R8), Y5, Y5
-	ADDQ   DI, R8
-	VADDPS (R8), Y6, Y6
-	VADDPS 32(R8), Y7, Y7
-
-after_residual_2:
+after_residual_3:
 	MOVQ t+8(FP), DI
 	MOVQ 224(DI), DI
 	CMPQ DI, $+0
-	JEQ  rectified_2
+	JEQ  rectified_3
 	CMPQ DI, $+2
-	JGT  rare_rectifier_2
+	JGT  rare_rectifier_3
 	MOVQ t+8(FP), R8
 	MOVQ 168(R8), R8
 	CMPQ R8, $+0
-	JEQ  rare_rectifier_2
+	JEQ  rare_rectifier_3
 
-clamp_2:
+clamp_3:
 	MOVQ         t+8(FP), R8
 	VBROADCASTSS 232(R8), Y8
 	VMAXPS       Y0, Y8, Y0
@@ -1114,7 +1526,7 @@ clamp_2:
 	VMAXPS       Y6, Y8, Y6
 	VMAXPS       Y7, Y8, Y7
 	CMPQ         DI, $+1
-	JEQ          rectified_2
+	JEQ          rectified_3
 	MOVQ         t+8(FP), DI
 	VBROADCASTSS 236(DI), Y8
 	VMINPS       Y0, Y8, Y0
@@ -1126,39 +1538,14 @@ clamp_2:
 	VMINPS       Y6, Y8, Y6
 	VMINPS       Y7, Y8, Y7
 
-rectified_2:
+rectified_3:
 	MOVQ    t+8(FP), DI
 	MOVBQZX 256(DI), DI
 	CMPQ    DI, $+0
-	JEQ     after_accumulate_2
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Y0, Y0
-	VADDPS  32(R8), Y1, Y1
-	MOVQ    t+8(FP), DI
-	MOVQ    152(DI), DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Y2, Y2
-	VADDPS  32(R8), Y3, Y3
-	ADDQ    DI, R8
-	VADDPS  (R8), Y4, Y4
-	VADDPS  32(R8), Y5, Y5
-	ADDQ    DI, R8
-	VADDPS  (R8), Y6, Y6
-	VADDPS  32(R8), Y7, Y7
+	JNE     accumulate_3
 
-after_accumulate_2:
-after_scaled_2:
+after_accumulate_3:
+after_scaled_3:
 	MOVQ    DX, DI
 	SHLQ    $0x04, DI
 	MOVQ    t+8(FP), R8
@@ -1186,7 +1573,7 @@ after_scaled_2:
 	VMOVUPS Y7, 32(R8)
 	ADDQ    $+4, CX
 	CMPQ    CX, BX
-	JLE     rows_2
+	JLE     rows_3
 	ADDQ    $+1, DX
 	CMPQ    DX, SI
 	JLE     tile4x16
@@ -1228,10 +1615,10 @@ tile2x32:
 	ADDQ  CX, DI
 	MOVQ  AX, CX
 
-rows_3:
+rows_4:
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+1600, CX, R8
+	IMUL3Q       $+832, CX, R8
 	ADDQ         R8, DI
 	MOVQ         t+8(FP), R8
 	MOVQ         48(R8), R8
@@ -1245,7 +1632,7 @@ rows_3:
 	VMOVAPS      Y0, Y1
 	VMOVAPS      Y0, Y2
 	VMOVAPS      Y0, Y3
-	VBROADCASTSS 1600(DI), Y4
+	VBROADCASTSS 832(DI), Y4
 	VMOVAPS      Y4, Y5
 	VMOVAPS      Y4, Y6
 	VMOVAPS      Y4, Y7
@@ -1270,38 +1657,9 @@ not_shared_zeros_2:
 	VPMULLD Y8, Y7, Y7
 
 after_shared_zeros_2:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_start_3
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Y0, Y0
-	VPADDD 32(R8), Y1, Y1
-	VPADDD 64(R8), Y2, Y2
-	VPADDD 96(R8), Y3, Y3
-	MOVQ   t+8(FP), DI
-	MOVQ   80(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Y4, Y4
-	VPADDD 32(R8), Y5, Y5
-	VPADDD 64(R8), Y6, Y6
-	VPADDD 96(R8), Y7, Y7
-
-after_start_3:
 	MOVQ    t+8(FP), DI
 	MOVQ    (DI), DI
-	IMUL3Q  $+1600, CX, R8
+	IMUL3Q  $+832, CX, R8
 	ADDQ    R8, DI
 	ADDQ    $+64, DI
 	MOVQ    t+8(FP), R8
@@ -1315,10 +1673,10 @@ after_start_3:
 	MOVQ    t+8(FP), R8
 	MOVQ    32(R8), R8
 	CMPQ    R8, $+4
-	JLT     after_steps_3
+	JLT     after_steps_4
 	PCALIGN $+64
 
-steps_3:
+steps_4:
 	VMOVUPS      192(R9), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
@@ -1328,8 +1686,8 @@ steps_3:
 	VPADDD       Y12, Y0, Y0
 	VPMADDWD     Y11, Y8, Y12
 	VPADDD       Y12, Y0, Y0
-	VBROADCASTSS 1600(DI), Y12
-	VBROADCASTSS 1604(DI), Y13
+	VBROADCASTSS 832(DI), Y12
+	VBROADCASTSS 836(DI), Y13
 	VPMADDWD     Y12, Y9, Y9
 	VPADDD       Y9, Y4, Y4
 	VPMADDWD     Y13, Y8, Y8
@@ -1376,8 +1734,8 @@ steps_3:
 	VPADDD       Y12, Y0, Y0
 	VPMADDWD     Y11, Y8, Y12
 	VPADDD       Y12, Y0, Y0
-	VBROADCASTSS 1608(DI), Y12
-	VBROADCASTSS 1612(DI), Y13
+	VBROADCASTSS 840(DI), Y12
+	VBROADCASTSS 844(DI), Y13
 	VPMADDWD     Y12, Y9, Y9
 	VPADDD       Y9, Y4, Y4
 	VPMADDWD     Y13, Y8, Y8
@@ -1424,8 +1782,8 @@ steps_3:
 	VPADDD       Y12, Y0, Y0
 	VPMADDWD     Y11, Y8, Y12
 	VPADDD       Y12, Y0, Y0
-	VBROADCASTSS 1616(DI), Y12
-	VBROADCASTSS 1620(DI), Y13
+	VBROADCASTSS 848(DI), Y12
+	VBROADCASTSS 852(DI), Y13
 	VPMADDWD     Y12, Y9, Y9
 	VPADDD       Y9, Y4, Y4
 	VPMADDWD     Y13, Y8, Y8
@@ -1472,8 +1830,8 @@ steps_3:
 	VPADDD       Y12, Y0, Y0
 	VPMADDWD     Y11, Y8, Y12
 	VPADDD       Y12, Y0, Y0
-	VBROADCASTSS 1624(DI), Y12
-	VBROADCASTSS 1628(DI), Y13
+	VBROADCASTSS 856(DI), Y12
+	VBROADCASTSS 860(DI), Y13
 	VPMADDWD     Y12, Y9, Y9
 	VPADDD       Y9, Y4, Y4
 	VPMADDWD     Y13, Y8, Y8
@@ -1516,13 +1874,13 @@ steps_3:
 	ADDQ         $+32, DI
 	ADDQ         $-4, R8
 	CMPQ         R8, $+4
-	JGE          steps_3
+	JGE          steps_4
 
-after_steps_3:
+after_steps_4:
 	CMPQ R8, $+0
-	JEQ  after_step_3
+	JEQ  after_step_4
 
-step_3:
+step_4:
 	VMOVUPS      192(R9), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
@@ -1532,8 +1890,8 @@ step_3:
 	VPADDD       Y12, Y0, Y0
 	VPMADDWD     Y11, Y8, Y12
 	VPADDD       Y12, Y0, Y0
-	VBROADCASTSS 1600(DI), Y12
-	VBROADCASTSS 1604(DI), Y13
+	VBROADCASTSS 832(DI), Y12
+	VBROADCASTSS 836(DI), Y13
 	VPMADDWD     Y12, Y9, Y9
 	VPADDD       Y9, Y4, Y4
 	VPMADDWD     Y13, Y8, Y8
@@ -1576,13 +1934,42 @@ step_3:
 	ADDQ         $+8, DI
 	ADDQ         $-1, R8
 	CMPQ         R8, $+0
-	JNE          step_3
+	JNE          step_4
 
-after_step_3:
+after_step_4:
+	MOVQ   t+8(FP), DI
+	MOVQ   56(DI), DI
+	CMPQ   DI, $+0
+	JEQ    after_earlier_6
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Y0, Y0
+	VPADDD 32(R8), Y1, Y1
+	VPADDD 64(R8), Y2, Y2
+	VPADDD 96(R8), Y3, Y3
+	MOVQ   t+8(FP), DI
+	MOVQ   80(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Y4, Y4
+	VPADDD 32(R8), Y5, Y5
+	VPADDD 64(R8), Y6, Y6
+	VPADDD 96(R8), Y7, Y7
+
+after_earlier_6:
 	MOVQ         t+8(FP), DI
 	MOVBQZX      160(DI), DI
 	CMPQ         DI, $+0
-	JEQ          after_scaled_3
+	JEQ          after_scaled_4
 	MOVQ         t+8(FP), DI
 	MOVQ         48(DI), DI
 	MOVQ         weights+0(FP), R8
@@ -1593,7 +1980,7 @@ after_step_3:
 	ADDQ         DI, R9
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+1600, CX, R10
+	IMUL3Q       $+832, CX, R10
 	ADDQ         R10, DI
 	VBROADCASTSS 12(DI), Y8
 	VMULPS       128(R8), Y8, Y9
@@ -1608,7 +1995,7 @@ after_step_3:
 	VMULPS       160(R9), Y8, Y8
 	VCVTDQ2PS    Y3, Y3
 	VMULPS       Y8, Y3, Y3
-	VBROADCASTSS 1612(DI), Y8
+	VBROADCASTSS 844(DI), Y8
 	VMULPS       128(R8), Y8, Y9
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y9, Y4, Y4
@@ -1624,77 +2011,47 @@ after_step_3:
 	MOVQ         t+8(FP), DI
 	MOVQ         168(DI), DI
 	CMPQ         DI, $+0
-	JEQ          after_bias_3
-	VMOVUPS      each_80000000<>+0(SB), Y8
-	MOVQ         t+8(FP), DI
-	MOVQ         224(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_clamps_3
+	JEQ          after_bias_4
 	MOVQ         t+8(FP), DI
 	VBROADCASTSS 240(DI), Y8
+	MOVQ         DX, DI
+	SHLQ         $0x04, DI
+	MOVQ         t+8(FP), R8
+	MOVQ         168(R8), R8
+	SHLQ         $0x02, DI
+	ADDQ         DI, R8
+	VADDPS       (R8), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VADDPS       Y9, Y4, Y4
+	VADDPS       32(R8), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VADDPS       Y9, Y5, Y5
+	VADDPS       64(R8), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VADDPS       Y9, Y6, Y6
+	VADDPS       96(R8), Y8, Y8
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y7, Y7
 
-after_clamps_3:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   168(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y8, Y9
-	VADDPS Y9, Y0, Y0
-	VADDPS Y9, Y4, Y4
-	VADDPS 32(R8), Y8, Y9
-	VADDPS Y9, Y1, Y1
-	VADDPS Y9, Y5, Y5
-	VADDPS 64(R8), Y8, Y9
-	VADDPS Y9, Y2, Y2
-	VADDPS Y9, Y6, Y6
-	VADDPS 96(R8), Y8, Y8
-	VADDPS Y8, Y3, Y3
-	VADDPS Y8, Y7, Y7
+after_bias_4:
+	MOVQ t+8(FP), DI
+	MOVQ 192(DI), DI
+	CMPQ DI, $+0
+	JNE  residual_4
 
-after_bias_3:
-	MOVQ   t+8(FP), DI
-	MOVQ   192(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_residual_3
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y0, Y0
-	VADDPS 32(R8), Y1, Y1
-	VADDPS 64(R8), Y2, Y2
-	VADDPS 96(R8), Y3, Y3
-	MOVQ   t+8(FP), DI
-	MOVQ   216(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y4, Y4
-	VADDPS 32(R8), Y5, Y5
-	VADDPS 64(R8), Y6, Y6
-	VADDPS 96(R8), Y7, Y7
-
-after_residual_3:
+after_residual_4:
 	MOVQ t+8(FP), DI
 	MOVQ 224(DI), DI
 	CMPQ DI, $+0
-	JEQ  rectified_3
+	JEQ  rectified_4
 	CMPQ DI, $+2
-	JGT  rare_rectifier_3
+	JGT  rare_rectifier_4
 	MOVQ t+8(FP), R8
 	MOVQ 168(R8), R8
 	CMPQ R8, $+0
-	JEQ  rare_rectifier_3
+	JEQ  rare_rectifier_4
 
-clamp_3:
+clamp_4:
 	MOVQ         t+8(FP), R8
 	VBROADCASTSS 232(R8), Y8
 	VMAXPS       Y0, Y8, Y0
@@ -1706,7 +2063,7 @@ clamp_3:
 	VMAXPS       Y6, Y8, Y6
 	VMAXPS       Y7, Y8, Y7
 	CMPQ         DI, $+1
-	JEQ          rectified_3
+	JEQ          rectified_4
 	MOVQ         t+8(FP), DI
 	VBROADCASTSS 236(DI), Y8
 	VMINPS       Y0, Y8, Y0
@@ -1718,37 +2075,14 @@ clamp_3:
 	VMINPS       Y6, Y8, Y6
 	VMINPS       Y7, Y8, Y7
 
-rectified_3:
+rectified_4:
 	MOVQ    t+8(FP), DI
 	MOVBQZX 256(DI), DI
 	CMPQ    DI, $+0
-	JEQ     after_accumulate_3
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Y0, Y0
-	VADDPS  32(R8), Y1, Y1
-	VADDPS  64(R8), Y2, Y2
-	VADDPS  96(R8), Y3, Y3
-	MOVQ    t+8(FP), DI
-	MOVQ    152(DI), DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Y4, Y4
-	VADDPS  32(R8), Y5, Y5
-	VADDPS  64(R8), Y6, Y6
-	VADDPS  96(R8), Y7, Y7
+	JNE     accumulate_4
 
-after_accumulate_3:
-after_scaled_3:
+after_accumulate_4:
+after_scaled_4:
 	MOVQ    DX, DI
 	SHLQ    $0x04, DI
 	MOVQ    t+8(FP), R8
@@ -1774,7 +2108,7 @@ after_scaled_3:
 	VMOVUPS Y7, 96(R8)
 	ADDQ    $+2, CX
 	CMPQ    CX, BX
-	JLE     rows_3
+	JLE     rows_4
 	ADDQ    $+2, DX
 	CMPQ    DX, SI
 	JLE     tile2x32
@@ -1802,10 +2136,10 @@ tile2x16:
 	ADDQ  CX, DI
 	MOVQ  AX, CX
 
-rows_4:
+rows_5:
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+1600, CX, R8
+	IMUL3Q       $+832, CX, R8
 	ADDQ         R8, DI
 	MOVQ         t+8(FP), R8
 	MOVQ         48(R8), R8
@@ -1815,7 +2149,7 @@ rows_4:
 	ADDQ         R10, R9
 	VBROADCASTSS (DI), Y0
 	VMOVAPS      Y0, Y1
-	VBROADCASTSS 1600(DI), Y2
+	VBROADCASTSS 832(DI), Y2
 	VMOVAPS      Y2, Y3
 	MOVQ         t+8(FP), DI
 	MOVBQZX      88(DI), DI
@@ -1832,34 +2166,9 @@ not_shared_zeros_3:
 	VPMULLD Y4, Y3, Y3
 
 after_shared_zeros_3:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_start_4
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Y0, Y0
-	VPADDD 32(R8), Y1, Y1
-	MOVQ   t+8(FP), DI
-	MOVQ   80(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Y2, Y2
-	VPADDD 32(R8), Y3, Y3
-
-after_start_4:
 	MOVQ    t+8(FP), DI
 	MOVQ    (DI), DI
-	IMUL3Q  $+1600, CX, R8
+	IMUL3Q  $+832, CX, R8
 	ADDQ    R8, DI
 	ADDQ    $+64, DI
 	MOVQ    t+8(FP), R8
@@ -1871,10 +2180,10 @@ after_start_4:
 	MOVQ    t+8(FP), R8
 	MOVQ    32(R8), R8
 	CMPQ    R8, $+4
-	JLT     after_steps_4
+	JLT     after_steps_5
 	PCALIGN $+64
 
-steps_4:
+steps_5:
 	VMOVUPS      192(R9), Y4
 	VPAND        each_00ff<>+0(SB), Y4, Y5
 	VPSRLW       $0x08, Y4, Y4
@@ -1891,8 +2200,8 @@ steps_4:
 	VPADDD       Y6, Y1, Y1
 	VPMADDWD     Y7, Y8, Y6
 	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS 1600(DI), Y6
-	VBROADCASTSS 1604(DI), Y7
+	VBROADCASTSS 832(DI), Y6
+	VBROADCASTSS 836(DI), Y7
 	VPMADDWD     Y6, Y5, Y5
 	VPADDD       Y5, Y2, Y2
 	VPMADDWD     Y7, Y4, Y4
@@ -1917,8 +2226,8 @@ steps_4:
 	VPADDD       Y6, Y1, Y1
 	VPMADDWD     Y7, Y8, Y6
 	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS 1608(DI), Y6
-	VBROADCASTSS 1612(DI), Y7
+	VBROADCASTSS 840(DI), Y6
+	VBROADCASTSS 844(DI), Y7
 	VPMADDWD     Y6, Y5, Y5
 	VPADDD       Y5, Y2, Y2
 	VPMADDWD     Y7, Y4, Y4
@@ -1943,8 +2252,8 @@ steps_4:
 	VPADDD       Y6, Y1, Y1
 	VPMADDWD     Y7, Y8, Y6
 	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS 1616(DI), Y6
-	VBROADCASTSS 1620(DI), Y7
+	VBROADCASTSS 848(DI), Y6
+	VBROADCASTSS 852(DI), Y7
 	VPMADDWD     Y6, Y5, Y5
 	VPADDD       Y5, Y2, Y2
 	VPMADDWD     Y7, Y4, Y4
@@ -1969,8 +2278,8 @@ steps_4:
 	VPADDD       Y6, Y1, Y1
 	VPMADDWD     Y7, Y8, Y6
 	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS 1624(DI), Y6
-	VBROADCASTSS 1628(DI), Y7
+	VBROADCASTSS 856(DI), Y6
+	VBROADCASTSS 860(DI), Y7
 	VPMADDWD     Y6, Y5, Y5
 	VPADDD       Y5, Y2, Y2
 	VPMADDWD     Y7, Y4, Y4
@@ -1983,13 +2292,13 @@ steps_4:
 	ADDQ         $+32, DI
 	ADDQ         $-4, R8
 	CMPQ         R8, $+4
-	JGE          steps_4
+	JGE          steps_5
 
-after_steps_4:
+after_steps_5:
 	CMPQ R8, $+0
-	JEQ  after_step_4
+	JEQ  after_step_5
 
-step_4:
+step_5:
 	VMOVUPS      192(R9), Y4
 	VPAND        each_00ff<>+0(SB), Y4, Y5
 	VPSRLW       $0x08, Y4, Y4
@@ -2006,8 +2315,8 @@ step_4:
 	VPADDD       Y6, Y1, Y1
 	VPMADDWD     Y7, Y8, Y6
 	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS 1600(DI), Y6
-	VBROADCASTSS 1604(DI), Y7
+	VBROADCASTSS 832(DI), Y6
+	VBROADCASTSS 836(DI), Y7
 	VPMADDWD     Y6, Y5, Y5
 	VPADDD       Y5, Y2, Y2
 	VPMADDWD     Y7, Y4, Y4
@@ -2020,13 +2329,38 @@ step_4:
 	ADDQ         $+8, DI
 	ADDQ         $-1, R8
 	CMPQ         R8, $+0
-	JNE          step_4
+	JNE          step_5
 
-after_step_4:
+after_step_5:
+	MOVQ   t+8(FP), DI
+	MOVQ   56(DI), DI
+	CMPQ   DI, $+0
+	JEQ    after_earlier_7
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Y0, Y0
+	VPADDD 32(R8), Y1, Y1
+	MOVQ   t+8(FP), DI
+	MOVQ   80(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Y2, Y2
+	VPADDD 32(R8), Y3, Y3
+
+after_earlier_7:
 	MOVQ         t+8(FP), DI
 	MOVBQZX      160(DI), DI
 	CMPQ         DI, $+0
-	JEQ          after_scaled_4
+	JEQ          after_scaled_5
 	MOVQ         t+8(FP), DI
 	MOVQ         48(DI), DI
 	MOVQ         weights+0(FP), R8
@@ -2035,7 +2369,7 @@ after_step_4:
 	ADDQ         R9, R8
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+1600, CX, R9
+	IMUL3Q       $+832, CX, R9
 	ADDQ         R9, DI
 	VBROADCASTSS 12(DI), Y4
 	VMULPS       128(R8), Y4, Y5
@@ -2044,7 +2378,7 @@ after_step_4:
 	VMULPS       160(R8), Y4, Y4
 	VCVTDQ2PS    Y1, Y1
 	VMULPS       Y4, Y1, Y1
-	VBROADCASTSS 1612(DI), Y4
+	VBROADCASTSS 844(DI), Y4
 	VMULPS       128(R8), Y4, Y5
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y5, Y2, Y2
@@ -2054,67 +2388,41 @@ after_step_4:
 	MOVQ         t+8(FP), DI
 	MOVQ         168(DI), DI
 	CMPQ         DI, $+0
-	JEQ          after_bias_4
-	VMOVUPS      each_80000000<>+0(SB), Y4
-	MOVQ         t+8(FP), DI
-	MOVQ         224(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_clamps_4
+	JEQ          after_bias_5
 	MOVQ         t+8(FP), DI
 	VBROADCASTSS 240(DI), Y4
+	MOVQ         DX, DI
+	SHLQ         $0x04, DI
+	MOVQ         t+8(FP), R8
+	MOVQ         168(R8), R8
+	SHLQ         $0x02, DI
+	ADDQ         DI, R8
+	VADDPS       (R8), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VADDPS       Y5, Y2, Y2
+	VADDPS       32(R8), Y4, Y4
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y4, Y3, Y3
 
-after_clamps_4:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   168(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y4, Y5
-	VADDPS Y5, Y0, Y0
-	VADDPS Y5, Y2, Y2
-	VADDPS 32(R8), Y4, Y4
-	VADDPS Y4, Y1, Y1
-	VADDPS Y4, Y3, Y3
+after_bias_5:
+	MOVQ t+8(FP), DI
+	MOVQ 192(DI), DI
+	CMPQ DI, $+0
+	JNE  residual_5
 
-after_bias_4:
-	MOVQ   t+8(FP), DI
-	MOVQ   192(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_residual_4
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y0, Y0
-	VADDPS 32(R8), Y1, Y1
-	MOVQ   t+8(FP), DI
-	MOVQ   216(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y2, Y2
-	VADDPS 32(R8), Y3, Y3
-
-after_residual_4:
+after_residual_5:
 	MOVQ t+8(FP), DI
 	MOVQ 224(DI), DI
 	CMPQ DI, $+0
-	JEQ  rectified_4
+	JEQ  rectified_5
 	CMPQ DI, $+2
-	JGT  rare_rectifier_4
+	JGT  rare_rectifier_5
 	MOVQ t+8(FP), R8
 	MOVQ 168(R8), R8
 	CMPQ R8, $+0
-	JEQ  rare_rectifier_4
+	JEQ  rare_rectifier_5
 
-clamp_4:
+clamp_5:
 	MOVQ         t+8(FP), R8
 	VBROADCASTSS 232(R8), Y4
 	VMAXPS       Y0, Y4, Y0
@@ -2122,7 +2430,7 @@ clamp_4:
 	VMAXPS       Y2, Y4, Y2
 	VMAXPS       Y3, Y4, Y3
 	CMPQ         DI, $+1
-	JEQ          rectified_4
+	JEQ          rectified_5
 	MOVQ         t+8(FP), DI
 	VBROADCASTSS 236(DI), Y4
 	VMINPS       Y0, Y4, Y0
@@ -2130,33 +2438,14 @@ clamp_4:
 	VMINPS       Y2, Y4, Y2
 	VMINPS       Y3, Y4, Y3
 
-rectified_4:
+rectified_5:
 	MOVQ    t+8(FP), DI
 	MOVBQZX 256(DI), DI
 	CMPQ    DI, $+0
-	JEQ     after_accumulate_4
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Y0, Y0
-	VADDPS  32(R8), Y1, Y1
-	MOVQ    t+8(FP), DI
-	MOVQ    152(DI), DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Y2, Y2
-	VADDPS  32(R8), Y3, Y3
+	JNE     accumulate_5
 
-after_accumulate_4:
-after_scaled_4:
+after_accumulate_5:
+after_scaled_5:
 	MOVQ    DX, DI
 	SHLQ    $0x04, DI
 	MOVQ    t+8(FP), R8
@@ -2178,7 +2467,7 @@ after_scaled_4:
 	VMOVUPS Y3, 32(R8)
 	ADDQ    $+2, CX
 	CMPQ    CX, BX
-	JLE     rows_4
+	JLE     rows_5
 	ADDQ    $+1, DX
 	CMPQ    DX, SI
 	JLE     tile2x16
@@ -2222,10 +2511,10 @@ tile1x64:
 	ADDQ  CX, DI
 	MOVQ  AX, CX
 
-rows_5:
+rows_6:
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+1600, CX, R8
+	IMUL3Q       $+832, CX, R8
 	ADDQ         R8, DI
 	MOVQ         t+8(FP), R8
 	MOVQ         48(R8), R8
@@ -2264,34 +2553,9 @@ not_shared_zeros_4:
 	VPMULLD 96(R12), Y7, Y7
 
 after_shared_zeros_4:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_start_5
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Y0, Y0
-	VPADDD 32(R8), Y1, Y1
-	VPADDD 64(R8), Y2, Y2
-	VPADDD 96(R8), Y3, Y3
-	VPADDD 128(R8), Y4, Y4
-	VPADDD 160(R8), Y5, Y5
-	VPADDD 192(R8), Y6, Y6
-	VPADDD 224(R8), Y7, Y7
-
-after_start_5:
 	MOVQ    t+8(FP), DI
 	MOVQ    (DI), DI
-	IMUL3Q  $+1600, CX, R8
+	IMUL3Q  $+832, CX, R8
 	ADDQ    R8, DI
 	ADDQ    $+64, DI
 	MOVQ    t+8(FP), R8
@@ -2309,10 +2573,10 @@ after_start_5:
 	MOVQ    t+8(FP), R8
 	MOVQ    32(R8), R8
 	CMPQ    R8, $+4
-	JLT     after_steps_5
+	JLT     after_steps_6
 	PCALIGN $+64
 
-steps_5:
+steps_6:
 	VMOVUPS      192(R9), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
@@ -2552,13 +2816,13 @@ steps_5:
 	ADDQ         $+32, DI
 	ADDQ         $-4, R8
 	CMPQ         R8, $+4
-	JGE          steps_5
+	JGE          steps_6
 
-after_steps_5:
+after_steps_6:
 	CMPQ R8, $+0
-	JEQ  after_step_5
+	JEQ  after_step_6
 
-step_5:
+step_6:
 	VMOVUPS      192(R9), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
@@ -2624,13 +2888,38 @@ step_5:
 	ADDQ         $+8, DI
 	ADDQ         $-1, R8
 	CMPQ         R8, $+0
-	JNE          step_5
+	JNE          step_6
 
-after_step_5:
+after_step_6:
+	MOVQ   t+8(FP), DI
+	MOVQ   56(DI), DI
+	CMPQ   DI, $+0
+	JEQ    after_earlier_8
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Y0, Y0
+	VPADDD 32(R8), Y1, Y1
+	VPADDD 64(R8), Y2, Y2
+	VPADDD 96(R8), Y3, Y3
+	VPADDD 128(R8), Y4, Y4
+	VPADDD 160(R8), Y5, Y5
+	VPADDD 192(R8), Y6, Y6
+	VPADDD 224(R8), Y7, Y7
+
+after_earlier_8:
 	MOVQ         t+8(FP), DI
 	MOVBQZX      160(DI), DI
 	CMPQ         DI, $+0
-	JEQ          after_scaled_5
+	JEQ          after_scaled_6
 	MOVQ         t+8(FP), DI
 	MOVQ         48(DI), DI
 	MOVQ         weights+0(FP), R8
@@ -2645,7 +2934,7 @@ after_step_5:
 	ADDQ         DI, R11
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+1600, CX, R12
+	IMUL3Q       $+832, CX, R12
 	ADDQ         R12, DI
 	VBROADCASTSS 12(DI), Y8
 	VMULPS       128(R8), Y8, Y9
@@ -2675,77 +2964,51 @@ after_step_5:
 	MOVQ         t+8(FP), DI
 	MOVQ         168(DI), DI
 	CMPQ         DI, $+0
-	JEQ          after_bias_5
-	VMOVUPS      each_80000000<>+0(SB), Y8
-	MOVQ         t+8(FP), DI
-	MOVQ         224(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_clamps_5
+	JEQ          after_bias_6
 	MOVQ         t+8(FP), DI
 	VBROADCASTSS 240(DI), Y8
+	MOVQ         DX, DI
+	SHLQ         $0x04, DI
+	MOVQ         t+8(FP), R8
+	MOVQ         168(R8), R8
+	SHLQ         $0x02, DI
+	ADDQ         DI, R8
+	VADDPS       (R8), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VADDPS       32(R8), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VADDPS       64(R8), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VADDPS       96(R8), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VADDPS       128(R8), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VADDPS       160(R8), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VADDPS       192(R8), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VADDPS       224(R8), Y8, Y8
+	VADDPS       Y8, Y7, Y7
 
-after_clamps_5:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   168(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y8, Y9
-	VADDPS Y9, Y0, Y0
-	VADDPS 32(R8), Y8, Y9
-	VADDPS Y9, Y1, Y1
-	VADDPS 64(R8), Y8, Y9
-	VADDPS Y9, Y2, Y2
-	VADDPS 96(R8), Y8, Y9
-	VADDPS Y9, Y3, Y3
-	VADDPS 128(R8), Y8, Y9
-	VADDPS Y9, Y4, Y4
-	VADDPS 160(R8), Y8, Y9
-	VADDPS Y9, Y5, Y5
-	VADDPS 192(R8), Y8, Y9
-	VADDPS Y9, Y6, Y6
-	VADDPS 224(R8), Y8, Y8
-	VADDPS Y8, Y7, Y7
+after_bias_6:
+	MOVQ t+8(FP), DI
+	MOVQ 192(DI), DI
+	CMPQ DI, $+0
+	JNE  residual_6
 
-after_bias_5:
-	MOVQ   t+8(FP), DI
-	MOVQ   192(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_residual_5
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y0, Y0
-	VADDPS 32(R8), Y1, Y1
-	VADDPS 64(R8), Y2, Y2
-	VADDPS 96(R8), Y3, Y3
-	VADDPS 128(R8), Y4, Y4
-	VADDPS 160(R8), Y5, Y5
-	VADDPS 192(R8), Y6, Y6
-	VADDPS 224(R8), Y7, Y7
-
-after_residual_5:
+after_residual_6:
 	MOVQ t+8(FP), DI
 	MOVQ 224(DI), DI
 	CMPQ DI, $+0
-	JEQ  rectified_5
+	JEQ  rectified_6
 	CMPQ DI, $+2
-	JGT  rare_rectifier_5
+	JGT  rare_rectifier_6
 	MOVQ t+8(FP), R8
 	MOVQ 168(R8), R8
 	CMPQ R8, $+0
-	JEQ  rare_rectifier_5
+	JEQ  rare_rectifier_6
 
-clamp_5:
+clamp_6:
 	MOVQ         t+8(FP), R8
 	VBROADCASTSS 232(R8), Y8
 	VMAXPS       Y0, Y8, Y0
@@ -2757,7 +3020,7 @@ clamp_5:
 	VMAXPS       Y6, Y8, Y6
 	VMAXPS       Y7, Y8, Y7
 	CMPQ         DI, $+1
-	JEQ          rectified_5
+	JEQ          rectified_6
 	MOVQ         t+8(FP), DI
 	VBROADCASTSS 236(DI), Y8
 	VMINPS       Y0, Y8, Y0
@@ -2769,33 +3032,14 @@ clamp_5:
 	VMINPS       Y6, Y8, Y6
 	VMINPS       Y7, Y8, Y7
 
-rectified_5:
+rectified_6:
 	MOVQ    t+8(FP), DI
 	MOVBQZX 256(DI), DI
 	CMPQ    DI, $+0
-	JEQ     after_accumulate_5
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Y0, Y0
-	VADDPS  32(R8), Y1, Y1
-	VADDPS  64(R8), Y2, Y2
-	VADDPS  96(R8), Y3, Y3
-	VADDPS  128(R8), Y4, Y4
-	VADDPS  160(R8), Y5, Y5
-	VADDPS  192(R8), Y6, Y6
-	VADDPS  224(R8), Y7, Y7
+	JNE     accumulate_6
 
-after_accumulate_5:
-after_scaled_5:
+after_accumulate_6:
+after_scaled_6:
 	MOVQ    DX, DI
 	SHLQ    $0x04, DI
 	MOVQ    t+8(FP), R8
@@ -2817,7 +3061,7 @@ after_scaled_5:
 	VMOVUPS Y7, 224(R8)
 	ADDQ    $+1, CX
 	CMPQ    CX, BX
-	JLE     rows_5
+	JLE     rows_6
 	ADDQ    $+4, DX
 	CMPQ    DX, SI
 	JLE     tile1x64
@@ -2845,10 +3089,10 @@ tile1x16:
 	ADDQ  CX, DI
 	MOVQ  AX, CX
 
-rows_6:
+rows_7:
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+1600, CX, R8
+	IMUL3Q       $+832, CX, R8
 	ADDQ         R8, DI
 	MOVQ         t+8(FP), R8
 	MOVQ         48(R8), R8
@@ -2869,28 +3113,9 @@ not_shared_zeros_5:
 	VPMULLD 96(R9), Y1, Y1
 
 after_shared_zeros_5:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_start_6
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Y0, Y0
-	VPADDD 32(R8), Y1, Y1
-
-after_start_6:
 	MOVQ    t+8(FP), DI
 	MOVQ    (DI), DI
-	IMUL3Q  $+1600, CX, R8
+	IMUL3Q  $+832, CX, R8
 	ADDQ    R8, DI
 	ADDQ    $+64, DI
 	MOVQ    t+8(FP), R8
@@ -2902,10 +3127,10 @@ after_start_6:
 	MOVQ    t+8(FP), R8
 	MOVQ    32(R8), R8
 	CMPQ    R8, $+4
-	JLT     after_steps_6
+	JLT     after_steps_7
 	PCALIGN $+64
 
-steps_6:
+steps_7:
 	VMOVUPS      192(R9), Y2
 	VPAND        each_00ff<>+0(SB), Y2, Y3
 	VPSRLW       $0x08, Y2, Y2
@@ -2974,13 +3199,13 @@ steps_6:
 	ADDQ         $+32, DI
 	ADDQ         $-4, R8
 	CMPQ         R8, $+4
-	JGE          steps_6
+	JGE          steps_7
 
-after_steps_6:
+after_steps_7:
 	CMPQ R8, $+0
-	JEQ  after_step_6
+	JEQ  after_step_7
 
-step_6:
+step_7:
 	VMOVUPS      192(R9), Y2
 	VPAND        each_00ff<>+0(SB), Y2, Y3
 	VPSRLW       $0x08, Y2, Y2
@@ -3001,13 +3226,32 @@ step_6:
 	ADDQ         $+8, DI
 	ADDQ         $-1, R8
 	CMPQ         R8, $+0
-	JNE          step_6
+	JNE          step_7
 
-after_step_6:
+after_step_7:
+	MOVQ   t+8(FP), DI
+	MOVQ   56(DI), DI
+	CMPQ   DI, $+0
+	JEQ    after_earlier_9
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Y0, Y0
+	VPADDD 32(R8), Y1, Y1
+
+after_earlier_9:
 	MOVQ         t+8(FP), DI
 	MOVBQZX      160(DI), DI
 	CMPQ         DI, $+0
-	JEQ          after_scaled_6
+	JEQ          after_scaled_7
 	MOVQ         t+8(FP), DI
 	MOVQ         48(DI), DI
 	MOVQ         weights+0(FP), R8
@@ -3016,7 +3260,7 @@ after_step_6:
 	ADDQ         R9, R8
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+1600, CX, R9
+	IMUL3Q       $+832, CX, R9
 	ADDQ         R9, DI
 	VBROADCASTSS 12(DI), Y2
 	VMULPS       128(R8), Y2, Y3
@@ -3028,91 +3272,58 @@ after_step_6:
 	MOVQ         t+8(FP), DI
 	MOVQ         168(DI), DI
 	CMPQ         DI, $+0
-	JEQ          after_bias_6
-	VMOVUPS      each_80000000<>+0(SB), Y2
-	MOVQ         t+8(FP), DI
-	MOVQ         224(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_clamps_6
+	JEQ          after_bias_7
 	MOVQ         t+8(FP), DI
 	VBROADCASTSS 240(DI), Y2
+	MOVQ         DX, DI
+	SHLQ         $0x04, DI
+	MOVQ         t+8(FP), R8
+	MOVQ         168(R8), R8
+	SHLQ         $0x02, DI
+	ADDQ         DI, R8
+	VADDPS       (R8), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VADDPS       32(R8), Y2, Y2
+	VADDPS       Y2, Y1, Y1
 
-after_clamps_6:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   168(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y2, Y3
-	VADDPS Y3, Y0, Y0
-	VADDPS 32(R8), Y2, Y2
-	VADDPS Y2, Y1, Y1
+after_bias_7:
+	MOVQ t+8(FP), DI
+	MOVQ 192(DI), DI
+	CMPQ DI, $+0
+	JNE  residual_7
 
-after_bias_6:
-	MOVQ   t+8(FP), DI
-	MOVQ   192(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_residual_6
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y0, Y0
-	VADDPS 32(R8), Y1, Y1
-
-after_residual_6:
+after_residual_7:
 	MOVQ t+8(FP), DI
 	MOVQ 224(DI), DI
 	CMPQ DI, $+0
-	JEQ  rectified_6
+	JEQ  rectified_7
 	CMPQ DI, $+2
-	JGT  rare_rectifier_6
+	JGT  rare_rectifier_7
 	MOVQ t+8(FP), R8
 	MOVQ 168(R8), R8
 	CMPQ R8, $+0
-	JEQ  rare_rectifier_6
+	JEQ  rare_rectifier_7
 
-clamp_6:
+clamp_7:
 	MOVQ         t+8(FP), R8
 	VBROADCASTSS 232(R8), Y2
 	VMAXPS       Y0, Y2, Y0
 	VMAXPS       Y1, Y2, Y1
 	CMPQ         DI, $+1
-	JEQ          rectified_6
+	JEQ          rectified_7
 	MOVQ         t+8(FP), DI
 	VBROADCASTSS 236(DI), Y2
 	VMINPS       Y0, Y2, Y0
 	VMINPS       Y1, Y2, Y1
 
-rectified_6:
+rectified_7:
 	MOVQ    t+8(FP), DI
 	MOVBQZX 256(DI), DI
 	CMPQ    DI, $+0
-	JEQ     after_accumulate_6
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Y0, Y0
-	VADDPS  32(R8), Y1, Y1
+	JNE     accumulate_7
 
-after_accumulate_6:
-after_scaled_6:
+after_accumulate_7:
+after_scaled_7:
 	MOVQ    DX, DI
 	SHLQ    $0x04, DI
 	MOVQ    t+8(FP), R8
@@ -3128,7 +3339,7 @@ after_scaled_6:
 	VMOVUPS Y1, 32(R8)
 	ADDQ    $+1, CX
 	CMPQ    CX, BX
-	JLE     rows_6
+	JLE     rows_7
 	ADDQ    $+1, DX
 	CMPQ    DX, SI
 	JLE     tile1x16
@@ -3140,119 +3351,58 @@ after_tile1:
 	VZEROUPPER
 	RET
 
+residual:
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   216(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   192(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y5, Y5
+	VADDPS 32(R9), Y6, Y6
+	VADDPS 64(R9), Y7, Y7
+	VADDPS 96(R9), Y4, Y4
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y0, Y0
+	VADDPS 32(R9), Y1, Y1
+	VADDPS 64(R9), Y2, Y2
+	VADDPS 96(R9), Y3, Y3
+	JMP    after_residual
+
 rare_rectifier:
 	CMPQ    R8, $+5
 	JNE     after_swish
 	VMOVUPS each_c0400000<>+0(SB), Y8
 	VMOVUPS each_3e2aaaab<>+0(SB), Y9
 	VMOVUPS each_3f800000<>+0(SB), Y10
-	VMAXPS  Y3, Y8, Y3
-	VSUBPS  Y8, Y3, Y11
-	VMULPS  Y9, Y11, Y11
-	VMINPS  Y11, Y10, Y11
-	VMULPS  Y11, Y3, Y3
-	VMAXPS  Y2, Y8, Y2
-	VSUBPS  Y8, Y2, Y11
-	VMULPS  Y9, Y11, Y11
-	VMINPS  Y11, Y10, Y11
-	VMULPS  Y11, Y2, Y2
 	VMAXPS  Y5, Y8, Y5
 	VSUBPS  Y8, Y5, Y11
 	VMULPS  Y9, Y11, Y11
 	VMINPS  Y11, Y10, Y11
 	VMULPS  Y11, Y5, Y5
-	VMAXPS  Y4, Y8, Y4
-	VSUBPS  Y8, Y4, Y11
-	VMULPS  Y9, Y11, Y11
-	VMINPS  Y11, Y10, Y11
-	VMULPS  Y11, Y4, Y4
-	VMAXPS  Y7, Y8, Y7
-	VSUBPS  Y8, Y7, Y11
-	VMULPS  Y9, Y11, Y11
-	VMINPS  Y11, Y10, Y11
-	VMULPS  Y11, Y7, Y7
 	VMAXPS  Y6, Y8, Y6
 	VSUBPS  Y8, Y6, Y11
 	VMULPS  Y9, Y11, Y11
 	VMINPS  Y11, Y10, Y11
 	VMULPS  Y11, Y6, Y6
-	VMAXPS  Y0, Y8, Y0
-	VSUBPS  Y8, Y0, Y11
+	VMAXPS  Y7, Y8, Y7
+	VSUBPS  Y8, Y7, Y11
 	VMULPS  Y9, Y11, Y11
 	VMINPS  Y11, Y10, Y11
-	VMULPS  Y11, Y0, Y0
-	VMAXPS  Y1, Y8, Y1
-	VSUBPS  Y8, Y1, Y8
-	VMULPS  Y9, Y8, Y8
-	VMINPS  Y8, Y10, Y8
-	VMULPS  Y8, Y1, Y1
-	JMP     rectified
-
-after_swish:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 244(R9), Y8
-	CMPQ         R8, $+4
-	JNE          after_leak
-	VXORPS       X9, X9, X9
-	VCMPPS       $0x11, Y9, Y3, Y10
-	VMULPS       Y8, Y3, Y11
-	VBLENDVPS    Y10, Y11, Y3, Y3
-	VCMPPS       $0x11, Y9, Y2, Y10
-	VMULPS       Y8, Y2, Y11
-	VBLENDVPS    Y10, Y11, Y2, Y2
-	VCMPPS       $0x11, Y9, Y5, Y10
-	VMULPS       Y8, Y5, Y11
-	VBLENDVPS    Y10, Y11, Y5, Y5
-	VCMPPS       $0x11, Y9, Y4, Y10
-	VMULPS       Y8, Y4, Y11
-	VBLENDVPS    Y10, Y11, Y4, Y4
-	VCMPPS       $0x11, Y9, Y7, Y10
-	VMULPS       Y8, Y7, Y11
-	VBLENDVPS    Y10, Y11, Y7, Y7
-	VCMPPS       $0x11, Y9, Y6, Y10
-	VMULPS       Y8, Y6, Y11
-	VBLENDVPS    Y10, Y11, Y6, Y6
-	VCMPPS       $0x11, Y9, Y0, Y10
-	VMULPS       Y8, Y0, Y11
-	VBLENDVPS    Y10, Y11, Y0, Y0
-	VCMPPS       $0x11, Y9, Y1, Y9
-	VMULPS       Y8, Y1, Y8
-	VBLENDVPS    Y9, Y8, Y1, Y1
-	JMP          rectified
-
-after_leak:
-	CMPQ         R8, $+3
-	JNE          after_ramp
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 248(R9), Y9
-	VFMADD213PS  Y9, Y8, Y3
-	VFMADD213PS  Y9, Y8, Y2
-	VFMADD213PS  Y9, Y8, Y5
-	VFMADD213PS  Y9, Y8, Y4
-	VFMADD213PS  Y9, Y8, Y7
-	VFMADD213PS  Y9, Y8, Y6
-	VFMADD213PS  Y9, Y8, Y0
-	VFMADD213PS  Y9, Y8, Y1
-
-after_ramp:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 240(R9), Y8
-	VADDPS       Y8, Y3, Y3
-	VADDPS       Y8, Y2, Y2
-	VADDPS       Y8, Y5, Y5
-	VADDPS       Y8, Y4, Y4
-	VADDPS       Y8, Y7, Y7
-	VADDPS       Y8, Y6, Y6
-	VADDPS       Y8, Y0, Y0
-	VADDPS       Y8, Y1, Y1
-	JMP          clamp
-
-rare_rectifier_2:
-	CMPQ    DI, $+5
-	JNE     after_swish_2
-	VMOVUPS each_c0400000<>+0(SB), Y8
-	VMOVUPS each_3e2aaaab<>+0(SB), Y9
-	VMOVUPS each_3f800000<>+0(SB), Y10
+	VMULPS  Y11, Y7, Y7
+	VMAXPS  Y4, Y8, Y4
+	VSUBPS  Y8, Y4, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y4, Y4
 	VMAXPS  Y0, Y8, Y0
 	VSUBPS  Y8, Y0, Y11
 	VMULPS  Y9, Y11, Y11
@@ -3269,38 +3419,30 @@ rare_rectifier_2:
 	VMINPS  Y11, Y10, Y11
 	VMULPS  Y11, Y2, Y2
 	VMAXPS  Y3, Y8, Y3
-	VSUBPS  Y8, Y3, Y11
-	VMULPS  Y9, Y11, Y11
-	VMINPS  Y11, Y10, Y11
-	VMULPS  Y11, Y3, Y3
-	VMAXPS  Y4, Y8, Y4
-	VSUBPS  Y8, Y4, Y11
-	VMULPS  Y9, Y11, Y11
-	VMINPS  Y11, Y10, Y11
-	VMULPS  Y11, Y4, Y4
-	VMAXPS  Y5, Y8, Y5
-	VSUBPS  Y8, Y5, Y11
-	VMULPS  Y9, Y11, Y11
-	VMINPS  Y11, Y10, Y11
-	VMULPS  Y11, Y5, Y5
-	VMAXPS  Y6, Y8, Y6
-	VSUBPS  Y8, Y6, Y11
-	VMULPS  Y9, Y11, Y11
-	VMINPS  Y11, Y10, Y11
-	VMULPS  Y11, Y6, Y6
-	VMAXPS  Y7, Y8, Y7
-	VSUBPS  Y8, Y7, Y8
+	VSUBPS  Y8, Y3, Y8
 	VMULPS  Y9, Y8, Y8
 	VMINPS  Y8, Y10, Y8
-	VMULPS  Y8, Y7, Y7
-	JMP     rectified_2
+	VMULPS  Y8, Y3, Y3
+	JMP     rectified
 
-after_swish_2:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Y8
-	CMPQ         DI, $+4
-	JNE          after_leak_2
+after_swish:
+	MOVQ         t+8(FP), R9
+	VBROADCASTSS 244(R9), Y8
+	CMPQ         R8, $+4
+	JNE          after_leak
 	VXORPS       X9, X9, X9
+	VCMPPS       $0x11, Y9, Y5, Y10
+	VMULPS       Y8, Y5, Y11
+	VBLENDVPS    Y10, Y11, Y5, Y5
+	VCMPPS       $0x11, Y9, Y6, Y10
+	VMULPS       Y8, Y6, Y11
+	VBLENDVPS    Y10, Y11, Y6, Y6
+	VCMPPS       $0x11, Y9, Y7, Y10
+	VMULPS       Y8, Y7, Y11
+	VBLENDVPS    Y10, Y11, Y7, Y7
+	VCMPPS       $0x11, Y9, Y4, Y10
+	VMULPS       Y8, Y4, Y11
+	VBLENDVPS    Y10, Y11, Y4, Y4
 	VCMPPS       $0x11, Y9, Y0, Y10
 	VMULPS       Y8, Y0, Y11
 	VBLENDVPS    Y10, Y11, Y0, Y0
@@ -3310,49 +3452,202 @@ after_swish_2:
 	VCMPPS       $0x11, Y9, Y2, Y10
 	VMULPS       Y8, Y2, Y11
 	VBLENDVPS    Y10, Y11, Y2, Y2
-	VCMPPS       $0x11, Y9, Y3, Y10
-	VMULPS       Y8, Y3, Y11
-	VBLENDVPS    Y10, Y11, Y3, Y3
-	VCMPPS       $0x11, Y9, Y4, Y10
-	VMULPS       Y8, Y4, Y11
-	VBLENDVPS    Y10, Y11, Y4, Y4
-	VCMPPS       $0x11, Y9, Y5, Y10
-	VMULPS       Y8, Y5, Y11
-	VBLENDVPS    Y10, Y11, Y5, Y5
-	VCMPPS       $0x11, Y9, Y6, Y10
-	VMULPS       Y8, Y6, Y11
-	VBLENDVPS    Y10, Y11, Y6, Y6
-	VCMPPS       $0x11, Y9, Y7, Y9
-	VMULPS       Y8, Y7, Y8
-	VBLENDVPS    Y9, Y8, Y7, Y7
-	JMP          rectified_2
+	VCMPPS       $0x11, Y9, Y3, Y9
+	VMULPS       Y8, Y3, Y8
+	VBLENDVPS    Y9, Y8, Y3, Y3
+	JMP          rectified
 
-after_leak_2:
-	CMPQ         DI, $+3
-	JNE          after_ramp_2
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Y9
+after_leak:
+	CMPQ         R8, $+3
+	JNE          after_ramp
+	MOVQ         t+8(FP), R9
+	VBROADCASTSS 248(R9), Y9
+	VFMADD213PS  Y9, Y8, Y5
+	VFMADD213PS  Y9, Y8, Y6
+	VFMADD213PS  Y9, Y8, Y7
+	VFMADD213PS  Y9, Y8, Y4
 	VFMADD213PS  Y9, Y8, Y0
 	VFMADD213PS  Y9, Y8, Y1
 	VFMADD213PS  Y9, Y8, Y2
 	VFMADD213PS  Y9, Y8, Y3
-	VFMADD213PS  Y9, Y8, Y4
-	VFMADD213PS  Y9, Y8, Y5
-	VFMADD213PS  Y9, Y8, Y6
-	VFMADD213PS  Y9, Y8, Y7
 
-after_ramp_2:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Y8
+after_ramp:
+	MOVQ         t+8(FP), R9
+	VBROADCASTSS 240(R9), Y8
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y8, Y7, Y7
+	VADDPS       Y8, Y4, Y4
 	VADDPS       Y8, Y0, Y0
 	VADDPS       Y8, Y1, Y1
 	VADDPS       Y8, Y2, Y2
 	VADDPS       Y8, Y3, Y3
-	VADDPS       Y8, Y4, Y4
-	VADDPS       Y8, Y5, Y5
-	VADDPS       Y8, Y6, Y6
-	VADDPS       Y8, Y7, Y7
+	JMP          clamp
+
+accumulate:
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   152(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   128(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y5, Y5
+	VADDPS 32(R9), Y6, Y6
+	VADDPS 64(R9), Y7, Y7
+	VADDPS 96(R9), Y4, Y4
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y0, Y0
+	VADDPS 32(R9), Y1, Y1
+	VADDPS 64(R9), Y2, Y2
+	VADDPS 96(R9), Y3, Y3
+	JMP    after_accumulate
+
+residual_2:
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   216(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   192(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y3, Y3
+	VADDPS 32(R9), Y2, Y2
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y0, Y0
+	VADDPS 32(R9), Y1, Y1
+	JMP    after_residual_2
+
+rare_rectifier_2:
+	CMPQ    R8, $+5
+	JNE     after_swish_2
+	VMOVUPS each_c0400000<>+0(SB), Y4
+	VMOVUPS each_3e2aaaab<>+0(SB), Y5
+	VMOVUPS each_3f800000<>+0(SB), Y6
+	VMAXPS  Y3, Y4, Y3
+	VSUBPS  Y4, Y3, Y7
+	VMULPS  Y5, Y7, Y7
+	VMINPS  Y7, Y6, Y7
+	VMULPS  Y7, Y3, Y3
+	VMAXPS  Y2, Y4, Y2
+	VSUBPS  Y4, Y2, Y7
+	VMULPS  Y5, Y7, Y7
+	VMINPS  Y7, Y6, Y7
+	VMULPS  Y7, Y2, Y2
+	VMAXPS  Y0, Y4, Y0
+	VSUBPS  Y4, Y0, Y7
+	VMULPS  Y5, Y7, Y7
+	VMINPS  Y7, Y6, Y7
+	VMULPS  Y7, Y0, Y0
+	VMAXPS  Y1, Y4, Y1
+	VSUBPS  Y4, Y1, Y4
+	VMULPS  Y5, Y4, Y4
+	VMINPS  Y4, Y6, Y4
+	VMULPS  Y4, Y1, Y1
+	JMP     rectified_2
+
+after_swish_2:
+	MOVQ         t+8(FP), R9
+	VBROADCASTSS 244(R9), Y4
+	CMPQ         R8, $+4
+	JNE          after_leak_2
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Y5, Y3, Y6
+	VMULPS       Y4, Y3, Y7
+	VBLENDVPS    Y6, Y7, Y3, Y3
+	VCMPPS       $0x11, Y5, Y2, Y6
+	VMULPS       Y4, Y2, Y7
+	VBLENDVPS    Y6, Y7, Y2, Y2
+	VCMPPS       $0x11, Y5, Y0, Y6
+	VMULPS       Y4, Y0, Y7
+	VBLENDVPS    Y6, Y7, Y0, Y0
+	VCMPPS       $0x11, Y5, Y1, Y5
+	VMULPS       Y4, Y1, Y4
+	VBLENDVPS    Y5, Y4, Y1, Y1
+	JMP          rectified_2
+
+after_leak_2:
+	CMPQ         R8, $+3
+	JNE          after_ramp_2
+	MOVQ         t+8(FP), R9
+	VBROADCASTSS 248(R9), Y5
+	VFMADD213PS  Y5, Y4, Y3
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  Y5, Y4, Y0
+	VFMADD213PS  Y5, Y4, Y1
+
+after_ramp_2:
+	MOVQ         t+8(FP), R9
+	VBROADCASTSS 240(R9), Y4
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y4, Y1, Y1
 	JMP          clamp_2
+
+accumulate_2:
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   152(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   128(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y3, Y3
+	VADDPS 32(R9), Y2, Y2
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y0, Y0
+	VADDPS 32(R9), Y1, Y1
+	JMP    after_accumulate_2
+
+residual_3:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   192(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Y0, Y0
+	VADDPS 32(R8), Y1, Y1
+	MOVQ   t+8(FP), DI
+	MOVQ   216(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Y2, Y2
+	VADDPS 32(R8), Y3, Y3
+	ADDQ   DI, R8
+	VADDPS (R8), Y4, Y4
+	VADDPS 32(R8), Y5, Y5
+	ADDQ   DI, R8
+	VADDPS (R8), Y6, Y6
+	VADDPS 32(R8), Y7, Y7
+	JMP    after_residual_3
 
 rare_rectifier_3:
 	CMPQ    DI, $+5
@@ -3461,76 +3756,63 @@ after_ramp_3:
 	VADDPS       Y8, Y7, Y7
 	JMP          clamp_3
 
+accumulate_3:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   128(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Y0, Y0
+	VADDPS 32(R8), Y1, Y1
+	MOVQ   t+8(FP), DI
+	MOVQ   152(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Y2, Y2
+	VADDPS 32(R8), Y3, Y3
+	ADDQ   DI, R8
+	VADDPS (R8), Y4, Y4
+	VADDPS 32(R8), Y5, Y5
+	ADDQ   DI, R8
+	VADDPS (R8), Y6, Y6
+	VADDPS 32(R8), Y7, Y7
+	JMP    after_accumulate_3
+
+residual_4:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   192(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Y0, Y0
+	VADDPS 32(R8), Y1, Y1
+	VADDPS 64(R8), Y2, Y2
+	VADDPS 96(R8), Y3, Y3
+	MOVQ   t+8(FP), DI
+	MOVQ   216(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Y4, Y4
+	VADDPS 32(R8), Y5, Y5
+	VADDPS 64(R8), Y6, Y6
+	VADDPS 96(R8), Y7, Y7
+	JMP    after_residual_4
+
 rare_rectifier_4:
 	CMPQ    DI, $+5
 	JNE     after_swish_4
-	VMOVUPS each_c0400000<>+0(SB), Y4
-	VMOVUPS each_3e2aaaab<>+0(SB), Y5
-	VMOVUPS each_3f800000<>+0(SB), Y6
-	VMAXPS  Y0, Y4, Y0
-	VSUBPS  Y4, Y0, Y7
-	VMULPS  Y5, Y7, Y7
-	VMINPS  Y7, Y6, Y7
-	VMULPS  Y7, Y0, Y0
-	VMAXPS  Y1, Y4, Y1
-	VSUBPS  Y4, Y1, Y7
-	VMULPS  Y5, Y7, Y7
-	VMINPS  Y7, Y6, Y7
-	VMULPS  Y7, Y1, Y1
-	VMAXPS  Y2, Y4, Y2
-	VSUBPS  Y4, Y2, Y7
-	VMULPS  Y5, Y7, Y7
-	VMINPS  Y7, Y6, Y7
-	VMULPS  Y7, Y2, Y2
-	VMAXPS  Y3, Y4, Y3
-	VSUBPS  Y4, Y3, Y4
-	VMULPS  Y5, Y4, Y4
-	VMINPS  Y4, Y6, Y4
-	VMULPS  Y4, Y3, Y3
-	JMP     rectified_4
-
-after_swish_4:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Y4
-	CMPQ         DI, $+4
-	JNE          after_leak_4
-	VXORPS       X5, X5, X5
-	VCMPPS       $0x11, Y5, Y0, Y6
-	VMULPS       Y4, Y0, Y7
-	VBLENDVPS    Y6, Y7, Y0, Y0
-	VCMPPS       $0x11, Y5, Y1, Y6
-	VMULPS       Y4, Y1, Y7
-	VBLENDVPS    Y6, Y7, Y1, Y1
-	VCMPPS       $0x11, Y5, Y2, Y6
-	VMULPS       Y4, Y2, Y7
-	VBLENDVPS    Y6, Y7, Y2, Y2
-	VCMPPS       $0x11, Y5, Y3, Y5
-	VMULPS       Y4, Y3, Y4
-	VBLENDVPS    Y5, Y4, Y3, Y3
-	JMP          rectified_4
-
-after_leak_4:
-	CMPQ         DI, $+3
-	JNE          after_ramp_4
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Y5
-	VFMADD213PS  Y5, Y4, Y0
-	VFMADD213PS  Y5, Y4, Y1
-	VFMADD213PS  Y5, Y4, Y2
-	VFMADD213PS  Y5, Y4, Y3
-
-after_ramp_4:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Y4
-	VADDPS       Y4, Y0, Y0
-	VADDPS       Y4, Y1, Y1
-	VADDPS       Y4, Y2, Y2
-	VADDPS       Y4, Y3, Y3
-	JMP          clamp_4
-
-rare_rectifier_5:
-	CMPQ    DI, $+5
-	JNE     after_swish_5
 	VMOVUPS each_c0400000<>+0(SB), Y8
 	VMOVUPS each_3e2aaaab<>+0(SB), Y9
 	VMOVUPS each_3f800000<>+0(SB), Y10
@@ -3574,13 +3856,13 @@ rare_rectifier_5:
 	VMULPS  Y9, Y8, Y8
 	VMINPS  Y8, Y10, Y8
 	VMULPS  Y8, Y7, Y7
-	JMP     rectified_5
+	JMP     rectified_4
 
-after_swish_5:
+after_swish_4:
 	MOVQ         t+8(FP), R8
 	VBROADCASTSS 244(R8), Y8
 	CMPQ         DI, $+4
-	JNE          after_leak_5
+	JNE          after_leak_4
 	VXORPS       X9, X9, X9
 	VCMPPS       $0x11, Y9, Y0, Y10
 	VMULPS       Y8, Y0, Y11
@@ -3606,11 +3888,11 @@ after_swish_5:
 	VCMPPS       $0x11, Y9, Y7, Y9
 	VMULPS       Y8, Y7, Y8
 	VBLENDVPS    Y9, Y8, Y7, Y7
-	JMP          rectified_5
+	JMP          rectified_4
 
-after_leak_5:
+after_leak_4:
 	CMPQ         DI, $+3
-	JNE          after_ramp_5
+	JNE          after_ramp_4
 	MOVQ         t+8(FP), R8
 	VBROADCASTSS 248(R8), Y9
 	VFMADD213PS  Y9, Y8, Y0
@@ -3622,7 +3904,7 @@ after_leak_5:
 	VFMADD213PS  Y9, Y8, Y6
 	VFMADD213PS  Y9, Y8, Y7
 
-after_ramp_5:
+after_ramp_4:
 	MOVQ         t+8(FP), R8
 	VBROADCASTSS 240(R8), Y8
 	VADDPS       Y8, Y0, Y0
@@ -3633,11 +3915,315 @@ after_ramp_5:
 	VADDPS       Y8, Y5, Y5
 	VADDPS       Y8, Y6, Y6
 	VADDPS       Y8, Y7, Y7
+	JMP          clamp_4
+
+accumulate_4:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   128(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Y0, Y0
+	VADDPS 32(R8), Y1, Y1
+	VADDPS 64(R8), Y2, Y2
+	VADDPS 96(R8), Y3, Y3
+	MOVQ   t+8(FP), DI
+	MOVQ   152(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Y4, Y4
+	VADDPS 32(R8), Y5, Y5
+	VADDPS 64(R8), Y6, Y6
+	VADDPS 96(R8), Y7, Y7
+	JMP    after_accumulate_4
+
+residual_5:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   192(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Y0, Y0
+	VADDPS 32(R8), Y1, Y1
+	MOVQ   t+8(FP), DI
+	MOVQ   216(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Y2, Y2
+	VADDPS 32(R8), Y3, Y3
+	JMP    after_residual_5
+
+rare_rectifier_5:
+	CMPQ    DI, $+5
+	JNE     after_swish_5
+	VMOVUPS each_c0400000<>+0(SB), Y4
+	VMOVUPS each_3e2aaaab<>+0(SB), Y5
+	VMOVUPS each_3f800000<>+0(SB), Y6
+	VMAXPS  Y0, Y4, Y0
+	VSUBPS  Y4, Y0, Y7
+	VMULPS  Y5, Y7, Y7
+	VMINPS  Y7, Y6, Y7
+	VMULPS  Y7, Y0, Y0
+	VMAXPS  Y1, Y4, Y1
+	VSUBPS  Y4, Y1, Y7
+	VMULPS  Y5, Y7, Y7
+	VMINPS  Y7, Y6, Y7
+	VMULPS  Y7, Y1, Y1
+	VMAXPS  Y2, Y4, Y2
+	VSUBPS  Y4, Y2, Y7
+	VMULPS  Y5, Y7, Y7
+	VMINPS  Y7, Y6, Y7
+	VMULPS  Y7, Y2, Y2
+	VMAXPS  Y3, Y4, Y3
+	VSUBPS  Y4, Y3, Y4
+	VMULPS  Y5, Y4, Y4
+	VMINPS  Y4, Y6, Y4
+	VMULPS  Y4, Y3, Y3
+	JMP     rectified_5
+
+after_swish_5:
+	MOVQ         t+8(FP), R8
+	VBROADCASTSS 244(R8), Y4
+	CMPQ         DI, $+4
+	JNE          after_leak_5
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Y5, Y0, Y6
+	VMULPS       Y4, Y0, Y7
+	VBLENDVPS    Y6, Y7, Y0, Y0
+	VCMPPS       $0x11, Y5, Y1, Y6
+	VMULPS       Y4, Y1, Y7
+	VBLENDVPS    Y6, Y7, Y1, Y1
+	VCMPPS       $0x11, Y5, Y2, Y6
+	VMULPS       Y4, Y2, Y7
+	VBLENDVPS    Y6, Y7, Y2, Y2
+	VCMPPS       $0x11, Y5, Y3, Y5
+	VMULPS       Y4, Y3, Y4
+	VBLENDVPS    Y5, Y4, Y3, Y3
+	JMP          rectified_5
+
+after_leak_5:
+	CMPQ         DI, $+3
+	JNE          after_ramp_5
+	MOVQ         t+8(FP), R8
+	VBROADCASTSS 248(R8), Y5
+	VFMADD213PS  Y5, Y4, Y0
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  Y5, Y4, Y3
+
+after_ramp_5:
+	MOVQ         t+8(FP), R8
+	VBROADCASTSS 240(R8), Y4
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y3, Y3
 	JMP          clamp_5
+
+accumulate_5:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   128(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Y0, Y0
+	VADDPS 32(R8), Y1, Y1
+	MOVQ   t+8(FP), DI
+	MOVQ   152(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Y2, Y2
+	VADDPS 32(R8), Y3, Y3
+	JMP    after_accumulate_5
+
+residual_6:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   192(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Y0, Y0
+	VADDPS 32(R8), Y1, Y1
+	VADDPS 64(R8), Y2, Y2
+	VADDPS 96(R8), Y3, Y3
+	VADDPS 128(R8), Y4, Y4
+	VADDPS 160(R8), Y5, Y5
+	VADDPS 192(R8), Y6, Y6
+	VADDPS 224(R8), Y7, Y7
+	JMP    after_residual_6
 
 rare_rectifier_6:
 	CMPQ    DI, $+5
 	JNE     after_swish_6
+	VMOVUPS each_c0400000<>+0(SB), Y8
+	VMOVUPS each_3e2aaaab<>+0(SB), Y9
+	VMOVUPS each_3f800000<>+0(SB), Y10
+	VMAXPS  Y0, Y8, Y0
+	VSUBPS  Y8, Y0, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y0, Y0
+	VMAXPS  Y1, Y8, Y1
+	VSUBPS  Y8, Y1, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y1, Y1
+	VMAXPS  Y2, Y8, Y2
+	VSUBPS  Y8, Y2, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y2, Y2
+	VMAXPS  Y3, Y8, Y3
+	VSUBPS  Y8, Y3, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y3, Y3
+	VMAXPS  Y4, Y8, Y4
+	VSUBPS  Y8, Y4, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y4, Y4
+	VMAXPS  Y5, Y8, Y5
+	VSUBPS  Y8, Y5, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y5, Y5
+	VMAXPS  Y6, Y8, Y6
+	VSUBPS  Y8, Y6, Y11
+	VMULPS  Y9, Y11, Y11
+	VMINPS  Y11, Y10, Y11
+	VMULPS  Y11, Y6, Y6
+	VMAXPS  Y7, Y8, Y7
+	VSUBPS  Y8, Y7, Y8
+	VMULPS  Y9, Y8, Y8
+	VMINPS  Y8, Y10, Y8
+	VMULPS  Y8, Y7, Y7
+	JMP     rectified_6
+
+after_swish_6:
+	MOVQ         t+8(FP), R8
+	VBROADCASTSS 244(R8), Y8
+	CMPQ         DI, $+4
+	JNE          after_leak_6
+	VXORPS       X9, X9, X9
+	VCMPPS       $0x11, Y9, Y0, Y10
+	VMULPS       Y8, Y0, Y11
+	VBLENDVPS    Y10, Y11, Y0, Y0
+	VCMPPS       $0x11, Y9, Y1, Y10
+	VMULPS       Y8, Y1, Y11
+	VBLENDVPS    Y10, Y11, Y1, Y1
+	VCMPPS       $0x11, Y9, Y2, Y10
+	VMULPS       Y8, Y2, Y11
+	VBLENDVPS    Y10, Y11, Y2, Y2
+	VCMPPS       $0x11, Y9, Y3, Y10
+	VMULPS       Y8, Y3, Y11
+	VBLENDVPS    Y10, Y11, Y3, Y3
+	VCMPPS       $0x11, Y9, Y4, Y10
+	VMULPS       Y8, Y4, Y11
+	VBLENDVPS    Y10, Y11, Y4, Y4
+	VCMPPS       $0x11, Y9, Y5, Y10
+	VMULPS       Y8, Y5, Y11
+	VBLENDVPS    Y10, Y11, Y5, Y5
+	VCMPPS       $0x11, Y9, Y6, Y10
+	VMULPS       Y8, Y6, Y11
+	VBLENDVPS    Y10, Y11, Y6, Y6
+	VCMPPS       $0x11, Y9, Y7, Y9
+	VMULPS       Y8, Y7, Y8
+	VBLENDVPS    Y9, Y8, Y7, Y7
+	JMP          rectified_6
+
+after_leak_6:
+	CMPQ         DI, $+3
+	JNE          after_ramp_6
+	MOVQ         t+8(FP), R8
+	VBROADCASTSS 248(R8), Y9
+	VFMADD213PS  Y9, Y8, Y0
+	VFMADD213PS  Y9, Y8, Y1
+	VFMADD213PS  Y9, Y8, Y2
+	VFMADD213PS  Y9, Y8, Y3
+	VFMADD213PS  Y9, Y8, Y4
+	VFMADD213PS  Y9, Y8, Y5
+	VFMADD213PS  Y9, Y8, Y6
+	VFMADD213PS  Y9, Y8, Y7
+
+after_ramp_6:
+	MOVQ         t+8(FP), R8
+	VBROADCASTSS 240(R8), Y8
+	VADDPS       Y8, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y8, Y2, Y2
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y8, Y7, Y7
+	JMP          clamp_6
+
+accumulate_6:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   128(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Y0, Y0
+	VADDPS 32(R8), Y1, Y1
+	VADDPS 64(R8), Y2, Y2
+	VADDPS 96(R8), Y3, Y3
+	VADDPS 128(R8), Y4, Y4
+	VADDPS 160(R8), Y5, Y5
+	VADDPS 192(R8), Y6, Y6
+	VADDPS 224(R8), Y7, Y7
+	JMP    after_accumulate_6
+
+residual_7:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   192(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Y0, Y0
+	VADDPS 32(R8), Y1, Y1
+	JMP    after_residual_7
+
+rare_rectifier_7:
+	CMPQ    DI, $+5
+	JNE     after_swish_7
 	VMOVUPS each_c0400000<>+0(SB), Y2
 	VMOVUPS each_3e2aaaab<>+0(SB), Y3
 	VMOVUPS each_3f800000<>+0(SB), Y4
@@ -3651,13 +4237,13 @@ rare_rectifier_6:
 	VMULPS  Y3, Y2, Y2
 	VMINPS  Y2, Y4, Y2
 	VMULPS  Y2, Y1, Y1
-	JMP     rectified_6
+	JMP     rectified_7
 
-after_swish_6:
+after_swish_7:
 	MOVQ         t+8(FP), R8
 	VBROADCASTSS 244(R8), Y2
 	CMPQ         DI, $+4
-	JNE          after_leak_6
+	JNE          after_leak_7
 	VXORPS       X3, X3, X3
 	VCMPPS       $0x11, Y3, Y0, Y4
 	VMULPS       Y2, Y0, Y5
@@ -3665,30 +4251,45 @@ after_swish_6:
 	VCMPPS       $0x11, Y3, Y1, Y3
 	VMULPS       Y2, Y1, Y2
 	VBLENDVPS    Y3, Y2, Y1, Y1
-	JMP          rectified_6
+	JMP          rectified_7
 
-after_leak_6:
+after_leak_7:
 	CMPQ         DI, $+3
-	JNE          after_ramp_6
+	JNE          after_ramp_7
 	MOVQ         t+8(FP), R8
 	VBROADCASTSS 248(R8), Y3
 	VFMADD213PS  Y3, Y2, Y0
 	VFMADD213PS  Y3, Y2, Y1
 
-after_ramp_6:
+after_ramp_7:
 	MOVQ         t+8(FP), R8
 	VBROADCASTSS 240(R8), Y2
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y2, Y1, Y1
-	JMP          clamp_6
+	JMP          clamp_7
+
+accumulate_7:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   128(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Y0, Y0
+	VADDPS 32(R8), Y1, Y1
+	JMP    after_accumulate_7
 
 // func multiplyBytesKernelAVX512(weights uintptr, t uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, MMX+
 TEXT ·multiplyBytesKernelAVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_00ff<>+0(SB), Z0
-	VBROADCASTSD each_80000000<>+0(SB), Z1
-	VXORPS       X2, X2, X2
-	VBROADCASTSD each_0000ffff<>+0(SB), Z3
+	VXORPS       X1, X1, X1
+	VBROADCASTSD each_0000ffff<>+0(SB), Z2
 	MOVQ         $+0, AX
 	MOVQ         t+8(FP), CX
 	MOVQ         24(CX), CX
@@ -3721,26 +4322,26 @@ crossed4x64:
 	ADDQ    CX, R9
 	MOVQ    R9, R10
 	ADDQ    CX, R10
-	VMOVAPS Z2, Z4
-	VMOVAPS Z2, Z5
-	VMOVAPS Z2, Z6
-	VMOVAPS Z2, Z7
-	VMOVUPS 64(DI), Z8
-	VPANDD  Z3, Z8, Z9
+	VMOVAPS Z1, Z3
+	VMOVAPS Z1, Z4
+	VMOVAPS Z1, Z5
+	VMOVAPS Z1, Z6
+	VMOVUPS 64(DI), Z7
+	VPANDD  Z2, Z7, Z8
+	VPSLLD  $0x10, Z7, Z7
+	VPORD   Z7, Z8, Z7
+	VMOVUPS 64(R8), Z8
+	VPANDD  Z2, Z8, Z9
 	VPSLLD  $0x10, Z8, Z8
 	VPORD   Z8, Z9, Z8
-	VMOVUPS 64(R8), Z9
-	VPANDD  Z3, Z9, Z10
+	VMOVUPS 64(R9), Z9
+	VPANDD  Z2, Z9, Z10
 	VPSLLD  $0x10, Z9, Z9
 	VPORD   Z9, Z10, Z9
-	VMOVUPS 64(R9), Z10
-	VPANDD  Z3, Z10, Z11
+	VMOVUPS 64(R10), Z10
+	VPANDD  Z2, Z10, Z11
 	VPSLLD  $0x10, Z10, Z10
 	VPORD   Z10, Z11, Z10
-	VMOVUPS 64(R10), Z11
-	VPANDD  Z3, Z11, Z12
-	VPSLLD  $0x10, Z11, Z11
-	VPORD   Z11, Z12, Z11
 	MOVQ    t+8(FP), CX
 	MOVQ    96(CX), CX
 	ADDQ    $+256, CX
@@ -3750,42 +4351,42 @@ crossed4x64:
 	JEQ     after_widen
 
 widen:
-	VMOVUPS  192(DI), Z12
-	VPANDD   Z0, Z12, Z13
-	VPSRLW   $0x08, Z12, Z12
-	VPADDW   Z13, Z8, Z13
+	VMOVUPS  192(DI), Z11
+	VPANDD   Z0, Z11, Z12
+	VPSRLW   $0x08, Z11, Z11
+	VPADDW   Z12, Z7, Z12
+	VPADDW   Z11, Z7, Z11
+	VMOVUPS  Z12, (CX)
+	VMOVUPS  Z11, 64(CX)
+	VPMADDWD Z11, Z12, Z11
+	VPSUBD   Z11, Z3, Z3
+	VMOVUPS  192(R8), Z11
+	VPANDD   Z0, Z11, Z12
+	VPSRLW   $0x08, Z11, Z11
 	VPADDW   Z12, Z8, Z12
-	VMOVUPS  Z13, (CX)
-	VMOVUPS  Z12, 64(CX)
-	VPMADDWD Z12, Z13, Z12
-	VPSUBD   Z12, Z4, Z4
-	VMOVUPS  192(R8), Z12
-	VPANDD   Z0, Z12, Z13
-	VPSRLW   $0x08, Z12, Z12
-	VPADDW   Z13, Z9, Z13
+	VPADDW   Z11, Z8, Z11
+	VMOVUPS  Z12, 128(CX)
+	VMOVUPS  Z11, 192(CX)
+	VPMADDWD Z11, Z12, Z11
+	VPSUBD   Z11, Z4, Z4
+	VMOVUPS  192(R9), Z11
+	VPANDD   Z0, Z11, Z12
+	VPSRLW   $0x08, Z11, Z11
 	VPADDW   Z12, Z9, Z12
-	VMOVUPS  Z13, 128(CX)
-	VMOVUPS  Z12, 192(CX)
-	VPMADDWD Z12, Z13, Z12
-	VPSUBD   Z12, Z5, Z5
-	VMOVUPS  192(R9), Z12
-	VPANDD   Z0, Z12, Z13
-	VPSRLW   $0x08, Z12, Z12
-	VPADDW   Z13, Z10, Z13
+	VPADDW   Z11, Z9, Z11
+	VMOVUPS  Z12, 256(CX)
+	VMOVUPS  Z11, 320(CX)
+	VPMADDWD Z11, Z12, Z11
+	VPSUBD   Z11, Z5, Z5
+	VMOVUPS  192(R10), Z11
+	VPANDD   Z0, Z11, Z12
+	VPSRLW   $0x08, Z11, Z11
 	VPADDW   Z12, Z10, Z12
-	VMOVUPS  Z13, 256(CX)
-	VMOVUPS  Z12, 320(CX)
-	VPMADDWD Z12, Z13, Z12
-	VPSUBD   Z12, Z6, Z6
-	VMOVUPS  192(R10), Z12
-	VPANDD   Z0, Z12, Z13
-	VPSRLW   $0x08, Z12, Z12
-	VPADDW   Z13, Z11, Z13
-	VPADDW   Z12, Z11, Z12
-	VMOVUPS  Z13, 384(CX)
-	VMOVUPS  Z12, 448(CX)
-	VPMADDWD Z12, Z13, Z12
-	VPSUBD   Z12, Z7, Z7
+	VPADDW   Z11, Z10, Z11
+	VMOVUPS  Z12, 384(CX)
+	VMOVUPS  Z11, 448(CX)
+	VPMADDWD Z11, Z12, Z11
+	VPSUBD   Z11, Z6, Z6
 	ADDQ     $+64, DI
 	ADDQ     $+64, R8
 	ADDQ     $+64, R9
@@ -3798,10 +4399,10 @@ widen:
 after_widen:
 	MOVQ    t+8(FP), CX
 	MOVQ    96(CX), CX
-	VMOVUPS Z4, (CX)
-	VMOVUPS Z5, 64(CX)
-	VMOVUPS Z6, 128(CX)
-	VMOVUPS Z7, 192(CX)
+	VMOVUPS Z3, (CX)
+	VMOVUPS Z4, 64(CX)
+	VMOVUPS Z5, 128(CX)
+	VMOVUPS Z6, 192(CX)
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	MOVQ    weights+0(FP), DI
@@ -3819,412 +4420,442 @@ after_widen:
 	MOVQ    AX, CX
 
 rows:
+	MOVQ       DX, R8
+	SHLQ       $0x04, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       152(R9), R9
+	MOVQ       CX, R10
+	IMULQ      R9, R10
+	ADDQ       R10, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       128(R9), R9
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       152(R8), R8
+	SHLQ       $0x02, R8
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       56(R8), R8
+	CMPQ       R8, $+0
+	JEQ        after_earlier
+	MOVQ       DX, R8
+	SHLQ       $0x04, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       CX, R10
+	IMULQ      R9, R10
+	ADDQ       R10, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       56(R9), R9
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       80(R8), R8
+	SHLQ       $0x02, R8
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R8, R9
+
+after_earlier:
+	MOVQ weights+0(FP), R8
+	MOVQ n+16(FP), R9
+	ADDQ R9, R8
+	MOVQ t+8(FP), R9
+	MOVQ 48(R9), R9
+	SUBQ R9, R8
+	CMPQ DI, R8
+	JLE  after_turn_back
+	MOVQ R8, DI
+
+after_turn_back:
 	MOVQ         t+8(FP), R8
 	MOVQ         (R8), R8
-	IMUL3Q       $+1600, CX, R9
+	IMUL3Q       $+832, CX, R9
 	ADDQ         R9, R8
 	MOVQ         t+8(FP), R9
 	MOVQ         96(R9), R9
-	VMOVUPS      (R9), Z4
-	VMOVUPS      64(R9), Z5
-	VMOVUPS      128(R9), Z6
-	VMOVUPS      192(R9), Z7
-	VBROADCASTSS 4(R8), Z8
-	VPADDD       Z8, Z4, Z9
-	VPADDD       Z8, Z5, Z10
-	VPADDD       Z8, Z6, Z11
-	VPADDD       Z8, Z7, Z8
-	VBROADCASTSS 1604(R8), Z12
-	VPADDD       Z12, Z4, Z13
-	VPADDD       Z12, Z5, Z14
-	VPADDD       Z12, Z6, Z15
-	VPADDD       Z12, Z7, Z12
-	VBROADCASTSS 3204(R8), Z16
-	VPADDD       Z16, Z4, Z17
-	VPADDD       Z16, Z5, Z18
-	VPADDD       Z16, Z6, Z19
-	VPADDD       Z16, Z7, Z16
-	VBROADCASTSS 4804(R8), Z20
-	VPADDD       Z20, Z4, Z4
-	VPADDD       Z20, Z5, Z5
-	VPADDD       Z20, Z6, Z6
-	VPADDD       Z20, Z7, Z7
+	VMOVUPS      (R9), Z3
+	VMOVUPS      64(R9), Z4
+	VMOVUPS      128(R9), Z5
+	VMOVUPS      192(R9), Z6
+	VBROADCASTSS 4(R8), Z7
+	VPADDD       Z7, Z3, Z8
+	VPADDD       Z7, Z4, Z9
+	VPADDD       Z7, Z5, Z10
+	VPADDD       Z7, Z6, Z7
+	VBROADCASTSS 836(R8), Z11
+	VPADDD       Z11, Z3, Z12
+	VPADDD       Z11, Z4, Z13
+	VPADDD       Z11, Z5, Z14
+	VPADDD       Z11, Z6, Z11
+	VBROADCASTSS 1668(R8), Z15
+	VPADDD       Z15, Z3, Z16
+	VPADDD       Z15, Z4, Z17
+	VPADDD       Z15, Z5, Z18
+	VPADDD       Z15, Z6, Z15
+	VBROADCASTSS 2500(R8), Z19
+	VPADDD       Z19, Z3, Z3
+	VPADDD       Z19, Z4, Z4
+	VPADDD       Z19, Z5, Z5
+	VPADDD       Z19, Z6, Z6
 	MOVQ         t+8(FP), R8
-	MOVQ         56(R8), R8
-	CMPQ         R8, $+0
-	JEQ          after_start
-	MOVQ         DX, R8
-	SHLQ         $0x04, R8
+	MOVQ         (R8), R8
+	IMUL3Q       $+832, CX, R9
+	ADDQ         R9, R8
+	ADDQ         $+64, R8
 	MOVQ         t+8(FP), R9
-	MOVQ         80(R9), R9
-	MOVQ         CX, R10
-	IMULQ        R9, R10
-	ADDQ         R10, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         56(R9), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VPADDD       (R9), Z9, Z9
-	VPADDD       64(R9), Z10, Z10
-	VPADDD       128(R9), Z11, Z11
-	VPADDD       192(R9), Z8, Z8
-	MOVQ         t+8(FP), R8
-	MOVQ         80(R8), R8
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VPADDD       (R9), Z13, Z13
-	VPADDD       64(R9), Z14, Z14
-	VPADDD       128(R9), Z15, Z15
-	VPADDD       192(R9), Z12, Z12
-	ADDQ         R8, R9
-	VPADDD       (R9), Z17, Z17
-	VPADDD       64(R9), Z18, Z18
-	VPADDD       128(R9), Z19, Z19
-	VPADDD       192(R9), Z16, Z16
-	ADDQ         R8, R9
-	VPADDD       (R9), Z4, Z4
-	VPADDD       64(R9), Z5, Z5
-	VPADDD       128(R9), Z6, Z6
-	VPADDD       192(R9), Z7, Z7
-
-after_start:
-	MOVQ    t+8(FP), R8
-	MOVQ    (R8), R8
-	IMUL3Q  $+1600, CX, R9
-	ADDQ    R9, R8
-	ADDQ    $+64, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    96(R9), R9
-	ADDQ    $+256, R9
-	MOVQ    t+8(FP), R10
-	MOVQ    32(R10), R10
-	CMPQ    R10, $+4
-	JLT     after_steps
-	PCALIGN $+64
+	MOVQ         96(R9), R9
+	ADDQ         $+256, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         32(R10), R10
+	CMPQ         R10, $+4
+	JLT          after_steps
+	PCALIGN      $+64
 
 steps:
 	PREFETCHT1   (DI)
 	ADDQ         $+64, DI
-	VMOVUPS      (R9), Z20
-	VMOVUPS      64(R9), Z21
-	VBROADCASTSS (R8), Z22
-	VBROADCASTSS 4(R8), Z23
-	VPADDW       Z22, Z21, Z24
-	VPADDW       Z23, Z20, Z25
-	VPMADDWD     Z25, Z24, Z24
-	VPADDD       Z24, Z9, Z9
-	VMOVUPS      128(R9), Z24
-	VMOVUPS      192(R9), Z25
-	VPADDW       Z22, Z25, Z26
-	VPADDW       Z23, Z24, Z27
-	VPMADDWD     Z27, Z26, Z26
-	VPADDD       Z26, Z10, Z10
-	VMOVUPS      256(R9), Z26
-	VMOVUPS      320(R9), Z27
-	VPADDW       Z22, Z27, Z28
-	VPADDW       Z23, Z26, Z29
+	VBROADCASTSS (R8), Z19
+	VBROADCASTSS 4(R8), Z20
+	VBROADCASTSS 832(R8), Z21
+	VBROADCASTSS 836(R8), Z22
+	VBROADCASTSS 1664(R8), Z23
+	VBROADCASTSS 1668(R8), Z24
+	VBROADCASTSS 2496(R8), Z25
+	VBROADCASTSS 2500(R8), Z26
+	VMOVUPS      (R9), Z27
+	VPADDW       Z20, Z27, Z28
+	VPADDW       Z22, Z27, Z29
+	VPADDW       64(R9), Z19, Z30
+	VPADDW       64(R9), Z21, Z31
+	VPMADDWD     Z30, Z28, Z28
+	VPMADDWD     Z31, Z29, Z29
+	VPADDD       Z28, Z8, Z8
+	VPADDD       Z29, Z12, Z12
+	VPADDW       Z24, Z27, Z28
+	VPADDW       Z26, Z27, Z27
+	VPADDW       64(R9), Z23, Z29
+	VPADDW       64(R9), Z25, Z30
 	VPMADDWD     Z29, Z28, Z28
-	VPADDD       Z28, Z11, Z11
-	VMOVUPS      384(R9), Z28
-	VMOVUPS      448(R9), Z29
-	VPADDW       Z22, Z29, Z22
-	VPADDW       Z23, Z28, Z23
-	VPMADDWD     Z23, Z22, Z22
-	VPADDD       Z22, Z8, Z8
-	VBROADCASTSS 1600(R8), Z22
-	VBROADCASTSS 1604(R8), Z23
-	VPADDW       Z22, Z21, Z30
-	VPADDW       Z23, Z20, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z13, Z13
-	VPADDW       Z22, Z25, Z30
-	VPADDW       Z23, Z24, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z14, Z14
-	VPADDW       Z22, Z27, Z30
-	VPADDW       Z23, Z26, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z15, Z15
-	VPADDW       Z22, Z29, Z22
-	VPADDW       Z23, Z28, Z23
-	VPMADDWD     Z23, Z22, Z22
-	VPADDD       Z22, Z12, Z12
-	VBROADCASTSS 3200(R8), Z22
-	VBROADCASTSS 3204(R8), Z23
-	VPADDW       Z22, Z21, Z30
-	VPADDW       Z23, Z20, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z17, Z17
-	VPADDW       Z22, Z25, Z30
-	VPADDW       Z23, Z24, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z18, Z18
-	VPADDW       Z22, Z27, Z30
-	VPADDW       Z23, Z26, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z19, Z19
-	VPADDW       Z22, Z29, Z22
-	VPADDW       Z23, Z28, Z23
-	VPMADDWD     Z23, Z22, Z22
-	VPADDD       Z22, Z16, Z16
-	VBROADCASTSS 4800(R8), Z22
-	VBROADCASTSS 4804(R8), Z23
-	VPADDW       Z22, Z21, Z21
-	VPADDW       Z23, Z20, Z20
-	VPMADDWD     Z20, Z21, Z20
-	VPADDD       Z20, Z4, Z4
-	VPADDW       Z22, Z25, Z20
-	VPADDW       Z23, Z24, Z21
-	VPMADDWD     Z21, Z20, Z20
-	VPADDD       Z20, Z5, Z5
-	VPADDW       Z22, Z27, Z20
-	VPADDW       Z23, Z26, Z21
-	VPMADDWD     Z21, Z20, Z20
-	VPADDD       Z20, Z6, Z6
-	VPADDW       Z22, Z29, Z20
-	VPADDW       Z23, Z28, Z21
-	VPMADDWD     Z21, Z20, Z20
-	VPADDD       Z20, Z7, Z7
-	VMOVUPS      512(R9), Z20
-	VMOVUPS      576(R9), Z21
-	VBROADCASTSS 8(R8), Z22
-	VBROADCASTSS 12(R8), Z23
-	VPADDW       Z22, Z21, Z24
-	VPADDW       Z23, Z20, Z25
-	VPMADDWD     Z25, Z24, Z24
-	VPADDD       Z24, Z9, Z9
-	VMOVUPS      640(R9), Z24
-	VMOVUPS      704(R9), Z25
-	VPADDW       Z22, Z25, Z26
-	VPADDW       Z23, Z24, Z27
-	VPMADDWD     Z27, Z26, Z26
-	VPADDD       Z26, Z10, Z10
-	VMOVUPS      768(R9), Z26
-	VMOVUPS      832(R9), Z27
-	VPADDW       Z22, Z27, Z28
-	VPADDW       Z23, Z26, Z29
+	VPMADDWD     Z30, Z27, Z27
+	VPADDD       Z28, Z16, Z16
+	VPADDD       Z27, Z3, Z3
+	VMOVUPS      128(R9), Z27
+	VPADDW       Z20, Z27, Z28
+	VPADDW       Z22, Z27, Z29
+	VPADDW       192(R9), Z19, Z30
+	VPADDW       192(R9), Z21, Z31
+	VPMADDWD     Z30, Z28, Z28
+	VPMADDWD     Z31, Z29, Z29
+	VPADDD       Z28, Z9, Z9
+	VPADDD       Z29, Z13, Z13
+	VPADDW       Z24, Z27, Z28
+	VPADDW       Z26, Z27, Z27
+	VPADDW       192(R9), Z23, Z29
+	VPADDW       192(R9), Z25, Z30
 	VPMADDWD     Z29, Z28, Z28
-	VPADDD       Z28, Z11, Z11
-	VMOVUPS      896(R9), Z28
-	VMOVUPS      960(R9), Z29
-	VPADDW       Z22, Z29, Z22
-	VPADDW       Z23, Z28, Z23
-	VPMADDWD     Z23, Z22, Z22
-	VPADDD       Z22, Z8, Z8
-	VBROADCASTSS 1608(R8), Z22
-	VBROADCASTSS 1612(R8), Z23
-	VPADDW       Z22, Z21, Z30
-	VPADDW       Z23, Z20, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z13, Z13
-	VPADDW       Z22, Z25, Z30
-	VPADDW       Z23, Z24, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z14, Z14
-	VPADDW       Z22, Z27, Z30
-	VPADDW       Z23, Z26, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z15, Z15
-	VPADDW       Z22, Z29, Z22
-	VPADDW       Z23, Z28, Z23
-	VPMADDWD     Z23, Z22, Z22
-	VPADDD       Z22, Z12, Z12
-	VBROADCASTSS 3208(R8), Z22
-	VBROADCASTSS 3212(R8), Z23
-	VPADDW       Z22, Z21, Z30
-	VPADDW       Z23, Z20, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z17, Z17
-	VPADDW       Z22, Z25, Z30
-	VPADDW       Z23, Z24, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z18, Z18
-	VPADDW       Z22, Z27, Z30
-	VPADDW       Z23, Z26, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z19, Z19
-	VPADDW       Z22, Z29, Z22
-	VPADDW       Z23, Z28, Z23
-	VPMADDWD     Z23, Z22, Z22
-	VPADDD       Z22, Z16, Z16
-	VBROADCASTSS 4808(R8), Z22
-	VBROADCASTSS 4812(R8), Z23
-	VPADDW       Z22, Z21, Z21
-	VPADDW       Z23, Z20, Z20
-	VPMADDWD     Z20, Z21, Z20
-	VPADDD       Z20, Z4, Z4
-	VPADDW       Z22, Z25, Z20
-	VPADDW       Z23, Z24, Z21
-	VPMADDWD     Z21, Z20, Z20
-	VPADDD       Z20, Z5, Z5
-	VPADDW       Z22, Z27, Z20
-	VPADDW       Z23, Z26, Z21
-	VPMADDWD     Z21, Z20, Z20
-	VPADDD       Z20, Z6, Z6
-	VPADDW       Z22, Z29, Z20
-	VPADDW       Z23, Z28, Z21
-	VPMADDWD     Z21, Z20, Z20
-	VPADDD       Z20, Z7, Z7
-	VMOVUPS      1024(R9), Z20
-	VMOVUPS      1088(R9), Z21
-	VBROADCASTSS 16(R8), Z22
-	VBROADCASTSS 20(R8), Z23
-	VPADDW       Z22, Z21, Z24
-	VPADDW       Z23, Z20, Z25
-	VPMADDWD     Z25, Z24, Z24
-	VPADDD       Z24, Z9, Z9
-	VMOVUPS      1152(R9), Z24
-	VMOVUPS      1216(R9), Z25
-	VPADDW       Z22, Z25, Z26
-	VPADDW       Z23, Z24, Z27
-	VPMADDWD     Z27, Z26, Z26
-	VPADDD       Z26, Z10, Z10
-	VMOVUPS      1280(R9), Z26
-	VMOVUPS      1344(R9), Z27
-	VPADDW       Z22, Z27, Z28
-	VPADDW       Z23, Z26, Z29
+	VPMADDWD     Z30, Z27, Z27
+	VPADDD       Z28, Z17, Z17
+	VPADDD       Z27, Z4, Z4
+	VMOVUPS      256(R9), Z27
+	VPADDW       Z20, Z27, Z28
+	VPADDW       Z22, Z27, Z29
+	VPADDW       320(R9), Z19, Z30
+	VPADDW       320(R9), Z21, Z31
+	VPMADDWD     Z30, Z28, Z28
+	VPMADDWD     Z31, Z29, Z29
+	VPADDD       Z28, Z10, Z10
+	VPADDD       Z29, Z14, Z14
+	VPADDW       Z24, Z27, Z28
+	VPADDW       Z26, Z27, Z27
+	VPADDW       320(R9), Z23, Z29
+	VPADDW       320(R9), Z25, Z30
 	VPMADDWD     Z29, Z28, Z28
-	VPADDD       Z28, Z11, Z11
-	VMOVUPS      1408(R9), Z28
-	VMOVUPS      1472(R9), Z29
-	VPADDW       Z22, Z29, Z22
-	VPADDW       Z23, Z28, Z23
-	VPMADDWD     Z23, Z22, Z22
-	VPADDD       Z22, Z8, Z8
-	VBROADCASTSS 1616(R8), Z22
-	VBROADCASTSS 1620(R8), Z23
-	VPADDW       Z22, Z21, Z30
-	VPADDW       Z23, Z20, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z13, Z13
-	VPADDW       Z22, Z25, Z30
-	VPADDW       Z23, Z24, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z14, Z14
-	VPADDW       Z22, Z27, Z30
-	VPADDW       Z23, Z26, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z15, Z15
-	VPADDW       Z22, Z29, Z22
-	VPADDW       Z23, Z28, Z23
-	VPMADDWD     Z23, Z22, Z22
-	VPADDD       Z22, Z12, Z12
-	VBROADCASTSS 3216(R8), Z22
-	VBROADCASTSS 3220(R8), Z23
-	VPADDW       Z22, Z21, Z30
-	VPADDW       Z23, Z20, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z17, Z17
-	VPADDW       Z22, Z25, Z30
-	VPADDW       Z23, Z24, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z18, Z18
-	VPADDW       Z22, Z27, Z30
-	VPADDW       Z23, Z26, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z19, Z19
-	VPADDW       Z22, Z29, Z22
-	VPADDW       Z23, Z28, Z23
-	VPMADDWD     Z23, Z22, Z22
-	VPADDD       Z22, Z16, Z16
-	VBROADCASTSS 4816(R8), Z22
-	VBROADCASTSS 4820(R8), Z23
-	VPADDW       Z22, Z21, Z21
-	VPADDW       Z23, Z20, Z20
-	VPMADDWD     Z20, Z21, Z20
-	VPADDD       Z20, Z4, Z4
-	VPADDW       Z22, Z25, Z20
-	VPADDW       Z23, Z24, Z21
-	VPMADDWD     Z21, Z20, Z20
-	VPADDD       Z20, Z5, Z5
-	VPADDW       Z22, Z27, Z20
-	VPADDW       Z23, Z26, Z21
-	VPMADDWD     Z21, Z20, Z20
+	VPMADDWD     Z30, Z27, Z27
+	VPADDD       Z28, Z18, Z18
+	VPADDD       Z27, Z5, Z5
+	VMOVUPS      384(R9), Z27
+	VPADDW       Z20, Z27, Z20
+	VPADDW       Z22, Z27, Z22
+	VPADDW       448(R9), Z19, Z19
+	VPADDW       448(R9), Z21, Z21
+	VPMADDWD     Z19, Z20, Z19
+	VPMADDWD     Z21, Z22, Z20
+	VPADDD       Z19, Z7, Z7
+	VPADDD       Z20, Z11, Z11
+	VPADDW       Z24, Z27, Z19
+	VPADDW       Z26, Z27, Z20
+	VPADDW       448(R9), Z23, Z21
+	VPADDW       448(R9), Z25, Z22
+	VPMADDWD     Z21, Z19, Z19
+	VPMADDWD     Z22, Z20, Z20
+	VPADDD       Z19, Z15, Z15
 	VPADDD       Z20, Z6, Z6
-	VPADDW       Z22, Z29, Z20
-	VPADDW       Z23, Z28, Z21
-	VPMADDWD     Z21, Z20, Z20
-	VPADDD       Z20, Z7, Z7
-	VMOVUPS      1536(R9), Z20
-	VMOVUPS      1600(R9), Z21
-	VBROADCASTSS 24(R8), Z22
-	VBROADCASTSS 28(R8), Z23
-	VPADDW       Z22, Z21, Z24
-	VPADDW       Z23, Z20, Z25
-	VPMADDWD     Z25, Z24, Z24
-	VPADDD       Z24, Z9, Z9
-	VMOVUPS      1664(R9), Z24
-	VMOVUPS      1728(R9), Z25
-	VPADDW       Z22, Z25, Z26
-	VPADDW       Z23, Z24, Z27
-	VPMADDWD     Z27, Z26, Z26
-	VPADDD       Z26, Z10, Z10
-	VMOVUPS      1792(R9), Z26
-	VMOVUPS      1856(R9), Z27
-	VPADDW       Z22, Z27, Z28
-	VPADDW       Z23, Z26, Z29
+	VBROADCASTSS 8(R8), Z19
+	VBROADCASTSS 12(R8), Z20
+	VBROADCASTSS 840(R8), Z21
+	VBROADCASTSS 844(R8), Z22
+	VBROADCASTSS 1672(R8), Z23
+	VBROADCASTSS 1676(R8), Z24
+	VBROADCASTSS 2504(R8), Z25
+	VBROADCASTSS 2508(R8), Z26
+	VMOVUPS      512(R9), Z27
+	VPADDW       Z20, Z27, Z28
+	VPADDW       Z22, Z27, Z29
+	VPADDW       576(R9), Z19, Z30
+	VPADDW       576(R9), Z21, Z31
+	VPMADDWD     Z30, Z28, Z28
+	VPMADDWD     Z31, Z29, Z29
+	VPADDD       Z28, Z8, Z8
+	VPADDD       Z29, Z12, Z12
+	VPADDW       Z24, Z27, Z28
+	VPADDW       Z26, Z27, Z27
+	VPADDW       576(R9), Z23, Z29
+	VPADDW       576(R9), Z25, Z30
 	VPMADDWD     Z29, Z28, Z28
-	VPADDD       Z28, Z11, Z11
-	VMOVUPS      1920(R9), Z28
-	VMOVUPS      1984(R9), Z29
-	VPADDW       Z22, Z29, Z22
-	VPADDW       Z23, Z28, Z23
-	VPMADDWD     Z23, Z22, Z22
-	VPADDD       Z22, Z8, Z8
-	VBROADCASTSS 1624(R8), Z22
-	VBROADCASTSS 1628(R8), Z23
-	VPADDW       Z22, Z21, Z30
-	VPADDW       Z23, Z20, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z13, Z13
-	VPADDW       Z22, Z25, Z30
-	VPADDW       Z23, Z24, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z14, Z14
-	VPADDW       Z22, Z27, Z30
-	VPADDW       Z23, Z26, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z15, Z15
-	VPADDW       Z22, Z29, Z22
-	VPADDW       Z23, Z28, Z23
-	VPMADDWD     Z23, Z22, Z22
-	VPADDD       Z22, Z12, Z12
-	VBROADCASTSS 3224(R8), Z22
-	VBROADCASTSS 3228(R8), Z23
-	VPADDW       Z22, Z21, Z30
-	VPADDW       Z23, Z20, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z17, Z17
-	VPADDW       Z22, Z25, Z30
-	VPADDW       Z23, Z24, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z18, Z18
-	VPADDW       Z22, Z27, Z30
-	VPADDW       Z23, Z26, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z19, Z19
-	VPADDW       Z22, Z29, Z22
-	VPADDW       Z23, Z28, Z23
-	VPMADDWD     Z23, Z22, Z22
-	VPADDD       Z22, Z16, Z16
-	VBROADCASTSS 4824(R8), Z22
-	VBROADCASTSS 4828(R8), Z23
-	VPADDW       Z22, Z21, Z21
-	VPADDW       Z23, Z20, Z20
-	VPMADDWD     Z20, Z21, Z20
-	VPADDD       Z20, Z4, Z4
-	VPADDW       Z22, Z25, Z20
-	VPADDW       Z23, Z24, Z21
-	VPMADDWD     Z21, Z20, Z20
-	VPADDD       Z20, Z5, Z5
-	VPADDW       Z22, Z27, Z20
-	VPADDW       Z23, Z26, Z21
-	VPMADDWD     Z21, Z20, Z20
+	VPMADDWD     Z30, Z27, Z27
+	VPADDD       Z28, Z16, Z16
+	VPADDD       Z27, Z3, Z3
+	VMOVUPS      640(R9), Z27
+	VPADDW       Z20, Z27, Z28
+	VPADDW       Z22, Z27, Z29
+	VPADDW       704(R9), Z19, Z30
+	VPADDW       704(R9), Z21, Z31
+	VPMADDWD     Z30, Z28, Z28
+	VPMADDWD     Z31, Z29, Z29
+	VPADDD       Z28, Z9, Z9
+	VPADDD       Z29, Z13, Z13
+	VPADDW       Z24, Z27, Z28
+	VPADDW       Z26, Z27, Z27
+	VPADDW       704(R9), Z23, Z29
+	VPADDW       704(R9), Z25, Z30
+	VPMADDWD     Z29, Z28, Z28
+	VPMADDWD     Z30, Z27, Z27
+	VPADDD       Z28, Z17, Z17
+	VPADDD       Z27, Z4, Z4
+	VMOVUPS      768(R9), Z27
+	VPADDW       Z20, Z27, Z28
+	VPADDW       Z22, Z27, Z29
+	VPADDW       832(R9), Z19, Z30
+	VPADDW       832(R9), Z21, Z31
+	VPMADDWD     Z30, Z28, Z28
+	VPMADDWD     Z31, Z29, Z29
+	VPADDD       Z28, Z10, Z10
+	VPADDD       Z29, Z14, Z14
+	VPADDW       Z24, Z27, Z28
+	VPADDW       Z26, Z27, Z27
+	VPADDW       832(R9), Z23, Z29
+	VPADDW       832(R9), Z25, Z30
+	VPMADDWD     Z29, Z28, Z28
+	VPMADDWD     Z30, Z27, Z27
+	VPADDD       Z28, Z18, Z18
+	VPADDD       Z27, Z5, Z5
+	VMOVUPS      896(R9), Z27
+	VPADDW       Z20, Z27, Z20
+	VPADDW       Z22, Z27, Z22
+	VPADDW       960(R9), Z19, Z19
+	VPADDW       960(R9), Z21, Z21
+	VPMADDWD     Z19, Z20, Z19
+	VPMADDWD     Z21, Z22, Z20
+	VPADDD       Z19, Z7, Z7
+	VPADDD       Z20, Z11, Z11
+	VPADDW       Z24, Z27, Z19
+	VPADDW       Z26, Z27, Z20
+	VPADDW       960(R9), Z23, Z21
+	VPADDW       960(R9), Z25, Z22
+	VPMADDWD     Z21, Z19, Z19
+	VPMADDWD     Z22, Z20, Z20
+	VPADDD       Z19, Z15, Z15
 	VPADDD       Z20, Z6, Z6
-	VPADDW       Z22, Z29, Z20
-	VPADDW       Z23, Z28, Z21
-	VPMADDWD     Z21, Z20, Z20
-	VPADDD       Z20, Z7, Z7
+	VBROADCASTSS 16(R8), Z19
+	VBROADCASTSS 20(R8), Z20
+	VBROADCASTSS 848(R8), Z21
+	VBROADCASTSS 852(R8), Z22
+	VBROADCASTSS 1680(R8), Z23
+	VBROADCASTSS 1684(R8), Z24
+	VBROADCASTSS 2512(R8), Z25
+	VBROADCASTSS 2516(R8), Z26
+	VMOVUPS      1024(R9), Z27
+	VPADDW       Z20, Z27, Z28
+	VPADDW       Z22, Z27, Z29
+	VPADDW       1088(R9), Z19, Z30
+	VPADDW       1088(R9), Z21, Z31
+	VPMADDWD     Z30, Z28, Z28
+	VPMADDWD     Z31, Z29, Z29
+	VPADDD       Z28, Z8, Z8
+	VPADDD       Z29, Z12, Z12
+	VPADDW       Z24, Z27, Z28
+	VPADDW       Z26, Z27, Z27
+	VPADDW       1088(R9), Z23, Z29
+	VPADDW       1088(R9), Z25, Z30
+	VPMADDWD     Z29, Z28, Z28
+	VPMADDWD     Z30, Z27, Z27
+	VPADDD       Z28, Z16, Z16
+	VPADDD       Z27, Z3, Z3
+	VMOVUPS      1152(R9), Z27
+	VPADDW       Z20, Z27, Z28
+	VPADDW       Z22, Z27, Z29
+	VPADDW       1216(R9), Z19, Z30
+	VPADDW       1216(R9), Z21, Z31
+	VPMADDWD     Z30, Z28, Z28
+	VPMADDWD     Z31, Z29, Z29
+	VPADDD       Z28, Z9, Z9
+	VPADDD       Z29, Z13, Z13
+	VPADDW       Z24, Z27, Z28
+	VPADDW       Z26, Z27, Z27
+	VPADDW       1216(R9), Z23, Z29
+	VPADDW       1216(R9), Z25, Z30
+	VPMADDWD     Z29, Z28, Z28
+	VPMADDWD     Z30, Z27, Z27
+	VPADDD       Z28, Z17, Z17
+	VPADDD       Z27, Z4, Z4
+	VMOVUPS      1280(R9), Z27
+	VPADDW       Z20, Z27, Z28
+	VPADDW       Z22, Z27, Z29
+	VPADDW       1344(R9), Z19, Z30
+	VPADDW       1344(R9), Z21, Z31
+	VPMADDWD     Z30, Z28, Z28
+	VPMADDWD     Z31, Z29, Z29
+	VPADDD       Z28, Z10, Z10
+	VPADDD       Z29, Z14, Z14
+	VPADDW       Z24, Z27, Z28
+	VPADDW       Z26, Z27, Z27
+	VPADDW       1344(R9), Z23, Z29
+	VPADDW       1344(R9), Z25, Z30
+	VPMADDWD     Z29, Z28, Z28
+	VPMADDWD     Z30, Z27, Z27
+	VPADDD       Z28, Z18, Z18
+	VPADDD       Z27, Z5, Z5
+	VMOVUPS      1408(R9), Z27
+	VPADDW       Z20, Z27, Z20
+	VPADDW       Z22, Z27, Z22
+	VPADDW       1472(R9), Z19, Z19
+	VPADDW       1472(R9), Z21, Z21
+	VPMADDWD     Z19, Z20, Z19
+	VPMADDWD     Z21, Z22, Z20
+	VPADDD       Z19, Z7, Z7
+	VPADDD       Z20, Z11, Z11
+	VPADDW       Z24, Z27, Z19
+	VPADDW       Z26, Z27, Z20
+	VPADDW       1472(R9), Z23, Z21
+	VPADDW       1472(R9), Z25, Z22
+	VPMADDWD     Z21, Z19, Z19
+	VPMADDWD     Z22, Z20, Z20
+	VPADDD       Z19, Z15, Z15
+	VPADDD       Z20, Z6, Z6
+	VBROADCASTSS 24(R8), Z19
+	VBROADCASTSS 28(R8), Z20
+	VBROADCASTSS 856(R8), Z21
+	VBROADCASTSS 860(R8), Z22
+	VBROADCASTSS 1688(R8), Z23
+	VBROADCASTSS 1692(R8), Z24
+	VBROADCASTSS 2520(R8), Z25
+	VBROADCASTSS 2524(R8), Z26
+	VMOVUPS      1536(R9), Z27
+	VPADDW       Z20, Z27, Z28
+	VPADDW       Z22, Z27, Z29
+	VPADDW       1600(R9), Z19, Z30
+	VPADDW       1600(R9), Z21, Z31
+	VPMADDWD     Z30, Z28, Z28
+	VPMADDWD     Z31, Z29, Z29
+	VPADDD       Z28, Z8, Z8
+	VPADDD       Z29, Z12, Z12
+	VPADDW       Z24, Z27, Z28
+	VPADDW       Z26, Z27, Z27
+	VPADDW       1600(R9), Z23, Z29
+	VPADDW       1600(R9), Z25, Z30
+	VPMADDWD     Z29, Z28, Z28
+	VPMADDWD     Z30, Z27, Z27
+	VPADDD       Z28, Z16, Z16
+	VPADDD       Z27, Z3, Z3
+	VMOVUPS      1664(R9), Z27
+	VPADDW       Z20, Z27, Z28
+	VPADDW       Z22, Z27, Z29
+	VPADDW       1728(R9), Z19, Z30
+	VPADDW       1728(R9), Z21, Z31
+	VPMADDWD     Z30, Z28, Z28
+	VPMADDWD     Z31, Z29, Z29
+	VPADDD       Z28, Z9, Z9
+	VPADDD       Z29, Z13, Z13
+	VPADDW       Z24, Z27, Z28
+	VPADDW       Z26, Z27, Z27
+	VPADDW       1728(R9), Z23, Z29
+	VPADDW       1728(R9), Z25, Z30
+	VPMADDWD     Z29, Z28, Z28
+	VPMADDWD     Z30, Z27, Z27
+	VPADDD       Z28, Z17, Z17
+	VPADDD       Z27, Z4, Z4
+	VMOVUPS      1792(R9), Z27
+	VPADDW       Z20, Z27, Z28
+	VPADDW       Z22, Z27, Z29
+	VPADDW       1856(R9), Z19, Z30
+	VPADDW       1856(R9), Z21, Z31
+	VPMADDWD     Z30, Z28, Z28
+	VPMADDWD     Z31, Z29, Z29
+	VPADDD       Z28, Z10, Z10
+	VPADDD       Z29, Z14, Z14
+	VPADDW       Z24, Z27, Z28
+	VPADDW       Z26, Z27, Z27
+	VPADDW       1856(R9), Z23, Z29
+	VPADDW       1856(R9), Z25, Z30
+	VPMADDWD     Z29, Z28, Z28
+	VPMADDWD     Z30, Z27, Z27
+	VPADDD       Z28, Z18, Z18
+	VPADDD       Z27, Z5, Z5
+	VMOVUPS      1920(R9), Z27
+	VPADDW       Z20, Z27, Z20
+	VPADDW       Z22, Z27, Z22
+	VPADDW       1984(R9), Z19, Z19
+	VPADDW       1984(R9), Z21, Z21
+	VPMADDWD     Z19, Z20, Z19
+	VPMADDWD     Z21, Z22, Z20
+	VPADDD       Z19, Z7, Z7
+	VPADDD       Z20, Z11, Z11
+	VPADDW       Z24, Z27, Z19
+	VPADDW       Z26, Z27, Z20
+	VPADDW       1984(R9), Z23, Z21
+	VPADDW       1984(R9), Z25, Z22
+	VPMADDWD     Z21, Z19, Z19
+	VPMADDWD     Z22, Z20, Z20
+	VPADDD       Z19, Z15, Z15
+	VPADDD       Z20, Z6, Z6
 	ADDQ         $+2048, R9
 	ADDQ         $+32, R8
 	ADDQ         $-4, R10
@@ -4236,86 +4867,82 @@ after_steps:
 	JEQ  after_step
 
 step:
-	VMOVUPS      (R9), Z20
-	VMOVUPS      64(R9), Z21
-	VBROADCASTSS (R8), Z22
-	VBROADCASTSS 4(R8), Z23
-	VPADDW       Z22, Z21, Z24
-	VPADDW       Z23, Z20, Z25
-	VPMADDWD     Z25, Z24, Z24
-	VPADDD       Z24, Z9, Z9
-	VMOVUPS      128(R9), Z24
-	VMOVUPS      192(R9), Z25
-	VPADDW       Z22, Z25, Z26
-	VPADDW       Z23, Z24, Z27
-	VPMADDWD     Z27, Z26, Z26
-	VPADDD       Z26, Z10, Z10
-	VMOVUPS      256(R9), Z26
-	VMOVUPS      320(R9), Z27
-	VPADDW       Z22, Z27, Z28
-	VPADDW       Z23, Z26, Z29
+	VBROADCASTSS (R8), Z19
+	VBROADCASTSS 4(R8), Z20
+	VBROADCASTSS 832(R8), Z21
+	VBROADCASTSS 836(R8), Z22
+	VBROADCASTSS 1664(R8), Z23
+	VBROADCASTSS 1668(R8), Z24
+	VBROADCASTSS 2496(R8), Z25
+	VBROADCASTSS 2500(R8), Z26
+	VMOVUPS      (R9), Z27
+	VPADDW       Z20, Z27, Z28
+	VPADDW       Z22, Z27, Z29
+	VPADDW       64(R9), Z19, Z30
+	VPADDW       64(R9), Z21, Z31
+	VPMADDWD     Z30, Z28, Z28
+	VPMADDWD     Z31, Z29, Z29
+	VPADDD       Z28, Z8, Z8
+	VPADDD       Z29, Z12, Z12
+	VPADDW       Z24, Z27, Z28
+	VPADDW       Z26, Z27, Z27
+	VPADDW       64(R9), Z23, Z29
+	VPADDW       64(R9), Z25, Z30
 	VPMADDWD     Z29, Z28, Z28
-	VPADDD       Z28, Z11, Z11
-	VMOVUPS      384(R9), Z28
-	VMOVUPS      448(R9), Z29
-	VPADDW       Z22, Z29, Z22
-	VPADDW       Z23, Z28, Z23
-	VPMADDWD     Z23, Z22, Z22
-	VPADDD       Z22, Z8, Z8
-	VBROADCASTSS 1600(R8), Z22
-	VBROADCASTSS 1604(R8), Z23
-	VPADDW       Z22, Z21, Z30
-	VPADDW       Z23, Z20, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z13, Z13
-	VPADDW       Z22, Z25, Z30
-	VPADDW       Z23, Z24, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z14, Z14
-	VPADDW       Z22, Z27, Z30
-	VPADDW       Z23, Z26, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z15, Z15
-	VPADDW       Z22, Z29, Z22
-	VPADDW       Z23, Z28, Z23
-	VPMADDWD     Z23, Z22, Z22
-	VPADDD       Z22, Z12, Z12
-	VBROADCASTSS 3200(R8), Z22
-	VBROADCASTSS 3204(R8), Z23
-	VPADDW       Z22, Z21, Z30
-	VPADDW       Z23, Z20, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z17, Z17
-	VPADDW       Z22, Z25, Z30
-	VPADDW       Z23, Z24, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z18, Z18
-	VPADDW       Z22, Z27, Z30
-	VPADDW       Z23, Z26, Z31
-	VPMADDWD     Z31, Z30, Z30
-	VPADDD       Z30, Z19, Z19
-	VPADDW       Z22, Z29, Z22
-	VPADDW       Z23, Z28, Z23
-	VPMADDWD     Z23, Z22, Z22
-	VPADDD       Z22, Z16, Z16
-	VBROADCASTSS 4800(R8), Z22
-	VBROADCASTSS 4804(R8), Z23
-	VPADDW       Z22, Z21, Z21
-	VPADDW       Z23, Z20, Z20
-	VPMADDWD     Z20, Z21, Z20
-	VPADDD       Z20, Z4, Z4
-	VPADDW       Z22, Z25, Z20
-	VPADDW       Z23, Z24, Z21
-	VPMADDWD     Z21, Z20, Z20
-	VPADDD       Z20, Z5, Z5
-	VPADDW       Z22, Z27, Z20
-	VPADDW       Z23, Z26, Z21
-	VPMADDWD     Z21, Z20, Z20
+	VPMADDWD     Z30, Z27, Z27
+	VPADDD       Z28, Z16, Z16
+	VPADDD       Z27, Z3, Z3
+	VMOVUPS      128(R9), Z27
+	VPADDW       Z20, Z27, Z28
+	VPADDW       Z22, Z27, Z29
+	VPADDW       192(R9), Z19, Z30
+	VPADDW       192(R9), Z21, Z31
+	VPMADDWD     Z30, Z28, Z28
+	VPMADDWD     Z31, Z29, Z29
+	VPADDD       Z28, Z9, Z9
+	VPADDD       Z29, Z13, Z13
+	VPADDW       Z24, Z27, Z28
+	VPADDW       Z26, Z27, Z27
+	VPADDW       192(R9), Z23, Z29
+	VPADDW       192(R9), Z25, Z30
+	VPMADDWD     Z29, Z28, Z28
+	VPMADDWD     Z30, Z27, Z27
+	VPADDD       Z28, Z17, Z17
+	VPADDD       Z27, Z4, Z4
+	VMOVUPS      256(R9), Z27
+	VPADDW       Z20, Z27, Z28
+	VPADDW       Z22, Z27, Z29
+	VPADDW       320(R9), Z19, Z30
+	VPADDW       320(R9), Z21, Z31
+	VPMADDWD     Z30, Z28, Z28
+	VPMADDWD     Z31, Z29, Z29
+	VPADDD       Z28, Z10, Z10
+	VPADDD       Z29, Z14, Z14
+	VPADDW       Z24, Z27, Z28
+	VPADDW       Z26, Z27, Z27
+	VPADDW       320(R9), Z23, Z29
+	VPADDW       320(R9), Z25, Z30
+	VPMADDWD     Z29, Z28, Z28
+	VPMADDWD     Z30, Z27, Z27
+	VPADDD       Z28, Z18, Z18
+	VPADDD       Z27, Z5, Z5
+	VMOVUPS      384(R9), Z27
+	VPADDW       Z20, Z27, Z20
+	VPADDW       Z22, Z27, Z22
+	VPADDW       448(R9), Z19, Z19
+	VPADDW       448(R9), Z21, Z21
+	VPMADDWD     Z19, Z20, Z19
+	VPMADDWD     Z21, Z22, Z20
+	VPADDD       Z19, Z7, Z7
+	VPADDD       Z20, Z11, Z11
+	VPADDW       Z24, Z27, Z19
+	VPADDW       Z26, Z27, Z20
+	VPADDW       448(R9), Z23, Z21
+	VPADDW       448(R9), Z25, Z22
+	VPMADDWD     Z21, Z19, Z19
+	VPMADDWD     Z22, Z20, Z20
+	VPADDD       Z19, Z15, Z15
 	VPADDD       Z20, Z6, Z6
-	VPADDW       Z22, Z29, Z20
-	VPADDW       Z23, Z28, Z21
-	VPMADDWD     Z21, Z20, Z20
-	VPADDD       Z20, Z7, Z7
 	ADDQ         $+512, R9
 	ADDQ         $+8, R8
 	ADDQ         $-1, R10
@@ -4323,6 +4950,45 @@ step:
 	JNE          step
 
 after_step:
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	CMPQ   R8, $+0
+	JEQ    after_earlier_2
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   80(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   56(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z8, Z8
+	VPADDD 64(R9), Z9, Z9
+	VPADDD 128(R9), Z10, Z10
+	VPADDD 192(R9), Z7, Z7
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z12, Z12
+	VPADDD 64(R9), Z13, Z13
+	VPADDD 128(R9), Z14, Z14
+	VPADDD 192(R9), Z11, Z11
+	ADDQ   R8, R9
+	VPADDD (R9), Z16, Z16
+	VPADDD 64(R9), Z17, Z17
+	VPADDD 128(R9), Z18, Z18
+	VPADDD 192(R9), Z15, Z15
+	ADDQ   R8, R9
+	VPADDD (R9), Z3, Z3
+	VPADDD 64(R9), Z4, Z4
+	VPADDD 128(R9), Z5, Z5
+	VPADDD 192(R9), Z6, Z6
+
+after_earlier_2:
 	MOVQ         t+8(FP), R8
 	MOVBQZX      160(R8), R8
 	CMPQ         R8, $+0
@@ -4341,138 +5007,98 @@ after_step:
 	ADDQ         R8, R12
 	MOVQ         t+8(FP), R8
 	MOVQ         (R8), R8
-	IMUL3Q       $+1600, CX, R13
+	IMUL3Q       $+832, CX, R13
 	ADDQ         R13, R8
-	VBROADCASTSS 12(R8), Z20
-	VMULPS       128(R9), Z20, Z21
-	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z21, Z9, Z9
-	VMULPS       128(R10), Z20, Z21
-	VCVTDQ2PS    Z10, Z10
-	VMULPS       Z21, Z10, Z10
-	VMULPS       128(R11), Z20, Z21
-	VCVTDQ2PS    Z11, Z11
-	VMULPS       Z21, Z11, Z11
-	VMULPS       128(R12), Z20, Z20
+	VBROADCASTSS 12(R8), Z19
+	VMULPS       128(R9), Z19, Z20
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z20, Z8, Z8
-	VBROADCASTSS 1612(R8), Z20
-	VMULPS       128(R9), Z20, Z21
-	VCVTDQ2PS    Z13, Z13
-	VMULPS       Z21, Z13, Z13
-	VMULPS       128(R10), Z20, Z21
-	VCVTDQ2PS    Z14, Z14
-	VMULPS       Z21, Z14, Z14
-	VMULPS       128(R11), Z20, Z21
-	VCVTDQ2PS    Z15, Z15
-	VMULPS       Z21, Z15, Z15
-	VMULPS       128(R12), Z20, Z20
+	VMULPS       128(R10), Z19, Z20
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z20, Z9, Z9
+	VMULPS       128(R11), Z19, Z20
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z20, Z10, Z10
+	VMULPS       128(R12), Z19, Z19
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z19, Z7, Z7
+	VBROADCASTSS 844(R8), Z19
+	VMULPS       128(R9), Z19, Z20
 	VCVTDQ2PS    Z12, Z12
 	VMULPS       Z20, Z12, Z12
-	VBROADCASTSS 3212(R8), Z20
-	VMULPS       128(R9), Z20, Z21
-	VCVTDQ2PS    Z17, Z17
-	VMULPS       Z21, Z17, Z17
-	VMULPS       128(R10), Z20, Z21
-	VCVTDQ2PS    Z18, Z18
-	VMULPS       Z21, Z18, Z18
-	VMULPS       128(R11), Z20, Z21
-	VCVTDQ2PS    Z19, Z19
-	VMULPS       Z21, Z19, Z19
-	VMULPS       128(R12), Z20, Z20
+	VMULPS       128(R10), Z19, Z20
+	VCVTDQ2PS    Z13, Z13
+	VMULPS       Z20, Z13, Z13
+	VMULPS       128(R11), Z19, Z20
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       Z20, Z14, Z14
+	VMULPS       128(R12), Z19, Z19
+	VCVTDQ2PS    Z11, Z11
+	VMULPS       Z19, Z11, Z11
+	VBROADCASTSS 1676(R8), Z19
+	VMULPS       128(R9), Z19, Z20
 	VCVTDQ2PS    Z16, Z16
 	VMULPS       Z20, Z16, Z16
-	VBROADCASTSS 4812(R8), Z20
-	VMULPS       128(R9), Z20, Z21
+	VMULPS       128(R10), Z19, Z20
+	VCVTDQ2PS    Z17, Z17
+	VMULPS       Z20, Z17, Z17
+	VMULPS       128(R11), Z19, Z20
+	VCVTDQ2PS    Z18, Z18
+	VMULPS       Z20, Z18, Z18
+	VMULPS       128(R12), Z19, Z19
+	VCVTDQ2PS    Z15, Z15
+	VMULPS       Z19, Z15, Z15
+	VBROADCASTSS 2508(R8), Z19
+	VMULPS       128(R9), Z19, Z20
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       Z20, Z3, Z3
+	VMULPS       128(R10), Z19, Z20
 	VCVTDQ2PS    Z4, Z4
-	VMULPS       Z21, Z4, Z4
-	VMULPS       128(R10), Z20, Z21
+	VMULPS       Z20, Z4, Z4
+	VMULPS       128(R11), Z19, Z20
 	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z21, Z5, Z5
-	VMULPS       128(R11), Z20, Z21
+	VMULPS       Z20, Z5, Z5
+	VMULPS       128(R12), Z19, Z19
 	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z21, Z6, Z6
-	VMULPS       128(R12), Z20, Z20
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z20, Z7, Z7
+	VMULPS       Z19, Z6, Z6
 	MOVQ         t+8(FP), R8
 	MOVQ         168(R8), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias
-	VMOVAPS      Z1, Z20
 	MOVQ         t+8(FP), R8
-	MOVQ         224(R8), R8
-	CMPQ         R8, $+0
-	JEQ          after_clamps
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z20
-
-after_clamps:
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   168(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z20, Z21
-	VADDPS Z21, Z9, Z9
-	VADDPS Z21, Z13, Z13
-	VADDPS Z21, Z17, Z17
-	VADDPS Z21, Z4, Z4
-	VADDPS 64(R9), Z20, Z21
-	VADDPS Z21, Z10, Z10
-	VADDPS Z21, Z14, Z14
-	VADDPS Z21, Z18, Z18
-	VADDPS Z21, Z5, Z5
-	VADDPS 128(R9), Z20, Z21
-	VADDPS Z21, Z11, Z11
-	VADDPS Z21, Z15, Z15
-	VADDPS Z21, Z19, Z19
-	VADDPS Z21, Z6, Z6
-	VADDPS 192(R9), Z20, Z20
-	VADDPS Z20, Z8, Z8
-	VADDPS Z20, Z12, Z12
-	VADDPS Z20, Z16, Z16
-	VADDPS Z20, Z7, Z7
+	VBROADCASTSS 240(R8), Z19
+	MOVQ         DX, R8
+	SHLQ         $0x04, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         168(R9), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Z19, Z20
+	VADDPS       Z20, Z8, Z8
+	VADDPS       Z20, Z12, Z12
+	VADDPS       Z20, Z16, Z16
+	VADDPS       Z20, Z3, Z3
+	VADDPS       64(R9), Z19, Z20
+	VADDPS       Z20, Z9, Z9
+	VADDPS       Z20, Z13, Z13
+	VADDPS       Z20, Z17, Z17
+	VADDPS       Z20, Z4, Z4
+	VADDPS       128(R9), Z19, Z20
+	VADDPS       Z20, Z10, Z10
+	VADDPS       Z20, Z14, Z14
+	VADDPS       Z20, Z18, Z18
+	VADDPS       Z20, Z5, Z5
+	VADDPS       192(R9), Z19, Z19
+	VADDPS       Z19, Z7, Z7
+	VADDPS       Z19, Z11, Z11
+	VADDPS       Z19, Z15, Z15
+	VADDPS       Z19, Z6, Z6
 
 after_bias:
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	CMPQ   R8, $+0
-	JEQ    after_residual
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   216(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   192(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z9, Z9
-	VADDPS 64(R9), Z10, Z10
-	VADDPS 128(R9), Z11, Z11
-	VADDPS 192(R9), Z8, Z8
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z13, Z13
-	VADDPS 64(R9), Z14, Z14
-	VADDPS 128(R9), Z15, Z15
-	VADDPS 192(R9), Z12, Z12
-	ADDQ   R8, R9
-	VADDPS (R9), Z17, Z17
-	VADDPS 64(R9), Z18, Z18
-	VADDPS 128(R9), Z19, Z19
-	VADDPS 192(R9), Z16, Z16
-	ADDQ   R8, R9
-	VADDPS (R9), Z4, Z4
-	VADDPS 64(R9), Z5, Z5
-	VADDPS 128(R9), Z6, Z6
-	VADDPS 192(R9), Z7, Z7
+	MOVQ t+8(FP), R8
+	MOVQ 192(R8), R8
+	CMPQ R8, $+0
+	JNE  residual
 
 after_residual:
 	MOVQ t+8(FP), R8
@@ -4488,82 +5114,49 @@ after_residual:
 
 clamp:
 	MOVQ         t+8(FP), R9
-	VBROADCASTSS 232(R9), Z20
-	VMAXPS       Z9, Z20, Z9
-	VMAXPS       Z10, Z20, Z10
-	VMAXPS       Z11, Z20, Z11
-	VMAXPS       Z8, Z20, Z8
-	VMAXPS       Z13, Z20, Z13
-	VMAXPS       Z14, Z20, Z14
-	VMAXPS       Z15, Z20, Z15
-	VMAXPS       Z12, Z20, Z12
-	VMAXPS       Z17, Z20, Z17
-	VMAXPS       Z18, Z20, Z18
-	VMAXPS       Z19, Z20, Z19
-	VMAXPS       Z16, Z20, Z16
-	VMAXPS       Z4, Z20, Z4
-	VMAXPS       Z5, Z20, Z5
-	VMAXPS       Z6, Z20, Z6
-	VMAXPS       Z7, Z20, Z7
+	VBROADCASTSS 232(R9), Z19
+	VMAXPS       Z8, Z19, Z8
+	VMAXPS       Z9, Z19, Z9
+	VMAXPS       Z10, Z19, Z10
+	VMAXPS       Z7, Z19, Z7
+	VMAXPS       Z12, Z19, Z12
+	VMAXPS       Z13, Z19, Z13
+	VMAXPS       Z14, Z19, Z14
+	VMAXPS       Z11, Z19, Z11
+	VMAXPS       Z16, Z19, Z16
+	VMAXPS       Z17, Z19, Z17
+	VMAXPS       Z18, Z19, Z18
+	VMAXPS       Z15, Z19, Z15
+	VMAXPS       Z3, Z19, Z3
+	VMAXPS       Z4, Z19, Z4
+	VMAXPS       Z5, Z19, Z5
+	VMAXPS       Z6, Z19, Z6
 	CMPQ         R8, $+1
 	JEQ          rectified
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 236(R8), Z20
-	VMINPS       Z9, Z20, Z9
-	VMINPS       Z10, Z20, Z10
-	VMINPS       Z11, Z20, Z11
-	VMINPS       Z8, Z20, Z8
-	VMINPS       Z13, Z20, Z13
-	VMINPS       Z14, Z20, Z14
-	VMINPS       Z15, Z20, Z15
-	VMINPS       Z12, Z20, Z12
-	VMINPS       Z17, Z20, Z17
-	VMINPS       Z18, Z20, Z18
-	VMINPS       Z19, Z20, Z19
-	VMINPS       Z16, Z20, Z16
-	VMINPS       Z4, Z20, Z4
-	VMINPS       Z5, Z20, Z5
-	VMINPS       Z6, Z20, Z6
-	VMINPS       Z7, Z20, Z7
+	VBROADCASTSS 236(R8), Z19
+	VMINPS       Z8, Z19, Z8
+	VMINPS       Z9, Z19, Z9
+	VMINPS       Z10, Z19, Z10
+	VMINPS       Z7, Z19, Z7
+	VMINPS       Z12, Z19, Z12
+	VMINPS       Z13, Z19, Z13
+	VMINPS       Z14, Z19, Z14
+	VMINPS       Z11, Z19, Z11
+	VMINPS       Z16, Z19, Z16
+	VMINPS       Z17, Z19, Z17
+	VMINPS       Z18, Z19, Z18
+	VMINPS       Z15, Z19, Z15
+	VMINPS       Z3, Z19, Z3
+	VMINPS       Z4, Z19, Z4
+	VMINPS       Z5, Z19, Z5
+	VMINPS       Z6, Z19, Z6
 
 rectified:
 	MOVQ    t+8(FP), R8
 	MOVBQZX 256(R8), R8
 	CMPQ    R8, $+0
-	JEQ     after_accumulate
-	MOVQ    DX, R8
-	SHLQ    $0x04, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    152(R9), R9
-	MOVQ    CX, R10
-	IMULQ   R9, R10
-	ADDQ    R10, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VADDPS  (R9), Z9, Z9
-	VADDPS  64(R9), Z10, Z10
-	VADDPS  128(R9), Z11, Z11
-	VADDPS  192(R9), Z8, Z8
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VADDPS  (R9), Z13, Z13
-	VADDPS  64(R9), Z14, Z14
-	VADDPS  128(R9), Z15, Z15
-	VADDPS  192(R9), Z12, Z12
-	ADDQ    R8, R9
-	VADDPS  (R9), Z17, Z17
-	VADDPS  64(R9), Z18, Z18
-	VADDPS  128(R9), Z19, Z19
-	VADDPS  192(R9), Z16, Z16
-	ADDQ    R8, R9
-	VADDPS  (R9), Z4, Z4
-	VADDPS  64(R9), Z5, Z5
-	VADDPS  128(R9), Z6, Z6
-	VADDPS  192(R9), Z7, Z7
+	JNE     accumulate
 
 after_accumulate:
 after_scaled:
@@ -4578,28 +5171,28 @@ after_scaled:
 	MOVQ    128(R9), R9
 	SHLQ    $0x02, R8
 	ADDQ    R8, R9
-	VMOVUPS Z9, (R9)
-	VMOVUPS Z10, 64(R9)
-	VMOVUPS Z11, 128(R9)
-	VMOVUPS Z8, 192(R9)
+	VMOVUPS Z8, (R9)
+	VMOVUPS Z9, 64(R9)
+	VMOVUPS Z10, 128(R9)
+	VMOVUPS Z7, 192(R9)
 	MOVQ    t+8(FP), R8
 	MOVQ    152(R8), R8
 	SHLQ    $0x02, R8
 	ADDQ    R8, R9
-	VMOVUPS Z13, (R9)
-	VMOVUPS Z14, 64(R9)
-	VMOVUPS Z15, 128(R9)
-	VMOVUPS Z12, 192(R9)
+	VMOVUPS Z12, (R9)
+	VMOVUPS Z13, 64(R9)
+	VMOVUPS Z14, 128(R9)
+	VMOVUPS Z11, 192(R9)
 	ADDQ    R8, R9
-	VMOVUPS Z17, (R9)
-	VMOVUPS Z18, 64(R9)
-	VMOVUPS Z19, 128(R9)
-	VMOVUPS Z16, 192(R9)
+	VMOVUPS Z16, (R9)
+	VMOVUPS Z17, 64(R9)
+	VMOVUPS Z18, 128(R9)
+	VMOVUPS Z15, 192(R9)
 	ADDQ    R8, R9
-	VMOVUPS Z4, (R9)
-	VMOVUPS Z5, 64(R9)
-	VMOVUPS Z6, 128(R9)
-	VMOVUPS Z7, 192(R9)
+	VMOVUPS Z3, (R9)
+	VMOVUPS Z4, 64(R9)
+	VMOVUPS Z5, 128(R9)
+	VMOVUPS Z6, 192(R9)
 	ADDQ    $+4, CX
 	CMPQ    CX, BX
 	JLE     rows
@@ -4627,16 +5220,16 @@ crossed4x32:
 	ADDQ    R8, DI
 	MOVQ    DI, R8
 	ADDQ    CX, R8
-	VMOVAPS Z2, Z4
-	VMOVAPS Z2, Z5
-	VMOVUPS 64(DI), Z6
-	VPANDD  Z3, Z6, Z7
+	VMOVAPS Z1, Z3
+	VMOVAPS Z1, Z4
+	VMOVUPS 64(DI), Z5
+	VPANDD  Z2, Z5, Z6
+	VPSLLD  $0x10, Z5, Z5
+	VPORD   Z5, Z6, Z5
+	VMOVUPS 64(R8), Z6
+	VPANDD  Z2, Z6, Z7
 	VPSLLD  $0x10, Z6, Z6
 	VPORD   Z6, Z7, Z6
-	VMOVUPS 64(R8), Z7
-	VPANDD  Z3, Z7, Z8
-	VPSLLD  $0x10, Z7, Z7
-	VPORD   Z7, Z8, Z7
 	MOVQ    t+8(FP), CX
 	MOVQ    96(CX), CX
 	ADDQ    $+128, CX
@@ -4646,24 +5239,24 @@ crossed4x32:
 	JEQ     after_widen_2
 
 widen_2:
-	VMOVUPS  192(DI), Z8
-	VPANDD   Z0, Z8, Z9
-	VPSRLW   $0x08, Z8, Z8
-	VPADDW   Z9, Z6, Z9
+	VMOVUPS  192(DI), Z7
+	VPANDD   Z0, Z7, Z8
+	VPSRLW   $0x08, Z7, Z7
+	VPADDW   Z8, Z5, Z8
+	VPADDW   Z7, Z5, Z7
+	VMOVUPS  Z8, (CX)
+	VMOVUPS  Z7, 64(CX)
+	VPMADDWD Z7, Z8, Z7
+	VPSUBD   Z7, Z3, Z3
+	VMOVUPS  192(R8), Z7
+	VPANDD   Z0, Z7, Z8
+	VPSRLW   $0x08, Z7, Z7
 	VPADDW   Z8, Z6, Z8
-	VMOVUPS  Z9, (CX)
-	VMOVUPS  Z8, 64(CX)
-	VPMADDWD Z8, Z9, Z8
-	VPSUBD   Z8, Z4, Z4
-	VMOVUPS  192(R8), Z8
-	VPANDD   Z0, Z8, Z9
-	VPSRLW   $0x08, Z8, Z8
-	VPADDW   Z9, Z7, Z9
-	VPADDW   Z8, Z7, Z8
-	VMOVUPS  Z9, 128(CX)
-	VMOVUPS  Z8, 192(CX)
-	VPMADDWD Z8, Z9, Z8
-	VPSUBD   Z8, Z5, Z5
+	VPADDW   Z7, Z6, Z7
+	VMOVUPS  Z8, 128(CX)
+	VMOVUPS  Z7, 192(CX)
+	VPMADDWD Z7, Z8, Z7
+	VPSUBD   Z7, Z4, Z4
 	ADDQ     $+64, DI
 	ADDQ     $+64, R8
 	ADDQ     $+256, CX
@@ -4674,8 +5267,8 @@ widen_2:
 after_widen_2:
 	MOVQ    t+8(FP), CX
 	MOVQ    96(CX), CX
-	VMOVUPS Z4, (CX)
-	VMOVUPS Z5, 64(CX)
+	VMOVUPS Z3, (CX)
+	VMOVUPS Z4, 64(CX)
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	MOVQ    weights+0(FP), DI
@@ -4691,250 +5284,280 @@ after_widen_2:
 	MOVQ    AX, CX
 
 rows_2:
+	MOVQ       DX, R8
+	SHLQ       $0x04, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       152(R9), R9
+	MOVQ       CX, R10
+	IMULQ      R9, R10
+	ADDQ       R10, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       128(R9), R9
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       152(R8), R8
+	SHLQ       $0x02, R8
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       56(R8), R8
+	CMPQ       R8, $+0
+	JEQ        after_earlier_3
+	MOVQ       DX, R8
+	SHLQ       $0x04, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       CX, R10
+	IMULQ      R9, R10
+	ADDQ       R10, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       56(R9), R9
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       80(R8), R8
+	SHLQ       $0x02, R8
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+
+after_earlier_3:
+	MOVQ weights+0(FP), R8
+	MOVQ n+16(FP), R9
+	ADDQ R9, R8
+	MOVQ t+8(FP), R9
+	MOVQ 48(R9), R9
+	SUBQ R9, R8
+	CMPQ DI, R8
+	JLE  after_turn_back_2
+	MOVQ R8, DI
+
+after_turn_back_2:
 	MOVQ         t+8(FP), R8
 	MOVQ         (R8), R8
-	IMUL3Q       $+1600, CX, R9
+	IMUL3Q       $+832, CX, R9
 	ADDQ         R9, R8
 	MOVQ         t+8(FP), R9
 	MOVQ         96(R9), R9
-	VMOVUPS      (R9), Z4
-	VMOVUPS      64(R9), Z5
-	VBROADCASTSS 4(R8), Z6
-	VPADDD       Z6, Z4, Z7
-	VPADDD       Z6, Z5, Z6
-	VBROADCASTSS 1604(R8), Z8
-	VPADDD       Z8, Z4, Z9
-	VPADDD       Z8, Z5, Z8
-	VBROADCASTSS 3204(R8), Z10
-	VPADDD       Z10, Z4, Z11
-	VPADDD       Z10, Z5, Z10
-	VBROADCASTSS 4804(R8), Z12
-	VPADDD       Z12, Z4, Z4
-	VPADDD       Z12, Z5, Z5
+	VMOVUPS      (R9), Z3
+	VMOVUPS      64(R9), Z4
+	VBROADCASTSS 4(R8), Z5
+	VPADDD       Z5, Z3, Z6
+	VPADDD       Z5, Z4, Z5
+	VBROADCASTSS 836(R8), Z7
+	VPADDD       Z7, Z3, Z8
+	VPADDD       Z7, Z4, Z7
+	VBROADCASTSS 1668(R8), Z9
+	VPADDD       Z9, Z3, Z10
+	VPADDD       Z9, Z4, Z9
+	VBROADCASTSS 2500(R8), Z11
+	VPADDD       Z11, Z3, Z3
+	VPADDD       Z11, Z4, Z4
 	MOVQ         t+8(FP), R8
-	MOVQ         56(R8), R8
-	CMPQ         R8, $+0
-	JEQ          after_start_2
-	MOVQ         DX, R8
-	SHLQ         $0x04, R8
+	MOVQ         (R8), R8
+	IMUL3Q       $+832, CX, R9
+	ADDQ         R9, R8
+	ADDQ         $+64, R8
 	MOVQ         t+8(FP), R9
-	MOVQ         80(R9), R9
-	MOVQ         CX, R10
-	IMULQ        R9, R10
-	ADDQ         R10, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         56(R9), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VPADDD       (R9), Z7, Z7
-	VPADDD       64(R9), Z6, Z6
-	MOVQ         t+8(FP), R8
-	MOVQ         80(R8), R8
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VPADDD       (R9), Z9, Z9
-	VPADDD       64(R9), Z8, Z8
-	ADDQ         R8, R9
-	VPADDD       (R9), Z11, Z11
-	VPADDD       64(R9), Z10, Z10
-	ADDQ         R8, R9
-	VPADDD       (R9), Z4, Z4
-	VPADDD       64(R9), Z5, Z5
-
-after_start_2:
-	MOVQ    t+8(FP), R8
-	MOVQ    (R8), R8
-	IMUL3Q  $+1600, CX, R9
-	ADDQ    R9, R8
-	ADDQ    $+64, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    96(R9), R9
-	ADDQ    $+128, R9
-	MOVQ    t+8(FP), R10
-	MOVQ    32(R10), R10
-	CMPQ    R10, $+4
-	JLT     after_steps_2
-	PCALIGN $+64
+	MOVQ         96(R9), R9
+	ADDQ         $+128, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         32(R10), R10
+	CMPQ         R10, $+4
+	JLT          after_steps_2
+	PCALIGN      $+64
 
 steps_2:
 	PREFETCHT1   (DI)
 	ADDQ         $+32, DI
-	VMOVUPS      (R9), Z12
-	VMOVUPS      64(R9), Z13
-	VBROADCASTSS (R8), Z14
-	VBROADCASTSS 4(R8), Z15
-	VPADDW       Z14, Z13, Z16
-	VPADDW       Z15, Z12, Z17
-	VPMADDWD     Z17, Z16, Z16
-	VPADDD       Z16, Z7, Z7
-	VMOVUPS      128(R9), Z16
-	VMOVUPS      192(R9), Z17
-	VPADDW       Z14, Z17, Z14
-	VPADDW       Z15, Z16, Z15
-	VPMADDWD     Z15, Z14, Z14
-	VPADDD       Z14, Z6, Z6
-	VBROADCASTSS 1600(R8), Z14
-	VBROADCASTSS 1604(R8), Z15
-	VPADDW       Z14, Z13, Z18
-	VPADDW       Z15, Z12, Z19
-	VPMADDWD     Z19, Z18, Z18
-	VPADDD       Z18, Z9, Z9
-	VPADDW       Z14, Z17, Z14
-	VPADDW       Z15, Z16, Z15
-	VPMADDWD     Z15, Z14, Z14
-	VPADDD       Z14, Z8, Z8
-	VBROADCASTSS 3200(R8), Z14
-	VBROADCASTSS 3204(R8), Z15
-	VPADDW       Z14, Z13, Z18
-	VPADDW       Z15, Z12, Z19
-	VPMADDWD     Z19, Z18, Z18
-	VPADDD       Z18, Z11, Z11
-	VPADDW       Z14, Z17, Z14
-	VPADDW       Z15, Z16, Z15
-	VPMADDWD     Z15, Z14, Z14
-	VPADDD       Z14, Z10, Z10
-	VBROADCASTSS 4800(R8), Z14
-	VBROADCASTSS 4804(R8), Z15
-	VPADDW       Z14, Z13, Z13
-	VPADDW       Z15, Z12, Z12
-	VPMADDWD     Z12, Z13, Z12
+	VBROADCASTSS (R8), Z11
+	VBROADCASTSS 4(R8), Z12
+	VBROADCASTSS 832(R8), Z13
+	VBROADCASTSS 836(R8), Z14
+	VBROADCASTSS 1664(R8), Z15
+	VBROADCASTSS 1668(R8), Z16
+	VBROADCASTSS 2496(R8), Z17
+	VBROADCASTSS 2500(R8), Z18
+	VMOVUPS      (R9), Z19
+	VPADDW       Z12, Z19, Z20
+	VPADDW       Z14, Z19, Z21
+	VPADDW       64(R9), Z11, Z22
+	VPADDW       64(R9), Z13, Z23
+	VPMADDWD     Z22, Z20, Z20
+	VPMADDWD     Z23, Z21, Z21
+	VPADDD       Z20, Z6, Z6
+	VPADDD       Z21, Z8, Z8
+	VPADDW       Z16, Z19, Z20
+	VPADDW       Z18, Z19, Z19
+	VPADDW       64(R9), Z15, Z21
+	VPADDW       64(R9), Z17, Z22
+	VPMADDWD     Z21, Z20, Z20
+	VPMADDWD     Z22, Z19, Z19
+	VPADDD       Z20, Z10, Z10
+	VPADDD       Z19, Z3, Z3
+	VMOVUPS      128(R9), Z19
+	VPADDW       Z12, Z19, Z12
+	VPADDW       Z14, Z19, Z14
+	VPADDW       192(R9), Z11, Z11
+	VPADDW       192(R9), Z13, Z13
+	VPMADDWD     Z11, Z12, Z11
+	VPMADDWD     Z13, Z14, Z12
+	VPADDD       Z11, Z5, Z5
+	VPADDD       Z12, Z7, Z7
+	VPADDW       Z16, Z19, Z11
+	VPADDW       Z18, Z19, Z12
+	VPADDW       192(R9), Z15, Z13
+	VPADDW       192(R9), Z17, Z14
+	VPMADDWD     Z13, Z11, Z11
+	VPMADDWD     Z14, Z12, Z12
+	VPADDD       Z11, Z9, Z9
 	VPADDD       Z12, Z4, Z4
-	VPADDW       Z14, Z17, Z12
-	VPADDW       Z15, Z16, Z13
-	VPMADDWD     Z13, Z12, Z12
-	VPADDD       Z12, Z5, Z5
-	VMOVUPS      256(R9), Z12
-	VMOVUPS      320(R9), Z13
-	VBROADCASTSS 8(R8), Z14
-	VBROADCASTSS 12(R8), Z15
-	VPADDW       Z14, Z13, Z16
-	VPADDW       Z15, Z12, Z17
-	VPMADDWD     Z17, Z16, Z16
-	VPADDD       Z16, Z7, Z7
-	VMOVUPS      384(R9), Z16
-	VMOVUPS      448(R9), Z17
-	VPADDW       Z14, Z17, Z14
-	VPADDW       Z15, Z16, Z15
-	VPMADDWD     Z15, Z14, Z14
-	VPADDD       Z14, Z6, Z6
-	VBROADCASTSS 1608(R8), Z14
-	VBROADCASTSS 1612(R8), Z15
-	VPADDW       Z14, Z13, Z18
-	VPADDW       Z15, Z12, Z19
-	VPMADDWD     Z19, Z18, Z18
-	VPADDD       Z18, Z9, Z9
-	VPADDW       Z14, Z17, Z14
-	VPADDW       Z15, Z16, Z15
-	VPMADDWD     Z15, Z14, Z14
-	VPADDD       Z14, Z8, Z8
-	VBROADCASTSS 3208(R8), Z14
-	VBROADCASTSS 3212(R8), Z15
-	VPADDW       Z14, Z13, Z18
-	VPADDW       Z15, Z12, Z19
-	VPMADDWD     Z19, Z18, Z18
-	VPADDD       Z18, Z11, Z11
-	VPADDW       Z14, Z17, Z14
-	VPADDW       Z15, Z16, Z15
-	VPMADDWD     Z15, Z14, Z14
-	VPADDD       Z14, Z10, Z10
-	VBROADCASTSS 4808(R8), Z14
-	VBROADCASTSS 4812(R8), Z15
-	VPADDW       Z14, Z13, Z13
-	VPADDW       Z15, Z12, Z12
-	VPMADDWD     Z12, Z13, Z12
+	VBROADCASTSS 8(R8), Z11
+	VBROADCASTSS 12(R8), Z12
+	VBROADCASTSS 840(R8), Z13
+	VBROADCASTSS 844(R8), Z14
+	VBROADCASTSS 1672(R8), Z15
+	VBROADCASTSS 1676(R8), Z16
+	VBROADCASTSS 2504(R8), Z17
+	VBROADCASTSS 2508(R8), Z18
+	VMOVUPS      256(R9), Z19
+	VPADDW       Z12, Z19, Z20
+	VPADDW       Z14, Z19, Z21
+	VPADDW       320(R9), Z11, Z22
+	VPADDW       320(R9), Z13, Z23
+	VPMADDWD     Z22, Z20, Z20
+	VPMADDWD     Z23, Z21, Z21
+	VPADDD       Z20, Z6, Z6
+	VPADDD       Z21, Z8, Z8
+	VPADDW       Z16, Z19, Z20
+	VPADDW       Z18, Z19, Z19
+	VPADDW       320(R9), Z15, Z21
+	VPADDW       320(R9), Z17, Z22
+	VPMADDWD     Z21, Z20, Z20
+	VPMADDWD     Z22, Z19, Z19
+	VPADDD       Z20, Z10, Z10
+	VPADDD       Z19, Z3, Z3
+	VMOVUPS      384(R9), Z19
+	VPADDW       Z12, Z19, Z12
+	VPADDW       Z14, Z19, Z14
+	VPADDW       448(R9), Z11, Z11
+	VPADDW       448(R9), Z13, Z13
+	VPMADDWD     Z11, Z12, Z11
+	VPMADDWD     Z13, Z14, Z12
+	VPADDD       Z11, Z5, Z5
+	VPADDD       Z12, Z7, Z7
+	VPADDW       Z16, Z19, Z11
+	VPADDW       Z18, Z19, Z12
+	VPADDW       448(R9), Z15, Z13
+	VPADDW       448(R9), Z17, Z14
+	VPMADDWD     Z13, Z11, Z11
+	VPMADDWD     Z14, Z12, Z12
+	VPADDD       Z11, Z9, Z9
 	VPADDD       Z12, Z4, Z4
-	VPADDW       Z14, Z17, Z12
-	VPADDW       Z15, Z16, Z13
-	VPMADDWD     Z13, Z12, Z12
-	VPADDD       Z12, Z5, Z5
-	VMOVUPS      512(R9), Z12
-	VMOVUPS      576(R9), Z13
-	VBROADCASTSS 16(R8), Z14
-	VBROADCASTSS 20(R8), Z15
-	VPADDW       Z14, Z13, Z16
-	VPADDW       Z15, Z12, Z17
-	VPMADDWD     Z17, Z16, Z16
-	VPADDD       Z16, Z7, Z7
-	VMOVUPS      640(R9), Z16
-	VMOVUPS      704(R9), Z17
-	VPADDW       Z14, Z17, Z14
-	VPADDW       Z15, Z16, Z15
-	VPMADDWD     Z15, Z14, Z14
-	VPADDD       Z14, Z6, Z6
-	VBROADCASTSS 1616(R8), Z14
-	VBROADCASTSS 1620(R8), Z15
-	VPADDW       Z14, Z13, Z18
-	VPADDW       Z15, Z12, Z19
-	VPMADDWD     Z19, Z18, Z18
-	VPADDD       Z18, Z9, Z9
-	VPADDW       Z14, Z17, Z14
-	VPADDW       Z15, Z16, Z15
-	VPMADDWD     Z15, Z14, Z14
-	VPADDD       Z14, Z8, Z8
-	VBROADCASTSS 3216(R8), Z14
-	VBROADCASTSS 3220(R8), Z15
-	VPADDW       Z14, Z13, Z18
-	VPADDW       Z15, Z12, Z19
-	VPMADDWD     Z19, Z18, Z18
-	VPADDD       Z18, Z11, Z11
-	VPADDW       Z14, Z17, Z14
-	VPADDW       Z15, Z16, Z15
-	VPMADDWD     Z15, Z14, Z14
-	VPADDD       Z14, Z10, Z10
-	VBROADCASTSS 4816(R8), Z14
-	VBROADCASTSS 4820(R8), Z15
-	VPADDW       Z14, Z13, Z13
-	VPADDW       Z15, Z12, Z12
-	VPMADDWD     Z12, Z13, Z12
+	VBROADCASTSS 16(R8), Z11
+	VBROADCASTSS 20(R8), Z12
+	VBROADCASTSS 848(R8), Z13
+	VBROADCASTSS 852(R8), Z14
+	VBROADCASTSS 1680(R8), Z15
+	VBROADCASTSS 1684(R8), Z16
+	VBROADCASTSS 2512(R8), Z17
+	VBROADCASTSS 2516(R8), Z18
+	VMOVUPS      512(R9), Z19
+	VPADDW       Z12, Z19, Z20
+	VPADDW       Z14, Z19, Z21
+	VPADDW       576(R9), Z11, Z22
+	VPADDW       576(R9), Z13, Z23
+	VPMADDWD     Z22, Z20, Z20
+	VPMADDWD     Z23, Z21, Z21
+	VPADDD       Z20, Z6, Z6
+	VPADDD       Z21, Z8, Z8
+	VPADDW       Z16, Z19, Z20
+	VPADDW       Z18, Z19, Z19
+	VPADDW       576(R9), Z15, Z21
+	VPADDW       576(R9), Z17, Z22
+	VPMADDWD     Z21, Z20, Z20
+	VPMADDWD     Z22, Z19, Z19
+	VPADDD       Z20, Z10, Z10
+	VPADDD       Z19, Z3, Z3
+	VMOVUPS      640(R9), Z19
+	VPADDW       Z12, Z19, Z12
+	VPADDW       Z14, Z19, Z14
+	VPADDW       704(R9), Z11, Z11
+	VPADDW       704(R9), Z13, Z13
+	VPMADDWD     Z11, Z12, Z11
+	VPMADDWD     Z13, Z14, Z12
+	VPADDD       Z11, Z5, Z5
+	VPADDD       Z12, Z7, Z7
+	VPADDW       Z16, Z19, Z11
+	VPADDW       Z18, Z19, Z12
+	VPADDW       704(R9), Z15, Z13
+	VPADDW       704(R9), Z17, Z14
+	VPMADDWD     Z13, Z11, Z11
+	VPMADDWD     Z14, Z12, Z12
+	VPADDD       Z11, Z9, Z9
 	VPADDD       Z12, Z4, Z4
-	VPADDW       Z14, Z17, Z12
-	VPADDW       Z15, Z16, Z13
-	VPMADDWD     Z13, Z12, Z12
-	VPADDD       Z12, Z5, Z5
-	VMOVUPS      768(R9), Z12
-	VMOVUPS      832(R9), Z13
-	VBROADCASTSS 24(R8), Z14
-	VBROADCASTSS 28(R8), Z15
-	VPADDW       Z14, Z13, Z16
-	VPADDW       Z15, Z12, Z17
-	VPMADDWD     Z17, Z16, Z16
-	VPADDD       Z16, Z7, Z7
-	VMOVUPS      896(R9), Z16
-	VMOVUPS      960(R9), Z17
-	VPADDW       Z14, Z17, Z14
-	VPADDW       Z15, Z16, Z15
-	VPMADDWD     Z15, Z14, Z14
-	VPADDD       Z14, Z6, Z6
-	VBROADCASTSS 1624(R8), Z14
-	VBROADCASTSS 1628(R8), Z15
-	VPADDW       Z14, Z13, Z18
-	VPADDW       Z15, Z12, Z19
-	VPMADDWD     Z19, Z18, Z18
-	VPADDD       Z18, Z9, Z9
-	VPADDW       Z14, Z17, Z14
-	VPADDW       Z15, Z16, Z15
-	VPMADDWD     Z15, Z14, Z14
-	VPADDD       Z14, Z8, Z8
-	VBROADCASTSS 3224(R8), Z14
-	VBROADCASTSS 3228(R8), Z15
-	VPADDW       Z14, Z13, Z18
-	VPADDW       Z15, Z12, Z19
-	VPMADDWD     Z19, Z18, Z18
-	VPADDD       Z18, Z11, Z11
-	VPADDW       Z14, Z17, Z14
-	VPADDW       Z15, Z16, Z15
-	VPMADDWD     Z15, Z14, Z14
-	VPADDD       Z14, Z10, Z10
-	VBROADCASTSS 4824(R8), Z14
-	VBROADCASTSS 4828(R8), Z15
-	VPADDW       Z14, Z13, Z13
-	VPADDW       Z15, Z12, Z12
-	VPMADDWD     Z12, Z13, Z12
+	VBROADCASTSS 24(R8), Z11
+	VBROADCASTSS 28(R8), Z12
+	VBROADCASTSS 856(R8), Z13
+	VBROADCASTSS 860(R8), Z14
+	VBROADCASTSS 1688(R8), Z15
+	VBROADCASTSS 1692(R8), Z16
+	VBROADCASTSS 2520(R8), Z17
+	VBROADCASTSS 2524(R8), Z18
+	VMOVUPS      768(R9), Z19
+	VPADDW       Z12, Z19, Z20
+	VPADDW       Z14, Z19, Z21
+	VPADDW       832(R9), Z11, Z22
+	VPADDW       832(R9), Z13, Z23
+	VPMADDWD     Z22, Z20, Z20
+	VPMADDWD     Z23, Z21, Z21
+	VPADDD       Z20, Z6, Z6
+	VPADDD       Z21, Z8, Z8
+	VPADDW       Z16, Z19, Z20
+	VPADDW       Z18, Z19, Z19
+	VPADDW       832(R9), Z15, Z21
+	VPADDW       832(R9), Z17, Z22
+	VPMADDWD     Z21, Z20, Z20
+	VPMADDWD     Z22, Z19, Z19
+	VPADDD       Z20, Z10, Z10
+	VPADDD       Z19, Z3, Z3
+	VMOVUPS      896(R9), Z19
+	VPADDW       Z12, Z19, Z12
+	VPADDW       Z14, Z19, Z14
+	VPADDW       960(R9), Z11, Z11
+	VPADDW       960(R9), Z13, Z13
+	VPMADDWD     Z11, Z12, Z11
+	VPMADDWD     Z13, Z14, Z12
+	VPADDD       Z11, Z5, Z5
+	VPADDD       Z12, Z7, Z7
+	VPADDW       Z16, Z19, Z11
+	VPADDW       Z18, Z19, Z12
+	VPADDW       960(R9), Z15, Z13
+	VPADDW       960(R9), Z17, Z14
+	VPMADDWD     Z13, Z11, Z11
+	VPMADDWD     Z14, Z12, Z12
+	VPADDD       Z11, Z9, Z9
 	VPADDD       Z12, Z4, Z4
-	VPADDW       Z14, Z17, Z12
-	VPADDW       Z15, Z16, Z13
-	VPMADDWD     Z13, Z12, Z12
-	VPADDD       Z12, Z5, Z5
 	ADDQ         $+1024, R9
 	ADDQ         $+32, R8
 	ADDQ         $-4, R10
@@ -4946,50 +5569,48 @@ after_steps_2:
 	JEQ  after_step_2
 
 step_2:
-	VMOVUPS      (R9), Z12
-	VMOVUPS      64(R9), Z13
-	VBROADCASTSS (R8), Z14
-	VBROADCASTSS 4(R8), Z15
-	VPADDW       Z14, Z13, Z16
-	VPADDW       Z15, Z12, Z17
-	VPMADDWD     Z17, Z16, Z16
-	VPADDD       Z16, Z7, Z7
-	VMOVUPS      128(R9), Z16
-	VMOVUPS      192(R9), Z17
-	VPADDW       Z14, Z17, Z14
-	VPADDW       Z15, Z16, Z15
-	VPMADDWD     Z15, Z14, Z14
-	VPADDD       Z14, Z6, Z6
-	VBROADCASTSS 1600(R8), Z14
-	VBROADCASTSS 1604(R8), Z15
-	VPADDW       Z14, Z13, Z18
-	VPADDW       Z15, Z12, Z19
-	VPMADDWD     Z19, Z18, Z18
-	VPADDD       Z18, Z9, Z9
-	VPADDW       Z14, Z17, Z14
-	VPADDW       Z15, Z16, Z15
-	VPMADDWD     Z15, Z14, Z14
-	VPADDD       Z14, Z8, Z8
-	VBROADCASTSS 3200(R8), Z14
-	VBROADCASTSS 3204(R8), Z15
-	VPADDW       Z14, Z13, Z18
-	VPADDW       Z15, Z12, Z19
-	VPMADDWD     Z19, Z18, Z18
-	VPADDD       Z18, Z11, Z11
-	VPADDW       Z14, Z17, Z14
-	VPADDW       Z15, Z16, Z15
-	VPMADDWD     Z15, Z14, Z14
-	VPADDD       Z14, Z10, Z10
-	VBROADCASTSS 4800(R8), Z14
-	VBROADCASTSS 4804(R8), Z15
-	VPADDW       Z14, Z13, Z13
-	VPADDW       Z15, Z12, Z12
-	VPMADDWD     Z12, Z13, Z12
+	VBROADCASTSS (R8), Z11
+	VBROADCASTSS 4(R8), Z12
+	VBROADCASTSS 832(R8), Z13
+	VBROADCASTSS 836(R8), Z14
+	VBROADCASTSS 1664(R8), Z15
+	VBROADCASTSS 1668(R8), Z16
+	VBROADCASTSS 2496(R8), Z17
+	VBROADCASTSS 2500(R8), Z18
+	VMOVUPS      (R9), Z19
+	VPADDW       Z12, Z19, Z20
+	VPADDW       Z14, Z19, Z21
+	VPADDW       64(R9), Z11, Z22
+	VPADDW       64(R9), Z13, Z23
+	VPMADDWD     Z22, Z20, Z20
+	VPMADDWD     Z23, Z21, Z21
+	VPADDD       Z20, Z6, Z6
+	VPADDD       Z21, Z8, Z8
+	VPADDW       Z16, Z19, Z20
+	VPADDW       Z18, Z19, Z19
+	VPADDW       64(R9), Z15, Z21
+	VPADDW       64(R9), Z17, Z22
+	VPMADDWD     Z21, Z20, Z20
+	VPMADDWD     Z22, Z19, Z19
+	VPADDD       Z20, Z10, Z10
+	VPADDD       Z19, Z3, Z3
+	VMOVUPS      128(R9), Z19
+	VPADDW       Z12, Z19, Z12
+	VPADDW       Z14, Z19, Z14
+	VPADDW       192(R9), Z11, Z11
+	VPADDW       192(R9), Z13, Z13
+	VPMADDWD     Z11, Z12, Z11
+	VPMADDWD     Z13, Z14, Z12
+	VPADDD       Z11, Z5, Z5
+	VPADDD       Z12, Z7, Z7
+	VPADDW       Z16, Z19, Z11
+	VPADDW       Z18, Z19, Z12
+	VPADDW       192(R9), Z15, Z13
+	VPADDW       192(R9), Z17, Z14
+	VPMADDWD     Z13, Z11, Z11
+	VPMADDWD     Z14, Z12, Z12
+	VPADDD       Z11, Z9, Z9
 	VPADDD       Z12, Z4, Z4
-	VPADDW       Z14, Z17, Z12
-	VPADDW       Z15, Z16, Z13
-	VPMADDWD     Z13, Z12, Z12
-	VPADDD       Z12, Z5, Z5
 	ADDQ         $+256, R9
 	ADDQ         $+8, R8
 	ADDQ         $-1, R10
@@ -4997,6 +5618,37 @@ step_2:
 	JNE          step_2
 
 after_step_2:
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	CMPQ   R8, $+0
+	JEQ    after_earlier_4
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   80(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   56(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z6, Z6
+	VPADDD 64(R9), Z5, Z5
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z8, Z8
+	VPADDD 64(R9), Z7, Z7
+	ADDQ   R8, R9
+	VPADDD (R9), Z10, Z10
+	VPADDD 64(R9), Z9, Z9
+	ADDQ   R8, R9
+	VPADDD (R9), Z3, Z3
+	VPADDD 64(R9), Z4, Z4
+
+after_earlier_4:
 	MOVQ         t+8(FP), R8
 	MOVBQZX      160(R8), R8
 	CMPQ         R8, $+0
@@ -5011,96 +5663,64 @@ after_step_2:
 	ADDQ         R8, R10
 	MOVQ         t+8(FP), R8
 	MOVQ         (R8), R8
-	IMUL3Q       $+1600, CX, R11
+	IMUL3Q       $+832, CX, R11
 	ADDQ         R11, R8
-	VBROADCASTSS 12(R8), Z12
-	VMULPS       128(R9), Z12, Z13
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z13, Z7, Z7
-	VMULPS       128(R10), Z12, Z12
+	VBROADCASTSS 12(R8), Z11
+	VMULPS       128(R9), Z11, Z12
 	VCVTDQ2PS    Z6, Z6
 	VMULPS       Z12, Z6, Z6
-	VBROADCASTSS 1612(R8), Z12
-	VMULPS       128(R9), Z12, Z13
-	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z13, Z9, Z9
-	VMULPS       128(R10), Z12, Z12
+	VMULPS       128(R10), Z11, Z11
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z11, Z5, Z5
+	VBROADCASTSS 844(R8), Z11
+	VMULPS       128(R9), Z11, Z12
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z12, Z8, Z8
-	VBROADCASTSS 3212(R8), Z12
-	VMULPS       128(R9), Z12, Z13
-	VCVTDQ2PS    Z11, Z11
-	VMULPS       Z13, Z11, Z11
-	VMULPS       128(R10), Z12, Z12
+	VMULPS       128(R10), Z11, Z11
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z11, Z7, Z7
+	VBROADCASTSS 1676(R8), Z11
+	VMULPS       128(R9), Z11, Z12
 	VCVTDQ2PS    Z10, Z10
 	VMULPS       Z12, Z10, Z10
-	VBROADCASTSS 4812(R8), Z12
-	VMULPS       128(R9), Z12, Z13
+	VMULPS       128(R10), Z11, Z11
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z11, Z9, Z9
+	VBROADCASTSS 2508(R8), Z11
+	VMULPS       128(R9), Z11, Z12
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       Z12, Z3, Z3
+	VMULPS       128(R10), Z11, Z11
 	VCVTDQ2PS    Z4, Z4
-	VMULPS       Z13, Z4, Z4
-	VMULPS       128(R10), Z12, Z12
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z12, Z5, Z5
+	VMULPS       Z11, Z4, Z4
 	MOVQ         t+8(FP), R8
 	MOVQ         168(R8), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias_2
-	VMOVAPS      Z1, Z12
 	MOVQ         t+8(FP), R8
-	MOVQ         224(R8), R8
-	CMPQ         R8, $+0
-	JEQ          after_clamps_2
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z12
-
-after_clamps_2:
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   168(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z12, Z13
-	VADDPS Z13, Z7, Z7
-	VADDPS Z13, Z9, Z9
-	VADDPS Z13, Z11, Z11
-	VADDPS Z13, Z4, Z4
-	VADDPS 64(R9), Z12, Z12
-	VADDPS Z12, Z6, Z6
-	VADDPS Z12, Z8, Z8
-	VADDPS Z12, Z10, Z10
-	VADDPS Z12, Z5, Z5
+	VBROADCASTSS 240(R8), Z11
+	MOVQ         DX, R8
+	SHLQ         $0x04, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         168(R9), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Z11, Z12
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z12, Z8, Z8
+	VADDPS       Z12, Z10, Z10
+	VADDPS       Z12, Z3, Z3
+	VADDPS       64(R9), Z11, Z11
+	VADDPS       Z11, Z5, Z5
+	VADDPS       Z11, Z7, Z7
+	VADDPS       Z11, Z9, Z9
+	VADDPS       Z11, Z4, Z4
 
 after_bias_2:
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	CMPQ   R8, $+0
-	JEQ    after_residual_2
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   216(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   192(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z7, Z7
-	VADDPS 64(R9), Z6, Z6
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z9, Z9
-	VADDPS 64(R9), Z8, Z8
-	ADDQ   R8, R9
-	VADDPS (R9), Z11, Z11
-	VADDPS 64(R9), Z10, Z10
-	ADDQ   R8, R9
-	VADDPS (R9), Z4, Z4
-	VADDPS 64(R9), Z5, Z5
+	MOVQ t+8(FP), R8
+	MOVQ 192(R8), R8
+	CMPQ R8, $+0
+	JNE  residual_2
 
 after_residual_2:
 	MOVQ t+8(FP), R8
@@ -5116,58 +5736,33 @@ after_residual_2:
 
 clamp_2:
 	MOVQ         t+8(FP), R9
-	VBROADCASTSS 232(R9), Z12
-	VMAXPS       Z7, Z12, Z7
-	VMAXPS       Z6, Z12, Z6
-	VMAXPS       Z9, Z12, Z9
-	VMAXPS       Z8, Z12, Z8
-	VMAXPS       Z11, Z12, Z11
-	VMAXPS       Z10, Z12, Z10
-	VMAXPS       Z4, Z12, Z4
-	VMAXPS       Z5, Z12, Z5
+	VBROADCASTSS 232(R9), Z11
+	VMAXPS       Z6, Z11, Z6
+	VMAXPS       Z5, Z11, Z5
+	VMAXPS       Z8, Z11, Z8
+	VMAXPS       Z7, Z11, Z7
+	VMAXPS       Z10, Z11, Z10
+	VMAXPS       Z9, Z11, Z9
+	VMAXPS       Z3, Z11, Z3
+	VMAXPS       Z4, Z11, Z4
 	CMPQ         R8, $+1
 	JEQ          rectified_2
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 236(R8), Z12
-	VMINPS       Z7, Z12, Z7
-	VMINPS       Z6, Z12, Z6
-	VMINPS       Z9, Z12, Z9
-	VMINPS       Z8, Z12, Z8
-	VMINPS       Z11, Z12, Z11
-	VMINPS       Z10, Z12, Z10
-	VMINPS       Z4, Z12, Z4
-	VMINPS       Z5, Z12, Z5
+	VBROADCASTSS 236(R8), Z11
+	VMINPS       Z6, Z11, Z6
+	VMINPS       Z5, Z11, Z5
+	VMINPS       Z8, Z11, Z8
+	VMINPS       Z7, Z11, Z7
+	VMINPS       Z10, Z11, Z10
+	VMINPS       Z9, Z11, Z9
+	VMINPS       Z3, Z11, Z3
+	VMINPS       Z4, Z11, Z4
 
 rectified_2:
 	MOVQ    t+8(FP), R8
 	MOVBQZX 256(R8), R8
 	CMPQ    R8, $+0
-	JEQ     after_accumulate_2
-	MOVQ    DX, R8
-	SHLQ    $0x04, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    152(R9), R9
-	MOVQ    CX, R10
-	IMULQ   R9, R10
-	ADDQ    R10, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VADDPS  (R9), Z7, Z7
-	VADDPS  64(R9), Z6, Z6
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VADDPS  (R9), Z9, Z9
-	VADDPS  64(R9), Z8, Z8
-	ADDQ    R8, R9
-	VADDPS  (R9), Z11, Z11
-	VADDPS  64(R9), Z10, Z10
-	ADDQ    R8, R9
-	VADDPS  (R9), Z4, Z4
-	VADDPS  64(R9), Z5, Z5
+	JNE     accumulate_2
 
 after_accumulate_2:
 after_scaled_2:
@@ -5182,20 +5777,20 @@ after_scaled_2:
 	MOVQ    128(R9), R9
 	SHLQ    $0x02, R8
 	ADDQ    R8, R9
-	VMOVUPS Z7, (R9)
-	VMOVUPS Z6, 64(R9)
+	VMOVUPS Z6, (R9)
+	VMOVUPS Z5, 64(R9)
 	MOVQ    t+8(FP), R8
 	MOVQ    152(R8), R8
 	SHLQ    $0x02, R8
 	ADDQ    R8, R9
-	VMOVUPS Z9, (R9)
-	VMOVUPS Z8, 64(R9)
+	VMOVUPS Z8, (R9)
+	VMOVUPS Z7, 64(R9)
 	ADDQ    R8, R9
-	VMOVUPS Z11, (R9)
-	VMOVUPS Z10, 64(R9)
+	VMOVUPS Z10, (R9)
+	VMOVUPS Z9, 64(R9)
 	ADDQ    R8, R9
-	VMOVUPS Z4, (R9)
-	VMOVUPS Z5, 64(R9)
+	VMOVUPS Z3, (R9)
+	VMOVUPS Z4, 64(R9)
 	ADDQ    $+4, CX
 	CMPQ    CX, BX
 	JLE     rows_2
@@ -5221,11 +5816,11 @@ crossed4x16:
 	MOVQ    DX, R8
 	IMULQ   CX, R8
 	ADDQ    R8, DI
-	VMOVAPS Z2, Z4
-	VMOVUPS 64(DI), Z5
-	VPANDD  Z3, Z5, Z6
-	VPSLLD  $0x10, Z5, Z5
-	VPORD   Z5, Z6, Z5
+	VMOVAPS Z1, Z3
+	VMOVUPS 64(DI), Z4
+	VPANDD  Z2, Z4, Z5
+	VPSLLD  $0x10, Z4, Z4
+	VPORD   Z4, Z5, Z4
 	MOVQ    t+8(FP), CX
 	MOVQ    96(CX), CX
 	ADDQ    $+64, CX
@@ -5235,15 +5830,15 @@ crossed4x16:
 	JEQ     after_widen_3
 
 widen_3:
-	VMOVUPS  192(DI), Z6
-	VPANDD   Z0, Z6, Z7
-	VPSRLW   $0x08, Z6, Z6
-	VPADDW   Z7, Z5, Z7
-	VPADDW   Z6, Z5, Z6
-	VMOVUPS  Z7, (CX)
-	VMOVUPS  Z6, 64(CX)
-	VPMADDWD Z6, Z7, Z6
-	VPSUBD   Z6, Z4, Z4
+	VMOVUPS  192(DI), Z5
+	VPANDD   Z0, Z5, Z6
+	VPSRLW   $0x08, Z5, Z5
+	VPADDW   Z6, Z4, Z6
+	VPADDW   Z5, Z4, Z5
+	VMOVUPS  Z6, (CX)
+	VMOVUPS  Z5, 64(CX)
+	VPMADDWD Z5, Z6, Z5
+	VPSUBD   Z5, Z3, Z3
 	ADDQ     $+64, DI
 	ADDQ     $+128, CX
 	ADDQ     $-1, R8
@@ -5253,7 +5848,7 @@ widen_3:
 after_widen_3:
 	MOVQ    t+8(FP), CX
 	MOVQ    96(CX), CX
-	VMOVUPS Z4, (CX)
+	VMOVUPS Z3, (CX)
 	MOVQ    t+8(FP), CX
 	MOVQ    48(CX), CX
 	MOVQ    weights+0(FP), DI
@@ -5266,169 +5861,199 @@ after_widen_3:
 	MOVQ    AX, CX
 
 rows_3:
+	MOVQ       DX, R8
+	SHLQ       $0x04, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       152(R9), R9
+	MOVQ       CX, R10
+	IMULQ      R9, R10
+	ADDQ       R10, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       128(R9), R9
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       152(R8), R8
+	SHLQ       $0x02, R8
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       56(R8), R8
+	CMPQ       R8, $+0
+	JEQ        after_earlier_5
+	MOVQ       DX, R8
+	SHLQ       $0x04, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       CX, R10
+	IMULQ      R9, R10
+	ADDQ       R10, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       56(R9), R9
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       80(R8), R8
+	SHLQ       $0x02, R8
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+
+after_earlier_5:
+	MOVQ weights+0(FP), R8
+	MOVQ n+16(FP), R9
+	ADDQ R9, R8
+	MOVQ t+8(FP), R9
+	MOVQ 48(R9), R9
+	SUBQ R9, R8
+	CMPQ DI, R8
+	JLE  after_turn_back_3
+	MOVQ R8, DI
+
+after_turn_back_3:
 	MOVQ         t+8(FP), R8
 	MOVQ         (R8), R8
-	IMUL3Q       $+1600, CX, R9
+	IMUL3Q       $+832, CX, R9
 	ADDQ         R9, R8
 	MOVQ         t+8(FP), R9
 	MOVQ         96(R9), R9
-	VMOVUPS      (R9), Z4
-	VBROADCASTSS 4(R8), Z5
-	VPADDD       Z5, Z4, Z5
-	VBROADCASTSS 1604(R8), Z6
-	VPADDD       Z6, Z4, Z6
-	VBROADCASTSS 3204(R8), Z7
-	VPADDD       Z7, Z4, Z7
-	VBROADCASTSS 4804(R8), Z8
-	VPADDD       Z8, Z4, Z4
+	VMOVUPS      (R9), Z3
+	VBROADCASTSS 4(R8), Z4
+	VPADDD       Z4, Z3, Z4
+	VBROADCASTSS 836(R8), Z5
+	VPADDD       Z5, Z3, Z5
+	VBROADCASTSS 1668(R8), Z6
+	VPADDD       Z6, Z3, Z6
+	VBROADCASTSS 2500(R8), Z7
+	VPADDD       Z7, Z3, Z3
 	MOVQ         t+8(FP), R8
-	MOVQ         56(R8), R8
-	CMPQ         R8, $+0
-	JEQ          after_start_3
-	MOVQ         DX, R8
-	SHLQ         $0x04, R8
+	MOVQ         (R8), R8
+	IMUL3Q       $+832, CX, R9
+	ADDQ         R9, R8
+	ADDQ         $+64, R8
 	MOVQ         t+8(FP), R9
-	MOVQ         80(R9), R9
-	MOVQ         CX, R10
-	IMULQ        R9, R10
-	ADDQ         R10, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         56(R9), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VPADDD       (R9), Z5, Z5
-	MOVQ         t+8(FP), R8
-	MOVQ         80(R8), R8
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VPADDD       (R9), Z6, Z6
-	ADDQ         R8, R9
-	VPADDD       (R9), Z7, Z7
-	ADDQ         R8, R9
-	VPADDD       (R9), Z4, Z4
-
-after_start_3:
-	MOVQ    t+8(FP), R8
-	MOVQ    (R8), R8
-	IMUL3Q  $+1600, CX, R9
-	ADDQ    R9, R8
-	ADDQ    $+64, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    96(R9), R9
-	ADDQ    $+64, R9
-	MOVQ    t+8(FP), R10
-	MOVQ    32(R10), R10
-	CMPQ    R10, $+4
-	JLT     after_steps_3
-	PCALIGN $+64
+	MOVQ         96(R9), R9
+	ADDQ         $+64, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         32(R10), R10
+	CMPQ         R10, $+4
+	JLT          after_steps_3
+	PCALIGN      $+64
 
 steps_3:
 	PREFETCHT1   (DI)
 	ADDQ         $+16, DI
-	VMOVUPS      (R9), Z8
-	VMOVUPS      64(R9), Z9
-	VBROADCASTSS (R8), Z10
-	VBROADCASTSS 4(R8), Z11
-	VPADDW       Z10, Z9, Z10
-	VPADDW       Z11, Z8, Z11
-	VPMADDWD     Z11, Z10, Z10
-	VPADDD       Z10, Z5, Z5
-	VBROADCASTSS 1600(R8), Z10
-	VBROADCASTSS 1604(R8), Z11
-	VPADDW       Z10, Z9, Z10
-	VPADDW       Z11, Z8, Z11
-	VPMADDWD     Z11, Z10, Z10
-	VPADDD       Z10, Z6, Z6
-	VBROADCASTSS 3200(R8), Z10
-	VBROADCASTSS 3204(R8), Z11
-	VPADDW       Z10, Z9, Z10
-	VPADDW       Z11, Z8, Z11
-	VPMADDWD     Z11, Z10, Z10
-	VPADDD       Z10, Z7, Z7
-	VBROADCASTSS 4800(R8), Z10
-	VBROADCASTSS 4804(R8), Z11
-	VPADDW       Z10, Z9, Z9
-	VPADDW       Z11, Z8, Z8
-	VPMADDWD     Z8, Z9, Z8
-	VPADDD       Z8, Z4, Z4
-	VMOVUPS      128(R9), Z8
-	VMOVUPS      192(R9), Z9
-	VBROADCASTSS 8(R8), Z10
-	VBROADCASTSS 12(R8), Z11
-	VPADDW       Z10, Z9, Z10
-	VPADDW       Z11, Z8, Z11
-	VPMADDWD     Z11, Z10, Z10
-	VPADDD       Z10, Z5, Z5
-	VBROADCASTSS 1608(R8), Z10
-	VBROADCASTSS 1612(R8), Z11
-	VPADDW       Z10, Z9, Z10
-	VPADDW       Z11, Z8, Z11
-	VPMADDWD     Z11, Z10, Z10
-	VPADDD       Z10, Z6, Z6
-	VBROADCASTSS 3208(R8), Z10
-	VBROADCASTSS 3212(R8), Z11
-	VPADDW       Z10, Z9, Z10
-	VPADDW       Z11, Z8, Z11
-	VPMADDWD     Z11, Z10, Z10
-	VPADDD       Z10, Z7, Z7
-	VBROADCASTSS 4808(R8), Z10
-	VBROADCASTSS 4812(R8), Z11
-	VPADDW       Z10, Z9, Z9
-	VPADDW       Z11, Z8, Z8
-	VPMADDWD     Z8, Z9, Z8
-	VPADDD       Z8, Z4, Z4
-	VMOVUPS      256(R9), Z8
-	VMOVUPS      320(R9), Z9
-	VBROADCASTSS 16(R8), Z10
-	VBROADCASTSS 20(R8), Z11
-	VPADDW       Z10, Z9, Z10
-	VPADDW       Z11, Z8, Z11
-	VPMADDWD     Z11, Z10, Z10
-	VPADDD       Z10, Z5, Z5
-	VBROADCASTSS 1616(R8), Z10
-	VBROADCASTSS 1620(R8), Z11
-	VPADDW       Z10, Z9, Z10
-	VPADDW       Z11, Z8, Z11
-	VPMADDWD     Z11, Z10, Z10
-	VPADDD       Z10, Z6, Z6
-	VBROADCASTSS 3216(R8), Z10
-	VBROADCASTSS 3220(R8), Z11
-	VPADDW       Z10, Z9, Z10
-	VPADDW       Z11, Z8, Z11
-	VPMADDWD     Z11, Z10, Z10
-	VPADDD       Z10, Z7, Z7
-	VBROADCASTSS 4816(R8), Z10
-	VBROADCASTSS 4820(R8), Z11
-	VPADDW       Z10, Z9, Z9
-	VPADDW       Z11, Z8, Z8
-	VPMADDWD     Z8, Z9, Z8
-	VPADDD       Z8, Z4, Z4
-	VMOVUPS      384(R9), Z8
-	VMOVUPS      448(R9), Z9
-	VBROADCASTSS 24(R8), Z10
-	VBROADCASTSS 28(R8), Z11
-	VPADDW       Z10, Z9, Z10
-	VPADDW       Z11, Z8, Z11
-	VPMADDWD     Z11, Z10, Z10
-	VPADDD       Z10, Z5, Z5
-	VBROADCASTSS 1624(R8), Z10
-	VBROADCASTSS 1628(R8), Z11
-	VPADDW       Z10, Z9, Z10
-	VPADDW       Z11, Z8, Z11
-	VPMADDWD     Z11, Z10, Z10
-	VPADDD       Z10, Z6, Z6
-	VBROADCASTSS 3224(R8), Z10
-	VBROADCASTSS 3228(R8), Z11
-	VPADDW       Z10, Z9, Z10
-	VPADDW       Z11, Z8, Z11
-	VPMADDWD     Z11, Z10, Z10
-	VPADDD       Z10, Z7, Z7
-	VBROADCASTSS 4824(R8), Z10
-	VBROADCASTSS 4828(R8), Z11
-	VPADDW       Z10, Z9, Z9
-	VPADDW       Z11, Z8, Z8
-	VPMADDWD     Z8, Z9, Z8
-	VPADDD       Z8, Z4, Z4
+	VBROADCASTSS (R8), Z7
+	VBROADCASTSS 4(R8), Z8
+	VBROADCASTSS 832(R8), Z9
+	VBROADCASTSS 836(R8), Z10
+	VBROADCASTSS 1664(R8), Z11
+	VBROADCASTSS 1668(R8), Z12
+	VBROADCASTSS 2496(R8), Z13
+	VBROADCASTSS 2500(R8), Z14
+	VMOVUPS      (R9), Z15
+	VPADDW       Z8, Z15, Z8
+	VPADDW       Z10, Z15, Z10
+	VPADDW       64(R9), Z7, Z7
+	VPADDW       64(R9), Z9, Z9
+	VPMADDWD     Z7, Z8, Z7
+	VPMADDWD     Z9, Z10, Z8
+	VPADDD       Z7, Z4, Z4
+	VPADDD       Z8, Z5, Z5
+	VPADDW       Z12, Z15, Z7
+	VPADDW       Z14, Z15, Z8
+	VPADDW       64(R9), Z11, Z9
+	VPADDW       64(R9), Z13, Z10
+	VPMADDWD     Z9, Z7, Z7
+	VPMADDWD     Z10, Z8, Z8
+	VPADDD       Z7, Z6, Z6
+	VPADDD       Z8, Z3, Z3
+	VBROADCASTSS 8(R8), Z7
+	VBROADCASTSS 12(R8), Z8
+	VBROADCASTSS 840(R8), Z9
+	VBROADCASTSS 844(R8), Z10
+	VBROADCASTSS 1672(R8), Z11
+	VBROADCASTSS 1676(R8), Z12
+	VBROADCASTSS 2504(R8), Z13
+	VBROADCASTSS 2508(R8), Z14
+	VMOVUPS      128(R9), Z15
+	VPADDW       Z8, Z15, Z8
+	VPADDW       Z10, Z15, Z10
+	VPADDW       192(R9), Z7, Z7
+	VPADDW       192(R9), Z9, Z9
+	VPMADDWD     Z7, Z8, Z7
+	VPMADDWD     Z9, Z10, Z8
+	VPADDD       Z7, Z4, Z4
+	VPADDD       Z8, Z5, Z5
+	VPADDW       Z12, Z15, Z7
+	VPADDW       Z14, Z15, Z8
+	VPADDW       192(R9), Z11, Z9
+	VPADDW       192(R9), Z13, Z10
+	VPMADDWD     Z9, Z7, Z7
+	VPMADDWD     Z10, Z8, Z8
+	VPADDD       Z7, Z6, Z6
+	VPADDD       Z8, Z3, Z3
+	VBROADCASTSS 16(R8), Z7
+	VBROADCASTSS 20(R8), Z8
+	VBROADCASTSS 848(R8), Z9
+	VBROADCASTSS 852(R8), Z10
+	VBROADCASTSS 1680(R8), Z11
+	VBROADCASTSS 1684(R8), Z12
+	VBROADCASTSS 2512(R8), Z13
+	VBROADCASTSS 2516(R8), Z14
+	VMOVUPS      256(R9), Z15
+	VPADDW       Z8, Z15, Z8
+	VPADDW       Z10, Z15, Z10
+	VPADDW       320(R9), Z7, Z7
+	VPADDW       320(R9), Z9, Z9
+	VPMADDWD     Z7, Z8, Z7
+	VPMADDWD     Z9, Z10, Z8
+	VPADDD       Z7, Z4, Z4
+	VPADDD       Z8, Z5, Z5
+	VPADDW       Z12, Z15, Z7
+	VPADDW       Z14, Z15, Z8
+	VPADDW       320(R9), Z11, Z9
+	VPADDW       320(R9), Z13, Z10
+	VPMADDWD     Z9, Z7, Z7
+	VPMADDWD     Z10, Z8, Z8
+	VPADDD       Z7, Z6, Z6
+	VPADDD       Z8, Z3, Z3
+	VBROADCASTSS 24(R8), Z7
+	VBROADCASTSS 28(R8), Z8
+	VBROADCASTSS 856(R8), Z9
+	VBROADCASTSS 860(R8), Z10
+	VBROADCASTSS 1688(R8), Z11
+	VBROADCASTSS 1692(R8), Z12
+	VBROADCASTSS 2520(R8), Z13
+	VBROADCASTSS 2524(R8), Z14
+	VMOVUPS      384(R9), Z15
+	VPADDW       Z8, Z15, Z8
+	VPADDW       Z10, Z15, Z10
+	VPADDW       448(R9), Z7, Z7
+	VPADDW       448(R9), Z9, Z9
+	VPMADDWD     Z7, Z8, Z7
+	VPMADDWD     Z9, Z10, Z8
+	VPADDD       Z7, Z4, Z4
+	VPADDD       Z8, Z5, Z5
+	VPADDW       Z12, Z15, Z7
+	VPADDW       Z14, Z15, Z8
+	VPADDW       448(R9), Z11, Z9
+	VPADDW       448(R9), Z13, Z10
+	VPMADDWD     Z9, Z7, Z7
+	VPMADDWD     Z10, Z8, Z8
+	VPADDD       Z7, Z6, Z6
+	VPADDD       Z8, Z3, Z3
 	ADDQ         $+512, R9
 	ADDQ         $+32, R8
 	ADDQ         $-4, R10
@@ -5440,32 +6065,31 @@ after_steps_3:
 	JEQ  after_step_3
 
 step_3:
-	VMOVUPS      (R9), Z8
-	VMOVUPS      64(R9), Z9
-	VBROADCASTSS (R8), Z10
-	VBROADCASTSS 4(R8), Z11
-	VPADDW       Z10, Z9, Z10
-	VPADDW       Z11, Z8, Z11
-	VPMADDWD     Z11, Z10, Z10
-	VPADDD       Z10, Z5, Z5
-	VBROADCASTSS 1600(R8), Z10
-	VBROADCASTSS 1604(R8), Z11
-	VPADDW       Z10, Z9, Z10
-	VPADDW       Z11, Z8, Z11
-	VPMADDWD     Z11, Z10, Z10
-	VPADDD       Z10, Z6, Z6
-	VBROADCASTSS 3200(R8), Z10
-	VBROADCASTSS 3204(R8), Z11
-	VPADDW       Z10, Z9, Z10
-	VPADDW       Z11, Z8, Z11
-	VPMADDWD     Z11, Z10, Z10
-	VPADDD       Z10, Z7, Z7
-	VBROADCASTSS 4800(R8), Z10
-	VBROADCASTSS 4804(R8), Z11
-	VPADDW       Z10, Z9, Z9
-	VPADDW       Z11, Z8, Z8
-	VPMADDWD     Z8, Z9, Z8
-	VPADDD       Z8, Z4, Z4
+	VBROADCASTSS (R8), Z7
+	VBROADCASTSS 4(R8), Z8
+	VBROADCASTSS 832(R8), Z9
+	VBROADCASTSS 836(R8), Z10
+	VBROADCASTSS 1664(R8), Z11
+	VBROADCASTSS 1668(R8), Z12
+	VBROADCASTSS 2496(R8), Z13
+	VBROADCASTSS 2500(R8), Z14
+	VMOVUPS      (R9), Z15
+	VPADDW       Z8, Z15, Z8
+	VPADDW       Z10, Z15, Z10
+	VPADDW       64(R9), Z7, Z7
+	VPADDW       64(R9), Z9, Z9
+	VPMADDWD     Z7, Z8, Z7
+	VPMADDWD     Z9, Z10, Z8
+	VPADDD       Z7, Z4, Z4
+	VPADDD       Z8, Z5, Z5
+	VPADDW       Z12, Z15, Z7
+	VPADDW       Z14, Z15, Z8
+	VPADDW       64(R9), Z11, Z9
+	VPADDW       64(R9), Z13, Z10
+	VPMADDWD     Z9, Z7, Z7
+	VPMADDWD     Z10, Z8, Z8
+	VPADDD       Z7, Z6, Z6
+	VPADDD       Z8, Z3, Z3
 	ADDQ         $+128, R9
 	ADDQ         $+8, R8
 	ADDQ         $-1, R10
@@ -5473,6 +6097,33 @@ step_3:
 	JNE          step_3
 
 after_step_3:
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	CMPQ   R8, $+0
+	JEQ    after_earlier_6
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   80(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   56(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z4, Z4
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z5, Z5
+	ADDQ   R8, R9
+	VPADDD (R9), Z6, Z6
+	ADDQ   R8, R9
+	VPADDD (R9), Z3, Z3
+
+after_earlier_6:
 	MOVQ         t+8(FP), R8
 	MOVBQZX      160(R8), R8
 	CMPQ         R8, $+0
@@ -5485,75 +6136,47 @@ after_step_3:
 	ADDQ         R10, R9
 	MOVQ         t+8(FP), R8
 	MOVQ         (R8), R8
-	IMUL3Q       $+1600, CX, R10
+	IMUL3Q       $+832, CX, R10
 	ADDQ         R10, R8
-	VBROADCASTSS 12(R8), Z8
-	VMULPS       128(R9), Z8, Z8
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z8, Z5, Z5
-	VBROADCASTSS 1612(R8), Z8
-	VMULPS       128(R9), Z8, Z8
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z8, Z6, Z6
-	VBROADCASTSS 3212(R8), Z8
-	VMULPS       128(R9), Z8, Z8
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z8, Z7, Z7
-	VBROADCASTSS 4812(R8), Z8
-	VMULPS       128(R9), Z8, Z8
+	VBROADCASTSS 12(R8), Z7
+	VMULPS       128(R9), Z7, Z7
 	VCVTDQ2PS    Z4, Z4
-	VMULPS       Z8, Z4, Z4
+	VMULPS       Z7, Z4, Z4
+	VBROADCASTSS 844(R8), Z7
+	VMULPS       128(R9), Z7, Z7
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z7, Z5, Z5
+	VBROADCASTSS 1676(R8), Z7
+	VMULPS       128(R9), Z7, Z7
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z7, Z6, Z6
+	VBROADCASTSS 2508(R8), Z7
+	VMULPS       128(R9), Z7, Z7
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       Z7, Z3, Z3
 	MOVQ         t+8(FP), R8
 	MOVQ         168(R8), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias_3
-	VMOVAPS      Z1, Z8
 	MOVQ         t+8(FP), R8
-	MOVQ         224(R8), R8
-	CMPQ         R8, $+0
-	JEQ          after_clamps_3
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z8
-
-after_clamps_3:
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   168(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z8, Z8
-	VADDPS Z8, Z5, Z5
-	VADDPS Z8, Z6, Z6
-	VADDPS Z8, Z7, Z7
-	VADDPS Z8, Z4, Z4
+	VBROADCASTSS 240(R8), Z7
+	MOVQ         DX, R8
+	SHLQ         $0x04, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         168(R9), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Z7, Z7
+	VADDPS       Z7, Z4, Z4
+	VADDPS       Z7, Z5, Z5
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z7, Z3, Z3
 
 after_bias_3:
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	CMPQ   R8, $+0
-	JEQ    after_residual_3
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   216(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   192(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z5, Z5
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z6, Z6
-	ADDQ   R8, R9
-	VADDPS (R9), Z7, Z7
-	ADDQ   R8, R9
-	VADDPS (R9), Z4, Z4
+	MOVQ t+8(FP), R8
+	MOVQ 192(R8), R8
+	CMPQ R8, $+0
+	JNE  residual_3
 
 after_residual_3:
 	MOVQ t+8(FP), R8
@@ -5569,46 +6192,25 @@ after_residual_3:
 
 clamp_3:
 	MOVQ         t+8(FP), R9
-	VBROADCASTSS 232(R9), Z8
-	VMAXPS       Z5, Z8, Z5
-	VMAXPS       Z6, Z8, Z6
-	VMAXPS       Z7, Z8, Z7
-	VMAXPS       Z4, Z8, Z4
+	VBROADCASTSS 232(R9), Z7
+	VMAXPS       Z4, Z7, Z4
+	VMAXPS       Z5, Z7, Z5
+	VMAXPS       Z6, Z7, Z6
+	VMAXPS       Z3, Z7, Z3
 	CMPQ         R8, $+1
 	JEQ          rectified_3
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 236(R8), Z8
-	VMINPS       Z5, Z8, Z5
-	VMINPS       Z6, Z8, Z6
-	VMINPS       Z7, Z8, Z7
-	VMINPS       Z4, Z8, Z4
+	VBROADCASTSS 236(R8), Z7
+	VMINPS       Z4, Z7, Z4
+	VMINPS       Z5, Z7, Z5
+	VMINPS       Z6, Z7, Z6
+	VMINPS       Z3, Z7, Z3
 
 rectified_3:
 	MOVQ    t+8(FP), R8
 	MOVBQZX 256(R8), R8
 	CMPQ    R8, $+0
-	JEQ     after_accumulate_3
-	MOVQ    DX, R8
-	SHLQ    $0x04, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    152(R9), R9
-	MOVQ    CX, R10
-	IMULQ   R9, R10
-	ADDQ    R10, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VADDPS  (R9), Z5, Z5
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VADDPS  (R9), Z6, Z6
-	ADDQ    R8, R9
-	VADDPS  (R9), Z7, Z7
-	ADDQ    R8, R9
-	VADDPS  (R9), Z4, Z4
+	JNE     accumulate_3
 
 after_accumulate_3:
 after_scaled_3:
@@ -5623,16 +6225,16 @@ after_scaled_3:
 	MOVQ    128(R9), R9
 	SHLQ    $0x02, R8
 	ADDQ    R8, R9
-	VMOVUPS Z5, (R9)
+	VMOVUPS Z4, (R9)
 	MOVQ    t+8(FP), R8
 	MOVQ    152(R8), R8
 	SHLQ    $0x02, R8
 	ADDQ    R8, R9
+	VMOVUPS Z5, (R9)
+	ADDQ    R8, R9
 	VMOVUPS Z6, (R9)
 	ADDQ    R8, R9
-	VMOVUPS Z7, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Z4, (R9)
+	VMOVUPS Z3, (R9)
 	ADDQ    $+4, CX
 	CMPQ    CX, BX
 	JLE     rows_3
@@ -5682,7 +6284,7 @@ tile4x64:
 rows_4:
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+1600, CX, R8
+	IMUL3Q       $+832, CX, R8
 	ADDQ         R8, DI
 	MOVQ         t+8(FP), R8
 	MOVQ         48(R8), R8
@@ -5696,22 +6298,22 @@ rows_4:
 	ADDQ         R8, R11
 	MOVQ         R11, R12
 	ADDQ         R8, R12
-	VBROADCASTSS (DI), Z3
-	VMOVAPS      Z3, Z4
-	VMOVAPS      Z3, Z5
-	VMOVAPS      Z3, Z6
-	VBROADCASTSS 1600(DI), Z7
-	VMOVAPS      Z7, Z8
-	VMOVAPS      Z7, Z9
-	VMOVAPS      Z7, Z10
-	VBROADCASTSS 3200(DI), Z11
-	VMOVAPS      Z11, Z12
-	VMOVAPS      Z11, Z13
-	VMOVAPS      Z11, Z14
-	VBROADCASTSS 4800(DI), Z15
-	VMOVAPS      Z15, Z16
-	VMOVAPS      Z15, Z17
-	VMOVAPS      Z15, Z18
+	VBROADCASTSS (DI), Z2
+	VMOVAPS      Z2, Z3
+	VMOVAPS      Z2, Z4
+	VMOVAPS      Z2, Z5
+	VBROADCASTSS 832(DI), Z6
+	VMOVAPS      Z6, Z7
+	VMOVAPS      Z6, Z8
+	VMOVAPS      Z6, Z9
+	VBROADCASTSS 1664(DI), Z10
+	VMOVAPS      Z10, Z11
+	VMOVAPS      Z10, Z12
+	VMOVAPS      Z10, Z13
+	VBROADCASTSS 2496(DI), Z14
+	VMOVAPS      Z14, Z15
+	VMOVAPS      Z14, Z16
+	VMOVAPS      Z14, Z17
 	MOVQ         t+8(FP), DI
 	MOVBQZX      88(DI), DI
 	CMPQ         DI, $+0
@@ -5719,70 +6321,31 @@ rows_4:
 	JMP          after_shared_zeros
 
 not_shared_zeros:
-	VMOVUPS 64(R9), Z19
-	VPMULLD Z19, Z3, Z3
-	VPMULLD Z19, Z7, Z7
-	VPMULLD Z19, Z11, Z11
-	VPMULLD Z19, Z15, Z15
-	VMOVUPS 64(R10), Z19
-	VPMULLD Z19, Z4, Z4
-	VPMULLD Z19, Z8, Z8
-	VPMULLD Z19, Z12, Z12
-	VPMULLD Z19, Z16, Z16
-	VMOVUPS 64(R11), Z19
-	VPMULLD Z19, Z5, Z5
-	VPMULLD Z19, Z9, Z9
-	VPMULLD Z19, Z13, Z13
-	VPMULLD Z19, Z17, Z17
-	VMOVUPS 64(R12), Z19
-	VPMULLD Z19, Z6, Z6
-	VPMULLD Z19, Z10, Z10
-	VPMULLD Z19, Z14, Z14
-	VPMULLD Z19, Z18, Z18
+	VMOVUPS 64(R9), Z18
+	VPMULLD Z18, Z2, Z2
+	VPMULLD Z18, Z6, Z6
+	VPMULLD Z18, Z10, Z10
+	VPMULLD Z18, Z14, Z14
+	VMOVUPS 64(R10), Z18
+	VPMULLD Z18, Z3, Z3
+	VPMULLD Z18, Z7, Z7
+	VPMULLD Z18, Z11, Z11
+	VPMULLD Z18, Z15, Z15
+	VMOVUPS 64(R11), Z18
+	VPMULLD Z18, Z4, Z4
+	VPMULLD Z18, Z8, Z8
+	VPMULLD Z18, Z12, Z12
+	VPMULLD Z18, Z16, Z16
+	VMOVUPS 64(R12), Z18
+	VPMULLD Z18, Z5, Z5
+	VPMULLD Z18, Z9, Z9
+	VPMULLD Z18, Z13, Z13
+	VPMULLD Z18, Z17, Z17
 
 after_shared_zeros:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_start_4
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z3, Z3
-	VPADDD 64(R8), Z4, Z4
-	VPADDD 128(R8), Z5, Z5
-	VPADDD 192(R8), Z6, Z6
-	MOVQ   t+8(FP), DI
-	MOVQ   80(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z7, Z7
-	VPADDD 64(R8), Z8, Z8
-	VPADDD 128(R8), Z9, Z9
-	VPADDD 192(R8), Z10, Z10
-	ADDQ   DI, R8
-	VPADDD (R8), Z11, Z11
-	VPADDD 64(R8), Z12, Z12
-	VPADDD 128(R8), Z13, Z13
-	VPADDD 192(R8), Z14, Z14
-	ADDQ   DI, R8
-	VPADDD (R8), Z15, Z15
-	VPADDD 64(R8), Z16, Z16
-	VPADDD 128(R8), Z17, Z17
-	VPADDD 192(R8), Z18, Z18
-
-after_start_4:
 	MOVQ    t+8(FP), DI
 	MOVQ    (DI), DI
-	IMUL3Q  $+1600, CX, R8
+	IMUL3Q  $+832, CX, R8
 	ADDQ    R8, DI
 	ADDQ    $+64, DI
 	MOVQ    t+8(FP), R8
@@ -5804,342 +6367,342 @@ after_start_4:
 	PCALIGN $+64
 
 steps_4:
-	VMOVUPS      192(R9), Z19
-	VPANDD       Z0, Z19, Z20
-	VPSRLW       $0x08, Z19, Z19
-	VBROADCASTSS (DI), Z21
-	VBROADCASTSS 4(DI), Z22
-	VPMADDWD     Z21, Z20, Z23
-	VPADDD       Z23, Z3, Z3
-	VPMADDWD     Z22, Z19, Z23
-	VPADDD       Z23, Z3, Z3
-	VMOVUPS      192(R10), Z23
-	VPANDD       Z0, Z23, Z24
-	VPSRLW       $0x08, Z23, Z23
-	VPMADDWD     Z21, Z24, Z25
-	VPADDD       Z25, Z4, Z4
-	VPMADDWD     Z22, Z23, Z25
-	VPADDD       Z25, Z4, Z4
-	VMOVUPS      192(R11), Z25
-	VPANDD       Z0, Z25, Z26
-	VPSRLW       $0x08, Z25, Z25
-	VPMADDWD     Z21, Z26, Z27
-	VPADDD       Z27, Z5, Z5
-	VPMADDWD     Z22, Z25, Z27
-	VPADDD       Z27, Z5, Z5
-	VMOVUPS      192(R12), Z27
-	VPANDD       Z0, Z27, Z28
-	VPSRLW       $0x08, Z27, Z27
-	VPMADDWD     Z21, Z28, Z21
-	VPADDD       Z21, Z6, Z6
-	VPMADDWD     Z22, Z27, Z21
-	VPADDD       Z21, Z6, Z6
-	VBROADCASTSS 1600(DI), Z21
-	VBROADCASTSS 1604(DI), Z22
-	VPMADDWD     Z21, Z20, Z29
-	VPADDD       Z29, Z7, Z7
-	VPMADDWD     Z22, Z19, Z29
-	VPADDD       Z29, Z7, Z7
-	VPMADDWD     Z21, Z24, Z29
-	VPADDD       Z29, Z8, Z8
-	VPMADDWD     Z22, Z23, Z29
-	VPADDD       Z29, Z8, Z8
-	VPMADDWD     Z21, Z26, Z29
-	VPADDD       Z29, Z9, Z9
-	VPMADDWD     Z22, Z25, Z29
-	VPADDD       Z29, Z9, Z9
-	VPMADDWD     Z21, Z28, Z21
-	VPADDD       Z21, Z10, Z10
-	VPMADDWD     Z22, Z27, Z21
-	VPADDD       Z21, Z10, Z10
-	VBROADCASTSS 3200(DI), Z21
-	VBROADCASTSS 3204(DI), Z22
-	VPMADDWD     Z21, Z20, Z29
-	VPADDD       Z29, Z11, Z11
-	VPMADDWD     Z22, Z19, Z29
-	VPADDD       Z29, Z11, Z11
-	VPMADDWD     Z21, Z24, Z29
-	VPADDD       Z29, Z12, Z12
-	VPMADDWD     Z22, Z23, Z29
-	VPADDD       Z29, Z12, Z12
-	VPMADDWD     Z21, Z26, Z29
-	VPADDD       Z29, Z13, Z13
-	VPMADDWD     Z22, Z25, Z29
-	VPADDD       Z29, Z13, Z13
-	VPMADDWD     Z21, Z28, Z21
-	VPADDD       Z21, Z14, Z14
-	VPMADDWD     Z22, Z27, Z21
-	VPADDD       Z21, Z14, Z14
-	VBROADCASTSS 4800(DI), Z21
-	VBROADCASTSS 4804(DI), Z22
-	VPMADDWD     Z21, Z20, Z20
-	VPADDD       Z20, Z15, Z15
-	VPMADDWD     Z22, Z19, Z19
-	VPADDD       Z19, Z15, Z15
-	VPMADDWD     Z21, Z24, Z19
-	VPADDD       Z19, Z16, Z16
-	VPMADDWD     Z22, Z23, Z19
-	VPADDD       Z19, Z16, Z16
-	VPMADDWD     Z21, Z26, Z19
-	VPADDD       Z19, Z17, Z17
-	VPMADDWD     Z22, Z25, Z19
-	VPADDD       Z19, Z17, Z17
-	VPMADDWD     Z21, Z28, Z19
-	VPADDD       Z19, Z18, Z18
-	VPMADDWD     Z22, Z27, Z19
-	VPADDD       Z19, Z18, Z18
-	VMOVUPS      256(R9), Z19
-	VPANDD       Z0, Z19, Z20
-	VPSRLW       $0x08, Z19, Z19
-	VBROADCASTSS 8(DI), Z21
-	VBROADCASTSS 12(DI), Z22
-	VPMADDWD     Z21, Z20, Z23
-	VPADDD       Z23, Z3, Z3
-	VPMADDWD     Z22, Z19, Z23
-	VPADDD       Z23, Z3, Z3
-	VMOVUPS      256(R10), Z23
-	VPANDD       Z0, Z23, Z24
-	VPSRLW       $0x08, Z23, Z23
-	VPMADDWD     Z21, Z24, Z25
-	VPADDD       Z25, Z4, Z4
-	VPMADDWD     Z22, Z23, Z25
-	VPADDD       Z25, Z4, Z4
-	VMOVUPS      256(R11), Z25
-	VPANDD       Z0, Z25, Z26
-	VPSRLW       $0x08, Z25, Z25
-	VPMADDWD     Z21, Z26, Z27
-	VPADDD       Z27, Z5, Z5
-	VPMADDWD     Z22, Z25, Z27
-	VPADDD       Z27, Z5, Z5
-	VMOVUPS      256(R12), Z27
-	VPANDD       Z0, Z27, Z28
-	VPSRLW       $0x08, Z27, Z27
-	VPMADDWD     Z21, Z28, Z21
-	VPADDD       Z21, Z6, Z6
-	VPMADDWD     Z22, Z27, Z21
-	VPADDD       Z21, Z6, Z6
-	VBROADCASTSS 1608(DI), Z21
-	VBROADCASTSS 1612(DI), Z22
-	VPMADDWD     Z21, Z20, Z29
-	VPADDD       Z29, Z7, Z7
-	VPMADDWD     Z22, Z19, Z29
-	VPADDD       Z29, Z7, Z7
-	VPMADDWD     Z21, Z24, Z29
-	VPADDD       Z29, Z8, Z8
-	VPMADDWD     Z22, Z23, Z29
-	VPADDD       Z29, Z8, Z8
-	VPMADDWD     Z21, Z26, Z29
-	VPADDD       Z29, Z9, Z9
-	VPMADDWD     Z22, Z25, Z29
-	VPADDD       Z29, Z9, Z9
-	VPMADDWD     Z21, Z28, Z21
-	VPADDD       Z21, Z10, Z10
-	VPMADDWD     Z22, Z27, Z21
-	VPADDD       Z21, Z10, Z10
-	VBROADCASTSS 3208(DI), Z21
-	VBROADCASTSS 3212(DI), Z22
-	VPMADDWD     Z21, Z20, Z29
-	VPADDD       Z29, Z11, Z11
-	VPMADDWD     Z22, Z19, Z29
-	VPADDD       Z29, Z11, Z11
-	VPMADDWD     Z21, Z24, Z29
-	VPADDD       Z29, Z12, Z12
-	VPMADDWD     Z22, Z23, Z29
-	VPADDD       Z29, Z12, Z12
-	VPMADDWD     Z21, Z26, Z29
-	VPADDD       Z29, Z13, Z13
-	VPMADDWD     Z22, Z25, Z29
-	VPADDD       Z29, Z13, Z13
-	VPMADDWD     Z21, Z28, Z21
-	VPADDD       Z21, Z14, Z14
-	VPMADDWD     Z22, Z27, Z21
-	VPADDD       Z21, Z14, Z14
-	VBROADCASTSS 4808(DI), Z21
-	VBROADCASTSS 4812(DI), Z22
-	VPMADDWD     Z21, Z20, Z20
-	VPADDD       Z20, Z15, Z15
-	VPMADDWD     Z22, Z19, Z19
-	VPADDD       Z19, Z15, Z15
-	VPMADDWD     Z21, Z24, Z19
-	VPADDD       Z19, Z16, Z16
-	VPMADDWD     Z22, Z23, Z19
-	VPADDD       Z19, Z16, Z16
-	VPMADDWD     Z21, Z26, Z19
-	VPADDD       Z19, Z17, Z17
-	VPMADDWD     Z22, Z25, Z19
-	VPADDD       Z19, Z17, Z17
-	VPMADDWD     Z21, Z28, Z19
-	VPADDD       Z19, Z18, Z18
-	VPMADDWD     Z22, Z27, Z19
-	VPADDD       Z19, Z18, Z18
-	VMOVUPS      320(R9), Z19
-	VPANDD       Z0, Z19, Z20
-	VPSRLW       $0x08, Z19, Z19
-	VBROADCASTSS 16(DI), Z21
-	VBROADCASTSS 20(DI), Z22
-	VPMADDWD     Z21, Z20, Z23
-	VPADDD       Z23, Z3, Z3
-	VPMADDWD     Z22, Z19, Z23
-	VPADDD       Z23, Z3, Z3
-	VMOVUPS      320(R10), Z23
-	VPANDD       Z0, Z23, Z24
-	VPSRLW       $0x08, Z23, Z23
-	VPMADDWD     Z21, Z24, Z25
-	VPADDD       Z25, Z4, Z4
-	VPMADDWD     Z22, Z23, Z25
-	VPADDD       Z25, Z4, Z4
-	VMOVUPS      320(R11), Z25
-	VPANDD       Z0, Z25, Z26
-	VPSRLW       $0x08, Z25, Z25
-	VPMADDWD     Z21, Z26, Z27
-	VPADDD       Z27, Z5, Z5
-	VPMADDWD     Z22, Z25, Z27
-	VPADDD       Z27, Z5, Z5
-	VMOVUPS      320(R12), Z27
-	VPANDD       Z0, Z27, Z28
-	VPSRLW       $0x08, Z27, Z27
-	VPMADDWD     Z21, Z28, Z21
-	VPADDD       Z21, Z6, Z6
-	VPMADDWD     Z22, Z27, Z21
-	VPADDD       Z21, Z6, Z6
-	VBROADCASTSS 1616(DI), Z21
-	VBROADCASTSS 1620(DI), Z22
-	VPMADDWD     Z21, Z20, Z29
-	VPADDD       Z29, Z7, Z7
-	VPMADDWD     Z22, Z19, Z29
-	VPADDD       Z29, Z7, Z7
-	VPMADDWD     Z21, Z24, Z29
-	VPADDD       Z29, Z8, Z8
-	VPMADDWD     Z22, Z23, Z29
-	VPADDD       Z29, Z8, Z8
-	VPMADDWD     Z21, Z26, Z29
-	VPADDD       Z29, Z9, Z9
-	VPMADDWD     Z22, Z25, Z29
-	VPADDD       Z29, Z9, Z9
-	VPMADDWD     Z21, Z28, Z21
-	VPADDD       Z21, Z10, Z10
-	VPMADDWD     Z22, Z27, Z21
-	VPADDD       Z21, Z10, Z10
-	VBROADCASTSS 3216(DI), Z21
-	VBROADCASTSS 3220(DI), Z22
-	VPMADDWD     Z21, Z20, Z29
-	VPADDD       Z29, Z11, Z11
-	VPMADDWD     Z22, Z19, Z29
-	VPADDD       Z29, Z11, Z11
-	VPMADDWD     Z21, Z24, Z29
-	VPADDD       Z29, Z12, Z12
-	VPMADDWD     Z22, Z23, Z29
-	VPADDD       Z29, Z12, Z12
-	VPMADDWD     Z21, Z26, Z29
-	VPADDD       Z29, Z13, Z13
-	VPMADDWD     Z22, Z25, Z29
-	VPADDD       Z29, Z13, Z13
-	VPMADDWD     Z21, Z28, Z21
-	VPADDD       Z21, Z14, Z14
-	VPMADDWD     Z22, Z27, Z21
-	VPADDD       Z21, Z14, Z14
-	VBROADCASTSS 4816(DI), Z21
-	VBROADCASTSS 4820(DI), Z22
-	VPMADDWD     Z21, Z20, Z20
-	VPADDD       Z20, Z15, Z15
-	VPMADDWD     Z22, Z19, Z19
-	VPADDD       Z19, Z15, Z15
-	VPMADDWD     Z21, Z24, Z19
-	VPADDD       Z19, Z16, Z16
-	VPMADDWD     Z22, Z23, Z19
-	VPADDD       Z19, Z16, Z16
-	VPMADDWD     Z21, Z26, Z19
-	VPADDD       Z19, Z17, Z17
-	VPMADDWD     Z22, Z25, Z19
-	VPADDD       Z19, Z17, Z17
-	VPMADDWD     Z21, Z28, Z19
-	VPADDD       Z19, Z18, Z18
-	VPMADDWD     Z22, Z27, Z19
-	VPADDD       Z19, Z18, Z18
-	VMOVUPS      384(R9), Z19
-	VPANDD       Z0, Z19, Z20
-	VPSRLW       $0x08, Z19, Z19
-	VBROADCASTSS 24(DI), Z21
-	VBROADCASTSS 28(DI), Z22
-	VPMADDWD     Z21, Z20, Z23
-	VPADDD       Z23, Z3, Z3
-	VPMADDWD     Z22, Z19, Z23
-	VPADDD       Z23, Z3, Z3
-	VMOVUPS      384(R10), Z23
-	VPANDD       Z0, Z23, Z24
-	VPSRLW       $0x08, Z23, Z23
-	VPMADDWD     Z21, Z24, Z25
-	VPADDD       Z25, Z4, Z4
-	VPMADDWD     Z22, Z23, Z25
-	VPADDD       Z25, Z4, Z4
-	VMOVUPS      384(R11), Z25
-	VPANDD       Z0, Z25, Z26
-	VPSRLW       $0x08, Z25, Z25
-	VPMADDWD     Z21, Z26, Z27
-	VPADDD       Z27, Z5, Z5
-	VPMADDWD     Z22, Z25, Z27
-	VPADDD       Z27, Z5, Z5
-	VMOVUPS      384(R12), Z27
-	VPANDD       Z0, Z27, Z28
-	VPSRLW       $0x08, Z27, Z27
-	VPMADDWD     Z21, Z28, Z21
-	VPADDD       Z21, Z6, Z6
-	VPMADDWD     Z22, Z27, Z21
-	VPADDD       Z21, Z6, Z6
-	VBROADCASTSS 1624(DI), Z21
-	VBROADCASTSS 1628(DI), Z22
-	VPMADDWD     Z21, Z20, Z29
-	VPADDD       Z29, Z7, Z7
-	VPMADDWD     Z22, Z19, Z29
-	VPADDD       Z29, Z7, Z7
-	VPMADDWD     Z21, Z24, Z29
-	VPADDD       Z29, Z8, Z8
-	VPMADDWD     Z22, Z23, Z29
-	VPADDD       Z29, Z8, Z8
-	VPMADDWD     Z21, Z26, Z29
-	VPADDD       Z29, Z9, Z9
-	VPMADDWD     Z22, Z25, Z29
-	VPADDD       Z29, Z9, Z9
-	VPMADDWD     Z21, Z28, Z21
-	VPADDD       Z21, Z10, Z10
-	VPMADDWD     Z22, Z27, Z21
-	VPADDD       Z21, Z10, Z10
-	VBROADCASTSS 3224(DI), Z21
-	VBROADCASTSS 3228(DI), Z22
-	VPMADDWD     Z21, Z20, Z29
-	VPADDD       Z29, Z11, Z11
-	VPMADDWD     Z22, Z19, Z29
-	VPADDD       Z29, Z11, Z11
-	VPMADDWD     Z21, Z24, Z29
-	VPADDD       Z29, Z12, Z12
-	VPMADDWD     Z22, Z23, Z29
-	VPADDD       Z29, Z12, Z12
-	VPMADDWD     Z21, Z26, Z29
-	VPADDD       Z29, Z13, Z13
-	VPMADDWD     Z22, Z25, Z29
-	VPADDD       Z29, Z13, Z13
-	VPMADDWD     Z21, Z28, Z21
-	VPADDD       Z21, Z14, Z14
-	VPMADDWD     Z22, Z27, Z21
-	VPADDD       Z21, Z14, Z14
-	VBROADCASTSS 4824(DI), Z21
-	VBROADCASTSS 4828(DI), Z22
-	VPMADDWD     Z21, Z20, Z20
-	VPADDD       Z20, Z15, Z15
-	VPMADDWD     Z22, Z19, Z19
-	VPADDD       Z19, Z15, Z15
-	VPMADDWD     Z21, Z24, Z19
-	VPADDD       Z19, Z16, Z16
-	VPMADDWD     Z22, Z23, Z19
-	VPADDD       Z19, Z16, Z16
-	VPMADDWD     Z21, Z26, Z19
-	VPADDD       Z19, Z17, Z17
-	VPMADDWD     Z22, Z25, Z19
-	VPADDD       Z19, Z17, Z17
-	VPMADDWD     Z21, Z28, Z19
-	VPADDD       Z19, Z18, Z18
-	VPMADDWD     Z22, Z27, Z19
-	VPADDD       Z19, Z18, Z18
+	VMOVUPS      192(R9), Z18
+	VPANDD       Z0, Z18, Z19
+	VPSRLW       $0x08, Z18, Z18
+	VBROADCASTSS (DI), Z20
+	VBROADCASTSS 4(DI), Z21
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z2, Z2
+	VPMADDWD     Z21, Z18, Z22
+	VPADDD       Z22, Z2, Z2
+	VMOVUPS      192(R10), Z22
+	VPANDD       Z0, Z22, Z23
+	VPSRLW       $0x08, Z22, Z22
+	VPMADDWD     Z20, Z23, Z24
+	VPADDD       Z24, Z3, Z3
+	VPMADDWD     Z21, Z22, Z24
+	VPADDD       Z24, Z3, Z3
+	VMOVUPS      192(R11), Z24
+	VPANDD       Z0, Z24, Z25
+	VPSRLW       $0x08, Z24, Z24
+	VPMADDWD     Z20, Z25, Z26
+	VPADDD       Z26, Z4, Z4
+	VPMADDWD     Z21, Z24, Z26
+	VPADDD       Z26, Z4, Z4
+	VMOVUPS      192(R12), Z26
+	VPANDD       Z0, Z26, Z27
+	VPSRLW       $0x08, Z26, Z26
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z5, Z5
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z5, Z5
+	VBROADCASTSS 832(DI), Z20
+	VBROADCASTSS 836(DI), Z21
+	VPMADDWD     Z20, Z19, Z28
+	VPADDD       Z28, Z6, Z6
+	VPMADDWD     Z21, Z18, Z28
+	VPADDD       Z28, Z6, Z6
+	VPMADDWD     Z20, Z23, Z28
+	VPADDD       Z28, Z7, Z7
+	VPMADDWD     Z21, Z22, Z28
+	VPADDD       Z28, Z7, Z7
+	VPMADDWD     Z20, Z25, Z28
+	VPADDD       Z28, Z8, Z8
+	VPMADDWD     Z21, Z24, Z28
+	VPADDD       Z28, Z8, Z8
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z9, Z9
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z9, Z9
+	VBROADCASTSS 1664(DI), Z20
+	VBROADCASTSS 1668(DI), Z21
+	VPMADDWD     Z20, Z19, Z28
+	VPADDD       Z28, Z10, Z10
+	VPMADDWD     Z21, Z18, Z28
+	VPADDD       Z28, Z10, Z10
+	VPMADDWD     Z20, Z23, Z28
+	VPADDD       Z28, Z11, Z11
+	VPMADDWD     Z21, Z22, Z28
+	VPADDD       Z28, Z11, Z11
+	VPMADDWD     Z20, Z25, Z28
+	VPADDD       Z28, Z12, Z12
+	VPMADDWD     Z21, Z24, Z28
+	VPADDD       Z28, Z12, Z12
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z13, Z13
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z13, Z13
+	VBROADCASTSS 2496(DI), Z20
+	VBROADCASTSS 2500(DI), Z21
+	VPMADDWD     Z20, Z19, Z19
+	VPADDD       Z19, Z14, Z14
+	VPMADDWD     Z21, Z18, Z18
+	VPADDD       Z18, Z14, Z14
+	VPMADDWD     Z20, Z23, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z21, Z22, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z20, Z25, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z21, Z24, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z20, Z27, Z18
+	VPADDD       Z18, Z17, Z17
+	VPMADDWD     Z21, Z26, Z18
+	VPADDD       Z18, Z17, Z17
+	VMOVUPS      256(R9), Z18
+	VPANDD       Z0, Z18, Z19
+	VPSRLW       $0x08, Z18, Z18
+	VBROADCASTSS 8(DI), Z20
+	VBROADCASTSS 12(DI), Z21
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z2, Z2
+	VPMADDWD     Z21, Z18, Z22
+	VPADDD       Z22, Z2, Z2
+	VMOVUPS      256(R10), Z22
+	VPANDD       Z0, Z22, Z23
+	VPSRLW       $0x08, Z22, Z22
+	VPMADDWD     Z20, Z23, Z24
+	VPADDD       Z24, Z3, Z3
+	VPMADDWD     Z21, Z22, Z24
+	VPADDD       Z24, Z3, Z3
+	VMOVUPS      256(R11), Z24
+	VPANDD       Z0, Z24, Z25
+	VPSRLW       $0x08, Z24, Z24
+	VPMADDWD     Z20, Z25, Z26
+	VPADDD       Z26, Z4, Z4
+	VPMADDWD     Z21, Z24, Z26
+	VPADDD       Z26, Z4, Z4
+	VMOVUPS      256(R12), Z26
+	VPANDD       Z0, Z26, Z27
+	VPSRLW       $0x08, Z26, Z26
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z5, Z5
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z5, Z5
+	VBROADCASTSS 840(DI), Z20
+	VBROADCASTSS 844(DI), Z21
+	VPMADDWD     Z20, Z19, Z28
+	VPADDD       Z28, Z6, Z6
+	VPMADDWD     Z21, Z18, Z28
+	VPADDD       Z28, Z6, Z6
+	VPMADDWD     Z20, Z23, Z28
+	VPADDD       Z28, Z7, Z7
+	VPMADDWD     Z21, Z22, Z28
+	VPADDD       Z28, Z7, Z7
+	VPMADDWD     Z20, Z25, Z28
+	VPADDD       Z28, Z8, Z8
+	VPMADDWD     Z21, Z24, Z28
+	VPADDD       Z28, Z8, Z8
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z9, Z9
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z9, Z9
+	VBROADCASTSS 1672(DI), Z20
+	VBROADCASTSS 1676(DI), Z21
+	VPMADDWD     Z20, Z19, Z28
+	VPADDD       Z28, Z10, Z10
+	VPMADDWD     Z21, Z18, Z28
+	VPADDD       Z28, Z10, Z10
+	VPMADDWD     Z20, Z23, Z28
+	VPADDD       Z28, Z11, Z11
+	VPMADDWD     Z21, Z22, Z28
+	VPADDD       Z28, Z11, Z11
+	VPMADDWD     Z20, Z25, Z28
+	VPADDD       Z28, Z12, Z12
+	VPMADDWD     Z21, Z24, Z28
+	VPADDD       Z28, Z12, Z12
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z13, Z13
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z13, Z13
+	VBROADCASTSS 2504(DI), Z20
+	VBROADCASTSS 2508(DI), Z21
+	VPMADDWD     Z20, Z19, Z19
+	VPADDD       Z19, Z14, Z14
+	VPMADDWD     Z21, Z18, Z18
+	VPADDD       Z18, Z14, Z14
+	VPMADDWD     Z20, Z23, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z21, Z22, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z20, Z25, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z21, Z24, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z20, Z27, Z18
+	VPADDD       Z18, Z17, Z17
+	VPMADDWD     Z21, Z26, Z18
+	VPADDD       Z18, Z17, Z17
+	VMOVUPS      320(R9), Z18
+	VPANDD       Z0, Z18, Z19
+	VPSRLW       $0x08, Z18, Z18
+	VBROADCASTSS 16(DI), Z20
+	VBROADCASTSS 20(DI), Z21
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z2, Z2
+	VPMADDWD     Z21, Z18, Z22
+	VPADDD       Z22, Z2, Z2
+	VMOVUPS      320(R10), Z22
+	VPANDD       Z0, Z22, Z23
+	VPSRLW       $0x08, Z22, Z22
+	VPMADDWD     Z20, Z23, Z24
+	VPADDD       Z24, Z3, Z3
+	VPMADDWD     Z21, Z22, Z24
+	VPADDD       Z24, Z3, Z3
+	VMOVUPS      320(R11), Z24
+	VPANDD       Z0, Z24, Z25
+	VPSRLW       $0x08, Z24, Z24
+	VPMADDWD     Z20, Z25, Z26
+	VPADDD       Z26, Z4, Z4
+	VPMADDWD     Z21, Z24, Z26
+	VPADDD       Z26, Z4, Z4
+	VMOVUPS      320(R12), Z26
+	VPANDD       Z0, Z26, Z27
+	VPSRLW       $0x08, Z26, Z26
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z5, Z5
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z5, Z5
+	VBROADCASTSS 848(DI), Z20
+	VBROADCASTSS 852(DI), Z21
+	VPMADDWD     Z20, Z19, Z28
+	VPADDD       Z28, Z6, Z6
+	VPMADDWD     Z21, Z18, Z28
+	VPADDD       Z28, Z6, Z6
+	VPMADDWD     Z20, Z23, Z28
+	VPADDD       Z28, Z7, Z7
+	VPMADDWD     Z21, Z22, Z28
+	VPADDD       Z28, Z7, Z7
+	VPMADDWD     Z20, Z25, Z28
+	VPADDD       Z28, Z8, Z8
+	VPMADDWD     Z21, Z24, Z28
+	VPADDD       Z28, Z8, Z8
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z9, Z9
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z9, Z9
+	VBROADCASTSS 1680(DI), Z20
+	VBROADCASTSS 1684(DI), Z21
+	VPMADDWD     Z20, Z19, Z28
+	VPADDD       Z28, Z10, Z10
+	VPMADDWD     Z21, Z18, Z28
+	VPADDD       Z28, Z10, Z10
+	VPMADDWD     Z20, Z23, Z28
+	VPADDD       Z28, Z11, Z11
+	VPMADDWD     Z21, Z22, Z28
+	VPADDD       Z28, Z11, Z11
+	VPMADDWD     Z20, Z25, Z28
+	VPADDD       Z28, Z12, Z12
+	VPMADDWD     Z21, Z24, Z28
+	VPADDD       Z28, Z12, Z12
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z13, Z13
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z13, Z13
+	VBROADCASTSS 2512(DI), Z20
+	VBROADCASTSS 2516(DI), Z21
+	VPMADDWD     Z20, Z19, Z19
+	VPADDD       Z19, Z14, Z14
+	VPMADDWD     Z21, Z18, Z18
+	VPADDD       Z18, Z14, Z14
+	VPMADDWD     Z20, Z23, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z21, Z22, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z20, Z25, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z21, Z24, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z20, Z27, Z18
+	VPADDD       Z18, Z17, Z17
+	VPMADDWD     Z21, Z26, Z18
+	VPADDD       Z18, Z17, Z17
+	VMOVUPS      384(R9), Z18
+	VPANDD       Z0, Z18, Z19
+	VPSRLW       $0x08, Z18, Z18
+	VBROADCASTSS 24(DI), Z20
+	VBROADCASTSS 28(DI), Z21
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z2, Z2
+	VPMADDWD     Z21, Z18, Z22
+	VPADDD       Z22, Z2, Z2
+	VMOVUPS      384(R10), Z22
+	VPANDD       Z0, Z22, Z23
+	VPSRLW       $0x08, Z22, Z22
+	VPMADDWD     Z20, Z23, Z24
+	VPADDD       Z24, Z3, Z3
+	VPMADDWD     Z21, Z22, Z24
+	VPADDD       Z24, Z3, Z3
+	VMOVUPS      384(R11), Z24
+	VPANDD       Z0, Z24, Z25
+	VPSRLW       $0x08, Z24, Z24
+	VPMADDWD     Z20, Z25, Z26
+	VPADDD       Z26, Z4, Z4
+	VPMADDWD     Z21, Z24, Z26
+	VPADDD       Z26, Z4, Z4
+	VMOVUPS      384(R12), Z26
+	VPANDD       Z0, Z26, Z27
+	VPSRLW       $0x08, Z26, Z26
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z5, Z5
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z5, Z5
+	VBROADCASTSS 856(DI), Z20
+	VBROADCASTSS 860(DI), Z21
+	VPMADDWD     Z20, Z19, Z28
+	VPADDD       Z28, Z6, Z6
+	VPMADDWD     Z21, Z18, Z28
+	VPADDD       Z28, Z6, Z6
+	VPMADDWD     Z20, Z23, Z28
+	VPADDD       Z28, Z7, Z7
+	VPMADDWD     Z21, Z22, Z28
+	VPADDD       Z28, Z7, Z7
+	VPMADDWD     Z20, Z25, Z28
+	VPADDD       Z28, Z8, Z8
+	VPMADDWD     Z21, Z24, Z28
+	VPADDD       Z28, Z8, Z8
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z9, Z9
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z9, Z9
+	VBROADCASTSS 1688(DI), Z20
+	VBROADCASTSS 1692(DI), Z21
+	VPMADDWD     Z20, Z19, Z28
+	VPADDD       Z28, Z10, Z10
+	VPMADDWD     Z21, Z18, Z28
+	VPADDD       Z28, Z10, Z10
+	VPMADDWD     Z20, Z23, Z28
+	VPADDD       Z28, Z11, Z11
+	VPMADDWD     Z21, Z22, Z28
+	VPADDD       Z28, Z11, Z11
+	VPMADDWD     Z20, Z25, Z28
+	VPADDD       Z28, Z12, Z12
+	VPMADDWD     Z21, Z24, Z28
+	VPADDD       Z28, Z12, Z12
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z13, Z13
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z13, Z13
+	VBROADCASTSS 2520(DI), Z20
+	VBROADCASTSS 2524(DI), Z21
+	VPMADDWD     Z20, Z19, Z19
+	VPADDD       Z19, Z14, Z14
+	VPMADDWD     Z21, Z18, Z18
+	VPADDD       Z18, Z14, Z14
+	VPMADDWD     Z20, Z23, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z21, Z22, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z20, Z25, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z21, Z24, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z20, Z27, Z18
+	VPADDD       Z18, Z17, Z17
+	VPMADDWD     Z21, Z26, Z18
+	VPADDD       Z18, Z17, Z17
 	ADDQ         $+256, R9
 	ADDQ         $+256, R10
 	ADDQ         $+256, R11
@@ -6154,90 +6717,90 @@ after_steps_4:
 	JEQ  after_step_4
 
 step_4:
-	VMOVUPS      192(R9), Z19
-	VPANDD       Z0, Z19, Z20
-	VPSRLW       $0x08, Z19, Z19
-	VBROADCASTSS (DI), Z21
-	VBROADCASTSS 4(DI), Z22
-	VPMADDWD     Z21, Z20, Z23
-	VPADDD       Z23, Z3, Z3
-	VPMADDWD     Z22, Z19, Z23
-	VPADDD       Z23, Z3, Z3
-	VMOVUPS      192(R10), Z23
-	VPANDD       Z0, Z23, Z24
-	VPSRLW       $0x08, Z23, Z23
-	VPMADDWD     Z21, Z24, Z25
-	VPADDD       Z25, Z4, Z4
-	VPMADDWD     Z22, Z23, Z25
-	VPADDD       Z25, Z4, Z4
-	VMOVUPS      192(R11), Z25
-	VPANDD       Z0, Z25, Z26
-	VPSRLW       $0x08, Z25, Z25
-	VPMADDWD     Z21, Z26, Z27
-	VPADDD       Z27, Z5, Z5
-	VPMADDWD     Z22, Z25, Z27
-	VPADDD       Z27, Z5, Z5
-	VMOVUPS      192(R12), Z27
-	VPANDD       Z0, Z27, Z28
-	VPSRLW       $0x08, Z27, Z27
-	VPMADDWD     Z21, Z28, Z21
-	VPADDD       Z21, Z6, Z6
-	VPMADDWD     Z22, Z27, Z21
-	VPADDD       Z21, Z6, Z6
-	VBROADCASTSS 1600(DI), Z21
-	VBROADCASTSS 1604(DI), Z22
-	VPMADDWD     Z21, Z20, Z29
-	VPADDD       Z29, Z7, Z7
-	VPMADDWD     Z22, Z19, Z29
-	VPADDD       Z29, Z7, Z7
-	VPMADDWD     Z21, Z24, Z29
-	VPADDD       Z29, Z8, Z8
-	VPMADDWD     Z22, Z23, Z29
-	VPADDD       Z29, Z8, Z8
-	VPMADDWD     Z21, Z26, Z29
-	VPADDD       Z29, Z9, Z9
-	VPMADDWD     Z22, Z25, Z29
-	VPADDD       Z29, Z9, Z9
-	VPMADDWD     Z21, Z28, Z21
-	VPADDD       Z21, Z10, Z10
-	VPMADDWD     Z22, Z27, Z21
-	VPADDD       Z21, Z10, Z10
-	VBROADCASTSS 3200(DI), Z21
-	VBROADCASTSS 3204(DI), Z22
-	VPMADDWD     Z21, Z20, Z29
-	VPADDD       Z29, Z11, Z11
-	VPMADDWD     Z22, Z19, Z29
-	VPADDD       Z29, Z11, Z11
-	VPMADDWD     Z21, Z24, Z29
-	VPADDD       Z29, Z12, Z12
-	VPMADDWD     Z22, Z23, Z29
-	VPADDD       Z29, Z12, Z12
-	VPMADDWD     Z21, Z26, Z29
-	VPADDD       Z29, Z13, Z13
-	VPMADDWD     Z22, Z25, Z29
-	VPADDD       Z29, Z13, Z13
-	VPMADDWD     Z21, Z28, Z21
-	VPADDD       Z21, Z14, Z14
-	VPMADDWD     Z22, Z27, Z21
-	VPADDD       Z21, Z14, Z14
-	VBROADCASTSS 4800(DI), Z21
-	VBROADCASTSS 4804(DI), Z22
-	VPMADDWD     Z21, Z20, Z20
-	VPADDD       Z20, Z15, Z15
-	VPMADDWD     Z22, Z19, Z19
-	VPADDD       Z19, Z15, Z15
-	VPMADDWD     Z21, Z24, Z19
-	VPADDD       Z19, Z16, Z16
-	VPMADDWD     Z22, Z23, Z19
-	VPADDD       Z19, Z16, Z16
-	VPMADDWD     Z21, Z26, Z19
-	VPADDD       Z19, Z17, Z17
-	VPMADDWD     Z22, Z25, Z19
-	VPADDD       Z19, Z17, Z17
-	VPMADDWD     Z21, Z28, Z19
-	VPADDD       Z19, Z18, Z18
-	VPMADDWD     Z22, Z27, Z19
-	VPADDD       Z19, Z18, Z18
+	VMOVUPS      192(R9), Z18
+	VPANDD       Z0, Z18, Z19
+	VPSRLW       $0x08, Z18, Z18
+	VBROADCASTSS (DI), Z20
+	VBROADCASTSS 4(DI), Z21
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z2, Z2
+	VPMADDWD     Z21, Z18, Z22
+	VPADDD       Z22, Z2, Z2
+	VMOVUPS      192(R10), Z22
+	VPANDD       Z0, Z22, Z23
+	VPSRLW       $0x08, Z22, Z22
+	VPMADDWD     Z20, Z23, Z24
+	VPADDD       Z24, Z3, Z3
+	VPMADDWD     Z21, Z22, Z24
+	VPADDD       Z24, Z3, Z3
+	VMOVUPS      192(R11), Z24
+	VPANDD       Z0, Z24, Z25
+	VPSRLW       $0x08, Z24, Z24
+	VPMADDWD     Z20, Z25, Z26
+	VPADDD       Z26, Z4, Z4
+	VPMADDWD     Z21, Z24, Z26
+	VPADDD       Z26, Z4, Z4
+	VMOVUPS      192(R12), Z26
+	VPANDD       Z0, Z26, Z27
+	VPSRLW       $0x08, Z26, Z26
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z5, Z5
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z5, Z5
+	VBROADCASTSS 832(DI), Z20
+	VBROADCASTSS 836(DI), Z21
+	VPMADDWD     Z20, Z19, Z28
+	VPADDD       Z28, Z6, Z6
+	VPMADDWD     Z21, Z18, Z28
+	VPADDD       Z28, Z6, Z6
+	VPMADDWD     Z20, Z23, Z28
+	VPADDD       Z28, Z7, Z7
+	VPMADDWD     Z21, Z22, Z28
+	VPADDD       Z28, Z7, Z7
+	VPMADDWD     Z20, Z25, Z28
+	VPADDD       Z28, Z8, Z8
+	VPMADDWD     Z21, Z24, Z28
+	VPADDD       Z28, Z8, Z8
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z9, Z9
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z9, Z9
+	VBROADCASTSS 1664(DI), Z20
+	VBROADCASTSS 1668(DI), Z21
+	VPMADDWD     Z20, Z19, Z28
+	VPADDD       Z28, Z10, Z10
+	VPMADDWD     Z21, Z18, Z28
+	VPADDD       Z28, Z10, Z10
+	VPMADDWD     Z20, Z23, Z28
+	VPADDD       Z28, Z11, Z11
+	VPMADDWD     Z21, Z22, Z28
+	VPADDD       Z28, Z11, Z11
+	VPMADDWD     Z20, Z25, Z28
+	VPADDD       Z28, Z12, Z12
+	VPMADDWD     Z21, Z24, Z28
+	VPADDD       Z28, Z12, Z12
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z13, Z13
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z13, Z13
+	VBROADCASTSS 2496(DI), Z20
+	VBROADCASTSS 2500(DI), Z21
+	VPMADDWD     Z20, Z19, Z19
+	VPADDD       Z19, Z14, Z14
+	VPMADDWD     Z21, Z18, Z18
+	VPADDD       Z18, Z14, Z14
+	VPMADDWD     Z20, Z23, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z21, Z22, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z20, Z25, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z21, Z24, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z20, Z27, Z18
+	VPADDD       Z18, Z17, Z17
+	VPMADDWD     Z21, Z26, Z18
+	VPADDD       Z18, Z17, Z17
 	ADDQ         $+64, R9
 	ADDQ         $+64, R10
 	ADDQ         $+64, R11
@@ -6248,6 +6811,45 @@ step_4:
 	JNE          step_4
 
 after_step_4:
+	MOVQ   t+8(FP), DI
+	MOVQ   56(DI), DI
+	CMPQ   DI, $+0
+	JEQ    after_earlier_7
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Z2, Z2
+	VPADDD 64(R8), Z3, Z3
+	VPADDD 128(R8), Z4, Z4
+	VPADDD 192(R8), Z5, Z5
+	MOVQ   t+8(FP), DI
+	MOVQ   80(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Z6, Z6
+	VPADDD 64(R8), Z7, Z7
+	VPADDD 128(R8), Z8, Z8
+	VPADDD 192(R8), Z9, Z9
+	ADDQ   DI, R8
+	VPADDD (R8), Z10, Z10
+	VPADDD 64(R8), Z11, Z11
+	VPADDD 128(R8), Z12, Z12
+	VPADDD 192(R8), Z13, Z13
+	ADDQ   DI, R8
+	VPADDD (R8), Z14, Z14
+	VPADDD 64(R8), Z15, Z15
+	VPADDD 128(R8), Z16, Z16
+	VPADDD 192(R8), Z17, Z17
+
+after_earlier_7:
 	MOVQ         t+8(FP), DI
 	MOVBQZX      160(DI), DI
 	CMPQ         DI, $+0
@@ -6266,138 +6868,98 @@ after_step_4:
 	ADDQ         DI, R11
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+1600, CX, R12
+	IMUL3Q       $+832, CX, R12
 	ADDQ         R12, DI
-	VBROADCASTSS 12(DI), Z19
-	VMULPS       128(R8), Z19, Z20
+	VBROADCASTSS 12(DI), Z18
+	VMULPS       128(R8), Z18, Z19
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       Z19, Z2, Z2
+	VMULPS       128(R9), Z18, Z19
 	VCVTDQ2PS    Z3, Z3
-	VMULPS       Z20, Z3, Z3
-	VMULPS       128(R9), Z19, Z20
+	VMULPS       Z19, Z3, Z3
+	VMULPS       128(R10), Z18, Z19
 	VCVTDQ2PS    Z4, Z4
-	VMULPS       Z20, Z4, Z4
-	VMULPS       128(R10), Z19, Z20
+	VMULPS       Z19, Z4, Z4
+	VMULPS       128(R11), Z18, Z18
 	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z20, Z5, Z5
-	VMULPS       128(R11), Z19, Z19
+	VMULPS       Z18, Z5, Z5
+	VBROADCASTSS 844(DI), Z18
+	VMULPS       128(R8), Z18, Z19
 	VCVTDQ2PS    Z6, Z6
 	VMULPS       Z19, Z6, Z6
-	VBROADCASTSS 1612(DI), Z19
-	VMULPS       128(R8), Z19, Z20
+	VMULPS       128(R9), Z18, Z19
 	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z20, Z7, Z7
-	VMULPS       128(R9), Z19, Z20
+	VMULPS       Z19, Z7, Z7
+	VMULPS       128(R10), Z18, Z19
 	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z20, Z8, Z8
-	VMULPS       128(R10), Z19, Z20
+	VMULPS       Z19, Z8, Z8
+	VMULPS       128(R11), Z18, Z18
 	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z20, Z9, Z9
-	VMULPS       128(R11), Z19, Z19
+	VMULPS       Z18, Z9, Z9
+	VBROADCASTSS 1676(DI), Z18
+	VMULPS       128(R8), Z18, Z19
 	VCVTDQ2PS    Z10, Z10
 	VMULPS       Z19, Z10, Z10
-	VBROADCASTSS 3212(DI), Z19
-	VMULPS       128(R8), Z19, Z20
+	VMULPS       128(R9), Z18, Z19
 	VCVTDQ2PS    Z11, Z11
-	VMULPS       Z20, Z11, Z11
-	VMULPS       128(R9), Z19, Z20
+	VMULPS       Z19, Z11, Z11
+	VMULPS       128(R10), Z18, Z19
 	VCVTDQ2PS    Z12, Z12
-	VMULPS       Z20, Z12, Z12
-	VMULPS       128(R10), Z19, Z20
+	VMULPS       Z19, Z12, Z12
+	VMULPS       128(R11), Z18, Z18
 	VCVTDQ2PS    Z13, Z13
-	VMULPS       Z20, Z13, Z13
-	VMULPS       128(R11), Z19, Z19
+	VMULPS       Z18, Z13, Z13
+	VBROADCASTSS 2508(DI), Z18
+	VMULPS       128(R8), Z18, Z19
 	VCVTDQ2PS    Z14, Z14
 	VMULPS       Z19, Z14, Z14
-	VBROADCASTSS 4812(DI), Z19
-	VMULPS       128(R8), Z19, Z20
+	VMULPS       128(R9), Z18, Z19
 	VCVTDQ2PS    Z15, Z15
-	VMULPS       Z20, Z15, Z15
-	VMULPS       128(R9), Z19, Z20
+	VMULPS       Z19, Z15, Z15
+	VMULPS       128(R10), Z18, Z19
 	VCVTDQ2PS    Z16, Z16
-	VMULPS       Z20, Z16, Z16
-	VMULPS       128(R10), Z19, Z20
+	VMULPS       Z19, Z16, Z16
+	VMULPS       128(R11), Z18, Z18
 	VCVTDQ2PS    Z17, Z17
-	VMULPS       Z20, Z17, Z17
-	VMULPS       128(R11), Z19, Z19
-	VCVTDQ2PS    Z18, Z18
-	VMULPS       Z19, Z18, Z18
+	VMULPS       Z18, Z17, Z17
 	MOVQ         t+8(FP), DI
 	MOVQ         168(DI), DI
 	CMPQ         DI, $+0
 	JEQ          after_bias_4
-	VMOVAPS      Z1, Z19
 	MOVQ         t+8(FP), DI
-	MOVQ         224(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_clamps_4
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z19
-
-after_clamps_4:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   168(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z19, Z20
-	VADDPS Z20, Z3, Z3
-	VADDPS Z20, Z7, Z7
-	VADDPS Z20, Z11, Z11
-	VADDPS Z20, Z15, Z15
-	VADDPS 64(R8), Z19, Z20
-	VADDPS Z20, Z4, Z4
-	VADDPS Z20, Z8, Z8
-	VADDPS Z20, Z12, Z12
-	VADDPS Z20, Z16, Z16
-	VADDPS 128(R8), Z19, Z20
-	VADDPS Z20, Z5, Z5
-	VADDPS Z20, Z9, Z9
-	VADDPS Z20, Z13, Z13
-	VADDPS Z20, Z17, Z17
-	VADDPS 192(R8), Z19, Z19
-	VADDPS Z19, Z6, Z6
-	VADDPS Z19, Z10, Z10
-	VADDPS Z19, Z14, Z14
-	VADDPS Z19, Z18, Z18
+	VBROADCASTSS 240(DI), Z18
+	MOVQ         DX, DI
+	SHLQ         $0x04, DI
+	MOVQ         t+8(FP), R8
+	MOVQ         168(R8), R8
+	SHLQ         $0x02, DI
+	ADDQ         DI, R8
+	VADDPS       (R8), Z18, Z19
+	VADDPS       Z19, Z2, Z2
+	VADDPS       Z19, Z6, Z6
+	VADDPS       Z19, Z10, Z10
+	VADDPS       Z19, Z14, Z14
+	VADDPS       64(R8), Z18, Z19
+	VADDPS       Z19, Z3, Z3
+	VADDPS       Z19, Z7, Z7
+	VADDPS       Z19, Z11, Z11
+	VADDPS       Z19, Z15, Z15
+	VADDPS       128(R8), Z18, Z19
+	VADDPS       Z19, Z4, Z4
+	VADDPS       Z19, Z8, Z8
+	VADDPS       Z19, Z12, Z12
+	VADDPS       Z19, Z16, Z16
+	VADDPS       192(R8), Z18, Z18
+	VADDPS       Z18, Z5, Z5
+	VADDPS       Z18, Z9, Z9
+	VADDPS       Z18, Z13, Z13
+	VADDPS       Z18, Z17, Z17
 
 after_bias_4:
-	MOVQ   t+8(FP), DI
-	MOVQ   192(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_residual_4
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z3, Z3
-	VADDPS 64(R8), Z4, Z4
-	VADDPS 128(R8), Z5, Z5
-	VADDPS 192(R8), Z6, Z6
-	MOVQ   t+8(FP), DI
-	MOVQ   216(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z7, Z7
-	VADDPS 64(R8), Z8, Z8
-	VADDPS 128(R8), Z9, Z9
-	VADDPS 192(R8), Z10, Z10
-	ADDQ   DI, R8
-	VADDPS (R8), Z11, Z11
-	VADDPS 64(R8), Z12, Z12
-	VADDPS 128(R8), Z13, Z13
-	VADDPS 192(R8), Z14, Z14
-	ADDQ   DI, R8
-	VADDPS (R8), Z15, Z15
-	VADDPS 64(R8), Z16, Z16
-	VADDPS 128(R8), Z17, Z17
-	VADDPS 192(R8), Z18, Z18
+	MOVQ t+8(FP), DI
+	MOVQ 192(DI), DI
+	CMPQ DI, $+0
+	JNE  residual_4
 
 after_residual_4:
 	MOVQ t+8(FP), DI
@@ -6413,82 +6975,49 @@ after_residual_4:
 
 clamp_4:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z19
-	VMAXPS       Z3, Z19, Z3
-	VMAXPS       Z4, Z19, Z4
-	VMAXPS       Z5, Z19, Z5
-	VMAXPS       Z6, Z19, Z6
-	VMAXPS       Z7, Z19, Z7
-	VMAXPS       Z8, Z19, Z8
-	VMAXPS       Z9, Z19, Z9
-	VMAXPS       Z10, Z19, Z10
-	VMAXPS       Z11, Z19, Z11
-	VMAXPS       Z12, Z19, Z12
-	VMAXPS       Z13, Z19, Z13
-	VMAXPS       Z14, Z19, Z14
-	VMAXPS       Z15, Z19, Z15
-	VMAXPS       Z16, Z19, Z16
-	VMAXPS       Z17, Z19, Z17
-	VMAXPS       Z18, Z19, Z18
+	VBROADCASTSS 232(R8), Z18
+	VMAXPS       Z2, Z18, Z2
+	VMAXPS       Z3, Z18, Z3
+	VMAXPS       Z4, Z18, Z4
+	VMAXPS       Z5, Z18, Z5
+	VMAXPS       Z6, Z18, Z6
+	VMAXPS       Z7, Z18, Z7
+	VMAXPS       Z8, Z18, Z8
+	VMAXPS       Z9, Z18, Z9
+	VMAXPS       Z10, Z18, Z10
+	VMAXPS       Z11, Z18, Z11
+	VMAXPS       Z12, Z18, Z12
+	VMAXPS       Z13, Z18, Z13
+	VMAXPS       Z14, Z18, Z14
+	VMAXPS       Z15, Z18, Z15
+	VMAXPS       Z16, Z18, Z16
+	VMAXPS       Z17, Z18, Z17
 	CMPQ         DI, $+1
 	JEQ          rectified_4
 	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z19
-	VMINPS       Z3, Z19, Z3
-	VMINPS       Z4, Z19, Z4
-	VMINPS       Z5, Z19, Z5
-	VMINPS       Z6, Z19, Z6
-	VMINPS       Z7, Z19, Z7
-	VMINPS       Z8, Z19, Z8
-	VMINPS       Z9, Z19, Z9
-	VMINPS       Z10, Z19, Z10
-	VMINPS       Z11, Z19, Z11
-	VMINPS       Z12, Z19, Z12
-	VMINPS       Z13, Z19, Z13
-	VMINPS       Z14, Z19, Z14
-	VMINPS       Z15, Z19, Z15
-	VMINPS       Z16, Z19, Z16
-	VMINPS       Z17, Z19, Z17
-	VMINPS       Z18, Z19, Z18
+	VBROADCASTSS 236(DI), Z18
+	VMINPS       Z2, Z18, Z2
+	VMINPS       Z3, Z18, Z3
+	VMINPS       Z4, Z18, Z4
+	VMINPS       Z5, Z18, Z5
+	VMINPS       Z6, Z18, Z6
+	VMINPS       Z7, Z18, Z7
+	VMINPS       Z8, Z18, Z8
+	VMINPS       Z9, Z18, Z9
+	VMINPS       Z10, Z18, Z10
+	VMINPS       Z11, Z18, Z11
+	VMINPS       Z12, Z18, Z12
+	VMINPS       Z13, Z18, Z13
+	VMINPS       Z14, Z18, Z14
+	VMINPS       Z15, Z18, Z15
+	VMINPS       Z16, Z18, Z16
+	VMINPS       Z17, Z18, Z17
 
 rectified_4:
 	MOVQ    t+8(FP), DI
 	MOVBQZX 256(DI), DI
 	CMPQ    DI, $+0
-	JEQ     after_accumulate_4
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Z3, Z3
-	VADDPS  64(R8), Z4, Z4
-	VADDPS  128(R8), Z5, Z5
-	VADDPS  192(R8), Z6, Z6
-	MOVQ    t+8(FP), DI
-	MOVQ    152(DI), DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Z7, Z7
-	VADDPS  64(R8), Z8, Z8
-	VADDPS  128(R8), Z9, Z9
-	VADDPS  192(R8), Z10, Z10
-	ADDQ    DI, R8
-	VADDPS  (R8), Z11, Z11
-	VADDPS  64(R8), Z12, Z12
-	VADDPS  128(R8), Z13, Z13
-	VADDPS  192(R8), Z14, Z14
-	ADDQ    DI, R8
-	VADDPS  (R8), Z15, Z15
-	VADDPS  64(R8), Z16, Z16
-	VADDPS  128(R8), Z17, Z17
-	VADDPS  192(R8), Z18, Z18
+	JNE     accumulate_4
 
 after_accumulate_4:
 after_scaled_4:
@@ -6503,28 +7032,28 @@ after_scaled_4:
 	MOVQ    128(R8), R8
 	SHLQ    $0x02, DI
 	ADDQ    DI, R8
-	VMOVUPS Z3, (R8)
-	VMOVUPS Z4, 64(R8)
-	VMOVUPS Z5, 128(R8)
-	VMOVUPS Z6, 192(R8)
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	VMOVUPS Z4, 128(R8)
+	VMOVUPS Z5, 192(R8)
 	MOVQ    t+8(FP), DI
 	MOVQ    152(DI), DI
 	SHLQ    $0x02, DI
 	ADDQ    DI, R8
-	VMOVUPS Z7, (R8)
-	VMOVUPS Z8, 64(R8)
-	VMOVUPS Z9, 128(R8)
-	VMOVUPS Z10, 192(R8)
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	VMOVUPS Z8, 128(R8)
+	VMOVUPS Z9, 192(R8)
 	ADDQ    DI, R8
-	VMOVUPS Z11, (R8)
-	VMOVUPS Z12, 64(R8)
-	VMOVUPS Z13, 128(R8)
-	VMOVUPS Z14, 192(R8)
+	VMOVUPS Z10, (R8)
+	VMOVUPS Z11, 64(R8)
+	VMOVUPS Z12, 128(R8)
+	VMOVUPS Z13, 192(R8)
 	ADDQ    DI, R8
-	VMOVUPS Z15, (R8)
-	VMOVUPS Z16, 64(R8)
-	VMOVUPS Z17, 128(R8)
-	VMOVUPS Z18, 192(R8)
+	VMOVUPS Z14, (R8)
+	VMOVUPS Z15, 64(R8)
+	VMOVUPS Z16, 128(R8)
+	VMOVUPS Z17, 192(R8)
 	ADDQ    $+4, CX
 	CMPQ    CX, BX
 	JLE     rows_4
@@ -6558,7 +7087,7 @@ tile4x16:
 rows_5:
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+1600, CX, R8
+	IMUL3Q       $+832, CX, R8
 	ADDQ         R8, DI
 	MOVQ         t+8(FP), R8
 	MOVQ         48(R8), R8
@@ -6566,10 +7095,10 @@ rows_5:
 	MOVQ         DX, R10
 	IMULQ        R8, R10
 	ADDQ         R10, R9
-	VBROADCASTSS (DI), Z3
-	VBROADCASTSS 1600(DI), Z4
-	VBROADCASTSS 3200(DI), Z5
-	VBROADCASTSS 4800(DI), Z6
+	VBROADCASTSS (DI), Z2
+	VBROADCASTSS 832(DI), Z3
+	VBROADCASTSS 1664(DI), Z4
+	VBROADCASTSS 2496(DI), Z5
 	MOVQ         t+8(FP), DI
 	MOVBQZX      88(DI), DI
 	CMPQ         DI, $+0
@@ -6577,43 +7106,16 @@ rows_5:
 	JMP          after_shared_zeros_2
 
 not_shared_zeros_2:
-	VMOVUPS 64(R9), Z7
-	VPMULLD Z7, Z3, Z3
-	VPMULLD Z7, Z4, Z4
-	VPMULLD Z7, Z5, Z5
-	VPMULLD Z7, Z6, Z6
+	VMOVUPS 64(R9), Z6
+	VPMULLD Z6, Z2, Z2
+	VPMULLD Z6, Z3, Z3
+	VPMULLD Z6, Z4, Z4
+	VPMULLD Z6, Z5, Z5
 
 after_shared_zeros_2:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_start_5
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z3, Z3
-	MOVQ   t+8(FP), DI
-	MOVQ   80(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z4, Z4
-	ADDQ   DI, R8
-	VPADDD (R8), Z5, Z5
-	ADDQ   DI, R8
-	VPADDD (R8), Z6, Z6
-
-after_start_5:
 	MOVQ    t+8(FP), DI
 	MOVQ    (DI), DI
-	IMUL3Q  $+1600, CX, R8
+	IMUL3Q  $+832, CX, R8
 	ADDQ    R8, DI
 	ADDQ    $+64, DI
 	MOVQ    t+8(FP), R8
@@ -6629,114 +7131,114 @@ after_start_5:
 	PCALIGN $+64
 
 steps_5:
-	VMOVUPS      192(R9), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VBROADCASTSS (DI), Z9
-	VBROADCASTSS 4(DI), Z10
-	VPMADDWD     Z9, Z8, Z9
-	VPADDD       Z9, Z3, Z3
-	VPMADDWD     Z10, Z7, Z9
-	VPADDD       Z9, Z3, Z3
-	VBROADCASTSS 1600(DI), Z9
-	VBROADCASTSS 1604(DI), Z10
-	VPMADDWD     Z9, Z8, Z9
-	VPADDD       Z9, Z4, Z4
-	VPMADDWD     Z10, Z7, Z9
-	VPADDD       Z9, Z4, Z4
-	VBROADCASTSS 3200(DI), Z9
-	VBROADCASTSS 3204(DI), Z10
-	VPMADDWD     Z9, Z8, Z9
-	VPADDD       Z9, Z5, Z5
-	VPMADDWD     Z10, Z7, Z9
-	VPADDD       Z9, Z5, Z5
-	VBROADCASTSS 4800(DI), Z9
-	VBROADCASTSS 4804(DI), Z10
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z6, Z6
-	VPMADDWD     Z10, Z7, Z7
-	VPADDD       Z7, Z6, Z6
-	VMOVUPS      256(R9), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VBROADCASTSS 8(DI), Z9
-	VBROADCASTSS 12(DI), Z10
-	VPMADDWD     Z9, Z8, Z9
-	VPADDD       Z9, Z3, Z3
-	VPMADDWD     Z10, Z7, Z9
-	VPADDD       Z9, Z3, Z3
-	VBROADCASTSS 1608(DI), Z9
-	VBROADCASTSS 1612(DI), Z10
-	VPMADDWD     Z9, Z8, Z9
-	VPADDD       Z9, Z4, Z4
-	VPMADDWD     Z10, Z7, Z9
-	VPADDD       Z9, Z4, Z4
-	VBROADCASTSS 3208(DI), Z9
-	VBROADCASTSS 3212(DI), Z10
-	VPMADDWD     Z9, Z8, Z9
-	VPADDD       Z9, Z5, Z5
-	VPMADDWD     Z10, Z7, Z9
-	VPADDD       Z9, Z5, Z5
-	VBROADCASTSS 4808(DI), Z9
-	VBROADCASTSS 4812(DI), Z10
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z6, Z6
-	VPMADDWD     Z10, Z7, Z7
-	VPADDD       Z7, Z6, Z6
-	VMOVUPS      320(R9), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VBROADCASTSS 16(DI), Z9
-	VBROADCASTSS 20(DI), Z10
-	VPMADDWD     Z9, Z8, Z9
-	VPADDD       Z9, Z3, Z3
-	VPMADDWD     Z10, Z7, Z9
-	VPADDD       Z9, Z3, Z3
-	VBROADCASTSS 1616(DI), Z9
-	VBROADCASTSS 1620(DI), Z10
-	VPMADDWD     Z9, Z8, Z9
-	VPADDD       Z9, Z4, Z4
-	VPMADDWD     Z10, Z7, Z9
-	VPADDD       Z9, Z4, Z4
-	VBROADCASTSS 3216(DI), Z9
-	VBROADCASTSS 3220(DI), Z10
-	VPMADDWD     Z9, Z8, Z9
-	VPADDD       Z9, Z5, Z5
-	VPMADDWD     Z10, Z7, Z9
-	VPADDD       Z9, Z5, Z5
-	VBROADCASTSS 4816(DI), Z9
-	VBROADCASTSS 4820(DI), Z10
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z6, Z6
-	VPMADDWD     Z10, Z7, Z7
-	VPADDD       Z7, Z6, Z6
-	VMOVUPS      384(R9), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VBROADCASTSS 24(DI), Z9
-	VBROADCASTSS 28(DI), Z10
-	VPMADDWD     Z9, Z8, Z9
-	VPADDD       Z9, Z3, Z3
-	VPMADDWD     Z10, Z7, Z9
-	VPADDD       Z9, Z3, Z3
-	VBROADCASTSS 1624(DI), Z9
-	VBROADCASTSS 1628(DI), Z10
-	VPMADDWD     Z9, Z8, Z9
-	VPADDD       Z9, Z4, Z4
-	VPMADDWD     Z10, Z7, Z9
-	VPADDD       Z9, Z4, Z4
-	VBROADCASTSS 3224(DI), Z9
-	VBROADCASTSS 3228(DI), Z10
-	VPMADDWD     Z9, Z8, Z9
-	VPADDD       Z9, Z5, Z5
-	VPMADDWD     Z10, Z7, Z9
-	VPADDD       Z9, Z5, Z5
-	VBROADCASTSS 4824(DI), Z9
-	VBROADCASTSS 4828(DI), Z10
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z6, Z6
-	VPMADDWD     Z10, Z7, Z7
-	VPADDD       Z7, Z6, Z6
+	VMOVUPS      192(R9), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VBROADCASTSS (DI), Z8
+	VBROADCASTSS 4(DI), Z9
+	VPMADDWD     Z8, Z7, Z8
+	VPADDD       Z8, Z2, Z2
+	VPMADDWD     Z9, Z6, Z8
+	VPADDD       Z8, Z2, Z2
+	VBROADCASTSS 832(DI), Z8
+	VBROADCASTSS 836(DI), Z9
+	VPMADDWD     Z8, Z7, Z8
+	VPADDD       Z8, Z3, Z3
+	VPMADDWD     Z9, Z6, Z8
+	VPADDD       Z8, Z3, Z3
+	VBROADCASTSS 1664(DI), Z8
+	VBROADCASTSS 1668(DI), Z9
+	VPMADDWD     Z8, Z7, Z8
+	VPADDD       Z8, Z4, Z4
+	VPMADDWD     Z9, Z6, Z8
+	VPADDD       Z8, Z4, Z4
+	VBROADCASTSS 2496(DI), Z8
+	VBROADCASTSS 2500(DI), Z9
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z5, Z5
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z5, Z5
+	VMOVUPS      256(R9), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VBROADCASTSS 8(DI), Z8
+	VBROADCASTSS 12(DI), Z9
+	VPMADDWD     Z8, Z7, Z8
+	VPADDD       Z8, Z2, Z2
+	VPMADDWD     Z9, Z6, Z8
+	VPADDD       Z8, Z2, Z2
+	VBROADCASTSS 840(DI), Z8
+	VBROADCASTSS 844(DI), Z9
+	VPMADDWD     Z8, Z7, Z8
+	VPADDD       Z8, Z3, Z3
+	VPMADDWD     Z9, Z6, Z8
+	VPADDD       Z8, Z3, Z3
+	VBROADCASTSS 1672(DI), Z8
+	VBROADCASTSS 1676(DI), Z9
+	VPMADDWD     Z8, Z7, Z8
+	VPADDD       Z8, Z4, Z4
+	VPMADDWD     Z9, Z6, Z8
+	VPADDD       Z8, Z4, Z4
+	VBROADCASTSS 2504(DI), Z8
+	VBROADCASTSS 2508(DI), Z9
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z5, Z5
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z5, Z5
+	VMOVUPS      320(R9), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VBROADCASTSS 16(DI), Z8
+	VBROADCASTSS 20(DI), Z9
+	VPMADDWD     Z8, Z7, Z8
+	VPADDD       Z8, Z2, Z2
+	VPMADDWD     Z9, Z6, Z8
+	VPADDD       Z8, Z2, Z2
+	VBROADCASTSS 848(DI), Z8
+	VBROADCASTSS 852(DI), Z9
+	VPMADDWD     Z8, Z7, Z8
+	VPADDD       Z8, Z3, Z3
+	VPMADDWD     Z9, Z6, Z8
+	VPADDD       Z8, Z3, Z3
+	VBROADCASTSS 1680(DI), Z8
+	VBROADCASTSS 1684(DI), Z9
+	VPMADDWD     Z8, Z7, Z8
+	VPADDD       Z8, Z4, Z4
+	VPMADDWD     Z9, Z6, Z8
+	VPADDD       Z8, Z4, Z4
+	VBROADCASTSS 2512(DI), Z8
+	VBROADCASTSS 2516(DI), Z9
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z5, Z5
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z5, Z5
+	VMOVUPS      384(R9), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VBROADCASTSS 24(DI), Z8
+	VBROADCASTSS 28(DI), Z9
+	VPMADDWD     Z8, Z7, Z8
+	VPADDD       Z8, Z2, Z2
+	VPMADDWD     Z9, Z6, Z8
+	VPADDD       Z8, Z2, Z2
+	VBROADCASTSS 856(DI), Z8
+	VBROADCASTSS 860(DI), Z9
+	VPMADDWD     Z8, Z7, Z8
+	VPADDD       Z8, Z3, Z3
+	VPMADDWD     Z9, Z6, Z8
+	VPADDD       Z8, Z3, Z3
+	VBROADCASTSS 1688(DI), Z8
+	VBROADCASTSS 1692(DI), Z9
+	VPMADDWD     Z8, Z7, Z8
+	VPADDD       Z8, Z4, Z4
+	VPMADDWD     Z9, Z6, Z8
+	VPADDD       Z8, Z4, Z4
+	VBROADCASTSS 2520(DI), Z8
+	VBROADCASTSS 2524(DI), Z9
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z5, Z5
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z5, Z5
 	ADDQ         $+256, R9
 	ADDQ         $+32, DI
 	ADDQ         $-4, R8
@@ -6748,33 +7250,33 @@ after_steps_5:
 	JEQ  after_step_5
 
 step_5:
-	VMOVUPS      192(R9), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VBROADCASTSS (DI), Z9
-	VBROADCASTSS 4(DI), Z10
-	VPMADDWD     Z9, Z8, Z9
-	VPADDD       Z9, Z3, Z3
-	VPMADDWD     Z10, Z7, Z9
-	VPADDD       Z9, Z3, Z3
-	VBROADCASTSS 1600(DI), Z9
-	VBROADCASTSS 1604(DI), Z10
-	VPMADDWD     Z9, Z8, Z9
-	VPADDD       Z9, Z4, Z4
-	VPMADDWD     Z10, Z7, Z9
-	VPADDD       Z9, Z4, Z4
-	VBROADCASTSS 3200(DI), Z9
-	VBROADCASTSS 3204(DI), Z10
-	VPMADDWD     Z9, Z8, Z9
-	VPADDD       Z9, Z5, Z5
-	VPMADDWD     Z10, Z7, Z9
-	VPADDD       Z9, Z5, Z5
-	VBROADCASTSS 4800(DI), Z9
-	VBROADCASTSS 4804(DI), Z10
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z6, Z6
-	VPMADDWD     Z10, Z7, Z7
-	VPADDD       Z7, Z6, Z6
+	VMOVUPS      192(R9), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VBROADCASTSS (DI), Z8
+	VBROADCASTSS 4(DI), Z9
+	VPMADDWD     Z8, Z7, Z8
+	VPADDD       Z8, Z2, Z2
+	VPMADDWD     Z9, Z6, Z8
+	VPADDD       Z8, Z2, Z2
+	VBROADCASTSS 832(DI), Z8
+	VBROADCASTSS 836(DI), Z9
+	VPMADDWD     Z8, Z7, Z8
+	VPADDD       Z8, Z3, Z3
+	VPMADDWD     Z9, Z6, Z8
+	VPADDD       Z8, Z3, Z3
+	VBROADCASTSS 1664(DI), Z8
+	VBROADCASTSS 1668(DI), Z9
+	VPMADDWD     Z8, Z7, Z8
+	VPADDD       Z8, Z4, Z4
+	VPMADDWD     Z9, Z6, Z8
+	VPADDD       Z8, Z4, Z4
+	VBROADCASTSS 2496(DI), Z8
+	VBROADCASTSS 2500(DI), Z9
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z5, Z5
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z5, Z5
 	ADDQ         $+64, R9
 	ADDQ         $+8, DI
 	ADDQ         $-1, R8
@@ -6782,6 +7284,33 @@ step_5:
 	JNE          step_5
 
 after_step_5:
+	MOVQ   t+8(FP), DI
+	MOVQ   56(DI), DI
+	CMPQ   DI, $+0
+	JEQ    after_earlier_8
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Z2, Z2
+	MOVQ   t+8(FP), DI
+	MOVQ   80(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Z3, Z3
+	ADDQ   DI, R8
+	VPADDD (R8), Z4, Z4
+	ADDQ   DI, R8
+	VPADDD (R8), Z5, Z5
+
+after_earlier_8:
 	MOVQ         t+8(FP), DI
 	MOVBQZX      160(DI), DI
 	CMPQ         DI, $+0
@@ -6794,75 +7323,47 @@ after_step_5:
 	ADDQ         R9, R8
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+1600, CX, R9
+	IMUL3Q       $+832, CX, R9
 	ADDQ         R9, DI
-	VBROADCASTSS 12(DI), Z7
-	VMULPS       128(R8), Z7, Z7
+	VBROADCASTSS 12(DI), Z6
+	VMULPS       128(R8), Z6, Z6
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS 844(DI), Z6
+	VMULPS       128(R8), Z6, Z6
 	VCVTDQ2PS    Z3, Z3
-	VMULPS       Z7, Z3, Z3
-	VBROADCASTSS 1612(DI), Z7
-	VMULPS       128(R8), Z7, Z7
+	VMULPS       Z6, Z3, Z3
+	VBROADCASTSS 1676(DI), Z6
+	VMULPS       128(R8), Z6, Z6
 	VCVTDQ2PS    Z4, Z4
-	VMULPS       Z7, Z4, Z4
-	VBROADCASTSS 3212(DI), Z7
-	VMULPS       128(R8), Z7, Z7
+	VMULPS       Z6, Z4, Z4
+	VBROADCASTSS 2508(DI), Z6
+	VMULPS       128(R8), Z6, Z6
 	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z7, Z5, Z5
-	VBROADCASTSS 4812(DI), Z7
-	VMULPS       128(R8), Z7, Z7
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z7, Z6, Z6
+	VMULPS       Z6, Z5, Z5
 	MOVQ         t+8(FP), DI
 	MOVQ         168(DI), DI
 	CMPQ         DI, $+0
 	JEQ          after_bias_5
-	VMOVAPS      Z1, Z7
 	MOVQ         t+8(FP), DI
-	MOVQ         224(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_clamps_5
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z7
-
-after_clamps_5:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   168(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z7, Z7
-	VADDPS Z7, Z3, Z3
-	VADDPS Z7, Z4, Z4
-	VADDPS Z7, Z5, Z5
-	VADDPS Z7, Z6, Z6
+	VBROADCASTSS 240(DI), Z6
+	MOVQ         DX, DI
+	SHLQ         $0x04, DI
+	MOVQ         t+8(FP), R8
+	MOVQ         168(R8), R8
+	SHLQ         $0x02, DI
+	ADDQ         DI, R8
+	VADDPS       (R8), Z6, Z6
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
 
 after_bias_5:
-	MOVQ   t+8(FP), DI
-	MOVQ   192(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_residual_5
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z3, Z3
-	MOVQ   t+8(FP), DI
-	MOVQ   216(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z4, Z4
-	ADDQ   DI, R8
-	VADDPS (R8), Z5, Z5
-	ADDQ   DI, R8
-	VADDPS (R8), Z6, Z6
+	MOVQ t+8(FP), DI
+	MOVQ 192(DI), DI
+	CMPQ DI, $+0
+	JNE  residual_5
 
 after_residual_5:
 	MOVQ t+8(FP), DI
@@ -6878,46 +7379,25 @@ after_residual_5:
 
 clamp_5:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z7
-	VMAXPS       Z3, Z7, Z3
-	VMAXPS       Z4, Z7, Z4
-	VMAXPS       Z5, Z7, Z5
-	VMAXPS       Z6, Z7, Z6
+	VBROADCASTSS 232(R8), Z6
+	VMAXPS       Z2, Z6, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
 	CMPQ         DI, $+1
 	JEQ          rectified_5
 	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z7
-	VMINPS       Z3, Z7, Z3
-	VMINPS       Z4, Z7, Z4
-	VMINPS       Z5, Z7, Z5
-	VMINPS       Z6, Z7, Z6
+	VBROADCASTSS 236(DI), Z6
+	VMINPS       Z2, Z6, Z2
+	VMINPS       Z3, Z6, Z3
+	VMINPS       Z4, Z6, Z4
+	VMINPS       Z5, Z6, Z5
 
 rectified_5:
 	MOVQ    t+8(FP), DI
 	MOVBQZX 256(DI), DI
 	CMPQ    DI, $+0
-	JEQ     after_accumulate_5
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Z3, Z3
-	MOVQ    t+8(FP), DI
-	MOVQ    152(DI), DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Z4, Z4
-	ADDQ    DI, R8
-	VADDPS  (R8), Z5, Z5
-	ADDQ    DI, R8
-	VADDPS  (R8), Z6, Z6
+	JNE     accumulate_5
 
 after_accumulate_5:
 after_scaled_5:
@@ -6932,16 +7412,16 @@ after_scaled_5:
 	MOVQ    128(R8), R8
 	SHLQ    $0x02, DI
 	ADDQ    DI, R8
-	VMOVUPS Z3, (R8)
+	VMOVUPS Z2, (R8)
 	MOVQ    t+8(FP), DI
 	MOVQ    152(DI), DI
 	SHLQ    $0x02, DI
 	ADDQ    DI, R8
+	VMOVUPS Z3, (R8)
+	ADDQ    DI, R8
 	VMOVUPS Z4, (R8)
 	ADDQ    DI, R8
 	VMOVUPS Z5, (R8)
-	ADDQ    DI, R8
-	VMOVUPS Z6, (R8)
 	ADDQ    $+4, CX
 	CMPQ    CX, BX
 	JLE     rows_5
@@ -6991,7 +7471,7 @@ tile2x64:
 rows_6:
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+1600, CX, R8
+	IMUL3Q       $+832, CX, R8
 	ADDQ         R8, DI
 	MOVQ         t+8(FP), R8
 	MOVQ         48(R8), R8
@@ -7005,14 +7485,14 @@ rows_6:
 	ADDQ         R8, R11
 	MOVQ         R11, R12
 	ADDQ         R8, R12
-	VBROADCASTSS (DI), Z3
-	VMOVAPS      Z3, Z4
-	VMOVAPS      Z3, Z5
-	VMOVAPS      Z3, Z6
-	VBROADCASTSS 1600(DI), Z7
-	VMOVAPS      Z7, Z8
-	VMOVAPS      Z7, Z9
-	VMOVAPS      Z7, Z10
+	VBROADCASTSS (DI), Z2
+	VMOVAPS      Z2, Z3
+	VMOVAPS      Z2, Z4
+	VMOVAPS      Z2, Z5
+	VBROADCASTSS 832(DI), Z6
+	VMOVAPS      Z6, Z7
+	VMOVAPS      Z6, Z8
+	VMOVAPS      Z6, Z9
 	MOVQ         t+8(FP), DI
 	MOVBQZX      88(DI), DI
 	CMPQ         DI, $+0
@@ -7020,52 +7500,23 @@ rows_6:
 	JMP          after_shared_zeros_3
 
 not_shared_zeros_3:
-	VMOVUPS 64(R9), Z11
-	VPMULLD Z11, Z3, Z3
-	VPMULLD Z11, Z7, Z7
-	VMOVUPS 64(R10), Z11
-	VPMULLD Z11, Z4, Z4
-	VPMULLD Z11, Z8, Z8
-	VMOVUPS 64(R11), Z11
-	VPMULLD Z11, Z5, Z5
-	VPMULLD Z11, Z9, Z9
-	VMOVUPS 64(R12), Z11
-	VPMULLD Z11, Z6, Z6
-	VPMULLD Z11, Z10, Z10
+	VMOVUPS 64(R9), Z10
+	VPMULLD Z10, Z2, Z2
+	VPMULLD Z10, Z6, Z6
+	VMOVUPS 64(R10), Z10
+	VPMULLD Z10, Z3, Z3
+	VPMULLD Z10, Z7, Z7
+	VMOVUPS 64(R11), Z10
+	VPMULLD Z10, Z4, Z4
+	VPMULLD Z10, Z8, Z8
+	VMOVUPS 64(R12), Z10
+	VPMULLD Z10, Z5, Z5
+	VPMULLD Z10, Z9, Z9
 
 after_shared_zeros_3:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_start_6
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z3, Z3
-	VPADDD 64(R8), Z4, Z4
-	VPADDD 128(R8), Z5, Z5
-	VPADDD 192(R8), Z6, Z6
-	MOVQ   t+8(FP), DI
-	MOVQ   80(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z7, Z7
-	VPADDD 64(R8), Z8, Z8
-	VPADDD 128(R8), Z9, Z9
-	VPADDD 192(R8), Z10, Z10
-
-after_start_6:
 	MOVQ    t+8(FP), DI
 	MOVQ    (DI), DI
-	IMUL3Q  $+1600, CX, R8
+	IMUL3Q  $+832, CX, R8
 	ADDQ    R8, DI
 	ADDQ    $+64, DI
 	MOVQ    t+8(FP), R8
@@ -7087,198 +7538,198 @@ after_start_6:
 	PCALIGN $+64
 
 steps_6:
-	VMOVUPS      192(R9), Z11
-	VPANDD       Z0, Z11, Z12
-	VPSRLW       $0x08, Z11, Z11
-	VBROADCASTSS (DI), Z13
-	VBROADCASTSS 4(DI), Z14
-	VPMADDWD     Z13, Z12, Z15
-	VPADDD       Z15, Z3, Z3
-	VPMADDWD     Z14, Z11, Z15
-	VPADDD       Z15, Z3, Z3
-	VBROADCASTSS 1600(DI), Z15
-	VBROADCASTSS 1604(DI), Z16
-	VPMADDWD     Z15, Z12, Z12
-	VPADDD       Z12, Z7, Z7
-	VPMADDWD     Z16, Z11, Z11
+	VMOVUPS      192(R9), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VBROADCASTSS (DI), Z12
+	VBROADCASTSS 4(DI), Z13
+	VPMADDWD     Z12, Z11, Z14
+	VPADDD       Z14, Z2, Z2
+	VPMADDWD     Z13, Z10, Z14
+	VPADDD       Z14, Z2, Z2
+	VBROADCASTSS 832(DI), Z14
+	VBROADCASTSS 836(DI), Z15
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z6, Z6
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z6, Z6
+	VMOVUPS      192(R10), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z13, Z10, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z14, Z11, Z11
 	VPADDD       Z11, Z7, Z7
-	VMOVUPS      192(R10), Z11
-	VPANDD       Z0, Z11, Z12
-	VPSRLW       $0x08, Z11, Z11
-	VPMADDWD     Z13, Z12, Z17
-	VPADDD       Z17, Z4, Z4
-	VPMADDWD     Z14, Z11, Z17
-	VPADDD       Z17, Z4, Z4
-	VPMADDWD     Z15, Z12, Z12
-	VPADDD       Z12, Z8, Z8
-	VPMADDWD     Z16, Z11, Z11
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z7, Z7
+	VMOVUPS      192(R11), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z13, Z10, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z14, Z11, Z11
 	VPADDD       Z11, Z8, Z8
-	VMOVUPS      192(R11), Z11
-	VPANDD       Z0, Z11, Z12
-	VPSRLW       $0x08, Z11, Z11
-	VPMADDWD     Z13, Z12, Z17
-	VPADDD       Z17, Z5, Z5
-	VPMADDWD     Z14, Z11, Z17
-	VPADDD       Z17, Z5, Z5
-	VPMADDWD     Z15, Z12, Z12
-	VPADDD       Z12, Z9, Z9
-	VPMADDWD     Z16, Z11, Z11
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z8, Z8
+	VMOVUPS      192(R12), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z12
+	VPADDD       Z12, Z5, Z5
+	VPMADDWD     Z13, Z10, Z12
+	VPADDD       Z12, Z5, Z5
+	VPMADDWD     Z14, Z11, Z11
 	VPADDD       Z11, Z9, Z9
-	VMOVUPS      192(R12), Z11
-	VPANDD       Z0, Z11, Z12
-	VPSRLW       $0x08, Z11, Z11
-	VPMADDWD     Z13, Z12, Z13
-	VPADDD       Z13, Z6, Z6
-	VPMADDWD     Z14, Z11, Z13
-	VPADDD       Z13, Z6, Z6
-	VPMADDWD     Z15, Z12, Z12
-	VPADDD       Z12, Z10, Z10
-	VPMADDWD     Z16, Z11, Z11
-	VPADDD       Z11, Z10, Z10
-	VMOVUPS      256(R9), Z11
-	VPANDD       Z0, Z11, Z12
-	VPSRLW       $0x08, Z11, Z11
-	VBROADCASTSS 8(DI), Z13
-	VBROADCASTSS 12(DI), Z14
-	VPMADDWD     Z13, Z12, Z15
-	VPADDD       Z15, Z3, Z3
-	VPMADDWD     Z14, Z11, Z15
-	VPADDD       Z15, Z3, Z3
-	VBROADCASTSS 1608(DI), Z15
-	VBROADCASTSS 1612(DI), Z16
-	VPMADDWD     Z15, Z12, Z12
-	VPADDD       Z12, Z7, Z7
-	VPMADDWD     Z16, Z11, Z11
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z9, Z9
+	VMOVUPS      256(R9), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VBROADCASTSS 8(DI), Z12
+	VBROADCASTSS 12(DI), Z13
+	VPMADDWD     Z12, Z11, Z14
+	VPADDD       Z14, Z2, Z2
+	VPMADDWD     Z13, Z10, Z14
+	VPADDD       Z14, Z2, Z2
+	VBROADCASTSS 840(DI), Z14
+	VBROADCASTSS 844(DI), Z15
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z6, Z6
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z6, Z6
+	VMOVUPS      256(R10), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z13, Z10, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z14, Z11, Z11
 	VPADDD       Z11, Z7, Z7
-	VMOVUPS      256(R10), Z11
-	VPANDD       Z0, Z11, Z12
-	VPSRLW       $0x08, Z11, Z11
-	VPMADDWD     Z13, Z12, Z17
-	VPADDD       Z17, Z4, Z4
-	VPMADDWD     Z14, Z11, Z17
-	VPADDD       Z17, Z4, Z4
-	VPMADDWD     Z15, Z12, Z12
-	VPADDD       Z12, Z8, Z8
-	VPMADDWD     Z16, Z11, Z11
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z7, Z7
+	VMOVUPS      256(R11), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z13, Z10, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z14, Z11, Z11
 	VPADDD       Z11, Z8, Z8
-	VMOVUPS      256(R11), Z11
-	VPANDD       Z0, Z11, Z12
-	VPSRLW       $0x08, Z11, Z11
-	VPMADDWD     Z13, Z12, Z17
-	VPADDD       Z17, Z5, Z5
-	VPMADDWD     Z14, Z11, Z17
-	VPADDD       Z17, Z5, Z5
-	VPMADDWD     Z15, Z12, Z12
-	VPADDD       Z12, Z9, Z9
-	VPMADDWD     Z16, Z11, Z11
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z8, Z8
+	VMOVUPS      256(R12), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z12
+	VPADDD       Z12, Z5, Z5
+	VPMADDWD     Z13, Z10, Z12
+	VPADDD       Z12, Z5, Z5
+	VPMADDWD     Z14, Z11, Z11
 	VPADDD       Z11, Z9, Z9
-	VMOVUPS      256(R12), Z11
-	VPANDD       Z0, Z11, Z12
-	VPSRLW       $0x08, Z11, Z11
-	VPMADDWD     Z13, Z12, Z13
-	VPADDD       Z13, Z6, Z6
-	VPMADDWD     Z14, Z11, Z13
-	VPADDD       Z13, Z6, Z6
-	VPMADDWD     Z15, Z12, Z12
-	VPADDD       Z12, Z10, Z10
-	VPMADDWD     Z16, Z11, Z11
-	VPADDD       Z11, Z10, Z10
-	VMOVUPS      320(R9), Z11
-	VPANDD       Z0, Z11, Z12
-	VPSRLW       $0x08, Z11, Z11
-	VBROADCASTSS 16(DI), Z13
-	VBROADCASTSS 20(DI), Z14
-	VPMADDWD     Z13, Z12, Z15
-	VPADDD       Z15, Z3, Z3
-	VPMADDWD     Z14, Z11, Z15
-	VPADDD       Z15, Z3, Z3
-	VBROADCASTSS 1616(DI), Z15
-	VBROADCASTSS 1620(DI), Z16
-	VPMADDWD     Z15, Z12, Z12
-	VPADDD       Z12, Z7, Z7
-	VPMADDWD     Z16, Z11, Z11
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z9, Z9
+	VMOVUPS      320(R9), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VBROADCASTSS 16(DI), Z12
+	VBROADCASTSS 20(DI), Z13
+	VPMADDWD     Z12, Z11, Z14
+	VPADDD       Z14, Z2, Z2
+	VPMADDWD     Z13, Z10, Z14
+	VPADDD       Z14, Z2, Z2
+	VBROADCASTSS 848(DI), Z14
+	VBROADCASTSS 852(DI), Z15
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z6, Z6
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z6, Z6
+	VMOVUPS      320(R10), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z13, Z10, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z14, Z11, Z11
 	VPADDD       Z11, Z7, Z7
-	VMOVUPS      320(R10), Z11
-	VPANDD       Z0, Z11, Z12
-	VPSRLW       $0x08, Z11, Z11
-	VPMADDWD     Z13, Z12, Z17
-	VPADDD       Z17, Z4, Z4
-	VPMADDWD     Z14, Z11, Z17
-	VPADDD       Z17, Z4, Z4
-	VPMADDWD     Z15, Z12, Z12
-	VPADDD       Z12, Z8, Z8
-	VPMADDWD     Z16, Z11, Z11
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z7, Z7
+	VMOVUPS      320(R11), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z13, Z10, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z14, Z11, Z11
 	VPADDD       Z11, Z8, Z8
-	VMOVUPS      320(R11), Z11
-	VPANDD       Z0, Z11, Z12
-	VPSRLW       $0x08, Z11, Z11
-	VPMADDWD     Z13, Z12, Z17
-	VPADDD       Z17, Z5, Z5
-	VPMADDWD     Z14, Z11, Z17
-	VPADDD       Z17, Z5, Z5
-	VPMADDWD     Z15, Z12, Z12
-	VPADDD       Z12, Z9, Z9
-	VPMADDWD     Z16, Z11, Z11
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z8, Z8
+	VMOVUPS      320(R12), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z12
+	VPADDD       Z12, Z5, Z5
+	VPMADDWD     Z13, Z10, Z12
+	VPADDD       Z12, Z5, Z5
+	VPMADDWD     Z14, Z11, Z11
 	VPADDD       Z11, Z9, Z9
-	VMOVUPS      320(R12), Z11
-	VPANDD       Z0, Z11, Z12
-	VPSRLW       $0x08, Z11, Z11
-	VPMADDWD     Z13, Z12, Z13
-	VPADDD       Z13, Z6, Z6
-	VPMADDWD     Z14, Z11, Z13
-	VPADDD       Z13, Z6, Z6
-	VPMADDWD     Z15, Z12, Z12
-	VPADDD       Z12, Z10, Z10
-	VPMADDWD     Z16, Z11, Z11
-	VPADDD       Z11, Z10, Z10
-	VMOVUPS      384(R9), Z11
-	VPANDD       Z0, Z11, Z12
-	VPSRLW       $0x08, Z11, Z11
-	VBROADCASTSS 24(DI), Z13
-	VBROADCASTSS 28(DI), Z14
-	VPMADDWD     Z13, Z12, Z15
-	VPADDD       Z15, Z3, Z3
-	VPMADDWD     Z14, Z11, Z15
-	VPADDD       Z15, Z3, Z3
-	VBROADCASTSS 1624(DI), Z15
-	VBROADCASTSS 1628(DI), Z16
-	VPMADDWD     Z15, Z12, Z12
-	VPADDD       Z12, Z7, Z7
-	VPMADDWD     Z16, Z11, Z11
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z9, Z9
+	VMOVUPS      384(R9), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VBROADCASTSS 24(DI), Z12
+	VBROADCASTSS 28(DI), Z13
+	VPMADDWD     Z12, Z11, Z14
+	VPADDD       Z14, Z2, Z2
+	VPMADDWD     Z13, Z10, Z14
+	VPADDD       Z14, Z2, Z2
+	VBROADCASTSS 856(DI), Z14
+	VBROADCASTSS 860(DI), Z15
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z6, Z6
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z6, Z6
+	VMOVUPS      384(R10), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z13, Z10, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z14, Z11, Z11
 	VPADDD       Z11, Z7, Z7
-	VMOVUPS      384(R10), Z11
-	VPANDD       Z0, Z11, Z12
-	VPSRLW       $0x08, Z11, Z11
-	VPMADDWD     Z13, Z12, Z17
-	VPADDD       Z17, Z4, Z4
-	VPMADDWD     Z14, Z11, Z17
-	VPADDD       Z17, Z4, Z4
-	VPMADDWD     Z15, Z12, Z12
-	VPADDD       Z12, Z8, Z8
-	VPMADDWD     Z16, Z11, Z11
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z7, Z7
+	VMOVUPS      384(R11), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z13, Z10, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z14, Z11, Z11
 	VPADDD       Z11, Z8, Z8
-	VMOVUPS      384(R11), Z11
-	VPANDD       Z0, Z11, Z12
-	VPSRLW       $0x08, Z11, Z11
-	VPMADDWD     Z13, Z12, Z17
-	VPADDD       Z17, Z5, Z5
-	VPMADDWD     Z14, Z11, Z17
-	VPADDD       Z17, Z5, Z5
-	VPMADDWD     Z15, Z12, Z12
-	VPADDD       Z12, Z9, Z9
-	VPMADDWD     Z16, Z11, Z11
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z8, Z8
+	VMOVUPS      384(R12), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z12
+	VPADDD       Z12, Z5, Z5
+	VPMADDWD     Z13, Z10, Z12
+	VPADDD       Z12, Z5, Z5
+	VPMADDWD     Z14, Z11, Z11
 	VPADDD       Z11, Z9, Z9
-	VMOVUPS      384(R12), Z11
-	VPANDD       Z0, Z11, Z12
-	VPSRLW       $0x08, Z11, Z11
-	VPMADDWD     Z13, Z12, Z13
-	VPADDD       Z13, Z6, Z6
-	VPMADDWD     Z14, Z11, Z13
-	VPADDD       Z13, Z6, Z6
-	VPMADDWD     Z15, Z12, Z12
-	VPADDD       Z12, Z10, Z10
-	VPMADDWD     Z16, Z11, Z11
-	VPADDD       Z11, Z10, Z10
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z9, Z9
 	ADDQ         $+256, R9
 	ADDQ         $+256, R10
 	ADDQ         $+256, R11
@@ -7293,54 +7744,54 @@ after_steps_6:
 	JEQ  after_step_6
 
 step_6:
-	VMOVUPS      192(R9), Z11
-	VPANDD       Z0, Z11, Z12
-	VPSRLW       $0x08, Z11, Z11
-	VBROADCASTSS (DI), Z13
-	VBROADCASTSS 4(DI), Z14
-	VPMADDWD     Z13, Z12, Z15
-	VPADDD       Z15, Z3, Z3
-	VPMADDWD     Z14, Z11, Z15
-	VPADDD       Z15, Z3, Z3
-	VBROADCASTSS 1600(DI), Z15
-	VBROADCASTSS 1604(DI), Z16
-	VPMADDWD     Z15, Z12, Z12
-	VPADDD       Z12, Z7, Z7
-	VPMADDWD     Z16, Z11, Z11
+	VMOVUPS      192(R9), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VBROADCASTSS (DI), Z12
+	VBROADCASTSS 4(DI), Z13
+	VPMADDWD     Z12, Z11, Z14
+	VPADDD       Z14, Z2, Z2
+	VPMADDWD     Z13, Z10, Z14
+	VPADDD       Z14, Z2, Z2
+	VBROADCASTSS 832(DI), Z14
+	VBROADCASTSS 836(DI), Z15
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z6, Z6
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z6, Z6
+	VMOVUPS      192(R10), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z13, Z10, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z14, Z11, Z11
 	VPADDD       Z11, Z7, Z7
-	VMOVUPS      192(R10), Z11
-	VPANDD       Z0, Z11, Z12
-	VPSRLW       $0x08, Z11, Z11
-	VPMADDWD     Z13, Z12, Z17
-	VPADDD       Z17, Z4, Z4
-	VPMADDWD     Z14, Z11, Z17
-	VPADDD       Z17, Z4, Z4
-	VPMADDWD     Z15, Z12, Z12
-	VPADDD       Z12, Z8, Z8
-	VPMADDWD     Z16, Z11, Z11
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z7, Z7
+	VMOVUPS      192(R11), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z13, Z10, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z14, Z11, Z11
 	VPADDD       Z11, Z8, Z8
-	VMOVUPS      192(R11), Z11
-	VPANDD       Z0, Z11, Z12
-	VPSRLW       $0x08, Z11, Z11
-	VPMADDWD     Z13, Z12, Z17
-	VPADDD       Z17, Z5, Z5
-	VPMADDWD     Z14, Z11, Z17
-	VPADDD       Z17, Z5, Z5
-	VPMADDWD     Z15, Z12, Z12
-	VPADDD       Z12, Z9, Z9
-	VPMADDWD     Z16, Z11, Z11
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z8, Z8
+	VMOVUPS      192(R12), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z12
+	VPADDD       Z12, Z5, Z5
+	VPMADDWD     Z13, Z10, Z12
+	VPADDD       Z12, Z5, Z5
+	VPMADDWD     Z14, Z11, Z11
 	VPADDD       Z11, Z9, Z9
-	VMOVUPS      192(R12), Z11
-	VPANDD       Z0, Z11, Z12
-	VPSRLW       $0x08, Z11, Z11
-	VPMADDWD     Z13, Z12, Z13
-	VPADDD       Z13, Z6, Z6
-	VPMADDWD     Z14, Z11, Z13
-	VPADDD       Z13, Z6, Z6
-	VPMADDWD     Z15, Z12, Z12
-	VPADDD       Z12, Z10, Z10
-	VPMADDWD     Z16, Z11, Z11
-	VPADDD       Z11, Z10, Z10
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z9, Z9
 	ADDQ         $+64, R9
 	ADDQ         $+64, R10
 	ADDQ         $+64, R11
@@ -7351,6 +7802,35 @@ step_6:
 	JNE          step_6
 
 after_step_6:
+	MOVQ   t+8(FP), DI
+	MOVQ   56(DI), DI
+	CMPQ   DI, $+0
+	JEQ    after_earlier_9
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Z2, Z2
+	VPADDD 64(R8), Z3, Z3
+	VPADDD 128(R8), Z4, Z4
+	VPADDD 192(R8), Z5, Z5
+	MOVQ   t+8(FP), DI
+	MOVQ   80(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Z6, Z6
+	VPADDD 64(R8), Z7, Z7
+	VPADDD 128(R8), Z8, Z8
+	VPADDD 192(R8), Z9, Z9
+
+after_earlier_9:
 	MOVQ         t+8(FP), DI
 	MOVBQZX      160(DI), DI
 	CMPQ         DI, $+0
@@ -7369,94 +7849,64 @@ after_step_6:
 	ADDQ         DI, R11
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+1600, CX, R12
+	IMUL3Q       $+832, CX, R12
 	ADDQ         R12, DI
-	VBROADCASTSS 12(DI), Z11
-	VMULPS       128(R8), Z11, Z12
+	VBROADCASTSS 12(DI), Z10
+	VMULPS       128(R8), Z10, Z11
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       Z11, Z2, Z2
+	VMULPS       128(R9), Z10, Z11
 	VCVTDQ2PS    Z3, Z3
-	VMULPS       Z12, Z3, Z3
-	VMULPS       128(R9), Z11, Z12
+	VMULPS       Z11, Z3, Z3
+	VMULPS       128(R10), Z10, Z11
 	VCVTDQ2PS    Z4, Z4
-	VMULPS       Z12, Z4, Z4
-	VMULPS       128(R10), Z11, Z12
+	VMULPS       Z11, Z4, Z4
+	VMULPS       128(R11), Z10, Z10
 	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z12, Z5, Z5
-	VMULPS       128(R11), Z11, Z11
+	VMULPS       Z10, Z5, Z5
+	VBROADCASTSS 844(DI), Z10
+	VMULPS       128(R8), Z10, Z11
 	VCVTDQ2PS    Z6, Z6
 	VMULPS       Z11, Z6, Z6
-	VBROADCASTSS 1612(DI), Z11
-	VMULPS       128(R8), Z11, Z12
+	VMULPS       128(R9), Z10, Z11
 	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z12, Z7, Z7
-	VMULPS       128(R9), Z11, Z12
+	VMULPS       Z11, Z7, Z7
+	VMULPS       128(R10), Z10, Z11
 	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z12, Z8, Z8
-	VMULPS       128(R10), Z11, Z12
+	VMULPS       Z11, Z8, Z8
+	VMULPS       128(R11), Z10, Z10
 	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z12, Z9, Z9
-	VMULPS       128(R11), Z11, Z11
-	VCVTDQ2PS    Z10, Z10
-	VMULPS       Z11, Z10, Z10
+	VMULPS       Z10, Z9, Z9
 	MOVQ         t+8(FP), DI
 	MOVQ         168(DI), DI
 	CMPQ         DI, $+0
 	JEQ          after_bias_6
-	VMOVAPS      Z1, Z11
 	MOVQ         t+8(FP), DI
-	MOVQ         224(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_clamps_6
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z11
-
-after_clamps_6:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   168(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z11, Z12
-	VADDPS Z12, Z3, Z3
-	VADDPS Z12, Z7, Z7
-	VADDPS 64(R8), Z11, Z12
-	VADDPS Z12, Z4, Z4
-	VADDPS Z12, Z8, Z8
-	VADDPS 128(R8), Z11, Z12
-	VADDPS Z12, Z5, Z5
-	VADDPS Z12, Z9, Z9
-	VADDPS 192(R8), Z11, Z11
-	VADDPS Z11, Z6, Z6
-	VADDPS Z11, Z10, Z10
+	VBROADCASTSS 240(DI), Z10
+	MOVQ         DX, DI
+	SHLQ         $0x04, DI
+	MOVQ         t+8(FP), R8
+	MOVQ         168(R8), R8
+	SHLQ         $0x02, DI
+	ADDQ         DI, R8
+	VADDPS       (R8), Z10, Z11
+	VADDPS       Z11, Z2, Z2
+	VADDPS       Z11, Z6, Z6
+	VADDPS       64(R8), Z10, Z11
+	VADDPS       Z11, Z3, Z3
+	VADDPS       Z11, Z7, Z7
+	VADDPS       128(R8), Z10, Z11
+	VADDPS       Z11, Z4, Z4
+	VADDPS       Z11, Z8, Z8
+	VADDPS       192(R8), Z10, Z10
+	VADDPS       Z10, Z5, Z5
+	VADDPS       Z10, Z9, Z9
 
 after_bias_6:
-	MOVQ   t+8(FP), DI
-	MOVQ   192(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_residual_6
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z3, Z3
-	VADDPS 64(R8), Z4, Z4
-	VADDPS 128(R8), Z5, Z5
-	VADDPS 192(R8), Z6, Z6
-	MOVQ   t+8(FP), DI
-	MOVQ   216(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z7, Z7
-	VADDPS 64(R8), Z8, Z8
-	VADDPS 128(R8), Z9, Z9
-	VADDPS 192(R8), Z10, Z10
+	MOVQ t+8(FP), DI
+	MOVQ 192(DI), DI
+	CMPQ DI, $+0
+	JNE  residual_6
 
 after_residual_6:
 	MOVQ t+8(FP), DI
@@ -7472,56 +7922,33 @@ after_residual_6:
 
 clamp_6:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z11
-	VMAXPS       Z3, Z11, Z3
-	VMAXPS       Z4, Z11, Z4
-	VMAXPS       Z5, Z11, Z5
-	VMAXPS       Z6, Z11, Z6
-	VMAXPS       Z7, Z11, Z7
-	VMAXPS       Z8, Z11, Z8
-	VMAXPS       Z9, Z11, Z9
-	VMAXPS       Z10, Z11, Z10
+	VBROADCASTSS 232(R8), Z10
+	VMAXPS       Z2, Z10, Z2
+	VMAXPS       Z3, Z10, Z3
+	VMAXPS       Z4, Z10, Z4
+	VMAXPS       Z5, Z10, Z5
+	VMAXPS       Z6, Z10, Z6
+	VMAXPS       Z7, Z10, Z7
+	VMAXPS       Z8, Z10, Z8
+	VMAXPS       Z9, Z10, Z9
 	CMPQ         DI, $+1
 	JEQ          rectified_6
 	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z11
-	VMINPS       Z3, Z11, Z3
-	VMINPS       Z4, Z11, Z4
-	VMINPS       Z5, Z11, Z5
-	VMINPS       Z6, Z11, Z6
-	VMINPS       Z7, Z11, Z7
-	VMINPS       Z8, Z11, Z8
-	VMINPS       Z9, Z11, Z9
-	VMINPS       Z10, Z11, Z10
+	VBROADCASTSS 236(DI), Z10
+	VMINPS       Z2, Z10, Z2
+	VMINPS       Z3, Z10, Z3
+	VMINPS       Z4, Z10, Z4
+	VMINPS       Z5, Z10, Z5
+	VMINPS       Z6, Z10, Z6
+	VMINPS       Z7, Z10, Z7
+	VMINPS       Z8, Z10, Z8
+	VMINPS       Z9, Z10, Z9
 
 rectified_6:
 	MOVQ    t+8(FP), DI
 	MOVBQZX 256(DI), DI
 	CMPQ    DI, $+0
-	JEQ     after_accumulate_6
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Z3, Z3
-	VADDPS  64(R8), Z4, Z4
-	VADDPS  128(R8), Z5, Z5
-	VADDPS  192(R8), Z6, Z6
-	MOVQ    t+8(FP), DI
-	MOVQ    152(DI), DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Z7, Z7
-	VADDPS  64(R8), Z8, Z8
-	VADDPS  128(R8), Z9, Z9
-	VADDPS  192(R8), Z10, Z10
+	JNE     accumulate_6
 
 after_accumulate_6:
 after_scaled_6:
@@ -7536,18 +7963,18 @@ after_scaled_6:
 	MOVQ    128(R8), R8
 	SHLQ    $0x02, DI
 	ADDQ    DI, R8
-	VMOVUPS Z3, (R8)
-	VMOVUPS Z4, 64(R8)
-	VMOVUPS Z5, 128(R8)
-	VMOVUPS Z6, 192(R8)
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	VMOVUPS Z4, 128(R8)
+	VMOVUPS Z5, 192(R8)
 	MOVQ    t+8(FP), DI
 	MOVQ    152(DI), DI
 	SHLQ    $0x02, DI
 	ADDQ    DI, R8
-	VMOVUPS Z7, (R8)
-	VMOVUPS Z8, 64(R8)
-	VMOVUPS Z9, 128(R8)
-	VMOVUPS Z10, 192(R8)
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	VMOVUPS Z8, 128(R8)
+	VMOVUPS Z9, 192(R8)
 	ADDQ    $+2, CX
 	CMPQ    CX, BX
 	JLE     rows_6
@@ -7581,7 +8008,7 @@ tile2x16:
 rows_7:
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+1600, CX, R8
+	IMUL3Q       $+832, CX, R8
 	ADDQ         R8, DI
 	MOVQ         t+8(FP), R8
 	MOVQ         48(R8), R8
@@ -7589,8 +8016,8 @@ rows_7:
 	MOVQ         DX, R10
 	IMULQ        R8, R10
 	ADDQ         R10, R9
-	VBROADCASTSS (DI), Z3
-	VBROADCASTSS 1600(DI), Z4
+	VBROADCASTSS (DI), Z2
+	VBROADCASTSS 832(DI), Z3
 	MOVQ         t+8(FP), DI
 	MOVBQZX      88(DI), DI
 	CMPQ         DI, $+0
@@ -7598,37 +8025,14 @@ rows_7:
 	JMP          after_shared_zeros_4
 
 not_shared_zeros_4:
-	VMOVUPS 64(R9), Z5
-	VPMULLD Z5, Z3, Z3
-	VPMULLD Z5, Z4, Z4
+	VMOVUPS 64(R9), Z4
+	VPMULLD Z4, Z2, Z2
+	VPMULLD Z4, Z3, Z3
 
 after_shared_zeros_4:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_start_7
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z3, Z3
-	MOVQ   t+8(FP), DI
-	MOVQ   80(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z4, Z4
-
-after_start_7:
 	MOVQ    t+8(FP), DI
 	MOVQ    (DI), DI
-	IMUL3Q  $+1600, CX, R8
+	IMUL3Q  $+832, CX, R8
 	ADDQ    R8, DI
 	ADDQ    $+64, DI
 	MOVQ    t+8(FP), R8
@@ -7644,66 +8048,66 @@ after_start_7:
 	PCALIGN $+64
 
 steps_7:
-	VMOVUPS      192(R9), Z5
-	VPANDD       Z0, Z5, Z6
-	VPSRLW       $0x08, Z5, Z5
-	VBROADCASTSS (DI), Z7
-	VBROADCASTSS 4(DI), Z8
-	VPMADDWD     Z7, Z6, Z7
-	VPADDD       Z7, Z3, Z3
-	VPMADDWD     Z8, Z5, Z7
-	VPADDD       Z7, Z3, Z3
-	VBROADCASTSS 1600(DI), Z7
-	VBROADCASTSS 1604(DI), Z8
-	VPMADDWD     Z7, Z6, Z6
-	VPADDD       Z6, Z4, Z4
-	VPMADDWD     Z8, Z5, Z5
-	VPADDD       Z5, Z4, Z4
-	VMOVUPS      256(R9), Z5
-	VPANDD       Z0, Z5, Z6
-	VPSRLW       $0x08, Z5, Z5
-	VBROADCASTSS 8(DI), Z7
-	VBROADCASTSS 12(DI), Z8
-	VPMADDWD     Z7, Z6, Z7
-	VPADDD       Z7, Z3, Z3
-	VPMADDWD     Z8, Z5, Z7
-	VPADDD       Z7, Z3, Z3
-	VBROADCASTSS 1608(DI), Z7
-	VBROADCASTSS 1612(DI), Z8
-	VPMADDWD     Z7, Z6, Z6
-	VPADDD       Z6, Z4, Z4
-	VPMADDWD     Z8, Z5, Z5
-	VPADDD       Z5, Z4, Z4
-	VMOVUPS      320(R9), Z5
-	VPANDD       Z0, Z5, Z6
-	VPSRLW       $0x08, Z5, Z5
-	VBROADCASTSS 16(DI), Z7
-	VBROADCASTSS 20(DI), Z8
-	VPMADDWD     Z7, Z6, Z7
-	VPADDD       Z7, Z3, Z3
-	VPMADDWD     Z8, Z5, Z7
-	VPADDD       Z7, Z3, Z3
-	VBROADCASTSS 1616(DI), Z7
-	VBROADCASTSS 1620(DI), Z8
-	VPMADDWD     Z7, Z6, Z6
-	VPADDD       Z6, Z4, Z4
-	VPMADDWD     Z8, Z5, Z5
-	VPADDD       Z5, Z4, Z4
-	VMOVUPS      384(R9), Z5
-	VPANDD       Z0, Z5, Z6
-	VPSRLW       $0x08, Z5, Z5
-	VBROADCASTSS 24(DI), Z7
-	VBROADCASTSS 28(DI), Z8
-	VPMADDWD     Z7, Z6, Z7
-	VPADDD       Z7, Z3, Z3
-	VPMADDWD     Z8, Z5, Z7
-	VPADDD       Z7, Z3, Z3
-	VBROADCASTSS 1624(DI), Z7
-	VBROADCASTSS 1628(DI), Z8
-	VPMADDWD     Z7, Z6, Z6
-	VPADDD       Z6, Z4, Z4
-	VPMADDWD     Z8, Z5, Z5
-	VPADDD       Z5, Z4, Z4
+	VMOVUPS      192(R9), Z4
+	VPANDD       Z0, Z4, Z5
+	VPSRLW       $0x08, Z4, Z4
+	VBROADCASTSS (DI), Z6
+	VBROADCASTSS 4(DI), Z7
+	VPMADDWD     Z6, Z5, Z6
+	VPADDD       Z6, Z2, Z2
+	VPMADDWD     Z7, Z4, Z6
+	VPADDD       Z6, Z2, Z2
+	VBROADCASTSS 832(DI), Z6
+	VBROADCASTSS 836(DI), Z7
+	VPMADDWD     Z6, Z5, Z5
+	VPADDD       Z5, Z3, Z3
+	VPMADDWD     Z7, Z4, Z4
+	VPADDD       Z4, Z3, Z3
+	VMOVUPS      256(R9), Z4
+	VPANDD       Z0, Z4, Z5
+	VPSRLW       $0x08, Z4, Z4
+	VBROADCASTSS 8(DI), Z6
+	VBROADCASTSS 12(DI), Z7
+	VPMADDWD     Z6, Z5, Z6
+	VPADDD       Z6, Z2, Z2
+	VPMADDWD     Z7, Z4, Z6
+	VPADDD       Z6, Z2, Z2
+	VBROADCASTSS 840(DI), Z6
+	VBROADCASTSS 844(DI), Z7
+	VPMADDWD     Z6, Z5, Z5
+	VPADDD       Z5, Z3, Z3
+	VPMADDWD     Z7, Z4, Z4
+	VPADDD       Z4, Z3, Z3
+	VMOVUPS      320(R9), Z4
+	VPANDD       Z0, Z4, Z5
+	VPSRLW       $0x08, Z4, Z4
+	VBROADCASTSS 16(DI), Z6
+	VBROADCASTSS 20(DI), Z7
+	VPMADDWD     Z6, Z5, Z6
+	VPADDD       Z6, Z2, Z2
+	VPMADDWD     Z7, Z4, Z6
+	VPADDD       Z6, Z2, Z2
+	VBROADCASTSS 848(DI), Z6
+	VBROADCASTSS 852(DI), Z7
+	VPMADDWD     Z6, Z5, Z5
+	VPADDD       Z5, Z3, Z3
+	VPMADDWD     Z7, Z4, Z4
+	VPADDD       Z4, Z3, Z3
+	VMOVUPS      384(R9), Z4
+	VPANDD       Z0, Z4, Z5
+	VPSRLW       $0x08, Z4, Z4
+	VBROADCASTSS 24(DI), Z6
+	VBROADCASTSS 28(DI), Z7
+	VPMADDWD     Z6, Z5, Z6
+	VPADDD       Z6, Z2, Z2
+	VPMADDWD     Z7, Z4, Z6
+	VPADDD       Z6, Z2, Z2
+	VBROADCASTSS 856(DI), Z6
+	VBROADCASTSS 860(DI), Z7
+	VPMADDWD     Z6, Z5, Z5
+	VPADDD       Z5, Z3, Z3
+	VPMADDWD     Z7, Z4, Z4
+	VPADDD       Z4, Z3, Z3
 	ADDQ         $+256, R9
 	ADDQ         $+32, DI
 	ADDQ         $-4, R8
@@ -7715,21 +8119,21 @@ after_steps_7:
 	JEQ  after_step_7
 
 step_7:
-	VMOVUPS      192(R9), Z5
-	VPANDD       Z0, Z5, Z6
-	VPSRLW       $0x08, Z5, Z5
-	VBROADCASTSS (DI), Z7
-	VBROADCASTSS 4(DI), Z8
-	VPMADDWD     Z7, Z6, Z7
-	VPADDD       Z7, Z3, Z3
-	VPMADDWD     Z8, Z5, Z7
-	VPADDD       Z7, Z3, Z3
-	VBROADCASTSS 1600(DI), Z7
-	VBROADCASTSS 1604(DI), Z8
-	VPMADDWD     Z7, Z6, Z6
-	VPADDD       Z6, Z4, Z4
-	VPMADDWD     Z8, Z5, Z5
-	VPADDD       Z5, Z4, Z4
+	VMOVUPS      192(R9), Z4
+	VPANDD       Z0, Z4, Z5
+	VPSRLW       $0x08, Z4, Z4
+	VBROADCASTSS (DI), Z6
+	VBROADCASTSS 4(DI), Z7
+	VPMADDWD     Z6, Z5, Z6
+	VPADDD       Z6, Z2, Z2
+	VPMADDWD     Z7, Z4, Z6
+	VPADDD       Z6, Z2, Z2
+	VBROADCASTSS 832(DI), Z6
+	VBROADCASTSS 836(DI), Z7
+	VPMADDWD     Z6, Z5, Z5
+	VPADDD       Z5, Z3, Z3
+	VPMADDWD     Z7, Z4, Z4
+	VPADDD       Z4, Z3, Z3
 	ADDQ         $+64, R9
 	ADDQ         $+8, DI
 	ADDQ         $-1, R8
@@ -7737,6 +8141,29 @@ step_7:
 	JNE          step_7
 
 after_step_7:
+	MOVQ   t+8(FP), DI
+	MOVQ   56(DI), DI
+	CMPQ   DI, $+0
+	JEQ    after_earlier_10
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Z2, Z2
+	MOVQ   t+8(FP), DI
+	MOVQ   80(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Z3, Z3
+
+after_earlier_10:
 	MOVQ         t+8(FP), DI
 	MOVBQZX      160(DI), DI
 	CMPQ         DI, $+0
@@ -7749,61 +8176,37 @@ after_step_7:
 	ADDQ         R9, R8
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+1600, CX, R9
+	IMUL3Q       $+832, CX, R9
 	ADDQ         R9, DI
-	VBROADCASTSS 12(DI), Z5
-	VMULPS       128(R8), Z5, Z5
+	VBROADCASTSS 12(DI), Z4
+	VMULPS       128(R8), Z4, Z4
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       Z4, Z2, Z2
+	VBROADCASTSS 844(DI), Z4
+	VMULPS       128(R8), Z4, Z4
 	VCVTDQ2PS    Z3, Z3
-	VMULPS       Z5, Z3, Z3
-	VBROADCASTSS 1612(DI), Z5
-	VMULPS       128(R8), Z5, Z5
-	VCVTDQ2PS    Z4, Z4
-	VMULPS       Z5, Z4, Z4
+	VMULPS       Z4, Z3, Z3
 	MOVQ         t+8(FP), DI
 	MOVQ         168(DI), DI
 	CMPQ         DI, $+0
 	JEQ          after_bias_7
-	VMOVAPS      Z1, Z5
 	MOVQ         t+8(FP), DI
-	MOVQ         224(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_clamps_7
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z5
-
-after_clamps_7:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   168(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z5, Z5
-	VADDPS Z5, Z3, Z3
-	VADDPS Z5, Z4, Z4
+	VBROADCASTSS 240(DI), Z4
+	MOVQ         DX, DI
+	SHLQ         $0x04, DI
+	MOVQ         t+8(FP), R8
+	MOVQ         168(R8), R8
+	SHLQ         $0x02, DI
+	ADDQ         DI, R8
+	VADDPS       (R8), Z4, Z4
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
 
 after_bias_7:
-	MOVQ   t+8(FP), DI
-	MOVQ   192(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_residual_7
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z3, Z3
-	MOVQ   t+8(FP), DI
-	MOVQ   216(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z4, Z4
+	MOVQ t+8(FP), DI
+	MOVQ 192(DI), DI
+	CMPQ DI, $+0
+	JNE  residual_7
 
 after_residual_7:
 	MOVQ t+8(FP), DI
@@ -7819,38 +8222,21 @@ after_residual_7:
 
 clamp_7:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z5
-	VMAXPS       Z3, Z5, Z3
-	VMAXPS       Z4, Z5, Z4
+	VBROADCASTSS 232(R8), Z4
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
 	CMPQ         DI, $+1
 	JEQ          rectified_7
 	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z5
-	VMINPS       Z3, Z5, Z3
-	VMINPS       Z4, Z5, Z4
+	VBROADCASTSS 236(DI), Z4
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
 
 rectified_7:
 	MOVQ    t+8(FP), DI
 	MOVBQZX 256(DI), DI
 	CMPQ    DI, $+0
-	JEQ     after_accumulate_7
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Z3, Z3
-	MOVQ    t+8(FP), DI
-	MOVQ    152(DI), DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Z4, Z4
+	JNE     accumulate_7
 
 after_accumulate_7:
 after_scaled_7:
@@ -7865,12 +8251,12 @@ after_scaled_7:
 	MOVQ    128(R8), R8
 	SHLQ    $0x02, DI
 	ADDQ    DI, R8
-	VMOVUPS Z3, (R8)
+	VMOVUPS Z2, (R8)
 	MOVQ    t+8(FP), DI
 	MOVQ    152(DI), DI
 	SHLQ    $0x02, DI
 	ADDQ    DI, R8
-	VMOVUPS Z4, (R8)
+	VMOVUPS Z3, (R8)
 	ADDQ    $+2, CX
 	CMPQ    CX, BX
 	JLE     rows_7
@@ -7920,7 +8306,7 @@ tile1x64:
 rows_8:
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+1600, CX, R8
+	IMUL3Q       $+832, CX, R8
 	ADDQ         R8, DI
 	MOVQ         t+8(FP), R8
 	MOVQ         48(R8), R8
@@ -7934,10 +8320,10 @@ rows_8:
 	ADDQ         R8, R11
 	MOVQ         R11, R12
 	ADDQ         R8, R12
-	VBROADCASTSS (DI), Z3
-	VMOVAPS      Z3, Z4
-	VMOVAPS      Z3, Z5
-	VMOVAPS      Z3, Z6
+	VBROADCASTSS (DI), Z2
+	VMOVAPS      Z2, Z3
+	VMOVAPS      Z2, Z4
+	VMOVAPS      Z2, Z5
 	MOVQ         t+8(FP), DI
 	MOVBQZX      88(DI), DI
 	CMPQ         DI, $+0
@@ -7945,36 +8331,15 @@ rows_8:
 	JMP          after_shared_zeros_5
 
 not_shared_zeros_5:
-	VPMULLD 64(R9), Z3, Z3
-	VPMULLD 64(R10), Z4, Z4
-	VPMULLD 64(R11), Z5, Z5
-	VPMULLD 64(R12), Z6, Z6
+	VPMULLD 64(R9), Z2, Z2
+	VPMULLD 64(R10), Z3, Z3
+	VPMULLD 64(R11), Z4, Z4
+	VPMULLD 64(R12), Z5, Z5
 
 after_shared_zeros_5:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_start_8
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z3, Z3
-	VPADDD 64(R8), Z4, Z4
-	VPADDD 128(R8), Z5, Z5
-	VPADDD 192(R8), Z6, Z6
-
-after_start_8:
 	MOVQ    t+8(FP), DI
 	MOVQ    (DI), DI
-	IMUL3Q  $+1600, CX, R8
+	IMUL3Q  $+832, CX, R8
 	ADDQ    R8, DI
 	ADDQ    $+64, DI
 	MOVQ    t+8(FP), R8
@@ -7996,126 +8361,126 @@ after_start_8:
 	PCALIGN $+64
 
 steps_8:
-	VMOVUPS      192(R9), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VBROADCASTSS (DI), Z9
-	VBROADCASTSS 4(DI), Z10
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z3, Z3
-	VPMADDWD     Z10, Z7, Z7
+	VMOVUPS      192(R9), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VBROADCASTSS (DI), Z8
+	VBROADCASTSS 4(DI), Z9
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z2, Z2
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z2, Z2
+	VMOVUPS      192(R10), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
 	VPADDD       Z7, Z3, Z3
-	VMOVUPS      192(R10), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z4, Z4
-	VPMADDWD     Z10, Z7, Z7
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z3, Z3
+	VMOVUPS      192(R11), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
 	VPADDD       Z7, Z4, Z4
-	VMOVUPS      192(R11), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z5, Z5
-	VPMADDWD     Z10, Z7, Z7
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z4, Z4
+	VMOVUPS      192(R12), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
 	VPADDD       Z7, Z5, Z5
-	VMOVUPS      192(R12), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z6, Z6
-	VPMADDWD     Z10, Z7, Z7
-	VPADDD       Z7, Z6, Z6
-	VMOVUPS      256(R9), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VBROADCASTSS 8(DI), Z9
-	VBROADCASTSS 12(DI), Z10
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z3, Z3
-	VPMADDWD     Z10, Z7, Z7
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z5, Z5
+	VMOVUPS      256(R9), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VBROADCASTSS 8(DI), Z8
+	VBROADCASTSS 12(DI), Z9
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z2, Z2
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z2, Z2
+	VMOVUPS      256(R10), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
 	VPADDD       Z7, Z3, Z3
-	VMOVUPS      256(R10), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z4, Z4
-	VPMADDWD     Z10, Z7, Z7
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z3, Z3
+	VMOVUPS      256(R11), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
 	VPADDD       Z7, Z4, Z4
-	VMOVUPS      256(R11), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z5, Z5
-	VPMADDWD     Z10, Z7, Z7
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z4, Z4
+	VMOVUPS      256(R12), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
 	VPADDD       Z7, Z5, Z5
-	VMOVUPS      256(R12), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z6, Z6
-	VPMADDWD     Z10, Z7, Z7
-	VPADDD       Z7, Z6, Z6
-	VMOVUPS      320(R9), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VBROADCASTSS 16(DI), Z9
-	VBROADCASTSS 20(DI), Z10
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z3, Z3
-	VPMADDWD     Z10, Z7, Z7
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z5, Z5
+	VMOVUPS      320(R9), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VBROADCASTSS 16(DI), Z8
+	VBROADCASTSS 20(DI), Z9
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z2, Z2
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z2, Z2
+	VMOVUPS      320(R10), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
 	VPADDD       Z7, Z3, Z3
-	VMOVUPS      320(R10), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z4, Z4
-	VPMADDWD     Z10, Z7, Z7
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z3, Z3
+	VMOVUPS      320(R11), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
 	VPADDD       Z7, Z4, Z4
-	VMOVUPS      320(R11), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z5, Z5
-	VPMADDWD     Z10, Z7, Z7
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z4, Z4
+	VMOVUPS      320(R12), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
 	VPADDD       Z7, Z5, Z5
-	VMOVUPS      320(R12), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z6, Z6
-	VPMADDWD     Z10, Z7, Z7
-	VPADDD       Z7, Z6, Z6
-	VMOVUPS      384(R9), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VBROADCASTSS 24(DI), Z9
-	VBROADCASTSS 28(DI), Z10
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z3, Z3
-	VPMADDWD     Z10, Z7, Z7
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z5, Z5
+	VMOVUPS      384(R9), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VBROADCASTSS 24(DI), Z8
+	VBROADCASTSS 28(DI), Z9
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z2, Z2
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z2, Z2
+	VMOVUPS      384(R10), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
 	VPADDD       Z7, Z3, Z3
-	VMOVUPS      384(R10), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z4, Z4
-	VPMADDWD     Z10, Z7, Z7
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z3, Z3
+	VMOVUPS      384(R11), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
 	VPADDD       Z7, Z4, Z4
-	VMOVUPS      384(R11), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z5, Z5
-	VPMADDWD     Z10, Z7, Z7
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z4, Z4
+	VMOVUPS      384(R12), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
 	VPADDD       Z7, Z5, Z5
-	VMOVUPS      384(R12), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z6, Z6
-	VPMADDWD     Z10, Z7, Z7
-	VPADDD       Z7, Z6, Z6
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z5, Z5
 	ADDQ         $+256, R9
 	ADDQ         $+256, R10
 	ADDQ         $+256, R11
@@ -8130,36 +8495,36 @@ after_steps_8:
 	JEQ  after_step_8
 
 step_8:
-	VMOVUPS      192(R9), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VBROADCASTSS (DI), Z9
-	VBROADCASTSS 4(DI), Z10
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z3, Z3
-	VPMADDWD     Z10, Z7, Z7
+	VMOVUPS      192(R9), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VBROADCASTSS (DI), Z8
+	VBROADCASTSS 4(DI), Z9
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z2, Z2
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z2, Z2
+	VMOVUPS      192(R10), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
 	VPADDD       Z7, Z3, Z3
-	VMOVUPS      192(R10), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z4, Z4
-	VPMADDWD     Z10, Z7, Z7
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z3, Z3
+	VMOVUPS      192(R11), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
 	VPADDD       Z7, Z4, Z4
-	VMOVUPS      192(R11), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z5, Z5
-	VPMADDWD     Z10, Z7, Z7
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z4, Z4
+	VMOVUPS      192(R12), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
 	VPADDD       Z7, Z5, Z5
-	VMOVUPS      192(R12), Z7
-	VPANDD       Z0, Z7, Z8
-	VPSRLW       $0x08, Z7, Z7
-	VPMADDWD     Z9, Z8, Z8
-	VPADDD       Z8, Z6, Z6
-	VPMADDWD     Z10, Z7, Z7
-	VPADDD       Z7, Z6, Z6
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z5, Z5
 	ADDQ         $+64, R9
 	ADDQ         $+64, R10
 	ADDQ         $+64, R11
@@ -8170,6 +8535,27 @@ step_8:
 	JNE          step_8
 
 after_step_8:
+	MOVQ   t+8(FP), DI
+	MOVQ   56(DI), DI
+	CMPQ   DI, $+0
+	JEQ    after_earlier_11
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Z2, Z2
+	VPADDD 64(R8), Z3, Z3
+	VPADDD 128(R8), Z4, Z4
+	VPADDD 192(R8), Z5, Z5
+
+after_earlier_11:
 	MOVQ         t+8(FP), DI
 	MOVBQZX      160(DI), DI
 	CMPQ         DI, $+0
@@ -8188,69 +8574,47 @@ after_step_8:
 	ADDQ         DI, R11
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+1600, CX, R12
+	IMUL3Q       $+832, CX, R12
 	ADDQ         R12, DI
-	VBROADCASTSS 12(DI), Z7
-	VMULPS       128(R8), Z7, Z8
+	VBROADCASTSS 12(DI), Z6
+	VMULPS       128(R8), Z6, Z7
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       Z7, Z2, Z2
+	VMULPS       128(R9), Z6, Z7
 	VCVTDQ2PS    Z3, Z3
-	VMULPS       Z8, Z3, Z3
-	VMULPS       128(R9), Z7, Z8
+	VMULPS       Z7, Z3, Z3
+	VMULPS       128(R10), Z6, Z7
 	VCVTDQ2PS    Z4, Z4
-	VMULPS       Z8, Z4, Z4
-	VMULPS       128(R10), Z7, Z8
+	VMULPS       Z7, Z4, Z4
+	VMULPS       128(R11), Z6, Z6
 	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z8, Z5, Z5
-	VMULPS       128(R11), Z7, Z7
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z7, Z6, Z6
+	VMULPS       Z6, Z5, Z5
 	MOVQ         t+8(FP), DI
 	MOVQ         168(DI), DI
 	CMPQ         DI, $+0
 	JEQ          after_bias_8
-	VMOVAPS      Z1, Z7
 	MOVQ         t+8(FP), DI
-	MOVQ         224(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_clamps_8
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z7
-
-after_clamps_8:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   168(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z7, Z8
-	VADDPS Z8, Z3, Z3
-	VADDPS 64(R8), Z7, Z8
-	VADDPS Z8, Z4, Z4
-	VADDPS 128(R8), Z7, Z8
-	VADDPS Z8, Z5, Z5
-	VADDPS 192(R8), Z7, Z7
-	VADDPS Z7, Z6, Z6
+	VBROADCASTSS 240(DI), Z6
+	MOVQ         DX, DI
+	SHLQ         $0x04, DI
+	MOVQ         t+8(FP), R8
+	MOVQ         168(R8), R8
+	SHLQ         $0x02, DI
+	ADDQ         DI, R8
+	VADDPS       (R8), Z6, Z7
+	VADDPS       Z7, Z2, Z2
+	VADDPS       64(R8), Z6, Z7
+	VADDPS       Z7, Z3, Z3
+	VADDPS       128(R8), Z6, Z7
+	VADDPS       Z7, Z4, Z4
+	VADDPS       192(R8), Z6, Z6
+	VADDPS       Z6, Z5, Z5
 
 after_bias_8:
-	MOVQ   t+8(FP), DI
-	MOVQ   192(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_residual_8
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z3, Z3
-	VADDPS 64(R8), Z4, Z4
-	VADDPS 128(R8), Z5, Z5
-	VADDPS 192(R8), Z6, Z6
+	MOVQ t+8(FP), DI
+	MOVQ 192(DI), DI
+	CMPQ DI, $+0
+	JNE  residual_8
 
 after_residual_8:
 	MOVQ t+8(FP), DI
@@ -8266,40 +8630,25 @@ after_residual_8:
 
 clamp_8:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z7
-	VMAXPS       Z3, Z7, Z3
-	VMAXPS       Z4, Z7, Z4
-	VMAXPS       Z5, Z7, Z5
-	VMAXPS       Z6, Z7, Z6
+	VBROADCASTSS 232(R8), Z6
+	VMAXPS       Z2, Z6, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
 	CMPQ         DI, $+1
 	JEQ          rectified_8
 	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z7
-	VMINPS       Z3, Z7, Z3
-	VMINPS       Z4, Z7, Z4
-	VMINPS       Z5, Z7, Z5
-	VMINPS       Z6, Z7, Z6
+	VBROADCASTSS 236(DI), Z6
+	VMINPS       Z2, Z6, Z2
+	VMINPS       Z3, Z6, Z3
+	VMINPS       Z4, Z6, Z4
+	VMINPS       Z5, Z6, Z5
 
 rectified_8:
 	MOVQ    t+8(FP), DI
 	MOVBQZX 256(DI), DI
 	CMPQ    DI, $+0
-	JEQ     after_accumulate_8
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Z3, Z3
-	VADDPS  64(R8), Z4, Z4
-	VADDPS  128(R8), Z5, Z5
-	VADDPS  192(R8), Z6, Z6
+	JNE     accumulate_8
 
 after_accumulate_8:
 after_scaled_8:
@@ -8314,10 +8663,10 @@ after_scaled_8:
 	MOVQ    128(R8), R8
 	SHLQ    $0x02, DI
 	ADDQ    DI, R8
-	VMOVUPS Z3, (R8)
-	VMOVUPS Z4, 64(R8)
-	VMOVUPS Z5, 128(R8)
-	VMOVUPS Z6, 192(R8)
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	VMOVUPS Z4, 128(R8)
+	VMOVUPS Z5, 192(R8)
 	ADDQ    $+1, CX
 	CMPQ    CX, BX
 	JLE     rows_8
@@ -8351,7 +8700,7 @@ tile1x16:
 rows_9:
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+1600, CX, R8
+	IMUL3Q       $+832, CX, R8
 	ADDQ         R8, DI
 	MOVQ         t+8(FP), R8
 	MOVQ         48(R8), R8
@@ -8359,7 +8708,7 @@ rows_9:
 	MOVQ         DX, R10
 	IMULQ        R8, R10
 	ADDQ         R10, R9
-	VBROADCASTSS (DI), Z3
+	VBROADCASTSS (DI), Z2
 	MOVQ         t+8(FP), DI
 	MOVBQZX      88(DI), DI
 	CMPQ         DI, $+0
@@ -8367,30 +8716,12 @@ rows_9:
 	JMP          after_shared_zeros_6
 
 not_shared_zeros_6:
-	VPMULLD 64(R9), Z3, Z3
+	VPMULLD 64(R9), Z2, Z2
 
 after_shared_zeros_6:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_start_9
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z3, Z3
-
-after_start_9:
 	MOVQ    t+8(FP), DI
 	MOVQ    (DI), DI
-	IMUL3Q  $+1600, CX, R8
+	IMUL3Q  $+832, CX, R8
 	ADDQ    R8, DI
 	ADDQ    $+64, DI
 	MOVQ    t+8(FP), R8
@@ -8406,42 +8737,42 @@ after_start_9:
 	PCALIGN $+64
 
 steps_9:
-	VMOVUPS      192(R9), Z4
-	VPANDD       Z0, Z4, Z5
-	VPSRLW       $0x08, Z4, Z4
-	VBROADCASTSS (DI), Z6
-	VBROADCASTSS 4(DI), Z7
-	VPMADDWD     Z6, Z5, Z5
-	VPADDD       Z5, Z3, Z3
-	VPMADDWD     Z7, Z4, Z4
-	VPADDD       Z4, Z3, Z3
-	VMOVUPS      256(R9), Z4
-	VPANDD       Z0, Z4, Z5
-	VPSRLW       $0x08, Z4, Z4
-	VBROADCASTSS 8(DI), Z6
-	VBROADCASTSS 12(DI), Z7
-	VPMADDWD     Z6, Z5, Z5
-	VPADDD       Z5, Z3, Z3
-	VPMADDWD     Z7, Z4, Z4
-	VPADDD       Z4, Z3, Z3
-	VMOVUPS      320(R9), Z4
-	VPANDD       Z0, Z4, Z5
-	VPSRLW       $0x08, Z4, Z4
-	VBROADCASTSS 16(DI), Z6
-	VBROADCASTSS 20(DI), Z7
-	VPMADDWD     Z6, Z5, Z5
-	VPADDD       Z5, Z3, Z3
-	VPMADDWD     Z7, Z4, Z4
-	VPADDD       Z4, Z3, Z3
-	VMOVUPS      384(R9), Z4
-	VPANDD       Z0, Z4, Z5
-	VPSRLW       $0x08, Z4, Z4
-	VBROADCASTSS 24(DI), Z6
-	VBROADCASTSS 28(DI), Z7
-	VPMADDWD     Z6, Z5, Z5
-	VPADDD       Z5, Z3, Z3
-	VPMADDWD     Z7, Z4, Z4
-	VPADDD       Z4, Z3, Z3
+	VMOVUPS      192(R9), Z3
+	VPANDD       Z0, Z3, Z4
+	VPSRLW       $0x08, Z3, Z3
+	VBROADCASTSS (DI), Z5
+	VBROADCASTSS 4(DI), Z6
+	VPMADDWD     Z5, Z4, Z4
+	VPADDD       Z4, Z2, Z2
+	VPMADDWD     Z6, Z3, Z3
+	VPADDD       Z3, Z2, Z2
+	VMOVUPS      256(R9), Z3
+	VPANDD       Z0, Z3, Z4
+	VPSRLW       $0x08, Z3, Z3
+	VBROADCASTSS 8(DI), Z5
+	VBROADCASTSS 12(DI), Z6
+	VPMADDWD     Z5, Z4, Z4
+	VPADDD       Z4, Z2, Z2
+	VPMADDWD     Z6, Z3, Z3
+	VPADDD       Z3, Z2, Z2
+	VMOVUPS      320(R9), Z3
+	VPANDD       Z0, Z3, Z4
+	VPSRLW       $0x08, Z3, Z3
+	VBROADCASTSS 16(DI), Z5
+	VBROADCASTSS 20(DI), Z6
+	VPMADDWD     Z5, Z4, Z4
+	VPADDD       Z4, Z2, Z2
+	VPMADDWD     Z6, Z3, Z3
+	VPADDD       Z3, Z2, Z2
+	VMOVUPS      384(R9), Z3
+	VPANDD       Z0, Z3, Z4
+	VPSRLW       $0x08, Z3, Z3
+	VBROADCASTSS 24(DI), Z5
+	VBROADCASTSS 28(DI), Z6
+	VPMADDWD     Z5, Z4, Z4
+	VPADDD       Z4, Z2, Z2
+	VPMADDWD     Z6, Z3, Z3
+	VPADDD       Z3, Z2, Z2
 	ADDQ         $+256, R9
 	ADDQ         $+32, DI
 	ADDQ         $-4, R8
@@ -8453,15 +8784,15 @@ after_steps_9:
 	JEQ  after_step_9
 
 step_9:
-	VMOVUPS      192(R9), Z4
-	VPANDD       Z0, Z4, Z5
-	VPSRLW       $0x08, Z4, Z4
-	VBROADCASTSS (DI), Z6
-	VBROADCASTSS 4(DI), Z7
-	VPMADDWD     Z6, Z5, Z5
-	VPADDD       Z5, Z3, Z3
-	VPMADDWD     Z7, Z4, Z4
-	VPADDD       Z4, Z3, Z3
+	VMOVUPS      192(R9), Z3
+	VPANDD       Z0, Z3, Z4
+	VPSRLW       $0x08, Z3, Z3
+	VBROADCASTSS (DI), Z5
+	VBROADCASTSS 4(DI), Z6
+	VPMADDWD     Z5, Z4, Z4
+	VPADDD       Z4, Z2, Z2
+	VPMADDWD     Z6, Z3, Z3
+	VPADDD       Z3, Z2, Z2
 	ADDQ         $+64, R9
 	ADDQ         $+8, DI
 	ADDQ         $-1, R8
@@ -8469,6 +8800,24 @@ step_9:
 	JNE          step_9
 
 after_step_9:
+	MOVQ   t+8(FP), DI
+	MOVQ   56(DI), DI
+	CMPQ   DI, $+0
+	JEQ    after_earlier_12
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Z2, Z2
+
+after_earlier_12:
 	MOVQ         t+8(FP), DI
 	MOVBQZX      160(DI), DI
 	CMPQ         DI, $+0
@@ -8481,51 +8830,32 @@ after_step_9:
 	ADDQ         R9, R8
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+1600, CX, R9
+	IMUL3Q       $+832, CX, R9
 	ADDQ         R9, DI
-	VBROADCASTSS 12(DI), Z4
-	VMULPS       128(R8), Z4, Z4
-	VCVTDQ2PS    Z3, Z3
-	VMULPS       Z4, Z3, Z3
+	VBROADCASTSS 12(DI), Z3
+	VMULPS       128(R8), Z3, Z3
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       Z3, Z2, Z2
 	MOVQ         t+8(FP), DI
 	MOVQ         168(DI), DI
 	CMPQ         DI, $+0
 	JEQ          after_bias_9
-	VMOVAPS      Z1, Z4
 	MOVQ         t+8(FP), DI
-	MOVQ         224(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_clamps_9
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z4
-
-after_clamps_9:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   168(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z4, Z4
-	VADDPS Z4, Z3, Z3
+	VBROADCASTSS 240(DI), Z3
+	MOVQ         DX, DI
+	SHLQ         $0x04, DI
+	MOVQ         t+8(FP), R8
+	MOVQ         168(R8), R8
+	SHLQ         $0x02, DI
+	ADDQ         DI, R8
+	VADDPS       (R8), Z3, Z3
+	VADDPS       Z3, Z2, Z2
 
 after_bias_9:
-	MOVQ   t+8(FP), DI
-	MOVQ   192(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_residual_9
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z3, Z3
+	MOVQ t+8(FP), DI
+	MOVQ 192(DI), DI
+	CMPQ DI, $+0
+	JNE  residual_9
 
 after_residual_9:
 	MOVQ t+8(FP), DI
@@ -8541,31 +8871,19 @@ after_residual_9:
 
 clamp_9:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z4
-	VMAXPS       Z3, Z4, Z3
+	VBROADCASTSS 232(R8), Z3
+	VMAXPS       Z2, Z3, Z2
 	CMPQ         DI, $+1
 	JEQ          rectified_9
 	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z4
-	VMINPS       Z3, Z4, Z3
+	VBROADCASTSS 236(DI), Z3
+	VMINPS       Z2, Z3, Z2
 
 rectified_9:
 	MOVQ    t+8(FP), DI
 	MOVBQZX 256(DI), DI
 	CMPQ    DI, $+0
-	JEQ     after_accumulate_9
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Z3, Z3
+	JNE     accumulate_9
 
 after_accumulate_9:
 after_scaled_9:
@@ -8580,7 +8898,7 @@ after_scaled_9:
 	MOVQ    128(R8), R8
 	SHLQ    $0x02, DI
 	ADDQ    DI, R8
-	VMOVUPS Z3, (R8)
+	VMOVUPS Z2, (R8)
 	ADDQ    $+1, CX
 	CMPQ    CX, BX
 	JLE     rows_9
@@ -8595,370 +8913,108 @@ after_tile1:
 	VZEROUPPER
 	RET
 
+residual:
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   216(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   192(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z8, Z8
+	VADDPS 64(R9), Z9, Z9
+	VADDPS 128(R9), Z10, Z10
+	VADDPS 192(R9), Z7, Z7
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z12, Z12
+	VADDPS 64(R9), Z13, Z13
+	VADDPS 128(R9), Z14, Z14
+	VADDPS 192(R9), Z11, Z11
+	ADDQ   R8, R9
+	VADDPS (R9), Z16, Z16
+	VADDPS 64(R9), Z17, Z17
+	VADDPS 128(R9), Z18, Z18
+	VADDPS 192(R9), Z15, Z15
+	ADDQ   R8, R9
+	VADDPS (R9), Z3, Z3
+	VADDPS 64(R9), Z4, Z4
+	VADDPS 128(R9), Z5, Z5
+	VADDPS 192(R9), Z6, Z6
+	JMP    after_residual
+
 rare_rectifier:
 	CMPQ         R8, $+5
 	JNE          after_swish
-	VBROADCASTSD each_c0400000<>+0(SB), Z20
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z21
-	VBROADCASTSD each_3f800000<>+0(SB), Z22
-	VMAXPS       Z9, Z20, Z9
-	VSUBPS       Z20, Z9, Z23
-	VMULPS       Z21, Z23, Z23
-	VMINPS       Z23, Z22, Z23
-	VMULPS       Z23, Z9, Z9
-	VMAXPS       Z10, Z20, Z10
-	VSUBPS       Z20, Z10, Z23
-	VMULPS       Z21, Z23, Z23
-	VMINPS       Z23, Z22, Z23
-	VMULPS       Z23, Z10, Z10
-	VMAXPS       Z11, Z20, Z11
-	VSUBPS       Z20, Z11, Z23
-	VMULPS       Z21, Z23, Z23
-	VMINPS       Z23, Z22, Z23
-	VMULPS       Z23, Z11, Z11
-	VMAXPS       Z8, Z20, Z8
-	VSUBPS       Z20, Z8, Z23
-	VMULPS       Z21, Z23, Z23
-	VMINPS       Z23, Z22, Z23
-	VMULPS       Z23, Z8, Z8
-	VMAXPS       Z13, Z20, Z13
-	VSUBPS       Z20, Z13, Z23
-	VMULPS       Z21, Z23, Z23
-	VMINPS       Z23, Z22, Z23
-	VMULPS       Z23, Z13, Z13
-	VMAXPS       Z14, Z20, Z14
-	VSUBPS       Z20, Z14, Z23
-	VMULPS       Z21, Z23, Z23
-	VMINPS       Z23, Z22, Z23
-	VMULPS       Z23, Z14, Z14
-	VMAXPS       Z15, Z20, Z15
-	VSUBPS       Z20, Z15, Z23
-	VMULPS       Z21, Z23, Z23
-	VMINPS       Z23, Z22, Z23
-	VMULPS       Z23, Z15, Z15
-	VMAXPS       Z12, Z20, Z12
-	VSUBPS       Z20, Z12, Z23
-	VMULPS       Z21, Z23, Z23
-	VMINPS       Z23, Z22, Z23
-	VMULPS       Z23, Z12, Z12
-	VMAXPS       Z17, Z20, Z17
-	VSUBPS       Z20, Z17, Z23
-	VMULPS       Z21, Z23, Z23
-	VMINPS       Z23, Z22, Z23
-	VMULPS       Z23, Z17, Z17
-	VMAXPS       Z18, Z20, Z18
-	VSUBPS       Z20, Z18, Z23
-	VMULPS       Z21, Z23, Z23
-	VMINPS       Z23, Z22, Z23
-	VMULPS       Z23, Z18, Z18
-	VMAXPS       Z19, Z20, Z19
-	VSUBPS       Z20, Z19, Z23
-	VMULPS       Z21, Z23, Z23
-	VMINPS       Z23, Z22, Z23
-	VMULPS       Z23, Z19, Z19
-	VMAXPS       Z16, Z20, Z16
-	VSUBPS       Z20, Z16, Z23
-	VMULPS       Z21, Z23, Z23
-	VMINPS       Z23, Z22, Z23
-	VMULPS       Z23, Z16, Z16
-	VMAXPS       Z4, Z20, Z4
-	VSUBPS       Z20, Z4, Z23
-	VMULPS       Z21, Z23, Z23
-	VMINPS       Z23, Z22, Z23
-	VMULPS       Z23, Z4, Z4
-	VMAXPS       Z5, Z20, Z5
-	VSUBPS       Z20, Z5, Z23
-	VMULPS       Z21, Z23, Z23
-	VMINPS       Z23, Z22, Z23
-	VMULPS       Z23, Z5, Z5
-	VMAXPS       Z6, Z20, Z6
-	VSUBPS       Z20, Z6, Z23
-	VMULPS       Z21, Z23, Z23
-	VMINPS       Z23, Z22, Z23
-	VMULPS       Z23, Z6, Z6
-	VMAXPS       Z7, Z20, Z7
-	VSUBPS       Z20, Z7, Z20
-	VMULPS       Z21, Z20, Z20
-	VMINPS       Z20, Z22, Z20
-	VMULPS       Z20, Z7, Z7
-	JMP          rectified
-
-after_swish:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 244(R9), Z20
-	CMPQ         R8, $+4
-	JNE          after_leak
-	VCMPPS       $0x11, Z2, Z9, K1
-	VMULPS       Z20, Z9, Z21
-	VBLENDMPS    Z21, Z9, K1, Z9
-	VCMPPS       $0x11, Z2, Z10, K1
-	VMULPS       Z20, Z10, Z21
-	VBLENDMPS    Z21, Z10, K1, Z10
-	VCMPPS       $0x11, Z2, Z11, K1
-	VMULPS       Z20, Z11, Z21
-	VBLENDMPS    Z21, Z11, K1, Z11
-	VCMPPS       $0x11, Z2, Z8, K1
-	VMULPS       Z20, Z8, Z21
-	VBLENDMPS    Z21, Z8, K1, Z8
-	VCMPPS       $0x11, Z2, Z13, K1
-	VMULPS       Z20, Z13, Z21
-	VBLENDMPS    Z21, Z13, K1, Z13
-	VCMPPS       $0x11, Z2, Z14, K1
-	VMULPS       Z20, Z14, Z21
-	VBLENDMPS    Z21, Z14, K1, Z14
-	VCMPPS       $0x11, Z2, Z15, K1
-	VMULPS       Z20, Z15, Z21
-	VBLENDMPS    Z21, Z15, K1, Z15
-	VCMPPS       $0x11, Z2, Z12, K1
-	VMULPS       Z20, Z12, Z21
-	VBLENDMPS    Z21, Z12, K1, Z12
-	VCMPPS       $0x11, Z2, Z17, K1
-	VMULPS       Z20, Z17, Z21
-	VBLENDMPS    Z21, Z17, K1, Z17
-	VCMPPS       $0x11, Z2, Z18, K1
-	VMULPS       Z20, Z18, Z21
-	VBLENDMPS    Z21, Z18, K1, Z18
-	VCMPPS       $0x11, Z2, Z19, K1
-	VMULPS       Z20, Z19, Z21
-	VBLENDMPS    Z21, Z19, K1, Z19
-	VCMPPS       $0x11, Z2, Z16, K1
-	VMULPS       Z20, Z16, Z21
-	VBLENDMPS    Z21, Z16, K1, Z16
-	VCMPPS       $0x11, Z2, Z4, K1
-	VMULPS       Z20, Z4, Z21
-	VBLENDMPS    Z21, Z4, K1, Z4
-	VCMPPS       $0x11, Z2, Z5, K1
-	VMULPS       Z20, Z5, Z21
-	VBLENDMPS    Z21, Z5, K1, Z5
-	VCMPPS       $0x11, Z2, Z6, K1
-	VMULPS       Z20, Z6, Z21
-	VBLENDMPS    Z21, Z6, K1, Z6
-	VCMPPS       $0x11, Z2, Z7, K1
-	VMULPS       Z20, Z7, Z20
-	VBLENDMPS    Z20, Z7, K1, Z7
-	JMP          rectified
-
-after_leak:
-	CMPQ         R8, $+3
-	JNE          after_ramp
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 248(R9), Z21
-	VFMADD213PS  Z21, Z20, Z9
-	VFMADD213PS  Z21, Z20, Z10
-	VFMADD213PS  Z21, Z20, Z11
-	VFMADD213PS  Z21, Z20, Z8
-	VFMADD213PS  Z21, Z20, Z13
-	VFMADD213PS  Z21, Z20, Z14
-	VFMADD213PS  Z21, Z20, Z15
-	VFMADD213PS  Z21, Z20, Z12
-	VFMADD213PS  Z21, Z20, Z17
-	VFMADD213PS  Z21, Z20, Z18
-	VFMADD213PS  Z21, Z20, Z19
-	VFMADD213PS  Z21, Z20, Z16
-	VFMADD213PS  Z21, Z20, Z4
-	VFMADD213PS  Z21, Z20, Z5
-	VFMADD213PS  Z21, Z20, Z6
-	VFMADD213PS  Z21, Z20, Z7
-
-after_ramp:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 240(R9), Z20
-	VADDPS       Z20, Z9, Z9
-	VADDPS       Z20, Z10, Z10
-	VADDPS       Z20, Z11, Z11
-	VADDPS       Z20, Z8, Z8
-	VADDPS       Z20, Z13, Z13
-	VADDPS       Z20, Z14, Z14
-	VADDPS       Z20, Z15, Z15
-	VADDPS       Z20, Z12, Z12
-	VADDPS       Z20, Z17, Z17
-	VADDPS       Z20, Z18, Z18
-	VADDPS       Z20, Z19, Z19
-	VADDPS       Z20, Z16, Z16
-	VADDPS       Z20, Z4, Z4
-	VADDPS       Z20, Z5, Z5
-	VADDPS       Z20, Z6, Z6
-	VADDPS       Z20, Z7, Z7
-	JMP          clamp
-
-rare_rectifier_2:
-	CMPQ         R8, $+5
-	JNE          after_swish_2
-	VBROADCASTSD each_c0400000<>+0(SB), Z12
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z13
-	VBROADCASTSD each_3f800000<>+0(SB), Z14
-	VMAXPS       Z7, Z12, Z7
-	VSUBPS       Z12, Z7, Z15
-	VMULPS       Z13, Z15, Z15
-	VMINPS       Z15, Z14, Z15
-	VMULPS       Z15, Z7, Z7
-	VMAXPS       Z6, Z12, Z6
-	VSUBPS       Z12, Z6, Z15
-	VMULPS       Z13, Z15, Z15
-	VMINPS       Z15, Z14, Z15
-	VMULPS       Z15, Z6, Z6
-	VMAXPS       Z9, Z12, Z9
-	VSUBPS       Z12, Z9, Z15
-	VMULPS       Z13, Z15, Z15
-	VMINPS       Z15, Z14, Z15
-	VMULPS       Z15, Z9, Z9
-	VMAXPS       Z8, Z12, Z8
-	VSUBPS       Z12, Z8, Z15
-	VMULPS       Z13, Z15, Z15
-	VMINPS       Z15, Z14, Z15
-	VMULPS       Z15, Z8, Z8
-	VMAXPS       Z11, Z12, Z11
-	VSUBPS       Z12, Z11, Z15
-	VMULPS       Z13, Z15, Z15
-	VMINPS       Z15, Z14, Z15
-	VMULPS       Z15, Z11, Z11
-	VMAXPS       Z10, Z12, Z10
-	VSUBPS       Z12, Z10, Z15
-	VMULPS       Z13, Z15, Z15
-	VMINPS       Z15, Z14, Z15
-	VMULPS       Z15, Z10, Z10
-	VMAXPS       Z4, Z12, Z4
-	VSUBPS       Z12, Z4, Z15
-	VMULPS       Z13, Z15, Z15
-	VMINPS       Z15, Z14, Z15
-	VMULPS       Z15, Z4, Z4
-	VMAXPS       Z5, Z12, Z5
-	VSUBPS       Z12, Z5, Z12
-	VMULPS       Z13, Z12, Z12
-	VMINPS       Z12, Z14, Z12
-	VMULPS       Z12, Z5, Z5
-	JMP          rectified_2
-
-after_swish_2:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 244(R9), Z12
-	CMPQ         R8, $+4
-	JNE          after_leak_2
-	VCMPPS       $0x11, Z2, Z7, K1
-	VMULPS       Z12, Z7, Z13
-	VBLENDMPS    Z13, Z7, K1, Z7
-	VCMPPS       $0x11, Z2, Z6, K1
-	VMULPS       Z12, Z6, Z13
-	VBLENDMPS    Z13, Z6, K1, Z6
-	VCMPPS       $0x11, Z2, Z9, K1
-	VMULPS       Z12, Z9, Z13
-	VBLENDMPS    Z13, Z9, K1, Z9
-	VCMPPS       $0x11, Z2, Z8, K1
-	VMULPS       Z12, Z8, Z13
-	VBLENDMPS    Z13, Z8, K1, Z8
-	VCMPPS       $0x11, Z2, Z11, K1
-	VMULPS       Z12, Z11, Z13
-	VBLENDMPS    Z13, Z11, K1, Z11
-	VCMPPS       $0x11, Z2, Z10, K1
-	VMULPS       Z12, Z10, Z13
-	VBLENDMPS    Z13, Z10, K1, Z10
-	VCMPPS       $0x11, Z2, Z4, K1
-	VMULPS       Z12, Z4, Z13
-	VBLENDMPS    Z13, Z4, K1, Z4
-	VCMPPS       $0x11, Z2, Z5, K1
-	VMULPS       Z12, Z5, Z12
-	VBLENDMPS    Z12, Z5, K1, Z5
-	JMP          rectified_2
-
-after_leak_2:
-	CMPQ         R8, $+3
-	JNE          after_ramp_2
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 248(R9), Z13
-	VFMADD213PS  Z13, Z12, Z7
-	VFMADD213PS  Z13, Z12, Z6
-	VFMADD213PS  Z13, Z12, Z9
-	VFMADD213PS  Z13, Z12, Z8
-	VFMADD213PS  Z13, Z12, Z11
-	VFMADD213PS  Z13, Z12, Z10
-	VFMADD213PS  Z13, Z12, Z4
-	VFMADD213PS  Z13, Z12, Z5
-
-after_ramp_2:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 240(R9), Z12
-	VADDPS       Z12, Z7, Z7
-	VADDPS       Z12, Z6, Z6
-	VADDPS       Z12, Z9, Z9
-	VADDPS       Z12, Z8, Z8
-	VADDPS       Z12, Z11, Z11
-	VADDPS       Z12, Z10, Z10
-	VADDPS       Z12, Z4, Z4
-	VADDPS       Z12, Z5, Z5
-	JMP          clamp_2
-
-rare_rectifier_3:
-	CMPQ         R8, $+5
-	JNE          after_swish_3
-	VBROADCASTSD each_c0400000<>+0(SB), Z8
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z9
-	VBROADCASTSD each_3f800000<>+0(SB), Z10
-	VMAXPS       Z5, Z8, Z5
-	VSUBPS       Z8, Z5, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z5, Z5
-	VMAXPS       Z6, Z8, Z6
-	VSUBPS       Z8, Z6, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z6, Z6
-	VMAXPS       Z7, Z8, Z7
-	VSUBPS       Z8, Z7, Z11
-	VMULPS       Z9, Z11, Z11
-	VMINPS       Z11, Z10, Z11
-	VMULPS       Z11, Z7, Z7
-	VMAXPS       Z4, Z8, Z4
-	VSUBPS       Z8, Z4, Z8
-	VMULPS       Z9, Z8, Z8
-	VMINPS       Z8, Z10, Z8
-	VMULPS       Z8, Z4, Z4
-	JMP          rectified_3
-
-after_swish_3:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 244(R9), Z8
-	CMPQ         R8, $+4
-	JNE          after_leak_3
-	VCMPPS       $0x11, Z2, Z5, K1
-	VMULPS       Z8, Z5, Z9
-	VBLENDMPS    Z9, Z5, K1, Z5
-	VCMPPS       $0x11, Z2, Z6, K1
-	VMULPS       Z8, Z6, Z9
-	VBLENDMPS    Z9, Z6, K1, Z6
-	VCMPPS       $0x11, Z2, Z7, K1
-	VMULPS       Z8, Z7, Z9
-	VBLENDMPS    Z9, Z7, K1, Z7
-	VCMPPS       $0x11, Z2, Z4, K1
-	VMULPS       Z8, Z4, Z8
-	VBLENDMPS    Z8, Z4, K1, Z4
-	JMP          rectified_3
-
-after_leak_3:
-	CMPQ         R8, $+3
-	JNE          after_ramp_3
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 248(R9), Z9
-	VFMADD213PS  Z9, Z8, Z5
-	VFMADD213PS  Z9, Z8, Z6
-	VFMADD213PS  Z9, Z8, Z7
-	VFMADD213PS  Z9, Z8, Z4
-
-after_ramp_3:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 240(R9), Z8
-	VADDPS       Z8, Z5, Z5
-	VADDPS       Z8, Z6, Z6
-	VADDPS       Z8, Z7, Z7
-	VADDPS       Z8, Z4, Z4
-	JMP          clamp_3
-
-rare_rectifier_4:
-	CMPQ         DI, $+5
-	JNE          after_swish_4
 	VBROADCASTSD each_c0400000<>+0(SB), Z19
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z20
 	VBROADCASTSD each_3f800000<>+0(SB), Z21
+	VMAXPS       Z8, Z19, Z8
+	VSUBPS       Z19, Z8, Z22
+	VMULPS       Z20, Z22, Z22
+	VMINPS       Z22, Z21, Z22
+	VMULPS       Z22, Z8, Z8
+	VMAXPS       Z9, Z19, Z9
+	VSUBPS       Z19, Z9, Z22
+	VMULPS       Z20, Z22, Z22
+	VMINPS       Z22, Z21, Z22
+	VMULPS       Z22, Z9, Z9
+	VMAXPS       Z10, Z19, Z10
+	VSUBPS       Z19, Z10, Z22
+	VMULPS       Z20, Z22, Z22
+	VMINPS       Z22, Z21, Z22
+	VMULPS       Z22, Z10, Z10
+	VMAXPS       Z7, Z19, Z7
+	VSUBPS       Z19, Z7, Z22
+	VMULPS       Z20, Z22, Z22
+	VMINPS       Z22, Z21, Z22
+	VMULPS       Z22, Z7, Z7
+	VMAXPS       Z12, Z19, Z12
+	VSUBPS       Z19, Z12, Z22
+	VMULPS       Z20, Z22, Z22
+	VMINPS       Z22, Z21, Z22
+	VMULPS       Z22, Z12, Z12
+	VMAXPS       Z13, Z19, Z13
+	VSUBPS       Z19, Z13, Z22
+	VMULPS       Z20, Z22, Z22
+	VMINPS       Z22, Z21, Z22
+	VMULPS       Z22, Z13, Z13
+	VMAXPS       Z14, Z19, Z14
+	VSUBPS       Z19, Z14, Z22
+	VMULPS       Z20, Z22, Z22
+	VMINPS       Z22, Z21, Z22
+	VMULPS       Z22, Z14, Z14
+	VMAXPS       Z11, Z19, Z11
+	VSUBPS       Z19, Z11, Z22
+	VMULPS       Z20, Z22, Z22
+	VMINPS       Z22, Z21, Z22
+	VMULPS       Z22, Z11, Z11
+	VMAXPS       Z16, Z19, Z16
+	VSUBPS       Z19, Z16, Z22
+	VMULPS       Z20, Z22, Z22
+	VMINPS       Z22, Z21, Z22
+	VMULPS       Z22, Z16, Z16
+	VMAXPS       Z17, Z19, Z17
+	VSUBPS       Z19, Z17, Z22
+	VMULPS       Z20, Z22, Z22
+	VMINPS       Z22, Z21, Z22
+	VMULPS       Z22, Z17, Z17
+	VMAXPS       Z18, Z19, Z18
+	VSUBPS       Z19, Z18, Z22
+	VMULPS       Z20, Z22, Z22
+	VMINPS       Z22, Z21, Z22
+	VMULPS       Z22, Z18, Z18
+	VMAXPS       Z15, Z19, Z15
+	VSUBPS       Z19, Z15, Z22
+	VMULPS       Z20, Z22, Z22
+	VMINPS       Z22, Z21, Z22
+	VMULPS       Z22, Z15, Z15
 	VMAXPS       Z3, Z19, Z3
 	VSUBPS       Z19, Z3, Z22
 	VMULPS       Z20, Z22, Z22
@@ -8975,399 +9031,338 @@ rare_rectifier_4:
 	VMINPS       Z22, Z21, Z22
 	VMULPS       Z22, Z5, Z5
 	VMAXPS       Z6, Z19, Z6
-	VSUBPS       Z19, Z6, Z22
-	VMULPS       Z20, Z22, Z22
-	VMINPS       Z22, Z21, Z22
-	VMULPS       Z22, Z6, Z6
-	VMAXPS       Z7, Z19, Z7
-	VSUBPS       Z19, Z7, Z22
-	VMULPS       Z20, Z22, Z22
-	VMINPS       Z22, Z21, Z22
-	VMULPS       Z22, Z7, Z7
-	VMAXPS       Z8, Z19, Z8
-	VSUBPS       Z19, Z8, Z22
-	VMULPS       Z20, Z22, Z22
-	VMINPS       Z22, Z21, Z22
-	VMULPS       Z22, Z8, Z8
-	VMAXPS       Z9, Z19, Z9
-	VSUBPS       Z19, Z9, Z22
-	VMULPS       Z20, Z22, Z22
-	VMINPS       Z22, Z21, Z22
-	VMULPS       Z22, Z9, Z9
-	VMAXPS       Z10, Z19, Z10
-	VSUBPS       Z19, Z10, Z22
-	VMULPS       Z20, Z22, Z22
-	VMINPS       Z22, Z21, Z22
-	VMULPS       Z22, Z10, Z10
-	VMAXPS       Z11, Z19, Z11
-	VSUBPS       Z19, Z11, Z22
-	VMULPS       Z20, Z22, Z22
-	VMINPS       Z22, Z21, Z22
-	VMULPS       Z22, Z11, Z11
-	VMAXPS       Z12, Z19, Z12
-	VSUBPS       Z19, Z12, Z22
-	VMULPS       Z20, Z22, Z22
-	VMINPS       Z22, Z21, Z22
-	VMULPS       Z22, Z12, Z12
-	VMAXPS       Z13, Z19, Z13
-	VSUBPS       Z19, Z13, Z22
-	VMULPS       Z20, Z22, Z22
-	VMINPS       Z22, Z21, Z22
-	VMULPS       Z22, Z13, Z13
-	VMAXPS       Z14, Z19, Z14
-	VSUBPS       Z19, Z14, Z22
-	VMULPS       Z20, Z22, Z22
-	VMINPS       Z22, Z21, Z22
-	VMULPS       Z22, Z14, Z14
-	VMAXPS       Z15, Z19, Z15
-	VSUBPS       Z19, Z15, Z22
-	VMULPS       Z20, Z22, Z22
-	VMINPS       Z22, Z21, Z22
-	VMULPS       Z22, Z15, Z15
-	VMAXPS       Z16, Z19, Z16
-	VSUBPS       Z19, Z16, Z22
-	VMULPS       Z20, Z22, Z22
-	VMINPS       Z22, Z21, Z22
-	VMULPS       Z22, Z16, Z16
-	VMAXPS       Z17, Z19, Z17
-	VSUBPS       Z19, Z17, Z22
-	VMULPS       Z20, Z22, Z22
-	VMINPS       Z22, Z21, Z22
-	VMULPS       Z22, Z17, Z17
-	VMAXPS       Z18, Z19, Z18
-	VSUBPS       Z19, Z18, Z19
+	VSUBPS       Z19, Z6, Z19
 	VMULPS       Z20, Z19, Z19
 	VMINPS       Z19, Z21, Z19
-	VMULPS       Z19, Z18, Z18
-	JMP          rectified_4
+	VMULPS       Z19, Z6, Z6
+	JMP          rectified
 
-after_swish_4:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z19
-	CMPQ         DI, $+4
-	JNE          after_leak_4
-	VCMPPS       $0x11, Z2, Z3, K1
-	VMULPS       Z19, Z3, Z20
-	VBLENDMPS    Z20, Z3, K1, Z3
-	VCMPPS       $0x11, Z2, Z4, K1
-	VMULPS       Z19, Z4, Z20
-	VBLENDMPS    Z20, Z4, K1, Z4
-	VCMPPS       $0x11, Z2, Z5, K1
-	VMULPS       Z19, Z5, Z20
-	VBLENDMPS    Z20, Z5, K1, Z5
-	VCMPPS       $0x11, Z2, Z6, K1
-	VMULPS       Z19, Z6, Z20
-	VBLENDMPS    Z20, Z6, K1, Z6
-	VCMPPS       $0x11, Z2, Z7, K1
-	VMULPS       Z19, Z7, Z20
-	VBLENDMPS    Z20, Z7, K1, Z7
-	VCMPPS       $0x11, Z2, Z8, K1
+after_swish:
+	MOVQ         t+8(FP), R9
+	VBROADCASTSS 244(R9), Z19
+	CMPQ         R8, $+4
+	JNE          after_leak
+	VCMPPS       $0x11, Z1, Z8, K1
 	VMULPS       Z19, Z8, Z20
 	VBLENDMPS    Z20, Z8, K1, Z8
-	VCMPPS       $0x11, Z2, Z9, K1
+	VCMPPS       $0x11, Z1, Z9, K1
 	VMULPS       Z19, Z9, Z20
 	VBLENDMPS    Z20, Z9, K1, Z9
-	VCMPPS       $0x11, Z2, Z10, K1
+	VCMPPS       $0x11, Z1, Z10, K1
 	VMULPS       Z19, Z10, Z20
 	VBLENDMPS    Z20, Z10, K1, Z10
-	VCMPPS       $0x11, Z2, Z11, K1
-	VMULPS       Z19, Z11, Z20
-	VBLENDMPS    Z20, Z11, K1, Z11
-	VCMPPS       $0x11, Z2, Z12, K1
+	VCMPPS       $0x11, Z1, Z7, K1
+	VMULPS       Z19, Z7, Z20
+	VBLENDMPS    Z20, Z7, K1, Z7
+	VCMPPS       $0x11, Z1, Z12, K1
 	VMULPS       Z19, Z12, Z20
 	VBLENDMPS    Z20, Z12, K1, Z12
-	VCMPPS       $0x11, Z2, Z13, K1
+	VCMPPS       $0x11, Z1, Z13, K1
 	VMULPS       Z19, Z13, Z20
 	VBLENDMPS    Z20, Z13, K1, Z13
-	VCMPPS       $0x11, Z2, Z14, K1
+	VCMPPS       $0x11, Z1, Z14, K1
 	VMULPS       Z19, Z14, Z20
 	VBLENDMPS    Z20, Z14, K1, Z14
-	VCMPPS       $0x11, Z2, Z15, K1
-	VMULPS       Z19, Z15, Z20
-	VBLENDMPS    Z20, Z15, K1, Z15
-	VCMPPS       $0x11, Z2, Z16, K1
+	VCMPPS       $0x11, Z1, Z11, K1
+	VMULPS       Z19, Z11, Z20
+	VBLENDMPS    Z20, Z11, K1, Z11
+	VCMPPS       $0x11, Z1, Z16, K1
 	VMULPS       Z19, Z16, Z20
 	VBLENDMPS    Z20, Z16, K1, Z16
-	VCMPPS       $0x11, Z2, Z17, K1
+	VCMPPS       $0x11, Z1, Z17, K1
 	VMULPS       Z19, Z17, Z20
 	VBLENDMPS    Z20, Z17, K1, Z17
-	VCMPPS       $0x11, Z2, Z18, K1
-	VMULPS       Z19, Z18, Z19
-	VBLENDMPS    Z19, Z18, K1, Z18
-	JMP          rectified_4
+	VCMPPS       $0x11, Z1, Z18, K1
+	VMULPS       Z19, Z18, Z20
+	VBLENDMPS    Z20, Z18, K1, Z18
+	VCMPPS       $0x11, Z1, Z15, K1
+	VMULPS       Z19, Z15, Z20
+	VBLENDMPS    Z20, Z15, K1, Z15
+	VCMPPS       $0x11, Z1, Z3, K1
+	VMULPS       Z19, Z3, Z20
+	VBLENDMPS    Z20, Z3, K1, Z3
+	VCMPPS       $0x11, Z1, Z4, K1
+	VMULPS       Z19, Z4, Z20
+	VBLENDMPS    Z20, Z4, K1, Z4
+	VCMPPS       $0x11, Z1, Z5, K1
+	VMULPS       Z19, Z5, Z20
+	VBLENDMPS    Z20, Z5, K1, Z5
+	VCMPPS       $0x11, Z1, Z6, K1
+	VMULPS       Z19, Z6, Z19
+	VBLENDMPS    Z19, Z6, K1, Z6
+	JMP          rectified
 
-after_leak_4:
-	CMPQ         DI, $+3
-	JNE          after_ramp_4
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z20
+after_leak:
+	CMPQ         R8, $+3
+	JNE          after_ramp
+	MOVQ         t+8(FP), R9
+	VBROADCASTSS 248(R9), Z20
+	VFMADD213PS  Z20, Z19, Z8
+	VFMADD213PS  Z20, Z19, Z9
+	VFMADD213PS  Z20, Z19, Z10
+	VFMADD213PS  Z20, Z19, Z7
+	VFMADD213PS  Z20, Z19, Z12
+	VFMADD213PS  Z20, Z19, Z13
+	VFMADD213PS  Z20, Z19, Z14
+	VFMADD213PS  Z20, Z19, Z11
+	VFMADD213PS  Z20, Z19, Z16
+	VFMADD213PS  Z20, Z19, Z17
+	VFMADD213PS  Z20, Z19, Z18
+	VFMADD213PS  Z20, Z19, Z15
 	VFMADD213PS  Z20, Z19, Z3
 	VFMADD213PS  Z20, Z19, Z4
 	VFMADD213PS  Z20, Z19, Z5
 	VFMADD213PS  Z20, Z19, Z6
-	VFMADD213PS  Z20, Z19, Z7
-	VFMADD213PS  Z20, Z19, Z8
-	VFMADD213PS  Z20, Z19, Z9
-	VFMADD213PS  Z20, Z19, Z10
-	VFMADD213PS  Z20, Z19, Z11
-	VFMADD213PS  Z20, Z19, Z12
-	VFMADD213PS  Z20, Z19, Z13
-	VFMADD213PS  Z20, Z19, Z14
-	VFMADD213PS  Z20, Z19, Z15
-	VFMADD213PS  Z20, Z19, Z16
-	VFMADD213PS  Z20, Z19, Z17
-	VFMADD213PS  Z20, Z19, Z18
 
-after_ramp_4:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z19
+after_ramp:
+	MOVQ         t+8(FP), R9
+	VBROADCASTSS 240(R9), Z19
+	VADDPS       Z19, Z8, Z8
+	VADDPS       Z19, Z9, Z9
+	VADDPS       Z19, Z10, Z10
+	VADDPS       Z19, Z7, Z7
+	VADDPS       Z19, Z12, Z12
+	VADDPS       Z19, Z13, Z13
+	VADDPS       Z19, Z14, Z14
+	VADDPS       Z19, Z11, Z11
+	VADDPS       Z19, Z16, Z16
+	VADDPS       Z19, Z17, Z17
+	VADDPS       Z19, Z18, Z18
+	VADDPS       Z19, Z15, Z15
 	VADDPS       Z19, Z3, Z3
 	VADDPS       Z19, Z4, Z4
 	VADDPS       Z19, Z5, Z5
 	VADDPS       Z19, Z6, Z6
-	VADDPS       Z19, Z7, Z7
-	VADDPS       Z19, Z8, Z8
-	VADDPS       Z19, Z9, Z9
-	VADDPS       Z19, Z10, Z10
-	VADDPS       Z19, Z11, Z11
-	VADDPS       Z19, Z12, Z12
-	VADDPS       Z19, Z13, Z13
-	VADDPS       Z19, Z14, Z14
-	VADDPS       Z19, Z15, Z15
-	VADDPS       Z19, Z16, Z16
-	VADDPS       Z19, Z17, Z17
-	VADDPS       Z19, Z18, Z18
-	JMP          clamp_4
+	JMP          clamp
 
-rare_rectifier_5:
-	CMPQ         DI, $+5
-	JNE          after_swish_5
-	VBROADCASTSD each_c0400000<>+0(SB), Z7
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z8
-	VBROADCASTSD each_3f800000<>+0(SB), Z9
-	VMAXPS       Z3, Z7, Z3
-	VSUBPS       Z7, Z3, Z10
-	VMULPS       Z8, Z10, Z10
-	VMINPS       Z10, Z9, Z10
-	VMULPS       Z10, Z3, Z3
-	VMAXPS       Z4, Z7, Z4
-	VSUBPS       Z7, Z4, Z10
-	VMULPS       Z8, Z10, Z10
-	VMINPS       Z10, Z9, Z10
-	VMULPS       Z10, Z4, Z4
-	VMAXPS       Z5, Z7, Z5
-	VSUBPS       Z7, Z5, Z10
-	VMULPS       Z8, Z10, Z10
-	VMINPS       Z10, Z9, Z10
-	VMULPS       Z10, Z5, Z5
-	VMAXPS       Z6, Z7, Z6
-	VSUBPS       Z7, Z6, Z7
-	VMULPS       Z8, Z7, Z7
-	VMINPS       Z7, Z9, Z7
-	VMULPS       Z7, Z6, Z6
-	JMP          rectified_5
+accumulate:
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   152(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   128(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z8, Z8
+	VADDPS 64(R9), Z9, Z9
+	VADDPS 128(R9), Z10, Z10
+	VADDPS 192(R9), Z7, Z7
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z12, Z12
+	VADDPS 64(R9), Z13, Z13
+	VADDPS 128(R9), Z14, Z14
+	VADDPS 192(R9), Z11, Z11
+	ADDQ   R8, R9
+	VADDPS (R9), Z16, Z16
+	VADDPS 64(R9), Z17, Z17
+	VADDPS 128(R9), Z18, Z18
+	VADDPS 192(R9), Z15, Z15
+	ADDQ   R8, R9
+	VADDPS (R9), Z3, Z3
+	VADDPS 64(R9), Z4, Z4
+	VADDPS 128(R9), Z5, Z5
+	VADDPS 192(R9), Z6, Z6
+	JMP    after_accumulate
 
-after_swish_5:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z7
-	CMPQ         DI, $+4
-	JNE          after_leak_5
-	VCMPPS       $0x11, Z2, Z3, K1
-	VMULPS       Z7, Z3, Z8
-	VBLENDMPS    Z8, Z3, K1, Z3
-	VCMPPS       $0x11, Z2, Z4, K1
-	VMULPS       Z7, Z4, Z8
-	VBLENDMPS    Z8, Z4, K1, Z4
-	VCMPPS       $0x11, Z2, Z5, K1
-	VMULPS       Z7, Z5, Z8
-	VBLENDMPS    Z8, Z5, K1, Z5
-	VCMPPS       $0x11, Z2, Z6, K1
-	VMULPS       Z7, Z6, Z7
-	VBLENDMPS    Z7, Z6, K1, Z6
-	JMP          rectified_5
+residual_2:
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   216(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   192(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z6, Z6
+	VADDPS 64(R9), Z5, Z5
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z8, Z8
+	VADDPS 64(R9), Z7, Z7
+	ADDQ   R8, R9
+	VADDPS (R9), Z10, Z10
+	VADDPS 64(R9), Z9, Z9
+	ADDQ   R8, R9
+	VADDPS (R9), Z3, Z3
+	VADDPS 64(R9), Z4, Z4
+	JMP    after_residual_2
 
-after_leak_5:
-	CMPQ         DI, $+3
-	JNE          after_ramp_5
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z8
-	VFMADD213PS  Z8, Z7, Z3
-	VFMADD213PS  Z8, Z7, Z4
-	VFMADD213PS  Z8, Z7, Z5
-	VFMADD213PS  Z8, Z7, Z6
-
-after_ramp_5:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z7
-	VADDPS       Z7, Z3, Z3
-	VADDPS       Z7, Z4, Z4
-	VADDPS       Z7, Z5, Z5
-	VADDPS       Z7, Z6, Z6
-	JMP          clamp_5
-
-rare_rectifier_6:
-	CMPQ         DI, $+5
-	JNE          after_swish_6
+rare_rectifier_2:
+	CMPQ         R8, $+5
+	JNE          after_swish_2
 	VBROADCASTSD each_c0400000<>+0(SB), Z11
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z12
 	VBROADCASTSD each_3f800000<>+0(SB), Z13
+	VMAXPS       Z6, Z11, Z6
+	VSUBPS       Z11, Z6, Z14
+	VMULPS       Z12, Z14, Z14
+	VMINPS       Z14, Z13, Z14
+	VMULPS       Z14, Z6, Z6
+	VMAXPS       Z5, Z11, Z5
+	VSUBPS       Z11, Z5, Z14
+	VMULPS       Z12, Z14, Z14
+	VMINPS       Z14, Z13, Z14
+	VMULPS       Z14, Z5, Z5
+	VMAXPS       Z8, Z11, Z8
+	VSUBPS       Z11, Z8, Z14
+	VMULPS       Z12, Z14, Z14
+	VMINPS       Z14, Z13, Z14
+	VMULPS       Z14, Z8, Z8
+	VMAXPS       Z7, Z11, Z7
+	VSUBPS       Z11, Z7, Z14
+	VMULPS       Z12, Z14, Z14
+	VMINPS       Z14, Z13, Z14
+	VMULPS       Z14, Z7, Z7
+	VMAXPS       Z10, Z11, Z10
+	VSUBPS       Z11, Z10, Z14
+	VMULPS       Z12, Z14, Z14
+	VMINPS       Z14, Z13, Z14
+	VMULPS       Z14, Z10, Z10
+	VMAXPS       Z9, Z11, Z9
+	VSUBPS       Z11, Z9, Z14
+	VMULPS       Z12, Z14, Z14
+	VMINPS       Z14, Z13, Z14
+	VMULPS       Z14, Z9, Z9
 	VMAXPS       Z3, Z11, Z3
 	VSUBPS       Z11, Z3, Z14
 	VMULPS       Z12, Z14, Z14
 	VMINPS       Z14, Z13, Z14
 	VMULPS       Z14, Z3, Z3
 	VMAXPS       Z4, Z11, Z4
-	VSUBPS       Z11, Z4, Z14
-	VMULPS       Z12, Z14, Z14
-	VMINPS       Z14, Z13, Z14
-	VMULPS       Z14, Z4, Z4
-	VMAXPS       Z5, Z11, Z5
-	VSUBPS       Z11, Z5, Z14
-	VMULPS       Z12, Z14, Z14
-	VMINPS       Z14, Z13, Z14
-	VMULPS       Z14, Z5, Z5
-	VMAXPS       Z6, Z11, Z6
-	VSUBPS       Z11, Z6, Z14
-	VMULPS       Z12, Z14, Z14
-	VMINPS       Z14, Z13, Z14
-	VMULPS       Z14, Z6, Z6
-	VMAXPS       Z7, Z11, Z7
-	VSUBPS       Z11, Z7, Z14
-	VMULPS       Z12, Z14, Z14
-	VMINPS       Z14, Z13, Z14
-	VMULPS       Z14, Z7, Z7
-	VMAXPS       Z8, Z11, Z8
-	VSUBPS       Z11, Z8, Z14
-	VMULPS       Z12, Z14, Z14
-	VMINPS       Z14, Z13, Z14
-	VMULPS       Z14, Z8, Z8
-	VMAXPS       Z9, Z11, Z9
-	VSUBPS       Z11, Z9, Z14
-	VMULPS       Z12, Z14, Z14
-	VMINPS       Z14, Z13, Z14
-	VMULPS       Z14, Z9, Z9
-	VMAXPS       Z10, Z11, Z10
-	VSUBPS       Z11, Z10, Z11
+	VSUBPS       Z11, Z4, Z11
 	VMULPS       Z12, Z11, Z11
 	VMINPS       Z11, Z13, Z11
-	VMULPS       Z11, Z10, Z10
-	JMP          rectified_6
+	VMULPS       Z11, Z4, Z4
+	JMP          rectified_2
 
-after_swish_6:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z11
-	CMPQ         DI, $+4
-	JNE          after_leak_6
-	VCMPPS       $0x11, Z2, Z3, K1
-	VMULPS       Z11, Z3, Z12
-	VBLENDMPS    Z12, Z3, K1, Z3
-	VCMPPS       $0x11, Z2, Z4, K1
-	VMULPS       Z11, Z4, Z12
-	VBLENDMPS    Z12, Z4, K1, Z4
-	VCMPPS       $0x11, Z2, Z5, K1
-	VMULPS       Z11, Z5, Z12
-	VBLENDMPS    Z12, Z5, K1, Z5
-	VCMPPS       $0x11, Z2, Z6, K1
+after_swish_2:
+	MOVQ         t+8(FP), R9
+	VBROADCASTSS 244(R9), Z11
+	CMPQ         R8, $+4
+	JNE          after_leak_2
+	VCMPPS       $0x11, Z1, Z6, K1
 	VMULPS       Z11, Z6, Z12
 	VBLENDMPS    Z12, Z6, K1, Z6
-	VCMPPS       $0x11, Z2, Z7, K1
-	VMULPS       Z11, Z7, Z12
-	VBLENDMPS    Z12, Z7, K1, Z7
-	VCMPPS       $0x11, Z2, Z8, K1
+	VCMPPS       $0x11, Z1, Z5, K1
+	VMULPS       Z11, Z5, Z12
+	VBLENDMPS    Z12, Z5, K1, Z5
+	VCMPPS       $0x11, Z1, Z8, K1
 	VMULPS       Z11, Z8, Z12
 	VBLENDMPS    Z12, Z8, K1, Z8
-	VCMPPS       $0x11, Z2, Z9, K1
+	VCMPPS       $0x11, Z1, Z7, K1
+	VMULPS       Z11, Z7, Z12
+	VBLENDMPS    Z12, Z7, K1, Z7
+	VCMPPS       $0x11, Z1, Z10, K1
+	VMULPS       Z11, Z10, Z12
+	VBLENDMPS    Z12, Z10, K1, Z10
+	VCMPPS       $0x11, Z1, Z9, K1
 	VMULPS       Z11, Z9, Z12
 	VBLENDMPS    Z12, Z9, K1, Z9
-	VCMPPS       $0x11, Z2, Z10, K1
-	VMULPS       Z11, Z10, Z11
-	VBLENDMPS    Z11, Z10, K1, Z10
-	JMP          rectified_6
+	VCMPPS       $0x11, Z1, Z3, K1
+	VMULPS       Z11, Z3, Z12
+	VBLENDMPS    Z12, Z3, K1, Z3
+	VCMPPS       $0x11, Z1, Z4, K1
+	VMULPS       Z11, Z4, Z11
+	VBLENDMPS    Z11, Z4, K1, Z4
+	JMP          rectified_2
 
-after_leak_6:
-	CMPQ         DI, $+3
-	JNE          after_ramp_6
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z12
+after_leak_2:
+	CMPQ         R8, $+3
+	JNE          after_ramp_2
+	MOVQ         t+8(FP), R9
+	VBROADCASTSS 248(R9), Z12
+	VFMADD213PS  Z12, Z11, Z6
+	VFMADD213PS  Z12, Z11, Z5
+	VFMADD213PS  Z12, Z11, Z8
+	VFMADD213PS  Z12, Z11, Z7
+	VFMADD213PS  Z12, Z11, Z10
+	VFMADD213PS  Z12, Z11, Z9
 	VFMADD213PS  Z12, Z11, Z3
 	VFMADD213PS  Z12, Z11, Z4
-	VFMADD213PS  Z12, Z11, Z5
-	VFMADD213PS  Z12, Z11, Z6
-	VFMADD213PS  Z12, Z11, Z7
-	VFMADD213PS  Z12, Z11, Z8
-	VFMADD213PS  Z12, Z11, Z9
-	VFMADD213PS  Z12, Z11, Z10
 
-after_ramp_6:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z11
+after_ramp_2:
+	MOVQ         t+8(FP), R9
+	VBROADCASTSS 240(R9), Z11
+	VADDPS       Z11, Z6, Z6
+	VADDPS       Z11, Z5, Z5
+	VADDPS       Z11, Z8, Z8
+	VADDPS       Z11, Z7, Z7
+	VADDPS       Z11, Z10, Z10
+	VADDPS       Z11, Z9, Z9
 	VADDPS       Z11, Z3, Z3
 	VADDPS       Z11, Z4, Z4
-	VADDPS       Z11, Z5, Z5
-	VADDPS       Z11, Z6, Z6
-	VADDPS       Z11, Z7, Z7
-	VADDPS       Z11, Z8, Z8
-	VADDPS       Z11, Z9, Z9
-	VADDPS       Z11, Z10, Z10
-	JMP          clamp_6
+	JMP          clamp_2
 
-rare_rectifier_7:
-	CMPQ         DI, $+5
-	JNE          after_swish_7
-	VBROADCASTSD each_c0400000<>+0(SB), Z5
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z6
-	VBROADCASTSD each_3f800000<>+0(SB), Z7
-	VMAXPS       Z3, Z5, Z3
-	VSUBPS       Z5, Z3, Z8
-	VMULPS       Z6, Z8, Z8
-	VMINPS       Z8, Z7, Z8
-	VMULPS       Z8, Z3, Z3
-	VMAXPS       Z4, Z5, Z4
-	VSUBPS       Z5, Z4, Z5
-	VMULPS       Z6, Z5, Z5
-	VMINPS       Z5, Z7, Z5
-	VMULPS       Z5, Z4, Z4
-	JMP          rectified_7
+accumulate_2:
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   152(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   128(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z6, Z6
+	VADDPS 64(R9), Z5, Z5
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z8, Z8
+	VADDPS 64(R9), Z7, Z7
+	ADDQ   R8, R9
+	VADDPS (R9), Z10, Z10
+	VADDPS 64(R9), Z9, Z9
+	ADDQ   R8, R9
+	VADDPS (R9), Z3, Z3
+	VADDPS 64(R9), Z4, Z4
+	JMP    after_accumulate_2
 
-after_swish_7:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z5
-	CMPQ         DI, $+4
-	JNE          after_leak_7
-	VCMPPS       $0x11, Z2, Z3, K1
-	VMULPS       Z5, Z3, Z6
-	VBLENDMPS    Z6, Z3, K1, Z3
-	VCMPPS       $0x11, Z2, Z4, K1
-	VMULPS       Z5, Z4, Z5
-	VBLENDMPS    Z5, Z4, K1, Z4
-	JMP          rectified_7
+residual_3:
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   216(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   192(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z4, Z4
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z5, Z5
+	ADDQ   R8, R9
+	VADDPS (R9), Z6, Z6
+	ADDQ   R8, R9
+	VADDPS (R9), Z3, Z3
+	JMP    after_residual_3
 
-after_leak_7:
-	CMPQ         DI, $+3
-	JNE          after_ramp_7
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z6
-	VFMADD213PS  Z6, Z5, Z3
-	VFMADD213PS  Z6, Z5, Z4
-
-after_ramp_7:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z5
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z5, Z4, Z4
-	JMP          clamp_7
-
-rare_rectifier_8:
-	CMPQ         DI, $+5
-	JNE          after_swish_8
+rare_rectifier_3:
+	CMPQ         R8, $+5
+	JNE          after_swish_3
 	VBROADCASTSD each_c0400000<>+0(SB), Z7
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z8
 	VBROADCASTSD each_3f800000<>+0(SB), Z9
-	VMAXPS       Z3, Z7, Z3
-	VSUBPS       Z7, Z3, Z10
-	VMULPS       Z8, Z10, Z10
-	VMINPS       Z10, Z9, Z10
-	VMULPS       Z10, Z3, Z3
 	VMAXPS       Z4, Z7, Z4
 	VSUBPS       Z7, Z4, Z10
 	VMULPS       Z8, Z10, Z10
@@ -9379,98 +9374,874 @@ rare_rectifier_8:
 	VMINPS       Z10, Z9, Z10
 	VMULPS       Z10, Z5, Z5
 	VMAXPS       Z6, Z7, Z6
-	VSUBPS       Z7, Z6, Z7
+	VSUBPS       Z7, Z6, Z10
+	VMULPS       Z8, Z10, Z10
+	VMINPS       Z10, Z9, Z10
+	VMULPS       Z10, Z6, Z6
+	VMAXPS       Z3, Z7, Z3
+	VSUBPS       Z7, Z3, Z7
 	VMULPS       Z8, Z7, Z7
 	VMINPS       Z7, Z9, Z7
+	VMULPS       Z7, Z3, Z3
+	JMP          rectified_3
+
+after_swish_3:
+	MOVQ         t+8(FP), R9
+	VBROADCASTSS 244(R9), Z7
+	CMPQ         R8, $+4
+	JNE          after_leak_3
+	VCMPPS       $0x11, Z1, Z4, K1
+	VMULPS       Z7, Z4, Z8
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VCMPPS       $0x11, Z1, Z5, K1
+	VMULPS       Z7, Z5, Z8
+	VBLENDMPS    Z8, Z5, K1, Z5
+	VCMPPS       $0x11, Z1, Z6, K1
+	VMULPS       Z7, Z6, Z8
+	VBLENDMPS    Z8, Z6, K1, Z6
+	VCMPPS       $0x11, Z1, Z3, K1
+	VMULPS       Z7, Z3, Z7
+	VBLENDMPS    Z7, Z3, K1, Z3
+	JMP          rectified_3
+
+after_leak_3:
+	CMPQ         R8, $+3
+	JNE          after_ramp_3
+	MOVQ         t+8(FP), R9
+	VBROADCASTSS 248(R9), Z8
+	VFMADD213PS  Z8, Z7, Z4
+	VFMADD213PS  Z8, Z7, Z5
+	VFMADD213PS  Z8, Z7, Z6
+	VFMADD213PS  Z8, Z7, Z3
+
+after_ramp_3:
+	MOVQ         t+8(FP), R9
+	VBROADCASTSS 240(R9), Z7
+	VADDPS       Z7, Z4, Z4
+	VADDPS       Z7, Z5, Z5
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z7, Z3, Z3
+	JMP          clamp_3
+
+accumulate_3:
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   152(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   128(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z4, Z4
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z5, Z5
+	ADDQ   R8, R9
+	VADDPS (R9), Z6, Z6
+	ADDQ   R8, R9
+	VADDPS (R9), Z3, Z3
+	JMP    after_accumulate_3
+
+residual_4:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   192(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z2, Z2
+	VADDPS 64(R8), Z3, Z3
+	VADDPS 128(R8), Z4, Z4
+	VADDPS 192(R8), Z5, Z5
+	MOVQ   t+8(FP), DI
+	MOVQ   216(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z6, Z6
+	VADDPS 64(R8), Z7, Z7
+	VADDPS 128(R8), Z8, Z8
+	VADDPS 192(R8), Z9, Z9
+	ADDQ   DI, R8
+	VADDPS (R8), Z10, Z10
+	VADDPS 64(R8), Z11, Z11
+	VADDPS 128(R8), Z12, Z12
+	VADDPS 192(R8), Z13, Z13
+	ADDQ   DI, R8
+	VADDPS (R8), Z14, Z14
+	VADDPS 64(R8), Z15, Z15
+	VADDPS 128(R8), Z16, Z16
+	VADDPS 192(R8), Z17, Z17
+	JMP    after_residual_4
+
+rare_rectifier_4:
+	CMPQ         DI, $+5
+	JNE          after_swish_4
+	VBROADCASTSD each_c0400000<>+0(SB), Z18
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z19
+	VBROADCASTSD each_3f800000<>+0(SB), Z20
+	VMAXPS       Z2, Z18, Z2
+	VSUBPS       Z18, Z2, Z21
+	VMULPS       Z19, Z21, Z21
+	VMINPS       Z21, Z20, Z21
+	VMULPS       Z21, Z2, Z2
+	VMAXPS       Z3, Z18, Z3
+	VSUBPS       Z18, Z3, Z21
+	VMULPS       Z19, Z21, Z21
+	VMINPS       Z21, Z20, Z21
+	VMULPS       Z21, Z3, Z3
+	VMAXPS       Z4, Z18, Z4
+	VSUBPS       Z18, Z4, Z21
+	VMULPS       Z19, Z21, Z21
+	VMINPS       Z21, Z20, Z21
+	VMULPS       Z21, Z4, Z4
+	VMAXPS       Z5, Z18, Z5
+	VSUBPS       Z18, Z5, Z21
+	VMULPS       Z19, Z21, Z21
+	VMINPS       Z21, Z20, Z21
+	VMULPS       Z21, Z5, Z5
+	VMAXPS       Z6, Z18, Z6
+	VSUBPS       Z18, Z6, Z21
+	VMULPS       Z19, Z21, Z21
+	VMINPS       Z21, Z20, Z21
+	VMULPS       Z21, Z6, Z6
+	VMAXPS       Z7, Z18, Z7
+	VSUBPS       Z18, Z7, Z21
+	VMULPS       Z19, Z21, Z21
+	VMINPS       Z21, Z20, Z21
+	VMULPS       Z21, Z7, Z7
+	VMAXPS       Z8, Z18, Z8
+	VSUBPS       Z18, Z8, Z21
+	VMULPS       Z19, Z21, Z21
+	VMINPS       Z21, Z20, Z21
+	VMULPS       Z21, Z8, Z8
+	VMAXPS       Z9, Z18, Z9
+	VSUBPS       Z18, Z9, Z21
+	VMULPS       Z19, Z21, Z21
+	VMINPS       Z21, Z20, Z21
+	VMULPS       Z21, Z9, Z9
+	VMAXPS       Z10, Z18, Z10
+	VSUBPS       Z18, Z10, Z21
+	VMULPS       Z19, Z21, Z21
+	VMINPS       Z21, Z20, Z21
+	VMULPS       Z21, Z10, Z10
+	VMAXPS       Z11, Z18, Z11
+	VSUBPS       Z18, Z11, Z21
+	VMULPS       Z19, Z21, Z21
+	VMINPS       Z21, Z20, Z21
+	VMULPS       Z21, Z11, Z11
+	VMAXPS       Z12, Z18, Z12
+	VSUBPS       Z18, Z12, Z21
+	VMULPS       Z19, Z21, Z21
+	VMINPS       Z21, Z20, Z21
+	VMULPS       Z21, Z12, Z12
+	VMAXPS       Z13, Z18, Z13
+	VSUBPS       Z18, Z13, Z21
+	VMULPS       Z19, Z21, Z21
+	VMINPS       Z21, Z20, Z21
+	VMULPS       Z21, Z13, Z13
+	VMAXPS       Z14, Z18, Z14
+	VSUBPS       Z18, Z14, Z21
+	VMULPS       Z19, Z21, Z21
+	VMINPS       Z21, Z20, Z21
+	VMULPS       Z21, Z14, Z14
+	VMAXPS       Z15, Z18, Z15
+	VSUBPS       Z18, Z15, Z21
+	VMULPS       Z19, Z21, Z21
+	VMINPS       Z21, Z20, Z21
+	VMULPS       Z21, Z15, Z15
+	VMAXPS       Z16, Z18, Z16
+	VSUBPS       Z18, Z16, Z21
+	VMULPS       Z19, Z21, Z21
+	VMINPS       Z21, Z20, Z21
+	VMULPS       Z21, Z16, Z16
+	VMAXPS       Z17, Z18, Z17
+	VSUBPS       Z18, Z17, Z18
+	VMULPS       Z19, Z18, Z18
+	VMINPS       Z18, Z20, Z18
+	VMULPS       Z18, Z17, Z17
+	JMP          rectified_4
+
+after_swish_4:
+	MOVQ         t+8(FP), R8
+	VBROADCASTSS 244(R8), Z18
+	CMPQ         DI, $+4
+	JNE          after_leak_4
+	VCMPPS       $0x11, Z1, Z2, K1
+	VMULPS       Z18, Z2, Z19
+	VBLENDMPS    Z19, Z2, K1, Z2
+	VCMPPS       $0x11, Z1, Z3, K1
+	VMULPS       Z18, Z3, Z19
+	VBLENDMPS    Z19, Z3, K1, Z3
+	VCMPPS       $0x11, Z1, Z4, K1
+	VMULPS       Z18, Z4, Z19
+	VBLENDMPS    Z19, Z4, K1, Z4
+	VCMPPS       $0x11, Z1, Z5, K1
+	VMULPS       Z18, Z5, Z19
+	VBLENDMPS    Z19, Z5, K1, Z5
+	VCMPPS       $0x11, Z1, Z6, K1
+	VMULPS       Z18, Z6, Z19
+	VBLENDMPS    Z19, Z6, K1, Z6
+	VCMPPS       $0x11, Z1, Z7, K1
+	VMULPS       Z18, Z7, Z19
+	VBLENDMPS    Z19, Z7, K1, Z7
+	VCMPPS       $0x11, Z1, Z8, K1
+	VMULPS       Z18, Z8, Z19
+	VBLENDMPS    Z19, Z8, K1, Z8
+	VCMPPS       $0x11, Z1, Z9, K1
+	VMULPS       Z18, Z9, Z19
+	VBLENDMPS    Z19, Z9, K1, Z9
+	VCMPPS       $0x11, Z1, Z10, K1
+	VMULPS       Z18, Z10, Z19
+	VBLENDMPS    Z19, Z10, K1, Z10
+	VCMPPS       $0x11, Z1, Z11, K1
+	VMULPS       Z18, Z11, Z19
+	VBLENDMPS    Z19, Z11, K1, Z11
+	VCMPPS       $0x11, Z1, Z12, K1
+	VMULPS       Z18, Z12, Z19
+	VBLENDMPS    Z19, Z12, K1, Z12
+	VCMPPS       $0x11, Z1, Z13, K1
+	VMULPS       Z18, Z13, Z19
+	VBLENDMPS    Z19, Z13, K1, Z13
+	VCMPPS       $0x11, Z1, Z14, K1
+	VMULPS       Z18, Z14, Z19
+	VBLENDMPS    Z19, Z14, K1, Z14
+	VCMPPS       $0x11, Z1, Z15, K1
+	VMULPS       Z18, Z15, Z19
+	VBLENDMPS    Z19, Z15, K1, Z15
+	VCMPPS       $0x11, Z1, Z16, K1
+	VMULPS       Z18, Z16, Z19
+	VBLENDMPS    Z19, Z16, K1, Z16
+	VCMPPS       $0x11, Z1, Z17, K1
+	VMULPS       Z18, Z17, Z18
+	VBLENDMPS    Z18, Z17, K1, Z17
+	JMP          rectified_4
+
+after_leak_4:
+	CMPQ         DI, $+3
+	JNE          after_ramp_4
+	MOVQ         t+8(FP), R8
+	VBROADCASTSS 248(R8), Z19
+	VFMADD213PS  Z19, Z18, Z2
+	VFMADD213PS  Z19, Z18, Z3
+	VFMADD213PS  Z19, Z18, Z4
+	VFMADD213PS  Z19, Z18, Z5
+	VFMADD213PS  Z19, Z18, Z6
+	VFMADD213PS  Z19, Z18, Z7
+	VFMADD213PS  Z19, Z18, Z8
+	VFMADD213PS  Z19, Z18, Z9
+	VFMADD213PS  Z19, Z18, Z10
+	VFMADD213PS  Z19, Z18, Z11
+	VFMADD213PS  Z19, Z18, Z12
+	VFMADD213PS  Z19, Z18, Z13
+	VFMADD213PS  Z19, Z18, Z14
+	VFMADD213PS  Z19, Z18, Z15
+	VFMADD213PS  Z19, Z18, Z16
+	VFMADD213PS  Z19, Z18, Z17
+
+after_ramp_4:
+	MOVQ         t+8(FP), R8
+	VBROADCASTSS 240(R8), Z18
+	VADDPS       Z18, Z2, Z2
+	VADDPS       Z18, Z3, Z3
+	VADDPS       Z18, Z4, Z4
+	VADDPS       Z18, Z5, Z5
+	VADDPS       Z18, Z6, Z6
+	VADDPS       Z18, Z7, Z7
+	VADDPS       Z18, Z8, Z8
+	VADDPS       Z18, Z9, Z9
+	VADDPS       Z18, Z10, Z10
+	VADDPS       Z18, Z11, Z11
+	VADDPS       Z18, Z12, Z12
+	VADDPS       Z18, Z13, Z13
+	VADDPS       Z18, Z14, Z14
+	VADDPS       Z18, Z15, Z15
+	VADDPS       Z18, Z16, Z16
+	VADDPS       Z18, Z17, Z17
+	JMP          clamp_4
+
+accumulate_4:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   128(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z2, Z2
+	VADDPS 64(R8), Z3, Z3
+	VADDPS 128(R8), Z4, Z4
+	VADDPS 192(R8), Z5, Z5
+	MOVQ   t+8(FP), DI
+	MOVQ   152(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z6, Z6
+	VADDPS 64(R8), Z7, Z7
+	VADDPS 128(R8), Z8, Z8
+	VADDPS 192(R8), Z9, Z9
+	ADDQ   DI, R8
+	VADDPS (R8), Z10, Z10
+	VADDPS 64(R8), Z11, Z11
+	VADDPS 128(R8), Z12, Z12
+	VADDPS 192(R8), Z13, Z13
+	ADDQ   DI, R8
+	VADDPS (R8), Z14, Z14
+	VADDPS 64(R8), Z15, Z15
+	VADDPS 128(R8), Z16, Z16
+	VADDPS 192(R8), Z17, Z17
+	JMP    after_accumulate_4
+
+residual_5:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   192(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z2, Z2
+	MOVQ   t+8(FP), DI
+	MOVQ   216(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z3, Z3
+	ADDQ   DI, R8
+	VADDPS (R8), Z4, Z4
+	ADDQ   DI, R8
+	VADDPS (R8), Z5, Z5
+	JMP    after_residual_5
+
+rare_rectifier_5:
+	CMPQ         DI, $+5
+	JNE          after_swish_5
+	VBROADCASTSD each_c0400000<>+0(SB), Z6
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z7
+	VBROADCASTSD each_3f800000<>+0(SB), Z8
+	VMAXPS       Z2, Z6, Z2
+	VSUBPS       Z6, Z2, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z2, Z2
+	VMAXPS       Z3, Z6, Z3
+	VSUBPS       Z6, Z3, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z3, Z3
+	VMAXPS       Z4, Z6, Z4
+	VSUBPS       Z6, Z4, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z4, Z4
+	VMAXPS       Z5, Z6, Z5
+	VSUBPS       Z6, Z5, Z6
 	VMULPS       Z7, Z6, Z6
+	VMINPS       Z6, Z8, Z6
+	VMULPS       Z6, Z5, Z5
+	JMP          rectified_5
+
+after_swish_5:
+	MOVQ         t+8(FP), R8
+	VBROADCASTSS 244(R8), Z6
+	CMPQ         DI, $+4
+	JNE          after_leak_5
+	VCMPPS       $0x11, Z1, Z2, K1
+	VMULPS       Z6, Z2, Z7
+	VBLENDMPS    Z7, Z2, K1, Z2
+	VCMPPS       $0x11, Z1, Z3, K1
+	VMULPS       Z6, Z3, Z7
+	VBLENDMPS    Z7, Z3, K1, Z3
+	VCMPPS       $0x11, Z1, Z4, K1
+	VMULPS       Z6, Z4, Z7
+	VBLENDMPS    Z7, Z4, K1, Z4
+	VCMPPS       $0x11, Z1, Z5, K1
+	VMULPS       Z6, Z5, Z6
+	VBLENDMPS    Z6, Z5, K1, Z5
+	JMP          rectified_5
+
+after_leak_5:
+	CMPQ         DI, $+3
+	JNE          after_ramp_5
+	MOVQ         t+8(FP), R8
+	VBROADCASTSS 248(R8), Z7
+	VFMADD213PS  Z7, Z6, Z2
+	VFMADD213PS  Z7, Z6, Z3
+	VFMADD213PS  Z7, Z6, Z4
+	VFMADD213PS  Z7, Z6, Z5
+
+after_ramp_5:
+	MOVQ         t+8(FP), R8
+	VBROADCASTSS 240(R8), Z6
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+	JMP          clamp_5
+
+accumulate_5:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   128(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z2, Z2
+	MOVQ   t+8(FP), DI
+	MOVQ   152(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z3, Z3
+	ADDQ   DI, R8
+	VADDPS (R8), Z4, Z4
+	ADDQ   DI, R8
+	VADDPS (R8), Z5, Z5
+	JMP    after_accumulate_5
+
+residual_6:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   192(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z2, Z2
+	VADDPS 64(R8), Z3, Z3
+	VADDPS 128(R8), Z4, Z4
+	VADDPS 192(R8), Z5, Z5
+	MOVQ   t+8(FP), DI
+	MOVQ   216(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z6, Z6
+	VADDPS 64(R8), Z7, Z7
+	VADDPS 128(R8), Z8, Z8
+	VADDPS 192(R8), Z9, Z9
+	JMP    after_residual_6
+
+rare_rectifier_6:
+	CMPQ         DI, $+5
+	JNE          after_swish_6
+	VBROADCASTSD each_c0400000<>+0(SB), Z10
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z11
+	VBROADCASTSD each_3f800000<>+0(SB), Z12
+	VMAXPS       Z2, Z10, Z2
+	VSUBPS       Z10, Z2, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z2, Z2
+	VMAXPS       Z3, Z10, Z3
+	VSUBPS       Z10, Z3, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z3, Z3
+	VMAXPS       Z4, Z10, Z4
+	VSUBPS       Z10, Z4, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z4, Z4
+	VMAXPS       Z5, Z10, Z5
+	VSUBPS       Z10, Z5, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z5, Z5
+	VMAXPS       Z6, Z10, Z6
+	VSUBPS       Z10, Z6, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z6, Z6
+	VMAXPS       Z7, Z10, Z7
+	VSUBPS       Z10, Z7, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z7, Z7
+	VMAXPS       Z8, Z10, Z8
+	VSUBPS       Z10, Z8, Z13
+	VMULPS       Z11, Z13, Z13
+	VMINPS       Z13, Z12, Z13
+	VMULPS       Z13, Z8, Z8
+	VMAXPS       Z9, Z10, Z9
+	VSUBPS       Z10, Z9, Z10
+	VMULPS       Z11, Z10, Z10
+	VMINPS       Z10, Z12, Z10
+	VMULPS       Z10, Z9, Z9
+	JMP          rectified_6
+
+after_swish_6:
+	MOVQ         t+8(FP), R8
+	VBROADCASTSS 244(R8), Z10
+	CMPQ         DI, $+4
+	JNE          after_leak_6
+	VCMPPS       $0x11, Z1, Z2, K1
+	VMULPS       Z10, Z2, Z11
+	VBLENDMPS    Z11, Z2, K1, Z2
+	VCMPPS       $0x11, Z1, Z3, K1
+	VMULPS       Z10, Z3, Z11
+	VBLENDMPS    Z11, Z3, K1, Z3
+	VCMPPS       $0x11, Z1, Z4, K1
+	VMULPS       Z10, Z4, Z11
+	VBLENDMPS    Z11, Z4, K1, Z4
+	VCMPPS       $0x11, Z1, Z5, K1
+	VMULPS       Z10, Z5, Z11
+	VBLENDMPS    Z11, Z5, K1, Z5
+	VCMPPS       $0x11, Z1, Z6, K1
+	VMULPS       Z10, Z6, Z11
+	VBLENDMPS    Z11, Z6, K1, Z6
+	VCMPPS       $0x11, Z1, Z7, K1
+	VMULPS       Z10, Z7, Z11
+	VBLENDMPS    Z11, Z7, K1, Z7
+	VCMPPS       $0x11, Z1, Z8, K1
+	VMULPS       Z10, Z8, Z11
+	VBLENDMPS    Z11, Z8, K1, Z8
+	VCMPPS       $0x11, Z1, Z9, K1
+	VMULPS       Z10, Z9, Z10
+	VBLENDMPS    Z10, Z9, K1, Z9
+	JMP          rectified_6
+
+after_leak_6:
+	CMPQ         DI, $+3
+	JNE          after_ramp_6
+	MOVQ         t+8(FP), R8
+	VBROADCASTSS 248(R8), Z11
+	VFMADD213PS  Z11, Z10, Z2
+	VFMADD213PS  Z11, Z10, Z3
+	VFMADD213PS  Z11, Z10, Z4
+	VFMADD213PS  Z11, Z10, Z5
+	VFMADD213PS  Z11, Z10, Z6
+	VFMADD213PS  Z11, Z10, Z7
+	VFMADD213PS  Z11, Z10, Z8
+	VFMADD213PS  Z11, Z10, Z9
+
+after_ramp_6:
+	MOVQ         t+8(FP), R8
+	VBROADCASTSS 240(R8), Z10
+	VADDPS       Z10, Z2, Z2
+	VADDPS       Z10, Z3, Z3
+	VADDPS       Z10, Z4, Z4
+	VADDPS       Z10, Z5, Z5
+	VADDPS       Z10, Z6, Z6
+	VADDPS       Z10, Z7, Z7
+	VADDPS       Z10, Z8, Z8
+	VADDPS       Z10, Z9, Z9
+	JMP          clamp_6
+
+accumulate_6:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   128(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z2, Z2
+	VADDPS 64(R8), Z3, Z3
+	VADDPS 128(R8), Z4, Z4
+	VADDPS 192(R8), Z5, Z5
+	MOVQ   t+8(FP), DI
+	MOVQ   152(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z6, Z6
+	VADDPS 64(R8), Z7, Z7
+	VADDPS 128(R8), Z8, Z8
+	VADDPS 192(R8), Z9, Z9
+	JMP    after_accumulate_6
+
+residual_7:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   192(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z2, Z2
+	MOVQ   t+8(FP), DI
+	MOVQ   216(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z3, Z3
+	JMP    after_residual_7
+
+rare_rectifier_7:
+	CMPQ         DI, $+5
+	JNE          after_swish_7
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
+	JMP          rectified_7
+
+after_swish_7:
+	MOVQ         t+8(FP), R8
+	VBROADCASTSS 244(R8), Z4
+	CMPQ         DI, $+4
+	JNE          after_leak_7
+	VCMPPS       $0x11, Z1, Z2, K1
+	VMULPS       Z4, Z2, Z5
+	VBLENDMPS    Z5, Z2, K1, Z2
+	VCMPPS       $0x11, Z1, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
+	JMP          rectified_7
+
+after_leak_7:
+	CMPQ         DI, $+3
+	JNE          after_ramp_7
+	MOVQ         t+8(FP), R8
+	VBROADCASTSS 248(R8), Z5
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+
+after_ramp_7:
+	MOVQ         t+8(FP), R8
+	VBROADCASTSS 240(R8), Z4
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	JMP          clamp_7
+
+accumulate_7:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   128(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z2, Z2
+	MOVQ   t+8(FP), DI
+	MOVQ   152(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z3, Z3
+	JMP    after_accumulate_7
+
+residual_8:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   192(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z2, Z2
+	VADDPS 64(R8), Z3, Z3
+	VADDPS 128(R8), Z4, Z4
+	VADDPS 192(R8), Z5, Z5
+	JMP    after_residual_8
+
+rare_rectifier_8:
+	CMPQ         DI, $+5
+	JNE          after_swish_8
+	VBROADCASTSD each_c0400000<>+0(SB), Z6
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z7
+	VBROADCASTSD each_3f800000<>+0(SB), Z8
+	VMAXPS       Z2, Z6, Z2
+	VSUBPS       Z6, Z2, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z2, Z2
+	VMAXPS       Z3, Z6, Z3
+	VSUBPS       Z6, Z3, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z3, Z3
+	VMAXPS       Z4, Z6, Z4
+	VSUBPS       Z6, Z4, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z4, Z4
+	VMAXPS       Z5, Z6, Z5
+	VSUBPS       Z6, Z5, Z6
+	VMULPS       Z7, Z6, Z6
+	VMINPS       Z6, Z8, Z6
+	VMULPS       Z6, Z5, Z5
 	JMP          rectified_8
 
 after_swish_8:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z7
+	VBROADCASTSS 244(R8), Z6
 	CMPQ         DI, $+4
 	JNE          after_leak_8
-	VCMPPS       $0x11, Z2, Z3, K1
-	VMULPS       Z7, Z3, Z8
-	VBLENDMPS    Z8, Z3, K1, Z3
-	VCMPPS       $0x11, Z2, Z4, K1
-	VMULPS       Z7, Z4, Z8
-	VBLENDMPS    Z8, Z4, K1, Z4
-	VCMPPS       $0x11, Z2, Z5, K1
-	VMULPS       Z7, Z5, Z8
-	VBLENDMPS    Z8, Z5, K1, Z5
-	VCMPPS       $0x11, Z2, Z6, K1
-	VMULPS       Z7, Z6, Z7
-	VBLENDMPS    Z7, Z6, K1, Z6
+	VCMPPS       $0x11, Z1, Z2, K1
+	VMULPS       Z6, Z2, Z7
+	VBLENDMPS    Z7, Z2, K1, Z2
+	VCMPPS       $0x11, Z1, Z3, K1
+	VMULPS       Z6, Z3, Z7
+	VBLENDMPS    Z7, Z3, K1, Z3
+	VCMPPS       $0x11, Z1, Z4, K1
+	VMULPS       Z6, Z4, Z7
+	VBLENDMPS    Z7, Z4, K1, Z4
+	VCMPPS       $0x11, Z1, Z5, K1
+	VMULPS       Z6, Z5, Z6
+	VBLENDMPS    Z6, Z5, K1, Z5
 	JMP          rectified_8
 
 after_leak_8:
 	CMPQ         DI, $+3
 	JNE          after_ramp_8
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z8
-	VFMADD213PS  Z8, Z7, Z3
-	VFMADD213PS  Z8, Z7, Z4
-	VFMADD213PS  Z8, Z7, Z5
-	VFMADD213PS  Z8, Z7, Z6
+	VBROADCASTSS 248(R8), Z7
+	VFMADD213PS  Z7, Z6, Z2
+	VFMADD213PS  Z7, Z6, Z3
+	VFMADD213PS  Z7, Z6, Z4
+	VFMADD213PS  Z7, Z6, Z5
 
 after_ramp_8:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z7
-	VADDPS       Z7, Z3, Z3
-	VADDPS       Z7, Z4, Z4
-	VADDPS       Z7, Z5, Z5
-	VADDPS       Z7, Z6, Z6
+	VBROADCASTSS 240(R8), Z6
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
 	JMP          clamp_8
+
+accumulate_8:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   128(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z2, Z2
+	VADDPS 64(R8), Z3, Z3
+	VADDPS 128(R8), Z4, Z4
+	VADDPS 192(R8), Z5, Z5
+	JMP    after_accumulate_8
+
+residual_9:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   192(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z2, Z2
+	JMP    after_residual_9
 
 rare_rectifier_9:
 	CMPQ         DI, $+5
 	JNE          after_swish_9
-	VBROADCASTSD each_c0400000<>+0(SB), Z4
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
-	VBROADCASTSD each_3f800000<>+0(SB), Z6
-	VMAXPS       Z3, Z4, Z3
-	VSUBPS       Z4, Z3, Z4
-	VMULPS       Z5, Z4, Z4
-	VMINPS       Z4, Z6, Z4
+	VBROADCASTSD each_c0400000<>+0(SB), Z3
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z4
+	VBROADCASTSD each_3f800000<>+0(SB), Z5
+	VMAXPS       Z2, Z3, Z2
+	VSUBPS       Z3, Z2, Z3
 	VMULPS       Z4, Z3, Z3
+	VMINPS       Z3, Z5, Z3
+	VMULPS       Z3, Z2, Z2
 	JMP          rectified_9
 
 after_swish_9:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z4
+	VBROADCASTSS 244(R8), Z3
 	CMPQ         DI, $+4
 	JNE          after_leak_9
-	VCMPPS       $0x11, Z2, Z3, K1
-	VMULPS       Z4, Z3, Z4
-	VBLENDMPS    Z4, Z3, K1, Z3
+	VCMPPS       $0x11, Z1, Z2, K1
+	VMULPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
 	JMP          rectified_9
 
 after_leak_9:
 	CMPQ         DI, $+3
 	JNE          after_ramp_9
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z5
-	VFMADD213PS  Z5, Z4, Z3
+	VBROADCASTSS 248(R8), Z4
+	VFMADD213PS  Z4, Z3, Z2
 
 after_ramp_9:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z4
-	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS 240(R8), Z3
+	VADDPS       Z3, Z2, Z2
 	JMP          clamp_9
+
+accumulate_9:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   128(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z2, Z2
+	JMP    after_accumulate_9
 
 // func multiplyBytesKernelAVX512VNNI(weights uintptr, t uintptr, n int)
 // Requires: AVX, AVX512F, AVX512VNNI, MMX+
 TEXT ·multiplyBytesKernelAVX512VNNI(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_80000000<>+0(SB), Z0
-	MOVQ         $+0, AX
-	MOVQ         t+8(FP), CX
-	MOVQ         24(CX), CX
-	SUBQ         AX, CX
-	CMPQ         CX, $+6
-	JLT          after_tile6
-	MOVQ         AX, CX
-	MOVQ         $+0, DX
+	MOVQ $+0, AX
+	MOVQ t+8(FP), CX
+	MOVQ 24(CX), CX
+	SUBQ AX, CX
+	CMPQ CX, $+6
+	JLT  after_tile6
+	MOVQ AX, CX
+	MOVQ $+0, DX
 
 	// Tiles of 6 x 64.
 	MOVQ t+8(FP), BX
@@ -9500,9 +10271,114 @@ tile6x64:
 	MOVQ  AX, CX
 
 rows:
+	MOVQ       DX, R8
+	SHLQ       $0x04, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       152(R9), R9
+	MOVQ       CX, R10
+	IMULQ      R9, R10
+	ADDQ       R10, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       128(R9), R9
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       152(R8), R8
+	SHLQ       $0x02, R8
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       56(R8), R8
+	CMPQ       R8, $+0
+	JEQ        after_earlier
+	MOVQ       DX, R8
+	SHLQ       $0x04, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       CX, R10
+	IMULQ      R9, R10
+	ADDQ       R10, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       56(R9), R9
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       80(R8), R8
+	SHLQ       $0x02, R8
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	PREFETCHT0 128(R9)
+	PREFETCHT0 192(R9)
+	ADDQ       R8, R9
+
+after_earlier:
+	MOVQ weights+0(FP), R8
+	MOVQ n+16(FP), R9
+	ADDQ R9, R8
+	MOVQ t+8(FP), R9
+	MOVQ 48(R9), R9
+	SUBQ R9, R8
+	CMPQ DI, R8
+	JLE  after_turn_back
+	MOVQ R8, DI
+
+after_turn_back:
 	MOVQ         t+8(FP), R8
 	MOVQ         (R8), R8
-	IMUL3Q       $+832, CX, R9
+	IMUL3Q       $+448, CX, R9
 	ADDQ         R9, R8
 	MOVQ         t+8(FP), R9
 	MOVQ         48(R9), R9
@@ -9516,223 +10392,174 @@ rows:
 	ADDQ         R9, R12
 	MOVQ         R12, R13
 	ADDQ         R9, R13
-	VBROADCASTSS (R8), Z1
-	VMOVAPS      Z1, Z2
-	VMOVAPS      Z1, Z3
-	VMOVAPS      Z1, Z4
-	VBROADCASTSS 832(R8), Z5
-	VMOVAPS      Z5, Z6
-	VMOVAPS      Z5, Z7
-	VMOVAPS      Z5, Z8
-	VBROADCASTSS 1664(R8), Z9
-	VMOVAPS      Z9, Z10
-	VMOVAPS      Z9, Z11
-	VMOVAPS      Z9, Z12
-	VBROADCASTSS 2496(R8), Z13
-	VMOVAPS      Z13, Z14
-	VMOVAPS      Z13, Z15
-	VMOVAPS      Z13, Z16
-	VBROADCASTSS 3328(R8), Z17
-	VMOVAPS      Z17, Z18
-	VMOVAPS      Z17, Z19
-	VMOVAPS      Z17, Z20
-	VBROADCASTSS 4160(R8), Z21
-	VMOVAPS      Z21, Z22
-	VMOVAPS      Z21, Z23
-	VMOVAPS      Z21, Z24
+	VBROADCASTSS (R8), Z0
+	VMOVAPS      Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z0, Z3
+	VBROADCASTSS 448(R8), Z4
+	VMOVAPS      Z4, Z5
+	VMOVAPS      Z4, Z6
+	VMOVAPS      Z4, Z7
+	VBROADCASTSS 896(R8), Z8
+	VMOVAPS      Z8, Z9
+	VMOVAPS      Z8, Z10
+	VMOVAPS      Z8, Z11
+	VBROADCASTSS 1344(R8), Z12
+	VMOVAPS      Z12, Z13
+	VMOVAPS      Z12, Z14
+	VMOVAPS      Z12, Z15
+	VBROADCASTSS 1792(R8), Z16
+	VMOVAPS      Z16, Z17
+	VMOVAPS      Z16, Z18
+	VMOVAPS      Z16, Z19
+	VBROADCASTSS 2240(R8), Z20
+	VMOVAPS      Z20, Z21
+	VMOVAPS      Z20, Z22
+	VMOVAPS      Z20, Z23
 	MOVQ         t+8(FP), R9
 	MOVBQZX      88(R9), R9
 	CMPQ         R9, $+0
 	JEQ          not_shared_zeros
-	VBROADCASTSS 8(R8), Z25
-	VPMULLD      (R10), Z25, Z25
-	VPADDD       Z25, Z1, Z1
-	VPADDD       Z25, Z5, Z5
-	VPADDD       Z25, Z9, Z9
-	VPADDD       Z25, Z13, Z13
-	VPADDD       Z25, Z17, Z17
-	VPADDD       Z25, Z21, Z21
-	VBROADCASTSS 8(R8), Z25
-	VPMULLD      (R11), Z25, Z25
-	VPADDD       Z25, Z2, Z2
-	VPADDD       Z25, Z6, Z6
-	VPADDD       Z25, Z10, Z10
-	VPADDD       Z25, Z14, Z14
-	VPADDD       Z25, Z18, Z18
-	VPADDD       Z25, Z22, Z22
-	VBROADCASTSS 8(R8), Z25
-	VPMULLD      (R12), Z25, Z25
-	VPADDD       Z25, Z3, Z3
-	VPADDD       Z25, Z7, Z7
-	VPADDD       Z25, Z11, Z11
-	VPADDD       Z25, Z15, Z15
-	VPADDD       Z25, Z19, Z19
-	VPADDD       Z25, Z23, Z23
-	VBROADCASTSS 8(R8), Z25
-	VPMULLD      (R13), Z25, Z25
-	VPADDD       Z25, Z4, Z4
-	VPADDD       Z25, Z8, Z8
-	VPADDD       Z25, Z12, Z12
-	VPADDD       Z25, Z16, Z16
-	VPADDD       Z25, Z20, Z20
-	VPADDD       Z25, Z24, Z24
+	VBROADCASTSS 8(R8), Z24
+	VPMULLD      (R10), Z24, Z24
+	VPADDD       Z24, Z0, Z0
+	VPADDD       Z24, Z4, Z4
+	VPADDD       Z24, Z8, Z8
+	VPADDD       Z24, Z12, Z12
+	VPADDD       Z24, Z16, Z16
+	VPADDD       Z24, Z20, Z20
+	VBROADCASTSS 8(R8), Z24
+	VPMULLD      (R11), Z24, Z24
+	VPADDD       Z24, Z1, Z1
+	VPADDD       Z24, Z5, Z5
+	VPADDD       Z24, Z9, Z9
+	VPADDD       Z24, Z13, Z13
+	VPADDD       Z24, Z17, Z17
+	VPADDD       Z24, Z21, Z21
+	VBROADCASTSS 8(R8), Z24
+	VPMULLD      (R12), Z24, Z24
+	VPADDD       Z24, Z2, Z2
+	VPADDD       Z24, Z6, Z6
+	VPADDD       Z24, Z10, Z10
+	VPADDD       Z24, Z14, Z14
+	VPADDD       Z24, Z18, Z18
+	VPADDD       Z24, Z22, Z22
+	VBROADCASTSS 8(R8), Z24
+	VPMULLD      (R13), Z24, Z24
+	VPADDD       Z24, Z3, Z3
+	VPADDD       Z24, Z7, Z7
+	VPADDD       Z24, Z11, Z11
+	VPADDD       Z24, Z15, Z15
+	VPADDD       Z24, Z19, Z19
+	VPADDD       Z24, Z23, Z23
 	JMP          after_shared_zeros
 
 not_shared_zeros:
-	VMOVUPS      64(R10), Z25
-	VPMULLD      Z25, Z1, Z1
-	VBROADCASTSS 8(R8), Z26
-	VPMULLD      (R10), Z26, Z26
-	VPADDD       Z26, Z1, Z1
-	VPMULLD      Z25, Z5, Z5
-	VBROADCASTSS 840(R8), Z26
-	VPMULLD      (R10), Z26, Z26
-	VPADDD       Z26, Z5, Z5
-	VPMULLD      Z25, Z9, Z9
-	VBROADCASTSS 1672(R8), Z26
-	VPMULLD      (R10), Z26, Z26
-	VPADDD       Z26, Z9, Z9
-	VPMULLD      Z25, Z13, Z13
-	VBROADCASTSS 2504(R8), Z26
-	VPMULLD      (R10), Z26, Z26
-	VPADDD       Z26, Z13, Z13
-	VPMULLD      Z25, Z17, Z17
-	VBROADCASTSS 3336(R8), Z26
-	VPMULLD      (R10), Z26, Z26
-	VPADDD       Z26, Z17, Z17
-	VPMULLD      Z25, Z21, Z21
-	VBROADCASTSS 4168(R8), Z25
+	VMOVUPS      64(R10), Z24
+	VPMULLD      Z24, Z0, Z0
+	VBROADCASTSS 8(R8), Z25
 	VPMULLD      (R10), Z25, Z25
-	VPADDD       Z25, Z21, Z21
-	VMOVUPS      64(R11), Z25
-	VPMULLD      Z25, Z2, Z2
-	VBROADCASTSS 8(R8), Z26
-	VPMULLD      (R11), Z26, Z26
-	VPADDD       Z26, Z2, Z2
-	VPMULLD      Z25, Z6, Z6
-	VBROADCASTSS 840(R8), Z26
-	VPMULLD      (R11), Z26, Z26
-	VPADDD       Z26, Z6, Z6
-	VPMULLD      Z25, Z10, Z10
-	VBROADCASTSS 1672(R8), Z26
-	VPMULLD      (R11), Z26, Z26
-	VPADDD       Z26, Z10, Z10
-	VPMULLD      Z25, Z14, Z14
-	VBROADCASTSS 2504(R8), Z26
-	VPMULLD      (R11), Z26, Z26
-	VPADDD       Z26, Z14, Z14
-	VPMULLD      Z25, Z18, Z18
-	VBROADCASTSS 3336(R8), Z26
-	VPMULLD      (R11), Z26, Z26
-	VPADDD       Z26, Z18, Z18
-	VPMULLD      Z25, Z22, Z22
-	VBROADCASTSS 4168(R8), Z25
+	VPADDD       Z25, Z0, Z0
+	VPMULLD      Z24, Z4, Z4
+	VBROADCASTSS 456(R8), Z25
+	VPMULLD      (R10), Z25, Z25
+	VPADDD       Z25, Z4, Z4
+	VPMULLD      Z24, Z8, Z8
+	VBROADCASTSS 904(R8), Z25
+	VPMULLD      (R10), Z25, Z25
+	VPADDD       Z25, Z8, Z8
+	VPMULLD      Z24, Z12, Z12
+	VBROADCASTSS 1352(R8), Z25
+	VPMULLD      (R10), Z25, Z25
+	VPADDD       Z25, Z12, Z12
+	VPMULLD      Z24, Z16, Z16
+	VBROADCASTSS 1800(R8), Z25
+	VPMULLD      (R10), Z25, Z25
+	VPADDD       Z25, Z16, Z16
+	VPMULLD      Z24, Z20, Z20
+	VBROADCASTSS 2248(R8), Z24
+	VPMULLD      (R10), Z24, Z24
+	VPADDD       Z24, Z20, Z20
+	VMOVUPS      64(R11), Z24
+	VPMULLD      Z24, Z1, Z1
+	VBROADCASTSS 8(R8), Z25
 	VPMULLD      (R11), Z25, Z25
-	VPADDD       Z25, Z22, Z22
-	VMOVUPS      64(R12), Z25
-	VPMULLD      Z25, Z3, Z3
-	VBROADCASTSS 8(R8), Z26
-	VPMULLD      (R12), Z26, Z26
-	VPADDD       Z26, Z3, Z3
-	VPMULLD      Z25, Z7, Z7
-	VBROADCASTSS 840(R8), Z26
-	VPMULLD      (R12), Z26, Z26
-	VPADDD       Z26, Z7, Z7
-	VPMULLD      Z25, Z11, Z11
-	VBROADCASTSS 1672(R8), Z26
-	VPMULLD      (R12), Z26, Z26
-	VPADDD       Z26, Z11, Z11
-	VPMULLD      Z25, Z15, Z15
-	VBROADCASTSS 2504(R8), Z26
-	VPMULLD      (R12), Z26, Z26
-	VPADDD       Z26, Z15, Z15
-	VPMULLD      Z25, Z19, Z19
-	VBROADCASTSS 3336(R8), Z26
-	VPMULLD      (R12), Z26, Z26
-	VPADDD       Z26, Z19, Z19
-	VPMULLD      Z25, Z23, Z23
-	VBROADCASTSS 4168(R8), Z25
+	VPADDD       Z25, Z1, Z1
+	VPMULLD      Z24, Z5, Z5
+	VBROADCASTSS 456(R8), Z25
+	VPMULLD      (R11), Z25, Z25
+	VPADDD       Z25, Z5, Z5
+	VPMULLD      Z24, Z9, Z9
+	VBROADCASTSS 904(R8), Z25
+	VPMULLD      (R11), Z25, Z25
+	VPADDD       Z25, Z9, Z9
+	VPMULLD      Z24, Z13, Z13
+	VBROADCASTSS 1352(R8), Z25
+	VPMULLD      (R11), Z25, Z25
+	VPADDD       Z25, Z13, Z13
+	VPMULLD      Z24, Z17, Z17
+	VBROADCASTSS 1800(R8), Z25
+	VPMULLD      (R11), Z25, Z25
+	VPADDD       Z25, Z17, Z17
+	VPMULLD      Z24, Z21, Z21
+	VBROADCASTSS 2248(R8), Z24
+	VPMULLD      (R11), Z24, Z24
+	VPADDD       Z24, Z21, Z21
+	VMOVUPS      64(R12), Z24
+	VPMULLD      Z24, Z2, Z2
+	VBROADCASTSS 8(R8), Z25
 	VPMULLD      (R12), Z25, Z25
-	VPADDD       Z25, Z23, Z23
-	VMOVUPS      64(R13), Z25
-	VPMULLD      Z25, Z4, Z4
-	VBROADCASTSS 8(R8), Z26
-	VPMULLD      (R13), Z26, Z26
-	VPADDD       Z26, Z4, Z4
-	VPMULLD      Z25, Z8, Z8
-	VBROADCASTSS 840(R8), Z26
-	VPMULLD      (R13), Z26, Z26
-	VPADDD       Z26, Z8, Z8
-	VPMULLD      Z25, Z12, Z12
-	VBROADCASTSS 1672(R8), Z26
-	VPMULLD      (R13), Z26, Z26
-	VPADDD       Z26, Z12, Z12
-	VPMULLD      Z25, Z16, Z16
-	VBROADCASTSS 2504(R8), Z26
-	VPMULLD      (R13), Z26, Z26
-	VPADDD       Z26, Z16, Z16
-	VPMULLD      Z25, Z20, Z20
-	VBROADCASTSS 3336(R8), Z26
-	VPMULLD      (R13), Z26, Z26
-	VPADDD       Z26, Z20, Z20
-	VPMULLD      Z25, Z24, Z24
-	VBROADCASTSS 4168(R8), Z25
+	VPADDD       Z25, Z2, Z2
+	VPMULLD      Z24, Z6, Z6
+	VBROADCASTSS 456(R8), Z25
+	VPMULLD      (R12), Z25, Z25
+	VPADDD       Z25, Z6, Z6
+	VPMULLD      Z24, Z10, Z10
+	VBROADCASTSS 904(R8), Z25
+	VPMULLD      (R12), Z25, Z25
+	VPADDD       Z25, Z10, Z10
+	VPMULLD      Z24, Z14, Z14
+	VBROADCASTSS 1352(R8), Z25
+	VPMULLD      (R12), Z25, Z25
+	VPADDD       Z25, Z14, Z14
+	VPMULLD      Z24, Z18, Z18
+	VBROADCASTSS 1800(R8), Z25
+	VPMULLD      (R12), Z25, Z25
+	VPADDD       Z25, Z18, Z18
+	VPMULLD      Z24, Z22, Z22
+	VBROADCASTSS 2248(R8), Z24
+	VPMULLD      (R12), Z24, Z24
+	VPADDD       Z24, Z22, Z22
+	VMOVUPS      64(R13), Z24
+	VPMULLD      Z24, Z3, Z3
+	VBROADCASTSS 8(R8), Z25
 	VPMULLD      (R13), Z25, Z25
-	VPADDD       Z25, Z24, Z24
+	VPADDD       Z25, Z3, Z3
+	VPMULLD      Z24, Z7, Z7
+	VBROADCASTSS 456(R8), Z25
+	VPMULLD      (R13), Z25, Z25
+	VPADDD       Z25, Z7, Z7
+	VPMULLD      Z24, Z11, Z11
+	VBROADCASTSS 904(R8), Z25
+	VPMULLD      (R13), Z25, Z25
+	VPADDD       Z25, Z11, Z11
+	VPMULLD      Z24, Z15, Z15
+	VBROADCASTSS 1352(R8), Z25
+	VPMULLD      (R13), Z25, Z25
+	VPADDD       Z25, Z15, Z15
+	VPMULLD      Z24, Z19, Z19
+	VBROADCASTSS 1800(R8), Z25
+	VPMULLD      (R13), Z25, Z25
+	VPADDD       Z25, Z19, Z19
+	VPMULLD      Z24, Z23, Z23
+	VBROADCASTSS 2248(R8), Z24
+	VPMULLD      (R13), Z24, Z24
+	VPADDD       Z24, Z23, Z23
 
 after_shared_zeros:
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	CMPQ   R8, $+0
-	JEQ    after_start
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   80(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   56(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VPADDD (R9), Z1, Z1
-	VPADDD 64(R9), Z2, Z2
-	VPADDD 128(R9), Z3, Z3
-	VPADDD 192(R9), Z4, Z4
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VPADDD (R9), Z5, Z5
-	VPADDD 64(R9), Z6, Z6
-	VPADDD 128(R9), Z7, Z7
-	VPADDD 192(R9), Z8, Z8
-	ADDQ   R8, R9
-	VPADDD (R9), Z9, Z9
-	VPADDD 64(R9), Z10, Z10
-	VPADDD 128(R9), Z11, Z11
-	VPADDD 192(R9), Z12, Z12
-	ADDQ   R8, R9
-	VPADDD (R9), Z13, Z13
-	VPADDD 64(R9), Z14, Z14
-	VPADDD 128(R9), Z15, Z15
-	VPADDD 192(R9), Z16, Z16
-	ADDQ   R8, R9
-	VPADDD (R9), Z17, Z17
-	VPADDD 64(R9), Z18, Z18
-	VPADDD 128(R9), Z19, Z19
-	VPADDD 192(R9), Z20, Z20
-	ADDQ   R8, R9
-	VPADDD (R9), Z21, Z21
-	VPADDD 64(R9), Z22, Z22
-	VPADDD 128(R9), Z23, Z23
-	VPADDD 192(R9), Z24, Z24
-
-after_start:
 	MOVQ    t+8(FP), R8
 	MOVQ    (R8), R8
-	IMUL3Q  $+832, CX, R9
+	IMUL3Q  $+448, CX, R9
 	ADDQ    R9, R8
 	ADDQ    $+64, R8
 	MOVQ    t+8(FP), R9
@@ -9756,142 +10583,142 @@ after_start:
 steps:
 	PREFETCHT1   (DI)
 	ADDQ         $+64, DI
-	VMOVUPS      192(R10), Z25
-	VBROADCASTSS (R8), Z26
-	VPDPBUSD     Z26, Z25, Z1
-	VMOVUPS      192(R11), Z27
-	VPDPBUSD     Z26, Z27, Z2
-	VMOVUPS      192(R12), Z28
-	VPDPBUSD     Z26, Z28, Z3
-	VMOVUPS      192(R13), Z29
-	VPDPBUSD     Z26, Z29, Z4
-	VBROADCASTSS 832(R8), Z26
-	VPDPBUSD     Z26, Z25, Z5
-	VPDPBUSD     Z26, Z27, Z6
-	VPDPBUSD     Z26, Z28, Z7
-	VPDPBUSD     Z26, Z29, Z8
-	VBROADCASTSS 1664(R8), Z26
-	VPDPBUSD     Z26, Z25, Z9
-	VPDPBUSD     Z26, Z27, Z10
-	VPDPBUSD     Z26, Z28, Z11
-	VPDPBUSD     Z26, Z29, Z12
-	VBROADCASTSS 2496(R8), Z26
-	VPDPBUSD     Z26, Z25, Z13
-	VPDPBUSD     Z26, Z27, Z14
-	VPDPBUSD     Z26, Z28, Z15
-	VPDPBUSD     Z26, Z29, Z16
-	VBROADCASTSS 3328(R8), Z26
-	VPDPBUSD     Z26, Z25, Z17
-	VPDPBUSD     Z26, Z27, Z18
-	VPDPBUSD     Z26, Z28, Z19
-	VPDPBUSD     Z26, Z29, Z20
-	VBROADCASTSS 4160(R8), Z26
-	VPDPBUSD     Z26, Z25, Z21
-	VPDPBUSD     Z26, Z27, Z22
-	VPDPBUSD     Z26, Z28, Z23
-	VPDPBUSD     Z26, Z29, Z24
-	VMOVUPS      256(R10), Z25
-	VBROADCASTSS 4(R8), Z26
-	VPDPBUSD     Z26, Z25, Z1
-	VMOVUPS      256(R11), Z27
-	VPDPBUSD     Z26, Z27, Z2
-	VMOVUPS      256(R12), Z28
-	VPDPBUSD     Z26, Z28, Z3
-	VMOVUPS      256(R13), Z29
-	VPDPBUSD     Z26, Z29, Z4
-	VBROADCASTSS 836(R8), Z26
-	VPDPBUSD     Z26, Z25, Z5
-	VPDPBUSD     Z26, Z27, Z6
-	VPDPBUSD     Z26, Z28, Z7
-	VPDPBUSD     Z26, Z29, Z8
-	VBROADCASTSS 1668(R8), Z26
-	VPDPBUSD     Z26, Z25, Z9
-	VPDPBUSD     Z26, Z27, Z10
-	VPDPBUSD     Z26, Z28, Z11
-	VPDPBUSD     Z26, Z29, Z12
-	VBROADCASTSS 2500(R8), Z26
-	VPDPBUSD     Z26, Z25, Z13
-	VPDPBUSD     Z26, Z27, Z14
-	VPDPBUSD     Z26, Z28, Z15
-	VPDPBUSD     Z26, Z29, Z16
-	VBROADCASTSS 3332(R8), Z26
-	VPDPBUSD     Z26, Z25, Z17
-	VPDPBUSD     Z26, Z27, Z18
-	VPDPBUSD     Z26, Z28, Z19
-	VPDPBUSD     Z26, Z29, Z20
-	VBROADCASTSS 4164(R8), Z26
-	VPDPBUSD     Z26, Z25, Z21
-	VPDPBUSD     Z26, Z27, Z22
-	VPDPBUSD     Z26, Z28, Z23
-	VPDPBUSD     Z26, Z29, Z24
-	VMOVUPS      320(R10), Z25
-	VBROADCASTSS 8(R8), Z26
-	VPDPBUSD     Z26, Z25, Z1
-	VMOVUPS      320(R11), Z27
-	VPDPBUSD     Z26, Z27, Z2
-	VMOVUPS      320(R12), Z28
-	VPDPBUSD     Z26, Z28, Z3
-	VMOVUPS      320(R13), Z29
-	VPDPBUSD     Z26, Z29, Z4
-	VBROADCASTSS 840(R8), Z26
-	VPDPBUSD     Z26, Z25, Z5
-	VPDPBUSD     Z26, Z27, Z6
-	VPDPBUSD     Z26, Z28, Z7
-	VPDPBUSD     Z26, Z29, Z8
-	VBROADCASTSS 1672(R8), Z26
-	VPDPBUSD     Z26, Z25, Z9
-	VPDPBUSD     Z26, Z27, Z10
-	VPDPBUSD     Z26, Z28, Z11
-	VPDPBUSD     Z26, Z29, Z12
-	VBROADCASTSS 2504(R8), Z26
-	VPDPBUSD     Z26, Z25, Z13
-	VPDPBUSD     Z26, Z27, Z14
-	VPDPBUSD     Z26, Z28, Z15
-	VPDPBUSD     Z26, Z29, Z16
-	VBROADCASTSS 3336(R8), Z26
-	VPDPBUSD     Z26, Z25, Z17
-	VPDPBUSD     Z26, Z27, Z18
-	VPDPBUSD     Z26, Z28, Z19
-	VPDPBUSD     Z26, Z29, Z20
-	VBROADCASTSS 4168(R8), Z26
-	VPDPBUSD     Z26, Z25, Z21
-	VPDPBUSD     Z26, Z27, Z22
-	VPDPBUSD     Z26, Z28, Z23
-	VPDPBUSD     Z26, Z29, Z24
-	VMOVUPS      384(R10), Z25
-	VBROADCASTSS 12(R8), Z26
-	VPDPBUSD     Z26, Z25, Z1
-	VMOVUPS      384(R11), Z27
-	VPDPBUSD     Z26, Z27, Z2
-	VMOVUPS      384(R12), Z28
-	VPDPBUSD     Z26, Z28, Z3
-	VMOVUPS      384(R13), Z29
-	VPDPBUSD     Z26, Z29, Z4
-	VBROADCASTSS 844(R8), Z26
-	VPDPBUSD     Z26, Z25, Z5
-	VPDPBUSD     Z26, Z27, Z6
-	VPDPBUSD     Z26, Z28, Z7
-	VPDPBUSD     Z26, Z29, Z8
-	VBROADCASTSS 1676(R8), Z26
-	VPDPBUSD     Z26, Z25, Z9
-	VPDPBUSD     Z26, Z27, Z10
-	VPDPBUSD     Z26, Z28, Z11
-	VPDPBUSD     Z26, Z29, Z12
-	VBROADCASTSS 2508(R8), Z26
-	VPDPBUSD     Z26, Z25, Z13
-	VPDPBUSD     Z26, Z27, Z14
-	VPDPBUSD     Z26, Z28, Z15
-	VPDPBUSD     Z26, Z29, Z16
-	VBROADCASTSS 3340(R8), Z26
-	VPDPBUSD     Z26, Z25, Z17
-	VPDPBUSD     Z26, Z27, Z18
-	VPDPBUSD     Z26, Z28, Z19
-	VPDPBUSD     Z26, Z29, Z20
-	VBROADCASTSS 4172(R8), Z26
-	VPDPBUSD     Z26, Z25, Z21
-	VPDPBUSD     Z26, Z27, Z22
-	VPDPBUSD     Z26, Z28, Z23
-	VPDPBUSD     Z26, Z29, Z24
+	VMOVUPS      192(R10), Z24
+	VBROADCASTSS (R8), Z25
+	VPDPBUSD     Z25, Z24, Z0
+	VMOVUPS      192(R11), Z26
+	VPDPBUSD     Z25, Z26, Z1
+	VMOVUPS      192(R12), Z27
+	VPDPBUSD     Z25, Z27, Z2
+	VMOVUPS      192(R13), Z28
+	VPDPBUSD     Z25, Z28, Z3
+	VBROADCASTSS 448(R8), Z25
+	VPDPBUSD     Z25, Z24, Z4
+	VPDPBUSD     Z25, Z26, Z5
+	VPDPBUSD     Z25, Z27, Z6
+	VPDPBUSD     Z25, Z28, Z7
+	VBROADCASTSS 896(R8), Z25
+	VPDPBUSD     Z25, Z24, Z8
+	VPDPBUSD     Z25, Z26, Z9
+	VPDPBUSD     Z25, Z27, Z10
+	VPDPBUSD     Z25, Z28, Z11
+	VBROADCASTSS 1344(R8), Z25
+	VPDPBUSD     Z25, Z24, Z12
+	VPDPBUSD     Z25, Z26, Z13
+	VPDPBUSD     Z25, Z27, Z14
+	VPDPBUSD     Z25, Z28, Z15
+	VBROADCASTSS 1792(R8), Z25
+	VPDPBUSD     Z25, Z24, Z16
+	VPDPBUSD     Z25, Z26, Z17
+	VPDPBUSD     Z25, Z27, Z18
+	VPDPBUSD     Z25, Z28, Z19
+	VBROADCASTSS 2240(R8), Z25
+	VPDPBUSD     Z25, Z24, Z20
+	VPDPBUSD     Z25, Z26, Z21
+	VPDPBUSD     Z25, Z27, Z22
+	VPDPBUSD     Z25, Z28, Z23
+	VMOVUPS      256(R10), Z24
+	VBROADCASTSS 4(R8), Z25
+	VPDPBUSD     Z25, Z24, Z0
+	VMOVUPS      256(R11), Z26
+	VPDPBUSD     Z25, Z26, Z1
+	VMOVUPS      256(R12), Z27
+	VPDPBUSD     Z25, Z27, Z2
+	VMOVUPS      256(R13), Z28
+	VPDPBUSD     Z25, Z28, Z3
+	VBROADCASTSS 452(R8), Z25
+	VPDPBUSD     Z25, Z24, Z4
+	VPDPBUSD     Z25, Z26, Z5
+	VPDPBUSD     Z25, Z27, Z6
+	VPDPBUSD     Z25, Z28, Z7
+	VBROADCASTSS 900(R8), Z25
+	VPDPBUSD     Z25, Z24, Z8
+	VPDPBUSD     Z25, Z26, Z9
+	VPDPBUSD     Z25, Z27, Z10
+	VPDPBUSD     Z25, Z28, Z11
+	VBROADCASTSS 1348(R8), Z25
+	VPDPBUSD     Z25, Z24, Z12
+	VPDPBUSD     Z25, Z26, Z13
+	VPDPBUSD     Z25, Z27, Z14
+	VPDPBUSD     Z25, Z28, Z15
+	VBROADCASTSS 1796(R8), Z25
+	VPDPBUSD     Z25, Z24, Z16
+	VPDPBUSD     Z25, Z26, Z17
+	VPDPBUSD     Z25, Z27, Z18
+	VPDPBUSD     Z25, Z28, Z19
+	VBROADCASTSS 2244(R8), Z25
+	VPDPBUSD     Z25, Z24, Z20
+	VPDPBUSD     Z25, Z26, Z21
+	VPDPBUSD     Z25, Z27, Z22
+	VPDPBUSD     Z25, Z28, Z23
+	VMOVUPS      320(R10), Z24
+	VBROADCASTSS 8(R8), Z25
+	VPDPBUSD     Z25, Z24, Z0
+	VMOVUPS      320(R11), Z26
+	VPDPBUSD     Z25, Z26, Z1
+	VMOVUPS      320(R12), Z27
+	VPDPBUSD     Z25, Z27, Z2
+	VMOVUPS      320(R13), Z28
+	VPDPBUSD     Z25, Z28, Z3
+	VBROADCASTSS 456(R8), Z25
+	VPDPBUSD     Z25, Z24, Z4
+	VPDPBUSD     Z25, Z26, Z5
+	VPDPBUSD     Z25, Z27, Z6
+	VPDPBUSD     Z25, Z28, Z7
+	VBROADCASTSS 904(R8), Z25
+	VPDPBUSD     Z25, Z24, Z8
+	VPDPBUSD     Z25, Z26, Z9
+	VPDPBUSD     Z25, Z27, Z10
+	VPDPBUSD     Z25, Z28, Z11
+	VBROADCASTSS 1352(R8), Z25
+	VPDPBUSD     Z25, Z24, Z12
+	VPDPBUSD     Z25, Z26, Z13
+	VPDPBUSD     Z25, Z27, Z14
+	VPDPBUSD     Z25, Z28, Z15
+	VBROADCASTSS 1800(R8), Z25
+	VPDPBUSD     Z25, Z24, Z16
+	VPDPBUSD     Z25, Z26, Z17
+	VPDPBUSD     Z25, Z27, Z18
+	VPDPBUSD     Z25, Z28, Z19
+	VBROADCASTSS 2248(R8), Z25
+	VPDPBUSD     Z25, Z24, Z20
+	VPDPBUSD     Z25, Z26, Z21
+	VPDPBUSD     Z25, Z27, Z22
+	VPDPBUSD     Z25, Z28, Z23
+	VMOVUPS      384(R10), Z24
+	VBROADCASTSS 12(R8), Z25
+	VPDPBUSD     Z25, Z24, Z0
+	VMOVUPS      384(R11), Z26
+	VPDPBUSD     Z25, Z26, Z1
+	VMOVUPS      384(R12), Z27
+	VPDPBUSD     Z25, Z27, Z2
+	VMOVUPS      384(R13), Z28
+	VPDPBUSD     Z25, Z28, Z3
+	VBROADCASTSS 460(R8), Z25
+	VPDPBUSD     Z25, Z24, Z4
+	VPDPBUSD     Z25, Z26, Z5
+	VPDPBUSD     Z25, Z27, Z6
+	VPDPBUSD     Z25, Z28, Z7
+	VBROADCASTSS 908(R8), Z25
+	VPDPBUSD     Z25, Z24, Z8
+	VPDPBUSD     Z25, Z26, Z9
+	VPDPBUSD     Z25, Z27, Z10
+	VPDPBUSD     Z25, Z28, Z11
+	VBROADCASTSS 1356(R8), Z25
+	VPDPBUSD     Z25, Z24, Z12
+	VPDPBUSD     Z25, Z26, Z13
+	VPDPBUSD     Z25, Z27, Z14
+	VPDPBUSD     Z25, Z28, Z15
+	VBROADCASTSS 1804(R8), Z25
+	VPDPBUSD     Z25, Z24, Z16
+	VPDPBUSD     Z25, Z26, Z17
+	VPDPBUSD     Z25, Z27, Z18
+	VPDPBUSD     Z25, Z28, Z19
+	VBROADCASTSS 2252(R8), Z25
+	VPDPBUSD     Z25, Z24, Z20
+	VPDPBUSD     Z25, Z26, Z21
+	VPDPBUSD     Z25, Z27, Z22
+	VPDPBUSD     Z25, Z28, Z23
 	ADDQ         $+256, R10
 	ADDQ         $+256, R11
 	ADDQ         $+256, R12
@@ -9906,40 +10733,40 @@ after_steps:
 	JEQ  after_step
 
 step:
-	VMOVUPS      192(R10), Z25
-	VBROADCASTSS (R8), Z26
-	VPDPBUSD     Z26, Z25, Z1
-	VMOVUPS      192(R11), Z27
-	VPDPBUSD     Z26, Z27, Z2
-	VMOVUPS      192(R12), Z28
-	VPDPBUSD     Z26, Z28, Z3
-	VMOVUPS      192(R13), Z29
-	VPDPBUSD     Z26, Z29, Z4
-	VBROADCASTSS 832(R8), Z26
-	VPDPBUSD     Z26, Z25, Z5
-	VPDPBUSD     Z26, Z27, Z6
-	VPDPBUSD     Z26, Z28, Z7
-	VPDPBUSD     Z26, Z29, Z8
-	VBROADCASTSS 1664(R8), Z26
-	VPDPBUSD     Z26, Z25, Z9
-	VPDPBUSD     Z26, Z27, Z10
-	VPDPBUSD     Z26, Z28, Z11
-	VPDPBUSD     Z26, Z29, Z12
-	VBROADCASTSS 2496(R8), Z26
-	VPDPBUSD     Z26, Z25, Z13
-	VPDPBUSD     Z26, Z27, Z14
-	VPDPBUSD     Z26, Z28, Z15
-	VPDPBUSD     Z26, Z29, Z16
-	VBROADCASTSS 3328(R8), Z26
-	VPDPBUSD     Z26, Z25, Z17
-	VPDPBUSD     Z26, Z27, Z18
-	VPDPBUSD     Z26, Z28, Z19
-	VPDPBUSD     Z26, Z29, Z20
-	VBROADCASTSS 4160(R8), Z26
-	VPDPBUSD     Z26, Z25, Z21
-	VPDPBUSD     Z26, Z27, Z22
-	VPDPBUSD     Z26, Z28, Z23
-	VPDPBUSD     Z26, Z29, Z24
+	VMOVUPS      192(R10), Z24
+	VBROADCASTSS (R8), Z25
+	VPDPBUSD     Z25, Z24, Z0
+	VMOVUPS      192(R11), Z26
+	VPDPBUSD     Z25, Z26, Z1
+	VMOVUPS      192(R12), Z27
+	VPDPBUSD     Z25, Z27, Z2
+	VMOVUPS      192(R13), Z28
+	VPDPBUSD     Z25, Z28, Z3
+	VBROADCASTSS 448(R8), Z25
+	VPDPBUSD     Z25, Z24, Z4
+	VPDPBUSD     Z25, Z26, Z5
+	VPDPBUSD     Z25, Z27, Z6
+	VPDPBUSD     Z25, Z28, Z7
+	VBROADCASTSS 896(R8), Z25
+	VPDPBUSD     Z25, Z24, Z8
+	VPDPBUSD     Z25, Z26, Z9
+	VPDPBUSD     Z25, Z27, Z10
+	VPDPBUSD     Z25, Z28, Z11
+	VBROADCASTSS 1344(R8), Z25
+	VPDPBUSD     Z25, Z24, Z12
+	VPDPBUSD     Z25, Z26, Z13
+	VPDPBUSD     Z25, Z27, Z14
+	VPDPBUSD     Z25, Z28, Z15
+	VBROADCASTSS 1792(R8), Z25
+	VPDPBUSD     Z25, Z24, Z16
+	VPDPBUSD     Z25, Z26, Z17
+	VPDPBUSD     Z25, Z27, Z18
+	VPDPBUSD     Z25, Z28, Z19
+	VBROADCASTSS 2240(R8), Z25
+	VPDPBUSD     Z25, Z24, Z20
+	VPDPBUSD     Z25, Z26, Z21
+	VPDPBUSD     Z25, Z27, Z22
+	VPDPBUSD     Z25, Z28, Z23
 	ADDQ         $+64, R10
 	ADDQ         $+64, R11
 	ADDQ         $+64, R12
@@ -9950,6 +10777,55 @@ step:
 	JNE          step
 
 after_step:
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	CMPQ   R8, $+0
+	JEQ    after_earlier_2
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   80(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   56(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z0, Z0
+	VPADDD 64(R9), Z1, Z1
+	VPADDD 128(R9), Z2, Z2
+	VPADDD 192(R9), Z3, Z3
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z4, Z4
+	VPADDD 64(R9), Z5, Z5
+	VPADDD 128(R9), Z6, Z6
+	VPADDD 192(R9), Z7, Z7
+	ADDQ   R8, R9
+	VPADDD (R9), Z8, Z8
+	VPADDD 64(R9), Z9, Z9
+	VPADDD 128(R9), Z10, Z10
+	VPADDD 192(R9), Z11, Z11
+	ADDQ   R8, R9
+	VPADDD (R9), Z12, Z12
+	VPADDD 64(R9), Z13, Z13
+	VPADDD 128(R9), Z14, Z14
+	VPADDD 192(R9), Z15, Z15
+	ADDQ   R8, R9
+	VPADDD (R9), Z16, Z16
+	VPADDD 64(R9), Z17, Z17
+	VPADDD 128(R9), Z18, Z18
+	VPADDD 192(R9), Z19, Z19
+	ADDQ   R8, R9
+	VPADDD (R9), Z20, Z20
+	VPADDD 64(R9), Z21, Z21
+	VPADDD 128(R9), Z22, Z22
+	VPADDD 192(R9), Z23, Z23
+
+after_earlier_2:
 	MOVQ         t+8(FP), R8
 	MOVBQZX      160(R8), R8
 	CMPQ         R8, $+0
@@ -9968,182 +10844,132 @@ after_step:
 	ADDQ         R8, R12
 	MOVQ         t+8(FP), R8
 	MOVQ         (R8), R8
-	IMUL3Q       $+832, CX, R13
+	IMUL3Q       $+448, CX, R13
 	ADDQ         R13, R8
-	VBROADCASTSS 12(R8), Z25
-	VMULPS       128(R9), Z25, Z26
+	VBROADCASTSS 12(R8), Z24
+	VMULPS       128(R9), Z24, Z25
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       Z25, Z0, Z0
+	VMULPS       128(R10), Z24, Z25
 	VCVTDQ2PS    Z1, Z1
-	VMULPS       Z26, Z1, Z1
-	VMULPS       128(R10), Z25, Z26
+	VMULPS       Z25, Z1, Z1
+	VMULPS       128(R11), Z24, Z25
 	VCVTDQ2PS    Z2, Z2
-	VMULPS       Z26, Z2, Z2
-	VMULPS       128(R11), Z25, Z26
+	VMULPS       Z25, Z2, Z2
+	VMULPS       128(R12), Z24, Z24
 	VCVTDQ2PS    Z3, Z3
-	VMULPS       Z26, Z3, Z3
-	VMULPS       128(R12), Z25, Z25
+	VMULPS       Z24, Z3, Z3
+	VBROADCASTSS 460(R8), Z24
+	VMULPS       128(R9), Z24, Z25
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z25, Z4, Z4
-	VBROADCASTSS 844(R8), Z25
-	VMULPS       128(R9), Z25, Z26
+	VMULPS       128(R10), Z24, Z25
 	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z26, Z5, Z5
-	VMULPS       128(R10), Z25, Z26
+	VMULPS       Z25, Z5, Z5
+	VMULPS       128(R11), Z24, Z25
 	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z26, Z6, Z6
-	VMULPS       128(R11), Z25, Z26
+	VMULPS       Z25, Z6, Z6
+	VMULPS       128(R12), Z24, Z24
 	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z26, Z7, Z7
-	VMULPS       128(R12), Z25, Z25
+	VMULPS       Z24, Z7, Z7
+	VBROADCASTSS 908(R8), Z24
+	VMULPS       128(R9), Z24, Z25
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z25, Z8, Z8
-	VBROADCASTSS 1676(R8), Z25
-	VMULPS       128(R9), Z25, Z26
+	VMULPS       128(R10), Z24, Z25
 	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z26, Z9, Z9
-	VMULPS       128(R10), Z25, Z26
+	VMULPS       Z25, Z9, Z9
+	VMULPS       128(R11), Z24, Z25
 	VCVTDQ2PS    Z10, Z10
-	VMULPS       Z26, Z10, Z10
-	VMULPS       128(R11), Z25, Z26
+	VMULPS       Z25, Z10, Z10
+	VMULPS       128(R12), Z24, Z24
 	VCVTDQ2PS    Z11, Z11
-	VMULPS       Z26, Z11, Z11
-	VMULPS       128(R12), Z25, Z25
+	VMULPS       Z24, Z11, Z11
+	VBROADCASTSS 1356(R8), Z24
+	VMULPS       128(R9), Z24, Z25
 	VCVTDQ2PS    Z12, Z12
 	VMULPS       Z25, Z12, Z12
-	VBROADCASTSS 2508(R8), Z25
-	VMULPS       128(R9), Z25, Z26
+	VMULPS       128(R10), Z24, Z25
 	VCVTDQ2PS    Z13, Z13
-	VMULPS       Z26, Z13, Z13
-	VMULPS       128(R10), Z25, Z26
+	VMULPS       Z25, Z13, Z13
+	VMULPS       128(R11), Z24, Z25
 	VCVTDQ2PS    Z14, Z14
-	VMULPS       Z26, Z14, Z14
-	VMULPS       128(R11), Z25, Z26
+	VMULPS       Z25, Z14, Z14
+	VMULPS       128(R12), Z24, Z24
 	VCVTDQ2PS    Z15, Z15
-	VMULPS       Z26, Z15, Z15
-	VMULPS       128(R12), Z25, Z25
+	VMULPS       Z24, Z15, Z15
+	VBROADCASTSS 1804(R8), Z24
+	VMULPS       128(R9), Z24, Z25
 	VCVTDQ2PS    Z16, Z16
 	VMULPS       Z25, Z16, Z16
-	VBROADCASTSS 3340(R8), Z25
-	VMULPS       128(R9), Z25, Z26
+	VMULPS       128(R10), Z24, Z25
 	VCVTDQ2PS    Z17, Z17
-	VMULPS       Z26, Z17, Z17
-	VMULPS       128(R10), Z25, Z26
+	VMULPS       Z25, Z17, Z17
+	VMULPS       128(R11), Z24, Z25
 	VCVTDQ2PS    Z18, Z18
-	VMULPS       Z26, Z18, Z18
-	VMULPS       128(R11), Z25, Z26
+	VMULPS       Z25, Z18, Z18
+	VMULPS       128(R12), Z24, Z24
 	VCVTDQ2PS    Z19, Z19
-	VMULPS       Z26, Z19, Z19
-	VMULPS       128(R12), Z25, Z25
+	VMULPS       Z24, Z19, Z19
+	VBROADCASTSS 2252(R8), Z24
+	VMULPS       128(R9), Z24, Z25
 	VCVTDQ2PS    Z20, Z20
 	VMULPS       Z25, Z20, Z20
-	VBROADCASTSS 4172(R8), Z25
-	VMULPS       128(R9), Z25, Z26
+	VMULPS       128(R10), Z24, Z25
 	VCVTDQ2PS    Z21, Z21
-	VMULPS       Z26, Z21, Z21
-	VMULPS       128(R10), Z25, Z26
+	VMULPS       Z25, Z21, Z21
+	VMULPS       128(R11), Z24, Z25
 	VCVTDQ2PS    Z22, Z22
-	VMULPS       Z26, Z22, Z22
-	VMULPS       128(R11), Z25, Z26
+	VMULPS       Z25, Z22, Z22
+	VMULPS       128(R12), Z24, Z24
 	VCVTDQ2PS    Z23, Z23
-	VMULPS       Z26, Z23, Z23
-	VMULPS       128(R12), Z25, Z25
-	VCVTDQ2PS    Z24, Z24
-	VMULPS       Z25, Z24, Z24
+	VMULPS       Z24, Z23, Z23
 	MOVQ         t+8(FP), R8
 	MOVQ         168(R8), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias
-	VMOVAPS      Z0, Z25
 	MOVQ         t+8(FP), R8
-	MOVQ         224(R8), R8
-	CMPQ         R8, $+0
-	JEQ          after_clamps
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z25
-
-after_clamps:
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   168(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z25, Z26
-	VADDPS Z26, Z1, Z1
-	VADDPS Z26, Z5, Z5
-	VADDPS Z26, Z9, Z9
-	VADDPS Z26, Z13, Z13
-	VADDPS Z26, Z17, Z17
-	VADDPS Z26, Z21, Z21
-	VADDPS 64(R9), Z25, Z26
-	VADDPS Z26, Z2, Z2
-	VADDPS Z26, Z6, Z6
-	VADDPS Z26, Z10, Z10
-	VADDPS Z26, Z14, Z14
-	VADDPS Z26, Z18, Z18
-	VADDPS Z26, Z22, Z22
-	VADDPS 128(R9), Z25, Z26
-	VADDPS Z26, Z3, Z3
-	VADDPS Z26, Z7, Z7
-	VADDPS Z26, Z11, Z11
-	VADDPS Z26, Z15, Z15
-	VADDPS Z26, Z19, Z19
-	VADDPS Z26, Z23, Z23
-	VADDPS 192(R9), Z25, Z25
-	VADDPS Z25, Z4, Z4
-	VADDPS Z25, Z8, Z8
-	VADDPS Z25, Z12, Z12
-	VADDPS Z25, Z16, Z16
-	VADDPS Z25, Z20, Z20
-	VADDPS Z25, Z24, Z24
+	VBROADCASTSS 240(R8), Z24
+	MOVQ         DX, R8
+	SHLQ         $0x04, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         168(R9), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Z24, Z25
+	VADDPS       Z25, Z0, Z0
+	VADDPS       Z25, Z4, Z4
+	VADDPS       Z25, Z8, Z8
+	VADDPS       Z25, Z12, Z12
+	VADDPS       Z25, Z16, Z16
+	VADDPS       Z25, Z20, Z20
+	VADDPS       64(R9), Z24, Z25
+	VADDPS       Z25, Z1, Z1
+	VADDPS       Z25, Z5, Z5
+	VADDPS       Z25, Z9, Z9
+	VADDPS       Z25, Z13, Z13
+	VADDPS       Z25, Z17, Z17
+	VADDPS       Z25, Z21, Z21
+	VADDPS       128(R9), Z24, Z25
+	VADDPS       Z25, Z2, Z2
+	VADDPS       Z25, Z6, Z6
+	VADDPS       Z25, Z10, Z10
+	VADDPS       Z25, Z14, Z14
+	VADDPS       Z25, Z18, Z18
+	VADDPS       Z25, Z22, Z22
+	VADDPS       192(R9), Z24, Z24
+	VADDPS       Z24, Z3, Z3
+	VADDPS       Z24, Z7, Z7
+	VADDPS       Z24, Z11, Z11
+	VADDPS       Z24, Z15, Z15
+	VADDPS       Z24, Z19, Z19
+	VADDPS       Z24, Z23, Z23
 
 after_bias:
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	CMPQ   R8, $+0
-	JEQ    after_residual
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   216(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   192(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z1, Z1
-	VADDPS 64(R9), Z2, Z2
-	VADDPS 128(R9), Z3, Z3
-	VADDPS 192(R9), Z4, Z4
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z5, Z5
-	VADDPS 64(R9), Z6, Z6
-	VADDPS 128(R9), Z7, Z7
-	VADDPS 192(R9), Z8, Z8
-	ADDQ   R8, R9
-	VADDPS (R9), Z9, Z9
-	VADDPS 64(R9), Z10, Z10
-	VADDPS 128(R9), Z11, Z11
-	VADDPS 192(R9), Z12, Z12
-	ADDQ   R8, R9
-	VADDPS (R9), Z13, Z13
-	VADDPS 64(R9), Z14, Z14
-	VADDPS 128(R9), Z15, Z15
-	VADDPS 192(R9), Z16, Z16
-	ADDQ   R8, R9
-	VADDPS (R9), Z17, Z17
-	VADDPS 64(R9), Z18, Z18
-	VADDPS 128(R9), Z19, Z19
-	VADDPS 192(R9), Z20, Z20
-	ADDQ   R8, R9
-	VADDPS (R9), Z21, Z21
-	VADDPS 64(R9), Z22, Z22
-	VADDPS 128(R9), Z23, Z23
-	VADDPS 192(R9), Z24, Z24
+	MOVQ t+8(FP), R8
+	MOVQ 192(R8), R8
+	CMPQ R8, $+0
+	JNE  residual
 
 after_residual:
 	MOVQ t+8(FP), R8
@@ -10159,108 +10985,65 @@ after_residual:
 
 clamp:
 	MOVQ         t+8(FP), R9
-	VBROADCASTSS 232(R9), Z25
-	VMAXPS       Z1, Z25, Z1
-	VMAXPS       Z2, Z25, Z2
-	VMAXPS       Z3, Z25, Z3
-	VMAXPS       Z4, Z25, Z4
-	VMAXPS       Z5, Z25, Z5
-	VMAXPS       Z6, Z25, Z6
-	VMAXPS       Z7, Z25, Z7
-	VMAXPS       Z8, Z25, Z8
-	VMAXPS       Z9, Z25, Z9
-	VMAXPS       Z10, Z25, Z10
-	VMAXPS       Z11, Z25, Z11
-	VMAXPS       Z12, Z25, Z12
-	VMAXPS       Z13, Z25, Z13
-	VMAXPS       Z14, Z25, Z14
-	VMAXPS       Z15, Z25, Z15
-	VMAXPS       Z16, Z25, Z16
-	VMAXPS       Z17, Z25, Z17
-	VMAXPS       Z18, Z25, Z18
-	VMAXPS       Z19, Z25, Z19
-	VMAXPS       Z20, Z25, Z20
-	VMAXPS       Z21, Z25, Z21
-	VMAXPS       Z22, Z25, Z22
-	VMAXPS       Z23, Z25, Z23
-	VMAXPS       Z24, Z25, Z24
+	VBROADCASTSS 232(R9), Z24
+	VMAXPS       Z0, Z24, Z0
+	VMAXPS       Z1, Z24, Z1
+	VMAXPS       Z2, Z24, Z2
+	VMAXPS       Z3, Z24, Z3
+	VMAXPS       Z4, Z24, Z4
+	VMAXPS       Z5, Z24, Z5
+	VMAXPS       Z6, Z24, Z6
+	VMAXPS       Z7, Z24, Z7
+	VMAXPS       Z8, Z24, Z8
+	VMAXPS       Z9, Z24, Z9
+	VMAXPS       Z10, Z24, Z10
+	VMAXPS       Z11, Z24, Z11
+	VMAXPS       Z12, Z24, Z12
+	VMAXPS       Z13, Z24, Z13
+	VMAXPS       Z14, Z24, Z14
+	VMAXPS       Z15, Z24, Z15
+	VMAXPS       Z16, Z24, Z16
+	VMAXPS       Z17, Z24, Z17
+	VMAXPS       Z18, Z24, Z18
+	VMAXPS       Z19, Z24, Z19
+	VMAXPS       Z20, Z24, Z20
+	VMAXPS       Z21, Z24, Z21
+	VMAXPS       Z22, Z24, Z22
+	VMAXPS       Z23, Z24, Z23
 	CMPQ         R8, $+1
 	JEQ          rectified
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 236(R8), Z25
-	VMINPS       Z1, Z25, Z1
-	VMINPS       Z2, Z25, Z2
-	VMINPS       Z3, Z25, Z3
-	VMINPS       Z4, Z25, Z4
-	VMINPS       Z5, Z25, Z5
-	VMINPS       Z6, Z25, Z6
-	VMINPS       Z7, Z25, Z7
-	VMINPS       Z8, Z25, Z8
-	VMINPS       Z9, Z25, Z9
-	VMINPS       Z10, Z25, Z10
-	VMINPS       Z11, Z25, Z11
-	VMINPS       Z12, Z25, Z12
-	VMINPS       Z13, Z25, Z13
-	VMINPS       Z14, Z25, Z14
-	VMINPS       Z15, Z25, Z15
-	VMINPS       Z16, Z25, Z16
-	VMINPS       Z17, Z25, Z17
-	VMINPS       Z18, Z25, Z18
-	VMINPS       Z19, Z25, Z19
-	VMINPS       Z20, Z25, Z20
-	VMINPS       Z21, Z25, Z21
-	VMINPS       Z22, Z25, Z22
-	VMINPS       Z23, Z25, Z23
-	VMINPS       Z24, Z25, Z24
+	VBROADCASTSS 236(R8), Z24
+	VMINPS       Z0, Z24, Z0
+	VMINPS       Z1, Z24, Z1
+	VMINPS       Z2, Z24, Z2
+	VMINPS       Z3, Z24, Z3
+	VMINPS       Z4, Z24, Z4
+	VMINPS       Z5, Z24, Z5
+	VMINPS       Z6, Z24, Z6
+	VMINPS       Z7, Z24, Z7
+	VMINPS       Z8, Z24, Z8
+	VMINPS       Z9, Z24, Z9
+	VMINPS       Z10, Z24, Z10
+	VMINPS       Z11, Z24, Z11
+	VMINPS       Z12, Z24, Z12
+	VMINPS       Z13, Z24, Z13
+	VMINPS       Z14, Z24, Z14
+	VMINPS       Z15, Z24, Z15
+	VMINPS       Z16, Z24, Z16
+	VMINPS       Z17, Z24, Z17
+	VMINPS       Z18, Z24, Z18
+	VMINPS       Z19, Z24, Z19
+	VMINPS       Z20, Z24, Z20
+	VMINPS       Z21, Z24, Z21
+	VMINPS       Z22, Z24, Z22
+	VMINPS       Z23, Z24, Z23
 
 rectified:
 	MOVQ    t+8(FP), R8
 	MOVBQZX 256(R8), R8
 	CMPQ    R8, $+0
-	JEQ     after_accumulate
-	MOVQ    DX, R8
-	SHLQ    $0x04, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    152(R9), R9
-	MOVQ    CX, R10
-	IMULQ   R9, R10
-	ADDQ    R10, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VADDPS  (R9), Z1, Z1
-	VADDPS  64(R9), Z2, Z2
-	VADDPS  128(R9), Z3, Z3
-	VADDPS  192(R9), Z4, Z4
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VADDPS  (R9), Z5, Z5
-	VADDPS  64(R9), Z6, Z6
-	VADDPS  128(R9), Z7, Z7
-	VADDPS  192(R9), Z8, Z8
-	ADDQ    R8, R9
-	VADDPS  (R9), Z9, Z9
-	VADDPS  64(R9), Z10, Z10
-	VADDPS  128(R9), Z11, Z11
-	VADDPS  192(R9), Z12, Z12
-	ADDQ    R8, R9
-	VADDPS  (R9), Z13, Z13
-	VADDPS  64(R9), Z14, Z14
-	VADDPS  128(R9), Z15, Z15
-	VADDPS  192(R9), Z16, Z16
-	ADDQ    R8, R9
-	VADDPS  (R9), Z17, Z17
-	VADDPS  64(R9), Z18, Z18
-	VADDPS  128(R9), Z19, Z19
-	VADDPS  192(R9), Z20, Z20
-	ADDQ    R8, R9
-	VADDPS  (R9), Z21, Z21
-	VADDPS  64(R9), Z22, Z22
-	VADDPS  128(R9), Z23, Z23
-	VADDPS  192(R9), Z24, Z24
+	JNE     accumulate
 
 after_accumulate:
 after_scaled:
@@ -10275,38 +11058,38 @@ after_scaled:
 	MOVQ    128(R9), R9
 	SHLQ    $0x02, R8
 	ADDQ    R8, R9
-	VMOVUPS Z1, (R9)
-	VMOVUPS Z2, 64(R9)
-	VMOVUPS Z3, 128(R9)
-	VMOVUPS Z4, 192(R9)
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	VMOVUPS Z3, 192(R9)
 	MOVQ    t+8(FP), R8
 	MOVQ    152(R8), R8
 	SHLQ    $0x02, R8
 	ADDQ    R8, R9
-	VMOVUPS Z5, (R9)
-	VMOVUPS Z6, 64(R9)
-	VMOVUPS Z7, 128(R9)
-	VMOVUPS Z8, 192(R9)
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, 64(R9)
+	VMOVUPS Z6, 128(R9)
+	VMOVUPS Z7, 192(R9)
 	ADDQ    R8, R9
-	VMOVUPS Z9, (R9)
-	VMOVUPS Z10, 64(R9)
-	VMOVUPS Z11, 128(R9)
-	VMOVUPS Z12, 192(R9)
+	VMOVUPS Z8, (R9)
+	VMOVUPS Z9, 64(R9)
+	VMOVUPS Z10, 128(R9)
+	VMOVUPS Z11, 192(R9)
 	ADDQ    R8, R9
-	VMOVUPS Z13, (R9)
-	VMOVUPS Z14, 64(R9)
-	VMOVUPS Z15, 128(R9)
-	VMOVUPS Z16, 192(R9)
+	VMOVUPS Z12, (R9)
+	VMOVUPS Z13, 64(R9)
+	VMOVUPS Z14, 128(R9)
+	VMOVUPS Z15, 192(R9)
 	ADDQ    R8, R9
-	VMOVUPS Z17, (R9)
-	VMOVUPS Z18, 64(R9)
-	VMOVUPS Z19, 128(R9)
-	VMOVUPS Z20, 192(R9)
+	VMOVUPS Z16, (R9)
+	VMOVUPS Z17, 64(R9)
+	VMOVUPS Z18, 128(R9)
+	VMOVUPS Z19, 192(R9)
 	ADDQ    R8, R9
-	VMOVUPS Z21, (R9)
-	VMOVUPS Z22, 64(R9)
-	VMOVUPS Z23, 128(R9)
-	VMOVUPS Z24, 192(R9)
+	VMOVUPS Z20, (R9)
+	VMOVUPS Z21, 64(R9)
+	VMOVUPS Z22, 128(R9)
+	VMOVUPS Z23, 192(R9)
 	ADDQ    $+6, CX
 	CMPQ    CX, BX
 	JLE     rows
@@ -10341,9 +11124,90 @@ tile6x32:
 	MOVQ  AX, CX
 
 rows_2:
+	MOVQ       DX, R8
+	SHLQ       $0x04, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       152(R9), R9
+	MOVQ       CX, R10
+	IMULQ      R9, R10
+	ADDQ       R10, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       128(R9), R9
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       152(R8), R8
+	SHLQ       $0x02, R8
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       56(R8), R8
+	CMPQ       R8, $+0
+	JEQ        after_earlier_3
+	MOVQ       DX, R8
+	SHLQ       $0x04, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       CX, R10
+	IMULQ      R9, R10
+	ADDQ       R10, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       56(R9), R9
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       80(R8), R8
+	SHLQ       $0x02, R8
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	PREFETCHT0 64(R9)
+	ADDQ       R8, R9
+
+after_earlier_3:
+	MOVQ weights+0(FP), R8
+	MOVQ n+16(FP), R9
+	ADDQ R9, R8
+	MOVQ t+8(FP), R9
+	MOVQ 48(R9), R9
+	SUBQ R9, R8
+	CMPQ DI, R8
+	JLE  after_turn_back_2
+	MOVQ R8, DI
+
+after_turn_back_2:
 	MOVQ         t+8(FP), R8
 	MOVQ         (R8), R8
-	IMUL3Q       $+832, CX, R9
+	IMUL3Q       $+448, CX, R9
 	ADDQ         R9, R8
 	MOVQ         t+8(FP), R9
 	MOVQ         48(R9), R9
@@ -10353,133 +11217,96 @@ rows_2:
 	ADDQ         R11, R10
 	MOVQ         R10, R11
 	ADDQ         R9, R11
-	VBROADCASTSS (R8), Z1
-	VMOVAPS      Z1, Z2
-	VBROADCASTSS 832(R8), Z3
-	VMOVAPS      Z3, Z4
-	VBROADCASTSS 1664(R8), Z5
-	VMOVAPS      Z5, Z6
-	VBROADCASTSS 2496(R8), Z7
-	VMOVAPS      Z7, Z8
-	VBROADCASTSS 3328(R8), Z9
-	VMOVAPS      Z9, Z10
-	VBROADCASTSS 4160(R8), Z11
-	VMOVAPS      Z11, Z12
+	VBROADCASTSS (R8), Z0
+	VMOVAPS      Z0, Z1
+	VBROADCASTSS 448(R8), Z2
+	VMOVAPS      Z2, Z3
+	VBROADCASTSS 896(R8), Z4
+	VMOVAPS      Z4, Z5
+	VBROADCASTSS 1344(R8), Z6
+	VMOVAPS      Z6, Z7
+	VBROADCASTSS 1792(R8), Z8
+	VMOVAPS      Z8, Z9
+	VBROADCASTSS 2240(R8), Z10
+	VMOVAPS      Z10, Z11
 	MOVQ         t+8(FP), R9
 	MOVBQZX      88(R9), R9
 	CMPQ         R9, $+0
 	JEQ          not_shared_zeros_2
-	VBROADCASTSS 8(R8), Z13
-	VPMULLD      (R10), Z13, Z13
-	VPADDD       Z13, Z1, Z1
-	VPADDD       Z13, Z3, Z3
-	VPADDD       Z13, Z5, Z5
-	VPADDD       Z13, Z7, Z7
-	VPADDD       Z13, Z9, Z9
-	VPADDD       Z13, Z11, Z11
-	VBROADCASTSS 8(R8), Z13
-	VPMULLD      (R11), Z13, Z13
-	VPADDD       Z13, Z2, Z2
-	VPADDD       Z13, Z4, Z4
-	VPADDD       Z13, Z6, Z6
-	VPADDD       Z13, Z8, Z8
-	VPADDD       Z13, Z10, Z10
-	VPADDD       Z13, Z12, Z12
+	VBROADCASTSS 8(R8), Z12
+	VPMULLD      (R10), Z12, Z12
+	VPADDD       Z12, Z0, Z0
+	VPADDD       Z12, Z2, Z2
+	VPADDD       Z12, Z4, Z4
+	VPADDD       Z12, Z6, Z6
+	VPADDD       Z12, Z8, Z8
+	VPADDD       Z12, Z10, Z10
+	VBROADCASTSS 8(R8), Z12
+	VPMULLD      (R11), Z12, Z12
+	VPADDD       Z12, Z1, Z1
+	VPADDD       Z12, Z3, Z3
+	VPADDD       Z12, Z5, Z5
+	VPADDD       Z12, Z7, Z7
+	VPADDD       Z12, Z9, Z9
+	VPADDD       Z12, Z11, Z11
 	JMP          after_shared_zeros_2
 
 not_shared_zeros_2:
-	VMOVUPS      64(R10), Z13
-	VPMULLD      Z13, Z1, Z1
-	VBROADCASTSS 8(R8), Z14
-	VPMULLD      (R10), Z14, Z14
-	VPADDD       Z14, Z1, Z1
-	VPMULLD      Z13, Z3, Z3
-	VBROADCASTSS 840(R8), Z14
-	VPMULLD      (R10), Z14, Z14
-	VPADDD       Z14, Z3, Z3
-	VPMULLD      Z13, Z5, Z5
-	VBROADCASTSS 1672(R8), Z14
-	VPMULLD      (R10), Z14, Z14
-	VPADDD       Z14, Z5, Z5
-	VPMULLD      Z13, Z7, Z7
-	VBROADCASTSS 2504(R8), Z14
-	VPMULLD      (R10), Z14, Z14
-	VPADDD       Z14, Z7, Z7
-	VPMULLD      Z13, Z9, Z9
-	VBROADCASTSS 3336(R8), Z14
-	VPMULLD      (R10), Z14, Z14
-	VPADDD       Z14, Z9, Z9
-	VPMULLD      Z13, Z11, Z11
-	VBROADCASTSS 4168(R8), Z13
+	VMOVUPS      64(R10), Z12
+	VPMULLD      Z12, Z0, Z0
+	VBROADCASTSS 8(R8), Z13
 	VPMULLD      (R10), Z13, Z13
-	VPADDD       Z13, Z11, Z11
-	VMOVUPS      64(R11), Z13
-	VPMULLD      Z13, Z2, Z2
-	VBROADCASTSS 8(R8), Z14
-	VPMULLD      (R11), Z14, Z14
-	VPADDD       Z14, Z2, Z2
-	VPMULLD      Z13, Z4, Z4
-	VBROADCASTSS 840(R8), Z14
-	VPMULLD      (R11), Z14, Z14
-	VPADDD       Z14, Z4, Z4
-	VPMULLD      Z13, Z6, Z6
-	VBROADCASTSS 1672(R8), Z14
-	VPMULLD      (R11), Z14, Z14
-	VPADDD       Z14, Z6, Z6
-	VPMULLD      Z13, Z8, Z8
-	VBROADCASTSS 2504(R8), Z14
-	VPMULLD      (R11), Z14, Z14
-	VPADDD       Z14, Z8, Z8
-	VPMULLD      Z13, Z10, Z10
-	VBROADCASTSS 3336(R8), Z14
-	VPMULLD      (R11), Z14, Z14
-	VPADDD       Z14, Z10, Z10
-	VPMULLD      Z13, Z12, Z12
-	VBROADCASTSS 4168(R8), Z13
+	VPADDD       Z13, Z0, Z0
+	VPMULLD      Z12, Z2, Z2
+	VBROADCASTSS 456(R8), Z13
+	VPMULLD      (R10), Z13, Z13
+	VPADDD       Z13, Z2, Z2
+	VPMULLD      Z12, Z4, Z4
+	VBROADCASTSS 904(R8), Z13
+	VPMULLD      (R10), Z13, Z13
+	VPADDD       Z13, Z4, Z4
+	VPMULLD      Z12, Z6, Z6
+	VBROADCASTSS 1352(R8), Z13
+	VPMULLD      (R10), Z13, Z13
+	VPADDD       Z13, Z6, Z6
+	VPMULLD      Z12, Z8, Z8
+	VBROADCASTSS 1800(R8), Z13
+	VPMULLD      (R10), Z13, Z13
+	VPADDD       Z13, Z8, Z8
+	VPMULLD      Z12, Z10, Z10
+	VBROADCASTSS 2248(R8), Z12
+	VPMULLD      (R10), Z12, Z12
+	VPADDD       Z12, Z10, Z10
+	VMOVUPS      64(R11), Z12
+	VPMULLD      Z12, Z1, Z1
+	VBROADCASTSS 8(R8), Z13
 	VPMULLD      (R11), Z13, Z13
-	VPADDD       Z13, Z12, Z12
+	VPADDD       Z13, Z1, Z1
+	VPMULLD      Z12, Z3, Z3
+	VBROADCASTSS 456(R8), Z13
+	VPMULLD      (R11), Z13, Z13
+	VPADDD       Z13, Z3, Z3
+	VPMULLD      Z12, Z5, Z5
+	VBROADCASTSS 904(R8), Z13
+	VPMULLD      (R11), Z13, Z13
+	VPADDD       Z13, Z5, Z5
+	VPMULLD      Z12, Z7, Z7
+	VBROADCASTSS 1352(R8), Z13
+	VPMULLD      (R11), Z13, Z13
+	VPADDD       Z13, Z7, Z7
+	VPMULLD      Z12, Z9, Z9
+	VBROADCASTSS 1800(R8), Z13
+	VPMULLD      (R11), Z13, Z13
+	VPADDD       Z13, Z9, Z9
+	VPMULLD      Z12, Z11, Z11
+	VBROADCASTSS 2248(R8), Z12
+	VPMULLD      (R11), Z12, Z12
+	VPADDD       Z12, Z11, Z11
 
 after_shared_zeros_2:
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	CMPQ   R8, $+0
-	JEQ    after_start_2
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   80(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   56(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VPADDD (R9), Z1, Z1
-	VPADDD 64(R9), Z2, Z2
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VPADDD (R9), Z3, Z3
-	VPADDD 64(R9), Z4, Z4
-	ADDQ   R8, R9
-	VPADDD (R9), Z5, Z5
-	VPADDD 64(R9), Z6, Z6
-	ADDQ   R8, R9
-	VPADDD (R9), Z7, Z7
-	VPADDD 64(R9), Z8, Z8
-	ADDQ   R8, R9
-	VPADDD (R9), Z9, Z9
-	VPADDD 64(R9), Z10, Z10
-	ADDQ   R8, R9
-	VPADDD (R9), Z11, Z11
-	VPADDD 64(R9), Z12, Z12
-
-after_start_2:
 	MOVQ    t+8(FP), R8
 	MOVQ    (R8), R8
-	IMUL3Q  $+832, CX, R9
+	IMUL3Q  $+448, CX, R9
 	ADDQ    R9, R8
 	ADDQ    $+64, R8
 	MOVQ    t+8(FP), R9
@@ -10499,86 +11326,86 @@ after_start_2:
 steps_2:
 	PREFETCHT1   (DI)
 	ADDQ         $+32, DI
-	VMOVUPS      192(R10), Z13
-	VBROADCASTSS (R8), Z14
-	VPDPBUSD     Z14, Z13, Z1
-	VMOVUPS      192(R11), Z15
-	VPDPBUSD     Z14, Z15, Z2
-	VBROADCASTSS 832(R8), Z14
-	VPDPBUSD     Z14, Z13, Z3
-	VPDPBUSD     Z14, Z15, Z4
-	VBROADCASTSS 1664(R8), Z14
-	VPDPBUSD     Z14, Z13, Z5
-	VPDPBUSD     Z14, Z15, Z6
-	VBROADCASTSS 2496(R8), Z14
-	VPDPBUSD     Z14, Z13, Z7
-	VPDPBUSD     Z14, Z15, Z8
-	VBROADCASTSS 3328(R8), Z14
-	VPDPBUSD     Z14, Z13, Z9
-	VPDPBUSD     Z14, Z15, Z10
-	VBROADCASTSS 4160(R8), Z14
-	VPDPBUSD     Z14, Z13, Z11
-	VPDPBUSD     Z14, Z15, Z12
-	VMOVUPS      256(R10), Z13
-	VBROADCASTSS 4(R8), Z14
-	VPDPBUSD     Z14, Z13, Z1
-	VMOVUPS      256(R11), Z15
-	VPDPBUSD     Z14, Z15, Z2
-	VBROADCASTSS 836(R8), Z14
-	VPDPBUSD     Z14, Z13, Z3
-	VPDPBUSD     Z14, Z15, Z4
-	VBROADCASTSS 1668(R8), Z14
-	VPDPBUSD     Z14, Z13, Z5
-	VPDPBUSD     Z14, Z15, Z6
-	VBROADCASTSS 2500(R8), Z14
-	VPDPBUSD     Z14, Z13, Z7
-	VPDPBUSD     Z14, Z15, Z8
-	VBROADCASTSS 3332(R8), Z14
-	VPDPBUSD     Z14, Z13, Z9
-	VPDPBUSD     Z14, Z15, Z10
-	VBROADCASTSS 4164(R8), Z14
-	VPDPBUSD     Z14, Z13, Z11
-	VPDPBUSD     Z14, Z15, Z12
-	VMOVUPS      320(R10), Z13
-	VBROADCASTSS 8(R8), Z14
-	VPDPBUSD     Z14, Z13, Z1
-	VMOVUPS      320(R11), Z15
-	VPDPBUSD     Z14, Z15, Z2
-	VBROADCASTSS 840(R8), Z14
-	VPDPBUSD     Z14, Z13, Z3
-	VPDPBUSD     Z14, Z15, Z4
-	VBROADCASTSS 1672(R8), Z14
-	VPDPBUSD     Z14, Z13, Z5
-	VPDPBUSD     Z14, Z15, Z6
-	VBROADCASTSS 2504(R8), Z14
-	VPDPBUSD     Z14, Z13, Z7
-	VPDPBUSD     Z14, Z15, Z8
-	VBROADCASTSS 3336(R8), Z14
-	VPDPBUSD     Z14, Z13, Z9
-	VPDPBUSD     Z14, Z15, Z10
-	VBROADCASTSS 4168(R8), Z14
-	VPDPBUSD     Z14, Z13, Z11
-	VPDPBUSD     Z14, Z15, Z12
-	VMOVUPS      384(R10), Z13
-	VBROADCASTSS 12(R8), Z14
-	VPDPBUSD     Z14, Z13, Z1
-	VMOVUPS      384(R11), Z15
-	VPDPBUSD     Z14, Z15, Z2
-	VBROADCASTSS 844(R8), Z14
-	VPDPBUSD     Z14, Z13, Z3
-	VPDPBUSD     Z14, Z15, Z4
-	VBROADCASTSS 1676(R8), Z14
-	VPDPBUSD     Z14, Z13, Z5
-	VPDPBUSD     Z14, Z15, Z6
-	VBROADCASTSS 2508(R8), Z14
-	VPDPBUSD     Z14, Z13, Z7
-	VPDPBUSD     Z14, Z15, Z8
-	VBROADCASTSS 3340(R8), Z14
-	VPDPBUSD     Z14, Z13, Z9
-	VPDPBUSD     Z14, Z15, Z10
-	VBROADCASTSS 4172(R8), Z14
-	VPDPBUSD     Z14, Z13, Z11
-	VPDPBUSD     Z14, Z15, Z12
+	VMOVUPS      192(R10), Z12
+	VBROADCASTSS (R8), Z13
+	VPDPBUSD     Z13, Z12, Z0
+	VMOVUPS      192(R11), Z14
+	VPDPBUSD     Z13, Z14, Z1
+	VBROADCASTSS 448(R8), Z13
+	VPDPBUSD     Z13, Z12, Z2
+	VPDPBUSD     Z13, Z14, Z3
+	VBROADCASTSS 896(R8), Z13
+	VPDPBUSD     Z13, Z12, Z4
+	VPDPBUSD     Z13, Z14, Z5
+	VBROADCASTSS 1344(R8), Z13
+	VPDPBUSD     Z13, Z12, Z6
+	VPDPBUSD     Z13, Z14, Z7
+	VBROADCASTSS 1792(R8), Z13
+	VPDPBUSD     Z13, Z12, Z8
+	VPDPBUSD     Z13, Z14, Z9
+	VBROADCASTSS 2240(R8), Z13
+	VPDPBUSD     Z13, Z12, Z10
+	VPDPBUSD     Z13, Z14, Z11
+	VMOVUPS      256(R10), Z12
+	VBROADCASTSS 4(R8), Z13
+	VPDPBUSD     Z13, Z12, Z0
+	VMOVUPS      256(R11), Z14
+	VPDPBUSD     Z13, Z14, Z1
+	VBROADCASTSS 452(R8), Z13
+	VPDPBUSD     Z13, Z12, Z2
+	VPDPBUSD     Z13, Z14, Z3
+	VBROADCASTSS 900(R8), Z13
+	VPDPBUSD     Z13, Z12, Z4
+	VPDPBUSD     Z13, Z14, Z5
+	VBROADCASTSS 1348(R8), Z13
+	VPDPBUSD     Z13, Z12, Z6
+	VPDPBUSD     Z13, Z14, Z7
+	VBROADCASTSS 1796(R8), Z13
+	VPDPBUSD     Z13, Z12, Z8
+	VPDPBUSD     Z13, Z14, Z9
+	VBROADCASTSS 2244(R8), Z13
+	VPDPBUSD     Z13, Z12, Z10
+	VPDPBUSD     Z13, Z14, Z11
+	VMOVUPS      320(R10), Z12
+	VBROADCASTSS 8(R8), Z13
+	VPDPBUSD     Z13, Z12, Z0
+	VMOVUPS      320(R11), Z14
+	VPDPBUSD     Z13, Z14, Z1
+	VBROADCASTSS 456(R8), Z13
+	VPDPBUSD     Z13, Z12, Z2
+	VPDPBUSD     Z13, Z14, Z3
+	VBROADCASTSS 904(R8), Z13
+	VPDPBUSD     Z13, Z12, Z4
+	VPDPBUSD     Z13, Z14, Z5
+	VBROADCASTSS 1352(R8), Z13
+	VPDPBUSD     Z13, Z12, Z6
+	VPDPBUSD     Z13, Z14, Z7
+	VBROADCASTSS 1800(R8), Z13
+	VPDPBUSD     Z13, Z12, Z8
+	VPDPBUSD     Z13, Z14, Z9
+	VBROADCASTSS 2248(R8), Z13
+	VPDPBUSD     Z13, Z12, Z10
+	VPDPBUSD     Z13, Z14, Z11
+	VMOVUPS      384(R10), Z12
+	VBROADCASTSS 12(R8), Z13
+	VPDPBUSD     Z13, Z12, Z0
+	VMOVUPS      384(R11), Z14
+	VPDPBUSD     Z13, Z14, Z1
+	VBROADCASTSS 460(R8), Z13
+	VPDPBUSD     Z13, Z12, Z2
+	VPDPBUSD     Z13, Z14, Z3
+	VBROADCASTSS 908(R8), Z13
+	VPDPBUSD     Z13, Z12, Z4
+	VPDPBUSD     Z13, Z14, Z5
+	VBROADCASTSS 1356(R8), Z13
+	VPDPBUSD     Z13, Z12, Z6
+	VPDPBUSD     Z13, Z14, Z7
+	VBROADCASTSS 1804(R8), Z13
+	VPDPBUSD     Z13, Z12, Z8
+	VPDPBUSD     Z13, Z14, Z9
+	VBROADCASTSS 2252(R8), Z13
+	VPDPBUSD     Z13, Z12, Z10
+	VPDPBUSD     Z13, Z14, Z11
 	ADDQ         $+256, R10
 	ADDQ         $+256, R11
 	ADDQ         $+16, R8
@@ -10591,26 +11418,26 @@ after_steps_2:
 	JEQ  after_step_2
 
 step_2:
-	VMOVUPS      192(R10), Z13
-	VBROADCASTSS (R8), Z14
-	VPDPBUSD     Z14, Z13, Z1
-	VMOVUPS      192(R11), Z15
-	VPDPBUSD     Z14, Z15, Z2
-	VBROADCASTSS 832(R8), Z14
-	VPDPBUSD     Z14, Z13, Z3
-	VPDPBUSD     Z14, Z15, Z4
-	VBROADCASTSS 1664(R8), Z14
-	VPDPBUSD     Z14, Z13, Z5
-	VPDPBUSD     Z14, Z15, Z6
-	VBROADCASTSS 2496(R8), Z14
-	VPDPBUSD     Z14, Z13, Z7
-	VPDPBUSD     Z14, Z15, Z8
-	VBROADCASTSS 3328(R8), Z14
-	VPDPBUSD     Z14, Z13, Z9
-	VPDPBUSD     Z14, Z15, Z10
-	VBROADCASTSS 4160(R8), Z14
-	VPDPBUSD     Z14, Z13, Z11
-	VPDPBUSD     Z14, Z15, Z12
+	VMOVUPS      192(R10), Z12
+	VBROADCASTSS (R8), Z13
+	VPDPBUSD     Z13, Z12, Z0
+	VMOVUPS      192(R11), Z14
+	VPDPBUSD     Z13, Z14, Z1
+	VBROADCASTSS 448(R8), Z13
+	VPDPBUSD     Z13, Z12, Z2
+	VPDPBUSD     Z13, Z14, Z3
+	VBROADCASTSS 896(R8), Z13
+	VPDPBUSD     Z13, Z12, Z4
+	VPDPBUSD     Z13, Z14, Z5
+	VBROADCASTSS 1344(R8), Z13
+	VPDPBUSD     Z13, Z12, Z6
+	VPDPBUSD     Z13, Z14, Z7
+	VBROADCASTSS 1792(R8), Z13
+	VPDPBUSD     Z13, Z12, Z8
+	VPDPBUSD     Z13, Z14, Z9
+	VBROADCASTSS 2240(R8), Z13
+	VPDPBUSD     Z13, Z12, Z10
+	VPDPBUSD     Z13, Z14, Z11
 	ADDQ         $+64, R10
 	ADDQ         $+64, R11
 	ADDQ         $+4, R8
@@ -10619,6 +11446,43 @@ step_2:
 	JNE          step_2
 
 after_step_2:
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	CMPQ   R8, $+0
+	JEQ    after_earlier_4
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   80(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   56(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z0, Z0
+	VPADDD 64(R9), Z1, Z1
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z2, Z2
+	VPADDD 64(R9), Z3, Z3
+	ADDQ   R8, R9
+	VPADDD (R9), Z4, Z4
+	VPADDD 64(R9), Z5, Z5
+	ADDQ   R8, R9
+	VPADDD (R9), Z6, Z6
+	VPADDD 64(R9), Z7, Z7
+	ADDQ   R8, R9
+	VPADDD (R9), Z8, Z8
+	VPADDD 64(R9), Z9, Z9
+	ADDQ   R8, R9
+	VPADDD (R9), Z10, Z10
+	VPADDD 64(R9), Z11, Z11
+
+after_earlier_4:
 	MOVQ         t+8(FP), R8
 	MOVBQZX      160(R8), R8
 	CMPQ         R8, $+0
@@ -10633,120 +11497,82 @@ after_step_2:
 	ADDQ         R8, R10
 	MOVQ         t+8(FP), R8
 	MOVQ         (R8), R8
-	IMUL3Q       $+832, CX, R11
+	IMUL3Q       $+448, CX, R11
 	ADDQ         R11, R8
-	VBROADCASTSS 12(R8), Z13
-	VMULPS       128(R9), Z13, Z14
+	VBROADCASTSS 12(R8), Z12
+	VMULPS       128(R9), Z12, Z13
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       Z13, Z0, Z0
+	VMULPS       128(R10), Z12, Z12
 	VCVTDQ2PS    Z1, Z1
-	VMULPS       Z14, Z1, Z1
-	VMULPS       128(R10), Z13, Z13
+	VMULPS       Z12, Z1, Z1
+	VBROADCASTSS 460(R8), Z12
+	VMULPS       128(R9), Z12, Z13
 	VCVTDQ2PS    Z2, Z2
 	VMULPS       Z13, Z2, Z2
-	VBROADCASTSS 844(R8), Z13
-	VMULPS       128(R9), Z13, Z14
+	VMULPS       128(R10), Z12, Z12
 	VCVTDQ2PS    Z3, Z3
-	VMULPS       Z14, Z3, Z3
-	VMULPS       128(R10), Z13, Z13
+	VMULPS       Z12, Z3, Z3
+	VBROADCASTSS 908(R8), Z12
+	VMULPS       128(R9), Z12, Z13
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z13, Z4, Z4
-	VBROADCASTSS 1676(R8), Z13
-	VMULPS       128(R9), Z13, Z14
+	VMULPS       128(R10), Z12, Z12
 	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z14, Z5, Z5
-	VMULPS       128(R10), Z13, Z13
+	VMULPS       Z12, Z5, Z5
+	VBROADCASTSS 1356(R8), Z12
+	VMULPS       128(R9), Z12, Z13
 	VCVTDQ2PS    Z6, Z6
 	VMULPS       Z13, Z6, Z6
-	VBROADCASTSS 2508(R8), Z13
-	VMULPS       128(R9), Z13, Z14
+	VMULPS       128(R10), Z12, Z12
 	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z14, Z7, Z7
-	VMULPS       128(R10), Z13, Z13
+	VMULPS       Z12, Z7, Z7
+	VBROADCASTSS 1804(R8), Z12
+	VMULPS       128(R9), Z12, Z13
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z13, Z8, Z8
-	VBROADCASTSS 3340(R8), Z13
-	VMULPS       128(R9), Z13, Z14
+	VMULPS       128(R10), Z12, Z12
 	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z14, Z9, Z9
-	VMULPS       128(R10), Z13, Z13
+	VMULPS       Z12, Z9, Z9
+	VBROADCASTSS 2252(R8), Z12
+	VMULPS       128(R9), Z12, Z13
 	VCVTDQ2PS    Z10, Z10
 	VMULPS       Z13, Z10, Z10
-	VBROADCASTSS 4172(R8), Z13
-	VMULPS       128(R9), Z13, Z14
+	VMULPS       128(R10), Z12, Z12
 	VCVTDQ2PS    Z11, Z11
-	VMULPS       Z14, Z11, Z11
-	VMULPS       128(R10), Z13, Z13
-	VCVTDQ2PS    Z12, Z12
-	VMULPS       Z13, Z12, Z12
+	VMULPS       Z12, Z11, Z11
 	MOVQ         t+8(FP), R8
 	MOVQ         168(R8), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias_2
-	VMOVAPS      Z0, Z13
 	MOVQ         t+8(FP), R8
-	MOVQ         224(R8), R8
-	CMPQ         R8, $+0
-	JEQ          after_clamps_2
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z13
-
-after_clamps_2:
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   168(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z13, Z14
-	VADDPS Z14, Z1, Z1
-	VADDPS Z14, Z3, Z3
-	VADDPS Z14, Z5, Z5
-	VADDPS Z14, Z7, Z7
-	VADDPS Z14, Z9, Z9
-	VADDPS Z14, Z11, Z11
-	VADDPS 64(R9), Z13, Z13
-	VADDPS Z13, Z2, Z2
-	VADDPS Z13, Z4, Z4
-	VADDPS Z13, Z6, Z6
-	VADDPS Z13, Z8, Z8
-	VADDPS Z13, Z10, Z10
-	VADDPS Z13, Z12, Z12
+	VBROADCASTSS 240(R8), Z12
+	MOVQ         DX, R8
+	SHLQ         $0x04, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         168(R9), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Z12, Z13
+	VADDPS       Z13, Z0, Z0
+	VADDPS       Z13, Z2, Z2
+	VADDPS       Z13, Z4, Z4
+	VADDPS       Z13, Z6, Z6
+	VADDPS       Z13, Z8, Z8
+	VADDPS       Z13, Z10, Z10
+	VADDPS       64(R9), Z12, Z12
+	VADDPS       Z12, Z1, Z1
+	VADDPS       Z12, Z3, Z3
+	VADDPS       Z12, Z5, Z5
+	VADDPS       Z12, Z7, Z7
+	VADDPS       Z12, Z9, Z9
+	VADDPS       Z12, Z11, Z11
 
 after_bias_2:
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	CMPQ   R8, $+0
-	JEQ    after_residual_2
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   216(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   192(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z1, Z1
-	VADDPS 64(R9), Z2, Z2
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z3, Z3
-	VADDPS 64(R9), Z4, Z4
-	ADDQ   R8, R9
-	VADDPS (R9), Z5, Z5
-	VADDPS 64(R9), Z6, Z6
-	ADDQ   R8, R9
-	VADDPS (R9), Z7, Z7
-	VADDPS 64(R9), Z8, Z8
-	ADDQ   R8, R9
-	VADDPS (R9), Z9, Z9
-	VADDPS 64(R9), Z10, Z10
-	ADDQ   R8, R9
-	VADDPS (R9), Z11, Z11
-	VADDPS 64(R9), Z12, Z12
+	MOVQ t+8(FP), R8
+	MOVQ 192(R8), R8
+	CMPQ R8, $+0
+	JNE  residual_2
 
 after_residual_2:
 	MOVQ t+8(FP), R8
@@ -10762,72 +11588,41 @@ after_residual_2:
 
 clamp_2:
 	MOVQ         t+8(FP), R9
-	VBROADCASTSS 232(R9), Z13
-	VMAXPS       Z1, Z13, Z1
-	VMAXPS       Z2, Z13, Z2
-	VMAXPS       Z3, Z13, Z3
-	VMAXPS       Z4, Z13, Z4
-	VMAXPS       Z5, Z13, Z5
-	VMAXPS       Z6, Z13, Z6
-	VMAXPS       Z7, Z13, Z7
-	VMAXPS       Z8, Z13, Z8
-	VMAXPS       Z9, Z13, Z9
-	VMAXPS       Z10, Z13, Z10
-	VMAXPS       Z11, Z13, Z11
-	VMAXPS       Z12, Z13, Z12
+	VBROADCASTSS 232(R9), Z12
+	VMAXPS       Z0, Z12, Z0
+	VMAXPS       Z1, Z12, Z1
+	VMAXPS       Z2, Z12, Z2
+	VMAXPS       Z3, Z12, Z3
+	VMAXPS       Z4, Z12, Z4
+	VMAXPS       Z5, Z12, Z5
+	VMAXPS       Z6, Z12, Z6
+	VMAXPS       Z7, Z12, Z7
+	VMAXPS       Z8, Z12, Z8
+	VMAXPS       Z9, Z12, Z9
+	VMAXPS       Z10, Z12, Z10
+	VMAXPS       Z11, Z12, Z11
 	CMPQ         R8, $+1
 	JEQ          rectified_2
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 236(R8), Z13
-	VMINPS       Z1, Z13, Z1
-	VMINPS       Z2, Z13, Z2
-	VMINPS       Z3, Z13, Z3
-	VMINPS       Z4, Z13, Z4
-	VMINPS       Z5, Z13, Z5
-	VMINPS       Z6, Z13, Z6
-	VMINPS       Z7, Z13, Z7
-	VMINPS       Z8, Z13, Z8
-	VMINPS       Z9, Z13, Z9
-	VMINPS       Z10, Z13, Z10
-	VMINPS       Z11, Z13, Z11
-	VMINPS       Z12, Z13, Z12
+	VBROADCASTSS 236(R8), Z12
+	VMINPS       Z0, Z12, Z0
+	VMINPS       Z1, Z12, Z1
+	VMINPS       Z2, Z12, Z2
+	VMINPS       Z3, Z12, Z3
+	VMINPS       Z4, Z12, Z4
+	VMINPS       Z5, Z12, Z5
+	VMINPS       Z6, Z12, Z6
+	VMINPS       Z7, Z12, Z7
+	VMINPS       Z8, Z12, Z8
+	VMINPS       Z9, Z12, Z9
+	VMINPS       Z10, Z12, Z10
+	VMINPS       Z11, Z12, Z11
 
 rectified_2:
 	MOVQ    t+8(FP), R8
 	MOVBQZX 256(R8), R8
 	CMPQ    R8, $+0
-	JEQ     after_accumulate_2
-	MOVQ    DX, R8
-	SHLQ    $0x04, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    152(R9), R9
-	MOVQ    CX, R10
-	IMULQ   R9, R10
-	ADDQ    R10, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VADDPS  (R9), Z1, Z1
-	VADDPS  64(R9), Z2, Z2
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VADDPS  (R9), Z3, Z3
-	VADDPS  64(R9), Z4, Z4
-	ADDQ    R8, R9
-	VADDPS  (R9), Z5, Z5
-	VADDPS  64(R9), Z6, Z6
-	ADDQ    R8, R9
-	VADDPS  (R9), Z7, Z7
-	VADDPS  64(R9), Z8, Z8
-	ADDQ    R8, R9
-	VADDPS  (R9), Z9, Z9
-	VADDPS  64(R9), Z10, Z10
-	ADDQ    R8, R9
-	VADDPS  (R9), Z11, Z11
-	VADDPS  64(R9), Z12, Z12
+	JNE     accumulate_2
 
 after_accumulate_2:
 after_scaled_2:
@@ -10842,26 +11637,26 @@ after_scaled_2:
 	MOVQ    128(R9), R9
 	SHLQ    $0x02, R8
 	ADDQ    R8, R9
-	VMOVUPS Z1, (R9)
-	VMOVUPS Z2, 64(R9)
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
 	MOVQ    t+8(FP), R8
 	MOVQ    152(R8), R8
 	SHLQ    $0x02, R8
 	ADDQ    R8, R9
-	VMOVUPS Z3, (R9)
-	VMOVUPS Z4, 64(R9)
+	VMOVUPS Z2, (R9)
+	VMOVUPS Z3, 64(R9)
 	ADDQ    R8, R9
-	VMOVUPS Z5, (R9)
-	VMOVUPS Z6, 64(R9)
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, 64(R9)
 	ADDQ    R8, R9
-	VMOVUPS Z7, (R9)
-	VMOVUPS Z8, 64(R9)
+	VMOVUPS Z6, (R9)
+	VMOVUPS Z7, 64(R9)
 	ADDQ    R8, R9
-	VMOVUPS Z9, (R9)
-	VMOVUPS Z10, 64(R9)
+	VMOVUPS Z8, (R9)
+	VMOVUPS Z9, 64(R9)
 	ADDQ    R8, R9
-	VMOVUPS Z11, (R9)
-	VMOVUPS Z12, 64(R9)
+	VMOVUPS Z10, (R9)
+	VMOVUPS Z11, 64(R9)
 	ADDQ    $+6, CX
 	CMPQ    CX, BX
 	JLE     rows_2
@@ -10893,9 +11688,78 @@ tile6x16:
 	MOVQ  AX, CX
 
 rows_3:
+	MOVQ       DX, R8
+	SHLQ       $0x04, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       152(R9), R9
+	MOVQ       CX, R10
+	IMULQ      R9, R10
+	ADDQ       R10, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       128(R9), R9
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       152(R8), R8
+	SHLQ       $0x02, R8
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       56(R8), R8
+	CMPQ       R8, $+0
+	JEQ        after_earlier_5
+	MOVQ       DX, R8
+	SHLQ       $0x04, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       80(R9), R9
+	MOVQ       CX, R10
+	IMULQ      R9, R10
+	ADDQ       R10, R8
+	MOVQ       t+8(FP), R9
+	MOVQ       56(R9), R9
+	SHLQ       $0x02, R8
+	ADDQ       R8, R9
+	MOVQ       t+8(FP), R8
+	MOVQ       80(R8), R8
+	SHLQ       $0x02, R8
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+	PREFETCHT0 (R9)
+	ADDQ       R8, R9
+
+after_earlier_5:
+	MOVQ weights+0(FP), R8
+	MOVQ n+16(FP), R9
+	ADDQ R9, R8
+	MOVQ t+8(FP), R9
+	MOVQ 48(R9), R9
+	SUBQ R9, R8
+	CMPQ DI, R8
+	JLE  after_turn_back_3
+	MOVQ R8, DI
+
+after_turn_back_3:
 	MOVQ         t+8(FP), R8
 	MOVQ         (R8), R8
-	IMUL3Q       $+832, CX, R9
+	IMUL3Q       $+448, CX, R9
 	ADDQ         R9, R8
 	MOVQ         t+8(FP), R9
 	MOVQ         48(R9), R9
@@ -10903,88 +11767,57 @@ rows_3:
 	MOVQ         DX, R11
 	IMULQ        R9, R11
 	ADDQ         R11, R10
-	VBROADCASTSS (R8), Z1
-	VBROADCASTSS 832(R8), Z2
-	VBROADCASTSS 1664(R8), Z3
-	VBROADCASTSS 2496(R8), Z4
-	VBROADCASTSS 3328(R8), Z5
-	VBROADCASTSS 4160(R8), Z6
+	VBROADCASTSS (R8), Z0
+	VBROADCASTSS 448(R8), Z1
+	VBROADCASTSS 896(R8), Z2
+	VBROADCASTSS 1344(R8), Z3
+	VBROADCASTSS 1792(R8), Z4
+	VBROADCASTSS 2240(R8), Z5
 	MOVQ         t+8(FP), R9
 	MOVBQZX      88(R9), R9
 	CMPQ         R9, $+0
 	JEQ          not_shared_zeros_3
-	VBROADCASTSS 8(R8), Z7
-	VPMULLD      (R10), Z7, Z7
-	VPADDD       Z7, Z1, Z1
-	VPADDD       Z7, Z2, Z2
-	VPADDD       Z7, Z3, Z3
-	VPADDD       Z7, Z4, Z4
-	VPADDD       Z7, Z5, Z5
-	VPADDD       Z7, Z6, Z6
+	VBROADCASTSS 8(R8), Z6
+	VPMULLD      (R10), Z6, Z6
+	VPADDD       Z6, Z0, Z0
+	VPADDD       Z6, Z1, Z1
+	VPADDD       Z6, Z2, Z2
+	VPADDD       Z6, Z3, Z3
+	VPADDD       Z6, Z4, Z4
+	VPADDD       Z6, Z5, Z5
 	JMP          after_shared_zeros_3
 
 not_shared_zeros_3:
-	VMOVUPS      64(R10), Z7
-	VPMULLD      Z7, Z1, Z1
-	VBROADCASTSS 8(R8), Z8
-	VPMULLD      (R10), Z8, Z8
-	VPADDD       Z8, Z1, Z1
-	VPMULLD      Z7, Z2, Z2
-	VBROADCASTSS 840(R8), Z8
-	VPMULLD      (R10), Z8, Z8
-	VPADDD       Z8, Z2, Z2
-	VPMULLD      Z7, Z3, Z3
-	VBROADCASTSS 1672(R8), Z8
-	VPMULLD      (R10), Z8, Z8
-	VPADDD       Z8, Z3, Z3
-	VPMULLD      Z7, Z4, Z4
-	VBROADCASTSS 2504(R8), Z8
-	VPMULLD      (R10), Z8, Z8
-	VPADDD       Z8, Z4, Z4
-	VPMULLD      Z7, Z5, Z5
-	VBROADCASTSS 3336(R8), Z8
-	VPMULLD      (R10), Z8, Z8
-	VPADDD       Z8, Z5, Z5
-	VPMULLD      Z7, Z6, Z6
-	VBROADCASTSS 4168(R8), Z7
+	VMOVUPS      64(R10), Z6
+	VPMULLD      Z6, Z0, Z0
+	VBROADCASTSS 8(R8), Z7
 	VPMULLD      (R10), Z7, Z7
-	VPADDD       Z7, Z6, Z6
+	VPADDD       Z7, Z0, Z0
+	VPMULLD      Z6, Z1, Z1
+	VBROADCASTSS 456(R8), Z7
+	VPMULLD      (R10), Z7, Z7
+	VPADDD       Z7, Z1, Z1
+	VPMULLD      Z6, Z2, Z2
+	VBROADCASTSS 904(R8), Z7
+	VPMULLD      (R10), Z7, Z7
+	VPADDD       Z7, Z2, Z2
+	VPMULLD      Z6, Z3, Z3
+	VBROADCASTSS 1352(R8), Z7
+	VPMULLD      (R10), Z7, Z7
+	VPADDD       Z7, Z3, Z3
+	VPMULLD      Z6, Z4, Z4
+	VBROADCASTSS 1800(R8), Z7
+	VPMULLD      (R10), Z7, Z7
+	VPADDD       Z7, Z4, Z4
+	VPMULLD      Z6, Z5, Z5
+	VBROADCASTSS 2248(R8), Z6
+	VPMULLD      (R10), Z6, Z6
+	VPADDD       Z6, Z5, Z5
 
 after_shared_zeros_3:
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	CMPQ   R8, $+0
-	JEQ    after_start_3
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   80(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   56(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VPADDD (R9), Z1, Z1
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VPADDD (R9), Z2, Z2
-	ADDQ   R8, R9
-	VPADDD (R9), Z3, Z3
-	ADDQ   R8, R9
-	VPADDD (R9), Z4, Z4
-	ADDQ   R8, R9
-	VPADDD (R9), Z5, Z5
-	ADDQ   R8, R9
-	VPADDD (R9), Z6, Z6
-
-after_start_3:
 	MOVQ    t+8(FP), R8
 	MOVQ    (R8), R8
-	IMUL3Q  $+832, CX, R9
+	IMUL3Q  $+448, CX, R9
 	ADDQ    R9, R8
 	ADDQ    $+64, R8
 	MOVQ    t+8(FP), R9
@@ -11002,58 +11835,58 @@ after_start_3:
 steps_3:
 	PREFETCHT1   (DI)
 	ADDQ         $+16, DI
-	VMOVUPS      192(R10), Z7
-	VBROADCASTSS (R8), Z8
-	VPDPBUSD     Z8, Z7, Z1
-	VBROADCASTSS 832(R8), Z8
-	VPDPBUSD     Z8, Z7, Z2
-	VBROADCASTSS 1664(R8), Z8
-	VPDPBUSD     Z8, Z7, Z3
-	VBROADCASTSS 2496(R8), Z8
-	VPDPBUSD     Z8, Z7, Z4
-	VBROADCASTSS 3328(R8), Z8
-	VPDPBUSD     Z8, Z7, Z5
-	VBROADCASTSS 4160(R8), Z8
-	VPDPBUSD     Z8, Z7, Z6
-	VMOVUPS      256(R10), Z7
-	VBROADCASTSS 4(R8), Z8
-	VPDPBUSD     Z8, Z7, Z1
-	VBROADCASTSS 836(R8), Z8
-	VPDPBUSD     Z8, Z7, Z2
-	VBROADCASTSS 1668(R8), Z8
-	VPDPBUSD     Z8, Z7, Z3
-	VBROADCASTSS 2500(R8), Z8
-	VPDPBUSD     Z8, Z7, Z4
-	VBROADCASTSS 3332(R8), Z8
-	VPDPBUSD     Z8, Z7, Z5
-	VBROADCASTSS 4164(R8), Z8
-	VPDPBUSD     Z8, Z7, Z6
-	VMOVUPS      320(R10), Z7
-	VBROADCASTSS 8(R8), Z8
-	VPDPBUSD     Z8, Z7, Z1
-	VBROADCASTSS 840(R8), Z8
-	VPDPBUSD     Z8, Z7, Z2
-	VBROADCASTSS 1672(R8), Z8
-	VPDPBUSD     Z8, Z7, Z3
-	VBROADCASTSS 2504(R8), Z8
-	VPDPBUSD     Z8, Z7, Z4
-	VBROADCASTSS 3336(R8), Z8
-	VPDPBUSD     Z8, Z7, Z5
-	VBROADCASTSS 4168(R8), Z8
-	VPDPBUSD     Z8, Z7, Z6
-	VMOVUPS      384(R10), Z7
-	VBROADCASTSS 12(R8), Z8
-	VPDPBUSD     Z8, Z7, Z1
-	VBROADCASTSS 844(R8), Z8
-	VPDPBUSD     Z8, Z7, Z2
-	VBROADCASTSS 1676(R8), Z8
-	VPDPBUSD     Z8, Z7, Z3
-	VBROADCASTSS 2508(R8), Z8
-	VPDPBUSD     Z8, Z7, Z4
-	VBROADCASTSS 3340(R8), Z8
-	VPDPBUSD     Z8, Z7, Z5
-	VBROADCASTSS 4172(R8), Z8
-	VPDPBUSD     Z8, Z7, Z6
+	VMOVUPS      192(R10), Z6
+	VBROADCASTSS (R8), Z7
+	VPDPBUSD     Z7, Z6, Z0
+	VBROADCASTSS 448(R8), Z7
+	VPDPBUSD     Z7, Z6, Z1
+	VBROADCASTSS 896(R8), Z7
+	VPDPBUSD     Z7, Z6, Z2
+	VBROADCASTSS 1344(R8), Z7
+	VPDPBUSD     Z7, Z6, Z3
+	VBROADCASTSS 1792(R8), Z7
+	VPDPBUSD     Z7, Z6, Z4
+	VBROADCASTSS 2240(R8), Z7
+	VPDPBUSD     Z7, Z6, Z5
+	VMOVUPS      256(R10), Z6
+	VBROADCASTSS 4(R8), Z7
+	VPDPBUSD     Z7, Z6, Z0
+	VBROADCASTSS 452(R8), Z7
+	VPDPBUSD     Z7, Z6, Z1
+	VBROADCASTSS 900(R8), Z7
+	VPDPBUSD     Z7, Z6, Z2
+	VBROADCASTSS 1348(R8), Z7
+	VPDPBUSD     Z7, Z6, Z3
+	VBROADCASTSS 1796(R8), Z7
+	VPDPBUSD     Z7, Z6, Z4
+	VBROADCASTSS 2244(R8), Z7
+	VPDPBUSD     Z7, Z6, Z5
+	VMOVUPS      320(R10), Z6
+	VBROADCASTSS 8(R8), Z7
+	VPDPBUSD     Z7, Z6, Z0
+	VBROADCASTSS 456(R8), Z7
+	VPDPBUSD     Z7, Z6, Z1
+	VBROADCASTSS 904(R8), Z7
+	VPDPBUSD     Z7, Z6, Z2
+	VBROADCASTSS 1352(R8), Z7
+	VPDPBUSD     Z7, Z6, Z3
+	VBROADCASTSS 1800(R8), Z7
+	VPDPBUSD     Z7, Z6, Z4
+	VBROADCASTSS 2248(R8), Z7
+	VPDPBUSD     Z7, Z6, Z5
+	VMOVUPS      384(R10), Z6
+	VBROADCASTSS 12(R8), Z7
+	VPDPBUSD     Z7, Z6, Z0
+	VBROADCASTSS 460(R8), Z7
+	VPDPBUSD     Z7, Z6, Z1
+	VBROADCASTSS 908(R8), Z7
+	VPDPBUSD     Z7, Z6, Z2
+	VBROADCASTSS 1356(R8), Z7
+	VPDPBUSD     Z7, Z6, Z3
+	VBROADCASTSS 1804(R8), Z7
+	VPDPBUSD     Z7, Z6, Z4
+	VBROADCASTSS 2252(R8), Z7
+	VPDPBUSD     Z7, Z6, Z5
 	ADDQ         $+256, R10
 	ADDQ         $+16, R8
 	ADDQ         $-4, R9
@@ -11065,19 +11898,19 @@ after_steps_3:
 	JEQ  after_step_3
 
 step_3:
-	VMOVUPS      192(R10), Z7
-	VBROADCASTSS (R8), Z8
-	VPDPBUSD     Z8, Z7, Z1
-	VBROADCASTSS 832(R8), Z8
-	VPDPBUSD     Z8, Z7, Z2
-	VBROADCASTSS 1664(R8), Z8
-	VPDPBUSD     Z8, Z7, Z3
-	VBROADCASTSS 2496(R8), Z8
-	VPDPBUSD     Z8, Z7, Z4
-	VBROADCASTSS 3328(R8), Z8
-	VPDPBUSD     Z8, Z7, Z5
-	VBROADCASTSS 4160(R8), Z8
-	VPDPBUSD     Z8, Z7, Z6
+	VMOVUPS      192(R10), Z6
+	VBROADCASTSS (R8), Z7
+	VPDPBUSD     Z7, Z6, Z0
+	VBROADCASTSS 448(R8), Z7
+	VPDPBUSD     Z7, Z6, Z1
+	VBROADCASTSS 896(R8), Z7
+	VPDPBUSD     Z7, Z6, Z2
+	VBROADCASTSS 1344(R8), Z7
+	VPDPBUSD     Z7, Z6, Z3
+	VBROADCASTSS 1792(R8), Z7
+	VPDPBUSD     Z7, Z6, Z4
+	VBROADCASTSS 2240(R8), Z7
+	VPDPBUSD     Z7, Z6, Z5
 	ADDQ         $+64, R10
 	ADDQ         $+4, R8
 	ADDQ         $-1, R9
@@ -11085,6 +11918,37 @@ step_3:
 	JNE          step_3
 
 after_step_3:
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	CMPQ   R8, $+0
+	JEQ    after_earlier_6
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   80(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   56(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z0, Z0
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z1, Z1
+	ADDQ   R8, R9
+	VPADDD (R9), Z2, Z2
+	ADDQ   R8, R9
+	VPADDD (R9), Z3, Z3
+	ADDQ   R8, R9
+	VPADDD (R9), Z4, Z4
+	ADDQ   R8, R9
+	VPADDD (R9), Z5, Z5
+
+after_earlier_6:
 	MOVQ         t+8(FP), R8
 	MOVBQZX      160(R8), R8
 	CMPQ         R8, $+0
@@ -11097,89 +11961,57 @@ after_step_3:
 	ADDQ         R10, R9
 	MOVQ         t+8(FP), R8
 	MOVQ         (R8), R8
-	IMUL3Q       $+832, CX, R10
+	IMUL3Q       $+448, CX, R10
 	ADDQ         R10, R8
-	VBROADCASTSS 12(R8), Z7
-	VMULPS       128(R9), Z7, Z7
+	VBROADCASTSS 12(R8), Z6
+	VMULPS       128(R9), Z6, Z6
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       Z6, Z0, Z0
+	VBROADCASTSS 460(R8), Z6
+	VMULPS       128(R9), Z6, Z6
 	VCVTDQ2PS    Z1, Z1
-	VMULPS       Z7, Z1, Z1
-	VBROADCASTSS 844(R8), Z7
-	VMULPS       128(R9), Z7, Z7
+	VMULPS       Z6, Z1, Z1
+	VBROADCASTSS 908(R8), Z6
+	VMULPS       128(R9), Z6, Z6
 	VCVTDQ2PS    Z2, Z2
-	VMULPS       Z7, Z2, Z2
-	VBROADCASTSS 1676(R8), Z7
-	VMULPS       128(R9), Z7, Z7
+	VMULPS       Z6, Z2, Z2
+	VBROADCASTSS 1356(R8), Z6
+	VMULPS       128(R9), Z6, Z6
 	VCVTDQ2PS    Z3, Z3
-	VMULPS       Z7, Z3, Z3
-	VBROADCASTSS 2508(R8), Z7
-	VMULPS       128(R9), Z7, Z7
+	VMULPS       Z6, Z3, Z3
+	VBROADCASTSS 1804(R8), Z6
+	VMULPS       128(R9), Z6, Z6
 	VCVTDQ2PS    Z4, Z4
-	VMULPS       Z7, Z4, Z4
-	VBROADCASTSS 3340(R8), Z7
-	VMULPS       128(R9), Z7, Z7
+	VMULPS       Z6, Z4, Z4
+	VBROADCASTSS 2252(R8), Z6
+	VMULPS       128(R9), Z6, Z6
 	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z7, Z5, Z5
-	VBROADCASTSS 4172(R8), Z7
-	VMULPS       128(R9), Z7, Z7
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z7, Z6, Z6
+	VMULPS       Z6, Z5, Z5
 	MOVQ         t+8(FP), R8
 	MOVQ         168(R8), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias_3
-	VMOVAPS      Z0, Z7
 	MOVQ         t+8(FP), R8
-	MOVQ         224(R8), R8
-	CMPQ         R8, $+0
-	JEQ          after_clamps_3
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z7
-
-after_clamps_3:
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   168(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z7, Z7
-	VADDPS Z7, Z1, Z1
-	VADDPS Z7, Z2, Z2
-	VADDPS Z7, Z3, Z3
-	VADDPS Z7, Z4, Z4
-	VADDPS Z7, Z5, Z5
-	VADDPS Z7, Z6, Z6
+	VBROADCASTSS 240(R8), Z6
+	MOVQ         DX, R8
+	SHLQ         $0x04, R8
+	MOVQ         t+8(FP), R9
+	MOVQ         168(R9), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Z6, Z6
+	VADDPS       Z6, Z0, Z0
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
 
 after_bias_3:
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	CMPQ   R8, $+0
-	JEQ    after_residual_3
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   216(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   192(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z1, Z1
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z2, Z2
-	ADDQ   R8, R9
-	VADDPS (R9), Z3, Z3
-	ADDQ   R8, R9
-	VADDPS (R9), Z4, Z4
-	ADDQ   R8, R9
-	VADDPS (R9), Z5, Z5
-	ADDQ   R8, R9
-	VADDPS (R9), Z6, Z6
+	MOVQ t+8(FP), R8
+	MOVQ 192(R8), R8
+	CMPQ R8, $+0
+	JNE  residual_3
 
 after_residual_3:
 	MOVQ t+8(FP), R8
@@ -11195,54 +12027,29 @@ after_residual_3:
 
 clamp_3:
 	MOVQ         t+8(FP), R9
-	VBROADCASTSS 232(R9), Z7
-	VMAXPS       Z1, Z7, Z1
-	VMAXPS       Z2, Z7, Z2
-	VMAXPS       Z3, Z7, Z3
-	VMAXPS       Z4, Z7, Z4
-	VMAXPS       Z5, Z7, Z5
-	VMAXPS       Z6, Z7, Z6
+	VBROADCASTSS 232(R9), Z6
+	VMAXPS       Z0, Z6, Z0
+	VMAXPS       Z1, Z6, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMAXPS       Z3, Z6, Z3
+	VMAXPS       Z4, Z6, Z4
+	VMAXPS       Z5, Z6, Z5
 	CMPQ         R8, $+1
 	JEQ          rectified_3
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 236(R8), Z7
-	VMINPS       Z1, Z7, Z1
-	VMINPS       Z2, Z7, Z2
-	VMINPS       Z3, Z7, Z3
-	VMINPS       Z4, Z7, Z4
-	VMINPS       Z5, Z7, Z5
-	VMINPS       Z6, Z7, Z6
+	VBROADCASTSS 236(R8), Z6
+	VMINPS       Z0, Z6, Z0
+	VMINPS       Z1, Z6, Z1
+	VMINPS       Z2, Z6, Z2
+	VMINPS       Z3, Z6, Z3
+	VMINPS       Z4, Z6, Z4
+	VMINPS       Z5, Z6, Z5
 
 rectified_3:
 	MOVQ    t+8(FP), R8
 	MOVBQZX 256(R8), R8
 	CMPQ    R8, $+0
-	JEQ     after_accumulate_3
-	MOVQ    DX, R8
-	SHLQ    $0x04, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    152(R9), R9
-	MOVQ    CX, R10
-	IMULQ   R9, R10
-	ADDQ    R10, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VADDPS  (R9), Z1, Z1
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VADDPS  (R9), Z2, Z2
-	ADDQ    R8, R9
-	VADDPS  (R9), Z3, Z3
-	ADDQ    R8, R9
-	VADDPS  (R9), Z4, Z4
-	ADDQ    R8, R9
-	VADDPS  (R9), Z5, Z5
-	ADDQ    R8, R9
-	VADDPS  (R9), Z6, Z6
+	JNE     accumulate_3
 
 after_accumulate_3:
 after_scaled_3:
@@ -11257,10 +12064,12 @@ after_scaled_3:
 	MOVQ    128(R9), R9
 	SHLQ    $0x02, R8
 	ADDQ    R8, R9
-	VMOVUPS Z1, (R9)
+	VMOVUPS Z0, (R9)
 	MOVQ    t+8(FP), R8
 	MOVQ    152(R8), R8
 	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Z1, (R9)
 	ADDQ    R8, R9
 	VMOVUPS Z2, (R9)
 	ADDQ    R8, R9
@@ -11269,8 +12078,6 @@ after_scaled_3:
 	VMOVUPS Z4, (R9)
 	ADDQ    R8, R9
 	VMOVUPS Z5, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Z6, (R9)
 	ADDQ    $+6, CX
 	CMPQ    CX, BX
 	JLE     rows_3
@@ -11320,7 +12127,7 @@ tile4x64:
 rows_4:
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R8
+	IMUL3Q       $+448, CX, R8
 	ADDQ         R8, DI
 	MOVQ         t+8(FP), R8
 	MOVQ         48(R8), R8
@@ -11334,165 +12141,126 @@ rows_4:
 	ADDQ         R8, R11
 	MOVQ         R11, R12
 	ADDQ         R8, R12
-	VBROADCASTSS (DI), Z1
-	VMOVAPS      Z1, Z2
-	VMOVAPS      Z1, Z3
-	VMOVAPS      Z1, Z4
-	VBROADCASTSS 832(DI), Z5
-	VMOVAPS      Z5, Z6
-	VMOVAPS      Z5, Z7
-	VMOVAPS      Z5, Z8
-	VBROADCASTSS 1664(DI), Z9
-	VMOVAPS      Z9, Z10
-	VMOVAPS      Z9, Z11
-	VMOVAPS      Z9, Z12
-	VBROADCASTSS 2496(DI), Z13
-	VMOVAPS      Z13, Z14
-	VMOVAPS      Z13, Z15
-	VMOVAPS      Z13, Z16
+	VBROADCASTSS (DI), Z0
+	VMOVAPS      Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z0, Z3
+	VBROADCASTSS 448(DI), Z4
+	VMOVAPS      Z4, Z5
+	VMOVAPS      Z4, Z6
+	VMOVAPS      Z4, Z7
+	VBROADCASTSS 896(DI), Z8
+	VMOVAPS      Z8, Z9
+	VMOVAPS      Z8, Z10
+	VMOVAPS      Z8, Z11
+	VBROADCASTSS 1344(DI), Z12
+	VMOVAPS      Z12, Z13
+	VMOVAPS      Z12, Z14
+	VMOVAPS      Z12, Z15
 	MOVQ         t+8(FP), R8
 	MOVBQZX      88(R8), R8
 	CMPQ         R8, $+0
 	JEQ          not_shared_zeros_4
-	VBROADCASTSS 8(DI), Z17
-	VPMULLD      (R9), Z17, Z17
-	VPADDD       Z17, Z1, Z1
-	VPADDD       Z17, Z5, Z5
-	VPADDD       Z17, Z9, Z9
-	VPADDD       Z17, Z13, Z13
-	VBROADCASTSS 8(DI), Z17
-	VPMULLD      (R10), Z17, Z17
-	VPADDD       Z17, Z2, Z2
-	VPADDD       Z17, Z6, Z6
-	VPADDD       Z17, Z10, Z10
-	VPADDD       Z17, Z14, Z14
-	VBROADCASTSS 8(DI), Z17
-	VPMULLD      (R11), Z17, Z17
-	VPADDD       Z17, Z3, Z3
-	VPADDD       Z17, Z7, Z7
-	VPADDD       Z17, Z11, Z11
-	VPADDD       Z17, Z15, Z15
-	VBROADCASTSS 8(DI), Z17
-	VPMULLD      (R12), Z17, Z17
-	VPADDD       Z17, Z4, Z4
-	VPADDD       Z17, Z8, Z8
-	VPADDD       Z17, Z12, Z12
-	VPADDD       Z17, Z16, Z16
+	VBROADCASTSS 8(DI), Z16
+	VPMULLD      (R9), Z16, Z16
+	VPADDD       Z16, Z0, Z0
+	VPADDD       Z16, Z4, Z4
+	VPADDD       Z16, Z8, Z8
+	VPADDD       Z16, Z12, Z12
+	VBROADCASTSS 8(DI), Z16
+	VPMULLD      (R10), Z16, Z16
+	VPADDD       Z16, Z1, Z1
+	VPADDD       Z16, Z5, Z5
+	VPADDD       Z16, Z9, Z9
+	VPADDD       Z16, Z13, Z13
+	VBROADCASTSS 8(DI), Z16
+	VPMULLD      (R11), Z16, Z16
+	VPADDD       Z16, Z2, Z2
+	VPADDD       Z16, Z6, Z6
+	VPADDD       Z16, Z10, Z10
+	VPADDD       Z16, Z14, Z14
+	VBROADCASTSS 8(DI), Z16
+	VPMULLD      (R12), Z16, Z16
+	VPADDD       Z16, Z3, Z3
+	VPADDD       Z16, Z7, Z7
+	VPADDD       Z16, Z11, Z11
+	VPADDD       Z16, Z15, Z15
 	JMP          after_shared_zeros_4
 
 not_shared_zeros_4:
-	VMOVUPS      64(R9), Z17
-	VPMULLD      Z17, Z1, Z1
-	VBROADCASTSS 8(DI), Z18
-	VPMULLD      (R9), Z18, Z18
-	VPADDD       Z18, Z1, Z1
-	VPMULLD      Z17, Z5, Z5
-	VBROADCASTSS 840(DI), Z18
-	VPMULLD      (R9), Z18, Z18
-	VPADDD       Z18, Z5, Z5
-	VPMULLD      Z17, Z9, Z9
-	VBROADCASTSS 1672(DI), Z18
-	VPMULLD      (R9), Z18, Z18
-	VPADDD       Z18, Z9, Z9
-	VPMULLD      Z17, Z13, Z13
-	VBROADCASTSS 2504(DI), Z17
+	VMOVUPS      64(R9), Z16
+	VPMULLD      Z16, Z0, Z0
+	VBROADCASTSS 8(DI), Z17
 	VPMULLD      (R9), Z17, Z17
-	VPADDD       Z17, Z13, Z13
-	VMOVUPS      64(R10), Z17
-	VPMULLD      Z17, Z2, Z2
-	VBROADCASTSS 8(DI), Z18
-	VPMULLD      (R10), Z18, Z18
-	VPADDD       Z18, Z2, Z2
-	VPMULLD      Z17, Z6, Z6
-	VBROADCASTSS 840(DI), Z18
-	VPMULLD      (R10), Z18, Z18
-	VPADDD       Z18, Z6, Z6
-	VPMULLD      Z17, Z10, Z10
-	VBROADCASTSS 1672(DI), Z18
-	VPMULLD      (R10), Z18, Z18
-	VPADDD       Z18, Z10, Z10
-	VPMULLD      Z17, Z14, Z14
-	VBROADCASTSS 2504(DI), Z17
+	VPADDD       Z17, Z0, Z0
+	VPMULLD      Z16, Z4, Z4
+	VBROADCASTSS 456(DI), Z17
+	VPMULLD      (R9), Z17, Z17
+	VPADDD       Z17, Z4, Z4
+	VPMULLD      Z16, Z8, Z8
+	VBROADCASTSS 904(DI), Z17
+	VPMULLD      (R9), Z17, Z17
+	VPADDD       Z17, Z8, Z8
+	VPMULLD      Z16, Z12, Z12
+	VBROADCASTSS 1352(DI), Z16
+	VPMULLD      (R9), Z16, Z16
+	VPADDD       Z16, Z12, Z12
+	VMOVUPS      64(R10), Z16
+	VPMULLD      Z16, Z1, Z1
+	VBROADCASTSS 8(DI), Z17
 	VPMULLD      (R10), Z17, Z17
-	VPADDD       Z17, Z14, Z14
-	VMOVUPS      64(R11), Z17
-	VPMULLD      Z17, Z3, Z3
-	VBROADCASTSS 8(DI), Z18
-	VPMULLD      (R11), Z18, Z18
-	VPADDD       Z18, Z3, Z3
-	VPMULLD      Z17, Z7, Z7
-	VBROADCASTSS 840(DI), Z18
-	VPMULLD      (R11), Z18, Z18
-	VPADDD       Z18, Z7, Z7
-	VPMULLD      Z17, Z11, Z11
-	VBROADCASTSS 1672(DI), Z18
-	VPMULLD      (R11), Z18, Z18
-	VPADDD       Z18, Z11, Z11
-	VPMULLD      Z17, Z15, Z15
-	VBROADCASTSS 2504(DI), Z17
+	VPADDD       Z17, Z1, Z1
+	VPMULLD      Z16, Z5, Z5
+	VBROADCASTSS 456(DI), Z17
+	VPMULLD      (R10), Z17, Z17
+	VPADDD       Z17, Z5, Z5
+	VPMULLD      Z16, Z9, Z9
+	VBROADCASTSS 904(DI), Z17
+	VPMULLD      (R10), Z17, Z17
+	VPADDD       Z17, Z9, Z9
+	VPMULLD      Z16, Z13, Z13
+	VBROADCASTSS 1352(DI), Z16
+	VPMULLD      (R10), Z16, Z16
+	VPADDD       Z16, Z13, Z13
+	VMOVUPS      64(R11), Z16
+	VPMULLD      Z16, Z2, Z2
+	VBROADCASTSS 8(DI), Z17
 	VPMULLD      (R11), Z17, Z17
-	VPADDD       Z17, Z15, Z15
-	VMOVUPS      64(R12), Z17
-	VPMULLD      Z17, Z4, Z4
-	VBROADCASTSS 8(DI), Z18
-	VPMULLD      (R12), Z18, Z18
-	VPADDD       Z18, Z4, Z4
-	VPMULLD      Z17, Z8, Z8
-	VBROADCASTSS 840(DI), Z18
-	VPMULLD      (R12), Z18, Z18
-	VPADDD       Z18, Z8, Z8
-	VPMULLD      Z17, Z12, Z12
-	VBROADCASTSS 1672(DI), Z18
-	VPMULLD      (R12), Z18, Z18
-	VPADDD       Z18, Z12, Z12
-	VPMULLD      Z17, Z16, Z16
-	VBROADCASTSS 2504(DI), Z17
+	VPADDD       Z17, Z2, Z2
+	VPMULLD      Z16, Z6, Z6
+	VBROADCASTSS 456(DI), Z17
+	VPMULLD      (R11), Z17, Z17
+	VPADDD       Z17, Z6, Z6
+	VPMULLD      Z16, Z10, Z10
+	VBROADCASTSS 904(DI), Z17
+	VPMULLD      (R11), Z17, Z17
+	VPADDD       Z17, Z10, Z10
+	VPMULLD      Z16, Z14, Z14
+	VBROADCASTSS 1352(DI), Z16
+	VPMULLD      (R11), Z16, Z16
+	VPADDD       Z16, Z14, Z14
+	VMOVUPS      64(R12), Z16
+	VPMULLD      Z16, Z3, Z3
+	VBROADCASTSS 8(DI), Z17
 	VPMULLD      (R12), Z17, Z17
-	VPADDD       Z17, Z16, Z16
+	VPADDD       Z17, Z3, Z3
+	VPMULLD      Z16, Z7, Z7
+	VBROADCASTSS 456(DI), Z17
+	VPMULLD      (R12), Z17, Z17
+	VPADDD       Z17, Z7, Z7
+	VPMULLD      Z16, Z11, Z11
+	VBROADCASTSS 904(DI), Z17
+	VPMULLD      (R12), Z17, Z17
+	VPADDD       Z17, Z11, Z11
+	VPMULLD      Z16, Z15, Z15
+	VBROADCASTSS 1352(DI), Z16
+	VPMULLD      (R12), Z16, Z16
+	VPADDD       Z16, Z15, Z15
 
 after_shared_zeros_4:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_start_4
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z1, Z1
-	VPADDD 64(R8), Z2, Z2
-	VPADDD 128(R8), Z3, Z3
-	VPADDD 192(R8), Z4, Z4
-	MOVQ   t+8(FP), DI
-	MOVQ   80(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z5, Z5
-	VPADDD 64(R8), Z6, Z6
-	VPADDD 128(R8), Z7, Z7
-	VPADDD 192(R8), Z8, Z8
-	ADDQ   DI, R8
-	VPADDD (R8), Z9, Z9
-	VPADDD 64(R8), Z10, Z10
-	VPADDD 128(R8), Z11, Z11
-	VPADDD 192(R8), Z12, Z12
-	ADDQ   DI, R8
-	VPADDD (R8), Z13, Z13
-	VPADDD 64(R8), Z14, Z14
-	VPADDD 128(R8), Z15, Z15
-	VPADDD 192(R8), Z16, Z16
-
-after_start_4:
 	MOVQ    t+8(FP), DI
 	MOVQ    (DI), DI
-	IMUL3Q  $+832, CX, R8
+	IMUL3Q  $+448, CX, R8
 	ADDQ    R8, DI
 	ADDQ    $+64, DI
 	MOVQ    t+8(FP), R8
@@ -11514,102 +12282,102 @@ after_start_4:
 	PCALIGN $+64
 
 steps_4:
-	VMOVUPS      192(R9), Z17
-	VBROADCASTSS (DI), Z18
-	VPDPBUSD     Z18, Z17, Z1
-	VMOVUPS      192(R10), Z19
-	VPDPBUSD     Z18, Z19, Z2
-	VMOVUPS      192(R11), Z20
-	VPDPBUSD     Z18, Z20, Z3
-	VMOVUPS      192(R12), Z21
-	VPDPBUSD     Z18, Z21, Z4
-	VBROADCASTSS 832(DI), Z18
-	VPDPBUSD     Z18, Z17, Z5
-	VPDPBUSD     Z18, Z19, Z6
-	VPDPBUSD     Z18, Z20, Z7
-	VPDPBUSD     Z18, Z21, Z8
-	VBROADCASTSS 1664(DI), Z18
-	VPDPBUSD     Z18, Z17, Z9
-	VPDPBUSD     Z18, Z19, Z10
-	VPDPBUSD     Z18, Z20, Z11
-	VPDPBUSD     Z18, Z21, Z12
-	VBROADCASTSS 2496(DI), Z18
-	VPDPBUSD     Z18, Z17, Z13
-	VPDPBUSD     Z18, Z19, Z14
-	VPDPBUSD     Z18, Z20, Z15
-	VPDPBUSD     Z18, Z21, Z16
-	VMOVUPS      256(R9), Z17
-	VBROADCASTSS 4(DI), Z18
-	VPDPBUSD     Z18, Z17, Z1
-	VMOVUPS      256(R10), Z19
-	VPDPBUSD     Z18, Z19, Z2
-	VMOVUPS      256(R11), Z20
-	VPDPBUSD     Z18, Z20, Z3
-	VMOVUPS      256(R12), Z21
-	VPDPBUSD     Z18, Z21, Z4
-	VBROADCASTSS 836(DI), Z18
-	VPDPBUSD     Z18, Z17, Z5
-	VPDPBUSD     Z18, Z19, Z6
-	VPDPBUSD     Z18, Z20, Z7
-	VPDPBUSD     Z18, Z21, Z8
-	VBROADCASTSS 1668(DI), Z18
-	VPDPBUSD     Z18, Z17, Z9
-	VPDPBUSD     Z18, Z19, Z10
-	VPDPBUSD     Z18, Z20, Z11
-	VPDPBUSD     Z18, Z21, Z12
-	VBROADCASTSS 2500(DI), Z18
-	VPDPBUSD     Z18, Z17, Z13
-	VPDPBUSD     Z18, Z19, Z14
-	VPDPBUSD     Z18, Z20, Z15
-	VPDPBUSD     Z18, Z21, Z16
-	VMOVUPS      320(R9), Z17
-	VBROADCASTSS 8(DI), Z18
-	VPDPBUSD     Z18, Z17, Z1
-	VMOVUPS      320(R10), Z19
-	VPDPBUSD     Z18, Z19, Z2
-	VMOVUPS      320(R11), Z20
-	VPDPBUSD     Z18, Z20, Z3
-	VMOVUPS      320(R12), Z21
-	VPDPBUSD     Z18, Z21, Z4
-	VBROADCASTSS 840(DI), Z18
-	VPDPBUSD     Z18, Z17, Z5
-	VPDPBUSD     Z18, Z19, Z6
-	VPDPBUSD     Z18, Z20, Z7
-	VPDPBUSD     Z18, Z21, Z8
-	VBROADCASTSS 1672(DI), Z18
-	VPDPBUSD     Z18, Z17, Z9
-	VPDPBUSD     Z18, Z19, Z10
-	VPDPBUSD     Z18, Z20, Z11
-	VPDPBUSD     Z18, Z21, Z12
-	VBROADCASTSS 2504(DI), Z18
-	VPDPBUSD     Z18, Z17, Z13
-	VPDPBUSD     Z18, Z19, Z14
-	VPDPBUSD     Z18, Z20, Z15
-	VPDPBUSD     Z18, Z21, Z16
-	VMOVUPS      384(R9), Z17
-	VBROADCASTSS 12(DI), Z18
-	VPDPBUSD     Z18, Z17, Z1
-	VMOVUPS      384(R10), Z19
-	VPDPBUSD     Z18, Z19, Z2
-	VMOVUPS      384(R11), Z20
-	VPDPBUSD     Z18, Z20, Z3
-	VMOVUPS      384(R12), Z21
-	VPDPBUSD     Z18, Z21, Z4
-	VBROADCASTSS 844(DI), Z18
-	VPDPBUSD     Z18, Z17, Z5
-	VPDPBUSD     Z18, Z19, Z6
-	VPDPBUSD     Z18, Z20, Z7
-	VPDPBUSD     Z18, Z21, Z8
-	VBROADCASTSS 1676(DI), Z18
-	VPDPBUSD     Z18, Z17, Z9
-	VPDPBUSD     Z18, Z19, Z10
-	VPDPBUSD     Z18, Z20, Z11
-	VPDPBUSD     Z18, Z21, Z12
-	VBROADCASTSS 2508(DI), Z18
-	VPDPBUSD     Z18, Z17, Z13
-	VPDPBUSD     Z18, Z19, Z14
-	VPDPBUSD     Z18, Z20, Z15
-	VPDPBUSD     Z18, Z21, Z16
+	VMOVUPS      192(R9), Z16
+	VBROADCASTSS (DI), Z17
+	VPDPBUSD     Z17, Z16, Z0
+	VMOVUPS      192(R10), Z18
+	VPDPBUSD     Z17, Z18, Z1
+	VMOVUPS      192(R11), Z19
+	VPDPBUSD     Z17, Z19, Z2
+	VMOVUPS      192(R12), Z20
+	VPDPBUSD     Z17, Z20, Z3
+	VBROADCASTSS 448(DI), Z17
+	VPDPBUSD     Z17, Z16, Z4
+	VPDPBUSD     Z17, Z18, Z5
+	VPDPBUSD     Z17, Z19, Z6
+	VPDPBUSD     Z17, Z20, Z7
+	VBROADCASTSS 896(DI), Z17
+	VPDPBUSD     Z17, Z16, Z8
+	VPDPBUSD     Z17, Z18, Z9
+	VPDPBUSD     Z17, Z19, Z10
+	VPDPBUSD     Z17, Z20, Z11
+	VBROADCASTSS 1344(DI), Z17
+	VPDPBUSD     Z17, Z16, Z12
+	VPDPBUSD     Z17, Z18, Z13
+	VPDPBUSD     Z17, Z19, Z14
+	VPDPBUSD     Z17, Z20, Z15
+	VMOVUPS      256(R9), Z16
+	VBROADCASTSS 4(DI), Z17
+	VPDPBUSD     Z17, Z16, Z0
+	VMOVUPS      256(R10), Z18
+	VPDPBUSD     Z17, Z18, Z1
+	VMOVUPS      256(R11), Z19
+	VPDPBUSD     Z17, Z19, Z2
+	VMOVUPS      256(R12), Z20
+	VPDPBUSD     Z17, Z20, Z3
+	VBROADCASTSS 452(DI), Z17
+	VPDPBUSD     Z17, Z16, Z4
+	VPDPBUSD     Z17, Z18, Z5
+	VPDPBUSD     Z17, Z19, Z6
+	VPDPBUSD     Z17, Z20, Z7
+	VBROADCASTSS 900(DI), Z17
+	VPDPBUSD     Z17, Z16, Z8
+	VPDPBUSD     Z17, Z18, Z9
+	VPDPBUSD     Z17, Z19, Z10
+	VPDPBUSD     Z17, Z20, Z11
+	VBROADCASTSS 1348(DI), Z17
+	VPDPBUSD     Z17, Z16, Z12
+	VPDPBUSD     Z17, Z18, Z13
+	VPDPBUSD     Z17, Z19, Z14
+	VPDPBUSD     Z17, Z20, Z15
+	VMOVUPS      320(R9), Z16
+	VBROADCASTSS 8(DI), Z17
+	VPDPBUSD     Z17, Z16, Z0
+	VMOVUPS      320(R10), Z18
+	VPDPBUSD     Z17, Z18, Z1
+	VMOVUPS      320(R11), Z19
+	VPDPBUSD     Z17, Z19, Z2
+	VMOVUPS      320(R12), Z20
+	VPDPBUSD     Z17, Z20, Z3
+	VBROADCASTSS 456(DI), Z17
+	VPDPBUSD     Z17, Z16, Z4
+	VPDPBUSD     Z17, Z18, Z5
+	VPDPBUSD     Z17, Z19, Z6
+	VPDPBUSD     Z17, Z20, Z7
+	VBROADCASTSS 904(DI), Z17
+	VPDPBUSD     Z17, Z16, Z8
+	VPDPBUSD     Z17, Z18, Z9
+	VPDPBUSD     Z17, Z19, Z10
+	VPDPBUSD     Z17, Z20, Z11
+	VBROADCASTSS 1352(DI), Z17
+	VPDPBUSD     Z17, Z16, Z12
+	VPDPBUSD     Z17, Z18, Z13
+	VPDPBUSD     Z17, Z19, Z14
+	VPDPBUSD     Z17, Z20, Z15
+	VMOVUPS      384(R9), Z16
+	VBROADCASTSS 12(DI), Z17
+	VPDPBUSD     Z17, Z16, Z0
+	VMOVUPS      384(R10), Z18
+	VPDPBUSD     Z17, Z18, Z1
+	VMOVUPS      384(R11), Z19
+	VPDPBUSD     Z17, Z19, Z2
+	VMOVUPS      384(R12), Z20
+	VPDPBUSD     Z17, Z20, Z3
+	VBROADCASTSS 460(DI), Z17
+	VPDPBUSD     Z17, Z16, Z4
+	VPDPBUSD     Z17, Z18, Z5
+	VPDPBUSD     Z17, Z19, Z6
+	VPDPBUSD     Z17, Z20, Z7
+	VBROADCASTSS 908(DI), Z17
+	VPDPBUSD     Z17, Z16, Z8
+	VPDPBUSD     Z17, Z18, Z9
+	VPDPBUSD     Z17, Z19, Z10
+	VPDPBUSD     Z17, Z20, Z11
+	VBROADCASTSS 1356(DI), Z17
+	VPDPBUSD     Z17, Z16, Z12
+	VPDPBUSD     Z17, Z18, Z13
+	VPDPBUSD     Z17, Z19, Z14
+	VPDPBUSD     Z17, Z20, Z15
 	ADDQ         $+256, R9
 	ADDQ         $+256, R10
 	ADDQ         $+256, R11
@@ -11624,30 +12392,30 @@ after_steps_4:
 	JEQ  after_step_4
 
 step_4:
-	VMOVUPS      192(R9), Z17
-	VBROADCASTSS (DI), Z18
-	VPDPBUSD     Z18, Z17, Z1
-	VMOVUPS      192(R10), Z19
-	VPDPBUSD     Z18, Z19, Z2
-	VMOVUPS      192(R11), Z20
-	VPDPBUSD     Z18, Z20, Z3
-	VMOVUPS      192(R12), Z21
-	VPDPBUSD     Z18, Z21, Z4
-	VBROADCASTSS 832(DI), Z18
-	VPDPBUSD     Z18, Z17, Z5
-	VPDPBUSD     Z18, Z19, Z6
-	VPDPBUSD     Z18, Z20, Z7
-	VPDPBUSD     Z18, Z21, Z8
-	VBROADCASTSS 1664(DI), Z18
-	VPDPBUSD     Z18, Z17, Z9
-	VPDPBUSD     Z18, Z19, Z10
-	VPDPBUSD     Z18, Z20, Z11
-	VPDPBUSD     Z18, Z21, Z12
-	VBROADCASTSS 2496(DI), Z18
-	VPDPBUSD     Z18, Z17, Z13
-	VPDPBUSD     Z18, Z19, Z14
-	VPDPBUSD     Z18, Z20, Z15
-	VPDPBUSD     Z18, Z21, Z16
+	VMOVUPS      192(R9), Z16
+	VBROADCASTSS (DI), Z17
+	VPDPBUSD     Z17, Z16, Z0
+	VMOVUPS      192(R10), Z18
+	VPDPBUSD     Z17, Z18, Z1
+	VMOVUPS      192(R11), Z19
+	VPDPBUSD     Z17, Z19, Z2
+	VMOVUPS      192(R12), Z20
+	VPDPBUSD     Z17, Z20, Z3
+	VBROADCASTSS 448(DI), Z17
+	VPDPBUSD     Z17, Z16, Z4
+	VPDPBUSD     Z17, Z18, Z5
+	VPDPBUSD     Z17, Z19, Z6
+	VPDPBUSD     Z17, Z20, Z7
+	VBROADCASTSS 896(DI), Z17
+	VPDPBUSD     Z17, Z16, Z8
+	VPDPBUSD     Z17, Z18, Z9
+	VPDPBUSD     Z17, Z19, Z10
+	VPDPBUSD     Z17, Z20, Z11
+	VBROADCASTSS 1344(DI), Z17
+	VPDPBUSD     Z17, Z16, Z12
+	VPDPBUSD     Z17, Z18, Z13
+	VPDPBUSD     Z17, Z19, Z14
+	VPDPBUSD     Z17, Z20, Z15
 	ADDQ         $+64, R9
 	ADDQ         $+64, R10
 	ADDQ         $+64, R11
@@ -11658,6 +12426,45 @@ step_4:
 	JNE          step_4
 
 after_step_4:
+	MOVQ   t+8(FP), DI
+	MOVQ   56(DI), DI
+	CMPQ   DI, $+0
+	JEQ    after_earlier_7
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Z0, Z0
+	VPADDD 64(R8), Z1, Z1
+	VPADDD 128(R8), Z2, Z2
+	VPADDD 192(R8), Z3, Z3
+	MOVQ   t+8(FP), DI
+	MOVQ   80(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Z4, Z4
+	VPADDD 64(R8), Z5, Z5
+	VPADDD 128(R8), Z6, Z6
+	VPADDD 192(R8), Z7, Z7
+	ADDQ   DI, R8
+	VPADDD (R8), Z8, Z8
+	VPADDD 64(R8), Z9, Z9
+	VPADDD 128(R8), Z10, Z10
+	VPADDD 192(R8), Z11, Z11
+	ADDQ   DI, R8
+	VPADDD (R8), Z12, Z12
+	VPADDD 64(R8), Z13, Z13
+	VPADDD 128(R8), Z14, Z14
+	VPADDD 192(R8), Z15, Z15
+
+after_earlier_7:
 	MOVQ         t+8(FP), DI
 	MOVBQZX      160(DI), DI
 	CMPQ         DI, $+0
@@ -11676,138 +12483,98 @@ after_step_4:
 	ADDQ         DI, R11
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R12
+	IMUL3Q       $+448, CX, R12
 	ADDQ         R12, DI
-	VBROADCASTSS 12(DI), Z17
-	VMULPS       128(R8), Z17, Z18
+	VBROADCASTSS 12(DI), Z16
+	VMULPS       128(R8), Z16, Z17
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       Z17, Z0, Z0
+	VMULPS       128(R9), Z16, Z17
 	VCVTDQ2PS    Z1, Z1
-	VMULPS       Z18, Z1, Z1
-	VMULPS       128(R9), Z17, Z18
+	VMULPS       Z17, Z1, Z1
+	VMULPS       128(R10), Z16, Z17
 	VCVTDQ2PS    Z2, Z2
-	VMULPS       Z18, Z2, Z2
-	VMULPS       128(R10), Z17, Z18
+	VMULPS       Z17, Z2, Z2
+	VMULPS       128(R11), Z16, Z16
 	VCVTDQ2PS    Z3, Z3
-	VMULPS       Z18, Z3, Z3
-	VMULPS       128(R11), Z17, Z17
+	VMULPS       Z16, Z3, Z3
+	VBROADCASTSS 460(DI), Z16
+	VMULPS       128(R8), Z16, Z17
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z17, Z4, Z4
-	VBROADCASTSS 844(DI), Z17
-	VMULPS       128(R8), Z17, Z18
+	VMULPS       128(R9), Z16, Z17
 	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z18, Z5, Z5
-	VMULPS       128(R9), Z17, Z18
+	VMULPS       Z17, Z5, Z5
+	VMULPS       128(R10), Z16, Z17
 	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z18, Z6, Z6
-	VMULPS       128(R10), Z17, Z18
+	VMULPS       Z17, Z6, Z6
+	VMULPS       128(R11), Z16, Z16
 	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z18, Z7, Z7
-	VMULPS       128(R11), Z17, Z17
+	VMULPS       Z16, Z7, Z7
+	VBROADCASTSS 908(DI), Z16
+	VMULPS       128(R8), Z16, Z17
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z17, Z8, Z8
-	VBROADCASTSS 1676(DI), Z17
-	VMULPS       128(R8), Z17, Z18
+	VMULPS       128(R9), Z16, Z17
 	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z18, Z9, Z9
-	VMULPS       128(R9), Z17, Z18
+	VMULPS       Z17, Z9, Z9
+	VMULPS       128(R10), Z16, Z17
 	VCVTDQ2PS    Z10, Z10
-	VMULPS       Z18, Z10, Z10
-	VMULPS       128(R10), Z17, Z18
+	VMULPS       Z17, Z10, Z10
+	VMULPS       128(R11), Z16, Z16
 	VCVTDQ2PS    Z11, Z11
-	VMULPS       Z18, Z11, Z11
-	VMULPS       128(R11), Z17, Z17
+	VMULPS       Z16, Z11, Z11
+	VBROADCASTSS 1356(DI), Z16
+	VMULPS       128(R8), Z16, Z17
 	VCVTDQ2PS    Z12, Z12
 	VMULPS       Z17, Z12, Z12
-	VBROADCASTSS 2508(DI), Z17
-	VMULPS       128(R8), Z17, Z18
+	VMULPS       128(R9), Z16, Z17
 	VCVTDQ2PS    Z13, Z13
-	VMULPS       Z18, Z13, Z13
-	VMULPS       128(R9), Z17, Z18
+	VMULPS       Z17, Z13, Z13
+	VMULPS       128(R10), Z16, Z17
 	VCVTDQ2PS    Z14, Z14
-	VMULPS       Z18, Z14, Z14
-	VMULPS       128(R10), Z17, Z18
+	VMULPS       Z17, Z14, Z14
+	VMULPS       128(R11), Z16, Z16
 	VCVTDQ2PS    Z15, Z15
-	VMULPS       Z18, Z15, Z15
-	VMULPS       128(R11), Z17, Z17
-	VCVTDQ2PS    Z16, Z16
-	VMULPS       Z17, Z16, Z16
+	VMULPS       Z16, Z15, Z15
 	MOVQ         t+8(FP), DI
 	MOVQ         168(DI), DI
 	CMPQ         DI, $+0
 	JEQ          after_bias_4
-	VMOVAPS      Z0, Z17
 	MOVQ         t+8(FP), DI
-	MOVQ         224(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_clamps_4
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z17
-
-after_clamps_4:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   168(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z17, Z18
-	VADDPS Z18, Z1, Z1
-	VADDPS Z18, Z5, Z5
-	VADDPS Z18, Z9, Z9
-	VADDPS Z18, Z13, Z13
-	VADDPS 64(R8), Z17, Z18
-	VADDPS Z18, Z2, Z2
-	VADDPS Z18, Z6, Z6
-	VADDPS Z18, Z10, Z10
-	VADDPS Z18, Z14, Z14
-	VADDPS 128(R8), Z17, Z18
-	VADDPS Z18, Z3, Z3
-	VADDPS Z18, Z7, Z7
-	VADDPS Z18, Z11, Z11
-	VADDPS Z18, Z15, Z15
-	VADDPS 192(R8), Z17, Z17
-	VADDPS Z17, Z4, Z4
-	VADDPS Z17, Z8, Z8
-	VADDPS Z17, Z12, Z12
-	VADDPS Z17, Z16, Z16
+	VBROADCASTSS 240(DI), Z16
+	MOVQ         DX, DI
+	SHLQ         $0x04, DI
+	MOVQ         t+8(FP), R8
+	MOVQ         168(R8), R8
+	SHLQ         $0x02, DI
+	ADDQ         DI, R8
+	VADDPS       (R8), Z16, Z17
+	VADDPS       Z17, Z0, Z0
+	VADDPS       Z17, Z4, Z4
+	VADDPS       Z17, Z8, Z8
+	VADDPS       Z17, Z12, Z12
+	VADDPS       64(R8), Z16, Z17
+	VADDPS       Z17, Z1, Z1
+	VADDPS       Z17, Z5, Z5
+	VADDPS       Z17, Z9, Z9
+	VADDPS       Z17, Z13, Z13
+	VADDPS       128(R8), Z16, Z17
+	VADDPS       Z17, Z2, Z2
+	VADDPS       Z17, Z6, Z6
+	VADDPS       Z17, Z10, Z10
+	VADDPS       Z17, Z14, Z14
+	VADDPS       192(R8), Z16, Z16
+	VADDPS       Z16, Z3, Z3
+	VADDPS       Z16, Z7, Z7
+	VADDPS       Z16, Z11, Z11
+	VADDPS       Z16, Z15, Z15
 
 after_bias_4:
-	MOVQ   t+8(FP), DI
-	MOVQ   192(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_residual_4
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z1, Z1
-	VADDPS 64(R8), Z2, Z2
-	VADDPS 128(R8), Z3, Z3
-	VADDPS 192(R8), Z4, Z4
-	MOVQ   t+8(FP), DI
-	MOVQ   216(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z5, Z5
-	VADDPS 64(R8), Z6, Z6
-	VADDPS 128(R8), Z7, Z7
-	VADDPS 192(R8), Z8, Z8
-	ADDQ   DI, R8
-	VADDPS (R8), Z9, Z9
-	VADDPS 64(R8), Z10, Z10
-	VADDPS 128(R8), Z11, Z11
-	VADDPS 192(R8), Z12, Z12
-	ADDQ   DI, R8
-	VADDPS (R8), Z13, Z13
-	VADDPS 64(R8), Z14, Z14
-	VADDPS 128(R8), Z15, Z15
-	VADDPS 192(R8), Z16, Z16
+	MOVQ t+8(FP), DI
+	MOVQ 192(DI), DI
+	CMPQ DI, $+0
+	JNE  residual_4
 
 after_residual_4:
 	MOVQ t+8(FP), DI
@@ -11823,82 +12590,49 @@ after_residual_4:
 
 clamp_4:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z17
-	VMAXPS       Z1, Z17, Z1
-	VMAXPS       Z2, Z17, Z2
-	VMAXPS       Z3, Z17, Z3
-	VMAXPS       Z4, Z17, Z4
-	VMAXPS       Z5, Z17, Z5
-	VMAXPS       Z6, Z17, Z6
-	VMAXPS       Z7, Z17, Z7
-	VMAXPS       Z8, Z17, Z8
-	VMAXPS       Z9, Z17, Z9
-	VMAXPS       Z10, Z17, Z10
-	VMAXPS       Z11, Z17, Z11
-	VMAXPS       Z12, Z17, Z12
-	VMAXPS       Z13, Z17, Z13
-	VMAXPS       Z14, Z17, Z14
-	VMAXPS       Z15, Z17, Z15
-	VMAXPS       Z16, Z17, Z16
+	VBROADCASTSS 232(R8), Z16
+	VMAXPS       Z0, Z16, Z0
+	VMAXPS       Z1, Z16, Z1
+	VMAXPS       Z2, Z16, Z2
+	VMAXPS       Z3, Z16, Z3
+	VMAXPS       Z4, Z16, Z4
+	VMAXPS       Z5, Z16, Z5
+	VMAXPS       Z6, Z16, Z6
+	VMAXPS       Z7, Z16, Z7
+	VMAXPS       Z8, Z16, Z8
+	VMAXPS       Z9, Z16, Z9
+	VMAXPS       Z10, Z16, Z10
+	VMAXPS       Z11, Z16, Z11
+	VMAXPS       Z12, Z16, Z12
+	VMAXPS       Z13, Z16, Z13
+	VMAXPS       Z14, Z16, Z14
+	VMAXPS       Z15, Z16, Z15
 	CMPQ         DI, $+1
 	JEQ          rectified_4
 	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z17
-	VMINPS       Z1, Z17, Z1
-	VMINPS       Z2, Z17, Z2
-	VMINPS       Z3, Z17, Z3
-	VMINPS       Z4, Z17, Z4
-	VMINPS       Z5, Z17, Z5
-	VMINPS       Z6, Z17, Z6
-	VMINPS       Z7, Z17, Z7
-	VMINPS       Z8, Z17, Z8
-	VMINPS       Z9, Z17, Z9
-	VMINPS       Z10, Z17, Z10
-	VMINPS       Z11, Z17, Z11
-	VMINPS       Z12, Z17, Z12
-	VMINPS       Z13, Z17, Z13
-	VMINPS       Z14, Z17, Z14
-	VMINPS       Z15, Z17, Z15
-	VMINPS       Z16, Z17, Z16
+	VBROADCASTSS 236(DI), Z16
+	VMINPS       Z0, Z16, Z0
+	VMINPS       Z1, Z16, Z1
+	VMINPS       Z2, Z16, Z2
+	VMINPS       Z3, Z16, Z3
+	VMINPS       Z4, Z16, Z4
+	VMINPS       Z5, Z16, Z5
+	VMINPS       Z6, Z16, Z6
+	VMINPS       Z7, Z16, Z7
+	VMINPS       Z8, Z16, Z8
+	VMINPS       Z9, Z16, Z9
+	VMINPS       Z10, Z16, Z10
+	VMINPS       Z11, Z16, Z11
+	VMINPS       Z12, Z16, Z12
+	VMINPS       Z13, Z16, Z13
+	VMINPS       Z14, Z16, Z14
+	VMINPS       Z15, Z16, Z15
 
 rectified_4:
 	MOVQ    t+8(FP), DI
 	MOVBQZX 256(DI), DI
 	CMPQ    DI, $+0
-	JEQ     after_accumulate_4
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Z1, Z1
-	VADDPS  64(R8), Z2, Z2
-	VADDPS  128(R8), Z3, Z3
-	VADDPS  192(R8), Z4, Z4
-	MOVQ    t+8(FP), DI
-	MOVQ    152(DI), DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Z5, Z5
-	VADDPS  64(R8), Z6, Z6
-	VADDPS  128(R8), Z7, Z7
-	VADDPS  192(R8), Z8, Z8
-	ADDQ    DI, R8
-	VADDPS  (R8), Z9, Z9
-	VADDPS  64(R8), Z10, Z10
-	VADDPS  128(R8), Z11, Z11
-	VADDPS  192(R8), Z12, Z12
-	ADDQ    DI, R8
-	VADDPS  (R8), Z13, Z13
-	VADDPS  64(R8), Z14, Z14
-	VADDPS  128(R8), Z15, Z15
-	VADDPS  192(R8), Z16, Z16
+	JNE     accumulate_4
 
 after_accumulate_4:
 after_scaled_4:
@@ -11913,28 +12647,28 @@ after_scaled_4:
 	MOVQ    128(R8), R8
 	SHLQ    $0x02, DI
 	ADDQ    DI, R8
-	VMOVUPS Z1, (R8)
-	VMOVUPS Z2, 64(R8)
-	VMOVUPS Z3, 128(R8)
-	VMOVUPS Z4, 192(R8)
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
 	MOVQ    t+8(FP), DI
 	MOVQ    152(DI), DI
 	SHLQ    $0x02, DI
 	ADDQ    DI, R8
-	VMOVUPS Z5, (R8)
-	VMOVUPS Z6, 64(R8)
-	VMOVUPS Z7, 128(R8)
-	VMOVUPS Z8, 192(R8)
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	VMOVUPS Z6, 128(R8)
+	VMOVUPS Z7, 192(R8)
 	ADDQ    DI, R8
-	VMOVUPS Z9, (R8)
-	VMOVUPS Z10, 64(R8)
-	VMOVUPS Z11, 128(R8)
-	VMOVUPS Z12, 192(R8)
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	VMOVUPS Z10, 128(R8)
+	VMOVUPS Z11, 192(R8)
 	ADDQ    DI, R8
-	VMOVUPS Z13, (R8)
-	VMOVUPS Z14, 64(R8)
-	VMOVUPS Z15, 128(R8)
-	VMOVUPS Z16, 192(R8)
+	VMOVUPS Z12, (R8)
+	VMOVUPS Z13, 64(R8)
+	VMOVUPS Z14, 128(R8)
+	VMOVUPS Z15, 192(R8)
 	ADDQ    $+4, CX
 	CMPQ    CX, BX
 	JLE     rows_4
@@ -11968,7 +12702,7 @@ tile4x16:
 rows_5:
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R8
+	IMUL3Q       $+448, CX, R8
 	ADDQ         R8, DI
 	MOVQ         t+8(FP), R8
 	MOVQ         48(R8), R8
@@ -11976,72 +12710,45 @@ rows_5:
 	MOVQ         DX, R10
 	IMULQ        R8, R10
 	ADDQ         R10, R9
-	VBROADCASTSS (DI), Z1
-	VBROADCASTSS 832(DI), Z2
-	VBROADCASTSS 1664(DI), Z3
-	VBROADCASTSS 2496(DI), Z4
+	VBROADCASTSS (DI), Z0
+	VBROADCASTSS 448(DI), Z1
+	VBROADCASTSS 896(DI), Z2
+	VBROADCASTSS 1344(DI), Z3
 	MOVQ         t+8(FP), R8
 	MOVBQZX      88(R8), R8
 	CMPQ         R8, $+0
 	JEQ          not_shared_zeros_5
-	VBROADCASTSS 8(DI), Z5
-	VPMULLD      (R9), Z5, Z5
-	VPADDD       Z5, Z1, Z1
-	VPADDD       Z5, Z2, Z2
-	VPADDD       Z5, Z3, Z3
-	VPADDD       Z5, Z4, Z4
+	VBROADCASTSS 8(DI), Z4
+	VPMULLD      (R9), Z4, Z4
+	VPADDD       Z4, Z0, Z0
+	VPADDD       Z4, Z1, Z1
+	VPADDD       Z4, Z2, Z2
+	VPADDD       Z4, Z3, Z3
 	JMP          after_shared_zeros_5
 
 not_shared_zeros_5:
-	VMOVUPS      64(R9), Z5
-	VPMULLD      Z5, Z1, Z1
-	VBROADCASTSS 8(DI), Z6
-	VPMULLD      (R9), Z6, Z6
-	VPADDD       Z6, Z1, Z1
-	VPMULLD      Z5, Z2, Z2
-	VBROADCASTSS 840(DI), Z6
-	VPMULLD      (R9), Z6, Z6
-	VPADDD       Z6, Z2, Z2
-	VPMULLD      Z5, Z3, Z3
-	VBROADCASTSS 1672(DI), Z6
-	VPMULLD      (R9), Z6, Z6
-	VPADDD       Z6, Z3, Z3
-	VPMULLD      Z5, Z4, Z4
-	VBROADCASTSS 2504(DI), Z5
+	VMOVUPS      64(R9), Z4
+	VPMULLD      Z4, Z0, Z0
+	VBROADCASTSS 8(DI), Z5
 	VPMULLD      (R9), Z5, Z5
-	VPADDD       Z5, Z4, Z4
+	VPADDD       Z5, Z0, Z0
+	VPMULLD      Z4, Z1, Z1
+	VBROADCASTSS 456(DI), Z5
+	VPMULLD      (R9), Z5, Z5
+	VPADDD       Z5, Z1, Z1
+	VPMULLD      Z4, Z2, Z2
+	VBROADCASTSS 904(DI), Z5
+	VPMULLD      (R9), Z5, Z5
+	VPADDD       Z5, Z2, Z2
+	VPMULLD      Z4, Z3, Z3
+	VBROADCASTSS 1352(DI), Z4
+	VPMULLD      (R9), Z4, Z4
+	VPADDD       Z4, Z3, Z3
 
 after_shared_zeros_5:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_start_5
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z1, Z1
-	MOVQ   t+8(FP), DI
-	MOVQ   80(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z2, Z2
-	ADDQ   DI, R8
-	VPADDD (R8), Z3, Z3
-	ADDQ   DI, R8
-	VPADDD (R8), Z4, Z4
-
-after_start_5:
 	MOVQ    t+8(FP), DI
 	MOVQ    (DI), DI
-	IMUL3Q  $+832, CX, R8
+	IMUL3Q  $+448, CX, R8
 	ADDQ    R8, DI
 	ADDQ    $+64, DI
 	MOVQ    t+8(FP), R8
@@ -12057,42 +12764,42 @@ after_start_5:
 	PCALIGN $+64
 
 steps_5:
-	VMOVUPS      192(R9), Z5
-	VBROADCASTSS (DI), Z6
-	VPDPBUSD     Z6, Z5, Z1
-	VBROADCASTSS 832(DI), Z6
-	VPDPBUSD     Z6, Z5, Z2
-	VBROADCASTSS 1664(DI), Z6
-	VPDPBUSD     Z6, Z5, Z3
-	VBROADCASTSS 2496(DI), Z6
-	VPDPBUSD     Z6, Z5, Z4
-	VMOVUPS      256(R9), Z5
-	VBROADCASTSS 4(DI), Z6
-	VPDPBUSD     Z6, Z5, Z1
-	VBROADCASTSS 836(DI), Z6
-	VPDPBUSD     Z6, Z5, Z2
-	VBROADCASTSS 1668(DI), Z6
-	VPDPBUSD     Z6, Z5, Z3
-	VBROADCASTSS 2500(DI), Z6
-	VPDPBUSD     Z6, Z5, Z4
-	VMOVUPS      320(R9), Z5
-	VBROADCASTSS 8(DI), Z6
-	VPDPBUSD     Z6, Z5, Z1
-	VBROADCASTSS 840(DI), Z6
-	VPDPBUSD     Z6, Z5, Z2
-	VBROADCASTSS 1672(DI), Z6
-	VPDPBUSD     Z6, Z5, Z3
-	VBROADCASTSS 2504(DI), Z6
-	VPDPBUSD     Z6, Z5, Z4
-	VMOVUPS      384(R9), Z5
-	VBROADCASTSS 12(DI), Z6
-	VPDPBUSD     Z6, Z5, Z1
-	VBROADCASTSS 844(DI), Z6
-	VPDPBUSD     Z6, Z5, Z2
-	VBROADCASTSS 1676(DI), Z6
-	VPDPBUSD     Z6, Z5, Z3
-	VBROADCASTSS 2508(DI), Z6
-	VPDPBUSD     Z6, Z5, Z4
+	VMOVUPS      192(R9), Z4
+	VBROADCASTSS (DI), Z5
+	VPDPBUSD     Z5, Z4, Z0
+	VBROADCASTSS 448(DI), Z5
+	VPDPBUSD     Z5, Z4, Z1
+	VBROADCASTSS 896(DI), Z5
+	VPDPBUSD     Z5, Z4, Z2
+	VBROADCASTSS 1344(DI), Z5
+	VPDPBUSD     Z5, Z4, Z3
+	VMOVUPS      256(R9), Z4
+	VBROADCASTSS 4(DI), Z5
+	VPDPBUSD     Z5, Z4, Z0
+	VBROADCASTSS 452(DI), Z5
+	VPDPBUSD     Z5, Z4, Z1
+	VBROADCASTSS 900(DI), Z5
+	VPDPBUSD     Z5, Z4, Z2
+	VBROADCASTSS 1348(DI), Z5
+	VPDPBUSD     Z5, Z4, Z3
+	VMOVUPS      320(R9), Z4
+	VBROADCASTSS 8(DI), Z5
+	VPDPBUSD     Z5, Z4, Z0
+	VBROADCASTSS 456(DI), Z5
+	VPDPBUSD     Z5, Z4, Z1
+	VBROADCASTSS 904(DI), Z5
+	VPDPBUSD     Z5, Z4, Z2
+	VBROADCASTSS 1352(DI), Z5
+	VPDPBUSD     Z5, Z4, Z3
+	VMOVUPS      384(R9), Z4
+	VBROADCASTSS 12(DI), Z5
+	VPDPBUSD     Z5, Z4, Z0
+	VBROADCASTSS 460(DI), Z5
+	VPDPBUSD     Z5, Z4, Z1
+	VBROADCASTSS 908(DI), Z5
+	VPDPBUSD     Z5, Z4, Z2
+	VBROADCASTSS 1356(DI), Z5
+	VPDPBUSD     Z5, Z4, Z3
 	ADDQ         $+256, R9
 	ADDQ         $+16, DI
 	ADDQ         $-4, R8
@@ -12104,15 +12811,15 @@ after_steps_5:
 	JEQ  after_step_5
 
 step_5:
-	VMOVUPS      192(R9), Z5
-	VBROADCASTSS (DI), Z6
-	VPDPBUSD     Z6, Z5, Z1
-	VBROADCASTSS 832(DI), Z6
-	VPDPBUSD     Z6, Z5, Z2
-	VBROADCASTSS 1664(DI), Z6
-	VPDPBUSD     Z6, Z5, Z3
-	VBROADCASTSS 2496(DI), Z6
-	VPDPBUSD     Z6, Z5, Z4
+	VMOVUPS      192(R9), Z4
+	VBROADCASTSS (DI), Z5
+	VPDPBUSD     Z5, Z4, Z0
+	VBROADCASTSS 448(DI), Z5
+	VPDPBUSD     Z5, Z4, Z1
+	VBROADCASTSS 896(DI), Z5
+	VPDPBUSD     Z5, Z4, Z2
+	VBROADCASTSS 1344(DI), Z5
+	VPDPBUSD     Z5, Z4, Z3
 	ADDQ         $+64, R9
 	ADDQ         $+4, DI
 	ADDQ         $-1, R8
@@ -12120,6 +12827,33 @@ step_5:
 	JNE          step_5
 
 after_step_5:
+	MOVQ   t+8(FP), DI
+	MOVQ   56(DI), DI
+	CMPQ   DI, $+0
+	JEQ    after_earlier_8
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Z0, Z0
+	MOVQ   t+8(FP), DI
+	MOVQ   80(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Z1, Z1
+	ADDQ   DI, R8
+	VPADDD (R8), Z2, Z2
+	ADDQ   DI, R8
+	VPADDD (R8), Z3, Z3
+
+after_earlier_8:
 	MOVQ         t+8(FP), DI
 	MOVBQZX      160(DI), DI
 	CMPQ         DI, $+0
@@ -12132,75 +12866,47 @@ after_step_5:
 	ADDQ         R9, R8
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R9
+	IMUL3Q       $+448, CX, R9
 	ADDQ         R9, DI
-	VBROADCASTSS 12(DI), Z5
-	VMULPS       128(R8), Z5, Z5
+	VBROADCASTSS 12(DI), Z4
+	VMULPS       128(R8), Z4, Z4
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       Z4, Z0, Z0
+	VBROADCASTSS 460(DI), Z4
+	VMULPS       128(R8), Z4, Z4
 	VCVTDQ2PS    Z1, Z1
-	VMULPS       Z5, Z1, Z1
-	VBROADCASTSS 844(DI), Z5
-	VMULPS       128(R8), Z5, Z5
+	VMULPS       Z4, Z1, Z1
+	VBROADCASTSS 908(DI), Z4
+	VMULPS       128(R8), Z4, Z4
 	VCVTDQ2PS    Z2, Z2
-	VMULPS       Z5, Z2, Z2
-	VBROADCASTSS 1676(DI), Z5
-	VMULPS       128(R8), Z5, Z5
+	VMULPS       Z4, Z2, Z2
+	VBROADCASTSS 1356(DI), Z4
+	VMULPS       128(R8), Z4, Z4
 	VCVTDQ2PS    Z3, Z3
-	VMULPS       Z5, Z3, Z3
-	VBROADCASTSS 2508(DI), Z5
-	VMULPS       128(R8), Z5, Z5
-	VCVTDQ2PS    Z4, Z4
-	VMULPS       Z5, Z4, Z4
+	VMULPS       Z4, Z3, Z3
 	MOVQ         t+8(FP), DI
 	MOVQ         168(DI), DI
 	CMPQ         DI, $+0
 	JEQ          after_bias_5
-	VMOVAPS      Z0, Z5
 	MOVQ         t+8(FP), DI
-	MOVQ         224(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_clamps_5
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z5
-
-after_clamps_5:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   168(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z5, Z5
-	VADDPS Z5, Z1, Z1
-	VADDPS Z5, Z2, Z2
-	VADDPS Z5, Z3, Z3
-	VADDPS Z5, Z4, Z4
+	VBROADCASTSS 240(DI), Z4
+	MOVQ         DX, DI
+	SHLQ         $0x04, DI
+	MOVQ         t+8(FP), R8
+	MOVQ         168(R8), R8
+	SHLQ         $0x02, DI
+	ADDQ         DI, R8
+	VADDPS       (R8), Z4, Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
 
 after_bias_5:
-	MOVQ   t+8(FP), DI
-	MOVQ   192(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_residual_5
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z1, Z1
-	MOVQ   t+8(FP), DI
-	MOVQ   216(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z2, Z2
-	ADDQ   DI, R8
-	VADDPS (R8), Z3, Z3
-	ADDQ   DI, R8
-	VADDPS (R8), Z4, Z4
+	MOVQ t+8(FP), DI
+	MOVQ 192(DI), DI
+	CMPQ DI, $+0
+	JNE  residual_5
 
 after_residual_5:
 	MOVQ t+8(FP), DI
@@ -12216,46 +12922,25 @@ after_residual_5:
 
 clamp_5:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z5
-	VMAXPS       Z1, Z5, Z1
-	VMAXPS       Z2, Z5, Z2
-	VMAXPS       Z3, Z5, Z3
-	VMAXPS       Z4, Z5, Z4
+	VBROADCASTSS 232(R8), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
 	CMPQ         DI, $+1
 	JEQ          rectified_5
 	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z5
-	VMINPS       Z1, Z5, Z1
-	VMINPS       Z2, Z5, Z2
-	VMINPS       Z3, Z5, Z3
-	VMINPS       Z4, Z5, Z4
+	VBROADCASTSS 236(DI), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
 
 rectified_5:
 	MOVQ    t+8(FP), DI
 	MOVBQZX 256(DI), DI
 	CMPQ    DI, $+0
-	JEQ     after_accumulate_5
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Z1, Z1
-	MOVQ    t+8(FP), DI
-	MOVQ    152(DI), DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Z2, Z2
-	ADDQ    DI, R8
-	VADDPS  (R8), Z3, Z3
-	ADDQ    DI, R8
-	VADDPS  (R8), Z4, Z4
+	JNE     accumulate_5
 
 after_accumulate_5:
 after_scaled_5:
@@ -12270,16 +12955,16 @@ after_scaled_5:
 	MOVQ    128(R8), R8
 	SHLQ    $0x02, DI
 	ADDQ    DI, R8
-	VMOVUPS Z1, (R8)
+	VMOVUPS Z0, (R8)
 	MOVQ    t+8(FP), DI
 	MOVQ    152(DI), DI
 	SHLQ    $0x02, DI
 	ADDQ    DI, R8
+	VMOVUPS Z1, (R8)
+	ADDQ    DI, R8
 	VMOVUPS Z2, (R8)
 	ADDQ    DI, R8
 	VMOVUPS Z3, (R8)
-	ADDQ    DI, R8
-	VMOVUPS Z4, (R8)
 	ADDQ    $+4, CX
 	CMPQ    CX, BX
 	JLE     rows_5
@@ -12329,7 +13014,7 @@ tile2x64:
 rows_6:
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R8
+	IMUL3Q       $+448, CX, R8
 	ADDQ         R8, DI
 	MOVQ         t+8(FP), R8
 	MOVQ         48(R8), R8
@@ -12343,107 +13028,78 @@ rows_6:
 	ADDQ         R8, R11
 	MOVQ         R11, R12
 	ADDQ         R8, R12
-	VBROADCASTSS (DI), Z1
-	VMOVAPS      Z1, Z2
-	VMOVAPS      Z1, Z3
-	VMOVAPS      Z1, Z4
-	VBROADCASTSS 832(DI), Z5
-	VMOVAPS      Z5, Z6
-	VMOVAPS      Z5, Z7
-	VMOVAPS      Z5, Z8
+	VBROADCASTSS (DI), Z0
+	VMOVAPS      Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z0, Z3
+	VBROADCASTSS 448(DI), Z4
+	VMOVAPS      Z4, Z5
+	VMOVAPS      Z4, Z6
+	VMOVAPS      Z4, Z7
 	MOVQ         t+8(FP), R8
 	MOVBQZX      88(R8), R8
 	CMPQ         R8, $+0
 	JEQ          not_shared_zeros_6
-	VBROADCASTSS 8(DI), Z9
-	VPMULLD      (R9), Z9, Z9
-	VPADDD       Z9, Z1, Z1
-	VPADDD       Z9, Z5, Z5
-	VBROADCASTSS 8(DI), Z9
-	VPMULLD      (R10), Z9, Z9
-	VPADDD       Z9, Z2, Z2
-	VPADDD       Z9, Z6, Z6
-	VBROADCASTSS 8(DI), Z9
-	VPMULLD      (R11), Z9, Z9
-	VPADDD       Z9, Z3, Z3
-	VPADDD       Z9, Z7, Z7
-	VBROADCASTSS 8(DI), Z9
-	VPMULLD      (R12), Z9, Z9
-	VPADDD       Z9, Z4, Z4
-	VPADDD       Z9, Z8, Z8
+	VBROADCASTSS 8(DI), Z8
+	VPMULLD      (R9), Z8, Z8
+	VPADDD       Z8, Z0, Z0
+	VPADDD       Z8, Z4, Z4
+	VBROADCASTSS 8(DI), Z8
+	VPMULLD      (R10), Z8, Z8
+	VPADDD       Z8, Z1, Z1
+	VPADDD       Z8, Z5, Z5
+	VBROADCASTSS 8(DI), Z8
+	VPMULLD      (R11), Z8, Z8
+	VPADDD       Z8, Z2, Z2
+	VPADDD       Z8, Z6, Z6
+	VBROADCASTSS 8(DI), Z8
+	VPMULLD      (R12), Z8, Z8
+	VPADDD       Z8, Z3, Z3
+	VPADDD       Z8, Z7, Z7
 	JMP          after_shared_zeros_6
 
 not_shared_zeros_6:
-	VMOVUPS      64(R9), Z9
-	VPMULLD      Z9, Z1, Z1
-	VBROADCASTSS 8(DI), Z10
-	VPMULLD      (R9), Z10, Z10
-	VPADDD       Z10, Z1, Z1
-	VPMULLD      Z9, Z5, Z5
-	VBROADCASTSS 840(DI), Z9
+	VMOVUPS      64(R9), Z8
+	VPMULLD      Z8, Z0, Z0
+	VBROADCASTSS 8(DI), Z9
 	VPMULLD      (R9), Z9, Z9
-	VPADDD       Z9, Z5, Z5
-	VMOVUPS      64(R10), Z9
-	VPMULLD      Z9, Z2, Z2
-	VBROADCASTSS 8(DI), Z10
-	VPMULLD      (R10), Z10, Z10
-	VPADDD       Z10, Z2, Z2
-	VPMULLD      Z9, Z6, Z6
-	VBROADCASTSS 840(DI), Z9
+	VPADDD       Z9, Z0, Z0
+	VPMULLD      Z8, Z4, Z4
+	VBROADCASTSS 456(DI), Z8
+	VPMULLD      (R9), Z8, Z8
+	VPADDD       Z8, Z4, Z4
+	VMOVUPS      64(R10), Z8
+	VPMULLD      Z8, Z1, Z1
+	VBROADCASTSS 8(DI), Z9
 	VPMULLD      (R10), Z9, Z9
-	VPADDD       Z9, Z6, Z6
-	VMOVUPS      64(R11), Z9
-	VPMULLD      Z9, Z3, Z3
-	VBROADCASTSS 8(DI), Z10
-	VPMULLD      (R11), Z10, Z10
-	VPADDD       Z10, Z3, Z3
-	VPMULLD      Z9, Z7, Z7
-	VBROADCASTSS 840(DI), Z9
+	VPADDD       Z9, Z1, Z1
+	VPMULLD      Z8, Z5, Z5
+	VBROADCASTSS 456(DI), Z8
+	VPMULLD      (R10), Z8, Z8
+	VPADDD       Z8, Z5, Z5
+	VMOVUPS      64(R11), Z8
+	VPMULLD      Z8, Z2, Z2
+	VBROADCASTSS 8(DI), Z9
 	VPMULLD      (R11), Z9, Z9
-	VPADDD       Z9, Z7, Z7
-	VMOVUPS      64(R12), Z9
-	VPMULLD      Z9, Z4, Z4
-	VBROADCASTSS 8(DI), Z10
-	VPMULLD      (R12), Z10, Z10
-	VPADDD       Z10, Z4, Z4
-	VPMULLD      Z9, Z8, Z8
-	VBROADCASTSS 840(DI), Z9
+	VPADDD       Z9, Z2, Z2
+	VPMULLD      Z8, Z6, Z6
+	VBROADCASTSS 456(DI), Z8
+	VPMULLD      (R11), Z8, Z8
+	VPADDD       Z8, Z6, Z6
+	VMOVUPS      64(R12), Z8
+	VPMULLD      Z8, Z3, Z3
+	VBROADCASTSS 8(DI), Z9
 	VPMULLD      (R12), Z9, Z9
-	VPADDD       Z9, Z8, Z8
+	VPADDD       Z9, Z3, Z3
+	VPMULLD      Z8, Z7, Z7
+	VBROADCASTSS 456(DI), Z8
+	VPMULLD      (R12), Z8, Z8
+	VPADDD       Z8, Z7, Z7
 
 after_shared_zeros_6:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_start_6
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z1, Z1
-	VPADDD 64(R8), Z2, Z2
-	VPADDD 128(R8), Z3, Z3
-	VPADDD 192(R8), Z4, Z4
-	MOVQ   t+8(FP), DI
-	MOVQ   80(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z5, Z5
-	VPADDD 64(R8), Z6, Z6
-	VPADDD 128(R8), Z7, Z7
-	VPADDD 192(R8), Z8, Z8
-
-after_start_6:
 	MOVQ    t+8(FP), DI
 	MOVQ    (DI), DI
-	IMUL3Q  $+832, CX, R8
+	IMUL3Q  $+448, CX, R8
 	ADDQ    R8, DI
 	ADDQ    $+64, DI
 	MOVQ    t+8(FP), R8
@@ -12465,62 +13121,62 @@ after_start_6:
 	PCALIGN $+64
 
 steps_6:
-	VMOVUPS      192(R9), Z9
-	VBROADCASTSS (DI), Z10
-	VPDPBUSD     Z10, Z9, Z1
-	VBROADCASTSS 832(DI), Z11
-	VPDPBUSD     Z11, Z9, Z5
-	VMOVUPS      192(R10), Z9
-	VPDPBUSD     Z10, Z9, Z2
-	VPDPBUSD     Z11, Z9, Z6
-	VMOVUPS      192(R11), Z9
-	VPDPBUSD     Z10, Z9, Z3
-	VPDPBUSD     Z11, Z9, Z7
-	VMOVUPS      192(R12), Z9
-	VPDPBUSD     Z10, Z9, Z4
-	VPDPBUSD     Z11, Z9, Z8
-	VMOVUPS      256(R9), Z9
-	VBROADCASTSS 4(DI), Z10
-	VPDPBUSD     Z10, Z9, Z1
-	VBROADCASTSS 836(DI), Z11
-	VPDPBUSD     Z11, Z9, Z5
-	VMOVUPS      256(R10), Z9
-	VPDPBUSD     Z10, Z9, Z2
-	VPDPBUSD     Z11, Z9, Z6
-	VMOVUPS      256(R11), Z9
-	VPDPBUSD     Z10, Z9, Z3
-	VPDPBUSD     Z11, Z9, Z7
-	VMOVUPS      256(R12), Z9
-	VPDPBUSD     Z10, Z9, Z4
-	VPDPBUSD     Z11, Z9, Z8
-	VMOVUPS      320(R9), Z9
-	VBROADCASTSS 8(DI), Z10
-	VPDPBUSD     Z10, Z9, Z1
-	VBROADCASTSS 840(DI), Z11
-	VPDPBUSD     Z11, Z9, Z5
-	VMOVUPS      320(R10), Z9
-	VPDPBUSD     Z10, Z9, Z2
-	VPDPBUSD     Z11, Z9, Z6
-	VMOVUPS      320(R11), Z9
-	VPDPBUSD     Z10, Z9, Z3
-	VPDPBUSD     Z11, Z9, Z7
-	VMOVUPS      320(R12), Z9
-	VPDPBUSD     Z10, Z9, Z4
-	VPDPBUSD     Z11, Z9, Z8
-	VMOVUPS      384(R9), Z9
-	VBROADCASTSS 12(DI), Z10
-	VPDPBUSD     Z10, Z9, Z1
-	VBROADCASTSS 844(DI), Z11
-	VPDPBUSD     Z11, Z9, Z5
-	VMOVUPS      384(R10), Z9
-	VPDPBUSD     Z10, Z9, Z2
-	VPDPBUSD     Z11, Z9, Z6
-	VMOVUPS      384(R11), Z9
-	VPDPBUSD     Z10, Z9, Z3
-	VPDPBUSD     Z11, Z9, Z7
-	VMOVUPS      384(R12), Z9
-	VPDPBUSD     Z10, Z9, Z4
-	VPDPBUSD     Z11, Z9, Z8
+	VMOVUPS      192(R9), Z8
+	VBROADCASTSS (DI), Z9
+	VPDPBUSD     Z9, Z8, Z0
+	VBROADCASTSS 448(DI), Z10
+	VPDPBUSD     Z10, Z8, Z4
+	VMOVUPS      192(R10), Z8
+	VPDPBUSD     Z9, Z8, Z1
+	VPDPBUSD     Z10, Z8, Z5
+	VMOVUPS      192(R11), Z8
+	VPDPBUSD     Z9, Z8, Z2
+	VPDPBUSD     Z10, Z8, Z6
+	VMOVUPS      192(R12), Z8
+	VPDPBUSD     Z9, Z8, Z3
+	VPDPBUSD     Z10, Z8, Z7
+	VMOVUPS      256(R9), Z8
+	VBROADCASTSS 4(DI), Z9
+	VPDPBUSD     Z9, Z8, Z0
+	VBROADCASTSS 452(DI), Z10
+	VPDPBUSD     Z10, Z8, Z4
+	VMOVUPS      256(R10), Z8
+	VPDPBUSD     Z9, Z8, Z1
+	VPDPBUSD     Z10, Z8, Z5
+	VMOVUPS      256(R11), Z8
+	VPDPBUSD     Z9, Z8, Z2
+	VPDPBUSD     Z10, Z8, Z6
+	VMOVUPS      256(R12), Z8
+	VPDPBUSD     Z9, Z8, Z3
+	VPDPBUSD     Z10, Z8, Z7
+	VMOVUPS      320(R9), Z8
+	VBROADCASTSS 8(DI), Z9
+	VPDPBUSD     Z9, Z8, Z0
+	VBROADCASTSS 456(DI), Z10
+	VPDPBUSD     Z10, Z8, Z4
+	VMOVUPS      320(R10), Z8
+	VPDPBUSD     Z9, Z8, Z1
+	VPDPBUSD     Z10, Z8, Z5
+	VMOVUPS      320(R11), Z8
+	VPDPBUSD     Z9, Z8, Z2
+	VPDPBUSD     Z10, Z8, Z6
+	VMOVUPS      320(R12), Z8
+	VPDPBUSD     Z9, Z8, Z3
+	VPDPBUSD     Z10, Z8, Z7
+	VMOVUPS      384(R9), Z8
+	VBROADCASTSS 12(DI), Z9
+	VPDPBUSD     Z9, Z8, Z0
+	VBROADCASTSS 460(DI), Z10
+	VPDPBUSD     Z10, Z8, Z4
+	VMOVUPS      384(R10), Z8
+	VPDPBUSD     Z9, Z8, Z1
+	VPDPBUSD     Z10, Z8, Z5
+	VMOVUPS      384(R11), Z8
+	VPDPBUSD     Z9, Z8, Z2
+	VPDPBUSD     Z10, Z8, Z6
+	VMOVUPS      384(R12), Z8
+	VPDPBUSD     Z9, Z8, Z3
+	VPDPBUSD     Z10, Z8, Z7
 	ADDQ         $+256, R9
 	ADDQ         $+256, R10
 	ADDQ         $+256, R11
@@ -12535,20 +13191,20 @@ after_steps_6:
 	JEQ  after_step_6
 
 step_6:
-	VMOVUPS      192(R9), Z9
-	VBROADCASTSS (DI), Z10
-	VPDPBUSD     Z10, Z9, Z1
-	VBROADCASTSS 832(DI), Z11
-	VPDPBUSD     Z11, Z9, Z5
-	VMOVUPS      192(R10), Z9
-	VPDPBUSD     Z10, Z9, Z2
-	VPDPBUSD     Z11, Z9, Z6
-	VMOVUPS      192(R11), Z9
-	VPDPBUSD     Z10, Z9, Z3
-	VPDPBUSD     Z11, Z9, Z7
-	VMOVUPS      192(R12), Z9
-	VPDPBUSD     Z10, Z9, Z4
-	VPDPBUSD     Z11, Z9, Z8
+	VMOVUPS      192(R9), Z8
+	VBROADCASTSS (DI), Z9
+	VPDPBUSD     Z9, Z8, Z0
+	VBROADCASTSS 448(DI), Z10
+	VPDPBUSD     Z10, Z8, Z4
+	VMOVUPS      192(R10), Z8
+	VPDPBUSD     Z9, Z8, Z1
+	VPDPBUSD     Z10, Z8, Z5
+	VMOVUPS      192(R11), Z8
+	VPDPBUSD     Z9, Z8, Z2
+	VPDPBUSD     Z10, Z8, Z6
+	VMOVUPS      192(R12), Z8
+	VPDPBUSD     Z9, Z8, Z3
+	VPDPBUSD     Z10, Z8, Z7
 	ADDQ         $+64, R9
 	ADDQ         $+64, R10
 	ADDQ         $+64, R11
@@ -12559,6 +13215,35 @@ step_6:
 	JNE          step_6
 
 after_step_6:
+	MOVQ   t+8(FP), DI
+	MOVQ   56(DI), DI
+	CMPQ   DI, $+0
+	JEQ    after_earlier_9
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Z0, Z0
+	VPADDD 64(R8), Z1, Z1
+	VPADDD 128(R8), Z2, Z2
+	VPADDD 192(R8), Z3, Z3
+	MOVQ   t+8(FP), DI
+	MOVQ   80(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Z4, Z4
+	VPADDD 64(R8), Z5, Z5
+	VPADDD 128(R8), Z6, Z6
+	VPADDD 192(R8), Z7, Z7
+
+after_earlier_9:
 	MOVQ         t+8(FP), DI
 	MOVBQZX      160(DI), DI
 	CMPQ         DI, $+0
@@ -12577,94 +13262,64 @@ after_step_6:
 	ADDQ         DI, R11
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R12
+	IMUL3Q       $+448, CX, R12
 	ADDQ         R12, DI
-	VBROADCASTSS 12(DI), Z9
-	VMULPS       128(R8), Z9, Z10
+	VBROADCASTSS 12(DI), Z8
+	VMULPS       128(R8), Z8, Z9
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       Z9, Z0, Z0
+	VMULPS       128(R9), Z8, Z9
 	VCVTDQ2PS    Z1, Z1
-	VMULPS       Z10, Z1, Z1
-	VMULPS       128(R9), Z9, Z10
+	VMULPS       Z9, Z1, Z1
+	VMULPS       128(R10), Z8, Z9
 	VCVTDQ2PS    Z2, Z2
-	VMULPS       Z10, Z2, Z2
-	VMULPS       128(R10), Z9, Z10
+	VMULPS       Z9, Z2, Z2
+	VMULPS       128(R11), Z8, Z8
 	VCVTDQ2PS    Z3, Z3
-	VMULPS       Z10, Z3, Z3
-	VMULPS       128(R11), Z9, Z9
+	VMULPS       Z8, Z3, Z3
+	VBROADCASTSS 460(DI), Z8
+	VMULPS       128(R8), Z8, Z9
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z9, Z4, Z4
-	VBROADCASTSS 844(DI), Z9
-	VMULPS       128(R8), Z9, Z10
+	VMULPS       128(R9), Z8, Z9
 	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z10, Z5, Z5
-	VMULPS       128(R9), Z9, Z10
+	VMULPS       Z9, Z5, Z5
+	VMULPS       128(R10), Z8, Z9
 	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z10, Z6, Z6
-	VMULPS       128(R10), Z9, Z10
+	VMULPS       Z9, Z6, Z6
+	VMULPS       128(R11), Z8, Z8
 	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z10, Z7, Z7
-	VMULPS       128(R11), Z9, Z9
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z9, Z8, Z8
+	VMULPS       Z8, Z7, Z7
 	MOVQ         t+8(FP), DI
 	MOVQ         168(DI), DI
 	CMPQ         DI, $+0
 	JEQ          after_bias_6
-	VMOVAPS      Z0, Z9
 	MOVQ         t+8(FP), DI
-	MOVQ         224(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_clamps_6
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z9
-
-after_clamps_6:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   168(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z9, Z10
-	VADDPS Z10, Z1, Z1
-	VADDPS Z10, Z5, Z5
-	VADDPS 64(R8), Z9, Z10
-	VADDPS Z10, Z2, Z2
-	VADDPS Z10, Z6, Z6
-	VADDPS 128(R8), Z9, Z10
-	VADDPS Z10, Z3, Z3
-	VADDPS Z10, Z7, Z7
-	VADDPS 192(R8), Z9, Z9
-	VADDPS Z9, Z4, Z4
-	VADDPS Z9, Z8, Z8
+	VBROADCASTSS 240(DI), Z8
+	MOVQ         DX, DI
+	SHLQ         $0x04, DI
+	MOVQ         t+8(FP), R8
+	MOVQ         168(R8), R8
+	SHLQ         $0x02, DI
+	ADDQ         DI, R8
+	VADDPS       (R8), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VADDPS       Z9, Z4, Z4
+	VADDPS       64(R8), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VADDPS       Z9, Z5, Z5
+	VADDPS       128(R8), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VADDPS       Z9, Z6, Z6
+	VADDPS       192(R8), Z8, Z8
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z7, Z7
 
 after_bias_6:
-	MOVQ   t+8(FP), DI
-	MOVQ   192(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_residual_6
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z1, Z1
-	VADDPS 64(R8), Z2, Z2
-	VADDPS 128(R8), Z3, Z3
-	VADDPS 192(R8), Z4, Z4
-	MOVQ   t+8(FP), DI
-	MOVQ   216(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z5, Z5
-	VADDPS 64(R8), Z6, Z6
-	VADDPS 128(R8), Z7, Z7
-	VADDPS 192(R8), Z8, Z8
+	MOVQ t+8(FP), DI
+	MOVQ 192(DI), DI
+	CMPQ DI, $+0
+	JNE  residual_6
 
 after_residual_6:
 	MOVQ t+8(FP), DI
@@ -12680,56 +13335,33 @@ after_residual_6:
 
 clamp_6:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z9
-	VMAXPS       Z1, Z9, Z1
-	VMAXPS       Z2, Z9, Z2
-	VMAXPS       Z3, Z9, Z3
-	VMAXPS       Z4, Z9, Z4
-	VMAXPS       Z5, Z9, Z5
-	VMAXPS       Z6, Z9, Z6
-	VMAXPS       Z7, Z9, Z7
-	VMAXPS       Z8, Z9, Z8
+	VBROADCASTSS 232(R8), Z8
+	VMAXPS       Z0, Z8, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMAXPS       Z7, Z8, Z7
 	CMPQ         DI, $+1
 	JEQ          rectified_6
 	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z9
-	VMINPS       Z1, Z9, Z1
-	VMINPS       Z2, Z9, Z2
-	VMINPS       Z3, Z9, Z3
-	VMINPS       Z4, Z9, Z4
-	VMINPS       Z5, Z9, Z5
-	VMINPS       Z6, Z9, Z6
-	VMINPS       Z7, Z9, Z7
-	VMINPS       Z8, Z9, Z8
+	VBROADCASTSS 236(DI), Z8
+	VMINPS       Z0, Z8, Z0
+	VMINPS       Z1, Z8, Z1
+	VMINPS       Z2, Z8, Z2
+	VMINPS       Z3, Z8, Z3
+	VMINPS       Z4, Z8, Z4
+	VMINPS       Z5, Z8, Z5
+	VMINPS       Z6, Z8, Z6
+	VMINPS       Z7, Z8, Z7
 
 rectified_6:
 	MOVQ    t+8(FP), DI
 	MOVBQZX 256(DI), DI
 	CMPQ    DI, $+0
-	JEQ     after_accumulate_6
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Z1, Z1
-	VADDPS  64(R8), Z2, Z2
-	VADDPS  128(R8), Z3, Z3
-	VADDPS  192(R8), Z4, Z4
-	MOVQ    t+8(FP), DI
-	MOVQ    152(DI), DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Z5, Z5
-	VADDPS  64(R8), Z6, Z6
-	VADDPS  128(R8), Z7, Z7
-	VADDPS  192(R8), Z8, Z8
+	JNE     accumulate_6
 
 after_accumulate_6:
 after_scaled_6:
@@ -12744,18 +13376,18 @@ after_scaled_6:
 	MOVQ    128(R8), R8
 	SHLQ    $0x02, DI
 	ADDQ    DI, R8
-	VMOVUPS Z1, (R8)
-	VMOVUPS Z2, 64(R8)
-	VMOVUPS Z3, 128(R8)
-	VMOVUPS Z4, 192(R8)
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
 	MOVQ    t+8(FP), DI
 	MOVQ    152(DI), DI
 	SHLQ    $0x02, DI
 	ADDQ    DI, R8
-	VMOVUPS Z5, (R8)
-	VMOVUPS Z6, 64(R8)
-	VMOVUPS Z7, 128(R8)
-	VMOVUPS Z8, 192(R8)
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	VMOVUPS Z6, 128(R8)
+	VMOVUPS Z7, 192(R8)
 	ADDQ    $+2, CX
 	CMPQ    CX, BX
 	JLE     rows_6
@@ -12789,7 +13421,7 @@ tile2x16:
 rows_7:
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R8
+	IMUL3Q       $+448, CX, R8
 	ADDQ         R8, DI
 	MOVQ         t+8(FP), R8
 	MOVQ         48(R8), R8
@@ -12797,56 +13429,33 @@ rows_7:
 	MOVQ         DX, R10
 	IMULQ        R8, R10
 	ADDQ         R10, R9
-	VBROADCASTSS (DI), Z1
-	VBROADCASTSS 832(DI), Z2
+	VBROADCASTSS (DI), Z0
+	VBROADCASTSS 448(DI), Z1
 	MOVQ         t+8(FP), R8
 	MOVBQZX      88(R8), R8
 	CMPQ         R8, $+0
 	JEQ          not_shared_zeros_7
-	VBROADCASTSS 8(DI), Z3
-	VPMULLD      (R9), Z3, Z3
-	VPADDD       Z3, Z1, Z1
-	VPADDD       Z3, Z2, Z2
+	VBROADCASTSS 8(DI), Z2
+	VPMULLD      (R9), Z2, Z2
+	VPADDD       Z2, Z0, Z0
+	VPADDD       Z2, Z1, Z1
 	JMP          after_shared_zeros_7
 
 not_shared_zeros_7:
-	VMOVUPS      64(R9), Z3
-	VPMULLD      Z3, Z1, Z1
-	VBROADCASTSS 8(DI), Z4
-	VPMULLD      (R9), Z4, Z4
-	VPADDD       Z4, Z1, Z1
-	VPMULLD      Z3, Z2, Z2
-	VBROADCASTSS 840(DI), Z3
+	VMOVUPS      64(R9), Z2
+	VPMULLD      Z2, Z0, Z0
+	VBROADCASTSS 8(DI), Z3
 	VPMULLD      (R9), Z3, Z3
-	VPADDD       Z3, Z2, Z2
+	VPADDD       Z3, Z0, Z0
+	VPMULLD      Z2, Z1, Z1
+	VBROADCASTSS 456(DI), Z2
+	VPMULLD      (R9), Z2, Z2
+	VPADDD       Z2, Z1, Z1
 
 after_shared_zeros_7:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_start_7
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z1, Z1
-	MOVQ   t+8(FP), DI
-	MOVQ   80(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z2, Z2
-
-after_start_7:
 	MOVQ    t+8(FP), DI
 	MOVQ    (DI), DI
-	IMUL3Q  $+832, CX, R8
+	IMUL3Q  $+448, CX, R8
 	ADDQ    R8, DI
 	ADDQ    $+64, DI
 	MOVQ    t+8(FP), R8
@@ -12862,26 +13471,26 @@ after_start_7:
 	PCALIGN $+64
 
 steps_7:
-	VMOVUPS      192(R9), Z3
-	VBROADCASTSS (DI), Z4
-	VPDPBUSD     Z4, Z3, Z1
-	VBROADCASTSS 832(DI), Z4
-	VPDPBUSD     Z4, Z3, Z2
-	VMOVUPS      256(R9), Z3
-	VBROADCASTSS 4(DI), Z4
-	VPDPBUSD     Z4, Z3, Z1
-	VBROADCASTSS 836(DI), Z4
-	VPDPBUSD     Z4, Z3, Z2
-	VMOVUPS      320(R9), Z3
-	VBROADCASTSS 8(DI), Z4
-	VPDPBUSD     Z4, Z3, Z1
-	VBROADCASTSS 840(DI), Z4
-	VPDPBUSD     Z4, Z3, Z2
-	VMOVUPS      384(R9), Z3
-	VBROADCASTSS 12(DI), Z4
-	VPDPBUSD     Z4, Z3, Z1
-	VBROADCASTSS 844(DI), Z4
-	VPDPBUSD     Z4, Z3, Z2
+	VMOVUPS      192(R9), Z2
+	VBROADCASTSS (DI), Z3
+	VPDPBUSD     Z3, Z2, Z0
+	VBROADCASTSS 448(DI), Z3
+	VPDPBUSD     Z3, Z2, Z1
+	VMOVUPS      256(R9), Z2
+	VBROADCASTSS 4(DI), Z3
+	VPDPBUSD     Z3, Z2, Z0
+	VBROADCASTSS 452(DI), Z3
+	VPDPBUSD     Z3, Z2, Z1
+	VMOVUPS      320(R9), Z2
+	VBROADCASTSS 8(DI), Z3
+	VPDPBUSD     Z3, Z2, Z0
+	VBROADCASTSS 456(DI), Z3
+	VPDPBUSD     Z3, Z2, Z1
+	VMOVUPS      384(R9), Z2
+	VBROADCASTSS 12(DI), Z3
+	VPDPBUSD     Z3, Z2, Z0
+	VBROADCASTSS 460(DI), Z3
+	VPDPBUSD     Z3, Z2, Z1
 	ADDQ         $+256, R9
 	ADDQ         $+16, DI
 	ADDQ         $-4, R8
@@ -12893,11 +13502,11 @@ after_steps_7:
 	JEQ  after_step_7
 
 step_7:
-	VMOVUPS      192(R9), Z3
-	VBROADCASTSS (DI), Z4
-	VPDPBUSD     Z4, Z3, Z1
-	VBROADCASTSS 832(DI), Z4
-	VPDPBUSD     Z4, Z3, Z2
+	VMOVUPS      192(R9), Z2
+	VBROADCASTSS (DI), Z3
+	VPDPBUSD     Z3, Z2, Z0
+	VBROADCASTSS 448(DI), Z3
+	VPDPBUSD     Z3, Z2, Z1
 	ADDQ         $+64, R9
 	ADDQ         $+4, DI
 	ADDQ         $-1, R8
@@ -12905,6 +13514,29 @@ step_7:
 	JNE          step_7
 
 after_step_7:
+	MOVQ   t+8(FP), DI
+	MOVQ   56(DI), DI
+	CMPQ   DI, $+0
+	JEQ    after_earlier_10
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Z0, Z0
+	MOVQ   t+8(FP), DI
+	MOVQ   80(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Z1, Z1
+
+after_earlier_10:
 	MOVQ         t+8(FP), DI
 	MOVBQZX      160(DI), DI
 	CMPQ         DI, $+0
@@ -12917,61 +13549,37 @@ after_step_7:
 	ADDQ         R9, R8
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R9
+	IMUL3Q       $+448, CX, R9
 	ADDQ         R9, DI
-	VBROADCASTSS 12(DI), Z3
-	VMULPS       128(R8), Z3, Z3
+	VBROADCASTSS 12(DI), Z2
+	VMULPS       128(R8), Z2, Z2
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       Z2, Z0, Z0
+	VBROADCASTSS 460(DI), Z2
+	VMULPS       128(R8), Z2, Z2
 	VCVTDQ2PS    Z1, Z1
-	VMULPS       Z3, Z1, Z1
-	VBROADCASTSS 844(DI), Z3
-	VMULPS       128(R8), Z3, Z3
-	VCVTDQ2PS    Z2, Z2
-	VMULPS       Z3, Z2, Z2
+	VMULPS       Z2, Z1, Z1
 	MOVQ         t+8(FP), DI
 	MOVQ         168(DI), DI
 	CMPQ         DI, $+0
 	JEQ          after_bias_7
-	VMOVAPS      Z0, Z3
 	MOVQ         t+8(FP), DI
-	MOVQ         224(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_clamps_7
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z3
-
-after_clamps_7:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   168(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z3, Z3
-	VADDPS Z3, Z1, Z1
-	VADDPS Z3, Z2, Z2
+	VBROADCASTSS 240(DI), Z2
+	MOVQ         DX, DI
+	SHLQ         $0x04, DI
+	MOVQ         t+8(FP), R8
+	MOVQ         168(R8), R8
+	SHLQ         $0x02, DI
+	ADDQ         DI, R8
+	VADDPS       (R8), Z2, Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
 
 after_bias_7:
-	MOVQ   t+8(FP), DI
-	MOVQ   192(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_residual_7
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z1, Z1
-	MOVQ   t+8(FP), DI
-	MOVQ   216(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z2, Z2
+	MOVQ t+8(FP), DI
+	MOVQ 192(DI), DI
+	CMPQ DI, $+0
+	JNE  residual_7
 
 after_residual_7:
 	MOVQ t+8(FP), DI
@@ -12987,38 +13595,21 @@ after_residual_7:
 
 clamp_7:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z3
-	VMAXPS       Z1, Z3, Z1
-	VMAXPS       Z2, Z3, Z2
+	VBROADCASTSS 232(R8), Z2
+	VMAXPS       Z0, Z2, Z0
+	VMAXPS       Z1, Z2, Z1
 	CMPQ         DI, $+1
 	JEQ          rectified_7
 	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z3
-	VMINPS       Z1, Z3, Z1
-	VMINPS       Z2, Z3, Z2
+	VBROADCASTSS 236(DI), Z2
+	VMINPS       Z0, Z2, Z0
+	VMINPS       Z1, Z2, Z1
 
 rectified_7:
 	MOVQ    t+8(FP), DI
 	MOVBQZX 256(DI), DI
 	CMPQ    DI, $+0
-	JEQ     after_accumulate_7
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Z1, Z1
-	MOVQ    t+8(FP), DI
-	MOVQ    152(DI), DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Z2, Z2
+	JNE     accumulate_7
 
 after_accumulate_7:
 after_scaled_7:
@@ -13033,12 +13624,12 @@ after_scaled_7:
 	MOVQ    128(R8), R8
 	SHLQ    $0x02, DI
 	ADDQ    DI, R8
-	VMOVUPS Z1, (R8)
+	VMOVUPS Z0, (R8)
 	MOVQ    t+8(FP), DI
 	MOVQ    152(DI), DI
 	SHLQ    $0x02, DI
 	ADDQ    DI, R8
-	VMOVUPS Z2, (R8)
+	VMOVUPS Z1, (R8)
 	ADDQ    $+2, CX
 	CMPQ    CX, BX
 	JLE     rows_7
@@ -13088,7 +13679,7 @@ tile1x64:
 rows_8:
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R8
+	IMUL3Q       $+448, CX, R8
 	ADDQ         R8, DI
 	MOVQ         t+8(FP), R8
 	MOVQ         48(R8), R8
@@ -13102,71 +13693,50 @@ rows_8:
 	ADDQ         R8, R11
 	MOVQ         R11, R12
 	ADDQ         R8, R12
-	VBROADCASTSS (DI), Z1
-	VMOVAPS      Z1, Z2
-	VMOVAPS      Z1, Z3
-	VMOVAPS      Z1, Z4
+	VBROADCASTSS (DI), Z0
+	VMOVAPS      Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z0, Z3
 	MOVQ         t+8(FP), R8
 	MOVBQZX      88(R8), R8
 	CMPQ         R8, $+0
 	JEQ          not_shared_zeros_8
-	VBROADCASTSS 8(DI), Z5
-	VPMULLD      (R9), Z5, Z5
-	VPADDD       Z5, Z1, Z1
-	VBROADCASTSS 8(DI), Z5
-	VPMULLD      (R10), Z5, Z5
-	VPADDD       Z5, Z2, Z2
-	VBROADCASTSS 8(DI), Z5
-	VPMULLD      (R11), Z5, Z5
-	VPADDD       Z5, Z3, Z3
-	VBROADCASTSS 8(DI), Z5
-	VPMULLD      (R12), Z5, Z5
-	VPADDD       Z5, Z4, Z4
+	VBROADCASTSS 8(DI), Z4
+	VPMULLD      (R9), Z4, Z4
+	VPADDD       Z4, Z0, Z0
+	VBROADCASTSS 8(DI), Z4
+	VPMULLD      (R10), Z4, Z4
+	VPADDD       Z4, Z1, Z1
+	VBROADCASTSS 8(DI), Z4
+	VPMULLD      (R11), Z4, Z4
+	VPADDD       Z4, Z2, Z2
+	VBROADCASTSS 8(DI), Z4
+	VPMULLD      (R12), Z4, Z4
+	VPADDD       Z4, Z3, Z3
 	JMP          after_shared_zeros_8
 
 not_shared_zeros_8:
-	VPMULLD      64(R9), Z1, Z1
-	VBROADCASTSS 8(DI), Z5
-	VPMULLD      (R9), Z5, Z5
-	VPADDD       Z5, Z1, Z1
-	VPMULLD      64(R10), Z2, Z2
-	VBROADCASTSS 8(DI), Z5
-	VPMULLD      (R10), Z5, Z5
-	VPADDD       Z5, Z2, Z2
-	VPMULLD      64(R11), Z3, Z3
-	VBROADCASTSS 8(DI), Z5
-	VPMULLD      (R11), Z5, Z5
-	VPADDD       Z5, Z3, Z3
-	VPMULLD      64(R12), Z4, Z4
-	VBROADCASTSS 8(DI), Z5
-	VPMULLD      (R12), Z5, Z5
-	VPADDD       Z5, Z4, Z4
+	VPMULLD      64(R9), Z0, Z0
+	VBROADCASTSS 8(DI), Z4
+	VPMULLD      (R9), Z4, Z4
+	VPADDD       Z4, Z0, Z0
+	VPMULLD      64(R10), Z1, Z1
+	VBROADCASTSS 8(DI), Z4
+	VPMULLD      (R10), Z4, Z4
+	VPADDD       Z4, Z1, Z1
+	VPMULLD      64(R11), Z2, Z2
+	VBROADCASTSS 8(DI), Z4
+	VPMULLD      (R11), Z4, Z4
+	VPADDD       Z4, Z2, Z2
+	VPMULLD      64(R12), Z3, Z3
+	VBROADCASTSS 8(DI), Z4
+	VPMULLD      (R12), Z4, Z4
+	VPADDD       Z4, Z3, Z3
 
 after_shared_zeros_8:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_start_8
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z1, Z1
-	VPADDD 64(R8), Z2, Z2
-	VPADDD 128(R8), Z3, Z3
-	VPADDD 192(R8), Z4, Z4
-
-after_start_8:
 	MOVQ    t+8(FP), DI
 	MOVQ    (DI), DI
-	IMUL3Q  $+832, CX, R8
+	IMUL3Q  $+448, CX, R8
 	ADDQ    R8, DI
 	ADDQ    $+64, DI
 	MOVQ    t+8(FP), R8
@@ -13188,42 +13758,42 @@ after_start_8:
 	PCALIGN $+64
 
 steps_8:
-	VMOVUPS      192(R9), Z5
-	VBROADCASTSS (DI), Z6
-	VPDPBUSD     Z6, Z5, Z1
-	VMOVUPS      192(R10), Z5
-	VPDPBUSD     Z6, Z5, Z2
-	VMOVUPS      192(R11), Z5
-	VPDPBUSD     Z6, Z5, Z3
-	VMOVUPS      192(R12), Z5
-	VPDPBUSD     Z6, Z5, Z4
-	VMOVUPS      256(R9), Z5
-	VBROADCASTSS 4(DI), Z6
-	VPDPBUSD     Z6, Z5, Z1
-	VMOVUPS      256(R10), Z5
-	VPDPBUSD     Z6, Z5, Z2
-	VMOVUPS      256(R11), Z5
-	VPDPBUSD     Z6, Z5, Z3
-	VMOVUPS      256(R12), Z5
-	VPDPBUSD     Z6, Z5, Z4
-	VMOVUPS      320(R9), Z5
-	VBROADCASTSS 8(DI), Z6
-	VPDPBUSD     Z6, Z5, Z1
-	VMOVUPS      320(R10), Z5
-	VPDPBUSD     Z6, Z5, Z2
-	VMOVUPS      320(R11), Z5
-	VPDPBUSD     Z6, Z5, Z3
-	VMOVUPS      320(R12), Z5
-	VPDPBUSD     Z6, Z5, Z4
-	VMOVUPS      384(R9), Z5
-	VBROADCASTSS 12(DI), Z6
-	VPDPBUSD     Z6, Z5, Z1
-	VMOVUPS      384(R10), Z5
-	VPDPBUSD     Z6, Z5, Z2
-	VMOVUPS      384(R11), Z5
-	VPDPBUSD     Z6, Z5, Z3
-	VMOVUPS      384(R12), Z5
-	VPDPBUSD     Z6, Z5, Z4
+	VMOVUPS      192(R9), Z4
+	VBROADCASTSS (DI), Z5
+	VPDPBUSD     Z5, Z4, Z0
+	VMOVUPS      192(R10), Z4
+	VPDPBUSD     Z5, Z4, Z1
+	VMOVUPS      192(R11), Z4
+	VPDPBUSD     Z5, Z4, Z2
+	VMOVUPS      192(R12), Z4
+	VPDPBUSD     Z5, Z4, Z3
+	VMOVUPS      256(R9), Z4
+	VBROADCASTSS 4(DI), Z5
+	VPDPBUSD     Z5, Z4, Z0
+	VMOVUPS      256(R10), Z4
+	VPDPBUSD     Z5, Z4, Z1
+	VMOVUPS      256(R11), Z4
+	VPDPBUSD     Z5, Z4, Z2
+	VMOVUPS      256(R12), Z4
+	VPDPBUSD     Z5, Z4, Z3
+	VMOVUPS      320(R9), Z4
+	VBROADCASTSS 8(DI), Z5
+	VPDPBUSD     Z5, Z4, Z0
+	VMOVUPS      320(R10), Z4
+	VPDPBUSD     Z5, Z4, Z1
+	VMOVUPS      320(R11), Z4
+	VPDPBUSD     Z5, Z4, Z2
+	VMOVUPS      320(R12), Z4
+	VPDPBUSD     Z5, Z4, Z3
+	VMOVUPS      384(R9), Z4
+	VBROADCASTSS 12(DI), Z5
+	VPDPBUSD     Z5, Z4, Z0
+	VMOVUPS      384(R10), Z4
+	VPDPBUSD     Z5, Z4, Z1
+	VMOVUPS      384(R11), Z4
+	VPDPBUSD     Z5, Z4, Z2
+	VMOVUPS      384(R12), Z4
+	VPDPBUSD     Z5, Z4, Z3
 	ADDQ         $+256, R9
 	ADDQ         $+256, R10
 	ADDQ         $+256, R11
@@ -13238,15 +13808,15 @@ after_steps_8:
 	JEQ  after_step_8
 
 step_8:
-	VMOVUPS      192(R9), Z5
-	VBROADCASTSS (DI), Z6
-	VPDPBUSD     Z6, Z5, Z1
-	VMOVUPS      192(R10), Z5
-	VPDPBUSD     Z6, Z5, Z2
-	VMOVUPS      192(R11), Z5
-	VPDPBUSD     Z6, Z5, Z3
-	VMOVUPS      192(R12), Z5
-	VPDPBUSD     Z6, Z5, Z4
+	VMOVUPS      192(R9), Z4
+	VBROADCASTSS (DI), Z5
+	VPDPBUSD     Z5, Z4, Z0
+	VMOVUPS      192(R10), Z4
+	VPDPBUSD     Z5, Z4, Z1
+	VMOVUPS      192(R11), Z4
+	VPDPBUSD     Z5, Z4, Z2
+	VMOVUPS      192(R12), Z4
+	VPDPBUSD     Z5, Z4, Z3
 	ADDQ         $+64, R9
 	ADDQ         $+64, R10
 	ADDQ         $+64, R11
@@ -13257,6 +13827,27 @@ step_8:
 	JNE          step_8
 
 after_step_8:
+	MOVQ   t+8(FP), DI
+	MOVQ   56(DI), DI
+	CMPQ   DI, $+0
+	JEQ    after_earlier_11
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Z0, Z0
+	VPADDD 64(R8), Z1, Z1
+	VPADDD 128(R8), Z2, Z2
+	VPADDD 192(R8), Z3, Z3
+
+after_earlier_11:
 	MOVQ         t+8(FP), DI
 	MOVBQZX      160(DI), DI
 	CMPQ         DI, $+0
@@ -13275,69 +13866,47 @@ after_step_8:
 	ADDQ         DI, R11
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R12
+	IMUL3Q       $+448, CX, R12
 	ADDQ         R12, DI
-	VBROADCASTSS 12(DI), Z5
-	VMULPS       128(R8), Z5, Z6
+	VBROADCASTSS 12(DI), Z4
+	VMULPS       128(R8), Z4, Z5
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       Z5, Z0, Z0
+	VMULPS       128(R9), Z4, Z5
 	VCVTDQ2PS    Z1, Z1
-	VMULPS       Z6, Z1, Z1
-	VMULPS       128(R9), Z5, Z6
+	VMULPS       Z5, Z1, Z1
+	VMULPS       128(R10), Z4, Z5
 	VCVTDQ2PS    Z2, Z2
-	VMULPS       Z6, Z2, Z2
-	VMULPS       128(R10), Z5, Z6
+	VMULPS       Z5, Z2, Z2
+	VMULPS       128(R11), Z4, Z4
 	VCVTDQ2PS    Z3, Z3
-	VMULPS       Z6, Z3, Z3
-	VMULPS       128(R11), Z5, Z5
-	VCVTDQ2PS    Z4, Z4
-	VMULPS       Z5, Z4, Z4
+	VMULPS       Z4, Z3, Z3
 	MOVQ         t+8(FP), DI
 	MOVQ         168(DI), DI
 	CMPQ         DI, $+0
 	JEQ          after_bias_8
-	VMOVAPS      Z0, Z5
 	MOVQ         t+8(FP), DI
-	MOVQ         224(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_clamps_8
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z5
-
-after_clamps_8:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   168(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z5, Z6
-	VADDPS Z6, Z1, Z1
-	VADDPS 64(R8), Z5, Z6
-	VADDPS Z6, Z2, Z2
-	VADDPS 128(R8), Z5, Z6
-	VADDPS Z6, Z3, Z3
-	VADDPS 192(R8), Z5, Z5
-	VADDPS Z5, Z4, Z4
+	VBROADCASTSS 240(DI), Z4
+	MOVQ         DX, DI
+	SHLQ         $0x04, DI
+	MOVQ         t+8(FP), R8
+	MOVQ         168(R8), R8
+	SHLQ         $0x02, DI
+	ADDQ         DI, R8
+	VADDPS       (R8), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VADDPS       64(R8), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VADDPS       128(R8), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VADDPS       192(R8), Z4, Z4
+	VADDPS       Z4, Z3, Z3
 
 after_bias_8:
-	MOVQ   t+8(FP), DI
-	MOVQ   192(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_residual_8
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z1, Z1
-	VADDPS 64(R8), Z2, Z2
-	VADDPS 128(R8), Z3, Z3
-	VADDPS 192(R8), Z4, Z4
+	MOVQ t+8(FP), DI
+	MOVQ 192(DI), DI
+	CMPQ DI, $+0
+	JNE  residual_8
 
 after_residual_8:
 	MOVQ t+8(FP), DI
@@ -13353,40 +13922,25 @@ after_residual_8:
 
 clamp_8:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z5
-	VMAXPS       Z1, Z5, Z1
-	VMAXPS       Z2, Z5, Z2
-	VMAXPS       Z3, Z5, Z3
-	VMAXPS       Z4, Z5, Z4
+	VBROADCASTSS 232(R8), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
 	CMPQ         DI, $+1
 	JEQ          rectified_8
 	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z5
-	VMINPS       Z1, Z5, Z1
-	VMINPS       Z2, Z5, Z2
-	VMINPS       Z3, Z5, Z3
-	VMINPS       Z4, Z5, Z4
+	VBROADCASTSS 236(DI), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
 
 rectified_8:
 	MOVQ    t+8(FP), DI
 	MOVBQZX 256(DI), DI
 	CMPQ    DI, $+0
-	JEQ     after_accumulate_8
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Z1, Z1
-	VADDPS  64(R8), Z2, Z2
-	VADDPS  128(R8), Z3, Z3
-	VADDPS  192(R8), Z4, Z4
+	JNE     accumulate_8
 
 after_accumulate_8:
 after_scaled_8:
@@ -13401,10 +13955,10 @@ after_scaled_8:
 	MOVQ    128(R8), R8
 	SHLQ    $0x02, DI
 	ADDQ    DI, R8
-	VMOVUPS Z1, (R8)
-	VMOVUPS Z2, 64(R8)
-	VMOVUPS Z3, 128(R8)
-	VMOVUPS Z4, 192(R8)
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
 	ADDQ    $+1, CX
 	CMPQ    CX, BX
 	JLE     rows_8
@@ -13438,7 +13992,7 @@ tile1x16:
 rows_9:
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R8
+	IMUL3Q       $+448, CX, R8
 	ADDQ         R8, DI
 	MOVQ         t+8(FP), R8
 	MOVQ         48(R8), R8
@@ -13446,44 +14000,26 @@ rows_9:
 	MOVQ         DX, R10
 	IMULQ        R8, R10
 	ADDQ         R10, R9
-	VBROADCASTSS (DI), Z1
+	VBROADCASTSS (DI), Z0
 	MOVQ         t+8(FP), R8
 	MOVBQZX      88(R8), R8
 	CMPQ         R8, $+0
 	JEQ          not_shared_zeros_9
-	VBROADCASTSS 8(DI), Z2
-	VPMULLD      (R9), Z2, Z2
-	VPADDD       Z2, Z1, Z1
+	VBROADCASTSS 8(DI), Z1
+	VPMULLD      (R9), Z1, Z1
+	VPADDD       Z1, Z0, Z0
 	JMP          after_shared_zeros_9
 
 not_shared_zeros_9:
-	VPMULLD      64(R9), Z1, Z1
-	VBROADCASTSS 8(DI), Z2
-	VPMULLD      (R9), Z2, Z2
-	VPADDD       Z2, Z1, Z1
+	VPMULLD      64(R9), Z0, Z0
+	VBROADCASTSS 8(DI), Z1
+	VPMULLD      (R9), Z1, Z1
+	VPADDD       Z1, Z0, Z0
 
 after_shared_zeros_9:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_start_9
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z1, Z1
-
-after_start_9:
 	MOVQ    t+8(FP), DI
 	MOVQ    (DI), DI
-	IMUL3Q  $+832, CX, R8
+	IMUL3Q  $+448, CX, R8
 	ADDQ    R8, DI
 	ADDQ    $+64, DI
 	MOVQ    t+8(FP), R8
@@ -13499,18 +14035,18 @@ after_start_9:
 	PCALIGN $+64
 
 steps_9:
-	VMOVUPS      192(R9), Z2
-	VBROADCASTSS (DI), Z3
-	VPDPBUSD     Z3, Z2, Z1
-	VMOVUPS      256(R9), Z2
-	VBROADCASTSS 4(DI), Z3
-	VPDPBUSD     Z3, Z2, Z1
-	VMOVUPS      320(R9), Z2
-	VBROADCASTSS 8(DI), Z3
-	VPDPBUSD     Z3, Z2, Z1
-	VMOVUPS      384(R9), Z2
-	VBROADCASTSS 12(DI), Z3
-	VPDPBUSD     Z3, Z2, Z1
+	VMOVUPS      192(R9), Z1
+	VBROADCASTSS (DI), Z2
+	VPDPBUSD     Z2, Z1, Z0
+	VMOVUPS      256(R9), Z1
+	VBROADCASTSS 4(DI), Z2
+	VPDPBUSD     Z2, Z1, Z0
+	VMOVUPS      320(R9), Z1
+	VBROADCASTSS 8(DI), Z2
+	VPDPBUSD     Z2, Z1, Z0
+	VMOVUPS      384(R9), Z1
+	VBROADCASTSS 12(DI), Z2
+	VPDPBUSD     Z2, Z1, Z0
 	ADDQ         $+256, R9
 	ADDQ         $+16, DI
 	ADDQ         $-4, R8
@@ -13522,9 +14058,9 @@ after_steps_9:
 	JEQ  after_step_9
 
 step_9:
-	VMOVUPS      192(R9), Z2
-	VBROADCASTSS (DI), Z3
-	VPDPBUSD     Z3, Z2, Z1
+	VMOVUPS      192(R9), Z1
+	VBROADCASTSS (DI), Z2
+	VPDPBUSD     Z2, Z1, Z0
 	ADDQ         $+64, R9
 	ADDQ         $+4, DI
 	ADDQ         $-1, R8
@@ -13532,6 +14068,24 @@ step_9:
 	JNE          step_9
 
 after_step_9:
+	MOVQ   t+8(FP), DI
+	MOVQ   56(DI), DI
+	CMPQ   DI, $+0
+	JEQ    after_earlier_12
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   80(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   56(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VPADDD (R8), Z0, Z0
+
+after_earlier_12:
 	MOVQ         t+8(FP), DI
 	MOVBQZX      160(DI), DI
 	CMPQ         DI, $+0
@@ -13544,51 +14098,32 @@ after_step_9:
 	ADDQ         R9, R8
 	MOVQ         t+8(FP), DI
 	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R9
+	IMUL3Q       $+448, CX, R9
 	ADDQ         R9, DI
-	VBROADCASTSS 12(DI), Z2
-	VMULPS       128(R8), Z2, Z2
-	VCVTDQ2PS    Z1, Z1
-	VMULPS       Z2, Z1, Z1
+	VBROADCASTSS 12(DI), Z1
+	VMULPS       128(R8), Z1, Z1
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       Z1, Z0, Z0
 	MOVQ         t+8(FP), DI
 	MOVQ         168(DI), DI
 	CMPQ         DI, $+0
 	JEQ          after_bias_9
-	VMOVAPS      Z0, Z2
 	MOVQ         t+8(FP), DI
-	MOVQ         224(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_clamps_9
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z2
-
-after_clamps_9:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   168(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z2, Z2
-	VADDPS Z2, Z1, Z1
+	VBROADCASTSS 240(DI), Z1
+	MOVQ         DX, DI
+	SHLQ         $0x04, DI
+	MOVQ         t+8(FP), R8
+	MOVQ         168(R8), R8
+	SHLQ         $0x02, DI
+	ADDQ         DI, R8
+	VADDPS       (R8), Z1, Z1
+	VADDPS       Z1, Z0, Z0
 
 after_bias_9:
-	MOVQ   t+8(FP), DI
-	MOVQ   192(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_residual_9
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z1, Z1
+	MOVQ t+8(FP), DI
+	MOVQ 192(DI), DI
+	CMPQ DI, $+0
+	JNE  residual_9
 
 after_residual_9:
 	MOVQ t+8(FP), DI
@@ -13604,31 +14139,19 @@ after_residual_9:
 
 clamp_9:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z2
-	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS 232(R8), Z1
+	VMAXPS       Z0, Z1, Z0
 	CMPQ         DI, $+1
 	JEQ          rectified_9
 	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z2
-	VMINPS       Z1, Z2, Z1
+	VBROADCASTSS 236(DI), Z1
+	VMINPS       Z0, Z1, Z0
 
 rectified_9:
 	MOVQ    t+8(FP), DI
 	MOVBQZX 256(DI), DI
 	CMPQ    DI, $+0
-	JEQ     after_accumulate_9
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VADDPS  (R8), Z1, Z1
+	JNE     accumulate_9
 
 after_accumulate_9:
 after_scaled_9:
@@ -13643,7 +14166,7 @@ after_scaled_9:
 	MOVQ    128(R8), R8
 	SHLQ    $0x02, DI
 	ADDQ    DI, R8
-	VMOVUPS Z1, (R8)
+	VMOVUPS Z0, (R8)
 	ADDQ    $+1, CX
 	CMPQ    CX, BX
 	JLE     rows_9
@@ -13658,1018 +14181,1512 @@ after_tile1:
 	VZEROUPPER
 	RET
 
+residual:
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   216(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   192(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	VADDPS 192(R9), Z3, Z3
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z4, Z4
+	VADDPS 64(R9), Z5, Z5
+	VADDPS 128(R9), Z6, Z6
+	VADDPS 192(R9), Z7, Z7
+	ADDQ   R8, R9
+	VADDPS (R9), Z8, Z8
+	VADDPS 64(R9), Z9, Z9
+	VADDPS 128(R9), Z10, Z10
+	VADDPS 192(R9), Z11, Z11
+	ADDQ   R8, R9
+	VADDPS (R9), Z12, Z12
+	VADDPS 64(R9), Z13, Z13
+	VADDPS 128(R9), Z14, Z14
+	VADDPS 192(R9), Z15, Z15
+	ADDQ   R8, R9
+	VADDPS (R9), Z16, Z16
+	VADDPS 64(R9), Z17, Z17
+	VADDPS 128(R9), Z18, Z18
+	VADDPS 192(R9), Z19, Z19
+	ADDQ   R8, R9
+	VADDPS (R9), Z20, Z20
+	VADDPS 64(R9), Z21, Z21
+	VADDPS 128(R9), Z22, Z22
+	VADDPS 192(R9), Z23, Z23
+	JMP    after_residual
+
 rare_rectifier:
 	CMPQ         R8, $+5
 	JNE          after_swish
-	VBROADCASTSD each_c0400000<>+0(SB), Z25
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z26
-	VBROADCASTSD each_3f800000<>+0(SB), Z27
-	VMAXPS       Z1, Z25, Z1
-	VSUBPS       Z25, Z1, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z1, Z1
-	VMAXPS       Z2, Z25, Z2
-	VSUBPS       Z25, Z2, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z2, Z2
-	VMAXPS       Z3, Z25, Z3
-	VSUBPS       Z25, Z3, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z3, Z3
-	VMAXPS       Z4, Z25, Z4
-	VSUBPS       Z25, Z4, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z4, Z4
-	VMAXPS       Z5, Z25, Z5
-	VSUBPS       Z25, Z5, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z5, Z5
-	VMAXPS       Z6, Z25, Z6
-	VSUBPS       Z25, Z6, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z6, Z6
-	VMAXPS       Z7, Z25, Z7
-	VSUBPS       Z25, Z7, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z7, Z7
-	VMAXPS       Z8, Z25, Z8
-	VSUBPS       Z25, Z8, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z8, Z8
-	VMAXPS       Z9, Z25, Z9
-	VSUBPS       Z25, Z9, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z9, Z9
-	VMAXPS       Z10, Z25, Z10
-	VSUBPS       Z25, Z10, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z10, Z10
-	VMAXPS       Z11, Z25, Z11
-	VSUBPS       Z25, Z11, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z11, Z11
-	VMAXPS       Z12, Z25, Z12
-	VSUBPS       Z25, Z12, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z12, Z12
-	VMAXPS       Z13, Z25, Z13
-	VSUBPS       Z25, Z13, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z13, Z13
-	VMAXPS       Z14, Z25, Z14
-	VSUBPS       Z25, Z14, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z14, Z14
-	VMAXPS       Z15, Z25, Z15
-	VSUBPS       Z25, Z15, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z15, Z15
-	VMAXPS       Z16, Z25, Z16
-	VSUBPS       Z25, Z16, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z16, Z16
-	VMAXPS       Z17, Z25, Z17
-	VSUBPS       Z25, Z17, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z17, Z17
-	VMAXPS       Z18, Z25, Z18
-	VSUBPS       Z25, Z18, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z18, Z18
-	VMAXPS       Z19, Z25, Z19
-	VSUBPS       Z25, Z19, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z19, Z19
-	VMAXPS       Z20, Z25, Z20
-	VSUBPS       Z25, Z20, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z20, Z20
-	VMAXPS       Z21, Z25, Z21
-	VSUBPS       Z25, Z21, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z21, Z21
-	VMAXPS       Z22, Z25, Z22
-	VSUBPS       Z25, Z22, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z22, Z22
-	VMAXPS       Z23, Z25, Z23
-	VSUBPS       Z25, Z23, Z28
-	VMULPS       Z26, Z28, Z28
-	VMINPS       Z28, Z27, Z28
-	VMULPS       Z28, Z23, Z23
-	VMAXPS       Z24, Z25, Z24
-	VSUBPS       Z25, Z24, Z25
-	VMULPS       Z26, Z25, Z25
-	VMINPS       Z25, Z27, Z25
+	VBROADCASTSD each_c0400000<>+0(SB), Z24
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z25
+	VBROADCASTSD each_3f800000<>+0(SB), Z26
+	VMAXPS       Z0, Z24, Z0
+	VSUBPS       Z24, Z0, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z0, Z0
+	VMAXPS       Z1, Z24, Z1
+	VSUBPS       Z24, Z1, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z1, Z1
+	VMAXPS       Z2, Z24, Z2
+	VSUBPS       Z24, Z2, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z2, Z2
+	VMAXPS       Z3, Z24, Z3
+	VSUBPS       Z24, Z3, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z3, Z3
+	VMAXPS       Z4, Z24, Z4
+	VSUBPS       Z24, Z4, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z4, Z4
+	VMAXPS       Z5, Z24, Z5
+	VSUBPS       Z24, Z5, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z5, Z5
+	VMAXPS       Z6, Z24, Z6
+	VSUBPS       Z24, Z6, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z6, Z6
+	VMAXPS       Z7, Z24, Z7
+	VSUBPS       Z24, Z7, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z7, Z7
+	VMAXPS       Z8, Z24, Z8
+	VSUBPS       Z24, Z8, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z8, Z8
+	VMAXPS       Z9, Z24, Z9
+	VSUBPS       Z24, Z9, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z9, Z9
+	VMAXPS       Z10, Z24, Z10
+	VSUBPS       Z24, Z10, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z10, Z10
+	VMAXPS       Z11, Z24, Z11
+	VSUBPS       Z24, Z11, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z11, Z11
+	VMAXPS       Z12, Z24, Z12
+	VSUBPS       Z24, Z12, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z12, Z12
+	VMAXPS       Z13, Z24, Z13
+	VSUBPS       Z24, Z13, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z13, Z13
+	VMAXPS       Z14, Z24, Z14
+	VSUBPS       Z24, Z14, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z14, Z14
+	VMAXPS       Z15, Z24, Z15
+	VSUBPS       Z24, Z15, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z15, Z15
+	VMAXPS       Z16, Z24, Z16
+	VSUBPS       Z24, Z16, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z16, Z16
+	VMAXPS       Z17, Z24, Z17
+	VSUBPS       Z24, Z17, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z17, Z17
+	VMAXPS       Z18, Z24, Z18
+	VSUBPS       Z24, Z18, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z18, Z18
+	VMAXPS       Z19, Z24, Z19
+	VSUBPS       Z24, Z19, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z19, Z19
+	VMAXPS       Z20, Z24, Z20
+	VSUBPS       Z24, Z20, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z20, Z20
+	VMAXPS       Z21, Z24, Z21
+	VSUBPS       Z24, Z21, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z21, Z21
+	VMAXPS       Z22, Z24, Z22
+	VSUBPS       Z24, Z22, Z27
+	VMULPS       Z25, Z27, Z27
+	VMINPS       Z27, Z26, Z27
+	VMULPS       Z27, Z22, Z22
+	VMAXPS       Z23, Z24, Z23
+	VSUBPS       Z24, Z23, Z24
 	VMULPS       Z25, Z24, Z24
+	VMINPS       Z24, Z26, Z24
+	VMULPS       Z24, Z23, Z23
 	JMP          rectified
 
 after_swish:
 	MOVQ         t+8(FP), R9
-	VBROADCASTSS 244(R9), Z25
+	VBROADCASTSS 244(R9), Z24
 	CMPQ         R8, $+4
 	JNE          after_leak
-	VXORPS       X26, X26, X26
-	VCMPPS       $0x11, Z26, Z1, K1
-	VMULPS       Z25, Z1, Z27
-	VBLENDMPS    Z27, Z1, K1, Z1
-	VCMPPS       $0x11, Z26, Z2, K1
-	VMULPS       Z25, Z2, Z27
-	VBLENDMPS    Z27, Z2, K1, Z2
-	VCMPPS       $0x11, Z26, Z3, K1
-	VMULPS       Z25, Z3, Z27
-	VBLENDMPS    Z27, Z3, K1, Z3
-	VCMPPS       $0x11, Z26, Z4, K1
-	VMULPS       Z25, Z4, Z27
-	VBLENDMPS    Z27, Z4, K1, Z4
-	VCMPPS       $0x11, Z26, Z5, K1
-	VMULPS       Z25, Z5, Z27
-	VBLENDMPS    Z27, Z5, K1, Z5
-	VCMPPS       $0x11, Z26, Z6, K1
-	VMULPS       Z25, Z6, Z27
-	VBLENDMPS    Z27, Z6, K1, Z6
-	VCMPPS       $0x11, Z26, Z7, K1
-	VMULPS       Z25, Z7, Z27
-	VBLENDMPS    Z27, Z7, K1, Z7
-	VCMPPS       $0x11, Z26, Z8, K1
-	VMULPS       Z25, Z8, Z27
-	VBLENDMPS    Z27, Z8, K1, Z8
-	VCMPPS       $0x11, Z26, Z9, K1
-	VMULPS       Z25, Z9, Z27
-	VBLENDMPS    Z27, Z9, K1, Z9
-	VCMPPS       $0x11, Z26, Z10, K1
-	VMULPS       Z25, Z10, Z27
-	VBLENDMPS    Z27, Z10, K1, Z10
-	VCMPPS       $0x11, Z26, Z11, K1
-	VMULPS       Z25, Z11, Z27
-	VBLENDMPS    Z27, Z11, K1, Z11
-	VCMPPS       $0x11, Z26, Z12, K1
-	VMULPS       Z25, Z12, Z27
-	VBLENDMPS    Z27, Z12, K1, Z12
-	VCMPPS       $0x11, Z26, Z13, K1
-	VMULPS       Z25, Z13, Z27
-	VBLENDMPS    Z27, Z13, K1, Z13
-	VCMPPS       $0x11, Z26, Z14, K1
-	VMULPS       Z25, Z14, Z27
-	VBLENDMPS    Z27, Z14, K1, Z14
-	VCMPPS       $0x11, Z26, Z15, K1
-	VMULPS       Z25, Z15, Z27
-	VBLENDMPS    Z27, Z15, K1, Z15
-	VCMPPS       $0x11, Z26, Z16, K1
-	VMULPS       Z25, Z16, Z27
-	VBLENDMPS    Z27, Z16, K1, Z16
-	VCMPPS       $0x11, Z26, Z17, K1
-	VMULPS       Z25, Z17, Z27
-	VBLENDMPS    Z27, Z17, K1, Z17
-	VCMPPS       $0x11, Z26, Z18, K1
-	VMULPS       Z25, Z18, Z27
-	VBLENDMPS    Z27, Z18, K1, Z18
-	VCMPPS       $0x11, Z26, Z19, K1
-	VMULPS       Z25, Z19, Z27
-	VBLENDMPS    Z27, Z19, K1, Z19
-	VCMPPS       $0x11, Z26, Z20, K1
-	VMULPS       Z25, Z20, Z27
-	VBLENDMPS    Z27, Z20, K1, Z20
-	VCMPPS       $0x11, Z26, Z21, K1
-	VMULPS       Z25, Z21, Z27
-	VBLENDMPS    Z27, Z21, K1, Z21
-	VCMPPS       $0x11, Z26, Z22, K1
-	VMULPS       Z25, Z22, Z27
-	VBLENDMPS    Z27, Z22, K1, Z22
-	VCMPPS       $0x11, Z26, Z23, K1
-	VMULPS       Z25, Z23, Z27
-	VBLENDMPS    Z27, Z23, K1, Z23
-	VCMPPS       $0x11, Z26, Z24, K1
-	VMULPS       Z25, Z24, Z25
-	VBLENDMPS    Z25, Z24, K1, Z24
+	VXORPS       X25, X25, X25
+	VCMPPS       $0x11, Z25, Z0, K1
+	VMULPS       Z24, Z0, Z26
+	VBLENDMPS    Z26, Z0, K1, Z0
+	VCMPPS       $0x11, Z25, Z1, K1
+	VMULPS       Z24, Z1, Z26
+	VBLENDMPS    Z26, Z1, K1, Z1
+	VCMPPS       $0x11, Z25, Z2, K1
+	VMULPS       Z24, Z2, Z26
+	VBLENDMPS    Z26, Z2, K1, Z2
+	VCMPPS       $0x11, Z25, Z3, K1
+	VMULPS       Z24, Z3, Z26
+	VBLENDMPS    Z26, Z3, K1, Z3
+	VCMPPS       $0x11, Z25, Z4, K1
+	VMULPS       Z24, Z4, Z26
+	VBLENDMPS    Z26, Z4, K1, Z4
+	VCMPPS       $0x11, Z25, Z5, K1
+	VMULPS       Z24, Z5, Z26
+	VBLENDMPS    Z26, Z5, K1, Z5
+	VCMPPS       $0x11, Z25, Z6, K1
+	VMULPS       Z24, Z6, Z26
+	VBLENDMPS    Z26, Z6, K1, Z6
+	VCMPPS       $0x11, Z25, Z7, K1
+	VMULPS       Z24, Z7, Z26
+	VBLENDMPS    Z26, Z7, K1, Z7
+	VCMPPS       $0x11, Z25, Z8, K1
+	VMULPS       Z24, Z8, Z26
+	VBLENDMPS    Z26, Z8, K1, Z8
+	VCMPPS       $0x11, Z25, Z9, K1
+	VMULPS       Z24, Z9, Z26
+	VBLENDMPS    Z26, Z9, K1, Z9
+	VCMPPS       $0x11, Z25, Z10, K1
+	VMULPS       Z24, Z10, Z26
+	VBLENDMPS    Z26, Z10, K1, Z10
+	VCMPPS       $0x11, Z25, Z11, K1
+	VMULPS       Z24, Z11, Z26
+	VBLENDMPS    Z26, Z11, K1, Z11
+	VCMPPS       $0x11, Z25, Z12, K1
+	VMULPS       Z24, Z12, Z26
+	VBLENDMPS    Z26, Z12, K1, Z12
+	VCMPPS       $0x11, Z25, Z13, K1
+	VMULPS       Z24, Z13, Z26
+	VBLENDMPS    Z26, Z13, K1, Z13
+	VCMPPS       $0x11, Z25, Z14, K1
+	VMULPS       Z24, Z14, Z26
+	VBLENDMPS    Z26, Z14, K1, Z14
+	VCMPPS       $0x11, Z25, Z15, K1
+	VMULPS       Z24, Z15, Z26
+	VBLENDMPS    Z26, Z15, K1, Z15
+	VCMPPS       $0x11, Z25, Z16, K1
+	VMULPS       Z24, Z16, Z26
+	VBLENDMPS    Z26, Z16, K1, Z16
+	VCMPPS       $0x11, Z25, Z17, K1
+	VMULPS       Z24, Z17, Z26
+	VBLENDMPS    Z26, Z17, K1, Z17
+	VCMPPS       $0x11, Z25, Z18, K1
+	VMULPS       Z24, Z18, Z26
+	VBLENDMPS    Z26, Z18, K1, Z18
+	VCMPPS       $0x11, Z25, Z19, K1
+	VMULPS       Z24, Z19, Z26
+	VBLENDMPS    Z26, Z19, K1, Z19
+	VCMPPS       $0x11, Z25, Z20, K1
+	VMULPS       Z24, Z20, Z26
+	VBLENDMPS    Z26, Z20, K1, Z20
+	VCMPPS       $0x11, Z25, Z21, K1
+	VMULPS       Z24, Z21, Z26
+	VBLENDMPS    Z26, Z21, K1, Z21
+	VCMPPS       $0x11, Z25, Z22, K1
+	VMULPS       Z24, Z22, Z26
+	VBLENDMPS    Z26, Z22, K1, Z22
+	VCMPPS       $0x11, Z25, Z23, K1
+	VMULPS       Z24, Z23, Z24
+	VBLENDMPS    Z24, Z23, K1, Z23
 	JMP          rectified
 
 after_leak:
 	CMPQ         R8, $+3
 	JNE          after_ramp
 	MOVQ         t+8(FP), R9
-	VBROADCASTSS 248(R9), Z26
-	VFMADD213PS  Z26, Z25, Z1
-	VFMADD213PS  Z26, Z25, Z2
-	VFMADD213PS  Z26, Z25, Z3
-	VFMADD213PS  Z26, Z25, Z4
-	VFMADD213PS  Z26, Z25, Z5
-	VFMADD213PS  Z26, Z25, Z6
-	VFMADD213PS  Z26, Z25, Z7
-	VFMADD213PS  Z26, Z25, Z8
-	VFMADD213PS  Z26, Z25, Z9
-	VFMADD213PS  Z26, Z25, Z10
-	VFMADD213PS  Z26, Z25, Z11
-	VFMADD213PS  Z26, Z25, Z12
-	VFMADD213PS  Z26, Z25, Z13
-	VFMADD213PS  Z26, Z25, Z14
-	VFMADD213PS  Z26, Z25, Z15
-	VFMADD213PS  Z26, Z25, Z16
-	VFMADD213PS  Z26, Z25, Z17
-	VFMADD213PS  Z26, Z25, Z18
-	VFMADD213PS  Z26, Z25, Z19
-	VFMADD213PS  Z26, Z25, Z20
-	VFMADD213PS  Z26, Z25, Z21
-	VFMADD213PS  Z26, Z25, Z22
-	VFMADD213PS  Z26, Z25, Z23
-	VFMADD213PS  Z26, Z25, Z24
+	VBROADCASTSS 248(R9), Z25
+	VFMADD213PS  Z25, Z24, Z0
+	VFMADD213PS  Z25, Z24, Z1
+	VFMADD213PS  Z25, Z24, Z2
+	VFMADD213PS  Z25, Z24, Z3
+	VFMADD213PS  Z25, Z24, Z4
+	VFMADD213PS  Z25, Z24, Z5
+	VFMADD213PS  Z25, Z24, Z6
+	VFMADD213PS  Z25, Z24, Z7
+	VFMADD213PS  Z25, Z24, Z8
+	VFMADD213PS  Z25, Z24, Z9
+	VFMADD213PS  Z25, Z24, Z10
+	VFMADD213PS  Z25, Z24, Z11
+	VFMADD213PS  Z25, Z24, Z12
+	VFMADD213PS  Z25, Z24, Z13
+	VFMADD213PS  Z25, Z24, Z14
+	VFMADD213PS  Z25, Z24, Z15
+	VFMADD213PS  Z25, Z24, Z16
+	VFMADD213PS  Z25, Z24, Z17
+	VFMADD213PS  Z25, Z24, Z18
+	VFMADD213PS  Z25, Z24, Z19
+	VFMADD213PS  Z25, Z24, Z20
+	VFMADD213PS  Z25, Z24, Z21
+	VFMADD213PS  Z25, Z24, Z22
+	VFMADD213PS  Z25, Z24, Z23
 
 after_ramp:
 	MOVQ         t+8(FP), R9
-	VBROADCASTSS 240(R9), Z25
-	VADDPS       Z25, Z1, Z1
-	VADDPS       Z25, Z2, Z2
-	VADDPS       Z25, Z3, Z3
-	VADDPS       Z25, Z4, Z4
-	VADDPS       Z25, Z5, Z5
-	VADDPS       Z25, Z6, Z6
-	VADDPS       Z25, Z7, Z7
-	VADDPS       Z25, Z8, Z8
-	VADDPS       Z25, Z9, Z9
-	VADDPS       Z25, Z10, Z10
-	VADDPS       Z25, Z11, Z11
-	VADDPS       Z25, Z12, Z12
-	VADDPS       Z25, Z13, Z13
-	VADDPS       Z25, Z14, Z14
-	VADDPS       Z25, Z15, Z15
-	VADDPS       Z25, Z16, Z16
-	VADDPS       Z25, Z17, Z17
-	VADDPS       Z25, Z18, Z18
-	VADDPS       Z25, Z19, Z19
-	VADDPS       Z25, Z20, Z20
-	VADDPS       Z25, Z21, Z21
-	VADDPS       Z25, Z22, Z22
-	VADDPS       Z25, Z23, Z23
-	VADDPS       Z25, Z24, Z24
+	VBROADCASTSS 240(R9), Z24
+	VADDPS       Z24, Z0, Z0
+	VADDPS       Z24, Z1, Z1
+	VADDPS       Z24, Z2, Z2
+	VADDPS       Z24, Z3, Z3
+	VADDPS       Z24, Z4, Z4
+	VADDPS       Z24, Z5, Z5
+	VADDPS       Z24, Z6, Z6
+	VADDPS       Z24, Z7, Z7
+	VADDPS       Z24, Z8, Z8
+	VADDPS       Z24, Z9, Z9
+	VADDPS       Z24, Z10, Z10
+	VADDPS       Z24, Z11, Z11
+	VADDPS       Z24, Z12, Z12
+	VADDPS       Z24, Z13, Z13
+	VADDPS       Z24, Z14, Z14
+	VADDPS       Z24, Z15, Z15
+	VADDPS       Z24, Z16, Z16
+	VADDPS       Z24, Z17, Z17
+	VADDPS       Z24, Z18, Z18
+	VADDPS       Z24, Z19, Z19
+	VADDPS       Z24, Z20, Z20
+	VADDPS       Z24, Z21, Z21
+	VADDPS       Z24, Z22, Z22
+	VADDPS       Z24, Z23, Z23
 	JMP          clamp
+
+accumulate:
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   152(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   128(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	VADDPS 192(R9), Z3, Z3
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z4, Z4
+	VADDPS 64(R9), Z5, Z5
+	VADDPS 128(R9), Z6, Z6
+	VADDPS 192(R9), Z7, Z7
+	ADDQ   R8, R9
+	VADDPS (R9), Z8, Z8
+	VADDPS 64(R9), Z9, Z9
+	VADDPS 128(R9), Z10, Z10
+	VADDPS 192(R9), Z11, Z11
+	ADDQ   R8, R9
+	VADDPS (R9), Z12, Z12
+	VADDPS 64(R9), Z13, Z13
+	VADDPS 128(R9), Z14, Z14
+	VADDPS 192(R9), Z15, Z15
+	ADDQ   R8, R9
+	VADDPS (R9), Z16, Z16
+	VADDPS 64(R9), Z17, Z17
+	VADDPS 128(R9), Z18, Z18
+	VADDPS 192(R9), Z19, Z19
+	ADDQ   R8, R9
+	VADDPS (R9), Z20, Z20
+	VADDPS 64(R9), Z21, Z21
+	VADDPS 128(R9), Z22, Z22
+	VADDPS 192(R9), Z23, Z23
+	JMP    after_accumulate
+
+residual_2:
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   216(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   192(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z2, Z2
+	VADDPS 64(R9), Z3, Z3
+	ADDQ   R8, R9
+	VADDPS (R9), Z4, Z4
+	VADDPS 64(R9), Z5, Z5
+	ADDQ   R8, R9
+	VADDPS (R9), Z6, Z6
+	VADDPS 64(R9), Z7, Z7
+	ADDQ   R8, R9
+	VADDPS (R9), Z8, Z8
+	VADDPS 64(R9), Z9, Z9
+	ADDQ   R8, R9
+	VADDPS (R9), Z10, Z10
+	VADDPS 64(R9), Z11, Z11
+	JMP    after_residual_2
 
 rare_rectifier_2:
 	CMPQ         R8, $+5
 	JNE          after_swish_2
-	VBROADCASTSD each_c0400000<>+0(SB), Z13
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z14
-	VBROADCASTSD each_3f800000<>+0(SB), Z15
-	VMAXPS       Z1, Z13, Z1
-	VSUBPS       Z13, Z1, Z16
-	VMULPS       Z14, Z16, Z16
-	VMINPS       Z16, Z15, Z16
-	VMULPS       Z16, Z1, Z1
-	VMAXPS       Z2, Z13, Z2
-	VSUBPS       Z13, Z2, Z16
-	VMULPS       Z14, Z16, Z16
-	VMINPS       Z16, Z15, Z16
-	VMULPS       Z16, Z2, Z2
-	VMAXPS       Z3, Z13, Z3
-	VSUBPS       Z13, Z3, Z16
-	VMULPS       Z14, Z16, Z16
-	VMINPS       Z16, Z15, Z16
-	VMULPS       Z16, Z3, Z3
-	VMAXPS       Z4, Z13, Z4
-	VSUBPS       Z13, Z4, Z16
-	VMULPS       Z14, Z16, Z16
-	VMINPS       Z16, Z15, Z16
-	VMULPS       Z16, Z4, Z4
-	VMAXPS       Z5, Z13, Z5
-	VSUBPS       Z13, Z5, Z16
-	VMULPS       Z14, Z16, Z16
-	VMINPS       Z16, Z15, Z16
-	VMULPS       Z16, Z5, Z5
-	VMAXPS       Z6, Z13, Z6
-	VSUBPS       Z13, Z6, Z16
-	VMULPS       Z14, Z16, Z16
-	VMINPS       Z16, Z15, Z16
-	VMULPS       Z16, Z6, Z6
-	VMAXPS       Z7, Z13, Z7
-	VSUBPS       Z13, Z7, Z16
-	VMULPS       Z14, Z16, Z16
-	VMINPS       Z16, Z15, Z16
-	VMULPS       Z16, Z7, Z7
-	VMAXPS       Z8, Z13, Z8
-	VSUBPS       Z13, Z8, Z16
-	VMULPS       Z14, Z16, Z16
-	VMINPS       Z16, Z15, Z16
-	VMULPS       Z16, Z8, Z8
-	VMAXPS       Z9, Z13, Z9
-	VSUBPS       Z13, Z9, Z16
-	VMULPS       Z14, Z16, Z16
-	VMINPS       Z16, Z15, Z16
-	VMULPS       Z16, Z9, Z9
-	VMAXPS       Z10, Z13, Z10
-	VSUBPS       Z13, Z10, Z16
-	VMULPS       Z14, Z16, Z16
-	VMINPS       Z16, Z15, Z16
-	VMULPS       Z16, Z10, Z10
-	VMAXPS       Z11, Z13, Z11
-	VSUBPS       Z13, Z11, Z16
-	VMULPS       Z14, Z16, Z16
-	VMINPS       Z16, Z15, Z16
-	VMULPS       Z16, Z11, Z11
-	VMAXPS       Z12, Z13, Z12
-	VSUBPS       Z13, Z12, Z13
-	VMULPS       Z14, Z13, Z13
-	VMINPS       Z13, Z15, Z13
+	VBROADCASTSD each_c0400000<>+0(SB), Z12
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z13
+	VBROADCASTSD each_3f800000<>+0(SB), Z14
+	VMAXPS       Z0, Z12, Z0
+	VSUBPS       Z12, Z0, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z0, Z0
+	VMAXPS       Z1, Z12, Z1
+	VSUBPS       Z12, Z1, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z1, Z1
+	VMAXPS       Z2, Z12, Z2
+	VSUBPS       Z12, Z2, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z2, Z2
+	VMAXPS       Z3, Z12, Z3
+	VSUBPS       Z12, Z3, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z3, Z3
+	VMAXPS       Z4, Z12, Z4
+	VSUBPS       Z12, Z4, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z4, Z4
+	VMAXPS       Z5, Z12, Z5
+	VSUBPS       Z12, Z5, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z5, Z5
+	VMAXPS       Z6, Z12, Z6
+	VSUBPS       Z12, Z6, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z6, Z6
+	VMAXPS       Z7, Z12, Z7
+	VSUBPS       Z12, Z7, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z7, Z7
+	VMAXPS       Z8, Z12, Z8
+	VSUBPS       Z12, Z8, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z8, Z8
+	VMAXPS       Z9, Z12, Z9
+	VSUBPS       Z12, Z9, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z9, Z9
+	VMAXPS       Z10, Z12, Z10
+	VSUBPS       Z12, Z10, Z15
+	VMULPS       Z13, Z15, Z15
+	VMINPS       Z15, Z14, Z15
+	VMULPS       Z15, Z10, Z10
+	VMAXPS       Z11, Z12, Z11
+	VSUBPS       Z12, Z11, Z12
 	VMULPS       Z13, Z12, Z12
+	VMINPS       Z12, Z14, Z12
+	VMULPS       Z12, Z11, Z11
 	JMP          rectified_2
 
 after_swish_2:
 	MOVQ         t+8(FP), R9
-	VBROADCASTSS 244(R9), Z13
+	VBROADCASTSS 244(R9), Z12
 	CMPQ         R8, $+4
 	JNE          after_leak_2
-	VXORPS       X14, X14, X14
-	VCMPPS       $0x11, Z14, Z1, K1
-	VMULPS       Z13, Z1, Z15
-	VBLENDMPS    Z15, Z1, K1, Z1
-	VCMPPS       $0x11, Z14, Z2, K1
-	VMULPS       Z13, Z2, Z15
-	VBLENDMPS    Z15, Z2, K1, Z2
-	VCMPPS       $0x11, Z14, Z3, K1
-	VMULPS       Z13, Z3, Z15
-	VBLENDMPS    Z15, Z3, K1, Z3
-	VCMPPS       $0x11, Z14, Z4, K1
-	VMULPS       Z13, Z4, Z15
-	VBLENDMPS    Z15, Z4, K1, Z4
-	VCMPPS       $0x11, Z14, Z5, K1
-	VMULPS       Z13, Z5, Z15
-	VBLENDMPS    Z15, Z5, K1, Z5
-	VCMPPS       $0x11, Z14, Z6, K1
-	VMULPS       Z13, Z6, Z15
-	VBLENDMPS    Z15, Z6, K1, Z6
-	VCMPPS       $0x11, Z14, Z7, K1
-	VMULPS       Z13, Z7, Z15
-	VBLENDMPS    Z15, Z7, K1, Z7
-	VCMPPS       $0x11, Z14, Z8, K1
-	VMULPS       Z13, Z8, Z15
-	VBLENDMPS    Z15, Z8, K1, Z8
-	VCMPPS       $0x11, Z14, Z9, K1
-	VMULPS       Z13, Z9, Z15
-	VBLENDMPS    Z15, Z9, K1, Z9
-	VCMPPS       $0x11, Z14, Z10, K1
-	VMULPS       Z13, Z10, Z15
-	VBLENDMPS    Z15, Z10, K1, Z10
-	VCMPPS       $0x11, Z14, Z11, K1
-	VMULPS       Z13, Z11, Z15
-	VBLENDMPS    Z15, Z11, K1, Z11
-	VCMPPS       $0x11, Z14, Z12, K1
-	VMULPS       Z13, Z12, Z13
-	VBLENDMPS    Z13, Z12, K1, Z12
+	VXORPS       X13, X13, X13
+	VCMPPS       $0x11, Z13, Z0, K1
+	VMULPS       Z12, Z0, Z14
+	VBLENDMPS    Z14, Z0, K1, Z0
+	VCMPPS       $0x11, Z13, Z1, K1
+	VMULPS       Z12, Z1, Z14
+	VBLENDMPS    Z14, Z1, K1, Z1
+	VCMPPS       $0x11, Z13, Z2, K1
+	VMULPS       Z12, Z2, Z14
+	VBLENDMPS    Z14, Z2, K1, Z2
+	VCMPPS       $0x11, Z13, Z3, K1
+	VMULPS       Z12, Z3, Z14
+	VBLENDMPS    Z14, Z3, K1, Z3
+	VCMPPS       $0x11, Z13, Z4, K1
+	VMULPS       Z12, Z4, Z14
+	VBLENDMPS    Z14, Z4, K1, Z4
+	VCMPPS       $0x11, Z13, Z5, K1
+	VMULPS       Z12, Z5, Z14
+	VBLENDMPS    Z14, Z5, K1, Z5
+	VCMPPS       $0x11, Z13, Z6, K1
+	VMULPS       Z12, Z6, Z14
+	VBLENDMPS    Z14, Z6, K1, Z6
+	VCMPPS       $0x11, Z13, Z7, K1
+	VMULPS       Z12, Z7, Z14
+	VBLENDMPS    Z14, Z7, K1, Z7
+	VCMPPS       $0x11, Z13, Z8, K1
+	VMULPS       Z12, Z8, Z14
+	VBLENDMPS    Z14, Z8, K1, Z8
+	VCMPPS       $0x11, Z13, Z9, K1
+	VMULPS       Z12, Z9, Z14
+	VBLENDMPS    Z14, Z9, K1, Z9
+	VCMPPS       $0x11, Z13, Z10, K1
+	VMULPS       Z12, Z10, Z14
+	VBLENDMPS    Z14, Z10, K1, Z10
+	VCMPPS       $0x11, Z13, Z11, K1
+	VMULPS       Z12, Z11, Z12
+	VBLENDMPS    Z12, Z11, K1, Z11
 	JMP          rectified_2
 
 after_leak_2:
 	CMPQ         R8, $+3
 	JNE          after_ramp_2
 	MOVQ         t+8(FP), R9
-	VBROADCASTSS 248(R9), Z14
-	VFMADD213PS  Z14, Z13, Z1
-	VFMADD213PS  Z14, Z13, Z2
-	VFMADD213PS  Z14, Z13, Z3
-	VFMADD213PS  Z14, Z13, Z4
-	VFMADD213PS  Z14, Z13, Z5
-	VFMADD213PS  Z14, Z13, Z6
-	VFMADD213PS  Z14, Z13, Z7
-	VFMADD213PS  Z14, Z13, Z8
-	VFMADD213PS  Z14, Z13, Z9
-	VFMADD213PS  Z14, Z13, Z10
-	VFMADD213PS  Z14, Z13, Z11
-	VFMADD213PS  Z14, Z13, Z12
+	VBROADCASTSS 248(R9), Z13
+	VFMADD213PS  Z13, Z12, Z0
+	VFMADD213PS  Z13, Z12, Z1
+	VFMADD213PS  Z13, Z12, Z2
+	VFMADD213PS  Z13, Z12, Z3
+	VFMADD213PS  Z13, Z12, Z4
+	VFMADD213PS  Z13, Z12, Z5
+	VFMADD213PS  Z13, Z12, Z6
+	VFMADD213PS  Z13, Z12, Z7
+	VFMADD213PS  Z13, Z12, Z8
+	VFMADD213PS  Z13, Z12, Z9
+	VFMADD213PS  Z13, Z12, Z10
+	VFMADD213PS  Z13, Z12, Z11
 
 after_ramp_2:
 	MOVQ         t+8(FP), R9
-	VBROADCASTSS 240(R9), Z13
-	VADDPS       Z13, Z1, Z1
-	VADDPS       Z13, Z2, Z2
-	VADDPS       Z13, Z3, Z3
-	VADDPS       Z13, Z4, Z4
-	VADDPS       Z13, Z5, Z5
-	VADDPS       Z13, Z6, Z6
-	VADDPS       Z13, Z7, Z7
-	VADDPS       Z13, Z8, Z8
-	VADDPS       Z13, Z9, Z9
-	VADDPS       Z13, Z10, Z10
-	VADDPS       Z13, Z11, Z11
-	VADDPS       Z13, Z12, Z12
+	VBROADCASTSS 240(R9), Z12
+	VADDPS       Z12, Z0, Z0
+	VADDPS       Z12, Z1, Z1
+	VADDPS       Z12, Z2, Z2
+	VADDPS       Z12, Z3, Z3
+	VADDPS       Z12, Z4, Z4
+	VADDPS       Z12, Z5, Z5
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z12, Z7, Z7
+	VADDPS       Z12, Z8, Z8
+	VADDPS       Z12, Z9, Z9
+	VADDPS       Z12, Z10, Z10
+	VADDPS       Z12, Z11, Z11
 	JMP          clamp_2
+
+accumulate_2:
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   152(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   128(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z2, Z2
+	VADDPS 64(R9), Z3, Z3
+	ADDQ   R8, R9
+	VADDPS (R9), Z4, Z4
+	VADDPS 64(R9), Z5, Z5
+	ADDQ   R8, R9
+	VADDPS (R9), Z6, Z6
+	VADDPS 64(R9), Z7, Z7
+	ADDQ   R8, R9
+	VADDPS (R9), Z8, Z8
+	VADDPS 64(R9), Z9, Z9
+	ADDQ   R8, R9
+	VADDPS (R9), Z10, Z10
+	VADDPS 64(R9), Z11, Z11
+	JMP    after_accumulate_2
+
+residual_3:
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   216(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   192(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z0, Z0
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z1, Z1
+	ADDQ   R8, R9
+	VADDPS (R9), Z2, Z2
+	ADDQ   R8, R9
+	VADDPS (R9), Z3, Z3
+	ADDQ   R8, R9
+	VADDPS (R9), Z4, Z4
+	ADDQ   R8, R9
+	VADDPS (R9), Z5, Z5
+	JMP    after_residual_3
 
 rare_rectifier_3:
 	CMPQ         R8, $+5
 	JNE          after_swish_3
-	VBROADCASTSD each_c0400000<>+0(SB), Z7
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z8
-	VBROADCASTSD each_3f800000<>+0(SB), Z9
-	VMAXPS       Z1, Z7, Z1
-	VSUBPS       Z7, Z1, Z10
-	VMULPS       Z8, Z10, Z10
-	VMINPS       Z10, Z9, Z10
-	VMULPS       Z10, Z1, Z1
-	VMAXPS       Z2, Z7, Z2
-	VSUBPS       Z7, Z2, Z10
-	VMULPS       Z8, Z10, Z10
-	VMINPS       Z10, Z9, Z10
-	VMULPS       Z10, Z2, Z2
-	VMAXPS       Z3, Z7, Z3
-	VSUBPS       Z7, Z3, Z10
-	VMULPS       Z8, Z10, Z10
-	VMINPS       Z10, Z9, Z10
-	VMULPS       Z10, Z3, Z3
-	VMAXPS       Z4, Z7, Z4
-	VSUBPS       Z7, Z4, Z10
-	VMULPS       Z8, Z10, Z10
-	VMINPS       Z10, Z9, Z10
-	VMULPS       Z10, Z4, Z4
-	VMAXPS       Z5, Z7, Z5
-	VSUBPS       Z7, Z5, Z10
-	VMULPS       Z8, Z10, Z10
-	VMINPS       Z10, Z9, Z10
-	VMULPS       Z10, Z5, Z5
-	VMAXPS       Z6, Z7, Z6
-	VSUBPS       Z7, Z6, Z7
-	VMULPS       Z8, Z7, Z7
-	VMINPS       Z7, Z9, Z7
+	VBROADCASTSD each_c0400000<>+0(SB), Z6
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z7
+	VBROADCASTSD each_3f800000<>+0(SB), Z8
+	VMAXPS       Z0, Z6, Z0
+	VSUBPS       Z6, Z0, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z0, Z0
+	VMAXPS       Z1, Z6, Z1
+	VSUBPS       Z6, Z1, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z1, Z1
+	VMAXPS       Z2, Z6, Z2
+	VSUBPS       Z6, Z2, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z2, Z2
+	VMAXPS       Z3, Z6, Z3
+	VSUBPS       Z6, Z3, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z3, Z3
+	VMAXPS       Z4, Z6, Z4
+	VSUBPS       Z6, Z4, Z9
+	VMULPS       Z7, Z9, Z9
+	VMINPS       Z9, Z8, Z9
+	VMULPS       Z9, Z4, Z4
+	VMAXPS       Z5, Z6, Z5
+	VSUBPS       Z6, Z5, Z6
 	VMULPS       Z7, Z6, Z6
+	VMINPS       Z6, Z8, Z6
+	VMULPS       Z6, Z5, Z5
 	JMP          rectified_3
 
 after_swish_3:
 	MOVQ         t+8(FP), R9
-	VBROADCASTSS 244(R9), Z7
+	VBROADCASTSS 244(R9), Z6
 	CMPQ         R8, $+4
 	JNE          after_leak_3
-	VXORPS       X8, X8, X8
-	VCMPPS       $0x11, Z8, Z1, K1
-	VMULPS       Z7, Z1, Z9
-	VBLENDMPS    Z9, Z1, K1, Z1
-	VCMPPS       $0x11, Z8, Z2, K1
-	VMULPS       Z7, Z2, Z9
-	VBLENDMPS    Z9, Z2, K1, Z2
-	VCMPPS       $0x11, Z8, Z3, K1
-	VMULPS       Z7, Z3, Z9
-	VBLENDMPS    Z9, Z3, K1, Z3
-	VCMPPS       $0x11, Z8, Z4, K1
-	VMULPS       Z7, Z4, Z9
-	VBLENDMPS    Z9, Z4, K1, Z4
-	VCMPPS       $0x11, Z8, Z5, K1
-	VMULPS       Z7, Z5, Z9
-	VBLENDMPS    Z9, Z5, K1, Z5
-	VCMPPS       $0x11, Z8, Z6, K1
-	VMULPS       Z7, Z6, Z7
-	VBLENDMPS    Z7, Z6, K1, Z6
+	VXORPS       X7, X7, X7
+	VCMPPS       $0x11, Z7, Z0, K1
+	VMULPS       Z6, Z0, Z8
+	VBLENDMPS    Z8, Z0, K1, Z0
+	VCMPPS       $0x11, Z7, Z1, K1
+	VMULPS       Z6, Z1, Z8
+	VBLENDMPS    Z8, Z1, K1, Z1
+	VCMPPS       $0x11, Z7, Z2, K1
+	VMULPS       Z6, Z2, Z8
+	VBLENDMPS    Z8, Z2, K1, Z2
+	VCMPPS       $0x11, Z7, Z3, K1
+	VMULPS       Z6, Z3, Z8
+	VBLENDMPS    Z8, Z3, K1, Z3
+	VCMPPS       $0x11, Z7, Z4, K1
+	VMULPS       Z6, Z4, Z8
+	VBLENDMPS    Z8, Z4, K1, Z4
+	VCMPPS       $0x11, Z7, Z5, K1
+	VMULPS       Z6, Z5, Z6
+	VBLENDMPS    Z6, Z5, K1, Z5
 	JMP          rectified_3
 
 after_leak_3:
 	CMPQ         R8, $+3
 	JNE          after_ramp_3
 	MOVQ         t+8(FP), R9
-	VBROADCASTSS 248(R9), Z8
-	VFMADD213PS  Z8, Z7, Z1
-	VFMADD213PS  Z8, Z7, Z2
-	VFMADD213PS  Z8, Z7, Z3
-	VFMADD213PS  Z8, Z7, Z4
-	VFMADD213PS  Z8, Z7, Z5
-	VFMADD213PS  Z8, Z7, Z6
+	VBROADCASTSS 248(R9), Z7
+	VFMADD213PS  Z7, Z6, Z0
+	VFMADD213PS  Z7, Z6, Z1
+	VFMADD213PS  Z7, Z6, Z2
+	VFMADD213PS  Z7, Z6, Z3
+	VFMADD213PS  Z7, Z6, Z4
+	VFMADD213PS  Z7, Z6, Z5
 
 after_ramp_3:
 	MOVQ         t+8(FP), R9
-	VBROADCASTSS 240(R9), Z7
-	VADDPS       Z7, Z1, Z1
-	VADDPS       Z7, Z2, Z2
-	VADDPS       Z7, Z3, Z3
-	VADDPS       Z7, Z4, Z4
-	VADDPS       Z7, Z5, Z5
-	VADDPS       Z7, Z6, Z6
+	VBROADCASTSS 240(R9), Z6
+	VADDPS       Z6, Z0, Z0
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
 	JMP          clamp_3
+
+accumulate_3:
+	MOVQ   DX, R8
+	SHLQ   $0x04, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   152(R9), R9
+	MOVQ   CX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   t+8(FP), R9
+	MOVQ   128(R9), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z0, Z0
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z1, Z1
+	ADDQ   R8, R9
+	VADDPS (R9), Z2, Z2
+	ADDQ   R8, R9
+	VADDPS (R9), Z3, Z3
+	ADDQ   R8, R9
+	VADDPS (R9), Z4, Z4
+	ADDQ   R8, R9
+	VADDPS (R9), Z5, Z5
+	JMP    after_accumulate_3
+
+residual_4:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   192(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z0, Z0
+	VADDPS 64(R8), Z1, Z1
+	VADDPS 128(R8), Z2, Z2
+	VADDPS 192(R8), Z3, Z3
+	MOVQ   t+8(FP), DI
+	MOVQ   216(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z4, Z4
+	VADDPS 64(R8), Z5, Z5
+	VADDPS 128(R8), Z6, Z6
+	VADDPS 192(R8), Z7, Z7
+	ADDQ   DI, R8
+	VADDPS (R8), Z8, Z8
+	VADDPS 64(R8), Z9, Z9
+	VADDPS 128(R8), Z10, Z10
+	VADDPS 192(R8), Z11, Z11
+	ADDQ   DI, R8
+	VADDPS (R8), Z12, Z12
+	VADDPS 64(R8), Z13, Z13
+	VADDPS 128(R8), Z14, Z14
+	VADDPS 192(R8), Z15, Z15
+	JMP    after_residual_4
 
 rare_rectifier_4:
 	CMPQ         DI, $+5
 	JNE          after_swish_4
-	VBROADCASTSD each_c0400000<>+0(SB), Z17
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z18
-	VBROADCASTSD each_3f800000<>+0(SB), Z19
-	VMAXPS       Z1, Z17, Z1
-	VSUBPS       Z17, Z1, Z20
-	VMULPS       Z18, Z20, Z20
-	VMINPS       Z20, Z19, Z20
-	VMULPS       Z20, Z1, Z1
-	VMAXPS       Z2, Z17, Z2
-	VSUBPS       Z17, Z2, Z20
-	VMULPS       Z18, Z20, Z20
-	VMINPS       Z20, Z19, Z20
-	VMULPS       Z20, Z2, Z2
-	VMAXPS       Z3, Z17, Z3
-	VSUBPS       Z17, Z3, Z20
-	VMULPS       Z18, Z20, Z20
-	VMINPS       Z20, Z19, Z20
-	VMULPS       Z20, Z3, Z3
-	VMAXPS       Z4, Z17, Z4
-	VSUBPS       Z17, Z4, Z20
-	VMULPS       Z18, Z20, Z20
-	VMINPS       Z20, Z19, Z20
-	VMULPS       Z20, Z4, Z4
-	VMAXPS       Z5, Z17, Z5
-	VSUBPS       Z17, Z5, Z20
-	VMULPS       Z18, Z20, Z20
-	VMINPS       Z20, Z19, Z20
-	VMULPS       Z20, Z5, Z5
-	VMAXPS       Z6, Z17, Z6
-	VSUBPS       Z17, Z6, Z20
-	VMULPS       Z18, Z20, Z20
-	VMINPS       Z20, Z19, Z20
-	VMULPS       Z20, Z6, Z6
-	VMAXPS       Z7, Z17, Z7
-	VSUBPS       Z17, Z7, Z20
-	VMULPS       Z18, Z20, Z20
-	VMINPS       Z20, Z19, Z20
-	VMULPS       Z20, Z7, Z7
-	VMAXPS       Z8, Z17, Z8
-	VSUBPS       Z17, Z8, Z20
-	VMULPS       Z18, Z20, Z20
-	VMINPS       Z20, Z19, Z20
-	VMULPS       Z20, Z8, Z8
-	VMAXPS       Z9, Z17, Z9
-	VSUBPS       Z17, Z9, Z20
-	VMULPS       Z18, Z20, Z20
-	VMINPS       Z20, Z19, Z20
-	VMULPS       Z20, Z9, Z9
-	VMAXPS       Z10, Z17, Z10
-	VSUBPS       Z17, Z10, Z20
-	VMULPS       Z18, Z20, Z20
-	VMINPS       Z20, Z19, Z20
-	VMULPS       Z20, Z10, Z10
-	VMAXPS       Z11, Z17, Z11
-	VSUBPS       Z17, Z11, Z20
-	VMULPS       Z18, Z20, Z20
-	VMINPS       Z20, Z19, Z20
-	VMULPS       Z20, Z11, Z11
-	VMAXPS       Z12, Z17, Z12
-	VSUBPS       Z17, Z12, Z20
-	VMULPS       Z18, Z20, Z20
-	VMINPS       Z20, Z19, Z20
-	VMULPS       Z20, Z12, Z12
-	VMAXPS       Z13, Z17, Z13
-	VSUBPS       Z17, Z13, Z20
-	VMULPS       Z18, Z20, Z20
-	VMINPS       Z20, Z19, Z20
-	VMULPS       Z20, Z13, Z13
-	VMAXPS       Z14, Z17, Z14
-	VSUBPS       Z17, Z14, Z20
-	VMULPS       Z18, Z20, Z20
-	VMINPS       Z20, Z19, Z20
-	VMULPS       Z20, Z14, Z14
-	VMAXPS       Z15, Z17, Z15
-	VSUBPS       Z17, Z15, Z20
-	VMULPS       Z18, Z20, Z20
-	VMINPS       Z20, Z19, Z20
-	VMULPS       Z20, Z15, Z15
-	VMAXPS       Z16, Z17, Z16
-	VSUBPS       Z17, Z16, Z17
-	VMULPS       Z18, Z17, Z17
-	VMINPS       Z17, Z19, Z17
+	VBROADCASTSD each_c0400000<>+0(SB), Z16
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z17
+	VBROADCASTSD each_3f800000<>+0(SB), Z18
+	VMAXPS       Z0, Z16, Z0
+	VSUBPS       Z16, Z0, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z0, Z0
+	VMAXPS       Z1, Z16, Z1
+	VSUBPS       Z16, Z1, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z1, Z1
+	VMAXPS       Z2, Z16, Z2
+	VSUBPS       Z16, Z2, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z2, Z2
+	VMAXPS       Z3, Z16, Z3
+	VSUBPS       Z16, Z3, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z3, Z3
+	VMAXPS       Z4, Z16, Z4
+	VSUBPS       Z16, Z4, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z4, Z4
+	VMAXPS       Z5, Z16, Z5
+	VSUBPS       Z16, Z5, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z5, Z5
+	VMAXPS       Z6, Z16, Z6
+	VSUBPS       Z16, Z6, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z6, Z6
+	VMAXPS       Z7, Z16, Z7
+	VSUBPS       Z16, Z7, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z7, Z7
+	VMAXPS       Z8, Z16, Z8
+	VSUBPS       Z16, Z8, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z8, Z8
+	VMAXPS       Z9, Z16, Z9
+	VSUBPS       Z16, Z9, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z9, Z9
+	VMAXPS       Z10, Z16, Z10
+	VSUBPS       Z16, Z10, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z10, Z10
+	VMAXPS       Z11, Z16, Z11
+	VSUBPS       Z16, Z11, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z11, Z11
+	VMAXPS       Z12, Z16, Z12
+	VSUBPS       Z16, Z12, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z12, Z12
+	VMAXPS       Z13, Z16, Z13
+	VSUBPS       Z16, Z13, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z13, Z13
+	VMAXPS       Z14, Z16, Z14
+	VSUBPS       Z16, Z14, Z19
+	VMULPS       Z17, Z19, Z19
+	VMINPS       Z19, Z18, Z19
+	VMULPS       Z19, Z14, Z14
+	VMAXPS       Z15, Z16, Z15
+	VSUBPS       Z16, Z15, Z16
 	VMULPS       Z17, Z16, Z16
+	VMINPS       Z16, Z18, Z16
+	VMULPS       Z16, Z15, Z15
 	JMP          rectified_4
 
 after_swish_4:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z17
+	VBROADCASTSS 244(R8), Z16
 	CMPQ         DI, $+4
 	JNE          after_leak_4
-	VXORPS       X18, X18, X18
-	VCMPPS       $0x11, Z18, Z1, K1
-	VMULPS       Z17, Z1, Z19
-	VBLENDMPS    Z19, Z1, K1, Z1
-	VCMPPS       $0x11, Z18, Z2, K1
-	VMULPS       Z17, Z2, Z19
-	VBLENDMPS    Z19, Z2, K1, Z2
-	VCMPPS       $0x11, Z18, Z3, K1
-	VMULPS       Z17, Z3, Z19
-	VBLENDMPS    Z19, Z3, K1, Z3
-	VCMPPS       $0x11, Z18, Z4, K1
-	VMULPS       Z17, Z4, Z19
-	VBLENDMPS    Z19, Z4, K1, Z4
-	VCMPPS       $0x11, Z18, Z5, K1
-	VMULPS       Z17, Z5, Z19
-	VBLENDMPS    Z19, Z5, K1, Z5
-	VCMPPS       $0x11, Z18, Z6, K1
-	VMULPS       Z17, Z6, Z19
-	VBLENDMPS    Z19, Z6, K1, Z6
-	VCMPPS       $0x11, Z18, Z7, K1
-	VMULPS       Z17, Z7, Z19
-	VBLENDMPS    Z19, Z7, K1, Z7
-	VCMPPS       $0x11, Z18, Z8, K1
-	VMULPS       Z17, Z8, Z19
-	VBLENDMPS    Z19, Z8, K1, Z8
-	VCMPPS       $0x11, Z18, Z9, K1
-	VMULPS       Z17, Z9, Z19
-	VBLENDMPS    Z19, Z9, K1, Z9
-	VCMPPS       $0x11, Z18, Z10, K1
-	VMULPS       Z17, Z10, Z19
-	VBLENDMPS    Z19, Z10, K1, Z10
-	VCMPPS       $0x11, Z18, Z11, K1
-	VMULPS       Z17, Z11, Z19
-	VBLENDMPS    Z19, Z11, K1, Z11
-	VCMPPS       $0x11, Z18, Z12, K1
-	VMULPS       Z17, Z12, Z19
-	VBLENDMPS    Z19, Z12, K1, Z12
-	VCMPPS       $0x11, Z18, Z13, K1
-	VMULPS       Z17, Z13, Z19
-	VBLENDMPS    Z19, Z13, K1, Z13
-	VCMPPS       $0x11, Z18, Z14, K1
-	VMULPS       Z17, Z14, Z19
-	VBLENDMPS    Z19, Z14, K1, Z14
-	VCMPPS       $0x11, Z18, Z15, K1
-	VMULPS       Z17, Z15, Z19
-	VBLENDMPS    Z19, Z15, K1, Z15
-	VCMPPS       $0x11, Z18, Z16, K1
-	VMULPS       Z17, Z16, Z17
-	VBLENDMPS    Z17, Z16, K1, Z16
+	VXORPS       X17, X17, X17
+	VCMPPS       $0x11, Z17, Z0, K1
+	VMULPS       Z16, Z0, Z18
+	VBLENDMPS    Z18, Z0, K1, Z0
+	VCMPPS       $0x11, Z17, Z1, K1
+	VMULPS       Z16, Z1, Z18
+	VBLENDMPS    Z18, Z1, K1, Z1
+	VCMPPS       $0x11, Z17, Z2, K1
+	VMULPS       Z16, Z2, Z18
+	VBLENDMPS    Z18, Z2, K1, Z2
+	VCMPPS       $0x11, Z17, Z3, K1
+	VMULPS       Z16, Z3, Z18
+	VBLENDMPS    Z18, Z3, K1, Z3
+	VCMPPS       $0x11, Z17, Z4, K1
+	VMULPS       Z16, Z4, Z18
+	VBLENDMPS    Z18, Z4, K1, Z4
+	VCMPPS       $0x11, Z17, Z5, K1
+	VMULPS       Z16, Z5, Z18
+	VBLENDMPS    Z18, Z5, K1, Z5
+	VCMPPS       $0x11, Z17, Z6, K1
+	VMULPS       Z16, Z6, Z18
+	VBLENDMPS    Z18, Z6, K1, Z6
+	VCMPPS       $0x11, Z17, Z7, K1
+	VMULPS       Z16, Z7, Z18
+	VBLENDMPS    Z18, Z7, K1, Z7
+	VCMPPS       $0x11, Z17, Z8, K1
+	VMULPS       Z16, Z8, Z18
+	VBLENDMPS    Z18, Z8, K1, Z8
+	VCMPPS       $0x11, Z17, Z9, K1
+	VMULPS       Z16, Z9, Z18
+	VBLENDMPS    Z18, Z9, K1, Z9
+	VCMPPS       $0x11, Z17, Z10, K1
+	VMULPS       Z16, Z10, Z18
+	VBLENDMPS    Z18, Z10, K1, Z10
+	VCMPPS       $0x11, Z17, Z11, K1
+	VMULPS       Z16, Z11, Z18
+	VBLENDMPS    Z18, Z11, K1, Z11
+	VCMPPS       $0x11, Z17, Z12, K1
+	VMULPS       Z16, Z12, Z18
+	VBLENDMPS    Z18, Z12, K1, Z12
+	VCMPPS       $0x11, Z17, Z13, K1
+	VMULPS       Z16, Z13, Z18
+	VBLENDMPS    Z18, Z13, K1, Z13
+	VCMPPS       $0x11, Z17, Z14, K1
+	VMULPS       Z16, Z14, Z18
+	VBLENDMPS    Z18, Z14, K1, Z14
+	VCMPPS       $0x11, Z17, Z15, K1
+	VMULPS       Z16, Z15, Z16
+	VBLENDMPS    Z16, Z15, K1, Z15
 	JMP          rectified_4
 
 after_leak_4:
 	CMPQ         DI, $+3
 	JNE          after_ramp_4
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z18
-	VFMADD213PS  Z18, Z17, Z1
-	VFMADD213PS  Z18, Z17, Z2
-	VFMADD213PS  Z18, Z17, Z3
-	VFMADD213PS  Z18, Z17, Z4
-	VFMADD213PS  Z18, Z17, Z5
-	VFMADD213PS  Z18, Z17, Z6
-	VFMADD213PS  Z18, Z17, Z7
-	VFMADD213PS  Z18, Z17, Z8
-	VFMADD213PS  Z18, Z17, Z9
-	VFMADD213PS  Z18, Z17, Z10
-	VFMADD213PS  Z18, Z17, Z11
-	VFMADD213PS  Z18, Z17, Z12
-	VFMADD213PS  Z18, Z17, Z13
-	VFMADD213PS  Z18, Z17, Z14
-	VFMADD213PS  Z18, Z17, Z15
-	VFMADD213PS  Z18, Z17, Z16
+	VBROADCASTSS 248(R8), Z17
+	VFMADD213PS  Z17, Z16, Z0
+	VFMADD213PS  Z17, Z16, Z1
+	VFMADD213PS  Z17, Z16, Z2
+	VFMADD213PS  Z17, Z16, Z3
+	VFMADD213PS  Z17, Z16, Z4
+	VFMADD213PS  Z17, Z16, Z5
+	VFMADD213PS  Z17, Z16, Z6
+	VFMADD213PS  Z17, Z16, Z7
+	VFMADD213PS  Z17, Z16, Z8
+	VFMADD213PS  Z17, Z16, Z9
+	VFMADD213PS  Z17, Z16, Z10
+	VFMADD213PS  Z17, Z16, Z11
+	VFMADD213PS  Z17, Z16, Z12
+	VFMADD213PS  Z17, Z16, Z13
+	VFMADD213PS  Z17, Z16, Z14
+	VFMADD213PS  Z17, Z16, Z15
 
 after_ramp_4:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z17
-	VADDPS       Z17, Z1, Z1
-	VADDPS       Z17, Z2, Z2
-	VADDPS       Z17, Z3, Z3
-	VADDPS       Z17, Z4, Z4
-	VADDPS       Z17, Z5, Z5
-	VADDPS       Z17, Z6, Z6
-	VADDPS       Z17, Z7, Z7
-	VADDPS       Z17, Z8, Z8
-	VADDPS       Z17, Z9, Z9
-	VADDPS       Z17, Z10, Z10
-	VADDPS       Z17, Z11, Z11
-	VADDPS       Z17, Z12, Z12
-	VADDPS       Z17, Z13, Z13
-	VADDPS       Z17, Z14, Z14
-	VADDPS       Z17, Z15, Z15
-	VADDPS       Z17, Z16, Z16
+	VBROADCASTSS 240(R8), Z16
+	VADDPS       Z16, Z0, Z0
+	VADDPS       Z16, Z1, Z1
+	VADDPS       Z16, Z2, Z2
+	VADDPS       Z16, Z3, Z3
+	VADDPS       Z16, Z4, Z4
+	VADDPS       Z16, Z5, Z5
+	VADDPS       Z16, Z6, Z6
+	VADDPS       Z16, Z7, Z7
+	VADDPS       Z16, Z8, Z8
+	VADDPS       Z16, Z9, Z9
+	VADDPS       Z16, Z10, Z10
+	VADDPS       Z16, Z11, Z11
+	VADDPS       Z16, Z12, Z12
+	VADDPS       Z16, Z13, Z13
+	VADDPS       Z16, Z14, Z14
+	VADDPS       Z16, Z15, Z15
 	JMP          clamp_4
+
+accumulate_4:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   128(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z0, Z0
+	VADDPS 64(R8), Z1, Z1
+	VADDPS 128(R8), Z2, Z2
+	VADDPS 192(R8), Z3, Z3
+	MOVQ   t+8(FP), DI
+	MOVQ   152(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z4, Z4
+	VADDPS 64(R8), Z5, Z5
+	VADDPS 128(R8), Z6, Z6
+	VADDPS 192(R8), Z7, Z7
+	ADDQ   DI, R8
+	VADDPS (R8), Z8, Z8
+	VADDPS 64(R8), Z9, Z9
+	VADDPS 128(R8), Z10, Z10
+	VADDPS 192(R8), Z11, Z11
+	ADDQ   DI, R8
+	VADDPS (R8), Z12, Z12
+	VADDPS 64(R8), Z13, Z13
+	VADDPS 128(R8), Z14, Z14
+	VADDPS 192(R8), Z15, Z15
+	JMP    after_accumulate_4
+
+residual_5:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   192(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z0, Z0
+	MOVQ   t+8(FP), DI
+	MOVQ   216(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z1, Z1
+	ADDQ   DI, R8
+	VADDPS (R8), Z2, Z2
+	ADDQ   DI, R8
+	VADDPS (R8), Z3, Z3
+	JMP    after_residual_5
 
 rare_rectifier_5:
 	CMPQ         DI, $+5
 	JNE          after_swish_5
-	VBROADCASTSD each_c0400000<>+0(SB), Z5
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z6
-	VBROADCASTSD each_3f800000<>+0(SB), Z7
-	VMAXPS       Z1, Z5, Z1
-	VSUBPS       Z5, Z1, Z8
-	VMULPS       Z6, Z8, Z8
-	VMINPS       Z8, Z7, Z8
-	VMULPS       Z8, Z1, Z1
-	VMAXPS       Z2, Z5, Z2
-	VSUBPS       Z5, Z2, Z8
-	VMULPS       Z6, Z8, Z8
-	VMINPS       Z8, Z7, Z8
-	VMULPS       Z8, Z2, Z2
-	VMAXPS       Z3, Z5, Z3
-	VSUBPS       Z5, Z3, Z8
-	VMULPS       Z6, Z8, Z8
-	VMINPS       Z8, Z7, Z8
-	VMULPS       Z8, Z3, Z3
-	VMAXPS       Z4, Z5, Z4
-	VSUBPS       Z5, Z4, Z5
-	VMULPS       Z6, Z5, Z5
-	VMINPS       Z5, Z7, Z5
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
 	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
 	JMP          rectified_5
 
 after_swish_5:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z5
+	VBROADCASTSS 244(R8), Z4
 	CMPQ         DI, $+4
 	JNE          after_leak_5
-	VXORPS       X6, X6, X6
-	VCMPPS       $0x11, Z6, Z1, K1
-	VMULPS       Z5, Z1, Z7
-	VBLENDMPS    Z7, Z1, K1, Z1
-	VCMPPS       $0x11, Z6, Z2, K1
-	VMULPS       Z5, Z2, Z7
-	VBLENDMPS    Z7, Z2, K1, Z2
-	VCMPPS       $0x11, Z6, Z3, K1
-	VMULPS       Z5, Z3, Z7
-	VBLENDMPS    Z7, Z3, K1, Z3
-	VCMPPS       $0x11, Z6, Z4, K1
-	VMULPS       Z5, Z4, Z5
-	VBLENDMPS    Z5, Z4, K1, Z4
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
 	JMP          rectified_5
 
 after_leak_5:
 	CMPQ         DI, $+3
 	JNE          after_ramp_5
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z6
-	VFMADD213PS  Z6, Z5, Z1
-	VFMADD213PS  Z6, Z5, Z2
-	VFMADD213PS  Z6, Z5, Z3
-	VFMADD213PS  Z6, Z5, Z4
+	VBROADCASTSS 248(R8), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
 
 after_ramp_5:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z5
-	VADDPS       Z5, Z1, Z1
-	VADDPS       Z5, Z2, Z2
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z5, Z4, Z4
+	VBROADCASTSS 240(R8), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
 	JMP          clamp_5
+
+accumulate_5:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   128(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z0, Z0
+	MOVQ   t+8(FP), DI
+	MOVQ   152(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z1, Z1
+	ADDQ   DI, R8
+	VADDPS (R8), Z2, Z2
+	ADDQ   DI, R8
+	VADDPS (R8), Z3, Z3
+	JMP    after_accumulate_5
+
+residual_6:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   192(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z0, Z0
+	VADDPS 64(R8), Z1, Z1
+	VADDPS 128(R8), Z2, Z2
+	VADDPS 192(R8), Z3, Z3
+	MOVQ   t+8(FP), DI
+	MOVQ   216(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z4, Z4
+	VADDPS 64(R8), Z5, Z5
+	VADDPS 128(R8), Z6, Z6
+	VADDPS 192(R8), Z7, Z7
+	JMP    after_residual_6
 
 rare_rectifier_6:
 	CMPQ         DI, $+5
 	JNE          after_swish_6
-	VBROADCASTSD each_c0400000<>+0(SB), Z9
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z10
-	VBROADCASTSD each_3f800000<>+0(SB), Z11
-	VMAXPS       Z1, Z9, Z1
-	VSUBPS       Z9, Z1, Z12
-	VMULPS       Z10, Z12, Z12
-	VMINPS       Z12, Z11, Z12
-	VMULPS       Z12, Z1, Z1
-	VMAXPS       Z2, Z9, Z2
-	VSUBPS       Z9, Z2, Z12
-	VMULPS       Z10, Z12, Z12
-	VMINPS       Z12, Z11, Z12
-	VMULPS       Z12, Z2, Z2
-	VMAXPS       Z3, Z9, Z3
-	VSUBPS       Z9, Z3, Z12
-	VMULPS       Z10, Z12, Z12
-	VMINPS       Z12, Z11, Z12
-	VMULPS       Z12, Z3, Z3
-	VMAXPS       Z4, Z9, Z4
-	VSUBPS       Z9, Z4, Z12
-	VMULPS       Z10, Z12, Z12
-	VMINPS       Z12, Z11, Z12
-	VMULPS       Z12, Z4, Z4
-	VMAXPS       Z5, Z9, Z5
-	VSUBPS       Z9, Z5, Z12
-	VMULPS       Z10, Z12, Z12
-	VMINPS       Z12, Z11, Z12
-	VMULPS       Z12, Z5, Z5
-	VMAXPS       Z6, Z9, Z6
-	VSUBPS       Z9, Z6, Z12
-	VMULPS       Z10, Z12, Z12
-	VMINPS       Z12, Z11, Z12
-	VMULPS       Z12, Z6, Z6
-	VMAXPS       Z7, Z9, Z7
-	VSUBPS       Z9, Z7, Z12
-	VMULPS       Z10, Z12, Z12
-	VMINPS       Z12, Z11, Z12
-	VMULPS       Z12, Z7, Z7
-	VMAXPS       Z8, Z9, Z8
-	VSUBPS       Z9, Z8, Z9
-	VMULPS       Z10, Z9, Z9
-	VMINPS       Z9, Z11, Z9
+	VBROADCASTSD each_c0400000<>+0(SB), Z8
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z9
+	VBROADCASTSD each_3f800000<>+0(SB), Z10
+	VMAXPS       Z0, Z8, Z0
+	VSUBPS       Z8, Z0, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z0, Z0
+	VMAXPS       Z1, Z8, Z1
+	VSUBPS       Z8, Z1, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z1, Z1
+	VMAXPS       Z2, Z8, Z2
+	VSUBPS       Z8, Z2, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z2, Z2
+	VMAXPS       Z3, Z8, Z3
+	VSUBPS       Z8, Z3, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z3, Z3
+	VMAXPS       Z4, Z8, Z4
+	VSUBPS       Z8, Z4, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z4, Z4
+	VMAXPS       Z5, Z8, Z5
+	VSUBPS       Z8, Z5, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z5, Z5
+	VMAXPS       Z6, Z8, Z6
+	VSUBPS       Z8, Z6, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z6, Z6
+	VMAXPS       Z7, Z8, Z7
+	VSUBPS       Z8, Z7, Z8
 	VMULPS       Z9, Z8, Z8
+	VMINPS       Z8, Z10, Z8
+	VMULPS       Z8, Z7, Z7
 	JMP          rectified_6
 
 after_swish_6:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z9
+	VBROADCASTSS 244(R8), Z8
 	CMPQ         DI, $+4
 	JNE          after_leak_6
-	VXORPS       X10, X10, X10
-	VCMPPS       $0x11, Z10, Z1, K1
-	VMULPS       Z9, Z1, Z11
-	VBLENDMPS    Z11, Z1, K1, Z1
-	VCMPPS       $0x11, Z10, Z2, K1
-	VMULPS       Z9, Z2, Z11
-	VBLENDMPS    Z11, Z2, K1, Z2
-	VCMPPS       $0x11, Z10, Z3, K1
-	VMULPS       Z9, Z3, Z11
-	VBLENDMPS    Z11, Z3, K1, Z3
-	VCMPPS       $0x11, Z10, Z4, K1
-	VMULPS       Z9, Z4, Z11
-	VBLENDMPS    Z11, Z4, K1, Z4
-	VCMPPS       $0x11, Z10, Z5, K1
-	VMULPS       Z9, Z5, Z11
-	VBLENDMPS    Z11, Z5, K1, Z5
-	VCMPPS       $0x11, Z10, Z6, K1
-	VMULPS       Z9, Z6, Z11
-	VBLENDMPS    Z11, Z6, K1, Z6
-	VCMPPS       $0x11, Z10, Z7, K1
-	VMULPS       Z9, Z7, Z11
-	VBLENDMPS    Z11, Z7, K1, Z7
-	VCMPPS       $0x11, Z10, Z8, K1
-	VMULPS       Z9, Z8, Z9
-	VBLENDMPS    Z9, Z8, K1, Z8
+	VXORPS       X9, X9, X9
+	VCMPPS       $0x11, Z9, Z0, K1
+	VMULPS       Z8, Z0, Z10
+	VBLENDMPS    Z10, Z0, K1, Z0
+	VCMPPS       $0x11, Z9, Z1, K1
+	VMULPS       Z8, Z1, Z10
+	VBLENDMPS    Z10, Z1, K1, Z1
+	VCMPPS       $0x11, Z9, Z2, K1
+	VMULPS       Z8, Z2, Z10
+	VBLENDMPS    Z10, Z2, K1, Z2
+	VCMPPS       $0x11, Z9, Z3, K1
+	VMULPS       Z8, Z3, Z10
+	VBLENDMPS    Z10, Z3, K1, Z3
+	VCMPPS       $0x11, Z9, Z4, K1
+	VMULPS       Z8, Z4, Z10
+	VBLENDMPS    Z10, Z4, K1, Z4
+	VCMPPS       $0x11, Z9, Z5, K1
+	VMULPS       Z8, Z5, Z10
+	VBLENDMPS    Z10, Z5, K1, Z5
+	VCMPPS       $0x11, Z9, Z6, K1
+	VMULPS       Z8, Z6, Z10
+	VBLENDMPS    Z10, Z6, K1, Z6
+	VCMPPS       $0x11, Z9, Z7, K1
+	VMULPS       Z8, Z7, Z8
+	VBLENDMPS    Z8, Z7, K1, Z7
 	JMP          rectified_6
 
 after_leak_6:
 	CMPQ         DI, $+3
 	JNE          after_ramp_6
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z10
-	VFMADD213PS  Z10, Z9, Z1
-	VFMADD213PS  Z10, Z9, Z2
-	VFMADD213PS  Z10, Z9, Z3
-	VFMADD213PS  Z10, Z9, Z4
-	VFMADD213PS  Z10, Z9, Z5
-	VFMADD213PS  Z10, Z9, Z6
-	VFMADD213PS  Z10, Z9, Z7
-	VFMADD213PS  Z10, Z9, Z8
+	VBROADCASTSS 248(R8), Z9
+	VFMADD213PS  Z9, Z8, Z0
+	VFMADD213PS  Z9, Z8, Z1
+	VFMADD213PS  Z9, Z8, Z2
+	VFMADD213PS  Z9, Z8, Z3
+	VFMADD213PS  Z9, Z8, Z4
+	VFMADD213PS  Z9, Z8, Z5
+	VFMADD213PS  Z9, Z8, Z6
+	VFMADD213PS  Z9, Z8, Z7
 
 after_ramp_6:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z9
-	VADDPS       Z9, Z1, Z1
-	VADDPS       Z9, Z2, Z2
-	VADDPS       Z9, Z3, Z3
-	VADDPS       Z9, Z4, Z4
-	VADDPS       Z9, Z5, Z5
-	VADDPS       Z9, Z6, Z6
-	VADDPS       Z9, Z7, Z7
-	VADDPS       Z9, Z8, Z8
+	VBROADCASTSS 240(R8), Z8
+	VADDPS       Z8, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z2, Z2
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
 	JMP          clamp_6
+
+accumulate_6:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   128(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z0, Z0
+	VADDPS 64(R8), Z1, Z1
+	VADDPS 128(R8), Z2, Z2
+	VADDPS 192(R8), Z3, Z3
+	MOVQ   t+8(FP), DI
+	MOVQ   152(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z4, Z4
+	VADDPS 64(R8), Z5, Z5
+	VADDPS 128(R8), Z6, Z6
+	VADDPS 192(R8), Z7, Z7
+	JMP    after_accumulate_6
+
+residual_7:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   192(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z0, Z0
+	MOVQ   t+8(FP), DI
+	MOVQ   216(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z1, Z1
+	JMP    after_residual_7
 
 rare_rectifier_7:
 	CMPQ         DI, $+5
 	JNE          after_swish_7
-	VBROADCASTSD each_c0400000<>+0(SB), Z3
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z4
-	VBROADCASTSD each_3f800000<>+0(SB), Z5
-	VMAXPS       Z1, Z3, Z1
-	VSUBPS       Z3, Z1, Z6
-	VMULPS       Z4, Z6, Z6
-	VMINPS       Z6, Z5, Z6
-	VMULPS       Z6, Z1, Z1
-	VMAXPS       Z2, Z3, Z2
-	VSUBPS       Z3, Z2, Z3
-	VMULPS       Z4, Z3, Z3
-	VMINPS       Z3, Z5, Z3
+	VBROADCASTSD each_c0400000<>+0(SB), Z2
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z3
+	VBROADCASTSD each_3f800000<>+0(SB), Z4
+	VMAXPS       Z0, Z2, Z0
+	VSUBPS       Z2, Z0, Z5
+	VMULPS       Z3, Z5, Z5
+	VMINPS       Z5, Z4, Z5
+	VMULPS       Z5, Z0, Z0
+	VMAXPS       Z1, Z2, Z1
+	VSUBPS       Z2, Z1, Z2
 	VMULPS       Z3, Z2, Z2
+	VMINPS       Z2, Z4, Z2
+	VMULPS       Z2, Z1, Z1
 	JMP          rectified_7
 
 after_swish_7:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z3
+	VBROADCASTSS 244(R8), Z2
 	CMPQ         DI, $+4
 	JNE          after_leak_7
-	VXORPS       X4, X4, X4
-	VCMPPS       $0x11, Z4, Z1, K1
-	VMULPS       Z3, Z1, Z5
-	VBLENDMPS    Z5, Z1, K1, Z1
-	VCMPPS       $0x11, Z4, Z2, K1
-	VMULPS       Z3, Z2, Z3
-	VBLENDMPS    Z3, Z2, K1, Z2
+	VXORPS       X3, X3, X3
+	VCMPPS       $0x11, Z3, Z0, K1
+	VMULPS       Z2, Z0, Z4
+	VBLENDMPS    Z4, Z0, K1, Z0
+	VCMPPS       $0x11, Z3, Z1, K1
+	VMULPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
 	JMP          rectified_7
 
 after_leak_7:
 	CMPQ         DI, $+3
 	JNE          after_ramp_7
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z4
-	VFMADD213PS  Z4, Z3, Z1
-	VFMADD213PS  Z4, Z3, Z2
+	VBROADCASTSS 248(R8), Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VFMADD213PS  Z3, Z2, Z1
 
 after_ramp_7:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z3
-	VADDPS       Z3, Z1, Z1
-	VADDPS       Z3, Z2, Z2
+	VBROADCASTSS 240(R8), Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
 	JMP          clamp_7
+
+accumulate_7:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   128(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z0, Z0
+	MOVQ   t+8(FP), DI
+	MOVQ   152(DI), DI
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z1, Z1
+	JMP    after_accumulate_7
+
+residual_8:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   192(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z0, Z0
+	VADDPS 64(R8), Z1, Z1
+	VADDPS 128(R8), Z2, Z2
+	VADDPS 192(R8), Z3, Z3
+	JMP    after_residual_8
 
 rare_rectifier_8:
 	CMPQ         DI, $+5
 	JNE          after_swish_8
-	VBROADCASTSD each_c0400000<>+0(SB), Z5
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z6
-	VBROADCASTSD each_3f800000<>+0(SB), Z7
-	VMAXPS       Z1, Z5, Z1
-	VSUBPS       Z5, Z1, Z8
-	VMULPS       Z6, Z8, Z8
-	VMINPS       Z8, Z7, Z8
-	VMULPS       Z8, Z1, Z1
-	VMAXPS       Z2, Z5, Z2
-	VSUBPS       Z5, Z2, Z8
-	VMULPS       Z6, Z8, Z8
-	VMINPS       Z8, Z7, Z8
-	VMULPS       Z8, Z2, Z2
-	VMAXPS       Z3, Z5, Z3
-	VSUBPS       Z5, Z3, Z8
-	VMULPS       Z6, Z8, Z8
-	VMINPS       Z8, Z7, Z8
-	VMULPS       Z8, Z3, Z3
-	VMAXPS       Z4, Z5, Z4
-	VSUBPS       Z5, Z4, Z5
-	VMULPS       Z6, Z5, Z5
-	VMINPS       Z5, Z7, Z5
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
 	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
 	JMP          rectified_8
 
 after_swish_8:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z5
+	VBROADCASTSS 244(R8), Z4
 	CMPQ         DI, $+4
 	JNE          after_leak_8
-	VXORPS       X6, X6, X6
-	VCMPPS       $0x11, Z6, Z1, K1
-	VMULPS       Z5, Z1, Z7
-	VBLENDMPS    Z7, Z1, K1, Z1
-	VCMPPS       $0x11, Z6, Z2, K1
-	VMULPS       Z5, Z2, Z7
-	VBLENDMPS    Z7, Z2, K1, Z2
-	VCMPPS       $0x11, Z6, Z3, K1
-	VMULPS       Z5, Z3, Z7
-	VBLENDMPS    Z7, Z3, K1, Z3
-	VCMPPS       $0x11, Z6, Z4, K1
-	VMULPS       Z5, Z4, Z5
-	VBLENDMPS    Z5, Z4, K1, Z4
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
 	JMP          rectified_8
 
 after_leak_8:
 	CMPQ         DI, $+3
 	JNE          after_ramp_8
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z6
-	VFMADD213PS  Z6, Z5, Z1
-	VFMADD213PS  Z6, Z5, Z2
-	VFMADD213PS  Z6, Z5, Z3
-	VFMADD213PS  Z6, Z5, Z4
+	VBROADCASTSS 248(R8), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
 
 after_ramp_8:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z5
-	VADDPS       Z5, Z1, Z1
-	VADDPS       Z5, Z2, Z2
-	VADDPS       Z5, Z3, Z3
-	VADDPS       Z5, Z4, Z4
+	VBROADCASTSS 240(R8), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
 	JMP          clamp_8
+
+accumulate_8:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   128(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z0, Z0
+	VADDPS 64(R8), Z1, Z1
+	VADDPS 128(R8), Z2, Z2
+	VADDPS 192(R8), Z3, Z3
+	JMP    after_accumulate_8
+
+residual_9:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   216(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   192(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z0, Z0
+	JMP    after_residual_9
 
 rare_rectifier_9:
 	CMPQ         DI, $+5
 	JNE          after_swish_9
-	VBROADCASTSD each_c0400000<>+0(SB), Z2
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z3
-	VBROADCASTSD each_3f800000<>+0(SB), Z4
-	VMAXPS       Z1, Z2, Z1
-	VSUBPS       Z2, Z1, Z2
-	VMULPS       Z3, Z2, Z2
-	VMINPS       Z2, Z4, Z2
+	VBROADCASTSD each_c0400000<>+0(SB), Z1
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z2
+	VBROADCASTSD each_3f800000<>+0(SB), Z3
+	VMAXPS       Z0, Z1, Z0
+	VSUBPS       Z1, Z0, Z1
 	VMULPS       Z2, Z1, Z1
+	VMINPS       Z1, Z3, Z1
+	VMULPS       Z1, Z0, Z0
 	JMP          rectified_9
 
 after_swish_9:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z2
+	VBROADCASTSS 244(R8), Z1
 	CMPQ         DI, $+4
 	JNE          after_leak_9
-	VXORPS       X3, X3, X3
-	VCMPPS       $0x11, Z3, Z1, K1
-	VMULPS       Z2, Z1, Z2
-	VBLENDMPS    Z2, Z1, K1, Z1
+	VXORPS       X2, X2, X2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
 	JMP          rectified_9
 
 after_leak_9:
 	CMPQ         DI, $+3
 	JNE          after_ramp_9
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z3
-	VFMADD213PS  Z3, Z2, Z1
+	VBROADCASTSS 248(R8), Z2
+	VFMADD213PS  Z2, Z1, Z0
 
 after_ramp_9:
 	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z2
-	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS 240(R8), Z1
+	VADDPS       Z1, Z0, Z0
 	JMP          clamp_9
+
+accumulate_9:
+	MOVQ   DX, DI
+	SHLQ   $0x04, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   152(R8), R8
+	MOVQ   CX, R9
+	IMULQ  R8, R9
+	ADDQ   R9, DI
+	MOVQ   t+8(FP), R8
+	MOVQ   128(R8), R8
+	SHLQ   $0x02, DI
+	ADDQ   DI, R8
+	VADDPS (R8), Z0, Z0
+	JMP    after_accumulate_9
 
 // func prepareRowsKernel(x uintptr, p uintptr, n int)
 TEXT ·prepareRowsKernel(SB), NOSPLIT, $0-24
@@ -14820,7 +15837,7 @@ after_rest:
 	VMOVSS       X6, 4(AX)
 	VBROADCASTSS (BX), Y6
 	VMOVSS       X6, 12(AX)
-	ADDQ         $+1600, AX
+	ADDQ         $+832, AX
 	MOVQ         p+8(FP), R9
 	MOVQ         40(R9), R9
 	ADDQ         R9, CX
@@ -14950,7 +15967,7 @@ after_rest:
 	VMOVSS        X6, 4(AX)
 	VBROADCASTSS  (BX), Z6
 	VMOVSS        X6, 12(AX)
-	ADDQ          $+1600, AX
+	ADDQ          $+832, AX
 	MOVQ          p+8(FP), R9
 	MOVQ          40(R9), R9
 	ADDQ          R9, CX
@@ -15060,7 +16077,7 @@ after_rest:
 	VMOVSS        X5, 8(AX)
 	VBROADCASTSS  (BX), Z5
 	VMOVSS        X5, 12(AX)
-	ADDQ          $+832, AX
+	ADDQ          $+448, AX
 	MOVQ          p+8(FP), R9
 	MOVQ          40(R9), R9
 	ADDQ          R9, CX
@@ -15088,7 +16105,7 @@ avx512:
 	JMP ·interleaveRowsKernelAVX512+0(SB)
 
 // func interleaveRowsKernelAVX2(dst uintptr, src uintptr, groups int, cols int, stride int, panelStride int, n int)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·interleaveRowsKernelAVX2(SB), NOSPLIT, $0-56
 	VXORPS X0, X0, X0
 	MOVQ   dst+0(FP), AX
@@ -15102,6 +16119,31 @@ TEXT ·interleaveRowsKernelAVX2(SB), NOSPLIT, $0-56
 groups:
 	MOVQ AX, SI
 	MOVQ CX, DI
+	CMPQ DX, $+4
+	JLE  after_more
+	MOVQ BX, R8
+	SHLQ $0x04, R8
+	MOVQ CX, R9
+	ADDQ R8, R9
+	MOVQ cols+24(FP), R8
+	MOVQ R9, R10
+	ADDQ R8, R10
+
+prefetch:
+	MOVQ       R9, R8
+	PREFETCHT1 (R8)
+	ADDQ       BX, R8
+	PREFETCHT1 (R8)
+	ADDQ       BX, R8
+	PREFETCHT1 (R8)
+	ADDQ       BX, R8
+	PREFETCHT1 (R8)
+	ADDQ       BX, R8
+	ADDQ       $+64, R9
+	CMPQ       R9, R10
+	JLT        prefetch
+
+after_more:
 	MOVQ cols+24(FP), R8
 
 	// 16 elements at a time.
@@ -15112,41 +16154,22 @@ vectors:
 	VMOVUPS    (DI), X1
 	MOVQ       DI, R9
 	ADDQ       BX, R9
-	MOVQ       BX, R10
-	SHLQ       $0x03, R10
-	MOVQ       R9, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
 	VMOVUPS    (R9), X2
 	ADDQ       BX, R9
-	MOVQ       BX, R10
-	SHLQ       $0x03, R10
-	MOVQ       R9, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
 	VMOVUPS    (R9), X3
 	ADDQ       BX, R9
-	MOVQ       BX, R10
-	SHLQ       $0x03, R10
-	MOVQ       R9, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
 	VMOVUPS    (R9), X4
 	ADDQ       BX, R9
-	MOVQ       BX, R10
-	SHLQ       $0x03, R10
-	ADDQ       R10, R9
-	PREFETCHT0 (R9)
-	VPUNPCKLBW Y2, Y1, Y5
-	VPUNPCKHBW Y2, Y1, Y1
-	VPUNPCKLBW Y4, Y3, Y2
-	VPUNPCKHBW Y4, Y3, Y3
-	VPUNPCKLWD Y2, Y5, Y4
-	VPUNPCKHWD Y2, Y5, Y2
+	VPUNPCKLBW X2, X1, X5
+	VPUNPCKHBW X2, X1, X1
+	VPUNPCKLBW X4, X3, X2
+	VPUNPCKHBW X4, X3, X3
+	VPUNPCKLWD X2, X5, X4
+	VPUNPCKHWD X2, X5, X2
 	VMOVUPS    X4, (SI)
 	VMOVUPS    X2, 16(SI)
-	VPUNPCKLWD Y3, Y1, Y2
-	VPUNPCKHWD Y3, Y1, Y1
+	VPUNPCKLWD X3, X1, X2
+	VPUNPCKHWD X3, X1, X1
 	VMOVUPS    X2, 32(SI)
 	VMOVUPS    X1, 48(SI)
 	MOVQ       panelStride+40(FP), R9
@@ -15194,11 +16217,6 @@ after_load4:
 
 after_load8:
 	ADDQ       BX, DI
-	MOVQ       BX, R9
-	SHLQ       $0x03, R9
-	MOVQ       DI, R10
-	ADDQ       R9, R10
-	PREFETCHT0 (R10)
 	VMOVAPS    Y0, Y2
 	MOVQ       DI, R9
 	ADDQ       R8, R9
@@ -15233,11 +16251,6 @@ after_load4_2:
 
 after_load8_2:
 	ADDQ       BX, DI
-	MOVQ       BX, R9
-	SHLQ       $0x03, R9
-	MOVQ       DI, R10
-	ADDQ       R9, R10
-	PREFETCHT0 (R10)
 	VMOVAPS    Y0, Y3
 	MOVQ       DI, R9
 	ADDQ       R8, R9
@@ -15272,11 +16285,6 @@ after_load4_3:
 
 after_load8_3:
 	ADDQ       BX, DI
-	MOVQ       BX, R9
-	SHLQ       $0x03, R9
-	MOVQ       DI, R10
-	ADDQ       R9, R10
-	PREFETCHT0 (R10)
 	VMOVAPS    Y0, Y4
 	MOVQ       DI, R9
 	ADDQ       R8, R9
@@ -15311,20 +16319,16 @@ after_load4_4:
 
 after_load8_4:
 	ADDQ       BX, DI
-	MOVQ       BX, R8
-	SHLQ       $0x03, R8
-	ADDQ       R8, DI
-	PREFETCHT0 (DI)
-	VPUNPCKLBW Y2, Y1, Y5
-	VPUNPCKHBW Y2, Y1, Y1
-	VPUNPCKLBW Y4, Y3, Y2
-	VPUNPCKHBW Y4, Y3, Y3
-	VPUNPCKLWD Y2, Y5, Y4
-	VPUNPCKHWD Y2, Y5, Y2
+	VPUNPCKLBW X2, X1, X5
+	VPUNPCKHBW X2, X1, X1
+	VPUNPCKLBW X4, X3, X2
+	VPUNPCKHBW X4, X3, X3
+	VPUNPCKLWD X2, X5, X4
+	VPUNPCKHWD X2, X5, X2
 	VMOVUPS    X4, (SI)
 	VMOVUPS    X2, 16(SI)
-	VPUNPCKLWD Y3, Y1, Y2
-	VPUNPCKHWD Y3, Y1, Y1
+	VPUNPCKLWD X3, X1, X2
+	VPUNPCKHWD X3, X1, X1
 	VMOVUPS    X2, 32(SI)
 	VMOVUPS    X1, 48(SI)
 	MOVQ       panelStride+40(FP), DI
@@ -15357,6 +16361,31 @@ TEXT ·interleaveRowsKernelAVX512(SB), NOSPLIT, $0-56
 groups:
 	MOVQ AX, SI
 	MOVQ CX, DI
+	CMPQ DX, $+4
+	JLE  after_more
+	MOVQ BX, R8
+	SHLQ $0x04, R8
+	MOVQ CX, R9
+	ADDQ R8, R9
+	MOVQ cols+24(FP), R8
+	MOVQ R9, R10
+	ADDQ R8, R10
+
+prefetch:
+	MOVQ       R9, R8
+	PREFETCHT1 (R8)
+	ADDQ       BX, R8
+	PREFETCHT1 (R8)
+	ADDQ       BX, R8
+	PREFETCHT1 (R8)
+	ADDQ       BX, R8
+	PREFETCHT1 (R8)
+	ADDQ       BX, R8
+	ADDQ       $+64, R9
+	CMPQ       R9, R10
+	JLT        prefetch
+
+after_more:
 	MOVQ cols+24(FP), R8
 
 	// 16 elements at a time.
@@ -15367,41 +16396,22 @@ vectors:
 	VMOVUPS    (DI), X0
 	MOVQ       DI, R9
 	ADDQ       BX, R9
-	MOVQ       BX, R10
-	SHLQ       $0x03, R10
-	MOVQ       R9, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
 	VMOVUPS    (R9), X1
 	ADDQ       BX, R9
-	MOVQ       BX, R10
-	SHLQ       $0x03, R10
-	MOVQ       R9, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
 	VMOVUPS    (R9), X2
 	ADDQ       BX, R9
-	MOVQ       BX, R10
-	SHLQ       $0x03, R10
-	MOVQ       R9, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
 	VMOVUPS    (R9), X3
 	ADDQ       BX, R9
-	MOVQ       BX, R10
-	SHLQ       $0x03, R10
-	ADDQ       R10, R9
-	PREFETCHT0 (R9)
-	VPUNPCKLBW Z1, Z0, Z4
-	VPUNPCKHBW Z1, Z0, Z0
-	VPUNPCKLBW Z3, Z2, Z1
-	VPUNPCKHBW Z3, Z2, Z2
-	VPUNPCKLWD Z1, Z4, Z3
-	VPUNPCKHWD Z1, Z4, Z1
+	VPUNPCKLBW X1, X0, X4
+	VPUNPCKHBW X1, X0, X0
+	VPUNPCKLBW X3, X2, X1
+	VPUNPCKHBW X3, X2, X2
+	VPUNPCKLWD X1, X4, X3
+	VPUNPCKHWD X1, X4, X1
 	VMOVUPS    X3, (SI)
 	VMOVUPS    X1, 16(SI)
-	VPUNPCKLWD Z2, Z0, Z1
-	VPUNPCKHWD Z2, Z0, Z0
+	VPUNPCKLWD X2, X0, X1
+	VPUNPCKHWD X2, X0, X0
 	VMOVUPS    X1, 32(SI)
 	VMOVUPS    X0, 48(SI)
 	MOVQ       panelStride+40(FP), R9
@@ -15420,50 +16430,31 @@ after_vectors:
 	KMOVQ      R9, K1
 	VMOVDQU8.Z (DI), K1, Z0
 	ADDQ       BX, DI
-	MOVQ       BX, R9
-	SHLQ       $0x03, R9
-	MOVQ       DI, R10
-	ADDQ       R9, R10
-	PREFETCHT0 (R10)
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R9
 	KMOVQ      R9, K1
 	VMOVDQU8.Z (DI), K1, Z1
 	ADDQ       BX, DI
-	MOVQ       BX, R9
-	SHLQ       $0x03, R9
-	MOVQ       DI, R10
-	ADDQ       R9, R10
-	PREFETCHT0 (R10)
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R9
 	KMOVQ      R9, K1
 	VMOVDQU8.Z (DI), K1, Z2
 	ADDQ       BX, DI
-	MOVQ       BX, R9
-	SHLQ       $0x03, R9
-	MOVQ       DI, R10
-	ADDQ       R9, R10
-	PREFETCHT0 (R10)
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
 	VMOVDQU8.Z (DI), K1, Z3
 	ADDQ       BX, DI
-	MOVQ       BX, R8
-	SHLQ       $0x03, R8
-	ADDQ       R8, DI
-	PREFETCHT0 (DI)
-	VPUNPCKLBW Z1, Z0, Z4
-	VPUNPCKHBW Z1, Z0, Z0
-	VPUNPCKLBW Z3, Z2, Z1
-	VPUNPCKHBW Z3, Z2, Z2
-	VPUNPCKLWD Z1, Z4, Z3
-	VPUNPCKHWD Z1, Z4, Z1
+	VPUNPCKLBW X1, X0, X4
+	VPUNPCKHBW X1, X0, X0
+	VPUNPCKLBW X3, X2, X1
+	VPUNPCKHBW X3, X2, X2
+	VPUNPCKLWD X1, X4, X3
+	VPUNPCKHWD X1, X4, X1
 	VMOVUPS    X3, (SI)
 	VMOVUPS    X1, 16(SI)
-	VPUNPCKLWD Z2, Z0, Z1
-	VPUNPCKHWD Z2, Z0, Z0
+	VPUNPCKLWD X2, X0, X1
+	VPUNPCKHWD X2, X0, X0
 	VMOVUPS    X1, 32(SI)
 	VMOVUPS    X0, 48(SI)
 	MOVQ       panelStride+40(FP), DI
@@ -15960,3942 +16951,6 @@ vnni:
 // Requires: AVX, AVX2, FMA3
 TEXT ·convolveDepthwiseI8AVX2(SB), NOSPLIT, $0-24
 	VMOVUPS each_0080<>+0(SB), Y0
-	VMOVUPS each_80000000<>+0(SB), Y1
-	VXORPS  X2, X2, X2
-	MOVQ    $+0, AX
-	MOVQ    x+0(FP), CX
-	MOVQ    d+8(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    d+8(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    d+8(FP), SI
-	MOVQ    104(SI), SI
-	SHLQ    $0x02, SI
-
-pixels:
-	MOVQ $+0, DI
-	MOVQ d+8(FP), R8
-	MOVQ 8(R8), R8
-	CMPQ R8, $+64
-	JLT  after_channels64
-
-channels64:
-	MOVQ    d+8(FP), R9
-	MOVQ    112(R9), R9
-	MOVQ    DI, R10
-	SHLQ    $0x02, R10
-	ADDQ    R10, R9
-	VMOVUPS (R9), Y3
-	VMOVUPS 32(R9), Y4
-	VMOVUPS 64(R9), Y5
-	VMOVUPS 96(R9), Y6
-	VMOVUPS 128(R9), Y7
-	VMOVUPS 160(R9), Y8
-	VMOVUPS 192(R9), Y9
-	VMOVUPS 224(R9), Y10
-	MOVQ    CX, R9
-	ADDQ    DI, R9
-	MOVQ    DX, R10
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	MOVQ    DI, R12
-	SHLQ    $0x02, R12
-	ADDQ    R12, R11
-	MOVQ    d+8(FP), R12
-	MOVQ    16(R12), R12
-
-pairs:
-	MOVQ         (R10), R13
-	ADDQ         R9, R13
-	MOVQ         8(R10), R14
-	ADDQ         R9, R14
-	VBROADCASTSD (R14), Y11
-	VBROADCASTSD (R13), Y12
-	VPBLENDD     $0xcc, Y11, Y12, Y11
-	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y11, Y11
-	VPXOR        Y0, Y11, Y11
-	VPMADDWD     (R11), Y11, Y11
-	VPADDD       Y11, Y3, Y3
-	VBROADCASTSD 8(R14), Y11
-	VBROADCASTSD 8(R13), Y12
-	VPBLENDD     $0xcc, Y11, Y12, Y11
-	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y11, Y11
-	VPXOR        Y0, Y11, Y11
-	VPMADDWD     32(R11), Y11, Y11
-	VPADDD       Y11, Y4, Y4
-	VBROADCASTSD 16(R14), Y11
-	VBROADCASTSD 16(R13), Y12
-	VPBLENDD     $0xcc, Y11, Y12, Y11
-	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y11, Y11
-	VPXOR        Y0, Y11, Y11
-	VPMADDWD     64(R11), Y11, Y11
-	VPADDD       Y11, Y5, Y5
-	VBROADCASTSD 24(R14), Y11
-	VBROADCASTSD 24(R13), Y12
-	VPBLENDD     $0xcc, Y11, Y12, Y11
-	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y11, Y11
-	VPXOR        Y0, Y11, Y11
-	VPMADDWD     96(R11), Y11, Y11
-	VPADDD       Y11, Y6, Y6
-	VBROADCASTSD 32(R14), Y11
-	VBROADCASTSD 32(R13), Y12
-	VPBLENDD     $0xcc, Y11, Y12, Y11
-	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y11, Y11
-	VPXOR        Y0, Y11, Y11
-	VPMADDWD     128(R11), Y11, Y11
-	VPADDD       Y11, Y7, Y7
-	VBROADCASTSD 40(R14), Y11
-	VBROADCASTSD 40(R13), Y12
-	VPBLENDD     $0xcc, Y11, Y12, Y11
-	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y11, Y11
-	VPXOR        Y0, Y11, Y11
-	VPMADDWD     160(R11), Y11, Y11
-	VPADDD       Y11, Y8, Y8
-	VBROADCASTSD 48(R14), Y11
-	VBROADCASTSD 48(R13), Y12
-	VPBLENDD     $0xcc, Y11, Y12, Y11
-	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y11, Y11
-	VPXOR        Y0, Y11, Y11
-	VPMADDWD     192(R11), Y11, Y11
-	VPADDD       Y11, Y9, Y9
-	VBROADCASTSD 56(R14), Y11
-	VBROADCASTSD 56(R13), Y12
-	VPBLENDD     $0xcc, Y11, Y12, Y11
-	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y11, Y11
-	VPXOR        Y0, Y11, Y11
-	VPMADDWD     224(R11), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	ADDQ         $+16, R10
-	ADDQ         SI, R11
-	ADDQ         $-1, R12
-	CMPQ         R12, $+0
-	JNE          pairs
-	MOVQ         d+8(FP), R9
-	MOVBQZX      192(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_scaled
-	MOVQ         d+8(FP), R9
-	MOVQ         136(R9), R9
-	MOVQ         DI, R10
-	SHLQ         $0x02, R10
-	ADDQ         R10, R9
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       (R9), Y3, Y3
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       32(R9), Y4, Y4
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       64(R9), Y5, Y5
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       96(R9), Y6, Y6
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       128(R9), Y7, Y7
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       160(R9), Y8, Y8
-	VCVTDQ2PS    Y9, Y9
-	VMULPS       192(R9), Y9, Y9
-	VCVTDQ2PS    Y10, Y10
-	VMULPS       224(R9), Y10, Y10
-	MOVQ         d+8(FP), R9
-	MOVQ         200(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_bias
-	VMOVAPS      Y1, Y11
-	MOVQ         d+8(FP), R9
-	MOVQ         256(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_clamps
-	MOVQ         d+8(FP), R9
-	VBROADCASTSS 272(R9), Y11
-
-after_clamps:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Y11, Y12
-	VADDPS Y12, Y3, Y3
-	VADDPS 32(R9), Y11, Y12
-	VADDPS Y12, Y4, Y4
-	VADDPS 64(R9), Y11, Y12
-	VADDPS Y12, Y5, Y5
-	VADDPS 96(R9), Y11, Y12
-	VADDPS Y12, Y6, Y6
-	VADDPS 128(R9), Y11, Y12
-	VADDPS Y12, Y7, Y7
-	VADDPS 160(R9), Y11, Y12
-	VADDPS Y12, Y8, Y8
-	VADDPS 192(R9), Y11, Y12
-	VADDPS Y12, Y9, Y9
-	VADDPS 224(R9), Y11, Y11
-	VADDPS Y11, Y10, Y10
-
-after_bias:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Y3, Y3
-	VADDPS 32(R9), Y4, Y4
-	VADDPS 64(R9), Y5, Y5
-	VADDPS 96(R9), Y6, Y6
-	VADDPS 128(R9), Y7, Y7
-	VADDPS 160(R9), Y8, Y8
-	VADDPS 192(R9), Y9, Y9
-	VADDPS 224(R9), Y10, Y10
-
-after_residual:
-	MOVQ d+8(FP), R9
-	MOVQ 256(R9), R9
-	CMPQ R9, $+0
-	JEQ  rectified
-	CMPQ R9, $+2
-	JGT  rare_rectifier
-	MOVQ d+8(FP), R10
-	MOVQ 200(R10), R10
-	CMPQ R10, $+0
-	JEQ  rare_rectifier
-
-clamp:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 264(R10), Y11
-	VMAXPS       Y3, Y11, Y3
-	VMAXPS       Y4, Y11, Y4
-	VMAXPS       Y5, Y11, Y5
-	VMAXPS       Y6, Y11, Y6
-	VMAXPS       Y7, Y11, Y7
-	VMAXPS       Y8, Y11, Y8
-	VMAXPS       Y9, Y11, Y9
-	VMAXPS       Y10, Y11, Y10
-	CMPQ         R9, $+1
-	JEQ          rectified
-	MOVQ         d+8(FP), R9
-	VBROADCASTSS 268(R9), Y11
-	VMINPS       Y3, Y11, Y3
-	VMINPS       Y4, Y11, Y4
-	VMINPS       Y5, Y11, Y5
-	VMINPS       Y6, Y11, Y6
-	VMINPS       Y7, Y11, Y7
-	VMINPS       Y8, Y11, Y8
-	VMINPS       Y9, Y11, Y9
-	VMINPS       Y10, Y11, Y10
-
-rectified:
-	MOVQ    d+8(FP), R9
-	MOVBQZX 288(R9), R9
-	CMPQ    R9, $+0
-	JEQ     after_accumulate
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Y3, Y3
-	VADDPS  32(R9), Y4, Y4
-	VADDPS  64(R9), Y5, Y5
-	VADDPS  96(R9), Y6, Y6
-	VADDPS  128(R9), Y7, Y7
-	VADDPS  160(R9), Y8, Y8
-	VADDPS  192(R9), Y9, Y9
-	VADDPS  224(R9), Y10, Y10
-
-after_accumulate:
-after_scaled:
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VMOVUPS Y3, (R9)
-	VMOVUPS Y4, 32(R9)
-	VMOVUPS Y5, 64(R9)
-	VMOVUPS Y6, 96(R9)
-	VMOVUPS Y7, 128(R9)
-	VMOVUPS Y8, 160(R9)
-	VMOVUPS Y9, 192(R9)
-	VMOVUPS Y10, 224(R9)
-	ADDQ    $+64, DI
-	ADDQ    $-64, R8
-	CMPQ    R8, $+64
-	JGE     channels64
-
-after_channels64:
-	CMPQ R8, $+32
-	JLT  after_channels32
-
-channels32:
-	MOVQ    d+8(FP), R9
-	MOVQ    112(R9), R9
-	MOVQ    DI, R10
-	SHLQ    $0x02, R10
-	ADDQ    R10, R9
-	VMOVUPS (R9), Y3
-	VMOVUPS 32(R9), Y4
-	VMOVUPS 64(R9), Y5
-	VMOVUPS 96(R9), Y6
-	MOVQ    CX, R9
-	ADDQ    DI, R9
-	MOVQ    DX, R10
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	MOVQ    DI, R12
-	SHLQ    $0x02, R12
-	ADDQ    R12, R11
-	MOVQ    d+8(FP), R12
-	MOVQ    16(R12), R12
-
-pairs_2:
-	MOVQ         (R10), R13
-	ADDQ         R9, R13
-	MOVQ         8(R10), R14
-	ADDQ         R9, R14
-	VBROADCASTSD (R14), Y7
-	VBROADCASTSD (R13), Y8
-	VPBLENDD     $0xcc, Y7, Y8, Y7
-	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y7, Y7
-	VPXOR        Y0, Y7, Y7
-	VPMADDWD     (R11), Y7, Y7
-	VPADDD       Y7, Y3, Y3
-	VBROADCASTSD 8(R14), Y7
-	VBROADCASTSD 8(R13), Y8
-	VPBLENDD     $0xcc, Y7, Y8, Y7
-	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y7, Y7
-	VPXOR        Y0, Y7, Y7
-	VPMADDWD     32(R11), Y7, Y7
-	VPADDD       Y7, Y4, Y4
-	VBROADCASTSD 16(R14), Y7
-	VBROADCASTSD 16(R13), Y8
-	VPBLENDD     $0xcc, Y7, Y8, Y7
-	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y7, Y7
-	VPXOR        Y0, Y7, Y7
-	VPMADDWD     64(R11), Y7, Y7
-	VPADDD       Y7, Y5, Y5
-	VBROADCASTSD 24(R14), Y7
-	VBROADCASTSD 24(R13), Y8
-	VPBLENDD     $0xcc, Y7, Y8, Y7
-	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y7, Y7
-	VPXOR        Y0, Y7, Y7
-	VPMADDWD     96(R11), Y7, Y7
-	VPADDD       Y7, Y6, Y6
-	ADDQ         $+16, R10
-	ADDQ         SI, R11
-	ADDQ         $-1, R12
-	CMPQ         R12, $+0
-	JNE          pairs_2
-	MOVQ         d+8(FP), R9
-	MOVBQZX      192(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_scaled_2
-	MOVQ         d+8(FP), R9
-	MOVQ         136(R9), R9
-	MOVQ         DI, R10
-	SHLQ         $0x02, R10
-	ADDQ         R10, R9
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       (R9), Y3, Y3
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       32(R9), Y4, Y4
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       64(R9), Y5, Y5
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       96(R9), Y6, Y6
-	MOVQ         d+8(FP), R9
-	MOVQ         200(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_bias_2
-	VMOVAPS      Y1, Y7
-	MOVQ         d+8(FP), R9
-	MOVQ         256(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_clamps_2
-	MOVQ         d+8(FP), R9
-	VBROADCASTSS 272(R9), Y7
-
-after_clamps_2:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Y7, Y8
-	VADDPS Y8, Y3, Y3
-	VADDPS 32(R9), Y7, Y8
-	VADDPS Y8, Y4, Y4
-	VADDPS 64(R9), Y7, Y8
-	VADDPS Y8, Y5, Y5
-	VADDPS 96(R9), Y7, Y7
-	VADDPS Y7, Y6, Y6
-
-after_bias_2:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual_2
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Y3, Y3
-	VADDPS 32(R9), Y4, Y4
-	VADDPS 64(R9), Y5, Y5
-	VADDPS 96(R9), Y6, Y6
-
-after_residual_2:
-	MOVQ d+8(FP), R9
-	MOVQ 256(R9), R9
-	CMPQ R9, $+0
-	JEQ  rectified_2
-	CMPQ R9, $+2
-	JGT  rare_rectifier_2
-	MOVQ d+8(FP), R10
-	MOVQ 200(R10), R10
-	CMPQ R10, $+0
-	JEQ  rare_rectifier_2
-
-clamp_2:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 264(R10), Y7
-	VMAXPS       Y3, Y7, Y3
-	VMAXPS       Y4, Y7, Y4
-	VMAXPS       Y5, Y7, Y5
-	VMAXPS       Y6, Y7, Y6
-	CMPQ         R9, $+1
-	JEQ          rectified_2
-	MOVQ         d+8(FP), R9
-	VBROADCASTSS 268(R9), Y7
-	VMINPS       Y3, Y7, Y3
-	VMINPS       Y4, Y7, Y4
-	VMINPS       Y5, Y7, Y5
-	VMINPS       Y6, Y7, Y6
-
-rectified_2:
-	MOVQ    d+8(FP), R9
-	MOVBQZX 288(R9), R9
-	CMPQ    R9, $+0
-	JEQ     after_accumulate_2
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Y3, Y3
-	VADDPS  32(R9), Y4, Y4
-	VADDPS  64(R9), Y5, Y5
-	VADDPS  96(R9), Y6, Y6
-
-after_accumulate_2:
-after_scaled_2:
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VMOVUPS Y3, (R9)
-	VMOVUPS Y4, 32(R9)
-	VMOVUPS Y5, 64(R9)
-	VMOVUPS Y6, 96(R9)
-	ADDQ    $+32, DI
-	ADDQ    $-32, R8
-	CMPQ    R8, $+32
-	JGE     channels32
-
-after_channels32:
-	CMPQ R8, $+16
-	JLT  after_channels16
-
-channels16:
-	MOVQ    d+8(FP), R9
-	MOVQ    112(R9), R9
-	MOVQ    DI, R10
-	SHLQ    $0x02, R10
-	ADDQ    R10, R9
-	VMOVUPS (R9), Y3
-	VMOVUPS 32(R9), Y4
-	MOVQ    CX, R9
-	ADDQ    DI, R9
-	MOVQ    DX, R10
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	MOVQ    DI, R12
-	SHLQ    $0x02, R12
-	ADDQ    R12, R11
-	MOVQ    d+8(FP), R12
-	MOVQ    16(R12), R12
-
-pairs_3:
-	MOVQ         (R10), R13
-	ADDQ         R9, R13
-	MOVQ         8(R10), R14
-	ADDQ         R9, R14
-	VBROADCASTSD (R14), Y5
-	VBROADCASTSD (R13), Y6
-	VPBLENDD     $0xcc, Y5, Y6, Y5
-	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y5, Y5
-	VPXOR        Y0, Y5, Y5
-	VPMADDWD     (R11), Y5, Y5
-	VPADDD       Y5, Y3, Y3
-	VBROADCASTSD 8(R14), Y5
-	VBROADCASTSD 8(R13), Y6
-	VPBLENDD     $0xcc, Y5, Y6, Y5
-	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y5, Y5
-	VPXOR        Y0, Y5, Y5
-	VPMADDWD     32(R11), Y5, Y5
-	VPADDD       Y5, Y4, Y4
-	ADDQ         $+16, R10
-	ADDQ         SI, R11
-	ADDQ         $-1, R12
-	CMPQ         R12, $+0
-	JNE          pairs_3
-	MOVQ         d+8(FP), R9
-	MOVBQZX      192(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_scaled_3
-	MOVQ         d+8(FP), R9
-	MOVQ         136(R9), R9
-	MOVQ         DI, R10
-	SHLQ         $0x02, R10
-	ADDQ         R10, R9
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       (R9), Y3, Y3
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       32(R9), Y4, Y4
-	MOVQ         d+8(FP), R9
-	MOVQ         200(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_bias_3
-	VMOVAPS      Y1, Y5
-	MOVQ         d+8(FP), R9
-	MOVQ         256(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_clamps_3
-	MOVQ         d+8(FP), R9
-	VBROADCASTSS 272(R9), Y5
-
-after_clamps_3:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Y5, Y6
-	VADDPS Y6, Y3, Y3
-	VADDPS 32(R9), Y5, Y5
-	VADDPS Y5, Y4, Y4
-
-after_bias_3:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual_3
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Y3, Y3
-	VADDPS 32(R9), Y4, Y4
-
-after_residual_3:
-	MOVQ d+8(FP), R9
-	MOVQ 256(R9), R9
-	CMPQ R9, $+0
-	JEQ  rectified_3
-	CMPQ R9, $+2
-	JGT  rare_rectifier_3
-	MOVQ d+8(FP), R10
-	MOVQ 200(R10), R10
-	CMPQ R10, $+0
-	JEQ  rare_rectifier_3
-
-clamp_3:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 264(R10), Y5
-	VMAXPS       Y3, Y5, Y3
-	VMAXPS       Y4, Y5, Y4
-	CMPQ         R9, $+1
-	JEQ          rectified_3
-	MOVQ         d+8(FP), R9
-	VBROADCASTSS 268(R9), Y5
-	VMINPS       Y3, Y5, Y3
-	VMINPS       Y4, Y5, Y4
-
-rectified_3:
-	MOVQ    d+8(FP), R9
-	MOVBQZX 288(R9), R9
-	CMPQ    R9, $+0
-	JEQ     after_accumulate_3
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Y3, Y3
-	VADDPS  32(R9), Y4, Y4
-
-after_accumulate_3:
-after_scaled_3:
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VMOVUPS Y3, (R9)
-	VMOVUPS Y4, 32(R9)
-	ADDQ    $+16, DI
-	ADDQ    $-16, R8
-	CMPQ    R8, $+16
-	JGE     channels16
-
-after_channels16:
-	CMPQ R8, $+8
-	JLT  after_channels8
-
-channels8:
-	MOVQ    d+8(FP), R9
-	MOVQ    112(R9), R9
-	MOVQ    DI, R10
-	SHLQ    $0x02, R10
-	ADDQ    R10, R9
-	VMOVUPS (R9), Y3
-	MOVQ    CX, R9
-	ADDQ    DI, R9
-	MOVQ    DX, R10
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	MOVQ    DI, R12
-	SHLQ    $0x02, R12
-	ADDQ    R12, R11
-	MOVQ    d+8(FP), R12
-	MOVQ    16(R12), R12
-
-pairs_4:
-	MOVQ         (R10), R13
-	ADDQ         R9, R13
-	MOVQ         8(R10), R14
-	ADDQ         R9, R14
-	VBROADCASTSD (R14), Y4
-	VBROADCASTSD (R13), Y5
-	VPBLENDD     $0xcc, Y4, Y5, Y4
-	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y4, Y4
-	VPXOR        Y0, Y4, Y4
-	VPMADDWD     (R11), Y4, Y4
-	VPADDD       Y4, Y3, Y3
-	ADDQ         $+16, R10
-	ADDQ         SI, R11
-	ADDQ         $-1, R12
-	CMPQ         R12, $+0
-	JNE          pairs_4
-	MOVQ         d+8(FP), R9
-	MOVBQZX      192(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_scaled_4
-	MOVQ         d+8(FP), R9
-	MOVQ         136(R9), R9
-	MOVQ         DI, R10
-	SHLQ         $0x02, R10
-	ADDQ         R10, R9
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       (R9), Y3, Y3
-	MOVQ         d+8(FP), R9
-	MOVQ         200(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_bias_4
-	VMOVAPS      Y1, Y4
-	MOVQ         d+8(FP), R9
-	MOVQ         256(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_clamps_4
-	MOVQ         d+8(FP), R9
-	VBROADCASTSS 272(R9), Y4
-
-after_clamps_4:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Y4, Y4
-	VADDPS Y4, Y3, Y3
-
-after_bias_4:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual_4
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Y3, Y3
-
-after_residual_4:
-	MOVQ d+8(FP), R9
-	MOVQ 256(R9), R9
-	CMPQ R9, $+0
-	JEQ  rectified_4
-	CMPQ R9, $+2
-	JGT  rare_rectifier_4
-	MOVQ d+8(FP), R10
-	MOVQ 200(R10), R10
-	CMPQ R10, $+0
-	JEQ  rare_rectifier_4
-
-clamp_4:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 264(R10), Y4
-	VMAXPS       Y3, Y4, Y3
-	CMPQ         R9, $+1
-	JEQ          rectified_4
-	MOVQ         d+8(FP), R9
-	VBROADCASTSS 268(R9), Y4
-	VMINPS       Y3, Y4, Y3
-
-rectified_4:
-	MOVQ    d+8(FP), R9
-	MOVBQZX 288(R9), R9
-	CMPQ    R9, $+0
-	JEQ     after_accumulate_4
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Y3, Y3
-
-after_accumulate_4:
-after_scaled_4:
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VMOVUPS Y3, (R9)
-	ADDQ    $+8, DI
-	ADDQ    $-8, R8
-	CMPQ    R8, $+8
-	JGE     channels8
-
-after_channels8:
-	CMPQ       R8, $+0
-	JEQ        after_tail
-	MOVQ       d+8(FP), R9
-	MOVQ       112(R9), R9
-	MOVQ       DI, R10
-	SHLQ       $0x02, R10
-	ADDQ       R10, R9
-	VMOVAPS    Y2, Y3
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	ADDQ       R10, R9
-	TESTQ      $+1, R8
-	JEQ        after_load1
-	ADDQ       $-4, R9
-	VMOVSS     (R9), X4
-	VPUNPCKLDQ X3, X4, X3
-
-after_load1:
-	TESTQ       $+2, R8
-	JEQ         after_load2
-	ADDQ        $-8, R9
-	VMOVSD      (R9), X4
-	VPUNPCKLQDQ X3, X4, X3
-
-after_load2:
-	TESTQ       $+4, R8
-	JEQ         after_load4
-	ADDQ        $-16, R9
-	VMOVUPS     (R9), X4
-	VINSERTF128 $0x01, X3, Y4, Y3
-
-after_load4:
-	MOVQ CX, R9
-	ADDQ DI, R9
-	MOVQ DX, R10
-	MOVQ d+8(FP), R11
-	MOVQ 80(R11), R11
-	MOVQ DI, R12
-	SHLQ $0x02, R12
-	ADDQ R12, R11
-	MOVQ d+8(FP), R12
-	MOVQ 16(R12), R12
-
-pairs_5:
-	MOVQ       (R10), R13
-	ADDQ       R9, R13
-	MOVQ       8(R10), R14
-	ADDQ       R9, R14
-	VMOVAPS    Y2, Y4
-	ADDQ       R8, R13
-	TESTQ      $+1, R8
-	JEQ        after_load1_2
-	ADDQ       $-1, R13
-	MOVBQZX    (R13), R15
-	VMOVQ      R15, X5
-	VPUNPCKLBW X4, X5, X4
-
-after_load1_2:
-	TESTQ      $+2, R8
-	JEQ        after_load2_2
-	ADDQ       $-2, R13
-	MOVWQZX    (R13), R15
-	VMOVQ      R15, X5
-	VPUNPCKLWD X4, X5, X4
-
-after_load2_2:
-	TESTQ      $+4, R8
-	JEQ        after_load4_2
-	ADDQ       $-4, R13
-	VMOVSS     (R13), X5
-	VPUNPCKLDQ X4, X5, X4
-
-after_load4_2:
-	VPMOVZXBD  X4, Y4
-	VMOVAPS    Y2, Y5
-	ADDQ       R8, R14
-	TESTQ      $+1, R8
-	JEQ        after_load1_3
-	ADDQ       $-1, R14
-	MOVBQZX    (R14), R13
-	VMOVQ      R13, X6
-	VPUNPCKLBW X5, X6, X5
-
-after_load1_3:
-	TESTQ      $+2, R8
-	JEQ        after_load2_3
-	ADDQ       $-2, R14
-	MOVWQZX    (R14), R13
-	VMOVQ      R13, X6
-	VPUNPCKLWD X5, X6, X5
-
-after_load2_3:
-	TESTQ      $+4, R8
-	JEQ        after_load4_3
-	ADDQ       $-4, R14
-	VMOVSS     (R14), X6
-	VPUNPCKLDQ X5, X6, X5
-
-after_load4_3:
-	VPMOVZXBD  X5, Y5
-	VPSLLD     $0x10, Y5, Y5
-	VPOR       Y5, Y4, Y4
-	VPXOR      Y0, Y4, Y4
-	VPMADDWD   (R11), Y4, Y4
-	VPADDD     Y4, Y3, Y3
-	ADDQ       $+16, R10
-	ADDQ       SI, R11
-	ADDQ       $-1, R12
-	CMPQ       R12, $+0
-	JNE        pairs_5
-	MOVQ       d+8(FP), R9
-	MOVBQZX    192(R9), R9
-	CMPQ       R9, $+0
-	JEQ        after_scaled_5
-	MOVQ       d+8(FP), R9
-	MOVQ       136(R9), R9
-	MOVQ       DI, R10
-	SHLQ       $0x02, R10
-	ADDQ       R10, R9
-	VCVTDQ2PS  Y3, Y3
-	VMOVAPS    Y2, Y4
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	ADDQ       R10, R9
-	TESTQ      $+1, R8
-	JEQ        after_load1_4
-	ADDQ       $-4, R9
-	VMOVSS     (R9), X5
-	VPUNPCKLDQ X4, X5, X4
-
-after_load1_4:
-	TESTQ       $+2, R8
-	JEQ         after_load2_4
-	ADDQ        $-8, R9
-	VMOVSD      (R9), X5
-	VPUNPCKLQDQ X4, X5, X4
-
-after_load2_4:
-	TESTQ       $+4, R8
-	JEQ         after_load4_4
-	ADDQ        $-16, R9
-	VMOVUPS     (R9), X5
-	VINSERTF128 $0x01, X4, Y5, Y4
-
-after_load4_4:
-	VMULPS       Y4, Y3, Y3
-	MOVQ         d+8(FP), R9
-	MOVQ         200(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_bias_5
-	VMOVAPS      Y1, Y4
-	MOVQ         d+8(FP), R9
-	MOVQ         256(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_clamps_5
-	MOVQ         d+8(FP), R9
-	VBROADCASTSS 272(R9), Y4
-
-after_clamps_5:
-	MOVQ       d+8(FP), R9
-	MOVQ       200(R9), R9
-	MOVQ       DI, R10
-	SHLQ       $0x02, R10
-	ADDQ       R10, R9
-	VMOVAPS    Y2, Y5
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	ADDQ       R10, R9
-	TESTQ      $+1, R8
-	JEQ        after_load1_5
-	ADDQ       $-4, R9
-	VMOVSS     (R9), X6
-	VPUNPCKLDQ X5, X6, X5
-
-after_load1_5:
-	TESTQ       $+2, R8
-	JEQ         after_load2_5
-	ADDQ        $-8, R9
-	VMOVSD      (R9), X6
-	VPUNPCKLQDQ X5, X6, X5
-
-after_load2_5:
-	TESTQ       $+4, R8
-	JEQ         after_load4_5
-	ADDQ        $-16, R9
-	VMOVUPS     (R9), X6
-	VINSERTF128 $0x01, X5, Y6, Y5
-
-after_load4_5:
-	VADDPS Y4, Y5, Y4
-	VADDPS Y4, Y3, Y3
-
-after_bias_5:
-	MOVQ       d+8(FP), R9
-	MOVQ       224(R9), R9
-	CMPQ       R9, $+0
-	JEQ        after_residual_5
-	MOVQ       d+8(FP), R9
-	MOVQ       224(R9), R9
-	MOVQ       d+8(FP), R10
-	MOVQ       248(R10), R10
-	MOVQ       AX, R11
-	IMULQ      R10, R11
-	ADDQ       DI, R11
-	SHLQ       $0x02, R11
-	ADDQ       R11, R9
-	VMOVAPS    Y2, Y4
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	ADDQ       R10, R9
-	TESTQ      $+1, R8
-	JEQ        after_load1_6
-	ADDQ       $-4, R9
-	VMOVSS     (R9), X5
-	VPUNPCKLDQ X4, X5, X4
-
-after_load1_6:
-	TESTQ       $+2, R8
-	JEQ         after_load2_6
-	ADDQ        $-8, R9
-	VMOVSD      (R9), X5
-	VPUNPCKLQDQ X4, X5, X4
-
-after_load2_6:
-	TESTQ       $+4, R8
-	JEQ         after_load4_6
-	ADDQ        $-16, R9
-	VMOVUPS     (R9), X5
-	VINSERTF128 $0x01, X4, Y5, Y4
-
-after_load4_6:
-	VADDPS Y4, Y3, Y3
-
-after_residual_5:
-	MOVQ d+8(FP), R9
-	MOVQ 256(R9), R9
-	CMPQ R9, $+0
-	JEQ  rectified_5
-	CMPQ R9, $+2
-	JGT  rare_rectifier_5
-	MOVQ d+8(FP), R10
-	MOVQ 200(R10), R10
-	CMPQ R10, $+0
-	JEQ  rare_rectifier_5
-
-clamp_5:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 264(R10), Y4
-	VMAXPS       Y3, Y4, Y3
-	CMPQ         R9, $+1
-	JEQ          rectified_5
-	MOVQ         d+8(FP), R9
-	VBROADCASTSS 268(R9), Y4
-	VMINPS       Y3, Y4, Y3
-
-rectified_5:
-	MOVQ       d+8(FP), R9
-	MOVBQZX    288(R9), R9
-	CMPQ       R9, $+0
-	JEQ        after_accumulate_5
-	MOVQ       d+8(FP), R9
-	MOVQ       160(R9), R9
-	MOVQ       d+8(FP), R10
-	MOVQ       184(R10), R10
-	MOVQ       AX, R11
-	IMULQ      R10, R11
-	ADDQ       DI, R11
-	SHLQ       $0x02, R11
-	ADDQ       R11, R9
-	VMOVAPS    Y2, Y4
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	ADDQ       R10, R9
-	TESTQ      $+1, R8
-	JEQ        after_load1_7
-	ADDQ       $-4, R9
-	VMOVSS     (R9), X5
-	VPUNPCKLDQ X4, X5, X4
-
-after_load1_7:
-	TESTQ       $+2, R8
-	JEQ         after_load2_7
-	ADDQ        $-8, R9
-	VMOVSD      (R9), X5
-	VPUNPCKLQDQ X4, X5, X4
-
-after_load2_7:
-	TESTQ       $+4, R8
-	JEQ         after_load4_7
-	ADDQ        $-16, R9
-	VMOVUPS     (R9), X5
-	VINSERTF128 $0x01, X4, Y5, Y4
-
-after_load4_7:
-	VADDPS Y4, Y3, Y3
-
-after_accumulate_5:
-after_scaled_5:
-	MOVQ         d+8(FP), R9
-	MOVQ         160(R9), R9
-	MOVQ         d+8(FP), R10
-	MOVQ         184(R10), R10
-	MOVQ         AX, R11
-	IMULQ        R10, R11
-	ADDQ         DI, R11
-	SHLQ         $0x02, R11
-	ADDQ         R11, R9
-	TESTQ        $+4, R8
-	JEQ          after_store4
-	VMOVUPS      X3, (R9)
-	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
-
-after_store4:
-	TESTQ     $+2, R8
-	JEQ       after_store2
-	VMOVSD    X3, (R9)
-	VUNPCKHPD X3, X3, X3
-	ADDQ      $+8, R9
-
-after_store2:
-	TESTQ  $+1, R8
-	JEQ    after_store1
-	VMOVSS X3, (R9)
-
-after_store1:
-after_tail:
-	MOVQ d+8(FP), DI
-	MOVQ 48(DI), DI
-	ADDQ DI, CX
-	MOVQ d+8(FP), DI
-	MOVQ 56(DI), DI
-	SHLQ $0x03, DI
-	ADDQ DI, DX
-	ADDQ $+1, AX
-	CMPQ AX, BX
-	JLT  pixels
-	VZEROUPPER
-	RET
-
-rare_rectifier:
-	CMPQ    R9, $+5
-	JNE     after_swish
-	VMOVUPS each_c0400000<>+0(SB), Y11
-	VMOVUPS each_3e2aaaab<>+0(SB), Y12
-	VMOVUPS each_3f800000<>+0(SB), Y13
-	VMAXPS  Y3, Y11, Y3
-	VSUBPS  Y11, Y3, Y14
-	VMULPS  Y12, Y14, Y14
-	VMINPS  Y14, Y13, Y14
-	VMULPS  Y14, Y3, Y3
-	VMAXPS  Y4, Y11, Y4
-	VSUBPS  Y11, Y4, Y14
-	VMULPS  Y12, Y14, Y14
-	VMINPS  Y14, Y13, Y14
-	VMULPS  Y14, Y4, Y4
-	VMAXPS  Y5, Y11, Y5
-	VSUBPS  Y11, Y5, Y14
-	VMULPS  Y12, Y14, Y14
-	VMINPS  Y14, Y13, Y14
-	VMULPS  Y14, Y5, Y5
-	VMAXPS  Y6, Y11, Y6
-	VSUBPS  Y11, Y6, Y14
-	VMULPS  Y12, Y14, Y14
-	VMINPS  Y14, Y13, Y14
-	VMULPS  Y14, Y6, Y6
-	VMAXPS  Y7, Y11, Y7
-	VSUBPS  Y11, Y7, Y14
-	VMULPS  Y12, Y14, Y14
-	VMINPS  Y14, Y13, Y14
-	VMULPS  Y14, Y7, Y7
-	VMAXPS  Y8, Y11, Y8
-	VSUBPS  Y11, Y8, Y14
-	VMULPS  Y12, Y14, Y14
-	VMINPS  Y14, Y13, Y14
-	VMULPS  Y14, Y8, Y8
-	VMAXPS  Y9, Y11, Y9
-	VSUBPS  Y11, Y9, Y14
-	VMULPS  Y12, Y14, Y14
-	VMINPS  Y14, Y13, Y14
-	VMULPS  Y14, Y9, Y9
-	VMAXPS  Y10, Y11, Y10
-	VSUBPS  Y11, Y10, Y11
-	VMULPS  Y12, Y11, Y11
-	VMINPS  Y11, Y13, Y11
-	VMULPS  Y11, Y10, Y10
-	JMP     rectified
-
-after_swish:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 276(R10), Y11
-	CMPQ         R9, $+4
-	JNE          after_leak
-	VCMPPS       $0x11, Y2, Y3, Y12
-	VMULPS       Y11, Y3, Y13
-	VBLENDVPS    Y12, Y13, Y3, Y3
-	VCMPPS       $0x11, Y2, Y4, Y12
-	VMULPS       Y11, Y4, Y13
-	VBLENDVPS    Y12, Y13, Y4, Y4
-	VCMPPS       $0x11, Y2, Y5, Y12
-	VMULPS       Y11, Y5, Y13
-	VBLENDVPS    Y12, Y13, Y5, Y5
-	VCMPPS       $0x11, Y2, Y6, Y12
-	VMULPS       Y11, Y6, Y13
-	VBLENDVPS    Y12, Y13, Y6, Y6
-	VCMPPS       $0x11, Y2, Y7, Y12
-	VMULPS       Y11, Y7, Y13
-	VBLENDVPS    Y12, Y13, Y7, Y7
-	VCMPPS       $0x11, Y2, Y8, Y12
-	VMULPS       Y11, Y8, Y13
-	VBLENDVPS    Y12, Y13, Y8, Y8
-	VCMPPS       $0x11, Y2, Y9, Y12
-	VMULPS       Y11, Y9, Y13
-	VBLENDVPS    Y12, Y13, Y9, Y9
-	VCMPPS       $0x11, Y2, Y10, Y12
-	VMULPS       Y11, Y10, Y11
-	VBLENDVPS    Y12, Y11, Y10, Y10
-	JMP          rectified
-
-after_leak:
-	CMPQ         R9, $+3
-	JNE          after_ramp
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 280(R10), Y12
-	VFMADD213PS  Y12, Y11, Y3
-	VFMADD213PS  Y12, Y11, Y4
-	VFMADD213PS  Y12, Y11, Y5
-	VFMADD213PS  Y12, Y11, Y6
-	VFMADD213PS  Y12, Y11, Y7
-	VFMADD213PS  Y12, Y11, Y8
-	VFMADD213PS  Y12, Y11, Y9
-	VFMADD213PS  Y12, Y11, Y10
-
-after_ramp:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 272(R10), Y11
-	VADDPS       Y11, Y3, Y3
-	VADDPS       Y11, Y4, Y4
-	VADDPS       Y11, Y5, Y5
-	VADDPS       Y11, Y6, Y6
-	VADDPS       Y11, Y7, Y7
-	VADDPS       Y11, Y8, Y8
-	VADDPS       Y11, Y9, Y9
-	VADDPS       Y11, Y10, Y10
-	JMP          clamp
-
-rare_rectifier_2:
-	CMPQ    R9, $+5
-	JNE     after_swish_2
-	VMOVUPS each_c0400000<>+0(SB), Y7
-	VMOVUPS each_3e2aaaab<>+0(SB), Y8
-	VMOVUPS each_3f800000<>+0(SB), Y9
-	VMAXPS  Y3, Y7, Y3
-	VSUBPS  Y7, Y3, Y10
-	VMULPS  Y8, Y10, Y10
-	VMINPS  Y10, Y9, Y10
-	VMULPS  Y10, Y3, Y3
-	VMAXPS  Y4, Y7, Y4
-	VSUBPS  Y7, Y4, Y10
-	VMULPS  Y8, Y10, Y10
-	VMINPS  Y10, Y9, Y10
-	VMULPS  Y10, Y4, Y4
-	VMAXPS  Y5, Y7, Y5
-	VSUBPS  Y7, Y5, Y10
-	VMULPS  Y8, Y10, Y10
-	VMINPS  Y10, Y9, Y10
-	VMULPS  Y10, Y5, Y5
-	VMAXPS  Y6, Y7, Y6
-	VSUBPS  Y7, Y6, Y7
-	VMULPS  Y8, Y7, Y7
-	VMINPS  Y7, Y9, Y7
-	VMULPS  Y7, Y6, Y6
-	JMP     rectified_2
-
-after_swish_2:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 276(R10), Y7
-	CMPQ         R9, $+4
-	JNE          after_leak_2
-	VCMPPS       $0x11, Y2, Y3, Y8
-	VMULPS       Y7, Y3, Y9
-	VBLENDVPS    Y8, Y9, Y3, Y3
-	VCMPPS       $0x11, Y2, Y4, Y8
-	VMULPS       Y7, Y4, Y9
-	VBLENDVPS    Y8, Y9, Y4, Y4
-	VCMPPS       $0x11, Y2, Y5, Y8
-	VMULPS       Y7, Y5, Y9
-	VBLENDVPS    Y8, Y9, Y5, Y5
-	VCMPPS       $0x11, Y2, Y6, Y8
-	VMULPS       Y7, Y6, Y7
-	VBLENDVPS    Y8, Y7, Y6, Y6
-	JMP          rectified_2
-
-after_leak_2:
-	CMPQ         R9, $+3
-	JNE          after_ramp_2
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 280(R10), Y8
-	VFMADD213PS  Y8, Y7, Y3
-	VFMADD213PS  Y8, Y7, Y4
-	VFMADD213PS  Y8, Y7, Y5
-	VFMADD213PS  Y8, Y7, Y6
-
-after_ramp_2:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 272(R10), Y7
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y7, Y4, Y4
-	VADDPS       Y7, Y5, Y5
-	VADDPS       Y7, Y6, Y6
-	JMP          clamp_2
-
-rare_rectifier_3:
-	CMPQ    R9, $+5
-	JNE     after_swish_3
-	VMOVUPS each_c0400000<>+0(SB), Y5
-	VMOVUPS each_3e2aaaab<>+0(SB), Y6
-	VMOVUPS each_3f800000<>+0(SB), Y7
-	VMAXPS  Y3, Y5, Y3
-	VSUBPS  Y5, Y3, Y8
-	VMULPS  Y6, Y8, Y8
-	VMINPS  Y8, Y7, Y8
-	VMULPS  Y8, Y3, Y3
-	VMAXPS  Y4, Y5, Y4
-	VSUBPS  Y5, Y4, Y5
-	VMULPS  Y6, Y5, Y5
-	VMINPS  Y5, Y7, Y5
-	VMULPS  Y5, Y4, Y4
-	JMP     rectified_3
-
-after_swish_3:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 276(R10), Y5
-	CMPQ         R9, $+4
-	JNE          after_leak_3
-	VCMPPS       $0x11, Y2, Y3, Y6
-	VMULPS       Y5, Y3, Y7
-	VBLENDVPS    Y6, Y7, Y3, Y3
-	VCMPPS       $0x11, Y2, Y4, Y6
-	VMULPS       Y5, Y4, Y5
-	VBLENDVPS    Y6, Y5, Y4, Y4
-	JMP          rectified_3
-
-after_leak_3:
-	CMPQ         R9, $+3
-	JNE          after_ramp_3
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 280(R10), Y6
-	VFMADD213PS  Y6, Y5, Y3
-	VFMADD213PS  Y6, Y5, Y4
-
-after_ramp_3:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 272(R10), Y5
-	VADDPS       Y5, Y3, Y3
-	VADDPS       Y5, Y4, Y4
-	JMP          clamp_3
-
-rare_rectifier_4:
-	CMPQ    R9, $+5
-	JNE     after_swish_4
-	VMOVUPS each_c0400000<>+0(SB), Y4
-	VMOVUPS each_3f800000<>+0(SB), Y5
-	VMAXPS  Y3, Y4, Y3
-	VSUBPS  Y4, Y3, Y4
-	VMULPS  each_3e2aaaab<>+0(SB), Y4, Y4
-	VMINPS  Y4, Y5, Y4
-	VMULPS  Y4, Y3, Y3
-	JMP     rectified_4
-
-after_swish_4:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 276(R10), Y4
-	CMPQ         R9, $+4
-	JNE          after_leak_4
-	VCMPPS       $0x11, Y2, Y3, Y5
-	VMULPS       Y4, Y3, Y4
-	VBLENDVPS    Y5, Y4, Y3, Y3
-	JMP          rectified_4
-
-after_leak_4:
-	CMPQ         R9, $+3
-	JNE          after_ramp_4
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 280(R10), Y5
-	VFMADD213PS  Y5, Y4, Y3
-
-after_ramp_4:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 272(R10), Y4
-	VADDPS       Y4, Y3, Y3
-	JMP          clamp_4
-
-rare_rectifier_5:
-	CMPQ    R9, $+5
-	JNE     after_swish_5
-	VMOVUPS each_c0400000<>+0(SB), Y4
-	VMOVUPS each_3f800000<>+0(SB), Y5
-	VMAXPS  Y3, Y4, Y3
-	VSUBPS  Y4, Y3, Y4
-	VMULPS  each_3e2aaaab<>+0(SB), Y4, Y4
-	VMINPS  Y4, Y5, Y4
-	VMULPS  Y4, Y3, Y3
-	JMP     rectified_5
-
-after_swish_5:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 276(R10), Y4
-	CMPQ         R9, $+4
-	JNE          after_leak_5
-	VCMPPS       $0x11, Y2, Y3, Y5
-	VMULPS       Y4, Y3, Y4
-	VBLENDVPS    Y5, Y4, Y3, Y3
-	JMP          rectified_5
-
-after_leak_5:
-	CMPQ         R9, $+3
-	JNE          after_ramp_5
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 280(R10), Y5
-	VFMADD213PS  Y5, Y4, Y3
-
-after_ramp_5:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 272(R10), Y4
-	VADDPS       Y4, Y3, Y3
-	JMP          clamp_5
-
-// func convolveDepthwiseI8AVX512(x uintptr, d uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, BMI2
-TEXT ·convolveDepthwiseI8AVX512(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_0080<>+0(SB), Z0
-	VBROADCASTSD each_80000000<>+0(SB), Z1
-	MOVQ         $+0, AX
-	MOVQ         x+0(FP), CX
-	MOVQ         d+8(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         d+8(FP), BX
-	MOVQ         (BX), BX
-	MOVQ         d+8(FP), SI
-	MOVQ         104(SI), SI
-	SHLQ         $0x02, SI
-
-pixels:
-	MOVQ $+0, DI
-	MOVQ d+8(FP), R8
-	MOVQ 8(R8), R8
-	CMPQ R8, $+128
-	JLT  after_channels128
-
-channels128:
-	MOVQ    d+8(FP), R9
-	MOVQ    112(R9), R9
-	MOVQ    DI, R10
-	SHLQ    $0x02, R10
-	ADDQ    R10, R9
-	VMOVUPS (R9), Z2
-	VMOVUPS 64(R9), Z3
-	VMOVUPS 128(R9), Z4
-	VMOVUPS 192(R9), Z5
-	VMOVUPS 256(R9), Z6
-	VMOVUPS 320(R9), Z7
-	VMOVUPS 384(R9), Z8
-	VMOVUPS 448(R9), Z9
-	MOVQ    CX, R9
-	ADDQ    DI, R9
-	MOVQ    DX, R10
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	MOVQ    DI, R12
-	SHLQ    $0x02, R12
-	ADDQ    R12, R11
-	MOVQ    d+8(FP), R12
-	MOVQ    16(R12), R12
-
-pairs:
-	MOVQ            (R10), R13
-	ADDQ            R9, R13
-	MOVQ            8(R10), R14
-	ADDQ            R9, R14
-	VBROADCASTI32X4 (R14), Z10
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z10, Z10
-	VPMOVZXBD       (R13), Z11
-	VPORD           Z10, Z11, Z10
-	VPXORD          Z0, Z10, Z10
-	VPMADDWD        (R11), Z10, Z10
-	VPADDD          Z10, Z2, Z2
-	VBROADCASTI32X4 16(R14), Z10
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z10, Z10
-	VPMOVZXBD       16(R13), Z11
-	VPORD           Z10, Z11, Z10
-	VPXORD          Z0, Z10, Z10
-	VPMADDWD        64(R11), Z10, Z10
-	VPADDD          Z10, Z3, Z3
-	VBROADCASTI32X4 32(R14), Z10
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z10, Z10
-	VPMOVZXBD       32(R13), Z11
-	VPORD           Z10, Z11, Z10
-	VPXORD          Z0, Z10, Z10
-	VPMADDWD        128(R11), Z10, Z10
-	VPADDD          Z10, Z4, Z4
-	VBROADCASTI32X4 48(R14), Z10
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z10, Z10
-	VPMOVZXBD       48(R13), Z11
-	VPORD           Z10, Z11, Z10
-	VPXORD          Z0, Z10, Z10
-	VPMADDWD        192(R11), Z10, Z10
-	VPADDD          Z10, Z5, Z5
-	VBROADCASTI32X4 64(R14), Z10
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z10, Z10
-	VPMOVZXBD       64(R13), Z11
-	VPORD           Z10, Z11, Z10
-	VPXORD          Z0, Z10, Z10
-	VPMADDWD        256(R11), Z10, Z10
-	VPADDD          Z10, Z6, Z6
-	VBROADCASTI32X4 80(R14), Z10
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z10, Z10
-	VPMOVZXBD       80(R13), Z11
-	VPORD           Z10, Z11, Z10
-	VPXORD          Z0, Z10, Z10
-	VPMADDWD        320(R11), Z10, Z10
-	VPADDD          Z10, Z7, Z7
-	VBROADCASTI32X4 96(R14), Z10
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z10, Z10
-	VPMOVZXBD       96(R13), Z11
-	VPORD           Z10, Z11, Z10
-	VPXORD          Z0, Z10, Z10
-	VPMADDWD        384(R11), Z10, Z10
-	VPADDD          Z10, Z8, Z8
-	VBROADCASTI32X4 112(R14), Z10
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z10, Z10
-	VPMOVZXBD       112(R13), Z11
-	VPORD           Z10, Z11, Z10
-	VPXORD          Z0, Z10, Z10
-	VPMADDWD        448(R11), Z10, Z10
-	VPADDD          Z10, Z9, Z9
-	ADDQ            $+16, R10
-	ADDQ            SI, R11
-	ADDQ            $-1, R12
-	CMPQ            R12, $+0
-	JNE             pairs
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z2, Z2
-	VMULPS          (R9), Z2, Z2
-	VCVTDQ2PS       Z3, Z3
-	VMULPS          64(R9), Z3, Z3
-	VCVTDQ2PS       Z4, Z4
-	VMULPS          128(R9), Z4, Z4
-	VCVTDQ2PS       Z5, Z5
-	VMULPS          192(R9), Z5, Z5
-	VCVTDQ2PS       Z6, Z6
-	VMULPS          256(R9), Z6, Z6
-	VCVTDQ2PS       Z7, Z7
-	VMULPS          320(R9), Z7, Z7
-	VCVTDQ2PS       Z8, Z8
-	VMULPS          384(R9), Z8, Z8
-	VCVTDQ2PS       Z9, Z9
-	VMULPS          448(R9), Z9, Z9
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias
-	VMOVAPS         Z1, Z10
-	MOVQ            d+8(FP), R9
-	MOVQ            256(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_clamps
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z10
-
-after_clamps:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Z10, Z11
-	VADDPS Z11, Z2, Z2
-	VADDPS 64(R9), Z10, Z11
-	VADDPS Z11, Z3, Z3
-	VADDPS 128(R9), Z10, Z11
-	VADDPS Z11, Z4, Z4
-	VADDPS 192(R9), Z10, Z11
-	VADDPS Z11, Z5, Z5
-	VADDPS 256(R9), Z10, Z11
-	VADDPS Z11, Z6, Z6
-	VADDPS 320(R9), Z10, Z11
-	VADDPS Z11, Z7, Z7
-	VADDPS 384(R9), Z10, Z11
-	VADDPS Z11, Z8, Z8
-	VADDPS 448(R9), Z10, Z10
-	VADDPS Z10, Z9, Z9
-
-after_bias:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Z2, Z2
-	VADDPS 64(R9), Z3, Z3
-	VADDPS 128(R9), Z4, Z4
-	VADDPS 192(R9), Z5, Z5
-	VADDPS 256(R9), Z6, Z6
-	VADDPS 320(R9), Z7, Z7
-	VADDPS 384(R9), Z8, Z8
-	VADDPS 448(R9), Z9, Z9
-
-after_residual:
-	MOVQ d+8(FP), R9
-	MOVQ 256(R9), R9
-	CMPQ R9, $+0
-	JEQ  rectified
-	CMPQ R9, $+2
-	JGT  rare_rectifier
-	MOVQ d+8(FP), R10
-	MOVQ 200(R10), R10
-	CMPQ R10, $+0
-	JEQ  rare_rectifier
-
-clamp:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 264(R10), Z10
-	VMAXPS       Z2, Z10, Z2
-	VMAXPS       Z3, Z10, Z3
-	VMAXPS       Z4, Z10, Z4
-	VMAXPS       Z5, Z10, Z5
-	VMAXPS       Z6, Z10, Z6
-	VMAXPS       Z7, Z10, Z7
-	VMAXPS       Z8, Z10, Z8
-	VMAXPS       Z9, Z10, Z9
-	CMPQ         R9, $+1
-	JEQ          rectified
-	MOVQ         d+8(FP), R9
-	VBROADCASTSS 268(R9), Z10
-	VMINPS       Z2, Z10, Z2
-	VMINPS       Z3, Z10, Z3
-	VMINPS       Z4, Z10, Z4
-	VMINPS       Z5, Z10, Z5
-	VMINPS       Z6, Z10, Z6
-	VMINPS       Z7, Z10, Z7
-	VMINPS       Z8, Z10, Z8
-	VMINPS       Z9, Z10, Z9
-
-rectified:
-	MOVQ    d+8(FP), R9
-	MOVBQZX 288(R9), R9
-	CMPQ    R9, $+0
-	JEQ     after_accumulate
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Z2, Z2
-	VADDPS  64(R9), Z3, Z3
-	VADDPS  128(R9), Z4, Z4
-	VADDPS  192(R9), Z5, Z5
-	VADDPS  256(R9), Z6, Z6
-	VADDPS  320(R9), Z7, Z7
-	VADDPS  384(R9), Z8, Z8
-	VADDPS  448(R9), Z9, Z9
-
-after_accumulate:
-after_scaled:
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VMOVUPS Z2, (R9)
-	VMOVUPS Z3, 64(R9)
-	VMOVUPS Z4, 128(R9)
-	VMOVUPS Z5, 192(R9)
-	VMOVUPS Z6, 256(R9)
-	VMOVUPS Z7, 320(R9)
-	VMOVUPS Z8, 384(R9)
-	VMOVUPS Z9, 448(R9)
-	ADDQ    $+128, DI
-	ADDQ    $-128, R8
-	CMPQ    R8, $+128
-	JGE     channels128
-
-after_channels128:
-	CMPQ R8, $+64
-	JLT  after_channels64
-
-channels64:
-	MOVQ    d+8(FP), R9
-	MOVQ    112(R9), R9
-	MOVQ    DI, R10
-	SHLQ    $0x02, R10
-	ADDQ    R10, R9
-	VMOVUPS (R9), Z2
-	VMOVUPS 64(R9), Z3
-	VMOVUPS 128(R9), Z4
-	VMOVUPS 192(R9), Z5
-	MOVQ    CX, R9
-	ADDQ    DI, R9
-	MOVQ    DX, R10
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	MOVQ    DI, R12
-	SHLQ    $0x02, R12
-	ADDQ    R12, R11
-	MOVQ    d+8(FP), R12
-	MOVQ    16(R12), R12
-
-pairs_2:
-	MOVQ            (R10), R13
-	ADDQ            R9, R13
-	MOVQ            8(R10), R14
-	ADDQ            R9, R14
-	VBROADCASTI32X4 (R14), Z6
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z6, Z6
-	VPMOVZXBD       (R13), Z7
-	VPORD           Z6, Z7, Z6
-	VPXORD          Z0, Z6, Z6
-	VPMADDWD        (R11), Z6, Z6
-	VPADDD          Z6, Z2, Z2
-	VBROADCASTI32X4 16(R14), Z6
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z6, Z6
-	VPMOVZXBD       16(R13), Z7
-	VPORD           Z6, Z7, Z6
-	VPXORD          Z0, Z6, Z6
-	VPMADDWD        64(R11), Z6, Z6
-	VPADDD          Z6, Z3, Z3
-	VBROADCASTI32X4 32(R14), Z6
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z6, Z6
-	VPMOVZXBD       32(R13), Z7
-	VPORD           Z6, Z7, Z6
-	VPXORD          Z0, Z6, Z6
-	VPMADDWD        128(R11), Z6, Z6
-	VPADDD          Z6, Z4, Z4
-	VBROADCASTI32X4 48(R14), Z6
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z6, Z6
-	VPMOVZXBD       48(R13), Z7
-	VPORD           Z6, Z7, Z6
-	VPXORD          Z0, Z6, Z6
-	VPMADDWD        192(R11), Z6, Z6
-	VPADDD          Z6, Z5, Z5
-	ADDQ            $+16, R10
-	ADDQ            SI, R11
-	ADDQ            $-1, R12
-	CMPQ            R12, $+0
-	JNE             pairs_2
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled_2
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z2, Z2
-	VMULPS          (R9), Z2, Z2
-	VCVTDQ2PS       Z3, Z3
-	VMULPS          64(R9), Z3, Z3
-	VCVTDQ2PS       Z4, Z4
-	VMULPS          128(R9), Z4, Z4
-	VCVTDQ2PS       Z5, Z5
-	VMULPS          192(R9), Z5, Z5
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias_2
-	VMOVAPS         Z1, Z6
-	MOVQ            d+8(FP), R9
-	MOVQ            256(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_clamps_2
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z6
-
-after_clamps_2:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Z6, Z7
-	VADDPS Z7, Z2, Z2
-	VADDPS 64(R9), Z6, Z7
-	VADDPS Z7, Z3, Z3
-	VADDPS 128(R9), Z6, Z7
-	VADDPS Z7, Z4, Z4
-	VADDPS 192(R9), Z6, Z6
-	VADDPS Z6, Z5, Z5
-
-after_bias_2:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual_2
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Z2, Z2
-	VADDPS 64(R9), Z3, Z3
-	VADDPS 128(R9), Z4, Z4
-	VADDPS 192(R9), Z5, Z5
-
-after_residual_2:
-	MOVQ d+8(FP), R9
-	MOVQ 256(R9), R9
-	CMPQ R9, $+0
-	JEQ  rectified_2
-	CMPQ R9, $+2
-	JGT  rare_rectifier_2
-	MOVQ d+8(FP), R10
-	MOVQ 200(R10), R10
-	CMPQ R10, $+0
-	JEQ  rare_rectifier_2
-
-clamp_2:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 264(R10), Z6
-	VMAXPS       Z2, Z6, Z2
-	VMAXPS       Z3, Z6, Z3
-	VMAXPS       Z4, Z6, Z4
-	VMAXPS       Z5, Z6, Z5
-	CMPQ         R9, $+1
-	JEQ          rectified_2
-	MOVQ         d+8(FP), R9
-	VBROADCASTSS 268(R9), Z6
-	VMINPS       Z2, Z6, Z2
-	VMINPS       Z3, Z6, Z3
-	VMINPS       Z4, Z6, Z4
-	VMINPS       Z5, Z6, Z5
-
-rectified_2:
-	MOVQ    d+8(FP), R9
-	MOVBQZX 288(R9), R9
-	CMPQ    R9, $+0
-	JEQ     after_accumulate_2
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Z2, Z2
-	VADDPS  64(R9), Z3, Z3
-	VADDPS  128(R9), Z4, Z4
-	VADDPS  192(R9), Z5, Z5
-
-after_accumulate_2:
-after_scaled_2:
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VMOVUPS Z2, (R9)
-	VMOVUPS Z3, 64(R9)
-	VMOVUPS Z4, 128(R9)
-	VMOVUPS Z5, 192(R9)
-	ADDQ    $+64, DI
-	ADDQ    $-64, R8
-	CMPQ    R8, $+64
-	JGE     channels64
-
-after_channels64:
-	CMPQ R8, $+32
-	JLT  after_channels32
-
-channels32:
-	MOVQ    d+8(FP), R9
-	MOVQ    112(R9), R9
-	MOVQ    DI, R10
-	SHLQ    $0x02, R10
-	ADDQ    R10, R9
-	VMOVUPS (R9), Z2
-	VMOVUPS 64(R9), Z3
-	MOVQ    CX, R9
-	ADDQ    DI, R9
-	MOVQ    DX, R10
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	MOVQ    DI, R12
-	SHLQ    $0x02, R12
-	ADDQ    R12, R11
-	MOVQ    d+8(FP), R12
-	MOVQ    16(R12), R12
-
-pairs_3:
-	MOVQ            (R10), R13
-	ADDQ            R9, R13
-	MOVQ            8(R10), R14
-	ADDQ            R9, R14
-	VBROADCASTI32X4 (R14), Z4
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z4, Z4
-	VPMOVZXBD       (R13), Z5
-	VPORD           Z4, Z5, Z4
-	VPXORD          Z0, Z4, Z4
-	VPMADDWD        (R11), Z4, Z4
-	VPADDD          Z4, Z2, Z2
-	VBROADCASTI32X4 16(R14), Z4
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z4, Z4
-	VPMOVZXBD       16(R13), Z5
-	VPORD           Z4, Z5, Z4
-	VPXORD          Z0, Z4, Z4
-	VPMADDWD        64(R11), Z4, Z4
-	VPADDD          Z4, Z3, Z3
-	ADDQ            $+16, R10
-	ADDQ            SI, R11
-	ADDQ            $-1, R12
-	CMPQ            R12, $+0
-	JNE             pairs_3
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled_3
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z2, Z2
-	VMULPS          (R9), Z2, Z2
-	VCVTDQ2PS       Z3, Z3
-	VMULPS          64(R9), Z3, Z3
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias_3
-	VMOVAPS         Z1, Z4
-	MOVQ            d+8(FP), R9
-	MOVQ            256(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_clamps_3
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z4
-
-after_clamps_3:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Z4, Z5
-	VADDPS Z5, Z2, Z2
-	VADDPS 64(R9), Z4, Z4
-	VADDPS Z4, Z3, Z3
-
-after_bias_3:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual_3
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Z2, Z2
-	VADDPS 64(R9), Z3, Z3
-
-after_residual_3:
-	MOVQ d+8(FP), R9
-	MOVQ 256(R9), R9
-	CMPQ R9, $+0
-	JEQ  rectified_3
-	CMPQ R9, $+2
-	JGT  rare_rectifier_3
-	MOVQ d+8(FP), R10
-	MOVQ 200(R10), R10
-	CMPQ R10, $+0
-	JEQ  rare_rectifier_3
-
-clamp_3:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 264(R10), Z4
-	VMAXPS       Z2, Z4, Z2
-	VMAXPS       Z3, Z4, Z3
-	CMPQ         R9, $+1
-	JEQ          rectified_3
-	MOVQ         d+8(FP), R9
-	VBROADCASTSS 268(R9), Z4
-	VMINPS       Z2, Z4, Z2
-	VMINPS       Z3, Z4, Z3
-
-rectified_3:
-	MOVQ    d+8(FP), R9
-	MOVBQZX 288(R9), R9
-	CMPQ    R9, $+0
-	JEQ     after_accumulate_3
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Z2, Z2
-	VADDPS  64(R9), Z3, Z3
-
-after_accumulate_3:
-after_scaled_3:
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VMOVUPS Z2, (R9)
-	VMOVUPS Z3, 64(R9)
-	ADDQ    $+32, DI
-	ADDQ    $-32, R8
-	CMPQ    R8, $+32
-	JGE     channels32
-
-after_channels32:
-	CMPQ R8, $+16
-	JLT  after_channels16
-
-channels16:
-	MOVQ    d+8(FP), R9
-	MOVQ    112(R9), R9
-	MOVQ    DI, R10
-	SHLQ    $0x02, R10
-	ADDQ    R10, R9
-	VMOVUPS (R9), Z2
-	MOVQ    CX, R9
-	ADDQ    DI, R9
-	MOVQ    DX, R10
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	MOVQ    DI, R12
-	SHLQ    $0x02, R12
-	ADDQ    R12, R11
-	MOVQ    d+8(FP), R12
-	MOVQ    16(R12), R12
-
-pairs_4:
-	MOVQ            (R10), R13
-	ADDQ            R9, R13
-	MOVQ            8(R10), R14
-	ADDQ            R9, R14
-	VBROADCASTI32X4 (R14), Z3
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z3, Z3
-	VPMOVZXBD       (R13), Z4
-	VPORD           Z3, Z4, Z3
-	VPXORD          Z0, Z3, Z3
-	VPMADDWD        (R11), Z3, Z3
-	VPADDD          Z3, Z2, Z2
-	ADDQ            $+16, R10
-	ADDQ            SI, R11
-	ADDQ            $-1, R12
-	CMPQ            R12, $+0
-	JNE             pairs_4
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled_4
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z2, Z2
-	VMULPS          (R9), Z2, Z2
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias_4
-	VMOVAPS         Z1, Z3
-	MOVQ            d+8(FP), R9
-	MOVQ            256(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_clamps_4
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z3
-
-after_clamps_4:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Z3, Z3
-	VADDPS Z3, Z2, Z2
-
-after_bias_4:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual_4
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Z2, Z2
-
-after_residual_4:
-	MOVQ d+8(FP), R9
-	MOVQ 256(R9), R9
-	CMPQ R9, $+0
-	JEQ  rectified_4
-	CMPQ R9, $+2
-	JGT  rare_rectifier_4
-	MOVQ d+8(FP), R10
-	MOVQ 200(R10), R10
-	CMPQ R10, $+0
-	JEQ  rare_rectifier_4
-
-clamp_4:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 264(R10), Z3
-	VMAXPS       Z2, Z3, Z2
-	CMPQ         R9, $+1
-	JEQ          rectified_4
-	MOVQ         d+8(FP), R9
-	VBROADCASTSS 268(R9), Z3
-	VMINPS       Z2, Z3, Z2
-
-rectified_4:
-	MOVQ    d+8(FP), R9
-	MOVBQZX 288(R9), R9
-	CMPQ    R9, $+0
-	JEQ     after_accumulate_4
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Z2, Z2
-
-after_accumulate_4:
-after_scaled_4:
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VMOVUPS Z2, (R9)
-	ADDQ    $+16, DI
-	ADDQ    $-16, R8
-	CMPQ    R8, $+16
-	JGE     channels16
-
-after_channels16:
-	CMPQ       R8, $+0
-	JEQ        after_tail
-	MOVQ       d+8(FP), R9
-	MOVQ       112(R9), R9
-	MOVQ       DI, R10
-	SHLQ       $0x02, R10
-	ADDQ       R10, R9
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	MOVQ       $-1, R11
-	BZHIQ      R10, R11, R10
-	KMOVQ      R10, K1
-	VMOVDQU8.Z (R9), K1, Z2
-	MOVQ       CX, R9
-	ADDQ       DI, R9
-	MOVQ       DX, R10
-	MOVQ       d+8(FP), R11
-	MOVQ       80(R11), R11
-	MOVQ       DI, R12
-	SHLQ       $0x02, R12
-	ADDQ       R12, R11
-	MOVQ       d+8(FP), R12
-	MOVQ       16(R12), R12
-
-pairs_5:
-	MOVQ         (R10), R13
-	ADDQ         R9, R13
-	MOVQ         8(R10), R14
-	ADDQ         R9, R14
-	MOVQ         $-1, R15
-	BZHIQ        R8, R15, R15
-	KMOVQ        R15, K1
-	VMOVDQU8.Z   (R13), K1, Z3
-	VPMOVZXBD    X3, Z3
-	MOVQ         $-1, R13
-	BZHIQ        R8, R13, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R14), K1, Z4
-	VPMOVZXBD    X4, Z4
-	VPSLLD       $0x10, Z4, Z4
-	VPORD        Z4, Z3, Z3
-	VPXORD       Z0, Z3, Z3
-	VPMADDWD     (R11), Z3, Z3
-	VPADDD       Z3, Z2, Z2
-	ADDQ         $+16, R10
-	ADDQ         SI, R11
-	ADDQ         $-1, R12
-	CMPQ         R12, $+0
-	JNE          pairs_5
-	MOVQ         d+8(FP), R9
-	MOVBQZX      192(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_scaled_5
-	MOVQ         d+8(FP), R9
-	MOVQ         136(R9), R9
-	MOVQ         DI, R10
-	SHLQ         $0x02, R10
-	ADDQ         R10, R9
-	VCVTDQ2PS    Z2, Z2
-	MOVQ         R8, R10
-	SHLQ         $0x02, R10
-	MOVQ         $-1, R11
-	BZHIQ        R10, R11, R10
-	KMOVQ        R10, K1
-	VMOVDQU8.Z   (R9), K1, Z3
-	VMULPS       Z3, Z2, Z2
-	MOVQ         d+8(FP), R9
-	MOVQ         200(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_bias_5
-	VMOVAPS      Z1, Z3
-	MOVQ         d+8(FP), R9
-	MOVQ         256(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_clamps_5
-	MOVQ         d+8(FP), R9
-	VBROADCASTSS 272(R9), Z3
-
-after_clamps_5:
-	MOVQ       d+8(FP), R9
-	MOVQ       200(R9), R9
-	MOVQ       DI, R10
-	SHLQ       $0x02, R10
-	ADDQ       R10, R9
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	MOVQ       $-1, R11
-	BZHIQ      R10, R11, R10
-	KMOVQ      R10, K1
-	VMOVDQU8.Z (R9), K1, Z4
-	VADDPS     Z3, Z4, Z3
-	VADDPS     Z3, Z2, Z2
-
-after_bias_5:
-	MOVQ       d+8(FP), R9
-	MOVQ       224(R9), R9
-	CMPQ       R9, $+0
-	JEQ        after_residual_5
-	MOVQ       d+8(FP), R9
-	MOVQ       224(R9), R9
-	MOVQ       d+8(FP), R10
-	MOVQ       248(R10), R10
-	MOVQ       AX, R11
-	IMULQ      R10, R11
-	ADDQ       DI, R11
-	SHLQ       $0x02, R11
-	ADDQ       R11, R9
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	MOVQ       $-1, R11
-	BZHIQ      R10, R11, R10
-	KMOVQ      R10, K1
-	VMOVDQU8.Z (R9), K1, Z3
-	VADDPS     Z3, Z2, Z2
-
-after_residual_5:
-	MOVQ d+8(FP), R9
-	MOVQ 256(R9), R9
-	CMPQ R9, $+0
-	JEQ  rectified_5
-	CMPQ R9, $+2
-	JGT  rare_rectifier_5
-	MOVQ d+8(FP), R10
-	MOVQ 200(R10), R10
-	CMPQ R10, $+0
-	JEQ  rare_rectifier_5
-
-clamp_5:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 264(R10), Z3
-	VMAXPS       Z2, Z3, Z2
-	CMPQ         R9, $+1
-	JEQ          rectified_5
-	MOVQ         d+8(FP), R9
-	VBROADCASTSS 268(R9), Z3
-	VMINPS       Z2, Z3, Z2
-
-rectified_5:
-	MOVQ       d+8(FP), R9
-	MOVBQZX    288(R9), R9
-	CMPQ       R9, $+0
-	JEQ        after_accumulate_5
-	MOVQ       d+8(FP), R9
-	MOVQ       160(R9), R9
-	MOVQ       d+8(FP), R10
-	MOVQ       184(R10), R10
-	MOVQ       AX, R11
-	IMULQ      R10, R11
-	ADDQ       DI, R11
-	SHLQ       $0x02, R11
-	ADDQ       R11, R9
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	MOVQ       $-1, R11
-	BZHIQ      R10, R11, R10
-	KMOVQ      R10, K1
-	VMOVDQU8.Z (R9), K1, Z3
-	VADDPS     Z3, Z2, Z2
-
-after_accumulate_5:
-after_scaled_5:
-	MOVQ     d+8(FP), R9
-	MOVQ     160(R9), R9
-	MOVQ     d+8(FP), R10
-	MOVQ     184(R10), R10
-	MOVQ     AX, R11
-	IMULQ    R10, R11
-	ADDQ     DI, R11
-	SHLQ     $0x02, R11
-	ADDQ     R11, R9
-	SHLQ     $0x02, R8
-	MOVQ     $-1, DI
-	BZHIQ    R8, DI, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z2, K1, (R9)
-
-after_tail:
-	MOVQ d+8(FP), DI
-	MOVQ 48(DI), DI
-	ADDQ DI, CX
-	MOVQ d+8(FP), DI
-	MOVQ 56(DI), DI
-	SHLQ $0x03, DI
-	ADDQ DI, DX
-	ADDQ $+1, AX
-	CMPQ AX, BX
-	JLT  pixels
-	VZEROUPPER
-	RET
-
-rare_rectifier:
-	CMPQ         R9, $+5
-	JNE          after_swish
-	VBROADCASTSD each_c0400000<>+0(SB), Z10
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z11
-	VBROADCASTSD each_3f800000<>+0(SB), Z12
-	VMAXPS       Z2, Z10, Z2
-	VSUBPS       Z10, Z2, Z13
-	VMULPS       Z11, Z13, Z13
-	VMINPS       Z13, Z12, Z13
-	VMULPS       Z13, Z2, Z2
-	VMAXPS       Z3, Z10, Z3
-	VSUBPS       Z10, Z3, Z13
-	VMULPS       Z11, Z13, Z13
-	VMINPS       Z13, Z12, Z13
-	VMULPS       Z13, Z3, Z3
-	VMAXPS       Z4, Z10, Z4
-	VSUBPS       Z10, Z4, Z13
-	VMULPS       Z11, Z13, Z13
-	VMINPS       Z13, Z12, Z13
-	VMULPS       Z13, Z4, Z4
-	VMAXPS       Z5, Z10, Z5
-	VSUBPS       Z10, Z5, Z13
-	VMULPS       Z11, Z13, Z13
-	VMINPS       Z13, Z12, Z13
-	VMULPS       Z13, Z5, Z5
-	VMAXPS       Z6, Z10, Z6
-	VSUBPS       Z10, Z6, Z13
-	VMULPS       Z11, Z13, Z13
-	VMINPS       Z13, Z12, Z13
-	VMULPS       Z13, Z6, Z6
-	VMAXPS       Z7, Z10, Z7
-	VSUBPS       Z10, Z7, Z13
-	VMULPS       Z11, Z13, Z13
-	VMINPS       Z13, Z12, Z13
-	VMULPS       Z13, Z7, Z7
-	VMAXPS       Z8, Z10, Z8
-	VSUBPS       Z10, Z8, Z13
-	VMULPS       Z11, Z13, Z13
-	VMINPS       Z13, Z12, Z13
-	VMULPS       Z13, Z8, Z8
-	VMAXPS       Z9, Z10, Z9
-	VSUBPS       Z10, Z9, Z10
-	VMULPS       Z11, Z10, Z10
-	VMINPS       Z10, Z12, Z10
-	VMULPS       Z10, Z9, Z9
-	JMP          rectified
-
-after_swish:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 276(R10), Z10
-	CMPQ         R9, $+4
-	JNE          after_leak
-	VXORPS       X11, X11, X11
-	VCMPPS       $0x11, Z11, Z2, K1
-	VMULPS       Z10, Z2, Z12
-	VBLENDMPS    Z12, Z2, K1, Z2
-	VCMPPS       $0x11, Z11, Z3, K1
-	VMULPS       Z10, Z3, Z12
-	VBLENDMPS    Z12, Z3, K1, Z3
-	VCMPPS       $0x11, Z11, Z4, K1
-	VMULPS       Z10, Z4, Z12
-	VBLENDMPS    Z12, Z4, K1, Z4
-	VCMPPS       $0x11, Z11, Z5, K1
-	VMULPS       Z10, Z5, Z12
-	VBLENDMPS    Z12, Z5, K1, Z5
-	VCMPPS       $0x11, Z11, Z6, K1
-	VMULPS       Z10, Z6, Z12
-	VBLENDMPS    Z12, Z6, K1, Z6
-	VCMPPS       $0x11, Z11, Z7, K1
-	VMULPS       Z10, Z7, Z12
-	VBLENDMPS    Z12, Z7, K1, Z7
-	VCMPPS       $0x11, Z11, Z8, K1
-	VMULPS       Z10, Z8, Z12
-	VBLENDMPS    Z12, Z8, K1, Z8
-	VCMPPS       $0x11, Z11, Z9, K1
-	VMULPS       Z10, Z9, Z10
-	VBLENDMPS    Z10, Z9, K1, Z9
-	JMP          rectified
-
-after_leak:
-	CMPQ         R9, $+3
-	JNE          after_ramp
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 280(R10), Z11
-	VFMADD213PS  Z11, Z10, Z2
-	VFMADD213PS  Z11, Z10, Z3
-	VFMADD213PS  Z11, Z10, Z4
-	VFMADD213PS  Z11, Z10, Z5
-	VFMADD213PS  Z11, Z10, Z6
-	VFMADD213PS  Z11, Z10, Z7
-	VFMADD213PS  Z11, Z10, Z8
-	VFMADD213PS  Z11, Z10, Z9
-
-after_ramp:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 272(R10), Z10
-	VADDPS       Z10, Z2, Z2
-	VADDPS       Z10, Z3, Z3
-	VADDPS       Z10, Z4, Z4
-	VADDPS       Z10, Z5, Z5
-	VADDPS       Z10, Z6, Z6
-	VADDPS       Z10, Z7, Z7
-	VADDPS       Z10, Z8, Z8
-	VADDPS       Z10, Z9, Z9
-	JMP          clamp
-
-rare_rectifier_2:
-	CMPQ         R9, $+5
-	JNE          after_swish_2
-	VBROADCASTSD each_c0400000<>+0(SB), Z6
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z7
-	VBROADCASTSD each_3f800000<>+0(SB), Z8
-	VMAXPS       Z2, Z6, Z2
-	VSUBPS       Z6, Z2, Z9
-	VMULPS       Z7, Z9, Z9
-	VMINPS       Z9, Z8, Z9
-	VMULPS       Z9, Z2, Z2
-	VMAXPS       Z3, Z6, Z3
-	VSUBPS       Z6, Z3, Z9
-	VMULPS       Z7, Z9, Z9
-	VMINPS       Z9, Z8, Z9
-	VMULPS       Z9, Z3, Z3
-	VMAXPS       Z4, Z6, Z4
-	VSUBPS       Z6, Z4, Z9
-	VMULPS       Z7, Z9, Z9
-	VMINPS       Z9, Z8, Z9
-	VMULPS       Z9, Z4, Z4
-	VMAXPS       Z5, Z6, Z5
-	VSUBPS       Z6, Z5, Z6
-	VMULPS       Z7, Z6, Z6
-	VMINPS       Z6, Z8, Z6
-	VMULPS       Z6, Z5, Z5
-	JMP          rectified_2
-
-after_swish_2:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 276(R10), Z6
-	CMPQ         R9, $+4
-	JNE          after_leak_2
-	VXORPS       X7, X7, X7
-	VCMPPS       $0x11, Z7, Z2, K1
-	VMULPS       Z6, Z2, Z8
-	VBLENDMPS    Z8, Z2, K1, Z2
-	VCMPPS       $0x11, Z7, Z3, K1
-	VMULPS       Z6, Z3, Z8
-	VBLENDMPS    Z8, Z3, K1, Z3
-	VCMPPS       $0x11, Z7, Z4, K1
-	VMULPS       Z6, Z4, Z8
-	VBLENDMPS    Z8, Z4, K1, Z4
-	VCMPPS       $0x11, Z7, Z5, K1
-	VMULPS       Z6, Z5, Z6
-	VBLENDMPS    Z6, Z5, K1, Z5
-	JMP          rectified_2
-
-after_leak_2:
-	CMPQ         R9, $+3
-	JNE          after_ramp_2
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 280(R10), Z7
-	VFMADD213PS  Z7, Z6, Z2
-	VFMADD213PS  Z7, Z6, Z3
-	VFMADD213PS  Z7, Z6, Z4
-	VFMADD213PS  Z7, Z6, Z5
-
-after_ramp_2:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 272(R10), Z6
-	VADDPS       Z6, Z2, Z2
-	VADDPS       Z6, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z6, Z5, Z5
-	JMP          clamp_2
-
-rare_rectifier_3:
-	CMPQ         R9, $+5
-	JNE          after_swish_3
-	VBROADCASTSD each_c0400000<>+0(SB), Z4
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
-	VBROADCASTSD each_3f800000<>+0(SB), Z6
-	VMAXPS       Z2, Z4, Z2
-	VSUBPS       Z4, Z2, Z7
-	VMULPS       Z5, Z7, Z7
-	VMINPS       Z7, Z6, Z7
-	VMULPS       Z7, Z2, Z2
-	VMAXPS       Z3, Z4, Z3
-	VSUBPS       Z4, Z3, Z4
-	VMULPS       Z5, Z4, Z4
-	VMINPS       Z4, Z6, Z4
-	VMULPS       Z4, Z3, Z3
-	JMP          rectified_3
-
-after_swish_3:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 276(R10), Z4
-	CMPQ         R9, $+4
-	JNE          after_leak_3
-	VXORPS       X5, X5, X5
-	VCMPPS       $0x11, Z5, Z2, K1
-	VMULPS       Z4, Z2, Z6
-	VBLENDMPS    Z6, Z2, K1, Z2
-	VCMPPS       $0x11, Z5, Z3, K1
-	VMULPS       Z4, Z3, Z4
-	VBLENDMPS    Z4, Z3, K1, Z3
-	JMP          rectified_3
-
-after_leak_3:
-	CMPQ         R9, $+3
-	JNE          after_ramp_3
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 280(R10), Z5
-	VFMADD213PS  Z5, Z4, Z2
-	VFMADD213PS  Z5, Z4, Z3
-
-after_ramp_3:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 272(R10), Z4
-	VADDPS       Z4, Z2, Z2
-	VADDPS       Z4, Z3, Z3
-	JMP          clamp_3
-
-rare_rectifier_4:
-	CMPQ         R9, $+5
-	JNE          after_swish_4
-	VBROADCASTSD each_c0400000<>+0(SB), Z3
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z4
-	VBROADCASTSD each_3f800000<>+0(SB), Z5
-	VMAXPS       Z2, Z3, Z2
-	VSUBPS       Z3, Z2, Z3
-	VMULPS       Z4, Z3, Z3
-	VMINPS       Z3, Z5, Z3
-	VMULPS       Z3, Z2, Z2
-	JMP          rectified_4
-
-after_swish_4:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 276(R10), Z3
-	CMPQ         R9, $+4
-	JNE          after_leak_4
-	VXORPS       X4, X4, X4
-	VCMPPS       $0x11, Z4, Z2, K1
-	VMULPS       Z3, Z2, Z3
-	VBLENDMPS    Z3, Z2, K1, Z2
-	JMP          rectified_4
-
-after_leak_4:
-	CMPQ         R9, $+3
-	JNE          after_ramp_4
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 280(R10), Z4
-	VFMADD213PS  Z4, Z3, Z2
-
-after_ramp_4:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 272(R10), Z3
-	VADDPS       Z3, Z2, Z2
-	JMP          clamp_4
-
-rare_rectifier_5:
-	CMPQ         R9, $+5
-	JNE          after_swish_5
-	VBROADCASTSD each_c0400000<>+0(SB), Z3
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z4
-	VBROADCASTSD each_3f800000<>+0(SB), Z5
-	VMAXPS       Z2, Z3, Z2
-	VSUBPS       Z3, Z2, Z3
-	VMULPS       Z4, Z3, Z3
-	VMINPS       Z3, Z5, Z3
-	VMULPS       Z3, Z2, Z2
-	JMP          rectified_5
-
-after_swish_5:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 276(R10), Z3
-	CMPQ         R9, $+4
-	JNE          after_leak_5
-	VXORPS       X4, X4, X4
-	VCMPPS       $0x11, Z4, Z2, K1
-	VMULPS       Z3, Z2, Z3
-	VBLENDMPS    Z3, Z2, K1, Z2
-	JMP          rectified_5
-
-after_leak_5:
-	CMPQ         R9, $+3
-	JNE          after_ramp_5
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 280(R10), Z4
-	VFMADD213PS  Z4, Z3, Z2
-
-after_ramp_5:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 272(R10), Z3
-	VADDPS       Z3, Z2, Z2
-	JMP          clamp_5
-
-// func convolveDepthwiseI8AVX512VNNI(x uintptr, d uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VNNI, BMI2
-TEXT ·convolveDepthwiseI8AVX512VNNI(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_0080<>+0(SB), Z0
-	VBROADCASTSD each_80000000<>+0(SB), Z1
-	MOVQ         $+0, AX
-	MOVQ         x+0(FP), CX
-	MOVQ         d+8(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         d+8(FP), BX
-	MOVQ         (BX), BX
-	MOVQ         d+8(FP), SI
-	MOVQ         104(SI), SI
-	SHLQ         $0x02, SI
-
-pixels:
-	MOVQ $+0, DI
-	MOVQ d+8(FP), R8
-	MOVQ 8(R8), R8
-	CMPQ R8, $+128
-	JLT  after_channels128
-
-channels128:
-	MOVQ    d+8(FP), R9
-	MOVQ    112(R9), R9
-	MOVQ    DI, R10
-	SHLQ    $0x02, R10
-	ADDQ    R10, R9
-	VMOVUPS (R9), Z2
-	VMOVUPS 64(R9), Z3
-	VMOVUPS 128(R9), Z4
-	VMOVUPS 192(R9), Z5
-	VMOVUPS 256(R9), Z6
-	VMOVUPS 320(R9), Z7
-	VMOVUPS 384(R9), Z8
-	VMOVUPS 448(R9), Z9
-	MOVQ    CX, R9
-	ADDQ    DI, R9
-	MOVQ    DX, R10
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	MOVQ    DI, R12
-	SHLQ    $0x02, R12
-	ADDQ    R12, R11
-	MOVQ    d+8(FP), R12
-	MOVQ    16(R12), R12
-
-pairs:
-	MOVQ            (R10), R13
-	ADDQ            R9, R13
-	MOVQ            8(R10), R14
-	ADDQ            R9, R14
-	VBROADCASTI32X4 (R14), Z10
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z10, Z10
-	VPMOVZXBD       (R13), Z11
-	VPORD           Z10, Z11, Z10
-	VPXORD          Z0, Z10, Z10
-	VMOVUPS         (R11), Z11
-	VPDPWSSD        Z11, Z10, Z2
-	VBROADCASTI32X4 16(R14), Z10
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z10, Z10
-	VPMOVZXBD       16(R13), Z11
-	VPORD           Z10, Z11, Z10
-	VPXORD          Z0, Z10, Z10
-	VMOVUPS         64(R11), Z11
-	VPDPWSSD        Z11, Z10, Z3
-	VBROADCASTI32X4 32(R14), Z10
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z10, Z10
-	VPMOVZXBD       32(R13), Z11
-	VPORD           Z10, Z11, Z10
-	VPXORD          Z0, Z10, Z10
-	VMOVUPS         128(R11), Z11
-	VPDPWSSD        Z11, Z10, Z4
-	VBROADCASTI32X4 48(R14), Z10
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z10, Z10
-	VPMOVZXBD       48(R13), Z11
-	VPORD           Z10, Z11, Z10
-	VPXORD          Z0, Z10, Z10
-	VMOVUPS         192(R11), Z11
-	VPDPWSSD        Z11, Z10, Z5
-	VBROADCASTI32X4 64(R14), Z10
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z10, Z10
-	VPMOVZXBD       64(R13), Z11
-	VPORD           Z10, Z11, Z10
-	VPXORD          Z0, Z10, Z10
-	VMOVUPS         256(R11), Z11
-	VPDPWSSD        Z11, Z10, Z6
-	VBROADCASTI32X4 80(R14), Z10
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z10, Z10
-	VPMOVZXBD       80(R13), Z11
-	VPORD           Z10, Z11, Z10
-	VPXORD          Z0, Z10, Z10
-	VMOVUPS         320(R11), Z11
-	VPDPWSSD        Z11, Z10, Z7
-	VBROADCASTI32X4 96(R14), Z10
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z10, Z10
-	VPMOVZXBD       96(R13), Z11
-	VPORD           Z10, Z11, Z10
-	VPXORD          Z0, Z10, Z10
-	VMOVUPS         384(R11), Z11
-	VPDPWSSD        Z11, Z10, Z8
-	VBROADCASTI32X4 112(R14), Z10
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z10, Z10
-	VPMOVZXBD       112(R13), Z11
-	VPORD           Z10, Z11, Z10
-	VPXORD          Z0, Z10, Z10
-	VMOVUPS         448(R11), Z11
-	VPDPWSSD        Z11, Z10, Z9
-	ADDQ            $+16, R10
-	ADDQ            SI, R11
-	ADDQ            $-1, R12
-	CMPQ            R12, $+0
-	JNE             pairs
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z2, Z2
-	VMULPS          (R9), Z2, Z2
-	VCVTDQ2PS       Z3, Z3
-	VMULPS          64(R9), Z3, Z3
-	VCVTDQ2PS       Z4, Z4
-	VMULPS          128(R9), Z4, Z4
-	VCVTDQ2PS       Z5, Z5
-	VMULPS          192(R9), Z5, Z5
-	VCVTDQ2PS       Z6, Z6
-	VMULPS          256(R9), Z6, Z6
-	VCVTDQ2PS       Z7, Z7
-	VMULPS          320(R9), Z7, Z7
-	VCVTDQ2PS       Z8, Z8
-	VMULPS          384(R9), Z8, Z8
-	VCVTDQ2PS       Z9, Z9
-	VMULPS          448(R9), Z9, Z9
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias
-	VMOVAPS         Z1, Z10
-	MOVQ            d+8(FP), R9
-	MOVQ            256(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_clamps
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z10
-
-after_clamps:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Z10, Z11
-	VADDPS Z11, Z2, Z2
-	VADDPS 64(R9), Z10, Z11
-	VADDPS Z11, Z3, Z3
-	VADDPS 128(R9), Z10, Z11
-	VADDPS Z11, Z4, Z4
-	VADDPS 192(R9), Z10, Z11
-	VADDPS Z11, Z5, Z5
-	VADDPS 256(R9), Z10, Z11
-	VADDPS Z11, Z6, Z6
-	VADDPS 320(R9), Z10, Z11
-	VADDPS Z11, Z7, Z7
-	VADDPS 384(R9), Z10, Z11
-	VADDPS Z11, Z8, Z8
-	VADDPS 448(R9), Z10, Z10
-	VADDPS Z10, Z9, Z9
-
-after_bias:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Z2, Z2
-	VADDPS 64(R9), Z3, Z3
-	VADDPS 128(R9), Z4, Z4
-	VADDPS 192(R9), Z5, Z5
-	VADDPS 256(R9), Z6, Z6
-	VADDPS 320(R9), Z7, Z7
-	VADDPS 384(R9), Z8, Z8
-	VADDPS 448(R9), Z9, Z9
-
-after_residual:
-	MOVQ d+8(FP), R9
-	MOVQ 256(R9), R9
-	CMPQ R9, $+0
-	JEQ  rectified
-	CMPQ R9, $+2
-	JGT  rare_rectifier
-	MOVQ d+8(FP), R10
-	MOVQ 200(R10), R10
-	CMPQ R10, $+0
-	JEQ  rare_rectifier
-
-clamp:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 264(R10), Z10
-	VMAXPS       Z2, Z10, Z2
-	VMAXPS       Z3, Z10, Z3
-	VMAXPS       Z4, Z10, Z4
-	VMAXPS       Z5, Z10, Z5
-	VMAXPS       Z6, Z10, Z6
-	VMAXPS       Z7, Z10, Z7
-	VMAXPS       Z8, Z10, Z8
-	VMAXPS       Z9, Z10, Z9
-	CMPQ         R9, $+1
-	JEQ          rectified
-	MOVQ         d+8(FP), R9
-	VBROADCASTSS 268(R9), Z10
-	VMINPS       Z2, Z10, Z2
-	VMINPS       Z3, Z10, Z3
-	VMINPS       Z4, Z10, Z4
-	VMINPS       Z5, Z10, Z5
-	VMINPS       Z6, Z10, Z6
-	VMINPS       Z7, Z10, Z7
-	VMINPS       Z8, Z10, Z8
-	VMINPS       Z9, Z10, Z9
-
-rectified:
-	MOVQ    d+8(FP), R9
-	MOVBQZX 288(R9), R9
-	CMPQ    R9, $+0
-	JEQ     after_accumulate
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Z2, Z2
-	VADDPS  64(R9), Z3, Z3
-	VADDPS  128(R9), Z4, Z4
-	VADDPS  192(R9), Z5, Z5
-	VADDPS  256(R9), Z6, Z6
-	VADDPS  320(R9), Z7, Z7
-	VADDPS  384(R9), Z8, Z8
-	VADDPS  448(R9), Z9, Z9
-
-after_accumulate:
-after_scaled:
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VMOVUPS Z2, (R9)
-	VMOVUPS Z3, 64(R9)
-	VMOVUPS Z4, 128(R9)
-	VMOVUPS Z5, 192(R9)
-	VMOVUPS Z6, 256(R9)
-	VMOVUPS Z7, 320(R9)
-	VMOVUPS Z8, 384(R9)
-	VMOVUPS Z9, 448(R9)
-	ADDQ    $+128, DI
-	ADDQ    $-128, R8
-	CMPQ    R8, $+128
-	JGE     channels128
-
-after_channels128:
-	CMPQ R8, $+64
-	JLT  after_channels64
-
-channels64:
-	MOVQ    d+8(FP), R9
-	MOVQ    112(R9), R9
-	MOVQ    DI, R10
-	SHLQ    $0x02, R10
-	ADDQ    R10, R9
-	VMOVUPS (R9), Z2
-	VMOVUPS 64(R9), Z3
-	VMOVUPS 128(R9), Z4
-	VMOVUPS 192(R9), Z5
-	MOVQ    CX, R9
-	ADDQ    DI, R9
-	MOVQ    DX, R10
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	MOVQ    DI, R12
-	SHLQ    $0x02, R12
-	ADDQ    R12, R11
-	MOVQ    d+8(FP), R12
-	MOVQ    16(R12), R12
-
-pairs_2:
-	MOVQ            (R10), R13
-	ADDQ            R9, R13
-	MOVQ            8(R10), R14
-	ADDQ            R9, R14
-	VBROADCASTI32X4 (R14), Z6
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z6, Z6
-	VPMOVZXBD       (R13), Z7
-	VPORD           Z6, Z7, Z6
-	VPXORD          Z0, Z6, Z6
-	VMOVUPS         (R11), Z7
-	VPDPWSSD        Z7, Z6, Z2
-	VBROADCASTI32X4 16(R14), Z6
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z6, Z6
-	VPMOVZXBD       16(R13), Z7
-	VPORD           Z6, Z7, Z6
-	VPXORD          Z0, Z6, Z6
-	VMOVUPS         64(R11), Z7
-	VPDPWSSD        Z7, Z6, Z3
-	VBROADCASTI32X4 32(R14), Z6
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z6, Z6
-	VPMOVZXBD       32(R13), Z7
-	VPORD           Z6, Z7, Z6
-	VPXORD          Z0, Z6, Z6
-	VMOVUPS         128(R11), Z7
-	VPDPWSSD        Z7, Z6, Z4
-	VBROADCASTI32X4 48(R14), Z6
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z6, Z6
-	VPMOVZXBD       48(R13), Z7
-	VPORD           Z6, Z7, Z6
-	VPXORD          Z0, Z6, Z6
-	VMOVUPS         192(R11), Z7
-	VPDPWSSD        Z7, Z6, Z5
-	ADDQ            $+16, R10
-	ADDQ            SI, R11
-	ADDQ            $-1, R12
-	CMPQ            R12, $+0
-	JNE             pairs_2
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled_2
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z2, Z2
-	VMULPS          (R9), Z2, Z2
-	VCVTDQ2PS       Z3, Z3
-	VMULPS          64(R9), Z3, Z3
-	VCVTDQ2PS       Z4, Z4
-	VMULPS          128(R9), Z4, Z4
-	VCVTDQ2PS       Z5, Z5
-	VMULPS          192(R9), Z5, Z5
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias_2
-	VMOVAPS         Z1, Z6
-	MOVQ            d+8(FP), R9
-	MOVQ            256(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_clamps_2
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z6
-
-after_clamps_2:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Z6, Z7
-	VADDPS Z7, Z2, Z2
-	VADDPS 64(R9), Z6, Z7
-	VADDPS Z7, Z3, Z3
-	VADDPS 128(R9), Z6, Z7
-	VADDPS Z7, Z4, Z4
-	VADDPS 192(R9), Z6, Z6
-	VADDPS Z6, Z5, Z5
-
-after_bias_2:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual_2
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Z2, Z2
-	VADDPS 64(R9), Z3, Z3
-	VADDPS 128(R9), Z4, Z4
-	VADDPS 192(R9), Z5, Z5
-
-after_residual_2:
-	MOVQ d+8(FP), R9
-	MOVQ 256(R9), R9
-	CMPQ R9, $+0
-	JEQ  rectified_2
-	CMPQ R9, $+2
-	JGT  rare_rectifier_2
-	MOVQ d+8(FP), R10
-	MOVQ 200(R10), R10
-	CMPQ R10, $+0
-	JEQ  rare_rectifier_2
-
-clamp_2:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 264(R10), Z6
-	VMAXPS       Z2, Z6, Z2
-	VMAXPS       Z3, Z6, Z3
-	VMAXPS       Z4, Z6, Z4
-	VMAXPS       Z5, Z6, Z5
-	CMPQ         R9, $+1
-	JEQ          rectified_2
-	MOVQ         d+8(FP), R9
-	VBROADCASTSS 268(R9), Z6
-	VMINPS       Z2, Z6, Z2
-	VMINPS       Z3, Z6, Z3
-	VMINPS       Z4, Z6, Z4
-	VMINPS       Z5, Z6, Z5
-
-rectified_2:
-	MOVQ    d+8(FP), R9
-	MOVBQZX 288(R9), R9
-	CMPQ    R9, $+0
-	JEQ     after_accumulate_2
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Z2, Z2
-	VADDPS  64(R9), Z3, Z3
-	VADDPS  128(R9), Z4, Z4
-	VADDPS  192(R9), Z5, Z5
-
-after_accumulate_2:
-after_scaled_2:
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VMOVUPS Z2, (R9)
-	VMOVUPS Z3, 64(R9)
-	VMOVUPS Z4, 128(R9)
-	VMOVUPS Z5, 192(R9)
-	ADDQ    $+64, DI
-	ADDQ    $-64, R8
-	CMPQ    R8, $+64
-	JGE     channels64
-
-after_channels64:
-	CMPQ R8, $+32
-	JLT  after_channels32
-
-channels32:
-	MOVQ    d+8(FP), R9
-	MOVQ    112(R9), R9
-	MOVQ    DI, R10
-	SHLQ    $0x02, R10
-	ADDQ    R10, R9
-	VMOVUPS (R9), Z2
-	VMOVUPS 64(R9), Z3
-	MOVQ    CX, R9
-	ADDQ    DI, R9
-	MOVQ    DX, R10
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	MOVQ    DI, R12
-	SHLQ    $0x02, R12
-	ADDQ    R12, R11
-	MOVQ    d+8(FP), R12
-	MOVQ    16(R12), R12
-
-pairs_3:
-	MOVQ            (R10), R13
-	ADDQ            R9, R13
-	MOVQ            8(R10), R14
-	ADDQ            R9, R14
-	VBROADCASTI32X4 (R14), Z4
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z4, Z4
-	VPMOVZXBD       (R13), Z5
-	VPORD           Z4, Z5, Z4
-	VPXORD          Z0, Z4, Z4
-	VMOVUPS         (R11), Z5
-	VPDPWSSD        Z5, Z4, Z2
-	VBROADCASTI32X4 16(R14), Z4
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z4, Z4
-	VPMOVZXBD       16(R13), Z5
-	VPORD           Z4, Z5, Z4
-	VPXORD          Z0, Z4, Z4
-	VMOVUPS         64(R11), Z5
-	VPDPWSSD        Z5, Z4, Z3
-	ADDQ            $+16, R10
-	ADDQ            SI, R11
-	ADDQ            $-1, R12
-	CMPQ            R12, $+0
-	JNE             pairs_3
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled_3
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z2, Z2
-	VMULPS          (R9), Z2, Z2
-	VCVTDQ2PS       Z3, Z3
-	VMULPS          64(R9), Z3, Z3
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias_3
-	VMOVAPS         Z1, Z4
-	MOVQ            d+8(FP), R9
-	MOVQ            256(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_clamps_3
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z4
-
-after_clamps_3:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Z4, Z5
-	VADDPS Z5, Z2, Z2
-	VADDPS 64(R9), Z4, Z4
-	VADDPS Z4, Z3, Z3
-
-after_bias_3:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual_3
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Z2, Z2
-	VADDPS 64(R9), Z3, Z3
-
-after_residual_3:
-	MOVQ d+8(FP), R9
-	MOVQ 256(R9), R9
-	CMPQ R9, $+0
-	JEQ  rectified_3
-	CMPQ R9, $+2
-	JGT  rare_rectifier_3
-	MOVQ d+8(FP), R10
-	MOVQ 200(R10), R10
-	CMPQ R10, $+0
-	JEQ  rare_rectifier_3
-
-clamp_3:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 264(R10), Z4
-	VMAXPS       Z2, Z4, Z2
-	VMAXPS       Z3, Z4, Z3
-	CMPQ         R9, $+1
-	JEQ          rectified_3
-	MOVQ         d+8(FP), R9
-	VBROADCASTSS 268(R9), Z4
-	VMINPS       Z2, Z4, Z2
-	VMINPS       Z3, Z4, Z3
-
-rectified_3:
-	MOVQ    d+8(FP), R9
-	MOVBQZX 288(R9), R9
-	CMPQ    R9, $+0
-	JEQ     after_accumulate_3
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Z2, Z2
-	VADDPS  64(R9), Z3, Z3
-
-after_accumulate_3:
-after_scaled_3:
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VMOVUPS Z2, (R9)
-	VMOVUPS Z3, 64(R9)
-	ADDQ    $+32, DI
-	ADDQ    $-32, R8
-	CMPQ    R8, $+32
-	JGE     channels32
-
-after_channels32:
-	CMPQ R8, $+16
-	JLT  after_channels16
-
-channels16:
-	MOVQ    d+8(FP), R9
-	MOVQ    112(R9), R9
-	MOVQ    DI, R10
-	SHLQ    $0x02, R10
-	ADDQ    R10, R9
-	VMOVUPS (R9), Z2
-	MOVQ    CX, R9
-	ADDQ    DI, R9
-	MOVQ    DX, R10
-	MOVQ    d+8(FP), R11
-	MOVQ    80(R11), R11
-	MOVQ    DI, R12
-	SHLQ    $0x02, R12
-	ADDQ    R12, R11
-	MOVQ    d+8(FP), R12
-	MOVQ    16(R12), R12
-
-pairs_4:
-	MOVQ            (R10), R13
-	ADDQ            R9, R13
-	MOVQ            8(R10), R14
-	ADDQ            R9, R14
-	VBROADCASTI32X4 (R14), Z3
-	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z3, Z3
-	VPMOVZXBD       (R13), Z4
-	VPORD           Z3, Z4, Z3
-	VPXORD          Z0, Z3, Z3
-	VMOVUPS         (R11), Z4
-	VPDPWSSD        Z4, Z3, Z2
-	ADDQ            $+16, R10
-	ADDQ            SI, R11
-	ADDQ            $-1, R12
-	CMPQ            R12, $+0
-	JNE             pairs_4
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled_4
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z2, Z2
-	VMULPS          (R9), Z2, Z2
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias_4
-	VMOVAPS         Z1, Z3
-	MOVQ            d+8(FP), R9
-	MOVQ            256(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_clamps_4
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z3
-
-after_clamps_4:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Z3, Z3
-	VADDPS Z3, Z2, Z2
-
-after_bias_4:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual_4
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Z2, Z2
-
-after_residual_4:
-	MOVQ d+8(FP), R9
-	MOVQ 256(R9), R9
-	CMPQ R9, $+0
-	JEQ  rectified_4
-	CMPQ R9, $+2
-	JGT  rare_rectifier_4
-	MOVQ d+8(FP), R10
-	MOVQ 200(R10), R10
-	CMPQ R10, $+0
-	JEQ  rare_rectifier_4
-
-clamp_4:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 264(R10), Z3
-	VMAXPS       Z2, Z3, Z2
-	CMPQ         R9, $+1
-	JEQ          rectified_4
-	MOVQ         d+8(FP), R9
-	VBROADCASTSS 268(R9), Z3
-	VMINPS       Z2, Z3, Z2
-
-rectified_4:
-	MOVQ    d+8(FP), R9
-	MOVBQZX 288(R9), R9
-	CMPQ    R9, $+0
-	JEQ     after_accumulate_4
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Z2, Z2
-
-after_accumulate_4:
-after_scaled_4:
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VMOVUPS Z2, (R9)
-	ADDQ    $+16, DI
-	ADDQ    $-16, R8
-	CMPQ    R8, $+16
-	JGE     channels16
-
-after_channels16:
-	CMPQ       R8, $+0
-	JEQ        after_tail
-	MOVQ       d+8(FP), R9
-	MOVQ       112(R9), R9
-	MOVQ       DI, R10
-	SHLQ       $0x02, R10
-	ADDQ       R10, R9
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	MOVQ       $-1, R11
-	BZHIQ      R10, R11, R10
-	KMOVQ      R10, K1
-	VMOVDQU8.Z (R9), K1, Z2
-	MOVQ       CX, R9
-	ADDQ       DI, R9
-	MOVQ       DX, R10
-	MOVQ       d+8(FP), R11
-	MOVQ       80(R11), R11
-	MOVQ       DI, R12
-	SHLQ       $0x02, R12
-	ADDQ       R12, R11
-	MOVQ       d+8(FP), R12
-	MOVQ       16(R12), R12
-
-pairs_5:
-	MOVQ         (R10), R13
-	ADDQ         R9, R13
-	MOVQ         8(R10), R14
-	ADDQ         R9, R14
-	MOVQ         $-1, R15
-	BZHIQ        R8, R15, R15
-	KMOVQ        R15, K1
-	VMOVDQU8.Z   (R13), K1, Z3
-	VPMOVZXBD    X3, Z3
-	MOVQ         $-1, R13
-	BZHIQ        R8, R13, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R14), K1, Z4
-	VPMOVZXBD    X4, Z4
-	VPSLLD       $0x10, Z4, Z4
-	VPORD        Z4, Z3, Z3
-	VPXORD       Z0, Z3, Z3
-	VMOVUPS      (R11), Z4
-	VPDPWSSD     Z4, Z3, Z2
-	ADDQ         $+16, R10
-	ADDQ         SI, R11
-	ADDQ         $-1, R12
-	CMPQ         R12, $+0
-	JNE          pairs_5
-	MOVQ         d+8(FP), R9
-	MOVBQZX      192(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_scaled_5
-	MOVQ         d+8(FP), R9
-	MOVQ         136(R9), R9
-	MOVQ         DI, R10
-	SHLQ         $0x02, R10
-	ADDQ         R10, R9
-	VCVTDQ2PS    Z2, Z2
-	MOVQ         R8, R10
-	SHLQ         $0x02, R10
-	MOVQ         $-1, R11
-	BZHIQ        R10, R11, R10
-	KMOVQ        R10, K1
-	VMOVDQU8.Z   (R9), K1, Z3
-	VMULPS       Z3, Z2, Z2
-	MOVQ         d+8(FP), R9
-	MOVQ         200(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_bias_5
-	VMOVAPS      Z1, Z3
-	MOVQ         d+8(FP), R9
-	MOVQ         256(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_clamps_5
-	MOVQ         d+8(FP), R9
-	VBROADCASTSS 272(R9), Z3
-
-after_clamps_5:
-	MOVQ       d+8(FP), R9
-	MOVQ       200(R9), R9
-	MOVQ       DI, R10
-	SHLQ       $0x02, R10
-	ADDQ       R10, R9
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	MOVQ       $-1, R11
-	BZHIQ      R10, R11, R10
-	KMOVQ      R10, K1
-	VMOVDQU8.Z (R9), K1, Z4
-	VADDPS     Z3, Z4, Z3
-	VADDPS     Z3, Z2, Z2
-
-after_bias_5:
-	MOVQ       d+8(FP), R9
-	MOVQ       224(R9), R9
-	CMPQ       R9, $+0
-	JEQ        after_residual_5
-	MOVQ       d+8(FP), R9
-	MOVQ       224(R9), R9
-	MOVQ       d+8(FP), R10
-	MOVQ       248(R10), R10
-	MOVQ       AX, R11
-	IMULQ      R10, R11
-	ADDQ       DI, R11
-	SHLQ       $0x02, R11
-	ADDQ       R11, R9
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	MOVQ       $-1, R11
-	BZHIQ      R10, R11, R10
-	KMOVQ      R10, K1
-	VMOVDQU8.Z (R9), K1, Z3
-	VADDPS     Z3, Z2, Z2
-
-after_residual_5:
-	MOVQ d+8(FP), R9
-	MOVQ 256(R9), R9
-	CMPQ R9, $+0
-	JEQ  rectified_5
-	CMPQ R9, $+2
-	JGT  rare_rectifier_5
-	MOVQ d+8(FP), R10
-	MOVQ 200(R10), R10
-	CMPQ R10, $+0
-	JEQ  rare_rectifier_5
-
-clamp_5:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 264(R10), Z3
-	VMAXPS       Z2, Z3, Z2
-	CMPQ         R9, $+1
-	JEQ          rectified_5
-	MOVQ         d+8(FP), R9
-	VBROADCASTSS 268(R9), Z3
-	VMINPS       Z2, Z3, Z2
-
-rectified_5:
-	MOVQ       d+8(FP), R9
-	MOVBQZX    288(R9), R9
-	CMPQ       R9, $+0
-	JEQ        after_accumulate_5
-	MOVQ       d+8(FP), R9
-	MOVQ       160(R9), R9
-	MOVQ       d+8(FP), R10
-	MOVQ       184(R10), R10
-	MOVQ       AX, R11
-	IMULQ      R10, R11
-	ADDQ       DI, R11
-	SHLQ       $0x02, R11
-	ADDQ       R11, R9
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	MOVQ       $-1, R11
-	BZHIQ      R10, R11, R10
-	KMOVQ      R10, K1
-	VMOVDQU8.Z (R9), K1, Z3
-	VADDPS     Z3, Z2, Z2
-
-after_accumulate_5:
-after_scaled_5:
-	MOVQ     d+8(FP), R9
-	MOVQ     160(R9), R9
-	MOVQ     d+8(FP), R10
-	MOVQ     184(R10), R10
-	MOVQ     AX, R11
-	IMULQ    R10, R11
-	ADDQ     DI, R11
-	SHLQ     $0x02, R11
-	ADDQ     R11, R9
-	SHLQ     $0x02, R8
-	MOVQ     $-1, DI
-	BZHIQ    R8, DI, DI
-	KMOVQ    DI, K1
-	VMOVDQU8 Z2, K1, (R9)
-
-after_tail:
-	MOVQ d+8(FP), DI
-	MOVQ 48(DI), DI
-	ADDQ DI, CX
-	MOVQ d+8(FP), DI
-	MOVQ 56(DI), DI
-	SHLQ $0x03, DI
-	ADDQ DI, DX
-	ADDQ $+1, AX
-	CMPQ AX, BX
-	JLT  pixels
-	VZEROUPPER
-	RET
-
-rare_rectifier:
-	CMPQ         R9, $+5
-	JNE          after_swish
-	VBROADCASTSD each_c0400000<>+0(SB), Z10
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z11
-	VBROADCASTSD each_3f800000<>+0(SB), Z12
-	VMAXPS       Z2, Z10, Z2
-	VSUBPS       Z10, Z2, Z13
-	VMULPS       Z11, Z13, Z13
-	VMINPS       Z13, Z12, Z13
-	VMULPS       Z13, Z2, Z2
-	VMAXPS       Z3, Z10, Z3
-	VSUBPS       Z10, Z3, Z13
-	VMULPS       Z11, Z13, Z13
-	VMINPS       Z13, Z12, Z13
-	VMULPS       Z13, Z3, Z3
-	VMAXPS       Z4, Z10, Z4
-	VSUBPS       Z10, Z4, Z13
-	VMULPS       Z11, Z13, Z13
-	VMINPS       Z13, Z12, Z13
-	VMULPS       Z13, Z4, Z4
-	VMAXPS       Z5, Z10, Z5
-	VSUBPS       Z10, Z5, Z13
-	VMULPS       Z11, Z13, Z13
-	VMINPS       Z13, Z12, Z13
-	VMULPS       Z13, Z5, Z5
-	VMAXPS       Z6, Z10, Z6
-	VSUBPS       Z10, Z6, Z13
-	VMULPS       Z11, Z13, Z13
-	VMINPS       Z13, Z12, Z13
-	VMULPS       Z13, Z6, Z6
-	VMAXPS       Z7, Z10, Z7
-	VSUBPS       Z10, Z7, Z13
-	VMULPS       Z11, Z13, Z13
-	VMINPS       Z13, Z12, Z13
-	VMULPS       Z13, Z7, Z7
-	VMAXPS       Z8, Z10, Z8
-	VSUBPS       Z10, Z8, Z13
-	VMULPS       Z11, Z13, Z13
-	VMINPS       Z13, Z12, Z13
-	VMULPS       Z13, Z8, Z8
-	VMAXPS       Z9, Z10, Z9
-	VSUBPS       Z10, Z9, Z10
-	VMULPS       Z11, Z10, Z10
-	VMINPS       Z10, Z12, Z10
-	VMULPS       Z10, Z9, Z9
-	JMP          rectified
-
-after_swish:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 276(R10), Z10
-	CMPQ         R9, $+4
-	JNE          after_leak
-	VXORPS       X11, X11, X11
-	VCMPPS       $0x11, Z11, Z2, K1
-	VMULPS       Z10, Z2, Z12
-	VBLENDMPS    Z12, Z2, K1, Z2
-	VCMPPS       $0x11, Z11, Z3, K1
-	VMULPS       Z10, Z3, Z12
-	VBLENDMPS    Z12, Z3, K1, Z3
-	VCMPPS       $0x11, Z11, Z4, K1
-	VMULPS       Z10, Z4, Z12
-	VBLENDMPS    Z12, Z4, K1, Z4
-	VCMPPS       $0x11, Z11, Z5, K1
-	VMULPS       Z10, Z5, Z12
-	VBLENDMPS    Z12, Z5, K1, Z5
-	VCMPPS       $0x11, Z11, Z6, K1
-	VMULPS       Z10, Z6, Z12
-	VBLENDMPS    Z12, Z6, K1, Z6
-	VCMPPS       $0x11, Z11, Z7, K1
-	VMULPS       Z10, Z7, Z12
-	VBLENDMPS    Z12, Z7, K1, Z7
-	VCMPPS       $0x11, Z11, Z8, K1
-	VMULPS       Z10, Z8, Z12
-	VBLENDMPS    Z12, Z8, K1, Z8
-	VCMPPS       $0x11, Z11, Z9, K1
-	VMULPS       Z10, Z9, Z10
-	VBLENDMPS    Z10, Z9, K1, Z9
-	JMP          rectified
-
-after_leak:
-	CMPQ         R9, $+3
-	JNE          after_ramp
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 280(R10), Z11
-	VFMADD213PS  Z11, Z10, Z2
-	VFMADD213PS  Z11, Z10, Z3
-	VFMADD213PS  Z11, Z10, Z4
-	VFMADD213PS  Z11, Z10, Z5
-	VFMADD213PS  Z11, Z10, Z6
-	VFMADD213PS  Z11, Z10, Z7
-	VFMADD213PS  Z11, Z10, Z8
-	VFMADD213PS  Z11, Z10, Z9
-
-after_ramp:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 272(R10), Z10
-	VADDPS       Z10, Z2, Z2
-	VADDPS       Z10, Z3, Z3
-	VADDPS       Z10, Z4, Z4
-	VADDPS       Z10, Z5, Z5
-	VADDPS       Z10, Z6, Z6
-	VADDPS       Z10, Z7, Z7
-	VADDPS       Z10, Z8, Z8
-	VADDPS       Z10, Z9, Z9
-	JMP          clamp
-
-rare_rectifier_2:
-	CMPQ         R9, $+5
-	JNE          after_swish_2
-	VBROADCASTSD each_c0400000<>+0(SB), Z6
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z7
-	VBROADCASTSD each_3f800000<>+0(SB), Z8
-	VMAXPS       Z2, Z6, Z2
-	VSUBPS       Z6, Z2, Z9
-	VMULPS       Z7, Z9, Z9
-	VMINPS       Z9, Z8, Z9
-	VMULPS       Z9, Z2, Z2
-	VMAXPS       Z3, Z6, Z3
-	VSUBPS       Z6, Z3, Z9
-	VMULPS       Z7, Z9, Z9
-	VMINPS       Z9, Z8, Z9
-	VMULPS       Z9, Z3, Z3
-	VMAXPS       Z4, Z6, Z4
-	VSUBPS       Z6, Z4, Z9
-	VMULPS       Z7, Z9, Z9
-	VMINPS       Z9, Z8, Z9
-	VMULPS       Z9, Z4, Z4
-	VMAXPS       Z5, Z6, Z5
-	VSUBPS       Z6, Z5, Z6
-	VMULPS       Z7, Z6, Z6
-	VMINPS       Z6, Z8, Z6
-	VMULPS       Z6, Z5, Z5
-	JMP          rectified_2
-
-after_swish_2:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 276(R10), Z6
-	CMPQ         R9, $+4
-	JNE          after_leak_2
-	VXORPS       X7, X7, X7
-	VCMPPS       $0x11, Z7, Z2, K1
-	VMULPS       Z6, Z2, Z8
-	VBLENDMPS    Z8, Z2, K1, Z2
-	VCMPPS       $0x11, Z7, Z3, K1
-	VMULPS       Z6, Z3, Z8
-	VBLENDMPS    Z8, Z3, K1, Z3
-	VCMPPS       $0x11, Z7, Z4, K1
-	VMULPS       Z6, Z4, Z8
-	VBLENDMPS    Z8, Z4, K1, Z4
-	VCMPPS       $0x11, Z7, Z5, K1
-	VMULPS       Z6, Z5, Z6
-	VBLENDMPS    Z6, Z5, K1, Z5
-	JMP          rectified_2
-
-after_leak_2:
-	CMPQ         R9, $+3
-	JNE          after_ramp_2
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 280(R10), Z7
-	VFMADD213PS  Z7, Z6, Z2
-	VFMADD213PS  Z7, Z6, Z3
-	VFMADD213PS  Z7, Z6, Z4
-	VFMADD213PS  Z7, Z6, Z5
-
-after_ramp_2:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 272(R10), Z6
-	VADDPS       Z6, Z2, Z2
-	VADDPS       Z6, Z3, Z3
-	VADDPS       Z6, Z4, Z4
-	VADDPS       Z6, Z5, Z5
-	JMP          clamp_2
-
-rare_rectifier_3:
-	CMPQ         R9, $+5
-	JNE          after_swish_3
-	VBROADCASTSD each_c0400000<>+0(SB), Z4
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
-	VBROADCASTSD each_3f800000<>+0(SB), Z6
-	VMAXPS       Z2, Z4, Z2
-	VSUBPS       Z4, Z2, Z7
-	VMULPS       Z5, Z7, Z7
-	VMINPS       Z7, Z6, Z7
-	VMULPS       Z7, Z2, Z2
-	VMAXPS       Z3, Z4, Z3
-	VSUBPS       Z4, Z3, Z4
-	VMULPS       Z5, Z4, Z4
-	VMINPS       Z4, Z6, Z4
-	VMULPS       Z4, Z3, Z3
-	JMP          rectified_3
-
-after_swish_3:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 276(R10), Z4
-	CMPQ         R9, $+4
-	JNE          after_leak_3
-	VXORPS       X5, X5, X5
-	VCMPPS       $0x11, Z5, Z2, K1
-	VMULPS       Z4, Z2, Z6
-	VBLENDMPS    Z6, Z2, K1, Z2
-	VCMPPS       $0x11, Z5, Z3, K1
-	VMULPS       Z4, Z3, Z4
-	VBLENDMPS    Z4, Z3, K1, Z3
-	JMP          rectified_3
-
-after_leak_3:
-	CMPQ         R9, $+3
-	JNE          after_ramp_3
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 280(R10), Z5
-	VFMADD213PS  Z5, Z4, Z2
-	VFMADD213PS  Z5, Z4, Z3
-
-after_ramp_3:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 272(R10), Z4
-	VADDPS       Z4, Z2, Z2
-	VADDPS       Z4, Z3, Z3
-	JMP          clamp_3
-
-rare_rectifier_4:
-	CMPQ         R9, $+5
-	JNE          after_swish_4
-	VBROADCASTSD each_c0400000<>+0(SB), Z3
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z4
-	VBROADCASTSD each_3f800000<>+0(SB), Z5
-	VMAXPS       Z2, Z3, Z2
-	VSUBPS       Z3, Z2, Z3
-	VMULPS       Z4, Z3, Z3
-	VMINPS       Z3, Z5, Z3
-	VMULPS       Z3, Z2, Z2
-	JMP          rectified_4
-
-after_swish_4:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 276(R10), Z3
-	CMPQ         R9, $+4
-	JNE          after_leak_4
-	VXORPS       X4, X4, X4
-	VCMPPS       $0x11, Z4, Z2, K1
-	VMULPS       Z3, Z2, Z3
-	VBLENDMPS    Z3, Z2, K1, Z2
-	JMP          rectified_4
-
-after_leak_4:
-	CMPQ         R9, $+3
-	JNE          after_ramp_4
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 280(R10), Z4
-	VFMADD213PS  Z4, Z3, Z2
-
-after_ramp_4:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 272(R10), Z3
-	VADDPS       Z3, Z2, Z2
-	JMP          clamp_4
-
-rare_rectifier_5:
-	CMPQ         R9, $+5
-	JNE          after_swish_5
-	VBROADCASTSD each_c0400000<>+0(SB), Z3
-	VBROADCASTSD each_3e2aaaab<>+0(SB), Z4
-	VBROADCASTSD each_3f800000<>+0(SB), Z5
-	VMAXPS       Z2, Z3, Z2
-	VSUBPS       Z3, Z2, Z3
-	VMULPS       Z4, Z3, Z3
-	VMINPS       Z3, Z5, Z3
-	VMULPS       Z3, Z2, Z2
-	JMP          rectified_5
-
-after_swish_5:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 276(R10), Z3
-	CMPQ         R9, $+4
-	JNE          after_leak_5
-	VXORPS       X4, X4, X4
-	VCMPPS       $0x11, Z4, Z2, K1
-	VMULPS       Z3, Z2, Z3
-	VBLENDMPS    Z3, Z2, K1, Z2
-	JMP          rectified_5
-
-after_leak_5:
-	CMPQ         R9, $+3
-	JNE          after_ramp_5
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 280(R10), Z4
-	VFMADD213PS  Z4, Z3, Z2
-
-after_ramp_5:
-	MOVQ         d+8(FP), R10
-	VBROADCASTSS 272(R10), Z3
-	VADDPS       Z3, Z2, Z2
-	JMP          clamp_5
-
-// func convolveDepthwiseU8(x uintptr, d uintptr, n int)
-TEXT ·convolveDepthwiseU8(SB), NOSPLIT, $0-24
-	MOVQ  ·activeTargets+0(SB), AX
-	TESTB $0x04, (AX)
-	JNE   vnni
-	TESTB $0x02, (AX)
-	JNE   avx512
-	JMP   ·convolveDepthwiseU8AVX2+0(SB)
-
-avx512:
-	JMP ·convolveDepthwiseU8AVX512+0(SB)
-
-vnni:
-	JMP ·convolveDepthwiseU8AVX512VNNI+0(SB)
-
-// func convolveDepthwiseU8AVX2(x uintptr, d uintptr, n int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·convolveDepthwiseU8AVX2(SB), NOSPLIT, $0-24
-	VMOVUPS each_80000000<>+0(SB), Y0
 	VXORPS  X1, X1, X1
 	MOVQ    $+0, AX
 	MOVQ    x+0(FP), CX
@@ -19948,48 +17003,56 @@ pairs:
 	VBROADCASTSD (R13), Y11
 	VPBLENDD     $0xcc, Y10, Y11, Y10
 	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y10, Y10
+	VPXOR        Y0, Y10, Y10
 	VPMADDWD     (R11), Y10, Y10
 	VPADDD       Y10, Y2, Y2
 	VBROADCASTSD 8(R14), Y10
 	VBROADCASTSD 8(R13), Y11
 	VPBLENDD     $0xcc, Y10, Y11, Y10
 	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y10, Y10
+	VPXOR        Y0, Y10, Y10
 	VPMADDWD     32(R11), Y10, Y10
 	VPADDD       Y10, Y3, Y3
 	VBROADCASTSD 16(R14), Y10
 	VBROADCASTSD 16(R13), Y11
 	VPBLENDD     $0xcc, Y10, Y11, Y10
 	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y10, Y10
+	VPXOR        Y0, Y10, Y10
 	VPMADDWD     64(R11), Y10, Y10
 	VPADDD       Y10, Y4, Y4
 	VBROADCASTSD 24(R14), Y10
 	VBROADCASTSD 24(R13), Y11
 	VPBLENDD     $0xcc, Y10, Y11, Y10
 	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y10, Y10
+	VPXOR        Y0, Y10, Y10
 	VPMADDWD     96(R11), Y10, Y10
 	VPADDD       Y10, Y5, Y5
 	VBROADCASTSD 32(R14), Y10
 	VBROADCASTSD 32(R13), Y11
 	VPBLENDD     $0xcc, Y10, Y11, Y10
 	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y10, Y10
+	VPXOR        Y0, Y10, Y10
 	VPMADDWD     128(R11), Y10, Y10
 	VPADDD       Y10, Y6, Y6
 	VBROADCASTSD 40(R14), Y10
 	VBROADCASTSD 40(R13), Y11
 	VPBLENDD     $0xcc, Y10, Y11, Y10
 	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y10, Y10
+	VPXOR        Y0, Y10, Y10
 	VPMADDWD     160(R11), Y10, Y10
 	VPADDD       Y10, Y7, Y7
 	VBROADCASTSD 48(R14), Y10
 	VBROADCASTSD 48(R13), Y11
 	VPBLENDD     $0xcc, Y10, Y11, Y10
 	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y10, Y10
+	VPXOR        Y0, Y10, Y10
 	VPMADDWD     192(R11), Y10, Y10
 	VPADDD       Y10, Y8, Y8
 	VBROADCASTSD 56(R14), Y10
 	VBROADCASTSD 56(R13), Y11
 	VPBLENDD     $0xcc, Y10, Y11, Y10
 	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y10, Y10
+	VPXOR        Y0, Y10, Y10
 	VPMADDWD     224(R11), Y10, Y10
 	VPADDD       Y10, Y9, Y9
 	ADDQ         $+16, R10
@@ -20026,59 +17089,35 @@ pairs:
 	MOVQ         200(R9), R9
 	CMPQ         R9, $+0
 	JEQ          after_bias
-	VMOVAPS      Y0, Y10
-	MOVQ         d+8(FP), R9
-	MOVQ         256(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_clamps
 	MOVQ         d+8(FP), R9
 	VBROADCASTSS 272(R9), Y10
-
-after_clamps:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Y10, Y11
-	VADDPS Y11, Y2, Y2
-	VADDPS 32(R9), Y10, Y11
-	VADDPS Y11, Y3, Y3
-	VADDPS 64(R9), Y10, Y11
-	VADDPS Y11, Y4, Y4
-	VADDPS 96(R9), Y10, Y11
-	VADDPS Y11, Y5, Y5
-	VADDPS 128(R9), Y10, Y11
-	VADDPS Y11, Y6, Y6
-	VADDPS 160(R9), Y10, Y11
-	VADDPS Y11, Y7, Y7
-	VADDPS 192(R9), Y10, Y11
-	VADDPS Y11, Y8, Y8
-	VADDPS 224(R9), Y10, Y10
-	VADDPS Y10, Y9, Y9
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Y10, Y11
+	VADDPS       Y11, Y2, Y2
+	VADDPS       32(R9), Y10, Y11
+	VADDPS       Y11, Y3, Y3
+	VADDPS       64(R9), Y10, Y11
+	VADDPS       Y11, Y4, Y4
+	VADDPS       96(R9), Y10, Y11
+	VADDPS       Y11, Y5, Y5
+	VADDPS       128(R9), Y10, Y11
+	VADDPS       Y11, Y6, Y6
+	VADDPS       160(R9), Y10, Y11
+	VADDPS       Y11, Y7, Y7
+	VADDPS       192(R9), Y10, Y11
+	VADDPS       Y11, Y8, Y8
+	VADDPS       224(R9), Y10, Y10
+	VADDPS       Y10, Y9, Y9
 
 after_bias:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Y2, Y2
-	VADDPS 32(R9), Y3, Y3
-	VADDPS 64(R9), Y4, Y4
-	VADDPS 96(R9), Y5, Y5
-	VADDPS 128(R9), Y6, Y6
-	VADDPS 160(R9), Y7, Y7
-	VADDPS 192(R9), Y8, Y8
-	VADDPS 224(R9), Y9, Y9
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual
 
 after_residual:
 	MOVQ d+8(FP), R9
@@ -20120,24 +17159,7 @@ rectified:
 	MOVQ    d+8(FP), R9
 	MOVBQZX 288(R9), R9
 	CMPQ    R9, $+0
-	JEQ     after_accumulate
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Y2, Y2
-	VADDPS  32(R9), Y3, Y3
-	VADDPS  64(R9), Y4, Y4
-	VADDPS  96(R9), Y5, Y5
-	VADDPS  128(R9), Y6, Y6
-	VADDPS  160(R9), Y7, Y7
-	VADDPS  192(R9), Y8, Y8
-	VADDPS  224(R9), Y9, Y9
+	JNE     accumulate
 
 after_accumulate:
 after_scaled:
@@ -20197,24 +17219,28 @@ pairs_2:
 	VBROADCASTSD (R13), Y7
 	VPBLENDD     $0xcc, Y6, Y7, Y6
 	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y6, Y6
+	VPXOR        Y0, Y6, Y6
 	VPMADDWD     (R11), Y6, Y6
 	VPADDD       Y6, Y2, Y2
 	VBROADCASTSD 8(R14), Y6
 	VBROADCASTSD 8(R13), Y7
 	VPBLENDD     $0xcc, Y6, Y7, Y6
 	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y6, Y6
+	VPXOR        Y0, Y6, Y6
 	VPMADDWD     32(R11), Y6, Y6
 	VPADDD       Y6, Y3, Y3
 	VBROADCASTSD 16(R14), Y6
 	VBROADCASTSD 16(R13), Y7
 	VPBLENDD     $0xcc, Y6, Y7, Y6
 	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y6, Y6
+	VPXOR        Y0, Y6, Y6
 	VPMADDWD     64(R11), Y6, Y6
 	VPADDD       Y6, Y4, Y4
 	VBROADCASTSD 24(R14), Y6
 	VBROADCASTSD 24(R13), Y7
 	VPBLENDD     $0xcc, Y6, Y7, Y6
 	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y6, Y6
+	VPXOR        Y0, Y6, Y6
 	VPMADDWD     96(R11), Y6, Y6
 	VPADDD       Y6, Y5, Y5
 	ADDQ         $+16, R10
@@ -20243,47 +17269,27 @@ pairs_2:
 	MOVQ         200(R9), R9
 	CMPQ         R9, $+0
 	JEQ          after_bias_2
-	VMOVAPS      Y0, Y6
-	MOVQ         d+8(FP), R9
-	MOVQ         256(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_clamps_2
 	MOVQ         d+8(FP), R9
 	VBROADCASTSS 272(R9), Y6
-
-after_clamps_2:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Y6, Y7
-	VADDPS Y7, Y2, Y2
-	VADDPS 32(R9), Y6, Y7
-	VADDPS Y7, Y3, Y3
-	VADDPS 64(R9), Y6, Y7
-	VADDPS Y7, Y4, Y4
-	VADDPS 96(R9), Y6, Y6
-	VADDPS Y6, Y5, Y5
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VADDPS       32(R9), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VADDPS       64(R9), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VADDPS       96(R9), Y6, Y6
+	VADDPS       Y6, Y5, Y5
 
 after_bias_2:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual_2
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Y2, Y2
-	VADDPS 32(R9), Y3, Y3
-	VADDPS 64(R9), Y4, Y4
-	VADDPS 96(R9), Y5, Y5
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_2
 
 after_residual_2:
 	MOVQ d+8(FP), R9
@@ -20317,20 +17323,7 @@ rectified_2:
 	MOVQ    d+8(FP), R9
 	MOVBQZX 288(R9), R9
 	CMPQ    R9, $+0
-	JEQ     after_accumulate_2
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Y2, Y2
-	VADDPS  32(R9), Y3, Y3
-	VADDPS  64(R9), Y4, Y4
-	VADDPS  96(R9), Y5, Y5
+	JNE     accumulate_2
 
 after_accumulate_2:
 after_scaled_2:
@@ -20384,12 +17377,14 @@ pairs_3:
 	VBROADCASTSD (R13), Y5
 	VPBLENDD     $0xcc, Y4, Y5, Y4
 	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y4, Y4
+	VPXOR        Y0, Y4, Y4
 	VPMADDWD     (R11), Y4, Y4
 	VPADDD       Y4, Y2, Y2
 	VBROADCASTSD 8(R14), Y4
 	VBROADCASTSD 8(R13), Y5
 	VPBLENDD     $0xcc, Y4, Y5, Y4
 	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y4, Y4
+	VPXOR        Y0, Y4, Y4
 	VPMADDWD     32(R11), Y4, Y4
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $+16, R10
@@ -20414,41 +17409,23 @@ pairs_3:
 	MOVQ         200(R9), R9
 	CMPQ         R9, $+0
 	JEQ          after_bias_3
-	VMOVAPS      Y0, Y4
-	MOVQ         d+8(FP), R9
-	MOVQ         256(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_clamps_3
 	MOVQ         d+8(FP), R9
 	VBROADCASTSS 272(R9), Y4
-
-after_clamps_3:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Y4, Y5
-	VADDPS Y5, Y2, Y2
-	VADDPS 32(R9), Y4, Y4
-	VADDPS Y4, Y3, Y3
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VADDPS       32(R9), Y4, Y4
+	VADDPS       Y4, Y3, Y3
 
 after_bias_3:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual_3
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Y2, Y2
-	VADDPS 32(R9), Y3, Y3
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_3
 
 after_residual_3:
 	MOVQ d+8(FP), R9
@@ -20478,18 +17455,7 @@ rectified_3:
 	MOVQ    d+8(FP), R9
 	MOVBQZX 288(R9), R9
 	CMPQ    R9, $+0
-	JEQ     after_accumulate_3
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Y2, Y2
-	VADDPS  32(R9), Y3, Y3
+	JNE     accumulate_3
 
 after_accumulate_3:
 after_scaled_3:
@@ -20540,6 +17506,7 @@ pairs_4:
 	VBROADCASTSD (R13), Y4
 	VPBLENDD     $0xcc, Y3, Y4, Y3
 	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y3, Y3
+	VPXOR        Y0, Y3, Y3
 	VPMADDWD     (R11), Y3, Y3
 	VPADDD       Y3, Y2, Y2
 	ADDQ         $+16, R10
@@ -20562,38 +17529,21 @@ pairs_4:
 	MOVQ         200(R9), R9
 	CMPQ         R9, $+0
 	JEQ          after_bias_4
-	VMOVAPS      Y0, Y3
-	MOVQ         d+8(FP), R9
-	MOVQ         256(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_clamps_4
 	MOVQ         d+8(FP), R9
 	VBROADCASTSS 272(R9), Y3
-
-after_clamps_4:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Y3, Y3
-	VADDPS Y3, Y2, Y2
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Y3, Y3
+	VADDPS       Y3, Y2, Y2
 
 after_bias_4:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual_4
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Y2, Y2
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_4
 
 after_residual_4:
 	MOVQ d+8(FP), R9
@@ -20621,17 +17571,7 @@ rectified_4:
 	MOVQ    d+8(FP), R9
 	MOVBQZX 288(R9), R9
 	CMPQ    R9, $+0
-	JEQ     after_accumulate_4
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Y2, Y2
+	JNE     accumulate_4
 
 after_accumulate_4:
 after_scaled_4:
@@ -20753,6 +17693,7 @@ after_load4_3:
 	VPMOVZXBD  X4, Y4
 	VPSLLD     $0x10, Y4, Y4
 	VPOR       Y4, Y3, Y3
+	VPXOR      Y0, Y3, Y3
 	VPMADDWD   (R11), Y3, Y3
 	VPADDD     Y3, Y2, Y2
 	ADDQ       $+16, R10
@@ -20800,29 +17741,22 @@ after_load4_4:
 	MOVQ         200(R9), R9
 	CMPQ         R9, $+0
 	JEQ          after_bias_5
-	VMOVAPS      Y0, Y3
-	MOVQ         d+8(FP), R9
-	MOVQ         256(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_clamps_5
 	MOVQ         d+8(FP), R9
 	VBROADCASTSS 272(R9), Y3
-
-after_clamps_5:
-	MOVQ       d+8(FP), R9
-	MOVQ       200(R9), R9
-	MOVQ       DI, R10
-	SHLQ       $0x02, R10
-	ADDQ       R10, R9
-	VMOVAPS    Y1, Y4
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	ADDQ       R10, R9
-	TESTQ      $+1, R8
-	JEQ        after_load1_5
-	ADDQ       $-4, R9
-	VMOVSS     (R9), X5
-	VPUNPCKLDQ X4, X5, X4
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VMOVAPS      Y1, Y4
+	MOVQ         R8, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	TESTQ        $+1, R8
+	JEQ          after_load1_5
+	ADDQ         $-4, R9
+	VMOVSS       (R9), X5
+	VPUNPCKLDQ   X4, X5, X4
 
 after_load1_5:
 	TESTQ       $+2, R8
@@ -20843,45 +17777,10 @@ after_load4_5:
 	VADDPS Y3, Y2, Y2
 
 after_bias_5:
-	MOVQ       d+8(FP), R9
-	MOVQ       224(R9), R9
-	CMPQ       R9, $+0
-	JEQ        after_residual_5
-	MOVQ       d+8(FP), R9
-	MOVQ       224(R9), R9
-	MOVQ       d+8(FP), R10
-	MOVQ       248(R10), R10
-	MOVQ       AX, R11
-	IMULQ      R10, R11
-	ADDQ       DI, R11
-	SHLQ       $0x02, R11
-	ADDQ       R11, R9
-	VMOVAPS    Y1, Y3
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	ADDQ       R10, R9
-	TESTQ      $+1, R8
-	JEQ        after_load1_6
-	ADDQ       $-4, R9
-	VMOVSS     (R9), X4
-	VPUNPCKLDQ X3, X4, X3
-
-after_load1_6:
-	TESTQ       $+2, R8
-	JEQ         after_load2_6
-	ADDQ        $-8, R9
-	VMOVSD      (R9), X4
-	VPUNPCKLQDQ X3, X4, X3
-
-after_load2_6:
-	TESTQ       $+4, R8
-	JEQ         after_load4_6
-	ADDQ        $-16, R9
-	VMOVUPS     (R9), X4
-	VINSERTF128 $0x01, X3, Y4, Y3
-
-after_load4_6:
-	VADDPS Y3, Y2, Y2
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_5
 
 after_residual_5:
 	MOVQ d+8(FP), R9
@@ -20906,45 +17805,10 @@ clamp_5:
 	VMINPS       Y2, Y3, Y2
 
 rectified_5:
-	MOVQ       d+8(FP), R9
-	MOVBQZX    288(R9), R9
-	CMPQ       R9, $+0
-	JEQ        after_accumulate_5
-	MOVQ       d+8(FP), R9
-	MOVQ       160(R9), R9
-	MOVQ       d+8(FP), R10
-	MOVQ       184(R10), R10
-	MOVQ       AX, R11
-	IMULQ      R10, R11
-	ADDQ       DI, R11
-	SHLQ       $0x02, R11
-	ADDQ       R11, R9
-	VMOVAPS    Y1, Y3
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	ADDQ       R10, R9
-	TESTQ      $+1, R8
-	JEQ        after_load1_7
-	ADDQ       $-4, R9
-	VMOVSS     (R9), X4
-	VPUNPCKLDQ X3, X4, X3
-
-after_load1_7:
-	TESTQ       $+2, R8
-	JEQ         after_load2_7
-	ADDQ        $-8, R9
-	VMOVSD      (R9), X4
-	VPUNPCKLQDQ X3, X4, X3
-
-after_load2_7:
-	TESTQ       $+4, R8
-	JEQ         after_load4_7
-	ADDQ        $-16, R9
-	VMOVUPS     (R9), X4
-	VINSERTF128 $0x01, X3, Y4, Y3
-
-after_load4_7:
-	VADDPS Y3, Y2, Y2
+	MOVQ    d+8(FP), R9
+	MOVBQZX 288(R9), R9
+	CMPQ    R9, $+0
+	JNE     accumulate_5
 
 after_accumulate_5:
 after_scaled_5:
@@ -20989,6 +17853,26 @@ after_tail:
 	JLT  pixels
 	VZEROUPPER
 	RET
+
+residual:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Y2, Y2
+	VADDPS 32(R9), Y3, Y3
+	VADDPS 64(R9), Y4, Y4
+	VADDPS 96(R9), Y5, Y5
+	VADDPS 128(R9), Y6, Y6
+	VADDPS 160(R9), Y7, Y7
+	VADDPS 192(R9), Y8, Y8
+	VADDPS 224(R9), Y9, Y9
+	JMP    after_residual
 
 rare_rectifier:
 	CMPQ    R9, $+5
@@ -21096,6 +17980,42 @@ after_ramp:
 	VADDPS       Y10, Y9, Y9
 	JMP          clamp
 
+accumulate:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Y2, Y2
+	VADDPS 32(R9), Y3, Y3
+	VADDPS 64(R9), Y4, Y4
+	VADDPS 96(R9), Y5, Y5
+	VADDPS 128(R9), Y6, Y6
+	VADDPS 160(R9), Y7, Y7
+	VADDPS 192(R9), Y8, Y8
+	VADDPS 224(R9), Y9, Y9
+	JMP    after_accumulate
+
+residual_2:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Y2, Y2
+	VADDPS 32(R9), Y3, Y3
+	VADDPS 64(R9), Y4, Y4
+	VADDPS 96(R9), Y5, Y5
+	JMP    after_residual_2
+
 rare_rectifier_2:
 	CMPQ    R9, $+5
 	JNE     after_swish_2
@@ -21162,6 +18082,36 @@ after_ramp_2:
 	VADDPS       Y6, Y5, Y5
 	JMP          clamp_2
 
+accumulate_2:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Y2, Y2
+	VADDPS 32(R9), Y3, Y3
+	VADDPS 64(R9), Y4, Y4
+	VADDPS 96(R9), Y5, Y5
+	JMP    after_accumulate_2
+
+residual_3:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Y2, Y2
+	VADDPS 32(R9), Y3, Y3
+	JMP    after_residual_3
+
 rare_rectifier_3:
 	CMPQ    R9, $+5
 	JNE     after_swish_3
@@ -21208,6 +18158,33 @@ after_ramp_3:
 	VADDPS       Y4, Y3, Y3
 	JMP          clamp_3
 
+accumulate_3:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Y2, Y2
+	VADDPS 32(R9), Y3, Y3
+	JMP    after_accumulate_3
+
+residual_4:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Y2, Y2
+	JMP    after_residual_4
+
 rare_rectifier_4:
 	CMPQ    R9, $+5
 	JNE     after_swish_4
@@ -21242,6 +18219,57 @@ after_ramp_4:
 	VBROADCASTSS 272(R10), Y3
 	VADDPS       Y3, Y2, Y2
 	JMP          clamp_4
+
+accumulate_4:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Y2, Y2
+	JMP    after_accumulate_4
+
+residual_5:
+	MOVQ       d+8(FP), R9
+	MOVQ       224(R9), R9
+	MOVQ       d+8(FP), R10
+	MOVQ       248(R10), R10
+	MOVQ       AX, R11
+	IMULQ      R10, R11
+	ADDQ       DI, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R9
+	VMOVAPS    Y1, Y3
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R9
+	TESTQ      $+1, R8
+	JEQ        after_load1_6
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_6:
+	TESTQ       $+2, R8
+	JEQ         after_load2_6
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_6:
+	TESTQ       $+4, R8
+	JEQ         after_load4_6
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_6:
+	VADDPS Y3, Y2, Y2
+	JMP    after_residual_5
 
 rare_rectifier_5:
 	CMPQ    R9, $+5
@@ -21278,10 +18306,48 @@ after_ramp_5:
 	VADDPS       Y3, Y2, Y2
 	JMP          clamp_5
 
-// func convolveDepthwiseU8AVX512(x uintptr, d uintptr, n int)
+accumulate_5:
+	MOVQ       d+8(FP), R9
+	MOVQ       160(R9), R9
+	MOVQ       d+8(FP), R10
+	MOVQ       184(R10), R10
+	MOVQ       AX, R11
+	IMULQ      R10, R11
+	ADDQ       DI, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R9
+	VMOVAPS    Y1, Y3
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R9
+	TESTQ      $+1, R8
+	JEQ        after_load1_7
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_7:
+	TESTQ       $+2, R8
+	JEQ         after_load2_7
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_7:
+	TESTQ       $+4, R8
+	JEQ         after_load4_7
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_7:
+	VADDPS Y3, Y2, Y2
+	JMP    after_accumulate_5
+
+// func convolveDepthwiseI8AVX512(x uintptr, d uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2
-TEXT ·convolveDepthwiseU8AVX512(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_80000000<>+0(SB), Z0
+TEXT ·convolveDepthwiseI8AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_0080<>+0(SB), Z0
 	MOVQ         $+0, AX
 	MOVQ         x+0(FP), CX
 	MOVQ         d+8(FP), DX
@@ -21333,48 +18399,56 @@ pairs:
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z9, Z9
 	VPMOVZXBD       (R13), Z10
 	VPORD           Z9, Z10, Z9
+	VPXORD          Z0, Z9, Z9
 	VPMADDWD        (R11), Z9, Z9
 	VPADDD          Z9, Z1, Z1
 	VBROADCASTI32X4 16(R14), Z9
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z9, Z9
 	VPMOVZXBD       16(R13), Z10
 	VPORD           Z9, Z10, Z9
+	VPXORD          Z0, Z9, Z9
 	VPMADDWD        64(R11), Z9, Z9
 	VPADDD          Z9, Z2, Z2
 	VBROADCASTI32X4 32(R14), Z9
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z9, Z9
 	VPMOVZXBD       32(R13), Z10
 	VPORD           Z9, Z10, Z9
+	VPXORD          Z0, Z9, Z9
 	VPMADDWD        128(R11), Z9, Z9
 	VPADDD          Z9, Z3, Z3
 	VBROADCASTI32X4 48(R14), Z9
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z9, Z9
 	VPMOVZXBD       48(R13), Z10
 	VPORD           Z9, Z10, Z9
+	VPXORD          Z0, Z9, Z9
 	VPMADDWD        192(R11), Z9, Z9
 	VPADDD          Z9, Z4, Z4
 	VBROADCASTI32X4 64(R14), Z9
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z9, Z9
 	VPMOVZXBD       64(R13), Z10
 	VPORD           Z9, Z10, Z9
+	VPXORD          Z0, Z9, Z9
 	VPMADDWD        256(R11), Z9, Z9
 	VPADDD          Z9, Z5, Z5
 	VBROADCASTI32X4 80(R14), Z9
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z9, Z9
 	VPMOVZXBD       80(R13), Z10
 	VPORD           Z9, Z10, Z9
+	VPXORD          Z0, Z9, Z9
 	VPMADDWD        320(R11), Z9, Z9
 	VPADDD          Z9, Z6, Z6
 	VBROADCASTI32X4 96(R14), Z9
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z9, Z9
 	VPMOVZXBD       96(R13), Z10
 	VPORD           Z9, Z10, Z9
+	VPXORD          Z0, Z9, Z9
 	VPMADDWD        384(R11), Z9, Z9
 	VPADDD          Z9, Z7, Z7
 	VBROADCASTI32X4 112(R14), Z9
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z9, Z9
 	VPMOVZXBD       112(R13), Z10
 	VPORD           Z9, Z10, Z9
+	VPXORD          Z0, Z9, Z9
 	VPMADDWD        448(R11), Z9, Z9
 	VPADDD          Z9, Z8, Z8
 	ADDQ            $+16, R10
@@ -21411,59 +18485,35 @@ pairs:
 	MOVQ            200(R9), R9
 	CMPQ            R9, $+0
 	JEQ             after_bias
-	VMOVAPS         Z0, Z9
-	MOVQ            d+8(FP), R9
-	MOVQ            256(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_clamps
 	MOVQ            d+8(FP), R9
 	VBROADCASTSS    272(R9), Z9
-
-after_clamps:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Z9, Z10
-	VADDPS Z10, Z1, Z1
-	VADDPS 64(R9), Z9, Z10
-	VADDPS Z10, Z2, Z2
-	VADDPS 128(R9), Z9, Z10
-	VADDPS Z10, Z3, Z3
-	VADDPS 192(R9), Z9, Z10
-	VADDPS Z10, Z4, Z4
-	VADDPS 256(R9), Z9, Z10
-	VADDPS Z10, Z5, Z5
-	VADDPS 320(R9), Z9, Z10
-	VADDPS Z10, Z6, Z6
-	VADDPS 384(R9), Z9, Z10
-	VADDPS Z10, Z7, Z7
-	VADDPS 448(R9), Z9, Z9
-	VADDPS Z9, Z8, Z8
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VADDPS          (R9), Z9, Z10
+	VADDPS          Z10, Z1, Z1
+	VADDPS          64(R9), Z9, Z10
+	VADDPS          Z10, Z2, Z2
+	VADDPS          128(R9), Z9, Z10
+	VADDPS          Z10, Z3, Z3
+	VADDPS          192(R9), Z9, Z10
+	VADDPS          Z10, Z4, Z4
+	VADDPS          256(R9), Z9, Z10
+	VADDPS          Z10, Z5, Z5
+	VADDPS          320(R9), Z9, Z10
+	VADDPS          Z10, Z6, Z6
+	VADDPS          384(R9), Z9, Z10
+	VADDPS          Z10, Z7, Z7
+	VADDPS          448(R9), Z9, Z9
+	VADDPS          Z9, Z8, Z8
 
 after_bias:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Z1, Z1
-	VADDPS 64(R9), Z2, Z2
-	VADDPS 128(R9), Z3, Z3
-	VADDPS 192(R9), Z4, Z4
-	VADDPS 256(R9), Z5, Z5
-	VADDPS 320(R9), Z6, Z6
-	VADDPS 384(R9), Z7, Z7
-	VADDPS 448(R9), Z8, Z8
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual
 
 after_residual:
 	MOVQ d+8(FP), R9
@@ -21505,24 +18555,7 @@ rectified:
 	MOVQ    d+8(FP), R9
 	MOVBQZX 288(R9), R9
 	CMPQ    R9, $+0
-	JEQ     after_accumulate
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Z1, Z1
-	VADDPS  64(R9), Z2, Z2
-	VADDPS  128(R9), Z3, Z3
-	VADDPS  192(R9), Z4, Z4
-	VADDPS  256(R9), Z5, Z5
-	VADDPS  320(R9), Z6, Z6
-	VADDPS  384(R9), Z7, Z7
-	VADDPS  448(R9), Z8, Z8
+	JNE     accumulate
 
 after_accumulate:
 after_scaled:
@@ -21582,24 +18615,28 @@ pairs_2:
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z5, Z5
 	VPMOVZXBD       (R13), Z6
 	VPORD           Z5, Z6, Z5
+	VPXORD          Z0, Z5, Z5
 	VPMADDWD        (R11), Z5, Z5
 	VPADDD          Z5, Z1, Z1
 	VBROADCASTI32X4 16(R14), Z5
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z5, Z5
 	VPMOVZXBD       16(R13), Z6
 	VPORD           Z5, Z6, Z5
+	VPXORD          Z0, Z5, Z5
 	VPMADDWD        64(R11), Z5, Z5
 	VPADDD          Z5, Z2, Z2
 	VBROADCASTI32X4 32(R14), Z5
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z5, Z5
 	VPMOVZXBD       32(R13), Z6
 	VPORD           Z5, Z6, Z5
+	VPXORD          Z0, Z5, Z5
 	VPMADDWD        128(R11), Z5, Z5
 	VPADDD          Z5, Z3, Z3
 	VBROADCASTI32X4 48(R14), Z5
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z5, Z5
 	VPMOVZXBD       48(R13), Z6
 	VPORD           Z5, Z6, Z5
+	VPXORD          Z0, Z5, Z5
 	VPMADDWD        192(R11), Z5, Z5
 	VPADDD          Z5, Z4, Z4
 	ADDQ            $+16, R10
@@ -21628,47 +18665,27 @@ pairs_2:
 	MOVQ            200(R9), R9
 	CMPQ            R9, $+0
 	JEQ             after_bias_2
-	VMOVAPS         Z0, Z5
-	MOVQ            d+8(FP), R9
-	MOVQ            256(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_clamps_2
 	MOVQ            d+8(FP), R9
 	VBROADCASTSS    272(R9), Z5
-
-after_clamps_2:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Z5, Z6
-	VADDPS Z6, Z1, Z1
-	VADDPS 64(R9), Z5, Z6
-	VADDPS Z6, Z2, Z2
-	VADDPS 128(R9), Z5, Z6
-	VADDPS Z6, Z3, Z3
-	VADDPS 192(R9), Z5, Z5
-	VADDPS Z5, Z4, Z4
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VADDPS          (R9), Z5, Z6
+	VADDPS          Z6, Z1, Z1
+	VADDPS          64(R9), Z5, Z6
+	VADDPS          Z6, Z2, Z2
+	VADDPS          128(R9), Z5, Z6
+	VADDPS          Z6, Z3, Z3
+	VADDPS          192(R9), Z5, Z5
+	VADDPS          Z5, Z4, Z4
 
 after_bias_2:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual_2
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Z1, Z1
-	VADDPS 64(R9), Z2, Z2
-	VADDPS 128(R9), Z3, Z3
-	VADDPS 192(R9), Z4, Z4
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_2
 
 after_residual_2:
 	MOVQ d+8(FP), R9
@@ -21702,20 +18719,7 @@ rectified_2:
 	MOVQ    d+8(FP), R9
 	MOVBQZX 288(R9), R9
 	CMPQ    R9, $+0
-	JEQ     after_accumulate_2
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Z1, Z1
-	VADDPS  64(R9), Z2, Z2
-	VADDPS  128(R9), Z3, Z3
-	VADDPS  192(R9), Z4, Z4
+	JNE     accumulate_2
 
 after_accumulate_2:
 after_scaled_2:
@@ -21769,12 +18773,14 @@ pairs_3:
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z3, Z3
 	VPMOVZXBD       (R13), Z4
 	VPORD           Z3, Z4, Z3
+	VPXORD          Z0, Z3, Z3
 	VPMADDWD        (R11), Z3, Z3
 	VPADDD          Z3, Z1, Z1
 	VBROADCASTI32X4 16(R14), Z3
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z3, Z3
 	VPMOVZXBD       16(R13), Z4
 	VPORD           Z3, Z4, Z3
+	VPXORD          Z0, Z3, Z3
 	VPMADDWD        64(R11), Z3, Z3
 	VPADDD          Z3, Z2, Z2
 	ADDQ            $+16, R10
@@ -21799,41 +18805,23 @@ pairs_3:
 	MOVQ            200(R9), R9
 	CMPQ            R9, $+0
 	JEQ             after_bias_3
-	VMOVAPS         Z0, Z3
-	MOVQ            d+8(FP), R9
-	MOVQ            256(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_clamps_3
 	MOVQ            d+8(FP), R9
 	VBROADCASTSS    272(R9), Z3
-
-after_clamps_3:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Z3, Z4
-	VADDPS Z4, Z1, Z1
-	VADDPS 64(R9), Z3, Z3
-	VADDPS Z3, Z2, Z2
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VADDPS          (R9), Z3, Z4
+	VADDPS          Z4, Z1, Z1
+	VADDPS          64(R9), Z3, Z3
+	VADDPS          Z3, Z2, Z2
 
 after_bias_3:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual_3
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Z1, Z1
-	VADDPS 64(R9), Z2, Z2
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_3
 
 after_residual_3:
 	MOVQ d+8(FP), R9
@@ -21863,18 +18851,7 @@ rectified_3:
 	MOVQ    d+8(FP), R9
 	MOVBQZX 288(R9), R9
 	CMPQ    R9, $+0
-	JEQ     after_accumulate_3
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Z1, Z1
-	VADDPS  64(R9), Z2, Z2
+	JNE     accumulate_3
 
 after_accumulate_3:
 after_scaled_3:
@@ -21925,6 +18902,7 @@ pairs_4:
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z2, Z2
 	VPMOVZXBD       (R13), Z3
 	VPORD           Z2, Z3, Z2
+	VPXORD          Z0, Z2, Z2
 	VPMADDWD        (R11), Z2, Z2
 	VPADDD          Z2, Z1, Z1
 	ADDQ            $+16, R10
@@ -21947,38 +18925,21 @@ pairs_4:
 	MOVQ            200(R9), R9
 	CMPQ            R9, $+0
 	JEQ             after_bias_4
-	VMOVAPS         Z0, Z2
-	MOVQ            d+8(FP), R9
-	MOVQ            256(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_clamps_4
 	MOVQ            d+8(FP), R9
 	VBROADCASTSS    272(R9), Z2
-
-after_clamps_4:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Z2, Z2
-	VADDPS Z2, Z1, Z1
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VADDPS          (R9), Z2, Z2
+	VADDPS          Z2, Z1, Z1
 
 after_bias_4:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual_4
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Z1, Z1
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_4
 
 after_residual_4:
 	MOVQ d+8(FP), R9
@@ -22006,17 +18967,7 @@ rectified_4:
 	MOVQ    d+8(FP), R9
 	MOVBQZX 288(R9), R9
 	CMPQ    R9, $+0
-	JEQ     after_accumulate_4
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Z1, Z1
+	JNE     accumulate_4
 
 after_accumulate_4:
 after_scaled_4:
@@ -22077,6 +19028,7 @@ pairs_5:
 	VPMOVZXBD    X3, Z3
 	VPSLLD       $0x10, Z3, Z3
 	VPORD        Z3, Z2, Z2
+	VPXORD       Z0, Z2, Z2
 	VPMADDWD     (R11), Z2, Z2
 	VPADDD       Z2, Z1, Z1
 	ADDQ         $+16, R10
@@ -22105,50 +19057,27 @@ pairs_5:
 	MOVQ         200(R9), R9
 	CMPQ         R9, $+0
 	JEQ          after_bias_5
-	VMOVAPS      Z0, Z2
-	MOVQ         d+8(FP), R9
-	MOVQ         256(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_clamps_5
 	MOVQ         d+8(FP), R9
 	VBROADCASTSS 272(R9), Z2
-
-after_clamps_5:
-	MOVQ       d+8(FP), R9
-	MOVQ       200(R9), R9
-	MOVQ       DI, R10
-	SHLQ       $0x02, R10
-	ADDQ       R10, R9
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	MOVQ       $-1, R11
-	BZHIQ      R10, R11, R10
-	KMOVQ      R10, K1
-	VMOVDQU8.Z (R9), K1, Z3
-	VADDPS     Z2, Z3, Z2
-	VADDPS     Z2, Z1, Z1
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	MOVQ         R8, R10
+	SHLQ         $0x02, R10
+	MOVQ         $-1, R11
+	BZHIQ        R10, R11, R10
+	KMOVQ        R10, K1
+	VMOVDQU8.Z   (R9), K1, Z3
+	VADDPS       Z2, Z3, Z2
+	VADDPS       Z2, Z1, Z1
 
 after_bias_5:
-	MOVQ       d+8(FP), R9
-	MOVQ       224(R9), R9
-	CMPQ       R9, $+0
-	JEQ        after_residual_5
-	MOVQ       d+8(FP), R9
-	MOVQ       224(R9), R9
-	MOVQ       d+8(FP), R10
-	MOVQ       248(R10), R10
-	MOVQ       AX, R11
-	IMULQ      R10, R11
-	ADDQ       DI, R11
-	SHLQ       $0x02, R11
-	ADDQ       R11, R9
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	MOVQ       $-1, R11
-	BZHIQ      R10, R11, R10
-	KMOVQ      R10, K1
-	VMOVDQU8.Z (R9), K1, Z2
-	VADDPS     Z2, Z1, Z1
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_5
 
 after_residual_5:
 	MOVQ d+8(FP), R9
@@ -22173,26 +19102,10 @@ clamp_5:
 	VMINPS       Z1, Z2, Z1
 
 rectified_5:
-	MOVQ       d+8(FP), R9
-	MOVBQZX    288(R9), R9
-	CMPQ       R9, $+0
-	JEQ        after_accumulate_5
-	MOVQ       d+8(FP), R9
-	MOVQ       160(R9), R9
-	MOVQ       d+8(FP), R10
-	MOVQ       184(R10), R10
-	MOVQ       AX, R11
-	IMULQ      R10, R11
-	ADDQ       DI, R11
-	SHLQ       $0x02, R11
-	ADDQ       R11, R9
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	MOVQ       $-1, R11
-	BZHIQ      R10, R11, R10
-	KMOVQ      R10, K1
-	VMOVDQU8.Z (R9), K1, Z2
-	VADDPS     Z2, Z1, Z1
+	MOVQ    d+8(FP), R9
+	MOVBQZX 288(R9), R9
+	CMPQ    R9, $+0
+	JNE     accumulate_5
 
 after_accumulate_5:
 after_scaled_5:
@@ -22224,6 +19137,26 @@ after_tail:
 	JLT  pixels
 	VZEROUPPER
 	RET
+
+residual:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z1, Z1
+	VADDPS 64(R9), Z2, Z2
+	VADDPS 128(R9), Z3, Z3
+	VADDPS 192(R9), Z4, Z4
+	VADDPS 256(R9), Z5, Z5
+	VADDPS 320(R9), Z6, Z6
+	VADDPS 384(R9), Z7, Z7
+	VADDPS 448(R9), Z8, Z8
+	JMP    after_residual
 
 rare_rectifier:
 	CMPQ         R9, $+5
@@ -22332,6 +19265,42 @@ after_ramp:
 	VADDPS       Z9, Z8, Z8
 	JMP          clamp
 
+accumulate:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z1, Z1
+	VADDPS 64(R9), Z2, Z2
+	VADDPS 128(R9), Z3, Z3
+	VADDPS 192(R9), Z4, Z4
+	VADDPS 256(R9), Z5, Z5
+	VADDPS 320(R9), Z6, Z6
+	VADDPS 384(R9), Z7, Z7
+	VADDPS 448(R9), Z8, Z8
+	JMP    after_accumulate
+
+residual_2:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z1, Z1
+	VADDPS 64(R9), Z2, Z2
+	VADDPS 128(R9), Z3, Z3
+	VADDPS 192(R9), Z4, Z4
+	JMP    after_residual_2
+
 rare_rectifier_2:
 	CMPQ         R9, $+5
 	JNE          after_swish_2
@@ -22399,6 +19368,36 @@ after_ramp_2:
 	VADDPS       Z5, Z4, Z4
 	JMP          clamp_2
 
+accumulate_2:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z1, Z1
+	VADDPS 64(R9), Z2, Z2
+	VADDPS 128(R9), Z3, Z3
+	VADDPS 192(R9), Z4, Z4
+	JMP    after_accumulate_2
+
+residual_3:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z1, Z1
+	VADDPS 64(R9), Z2, Z2
+	JMP    after_residual_3
+
 rare_rectifier_3:
 	CMPQ         R9, $+5
 	JNE          after_swish_3
@@ -22446,6 +19445,33 @@ after_ramp_3:
 	VADDPS       Z3, Z2, Z2
 	JMP          clamp_3
 
+accumulate_3:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z1, Z1
+	VADDPS 64(R9), Z2, Z2
+	JMP    after_accumulate_3
+
+residual_4:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z1, Z1
+	JMP    after_residual_4
+
 rare_rectifier_4:
 	CMPQ         R9, $+5
 	JNE          after_swish_4
@@ -22482,6 +19508,38 @@ after_ramp_4:
 	VBROADCASTSS 272(R10), Z2
 	VADDPS       Z2, Z1, Z1
 	JMP          clamp_4
+
+accumulate_4:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z1, Z1
+	JMP    after_accumulate_4
+
+residual_5:
+	MOVQ       d+8(FP), R9
+	MOVQ       224(R9), R9
+	MOVQ       d+8(FP), R10
+	MOVQ       248(R10), R10
+	MOVQ       AX, R11
+	IMULQ      R10, R11
+	ADDQ       DI, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R9), K1, Z2
+	VADDPS     Z2, Z1, Z1
+	JMP        after_residual_5
 
 rare_rectifier_5:
 	CMPQ         R9, $+5
@@ -22520,10 +19578,29 @@ after_ramp_5:
 	VADDPS       Z2, Z1, Z1
 	JMP          clamp_5
 
-// func convolveDepthwiseU8AVX512VNNI(x uintptr, d uintptr, n int)
+accumulate_5:
+	MOVQ       d+8(FP), R9
+	MOVQ       160(R9), R9
+	MOVQ       d+8(FP), R10
+	MOVQ       184(R10), R10
+	MOVQ       AX, R11
+	IMULQ      R10, R11
+	ADDQ       DI, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R9), K1, Z2
+	VADDPS     Z2, Z1, Z1
+	JMP        after_accumulate_5
+
+// func convolveDepthwiseI8AVX512VNNI(x uintptr, d uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VNNI, BMI2
-TEXT ·convolveDepthwiseU8AVX512VNNI(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_80000000<>+0(SB), Z0
+TEXT ·convolveDepthwiseI8AVX512VNNI(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_0080<>+0(SB), Z0
 	MOVQ         $+0, AX
 	MOVQ         x+0(FP), CX
 	MOVQ         d+8(FP), DX
@@ -22575,48 +19652,56 @@ pairs:
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z9, Z9
 	VPMOVZXBD       (R13), Z10
 	VPORD           Z9, Z10, Z9
+	VPXORD          Z0, Z9, Z9
 	VMOVUPS         (R11), Z10
 	VPDPWSSD        Z10, Z9, Z1
 	VBROADCASTI32X4 16(R14), Z9
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z9, Z9
 	VPMOVZXBD       16(R13), Z10
 	VPORD           Z9, Z10, Z9
+	VPXORD          Z0, Z9, Z9
 	VMOVUPS         64(R11), Z10
 	VPDPWSSD        Z10, Z9, Z2
 	VBROADCASTI32X4 32(R14), Z9
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z9, Z9
 	VPMOVZXBD       32(R13), Z10
 	VPORD           Z9, Z10, Z9
+	VPXORD          Z0, Z9, Z9
 	VMOVUPS         128(R11), Z10
 	VPDPWSSD        Z10, Z9, Z3
 	VBROADCASTI32X4 48(R14), Z9
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z9, Z9
 	VPMOVZXBD       48(R13), Z10
 	VPORD           Z9, Z10, Z9
+	VPXORD          Z0, Z9, Z9
 	VMOVUPS         192(R11), Z10
 	VPDPWSSD        Z10, Z9, Z4
 	VBROADCASTI32X4 64(R14), Z9
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z9, Z9
 	VPMOVZXBD       64(R13), Z10
 	VPORD           Z9, Z10, Z9
+	VPXORD          Z0, Z9, Z9
 	VMOVUPS         256(R11), Z10
 	VPDPWSSD        Z10, Z9, Z5
 	VBROADCASTI32X4 80(R14), Z9
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z9, Z9
 	VPMOVZXBD       80(R13), Z10
 	VPORD           Z9, Z10, Z9
+	VPXORD          Z0, Z9, Z9
 	VMOVUPS         320(R11), Z10
 	VPDPWSSD        Z10, Z9, Z6
 	VBROADCASTI32X4 96(R14), Z9
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z9, Z9
 	VPMOVZXBD       96(R13), Z10
 	VPORD           Z9, Z10, Z9
+	VPXORD          Z0, Z9, Z9
 	VMOVUPS         384(R11), Z10
 	VPDPWSSD        Z10, Z9, Z7
 	VBROADCASTI32X4 112(R14), Z9
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z9, Z9
 	VPMOVZXBD       112(R13), Z10
 	VPORD           Z9, Z10, Z9
+	VPXORD          Z0, Z9, Z9
 	VMOVUPS         448(R11), Z10
 	VPDPWSSD        Z10, Z9, Z8
 	ADDQ            $+16, R10
@@ -22653,59 +19738,35 @@ pairs:
 	MOVQ            200(R9), R9
 	CMPQ            R9, $+0
 	JEQ             after_bias
-	VMOVAPS         Z0, Z9
-	MOVQ            d+8(FP), R9
-	MOVQ            256(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_clamps
 	MOVQ            d+8(FP), R9
 	VBROADCASTSS    272(R9), Z9
-
-after_clamps:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Z9, Z10
-	VADDPS Z10, Z1, Z1
-	VADDPS 64(R9), Z9, Z10
-	VADDPS Z10, Z2, Z2
-	VADDPS 128(R9), Z9, Z10
-	VADDPS Z10, Z3, Z3
-	VADDPS 192(R9), Z9, Z10
-	VADDPS Z10, Z4, Z4
-	VADDPS 256(R9), Z9, Z10
-	VADDPS Z10, Z5, Z5
-	VADDPS 320(R9), Z9, Z10
-	VADDPS Z10, Z6, Z6
-	VADDPS 384(R9), Z9, Z10
-	VADDPS Z10, Z7, Z7
-	VADDPS 448(R9), Z9, Z9
-	VADDPS Z9, Z8, Z8
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VADDPS          (R9), Z9, Z10
+	VADDPS          Z10, Z1, Z1
+	VADDPS          64(R9), Z9, Z10
+	VADDPS          Z10, Z2, Z2
+	VADDPS          128(R9), Z9, Z10
+	VADDPS          Z10, Z3, Z3
+	VADDPS          192(R9), Z9, Z10
+	VADDPS          Z10, Z4, Z4
+	VADDPS          256(R9), Z9, Z10
+	VADDPS          Z10, Z5, Z5
+	VADDPS          320(R9), Z9, Z10
+	VADDPS          Z10, Z6, Z6
+	VADDPS          384(R9), Z9, Z10
+	VADDPS          Z10, Z7, Z7
+	VADDPS          448(R9), Z9, Z9
+	VADDPS          Z9, Z8, Z8
 
 after_bias:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Z1, Z1
-	VADDPS 64(R9), Z2, Z2
-	VADDPS 128(R9), Z3, Z3
-	VADDPS 192(R9), Z4, Z4
-	VADDPS 256(R9), Z5, Z5
-	VADDPS 320(R9), Z6, Z6
-	VADDPS 384(R9), Z7, Z7
-	VADDPS 448(R9), Z8, Z8
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual
 
 after_residual:
 	MOVQ d+8(FP), R9
@@ -22747,24 +19808,7 @@ rectified:
 	MOVQ    d+8(FP), R9
 	MOVBQZX 288(R9), R9
 	CMPQ    R9, $+0
-	JEQ     after_accumulate
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Z1, Z1
-	VADDPS  64(R9), Z2, Z2
-	VADDPS  128(R9), Z3, Z3
-	VADDPS  192(R9), Z4, Z4
-	VADDPS  256(R9), Z5, Z5
-	VADDPS  320(R9), Z6, Z6
-	VADDPS  384(R9), Z7, Z7
-	VADDPS  448(R9), Z8, Z8
+	JNE     accumulate
 
 after_accumulate:
 after_scaled:
@@ -22824,24 +19868,28 @@ pairs_2:
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z5, Z5
 	VPMOVZXBD       (R13), Z6
 	VPORD           Z5, Z6, Z5
+	VPXORD          Z0, Z5, Z5
 	VMOVUPS         (R11), Z6
 	VPDPWSSD        Z6, Z5, Z1
 	VBROADCASTI32X4 16(R14), Z5
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z5, Z5
 	VPMOVZXBD       16(R13), Z6
 	VPORD           Z5, Z6, Z5
+	VPXORD          Z0, Z5, Z5
 	VMOVUPS         64(R11), Z6
 	VPDPWSSD        Z6, Z5, Z2
 	VBROADCASTI32X4 32(R14), Z5
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z5, Z5
 	VPMOVZXBD       32(R13), Z6
 	VPORD           Z5, Z6, Z5
+	VPXORD          Z0, Z5, Z5
 	VMOVUPS         128(R11), Z6
 	VPDPWSSD        Z6, Z5, Z3
 	VBROADCASTI32X4 48(R14), Z5
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z5, Z5
 	VPMOVZXBD       48(R13), Z6
 	VPORD           Z5, Z6, Z5
+	VPXORD          Z0, Z5, Z5
 	VMOVUPS         192(R11), Z6
 	VPDPWSSD        Z6, Z5, Z4
 	ADDQ            $+16, R10
@@ -22870,47 +19918,27 @@ pairs_2:
 	MOVQ            200(R9), R9
 	CMPQ            R9, $+0
 	JEQ             after_bias_2
-	VMOVAPS         Z0, Z5
-	MOVQ            d+8(FP), R9
-	MOVQ            256(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_clamps_2
 	MOVQ            d+8(FP), R9
 	VBROADCASTSS    272(R9), Z5
-
-after_clamps_2:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Z5, Z6
-	VADDPS Z6, Z1, Z1
-	VADDPS 64(R9), Z5, Z6
-	VADDPS Z6, Z2, Z2
-	VADDPS 128(R9), Z5, Z6
-	VADDPS Z6, Z3, Z3
-	VADDPS 192(R9), Z5, Z5
-	VADDPS Z5, Z4, Z4
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VADDPS          (R9), Z5, Z6
+	VADDPS          Z6, Z1, Z1
+	VADDPS          64(R9), Z5, Z6
+	VADDPS          Z6, Z2, Z2
+	VADDPS          128(R9), Z5, Z6
+	VADDPS          Z6, Z3, Z3
+	VADDPS          192(R9), Z5, Z5
+	VADDPS          Z5, Z4, Z4
 
 after_bias_2:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual_2
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Z1, Z1
-	VADDPS 64(R9), Z2, Z2
-	VADDPS 128(R9), Z3, Z3
-	VADDPS 192(R9), Z4, Z4
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_2
 
 after_residual_2:
 	MOVQ d+8(FP), R9
@@ -22944,20 +19972,7 @@ rectified_2:
 	MOVQ    d+8(FP), R9
 	MOVBQZX 288(R9), R9
 	CMPQ    R9, $+0
-	JEQ     after_accumulate_2
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Z1, Z1
-	VADDPS  64(R9), Z2, Z2
-	VADDPS  128(R9), Z3, Z3
-	VADDPS  192(R9), Z4, Z4
+	JNE     accumulate_2
 
 after_accumulate_2:
 after_scaled_2:
@@ -23011,12 +20026,14 @@ pairs_3:
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z3, Z3
 	VPMOVZXBD       (R13), Z4
 	VPORD           Z3, Z4, Z3
+	VPXORD          Z0, Z3, Z3
 	VMOVUPS         (R11), Z4
 	VPDPWSSD        Z4, Z3, Z1
 	VBROADCASTI32X4 16(R14), Z3
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z3, Z3
 	VPMOVZXBD       16(R13), Z4
 	VPORD           Z3, Z4, Z3
+	VPXORD          Z0, Z3, Z3
 	VMOVUPS         64(R11), Z4
 	VPDPWSSD        Z4, Z3, Z2
 	ADDQ            $+16, R10
@@ -23041,41 +20058,23 @@ pairs_3:
 	MOVQ            200(R9), R9
 	CMPQ            R9, $+0
 	JEQ             after_bias_3
-	VMOVAPS         Z0, Z3
-	MOVQ            d+8(FP), R9
-	MOVQ            256(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_clamps_3
 	MOVQ            d+8(FP), R9
 	VBROADCASTSS    272(R9), Z3
-
-after_clamps_3:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Z3, Z4
-	VADDPS Z4, Z1, Z1
-	VADDPS 64(R9), Z3, Z3
-	VADDPS Z3, Z2, Z2
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VADDPS          (R9), Z3, Z4
+	VADDPS          Z4, Z1, Z1
+	VADDPS          64(R9), Z3, Z3
+	VADDPS          Z3, Z2, Z2
 
 after_bias_3:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual_3
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Z1, Z1
-	VADDPS 64(R9), Z2, Z2
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_3
 
 after_residual_3:
 	MOVQ d+8(FP), R9
@@ -23105,18 +20104,7 @@ rectified_3:
 	MOVQ    d+8(FP), R9
 	MOVBQZX 288(R9), R9
 	CMPQ    R9, $+0
-	JEQ     after_accumulate_3
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Z1, Z1
-	VADDPS  64(R9), Z2, Z2
+	JNE     accumulate_3
 
 after_accumulate_3:
 after_scaled_3:
@@ -23167,6 +20155,7 @@ pairs_4:
 	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z2, Z2
 	VPMOVZXBD       (R13), Z3
 	VPORD           Z2, Z3, Z2
+	VPXORD          Z0, Z2, Z2
 	VMOVUPS         (R11), Z3
 	VPDPWSSD        Z3, Z2, Z1
 	ADDQ            $+16, R10
@@ -23189,38 +20178,21 @@ pairs_4:
 	MOVQ            200(R9), R9
 	CMPQ            R9, $+0
 	JEQ             after_bias_4
-	VMOVAPS         Z0, Z2
-	MOVQ            d+8(FP), R9
-	MOVQ            256(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_clamps_4
 	MOVQ            d+8(FP), R9
 	VBROADCASTSS    272(R9), Z2
-
-after_clamps_4:
-	MOVQ   d+8(FP), R9
-	MOVQ   200(R9), R9
-	MOVQ   DI, R10
-	SHLQ   $0x02, R10
-	ADDQ   R10, R9
-	VADDPS (R9), Z2, Z2
-	VADDPS Z2, Z1, Z1
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VADDPS          (R9), Z2, Z2
+	VADDPS          Z2, Z1, Z1
 
 after_bias_4:
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	CMPQ   R9, $+0
-	JEQ    after_residual_4
-	MOVQ   d+8(FP), R9
-	MOVQ   224(R9), R9
-	MOVQ   d+8(FP), R10
-	MOVQ   248(R10), R10
-	MOVQ   AX, R11
-	IMULQ  R10, R11
-	ADDQ   DI, R11
-	SHLQ   $0x02, R11
-	ADDQ   R11, R9
-	VADDPS (R9), Z1, Z1
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_4
 
 after_residual_4:
 	MOVQ d+8(FP), R9
@@ -23248,17 +20220,7 @@ rectified_4:
 	MOVQ    d+8(FP), R9
 	MOVBQZX 288(R9), R9
 	CMPQ    R9, $+0
-	JEQ     after_accumulate_4
-	MOVQ    d+8(FP), R9
-	MOVQ    160(R9), R9
-	MOVQ    d+8(FP), R10
-	MOVQ    184(R10), R10
-	MOVQ    AX, R11
-	IMULQ   R10, R11
-	ADDQ    DI, R11
-	SHLQ    $0x02, R11
-	ADDQ    R11, R9
-	VADDPS  (R9), Z1, Z1
+	JNE     accumulate_4
 
 after_accumulate_4:
 after_scaled_4:
@@ -23319,6 +20281,7 @@ pairs_5:
 	VPMOVZXBD    X3, Z3
 	VPSLLD       $0x10, Z3, Z3
 	VPORD        Z3, Z2, Z2
+	VPXORD       Z0, Z2, Z2
 	VMOVUPS      (R11), Z3
 	VPDPWSSD     Z3, Z2, Z1
 	ADDQ         $+16, R10
@@ -23347,50 +20310,27 @@ pairs_5:
 	MOVQ         200(R9), R9
 	CMPQ         R9, $+0
 	JEQ          after_bias_5
-	VMOVAPS      Z0, Z2
-	MOVQ         d+8(FP), R9
-	MOVQ         256(R9), R9
-	CMPQ         R9, $+0
-	JEQ          after_clamps_5
 	MOVQ         d+8(FP), R9
 	VBROADCASTSS 272(R9), Z2
-
-after_clamps_5:
-	MOVQ       d+8(FP), R9
-	MOVQ       200(R9), R9
-	MOVQ       DI, R10
-	SHLQ       $0x02, R10
-	ADDQ       R10, R9
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	MOVQ       $-1, R11
-	BZHIQ      R10, R11, R10
-	KMOVQ      R10, K1
-	VMOVDQU8.Z (R9), K1, Z3
-	VADDPS     Z2, Z3, Z2
-	VADDPS     Z2, Z1, Z1
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	MOVQ         R8, R10
+	SHLQ         $0x02, R10
+	MOVQ         $-1, R11
+	BZHIQ        R10, R11, R10
+	KMOVQ        R10, K1
+	VMOVDQU8.Z   (R9), K1, Z3
+	VADDPS       Z2, Z3, Z2
+	VADDPS       Z2, Z1, Z1
 
 after_bias_5:
-	MOVQ       d+8(FP), R9
-	MOVQ       224(R9), R9
-	CMPQ       R9, $+0
-	JEQ        after_residual_5
-	MOVQ       d+8(FP), R9
-	MOVQ       224(R9), R9
-	MOVQ       d+8(FP), R10
-	MOVQ       248(R10), R10
-	MOVQ       AX, R11
-	IMULQ      R10, R11
-	ADDQ       DI, R11
-	SHLQ       $0x02, R11
-	ADDQ       R11, R9
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	MOVQ       $-1, R11
-	BZHIQ      R10, R11, R10
-	KMOVQ      R10, K1
-	VMOVDQU8.Z (R9), K1, Z2
-	VADDPS     Z2, Z1, Z1
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_5
 
 after_residual_5:
 	MOVQ d+8(FP), R9
@@ -23415,26 +20355,10 @@ clamp_5:
 	VMINPS       Z1, Z2, Z1
 
 rectified_5:
-	MOVQ       d+8(FP), R9
-	MOVBQZX    288(R9), R9
-	CMPQ       R9, $+0
-	JEQ        after_accumulate_5
-	MOVQ       d+8(FP), R9
-	MOVQ       160(R9), R9
-	MOVQ       d+8(FP), R10
-	MOVQ       184(R10), R10
-	MOVQ       AX, R11
-	IMULQ      R10, R11
-	ADDQ       DI, R11
-	SHLQ       $0x02, R11
-	ADDQ       R11, R9
-	MOVQ       R8, R10
-	SHLQ       $0x02, R10
-	MOVQ       $-1, R11
-	BZHIQ      R10, R11, R10
-	KMOVQ      R10, K1
-	VMOVDQU8.Z (R9), K1, Z2
-	VADDPS     Z2, Z1, Z1
+	MOVQ    d+8(FP), R9
+	MOVBQZX 288(R9), R9
+	CMPQ    R9, $+0
+	JNE     accumulate_5
 
 after_accumulate_5:
 after_scaled_5:
@@ -23466,6 +20390,26 @@ after_tail:
 	JLT  pixels
 	VZEROUPPER
 	RET
+
+residual:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z1, Z1
+	VADDPS 64(R9), Z2, Z2
+	VADDPS 128(R9), Z3, Z3
+	VADDPS 192(R9), Z4, Z4
+	VADDPS 256(R9), Z5, Z5
+	VADDPS 320(R9), Z6, Z6
+	VADDPS 384(R9), Z7, Z7
+	VADDPS 448(R9), Z8, Z8
+	JMP    after_residual
 
 rare_rectifier:
 	CMPQ         R9, $+5
@@ -23574,6 +20518,42 @@ after_ramp:
 	VADDPS       Z9, Z8, Z8
 	JMP          clamp
 
+accumulate:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z1, Z1
+	VADDPS 64(R9), Z2, Z2
+	VADDPS 128(R9), Z3, Z3
+	VADDPS 192(R9), Z4, Z4
+	VADDPS 256(R9), Z5, Z5
+	VADDPS 320(R9), Z6, Z6
+	VADDPS 384(R9), Z7, Z7
+	VADDPS 448(R9), Z8, Z8
+	JMP    after_accumulate
+
+residual_2:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z1, Z1
+	VADDPS 64(R9), Z2, Z2
+	VADDPS 128(R9), Z3, Z3
+	VADDPS 192(R9), Z4, Z4
+	JMP    after_residual_2
+
 rare_rectifier_2:
 	CMPQ         R9, $+5
 	JNE          after_swish_2
@@ -23641,6 +20621,36 @@ after_ramp_2:
 	VADDPS       Z5, Z4, Z4
 	JMP          clamp_2
 
+accumulate_2:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z1, Z1
+	VADDPS 64(R9), Z2, Z2
+	VADDPS 128(R9), Z3, Z3
+	VADDPS 192(R9), Z4, Z4
+	JMP    after_accumulate_2
+
+residual_3:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z1, Z1
+	VADDPS 64(R9), Z2, Z2
+	JMP    after_residual_3
+
 rare_rectifier_3:
 	CMPQ         R9, $+5
 	JNE          after_swish_3
@@ -23688,6 +20698,33 @@ after_ramp_3:
 	VADDPS       Z3, Z2, Z2
 	JMP          clamp_3
 
+accumulate_3:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z1, Z1
+	VADDPS 64(R9), Z2, Z2
+	JMP    after_accumulate_3
+
+residual_4:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z1, Z1
+	JMP    after_residual_4
+
 rare_rectifier_4:
 	CMPQ         R9, $+5
 	JNE          after_swish_4
@@ -23725,6 +20762,38 @@ after_ramp_4:
 	VADDPS       Z2, Z1, Z1
 	JMP          clamp_4
 
+accumulate_4:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z1, Z1
+	JMP    after_accumulate_4
+
+residual_5:
+	MOVQ       d+8(FP), R9
+	MOVQ       224(R9), R9
+	MOVQ       d+8(FP), R10
+	MOVQ       248(R10), R10
+	MOVQ       AX, R11
+	IMULQ      R10, R11
+	ADDQ       DI, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R9), K1, Z2
+	VADDPS     Z2, Z1, Z1
+	JMP        after_residual_5
+
 rare_rectifier_5:
 	CMPQ         R9, $+5
 	JNE          after_swish_5
@@ -23761,6 +20830,3892 @@ after_ramp_5:
 	VBROADCASTSS 272(R10), Z2
 	VADDPS       Z2, Z1, Z1
 	JMP          clamp_5
+
+accumulate_5:
+	MOVQ       d+8(FP), R9
+	MOVQ       160(R9), R9
+	MOVQ       d+8(FP), R10
+	MOVQ       184(R10), R10
+	MOVQ       AX, R11
+	IMULQ      R10, R11
+	ADDQ       DI, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R9), K1, Z2
+	VADDPS     Z2, Z1, Z1
+	JMP        after_accumulate_5
+
+// func convolveDepthwiseU8(x uintptr, d uintptr, n int)
+TEXT ·convolveDepthwiseU8(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x04, (AX)
+	JNE   vnni
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·convolveDepthwiseU8AVX2+0(SB)
+
+avx512:
+	JMP ·convolveDepthwiseU8AVX512+0(SB)
+
+vnni:
+	JMP ·convolveDepthwiseU8AVX512VNNI+0(SB)
+
+// func convolveDepthwiseU8AVX2(x uintptr, d uintptr, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·convolveDepthwiseU8AVX2(SB), NOSPLIT, $0-24
+	VXORPS X0, X0, X0
+	MOVQ   $+0, AX
+	MOVQ   x+0(FP), CX
+	MOVQ   d+8(FP), DX
+	MOVQ   24(DX), DX
+	MOVQ   d+8(FP), BX
+	MOVQ   (BX), BX
+	MOVQ   d+8(FP), SI
+	MOVQ   104(SI), SI
+	SHLQ   $0x02, SI
+
+pixels:
+	MOVQ $+0, DI
+	MOVQ d+8(FP), R8
+	MOVQ 8(R8), R8
+	CMPQ R8, $+64
+	JLT  after_channels64
+
+channels64:
+	MOVQ    d+8(FP), R9
+	MOVQ    112(R9), R9
+	MOVQ    DI, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R9
+	VMOVUPS (R9), Y1
+	VMOVUPS 32(R9), Y2
+	VMOVUPS 64(R9), Y3
+	VMOVUPS 96(R9), Y4
+	VMOVUPS 128(R9), Y5
+	VMOVUPS 160(R9), Y6
+	VMOVUPS 192(R9), Y7
+	VMOVUPS 224(R9), Y8
+	MOVQ    CX, R9
+	ADDQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    d+8(FP), R11
+	MOVQ    80(R11), R11
+	MOVQ    DI, R12
+	SHLQ    $0x02, R12
+	ADDQ    R12, R11
+	MOVQ    d+8(FP), R12
+	MOVQ    16(R12), R12
+
+pairs:
+	MOVQ         (R10), R13
+	ADDQ         R9, R13
+	MOVQ         8(R10), R14
+	ADDQ         R9, R14
+	VBROADCASTSD (R14), Y9
+	VBROADCASTSD (R13), Y10
+	VPBLENDD     $0xcc, Y9, Y10, Y9
+	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y9, Y9
+	VPMADDWD     (R11), Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSD 8(R14), Y9
+	VBROADCASTSD 8(R13), Y10
+	VPBLENDD     $0xcc, Y9, Y10, Y9
+	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y9, Y9
+	VPMADDWD     32(R11), Y9, Y9
+	VPADDD       Y9, Y2, Y2
+	VBROADCASTSD 16(R14), Y9
+	VBROADCASTSD 16(R13), Y10
+	VPBLENDD     $0xcc, Y9, Y10, Y9
+	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y9, Y9
+	VPMADDWD     64(R11), Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSD 24(R14), Y9
+	VBROADCASTSD 24(R13), Y10
+	VPBLENDD     $0xcc, Y9, Y10, Y9
+	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y9, Y9
+	VPMADDWD     96(R11), Y9, Y9
+	VPADDD       Y9, Y4, Y4
+	VBROADCASTSD 32(R14), Y9
+	VBROADCASTSD 32(R13), Y10
+	VPBLENDD     $0xcc, Y9, Y10, Y9
+	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y9, Y9
+	VPMADDWD     128(R11), Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSD 40(R14), Y9
+	VBROADCASTSD 40(R13), Y10
+	VPBLENDD     $0xcc, Y9, Y10, Y9
+	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y9, Y9
+	VPMADDWD     160(R11), Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VBROADCASTSD 48(R14), Y9
+	VBROADCASTSD 48(R13), Y10
+	VPBLENDD     $0xcc, Y9, Y10, Y9
+	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y9, Y9
+	VPMADDWD     192(R11), Y9, Y9
+	VPADDD       Y9, Y7, Y7
+	VBROADCASTSD 56(R14), Y9
+	VBROADCASTSD 56(R13), Y10
+	VPBLENDD     $0xcc, Y9, Y10, Y9
+	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y9, Y9
+	VPMADDWD     224(R11), Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	ADDQ         $+16, R10
+	ADDQ         SI, R11
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          pairs
+	MOVQ         d+8(FP), R9
+	MOVBQZX      192(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled
+	MOVQ         d+8(FP), R9
+	MOVQ         136(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       (R9), Y1, Y1
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       32(R9), Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       64(R9), Y3, Y3
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       96(R9), Y4, Y4
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       128(R9), Y5, Y5
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       160(R9), Y6, Y6
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       192(R9), Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       224(R9), Y8, Y8
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Y9
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Y9, Y10
+	VADDPS       Y10, Y1, Y1
+	VADDPS       32(R9), Y9, Y10
+	VADDPS       Y10, Y2, Y2
+	VADDPS       64(R9), Y9, Y10
+	VADDPS       Y10, Y3, Y3
+	VADDPS       96(R9), Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VADDPS       128(R9), Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VADDPS       160(R9), Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VADDPS       192(R9), Y9, Y10
+	VADDPS       Y10, Y7, Y7
+	VADDPS       224(R9), Y9, Y9
+	VADDPS       Y9, Y8, Y8
+
+after_bias:
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual
+
+after_residual:
+	MOVQ d+8(FP), R9
+	MOVQ 256(R9), R9
+	CMPQ R9, $+0
+	JEQ  rectified
+	CMPQ R9, $+2
+	JGT  rare_rectifier
+	MOVQ d+8(FP), R10
+	MOVQ 200(R10), R10
+	CMPQ R10, $+0
+	JEQ  rare_rectifier
+
+clamp:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 264(R10), Y9
+	VMAXPS       Y1, Y9, Y1
+	VMAXPS       Y2, Y9, Y2
+	VMAXPS       Y3, Y9, Y3
+	VMAXPS       Y4, Y9, Y4
+	VMAXPS       Y5, Y9, Y5
+	VMAXPS       Y6, Y9, Y6
+	VMAXPS       Y7, Y9, Y7
+	VMAXPS       Y8, Y9, Y8
+	CMPQ         R9, $+1
+	JEQ          rectified
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 268(R9), Y9
+	VMINPS       Y1, Y9, Y1
+	VMINPS       Y2, Y9, Y2
+	VMINPS       Y3, Y9, Y3
+	VMINPS       Y4, Y9, Y4
+	VMINPS       Y5, Y9, Y5
+	VMINPS       Y6, Y9, Y6
+	VMINPS       Y7, Y9, Y7
+	VMINPS       Y8, Y9, Y8
+
+rectified:
+	MOVQ    d+8(FP), R9
+	MOVBQZX 288(R9), R9
+	CMPQ    R9, $+0
+	JNE     accumulate
+
+after_accumulate:
+after_scaled:
+	MOVQ    d+8(FP), R9
+	MOVQ    160(R9), R9
+	MOVQ    d+8(FP), R10
+	MOVQ    184(R10), R10
+	MOVQ    AX, R11
+	IMULQ   R10, R11
+	ADDQ    DI, R11
+	SHLQ    $0x02, R11
+	ADDQ    R11, R9
+	VMOVUPS Y1, (R9)
+	VMOVUPS Y2, 32(R9)
+	VMOVUPS Y3, 64(R9)
+	VMOVUPS Y4, 96(R9)
+	VMOVUPS Y5, 128(R9)
+	VMOVUPS Y6, 160(R9)
+	VMOVUPS Y7, 192(R9)
+	VMOVUPS Y8, 224(R9)
+	ADDQ    $+64, DI
+	ADDQ    $-64, R8
+	CMPQ    R8, $+64
+	JGE     channels64
+
+after_channels64:
+	CMPQ R8, $+32
+	JLT  after_channels32
+
+channels32:
+	MOVQ    d+8(FP), R9
+	MOVQ    112(R9), R9
+	MOVQ    DI, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R9
+	VMOVUPS (R9), Y1
+	VMOVUPS 32(R9), Y2
+	VMOVUPS 64(R9), Y3
+	VMOVUPS 96(R9), Y4
+	MOVQ    CX, R9
+	ADDQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    d+8(FP), R11
+	MOVQ    80(R11), R11
+	MOVQ    DI, R12
+	SHLQ    $0x02, R12
+	ADDQ    R12, R11
+	MOVQ    d+8(FP), R12
+	MOVQ    16(R12), R12
+
+pairs_2:
+	MOVQ         (R10), R13
+	ADDQ         R9, R13
+	MOVQ         8(R10), R14
+	ADDQ         R9, R14
+	VBROADCASTSD (R14), Y5
+	VBROADCASTSD (R13), Y6
+	VPBLENDD     $0xcc, Y5, Y6, Y5
+	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y5, Y5
+	VPMADDWD     (R11), Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSD 8(R14), Y5
+	VBROADCASTSD 8(R13), Y6
+	VPBLENDD     $0xcc, Y5, Y6, Y5
+	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y5, Y5
+	VPMADDWD     32(R11), Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSD 16(R14), Y5
+	VBROADCASTSD 16(R13), Y6
+	VPBLENDD     $0xcc, Y5, Y6, Y5
+	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y5, Y5
+	VPMADDWD     64(R11), Y5, Y5
+	VPADDD       Y5, Y3, Y3
+	VBROADCASTSD 24(R14), Y5
+	VBROADCASTSD 24(R13), Y6
+	VPBLENDD     $0xcc, Y5, Y6, Y5
+	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y5, Y5
+	VPMADDWD     96(R11), Y5, Y5
+	VPADDD       Y5, Y4, Y4
+	ADDQ         $+16, R10
+	ADDQ         SI, R11
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          pairs_2
+	MOVQ         d+8(FP), R9
+	MOVBQZX      192(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled_2
+	MOVQ         d+8(FP), R9
+	MOVQ         136(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       (R9), Y1, Y1
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       32(R9), Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       64(R9), Y3, Y3
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       96(R9), Y4, Y4
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias_2
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Y5
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Y5, Y6
+	VADDPS       Y6, Y1, Y1
+	VADDPS       32(R9), Y5, Y6
+	VADDPS       Y6, Y2, Y2
+	VADDPS       64(R9), Y5, Y6
+	VADDPS       Y6, Y3, Y3
+	VADDPS       96(R9), Y5, Y5
+	VADDPS       Y5, Y4, Y4
+
+after_bias_2:
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_2
+
+after_residual_2:
+	MOVQ d+8(FP), R9
+	MOVQ 256(R9), R9
+	CMPQ R9, $+0
+	JEQ  rectified_2
+	CMPQ R9, $+2
+	JGT  rare_rectifier_2
+	MOVQ d+8(FP), R10
+	MOVQ 200(R10), R10
+	CMPQ R10, $+0
+	JEQ  rare_rectifier_2
+
+clamp_2:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 264(R10), Y5
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VMAXPS       Y3, Y5, Y3
+	VMAXPS       Y4, Y5, Y4
+	CMPQ         R9, $+1
+	JEQ          rectified_2
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 268(R9), Y5
+	VMINPS       Y1, Y5, Y1
+	VMINPS       Y2, Y5, Y2
+	VMINPS       Y3, Y5, Y3
+	VMINPS       Y4, Y5, Y4
+
+rectified_2:
+	MOVQ    d+8(FP), R9
+	MOVBQZX 288(R9), R9
+	CMPQ    R9, $+0
+	JNE     accumulate_2
+
+after_accumulate_2:
+after_scaled_2:
+	MOVQ    d+8(FP), R9
+	MOVQ    160(R9), R9
+	MOVQ    d+8(FP), R10
+	MOVQ    184(R10), R10
+	MOVQ    AX, R11
+	IMULQ   R10, R11
+	ADDQ    DI, R11
+	SHLQ    $0x02, R11
+	ADDQ    R11, R9
+	VMOVUPS Y1, (R9)
+	VMOVUPS Y2, 32(R9)
+	VMOVUPS Y3, 64(R9)
+	VMOVUPS Y4, 96(R9)
+	ADDQ    $+32, DI
+	ADDQ    $-32, R8
+	CMPQ    R8, $+32
+	JGE     channels32
+
+after_channels32:
+	CMPQ R8, $+16
+	JLT  after_channels16
+
+channels16:
+	MOVQ    d+8(FP), R9
+	MOVQ    112(R9), R9
+	MOVQ    DI, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R9
+	VMOVUPS (R9), Y1
+	VMOVUPS 32(R9), Y2
+	MOVQ    CX, R9
+	ADDQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    d+8(FP), R11
+	MOVQ    80(R11), R11
+	MOVQ    DI, R12
+	SHLQ    $0x02, R12
+	ADDQ    R12, R11
+	MOVQ    d+8(FP), R12
+	MOVQ    16(R12), R12
+
+pairs_3:
+	MOVQ         (R10), R13
+	ADDQ         R9, R13
+	MOVQ         8(R10), R14
+	ADDQ         R9, R14
+	VBROADCASTSD (R14), Y3
+	VBROADCASTSD (R13), Y4
+	VPBLENDD     $0xcc, Y3, Y4, Y3
+	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y3, Y3
+	VPMADDWD     (R11), Y3, Y3
+	VPADDD       Y3, Y1, Y1
+	VBROADCASTSD 8(R14), Y3
+	VBROADCASTSD 8(R13), Y4
+	VPBLENDD     $0xcc, Y3, Y4, Y3
+	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y3, Y3
+	VPMADDWD     32(R11), Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	ADDQ         $+16, R10
+	ADDQ         SI, R11
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          pairs_3
+	MOVQ         d+8(FP), R9
+	MOVBQZX      192(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled_3
+	MOVQ         d+8(FP), R9
+	MOVQ         136(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       (R9), Y1, Y1
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       32(R9), Y2, Y2
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias_3
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Y3
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VADDPS       32(R9), Y3, Y3
+	VADDPS       Y3, Y2, Y2
+
+after_bias_3:
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_3
+
+after_residual_3:
+	MOVQ d+8(FP), R9
+	MOVQ 256(R9), R9
+	CMPQ R9, $+0
+	JEQ  rectified_3
+	CMPQ R9, $+2
+	JGT  rare_rectifier_3
+	MOVQ d+8(FP), R10
+	MOVQ 200(R10), R10
+	CMPQ R10, $+0
+	JEQ  rare_rectifier_3
+
+clamp_3:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 264(R10), Y3
+	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y2, Y3, Y2
+	CMPQ         R9, $+1
+	JEQ          rectified_3
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 268(R9), Y3
+	VMINPS       Y1, Y3, Y1
+	VMINPS       Y2, Y3, Y2
+
+rectified_3:
+	MOVQ    d+8(FP), R9
+	MOVBQZX 288(R9), R9
+	CMPQ    R9, $+0
+	JNE     accumulate_3
+
+after_accumulate_3:
+after_scaled_3:
+	MOVQ    d+8(FP), R9
+	MOVQ    160(R9), R9
+	MOVQ    d+8(FP), R10
+	MOVQ    184(R10), R10
+	MOVQ    AX, R11
+	IMULQ   R10, R11
+	ADDQ    DI, R11
+	SHLQ    $0x02, R11
+	ADDQ    R11, R9
+	VMOVUPS Y1, (R9)
+	VMOVUPS Y2, 32(R9)
+	ADDQ    $+16, DI
+	ADDQ    $-16, R8
+	CMPQ    R8, $+16
+	JGE     channels16
+
+after_channels16:
+	CMPQ R8, $+8
+	JLT  after_channels8
+
+channels8:
+	MOVQ    d+8(FP), R9
+	MOVQ    112(R9), R9
+	MOVQ    DI, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R9
+	VMOVUPS (R9), Y1
+	MOVQ    CX, R9
+	ADDQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    d+8(FP), R11
+	MOVQ    80(R11), R11
+	MOVQ    DI, R12
+	SHLQ    $0x02, R12
+	ADDQ    R12, R11
+	MOVQ    d+8(FP), R12
+	MOVQ    16(R12), R12
+
+pairs_4:
+	MOVQ         (R10), R13
+	ADDQ         R9, R13
+	MOVQ         8(R10), R14
+	ADDQ         R9, R14
+	VBROADCASTSD (R14), Y2
+	VBROADCASTSD (R13), Y3
+	VPBLENDD     $0xcc, Y2, Y3, Y2
+	VPSHUFB      lanes_afca49efa6af3185<>+0(SB), Y2, Y2
+	VPMADDWD     (R11), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         $+16, R10
+	ADDQ         SI, R11
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          pairs_4
+	MOVQ         d+8(FP), R9
+	MOVBQZX      192(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled_4
+	MOVQ         d+8(FP), R9
+	MOVQ         136(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       (R9), Y1, Y1
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias_4
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Y2
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+
+after_bias_4:
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_4
+
+after_residual_4:
+	MOVQ d+8(FP), R9
+	MOVQ 256(R9), R9
+	CMPQ R9, $+0
+	JEQ  rectified_4
+	CMPQ R9, $+2
+	JGT  rare_rectifier_4
+	MOVQ d+8(FP), R10
+	MOVQ 200(R10), R10
+	CMPQ R10, $+0
+	JEQ  rare_rectifier_4
+
+clamp_4:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 264(R10), Y2
+	VMAXPS       Y1, Y2, Y1
+	CMPQ         R9, $+1
+	JEQ          rectified_4
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 268(R9), Y2
+	VMINPS       Y1, Y2, Y1
+
+rectified_4:
+	MOVQ    d+8(FP), R9
+	MOVBQZX 288(R9), R9
+	CMPQ    R9, $+0
+	JNE     accumulate_4
+
+after_accumulate_4:
+after_scaled_4:
+	MOVQ    d+8(FP), R9
+	MOVQ    160(R9), R9
+	MOVQ    d+8(FP), R10
+	MOVQ    184(R10), R10
+	MOVQ    AX, R11
+	IMULQ   R10, R11
+	ADDQ    DI, R11
+	SHLQ    $0x02, R11
+	ADDQ    R11, R9
+	VMOVUPS Y1, (R9)
+	ADDQ    $+8, DI
+	ADDQ    $-8, R8
+	CMPQ    R8, $+8
+	JGE     channels8
+
+after_channels8:
+	CMPQ       R8, $+0
+	JEQ        after_tail
+	MOVQ       d+8(FP), R9
+	MOVQ       112(R9), R9
+	MOVQ       DI, R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R9
+	VMOVAPS    Y0, Y1
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R9
+	TESTQ      $+1, R8
+	JEQ        after_load1
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, R8
+	JEQ         after_load2
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2:
+	TESTQ       $+4, R8
+	JEQ         after_load4
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load4:
+	MOVQ CX, R9
+	ADDQ DI, R9
+	MOVQ DX, R10
+	MOVQ d+8(FP), R11
+	MOVQ 80(R11), R11
+	MOVQ DI, R12
+	SHLQ $0x02, R12
+	ADDQ R12, R11
+	MOVQ d+8(FP), R12
+	MOVQ 16(R12), R12
+
+pairs_5:
+	MOVQ       (R10), R13
+	ADDQ       R9, R13
+	MOVQ       8(R10), R14
+	ADDQ       R9, R14
+	VMOVAPS    Y0, Y2
+	ADDQ       R8, R13
+	TESTQ      $+1, R8
+	JEQ        after_load1_2
+	ADDQ       $-1, R13
+	MOVBQZX    (R13), R15
+	VMOVQ      R15, X3
+	VPUNPCKLBW X2, X3, X2
+
+after_load1_2:
+	TESTQ      $+2, R8
+	JEQ        after_load2_2
+	ADDQ       $-2, R13
+	MOVWQZX    (R13), R15
+	VMOVQ      R15, X3
+	VPUNPCKLWD X2, X3, X2
+
+after_load2_2:
+	TESTQ      $+4, R8
+	JEQ        after_load4_2
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load4_2:
+	VPMOVZXBD  X2, Y2
+	VMOVAPS    Y0, Y3
+	ADDQ       R8, R14
+	TESTQ      $+1, R8
+	JEQ        after_load1_3
+	ADDQ       $-1, R14
+	MOVBQZX    (R14), R13
+	VMOVQ      R13, X4
+	VPUNPCKLBW X3, X4, X3
+
+after_load1_3:
+	TESTQ      $+2, R8
+	JEQ        after_load2_3
+	ADDQ       $-2, R14
+	MOVWQZX    (R14), R13
+	VMOVQ      R13, X4
+	VPUNPCKLWD X3, X4, X3
+
+after_load2_3:
+	TESTQ      $+4, R8
+	JEQ        after_load4_3
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load4_3:
+	VPMOVZXBD  X3, Y3
+	VPSLLD     $0x10, Y3, Y3
+	VPOR       Y3, Y2, Y2
+	VPMADDWD   (R11), Y2, Y2
+	VPADDD     Y2, Y1, Y1
+	ADDQ       $+16, R10
+	ADDQ       SI, R11
+	ADDQ       $-1, R12
+	CMPQ       R12, $+0
+	JNE        pairs_5
+	MOVQ       d+8(FP), R9
+	MOVBQZX    192(R9), R9
+	CMPQ       R9, $+0
+	JEQ        after_scaled_5
+	MOVQ       d+8(FP), R9
+	MOVQ       136(R9), R9
+	MOVQ       DI, R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R9
+	VCVTDQ2PS  Y1, Y1
+	VMOVAPS    Y0, Y2
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R9
+	TESTQ      $+1, R8
+	JEQ        after_load1_4
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_4:
+	TESTQ       $+2, R8
+	JEQ         after_load2_4
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_4:
+	TESTQ       $+4, R8
+	JEQ         after_load4_4
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_4:
+	VMULPS       Y2, Y1, Y1
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias_5
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Y2
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VMOVAPS      Y0, Y3
+	MOVQ         R8, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	TESTQ        $+1, R8
+	JEQ          after_load1_5
+	ADDQ         $-4, R9
+	VMOVSS       (R9), X4
+	VPUNPCKLDQ   X3, X4, X3
+
+after_load1_5:
+	TESTQ       $+2, R8
+	JEQ         after_load2_5
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_5:
+	TESTQ       $+4, R8
+	JEQ         after_load4_5
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_5:
+	VADDPS Y2, Y3, Y2
+	VADDPS Y2, Y1, Y1
+
+after_bias_5:
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_5
+
+after_residual_5:
+	MOVQ d+8(FP), R9
+	MOVQ 256(R9), R9
+	CMPQ R9, $+0
+	JEQ  rectified_5
+	CMPQ R9, $+2
+	JGT  rare_rectifier_5
+	MOVQ d+8(FP), R10
+	MOVQ 200(R10), R10
+	CMPQ R10, $+0
+	JEQ  rare_rectifier_5
+
+clamp_5:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 264(R10), Y2
+	VMAXPS       Y1, Y2, Y1
+	CMPQ         R9, $+1
+	JEQ          rectified_5
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 268(R9), Y2
+	VMINPS       Y1, Y2, Y1
+
+rectified_5:
+	MOVQ    d+8(FP), R9
+	MOVBQZX 288(R9), R9
+	CMPQ    R9, $+0
+	JNE     accumulate_5
+
+after_accumulate_5:
+after_scaled_5:
+	MOVQ         d+8(FP), R9
+	MOVQ         160(R9), R9
+	MOVQ         d+8(FP), R10
+	MOVQ         184(R10), R10
+	MOVQ         AX, R11
+	IMULQ        R10, R11
+	ADDQ         DI, R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R9
+	TESTQ        $+4, R8
+	JEQ          after_store4
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R9
+
+after_store4:
+	TESTQ     $+2, R8
+	JEQ       after_store2
+	VMOVSD    X1, (R9)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, R9
+
+after_store2:
+	TESTQ  $+1, R8
+	JEQ    after_store1
+	VMOVSS X1, (R9)
+
+after_store1:
+after_tail:
+	MOVQ d+8(FP), DI
+	MOVQ 48(DI), DI
+	ADDQ DI, CX
+	MOVQ d+8(FP), DI
+	MOVQ 56(DI), DI
+	SHLQ $0x03, DI
+	ADDQ DI, DX
+	ADDQ $+1, AX
+	CMPQ AX, BX
+	JLT  pixels
+	VZEROUPPER
+	RET
+
+residual:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Y1, Y1
+	VADDPS 32(R9), Y2, Y2
+	VADDPS 64(R9), Y3, Y3
+	VADDPS 96(R9), Y4, Y4
+	VADDPS 128(R9), Y5, Y5
+	VADDPS 160(R9), Y6, Y6
+	VADDPS 192(R9), Y7, Y7
+	VADDPS 224(R9), Y8, Y8
+	JMP    after_residual
+
+rare_rectifier:
+	CMPQ    R9, $+5
+	JNE     after_swish
+	VMOVUPS each_c0400000<>+0(SB), Y9
+	VMOVUPS each_3e2aaaab<>+0(SB), Y10
+	VMOVUPS each_3f800000<>+0(SB), Y11
+	VMAXPS  Y1, Y9, Y1
+	VSUBPS  Y9, Y1, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y1, Y1
+	VMAXPS  Y2, Y9, Y2
+	VSUBPS  Y9, Y2, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y2, Y2
+	VMAXPS  Y3, Y9, Y3
+	VSUBPS  Y9, Y3, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y3, Y3
+	VMAXPS  Y4, Y9, Y4
+	VSUBPS  Y9, Y4, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y4, Y4
+	VMAXPS  Y5, Y9, Y5
+	VSUBPS  Y9, Y5, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y5, Y5
+	VMAXPS  Y6, Y9, Y6
+	VSUBPS  Y9, Y6, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y6, Y6
+	VMAXPS  Y7, Y9, Y7
+	VSUBPS  Y9, Y7, Y12
+	VMULPS  Y10, Y12, Y12
+	VMINPS  Y12, Y11, Y12
+	VMULPS  Y12, Y7, Y7
+	VMAXPS  Y8, Y9, Y8
+	VSUBPS  Y9, Y8, Y9
+	VMULPS  Y10, Y9, Y9
+	VMINPS  Y9, Y11, Y9
+	VMULPS  Y9, Y8, Y8
+	JMP     rectified
+
+after_swish:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 276(R10), Y9
+	CMPQ         R9, $+4
+	JNE          after_leak
+	VCMPPS       $0x11, Y0, Y1, Y10
+	VMULPS       Y9, Y1, Y11
+	VBLENDVPS    Y10, Y11, Y1, Y1
+	VCMPPS       $0x11, Y0, Y2, Y10
+	VMULPS       Y9, Y2, Y11
+	VBLENDVPS    Y10, Y11, Y2, Y2
+	VCMPPS       $0x11, Y0, Y3, Y10
+	VMULPS       Y9, Y3, Y11
+	VBLENDVPS    Y10, Y11, Y3, Y3
+	VCMPPS       $0x11, Y0, Y4, Y10
+	VMULPS       Y9, Y4, Y11
+	VBLENDVPS    Y10, Y11, Y4, Y4
+	VCMPPS       $0x11, Y0, Y5, Y10
+	VMULPS       Y9, Y5, Y11
+	VBLENDVPS    Y10, Y11, Y5, Y5
+	VCMPPS       $0x11, Y0, Y6, Y10
+	VMULPS       Y9, Y6, Y11
+	VBLENDVPS    Y10, Y11, Y6, Y6
+	VCMPPS       $0x11, Y0, Y7, Y10
+	VMULPS       Y9, Y7, Y11
+	VBLENDVPS    Y10, Y11, Y7, Y7
+	VCMPPS       $0x11, Y0, Y8, Y10
+	VMULPS       Y9, Y8, Y9
+	VBLENDVPS    Y10, Y9, Y8, Y8
+	JMP          rectified
+
+after_leak:
+	CMPQ         R9, $+3
+	JNE          after_ramp
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 280(R10), Y10
+	VFMADD213PS  Y10, Y9, Y1
+	VFMADD213PS  Y10, Y9, Y2
+	VFMADD213PS  Y10, Y9, Y3
+	VFMADD213PS  Y10, Y9, Y4
+	VFMADD213PS  Y10, Y9, Y5
+	VFMADD213PS  Y10, Y9, Y6
+	VFMADD213PS  Y10, Y9, Y7
+	VFMADD213PS  Y10, Y9, Y8
+
+after_ramp:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 272(R10), Y9
+	VADDPS       Y9, Y1, Y1
+	VADDPS       Y9, Y2, Y2
+	VADDPS       Y9, Y3, Y3
+	VADDPS       Y9, Y4, Y4
+	VADDPS       Y9, Y5, Y5
+	VADDPS       Y9, Y6, Y6
+	VADDPS       Y9, Y7, Y7
+	VADDPS       Y9, Y8, Y8
+	JMP          clamp
+
+accumulate:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Y1, Y1
+	VADDPS 32(R9), Y2, Y2
+	VADDPS 64(R9), Y3, Y3
+	VADDPS 96(R9), Y4, Y4
+	VADDPS 128(R9), Y5, Y5
+	VADDPS 160(R9), Y6, Y6
+	VADDPS 192(R9), Y7, Y7
+	VADDPS 224(R9), Y8, Y8
+	JMP    after_accumulate
+
+residual_2:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Y1, Y1
+	VADDPS 32(R9), Y2, Y2
+	VADDPS 64(R9), Y3, Y3
+	VADDPS 96(R9), Y4, Y4
+	JMP    after_residual_2
+
+rare_rectifier_2:
+	CMPQ    R9, $+5
+	JNE     after_swish_2
+	VMOVUPS each_c0400000<>+0(SB), Y5
+	VMOVUPS each_3e2aaaab<>+0(SB), Y6
+	VMOVUPS each_3f800000<>+0(SB), Y7
+	VMAXPS  Y1, Y5, Y1
+	VSUBPS  Y5, Y1, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y1, Y1
+	VMAXPS  Y2, Y5, Y2
+	VSUBPS  Y5, Y2, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y2, Y2
+	VMAXPS  Y3, Y5, Y3
+	VSUBPS  Y5, Y3, Y8
+	VMULPS  Y6, Y8, Y8
+	VMINPS  Y8, Y7, Y8
+	VMULPS  Y8, Y3, Y3
+	VMAXPS  Y4, Y5, Y4
+	VSUBPS  Y5, Y4, Y5
+	VMULPS  Y6, Y5, Y5
+	VMINPS  Y5, Y7, Y5
+	VMULPS  Y5, Y4, Y4
+	JMP     rectified_2
+
+after_swish_2:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 276(R10), Y5
+	CMPQ         R9, $+4
+	JNE          after_leak_2
+	VCMPPS       $0x11, Y0, Y1, Y6
+	VMULPS       Y5, Y1, Y7
+	VBLENDVPS    Y6, Y7, Y1, Y1
+	VCMPPS       $0x11, Y0, Y2, Y6
+	VMULPS       Y5, Y2, Y7
+	VBLENDVPS    Y6, Y7, Y2, Y2
+	VCMPPS       $0x11, Y0, Y3, Y6
+	VMULPS       Y5, Y3, Y7
+	VBLENDVPS    Y6, Y7, Y3, Y3
+	VCMPPS       $0x11, Y0, Y4, Y6
+	VMULPS       Y5, Y4, Y5
+	VBLENDVPS    Y6, Y5, Y4, Y4
+	JMP          rectified_2
+
+after_leak_2:
+	CMPQ         R9, $+3
+	JNE          after_ramp_2
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 280(R10), Y6
+	VFMADD213PS  Y6, Y5, Y1
+	VFMADD213PS  Y6, Y5, Y2
+	VFMADD213PS  Y6, Y5, Y3
+	VFMADD213PS  Y6, Y5, Y4
+
+after_ramp_2:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 272(R10), Y5
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y5, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VADDPS       Y5, Y4, Y4
+	JMP          clamp_2
+
+accumulate_2:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Y1, Y1
+	VADDPS 32(R9), Y2, Y2
+	VADDPS 64(R9), Y3, Y3
+	VADDPS 96(R9), Y4, Y4
+	JMP    after_accumulate_2
+
+residual_3:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Y1, Y1
+	VADDPS 32(R9), Y2, Y2
+	JMP    after_residual_3
+
+rare_rectifier_3:
+	CMPQ    R9, $+5
+	JNE     after_swish_3
+	VMOVUPS each_c0400000<>+0(SB), Y3
+	VMOVUPS each_3e2aaaab<>+0(SB), Y4
+	VMOVUPS each_3f800000<>+0(SB), Y5
+	VMAXPS  Y1, Y3, Y1
+	VSUBPS  Y3, Y1, Y6
+	VMULPS  Y4, Y6, Y6
+	VMINPS  Y6, Y5, Y6
+	VMULPS  Y6, Y1, Y1
+	VMAXPS  Y2, Y3, Y2
+	VSUBPS  Y3, Y2, Y3
+	VMULPS  Y4, Y3, Y3
+	VMINPS  Y3, Y5, Y3
+	VMULPS  Y3, Y2, Y2
+	JMP     rectified_3
+
+after_swish_3:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 276(R10), Y3
+	CMPQ         R9, $+4
+	JNE          after_leak_3
+	VCMPPS       $0x11, Y0, Y1, Y4
+	VMULPS       Y3, Y1, Y5
+	VBLENDVPS    Y4, Y5, Y1, Y1
+	VCMPPS       $0x11, Y0, Y2, Y4
+	VMULPS       Y3, Y2, Y3
+	VBLENDVPS    Y4, Y3, Y2, Y2
+	JMP          rectified_3
+
+after_leak_3:
+	CMPQ         R9, $+3
+	JNE          after_ramp_3
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 280(R10), Y4
+	VFMADD213PS  Y4, Y3, Y1
+	VFMADD213PS  Y4, Y3, Y2
+
+after_ramp_3:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 272(R10), Y3
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	JMP          clamp_3
+
+accumulate_3:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Y1, Y1
+	VADDPS 32(R9), Y2, Y2
+	JMP    after_accumulate_3
+
+residual_4:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Y1, Y1
+	JMP    after_residual_4
+
+rare_rectifier_4:
+	CMPQ    R9, $+5
+	JNE     after_swish_4
+	VMOVUPS each_c0400000<>+0(SB), Y2
+	VMOVUPS each_3f800000<>+0(SB), Y3
+	VMAXPS  Y1, Y2, Y1
+	VSUBPS  Y2, Y1, Y2
+	VMULPS  each_3e2aaaab<>+0(SB), Y2, Y2
+	VMINPS  Y2, Y3, Y2
+	VMULPS  Y2, Y1, Y1
+	JMP     rectified_4
+
+after_swish_4:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 276(R10), Y2
+	CMPQ         R9, $+4
+	JNE          after_leak_4
+	VCMPPS       $0x11, Y0, Y1, Y3
+	VMULPS       Y2, Y1, Y2
+	VBLENDVPS    Y3, Y2, Y1, Y1
+	JMP          rectified_4
+
+after_leak_4:
+	CMPQ         R9, $+3
+	JNE          after_ramp_4
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 280(R10), Y3
+	VFMADD213PS  Y3, Y2, Y1
+
+after_ramp_4:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 272(R10), Y2
+	VADDPS       Y2, Y1, Y1
+	JMP          clamp_4
+
+accumulate_4:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Y1, Y1
+	JMP    after_accumulate_4
+
+residual_5:
+	MOVQ       d+8(FP), R9
+	MOVQ       224(R9), R9
+	MOVQ       d+8(FP), R10
+	MOVQ       248(R10), R10
+	MOVQ       AX, R11
+	IMULQ      R10, R11
+	ADDQ       DI, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R9
+	VMOVAPS    Y0, Y2
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R9
+	TESTQ      $+1, R8
+	JEQ        after_load1_6
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_6:
+	TESTQ       $+2, R8
+	JEQ         after_load2_6
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_6:
+	TESTQ       $+4, R8
+	JEQ         after_load4_6
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_6:
+	VADDPS Y2, Y1, Y1
+	JMP    after_residual_5
+
+rare_rectifier_5:
+	CMPQ    R9, $+5
+	JNE     after_swish_5
+	VMOVUPS each_c0400000<>+0(SB), Y2
+	VMOVUPS each_3f800000<>+0(SB), Y3
+	VMAXPS  Y1, Y2, Y1
+	VSUBPS  Y2, Y1, Y2
+	VMULPS  each_3e2aaaab<>+0(SB), Y2, Y2
+	VMINPS  Y2, Y3, Y2
+	VMULPS  Y2, Y1, Y1
+	JMP     rectified_5
+
+after_swish_5:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 276(R10), Y2
+	CMPQ         R9, $+4
+	JNE          after_leak_5
+	VCMPPS       $0x11, Y0, Y1, Y3
+	VMULPS       Y2, Y1, Y2
+	VBLENDVPS    Y3, Y2, Y1, Y1
+	JMP          rectified_5
+
+after_leak_5:
+	CMPQ         R9, $+3
+	JNE          after_ramp_5
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 280(R10), Y3
+	VFMADD213PS  Y3, Y2, Y1
+
+after_ramp_5:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 272(R10), Y2
+	VADDPS       Y2, Y1, Y1
+	JMP          clamp_5
+
+accumulate_5:
+	MOVQ       d+8(FP), R9
+	MOVQ       160(R9), R9
+	MOVQ       d+8(FP), R10
+	MOVQ       184(R10), R10
+	MOVQ       AX, R11
+	IMULQ      R10, R11
+	ADDQ       DI, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R9
+	VMOVAPS    Y0, Y2
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R9
+	TESTQ      $+1, R8
+	JEQ        after_load1_7
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_7:
+	TESTQ       $+2, R8
+	JEQ         after_load2_7
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_7:
+	TESTQ       $+4, R8
+	JEQ         after_load4_7
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_7:
+	VADDPS Y2, Y1, Y1
+	JMP    after_accumulate_5
+
+// func convolveDepthwiseU8AVX512(x uintptr, d uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·convolveDepthwiseU8AVX512(SB), NOSPLIT, $0-24
+	MOVQ $+0, AX
+	MOVQ x+0(FP), CX
+	MOVQ d+8(FP), DX
+	MOVQ 24(DX), DX
+	MOVQ d+8(FP), BX
+	MOVQ (BX), BX
+	MOVQ d+8(FP), SI
+	MOVQ 104(SI), SI
+	SHLQ $0x02, SI
+
+pixels:
+	MOVQ $+0, DI
+	MOVQ d+8(FP), R8
+	MOVQ 8(R8), R8
+	CMPQ R8, $+128
+	JLT  after_channels128
+
+channels128:
+	MOVQ    d+8(FP), R9
+	MOVQ    112(R9), R9
+	MOVQ    DI, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R9
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	VMOVUPS 128(R9), Z2
+	VMOVUPS 192(R9), Z3
+	VMOVUPS 256(R9), Z4
+	VMOVUPS 320(R9), Z5
+	VMOVUPS 384(R9), Z6
+	VMOVUPS 448(R9), Z7
+	MOVQ    CX, R9
+	ADDQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    d+8(FP), R11
+	MOVQ    80(R11), R11
+	MOVQ    DI, R12
+	SHLQ    $0x02, R12
+	ADDQ    R12, R11
+	MOVQ    d+8(FP), R12
+	MOVQ    16(R12), R12
+
+pairs:
+	MOVQ            (R10), R13
+	ADDQ            R9, R13
+	MOVQ            8(R10), R14
+	ADDQ            R9, R14
+	VBROADCASTI32X4 (R14), Z8
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z8, Z8
+	VPMOVZXBD       (R13), Z9
+	VPORD           Z8, Z9, Z8
+	VPMADDWD        (R11), Z8, Z8
+	VPADDD          Z8, Z0, Z0
+	VBROADCASTI32X4 16(R14), Z8
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z8, Z8
+	VPMOVZXBD       16(R13), Z9
+	VPORD           Z8, Z9, Z8
+	VPMADDWD        64(R11), Z8, Z8
+	VPADDD          Z8, Z1, Z1
+	VBROADCASTI32X4 32(R14), Z8
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z8, Z8
+	VPMOVZXBD       32(R13), Z9
+	VPORD           Z8, Z9, Z8
+	VPMADDWD        128(R11), Z8, Z8
+	VPADDD          Z8, Z2, Z2
+	VBROADCASTI32X4 48(R14), Z8
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z8, Z8
+	VPMOVZXBD       48(R13), Z9
+	VPORD           Z8, Z9, Z8
+	VPMADDWD        192(R11), Z8, Z8
+	VPADDD          Z8, Z3, Z3
+	VBROADCASTI32X4 64(R14), Z8
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z8, Z8
+	VPMOVZXBD       64(R13), Z9
+	VPORD           Z8, Z9, Z8
+	VPMADDWD        256(R11), Z8, Z8
+	VPADDD          Z8, Z4, Z4
+	VBROADCASTI32X4 80(R14), Z8
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z8, Z8
+	VPMOVZXBD       80(R13), Z9
+	VPORD           Z8, Z9, Z8
+	VPMADDWD        320(R11), Z8, Z8
+	VPADDD          Z8, Z5, Z5
+	VBROADCASTI32X4 96(R14), Z8
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z8, Z8
+	VPMOVZXBD       96(R13), Z9
+	VPORD           Z8, Z9, Z8
+	VPMADDWD        384(R11), Z8, Z8
+	VPADDD          Z8, Z6, Z6
+	VBROADCASTI32X4 112(R14), Z8
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z8, Z8
+	VPMOVZXBD       112(R13), Z9
+	VPORD           Z8, Z9, Z8
+	VPMADDWD        448(R11), Z8, Z8
+	VPADDD          Z8, Z7, Z7
+	ADDQ            $+16, R10
+	ADDQ            SI, R11
+	ADDQ            $-1, R12
+	CMPQ            R12, $+0
+	JNE             pairs
+	MOVQ            d+8(FP), R9
+	MOVBQZX         192(R9), R9
+	CMPQ            R9, $+0
+	JEQ             after_scaled
+	MOVQ            d+8(FP), R9
+	MOVQ            136(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VCVTDQ2PS       Z0, Z0
+	VMULPS          (R9), Z0, Z0
+	VCVTDQ2PS       Z1, Z1
+	VMULPS          64(R9), Z1, Z1
+	VCVTDQ2PS       Z2, Z2
+	VMULPS          128(R9), Z2, Z2
+	VCVTDQ2PS       Z3, Z3
+	VMULPS          192(R9), Z3, Z3
+	VCVTDQ2PS       Z4, Z4
+	VMULPS          256(R9), Z4, Z4
+	VCVTDQ2PS       Z5, Z5
+	VMULPS          320(R9), Z5, Z5
+	VCVTDQ2PS       Z6, Z6
+	VMULPS          384(R9), Z6, Z6
+	VCVTDQ2PS       Z7, Z7
+	VMULPS          448(R9), Z7, Z7
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	CMPQ            R9, $+0
+	JEQ             after_bias
+	MOVQ            d+8(FP), R9
+	VBROADCASTSS    272(R9), Z8
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VADDPS          (R9), Z8, Z9
+	VADDPS          Z9, Z0, Z0
+	VADDPS          64(R9), Z8, Z9
+	VADDPS          Z9, Z1, Z1
+	VADDPS          128(R9), Z8, Z9
+	VADDPS          Z9, Z2, Z2
+	VADDPS          192(R9), Z8, Z9
+	VADDPS          Z9, Z3, Z3
+	VADDPS          256(R9), Z8, Z9
+	VADDPS          Z9, Z4, Z4
+	VADDPS          320(R9), Z8, Z9
+	VADDPS          Z9, Z5, Z5
+	VADDPS          384(R9), Z8, Z9
+	VADDPS          Z9, Z6, Z6
+	VADDPS          448(R9), Z8, Z8
+	VADDPS          Z8, Z7, Z7
+
+after_bias:
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual
+
+after_residual:
+	MOVQ d+8(FP), R9
+	MOVQ 256(R9), R9
+	CMPQ R9, $+0
+	JEQ  rectified
+	CMPQ R9, $+2
+	JGT  rare_rectifier
+	MOVQ d+8(FP), R10
+	MOVQ 200(R10), R10
+	CMPQ R10, $+0
+	JEQ  rare_rectifier
+
+clamp:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 264(R10), Z8
+	VMAXPS       Z0, Z8, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMAXPS       Z7, Z8, Z7
+	CMPQ         R9, $+1
+	JEQ          rectified
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 268(R9), Z8
+	VMINPS       Z0, Z8, Z0
+	VMINPS       Z1, Z8, Z1
+	VMINPS       Z2, Z8, Z2
+	VMINPS       Z3, Z8, Z3
+	VMINPS       Z4, Z8, Z4
+	VMINPS       Z5, Z8, Z5
+	VMINPS       Z6, Z8, Z6
+	VMINPS       Z7, Z8, Z7
+
+rectified:
+	MOVQ    d+8(FP), R9
+	MOVBQZX 288(R9), R9
+	CMPQ    R9, $+0
+	JNE     accumulate
+
+after_accumulate:
+after_scaled:
+	MOVQ    d+8(FP), R9
+	MOVQ    160(R9), R9
+	MOVQ    d+8(FP), R10
+	MOVQ    184(R10), R10
+	MOVQ    AX, R11
+	IMULQ   R10, R11
+	ADDQ    DI, R11
+	SHLQ    $0x02, R11
+	ADDQ    R11, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	VMOVUPS Z3, 192(R9)
+	VMOVUPS Z4, 256(R9)
+	VMOVUPS Z5, 320(R9)
+	VMOVUPS Z6, 384(R9)
+	VMOVUPS Z7, 448(R9)
+	ADDQ    $+128, DI
+	ADDQ    $-128, R8
+	CMPQ    R8, $+128
+	JGE     channels128
+
+after_channels128:
+	CMPQ R8, $+64
+	JLT  after_channels64
+
+channels64:
+	MOVQ    d+8(FP), R9
+	MOVQ    112(R9), R9
+	MOVQ    DI, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R9
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	VMOVUPS 128(R9), Z2
+	VMOVUPS 192(R9), Z3
+	MOVQ    CX, R9
+	ADDQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    d+8(FP), R11
+	MOVQ    80(R11), R11
+	MOVQ    DI, R12
+	SHLQ    $0x02, R12
+	ADDQ    R12, R11
+	MOVQ    d+8(FP), R12
+	MOVQ    16(R12), R12
+
+pairs_2:
+	MOVQ            (R10), R13
+	ADDQ            R9, R13
+	MOVQ            8(R10), R14
+	ADDQ            R9, R14
+	VBROADCASTI32X4 (R14), Z4
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z4, Z4
+	VPMOVZXBD       (R13), Z5
+	VPORD           Z4, Z5, Z4
+	VPMADDWD        (R11), Z4, Z4
+	VPADDD          Z4, Z0, Z0
+	VBROADCASTI32X4 16(R14), Z4
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z4, Z4
+	VPMOVZXBD       16(R13), Z5
+	VPORD           Z4, Z5, Z4
+	VPMADDWD        64(R11), Z4, Z4
+	VPADDD          Z4, Z1, Z1
+	VBROADCASTI32X4 32(R14), Z4
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z4, Z4
+	VPMOVZXBD       32(R13), Z5
+	VPORD           Z4, Z5, Z4
+	VPMADDWD        128(R11), Z4, Z4
+	VPADDD          Z4, Z2, Z2
+	VBROADCASTI32X4 48(R14), Z4
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z4, Z4
+	VPMOVZXBD       48(R13), Z5
+	VPORD           Z4, Z5, Z4
+	VPMADDWD        192(R11), Z4, Z4
+	VPADDD          Z4, Z3, Z3
+	ADDQ            $+16, R10
+	ADDQ            SI, R11
+	ADDQ            $-1, R12
+	CMPQ            R12, $+0
+	JNE             pairs_2
+	MOVQ            d+8(FP), R9
+	MOVBQZX         192(R9), R9
+	CMPQ            R9, $+0
+	JEQ             after_scaled_2
+	MOVQ            d+8(FP), R9
+	MOVQ            136(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VCVTDQ2PS       Z0, Z0
+	VMULPS          (R9), Z0, Z0
+	VCVTDQ2PS       Z1, Z1
+	VMULPS          64(R9), Z1, Z1
+	VCVTDQ2PS       Z2, Z2
+	VMULPS          128(R9), Z2, Z2
+	VCVTDQ2PS       Z3, Z3
+	VMULPS          192(R9), Z3, Z3
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	CMPQ            R9, $+0
+	JEQ             after_bias_2
+	MOVQ            d+8(FP), R9
+	VBROADCASTSS    272(R9), Z4
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VADDPS          (R9), Z4, Z5
+	VADDPS          Z5, Z0, Z0
+	VADDPS          64(R9), Z4, Z5
+	VADDPS          Z5, Z1, Z1
+	VADDPS          128(R9), Z4, Z5
+	VADDPS          Z5, Z2, Z2
+	VADDPS          192(R9), Z4, Z4
+	VADDPS          Z4, Z3, Z3
+
+after_bias_2:
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_2
+
+after_residual_2:
+	MOVQ d+8(FP), R9
+	MOVQ 256(R9), R9
+	CMPQ R9, $+0
+	JEQ  rectified_2
+	CMPQ R9, $+2
+	JGT  rare_rectifier_2
+	MOVQ d+8(FP), R10
+	MOVQ 200(R10), R10
+	CMPQ R10, $+0
+	JEQ  rare_rectifier_2
+
+clamp_2:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 264(R10), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	CMPQ         R9, $+1
+	JEQ          rectified_2
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 268(R9), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+
+rectified_2:
+	MOVQ    d+8(FP), R9
+	MOVBQZX 288(R9), R9
+	CMPQ    R9, $+0
+	JNE     accumulate_2
+
+after_accumulate_2:
+after_scaled_2:
+	MOVQ    d+8(FP), R9
+	MOVQ    160(R9), R9
+	MOVQ    d+8(FP), R10
+	MOVQ    184(R10), R10
+	MOVQ    AX, R11
+	IMULQ   R10, R11
+	ADDQ    DI, R11
+	SHLQ    $0x02, R11
+	ADDQ    R11, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	VMOVUPS Z3, 192(R9)
+	ADDQ    $+64, DI
+	ADDQ    $-64, R8
+	CMPQ    R8, $+64
+	JGE     channels64
+
+after_channels64:
+	CMPQ R8, $+32
+	JLT  after_channels32
+
+channels32:
+	MOVQ    d+8(FP), R9
+	MOVQ    112(R9), R9
+	MOVQ    DI, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R9
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	MOVQ    CX, R9
+	ADDQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    d+8(FP), R11
+	MOVQ    80(R11), R11
+	MOVQ    DI, R12
+	SHLQ    $0x02, R12
+	ADDQ    R12, R11
+	MOVQ    d+8(FP), R12
+	MOVQ    16(R12), R12
+
+pairs_3:
+	MOVQ            (R10), R13
+	ADDQ            R9, R13
+	MOVQ            8(R10), R14
+	ADDQ            R9, R14
+	VBROADCASTI32X4 (R14), Z2
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z2, Z2
+	VPMOVZXBD       (R13), Z3
+	VPORD           Z2, Z3, Z2
+	VPMADDWD        (R11), Z2, Z2
+	VPADDD          Z2, Z0, Z0
+	VBROADCASTI32X4 16(R14), Z2
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z2, Z2
+	VPMOVZXBD       16(R13), Z3
+	VPORD           Z2, Z3, Z2
+	VPMADDWD        64(R11), Z2, Z2
+	VPADDD          Z2, Z1, Z1
+	ADDQ            $+16, R10
+	ADDQ            SI, R11
+	ADDQ            $-1, R12
+	CMPQ            R12, $+0
+	JNE             pairs_3
+	MOVQ            d+8(FP), R9
+	MOVBQZX         192(R9), R9
+	CMPQ            R9, $+0
+	JEQ             after_scaled_3
+	MOVQ            d+8(FP), R9
+	MOVQ            136(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VCVTDQ2PS       Z0, Z0
+	VMULPS          (R9), Z0, Z0
+	VCVTDQ2PS       Z1, Z1
+	VMULPS          64(R9), Z1, Z1
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	CMPQ            R9, $+0
+	JEQ             after_bias_3
+	MOVQ            d+8(FP), R9
+	VBROADCASTSS    272(R9), Z2
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VADDPS          (R9), Z2, Z3
+	VADDPS          Z3, Z0, Z0
+	VADDPS          64(R9), Z2, Z2
+	VADDPS          Z2, Z1, Z1
+
+after_bias_3:
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_3
+
+after_residual_3:
+	MOVQ d+8(FP), R9
+	MOVQ 256(R9), R9
+	CMPQ R9, $+0
+	JEQ  rectified_3
+	CMPQ R9, $+2
+	JGT  rare_rectifier_3
+	MOVQ d+8(FP), R10
+	MOVQ 200(R10), R10
+	CMPQ R10, $+0
+	JEQ  rare_rectifier_3
+
+clamp_3:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 264(R10), Z2
+	VMAXPS       Z0, Z2, Z0
+	VMAXPS       Z1, Z2, Z1
+	CMPQ         R9, $+1
+	JEQ          rectified_3
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 268(R9), Z2
+	VMINPS       Z0, Z2, Z0
+	VMINPS       Z1, Z2, Z1
+
+rectified_3:
+	MOVQ    d+8(FP), R9
+	MOVBQZX 288(R9), R9
+	CMPQ    R9, $+0
+	JNE     accumulate_3
+
+after_accumulate_3:
+after_scaled_3:
+	MOVQ    d+8(FP), R9
+	MOVQ    160(R9), R9
+	MOVQ    d+8(FP), R10
+	MOVQ    184(R10), R10
+	MOVQ    AX, R11
+	IMULQ   R10, R11
+	ADDQ    DI, R11
+	SHLQ    $0x02, R11
+	ADDQ    R11, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	ADDQ    $+32, DI
+	ADDQ    $-32, R8
+	CMPQ    R8, $+32
+	JGE     channels32
+
+after_channels32:
+	CMPQ R8, $+16
+	JLT  after_channels16
+
+channels16:
+	MOVQ    d+8(FP), R9
+	MOVQ    112(R9), R9
+	MOVQ    DI, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R9
+	VMOVUPS (R9), Z0
+	MOVQ    CX, R9
+	ADDQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    d+8(FP), R11
+	MOVQ    80(R11), R11
+	MOVQ    DI, R12
+	SHLQ    $0x02, R12
+	ADDQ    R12, R11
+	MOVQ    d+8(FP), R12
+	MOVQ    16(R12), R12
+
+pairs_4:
+	MOVQ            (R10), R13
+	ADDQ            R9, R13
+	MOVQ            8(R10), R14
+	ADDQ            R9, R14
+	VBROADCASTI32X4 (R14), Z1
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z1, Z1
+	VPMOVZXBD       (R13), Z2
+	VPORD           Z1, Z2, Z1
+	VPMADDWD        (R11), Z1, Z1
+	VPADDD          Z1, Z0, Z0
+	ADDQ            $+16, R10
+	ADDQ            SI, R11
+	ADDQ            $-1, R12
+	CMPQ            R12, $+0
+	JNE             pairs_4
+	MOVQ            d+8(FP), R9
+	MOVBQZX         192(R9), R9
+	CMPQ            R9, $+0
+	JEQ             after_scaled_4
+	MOVQ            d+8(FP), R9
+	MOVQ            136(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VCVTDQ2PS       Z0, Z0
+	VMULPS          (R9), Z0, Z0
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	CMPQ            R9, $+0
+	JEQ             after_bias_4
+	MOVQ            d+8(FP), R9
+	VBROADCASTSS    272(R9), Z1
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VADDPS          (R9), Z1, Z1
+	VADDPS          Z1, Z0, Z0
+
+after_bias_4:
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_4
+
+after_residual_4:
+	MOVQ d+8(FP), R9
+	MOVQ 256(R9), R9
+	CMPQ R9, $+0
+	JEQ  rectified_4
+	CMPQ R9, $+2
+	JGT  rare_rectifier_4
+	MOVQ d+8(FP), R10
+	MOVQ 200(R10), R10
+	CMPQ R10, $+0
+	JEQ  rare_rectifier_4
+
+clamp_4:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 264(R10), Z1
+	VMAXPS       Z0, Z1, Z0
+	CMPQ         R9, $+1
+	JEQ          rectified_4
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 268(R9), Z1
+	VMINPS       Z0, Z1, Z0
+
+rectified_4:
+	MOVQ    d+8(FP), R9
+	MOVBQZX 288(R9), R9
+	CMPQ    R9, $+0
+	JNE     accumulate_4
+
+after_accumulate_4:
+after_scaled_4:
+	MOVQ    d+8(FP), R9
+	MOVQ    160(R9), R9
+	MOVQ    d+8(FP), R10
+	MOVQ    184(R10), R10
+	MOVQ    AX, R11
+	IMULQ   R10, R11
+	ADDQ    DI, R11
+	SHLQ    $0x02, R11
+	ADDQ    R11, R9
+	VMOVUPS Z0, (R9)
+	ADDQ    $+16, DI
+	ADDQ    $-16, R8
+	CMPQ    R8, $+16
+	JGE     channels16
+
+after_channels16:
+	CMPQ       R8, $+0
+	JEQ        after_tail
+	MOVQ       d+8(FP), R9
+	MOVQ       112(R9), R9
+	MOVQ       DI, R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R9), K1, Z0
+	MOVQ       CX, R9
+	ADDQ       DI, R9
+	MOVQ       DX, R10
+	MOVQ       d+8(FP), R11
+	MOVQ       80(R11), R11
+	MOVQ       DI, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R11
+	MOVQ       d+8(FP), R12
+	MOVQ       16(R12), R12
+
+pairs_5:
+	MOVQ         (R10), R13
+	ADDQ         R9, R13
+	MOVQ         8(R10), R14
+	ADDQ         R9, R14
+	MOVQ         $-1, R15
+	BZHIQ        R8, R15, R15
+	KMOVQ        R15, K1
+	VMOVDQU8.Z   (R13), K1, Z1
+	VPMOVZXBD    X1, Z1
+	MOVQ         $-1, R13
+	BZHIQ        R8, R13, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R14), K1, Z2
+	VPMOVZXBD    X2, Z2
+	VPSLLD       $0x10, Z2, Z2
+	VPORD        Z2, Z1, Z1
+	VPMADDWD     (R11), Z1, Z1
+	VPADDD       Z1, Z0, Z0
+	ADDQ         $+16, R10
+	ADDQ         SI, R11
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          pairs_5
+	MOVQ         d+8(FP), R9
+	MOVBQZX      192(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled_5
+	MOVQ         d+8(FP), R9
+	MOVQ         136(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VCVTDQ2PS    Z0, Z0
+	MOVQ         R8, R10
+	SHLQ         $0x02, R10
+	MOVQ         $-1, R11
+	BZHIQ        R10, R11, R10
+	KMOVQ        R10, K1
+	VMOVDQU8.Z   (R9), K1, Z1
+	VMULPS       Z1, Z0, Z0
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias_5
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Z1
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	MOVQ         R8, R10
+	SHLQ         $0x02, R10
+	MOVQ         $-1, R11
+	BZHIQ        R10, R11, R10
+	KMOVQ        R10, K1
+	VMOVDQU8.Z   (R9), K1, Z2
+	VADDPS       Z1, Z2, Z1
+	VADDPS       Z1, Z0, Z0
+
+after_bias_5:
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_5
+
+after_residual_5:
+	MOVQ d+8(FP), R9
+	MOVQ 256(R9), R9
+	CMPQ R9, $+0
+	JEQ  rectified_5
+	CMPQ R9, $+2
+	JGT  rare_rectifier_5
+	MOVQ d+8(FP), R10
+	MOVQ 200(R10), R10
+	CMPQ R10, $+0
+	JEQ  rare_rectifier_5
+
+clamp_5:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 264(R10), Z1
+	VMAXPS       Z0, Z1, Z0
+	CMPQ         R9, $+1
+	JEQ          rectified_5
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 268(R9), Z1
+	VMINPS       Z0, Z1, Z0
+
+rectified_5:
+	MOVQ    d+8(FP), R9
+	MOVBQZX 288(R9), R9
+	CMPQ    R9, $+0
+	JNE     accumulate_5
+
+after_accumulate_5:
+after_scaled_5:
+	MOVQ     d+8(FP), R9
+	MOVQ     160(R9), R9
+	MOVQ     d+8(FP), R10
+	MOVQ     184(R10), R10
+	MOVQ     AX, R11
+	IMULQ    R10, R11
+	ADDQ     DI, R11
+	SHLQ     $0x02, R11
+	ADDQ     R11, R9
+	SHLQ     $0x02, R8
+	MOVQ     $-1, DI
+	BZHIQ    R8, DI, DI
+	KMOVQ    DI, K1
+	VMOVDQU8 Z0, K1, (R9)
+
+after_tail:
+	MOVQ d+8(FP), DI
+	MOVQ 48(DI), DI
+	ADDQ DI, CX
+	MOVQ d+8(FP), DI
+	MOVQ 56(DI), DI
+	SHLQ $0x03, DI
+	ADDQ DI, DX
+	ADDQ $+1, AX
+	CMPQ AX, BX
+	JLT  pixels
+	VZEROUPPER
+	RET
+
+residual:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	VADDPS 192(R9), Z3, Z3
+	VADDPS 256(R9), Z4, Z4
+	VADDPS 320(R9), Z5, Z5
+	VADDPS 384(R9), Z6, Z6
+	VADDPS 448(R9), Z7, Z7
+	JMP    after_residual
+
+rare_rectifier:
+	CMPQ         R9, $+5
+	JNE          after_swish
+	VBROADCASTSD each_c0400000<>+0(SB), Z8
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z9
+	VBROADCASTSD each_3f800000<>+0(SB), Z10
+	VMAXPS       Z0, Z8, Z0
+	VSUBPS       Z8, Z0, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z0, Z0
+	VMAXPS       Z1, Z8, Z1
+	VSUBPS       Z8, Z1, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z1, Z1
+	VMAXPS       Z2, Z8, Z2
+	VSUBPS       Z8, Z2, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z2, Z2
+	VMAXPS       Z3, Z8, Z3
+	VSUBPS       Z8, Z3, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z3, Z3
+	VMAXPS       Z4, Z8, Z4
+	VSUBPS       Z8, Z4, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z4, Z4
+	VMAXPS       Z5, Z8, Z5
+	VSUBPS       Z8, Z5, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z5, Z5
+	VMAXPS       Z6, Z8, Z6
+	VSUBPS       Z8, Z6, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z6, Z6
+	VMAXPS       Z7, Z8, Z7
+	VSUBPS       Z8, Z7, Z8
+	VMULPS       Z9, Z8, Z8
+	VMINPS       Z8, Z10, Z8
+	VMULPS       Z8, Z7, Z7
+	JMP          rectified
+
+after_swish:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 276(R10), Z8
+	CMPQ         R9, $+4
+	JNE          after_leak
+	VXORPS       X9, X9, X9
+	VCMPPS       $0x11, Z9, Z0, K1
+	VMULPS       Z8, Z0, Z10
+	VBLENDMPS    Z10, Z0, K1, Z0
+	VCMPPS       $0x11, Z9, Z1, K1
+	VMULPS       Z8, Z1, Z10
+	VBLENDMPS    Z10, Z1, K1, Z1
+	VCMPPS       $0x11, Z9, Z2, K1
+	VMULPS       Z8, Z2, Z10
+	VBLENDMPS    Z10, Z2, K1, Z2
+	VCMPPS       $0x11, Z9, Z3, K1
+	VMULPS       Z8, Z3, Z10
+	VBLENDMPS    Z10, Z3, K1, Z3
+	VCMPPS       $0x11, Z9, Z4, K1
+	VMULPS       Z8, Z4, Z10
+	VBLENDMPS    Z10, Z4, K1, Z4
+	VCMPPS       $0x11, Z9, Z5, K1
+	VMULPS       Z8, Z5, Z10
+	VBLENDMPS    Z10, Z5, K1, Z5
+	VCMPPS       $0x11, Z9, Z6, K1
+	VMULPS       Z8, Z6, Z10
+	VBLENDMPS    Z10, Z6, K1, Z6
+	VCMPPS       $0x11, Z9, Z7, K1
+	VMULPS       Z8, Z7, Z8
+	VBLENDMPS    Z8, Z7, K1, Z7
+	JMP          rectified
+
+after_leak:
+	CMPQ         R9, $+3
+	JNE          after_ramp
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 280(R10), Z9
+	VFMADD213PS  Z9, Z8, Z0
+	VFMADD213PS  Z9, Z8, Z1
+	VFMADD213PS  Z9, Z8, Z2
+	VFMADD213PS  Z9, Z8, Z3
+	VFMADD213PS  Z9, Z8, Z4
+	VFMADD213PS  Z9, Z8, Z5
+	VFMADD213PS  Z9, Z8, Z6
+	VFMADD213PS  Z9, Z8, Z7
+
+after_ramp:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 272(R10), Z8
+	VADDPS       Z8, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z2, Z2
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+	JMP          clamp
+
+accumulate:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	VADDPS 192(R9), Z3, Z3
+	VADDPS 256(R9), Z4, Z4
+	VADDPS 320(R9), Z5, Z5
+	VADDPS 384(R9), Z6, Z6
+	VADDPS 448(R9), Z7, Z7
+	JMP    after_accumulate
+
+residual_2:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	VADDPS 192(R9), Z3, Z3
+	JMP    after_residual_2
+
+rare_rectifier_2:
+	CMPQ         R9, $+5
+	JNE          after_swish_2
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
+	JMP          rectified_2
+
+after_swish_2:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 276(R10), Z4
+	CMPQ         R9, $+4
+	JNE          after_leak_2
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
+	JMP          rectified_2
+
+after_leak_2:
+	CMPQ         R9, $+3
+	JNE          after_ramp_2
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 280(R10), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+
+after_ramp_2:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 272(R10), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	JMP          clamp_2
+
+accumulate_2:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	VADDPS 192(R9), Z3, Z3
+	JMP    after_accumulate_2
+
+residual_3:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	JMP    after_residual_3
+
+rare_rectifier_3:
+	CMPQ         R9, $+5
+	JNE          after_swish_3
+	VBROADCASTSD each_c0400000<>+0(SB), Z2
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z3
+	VBROADCASTSD each_3f800000<>+0(SB), Z4
+	VMAXPS       Z0, Z2, Z0
+	VSUBPS       Z2, Z0, Z5
+	VMULPS       Z3, Z5, Z5
+	VMINPS       Z5, Z4, Z5
+	VMULPS       Z5, Z0, Z0
+	VMAXPS       Z1, Z2, Z1
+	VSUBPS       Z2, Z1, Z2
+	VMULPS       Z3, Z2, Z2
+	VMINPS       Z2, Z4, Z2
+	VMULPS       Z2, Z1, Z1
+	JMP          rectified_3
+
+after_swish_3:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 276(R10), Z2
+	CMPQ         R9, $+4
+	JNE          after_leak_3
+	VXORPS       X3, X3, X3
+	VCMPPS       $0x11, Z3, Z0, K1
+	VMULPS       Z2, Z0, Z4
+	VBLENDMPS    Z4, Z0, K1, Z0
+	VCMPPS       $0x11, Z3, Z1, K1
+	VMULPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	JMP          rectified_3
+
+after_leak_3:
+	CMPQ         R9, $+3
+	JNE          after_ramp_3
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 280(R10), Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VFMADD213PS  Z3, Z2, Z1
+
+after_ramp_3:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 272(R10), Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	JMP          clamp_3
+
+accumulate_3:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	JMP    after_accumulate_3
+
+residual_4:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z0, Z0
+	JMP    after_residual_4
+
+rare_rectifier_4:
+	CMPQ         R9, $+5
+	JNE          after_swish_4
+	VBROADCASTSD each_c0400000<>+0(SB), Z1
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z2
+	VBROADCASTSD each_3f800000<>+0(SB), Z3
+	VMAXPS       Z0, Z1, Z0
+	VSUBPS       Z1, Z0, Z1
+	VMULPS       Z2, Z1, Z1
+	VMINPS       Z1, Z3, Z1
+	VMULPS       Z1, Z0, Z0
+	JMP          rectified_4
+
+after_swish_4:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 276(R10), Z1
+	CMPQ         R9, $+4
+	JNE          after_leak_4
+	VXORPS       X2, X2, X2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          rectified_4
+
+after_leak_4:
+	CMPQ         R9, $+3
+	JNE          after_ramp_4
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 280(R10), Z2
+	VFMADD213PS  Z2, Z1, Z0
+
+after_ramp_4:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 272(R10), Z1
+	VADDPS       Z1, Z0, Z0
+	JMP          clamp_4
+
+accumulate_4:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z0, Z0
+	JMP    after_accumulate_4
+
+residual_5:
+	MOVQ       d+8(FP), R9
+	MOVQ       224(R9), R9
+	MOVQ       d+8(FP), R10
+	MOVQ       248(R10), R10
+	MOVQ       AX, R11
+	IMULQ      R10, R11
+	ADDQ       DI, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R9), K1, Z1
+	VADDPS     Z1, Z0, Z0
+	JMP        after_residual_5
+
+rare_rectifier_5:
+	CMPQ         R9, $+5
+	JNE          after_swish_5
+	VBROADCASTSD each_c0400000<>+0(SB), Z1
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z2
+	VBROADCASTSD each_3f800000<>+0(SB), Z3
+	VMAXPS       Z0, Z1, Z0
+	VSUBPS       Z1, Z0, Z1
+	VMULPS       Z2, Z1, Z1
+	VMINPS       Z1, Z3, Z1
+	VMULPS       Z1, Z0, Z0
+	JMP          rectified_5
+
+after_swish_5:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 276(R10), Z1
+	CMPQ         R9, $+4
+	JNE          after_leak_5
+	VXORPS       X2, X2, X2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          rectified_5
+
+after_leak_5:
+	CMPQ         R9, $+3
+	JNE          after_ramp_5
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 280(R10), Z2
+	VFMADD213PS  Z2, Z1, Z0
+
+after_ramp_5:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 272(R10), Z1
+	VADDPS       Z1, Z0, Z0
+	JMP          clamp_5
+
+accumulate_5:
+	MOVQ       d+8(FP), R9
+	MOVQ       160(R9), R9
+	MOVQ       d+8(FP), R10
+	MOVQ       184(R10), R10
+	MOVQ       AX, R11
+	IMULQ      R10, R11
+	ADDQ       DI, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R9), K1, Z1
+	VADDPS     Z1, Z0, Z0
+	JMP        after_accumulate_5
+
+// func convolveDepthwiseU8AVX512VNNI(x uintptr, d uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VNNI, BMI2
+TEXT ·convolveDepthwiseU8AVX512VNNI(SB), NOSPLIT, $0-24
+	MOVQ $+0, AX
+	MOVQ x+0(FP), CX
+	MOVQ d+8(FP), DX
+	MOVQ 24(DX), DX
+	MOVQ d+8(FP), BX
+	MOVQ (BX), BX
+	MOVQ d+8(FP), SI
+	MOVQ 104(SI), SI
+	SHLQ $0x02, SI
+
+pixels:
+	MOVQ $+0, DI
+	MOVQ d+8(FP), R8
+	MOVQ 8(R8), R8
+	CMPQ R8, $+128
+	JLT  after_channels128
+
+channels128:
+	MOVQ    d+8(FP), R9
+	MOVQ    112(R9), R9
+	MOVQ    DI, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R9
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	VMOVUPS 128(R9), Z2
+	VMOVUPS 192(R9), Z3
+	VMOVUPS 256(R9), Z4
+	VMOVUPS 320(R9), Z5
+	VMOVUPS 384(R9), Z6
+	VMOVUPS 448(R9), Z7
+	MOVQ    CX, R9
+	ADDQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    d+8(FP), R11
+	MOVQ    80(R11), R11
+	MOVQ    DI, R12
+	SHLQ    $0x02, R12
+	ADDQ    R12, R11
+	MOVQ    d+8(FP), R12
+	MOVQ    16(R12), R12
+
+pairs:
+	MOVQ            (R10), R13
+	ADDQ            R9, R13
+	MOVQ            8(R10), R14
+	ADDQ            R9, R14
+	VBROADCASTI32X4 (R14), Z8
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z8, Z8
+	VPMOVZXBD       (R13), Z9
+	VPORD           Z8, Z9, Z8
+	VMOVUPS         (R11), Z9
+	VPDPWSSD        Z9, Z8, Z0
+	VBROADCASTI32X4 16(R14), Z8
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z8, Z8
+	VPMOVZXBD       16(R13), Z9
+	VPORD           Z8, Z9, Z8
+	VMOVUPS         64(R11), Z9
+	VPDPWSSD        Z9, Z8, Z1
+	VBROADCASTI32X4 32(R14), Z8
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z8, Z8
+	VPMOVZXBD       32(R13), Z9
+	VPORD           Z8, Z9, Z8
+	VMOVUPS         128(R11), Z9
+	VPDPWSSD        Z9, Z8, Z2
+	VBROADCASTI32X4 48(R14), Z8
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z8, Z8
+	VPMOVZXBD       48(R13), Z9
+	VPORD           Z8, Z9, Z8
+	VMOVUPS         192(R11), Z9
+	VPDPWSSD        Z9, Z8, Z3
+	VBROADCASTI32X4 64(R14), Z8
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z8, Z8
+	VPMOVZXBD       64(R13), Z9
+	VPORD           Z8, Z9, Z8
+	VMOVUPS         256(R11), Z9
+	VPDPWSSD        Z9, Z8, Z4
+	VBROADCASTI32X4 80(R14), Z8
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z8, Z8
+	VPMOVZXBD       80(R13), Z9
+	VPORD           Z8, Z9, Z8
+	VMOVUPS         320(R11), Z9
+	VPDPWSSD        Z9, Z8, Z5
+	VBROADCASTI32X4 96(R14), Z8
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z8, Z8
+	VPMOVZXBD       96(R13), Z9
+	VPORD           Z8, Z9, Z8
+	VMOVUPS         384(R11), Z9
+	VPDPWSSD        Z9, Z8, Z6
+	VBROADCASTI32X4 112(R14), Z8
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z8, Z8
+	VPMOVZXBD       112(R13), Z9
+	VPORD           Z8, Z9, Z8
+	VMOVUPS         448(R11), Z9
+	VPDPWSSD        Z9, Z8, Z7
+	ADDQ            $+16, R10
+	ADDQ            SI, R11
+	ADDQ            $-1, R12
+	CMPQ            R12, $+0
+	JNE             pairs
+	MOVQ            d+8(FP), R9
+	MOVBQZX         192(R9), R9
+	CMPQ            R9, $+0
+	JEQ             after_scaled
+	MOVQ            d+8(FP), R9
+	MOVQ            136(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VCVTDQ2PS       Z0, Z0
+	VMULPS          (R9), Z0, Z0
+	VCVTDQ2PS       Z1, Z1
+	VMULPS          64(R9), Z1, Z1
+	VCVTDQ2PS       Z2, Z2
+	VMULPS          128(R9), Z2, Z2
+	VCVTDQ2PS       Z3, Z3
+	VMULPS          192(R9), Z3, Z3
+	VCVTDQ2PS       Z4, Z4
+	VMULPS          256(R9), Z4, Z4
+	VCVTDQ2PS       Z5, Z5
+	VMULPS          320(R9), Z5, Z5
+	VCVTDQ2PS       Z6, Z6
+	VMULPS          384(R9), Z6, Z6
+	VCVTDQ2PS       Z7, Z7
+	VMULPS          448(R9), Z7, Z7
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	CMPQ            R9, $+0
+	JEQ             after_bias
+	MOVQ            d+8(FP), R9
+	VBROADCASTSS    272(R9), Z8
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VADDPS          (R9), Z8, Z9
+	VADDPS          Z9, Z0, Z0
+	VADDPS          64(R9), Z8, Z9
+	VADDPS          Z9, Z1, Z1
+	VADDPS          128(R9), Z8, Z9
+	VADDPS          Z9, Z2, Z2
+	VADDPS          192(R9), Z8, Z9
+	VADDPS          Z9, Z3, Z3
+	VADDPS          256(R9), Z8, Z9
+	VADDPS          Z9, Z4, Z4
+	VADDPS          320(R9), Z8, Z9
+	VADDPS          Z9, Z5, Z5
+	VADDPS          384(R9), Z8, Z9
+	VADDPS          Z9, Z6, Z6
+	VADDPS          448(R9), Z8, Z8
+	VADDPS          Z8, Z7, Z7
+
+after_bias:
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual
+
+after_residual:
+	MOVQ d+8(FP), R9
+	MOVQ 256(R9), R9
+	CMPQ R9, $+0
+	JEQ  rectified
+	CMPQ R9, $+2
+	JGT  rare_rectifier
+	MOVQ d+8(FP), R10
+	MOVQ 200(R10), R10
+	CMPQ R10, $+0
+	JEQ  rare_rectifier
+
+clamp:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 264(R10), Z8
+	VMAXPS       Z0, Z8, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMAXPS       Z3, Z8, Z3
+	VMAXPS       Z4, Z8, Z4
+	VMAXPS       Z5, Z8, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMAXPS       Z7, Z8, Z7
+	CMPQ         R9, $+1
+	JEQ          rectified
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 268(R9), Z8
+	VMINPS       Z0, Z8, Z0
+	VMINPS       Z1, Z8, Z1
+	VMINPS       Z2, Z8, Z2
+	VMINPS       Z3, Z8, Z3
+	VMINPS       Z4, Z8, Z4
+	VMINPS       Z5, Z8, Z5
+	VMINPS       Z6, Z8, Z6
+	VMINPS       Z7, Z8, Z7
+
+rectified:
+	MOVQ    d+8(FP), R9
+	MOVBQZX 288(R9), R9
+	CMPQ    R9, $+0
+	JNE     accumulate
+
+after_accumulate:
+after_scaled:
+	MOVQ    d+8(FP), R9
+	MOVQ    160(R9), R9
+	MOVQ    d+8(FP), R10
+	MOVQ    184(R10), R10
+	MOVQ    AX, R11
+	IMULQ   R10, R11
+	ADDQ    DI, R11
+	SHLQ    $0x02, R11
+	ADDQ    R11, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	VMOVUPS Z3, 192(R9)
+	VMOVUPS Z4, 256(R9)
+	VMOVUPS Z5, 320(R9)
+	VMOVUPS Z6, 384(R9)
+	VMOVUPS Z7, 448(R9)
+	ADDQ    $+128, DI
+	ADDQ    $-128, R8
+	CMPQ    R8, $+128
+	JGE     channels128
+
+after_channels128:
+	CMPQ R8, $+64
+	JLT  after_channels64
+
+channels64:
+	MOVQ    d+8(FP), R9
+	MOVQ    112(R9), R9
+	MOVQ    DI, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R9
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	VMOVUPS 128(R9), Z2
+	VMOVUPS 192(R9), Z3
+	MOVQ    CX, R9
+	ADDQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    d+8(FP), R11
+	MOVQ    80(R11), R11
+	MOVQ    DI, R12
+	SHLQ    $0x02, R12
+	ADDQ    R12, R11
+	MOVQ    d+8(FP), R12
+	MOVQ    16(R12), R12
+
+pairs_2:
+	MOVQ            (R10), R13
+	ADDQ            R9, R13
+	MOVQ            8(R10), R14
+	ADDQ            R9, R14
+	VBROADCASTI32X4 (R14), Z4
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z4, Z4
+	VPMOVZXBD       (R13), Z5
+	VPORD           Z4, Z5, Z4
+	VMOVUPS         (R11), Z5
+	VPDPWSSD        Z5, Z4, Z0
+	VBROADCASTI32X4 16(R14), Z4
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z4, Z4
+	VPMOVZXBD       16(R13), Z5
+	VPORD           Z4, Z5, Z4
+	VMOVUPS         64(R11), Z5
+	VPDPWSSD        Z5, Z4, Z1
+	VBROADCASTI32X4 32(R14), Z4
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z4, Z4
+	VPMOVZXBD       32(R13), Z5
+	VPORD           Z4, Z5, Z4
+	VMOVUPS         128(R11), Z5
+	VPDPWSSD        Z5, Z4, Z2
+	VBROADCASTI32X4 48(R14), Z4
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z4, Z4
+	VPMOVZXBD       48(R13), Z5
+	VPORD           Z4, Z5, Z4
+	VMOVUPS         192(R11), Z5
+	VPDPWSSD        Z5, Z4, Z3
+	ADDQ            $+16, R10
+	ADDQ            SI, R11
+	ADDQ            $-1, R12
+	CMPQ            R12, $+0
+	JNE             pairs_2
+	MOVQ            d+8(FP), R9
+	MOVBQZX         192(R9), R9
+	CMPQ            R9, $+0
+	JEQ             after_scaled_2
+	MOVQ            d+8(FP), R9
+	MOVQ            136(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VCVTDQ2PS       Z0, Z0
+	VMULPS          (R9), Z0, Z0
+	VCVTDQ2PS       Z1, Z1
+	VMULPS          64(R9), Z1, Z1
+	VCVTDQ2PS       Z2, Z2
+	VMULPS          128(R9), Z2, Z2
+	VCVTDQ2PS       Z3, Z3
+	VMULPS          192(R9), Z3, Z3
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	CMPQ            R9, $+0
+	JEQ             after_bias_2
+	MOVQ            d+8(FP), R9
+	VBROADCASTSS    272(R9), Z4
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VADDPS          (R9), Z4, Z5
+	VADDPS          Z5, Z0, Z0
+	VADDPS          64(R9), Z4, Z5
+	VADDPS          Z5, Z1, Z1
+	VADDPS          128(R9), Z4, Z5
+	VADDPS          Z5, Z2, Z2
+	VADDPS          192(R9), Z4, Z4
+	VADDPS          Z4, Z3, Z3
+
+after_bias_2:
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_2
+
+after_residual_2:
+	MOVQ d+8(FP), R9
+	MOVQ 256(R9), R9
+	CMPQ R9, $+0
+	JEQ  rectified_2
+	CMPQ R9, $+2
+	JGT  rare_rectifier_2
+	MOVQ d+8(FP), R10
+	MOVQ 200(R10), R10
+	CMPQ R10, $+0
+	JEQ  rare_rectifier_2
+
+clamp_2:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 264(R10), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	CMPQ         R9, $+1
+	JEQ          rectified_2
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 268(R9), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+
+rectified_2:
+	MOVQ    d+8(FP), R9
+	MOVBQZX 288(R9), R9
+	CMPQ    R9, $+0
+	JNE     accumulate_2
+
+after_accumulate_2:
+after_scaled_2:
+	MOVQ    d+8(FP), R9
+	MOVQ    160(R9), R9
+	MOVQ    d+8(FP), R10
+	MOVQ    184(R10), R10
+	MOVQ    AX, R11
+	IMULQ   R10, R11
+	ADDQ    DI, R11
+	SHLQ    $0x02, R11
+	ADDQ    R11, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	VMOVUPS Z3, 192(R9)
+	ADDQ    $+64, DI
+	ADDQ    $-64, R8
+	CMPQ    R8, $+64
+	JGE     channels64
+
+after_channels64:
+	CMPQ R8, $+32
+	JLT  after_channels32
+
+channels32:
+	MOVQ    d+8(FP), R9
+	MOVQ    112(R9), R9
+	MOVQ    DI, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R9
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	MOVQ    CX, R9
+	ADDQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    d+8(FP), R11
+	MOVQ    80(R11), R11
+	MOVQ    DI, R12
+	SHLQ    $0x02, R12
+	ADDQ    R12, R11
+	MOVQ    d+8(FP), R12
+	MOVQ    16(R12), R12
+
+pairs_3:
+	MOVQ            (R10), R13
+	ADDQ            R9, R13
+	MOVQ            8(R10), R14
+	ADDQ            R9, R14
+	VBROADCASTI32X4 (R14), Z2
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z2, Z2
+	VPMOVZXBD       (R13), Z3
+	VPORD           Z2, Z3, Z2
+	VMOVUPS         (R11), Z3
+	VPDPWSSD        Z3, Z2, Z0
+	VBROADCASTI32X4 16(R14), Z2
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z2, Z2
+	VPMOVZXBD       16(R13), Z3
+	VPORD           Z2, Z3, Z2
+	VMOVUPS         64(R11), Z3
+	VPDPWSSD        Z3, Z2, Z1
+	ADDQ            $+16, R10
+	ADDQ            SI, R11
+	ADDQ            $-1, R12
+	CMPQ            R12, $+0
+	JNE             pairs_3
+	MOVQ            d+8(FP), R9
+	MOVBQZX         192(R9), R9
+	CMPQ            R9, $+0
+	JEQ             after_scaled_3
+	MOVQ            d+8(FP), R9
+	MOVQ            136(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VCVTDQ2PS       Z0, Z0
+	VMULPS          (R9), Z0, Z0
+	VCVTDQ2PS       Z1, Z1
+	VMULPS          64(R9), Z1, Z1
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	CMPQ            R9, $+0
+	JEQ             after_bias_3
+	MOVQ            d+8(FP), R9
+	VBROADCASTSS    272(R9), Z2
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VADDPS          (R9), Z2, Z3
+	VADDPS          Z3, Z0, Z0
+	VADDPS          64(R9), Z2, Z2
+	VADDPS          Z2, Z1, Z1
+
+after_bias_3:
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_3
+
+after_residual_3:
+	MOVQ d+8(FP), R9
+	MOVQ 256(R9), R9
+	CMPQ R9, $+0
+	JEQ  rectified_3
+	CMPQ R9, $+2
+	JGT  rare_rectifier_3
+	MOVQ d+8(FP), R10
+	MOVQ 200(R10), R10
+	CMPQ R10, $+0
+	JEQ  rare_rectifier_3
+
+clamp_3:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 264(R10), Z2
+	VMAXPS       Z0, Z2, Z0
+	VMAXPS       Z1, Z2, Z1
+	CMPQ         R9, $+1
+	JEQ          rectified_3
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 268(R9), Z2
+	VMINPS       Z0, Z2, Z0
+	VMINPS       Z1, Z2, Z1
+
+rectified_3:
+	MOVQ    d+8(FP), R9
+	MOVBQZX 288(R9), R9
+	CMPQ    R9, $+0
+	JNE     accumulate_3
+
+after_accumulate_3:
+after_scaled_3:
+	MOVQ    d+8(FP), R9
+	MOVQ    160(R9), R9
+	MOVQ    d+8(FP), R10
+	MOVQ    184(R10), R10
+	MOVQ    AX, R11
+	IMULQ   R10, R11
+	ADDQ    DI, R11
+	SHLQ    $0x02, R11
+	ADDQ    R11, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	ADDQ    $+32, DI
+	ADDQ    $-32, R8
+	CMPQ    R8, $+32
+	JGE     channels32
+
+after_channels32:
+	CMPQ R8, $+16
+	JLT  after_channels16
+
+channels16:
+	MOVQ    d+8(FP), R9
+	MOVQ    112(R9), R9
+	MOVQ    DI, R10
+	SHLQ    $0x02, R10
+	ADDQ    R10, R9
+	VMOVUPS (R9), Z0
+	MOVQ    CX, R9
+	ADDQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    d+8(FP), R11
+	MOVQ    80(R11), R11
+	MOVQ    DI, R12
+	SHLQ    $0x02, R12
+	ADDQ    R12, R11
+	MOVQ    d+8(FP), R12
+	MOVQ    16(R12), R12
+
+pairs_4:
+	MOVQ            (R10), R13
+	ADDQ            R9, R13
+	MOVQ            8(R10), R14
+	ADDQ            R9, R14
+	VBROADCASTI32X4 (R14), Z1
+	VPSHUFB         lanes_7ea93b77073f0025<>+0(SB), Z1, Z1
+	VPMOVZXBD       (R13), Z2
+	VPORD           Z1, Z2, Z1
+	VMOVUPS         (R11), Z2
+	VPDPWSSD        Z2, Z1, Z0
+	ADDQ            $+16, R10
+	ADDQ            SI, R11
+	ADDQ            $-1, R12
+	CMPQ            R12, $+0
+	JNE             pairs_4
+	MOVQ            d+8(FP), R9
+	MOVBQZX         192(R9), R9
+	CMPQ            R9, $+0
+	JEQ             after_scaled_4
+	MOVQ            d+8(FP), R9
+	MOVQ            136(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VCVTDQ2PS       Z0, Z0
+	VMULPS          (R9), Z0, Z0
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	CMPQ            R9, $+0
+	JEQ             after_bias_4
+	MOVQ            d+8(FP), R9
+	VBROADCASTSS    272(R9), Z1
+	MOVQ            d+8(FP), R9
+	MOVQ            200(R9), R9
+	MOVQ            DI, R10
+	SHLQ            $0x02, R10
+	ADDQ            R10, R9
+	VADDPS          (R9), Z1, Z1
+	VADDPS          Z1, Z0, Z0
+
+after_bias_4:
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_4
+
+after_residual_4:
+	MOVQ d+8(FP), R9
+	MOVQ 256(R9), R9
+	CMPQ R9, $+0
+	JEQ  rectified_4
+	CMPQ R9, $+2
+	JGT  rare_rectifier_4
+	MOVQ d+8(FP), R10
+	MOVQ 200(R10), R10
+	CMPQ R10, $+0
+	JEQ  rare_rectifier_4
+
+clamp_4:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 264(R10), Z1
+	VMAXPS       Z0, Z1, Z0
+	CMPQ         R9, $+1
+	JEQ          rectified_4
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 268(R9), Z1
+	VMINPS       Z0, Z1, Z0
+
+rectified_4:
+	MOVQ    d+8(FP), R9
+	MOVBQZX 288(R9), R9
+	CMPQ    R9, $+0
+	JNE     accumulate_4
+
+after_accumulate_4:
+after_scaled_4:
+	MOVQ    d+8(FP), R9
+	MOVQ    160(R9), R9
+	MOVQ    d+8(FP), R10
+	MOVQ    184(R10), R10
+	MOVQ    AX, R11
+	IMULQ   R10, R11
+	ADDQ    DI, R11
+	SHLQ    $0x02, R11
+	ADDQ    R11, R9
+	VMOVUPS Z0, (R9)
+	ADDQ    $+16, DI
+	ADDQ    $-16, R8
+	CMPQ    R8, $+16
+	JGE     channels16
+
+after_channels16:
+	CMPQ       R8, $+0
+	JEQ        after_tail
+	MOVQ       d+8(FP), R9
+	MOVQ       112(R9), R9
+	MOVQ       DI, R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R9), K1, Z0
+	MOVQ       CX, R9
+	ADDQ       DI, R9
+	MOVQ       DX, R10
+	MOVQ       d+8(FP), R11
+	MOVQ       80(R11), R11
+	MOVQ       DI, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R11
+	MOVQ       d+8(FP), R12
+	MOVQ       16(R12), R12
+
+pairs_5:
+	MOVQ         (R10), R13
+	ADDQ         R9, R13
+	MOVQ         8(R10), R14
+	ADDQ         R9, R14
+	MOVQ         $-1, R15
+	BZHIQ        R8, R15, R15
+	KMOVQ        R15, K1
+	VMOVDQU8.Z   (R13), K1, Z1
+	VPMOVZXBD    X1, Z1
+	MOVQ         $-1, R13
+	BZHIQ        R8, R13, R13
+	KMOVQ        R13, K1
+	VMOVDQU8.Z   (R14), K1, Z2
+	VPMOVZXBD    X2, Z2
+	VPSLLD       $0x10, Z2, Z2
+	VPORD        Z2, Z1, Z1
+	VMOVUPS      (R11), Z2
+	VPDPWSSD     Z2, Z1, Z0
+	ADDQ         $+16, R10
+	ADDQ         SI, R11
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          pairs_5
+	MOVQ         d+8(FP), R9
+	MOVBQZX      192(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled_5
+	MOVQ         d+8(FP), R9
+	MOVQ         136(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VCVTDQ2PS    Z0, Z0
+	MOVQ         R8, R10
+	SHLQ         $0x02, R10
+	MOVQ         $-1, R11
+	BZHIQ        R10, R11, R10
+	KMOVQ        R10, K1
+	VMOVDQU8.Z   (R9), K1, Z1
+	VMULPS       Z1, Z0, Z0
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias_5
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Z1
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	MOVQ         R8, R10
+	SHLQ         $0x02, R10
+	MOVQ         $-1, R11
+	BZHIQ        R10, R11, R10
+	KMOVQ        R10, K1
+	VMOVDQU8.Z   (R9), K1, Z2
+	VADDPS       Z1, Z2, Z1
+	VADDPS       Z1, Z0, Z0
+
+after_bias_5:
+	MOVQ d+8(FP), R9
+	MOVQ 224(R9), R9
+	CMPQ R9, $+0
+	JNE  residual_5
+
+after_residual_5:
+	MOVQ d+8(FP), R9
+	MOVQ 256(R9), R9
+	CMPQ R9, $+0
+	JEQ  rectified_5
+	CMPQ R9, $+2
+	JGT  rare_rectifier_5
+	MOVQ d+8(FP), R10
+	MOVQ 200(R10), R10
+	CMPQ R10, $+0
+	JEQ  rare_rectifier_5
+
+clamp_5:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 264(R10), Z1
+	VMAXPS       Z0, Z1, Z0
+	CMPQ         R9, $+1
+	JEQ          rectified_5
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 268(R9), Z1
+	VMINPS       Z0, Z1, Z0
+
+rectified_5:
+	MOVQ    d+8(FP), R9
+	MOVBQZX 288(R9), R9
+	CMPQ    R9, $+0
+	JNE     accumulate_5
+
+after_accumulate_5:
+after_scaled_5:
+	MOVQ     d+8(FP), R9
+	MOVQ     160(R9), R9
+	MOVQ     d+8(FP), R10
+	MOVQ     184(R10), R10
+	MOVQ     AX, R11
+	IMULQ    R10, R11
+	ADDQ     DI, R11
+	SHLQ     $0x02, R11
+	ADDQ     R11, R9
+	SHLQ     $0x02, R8
+	MOVQ     $-1, DI
+	BZHIQ    R8, DI, DI
+	KMOVQ    DI, K1
+	VMOVDQU8 Z0, K1, (R9)
+
+after_tail:
+	MOVQ d+8(FP), DI
+	MOVQ 48(DI), DI
+	ADDQ DI, CX
+	MOVQ d+8(FP), DI
+	MOVQ 56(DI), DI
+	SHLQ $0x03, DI
+	ADDQ DI, DX
+	ADDQ $+1, AX
+	CMPQ AX, BX
+	JLT  pixels
+	VZEROUPPER
+	RET
+
+residual:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	VADDPS 192(R9), Z3, Z3
+	VADDPS 256(R9), Z4, Z4
+	VADDPS 320(R9), Z5, Z5
+	VADDPS 384(R9), Z6, Z6
+	VADDPS 448(R9), Z7, Z7
+	JMP    after_residual
+
+rare_rectifier:
+	CMPQ         R9, $+5
+	JNE          after_swish
+	VBROADCASTSD each_c0400000<>+0(SB), Z8
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z9
+	VBROADCASTSD each_3f800000<>+0(SB), Z10
+	VMAXPS       Z0, Z8, Z0
+	VSUBPS       Z8, Z0, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z0, Z0
+	VMAXPS       Z1, Z8, Z1
+	VSUBPS       Z8, Z1, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z1, Z1
+	VMAXPS       Z2, Z8, Z2
+	VSUBPS       Z8, Z2, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z2, Z2
+	VMAXPS       Z3, Z8, Z3
+	VSUBPS       Z8, Z3, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z3, Z3
+	VMAXPS       Z4, Z8, Z4
+	VSUBPS       Z8, Z4, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z4, Z4
+	VMAXPS       Z5, Z8, Z5
+	VSUBPS       Z8, Z5, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z5, Z5
+	VMAXPS       Z6, Z8, Z6
+	VSUBPS       Z8, Z6, Z11
+	VMULPS       Z9, Z11, Z11
+	VMINPS       Z11, Z10, Z11
+	VMULPS       Z11, Z6, Z6
+	VMAXPS       Z7, Z8, Z7
+	VSUBPS       Z8, Z7, Z8
+	VMULPS       Z9, Z8, Z8
+	VMINPS       Z8, Z10, Z8
+	VMULPS       Z8, Z7, Z7
+	JMP          rectified
+
+after_swish:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 276(R10), Z8
+	CMPQ         R9, $+4
+	JNE          after_leak
+	VXORPS       X9, X9, X9
+	VCMPPS       $0x11, Z9, Z0, K1
+	VMULPS       Z8, Z0, Z10
+	VBLENDMPS    Z10, Z0, K1, Z0
+	VCMPPS       $0x11, Z9, Z1, K1
+	VMULPS       Z8, Z1, Z10
+	VBLENDMPS    Z10, Z1, K1, Z1
+	VCMPPS       $0x11, Z9, Z2, K1
+	VMULPS       Z8, Z2, Z10
+	VBLENDMPS    Z10, Z2, K1, Z2
+	VCMPPS       $0x11, Z9, Z3, K1
+	VMULPS       Z8, Z3, Z10
+	VBLENDMPS    Z10, Z3, K1, Z3
+	VCMPPS       $0x11, Z9, Z4, K1
+	VMULPS       Z8, Z4, Z10
+	VBLENDMPS    Z10, Z4, K1, Z4
+	VCMPPS       $0x11, Z9, Z5, K1
+	VMULPS       Z8, Z5, Z10
+	VBLENDMPS    Z10, Z5, K1, Z5
+	VCMPPS       $0x11, Z9, Z6, K1
+	VMULPS       Z8, Z6, Z10
+	VBLENDMPS    Z10, Z6, K1, Z6
+	VCMPPS       $0x11, Z9, Z7, K1
+	VMULPS       Z8, Z7, Z8
+	VBLENDMPS    Z8, Z7, K1, Z7
+	JMP          rectified
+
+after_leak:
+	CMPQ         R9, $+3
+	JNE          after_ramp
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 280(R10), Z9
+	VFMADD213PS  Z9, Z8, Z0
+	VFMADD213PS  Z9, Z8, Z1
+	VFMADD213PS  Z9, Z8, Z2
+	VFMADD213PS  Z9, Z8, Z3
+	VFMADD213PS  Z9, Z8, Z4
+	VFMADD213PS  Z9, Z8, Z5
+	VFMADD213PS  Z9, Z8, Z6
+	VFMADD213PS  Z9, Z8, Z7
+
+after_ramp:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 272(R10), Z8
+	VADDPS       Z8, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z2, Z2
+	VADDPS       Z8, Z3, Z3
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+	JMP          clamp
+
+accumulate:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	VADDPS 192(R9), Z3, Z3
+	VADDPS 256(R9), Z4, Z4
+	VADDPS 320(R9), Z5, Z5
+	VADDPS 384(R9), Z6, Z6
+	VADDPS 448(R9), Z7, Z7
+	JMP    after_accumulate
+
+residual_2:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	VADDPS 192(R9), Z3, Z3
+	JMP    after_residual_2
+
+rare_rectifier_2:
+	CMPQ         R9, $+5
+	JNE          after_swish_2
+	VBROADCASTSD each_c0400000<>+0(SB), Z4
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
+	VBROADCASTSD each_3f800000<>+0(SB), Z6
+	VMAXPS       Z0, Z4, Z0
+	VSUBPS       Z4, Z0, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z0, Z0
+	VMAXPS       Z1, Z4, Z1
+	VSUBPS       Z4, Z1, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z1, Z1
+	VMAXPS       Z2, Z4, Z2
+	VSUBPS       Z4, Z2, Z7
+	VMULPS       Z5, Z7, Z7
+	VMINPS       Z7, Z6, Z7
+	VMULPS       Z7, Z2, Z2
+	VMAXPS       Z3, Z4, Z3
+	VSUBPS       Z4, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z4, Z6, Z4
+	VMULPS       Z4, Z3, Z3
+	JMP          rectified_2
+
+after_swish_2:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 276(R10), Z4
+	CMPQ         R9, $+4
+	JNE          after_leak_2
+	VXORPS       X5, X5, X5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VMULPS       Z4, Z0, Z6
+	VBLENDMPS    Z6, Z0, K1, Z0
+	VCMPPS       $0x11, Z5, Z1, K1
+	VMULPS       Z4, Z1, Z6
+	VBLENDMPS    Z6, Z1, K1, Z1
+	VCMPPS       $0x11, Z5, Z2, K1
+	VMULPS       Z4, Z2, Z6
+	VBLENDMPS    Z6, Z2, K1, Z2
+	VCMPPS       $0x11, Z5, Z3, K1
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K1, Z3
+	JMP          rectified_2
+
+after_leak_2:
+	CMPQ         R9, $+3
+	JNE          after_ramp_2
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 280(R10), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+
+after_ramp_2:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 272(R10), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	JMP          clamp_2
+
+accumulate_2:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	VADDPS 192(R9), Z3, Z3
+	JMP    after_accumulate_2
+
+residual_3:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	JMP    after_residual_3
+
+rare_rectifier_3:
+	CMPQ         R9, $+5
+	JNE          after_swish_3
+	VBROADCASTSD each_c0400000<>+0(SB), Z2
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z3
+	VBROADCASTSD each_3f800000<>+0(SB), Z4
+	VMAXPS       Z0, Z2, Z0
+	VSUBPS       Z2, Z0, Z5
+	VMULPS       Z3, Z5, Z5
+	VMINPS       Z5, Z4, Z5
+	VMULPS       Z5, Z0, Z0
+	VMAXPS       Z1, Z2, Z1
+	VSUBPS       Z2, Z1, Z2
+	VMULPS       Z3, Z2, Z2
+	VMINPS       Z2, Z4, Z2
+	VMULPS       Z2, Z1, Z1
+	JMP          rectified_3
+
+after_swish_3:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 276(R10), Z2
+	CMPQ         R9, $+4
+	JNE          after_leak_3
+	VXORPS       X3, X3, X3
+	VCMPPS       $0x11, Z3, Z0, K1
+	VMULPS       Z2, Z0, Z4
+	VBLENDMPS    Z4, Z0, K1, Z0
+	VCMPPS       $0x11, Z3, Z1, K1
+	VMULPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K1, Z1
+	JMP          rectified_3
+
+after_leak_3:
+	CMPQ         R9, $+3
+	JNE          after_ramp_3
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 280(R10), Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VFMADD213PS  Z3, Z2, Z1
+
+after_ramp_3:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 272(R10), Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+	JMP          clamp_3
+
+accumulate_3:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	JMP    after_accumulate_3
+
+residual_4:
+	MOVQ   d+8(FP), R9
+	MOVQ   224(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   248(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z0, Z0
+	JMP    after_residual_4
+
+rare_rectifier_4:
+	CMPQ         R9, $+5
+	JNE          after_swish_4
+	VBROADCASTSD each_c0400000<>+0(SB), Z1
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z2
+	VBROADCASTSD each_3f800000<>+0(SB), Z3
+	VMAXPS       Z0, Z1, Z0
+	VSUBPS       Z1, Z0, Z1
+	VMULPS       Z2, Z1, Z1
+	VMINPS       Z1, Z3, Z1
+	VMULPS       Z1, Z0, Z0
+	JMP          rectified_4
+
+after_swish_4:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 276(R10), Z1
+	CMPQ         R9, $+4
+	JNE          after_leak_4
+	VXORPS       X2, X2, X2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          rectified_4
+
+after_leak_4:
+	CMPQ         R9, $+3
+	JNE          after_ramp_4
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 280(R10), Z2
+	VFMADD213PS  Z2, Z1, Z0
+
+after_ramp_4:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 272(R10), Z1
+	VADDPS       Z1, Z0, Z0
+	JMP          clamp_4
+
+accumulate_4:
+	MOVQ   d+8(FP), R9
+	MOVQ   160(R9), R9
+	MOVQ   d+8(FP), R10
+	MOVQ   184(R10), R10
+	MOVQ   AX, R11
+	IMULQ  R10, R11
+	ADDQ   DI, R11
+	SHLQ   $0x02, R11
+	ADDQ   R11, R9
+	VADDPS (R9), Z0, Z0
+	JMP    after_accumulate_4
+
+residual_5:
+	MOVQ       d+8(FP), R9
+	MOVQ       224(R9), R9
+	MOVQ       d+8(FP), R10
+	MOVQ       248(R10), R10
+	MOVQ       AX, R11
+	IMULQ      R10, R11
+	ADDQ       DI, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R9), K1, Z1
+	VADDPS     Z1, Z0, Z0
+	JMP        after_residual_5
+
+rare_rectifier_5:
+	CMPQ         R9, $+5
+	JNE          after_swish_5
+	VBROADCASTSD each_c0400000<>+0(SB), Z1
+	VBROADCASTSD each_3e2aaaab<>+0(SB), Z2
+	VBROADCASTSD each_3f800000<>+0(SB), Z3
+	VMAXPS       Z0, Z1, Z0
+	VSUBPS       Z1, Z0, Z1
+	VMULPS       Z2, Z1, Z1
+	VMINPS       Z1, Z3, Z1
+	VMULPS       Z1, Z0, Z0
+	JMP          rectified_5
+
+after_swish_5:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 276(R10), Z1
+	CMPQ         R9, $+4
+	JNE          after_leak_5
+	VXORPS       X2, X2, X2
+	VCMPPS       $0x11, Z2, Z0, K1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	JMP          rectified_5
+
+after_leak_5:
+	CMPQ         R9, $+3
+	JNE          after_ramp_5
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 280(R10), Z2
+	VFMADD213PS  Z2, Z1, Z0
+
+after_ramp_5:
+	MOVQ         d+8(FP), R10
+	VBROADCASTSS 272(R10), Z1
+	VADDPS       Z1, Z0, Z0
+	JMP          clamp_5
+
+accumulate_5:
+	MOVQ       d+8(FP), R9
+	MOVQ       160(R9), R9
+	MOVQ       d+8(FP), R10
+	MOVQ       184(R10), R10
+	MOVQ       AX, R11
+	IMULQ      R10, R11
+	ADDQ       DI, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R9), K1, Z1
+	VADDPS     Z1, Z0, Z0
+	JMP        after_accumulate_5
 
 DATA each_0000ffff<>+0(SB)/8, $0x0000ffff0000ffff
 DATA each_0000ffff<>+8(SB)/8, $0x0000ffff0000ffff
@@ -23803,12 +24758,6 @@ DATA each_3f800000<>+8(SB)/8, $0x3f8000003f800000
 DATA each_3f800000<>+16(SB)/8, $0x3f8000003f800000
 DATA each_3f800000<>+24(SB)/8, $0x3f8000003f800000
 GLOBL each_3f800000<>(SB), RODATA|NOPTR, $32
-
-DATA each_80000000<>+0(SB)/8, $0x8000000080000000
-DATA each_80000000<>+8(SB)/8, $0x8000000080000000
-DATA each_80000000<>+16(SB)/8, $0x8000000080000000
-DATA each_80000000<>+24(SB)/8, $0x8000000080000000
-GLOBL each_80000000<>(SB), RODATA|NOPTR, $32
 
 DATA each_8080<>+0(SB)/8, $0x8080808080808080
 DATA each_8080<>+8(SB)/8, $0x8080808080808080

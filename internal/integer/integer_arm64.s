@@ -15,7 +15,6 @@ dotprod:
 
 TEXT ·multiplyBytesKernelNEON(SB), NOSPLIT, $0-24
 	MOVD $multiplyBytesKernelNEONConstants<>(SB), R26
-	FMOVQ 0(R26), F0
 	MOVD $0, R0
 	MOVD t+8(FP), R1
 	MOVD 24(R1), R1
@@ -47,142 +46,28 @@ tile3x16:
 	MOVD R0, R1
 
 rows:
-	MOVD t+8(FP), R6
-	MOVD 0(R6), R6
-	MOVD $832, R7
+	LSL $4, R2, R6
+	MOVD t+8(FP), R7
+	MOVD 152(R7), R7
 	MUL R7, R1, R7
 	ADD R7, R6, R6
 	MOVD t+8(FP), R7
-	MOVD 48(R7), R7
-	MOVD weights+0(FP), R8
-	MUL R7, R2, R7
-	ADD R7, R8, R7
-	WORD $0x4d40c8c1 // ld1r {v1.4s}, [x6]
-	VMOV V1.B16, V2.B16
-	VMOV V1.B16, V3.B16
-	VMOV V1.B16, V4.B16
-	FMOVS 832(R6), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	VMOV V5.B16, V6.B16
-	VMOV V5.B16, V7.B16
-	VMOV V5.B16, V8.B16
-	FMOVS 1664(R6), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	VMOV V9.B16, V10.B16
-	VMOV V9.B16, V11.B16
-	VMOV V9.B16, V12.B16
-	MOVD t+8(FP), R8
-	MOVBU 88(R8), R8
-	CMP $0, R8
-	BEQ not_shared_zeros
-	FLDPQ 0(R7), (F13, F15)
-	FMOVS 8(R6), F14
-	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
-	WORD $0x4eae9dad // mul v13.4s, v13.4s, v14.4s
-	WORD $0x4ead8421 // add v1.4s, v1.4s, v13.4s
-	WORD $0x4ead84a5 // add v5.4s, v5.4s, v13.4s
-	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
-	FMOVS 8(R6), F13
-	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
-	WORD $0x4ead9ded // mul v13.4s, v15.4s, v13.4s
-	WORD $0x4ead8442 // add v2.4s, v2.4s, v13.4s
-	WORD $0x4ead84c6 // add v6.4s, v6.4s, v13.4s
-	WORD $0x4ead854a // add v10.4s, v10.4s, v13.4s
-	FLDPQ 32(R7), (F13, F15)
-	FMOVS 8(R6), F14
-	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
-	WORD $0x4eae9dad // mul v13.4s, v13.4s, v14.4s
-	WORD $0x4ead8463 // add v3.4s, v3.4s, v13.4s
-	WORD $0x4ead84e7 // add v7.4s, v7.4s, v13.4s
-	WORD $0x4ead856b // add v11.4s, v11.4s, v13.4s
-	FMOVS 8(R6), F13
-	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
-	WORD $0x4ead9ded // mul v13.4s, v15.4s, v13.4s
-	WORD $0x4ead8484 // add v4.4s, v4.4s, v13.4s
-	WORD $0x4ead8508 // add v8.4s, v8.4s, v13.4s
-	WORD $0x4ead858c // add v12.4s, v12.4s, v13.4s
-	B after_shared_zeros
-
-not_shared_zeros:
-	FMOVQ 64(R7), F13
-	WORD $0x4ead9c21 // mul v1.4s, v1.4s, v13.4s
-	FMOVQ 0(R7), F14
-	FMOVS 8(R6), F15
-	WORD $0x4e0405ef // dup v15.4s, v15.s[0]
-	WORD $0x4eaf9dce // mul v14.4s, v14.4s, v15.4s
-	WORD $0x4eae8421 // add v1.4s, v1.4s, v14.4s
-	WORD $0x4ead9ca5 // mul v5.4s, v5.4s, v13.4s
-	FMOVQ 0(R7), F14
-	FMOVS 840(R6), F15
-	WORD $0x4e0405ef // dup v15.4s, v15.s[0]
-	WORD $0x4eaf9dce // mul v14.4s, v14.4s, v15.4s
-	WORD $0x4eae84a5 // add v5.4s, v5.4s, v14.4s
-	WORD $0x4ead9d29 // mul v9.4s, v9.4s, v13.4s
-	FLDPQ 0(R7), (F13, F15)
-	FMOVS 1672(R6), F14
-	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
-	WORD $0x4eae9dad // mul v13.4s, v13.4s, v14.4s
-	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
-	FMOVQ 80(R7), F13
-	WORD $0x4ead9c42 // mul v2.4s, v2.4s, v13.4s
-	FMOVS 8(R6), F14
-	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
-	WORD $0x4eae9dee // mul v14.4s, v15.4s, v14.4s
-	WORD $0x4eae8442 // add v2.4s, v2.4s, v14.4s
-	WORD $0x4ead9cc6 // mul v6.4s, v6.4s, v13.4s
-	FMOVQ 16(R7), F14
-	FMOVS 840(R6), F15
-	WORD $0x4e0405ef // dup v15.4s, v15.s[0]
-	WORD $0x4eaf9dce // mul v14.4s, v14.4s, v15.4s
-	WORD $0x4eae84c6 // add v6.4s, v6.4s, v14.4s
-	WORD $0x4ead9d4a // mul v10.4s, v10.4s, v13.4s
-	FLDPQ 16(R7), (F13, F15)
-	FMOVS 1672(R6), F14
-	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
-	WORD $0x4eae9dad // mul v13.4s, v13.4s, v14.4s
-	WORD $0x4ead854a // add v10.4s, v10.4s, v13.4s
-	FMOVQ 96(R7), F13
-	WORD $0x4ead9c63 // mul v3.4s, v3.4s, v13.4s
-	FMOVS 8(R6), F14
-	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
-	WORD $0x4eae9dee // mul v14.4s, v15.4s, v14.4s
-	WORD $0x4eae8463 // add v3.4s, v3.4s, v14.4s
-	WORD $0x4ead9ce7 // mul v7.4s, v7.4s, v13.4s
-	FMOVQ 32(R7), F14
-	FMOVS 840(R6), F15
-	WORD $0x4e0405ef // dup v15.4s, v15.s[0]
-	WORD $0x4eaf9dce // mul v14.4s, v14.4s, v15.4s
-	WORD $0x4eae84e7 // add v7.4s, v7.4s, v14.4s
-	WORD $0x4ead9d6b // mul v11.4s, v11.4s, v13.4s
-	FLDPQ 32(R7), (F13, F15)
-	FMOVS 1672(R6), F14
-	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
-	WORD $0x4eae9dad // mul v13.4s, v13.4s, v14.4s
-	WORD $0x4ead856b // add v11.4s, v11.4s, v13.4s
-	FMOVQ 112(R7), F13
-	WORD $0x4ead9c84 // mul v4.4s, v4.4s, v13.4s
-	FMOVS 8(R6), F14
-	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
-	WORD $0x4eae9dee // mul v14.4s, v15.4s, v14.4s
-	WORD $0x4eae8484 // add v4.4s, v4.4s, v14.4s
-	WORD $0x4ead9d08 // mul v8.4s, v8.4s, v13.4s
-	FMOVQ 48(R7), F14
-	FMOVS 840(R6), F15
-	WORD $0x4e0405ef // dup v15.4s, v15.s[0]
-	WORD $0x4eaf9dce // mul v14.4s, v14.4s, v15.4s
-	WORD $0x4eae8508 // add v8.4s, v8.4s, v14.4s
-	WORD $0x4ead9d8c // mul v12.4s, v12.4s, v13.4s
-	FMOVQ 48(R7), F13
-	FMOVS 1672(R6), F14
-	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
-	WORD $0x4eae9dad // mul v13.4s, v13.4s, v14.4s
-	WORD $0x4ead858c // add v12.4s, v12.4s, v13.4s
-
-after_shared_zeros:
+	MOVD 128(R7), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	MOVD t+8(FP), R7
+	MOVD 152(R7), R7
+	LSL $2, R7, R7
+	PRFM 0(R6), PLDL1KEEP
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	ADD R7, R6, R6
 	MOVD t+8(FP), R6
 	MOVD 56(R6), R6
 	CMP $0, R6
-	BEQ after_start
+	BEQ after_earlier
 	LSL $4, R2, R6
 	MOVD t+8(FP), R7
 	MOVD 80(R7), R7
@@ -192,31 +77,163 @@ after_shared_zeros:
 	MOVD 56(R7), R7
 	LSL $2, R6, R6
 	ADD R6, R7, R6
-	FLDPQ 0(R6), (F13, F14)
-	WORD $0x4ead8421 // add v1.4s, v1.4s, v13.4s
-	WORD $0x4eae8442 // add v2.4s, v2.4s, v14.4s
-	FLDPQ 32(R6), (F13, F14)
-	WORD $0x4ead8463 // add v3.4s, v3.4s, v13.4s
-	WORD $0x4eae8484 // add v4.4s, v4.4s, v14.4s
 	MOVD t+8(FP), R7
 	MOVD 80(R7), R7
 	LSL $2, R7, R7
+	PRFM 0(R6), PLDL1KEEP
 	ADD R7, R6, R6
-	FLDPQ 0(R6), (F13, F14)
-	WORD $0x4ead84a5 // add v5.4s, v5.4s, v13.4s
-	WORD $0x4eae84c6 // add v6.4s, v6.4s, v14.4s
-	FLDPQ 32(R6), (F13, F14)
-	WORD $0x4ead84e7 // add v7.4s, v7.4s, v13.4s
-	WORD $0x4eae8508 // add v8.4s, v8.4s, v14.4s
+	PRFM 0(R6), PLDL1KEEP
 	ADD R7, R6, R6
-	FLDPQ 0(R6), (F13, F14)
-	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
-	WORD $0x4eae854a // add v10.4s, v10.4s, v14.4s
-	FLDPQ 32(R6), (F13, F14)
-	WORD $0x4ead856b // add v11.4s, v11.4s, v13.4s
-	WORD $0x4eae858c // add v12.4s, v12.4s, v14.4s
+	PRFM 0(R6), PLDL1KEEP
+	ADD R7, R6, R6
 
-after_start:
+after_earlier:
+	MOVD weights+0(FP), R6
+	MOVD n+16(FP), R7
+	ADD R7, R6, R6
+	MOVD t+8(FP), R7
+	MOVD 48(R7), R7
+	SUB R7, R6, R6
+	CMP R6, R5
+	BLE after_turn_back
+	MOVD R6, R5
+
+after_turn_back:
+	MOVD t+8(FP), R6
+	MOVD 0(R6), R6
+	MOVD $448, R7
+	MUL R7, R1, R7
+	ADD R7, R6, R6
+	MOVD t+8(FP), R7
+	MOVD 48(R7), R7
+	MOVD weights+0(FP), R8
+	MUL R7, R2, R7
+	ADD R7, R8, R7
+	WORD $0x4d40c8c0 // ld1r {v0.4s}, [x6]
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	FMOVS 448(R6), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	VMOV V4.B16, V5.B16
+	VMOV V4.B16, V6.B16
+	VMOV V4.B16, V7.B16
+	FMOVS 896(R6), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	VMOV V8.B16, V9.B16
+	VMOV V8.B16, V10.B16
+	VMOV V8.B16, V11.B16
+	MOVD t+8(FP), R8
+	MOVBU 88(R8), R8
+	CMP $0, R8
+	BEQ not_shared_zeros
+	FLDPQ 0(R7), (F12, F14)
+	FMOVS 8(R6), F13
+	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	WORD $0x4ead9d8c // mul v12.4s, v12.4s, v13.4s
+	WORD $0x4eac8400 // add v0.4s, v0.4s, v12.4s
+	WORD $0x4eac8484 // add v4.4s, v4.4s, v12.4s
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	FMOVS 8(R6), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	WORD $0x4eac9dcc // mul v12.4s, v14.4s, v12.4s
+	WORD $0x4eac8421 // add v1.4s, v1.4s, v12.4s
+	WORD $0x4eac84a5 // add v5.4s, v5.4s, v12.4s
+	WORD $0x4eac8529 // add v9.4s, v9.4s, v12.4s
+	FLDPQ 32(R7), (F12, F14)
+	FMOVS 8(R6), F13
+	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	WORD $0x4ead9d8c // mul v12.4s, v12.4s, v13.4s
+	WORD $0x4eac8442 // add v2.4s, v2.4s, v12.4s
+	WORD $0x4eac84c6 // add v6.4s, v6.4s, v12.4s
+	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
+	FMOVS 8(R6), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	WORD $0x4eac9dcc // mul v12.4s, v14.4s, v12.4s
+	WORD $0x4eac8463 // add v3.4s, v3.4s, v12.4s
+	WORD $0x4eac84e7 // add v7.4s, v7.4s, v12.4s
+	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
+	B after_shared_zeros
+
+not_shared_zeros:
+	FMOVQ 64(R7), F12
+	WORD $0x4eac9c00 // mul v0.4s, v0.4s, v12.4s
+	FMOVQ 0(R7), F13
+	FMOVS 8(R6), F14
+	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
+	WORD $0x4eae9dad // mul v13.4s, v13.4s, v14.4s
+	WORD $0x4ead8400 // add v0.4s, v0.4s, v13.4s
+	WORD $0x4eac9c84 // mul v4.4s, v4.4s, v12.4s
+	FMOVQ 0(R7), F13
+	FMOVS 456(R6), F14
+	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
+	WORD $0x4eae9dad // mul v13.4s, v13.4s, v14.4s
+	WORD $0x4ead8484 // add v4.4s, v4.4s, v13.4s
+	WORD $0x4eac9d08 // mul v8.4s, v8.4s, v12.4s
+	FLDPQ 0(R7), (F12, F14)
+	FMOVS 904(R6), F13
+	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	WORD $0x4ead9d8c // mul v12.4s, v12.4s, v13.4s
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	FMOVQ 80(R7), F12
+	WORD $0x4eac9c21 // mul v1.4s, v1.4s, v12.4s
+	FMOVS 8(R6), F13
+	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	WORD $0x4ead9dcd // mul v13.4s, v14.4s, v13.4s
+	WORD $0x4ead8421 // add v1.4s, v1.4s, v13.4s
+	WORD $0x4eac9ca5 // mul v5.4s, v5.4s, v12.4s
+	FMOVQ 16(R7), F13
+	FMOVS 456(R6), F14
+	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
+	WORD $0x4eae9dad // mul v13.4s, v13.4s, v14.4s
+	WORD $0x4ead84a5 // add v5.4s, v5.4s, v13.4s
+	WORD $0x4eac9d29 // mul v9.4s, v9.4s, v12.4s
+	FLDPQ 16(R7), (F12, F14)
+	FMOVS 904(R6), F13
+	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	WORD $0x4ead9d8c // mul v12.4s, v12.4s, v13.4s
+	WORD $0x4eac8529 // add v9.4s, v9.4s, v12.4s
+	FMOVQ 96(R7), F12
+	WORD $0x4eac9c42 // mul v2.4s, v2.4s, v12.4s
+	FMOVS 8(R6), F13
+	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	WORD $0x4ead9dcd // mul v13.4s, v14.4s, v13.4s
+	WORD $0x4ead8442 // add v2.4s, v2.4s, v13.4s
+	WORD $0x4eac9cc6 // mul v6.4s, v6.4s, v12.4s
+	FMOVQ 32(R7), F13
+	FMOVS 456(R6), F14
+	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
+	WORD $0x4eae9dad // mul v13.4s, v13.4s, v14.4s
+	WORD $0x4ead84c6 // add v6.4s, v6.4s, v13.4s
+	WORD $0x4eac9d4a // mul v10.4s, v10.4s, v12.4s
+	FLDPQ 32(R7), (F12, F14)
+	FMOVS 904(R6), F13
+	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	WORD $0x4ead9d8c // mul v12.4s, v12.4s, v13.4s
+	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
+	FMOVQ 112(R7), F12
+	WORD $0x4eac9c63 // mul v3.4s, v3.4s, v12.4s
+	FMOVS 8(R6), F13
+	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	WORD $0x4ead9dcd // mul v13.4s, v14.4s, v13.4s
+	WORD $0x4ead8463 // add v3.4s, v3.4s, v13.4s
+	WORD $0x4eac9ce7 // mul v7.4s, v7.4s, v12.4s
+	FMOVQ 48(R7), F13
+	FMOVS 456(R6), F14
+	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
+	WORD $0x4eae9dad // mul v13.4s, v13.4s, v14.4s
+	WORD $0x4ead84e7 // add v7.4s, v7.4s, v13.4s
+	WORD $0x4eac9d6b // mul v11.4s, v11.4s, v12.4s
+	FMOVQ 48(R7), F12
+	FMOVS 904(R6), F13
+	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	WORD $0x4ead9d8c // mul v12.4s, v12.4s, v13.4s
+	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
+
+after_shared_zeros:
+	WORD $0x4ec0680c // trn2 v12.2d, v0.2d, v0.2d
+	WORD $0x2f20a400 // uxtl v0.2d, v0.2s
+	WORD $0x2f20a58c // uxtl v12.2d, v12.2s
 	WORD $0x4ec1682d // trn2 v13.2d, v1.2d, v1.2d
 	WORD $0x2f20a421 // uxtl v1.2d, v1.2s
 	WORD $0x2f20a5ad // uxtl v13.2d, v13.2s
@@ -250,12 +267,9 @@ after_start:
 	WORD $0x4ecb6977 // trn2 v23.2d, v11.2d, v11.2d
 	WORD $0x2f20a56b // uxtl v11.2d, v11.2s
 	WORD $0x2f20a6f7 // uxtl v23.2d, v23.2s
-	WORD $0x4ecc6998 // trn2 v24.2d, v12.2d, v12.2d
-	WORD $0x2f20a58c // uxtl v12.2d, v12.2s
-	WORD $0x2f20a718 // uxtl v24.2d, v24.2s
 	MOVD t+8(FP), R6
 	MOVD 0(R6), R6
-	MOVD $832, R7
+	MOVD $448, R7
 	MUL R7, R1, R7
 	ADD R7, R6, R6
 	ADD $64, R6, R6
@@ -273,237 +287,237 @@ after_start:
 steps:
 	PRFM 0(R5), PLDL2KEEP
 	ADD $16, R5, R5
-	WORD $0x4d40c8d9 // ld1r {v25.4s}, [x6]
-	FMOVS 832(R6), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVS 1664(R6), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	FMOVQ 192(R7), F28
-	WORD $0x2e39c39d // umull v29.8h, v28.8b, v25.8b
-	WORD $0x2e3ac39e // umull v30.8h, v28.8b, v26.8b
-	WORD $0x2e3bc39f // umull v31.8h, v28.8b, v27.8b
-	WORD $0x6e606ba1 // uadalp v1.4s, v29.8h
-	WORD $0x6e606bc5 // uadalp v5.4s, v30.8h
-	WORD $0x6e606be9 // uadalp v9.4s, v31.8h
-	WORD $0x6e39c39d // umull2 v29.8h, v28.16b, v25.16b
-	WORD $0x6e3ac39e // umull2 v30.8h, v28.16b, v26.16b
-	WORD $0x6e3bc39c // umull2 v28.8h, v28.16b, v27.16b
-	WORD $0x6e606bad // uadalp v13.4s, v29.8h
-	WORD $0x6e606bd1 // uadalp v17.4s, v30.8h
-	WORD $0x6e606b95 // uadalp v21.4s, v28.8h
-	FMOVQ 208(R7), F28
-	WORD $0x2e39c39d // umull v29.8h, v28.8b, v25.8b
-	WORD $0x2e3ac39e // umull v30.8h, v28.8b, v26.8b
-	WORD $0x2e3bc39f // umull v31.8h, v28.8b, v27.8b
-	WORD $0x6e606ba2 // uadalp v2.4s, v29.8h
-	WORD $0x6e606bc6 // uadalp v6.4s, v30.8h
-	WORD $0x6e606bea // uadalp v10.4s, v31.8h
-	WORD $0x6e39c39d // umull2 v29.8h, v28.16b, v25.16b
-	WORD $0x6e3ac39e // umull2 v30.8h, v28.16b, v26.16b
-	WORD $0x6e3bc39c // umull2 v28.8h, v28.16b, v27.16b
-	WORD $0x6e606bae // uadalp v14.4s, v29.8h
-	WORD $0x6e606bd2 // uadalp v18.4s, v30.8h
-	WORD $0x6e606b96 // uadalp v22.4s, v28.8h
-	FMOVQ 224(R7), F28
-	WORD $0x2e39c39d // umull v29.8h, v28.8b, v25.8b
-	WORD $0x2e3ac39e // umull v30.8h, v28.8b, v26.8b
-	WORD $0x2e3bc39f // umull v31.8h, v28.8b, v27.8b
-	WORD $0x6e606ba3 // uadalp v3.4s, v29.8h
-	WORD $0x6e606bc7 // uadalp v7.4s, v30.8h
-	WORD $0x6e606beb // uadalp v11.4s, v31.8h
-	WORD $0x6e39c39d // umull2 v29.8h, v28.16b, v25.16b
-	WORD $0x6e3ac39e // umull2 v30.8h, v28.16b, v26.16b
-	WORD $0x6e3bc39c // umull2 v28.8h, v28.16b, v27.16b
-	WORD $0x6e606baf // uadalp v15.4s, v29.8h
-	WORD $0x6e606bd3 // uadalp v19.4s, v30.8h
-	WORD $0x6e606b97 // uadalp v23.4s, v28.8h
-	FMOVQ 240(R7), F28
-	WORD $0x2e39c39d // umull v29.8h, v28.8b, v25.8b
-	WORD $0x2e3ac39e // umull v30.8h, v28.8b, v26.8b
-	WORD $0x2e3bc39f // umull v31.8h, v28.8b, v27.8b
-	WORD $0x6e606ba4 // uadalp v4.4s, v29.8h
-	WORD $0x6e606bc8 // uadalp v8.4s, v30.8h
-	WORD $0x6e606bec // uadalp v12.4s, v31.8h
-	WORD $0x6e39c399 // umull2 v25.8h, v28.16b, v25.16b
-	WORD $0x6e3ac39a // umull2 v26.8h, v28.16b, v26.16b
-	WORD $0x6e3bc39b // umull2 v27.8h, v28.16b, v27.16b
-	WORD $0x6e606b30 // uadalp v16.4s, v25.8h
-	WORD $0x6e606b54 // uadalp v20.4s, v26.8h
-	WORD $0x6e606b78 // uadalp v24.4s, v27.8h
-	FMOVS 4(R6), F25
+	WORD $0x4d40c8d8 // ld1r {v24.4s}, [x6]
+	FMOVS 448(R6), F25
 	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVS 836(R6), F26
+	FMOVS 896(R6), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVS 1668(R6), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	FMOVQ 256(R7), F28
-	WORD $0x2e39c39d // umull v29.8h, v28.8b, v25.8b
-	WORD $0x2e3ac39e // umull v30.8h, v28.8b, v26.8b
-	WORD $0x2e3bc39f // umull v31.8h, v28.8b, v27.8b
-	WORD $0x6e606ba1 // uadalp v1.4s, v29.8h
-	WORD $0x6e606bc5 // uadalp v5.4s, v30.8h
-	WORD $0x6e606be9 // uadalp v9.4s, v31.8h
-	WORD $0x6e39c39d // umull2 v29.8h, v28.16b, v25.16b
-	WORD $0x6e3ac39e // umull2 v30.8h, v28.16b, v26.16b
-	WORD $0x6e3bc39c // umull2 v28.8h, v28.16b, v27.16b
-	WORD $0x6e606bad // uadalp v13.4s, v29.8h
-	WORD $0x6e606bd1 // uadalp v17.4s, v30.8h
-	WORD $0x6e606b95 // uadalp v21.4s, v28.8h
-	FMOVQ 272(R7), F28
-	WORD $0x2e39c39d // umull v29.8h, v28.8b, v25.8b
-	WORD $0x2e3ac39e // umull v30.8h, v28.8b, v26.8b
-	WORD $0x2e3bc39f // umull v31.8h, v28.8b, v27.8b
-	WORD $0x6e606ba2 // uadalp v2.4s, v29.8h
-	WORD $0x6e606bc6 // uadalp v6.4s, v30.8h
-	WORD $0x6e606bea // uadalp v10.4s, v31.8h
-	WORD $0x6e39c39d // umull2 v29.8h, v28.16b, v25.16b
-	WORD $0x6e3ac39e // umull2 v30.8h, v28.16b, v26.16b
-	WORD $0x6e3bc39c // umull2 v28.8h, v28.16b, v27.16b
-	WORD $0x6e606bae // uadalp v14.4s, v29.8h
-	WORD $0x6e606bd2 // uadalp v18.4s, v30.8h
-	WORD $0x6e606b96 // uadalp v22.4s, v28.8h
-	FMOVQ 288(R7), F28
-	WORD $0x2e39c39d // umull v29.8h, v28.8b, v25.8b
-	WORD $0x2e3ac39e // umull v30.8h, v28.8b, v26.8b
-	WORD $0x2e3bc39f // umull v31.8h, v28.8b, v27.8b
-	WORD $0x6e606ba3 // uadalp v3.4s, v29.8h
-	WORD $0x6e606bc7 // uadalp v7.4s, v30.8h
-	WORD $0x6e606beb // uadalp v11.4s, v31.8h
-	WORD $0x6e39c39d // umull2 v29.8h, v28.16b, v25.16b
-	WORD $0x6e3ac39e // umull2 v30.8h, v28.16b, v26.16b
-	WORD $0x6e3bc39c // umull2 v28.8h, v28.16b, v27.16b
-	WORD $0x6e606baf // uadalp v15.4s, v29.8h
-	WORD $0x6e606bd3 // uadalp v19.4s, v30.8h
-	WORD $0x6e606b97 // uadalp v23.4s, v28.8h
-	FMOVQ 304(R7), F28
-	WORD $0x2e39c39d // umull v29.8h, v28.8b, v25.8b
-	WORD $0x2e3ac39e // umull v30.8h, v28.8b, v26.8b
-	WORD $0x2e3bc39f // umull v31.8h, v28.8b, v27.8b
+	FMOVQ 192(R7), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b80 // uadalp v0.4s, v28.8h
 	WORD $0x6e606ba4 // uadalp v4.4s, v29.8h
 	WORD $0x6e606bc8 // uadalp v8.4s, v30.8h
-	WORD $0x6e606bec // uadalp v12.4s, v31.8h
-	WORD $0x6e39c399 // umull2 v25.8h, v28.16b, v25.16b
-	WORD $0x6e3ac39a // umull2 v26.8h, v28.16b, v26.16b
-	WORD $0x6e3bc39b // umull2 v27.8h, v28.16b, v27.16b
-	WORD $0x6e606b30 // uadalp v16.4s, v25.8h
-	WORD $0x6e606b54 // uadalp v20.4s, v26.8h
-	WORD $0x6e606b78 // uadalp v24.4s, v27.8h
-	FMOVS 8(R6), F25
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8c // uadalp v12.4s, v28.8h
+	WORD $0x6e606bb0 // uadalp v16.4s, v29.8h
+	WORD $0x6e606b74 // uadalp v20.4s, v27.8h
+	FMOVQ 208(R7), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b81 // uadalp v1.4s, v28.8h
+	WORD $0x6e606ba5 // uadalp v5.4s, v29.8h
+	WORD $0x6e606bc9 // uadalp v9.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8d // uadalp v13.4s, v28.8h
+	WORD $0x6e606bb1 // uadalp v17.4s, v29.8h
+	WORD $0x6e606b75 // uadalp v21.4s, v27.8h
+	FMOVQ 224(R7), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b82 // uadalp v2.4s, v28.8h
+	WORD $0x6e606ba6 // uadalp v6.4s, v29.8h
+	WORD $0x6e606bca // uadalp v10.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8e // uadalp v14.4s, v28.8h
+	WORD $0x6e606bb2 // uadalp v18.4s, v29.8h
+	WORD $0x6e606b76 // uadalp v22.4s, v27.8h
+	FMOVQ 240(R7), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b83 // uadalp v3.4s, v28.8h
+	WORD $0x6e606ba7 // uadalp v7.4s, v29.8h
+	WORD $0x6e606bcb // uadalp v11.4s, v30.8h
+	WORD $0x6e38c378 // umull2 v24.8h, v27.16b, v24.16b
+	WORD $0x6e39c379 // umull2 v25.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37a // umull2 v26.8h, v27.16b, v26.16b
+	WORD $0x6e606b0f // uadalp v15.4s, v24.8h
+	WORD $0x6e606b33 // uadalp v19.4s, v25.8h
+	WORD $0x6e606b57 // uadalp v23.4s, v26.8h
+	FMOVS 4(R6), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	FMOVS 452(R6), F25
 	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVS 840(R6), F26
+	FMOVS 900(R6), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVS 1672(R6), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	FMOVQ 320(R7), F28
-	WORD $0x2e39c39d // umull v29.8h, v28.8b, v25.8b
-	WORD $0x2e3ac39e // umull v30.8h, v28.8b, v26.8b
-	WORD $0x2e3bc39f // umull v31.8h, v28.8b, v27.8b
-	WORD $0x6e606ba1 // uadalp v1.4s, v29.8h
-	WORD $0x6e606bc5 // uadalp v5.4s, v30.8h
-	WORD $0x6e606be9 // uadalp v9.4s, v31.8h
-	WORD $0x6e39c39d // umull2 v29.8h, v28.16b, v25.16b
-	WORD $0x6e3ac39e // umull2 v30.8h, v28.16b, v26.16b
-	WORD $0x6e3bc39c // umull2 v28.8h, v28.16b, v27.16b
-	WORD $0x6e606bad // uadalp v13.4s, v29.8h
-	WORD $0x6e606bd1 // uadalp v17.4s, v30.8h
-	WORD $0x6e606b95 // uadalp v21.4s, v28.8h
-	FMOVQ 336(R7), F28
-	WORD $0x2e39c39d // umull v29.8h, v28.8b, v25.8b
-	WORD $0x2e3ac39e // umull v30.8h, v28.8b, v26.8b
-	WORD $0x2e3bc39f // umull v31.8h, v28.8b, v27.8b
-	WORD $0x6e606ba2 // uadalp v2.4s, v29.8h
-	WORD $0x6e606bc6 // uadalp v6.4s, v30.8h
-	WORD $0x6e606bea // uadalp v10.4s, v31.8h
-	WORD $0x6e39c39d // umull2 v29.8h, v28.16b, v25.16b
-	WORD $0x6e3ac39e // umull2 v30.8h, v28.16b, v26.16b
-	WORD $0x6e3bc39c // umull2 v28.8h, v28.16b, v27.16b
-	WORD $0x6e606bae // uadalp v14.4s, v29.8h
-	WORD $0x6e606bd2 // uadalp v18.4s, v30.8h
-	WORD $0x6e606b96 // uadalp v22.4s, v28.8h
-	FMOVQ 352(R7), F28
-	WORD $0x2e39c39d // umull v29.8h, v28.8b, v25.8b
-	WORD $0x2e3ac39e // umull v30.8h, v28.8b, v26.8b
-	WORD $0x2e3bc39f // umull v31.8h, v28.8b, v27.8b
-	WORD $0x6e606ba3 // uadalp v3.4s, v29.8h
-	WORD $0x6e606bc7 // uadalp v7.4s, v30.8h
-	WORD $0x6e606beb // uadalp v11.4s, v31.8h
-	WORD $0x6e39c39d // umull2 v29.8h, v28.16b, v25.16b
-	WORD $0x6e3ac39e // umull2 v30.8h, v28.16b, v26.16b
-	WORD $0x6e3bc39c // umull2 v28.8h, v28.16b, v27.16b
-	WORD $0x6e606baf // uadalp v15.4s, v29.8h
-	WORD $0x6e606bd3 // uadalp v19.4s, v30.8h
-	WORD $0x6e606b97 // uadalp v23.4s, v28.8h
-	FMOVQ 368(R7), F28
-	WORD $0x2e39c39d // umull v29.8h, v28.8b, v25.8b
-	WORD $0x2e3ac39e // umull v30.8h, v28.8b, v26.8b
-	WORD $0x2e3bc39f // umull v31.8h, v28.8b, v27.8b
+	FMOVQ 256(R7), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b80 // uadalp v0.4s, v28.8h
 	WORD $0x6e606ba4 // uadalp v4.4s, v29.8h
 	WORD $0x6e606bc8 // uadalp v8.4s, v30.8h
-	WORD $0x6e606bec // uadalp v12.4s, v31.8h
-	WORD $0x6e39c399 // umull2 v25.8h, v28.16b, v25.16b
-	WORD $0x6e3ac39a // umull2 v26.8h, v28.16b, v26.16b
-	WORD $0x6e3bc39b // umull2 v27.8h, v28.16b, v27.16b
-	WORD $0x6e606b30 // uadalp v16.4s, v25.8h
-	WORD $0x6e606b54 // uadalp v20.4s, v26.8h
-	WORD $0x6e606b78 // uadalp v24.4s, v27.8h
-	FMOVS 12(R6), F25
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8c // uadalp v12.4s, v28.8h
+	WORD $0x6e606bb0 // uadalp v16.4s, v29.8h
+	WORD $0x6e606b74 // uadalp v20.4s, v27.8h
+	FMOVQ 272(R7), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b81 // uadalp v1.4s, v28.8h
+	WORD $0x6e606ba5 // uadalp v5.4s, v29.8h
+	WORD $0x6e606bc9 // uadalp v9.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8d // uadalp v13.4s, v28.8h
+	WORD $0x6e606bb1 // uadalp v17.4s, v29.8h
+	WORD $0x6e606b75 // uadalp v21.4s, v27.8h
+	FMOVQ 288(R7), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b82 // uadalp v2.4s, v28.8h
+	WORD $0x6e606ba6 // uadalp v6.4s, v29.8h
+	WORD $0x6e606bca // uadalp v10.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8e // uadalp v14.4s, v28.8h
+	WORD $0x6e606bb2 // uadalp v18.4s, v29.8h
+	WORD $0x6e606b76 // uadalp v22.4s, v27.8h
+	FMOVQ 304(R7), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b83 // uadalp v3.4s, v28.8h
+	WORD $0x6e606ba7 // uadalp v7.4s, v29.8h
+	WORD $0x6e606bcb // uadalp v11.4s, v30.8h
+	WORD $0x6e38c378 // umull2 v24.8h, v27.16b, v24.16b
+	WORD $0x6e39c379 // umull2 v25.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37a // umull2 v26.8h, v27.16b, v26.16b
+	WORD $0x6e606b0f // uadalp v15.4s, v24.8h
+	WORD $0x6e606b33 // uadalp v19.4s, v25.8h
+	WORD $0x6e606b57 // uadalp v23.4s, v26.8h
+	FMOVS 8(R6), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	FMOVS 456(R6), F25
 	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVS 844(R6), F26
+	FMOVS 904(R6), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVS 1676(R6), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	FMOVQ 384(R7), F28
-	WORD $0x2e39c39d // umull v29.8h, v28.8b, v25.8b
-	WORD $0x2e3ac39e // umull v30.8h, v28.8b, v26.8b
-	WORD $0x2e3bc39f // umull v31.8h, v28.8b, v27.8b
-	WORD $0x6e606ba1 // uadalp v1.4s, v29.8h
-	WORD $0x6e606bc5 // uadalp v5.4s, v30.8h
-	WORD $0x6e606be9 // uadalp v9.4s, v31.8h
-	WORD $0x6e39c39d // umull2 v29.8h, v28.16b, v25.16b
-	WORD $0x6e3ac39e // umull2 v30.8h, v28.16b, v26.16b
-	WORD $0x6e3bc39c // umull2 v28.8h, v28.16b, v27.16b
-	WORD $0x6e606bad // uadalp v13.4s, v29.8h
-	WORD $0x6e606bd1 // uadalp v17.4s, v30.8h
-	WORD $0x6e606b95 // uadalp v21.4s, v28.8h
-	FMOVQ 400(R7), F28
-	WORD $0x2e39c39d // umull v29.8h, v28.8b, v25.8b
-	WORD $0x2e3ac39e // umull v30.8h, v28.8b, v26.8b
-	WORD $0x2e3bc39f // umull v31.8h, v28.8b, v27.8b
-	WORD $0x6e606ba2 // uadalp v2.4s, v29.8h
-	WORD $0x6e606bc6 // uadalp v6.4s, v30.8h
-	WORD $0x6e606bea // uadalp v10.4s, v31.8h
-	WORD $0x6e39c39d // umull2 v29.8h, v28.16b, v25.16b
-	WORD $0x6e3ac39e // umull2 v30.8h, v28.16b, v26.16b
-	WORD $0x6e3bc39c // umull2 v28.8h, v28.16b, v27.16b
-	WORD $0x6e606bae // uadalp v14.4s, v29.8h
-	WORD $0x6e606bd2 // uadalp v18.4s, v30.8h
-	WORD $0x6e606b96 // uadalp v22.4s, v28.8h
-	FMOVQ 416(R7), F28
-	WORD $0x2e39c39d // umull v29.8h, v28.8b, v25.8b
-	WORD $0x2e3ac39e // umull v30.8h, v28.8b, v26.8b
-	WORD $0x2e3bc39f // umull v31.8h, v28.8b, v27.8b
-	WORD $0x6e606ba3 // uadalp v3.4s, v29.8h
-	WORD $0x6e606bc7 // uadalp v7.4s, v30.8h
-	WORD $0x6e606beb // uadalp v11.4s, v31.8h
-	WORD $0x6e39c39d // umull2 v29.8h, v28.16b, v25.16b
-	WORD $0x6e3ac39e // umull2 v30.8h, v28.16b, v26.16b
-	WORD $0x6e3bc39c // umull2 v28.8h, v28.16b, v27.16b
-	WORD $0x6e606baf // uadalp v15.4s, v29.8h
-	WORD $0x6e606bd3 // uadalp v19.4s, v30.8h
-	WORD $0x6e606b97 // uadalp v23.4s, v28.8h
-	FMOVQ 432(R7), F28
-	WORD $0x2e39c39d // umull v29.8h, v28.8b, v25.8b
-	WORD $0x2e3ac39e // umull v30.8h, v28.8b, v26.8b
-	WORD $0x2e3bc39f // umull v31.8h, v28.8b, v27.8b
+	FMOVQ 320(R7), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b80 // uadalp v0.4s, v28.8h
 	WORD $0x6e606ba4 // uadalp v4.4s, v29.8h
 	WORD $0x6e606bc8 // uadalp v8.4s, v30.8h
-	WORD $0x6e606bec // uadalp v12.4s, v31.8h
-	WORD $0x6e39c399 // umull2 v25.8h, v28.16b, v25.16b
-	WORD $0x6e3ac39a // umull2 v26.8h, v28.16b, v26.16b
-	WORD $0x6e3bc39b // umull2 v27.8h, v28.16b, v27.16b
-	WORD $0x6e606b30 // uadalp v16.4s, v25.8h
-	WORD $0x6e606b54 // uadalp v20.4s, v26.8h
-	WORD $0x6e606b78 // uadalp v24.4s, v27.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8c // uadalp v12.4s, v28.8h
+	WORD $0x6e606bb0 // uadalp v16.4s, v29.8h
+	WORD $0x6e606b74 // uadalp v20.4s, v27.8h
+	FMOVQ 336(R7), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b81 // uadalp v1.4s, v28.8h
+	WORD $0x6e606ba5 // uadalp v5.4s, v29.8h
+	WORD $0x6e606bc9 // uadalp v9.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8d // uadalp v13.4s, v28.8h
+	WORD $0x6e606bb1 // uadalp v17.4s, v29.8h
+	WORD $0x6e606b75 // uadalp v21.4s, v27.8h
+	FMOVQ 352(R7), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b82 // uadalp v2.4s, v28.8h
+	WORD $0x6e606ba6 // uadalp v6.4s, v29.8h
+	WORD $0x6e606bca // uadalp v10.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8e // uadalp v14.4s, v28.8h
+	WORD $0x6e606bb2 // uadalp v18.4s, v29.8h
+	WORD $0x6e606b76 // uadalp v22.4s, v27.8h
+	FMOVQ 368(R7), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b83 // uadalp v3.4s, v28.8h
+	WORD $0x6e606ba7 // uadalp v7.4s, v29.8h
+	WORD $0x6e606bcb // uadalp v11.4s, v30.8h
+	WORD $0x6e38c378 // umull2 v24.8h, v27.16b, v24.16b
+	WORD $0x6e39c379 // umull2 v25.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37a // umull2 v26.8h, v27.16b, v26.16b
+	WORD $0x6e606b0f // uadalp v15.4s, v24.8h
+	WORD $0x6e606b33 // uadalp v19.4s, v25.8h
+	WORD $0x6e606b57 // uadalp v23.4s, v26.8h
+	FMOVS 12(R6), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	FMOVS 460(R6), F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	FMOVS 908(R6), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	FMOVQ 384(R7), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b80 // uadalp v0.4s, v28.8h
+	WORD $0x6e606ba4 // uadalp v4.4s, v29.8h
+	WORD $0x6e606bc8 // uadalp v8.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8c // uadalp v12.4s, v28.8h
+	WORD $0x6e606bb0 // uadalp v16.4s, v29.8h
+	WORD $0x6e606b74 // uadalp v20.4s, v27.8h
+	FMOVQ 400(R7), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b81 // uadalp v1.4s, v28.8h
+	WORD $0x6e606ba5 // uadalp v5.4s, v29.8h
+	WORD $0x6e606bc9 // uadalp v9.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8d // uadalp v13.4s, v28.8h
+	WORD $0x6e606bb1 // uadalp v17.4s, v29.8h
+	WORD $0x6e606b75 // uadalp v21.4s, v27.8h
+	FMOVQ 416(R7), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b82 // uadalp v2.4s, v28.8h
+	WORD $0x6e606ba6 // uadalp v6.4s, v29.8h
+	WORD $0x6e606bca // uadalp v10.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8e // uadalp v14.4s, v28.8h
+	WORD $0x6e606bb2 // uadalp v18.4s, v29.8h
+	WORD $0x6e606b76 // uadalp v22.4s, v27.8h
+	FMOVQ 432(R7), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b83 // uadalp v3.4s, v28.8h
+	WORD $0x6e606ba7 // uadalp v7.4s, v29.8h
+	WORD $0x6e606bcb // uadalp v11.4s, v30.8h
+	WORD $0x6e38c378 // umull2 v24.8h, v27.16b, v24.16b
+	WORD $0x6e39c379 // umull2 v25.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37a // umull2 v26.8h, v27.16b, v26.16b
+	WORD $0x6e606b0f // uadalp v15.4s, v24.8h
+	WORD $0x6e606b33 // uadalp v19.4s, v25.8h
+	WORD $0x6e606b57 // uadalp v23.4s, v26.8h
 	ADD $256, R7, R7
 	ADD $16, R6, R6
 	SUB $4, R8, R8
@@ -515,63 +529,63 @@ after_steps:
 	BEQ after_step
 
 step:
-	WORD $0x4d40c8d9 // ld1r {v25.4s}, [x6]
-	FMOVS 832(R6), F26
+	WORD $0x4d40c8d8 // ld1r {v24.4s}, [x6]
+	FMOVS 448(R6), F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	FMOVS 896(R6), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVS 1664(R6), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	FMOVQ 192(R7), F28
-	WORD $0x2e39c39d // umull v29.8h, v28.8b, v25.8b
-	WORD $0x2e3ac39e // umull v30.8h, v28.8b, v26.8b
-	WORD $0x2e3bc39f // umull v31.8h, v28.8b, v27.8b
-	WORD $0x6e606ba1 // uadalp v1.4s, v29.8h
-	WORD $0x6e606bc5 // uadalp v5.4s, v30.8h
-	WORD $0x6e606be9 // uadalp v9.4s, v31.8h
-	WORD $0x6e39c39d // umull2 v29.8h, v28.16b, v25.16b
-	WORD $0x6e3ac39e // umull2 v30.8h, v28.16b, v26.16b
-	WORD $0x6e3bc39c // umull2 v28.8h, v28.16b, v27.16b
-	WORD $0x6e606bad // uadalp v13.4s, v29.8h
-	WORD $0x6e606bd1 // uadalp v17.4s, v30.8h
-	WORD $0x6e606b95 // uadalp v21.4s, v28.8h
-	FMOVQ 208(R7), F28
-	WORD $0x2e39c39d // umull v29.8h, v28.8b, v25.8b
-	WORD $0x2e3ac39e // umull v30.8h, v28.8b, v26.8b
-	WORD $0x2e3bc39f // umull v31.8h, v28.8b, v27.8b
-	WORD $0x6e606ba2 // uadalp v2.4s, v29.8h
-	WORD $0x6e606bc6 // uadalp v6.4s, v30.8h
-	WORD $0x6e606bea // uadalp v10.4s, v31.8h
-	WORD $0x6e39c39d // umull2 v29.8h, v28.16b, v25.16b
-	WORD $0x6e3ac39e // umull2 v30.8h, v28.16b, v26.16b
-	WORD $0x6e3bc39c // umull2 v28.8h, v28.16b, v27.16b
-	WORD $0x6e606bae // uadalp v14.4s, v29.8h
-	WORD $0x6e606bd2 // uadalp v18.4s, v30.8h
-	WORD $0x6e606b96 // uadalp v22.4s, v28.8h
-	FMOVQ 224(R7), F28
-	WORD $0x2e39c39d // umull v29.8h, v28.8b, v25.8b
-	WORD $0x2e3ac39e // umull v30.8h, v28.8b, v26.8b
-	WORD $0x2e3bc39f // umull v31.8h, v28.8b, v27.8b
-	WORD $0x6e606ba3 // uadalp v3.4s, v29.8h
-	WORD $0x6e606bc7 // uadalp v7.4s, v30.8h
-	WORD $0x6e606beb // uadalp v11.4s, v31.8h
-	WORD $0x6e39c39d // umull2 v29.8h, v28.16b, v25.16b
-	WORD $0x6e3ac39e // umull2 v30.8h, v28.16b, v26.16b
-	WORD $0x6e3bc39c // umull2 v28.8h, v28.16b, v27.16b
-	WORD $0x6e606baf // uadalp v15.4s, v29.8h
-	WORD $0x6e606bd3 // uadalp v19.4s, v30.8h
-	WORD $0x6e606b97 // uadalp v23.4s, v28.8h
-	FMOVQ 240(R7), F28
-	WORD $0x2e39c39d // umull v29.8h, v28.8b, v25.8b
-	WORD $0x2e3ac39e // umull v30.8h, v28.8b, v26.8b
-	WORD $0x2e3bc39f // umull v31.8h, v28.8b, v27.8b
+	FMOVQ 192(R7), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b80 // uadalp v0.4s, v28.8h
 	WORD $0x6e606ba4 // uadalp v4.4s, v29.8h
 	WORD $0x6e606bc8 // uadalp v8.4s, v30.8h
-	WORD $0x6e606bec // uadalp v12.4s, v31.8h
-	WORD $0x6e39c399 // umull2 v25.8h, v28.16b, v25.16b
-	WORD $0x6e3ac39a // umull2 v26.8h, v28.16b, v26.16b
-	WORD $0x6e3bc39b // umull2 v27.8h, v28.16b, v27.16b
-	WORD $0x6e606b30 // uadalp v16.4s, v25.8h
-	WORD $0x6e606b54 // uadalp v20.4s, v26.8h
-	WORD $0x6e606b78 // uadalp v24.4s, v27.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8c // uadalp v12.4s, v28.8h
+	WORD $0x6e606bb0 // uadalp v16.4s, v29.8h
+	WORD $0x6e606b74 // uadalp v20.4s, v27.8h
+	FMOVQ 208(R7), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b81 // uadalp v1.4s, v28.8h
+	WORD $0x6e606ba5 // uadalp v5.4s, v29.8h
+	WORD $0x6e606bc9 // uadalp v9.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8d // uadalp v13.4s, v28.8h
+	WORD $0x6e606bb1 // uadalp v17.4s, v29.8h
+	WORD $0x6e606b75 // uadalp v21.4s, v27.8h
+	FMOVQ 224(R7), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b82 // uadalp v2.4s, v28.8h
+	WORD $0x6e606ba6 // uadalp v6.4s, v29.8h
+	WORD $0x6e606bca // uadalp v10.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8e // uadalp v14.4s, v28.8h
+	WORD $0x6e606bb2 // uadalp v18.4s, v29.8h
+	WORD $0x6e606b76 // uadalp v22.4s, v27.8h
+	FMOVQ 240(R7), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b83 // uadalp v3.4s, v28.8h
+	WORD $0x6e606ba7 // uadalp v7.4s, v29.8h
+	WORD $0x6e606bcb // uadalp v11.4s, v30.8h
+	WORD $0x6e38c378 // umull2 v24.8h, v27.16b, v24.16b
+	WORD $0x6e39c379 // umull2 v25.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37a // umull2 v26.8h, v27.16b, v26.16b
+	WORD $0x6e606b0f // uadalp v15.4s, v24.8h
+	WORD $0x6e606b33 // uadalp v19.4s, v25.8h
+	WORD $0x6e606b57 // uadalp v23.4s, v26.8h
 	ADD $64, R7, R7
 	ADD $4, R6, R6
 	SUB $1, R8, R8
@@ -579,6 +593,7 @@ step:
 	BNE step
 
 after_step:
+	WORD $0x4eacbc00 // addp v0.4s, v0.4s, v12.4s
 	WORD $0x4eadbc21 // addp v1.4s, v1.4s, v13.4s
 	WORD $0x4eaebc42 // addp v2.4s, v2.4s, v14.4s
 	WORD $0x4eafbc63 // addp v3.4s, v3.4s, v15.4s
@@ -590,7 +605,44 @@ after_step:
 	WORD $0x4eb5bd29 // addp v9.4s, v9.4s, v21.4s
 	WORD $0x4eb6bd4a // addp v10.4s, v10.4s, v22.4s
 	WORD $0x4eb7bd6b // addp v11.4s, v11.4s, v23.4s
-	WORD $0x4eb8bd8c // addp v12.4s, v12.4s, v24.4s
+	MOVD t+8(FP), R6
+	MOVD 56(R6), R6
+	CMP $0, R6
+	BEQ after_earlier_2
+	LSL $4, R2, R6
+	MOVD t+8(FP), R7
+	MOVD 80(R7), R7
+	MUL R7, R1, R7
+	ADD R7, R6, R6
+	MOVD t+8(FP), R7
+	MOVD 56(R7), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F12, F13)
+	WORD $0x4eac8400 // add v0.4s, v0.4s, v12.4s
+	WORD $0x4ead8421 // add v1.4s, v1.4s, v13.4s
+	FLDPQ 32(R6), (F12, F13)
+	WORD $0x4eac8442 // add v2.4s, v2.4s, v12.4s
+	WORD $0x4ead8463 // add v3.4s, v3.4s, v13.4s
+	MOVD t+8(FP), R7
+	MOVD 80(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F12, F13)
+	WORD $0x4eac8484 // add v4.4s, v4.4s, v12.4s
+	WORD $0x4ead84a5 // add v5.4s, v5.4s, v13.4s
+	FLDPQ 32(R6), (F12, F13)
+	WORD $0x4eac84c6 // add v6.4s, v6.4s, v12.4s
+	WORD $0x4ead84e7 // add v7.4s, v7.4s, v13.4s
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F12, F13)
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
+	FLDPQ 32(R6), (F12, F13)
+	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
+	WORD $0x4ead856b // add v11.4s, v11.4s, v13.4s
+
+after_earlier_2:
 	MOVD t+8(FP), R6
 	MOVBU 160(R6), R6
 	CMP $0, R6
@@ -602,132 +654,93 @@ after_step:
 	ADD R6, R7, R6
 	MOVD t+8(FP), R7
 	MOVD 0(R7), R7
-	MOVD $832, R8
+	MOVD $448, R8
 	MUL R8, R1, R8
 	ADD R8, R7, R7
-	FMOVS 12(R7), F13
-	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
-	FLDPQ 128(R6), (F14, F15)
-	WORD $0x6e2eddae // fmul v14.4s, v13.4s, v14.4s
+	FMOVS 12(R7), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	FLDPQ 128(R6), (F13, F14)
+	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e2ddc00 // fmul v0.4s, v0.4s, v13.4s
+	WORD $0x6e2edd8d // fmul v13.4s, v12.4s, v14.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x6e2edc21 // fmul v1.4s, v1.4s, v14.4s
-	WORD $0x6e2fddae // fmul v14.4s, v13.4s, v15.4s
+	WORD $0x6e2ddc21 // fmul v1.4s, v1.4s, v13.4s
+	FLDPQ 160(R6), (F13, F14)
+	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD $0x6e2edc42 // fmul v2.4s, v2.4s, v14.4s
-	FLDPQ 160(R6), (F14, F15)
-	WORD $0x6e2eddae // fmul v14.4s, v13.4s, v14.4s
+	WORD $0x6e2ddc42 // fmul v2.4s, v2.4s, v13.4s
+	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e2edc63 // fmul v3.4s, v3.4s, v14.4s
-	WORD $0x6e2fddad // fmul v13.4s, v13.4s, v15.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	FMOVS 460(R7), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	FLDPQ 128(R6), (F13, F14)
+	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e2ddc84 // fmul v4.4s, v4.4s, v13.4s
-	FMOVS 844(R7), F13
-	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
-	FLDPQ 128(R6), (F14, F15)
-	WORD $0x6e2eddae // fmul v14.4s, v13.4s, v14.4s
+	WORD $0x6e2edd8d // fmul v13.4s, v12.4s, v14.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2edca5 // fmul v5.4s, v5.4s, v14.4s
-	WORD $0x6e2fddae // fmul v14.4s, v13.4s, v15.4s
+	WORD $0x6e2ddca5 // fmul v5.4s, v5.4s, v13.4s
+	FLDPQ 160(R6), (F13, F14)
+	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2edcc6 // fmul v6.4s, v6.4s, v14.4s
-	FLDPQ 160(R6), (F14, F15)
-	WORD $0x6e2eddae // fmul v14.4s, v13.4s, v14.4s
+	WORD $0x6e2ddcc6 // fmul v6.4s, v6.4s, v13.4s
+	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2edce7 // fmul v7.4s, v7.4s, v14.4s
-	WORD $0x6e2fddad // fmul v13.4s, v13.4s, v15.4s
+	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
+	FMOVS 908(R7), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	FLDPQ 128(R6), (F13, F14)
+	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e2ddd08 // fmul v8.4s, v8.4s, v13.4s
-	FMOVS 1676(R7), F13
-	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
-	FLDPQ 128(R6), (F14, F15)
-	WORD $0x6e2eddae // fmul v14.4s, v13.4s, v14.4s
+	WORD $0x6e2edd8d // fmul v13.4s, v12.4s, v14.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e2edd29 // fmul v9.4s, v9.4s, v14.4s
-	WORD $0x6e2fddae // fmul v14.4s, v13.4s, v15.4s
+	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	FLDPQ 160(R6), (F13, F14)
+	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
-	FLDPQ 160(R6), (F14, F15)
-	WORD $0x6e2eddae // fmul v14.4s, v13.4s, v14.4s
+	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
+	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
-	WORD $0x6e2fddad // fmul v13.4s, v13.4s, v15.4s
-	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
 	MOVD t+8(FP), R6
 	MOVD 168(R6), R6
 	CMP $0, R6
 	BEQ after_bias
-	VMOV V0.B16, V13.B16
 	MOVD t+8(FP), R6
-	MOVD 224(R6), R6
-	CMP $0, R6
-	BEQ after_clamps
-	MOVD t+8(FP), R6
-	FMOVS 240(R6), F13
-	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
-
-after_clamps:
+	FMOVS 240(R6), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
 	LSL $4, R2, R6
 	MOVD t+8(FP), R7
 	MOVD 168(R7), R7
 	LSL $2, R6, R6
 	ADD R6, R7, R6
-	FLDPQ 0(R6), (F14, F15)
-	WORD $0x4e2dd5ce // fadd v14.4s, v14.4s, v13.4s
-	WORD $0x4e2ed421 // fadd v1.4s, v1.4s, v14.4s
-	WORD $0x4e2ed4a5 // fadd v5.4s, v5.4s, v14.4s
-	WORD $0x4e2ed529 // fadd v9.4s, v9.4s, v14.4s
-	WORD $0x4e2dd5ee // fadd v14.4s, v15.4s, v13.4s
-	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
-	FLDPQ 32(R6), (F14, F15)
-	WORD $0x4e2dd5ce // fadd v14.4s, v14.4s, v13.4s
-	WORD $0x4e2ed463 // fadd v3.4s, v3.4s, v14.4s
-	WORD $0x4e2ed4e7 // fadd v7.4s, v7.4s, v14.4s
-	WORD $0x4e2ed56b // fadd v11.4s, v11.4s, v14.4s
-	WORD $0x4e2dd5ed // fadd v13.4s, v15.4s, v13.4s
+	FLDPQ 0(R6), (F13, F14)
+	WORD $0x4e2cd5ad // fadd v13.4s, v13.4s, v12.4s
+	WORD $0x4e2dd400 // fadd v0.4s, v0.4s, v13.4s
 	WORD $0x4e2dd484 // fadd v4.4s, v4.4s, v13.4s
 	WORD $0x4e2dd508 // fadd v8.4s, v8.4s, v13.4s
-	WORD $0x4e2dd58c // fadd v12.4s, v12.4s, v13.4s
+	WORD $0x4e2cd5cd // fadd v13.4s, v14.4s, v12.4s
+	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	FLDPQ 32(R6), (F13, F14)
+	WORD $0x4e2cd5ad // fadd v13.4s, v13.4s, v12.4s
+	WORD $0x4e2dd442 // fadd v2.4s, v2.4s, v13.4s
+	WORD $0x4e2dd4c6 // fadd v6.4s, v6.4s, v13.4s
+	WORD $0x4e2dd54a // fadd v10.4s, v10.4s, v13.4s
+	WORD $0x4e2cd5cc // fadd v12.4s, v14.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 
 after_bias:
 	MOVD t+8(FP), R6
 	MOVD 192(R6), R6
 	CMP $0, R6
-	BEQ after_residual
-	LSL $4, R2, R6
-	MOVD t+8(FP), R7
-	MOVD 216(R7), R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 192(R7), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	FLDPQ 0(R6), (F13, F14)
-	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
-	FLDPQ 32(R6), (F13, F14)
-	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
-	WORD $0x4e2ed484 // fadd v4.4s, v4.4s, v14.4s
-	MOVD t+8(FP), R7
-	MOVD 216(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F13, F14)
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	FLDPQ 32(R6), (F13, F14)
-	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
-	WORD $0x4e2ed508 // fadd v8.4s, v8.4s, v14.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F13, F14)
-	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
-	FLDPQ 32(R6), (F13, F14)
-	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
-	WORD $0x4e2ed58c // fadd v12.4s, v12.4s, v14.4s
+	BNE residual
 
 after_residual:
 	MOVD t+8(FP), R6
@@ -743,75 +756,43 @@ after_residual:
 
 clamp:
 	MOVD t+8(FP), R7
-	FMOVS 232(R7), F13
-	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
-	WORD $0x4e21f5a1 // fmax v1.4s, v13.4s, v1.4s
-	WORD $0x4e22f5a2 // fmax v2.4s, v13.4s, v2.4s
-	WORD $0x4e23f5a3 // fmax v3.4s, v13.4s, v3.4s
-	WORD $0x4e24f5a4 // fmax v4.4s, v13.4s, v4.4s
-	WORD $0x4e25f5a5 // fmax v5.4s, v13.4s, v5.4s
-	WORD $0x4e26f5a6 // fmax v6.4s, v13.4s, v6.4s
-	WORD $0x4e27f5a7 // fmax v7.4s, v13.4s, v7.4s
-	WORD $0x4e28f5a8 // fmax v8.4s, v13.4s, v8.4s
-	WORD $0x4e29f5a9 // fmax v9.4s, v13.4s, v9.4s
-	WORD $0x4e2af5aa // fmax v10.4s, v13.4s, v10.4s
-	WORD $0x4e2bf5ab // fmax v11.4s, v13.4s, v11.4s
-	WORD $0x4e2cf5ac // fmax v12.4s, v13.4s, v12.4s
+	FMOVS 232(R7), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
 	CMP $1, R6
 	BEQ rectified
 	MOVD t+8(FP), R6
-	FMOVS 236(R6), F13
-	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
-	WORD $0x4ea1f5a1 // fmin v1.4s, v13.4s, v1.4s
-	WORD $0x4ea2f5a2 // fmin v2.4s, v13.4s, v2.4s
-	WORD $0x4ea3f5a3 // fmin v3.4s, v13.4s, v3.4s
-	WORD $0x4ea4f5a4 // fmin v4.4s, v13.4s, v4.4s
-	WORD $0x4ea5f5a5 // fmin v5.4s, v13.4s, v5.4s
-	WORD $0x4ea6f5a6 // fmin v6.4s, v13.4s, v6.4s
-	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
-	WORD $0x4ea8f5a8 // fmin v8.4s, v13.4s, v8.4s
-	WORD $0x4ea9f5a9 // fmin v9.4s, v13.4s, v9.4s
-	WORD $0x4eaaf5aa // fmin v10.4s, v13.4s, v10.4s
-	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
-	WORD $0x4eacf5ac // fmin v12.4s, v13.4s, v12.4s
+	FMOVS 236(R6), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	WORD $0x4ea0f580 // fmin v0.4s, v12.4s, v0.4s
+	WORD $0x4ea1f581 // fmin v1.4s, v12.4s, v1.4s
+	WORD $0x4ea2f582 // fmin v2.4s, v12.4s, v2.4s
+	WORD $0x4ea3f583 // fmin v3.4s, v12.4s, v3.4s
+	WORD $0x4ea4f584 // fmin v4.4s, v12.4s, v4.4s
+	WORD $0x4ea5f585 // fmin v5.4s, v12.4s, v5.4s
+	WORD $0x4ea6f586 // fmin v6.4s, v12.4s, v6.4s
+	WORD $0x4ea7f587 // fmin v7.4s, v12.4s, v7.4s
+	WORD $0x4ea8f588 // fmin v8.4s, v12.4s, v8.4s
+	WORD $0x4ea9f589 // fmin v9.4s, v12.4s, v9.4s
+	WORD $0x4eaaf58a // fmin v10.4s, v12.4s, v10.4s
+	WORD $0x4eabf58b // fmin v11.4s, v12.4s, v11.4s
 
 rectified:
 	MOVD t+8(FP), R6
 	MOVBU 256(R6), R6
 	CMP $0, R6
-	BEQ after_accumulate
-	LSL $4, R2, R6
-	MOVD t+8(FP), R7
-	MOVD 152(R7), R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 128(R7), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	FLDPQ 0(R6), (F13, F14)
-	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	WORD $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
-	FLDPQ 32(R6), (F13, F14)
-	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
-	WORD $0x4e2ed484 // fadd v4.4s, v4.4s, v14.4s
-	MOVD t+8(FP), R7
-	MOVD 152(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F13, F14)
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	FLDPQ 32(R6), (F13, F14)
-	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
-	WORD $0x4e2ed508 // fadd v8.4s, v8.4s, v14.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F13, F14)
-	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
-	FLDPQ 32(R6), (F13, F14)
-	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
-	WORD $0x4e2ed58c // fadd v12.4s, v12.4s, v14.4s
+	BNE accumulate
 
 after_accumulate:
 
@@ -825,17 +806,17 @@ after_scaled:
 	MOVD 128(R7), R7
 	LSL $2, R6, R6
 	ADD R6, R7, R6
-	FSTPQ (F1, F2), 0(R6)
-	FSTPQ (F3, F4), 32(R6)
+	FSTPQ (F0, F1), 0(R6)
+	FSTPQ (F2, F3), 32(R6)
 	MOVD t+8(FP), R7
 	MOVD 152(R7), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
-	FSTPQ (F5, F6), 0(R6)
-	FSTPQ (F7, F8), 32(R6)
+	FSTPQ (F4, F5), 0(R6)
+	FSTPQ (F6, F7), 32(R6)
 	ADD R7, R6, R6
-	FSTPQ (F9, F10), 0(R6)
-	FSTPQ (F11, F12), 32(R6)
+	FSTPQ (F8, F9), 0(R6)
+	FSTPQ (F10, F11), 32(R6)
 	ADD $3, R1, R1
 	CMP R3, R1
 	BLE rows
@@ -881,7 +862,7 @@ tile1x32:
 rows_2:
 	MOVD t+8(FP), R5
 	MOVD 0(R5), R5
-	MOVD $832, R6
+	MOVD $448, R6
 	MUL R6, R1, R6
 	ADD R6, R5, R5
 	MOVD t+8(FP), R6
@@ -890,134 +871,110 @@ rows_2:
 	MUL R6, R2, R8
 	ADD R8, R7, R7
 	ADD R6, R7, R6
-	WORD $0x4d40c8a1 // ld1r {v1.4s}, [x5]
-	VMOV V1.B16, V2.B16
-	VMOV V1.B16, V3.B16
-	VMOV V1.B16, V4.B16
-	VMOV V1.B16, V5.B16
-	VMOV V1.B16, V6.B16
-	VMOV V1.B16, V7.B16
-	VMOV V1.B16, V8.B16
+	WORD $0x4d40c8a0 // ld1r {v0.4s}, [x5]
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
 	MOVD t+8(FP), R8
 	MOVBU 88(R8), R8
 	CMP $0, R8
 	BEQ not_shared_zeros_2
-	FLDPQ 0(R7), (F9, F11)
-	FMOVS 8(R5), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4eaa9d29 // mul v9.4s, v9.4s, v10.4s
-	WORD $0x4ea98421 // add v1.4s, v1.4s, v9.4s
+	FLDPQ 0(R7), (F8, F10)
 	FMOVS 8(R5), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4ea99d69 // mul v9.4s, v11.4s, v9.4s
-	WORD $0x4ea98442 // add v2.4s, v2.4s, v9.4s
-	FLDPQ 32(R7), (F9, F11)
-	FMOVS 8(R5), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4eaa9d29 // mul v9.4s, v9.4s, v10.4s
-	WORD $0x4ea98463 // add v3.4s, v3.4s, v9.4s
+	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
+	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
+	FMOVS 8(R5), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	WORD $0x4ea89d48 // mul v8.4s, v10.4s, v8.4s
+	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
+	FLDPQ 32(R7), (F8, F10)
 	FMOVS 8(R5), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4ea99d69 // mul v9.4s, v11.4s, v9.4s
-	WORD $0x4ea98484 // add v4.4s, v4.4s, v9.4s
-	FLDPQ 0(R6), (F9, F11)
-	FMOVS 8(R5), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4eaa9d29 // mul v9.4s, v9.4s, v10.4s
-	WORD $0x4ea984a5 // add v5.4s, v5.4s, v9.4s
+	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
+	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
+	FMOVS 8(R5), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	WORD $0x4ea89d48 // mul v8.4s, v10.4s, v8.4s
+	WORD $0x4ea88463 // add v3.4s, v3.4s, v8.4s
+	FLDPQ 0(R6), (F8, F10)
 	FMOVS 8(R5), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4ea99d69 // mul v9.4s, v11.4s, v9.4s
-	WORD $0x4ea984c6 // add v6.4s, v6.4s, v9.4s
-	FLDPQ 32(R6), (F9, F11)
-	FMOVS 8(R5), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4eaa9d29 // mul v9.4s, v9.4s, v10.4s
-	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
+	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
+	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
+	FMOVS 8(R5), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	WORD $0x4ea89d48 // mul v8.4s, v10.4s, v8.4s
+	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
+	FLDPQ 32(R6), (F8, F10)
 	FMOVS 8(R5), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4ea99d69 // mul v9.4s, v11.4s, v9.4s
-	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
+	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	FMOVS 8(R5), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	WORD $0x4ea89d48 // mul v8.4s, v10.4s, v8.4s
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
 	B after_shared_zeros_2
 
 not_shared_zeros_2:
-	FLDPQ 64(R7), (F9, F11)
-	WORD $0x4ea99c21 // mul v1.4s, v1.4s, v9.4s
-	FLDPQ 0(R7), (F9, F12)
-	FMOVS 8(R5), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4eaa9d29 // mul v9.4s, v9.4s, v10.4s
-	WORD $0x4ea98421 // add v1.4s, v1.4s, v9.4s
-	WORD $0x4eab9c42 // mul v2.4s, v2.4s, v11.4s
+	FLDPQ 64(R7), (F8, F10)
+	WORD $0x4ea89c00 // mul v0.4s, v0.4s, v8.4s
+	FLDPQ 0(R7), (F8, F11)
 	FMOVS 8(R5), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4ea99d89 // mul v9.4s, v12.4s, v9.4s
-	WORD $0x4ea98442 // add v2.4s, v2.4s, v9.4s
-	FLDPQ 96(R7), (F9, F11)
-	WORD $0x4ea99c63 // mul v3.4s, v3.4s, v9.4s
-	FLDPQ 32(R7), (F9, F12)
-	FMOVS 8(R5), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4eaa9d29 // mul v9.4s, v9.4s, v10.4s
-	WORD $0x4ea98463 // add v3.4s, v3.4s, v9.4s
-	WORD $0x4eab9c84 // mul v4.4s, v4.4s, v11.4s
+	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
+	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
+	WORD $0x4eaa9c21 // mul v1.4s, v1.4s, v10.4s
+	FMOVS 8(R5), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	WORD $0x4ea89d68 // mul v8.4s, v11.4s, v8.4s
+	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
+	FLDPQ 96(R7), (F8, F10)
+	WORD $0x4ea89c42 // mul v2.4s, v2.4s, v8.4s
+	FLDPQ 32(R7), (F8, F11)
 	FMOVS 8(R5), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4ea99d89 // mul v9.4s, v12.4s, v9.4s
-	WORD $0x4ea98484 // add v4.4s, v4.4s, v9.4s
-	FLDPQ 64(R6), (F9, F11)
-	WORD $0x4ea99ca5 // mul v5.4s, v5.4s, v9.4s
-	FLDPQ 0(R6), (F9, F12)
-	FMOVS 8(R5), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4eaa9d29 // mul v9.4s, v9.4s, v10.4s
-	WORD $0x4ea984a5 // add v5.4s, v5.4s, v9.4s
-	WORD $0x4eab9cc6 // mul v6.4s, v6.4s, v11.4s
+	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
+	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
+	WORD $0x4eaa9c63 // mul v3.4s, v3.4s, v10.4s
+	FMOVS 8(R5), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	WORD $0x4ea89d68 // mul v8.4s, v11.4s, v8.4s
+	WORD $0x4ea88463 // add v3.4s, v3.4s, v8.4s
+	FLDPQ 64(R6), (F8, F10)
+	WORD $0x4ea89c84 // mul v4.4s, v4.4s, v8.4s
+	FLDPQ 0(R6), (F8, F11)
 	FMOVS 8(R5), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4ea99d89 // mul v9.4s, v12.4s, v9.4s
-	WORD $0x4ea984c6 // add v6.4s, v6.4s, v9.4s
-	FLDPQ 96(R6), (F9, F11)
-	WORD $0x4ea99ce7 // mul v7.4s, v7.4s, v9.4s
-	FLDPQ 32(R6), (F9, F12)
-	FMOVS 8(R5), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	WORD $0x4eaa9d29 // mul v9.4s, v9.4s, v10.4s
-	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
-	WORD $0x4eab9d08 // mul v8.4s, v8.4s, v11.4s
+	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
+	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
+	WORD $0x4eaa9ca5 // mul v5.4s, v5.4s, v10.4s
+	FMOVS 8(R5), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	WORD $0x4ea89d68 // mul v8.4s, v11.4s, v8.4s
+	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
+	FLDPQ 96(R6), (F8, F10)
+	WORD $0x4ea89cc6 // mul v6.4s, v6.4s, v8.4s
+	FLDPQ 32(R6), (F8, F11)
 	FMOVS 8(R5), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4ea99d89 // mul v9.4s, v12.4s, v9.4s
-	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
+	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	WORD $0x4eaa9ce7 // mul v7.4s, v7.4s, v10.4s
+	FMOVS 8(R5), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	WORD $0x4ea89d68 // mul v8.4s, v11.4s, v8.4s
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
 
 after_shared_zeros_2:
-	MOVD t+8(FP), R5
-	MOVD 56(R5), R5
-	CMP $0, R5
-	BEQ after_start_2
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 56(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F9, F10)
-	WORD $0x4ea98421 // add v1.4s, v1.4s, v9.4s
-	WORD $0x4eaa8442 // add v2.4s, v2.4s, v10.4s
-	FLDPQ 32(R5), (F9, F10)
-	WORD $0x4ea98463 // add v3.4s, v3.4s, v9.4s
-	WORD $0x4eaa8484 // add v4.4s, v4.4s, v10.4s
-	FLDPQ 64(R5), (F9, F10)
-	WORD $0x4ea984a5 // add v5.4s, v5.4s, v9.4s
-	WORD $0x4eaa84c6 // add v6.4s, v6.4s, v10.4s
-	FLDPQ 96(R5), (F9, F10)
-	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
-	WORD $0x4eaa8508 // add v8.4s, v8.4s, v10.4s
-
-after_start_2:
+	WORD $0x4ec06808 // trn2 v8.2d, v0.2d, v0.2d
+	WORD $0x2f20a400 // uxtl v0.2d, v0.2s
+	WORD $0x2f20a508 // uxtl v8.2d, v8.2s
 	WORD $0x4ec16829 // trn2 v9.2d, v1.2d, v1.2d
 	WORD $0x2f20a421 // uxtl v1.2d, v1.2s
 	WORD $0x2f20a529 // uxtl v9.2d, v9.2s
@@ -1039,12 +996,9 @@ after_start_2:
 	WORD $0x4ec768ef // trn2 v15.2d, v7.2d, v7.2d
 	WORD $0x2f20a4e7 // uxtl v7.2d, v7.2s
 	WORD $0x2f20a5ef // uxtl v15.2d, v15.2s
-	WORD $0x4ec86910 // trn2 v16.2d, v8.2d, v8.2d
-	WORD $0x2f20a508 // uxtl v8.2d, v8.2s
-	WORD $0x2f20a610 // uxtl v16.2d, v16.2s
 	MOVD t+8(FP), R5
 	MOVD 0(R5), R5
-	MOVD $832, R6
+	MOVD $448, R6
 	MUL R6, R1, R6
 	ADD R6, R5, R5
 	ADD $64, R5, R5
@@ -1061,157 +1015,157 @@ after_start_2:
 	PCALIGN $16
 
 steps_2:
-	WORD $0x4d40c8b1 // ld1r {v17.4s}, [x5]
-	FLDPQ 192(R7), (F18, F20)
-	WORD $0x2e31c253 // umull v19.8h, v18.8b, v17.8b
-	WORD $0x6e606a61 // uadalp v1.4s, v19.8h
-	WORD $0x6e31c252 // umull2 v18.8h, v18.16b, v17.16b
-	WORD $0x6e606a49 // uadalp v9.4s, v18.8h
-	WORD $0x2e31c292 // umull v18.8h, v20.8b, v17.8b
+	WORD $0x4d40c8b0 // ld1r {v16.4s}, [x5]
+	FLDPQ 192(R7), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
+	WORD $0x6e606a40 // uadalp v0.4s, v18.8h
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a28 // uadalp v8.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a21 // uadalp v1.4s, v17.8h
+	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
+	WORD $0x6e606a29 // uadalp v9.4s, v17.8h
+	FLDPQ 224(R7), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a42 // uadalp v2.4s, v18.8h
-	WORD $0x6e31c292 // umull2 v18.8h, v20.16b, v17.16b
-	WORD $0x6e606a4a // uadalp v10.4s, v18.8h
-	FLDPQ 224(R7), (F18, F20)
-	WORD $0x2e31c253 // umull v19.8h, v18.8b, v17.8b
-	WORD $0x6e606a63 // uadalp v3.4s, v19.8h
-	WORD $0x6e31c252 // umull2 v18.8h, v18.16b, v17.16b
-	WORD $0x6e606a4b // uadalp v11.4s, v18.8h
-	WORD $0x2e31c292 // umull v18.8h, v20.8b, v17.8b
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a2a // uadalp v10.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a23 // uadalp v3.4s, v17.8h
+	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
+	WORD $0x6e606a2b // uadalp v11.4s, v17.8h
+	FLDPQ 192(R6), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a44 // uadalp v4.4s, v18.8h
-	WORD $0x6e31c292 // umull2 v18.8h, v20.16b, v17.16b
-	WORD $0x6e606a4c // uadalp v12.4s, v18.8h
-	FLDPQ 192(R6), (F18, F20)
-	WORD $0x2e31c253 // umull v19.8h, v18.8b, v17.8b
-	WORD $0x6e606a65 // uadalp v5.4s, v19.8h
-	WORD $0x6e31c252 // umull2 v18.8h, v18.16b, v17.16b
-	WORD $0x6e606a4d // uadalp v13.4s, v18.8h
-	WORD $0x2e31c292 // umull v18.8h, v20.8b, v17.8b
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a2c // uadalp v12.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a25 // uadalp v5.4s, v17.8h
+	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
+	WORD $0x6e606a2d // uadalp v13.4s, v17.8h
+	FLDPQ 224(R6), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a46 // uadalp v6.4s, v18.8h
-	WORD $0x6e31c292 // umull2 v18.8h, v20.16b, v17.16b
-	WORD $0x6e606a4e // uadalp v14.4s, v18.8h
-	FLDPQ 224(R6), (F18, F20)
-	WORD $0x2e31c253 // umull v19.8h, v18.8b, v17.8b
-	WORD $0x6e606a67 // uadalp v7.4s, v19.8h
-	WORD $0x6e31c252 // umull2 v18.8h, v18.16b, v17.16b
-	WORD $0x6e606a4f // uadalp v15.4s, v18.8h
-	WORD $0x2e31c292 // umull v18.8h, v20.8b, v17.8b
-	WORD $0x6e606a48 // uadalp v8.4s, v18.8h
-	WORD $0x6e31c291 // umull2 v17.8h, v20.16b, v17.16b
-	WORD $0x6e606a30 // uadalp v16.4s, v17.8h
-	FMOVS 4(R5), F17
-	WORD $0x4e040631 // dup v17.4s, v17.s[0]
-	FLDPQ 256(R7), (F18, F20)
-	WORD $0x2e31c253 // umull v19.8h, v18.8b, v17.8b
-	WORD $0x6e606a61 // uadalp v1.4s, v19.8h
-	WORD $0x6e31c252 // umull2 v18.8h, v18.16b, v17.16b
-	WORD $0x6e606a49 // uadalp v9.4s, v18.8h
-	WORD $0x2e31c292 // umull v18.8h, v20.8b, v17.8b
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a2e // uadalp v14.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a27 // uadalp v7.4s, v17.8h
+	WORD $0x6e30c270 // umull2 v16.8h, v19.16b, v16.16b
+	WORD $0x6e606a0f // uadalp v15.4s, v16.8h
+	FMOVS 4(R5), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	FLDPQ 256(R7), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
+	WORD $0x6e606a40 // uadalp v0.4s, v18.8h
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a28 // uadalp v8.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a21 // uadalp v1.4s, v17.8h
+	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
+	WORD $0x6e606a29 // uadalp v9.4s, v17.8h
+	FLDPQ 288(R7), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a42 // uadalp v2.4s, v18.8h
-	WORD $0x6e31c292 // umull2 v18.8h, v20.16b, v17.16b
-	WORD $0x6e606a4a // uadalp v10.4s, v18.8h
-	FLDPQ 288(R7), (F18, F20)
-	WORD $0x2e31c253 // umull v19.8h, v18.8b, v17.8b
-	WORD $0x6e606a63 // uadalp v3.4s, v19.8h
-	WORD $0x6e31c252 // umull2 v18.8h, v18.16b, v17.16b
-	WORD $0x6e606a4b // uadalp v11.4s, v18.8h
-	WORD $0x2e31c292 // umull v18.8h, v20.8b, v17.8b
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a2a // uadalp v10.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a23 // uadalp v3.4s, v17.8h
+	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
+	WORD $0x6e606a2b // uadalp v11.4s, v17.8h
+	FLDPQ 256(R6), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a44 // uadalp v4.4s, v18.8h
-	WORD $0x6e31c292 // umull2 v18.8h, v20.16b, v17.16b
-	WORD $0x6e606a4c // uadalp v12.4s, v18.8h
-	FLDPQ 256(R6), (F18, F20)
-	WORD $0x2e31c253 // umull v19.8h, v18.8b, v17.8b
-	WORD $0x6e606a65 // uadalp v5.4s, v19.8h
-	WORD $0x6e31c252 // umull2 v18.8h, v18.16b, v17.16b
-	WORD $0x6e606a4d // uadalp v13.4s, v18.8h
-	WORD $0x2e31c292 // umull v18.8h, v20.8b, v17.8b
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a2c // uadalp v12.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a25 // uadalp v5.4s, v17.8h
+	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
+	WORD $0x6e606a2d // uadalp v13.4s, v17.8h
+	FLDPQ 288(R6), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a46 // uadalp v6.4s, v18.8h
-	WORD $0x6e31c292 // umull2 v18.8h, v20.16b, v17.16b
-	WORD $0x6e606a4e // uadalp v14.4s, v18.8h
-	FLDPQ 288(R6), (F18, F20)
-	WORD $0x2e31c253 // umull v19.8h, v18.8b, v17.8b
-	WORD $0x6e606a67 // uadalp v7.4s, v19.8h
-	WORD $0x6e31c252 // umull2 v18.8h, v18.16b, v17.16b
-	WORD $0x6e606a4f // uadalp v15.4s, v18.8h
-	WORD $0x2e31c292 // umull v18.8h, v20.8b, v17.8b
-	WORD $0x6e606a48 // uadalp v8.4s, v18.8h
-	WORD $0x6e31c291 // umull2 v17.8h, v20.16b, v17.16b
-	WORD $0x6e606a30 // uadalp v16.4s, v17.8h
-	FMOVS 8(R5), F17
-	WORD $0x4e040631 // dup v17.4s, v17.s[0]
-	FLDPQ 320(R7), (F18, F20)
-	WORD $0x2e31c253 // umull v19.8h, v18.8b, v17.8b
-	WORD $0x6e606a61 // uadalp v1.4s, v19.8h
-	WORD $0x6e31c252 // umull2 v18.8h, v18.16b, v17.16b
-	WORD $0x6e606a49 // uadalp v9.4s, v18.8h
-	WORD $0x2e31c292 // umull v18.8h, v20.8b, v17.8b
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a2e // uadalp v14.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a27 // uadalp v7.4s, v17.8h
+	WORD $0x6e30c270 // umull2 v16.8h, v19.16b, v16.16b
+	WORD $0x6e606a0f // uadalp v15.4s, v16.8h
+	FMOVS 8(R5), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	FLDPQ 320(R7), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
+	WORD $0x6e606a40 // uadalp v0.4s, v18.8h
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a28 // uadalp v8.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a21 // uadalp v1.4s, v17.8h
+	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
+	WORD $0x6e606a29 // uadalp v9.4s, v17.8h
+	FLDPQ 352(R7), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a42 // uadalp v2.4s, v18.8h
-	WORD $0x6e31c292 // umull2 v18.8h, v20.16b, v17.16b
-	WORD $0x6e606a4a // uadalp v10.4s, v18.8h
-	FLDPQ 352(R7), (F18, F20)
-	WORD $0x2e31c253 // umull v19.8h, v18.8b, v17.8b
-	WORD $0x6e606a63 // uadalp v3.4s, v19.8h
-	WORD $0x6e31c252 // umull2 v18.8h, v18.16b, v17.16b
-	WORD $0x6e606a4b // uadalp v11.4s, v18.8h
-	WORD $0x2e31c292 // umull v18.8h, v20.8b, v17.8b
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a2a // uadalp v10.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a23 // uadalp v3.4s, v17.8h
+	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
+	WORD $0x6e606a2b // uadalp v11.4s, v17.8h
+	FLDPQ 320(R6), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a44 // uadalp v4.4s, v18.8h
-	WORD $0x6e31c292 // umull2 v18.8h, v20.16b, v17.16b
-	WORD $0x6e606a4c // uadalp v12.4s, v18.8h
-	FLDPQ 320(R6), (F18, F20)
-	WORD $0x2e31c253 // umull v19.8h, v18.8b, v17.8b
-	WORD $0x6e606a65 // uadalp v5.4s, v19.8h
-	WORD $0x6e31c252 // umull2 v18.8h, v18.16b, v17.16b
-	WORD $0x6e606a4d // uadalp v13.4s, v18.8h
-	WORD $0x2e31c292 // umull v18.8h, v20.8b, v17.8b
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a2c // uadalp v12.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a25 // uadalp v5.4s, v17.8h
+	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
+	WORD $0x6e606a2d // uadalp v13.4s, v17.8h
+	FLDPQ 352(R6), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a46 // uadalp v6.4s, v18.8h
-	WORD $0x6e31c292 // umull2 v18.8h, v20.16b, v17.16b
-	WORD $0x6e606a4e // uadalp v14.4s, v18.8h
-	FLDPQ 352(R6), (F18, F20)
-	WORD $0x2e31c253 // umull v19.8h, v18.8b, v17.8b
-	WORD $0x6e606a67 // uadalp v7.4s, v19.8h
-	WORD $0x6e31c252 // umull2 v18.8h, v18.16b, v17.16b
-	WORD $0x6e606a4f // uadalp v15.4s, v18.8h
-	WORD $0x2e31c292 // umull v18.8h, v20.8b, v17.8b
-	WORD $0x6e606a48 // uadalp v8.4s, v18.8h
-	WORD $0x6e31c291 // umull2 v17.8h, v20.16b, v17.16b
-	WORD $0x6e606a30 // uadalp v16.4s, v17.8h
-	FMOVS 12(R5), F17
-	WORD $0x4e040631 // dup v17.4s, v17.s[0]
-	FLDPQ 384(R7), (F18, F20)
-	WORD $0x2e31c253 // umull v19.8h, v18.8b, v17.8b
-	WORD $0x6e606a61 // uadalp v1.4s, v19.8h
-	WORD $0x6e31c252 // umull2 v18.8h, v18.16b, v17.16b
-	WORD $0x6e606a49 // uadalp v9.4s, v18.8h
-	WORD $0x2e31c292 // umull v18.8h, v20.8b, v17.8b
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a2e // uadalp v14.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a27 // uadalp v7.4s, v17.8h
+	WORD $0x6e30c270 // umull2 v16.8h, v19.16b, v16.16b
+	WORD $0x6e606a0f // uadalp v15.4s, v16.8h
+	FMOVS 12(R5), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	FLDPQ 384(R7), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
+	WORD $0x6e606a40 // uadalp v0.4s, v18.8h
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a28 // uadalp v8.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a21 // uadalp v1.4s, v17.8h
+	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
+	WORD $0x6e606a29 // uadalp v9.4s, v17.8h
+	FLDPQ 416(R7), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a42 // uadalp v2.4s, v18.8h
-	WORD $0x6e31c292 // umull2 v18.8h, v20.16b, v17.16b
-	WORD $0x6e606a4a // uadalp v10.4s, v18.8h
-	FLDPQ 416(R7), (F18, F20)
-	WORD $0x2e31c253 // umull v19.8h, v18.8b, v17.8b
-	WORD $0x6e606a63 // uadalp v3.4s, v19.8h
-	WORD $0x6e31c252 // umull2 v18.8h, v18.16b, v17.16b
-	WORD $0x6e606a4b // uadalp v11.4s, v18.8h
-	WORD $0x2e31c292 // umull v18.8h, v20.8b, v17.8b
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a2a // uadalp v10.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a23 // uadalp v3.4s, v17.8h
+	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
+	WORD $0x6e606a2b // uadalp v11.4s, v17.8h
+	FLDPQ 384(R6), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a44 // uadalp v4.4s, v18.8h
-	WORD $0x6e31c292 // umull2 v18.8h, v20.16b, v17.16b
-	WORD $0x6e606a4c // uadalp v12.4s, v18.8h
-	FLDPQ 384(R6), (F18, F20)
-	WORD $0x2e31c253 // umull v19.8h, v18.8b, v17.8b
-	WORD $0x6e606a65 // uadalp v5.4s, v19.8h
-	WORD $0x6e31c252 // umull2 v18.8h, v18.16b, v17.16b
-	WORD $0x6e606a4d // uadalp v13.4s, v18.8h
-	WORD $0x2e31c292 // umull v18.8h, v20.8b, v17.8b
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a2c // uadalp v12.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a25 // uadalp v5.4s, v17.8h
+	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
+	WORD $0x6e606a2d // uadalp v13.4s, v17.8h
+	FLDPQ 416(R6), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a46 // uadalp v6.4s, v18.8h
-	WORD $0x6e31c292 // umull2 v18.8h, v20.16b, v17.16b
-	WORD $0x6e606a4e // uadalp v14.4s, v18.8h
-	FLDPQ 416(R6), (F18, F20)
-	WORD $0x2e31c253 // umull v19.8h, v18.8b, v17.8b
-	WORD $0x6e606a67 // uadalp v7.4s, v19.8h
-	WORD $0x6e31c252 // umull2 v18.8h, v18.16b, v17.16b
-	WORD $0x6e606a4f // uadalp v15.4s, v18.8h
-	WORD $0x2e31c292 // umull v18.8h, v20.8b, v17.8b
-	WORD $0x6e606a48 // uadalp v8.4s, v18.8h
-	WORD $0x6e31c291 // umull2 v17.8h, v20.16b, v17.16b
-	WORD $0x6e606a30 // uadalp v16.4s, v17.8h
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a2e // uadalp v14.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a27 // uadalp v7.4s, v17.8h
+	WORD $0x6e30c270 // umull2 v16.8h, v19.16b, v16.16b
+	WORD $0x6e606a0f // uadalp v15.4s, v16.8h
 	ADD $256, R7, R7
 	ADD $256, R6, R6
 	ADD $16, R5, R5
@@ -1224,43 +1178,43 @@ after_steps_2:
 	BEQ after_step_2
 
 step_2:
-	WORD $0x4d40c8b1 // ld1r {v17.4s}, [x5]
-	FLDPQ 192(R7), (F18, F20)
-	WORD $0x2e31c253 // umull v19.8h, v18.8b, v17.8b
-	WORD $0x6e606a61 // uadalp v1.4s, v19.8h
-	WORD $0x6e31c252 // umull2 v18.8h, v18.16b, v17.16b
-	WORD $0x6e606a49 // uadalp v9.4s, v18.8h
-	WORD $0x2e31c292 // umull v18.8h, v20.8b, v17.8b
+	WORD $0x4d40c8b0 // ld1r {v16.4s}, [x5]
+	FLDPQ 192(R7), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
+	WORD $0x6e606a40 // uadalp v0.4s, v18.8h
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a28 // uadalp v8.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a21 // uadalp v1.4s, v17.8h
+	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
+	WORD $0x6e606a29 // uadalp v9.4s, v17.8h
+	FLDPQ 224(R7), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a42 // uadalp v2.4s, v18.8h
-	WORD $0x6e31c292 // umull2 v18.8h, v20.16b, v17.16b
-	WORD $0x6e606a4a // uadalp v10.4s, v18.8h
-	FLDPQ 224(R7), (F18, F20)
-	WORD $0x2e31c253 // umull v19.8h, v18.8b, v17.8b
-	WORD $0x6e606a63 // uadalp v3.4s, v19.8h
-	WORD $0x6e31c252 // umull2 v18.8h, v18.16b, v17.16b
-	WORD $0x6e606a4b // uadalp v11.4s, v18.8h
-	WORD $0x2e31c292 // umull v18.8h, v20.8b, v17.8b
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a2a // uadalp v10.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a23 // uadalp v3.4s, v17.8h
+	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
+	WORD $0x6e606a2b // uadalp v11.4s, v17.8h
+	FLDPQ 192(R6), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a44 // uadalp v4.4s, v18.8h
-	WORD $0x6e31c292 // umull2 v18.8h, v20.16b, v17.16b
-	WORD $0x6e606a4c // uadalp v12.4s, v18.8h
-	FLDPQ 192(R6), (F18, F20)
-	WORD $0x2e31c253 // umull v19.8h, v18.8b, v17.8b
-	WORD $0x6e606a65 // uadalp v5.4s, v19.8h
-	WORD $0x6e31c252 // umull2 v18.8h, v18.16b, v17.16b
-	WORD $0x6e606a4d // uadalp v13.4s, v18.8h
-	WORD $0x2e31c292 // umull v18.8h, v20.8b, v17.8b
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a2c // uadalp v12.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a25 // uadalp v5.4s, v17.8h
+	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
+	WORD $0x6e606a2d // uadalp v13.4s, v17.8h
+	FLDPQ 224(R6), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a46 // uadalp v6.4s, v18.8h
-	WORD $0x6e31c292 // umull2 v18.8h, v20.16b, v17.16b
-	WORD $0x6e606a4e // uadalp v14.4s, v18.8h
-	FLDPQ 224(R6), (F18, F20)
-	WORD $0x2e31c253 // umull v19.8h, v18.8b, v17.8b
-	WORD $0x6e606a67 // uadalp v7.4s, v19.8h
-	WORD $0x6e31c252 // umull2 v18.8h, v18.16b, v17.16b
-	WORD $0x6e606a4f // uadalp v15.4s, v18.8h
-	WORD $0x2e31c292 // umull v18.8h, v20.8b, v17.8b
-	WORD $0x6e606a48 // uadalp v8.4s, v18.8h
-	WORD $0x6e31c291 // umull2 v17.8h, v20.16b, v17.16b
-	WORD $0x6e606a30 // uadalp v16.4s, v17.8h
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a2e // uadalp v14.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a27 // uadalp v7.4s, v17.8h
+	WORD $0x6e30c270 // umull2 v16.8h, v19.16b, v16.16b
+	WORD $0x6e606a0f // uadalp v15.4s, v16.8h
 	ADD $64, R7, R7
 	ADD $64, R6, R6
 	ADD $4, R5, R5
@@ -1269,6 +1223,7 @@ step_2:
 	BNE step_2
 
 after_step_2:
+	WORD $0x4ea8bc00 // addp v0.4s, v0.4s, v8.4s
 	WORD $0x4ea9bc21 // addp v1.4s, v1.4s, v9.4s
 	WORD $0x4eaabc42 // addp v2.4s, v2.4s, v10.4s
 	WORD $0x4eabbc63 // addp v3.4s, v3.4s, v11.4s
@@ -1276,7 +1231,33 @@ after_step_2:
 	WORD $0x4eadbca5 // addp v5.4s, v5.4s, v13.4s
 	WORD $0x4eaebcc6 // addp v6.4s, v6.4s, v14.4s
 	WORD $0x4eafbce7 // addp v7.4s, v7.4s, v15.4s
-	WORD $0x4eb0bd08 // addp v8.4s, v8.4s, v16.4s
+	MOVD t+8(FP), R5
+	MOVD 56(R5), R5
+	CMP $0, R5
+	BEQ after_earlier_3
+	LSL $4, R2, R5
+	MOVD t+8(FP), R6
+	MOVD 80(R6), R6
+	MUL R6, R1, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 56(R6), R6
+	LSL $2, R5, R5
+	ADD R5, R6, R5
+	FLDPQ 0(R5), (F8, F9)
+	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
+	WORD $0x4ea98421 // add v1.4s, v1.4s, v9.4s
+	FLDPQ 32(R5), (F8, F9)
+	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
+	WORD $0x4ea98463 // add v3.4s, v3.4s, v9.4s
+	FLDPQ 64(R5), (F8, F9)
+	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
+	WORD $0x4ea984a5 // add v5.4s, v5.4s, v9.4s
+	FLDPQ 96(R5), (F8, F9)
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
+
+after_earlier_3:
 	MOVD t+8(FP), R5
 	MOVBU 160(R5), R5
 	CMP $0, R5
@@ -1289,105 +1270,77 @@ after_step_2:
 	ADD R5, R6, R5
 	MOVD t+8(FP), R7
 	MOVD 0(R7), R7
-	MOVD $832, R8
+	MOVD $448, R8
 	MUL R8, R1, R8
 	ADD R8, R7, R7
-	FMOVS 12(R7), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	FLDPQ 128(R6), (F10, F11)
-	WORD $0x6e2add2a // fmul v10.4s, v9.4s, v10.4s
+	FMOVS 12(R7), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	FLDPQ 128(R6), (F9, F10)
+	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
+	WORD $0x6e2add09 // fmul v9.4s, v8.4s, v10.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
-	WORD $0x6e2bdd2a // fmul v10.4s, v9.4s, v11.4s
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	FLDPQ 160(R6), (F9, F10)
+	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
-	FLDPQ 160(R6), (F10, F11)
-	WORD $0x6e2add2a // fmul v10.4s, v9.4s, v10.4s
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	WORD $0x6e2add09 // fmul v9.4s, v8.4s, v10.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e2adc63 // fmul v3.4s, v3.4s, v10.4s
-	WORD $0x6e2bdd2a // fmul v10.4s, v9.4s, v11.4s
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	FLDPQ 128(R5), (F9, F10)
+	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e2adc84 // fmul v4.4s, v4.4s, v10.4s
-	FLDPQ 128(R5), (F10, F11)
-	WORD $0x6e2add2a // fmul v10.4s, v9.4s, v10.4s
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	WORD $0x6e2add09 // fmul v9.4s, v8.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
-	WORD $0x6e2bdd2a // fmul v10.4s, v9.4s, v11.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	FLDPQ 160(R5), (F9, F10)
+	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
-	FLDPQ 160(R5), (F10, F11)
-	WORD $0x6e2add2a // fmul v10.4s, v9.4s, v10.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
-	WORD $0x6e2bdd29 // fmul v9.4s, v9.4s, v11.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
 	MOVD t+8(FP), R5
 	MOVD 168(R5), R5
 	CMP $0, R5
 	BEQ after_bias_2
-	VMOV V0.B16, V9.B16
 	MOVD t+8(FP), R5
-	MOVD 224(R5), R5
-	CMP $0, R5
-	BEQ after_clamps_2
-	MOVD t+8(FP), R5
-	FMOVS 240(R5), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-
-after_clamps_2:
+	FMOVS 240(R5), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	LSL $4, R2, R5
 	MOVD t+8(FP), R6
 	MOVD 168(R6), R6
 	LSL $2, R5, R5
 	ADD R5, R6, R5
-	FLDPQ 0(R5), (F10, F11)
-	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
-	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
-	WORD $0x4e29d56a // fadd v10.4s, v11.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	FLDPQ 32(R5), (F10, F11)
-	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
-	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
-	WORD $0x4e29d56a // fadd v10.4s, v11.4s, v9.4s
-	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
-	FLDPQ 64(R5), (F10, F11)
-	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
-	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
-	WORD $0x4e29d56a // fadd v10.4s, v11.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	FLDPQ 96(R5), (F10, F11)
-	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
-	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
-	WORD $0x4e29d569 // fadd v9.4s, v11.4s, v9.4s
-	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+	FLDPQ 0(R5), (F9, F10)
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	WORD $0x4e28d549 // fadd v9.4s, v10.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FLDPQ 32(R5), (F9, F10)
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	WORD $0x4e28d549 // fadd v9.4s, v10.4s, v8.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	FLDPQ 64(R5), (F9, F10)
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x4e28d549 // fadd v9.4s, v10.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FLDPQ 96(R5), (F9, F10)
+	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	WORD $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 
 after_bias_2:
 	MOVD t+8(FP), R5
 	MOVD 192(R5), R5
 	CMP $0, R5
-	BEQ after_residual_2
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 216(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 192(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F9, F10)
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	FLDPQ 32(R5), (F9, F10)
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
-	FLDPQ 64(R5), (F9, F10)
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	FLDPQ 96(R5), (F9, F10)
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	BNE residual_2
 
 after_residual_2:
 	MOVD t+8(FP), R5
@@ -1403,56 +1356,35 @@ after_residual_2:
 
 clamp_2:
 	MOVD t+8(FP), R6
-	FMOVS 232(R6), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4e21f521 // fmax v1.4s, v9.4s, v1.4s
-	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
-	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
-	WORD $0x4e24f524 // fmax v4.4s, v9.4s, v4.4s
-	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
-	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
-	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
-	WORD $0x4e28f528 // fmax v8.4s, v9.4s, v8.4s
+	FMOVS 232(R6), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
 	CMP $1, R5
 	BEQ rectified_2
 	MOVD t+8(FP), R5
-	FMOVS 236(R5), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
-	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
-	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
-	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
-	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
-	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
-	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
-	WORD $0x4ea8f528 // fmin v8.4s, v9.4s, v8.4s
+	FMOVS 236(R5), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	WORD $0x4ea0f500 // fmin v0.4s, v8.4s, v0.4s
+	WORD $0x4ea1f501 // fmin v1.4s, v8.4s, v1.4s
+	WORD $0x4ea2f502 // fmin v2.4s, v8.4s, v2.4s
+	WORD $0x4ea3f503 // fmin v3.4s, v8.4s, v3.4s
+	WORD $0x4ea4f504 // fmin v4.4s, v8.4s, v4.4s
+	WORD $0x4ea5f505 // fmin v5.4s, v8.4s, v5.4s
+	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
+	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
 
 rectified_2:
 	MOVD t+8(FP), R5
 	MOVBU 256(R5), R5
 	CMP $0, R5
-	BEQ after_accumulate_2
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F9, F10)
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	FLDPQ 32(R5), (F9, F10)
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
-	FLDPQ 64(R5), (F9, F10)
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	FLDPQ 96(R5), (F9, F10)
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	BNE accumulate_2
 
 after_accumulate_2:
 
@@ -1466,10 +1398,10 @@ after_scaled_2:
 	MOVD 128(R6), R6
 	LSL $2, R5, R5
 	ADD R5, R6, R5
-	FSTPQ (F1, F2), 0(R5)
-	FSTPQ (F3, F4), 32(R5)
-	FSTPQ (F5, F6), 64(R5)
-	FSTPQ (F7, F8), 96(R5)
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
+	FSTPQ (F4, F5), 64(R5)
+	FSTPQ (F6, F7), 96(R5)
 	ADD $1, R1, R1
 	CMP R3, R1
 	BLE rows_2
@@ -1503,7 +1435,7 @@ tile1x16:
 rows_3:
 	MOVD t+8(FP), R5
 	MOVD 0(R5), R5
-	MOVD $832, R6
+	MOVD $448, R6
 	MUL R6, R1, R6
 	ADD R6, R5, R5
 	MOVD t+8(FP), R6
@@ -1511,82 +1443,64 @@ rows_3:
 	MOVD weights+0(FP), R7
 	MUL R6, R2, R6
 	ADD R6, R7, R6
-	WORD $0x4d40c8a1 // ld1r {v1.4s}, [x5]
-	VMOV V1.B16, V2.B16
-	VMOV V1.B16, V3.B16
-	VMOV V1.B16, V4.B16
+	WORD $0x4d40c8a0 // ld1r {v0.4s}, [x5]
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
 	MOVD t+8(FP), R7
 	MOVBU 88(R7), R7
 	CMP $0, R7
 	BEQ not_shared_zeros_3
-	FLDPQ 0(R6), (F5, F7)
-	FMOVS 8(R5), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	WORD $0x4ea69ca5 // mul v5.4s, v5.4s, v6.4s
-	WORD $0x4ea58421 // add v1.4s, v1.4s, v5.4s
+	FLDPQ 0(R6), (F4, F6)
 	FMOVS 8(R5), F5
 	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4ea59ce5 // mul v5.4s, v7.4s, v5.4s
-	WORD $0x4ea58442 // add v2.4s, v2.4s, v5.4s
-	FLDPQ 32(R6), (F5, F7)
-	FMOVS 8(R5), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	WORD $0x4ea69ca5 // mul v5.4s, v5.4s, v6.4s
-	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
+	WORD $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
+	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
+	FMOVS 8(R5), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	WORD $0x4ea49cc4 // mul v4.4s, v6.4s, v4.4s
+	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
+	FLDPQ 32(R6), (F4, F6)
 	FMOVS 8(R5), F5
 	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4ea59ce5 // mul v5.4s, v7.4s, v5.4s
-	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
+	WORD $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
+	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
+	FMOVS 8(R5), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	WORD $0x4ea49cc4 // mul v4.4s, v6.4s, v4.4s
+	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 	B after_shared_zeros_3
 
 not_shared_zeros_3:
-	FLDPQ 64(R6), (F5, F7)
-	WORD $0x4ea59c21 // mul v1.4s, v1.4s, v5.4s
-	FLDPQ 0(R6), (F5, F8)
-	FMOVS 8(R5), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	WORD $0x4ea69ca5 // mul v5.4s, v5.4s, v6.4s
-	WORD $0x4ea58421 // add v1.4s, v1.4s, v5.4s
-	WORD $0x4ea79c42 // mul v2.4s, v2.4s, v7.4s
+	FLDPQ 64(R6), (F4, F6)
+	WORD $0x4ea49c00 // mul v0.4s, v0.4s, v4.4s
+	FLDPQ 0(R6), (F4, F7)
 	FMOVS 8(R5), F5
 	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4ea59d05 // mul v5.4s, v8.4s, v5.4s
-	WORD $0x4ea58442 // add v2.4s, v2.4s, v5.4s
-	FLDPQ 96(R6), (F5, F7)
-	WORD $0x4ea59c63 // mul v3.4s, v3.4s, v5.4s
-	FLDPQ 32(R6), (F5, F8)
-	FMOVS 8(R5), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	WORD $0x4ea69ca5 // mul v5.4s, v5.4s, v6.4s
-	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
-	WORD $0x4ea79c84 // mul v4.4s, v4.4s, v7.4s
+	WORD $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
+	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
+	WORD $0x4ea69c21 // mul v1.4s, v1.4s, v6.4s
+	FMOVS 8(R5), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	WORD $0x4ea49ce4 // mul v4.4s, v7.4s, v4.4s
+	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
+	FLDPQ 96(R6), (F4, F6)
+	WORD $0x4ea49c42 // mul v2.4s, v2.4s, v4.4s
+	FLDPQ 32(R6), (F4, F7)
 	FMOVS 8(R5), F5
 	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4ea59d05 // mul v5.4s, v8.4s, v5.4s
-	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
+	WORD $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
+	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
+	WORD $0x4ea69c63 // mul v3.4s, v3.4s, v6.4s
+	FMOVS 8(R5), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	WORD $0x4ea49ce4 // mul v4.4s, v7.4s, v4.4s
+	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 
 after_shared_zeros_3:
-	MOVD t+8(FP), R5
-	MOVD 56(R5), R5
-	CMP $0, R5
-	BEQ after_start_3
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 56(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F5, F6)
-	WORD $0x4ea58421 // add v1.4s, v1.4s, v5.4s
-	WORD $0x4ea68442 // add v2.4s, v2.4s, v6.4s
-	FLDPQ 32(R5), (F5, F6)
-	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
-	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
-
-after_start_3:
+	WORD $0x4ec06804 // trn2 v4.2d, v0.2d, v0.2d
+	WORD $0x2f20a400 // uxtl v0.2d, v0.2s
+	WORD $0x2f20a484 // uxtl v4.2d, v4.2s
 	WORD $0x4ec16825 // trn2 v5.2d, v1.2d, v1.2d
 	WORD $0x2f20a421 // uxtl v1.2d, v1.2s
 	WORD $0x2f20a4a5 // uxtl v5.2d, v5.2s
@@ -1596,12 +1510,9 @@ after_start_3:
 	WORD $0x4ec36867 // trn2 v7.2d, v3.2d, v3.2d
 	WORD $0x2f20a463 // uxtl v3.2d, v3.2s
 	WORD $0x2f20a4e7 // uxtl v7.2d, v7.2s
-	WORD $0x4ec46888 // trn2 v8.2d, v4.2d, v4.2d
-	WORD $0x2f20a484 // uxtl v4.2d, v4.2s
-	WORD $0x2f20a508 // uxtl v8.2d, v8.2s
 	MOVD t+8(FP), R5
 	MOVD 0(R5), R5
-	MOVD $832, R6
+	MOVD $448, R6
 	MUL R6, R1, R6
 	ADD R6, R5, R5
 	ADD $64, R5, R5
@@ -1617,85 +1528,85 @@ after_start_3:
 	PCALIGN $16
 
 steps_3:
-	WORD $0x4d40c8a9 // ld1r {v9.4s}, [x5]
-	FLDPQ 192(R6), (F10, F12)
-	WORD $0x2e29c14b // umull v11.8h, v10.8b, v9.8b
-	WORD $0x6e606961 // uadalp v1.4s, v11.8h
-	WORD $0x6e29c14a // umull2 v10.8h, v10.16b, v9.16b
-	WORD $0x6e606945 // uadalp v5.4s, v10.8h
-	WORD $0x2e29c18a // umull v10.8h, v12.8b, v9.8b
+	WORD $0x4d40c8a8 // ld1r {v8.4s}, [x5]
+	FLDPQ 192(R6), (F9, F11)
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606940 // uadalp v0.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606924 // uadalp v4.4s, v9.8h
+	WORD $0x2e28c169 // umull v9.8h, v11.8b, v8.8b
+	WORD $0x6e606921 // uadalp v1.4s, v9.8h
+	WORD $0x6e28c169 // umull2 v9.8h, v11.16b, v8.16b
+	WORD $0x6e606925 // uadalp v5.4s, v9.8h
+	FLDPQ 224(R6), (F9, F11)
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
 	WORD $0x6e606942 // uadalp v2.4s, v10.8h
-	WORD $0x6e29c18a // umull2 v10.8h, v12.16b, v9.16b
-	WORD $0x6e606946 // uadalp v6.4s, v10.8h
-	FLDPQ 224(R6), (F10, F12)
-	WORD $0x2e29c14b // umull v11.8h, v10.8b, v9.8b
-	WORD $0x6e606963 // uadalp v3.4s, v11.8h
-	WORD $0x6e29c14a // umull2 v10.8h, v10.16b, v9.16b
-	WORD $0x6e606947 // uadalp v7.4s, v10.8h
-	WORD $0x2e29c18a // umull v10.8h, v12.8b, v9.8b
-	WORD $0x6e606944 // uadalp v4.4s, v10.8h
-	WORD $0x6e29c189 // umull2 v9.8h, v12.16b, v9.16b
-	WORD $0x6e606928 // uadalp v8.4s, v9.8h
-	FMOVS 4(R5), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	FLDPQ 256(R6), (F10, F12)
-	WORD $0x2e29c14b // umull v11.8h, v10.8b, v9.8b
-	WORD $0x6e606961 // uadalp v1.4s, v11.8h
-	WORD $0x6e29c14a // umull2 v10.8h, v10.16b, v9.16b
-	WORD $0x6e606945 // uadalp v5.4s, v10.8h
-	WORD $0x2e29c18a // umull v10.8h, v12.8b, v9.8b
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606926 // uadalp v6.4s, v9.8h
+	WORD $0x2e28c169 // umull v9.8h, v11.8b, v8.8b
+	WORD $0x6e606923 // uadalp v3.4s, v9.8h
+	WORD $0x6e28c168 // umull2 v8.8h, v11.16b, v8.16b
+	WORD $0x6e606907 // uadalp v7.4s, v8.8h
+	FMOVS 4(R5), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	FLDPQ 256(R6), (F9, F11)
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606940 // uadalp v0.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606924 // uadalp v4.4s, v9.8h
+	WORD $0x2e28c169 // umull v9.8h, v11.8b, v8.8b
+	WORD $0x6e606921 // uadalp v1.4s, v9.8h
+	WORD $0x6e28c169 // umull2 v9.8h, v11.16b, v8.16b
+	WORD $0x6e606925 // uadalp v5.4s, v9.8h
+	FLDPQ 288(R6), (F9, F11)
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
 	WORD $0x6e606942 // uadalp v2.4s, v10.8h
-	WORD $0x6e29c18a // umull2 v10.8h, v12.16b, v9.16b
-	WORD $0x6e606946 // uadalp v6.4s, v10.8h
-	FLDPQ 288(R6), (F10, F12)
-	WORD $0x2e29c14b // umull v11.8h, v10.8b, v9.8b
-	WORD $0x6e606963 // uadalp v3.4s, v11.8h
-	WORD $0x6e29c14a // umull2 v10.8h, v10.16b, v9.16b
-	WORD $0x6e606947 // uadalp v7.4s, v10.8h
-	WORD $0x2e29c18a // umull v10.8h, v12.8b, v9.8b
-	WORD $0x6e606944 // uadalp v4.4s, v10.8h
-	WORD $0x6e29c189 // umull2 v9.8h, v12.16b, v9.16b
-	WORD $0x6e606928 // uadalp v8.4s, v9.8h
-	FMOVS 8(R5), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	FLDPQ 320(R6), (F10, F12)
-	WORD $0x2e29c14b // umull v11.8h, v10.8b, v9.8b
-	WORD $0x6e606961 // uadalp v1.4s, v11.8h
-	WORD $0x6e29c14a // umull2 v10.8h, v10.16b, v9.16b
-	WORD $0x6e606945 // uadalp v5.4s, v10.8h
-	WORD $0x2e29c18a // umull v10.8h, v12.8b, v9.8b
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606926 // uadalp v6.4s, v9.8h
+	WORD $0x2e28c169 // umull v9.8h, v11.8b, v8.8b
+	WORD $0x6e606923 // uadalp v3.4s, v9.8h
+	WORD $0x6e28c168 // umull2 v8.8h, v11.16b, v8.16b
+	WORD $0x6e606907 // uadalp v7.4s, v8.8h
+	FMOVS 8(R5), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	FLDPQ 320(R6), (F9, F11)
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606940 // uadalp v0.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606924 // uadalp v4.4s, v9.8h
+	WORD $0x2e28c169 // umull v9.8h, v11.8b, v8.8b
+	WORD $0x6e606921 // uadalp v1.4s, v9.8h
+	WORD $0x6e28c169 // umull2 v9.8h, v11.16b, v8.16b
+	WORD $0x6e606925 // uadalp v5.4s, v9.8h
+	FLDPQ 352(R6), (F9, F11)
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
 	WORD $0x6e606942 // uadalp v2.4s, v10.8h
-	WORD $0x6e29c18a // umull2 v10.8h, v12.16b, v9.16b
-	WORD $0x6e606946 // uadalp v6.4s, v10.8h
-	FLDPQ 352(R6), (F10, F12)
-	WORD $0x2e29c14b // umull v11.8h, v10.8b, v9.8b
-	WORD $0x6e606963 // uadalp v3.4s, v11.8h
-	WORD $0x6e29c14a // umull2 v10.8h, v10.16b, v9.16b
-	WORD $0x6e606947 // uadalp v7.4s, v10.8h
-	WORD $0x2e29c18a // umull v10.8h, v12.8b, v9.8b
-	WORD $0x6e606944 // uadalp v4.4s, v10.8h
-	WORD $0x6e29c189 // umull2 v9.8h, v12.16b, v9.16b
-	WORD $0x6e606928 // uadalp v8.4s, v9.8h
-	FMOVS 12(R5), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	FLDPQ 384(R6), (F10, F12)
-	WORD $0x2e29c14b // umull v11.8h, v10.8b, v9.8b
-	WORD $0x6e606961 // uadalp v1.4s, v11.8h
-	WORD $0x6e29c14a // umull2 v10.8h, v10.16b, v9.16b
-	WORD $0x6e606945 // uadalp v5.4s, v10.8h
-	WORD $0x2e29c18a // umull v10.8h, v12.8b, v9.8b
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606926 // uadalp v6.4s, v9.8h
+	WORD $0x2e28c169 // umull v9.8h, v11.8b, v8.8b
+	WORD $0x6e606923 // uadalp v3.4s, v9.8h
+	WORD $0x6e28c168 // umull2 v8.8h, v11.16b, v8.16b
+	WORD $0x6e606907 // uadalp v7.4s, v8.8h
+	FMOVS 12(R5), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	FLDPQ 384(R6), (F9, F11)
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606940 // uadalp v0.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606924 // uadalp v4.4s, v9.8h
+	WORD $0x2e28c169 // umull v9.8h, v11.8b, v8.8b
+	WORD $0x6e606921 // uadalp v1.4s, v9.8h
+	WORD $0x6e28c169 // umull2 v9.8h, v11.16b, v8.16b
+	WORD $0x6e606925 // uadalp v5.4s, v9.8h
+	FLDPQ 416(R6), (F9, F11)
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
 	WORD $0x6e606942 // uadalp v2.4s, v10.8h
-	WORD $0x6e29c18a // umull2 v10.8h, v12.16b, v9.16b
-	WORD $0x6e606946 // uadalp v6.4s, v10.8h
-	FLDPQ 416(R6), (F10, F12)
-	WORD $0x2e29c14b // umull v11.8h, v10.8b, v9.8b
-	WORD $0x6e606963 // uadalp v3.4s, v11.8h
-	WORD $0x6e29c14a // umull2 v10.8h, v10.16b, v9.16b
-	WORD $0x6e606947 // uadalp v7.4s, v10.8h
-	WORD $0x2e29c18a // umull v10.8h, v12.8b, v9.8b
-	WORD $0x6e606944 // uadalp v4.4s, v10.8h
-	WORD $0x6e29c189 // umull2 v9.8h, v12.16b, v9.16b
-	WORD $0x6e606928 // uadalp v8.4s, v9.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606926 // uadalp v6.4s, v9.8h
+	WORD $0x2e28c169 // umull v9.8h, v11.8b, v8.8b
+	WORD $0x6e606923 // uadalp v3.4s, v9.8h
+	WORD $0x6e28c168 // umull2 v8.8h, v11.16b, v8.16b
+	WORD $0x6e606907 // uadalp v7.4s, v8.8h
 	ADD $256, R6, R6
 	ADD $16, R5, R5
 	SUB $4, R7, R7
@@ -1707,25 +1618,25 @@ after_steps_3:
 	BEQ after_step_3
 
 step_3:
-	WORD $0x4d40c8a9 // ld1r {v9.4s}, [x5]
-	FLDPQ 192(R6), (F10, F12)
-	WORD $0x2e29c14b // umull v11.8h, v10.8b, v9.8b
-	WORD $0x6e606961 // uadalp v1.4s, v11.8h
-	WORD $0x6e29c14a // umull2 v10.8h, v10.16b, v9.16b
-	WORD $0x6e606945 // uadalp v5.4s, v10.8h
-	WORD $0x2e29c18a // umull v10.8h, v12.8b, v9.8b
+	WORD $0x4d40c8a8 // ld1r {v8.4s}, [x5]
+	FLDPQ 192(R6), (F9, F11)
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
+	WORD $0x6e606940 // uadalp v0.4s, v10.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606924 // uadalp v4.4s, v9.8h
+	WORD $0x2e28c169 // umull v9.8h, v11.8b, v8.8b
+	WORD $0x6e606921 // uadalp v1.4s, v9.8h
+	WORD $0x6e28c169 // umull2 v9.8h, v11.16b, v8.16b
+	WORD $0x6e606925 // uadalp v5.4s, v9.8h
+	FLDPQ 224(R6), (F9, F11)
+	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
 	WORD $0x6e606942 // uadalp v2.4s, v10.8h
-	WORD $0x6e29c18a // umull2 v10.8h, v12.16b, v9.16b
-	WORD $0x6e606946 // uadalp v6.4s, v10.8h
-	FLDPQ 224(R6), (F10, F12)
-	WORD $0x2e29c14b // umull v11.8h, v10.8b, v9.8b
-	WORD $0x6e606963 // uadalp v3.4s, v11.8h
-	WORD $0x6e29c14a // umull2 v10.8h, v10.16b, v9.16b
-	WORD $0x6e606947 // uadalp v7.4s, v10.8h
-	WORD $0x2e29c18a // umull v10.8h, v12.8b, v9.8b
-	WORD $0x6e606944 // uadalp v4.4s, v10.8h
-	WORD $0x6e29c189 // umull2 v9.8h, v12.16b, v9.16b
-	WORD $0x6e606928 // uadalp v8.4s, v9.8h
+	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
+	WORD $0x6e606926 // uadalp v6.4s, v9.8h
+	WORD $0x2e28c169 // umull v9.8h, v11.8b, v8.8b
+	WORD $0x6e606923 // uadalp v3.4s, v9.8h
+	WORD $0x6e28c168 // umull2 v8.8h, v11.16b, v8.16b
+	WORD $0x6e606907 // uadalp v7.4s, v8.8h
 	ADD $64, R6, R6
 	ADD $4, R5, R5
 	SUB $1, R7, R7
@@ -1733,10 +1644,31 @@ step_3:
 	BNE step_3
 
 after_step_3:
+	WORD $0x4ea4bc00 // addp v0.4s, v0.4s, v4.4s
 	WORD $0x4ea5bc21 // addp v1.4s, v1.4s, v5.4s
 	WORD $0x4ea6bc42 // addp v2.4s, v2.4s, v6.4s
 	WORD $0x4ea7bc63 // addp v3.4s, v3.4s, v7.4s
-	WORD $0x4ea8bc84 // addp v4.4s, v4.4s, v8.4s
+	MOVD t+8(FP), R5
+	MOVD 56(R5), R5
+	CMP $0, R5
+	BEQ after_earlier_4
+	LSL $4, R2, R5
+	MOVD t+8(FP), R6
+	MOVD 80(R6), R6
+	MUL R6, R1, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 56(R6), R6
+	LSL $2, R5, R5
+	ADD R5, R6, R5
+	FLDPQ 0(R5), (F4, F5)
+	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
+	WORD $0x4ea58421 // add v1.4s, v1.4s, v5.4s
+	FLDPQ 32(R5), (F4, F5)
+	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
+	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
+
+after_earlier_4:
 	MOVD t+8(FP), R5
 	MOVBU 160(R5), R5
 	CMP $0, R5
@@ -1748,75 +1680,53 @@ after_step_3:
 	ADD R5, R6, R5
 	MOVD t+8(FP), R6
 	MOVD 0(R6), R6
-	MOVD $832, R7
+	MOVD $448, R7
 	MUL R7, R1, R7
 	ADD R7, R6, R6
-	FMOVS 12(R6), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	FLDPQ 128(R5), (F6, F7)
-	WORD $0x6e26dca6 // fmul v6.4s, v5.4s, v6.4s
+	FMOVS 12(R6), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	FLDPQ 128(R5), (F5, F6)
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
+	WORD $0x6e26dc85 // fmul v5.4s, v4.4s, v6.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
-	WORD $0x6e27dca6 // fmul v6.4s, v5.4s, v7.4s
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	FLDPQ 160(R5), (F5, F6)
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
-	FLDPQ 160(R5), (F6, F7)
-	WORD $0x6e26dca6 // fmul v6.4s, v5.4s, v6.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
-	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
-	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	MOVD t+8(FP), R5
 	MOVD 168(R5), R5
 	CMP $0, R5
 	BEQ after_bias_3
-	VMOV V0.B16, V5.B16
 	MOVD t+8(FP), R5
-	MOVD 224(R5), R5
-	CMP $0, R5
-	BEQ after_clamps_3
-	MOVD t+8(FP), R5
-	FMOVS 240(R5), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-
-after_clamps_3:
+	FMOVS 240(R5), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	LSL $4, R2, R5
 	MOVD t+8(FP), R6
 	MOVD 168(R6), R6
 	LSL $2, R5, R5
 	ADD R5, R6, R5
-	FLDPQ 0(R5), (F6, F7)
-	WORD $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	WORD $0x4e25d4e6 // fadd v6.4s, v7.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	FLDPQ 32(R5), (F6, F7)
-	WORD $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FLDPQ 0(R5), (F5, F6)
+	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD $0x4e24d4c5 // fadd v5.4s, v6.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	FLDPQ 32(R5), (F5, F6)
+	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 
 after_bias_3:
 	MOVD t+8(FP), R5
 	MOVD 192(R5), R5
 	CMP $0, R5
-	BEQ after_residual_3
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 216(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 192(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F5, F6)
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	FLDPQ 32(R5), (F5, F6)
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	BNE residual_3
 
 after_residual_3:
 	MOVD t+8(FP), R5
@@ -1832,42 +1742,27 @@ after_residual_3:
 
 clamp_3:
 	MOVD t+8(FP), R6
-	FMOVS 232(R6), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
-	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
-	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
-	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	FMOVS 232(R6), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	CMP $1, R5
 	BEQ rectified_3
 	MOVD t+8(FP), R5
-	FMOVS 236(R5), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
-	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
+	FMOVS 236(R5), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
+	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
 
 rectified_3:
 	MOVD t+8(FP), R5
 	MOVBU 256(R5), R5
 	CMP $0, R5
-	BEQ after_accumulate_3
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F5, F6)
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	FLDPQ 32(R5), (F5, F6)
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	BNE accumulate_3
 
 after_accumulate_3:
 
@@ -1881,8 +1776,8 @@ after_scaled_3:
 	MOVD 128(R6), R6
 	LSL $2, R5, R5
 	ADD R5, R6, R5
-	FSTPQ (F1, F2), 0(R5)
-	FSTPQ (F3, F4), 32(R5)
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
 	ADD $1, R1, R1
 	CMP R3, R1
 	BLE rows_3
@@ -1896,414 +1791,566 @@ after_tile1x16:
 after_tile1:
 	RET
 
+residual:
+	LSL $4, R2, R6
+	MOVD t+8(FP), R7
+	MOVD 216(R7), R7
+	MUL R7, R1, R7
+	ADD R7, R6, R6
+	MOVD t+8(FP), R7
+	MOVD 192(R7), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F12, F13)
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
+	FLDPQ 32(R6), (F12, F13)
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
+	MOVD t+8(FP), R7
+	MOVD 216(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F12, F13)
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	FLDPQ 32(R6), (F12, F13)
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F12, F13)
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	FLDPQ 32(R6), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	B after_residual
+
 rare_rectifier:
 	CMP $5, R6
 	BNE after_swish
+	FMOVQ 0(R26), F12
 	FMOVQ 16(R26), F13
 	FMOVQ 32(R26), F14
-	FMOVQ 48(R26), F15
-	WORD $0x4e21f5a1 // fmax v1.4s, v13.4s, v1.4s
-	WORD $0x4eadd430 // fsub v16.4s, v1.4s, v13.4s
-	WORD $0x6e2ede10 // fmul v16.4s, v16.4s, v14.4s
-	WORD $0x4eb0f5f0 // fmin v16.4s, v15.4s, v16.4s
-	WORD $0x6e30dc21 // fmul v1.4s, v1.4s, v16.4s
-	WORD $0x4e22f5a2 // fmax v2.4s, v13.4s, v2.4s
-	WORD $0x4eadd450 // fsub v16.4s, v2.4s, v13.4s
-	WORD $0x6e2ede10 // fmul v16.4s, v16.4s, v14.4s
-	WORD $0x4eb0f5f0 // fmin v16.4s, v15.4s, v16.4s
-	WORD $0x6e30dc42 // fmul v2.4s, v2.4s, v16.4s
-	WORD $0x4e23f5a3 // fmax v3.4s, v13.4s, v3.4s
-	WORD $0x4eadd470 // fsub v16.4s, v3.4s, v13.4s
-	WORD $0x6e2ede10 // fmul v16.4s, v16.4s, v14.4s
-	WORD $0x4eb0f5f0 // fmin v16.4s, v15.4s, v16.4s
-	WORD $0x6e30dc63 // fmul v3.4s, v3.4s, v16.4s
-	WORD $0x4e24f5a4 // fmax v4.4s, v13.4s, v4.4s
-	WORD $0x4eadd490 // fsub v16.4s, v4.4s, v13.4s
-	WORD $0x6e2ede10 // fmul v16.4s, v16.4s, v14.4s
-	WORD $0x4eb0f5f0 // fmin v16.4s, v15.4s, v16.4s
-	WORD $0x6e30dc84 // fmul v4.4s, v4.4s, v16.4s
-	WORD $0x4e25f5a5 // fmax v5.4s, v13.4s, v5.4s
-	WORD $0x4eadd4b0 // fsub v16.4s, v5.4s, v13.4s
-	WORD $0x6e2ede10 // fmul v16.4s, v16.4s, v14.4s
-	WORD $0x4eb0f5f0 // fmin v16.4s, v15.4s, v16.4s
-	WORD $0x6e30dca5 // fmul v5.4s, v5.4s, v16.4s
-	WORD $0x4e26f5a6 // fmax v6.4s, v13.4s, v6.4s
-	WORD $0x4eadd4d0 // fsub v16.4s, v6.4s, v13.4s
-	WORD $0x6e2ede10 // fmul v16.4s, v16.4s, v14.4s
-	WORD $0x4eb0f5f0 // fmin v16.4s, v15.4s, v16.4s
-	WORD $0x6e30dcc6 // fmul v6.4s, v6.4s, v16.4s
-	WORD $0x4e27f5a7 // fmax v7.4s, v13.4s, v7.4s
-	WORD $0x4eadd4f0 // fsub v16.4s, v7.4s, v13.4s
-	WORD $0x6e2ede10 // fmul v16.4s, v16.4s, v14.4s
-	WORD $0x4eb0f5f0 // fmin v16.4s, v15.4s, v16.4s
-	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
-	WORD $0x4e28f5a8 // fmax v8.4s, v13.4s, v8.4s
-	WORD $0x4eadd510 // fsub v16.4s, v8.4s, v13.4s
-	WORD $0x6e2ede10 // fmul v16.4s, v16.4s, v14.4s
-	WORD $0x4eb0f5f0 // fmin v16.4s, v15.4s, v16.4s
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
-	WORD $0x4e29f5a9 // fmax v9.4s, v13.4s, v9.4s
-	WORD $0x4eadd530 // fsub v16.4s, v9.4s, v13.4s
-	WORD $0x6e2ede10 // fmul v16.4s, v16.4s, v14.4s
-	WORD $0x4eb0f5f0 // fmin v16.4s, v15.4s, v16.4s
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
-	WORD $0x4e2af5aa // fmax v10.4s, v13.4s, v10.4s
-	WORD $0x4eadd550 // fsub v16.4s, v10.4s, v13.4s
-	WORD $0x6e2ede10 // fmul v16.4s, v16.4s, v14.4s
-	WORD $0x4eb0f5f0 // fmin v16.4s, v15.4s, v16.4s
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
-	WORD $0x4e2bf5ab // fmax v11.4s, v13.4s, v11.4s
-	WORD $0x4eadd570 // fsub v16.4s, v11.4s, v13.4s
-	WORD $0x6e2ede10 // fmul v16.4s, v16.4s, v14.4s
-	WORD $0x4eb0f5f0 // fmin v16.4s, v15.4s, v16.4s
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	WORD $0x4e2cf5ac // fmax v12.4s, v13.4s, v12.4s
-	WORD $0x4eadd58d // fsub v13.4s, v12.4s, v13.4s
-	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
-	WORD $0x4eadf5ed // fmin v13.4s, v15.4s, v13.4s
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4eacd40f // fsub v15.4s, v0.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdc00 // fmul v0.4s, v0.4s, v15.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4eacd42f // fsub v15.4s, v1.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdc21 // fmul v1.4s, v1.4s, v15.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4eacd44f // fsub v15.4s, v2.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4eacd46f // fsub v15.4s, v3.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdc63 // fmul v3.4s, v3.4s, v15.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4eacd48f // fsub v15.4s, v4.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdc84 // fmul v4.4s, v4.4s, v15.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4eacd4af // fsub v15.4s, v5.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdca5 // fmul v5.4s, v5.4s, v15.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4eacd4cf // fsub v15.4s, v6.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdcc6 // fmul v6.4s, v6.4s, v15.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4eacd4ef // fsub v15.4s, v7.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdce7 // fmul v7.4s, v7.4s, v15.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4eacd50f // fsub v15.4s, v8.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdd08 // fmul v8.4s, v8.4s, v15.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4eacd52f // fsub v15.4s, v9.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdd29 // fmul v9.4s, v9.4s, v15.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4eacd54f // fsub v15.4s, v10.4s, v12.4s
+	WORD $0x6e2dddef // fmul v15.4s, v15.4s, v13.4s
+	WORD $0x4eaff5cf // fmin v15.4s, v14.4s, v15.4s
+	WORD $0x6e2fdd4a // fmul v10.4s, v10.4s, v15.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
+	WORD $0x4eacd56c // fsub v12.4s, v11.4s, v12.4s
 	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	WORD $0x4eacf5cc // fmin v12.4s, v14.4s, v12.4s
+	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
 	B rectified
 
 after_swish:
 	MOVD t+8(FP), R7
-	FMOVS 244(R7), F13
-	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	FMOVS 244(R7), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
 	CMP $4, R6
 	BNE after_leak
-	WORD $0x6f00e40e // movi v14.2d, #0
-	WORD $0x6ea1e5cf // fcmgt v15.4s, v14.4s, v1.4s
-	WORD $0x6e2ddc30 // fmul v16.4s, v1.4s, v13.4s
-	WORD $0x6e611e0f // bsl v15.16b, v16.16b, v1.16b
-	VMOV V15.B16, V1.B16
-	WORD $0x6ea2e5cf // fcmgt v15.4s, v14.4s, v2.4s
-	WORD $0x6e2ddc50 // fmul v16.4s, v2.4s, v13.4s
-	WORD $0x6e621e0f // bsl v15.16b, v16.16b, v2.16b
-	VMOV V15.B16, V2.B16
-	WORD $0x6ea3e5cf // fcmgt v15.4s, v14.4s, v3.4s
-	WORD $0x6e2ddc70 // fmul v16.4s, v3.4s, v13.4s
-	WORD $0x6e631e0f // bsl v15.16b, v16.16b, v3.16b
-	VMOV V15.B16, V3.B16
-	WORD $0x6ea4e5cf // fcmgt v15.4s, v14.4s, v4.4s
-	WORD $0x6e2ddc90 // fmul v16.4s, v4.4s, v13.4s
-	WORD $0x6e641e0f // bsl v15.16b, v16.16b, v4.16b
-	VMOV V15.B16, V4.B16
-	WORD $0x6ea5e5cf // fcmgt v15.4s, v14.4s, v5.4s
-	WORD $0x6e2ddcb0 // fmul v16.4s, v5.4s, v13.4s
-	WORD $0x6e651e0f // bsl v15.16b, v16.16b, v5.16b
-	VMOV V15.B16, V5.B16
-	WORD $0x6ea6e5cf // fcmgt v15.4s, v14.4s, v6.4s
-	WORD $0x6e2ddcd0 // fmul v16.4s, v6.4s, v13.4s
-	WORD $0x6e661e0f // bsl v15.16b, v16.16b, v6.16b
-	VMOV V15.B16, V6.B16
-	WORD $0x6ea7e5cf // fcmgt v15.4s, v14.4s, v7.4s
-	WORD $0x6e2ddcf0 // fmul v16.4s, v7.4s, v13.4s
-	WORD $0x6e671e0f // bsl v15.16b, v16.16b, v7.16b
-	VMOV V15.B16, V7.B16
-	WORD $0x6ea8e5cf // fcmgt v15.4s, v14.4s, v8.4s
-	WORD $0x6e2ddd10 // fmul v16.4s, v8.4s, v13.4s
-	WORD $0x6e681e0f // bsl v15.16b, v16.16b, v8.16b
-	VMOV V15.B16, V8.B16
-	WORD $0x6ea9e5cf // fcmgt v15.4s, v14.4s, v9.4s
-	WORD $0x6e2ddd30 // fmul v16.4s, v9.4s, v13.4s
-	WORD $0x6e691e0f // bsl v15.16b, v16.16b, v9.16b
-	VMOV V15.B16, V9.B16
-	WORD $0x6eaae5cf // fcmgt v15.4s, v14.4s, v10.4s
-	WORD $0x6e2ddd50 // fmul v16.4s, v10.4s, v13.4s
-	WORD $0x6e6a1e0f // bsl v15.16b, v16.16b, v10.16b
-	VMOV V15.B16, V10.B16
-	WORD $0x6eabe5cf // fcmgt v15.4s, v14.4s, v11.4s
-	WORD $0x6e2ddd70 // fmul v16.4s, v11.4s, v13.4s
-	WORD $0x6e6b1e0f // bsl v15.16b, v16.16b, v11.16b
-	VMOV V15.B16, V11.B16
-	WORD $0x6eace5ce // fcmgt v14.4s, v14.4s, v12.4s
-	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
-	WORD $0x6e6c1dae // bsl v14.16b, v13.16b, v12.16b
-	VMOV V14.B16, V12.B16
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6ea0e5ae // fcmgt v14.4s, v13.4s, v0.4s
+	WORD $0x6e2cdc0f // fmul v15.4s, v0.4s, v12.4s
+	WORD $0x6e601dee // bsl v14.16b, v15.16b, v0.16b
+	VMOV V14.B16, V0.B16
+	WORD $0x6ea1e5ae // fcmgt v14.4s, v13.4s, v1.4s
+	WORD $0x6e2cdc2f // fmul v15.4s, v1.4s, v12.4s
+	WORD $0x6e611dee // bsl v14.16b, v15.16b, v1.16b
+	VMOV V14.B16, V1.B16
+	WORD $0x6ea2e5ae // fcmgt v14.4s, v13.4s, v2.4s
+	WORD $0x6e2cdc4f // fmul v15.4s, v2.4s, v12.4s
+	WORD $0x6e621dee // bsl v14.16b, v15.16b, v2.16b
+	VMOV V14.B16, V2.B16
+	WORD $0x6ea3e5ae // fcmgt v14.4s, v13.4s, v3.4s
+	WORD $0x6e2cdc6f // fmul v15.4s, v3.4s, v12.4s
+	WORD $0x6e631dee // bsl v14.16b, v15.16b, v3.16b
+	VMOV V14.B16, V3.B16
+	WORD $0x6ea4e5ae // fcmgt v14.4s, v13.4s, v4.4s
+	WORD $0x6e2cdc8f // fmul v15.4s, v4.4s, v12.4s
+	WORD $0x6e641dee // bsl v14.16b, v15.16b, v4.16b
+	VMOV V14.B16, V4.B16
+	WORD $0x6ea5e5ae // fcmgt v14.4s, v13.4s, v5.4s
+	WORD $0x6e2cdcaf // fmul v15.4s, v5.4s, v12.4s
+	WORD $0x6e651dee // bsl v14.16b, v15.16b, v5.16b
+	VMOV V14.B16, V5.B16
+	WORD $0x6ea6e5ae // fcmgt v14.4s, v13.4s, v6.4s
+	WORD $0x6e2cdccf // fmul v15.4s, v6.4s, v12.4s
+	WORD $0x6e661dee // bsl v14.16b, v15.16b, v6.16b
+	VMOV V14.B16, V6.B16
+	WORD $0x6ea7e5ae // fcmgt v14.4s, v13.4s, v7.4s
+	WORD $0x6e2cdcef // fmul v15.4s, v7.4s, v12.4s
+	WORD $0x6e671dee // bsl v14.16b, v15.16b, v7.16b
+	VMOV V14.B16, V7.B16
+	WORD $0x6ea8e5ae // fcmgt v14.4s, v13.4s, v8.4s
+	WORD $0x6e2cdd0f // fmul v15.4s, v8.4s, v12.4s
+	WORD $0x6e681dee // bsl v14.16b, v15.16b, v8.16b
+	VMOV V14.B16, V8.B16
+	WORD $0x6ea9e5ae // fcmgt v14.4s, v13.4s, v9.4s
+	WORD $0x6e2cdd2f // fmul v15.4s, v9.4s, v12.4s
+	WORD $0x6e691dee // bsl v14.16b, v15.16b, v9.16b
+	VMOV V14.B16, V9.B16
+	WORD $0x6eaae5ae // fcmgt v14.4s, v13.4s, v10.4s
+	WORD $0x6e2cdd4f // fmul v15.4s, v10.4s, v12.4s
+	WORD $0x6e6a1dee // bsl v14.16b, v15.16b, v10.16b
+	VMOV V14.B16, V10.B16
+	WORD $0x6eabe5ad // fcmgt v13.4s, v13.4s, v11.4s
+	WORD $0x6e2cdd6c // fmul v12.4s, v11.4s, v12.4s
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
 	B rectified
 
 after_leak:
 	CMP $3, R6
 	BNE after_ramp
 	MOVD t+8(FP), R7
-	FMOVS 248(R7), F14
-	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
-	VMOV V14.B16, V15.B16
-	WORD $0x4e2dcc2f // fmla v15.4s, v1.4s, v13.4s
-	VMOV V15.B16, V1.B16
-	VMOV V14.B16, V15.B16
-	WORD $0x4e2dcc4f // fmla v15.4s, v2.4s, v13.4s
-	VMOV V15.B16, V2.B16
-	VMOV V14.B16, V15.B16
-	WORD $0x4e2dcc6f // fmla v15.4s, v3.4s, v13.4s
-	VMOV V15.B16, V3.B16
-	VMOV V14.B16, V15.B16
-	WORD $0x4e2dcc8f // fmla v15.4s, v4.4s, v13.4s
-	VMOV V15.B16, V4.B16
-	VMOV V14.B16, V15.B16
-	WORD $0x4e2dccaf // fmla v15.4s, v5.4s, v13.4s
-	VMOV V15.B16, V5.B16
-	VMOV V14.B16, V15.B16
-	WORD $0x4e2dcccf // fmla v15.4s, v6.4s, v13.4s
-	VMOV V15.B16, V6.B16
-	VMOV V14.B16, V15.B16
-	WORD $0x4e2dccef // fmla v15.4s, v7.4s, v13.4s
-	VMOV V15.B16, V7.B16
-	VMOV V14.B16, V15.B16
-	WORD $0x4e2dcd0f // fmla v15.4s, v8.4s, v13.4s
-	VMOV V15.B16, V8.B16
-	VMOV V14.B16, V15.B16
-	WORD $0x4e2dcd2f // fmla v15.4s, v9.4s, v13.4s
-	VMOV V15.B16, V9.B16
-	VMOV V14.B16, V15.B16
-	WORD $0x4e2dcd4f // fmla v15.4s, v10.4s, v13.4s
-	VMOV V15.B16, V10.B16
-	VMOV V14.B16, V15.B16
-	WORD $0x4e2dcd6f // fmla v15.4s, v11.4s, v13.4s
-	VMOV V15.B16, V11.B16
-	WORD $0x4e2dcd8e // fmla v14.4s, v12.4s, v13.4s
-	VMOV V14.B16, V12.B16
+	FMOVS 248(R7), F13
+	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc0e // fmla v14.4s, v0.4s, v12.4s
+	VMOV V14.B16, V0.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc2e // fmla v14.4s, v1.4s, v12.4s
+	VMOV V14.B16, V1.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc4e // fmla v14.4s, v2.4s, v12.4s
+	VMOV V14.B16, V2.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc6e // fmla v14.4s, v3.4s, v12.4s
+	VMOV V14.B16, V3.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc8e // fmla v14.4s, v4.4s, v12.4s
+	VMOV V14.B16, V4.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cccae // fmla v14.4s, v5.4s, v12.4s
+	VMOV V14.B16, V5.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cccce // fmla v14.4s, v6.4s, v12.4s
+	VMOV V14.B16, V6.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cccee // fmla v14.4s, v7.4s, v12.4s
+	VMOV V14.B16, V7.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccd0e // fmla v14.4s, v8.4s, v12.4s
+	VMOV V14.B16, V8.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccd2e // fmla v14.4s, v9.4s, v12.4s
+	VMOV V14.B16, V9.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccd4e // fmla v14.4s, v10.4s, v12.4s
+	VMOV V14.B16, V10.B16
+	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
+	VMOV V13.B16, V11.B16
 
 after_ramp:
 	MOVD t+8(FP), R7
-	FMOVS 240(R7), F13
-	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
-	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	WORD $0x4e2dd442 // fadd v2.4s, v2.4s, v13.4s
-	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
-	WORD $0x4e2dd484 // fadd v4.4s, v4.4s, v13.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2dd4c6 // fadd v6.4s, v6.4s, v13.4s
-	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
-	WORD $0x4e2dd508 // fadd v8.4s, v8.4s, v13.4s
-	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	WORD $0x4e2dd54a // fadd v10.4s, v10.4s, v13.4s
-	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
-	WORD $0x4e2dd58c // fadd v12.4s, v12.4s, v13.4s
+	FMOVS 240(R7), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 	B clamp
+
+accumulate:
+	LSL $4, R2, R6
+	MOVD t+8(FP), R7
+	MOVD 152(R7), R7
+	MUL R7, R1, R7
+	ADD R7, R6, R6
+	MOVD t+8(FP), R7
+	MOVD 128(R7), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F12, F13)
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
+	FLDPQ 32(R6), (F12, F13)
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
+	MOVD t+8(FP), R7
+	MOVD 152(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F12, F13)
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	FLDPQ 32(R6), (F12, F13)
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F12, F13)
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	FLDPQ 32(R6), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	B after_accumulate
+
+residual_2:
+	LSL $4, R2, R5
+	MOVD t+8(FP), R6
+	MOVD 216(R6), R6
+	MUL R6, R1, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 192(R6), R6
+	LSL $2, R5, R5
+	ADD R5, R6, R5
+	FLDPQ 0(R5), (F8, F9)
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FLDPQ 32(R5), (F8, F9)
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	FLDPQ 64(R5), (F8, F9)
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FLDPQ 96(R5), (F8, F9)
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	B after_residual_2
 
 rare_rectifier_2:
 	CMP $5, R5
 	BNE after_swish_2
+	FMOVQ 0(R26), F8
 	FMOVQ 16(R26), F9
 	FMOVQ 32(R26), F10
-	FMOVQ 48(R26), F11
-	WORD $0x4e21f521 // fmax v1.4s, v9.4s, v1.4s
-	WORD $0x4ea9d42c // fsub v12.4s, v1.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
-	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
-	WORD $0x4ea9d44c // fsub v12.4s, v2.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
-	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
-	WORD $0x4ea9d46c // fsub v12.4s, v3.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
-	WORD $0x4e24f524 // fmax v4.4s, v9.4s, v4.4s
-	WORD $0x4ea9d48c // fsub v12.4s, v4.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
-	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
-	WORD $0x4ea9d4ac // fsub v12.4s, v5.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
-	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
-	WORD $0x4ea9d4cc // fsub v12.4s, v6.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
-	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
-	WORD $0x4ea9d4ec // fsub v12.4s, v7.4s, v9.4s
-	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
-	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
-	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
-	WORD $0x4e28f528 // fmax v8.4s, v9.4s, v8.4s
-	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
-	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
-	WORD $0x4ea9f569 // fmin v9.4s, v11.4s, v9.4s
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4ea8d40b // fsub v11.4s, v0.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdc00 // fmul v0.4s, v0.4s, v11.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4ea8d42b // fsub v11.4s, v1.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdc21 // fmul v1.4s, v1.4s, v11.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4ea8d44b // fsub v11.4s, v2.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4ea8d46b // fsub v11.4s, v3.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x4ea8d48b // fsub v11.4s, v4.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdc84 // fmul v4.4s, v4.4s, v11.4s
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4ea8d4ab // fsub v11.4s, v5.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdca5 // fmul v5.4s, v5.4s, v11.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4ea8d4cb // fsub v11.4s, v6.4s, v8.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x4eabf54b // fmin v11.4s, v10.4s, v11.4s
+	WORD $0x6e2bdcc6 // fmul v6.4s, v6.4s, v11.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	WORD $0x4ea8d4e8 // fsub v8.4s, v7.4s, v8.4s
 	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
 	B rectified_2
 
 after_swish_2:
 	MOVD t+8(FP), R6
-	FMOVS 244(R6), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	FMOVS 244(R6), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	CMP $4, R5
 	BNE after_leak_2
-	WORD $0x6f00e40a // movi v10.2d, #0
-	WORD $0x6ea1e54b // fcmgt v11.4s, v10.4s, v1.4s
-	WORD $0x6e29dc2c // fmul v12.4s, v1.4s, v9.4s
-	WORD $0x6e611d8b // bsl v11.16b, v12.16b, v1.16b
-	VMOV V11.B16, V1.B16
-	WORD $0x6ea2e54b // fcmgt v11.4s, v10.4s, v2.4s
-	WORD $0x6e29dc4c // fmul v12.4s, v2.4s, v9.4s
-	WORD $0x6e621d8b // bsl v11.16b, v12.16b, v2.16b
-	VMOV V11.B16, V2.B16
-	WORD $0x6ea3e54b // fcmgt v11.4s, v10.4s, v3.4s
-	WORD $0x6e29dc6c // fmul v12.4s, v3.4s, v9.4s
-	WORD $0x6e631d8b // bsl v11.16b, v12.16b, v3.16b
-	VMOV V11.B16, V3.B16
-	WORD $0x6ea4e54b // fcmgt v11.4s, v10.4s, v4.4s
-	WORD $0x6e29dc8c // fmul v12.4s, v4.4s, v9.4s
-	WORD $0x6e641d8b // bsl v11.16b, v12.16b, v4.16b
-	VMOV V11.B16, V4.B16
-	WORD $0x6ea5e54b // fcmgt v11.4s, v10.4s, v5.4s
-	WORD $0x6e29dcac // fmul v12.4s, v5.4s, v9.4s
-	WORD $0x6e651d8b // bsl v11.16b, v12.16b, v5.16b
-	VMOV V11.B16, V5.B16
-	WORD $0x6ea6e54b // fcmgt v11.4s, v10.4s, v6.4s
-	WORD $0x6e29dccc // fmul v12.4s, v6.4s, v9.4s
-	WORD $0x6e661d8b // bsl v11.16b, v12.16b, v6.16b
-	VMOV V11.B16, V6.B16
-	WORD $0x6ea7e54b // fcmgt v11.4s, v10.4s, v7.4s
-	WORD $0x6e29dcec // fmul v12.4s, v7.4s, v9.4s
-	WORD $0x6e671d8b // bsl v11.16b, v12.16b, v7.16b
-	VMOV V11.B16, V7.B16
-	WORD $0x6ea8e54a // fcmgt v10.4s, v10.4s, v8.4s
-	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
-	WORD $0x6e681d2a // bsl v10.16b, v9.16b, v8.16b
-	VMOV V10.B16, V8.B16
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6ea0e52a // fcmgt v10.4s, v9.4s, v0.4s
+	WORD $0x6e28dc0b // fmul v11.4s, v0.4s, v8.4s
+	WORD $0x6e601d6a // bsl v10.16b, v11.16b, v0.16b
+	VMOV V10.B16, V0.B16
+	WORD $0x6ea1e52a // fcmgt v10.4s, v9.4s, v1.4s
+	WORD $0x6e28dc2b // fmul v11.4s, v1.4s, v8.4s
+	WORD $0x6e611d6a // bsl v10.16b, v11.16b, v1.16b
+	VMOV V10.B16, V1.B16
+	WORD $0x6ea2e52a // fcmgt v10.4s, v9.4s, v2.4s
+	WORD $0x6e28dc4b // fmul v11.4s, v2.4s, v8.4s
+	WORD $0x6e621d6a // bsl v10.16b, v11.16b, v2.16b
+	VMOV V10.B16, V2.B16
+	WORD $0x6ea3e52a // fcmgt v10.4s, v9.4s, v3.4s
+	WORD $0x6e28dc6b // fmul v11.4s, v3.4s, v8.4s
+	WORD $0x6e631d6a // bsl v10.16b, v11.16b, v3.16b
+	VMOV V10.B16, V3.B16
+	WORD $0x6ea4e52a // fcmgt v10.4s, v9.4s, v4.4s
+	WORD $0x6e28dc8b // fmul v11.4s, v4.4s, v8.4s
+	WORD $0x6e641d6a // bsl v10.16b, v11.16b, v4.16b
+	VMOV V10.B16, V4.B16
+	WORD $0x6ea5e52a // fcmgt v10.4s, v9.4s, v5.4s
+	WORD $0x6e28dcab // fmul v11.4s, v5.4s, v8.4s
+	WORD $0x6e651d6a // bsl v10.16b, v11.16b, v5.16b
+	VMOV V10.B16, V5.B16
+	WORD $0x6ea6e52a // fcmgt v10.4s, v9.4s, v6.4s
+	WORD $0x6e28dccb // fmul v11.4s, v6.4s, v8.4s
+	WORD $0x6e661d6a // bsl v10.16b, v11.16b, v6.16b
+	VMOV V10.B16, V6.B16
+	WORD $0x6ea7e529 // fcmgt v9.4s, v9.4s, v7.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	VMOV V9.B16, V7.B16
 	B rectified_2
 
 after_leak_2:
 	CMP $3, R5
 	BNE after_ramp_2
 	MOVD t+8(FP), R6
-	FMOVS 248(R6), F10
-	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cc2b // fmla v11.4s, v1.4s, v9.4s
-	VMOV V11.B16, V1.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cc4b // fmla v11.4s, v2.4s, v9.4s
-	VMOV V11.B16, V2.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cc6b // fmla v11.4s, v3.4s, v9.4s
-	VMOV V11.B16, V3.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cc8b // fmla v11.4s, v4.4s, v9.4s
-	VMOV V11.B16, V4.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29ccab // fmla v11.4s, v5.4s, v9.4s
-	VMOV V11.B16, V5.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cccb // fmla v11.4s, v6.4s, v9.4s
-	VMOV V11.B16, V6.B16
-	VMOV V10.B16, V11.B16
-	WORD $0x4e29cceb // fmla v11.4s, v7.4s, v9.4s
-	VMOV V11.B16, V7.B16
-	WORD $0x4e29cd0a // fmla v10.4s, v8.4s, v9.4s
-	VMOV V10.B16, V8.B16
+	FMOVS 248(R6), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc0a // fmla v10.4s, v0.4s, v8.4s
+	VMOV V10.B16, V0.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc2a // fmla v10.4s, v1.4s, v8.4s
+	VMOV V10.B16, V1.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
+	VMOV V10.B16, V2.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc6a // fmla v10.4s, v3.4s, v8.4s
+	VMOV V10.B16, V3.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc8a // fmla v10.4s, v4.4s, v8.4s
+	VMOV V10.B16, V4.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
+	VMOV V10.B16, V5.B16
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28ccca // fmla v10.4s, v6.4s, v8.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
+	VMOV V9.B16, V7.B16
 
 after_ramp_2:
 	MOVD t+8(FP), R6
-	FMOVS 240(R6), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+	FMOVS 240(R6), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 	B clamp_2
+
+accumulate_2:
+	LSL $4, R2, R5
+	MOVD t+8(FP), R6
+	MOVD 152(R6), R6
+	MUL R6, R1, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 128(R6), R6
+	LSL $2, R5, R5
+	ADD R5, R6, R5
+	FLDPQ 0(R5), (F8, F9)
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FLDPQ 32(R5), (F8, F9)
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	FLDPQ 64(R5), (F8, F9)
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FLDPQ 96(R5), (F8, F9)
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	B after_accumulate_2
+
+residual_3:
+	LSL $4, R2, R5
+	MOVD t+8(FP), R6
+	MOVD 216(R6), R6
+	MUL R6, R1, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 192(R6), R6
+	LSL $2, R5, R5
+	ADD R5, R6, R5
+	FLDPQ 0(R5), (F4, F5)
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	FLDPQ 32(R5), (F4, F5)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	B after_residual_3
 
 rare_rectifier_3:
 	CMP $5, R5
 	BNE after_swish_3
+	FMOVQ 0(R26), F4
 	FMOVQ 16(R26), F5
 	FMOVQ 32(R26), F6
-	FMOVQ 48(R26), F7
-	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
-	WORD $0x4ea5d428 // fsub v8.4s, v1.4s, v5.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
-	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
-	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
-	WORD $0x4ea5d448 // fsub v8.4s, v2.4s, v5.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
-	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
-	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
-	WORD $0x4ea5d468 // fsub v8.4s, v3.4s, v5.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
-	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
-	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
-	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
-	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4ea4d407 // fsub v7.4s, v0.4s, v4.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
+	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x4ea4d427 // fsub v7.4s, v1.4s, v4.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
+	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4ea4d447 // fsub v7.4s, v2.4s, v4.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x4ea7f4c7 // fmin v7.4s, v6.4s, v7.4s
+	WORD $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
 	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	B rectified_3
 
 after_swish_3:
 	MOVD t+8(FP), R6
-	FMOVS 244(R6), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	FMOVS 244(R6), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	CMP $4, R5
 	BNE after_leak_3
-	WORD $0x6f00e406 // movi v6.2d, #0
-	WORD $0x6ea1e4c7 // fcmgt v7.4s, v6.4s, v1.4s
-	WORD $0x6e25dc28 // fmul v8.4s, v1.4s, v5.4s
-	WORD $0x6e611d07 // bsl v7.16b, v8.16b, v1.16b
-	VMOV V7.B16, V1.B16
-	WORD $0x6ea2e4c7 // fcmgt v7.4s, v6.4s, v2.4s
-	WORD $0x6e25dc48 // fmul v8.4s, v2.4s, v5.4s
-	WORD $0x6e621d07 // bsl v7.16b, v8.16b, v2.16b
-	VMOV V7.B16, V2.B16
-	WORD $0x6ea3e4c7 // fcmgt v7.4s, v6.4s, v3.4s
-	WORD $0x6e25dc68 // fmul v8.4s, v3.4s, v5.4s
-	WORD $0x6e631d07 // bsl v7.16b, v8.16b, v3.16b
-	VMOV V7.B16, V3.B16
-	WORD $0x6ea4e4c6 // fcmgt v6.4s, v6.4s, v4.4s
-	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	WORD $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
-	VMOV V6.B16, V4.B16
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6ea0e4a6 // fcmgt v6.4s, v5.4s, v0.4s
+	WORD $0x6e24dc07 // fmul v7.4s, v0.4s, v4.4s
+	WORD $0x6e601ce6 // bsl v6.16b, v7.16b, v0.16b
+	VMOV V6.B16, V0.B16
+	WORD $0x6ea1e4a6 // fcmgt v6.4s, v5.4s, v1.4s
+	WORD $0x6e24dc27 // fmul v7.4s, v1.4s, v4.4s
+	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
+	VMOV V6.B16, V1.B16
+	WORD $0x6ea2e4a6 // fcmgt v6.4s, v5.4s, v2.4s
+	WORD $0x6e24dc47 // fmul v7.4s, v2.4s, v4.4s
+	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
+	VMOV V6.B16, V2.B16
+	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
+	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V3.B16
 	B rectified_3
 
 after_leak_3:
 	CMP $3, R5
 	BNE after_ramp_3
 	MOVD t+8(FP), R6
-	FMOVS 248(R6), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	VMOV V6.B16, V7.B16
-	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
-	VMOV V7.B16, V1.B16
-	VMOV V6.B16, V7.B16
-	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
-	VMOV V7.B16, V2.B16
-	VMOV V6.B16, V7.B16
-	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
-	VMOV V7.B16, V3.B16
-	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
-	VMOV V6.B16, V4.B16
+	FMOVS 248(R6), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	VMOV V5.B16, V6.B16
+	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
+	VMOV V6.B16, V0.B16
+	VMOV V5.B16, V6.B16
+	WORD $0x4e24cc26 // fmla v6.4s, v1.4s, v4.4s
+	VMOV V6.B16, V1.B16
+	VMOV V5.B16, V6.B16
+	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
+	VMOV V6.B16, V2.B16
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	VMOV V5.B16, V3.B16
 
 after_ramp_3:
 	MOVD t+8(FP), R6
-	FMOVS 240(R6), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVS 240(R6), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	B clamp_3
 
-DATA multiplyBytesKernelNEONConstants<>+0(SB)/8, $0x8000000080000000
-DATA multiplyBytesKernelNEONConstants<>+8(SB)/8, $0x8000000080000000
-DATA multiplyBytesKernelNEONConstants<>+16(SB)/8, $0xc0400000c0400000
-DATA multiplyBytesKernelNEONConstants<>+24(SB)/8, $0xc0400000c0400000
-DATA multiplyBytesKernelNEONConstants<>+32(SB)/8, $0x3e2aaaab3e2aaaab
-DATA multiplyBytesKernelNEONConstants<>+40(SB)/8, $0x3e2aaaab3e2aaaab
-DATA multiplyBytesKernelNEONConstants<>+48(SB)/8, $0x3f8000003f800000
-DATA multiplyBytesKernelNEONConstants<>+56(SB)/8, $0x3f8000003f800000
-GLOBL multiplyBytesKernelNEONConstants<>(SB), RODATA|NOPTR, $64
+accumulate_3:
+	LSL $4, R2, R5
+	MOVD t+8(FP), R6
+	MOVD 152(R6), R6
+	MUL R6, R1, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 128(R6), R6
+	LSL $2, R5, R5
+	ADD R5, R6, R5
+	FLDPQ 0(R5), (F4, F5)
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	FLDPQ 32(R5), (F4, F5)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	B after_accumulate_3
+
+DATA multiplyBytesKernelNEONConstants<>+0(SB)/8, $0xc0400000c0400000
+DATA multiplyBytesKernelNEONConstants<>+8(SB)/8, $0xc0400000c0400000
+DATA multiplyBytesKernelNEONConstants<>+16(SB)/8, $0x3e2aaaab3e2aaaab
+DATA multiplyBytesKernelNEONConstants<>+24(SB)/8, $0x3e2aaaab3e2aaaab
+DATA multiplyBytesKernelNEONConstants<>+32(SB)/8, $0x3f8000003f800000
+DATA multiplyBytesKernelNEONConstants<>+40(SB)/8, $0x3f8000003f800000
+GLOBL multiplyBytesKernelNEONConstants<>(SB), RODATA|NOPTR, $48
 
 TEXT ·multiplyBytesKernelNEONDot(SB), NOSPLIT, $0-24
 	MOVD $multiplyBytesKernelNEONDotConstants<>(SB), R26
@@ -2338,9 +2385,74 @@ tile6x16:
 	MOVD R0, R1
 
 rows:
+	LSL $4, R2, R6
+	MOVD t+8(FP), R7
+	MOVD 152(R7), R7
+	MUL R7, R1, R7
+	ADD R7, R6, R6
+	MOVD t+8(FP), R7
+	MOVD 128(R7), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	MOVD t+8(FP), R7
+	MOVD 152(R7), R7
+	LSL $2, R7, R7
+	PRFM 0(R6), PLDL1KEEP
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	ADD R7, R6, R6
+	MOVD t+8(FP), R6
+	MOVD 56(R6), R6
+	CMP $0, R6
+	BEQ after_earlier
+	LSL $4, R2, R6
+	MOVD t+8(FP), R7
+	MOVD 80(R7), R7
+	MUL R7, R1, R7
+	ADD R7, R6, R6
+	MOVD t+8(FP), R7
+	MOVD 56(R7), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	MOVD t+8(FP), R7
+	MOVD 80(R7), R7
+	LSL $2, R7, R7
+	PRFM 0(R6), PLDL1KEEP
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL1KEEP
+	ADD R7, R6, R6
+
+after_earlier:
+	MOVD weights+0(FP), R6
+	MOVD n+16(FP), R7
+	ADD R7, R6, R6
+	MOVD t+8(FP), R7
+	MOVD 48(R7), R7
+	SUB R7, R6, R6
+	CMP R6, R5
+	BLE after_turn_back
+	MOVD R6, R5
+
+after_turn_back:
 	MOVD t+8(FP), R6
 	MOVD 0(R6), R6
-	MOVD $832, R7
+	MOVD $448, R7
 	MUL R7, R1, R7
 	ADD R7, R6, R6
 	MOVD t+8(FP), R7
@@ -2352,27 +2464,27 @@ rows:
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
-	FMOVS 832(R6), F4
+	FMOVS 448(R6), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	VMOV V4.B16, V5.B16
 	VMOV V4.B16, V6.B16
 	VMOV V4.B16, V7.B16
-	FMOVS 1664(R6), F8
+	FMOVS 896(R6), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	VMOV V8.B16, V9.B16
 	VMOV V8.B16, V10.B16
 	VMOV V8.B16, V11.B16
-	FMOVS 2496(R6), F12
+	FMOVS 1344(R6), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
 	VMOV V12.B16, V13.B16
 	VMOV V12.B16, V14.B16
 	VMOV V12.B16, V15.B16
-	FMOVS 3328(R6), F16
+	FMOVS 1792(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	VMOV V16.B16, V17.B16
 	VMOV V16.B16, V18.B16
 	VMOV V16.B16, V19.B16
-	FMOVS 4160(R6), F20
+	FMOVS 2240(R6), F20
 	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	VMOV V20.B16, V21.B16
 	VMOV V20.B16, V22.B16
@@ -2433,31 +2545,31 @@ not_shared_zeros:
 	WORD $0x4eb98400 // add v0.4s, v0.4s, v25.4s
 	WORD $0x4eb89c84 // mul v4.4s, v4.4s, v24.4s
 	FMOVQ 0(R7), F25
-	FMOVS 840(R6), F26
+	FMOVS 456(R6), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb98484 // add v4.4s, v4.4s, v25.4s
 	WORD $0x4eb89d08 // mul v8.4s, v8.4s, v24.4s
 	FMOVQ 0(R7), F25
-	FMOVS 1672(R6), F26
+	FMOVS 904(R6), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb98508 // add v8.4s, v8.4s, v25.4s
 	WORD $0x4eb89d8c // mul v12.4s, v12.4s, v24.4s
 	FMOVQ 0(R7), F25
-	FMOVS 2504(R6), F26
+	FMOVS 1352(R6), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb9858c // add v12.4s, v12.4s, v25.4s
 	WORD $0x4eb89e10 // mul v16.4s, v16.4s, v24.4s
 	FMOVQ 0(R7), F25
-	FMOVS 3336(R6), F26
+	FMOVS 1800(R6), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb98610 // add v16.4s, v16.4s, v25.4s
 	WORD $0x4eb89e94 // mul v20.4s, v20.4s, v24.4s
 	FLDPQ 0(R7), (F24, F26)
-	FMOVS 4168(R6), F25
+	FMOVS 2248(R6), F25
 	WORD $0x4e040739 // dup v25.4s, v25.s[0]
 	WORD $0x4eb99f18 // mul v24.4s, v24.4s, v25.4s
 	WORD $0x4eb88694 // add v20.4s, v20.4s, v24.4s
@@ -2469,31 +2581,31 @@ not_shared_zeros:
 	WORD $0x4eb98421 // add v1.4s, v1.4s, v25.4s
 	WORD $0x4eb89ca5 // mul v5.4s, v5.4s, v24.4s
 	FMOVQ 16(R7), F25
-	FMOVS 840(R6), F26
+	FMOVS 456(R6), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb984a5 // add v5.4s, v5.4s, v25.4s
 	WORD $0x4eb89d29 // mul v9.4s, v9.4s, v24.4s
 	FMOVQ 16(R7), F25
-	FMOVS 1672(R6), F26
+	FMOVS 904(R6), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb98529 // add v9.4s, v9.4s, v25.4s
 	WORD $0x4eb89dad // mul v13.4s, v13.4s, v24.4s
 	FMOVQ 16(R7), F25
-	FMOVS 2504(R6), F26
+	FMOVS 1352(R6), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb985ad // add v13.4s, v13.4s, v25.4s
 	WORD $0x4eb89e31 // mul v17.4s, v17.4s, v24.4s
 	FMOVQ 16(R7), F25
-	FMOVS 3336(R6), F26
+	FMOVS 1800(R6), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb98631 // add v17.4s, v17.4s, v25.4s
 	WORD $0x4eb89eb5 // mul v21.4s, v21.4s, v24.4s
 	FLDPQ 16(R7), (F24, F26)
-	FMOVS 4168(R6), F25
+	FMOVS 2248(R6), F25
 	WORD $0x4e040739 // dup v25.4s, v25.s[0]
 	WORD $0x4eb99f18 // mul v24.4s, v24.4s, v25.4s
 	WORD $0x4eb886b5 // add v21.4s, v21.4s, v24.4s
@@ -2505,31 +2617,31 @@ not_shared_zeros:
 	WORD $0x4eb98442 // add v2.4s, v2.4s, v25.4s
 	WORD $0x4eb89cc6 // mul v6.4s, v6.4s, v24.4s
 	FMOVQ 32(R7), F25
-	FMOVS 840(R6), F26
+	FMOVS 456(R6), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb984c6 // add v6.4s, v6.4s, v25.4s
 	WORD $0x4eb89d4a // mul v10.4s, v10.4s, v24.4s
 	FMOVQ 32(R7), F25
-	FMOVS 1672(R6), F26
+	FMOVS 904(R6), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb9854a // add v10.4s, v10.4s, v25.4s
 	WORD $0x4eb89dce // mul v14.4s, v14.4s, v24.4s
 	FMOVQ 32(R7), F25
-	FMOVS 2504(R6), F26
+	FMOVS 1352(R6), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb985ce // add v14.4s, v14.4s, v25.4s
 	WORD $0x4eb89e52 // mul v18.4s, v18.4s, v24.4s
 	FMOVQ 32(R7), F25
-	FMOVS 3336(R6), F26
+	FMOVS 1800(R6), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb98652 // add v18.4s, v18.4s, v25.4s
 	WORD $0x4eb89ed6 // mul v22.4s, v22.4s, v24.4s
 	FLDPQ 32(R7), (F24, F26)
-	FMOVS 4168(R6), F25
+	FMOVS 2248(R6), F25
 	WORD $0x4e040739 // dup v25.4s, v25.s[0]
 	WORD $0x4eb99f18 // mul v24.4s, v24.4s, v25.4s
 	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
@@ -2541,98 +2653,39 @@ not_shared_zeros:
 	WORD $0x4eb98463 // add v3.4s, v3.4s, v25.4s
 	WORD $0x4eb89ce7 // mul v7.4s, v7.4s, v24.4s
 	FMOVQ 48(R7), F25
-	FMOVS 840(R6), F26
+	FMOVS 456(R6), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb984e7 // add v7.4s, v7.4s, v25.4s
 	WORD $0x4eb89d6b // mul v11.4s, v11.4s, v24.4s
 	FMOVQ 48(R7), F25
-	FMOVS 1672(R6), F26
+	FMOVS 904(R6), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb9856b // add v11.4s, v11.4s, v25.4s
 	WORD $0x4eb89def // mul v15.4s, v15.4s, v24.4s
 	FMOVQ 48(R7), F25
-	FMOVS 2504(R6), F26
+	FMOVS 1352(R6), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb985ef // add v15.4s, v15.4s, v25.4s
 	WORD $0x4eb89e73 // mul v19.4s, v19.4s, v24.4s
 	FMOVQ 48(R7), F25
-	FMOVS 3336(R6), F26
+	FMOVS 1800(R6), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb98673 // add v19.4s, v19.4s, v25.4s
 	WORD $0x4eb89ef7 // mul v23.4s, v23.4s, v24.4s
 	FMOVQ 48(R7), F24
-	FMOVS 4168(R6), F25
+	FMOVS 2248(R6), F25
 	WORD $0x4e040739 // dup v25.4s, v25.s[0]
 	WORD $0x4eb99f18 // mul v24.4s, v24.4s, v25.4s
 	WORD $0x4eb886f7 // add v23.4s, v23.4s, v24.4s
 
 after_shared_zeros:
 	MOVD t+8(FP), R6
-	MOVD 56(R6), R6
-	CMP $0, R6
-	BEQ after_start
-	LSL $4, R2, R6
-	MOVD t+8(FP), R7
-	MOVD 80(R7), R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 56(R7), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	FLDPQ 0(R6), (F24, F25)
-	WORD $0x4eb88400 // add v0.4s, v0.4s, v24.4s
-	WORD $0x4eb98421 // add v1.4s, v1.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
-	WORD $0x4eb88442 // add v2.4s, v2.4s, v24.4s
-	WORD $0x4eb98463 // add v3.4s, v3.4s, v25.4s
-	MOVD t+8(FP), R7
-	MOVD 80(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
-	WORD $0x4eb88484 // add v4.4s, v4.4s, v24.4s
-	WORD $0x4eb984a5 // add v5.4s, v5.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
-	WORD $0x4eb884c6 // add v6.4s, v6.4s, v24.4s
-	WORD $0x4eb984e7 // add v7.4s, v7.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
-	WORD $0x4eb88508 // add v8.4s, v8.4s, v24.4s
-	WORD $0x4eb98529 // add v9.4s, v9.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
-	WORD $0x4eb8854a // add v10.4s, v10.4s, v24.4s
-	WORD $0x4eb9856b // add v11.4s, v11.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
-	WORD $0x4eb8858c // add v12.4s, v12.4s, v24.4s
-	WORD $0x4eb985ad // add v13.4s, v13.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
-	WORD $0x4eb885ce // add v14.4s, v14.4s, v24.4s
-	WORD $0x4eb985ef // add v15.4s, v15.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
-	WORD $0x4eb88610 // add v16.4s, v16.4s, v24.4s
-	WORD $0x4eb98631 // add v17.4s, v17.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
-	WORD $0x4eb88652 // add v18.4s, v18.4s, v24.4s
-	WORD $0x4eb98673 // add v19.4s, v19.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
-	WORD $0x4eb88694 // add v20.4s, v20.4s, v24.4s
-	WORD $0x4eb986b5 // add v21.4s, v21.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
-	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
-	WORD $0x4eb986f7 // add v23.4s, v23.4s, v25.4s
-
-after_start:
-	MOVD t+8(FP), R6
 	MOVD 0(R6), R6
-	MOVD $832, R7
+	MOVD $448, R7
 	MUL R7, R1, R7
 	ADD R7, R6, R6
 	ADD $64, R6, R6
@@ -2653,15 +2706,15 @@ steps:
 	FMOVQ 192(R7), F24
 	FMOVQ 0(R6), F25
 	WORD $0x6f99e300 // udot v0.4s, v24.16b, v25.4b[0]
-	FMOVQ 832(R6), F26
+	FMOVQ 448(R6), F26
 	WORD $0x6f9ae304 // udot v4.4s, v24.16b, v26.4b[0]
-	FMOVQ 1664(R6), F27
+	FMOVQ 896(R6), F27
 	WORD $0x6f9be308 // udot v8.4s, v24.16b, v27.4b[0]
-	FMOVQ 2496(R6), F28
+	FMOVQ 1344(R6), F28
 	WORD $0x6f9ce30c // udot v12.4s, v24.16b, v28.4b[0]
-	FMOVQ 3328(R6), F29
+	FMOVQ 1792(R6), F29
 	WORD $0x6f9de310 // udot v16.4s, v24.16b, v29.4b[0]
-	FMOVQ 4160(R6), F30
+	FMOVQ 2240(R6), F30
 	WORD $0x6f9ee314 // udot v20.4s, v24.16b, v30.4b[0]
 	FLDPQ 208(R7), (F24, F31)
 	WORD $0x6f99e301 // udot v1.4s, v24.16b, v25.4b[0]
@@ -2775,15 +2828,15 @@ step:
 	FMOVQ 192(R7), F24
 	FMOVS 0(R6), F25
 	WORD $0x6f99e300 // udot v0.4s, v24.16b, v25.4b[0]
-	FMOVS 832(R6), F26
+	FMOVS 448(R6), F26
 	WORD $0x6f9ae304 // udot v4.4s, v24.16b, v26.4b[0]
-	FMOVS 1664(R6), F27
+	FMOVS 896(R6), F27
 	WORD $0x6f9be308 // udot v8.4s, v24.16b, v27.4b[0]
-	FMOVS 2496(R6), F28
+	FMOVS 1344(R6), F28
 	WORD $0x6f9ce30c // udot v12.4s, v24.16b, v28.4b[0]
-	FMOVS 3328(R6), F29
+	FMOVS 1792(R6), F29
 	WORD $0x6f9de310 // udot v16.4s, v24.16b, v29.4b[0]
-	FMOVS 4160(R6), F30
+	FMOVS 2240(R6), F30
 	WORD $0x6f9ee314 // udot v20.4s, v24.16b, v30.4b[0]
 	FLDPQ 208(R7), (F24, F31)
 	WORD $0x6f99e301 // udot v1.4s, v24.16b, v25.4b[0]
@@ -2813,6 +2866,65 @@ step:
 
 after_step:
 	MOVD t+8(FP), R6
+	MOVD 56(R6), R6
+	CMP $0, R6
+	BEQ after_earlier_2
+	LSL $4, R2, R6
+	MOVD t+8(FP), R7
+	MOVD 80(R7), R7
+	MUL R7, R1, R7
+	ADD R7, R6, R6
+	MOVD t+8(FP), R7
+	MOVD 56(R7), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4eb88400 // add v0.4s, v0.4s, v24.4s
+	WORD $0x4eb98421 // add v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4eb88442 // add v2.4s, v2.4s, v24.4s
+	WORD $0x4eb98463 // add v3.4s, v3.4s, v25.4s
+	MOVD t+8(FP), R7
+	MOVD 80(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4eb88484 // add v4.4s, v4.4s, v24.4s
+	WORD $0x4eb984a5 // add v5.4s, v5.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4eb884c6 // add v6.4s, v6.4s, v24.4s
+	WORD $0x4eb984e7 // add v7.4s, v7.4s, v25.4s
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4eb88508 // add v8.4s, v8.4s, v24.4s
+	WORD $0x4eb98529 // add v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4eb8854a // add v10.4s, v10.4s, v24.4s
+	WORD $0x4eb9856b // add v11.4s, v11.4s, v25.4s
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4eb8858c // add v12.4s, v12.4s, v24.4s
+	WORD $0x4eb985ad // add v13.4s, v13.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4eb885ce // add v14.4s, v14.4s, v24.4s
+	WORD $0x4eb985ef // add v15.4s, v15.4s, v25.4s
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4eb88610 // add v16.4s, v16.4s, v24.4s
+	WORD $0x4eb98631 // add v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4eb88652 // add v18.4s, v18.4s, v24.4s
+	WORD $0x4eb98673 // add v19.4s, v19.4s, v25.4s
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4eb88694 // add v20.4s, v20.4s, v24.4s
+	WORD $0x4eb986b5 // add v21.4s, v21.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
+	WORD $0x4eb986f7 // add v23.4s, v23.4s, v25.4s
+
+after_earlier_2:
+	MOVD t+8(FP), R6
 	MOVBU 160(R6), R6
 	CMP $0, R6
 	BEQ after_scaled
@@ -2823,7 +2935,7 @@ after_step:
 	ADD R6, R7, R6
 	MOVD t+8(FP), R7
 	MOVD 0(R7), R7
-	MOVD $832, R8
+	MOVD $448, R8
 	MUL R8, R1, R8
 	ADD R8, R7, R7
 	FMOVS 12(R7), F24
@@ -2842,7 +2954,7 @@ after_step:
 	WORD $0x6e3adf18 // fmul v24.4s, v24.4s, v26.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x6e38dc63 // fmul v3.4s, v3.4s, v24.4s
-	FMOVS 844(R7), F24
+	FMOVS 460(R7), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	FLDPQ 128(R6), (F25, F26)
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
@@ -2858,7 +2970,7 @@ after_step:
 	WORD $0x6e3adf18 // fmul v24.4s, v24.4s, v26.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x6e38dce7 // fmul v7.4s, v7.4s, v24.4s
-	FMOVS 1676(R7), F24
+	FMOVS 908(R7), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	FLDPQ 128(R6), (F25, F26)
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
@@ -2874,7 +2986,7 @@ after_step:
 	WORD $0x6e3adf18 // fmul v24.4s, v24.4s, v26.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
-	FMOVS 2508(R7), F24
+	FMOVS 1356(R7), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	FLDPQ 128(R6), (F25, F26)
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
@@ -2890,7 +3002,7 @@ after_step:
 	WORD $0x6e3adf18 // fmul v24.4s, v24.4s, v26.4s
 	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
 	WORD $0x6e38ddef // fmul v15.4s, v15.4s, v24.4s
-	FMOVS 3340(R7), F24
+	FMOVS 1804(R7), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	FLDPQ 128(R6), (F25, F26)
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
@@ -2906,7 +3018,7 @@ after_step:
 	WORD $0x6e3adf18 // fmul v24.4s, v24.4s, v26.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e38de73 // fmul v19.4s, v19.4s, v24.4s
-	FMOVS 4172(R7), F24
+	FMOVS 2252(R7), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	FLDPQ 128(R6), (F25, F26)
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
@@ -2926,16 +3038,9 @@ after_step:
 	MOVD 168(R6), R6
 	CMP $0, R6
 	BEQ after_bias
-	FMOVQ 0(R26), F24
-	MOVD t+8(FP), R6
-	MOVD 224(R6), R6
-	CMP $0, R6
-	BEQ after_clamps
 	MOVD t+8(FP), R6
 	FMOVS 240(R6), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-
-after_clamps:
 	LSL $4, R2, R6
 	MOVD t+8(FP), R7
 	MOVD 168(R7), R7
@@ -2976,60 +3081,7 @@ after_bias:
 	MOVD t+8(FP), R6
 	MOVD 192(R6), R6
 	CMP $0, R6
-	BEQ after_residual
-	LSL $4, R2, R6
-	MOVD t+8(FP), R7
-	MOVD 216(R7), R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 192(R7), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	FLDPQ 0(R6), (F24, F25)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
-	MOVD t+8(FP), R7
-	MOVD 216(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	BNE residual
 
 after_residual:
 	MOVD t+8(FP), R6
@@ -3105,60 +3157,7 @@ rectified:
 	MOVD t+8(FP), R6
 	MOVBU 256(R6), R6
 	CMP $0, R6
-	BEQ after_accumulate
-	LSL $4, R2, R6
-	MOVD t+8(FP), R7
-	MOVD 152(R7), R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 128(R7), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	FLDPQ 0(R6), (F24, F25)
-	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
-	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
-	MOVD t+8(FP), R7
-	MOVD 152(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
-	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
-	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
-	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
-	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
-	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
-	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
-	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
-	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
-	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
-	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
-	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
-	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
-	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
-	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
-	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
-	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
-	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
-	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
-	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	BNE accumulate
 
 after_accumulate:
 
@@ -3235,7 +3234,7 @@ tile4x16:
 rows_2:
 	MOVD t+8(FP), R5
 	MOVD 0(R5), R5
-	MOVD $832, R6
+	MOVD $448, R6
 	MUL R6, R1, R6
 	ADD R6, R5, R5
 	MOVD t+8(FP), R6
@@ -3247,17 +3246,17 @@ rows_2:
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
-	FMOVS 832(R5), F4
+	FMOVS 448(R5), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	VMOV V4.B16, V5.B16
 	VMOV V4.B16, V6.B16
 	VMOV V4.B16, V7.B16
-	FMOVS 1664(R5), F8
+	FMOVS 896(R5), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	VMOV V8.B16, V9.B16
 	VMOV V8.B16, V10.B16
 	VMOV V8.B16, V11.B16
-	FMOVS 2496(R5), F12
+	FMOVS 1344(R5), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
 	VMOV V12.B16, V13.B16
 	VMOV V12.B16, V14.B16
@@ -3308,19 +3307,19 @@ not_shared_zeros_2:
 	WORD $0x4eb18400 // add v0.4s, v0.4s, v17.4s
 	WORD $0x4eb09c84 // mul v4.4s, v4.4s, v16.4s
 	FMOVQ 0(R6), F17
-	FMOVS 840(R5), F18
+	FMOVS 456(R5), F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	WORD $0x4eb29e31 // mul v17.4s, v17.4s, v18.4s
 	WORD $0x4eb18484 // add v4.4s, v4.4s, v17.4s
 	WORD $0x4eb09d08 // mul v8.4s, v8.4s, v16.4s
 	FMOVQ 0(R6), F17
-	FMOVS 1672(R5), F18
+	FMOVS 904(R5), F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	WORD $0x4eb29e31 // mul v17.4s, v17.4s, v18.4s
 	WORD $0x4eb18508 // add v8.4s, v8.4s, v17.4s
 	WORD $0x4eb09d8c // mul v12.4s, v12.4s, v16.4s
 	FLDPQ 0(R6), (F16, F18)
-	FMOVS 2504(R5), F17
+	FMOVS 1352(R5), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
@@ -3332,19 +3331,19 @@ not_shared_zeros_2:
 	WORD $0x4eb18421 // add v1.4s, v1.4s, v17.4s
 	WORD $0x4eb09ca5 // mul v5.4s, v5.4s, v16.4s
 	FMOVQ 16(R6), F17
-	FMOVS 840(R5), F18
+	FMOVS 456(R5), F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	WORD $0x4eb29e31 // mul v17.4s, v17.4s, v18.4s
 	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
 	WORD $0x4eb09d29 // mul v9.4s, v9.4s, v16.4s
 	FMOVQ 16(R6), F17
-	FMOVS 1672(R5), F18
+	FMOVS 904(R5), F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	WORD $0x4eb29e31 // mul v17.4s, v17.4s, v18.4s
 	WORD $0x4eb18529 // add v9.4s, v9.4s, v17.4s
 	WORD $0x4eb09dad // mul v13.4s, v13.4s, v16.4s
 	FLDPQ 16(R6), (F16, F18)
-	FMOVS 2504(R5), F17
+	FMOVS 1352(R5), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb085ad // add v13.4s, v13.4s, v16.4s
@@ -3356,19 +3355,19 @@ not_shared_zeros_2:
 	WORD $0x4eb18442 // add v2.4s, v2.4s, v17.4s
 	WORD $0x4eb09cc6 // mul v6.4s, v6.4s, v16.4s
 	FMOVQ 32(R6), F17
-	FMOVS 840(R5), F18
+	FMOVS 456(R5), F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	WORD $0x4eb29e31 // mul v17.4s, v17.4s, v18.4s
 	WORD $0x4eb184c6 // add v6.4s, v6.4s, v17.4s
 	WORD $0x4eb09d4a // mul v10.4s, v10.4s, v16.4s
 	FMOVQ 32(R6), F17
-	FMOVS 1672(R5), F18
+	FMOVS 904(R5), F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	WORD $0x4eb29e31 // mul v17.4s, v17.4s, v18.4s
 	WORD $0x4eb1854a // add v10.4s, v10.4s, v17.4s
 	WORD $0x4eb09dce // mul v14.4s, v14.4s, v16.4s
 	FLDPQ 32(R6), (F16, F18)
-	FMOVS 2504(R5), F17
+	FMOVS 1352(R5), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
@@ -3380,72 +3379,27 @@ not_shared_zeros_2:
 	WORD $0x4eb18463 // add v3.4s, v3.4s, v17.4s
 	WORD $0x4eb09ce7 // mul v7.4s, v7.4s, v16.4s
 	FMOVQ 48(R6), F17
-	FMOVS 840(R5), F18
+	FMOVS 456(R5), F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	WORD $0x4eb29e31 // mul v17.4s, v17.4s, v18.4s
 	WORD $0x4eb184e7 // add v7.4s, v7.4s, v17.4s
 	WORD $0x4eb09d6b // mul v11.4s, v11.4s, v16.4s
 	FMOVQ 48(R6), F17
-	FMOVS 1672(R5), F18
+	FMOVS 904(R5), F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	WORD $0x4eb29e31 // mul v17.4s, v17.4s, v18.4s
 	WORD $0x4eb1856b // add v11.4s, v11.4s, v17.4s
 	WORD $0x4eb09def // mul v15.4s, v15.4s, v16.4s
 	FMOVQ 48(R6), F16
-	FMOVS 2504(R5), F17
+	FMOVS 1352(R5), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb085ef // add v15.4s, v15.4s, v16.4s
 
 after_shared_zeros_2:
 	MOVD t+8(FP), R5
-	MOVD 56(R5), R5
-	CMP $0, R5
-	BEQ after_start_2
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 56(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F16, F17)
-	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
-	WORD $0x4eb18421 // add v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
-	WORD $0x4eb08442 // add v2.4s, v2.4s, v16.4s
-	WORD $0x4eb18463 // add v3.4s, v3.4s, v17.4s
-	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
-	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
-	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
-	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
-	WORD $0x4eb184e7 // add v7.4s, v7.4s, v17.4s
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
-	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
-	WORD $0x4eb18529 // add v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
-	WORD $0x4eb0854a // add v10.4s, v10.4s, v16.4s
-	WORD $0x4eb1856b // add v11.4s, v11.4s, v17.4s
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
-	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
-	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
-	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
-	WORD $0x4eb185ef // add v15.4s, v15.4s, v17.4s
-
-after_start_2:
-	MOVD t+8(FP), R5
 	MOVD 0(R5), R5
-	MOVD $832, R6
+	MOVD $448, R6
 	MUL R6, R1, R6
 	ADD R6, R5, R5
 	ADD $64, R5, R5
@@ -3464,11 +3418,11 @@ steps_2:
 	FMOVQ 192(R6), F16
 	FMOVQ 0(R5), F17
 	WORD $0x6f91e200 // udot v0.4s, v16.16b, v17.4b[0]
-	FMOVQ 832(R5), F18
+	FMOVQ 448(R5), F18
 	WORD $0x6f92e204 // udot v4.4s, v16.16b, v18.4b[0]
-	FMOVQ 1664(R5), F19
+	FMOVQ 896(R5), F19
 	WORD $0x6f93e208 // udot v8.4s, v16.16b, v19.4b[0]
-	FMOVQ 2496(R5), F20
+	FMOVQ 1344(R5), F20
 	WORD $0x6f94e20c // udot v12.4s, v16.16b, v20.4b[0]
 	FLDPQ 208(R6), (F16, F21)
 	WORD $0x6f91e201 // udot v1.4s, v16.16b, v17.4b[0]
@@ -3552,11 +3506,11 @@ step_2:
 	FMOVQ 192(R6), F16
 	FMOVS 0(R5), F17
 	WORD $0x6f91e200 // udot v0.4s, v16.16b, v17.4b[0]
-	FMOVS 832(R5), F18
+	FMOVS 448(R5), F18
 	WORD $0x6f92e204 // udot v4.4s, v16.16b, v18.4b[0]
-	FMOVS 1664(R5), F19
+	FMOVS 896(R5), F19
 	WORD $0x6f93e208 // udot v8.4s, v16.16b, v19.4b[0]
-	FMOVS 2496(R5), F20
+	FMOVS 1344(R5), F20
 	WORD $0x6f94e20c // udot v12.4s, v16.16b, v20.4b[0]
 	FLDPQ 208(R6), (F16, F21)
 	WORD $0x6f91e201 // udot v1.4s, v16.16b, v17.4b[0]
@@ -3580,6 +3534,51 @@ step_2:
 
 after_step_2:
 	MOVD t+8(FP), R5
+	MOVD 56(R5), R5
+	CMP $0, R5
+	BEQ after_earlier_3
+	LSL $4, R2, R5
+	MOVD t+8(FP), R6
+	MOVD 80(R6), R6
+	MUL R6, R1, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 56(R6), R6
+	LSL $2, R5, R5
+	ADD R5, R6, R5
+	FLDPQ 0(R5), (F16, F17)
+	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
+	WORD $0x4eb18421 // add v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R5), (F16, F17)
+	WORD $0x4eb08442 // add v2.4s, v2.4s, v16.4s
+	WORD $0x4eb18463 // add v3.4s, v3.4s, v17.4s
+	MOVD t+8(FP), R6
+	MOVD 80(R6), R6
+	LSL $2, R6, R6
+	ADD R6, R5, R5
+	FLDPQ 0(R5), (F16, F17)
+	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
+	FLDPQ 32(R5), (F16, F17)
+	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
+	WORD $0x4eb184e7 // add v7.4s, v7.4s, v17.4s
+	ADD R6, R5, R5
+	FLDPQ 0(R5), (F16, F17)
+	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
+	WORD $0x4eb18529 // add v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R5), (F16, F17)
+	WORD $0x4eb0854a // add v10.4s, v10.4s, v16.4s
+	WORD $0x4eb1856b // add v11.4s, v11.4s, v17.4s
+	ADD R6, R5, R5
+	FLDPQ 0(R5), (F16, F17)
+	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
+	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
+	FLDPQ 32(R5), (F16, F17)
+	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
+	WORD $0x4eb185ef // add v15.4s, v15.4s, v17.4s
+
+after_earlier_3:
+	MOVD t+8(FP), R5
 	MOVBU 160(R5), R5
 	CMP $0, R5
 	BEQ after_scaled_2
@@ -3590,7 +3589,7 @@ after_step_2:
 	ADD R5, R6, R5
 	MOVD t+8(FP), R6
 	MOVD 0(R6), R6
-	MOVD $832, R7
+	MOVD $448, R7
 	MUL R7, R1, R7
 	ADD R7, R6, R6
 	FMOVS 12(R6), F16
@@ -3609,7 +3608,7 @@ after_step_2:
 	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x6e30dc63 // fmul v3.4s, v3.4s, v16.4s
-	FMOVS 844(R6), F16
+	FMOVS 460(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	FLDPQ 128(R5), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
@@ -3625,7 +3624,7 @@ after_step_2:
 	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
-	FMOVS 1676(R6), F16
+	FMOVS 908(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	FLDPQ 128(R5), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
@@ -3641,7 +3640,7 @@ after_step_2:
 	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	FMOVS 2508(R6), F16
+	FMOVS 1356(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	FLDPQ 128(R5), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
@@ -3661,16 +3660,9 @@ after_step_2:
 	MOVD 168(R5), R5
 	CMP $0, R5
 	BEQ after_bias_2
-	FMOVQ 0(R26), F16
-	MOVD t+8(FP), R5
-	MOVD 224(R5), R5
-	CMP $0, R5
-	BEQ after_clamps_2
 	MOVD t+8(FP), R5
 	FMOVS 240(R5), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-
-after_clamps_2:
 	LSL $4, R2, R5
 	MOVD t+8(FP), R6
 	MOVD 168(R6), R6
@@ -3703,46 +3695,7 @@ after_bias_2:
 	MOVD t+8(FP), R5
 	MOVD 192(R5), R5
 	CMP $0, R5
-	BEQ after_residual_2
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 216(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 192(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	MOVD t+8(FP), R6
-	MOVD 216(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE residual_2
 
 after_residual_2:
 	MOVD t+8(FP), R5
@@ -3802,46 +3755,7 @@ rectified_2:
 	MOVD t+8(FP), R5
 	MOVBU 256(R5), R5
 	CMP $0, R5
-	BEQ after_accumulate_2
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE accumulate_2
 
 after_accumulate_2:
 
@@ -3914,7 +3828,7 @@ tile2x32:
 rows_3:
 	MOVD t+8(FP), R5
 	MOVD 0(R5), R5
-	MOVD $832, R6
+	MOVD $448, R6
 	MUL R6, R1, R6
 	ADD R6, R5, R5
 	MOVD t+8(FP), R6
@@ -3931,7 +3845,7 @@ rows_3:
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
-	FMOVS 832(R5), F8
+	FMOVS 448(R5), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	VMOV V8.B16, V9.B16
 	VMOV V8.B16, V10.B16
@@ -4000,7 +3914,7 @@ not_shared_zeros_3:
 	WORD $0x4eb18400 // add v0.4s, v0.4s, v17.4s
 	WORD $0x4eb09d08 // mul v8.4s, v8.4s, v16.4s
 	FLDPQ 0(R7), (F16, F18)
-	FMOVS 840(R5), F17
+	FMOVS 456(R5), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
@@ -4012,7 +3926,7 @@ not_shared_zeros_3:
 	WORD $0x4eb18421 // add v1.4s, v1.4s, v17.4s
 	WORD $0x4eb09d29 // mul v9.4s, v9.4s, v16.4s
 	FLDPQ 16(R7), (F16, F18)
-	FMOVS 840(R5), F17
+	FMOVS 456(R5), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb08529 // add v9.4s, v9.4s, v16.4s
@@ -4024,7 +3938,7 @@ not_shared_zeros_3:
 	WORD $0x4eb18442 // add v2.4s, v2.4s, v17.4s
 	WORD $0x4eb09d4a // mul v10.4s, v10.4s, v16.4s
 	FLDPQ 32(R7), (F16, F18)
-	FMOVS 840(R5), F17
+	FMOVS 456(R5), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb0854a // add v10.4s, v10.4s, v16.4s
@@ -4036,7 +3950,7 @@ not_shared_zeros_3:
 	WORD $0x4eb18463 // add v3.4s, v3.4s, v17.4s
 	WORD $0x4eb09d6b // mul v11.4s, v11.4s, v16.4s
 	FMOVQ 48(R7), F16
-	FMOVS 840(R5), F17
+	FMOVS 456(R5), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb0856b // add v11.4s, v11.4s, v16.4s
@@ -4049,7 +3963,7 @@ not_shared_zeros_3:
 	WORD $0x4eb18484 // add v4.4s, v4.4s, v17.4s
 	WORD $0x4eb09d8c // mul v12.4s, v12.4s, v16.4s
 	FLDPQ 0(R6), (F16, F18)
-	FMOVS 840(R5), F17
+	FMOVS 456(R5), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
@@ -4061,7 +3975,7 @@ not_shared_zeros_3:
 	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
 	WORD $0x4eb09dad // mul v13.4s, v13.4s, v16.4s
 	FLDPQ 16(R6), (F16, F18)
-	FMOVS 840(R5), F17
+	FMOVS 456(R5), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb085ad // add v13.4s, v13.4s, v16.4s
@@ -4073,7 +3987,7 @@ not_shared_zeros_3:
 	WORD $0x4eb184c6 // add v6.4s, v6.4s, v17.4s
 	WORD $0x4eb09dce // mul v14.4s, v14.4s, v16.4s
 	FLDPQ 32(R6), (F16, F18)
-	FMOVS 840(R5), F17
+	FMOVS 456(R5), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
@@ -4085,58 +3999,15 @@ not_shared_zeros_3:
 	WORD $0x4eb184e7 // add v7.4s, v7.4s, v17.4s
 	WORD $0x4eb09def // mul v15.4s, v15.4s, v16.4s
 	FMOVQ 48(R6), F16
-	FMOVS 840(R5), F17
+	FMOVS 456(R5), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb085ef // add v15.4s, v15.4s, v16.4s
 
 after_shared_zeros_3:
 	MOVD t+8(FP), R5
-	MOVD 56(R5), R5
-	CMP $0, R5
-	BEQ after_start_3
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 56(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F16, F17)
-	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
-	WORD $0x4eb18421 // add v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
-	WORD $0x4eb08442 // add v2.4s, v2.4s, v16.4s
-	WORD $0x4eb18463 // add v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R5), (F16, F17)
-	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
-	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R5), (F16, F17)
-	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
-	WORD $0x4eb184e7 // add v7.4s, v7.4s, v17.4s
-	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
-	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
-	WORD $0x4eb18529 // add v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
-	WORD $0x4eb0854a // add v10.4s, v10.4s, v16.4s
-	WORD $0x4eb1856b // add v11.4s, v11.4s, v17.4s
-	FLDPQ 64(R5), (F16, F17)
-	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
-	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
-	FLDPQ 96(R5), (F16, F17)
-	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
-	WORD $0x4eb185ef // add v15.4s, v15.4s, v17.4s
-
-after_start_3:
-	MOVD t+8(FP), R5
 	MOVD 0(R5), R5
-	MOVD $832, R6
+	MOVD $448, R6
 	MUL R6, R1, R6
 	ADD R6, R5, R5
 	ADD $64, R5, R5
@@ -4156,7 +4027,7 @@ steps_3:
 	FLDPQ 192(R7), (F16, F19)
 	FMOVQ 0(R5), F17
 	WORD $0x6f91e200 // udot v0.4s, v16.16b, v17.4b[0]
-	FMOVQ 832(R5), F18
+	FMOVQ 448(R5), F18
 	WORD $0x6f92e208 // udot v8.4s, v16.16b, v18.4b[0]
 	WORD $0x6f91e261 // udot v1.4s, v19.16b, v17.4b[0]
 	WORD $0x6f92e269 // udot v9.4s, v19.16b, v18.4b[0]
@@ -4250,7 +4121,7 @@ step_3:
 	FLDPQ 192(R7), (F16, F19)
 	FMOVS 0(R5), F17
 	WORD $0x6f91e200 // udot v0.4s, v16.16b, v17.4b[0]
-	FMOVS 832(R5), F18
+	FMOVS 448(R5), F18
 	WORD $0x6f92e208 // udot v8.4s, v16.16b, v18.4b[0]
 	WORD $0x6f91e261 // udot v1.4s, v19.16b, v17.4b[0]
 	WORD $0x6f92e269 // udot v9.4s, v19.16b, v18.4b[0]
@@ -4278,6 +4149,49 @@ step_3:
 
 after_step_3:
 	MOVD t+8(FP), R5
+	MOVD 56(R5), R5
+	CMP $0, R5
+	BEQ after_earlier_4
+	LSL $4, R2, R5
+	MOVD t+8(FP), R6
+	MOVD 80(R6), R6
+	MUL R6, R1, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 56(R6), R6
+	LSL $2, R5, R5
+	ADD R5, R6, R5
+	FLDPQ 0(R5), (F16, F17)
+	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
+	WORD $0x4eb18421 // add v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R5), (F16, F17)
+	WORD $0x4eb08442 // add v2.4s, v2.4s, v16.4s
+	WORD $0x4eb18463 // add v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R5), (F16, F17)
+	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R5), (F16, F17)
+	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
+	WORD $0x4eb184e7 // add v7.4s, v7.4s, v17.4s
+	MOVD t+8(FP), R6
+	MOVD 80(R6), R6
+	LSL $2, R6, R6
+	ADD R6, R5, R5
+	FLDPQ 0(R5), (F16, F17)
+	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
+	WORD $0x4eb18529 // add v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R5), (F16, F17)
+	WORD $0x4eb0854a // add v10.4s, v10.4s, v16.4s
+	WORD $0x4eb1856b // add v11.4s, v11.4s, v17.4s
+	FLDPQ 64(R5), (F16, F17)
+	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
+	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
+	FLDPQ 96(R5), (F16, F17)
+	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
+	WORD $0x4eb185ef // add v15.4s, v15.4s, v17.4s
+
+after_earlier_4:
+	MOVD t+8(FP), R5
 	MOVBU 160(R5), R5
 	CMP $0, R5
 	BEQ after_scaled_3
@@ -4289,7 +4203,7 @@ after_step_3:
 	ADD R5, R6, R5
 	MOVD t+8(FP), R7
 	MOVD 0(R7), R7
-	MOVD $832, R8
+	MOVD $448, R8
 	MUL R8, R1, R8
 	ADD R8, R7, R7
 	FMOVS 12(R7), F16
@@ -4322,7 +4236,7 @@ after_step_3:
 	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
-	FMOVS 844(R7), F16
+	FMOVS 460(R7), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	FLDPQ 128(R6), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
@@ -4356,16 +4270,9 @@ after_step_3:
 	MOVD 168(R5), R5
 	CMP $0, R5
 	BEQ after_bias_3
-	FMOVQ 0(R26), F16
-	MOVD t+8(FP), R5
-	MOVD 224(R5), R5
-	CMP $0, R5
-	BEQ after_clamps_3
 	MOVD t+8(FP), R5
 	FMOVS 240(R5), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-
-after_clamps_3:
 	LSL $4, R2, R5
 	MOVD t+8(FP), R6
 	MOVD 168(R6), R6
@@ -4404,44 +4311,7 @@ after_bias_3:
 	MOVD t+8(FP), R5
 	MOVD 192(R5), R5
 	CMP $0, R5
-	BEQ after_residual_3
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 216(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 192(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R5), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R5), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	MOVD t+8(FP), R6
-	MOVD 216(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FLDPQ 64(R5), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 96(R5), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE residual_3
 
 after_residual_3:
 	MOVD t+8(FP), R5
@@ -4501,44 +4371,7 @@ rectified_3:
 	MOVD t+8(FP), R5
 	MOVBU 256(R5), R5
 	CMP $0, R5
-	BEQ after_accumulate_3
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R5), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R5), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FLDPQ 64(R5), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 96(R5), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE accumulate_3
 
 after_accumulate_3:
 
@@ -4597,7 +4430,7 @@ tile2x16:
 rows_4:
 	MOVD t+8(FP), R5
 	MOVD 0(R5), R5
-	MOVD $832, R6
+	MOVD $448, R6
 	MUL R6, R1, R6
 	ADD R6, R5, R5
 	MOVD t+8(FP), R6
@@ -4609,7 +4442,7 @@ rows_4:
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
-	FMOVS 832(R5), F4
+	FMOVS 448(R5), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	VMOV V4.B16, V5.B16
 	VMOV V4.B16, V6.B16
@@ -4652,7 +4485,7 @@ not_shared_zeros_4:
 	WORD $0x4ea98400 // add v0.4s, v0.4s, v9.4s
 	WORD $0x4ea89c84 // mul v4.4s, v4.4s, v8.4s
 	FLDPQ 0(R6), (F8, F10)
-	FMOVS 840(R5), F9
+	FMOVS 456(R5), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
 	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
@@ -4664,7 +4497,7 @@ not_shared_zeros_4:
 	WORD $0x4ea98421 // add v1.4s, v1.4s, v9.4s
 	WORD $0x4ea89ca5 // mul v5.4s, v5.4s, v8.4s
 	FLDPQ 16(R6), (F8, F10)
-	FMOVS 840(R5), F9
+	FMOVS 456(R5), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
 	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
@@ -4676,7 +4509,7 @@ not_shared_zeros_4:
 	WORD $0x4ea98442 // add v2.4s, v2.4s, v9.4s
 	WORD $0x4ea89cc6 // mul v6.4s, v6.4s, v8.4s
 	FLDPQ 32(R6), (F8, F10)
-	FMOVS 840(R5), F9
+	FMOVS 456(R5), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
 	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
@@ -4688,46 +4521,15 @@ not_shared_zeros_4:
 	WORD $0x4ea98463 // add v3.4s, v3.4s, v9.4s
 	WORD $0x4ea89ce7 // mul v7.4s, v7.4s, v8.4s
 	FMOVQ 48(R6), F8
-	FMOVS 840(R5), F9
+	FMOVS 456(R5), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
 	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
 
 after_shared_zeros_4:
 	MOVD t+8(FP), R5
-	MOVD 56(R5), R5
-	CMP $0, R5
-	BEQ after_start_4
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 56(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F8, F9)
-	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
-	WORD $0x4ea98421 // add v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R5), (F8, F9)
-	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
-	WORD $0x4ea98463 // add v3.4s, v3.4s, v9.4s
-	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F8, F9)
-	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
-	WORD $0x4ea984a5 // add v5.4s, v5.4s, v9.4s
-	FLDPQ 32(R5), (F8, F9)
-	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
-	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
-
-after_start_4:
-	MOVD t+8(FP), R5
 	MOVD 0(R5), R5
-	MOVD $832, R6
+	MOVD $448, R6
 	MUL R6, R1, R6
 	ADD R6, R5, R5
 	ADD $64, R5, R5
@@ -4746,7 +4548,7 @@ steps_4:
 	FLDPQ 192(R6), (F8, F11)
 	FMOVQ 0(R5), F9
 	WORD $0x6f89e100 // udot v0.4s, v8.16b, v9.4b[0]
-	FMOVQ 832(R5), F10
+	FMOVQ 448(R5), F10
 	WORD $0x6f8ae104 // udot v4.4s, v8.16b, v10.4b[0]
 	WORD $0x6f89e161 // udot v1.4s, v11.16b, v9.4b[0]
 	WORD $0x6f8ae165 // udot v5.4s, v11.16b, v10.4b[0]
@@ -4799,7 +4601,7 @@ step_4:
 	FLDPQ 192(R6), (F8, F11)
 	FMOVS 0(R5), F9
 	WORD $0x6f89e100 // udot v0.4s, v8.16b, v9.4b[0]
-	FMOVS 832(R5), F10
+	FMOVS 448(R5), F10
 	WORD $0x6f8ae104 // udot v4.4s, v8.16b, v10.4b[0]
 	WORD $0x6f89e161 // udot v1.4s, v11.16b, v9.4b[0]
 	WORD $0x6f8ae165 // udot v5.4s, v11.16b, v10.4b[0]
@@ -4816,6 +4618,37 @@ step_4:
 
 after_step_4:
 	MOVD t+8(FP), R5
+	MOVD 56(R5), R5
+	CMP $0, R5
+	BEQ after_earlier_5
+	LSL $4, R2, R5
+	MOVD t+8(FP), R6
+	MOVD 80(R6), R6
+	MUL R6, R1, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 56(R6), R6
+	LSL $2, R5, R5
+	ADD R5, R6, R5
+	FLDPQ 0(R5), (F8, F9)
+	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
+	WORD $0x4ea98421 // add v1.4s, v1.4s, v9.4s
+	FLDPQ 32(R5), (F8, F9)
+	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
+	WORD $0x4ea98463 // add v3.4s, v3.4s, v9.4s
+	MOVD t+8(FP), R6
+	MOVD 80(R6), R6
+	LSL $2, R6, R6
+	ADD R6, R5, R5
+	FLDPQ 0(R5), (F8, F9)
+	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
+	WORD $0x4ea984a5 // add v5.4s, v5.4s, v9.4s
+	FLDPQ 32(R5), (F8, F9)
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
+
+after_earlier_5:
+	MOVD t+8(FP), R5
 	MOVBU 160(R5), R5
 	CMP $0, R5
 	BEQ after_scaled_4
@@ -4826,7 +4659,7 @@ after_step_4:
 	ADD R5, R6, R5
 	MOVD t+8(FP), R6
 	MOVD 0(R6), R6
-	MOVD $832, R7
+	MOVD $448, R7
 	MUL R7, R1, R7
 	ADD R7, R6, R6
 	FMOVS 12(R6), F8
@@ -4845,7 +4678,7 @@ after_step_4:
 	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
-	FMOVS 844(R6), F8
+	FMOVS 460(R6), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	FLDPQ 128(R5), (F9, F10)
 	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
@@ -4865,16 +4698,9 @@ after_step_4:
 	MOVD 168(R5), R5
 	CMP $0, R5
 	BEQ after_bias_4
-	FMOVQ 0(R26), F8
-	MOVD t+8(FP), R5
-	MOVD 224(R5), R5
-	CMP $0, R5
-	BEQ after_clamps_4
 	MOVD t+8(FP), R5
 	FMOVS 240(R5), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-
-after_clamps_4:
 	LSL $4, R2, R5
 	MOVD t+8(FP), R6
 	MOVD 168(R6), R6
@@ -4899,32 +4725,7 @@ after_bias_4:
 	MOVD t+8(FP), R5
 	MOVD 192(R5), R5
 	CMP $0, R5
-	BEQ after_residual_4
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 216(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 192(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F8, F9)
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R5), (F8, F9)
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	MOVD t+8(FP), R6
-	MOVD 216(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F8, F9)
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FLDPQ 32(R5), (F8, F9)
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	BNE residual_4
 
 after_residual_4:
 	MOVD t+8(FP), R5
@@ -4968,32 +4769,7 @@ rectified_4:
 	MOVD t+8(FP), R5
 	MOVBU 256(R5), R5
 	CMP $0, R5
-	BEQ after_accumulate_4
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F8, F9)
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R5), (F8, F9)
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F8, F9)
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FLDPQ 32(R5), (F8, F9)
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	BNE accumulate_4
 
 after_accumulate_4:
 
@@ -5062,7 +4838,7 @@ tile1x64:
 rows_5:
 	MOVD t+8(FP), R5
 	MOVD 0(R5), R5
-	MOVD $832, R6
+	MOVD $448, R6
 	MUL R6, R1, R6
 	ADD R6, R5, R5
 	MOVD t+8(FP), R6
@@ -5267,47 +5043,8 @@ not_shared_zeros_5:
 
 after_shared_zeros_5:
 	MOVD t+8(FP), R5
-	MOVD 56(R5), R5
-	CMP $0, R5
-	BEQ after_start_5
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 56(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F16, F17)
-	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
-	WORD $0x4eb18421 // add v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
-	WORD $0x4eb08442 // add v2.4s, v2.4s, v16.4s
-	WORD $0x4eb18463 // add v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R5), (F16, F17)
-	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
-	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R5), (F16, F17)
-	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
-	WORD $0x4eb184e7 // add v7.4s, v7.4s, v17.4s
-	FLDPQ 128(R5), (F16, F17)
-	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
-	WORD $0x4eb18529 // add v9.4s, v9.4s, v17.4s
-	FLDPQ 160(R5), (F16, F17)
-	WORD $0x4eb0854a // add v10.4s, v10.4s, v16.4s
-	WORD $0x4eb1856b // add v11.4s, v11.4s, v17.4s
-	FLDPQ 192(R5), (F16, F17)
-	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
-	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
-	FLDPQ 224(R5), (F16, F17)
-	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
-	WORD $0x4eb185ef // add v15.4s, v15.4s, v17.4s
-
-after_start_5:
-	MOVD t+8(FP), R5
 	MOVD 0(R5), R5
-	MOVD $832, R6
+	MOVD $448, R6
 	MUL R6, R1, R6
 	ADD R6, R5, R5
 	ADD $64, R5, R5
@@ -5472,6 +5209,45 @@ step_5:
 
 after_step_5:
 	MOVD t+8(FP), R5
+	MOVD 56(R5), R5
+	CMP $0, R5
+	BEQ after_earlier_6
+	LSL $4, R2, R5
+	MOVD t+8(FP), R6
+	MOVD 80(R6), R6
+	MUL R6, R1, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 56(R6), R6
+	LSL $2, R5, R5
+	ADD R5, R6, R5
+	FLDPQ 0(R5), (F16, F17)
+	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
+	WORD $0x4eb18421 // add v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R5), (F16, F17)
+	WORD $0x4eb08442 // add v2.4s, v2.4s, v16.4s
+	WORD $0x4eb18463 // add v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R5), (F16, F17)
+	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R5), (F16, F17)
+	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
+	WORD $0x4eb184e7 // add v7.4s, v7.4s, v17.4s
+	FLDPQ 128(R5), (F16, F17)
+	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
+	WORD $0x4eb18529 // add v9.4s, v9.4s, v17.4s
+	FLDPQ 160(R5), (F16, F17)
+	WORD $0x4eb0854a // add v10.4s, v10.4s, v16.4s
+	WORD $0x4eb1856b // add v11.4s, v11.4s, v17.4s
+	FLDPQ 192(R5), (F16, F17)
+	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
+	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
+	FLDPQ 224(R5), (F16, F17)
+	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
+	WORD $0x4eb185ef // add v15.4s, v15.4s, v17.4s
+
+after_earlier_6:
+	MOVD t+8(FP), R5
 	MOVBU 160(R5), R5
 	CMP $0, R5
 	BEQ after_scaled_5
@@ -5485,7 +5261,7 @@ after_step_5:
 	ADD R5, R8, R5
 	MOVD t+8(FP), R9
 	MOVD 0(R9), R9
-	MOVD $832, R10
+	MOVD $448, R10
 	MUL R10, R1, R10
 	ADD R10, R9, R9
 	FMOVS 12(R9), F16
@@ -5550,16 +5326,9 @@ after_step_5:
 	MOVD 168(R5), R5
 	CMP $0, R5
 	BEQ after_bias_5
-	FMOVQ 0(R26), F16
-	MOVD t+8(FP), R5
-	MOVD 224(R5), R5
-	CMP $0, R5
-	BEQ after_clamps_5
 	MOVD t+8(FP), R5
 	FMOVS 240(R5), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-
-after_clamps_5:
 	LSL $4, R2, R5
 	MOVD t+8(FP), R6
 	MOVD 168(R6), R6
@@ -5610,40 +5379,7 @@ after_bias_5:
 	MOVD t+8(FP), R5
 	MOVD 192(R5), R5
 	CMP $0, R5
-	BEQ after_residual_5
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 216(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 192(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R5), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R5), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	FLDPQ 128(R5), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 160(R5), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FLDPQ 192(R5), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 224(R5), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE residual_5
 
 after_residual_5:
 	MOVD t+8(FP), R5
@@ -5703,40 +5439,7 @@ rectified_5:
 	MOVD t+8(FP), R5
 	MOVBU 256(R5), R5
 	CMP $0, R5
-	BEQ after_accumulate_5
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F16, F17)
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R5), (F16, F17)
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R5), (F16, F17)
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	FLDPQ 128(R5), (F16, F17)
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 160(R5), (F16, F17)
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FLDPQ 192(R5), (F16, F17)
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 224(R5), (F16, F17)
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	BNE accumulate_5
 
 after_accumulate_5:
 
@@ -5791,7 +5494,7 @@ tile1x16:
 rows_6:
 	MOVD t+8(FP), R5
 	MOVD 0(R5), R5
-	MOVD $832, R6
+	MOVD $448, R6
 	MUL R6, R1, R6
 	ADD R6, R5, R5
 	MOVD t+8(FP), R6
@@ -5855,29 +5558,8 @@ not_shared_zeros_6:
 
 after_shared_zeros_6:
 	MOVD t+8(FP), R5
-	MOVD 56(R5), R5
-	CMP $0, R5
-	BEQ after_start_6
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 56(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F4, F5)
-	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
-	WORD $0x4ea58421 // add v1.4s, v1.4s, v5.4s
-	FLDPQ 32(R5), (F4, F5)
-	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
-	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
-
-after_start_6:
-	MOVD t+8(FP), R5
 	MOVD 0(R5), R5
-	MOVD $832, R6
+	MOVD $448, R6
 	MUL R6, R1, R6
 	ADD R6, R5, R5
 	ADD $64, R5, R5
@@ -5943,6 +5625,27 @@ step_6:
 
 after_step_6:
 	MOVD t+8(FP), R5
+	MOVD 56(R5), R5
+	CMP $0, R5
+	BEQ after_earlier_7
+	LSL $4, R2, R5
+	MOVD t+8(FP), R6
+	MOVD 80(R6), R6
+	MUL R6, R1, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 56(R6), R6
+	LSL $2, R5, R5
+	ADD R5, R6, R5
+	FLDPQ 0(R5), (F4, F5)
+	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
+	WORD $0x4ea58421 // add v1.4s, v1.4s, v5.4s
+	FLDPQ 32(R5), (F4, F5)
+	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
+	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
+
+after_earlier_7:
+	MOVD t+8(FP), R5
 	MOVBU 160(R5), R5
 	CMP $0, R5
 	BEQ after_scaled_6
@@ -5953,7 +5656,7 @@ after_step_6:
 	ADD R5, R6, R5
 	MOVD t+8(FP), R6
 	MOVD 0(R6), R6
-	MOVD $832, R7
+	MOVD $448, R7
 	MUL R7, R1, R7
 	ADD R7, R6, R6
 	FMOVS 12(R6), F4
@@ -5976,16 +5679,9 @@ after_step_6:
 	MOVD 168(R5), R5
 	CMP $0, R5
 	BEQ after_bias_6
-	FMOVQ 0(R26), F4
-	MOVD t+8(FP), R5
-	MOVD 224(R5), R5
-	CMP $0, R5
-	BEQ after_clamps_6
 	MOVD t+8(FP), R5
 	FMOVS 240(R5), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-
-after_clamps_6:
 	LSL $4, R2, R5
 	MOVD t+8(FP), R6
 	MOVD 168(R6), R6
@@ -6006,22 +5702,7 @@ after_bias_6:
 	MOVD t+8(FP), R5
 	MOVD 192(R5), R5
 	CMP $0, R5
-	BEQ after_residual_6
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 216(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 192(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F4, F5)
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FLDPQ 32(R5), (F4, F5)
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	BNE residual_6
 
 after_residual_6:
 	MOVD t+8(FP), R5
@@ -6057,22 +5738,7 @@ rectified_6:
 	MOVD t+8(FP), R5
 	MOVBU 256(R5), R5
 	CMP $0, R5
-	BEQ after_accumulate_6
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F4, F5)
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FLDPQ 32(R5), (F4, F5)
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	BNE accumulate_6
 
 after_accumulate_6:
 
@@ -6101,12 +5767,68 @@ after_tile1x16:
 after_tile1:
 	RET
 
+residual:
+	LSL $4, R2, R6
+	MOVD t+8(FP), R7
+	MOVD 216(R7), R7
+	MUL R7, R1, R7
+	ADD R7, R6, R6
+	MOVD t+8(FP), R7
+	MOVD 192(R7), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	MOVD t+8(FP), R7
+	MOVD 216(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	B after_residual
+
 rare_rectifier:
 	CMP $5, R6
 	BNE after_swish
-	FMOVQ 16(R26), F24
-	FMOVQ 32(R26), F25
-	FMOVQ 48(R26), F26
+	FMOVQ 0(R26), F24
+	FMOVQ 16(R26), F25
+	FMOVQ 32(R26), F26
 	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
 	WORD $0x4eb8d41b // fsub v27.4s, v0.4s, v24.4s
 	WORD $0x6e39df7b // fmul v27.4s, v27.4s, v25.4s
@@ -6442,12 +6164,110 @@ after_ramp:
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 	B clamp
 
+accumulate:
+	LSL $4, R2, R6
+	MOVD t+8(FP), R7
+	MOVD 152(R7), R7
+	MUL R7, R1, R7
+	ADD R7, R6, R6
+	MOVD t+8(FP), R7
+	MOVD 128(R7), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	MOVD t+8(FP), R7
+	MOVD 152(R7), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F24, F25)
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
+	FLDPQ 32(R6), (F24, F25)
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
+	B after_accumulate
+
+residual_2:
+	LSL $4, R2, R5
+	MOVD t+8(FP), R6
+	MOVD 216(R6), R6
+	MUL R6, R1, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 192(R6), R6
+	LSL $2, R5, R5
+	ADD R5, R6, R5
+	FLDPQ 0(R5), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R5), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	MOVD t+8(FP), R6
+	MOVD 216(R6), R6
+	LSL $2, R6, R6
+	ADD R6, R5, R5
+	FLDPQ 0(R5), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 32(R5), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	ADD R6, R5, R5
+	FLDPQ 0(R5), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R5), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	ADD R6, R5, R5
+	FLDPQ 0(R5), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 32(R5), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_residual_2
+
 rare_rectifier_2:
 	CMP $5, R5
 	BNE after_swish_2
-	FMOVQ 16(R26), F16
-	FMOVQ 32(R26), F17
-	FMOVQ 48(R26), F18
+	FMOVQ 0(R26), F16
+	FMOVQ 16(R26), F17
+	FMOVQ 32(R26), F18
 	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
 	WORD $0x4eb0d413 // fsub v19.4s, v0.4s, v16.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
@@ -6679,12 +6499,94 @@ after_ramp_2:
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 	B clamp_2
 
+accumulate_2:
+	LSL $4, R2, R5
+	MOVD t+8(FP), R6
+	MOVD 152(R6), R6
+	MUL R6, R1, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 128(R6), R6
+	LSL $2, R5, R5
+	ADD R5, R6, R5
+	FLDPQ 0(R5), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R5), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	MOVD t+8(FP), R6
+	MOVD 152(R6), R6
+	LSL $2, R6, R6
+	ADD R6, R5, R5
+	FLDPQ 0(R5), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 32(R5), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	ADD R6, R5, R5
+	FLDPQ 0(R5), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R5), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	ADD R6, R5, R5
+	FLDPQ 0(R5), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 32(R5), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_accumulate_2
+
+residual_3:
+	LSL $4, R2, R5
+	MOVD t+8(FP), R6
+	MOVD 216(R6), R6
+	MUL R6, R1, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 192(R6), R6
+	LSL $2, R5, R5
+	ADD R5, R6, R5
+	FLDPQ 0(R5), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R5), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R5), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R5), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	MOVD t+8(FP), R6
+	MOVD 216(R6), R6
+	LSL $2, R6, R6
+	ADD R6, R5, R5
+	FLDPQ 0(R5), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R5), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 64(R5), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 96(R5), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_residual_3
+
 rare_rectifier_3:
 	CMP $5, R5
 	BNE after_swish_3
-	FMOVQ 16(R26), F16
-	FMOVQ 32(R26), F17
-	FMOVQ 48(R26), F18
+	FMOVQ 0(R26), F16
+	FMOVQ 16(R26), F17
+	FMOVQ 32(R26), F18
 	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
 	WORD $0x4eb0d413 // fsub v19.4s, v0.4s, v16.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
@@ -6916,12 +6818,80 @@ after_ramp_3:
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 	B clamp_3
 
+accumulate_3:
+	LSL $4, R2, R5
+	MOVD t+8(FP), R6
+	MOVD 152(R6), R6
+	MUL R6, R1, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 128(R6), R6
+	LSL $2, R5, R5
+	ADD R5, R6, R5
+	FLDPQ 0(R5), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R5), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R5), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R5), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	MOVD t+8(FP), R6
+	MOVD 152(R6), R6
+	LSL $2, R6, R6
+	ADD R6, R5, R5
+	FLDPQ 0(R5), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 32(R5), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 64(R5), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 96(R5), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_accumulate_3
+
+residual_4:
+	LSL $4, R2, R5
+	MOVD t+8(FP), R6
+	MOVD 216(R6), R6
+	MUL R6, R1, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 192(R6), R6
+	LSL $2, R5, R5
+	ADD R5, R6, R5
+	FLDPQ 0(R5), (F8, F9)
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FLDPQ 32(R5), (F8, F9)
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	MOVD t+8(FP), R6
+	MOVD 216(R6), R6
+	LSL $2, R6, R6
+	ADD R6, R5, R5
+	FLDPQ 0(R5), (F8, F9)
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FLDPQ 32(R5), (F8, F9)
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	B after_residual_4
+
 rare_rectifier_4:
 	CMP $5, R5
 	BNE after_swish_4
-	FMOVQ 16(R26), F8
-	FMOVQ 32(R26), F9
-	FMOVQ 48(R26), F10
+	FMOVQ 0(R26), F8
+	FMOVQ 16(R26), F9
+	FMOVQ 32(R26), F10
 	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
 	WORD $0x4ea8d40b // fsub v11.4s, v0.4s, v8.4s
 	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
@@ -7049,12 +7019,76 @@ after_ramp_4:
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 	B clamp_4
 
+accumulate_4:
+	LSL $4, R2, R5
+	MOVD t+8(FP), R6
+	MOVD 152(R6), R6
+	MUL R6, R1, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 128(R6), R6
+	LSL $2, R5, R5
+	ADD R5, R6, R5
+	FLDPQ 0(R5), (F8, F9)
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FLDPQ 32(R5), (F8, F9)
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	MOVD t+8(FP), R6
+	MOVD 152(R6), R6
+	LSL $2, R6, R6
+	ADD R6, R5, R5
+	FLDPQ 0(R5), (F8, F9)
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FLDPQ 32(R5), (F8, F9)
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	B after_accumulate_4
+
+residual_5:
+	LSL $4, R2, R5
+	MOVD t+8(FP), R6
+	MOVD 216(R6), R6
+	MUL R6, R1, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 192(R6), R6
+	LSL $2, R5, R5
+	ADD R5, R6, R5
+	FLDPQ 0(R5), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R5), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R5), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R5), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FLDPQ 128(R5), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 160(R5), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 192(R5), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 224(R5), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_residual_5
+
 rare_rectifier_5:
 	CMP $5, R5
 	BNE after_swish_5
-	FMOVQ 16(R26), F16
-	FMOVQ 32(R26), F17
-	FMOVQ 48(R26), F18
+	FMOVQ 0(R26), F16
+	FMOVQ 16(R26), F17
+	FMOVQ 32(R26), F18
 	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
 	WORD $0x4eb0d413 // fsub v19.4s, v0.4s, v16.4s
 	WORD $0x6e31de73 // fmul v19.4s, v19.4s, v17.4s
@@ -7286,12 +7320,66 @@ after_ramp_5:
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 	B clamp_5
 
+accumulate_5:
+	LSL $4, R2, R5
+	MOVD t+8(FP), R6
+	MOVD 152(R6), R6
+	MUL R6, R1, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 128(R6), R6
+	LSL $2, R5, R5
+	ADD R5, R6, R5
+	FLDPQ 0(R5), (F16, F17)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	FLDPQ 32(R5), (F16, F17)
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	FLDPQ 64(R5), (F16, F17)
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FLDPQ 96(R5), (F16, F17)
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
+	FLDPQ 128(R5), (F16, F17)
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	FLDPQ 160(R5), (F16, F17)
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	FLDPQ 192(R5), (F16, F17)
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FLDPQ 224(R5), (F16, F17)
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	B after_accumulate_5
+
+residual_6:
+	LSL $4, R2, R5
+	MOVD t+8(FP), R6
+	MOVD 216(R6), R6
+	MUL R6, R1, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 192(R6), R6
+	LSL $2, R5, R5
+	ADD R5, R6, R5
+	FLDPQ 0(R5), (F4, F5)
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	FLDPQ 32(R5), (F4, F5)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	B after_residual_6
+
 rare_rectifier_6:
 	CMP $5, R5
 	BNE after_swish_6
-	FMOVQ 16(R26), F4
-	FMOVQ 32(R26), F5
-	FMOVQ 48(R26), F6
+	FMOVQ 0(R26), F4
+	FMOVQ 16(R26), F5
+	FMOVQ 32(R26), F6
 	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
 	WORD $0x4ea4d407 // fsub v7.4s, v0.4s, v4.4s
 	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
@@ -7367,15 +7455,31 @@ after_ramp_6:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	B clamp_6
 
-DATA multiplyBytesKernelNEONDotConstants<>+0(SB)/8, $0x8000000080000000
-DATA multiplyBytesKernelNEONDotConstants<>+8(SB)/8, $0x8000000080000000
-DATA multiplyBytesKernelNEONDotConstants<>+16(SB)/8, $0xc0400000c0400000
-DATA multiplyBytesKernelNEONDotConstants<>+24(SB)/8, $0xc0400000c0400000
-DATA multiplyBytesKernelNEONDotConstants<>+32(SB)/8, $0x3e2aaaab3e2aaaab
-DATA multiplyBytesKernelNEONDotConstants<>+40(SB)/8, $0x3e2aaaab3e2aaaab
-DATA multiplyBytesKernelNEONDotConstants<>+48(SB)/8, $0x3f8000003f800000
-DATA multiplyBytesKernelNEONDotConstants<>+56(SB)/8, $0x3f8000003f800000
-GLOBL multiplyBytesKernelNEONDotConstants<>(SB), RODATA|NOPTR, $64
+accumulate_6:
+	LSL $4, R2, R5
+	MOVD t+8(FP), R6
+	MOVD 152(R6), R6
+	MUL R6, R1, R6
+	ADD R6, R5, R5
+	MOVD t+8(FP), R6
+	MOVD 128(R6), R6
+	LSL $2, R5, R5
+	ADD R5, R6, R5
+	FLDPQ 0(R5), (F4, F5)
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	FLDPQ 32(R5), (F4, F5)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	B after_accumulate_6
+
+DATA multiplyBytesKernelNEONDotConstants<>+0(SB)/8, $0xc0400000c0400000
+DATA multiplyBytesKernelNEONDotConstants<>+8(SB)/8, $0xc0400000c0400000
+DATA multiplyBytesKernelNEONDotConstants<>+16(SB)/8, $0x3e2aaaab3e2aaaab
+DATA multiplyBytesKernelNEONDotConstants<>+24(SB)/8, $0x3e2aaaab3e2aaaab
+DATA multiplyBytesKernelNEONDotConstants<>+32(SB)/8, $0x3f8000003f800000
+DATA multiplyBytesKernelNEONDotConstants<>+40(SB)/8, $0x3f8000003f800000
+GLOBL multiplyBytesKernelNEONDotConstants<>(SB), RODATA|NOPTR, $48
 
 TEXT ·prepareRowsKernel(SB), NOSPLIT, $0-24
 	MOVD $prepareRowsKernelConstants<>(SB), R26
@@ -7487,7 +7591,7 @@ after_rest:
 	FMOVS F4, 8(R0)
 	WORD $0x4d40c864 // ld1r {v4.4s}, [x3]
 	FMOVS F4, 12(R0)
-	ADD $832, R0, R0
+	ADD $448, R0, R0
 	MOVD p+8(FP), R8
 	MOVD 40(R8), R8
 	ADD R8, R1, R1
@@ -7520,6 +7624,28 @@ TEXT ·interleaveRowsKernel(SB), NOSPLIT, $0-56
 groups:
 	MOVD R0, R4
 	MOVD R1, R5
+	CMP $4, R2
+	BLE after_more
+	LSL $4, R3, R6
+	ADD R6, R1, R6
+	MOVD cols+24(FP), R7
+	ADD R7, R6, R7
+
+prefetch:
+	MOVD R6, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R3, R8, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R3, R8, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R3, R8, R8
+	PRFM 0(R8), PLDL2KEEP
+	ADD R3, R8, R8
+	ADD $64, R6, R6
+	CMP R7, R6
+	BLT prefetch
+
+after_more:
 	MOVD cols+24(FP), R6
 
 	// 16 elements at a time.
@@ -7529,24 +7655,12 @@ groups:
 vectors:
 	FMOVQ 0(R5), F1
 	ADD R3, R5, R7
-	LSL $3, R3, R8
-	ADD R8, R7, R8
-	PRFM 0(R8), PLDL1KEEP
 	FMOVQ 0(R7), F2
 	ADD R3, R7, R7
-	LSL $3, R3, R8
-	ADD R8, R7, R8
-	PRFM 0(R8), PLDL1KEEP
 	FMOVQ 0(R7), F3
 	ADD R3, R7, R7
-	LSL $3, R3, R8
-	ADD R8, R7, R8
-	PRFM 0(R8), PLDL1KEEP
 	FMOVQ 0(R7), F4
 	ADD R3, R7, R7
-	LSL $3, R3, R8
-	ADD R8, R7, R7
-	PRFM 0(R7), PLDL1KEEP
 	WORD $0x4e023825 // zip1 v5.16b, v1.16b, v2.16b
 	WORD $0x4e027821 // zip2 v1.16b, v1.16b, v2.16b
 	WORD $0x4e043862 // zip1 v2.16b, v3.16b, v4.16b
@@ -7598,9 +7712,6 @@ after_load4:
 
 after_load8:
 	ADD R3, R5, R5
-	LSL $3, R3, R7
-	ADD R7, R5, R7
-	PRFM 0(R7), PLDL1KEEP
 	VMOV V0.B16, V2.B16
 	ADD R6, R5, R7
 	TBZ $0, R6, after_load1_2
@@ -7630,9 +7741,6 @@ after_load4_2:
 
 after_load8_2:
 	ADD R3, R5, R5
-	LSL $3, R3, R7
-	ADD R7, R5, R7
-	PRFM 0(R7), PLDL1KEEP
 	VMOV V0.B16, V3.B16
 	ADD R6, R5, R7
 	TBZ $0, R6, after_load1_3
@@ -7662,9 +7770,6 @@ after_load4_3:
 
 after_load8_3:
 	ADD R3, R5, R5
-	LSL $3, R3, R7
-	ADD R7, R5, R7
-	PRFM 0(R7), PLDL1KEEP
 	VMOV V0.B16, V4.B16
 	ADD R6, R5, R7
 	TBZ $0, R6, after_load1_4
@@ -7694,9 +7799,6 @@ after_load4_4:
 
 after_load8_4:
 	ADD R3, R5, R5
-	LSL $3, R3, R6
-	ADD R6, R5, R5
-	PRFM 0(R5), PLDL1KEEP
 	WORD $0x4e023825 // zip1 v5.16b, v1.16b, v2.16b
 	WORD $0x4e027821 // zip2 v1.16b, v1.16b, v2.16b
 	WORD $0x4e043862 // zip1 v2.16b, v3.16b, v4.16b
@@ -7948,1466 +8050,6 @@ after_pieces1:
 TEXT ·convolveDepthwiseI8(SB), NOSPLIT, $0-24
 	MOVD $convolveDepthwiseI8Constants<>(SB), R26
 	FMOVQ 0(R26), F0
-	FMOVQ 16(R26), F1
-	WORD $0x6f00e402 // movi v2.2d, #0
-	MOVD $0, R0
-	MOVD x+0(FP), R1
-	MOVD d+8(FP), R2
-	MOVD 24(R2), R2
-	MOVD d+8(FP), R3
-	MOVD 0(R3), R3
-	MOVD d+8(FP), R4
-	MOVD 104(R4), R4
-	LSL $2, R4, R4
-
-pixels:
-	MOVD $0, R5
-	MOVD d+8(FP), R6
-	MOVD 8(R6), R6
-	CMP $32, R6
-	BLT after_channels32
-
-channels32:
-	MOVD d+8(FP), R7
-	MOVD 112(R7), R7
-	LSL $2, R5, R8
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F3, F4)
-	FLDPQ 32(R7), (F5, F6)
-	FLDPQ 64(R7), (F7, F8)
-	FLDPQ 96(R7), (F9, F10)
-	WORD $0x4ec3686b // trn2 v11.2d, v3.2d, v3.2d
-	WORD $0x4ec4688c // trn2 v12.2d, v4.2d, v4.2d
-	WORD $0x4ec568ad // trn2 v13.2d, v5.2d, v5.2d
-	WORD $0x4ec668ce // trn2 v14.2d, v6.2d, v6.2d
-	WORD $0x4ec768ef // trn2 v15.2d, v7.2d, v7.2d
-	WORD $0x4ec86910 // trn2 v16.2d, v8.2d, v8.2d
-	WORD $0x4ec96931 // trn2 v17.2d, v9.2d, v9.2d
-	WORD $0x4eca6952 // trn2 v18.2d, v10.2d, v10.2d
-	WORD $0x2f20a463 // uxtl v3.2d, v3.2s
-	WORD $0x2f20a56b // uxtl v11.2d, v11.2s
-	WORD $0x2f20a484 // uxtl v4.2d, v4.2s
-	WORD $0x2f20a58c // uxtl v12.2d, v12.2s
-	WORD $0x2f20a4a5 // uxtl v5.2d, v5.2s
-	WORD $0x2f20a5ad // uxtl v13.2d, v13.2s
-	WORD $0x2f20a4c6 // uxtl v6.2d, v6.2s
-	WORD $0x2f20a5ce // uxtl v14.2d, v14.2s
-	WORD $0x2f20a4e7 // uxtl v7.2d, v7.2s
-	WORD $0x2f20a5ef // uxtl v15.2d, v15.2s
-	WORD $0x2f20a508 // uxtl v8.2d, v8.2s
-	WORD $0x2f20a610 // uxtl v16.2d, v16.2s
-	WORD $0x2f20a529 // uxtl v9.2d, v9.2s
-	WORD $0x2f20a631 // uxtl v17.2d, v17.2s
-	WORD $0x2f20a54a // uxtl v10.2d, v10.2s
-	WORD $0x2f20a652 // uxtl v18.2d, v18.2s
-	ADD R5, R1, R7
-	MOVD R2, R8
-	MOVD d+8(FP), R9
-	MOVD 80(R9), R9
-	LSL $2, R5, R10
-	ADD R10, R9, R9
-	MOVD d+8(FP), R10
-	MOVD 16(R10), R10
-
-pairs:
-	MOVD 0(R8), R11
-	ADD R7, R11, R11
-	MOVD 8(R8), R12
-	ADD R7, R12, R12
-	FMOVD 0(R11), F19
-	FMOVD 0(R12), F20
-	WORD $0x4e143a73 // zip1 v19.16b, v19.16b, v20.16b
-	WORD $0x4ed36a74 // trn2 v20.2d, v19.2d, v19.2d
-	WORD $0x2f08a673 // uxtl v19.8h, v19.8b
-	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
-	WORD $0x6e201e73 // eor v19.16b, v19.16b, v0.16b
-	FLDPQ 0(R9), (F21, F22)
-	WORD $0x0e758263 // smlal v3.4s, v19.4h, v21.4h
-	WORD $0x4e75826b // smlal2 v11.4s, v19.8h, v21.8h
-	WORD $0x6e201e93 // eor v19.16b, v20.16b, v0.16b
-	WORD $0x0e768264 // smlal v4.4s, v19.4h, v22.4h
-	WORD $0x4e76826c // smlal2 v12.4s, v19.8h, v22.8h
-	FMOVD 8(R11), F19
-	FMOVD 8(R12), F20
-	WORD $0x4e143a73 // zip1 v19.16b, v19.16b, v20.16b
-	WORD $0x4ed36a74 // trn2 v20.2d, v19.2d, v19.2d
-	WORD $0x2f08a673 // uxtl v19.8h, v19.8b
-	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
-	WORD $0x6e201e73 // eor v19.16b, v19.16b, v0.16b
-	FLDPQ 32(R9), (F21, F22)
-	WORD $0x0e758265 // smlal v5.4s, v19.4h, v21.4h
-	WORD $0x4e75826d // smlal2 v13.4s, v19.8h, v21.8h
-	WORD $0x6e201e93 // eor v19.16b, v20.16b, v0.16b
-	WORD $0x0e768266 // smlal v6.4s, v19.4h, v22.4h
-	WORD $0x4e76826e // smlal2 v14.4s, v19.8h, v22.8h
-	FMOVD 16(R11), F19
-	FMOVD 16(R12), F20
-	WORD $0x4e143a73 // zip1 v19.16b, v19.16b, v20.16b
-	WORD $0x4ed36a74 // trn2 v20.2d, v19.2d, v19.2d
-	WORD $0x2f08a673 // uxtl v19.8h, v19.8b
-	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
-	WORD $0x6e201e73 // eor v19.16b, v19.16b, v0.16b
-	FLDPQ 64(R9), (F21, F22)
-	WORD $0x0e758267 // smlal v7.4s, v19.4h, v21.4h
-	WORD $0x4e75826f // smlal2 v15.4s, v19.8h, v21.8h
-	WORD $0x6e201e93 // eor v19.16b, v20.16b, v0.16b
-	WORD $0x0e768268 // smlal v8.4s, v19.4h, v22.4h
-	WORD $0x4e768270 // smlal2 v16.4s, v19.8h, v22.8h
-	FMOVD 24(R11), F19
-	FMOVD 24(R12), F20
-	WORD $0x4e143a73 // zip1 v19.16b, v19.16b, v20.16b
-	WORD $0x4ed36a74 // trn2 v20.2d, v19.2d, v19.2d
-	WORD $0x2f08a673 // uxtl v19.8h, v19.8b
-	WORD $0x2f08a694 // uxtl v20.8h, v20.8b
-	WORD $0x6e201e73 // eor v19.16b, v19.16b, v0.16b
-	FLDPQ 96(R9), (F21, F22)
-	WORD $0x0e758269 // smlal v9.4s, v19.4h, v21.4h
-	WORD $0x4e758271 // smlal2 v17.4s, v19.8h, v21.8h
-	WORD $0x6e201e93 // eor v19.16b, v20.16b, v0.16b
-	WORD $0x0e76826a // smlal v10.4s, v19.4h, v22.4h
-	WORD $0x4e768272 // smlal2 v18.4s, v19.8h, v22.8h
-	ADD $16, R8, R8
-	ADD R4, R9, R9
-	SUB $1, R10, R10
-	CMP $0, R10
-	BNE pairs
-	WORD $0x4eabbc63 // addp v3.4s, v3.4s, v11.4s
-	WORD $0x4eacbc84 // addp v4.4s, v4.4s, v12.4s
-	WORD $0x4eadbca5 // addp v5.4s, v5.4s, v13.4s
-	WORD $0x4eaebcc6 // addp v6.4s, v6.4s, v14.4s
-	WORD $0x4eafbce7 // addp v7.4s, v7.4s, v15.4s
-	WORD $0x4eb0bd08 // addp v8.4s, v8.4s, v16.4s
-	WORD $0x4eb1bd29 // addp v9.4s, v9.4s, v17.4s
-	WORD $0x4eb2bd4a // addp v10.4s, v10.4s, v18.4s
-	MOVD d+8(FP), R7
-	MOVBU 192(R7), R7
-	CMP $0, R7
-	BEQ after_scaled
-	MOVD d+8(FP), R7
-	MOVD 136(R7), R7
-	LSL $2, R5, R8
-	ADD R8, R7, R7
-	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	FLDPQ 0(R7), (F11, F12)
-	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
-	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	FLDPQ 32(R7), (F11, F12)
-	WORD $0x6e2bdca5 // fmul v5.4s, v5.4s, v11.4s
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	FLDPQ 64(R7), (F11, F12)
-	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	FLDPQ 96(R7), (F11, F12)
-	WORD $0x6e2bdd29 // fmul v9.4s, v9.4s, v11.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
-	MOVD d+8(FP), R7
-	MOVD 200(R7), R7
-	CMP $0, R7
-	BEQ after_bias
-	VMOV V1.B16, V11.B16
-	MOVD d+8(FP), R7
-	MOVD 256(R7), R7
-	CMP $0, R7
-	BEQ after_clamps
-	MOVD d+8(FP), R7
-	FMOVS 272(R7), F11
-	WORD $0x4e04056b // dup v11.4s, v11.s[0]
-
-after_clamps:
-	MOVD d+8(FP), R7
-	MOVD 200(R7), R7
-	LSL $2, R5, R8
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F12, F13)
-	WORD $0x4e2bd58c // fadd v12.4s, v12.4s, v11.4s
-	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	WORD $0x4e2bd5ac // fadd v12.4s, v13.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	FLDPQ 32(R7), (F12, F13)
-	WORD $0x4e2bd58c // fadd v12.4s, v12.4s, v11.4s
-	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
-	WORD $0x4e2bd5ac // fadd v12.4s, v13.4s, v11.4s
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	FLDPQ 64(R7), (F12, F13)
-	WORD $0x4e2bd58c // fadd v12.4s, v12.4s, v11.4s
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	WORD $0x4e2bd5ac // fadd v12.4s, v13.4s, v11.4s
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	FLDPQ 96(R7), (F12, F13)
-	WORD $0x4e2bd58c // fadd v12.4s, v12.4s, v11.4s
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	WORD $0x4e2bd5ab // fadd v11.4s, v13.4s, v11.4s
-	WORD $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
-
-after_bias:
-	MOVD d+8(FP), R7
-	MOVD 224(R7), R7
-	CMP $0, R7
-	BEQ after_residual
-	MOVD d+8(FP), R7
-	MOVD 224(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 248(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F11, F12)
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	FLDPQ 32(R7), (F11, F12)
-	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	FLDPQ 64(R7), (F11, F12)
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	FLDPQ 96(R7), (F11, F12)
-	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-
-after_residual:
-	MOVD d+8(FP), R7
-	MOVD 256(R7), R7
-	CMP $0, R7
-	BEQ rectified
-	CMP $2, R7
-	BGT rare_rectifier
-	MOVD d+8(FP), R8
-	MOVD 200(R8), R8
-	CMP $0, R8
-	BEQ rare_rectifier
-
-clamp:
-	MOVD d+8(FP), R8
-	FMOVS 264(R8), F11
-	WORD $0x4e04056b // dup v11.4s, v11.s[0]
-	WORD $0x4e23f563 // fmax v3.4s, v11.4s, v3.4s
-	WORD $0x4e24f564 // fmax v4.4s, v11.4s, v4.4s
-	WORD $0x4e25f565 // fmax v5.4s, v11.4s, v5.4s
-	WORD $0x4e26f566 // fmax v6.4s, v11.4s, v6.4s
-	WORD $0x4e27f567 // fmax v7.4s, v11.4s, v7.4s
-	WORD $0x4e28f568 // fmax v8.4s, v11.4s, v8.4s
-	WORD $0x4e29f569 // fmax v9.4s, v11.4s, v9.4s
-	WORD $0x4e2af56a // fmax v10.4s, v11.4s, v10.4s
-	CMP $1, R7
-	BEQ rectified
-	MOVD d+8(FP), R7
-	FMOVS 268(R7), F11
-	WORD $0x4e04056b // dup v11.4s, v11.s[0]
-	WORD $0x4ea3f563 // fmin v3.4s, v11.4s, v3.4s
-	WORD $0x4ea4f564 // fmin v4.4s, v11.4s, v4.4s
-	WORD $0x4ea5f565 // fmin v5.4s, v11.4s, v5.4s
-	WORD $0x4ea6f566 // fmin v6.4s, v11.4s, v6.4s
-	WORD $0x4ea7f567 // fmin v7.4s, v11.4s, v7.4s
-	WORD $0x4ea8f568 // fmin v8.4s, v11.4s, v8.4s
-	WORD $0x4ea9f569 // fmin v9.4s, v11.4s, v9.4s
-	WORD $0x4eaaf56a // fmin v10.4s, v11.4s, v10.4s
-
-rectified:
-	MOVD d+8(FP), R7
-	MOVBU 288(R7), R7
-	CMP $0, R7
-	BEQ after_accumulate
-	MOVD d+8(FP), R7
-	MOVD 160(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 184(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F11, F12)
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
-	FLDPQ 32(R7), (F11, F12)
-	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
-	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
-	FLDPQ 64(R7), (F11, F12)
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	FLDPQ 96(R7), (F11, F12)
-	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-
-after_accumulate:
-
-after_scaled:
-	MOVD d+8(FP), R7
-	MOVD 160(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 184(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	FSTPQ (F3, F4), 0(R7)
-	FSTPQ (F5, F6), 32(R7)
-	FSTPQ (F7, F8), 64(R7)
-	FSTPQ (F9, F10), 96(R7)
-	ADD $32, R5, R5
-	SUB $32, R6, R6
-	CMP $32, R6
-	BGE channels32
-
-after_channels32:
-	CMP $16, R6
-	BLT after_channels16
-
-channels16:
-	MOVD d+8(FP), R7
-	MOVD 112(R7), R7
-	LSL $2, R5, R8
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F3, F4)
-	FLDPQ 32(R7), (F5, F6)
-	WORD $0x4ec36867 // trn2 v7.2d, v3.2d, v3.2d
-	WORD $0x4ec46888 // trn2 v8.2d, v4.2d, v4.2d
-	WORD $0x4ec568a9 // trn2 v9.2d, v5.2d, v5.2d
-	WORD $0x4ec668ca // trn2 v10.2d, v6.2d, v6.2d
-	WORD $0x2f20a463 // uxtl v3.2d, v3.2s
-	WORD $0x2f20a4e7 // uxtl v7.2d, v7.2s
-	WORD $0x2f20a484 // uxtl v4.2d, v4.2s
-	WORD $0x2f20a508 // uxtl v8.2d, v8.2s
-	WORD $0x2f20a4a5 // uxtl v5.2d, v5.2s
-	WORD $0x2f20a529 // uxtl v9.2d, v9.2s
-	WORD $0x2f20a4c6 // uxtl v6.2d, v6.2s
-	WORD $0x2f20a54a // uxtl v10.2d, v10.2s
-	ADD R5, R1, R7
-	MOVD R2, R8
-	MOVD d+8(FP), R9
-	MOVD 80(R9), R9
-	LSL $2, R5, R10
-	ADD R10, R9, R9
-	MOVD d+8(FP), R10
-	MOVD 16(R10), R10
-
-pairs_2:
-	MOVD 0(R8), R11
-	ADD R7, R11, R11
-	MOVD 8(R8), R12
-	ADD R7, R12, R12
-	FMOVD 0(R11), F11
-	FMOVD 0(R12), F12
-	WORD $0x4e0c396b // zip1 v11.16b, v11.16b, v12.16b
-	WORD $0x4ecb696c // trn2 v12.2d, v11.2d, v11.2d
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x6e201d6b // eor v11.16b, v11.16b, v0.16b
-	FLDPQ 0(R9), (F13, F14)
-	WORD $0x0e6d8163 // smlal v3.4s, v11.4h, v13.4h
-	WORD $0x4e6d8167 // smlal2 v7.4s, v11.8h, v13.8h
-	WORD $0x6e201d8b // eor v11.16b, v12.16b, v0.16b
-	WORD $0x0e6e8164 // smlal v4.4s, v11.4h, v14.4h
-	WORD $0x4e6e8168 // smlal2 v8.4s, v11.8h, v14.8h
-	FMOVD 8(R11), F11
-	FMOVD 8(R12), F12
-	WORD $0x4e0c396b // zip1 v11.16b, v11.16b, v12.16b
-	WORD $0x4ecb696c // trn2 v12.2d, v11.2d, v11.2d
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x6e201d6b // eor v11.16b, v11.16b, v0.16b
-	FLDPQ 32(R9), (F13, F14)
-	WORD $0x0e6d8165 // smlal v5.4s, v11.4h, v13.4h
-	WORD $0x4e6d8169 // smlal2 v9.4s, v11.8h, v13.8h
-	WORD $0x6e201d8b // eor v11.16b, v12.16b, v0.16b
-	WORD $0x0e6e8166 // smlal v6.4s, v11.4h, v14.4h
-	WORD $0x4e6e816a // smlal2 v10.4s, v11.8h, v14.8h
-	ADD $16, R8, R8
-	ADD R4, R9, R9
-	SUB $1, R10, R10
-	CMP $0, R10
-	BNE pairs_2
-	WORD $0x4ea7bc63 // addp v3.4s, v3.4s, v7.4s
-	WORD $0x4ea8bc84 // addp v4.4s, v4.4s, v8.4s
-	WORD $0x4ea9bca5 // addp v5.4s, v5.4s, v9.4s
-	WORD $0x4eaabcc6 // addp v6.4s, v6.4s, v10.4s
-	MOVD d+8(FP), R7
-	MOVBU 192(R7), R7
-	CMP $0, R7
-	BEQ after_scaled_2
-	MOVD d+8(FP), R7
-	MOVD 136(R7), R7
-	LSL $2, R5, R8
-	ADD R8, R7, R7
-	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	FLDPQ 0(R7), (F7, F8)
-	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
-	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	FLDPQ 32(R7), (F7, F8)
-	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
-	MOVD d+8(FP), R7
-	MOVD 200(R7), R7
-	CMP $0, R7
-	BEQ after_bias_2
-	VMOV V1.B16, V7.B16
-	MOVD d+8(FP), R7
-	MOVD 256(R7), R7
-	CMP $0, R7
-	BEQ after_clamps_2
-	MOVD d+8(FP), R7
-	FMOVS 272(R7), F7
-	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
-
-after_clamps_2:
-	MOVD d+8(FP), R7
-	MOVD 200(R7), R7
-	LSL $2, R5, R8
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F8, F9)
-	WORD $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	WORD $0x4e27d528 // fadd v8.4s, v9.4s, v7.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	FLDPQ 32(R7), (F8, F9)
-	WORD $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	WORD $0x4e27d527 // fadd v7.4s, v9.4s, v7.4s
-	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-
-after_bias_2:
-	MOVD d+8(FP), R7
-	MOVD 224(R7), R7
-	CMP $0, R7
-	BEQ after_residual_2
-	MOVD d+8(FP), R7
-	MOVD 224(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 248(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F7, F8)
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	FLDPQ 32(R7), (F7, F8)
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-
-after_residual_2:
-	MOVD d+8(FP), R7
-	MOVD 256(R7), R7
-	CMP $0, R7
-	BEQ rectified_2
-	CMP $2, R7
-	BGT rare_rectifier_2
-	MOVD d+8(FP), R8
-	MOVD 200(R8), R8
-	CMP $0, R8
-	BEQ rare_rectifier_2
-
-clamp_2:
-	MOVD d+8(FP), R8
-	FMOVS 264(R8), F7
-	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
-	WORD $0x4e23f4e3 // fmax v3.4s, v7.4s, v3.4s
-	WORD $0x4e24f4e4 // fmax v4.4s, v7.4s, v4.4s
-	WORD $0x4e25f4e5 // fmax v5.4s, v7.4s, v5.4s
-	WORD $0x4e26f4e6 // fmax v6.4s, v7.4s, v6.4s
-	CMP $1, R7
-	BEQ rectified_2
-	MOVD d+8(FP), R7
-	FMOVS 268(R7), F7
-	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
-	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
-	WORD $0x4ea4f4e4 // fmin v4.4s, v7.4s, v4.4s
-	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
-	WORD $0x4ea6f4e6 // fmin v6.4s, v7.4s, v6.4s
-
-rectified_2:
-	MOVD d+8(FP), R7
-	MOVBU 288(R7), R7
-	CMP $0, R7
-	BEQ after_accumulate_2
-	MOVD d+8(FP), R7
-	MOVD 160(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 184(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F7, F8)
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	FLDPQ 32(R7), (F7, F8)
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-
-after_accumulate_2:
-
-after_scaled_2:
-	MOVD d+8(FP), R7
-	MOVD 160(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 184(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	FSTPQ (F3, F4), 0(R7)
-	FSTPQ (F5, F6), 32(R7)
-	ADD $16, R5, R5
-	SUB $16, R6, R6
-	CMP $16, R6
-	BGE channels16
-
-after_channels16:
-	CMP $8, R6
-	BLT after_channels8
-
-channels8:
-	MOVD d+8(FP), R7
-	MOVD 112(R7), R7
-	LSL $2, R5, R8
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F3, F4)
-	WORD $0x4ec36865 // trn2 v5.2d, v3.2d, v3.2d
-	WORD $0x4ec46886 // trn2 v6.2d, v4.2d, v4.2d
-	WORD $0x2f20a463 // uxtl v3.2d, v3.2s
-	WORD $0x2f20a4a5 // uxtl v5.2d, v5.2s
-	WORD $0x2f20a484 // uxtl v4.2d, v4.2s
-	WORD $0x2f20a4c6 // uxtl v6.2d, v6.2s
-	ADD R5, R1, R7
-	MOVD R2, R8
-	MOVD d+8(FP), R9
-	MOVD 80(R9), R9
-	LSL $2, R5, R10
-	ADD R10, R9, R9
-	MOVD d+8(FP), R10
-	MOVD 16(R10), R10
-
-pairs_3:
-	MOVD 0(R8), R11
-	ADD R7, R11, R11
-	MOVD 8(R8), R12
-	ADD R7, R12, R12
-	FMOVD 0(R11), F7
-	FMOVD 0(R12), F8
-	WORD $0x4e0838e7 // zip1 v7.16b, v7.16b, v8.16b
-	WORD $0x4ec768e8 // trn2 v8.2d, v7.2d, v7.2d
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x6e201ce7 // eor v7.16b, v7.16b, v0.16b
-	FLDPQ 0(R9), (F9, F10)
-	WORD $0x0e6980e3 // smlal v3.4s, v7.4h, v9.4h
-	WORD $0x4e6980e5 // smlal2 v5.4s, v7.8h, v9.8h
-	WORD $0x6e201d07 // eor v7.16b, v8.16b, v0.16b
-	WORD $0x0e6a80e4 // smlal v4.4s, v7.4h, v10.4h
-	WORD $0x4e6a80e6 // smlal2 v6.4s, v7.8h, v10.8h
-	ADD $16, R8, R8
-	ADD R4, R9, R9
-	SUB $1, R10, R10
-	CMP $0, R10
-	BNE pairs_3
-	WORD $0x4ea5bc63 // addp v3.4s, v3.4s, v5.4s
-	WORD $0x4ea6bc84 // addp v4.4s, v4.4s, v6.4s
-	MOVD d+8(FP), R7
-	MOVBU 192(R7), R7
-	CMP $0, R7
-	BEQ after_scaled_3
-	MOVD d+8(FP), R7
-	MOVD 136(R7), R7
-	LSL $2, R5, R8
-	ADD R8, R7, R7
-	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	FLDPQ 0(R7), (F5, F6)
-	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
-	MOVD d+8(FP), R7
-	MOVD 200(R7), R7
-	CMP $0, R7
-	BEQ after_bias_3
-	VMOV V1.B16, V5.B16
-	MOVD d+8(FP), R7
-	MOVD 256(R7), R7
-	CMP $0, R7
-	BEQ after_clamps_3
-	MOVD d+8(FP), R7
-	FMOVS 272(R7), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-
-after_clamps_3:
-	MOVD d+8(FP), R7
-	MOVD 200(R7), R7
-	LSL $2, R5, R8
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F6, F7)
-	WORD $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
-	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-
-after_bias_3:
-	MOVD d+8(FP), R7
-	MOVD 224(R7), R7
-	CMP $0, R7
-	BEQ after_residual_3
-	MOVD d+8(FP), R7
-	MOVD 224(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 248(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F5, F6)
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-
-after_residual_3:
-	MOVD d+8(FP), R7
-	MOVD 256(R7), R7
-	CMP $0, R7
-	BEQ rectified_3
-	CMP $2, R7
-	BGT rare_rectifier_3
-	MOVD d+8(FP), R8
-	MOVD 200(R8), R8
-	CMP $0, R8
-	BEQ rare_rectifier_3
-
-clamp_3:
-	MOVD d+8(FP), R8
-	FMOVS 264(R8), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
-	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
-	CMP $1, R7
-	BEQ rectified_3
-	MOVD d+8(FP), R7
-	FMOVS 268(R7), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
-
-rectified_3:
-	MOVD d+8(FP), R7
-	MOVBU 288(R7), R7
-	CMP $0, R7
-	BEQ after_accumulate_3
-	MOVD d+8(FP), R7
-	MOVD 160(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 184(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F5, F6)
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-
-after_accumulate_3:
-
-after_scaled_3:
-	MOVD d+8(FP), R7
-	MOVD 160(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 184(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	FSTPQ (F3, F4), 0(R7)
-	ADD $8, R5, R5
-	SUB $8, R6, R6
-	CMP $8, R6
-	BGE channels8
-
-after_channels8:
-	CMP $4, R6
-	BLT after_channels4
-
-channels4:
-	MOVD d+8(FP), R7
-	MOVD 112(R7), R7
-	LSL $2, R5, R8
-	ADD R8, R7, R7
-	FMOVQ 0(R7), F3
-	WORD $0x4ec36864 // trn2 v4.2d, v3.2d, v3.2d
-	WORD $0x2f20a463 // uxtl v3.2d, v3.2s
-	WORD $0x2f20a484 // uxtl v4.2d, v4.2s
-	ADD R5, R1, R7
-	MOVD R2, R8
-	MOVD d+8(FP), R9
-	MOVD 80(R9), R9
-	LSL $2, R5, R10
-	ADD R10, R9, R9
-	MOVD d+8(FP), R10
-	MOVD 16(R10), R10
-
-pairs_4:
-	MOVD 0(R8), R11
-	ADD R7, R11, R11
-	MOVD 8(R8), R12
-	ADD R7, R12, R12
-	FMOVS 0(R11), F5
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	FMOVS 0(R12), F6
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	WORD $0x6e201ca5 // eor v5.16b, v5.16b, v0.16b
-	FMOVQ 0(R9), F6
-	WORD $0x0e6680a3 // smlal v3.4s, v5.4h, v6.4h
-	WORD $0x4e6680a4 // smlal2 v4.4s, v5.8h, v6.8h
-	ADD $16, R8, R8
-	ADD R4, R9, R9
-	SUB $1, R10, R10
-	CMP $0, R10
-	BNE pairs_4
-	WORD $0x4ea4bc63 // addp v3.4s, v3.4s, v4.4s
-	MOVD d+8(FP), R7
-	MOVBU 192(R7), R7
-	CMP $0, R7
-	BEQ after_scaled_4
-	MOVD d+8(FP), R7
-	MOVD 136(R7), R7
-	LSL $2, R5, R8
-	ADD R8, R7, R7
-	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	FMOVQ 0(R7), F4
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	MOVD d+8(FP), R7
-	MOVD 200(R7), R7
-	CMP $0, R7
-	BEQ after_bias_4
-	VMOV V1.B16, V4.B16
-	MOVD d+8(FP), R7
-	MOVD 256(R7), R7
-	CMP $0, R7
-	BEQ after_clamps_4
-	MOVD d+8(FP), R7
-	FMOVS 272(R7), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-
-after_clamps_4:
-	MOVD d+8(FP), R7
-	MOVD 200(R7), R7
-	LSL $2, R5, R8
-	ADD R8, R7, R7
-	FMOVQ 0(R7), F5
-	WORD $0x4e24d4a4 // fadd v4.4s, v5.4s, v4.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-after_bias_4:
-	MOVD d+8(FP), R7
-	MOVD 224(R7), R7
-	CMP $0, R7
-	BEQ after_residual_4
-	MOVD d+8(FP), R7
-	MOVD 224(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 248(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	FMOVQ 0(R7), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-after_residual_4:
-	MOVD d+8(FP), R7
-	MOVD 256(R7), R7
-	CMP $0, R7
-	BEQ rectified_4
-	CMP $2, R7
-	BGT rare_rectifier_4
-	MOVD d+8(FP), R8
-	MOVD 200(R8), R8
-	CMP $0, R8
-	BEQ rare_rectifier_4
-
-clamp_4:
-	MOVD d+8(FP), R8
-	FMOVS 264(R8), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	CMP $1, R7
-	BEQ rectified_4
-	MOVD d+8(FP), R7
-	FMOVS 268(R7), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-
-rectified_4:
-	MOVD d+8(FP), R7
-	MOVBU 288(R7), R7
-	CMP $0, R7
-	BEQ after_accumulate_4
-	MOVD d+8(FP), R7
-	MOVD 160(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 184(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	FMOVQ 0(R7), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-after_accumulate_4:
-
-after_scaled_4:
-	MOVD d+8(FP), R7
-	MOVD 160(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 184(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	FMOVQ F3, 0(R7)
-	ADD $4, R5, R5
-	SUB $4, R6, R6
-	CMP $4, R6
-	BGE channels4
-
-after_channels4:
-	CMP $0, R6
-	BEQ after_tail
-	MOVD d+8(FP), R7
-	MOVD 112(R7), R7
-	LSL $2, R5, R8
-	ADD R8, R7, R7
-	VMOV V2.B16, V3.B16
-	LSL $2, R6, R8
-	ADD R8, R7, R7
-	TBZ $0, R6, after_load1
-	SUB $4, R7, R7
-	FMOVS 0(R7), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
-
-after_load1:
-	TBZ $1, R6, after_load2
-	SUB $8, R7, R7
-	FMOVD 0(R7), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
-
-after_load2:
-	WORD $0x4ec36864 // trn2 v4.2d, v3.2d, v3.2d
-	WORD $0x2f20a463 // uxtl v3.2d, v3.2s
-	WORD $0x2f20a484 // uxtl v4.2d, v4.2s
-	ADD R5, R1, R7
-	MOVD R2, R8
-	MOVD d+8(FP), R9
-	MOVD 80(R9), R9
-	LSL $2, R5, R10
-	ADD R10, R9, R9
-	MOVD d+8(FP), R10
-	MOVD 16(R10), R10
-
-pairs_5:
-	MOVD 0(R8), R11
-	ADD R7, R11, R11
-	MOVD 8(R8), R12
-	ADD R7, R12, R12
-	VMOV V2.B16, V5.B16
-	ADD R6, R11, R11
-	TBZ $0, R6, after_load1_2
-	SUB $1, R11, R11
-	MOVBU 0(R11), R13
-	FMOVD R13, F6
-	WORD $0x4e0538c5 // zip1 v5.16b, v6.16b, v5.16b
-
-after_load1_2:
-	TBZ $1, R6, after_load2_2
-	SUB $2, R11, R11
-	MOVHU 0(R11), R11
-	FMOVD R11, F6
-	WORD $0x4e4538c5 // zip1 v5.8h, v6.8h, v5.8h
-
-after_load2_2:
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	VMOV V2.B16, V6.B16
-	ADD R6, R12, R11
-	TBZ $0, R6, after_load1_3
-	SUB $1, R11, R11
-	MOVBU 0(R11), R12
-	FMOVD R12, F7
-	WORD $0x4e0638e6 // zip1 v6.16b, v7.16b, v6.16b
-
-after_load1_3:
-	TBZ $1, R6, after_load2_3
-	SUB $2, R11, R11
-	MOVHU 0(R11), R11
-	FMOVD R11, F7
-	WORD $0x4e4638e6 // zip1 v6.8h, v7.8h, v6.8h
-
-after_load2_3:
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
-	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	WORD $0x6e201ca5 // eor v5.16b, v5.16b, v0.16b
-	FMOVQ 0(R9), F6
-	WORD $0x0e6680a3 // smlal v3.4s, v5.4h, v6.4h
-	WORD $0x4e6680a4 // smlal2 v4.4s, v5.8h, v6.8h
-	ADD $16, R8, R8
-	ADD R4, R9, R9
-	SUB $1, R10, R10
-	CMP $0, R10
-	BNE pairs_5
-	WORD $0x4ea4bc63 // addp v3.4s, v3.4s, v4.4s
-	MOVD d+8(FP), R7
-	MOVBU 192(R7), R7
-	CMP $0, R7
-	BEQ after_scaled_5
-	MOVD d+8(FP), R7
-	MOVD 136(R7), R7
-	LSL $2, R5, R8
-	ADD R8, R7, R7
-	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	VMOV V2.B16, V4.B16
-	LSL $2, R6, R8
-	ADD R8, R7, R7
-	TBZ $0, R6, after_load1_4
-	SUB $4, R7, R7
-	FMOVS 0(R7), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_4:
-	TBZ $1, R6, after_load2_4
-	SUB $8, R7, R7
-	FMOVD 0(R7), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_4:
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	MOVD d+8(FP), R7
-	MOVD 200(R7), R7
-	CMP $0, R7
-	BEQ after_bias_5
-	VMOV V1.B16, V4.B16
-	MOVD d+8(FP), R7
-	MOVD 256(R7), R7
-	CMP $0, R7
-	BEQ after_clamps_5
-	MOVD d+8(FP), R7
-	FMOVS 272(R7), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-
-after_clamps_5:
-	MOVD d+8(FP), R7
-	MOVD 200(R7), R7
-	LSL $2, R5, R8
-	ADD R8, R7, R7
-	VMOV V2.B16, V5.B16
-	LSL $2, R6, R8
-	ADD R8, R7, R7
-	TBZ $0, R6, after_load1_5
-	SUB $4, R7, R7
-	FMOVS 0(R7), F6
-	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
-
-after_load1_5:
-	TBZ $1, R6, after_load2_5
-	SUB $8, R7, R7
-	FMOVD 0(R7), F6
-	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
-
-after_load2_5:
-	WORD $0x4e24d4a4 // fadd v4.4s, v5.4s, v4.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-after_bias_5:
-	MOVD d+8(FP), R7
-	MOVD 224(R7), R7
-	CMP $0, R7
-	BEQ after_residual_5
-	MOVD d+8(FP), R7
-	MOVD 224(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 248(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	VMOV V2.B16, V4.B16
-	LSL $2, R6, R8
-	ADD R8, R7, R7
-	TBZ $0, R6, after_load1_6
-	SUB $4, R7, R7
-	FMOVS 0(R7), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_6:
-	TBZ $1, R6, after_load2_6
-	SUB $8, R7, R7
-	FMOVD 0(R7), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_6:
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-after_residual_5:
-	MOVD d+8(FP), R7
-	MOVD 256(R7), R7
-	CMP $0, R7
-	BEQ rectified_5
-	CMP $2, R7
-	BGT rare_rectifier_5
-	MOVD d+8(FP), R8
-	MOVD 200(R8), R8
-	CMP $0, R8
-	BEQ rare_rectifier_5
-
-clamp_5:
-	MOVD d+8(FP), R8
-	FMOVS 264(R8), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	CMP $1, R7
-	BEQ rectified_5
-	MOVD d+8(FP), R7
-	FMOVS 268(R7), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-
-rectified_5:
-	MOVD d+8(FP), R7
-	MOVBU 288(R7), R7
-	CMP $0, R7
-	BEQ after_accumulate_5
-	MOVD d+8(FP), R7
-	MOVD 160(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 184(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	VMOV V2.B16, V4.B16
-	LSL $2, R6, R8
-	ADD R8, R7, R7
-	TBZ $0, R6, after_load1_7
-	SUB $4, R7, R7
-	FMOVS 0(R7), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_7:
-	TBZ $1, R6, after_load2_7
-	SUB $8, R7, R7
-	FMOVD 0(R7), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_7:
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-
-after_accumulate_5:
-
-after_scaled_5:
-	MOVD d+8(FP), R7
-	MOVD 160(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 184(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R5
-	LSL $2, R5, R5
-	ADD R5, R7, R5
-	TBZ $1, R6, after_store2
-	FMOVD F3, 0(R5)
-	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
-	ADD $8, R5, R5
-
-after_store2:
-	TBZ $0, R6, after_store1
-	FMOVS F3, 0(R5)
-
-after_store1:
-
-after_tail:
-	MOVD d+8(FP), R5
-	MOVD 48(R5), R5
-	ADD R5, R1, R1
-	MOVD d+8(FP), R5
-	MOVD 56(R5), R5
-	LSL $3, R5, R5
-	ADD R5, R2, R2
-	ADD $1, R0, R0
-	CMP R3, R0
-	BLT pixels
-	RET
-
-rare_rectifier:
-	CMP $5, R7
-	BNE after_swish
-	FMOVQ 32(R26), F11
-	FMOVQ 48(R26), F12
-	FMOVQ 64(R26), F13
-	WORD $0x4e23f563 // fmax v3.4s, v11.4s, v3.4s
-	WORD $0x4eabd46e // fsub v14.4s, v3.4s, v11.4s
-	WORD $0x6e2cddce // fmul v14.4s, v14.4s, v12.4s
-	WORD $0x4eaef5ae // fmin v14.4s, v13.4s, v14.4s
-	WORD $0x6e2edc63 // fmul v3.4s, v3.4s, v14.4s
-	WORD $0x4e24f564 // fmax v4.4s, v11.4s, v4.4s
-	WORD $0x4eabd48e // fsub v14.4s, v4.4s, v11.4s
-	WORD $0x6e2cddce // fmul v14.4s, v14.4s, v12.4s
-	WORD $0x4eaef5ae // fmin v14.4s, v13.4s, v14.4s
-	WORD $0x6e2edc84 // fmul v4.4s, v4.4s, v14.4s
-	WORD $0x4e25f565 // fmax v5.4s, v11.4s, v5.4s
-	WORD $0x4eabd4ae // fsub v14.4s, v5.4s, v11.4s
-	WORD $0x6e2cddce // fmul v14.4s, v14.4s, v12.4s
-	WORD $0x4eaef5ae // fmin v14.4s, v13.4s, v14.4s
-	WORD $0x6e2edca5 // fmul v5.4s, v5.4s, v14.4s
-	WORD $0x4e26f566 // fmax v6.4s, v11.4s, v6.4s
-	WORD $0x4eabd4ce // fsub v14.4s, v6.4s, v11.4s
-	WORD $0x6e2cddce // fmul v14.4s, v14.4s, v12.4s
-	WORD $0x4eaef5ae // fmin v14.4s, v13.4s, v14.4s
-	WORD $0x6e2edcc6 // fmul v6.4s, v6.4s, v14.4s
-	WORD $0x4e27f567 // fmax v7.4s, v11.4s, v7.4s
-	WORD $0x4eabd4ee // fsub v14.4s, v7.4s, v11.4s
-	WORD $0x6e2cddce // fmul v14.4s, v14.4s, v12.4s
-	WORD $0x4eaef5ae // fmin v14.4s, v13.4s, v14.4s
-	WORD $0x6e2edce7 // fmul v7.4s, v7.4s, v14.4s
-	WORD $0x4e28f568 // fmax v8.4s, v11.4s, v8.4s
-	WORD $0x4eabd50e // fsub v14.4s, v8.4s, v11.4s
-	WORD $0x6e2cddce // fmul v14.4s, v14.4s, v12.4s
-	WORD $0x4eaef5ae // fmin v14.4s, v13.4s, v14.4s
-	WORD $0x6e2edd08 // fmul v8.4s, v8.4s, v14.4s
-	WORD $0x4e29f569 // fmax v9.4s, v11.4s, v9.4s
-	WORD $0x4eabd52e // fsub v14.4s, v9.4s, v11.4s
-	WORD $0x6e2cddce // fmul v14.4s, v14.4s, v12.4s
-	WORD $0x4eaef5ae // fmin v14.4s, v13.4s, v14.4s
-	WORD $0x6e2edd29 // fmul v9.4s, v9.4s, v14.4s
-	WORD $0x4e2af56a // fmax v10.4s, v11.4s, v10.4s
-	WORD $0x4eabd54b // fsub v11.4s, v10.4s, v11.4s
-	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
-	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
-	B rectified
-
-after_swish:
-	MOVD d+8(FP), R8
-	FMOVS 276(R8), F11
-	WORD $0x4e04056b // dup v11.4s, v11.s[0]
-	CMP $4, R7
-	BNE after_leak
-	WORD $0x6ea3e44c // fcmgt v12.4s, v2.4s, v3.4s
-	WORD $0x6e2bdc6d // fmul v13.4s, v3.4s, v11.4s
-	WORD $0x6e631dac // bsl v12.16b, v13.16b, v3.16b
-	VMOV V12.B16, V3.B16
-	WORD $0x6ea4e44c // fcmgt v12.4s, v2.4s, v4.4s
-	WORD $0x6e2bdc8d // fmul v13.4s, v4.4s, v11.4s
-	WORD $0x6e641dac // bsl v12.16b, v13.16b, v4.16b
-	VMOV V12.B16, V4.B16
-	WORD $0x6ea5e44c // fcmgt v12.4s, v2.4s, v5.4s
-	WORD $0x6e2bdcad // fmul v13.4s, v5.4s, v11.4s
-	WORD $0x6e651dac // bsl v12.16b, v13.16b, v5.16b
-	VMOV V12.B16, V5.B16
-	WORD $0x6ea6e44c // fcmgt v12.4s, v2.4s, v6.4s
-	WORD $0x6e2bdccd // fmul v13.4s, v6.4s, v11.4s
-	WORD $0x6e661dac // bsl v12.16b, v13.16b, v6.16b
-	VMOV V12.B16, V6.B16
-	WORD $0x6ea7e44c // fcmgt v12.4s, v2.4s, v7.4s
-	WORD $0x6e2bdced // fmul v13.4s, v7.4s, v11.4s
-	WORD $0x6e671dac // bsl v12.16b, v13.16b, v7.16b
-	VMOV V12.B16, V7.B16
-	WORD $0x6ea8e44c // fcmgt v12.4s, v2.4s, v8.4s
-	WORD $0x6e2bdd0d // fmul v13.4s, v8.4s, v11.4s
-	WORD $0x6e681dac // bsl v12.16b, v13.16b, v8.16b
-	VMOV V12.B16, V8.B16
-	WORD $0x6ea9e44c // fcmgt v12.4s, v2.4s, v9.4s
-	WORD $0x6e2bdd2d // fmul v13.4s, v9.4s, v11.4s
-	WORD $0x6e691dac // bsl v12.16b, v13.16b, v9.16b
-	VMOV V12.B16, V9.B16
-	WORD $0x6eaae44c // fcmgt v12.4s, v2.4s, v10.4s
-	WORD $0x6e2bdd4b // fmul v11.4s, v10.4s, v11.4s
-	WORD $0x6e6a1d6c // bsl v12.16b, v11.16b, v10.16b
-	VMOV V12.B16, V10.B16
-	B rectified
-
-after_leak:
-	CMP $3, R7
-	BNE after_ramp
-	MOVD d+8(FP), R8
-	FMOVS 280(R8), F12
-	WORD $0x4e04058c // dup v12.4s, v12.s[0]
-	VMOV V12.B16, V13.B16
-	WORD $0x4e2bcc6d // fmla v13.4s, v3.4s, v11.4s
-	VMOV V13.B16, V3.B16
-	VMOV V12.B16, V13.B16
-	WORD $0x4e2bcc8d // fmla v13.4s, v4.4s, v11.4s
-	VMOV V13.B16, V4.B16
-	VMOV V12.B16, V13.B16
-	WORD $0x4e2bccad // fmla v13.4s, v5.4s, v11.4s
-	VMOV V13.B16, V5.B16
-	VMOV V12.B16, V13.B16
-	WORD $0x4e2bcccd // fmla v13.4s, v6.4s, v11.4s
-	VMOV V13.B16, V6.B16
-	VMOV V12.B16, V13.B16
-	WORD $0x4e2bcced // fmla v13.4s, v7.4s, v11.4s
-	VMOV V13.B16, V7.B16
-	VMOV V12.B16, V13.B16
-	WORD $0x4e2bcd0d // fmla v13.4s, v8.4s, v11.4s
-	VMOV V13.B16, V8.B16
-	VMOV V12.B16, V13.B16
-	WORD $0x4e2bcd2d // fmla v13.4s, v9.4s, v11.4s
-	VMOV V13.B16, V9.B16
-	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
-	VMOV V12.B16, V10.B16
-
-after_ramp:
-	MOVD d+8(FP), R8
-	FMOVS 272(R8), F11
-	WORD $0x4e04056b // dup v11.4s, v11.s[0]
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	WORD $0x4e2bd484 // fadd v4.4s, v4.4s, v11.4s
-	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
-	WORD $0x4e2bd4c6 // fadd v6.4s, v6.4s, v11.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	WORD $0x4e2bd508 // fadd v8.4s, v8.4s, v11.4s
-	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
-	WORD $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
-	B clamp
-
-rare_rectifier_2:
-	CMP $5, R7
-	BNE after_swish_2
-	FMOVQ 32(R26), F7
-	FMOVQ 48(R26), F8
-	FMOVQ 64(R26), F9
-	WORD $0x4e23f4e3 // fmax v3.4s, v7.4s, v3.4s
-	WORD $0x4ea7d46a // fsub v10.4s, v3.4s, v7.4s
-	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
-	WORD $0x4eaaf52a // fmin v10.4s, v9.4s, v10.4s
-	WORD $0x6e2adc63 // fmul v3.4s, v3.4s, v10.4s
-	WORD $0x4e24f4e4 // fmax v4.4s, v7.4s, v4.4s
-	WORD $0x4ea7d48a // fsub v10.4s, v4.4s, v7.4s
-	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
-	WORD $0x4eaaf52a // fmin v10.4s, v9.4s, v10.4s
-	WORD $0x6e2adc84 // fmul v4.4s, v4.4s, v10.4s
-	WORD $0x4e25f4e5 // fmax v5.4s, v7.4s, v5.4s
-	WORD $0x4ea7d4aa // fsub v10.4s, v5.4s, v7.4s
-	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
-	WORD $0x4eaaf52a // fmin v10.4s, v9.4s, v10.4s
-	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
-	WORD $0x4e26f4e6 // fmax v6.4s, v7.4s, v6.4s
-	WORD $0x4ea7d4c7 // fsub v7.4s, v6.4s, v7.4s
-	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
-	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	B rectified_2
-
-after_swish_2:
-	MOVD d+8(FP), R8
-	FMOVS 276(R8), F7
-	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
-	CMP $4, R7
-	BNE after_leak_2
-	WORD $0x6ea3e448 // fcmgt v8.4s, v2.4s, v3.4s
-	WORD $0x6e27dc69 // fmul v9.4s, v3.4s, v7.4s
-	WORD $0x6e631d28 // bsl v8.16b, v9.16b, v3.16b
-	VMOV V8.B16, V3.B16
-	WORD $0x6ea4e448 // fcmgt v8.4s, v2.4s, v4.4s
-	WORD $0x6e27dc89 // fmul v9.4s, v4.4s, v7.4s
-	WORD $0x6e641d28 // bsl v8.16b, v9.16b, v4.16b
-	VMOV V8.B16, V4.B16
-	WORD $0x6ea5e448 // fcmgt v8.4s, v2.4s, v5.4s
-	WORD $0x6e27dca9 // fmul v9.4s, v5.4s, v7.4s
-	WORD $0x6e651d28 // bsl v8.16b, v9.16b, v5.16b
-	VMOV V8.B16, V5.B16
-	WORD $0x6ea6e448 // fcmgt v8.4s, v2.4s, v6.4s
-	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
-	WORD $0x6e661ce8 // bsl v8.16b, v7.16b, v6.16b
-	VMOV V8.B16, V6.B16
-	B rectified_2
-
-after_leak_2:
-	CMP $3, R7
-	BNE after_ramp_2
-	MOVD d+8(FP), R8
-	FMOVS 280(R8), F8
-	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	VMOV V8.B16, V9.B16
-	WORD $0x4e27cc69 // fmla v9.4s, v3.4s, v7.4s
-	VMOV V9.B16, V3.B16
-	VMOV V8.B16, V9.B16
-	WORD $0x4e27cc89 // fmla v9.4s, v4.4s, v7.4s
-	VMOV V9.B16, V4.B16
-	VMOV V8.B16, V9.B16
-	WORD $0x4e27cca9 // fmla v9.4s, v5.4s, v7.4s
-	VMOV V9.B16, V5.B16
-	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
-	VMOV V8.B16, V6.B16
-
-after_ramp_2:
-	MOVD d+8(FP), R8
-	FMOVS 272(R8), F7
-	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	B clamp_2
-
-rare_rectifier_3:
-	CMP $5, R7
-	BNE after_swish_3
-	FMOVQ 32(R26), F5
-	FMOVQ 48(R26), F6
-	FMOVQ 64(R26), F7
-	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
-	WORD $0x4ea5d468 // fsub v8.4s, v3.4s, v5.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
-	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
-	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
-	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
-	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	B rectified_3
-
-after_swish_3:
-	MOVD d+8(FP), R8
-	FMOVS 276(R8), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	CMP $4, R7
-	BNE after_leak_3
-	WORD $0x6ea3e446 // fcmgt v6.4s, v2.4s, v3.4s
-	WORD $0x6e25dc67 // fmul v7.4s, v3.4s, v5.4s
-	WORD $0x6e631ce6 // bsl v6.16b, v7.16b, v3.16b
-	VMOV V6.B16, V3.B16
-	WORD $0x6ea4e446 // fcmgt v6.4s, v2.4s, v4.4s
-	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	WORD $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
-	VMOV V6.B16, V4.B16
-	B rectified_3
-
-after_leak_3:
-	CMP $3, R7
-	BNE after_ramp_3
-	MOVD d+8(FP), R8
-	FMOVS 280(R8), F6
-	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-	VMOV V6.B16, V7.B16
-	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
-	VMOV V7.B16, V3.B16
-	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
-	VMOV V6.B16, V4.B16
-
-after_ramp_3:
-	MOVD d+8(FP), R8
-	FMOVS 272(R8), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	B clamp_3
-
-rare_rectifier_4:
-	CMP $5, R7
-	BNE after_swish_4
-	FMOVQ 32(R26), F4
-	FMOVQ 48(R26), F5
-	FMOVQ 64(R26), F6
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	B rectified_4
-
-after_swish_4:
-	MOVD d+8(FP), R8
-	FMOVS 276(R8), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	CMP $4, R7
-	BNE after_leak_4
-	WORD $0x6ea3e445 // fcmgt v5.4s, v2.4s, v3.4s
-	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
-	VMOV V5.B16, V3.B16
-	B rectified_4
-
-after_leak_4:
-	CMP $3, R7
-	BNE after_ramp_4
-	MOVD d+8(FP), R8
-	FMOVS 280(R8), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
-	VMOV V5.B16, V3.B16
-
-after_ramp_4:
-	MOVD d+8(FP), R8
-	FMOVS 272(R8), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	B clamp_4
-
-rare_rectifier_5:
-	CMP $5, R7
-	BNE after_swish_5
-	FMOVQ 32(R26), F4
-	FMOVQ 48(R26), F5
-	FMOVQ 64(R26), F6
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	WORD $0x4ea4d464 // fsub v4.4s, v3.4s, v4.4s
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD $0x4ea4f4c4 // fmin v4.4s, v6.4s, v4.4s
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	B rectified_5
-
-after_swish_5:
-	MOVD d+8(FP), R8
-	FMOVS 276(R8), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	CMP $4, R7
-	BNE after_leak_5
-	WORD $0x6ea3e445 // fcmgt v5.4s, v2.4s, v3.4s
-	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
-	VMOV V5.B16, V3.B16
-	B rectified_5
-
-after_leak_5:
-	CMP $3, R7
-	BNE after_ramp_5
-	MOVD d+8(FP), R8
-	FMOVS 280(R8), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
-	VMOV V5.B16, V3.B16
-
-after_ramp_5:
-	MOVD d+8(FP), R8
-	FMOVS 272(R8), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	B clamp_5
-
-DATA convolveDepthwiseI8Constants<>+0(SB)/8, $0x0080008000800080
-DATA convolveDepthwiseI8Constants<>+8(SB)/8, $0x0080008000800080
-DATA convolveDepthwiseI8Constants<>+16(SB)/8, $0x8000000080000000
-DATA convolveDepthwiseI8Constants<>+24(SB)/8, $0x8000000080000000
-DATA convolveDepthwiseI8Constants<>+32(SB)/8, $0xc0400000c0400000
-DATA convolveDepthwiseI8Constants<>+40(SB)/8, $0xc0400000c0400000
-DATA convolveDepthwiseI8Constants<>+48(SB)/8, $0x3e2aaaab3e2aaaab
-DATA convolveDepthwiseI8Constants<>+56(SB)/8, $0x3e2aaaab3e2aaaab
-DATA convolveDepthwiseI8Constants<>+64(SB)/8, $0x3f8000003f800000
-DATA convolveDepthwiseI8Constants<>+72(SB)/8, $0x3f8000003f800000
-GLOBL convolveDepthwiseI8Constants<>(SB), RODATA|NOPTR, $80
-
-TEXT ·convolveDepthwiseU8(SB), NOSPLIT, $0-24
-	MOVD $convolveDepthwiseU8Constants<>(SB), R26
-	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	MOVD $0, R0
 	MOVD x+0(FP), R1
@@ -9479,44 +8121,52 @@ pairs:
 	WORD $0x4ed26a53 // trn2 v19.2d, v18.2d, v18.2d
 	WORD $0x2f08a652 // uxtl v18.8h, v18.8b
 	WORD $0x2f08a673 // uxtl v19.8h, v19.8b
+	WORD $0x6e201e52 // eor v18.16b, v18.16b, v0.16b
 	FLDPQ 0(R9), (F20, F21)
 	WORD $0x0e748242 // smlal v2.4s, v18.4h, v20.4h
 	WORD $0x4e74824a // smlal2 v10.4s, v18.8h, v20.8h
-	WORD $0x0e758263 // smlal v3.4s, v19.4h, v21.4h
-	WORD $0x4e75826b // smlal2 v11.4s, v19.8h, v21.8h
+	WORD $0x6e201e72 // eor v18.16b, v19.16b, v0.16b
+	WORD $0x0e758243 // smlal v3.4s, v18.4h, v21.4h
+	WORD $0x4e75824b // smlal2 v11.4s, v18.8h, v21.8h
 	FMOVD 8(R11), F18
 	FMOVD 8(R12), F19
 	WORD $0x4e133a52 // zip1 v18.16b, v18.16b, v19.16b
 	WORD $0x4ed26a53 // trn2 v19.2d, v18.2d, v18.2d
 	WORD $0x2f08a652 // uxtl v18.8h, v18.8b
 	WORD $0x2f08a673 // uxtl v19.8h, v19.8b
+	WORD $0x6e201e52 // eor v18.16b, v18.16b, v0.16b
 	FLDPQ 32(R9), (F20, F21)
 	WORD $0x0e748244 // smlal v4.4s, v18.4h, v20.4h
 	WORD $0x4e74824c // smlal2 v12.4s, v18.8h, v20.8h
-	WORD $0x0e758265 // smlal v5.4s, v19.4h, v21.4h
-	WORD $0x4e75826d // smlal2 v13.4s, v19.8h, v21.8h
+	WORD $0x6e201e72 // eor v18.16b, v19.16b, v0.16b
+	WORD $0x0e758245 // smlal v5.4s, v18.4h, v21.4h
+	WORD $0x4e75824d // smlal2 v13.4s, v18.8h, v21.8h
 	FMOVD 16(R11), F18
 	FMOVD 16(R12), F19
 	WORD $0x4e133a52 // zip1 v18.16b, v18.16b, v19.16b
 	WORD $0x4ed26a53 // trn2 v19.2d, v18.2d, v18.2d
 	WORD $0x2f08a652 // uxtl v18.8h, v18.8b
 	WORD $0x2f08a673 // uxtl v19.8h, v19.8b
+	WORD $0x6e201e52 // eor v18.16b, v18.16b, v0.16b
 	FLDPQ 64(R9), (F20, F21)
 	WORD $0x0e748246 // smlal v6.4s, v18.4h, v20.4h
 	WORD $0x4e74824e // smlal2 v14.4s, v18.8h, v20.8h
-	WORD $0x0e758267 // smlal v7.4s, v19.4h, v21.4h
-	WORD $0x4e75826f // smlal2 v15.4s, v19.8h, v21.8h
+	WORD $0x6e201e72 // eor v18.16b, v19.16b, v0.16b
+	WORD $0x0e758247 // smlal v7.4s, v18.4h, v21.4h
+	WORD $0x4e75824f // smlal2 v15.4s, v18.8h, v21.8h
 	FMOVD 24(R11), F18
 	FMOVD 24(R12), F19
 	WORD $0x4e133a52 // zip1 v18.16b, v18.16b, v19.16b
 	WORD $0x4ed26a53 // trn2 v19.2d, v18.2d, v18.2d
 	WORD $0x2f08a652 // uxtl v18.8h, v18.8b
 	WORD $0x2f08a673 // uxtl v19.8h, v19.8b
+	WORD $0x6e201e52 // eor v18.16b, v18.16b, v0.16b
 	FLDPQ 96(R9), (F20, F21)
 	WORD $0x0e748248 // smlal v8.4s, v18.4h, v20.4h
 	WORD $0x4e748250 // smlal2 v16.4s, v18.8h, v20.8h
-	WORD $0x0e758269 // smlal v9.4s, v19.4h, v21.4h
-	WORD $0x4e758271 // smlal2 v17.4s, v19.8h, v21.8h
+	WORD $0x6e201e72 // eor v18.16b, v19.16b, v0.16b
+	WORD $0x0e758249 // smlal v9.4s, v18.4h, v21.4h
+	WORD $0x4e758251 // smlal2 v17.4s, v18.8h, v21.8h
 	ADD $16, R8, R8
 	ADD R4, R9, R9
 	SUB $1, R10, R10
@@ -9562,16 +8212,9 @@ pairs:
 	MOVD 200(R7), R7
 	CMP $0, R7
 	BEQ after_bias
-	VMOV V0.B16, V10.B16
-	MOVD d+8(FP), R7
-	MOVD 256(R7), R7
-	CMP $0, R7
-	BEQ after_clamps
 	MOVD d+8(FP), R7
 	FMOVS 272(R7), F10
 	WORD $0x4e04054a // dup v10.4s, v10.s[0]
-
-after_clamps:
 	MOVD d+8(FP), R7
 	MOVD 200(R7), R7
 	LSL $2, R5, R8
@@ -9601,27 +8244,7 @@ after_bias:
 	MOVD d+8(FP), R7
 	MOVD 224(R7), R7
 	CMP $0, R7
-	BEQ after_residual
-	MOVD d+8(FP), R7
-	MOVD 224(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 248(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F10, F11)
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	FLDPQ 32(R7), (F10, F11)
-	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
-	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
-	FLDPQ 64(R7), (F10, F11)
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	FLDPQ 96(R7), (F10, F11)
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	BNE residual
 
 after_residual:
 	MOVD d+8(FP), R7
@@ -9665,27 +8288,7 @@ rectified:
 	MOVD d+8(FP), R7
 	MOVBU 288(R7), R7
 	CMP $0, R7
-	BEQ after_accumulate
-	MOVD d+8(FP), R7
-	MOVD 160(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 184(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F10, F11)
-	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
-	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	FLDPQ 32(R7), (F10, F11)
-	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
-	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
-	FLDPQ 64(R7), (F10, F11)
-	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
-	FLDPQ 96(R7), (F10, F11)
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	BNE accumulate
 
 after_accumulate:
 
@@ -9750,22 +8353,26 @@ pairs_2:
 	WORD $0x4eca694b // trn2 v11.2d, v10.2d, v10.2d
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x6e201d4a // eor v10.16b, v10.16b, v0.16b
 	FLDPQ 0(R9), (F12, F13)
 	WORD $0x0e6c8142 // smlal v2.4s, v10.4h, v12.4h
 	WORD $0x4e6c8146 // smlal2 v6.4s, v10.8h, v12.8h
-	WORD $0x0e6d8163 // smlal v3.4s, v11.4h, v13.4h
-	WORD $0x4e6d8167 // smlal2 v7.4s, v11.8h, v13.8h
+	WORD $0x6e201d6a // eor v10.16b, v11.16b, v0.16b
+	WORD $0x0e6d8143 // smlal v3.4s, v10.4h, v13.4h
+	WORD $0x4e6d8147 // smlal2 v7.4s, v10.8h, v13.8h
 	FMOVD 8(R11), F10
 	FMOVD 8(R12), F11
 	WORD $0x4e0b394a // zip1 v10.16b, v10.16b, v11.16b
 	WORD $0x4eca694b // trn2 v11.2d, v10.2d, v10.2d
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x6e201d4a // eor v10.16b, v10.16b, v0.16b
 	FLDPQ 32(R9), (F12, F13)
 	WORD $0x0e6c8144 // smlal v4.4s, v10.4h, v12.4h
 	WORD $0x4e6c8148 // smlal2 v8.4s, v10.8h, v12.8h
-	WORD $0x0e6d8165 // smlal v5.4s, v11.4h, v13.4h
-	WORD $0x4e6d8169 // smlal2 v9.4s, v11.8h, v13.8h
+	WORD $0x6e201d6a // eor v10.16b, v11.16b, v0.16b
+	WORD $0x0e6d8145 // smlal v5.4s, v10.4h, v13.4h
+	WORD $0x4e6d8149 // smlal2 v9.4s, v10.8h, v13.8h
 	ADD $16, R8, R8
 	ADD R4, R9, R9
 	SUB $1, R10, R10
@@ -9797,16 +8404,9 @@ pairs_2:
 	MOVD 200(R7), R7
 	CMP $0, R7
 	BEQ after_bias_2
-	VMOV V0.B16, V6.B16
-	MOVD d+8(FP), R7
-	MOVD 256(R7), R7
-	CMP $0, R7
-	BEQ after_clamps_2
 	MOVD d+8(FP), R7
 	FMOVS 272(R7), F6
 	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
-
-after_clamps_2:
 	MOVD d+8(FP), R7
 	MOVD 200(R7), R7
 	LSL $2, R5, R8
@@ -9826,21 +8426,7 @@ after_bias_2:
 	MOVD d+8(FP), R7
 	MOVD 224(R7), R7
 	CMP $0, R7
-	BEQ after_residual_2
-	MOVD d+8(FP), R7
-	MOVD 224(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 248(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F6, F7)
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	FLDPQ 32(R7), (F6, F7)
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	BNE residual_2
 
 after_residual_2:
 	MOVD d+8(FP), R7
@@ -9876,21 +8462,7 @@ rectified_2:
 	MOVD d+8(FP), R7
 	MOVBU 288(R7), R7
 	CMP $0, R7
-	BEQ after_accumulate_2
-	MOVD d+8(FP), R7
-	MOVD 160(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 184(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F6, F7)
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	FLDPQ 32(R7), (F6, F7)
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	BNE accumulate_2
 
 after_accumulate_2:
 
@@ -9946,11 +8518,13 @@ pairs_3:
 	WORD $0x4ec668c7 // trn2 v7.2d, v6.2d, v6.2d
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x6e201cc6 // eor v6.16b, v6.16b, v0.16b
 	FLDPQ 0(R9), (F8, F9)
 	WORD $0x0e6880c2 // smlal v2.4s, v6.4h, v8.4h
 	WORD $0x4e6880c4 // smlal2 v4.4s, v6.8h, v8.8h
-	WORD $0x0e6980e3 // smlal v3.4s, v7.4h, v9.4h
-	WORD $0x4e6980e5 // smlal2 v5.4s, v7.8h, v9.8h
+	WORD $0x6e201ce6 // eor v6.16b, v7.16b, v0.16b
+	WORD $0x0e6980c3 // smlal v3.4s, v6.4h, v9.4h
+	WORD $0x4e6980c5 // smlal2 v5.4s, v6.8h, v9.8h
 	ADD $16, R8, R8
 	ADD R4, R9, R9
 	SUB $1, R10, R10
@@ -9975,16 +8549,9 @@ pairs_3:
 	MOVD 200(R7), R7
 	CMP $0, R7
 	BEQ after_bias_3
-	VMOV V0.B16, V4.B16
-	MOVD d+8(FP), R7
-	MOVD 256(R7), R7
-	CMP $0, R7
-	BEQ after_clamps_3
 	MOVD d+8(FP), R7
 	FMOVS 272(R7), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-
-after_clamps_3:
 	MOVD d+8(FP), R7
 	MOVD 200(R7), R7
 	LSL $2, R5, R8
@@ -9999,18 +8566,7 @@ after_bias_3:
 	MOVD d+8(FP), R7
 	MOVD 224(R7), R7
 	CMP $0, R7
-	BEQ after_residual_3
-	MOVD d+8(FP), R7
-	MOVD 224(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 248(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F4, F5)
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	BNE residual_3
 
 after_residual_3:
 	MOVD d+8(FP), R7
@@ -10042,18 +8598,7 @@ rectified_3:
 	MOVD d+8(FP), R7
 	MOVBU 288(R7), R7
 	CMP $0, R7
-	BEQ after_accumulate_3
-	MOVD d+8(FP), R7
-	MOVD 160(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 184(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	FLDPQ 0(R7), (F4, F5)
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	BNE accumulate_3
 
 after_accumulate_3:
 
@@ -10107,6 +8652,7 @@ pairs_4:
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
 	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
+	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
 	FMOVQ 0(R9), F5
 	WORD $0x0e658082 // smlal v2.4s, v4.4h, v5.4h
 	WORD $0x4e658083 // smlal2 v3.4s, v4.8h, v5.8h
@@ -10131,16 +8677,9 @@ pairs_4:
 	MOVD 200(R7), R7
 	CMP $0, R7
 	BEQ after_bias_4
-	VMOV V0.B16, V3.B16
-	MOVD d+8(FP), R7
-	MOVD 256(R7), R7
-	CMP $0, R7
-	BEQ after_clamps_4
 	MOVD d+8(FP), R7
 	FMOVS 272(R7), F3
 	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-
-after_clamps_4:
 	MOVD d+8(FP), R7
 	MOVD 200(R7), R7
 	LSL $2, R5, R8
@@ -10153,17 +8692,7 @@ after_bias_4:
 	MOVD d+8(FP), R7
 	MOVD 224(R7), R7
 	CMP $0, R7
-	BEQ after_residual_4
-	MOVD d+8(FP), R7
-	MOVD 224(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 248(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	FMOVQ 0(R7), F3
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	BNE residual_4
 
 after_residual_4:
 	MOVD d+8(FP), R7
@@ -10193,17 +8722,7 @@ rectified_4:
 	MOVD d+8(FP), R7
 	MOVBU 288(R7), R7
 	CMP $0, R7
-	BEQ after_accumulate_4
-	MOVD d+8(FP), R7
-	MOVD 160(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 184(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	FMOVQ 0(R7), F3
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	BNE accumulate_4
 
 after_accumulate_4:
 
@@ -10299,6 +8818,7 @@ after_load2_3:
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
 	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
+	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
 	FMOVQ 0(R9), F5
 	WORD $0x0e658082 // smlal v2.4s, v4.4h, v5.4h
 	WORD $0x4e658083 // smlal2 v3.4s, v4.8h, v5.8h
@@ -10337,16 +8857,9 @@ after_load2_4:
 	MOVD 200(R7), R7
 	CMP $0, R7
 	BEQ after_bias_5
-	VMOV V0.B16, V3.B16
-	MOVD d+8(FP), R7
-	MOVD 256(R7), R7
-	CMP $0, R7
-	BEQ after_clamps_5
 	MOVD d+8(FP), R7
 	FMOVS 272(R7), F3
 	WORD $0x4e040463 // dup v3.4s, v3.s[0]
-
-after_clamps_5:
 	MOVD d+8(FP), R7
 	MOVD 200(R7), R7
 	LSL $2, R5, R8
@@ -10373,31 +8886,7 @@ after_bias_5:
 	MOVD d+8(FP), R7
 	MOVD 224(R7), R7
 	CMP $0, R7
-	BEQ after_residual_5
-	MOVD d+8(FP), R7
-	MOVD 224(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 248(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	VMOV V1.B16, V3.B16
-	LSL $2, R6, R8
-	ADD R8, R7, R7
-	TBZ $0, R6, after_load1_6
-	SUB $4, R7, R7
-	FMOVS 0(R7), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
-
-after_load1_6:
-	TBZ $1, R6, after_load2_6
-	SUB $8, R7, R7
-	FMOVD 0(R7), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
-
-after_load2_6:
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	BNE residual_5
 
 after_residual_5:
 	MOVD d+8(FP), R7
@@ -10427,31 +8916,7 @@ rectified_5:
 	MOVD d+8(FP), R7
 	MOVBU 288(R7), R7
 	CMP $0, R7
-	BEQ after_accumulate_5
-	MOVD d+8(FP), R7
-	MOVD 160(R7), R7
-	MOVD d+8(FP), R8
-	MOVD 184(R8), R8
-	MUL R8, R0, R8
-	ADD R5, R8, R8
-	LSL $2, R8, R8
-	ADD R8, R7, R7
-	VMOV V1.B16, V3.B16
-	LSL $2, R6, R8
-	ADD R8, R7, R7
-	TBZ $0, R6, after_load1_7
-	SUB $4, R7, R7
-	FMOVS 0(R7), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
-
-after_load1_7:
-	TBZ $1, R6, after_load2_7
-	SUB $8, R7, R7
-	FMOVD 0(R7), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
-
-after_load2_7:
-	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	BNE accumulate_5
 
 after_accumulate_5:
 
@@ -10487,6 +8952,29 @@ after_tail:
 	CMP R3, R0
 	BLT pixels
 	RET
+
+residual:
+	MOVD d+8(FP), R7
+	MOVD 224(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 248(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F10, F11)
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	FLDPQ 32(R7), (F10, F11)
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
+	FLDPQ 64(R7), (F10, F11)
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	FLDPQ 96(R7), (F10, F11)
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	B after_residual
 
 rare_rectifier:
 	CMP $5, R7
@@ -10620,6 +9108,46 @@ after_ramp:
 	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
 	B clamp
 
+accumulate:
+	MOVD d+8(FP), R7
+	MOVD 160(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 184(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F10, F11)
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	FLDPQ 32(R7), (F10, F11)
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
+	FLDPQ 64(R7), (F10, F11)
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	FLDPQ 96(R7), (F10, F11)
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	B after_accumulate
+
+residual_2:
+	MOVD d+8(FP), R7
+	MOVD 224(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 248(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F6, F7)
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	FLDPQ 32(R7), (F6, F7)
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	B after_residual_2
+
 rare_rectifier_2:
 	CMP $5, R7
 	BNE after_swish_2
@@ -10700,6 +9228,37 @@ after_ramp_2:
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 	B clamp_2
 
+accumulate_2:
+	MOVD d+8(FP), R7
+	MOVD 160(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 184(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F6, F7)
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	FLDPQ 32(R7), (F6, F7)
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	B after_accumulate_2
+
+residual_3:
+	MOVD d+8(FP), R7
+	MOVD 224(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 248(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F4, F5)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	B after_residual_3
+
 rare_rectifier_3:
 	CMP $5, R7
 	BNE after_swish_3
@@ -10754,6 +9313,33 @@ after_ramp_3:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	B clamp_3
 
+accumulate_3:
+	MOVD d+8(FP), R7
+	MOVD 160(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 184(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F4, F5)
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	B after_accumulate_3
+
+residual_4:
+	MOVD d+8(FP), R7
+	MOVD 224(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 248(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FMOVQ 0(R7), F3
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	B after_residual_4
+
 rare_rectifier_4:
 	CMP $5, R7
 	BNE after_swish_4
@@ -10794,6 +9380,46 @@ after_ramp_4:
 	WORD $0x4e040463 // dup v3.4s, v3.s[0]
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	B clamp_4
+
+accumulate_4:
+	MOVD d+8(FP), R7
+	MOVD 160(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 184(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FMOVQ 0(R7), F3
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	B after_accumulate_4
+
+residual_5:
+	MOVD d+8(FP), R7
+	MOVD 224(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 248(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	VMOV V1.B16, V3.B16
+	LSL $2, R6, R8
+	ADD R8, R7, R7
+	TBZ $0, R6, after_load1_6
+	SUB $4, R7, R7
+	FMOVS 0(R7), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_6:
+	TBZ $1, R6, after_load2_6
+	SUB $8, R7, R7
+	FMOVD 0(R7), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_6:
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	B after_residual_5
 
 rare_rectifier_5:
 	CMP $5, R7
@@ -10836,12 +9462,1472 @@ after_ramp_5:
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	B clamp_5
 
-DATA convolveDepthwiseU8Constants<>+0(SB)/8, $0x8000000080000000
-DATA convolveDepthwiseU8Constants<>+8(SB)/8, $0x8000000080000000
-DATA convolveDepthwiseU8Constants<>+16(SB)/8, $0xc0400000c0400000
-DATA convolveDepthwiseU8Constants<>+24(SB)/8, $0xc0400000c0400000
-DATA convolveDepthwiseU8Constants<>+32(SB)/8, $0x3e2aaaab3e2aaaab
-DATA convolveDepthwiseU8Constants<>+40(SB)/8, $0x3e2aaaab3e2aaaab
-DATA convolveDepthwiseU8Constants<>+48(SB)/8, $0x3f8000003f800000
-DATA convolveDepthwiseU8Constants<>+56(SB)/8, $0x3f8000003f800000
-GLOBL convolveDepthwiseU8Constants<>(SB), RODATA|NOPTR, $64
+accumulate_5:
+	MOVD d+8(FP), R7
+	MOVD 160(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 184(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	VMOV V1.B16, V3.B16
+	LSL $2, R6, R8
+	ADD R8, R7, R7
+	TBZ $0, R6, after_load1_7
+	SUB $4, R7, R7
+	FMOVS 0(R7), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_7:
+	TBZ $1, R6, after_load2_7
+	SUB $8, R7, R7
+	FMOVD 0(R7), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_7:
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	B after_accumulate_5
+
+DATA convolveDepthwiseI8Constants<>+0(SB)/8, $0x0080008000800080
+DATA convolveDepthwiseI8Constants<>+8(SB)/8, $0x0080008000800080
+DATA convolveDepthwiseI8Constants<>+16(SB)/8, $0xc0400000c0400000
+DATA convolveDepthwiseI8Constants<>+24(SB)/8, $0xc0400000c0400000
+DATA convolveDepthwiseI8Constants<>+32(SB)/8, $0x3e2aaaab3e2aaaab
+DATA convolveDepthwiseI8Constants<>+40(SB)/8, $0x3e2aaaab3e2aaaab
+DATA convolveDepthwiseI8Constants<>+48(SB)/8, $0x3f8000003f800000
+DATA convolveDepthwiseI8Constants<>+56(SB)/8, $0x3f8000003f800000
+GLOBL convolveDepthwiseI8Constants<>(SB), RODATA|NOPTR, $64
+
+TEXT ·convolveDepthwiseU8(SB), NOSPLIT, $0-24
+	MOVD $convolveDepthwiseU8Constants<>(SB), R26
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD $0, R0
+	MOVD x+0(FP), R1
+	MOVD d+8(FP), R2
+	MOVD 24(R2), R2
+	MOVD d+8(FP), R3
+	MOVD 0(R3), R3
+	MOVD d+8(FP), R4
+	MOVD 104(R4), R4
+	LSL $2, R4, R4
+
+pixels:
+	MOVD $0, R5
+	MOVD d+8(FP), R6
+	MOVD 8(R6), R6
+	CMP $32, R6
+	BLT after_channels32
+
+channels32:
+	MOVD d+8(FP), R7
+	MOVD 112(R7), R7
+	LSL $2, R5, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F1, F2)
+	FLDPQ 32(R7), (F3, F4)
+	FLDPQ 64(R7), (F5, F6)
+	FLDPQ 96(R7), (F7, F8)
+	WORD $0x4ec16829 // trn2 v9.2d, v1.2d, v1.2d
+	WORD $0x4ec2684a // trn2 v10.2d, v2.2d, v2.2d
+	WORD $0x4ec3686b // trn2 v11.2d, v3.2d, v3.2d
+	WORD $0x4ec4688c // trn2 v12.2d, v4.2d, v4.2d
+	WORD $0x4ec568ad // trn2 v13.2d, v5.2d, v5.2d
+	WORD $0x4ec668ce // trn2 v14.2d, v6.2d, v6.2d
+	WORD $0x4ec768ef // trn2 v15.2d, v7.2d, v7.2d
+	WORD $0x4ec86910 // trn2 v16.2d, v8.2d, v8.2d
+	WORD $0x2f20a421 // uxtl v1.2d, v1.2s
+	WORD $0x2f20a529 // uxtl v9.2d, v9.2s
+	WORD $0x2f20a442 // uxtl v2.2d, v2.2s
+	WORD $0x2f20a54a // uxtl v10.2d, v10.2s
+	WORD $0x2f20a463 // uxtl v3.2d, v3.2s
+	WORD $0x2f20a56b // uxtl v11.2d, v11.2s
+	WORD $0x2f20a484 // uxtl v4.2d, v4.2s
+	WORD $0x2f20a58c // uxtl v12.2d, v12.2s
+	WORD $0x2f20a4a5 // uxtl v5.2d, v5.2s
+	WORD $0x2f20a5ad // uxtl v13.2d, v13.2s
+	WORD $0x2f20a4c6 // uxtl v6.2d, v6.2s
+	WORD $0x2f20a5ce // uxtl v14.2d, v14.2s
+	WORD $0x2f20a4e7 // uxtl v7.2d, v7.2s
+	WORD $0x2f20a5ef // uxtl v15.2d, v15.2s
+	WORD $0x2f20a508 // uxtl v8.2d, v8.2s
+	WORD $0x2f20a610 // uxtl v16.2d, v16.2s
+	ADD R5, R1, R7
+	MOVD R2, R8
+	MOVD d+8(FP), R9
+	MOVD 80(R9), R9
+	LSL $2, R5, R10
+	ADD R10, R9, R9
+	MOVD d+8(FP), R10
+	MOVD 16(R10), R10
+
+pairs:
+	MOVD 0(R8), R11
+	ADD R7, R11, R11
+	MOVD 8(R8), R12
+	ADD R7, R12, R12
+	FMOVD 0(R11), F17
+	FMOVD 0(R12), F18
+	WORD $0x4e123a31 // zip1 v17.16b, v17.16b, v18.16b
+	WORD $0x4ed16a32 // trn2 v18.2d, v17.2d, v17.2d
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
+	WORD $0x2f08a652 // uxtl v18.8h, v18.8b
+	FLDPQ 0(R9), (F19, F20)
+	WORD $0x0e738221 // smlal v1.4s, v17.4h, v19.4h
+	WORD $0x4e738229 // smlal2 v9.4s, v17.8h, v19.8h
+	WORD $0x0e748242 // smlal v2.4s, v18.4h, v20.4h
+	WORD $0x4e74824a // smlal2 v10.4s, v18.8h, v20.8h
+	FMOVD 8(R11), F17
+	FMOVD 8(R12), F18
+	WORD $0x4e123a31 // zip1 v17.16b, v17.16b, v18.16b
+	WORD $0x4ed16a32 // trn2 v18.2d, v17.2d, v17.2d
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
+	WORD $0x2f08a652 // uxtl v18.8h, v18.8b
+	FLDPQ 32(R9), (F19, F20)
+	WORD $0x0e738223 // smlal v3.4s, v17.4h, v19.4h
+	WORD $0x4e73822b // smlal2 v11.4s, v17.8h, v19.8h
+	WORD $0x0e748244 // smlal v4.4s, v18.4h, v20.4h
+	WORD $0x4e74824c // smlal2 v12.4s, v18.8h, v20.8h
+	FMOVD 16(R11), F17
+	FMOVD 16(R12), F18
+	WORD $0x4e123a31 // zip1 v17.16b, v17.16b, v18.16b
+	WORD $0x4ed16a32 // trn2 v18.2d, v17.2d, v17.2d
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
+	WORD $0x2f08a652 // uxtl v18.8h, v18.8b
+	FLDPQ 64(R9), (F19, F20)
+	WORD $0x0e738225 // smlal v5.4s, v17.4h, v19.4h
+	WORD $0x4e73822d // smlal2 v13.4s, v17.8h, v19.8h
+	WORD $0x0e748246 // smlal v6.4s, v18.4h, v20.4h
+	WORD $0x4e74824e // smlal2 v14.4s, v18.8h, v20.8h
+	FMOVD 24(R11), F17
+	FMOVD 24(R12), F18
+	WORD $0x4e123a31 // zip1 v17.16b, v17.16b, v18.16b
+	WORD $0x4ed16a32 // trn2 v18.2d, v17.2d, v17.2d
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
+	WORD $0x2f08a652 // uxtl v18.8h, v18.8b
+	FLDPQ 96(R9), (F19, F20)
+	WORD $0x0e738227 // smlal v7.4s, v17.4h, v19.4h
+	WORD $0x4e73822f // smlal2 v15.4s, v17.8h, v19.8h
+	WORD $0x0e748248 // smlal v8.4s, v18.4h, v20.4h
+	WORD $0x4e748250 // smlal2 v16.4s, v18.8h, v20.8h
+	ADD $16, R8, R8
+	ADD R4, R9, R9
+	SUB $1, R10, R10
+	CMP $0, R10
+	BNE pairs
+	WORD $0x4ea9bc21 // addp v1.4s, v1.4s, v9.4s
+	WORD $0x4eaabc42 // addp v2.4s, v2.4s, v10.4s
+	WORD $0x4eabbc63 // addp v3.4s, v3.4s, v11.4s
+	WORD $0x4eacbc84 // addp v4.4s, v4.4s, v12.4s
+	WORD $0x4eadbca5 // addp v5.4s, v5.4s, v13.4s
+	WORD $0x4eaebcc6 // addp v6.4s, v6.4s, v14.4s
+	WORD $0x4eafbce7 // addp v7.4s, v7.4s, v15.4s
+	WORD $0x4eb0bd08 // addp v8.4s, v8.4s, v16.4s
+	MOVD d+8(FP), R7
+	MOVBU 192(R7), R7
+	CMP $0, R7
+	BEQ after_scaled
+	MOVD d+8(FP), R7
+	MOVD 136(R7), R7
+	LSL $2, R5, R8
+	ADD R8, R7, R7
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	FLDPQ 0(R7), (F9, F10)
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	FLDPQ 32(R7), (F9, F10)
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e2adc84 // fmul v4.4s, v4.4s, v10.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	FLDPQ 64(R7), (F9, F10)
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	FLDPQ 96(R7), (F9, F10)
+	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	MOVD d+8(FP), R7
+	MOVD 200(R7), R7
+	CMP $0, R7
+	BEQ after_bias
+	MOVD d+8(FP), R7
+	FMOVS 272(R7), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	MOVD d+8(FP), R7
+	MOVD 200(R7), R7
+	LSL $2, R5, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F10, F11)
+	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
+	WORD $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
+	WORD $0x4e29d56a // fadd v10.4s, v11.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	FLDPQ 32(R7), (F10, F11)
+	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	WORD $0x4e29d56a // fadd v10.4s, v11.4s, v9.4s
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	FLDPQ 64(R7), (F10, F11)
+	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
+	WORD $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
+	WORD $0x4e29d56a // fadd v10.4s, v11.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	FLDPQ 96(R7), (F10, F11)
+	WORD $0x4e29d54a // fadd v10.4s, v10.4s, v9.4s
+	WORD $0x4e2ad4e7 // fadd v7.4s, v7.4s, v10.4s
+	WORD $0x4e29d569 // fadd v9.4s, v11.4s, v9.4s
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+
+after_bias:
+	MOVD d+8(FP), R7
+	MOVD 224(R7), R7
+	CMP $0, R7
+	BNE residual
+
+after_residual:
+	MOVD d+8(FP), R7
+	MOVD 256(R7), R7
+	CMP $0, R7
+	BEQ rectified
+	CMP $2, R7
+	BGT rare_rectifier
+	MOVD d+8(FP), R8
+	MOVD 200(R8), R8
+	CMP $0, R8
+	BEQ rare_rectifier
+
+clamp:
+	MOVD d+8(FP), R8
+	FMOVS 264(R8), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4e21f521 // fmax v1.4s, v9.4s, v1.4s
+	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
+	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
+	WORD $0x4e24f524 // fmax v4.4s, v9.4s, v4.4s
+	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
+	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
+	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
+	WORD $0x4e28f528 // fmax v8.4s, v9.4s, v8.4s
+	CMP $1, R7
+	BEQ rectified
+	MOVD d+8(FP), R7
+	FMOVS 268(R7), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
+	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
+	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
+	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
+	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
+	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
+	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
+	WORD $0x4ea8f528 // fmin v8.4s, v9.4s, v8.4s
+
+rectified:
+	MOVD d+8(FP), R7
+	MOVBU 288(R7), R7
+	CMP $0, R7
+	BNE accumulate
+
+after_accumulate:
+
+after_scaled:
+	MOVD d+8(FP), R7
+	MOVD 160(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 184(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FSTPQ (F1, F2), 0(R7)
+	FSTPQ (F3, F4), 32(R7)
+	FSTPQ (F5, F6), 64(R7)
+	FSTPQ (F7, F8), 96(R7)
+	ADD $32, R5, R5
+	SUB $32, R6, R6
+	CMP $32, R6
+	BGE channels32
+
+after_channels32:
+	CMP $16, R6
+	BLT after_channels16
+
+channels16:
+	MOVD d+8(FP), R7
+	MOVD 112(R7), R7
+	LSL $2, R5, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F1, F2)
+	FLDPQ 32(R7), (F3, F4)
+	WORD $0x4ec16825 // trn2 v5.2d, v1.2d, v1.2d
+	WORD $0x4ec26846 // trn2 v6.2d, v2.2d, v2.2d
+	WORD $0x4ec36867 // trn2 v7.2d, v3.2d, v3.2d
+	WORD $0x4ec46888 // trn2 v8.2d, v4.2d, v4.2d
+	WORD $0x2f20a421 // uxtl v1.2d, v1.2s
+	WORD $0x2f20a4a5 // uxtl v5.2d, v5.2s
+	WORD $0x2f20a442 // uxtl v2.2d, v2.2s
+	WORD $0x2f20a4c6 // uxtl v6.2d, v6.2s
+	WORD $0x2f20a463 // uxtl v3.2d, v3.2s
+	WORD $0x2f20a4e7 // uxtl v7.2d, v7.2s
+	WORD $0x2f20a484 // uxtl v4.2d, v4.2s
+	WORD $0x2f20a508 // uxtl v8.2d, v8.2s
+	ADD R5, R1, R7
+	MOVD R2, R8
+	MOVD d+8(FP), R9
+	MOVD 80(R9), R9
+	LSL $2, R5, R10
+	ADD R10, R9, R9
+	MOVD d+8(FP), R10
+	MOVD 16(R10), R10
+
+pairs_2:
+	MOVD 0(R8), R11
+	ADD R7, R11, R11
+	MOVD 8(R8), R12
+	ADD R7, R12, R12
+	FMOVD 0(R11), F9
+	FMOVD 0(R12), F10
+	WORD $0x4e0a3929 // zip1 v9.16b, v9.16b, v10.16b
+	WORD $0x4ec9692a // trn2 v10.2d, v9.2d, v9.2d
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	FLDPQ 0(R9), (F11, F12)
+	WORD $0x0e6b8121 // smlal v1.4s, v9.4h, v11.4h
+	WORD $0x4e6b8125 // smlal2 v5.4s, v9.8h, v11.8h
+	WORD $0x0e6c8142 // smlal v2.4s, v10.4h, v12.4h
+	WORD $0x4e6c8146 // smlal2 v6.4s, v10.8h, v12.8h
+	FMOVD 8(R11), F9
+	FMOVD 8(R12), F10
+	WORD $0x4e0a3929 // zip1 v9.16b, v9.16b, v10.16b
+	WORD $0x4ec9692a // trn2 v10.2d, v9.2d, v9.2d
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	FLDPQ 32(R9), (F11, F12)
+	WORD $0x0e6b8123 // smlal v3.4s, v9.4h, v11.4h
+	WORD $0x4e6b8127 // smlal2 v7.4s, v9.8h, v11.8h
+	WORD $0x0e6c8144 // smlal v4.4s, v10.4h, v12.4h
+	WORD $0x4e6c8148 // smlal2 v8.4s, v10.8h, v12.8h
+	ADD $16, R8, R8
+	ADD R4, R9, R9
+	SUB $1, R10, R10
+	CMP $0, R10
+	BNE pairs_2
+	WORD $0x4ea5bc21 // addp v1.4s, v1.4s, v5.4s
+	WORD $0x4ea6bc42 // addp v2.4s, v2.4s, v6.4s
+	WORD $0x4ea7bc63 // addp v3.4s, v3.4s, v7.4s
+	WORD $0x4ea8bc84 // addp v4.4s, v4.4s, v8.4s
+	MOVD d+8(FP), R7
+	MOVBU 192(R7), R7
+	CMP $0, R7
+	BEQ after_scaled_2
+	MOVD d+8(FP), R7
+	MOVD 136(R7), R7
+	LSL $2, R5, R8
+	ADD R8, R7, R7
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	FLDPQ 0(R7), (F5, F6)
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	FLDPQ 32(R7), (F5, F6)
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	MOVD d+8(FP), R7
+	MOVD 200(R7), R7
+	CMP $0, R7
+	BEQ after_bias_2
+	MOVD d+8(FP), R7
+	FMOVS 272(R7), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	MOVD d+8(FP), R7
+	MOVD 200(R7), R7
+	LSL $2, R5, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F6, F7)
+	WORD $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e25d4e6 // fadd v6.4s, v7.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	FLDPQ 32(R7), (F6, F7)
+	WORD $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+
+after_bias_2:
+	MOVD d+8(FP), R7
+	MOVD 224(R7), R7
+	CMP $0, R7
+	BNE residual_2
+
+after_residual_2:
+	MOVD d+8(FP), R7
+	MOVD 256(R7), R7
+	CMP $0, R7
+	BEQ rectified_2
+	CMP $2, R7
+	BGT rare_rectifier_2
+	MOVD d+8(FP), R8
+	MOVD 200(R8), R8
+	CMP $0, R8
+	BEQ rare_rectifier_2
+
+clamp_2:
+	MOVD d+8(FP), R8
+	FMOVS 264(R8), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	CMP $1, R7
+	BEQ rectified_2
+	MOVD d+8(FP), R7
+	FMOVS 268(R7), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
+
+rectified_2:
+	MOVD d+8(FP), R7
+	MOVBU 288(R7), R7
+	CMP $0, R7
+	BNE accumulate_2
+
+after_accumulate_2:
+
+after_scaled_2:
+	MOVD d+8(FP), R7
+	MOVD 160(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 184(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FSTPQ (F1, F2), 0(R7)
+	FSTPQ (F3, F4), 32(R7)
+	ADD $16, R5, R5
+	SUB $16, R6, R6
+	CMP $16, R6
+	BGE channels16
+
+after_channels16:
+	CMP $8, R6
+	BLT after_channels8
+
+channels8:
+	MOVD d+8(FP), R7
+	MOVD 112(R7), R7
+	LSL $2, R5, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F1, F2)
+	WORD $0x4ec16823 // trn2 v3.2d, v1.2d, v1.2d
+	WORD $0x4ec26844 // trn2 v4.2d, v2.2d, v2.2d
+	WORD $0x2f20a421 // uxtl v1.2d, v1.2s
+	WORD $0x2f20a463 // uxtl v3.2d, v3.2s
+	WORD $0x2f20a442 // uxtl v2.2d, v2.2s
+	WORD $0x2f20a484 // uxtl v4.2d, v4.2s
+	ADD R5, R1, R7
+	MOVD R2, R8
+	MOVD d+8(FP), R9
+	MOVD 80(R9), R9
+	LSL $2, R5, R10
+	ADD R10, R9, R9
+	MOVD d+8(FP), R10
+	MOVD 16(R10), R10
+
+pairs_3:
+	MOVD 0(R8), R11
+	ADD R7, R11, R11
+	MOVD 8(R8), R12
+	ADD R7, R12, R12
+	FMOVD 0(R11), F5
+	FMOVD 0(R12), F6
+	WORD $0x4e0638a5 // zip1 v5.16b, v5.16b, v6.16b
+	WORD $0x4ec568a6 // trn2 v6.2d, v5.2d, v5.2d
+	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
+	FLDPQ 0(R9), (F7, F8)
+	WORD $0x0e6780a1 // smlal v1.4s, v5.4h, v7.4h
+	WORD $0x4e6780a3 // smlal2 v3.4s, v5.8h, v7.8h
+	WORD $0x0e6880c2 // smlal v2.4s, v6.4h, v8.4h
+	WORD $0x4e6880c4 // smlal2 v4.4s, v6.8h, v8.8h
+	ADD $16, R8, R8
+	ADD R4, R9, R9
+	SUB $1, R10, R10
+	CMP $0, R10
+	BNE pairs_3
+	WORD $0x4ea3bc21 // addp v1.4s, v1.4s, v3.4s
+	WORD $0x4ea4bc42 // addp v2.4s, v2.4s, v4.4s
+	MOVD d+8(FP), R7
+	MOVBU 192(R7), R7
+	CMP $0, R7
+	BEQ after_scaled_3
+	MOVD d+8(FP), R7
+	MOVD 136(R7), R7
+	LSL $2, R5, R8
+	ADD R8, R7, R7
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	FLDPQ 0(R7), (F3, F4)
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	MOVD d+8(FP), R7
+	MOVD 200(R7), R7
+	CMP $0, R7
+	BEQ after_bias_3
+	MOVD d+8(FP), R7
+	FMOVS 272(R7), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	MOVD d+8(FP), R7
+	MOVD 200(R7), R7
+	LSL $2, R5, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F4, F5)
+	WORD $0x4e23d484 // fadd v4.4s, v4.4s, v3.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e23d4a3 // fadd v3.4s, v5.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+
+after_bias_3:
+	MOVD d+8(FP), R7
+	MOVD 224(R7), R7
+	CMP $0, R7
+	BNE residual_3
+
+after_residual_3:
+	MOVD d+8(FP), R7
+	MOVD 256(R7), R7
+	CMP $0, R7
+	BEQ rectified_3
+	CMP $2, R7
+	BGT rare_rectifier_3
+	MOVD d+8(FP), R8
+	MOVD 200(R8), R8
+	CMP $0, R8
+	BEQ rare_rectifier_3
+
+clamp_3:
+	MOVD d+8(FP), R8
+	FMOVS 264(R8), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	CMP $1, R7
+	BEQ rectified_3
+	MOVD d+8(FP), R7
+	FMOVS 268(R7), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	WORD $0x4ea1f461 // fmin v1.4s, v3.4s, v1.4s
+	WORD $0x4ea2f462 // fmin v2.4s, v3.4s, v2.4s
+
+rectified_3:
+	MOVD d+8(FP), R7
+	MOVBU 288(R7), R7
+	CMP $0, R7
+	BNE accumulate_3
+
+after_accumulate_3:
+
+after_scaled_3:
+	MOVD d+8(FP), R7
+	MOVD 160(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 184(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FSTPQ (F1, F2), 0(R7)
+	ADD $8, R5, R5
+	SUB $8, R6, R6
+	CMP $8, R6
+	BGE channels8
+
+after_channels8:
+	CMP $4, R6
+	BLT after_channels4
+
+channels4:
+	MOVD d+8(FP), R7
+	MOVD 112(R7), R7
+	LSL $2, R5, R8
+	ADD R8, R7, R7
+	FMOVQ 0(R7), F1
+	WORD $0x4ec16822 // trn2 v2.2d, v1.2d, v1.2d
+	WORD $0x2f20a421 // uxtl v1.2d, v1.2s
+	WORD $0x2f20a442 // uxtl v2.2d, v2.2s
+	ADD R5, R1, R7
+	MOVD R2, R8
+	MOVD d+8(FP), R9
+	MOVD 80(R9), R9
+	LSL $2, R5, R10
+	ADD R10, R9, R9
+	MOVD d+8(FP), R10
+	MOVD 16(R10), R10
+
+pairs_4:
+	MOVD 0(R8), R11
+	ADD R7, R11, R11
+	MOVD 8(R8), R12
+	ADD R7, R12, R12
+	FMOVS 0(R11), F3
+	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	FMOVS 0(R12), F4
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
+	FMOVQ 0(R9), F4
+	WORD $0x0e648061 // smlal v1.4s, v3.4h, v4.4h
+	WORD $0x4e648062 // smlal2 v2.4s, v3.8h, v4.8h
+	ADD $16, R8, R8
+	ADD R4, R9, R9
+	SUB $1, R10, R10
+	CMP $0, R10
+	BNE pairs_4
+	WORD $0x4ea2bc21 // addp v1.4s, v1.4s, v2.4s
+	MOVD d+8(FP), R7
+	MOVBU 192(R7), R7
+	CMP $0, R7
+	BEQ after_scaled_4
+	MOVD d+8(FP), R7
+	MOVD 136(R7), R7
+	LSL $2, R5, R8
+	ADD R8, R7, R7
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 0(R7), F2
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	MOVD d+8(FP), R7
+	MOVD 200(R7), R7
+	CMP $0, R7
+	BEQ after_bias_4
+	MOVD d+8(FP), R7
+	FMOVS 272(R7), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD d+8(FP), R7
+	MOVD 200(R7), R7
+	LSL $2, R5, R8
+	ADD R8, R7, R7
+	FMOVQ 0(R7), F3
+	WORD $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+
+after_bias_4:
+	MOVD d+8(FP), R7
+	MOVD 224(R7), R7
+	CMP $0, R7
+	BNE residual_4
+
+after_residual_4:
+	MOVD d+8(FP), R7
+	MOVD 256(R7), R7
+	CMP $0, R7
+	BEQ rectified_4
+	CMP $2, R7
+	BGT rare_rectifier_4
+	MOVD d+8(FP), R8
+	MOVD 200(R8), R8
+	CMP $0, R8
+	BEQ rare_rectifier_4
+
+clamp_4:
+	MOVD d+8(FP), R8
+	FMOVS 264(R8), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
+	CMP $1, R7
+	BEQ rectified_4
+	MOVD d+8(FP), R7
+	FMOVS 268(R7), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
+
+rectified_4:
+	MOVD d+8(FP), R7
+	MOVBU 288(R7), R7
+	CMP $0, R7
+	BNE accumulate_4
+
+after_accumulate_4:
+
+after_scaled_4:
+	MOVD d+8(FP), R7
+	MOVD 160(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 184(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FMOVQ F1, 0(R7)
+	ADD $4, R5, R5
+	SUB $4, R6, R6
+	CMP $4, R6
+	BGE channels4
+
+after_channels4:
+	CMP $0, R6
+	BEQ after_tail
+	MOVD d+8(FP), R7
+	MOVD 112(R7), R7
+	LSL $2, R5, R8
+	ADD R8, R7, R7
+	VMOV V0.B16, V1.B16
+	LSL $2, R6, R8
+	ADD R8, R7, R7
+	TBZ $0, R6, after_load1
+	SUB $4, R7, R7
+	FMOVS 0(R7), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1:
+	TBZ $1, R6, after_load2
+	SUB $8, R7, R7
+	FMOVD 0(R7), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2:
+	WORD $0x4ec16822 // trn2 v2.2d, v1.2d, v1.2d
+	WORD $0x2f20a421 // uxtl v1.2d, v1.2s
+	WORD $0x2f20a442 // uxtl v2.2d, v2.2s
+	ADD R5, R1, R7
+	MOVD R2, R8
+	MOVD d+8(FP), R9
+	MOVD 80(R9), R9
+	LSL $2, R5, R10
+	ADD R10, R9, R9
+	MOVD d+8(FP), R10
+	MOVD 16(R10), R10
+
+pairs_5:
+	MOVD 0(R8), R11
+	ADD R7, R11, R11
+	MOVD 8(R8), R12
+	ADD R7, R12, R12
+	VMOV V0.B16, V3.B16
+	ADD R6, R11, R11
+	TBZ $0, R6, after_load1_2
+	SUB $1, R11, R11
+	MOVBU 0(R11), R13
+	FMOVD R13, F4
+	WORD $0x4e033883 // zip1 v3.16b, v4.16b, v3.16b
+
+after_load1_2:
+	TBZ $1, R6, after_load2_2
+	SUB $2, R11, R11
+	MOVHU 0(R11), R11
+	FMOVD R11, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load2_2:
+	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	VMOV V0.B16, V4.B16
+	ADD R6, R12, R11
+	TBZ $0, R6, after_load1_3
+	SUB $1, R11, R11
+	MOVBU 0(R11), R12
+	FMOVD R12, F5
+	WORD $0x4e0438a4 // zip1 v4.16b, v5.16b, v4.16b
+
+after_load1_3:
+	TBZ $1, R6, after_load2_3
+	SUB $2, R11, R11
+	MOVHU 0(R11), R11
+	FMOVD R11, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
+
+after_load2_3:
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
+	FMOVQ 0(R9), F4
+	WORD $0x0e648061 // smlal v1.4s, v3.4h, v4.4h
+	WORD $0x4e648062 // smlal2 v2.4s, v3.8h, v4.8h
+	ADD $16, R8, R8
+	ADD R4, R9, R9
+	SUB $1, R10, R10
+	CMP $0, R10
+	BNE pairs_5
+	WORD $0x4ea2bc21 // addp v1.4s, v1.4s, v2.4s
+	MOVD d+8(FP), R7
+	MOVBU 192(R7), R7
+	CMP $0, R7
+	BEQ after_scaled_5
+	MOVD d+8(FP), R7
+	MOVD 136(R7), R7
+	LSL $2, R5, R8
+	ADD R8, R7, R7
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	VMOV V0.B16, V2.B16
+	LSL $2, R6, R8
+	ADD R8, R7, R7
+	TBZ $0, R6, after_load1_4
+	SUB $4, R7, R7
+	FMOVS 0(R7), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_4:
+	TBZ $1, R6, after_load2_4
+	SUB $8, R7, R7
+	FMOVD 0(R7), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_4:
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	MOVD d+8(FP), R7
+	MOVD 200(R7), R7
+	CMP $0, R7
+	BEQ after_bias_5
+	MOVD d+8(FP), R7
+	FMOVS 272(R7), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD d+8(FP), R7
+	MOVD 200(R7), R7
+	LSL $2, R5, R8
+	ADD R8, R7, R7
+	VMOV V0.B16, V3.B16
+	LSL $2, R6, R8
+	ADD R8, R7, R7
+	TBZ $0, R6, after_load1_5
+	SUB $4, R7, R7
+	FMOVS 0(R7), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_5:
+	TBZ $1, R6, after_load2_5
+	SUB $8, R7, R7
+	FMOVD 0(R7), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_5:
+	WORD $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+
+after_bias_5:
+	MOVD d+8(FP), R7
+	MOVD 224(R7), R7
+	CMP $0, R7
+	BNE residual_5
+
+after_residual_5:
+	MOVD d+8(FP), R7
+	MOVD 256(R7), R7
+	CMP $0, R7
+	BEQ rectified_5
+	CMP $2, R7
+	BGT rare_rectifier_5
+	MOVD d+8(FP), R8
+	MOVD 200(R8), R8
+	CMP $0, R8
+	BEQ rare_rectifier_5
+
+clamp_5:
+	MOVD d+8(FP), R8
+	FMOVS 264(R8), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
+	CMP $1, R7
+	BEQ rectified_5
+	MOVD d+8(FP), R7
+	FMOVS 268(R7), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
+
+rectified_5:
+	MOVD d+8(FP), R7
+	MOVBU 288(R7), R7
+	CMP $0, R7
+	BNE accumulate_5
+
+after_accumulate_5:
+
+after_scaled_5:
+	MOVD d+8(FP), R7
+	MOVD 160(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 184(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R5
+	LSL $2, R5, R5
+	ADD R5, R7, R5
+	TBZ $1, R6, after_store2
+	FMOVD F1, 0(R5)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R5, R5
+
+after_store2:
+	TBZ $0, R6, after_store1
+	FMOVS F1, 0(R5)
+
+after_store1:
+
+after_tail:
+	MOVD d+8(FP), R5
+	MOVD 48(R5), R5
+	ADD R5, R1, R1
+	MOVD d+8(FP), R5
+	MOVD 56(R5), R5
+	LSL $3, R5, R5
+	ADD R5, R2, R2
+	ADD $1, R0, R0
+	CMP R3, R0
+	BLT pixels
+	RET
+
+residual:
+	MOVD d+8(FP), R7
+	MOVD 224(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 248(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F9, F10)
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	FLDPQ 32(R7), (F9, F10)
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	FLDPQ 64(R7), (F9, F10)
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	FLDPQ 96(R7), (F9, F10)
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	B after_residual
+
+rare_rectifier:
+	CMP $5, R7
+	BNE after_swish
+	FMOVQ 0(R26), F9
+	FMOVQ 16(R26), F10
+	FMOVQ 32(R26), F11
+	WORD $0x4e21f521 // fmax v1.4s, v9.4s, v1.4s
+	WORD $0x4ea9d42c // fsub v12.4s, v1.4s, v9.4s
+	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
+	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
+	WORD $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
+	WORD $0x4e22f522 // fmax v2.4s, v9.4s, v2.4s
+	WORD $0x4ea9d44c // fsub v12.4s, v2.4s, v9.4s
+	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
+	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
+	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
+	WORD $0x4e23f523 // fmax v3.4s, v9.4s, v3.4s
+	WORD $0x4ea9d46c // fsub v12.4s, v3.4s, v9.4s
+	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
+	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
+	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	WORD $0x4e24f524 // fmax v4.4s, v9.4s, v4.4s
+	WORD $0x4ea9d48c // fsub v12.4s, v4.4s, v9.4s
+	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
+	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
+	WORD $0x4ea9d4ac // fsub v12.4s, v5.4s, v9.4s
+	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
+	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
+	WORD $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
+	WORD $0x4e26f526 // fmax v6.4s, v9.4s, v6.4s
+	WORD $0x4ea9d4cc // fsub v12.4s, v6.4s, v9.4s
+	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
+	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
+	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
+	WORD $0x4e27f527 // fmax v7.4s, v9.4s, v7.4s
+	WORD $0x4ea9d4ec // fsub v12.4s, v7.4s, v9.4s
+	WORD $0x6e2add8c // fmul v12.4s, v12.4s, v10.4s
+	WORD $0x4eacf56c // fmin v12.4s, v11.4s, v12.4s
+	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
+	WORD $0x4e28f528 // fmax v8.4s, v9.4s, v8.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD $0x4ea9f569 // fmin v9.4s, v11.4s, v9.4s
+	WORD $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	B rectified
+
+after_swish:
+	MOVD d+8(FP), R8
+	FMOVS 276(R8), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	CMP $4, R7
+	BNE after_leak
+	WORD $0x6ea1e40a // fcmgt v10.4s, v0.4s, v1.4s
+	WORD $0x6e29dc2b // fmul v11.4s, v1.4s, v9.4s
+	WORD $0x6e611d6a // bsl v10.16b, v11.16b, v1.16b
+	VMOV V10.B16, V1.B16
+	WORD $0x6ea2e40a // fcmgt v10.4s, v0.4s, v2.4s
+	WORD $0x6e29dc4b // fmul v11.4s, v2.4s, v9.4s
+	WORD $0x6e621d6a // bsl v10.16b, v11.16b, v2.16b
+	VMOV V10.B16, V2.B16
+	WORD $0x6ea3e40a // fcmgt v10.4s, v0.4s, v3.4s
+	WORD $0x6e29dc6b // fmul v11.4s, v3.4s, v9.4s
+	WORD $0x6e631d6a // bsl v10.16b, v11.16b, v3.16b
+	VMOV V10.B16, V3.B16
+	WORD $0x6ea4e40a // fcmgt v10.4s, v0.4s, v4.4s
+	WORD $0x6e29dc8b // fmul v11.4s, v4.4s, v9.4s
+	WORD $0x6e641d6a // bsl v10.16b, v11.16b, v4.16b
+	VMOV V10.B16, V4.B16
+	WORD $0x6ea5e40a // fcmgt v10.4s, v0.4s, v5.4s
+	WORD $0x6e29dcab // fmul v11.4s, v5.4s, v9.4s
+	WORD $0x6e651d6a // bsl v10.16b, v11.16b, v5.16b
+	VMOV V10.B16, V5.B16
+	WORD $0x6ea6e40a // fcmgt v10.4s, v0.4s, v6.4s
+	WORD $0x6e29dccb // fmul v11.4s, v6.4s, v9.4s
+	WORD $0x6e661d6a // bsl v10.16b, v11.16b, v6.16b
+	VMOV V10.B16, V6.B16
+	WORD $0x6ea7e40a // fcmgt v10.4s, v0.4s, v7.4s
+	WORD $0x6e29dceb // fmul v11.4s, v7.4s, v9.4s
+	WORD $0x6e671d6a // bsl v10.16b, v11.16b, v7.16b
+	VMOV V10.B16, V7.B16
+	WORD $0x6ea8e40a // fcmgt v10.4s, v0.4s, v8.4s
+	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
+	WORD $0x6e681d2a // bsl v10.16b, v9.16b, v8.16b
+	VMOV V10.B16, V8.B16
+	B rectified
+
+after_leak:
+	CMP $3, R7
+	BNE after_ramp
+	MOVD d+8(FP), R8
+	FMOVS 280(R8), F10
+	WORD $0x4e04054a // dup v10.4s, v10.s[0]
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29cc2b // fmla v11.4s, v1.4s, v9.4s
+	VMOV V11.B16, V1.B16
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29cc4b // fmla v11.4s, v2.4s, v9.4s
+	VMOV V11.B16, V2.B16
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29cc6b // fmla v11.4s, v3.4s, v9.4s
+	VMOV V11.B16, V3.B16
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29cc8b // fmla v11.4s, v4.4s, v9.4s
+	VMOV V11.B16, V4.B16
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29ccab // fmla v11.4s, v5.4s, v9.4s
+	VMOV V11.B16, V5.B16
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29cccb // fmla v11.4s, v6.4s, v9.4s
+	VMOV V11.B16, V6.B16
+	VMOV V10.B16, V11.B16
+	WORD $0x4e29cceb // fmla v11.4s, v7.4s, v9.4s
+	VMOV V11.B16, V7.B16
+	WORD $0x4e29cd0a // fmla v10.4s, v8.4s, v9.4s
+	VMOV V10.B16, V8.B16
+
+after_ramp:
+	MOVD d+8(FP), R8
+	FMOVS 272(R8), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+	B clamp
+
+accumulate:
+	MOVD d+8(FP), R7
+	MOVD 160(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 184(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F9, F10)
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
+	FLDPQ 32(R7), (F9, F10)
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	FLDPQ 64(R7), (F9, F10)
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	FLDPQ 96(R7), (F9, F10)
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	B after_accumulate
+
+residual_2:
+	MOVD d+8(FP), R7
+	MOVD 224(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 248(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F5, F6)
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	FLDPQ 32(R7), (F5, F6)
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	B after_residual_2
+
+rare_rectifier_2:
+	CMP $5, R7
+	BNE after_swish_2
+	FMOVQ 0(R26), F5
+	FMOVQ 16(R26), F6
+	FMOVQ 32(R26), F7
+	WORD $0x4e21f4a1 // fmax v1.4s, v5.4s, v1.4s
+	WORD $0x4ea5d428 // fsub v8.4s, v1.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD $0x4e22f4a2 // fmax v2.4s, v5.4s, v2.4s
+	WORD $0x4ea5d448 // fsub v8.4s, v2.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD $0x4e23f4a3 // fmax v3.4s, v5.4s, v3.4s
+	WORD $0x4ea5d468 // fsub v8.4s, v3.4s, v5.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x4ea8f4e8 // fmin v8.4s, v7.4s, v8.4s
+	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD $0x4e24f4a4 // fmax v4.4s, v5.4s, v4.4s
+	WORD $0x4ea5d485 // fsub v5.4s, v4.4s, v5.4s
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	B rectified_2
+
+after_swish_2:
+	MOVD d+8(FP), R8
+	FMOVS 276(R8), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	CMP $4, R7
+	BNE after_leak_2
+	WORD $0x6ea1e406 // fcmgt v6.4s, v0.4s, v1.4s
+	WORD $0x6e25dc27 // fmul v7.4s, v1.4s, v5.4s
+	WORD $0x6e611ce6 // bsl v6.16b, v7.16b, v1.16b
+	VMOV V6.B16, V1.B16
+	WORD $0x6ea2e406 // fcmgt v6.4s, v0.4s, v2.4s
+	WORD $0x6e25dc47 // fmul v7.4s, v2.4s, v5.4s
+	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
+	VMOV V6.B16, V2.B16
+	WORD $0x6ea3e406 // fcmgt v6.4s, v0.4s, v3.4s
+	WORD $0x6e25dc67 // fmul v7.4s, v3.4s, v5.4s
+	WORD $0x6e631ce6 // bsl v6.16b, v7.16b, v3.16b
+	VMOV V6.B16, V3.B16
+	WORD $0x6ea4e406 // fcmgt v6.4s, v0.4s, v4.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
+	VMOV V6.B16, V4.B16
+	B rectified_2
+
+after_leak_2:
+	CMP $3, R7
+	BNE after_ramp_2
+	MOVD d+8(FP), R8
+	FMOVS 280(R8), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
+	VMOV V7.B16, V1.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc47 // fmla v7.4s, v2.4s, v5.4s
+	VMOV V7.B16, V2.B16
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
+	VMOV V7.B16, V3.B16
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	VMOV V6.B16, V4.B16
+
+after_ramp_2:
+	MOVD d+8(FP), R8
+	FMOVS 272(R8), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	B clamp_2
+
+accumulate_2:
+	MOVD d+8(FP), R7
+	MOVD 160(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 184(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F5, F6)
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	FLDPQ 32(R7), (F5, F6)
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	B after_accumulate_2
+
+residual_3:
+	MOVD d+8(FP), R7
+	MOVD 224(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 248(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F3, F4)
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	B after_residual_3
+
+rare_rectifier_3:
+	CMP $5, R7
+	BNE after_swish_3
+	FMOVQ 0(R26), F3
+	FMOVQ 16(R26), F4
+	FMOVQ 32(R26), F5
+	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
+	WORD $0x4ea3d426 // fsub v6.4s, v1.4s, v3.4s
+	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
+	WORD $0x4ea6f4a6 // fmin v6.4s, v5.4s, v6.4s
+	WORD $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
+	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
+	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	B rectified_3
+
+after_swish_3:
+	MOVD d+8(FP), R8
+	FMOVS 276(R8), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	CMP $4, R7
+	BNE after_leak_3
+	WORD $0x6ea1e404 // fcmgt v4.4s, v0.4s, v1.4s
+	WORD $0x6e23dc25 // fmul v5.4s, v1.4s, v3.4s
+	WORD $0x6e611ca4 // bsl v4.16b, v5.16b, v1.16b
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea2e404 // fcmgt v4.4s, v0.4s, v2.4s
+	WORD $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
+	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	VMOV V4.B16, V2.B16
+	B rectified_3
+
+after_leak_3:
+	CMP $3, R7
+	BNE after_ramp_3
+	MOVD d+8(FP), R8
+	FMOVS 280(R8), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	VMOV V4.B16, V5.B16
+	WORD $0x4e23cc25 // fmla v5.4s, v1.4s, v3.4s
+	VMOV V5.B16, V1.B16
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	VMOV V4.B16, V2.B16
+
+after_ramp_3:
+	MOVD d+8(FP), R8
+	FMOVS 272(R8), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	B clamp_3
+
+accumulate_3:
+	MOVD d+8(FP), R7
+	MOVD 160(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 184(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F3, F4)
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	B after_accumulate_3
+
+residual_4:
+	MOVD d+8(FP), R7
+	MOVD 224(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 248(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FMOVQ 0(R7), F2
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	B after_residual_4
+
+rare_rectifier_4:
+	CMP $5, R7
+	BNE after_swish_4
+	FMOVQ 0(R26), F2
+	FMOVQ 16(R26), F3
+	FMOVQ 32(R26), F4
+	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	B rectified_4
+
+after_swish_4:
+	MOVD d+8(FP), R8
+	FMOVS 276(R8), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	CMP $4, R7
+	BNE after_leak_4
+	WORD $0x6ea1e403 // fcmgt v3.4s, v0.4s, v1.4s
+	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	VMOV V3.B16, V1.B16
+	B rectified_4
+
+after_leak_4:
+	CMP $3, R7
+	BNE after_ramp_4
+	MOVD d+8(FP), R8
+	FMOVS 280(R8), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	VMOV V3.B16, V1.B16
+
+after_ramp_4:
+	MOVD d+8(FP), R8
+	FMOVS 272(R8), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	B clamp_4
+
+accumulate_4:
+	MOVD d+8(FP), R7
+	MOVD 160(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 184(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FMOVQ 0(R7), F2
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	B after_accumulate_4
+
+residual_5:
+	MOVD d+8(FP), R7
+	MOVD 224(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 248(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	VMOV V0.B16, V2.B16
+	LSL $2, R6, R8
+	ADD R8, R7, R7
+	TBZ $0, R6, after_load1_6
+	SUB $4, R7, R7
+	FMOVS 0(R7), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_6:
+	TBZ $1, R6, after_load2_6
+	SUB $8, R7, R7
+	FMOVD 0(R7), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_6:
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	B after_residual_5
+
+rare_rectifier_5:
+	CMP $5, R7
+	BNE after_swish_5
+	FMOVQ 0(R26), F2
+	FMOVQ 16(R26), F3
+	FMOVQ 32(R26), F4
+	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
+	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	B rectified_5
+
+after_swish_5:
+	MOVD d+8(FP), R8
+	FMOVS 276(R8), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	CMP $4, R7
+	BNE after_leak_5
+	WORD $0x6ea1e403 // fcmgt v3.4s, v0.4s, v1.4s
+	WORD $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	VMOV V3.B16, V1.B16
+	B rectified_5
+
+after_leak_5:
+	CMP $3, R7
+	BNE after_ramp_5
+	MOVD d+8(FP), R8
+	FMOVS 280(R8), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	VMOV V3.B16, V1.B16
+
+after_ramp_5:
+	MOVD d+8(FP), R8
+	FMOVS 272(R8), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	B clamp_5
+
+accumulate_5:
+	MOVD d+8(FP), R7
+	MOVD 160(R7), R7
+	MOVD d+8(FP), R8
+	MOVD 184(R8), R8
+	MUL R8, R0, R8
+	ADD R5, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	VMOV V0.B16, V2.B16
+	LSL $2, R6, R8
+	ADD R8, R7, R7
+	TBZ $0, R6, after_load1_7
+	SUB $4, R7, R7
+	FMOVS 0(R7), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_7:
+	TBZ $1, R6, after_load2_7
+	SUB $8, R7, R7
+	FMOVD 0(R7), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_7:
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	B after_accumulate_5
+
+DATA convolveDepthwiseU8Constants<>+0(SB)/8, $0xc0400000c0400000
+DATA convolveDepthwiseU8Constants<>+8(SB)/8, $0xc0400000c0400000
+DATA convolveDepthwiseU8Constants<>+16(SB)/8, $0x3e2aaaab3e2aaaab
+DATA convolveDepthwiseU8Constants<>+24(SB)/8, $0x3e2aaaab3e2aaaab
+DATA convolveDepthwiseU8Constants<>+32(SB)/8, $0x3f8000003f800000
+DATA convolveDepthwiseU8Constants<>+40(SB)/8, $0x3f8000003f800000
+GLOBL convolveDepthwiseU8Constants<>(SB), RODATA|NOPTR, $48

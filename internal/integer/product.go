@@ -116,7 +116,10 @@ func (b *band) run() {
 	b.prepare(last)
 	direct := layout.Block{Row: b.Row, Rows: b.Rows, Col: b.group*b.W.Out + b.Col}
 	if b.epilogue.WorksInPlace() {
-		direct.Cols = b.Cols / layout.Panel * layout.Panel
+		direct.Cols = b.Cols
+		if b.Cols%layout.Panel != 0 { // Tiles of one panel are slow, so a ragged panel takes its neighbour along.
+			direct.Cols -= b.Cols % (2 * layout.Panel)
+		}
 		b.multiply(last, 0, direct.Cols, b.direct(direct.Row, direct.Col))
 		b.activate(direct)
 	}
@@ -156,14 +159,14 @@ func (b *band) multiply(slab, first, cols int, ending scalar.IntegerEnding) {
 	t := scalar.ByteTiles{
 		Prepared: b.scratch[preparedRows], Widened: b.scratch[widenedWeights], SharedZeros: b.sharedZeros(),
 		Rows: b.Rows, Depth: depth, Groups: layout.CeilDiv(depth, 4), PanelStride: b.W.panelStride,
-		StartStride: b.sumStride(), IntegerEnding: ending,
+		EarlierStride: b.sumStride(), IntegerEnding: ending,
 	}
 	perCall := b.colsPerCall(depth)
 	for done := 0; done < cols; done += perCall {
 		t.Panels = layout.CeilDiv(min(perCall, cols-done), layout.Panel)
 		t.Dst, t.Ending = ending.Dst[done:], ending.From(0, done)
 		if slab > 0 {
-			t.Start = hilo.View[int32](b.scratch[partialSums])[first+done:]
+			t.Earlier = hilo.View[int32](b.scratch[partialSums])[first+done:]
 		}
 		col := b.Col + first + done
 		if b.W.data != nil {
@@ -174,13 +177,13 @@ func (b *band) multiply(slab, first, cols int, ending scalar.IntegerEnding) {
 		if within == 0 {
 			b.W.packPanels(b.scratch[packedWeights], slab, col, min(packedCols, cols-done))
 		}
-		multiplyBytes(b.scratch[packedWeights][within/layout.Panel*t.PanelStride:], &t)
+		multiplyBytes(b.scratch[packedWeights][within/layout.Panel*t.PanelStride:][:t.Panels*t.PanelStride], &t)
 	}
 }
 
 // colsPerCall divides packedCols.
 func (b *band) colsPerCall(depth int) int {
-	narrowest := layout.Panel
+	narrowest := 2 * layout.Panel
 	if tier.Active.Has(tier.AVX512) {
 		narrowest = product.GroupCols
 	}

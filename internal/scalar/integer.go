@@ -10,8 +10,8 @@ import (
 // This file has the steps of an exact product of bytes. Both sides are made unsigned, by adding 128 to signed
 // codes and their zero points. A flip is what does that with an exclusive or: 0x80, or 0 if they already are.
 
-// DeepestBytes is the greatest depth of one step. A panel that is widened to 16 bits then fits the first cache.
-const DeepestBytes = 768
+// DeepestBytes is the greatest depth of one step. The weights of a tile then fit the first cache.
+const DeepestBytes = 384
 
 // PanelHead starts a panel of weights. After it come groups of GroupBytes, with four weights for each column in turn.
 type PanelHead struct {
@@ -112,8 +112,8 @@ type ByteTiles struct {
 	Prepared            []byte
 	Rows, Groups        int
 	Panels, PanelStride int
-	Start               []int32 // earlier sums, or nil
-	StartStride         int
+	Earlier             []int32 // sums that are added, or nil
+	EarlierStride       int
 	SharedZeros         bool   // All the rows have one zero point, and so have all the columns.
 	Widened             []byte // scratch memory
 	Depth               int
@@ -131,8 +131,8 @@ func MultiplyBytes(weights []byte, t *ByteTiles) {
 		}
 		for i := range t.Rows {
 			var sum int32
-			if t.Start != nil {
-				sum = t.Start[i*t.StartStride+j]
+			if t.Earlier != nil {
+				sum = t.Earlier[i*t.EarlierStride+j]
 			}
 			row := preparedRowAt(t.Prepared, i)
 			for k, x := range row.values[:t.Depth] {

@@ -11,6 +11,9 @@ type LinearRows struct {
 	Rows, Cols, DstStride, SrcStride int
 	// ScaleStep and ZeroStep are 1 if each column has its own scale or zero point, and 0 if all have the first.
 	ScaleStep, ZeroStep int
+	// Reciprocal, if there is one, is 1 over the only scale. That is between 2^-60 and 2^60, and there is only one zero point.
+	HasReciprocal bool
+	Reciprocal    float32
 }
 
 // CodeRange returns the least and the greatest value of a byte.
