@@ -221,7 +221,7 @@ func byteCalls() []call {
 		}},
 		{name: "conv.ConvolveBytes", prepare: func(o operands) func() {
 			f := conv.PackBytes(codes(o.b).Slice(0, 32, 0, 9), q, 1, 9, 32)
-			x, dst := codes(o.a).Slice(0, o.a.Rows, 0, 32), o.dst.Slice(0, o.a.Rows, 0, 32)
+			x, dst := codes(o.a).Slice(0, o.a.Rows, o.a.Cols-32, o.a.Cols), o.dst.Slice(0, o.a.Rows, 0, 32)
 			w := conv.Window{X: conv.Axis{Size: x.Rows, Kernel: 9, After: 8}}
 			return func() { conv.ConvolveBytes(nil, dst, x, q, f, w, conv.Options{}) }
 		}},

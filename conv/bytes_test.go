@@ -104,7 +104,8 @@ func TestQuantizedDepthwise(t *testing.T) {
 		{conv.Window{X: conv.Axis{Kernel: 3, After: 4}}, 2, 19, 1, 1},
 	}
 	for range trials(8, 500) {
-		layers = append(layers, byteLayer{randomWindow(random, trials(5, 12), 4), 1 + random.IntN(2), 1 + random.IntN(trials(20, 80)), 1, 1})
+		channels := 1 + random.IntN(trials(20, 80))
+		layers = append(layers, byteLayer{randomWindow(random, trials(5, 12), 4), 1 + random.IntN(2), channels, 1, 1})
 	}
 	if !testing.Short() {
 		layers = append(layers, byteLayer{square(7, 3, 1), 1, 2100, 1, 1}, byteLayer{square(130, 5, 1), 1, 8, 1, 1},

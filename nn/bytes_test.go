@@ -170,7 +170,8 @@ func TestQuantizedBytesLessTheirZeroPoints(t *testing.T) {
 	x, w := nn.Matrix[uint8]{Rows: 1, Cols: 2, Data: []uint8{130, 125}}, nn.Matrix[int8]{Rows: 2, Cols: 1, Data: []int8{4, -2}}
 	kt.Tiers(t, func(t *testing.T) {
 		dst := nn.Matrix[int32]{Rows: 1, Cols: 1, Data: []int32{0}}
-		nn.MatMulBytes(nil, dst, x, quant.Affine[uint8]{ZeroPoints: []uint8{128}}, w, quant.Affine[int8]{ZeroPoints: []int8{1}}, nn.LinearOptions{})
+		qx, qw := quant.Affine[uint8]{ZeroPoints: []uint8{128}}, quant.Affine[int8]{ZeroPoints: []int8{1}}
+		nn.MatMulBytes(nil, dst, x, qx, w, qw, nn.LinearOptions{})
 		ct.Equal(t, "the product", dst.Data, []int32{15})
 	})
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/hilo/hilo/quant"
 )
 
-func init() { register(family{16, "bytes", "Exact products of bytes", byteWorks}) }
+func init() { register(family{17, "bytes", "Exact products of bytes", byteWorks}) }
 
 func byteWorks(add addWork) {
 	add("LinearBytes 128 by 768 x 3072", linearBytes(128, 768, 3072, byTarget(3, 1.3), byTarget(1, noTarget)))
@@ -72,7 +72,9 @@ type byteProduct struct {
 func newByteProduct(b *bench, rows, in, out int) byteProduct {
 	b.amount, b.rateUnit = 2*float64(rows)*float64(in*out), "GOP/s"
 	return byteProduct{
-		matrix(zeros[int32](b, "dst", rows, out), out), matrix(codes[uint8](b, "x", 0, rows, in), in), matrix(codes[int8](b, "w", 1, in, out), out),
+		matrix(zeros[int32](b, "dst", rows, out), out),
+		matrix(codes[uint8](b, "x", 0, rows, in), in),
+		matrix(codes[int8](b, "w", 1, in, out), out),
 	}
 }
 

@@ -108,7 +108,8 @@ func TestLinearOfAnyShape(t *testing.T) {
 
 func testLinear[T quant.Byte](t *testing.T, lowest float64) {
 	random, inf := kt.Random(), float32(math.Inf(1))
-	specials := []float32{inf - inf, math.Float32frombits(0x7f800001), inf, -inf, 0, 3e38, -3e38, 1e-45, 0.5, 1.5, -2.5, 127.5, -128.5, 254.5, 255.5}
+	signalling := math.Float32frombits(0x7f800001)
+	specials := []float32{inf - inf, signalling, inf, -inf, 0, 3e38, -3e38, 1e-45, 0.5, 1.5, -2.5, 127.5, -128.5, 254.5, 255.5}
 	shapes := [][2]int{{0, 3}, {3, 0}, {1, 1}}
 	for cols := 1; cols < 100; cols += kt.Stride(7) {
 		shapes = append(shapes, [2]int{1 + random.IntN(3), cols}, [2]int{2, 87})

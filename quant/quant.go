@@ -1,7 +1,8 @@
 // Package quant reads and writes the block formats of GGUF files, which are
 // little-endian on every machine. To multiply by such weights, see nn.PackQuantized.
+// It also has ONNX's linear quantization to bytes: see [Affine], and nn.LinearBytes.
 //
-// A function panics, before it writes anything, on a format that hilo lacks, a
+// A function on blocks panics, before it writes anything, on a format that hilo lacks, a
 // row that isn't whole blocks, data of the wrong length, or a dst that overlaps
 // its source. Only [Quantize] returns an error for the format instead.
 package quant

@@ -242,7 +242,8 @@ func (s LaneSums) Sums() Vec {
 	return s.sums
 }
 
-// Add adds first[i] and second[i] to lane i, times the two signed 16-bit halves of weights[i]. Signed bytes count as 128 more than they are.
+// Add adds first[i] and second[i] to lane i, times the two signed 16-bit halves of weights[i].
+// Signed bytes count as 128 more than they are.
 func (s LaneSums) Add(span Span, first, second, weights Int) {
 	b, one := first.b, Span{Parts: 1, Lanes: span.Lanes}
 	for part, x := range zipped(span, first, second) {

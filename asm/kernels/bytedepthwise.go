@@ -16,7 +16,7 @@ func convolveDepthwiseBytes(b *isa.Builder) {
 			sums := b.Arg("Starts").AddElements(channel).Load(0, s).Copy().LaneSums()
 			from, next, weights := x.Add(channel), offsets.Copy(), b.Arg("Weights").AddElements(channel)
 			pairs := b.Arg("Pairs")
-			b.DoWhile("pairs", pairs.Ne(0), func() {
+			b.While("pairs", pairs.Ne(0), func() {
 				tap := func(i int) isa.Int { return next.LoadInt(i).Add(from).To(x.Elem) }
 				sums.Add(s, tap(0), tap(1), weights)
 				next.IncElements(2)

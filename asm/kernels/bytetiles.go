@@ -63,6 +63,7 @@ func (s byteShape) widths(b *isa.Builder) []int {
 
 // multiplyBytes is scalar.MultiplyBytes. Some columns' weights stay in the cache while all the rows pass them.
 func multiplyBytes(b *isa.Builder) {
+	b.Hold("t")
 	first := b.Int(0) // of the rows that are left
 	for _, s := range byteShapes(b) {
 		name, fewest := fmt.Sprint("tile", s.rows), s.rows

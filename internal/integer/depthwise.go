@@ -53,7 +53,7 @@ func (d *depthwise) compute(p *pool.Pool) {
 	if d.isEmpty() {
 		return
 	}
-	const cost, longestTask = 8, 1 << 23 // the work of a multiply-add, and how many of them take about a millisecond
+	const cost, longestTask = 8, 1 << 20 // the work of a multiply-add, and how many of them a task takes
 	taps := 2 * d.w.pairs
 	team := p.Begin(cost * float64(d.dst.Rows) * float64(d.dst.Cols) * float64(taps))
 	defer team.End()
@@ -97,7 +97,8 @@ func (d *depthwise) convolve(area layout.Block, scratch []float32) {
 // start returns the source from the area's first channel on, and the kernel's arguments that depend only on the channels.
 func (d *depthwise) start(area layout.Block, scratch *[]float32) (x []byte, k scalar.DepthwiseBytes) {
 	k = scalar.DepthwiseBytes{Channels: area.Cols, Pairs: d.w.pairs, Weights: d.w.data[area.Col:], PairStride: d.w.pairStride}
-	k.Zero, k.Starts, k.Scales = d.x.zeros[0], format.Cast[int32](layout.Carve(scratch, widestDepthwise)), layout.Carve(scratch, widestDepthwise)
+	k.Zero = d.x.zeros[0]
+	k.Starts, k.Scales = format.Cast[int32](layout.Carve(scratch, widestDepthwise)), layout.Carve(scratch, widestDepthwise)
 	minusZero, scale := -d.x.unsigned(k.Zero), d.x.scales[0]
 	for c := range area.Cols {
 		k.Starts[c], k.Scales[c] = minusZero*d.w.sums[area.Col+c], scale*d.w.scales[area.Col+c]

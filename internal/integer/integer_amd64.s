@@ -22,557 +22,522 @@ vnni:
 // func multiplyBytesKernelAVX2(weights uintptr, t uintptr, n int)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·multiplyBytesKernelAVX2(SB), NOSPLIT, $0-24
-	MOVQ $+0, AX
-	MOVQ t+8(FP), CX
-	MOVQ 24(CX), CX
-	SUBQ AX, CX
-	CMPQ CX, $+12
+	MOVQ t+8(FP), AX
+	MOVQ $+0, CX
+	MOVQ 24(AX), DX
+	SUBQ CX, DX
+	CMPQ DX, $+12
 	JLT  after_crossed2
-	MOVQ AX, CX
-	MOVQ $+0, DX
+	MOVQ CX, DX
+	MOVQ $+0, BX
 
 	// Tiles of 2 x 32.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+2, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
+	MOVQ 24(AX), SI
 	SUBQ $+2, SI
-	CMPQ DX, SI
+	MOVQ 40(AX), DI
+	SUBQ $+2, DI
+	CMPQ BX, DI
 	JGT  after_crossed2x32
 
 crossed2x32:
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	MOVQ    weights+0(FP), DI
-	MOVQ    DX, R8
-	IMULQ   CX, R8
-	ADDQ    R8, DI
-	MOVQ    DI, R8
-	ADDQ    CX, R8
+	MOVQ    48(AX), DX
+	MOVQ    weights+0(FP), R8
+	MOVQ    BX, R9
+	IMULQ   DX, R9
+	ADDQ    R9, R8
+	MOVQ    R8, R9
+	ADDQ    DX, R9
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
-	VMOVUPS 64(DI), Y4
+	VMOVUPS 64(R8), Y4
 	VPAND   each_0000ffff<>+0(SB), Y4, Y5
 	VPSLLD  $0x10, Y4, Y4
 	VPOR    Y4, Y5, Y4
-	VMOVUPS 96(DI), Y5
+	VMOVUPS 96(R8), Y5
 	VPAND   each_0000ffff<>+0(SB), Y5, Y6
 	VPSLLD  $0x10, Y5, Y5
 	VPOR    Y5, Y6, Y5
-	VMOVUPS 64(R8), Y6
+	VMOVUPS 64(R9), Y6
 	VPAND   each_0000ffff<>+0(SB), Y6, Y7
 	VPSLLD  $0x10, Y6, Y6
 	VPOR    Y6, Y7, Y6
-	VMOVUPS 96(R8), Y7
+	VMOVUPS 96(R9), Y7
 	VPAND   each_0000ffff<>+0(SB), Y7, Y8
 	VPSLLD  $0x10, Y7, Y7
 	VPOR    Y7, Y8, Y7
-	MOVQ    t+8(FP), CX
-	MOVQ    96(CX), CX
-	ADDQ    $+128, CX
-	MOVQ    t+8(FP), R9
-	MOVQ    32(R9), R9
-	CMPQ    R9, $+0
+	MOVQ    96(AX), DX
+	ADDQ    $+128, DX
+	MOVQ    32(AX), R10
+	CMPQ    R10, $+0
 	JEQ     after_widen
 
 widen:
-	VMOVUPS  192(DI), Y8
+	VMOVUPS  192(R8), Y8
 	VPAND    each_00ff<>+0(SB), Y8, Y9
 	VPSRLW   $0x08, Y8, Y8
 	VPADDW   Y9, Y4, Y9
 	VPADDW   Y8, Y4, Y8
-	VMOVUPS  Y9, (CX)
-	VMOVUPS  Y8, 32(CX)
+	VMOVUPS  Y9, (DX)
+	VMOVUPS  Y8, 32(DX)
 	VPMADDWD Y8, Y9, Y8
 	VPSUBD   Y8, Y0, Y0
-	VMOVUPS  224(DI), Y8
+	VMOVUPS  224(R8), Y8
 	VPAND    each_00ff<>+0(SB), Y8, Y9
 	VPSRLW   $0x08, Y8, Y8
 	VPADDW   Y9, Y5, Y9
 	VPADDW   Y8, Y5, Y8
-	VMOVUPS  Y9, 64(CX)
-	VMOVUPS  Y8, 96(CX)
+	VMOVUPS  Y9, 64(DX)
+	VMOVUPS  Y8, 96(DX)
 	VPMADDWD Y8, Y9, Y8
 	VPSUBD   Y8, Y1, Y1
-	VMOVUPS  192(R8), Y8
+	VMOVUPS  192(R9), Y8
 	VPAND    each_00ff<>+0(SB), Y8, Y9
 	VPSRLW   $0x08, Y8, Y8
 	VPADDW   Y9, Y6, Y9
 	VPADDW   Y8, Y6, Y8
-	VMOVUPS  Y9, 128(CX)
-	VMOVUPS  Y8, 160(CX)
+	VMOVUPS  Y9, 128(DX)
+	VMOVUPS  Y8, 160(DX)
 	VPMADDWD Y8, Y9, Y8
 	VPSUBD   Y8, Y2, Y2
-	VMOVUPS  224(R8), Y8
+	VMOVUPS  224(R9), Y8
 	VPAND    each_00ff<>+0(SB), Y8, Y9
 	VPSRLW   $0x08, Y8, Y8
 	VPADDW   Y9, Y7, Y9
 	VPADDW   Y8, Y7, Y8
-	VMOVUPS  Y9, 192(CX)
-	VMOVUPS  Y8, 224(CX)
+	VMOVUPS  Y9, 192(DX)
+	VMOVUPS  Y8, 224(DX)
 	VPMADDWD Y8, Y9, Y8
 	VPSUBD   Y8, Y3, Y3
-	ADDQ     $+64, DI
 	ADDQ     $+64, R8
-	ADDQ     $+256, CX
-	ADDQ     $-1, R9
-	CMPQ     R9, $+0
+	ADDQ     $+64, R9
+	ADDQ     $+256, DX
+	ADDQ     $-1, R10
+	CMPQ     R10, $+0
 	JNE      widen
 
 after_widen:
-	MOVQ    t+8(FP), CX
-	MOVQ    96(CX), CX
-	VMOVUPS Y0, (CX)
-	VMOVUPS Y1, 32(CX)
-	VMOVUPS Y2, 64(CX)
-	VMOVUPS Y3, 96(CX)
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	MOVQ    weights+0(FP), DI
-	MOVQ    DX, R8
-	IMULQ   CX, R8
-	ADDQ    R8, DI
-	MOVQ    DI, R8
-	ADDQ    CX, R8
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	SHLQ    $0x01, CX
-	ADDQ    CX, DI
-	MOVQ    AX, CX
+	MOVQ    96(AX), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	MOVQ    48(AX), DX
+	MOVQ    weights+0(FP), R8
+	MOVQ    BX, R9
+	IMULQ   DX, R9
+	ADDQ    R9, R8
+	MOVQ    R8, R9
+	ADDQ    DX, R9
+	MOVQ    48(AX), DX
+	SHLQ    $0x01, DX
+	ADDQ    DX, R8
+	MOVQ    CX, DX
 
 rows:
-	MOVQ       DX, R8
-	SHLQ       $0x04, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       152(R9), R9
-	MOVQ       CX, R10
-	IMULQ      R9, R10
-	ADDQ       R10, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       128(R9), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       152(R8), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       56(R8), R8
-	CMPQ       R8, $+0
+	MOVQ       BX, R9
+	SHLQ       $0x04, R9
+	MOVQ       152(AX), R10
+	MOVQ       DX, R11
+	IMULQ      R10, R11
+	ADDQ       R11, R9
+	MOVQ       128(AX), R10
+	SHLQ       $0x02, R9
+	ADDQ       R9, R10
+	MOVQ       152(AX), R9
+	SHLQ       $0x02, R9
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
+	MOVQ       56(AX), R9
+	CMPQ       R9, $+0
 	JEQ        after_earlier
-	MOVQ       DX, R8
-	SHLQ       $0x04, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       80(R9), R9
-	MOVQ       CX, R10
-	IMULQ      R9, R10
-	ADDQ       R10, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       56(R9), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       80(R8), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
+	MOVQ       BX, R9
+	SHLQ       $0x04, R9
+	MOVQ       80(AX), R10
+	MOVQ       DX, R11
+	IMULQ      R10, R11
+	ADDQ       R11, R9
+	MOVQ       56(AX), R10
+	SHLQ       $0x02, R9
+	ADDQ       R9, R10
+	MOVQ       80(AX), R9
+	SHLQ       $0x02, R9
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
 
 after_earlier:
-	MOVQ weights+0(FP), R8
-	MOVQ n+16(FP), R9
-	ADDQ R9, R8
-	MOVQ t+8(FP), R9
-	MOVQ 48(R9), R9
-	SUBQ R9, R8
-	CMPQ DI, R8
+	MOVQ weights+0(FP), R9
+	MOVQ n+16(FP), R10
+	ADDQ R10, R9
+	MOVQ 48(AX), R10
+	SUBQ R10, R9
+	CMPQ R8, R9
 	JLE  after_turn_back
-	MOVQ R8, DI
+	MOVQ R9, R8
 
 after_turn_back:
-	MOVQ         t+8(FP), R8
-	MOVQ         (R8), R8
-	IMUL3Q       $+832, CX, R9
-	ADDQ         R9, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         96(R9), R9
-	VMOVUPS      (R9), Y0
-	VMOVUPS      32(R9), Y1
-	VMOVUPS      64(R9), Y2
-	VMOVUPS      96(R9), Y3
-	VBROADCASTSS 4(R8), Y4
+	MOVQ         (AX), R9
+	IMUL3Q       $+832, DX, R10
+	ADDQ         R10, R9
+	MOVQ         96(AX), R10
+	VMOVUPS      (R10), Y0
+	VMOVUPS      32(R10), Y1
+	VMOVUPS      64(R10), Y2
+	VMOVUPS      96(R10), Y3
+	VBROADCASTSS 4(R9), Y4
 	VPADDD       Y4, Y0, Y5
 	VPADDD       Y4, Y1, Y6
 	VPADDD       Y4, Y2, Y7
 	VPADDD       Y4, Y3, Y4
-	VBROADCASTSS 836(R8), Y8
+	VBROADCASTSS 836(R9), Y8
 	VPADDD       Y8, Y0, Y0
 	VPADDD       Y8, Y1, Y1
 	VPADDD       Y8, Y2, Y2
 	VPADDD       Y8, Y3, Y3
-	MOVQ         t+8(FP), R8
-	MOVQ         (R8), R8
-	IMUL3Q       $+832, CX, R9
-	ADDQ         R9, R8
-	ADDQ         $+64, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         96(R9), R9
-	ADDQ         $+128, R9
-	MOVQ         t+8(FP), R10
-	MOVQ         32(R10), R10
-	CMPQ         R10, $+4
+	MOVQ         (AX), R9
+	IMUL3Q       $+832, DX, R10
+	ADDQ         R10, R9
+	ADDQ         $+64, R9
+	MOVQ         96(AX), R10
+	ADDQ         $+128, R10
+	MOVQ         32(AX), R11
+	CMPQ         R11, $+4
 	JLT          after_steps
 	PCALIGN      $+64
 
 steps:
-	PREFETCHT1   (DI)
-	ADDQ         $+32, DI
-	VBROADCASTSS (R8), Y8
-	VBROADCASTSS 4(R8), Y9
-	VBROADCASTSS 832(R8), Y10
-	VBROADCASTSS 836(R8), Y11
-	VMOVUPS      (R9), Y12
-	VPADDW       Y9, Y12, Y13
-	VPADDW       Y11, Y12, Y12
-	VPADDW       32(R9), Y8, Y14
-	VPADDW       32(R9), Y10, Y15
-	VPMADDWD     Y14, Y13, Y13
-	VPMADDWD     Y15, Y12, Y12
-	VPADDD       Y13, Y5, Y5
-	VPADDD       Y12, Y0, Y0
-	VMOVUPS      64(R9), Y12
-	VPADDW       Y9, Y12, Y13
-	VPADDW       Y11, Y12, Y12
-	VPADDW       96(R9), Y8, Y14
-	VPADDW       96(R9), Y10, Y15
-	VPMADDWD     Y14, Y13, Y13
-	VPMADDWD     Y15, Y12, Y12
-	VPADDD       Y13, Y6, Y6
-	VPADDD       Y12, Y1, Y1
-	VMOVUPS      128(R9), Y12
-	VPADDW       Y9, Y12, Y13
-	VPADDW       Y11, Y12, Y12
-	VPADDW       160(R9), Y8, Y14
-	VPADDW       160(R9), Y10, Y15
-	VPMADDWD     Y14, Y13, Y13
-	VPMADDWD     Y15, Y12, Y12
-	VPADDD       Y13, Y7, Y7
-	VPADDD       Y12, Y2, Y2
-	VMOVUPS      192(R9), Y12
-	VPADDW       Y9, Y12, Y9
-	VPADDW       Y11, Y12, Y11
-	VPADDW       224(R9), Y8, Y8
-	VPADDW       224(R9), Y10, Y10
-	VPMADDWD     Y8, Y9, Y8
-	VPMADDWD     Y10, Y11, Y9
-	VPADDD       Y8, Y4, Y4
-	VPADDD       Y9, Y3, Y3
-	VBROADCASTSS 8(R8), Y8
-	VBROADCASTSS 12(R8), Y9
-	VBROADCASTSS 840(R8), Y10
-	VBROADCASTSS 844(R8), Y11
-	VMOVUPS      256(R9), Y12
-	VPADDW       Y9, Y12, Y13
-	VPADDW       Y11, Y12, Y12
-	VPADDW       288(R9), Y8, Y14
-	VPADDW       288(R9), Y10, Y15
-	VPMADDWD     Y14, Y13, Y13
-	VPMADDWD     Y15, Y12, Y12
-	VPADDD       Y13, Y5, Y5
-	VPADDD       Y12, Y0, Y0
-	VMOVUPS      320(R9), Y12
-	VPADDW       Y9, Y12, Y13
-	VPADDW       Y11, Y12, Y12
-	VPADDW       352(R9), Y8, Y14
-	VPADDW       352(R9), Y10, Y15
-	VPMADDWD     Y14, Y13, Y13
-	VPMADDWD     Y15, Y12, Y12
-	VPADDD       Y13, Y6, Y6
-	VPADDD       Y12, Y1, Y1
-	VMOVUPS      384(R9), Y12
-	VPADDW       Y9, Y12, Y13
-	VPADDW       Y11, Y12, Y12
-	VPADDW       416(R9), Y8, Y14
-	VPADDW       416(R9), Y10, Y15
-	VPMADDWD     Y14, Y13, Y13
-	VPMADDWD     Y15, Y12, Y12
-	VPADDD       Y13, Y7, Y7
-	VPADDD       Y12, Y2, Y2
-	VMOVUPS      448(R9), Y12
-	VPADDW       Y9, Y12, Y9
-	VPADDW       Y11, Y12, Y11
-	VPADDW       480(R9), Y8, Y8
-	VPADDW       480(R9), Y10, Y10
-	VPMADDWD     Y8, Y9, Y8
-	VPMADDWD     Y10, Y11, Y9
-	VPADDD       Y8, Y4, Y4
-	VPADDD       Y9, Y3, Y3
-	VBROADCASTSS 16(R8), Y8
-	VBROADCASTSS 20(R8), Y9
-	VBROADCASTSS 848(R8), Y10
-	VBROADCASTSS 852(R8), Y11
-	VMOVUPS      512(R9), Y12
-	VPADDW       Y9, Y12, Y13
-	VPADDW       Y11, Y12, Y12
-	VPADDW       544(R9), Y8, Y14
-	VPADDW       544(R9), Y10, Y15
-	VPMADDWD     Y14, Y13, Y13
-	VPMADDWD     Y15, Y12, Y12
-	VPADDD       Y13, Y5, Y5
-	VPADDD       Y12, Y0, Y0
-	VMOVUPS      576(R9), Y12
-	VPADDW       Y9, Y12, Y13
-	VPADDW       Y11, Y12, Y12
-	VPADDW       608(R9), Y8, Y14
-	VPADDW       608(R9), Y10, Y15
-	VPMADDWD     Y14, Y13, Y13
-	VPMADDWD     Y15, Y12, Y12
-	VPADDD       Y13, Y6, Y6
-	VPADDD       Y12, Y1, Y1
-	VMOVUPS      640(R9), Y12
-	VPADDW       Y9, Y12, Y13
-	VPADDW       Y11, Y12, Y12
-	VPADDW       672(R9), Y8, Y14
-	VPADDW       672(R9), Y10, Y15
-	VPMADDWD     Y14, Y13, Y13
-	VPMADDWD     Y15, Y12, Y12
-	VPADDD       Y13, Y7, Y7
-	VPADDD       Y12, Y2, Y2
-	VMOVUPS      704(R9), Y12
-	VPADDW       Y9, Y12, Y9
-	VPADDW       Y11, Y12, Y11
-	VPADDW       736(R9), Y8, Y8
-	VPADDW       736(R9), Y10, Y10
-	VPMADDWD     Y8, Y9, Y8
-	VPMADDWD     Y10, Y11, Y9
-	VPADDD       Y8, Y4, Y4
-	VPADDD       Y9, Y3, Y3
-	VBROADCASTSS 24(R8), Y8
-	VBROADCASTSS 28(R8), Y9
-	VBROADCASTSS 856(R8), Y10
-	VBROADCASTSS 860(R8), Y11
-	VMOVUPS      768(R9), Y12
-	VPADDW       Y9, Y12, Y13
-	VPADDW       Y11, Y12, Y12
-	VPADDW       800(R9), Y8, Y14
-	VPADDW       800(R9), Y10, Y15
-	VPMADDWD     Y14, Y13, Y13
-	VPMADDWD     Y15, Y12, Y12
-	VPADDD       Y13, Y5, Y5
-	VPADDD       Y12, Y0, Y0
-	VMOVUPS      832(R9), Y12
-	VPADDW       Y9, Y12, Y13
-	VPADDW       Y11, Y12, Y12
-	VPADDW       864(R9), Y8, Y14
-	VPADDW       864(R9), Y10, Y15
-	VPMADDWD     Y14, Y13, Y13
-	VPMADDWD     Y15, Y12, Y12
-	VPADDD       Y13, Y6, Y6
-	VPADDD       Y12, Y1, Y1
-	VMOVUPS      896(R9), Y12
-	VPADDW       Y9, Y12, Y13
-	VPADDW       Y11, Y12, Y12
-	VPADDW       928(R9), Y8, Y14
-	VPADDW       928(R9), Y10, Y15
-	VPMADDWD     Y14, Y13, Y13
-	VPMADDWD     Y15, Y12, Y12
-	VPADDD       Y13, Y7, Y7
-	VPADDD       Y12, Y2, Y2
-	VMOVUPS      960(R9), Y12
-	VPADDW       Y9, Y12, Y9
-	VPADDW       Y11, Y12, Y11
-	VPADDW       992(R9), Y8, Y8
-	VPADDW       992(R9), Y10, Y10
-	VPMADDWD     Y8, Y9, Y8
-	VPMADDWD     Y10, Y11, Y9
-	VPADDD       Y8, Y4, Y4
-	VPADDD       Y9, Y3, Y3
-	ADDQ         $+1024, R9
+	PREFETCHT1   (R8)
 	ADDQ         $+32, R8
-	ADDQ         $-4, R10
-	CMPQ         R10, $+4
+	VBROADCASTSS (R9), Y8
+	VBROADCASTSS 4(R9), Y9
+	VBROADCASTSS 832(R9), Y10
+	VBROADCASTSS 836(R9), Y11
+	VMOVUPS      (R10), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       32(R10), Y8, Y14
+	VPADDW       32(R10), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y5, Y5
+	VPADDD       Y12, Y0, Y0
+	VMOVUPS      64(R10), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       96(R10), Y8, Y14
+	VPADDW       96(R10), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y6, Y6
+	VPADDD       Y12, Y1, Y1
+	VMOVUPS      128(R10), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       160(R10), Y8, Y14
+	VPADDW       160(R10), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y7, Y7
+	VPADDD       Y12, Y2, Y2
+	VMOVUPS      192(R10), Y12
+	VPADDW       Y9, Y12, Y9
+	VPADDW       Y11, Y12, Y11
+	VPADDW       224(R10), Y8, Y8
+	VPADDW       224(R10), Y10, Y10
+	VPMADDWD     Y8, Y9, Y8
+	VPMADDWD     Y10, Y11, Y9
+	VPADDD       Y8, Y4, Y4
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 8(R9), Y8
+	VBROADCASTSS 12(R9), Y9
+	VBROADCASTSS 840(R9), Y10
+	VBROADCASTSS 844(R9), Y11
+	VMOVUPS      256(R10), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       288(R10), Y8, Y14
+	VPADDW       288(R10), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y5, Y5
+	VPADDD       Y12, Y0, Y0
+	VMOVUPS      320(R10), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       352(R10), Y8, Y14
+	VPADDW       352(R10), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y6, Y6
+	VPADDD       Y12, Y1, Y1
+	VMOVUPS      384(R10), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       416(R10), Y8, Y14
+	VPADDW       416(R10), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y7, Y7
+	VPADDD       Y12, Y2, Y2
+	VMOVUPS      448(R10), Y12
+	VPADDW       Y9, Y12, Y9
+	VPADDW       Y11, Y12, Y11
+	VPADDW       480(R10), Y8, Y8
+	VPADDW       480(R10), Y10, Y10
+	VPMADDWD     Y8, Y9, Y8
+	VPMADDWD     Y10, Y11, Y9
+	VPADDD       Y8, Y4, Y4
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 16(R9), Y8
+	VBROADCASTSS 20(R9), Y9
+	VBROADCASTSS 848(R9), Y10
+	VBROADCASTSS 852(R9), Y11
+	VMOVUPS      512(R10), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       544(R10), Y8, Y14
+	VPADDW       544(R10), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y5, Y5
+	VPADDD       Y12, Y0, Y0
+	VMOVUPS      576(R10), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       608(R10), Y8, Y14
+	VPADDW       608(R10), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y6, Y6
+	VPADDD       Y12, Y1, Y1
+	VMOVUPS      640(R10), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       672(R10), Y8, Y14
+	VPADDW       672(R10), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y7, Y7
+	VPADDD       Y12, Y2, Y2
+	VMOVUPS      704(R10), Y12
+	VPADDW       Y9, Y12, Y9
+	VPADDW       Y11, Y12, Y11
+	VPADDW       736(R10), Y8, Y8
+	VPADDW       736(R10), Y10, Y10
+	VPMADDWD     Y8, Y9, Y8
+	VPMADDWD     Y10, Y11, Y9
+	VPADDD       Y8, Y4, Y4
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 24(R9), Y8
+	VBROADCASTSS 28(R9), Y9
+	VBROADCASTSS 856(R9), Y10
+	VBROADCASTSS 860(R9), Y11
+	VMOVUPS      768(R10), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       800(R10), Y8, Y14
+	VPADDW       800(R10), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y5, Y5
+	VPADDD       Y12, Y0, Y0
+	VMOVUPS      832(R10), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       864(R10), Y8, Y14
+	VPADDW       864(R10), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y6, Y6
+	VPADDD       Y12, Y1, Y1
+	VMOVUPS      896(R10), Y12
+	VPADDW       Y9, Y12, Y13
+	VPADDW       Y11, Y12, Y12
+	VPADDW       928(R10), Y8, Y14
+	VPADDW       928(R10), Y10, Y15
+	VPMADDWD     Y14, Y13, Y13
+	VPMADDWD     Y15, Y12, Y12
+	VPADDD       Y13, Y7, Y7
+	VPADDD       Y12, Y2, Y2
+	VMOVUPS      960(R10), Y12
+	VPADDW       Y9, Y12, Y9
+	VPADDW       Y11, Y12, Y11
+	VPADDW       992(R10), Y8, Y8
+	VPADDW       992(R10), Y10, Y10
+	VPMADDWD     Y8, Y9, Y8
+	VPMADDWD     Y10, Y11, Y9
+	VPADDD       Y8, Y4, Y4
+	VPADDD       Y9, Y3, Y3
+	ADDQ         $+1024, R10
+	ADDQ         $+32, R9
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
 	JGE          steps
 
 after_steps:
-	CMPQ R10, $+0
+	CMPQ R11, $+0
 	JEQ  after_step
 
 step:
-	VBROADCASTSS (R8), Y8
-	VBROADCASTSS 4(R8), Y9
-	VBROADCASTSS 832(R8), Y10
-	VBROADCASTSS 836(R8), Y11
-	VMOVUPS      (R9), Y12
+	VBROADCASTSS (R9), Y8
+	VBROADCASTSS 4(R9), Y9
+	VBROADCASTSS 832(R9), Y10
+	VBROADCASTSS 836(R9), Y11
+	VMOVUPS      (R10), Y12
 	VPADDW       Y9, Y12, Y13
 	VPADDW       Y11, Y12, Y12
-	VPADDW       32(R9), Y8, Y14
-	VPADDW       32(R9), Y10, Y15
+	VPADDW       32(R10), Y8, Y14
+	VPADDW       32(R10), Y10, Y15
 	VPMADDWD     Y14, Y13, Y13
 	VPMADDWD     Y15, Y12, Y12
 	VPADDD       Y13, Y5, Y5
 	VPADDD       Y12, Y0, Y0
-	VMOVUPS      64(R9), Y12
+	VMOVUPS      64(R10), Y12
 	VPADDW       Y9, Y12, Y13
 	VPADDW       Y11, Y12, Y12
-	VPADDW       96(R9), Y8, Y14
-	VPADDW       96(R9), Y10, Y15
+	VPADDW       96(R10), Y8, Y14
+	VPADDW       96(R10), Y10, Y15
 	VPMADDWD     Y14, Y13, Y13
 	VPMADDWD     Y15, Y12, Y12
 	VPADDD       Y13, Y6, Y6
 	VPADDD       Y12, Y1, Y1
-	VMOVUPS      128(R9), Y12
+	VMOVUPS      128(R10), Y12
 	VPADDW       Y9, Y12, Y13
 	VPADDW       Y11, Y12, Y12
-	VPADDW       160(R9), Y8, Y14
-	VPADDW       160(R9), Y10, Y15
+	VPADDW       160(R10), Y8, Y14
+	VPADDW       160(R10), Y10, Y15
 	VPMADDWD     Y14, Y13, Y13
 	VPMADDWD     Y15, Y12, Y12
 	VPADDD       Y13, Y7, Y7
 	VPADDD       Y12, Y2, Y2
-	VMOVUPS      192(R9), Y12
+	VMOVUPS      192(R10), Y12
 	VPADDW       Y9, Y12, Y9
 	VPADDW       Y11, Y12, Y11
-	VPADDW       224(R9), Y8, Y8
-	VPADDW       224(R9), Y10, Y10
+	VPADDW       224(R10), Y8, Y8
+	VPADDW       224(R10), Y10, Y10
 	VPMADDWD     Y8, Y9, Y8
 	VPMADDWD     Y10, Y11, Y9
 	VPADDD       Y8, Y4, Y4
 	VPADDD       Y9, Y3, Y3
-	ADDQ         $+256, R9
-	ADDQ         $+8, R8
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	ADDQ         $+256, R10
+	ADDQ         $+8, R9
+	ADDQ         $-1, R11
+	CMPQ         R11, $+0
 	JNE          step
 
 after_step:
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	CMPQ   R8, $+0
+	MOVQ   56(AX), R9
+	CMPQ   R9, $+0
 	JEQ    after_earlier_2
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   80(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   56(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VPADDD (R9), Y5, Y5
-	VPADDD 32(R9), Y6, Y6
-	VPADDD 64(R9), Y7, Y7
-	VPADDD 96(R9), Y4, Y4
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VPADDD (R9), Y0, Y0
-	VPADDD 32(R9), Y1, Y1
-	VPADDD 64(R9), Y2, Y2
-	VPADDD 96(R9), Y3, Y3
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   80(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   56(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VPADDD (R10), Y5, Y5
+	VPADDD 32(R10), Y6, Y6
+	VPADDD 64(R10), Y7, Y7
+	VPADDD 96(R10), Y4, Y4
+	MOVQ   80(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VPADDD (R10), Y0, Y0
+	VPADDD 32(R10), Y1, Y1
+	VPADDD 64(R10), Y2, Y2
+	VPADDD 96(R10), Y3, Y3
 
 after_earlier_2:
-	MOVQ         t+8(FP), R8
-	MOVBQZX      160(R8), R8
-	CMPQ         R8, $+0
+	MOVBQZX      160(AX), R9
+	CMPQ         R9, $+0
 	JEQ          after_scaled
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
-	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
-	IMULQ        R8, R10
-	ADDQ         R10, R9
-	MOVQ         R9, R10
-	ADDQ         R8, R10
-	MOVQ         t+8(FP), R8
-	MOVQ         (R8), R8
-	IMUL3Q       $+832, CX, R11
-	ADDQ         R11, R8
-	VBROADCASTSS 12(R8), Y8
-	VMULPS       128(R9), Y8, Y9
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	MOVQ         R10, R11
+	ADDQ         R9, R11
+	MOVQ         (AX), R9
+	IMUL3Q       $+832, DX, R12
+	ADDQ         R12, R9
+	VBROADCASTSS 12(R9), Y8
+	VMULPS       128(R10), Y8, Y9
 	VCVTDQ2PS    Y5, Y5
 	VMULPS       Y9, Y5, Y5
-	VMULPS       160(R9), Y8, Y9
+	VMULPS       160(R10), Y8, Y9
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y9, Y6, Y6
-	VMULPS       128(R10), Y8, Y9
+	VMULPS       128(R11), Y8, Y9
 	VCVTDQ2PS    Y7, Y7
 	VMULPS       Y9, Y7, Y7
-	VMULPS       160(R10), Y8, Y8
+	VMULPS       160(R11), Y8, Y8
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y8, Y4, Y4
-	VBROADCASTSS 844(R8), Y8
-	VMULPS       128(R9), Y8, Y9
+	VBROADCASTSS 844(R9), Y8
+	VMULPS       128(R10), Y8, Y9
 	VCVTDQ2PS    Y0, Y0
 	VMULPS       Y9, Y0, Y0
-	VMULPS       160(R9), Y8, Y9
+	VMULPS       160(R10), Y8, Y9
 	VCVTDQ2PS    Y1, Y1
 	VMULPS       Y9, Y1, Y1
-	VMULPS       128(R10), Y8, Y9
+	VMULPS       128(R11), Y8, Y9
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y9, Y2, Y2
-	VMULPS       160(R10), Y8, Y8
+	VMULPS       160(R11), Y8, Y8
 	VCVTDQ2PS    Y3, Y3
 	VMULPS       Y8, Y3, Y3
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	CMPQ         R8, $+0
+	MOVQ         168(AX), R9
+	CMPQ         R9, $+0
 	JEQ          after_bias
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Y8
-	MOVQ         DX, R8
-	SHLQ         $0x04, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         168(R9), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Y8, Y9
+	VBROADCASTSS 240(AX), Y8
+	MOVQ         BX, R9
+	SHLQ         $0x04, R9
+	MOVQ         168(AX), R10
+	SHLQ         $0x02, R9
+	ADDQ         R9, R10
+	VADDPS       (R10), Y8, Y9
 	VADDPS       Y9, Y5, Y5
 	VADDPS       Y9, Y0, Y0
-	VADDPS       32(R9), Y8, Y9
+	VADDPS       32(R10), Y8, Y9
 	VADDPS       Y9, Y6, Y6
 	VADDPS       Y9, Y1, Y1
-	VADDPS       64(R9), Y8, Y9
+	VADDPS       64(R10), Y8, Y9
 	VADDPS       Y9, Y7, Y7
 	VADDPS       Y9, Y2, Y2
-	VADDPS       96(R9), Y8, Y8
+	VADDPS       96(R10), Y8, Y8
 	VADDPS       Y8, Y4, Y4
 	VADDPS       Y8, Y3, Y3
 
 after_bias:
-	MOVQ t+8(FP), R8
-	MOVQ 192(R8), R8
-	CMPQ R8, $+0
+	MOVQ 192(AX), R9
+	CMPQ R9, $+0
 	JNE  residual
 
 after_residual:
-	MOVQ t+8(FP), R8
-	MOVQ 224(R8), R8
-	CMPQ R8, $+0
-	JEQ  rectified
-	CMPQ R8, $+2
-	JGT  rare_rectifier
-	MOVQ t+8(FP), R9
-	MOVQ 168(R9), R9
+	MOVQ 224(AX), R9
 	CMPQ R9, $+0
+	JEQ  rectified
+	CMPQ R9, $+2
+	JGT  rare_rectifier
+	MOVQ 168(AX), R10
+	CMPQ R10, $+0
 	JEQ  rare_rectifier
 
 clamp:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 232(R9), Y8
+	VBROADCASTSS 232(AX), Y8
 	VMAXPS       Y5, Y8, Y5
 	VMAXPS       Y6, Y8, Y6
 	VMAXPS       Y7, Y8, Y7
@@ -581,10 +546,9 @@ clamp:
 	VMAXPS       Y1, Y8, Y1
 	VMAXPS       Y2, Y8, Y2
 	VMAXPS       Y3, Y8, Y3
-	CMPQ         R8, $+1
+	CMPQ         R9, $+1
 	JEQ          rectified
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 236(R8), Y8
+	VBROADCASTSS 236(AX), Y8
 	VMINPS       Y5, Y8, Y5
 	VMINPS       Y6, Y8, Y6
 	VMINPS       Y7, Y8, Y7
@@ -595,581 +559,526 @@ clamp:
 	VMINPS       Y3, Y8, Y3
 
 rectified:
-	MOVQ    t+8(FP), R8
-	MOVBQZX 256(R8), R8
-	CMPQ    R8, $+0
+	MOVBQZX 256(AX), R9
+	CMPQ    R9, $+0
 	JNE     accumulate
 
 after_accumulate:
 after_scaled:
-	MOVQ    DX, R8
-	SHLQ    $0x04, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    152(R9), R9
-	MOVQ    CX, R10
-	IMULQ   R9, R10
-	ADDQ    R10, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Y5, (R9)
-	VMOVUPS Y6, 32(R9)
-	VMOVUPS Y7, 64(R9)
-	VMOVUPS Y4, 96(R9)
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	VMOVUPS Y2, 64(R9)
-	VMOVUPS Y3, 96(R9)
-	ADDQ    $+2, CX
-	CMPQ    CX, BX
-	JLE     rows
+	MOVQ    BX, R9
+	SHLQ    $0x04, R9
+	MOVQ    152(AX), R10
+	MOVQ    DX, R11
+	IMULQ   R10, R11
+	ADDQ    R11, R9
+	MOVQ    128(AX), R10
+	SHLQ    $0x02, R9
+	ADDQ    R9, R10
+	VMOVUPS Y5, (R10)
+	VMOVUPS Y6, 32(R10)
+	VMOVUPS Y7, 64(R10)
+	VMOVUPS Y4, 96(R10)
+	MOVQ    152(AX), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	VMOVUPS Y2, 64(R10)
+	VMOVUPS Y3, 96(R10)
 	ADDQ    $+2, DX
 	CMPQ    DX, SI
+	JLE     rows
+	ADDQ    $+2, BX
+	CMPQ    BX, DI
 	JLE     crossed2x32
 
 after_crossed2x32:
 	// Tiles of 2 x 16.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+2, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
-	SUBQ $+1, SI
-	CMPQ DX, SI
+	MOVQ 24(AX), SI
+	SUBQ $+2, SI
+	MOVQ 40(AX), DI
+	SUBQ $+1, DI
+	CMPQ BX, DI
 	JGT  after_crossed2x16
 
 crossed2x16:
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	MOVQ    weights+0(FP), DI
-	MOVQ    DX, R8
-	IMULQ   CX, R8
-	ADDQ    R8, DI
+	MOVQ    48(AX), DX
+	MOVQ    weights+0(FP), R8
+	MOVQ    BX, R9
+	IMULQ   DX, R9
+	ADDQ    R9, R8
 	VXORPS  X0, X0, X0
 	VXORPS  X1, X1, X1
-	VMOVUPS 64(DI), Y2
+	VMOVUPS 64(R8), Y2
 	VPAND   each_0000ffff<>+0(SB), Y2, Y3
 	VPSLLD  $0x10, Y2, Y2
 	VPOR    Y2, Y3, Y2
-	VMOVUPS 96(DI), Y3
+	VMOVUPS 96(R8), Y3
 	VPAND   each_0000ffff<>+0(SB), Y3, Y4
 	VPSLLD  $0x10, Y3, Y3
 	VPOR    Y3, Y4, Y3
-	MOVQ    t+8(FP), CX
-	MOVQ    96(CX), CX
-	ADDQ    $+64, CX
-	MOVQ    t+8(FP), R8
-	MOVQ    32(R8), R8
-	CMPQ    R8, $+0
+	MOVQ    96(AX), DX
+	ADDQ    $+64, DX
+	MOVQ    32(AX), R9
+	CMPQ    R9, $+0
 	JEQ     after_widen_2
 
 widen_2:
-	VMOVUPS  192(DI), Y4
+	VMOVUPS  192(R8), Y4
 	VPAND    each_00ff<>+0(SB), Y4, Y5
 	VPSRLW   $0x08, Y4, Y4
 	VPADDW   Y5, Y2, Y5
 	VPADDW   Y4, Y2, Y4
-	VMOVUPS  Y5, (CX)
-	VMOVUPS  Y4, 32(CX)
+	VMOVUPS  Y5, (DX)
+	VMOVUPS  Y4, 32(DX)
 	VPMADDWD Y4, Y5, Y4
 	VPSUBD   Y4, Y0, Y0
-	VMOVUPS  224(DI), Y4
+	VMOVUPS  224(R8), Y4
 	VPAND    each_00ff<>+0(SB), Y4, Y5
 	VPSRLW   $0x08, Y4, Y4
 	VPADDW   Y5, Y3, Y5
 	VPADDW   Y4, Y3, Y4
-	VMOVUPS  Y5, 64(CX)
-	VMOVUPS  Y4, 96(CX)
+	VMOVUPS  Y5, 64(DX)
+	VMOVUPS  Y4, 96(DX)
 	VPMADDWD Y4, Y5, Y4
 	VPSUBD   Y4, Y1, Y1
-	ADDQ     $+64, DI
-	ADDQ     $+128, CX
-	ADDQ     $-1, R8
-	CMPQ     R8, $+0
+	ADDQ     $+64, R8
+	ADDQ     $+128, DX
+	ADDQ     $-1, R9
+	CMPQ     R9, $+0
 	JNE      widen_2
 
 after_widen_2:
-	MOVQ    t+8(FP), CX
-	MOVQ    96(CX), CX
-	VMOVUPS Y0, (CX)
-	VMOVUPS Y1, 32(CX)
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	MOVQ    weights+0(FP), DI
-	MOVQ    DX, R8
-	IMULQ   CX, R8
-	ADDQ    R8, DI
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	ADDQ    CX, DI
-	MOVQ    AX, CX
+	MOVQ    96(AX), DX
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	MOVQ    48(AX), DX
+	MOVQ    weights+0(FP), R8
+	MOVQ    BX, R9
+	IMULQ   DX, R9
+	ADDQ    R9, R8
+	MOVQ    48(AX), DX
+	ADDQ    DX, R8
+	MOVQ    CX, DX
 
 rows_2:
-	MOVQ       DX, R8
-	SHLQ       $0x04, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       152(R9), R9
-	MOVQ       CX, R10
-	IMULQ      R9, R10
-	ADDQ       R10, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       128(R9), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       152(R8), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       56(R8), R8
-	CMPQ       R8, $+0
+	MOVQ       BX, R9
+	SHLQ       $0x04, R9
+	MOVQ       152(AX), R10
+	MOVQ       DX, R11
+	IMULQ      R10, R11
+	ADDQ       R11, R9
+	MOVQ       128(AX), R10
+	SHLQ       $0x02, R9
+	ADDQ       R9, R10
+	MOVQ       152(AX), R9
+	SHLQ       $0x02, R9
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
+	MOVQ       56(AX), R9
+	CMPQ       R9, $+0
 	JEQ        after_earlier_3
-	MOVQ       DX, R8
-	SHLQ       $0x04, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       80(R9), R9
-	MOVQ       CX, R10
-	IMULQ      R9, R10
-	ADDQ       R10, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       56(R9), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       80(R8), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
+	MOVQ       BX, R9
+	SHLQ       $0x04, R9
+	MOVQ       80(AX), R10
+	MOVQ       DX, R11
+	IMULQ      R10, R11
+	ADDQ       R11, R9
+	MOVQ       56(AX), R10
+	SHLQ       $0x02, R9
+	ADDQ       R9, R10
+	MOVQ       80(AX), R9
+	SHLQ       $0x02, R9
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
 
 after_earlier_3:
-	MOVQ weights+0(FP), R8
-	MOVQ n+16(FP), R9
-	ADDQ R9, R8
-	MOVQ t+8(FP), R9
-	MOVQ 48(R9), R9
-	SUBQ R9, R8
-	CMPQ DI, R8
+	MOVQ weights+0(FP), R9
+	MOVQ n+16(FP), R10
+	ADDQ R10, R9
+	MOVQ 48(AX), R10
+	SUBQ R10, R9
+	CMPQ R8, R9
 	JLE  after_turn_back_2
-	MOVQ R8, DI
+	MOVQ R9, R8
 
 after_turn_back_2:
-	MOVQ         t+8(FP), R8
-	MOVQ         (R8), R8
-	IMUL3Q       $+832, CX, R9
-	ADDQ         R9, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         96(R9), R9
-	VMOVUPS      (R9), Y0
-	VMOVUPS      32(R9), Y1
-	VBROADCASTSS 4(R8), Y2
+	MOVQ         (AX), R9
+	IMUL3Q       $+832, DX, R10
+	ADDQ         R10, R9
+	MOVQ         96(AX), R10
+	VMOVUPS      (R10), Y0
+	VMOVUPS      32(R10), Y1
+	VBROADCASTSS 4(R9), Y2
 	VPADDD       Y2, Y0, Y3
 	VPADDD       Y2, Y1, Y2
-	VBROADCASTSS 836(R8), Y4
+	VBROADCASTSS 836(R9), Y4
 	VPADDD       Y4, Y0, Y0
 	VPADDD       Y4, Y1, Y1
-	MOVQ         t+8(FP), R8
-	MOVQ         (R8), R8
-	IMUL3Q       $+832, CX, R9
-	ADDQ         R9, R8
-	ADDQ         $+64, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         96(R9), R9
+	MOVQ         (AX), R9
+	IMUL3Q       $+832, DX, R10
+	ADDQ         R10, R9
 	ADDQ         $+64, R9
-	MOVQ         t+8(FP), R10
-	MOVQ         32(R10), R10
-	CMPQ         R10, $+4
+	MOVQ         96(AX), R10
+	ADDQ         $+64, R10
+	MOVQ         32(AX), R11
+	CMPQ         R11, $+4
 	JLT          after_steps_2
 	PCALIGN      $+64
 
 steps_2:
-	PREFETCHT1   (DI)
-	ADDQ         $+16, DI
-	VBROADCASTSS (R8), Y4
-	VBROADCASTSS 4(R8), Y5
-	VBROADCASTSS 832(R8), Y6
-	VBROADCASTSS 836(R8), Y7
-	VMOVUPS      (R9), Y8
+	PREFETCHT1   (R8)
+	ADDQ         $+16, R8
+	VBROADCASTSS (R9), Y4
+	VBROADCASTSS 4(R9), Y5
+	VBROADCASTSS 832(R9), Y6
+	VBROADCASTSS 836(R9), Y7
+	VMOVUPS      (R10), Y8
 	VPADDW       Y5, Y8, Y9
 	VPADDW       Y7, Y8, Y8
-	VPADDW       32(R9), Y4, Y10
-	VPADDW       32(R9), Y6, Y11
+	VPADDW       32(R10), Y4, Y10
+	VPADDW       32(R10), Y6, Y11
 	VPMADDWD     Y10, Y9, Y9
 	VPMADDWD     Y11, Y8, Y8
 	VPADDD       Y9, Y3, Y3
 	VPADDD       Y8, Y0, Y0
-	VMOVUPS      64(R9), Y8
+	VMOVUPS      64(R10), Y8
 	VPADDW       Y5, Y8, Y5
 	VPADDW       Y7, Y8, Y7
-	VPADDW       96(R9), Y4, Y4
-	VPADDW       96(R9), Y6, Y6
+	VPADDW       96(R10), Y4, Y4
+	VPADDW       96(R10), Y6, Y6
 	VPMADDWD     Y4, Y5, Y4
 	VPMADDWD     Y6, Y7, Y5
 	VPADDD       Y4, Y2, Y2
 	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS 8(R8), Y4
-	VBROADCASTSS 12(R8), Y5
-	VBROADCASTSS 840(R8), Y6
-	VBROADCASTSS 844(R8), Y7
-	VMOVUPS      128(R9), Y8
+	VBROADCASTSS 8(R9), Y4
+	VBROADCASTSS 12(R9), Y5
+	VBROADCASTSS 840(R9), Y6
+	VBROADCASTSS 844(R9), Y7
+	VMOVUPS      128(R10), Y8
 	VPADDW       Y5, Y8, Y9
 	VPADDW       Y7, Y8, Y8
-	VPADDW       160(R9), Y4, Y10
-	VPADDW       160(R9), Y6, Y11
+	VPADDW       160(R10), Y4, Y10
+	VPADDW       160(R10), Y6, Y11
 	VPMADDWD     Y10, Y9, Y9
 	VPMADDWD     Y11, Y8, Y8
 	VPADDD       Y9, Y3, Y3
 	VPADDD       Y8, Y0, Y0
-	VMOVUPS      192(R9), Y8
+	VMOVUPS      192(R10), Y8
 	VPADDW       Y5, Y8, Y5
 	VPADDW       Y7, Y8, Y7
-	VPADDW       224(R9), Y4, Y4
-	VPADDW       224(R9), Y6, Y6
+	VPADDW       224(R10), Y4, Y4
+	VPADDW       224(R10), Y6, Y6
 	VPMADDWD     Y4, Y5, Y4
 	VPMADDWD     Y6, Y7, Y5
 	VPADDD       Y4, Y2, Y2
 	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS 16(R8), Y4
-	VBROADCASTSS 20(R8), Y5
-	VBROADCASTSS 848(R8), Y6
-	VBROADCASTSS 852(R8), Y7
-	VMOVUPS      256(R9), Y8
+	VBROADCASTSS 16(R9), Y4
+	VBROADCASTSS 20(R9), Y5
+	VBROADCASTSS 848(R9), Y6
+	VBROADCASTSS 852(R9), Y7
+	VMOVUPS      256(R10), Y8
 	VPADDW       Y5, Y8, Y9
 	VPADDW       Y7, Y8, Y8
-	VPADDW       288(R9), Y4, Y10
-	VPADDW       288(R9), Y6, Y11
+	VPADDW       288(R10), Y4, Y10
+	VPADDW       288(R10), Y6, Y11
 	VPMADDWD     Y10, Y9, Y9
 	VPMADDWD     Y11, Y8, Y8
 	VPADDD       Y9, Y3, Y3
 	VPADDD       Y8, Y0, Y0
-	VMOVUPS      320(R9), Y8
+	VMOVUPS      320(R10), Y8
 	VPADDW       Y5, Y8, Y5
 	VPADDW       Y7, Y8, Y7
-	VPADDW       352(R9), Y4, Y4
-	VPADDW       352(R9), Y6, Y6
+	VPADDW       352(R10), Y4, Y4
+	VPADDW       352(R10), Y6, Y6
 	VPMADDWD     Y4, Y5, Y4
 	VPMADDWD     Y6, Y7, Y5
 	VPADDD       Y4, Y2, Y2
 	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS 24(R8), Y4
-	VBROADCASTSS 28(R8), Y5
-	VBROADCASTSS 856(R8), Y6
-	VBROADCASTSS 860(R8), Y7
-	VMOVUPS      384(R9), Y8
+	VBROADCASTSS 24(R9), Y4
+	VBROADCASTSS 28(R9), Y5
+	VBROADCASTSS 856(R9), Y6
+	VBROADCASTSS 860(R9), Y7
+	VMOVUPS      384(R10), Y8
 	VPADDW       Y5, Y8, Y9
 	VPADDW       Y7, Y8, Y8
-	VPADDW       416(R9), Y4, Y10
-	VPADDW       416(R9), Y6, Y11
+	VPADDW       416(R10), Y4, Y10
+	VPADDW       416(R10), Y6, Y11
 	VPMADDWD     Y10, Y9, Y9
 	VPMADDWD     Y11, Y8, Y8
 	VPADDD       Y9, Y3, Y3
 	VPADDD       Y8, Y0, Y0
-	VMOVUPS      448(R9), Y8
+	VMOVUPS      448(R10), Y8
 	VPADDW       Y5, Y8, Y5
 	VPADDW       Y7, Y8, Y7
-	VPADDW       480(R9), Y4, Y4
-	VPADDW       480(R9), Y6, Y6
+	VPADDW       480(R10), Y4, Y4
+	VPADDW       480(R10), Y6, Y6
 	VPMADDWD     Y4, Y5, Y4
 	VPMADDWD     Y6, Y7, Y5
 	VPADDD       Y4, Y2, Y2
 	VPADDD       Y5, Y1, Y1
-	ADDQ         $+512, R9
-	ADDQ         $+32, R8
-	ADDQ         $-4, R10
-	CMPQ         R10, $+4
+	ADDQ         $+512, R10
+	ADDQ         $+32, R9
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
 	JGE          steps_2
 
 after_steps_2:
-	CMPQ R10, $+0
+	CMPQ R11, $+0
 	JEQ  after_step_2
 
 step_2:
-	VBROADCASTSS (R8), Y4
-	VBROADCASTSS 4(R8), Y5
-	VBROADCASTSS 832(R8), Y6
-	VBROADCASTSS 836(R8), Y7
-	VMOVUPS      (R9), Y8
+	VBROADCASTSS (R9), Y4
+	VBROADCASTSS 4(R9), Y5
+	VBROADCASTSS 832(R9), Y6
+	VBROADCASTSS 836(R9), Y7
+	VMOVUPS      (R10), Y8
 	VPADDW       Y5, Y8, Y9
 	VPADDW       Y7, Y8, Y8
-	VPADDW       32(R9), Y4, Y10
-	VPADDW       32(R9), Y6, Y11
+	VPADDW       32(R10), Y4, Y10
+	VPADDW       32(R10), Y6, Y11
 	VPMADDWD     Y10, Y9, Y9
 	VPMADDWD     Y11, Y8, Y8
 	VPADDD       Y9, Y3, Y3
 	VPADDD       Y8, Y0, Y0
-	VMOVUPS      64(R9), Y8
+	VMOVUPS      64(R10), Y8
 	VPADDW       Y5, Y8, Y5
 	VPADDW       Y7, Y8, Y7
-	VPADDW       96(R9), Y4, Y4
-	VPADDW       96(R9), Y6, Y6
+	VPADDW       96(R10), Y4, Y4
+	VPADDW       96(R10), Y6, Y6
 	VPMADDWD     Y4, Y5, Y4
 	VPMADDWD     Y6, Y7, Y5
 	VPADDD       Y4, Y2, Y2
 	VPADDD       Y5, Y1, Y1
-	ADDQ         $+128, R9
-	ADDQ         $+8, R8
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	ADDQ         $+128, R10
+	ADDQ         $+8, R9
+	ADDQ         $-1, R11
+	CMPQ         R11, $+0
 	JNE          step_2
 
 after_step_2:
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	CMPQ   R8, $+0
+	MOVQ   56(AX), R9
+	CMPQ   R9, $+0
 	JEQ    after_earlier_4
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   80(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   56(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VPADDD (R9), Y3, Y3
-	VPADDD 32(R9), Y2, Y2
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VPADDD (R9), Y0, Y0
-	VPADDD 32(R9), Y1, Y1
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   80(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   56(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VPADDD (R10), Y3, Y3
+	VPADDD 32(R10), Y2, Y2
+	MOVQ   80(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VPADDD (R10), Y0, Y0
+	VPADDD 32(R10), Y1, Y1
 
 after_earlier_4:
-	MOVQ         t+8(FP), R8
-	MOVBQZX      160(R8), R8
-	CMPQ         R8, $+0
+	MOVBQZX      160(AX), R9
+	CMPQ         R9, $+0
 	JEQ          after_scaled_2
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
-	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
-	IMULQ        R8, R10
-	ADDQ         R10, R9
-	MOVQ         t+8(FP), R8
-	MOVQ         (R8), R8
-	IMUL3Q       $+832, CX, R10
-	ADDQ         R10, R8
-	VBROADCASTSS 12(R8), Y4
-	VMULPS       128(R9), Y4, Y5
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	MOVQ         (AX), R9
+	IMUL3Q       $+832, DX, R11
+	ADDQ         R11, R9
+	VBROADCASTSS 12(R9), Y4
+	VMULPS       128(R10), Y4, Y5
 	VCVTDQ2PS    Y3, Y3
 	VMULPS       Y5, Y3, Y3
-	VMULPS       160(R9), Y4, Y4
+	VMULPS       160(R10), Y4, Y4
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y4, Y2, Y2
-	VBROADCASTSS 844(R8), Y4
-	VMULPS       128(R9), Y4, Y5
+	VBROADCASTSS 844(R9), Y4
+	VMULPS       128(R10), Y4, Y5
 	VCVTDQ2PS    Y0, Y0
 	VMULPS       Y5, Y0, Y0
-	VMULPS       160(R9), Y4, Y4
+	VMULPS       160(R10), Y4, Y4
 	VCVTDQ2PS    Y1, Y1
 	VMULPS       Y4, Y1, Y1
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	CMPQ         R8, $+0
+	MOVQ         168(AX), R9
+	CMPQ         R9, $+0
 	JEQ          after_bias_2
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Y4
-	MOVQ         DX, R8
-	SHLQ         $0x04, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         168(R9), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Y4, Y5
+	VBROADCASTSS 240(AX), Y4
+	MOVQ         BX, R9
+	SHLQ         $0x04, R9
+	MOVQ         168(AX), R10
+	SHLQ         $0x02, R9
+	ADDQ         R9, R10
+	VADDPS       (R10), Y4, Y5
 	VADDPS       Y5, Y3, Y3
 	VADDPS       Y5, Y0, Y0
-	VADDPS       32(R9), Y4, Y4
+	VADDPS       32(R10), Y4, Y4
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y4, Y1, Y1
 
 after_bias_2:
-	MOVQ t+8(FP), R8
-	MOVQ 192(R8), R8
-	CMPQ R8, $+0
+	MOVQ 192(AX), R9
+	CMPQ R9, $+0
 	JNE  residual_2
 
 after_residual_2:
-	MOVQ t+8(FP), R8
-	MOVQ 224(R8), R8
-	CMPQ R8, $+0
-	JEQ  rectified_2
-	CMPQ R8, $+2
-	JGT  rare_rectifier_2
-	MOVQ t+8(FP), R9
-	MOVQ 168(R9), R9
+	MOVQ 224(AX), R9
 	CMPQ R9, $+0
+	JEQ  rectified_2
+	CMPQ R9, $+2
+	JGT  rare_rectifier_2
+	MOVQ 168(AX), R10
+	CMPQ R10, $+0
 	JEQ  rare_rectifier_2
 
 clamp_2:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 232(R9), Y4
+	VBROADCASTSS 232(AX), Y4
 	VMAXPS       Y3, Y4, Y3
 	VMAXPS       Y2, Y4, Y2
 	VMAXPS       Y0, Y4, Y0
 	VMAXPS       Y1, Y4, Y1
-	CMPQ         R8, $+1
+	CMPQ         R9, $+1
 	JEQ          rectified_2
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 236(R8), Y4
+	VBROADCASTSS 236(AX), Y4
 	VMINPS       Y3, Y4, Y3
 	VMINPS       Y2, Y4, Y2
 	VMINPS       Y0, Y4, Y0
 	VMINPS       Y1, Y4, Y1
 
 rectified_2:
-	MOVQ    t+8(FP), R8
-	MOVBQZX 256(R8), R8
-	CMPQ    R8, $+0
+	MOVBQZX 256(AX), R9
+	CMPQ    R9, $+0
 	JNE     accumulate_2
 
 after_accumulate_2:
 after_scaled_2:
-	MOVQ    DX, R8
-	SHLQ    $0x04, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    152(R9), R9
-	MOVQ    CX, R10
-	IMULQ   R9, R10
-	ADDQ    R10, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Y3, (R9)
-	VMOVUPS Y2, 32(R9)
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	ADDQ    $+2, CX
-	CMPQ    CX, BX
-	JLE     rows_2
-	ADDQ    $+1, DX
+	MOVQ    BX, R9
+	SHLQ    $0x04, R9
+	MOVQ    152(AX), R10
+	MOVQ    DX, R11
+	IMULQ   R10, R11
+	ADDQ    R11, R9
+	MOVQ    128(AX), R10
+	SHLQ    $0x02, R9
+	ADDQ    R9, R10
+	VMOVUPS Y3, (R10)
+	VMOVUPS Y2, 32(R10)
+	MOVQ    152(AX), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R10
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	ADDQ    $+2, DX
 	CMPQ    DX, SI
+	JLE     rows_2
+	ADDQ    $+1, BX
+	CMPQ    BX, DI
 	JLE     crossed2x16
 
 after_crossed2x16:
-	MOVQ CX, AX
+	MOVQ DX, CX
 
 after_crossed2:
-	MOVQ t+8(FP), CX
-	MOVQ 24(CX), CX
-	SUBQ AX, CX
-	CMPQ CX, $+4
+	MOVQ 24(AX), DX
+	SUBQ CX, DX
+	CMPQ DX, $+4
 	JLT  after_tile4
-	MOVQ AX, CX
-	MOVQ $+0, DX
+	MOVQ CX, DX
+	MOVQ $+0, BX
 
 	// Tiles of 4 x 16.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+4, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
-	SUBQ $+1, SI
-	CMPQ DX, SI
+	MOVQ 24(AX), SI
+	SUBQ $+4, SI
+	MOVQ 40(AX), DI
+	SUBQ $+1, DI
+	CMPQ BX, DI
 	JGT  after_tile4x16
 
 tile4x16:
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	MOVQ  weights+0(FP), DI
-	MOVQ  DX, R8
-	IMULQ CX, R8
-	ADDQ  R8, DI
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	ADDQ  CX, DI
-	MOVQ  AX, CX
+	MOVQ  48(AX), DX
+	MOVQ  weights+0(FP), R8
+	MOVQ  BX, R9
+	IMULQ DX, R9
+	ADDQ  R9, R8
+	MOVQ  48(AX), DX
+	ADDQ  DX, R8
+	MOVQ  CX, DX
 
 rows_3:
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R8
-	ADDQ         R8, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
-	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
-	IMULQ        R8, R10
-	ADDQ         R10, R9
-	VBROADCASTSS (DI), Y0
+	MOVQ         (AX), R8
+	IMUL3Q       $+832, DX, R9
+	ADDQ         R9, R8
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	VBROADCASTSS (R8), Y0
 	VMOVAPS      Y0, Y1
-	VBROADCASTSS 832(DI), Y2
+	VBROADCASTSS 832(R8), Y2
 	VMOVAPS      Y2, Y3
-	VBROADCASTSS 1664(DI), Y4
+	VBROADCASTSS 1664(R8), Y4
 	VMOVAPS      Y4, Y5
-	VBROADCASTSS 2496(DI), Y6
+	VBROADCASTSS 2496(R8), Y6
 	VMOVAPS      Y6, Y7
-	MOVQ         t+8(FP), DI
-	MOVBQZX      88(DI), DI
-	CMPQ         DI, $+0
+	MOVBQZX      88(AX), R8
+	CMPQ         R8, $+0
 	JEQ          not_shared_zeros
 	JMP          after_shared_zeros
 
 not_shared_zeros:
-	VMOVUPS 64(R9), Y8
+	VMOVUPS 64(R10), Y8
 	VPMULLD Y8, Y0, Y0
 	VPMULLD Y8, Y2, Y2
 	VPMULLD Y8, Y4, Y4
 	VPMULLD Y8, Y6, Y6
-	VMOVUPS 96(R9), Y8
+	VMOVUPS 96(R10), Y8
 	VPMULLD Y8, Y1, Y1
 	VPMULLD Y8, Y3, Y3
 	VPMULLD Y8, Y5, Y5
 	VPMULLD Y8, Y7, Y7
 
 after_shared_zeros:
-	MOVQ    t+8(FP), DI
-	MOVQ    (DI), DI
-	IMUL3Q  $+832, CX, R8
-	ADDQ    R8, DI
-	ADDQ    $+64, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    48(R8), R8
-	MOVQ    weights+0(FP), R9
-	MOVQ    DX, R10
-	IMULQ   R8, R10
-	ADDQ    R10, R9
-	MOVQ    t+8(FP), R8
-	MOVQ    32(R8), R8
-	CMPQ    R8, $+4
+	MOVQ    (AX), R8
+	IMUL3Q  $+832, DX, R9
+	ADDQ    R9, R8
+	ADDQ    $+64, R8
+	MOVQ    48(AX), R9
+	MOVQ    weights+0(FP), R10
+	MOVQ    BX, R11
+	IMULQ   R9, R11
+	ADDQ    R11, R10
+	MOVQ    32(AX), R9
+	CMPQ    R9, $+4
 	JLT     after_steps_3
 	PCALIGN $+64
 
 steps_3:
-	VMOVUPS      192(R9), Y8
+	VMOVUPS      192(R10), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
-	VBROADCASTSS (DI), Y10
-	VBROADCASTSS 4(DI), Y11
+	VBROADCASTSS (R8), Y10
+	VBROADCASTSS 4(R8), Y11
 	VPMADDWD     Y10, Y9, Y12
 	VPADDD       Y12, Y0, Y0
 	VPMADDWD     Y11, Y8, Y12
 	VPADDD       Y12, Y0, Y0
-	VMOVUPS      224(R9), Y12
+	VMOVUPS      224(R10), Y12
 	VPAND        each_00ff<>+0(SB), Y12, Y13
 	VPSRLW       $0x08, Y12, Y12
 	VPMADDWD     Y10, Y13, Y10
 	VPADDD       Y10, Y1, Y1
 	VPMADDWD     Y11, Y12, Y10
 	VPADDD       Y10, Y1, Y1
-	VBROADCASTSS 832(DI), Y10
-	VBROADCASTSS 836(DI), Y11
+	VBROADCASTSS 832(R8), Y10
+	VBROADCASTSS 836(R8), Y11
 	VPMADDWD     Y10, Y9, Y14
 	VPADDD       Y14, Y2, Y2
 	VPMADDWD     Y11, Y8, Y14
@@ -1178,8 +1087,8 @@ steps_3:
 	VPADDD       Y10, Y3, Y3
 	VPMADDWD     Y11, Y12, Y10
 	VPADDD       Y10, Y3, Y3
-	VBROADCASTSS 1664(DI), Y10
-	VBROADCASTSS 1668(DI), Y11
+	VBROADCASTSS 1664(R8), Y10
+	VBROADCASTSS 1668(R8), Y11
 	VPMADDWD     Y10, Y9, Y14
 	VPADDD       Y14, Y4, Y4
 	VPMADDWD     Y11, Y8, Y14
@@ -1188,8 +1097,8 @@ steps_3:
 	VPADDD       Y10, Y5, Y5
 	VPMADDWD     Y11, Y12, Y10
 	VPADDD       Y10, Y5, Y5
-	VBROADCASTSS 2496(DI), Y10
-	VBROADCASTSS 2500(DI), Y11
+	VBROADCASTSS 2496(R8), Y10
+	VBROADCASTSS 2500(R8), Y11
 	VPMADDWD     Y10, Y9, Y9
 	VPADDD       Y9, Y6, Y6
 	VPMADDWD     Y11, Y8, Y8
@@ -1198,24 +1107,24 @@ steps_3:
 	VPADDD       Y8, Y7, Y7
 	VPMADDWD     Y11, Y12, Y8
 	VPADDD       Y8, Y7, Y7
-	VMOVUPS      256(R9), Y8
+	VMOVUPS      256(R10), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
-	VBROADCASTSS 8(DI), Y10
-	VBROADCASTSS 12(DI), Y11
+	VBROADCASTSS 8(R8), Y10
+	VBROADCASTSS 12(R8), Y11
 	VPMADDWD     Y10, Y9, Y12
 	VPADDD       Y12, Y0, Y0
 	VPMADDWD     Y11, Y8, Y12
 	VPADDD       Y12, Y0, Y0
-	VMOVUPS      288(R9), Y12
+	VMOVUPS      288(R10), Y12
 	VPAND        each_00ff<>+0(SB), Y12, Y13
 	VPSRLW       $0x08, Y12, Y12
 	VPMADDWD     Y10, Y13, Y10
 	VPADDD       Y10, Y1, Y1
 	VPMADDWD     Y11, Y12, Y10
 	VPADDD       Y10, Y1, Y1
-	VBROADCASTSS 840(DI), Y10
-	VBROADCASTSS 844(DI), Y11
+	VBROADCASTSS 840(R8), Y10
+	VBROADCASTSS 844(R8), Y11
 	VPMADDWD     Y10, Y9, Y14
 	VPADDD       Y14, Y2, Y2
 	VPMADDWD     Y11, Y8, Y14
@@ -1224,8 +1133,8 @@ steps_3:
 	VPADDD       Y10, Y3, Y3
 	VPMADDWD     Y11, Y12, Y10
 	VPADDD       Y10, Y3, Y3
-	VBROADCASTSS 1672(DI), Y10
-	VBROADCASTSS 1676(DI), Y11
+	VBROADCASTSS 1672(R8), Y10
+	VBROADCASTSS 1676(R8), Y11
 	VPMADDWD     Y10, Y9, Y14
 	VPADDD       Y14, Y4, Y4
 	VPMADDWD     Y11, Y8, Y14
@@ -1234,8 +1143,8 @@ steps_3:
 	VPADDD       Y10, Y5, Y5
 	VPMADDWD     Y11, Y12, Y10
 	VPADDD       Y10, Y5, Y5
-	VBROADCASTSS 2504(DI), Y10
-	VBROADCASTSS 2508(DI), Y11
+	VBROADCASTSS 2504(R8), Y10
+	VBROADCASTSS 2508(R8), Y11
 	VPMADDWD     Y10, Y9, Y9
 	VPADDD       Y9, Y6, Y6
 	VPMADDWD     Y11, Y8, Y8
@@ -1244,24 +1153,24 @@ steps_3:
 	VPADDD       Y8, Y7, Y7
 	VPMADDWD     Y11, Y12, Y8
 	VPADDD       Y8, Y7, Y7
-	VMOVUPS      320(R9), Y8
+	VMOVUPS      320(R10), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
-	VBROADCASTSS 16(DI), Y10
-	VBROADCASTSS 20(DI), Y11
+	VBROADCASTSS 16(R8), Y10
+	VBROADCASTSS 20(R8), Y11
 	VPMADDWD     Y10, Y9, Y12
 	VPADDD       Y12, Y0, Y0
 	VPMADDWD     Y11, Y8, Y12
 	VPADDD       Y12, Y0, Y0
-	VMOVUPS      352(R9), Y12
+	VMOVUPS      352(R10), Y12
 	VPAND        each_00ff<>+0(SB), Y12, Y13
 	VPSRLW       $0x08, Y12, Y12
 	VPMADDWD     Y10, Y13, Y10
 	VPADDD       Y10, Y1, Y1
 	VPMADDWD     Y11, Y12, Y10
 	VPADDD       Y10, Y1, Y1
-	VBROADCASTSS 848(DI), Y10
-	VBROADCASTSS 852(DI), Y11
+	VBROADCASTSS 848(R8), Y10
+	VBROADCASTSS 852(R8), Y11
 	VPMADDWD     Y10, Y9, Y14
 	VPADDD       Y14, Y2, Y2
 	VPMADDWD     Y11, Y8, Y14
@@ -1270,8 +1179,8 @@ steps_3:
 	VPADDD       Y10, Y3, Y3
 	VPMADDWD     Y11, Y12, Y10
 	VPADDD       Y10, Y3, Y3
-	VBROADCASTSS 1680(DI), Y10
-	VBROADCASTSS 1684(DI), Y11
+	VBROADCASTSS 1680(R8), Y10
+	VBROADCASTSS 1684(R8), Y11
 	VPMADDWD     Y10, Y9, Y14
 	VPADDD       Y14, Y4, Y4
 	VPMADDWD     Y11, Y8, Y14
@@ -1280,8 +1189,8 @@ steps_3:
 	VPADDD       Y10, Y5, Y5
 	VPMADDWD     Y11, Y12, Y10
 	VPADDD       Y10, Y5, Y5
-	VBROADCASTSS 2512(DI), Y10
-	VBROADCASTSS 2516(DI), Y11
+	VBROADCASTSS 2512(R8), Y10
+	VBROADCASTSS 2516(R8), Y11
 	VPMADDWD     Y10, Y9, Y9
 	VPADDD       Y9, Y6, Y6
 	VPMADDWD     Y11, Y8, Y8
@@ -1290,24 +1199,24 @@ steps_3:
 	VPADDD       Y8, Y7, Y7
 	VPMADDWD     Y11, Y12, Y8
 	VPADDD       Y8, Y7, Y7
-	VMOVUPS      384(R9), Y8
+	VMOVUPS      384(R10), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
-	VBROADCASTSS 24(DI), Y10
-	VBROADCASTSS 28(DI), Y11
+	VBROADCASTSS 24(R8), Y10
+	VBROADCASTSS 28(R8), Y11
 	VPMADDWD     Y10, Y9, Y12
 	VPADDD       Y12, Y0, Y0
 	VPMADDWD     Y11, Y8, Y12
 	VPADDD       Y12, Y0, Y0
-	VMOVUPS      416(R9), Y12
+	VMOVUPS      416(R10), Y12
 	VPAND        each_00ff<>+0(SB), Y12, Y13
 	VPSRLW       $0x08, Y12, Y12
 	VPMADDWD     Y10, Y13, Y10
 	VPADDD       Y10, Y1, Y1
 	VPMADDWD     Y11, Y12, Y10
 	VPADDD       Y10, Y1, Y1
-	VBROADCASTSS 856(DI), Y10
-	VBROADCASTSS 860(DI), Y11
+	VBROADCASTSS 856(R8), Y10
+	VBROADCASTSS 860(R8), Y11
 	VPMADDWD     Y10, Y9, Y14
 	VPADDD       Y14, Y2, Y2
 	VPMADDWD     Y11, Y8, Y14
@@ -1316,8 +1225,8 @@ steps_3:
 	VPADDD       Y10, Y3, Y3
 	VPMADDWD     Y11, Y12, Y10
 	VPADDD       Y10, Y3, Y3
-	VBROADCASTSS 1688(DI), Y10
-	VBROADCASTSS 1692(DI), Y11
+	VBROADCASTSS 1688(R8), Y10
+	VBROADCASTSS 1692(R8), Y11
 	VPMADDWD     Y10, Y9, Y14
 	VPADDD       Y14, Y4, Y4
 	VPMADDWD     Y11, Y8, Y14
@@ -1326,8 +1235,8 @@ steps_3:
 	VPADDD       Y10, Y5, Y5
 	VPMADDWD     Y11, Y12, Y10
 	VPADDD       Y10, Y5, Y5
-	VBROADCASTSS 2520(DI), Y10
-	VBROADCASTSS 2524(DI), Y11
+	VBROADCASTSS 2520(R8), Y10
+	VBROADCASTSS 2524(R8), Y11
 	VPMADDWD     Y10, Y9, Y9
 	VPADDD       Y9, Y6, Y6
 	VPMADDWD     Y11, Y8, Y8
@@ -1336,35 +1245,35 @@ steps_3:
 	VPADDD       Y8, Y7, Y7
 	VPMADDWD     Y11, Y12, Y8
 	VPADDD       Y8, Y7, Y7
-	ADDQ         $+256, R9
-	ADDQ         $+32, DI
-	ADDQ         $-4, R8
-	CMPQ         R8, $+4
+	ADDQ         $+256, R10
+	ADDQ         $+32, R8
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
 	JGE          steps_3
 
 after_steps_3:
-	CMPQ R8, $+0
+	CMPQ R9, $+0
 	JEQ  after_step_3
 
 step_3:
-	VMOVUPS      192(R9), Y8
+	VMOVUPS      192(R10), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
-	VBROADCASTSS (DI), Y10
-	VBROADCASTSS 4(DI), Y11
+	VBROADCASTSS (R8), Y10
+	VBROADCASTSS 4(R8), Y11
 	VPMADDWD     Y10, Y9, Y12
 	VPADDD       Y12, Y0, Y0
 	VPMADDWD     Y11, Y8, Y12
 	VPADDD       Y12, Y0, Y0
-	VMOVUPS      224(R9), Y12
+	VMOVUPS      224(R10), Y12
 	VPAND        each_00ff<>+0(SB), Y12, Y13
 	VPSRLW       $0x08, Y12, Y12
 	VPMADDWD     Y10, Y13, Y10
 	VPADDD       Y10, Y1, Y1
 	VPMADDWD     Y11, Y12, Y10
 	VPADDD       Y10, Y1, Y1
-	VBROADCASTSS 832(DI), Y10
-	VBROADCASTSS 836(DI), Y11
+	VBROADCASTSS 832(R8), Y10
+	VBROADCASTSS 836(R8), Y11
 	VPMADDWD     Y10, Y9, Y14
 	VPADDD       Y14, Y2, Y2
 	VPMADDWD     Y11, Y8, Y14
@@ -1373,8 +1282,8 @@ step_3:
 	VPADDD       Y10, Y3, Y3
 	VPMADDWD     Y11, Y12, Y10
 	VPADDD       Y10, Y3, Y3
-	VBROADCASTSS 1664(DI), Y10
-	VBROADCASTSS 1668(DI), Y11
+	VBROADCASTSS 1664(R8), Y10
+	VBROADCASTSS 1668(R8), Y11
 	VPMADDWD     Y10, Y9, Y14
 	VPADDD       Y14, Y4, Y4
 	VPMADDWD     Y11, Y8, Y14
@@ -1383,8 +1292,8 @@ step_3:
 	VPADDD       Y10, Y5, Y5
 	VPMADDWD     Y11, Y12, Y10
 	VPADDD       Y10, Y5, Y5
-	VBROADCASTSS 2496(DI), Y10
-	VBROADCASTSS 2500(DI), Y11
+	VBROADCASTSS 2496(R8), Y10
+	VBROADCASTSS 2500(R8), Y11
 	VPMADDWD     Y10, Y9, Y9
 	VPADDD       Y9, Y6, Y6
 	VPMADDWD     Y11, Y8, Y8
@@ -1393,130 +1302,116 @@ step_3:
 	VPADDD       Y8, Y7, Y7
 	VPMADDWD     Y11, Y12, Y8
 	VPADDD       Y8, Y7, Y7
-	ADDQ         $+64, R9
-	ADDQ         $+8, DI
-	ADDQ         $-1, R8
-	CMPQ         R8, $+0
+	ADDQ         $+64, R10
+	ADDQ         $+8, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          step_3
 
 after_step_3:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
+	MOVQ   56(AX), R8
+	CMPQ   R8, $+0
 	JEQ    after_earlier_5
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Y0, Y0
-	VPADDD 32(R8), Y1, Y1
-	MOVQ   t+8(FP), DI
-	MOVQ   80(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Y2, Y2
-	VPADDD 32(R8), Y3, Y3
-	ADDQ   DI, R8
-	VPADDD (R8), Y4, Y4
-	VPADDD 32(R8), Y5, Y5
-	ADDQ   DI, R8
-	VPADDD (R8), Y6, Y6
-	VPADDD 32(R8), Y7, Y7
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   80(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   56(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Y0, Y0
+	VPADDD 32(R9), Y1, Y1
+	MOVQ   80(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Y2, Y2
+	VPADDD 32(R9), Y3, Y3
+	ADDQ   R8, R9
+	VPADDD (R9), Y4, Y4
+	VPADDD 32(R9), Y5, Y5
+	ADDQ   R8, R9
+	VPADDD (R9), Y6, Y6
+	VPADDD 32(R9), Y7, Y7
 
 after_earlier_5:
-	MOVQ         t+8(FP), DI
-	MOVBQZX      160(DI), DI
-	CMPQ         DI, $+0
+	MOVBQZX      160(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_scaled_3
-	MOVQ         t+8(FP), DI
-	MOVQ         48(DI), DI
-	MOVQ         weights+0(FP), R8
-	MOVQ         DX, R9
-	IMULQ        DI, R9
-	ADDQ         R9, R8
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R9
-	ADDQ         R9, DI
-	VBROADCASTSS 12(DI), Y8
-	VMULPS       128(R8), Y8, Y9
+	MOVQ         48(AX), R8
+	MOVQ         weights+0(FP), R9
+	MOVQ         BX, R10
+	IMULQ        R8, R10
+	ADDQ         R10, R9
+	MOVQ         (AX), R8
+	IMUL3Q       $+832, DX, R10
+	ADDQ         R10, R8
+	VBROADCASTSS 12(R8), Y8
+	VMULPS       128(R9), Y8, Y9
 	VCVTDQ2PS    Y0, Y0
 	VMULPS       Y9, Y0, Y0
-	VMULPS       160(R8), Y8, Y8
+	VMULPS       160(R9), Y8, Y8
 	VCVTDQ2PS    Y1, Y1
 	VMULPS       Y8, Y1, Y1
-	VBROADCASTSS 844(DI), Y8
-	VMULPS       128(R8), Y8, Y9
+	VBROADCASTSS 844(R8), Y8
+	VMULPS       128(R9), Y8, Y9
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y9, Y2, Y2
-	VMULPS       160(R8), Y8, Y8
+	VMULPS       160(R9), Y8, Y8
 	VCVTDQ2PS    Y3, Y3
 	VMULPS       Y8, Y3, Y3
-	VBROADCASTSS 1676(DI), Y8
-	VMULPS       128(R8), Y8, Y9
+	VBROADCASTSS 1676(R8), Y8
+	VMULPS       128(R9), Y8, Y9
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y9, Y4, Y4
-	VMULPS       160(R8), Y8, Y8
+	VMULPS       160(R9), Y8, Y8
 	VCVTDQ2PS    Y5, Y5
 	VMULPS       Y8, Y5, Y5
-	VBROADCASTSS 2508(DI), Y8
-	VMULPS       128(R8), Y8, Y9
+	VBROADCASTSS 2508(R8), Y8
+	VMULPS       128(R9), Y8, Y9
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y9, Y6, Y6
-	VMULPS       160(R8), Y8, Y8
+	VMULPS       160(R9), Y8, Y8
 	VCVTDQ2PS    Y7, Y7
 	VMULPS       Y8, Y7, Y7
-	MOVQ         t+8(FP), DI
-	MOVQ         168(DI), DI
-	CMPQ         DI, $+0
+	MOVQ         168(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_bias_3
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Y8
-	MOVQ         DX, DI
-	SHLQ         $0x04, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	SHLQ         $0x02, DI
-	ADDQ         DI, R8
-	VADDPS       (R8), Y8, Y9
+	VBROADCASTSS 240(AX), Y8
+	MOVQ         BX, R8
+	SHLQ         $0x04, R8
+	MOVQ         168(AX), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Y8, Y9
 	VADDPS       Y9, Y0, Y0
 	VADDPS       Y9, Y2, Y2
 	VADDPS       Y9, Y4, Y4
 	VADDPS       Y9, Y6, Y6
-	VADDPS       32(R8), Y8, Y8
+	VADDPS       32(R9), Y8, Y8
 	VADDPS       Y8, Y1, Y1
 	VADDPS       Y8, Y3, Y3
 	VADDPS       Y8, Y5, Y5
 	VADDPS       Y8, Y7, Y7
 
 after_bias_3:
-	MOVQ t+8(FP), DI
-	MOVQ 192(DI), DI
-	CMPQ DI, $+0
+	MOVQ 192(AX), R8
+	CMPQ R8, $+0
 	JNE  residual_3
 
 after_residual_3:
-	MOVQ t+8(FP), DI
-	MOVQ 224(DI), DI
-	CMPQ DI, $+0
-	JEQ  rectified_3
-	CMPQ DI, $+2
-	JGT  rare_rectifier_3
-	MOVQ t+8(FP), R8
-	MOVQ 168(R8), R8
+	MOVQ 224(AX), R8
 	CMPQ R8, $+0
+	JEQ  rectified_3
+	CMPQ R8, $+2
+	JGT  rare_rectifier_3
+	MOVQ 168(AX), R9
+	CMPQ R9, $+0
 	JEQ  rare_rectifier_3
 
 clamp_3:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Y8
+	VBROADCASTSS 232(AX), Y8
 	VMAXPS       Y0, Y8, Y0
 	VMAXPS       Y1, Y8, Y1
 	VMAXPS       Y2, Y8, Y2
@@ -1525,10 +1420,9 @@ clamp_3:
 	VMAXPS       Y5, Y8, Y5
 	VMAXPS       Y6, Y8, Y6
 	VMAXPS       Y7, Y8, Y7
-	CMPQ         DI, $+1
+	CMPQ         R8, $+1
 	JEQ          rectified_3
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Y8
+	VBROADCASTSS 236(AX), Y8
 	VMINPS       Y0, Y8, Y0
 	VMINPS       Y1, Y8, Y1
 	VMINPS       Y2, Y8, Y2
@@ -1539,160 +1433,145 @@ clamp_3:
 	VMINPS       Y7, Y8, Y7
 
 rectified_3:
-	MOVQ    t+8(FP), DI
-	MOVBQZX 256(DI), DI
-	CMPQ    DI, $+0
+	MOVBQZX 256(AX), R8
+	CMPQ    R8, $+0
 	JNE     accumulate_3
 
 after_accumulate_3:
 after_scaled_3:
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Y0, (R8)
-	VMOVUPS Y1, 32(R8)
-	MOVQ    t+8(FP), DI
-	MOVQ    152(DI), DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Y2, (R8)
-	VMOVUPS Y3, 32(R8)
-	ADDQ    DI, R8
-	VMOVUPS Y4, (R8)
-	VMOVUPS Y5, 32(R8)
-	ADDQ    DI, R8
-	VMOVUPS Y6, (R8)
-	VMOVUPS Y7, 32(R8)
-	ADDQ    $+4, CX
-	CMPQ    CX, BX
-	JLE     rows_3
-	ADDQ    $+1, DX
+	MOVQ    BX, R8
+	SHLQ    $0x04, R8
+	MOVQ    152(AX), R9
+	MOVQ    DX, R10
+	IMULQ   R9, R10
+	ADDQ    R10, R8
+	MOVQ    128(AX), R9
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Y0, (R9)
+	VMOVUPS Y1, 32(R9)
+	MOVQ    152(AX), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Y2, (R9)
+	VMOVUPS Y3, 32(R9)
+	ADDQ    R8, R9
+	VMOVUPS Y4, (R9)
+	VMOVUPS Y5, 32(R9)
+	ADDQ    R8, R9
+	VMOVUPS Y6, (R9)
+	VMOVUPS Y7, 32(R9)
+	ADDQ    $+4, DX
 	CMPQ    DX, SI
+	JLE     rows_3
+	ADDQ    $+1, BX
+	CMPQ    BX, DI
 	JLE     tile4x16
 
 after_tile4x16:
-	MOVQ CX, AX
+	MOVQ DX, CX
 
 after_tile4:
-	MOVQ t+8(FP), CX
-	MOVQ 24(CX), CX
-	SUBQ AX, CX
-	CMPQ CX, $+2
+	MOVQ 24(AX), DX
+	SUBQ CX, DX
+	CMPQ DX, $+2
 	JLT  after_tile2
-	MOVQ AX, CX
-	MOVQ $+0, DX
+	MOVQ CX, DX
+	MOVQ $+0, BX
 
 	// Tiles of 2 x 32.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+2, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
+	MOVQ 24(AX), SI
 	SUBQ $+2, SI
-	CMPQ DX, SI
+	MOVQ 40(AX), DI
+	SUBQ $+2, DI
+	CMPQ BX, DI
 	JGT  after_tile2x32
 
 tile2x32:
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	MOVQ  weights+0(FP), DI
-	MOVQ  DX, R8
-	IMULQ CX, R8
-	ADDQ  R8, DI
-	MOVQ  DI, R8
-	ADDQ  CX, R8
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	SHLQ  $0x01, CX
-	ADDQ  CX, DI
-	MOVQ  AX, CX
+	MOVQ  48(AX), DX
+	MOVQ  weights+0(FP), R8
+	MOVQ  BX, R9
+	IMULQ DX, R9
+	ADDQ  R9, R8
+	MOVQ  R8, R9
+	ADDQ  DX, R9
+	MOVQ  48(AX), DX
+	SHLQ  $0x01, DX
+	ADDQ  DX, R8
+	MOVQ  CX, DX
 
 rows_4:
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R8
-	ADDQ         R8, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
-	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
-	IMULQ        R8, R10
-	ADDQ         R10, R9
-	MOVQ         R9, R10
-	ADDQ         R8, R10
-	VBROADCASTSS (DI), Y0
+	MOVQ         (AX), R8
+	IMUL3Q       $+832, DX, R9
+	ADDQ         R9, R8
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	MOVQ         R10, R11
+	ADDQ         R9, R11
+	VBROADCASTSS (R8), Y0
 	VMOVAPS      Y0, Y1
 	VMOVAPS      Y0, Y2
 	VMOVAPS      Y0, Y3
-	VBROADCASTSS 832(DI), Y4
+	VBROADCASTSS 832(R8), Y4
 	VMOVAPS      Y4, Y5
 	VMOVAPS      Y4, Y6
 	VMOVAPS      Y4, Y7
-	MOVQ         t+8(FP), DI
-	MOVBQZX      88(DI), DI
-	CMPQ         DI, $+0
+	MOVBQZX      88(AX), R8
+	CMPQ         R8, $+0
 	JEQ          not_shared_zeros_2
 	JMP          after_shared_zeros_2
 
 not_shared_zeros_2:
-	VMOVUPS 64(R9), Y8
+	VMOVUPS 64(R10), Y8
 	VPMULLD Y8, Y0, Y0
 	VPMULLD Y8, Y4, Y4
-	VMOVUPS 96(R9), Y8
+	VMOVUPS 96(R10), Y8
 	VPMULLD Y8, Y1, Y1
 	VPMULLD Y8, Y5, Y5
-	VMOVUPS 64(R10), Y8
+	VMOVUPS 64(R11), Y8
 	VPMULLD Y8, Y2, Y2
 	VPMULLD Y8, Y6, Y6
-	VMOVUPS 96(R10), Y8
+	VMOVUPS 96(R11), Y8
 	VPMULLD Y8, Y3, Y3
 	VPMULLD Y8, Y7, Y7
 
 after_shared_zeros_2:
-	MOVQ    t+8(FP), DI
-	MOVQ    (DI), DI
-	IMUL3Q  $+832, CX, R8
-	ADDQ    R8, DI
-	ADDQ    $+64, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    48(R8), R8
-	MOVQ    weights+0(FP), R9
-	MOVQ    DX, R10
-	IMULQ   R8, R10
-	ADDQ    R10, R9
-	MOVQ    R9, R10
-	ADDQ    R8, R10
-	MOVQ    t+8(FP), R8
-	MOVQ    32(R8), R8
-	CMPQ    R8, $+4
+	MOVQ    (AX), R8
+	IMUL3Q  $+832, DX, R9
+	ADDQ    R9, R8
+	ADDQ    $+64, R8
+	MOVQ    48(AX), R9
+	MOVQ    weights+0(FP), R10
+	MOVQ    BX, R11
+	IMULQ   R9, R11
+	ADDQ    R11, R10
+	MOVQ    R10, R11
+	ADDQ    R9, R11
+	MOVQ    32(AX), R9
+	CMPQ    R9, $+4
 	JLT     after_steps_4
 	PCALIGN $+64
 
 steps_4:
-	VMOVUPS      192(R9), Y8
+	VMOVUPS      192(R10), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
-	VBROADCASTSS (DI), Y10
-	VBROADCASTSS 4(DI), Y11
+	VBROADCASTSS (R8), Y10
+	VBROADCASTSS 4(R8), Y11
 	VPMADDWD     Y10, Y9, Y12
 	VPADDD       Y12, Y0, Y0
 	VPMADDWD     Y11, Y8, Y12
 	VPADDD       Y12, Y0, Y0
-	VBROADCASTSS 832(DI), Y12
-	VBROADCASTSS 836(DI), Y13
+	VBROADCASTSS 832(R8), Y12
+	VBROADCASTSS 836(R8), Y13
 	VPMADDWD     Y12, Y9, Y9
 	VPADDD       Y9, Y4, Y4
 	VPMADDWD     Y13, Y8, Y8
 	VPADDD       Y8, Y4, Y4
-	VMOVUPS      224(R9), Y8
+	VMOVUPS      224(R10), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
 	VPMADDWD     Y10, Y9, Y14
@@ -1703,7 +1582,7 @@ steps_4:
 	VPADDD       Y9, Y5, Y5
 	VPMADDWD     Y13, Y8, Y8
 	VPADDD       Y8, Y5, Y5
-	VMOVUPS      192(R10), Y8
+	VMOVUPS      192(R11), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
 	VPMADDWD     Y10, Y9, Y14
@@ -1714,7 +1593,7 @@ steps_4:
 	VPADDD       Y9, Y6, Y6
 	VPMADDWD     Y13, Y8, Y8
 	VPADDD       Y8, Y6, Y6
-	VMOVUPS      224(R10), Y8
+	VMOVUPS      224(R11), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
 	VPMADDWD     Y10, Y9, Y10
@@ -1725,72 +1604,24 @@ steps_4:
 	VPADDD       Y9, Y7, Y7
 	VPMADDWD     Y13, Y8, Y8
 	VPADDD       Y8, Y7, Y7
-	VMOVUPS      256(R9), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VBROADCASTSS 8(DI), Y10
-	VBROADCASTSS 12(DI), Y11
-	VPMADDWD     Y10, Y9, Y12
-	VPADDD       Y12, Y0, Y0
-	VPMADDWD     Y11, Y8, Y12
-	VPADDD       Y12, Y0, Y0
-	VBROADCASTSS 840(DI), Y12
-	VBROADCASTSS 844(DI), Y13
-	VPMADDWD     Y12, Y9, Y9
-	VPADDD       Y9, Y4, Y4
-	VPMADDWD     Y13, Y8, Y8
-	VPADDD       Y8, Y4, Y4
-	VMOVUPS      288(R9), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y14
-	VPADDD       Y14, Y1, Y1
-	VPMADDWD     Y11, Y8, Y14
-	VPADDD       Y14, Y1, Y1
-	VPMADDWD     Y12, Y9, Y9
-	VPADDD       Y9, Y5, Y5
-	VPMADDWD     Y13, Y8, Y8
-	VPADDD       Y8, Y5, Y5
 	VMOVUPS      256(R10), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y14
-	VPADDD       Y14, Y2, Y2
-	VPMADDWD     Y11, Y8, Y14
-	VPADDD       Y14, Y2, Y2
+	VBROADCASTSS 8(R8), Y10
+	VBROADCASTSS 12(R8), Y11
+	VPMADDWD     Y10, Y9, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMADDWD     Y11, Y8, Y12
+	VPADDD       Y12, Y0, Y0
+	VBROADCASTSS 840(R8), Y12
+	VBROADCASTSS 844(R8), Y13
 	VPMADDWD     Y12, Y9, Y9
-	VPADDD       Y9, Y6, Y6
+	VPADDD       Y9, Y4, Y4
 	VPMADDWD     Y13, Y8, Y8
-	VPADDD       Y8, Y6, Y6
+	VPADDD       Y8, Y4, Y4
 	VMOVUPS      288(R10), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y10
-	VPADDD       Y10, Y3, Y3
-	VPMADDWD     Y11, Y8, Y10
-	VPADDD       Y10, Y3, Y3
-	VPMADDWD     Y12, Y9, Y9
-	VPADDD       Y9, Y7, Y7
-	VPMADDWD     Y13, Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	VMOVUPS      320(R9), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VBROADCASTSS 16(DI), Y10
-	VBROADCASTSS 20(DI), Y11
-	VPMADDWD     Y10, Y9, Y12
-	VPADDD       Y12, Y0, Y0
-	VPMADDWD     Y11, Y8, Y12
-	VPADDD       Y12, Y0, Y0
-	VBROADCASTSS 848(DI), Y12
-	VBROADCASTSS 852(DI), Y13
-	VPMADDWD     Y12, Y9, Y9
-	VPADDD       Y9, Y4, Y4
-	VPMADDWD     Y13, Y8, Y8
-	VPADDD       Y8, Y4, Y4
-	VMOVUPS      352(R9), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
 	VPMADDWD     Y10, Y9, Y14
 	VPADDD       Y14, Y1, Y1
 	VPMADDWD     Y11, Y8, Y14
@@ -1799,46 +1630,46 @@ steps_4:
 	VPADDD       Y9, Y5, Y5
 	VPMADDWD     Y13, Y8, Y8
 	VPADDD       Y8, Y5, Y5
+	VMOVUPS      256(R11), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y11, Y8, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y12, Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMADDWD     Y13, Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VMOVUPS      288(R11), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMADDWD     Y11, Y8, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMADDWD     Y12, Y9, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMADDWD     Y13, Y8, Y8
+	VPADDD       Y8, Y7, Y7
 	VMOVUPS      320(R10), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y14
-	VPADDD       Y14, Y2, Y2
-	VPMADDWD     Y11, Y8, Y14
-	VPADDD       Y14, Y2, Y2
+	VBROADCASTSS 16(R8), Y10
+	VBROADCASTSS 20(R8), Y11
+	VPMADDWD     Y10, Y9, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMADDWD     Y11, Y8, Y12
+	VPADDD       Y12, Y0, Y0
+	VBROADCASTSS 848(R8), Y12
+	VBROADCASTSS 852(R8), Y13
 	VPMADDWD     Y12, Y9, Y9
-	VPADDD       Y9, Y6, Y6
+	VPADDD       Y9, Y4, Y4
 	VPMADDWD     Y13, Y8, Y8
-	VPADDD       Y8, Y6, Y6
+	VPADDD       Y8, Y4, Y4
 	VMOVUPS      352(R10), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y10
-	VPADDD       Y10, Y3, Y3
-	VPMADDWD     Y11, Y8, Y10
-	VPADDD       Y10, Y3, Y3
-	VPMADDWD     Y12, Y9, Y9
-	VPADDD       Y9, Y7, Y7
-	VPMADDWD     Y13, Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	VMOVUPS      384(R9), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VBROADCASTSS 24(DI), Y10
-	VBROADCASTSS 28(DI), Y11
-	VPMADDWD     Y10, Y9, Y12
-	VPADDD       Y12, Y0, Y0
-	VPMADDWD     Y11, Y8, Y12
-	VPADDD       Y12, Y0, Y0
-	VBROADCASTSS 856(DI), Y12
-	VBROADCASTSS 860(DI), Y13
-	VPMADDWD     Y12, Y9, Y9
-	VPADDD       Y9, Y4, Y4
-	VPMADDWD     Y13, Y8, Y8
-	VPADDD       Y8, Y4, Y4
-	VMOVUPS      416(R9), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
 	VPMADDWD     Y10, Y9, Y14
 	VPADDD       Y14, Y1, Y1
 	VPMADDWD     Y11, Y8, Y14
@@ -1847,56 +1678,44 @@ steps_4:
 	VPADDD       Y9, Y5, Y5
 	VPMADDWD     Y13, Y8, Y8
 	VPADDD       Y8, Y5, Y5
+	VMOVUPS      320(R11), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y11, Y8, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y12, Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMADDWD     Y13, Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VMOVUPS      352(R11), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMADDWD     Y11, Y8, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMADDWD     Y12, Y9, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMADDWD     Y13, Y8, Y8
+	VPADDD       Y8, Y7, Y7
 	VMOVUPS      384(R10), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y14
-	VPADDD       Y14, Y2, Y2
-	VPMADDWD     Y11, Y8, Y14
-	VPADDD       Y14, Y2, Y2
-	VPMADDWD     Y12, Y9, Y9
-	VPADDD       Y9, Y6, Y6
-	VPMADDWD     Y13, Y8, Y8
-	VPADDD       Y8, Y6, Y6
-	VMOVUPS      416(R10), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y10
-	VPADDD       Y10, Y3, Y3
-	VPMADDWD     Y11, Y8, Y10
-	VPADDD       Y10, Y3, Y3
-	VPMADDWD     Y12, Y9, Y9
-	VPADDD       Y9, Y7, Y7
-	VPMADDWD     Y13, Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	ADDQ         $+256, R9
-	ADDQ         $+256, R10
-	ADDQ         $+32, DI
-	ADDQ         $-4, R8
-	CMPQ         R8, $+4
-	JGE          steps_4
-
-after_steps_4:
-	CMPQ R8, $+0
-	JEQ  after_step_4
-
-step_4:
-	VMOVUPS      192(R9), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VBROADCASTSS (DI), Y10
-	VBROADCASTSS 4(DI), Y11
+	VBROADCASTSS 24(R8), Y10
+	VBROADCASTSS 28(R8), Y11
 	VPMADDWD     Y10, Y9, Y12
 	VPADDD       Y12, Y0, Y0
 	VPMADDWD     Y11, Y8, Y12
 	VPADDD       Y12, Y0, Y0
-	VBROADCASTSS 832(DI), Y12
-	VBROADCASTSS 836(DI), Y13
+	VBROADCASTSS 856(R8), Y12
+	VBROADCASTSS 860(R8), Y13
 	VPMADDWD     Y12, Y9, Y9
 	VPADDD       Y9, Y4, Y4
 	VPMADDWD     Y13, Y8, Y8
 	VPADDD       Y8, Y4, Y4
-	VMOVUPS      224(R9), Y8
+	VMOVUPS      416(R10), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
 	VPMADDWD     Y10, Y9, Y14
@@ -1907,7 +1726,7 @@ step_4:
 	VPADDD       Y9, Y5, Y5
 	VPMADDWD     Y13, Y8, Y8
 	VPADDD       Y8, Y5, Y5
-	VMOVUPS      192(R10), Y8
+	VMOVUPS      384(R11), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
 	VPMADDWD     Y10, Y9, Y14
@@ -1918,7 +1737,7 @@ step_4:
 	VPADDD       Y9, Y6, Y6
 	VPMADDWD     Y13, Y8, Y8
 	VPADDD       Y8, Y6, Y6
-	VMOVUPS      224(R10), Y8
+	VMOVUPS      416(R11), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
 	VPMADDWD     Y10, Y9, Y10
@@ -1929,131 +1748,177 @@ step_4:
 	VPADDD       Y9, Y7, Y7
 	VPMADDWD     Y13, Y8, Y8
 	VPADDD       Y8, Y7, Y7
-	ADDQ         $+64, R9
+	ADDQ         $+256, R10
+	ADDQ         $+256, R11
+	ADDQ         $+32, R8
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          steps_4
+
+after_steps_4:
+	CMPQ R9, $+0
+	JEQ  after_step_4
+
+step_4:
+	VMOVUPS      192(R10), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VBROADCASTSS (R8), Y10
+	VBROADCASTSS 4(R8), Y11
+	VPMADDWD     Y10, Y9, Y12
+	VPADDD       Y12, Y0, Y0
+	VPMADDWD     Y11, Y8, Y12
+	VPADDD       Y12, Y0, Y0
+	VBROADCASTSS 832(R8), Y12
+	VBROADCASTSS 836(R8), Y13
+	VPMADDWD     Y12, Y9, Y9
+	VPADDD       Y9, Y4, Y4
+	VPMADDWD     Y13, Y8, Y8
+	VPADDD       Y8, Y4, Y4
+	VMOVUPS      224(R10), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMADDWD     Y11, Y8, Y14
+	VPADDD       Y14, Y1, Y1
+	VPMADDWD     Y12, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VPMADDWD     Y13, Y8, Y8
+	VPADDD       Y8, Y5, Y5
+	VMOVUPS      192(R11), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y11, Y8, Y14
+	VPADDD       Y14, Y2, Y2
+	VPMADDWD     Y12, Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMADDWD     Y13, Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VMOVUPS      224(R11), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMADDWD     Y11, Y8, Y10
+	VPADDD       Y10, Y3, Y3
+	VPMADDWD     Y12, Y9, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMADDWD     Y13, Y8, Y8
+	VPADDD       Y8, Y7, Y7
 	ADDQ         $+64, R10
-	ADDQ         $+8, DI
-	ADDQ         $-1, R8
-	CMPQ         R8, $+0
+	ADDQ         $+64, R11
+	ADDQ         $+8, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          step_4
 
 after_step_4:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
+	MOVQ   56(AX), R8
+	CMPQ   R8, $+0
 	JEQ    after_earlier_6
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Y0, Y0
-	VPADDD 32(R8), Y1, Y1
-	VPADDD 64(R8), Y2, Y2
-	VPADDD 96(R8), Y3, Y3
-	MOVQ   t+8(FP), DI
-	MOVQ   80(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Y4, Y4
-	VPADDD 32(R8), Y5, Y5
-	VPADDD 64(R8), Y6, Y6
-	VPADDD 96(R8), Y7, Y7
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   80(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   56(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Y0, Y0
+	VPADDD 32(R9), Y1, Y1
+	VPADDD 64(R9), Y2, Y2
+	VPADDD 96(R9), Y3, Y3
+	MOVQ   80(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Y4, Y4
+	VPADDD 32(R9), Y5, Y5
+	VPADDD 64(R9), Y6, Y6
+	VPADDD 96(R9), Y7, Y7
 
 after_earlier_6:
-	MOVQ         t+8(FP), DI
-	MOVBQZX      160(DI), DI
-	CMPQ         DI, $+0
+	MOVBQZX      160(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_scaled_4
-	MOVQ         t+8(FP), DI
-	MOVQ         48(DI), DI
-	MOVQ         weights+0(FP), R8
-	MOVQ         DX, R9
-	IMULQ        DI, R9
-	ADDQ         R9, R8
-	MOVQ         R8, R9
-	ADDQ         DI, R9
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R10
-	ADDQ         R10, DI
-	VBROADCASTSS 12(DI), Y8
-	VMULPS       128(R8), Y8, Y9
+	MOVQ         48(AX), R8
+	MOVQ         weights+0(FP), R9
+	MOVQ         BX, R10
+	IMULQ        R8, R10
+	ADDQ         R10, R9
+	MOVQ         R9, R10
+	ADDQ         R8, R10
+	MOVQ         (AX), R8
+	IMUL3Q       $+832, DX, R11
+	ADDQ         R11, R8
+	VBROADCASTSS 12(R8), Y8
+	VMULPS       128(R9), Y8, Y9
 	VCVTDQ2PS    Y0, Y0
 	VMULPS       Y9, Y0, Y0
-	VMULPS       160(R8), Y8, Y9
+	VMULPS       160(R9), Y8, Y9
 	VCVTDQ2PS    Y1, Y1
 	VMULPS       Y9, Y1, Y1
-	VMULPS       128(R9), Y8, Y9
+	VMULPS       128(R10), Y8, Y9
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y9, Y2, Y2
-	VMULPS       160(R9), Y8, Y8
+	VMULPS       160(R10), Y8, Y8
 	VCVTDQ2PS    Y3, Y3
 	VMULPS       Y8, Y3, Y3
-	VBROADCASTSS 844(DI), Y8
-	VMULPS       128(R8), Y8, Y9
+	VBROADCASTSS 844(R8), Y8
+	VMULPS       128(R9), Y8, Y9
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y9, Y4, Y4
-	VMULPS       160(R8), Y8, Y9
+	VMULPS       160(R9), Y8, Y9
 	VCVTDQ2PS    Y5, Y5
 	VMULPS       Y9, Y5, Y5
-	VMULPS       128(R9), Y8, Y9
+	VMULPS       128(R10), Y8, Y9
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y9, Y6, Y6
-	VMULPS       160(R9), Y8, Y8
+	VMULPS       160(R10), Y8, Y8
 	VCVTDQ2PS    Y7, Y7
 	VMULPS       Y8, Y7, Y7
-	MOVQ         t+8(FP), DI
-	MOVQ         168(DI), DI
-	CMPQ         DI, $+0
+	MOVQ         168(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_bias_4
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Y8
-	MOVQ         DX, DI
-	SHLQ         $0x04, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	SHLQ         $0x02, DI
-	ADDQ         DI, R8
-	VADDPS       (R8), Y8, Y9
+	VBROADCASTSS 240(AX), Y8
+	MOVQ         BX, R8
+	SHLQ         $0x04, R8
+	MOVQ         168(AX), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Y8, Y9
 	VADDPS       Y9, Y0, Y0
 	VADDPS       Y9, Y4, Y4
-	VADDPS       32(R8), Y8, Y9
+	VADDPS       32(R9), Y8, Y9
 	VADDPS       Y9, Y1, Y1
 	VADDPS       Y9, Y5, Y5
-	VADDPS       64(R8), Y8, Y9
+	VADDPS       64(R9), Y8, Y9
 	VADDPS       Y9, Y2, Y2
 	VADDPS       Y9, Y6, Y6
-	VADDPS       96(R8), Y8, Y8
+	VADDPS       96(R9), Y8, Y8
 	VADDPS       Y8, Y3, Y3
 	VADDPS       Y8, Y7, Y7
 
 after_bias_4:
-	MOVQ t+8(FP), DI
-	MOVQ 192(DI), DI
-	CMPQ DI, $+0
+	MOVQ 192(AX), R8
+	CMPQ R8, $+0
 	JNE  residual_4
 
 after_residual_4:
-	MOVQ t+8(FP), DI
-	MOVQ 224(DI), DI
-	CMPQ DI, $+0
-	JEQ  rectified_4
-	CMPQ DI, $+2
-	JGT  rare_rectifier_4
-	MOVQ t+8(FP), R8
-	MOVQ 168(R8), R8
+	MOVQ 224(AX), R8
 	CMPQ R8, $+0
+	JEQ  rectified_4
+	CMPQ R8, $+2
+	JGT  rare_rectifier_4
+	MOVQ 168(AX), R9
+	CMPQ R9, $+0
 	JEQ  rare_rectifier_4
 
 clamp_4:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Y8
+	VBROADCASTSS 232(AX), Y8
 	VMAXPS       Y0, Y8, Y0
 	VMAXPS       Y1, Y8, Y1
 	VMAXPS       Y2, Y8, Y2
@@ -2062,10 +1927,9 @@ clamp_4:
 	VMAXPS       Y5, Y8, Y5
 	VMAXPS       Y6, Y8, Y6
 	VMAXPS       Y7, Y8, Y7
-	CMPQ         DI, $+1
+	CMPQ         R8, $+1
 	JEQ          rectified_4
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Y8
+	VBROADCASTSS 236(AX), Y8
 	VMINPS       Y0, Y8, Y0
 	VMINPS       Y1, Y8, Y1
 	VMINPS       Y2, Y8, Y2
@@ -2076,132 +1940,118 @@ clamp_4:
 	VMINPS       Y7, Y8, Y7
 
 rectified_4:
-	MOVQ    t+8(FP), DI
-	MOVBQZX 256(DI), DI
-	CMPQ    DI, $+0
+	MOVBQZX 256(AX), R8
+	CMPQ    R8, $+0
 	JNE     accumulate_4
 
 after_accumulate_4:
 after_scaled_4:
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Y0, (R8)
-	VMOVUPS Y1, 32(R8)
-	VMOVUPS Y2, 64(R8)
-	VMOVUPS Y3, 96(R8)
-	MOVQ    t+8(FP), DI
-	MOVQ    152(DI), DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Y4, (R8)
-	VMOVUPS Y5, 32(R8)
-	VMOVUPS Y6, 64(R8)
-	VMOVUPS Y7, 96(R8)
-	ADDQ    $+2, CX
-	CMPQ    CX, BX
-	JLE     rows_4
+	MOVQ    BX, R8
+	SHLQ    $0x04, R8
+	MOVQ    152(AX), R9
+	MOVQ    DX, R10
+	IMULQ   R9, R10
+	ADDQ    R10, R8
+	MOVQ    128(AX), R9
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Y0, (R9)
+	VMOVUPS Y1, 32(R9)
+	VMOVUPS Y2, 64(R9)
+	VMOVUPS Y3, 96(R9)
+	MOVQ    152(AX), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Y4, (R9)
+	VMOVUPS Y5, 32(R9)
+	VMOVUPS Y6, 64(R9)
+	VMOVUPS Y7, 96(R9)
 	ADDQ    $+2, DX
 	CMPQ    DX, SI
+	JLE     rows_4
+	ADDQ    $+2, BX
+	CMPQ    BX, DI
 	JLE     tile2x32
 
 after_tile2x32:
 	// Tiles of 2 x 16.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+2, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
-	SUBQ $+1, SI
-	CMPQ DX, SI
+	MOVQ 24(AX), SI
+	SUBQ $+2, SI
+	MOVQ 40(AX), DI
+	SUBQ $+1, DI
+	CMPQ BX, DI
 	JGT  after_tile2x16
 
 tile2x16:
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	MOVQ  weights+0(FP), DI
-	MOVQ  DX, R8
-	IMULQ CX, R8
-	ADDQ  R8, DI
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	ADDQ  CX, DI
-	MOVQ  AX, CX
+	MOVQ  48(AX), DX
+	MOVQ  weights+0(FP), R8
+	MOVQ  BX, R9
+	IMULQ DX, R9
+	ADDQ  R9, R8
+	MOVQ  48(AX), DX
+	ADDQ  DX, R8
+	MOVQ  CX, DX
 
 rows_5:
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R8
-	ADDQ         R8, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
-	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
-	IMULQ        R8, R10
-	ADDQ         R10, R9
-	VBROADCASTSS (DI), Y0
+	MOVQ         (AX), R8
+	IMUL3Q       $+832, DX, R9
+	ADDQ         R9, R8
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	VBROADCASTSS (R8), Y0
 	VMOVAPS      Y0, Y1
-	VBROADCASTSS 832(DI), Y2
+	VBROADCASTSS 832(R8), Y2
 	VMOVAPS      Y2, Y3
-	MOVQ         t+8(FP), DI
-	MOVBQZX      88(DI), DI
-	CMPQ         DI, $+0
+	MOVBQZX      88(AX), R8
+	CMPQ         R8, $+0
 	JEQ          not_shared_zeros_3
 	JMP          after_shared_zeros_3
 
 not_shared_zeros_3:
-	VMOVUPS 64(R9), Y4
+	VMOVUPS 64(R10), Y4
 	VPMULLD Y4, Y0, Y0
 	VPMULLD Y4, Y2, Y2
-	VMOVUPS 96(R9), Y4
+	VMOVUPS 96(R10), Y4
 	VPMULLD Y4, Y1, Y1
 	VPMULLD Y4, Y3, Y3
 
 after_shared_zeros_3:
-	MOVQ    t+8(FP), DI
-	MOVQ    (DI), DI
-	IMUL3Q  $+832, CX, R8
-	ADDQ    R8, DI
-	ADDQ    $+64, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    48(R8), R8
-	MOVQ    weights+0(FP), R9
-	MOVQ    DX, R10
-	IMULQ   R8, R10
-	ADDQ    R10, R9
-	MOVQ    t+8(FP), R8
-	MOVQ    32(R8), R8
-	CMPQ    R8, $+4
+	MOVQ    (AX), R8
+	IMUL3Q  $+832, DX, R9
+	ADDQ    R9, R8
+	ADDQ    $+64, R8
+	MOVQ    48(AX), R9
+	MOVQ    weights+0(FP), R10
+	MOVQ    BX, R11
+	IMULQ   R9, R11
+	ADDQ    R11, R10
+	MOVQ    32(AX), R9
+	CMPQ    R9, $+4
 	JLT     after_steps_5
 	PCALIGN $+64
 
 steps_5:
-	VMOVUPS      192(R9), Y4
+	VMOVUPS      192(R10), Y4
 	VPAND        each_00ff<>+0(SB), Y4, Y5
 	VPSRLW       $0x08, Y4, Y4
-	VBROADCASTSS (DI), Y6
-	VBROADCASTSS 4(DI), Y7
+	VBROADCASTSS (R8), Y6
+	VBROADCASTSS 4(R8), Y7
 	VPMADDWD     Y6, Y5, Y8
 	VPADDD       Y8, Y0, Y0
 	VPMADDWD     Y7, Y4, Y8
 	VPADDD       Y8, Y0, Y0
-	VMOVUPS      224(R9), Y8
+	VMOVUPS      224(R10), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
 	VPMADDWD     Y6, Y9, Y6
 	VPADDD       Y6, Y1, Y1
 	VPMADDWD     Y7, Y8, Y6
 	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS 832(DI), Y6
-	VBROADCASTSS 836(DI), Y7
+	VBROADCASTSS 832(R8), Y6
+	VBROADCASTSS 836(R8), Y7
 	VPMADDWD     Y6, Y5, Y5
 	VPADDD       Y5, Y2, Y2
 	VPMADDWD     Y7, Y4, Y4
@@ -2210,24 +2060,24 @@ steps_5:
 	VPADDD       Y4, Y3, Y3
 	VPMADDWD     Y7, Y8, Y4
 	VPADDD       Y4, Y3, Y3
-	VMOVUPS      256(R9), Y4
+	VMOVUPS      256(R10), Y4
 	VPAND        each_00ff<>+0(SB), Y4, Y5
 	VPSRLW       $0x08, Y4, Y4
-	VBROADCASTSS 8(DI), Y6
-	VBROADCASTSS 12(DI), Y7
+	VBROADCASTSS 8(R8), Y6
+	VBROADCASTSS 12(R8), Y7
 	VPMADDWD     Y6, Y5, Y8
 	VPADDD       Y8, Y0, Y0
 	VPMADDWD     Y7, Y4, Y8
 	VPADDD       Y8, Y0, Y0
-	VMOVUPS      288(R9), Y8
+	VMOVUPS      288(R10), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
 	VPMADDWD     Y6, Y9, Y6
 	VPADDD       Y6, Y1, Y1
 	VPMADDWD     Y7, Y8, Y6
 	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS 840(DI), Y6
-	VBROADCASTSS 844(DI), Y7
+	VBROADCASTSS 840(R8), Y6
+	VBROADCASTSS 844(R8), Y7
 	VPMADDWD     Y6, Y5, Y5
 	VPADDD       Y5, Y2, Y2
 	VPMADDWD     Y7, Y4, Y4
@@ -2236,24 +2086,24 @@ steps_5:
 	VPADDD       Y4, Y3, Y3
 	VPMADDWD     Y7, Y8, Y4
 	VPADDD       Y4, Y3, Y3
-	VMOVUPS      320(R9), Y4
+	VMOVUPS      320(R10), Y4
 	VPAND        each_00ff<>+0(SB), Y4, Y5
 	VPSRLW       $0x08, Y4, Y4
-	VBROADCASTSS 16(DI), Y6
-	VBROADCASTSS 20(DI), Y7
+	VBROADCASTSS 16(R8), Y6
+	VBROADCASTSS 20(R8), Y7
 	VPMADDWD     Y6, Y5, Y8
 	VPADDD       Y8, Y0, Y0
 	VPMADDWD     Y7, Y4, Y8
 	VPADDD       Y8, Y0, Y0
-	VMOVUPS      352(R9), Y8
+	VMOVUPS      352(R10), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
 	VPMADDWD     Y6, Y9, Y6
 	VPADDD       Y6, Y1, Y1
 	VPMADDWD     Y7, Y8, Y6
 	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS 848(DI), Y6
-	VBROADCASTSS 852(DI), Y7
+	VBROADCASTSS 848(R8), Y6
+	VBROADCASTSS 852(R8), Y7
 	VPMADDWD     Y6, Y5, Y5
 	VPADDD       Y5, Y2, Y2
 	VPMADDWD     Y7, Y4, Y4
@@ -2262,24 +2112,24 @@ steps_5:
 	VPADDD       Y4, Y3, Y3
 	VPMADDWD     Y7, Y8, Y4
 	VPADDD       Y4, Y3, Y3
-	VMOVUPS      384(R9), Y4
+	VMOVUPS      384(R10), Y4
 	VPAND        each_00ff<>+0(SB), Y4, Y5
 	VPSRLW       $0x08, Y4, Y4
-	VBROADCASTSS 24(DI), Y6
-	VBROADCASTSS 28(DI), Y7
+	VBROADCASTSS 24(R8), Y6
+	VBROADCASTSS 28(R8), Y7
 	VPMADDWD     Y6, Y5, Y8
 	VPADDD       Y8, Y0, Y0
 	VPMADDWD     Y7, Y4, Y8
 	VPADDD       Y8, Y0, Y0
-	VMOVUPS      416(R9), Y8
+	VMOVUPS      416(R10), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
 	VPMADDWD     Y6, Y9, Y6
 	VPADDD       Y6, Y1, Y1
 	VPMADDWD     Y7, Y8, Y6
 	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS 856(DI), Y6
-	VBROADCASTSS 860(DI), Y7
+	VBROADCASTSS 856(R8), Y6
+	VBROADCASTSS 860(R8), Y7
 	VPMADDWD     Y6, Y5, Y5
 	VPADDD       Y5, Y2, Y2
 	VPMADDWD     Y7, Y4, Y4
@@ -2288,35 +2138,35 @@ steps_5:
 	VPADDD       Y4, Y3, Y3
 	VPMADDWD     Y7, Y8, Y4
 	VPADDD       Y4, Y3, Y3
-	ADDQ         $+256, R9
-	ADDQ         $+32, DI
-	ADDQ         $-4, R8
-	CMPQ         R8, $+4
+	ADDQ         $+256, R10
+	ADDQ         $+32, R8
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
 	JGE          steps_5
 
 after_steps_5:
-	CMPQ R8, $+0
+	CMPQ R9, $+0
 	JEQ  after_step_5
 
 step_5:
-	VMOVUPS      192(R9), Y4
+	VMOVUPS      192(R10), Y4
 	VPAND        each_00ff<>+0(SB), Y4, Y5
 	VPSRLW       $0x08, Y4, Y4
-	VBROADCASTSS (DI), Y6
-	VBROADCASTSS 4(DI), Y7
+	VBROADCASTSS (R8), Y6
+	VBROADCASTSS 4(R8), Y7
 	VPMADDWD     Y6, Y5, Y8
 	VPADDD       Y8, Y0, Y0
 	VPMADDWD     Y7, Y4, Y8
 	VPADDD       Y8, Y0, Y0
-	VMOVUPS      224(R9), Y8
+	VMOVUPS      224(R10), Y8
 	VPAND        each_00ff<>+0(SB), Y8, Y9
 	VPSRLW       $0x08, Y8, Y8
 	VPMADDWD     Y6, Y9, Y6
 	VPADDD       Y6, Y1, Y1
 	VPMADDWD     Y7, Y8, Y6
 	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS 832(DI), Y6
-	VBROADCASTSS 836(DI), Y7
+	VBROADCASTSS 832(R8), Y6
+	VBROADCASTSS 836(R8), Y7
 	VPMADDWD     Y6, Y5, Y5
 	VPADDD       Y5, Y2, Y2
 	VPMADDWD     Y7, Y4, Y4
@@ -2325,201 +2175,570 @@ step_5:
 	VPADDD       Y4, Y3, Y3
 	VPMADDWD     Y7, Y8, Y4
 	VPADDD       Y4, Y3, Y3
-	ADDQ         $+64, R9
-	ADDQ         $+8, DI
-	ADDQ         $-1, R8
-	CMPQ         R8, $+0
+	ADDQ         $+64, R10
+	ADDQ         $+8, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          step_5
 
 after_step_5:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
+	MOVQ   56(AX), R8
+	CMPQ   R8, $+0
 	JEQ    after_earlier_7
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Y0, Y0
-	VPADDD 32(R8), Y1, Y1
-	MOVQ   t+8(FP), DI
-	MOVQ   80(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Y2, Y2
-	VPADDD 32(R8), Y3, Y3
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   80(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   56(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Y0, Y0
+	VPADDD 32(R9), Y1, Y1
+	MOVQ   80(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Y2, Y2
+	VPADDD 32(R9), Y3, Y3
 
 after_earlier_7:
-	MOVQ         t+8(FP), DI
-	MOVBQZX      160(DI), DI
-	CMPQ         DI, $+0
+	MOVBQZX      160(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_scaled_5
-	MOVQ         t+8(FP), DI
-	MOVQ         48(DI), DI
-	MOVQ         weights+0(FP), R8
-	MOVQ         DX, R9
-	IMULQ        DI, R9
-	ADDQ         R9, R8
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R9
-	ADDQ         R9, DI
-	VBROADCASTSS 12(DI), Y4
-	VMULPS       128(R8), Y4, Y5
+	MOVQ         48(AX), R8
+	MOVQ         weights+0(FP), R9
+	MOVQ         BX, R10
+	IMULQ        R8, R10
+	ADDQ         R10, R9
+	MOVQ         (AX), R8
+	IMUL3Q       $+832, DX, R10
+	ADDQ         R10, R8
+	VBROADCASTSS 12(R8), Y4
+	VMULPS       128(R9), Y4, Y5
 	VCVTDQ2PS    Y0, Y0
 	VMULPS       Y5, Y0, Y0
-	VMULPS       160(R8), Y4, Y4
+	VMULPS       160(R9), Y4, Y4
 	VCVTDQ2PS    Y1, Y1
 	VMULPS       Y4, Y1, Y1
-	VBROADCASTSS 844(DI), Y4
-	VMULPS       128(R8), Y4, Y5
+	VBROADCASTSS 844(R8), Y4
+	VMULPS       128(R9), Y4, Y5
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y5, Y2, Y2
-	VMULPS       160(R8), Y4, Y4
+	VMULPS       160(R9), Y4, Y4
 	VCVTDQ2PS    Y3, Y3
 	VMULPS       Y4, Y3, Y3
-	MOVQ         t+8(FP), DI
-	MOVQ         168(DI), DI
-	CMPQ         DI, $+0
+	MOVQ         168(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_bias_5
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Y4
-	MOVQ         DX, DI
-	SHLQ         $0x04, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	SHLQ         $0x02, DI
-	ADDQ         DI, R8
-	VADDPS       (R8), Y4, Y5
+	VBROADCASTSS 240(AX), Y4
+	MOVQ         BX, R8
+	SHLQ         $0x04, R8
+	MOVQ         168(AX), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Y4, Y5
 	VADDPS       Y5, Y0, Y0
 	VADDPS       Y5, Y2, Y2
-	VADDPS       32(R8), Y4, Y4
+	VADDPS       32(R9), Y4, Y4
 	VADDPS       Y4, Y1, Y1
 	VADDPS       Y4, Y3, Y3
 
 after_bias_5:
-	MOVQ t+8(FP), DI
-	MOVQ 192(DI), DI
-	CMPQ DI, $+0
+	MOVQ 192(AX), R8
+	CMPQ R8, $+0
 	JNE  residual_5
 
 after_residual_5:
-	MOVQ t+8(FP), DI
-	MOVQ 224(DI), DI
-	CMPQ DI, $+0
-	JEQ  rectified_5
-	CMPQ DI, $+2
-	JGT  rare_rectifier_5
-	MOVQ t+8(FP), R8
-	MOVQ 168(R8), R8
+	MOVQ 224(AX), R8
 	CMPQ R8, $+0
+	JEQ  rectified_5
+	CMPQ R8, $+2
+	JGT  rare_rectifier_5
+	MOVQ 168(AX), R9
+	CMPQ R9, $+0
 	JEQ  rare_rectifier_5
 
 clamp_5:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Y4
+	VBROADCASTSS 232(AX), Y4
 	VMAXPS       Y0, Y4, Y0
 	VMAXPS       Y1, Y4, Y1
 	VMAXPS       Y2, Y4, Y2
 	VMAXPS       Y3, Y4, Y3
-	CMPQ         DI, $+1
+	CMPQ         R8, $+1
 	JEQ          rectified_5
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Y4
+	VBROADCASTSS 236(AX), Y4
 	VMINPS       Y0, Y4, Y0
 	VMINPS       Y1, Y4, Y1
 	VMINPS       Y2, Y4, Y2
 	VMINPS       Y3, Y4, Y3
 
 rectified_5:
-	MOVQ    t+8(FP), DI
-	MOVBQZX 256(DI), DI
-	CMPQ    DI, $+0
+	MOVBQZX 256(AX), R8
+	CMPQ    R8, $+0
 	JNE     accumulate_5
 
 after_accumulate_5:
 after_scaled_5:
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Y0, (R8)
-	VMOVUPS Y1, 32(R8)
-	MOVQ    t+8(FP), DI
-	MOVQ    152(DI), DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Y2, (R8)
-	VMOVUPS Y3, 32(R8)
-	ADDQ    $+2, CX
-	CMPQ    CX, BX
-	JLE     rows_5
-	ADDQ    $+1, DX
+	MOVQ    BX, R8
+	SHLQ    $0x04, R8
+	MOVQ    152(AX), R9
+	MOVQ    DX, R10
+	IMULQ   R9, R10
+	ADDQ    R10, R8
+	MOVQ    128(AX), R9
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Y0, (R9)
+	VMOVUPS Y1, 32(R9)
+	MOVQ    152(AX), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Y2, (R9)
+	VMOVUPS Y3, 32(R9)
+	ADDQ    $+2, DX
 	CMPQ    DX, SI
+	JLE     rows_5
+	ADDQ    $+1, BX
+	CMPQ    BX, DI
 	JLE     tile2x16
 
 after_tile2x16:
-	MOVQ CX, AX
+	MOVQ DX, CX
 
 after_tile2:
-	MOVQ t+8(FP), CX
-	MOVQ 24(CX), CX
-	SUBQ AX, CX
-	CMPQ CX, $+1
+	MOVQ 24(AX), DX
+	SUBQ CX, DX
+	CMPQ DX, $+1
 	JLT  after_tile1
-	MOVQ AX, CX
-	MOVQ $+0, DX
+	MOVQ CX, DX
+	MOVQ $+0, BX
 
 	// Tiles of 1 x 64.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+1, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
-	SUBQ $+4, SI
-	CMPQ DX, SI
+	MOVQ 24(AX), SI
+	SUBQ $+1, SI
+	MOVQ 40(AX), DI
+	SUBQ $+4, DI
+	CMPQ BX, DI
 	JGT  after_tile1x64
 
 tile1x64:
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	MOVQ  weights+0(FP), DI
-	MOVQ  DX, R8
-	IMULQ CX, R8
-	ADDQ  R8, DI
-	MOVQ  DI, R8
-	ADDQ  CX, R8
-	ADDQ  CX, R8
-	ADDQ  CX, R8
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	SHLQ  $0x02, CX
-	ADDQ  CX, DI
-	MOVQ  AX, CX
+	MOVQ  48(AX), DX
+	MOVQ  weights+0(FP), R8
+	MOVQ  BX, R9
+	IMULQ DX, R9
+	ADDQ  R9, R8
+	MOVQ  R8, R9
+	ADDQ  DX, R9
+	ADDQ  DX, R9
+	ADDQ  DX, R9
+	MOVQ  48(AX), DX
+	SHLQ  $0x02, DX
+	ADDQ  DX, R8
+	MOVQ  CX, DX
 
 rows_6:
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R8
-	ADDQ         R8, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
+	MOVQ         (AX), R8
+	IMUL3Q       $+832, DX, R9
+	ADDQ         R9, R8
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	MOVQ         R10, R11
+	ADDQ         R9, R11
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	MOVQ         R12, R13
+	ADDQ         R9, R13
+	VBROADCASTSS (R8), Y0
+	VMOVAPS      Y0, Y1
+	VMOVAPS      Y0, Y2
+	VMOVAPS      Y0, Y3
+	VMOVAPS      Y0, Y4
+	VMOVAPS      Y0, Y5
+	VMOVAPS      Y0, Y6
+	VMOVAPS      Y0, Y7
+	MOVBQZX      88(AX), R8
+	CMPQ         R8, $+0
+	JEQ          not_shared_zeros_4
+	JMP          after_shared_zeros_4
+
+not_shared_zeros_4:
+	VPMULLD 64(R10), Y0, Y0
+	VPMULLD 96(R10), Y1, Y1
+	VPMULLD 64(R11), Y2, Y2
+	VPMULLD 96(R11), Y3, Y3
+	VPMULLD 64(R12), Y4, Y4
+	VPMULLD 96(R12), Y5, Y5
+	VPMULLD 64(R13), Y6, Y6
+	VPMULLD 96(R13), Y7, Y7
+
+after_shared_zeros_4:
+	MOVQ    (AX), R8
+	IMUL3Q  $+832, DX, R9
+	ADDQ    R9, R8
+	ADDQ    $+64, R8
+	MOVQ    48(AX), R9
+	MOVQ    weights+0(FP), R10
+	MOVQ    BX, R11
+	IMULQ   R9, R11
+	ADDQ    R11, R10
+	MOVQ    R10, R11
+	ADDQ    R9, R11
+	MOVQ    R11, R12
+	ADDQ    R9, R12
+	MOVQ    R12, R13
+	ADDQ    R9, R13
+	MOVQ    32(AX), R9
+	CMPQ    R9, $+4
+	JLT     after_steps_6
+	PCALIGN $+64
+
+steps_6:
+	VMOVUPS      192(R10), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VBROADCASTSS (R8), Y10
+	VBROADCASTSS 4(R8), Y11
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y0, Y0
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVUPS      224(R10), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y1, Y1
+	VMOVUPS      192(R11), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y2, Y2
+	VMOVUPS      224(R11), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y3, Y3
+	VMOVUPS      192(R12), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y4, Y4
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y4, Y4
+	VMOVUPS      224(R12), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y5, Y5
+	VMOVUPS      192(R13), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VMOVUPS      224(R13), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	VMOVUPS      256(R10), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VBROADCASTSS 8(R8), Y10
+	VBROADCASTSS 12(R8), Y11
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y0, Y0
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVUPS      288(R10), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y1, Y1
+	VMOVUPS      256(R11), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y2, Y2
+	VMOVUPS      288(R11), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y3, Y3
+	VMOVUPS      256(R12), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y4, Y4
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y4, Y4
+	VMOVUPS      288(R12), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y5, Y5
+	VMOVUPS      256(R13), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VMOVUPS      288(R13), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	VMOVUPS      320(R10), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VBROADCASTSS 16(R8), Y10
+	VBROADCASTSS 20(R8), Y11
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y0, Y0
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVUPS      352(R10), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y1, Y1
+	VMOVUPS      320(R11), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y2, Y2
+	VMOVUPS      352(R11), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y3, Y3
+	VMOVUPS      320(R12), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y4, Y4
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y4, Y4
+	VMOVUPS      352(R12), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y5, Y5
+	VMOVUPS      320(R13), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VMOVUPS      352(R13), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	VMOVUPS      384(R10), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VBROADCASTSS 24(R8), Y10
+	VBROADCASTSS 28(R8), Y11
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y0, Y0
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVUPS      416(R10), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y1, Y1
+	VMOVUPS      384(R11), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y2, Y2
+	VMOVUPS      416(R11), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y3, Y3
+	VMOVUPS      384(R12), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y4, Y4
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y4, Y4
+	VMOVUPS      416(R12), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y5, Y5
+	VMOVUPS      384(R13), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VMOVUPS      416(R13), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         $+256, R10
+	ADDQ         $+256, R11
+	ADDQ         $+256, R12
+	ADDQ         $+256, R13
+	ADDQ         $+32, R8
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          steps_6
+
+after_steps_6:
+	CMPQ R9, $+0
+	JEQ  after_step_6
+
+step_6:
+	VMOVUPS      192(R10), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VBROADCASTSS (R8), Y10
+	VBROADCASTSS 4(R8), Y11
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y0, Y0
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVUPS      224(R10), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y1, Y1
+	VMOVUPS      192(R11), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y2, Y2
+	VMOVUPS      224(R11), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y3, Y3
+	VMOVUPS      192(R12), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y4, Y4
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y4, Y4
+	VMOVUPS      224(R12), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y5, Y5
+	VMOVUPS      192(R13), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VMOVUPS      224(R13), Y8
+	VPAND        each_00ff<>+0(SB), Y8, Y9
+	VPSRLW       $0x08, Y8, Y8
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMADDWD     Y11, Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+64, R12
+	ADDQ         $+64, R13
+	ADDQ         $+8, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          step_6
+
+after_step_6:
+	MOVQ   56(AX), R8
+	CMPQ   R8, $+0
+	JEQ    after_earlier_8
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   80(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   56(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Y0, Y0
+	VPADDD 32(R9), Y1, Y1
+	VPADDD 64(R9), Y2, Y2
+	VPADDD 96(R9), Y3, Y3
+	VPADDD 128(R9), Y4, Y4
+	VPADDD 160(R9), Y5, Y5
+	VPADDD 192(R9), Y6, Y6
+	VPADDD 224(R9), Y7, Y7
+
+after_earlier_8:
+	MOVBQZX      160(AX), R8
+	CMPQ         R8, $+0
+	JEQ          after_scaled_6
+	MOVQ         48(AX), R8
 	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
+	MOVQ         BX, R10
 	IMULQ        R8, R10
 	ADDQ         R10, R9
 	MOVQ         R9, R10
@@ -2528,489 +2747,77 @@ rows_6:
 	ADDQ         R8, R11
 	MOVQ         R11, R12
 	ADDQ         R8, R12
-	VBROADCASTSS (DI), Y0
-	VMOVAPS      Y0, Y1
-	VMOVAPS      Y0, Y2
-	VMOVAPS      Y0, Y3
-	VMOVAPS      Y0, Y4
-	VMOVAPS      Y0, Y5
-	VMOVAPS      Y0, Y6
-	VMOVAPS      Y0, Y7
-	MOVQ         t+8(FP), DI
-	MOVBQZX      88(DI), DI
-	CMPQ         DI, $+0
-	JEQ          not_shared_zeros_4
-	JMP          after_shared_zeros_4
-
-not_shared_zeros_4:
-	VPMULLD 64(R9), Y0, Y0
-	VPMULLD 96(R9), Y1, Y1
-	VPMULLD 64(R10), Y2, Y2
-	VPMULLD 96(R10), Y3, Y3
-	VPMULLD 64(R11), Y4, Y4
-	VPMULLD 96(R11), Y5, Y5
-	VPMULLD 64(R12), Y6, Y6
-	VPMULLD 96(R12), Y7, Y7
-
-after_shared_zeros_4:
-	MOVQ    t+8(FP), DI
-	MOVQ    (DI), DI
-	IMUL3Q  $+832, CX, R8
-	ADDQ    R8, DI
-	ADDQ    $+64, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    48(R8), R8
-	MOVQ    weights+0(FP), R9
-	MOVQ    DX, R10
-	IMULQ   R8, R10
-	ADDQ    R10, R9
-	MOVQ    R9, R10
-	ADDQ    R8, R10
-	MOVQ    R10, R11
-	ADDQ    R8, R11
-	MOVQ    R11, R12
-	ADDQ    R8, R12
-	MOVQ    t+8(FP), R8
-	MOVQ    32(R8), R8
-	CMPQ    R8, $+4
-	JLT     after_steps_6
-	PCALIGN $+64
-
-steps_6:
-	VMOVUPS      192(R9), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VBROADCASTSS (DI), Y10
-	VBROADCASTSS 4(DI), Y11
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y0, Y0
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y0, Y0
-	VMOVUPS      224(R9), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y1, Y1
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y1, Y1
-	VMOVUPS      192(R10), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y2, Y2
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y2, Y2
-	VMOVUPS      224(R10), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y3, Y3
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y3, Y3
-	VMOVUPS      192(R11), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y4, Y4
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y4, Y4
-	VMOVUPS      224(R11), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y5, Y5
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y5, Y5
-	VMOVUPS      192(R12), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y6, Y6
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y6, Y6
-	VMOVUPS      224(R12), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y7, Y7
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	VMOVUPS      256(R9), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VBROADCASTSS 8(DI), Y10
-	VBROADCASTSS 12(DI), Y11
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y0, Y0
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y0, Y0
-	VMOVUPS      288(R9), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y1, Y1
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y1, Y1
-	VMOVUPS      256(R10), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y2, Y2
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y2, Y2
-	VMOVUPS      288(R10), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y3, Y3
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y3, Y3
-	VMOVUPS      256(R11), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y4, Y4
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y4, Y4
-	VMOVUPS      288(R11), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y5, Y5
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y5, Y5
-	VMOVUPS      256(R12), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y6, Y6
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y6, Y6
-	VMOVUPS      288(R12), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y7, Y7
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	VMOVUPS      320(R9), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VBROADCASTSS 16(DI), Y10
-	VBROADCASTSS 20(DI), Y11
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y0, Y0
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y0, Y0
-	VMOVUPS      352(R9), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y1, Y1
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y1, Y1
-	VMOVUPS      320(R10), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y2, Y2
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y2, Y2
-	VMOVUPS      352(R10), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y3, Y3
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y3, Y3
-	VMOVUPS      320(R11), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y4, Y4
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y4, Y4
-	VMOVUPS      352(R11), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y5, Y5
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y5, Y5
-	VMOVUPS      320(R12), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y6, Y6
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y6, Y6
-	VMOVUPS      352(R12), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y7, Y7
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	VMOVUPS      384(R9), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VBROADCASTSS 24(DI), Y10
-	VBROADCASTSS 28(DI), Y11
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y0, Y0
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y0, Y0
-	VMOVUPS      416(R9), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y1, Y1
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y1, Y1
-	VMOVUPS      384(R10), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y2, Y2
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y2, Y2
-	VMOVUPS      416(R10), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y3, Y3
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y3, Y3
-	VMOVUPS      384(R11), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y4, Y4
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y4, Y4
-	VMOVUPS      416(R11), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y5, Y5
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y5, Y5
-	VMOVUPS      384(R12), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y6, Y6
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y6, Y6
-	VMOVUPS      416(R12), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y7, Y7
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	ADDQ         $+256, R9
-	ADDQ         $+256, R10
-	ADDQ         $+256, R11
-	ADDQ         $+256, R12
-	ADDQ         $+32, DI
-	ADDQ         $-4, R8
-	CMPQ         R8, $+4
-	JGE          steps_6
-
-after_steps_6:
-	CMPQ R8, $+0
-	JEQ  after_step_6
-
-step_6:
-	VMOVUPS      192(R9), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VBROADCASTSS (DI), Y10
-	VBROADCASTSS 4(DI), Y11
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y0, Y0
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y0, Y0
-	VMOVUPS      224(R9), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y1, Y1
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y1, Y1
-	VMOVUPS      192(R10), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y2, Y2
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y2, Y2
-	VMOVUPS      224(R10), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y3, Y3
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y3, Y3
-	VMOVUPS      192(R11), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y4, Y4
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y4, Y4
-	VMOVUPS      224(R11), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y5, Y5
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y5, Y5
-	VMOVUPS      192(R12), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y6, Y6
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y6, Y6
-	VMOVUPS      224(R12), Y8
-	VPAND        each_00ff<>+0(SB), Y8, Y9
-	VPSRLW       $0x08, Y8, Y8
-	VPMADDWD     Y10, Y9, Y9
-	VPADDD       Y9, Y7, Y7
-	VPMADDWD     Y11, Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	ADDQ         $+64, R9
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+64, R12
-	ADDQ         $+8, DI
-	ADDQ         $-1, R8
-	CMPQ         R8, $+0
-	JNE          step_6
-
-after_step_6:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_earlier_8
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Y0, Y0
-	VPADDD 32(R8), Y1, Y1
-	VPADDD 64(R8), Y2, Y2
-	VPADDD 96(R8), Y3, Y3
-	VPADDD 128(R8), Y4, Y4
-	VPADDD 160(R8), Y5, Y5
-	VPADDD 192(R8), Y6, Y6
-	VPADDD 224(R8), Y7, Y7
-
-after_earlier_8:
-	MOVQ         t+8(FP), DI
-	MOVBQZX      160(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_scaled_6
-	MOVQ         t+8(FP), DI
-	MOVQ         48(DI), DI
-	MOVQ         weights+0(FP), R8
-	MOVQ         DX, R9
-	IMULQ        DI, R9
-	ADDQ         R9, R8
-	MOVQ         R8, R9
-	ADDQ         DI, R9
-	MOVQ         R9, R10
-	ADDQ         DI, R10
-	MOVQ         R10, R11
-	ADDQ         DI, R11
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R12
-	ADDQ         R12, DI
-	VBROADCASTSS 12(DI), Y8
-	VMULPS       128(R8), Y8, Y9
+	MOVQ         (AX), R8
+	IMUL3Q       $+832, DX, R13
+	ADDQ         R13, R8
+	VBROADCASTSS 12(R8), Y8
+	VMULPS       128(R9), Y8, Y9
 	VCVTDQ2PS    Y0, Y0
 	VMULPS       Y9, Y0, Y0
-	VMULPS       160(R8), Y8, Y9
+	VMULPS       160(R9), Y8, Y9
 	VCVTDQ2PS    Y1, Y1
 	VMULPS       Y9, Y1, Y1
-	VMULPS       128(R9), Y8, Y9
+	VMULPS       128(R10), Y8, Y9
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y9, Y2, Y2
-	VMULPS       160(R9), Y8, Y9
+	VMULPS       160(R10), Y8, Y9
 	VCVTDQ2PS    Y3, Y3
 	VMULPS       Y9, Y3, Y3
-	VMULPS       128(R10), Y8, Y9
+	VMULPS       128(R11), Y8, Y9
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y9, Y4, Y4
-	VMULPS       160(R10), Y8, Y9
+	VMULPS       160(R11), Y8, Y9
 	VCVTDQ2PS    Y5, Y5
 	VMULPS       Y9, Y5, Y5
-	VMULPS       128(R11), Y8, Y9
+	VMULPS       128(R12), Y8, Y9
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y9, Y6, Y6
-	VMULPS       160(R11), Y8, Y8
+	VMULPS       160(R12), Y8, Y8
 	VCVTDQ2PS    Y7, Y7
 	VMULPS       Y8, Y7, Y7
-	MOVQ         t+8(FP), DI
-	MOVQ         168(DI), DI
-	CMPQ         DI, $+0
+	MOVQ         168(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_bias_6
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Y8
-	MOVQ         DX, DI
-	SHLQ         $0x04, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	SHLQ         $0x02, DI
-	ADDQ         DI, R8
-	VADDPS       (R8), Y8, Y9
+	VBROADCASTSS 240(AX), Y8
+	MOVQ         BX, R8
+	SHLQ         $0x04, R8
+	MOVQ         168(AX), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Y8, Y9
 	VADDPS       Y9, Y0, Y0
-	VADDPS       32(R8), Y8, Y9
+	VADDPS       32(R9), Y8, Y9
 	VADDPS       Y9, Y1, Y1
-	VADDPS       64(R8), Y8, Y9
+	VADDPS       64(R9), Y8, Y9
 	VADDPS       Y9, Y2, Y2
-	VADDPS       96(R8), Y8, Y9
+	VADDPS       96(R9), Y8, Y9
 	VADDPS       Y9, Y3, Y3
-	VADDPS       128(R8), Y8, Y9
+	VADDPS       128(R9), Y8, Y9
 	VADDPS       Y9, Y4, Y4
-	VADDPS       160(R8), Y8, Y9
+	VADDPS       160(R9), Y8, Y9
 	VADDPS       Y9, Y5, Y5
-	VADDPS       192(R8), Y8, Y9
+	VADDPS       192(R9), Y8, Y9
 	VADDPS       Y9, Y6, Y6
-	VADDPS       224(R8), Y8, Y8
+	VADDPS       224(R9), Y8, Y8
 	VADDPS       Y8, Y7, Y7
 
 after_bias_6:
-	MOVQ t+8(FP), DI
-	MOVQ 192(DI), DI
-	CMPQ DI, $+0
+	MOVQ 192(AX), R8
+	CMPQ R8, $+0
 	JNE  residual_6
 
 after_residual_6:
-	MOVQ t+8(FP), DI
-	MOVQ 224(DI), DI
-	CMPQ DI, $+0
-	JEQ  rectified_6
-	CMPQ DI, $+2
-	JGT  rare_rectifier_6
-	MOVQ t+8(FP), R8
-	MOVQ 168(R8), R8
+	MOVQ 224(AX), R8
 	CMPQ R8, $+0
+	JEQ  rectified_6
+	CMPQ R8, $+2
+	JGT  rare_rectifier_6
+	MOVQ 168(AX), R9
+	CMPQ R9, $+0
 	JEQ  rare_rectifier_6
 
 clamp_6:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Y8
+	VBROADCASTSS 232(AX), Y8
 	VMAXPS       Y0, Y8, Y0
 	VMAXPS       Y1, Y8, Y1
 	VMAXPS       Y2, Y8, Y2
@@ -3019,10 +2826,9 @@ clamp_6:
 	VMAXPS       Y5, Y8, Y5
 	VMAXPS       Y6, Y8, Y6
 	VMAXPS       Y7, Y8, Y7
-	CMPQ         DI, $+1
+	CMPQ         R8, $+1
 	JEQ          rectified_6
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Y8
+	VBROADCASTSS 236(AX), Y8
 	VMINPS       Y0, Y8, Y0
 	VMINPS       Y1, Y8, Y1
 	VMINPS       Y2, Y8, Y2
@@ -3033,352 +2839,319 @@ clamp_6:
 	VMINPS       Y7, Y8, Y7
 
 rectified_6:
-	MOVQ    t+8(FP), DI
-	MOVBQZX 256(DI), DI
-	CMPQ    DI, $+0
+	MOVBQZX 256(AX), R8
+	CMPQ    R8, $+0
 	JNE     accumulate_6
 
 after_accumulate_6:
 after_scaled_6:
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Y0, (R8)
-	VMOVUPS Y1, 32(R8)
-	VMOVUPS Y2, 64(R8)
-	VMOVUPS Y3, 96(R8)
-	VMOVUPS Y4, 128(R8)
-	VMOVUPS Y5, 160(R8)
-	VMOVUPS Y6, 192(R8)
-	VMOVUPS Y7, 224(R8)
-	ADDQ    $+1, CX
-	CMPQ    CX, BX
-	JLE     rows_6
-	ADDQ    $+4, DX
+	MOVQ    BX, R8
+	SHLQ    $0x04, R8
+	MOVQ    152(AX), R9
+	MOVQ    DX, R10
+	IMULQ   R9, R10
+	ADDQ    R10, R8
+	MOVQ    128(AX), R9
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Y0, (R9)
+	VMOVUPS Y1, 32(R9)
+	VMOVUPS Y2, 64(R9)
+	VMOVUPS Y3, 96(R9)
+	VMOVUPS Y4, 128(R9)
+	VMOVUPS Y5, 160(R9)
+	VMOVUPS Y6, 192(R9)
+	VMOVUPS Y7, 224(R9)
+	ADDQ    $+1, DX
 	CMPQ    DX, SI
+	JLE     rows_6
+	ADDQ    $+4, BX
+	CMPQ    BX, DI
 	JLE     tile1x64
 
 after_tile1x64:
 	// Tiles of 1 x 16.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+1, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
+	MOVQ 24(AX), SI
 	SUBQ $+1, SI
-	CMPQ DX, SI
+	MOVQ 40(AX), DI
+	SUBQ $+1, DI
+	CMPQ BX, DI
 	JGT  after_tile1x16
 
 tile1x16:
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	MOVQ  weights+0(FP), DI
-	MOVQ  DX, R8
-	IMULQ CX, R8
-	ADDQ  R8, DI
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	ADDQ  CX, DI
-	MOVQ  AX, CX
+	MOVQ  48(AX), DX
+	MOVQ  weights+0(FP), R8
+	MOVQ  BX, R9
+	IMULQ DX, R9
+	ADDQ  R9, R8
+	MOVQ  48(AX), DX
+	ADDQ  DX, R8
+	MOVQ  CX, DX
 
 rows_7:
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R8
-	ADDQ         R8, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
-	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
-	IMULQ        R8, R10
-	ADDQ         R10, R9
-	VBROADCASTSS (DI), Y0
+	MOVQ         (AX), R8
+	IMUL3Q       $+832, DX, R9
+	ADDQ         R9, R8
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	VBROADCASTSS (R8), Y0
 	VMOVAPS      Y0, Y1
-	MOVQ         t+8(FP), DI
-	MOVBQZX      88(DI), DI
-	CMPQ         DI, $+0
+	MOVBQZX      88(AX), R8
+	CMPQ         R8, $+0
 	JEQ          not_shared_zeros_5
 	JMP          after_shared_zeros_5
 
 not_shared_zeros_5:
-	VPMULLD 64(R9), Y0, Y0
-	VPMULLD 96(R9), Y1, Y1
+	VPMULLD 64(R10), Y0, Y0
+	VPMULLD 96(R10), Y1, Y1
 
 after_shared_zeros_5:
-	MOVQ    t+8(FP), DI
-	MOVQ    (DI), DI
-	IMUL3Q  $+832, CX, R8
-	ADDQ    R8, DI
-	ADDQ    $+64, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    48(R8), R8
-	MOVQ    weights+0(FP), R9
-	MOVQ    DX, R10
-	IMULQ   R8, R10
-	ADDQ    R10, R9
-	MOVQ    t+8(FP), R8
-	MOVQ    32(R8), R8
-	CMPQ    R8, $+4
+	MOVQ    (AX), R8
+	IMUL3Q  $+832, DX, R9
+	ADDQ    R9, R8
+	ADDQ    $+64, R8
+	MOVQ    48(AX), R9
+	MOVQ    weights+0(FP), R10
+	MOVQ    BX, R11
+	IMULQ   R9, R11
+	ADDQ    R11, R10
+	MOVQ    32(AX), R9
+	CMPQ    R9, $+4
 	JLT     after_steps_7
 	PCALIGN $+64
 
 steps_7:
-	VMOVUPS      192(R9), Y2
+	VMOVUPS      192(R10), Y2
 	VPAND        each_00ff<>+0(SB), Y2, Y3
 	VPSRLW       $0x08, Y2, Y2
-	VBROADCASTSS (DI), Y4
-	VBROADCASTSS 4(DI), Y5
+	VBROADCASTSS (R8), Y4
+	VBROADCASTSS 4(R8), Y5
 	VPMADDWD     Y4, Y3, Y3
 	VPADDD       Y3, Y0, Y0
 	VPMADDWD     Y5, Y2, Y2
 	VPADDD       Y2, Y0, Y0
-	VMOVUPS      224(R9), Y2
+	VMOVUPS      224(R10), Y2
 	VPAND        each_00ff<>+0(SB), Y2, Y3
 	VPSRLW       $0x08, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	VPADDD       Y3, Y1, Y1
 	VPMADDWD     Y5, Y2, Y2
 	VPADDD       Y2, Y1, Y1
-	VMOVUPS      256(R9), Y2
+	VMOVUPS      256(R10), Y2
 	VPAND        each_00ff<>+0(SB), Y2, Y3
 	VPSRLW       $0x08, Y2, Y2
-	VBROADCASTSS 8(DI), Y4
-	VBROADCASTSS 12(DI), Y5
+	VBROADCASTSS 8(R8), Y4
+	VBROADCASTSS 12(R8), Y5
 	VPMADDWD     Y4, Y3, Y3
 	VPADDD       Y3, Y0, Y0
 	VPMADDWD     Y5, Y2, Y2
 	VPADDD       Y2, Y0, Y0
-	VMOVUPS      288(R9), Y2
+	VMOVUPS      288(R10), Y2
 	VPAND        each_00ff<>+0(SB), Y2, Y3
 	VPSRLW       $0x08, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	VPADDD       Y3, Y1, Y1
 	VPMADDWD     Y5, Y2, Y2
 	VPADDD       Y2, Y1, Y1
-	VMOVUPS      320(R9), Y2
+	VMOVUPS      320(R10), Y2
 	VPAND        each_00ff<>+0(SB), Y2, Y3
 	VPSRLW       $0x08, Y2, Y2
-	VBROADCASTSS 16(DI), Y4
-	VBROADCASTSS 20(DI), Y5
+	VBROADCASTSS 16(R8), Y4
+	VBROADCASTSS 20(R8), Y5
 	VPMADDWD     Y4, Y3, Y3
 	VPADDD       Y3, Y0, Y0
 	VPMADDWD     Y5, Y2, Y2
 	VPADDD       Y2, Y0, Y0
-	VMOVUPS      352(R9), Y2
+	VMOVUPS      352(R10), Y2
 	VPAND        each_00ff<>+0(SB), Y2, Y3
 	VPSRLW       $0x08, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	VPADDD       Y3, Y1, Y1
 	VPMADDWD     Y5, Y2, Y2
 	VPADDD       Y2, Y1, Y1
-	VMOVUPS      384(R9), Y2
+	VMOVUPS      384(R10), Y2
 	VPAND        each_00ff<>+0(SB), Y2, Y3
 	VPSRLW       $0x08, Y2, Y2
-	VBROADCASTSS 24(DI), Y4
-	VBROADCASTSS 28(DI), Y5
+	VBROADCASTSS 24(R8), Y4
+	VBROADCASTSS 28(R8), Y5
 	VPMADDWD     Y4, Y3, Y3
 	VPADDD       Y3, Y0, Y0
 	VPMADDWD     Y5, Y2, Y2
 	VPADDD       Y2, Y0, Y0
-	VMOVUPS      416(R9), Y2
+	VMOVUPS      416(R10), Y2
 	VPAND        each_00ff<>+0(SB), Y2, Y3
 	VPSRLW       $0x08, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	VPADDD       Y3, Y1, Y1
 	VPMADDWD     Y5, Y2, Y2
 	VPADDD       Y2, Y1, Y1
-	ADDQ         $+256, R9
-	ADDQ         $+32, DI
-	ADDQ         $-4, R8
-	CMPQ         R8, $+4
+	ADDQ         $+256, R10
+	ADDQ         $+32, R8
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
 	JGE          steps_7
 
 after_steps_7:
-	CMPQ R8, $+0
+	CMPQ R9, $+0
 	JEQ  after_step_7
 
 step_7:
-	VMOVUPS      192(R9), Y2
+	VMOVUPS      192(R10), Y2
 	VPAND        each_00ff<>+0(SB), Y2, Y3
 	VPSRLW       $0x08, Y2, Y2
-	VBROADCASTSS (DI), Y4
-	VBROADCASTSS 4(DI), Y5
+	VBROADCASTSS (R8), Y4
+	VBROADCASTSS 4(R8), Y5
 	VPMADDWD     Y4, Y3, Y3
 	VPADDD       Y3, Y0, Y0
 	VPMADDWD     Y5, Y2, Y2
 	VPADDD       Y2, Y0, Y0
-	VMOVUPS      224(R9), Y2
+	VMOVUPS      224(R10), Y2
 	VPAND        each_00ff<>+0(SB), Y2, Y3
 	VPSRLW       $0x08, Y2, Y2
 	VPMADDWD     Y4, Y3, Y3
 	VPADDD       Y3, Y1, Y1
 	VPMADDWD     Y5, Y2, Y2
 	VPADDD       Y2, Y1, Y1
-	ADDQ         $+64, R9
-	ADDQ         $+8, DI
-	ADDQ         $-1, R8
-	CMPQ         R8, $+0
+	ADDQ         $+64, R10
+	ADDQ         $+8, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          step_7
 
 after_step_7:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
+	MOVQ   56(AX), R8
+	CMPQ   R8, $+0
 	JEQ    after_earlier_9
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Y0, Y0
-	VPADDD 32(R8), Y1, Y1
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   80(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   56(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Y0, Y0
+	VPADDD 32(R9), Y1, Y1
 
 after_earlier_9:
-	MOVQ         t+8(FP), DI
-	MOVBQZX      160(DI), DI
-	CMPQ         DI, $+0
+	MOVBQZX      160(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_scaled_7
-	MOVQ         t+8(FP), DI
-	MOVQ         48(DI), DI
-	MOVQ         weights+0(FP), R8
-	MOVQ         DX, R9
-	IMULQ        DI, R9
-	ADDQ         R9, R8
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R9
-	ADDQ         R9, DI
-	VBROADCASTSS 12(DI), Y2
-	VMULPS       128(R8), Y2, Y3
+	MOVQ         48(AX), R8
+	MOVQ         weights+0(FP), R9
+	MOVQ         BX, R10
+	IMULQ        R8, R10
+	ADDQ         R10, R9
+	MOVQ         (AX), R8
+	IMUL3Q       $+832, DX, R10
+	ADDQ         R10, R8
+	VBROADCASTSS 12(R8), Y2
+	VMULPS       128(R9), Y2, Y3
 	VCVTDQ2PS    Y0, Y0
 	VMULPS       Y3, Y0, Y0
-	VMULPS       160(R8), Y2, Y2
+	VMULPS       160(R9), Y2, Y2
 	VCVTDQ2PS    Y1, Y1
 	VMULPS       Y2, Y1, Y1
-	MOVQ         t+8(FP), DI
-	MOVQ         168(DI), DI
-	CMPQ         DI, $+0
+	MOVQ         168(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_bias_7
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Y2
-	MOVQ         DX, DI
-	SHLQ         $0x04, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	SHLQ         $0x02, DI
-	ADDQ         DI, R8
-	VADDPS       (R8), Y2, Y3
+	VBROADCASTSS 240(AX), Y2
+	MOVQ         BX, R8
+	SHLQ         $0x04, R8
+	MOVQ         168(AX), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Y2, Y3
 	VADDPS       Y3, Y0, Y0
-	VADDPS       32(R8), Y2, Y2
+	VADDPS       32(R9), Y2, Y2
 	VADDPS       Y2, Y1, Y1
 
 after_bias_7:
-	MOVQ t+8(FP), DI
-	MOVQ 192(DI), DI
-	CMPQ DI, $+0
+	MOVQ 192(AX), R8
+	CMPQ R8, $+0
 	JNE  residual_7
 
 after_residual_7:
-	MOVQ t+8(FP), DI
-	MOVQ 224(DI), DI
-	CMPQ DI, $+0
-	JEQ  rectified_7
-	CMPQ DI, $+2
-	JGT  rare_rectifier_7
-	MOVQ t+8(FP), R8
-	MOVQ 168(R8), R8
+	MOVQ 224(AX), R8
 	CMPQ R8, $+0
+	JEQ  rectified_7
+	CMPQ R8, $+2
+	JGT  rare_rectifier_7
+	MOVQ 168(AX), R9
+	CMPQ R9, $+0
 	JEQ  rare_rectifier_7
 
 clamp_7:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Y2
+	VBROADCASTSS 232(AX), Y2
 	VMAXPS       Y0, Y2, Y0
 	VMAXPS       Y1, Y2, Y1
-	CMPQ         DI, $+1
+	CMPQ         R8, $+1
 	JEQ          rectified_7
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Y2
+	VBROADCASTSS 236(AX), Y2
 	VMINPS       Y0, Y2, Y0
 	VMINPS       Y1, Y2, Y1
 
 rectified_7:
-	MOVQ    t+8(FP), DI
-	MOVBQZX 256(DI), DI
-	CMPQ    DI, $+0
+	MOVBQZX 256(AX), R8
+	CMPQ    R8, $+0
 	JNE     accumulate_7
 
 after_accumulate_7:
 after_scaled_7:
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Y0, (R8)
-	VMOVUPS Y1, 32(R8)
-	ADDQ    $+1, CX
-	CMPQ    CX, BX
-	JLE     rows_7
+	MOVQ    BX, R8
+	SHLQ    $0x04, R8
+	MOVQ    152(AX), R9
+	MOVQ    DX, R10
+	IMULQ   R9, R10
+	ADDQ    R10, R8
+	MOVQ    128(AX), R9
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Y0, (R9)
+	VMOVUPS Y1, 32(R9)
 	ADDQ    $+1, DX
 	CMPQ    DX, SI
+	JLE     rows_7
+	ADDQ    $+1, BX
+	CMPQ    BX, DI
 	JLE     tile1x16
 
 after_tile1x16:
-	MOVQ CX, AX
+	MOVQ DX, CX
 
 after_tile1:
 	VZEROUPPER
 	RET
 
 residual:
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   216(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   192(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y5, Y5
-	VADDPS 32(R9), Y6, Y6
-	VADDPS 64(R9), Y7, Y7
-	VADDPS 96(R9), Y4, Y4
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y0, Y0
-	VADDPS 32(R9), Y1, Y1
-	VADDPS 64(R9), Y2, Y2
-	VADDPS 96(R9), Y3, Y3
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   216(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   192(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Y5, Y5
+	VADDPS 32(R10), Y6, Y6
+	VADDPS 64(R10), Y7, Y7
+	VADDPS 96(R10), Y4, Y4
+	MOVQ   216(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Y0, Y0
+	VADDPS 32(R10), Y1, Y1
+	VADDPS 64(R10), Y2, Y2
+	VADDPS 96(R10), Y3, Y3
 	JMP    after_residual
 
 rare_rectifier:
-	CMPQ    R8, $+5
+	CMPQ    R9, $+5
 	JNE     after_swish
 	VMOVUPS each_c0400000<>+0(SB), Y8
 	VMOVUPS each_3e2aaaab<>+0(SB), Y9
@@ -3426,9 +3199,8 @@ rare_rectifier:
 	JMP     rectified
 
 after_swish:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 244(R9), Y8
-	CMPQ         R8, $+4
+	VBROADCASTSS 244(AX), Y8
+	CMPQ         R9, $+4
 	JNE          after_leak
 	VXORPS       X9, X9, X9
 	VCMPPS       $0x11, Y9, Y5, Y10
@@ -3458,10 +3230,9 @@ after_swish:
 	JMP          rectified
 
 after_leak:
-	CMPQ         R8, $+3
+	CMPQ         R9, $+3
 	JNE          after_ramp
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 248(R9), Y9
+	VBROADCASTSS 248(AX), Y9
 	VFMADD213PS  Y9, Y8, Y5
 	VFMADD213PS  Y9, Y8, Y6
 	VFMADD213PS  Y9, Y8, Y7
@@ -3472,8 +3243,7 @@ after_leak:
 	VFMADD213PS  Y9, Y8, Y3
 
 after_ramp:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 240(R9), Y8
+	VBROADCASTSS 240(AX), Y8
 	VADDPS       Y8, Y5, Y5
 	VADDPS       Y8, Y6, Y6
 	VADDPS       Y8, Y7, Y7
@@ -3485,55 +3255,49 @@ after_ramp:
 	JMP          clamp
 
 accumulate:
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   152(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   128(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y5, Y5
-	VADDPS 32(R9), Y6, Y6
-	VADDPS 64(R9), Y7, Y7
-	VADDPS 96(R9), Y4, Y4
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y0, Y0
-	VADDPS 32(R9), Y1, Y1
-	VADDPS 64(R9), Y2, Y2
-	VADDPS 96(R9), Y3, Y3
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   152(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   128(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Y5, Y5
+	VADDPS 32(R10), Y6, Y6
+	VADDPS 64(R10), Y7, Y7
+	VADDPS 96(R10), Y4, Y4
+	MOVQ   152(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Y0, Y0
+	VADDPS 32(R10), Y1, Y1
+	VADDPS 64(R10), Y2, Y2
+	VADDPS 96(R10), Y3, Y3
 	JMP    after_accumulate
 
 residual_2:
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   216(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   192(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y3, Y3
-	VADDPS 32(R9), Y2, Y2
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y0, Y0
-	VADDPS 32(R9), Y1, Y1
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   216(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   192(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Y3, Y3
+	VADDPS 32(R10), Y2, Y2
+	MOVQ   216(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Y0, Y0
+	VADDPS 32(R10), Y1, Y1
 	JMP    after_residual_2
 
 rare_rectifier_2:
-	CMPQ    R8, $+5
+	CMPQ    R9, $+5
 	JNE     after_swish_2
 	VMOVUPS each_c0400000<>+0(SB), Y4
 	VMOVUPS each_3e2aaaab<>+0(SB), Y5
@@ -3561,9 +3325,8 @@ rare_rectifier_2:
 	JMP     rectified_2
 
 after_swish_2:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 244(R9), Y4
-	CMPQ         R8, $+4
+	VBROADCASTSS 244(AX), Y4
+	CMPQ         R9, $+4
 	JNE          after_leak_2
 	VXORPS       X5, X5, X5
 	VCMPPS       $0x11, Y5, Y3, Y6
@@ -3581,18 +3344,16 @@ after_swish_2:
 	JMP          rectified_2
 
 after_leak_2:
-	CMPQ         R8, $+3
+	CMPQ         R9, $+3
 	JNE          after_ramp_2
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 248(R9), Y5
+	VBROADCASTSS 248(AX), Y5
 	VFMADD213PS  Y5, Y4, Y3
 	VFMADD213PS  Y5, Y4, Y2
 	VFMADD213PS  Y5, Y4, Y0
 	VFMADD213PS  Y5, Y4, Y1
 
 after_ramp_2:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 240(R9), Y4
+	VBROADCASTSS 240(AX), Y4
 	VADDPS       Y4, Y3, Y3
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y4, Y0, Y0
@@ -3600,57 +3361,51 @@ after_ramp_2:
 	JMP          clamp_2
 
 accumulate_2:
-	MOVQ   DX, R8
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   152(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   128(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Y3, Y3
+	VADDPS 32(R10), Y2, Y2
+	MOVQ   152(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Y0, Y0
+	VADDPS 32(R10), Y1, Y1
+	JMP    after_accumulate_2
+
+residual_3:
+	MOVQ   BX, R8
 	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   152(R9), R9
-	MOVQ   CX, R10
+	MOVQ   216(AX), R9
+	MOVQ   DX, R10
 	IMULQ  R9, R10
 	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   128(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y3, Y3
-	VADDPS 32(R9), Y2, Y2
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
+	MOVQ   192(AX), R9
 	SHLQ   $0x02, R8
 	ADDQ   R8, R9
 	VADDPS (R9), Y0, Y0
 	VADDPS 32(R9), Y1, Y1
-	JMP    after_accumulate_2
-
-residual_3:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y0, Y0
-	VADDPS 32(R8), Y1, Y1
-	MOVQ   t+8(FP), DI
-	MOVQ   216(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y2, Y2
-	VADDPS 32(R8), Y3, Y3
-	ADDQ   DI, R8
-	VADDPS (R8), Y4, Y4
-	VADDPS 32(R8), Y5, Y5
-	ADDQ   DI, R8
-	VADDPS (R8), Y6, Y6
-	VADDPS 32(R8), Y7, Y7
+	MOVQ   216(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y2, Y2
+	VADDPS 32(R9), Y3, Y3
+	ADDQ   R8, R9
+	VADDPS (R9), Y4, Y4
+	VADDPS 32(R9), Y5, Y5
+	ADDQ   R8, R9
+	VADDPS (R9), Y6, Y6
+	VADDPS 32(R9), Y7, Y7
 	JMP    after_residual_3
 
 rare_rectifier_3:
-	CMPQ    DI, $+5
+	CMPQ    R8, $+5
 	JNE     after_swish_3
 	VMOVUPS each_c0400000<>+0(SB), Y8
 	VMOVUPS each_3e2aaaab<>+0(SB), Y9
@@ -3698,9 +3453,8 @@ rare_rectifier_3:
 	JMP     rectified_3
 
 after_swish_3:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Y8
-	CMPQ         DI, $+4
+	VBROADCASTSS 244(AX), Y8
+	CMPQ         R8, $+4
 	JNE          after_leak_3
 	VXORPS       X9, X9, X9
 	VCMPPS       $0x11, Y9, Y0, Y10
@@ -3730,10 +3484,9 @@ after_swish_3:
 	JMP          rectified_3
 
 after_leak_3:
-	CMPQ         DI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_3
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Y9
+	VBROADCASTSS 248(AX), Y9
 	VFMADD213PS  Y9, Y8, Y0
 	VFMADD213PS  Y9, Y8, Y1
 	VFMADD213PS  Y9, Y8, Y2
@@ -3744,8 +3497,7 @@ after_leak_3:
 	VFMADD213PS  Y9, Y8, Y7
 
 after_ramp_3:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Y8
+	VBROADCASTSS 240(AX), Y8
 	VADDPS       Y8, Y0, Y0
 	VADDPS       Y8, Y1, Y1
 	VADDPS       Y8, Y2, Y2
@@ -3757,61 +3509,55 @@ after_ramp_3:
 	JMP          clamp_3
 
 accumulate_3:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   128(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y0, Y0
-	VADDPS 32(R8), Y1, Y1
-	MOVQ   t+8(FP), DI
-	MOVQ   152(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y2, Y2
-	VADDPS 32(R8), Y3, Y3
-	ADDQ   DI, R8
-	VADDPS (R8), Y4, Y4
-	VADDPS 32(R8), Y5, Y5
-	ADDQ   DI, R8
-	VADDPS (R8), Y6, Y6
-	VADDPS 32(R8), Y7, Y7
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   152(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y0, Y0
+	VADDPS 32(R9), Y1, Y1
+	MOVQ   152(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y2, Y2
+	VADDPS 32(R9), Y3, Y3
+	ADDQ   R8, R9
+	VADDPS (R9), Y4, Y4
+	VADDPS 32(R9), Y5, Y5
+	ADDQ   R8, R9
+	VADDPS (R9), Y6, Y6
+	VADDPS 32(R9), Y7, Y7
 	JMP    after_accumulate_3
 
 residual_4:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y0, Y0
-	VADDPS 32(R8), Y1, Y1
-	VADDPS 64(R8), Y2, Y2
-	VADDPS 96(R8), Y3, Y3
-	MOVQ   t+8(FP), DI
-	MOVQ   216(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y4, Y4
-	VADDPS 32(R8), Y5, Y5
-	VADDPS 64(R8), Y6, Y6
-	VADDPS 96(R8), Y7, Y7
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   216(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   192(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y0, Y0
+	VADDPS 32(R9), Y1, Y1
+	VADDPS 64(R9), Y2, Y2
+	VADDPS 96(R9), Y3, Y3
+	MOVQ   216(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y4, Y4
+	VADDPS 32(R9), Y5, Y5
+	VADDPS 64(R9), Y6, Y6
+	VADDPS 96(R9), Y7, Y7
 	JMP    after_residual_4
 
 rare_rectifier_4:
-	CMPQ    DI, $+5
+	CMPQ    R8, $+5
 	JNE     after_swish_4
 	VMOVUPS each_c0400000<>+0(SB), Y8
 	VMOVUPS each_3e2aaaab<>+0(SB), Y9
@@ -3859,9 +3605,8 @@ rare_rectifier_4:
 	JMP     rectified_4
 
 after_swish_4:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Y8
-	CMPQ         DI, $+4
+	VBROADCASTSS 244(AX), Y8
+	CMPQ         R8, $+4
 	JNE          after_leak_4
 	VXORPS       X9, X9, X9
 	VCMPPS       $0x11, Y9, Y0, Y10
@@ -3891,10 +3636,9 @@ after_swish_4:
 	JMP          rectified_4
 
 after_leak_4:
-	CMPQ         DI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_4
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Y9
+	VBROADCASTSS 248(AX), Y9
 	VFMADD213PS  Y9, Y8, Y0
 	VFMADD213PS  Y9, Y8, Y1
 	VFMADD213PS  Y9, Y8, Y2
@@ -3905,8 +3649,7 @@ after_leak_4:
 	VFMADD213PS  Y9, Y8, Y7
 
 after_ramp_4:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Y8
+	VBROADCASTSS 240(AX), Y8
 	VADDPS       Y8, Y0, Y0
 	VADDPS       Y8, Y1, Y1
 	VADDPS       Y8, Y2, Y2
@@ -3918,55 +3661,49 @@ after_ramp_4:
 	JMP          clamp_4
 
 accumulate_4:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   128(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y0, Y0
-	VADDPS 32(R8), Y1, Y1
-	VADDPS 64(R8), Y2, Y2
-	VADDPS 96(R8), Y3, Y3
-	MOVQ   t+8(FP), DI
-	MOVQ   152(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y4, Y4
-	VADDPS 32(R8), Y5, Y5
-	VADDPS 64(R8), Y6, Y6
-	VADDPS 96(R8), Y7, Y7
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   152(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y0, Y0
+	VADDPS 32(R9), Y1, Y1
+	VADDPS 64(R9), Y2, Y2
+	VADDPS 96(R9), Y3, Y3
+	MOVQ   152(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y4, Y4
+	VADDPS 32(R9), Y5, Y5
+	VADDPS 64(R9), Y6, Y6
+	VADDPS 96(R9), Y7, Y7
 	JMP    after_accumulate_4
 
 residual_5:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y0, Y0
-	VADDPS 32(R8), Y1, Y1
-	MOVQ   t+8(FP), DI
-	MOVQ   216(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y2, Y2
-	VADDPS 32(R8), Y3, Y3
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   216(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   192(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y0, Y0
+	VADDPS 32(R9), Y1, Y1
+	MOVQ   216(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y2, Y2
+	VADDPS 32(R9), Y3, Y3
 	JMP    after_residual_5
 
 rare_rectifier_5:
-	CMPQ    DI, $+5
+	CMPQ    R8, $+5
 	JNE     after_swish_5
 	VMOVUPS each_c0400000<>+0(SB), Y4
 	VMOVUPS each_3e2aaaab<>+0(SB), Y5
@@ -3994,9 +3731,8 @@ rare_rectifier_5:
 	JMP     rectified_5
 
 after_swish_5:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Y4
-	CMPQ         DI, $+4
+	VBROADCASTSS 244(AX), Y4
+	CMPQ         R8, $+4
 	JNE          after_leak_5
 	VXORPS       X5, X5, X5
 	VCMPPS       $0x11, Y5, Y0, Y6
@@ -4014,18 +3750,16 @@ after_swish_5:
 	JMP          rectified_5
 
 after_leak_5:
-	CMPQ         DI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_5
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Y5
+	VBROADCASTSS 248(AX), Y5
 	VFMADD213PS  Y5, Y4, Y0
 	VFMADD213PS  Y5, Y4, Y1
 	VFMADD213PS  Y5, Y4, Y2
 	VFMADD213PS  Y5, Y4, Y3
 
 after_ramp_5:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Y4
+	VBROADCASTSS 240(AX), Y4
 	VADDPS       Y4, Y0, Y0
 	VADDPS       Y4, Y1, Y1
 	VADDPS       Y4, Y2, Y2
@@ -4033,51 +3767,46 @@ after_ramp_5:
 	JMP          clamp_5
 
 accumulate_5:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   128(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y0, Y0
-	VADDPS 32(R8), Y1, Y1
-	MOVQ   t+8(FP), DI
-	MOVQ   152(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y2, Y2
-	VADDPS 32(R8), Y3, Y3
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   152(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y0, Y0
+	VADDPS 32(R9), Y1, Y1
+	MOVQ   152(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y2, Y2
+	VADDPS 32(R9), Y3, Y3
 	JMP    after_accumulate_5
 
 residual_6:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y0, Y0
-	VADDPS 32(R8), Y1, Y1
-	VADDPS 64(R8), Y2, Y2
-	VADDPS 96(R8), Y3, Y3
-	VADDPS 128(R8), Y4, Y4
-	VADDPS 160(R8), Y5, Y5
-	VADDPS 192(R8), Y6, Y6
-	VADDPS 224(R8), Y7, Y7
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   216(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   192(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y0, Y0
+	VADDPS 32(R9), Y1, Y1
+	VADDPS 64(R9), Y2, Y2
+	VADDPS 96(R9), Y3, Y3
+	VADDPS 128(R9), Y4, Y4
+	VADDPS 160(R9), Y5, Y5
+	VADDPS 192(R9), Y6, Y6
+	VADDPS 224(R9), Y7, Y7
 	JMP    after_residual_6
 
 rare_rectifier_6:
-	CMPQ    DI, $+5
+	CMPQ    R8, $+5
 	JNE     after_swish_6
 	VMOVUPS each_c0400000<>+0(SB), Y8
 	VMOVUPS each_3e2aaaab<>+0(SB), Y9
@@ -4125,9 +3854,8 @@ rare_rectifier_6:
 	JMP     rectified_6
 
 after_swish_6:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Y8
-	CMPQ         DI, $+4
+	VBROADCASTSS 244(AX), Y8
+	CMPQ         R8, $+4
 	JNE          after_leak_6
 	VXORPS       X9, X9, X9
 	VCMPPS       $0x11, Y9, Y0, Y10
@@ -4157,10 +3885,9 @@ after_swish_6:
 	JMP          rectified_6
 
 after_leak_6:
-	CMPQ         DI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_6
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Y9
+	VBROADCASTSS 248(AX), Y9
 	VFMADD213PS  Y9, Y8, Y0
 	VFMADD213PS  Y9, Y8, Y1
 	VFMADD213PS  Y9, Y8, Y2
@@ -4171,8 +3898,7 @@ after_leak_6:
 	VFMADD213PS  Y9, Y8, Y7
 
 after_ramp_6:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Y8
+	VBROADCASTSS 240(AX), Y8
 	VADDPS       Y8, Y0, Y0
 	VADDPS       Y8, Y1, Y1
 	VADDPS       Y8, Y2, Y2
@@ -4184,45 +3910,41 @@ after_ramp_6:
 	JMP          clamp_6
 
 accumulate_6:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   128(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y0, Y0
-	VADDPS 32(R8), Y1, Y1
-	VADDPS 64(R8), Y2, Y2
-	VADDPS 96(R8), Y3, Y3
-	VADDPS 128(R8), Y4, Y4
-	VADDPS 160(R8), Y5, Y5
-	VADDPS 192(R8), Y6, Y6
-	VADDPS 224(R8), Y7, Y7
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   152(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y0, Y0
+	VADDPS 32(R9), Y1, Y1
+	VADDPS 64(R9), Y2, Y2
+	VADDPS 96(R9), Y3, Y3
+	VADDPS 128(R9), Y4, Y4
+	VADDPS 160(R9), Y5, Y5
+	VADDPS 192(R9), Y6, Y6
+	VADDPS 224(R9), Y7, Y7
 	JMP    after_accumulate_6
 
 residual_7:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y0, Y0
-	VADDPS 32(R8), Y1, Y1
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   216(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   192(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y0, Y0
+	VADDPS 32(R9), Y1, Y1
 	JMP    after_residual_7
 
 rare_rectifier_7:
-	CMPQ    DI, $+5
+	CMPQ    R8, $+5
 	JNE     after_swish_7
 	VMOVUPS each_c0400000<>+0(SB), Y2
 	VMOVUPS each_3e2aaaab<>+0(SB), Y3
@@ -4240,9 +3962,8 @@ rare_rectifier_7:
 	JMP     rectified_7
 
 after_swish_7:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Y2
-	CMPQ         DI, $+4
+	VBROADCASTSS 244(AX), Y2
+	CMPQ         R8, $+4
 	JNE          after_leak_7
 	VXORPS       X3, X3, X3
 	VCMPPS       $0x11, Y3, Y0, Y4
@@ -4254,34 +3975,30 @@ after_swish_7:
 	JMP          rectified_7
 
 after_leak_7:
-	CMPQ         DI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_7
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Y3
+	VBROADCASTSS 248(AX), Y3
 	VFMADD213PS  Y3, Y2, Y0
 	VFMADD213PS  Y3, Y2, Y1
 
 after_ramp_7:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Y2
+	VBROADCASTSS 240(AX), Y2
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y2, Y1, Y1
 	JMP          clamp_7
 
 accumulate_7:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   128(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Y0, Y0
-	VADDPS 32(R8), Y1, Y1
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   152(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Y0, Y0
+	VADDPS 32(R9), Y1, Y1
 	JMP    after_accumulate_7
 
 // func multiplyBytesKernelAVX512(weights uintptr, t uintptr, n int)
@@ -4290,831 +4007,796 @@ TEXT ·multiplyBytesKernelAVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_00ff<>+0(SB), Z0
 	VXORPS       X1, X1, X1
 	VBROADCASTSD each_0000ffff<>+0(SB), Z2
-	MOVQ         $+0, AX
-	MOVQ         t+8(FP), CX
-	MOVQ         24(CX), CX
-	SUBQ         AX, CX
-	CMPQ         CX, $+12
+	MOVQ         t+8(FP), AX
+	MOVQ         $+0, CX
+	MOVQ         24(AX), DX
+	SUBQ         CX, DX
+	CMPQ         DX, $+12
 	JLT          after_crossed4
-	MOVQ         AX, CX
-	MOVQ         $+0, DX
+	MOVQ         CX, DX
+	MOVQ         $+0, BX
 
 	// Tiles of 4 x 64.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+4, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
+	MOVQ 24(AX), SI
 	SUBQ $+4, SI
-	CMPQ DX, SI
+	MOVQ 40(AX), DI
+	SUBQ $+4, DI
+	CMPQ BX, DI
 	JGT  after_crossed4x64
 
 crossed4x64:
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	MOVQ    weights+0(FP), DI
-	MOVQ    DX, R8
-	IMULQ   CX, R8
-	ADDQ    R8, DI
-	MOVQ    DI, R8
-	ADDQ    CX, R8
+	MOVQ    48(AX), DX
+	MOVQ    weights+0(FP), R8
+	MOVQ    BX, R9
+	IMULQ   DX, R9
+	ADDQ    R9, R8
 	MOVQ    R8, R9
-	ADDQ    CX, R9
+	ADDQ    DX, R9
 	MOVQ    R9, R10
-	ADDQ    CX, R10
+	ADDQ    DX, R10
+	MOVQ    R10, R11
+	ADDQ    DX, R11
 	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
 	VMOVAPS Z1, Z5
 	VMOVAPS Z1, Z6
-	VMOVUPS 64(DI), Z7
+	VMOVUPS 64(R8), Z7
 	VPANDD  Z2, Z7, Z8
 	VPSLLD  $0x10, Z7, Z7
 	VPORD   Z7, Z8, Z7
-	VMOVUPS 64(R8), Z8
+	VMOVUPS 64(R9), Z8
 	VPANDD  Z2, Z8, Z9
 	VPSLLD  $0x10, Z8, Z8
 	VPORD   Z8, Z9, Z8
-	VMOVUPS 64(R9), Z9
+	VMOVUPS 64(R10), Z9
 	VPANDD  Z2, Z9, Z10
 	VPSLLD  $0x10, Z9, Z9
 	VPORD   Z9, Z10, Z9
-	VMOVUPS 64(R10), Z10
+	VMOVUPS 64(R11), Z10
 	VPANDD  Z2, Z10, Z11
 	VPSLLD  $0x10, Z10, Z10
 	VPORD   Z10, Z11, Z10
-	MOVQ    t+8(FP), CX
-	MOVQ    96(CX), CX
-	ADDQ    $+256, CX
-	MOVQ    t+8(FP), R11
-	MOVQ    32(R11), R11
-	CMPQ    R11, $+0
+	MOVQ    96(AX), DX
+	ADDQ    $+256, DX
+	MOVQ    32(AX), R12
+	CMPQ    R12, $+0
 	JEQ     after_widen
 
 widen:
-	VMOVUPS  192(DI), Z11
+	VMOVUPS  192(R8), Z11
 	VPANDD   Z0, Z11, Z12
 	VPSRLW   $0x08, Z11, Z11
 	VPADDW   Z12, Z7, Z12
 	VPADDW   Z11, Z7, Z11
-	VMOVUPS  Z12, (CX)
-	VMOVUPS  Z11, 64(CX)
+	VMOVUPS  Z12, (DX)
+	VMOVUPS  Z11, 64(DX)
 	VPMADDWD Z11, Z12, Z11
 	VPSUBD   Z11, Z3, Z3
-	VMOVUPS  192(R8), Z11
+	VMOVUPS  192(R9), Z11
 	VPANDD   Z0, Z11, Z12
 	VPSRLW   $0x08, Z11, Z11
 	VPADDW   Z12, Z8, Z12
 	VPADDW   Z11, Z8, Z11
-	VMOVUPS  Z12, 128(CX)
-	VMOVUPS  Z11, 192(CX)
+	VMOVUPS  Z12, 128(DX)
+	VMOVUPS  Z11, 192(DX)
 	VPMADDWD Z11, Z12, Z11
 	VPSUBD   Z11, Z4, Z4
-	VMOVUPS  192(R9), Z11
+	VMOVUPS  192(R10), Z11
 	VPANDD   Z0, Z11, Z12
 	VPSRLW   $0x08, Z11, Z11
 	VPADDW   Z12, Z9, Z12
 	VPADDW   Z11, Z9, Z11
-	VMOVUPS  Z12, 256(CX)
-	VMOVUPS  Z11, 320(CX)
+	VMOVUPS  Z12, 256(DX)
+	VMOVUPS  Z11, 320(DX)
 	VPMADDWD Z11, Z12, Z11
 	VPSUBD   Z11, Z5, Z5
-	VMOVUPS  192(R10), Z11
+	VMOVUPS  192(R11), Z11
 	VPANDD   Z0, Z11, Z12
 	VPSRLW   $0x08, Z11, Z11
 	VPADDW   Z12, Z10, Z12
 	VPADDW   Z11, Z10, Z11
-	VMOVUPS  Z12, 384(CX)
-	VMOVUPS  Z11, 448(CX)
+	VMOVUPS  Z12, 384(DX)
+	VMOVUPS  Z11, 448(DX)
 	VPMADDWD Z11, Z12, Z11
 	VPSUBD   Z11, Z6, Z6
-	ADDQ     $+64, DI
 	ADDQ     $+64, R8
 	ADDQ     $+64, R9
 	ADDQ     $+64, R10
-	ADDQ     $+512, CX
-	ADDQ     $-1, R11
-	CMPQ     R11, $+0
+	ADDQ     $+64, R11
+	ADDQ     $+512, DX
+	ADDQ     $-1, R12
+	CMPQ     R12, $+0
 	JNE      widen
 
 after_widen:
-	MOVQ    t+8(FP), CX
-	MOVQ    96(CX), CX
-	VMOVUPS Z3, (CX)
-	VMOVUPS Z4, 64(CX)
-	VMOVUPS Z5, 128(CX)
-	VMOVUPS Z6, 192(CX)
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	MOVQ    weights+0(FP), DI
-	MOVQ    DX, R8
-	IMULQ   CX, R8
-	ADDQ    R8, DI
-	MOVQ    DI, R8
-	ADDQ    CX, R8
-	ADDQ    CX, R8
-	ADDQ    CX, R8
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	SHLQ    $0x02, CX
-	ADDQ    CX, DI
-	MOVQ    AX, CX
+	MOVQ    96(AX), DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	VMOVUPS Z5, 128(DX)
+	VMOVUPS Z6, 192(DX)
+	MOVQ    48(AX), DX
+	MOVQ    weights+0(FP), R8
+	MOVQ    BX, R9
+	IMULQ   DX, R9
+	ADDQ    R9, R8
+	MOVQ    R8, R9
+	ADDQ    DX, R9
+	ADDQ    DX, R9
+	ADDQ    DX, R9
+	MOVQ    48(AX), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, R8
+	MOVQ    CX, DX
 
 rows:
-	MOVQ       DX, R8
-	SHLQ       $0x04, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       152(R9), R9
-	MOVQ       CX, R10
-	IMULQ      R9, R10
-	ADDQ       R10, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       128(R9), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       152(R8), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 128(R9)
-	PREFETCHT0 192(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 128(R9)
-	PREFETCHT0 192(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 128(R9)
-	PREFETCHT0 192(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 128(R9)
-	PREFETCHT0 192(R9)
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       56(R8), R8
-	CMPQ       R8, $+0
+	MOVQ       BX, R9
+	SHLQ       $0x04, R9
+	MOVQ       152(AX), R10
+	MOVQ       DX, R11
+	IMULQ      R10, R11
+	ADDQ       R11, R9
+	MOVQ       128(AX), R10
+	SHLQ       $0x02, R9
+	ADDQ       R9, R10
+	MOVQ       152(AX), R9
+	SHLQ       $0x02, R9
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	ADDQ       R9, R10
+	MOVQ       56(AX), R9
+	CMPQ       R9, $+0
 	JEQ        after_earlier
-	MOVQ       DX, R8
-	SHLQ       $0x04, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       80(R9), R9
-	MOVQ       CX, R10
-	IMULQ      R9, R10
-	ADDQ       R10, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       56(R9), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       80(R8), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 128(R9)
-	PREFETCHT0 192(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 128(R9)
-	PREFETCHT0 192(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 128(R9)
-	PREFETCHT0 192(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 128(R9)
-	PREFETCHT0 192(R9)
-	ADDQ       R8, R9
+	MOVQ       BX, R9
+	SHLQ       $0x04, R9
+	MOVQ       80(AX), R10
+	MOVQ       DX, R11
+	IMULQ      R10, R11
+	ADDQ       R11, R9
+	MOVQ       56(AX), R10
+	SHLQ       $0x02, R9
+	ADDQ       R9, R10
+	MOVQ       80(AX), R9
+	SHLQ       $0x02, R9
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	ADDQ       R9, R10
 
 after_earlier:
-	MOVQ weights+0(FP), R8
-	MOVQ n+16(FP), R9
-	ADDQ R9, R8
-	MOVQ t+8(FP), R9
-	MOVQ 48(R9), R9
-	SUBQ R9, R8
-	CMPQ DI, R8
+	MOVQ weights+0(FP), R9
+	MOVQ n+16(FP), R10
+	ADDQ R10, R9
+	MOVQ 48(AX), R10
+	SUBQ R10, R9
+	CMPQ R8, R9
 	JLE  after_turn_back
-	MOVQ R8, DI
+	MOVQ R9, R8
 
 after_turn_back:
-	MOVQ         t+8(FP), R8
-	MOVQ         (R8), R8
-	IMUL3Q       $+832, CX, R9
-	ADDQ         R9, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         96(R9), R9
-	VMOVUPS      (R9), Z3
-	VMOVUPS      64(R9), Z4
-	VMOVUPS      128(R9), Z5
-	VMOVUPS      192(R9), Z6
-	VBROADCASTSS 4(R8), Z7
+	MOVQ         (AX), R9
+	IMUL3Q       $+832, DX, R10
+	ADDQ         R10, R9
+	MOVQ         96(AX), R10
+	VMOVUPS      (R10), Z3
+	VMOVUPS      64(R10), Z4
+	VMOVUPS      128(R10), Z5
+	VMOVUPS      192(R10), Z6
+	VBROADCASTSS 4(R9), Z7
 	VPADDD       Z7, Z3, Z8
 	VPADDD       Z7, Z4, Z9
 	VPADDD       Z7, Z5, Z10
 	VPADDD       Z7, Z6, Z7
-	VBROADCASTSS 836(R8), Z11
+	VBROADCASTSS 836(R9), Z11
 	VPADDD       Z11, Z3, Z12
 	VPADDD       Z11, Z4, Z13
 	VPADDD       Z11, Z5, Z14
 	VPADDD       Z11, Z6, Z11
-	VBROADCASTSS 1668(R8), Z15
+	VBROADCASTSS 1668(R9), Z15
 	VPADDD       Z15, Z3, Z16
 	VPADDD       Z15, Z4, Z17
 	VPADDD       Z15, Z5, Z18
 	VPADDD       Z15, Z6, Z15
-	VBROADCASTSS 2500(R8), Z19
+	VBROADCASTSS 2500(R9), Z19
 	VPADDD       Z19, Z3, Z3
 	VPADDD       Z19, Z4, Z4
 	VPADDD       Z19, Z5, Z5
 	VPADDD       Z19, Z6, Z6
-	MOVQ         t+8(FP), R8
-	MOVQ         (R8), R8
-	IMUL3Q       $+832, CX, R9
-	ADDQ         R9, R8
-	ADDQ         $+64, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         96(R9), R9
-	ADDQ         $+256, R9
-	MOVQ         t+8(FP), R10
-	MOVQ         32(R10), R10
-	CMPQ         R10, $+4
+	MOVQ         (AX), R9
+	IMUL3Q       $+832, DX, R10
+	ADDQ         R10, R9
+	ADDQ         $+64, R9
+	MOVQ         96(AX), R10
+	ADDQ         $+256, R10
+	MOVQ         32(AX), R11
+	CMPQ         R11, $+4
 	JLT          after_steps
 	PCALIGN      $+64
 
 steps:
-	PREFETCHT1   (DI)
-	ADDQ         $+64, DI
-	VBROADCASTSS (R8), Z19
-	VBROADCASTSS 4(R8), Z20
-	VBROADCASTSS 832(R8), Z21
-	VBROADCASTSS 836(R8), Z22
-	VBROADCASTSS 1664(R8), Z23
-	VBROADCASTSS 1668(R8), Z24
-	VBROADCASTSS 2496(R8), Z25
-	VBROADCASTSS 2500(R8), Z26
-	VMOVUPS      (R9), Z27
+	PREFETCHT1   (R8)
+	ADDQ         $+64, R8
+	VBROADCASTSS (R9), Z19
+	VBROADCASTSS 4(R9), Z20
+	VBROADCASTSS 832(R9), Z21
+	VBROADCASTSS 836(R9), Z22
+	VBROADCASTSS 1664(R9), Z23
+	VBROADCASTSS 1668(R9), Z24
+	VBROADCASTSS 2496(R9), Z25
+	VBROADCASTSS 2500(R9), Z26
+	VMOVUPS      (R10), Z27
 	VPADDW       Z20, Z27, Z28
 	VPADDW       Z22, Z27, Z29
-	VPADDW       64(R9), Z19, Z30
-	VPADDW       64(R9), Z21, Z31
+	VPADDW       64(R10), Z19, Z30
+	VPADDW       64(R10), Z21, Z31
 	VPMADDWD     Z30, Z28, Z28
 	VPMADDWD     Z31, Z29, Z29
 	VPADDD       Z28, Z8, Z8
 	VPADDD       Z29, Z12, Z12
 	VPADDW       Z24, Z27, Z28
 	VPADDW       Z26, Z27, Z27
-	VPADDW       64(R9), Z23, Z29
-	VPADDW       64(R9), Z25, Z30
+	VPADDW       64(R10), Z23, Z29
+	VPADDW       64(R10), Z25, Z30
 	VPMADDWD     Z29, Z28, Z28
 	VPMADDWD     Z30, Z27, Z27
 	VPADDD       Z28, Z16, Z16
 	VPADDD       Z27, Z3, Z3
-	VMOVUPS      128(R9), Z27
+	VMOVUPS      128(R10), Z27
 	VPADDW       Z20, Z27, Z28
 	VPADDW       Z22, Z27, Z29
-	VPADDW       192(R9), Z19, Z30
-	VPADDW       192(R9), Z21, Z31
+	VPADDW       192(R10), Z19, Z30
+	VPADDW       192(R10), Z21, Z31
 	VPMADDWD     Z30, Z28, Z28
 	VPMADDWD     Z31, Z29, Z29
 	VPADDD       Z28, Z9, Z9
 	VPADDD       Z29, Z13, Z13
 	VPADDW       Z24, Z27, Z28
 	VPADDW       Z26, Z27, Z27
-	VPADDW       192(R9), Z23, Z29
-	VPADDW       192(R9), Z25, Z30
+	VPADDW       192(R10), Z23, Z29
+	VPADDW       192(R10), Z25, Z30
 	VPMADDWD     Z29, Z28, Z28
 	VPMADDWD     Z30, Z27, Z27
 	VPADDD       Z28, Z17, Z17
 	VPADDD       Z27, Z4, Z4
-	VMOVUPS      256(R9), Z27
+	VMOVUPS      256(R10), Z27
 	VPADDW       Z20, Z27, Z28
 	VPADDW       Z22, Z27, Z29
-	VPADDW       320(R9), Z19, Z30
-	VPADDW       320(R9), Z21, Z31
+	VPADDW       320(R10), Z19, Z30
+	VPADDW       320(R10), Z21, Z31
 	VPMADDWD     Z30, Z28, Z28
 	VPMADDWD     Z31, Z29, Z29
 	VPADDD       Z28, Z10, Z10
 	VPADDD       Z29, Z14, Z14
 	VPADDW       Z24, Z27, Z28
 	VPADDW       Z26, Z27, Z27
-	VPADDW       320(R9), Z23, Z29
-	VPADDW       320(R9), Z25, Z30
+	VPADDW       320(R10), Z23, Z29
+	VPADDW       320(R10), Z25, Z30
 	VPMADDWD     Z29, Z28, Z28
 	VPMADDWD     Z30, Z27, Z27
 	VPADDD       Z28, Z18, Z18
 	VPADDD       Z27, Z5, Z5
-	VMOVUPS      384(R9), Z27
+	VMOVUPS      384(R10), Z27
 	VPADDW       Z20, Z27, Z20
 	VPADDW       Z22, Z27, Z22
-	VPADDW       448(R9), Z19, Z19
-	VPADDW       448(R9), Z21, Z21
+	VPADDW       448(R10), Z19, Z19
+	VPADDW       448(R10), Z21, Z21
 	VPMADDWD     Z19, Z20, Z19
 	VPMADDWD     Z21, Z22, Z20
 	VPADDD       Z19, Z7, Z7
 	VPADDD       Z20, Z11, Z11
 	VPADDW       Z24, Z27, Z19
 	VPADDW       Z26, Z27, Z20
-	VPADDW       448(R9), Z23, Z21
-	VPADDW       448(R9), Z25, Z22
+	VPADDW       448(R10), Z23, Z21
+	VPADDW       448(R10), Z25, Z22
 	VPMADDWD     Z21, Z19, Z19
 	VPMADDWD     Z22, Z20, Z20
 	VPADDD       Z19, Z15, Z15
 	VPADDD       Z20, Z6, Z6
-	VBROADCASTSS 8(R8), Z19
-	VBROADCASTSS 12(R8), Z20
-	VBROADCASTSS 840(R8), Z21
-	VBROADCASTSS 844(R8), Z22
-	VBROADCASTSS 1672(R8), Z23
-	VBROADCASTSS 1676(R8), Z24
-	VBROADCASTSS 2504(R8), Z25
-	VBROADCASTSS 2508(R8), Z26
-	VMOVUPS      512(R9), Z27
+	VBROADCASTSS 8(R9), Z19
+	VBROADCASTSS 12(R9), Z20
+	VBROADCASTSS 840(R9), Z21
+	VBROADCASTSS 844(R9), Z22
+	VBROADCASTSS 1672(R9), Z23
+	VBROADCASTSS 1676(R9), Z24
+	VBROADCASTSS 2504(R9), Z25
+	VBROADCASTSS 2508(R9), Z26
+	VMOVUPS      512(R10), Z27
 	VPADDW       Z20, Z27, Z28
 	VPADDW       Z22, Z27, Z29
-	VPADDW       576(R9), Z19, Z30
-	VPADDW       576(R9), Z21, Z31
+	VPADDW       576(R10), Z19, Z30
+	VPADDW       576(R10), Z21, Z31
 	VPMADDWD     Z30, Z28, Z28
 	VPMADDWD     Z31, Z29, Z29
 	VPADDD       Z28, Z8, Z8
 	VPADDD       Z29, Z12, Z12
 	VPADDW       Z24, Z27, Z28
 	VPADDW       Z26, Z27, Z27
-	VPADDW       576(R9), Z23, Z29
-	VPADDW       576(R9), Z25, Z30
+	VPADDW       576(R10), Z23, Z29
+	VPADDW       576(R10), Z25, Z30
 	VPMADDWD     Z29, Z28, Z28
 	VPMADDWD     Z30, Z27, Z27
 	VPADDD       Z28, Z16, Z16
 	VPADDD       Z27, Z3, Z3
-	VMOVUPS      640(R9), Z27
+	VMOVUPS      640(R10), Z27
 	VPADDW       Z20, Z27, Z28
 	VPADDW       Z22, Z27, Z29
-	VPADDW       704(R9), Z19, Z30
-	VPADDW       704(R9), Z21, Z31
+	VPADDW       704(R10), Z19, Z30
+	VPADDW       704(R10), Z21, Z31
 	VPMADDWD     Z30, Z28, Z28
 	VPMADDWD     Z31, Z29, Z29
 	VPADDD       Z28, Z9, Z9
 	VPADDD       Z29, Z13, Z13
 	VPADDW       Z24, Z27, Z28
 	VPADDW       Z26, Z27, Z27
-	VPADDW       704(R9), Z23, Z29
-	VPADDW       704(R9), Z25, Z30
+	VPADDW       704(R10), Z23, Z29
+	VPADDW       704(R10), Z25, Z30
 	VPMADDWD     Z29, Z28, Z28
 	VPMADDWD     Z30, Z27, Z27
 	VPADDD       Z28, Z17, Z17
 	VPADDD       Z27, Z4, Z4
-	VMOVUPS      768(R9), Z27
+	VMOVUPS      768(R10), Z27
 	VPADDW       Z20, Z27, Z28
 	VPADDW       Z22, Z27, Z29
-	VPADDW       832(R9), Z19, Z30
-	VPADDW       832(R9), Z21, Z31
+	VPADDW       832(R10), Z19, Z30
+	VPADDW       832(R10), Z21, Z31
 	VPMADDWD     Z30, Z28, Z28
 	VPMADDWD     Z31, Z29, Z29
 	VPADDD       Z28, Z10, Z10
 	VPADDD       Z29, Z14, Z14
 	VPADDW       Z24, Z27, Z28
 	VPADDW       Z26, Z27, Z27
-	VPADDW       832(R9), Z23, Z29
-	VPADDW       832(R9), Z25, Z30
+	VPADDW       832(R10), Z23, Z29
+	VPADDW       832(R10), Z25, Z30
 	VPMADDWD     Z29, Z28, Z28
 	VPMADDWD     Z30, Z27, Z27
 	VPADDD       Z28, Z18, Z18
 	VPADDD       Z27, Z5, Z5
-	VMOVUPS      896(R9), Z27
+	VMOVUPS      896(R10), Z27
 	VPADDW       Z20, Z27, Z20
 	VPADDW       Z22, Z27, Z22
-	VPADDW       960(R9), Z19, Z19
-	VPADDW       960(R9), Z21, Z21
+	VPADDW       960(R10), Z19, Z19
+	VPADDW       960(R10), Z21, Z21
 	VPMADDWD     Z19, Z20, Z19
 	VPMADDWD     Z21, Z22, Z20
 	VPADDD       Z19, Z7, Z7
 	VPADDD       Z20, Z11, Z11
 	VPADDW       Z24, Z27, Z19
 	VPADDW       Z26, Z27, Z20
-	VPADDW       960(R9), Z23, Z21
-	VPADDW       960(R9), Z25, Z22
+	VPADDW       960(R10), Z23, Z21
+	VPADDW       960(R10), Z25, Z22
 	VPMADDWD     Z21, Z19, Z19
 	VPMADDWD     Z22, Z20, Z20
 	VPADDD       Z19, Z15, Z15
 	VPADDD       Z20, Z6, Z6
-	VBROADCASTSS 16(R8), Z19
-	VBROADCASTSS 20(R8), Z20
-	VBROADCASTSS 848(R8), Z21
-	VBROADCASTSS 852(R8), Z22
-	VBROADCASTSS 1680(R8), Z23
-	VBROADCASTSS 1684(R8), Z24
-	VBROADCASTSS 2512(R8), Z25
-	VBROADCASTSS 2516(R8), Z26
-	VMOVUPS      1024(R9), Z27
+	VBROADCASTSS 16(R9), Z19
+	VBROADCASTSS 20(R9), Z20
+	VBROADCASTSS 848(R9), Z21
+	VBROADCASTSS 852(R9), Z22
+	VBROADCASTSS 1680(R9), Z23
+	VBROADCASTSS 1684(R9), Z24
+	VBROADCASTSS 2512(R9), Z25
+	VBROADCASTSS 2516(R9), Z26
+	VMOVUPS      1024(R10), Z27
 	VPADDW       Z20, Z27, Z28
 	VPADDW       Z22, Z27, Z29
-	VPADDW       1088(R9), Z19, Z30
-	VPADDW       1088(R9), Z21, Z31
+	VPADDW       1088(R10), Z19, Z30
+	VPADDW       1088(R10), Z21, Z31
 	VPMADDWD     Z30, Z28, Z28
 	VPMADDWD     Z31, Z29, Z29
 	VPADDD       Z28, Z8, Z8
 	VPADDD       Z29, Z12, Z12
 	VPADDW       Z24, Z27, Z28
 	VPADDW       Z26, Z27, Z27
-	VPADDW       1088(R9), Z23, Z29
-	VPADDW       1088(R9), Z25, Z30
+	VPADDW       1088(R10), Z23, Z29
+	VPADDW       1088(R10), Z25, Z30
 	VPMADDWD     Z29, Z28, Z28
 	VPMADDWD     Z30, Z27, Z27
 	VPADDD       Z28, Z16, Z16
 	VPADDD       Z27, Z3, Z3
-	VMOVUPS      1152(R9), Z27
+	VMOVUPS      1152(R10), Z27
 	VPADDW       Z20, Z27, Z28
 	VPADDW       Z22, Z27, Z29
-	VPADDW       1216(R9), Z19, Z30
-	VPADDW       1216(R9), Z21, Z31
+	VPADDW       1216(R10), Z19, Z30
+	VPADDW       1216(R10), Z21, Z31
 	VPMADDWD     Z30, Z28, Z28
 	VPMADDWD     Z31, Z29, Z29
 	VPADDD       Z28, Z9, Z9
 	VPADDD       Z29, Z13, Z13
 	VPADDW       Z24, Z27, Z28
 	VPADDW       Z26, Z27, Z27
-	VPADDW       1216(R9), Z23, Z29
-	VPADDW       1216(R9), Z25, Z30
+	VPADDW       1216(R10), Z23, Z29
+	VPADDW       1216(R10), Z25, Z30
 	VPMADDWD     Z29, Z28, Z28
 	VPMADDWD     Z30, Z27, Z27
 	VPADDD       Z28, Z17, Z17
 	VPADDD       Z27, Z4, Z4
-	VMOVUPS      1280(R9), Z27
+	VMOVUPS      1280(R10), Z27
 	VPADDW       Z20, Z27, Z28
 	VPADDW       Z22, Z27, Z29
-	VPADDW       1344(R9), Z19, Z30
-	VPADDW       1344(R9), Z21, Z31
+	VPADDW       1344(R10), Z19, Z30
+	VPADDW       1344(R10), Z21, Z31
 	VPMADDWD     Z30, Z28, Z28
 	VPMADDWD     Z31, Z29, Z29
 	VPADDD       Z28, Z10, Z10
 	VPADDD       Z29, Z14, Z14
 	VPADDW       Z24, Z27, Z28
 	VPADDW       Z26, Z27, Z27
-	VPADDW       1344(R9), Z23, Z29
-	VPADDW       1344(R9), Z25, Z30
+	VPADDW       1344(R10), Z23, Z29
+	VPADDW       1344(R10), Z25, Z30
 	VPMADDWD     Z29, Z28, Z28
 	VPMADDWD     Z30, Z27, Z27
 	VPADDD       Z28, Z18, Z18
 	VPADDD       Z27, Z5, Z5
-	VMOVUPS      1408(R9), Z27
+	VMOVUPS      1408(R10), Z27
 	VPADDW       Z20, Z27, Z20
 	VPADDW       Z22, Z27, Z22
-	VPADDW       1472(R9), Z19, Z19
-	VPADDW       1472(R9), Z21, Z21
+	VPADDW       1472(R10), Z19, Z19
+	VPADDW       1472(R10), Z21, Z21
 	VPMADDWD     Z19, Z20, Z19
 	VPMADDWD     Z21, Z22, Z20
 	VPADDD       Z19, Z7, Z7
 	VPADDD       Z20, Z11, Z11
 	VPADDW       Z24, Z27, Z19
 	VPADDW       Z26, Z27, Z20
-	VPADDW       1472(R9), Z23, Z21
-	VPADDW       1472(R9), Z25, Z22
+	VPADDW       1472(R10), Z23, Z21
+	VPADDW       1472(R10), Z25, Z22
 	VPMADDWD     Z21, Z19, Z19
 	VPMADDWD     Z22, Z20, Z20
 	VPADDD       Z19, Z15, Z15
 	VPADDD       Z20, Z6, Z6
-	VBROADCASTSS 24(R8), Z19
-	VBROADCASTSS 28(R8), Z20
-	VBROADCASTSS 856(R8), Z21
-	VBROADCASTSS 860(R8), Z22
-	VBROADCASTSS 1688(R8), Z23
-	VBROADCASTSS 1692(R8), Z24
-	VBROADCASTSS 2520(R8), Z25
-	VBROADCASTSS 2524(R8), Z26
-	VMOVUPS      1536(R9), Z27
+	VBROADCASTSS 24(R9), Z19
+	VBROADCASTSS 28(R9), Z20
+	VBROADCASTSS 856(R9), Z21
+	VBROADCASTSS 860(R9), Z22
+	VBROADCASTSS 1688(R9), Z23
+	VBROADCASTSS 1692(R9), Z24
+	VBROADCASTSS 2520(R9), Z25
+	VBROADCASTSS 2524(R9), Z26
+	VMOVUPS      1536(R10), Z27
 	VPADDW       Z20, Z27, Z28
 	VPADDW       Z22, Z27, Z29
-	VPADDW       1600(R9), Z19, Z30
-	VPADDW       1600(R9), Z21, Z31
+	VPADDW       1600(R10), Z19, Z30
+	VPADDW       1600(R10), Z21, Z31
 	VPMADDWD     Z30, Z28, Z28
 	VPMADDWD     Z31, Z29, Z29
 	VPADDD       Z28, Z8, Z8
 	VPADDD       Z29, Z12, Z12
 	VPADDW       Z24, Z27, Z28
 	VPADDW       Z26, Z27, Z27
-	VPADDW       1600(R9), Z23, Z29
-	VPADDW       1600(R9), Z25, Z30
+	VPADDW       1600(R10), Z23, Z29
+	VPADDW       1600(R10), Z25, Z30
 	VPMADDWD     Z29, Z28, Z28
 	VPMADDWD     Z30, Z27, Z27
 	VPADDD       Z28, Z16, Z16
 	VPADDD       Z27, Z3, Z3
-	VMOVUPS      1664(R9), Z27
+	VMOVUPS      1664(R10), Z27
 	VPADDW       Z20, Z27, Z28
 	VPADDW       Z22, Z27, Z29
-	VPADDW       1728(R9), Z19, Z30
-	VPADDW       1728(R9), Z21, Z31
+	VPADDW       1728(R10), Z19, Z30
+	VPADDW       1728(R10), Z21, Z31
 	VPMADDWD     Z30, Z28, Z28
 	VPMADDWD     Z31, Z29, Z29
 	VPADDD       Z28, Z9, Z9
 	VPADDD       Z29, Z13, Z13
 	VPADDW       Z24, Z27, Z28
 	VPADDW       Z26, Z27, Z27
-	VPADDW       1728(R9), Z23, Z29
-	VPADDW       1728(R9), Z25, Z30
+	VPADDW       1728(R10), Z23, Z29
+	VPADDW       1728(R10), Z25, Z30
 	VPMADDWD     Z29, Z28, Z28
 	VPMADDWD     Z30, Z27, Z27
 	VPADDD       Z28, Z17, Z17
 	VPADDD       Z27, Z4, Z4
-	VMOVUPS      1792(R9), Z27
+	VMOVUPS      1792(R10), Z27
 	VPADDW       Z20, Z27, Z28
 	VPADDW       Z22, Z27, Z29
-	VPADDW       1856(R9), Z19, Z30
-	VPADDW       1856(R9), Z21, Z31
+	VPADDW       1856(R10), Z19, Z30
+	VPADDW       1856(R10), Z21, Z31
 	VPMADDWD     Z30, Z28, Z28
 	VPMADDWD     Z31, Z29, Z29
 	VPADDD       Z28, Z10, Z10
 	VPADDD       Z29, Z14, Z14
 	VPADDW       Z24, Z27, Z28
 	VPADDW       Z26, Z27, Z27
-	VPADDW       1856(R9), Z23, Z29
-	VPADDW       1856(R9), Z25, Z30
+	VPADDW       1856(R10), Z23, Z29
+	VPADDW       1856(R10), Z25, Z30
 	VPMADDWD     Z29, Z28, Z28
 	VPMADDWD     Z30, Z27, Z27
 	VPADDD       Z28, Z18, Z18
 	VPADDD       Z27, Z5, Z5
-	VMOVUPS      1920(R9), Z27
+	VMOVUPS      1920(R10), Z27
 	VPADDW       Z20, Z27, Z20
 	VPADDW       Z22, Z27, Z22
-	VPADDW       1984(R9), Z19, Z19
-	VPADDW       1984(R9), Z21, Z21
+	VPADDW       1984(R10), Z19, Z19
+	VPADDW       1984(R10), Z21, Z21
 	VPMADDWD     Z19, Z20, Z19
 	VPMADDWD     Z21, Z22, Z20
 	VPADDD       Z19, Z7, Z7
 	VPADDD       Z20, Z11, Z11
 	VPADDW       Z24, Z27, Z19
 	VPADDW       Z26, Z27, Z20
-	VPADDW       1984(R9), Z23, Z21
-	VPADDW       1984(R9), Z25, Z22
+	VPADDW       1984(R10), Z23, Z21
+	VPADDW       1984(R10), Z25, Z22
 	VPMADDWD     Z21, Z19, Z19
 	VPMADDWD     Z22, Z20, Z20
 	VPADDD       Z19, Z15, Z15
 	VPADDD       Z20, Z6, Z6
-	ADDQ         $+2048, R9
-	ADDQ         $+32, R8
-	ADDQ         $-4, R10
-	CMPQ         R10, $+4
+	ADDQ         $+2048, R10
+	ADDQ         $+32, R9
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
 	JGE          steps
 
 after_steps:
-	CMPQ R10, $+0
+	CMPQ R11, $+0
 	JEQ  after_step
 
 step:
-	VBROADCASTSS (R8), Z19
-	VBROADCASTSS 4(R8), Z20
-	VBROADCASTSS 832(R8), Z21
-	VBROADCASTSS 836(R8), Z22
-	VBROADCASTSS 1664(R8), Z23
-	VBROADCASTSS 1668(R8), Z24
-	VBROADCASTSS 2496(R8), Z25
-	VBROADCASTSS 2500(R8), Z26
-	VMOVUPS      (R9), Z27
+	VBROADCASTSS (R9), Z19
+	VBROADCASTSS 4(R9), Z20
+	VBROADCASTSS 832(R9), Z21
+	VBROADCASTSS 836(R9), Z22
+	VBROADCASTSS 1664(R9), Z23
+	VBROADCASTSS 1668(R9), Z24
+	VBROADCASTSS 2496(R9), Z25
+	VBROADCASTSS 2500(R9), Z26
+	VMOVUPS      (R10), Z27
 	VPADDW       Z20, Z27, Z28
 	VPADDW       Z22, Z27, Z29
-	VPADDW       64(R9), Z19, Z30
-	VPADDW       64(R9), Z21, Z31
+	VPADDW       64(R10), Z19, Z30
+	VPADDW       64(R10), Z21, Z31
 	VPMADDWD     Z30, Z28, Z28
 	VPMADDWD     Z31, Z29, Z29
 	VPADDD       Z28, Z8, Z8
 	VPADDD       Z29, Z12, Z12
 	VPADDW       Z24, Z27, Z28
 	VPADDW       Z26, Z27, Z27
-	VPADDW       64(R9), Z23, Z29
-	VPADDW       64(R9), Z25, Z30
+	VPADDW       64(R10), Z23, Z29
+	VPADDW       64(R10), Z25, Z30
 	VPMADDWD     Z29, Z28, Z28
 	VPMADDWD     Z30, Z27, Z27
 	VPADDD       Z28, Z16, Z16
 	VPADDD       Z27, Z3, Z3
-	VMOVUPS      128(R9), Z27
+	VMOVUPS      128(R10), Z27
 	VPADDW       Z20, Z27, Z28
 	VPADDW       Z22, Z27, Z29
-	VPADDW       192(R9), Z19, Z30
-	VPADDW       192(R9), Z21, Z31
+	VPADDW       192(R10), Z19, Z30
+	VPADDW       192(R10), Z21, Z31
 	VPMADDWD     Z30, Z28, Z28
 	VPMADDWD     Z31, Z29, Z29
 	VPADDD       Z28, Z9, Z9
 	VPADDD       Z29, Z13, Z13
 	VPADDW       Z24, Z27, Z28
 	VPADDW       Z26, Z27, Z27
-	VPADDW       192(R9), Z23, Z29
-	VPADDW       192(R9), Z25, Z30
+	VPADDW       192(R10), Z23, Z29
+	VPADDW       192(R10), Z25, Z30
 	VPMADDWD     Z29, Z28, Z28
 	VPMADDWD     Z30, Z27, Z27
 	VPADDD       Z28, Z17, Z17
 	VPADDD       Z27, Z4, Z4
-	VMOVUPS      256(R9), Z27
+	VMOVUPS      256(R10), Z27
 	VPADDW       Z20, Z27, Z28
 	VPADDW       Z22, Z27, Z29
-	VPADDW       320(R9), Z19, Z30
-	VPADDW       320(R9), Z21, Z31
+	VPADDW       320(R10), Z19, Z30
+	VPADDW       320(R10), Z21, Z31
 	VPMADDWD     Z30, Z28, Z28
 	VPMADDWD     Z31, Z29, Z29
 	VPADDD       Z28, Z10, Z10
 	VPADDD       Z29, Z14, Z14
 	VPADDW       Z24, Z27, Z28
 	VPADDW       Z26, Z27, Z27
-	VPADDW       320(R9), Z23, Z29
-	VPADDW       320(R9), Z25, Z30
+	VPADDW       320(R10), Z23, Z29
+	VPADDW       320(R10), Z25, Z30
 	VPMADDWD     Z29, Z28, Z28
 	VPMADDWD     Z30, Z27, Z27
 	VPADDD       Z28, Z18, Z18
 	VPADDD       Z27, Z5, Z5
-	VMOVUPS      384(R9), Z27
+	VMOVUPS      384(R10), Z27
 	VPADDW       Z20, Z27, Z20
 	VPADDW       Z22, Z27, Z22
-	VPADDW       448(R9), Z19, Z19
-	VPADDW       448(R9), Z21, Z21
+	VPADDW       448(R10), Z19, Z19
+	VPADDW       448(R10), Z21, Z21
 	VPMADDWD     Z19, Z20, Z19
 	VPMADDWD     Z21, Z22, Z20
 	VPADDD       Z19, Z7, Z7
 	VPADDD       Z20, Z11, Z11
 	VPADDW       Z24, Z27, Z19
 	VPADDW       Z26, Z27, Z20
-	VPADDW       448(R9), Z23, Z21
-	VPADDW       448(R9), Z25, Z22
+	VPADDW       448(R10), Z23, Z21
+	VPADDW       448(R10), Z25, Z22
 	VPMADDWD     Z21, Z19, Z19
 	VPMADDWD     Z22, Z20, Z20
 	VPADDD       Z19, Z15, Z15
 	VPADDD       Z20, Z6, Z6
-	ADDQ         $+512, R9
-	ADDQ         $+8, R8
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	ADDQ         $+512, R10
+	ADDQ         $+8, R9
+	ADDQ         $-1, R11
+	CMPQ         R11, $+0
 	JNE          step
 
 after_step:
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	CMPQ   R8, $+0
+	MOVQ   56(AX), R9
+	CMPQ   R9, $+0
 	JEQ    after_earlier_2
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   80(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   56(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VPADDD (R9), Z8, Z8
-	VPADDD 64(R9), Z9, Z9
-	VPADDD 128(R9), Z10, Z10
-	VPADDD 192(R9), Z7, Z7
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VPADDD (R9), Z12, Z12
-	VPADDD 64(R9), Z13, Z13
-	VPADDD 128(R9), Z14, Z14
-	VPADDD 192(R9), Z11, Z11
-	ADDQ   R8, R9
-	VPADDD (R9), Z16, Z16
-	VPADDD 64(R9), Z17, Z17
-	VPADDD 128(R9), Z18, Z18
-	VPADDD 192(R9), Z15, Z15
-	ADDQ   R8, R9
-	VPADDD (R9), Z3, Z3
-	VPADDD 64(R9), Z4, Z4
-	VPADDD 128(R9), Z5, Z5
-	VPADDD 192(R9), Z6, Z6
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   80(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   56(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VPADDD (R10), Z8, Z8
+	VPADDD 64(R10), Z9, Z9
+	VPADDD 128(R10), Z10, Z10
+	VPADDD 192(R10), Z7, Z7
+	MOVQ   80(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VPADDD (R10), Z12, Z12
+	VPADDD 64(R10), Z13, Z13
+	VPADDD 128(R10), Z14, Z14
+	VPADDD 192(R10), Z11, Z11
+	ADDQ   R9, R10
+	VPADDD (R10), Z16, Z16
+	VPADDD 64(R10), Z17, Z17
+	VPADDD 128(R10), Z18, Z18
+	VPADDD 192(R10), Z15, Z15
+	ADDQ   R9, R10
+	VPADDD (R10), Z3, Z3
+	VPADDD 64(R10), Z4, Z4
+	VPADDD 128(R10), Z5, Z5
+	VPADDD 192(R10), Z6, Z6
 
 after_earlier_2:
-	MOVQ         t+8(FP), R8
-	MOVBQZX      160(R8), R8
-	CMPQ         R8, $+0
+	MOVBQZX      160(AX), R9
+	CMPQ         R9, $+0
 	JEQ          after_scaled
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
-	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
-	IMULQ        R8, R10
-	ADDQ         R10, R9
-	MOVQ         R9, R10
-	ADDQ         R8, R10
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
 	MOVQ         R10, R11
-	ADDQ         R8, R11
+	ADDQ         R9, R11
 	MOVQ         R11, R12
-	ADDQ         R8, R12
-	MOVQ         t+8(FP), R8
-	MOVQ         (R8), R8
-	IMUL3Q       $+832, CX, R13
-	ADDQ         R13, R8
-	VBROADCASTSS 12(R8), Z19
-	VMULPS       128(R9), Z19, Z20
+	ADDQ         R9, R12
+	MOVQ         R12, R13
+	ADDQ         R9, R13
+	MOVQ         (AX), R9
+	IMUL3Q       $+832, DX, R14
+	ADDQ         R14, R9
+	VBROADCASTSS 12(R9), Z19
+	VMULPS       128(R10), Z19, Z20
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z20, Z8, Z8
-	VMULPS       128(R10), Z19, Z20
+	VMULPS       128(R11), Z19, Z20
 	VCVTDQ2PS    Z9, Z9
 	VMULPS       Z20, Z9, Z9
-	VMULPS       128(R11), Z19, Z20
+	VMULPS       128(R12), Z19, Z20
 	VCVTDQ2PS    Z10, Z10
 	VMULPS       Z20, Z10, Z10
-	VMULPS       128(R12), Z19, Z19
+	VMULPS       128(R13), Z19, Z19
 	VCVTDQ2PS    Z7, Z7
 	VMULPS       Z19, Z7, Z7
-	VBROADCASTSS 844(R8), Z19
-	VMULPS       128(R9), Z19, Z20
+	VBROADCASTSS 844(R9), Z19
+	VMULPS       128(R10), Z19, Z20
 	VCVTDQ2PS    Z12, Z12
 	VMULPS       Z20, Z12, Z12
-	VMULPS       128(R10), Z19, Z20
+	VMULPS       128(R11), Z19, Z20
 	VCVTDQ2PS    Z13, Z13
 	VMULPS       Z20, Z13, Z13
-	VMULPS       128(R11), Z19, Z20
+	VMULPS       128(R12), Z19, Z20
 	VCVTDQ2PS    Z14, Z14
 	VMULPS       Z20, Z14, Z14
-	VMULPS       128(R12), Z19, Z19
+	VMULPS       128(R13), Z19, Z19
 	VCVTDQ2PS    Z11, Z11
 	VMULPS       Z19, Z11, Z11
-	VBROADCASTSS 1676(R8), Z19
-	VMULPS       128(R9), Z19, Z20
+	VBROADCASTSS 1676(R9), Z19
+	VMULPS       128(R10), Z19, Z20
 	VCVTDQ2PS    Z16, Z16
 	VMULPS       Z20, Z16, Z16
-	VMULPS       128(R10), Z19, Z20
+	VMULPS       128(R11), Z19, Z20
 	VCVTDQ2PS    Z17, Z17
 	VMULPS       Z20, Z17, Z17
-	VMULPS       128(R11), Z19, Z20
+	VMULPS       128(R12), Z19, Z20
 	VCVTDQ2PS    Z18, Z18
 	VMULPS       Z20, Z18, Z18
-	VMULPS       128(R12), Z19, Z19
+	VMULPS       128(R13), Z19, Z19
 	VCVTDQ2PS    Z15, Z15
 	VMULPS       Z19, Z15, Z15
-	VBROADCASTSS 2508(R8), Z19
-	VMULPS       128(R9), Z19, Z20
+	VBROADCASTSS 2508(R9), Z19
+	VMULPS       128(R10), Z19, Z20
 	VCVTDQ2PS    Z3, Z3
 	VMULPS       Z20, Z3, Z3
-	VMULPS       128(R10), Z19, Z20
+	VMULPS       128(R11), Z19, Z20
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z20, Z4, Z4
-	VMULPS       128(R11), Z19, Z20
+	VMULPS       128(R12), Z19, Z20
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z20, Z5, Z5
-	VMULPS       128(R12), Z19, Z19
+	VMULPS       128(R13), Z19, Z19
 	VCVTDQ2PS    Z6, Z6
 	VMULPS       Z19, Z6, Z6
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	CMPQ         R8, $+0
+	MOVQ         168(AX), R9
+	CMPQ         R9, $+0
 	JEQ          after_bias
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z19
-	MOVQ         DX, R8
-	SHLQ         $0x04, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         168(R9), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Z19, Z20
+	VBROADCASTSS 240(AX), Z19
+	MOVQ         BX, R9
+	SHLQ         $0x04, R9
+	MOVQ         168(AX), R10
+	SHLQ         $0x02, R9
+	ADDQ         R9, R10
+	VADDPS       (R10), Z19, Z20
 	VADDPS       Z20, Z8, Z8
 	VADDPS       Z20, Z12, Z12
 	VADDPS       Z20, Z16, Z16
 	VADDPS       Z20, Z3, Z3
-	VADDPS       64(R9), Z19, Z20
+	VADDPS       64(R10), Z19, Z20
 	VADDPS       Z20, Z9, Z9
 	VADDPS       Z20, Z13, Z13
 	VADDPS       Z20, Z17, Z17
 	VADDPS       Z20, Z4, Z4
-	VADDPS       128(R9), Z19, Z20
+	VADDPS       128(R10), Z19, Z20
 	VADDPS       Z20, Z10, Z10
 	VADDPS       Z20, Z14, Z14
 	VADDPS       Z20, Z18, Z18
 	VADDPS       Z20, Z5, Z5
-	VADDPS       192(R9), Z19, Z19
+	VADDPS       192(R10), Z19, Z19
 	VADDPS       Z19, Z7, Z7
 	VADDPS       Z19, Z11, Z11
 	VADDPS       Z19, Z15, Z15
 	VADDPS       Z19, Z6, Z6
 
 after_bias:
-	MOVQ t+8(FP), R8
-	MOVQ 192(R8), R8
-	CMPQ R8, $+0
+	MOVQ 192(AX), R9
+	CMPQ R9, $+0
 	JNE  residual
 
 after_residual:
-	MOVQ t+8(FP), R8
-	MOVQ 224(R8), R8
-	CMPQ R8, $+0
-	JEQ  rectified
-	CMPQ R8, $+2
-	JGT  rare_rectifier
-	MOVQ t+8(FP), R9
-	MOVQ 168(R9), R9
+	MOVQ 224(AX), R9
 	CMPQ R9, $+0
+	JEQ  rectified
+	CMPQ R9, $+2
+	JGT  rare_rectifier
+	MOVQ 168(AX), R10
+	CMPQ R10, $+0
 	JEQ  rare_rectifier
 
 clamp:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 232(R9), Z19
+	VBROADCASTSS 232(AX), Z19
 	VMAXPS       Z8, Z19, Z8
 	VMAXPS       Z9, Z19, Z9
 	VMAXPS       Z10, Z19, Z10
@@ -5131,10 +4813,9 @@ clamp:
 	VMAXPS       Z4, Z19, Z4
 	VMAXPS       Z5, Z19, Z5
 	VMAXPS       Z6, Z19, Z6
-	CMPQ         R8, $+1
+	CMPQ         R9, $+1
 	JEQ          rectified
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 236(R8), Z19
+	VBROADCASTSS 236(AX), Z19
 	VMINPS       Z8, Z19, Z8
 	VMINPS       Z9, Z19, Z9
 	VMINPS       Z10, Z19, Z10
@@ -5153,590 +4834,551 @@ clamp:
 	VMINPS       Z6, Z19, Z6
 
 rectified:
-	MOVQ    t+8(FP), R8
-	MOVBQZX 256(R8), R8
-	CMPQ    R8, $+0
+	MOVBQZX 256(AX), R9
+	CMPQ    R9, $+0
 	JNE     accumulate
 
 after_accumulate:
 after_scaled:
-	MOVQ    DX, R8
-	SHLQ    $0x04, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    152(R9), R9
-	MOVQ    CX, R10
-	IMULQ   R9, R10
-	ADDQ    R10, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z8, (R9)
-	VMOVUPS Z9, 64(R9)
-	VMOVUPS Z10, 128(R9)
-	VMOVUPS Z7, 192(R9)
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z12, (R9)
-	VMOVUPS Z13, 64(R9)
-	VMOVUPS Z14, 128(R9)
-	VMOVUPS Z11, 192(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z16, (R9)
-	VMOVUPS Z17, 64(R9)
-	VMOVUPS Z18, 128(R9)
-	VMOVUPS Z15, 192(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z3, (R9)
-	VMOVUPS Z4, 64(R9)
-	VMOVUPS Z5, 128(R9)
-	VMOVUPS Z6, 192(R9)
-	ADDQ    $+4, CX
-	CMPQ    CX, BX
-	JLE     rows
+	MOVQ    BX, R9
+	SHLQ    $0x04, R9
+	MOVQ    152(AX), R10
+	MOVQ    DX, R11
+	IMULQ   R10, R11
+	ADDQ    R11, R9
+	MOVQ    128(AX), R10
+	SHLQ    $0x02, R9
+	ADDQ    R9, R10
+	VMOVUPS Z8, (R10)
+	VMOVUPS Z9, 64(R10)
+	VMOVUPS Z10, 128(R10)
+	VMOVUPS Z7, 192(R10)
+	MOVQ    152(AX), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R10
+	VMOVUPS Z12, (R10)
+	VMOVUPS Z13, 64(R10)
+	VMOVUPS Z14, 128(R10)
+	VMOVUPS Z11, 192(R10)
+	ADDQ    R9, R10
+	VMOVUPS Z16, (R10)
+	VMOVUPS Z17, 64(R10)
+	VMOVUPS Z18, 128(R10)
+	VMOVUPS Z15, 192(R10)
+	ADDQ    R9, R10
+	VMOVUPS Z3, (R10)
+	VMOVUPS Z4, 64(R10)
+	VMOVUPS Z5, 128(R10)
+	VMOVUPS Z6, 192(R10)
 	ADDQ    $+4, DX
 	CMPQ    DX, SI
+	JLE     rows
+	ADDQ    $+4, BX
+	CMPQ    BX, DI
 	JLE     crossed4x64
 
 after_crossed4x64:
 	// Tiles of 4 x 32.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+4, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
-	SUBQ $+2, SI
-	CMPQ DX, SI
+	MOVQ 24(AX), SI
+	SUBQ $+4, SI
+	MOVQ 40(AX), DI
+	SUBQ $+2, DI
+	CMPQ BX, DI
 	JGT  after_crossed4x32
 
 crossed4x32:
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	MOVQ    weights+0(FP), DI
-	MOVQ    DX, R8
-	IMULQ   CX, R8
-	ADDQ    R8, DI
-	MOVQ    DI, R8
-	ADDQ    CX, R8
+	MOVQ    48(AX), DX
+	MOVQ    weights+0(FP), R8
+	MOVQ    BX, R9
+	IMULQ   DX, R9
+	ADDQ    R9, R8
+	MOVQ    R8, R9
+	ADDQ    DX, R9
 	VMOVAPS Z1, Z3
 	VMOVAPS Z1, Z4
-	VMOVUPS 64(DI), Z5
+	VMOVUPS 64(R8), Z5
 	VPANDD  Z2, Z5, Z6
 	VPSLLD  $0x10, Z5, Z5
 	VPORD   Z5, Z6, Z5
-	VMOVUPS 64(R8), Z6
+	VMOVUPS 64(R9), Z6
 	VPANDD  Z2, Z6, Z7
 	VPSLLD  $0x10, Z6, Z6
 	VPORD   Z6, Z7, Z6
-	MOVQ    t+8(FP), CX
-	MOVQ    96(CX), CX
-	ADDQ    $+128, CX
-	MOVQ    t+8(FP), R9
-	MOVQ    32(R9), R9
-	CMPQ    R9, $+0
+	MOVQ    96(AX), DX
+	ADDQ    $+128, DX
+	MOVQ    32(AX), R10
+	CMPQ    R10, $+0
 	JEQ     after_widen_2
 
 widen_2:
-	VMOVUPS  192(DI), Z7
+	VMOVUPS  192(R8), Z7
 	VPANDD   Z0, Z7, Z8
 	VPSRLW   $0x08, Z7, Z7
 	VPADDW   Z8, Z5, Z8
 	VPADDW   Z7, Z5, Z7
-	VMOVUPS  Z8, (CX)
-	VMOVUPS  Z7, 64(CX)
+	VMOVUPS  Z8, (DX)
+	VMOVUPS  Z7, 64(DX)
 	VPMADDWD Z7, Z8, Z7
 	VPSUBD   Z7, Z3, Z3
-	VMOVUPS  192(R8), Z7
+	VMOVUPS  192(R9), Z7
 	VPANDD   Z0, Z7, Z8
 	VPSRLW   $0x08, Z7, Z7
 	VPADDW   Z8, Z6, Z8
 	VPADDW   Z7, Z6, Z7
-	VMOVUPS  Z8, 128(CX)
-	VMOVUPS  Z7, 192(CX)
+	VMOVUPS  Z8, 128(DX)
+	VMOVUPS  Z7, 192(DX)
 	VPMADDWD Z7, Z8, Z7
 	VPSUBD   Z7, Z4, Z4
-	ADDQ     $+64, DI
 	ADDQ     $+64, R8
-	ADDQ     $+256, CX
-	ADDQ     $-1, R9
-	CMPQ     R9, $+0
+	ADDQ     $+64, R9
+	ADDQ     $+256, DX
+	ADDQ     $-1, R10
+	CMPQ     R10, $+0
 	JNE      widen_2
 
 after_widen_2:
-	MOVQ    t+8(FP), CX
-	MOVQ    96(CX), CX
-	VMOVUPS Z3, (CX)
-	VMOVUPS Z4, 64(CX)
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	MOVQ    weights+0(FP), DI
-	MOVQ    DX, R8
-	IMULQ   CX, R8
-	ADDQ    R8, DI
-	MOVQ    DI, R8
-	ADDQ    CX, R8
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	SHLQ    $0x01, CX
-	ADDQ    CX, DI
-	MOVQ    AX, CX
+	MOVQ    96(AX), DX
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z4, 64(DX)
+	MOVQ    48(AX), DX
+	MOVQ    weights+0(FP), R8
+	MOVQ    BX, R9
+	IMULQ   DX, R9
+	ADDQ    R9, R8
+	MOVQ    R8, R9
+	ADDQ    DX, R9
+	MOVQ    48(AX), DX
+	SHLQ    $0x01, DX
+	ADDQ    DX, R8
+	MOVQ    CX, DX
 
 rows_2:
-	MOVQ       DX, R8
-	SHLQ       $0x04, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       152(R9), R9
-	MOVQ       CX, R10
-	IMULQ      R9, R10
-	ADDQ       R10, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       128(R9), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       152(R8), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       56(R8), R8
-	CMPQ       R8, $+0
+	MOVQ       BX, R9
+	SHLQ       $0x04, R9
+	MOVQ       152(AX), R10
+	MOVQ       DX, R11
+	IMULQ      R10, R11
+	ADDQ       R11, R9
+	MOVQ       128(AX), R10
+	SHLQ       $0x02, R9
+	ADDQ       R9, R10
+	MOVQ       152(AX), R9
+	SHLQ       $0x02, R9
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
+	MOVQ       56(AX), R9
+	CMPQ       R9, $+0
 	JEQ        after_earlier_3
-	MOVQ       DX, R8
-	SHLQ       $0x04, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       80(R9), R9
-	MOVQ       CX, R10
-	IMULQ      R9, R10
-	ADDQ       R10, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       56(R9), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       80(R8), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
+	MOVQ       BX, R9
+	SHLQ       $0x04, R9
+	MOVQ       80(AX), R10
+	MOVQ       DX, R11
+	IMULQ      R10, R11
+	ADDQ       R11, R9
+	MOVQ       56(AX), R10
+	SHLQ       $0x02, R9
+	ADDQ       R9, R10
+	MOVQ       80(AX), R9
+	SHLQ       $0x02, R9
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
 
 after_earlier_3:
-	MOVQ weights+0(FP), R8
-	MOVQ n+16(FP), R9
-	ADDQ R9, R8
-	MOVQ t+8(FP), R9
-	MOVQ 48(R9), R9
-	SUBQ R9, R8
-	CMPQ DI, R8
+	MOVQ weights+0(FP), R9
+	MOVQ n+16(FP), R10
+	ADDQ R10, R9
+	MOVQ 48(AX), R10
+	SUBQ R10, R9
+	CMPQ R8, R9
 	JLE  after_turn_back_2
-	MOVQ R8, DI
+	MOVQ R9, R8
 
 after_turn_back_2:
-	MOVQ         t+8(FP), R8
-	MOVQ         (R8), R8
-	IMUL3Q       $+832, CX, R9
-	ADDQ         R9, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         96(R9), R9
-	VMOVUPS      (R9), Z3
-	VMOVUPS      64(R9), Z4
-	VBROADCASTSS 4(R8), Z5
+	MOVQ         (AX), R9
+	IMUL3Q       $+832, DX, R10
+	ADDQ         R10, R9
+	MOVQ         96(AX), R10
+	VMOVUPS      (R10), Z3
+	VMOVUPS      64(R10), Z4
+	VBROADCASTSS 4(R9), Z5
 	VPADDD       Z5, Z3, Z6
 	VPADDD       Z5, Z4, Z5
-	VBROADCASTSS 836(R8), Z7
+	VBROADCASTSS 836(R9), Z7
 	VPADDD       Z7, Z3, Z8
 	VPADDD       Z7, Z4, Z7
-	VBROADCASTSS 1668(R8), Z9
+	VBROADCASTSS 1668(R9), Z9
 	VPADDD       Z9, Z3, Z10
 	VPADDD       Z9, Z4, Z9
-	VBROADCASTSS 2500(R8), Z11
+	VBROADCASTSS 2500(R9), Z11
 	VPADDD       Z11, Z3, Z3
 	VPADDD       Z11, Z4, Z4
-	MOVQ         t+8(FP), R8
-	MOVQ         (R8), R8
-	IMUL3Q       $+832, CX, R9
-	ADDQ         R9, R8
-	ADDQ         $+64, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         96(R9), R9
-	ADDQ         $+128, R9
-	MOVQ         t+8(FP), R10
-	MOVQ         32(R10), R10
-	CMPQ         R10, $+4
+	MOVQ         (AX), R9
+	IMUL3Q       $+832, DX, R10
+	ADDQ         R10, R9
+	ADDQ         $+64, R9
+	MOVQ         96(AX), R10
+	ADDQ         $+128, R10
+	MOVQ         32(AX), R11
+	CMPQ         R11, $+4
 	JLT          after_steps_2
 	PCALIGN      $+64
 
 steps_2:
-	PREFETCHT1   (DI)
-	ADDQ         $+32, DI
-	VBROADCASTSS (R8), Z11
-	VBROADCASTSS 4(R8), Z12
-	VBROADCASTSS 832(R8), Z13
-	VBROADCASTSS 836(R8), Z14
-	VBROADCASTSS 1664(R8), Z15
-	VBROADCASTSS 1668(R8), Z16
-	VBROADCASTSS 2496(R8), Z17
-	VBROADCASTSS 2500(R8), Z18
-	VMOVUPS      (R9), Z19
-	VPADDW       Z12, Z19, Z20
-	VPADDW       Z14, Z19, Z21
-	VPADDW       64(R9), Z11, Z22
-	VPADDW       64(R9), Z13, Z23
-	VPMADDWD     Z22, Z20, Z20
-	VPMADDWD     Z23, Z21, Z21
-	VPADDD       Z20, Z6, Z6
-	VPADDD       Z21, Z8, Z8
-	VPADDW       Z16, Z19, Z20
-	VPADDW       Z18, Z19, Z19
-	VPADDW       64(R9), Z15, Z21
-	VPADDW       64(R9), Z17, Z22
-	VPMADDWD     Z21, Z20, Z20
-	VPMADDWD     Z22, Z19, Z19
-	VPADDD       Z20, Z10, Z10
-	VPADDD       Z19, Z3, Z3
-	VMOVUPS      128(R9), Z19
-	VPADDW       Z12, Z19, Z12
-	VPADDW       Z14, Z19, Z14
-	VPADDW       192(R9), Z11, Z11
-	VPADDW       192(R9), Z13, Z13
-	VPMADDWD     Z11, Z12, Z11
-	VPMADDWD     Z13, Z14, Z12
-	VPADDD       Z11, Z5, Z5
-	VPADDD       Z12, Z7, Z7
-	VPADDW       Z16, Z19, Z11
-	VPADDW       Z18, Z19, Z12
-	VPADDW       192(R9), Z15, Z13
-	VPADDW       192(R9), Z17, Z14
-	VPMADDWD     Z13, Z11, Z11
-	VPMADDWD     Z14, Z12, Z12
-	VPADDD       Z11, Z9, Z9
-	VPADDD       Z12, Z4, Z4
-	VBROADCASTSS 8(R8), Z11
-	VBROADCASTSS 12(R8), Z12
-	VBROADCASTSS 840(R8), Z13
-	VBROADCASTSS 844(R8), Z14
-	VBROADCASTSS 1672(R8), Z15
-	VBROADCASTSS 1676(R8), Z16
-	VBROADCASTSS 2504(R8), Z17
-	VBROADCASTSS 2508(R8), Z18
-	VMOVUPS      256(R9), Z19
-	VPADDW       Z12, Z19, Z20
-	VPADDW       Z14, Z19, Z21
-	VPADDW       320(R9), Z11, Z22
-	VPADDW       320(R9), Z13, Z23
-	VPMADDWD     Z22, Z20, Z20
-	VPMADDWD     Z23, Z21, Z21
-	VPADDD       Z20, Z6, Z6
-	VPADDD       Z21, Z8, Z8
-	VPADDW       Z16, Z19, Z20
-	VPADDW       Z18, Z19, Z19
-	VPADDW       320(R9), Z15, Z21
-	VPADDW       320(R9), Z17, Z22
-	VPMADDWD     Z21, Z20, Z20
-	VPMADDWD     Z22, Z19, Z19
-	VPADDD       Z20, Z10, Z10
-	VPADDD       Z19, Z3, Z3
-	VMOVUPS      384(R9), Z19
-	VPADDW       Z12, Z19, Z12
-	VPADDW       Z14, Z19, Z14
-	VPADDW       448(R9), Z11, Z11
-	VPADDW       448(R9), Z13, Z13
-	VPMADDWD     Z11, Z12, Z11
-	VPMADDWD     Z13, Z14, Z12
-	VPADDD       Z11, Z5, Z5
-	VPADDD       Z12, Z7, Z7
-	VPADDW       Z16, Z19, Z11
-	VPADDW       Z18, Z19, Z12
-	VPADDW       448(R9), Z15, Z13
-	VPADDW       448(R9), Z17, Z14
-	VPMADDWD     Z13, Z11, Z11
-	VPMADDWD     Z14, Z12, Z12
-	VPADDD       Z11, Z9, Z9
-	VPADDD       Z12, Z4, Z4
-	VBROADCASTSS 16(R8), Z11
-	VBROADCASTSS 20(R8), Z12
-	VBROADCASTSS 848(R8), Z13
-	VBROADCASTSS 852(R8), Z14
-	VBROADCASTSS 1680(R8), Z15
-	VBROADCASTSS 1684(R8), Z16
-	VBROADCASTSS 2512(R8), Z17
-	VBROADCASTSS 2516(R8), Z18
-	VMOVUPS      512(R9), Z19
-	VPADDW       Z12, Z19, Z20
-	VPADDW       Z14, Z19, Z21
-	VPADDW       576(R9), Z11, Z22
-	VPADDW       576(R9), Z13, Z23
-	VPMADDWD     Z22, Z20, Z20
-	VPMADDWD     Z23, Z21, Z21
-	VPADDD       Z20, Z6, Z6
-	VPADDD       Z21, Z8, Z8
-	VPADDW       Z16, Z19, Z20
-	VPADDW       Z18, Z19, Z19
-	VPADDW       576(R9), Z15, Z21
-	VPADDW       576(R9), Z17, Z22
-	VPMADDWD     Z21, Z20, Z20
-	VPMADDWD     Z22, Z19, Z19
-	VPADDD       Z20, Z10, Z10
-	VPADDD       Z19, Z3, Z3
-	VMOVUPS      640(R9), Z19
-	VPADDW       Z12, Z19, Z12
-	VPADDW       Z14, Z19, Z14
-	VPADDW       704(R9), Z11, Z11
-	VPADDW       704(R9), Z13, Z13
-	VPMADDWD     Z11, Z12, Z11
-	VPMADDWD     Z13, Z14, Z12
-	VPADDD       Z11, Z5, Z5
-	VPADDD       Z12, Z7, Z7
-	VPADDW       Z16, Z19, Z11
-	VPADDW       Z18, Z19, Z12
-	VPADDW       704(R9), Z15, Z13
-	VPADDW       704(R9), Z17, Z14
-	VPMADDWD     Z13, Z11, Z11
-	VPMADDWD     Z14, Z12, Z12
-	VPADDD       Z11, Z9, Z9
-	VPADDD       Z12, Z4, Z4
-	VBROADCASTSS 24(R8), Z11
-	VBROADCASTSS 28(R8), Z12
-	VBROADCASTSS 856(R8), Z13
-	VBROADCASTSS 860(R8), Z14
-	VBROADCASTSS 1688(R8), Z15
-	VBROADCASTSS 1692(R8), Z16
-	VBROADCASTSS 2520(R8), Z17
-	VBROADCASTSS 2524(R8), Z18
-	VMOVUPS      768(R9), Z19
-	VPADDW       Z12, Z19, Z20
-	VPADDW       Z14, Z19, Z21
-	VPADDW       832(R9), Z11, Z22
-	VPADDW       832(R9), Z13, Z23
-	VPMADDWD     Z22, Z20, Z20
-	VPMADDWD     Z23, Z21, Z21
-	VPADDD       Z20, Z6, Z6
-	VPADDD       Z21, Z8, Z8
-	VPADDW       Z16, Z19, Z20
-	VPADDW       Z18, Z19, Z19
-	VPADDW       832(R9), Z15, Z21
-	VPADDW       832(R9), Z17, Z22
-	VPMADDWD     Z21, Z20, Z20
-	VPMADDWD     Z22, Z19, Z19
-	VPADDD       Z20, Z10, Z10
-	VPADDD       Z19, Z3, Z3
-	VMOVUPS      896(R9), Z19
-	VPADDW       Z12, Z19, Z12
-	VPADDW       Z14, Z19, Z14
-	VPADDW       960(R9), Z11, Z11
-	VPADDW       960(R9), Z13, Z13
-	VPMADDWD     Z11, Z12, Z11
-	VPMADDWD     Z13, Z14, Z12
-	VPADDD       Z11, Z5, Z5
-	VPADDD       Z12, Z7, Z7
-	VPADDW       Z16, Z19, Z11
-	VPADDW       Z18, Z19, Z12
-	VPADDW       960(R9), Z15, Z13
-	VPADDW       960(R9), Z17, Z14
-	VPMADDWD     Z13, Z11, Z11
-	VPMADDWD     Z14, Z12, Z12
-	VPADDD       Z11, Z9, Z9
-	VPADDD       Z12, Z4, Z4
-	ADDQ         $+1024, R9
+	PREFETCHT1   (R8)
 	ADDQ         $+32, R8
-	ADDQ         $-4, R10
-	CMPQ         R10, $+4
+	VBROADCASTSS (R9), Z11
+	VBROADCASTSS 4(R9), Z12
+	VBROADCASTSS 832(R9), Z13
+	VBROADCASTSS 836(R9), Z14
+	VBROADCASTSS 1664(R9), Z15
+	VBROADCASTSS 1668(R9), Z16
+	VBROADCASTSS 2496(R9), Z17
+	VBROADCASTSS 2500(R9), Z18
+	VMOVUPS      (R10), Z19
+	VPADDW       Z12, Z19, Z20
+	VPADDW       Z14, Z19, Z21
+	VPADDW       64(R10), Z11, Z22
+	VPADDW       64(R10), Z13, Z23
+	VPMADDWD     Z22, Z20, Z20
+	VPMADDWD     Z23, Z21, Z21
+	VPADDD       Z20, Z6, Z6
+	VPADDD       Z21, Z8, Z8
+	VPADDW       Z16, Z19, Z20
+	VPADDW       Z18, Z19, Z19
+	VPADDW       64(R10), Z15, Z21
+	VPADDW       64(R10), Z17, Z22
+	VPMADDWD     Z21, Z20, Z20
+	VPMADDWD     Z22, Z19, Z19
+	VPADDD       Z20, Z10, Z10
+	VPADDD       Z19, Z3, Z3
+	VMOVUPS      128(R10), Z19
+	VPADDW       Z12, Z19, Z12
+	VPADDW       Z14, Z19, Z14
+	VPADDW       192(R10), Z11, Z11
+	VPADDW       192(R10), Z13, Z13
+	VPMADDWD     Z11, Z12, Z11
+	VPMADDWD     Z13, Z14, Z12
+	VPADDD       Z11, Z5, Z5
+	VPADDD       Z12, Z7, Z7
+	VPADDW       Z16, Z19, Z11
+	VPADDW       Z18, Z19, Z12
+	VPADDW       192(R10), Z15, Z13
+	VPADDW       192(R10), Z17, Z14
+	VPMADDWD     Z13, Z11, Z11
+	VPMADDWD     Z14, Z12, Z12
+	VPADDD       Z11, Z9, Z9
+	VPADDD       Z12, Z4, Z4
+	VBROADCASTSS 8(R9), Z11
+	VBROADCASTSS 12(R9), Z12
+	VBROADCASTSS 840(R9), Z13
+	VBROADCASTSS 844(R9), Z14
+	VBROADCASTSS 1672(R9), Z15
+	VBROADCASTSS 1676(R9), Z16
+	VBROADCASTSS 2504(R9), Z17
+	VBROADCASTSS 2508(R9), Z18
+	VMOVUPS      256(R10), Z19
+	VPADDW       Z12, Z19, Z20
+	VPADDW       Z14, Z19, Z21
+	VPADDW       320(R10), Z11, Z22
+	VPADDW       320(R10), Z13, Z23
+	VPMADDWD     Z22, Z20, Z20
+	VPMADDWD     Z23, Z21, Z21
+	VPADDD       Z20, Z6, Z6
+	VPADDD       Z21, Z8, Z8
+	VPADDW       Z16, Z19, Z20
+	VPADDW       Z18, Z19, Z19
+	VPADDW       320(R10), Z15, Z21
+	VPADDW       320(R10), Z17, Z22
+	VPMADDWD     Z21, Z20, Z20
+	VPMADDWD     Z22, Z19, Z19
+	VPADDD       Z20, Z10, Z10
+	VPADDD       Z19, Z3, Z3
+	VMOVUPS      384(R10), Z19
+	VPADDW       Z12, Z19, Z12
+	VPADDW       Z14, Z19, Z14
+	VPADDW       448(R10), Z11, Z11
+	VPADDW       448(R10), Z13, Z13
+	VPMADDWD     Z11, Z12, Z11
+	VPMADDWD     Z13, Z14, Z12
+	VPADDD       Z11, Z5, Z5
+	VPADDD       Z12, Z7, Z7
+	VPADDW       Z16, Z19, Z11
+	VPADDW       Z18, Z19, Z12
+	VPADDW       448(R10), Z15, Z13
+	VPADDW       448(R10), Z17, Z14
+	VPMADDWD     Z13, Z11, Z11
+	VPMADDWD     Z14, Z12, Z12
+	VPADDD       Z11, Z9, Z9
+	VPADDD       Z12, Z4, Z4
+	VBROADCASTSS 16(R9), Z11
+	VBROADCASTSS 20(R9), Z12
+	VBROADCASTSS 848(R9), Z13
+	VBROADCASTSS 852(R9), Z14
+	VBROADCASTSS 1680(R9), Z15
+	VBROADCASTSS 1684(R9), Z16
+	VBROADCASTSS 2512(R9), Z17
+	VBROADCASTSS 2516(R9), Z18
+	VMOVUPS      512(R10), Z19
+	VPADDW       Z12, Z19, Z20
+	VPADDW       Z14, Z19, Z21
+	VPADDW       576(R10), Z11, Z22
+	VPADDW       576(R10), Z13, Z23
+	VPMADDWD     Z22, Z20, Z20
+	VPMADDWD     Z23, Z21, Z21
+	VPADDD       Z20, Z6, Z6
+	VPADDD       Z21, Z8, Z8
+	VPADDW       Z16, Z19, Z20
+	VPADDW       Z18, Z19, Z19
+	VPADDW       576(R10), Z15, Z21
+	VPADDW       576(R10), Z17, Z22
+	VPMADDWD     Z21, Z20, Z20
+	VPMADDWD     Z22, Z19, Z19
+	VPADDD       Z20, Z10, Z10
+	VPADDD       Z19, Z3, Z3
+	VMOVUPS      640(R10), Z19
+	VPADDW       Z12, Z19, Z12
+	VPADDW       Z14, Z19, Z14
+	VPADDW       704(R10), Z11, Z11
+	VPADDW       704(R10), Z13, Z13
+	VPMADDWD     Z11, Z12, Z11
+	VPMADDWD     Z13, Z14, Z12
+	VPADDD       Z11, Z5, Z5
+	VPADDD       Z12, Z7, Z7
+	VPADDW       Z16, Z19, Z11
+	VPADDW       Z18, Z19, Z12
+	VPADDW       704(R10), Z15, Z13
+	VPADDW       704(R10), Z17, Z14
+	VPMADDWD     Z13, Z11, Z11
+	VPMADDWD     Z14, Z12, Z12
+	VPADDD       Z11, Z9, Z9
+	VPADDD       Z12, Z4, Z4
+	VBROADCASTSS 24(R9), Z11
+	VBROADCASTSS 28(R9), Z12
+	VBROADCASTSS 856(R9), Z13
+	VBROADCASTSS 860(R9), Z14
+	VBROADCASTSS 1688(R9), Z15
+	VBROADCASTSS 1692(R9), Z16
+	VBROADCASTSS 2520(R9), Z17
+	VBROADCASTSS 2524(R9), Z18
+	VMOVUPS      768(R10), Z19
+	VPADDW       Z12, Z19, Z20
+	VPADDW       Z14, Z19, Z21
+	VPADDW       832(R10), Z11, Z22
+	VPADDW       832(R10), Z13, Z23
+	VPMADDWD     Z22, Z20, Z20
+	VPMADDWD     Z23, Z21, Z21
+	VPADDD       Z20, Z6, Z6
+	VPADDD       Z21, Z8, Z8
+	VPADDW       Z16, Z19, Z20
+	VPADDW       Z18, Z19, Z19
+	VPADDW       832(R10), Z15, Z21
+	VPADDW       832(R10), Z17, Z22
+	VPMADDWD     Z21, Z20, Z20
+	VPMADDWD     Z22, Z19, Z19
+	VPADDD       Z20, Z10, Z10
+	VPADDD       Z19, Z3, Z3
+	VMOVUPS      896(R10), Z19
+	VPADDW       Z12, Z19, Z12
+	VPADDW       Z14, Z19, Z14
+	VPADDW       960(R10), Z11, Z11
+	VPADDW       960(R10), Z13, Z13
+	VPMADDWD     Z11, Z12, Z11
+	VPMADDWD     Z13, Z14, Z12
+	VPADDD       Z11, Z5, Z5
+	VPADDD       Z12, Z7, Z7
+	VPADDW       Z16, Z19, Z11
+	VPADDW       Z18, Z19, Z12
+	VPADDW       960(R10), Z15, Z13
+	VPADDW       960(R10), Z17, Z14
+	VPMADDWD     Z13, Z11, Z11
+	VPMADDWD     Z14, Z12, Z12
+	VPADDD       Z11, Z9, Z9
+	VPADDD       Z12, Z4, Z4
+	ADDQ         $+1024, R10
+	ADDQ         $+32, R9
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
 	JGE          steps_2
 
 after_steps_2:
-	CMPQ R10, $+0
+	CMPQ R11, $+0
 	JEQ  after_step_2
 
 step_2:
-	VBROADCASTSS (R8), Z11
-	VBROADCASTSS 4(R8), Z12
-	VBROADCASTSS 832(R8), Z13
-	VBROADCASTSS 836(R8), Z14
-	VBROADCASTSS 1664(R8), Z15
-	VBROADCASTSS 1668(R8), Z16
-	VBROADCASTSS 2496(R8), Z17
-	VBROADCASTSS 2500(R8), Z18
-	VMOVUPS      (R9), Z19
+	VBROADCASTSS (R9), Z11
+	VBROADCASTSS 4(R9), Z12
+	VBROADCASTSS 832(R9), Z13
+	VBROADCASTSS 836(R9), Z14
+	VBROADCASTSS 1664(R9), Z15
+	VBROADCASTSS 1668(R9), Z16
+	VBROADCASTSS 2496(R9), Z17
+	VBROADCASTSS 2500(R9), Z18
+	VMOVUPS      (R10), Z19
 	VPADDW       Z12, Z19, Z20
 	VPADDW       Z14, Z19, Z21
-	VPADDW       64(R9), Z11, Z22
-	VPADDW       64(R9), Z13, Z23
+	VPADDW       64(R10), Z11, Z22
+	VPADDW       64(R10), Z13, Z23
 	VPMADDWD     Z22, Z20, Z20
 	VPMADDWD     Z23, Z21, Z21
 	VPADDD       Z20, Z6, Z6
 	VPADDD       Z21, Z8, Z8
 	VPADDW       Z16, Z19, Z20
 	VPADDW       Z18, Z19, Z19
-	VPADDW       64(R9), Z15, Z21
-	VPADDW       64(R9), Z17, Z22
+	VPADDW       64(R10), Z15, Z21
+	VPADDW       64(R10), Z17, Z22
 	VPMADDWD     Z21, Z20, Z20
 	VPMADDWD     Z22, Z19, Z19
 	VPADDD       Z20, Z10, Z10
 	VPADDD       Z19, Z3, Z3
-	VMOVUPS      128(R9), Z19
+	VMOVUPS      128(R10), Z19
 	VPADDW       Z12, Z19, Z12
 	VPADDW       Z14, Z19, Z14
-	VPADDW       192(R9), Z11, Z11
-	VPADDW       192(R9), Z13, Z13
+	VPADDW       192(R10), Z11, Z11
+	VPADDW       192(R10), Z13, Z13
 	VPMADDWD     Z11, Z12, Z11
 	VPMADDWD     Z13, Z14, Z12
 	VPADDD       Z11, Z5, Z5
 	VPADDD       Z12, Z7, Z7
 	VPADDW       Z16, Z19, Z11
 	VPADDW       Z18, Z19, Z12
-	VPADDW       192(R9), Z15, Z13
-	VPADDW       192(R9), Z17, Z14
+	VPADDW       192(R10), Z15, Z13
+	VPADDW       192(R10), Z17, Z14
 	VPMADDWD     Z13, Z11, Z11
 	VPMADDWD     Z14, Z12, Z12
 	VPADDD       Z11, Z9, Z9
 	VPADDD       Z12, Z4, Z4
-	ADDQ         $+256, R9
-	ADDQ         $+8, R8
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	ADDQ         $+256, R10
+	ADDQ         $+8, R9
+	ADDQ         $-1, R11
+	CMPQ         R11, $+0
 	JNE          step_2
 
 after_step_2:
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	CMPQ   R8, $+0
+	MOVQ   56(AX), R9
+	CMPQ   R9, $+0
 	JEQ    after_earlier_4
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   80(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   56(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VPADDD (R9), Z6, Z6
-	VPADDD 64(R9), Z5, Z5
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VPADDD (R9), Z8, Z8
-	VPADDD 64(R9), Z7, Z7
-	ADDQ   R8, R9
-	VPADDD (R9), Z10, Z10
-	VPADDD 64(R9), Z9, Z9
-	ADDQ   R8, R9
-	VPADDD (R9), Z3, Z3
-	VPADDD 64(R9), Z4, Z4
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   80(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   56(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VPADDD (R10), Z6, Z6
+	VPADDD 64(R10), Z5, Z5
+	MOVQ   80(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VPADDD (R10), Z8, Z8
+	VPADDD 64(R10), Z7, Z7
+	ADDQ   R9, R10
+	VPADDD (R10), Z10, Z10
+	VPADDD 64(R10), Z9, Z9
+	ADDQ   R9, R10
+	VPADDD (R10), Z3, Z3
+	VPADDD 64(R10), Z4, Z4
 
 after_earlier_4:
-	MOVQ         t+8(FP), R8
-	MOVBQZX      160(R8), R8
-	CMPQ         R8, $+0
+	MOVBQZX      160(AX), R9
+	CMPQ         R9, $+0
 	JEQ          after_scaled_2
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
-	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
-	IMULQ        R8, R10
-	ADDQ         R10, R9
-	MOVQ         R9, R10
-	ADDQ         R8, R10
-	MOVQ         t+8(FP), R8
-	MOVQ         (R8), R8
-	IMUL3Q       $+832, CX, R11
-	ADDQ         R11, R8
-	VBROADCASTSS 12(R8), Z11
-	VMULPS       128(R9), Z11, Z12
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	MOVQ         R10, R11
+	ADDQ         R9, R11
+	MOVQ         (AX), R9
+	IMUL3Q       $+832, DX, R12
+	ADDQ         R12, R9
+	VBROADCASTSS 12(R9), Z11
+	VMULPS       128(R10), Z11, Z12
 	VCVTDQ2PS    Z6, Z6
 	VMULPS       Z12, Z6, Z6
-	VMULPS       128(R10), Z11, Z11
+	VMULPS       128(R11), Z11, Z11
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z11, Z5, Z5
-	VBROADCASTSS 844(R8), Z11
-	VMULPS       128(R9), Z11, Z12
+	VBROADCASTSS 844(R9), Z11
+	VMULPS       128(R10), Z11, Z12
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z12, Z8, Z8
-	VMULPS       128(R10), Z11, Z11
+	VMULPS       128(R11), Z11, Z11
 	VCVTDQ2PS    Z7, Z7
 	VMULPS       Z11, Z7, Z7
-	VBROADCASTSS 1676(R8), Z11
-	VMULPS       128(R9), Z11, Z12
+	VBROADCASTSS 1676(R9), Z11
+	VMULPS       128(R10), Z11, Z12
 	VCVTDQ2PS    Z10, Z10
 	VMULPS       Z12, Z10, Z10
-	VMULPS       128(R10), Z11, Z11
+	VMULPS       128(R11), Z11, Z11
 	VCVTDQ2PS    Z9, Z9
 	VMULPS       Z11, Z9, Z9
-	VBROADCASTSS 2508(R8), Z11
-	VMULPS       128(R9), Z11, Z12
+	VBROADCASTSS 2508(R9), Z11
+	VMULPS       128(R10), Z11, Z12
 	VCVTDQ2PS    Z3, Z3
 	VMULPS       Z12, Z3, Z3
-	VMULPS       128(R10), Z11, Z11
+	VMULPS       128(R11), Z11, Z11
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z11, Z4, Z4
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	CMPQ         R8, $+0
+	MOVQ         168(AX), R9
+	CMPQ         R9, $+0
 	JEQ          after_bias_2
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z11
-	MOVQ         DX, R8
-	SHLQ         $0x04, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         168(R9), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Z11, Z12
+	VBROADCASTSS 240(AX), Z11
+	MOVQ         BX, R9
+	SHLQ         $0x04, R9
+	MOVQ         168(AX), R10
+	SHLQ         $0x02, R9
+	ADDQ         R9, R10
+	VADDPS       (R10), Z11, Z12
 	VADDPS       Z12, Z6, Z6
 	VADDPS       Z12, Z8, Z8
 	VADDPS       Z12, Z10, Z10
 	VADDPS       Z12, Z3, Z3
-	VADDPS       64(R9), Z11, Z11
+	VADDPS       64(R10), Z11, Z11
 	VADDPS       Z11, Z5, Z5
 	VADDPS       Z11, Z7, Z7
 	VADDPS       Z11, Z9, Z9
 	VADDPS       Z11, Z4, Z4
 
 after_bias_2:
-	MOVQ t+8(FP), R8
-	MOVQ 192(R8), R8
-	CMPQ R8, $+0
+	MOVQ 192(AX), R9
+	CMPQ R9, $+0
 	JNE  residual_2
 
 after_residual_2:
-	MOVQ t+8(FP), R8
-	MOVQ 224(R8), R8
-	CMPQ R8, $+0
-	JEQ  rectified_2
-	CMPQ R8, $+2
-	JGT  rare_rectifier_2
-	MOVQ t+8(FP), R9
-	MOVQ 168(R9), R9
+	MOVQ 224(AX), R9
 	CMPQ R9, $+0
+	JEQ  rectified_2
+	CMPQ R9, $+2
+	JGT  rare_rectifier_2
+	MOVQ 168(AX), R10
+	CMPQ R10, $+0
 	JEQ  rare_rectifier_2
 
 clamp_2:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 232(R9), Z11
+	VBROADCASTSS 232(AX), Z11
 	VMAXPS       Z6, Z11, Z6
 	VMAXPS       Z5, Z11, Z5
 	VMAXPS       Z8, Z11, Z8
@@ -5745,10 +5387,9 @@ clamp_2:
 	VMAXPS       Z9, Z11, Z9
 	VMAXPS       Z3, Z11, Z3
 	VMAXPS       Z4, Z11, Z4
-	CMPQ         R8, $+1
+	CMPQ         R9, $+1
 	JEQ          rectified_2
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 236(R8), Z11
+	VBROADCASTSS 236(AX), Z11
 	VMINPS       Z6, Z11, Z6
 	VMINPS       Z5, Z11, Z5
 	VMINPS       Z8, Z11, Z8
@@ -5759,537 +5400,1044 @@ clamp_2:
 	VMINPS       Z4, Z11, Z4
 
 rectified_2:
-	MOVQ    t+8(FP), R8
-	MOVBQZX 256(R8), R8
-	CMPQ    R8, $+0
+	MOVBQZX 256(AX), R9
+	CMPQ    R9, $+0
 	JNE     accumulate_2
 
 after_accumulate_2:
 after_scaled_2:
-	MOVQ    DX, R8
-	SHLQ    $0x04, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    152(R9), R9
-	MOVQ    CX, R10
-	IMULQ   R9, R10
-	ADDQ    R10, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z6, (R9)
-	VMOVUPS Z5, 64(R9)
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z8, (R9)
-	VMOVUPS Z7, 64(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z10, (R9)
-	VMOVUPS Z9, 64(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z3, (R9)
-	VMOVUPS Z4, 64(R9)
-	ADDQ    $+4, CX
-	CMPQ    CX, BX
-	JLE     rows_2
-	ADDQ    $+2, DX
+	MOVQ    BX, R9
+	SHLQ    $0x04, R9
+	MOVQ    152(AX), R10
+	MOVQ    DX, R11
+	IMULQ   R10, R11
+	ADDQ    R11, R9
+	MOVQ    128(AX), R10
+	SHLQ    $0x02, R9
+	ADDQ    R9, R10
+	VMOVUPS Z6, (R10)
+	VMOVUPS Z5, 64(R10)
+	MOVQ    152(AX), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R10
+	VMOVUPS Z8, (R10)
+	VMOVUPS Z7, 64(R10)
+	ADDQ    R9, R10
+	VMOVUPS Z10, (R10)
+	VMOVUPS Z9, 64(R10)
+	ADDQ    R9, R10
+	VMOVUPS Z3, (R10)
+	VMOVUPS Z4, 64(R10)
+	ADDQ    $+4, DX
 	CMPQ    DX, SI
+	JLE     rows_2
+	ADDQ    $+2, BX
+	CMPQ    BX, DI
 	JLE     crossed4x32
 
 after_crossed4x32:
 	// Tiles of 4 x 16.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+4, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
-	SUBQ $+1, SI
-	CMPQ DX, SI
+	MOVQ 24(AX), SI
+	SUBQ $+4, SI
+	MOVQ 40(AX), DI
+	SUBQ $+1, DI
+	CMPQ BX, DI
 	JGT  after_crossed4x16
 
 crossed4x16:
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	MOVQ    weights+0(FP), DI
-	MOVQ    DX, R8
-	IMULQ   CX, R8
-	ADDQ    R8, DI
+	MOVQ    48(AX), DX
+	MOVQ    weights+0(FP), R8
+	MOVQ    BX, R9
+	IMULQ   DX, R9
+	ADDQ    R9, R8
 	VMOVAPS Z1, Z3
-	VMOVUPS 64(DI), Z4
+	VMOVUPS 64(R8), Z4
 	VPANDD  Z2, Z4, Z5
 	VPSLLD  $0x10, Z4, Z4
 	VPORD   Z4, Z5, Z4
-	MOVQ    t+8(FP), CX
-	MOVQ    96(CX), CX
-	ADDQ    $+64, CX
-	MOVQ    t+8(FP), R8
-	MOVQ    32(R8), R8
-	CMPQ    R8, $+0
+	MOVQ    96(AX), DX
+	ADDQ    $+64, DX
+	MOVQ    32(AX), R9
+	CMPQ    R9, $+0
 	JEQ     after_widen_3
 
 widen_3:
-	VMOVUPS  192(DI), Z5
+	VMOVUPS  192(R8), Z5
 	VPANDD   Z0, Z5, Z6
 	VPSRLW   $0x08, Z5, Z5
 	VPADDW   Z6, Z4, Z6
 	VPADDW   Z5, Z4, Z5
-	VMOVUPS  Z6, (CX)
-	VMOVUPS  Z5, 64(CX)
+	VMOVUPS  Z6, (DX)
+	VMOVUPS  Z5, 64(DX)
 	VPMADDWD Z5, Z6, Z5
 	VPSUBD   Z5, Z3, Z3
-	ADDQ     $+64, DI
-	ADDQ     $+128, CX
-	ADDQ     $-1, R8
-	CMPQ     R8, $+0
+	ADDQ     $+64, R8
+	ADDQ     $+128, DX
+	ADDQ     $-1, R9
+	CMPQ     R9, $+0
 	JNE      widen_3
 
 after_widen_3:
-	MOVQ    t+8(FP), CX
-	MOVQ    96(CX), CX
-	VMOVUPS Z3, (CX)
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	MOVQ    weights+0(FP), DI
-	MOVQ    DX, R8
-	IMULQ   CX, R8
-	ADDQ    R8, DI
-	MOVQ    t+8(FP), CX
-	MOVQ    48(CX), CX
-	ADDQ    CX, DI
-	MOVQ    AX, CX
+	MOVQ    96(AX), DX
+	VMOVUPS Z3, (DX)
+	MOVQ    48(AX), DX
+	MOVQ    weights+0(FP), R8
+	MOVQ    BX, R9
+	IMULQ   DX, R9
+	ADDQ    R9, R8
+	MOVQ    48(AX), DX
+	ADDQ    DX, R8
+	MOVQ    CX, DX
 
 rows_3:
-	MOVQ       DX, R8
-	SHLQ       $0x04, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       152(R9), R9
-	MOVQ       CX, R10
-	IMULQ      R9, R10
-	ADDQ       R10, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       128(R9), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       152(R8), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       56(R8), R8
-	CMPQ       R8, $+0
+	MOVQ       BX, R9
+	SHLQ       $0x04, R9
+	MOVQ       152(AX), R10
+	MOVQ       DX, R11
+	IMULQ      R10, R11
+	ADDQ       R11, R9
+	MOVQ       128(AX), R10
+	SHLQ       $0x02, R9
+	ADDQ       R9, R10
+	MOVQ       152(AX), R9
+	SHLQ       $0x02, R9
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
+	MOVQ       56(AX), R9
+	CMPQ       R9, $+0
 	JEQ        after_earlier_5
-	MOVQ       DX, R8
-	SHLQ       $0x04, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       80(R9), R9
-	MOVQ       CX, R10
-	IMULQ      R9, R10
-	ADDQ       R10, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       56(R9), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       80(R8), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
+	MOVQ       BX, R9
+	SHLQ       $0x04, R9
+	MOVQ       80(AX), R10
+	MOVQ       DX, R11
+	IMULQ      R10, R11
+	ADDQ       R11, R9
+	MOVQ       56(AX), R10
+	SHLQ       $0x02, R9
+	ADDQ       R9, R10
+	MOVQ       80(AX), R9
+	SHLQ       $0x02, R9
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
 
 after_earlier_5:
-	MOVQ weights+0(FP), R8
-	MOVQ n+16(FP), R9
-	ADDQ R9, R8
-	MOVQ t+8(FP), R9
-	MOVQ 48(R9), R9
-	SUBQ R9, R8
-	CMPQ DI, R8
+	MOVQ weights+0(FP), R9
+	MOVQ n+16(FP), R10
+	ADDQ R10, R9
+	MOVQ 48(AX), R10
+	SUBQ R10, R9
+	CMPQ R8, R9
 	JLE  after_turn_back_3
-	MOVQ R8, DI
+	MOVQ R9, R8
 
 after_turn_back_3:
-	MOVQ         t+8(FP), R8
-	MOVQ         (R8), R8
-	IMUL3Q       $+832, CX, R9
-	ADDQ         R9, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         96(R9), R9
-	VMOVUPS      (R9), Z3
-	VBROADCASTSS 4(R8), Z4
+	MOVQ         (AX), R9
+	IMUL3Q       $+832, DX, R10
+	ADDQ         R10, R9
+	MOVQ         96(AX), R10
+	VMOVUPS      (R10), Z3
+	VBROADCASTSS 4(R9), Z4
 	VPADDD       Z4, Z3, Z4
-	VBROADCASTSS 836(R8), Z5
+	VBROADCASTSS 836(R9), Z5
 	VPADDD       Z5, Z3, Z5
-	VBROADCASTSS 1668(R8), Z6
+	VBROADCASTSS 1668(R9), Z6
 	VPADDD       Z6, Z3, Z6
-	VBROADCASTSS 2500(R8), Z7
+	VBROADCASTSS 2500(R9), Z7
 	VPADDD       Z7, Z3, Z3
-	MOVQ         t+8(FP), R8
-	MOVQ         (R8), R8
-	IMUL3Q       $+832, CX, R9
-	ADDQ         R9, R8
-	ADDQ         $+64, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         96(R9), R9
+	MOVQ         (AX), R9
+	IMUL3Q       $+832, DX, R10
+	ADDQ         R10, R9
 	ADDQ         $+64, R9
-	MOVQ         t+8(FP), R10
-	MOVQ         32(R10), R10
-	CMPQ         R10, $+4
+	MOVQ         96(AX), R10
+	ADDQ         $+64, R10
+	MOVQ         32(AX), R11
+	CMPQ         R11, $+4
 	JLT          after_steps_3
 	PCALIGN      $+64
 
 steps_3:
-	PREFETCHT1   (DI)
-	ADDQ         $+16, DI
-	VBROADCASTSS (R8), Z7
-	VBROADCASTSS 4(R8), Z8
-	VBROADCASTSS 832(R8), Z9
-	VBROADCASTSS 836(R8), Z10
-	VBROADCASTSS 1664(R8), Z11
-	VBROADCASTSS 1668(R8), Z12
-	VBROADCASTSS 2496(R8), Z13
-	VBROADCASTSS 2500(R8), Z14
-	VMOVUPS      (R9), Z15
+	PREFETCHT1   (R8)
+	ADDQ         $+16, R8
+	VBROADCASTSS (R9), Z7
+	VBROADCASTSS 4(R9), Z8
+	VBROADCASTSS 832(R9), Z9
+	VBROADCASTSS 836(R9), Z10
+	VBROADCASTSS 1664(R9), Z11
+	VBROADCASTSS 1668(R9), Z12
+	VBROADCASTSS 2496(R9), Z13
+	VBROADCASTSS 2500(R9), Z14
+	VMOVUPS      (R10), Z15
 	VPADDW       Z8, Z15, Z8
 	VPADDW       Z10, Z15, Z10
-	VPADDW       64(R9), Z7, Z7
-	VPADDW       64(R9), Z9, Z9
+	VPADDW       64(R10), Z7, Z7
+	VPADDW       64(R10), Z9, Z9
 	VPMADDWD     Z7, Z8, Z7
 	VPMADDWD     Z9, Z10, Z8
 	VPADDD       Z7, Z4, Z4
 	VPADDD       Z8, Z5, Z5
 	VPADDW       Z12, Z15, Z7
 	VPADDW       Z14, Z15, Z8
-	VPADDW       64(R9), Z11, Z9
-	VPADDW       64(R9), Z13, Z10
+	VPADDW       64(R10), Z11, Z9
+	VPADDW       64(R10), Z13, Z10
 	VPMADDWD     Z9, Z7, Z7
 	VPMADDWD     Z10, Z8, Z8
 	VPADDD       Z7, Z6, Z6
 	VPADDD       Z8, Z3, Z3
-	VBROADCASTSS 8(R8), Z7
-	VBROADCASTSS 12(R8), Z8
-	VBROADCASTSS 840(R8), Z9
-	VBROADCASTSS 844(R8), Z10
-	VBROADCASTSS 1672(R8), Z11
-	VBROADCASTSS 1676(R8), Z12
-	VBROADCASTSS 2504(R8), Z13
-	VBROADCASTSS 2508(R8), Z14
-	VMOVUPS      128(R9), Z15
+	VBROADCASTSS 8(R9), Z7
+	VBROADCASTSS 12(R9), Z8
+	VBROADCASTSS 840(R9), Z9
+	VBROADCASTSS 844(R9), Z10
+	VBROADCASTSS 1672(R9), Z11
+	VBROADCASTSS 1676(R9), Z12
+	VBROADCASTSS 2504(R9), Z13
+	VBROADCASTSS 2508(R9), Z14
+	VMOVUPS      128(R10), Z15
 	VPADDW       Z8, Z15, Z8
 	VPADDW       Z10, Z15, Z10
-	VPADDW       192(R9), Z7, Z7
-	VPADDW       192(R9), Z9, Z9
+	VPADDW       192(R10), Z7, Z7
+	VPADDW       192(R10), Z9, Z9
 	VPMADDWD     Z7, Z8, Z7
 	VPMADDWD     Z9, Z10, Z8
 	VPADDD       Z7, Z4, Z4
 	VPADDD       Z8, Z5, Z5
 	VPADDW       Z12, Z15, Z7
 	VPADDW       Z14, Z15, Z8
-	VPADDW       192(R9), Z11, Z9
-	VPADDW       192(R9), Z13, Z10
+	VPADDW       192(R10), Z11, Z9
+	VPADDW       192(R10), Z13, Z10
 	VPMADDWD     Z9, Z7, Z7
 	VPMADDWD     Z10, Z8, Z8
 	VPADDD       Z7, Z6, Z6
 	VPADDD       Z8, Z3, Z3
-	VBROADCASTSS 16(R8), Z7
-	VBROADCASTSS 20(R8), Z8
-	VBROADCASTSS 848(R8), Z9
-	VBROADCASTSS 852(R8), Z10
-	VBROADCASTSS 1680(R8), Z11
-	VBROADCASTSS 1684(R8), Z12
-	VBROADCASTSS 2512(R8), Z13
-	VBROADCASTSS 2516(R8), Z14
-	VMOVUPS      256(R9), Z15
+	VBROADCASTSS 16(R9), Z7
+	VBROADCASTSS 20(R9), Z8
+	VBROADCASTSS 848(R9), Z9
+	VBROADCASTSS 852(R9), Z10
+	VBROADCASTSS 1680(R9), Z11
+	VBROADCASTSS 1684(R9), Z12
+	VBROADCASTSS 2512(R9), Z13
+	VBROADCASTSS 2516(R9), Z14
+	VMOVUPS      256(R10), Z15
 	VPADDW       Z8, Z15, Z8
 	VPADDW       Z10, Z15, Z10
-	VPADDW       320(R9), Z7, Z7
-	VPADDW       320(R9), Z9, Z9
+	VPADDW       320(R10), Z7, Z7
+	VPADDW       320(R10), Z9, Z9
 	VPMADDWD     Z7, Z8, Z7
 	VPMADDWD     Z9, Z10, Z8
 	VPADDD       Z7, Z4, Z4
 	VPADDD       Z8, Z5, Z5
 	VPADDW       Z12, Z15, Z7
 	VPADDW       Z14, Z15, Z8
-	VPADDW       320(R9), Z11, Z9
-	VPADDW       320(R9), Z13, Z10
+	VPADDW       320(R10), Z11, Z9
+	VPADDW       320(R10), Z13, Z10
 	VPMADDWD     Z9, Z7, Z7
 	VPMADDWD     Z10, Z8, Z8
 	VPADDD       Z7, Z6, Z6
 	VPADDD       Z8, Z3, Z3
-	VBROADCASTSS 24(R8), Z7
-	VBROADCASTSS 28(R8), Z8
-	VBROADCASTSS 856(R8), Z9
-	VBROADCASTSS 860(R8), Z10
-	VBROADCASTSS 1688(R8), Z11
-	VBROADCASTSS 1692(R8), Z12
-	VBROADCASTSS 2520(R8), Z13
-	VBROADCASTSS 2524(R8), Z14
-	VMOVUPS      384(R9), Z15
+	VBROADCASTSS 24(R9), Z7
+	VBROADCASTSS 28(R9), Z8
+	VBROADCASTSS 856(R9), Z9
+	VBROADCASTSS 860(R9), Z10
+	VBROADCASTSS 1688(R9), Z11
+	VBROADCASTSS 1692(R9), Z12
+	VBROADCASTSS 2520(R9), Z13
+	VBROADCASTSS 2524(R9), Z14
+	VMOVUPS      384(R10), Z15
 	VPADDW       Z8, Z15, Z8
 	VPADDW       Z10, Z15, Z10
-	VPADDW       448(R9), Z7, Z7
-	VPADDW       448(R9), Z9, Z9
+	VPADDW       448(R10), Z7, Z7
+	VPADDW       448(R10), Z9, Z9
 	VPMADDWD     Z7, Z8, Z7
 	VPMADDWD     Z9, Z10, Z8
 	VPADDD       Z7, Z4, Z4
 	VPADDD       Z8, Z5, Z5
 	VPADDW       Z12, Z15, Z7
 	VPADDW       Z14, Z15, Z8
-	VPADDW       448(R9), Z11, Z9
-	VPADDW       448(R9), Z13, Z10
+	VPADDW       448(R10), Z11, Z9
+	VPADDW       448(R10), Z13, Z10
 	VPMADDWD     Z9, Z7, Z7
 	VPMADDWD     Z10, Z8, Z8
 	VPADDD       Z7, Z6, Z6
 	VPADDD       Z8, Z3, Z3
-	ADDQ         $+512, R9
-	ADDQ         $+32, R8
-	ADDQ         $-4, R10
-	CMPQ         R10, $+4
+	ADDQ         $+512, R10
+	ADDQ         $+32, R9
+	ADDQ         $-4, R11
+	CMPQ         R11, $+4
 	JGE          steps_3
 
 after_steps_3:
-	CMPQ R10, $+0
+	CMPQ R11, $+0
 	JEQ  after_step_3
 
 step_3:
-	VBROADCASTSS (R8), Z7
-	VBROADCASTSS 4(R8), Z8
-	VBROADCASTSS 832(R8), Z9
-	VBROADCASTSS 836(R8), Z10
-	VBROADCASTSS 1664(R8), Z11
-	VBROADCASTSS 1668(R8), Z12
-	VBROADCASTSS 2496(R8), Z13
-	VBROADCASTSS 2500(R8), Z14
-	VMOVUPS      (R9), Z15
+	VBROADCASTSS (R9), Z7
+	VBROADCASTSS 4(R9), Z8
+	VBROADCASTSS 832(R9), Z9
+	VBROADCASTSS 836(R9), Z10
+	VBROADCASTSS 1664(R9), Z11
+	VBROADCASTSS 1668(R9), Z12
+	VBROADCASTSS 2496(R9), Z13
+	VBROADCASTSS 2500(R9), Z14
+	VMOVUPS      (R10), Z15
 	VPADDW       Z8, Z15, Z8
 	VPADDW       Z10, Z15, Z10
-	VPADDW       64(R9), Z7, Z7
-	VPADDW       64(R9), Z9, Z9
+	VPADDW       64(R10), Z7, Z7
+	VPADDW       64(R10), Z9, Z9
 	VPMADDWD     Z7, Z8, Z7
 	VPMADDWD     Z9, Z10, Z8
 	VPADDD       Z7, Z4, Z4
 	VPADDD       Z8, Z5, Z5
 	VPADDW       Z12, Z15, Z7
 	VPADDW       Z14, Z15, Z8
-	VPADDW       64(R9), Z11, Z9
-	VPADDW       64(R9), Z13, Z10
+	VPADDW       64(R10), Z11, Z9
+	VPADDW       64(R10), Z13, Z10
 	VPMADDWD     Z9, Z7, Z7
 	VPMADDWD     Z10, Z8, Z8
 	VPADDD       Z7, Z6, Z6
 	VPADDD       Z8, Z3, Z3
-	ADDQ         $+128, R9
-	ADDQ         $+8, R8
-	ADDQ         $-1, R10
-	CMPQ         R10, $+0
+	ADDQ         $+128, R10
+	ADDQ         $+8, R9
+	ADDQ         $-1, R11
+	CMPQ         R11, $+0
 	JNE          step_3
 
 after_step_3:
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	CMPQ   R8, $+0
+	MOVQ   56(AX), R9
+	CMPQ   R9, $+0
 	JEQ    after_earlier_6
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   80(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   56(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VPADDD (R9), Z4, Z4
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VPADDD (R9), Z5, Z5
-	ADDQ   R8, R9
-	VPADDD (R9), Z6, Z6
-	ADDQ   R8, R9
-	VPADDD (R9), Z3, Z3
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   80(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   56(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VPADDD (R10), Z4, Z4
+	MOVQ   80(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VPADDD (R10), Z5, Z5
+	ADDQ   R9, R10
+	VPADDD (R10), Z6, Z6
+	ADDQ   R9, R10
+	VPADDD (R10), Z3, Z3
 
 after_earlier_6:
-	MOVQ         t+8(FP), R8
-	MOVBQZX      160(R8), R8
-	CMPQ         R8, $+0
+	MOVBQZX      160(AX), R9
+	CMPQ         R9, $+0
 	JEQ          after_scaled_3
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
-	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
-	IMULQ        R8, R10
-	ADDQ         R10, R9
-	MOVQ         t+8(FP), R8
-	MOVQ         (R8), R8
-	IMUL3Q       $+832, CX, R10
-	ADDQ         R10, R8
-	VBROADCASTSS 12(R8), Z7
-	VMULPS       128(R9), Z7, Z7
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	MOVQ         (AX), R9
+	IMUL3Q       $+832, DX, R11
+	ADDQ         R11, R9
+	VBROADCASTSS 12(R9), Z7
+	VMULPS       128(R10), Z7, Z7
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z7, Z4, Z4
-	VBROADCASTSS 844(R8), Z7
-	VMULPS       128(R9), Z7, Z7
+	VBROADCASTSS 844(R9), Z7
+	VMULPS       128(R10), Z7, Z7
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z7, Z5, Z5
-	VBROADCASTSS 1676(R8), Z7
-	VMULPS       128(R9), Z7, Z7
+	VBROADCASTSS 1676(R9), Z7
+	VMULPS       128(R10), Z7, Z7
 	VCVTDQ2PS    Z6, Z6
 	VMULPS       Z7, Z6, Z6
-	VBROADCASTSS 2508(R8), Z7
-	VMULPS       128(R9), Z7, Z7
+	VBROADCASTSS 2508(R9), Z7
+	VMULPS       128(R10), Z7, Z7
 	VCVTDQ2PS    Z3, Z3
 	VMULPS       Z7, Z3, Z3
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	CMPQ         R8, $+0
+	MOVQ         168(AX), R9
+	CMPQ         R9, $+0
 	JEQ          after_bias_3
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z7
-	MOVQ         DX, R8
-	SHLQ         $0x04, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         168(R9), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Z7, Z7
+	VBROADCASTSS 240(AX), Z7
+	MOVQ         BX, R9
+	SHLQ         $0x04, R9
+	MOVQ         168(AX), R10
+	SHLQ         $0x02, R9
+	ADDQ         R9, R10
+	VADDPS       (R10), Z7, Z7
 	VADDPS       Z7, Z4, Z4
 	VADDPS       Z7, Z5, Z5
 	VADDPS       Z7, Z6, Z6
 	VADDPS       Z7, Z3, Z3
 
 after_bias_3:
-	MOVQ t+8(FP), R8
-	MOVQ 192(R8), R8
-	CMPQ R8, $+0
+	MOVQ 192(AX), R9
+	CMPQ R9, $+0
 	JNE  residual_3
 
 after_residual_3:
-	MOVQ t+8(FP), R8
-	MOVQ 224(R8), R8
-	CMPQ R8, $+0
-	JEQ  rectified_3
-	CMPQ R8, $+2
-	JGT  rare_rectifier_3
-	MOVQ t+8(FP), R9
-	MOVQ 168(R9), R9
+	MOVQ 224(AX), R9
 	CMPQ R9, $+0
+	JEQ  rectified_3
+	CMPQ R9, $+2
+	JGT  rare_rectifier_3
+	MOVQ 168(AX), R10
+	CMPQ R10, $+0
 	JEQ  rare_rectifier_3
 
 clamp_3:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 232(R9), Z7
+	VBROADCASTSS 232(AX), Z7
 	VMAXPS       Z4, Z7, Z4
 	VMAXPS       Z5, Z7, Z5
 	VMAXPS       Z6, Z7, Z6
 	VMAXPS       Z3, Z7, Z3
-	CMPQ         R8, $+1
+	CMPQ         R9, $+1
 	JEQ          rectified_3
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 236(R8), Z7
+	VBROADCASTSS 236(AX), Z7
 	VMINPS       Z4, Z7, Z4
 	VMINPS       Z5, Z7, Z5
 	VMINPS       Z6, Z7, Z6
 	VMINPS       Z3, Z7, Z3
 
 rectified_3:
-	MOVQ    t+8(FP), R8
-	MOVBQZX 256(R8), R8
-	CMPQ    R8, $+0
+	MOVBQZX 256(AX), R9
+	CMPQ    R9, $+0
 	JNE     accumulate_3
 
 after_accumulate_3:
 after_scaled_3:
-	MOVQ    DX, R8
-	SHLQ    $0x04, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    152(R9), R9
-	MOVQ    CX, R10
-	IMULQ   R9, R10
-	ADDQ    R10, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z4, (R9)
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z5, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Z6, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Z3, (R9)
-	ADDQ    $+4, CX
-	CMPQ    CX, BX
-	JLE     rows_3
-	ADDQ    $+1, DX
+	MOVQ    BX, R9
+	SHLQ    $0x04, R9
+	MOVQ    152(AX), R10
+	MOVQ    DX, R11
+	IMULQ   R10, R11
+	ADDQ    R11, R9
+	MOVQ    128(AX), R10
+	SHLQ    $0x02, R9
+	ADDQ    R9, R10
+	VMOVUPS Z4, (R10)
+	MOVQ    152(AX), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R10
+	VMOVUPS Z5, (R10)
+	ADDQ    R9, R10
+	VMOVUPS Z6, (R10)
+	ADDQ    R9, R10
+	VMOVUPS Z3, (R10)
+	ADDQ    $+4, DX
 	CMPQ    DX, SI
+	JLE     rows_3
+	ADDQ    $+1, BX
+	CMPQ    BX, DI
 	JLE     crossed4x16
 
 after_crossed4x16:
-	MOVQ CX, AX
+	MOVQ DX, CX
 
 after_crossed4:
-	MOVQ t+8(FP), CX
-	MOVQ 24(CX), CX
-	SUBQ AX, CX
-	CMPQ CX, $+4
+	MOVQ 24(AX), DX
+	SUBQ CX, DX
+	CMPQ DX, $+4
 	JLT  after_tile4
-	MOVQ AX, CX
-	MOVQ $+0, DX
+	MOVQ CX, DX
+	MOVQ $+0, BX
 
 	// Tiles of 4 x 64.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+4, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
+	MOVQ 24(AX), SI
 	SUBQ $+4, SI
-	CMPQ DX, SI
+	MOVQ 40(AX), DI
+	SUBQ $+4, DI
+	CMPQ BX, DI
 	JGT  after_tile4x64
 
 tile4x64:
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	MOVQ  weights+0(FP), DI
-	MOVQ  DX, R8
-	IMULQ CX, R8
-	ADDQ  R8, DI
-	MOVQ  DI, R8
-	ADDQ  CX, R8
-	ADDQ  CX, R8
-	ADDQ  CX, R8
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	SHLQ  $0x02, CX
-	ADDQ  CX, DI
-	MOVQ  AX, CX
+	MOVQ  48(AX), DX
+	MOVQ  weights+0(FP), R8
+	MOVQ  BX, R9
+	IMULQ DX, R9
+	ADDQ  R9, R8
+	MOVQ  R8, R9
+	ADDQ  DX, R9
+	ADDQ  DX, R9
+	ADDQ  DX, R9
+	MOVQ  48(AX), DX
+	SHLQ  $0x02, DX
+	ADDQ  DX, R8
+	MOVQ  CX, DX
 
 rows_4:
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R8
-	ADDQ         R8, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
+	MOVQ         (AX), R8
+	IMUL3Q       $+832, DX, R9
+	ADDQ         R9, R8
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	MOVQ         R10, R11
+	ADDQ         R9, R11
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	MOVQ         R12, R13
+	ADDQ         R9, R13
+	VBROADCASTSS (R8), Z2
+	VMOVAPS      Z2, Z3
+	VMOVAPS      Z2, Z4
+	VMOVAPS      Z2, Z5
+	VBROADCASTSS 832(R8), Z6
+	VMOVAPS      Z6, Z7
+	VMOVAPS      Z6, Z8
+	VMOVAPS      Z6, Z9
+	VBROADCASTSS 1664(R8), Z10
+	VMOVAPS      Z10, Z11
+	VMOVAPS      Z10, Z12
+	VMOVAPS      Z10, Z13
+	VBROADCASTSS 2496(R8), Z14
+	VMOVAPS      Z14, Z15
+	VMOVAPS      Z14, Z16
+	VMOVAPS      Z14, Z17
+	MOVBQZX      88(AX), R8
+	CMPQ         R8, $+0
+	JEQ          not_shared_zeros
+	JMP          after_shared_zeros
+
+not_shared_zeros:
+	VMOVUPS 64(R10), Z18
+	VPMULLD Z18, Z2, Z2
+	VPMULLD Z18, Z6, Z6
+	VPMULLD Z18, Z10, Z10
+	VPMULLD Z18, Z14, Z14
+	VMOVUPS 64(R11), Z18
+	VPMULLD Z18, Z3, Z3
+	VPMULLD Z18, Z7, Z7
+	VPMULLD Z18, Z11, Z11
+	VPMULLD Z18, Z15, Z15
+	VMOVUPS 64(R12), Z18
+	VPMULLD Z18, Z4, Z4
+	VPMULLD Z18, Z8, Z8
+	VPMULLD Z18, Z12, Z12
+	VPMULLD Z18, Z16, Z16
+	VMOVUPS 64(R13), Z18
+	VPMULLD Z18, Z5, Z5
+	VPMULLD Z18, Z9, Z9
+	VPMULLD Z18, Z13, Z13
+	VPMULLD Z18, Z17, Z17
+
+after_shared_zeros:
+	MOVQ    (AX), R8
+	IMUL3Q  $+832, DX, R9
+	ADDQ    R9, R8
+	ADDQ    $+64, R8
+	MOVQ    48(AX), R9
+	MOVQ    weights+0(FP), R10
+	MOVQ    BX, R11
+	IMULQ   R9, R11
+	ADDQ    R11, R10
+	MOVQ    R10, R11
+	ADDQ    R9, R11
+	MOVQ    R11, R12
+	ADDQ    R9, R12
+	MOVQ    R12, R13
+	ADDQ    R9, R13
+	MOVQ    32(AX), R9
+	CMPQ    R9, $+4
+	JLT     after_steps_4
+	PCALIGN $+64
+
+steps_4:
+	VMOVUPS      192(R10), Z18
+	VPANDD       Z0, Z18, Z19
+	VPSRLW       $0x08, Z18, Z18
+	VBROADCASTSS (R8), Z20
+	VBROADCASTSS 4(R8), Z21
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z2, Z2
+	VPMADDWD     Z21, Z18, Z22
+	VPADDD       Z22, Z2, Z2
+	VMOVUPS      192(R11), Z22
+	VPANDD       Z0, Z22, Z23
+	VPSRLW       $0x08, Z22, Z22
+	VPMADDWD     Z20, Z23, Z24
+	VPADDD       Z24, Z3, Z3
+	VPMADDWD     Z21, Z22, Z24
+	VPADDD       Z24, Z3, Z3
+	VMOVUPS      192(R12), Z24
+	VPANDD       Z0, Z24, Z25
+	VPSRLW       $0x08, Z24, Z24
+	VPMADDWD     Z20, Z25, Z26
+	VPADDD       Z26, Z4, Z4
+	VPMADDWD     Z21, Z24, Z26
+	VPADDD       Z26, Z4, Z4
+	VMOVUPS      192(R13), Z26
+	VPANDD       Z0, Z26, Z27
+	VPSRLW       $0x08, Z26, Z26
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z5, Z5
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z5, Z5
+	VBROADCASTSS 832(R8), Z20
+	VBROADCASTSS 836(R8), Z21
+	VPMADDWD     Z20, Z19, Z28
+	VPADDD       Z28, Z6, Z6
+	VPMADDWD     Z21, Z18, Z28
+	VPADDD       Z28, Z6, Z6
+	VPMADDWD     Z20, Z23, Z28
+	VPADDD       Z28, Z7, Z7
+	VPMADDWD     Z21, Z22, Z28
+	VPADDD       Z28, Z7, Z7
+	VPMADDWD     Z20, Z25, Z28
+	VPADDD       Z28, Z8, Z8
+	VPMADDWD     Z21, Z24, Z28
+	VPADDD       Z28, Z8, Z8
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z9, Z9
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z9, Z9
+	VBROADCASTSS 1664(R8), Z20
+	VBROADCASTSS 1668(R8), Z21
+	VPMADDWD     Z20, Z19, Z28
+	VPADDD       Z28, Z10, Z10
+	VPMADDWD     Z21, Z18, Z28
+	VPADDD       Z28, Z10, Z10
+	VPMADDWD     Z20, Z23, Z28
+	VPADDD       Z28, Z11, Z11
+	VPMADDWD     Z21, Z22, Z28
+	VPADDD       Z28, Z11, Z11
+	VPMADDWD     Z20, Z25, Z28
+	VPADDD       Z28, Z12, Z12
+	VPMADDWD     Z21, Z24, Z28
+	VPADDD       Z28, Z12, Z12
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z13, Z13
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z13, Z13
+	VBROADCASTSS 2496(R8), Z20
+	VBROADCASTSS 2500(R8), Z21
+	VPMADDWD     Z20, Z19, Z19
+	VPADDD       Z19, Z14, Z14
+	VPMADDWD     Z21, Z18, Z18
+	VPADDD       Z18, Z14, Z14
+	VPMADDWD     Z20, Z23, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z21, Z22, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z20, Z25, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z21, Z24, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z20, Z27, Z18
+	VPADDD       Z18, Z17, Z17
+	VPMADDWD     Z21, Z26, Z18
+	VPADDD       Z18, Z17, Z17
+	VMOVUPS      256(R10), Z18
+	VPANDD       Z0, Z18, Z19
+	VPSRLW       $0x08, Z18, Z18
+	VBROADCASTSS 8(R8), Z20
+	VBROADCASTSS 12(R8), Z21
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z2, Z2
+	VPMADDWD     Z21, Z18, Z22
+	VPADDD       Z22, Z2, Z2
+	VMOVUPS      256(R11), Z22
+	VPANDD       Z0, Z22, Z23
+	VPSRLW       $0x08, Z22, Z22
+	VPMADDWD     Z20, Z23, Z24
+	VPADDD       Z24, Z3, Z3
+	VPMADDWD     Z21, Z22, Z24
+	VPADDD       Z24, Z3, Z3
+	VMOVUPS      256(R12), Z24
+	VPANDD       Z0, Z24, Z25
+	VPSRLW       $0x08, Z24, Z24
+	VPMADDWD     Z20, Z25, Z26
+	VPADDD       Z26, Z4, Z4
+	VPMADDWD     Z21, Z24, Z26
+	VPADDD       Z26, Z4, Z4
+	VMOVUPS      256(R13), Z26
+	VPANDD       Z0, Z26, Z27
+	VPSRLW       $0x08, Z26, Z26
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z5, Z5
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z5, Z5
+	VBROADCASTSS 840(R8), Z20
+	VBROADCASTSS 844(R8), Z21
+	VPMADDWD     Z20, Z19, Z28
+	VPADDD       Z28, Z6, Z6
+	VPMADDWD     Z21, Z18, Z28
+	VPADDD       Z28, Z6, Z6
+	VPMADDWD     Z20, Z23, Z28
+	VPADDD       Z28, Z7, Z7
+	VPMADDWD     Z21, Z22, Z28
+	VPADDD       Z28, Z7, Z7
+	VPMADDWD     Z20, Z25, Z28
+	VPADDD       Z28, Z8, Z8
+	VPMADDWD     Z21, Z24, Z28
+	VPADDD       Z28, Z8, Z8
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z9, Z9
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z9, Z9
+	VBROADCASTSS 1672(R8), Z20
+	VBROADCASTSS 1676(R8), Z21
+	VPMADDWD     Z20, Z19, Z28
+	VPADDD       Z28, Z10, Z10
+	VPMADDWD     Z21, Z18, Z28
+	VPADDD       Z28, Z10, Z10
+	VPMADDWD     Z20, Z23, Z28
+	VPADDD       Z28, Z11, Z11
+	VPMADDWD     Z21, Z22, Z28
+	VPADDD       Z28, Z11, Z11
+	VPMADDWD     Z20, Z25, Z28
+	VPADDD       Z28, Z12, Z12
+	VPMADDWD     Z21, Z24, Z28
+	VPADDD       Z28, Z12, Z12
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z13, Z13
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z13, Z13
+	VBROADCASTSS 2504(R8), Z20
+	VBROADCASTSS 2508(R8), Z21
+	VPMADDWD     Z20, Z19, Z19
+	VPADDD       Z19, Z14, Z14
+	VPMADDWD     Z21, Z18, Z18
+	VPADDD       Z18, Z14, Z14
+	VPMADDWD     Z20, Z23, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z21, Z22, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z20, Z25, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z21, Z24, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z20, Z27, Z18
+	VPADDD       Z18, Z17, Z17
+	VPMADDWD     Z21, Z26, Z18
+	VPADDD       Z18, Z17, Z17
+	VMOVUPS      320(R10), Z18
+	VPANDD       Z0, Z18, Z19
+	VPSRLW       $0x08, Z18, Z18
+	VBROADCASTSS 16(R8), Z20
+	VBROADCASTSS 20(R8), Z21
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z2, Z2
+	VPMADDWD     Z21, Z18, Z22
+	VPADDD       Z22, Z2, Z2
+	VMOVUPS      320(R11), Z22
+	VPANDD       Z0, Z22, Z23
+	VPSRLW       $0x08, Z22, Z22
+	VPMADDWD     Z20, Z23, Z24
+	VPADDD       Z24, Z3, Z3
+	VPMADDWD     Z21, Z22, Z24
+	VPADDD       Z24, Z3, Z3
+	VMOVUPS      320(R12), Z24
+	VPANDD       Z0, Z24, Z25
+	VPSRLW       $0x08, Z24, Z24
+	VPMADDWD     Z20, Z25, Z26
+	VPADDD       Z26, Z4, Z4
+	VPMADDWD     Z21, Z24, Z26
+	VPADDD       Z26, Z4, Z4
+	VMOVUPS      320(R13), Z26
+	VPANDD       Z0, Z26, Z27
+	VPSRLW       $0x08, Z26, Z26
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z5, Z5
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z5, Z5
+	VBROADCASTSS 848(R8), Z20
+	VBROADCASTSS 852(R8), Z21
+	VPMADDWD     Z20, Z19, Z28
+	VPADDD       Z28, Z6, Z6
+	VPMADDWD     Z21, Z18, Z28
+	VPADDD       Z28, Z6, Z6
+	VPMADDWD     Z20, Z23, Z28
+	VPADDD       Z28, Z7, Z7
+	VPMADDWD     Z21, Z22, Z28
+	VPADDD       Z28, Z7, Z7
+	VPMADDWD     Z20, Z25, Z28
+	VPADDD       Z28, Z8, Z8
+	VPMADDWD     Z21, Z24, Z28
+	VPADDD       Z28, Z8, Z8
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z9, Z9
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z9, Z9
+	VBROADCASTSS 1680(R8), Z20
+	VBROADCASTSS 1684(R8), Z21
+	VPMADDWD     Z20, Z19, Z28
+	VPADDD       Z28, Z10, Z10
+	VPMADDWD     Z21, Z18, Z28
+	VPADDD       Z28, Z10, Z10
+	VPMADDWD     Z20, Z23, Z28
+	VPADDD       Z28, Z11, Z11
+	VPMADDWD     Z21, Z22, Z28
+	VPADDD       Z28, Z11, Z11
+	VPMADDWD     Z20, Z25, Z28
+	VPADDD       Z28, Z12, Z12
+	VPMADDWD     Z21, Z24, Z28
+	VPADDD       Z28, Z12, Z12
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z13, Z13
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z13, Z13
+	VBROADCASTSS 2512(R8), Z20
+	VBROADCASTSS 2516(R8), Z21
+	VPMADDWD     Z20, Z19, Z19
+	VPADDD       Z19, Z14, Z14
+	VPMADDWD     Z21, Z18, Z18
+	VPADDD       Z18, Z14, Z14
+	VPMADDWD     Z20, Z23, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z21, Z22, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z20, Z25, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z21, Z24, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z20, Z27, Z18
+	VPADDD       Z18, Z17, Z17
+	VPMADDWD     Z21, Z26, Z18
+	VPADDD       Z18, Z17, Z17
+	VMOVUPS      384(R10), Z18
+	VPANDD       Z0, Z18, Z19
+	VPSRLW       $0x08, Z18, Z18
+	VBROADCASTSS 24(R8), Z20
+	VBROADCASTSS 28(R8), Z21
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z2, Z2
+	VPMADDWD     Z21, Z18, Z22
+	VPADDD       Z22, Z2, Z2
+	VMOVUPS      384(R11), Z22
+	VPANDD       Z0, Z22, Z23
+	VPSRLW       $0x08, Z22, Z22
+	VPMADDWD     Z20, Z23, Z24
+	VPADDD       Z24, Z3, Z3
+	VPMADDWD     Z21, Z22, Z24
+	VPADDD       Z24, Z3, Z3
+	VMOVUPS      384(R12), Z24
+	VPANDD       Z0, Z24, Z25
+	VPSRLW       $0x08, Z24, Z24
+	VPMADDWD     Z20, Z25, Z26
+	VPADDD       Z26, Z4, Z4
+	VPMADDWD     Z21, Z24, Z26
+	VPADDD       Z26, Z4, Z4
+	VMOVUPS      384(R13), Z26
+	VPANDD       Z0, Z26, Z27
+	VPSRLW       $0x08, Z26, Z26
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z5, Z5
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z5, Z5
+	VBROADCASTSS 856(R8), Z20
+	VBROADCASTSS 860(R8), Z21
+	VPMADDWD     Z20, Z19, Z28
+	VPADDD       Z28, Z6, Z6
+	VPMADDWD     Z21, Z18, Z28
+	VPADDD       Z28, Z6, Z6
+	VPMADDWD     Z20, Z23, Z28
+	VPADDD       Z28, Z7, Z7
+	VPMADDWD     Z21, Z22, Z28
+	VPADDD       Z28, Z7, Z7
+	VPMADDWD     Z20, Z25, Z28
+	VPADDD       Z28, Z8, Z8
+	VPMADDWD     Z21, Z24, Z28
+	VPADDD       Z28, Z8, Z8
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z9, Z9
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z9, Z9
+	VBROADCASTSS 1688(R8), Z20
+	VBROADCASTSS 1692(R8), Z21
+	VPMADDWD     Z20, Z19, Z28
+	VPADDD       Z28, Z10, Z10
+	VPMADDWD     Z21, Z18, Z28
+	VPADDD       Z28, Z10, Z10
+	VPMADDWD     Z20, Z23, Z28
+	VPADDD       Z28, Z11, Z11
+	VPMADDWD     Z21, Z22, Z28
+	VPADDD       Z28, Z11, Z11
+	VPMADDWD     Z20, Z25, Z28
+	VPADDD       Z28, Z12, Z12
+	VPMADDWD     Z21, Z24, Z28
+	VPADDD       Z28, Z12, Z12
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z13, Z13
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z13, Z13
+	VBROADCASTSS 2520(R8), Z20
+	VBROADCASTSS 2524(R8), Z21
+	VPMADDWD     Z20, Z19, Z19
+	VPADDD       Z19, Z14, Z14
+	VPMADDWD     Z21, Z18, Z18
+	VPADDD       Z18, Z14, Z14
+	VPMADDWD     Z20, Z23, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z21, Z22, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z20, Z25, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z21, Z24, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z20, Z27, Z18
+	VPADDD       Z18, Z17, Z17
+	VPMADDWD     Z21, Z26, Z18
+	VPADDD       Z18, Z17, Z17
+	ADDQ         $+256, R10
+	ADDQ         $+256, R11
+	ADDQ         $+256, R12
+	ADDQ         $+256, R13
+	ADDQ         $+32, R8
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          steps_4
+
+after_steps_4:
+	CMPQ R9, $+0
+	JEQ  after_step_4
+
+step_4:
+	VMOVUPS      192(R10), Z18
+	VPANDD       Z0, Z18, Z19
+	VPSRLW       $0x08, Z18, Z18
+	VBROADCASTSS (R8), Z20
+	VBROADCASTSS 4(R8), Z21
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z2, Z2
+	VPMADDWD     Z21, Z18, Z22
+	VPADDD       Z22, Z2, Z2
+	VMOVUPS      192(R11), Z22
+	VPANDD       Z0, Z22, Z23
+	VPSRLW       $0x08, Z22, Z22
+	VPMADDWD     Z20, Z23, Z24
+	VPADDD       Z24, Z3, Z3
+	VPMADDWD     Z21, Z22, Z24
+	VPADDD       Z24, Z3, Z3
+	VMOVUPS      192(R12), Z24
+	VPANDD       Z0, Z24, Z25
+	VPSRLW       $0x08, Z24, Z24
+	VPMADDWD     Z20, Z25, Z26
+	VPADDD       Z26, Z4, Z4
+	VPMADDWD     Z21, Z24, Z26
+	VPADDD       Z26, Z4, Z4
+	VMOVUPS      192(R13), Z26
+	VPANDD       Z0, Z26, Z27
+	VPSRLW       $0x08, Z26, Z26
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z5, Z5
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z5, Z5
+	VBROADCASTSS 832(R8), Z20
+	VBROADCASTSS 836(R8), Z21
+	VPMADDWD     Z20, Z19, Z28
+	VPADDD       Z28, Z6, Z6
+	VPMADDWD     Z21, Z18, Z28
+	VPADDD       Z28, Z6, Z6
+	VPMADDWD     Z20, Z23, Z28
+	VPADDD       Z28, Z7, Z7
+	VPMADDWD     Z21, Z22, Z28
+	VPADDD       Z28, Z7, Z7
+	VPMADDWD     Z20, Z25, Z28
+	VPADDD       Z28, Z8, Z8
+	VPMADDWD     Z21, Z24, Z28
+	VPADDD       Z28, Z8, Z8
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z9, Z9
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z9, Z9
+	VBROADCASTSS 1664(R8), Z20
+	VBROADCASTSS 1668(R8), Z21
+	VPMADDWD     Z20, Z19, Z28
+	VPADDD       Z28, Z10, Z10
+	VPMADDWD     Z21, Z18, Z28
+	VPADDD       Z28, Z10, Z10
+	VPMADDWD     Z20, Z23, Z28
+	VPADDD       Z28, Z11, Z11
+	VPMADDWD     Z21, Z22, Z28
+	VPADDD       Z28, Z11, Z11
+	VPMADDWD     Z20, Z25, Z28
+	VPADDD       Z28, Z12, Z12
+	VPMADDWD     Z21, Z24, Z28
+	VPADDD       Z28, Z12, Z12
+	VPMADDWD     Z20, Z27, Z20
+	VPADDD       Z20, Z13, Z13
+	VPMADDWD     Z21, Z26, Z20
+	VPADDD       Z20, Z13, Z13
+	VBROADCASTSS 2496(R8), Z20
+	VBROADCASTSS 2500(R8), Z21
+	VPMADDWD     Z20, Z19, Z19
+	VPADDD       Z19, Z14, Z14
+	VPMADDWD     Z21, Z18, Z18
+	VPADDD       Z18, Z14, Z14
+	VPMADDWD     Z20, Z23, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z21, Z22, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z20, Z25, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z21, Z24, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z20, Z27, Z18
+	VPADDD       Z18, Z17, Z17
+	VPMADDWD     Z21, Z26, Z18
+	VPADDD       Z18, Z17, Z17
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+64, R12
+	ADDQ         $+64, R13
+	ADDQ         $+8, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          step_4
+
+after_step_4:
+	MOVQ   56(AX), R8
+	CMPQ   R8, $+0
+	JEQ    after_earlier_7
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   80(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   56(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z2, Z2
+	VPADDD 64(R9), Z3, Z3
+	VPADDD 128(R9), Z4, Z4
+	VPADDD 192(R9), Z5, Z5
+	MOVQ   80(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z6, Z6
+	VPADDD 64(R9), Z7, Z7
+	VPADDD 128(R9), Z8, Z8
+	VPADDD 192(R9), Z9, Z9
+	ADDQ   R8, R9
+	VPADDD (R9), Z10, Z10
+	VPADDD 64(R9), Z11, Z11
+	VPADDD 128(R9), Z12, Z12
+	VPADDD 192(R9), Z13, Z13
+	ADDQ   R8, R9
+	VPADDD (R9), Z14, Z14
+	VPADDD 64(R9), Z15, Z15
+	VPADDD 128(R9), Z16, Z16
+	VPADDD 192(R9), Z17, Z17
+
+after_earlier_7:
+	MOVBQZX      160(AX), R8
+	CMPQ         R8, $+0
+	JEQ          after_scaled_4
+	MOVQ         48(AX), R8
 	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
+	MOVQ         BX, R10
 	IMULQ        R8, R10
 	ADDQ         R10, R9
 	MOVQ         R9, R10
@@ -6298,684 +6446,108 @@ rows_4:
 	ADDQ         R8, R11
 	MOVQ         R11, R12
 	ADDQ         R8, R12
-	VBROADCASTSS (DI), Z2
-	VMOVAPS      Z2, Z3
-	VMOVAPS      Z2, Z4
-	VMOVAPS      Z2, Z5
-	VBROADCASTSS 832(DI), Z6
-	VMOVAPS      Z6, Z7
-	VMOVAPS      Z6, Z8
-	VMOVAPS      Z6, Z9
-	VBROADCASTSS 1664(DI), Z10
-	VMOVAPS      Z10, Z11
-	VMOVAPS      Z10, Z12
-	VMOVAPS      Z10, Z13
-	VBROADCASTSS 2496(DI), Z14
-	VMOVAPS      Z14, Z15
-	VMOVAPS      Z14, Z16
-	VMOVAPS      Z14, Z17
-	MOVQ         t+8(FP), DI
-	MOVBQZX      88(DI), DI
-	CMPQ         DI, $+0
-	JEQ          not_shared_zeros
-	JMP          after_shared_zeros
-
-not_shared_zeros:
-	VMOVUPS 64(R9), Z18
-	VPMULLD Z18, Z2, Z2
-	VPMULLD Z18, Z6, Z6
-	VPMULLD Z18, Z10, Z10
-	VPMULLD Z18, Z14, Z14
-	VMOVUPS 64(R10), Z18
-	VPMULLD Z18, Z3, Z3
-	VPMULLD Z18, Z7, Z7
-	VPMULLD Z18, Z11, Z11
-	VPMULLD Z18, Z15, Z15
-	VMOVUPS 64(R11), Z18
-	VPMULLD Z18, Z4, Z4
-	VPMULLD Z18, Z8, Z8
-	VPMULLD Z18, Z12, Z12
-	VPMULLD Z18, Z16, Z16
-	VMOVUPS 64(R12), Z18
-	VPMULLD Z18, Z5, Z5
-	VPMULLD Z18, Z9, Z9
-	VPMULLD Z18, Z13, Z13
-	VPMULLD Z18, Z17, Z17
-
-after_shared_zeros:
-	MOVQ    t+8(FP), DI
-	MOVQ    (DI), DI
-	IMUL3Q  $+832, CX, R8
-	ADDQ    R8, DI
-	ADDQ    $+64, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    48(R8), R8
-	MOVQ    weights+0(FP), R9
-	MOVQ    DX, R10
-	IMULQ   R8, R10
-	ADDQ    R10, R9
-	MOVQ    R9, R10
-	ADDQ    R8, R10
-	MOVQ    R10, R11
-	ADDQ    R8, R11
-	MOVQ    R11, R12
-	ADDQ    R8, R12
-	MOVQ    t+8(FP), R8
-	MOVQ    32(R8), R8
-	CMPQ    R8, $+4
-	JLT     after_steps_4
-	PCALIGN $+64
-
-steps_4:
-	VMOVUPS      192(R9), Z18
-	VPANDD       Z0, Z18, Z19
-	VPSRLW       $0x08, Z18, Z18
-	VBROADCASTSS (DI), Z20
-	VBROADCASTSS 4(DI), Z21
-	VPMADDWD     Z20, Z19, Z22
-	VPADDD       Z22, Z2, Z2
-	VPMADDWD     Z21, Z18, Z22
-	VPADDD       Z22, Z2, Z2
-	VMOVUPS      192(R10), Z22
-	VPANDD       Z0, Z22, Z23
-	VPSRLW       $0x08, Z22, Z22
-	VPMADDWD     Z20, Z23, Z24
-	VPADDD       Z24, Z3, Z3
-	VPMADDWD     Z21, Z22, Z24
-	VPADDD       Z24, Z3, Z3
-	VMOVUPS      192(R11), Z24
-	VPANDD       Z0, Z24, Z25
-	VPSRLW       $0x08, Z24, Z24
-	VPMADDWD     Z20, Z25, Z26
-	VPADDD       Z26, Z4, Z4
-	VPMADDWD     Z21, Z24, Z26
-	VPADDD       Z26, Z4, Z4
-	VMOVUPS      192(R12), Z26
-	VPANDD       Z0, Z26, Z27
-	VPSRLW       $0x08, Z26, Z26
-	VPMADDWD     Z20, Z27, Z20
-	VPADDD       Z20, Z5, Z5
-	VPMADDWD     Z21, Z26, Z20
-	VPADDD       Z20, Z5, Z5
-	VBROADCASTSS 832(DI), Z20
-	VBROADCASTSS 836(DI), Z21
-	VPMADDWD     Z20, Z19, Z28
-	VPADDD       Z28, Z6, Z6
-	VPMADDWD     Z21, Z18, Z28
-	VPADDD       Z28, Z6, Z6
-	VPMADDWD     Z20, Z23, Z28
-	VPADDD       Z28, Z7, Z7
-	VPMADDWD     Z21, Z22, Z28
-	VPADDD       Z28, Z7, Z7
-	VPMADDWD     Z20, Z25, Z28
-	VPADDD       Z28, Z8, Z8
-	VPMADDWD     Z21, Z24, Z28
-	VPADDD       Z28, Z8, Z8
-	VPMADDWD     Z20, Z27, Z20
-	VPADDD       Z20, Z9, Z9
-	VPMADDWD     Z21, Z26, Z20
-	VPADDD       Z20, Z9, Z9
-	VBROADCASTSS 1664(DI), Z20
-	VBROADCASTSS 1668(DI), Z21
-	VPMADDWD     Z20, Z19, Z28
-	VPADDD       Z28, Z10, Z10
-	VPMADDWD     Z21, Z18, Z28
-	VPADDD       Z28, Z10, Z10
-	VPMADDWD     Z20, Z23, Z28
-	VPADDD       Z28, Z11, Z11
-	VPMADDWD     Z21, Z22, Z28
-	VPADDD       Z28, Z11, Z11
-	VPMADDWD     Z20, Z25, Z28
-	VPADDD       Z28, Z12, Z12
-	VPMADDWD     Z21, Z24, Z28
-	VPADDD       Z28, Z12, Z12
-	VPMADDWD     Z20, Z27, Z20
-	VPADDD       Z20, Z13, Z13
-	VPMADDWD     Z21, Z26, Z20
-	VPADDD       Z20, Z13, Z13
-	VBROADCASTSS 2496(DI), Z20
-	VBROADCASTSS 2500(DI), Z21
-	VPMADDWD     Z20, Z19, Z19
-	VPADDD       Z19, Z14, Z14
-	VPMADDWD     Z21, Z18, Z18
-	VPADDD       Z18, Z14, Z14
-	VPMADDWD     Z20, Z23, Z18
-	VPADDD       Z18, Z15, Z15
-	VPMADDWD     Z21, Z22, Z18
-	VPADDD       Z18, Z15, Z15
-	VPMADDWD     Z20, Z25, Z18
-	VPADDD       Z18, Z16, Z16
-	VPMADDWD     Z21, Z24, Z18
-	VPADDD       Z18, Z16, Z16
-	VPMADDWD     Z20, Z27, Z18
-	VPADDD       Z18, Z17, Z17
-	VPMADDWD     Z21, Z26, Z18
-	VPADDD       Z18, Z17, Z17
-	VMOVUPS      256(R9), Z18
-	VPANDD       Z0, Z18, Z19
-	VPSRLW       $0x08, Z18, Z18
-	VBROADCASTSS 8(DI), Z20
-	VBROADCASTSS 12(DI), Z21
-	VPMADDWD     Z20, Z19, Z22
-	VPADDD       Z22, Z2, Z2
-	VPMADDWD     Z21, Z18, Z22
-	VPADDD       Z22, Z2, Z2
-	VMOVUPS      256(R10), Z22
-	VPANDD       Z0, Z22, Z23
-	VPSRLW       $0x08, Z22, Z22
-	VPMADDWD     Z20, Z23, Z24
-	VPADDD       Z24, Z3, Z3
-	VPMADDWD     Z21, Z22, Z24
-	VPADDD       Z24, Z3, Z3
-	VMOVUPS      256(R11), Z24
-	VPANDD       Z0, Z24, Z25
-	VPSRLW       $0x08, Z24, Z24
-	VPMADDWD     Z20, Z25, Z26
-	VPADDD       Z26, Z4, Z4
-	VPMADDWD     Z21, Z24, Z26
-	VPADDD       Z26, Z4, Z4
-	VMOVUPS      256(R12), Z26
-	VPANDD       Z0, Z26, Z27
-	VPSRLW       $0x08, Z26, Z26
-	VPMADDWD     Z20, Z27, Z20
-	VPADDD       Z20, Z5, Z5
-	VPMADDWD     Z21, Z26, Z20
-	VPADDD       Z20, Z5, Z5
-	VBROADCASTSS 840(DI), Z20
-	VBROADCASTSS 844(DI), Z21
-	VPMADDWD     Z20, Z19, Z28
-	VPADDD       Z28, Z6, Z6
-	VPMADDWD     Z21, Z18, Z28
-	VPADDD       Z28, Z6, Z6
-	VPMADDWD     Z20, Z23, Z28
-	VPADDD       Z28, Z7, Z7
-	VPMADDWD     Z21, Z22, Z28
-	VPADDD       Z28, Z7, Z7
-	VPMADDWD     Z20, Z25, Z28
-	VPADDD       Z28, Z8, Z8
-	VPMADDWD     Z21, Z24, Z28
-	VPADDD       Z28, Z8, Z8
-	VPMADDWD     Z20, Z27, Z20
-	VPADDD       Z20, Z9, Z9
-	VPMADDWD     Z21, Z26, Z20
-	VPADDD       Z20, Z9, Z9
-	VBROADCASTSS 1672(DI), Z20
-	VBROADCASTSS 1676(DI), Z21
-	VPMADDWD     Z20, Z19, Z28
-	VPADDD       Z28, Z10, Z10
-	VPMADDWD     Z21, Z18, Z28
-	VPADDD       Z28, Z10, Z10
-	VPMADDWD     Z20, Z23, Z28
-	VPADDD       Z28, Z11, Z11
-	VPMADDWD     Z21, Z22, Z28
-	VPADDD       Z28, Z11, Z11
-	VPMADDWD     Z20, Z25, Z28
-	VPADDD       Z28, Z12, Z12
-	VPMADDWD     Z21, Z24, Z28
-	VPADDD       Z28, Z12, Z12
-	VPMADDWD     Z20, Z27, Z20
-	VPADDD       Z20, Z13, Z13
-	VPMADDWD     Z21, Z26, Z20
-	VPADDD       Z20, Z13, Z13
-	VBROADCASTSS 2504(DI), Z20
-	VBROADCASTSS 2508(DI), Z21
-	VPMADDWD     Z20, Z19, Z19
-	VPADDD       Z19, Z14, Z14
-	VPMADDWD     Z21, Z18, Z18
-	VPADDD       Z18, Z14, Z14
-	VPMADDWD     Z20, Z23, Z18
-	VPADDD       Z18, Z15, Z15
-	VPMADDWD     Z21, Z22, Z18
-	VPADDD       Z18, Z15, Z15
-	VPMADDWD     Z20, Z25, Z18
-	VPADDD       Z18, Z16, Z16
-	VPMADDWD     Z21, Z24, Z18
-	VPADDD       Z18, Z16, Z16
-	VPMADDWD     Z20, Z27, Z18
-	VPADDD       Z18, Z17, Z17
-	VPMADDWD     Z21, Z26, Z18
-	VPADDD       Z18, Z17, Z17
-	VMOVUPS      320(R9), Z18
-	VPANDD       Z0, Z18, Z19
-	VPSRLW       $0x08, Z18, Z18
-	VBROADCASTSS 16(DI), Z20
-	VBROADCASTSS 20(DI), Z21
-	VPMADDWD     Z20, Z19, Z22
-	VPADDD       Z22, Z2, Z2
-	VPMADDWD     Z21, Z18, Z22
-	VPADDD       Z22, Z2, Z2
-	VMOVUPS      320(R10), Z22
-	VPANDD       Z0, Z22, Z23
-	VPSRLW       $0x08, Z22, Z22
-	VPMADDWD     Z20, Z23, Z24
-	VPADDD       Z24, Z3, Z3
-	VPMADDWD     Z21, Z22, Z24
-	VPADDD       Z24, Z3, Z3
-	VMOVUPS      320(R11), Z24
-	VPANDD       Z0, Z24, Z25
-	VPSRLW       $0x08, Z24, Z24
-	VPMADDWD     Z20, Z25, Z26
-	VPADDD       Z26, Z4, Z4
-	VPMADDWD     Z21, Z24, Z26
-	VPADDD       Z26, Z4, Z4
-	VMOVUPS      320(R12), Z26
-	VPANDD       Z0, Z26, Z27
-	VPSRLW       $0x08, Z26, Z26
-	VPMADDWD     Z20, Z27, Z20
-	VPADDD       Z20, Z5, Z5
-	VPMADDWD     Z21, Z26, Z20
-	VPADDD       Z20, Z5, Z5
-	VBROADCASTSS 848(DI), Z20
-	VBROADCASTSS 852(DI), Z21
-	VPMADDWD     Z20, Z19, Z28
-	VPADDD       Z28, Z6, Z6
-	VPMADDWD     Z21, Z18, Z28
-	VPADDD       Z28, Z6, Z6
-	VPMADDWD     Z20, Z23, Z28
-	VPADDD       Z28, Z7, Z7
-	VPMADDWD     Z21, Z22, Z28
-	VPADDD       Z28, Z7, Z7
-	VPMADDWD     Z20, Z25, Z28
-	VPADDD       Z28, Z8, Z8
-	VPMADDWD     Z21, Z24, Z28
-	VPADDD       Z28, Z8, Z8
-	VPMADDWD     Z20, Z27, Z20
-	VPADDD       Z20, Z9, Z9
-	VPMADDWD     Z21, Z26, Z20
-	VPADDD       Z20, Z9, Z9
-	VBROADCASTSS 1680(DI), Z20
-	VBROADCASTSS 1684(DI), Z21
-	VPMADDWD     Z20, Z19, Z28
-	VPADDD       Z28, Z10, Z10
-	VPMADDWD     Z21, Z18, Z28
-	VPADDD       Z28, Z10, Z10
-	VPMADDWD     Z20, Z23, Z28
-	VPADDD       Z28, Z11, Z11
-	VPMADDWD     Z21, Z22, Z28
-	VPADDD       Z28, Z11, Z11
-	VPMADDWD     Z20, Z25, Z28
-	VPADDD       Z28, Z12, Z12
-	VPMADDWD     Z21, Z24, Z28
-	VPADDD       Z28, Z12, Z12
-	VPMADDWD     Z20, Z27, Z20
-	VPADDD       Z20, Z13, Z13
-	VPMADDWD     Z21, Z26, Z20
-	VPADDD       Z20, Z13, Z13
-	VBROADCASTSS 2512(DI), Z20
-	VBROADCASTSS 2516(DI), Z21
-	VPMADDWD     Z20, Z19, Z19
-	VPADDD       Z19, Z14, Z14
-	VPMADDWD     Z21, Z18, Z18
-	VPADDD       Z18, Z14, Z14
-	VPMADDWD     Z20, Z23, Z18
-	VPADDD       Z18, Z15, Z15
-	VPMADDWD     Z21, Z22, Z18
-	VPADDD       Z18, Z15, Z15
-	VPMADDWD     Z20, Z25, Z18
-	VPADDD       Z18, Z16, Z16
-	VPMADDWD     Z21, Z24, Z18
-	VPADDD       Z18, Z16, Z16
-	VPMADDWD     Z20, Z27, Z18
-	VPADDD       Z18, Z17, Z17
-	VPMADDWD     Z21, Z26, Z18
-	VPADDD       Z18, Z17, Z17
-	VMOVUPS      384(R9), Z18
-	VPANDD       Z0, Z18, Z19
-	VPSRLW       $0x08, Z18, Z18
-	VBROADCASTSS 24(DI), Z20
-	VBROADCASTSS 28(DI), Z21
-	VPMADDWD     Z20, Z19, Z22
-	VPADDD       Z22, Z2, Z2
-	VPMADDWD     Z21, Z18, Z22
-	VPADDD       Z22, Z2, Z2
-	VMOVUPS      384(R10), Z22
-	VPANDD       Z0, Z22, Z23
-	VPSRLW       $0x08, Z22, Z22
-	VPMADDWD     Z20, Z23, Z24
-	VPADDD       Z24, Z3, Z3
-	VPMADDWD     Z21, Z22, Z24
-	VPADDD       Z24, Z3, Z3
-	VMOVUPS      384(R11), Z24
-	VPANDD       Z0, Z24, Z25
-	VPSRLW       $0x08, Z24, Z24
-	VPMADDWD     Z20, Z25, Z26
-	VPADDD       Z26, Z4, Z4
-	VPMADDWD     Z21, Z24, Z26
-	VPADDD       Z26, Z4, Z4
-	VMOVUPS      384(R12), Z26
-	VPANDD       Z0, Z26, Z27
-	VPSRLW       $0x08, Z26, Z26
-	VPMADDWD     Z20, Z27, Z20
-	VPADDD       Z20, Z5, Z5
-	VPMADDWD     Z21, Z26, Z20
-	VPADDD       Z20, Z5, Z5
-	VBROADCASTSS 856(DI), Z20
-	VBROADCASTSS 860(DI), Z21
-	VPMADDWD     Z20, Z19, Z28
-	VPADDD       Z28, Z6, Z6
-	VPMADDWD     Z21, Z18, Z28
-	VPADDD       Z28, Z6, Z6
-	VPMADDWD     Z20, Z23, Z28
-	VPADDD       Z28, Z7, Z7
-	VPMADDWD     Z21, Z22, Z28
-	VPADDD       Z28, Z7, Z7
-	VPMADDWD     Z20, Z25, Z28
-	VPADDD       Z28, Z8, Z8
-	VPMADDWD     Z21, Z24, Z28
-	VPADDD       Z28, Z8, Z8
-	VPMADDWD     Z20, Z27, Z20
-	VPADDD       Z20, Z9, Z9
-	VPMADDWD     Z21, Z26, Z20
-	VPADDD       Z20, Z9, Z9
-	VBROADCASTSS 1688(DI), Z20
-	VBROADCASTSS 1692(DI), Z21
-	VPMADDWD     Z20, Z19, Z28
-	VPADDD       Z28, Z10, Z10
-	VPMADDWD     Z21, Z18, Z28
-	VPADDD       Z28, Z10, Z10
-	VPMADDWD     Z20, Z23, Z28
-	VPADDD       Z28, Z11, Z11
-	VPMADDWD     Z21, Z22, Z28
-	VPADDD       Z28, Z11, Z11
-	VPMADDWD     Z20, Z25, Z28
-	VPADDD       Z28, Z12, Z12
-	VPMADDWD     Z21, Z24, Z28
-	VPADDD       Z28, Z12, Z12
-	VPMADDWD     Z20, Z27, Z20
-	VPADDD       Z20, Z13, Z13
-	VPMADDWD     Z21, Z26, Z20
-	VPADDD       Z20, Z13, Z13
-	VBROADCASTSS 2520(DI), Z20
-	VBROADCASTSS 2524(DI), Z21
-	VPMADDWD     Z20, Z19, Z19
-	VPADDD       Z19, Z14, Z14
-	VPMADDWD     Z21, Z18, Z18
-	VPADDD       Z18, Z14, Z14
-	VPMADDWD     Z20, Z23, Z18
-	VPADDD       Z18, Z15, Z15
-	VPMADDWD     Z21, Z22, Z18
-	VPADDD       Z18, Z15, Z15
-	VPMADDWD     Z20, Z25, Z18
-	VPADDD       Z18, Z16, Z16
-	VPMADDWD     Z21, Z24, Z18
-	VPADDD       Z18, Z16, Z16
-	VPMADDWD     Z20, Z27, Z18
-	VPADDD       Z18, Z17, Z17
-	VPMADDWD     Z21, Z26, Z18
-	VPADDD       Z18, Z17, Z17
-	ADDQ         $+256, R9
-	ADDQ         $+256, R10
-	ADDQ         $+256, R11
-	ADDQ         $+256, R12
-	ADDQ         $+32, DI
-	ADDQ         $-4, R8
-	CMPQ         R8, $+4
-	JGE          steps_4
-
-after_steps_4:
-	CMPQ R8, $+0
-	JEQ  after_step_4
-
-step_4:
-	VMOVUPS      192(R9), Z18
-	VPANDD       Z0, Z18, Z19
-	VPSRLW       $0x08, Z18, Z18
-	VBROADCASTSS (DI), Z20
-	VBROADCASTSS 4(DI), Z21
-	VPMADDWD     Z20, Z19, Z22
-	VPADDD       Z22, Z2, Z2
-	VPMADDWD     Z21, Z18, Z22
-	VPADDD       Z22, Z2, Z2
-	VMOVUPS      192(R10), Z22
-	VPANDD       Z0, Z22, Z23
-	VPSRLW       $0x08, Z22, Z22
-	VPMADDWD     Z20, Z23, Z24
-	VPADDD       Z24, Z3, Z3
-	VPMADDWD     Z21, Z22, Z24
-	VPADDD       Z24, Z3, Z3
-	VMOVUPS      192(R11), Z24
-	VPANDD       Z0, Z24, Z25
-	VPSRLW       $0x08, Z24, Z24
-	VPMADDWD     Z20, Z25, Z26
-	VPADDD       Z26, Z4, Z4
-	VPMADDWD     Z21, Z24, Z26
-	VPADDD       Z26, Z4, Z4
-	VMOVUPS      192(R12), Z26
-	VPANDD       Z0, Z26, Z27
-	VPSRLW       $0x08, Z26, Z26
-	VPMADDWD     Z20, Z27, Z20
-	VPADDD       Z20, Z5, Z5
-	VPMADDWD     Z21, Z26, Z20
-	VPADDD       Z20, Z5, Z5
-	VBROADCASTSS 832(DI), Z20
-	VBROADCASTSS 836(DI), Z21
-	VPMADDWD     Z20, Z19, Z28
-	VPADDD       Z28, Z6, Z6
-	VPMADDWD     Z21, Z18, Z28
-	VPADDD       Z28, Z6, Z6
-	VPMADDWD     Z20, Z23, Z28
-	VPADDD       Z28, Z7, Z7
-	VPMADDWD     Z21, Z22, Z28
-	VPADDD       Z28, Z7, Z7
-	VPMADDWD     Z20, Z25, Z28
-	VPADDD       Z28, Z8, Z8
-	VPMADDWD     Z21, Z24, Z28
-	VPADDD       Z28, Z8, Z8
-	VPMADDWD     Z20, Z27, Z20
-	VPADDD       Z20, Z9, Z9
-	VPMADDWD     Z21, Z26, Z20
-	VPADDD       Z20, Z9, Z9
-	VBROADCASTSS 1664(DI), Z20
-	VBROADCASTSS 1668(DI), Z21
-	VPMADDWD     Z20, Z19, Z28
-	VPADDD       Z28, Z10, Z10
-	VPMADDWD     Z21, Z18, Z28
-	VPADDD       Z28, Z10, Z10
-	VPMADDWD     Z20, Z23, Z28
-	VPADDD       Z28, Z11, Z11
-	VPMADDWD     Z21, Z22, Z28
-	VPADDD       Z28, Z11, Z11
-	VPMADDWD     Z20, Z25, Z28
-	VPADDD       Z28, Z12, Z12
-	VPMADDWD     Z21, Z24, Z28
-	VPADDD       Z28, Z12, Z12
-	VPMADDWD     Z20, Z27, Z20
-	VPADDD       Z20, Z13, Z13
-	VPMADDWD     Z21, Z26, Z20
-	VPADDD       Z20, Z13, Z13
-	VBROADCASTSS 2496(DI), Z20
-	VBROADCASTSS 2500(DI), Z21
-	VPMADDWD     Z20, Z19, Z19
-	VPADDD       Z19, Z14, Z14
-	VPMADDWD     Z21, Z18, Z18
-	VPADDD       Z18, Z14, Z14
-	VPMADDWD     Z20, Z23, Z18
-	VPADDD       Z18, Z15, Z15
-	VPMADDWD     Z21, Z22, Z18
-	VPADDD       Z18, Z15, Z15
-	VPMADDWD     Z20, Z25, Z18
-	VPADDD       Z18, Z16, Z16
-	VPMADDWD     Z21, Z24, Z18
-	VPADDD       Z18, Z16, Z16
-	VPMADDWD     Z20, Z27, Z18
-	VPADDD       Z18, Z17, Z17
-	VPMADDWD     Z21, Z26, Z18
-	VPADDD       Z18, Z17, Z17
-	ADDQ         $+64, R9
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+64, R12
-	ADDQ         $+8, DI
-	ADDQ         $-1, R8
-	CMPQ         R8, $+0
-	JNE          step_4
-
-after_step_4:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_earlier_7
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z2, Z2
-	VPADDD 64(R8), Z3, Z3
-	VPADDD 128(R8), Z4, Z4
-	VPADDD 192(R8), Z5, Z5
-	MOVQ   t+8(FP), DI
-	MOVQ   80(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z6, Z6
-	VPADDD 64(R8), Z7, Z7
-	VPADDD 128(R8), Z8, Z8
-	VPADDD 192(R8), Z9, Z9
-	ADDQ   DI, R8
-	VPADDD (R8), Z10, Z10
-	VPADDD 64(R8), Z11, Z11
-	VPADDD 128(R8), Z12, Z12
-	VPADDD 192(R8), Z13, Z13
-	ADDQ   DI, R8
-	VPADDD (R8), Z14, Z14
-	VPADDD 64(R8), Z15, Z15
-	VPADDD 128(R8), Z16, Z16
-	VPADDD 192(R8), Z17, Z17
-
-after_earlier_7:
-	MOVQ         t+8(FP), DI
-	MOVBQZX      160(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_scaled_4
-	MOVQ         t+8(FP), DI
-	MOVQ         48(DI), DI
-	MOVQ         weights+0(FP), R8
-	MOVQ         DX, R9
-	IMULQ        DI, R9
-	ADDQ         R9, R8
-	MOVQ         R8, R9
-	ADDQ         DI, R9
-	MOVQ         R9, R10
-	ADDQ         DI, R10
-	MOVQ         R10, R11
-	ADDQ         DI, R11
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R12
-	ADDQ         R12, DI
-	VBROADCASTSS 12(DI), Z18
-	VMULPS       128(R8), Z18, Z19
+	MOVQ         (AX), R8
+	IMUL3Q       $+832, DX, R13
+	ADDQ         R13, R8
+	VBROADCASTSS 12(R8), Z18
+	VMULPS       128(R9), Z18, Z19
 	VCVTDQ2PS    Z2, Z2
 	VMULPS       Z19, Z2, Z2
-	VMULPS       128(R9), Z18, Z19
+	VMULPS       128(R10), Z18, Z19
 	VCVTDQ2PS    Z3, Z3
 	VMULPS       Z19, Z3, Z3
-	VMULPS       128(R10), Z18, Z19
+	VMULPS       128(R11), Z18, Z19
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z19, Z4, Z4
-	VMULPS       128(R11), Z18, Z18
+	VMULPS       128(R12), Z18, Z18
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z18, Z5, Z5
-	VBROADCASTSS 844(DI), Z18
-	VMULPS       128(R8), Z18, Z19
+	VBROADCASTSS 844(R8), Z18
+	VMULPS       128(R9), Z18, Z19
 	VCVTDQ2PS    Z6, Z6
 	VMULPS       Z19, Z6, Z6
-	VMULPS       128(R9), Z18, Z19
+	VMULPS       128(R10), Z18, Z19
 	VCVTDQ2PS    Z7, Z7
 	VMULPS       Z19, Z7, Z7
-	VMULPS       128(R10), Z18, Z19
+	VMULPS       128(R11), Z18, Z19
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z19, Z8, Z8
-	VMULPS       128(R11), Z18, Z18
+	VMULPS       128(R12), Z18, Z18
 	VCVTDQ2PS    Z9, Z9
 	VMULPS       Z18, Z9, Z9
-	VBROADCASTSS 1676(DI), Z18
-	VMULPS       128(R8), Z18, Z19
+	VBROADCASTSS 1676(R8), Z18
+	VMULPS       128(R9), Z18, Z19
 	VCVTDQ2PS    Z10, Z10
 	VMULPS       Z19, Z10, Z10
-	VMULPS       128(R9), Z18, Z19
+	VMULPS       128(R10), Z18, Z19
 	VCVTDQ2PS    Z11, Z11
 	VMULPS       Z19, Z11, Z11
-	VMULPS       128(R10), Z18, Z19
+	VMULPS       128(R11), Z18, Z19
 	VCVTDQ2PS    Z12, Z12
 	VMULPS       Z19, Z12, Z12
-	VMULPS       128(R11), Z18, Z18
+	VMULPS       128(R12), Z18, Z18
 	VCVTDQ2PS    Z13, Z13
 	VMULPS       Z18, Z13, Z13
-	VBROADCASTSS 2508(DI), Z18
-	VMULPS       128(R8), Z18, Z19
+	VBROADCASTSS 2508(R8), Z18
+	VMULPS       128(R9), Z18, Z19
 	VCVTDQ2PS    Z14, Z14
 	VMULPS       Z19, Z14, Z14
-	VMULPS       128(R9), Z18, Z19
+	VMULPS       128(R10), Z18, Z19
 	VCVTDQ2PS    Z15, Z15
 	VMULPS       Z19, Z15, Z15
-	VMULPS       128(R10), Z18, Z19
+	VMULPS       128(R11), Z18, Z19
 	VCVTDQ2PS    Z16, Z16
 	VMULPS       Z19, Z16, Z16
-	VMULPS       128(R11), Z18, Z18
+	VMULPS       128(R12), Z18, Z18
 	VCVTDQ2PS    Z17, Z17
 	VMULPS       Z18, Z17, Z17
-	MOVQ         t+8(FP), DI
-	MOVQ         168(DI), DI
-	CMPQ         DI, $+0
+	MOVQ         168(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_bias_4
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z18
-	MOVQ         DX, DI
-	SHLQ         $0x04, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	SHLQ         $0x02, DI
-	ADDQ         DI, R8
-	VADDPS       (R8), Z18, Z19
+	VBROADCASTSS 240(AX), Z18
+	MOVQ         BX, R8
+	SHLQ         $0x04, R8
+	MOVQ         168(AX), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Z18, Z19
 	VADDPS       Z19, Z2, Z2
 	VADDPS       Z19, Z6, Z6
 	VADDPS       Z19, Z10, Z10
 	VADDPS       Z19, Z14, Z14
-	VADDPS       64(R8), Z18, Z19
+	VADDPS       64(R9), Z18, Z19
 	VADDPS       Z19, Z3, Z3
 	VADDPS       Z19, Z7, Z7
 	VADDPS       Z19, Z11, Z11
 	VADDPS       Z19, Z15, Z15
-	VADDPS       128(R8), Z18, Z19
+	VADDPS       128(R9), Z18, Z19
 	VADDPS       Z19, Z4, Z4
 	VADDPS       Z19, Z8, Z8
 	VADDPS       Z19, Z12, Z12
 	VADDPS       Z19, Z16, Z16
-	VADDPS       192(R8), Z18, Z18
+	VADDPS       192(R9), Z18, Z18
 	VADDPS       Z18, Z5, Z5
 	VADDPS       Z18, Z9, Z9
 	VADDPS       Z18, Z13, Z13
 	VADDPS       Z18, Z17, Z17
 
 after_bias_4:
-	MOVQ t+8(FP), DI
-	MOVQ 192(DI), DI
-	CMPQ DI, $+0
+	MOVQ 192(AX), R8
+	CMPQ R8, $+0
 	JNE  residual_4
 
 after_residual_4:
-	MOVQ t+8(FP), DI
-	MOVQ 224(DI), DI
-	CMPQ DI, $+0
-	JEQ  rectified_4
-	CMPQ DI, $+2
-	JGT  rare_rectifier_4
-	MOVQ t+8(FP), R8
-	MOVQ 168(R8), R8
+	MOVQ 224(AX), R8
 	CMPQ R8, $+0
+	JEQ  rectified_4
+	CMPQ R8, $+2
+	JGT  rare_rectifier_4
+	MOVQ 168(AX), R9
+	CMPQ R9, $+0
 	JEQ  rare_rectifier_4
 
 clamp_4:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z18
+	VBROADCASTSS 232(AX), Z18
 	VMAXPS       Z2, Z18, Z2
 	VMAXPS       Z3, Z18, Z3
 	VMAXPS       Z4, Z18, Z4
@@ -6992,10 +6564,9 @@ clamp_4:
 	VMAXPS       Z15, Z18, Z15
 	VMAXPS       Z16, Z18, Z16
 	VMAXPS       Z17, Z18, Z17
-	CMPQ         DI, $+1
+	CMPQ         R8, $+1
 	JEQ          rectified_4
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z18
+	VBROADCASTSS 236(AX), Z18
 	VMINPS       Z2, Z18, Z2
 	VMINPS       Z3, Z18, Z3
 	VMINPS       Z4, Z18, Z4
@@ -7014,469 +6585,781 @@ clamp_4:
 	VMINPS       Z17, Z18, Z17
 
 rectified_4:
-	MOVQ    t+8(FP), DI
-	MOVBQZX 256(DI), DI
-	CMPQ    DI, $+0
+	MOVBQZX 256(AX), R8
+	CMPQ    R8, $+0
 	JNE     accumulate_4
 
 after_accumulate_4:
 after_scaled_4:
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Z2, (R8)
-	VMOVUPS Z3, 64(R8)
-	VMOVUPS Z4, 128(R8)
-	VMOVUPS Z5, 192(R8)
-	MOVQ    t+8(FP), DI
-	MOVQ    152(DI), DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Z6, (R8)
-	VMOVUPS Z7, 64(R8)
-	VMOVUPS Z8, 128(R8)
-	VMOVUPS Z9, 192(R8)
-	ADDQ    DI, R8
-	VMOVUPS Z10, (R8)
-	VMOVUPS Z11, 64(R8)
-	VMOVUPS Z12, 128(R8)
-	VMOVUPS Z13, 192(R8)
-	ADDQ    DI, R8
-	VMOVUPS Z14, (R8)
-	VMOVUPS Z15, 64(R8)
-	VMOVUPS Z16, 128(R8)
-	VMOVUPS Z17, 192(R8)
-	ADDQ    $+4, CX
-	CMPQ    CX, BX
-	JLE     rows_4
+	MOVQ    BX, R8
+	SHLQ    $0x04, R8
+	MOVQ    152(AX), R9
+	MOVQ    DX, R10
+	IMULQ   R9, R10
+	ADDQ    R10, R8
+	MOVQ    128(AX), R9
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Z2, (R9)
+	VMOVUPS Z3, 64(R9)
+	VMOVUPS Z4, 128(R9)
+	VMOVUPS Z5, 192(R9)
+	MOVQ    152(AX), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Z6, (R9)
+	VMOVUPS Z7, 64(R9)
+	VMOVUPS Z8, 128(R9)
+	VMOVUPS Z9, 192(R9)
+	ADDQ    R8, R9
+	VMOVUPS Z10, (R9)
+	VMOVUPS Z11, 64(R9)
+	VMOVUPS Z12, 128(R9)
+	VMOVUPS Z13, 192(R9)
+	ADDQ    R8, R9
+	VMOVUPS Z14, (R9)
+	VMOVUPS Z15, 64(R9)
+	VMOVUPS Z16, 128(R9)
+	VMOVUPS Z17, 192(R9)
 	ADDQ    $+4, DX
 	CMPQ    DX, SI
+	JLE     rows_4
+	ADDQ    $+4, BX
+	CMPQ    BX, DI
 	JLE     tile4x64
 
 after_tile4x64:
 	// Tiles of 4 x 16.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+4, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
-	SUBQ $+1, SI
-	CMPQ DX, SI
+	MOVQ 24(AX), SI
+	SUBQ $+4, SI
+	MOVQ 40(AX), DI
+	SUBQ $+1, DI
+	CMPQ BX, DI
 	JGT  after_tile4x16
 
 tile4x16:
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	MOVQ  weights+0(FP), DI
-	MOVQ  DX, R8
-	IMULQ CX, R8
-	ADDQ  R8, DI
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	ADDQ  CX, DI
-	MOVQ  AX, CX
+	MOVQ  48(AX), DX
+	MOVQ  weights+0(FP), R8
+	MOVQ  BX, R9
+	IMULQ DX, R9
+	ADDQ  R9, R8
+	MOVQ  48(AX), DX
+	ADDQ  DX, R8
+	MOVQ  CX, DX
 
 rows_5:
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R8
-	ADDQ         R8, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
-	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
-	IMULQ        R8, R10
-	ADDQ         R10, R9
-	VBROADCASTSS (DI), Z2
-	VBROADCASTSS 832(DI), Z3
-	VBROADCASTSS 1664(DI), Z4
-	VBROADCASTSS 2496(DI), Z5
-	MOVQ         t+8(FP), DI
-	MOVBQZX      88(DI), DI
-	CMPQ         DI, $+0
+	MOVQ         (AX), R8
+	IMUL3Q       $+832, DX, R9
+	ADDQ         R9, R8
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	VBROADCASTSS (R8), Z2
+	VBROADCASTSS 832(R8), Z3
+	VBROADCASTSS 1664(R8), Z4
+	VBROADCASTSS 2496(R8), Z5
+	MOVBQZX      88(AX), R8
+	CMPQ         R8, $+0
 	JEQ          not_shared_zeros_2
 	JMP          after_shared_zeros_2
 
 not_shared_zeros_2:
-	VMOVUPS 64(R9), Z6
+	VMOVUPS 64(R10), Z6
 	VPMULLD Z6, Z2, Z2
 	VPMULLD Z6, Z3, Z3
 	VPMULLD Z6, Z4, Z4
 	VPMULLD Z6, Z5, Z5
 
 after_shared_zeros_2:
-	MOVQ    t+8(FP), DI
-	MOVQ    (DI), DI
-	IMUL3Q  $+832, CX, R8
-	ADDQ    R8, DI
-	ADDQ    $+64, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    48(R8), R8
-	MOVQ    weights+0(FP), R9
-	MOVQ    DX, R10
-	IMULQ   R8, R10
-	ADDQ    R10, R9
-	MOVQ    t+8(FP), R8
-	MOVQ    32(R8), R8
-	CMPQ    R8, $+4
+	MOVQ    (AX), R8
+	IMUL3Q  $+832, DX, R9
+	ADDQ    R9, R8
+	ADDQ    $+64, R8
+	MOVQ    48(AX), R9
+	MOVQ    weights+0(FP), R10
+	MOVQ    BX, R11
+	IMULQ   R9, R11
+	ADDQ    R11, R10
+	MOVQ    32(AX), R9
+	CMPQ    R9, $+4
 	JLT     after_steps_5
 	PCALIGN $+64
 
 steps_5:
-	VMOVUPS      192(R9), Z6
+	VMOVUPS      192(R10), Z6
 	VPANDD       Z0, Z6, Z7
 	VPSRLW       $0x08, Z6, Z6
-	VBROADCASTSS (DI), Z8
-	VBROADCASTSS 4(DI), Z9
+	VBROADCASTSS (R8), Z8
+	VBROADCASTSS 4(R8), Z9
 	VPMADDWD     Z8, Z7, Z8
 	VPADDD       Z8, Z2, Z2
 	VPMADDWD     Z9, Z6, Z8
 	VPADDD       Z8, Z2, Z2
-	VBROADCASTSS 832(DI), Z8
-	VBROADCASTSS 836(DI), Z9
+	VBROADCASTSS 832(R8), Z8
+	VBROADCASTSS 836(R8), Z9
 	VPMADDWD     Z8, Z7, Z8
 	VPADDD       Z8, Z3, Z3
 	VPMADDWD     Z9, Z6, Z8
 	VPADDD       Z8, Z3, Z3
-	VBROADCASTSS 1664(DI), Z8
-	VBROADCASTSS 1668(DI), Z9
+	VBROADCASTSS 1664(R8), Z8
+	VBROADCASTSS 1668(R8), Z9
 	VPMADDWD     Z8, Z7, Z8
 	VPADDD       Z8, Z4, Z4
 	VPMADDWD     Z9, Z6, Z8
 	VPADDD       Z8, Z4, Z4
-	VBROADCASTSS 2496(DI), Z8
-	VBROADCASTSS 2500(DI), Z9
+	VBROADCASTSS 2496(R8), Z8
+	VBROADCASTSS 2500(R8), Z9
 	VPMADDWD     Z8, Z7, Z7
 	VPADDD       Z7, Z5, Z5
 	VPMADDWD     Z9, Z6, Z6
 	VPADDD       Z6, Z5, Z5
-	VMOVUPS      256(R9), Z6
+	VMOVUPS      256(R10), Z6
 	VPANDD       Z0, Z6, Z7
 	VPSRLW       $0x08, Z6, Z6
-	VBROADCASTSS 8(DI), Z8
-	VBROADCASTSS 12(DI), Z9
+	VBROADCASTSS 8(R8), Z8
+	VBROADCASTSS 12(R8), Z9
 	VPMADDWD     Z8, Z7, Z8
 	VPADDD       Z8, Z2, Z2
 	VPMADDWD     Z9, Z6, Z8
 	VPADDD       Z8, Z2, Z2
-	VBROADCASTSS 840(DI), Z8
-	VBROADCASTSS 844(DI), Z9
+	VBROADCASTSS 840(R8), Z8
+	VBROADCASTSS 844(R8), Z9
 	VPMADDWD     Z8, Z7, Z8
 	VPADDD       Z8, Z3, Z3
 	VPMADDWD     Z9, Z6, Z8
 	VPADDD       Z8, Z3, Z3
-	VBROADCASTSS 1672(DI), Z8
-	VBROADCASTSS 1676(DI), Z9
+	VBROADCASTSS 1672(R8), Z8
+	VBROADCASTSS 1676(R8), Z9
 	VPMADDWD     Z8, Z7, Z8
 	VPADDD       Z8, Z4, Z4
 	VPMADDWD     Z9, Z6, Z8
 	VPADDD       Z8, Z4, Z4
-	VBROADCASTSS 2504(DI), Z8
-	VBROADCASTSS 2508(DI), Z9
+	VBROADCASTSS 2504(R8), Z8
+	VBROADCASTSS 2508(R8), Z9
 	VPMADDWD     Z8, Z7, Z7
 	VPADDD       Z7, Z5, Z5
 	VPMADDWD     Z9, Z6, Z6
 	VPADDD       Z6, Z5, Z5
-	VMOVUPS      320(R9), Z6
+	VMOVUPS      320(R10), Z6
 	VPANDD       Z0, Z6, Z7
 	VPSRLW       $0x08, Z6, Z6
-	VBROADCASTSS 16(DI), Z8
-	VBROADCASTSS 20(DI), Z9
+	VBROADCASTSS 16(R8), Z8
+	VBROADCASTSS 20(R8), Z9
 	VPMADDWD     Z8, Z7, Z8
 	VPADDD       Z8, Z2, Z2
 	VPMADDWD     Z9, Z6, Z8
 	VPADDD       Z8, Z2, Z2
-	VBROADCASTSS 848(DI), Z8
-	VBROADCASTSS 852(DI), Z9
+	VBROADCASTSS 848(R8), Z8
+	VBROADCASTSS 852(R8), Z9
 	VPMADDWD     Z8, Z7, Z8
 	VPADDD       Z8, Z3, Z3
 	VPMADDWD     Z9, Z6, Z8
 	VPADDD       Z8, Z3, Z3
-	VBROADCASTSS 1680(DI), Z8
-	VBROADCASTSS 1684(DI), Z9
+	VBROADCASTSS 1680(R8), Z8
+	VBROADCASTSS 1684(R8), Z9
 	VPMADDWD     Z8, Z7, Z8
 	VPADDD       Z8, Z4, Z4
 	VPMADDWD     Z9, Z6, Z8
 	VPADDD       Z8, Z4, Z4
-	VBROADCASTSS 2512(DI), Z8
-	VBROADCASTSS 2516(DI), Z9
+	VBROADCASTSS 2512(R8), Z8
+	VBROADCASTSS 2516(R8), Z9
 	VPMADDWD     Z8, Z7, Z7
 	VPADDD       Z7, Z5, Z5
 	VPMADDWD     Z9, Z6, Z6
 	VPADDD       Z6, Z5, Z5
-	VMOVUPS      384(R9), Z6
+	VMOVUPS      384(R10), Z6
 	VPANDD       Z0, Z6, Z7
 	VPSRLW       $0x08, Z6, Z6
-	VBROADCASTSS 24(DI), Z8
-	VBROADCASTSS 28(DI), Z9
+	VBROADCASTSS 24(R8), Z8
+	VBROADCASTSS 28(R8), Z9
 	VPMADDWD     Z8, Z7, Z8
 	VPADDD       Z8, Z2, Z2
 	VPMADDWD     Z9, Z6, Z8
 	VPADDD       Z8, Z2, Z2
-	VBROADCASTSS 856(DI), Z8
-	VBROADCASTSS 860(DI), Z9
+	VBROADCASTSS 856(R8), Z8
+	VBROADCASTSS 860(R8), Z9
 	VPMADDWD     Z8, Z7, Z8
 	VPADDD       Z8, Z3, Z3
 	VPMADDWD     Z9, Z6, Z8
 	VPADDD       Z8, Z3, Z3
-	VBROADCASTSS 1688(DI), Z8
-	VBROADCASTSS 1692(DI), Z9
+	VBROADCASTSS 1688(R8), Z8
+	VBROADCASTSS 1692(R8), Z9
 	VPMADDWD     Z8, Z7, Z8
 	VPADDD       Z8, Z4, Z4
 	VPMADDWD     Z9, Z6, Z8
 	VPADDD       Z8, Z4, Z4
-	VBROADCASTSS 2520(DI), Z8
-	VBROADCASTSS 2524(DI), Z9
+	VBROADCASTSS 2520(R8), Z8
+	VBROADCASTSS 2524(R8), Z9
 	VPMADDWD     Z8, Z7, Z7
 	VPADDD       Z7, Z5, Z5
 	VPMADDWD     Z9, Z6, Z6
 	VPADDD       Z6, Z5, Z5
-	ADDQ         $+256, R9
-	ADDQ         $+32, DI
-	ADDQ         $-4, R8
-	CMPQ         R8, $+4
+	ADDQ         $+256, R10
+	ADDQ         $+32, R8
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
 	JGE          steps_5
 
 after_steps_5:
-	CMPQ R8, $+0
+	CMPQ R9, $+0
 	JEQ  after_step_5
 
 step_5:
-	VMOVUPS      192(R9), Z6
+	VMOVUPS      192(R10), Z6
 	VPANDD       Z0, Z6, Z7
 	VPSRLW       $0x08, Z6, Z6
-	VBROADCASTSS (DI), Z8
-	VBROADCASTSS 4(DI), Z9
+	VBROADCASTSS (R8), Z8
+	VBROADCASTSS 4(R8), Z9
 	VPMADDWD     Z8, Z7, Z8
 	VPADDD       Z8, Z2, Z2
 	VPMADDWD     Z9, Z6, Z8
 	VPADDD       Z8, Z2, Z2
-	VBROADCASTSS 832(DI), Z8
-	VBROADCASTSS 836(DI), Z9
+	VBROADCASTSS 832(R8), Z8
+	VBROADCASTSS 836(R8), Z9
 	VPMADDWD     Z8, Z7, Z8
 	VPADDD       Z8, Z3, Z3
 	VPMADDWD     Z9, Z6, Z8
 	VPADDD       Z8, Z3, Z3
-	VBROADCASTSS 1664(DI), Z8
-	VBROADCASTSS 1668(DI), Z9
+	VBROADCASTSS 1664(R8), Z8
+	VBROADCASTSS 1668(R8), Z9
 	VPMADDWD     Z8, Z7, Z8
 	VPADDD       Z8, Z4, Z4
 	VPMADDWD     Z9, Z6, Z8
 	VPADDD       Z8, Z4, Z4
-	VBROADCASTSS 2496(DI), Z8
-	VBROADCASTSS 2500(DI), Z9
+	VBROADCASTSS 2496(R8), Z8
+	VBROADCASTSS 2500(R8), Z9
 	VPMADDWD     Z8, Z7, Z7
 	VPADDD       Z7, Z5, Z5
 	VPMADDWD     Z9, Z6, Z6
 	VPADDD       Z6, Z5, Z5
-	ADDQ         $+64, R9
-	ADDQ         $+8, DI
-	ADDQ         $-1, R8
-	CMPQ         R8, $+0
+	ADDQ         $+64, R10
+	ADDQ         $+8, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          step_5
 
 after_step_5:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
+	MOVQ   56(AX), R8
+	CMPQ   R8, $+0
 	JEQ    after_earlier_8
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z2, Z2
-	MOVQ   t+8(FP), DI
-	MOVQ   80(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z3, Z3
-	ADDQ   DI, R8
-	VPADDD (R8), Z4, Z4
-	ADDQ   DI, R8
-	VPADDD (R8), Z5, Z5
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   80(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   56(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z2, Z2
+	MOVQ   80(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z3, Z3
+	ADDQ   R8, R9
+	VPADDD (R9), Z4, Z4
+	ADDQ   R8, R9
+	VPADDD (R9), Z5, Z5
 
 after_earlier_8:
-	MOVQ         t+8(FP), DI
-	MOVBQZX      160(DI), DI
-	CMPQ         DI, $+0
+	MOVBQZX      160(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_scaled_5
-	MOVQ         t+8(FP), DI
-	MOVQ         48(DI), DI
-	MOVQ         weights+0(FP), R8
-	MOVQ         DX, R9
-	IMULQ        DI, R9
-	ADDQ         R9, R8
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R9
-	ADDQ         R9, DI
-	VBROADCASTSS 12(DI), Z6
-	VMULPS       128(R8), Z6, Z6
+	MOVQ         48(AX), R8
+	MOVQ         weights+0(FP), R9
+	MOVQ         BX, R10
+	IMULQ        R8, R10
+	ADDQ         R10, R9
+	MOVQ         (AX), R8
+	IMUL3Q       $+832, DX, R10
+	ADDQ         R10, R8
+	VBROADCASTSS 12(R8), Z6
+	VMULPS       128(R9), Z6, Z6
 	VCVTDQ2PS    Z2, Z2
 	VMULPS       Z6, Z2, Z2
-	VBROADCASTSS 844(DI), Z6
-	VMULPS       128(R8), Z6, Z6
+	VBROADCASTSS 844(R8), Z6
+	VMULPS       128(R9), Z6, Z6
 	VCVTDQ2PS    Z3, Z3
 	VMULPS       Z6, Z3, Z3
-	VBROADCASTSS 1676(DI), Z6
-	VMULPS       128(R8), Z6, Z6
+	VBROADCASTSS 1676(R8), Z6
+	VMULPS       128(R9), Z6, Z6
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z6, Z4, Z4
-	VBROADCASTSS 2508(DI), Z6
-	VMULPS       128(R8), Z6, Z6
+	VBROADCASTSS 2508(R8), Z6
+	VMULPS       128(R9), Z6, Z6
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z6, Z5, Z5
-	MOVQ         t+8(FP), DI
-	MOVQ         168(DI), DI
-	CMPQ         DI, $+0
+	MOVQ         168(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_bias_5
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z6
-	MOVQ         DX, DI
-	SHLQ         $0x04, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	SHLQ         $0x02, DI
-	ADDQ         DI, R8
-	VADDPS       (R8), Z6, Z6
+	VBROADCASTSS 240(AX), Z6
+	MOVQ         BX, R8
+	SHLQ         $0x04, R8
+	MOVQ         168(AX), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Z6, Z6
 	VADDPS       Z6, Z2, Z2
 	VADDPS       Z6, Z3, Z3
 	VADDPS       Z6, Z4, Z4
 	VADDPS       Z6, Z5, Z5
 
 after_bias_5:
-	MOVQ t+8(FP), DI
-	MOVQ 192(DI), DI
-	CMPQ DI, $+0
+	MOVQ 192(AX), R8
+	CMPQ R8, $+0
 	JNE  residual_5
 
 after_residual_5:
-	MOVQ t+8(FP), DI
-	MOVQ 224(DI), DI
-	CMPQ DI, $+0
-	JEQ  rectified_5
-	CMPQ DI, $+2
-	JGT  rare_rectifier_5
-	MOVQ t+8(FP), R8
-	MOVQ 168(R8), R8
+	MOVQ 224(AX), R8
 	CMPQ R8, $+0
+	JEQ  rectified_5
+	CMPQ R8, $+2
+	JGT  rare_rectifier_5
+	MOVQ 168(AX), R9
+	CMPQ R9, $+0
 	JEQ  rare_rectifier_5
 
 clamp_5:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z6
+	VBROADCASTSS 232(AX), Z6
 	VMAXPS       Z2, Z6, Z2
 	VMAXPS       Z3, Z6, Z3
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
-	CMPQ         DI, $+1
+	CMPQ         R8, $+1
 	JEQ          rectified_5
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z6
+	VBROADCASTSS 236(AX), Z6
 	VMINPS       Z2, Z6, Z2
 	VMINPS       Z3, Z6, Z3
 	VMINPS       Z4, Z6, Z4
 	VMINPS       Z5, Z6, Z5
 
 rectified_5:
-	MOVQ    t+8(FP), DI
-	MOVBQZX 256(DI), DI
-	CMPQ    DI, $+0
+	MOVBQZX 256(AX), R8
+	CMPQ    R8, $+0
 	JNE     accumulate_5
 
 after_accumulate_5:
 after_scaled_5:
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Z2, (R8)
-	MOVQ    t+8(FP), DI
-	MOVQ    152(DI), DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Z3, (R8)
-	ADDQ    DI, R8
-	VMOVUPS Z4, (R8)
-	ADDQ    DI, R8
-	VMOVUPS Z5, (R8)
-	ADDQ    $+4, CX
-	CMPQ    CX, BX
-	JLE     rows_5
-	ADDQ    $+1, DX
+	MOVQ    BX, R8
+	SHLQ    $0x04, R8
+	MOVQ    152(AX), R9
+	MOVQ    DX, R10
+	IMULQ   R9, R10
+	ADDQ    R10, R8
+	MOVQ    128(AX), R9
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Z2, (R9)
+	MOVQ    152(AX), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Z3, (R9)
+	ADDQ    R8, R9
+	VMOVUPS Z4, (R9)
+	ADDQ    R8, R9
+	VMOVUPS Z5, (R9)
+	ADDQ    $+4, DX
 	CMPQ    DX, SI
+	JLE     rows_5
+	ADDQ    $+1, BX
+	CMPQ    BX, DI
 	JLE     tile4x16
 
 after_tile4x16:
-	MOVQ CX, AX
+	MOVQ DX, CX
 
 after_tile4:
-	MOVQ t+8(FP), CX
-	MOVQ 24(CX), CX
-	SUBQ AX, CX
-	CMPQ CX, $+2
+	MOVQ 24(AX), DX
+	SUBQ CX, DX
+	CMPQ DX, $+2
 	JLT  after_tile2
-	MOVQ AX, CX
-	MOVQ $+0, DX
+	MOVQ CX, DX
+	MOVQ $+0, BX
 
 	// Tiles of 2 x 64.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+2, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
-	SUBQ $+4, SI
-	CMPQ DX, SI
+	MOVQ 24(AX), SI
+	SUBQ $+2, SI
+	MOVQ 40(AX), DI
+	SUBQ $+4, DI
+	CMPQ BX, DI
 	JGT  after_tile2x64
 
 tile2x64:
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	MOVQ  weights+0(FP), DI
-	MOVQ  DX, R8
-	IMULQ CX, R8
-	ADDQ  R8, DI
-	MOVQ  DI, R8
-	ADDQ  CX, R8
-	ADDQ  CX, R8
-	ADDQ  CX, R8
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	SHLQ  $0x02, CX
-	ADDQ  CX, DI
-	MOVQ  AX, CX
+	MOVQ  48(AX), DX
+	MOVQ  weights+0(FP), R8
+	MOVQ  BX, R9
+	IMULQ DX, R9
+	ADDQ  R9, R8
+	MOVQ  R8, R9
+	ADDQ  DX, R9
+	ADDQ  DX, R9
+	ADDQ  DX, R9
+	MOVQ  48(AX), DX
+	SHLQ  $0x02, DX
+	ADDQ  DX, R8
+	MOVQ  CX, DX
 
 rows_6:
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R8
-	ADDQ         R8, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
+	MOVQ         (AX), R8
+	IMUL3Q       $+832, DX, R9
+	ADDQ         R9, R8
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	MOVQ         R10, R11
+	ADDQ         R9, R11
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	MOVQ         R12, R13
+	ADDQ         R9, R13
+	VBROADCASTSS (R8), Z2
+	VMOVAPS      Z2, Z3
+	VMOVAPS      Z2, Z4
+	VMOVAPS      Z2, Z5
+	VBROADCASTSS 832(R8), Z6
+	VMOVAPS      Z6, Z7
+	VMOVAPS      Z6, Z8
+	VMOVAPS      Z6, Z9
+	MOVBQZX      88(AX), R8
+	CMPQ         R8, $+0
+	JEQ          not_shared_zeros_3
+	JMP          after_shared_zeros_3
+
+not_shared_zeros_3:
+	VMOVUPS 64(R10), Z10
+	VPMULLD Z10, Z2, Z2
+	VPMULLD Z10, Z6, Z6
+	VMOVUPS 64(R11), Z10
+	VPMULLD Z10, Z3, Z3
+	VPMULLD Z10, Z7, Z7
+	VMOVUPS 64(R12), Z10
+	VPMULLD Z10, Z4, Z4
+	VPMULLD Z10, Z8, Z8
+	VMOVUPS 64(R13), Z10
+	VPMULLD Z10, Z5, Z5
+	VPMULLD Z10, Z9, Z9
+
+after_shared_zeros_3:
+	MOVQ    (AX), R8
+	IMUL3Q  $+832, DX, R9
+	ADDQ    R9, R8
+	ADDQ    $+64, R8
+	MOVQ    48(AX), R9
+	MOVQ    weights+0(FP), R10
+	MOVQ    BX, R11
+	IMULQ   R9, R11
+	ADDQ    R11, R10
+	MOVQ    R10, R11
+	ADDQ    R9, R11
+	MOVQ    R11, R12
+	ADDQ    R9, R12
+	MOVQ    R12, R13
+	ADDQ    R9, R13
+	MOVQ    32(AX), R9
+	CMPQ    R9, $+4
+	JLT     after_steps_6
+	PCALIGN $+64
+
+steps_6:
+	VMOVUPS      192(R10), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VBROADCASTSS (R8), Z12
+	VBROADCASTSS 4(R8), Z13
+	VPMADDWD     Z12, Z11, Z14
+	VPADDD       Z14, Z2, Z2
+	VPMADDWD     Z13, Z10, Z14
+	VPADDD       Z14, Z2, Z2
+	VBROADCASTSS 832(R8), Z14
+	VBROADCASTSS 836(R8), Z15
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z6, Z6
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z6, Z6
+	VMOVUPS      192(R11), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z13, Z10, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z7, Z7
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z7, Z7
+	VMOVUPS      192(R12), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z13, Z10, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z8, Z8
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z8, Z8
+	VMOVUPS      192(R13), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z12
+	VPADDD       Z12, Z5, Z5
+	VPMADDWD     Z13, Z10, Z12
+	VPADDD       Z12, Z5, Z5
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z9, Z9
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z9, Z9
+	VMOVUPS      256(R10), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VBROADCASTSS 8(R8), Z12
+	VBROADCASTSS 12(R8), Z13
+	VPMADDWD     Z12, Z11, Z14
+	VPADDD       Z14, Z2, Z2
+	VPMADDWD     Z13, Z10, Z14
+	VPADDD       Z14, Z2, Z2
+	VBROADCASTSS 840(R8), Z14
+	VBROADCASTSS 844(R8), Z15
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z6, Z6
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z6, Z6
+	VMOVUPS      256(R11), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z13, Z10, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z7, Z7
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z7, Z7
+	VMOVUPS      256(R12), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z13, Z10, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z8, Z8
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z8, Z8
+	VMOVUPS      256(R13), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z12
+	VPADDD       Z12, Z5, Z5
+	VPMADDWD     Z13, Z10, Z12
+	VPADDD       Z12, Z5, Z5
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z9, Z9
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z9, Z9
+	VMOVUPS      320(R10), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VBROADCASTSS 16(R8), Z12
+	VBROADCASTSS 20(R8), Z13
+	VPMADDWD     Z12, Z11, Z14
+	VPADDD       Z14, Z2, Z2
+	VPMADDWD     Z13, Z10, Z14
+	VPADDD       Z14, Z2, Z2
+	VBROADCASTSS 848(R8), Z14
+	VBROADCASTSS 852(R8), Z15
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z6, Z6
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z6, Z6
+	VMOVUPS      320(R11), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z13, Z10, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z7, Z7
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z7, Z7
+	VMOVUPS      320(R12), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z13, Z10, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z8, Z8
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z8, Z8
+	VMOVUPS      320(R13), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z12
+	VPADDD       Z12, Z5, Z5
+	VPMADDWD     Z13, Z10, Z12
+	VPADDD       Z12, Z5, Z5
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z9, Z9
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z9, Z9
+	VMOVUPS      384(R10), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VBROADCASTSS 24(R8), Z12
+	VBROADCASTSS 28(R8), Z13
+	VPMADDWD     Z12, Z11, Z14
+	VPADDD       Z14, Z2, Z2
+	VPMADDWD     Z13, Z10, Z14
+	VPADDD       Z14, Z2, Z2
+	VBROADCASTSS 856(R8), Z14
+	VBROADCASTSS 860(R8), Z15
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z6, Z6
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z6, Z6
+	VMOVUPS      384(R11), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z13, Z10, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z7, Z7
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z7, Z7
+	VMOVUPS      384(R12), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z13, Z10, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z8, Z8
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z8, Z8
+	VMOVUPS      384(R13), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z12
+	VPADDD       Z12, Z5, Z5
+	VPMADDWD     Z13, Z10, Z12
+	VPADDD       Z12, Z5, Z5
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z9, Z9
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z9, Z9
+	ADDQ         $+256, R10
+	ADDQ         $+256, R11
+	ADDQ         $+256, R12
+	ADDQ         $+256, R13
+	ADDQ         $+32, R8
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          steps_6
+
+after_steps_6:
+	CMPQ R9, $+0
+	JEQ  after_step_6
+
+step_6:
+	VMOVUPS      192(R10), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VBROADCASTSS (R8), Z12
+	VBROADCASTSS 4(R8), Z13
+	VPMADDWD     Z12, Z11, Z14
+	VPADDD       Z14, Z2, Z2
+	VPMADDWD     Z13, Z10, Z14
+	VPADDD       Z14, Z2, Z2
+	VBROADCASTSS 832(R8), Z14
+	VBROADCASTSS 836(R8), Z15
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z6, Z6
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z6, Z6
+	VMOVUPS      192(R11), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z13, Z10, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z7, Z7
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z7, Z7
+	VMOVUPS      192(R12), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z13, Z10, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z8, Z8
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z8, Z8
+	VMOVUPS      192(R13), Z10
+	VPANDD       Z0, Z10, Z11
+	VPSRLW       $0x08, Z10, Z10
+	VPMADDWD     Z12, Z11, Z12
+	VPADDD       Z12, Z5, Z5
+	VPMADDWD     Z13, Z10, Z12
+	VPADDD       Z12, Z5, Z5
+	VPMADDWD     Z14, Z11, Z11
+	VPADDD       Z11, Z9, Z9
+	VPMADDWD     Z15, Z10, Z10
+	VPADDD       Z10, Z9, Z9
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+64, R12
+	ADDQ         $+64, R13
+	ADDQ         $+8, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          step_6
+
+after_step_6:
+	MOVQ   56(AX), R8
+	CMPQ   R8, $+0
+	JEQ    after_earlier_9
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   80(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   56(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z2, Z2
+	VPADDD 64(R9), Z3, Z3
+	VPADDD 128(R9), Z4, Z4
+	VPADDD 192(R9), Z5, Z5
+	MOVQ   80(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z6, Z6
+	VPADDD 64(R9), Z7, Z7
+	VPADDD 128(R9), Z8, Z8
+	VPADDD 192(R9), Z9, Z9
+
+after_earlier_9:
+	MOVBQZX      160(AX), R8
+	CMPQ         R8, $+0
+	JEQ          after_scaled_6
+	MOVQ         48(AX), R8
 	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
+	MOVQ         BX, R10
 	IMULQ        R8, R10
 	ADDQ         R10, R9
 	MOVQ         R9, R10
@@ -7485,444 +7368,74 @@ rows_6:
 	ADDQ         R8, R11
 	MOVQ         R11, R12
 	ADDQ         R8, R12
-	VBROADCASTSS (DI), Z2
-	VMOVAPS      Z2, Z3
-	VMOVAPS      Z2, Z4
-	VMOVAPS      Z2, Z5
-	VBROADCASTSS 832(DI), Z6
-	VMOVAPS      Z6, Z7
-	VMOVAPS      Z6, Z8
-	VMOVAPS      Z6, Z9
-	MOVQ         t+8(FP), DI
-	MOVBQZX      88(DI), DI
-	CMPQ         DI, $+0
-	JEQ          not_shared_zeros_3
-	JMP          after_shared_zeros_3
-
-not_shared_zeros_3:
-	VMOVUPS 64(R9), Z10
-	VPMULLD Z10, Z2, Z2
-	VPMULLD Z10, Z6, Z6
-	VMOVUPS 64(R10), Z10
-	VPMULLD Z10, Z3, Z3
-	VPMULLD Z10, Z7, Z7
-	VMOVUPS 64(R11), Z10
-	VPMULLD Z10, Z4, Z4
-	VPMULLD Z10, Z8, Z8
-	VMOVUPS 64(R12), Z10
-	VPMULLD Z10, Z5, Z5
-	VPMULLD Z10, Z9, Z9
-
-after_shared_zeros_3:
-	MOVQ    t+8(FP), DI
-	MOVQ    (DI), DI
-	IMUL3Q  $+832, CX, R8
-	ADDQ    R8, DI
-	ADDQ    $+64, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    48(R8), R8
-	MOVQ    weights+0(FP), R9
-	MOVQ    DX, R10
-	IMULQ   R8, R10
-	ADDQ    R10, R9
-	MOVQ    R9, R10
-	ADDQ    R8, R10
-	MOVQ    R10, R11
-	ADDQ    R8, R11
-	MOVQ    R11, R12
-	ADDQ    R8, R12
-	MOVQ    t+8(FP), R8
-	MOVQ    32(R8), R8
-	CMPQ    R8, $+4
-	JLT     after_steps_6
-	PCALIGN $+64
-
-steps_6:
-	VMOVUPS      192(R9), Z10
-	VPANDD       Z0, Z10, Z11
-	VPSRLW       $0x08, Z10, Z10
-	VBROADCASTSS (DI), Z12
-	VBROADCASTSS 4(DI), Z13
-	VPMADDWD     Z12, Z11, Z14
-	VPADDD       Z14, Z2, Z2
-	VPMADDWD     Z13, Z10, Z14
-	VPADDD       Z14, Z2, Z2
-	VBROADCASTSS 832(DI), Z14
-	VBROADCASTSS 836(DI), Z15
-	VPMADDWD     Z14, Z11, Z11
-	VPADDD       Z11, Z6, Z6
-	VPMADDWD     Z15, Z10, Z10
-	VPADDD       Z10, Z6, Z6
-	VMOVUPS      192(R10), Z10
-	VPANDD       Z0, Z10, Z11
-	VPSRLW       $0x08, Z10, Z10
-	VPMADDWD     Z12, Z11, Z16
-	VPADDD       Z16, Z3, Z3
-	VPMADDWD     Z13, Z10, Z16
-	VPADDD       Z16, Z3, Z3
-	VPMADDWD     Z14, Z11, Z11
-	VPADDD       Z11, Z7, Z7
-	VPMADDWD     Z15, Z10, Z10
-	VPADDD       Z10, Z7, Z7
-	VMOVUPS      192(R11), Z10
-	VPANDD       Z0, Z10, Z11
-	VPSRLW       $0x08, Z10, Z10
-	VPMADDWD     Z12, Z11, Z16
-	VPADDD       Z16, Z4, Z4
-	VPMADDWD     Z13, Z10, Z16
-	VPADDD       Z16, Z4, Z4
-	VPMADDWD     Z14, Z11, Z11
-	VPADDD       Z11, Z8, Z8
-	VPMADDWD     Z15, Z10, Z10
-	VPADDD       Z10, Z8, Z8
-	VMOVUPS      192(R12), Z10
-	VPANDD       Z0, Z10, Z11
-	VPSRLW       $0x08, Z10, Z10
-	VPMADDWD     Z12, Z11, Z12
-	VPADDD       Z12, Z5, Z5
-	VPMADDWD     Z13, Z10, Z12
-	VPADDD       Z12, Z5, Z5
-	VPMADDWD     Z14, Z11, Z11
-	VPADDD       Z11, Z9, Z9
-	VPMADDWD     Z15, Z10, Z10
-	VPADDD       Z10, Z9, Z9
-	VMOVUPS      256(R9), Z10
-	VPANDD       Z0, Z10, Z11
-	VPSRLW       $0x08, Z10, Z10
-	VBROADCASTSS 8(DI), Z12
-	VBROADCASTSS 12(DI), Z13
-	VPMADDWD     Z12, Z11, Z14
-	VPADDD       Z14, Z2, Z2
-	VPMADDWD     Z13, Z10, Z14
-	VPADDD       Z14, Z2, Z2
-	VBROADCASTSS 840(DI), Z14
-	VBROADCASTSS 844(DI), Z15
-	VPMADDWD     Z14, Z11, Z11
-	VPADDD       Z11, Z6, Z6
-	VPMADDWD     Z15, Z10, Z10
-	VPADDD       Z10, Z6, Z6
-	VMOVUPS      256(R10), Z10
-	VPANDD       Z0, Z10, Z11
-	VPSRLW       $0x08, Z10, Z10
-	VPMADDWD     Z12, Z11, Z16
-	VPADDD       Z16, Z3, Z3
-	VPMADDWD     Z13, Z10, Z16
-	VPADDD       Z16, Z3, Z3
-	VPMADDWD     Z14, Z11, Z11
-	VPADDD       Z11, Z7, Z7
-	VPMADDWD     Z15, Z10, Z10
-	VPADDD       Z10, Z7, Z7
-	VMOVUPS      256(R11), Z10
-	VPANDD       Z0, Z10, Z11
-	VPSRLW       $0x08, Z10, Z10
-	VPMADDWD     Z12, Z11, Z16
-	VPADDD       Z16, Z4, Z4
-	VPMADDWD     Z13, Z10, Z16
-	VPADDD       Z16, Z4, Z4
-	VPMADDWD     Z14, Z11, Z11
-	VPADDD       Z11, Z8, Z8
-	VPMADDWD     Z15, Z10, Z10
-	VPADDD       Z10, Z8, Z8
-	VMOVUPS      256(R12), Z10
-	VPANDD       Z0, Z10, Z11
-	VPSRLW       $0x08, Z10, Z10
-	VPMADDWD     Z12, Z11, Z12
-	VPADDD       Z12, Z5, Z5
-	VPMADDWD     Z13, Z10, Z12
-	VPADDD       Z12, Z5, Z5
-	VPMADDWD     Z14, Z11, Z11
-	VPADDD       Z11, Z9, Z9
-	VPMADDWD     Z15, Z10, Z10
-	VPADDD       Z10, Z9, Z9
-	VMOVUPS      320(R9), Z10
-	VPANDD       Z0, Z10, Z11
-	VPSRLW       $0x08, Z10, Z10
-	VBROADCASTSS 16(DI), Z12
-	VBROADCASTSS 20(DI), Z13
-	VPMADDWD     Z12, Z11, Z14
-	VPADDD       Z14, Z2, Z2
-	VPMADDWD     Z13, Z10, Z14
-	VPADDD       Z14, Z2, Z2
-	VBROADCASTSS 848(DI), Z14
-	VBROADCASTSS 852(DI), Z15
-	VPMADDWD     Z14, Z11, Z11
-	VPADDD       Z11, Z6, Z6
-	VPMADDWD     Z15, Z10, Z10
-	VPADDD       Z10, Z6, Z6
-	VMOVUPS      320(R10), Z10
-	VPANDD       Z0, Z10, Z11
-	VPSRLW       $0x08, Z10, Z10
-	VPMADDWD     Z12, Z11, Z16
-	VPADDD       Z16, Z3, Z3
-	VPMADDWD     Z13, Z10, Z16
-	VPADDD       Z16, Z3, Z3
-	VPMADDWD     Z14, Z11, Z11
-	VPADDD       Z11, Z7, Z7
-	VPMADDWD     Z15, Z10, Z10
-	VPADDD       Z10, Z7, Z7
-	VMOVUPS      320(R11), Z10
-	VPANDD       Z0, Z10, Z11
-	VPSRLW       $0x08, Z10, Z10
-	VPMADDWD     Z12, Z11, Z16
-	VPADDD       Z16, Z4, Z4
-	VPMADDWD     Z13, Z10, Z16
-	VPADDD       Z16, Z4, Z4
-	VPMADDWD     Z14, Z11, Z11
-	VPADDD       Z11, Z8, Z8
-	VPMADDWD     Z15, Z10, Z10
-	VPADDD       Z10, Z8, Z8
-	VMOVUPS      320(R12), Z10
-	VPANDD       Z0, Z10, Z11
-	VPSRLW       $0x08, Z10, Z10
-	VPMADDWD     Z12, Z11, Z12
-	VPADDD       Z12, Z5, Z5
-	VPMADDWD     Z13, Z10, Z12
-	VPADDD       Z12, Z5, Z5
-	VPMADDWD     Z14, Z11, Z11
-	VPADDD       Z11, Z9, Z9
-	VPMADDWD     Z15, Z10, Z10
-	VPADDD       Z10, Z9, Z9
-	VMOVUPS      384(R9), Z10
-	VPANDD       Z0, Z10, Z11
-	VPSRLW       $0x08, Z10, Z10
-	VBROADCASTSS 24(DI), Z12
-	VBROADCASTSS 28(DI), Z13
-	VPMADDWD     Z12, Z11, Z14
-	VPADDD       Z14, Z2, Z2
-	VPMADDWD     Z13, Z10, Z14
-	VPADDD       Z14, Z2, Z2
-	VBROADCASTSS 856(DI), Z14
-	VBROADCASTSS 860(DI), Z15
-	VPMADDWD     Z14, Z11, Z11
-	VPADDD       Z11, Z6, Z6
-	VPMADDWD     Z15, Z10, Z10
-	VPADDD       Z10, Z6, Z6
-	VMOVUPS      384(R10), Z10
-	VPANDD       Z0, Z10, Z11
-	VPSRLW       $0x08, Z10, Z10
-	VPMADDWD     Z12, Z11, Z16
-	VPADDD       Z16, Z3, Z3
-	VPMADDWD     Z13, Z10, Z16
-	VPADDD       Z16, Z3, Z3
-	VPMADDWD     Z14, Z11, Z11
-	VPADDD       Z11, Z7, Z7
-	VPMADDWD     Z15, Z10, Z10
-	VPADDD       Z10, Z7, Z7
-	VMOVUPS      384(R11), Z10
-	VPANDD       Z0, Z10, Z11
-	VPSRLW       $0x08, Z10, Z10
-	VPMADDWD     Z12, Z11, Z16
-	VPADDD       Z16, Z4, Z4
-	VPMADDWD     Z13, Z10, Z16
-	VPADDD       Z16, Z4, Z4
-	VPMADDWD     Z14, Z11, Z11
-	VPADDD       Z11, Z8, Z8
-	VPMADDWD     Z15, Z10, Z10
-	VPADDD       Z10, Z8, Z8
-	VMOVUPS      384(R12), Z10
-	VPANDD       Z0, Z10, Z11
-	VPSRLW       $0x08, Z10, Z10
-	VPMADDWD     Z12, Z11, Z12
-	VPADDD       Z12, Z5, Z5
-	VPMADDWD     Z13, Z10, Z12
-	VPADDD       Z12, Z5, Z5
-	VPMADDWD     Z14, Z11, Z11
-	VPADDD       Z11, Z9, Z9
-	VPMADDWD     Z15, Z10, Z10
-	VPADDD       Z10, Z9, Z9
-	ADDQ         $+256, R9
-	ADDQ         $+256, R10
-	ADDQ         $+256, R11
-	ADDQ         $+256, R12
-	ADDQ         $+32, DI
-	ADDQ         $-4, R8
-	CMPQ         R8, $+4
-	JGE          steps_6
-
-after_steps_6:
-	CMPQ R8, $+0
-	JEQ  after_step_6
-
-step_6:
-	VMOVUPS      192(R9), Z10
-	VPANDD       Z0, Z10, Z11
-	VPSRLW       $0x08, Z10, Z10
-	VBROADCASTSS (DI), Z12
-	VBROADCASTSS 4(DI), Z13
-	VPMADDWD     Z12, Z11, Z14
-	VPADDD       Z14, Z2, Z2
-	VPMADDWD     Z13, Z10, Z14
-	VPADDD       Z14, Z2, Z2
-	VBROADCASTSS 832(DI), Z14
-	VBROADCASTSS 836(DI), Z15
-	VPMADDWD     Z14, Z11, Z11
-	VPADDD       Z11, Z6, Z6
-	VPMADDWD     Z15, Z10, Z10
-	VPADDD       Z10, Z6, Z6
-	VMOVUPS      192(R10), Z10
-	VPANDD       Z0, Z10, Z11
-	VPSRLW       $0x08, Z10, Z10
-	VPMADDWD     Z12, Z11, Z16
-	VPADDD       Z16, Z3, Z3
-	VPMADDWD     Z13, Z10, Z16
-	VPADDD       Z16, Z3, Z3
-	VPMADDWD     Z14, Z11, Z11
-	VPADDD       Z11, Z7, Z7
-	VPMADDWD     Z15, Z10, Z10
-	VPADDD       Z10, Z7, Z7
-	VMOVUPS      192(R11), Z10
-	VPANDD       Z0, Z10, Z11
-	VPSRLW       $0x08, Z10, Z10
-	VPMADDWD     Z12, Z11, Z16
-	VPADDD       Z16, Z4, Z4
-	VPMADDWD     Z13, Z10, Z16
-	VPADDD       Z16, Z4, Z4
-	VPMADDWD     Z14, Z11, Z11
-	VPADDD       Z11, Z8, Z8
-	VPMADDWD     Z15, Z10, Z10
-	VPADDD       Z10, Z8, Z8
-	VMOVUPS      192(R12), Z10
-	VPANDD       Z0, Z10, Z11
-	VPSRLW       $0x08, Z10, Z10
-	VPMADDWD     Z12, Z11, Z12
-	VPADDD       Z12, Z5, Z5
-	VPMADDWD     Z13, Z10, Z12
-	VPADDD       Z12, Z5, Z5
-	VPMADDWD     Z14, Z11, Z11
-	VPADDD       Z11, Z9, Z9
-	VPMADDWD     Z15, Z10, Z10
-	VPADDD       Z10, Z9, Z9
-	ADDQ         $+64, R9
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+64, R12
-	ADDQ         $+8, DI
-	ADDQ         $-1, R8
-	CMPQ         R8, $+0
-	JNE          step_6
-
-after_step_6:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_earlier_9
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z2, Z2
-	VPADDD 64(R8), Z3, Z3
-	VPADDD 128(R8), Z4, Z4
-	VPADDD 192(R8), Z5, Z5
-	MOVQ   t+8(FP), DI
-	MOVQ   80(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z6, Z6
-	VPADDD 64(R8), Z7, Z7
-	VPADDD 128(R8), Z8, Z8
-	VPADDD 192(R8), Z9, Z9
-
-after_earlier_9:
-	MOVQ         t+8(FP), DI
-	MOVBQZX      160(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_scaled_6
-	MOVQ         t+8(FP), DI
-	MOVQ         48(DI), DI
-	MOVQ         weights+0(FP), R8
-	MOVQ         DX, R9
-	IMULQ        DI, R9
-	ADDQ         R9, R8
-	MOVQ         R8, R9
-	ADDQ         DI, R9
-	MOVQ         R9, R10
-	ADDQ         DI, R10
-	MOVQ         R10, R11
-	ADDQ         DI, R11
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R12
-	ADDQ         R12, DI
-	VBROADCASTSS 12(DI), Z10
-	VMULPS       128(R8), Z10, Z11
+	MOVQ         (AX), R8
+	IMUL3Q       $+832, DX, R13
+	ADDQ         R13, R8
+	VBROADCASTSS 12(R8), Z10
+	VMULPS       128(R9), Z10, Z11
 	VCVTDQ2PS    Z2, Z2
 	VMULPS       Z11, Z2, Z2
-	VMULPS       128(R9), Z10, Z11
+	VMULPS       128(R10), Z10, Z11
 	VCVTDQ2PS    Z3, Z3
 	VMULPS       Z11, Z3, Z3
-	VMULPS       128(R10), Z10, Z11
+	VMULPS       128(R11), Z10, Z11
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z11, Z4, Z4
-	VMULPS       128(R11), Z10, Z10
+	VMULPS       128(R12), Z10, Z10
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z10, Z5, Z5
-	VBROADCASTSS 844(DI), Z10
-	VMULPS       128(R8), Z10, Z11
+	VBROADCASTSS 844(R8), Z10
+	VMULPS       128(R9), Z10, Z11
 	VCVTDQ2PS    Z6, Z6
 	VMULPS       Z11, Z6, Z6
-	VMULPS       128(R9), Z10, Z11
+	VMULPS       128(R10), Z10, Z11
 	VCVTDQ2PS    Z7, Z7
 	VMULPS       Z11, Z7, Z7
-	VMULPS       128(R10), Z10, Z11
+	VMULPS       128(R11), Z10, Z11
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z11, Z8, Z8
-	VMULPS       128(R11), Z10, Z10
+	VMULPS       128(R12), Z10, Z10
 	VCVTDQ2PS    Z9, Z9
 	VMULPS       Z10, Z9, Z9
-	MOVQ         t+8(FP), DI
-	MOVQ         168(DI), DI
-	CMPQ         DI, $+0
+	MOVQ         168(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_bias_6
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z10
-	MOVQ         DX, DI
-	SHLQ         $0x04, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	SHLQ         $0x02, DI
-	ADDQ         DI, R8
-	VADDPS       (R8), Z10, Z11
+	VBROADCASTSS 240(AX), Z10
+	MOVQ         BX, R8
+	SHLQ         $0x04, R8
+	MOVQ         168(AX), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Z10, Z11
 	VADDPS       Z11, Z2, Z2
 	VADDPS       Z11, Z6, Z6
-	VADDPS       64(R8), Z10, Z11
+	VADDPS       64(R9), Z10, Z11
 	VADDPS       Z11, Z3, Z3
 	VADDPS       Z11, Z7, Z7
-	VADDPS       128(R8), Z10, Z11
+	VADDPS       128(R9), Z10, Z11
 	VADDPS       Z11, Z4, Z4
 	VADDPS       Z11, Z8, Z8
-	VADDPS       192(R8), Z10, Z10
+	VADDPS       192(R9), Z10, Z10
 	VADDPS       Z10, Z5, Z5
 	VADDPS       Z10, Z9, Z9
 
 after_bias_6:
-	MOVQ t+8(FP), DI
-	MOVQ 192(DI), DI
-	CMPQ DI, $+0
+	MOVQ 192(AX), R8
+	CMPQ R8, $+0
 	JNE  residual_6
 
 after_residual_6:
-	MOVQ t+8(FP), DI
-	MOVQ 224(DI), DI
-	CMPQ DI, $+0
-	JEQ  rectified_6
-	CMPQ DI, $+2
-	JGT  rare_rectifier_6
-	MOVQ t+8(FP), R8
-	MOVQ 168(R8), R8
+	MOVQ 224(AX), R8
 	CMPQ R8, $+0
+	JEQ  rectified_6
+	CMPQ R8, $+2
+	JGT  rare_rectifier_6
+	MOVQ 168(AX), R9
+	CMPQ R9, $+0
 	JEQ  rare_rectifier_6
 
 clamp_6:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z10
+	VBROADCASTSS 232(AX), Z10
 	VMAXPS       Z2, Z10, Z2
 	VMAXPS       Z3, Z10, Z3
 	VMAXPS       Z4, Z10, Z4
@@ -7931,10 +7444,9 @@ clamp_6:
 	VMAXPS       Z7, Z10, Z7
 	VMAXPS       Z8, Z10, Z8
 	VMAXPS       Z9, Z10, Z9
-	CMPQ         DI, $+1
+	CMPQ         R8, $+1
 	JEQ          rectified_6
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z10
+	VBROADCASTSS 236(AX), Z10
 	VMINPS       Z2, Z10, Z2
 	VMINPS       Z3, Z10, Z3
 	VMINPS       Z4, Z10, Z4
@@ -7945,373 +7457,576 @@ clamp_6:
 	VMINPS       Z9, Z10, Z9
 
 rectified_6:
-	MOVQ    t+8(FP), DI
-	MOVBQZX 256(DI), DI
-	CMPQ    DI, $+0
+	MOVBQZX 256(AX), R8
+	CMPQ    R8, $+0
 	JNE     accumulate_6
 
 after_accumulate_6:
 after_scaled_6:
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Z2, (R8)
-	VMOVUPS Z3, 64(R8)
-	VMOVUPS Z4, 128(R8)
-	VMOVUPS Z5, 192(R8)
-	MOVQ    t+8(FP), DI
-	MOVQ    152(DI), DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Z6, (R8)
-	VMOVUPS Z7, 64(R8)
-	VMOVUPS Z8, 128(R8)
-	VMOVUPS Z9, 192(R8)
-	ADDQ    $+2, CX
-	CMPQ    CX, BX
-	JLE     rows_6
-	ADDQ    $+4, DX
+	MOVQ    BX, R8
+	SHLQ    $0x04, R8
+	MOVQ    152(AX), R9
+	MOVQ    DX, R10
+	IMULQ   R9, R10
+	ADDQ    R10, R8
+	MOVQ    128(AX), R9
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Z2, (R9)
+	VMOVUPS Z3, 64(R9)
+	VMOVUPS Z4, 128(R9)
+	VMOVUPS Z5, 192(R9)
+	MOVQ    152(AX), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Z6, (R9)
+	VMOVUPS Z7, 64(R9)
+	VMOVUPS Z8, 128(R9)
+	VMOVUPS Z9, 192(R9)
+	ADDQ    $+2, DX
 	CMPQ    DX, SI
+	JLE     rows_6
+	ADDQ    $+4, BX
+	CMPQ    BX, DI
 	JLE     tile2x64
 
 after_tile2x64:
 	// Tiles of 2 x 16.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+2, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
-	SUBQ $+1, SI
-	CMPQ DX, SI
+	MOVQ 24(AX), SI
+	SUBQ $+2, SI
+	MOVQ 40(AX), DI
+	SUBQ $+1, DI
+	CMPQ BX, DI
 	JGT  after_tile2x16
 
 tile2x16:
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	MOVQ  weights+0(FP), DI
-	MOVQ  DX, R8
-	IMULQ CX, R8
-	ADDQ  R8, DI
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	ADDQ  CX, DI
-	MOVQ  AX, CX
+	MOVQ  48(AX), DX
+	MOVQ  weights+0(FP), R8
+	MOVQ  BX, R9
+	IMULQ DX, R9
+	ADDQ  R9, R8
+	MOVQ  48(AX), DX
+	ADDQ  DX, R8
+	MOVQ  CX, DX
 
 rows_7:
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R8
-	ADDQ         R8, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
-	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
-	IMULQ        R8, R10
-	ADDQ         R10, R9
-	VBROADCASTSS (DI), Z2
-	VBROADCASTSS 832(DI), Z3
-	MOVQ         t+8(FP), DI
-	MOVBQZX      88(DI), DI
-	CMPQ         DI, $+0
+	MOVQ         (AX), R8
+	IMUL3Q       $+832, DX, R9
+	ADDQ         R9, R8
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	VBROADCASTSS (R8), Z2
+	VBROADCASTSS 832(R8), Z3
+	MOVBQZX      88(AX), R8
+	CMPQ         R8, $+0
 	JEQ          not_shared_zeros_4
 	JMP          after_shared_zeros_4
 
 not_shared_zeros_4:
-	VMOVUPS 64(R9), Z4
+	VMOVUPS 64(R10), Z4
 	VPMULLD Z4, Z2, Z2
 	VPMULLD Z4, Z3, Z3
 
 after_shared_zeros_4:
-	MOVQ    t+8(FP), DI
-	MOVQ    (DI), DI
-	IMUL3Q  $+832, CX, R8
-	ADDQ    R8, DI
-	ADDQ    $+64, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    48(R8), R8
-	MOVQ    weights+0(FP), R9
-	MOVQ    DX, R10
-	IMULQ   R8, R10
-	ADDQ    R10, R9
-	MOVQ    t+8(FP), R8
-	MOVQ    32(R8), R8
-	CMPQ    R8, $+4
+	MOVQ    (AX), R8
+	IMUL3Q  $+832, DX, R9
+	ADDQ    R9, R8
+	ADDQ    $+64, R8
+	MOVQ    48(AX), R9
+	MOVQ    weights+0(FP), R10
+	MOVQ    BX, R11
+	IMULQ   R9, R11
+	ADDQ    R11, R10
+	MOVQ    32(AX), R9
+	CMPQ    R9, $+4
 	JLT     after_steps_7
 	PCALIGN $+64
 
 steps_7:
-	VMOVUPS      192(R9), Z4
+	VMOVUPS      192(R10), Z4
 	VPANDD       Z0, Z4, Z5
 	VPSRLW       $0x08, Z4, Z4
-	VBROADCASTSS (DI), Z6
-	VBROADCASTSS 4(DI), Z7
+	VBROADCASTSS (R8), Z6
+	VBROADCASTSS 4(R8), Z7
 	VPMADDWD     Z6, Z5, Z6
 	VPADDD       Z6, Z2, Z2
 	VPMADDWD     Z7, Z4, Z6
 	VPADDD       Z6, Z2, Z2
-	VBROADCASTSS 832(DI), Z6
-	VBROADCASTSS 836(DI), Z7
+	VBROADCASTSS 832(R8), Z6
+	VBROADCASTSS 836(R8), Z7
 	VPMADDWD     Z6, Z5, Z5
 	VPADDD       Z5, Z3, Z3
 	VPMADDWD     Z7, Z4, Z4
 	VPADDD       Z4, Z3, Z3
-	VMOVUPS      256(R9), Z4
+	VMOVUPS      256(R10), Z4
 	VPANDD       Z0, Z4, Z5
 	VPSRLW       $0x08, Z4, Z4
-	VBROADCASTSS 8(DI), Z6
-	VBROADCASTSS 12(DI), Z7
+	VBROADCASTSS 8(R8), Z6
+	VBROADCASTSS 12(R8), Z7
 	VPMADDWD     Z6, Z5, Z6
 	VPADDD       Z6, Z2, Z2
 	VPMADDWD     Z7, Z4, Z6
 	VPADDD       Z6, Z2, Z2
-	VBROADCASTSS 840(DI), Z6
-	VBROADCASTSS 844(DI), Z7
+	VBROADCASTSS 840(R8), Z6
+	VBROADCASTSS 844(R8), Z7
 	VPMADDWD     Z6, Z5, Z5
 	VPADDD       Z5, Z3, Z3
 	VPMADDWD     Z7, Z4, Z4
 	VPADDD       Z4, Z3, Z3
-	VMOVUPS      320(R9), Z4
+	VMOVUPS      320(R10), Z4
 	VPANDD       Z0, Z4, Z5
 	VPSRLW       $0x08, Z4, Z4
-	VBROADCASTSS 16(DI), Z6
-	VBROADCASTSS 20(DI), Z7
+	VBROADCASTSS 16(R8), Z6
+	VBROADCASTSS 20(R8), Z7
 	VPMADDWD     Z6, Z5, Z6
 	VPADDD       Z6, Z2, Z2
 	VPMADDWD     Z7, Z4, Z6
 	VPADDD       Z6, Z2, Z2
-	VBROADCASTSS 848(DI), Z6
-	VBROADCASTSS 852(DI), Z7
+	VBROADCASTSS 848(R8), Z6
+	VBROADCASTSS 852(R8), Z7
 	VPMADDWD     Z6, Z5, Z5
 	VPADDD       Z5, Z3, Z3
 	VPMADDWD     Z7, Z4, Z4
 	VPADDD       Z4, Z3, Z3
-	VMOVUPS      384(R9), Z4
+	VMOVUPS      384(R10), Z4
 	VPANDD       Z0, Z4, Z5
 	VPSRLW       $0x08, Z4, Z4
-	VBROADCASTSS 24(DI), Z6
-	VBROADCASTSS 28(DI), Z7
+	VBROADCASTSS 24(R8), Z6
+	VBROADCASTSS 28(R8), Z7
 	VPMADDWD     Z6, Z5, Z6
 	VPADDD       Z6, Z2, Z2
 	VPMADDWD     Z7, Z4, Z6
 	VPADDD       Z6, Z2, Z2
-	VBROADCASTSS 856(DI), Z6
-	VBROADCASTSS 860(DI), Z7
+	VBROADCASTSS 856(R8), Z6
+	VBROADCASTSS 860(R8), Z7
 	VPMADDWD     Z6, Z5, Z5
 	VPADDD       Z5, Z3, Z3
 	VPMADDWD     Z7, Z4, Z4
 	VPADDD       Z4, Z3, Z3
-	ADDQ         $+256, R9
-	ADDQ         $+32, DI
-	ADDQ         $-4, R8
-	CMPQ         R8, $+4
+	ADDQ         $+256, R10
+	ADDQ         $+32, R8
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
 	JGE          steps_7
 
 after_steps_7:
-	CMPQ R8, $+0
+	CMPQ R9, $+0
 	JEQ  after_step_7
 
 step_7:
-	VMOVUPS      192(R9), Z4
+	VMOVUPS      192(R10), Z4
 	VPANDD       Z0, Z4, Z5
 	VPSRLW       $0x08, Z4, Z4
-	VBROADCASTSS (DI), Z6
-	VBROADCASTSS 4(DI), Z7
+	VBROADCASTSS (R8), Z6
+	VBROADCASTSS 4(R8), Z7
 	VPMADDWD     Z6, Z5, Z6
 	VPADDD       Z6, Z2, Z2
 	VPMADDWD     Z7, Z4, Z6
 	VPADDD       Z6, Z2, Z2
-	VBROADCASTSS 832(DI), Z6
-	VBROADCASTSS 836(DI), Z7
+	VBROADCASTSS 832(R8), Z6
+	VBROADCASTSS 836(R8), Z7
 	VPMADDWD     Z6, Z5, Z5
 	VPADDD       Z5, Z3, Z3
 	VPMADDWD     Z7, Z4, Z4
 	VPADDD       Z4, Z3, Z3
-	ADDQ         $+64, R9
-	ADDQ         $+8, DI
-	ADDQ         $-1, R8
-	CMPQ         R8, $+0
+	ADDQ         $+64, R10
+	ADDQ         $+8, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          step_7
 
 after_step_7:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
+	MOVQ   56(AX), R8
+	CMPQ   R8, $+0
 	JEQ    after_earlier_10
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z2, Z2
-	MOVQ   t+8(FP), DI
-	MOVQ   80(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z3, Z3
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   80(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   56(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z2, Z2
+	MOVQ   80(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z3, Z3
 
 after_earlier_10:
-	MOVQ         t+8(FP), DI
-	MOVBQZX      160(DI), DI
-	CMPQ         DI, $+0
+	MOVBQZX      160(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_scaled_7
-	MOVQ         t+8(FP), DI
-	MOVQ         48(DI), DI
-	MOVQ         weights+0(FP), R8
-	MOVQ         DX, R9
-	IMULQ        DI, R9
-	ADDQ         R9, R8
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R9
-	ADDQ         R9, DI
-	VBROADCASTSS 12(DI), Z4
-	VMULPS       128(R8), Z4, Z4
+	MOVQ         48(AX), R8
+	MOVQ         weights+0(FP), R9
+	MOVQ         BX, R10
+	IMULQ        R8, R10
+	ADDQ         R10, R9
+	MOVQ         (AX), R8
+	IMUL3Q       $+832, DX, R10
+	ADDQ         R10, R8
+	VBROADCASTSS 12(R8), Z4
+	VMULPS       128(R9), Z4, Z4
 	VCVTDQ2PS    Z2, Z2
 	VMULPS       Z4, Z2, Z2
-	VBROADCASTSS 844(DI), Z4
-	VMULPS       128(R8), Z4, Z4
+	VBROADCASTSS 844(R8), Z4
+	VMULPS       128(R9), Z4, Z4
 	VCVTDQ2PS    Z3, Z3
 	VMULPS       Z4, Z3, Z3
-	MOVQ         t+8(FP), DI
-	MOVQ         168(DI), DI
-	CMPQ         DI, $+0
+	MOVQ         168(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_bias_7
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z4
-	MOVQ         DX, DI
-	SHLQ         $0x04, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	SHLQ         $0x02, DI
-	ADDQ         DI, R8
-	VADDPS       (R8), Z4, Z4
+	VBROADCASTSS 240(AX), Z4
+	MOVQ         BX, R8
+	SHLQ         $0x04, R8
+	MOVQ         168(AX), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Z4, Z4
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z3, Z3
 
 after_bias_7:
-	MOVQ t+8(FP), DI
-	MOVQ 192(DI), DI
-	CMPQ DI, $+0
+	MOVQ 192(AX), R8
+	CMPQ R8, $+0
 	JNE  residual_7
 
 after_residual_7:
-	MOVQ t+8(FP), DI
-	MOVQ 224(DI), DI
-	CMPQ DI, $+0
-	JEQ  rectified_7
-	CMPQ DI, $+2
-	JGT  rare_rectifier_7
-	MOVQ t+8(FP), R8
-	MOVQ 168(R8), R8
+	MOVQ 224(AX), R8
 	CMPQ R8, $+0
+	JEQ  rectified_7
+	CMPQ R8, $+2
+	JGT  rare_rectifier_7
+	MOVQ 168(AX), R9
+	CMPQ R9, $+0
 	JEQ  rare_rectifier_7
 
 clamp_7:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z4
+	VBROADCASTSS 232(AX), Z4
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
-	CMPQ         DI, $+1
+	CMPQ         R8, $+1
 	JEQ          rectified_7
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z4
+	VBROADCASTSS 236(AX), Z4
 	VMINPS       Z2, Z4, Z2
 	VMINPS       Z3, Z4, Z3
 
 rectified_7:
-	MOVQ    t+8(FP), DI
-	MOVBQZX 256(DI), DI
-	CMPQ    DI, $+0
+	MOVBQZX 256(AX), R8
+	CMPQ    R8, $+0
 	JNE     accumulate_7
 
 after_accumulate_7:
 after_scaled_7:
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Z2, (R8)
-	MOVQ    t+8(FP), DI
-	MOVQ    152(DI), DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Z3, (R8)
-	ADDQ    $+2, CX
-	CMPQ    CX, BX
-	JLE     rows_7
-	ADDQ    $+1, DX
+	MOVQ    BX, R8
+	SHLQ    $0x04, R8
+	MOVQ    152(AX), R9
+	MOVQ    DX, R10
+	IMULQ   R9, R10
+	ADDQ    R10, R8
+	MOVQ    128(AX), R9
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Z2, (R9)
+	MOVQ    152(AX), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Z3, (R9)
+	ADDQ    $+2, DX
 	CMPQ    DX, SI
+	JLE     rows_7
+	ADDQ    $+1, BX
+	CMPQ    BX, DI
 	JLE     tile2x16
 
 after_tile2x16:
-	MOVQ CX, AX
+	MOVQ DX, CX
 
 after_tile2:
-	MOVQ t+8(FP), CX
-	MOVQ 24(CX), CX
-	SUBQ AX, CX
-	CMPQ CX, $+1
+	MOVQ 24(AX), DX
+	SUBQ CX, DX
+	CMPQ DX, $+1
 	JLT  after_tile1
-	MOVQ AX, CX
-	MOVQ $+0, DX
+	MOVQ CX, DX
+	MOVQ $+0, BX
 
 	// Tiles of 1 x 64.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+1, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
-	SUBQ $+4, SI
-	CMPQ DX, SI
+	MOVQ 24(AX), SI
+	SUBQ $+1, SI
+	MOVQ 40(AX), DI
+	SUBQ $+4, DI
+	CMPQ BX, DI
 	JGT  after_tile1x64
 
 tile1x64:
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	MOVQ  weights+0(FP), DI
-	MOVQ  DX, R8
-	IMULQ CX, R8
-	ADDQ  R8, DI
-	MOVQ  DI, R8
-	ADDQ  CX, R8
-	ADDQ  CX, R8
-	ADDQ  CX, R8
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	SHLQ  $0x02, CX
-	ADDQ  CX, DI
-	MOVQ  AX, CX
+	MOVQ  48(AX), DX
+	MOVQ  weights+0(FP), R8
+	MOVQ  BX, R9
+	IMULQ DX, R9
+	ADDQ  R9, R8
+	MOVQ  R8, R9
+	ADDQ  DX, R9
+	ADDQ  DX, R9
+	ADDQ  DX, R9
+	MOVQ  48(AX), DX
+	SHLQ  $0x02, DX
+	ADDQ  DX, R8
+	MOVQ  CX, DX
 
 rows_8:
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R8
-	ADDQ         R8, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
+	MOVQ         (AX), R8
+	IMUL3Q       $+832, DX, R9
+	ADDQ         R9, R8
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	MOVQ         R10, R11
+	ADDQ         R9, R11
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	MOVQ         R12, R13
+	ADDQ         R9, R13
+	VBROADCASTSS (R8), Z2
+	VMOVAPS      Z2, Z3
+	VMOVAPS      Z2, Z4
+	VMOVAPS      Z2, Z5
+	MOVBQZX      88(AX), R8
+	CMPQ         R8, $+0
+	JEQ          not_shared_zeros_5
+	JMP          after_shared_zeros_5
+
+not_shared_zeros_5:
+	VPMULLD 64(R10), Z2, Z2
+	VPMULLD 64(R11), Z3, Z3
+	VPMULLD 64(R12), Z4, Z4
+	VPMULLD 64(R13), Z5, Z5
+
+after_shared_zeros_5:
+	MOVQ    (AX), R8
+	IMUL3Q  $+832, DX, R9
+	ADDQ    R9, R8
+	ADDQ    $+64, R8
+	MOVQ    48(AX), R9
+	MOVQ    weights+0(FP), R10
+	MOVQ    BX, R11
+	IMULQ   R9, R11
+	ADDQ    R11, R10
+	MOVQ    R10, R11
+	ADDQ    R9, R11
+	MOVQ    R11, R12
+	ADDQ    R9, R12
+	MOVQ    R12, R13
+	ADDQ    R9, R13
+	MOVQ    32(AX), R9
+	CMPQ    R9, $+4
+	JLT     after_steps_8
+	PCALIGN $+64
+
+steps_8:
+	VMOVUPS      192(R10), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VBROADCASTSS (R8), Z8
+	VBROADCASTSS 4(R8), Z9
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z2, Z2
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z2, Z2
+	VMOVUPS      192(R11), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z3, Z3
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z3, Z3
+	VMOVUPS      192(R12), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z4, Z4
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z4, Z4
+	VMOVUPS      192(R13), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z5, Z5
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z5, Z5
+	VMOVUPS      256(R10), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VBROADCASTSS 8(R8), Z8
+	VBROADCASTSS 12(R8), Z9
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z2, Z2
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z2, Z2
+	VMOVUPS      256(R11), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z3, Z3
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z3, Z3
+	VMOVUPS      256(R12), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z4, Z4
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z4, Z4
+	VMOVUPS      256(R13), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z5, Z5
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z5, Z5
+	VMOVUPS      320(R10), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VBROADCASTSS 16(R8), Z8
+	VBROADCASTSS 20(R8), Z9
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z2, Z2
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z2, Z2
+	VMOVUPS      320(R11), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z3, Z3
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z3, Z3
+	VMOVUPS      320(R12), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z4, Z4
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z4, Z4
+	VMOVUPS      320(R13), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z5, Z5
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z5, Z5
+	VMOVUPS      384(R10), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VBROADCASTSS 24(R8), Z8
+	VBROADCASTSS 28(R8), Z9
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z2, Z2
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z2, Z2
+	VMOVUPS      384(R11), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z3, Z3
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z3, Z3
+	VMOVUPS      384(R12), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z4, Z4
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z4, Z4
+	VMOVUPS      384(R13), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z5, Z5
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z5, Z5
+	ADDQ         $+256, R10
+	ADDQ         $+256, R11
+	ADDQ         $+256, R12
+	ADDQ         $+256, R13
+	ADDQ         $+32, R8
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          steps_8
+
+after_steps_8:
+	CMPQ R9, $+0
+	JEQ  after_step_8
+
+step_8:
+	VMOVUPS      192(R10), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VBROADCASTSS (R8), Z8
+	VBROADCASTSS 4(R8), Z9
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z2, Z2
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z2, Z2
+	VMOVUPS      192(R11), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z3, Z3
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z3, Z3
+	VMOVUPS      192(R12), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z4, Z4
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z4, Z4
+	VMOVUPS      192(R13), Z6
+	VPANDD       Z0, Z6, Z7
+	VPSRLW       $0x08, Z6, Z6
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z5, Z5
+	VPMADDWD     Z9, Z6, Z6
+	VPADDD       Z6, Z5, Z5
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+64, R12
+	ADDQ         $+64, R13
+	ADDQ         $+8, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          step_8
+
+after_step_8:
+	MOVQ   56(AX), R8
+	CMPQ   R8, $+0
+	JEQ    after_earlier_11
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   80(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   56(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z2, Z2
+	VPADDD 64(R9), Z3, Z3
+	VPADDD 128(R9), Z4, Z4
+	VPADDD 192(R9), Z5, Z5
+
+after_earlier_11:
+	MOVBQZX      160(AX), R8
+	CMPQ         R8, $+0
+	JEQ          after_scaled_8
+	MOVQ         48(AX), R8
 	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
+	MOVQ         BX, R10
 	IMULQ        R8, R10
 	ADDQ         R10, R9
 	MOVQ         R9, R10
@@ -8320,637 +8035,343 @@ rows_8:
 	ADDQ         R8, R11
 	MOVQ         R11, R12
 	ADDQ         R8, R12
-	VBROADCASTSS (DI), Z2
-	VMOVAPS      Z2, Z3
-	VMOVAPS      Z2, Z4
-	VMOVAPS      Z2, Z5
-	MOVQ         t+8(FP), DI
-	MOVBQZX      88(DI), DI
-	CMPQ         DI, $+0
-	JEQ          not_shared_zeros_5
-	JMP          after_shared_zeros_5
-
-not_shared_zeros_5:
-	VPMULLD 64(R9), Z2, Z2
-	VPMULLD 64(R10), Z3, Z3
-	VPMULLD 64(R11), Z4, Z4
-	VPMULLD 64(R12), Z5, Z5
-
-after_shared_zeros_5:
-	MOVQ    t+8(FP), DI
-	MOVQ    (DI), DI
-	IMUL3Q  $+832, CX, R8
-	ADDQ    R8, DI
-	ADDQ    $+64, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    48(R8), R8
-	MOVQ    weights+0(FP), R9
-	MOVQ    DX, R10
-	IMULQ   R8, R10
-	ADDQ    R10, R9
-	MOVQ    R9, R10
-	ADDQ    R8, R10
-	MOVQ    R10, R11
-	ADDQ    R8, R11
-	MOVQ    R11, R12
-	ADDQ    R8, R12
-	MOVQ    t+8(FP), R8
-	MOVQ    32(R8), R8
-	CMPQ    R8, $+4
-	JLT     after_steps_8
-	PCALIGN $+64
-
-steps_8:
-	VMOVUPS      192(R9), Z6
-	VPANDD       Z0, Z6, Z7
-	VPSRLW       $0x08, Z6, Z6
-	VBROADCASTSS (DI), Z8
-	VBROADCASTSS 4(DI), Z9
-	VPMADDWD     Z8, Z7, Z7
-	VPADDD       Z7, Z2, Z2
-	VPMADDWD     Z9, Z6, Z6
-	VPADDD       Z6, Z2, Z2
-	VMOVUPS      192(R10), Z6
-	VPANDD       Z0, Z6, Z7
-	VPSRLW       $0x08, Z6, Z6
-	VPMADDWD     Z8, Z7, Z7
-	VPADDD       Z7, Z3, Z3
-	VPMADDWD     Z9, Z6, Z6
-	VPADDD       Z6, Z3, Z3
-	VMOVUPS      192(R11), Z6
-	VPANDD       Z0, Z6, Z7
-	VPSRLW       $0x08, Z6, Z6
-	VPMADDWD     Z8, Z7, Z7
-	VPADDD       Z7, Z4, Z4
-	VPMADDWD     Z9, Z6, Z6
-	VPADDD       Z6, Z4, Z4
-	VMOVUPS      192(R12), Z6
-	VPANDD       Z0, Z6, Z7
-	VPSRLW       $0x08, Z6, Z6
-	VPMADDWD     Z8, Z7, Z7
-	VPADDD       Z7, Z5, Z5
-	VPMADDWD     Z9, Z6, Z6
-	VPADDD       Z6, Z5, Z5
-	VMOVUPS      256(R9), Z6
-	VPANDD       Z0, Z6, Z7
-	VPSRLW       $0x08, Z6, Z6
-	VBROADCASTSS 8(DI), Z8
-	VBROADCASTSS 12(DI), Z9
-	VPMADDWD     Z8, Z7, Z7
-	VPADDD       Z7, Z2, Z2
-	VPMADDWD     Z9, Z6, Z6
-	VPADDD       Z6, Z2, Z2
-	VMOVUPS      256(R10), Z6
-	VPANDD       Z0, Z6, Z7
-	VPSRLW       $0x08, Z6, Z6
-	VPMADDWD     Z8, Z7, Z7
-	VPADDD       Z7, Z3, Z3
-	VPMADDWD     Z9, Z6, Z6
-	VPADDD       Z6, Z3, Z3
-	VMOVUPS      256(R11), Z6
-	VPANDD       Z0, Z6, Z7
-	VPSRLW       $0x08, Z6, Z6
-	VPMADDWD     Z8, Z7, Z7
-	VPADDD       Z7, Z4, Z4
-	VPMADDWD     Z9, Z6, Z6
-	VPADDD       Z6, Z4, Z4
-	VMOVUPS      256(R12), Z6
-	VPANDD       Z0, Z6, Z7
-	VPSRLW       $0x08, Z6, Z6
-	VPMADDWD     Z8, Z7, Z7
-	VPADDD       Z7, Z5, Z5
-	VPMADDWD     Z9, Z6, Z6
-	VPADDD       Z6, Z5, Z5
-	VMOVUPS      320(R9), Z6
-	VPANDD       Z0, Z6, Z7
-	VPSRLW       $0x08, Z6, Z6
-	VBROADCASTSS 16(DI), Z8
-	VBROADCASTSS 20(DI), Z9
-	VPMADDWD     Z8, Z7, Z7
-	VPADDD       Z7, Z2, Z2
-	VPMADDWD     Z9, Z6, Z6
-	VPADDD       Z6, Z2, Z2
-	VMOVUPS      320(R10), Z6
-	VPANDD       Z0, Z6, Z7
-	VPSRLW       $0x08, Z6, Z6
-	VPMADDWD     Z8, Z7, Z7
-	VPADDD       Z7, Z3, Z3
-	VPMADDWD     Z9, Z6, Z6
-	VPADDD       Z6, Z3, Z3
-	VMOVUPS      320(R11), Z6
-	VPANDD       Z0, Z6, Z7
-	VPSRLW       $0x08, Z6, Z6
-	VPMADDWD     Z8, Z7, Z7
-	VPADDD       Z7, Z4, Z4
-	VPMADDWD     Z9, Z6, Z6
-	VPADDD       Z6, Z4, Z4
-	VMOVUPS      320(R12), Z6
-	VPANDD       Z0, Z6, Z7
-	VPSRLW       $0x08, Z6, Z6
-	VPMADDWD     Z8, Z7, Z7
-	VPADDD       Z7, Z5, Z5
-	VPMADDWD     Z9, Z6, Z6
-	VPADDD       Z6, Z5, Z5
-	VMOVUPS      384(R9), Z6
-	VPANDD       Z0, Z6, Z7
-	VPSRLW       $0x08, Z6, Z6
-	VBROADCASTSS 24(DI), Z8
-	VBROADCASTSS 28(DI), Z9
-	VPMADDWD     Z8, Z7, Z7
-	VPADDD       Z7, Z2, Z2
-	VPMADDWD     Z9, Z6, Z6
-	VPADDD       Z6, Z2, Z2
-	VMOVUPS      384(R10), Z6
-	VPANDD       Z0, Z6, Z7
-	VPSRLW       $0x08, Z6, Z6
-	VPMADDWD     Z8, Z7, Z7
-	VPADDD       Z7, Z3, Z3
-	VPMADDWD     Z9, Z6, Z6
-	VPADDD       Z6, Z3, Z3
-	VMOVUPS      384(R11), Z6
-	VPANDD       Z0, Z6, Z7
-	VPSRLW       $0x08, Z6, Z6
-	VPMADDWD     Z8, Z7, Z7
-	VPADDD       Z7, Z4, Z4
-	VPMADDWD     Z9, Z6, Z6
-	VPADDD       Z6, Z4, Z4
-	VMOVUPS      384(R12), Z6
-	VPANDD       Z0, Z6, Z7
-	VPSRLW       $0x08, Z6, Z6
-	VPMADDWD     Z8, Z7, Z7
-	VPADDD       Z7, Z5, Z5
-	VPMADDWD     Z9, Z6, Z6
-	VPADDD       Z6, Z5, Z5
-	ADDQ         $+256, R9
-	ADDQ         $+256, R10
-	ADDQ         $+256, R11
-	ADDQ         $+256, R12
-	ADDQ         $+32, DI
-	ADDQ         $-4, R8
-	CMPQ         R8, $+4
-	JGE          steps_8
-
-after_steps_8:
-	CMPQ R8, $+0
-	JEQ  after_step_8
-
-step_8:
-	VMOVUPS      192(R9), Z6
-	VPANDD       Z0, Z6, Z7
-	VPSRLW       $0x08, Z6, Z6
-	VBROADCASTSS (DI), Z8
-	VBROADCASTSS 4(DI), Z9
-	VPMADDWD     Z8, Z7, Z7
-	VPADDD       Z7, Z2, Z2
-	VPMADDWD     Z9, Z6, Z6
-	VPADDD       Z6, Z2, Z2
-	VMOVUPS      192(R10), Z6
-	VPANDD       Z0, Z6, Z7
-	VPSRLW       $0x08, Z6, Z6
-	VPMADDWD     Z8, Z7, Z7
-	VPADDD       Z7, Z3, Z3
-	VPMADDWD     Z9, Z6, Z6
-	VPADDD       Z6, Z3, Z3
-	VMOVUPS      192(R11), Z6
-	VPANDD       Z0, Z6, Z7
-	VPSRLW       $0x08, Z6, Z6
-	VPMADDWD     Z8, Z7, Z7
-	VPADDD       Z7, Z4, Z4
-	VPMADDWD     Z9, Z6, Z6
-	VPADDD       Z6, Z4, Z4
-	VMOVUPS      192(R12), Z6
-	VPANDD       Z0, Z6, Z7
-	VPSRLW       $0x08, Z6, Z6
-	VPMADDWD     Z8, Z7, Z7
-	VPADDD       Z7, Z5, Z5
-	VPMADDWD     Z9, Z6, Z6
-	VPADDD       Z6, Z5, Z5
-	ADDQ         $+64, R9
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+64, R12
-	ADDQ         $+8, DI
-	ADDQ         $-1, R8
-	CMPQ         R8, $+0
-	JNE          step_8
-
-after_step_8:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_earlier_11
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z2, Z2
-	VPADDD 64(R8), Z3, Z3
-	VPADDD 128(R8), Z4, Z4
-	VPADDD 192(R8), Z5, Z5
-
-after_earlier_11:
-	MOVQ         t+8(FP), DI
-	MOVBQZX      160(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_scaled_8
-	MOVQ         t+8(FP), DI
-	MOVQ         48(DI), DI
-	MOVQ         weights+0(FP), R8
-	MOVQ         DX, R9
-	IMULQ        DI, R9
-	ADDQ         R9, R8
-	MOVQ         R8, R9
-	ADDQ         DI, R9
-	MOVQ         R9, R10
-	ADDQ         DI, R10
-	MOVQ         R10, R11
-	ADDQ         DI, R11
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R12
-	ADDQ         R12, DI
-	VBROADCASTSS 12(DI), Z6
-	VMULPS       128(R8), Z6, Z7
+	MOVQ         (AX), R8
+	IMUL3Q       $+832, DX, R13
+	ADDQ         R13, R8
+	VBROADCASTSS 12(R8), Z6
+	VMULPS       128(R9), Z6, Z7
 	VCVTDQ2PS    Z2, Z2
 	VMULPS       Z7, Z2, Z2
-	VMULPS       128(R9), Z6, Z7
+	VMULPS       128(R10), Z6, Z7
 	VCVTDQ2PS    Z3, Z3
 	VMULPS       Z7, Z3, Z3
-	VMULPS       128(R10), Z6, Z7
+	VMULPS       128(R11), Z6, Z7
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z7, Z4, Z4
-	VMULPS       128(R11), Z6, Z6
+	VMULPS       128(R12), Z6, Z6
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z6, Z5, Z5
-	MOVQ         t+8(FP), DI
-	MOVQ         168(DI), DI
-	CMPQ         DI, $+0
+	MOVQ         168(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_bias_8
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z6
-	MOVQ         DX, DI
-	SHLQ         $0x04, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	SHLQ         $0x02, DI
-	ADDQ         DI, R8
-	VADDPS       (R8), Z6, Z7
+	VBROADCASTSS 240(AX), Z6
+	MOVQ         BX, R8
+	SHLQ         $0x04, R8
+	MOVQ         168(AX), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Z6, Z7
 	VADDPS       Z7, Z2, Z2
-	VADDPS       64(R8), Z6, Z7
+	VADDPS       64(R9), Z6, Z7
 	VADDPS       Z7, Z3, Z3
-	VADDPS       128(R8), Z6, Z7
+	VADDPS       128(R9), Z6, Z7
 	VADDPS       Z7, Z4, Z4
-	VADDPS       192(R8), Z6, Z6
+	VADDPS       192(R9), Z6, Z6
 	VADDPS       Z6, Z5, Z5
 
 after_bias_8:
-	MOVQ t+8(FP), DI
-	MOVQ 192(DI), DI
-	CMPQ DI, $+0
+	MOVQ 192(AX), R8
+	CMPQ R8, $+0
 	JNE  residual_8
 
 after_residual_8:
-	MOVQ t+8(FP), DI
-	MOVQ 224(DI), DI
-	CMPQ DI, $+0
-	JEQ  rectified_8
-	CMPQ DI, $+2
-	JGT  rare_rectifier_8
-	MOVQ t+8(FP), R8
-	MOVQ 168(R8), R8
+	MOVQ 224(AX), R8
 	CMPQ R8, $+0
+	JEQ  rectified_8
+	CMPQ R8, $+2
+	JGT  rare_rectifier_8
+	MOVQ 168(AX), R9
+	CMPQ R9, $+0
 	JEQ  rare_rectifier_8
 
 clamp_8:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z6
+	VBROADCASTSS 232(AX), Z6
 	VMAXPS       Z2, Z6, Z2
 	VMAXPS       Z3, Z6, Z3
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
-	CMPQ         DI, $+1
+	CMPQ         R8, $+1
 	JEQ          rectified_8
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z6
+	VBROADCASTSS 236(AX), Z6
 	VMINPS       Z2, Z6, Z2
 	VMINPS       Z3, Z6, Z3
 	VMINPS       Z4, Z6, Z4
 	VMINPS       Z5, Z6, Z5
 
 rectified_8:
-	MOVQ    t+8(FP), DI
-	MOVBQZX 256(DI), DI
-	CMPQ    DI, $+0
+	MOVBQZX 256(AX), R8
+	CMPQ    R8, $+0
 	JNE     accumulate_8
 
 after_accumulate_8:
 after_scaled_8:
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Z2, (R8)
-	VMOVUPS Z3, 64(R8)
-	VMOVUPS Z4, 128(R8)
-	VMOVUPS Z5, 192(R8)
-	ADDQ    $+1, CX
-	CMPQ    CX, BX
-	JLE     rows_8
-	ADDQ    $+4, DX
+	MOVQ    BX, R8
+	SHLQ    $0x04, R8
+	MOVQ    152(AX), R9
+	MOVQ    DX, R10
+	IMULQ   R9, R10
+	ADDQ    R10, R8
+	MOVQ    128(AX), R9
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Z2, (R9)
+	VMOVUPS Z3, 64(R9)
+	VMOVUPS Z4, 128(R9)
+	VMOVUPS Z5, 192(R9)
+	ADDQ    $+1, DX
 	CMPQ    DX, SI
+	JLE     rows_8
+	ADDQ    $+4, BX
+	CMPQ    BX, DI
 	JLE     tile1x64
 
 after_tile1x64:
 	// Tiles of 1 x 16.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+1, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
+	MOVQ 24(AX), SI
 	SUBQ $+1, SI
-	CMPQ DX, SI
+	MOVQ 40(AX), DI
+	SUBQ $+1, DI
+	CMPQ BX, DI
 	JGT  after_tile1x16
 
 tile1x16:
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	MOVQ  weights+0(FP), DI
-	MOVQ  DX, R8
-	IMULQ CX, R8
-	ADDQ  R8, DI
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	ADDQ  CX, DI
-	MOVQ  AX, CX
+	MOVQ  48(AX), DX
+	MOVQ  weights+0(FP), R8
+	MOVQ  BX, R9
+	IMULQ DX, R9
+	ADDQ  R9, R8
+	MOVQ  48(AX), DX
+	ADDQ  DX, R8
+	MOVQ  CX, DX
 
 rows_9:
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R8
-	ADDQ         R8, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
-	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
-	IMULQ        R8, R10
-	ADDQ         R10, R9
-	VBROADCASTSS (DI), Z2
-	MOVQ         t+8(FP), DI
-	MOVBQZX      88(DI), DI
-	CMPQ         DI, $+0
+	MOVQ         (AX), R8
+	IMUL3Q       $+832, DX, R9
+	ADDQ         R9, R8
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	VBROADCASTSS (R8), Z2
+	MOVBQZX      88(AX), R8
+	CMPQ         R8, $+0
 	JEQ          not_shared_zeros_6
 	JMP          after_shared_zeros_6
 
 not_shared_zeros_6:
-	VPMULLD 64(R9), Z2, Z2
+	VPMULLD 64(R10), Z2, Z2
 
 after_shared_zeros_6:
-	MOVQ    t+8(FP), DI
-	MOVQ    (DI), DI
-	IMUL3Q  $+832, CX, R8
-	ADDQ    R8, DI
-	ADDQ    $+64, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    48(R8), R8
-	MOVQ    weights+0(FP), R9
-	MOVQ    DX, R10
-	IMULQ   R8, R10
-	ADDQ    R10, R9
-	MOVQ    t+8(FP), R8
-	MOVQ    32(R8), R8
-	CMPQ    R8, $+4
+	MOVQ    (AX), R8
+	IMUL3Q  $+832, DX, R9
+	ADDQ    R9, R8
+	ADDQ    $+64, R8
+	MOVQ    48(AX), R9
+	MOVQ    weights+0(FP), R10
+	MOVQ    BX, R11
+	IMULQ   R9, R11
+	ADDQ    R11, R10
+	MOVQ    32(AX), R9
+	CMPQ    R9, $+4
 	JLT     after_steps_9
 	PCALIGN $+64
 
 steps_9:
-	VMOVUPS      192(R9), Z3
+	VMOVUPS      192(R10), Z3
 	VPANDD       Z0, Z3, Z4
 	VPSRLW       $0x08, Z3, Z3
-	VBROADCASTSS (DI), Z5
-	VBROADCASTSS 4(DI), Z6
+	VBROADCASTSS (R8), Z5
+	VBROADCASTSS 4(R8), Z6
 	VPMADDWD     Z5, Z4, Z4
 	VPADDD       Z4, Z2, Z2
 	VPMADDWD     Z6, Z3, Z3
 	VPADDD       Z3, Z2, Z2
-	VMOVUPS      256(R9), Z3
+	VMOVUPS      256(R10), Z3
 	VPANDD       Z0, Z3, Z4
 	VPSRLW       $0x08, Z3, Z3
-	VBROADCASTSS 8(DI), Z5
-	VBROADCASTSS 12(DI), Z6
+	VBROADCASTSS 8(R8), Z5
+	VBROADCASTSS 12(R8), Z6
 	VPMADDWD     Z5, Z4, Z4
 	VPADDD       Z4, Z2, Z2
 	VPMADDWD     Z6, Z3, Z3
 	VPADDD       Z3, Z2, Z2
-	VMOVUPS      320(R9), Z3
+	VMOVUPS      320(R10), Z3
 	VPANDD       Z0, Z3, Z4
 	VPSRLW       $0x08, Z3, Z3
-	VBROADCASTSS 16(DI), Z5
-	VBROADCASTSS 20(DI), Z6
+	VBROADCASTSS 16(R8), Z5
+	VBROADCASTSS 20(R8), Z6
 	VPMADDWD     Z5, Z4, Z4
 	VPADDD       Z4, Z2, Z2
 	VPMADDWD     Z6, Z3, Z3
 	VPADDD       Z3, Z2, Z2
-	VMOVUPS      384(R9), Z3
+	VMOVUPS      384(R10), Z3
 	VPANDD       Z0, Z3, Z4
 	VPSRLW       $0x08, Z3, Z3
-	VBROADCASTSS 24(DI), Z5
-	VBROADCASTSS 28(DI), Z6
+	VBROADCASTSS 24(R8), Z5
+	VBROADCASTSS 28(R8), Z6
 	VPMADDWD     Z5, Z4, Z4
 	VPADDD       Z4, Z2, Z2
 	VPMADDWD     Z6, Z3, Z3
 	VPADDD       Z3, Z2, Z2
-	ADDQ         $+256, R9
-	ADDQ         $+32, DI
-	ADDQ         $-4, R8
-	CMPQ         R8, $+4
+	ADDQ         $+256, R10
+	ADDQ         $+32, R8
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
 	JGE          steps_9
 
 after_steps_9:
-	CMPQ R8, $+0
+	CMPQ R9, $+0
 	JEQ  after_step_9
 
 step_9:
-	VMOVUPS      192(R9), Z3
+	VMOVUPS      192(R10), Z3
 	VPANDD       Z0, Z3, Z4
 	VPSRLW       $0x08, Z3, Z3
-	VBROADCASTSS (DI), Z5
-	VBROADCASTSS 4(DI), Z6
+	VBROADCASTSS (R8), Z5
+	VBROADCASTSS 4(R8), Z6
 	VPMADDWD     Z5, Z4, Z4
 	VPADDD       Z4, Z2, Z2
 	VPMADDWD     Z6, Z3, Z3
 	VPADDD       Z3, Z2, Z2
-	ADDQ         $+64, R9
-	ADDQ         $+8, DI
-	ADDQ         $-1, R8
-	CMPQ         R8, $+0
+	ADDQ         $+64, R10
+	ADDQ         $+8, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          step_9
 
 after_step_9:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
+	MOVQ   56(AX), R8
+	CMPQ   R8, $+0
 	JEQ    after_earlier_12
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z2, Z2
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   80(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   56(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z2, Z2
 
 after_earlier_12:
-	MOVQ         t+8(FP), DI
-	MOVBQZX      160(DI), DI
-	CMPQ         DI, $+0
+	MOVBQZX      160(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_scaled_9
-	MOVQ         t+8(FP), DI
-	MOVQ         48(DI), DI
-	MOVQ         weights+0(FP), R8
-	MOVQ         DX, R9
-	IMULQ        DI, R9
-	ADDQ         R9, R8
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+832, CX, R9
-	ADDQ         R9, DI
-	VBROADCASTSS 12(DI), Z3
-	VMULPS       128(R8), Z3, Z3
+	MOVQ         48(AX), R8
+	MOVQ         weights+0(FP), R9
+	MOVQ         BX, R10
+	IMULQ        R8, R10
+	ADDQ         R10, R9
+	MOVQ         (AX), R8
+	IMUL3Q       $+832, DX, R10
+	ADDQ         R10, R8
+	VBROADCASTSS 12(R8), Z3
+	VMULPS       128(R9), Z3, Z3
 	VCVTDQ2PS    Z2, Z2
 	VMULPS       Z3, Z2, Z2
-	MOVQ         t+8(FP), DI
-	MOVQ         168(DI), DI
-	CMPQ         DI, $+0
+	MOVQ         168(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_bias_9
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z3
-	MOVQ         DX, DI
-	SHLQ         $0x04, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	SHLQ         $0x02, DI
-	ADDQ         DI, R8
-	VADDPS       (R8), Z3, Z3
+	VBROADCASTSS 240(AX), Z3
+	MOVQ         BX, R8
+	SHLQ         $0x04, R8
+	MOVQ         168(AX), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Z3, Z3
 	VADDPS       Z3, Z2, Z2
 
 after_bias_9:
-	MOVQ t+8(FP), DI
-	MOVQ 192(DI), DI
-	CMPQ DI, $+0
+	MOVQ 192(AX), R8
+	CMPQ R8, $+0
 	JNE  residual_9
 
 after_residual_9:
-	MOVQ t+8(FP), DI
-	MOVQ 224(DI), DI
-	CMPQ DI, $+0
-	JEQ  rectified_9
-	CMPQ DI, $+2
-	JGT  rare_rectifier_9
-	MOVQ t+8(FP), R8
-	MOVQ 168(R8), R8
+	MOVQ 224(AX), R8
 	CMPQ R8, $+0
+	JEQ  rectified_9
+	CMPQ R8, $+2
+	JGT  rare_rectifier_9
+	MOVQ 168(AX), R9
+	CMPQ R9, $+0
 	JEQ  rare_rectifier_9
 
 clamp_9:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z3
+	VBROADCASTSS 232(AX), Z3
 	VMAXPS       Z2, Z3, Z2
-	CMPQ         DI, $+1
+	CMPQ         R8, $+1
 	JEQ          rectified_9
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z3
+	VBROADCASTSS 236(AX), Z3
 	VMINPS       Z2, Z3, Z2
 
 rectified_9:
-	MOVQ    t+8(FP), DI
-	MOVBQZX 256(DI), DI
-	CMPQ    DI, $+0
+	MOVBQZX 256(AX), R8
+	CMPQ    R8, $+0
 	JNE     accumulate_9
 
 after_accumulate_9:
 after_scaled_9:
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Z2, (R8)
-	ADDQ    $+1, CX
-	CMPQ    CX, BX
-	JLE     rows_9
+	MOVQ    BX, R8
+	SHLQ    $0x04, R8
+	MOVQ    152(AX), R9
+	MOVQ    DX, R10
+	IMULQ   R9, R10
+	ADDQ    R10, R8
+	MOVQ    128(AX), R9
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Z2, (R9)
 	ADDQ    $+1, DX
 	CMPQ    DX, SI
+	JLE     rows_9
+	ADDQ    $+1, BX
+	CMPQ    BX, DI
 	JLE     tile1x16
 
 after_tile1x16:
-	MOVQ CX, AX
+	MOVQ DX, CX
 
 after_tile1:
 	VZEROUPPER
 	RET
 
 residual:
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   216(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   192(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z8, Z8
-	VADDPS 64(R9), Z9, Z9
-	VADDPS 128(R9), Z10, Z10
-	VADDPS 192(R9), Z7, Z7
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z12, Z12
-	VADDPS 64(R9), Z13, Z13
-	VADDPS 128(R9), Z14, Z14
-	VADDPS 192(R9), Z11, Z11
-	ADDQ   R8, R9
-	VADDPS (R9), Z16, Z16
-	VADDPS 64(R9), Z17, Z17
-	VADDPS 128(R9), Z18, Z18
-	VADDPS 192(R9), Z15, Z15
-	ADDQ   R8, R9
-	VADDPS (R9), Z3, Z3
-	VADDPS 64(R9), Z4, Z4
-	VADDPS 128(R9), Z5, Z5
-	VADDPS 192(R9), Z6, Z6
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   216(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   192(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z8, Z8
+	VADDPS 64(R10), Z9, Z9
+	VADDPS 128(R10), Z10, Z10
+	VADDPS 192(R10), Z7, Z7
+	MOVQ   216(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z12, Z12
+	VADDPS 64(R10), Z13, Z13
+	VADDPS 128(R10), Z14, Z14
+	VADDPS 192(R10), Z11, Z11
+	ADDQ   R9, R10
+	VADDPS (R10), Z16, Z16
+	VADDPS 64(R10), Z17, Z17
+	VADDPS 128(R10), Z18, Z18
+	VADDPS 192(R10), Z15, Z15
+	ADDQ   R9, R10
+	VADDPS (R10), Z3, Z3
+	VADDPS 64(R10), Z4, Z4
+	VADDPS 128(R10), Z5, Z5
+	VADDPS 192(R10), Z6, Z6
 	JMP    after_residual
 
 rare_rectifier:
-	CMPQ         R8, $+5
+	CMPQ         R9, $+5
 	JNE          after_swish
 	VBROADCASTSD each_c0400000<>+0(SB), Z19
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z20
@@ -9038,9 +8459,8 @@ rare_rectifier:
 	JMP          rectified
 
 after_swish:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 244(R9), Z19
-	CMPQ         R8, $+4
+	VBROADCASTSS 244(AX), Z19
+	CMPQ         R9, $+4
 	JNE          after_leak
 	VCMPPS       $0x11, Z1, Z8, K1
 	VMULPS       Z19, Z8, Z20
@@ -9093,10 +8513,9 @@ after_swish:
 	JMP          rectified
 
 after_leak:
-	CMPQ         R8, $+3
+	CMPQ         R9, $+3
 	JNE          after_ramp
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 248(R9), Z20
+	VBROADCASTSS 248(AX), Z20
 	VFMADD213PS  Z20, Z19, Z8
 	VFMADD213PS  Z20, Z19, Z9
 	VFMADD213PS  Z20, Z19, Z10
@@ -9115,8 +8534,7 @@ after_leak:
 	VFMADD213PS  Z20, Z19, Z6
 
 after_ramp:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 240(R9), Z19
+	VBROADCASTSS 240(AX), Z19
 	VADDPS       Z19, Z8, Z8
 	VADDPS       Z19, Z9, Z9
 	VADDPS       Z19, Z10, Z10
@@ -9136,71 +8554,65 @@ after_ramp:
 	JMP          clamp
 
 accumulate:
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   152(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   128(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z8, Z8
-	VADDPS 64(R9), Z9, Z9
-	VADDPS 128(R9), Z10, Z10
-	VADDPS 192(R9), Z7, Z7
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z12, Z12
-	VADDPS 64(R9), Z13, Z13
-	VADDPS 128(R9), Z14, Z14
-	VADDPS 192(R9), Z11, Z11
-	ADDQ   R8, R9
-	VADDPS (R9), Z16, Z16
-	VADDPS 64(R9), Z17, Z17
-	VADDPS 128(R9), Z18, Z18
-	VADDPS 192(R9), Z15, Z15
-	ADDQ   R8, R9
-	VADDPS (R9), Z3, Z3
-	VADDPS 64(R9), Z4, Z4
-	VADDPS 128(R9), Z5, Z5
-	VADDPS 192(R9), Z6, Z6
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   152(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   128(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z8, Z8
+	VADDPS 64(R10), Z9, Z9
+	VADDPS 128(R10), Z10, Z10
+	VADDPS 192(R10), Z7, Z7
+	MOVQ   152(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z12, Z12
+	VADDPS 64(R10), Z13, Z13
+	VADDPS 128(R10), Z14, Z14
+	VADDPS 192(R10), Z11, Z11
+	ADDQ   R9, R10
+	VADDPS (R10), Z16, Z16
+	VADDPS 64(R10), Z17, Z17
+	VADDPS 128(R10), Z18, Z18
+	VADDPS 192(R10), Z15, Z15
+	ADDQ   R9, R10
+	VADDPS (R10), Z3, Z3
+	VADDPS 64(R10), Z4, Z4
+	VADDPS 128(R10), Z5, Z5
+	VADDPS 192(R10), Z6, Z6
 	JMP    after_accumulate
 
 residual_2:
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   216(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   192(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z6, Z6
-	VADDPS 64(R9), Z5, Z5
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z8, Z8
-	VADDPS 64(R9), Z7, Z7
-	ADDQ   R8, R9
-	VADDPS (R9), Z10, Z10
-	VADDPS 64(R9), Z9, Z9
-	ADDQ   R8, R9
-	VADDPS (R9), Z3, Z3
-	VADDPS 64(R9), Z4, Z4
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   216(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   192(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z6, Z6
+	VADDPS 64(R10), Z5, Z5
+	MOVQ   216(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z8, Z8
+	VADDPS 64(R10), Z7, Z7
+	ADDQ   R9, R10
+	VADDPS (R10), Z10, Z10
+	VADDPS 64(R10), Z9, Z9
+	ADDQ   R9, R10
+	VADDPS (R10), Z3, Z3
+	VADDPS 64(R10), Z4, Z4
 	JMP    after_residual_2
 
 rare_rectifier_2:
-	CMPQ         R8, $+5
+	CMPQ         R9, $+5
 	JNE          after_swish_2
 	VBROADCASTSD each_c0400000<>+0(SB), Z11
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z12
@@ -9248,9 +8660,8 @@ rare_rectifier_2:
 	JMP          rectified_2
 
 after_swish_2:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 244(R9), Z11
-	CMPQ         R8, $+4
+	VBROADCASTSS 244(AX), Z11
+	CMPQ         R9, $+4
 	JNE          after_leak_2
 	VCMPPS       $0x11, Z1, Z6, K1
 	VMULPS       Z11, Z6, Z12
@@ -9279,10 +8690,9 @@ after_swish_2:
 	JMP          rectified_2
 
 after_leak_2:
-	CMPQ         R8, $+3
+	CMPQ         R9, $+3
 	JNE          after_ramp_2
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 248(R9), Z12
+	VBROADCASTSS 248(AX), Z12
 	VFMADD213PS  Z12, Z11, Z6
 	VFMADD213PS  Z12, Z11, Z5
 	VFMADD213PS  Z12, Z11, Z8
@@ -9293,8 +8703,7 @@ after_leak_2:
 	VFMADD213PS  Z12, Z11, Z4
 
 after_ramp_2:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 240(R9), Z11
+	VBROADCASTSS 240(AX), Z11
 	VADDPS       Z11, Z6, Z6
 	VADDPS       Z11, Z5, Z5
 	VADDPS       Z11, Z8, Z8
@@ -9306,59 +8715,53 @@ after_ramp_2:
 	JMP          clamp_2
 
 accumulate_2:
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   152(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   128(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z6, Z6
-	VADDPS 64(R9), Z5, Z5
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z8, Z8
-	VADDPS 64(R9), Z7, Z7
-	ADDQ   R8, R9
-	VADDPS (R9), Z10, Z10
-	VADDPS 64(R9), Z9, Z9
-	ADDQ   R8, R9
-	VADDPS (R9), Z3, Z3
-	VADDPS 64(R9), Z4, Z4
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   152(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   128(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z6, Z6
+	VADDPS 64(R10), Z5, Z5
+	MOVQ   152(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z8, Z8
+	VADDPS 64(R10), Z7, Z7
+	ADDQ   R9, R10
+	VADDPS (R10), Z10, Z10
+	VADDPS 64(R10), Z9, Z9
+	ADDQ   R9, R10
+	VADDPS (R10), Z3, Z3
+	VADDPS 64(R10), Z4, Z4
 	JMP    after_accumulate_2
 
 residual_3:
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   216(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   192(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z4, Z4
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z5, Z5
-	ADDQ   R8, R9
-	VADDPS (R9), Z6, Z6
-	ADDQ   R8, R9
-	VADDPS (R9), Z3, Z3
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   216(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   192(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z4, Z4
+	MOVQ   216(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z5, Z5
+	ADDQ   R9, R10
+	VADDPS (R10), Z6, Z6
+	ADDQ   R9, R10
+	VADDPS (R10), Z3, Z3
 	JMP    after_residual_3
 
 rare_rectifier_3:
-	CMPQ         R8, $+5
+	CMPQ         R9, $+5
 	JNE          after_swish_3
 	VBROADCASTSD each_c0400000<>+0(SB), Z7
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z8
@@ -9386,9 +8789,8 @@ rare_rectifier_3:
 	JMP          rectified_3
 
 after_swish_3:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 244(R9), Z7
-	CMPQ         R8, $+4
+	VBROADCASTSS 244(AX), Z7
+	CMPQ         R9, $+4
 	JNE          after_leak_3
 	VCMPPS       $0x11, Z1, Z4, K1
 	VMULPS       Z7, Z4, Z8
@@ -9405,18 +8807,16 @@ after_swish_3:
 	JMP          rectified_3
 
 after_leak_3:
-	CMPQ         R8, $+3
+	CMPQ         R9, $+3
 	JNE          after_ramp_3
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 248(R9), Z8
+	VBROADCASTSS 248(AX), Z8
 	VFMADD213PS  Z8, Z7, Z4
 	VFMADD213PS  Z8, Z7, Z5
 	VFMADD213PS  Z8, Z7, Z6
 	VFMADD213PS  Z8, Z7, Z3
 
 after_ramp_3:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 240(R9), Z7
+	VBROADCASTSS 240(AX), Z7
 	VADDPS       Z7, Z4, Z4
 	VADDPS       Z7, Z5, Z5
 	VADDPS       Z7, Z6, Z6
@@ -9424,67 +8824,61 @@ after_ramp_3:
 	JMP          clamp_3
 
 accumulate_3:
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   152(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   128(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z4, Z4
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z5, Z5
-	ADDQ   R8, R9
-	VADDPS (R9), Z6, Z6
-	ADDQ   R8, R9
-	VADDPS (R9), Z3, Z3
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   152(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   128(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z4, Z4
+	MOVQ   152(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z5, Z5
+	ADDQ   R9, R10
+	VADDPS (R10), Z6, Z6
+	ADDQ   R9, R10
+	VADDPS (R10), Z3, Z3
 	JMP    after_accumulate_3
 
 residual_4:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z2, Z2
-	VADDPS 64(R8), Z3, Z3
-	VADDPS 128(R8), Z4, Z4
-	VADDPS 192(R8), Z5, Z5
-	MOVQ   t+8(FP), DI
-	MOVQ   216(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z6, Z6
-	VADDPS 64(R8), Z7, Z7
-	VADDPS 128(R8), Z8, Z8
-	VADDPS 192(R8), Z9, Z9
-	ADDQ   DI, R8
-	VADDPS (R8), Z10, Z10
-	VADDPS 64(R8), Z11, Z11
-	VADDPS 128(R8), Z12, Z12
-	VADDPS 192(R8), Z13, Z13
-	ADDQ   DI, R8
-	VADDPS (R8), Z14, Z14
-	VADDPS 64(R8), Z15, Z15
-	VADDPS 128(R8), Z16, Z16
-	VADDPS 192(R8), Z17, Z17
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   216(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   192(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z2, Z2
+	VADDPS 64(R9), Z3, Z3
+	VADDPS 128(R9), Z4, Z4
+	VADDPS 192(R9), Z5, Z5
+	MOVQ   216(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z6, Z6
+	VADDPS 64(R9), Z7, Z7
+	VADDPS 128(R9), Z8, Z8
+	VADDPS 192(R9), Z9, Z9
+	ADDQ   R8, R9
+	VADDPS (R9), Z10, Z10
+	VADDPS 64(R9), Z11, Z11
+	VADDPS 128(R9), Z12, Z12
+	VADDPS 192(R9), Z13, Z13
+	ADDQ   R8, R9
+	VADDPS (R9), Z14, Z14
+	VADDPS 64(R9), Z15, Z15
+	VADDPS 128(R9), Z16, Z16
+	VADDPS 192(R9), Z17, Z17
 	JMP    after_residual_4
 
 rare_rectifier_4:
-	CMPQ         DI, $+5
+	CMPQ         R8, $+5
 	JNE          after_swish_4
 	VBROADCASTSD each_c0400000<>+0(SB), Z18
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z19
@@ -9572,9 +8966,8 @@ rare_rectifier_4:
 	JMP          rectified_4
 
 after_swish_4:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z18
-	CMPQ         DI, $+4
+	VBROADCASTSS 244(AX), Z18
+	CMPQ         R8, $+4
 	JNE          after_leak_4
 	VCMPPS       $0x11, Z1, Z2, K1
 	VMULPS       Z18, Z2, Z19
@@ -9627,10 +9020,9 @@ after_swish_4:
 	JMP          rectified_4
 
 after_leak_4:
-	CMPQ         DI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_4
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z19
+	VBROADCASTSS 248(AX), Z19
 	VFMADD213PS  Z19, Z18, Z2
 	VFMADD213PS  Z19, Z18, Z3
 	VFMADD213PS  Z19, Z18, Z4
@@ -9649,8 +9041,7 @@ after_leak_4:
 	VFMADD213PS  Z19, Z18, Z17
 
 after_ramp_4:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z18
+	VBROADCASTSS 240(AX), Z18
 	VADDPS       Z18, Z2, Z2
 	VADDPS       Z18, Z3, Z3
 	VADDPS       Z18, Z4, Z4
@@ -9670,67 +9061,61 @@ after_ramp_4:
 	JMP          clamp_4
 
 accumulate_4:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   128(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z2, Z2
-	VADDPS 64(R8), Z3, Z3
-	VADDPS 128(R8), Z4, Z4
-	VADDPS 192(R8), Z5, Z5
-	MOVQ   t+8(FP), DI
-	MOVQ   152(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z6, Z6
-	VADDPS 64(R8), Z7, Z7
-	VADDPS 128(R8), Z8, Z8
-	VADDPS 192(R8), Z9, Z9
-	ADDQ   DI, R8
-	VADDPS (R8), Z10, Z10
-	VADDPS 64(R8), Z11, Z11
-	VADDPS 128(R8), Z12, Z12
-	VADDPS 192(R8), Z13, Z13
-	ADDQ   DI, R8
-	VADDPS (R8), Z14, Z14
-	VADDPS 64(R8), Z15, Z15
-	VADDPS 128(R8), Z16, Z16
-	VADDPS 192(R8), Z17, Z17
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   152(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z2, Z2
+	VADDPS 64(R9), Z3, Z3
+	VADDPS 128(R9), Z4, Z4
+	VADDPS 192(R9), Z5, Z5
+	MOVQ   152(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z6, Z6
+	VADDPS 64(R9), Z7, Z7
+	VADDPS 128(R9), Z8, Z8
+	VADDPS 192(R9), Z9, Z9
+	ADDQ   R8, R9
+	VADDPS (R9), Z10, Z10
+	VADDPS 64(R9), Z11, Z11
+	VADDPS 128(R9), Z12, Z12
+	VADDPS 192(R9), Z13, Z13
+	ADDQ   R8, R9
+	VADDPS (R9), Z14, Z14
+	VADDPS 64(R9), Z15, Z15
+	VADDPS 128(R9), Z16, Z16
+	VADDPS 192(R9), Z17, Z17
 	JMP    after_accumulate_4
 
 residual_5:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z2, Z2
-	MOVQ   t+8(FP), DI
-	MOVQ   216(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z3, Z3
-	ADDQ   DI, R8
-	VADDPS (R8), Z4, Z4
-	ADDQ   DI, R8
-	VADDPS (R8), Z5, Z5
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   216(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   192(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z2, Z2
+	MOVQ   216(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z3, Z3
+	ADDQ   R8, R9
+	VADDPS (R9), Z4, Z4
+	ADDQ   R8, R9
+	VADDPS (R9), Z5, Z5
 	JMP    after_residual_5
 
 rare_rectifier_5:
-	CMPQ         DI, $+5
+	CMPQ         R8, $+5
 	JNE          after_swish_5
 	VBROADCASTSD each_c0400000<>+0(SB), Z6
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z7
@@ -9758,9 +9143,8 @@ rare_rectifier_5:
 	JMP          rectified_5
 
 after_swish_5:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z6
-	CMPQ         DI, $+4
+	VBROADCASTSS 244(AX), Z6
+	CMPQ         R8, $+4
 	JNE          after_leak_5
 	VCMPPS       $0x11, Z1, Z2, K1
 	VMULPS       Z6, Z2, Z7
@@ -9777,18 +9161,16 @@ after_swish_5:
 	JMP          rectified_5
 
 after_leak_5:
-	CMPQ         DI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_5
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z7
+	VBROADCASTSS 248(AX), Z7
 	VFMADD213PS  Z7, Z6, Z2
 	VFMADD213PS  Z7, Z6, Z3
 	VFMADD213PS  Z7, Z6, Z4
 	VFMADD213PS  Z7, Z6, Z5
 
 after_ramp_5:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z6
+	VBROADCASTSS 240(AX), Z6
 	VADDPS       Z6, Z2, Z2
 	VADDPS       Z6, Z3, Z3
 	VADDPS       Z6, Z4, Z4
@@ -9796,57 +9178,51 @@ after_ramp_5:
 	JMP          clamp_5
 
 accumulate_5:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   128(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z2, Z2
-	MOVQ   t+8(FP), DI
-	MOVQ   152(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z3, Z3
-	ADDQ   DI, R8
-	VADDPS (R8), Z4, Z4
-	ADDQ   DI, R8
-	VADDPS (R8), Z5, Z5
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   152(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z2, Z2
+	MOVQ   152(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z3, Z3
+	ADDQ   R8, R9
+	VADDPS (R9), Z4, Z4
+	ADDQ   R8, R9
+	VADDPS (R9), Z5, Z5
 	JMP    after_accumulate_5
 
 residual_6:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z2, Z2
-	VADDPS 64(R8), Z3, Z3
-	VADDPS 128(R8), Z4, Z4
-	VADDPS 192(R8), Z5, Z5
-	MOVQ   t+8(FP), DI
-	MOVQ   216(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z6, Z6
-	VADDPS 64(R8), Z7, Z7
-	VADDPS 128(R8), Z8, Z8
-	VADDPS 192(R8), Z9, Z9
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   216(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   192(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z2, Z2
+	VADDPS 64(R9), Z3, Z3
+	VADDPS 128(R9), Z4, Z4
+	VADDPS 192(R9), Z5, Z5
+	MOVQ   216(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z6, Z6
+	VADDPS 64(R9), Z7, Z7
+	VADDPS 128(R9), Z8, Z8
+	VADDPS 192(R9), Z9, Z9
 	JMP    after_residual_6
 
 rare_rectifier_6:
-	CMPQ         DI, $+5
+	CMPQ         R8, $+5
 	JNE          after_swish_6
 	VBROADCASTSD each_c0400000<>+0(SB), Z10
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z11
@@ -9894,9 +9270,8 @@ rare_rectifier_6:
 	JMP          rectified_6
 
 after_swish_6:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z10
-	CMPQ         DI, $+4
+	VBROADCASTSS 244(AX), Z10
+	CMPQ         R8, $+4
 	JNE          after_leak_6
 	VCMPPS       $0x11, Z1, Z2, K1
 	VMULPS       Z10, Z2, Z11
@@ -9925,10 +9300,9 @@ after_swish_6:
 	JMP          rectified_6
 
 after_leak_6:
-	CMPQ         DI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_6
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z11
+	VBROADCASTSS 248(AX), Z11
 	VFMADD213PS  Z11, Z10, Z2
 	VFMADD213PS  Z11, Z10, Z3
 	VFMADD213PS  Z11, Z10, Z4
@@ -9939,8 +9313,7 @@ after_leak_6:
 	VFMADD213PS  Z11, Z10, Z9
 
 after_ramp_6:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z10
+	VBROADCASTSS 240(AX), Z10
 	VADDPS       Z10, Z2, Z2
 	VADDPS       Z10, Z3, Z3
 	VADDPS       Z10, Z4, Z4
@@ -9952,53 +9325,47 @@ after_ramp_6:
 	JMP          clamp_6
 
 accumulate_6:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   128(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z2, Z2
-	VADDPS 64(R8), Z3, Z3
-	VADDPS 128(R8), Z4, Z4
-	VADDPS 192(R8), Z5, Z5
-	MOVQ   t+8(FP), DI
-	MOVQ   152(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z6, Z6
-	VADDPS 64(R8), Z7, Z7
-	VADDPS 128(R8), Z8, Z8
-	VADDPS 192(R8), Z9, Z9
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   152(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z2, Z2
+	VADDPS 64(R9), Z3, Z3
+	VADDPS 128(R9), Z4, Z4
+	VADDPS 192(R9), Z5, Z5
+	MOVQ   152(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z6, Z6
+	VADDPS 64(R9), Z7, Z7
+	VADDPS 128(R9), Z8, Z8
+	VADDPS 192(R9), Z9, Z9
 	JMP    after_accumulate_6
 
 residual_7:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z2, Z2
-	MOVQ   t+8(FP), DI
-	MOVQ   216(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z3, Z3
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   216(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   192(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z2, Z2
+	MOVQ   216(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z3, Z3
 	JMP    after_residual_7
 
 rare_rectifier_7:
-	CMPQ         DI, $+5
+	CMPQ         R8, $+5
 	JNE          after_swish_7
 	VBROADCASTSD each_c0400000<>+0(SB), Z4
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
@@ -10016,9 +9383,8 @@ rare_rectifier_7:
 	JMP          rectified_7
 
 after_swish_7:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z4
-	CMPQ         DI, $+4
+	VBROADCASTSS 244(AX), Z4
+	CMPQ         R8, $+4
 	JNE          after_leak_7
 	VCMPPS       $0x11, Z1, Z2, K1
 	VMULPS       Z4, Z2, Z5
@@ -10029,60 +9395,53 @@ after_swish_7:
 	JMP          rectified_7
 
 after_leak_7:
-	CMPQ         DI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_7
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z5
+	VBROADCASTSS 248(AX), Z5
 	VFMADD213PS  Z5, Z4, Z2
 	VFMADD213PS  Z5, Z4, Z3
 
 after_ramp_7:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z4
+	VBROADCASTSS 240(AX), Z4
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z3, Z3
 	JMP          clamp_7
 
 accumulate_7:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   128(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z2, Z2
-	MOVQ   t+8(FP), DI
-	MOVQ   152(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z3, Z3
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   152(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z2, Z2
+	MOVQ   152(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z3, Z3
 	JMP    after_accumulate_7
 
 residual_8:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z2, Z2
-	VADDPS 64(R8), Z3, Z3
-	VADDPS 128(R8), Z4, Z4
-	VADDPS 192(R8), Z5, Z5
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   216(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   192(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z2, Z2
+	VADDPS 64(R9), Z3, Z3
+	VADDPS 128(R9), Z4, Z4
+	VADDPS 192(R9), Z5, Z5
 	JMP    after_residual_8
 
 rare_rectifier_8:
-	CMPQ         DI, $+5
+	CMPQ         R8, $+5
 	JNE          after_swish_8
 	VBROADCASTSD each_c0400000<>+0(SB), Z6
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z7
@@ -10110,9 +9469,8 @@ rare_rectifier_8:
 	JMP          rectified_8
 
 after_swish_8:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z6
-	CMPQ         DI, $+4
+	VBROADCASTSS 244(AX), Z6
+	CMPQ         R8, $+4
 	JNE          after_leak_8
 	VCMPPS       $0x11, Z1, Z2, K1
 	VMULPS       Z6, Z2, Z7
@@ -10129,18 +9487,16 @@ after_swish_8:
 	JMP          rectified_8
 
 after_leak_8:
-	CMPQ         DI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_8
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z7
+	VBROADCASTSS 248(AX), Z7
 	VFMADD213PS  Z7, Z6, Z2
 	VFMADD213PS  Z7, Z6, Z3
 	VFMADD213PS  Z7, Z6, Z4
 	VFMADD213PS  Z7, Z6, Z5
 
 after_ramp_8:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z6
+	VBROADCASTSS 240(AX), Z6
 	VADDPS       Z6, Z2, Z2
 	VADDPS       Z6, Z3, Z3
 	VADDPS       Z6, Z4, Z4
@@ -10148,40 +9504,36 @@ after_ramp_8:
 	JMP          clamp_8
 
 accumulate_8:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   128(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z2, Z2
-	VADDPS 64(R8), Z3, Z3
-	VADDPS 128(R8), Z4, Z4
-	VADDPS 192(R8), Z5, Z5
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   152(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z2, Z2
+	VADDPS 64(R9), Z3, Z3
+	VADDPS 128(R9), Z4, Z4
+	VADDPS 192(R9), Z5, Z5
 	JMP    after_accumulate_8
 
 residual_9:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z2, Z2
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   216(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   192(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z2, Z2
 	JMP    after_residual_9
 
 rare_rectifier_9:
-	CMPQ         DI, $+5
+	CMPQ         R8, $+5
 	JNE          after_swish_9
 	VBROADCASTSD each_c0400000<>+0(SB), Z3
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z4
@@ -10194,9 +9546,8 @@ rare_rectifier_9:
 	JMP          rectified_9
 
 after_swish_9:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z3
-	CMPQ         DI, $+4
+	VBROADCASTSS 244(AX), Z3
+	CMPQ         R8, $+4
 	JNE          after_leak_9
 	VCMPPS       $0x11, Z1, Z2, K1
 	VMULPS       Z3, Z2, Z3
@@ -10204,248 +9555,229 @@ after_swish_9:
 	JMP          rectified_9
 
 after_leak_9:
-	CMPQ         DI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_9
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z4
+	VBROADCASTSS 248(AX), Z4
 	VFMADD213PS  Z4, Z3, Z2
 
 after_ramp_9:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z3
+	VBROADCASTSS 240(AX), Z3
 	VADDPS       Z3, Z2, Z2
 	JMP          clamp_9
 
 accumulate_9:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   128(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z2, Z2
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   152(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z2, Z2
 	JMP    after_accumulate_9
 
 // func multiplyBytesKernelAVX512VNNI(weights uintptr, t uintptr, n int)
 // Requires: AVX, AVX512F, AVX512VNNI, MMX+
 TEXT ·multiplyBytesKernelAVX512VNNI(SB), NOSPLIT, $0-24
-	MOVQ $+0, AX
-	MOVQ t+8(FP), CX
-	MOVQ 24(CX), CX
-	SUBQ AX, CX
-	CMPQ CX, $+6
+	MOVQ t+8(FP), AX
+	MOVQ $+0, CX
+	MOVQ 24(AX), DX
+	SUBQ CX, DX
+	CMPQ DX, $+6
 	JLT  after_tile6
-	MOVQ AX, CX
-	MOVQ $+0, DX
+	MOVQ CX, DX
+	MOVQ $+0, BX
 
 	// Tiles of 6 x 64.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+6, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
-	SUBQ $+4, SI
-	CMPQ DX, SI
+	MOVQ 24(AX), SI
+	SUBQ $+6, SI
+	MOVQ 40(AX), DI
+	SUBQ $+4, DI
+	CMPQ BX, DI
 	JGT  after_tile6x64
 
 tile6x64:
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	MOVQ  weights+0(FP), DI
-	MOVQ  DX, R8
-	IMULQ CX, R8
-	ADDQ  R8, DI
-	MOVQ  DI, R8
-	ADDQ  CX, R8
-	ADDQ  CX, R8
-	ADDQ  CX, R8
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	SHLQ  $0x02, CX
-	ADDQ  CX, DI
-	MOVQ  AX, CX
+	MOVQ  48(AX), DX
+	MOVQ  weights+0(FP), R8
+	MOVQ  BX, R9
+	IMULQ DX, R9
+	ADDQ  R9, R8
+	MOVQ  R8, R9
+	ADDQ  DX, R9
+	ADDQ  DX, R9
+	ADDQ  DX, R9
+	MOVQ  48(AX), DX
+	SHLQ  $0x02, DX
+	ADDQ  DX, R8
+	MOVQ  CX, DX
 
 rows:
-	MOVQ       DX, R8
-	SHLQ       $0x04, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       152(R9), R9
-	MOVQ       CX, R10
-	IMULQ      R9, R10
-	ADDQ       R10, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       128(R9), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       152(R8), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 128(R9)
-	PREFETCHT0 192(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 128(R9)
-	PREFETCHT0 192(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 128(R9)
-	PREFETCHT0 192(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 128(R9)
-	PREFETCHT0 192(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 128(R9)
-	PREFETCHT0 192(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 128(R9)
-	PREFETCHT0 192(R9)
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       56(R8), R8
-	CMPQ       R8, $+0
+	MOVQ       BX, R9
+	SHLQ       $0x04, R9
+	MOVQ       152(AX), R10
+	MOVQ       DX, R11
+	IMULQ      R10, R11
+	ADDQ       R11, R9
+	MOVQ       128(AX), R10
+	SHLQ       $0x02, R9
+	ADDQ       R9, R10
+	MOVQ       152(AX), R9
+	SHLQ       $0x02, R9
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	ADDQ       R9, R10
+	MOVQ       56(AX), R9
+	CMPQ       R9, $+0
 	JEQ        after_earlier
-	MOVQ       DX, R8
-	SHLQ       $0x04, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       80(R9), R9
-	MOVQ       CX, R10
-	IMULQ      R9, R10
-	ADDQ       R10, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       56(R9), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       80(R8), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 128(R9)
-	PREFETCHT0 192(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 128(R9)
-	PREFETCHT0 192(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 128(R9)
-	PREFETCHT0 192(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 128(R9)
-	PREFETCHT0 192(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 128(R9)
-	PREFETCHT0 192(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	PREFETCHT0 128(R9)
-	PREFETCHT0 192(R9)
-	ADDQ       R8, R9
+	MOVQ       BX, R9
+	SHLQ       $0x04, R9
+	MOVQ       80(AX), R10
+	MOVQ       DX, R11
+	IMULQ      R10, R11
+	ADDQ       R11, R9
+	MOVQ       56(AX), R10
+	SHLQ       $0x02, R9
+	ADDQ       R9, R10
+	MOVQ       80(AX), R9
+	SHLQ       $0x02, R9
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	PREFETCHT0 128(R10)
+	PREFETCHT0 192(R10)
+	ADDQ       R9, R10
 
 after_earlier:
-	MOVQ weights+0(FP), R8
-	MOVQ n+16(FP), R9
-	ADDQ R9, R8
-	MOVQ t+8(FP), R9
-	MOVQ 48(R9), R9
-	SUBQ R9, R8
-	CMPQ DI, R8
+	MOVQ weights+0(FP), R9
+	MOVQ n+16(FP), R10
+	ADDQ R10, R9
+	MOVQ 48(AX), R10
+	SUBQ R10, R9
+	CMPQ R8, R9
 	JLE  after_turn_back
-	MOVQ R8, DI
+	MOVQ R9, R8
 
 after_turn_back:
-	MOVQ         t+8(FP), R8
-	MOVQ         (R8), R8
-	IMUL3Q       $+448, CX, R9
-	ADDQ         R9, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         48(R9), R9
-	MOVQ         weights+0(FP), R10
-	MOVQ         DX, R11
-	IMULQ        R9, R11
-	ADDQ         R11, R10
-	MOVQ         R10, R11
-	ADDQ         R9, R11
+	MOVQ         (AX), R9
+	IMUL3Q       $+448, DX, R10
+	ADDQ         R10, R9
+	MOVQ         48(AX), R10
+	MOVQ         weights+0(FP), R11
+	MOVQ         BX, R12
+	IMULQ        R10, R12
+	ADDQ         R12, R11
 	MOVQ         R11, R12
-	ADDQ         R9, R12
+	ADDQ         R10, R12
 	MOVQ         R12, R13
-	ADDQ         R9, R13
-	VBROADCASTSS (R8), Z0
+	ADDQ         R10, R13
+	MOVQ         R13, R14
+	ADDQ         R10, R14
+	VBROADCASTSS (R9), Z0
 	VMOVAPS      Z0, Z1
 	VMOVAPS      Z0, Z2
 	VMOVAPS      Z0, Z3
-	VBROADCASTSS 448(R8), Z4
+	VBROADCASTSS 448(R9), Z4
 	VMOVAPS      Z4, Z5
 	VMOVAPS      Z4, Z6
 	VMOVAPS      Z4, Z7
-	VBROADCASTSS 896(R8), Z8
+	VBROADCASTSS 896(R9), Z8
 	VMOVAPS      Z8, Z9
 	VMOVAPS      Z8, Z10
 	VMOVAPS      Z8, Z11
-	VBROADCASTSS 1344(R8), Z12
+	VBROADCASTSS 1344(R9), Z12
 	VMOVAPS      Z12, Z13
 	VMOVAPS      Z12, Z14
 	VMOVAPS      Z12, Z15
-	VBROADCASTSS 1792(R8), Z16
+	VBROADCASTSS 1792(R9), Z16
 	VMOVAPS      Z16, Z17
 	VMOVAPS      Z16, Z18
 	VMOVAPS      Z16, Z19
-	VBROADCASTSS 2240(R8), Z20
+	VBROADCASTSS 2240(R9), Z20
 	VMOVAPS      Z20, Z21
 	VMOVAPS      Z20, Z22
 	VMOVAPS      Z20, Z23
-	MOVQ         t+8(FP), R9
-	MOVBQZX      88(R9), R9
-	CMPQ         R9, $+0
+	MOVBQZX      88(AX), R10
+	CMPQ         R10, $+0
 	JEQ          not_shared_zeros
-	VBROADCASTSS 8(R8), Z24
-	VPMULLD      (R10), Z24, Z24
+	VBROADCASTSS 8(R9), Z24
+	VPMULLD      (R11), Z24, Z24
 	VPADDD       Z24, Z0, Z0
 	VPADDD       Z24, Z4, Z4
 	VPADDD       Z24, Z8, Z8
 	VPADDD       Z24, Z12, Z12
 	VPADDD       Z24, Z16, Z16
 	VPADDD       Z24, Z20, Z20
-	VBROADCASTSS 8(R8), Z24
-	VPMULLD      (R11), Z24, Z24
+	VBROADCASTSS 8(R9), Z24
+	VPMULLD      (R12), Z24, Z24
 	VPADDD       Z24, Z1, Z1
 	VPADDD       Z24, Z5, Z5
 	VPADDD       Z24, Z9, Z9
 	VPADDD       Z24, Z13, Z13
 	VPADDD       Z24, Z17, Z17
 	VPADDD       Z24, Z21, Z21
-	VBROADCASTSS 8(R8), Z24
-	VPMULLD      (R12), Z24, Z24
+	VBROADCASTSS 8(R9), Z24
+	VPMULLD      (R13), Z24, Z24
 	VPADDD       Z24, Z2, Z2
 	VPADDD       Z24, Z6, Z6
 	VPADDD       Z24, Z10, Z10
 	VPADDD       Z24, Z14, Z14
 	VPADDD       Z24, Z18, Z18
 	VPADDD       Z24, Z22, Z22
-	VBROADCASTSS 8(R8), Z24
-	VPMULLD      (R13), Z24, Z24
+	VBROADCASTSS 8(R9), Z24
+	VPMULLD      (R14), Z24, Z24
 	VPADDD       Z24, Z3, Z3
 	VPADDD       Z24, Z7, Z7
 	VPADDD       Z24, Z11, Z11
@@ -10455,509 +9787,496 @@ after_turn_back:
 	JMP          after_shared_zeros
 
 not_shared_zeros:
-	VMOVUPS      64(R10), Z24
+	VMOVUPS      64(R11), Z24
 	VPMULLD      Z24, Z0, Z0
-	VBROADCASTSS 8(R8), Z25
-	VPMULLD      (R10), Z25, Z25
+	VBROADCASTSS 8(R9), Z25
+	VPMULLD      (R11), Z25, Z25
 	VPADDD       Z25, Z0, Z0
 	VPMULLD      Z24, Z4, Z4
-	VBROADCASTSS 456(R8), Z25
-	VPMULLD      (R10), Z25, Z25
+	VBROADCASTSS 456(R9), Z25
+	VPMULLD      (R11), Z25, Z25
 	VPADDD       Z25, Z4, Z4
 	VPMULLD      Z24, Z8, Z8
-	VBROADCASTSS 904(R8), Z25
-	VPMULLD      (R10), Z25, Z25
+	VBROADCASTSS 904(R9), Z25
+	VPMULLD      (R11), Z25, Z25
 	VPADDD       Z25, Z8, Z8
 	VPMULLD      Z24, Z12, Z12
-	VBROADCASTSS 1352(R8), Z25
-	VPMULLD      (R10), Z25, Z25
+	VBROADCASTSS 1352(R9), Z25
+	VPMULLD      (R11), Z25, Z25
 	VPADDD       Z25, Z12, Z12
 	VPMULLD      Z24, Z16, Z16
-	VBROADCASTSS 1800(R8), Z25
-	VPMULLD      (R10), Z25, Z25
+	VBROADCASTSS 1800(R9), Z25
+	VPMULLD      (R11), Z25, Z25
 	VPADDD       Z25, Z16, Z16
 	VPMULLD      Z24, Z20, Z20
-	VBROADCASTSS 2248(R8), Z24
-	VPMULLD      (R10), Z24, Z24
+	VBROADCASTSS 2248(R9), Z24
+	VPMULLD      (R11), Z24, Z24
 	VPADDD       Z24, Z20, Z20
-	VMOVUPS      64(R11), Z24
+	VMOVUPS      64(R12), Z24
 	VPMULLD      Z24, Z1, Z1
-	VBROADCASTSS 8(R8), Z25
-	VPMULLD      (R11), Z25, Z25
+	VBROADCASTSS 8(R9), Z25
+	VPMULLD      (R12), Z25, Z25
 	VPADDD       Z25, Z1, Z1
 	VPMULLD      Z24, Z5, Z5
-	VBROADCASTSS 456(R8), Z25
-	VPMULLD      (R11), Z25, Z25
+	VBROADCASTSS 456(R9), Z25
+	VPMULLD      (R12), Z25, Z25
 	VPADDD       Z25, Z5, Z5
 	VPMULLD      Z24, Z9, Z9
-	VBROADCASTSS 904(R8), Z25
-	VPMULLD      (R11), Z25, Z25
+	VBROADCASTSS 904(R9), Z25
+	VPMULLD      (R12), Z25, Z25
 	VPADDD       Z25, Z9, Z9
 	VPMULLD      Z24, Z13, Z13
-	VBROADCASTSS 1352(R8), Z25
-	VPMULLD      (R11), Z25, Z25
+	VBROADCASTSS 1352(R9), Z25
+	VPMULLD      (R12), Z25, Z25
 	VPADDD       Z25, Z13, Z13
 	VPMULLD      Z24, Z17, Z17
-	VBROADCASTSS 1800(R8), Z25
-	VPMULLD      (R11), Z25, Z25
+	VBROADCASTSS 1800(R9), Z25
+	VPMULLD      (R12), Z25, Z25
 	VPADDD       Z25, Z17, Z17
 	VPMULLD      Z24, Z21, Z21
-	VBROADCASTSS 2248(R8), Z24
-	VPMULLD      (R11), Z24, Z24
+	VBROADCASTSS 2248(R9), Z24
+	VPMULLD      (R12), Z24, Z24
 	VPADDD       Z24, Z21, Z21
-	VMOVUPS      64(R12), Z24
+	VMOVUPS      64(R13), Z24
 	VPMULLD      Z24, Z2, Z2
-	VBROADCASTSS 8(R8), Z25
-	VPMULLD      (R12), Z25, Z25
+	VBROADCASTSS 8(R9), Z25
+	VPMULLD      (R13), Z25, Z25
 	VPADDD       Z25, Z2, Z2
 	VPMULLD      Z24, Z6, Z6
-	VBROADCASTSS 456(R8), Z25
-	VPMULLD      (R12), Z25, Z25
+	VBROADCASTSS 456(R9), Z25
+	VPMULLD      (R13), Z25, Z25
 	VPADDD       Z25, Z6, Z6
 	VPMULLD      Z24, Z10, Z10
-	VBROADCASTSS 904(R8), Z25
-	VPMULLD      (R12), Z25, Z25
+	VBROADCASTSS 904(R9), Z25
+	VPMULLD      (R13), Z25, Z25
 	VPADDD       Z25, Z10, Z10
 	VPMULLD      Z24, Z14, Z14
-	VBROADCASTSS 1352(R8), Z25
-	VPMULLD      (R12), Z25, Z25
+	VBROADCASTSS 1352(R9), Z25
+	VPMULLD      (R13), Z25, Z25
 	VPADDD       Z25, Z14, Z14
 	VPMULLD      Z24, Z18, Z18
-	VBROADCASTSS 1800(R8), Z25
-	VPMULLD      (R12), Z25, Z25
+	VBROADCASTSS 1800(R9), Z25
+	VPMULLD      (R13), Z25, Z25
 	VPADDD       Z25, Z18, Z18
 	VPMULLD      Z24, Z22, Z22
-	VBROADCASTSS 2248(R8), Z24
-	VPMULLD      (R12), Z24, Z24
+	VBROADCASTSS 2248(R9), Z24
+	VPMULLD      (R13), Z24, Z24
 	VPADDD       Z24, Z22, Z22
-	VMOVUPS      64(R13), Z24
+	VMOVUPS      64(R14), Z24
 	VPMULLD      Z24, Z3, Z3
-	VBROADCASTSS 8(R8), Z25
-	VPMULLD      (R13), Z25, Z25
+	VBROADCASTSS 8(R9), Z25
+	VPMULLD      (R14), Z25, Z25
 	VPADDD       Z25, Z3, Z3
 	VPMULLD      Z24, Z7, Z7
-	VBROADCASTSS 456(R8), Z25
-	VPMULLD      (R13), Z25, Z25
+	VBROADCASTSS 456(R9), Z25
+	VPMULLD      (R14), Z25, Z25
 	VPADDD       Z25, Z7, Z7
 	VPMULLD      Z24, Z11, Z11
-	VBROADCASTSS 904(R8), Z25
-	VPMULLD      (R13), Z25, Z25
+	VBROADCASTSS 904(R9), Z25
+	VPMULLD      (R14), Z25, Z25
 	VPADDD       Z25, Z11, Z11
 	VPMULLD      Z24, Z15, Z15
-	VBROADCASTSS 1352(R8), Z25
-	VPMULLD      (R13), Z25, Z25
+	VBROADCASTSS 1352(R9), Z25
+	VPMULLD      (R14), Z25, Z25
 	VPADDD       Z25, Z15, Z15
 	VPMULLD      Z24, Z19, Z19
-	VBROADCASTSS 1800(R8), Z25
-	VPMULLD      (R13), Z25, Z25
+	VBROADCASTSS 1800(R9), Z25
+	VPMULLD      (R14), Z25, Z25
 	VPADDD       Z25, Z19, Z19
 	VPMULLD      Z24, Z23, Z23
-	VBROADCASTSS 2248(R8), Z24
-	VPMULLD      (R13), Z24, Z24
+	VBROADCASTSS 2248(R9), Z24
+	VPMULLD      (R14), Z24, Z24
 	VPADDD       Z24, Z23, Z23
 
 after_shared_zeros:
-	MOVQ    t+8(FP), R8
-	MOVQ    (R8), R8
-	IMUL3Q  $+448, CX, R9
-	ADDQ    R9, R8
-	ADDQ    $+64, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    48(R9), R9
-	MOVQ    weights+0(FP), R10
-	MOVQ    DX, R11
-	IMULQ   R9, R11
-	ADDQ    R11, R10
-	MOVQ    R10, R11
-	ADDQ    R9, R11
+	MOVQ    (AX), R9
+	IMUL3Q  $+448, DX, R10
+	ADDQ    R10, R9
+	ADDQ    $+64, R9
+	MOVQ    48(AX), R10
+	MOVQ    weights+0(FP), R11
+	MOVQ    BX, R12
+	IMULQ   R10, R12
+	ADDQ    R12, R11
 	MOVQ    R11, R12
-	ADDQ    R9, R12
+	ADDQ    R10, R12
 	MOVQ    R12, R13
-	ADDQ    R9, R13
-	MOVQ    t+8(FP), R9
-	MOVQ    32(R9), R9
-	CMPQ    R9, $+4
+	ADDQ    R10, R13
+	MOVQ    R13, R14
+	ADDQ    R10, R14
+	MOVQ    32(AX), R10
+	CMPQ    R10, $+4
 	JLT     after_steps
 	PCALIGN $+64
 
 steps:
-	PREFETCHT1   (DI)
-	ADDQ         $+64, DI
-	VMOVUPS      192(R10), Z24
-	VBROADCASTSS (R8), Z25
+	PREFETCHT1   (R8)
+	ADDQ         $+64, R8
+	VMOVUPS      192(R11), Z24
+	VBROADCASTSS (R9), Z25
 	VPDPBUSD     Z25, Z24, Z0
-	VMOVUPS      192(R11), Z26
+	VMOVUPS      192(R12), Z26
 	VPDPBUSD     Z25, Z26, Z1
-	VMOVUPS      192(R12), Z27
+	VMOVUPS      192(R13), Z27
 	VPDPBUSD     Z25, Z27, Z2
-	VMOVUPS      192(R13), Z28
+	VMOVUPS      192(R14), Z28
 	VPDPBUSD     Z25, Z28, Z3
-	VBROADCASTSS 448(R8), Z25
+	VBROADCASTSS 448(R9), Z25
 	VPDPBUSD     Z25, Z24, Z4
 	VPDPBUSD     Z25, Z26, Z5
 	VPDPBUSD     Z25, Z27, Z6
 	VPDPBUSD     Z25, Z28, Z7
-	VBROADCASTSS 896(R8), Z25
+	VBROADCASTSS 896(R9), Z25
 	VPDPBUSD     Z25, Z24, Z8
 	VPDPBUSD     Z25, Z26, Z9
 	VPDPBUSD     Z25, Z27, Z10
 	VPDPBUSD     Z25, Z28, Z11
-	VBROADCASTSS 1344(R8), Z25
+	VBROADCASTSS 1344(R9), Z25
 	VPDPBUSD     Z25, Z24, Z12
 	VPDPBUSD     Z25, Z26, Z13
 	VPDPBUSD     Z25, Z27, Z14
 	VPDPBUSD     Z25, Z28, Z15
-	VBROADCASTSS 1792(R8), Z25
+	VBROADCASTSS 1792(R9), Z25
 	VPDPBUSD     Z25, Z24, Z16
 	VPDPBUSD     Z25, Z26, Z17
 	VPDPBUSD     Z25, Z27, Z18
 	VPDPBUSD     Z25, Z28, Z19
-	VBROADCASTSS 2240(R8), Z25
+	VBROADCASTSS 2240(R9), Z25
 	VPDPBUSD     Z25, Z24, Z20
 	VPDPBUSD     Z25, Z26, Z21
 	VPDPBUSD     Z25, Z27, Z22
 	VPDPBUSD     Z25, Z28, Z23
-	VMOVUPS      256(R10), Z24
-	VBROADCASTSS 4(R8), Z25
+	VMOVUPS      256(R11), Z24
+	VBROADCASTSS 4(R9), Z25
 	VPDPBUSD     Z25, Z24, Z0
-	VMOVUPS      256(R11), Z26
+	VMOVUPS      256(R12), Z26
 	VPDPBUSD     Z25, Z26, Z1
-	VMOVUPS      256(R12), Z27
+	VMOVUPS      256(R13), Z27
 	VPDPBUSD     Z25, Z27, Z2
-	VMOVUPS      256(R13), Z28
+	VMOVUPS      256(R14), Z28
 	VPDPBUSD     Z25, Z28, Z3
-	VBROADCASTSS 452(R8), Z25
+	VBROADCASTSS 452(R9), Z25
 	VPDPBUSD     Z25, Z24, Z4
 	VPDPBUSD     Z25, Z26, Z5
 	VPDPBUSD     Z25, Z27, Z6
 	VPDPBUSD     Z25, Z28, Z7
-	VBROADCASTSS 900(R8), Z25
+	VBROADCASTSS 900(R9), Z25
 	VPDPBUSD     Z25, Z24, Z8
 	VPDPBUSD     Z25, Z26, Z9
 	VPDPBUSD     Z25, Z27, Z10
 	VPDPBUSD     Z25, Z28, Z11
-	VBROADCASTSS 1348(R8), Z25
+	VBROADCASTSS 1348(R9), Z25
 	VPDPBUSD     Z25, Z24, Z12
 	VPDPBUSD     Z25, Z26, Z13
 	VPDPBUSD     Z25, Z27, Z14
 	VPDPBUSD     Z25, Z28, Z15
-	VBROADCASTSS 1796(R8), Z25
+	VBROADCASTSS 1796(R9), Z25
 	VPDPBUSD     Z25, Z24, Z16
 	VPDPBUSD     Z25, Z26, Z17
 	VPDPBUSD     Z25, Z27, Z18
 	VPDPBUSD     Z25, Z28, Z19
-	VBROADCASTSS 2244(R8), Z25
+	VBROADCASTSS 2244(R9), Z25
 	VPDPBUSD     Z25, Z24, Z20
 	VPDPBUSD     Z25, Z26, Z21
 	VPDPBUSD     Z25, Z27, Z22
 	VPDPBUSD     Z25, Z28, Z23
-	VMOVUPS      320(R10), Z24
-	VBROADCASTSS 8(R8), Z25
+	VMOVUPS      320(R11), Z24
+	VBROADCASTSS 8(R9), Z25
 	VPDPBUSD     Z25, Z24, Z0
-	VMOVUPS      320(R11), Z26
+	VMOVUPS      320(R12), Z26
 	VPDPBUSD     Z25, Z26, Z1
-	VMOVUPS      320(R12), Z27
+	VMOVUPS      320(R13), Z27
 	VPDPBUSD     Z25, Z27, Z2
-	VMOVUPS      320(R13), Z28
+	VMOVUPS      320(R14), Z28
 	VPDPBUSD     Z25, Z28, Z3
-	VBROADCASTSS 456(R8), Z25
+	VBROADCASTSS 456(R9), Z25
 	VPDPBUSD     Z25, Z24, Z4
 	VPDPBUSD     Z25, Z26, Z5
 	VPDPBUSD     Z25, Z27, Z6
 	VPDPBUSD     Z25, Z28, Z7
-	VBROADCASTSS 904(R8), Z25
+	VBROADCASTSS 904(R9), Z25
 	VPDPBUSD     Z25, Z24, Z8
 	VPDPBUSD     Z25, Z26, Z9
 	VPDPBUSD     Z25, Z27, Z10
 	VPDPBUSD     Z25, Z28, Z11
-	VBROADCASTSS 1352(R8), Z25
+	VBROADCASTSS 1352(R9), Z25
 	VPDPBUSD     Z25, Z24, Z12
 	VPDPBUSD     Z25, Z26, Z13
 	VPDPBUSD     Z25, Z27, Z14
 	VPDPBUSD     Z25, Z28, Z15
-	VBROADCASTSS 1800(R8), Z25
+	VBROADCASTSS 1800(R9), Z25
 	VPDPBUSD     Z25, Z24, Z16
 	VPDPBUSD     Z25, Z26, Z17
 	VPDPBUSD     Z25, Z27, Z18
 	VPDPBUSD     Z25, Z28, Z19
-	VBROADCASTSS 2248(R8), Z25
+	VBROADCASTSS 2248(R9), Z25
 	VPDPBUSD     Z25, Z24, Z20
 	VPDPBUSD     Z25, Z26, Z21
 	VPDPBUSD     Z25, Z27, Z22
 	VPDPBUSD     Z25, Z28, Z23
-	VMOVUPS      384(R10), Z24
-	VBROADCASTSS 12(R8), Z25
+	VMOVUPS      384(R11), Z24
+	VBROADCASTSS 12(R9), Z25
 	VPDPBUSD     Z25, Z24, Z0
-	VMOVUPS      384(R11), Z26
+	VMOVUPS      384(R12), Z26
 	VPDPBUSD     Z25, Z26, Z1
-	VMOVUPS      384(R12), Z27
+	VMOVUPS      384(R13), Z27
 	VPDPBUSD     Z25, Z27, Z2
-	VMOVUPS      384(R13), Z28
+	VMOVUPS      384(R14), Z28
 	VPDPBUSD     Z25, Z28, Z3
-	VBROADCASTSS 460(R8), Z25
+	VBROADCASTSS 460(R9), Z25
 	VPDPBUSD     Z25, Z24, Z4
 	VPDPBUSD     Z25, Z26, Z5
 	VPDPBUSD     Z25, Z27, Z6
 	VPDPBUSD     Z25, Z28, Z7
-	VBROADCASTSS 908(R8), Z25
+	VBROADCASTSS 908(R9), Z25
 	VPDPBUSD     Z25, Z24, Z8
 	VPDPBUSD     Z25, Z26, Z9
 	VPDPBUSD     Z25, Z27, Z10
 	VPDPBUSD     Z25, Z28, Z11
-	VBROADCASTSS 1356(R8), Z25
+	VBROADCASTSS 1356(R9), Z25
 	VPDPBUSD     Z25, Z24, Z12
 	VPDPBUSD     Z25, Z26, Z13
 	VPDPBUSD     Z25, Z27, Z14
 	VPDPBUSD     Z25, Z28, Z15
-	VBROADCASTSS 1804(R8), Z25
+	VBROADCASTSS 1804(R9), Z25
 	VPDPBUSD     Z25, Z24, Z16
 	VPDPBUSD     Z25, Z26, Z17
 	VPDPBUSD     Z25, Z27, Z18
 	VPDPBUSD     Z25, Z28, Z19
-	VBROADCASTSS 2252(R8), Z25
+	VBROADCASTSS 2252(R9), Z25
 	VPDPBUSD     Z25, Z24, Z20
 	VPDPBUSD     Z25, Z26, Z21
 	VPDPBUSD     Z25, Z27, Z22
 	VPDPBUSD     Z25, Z28, Z23
-	ADDQ         $+256, R10
 	ADDQ         $+256, R11
 	ADDQ         $+256, R12
 	ADDQ         $+256, R13
-	ADDQ         $+16, R8
-	ADDQ         $-4, R9
-	CMPQ         R9, $+4
+	ADDQ         $+256, R14
+	ADDQ         $+16, R9
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
 	JGE          steps
 
 after_steps:
-	CMPQ R9, $+0
+	CMPQ R10, $+0
 	JEQ  after_step
 
 step:
-	VMOVUPS      192(R10), Z24
-	VBROADCASTSS (R8), Z25
+	VMOVUPS      192(R11), Z24
+	VBROADCASTSS (R9), Z25
 	VPDPBUSD     Z25, Z24, Z0
-	VMOVUPS      192(R11), Z26
+	VMOVUPS      192(R12), Z26
 	VPDPBUSD     Z25, Z26, Z1
-	VMOVUPS      192(R12), Z27
+	VMOVUPS      192(R13), Z27
 	VPDPBUSD     Z25, Z27, Z2
-	VMOVUPS      192(R13), Z28
+	VMOVUPS      192(R14), Z28
 	VPDPBUSD     Z25, Z28, Z3
-	VBROADCASTSS 448(R8), Z25
+	VBROADCASTSS 448(R9), Z25
 	VPDPBUSD     Z25, Z24, Z4
 	VPDPBUSD     Z25, Z26, Z5
 	VPDPBUSD     Z25, Z27, Z6
 	VPDPBUSD     Z25, Z28, Z7
-	VBROADCASTSS 896(R8), Z25
+	VBROADCASTSS 896(R9), Z25
 	VPDPBUSD     Z25, Z24, Z8
 	VPDPBUSD     Z25, Z26, Z9
 	VPDPBUSD     Z25, Z27, Z10
 	VPDPBUSD     Z25, Z28, Z11
-	VBROADCASTSS 1344(R8), Z25
+	VBROADCASTSS 1344(R9), Z25
 	VPDPBUSD     Z25, Z24, Z12
 	VPDPBUSD     Z25, Z26, Z13
 	VPDPBUSD     Z25, Z27, Z14
 	VPDPBUSD     Z25, Z28, Z15
-	VBROADCASTSS 1792(R8), Z25
+	VBROADCASTSS 1792(R9), Z25
 	VPDPBUSD     Z25, Z24, Z16
 	VPDPBUSD     Z25, Z26, Z17
 	VPDPBUSD     Z25, Z27, Z18
 	VPDPBUSD     Z25, Z28, Z19
-	VBROADCASTSS 2240(R8), Z25
+	VBROADCASTSS 2240(R9), Z25
 	VPDPBUSD     Z25, Z24, Z20
 	VPDPBUSD     Z25, Z26, Z21
 	VPDPBUSD     Z25, Z27, Z22
 	VPDPBUSD     Z25, Z28, Z23
-	ADDQ         $+64, R10
 	ADDQ         $+64, R11
 	ADDQ         $+64, R12
 	ADDQ         $+64, R13
-	ADDQ         $+4, R8
-	ADDQ         $-1, R9
-	CMPQ         R9, $+0
+	ADDQ         $+64, R14
+	ADDQ         $+4, R9
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
 	JNE          step
 
 after_step:
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	CMPQ   R8, $+0
+	MOVQ   56(AX), R9
+	CMPQ   R9, $+0
 	JEQ    after_earlier_2
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   80(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   56(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VPADDD (R9), Z0, Z0
-	VPADDD 64(R9), Z1, Z1
-	VPADDD 128(R9), Z2, Z2
-	VPADDD 192(R9), Z3, Z3
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VPADDD (R9), Z4, Z4
-	VPADDD 64(R9), Z5, Z5
-	VPADDD 128(R9), Z6, Z6
-	VPADDD 192(R9), Z7, Z7
-	ADDQ   R8, R9
-	VPADDD (R9), Z8, Z8
-	VPADDD 64(R9), Z9, Z9
-	VPADDD 128(R9), Z10, Z10
-	VPADDD 192(R9), Z11, Z11
-	ADDQ   R8, R9
-	VPADDD (R9), Z12, Z12
-	VPADDD 64(R9), Z13, Z13
-	VPADDD 128(R9), Z14, Z14
-	VPADDD 192(R9), Z15, Z15
-	ADDQ   R8, R9
-	VPADDD (R9), Z16, Z16
-	VPADDD 64(R9), Z17, Z17
-	VPADDD 128(R9), Z18, Z18
-	VPADDD 192(R9), Z19, Z19
-	ADDQ   R8, R9
-	VPADDD (R9), Z20, Z20
-	VPADDD 64(R9), Z21, Z21
-	VPADDD 128(R9), Z22, Z22
-	VPADDD 192(R9), Z23, Z23
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   80(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   56(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VPADDD (R10), Z0, Z0
+	VPADDD 64(R10), Z1, Z1
+	VPADDD 128(R10), Z2, Z2
+	VPADDD 192(R10), Z3, Z3
+	MOVQ   80(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VPADDD (R10), Z4, Z4
+	VPADDD 64(R10), Z5, Z5
+	VPADDD 128(R10), Z6, Z6
+	VPADDD 192(R10), Z7, Z7
+	ADDQ   R9, R10
+	VPADDD (R10), Z8, Z8
+	VPADDD 64(R10), Z9, Z9
+	VPADDD 128(R10), Z10, Z10
+	VPADDD 192(R10), Z11, Z11
+	ADDQ   R9, R10
+	VPADDD (R10), Z12, Z12
+	VPADDD 64(R10), Z13, Z13
+	VPADDD 128(R10), Z14, Z14
+	VPADDD 192(R10), Z15, Z15
+	ADDQ   R9, R10
+	VPADDD (R10), Z16, Z16
+	VPADDD 64(R10), Z17, Z17
+	VPADDD 128(R10), Z18, Z18
+	VPADDD 192(R10), Z19, Z19
+	ADDQ   R9, R10
+	VPADDD (R10), Z20, Z20
+	VPADDD 64(R10), Z21, Z21
+	VPADDD 128(R10), Z22, Z22
+	VPADDD 192(R10), Z23, Z23
 
 after_earlier_2:
-	MOVQ         t+8(FP), R8
-	MOVBQZX      160(R8), R8
-	CMPQ         R8, $+0
+	MOVBQZX      160(AX), R9
+	CMPQ         R9, $+0
 	JEQ          after_scaled
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
-	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
-	IMULQ        R8, R10
-	ADDQ         R10, R9
-	MOVQ         R9, R10
-	ADDQ         R8, R10
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
 	MOVQ         R10, R11
-	ADDQ         R8, R11
+	ADDQ         R9, R11
 	MOVQ         R11, R12
-	ADDQ         R8, R12
-	MOVQ         t+8(FP), R8
-	MOVQ         (R8), R8
-	IMUL3Q       $+448, CX, R13
-	ADDQ         R13, R8
-	VBROADCASTSS 12(R8), Z24
-	VMULPS       128(R9), Z24, Z25
+	ADDQ         R9, R12
+	MOVQ         R12, R13
+	ADDQ         R9, R13
+	MOVQ         (AX), R9
+	IMUL3Q       $+448, DX, R14
+	ADDQ         R14, R9
+	VBROADCASTSS 12(R9), Z24
+	VMULPS       128(R10), Z24, Z25
 	VCVTDQ2PS    Z0, Z0
 	VMULPS       Z25, Z0, Z0
-	VMULPS       128(R10), Z24, Z25
+	VMULPS       128(R11), Z24, Z25
 	VCVTDQ2PS    Z1, Z1
 	VMULPS       Z25, Z1, Z1
-	VMULPS       128(R11), Z24, Z25
+	VMULPS       128(R12), Z24, Z25
 	VCVTDQ2PS    Z2, Z2
 	VMULPS       Z25, Z2, Z2
-	VMULPS       128(R12), Z24, Z24
+	VMULPS       128(R13), Z24, Z24
 	VCVTDQ2PS    Z3, Z3
 	VMULPS       Z24, Z3, Z3
-	VBROADCASTSS 460(R8), Z24
-	VMULPS       128(R9), Z24, Z25
+	VBROADCASTSS 460(R9), Z24
+	VMULPS       128(R10), Z24, Z25
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z25, Z4, Z4
-	VMULPS       128(R10), Z24, Z25
+	VMULPS       128(R11), Z24, Z25
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z25, Z5, Z5
-	VMULPS       128(R11), Z24, Z25
+	VMULPS       128(R12), Z24, Z25
 	VCVTDQ2PS    Z6, Z6
 	VMULPS       Z25, Z6, Z6
-	VMULPS       128(R12), Z24, Z24
+	VMULPS       128(R13), Z24, Z24
 	VCVTDQ2PS    Z7, Z7
 	VMULPS       Z24, Z7, Z7
-	VBROADCASTSS 908(R8), Z24
-	VMULPS       128(R9), Z24, Z25
+	VBROADCASTSS 908(R9), Z24
+	VMULPS       128(R10), Z24, Z25
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z25, Z8, Z8
-	VMULPS       128(R10), Z24, Z25
+	VMULPS       128(R11), Z24, Z25
 	VCVTDQ2PS    Z9, Z9
 	VMULPS       Z25, Z9, Z9
-	VMULPS       128(R11), Z24, Z25
+	VMULPS       128(R12), Z24, Z25
 	VCVTDQ2PS    Z10, Z10
 	VMULPS       Z25, Z10, Z10
-	VMULPS       128(R12), Z24, Z24
+	VMULPS       128(R13), Z24, Z24
 	VCVTDQ2PS    Z11, Z11
 	VMULPS       Z24, Z11, Z11
-	VBROADCASTSS 1356(R8), Z24
-	VMULPS       128(R9), Z24, Z25
+	VBROADCASTSS 1356(R9), Z24
+	VMULPS       128(R10), Z24, Z25
 	VCVTDQ2PS    Z12, Z12
 	VMULPS       Z25, Z12, Z12
-	VMULPS       128(R10), Z24, Z25
+	VMULPS       128(R11), Z24, Z25
 	VCVTDQ2PS    Z13, Z13
 	VMULPS       Z25, Z13, Z13
-	VMULPS       128(R11), Z24, Z25
+	VMULPS       128(R12), Z24, Z25
 	VCVTDQ2PS    Z14, Z14
 	VMULPS       Z25, Z14, Z14
-	VMULPS       128(R12), Z24, Z24
+	VMULPS       128(R13), Z24, Z24
 	VCVTDQ2PS    Z15, Z15
 	VMULPS       Z24, Z15, Z15
-	VBROADCASTSS 1804(R8), Z24
-	VMULPS       128(R9), Z24, Z25
+	VBROADCASTSS 1804(R9), Z24
+	VMULPS       128(R10), Z24, Z25
 	VCVTDQ2PS    Z16, Z16
 	VMULPS       Z25, Z16, Z16
-	VMULPS       128(R10), Z24, Z25
+	VMULPS       128(R11), Z24, Z25
 	VCVTDQ2PS    Z17, Z17
 	VMULPS       Z25, Z17, Z17
-	VMULPS       128(R11), Z24, Z25
+	VMULPS       128(R12), Z24, Z25
 	VCVTDQ2PS    Z18, Z18
 	VMULPS       Z25, Z18, Z18
-	VMULPS       128(R12), Z24, Z24
+	VMULPS       128(R13), Z24, Z24
 	VCVTDQ2PS    Z19, Z19
 	VMULPS       Z24, Z19, Z19
-	VBROADCASTSS 2252(R8), Z24
-	VMULPS       128(R9), Z24, Z25
+	VBROADCASTSS 2252(R9), Z24
+	VMULPS       128(R10), Z24, Z25
 	VCVTDQ2PS    Z20, Z20
 	VMULPS       Z25, Z20, Z20
-	VMULPS       128(R10), Z24, Z25
+	VMULPS       128(R11), Z24, Z25
 	VCVTDQ2PS    Z21, Z21
 	VMULPS       Z25, Z21, Z21
-	VMULPS       128(R11), Z24, Z25
+	VMULPS       128(R12), Z24, Z25
 	VCVTDQ2PS    Z22, Z22
 	VMULPS       Z25, Z22, Z22
-	VMULPS       128(R12), Z24, Z24
+	VMULPS       128(R13), Z24, Z24
 	VCVTDQ2PS    Z23, Z23
 	VMULPS       Z24, Z23, Z23
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	CMPQ         R8, $+0
+	MOVQ         168(AX), R9
+	CMPQ         R9, $+0
 	JEQ          after_bias
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z24
-	MOVQ         DX, R8
-	SHLQ         $0x04, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         168(R9), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Z24, Z25
+	VBROADCASTSS 240(AX), Z24
+	MOVQ         BX, R9
+	SHLQ         $0x04, R9
+	MOVQ         168(AX), R10
+	SHLQ         $0x02, R9
+	ADDQ         R9, R10
+	VADDPS       (R10), Z24, Z25
 	VADDPS       Z25, Z0, Z0
 	VADDPS       Z25, Z4, Z4
 	VADDPS       Z25, Z8, Z8
 	VADDPS       Z25, Z12, Z12
 	VADDPS       Z25, Z16, Z16
 	VADDPS       Z25, Z20, Z20
-	VADDPS       64(R9), Z24, Z25
+	VADDPS       64(R10), Z24, Z25
 	VADDPS       Z25, Z1, Z1
 	VADDPS       Z25, Z5, Z5
 	VADDPS       Z25, Z9, Z9
 	VADDPS       Z25, Z13, Z13
 	VADDPS       Z25, Z17, Z17
 	VADDPS       Z25, Z21, Z21
-	VADDPS       128(R9), Z24, Z25
+	VADDPS       128(R10), Z24, Z25
 	VADDPS       Z25, Z2, Z2
 	VADDPS       Z25, Z6, Z6
 	VADDPS       Z25, Z10, Z10
 	VADDPS       Z25, Z14, Z14
 	VADDPS       Z25, Z18, Z18
 	VADDPS       Z25, Z22, Z22
-	VADDPS       192(R9), Z24, Z24
+	VADDPS       192(R10), Z24, Z24
 	VADDPS       Z24, Z3, Z3
 	VADDPS       Z24, Z7, Z7
 	VADDPS       Z24, Z11, Z11
@@ -10966,26 +10285,22 @@ after_earlier_2:
 	VADDPS       Z24, Z23, Z23
 
 after_bias:
-	MOVQ t+8(FP), R8
-	MOVQ 192(R8), R8
-	CMPQ R8, $+0
+	MOVQ 192(AX), R9
+	CMPQ R9, $+0
 	JNE  residual
 
 after_residual:
-	MOVQ t+8(FP), R8
-	MOVQ 224(R8), R8
-	CMPQ R8, $+0
-	JEQ  rectified
-	CMPQ R8, $+2
-	JGT  rare_rectifier
-	MOVQ t+8(FP), R9
-	MOVQ 168(R9), R9
+	MOVQ 224(AX), R9
 	CMPQ R9, $+0
+	JEQ  rectified
+	CMPQ R9, $+2
+	JGT  rare_rectifier
+	MOVQ 168(AX), R10
+	CMPQ R10, $+0
 	JEQ  rare_rectifier
 
 clamp:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 232(R9), Z24
+	VBROADCASTSS 232(AX), Z24
 	VMAXPS       Z0, Z24, Z0
 	VMAXPS       Z1, Z24, Z1
 	VMAXPS       Z2, Z24, Z2
@@ -11010,10 +10325,9 @@ clamp:
 	VMAXPS       Z21, Z24, Z21
 	VMAXPS       Z22, Z24, Z22
 	VMAXPS       Z23, Z24, Z23
-	CMPQ         R8, $+1
+	CMPQ         R9, $+1
 	JEQ          rectified
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 236(R8), Z24
+	VBROADCASTSS 236(AX), Z24
 	VMINPS       Z0, Z24, Z0
 	VMINPS       Z1, Z24, Z1
 	VMINPS       Z2, Z24, Z2
@@ -11040,209 +10354,190 @@ clamp:
 	VMINPS       Z23, Z24, Z23
 
 rectified:
-	MOVQ    t+8(FP), R8
-	MOVBQZX 256(R8), R8
-	CMPQ    R8, $+0
+	MOVBQZX 256(AX), R9
+	CMPQ    R9, $+0
 	JNE     accumulate
 
 after_accumulate:
 after_scaled:
-	MOVQ    DX, R8
-	SHLQ    $0x04, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    152(R9), R9
-	MOVQ    CX, R10
-	IMULQ   R9, R10
-	ADDQ    R10, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z0, (R9)
-	VMOVUPS Z1, 64(R9)
-	VMOVUPS Z2, 128(R9)
-	VMOVUPS Z3, 192(R9)
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z4, (R9)
-	VMOVUPS Z5, 64(R9)
-	VMOVUPS Z6, 128(R9)
-	VMOVUPS Z7, 192(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z8, (R9)
-	VMOVUPS Z9, 64(R9)
-	VMOVUPS Z10, 128(R9)
-	VMOVUPS Z11, 192(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z12, (R9)
-	VMOVUPS Z13, 64(R9)
-	VMOVUPS Z14, 128(R9)
-	VMOVUPS Z15, 192(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z16, (R9)
-	VMOVUPS Z17, 64(R9)
-	VMOVUPS Z18, 128(R9)
-	VMOVUPS Z19, 192(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z20, (R9)
-	VMOVUPS Z21, 64(R9)
-	VMOVUPS Z22, 128(R9)
-	VMOVUPS Z23, 192(R9)
-	ADDQ    $+6, CX
-	CMPQ    CX, BX
-	JLE     rows
-	ADDQ    $+4, DX
+	MOVQ    BX, R9
+	SHLQ    $0x04, R9
+	MOVQ    152(AX), R10
+	MOVQ    DX, R11
+	IMULQ   R10, R11
+	ADDQ    R11, R9
+	MOVQ    128(AX), R10
+	SHLQ    $0x02, R9
+	ADDQ    R9, R10
+	VMOVUPS Z0, (R10)
+	VMOVUPS Z1, 64(R10)
+	VMOVUPS Z2, 128(R10)
+	VMOVUPS Z3, 192(R10)
+	MOVQ    152(AX), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R10
+	VMOVUPS Z4, (R10)
+	VMOVUPS Z5, 64(R10)
+	VMOVUPS Z6, 128(R10)
+	VMOVUPS Z7, 192(R10)
+	ADDQ    R9, R10
+	VMOVUPS Z8, (R10)
+	VMOVUPS Z9, 64(R10)
+	VMOVUPS Z10, 128(R10)
+	VMOVUPS Z11, 192(R10)
+	ADDQ    R9, R10
+	VMOVUPS Z12, (R10)
+	VMOVUPS Z13, 64(R10)
+	VMOVUPS Z14, 128(R10)
+	VMOVUPS Z15, 192(R10)
+	ADDQ    R9, R10
+	VMOVUPS Z16, (R10)
+	VMOVUPS Z17, 64(R10)
+	VMOVUPS Z18, 128(R10)
+	VMOVUPS Z19, 192(R10)
+	ADDQ    R9, R10
+	VMOVUPS Z20, (R10)
+	VMOVUPS Z21, 64(R10)
+	VMOVUPS Z22, 128(R10)
+	VMOVUPS Z23, 192(R10)
+	ADDQ    $+6, DX
 	CMPQ    DX, SI
+	JLE     rows
+	ADDQ    $+4, BX
+	CMPQ    BX, DI
 	JLE     tile6x64
 
 after_tile6x64:
 	// Tiles of 6 x 32.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+6, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
-	SUBQ $+2, SI
-	CMPQ DX, SI
+	MOVQ 24(AX), SI
+	SUBQ $+6, SI
+	MOVQ 40(AX), DI
+	SUBQ $+2, DI
+	CMPQ BX, DI
 	JGT  after_tile6x32
 
 tile6x32:
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	MOVQ  weights+0(FP), DI
-	MOVQ  DX, R8
-	IMULQ CX, R8
-	ADDQ  R8, DI
-	MOVQ  DI, R8
-	ADDQ  CX, R8
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	SHLQ  $0x01, CX
-	ADDQ  CX, DI
-	MOVQ  AX, CX
+	MOVQ  48(AX), DX
+	MOVQ  weights+0(FP), R8
+	MOVQ  BX, R9
+	IMULQ DX, R9
+	ADDQ  R9, R8
+	MOVQ  R8, R9
+	ADDQ  DX, R9
+	MOVQ  48(AX), DX
+	SHLQ  $0x01, DX
+	ADDQ  DX, R8
+	MOVQ  CX, DX
 
 rows_2:
-	MOVQ       DX, R8
-	SHLQ       $0x04, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       152(R9), R9
-	MOVQ       CX, R10
-	IMULQ      R9, R10
-	ADDQ       R10, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       128(R9), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       152(R8), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       56(R8), R8
-	CMPQ       R8, $+0
+	MOVQ       BX, R9
+	SHLQ       $0x04, R9
+	MOVQ       152(AX), R10
+	MOVQ       DX, R11
+	IMULQ      R10, R11
+	ADDQ       R11, R9
+	MOVQ       128(AX), R10
+	SHLQ       $0x02, R9
+	ADDQ       R9, R10
+	MOVQ       152(AX), R9
+	SHLQ       $0x02, R9
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
+	MOVQ       56(AX), R9
+	CMPQ       R9, $+0
 	JEQ        after_earlier_3
-	MOVQ       DX, R8
-	SHLQ       $0x04, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       80(R9), R9
-	MOVQ       CX, R10
-	IMULQ      R9, R10
-	ADDQ       R10, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       56(R9), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       80(R8), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
+	MOVQ       BX, R9
+	SHLQ       $0x04, R9
+	MOVQ       80(AX), R10
+	MOVQ       DX, R11
+	IMULQ      R10, R11
+	ADDQ       R11, R9
+	MOVQ       56(AX), R10
+	SHLQ       $0x02, R9
+	ADDQ       R9, R10
+	MOVQ       80(AX), R9
+	SHLQ       $0x02, R9
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	PREFETCHT0 64(R10)
+	ADDQ       R9, R10
 
 after_earlier_3:
-	MOVQ weights+0(FP), R8
-	MOVQ n+16(FP), R9
-	ADDQ R9, R8
-	MOVQ t+8(FP), R9
-	MOVQ 48(R9), R9
-	SUBQ R9, R8
-	CMPQ DI, R8
+	MOVQ weights+0(FP), R9
+	MOVQ n+16(FP), R10
+	ADDQ R10, R9
+	MOVQ 48(AX), R10
+	SUBQ R10, R9
+	CMPQ R8, R9
 	JLE  after_turn_back_2
-	MOVQ R8, DI
+	MOVQ R9, R8
 
 after_turn_back_2:
-	MOVQ         t+8(FP), R8
-	MOVQ         (R8), R8
-	IMUL3Q       $+448, CX, R9
-	ADDQ         R9, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         48(R9), R9
-	MOVQ         weights+0(FP), R10
-	MOVQ         DX, R11
-	IMULQ        R9, R11
-	ADDQ         R11, R10
-	MOVQ         R10, R11
-	ADDQ         R9, R11
-	VBROADCASTSS (R8), Z0
+	MOVQ         (AX), R9
+	IMUL3Q       $+448, DX, R10
+	ADDQ         R10, R9
+	MOVQ         48(AX), R10
+	MOVQ         weights+0(FP), R11
+	MOVQ         BX, R12
+	IMULQ        R10, R12
+	ADDQ         R12, R11
+	MOVQ         R11, R12
+	ADDQ         R10, R12
+	VBROADCASTSS (R9), Z0
 	VMOVAPS      Z0, Z1
-	VBROADCASTSS 448(R8), Z2
+	VBROADCASTSS 448(R9), Z2
 	VMOVAPS      Z2, Z3
-	VBROADCASTSS 896(R8), Z4
+	VBROADCASTSS 896(R9), Z4
 	VMOVAPS      Z4, Z5
-	VBROADCASTSS 1344(R8), Z6
+	VBROADCASTSS 1344(R9), Z6
 	VMOVAPS      Z6, Z7
-	VBROADCASTSS 1792(R8), Z8
+	VBROADCASTSS 1792(R9), Z8
 	VMOVAPS      Z8, Z9
-	VBROADCASTSS 2240(R8), Z10
+	VBROADCASTSS 2240(R9), Z10
 	VMOVAPS      Z10, Z11
-	MOVQ         t+8(FP), R9
-	MOVBQZX      88(R9), R9
-	CMPQ         R9, $+0
+	MOVBQZX      88(AX), R10
+	CMPQ         R10, $+0
 	JEQ          not_shared_zeros_2
-	VBROADCASTSS 8(R8), Z12
-	VPMULLD      (R10), Z12, Z12
+	VBROADCASTSS 8(R9), Z12
+	VPMULLD      (R11), Z12, Z12
 	VPADDD       Z12, Z0, Z0
 	VPADDD       Z12, Z2, Z2
 	VPADDD       Z12, Z4, Z4
 	VPADDD       Z12, Z6, Z6
 	VPADDD       Z12, Z8, Z8
 	VPADDD       Z12, Z10, Z10
-	VBROADCASTSS 8(R8), Z12
-	VPMULLD      (R11), Z12, Z12
+	VBROADCASTSS 8(R9), Z12
+	VPMULLD      (R12), Z12, Z12
 	VPADDD       Z12, Z1, Z1
 	VPADDD       Z12, Z3, Z3
 	VPADDD       Z12, Z5, Z5
@@ -11252,315 +10547,302 @@ after_turn_back_2:
 	JMP          after_shared_zeros_2
 
 not_shared_zeros_2:
-	VMOVUPS      64(R10), Z12
+	VMOVUPS      64(R11), Z12
 	VPMULLD      Z12, Z0, Z0
-	VBROADCASTSS 8(R8), Z13
-	VPMULLD      (R10), Z13, Z13
+	VBROADCASTSS 8(R9), Z13
+	VPMULLD      (R11), Z13, Z13
 	VPADDD       Z13, Z0, Z0
 	VPMULLD      Z12, Z2, Z2
-	VBROADCASTSS 456(R8), Z13
-	VPMULLD      (R10), Z13, Z13
+	VBROADCASTSS 456(R9), Z13
+	VPMULLD      (R11), Z13, Z13
 	VPADDD       Z13, Z2, Z2
 	VPMULLD      Z12, Z4, Z4
-	VBROADCASTSS 904(R8), Z13
-	VPMULLD      (R10), Z13, Z13
+	VBROADCASTSS 904(R9), Z13
+	VPMULLD      (R11), Z13, Z13
 	VPADDD       Z13, Z4, Z4
 	VPMULLD      Z12, Z6, Z6
-	VBROADCASTSS 1352(R8), Z13
-	VPMULLD      (R10), Z13, Z13
+	VBROADCASTSS 1352(R9), Z13
+	VPMULLD      (R11), Z13, Z13
 	VPADDD       Z13, Z6, Z6
 	VPMULLD      Z12, Z8, Z8
-	VBROADCASTSS 1800(R8), Z13
-	VPMULLD      (R10), Z13, Z13
+	VBROADCASTSS 1800(R9), Z13
+	VPMULLD      (R11), Z13, Z13
 	VPADDD       Z13, Z8, Z8
 	VPMULLD      Z12, Z10, Z10
-	VBROADCASTSS 2248(R8), Z12
-	VPMULLD      (R10), Z12, Z12
+	VBROADCASTSS 2248(R9), Z12
+	VPMULLD      (R11), Z12, Z12
 	VPADDD       Z12, Z10, Z10
-	VMOVUPS      64(R11), Z12
+	VMOVUPS      64(R12), Z12
 	VPMULLD      Z12, Z1, Z1
-	VBROADCASTSS 8(R8), Z13
-	VPMULLD      (R11), Z13, Z13
+	VBROADCASTSS 8(R9), Z13
+	VPMULLD      (R12), Z13, Z13
 	VPADDD       Z13, Z1, Z1
 	VPMULLD      Z12, Z3, Z3
-	VBROADCASTSS 456(R8), Z13
-	VPMULLD      (R11), Z13, Z13
+	VBROADCASTSS 456(R9), Z13
+	VPMULLD      (R12), Z13, Z13
 	VPADDD       Z13, Z3, Z3
 	VPMULLD      Z12, Z5, Z5
-	VBROADCASTSS 904(R8), Z13
-	VPMULLD      (R11), Z13, Z13
+	VBROADCASTSS 904(R9), Z13
+	VPMULLD      (R12), Z13, Z13
 	VPADDD       Z13, Z5, Z5
 	VPMULLD      Z12, Z7, Z7
-	VBROADCASTSS 1352(R8), Z13
-	VPMULLD      (R11), Z13, Z13
+	VBROADCASTSS 1352(R9), Z13
+	VPMULLD      (R12), Z13, Z13
 	VPADDD       Z13, Z7, Z7
 	VPMULLD      Z12, Z9, Z9
-	VBROADCASTSS 1800(R8), Z13
-	VPMULLD      (R11), Z13, Z13
+	VBROADCASTSS 1800(R9), Z13
+	VPMULLD      (R12), Z13, Z13
 	VPADDD       Z13, Z9, Z9
 	VPMULLD      Z12, Z11, Z11
-	VBROADCASTSS 2248(R8), Z12
-	VPMULLD      (R11), Z12, Z12
+	VBROADCASTSS 2248(R9), Z12
+	VPMULLD      (R12), Z12, Z12
 	VPADDD       Z12, Z11, Z11
 
 after_shared_zeros_2:
-	MOVQ    t+8(FP), R8
-	MOVQ    (R8), R8
-	IMUL3Q  $+448, CX, R9
-	ADDQ    R9, R8
-	ADDQ    $+64, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    48(R9), R9
-	MOVQ    weights+0(FP), R10
-	MOVQ    DX, R11
-	IMULQ   R9, R11
-	ADDQ    R11, R10
-	MOVQ    R10, R11
-	ADDQ    R9, R11
-	MOVQ    t+8(FP), R9
-	MOVQ    32(R9), R9
-	CMPQ    R9, $+4
+	MOVQ    (AX), R9
+	IMUL3Q  $+448, DX, R10
+	ADDQ    R10, R9
+	ADDQ    $+64, R9
+	MOVQ    48(AX), R10
+	MOVQ    weights+0(FP), R11
+	MOVQ    BX, R12
+	IMULQ   R10, R12
+	ADDQ    R12, R11
+	MOVQ    R11, R12
+	ADDQ    R10, R12
+	MOVQ    32(AX), R10
+	CMPQ    R10, $+4
 	JLT     after_steps_2
 	PCALIGN $+64
 
 steps_2:
-	PREFETCHT1   (DI)
-	ADDQ         $+32, DI
-	VMOVUPS      192(R10), Z12
-	VBROADCASTSS (R8), Z13
+	PREFETCHT1   (R8)
+	ADDQ         $+32, R8
+	VMOVUPS      192(R11), Z12
+	VBROADCASTSS (R9), Z13
 	VPDPBUSD     Z13, Z12, Z0
-	VMOVUPS      192(R11), Z14
+	VMOVUPS      192(R12), Z14
 	VPDPBUSD     Z13, Z14, Z1
-	VBROADCASTSS 448(R8), Z13
+	VBROADCASTSS 448(R9), Z13
 	VPDPBUSD     Z13, Z12, Z2
 	VPDPBUSD     Z13, Z14, Z3
-	VBROADCASTSS 896(R8), Z13
+	VBROADCASTSS 896(R9), Z13
 	VPDPBUSD     Z13, Z12, Z4
 	VPDPBUSD     Z13, Z14, Z5
-	VBROADCASTSS 1344(R8), Z13
+	VBROADCASTSS 1344(R9), Z13
 	VPDPBUSD     Z13, Z12, Z6
 	VPDPBUSD     Z13, Z14, Z7
-	VBROADCASTSS 1792(R8), Z13
+	VBROADCASTSS 1792(R9), Z13
 	VPDPBUSD     Z13, Z12, Z8
 	VPDPBUSD     Z13, Z14, Z9
-	VBROADCASTSS 2240(R8), Z13
+	VBROADCASTSS 2240(R9), Z13
 	VPDPBUSD     Z13, Z12, Z10
 	VPDPBUSD     Z13, Z14, Z11
-	VMOVUPS      256(R10), Z12
-	VBROADCASTSS 4(R8), Z13
+	VMOVUPS      256(R11), Z12
+	VBROADCASTSS 4(R9), Z13
 	VPDPBUSD     Z13, Z12, Z0
-	VMOVUPS      256(R11), Z14
+	VMOVUPS      256(R12), Z14
 	VPDPBUSD     Z13, Z14, Z1
-	VBROADCASTSS 452(R8), Z13
+	VBROADCASTSS 452(R9), Z13
 	VPDPBUSD     Z13, Z12, Z2
 	VPDPBUSD     Z13, Z14, Z3
-	VBROADCASTSS 900(R8), Z13
+	VBROADCASTSS 900(R9), Z13
 	VPDPBUSD     Z13, Z12, Z4
 	VPDPBUSD     Z13, Z14, Z5
-	VBROADCASTSS 1348(R8), Z13
+	VBROADCASTSS 1348(R9), Z13
 	VPDPBUSD     Z13, Z12, Z6
 	VPDPBUSD     Z13, Z14, Z7
-	VBROADCASTSS 1796(R8), Z13
+	VBROADCASTSS 1796(R9), Z13
 	VPDPBUSD     Z13, Z12, Z8
 	VPDPBUSD     Z13, Z14, Z9
-	VBROADCASTSS 2244(R8), Z13
+	VBROADCASTSS 2244(R9), Z13
 	VPDPBUSD     Z13, Z12, Z10
 	VPDPBUSD     Z13, Z14, Z11
-	VMOVUPS      320(R10), Z12
-	VBROADCASTSS 8(R8), Z13
+	VMOVUPS      320(R11), Z12
+	VBROADCASTSS 8(R9), Z13
 	VPDPBUSD     Z13, Z12, Z0
-	VMOVUPS      320(R11), Z14
+	VMOVUPS      320(R12), Z14
 	VPDPBUSD     Z13, Z14, Z1
-	VBROADCASTSS 456(R8), Z13
+	VBROADCASTSS 456(R9), Z13
 	VPDPBUSD     Z13, Z12, Z2
 	VPDPBUSD     Z13, Z14, Z3
-	VBROADCASTSS 904(R8), Z13
+	VBROADCASTSS 904(R9), Z13
 	VPDPBUSD     Z13, Z12, Z4
 	VPDPBUSD     Z13, Z14, Z5
-	VBROADCASTSS 1352(R8), Z13
+	VBROADCASTSS 1352(R9), Z13
 	VPDPBUSD     Z13, Z12, Z6
 	VPDPBUSD     Z13, Z14, Z7
-	VBROADCASTSS 1800(R8), Z13
+	VBROADCASTSS 1800(R9), Z13
 	VPDPBUSD     Z13, Z12, Z8
 	VPDPBUSD     Z13, Z14, Z9
-	VBROADCASTSS 2248(R8), Z13
+	VBROADCASTSS 2248(R9), Z13
 	VPDPBUSD     Z13, Z12, Z10
 	VPDPBUSD     Z13, Z14, Z11
-	VMOVUPS      384(R10), Z12
-	VBROADCASTSS 12(R8), Z13
+	VMOVUPS      384(R11), Z12
+	VBROADCASTSS 12(R9), Z13
 	VPDPBUSD     Z13, Z12, Z0
-	VMOVUPS      384(R11), Z14
+	VMOVUPS      384(R12), Z14
 	VPDPBUSD     Z13, Z14, Z1
-	VBROADCASTSS 460(R8), Z13
+	VBROADCASTSS 460(R9), Z13
 	VPDPBUSD     Z13, Z12, Z2
 	VPDPBUSD     Z13, Z14, Z3
-	VBROADCASTSS 908(R8), Z13
+	VBROADCASTSS 908(R9), Z13
 	VPDPBUSD     Z13, Z12, Z4
 	VPDPBUSD     Z13, Z14, Z5
-	VBROADCASTSS 1356(R8), Z13
+	VBROADCASTSS 1356(R9), Z13
 	VPDPBUSD     Z13, Z12, Z6
 	VPDPBUSD     Z13, Z14, Z7
-	VBROADCASTSS 1804(R8), Z13
+	VBROADCASTSS 1804(R9), Z13
 	VPDPBUSD     Z13, Z12, Z8
 	VPDPBUSD     Z13, Z14, Z9
-	VBROADCASTSS 2252(R8), Z13
+	VBROADCASTSS 2252(R9), Z13
 	VPDPBUSD     Z13, Z12, Z10
 	VPDPBUSD     Z13, Z14, Z11
-	ADDQ         $+256, R10
 	ADDQ         $+256, R11
-	ADDQ         $+16, R8
-	ADDQ         $-4, R9
-	CMPQ         R9, $+4
+	ADDQ         $+256, R12
+	ADDQ         $+16, R9
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
 	JGE          steps_2
 
 after_steps_2:
-	CMPQ R9, $+0
+	CMPQ R10, $+0
 	JEQ  after_step_2
 
 step_2:
-	VMOVUPS      192(R10), Z12
-	VBROADCASTSS (R8), Z13
+	VMOVUPS      192(R11), Z12
+	VBROADCASTSS (R9), Z13
 	VPDPBUSD     Z13, Z12, Z0
-	VMOVUPS      192(R11), Z14
+	VMOVUPS      192(R12), Z14
 	VPDPBUSD     Z13, Z14, Z1
-	VBROADCASTSS 448(R8), Z13
+	VBROADCASTSS 448(R9), Z13
 	VPDPBUSD     Z13, Z12, Z2
 	VPDPBUSD     Z13, Z14, Z3
-	VBROADCASTSS 896(R8), Z13
+	VBROADCASTSS 896(R9), Z13
 	VPDPBUSD     Z13, Z12, Z4
 	VPDPBUSD     Z13, Z14, Z5
-	VBROADCASTSS 1344(R8), Z13
+	VBROADCASTSS 1344(R9), Z13
 	VPDPBUSD     Z13, Z12, Z6
 	VPDPBUSD     Z13, Z14, Z7
-	VBROADCASTSS 1792(R8), Z13
+	VBROADCASTSS 1792(R9), Z13
 	VPDPBUSD     Z13, Z12, Z8
 	VPDPBUSD     Z13, Z14, Z9
-	VBROADCASTSS 2240(R8), Z13
+	VBROADCASTSS 2240(R9), Z13
 	VPDPBUSD     Z13, Z12, Z10
 	VPDPBUSD     Z13, Z14, Z11
-	ADDQ         $+64, R10
 	ADDQ         $+64, R11
-	ADDQ         $+4, R8
-	ADDQ         $-1, R9
-	CMPQ         R9, $+0
+	ADDQ         $+64, R12
+	ADDQ         $+4, R9
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
 	JNE          step_2
 
 after_step_2:
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	CMPQ   R8, $+0
+	MOVQ   56(AX), R9
+	CMPQ   R9, $+0
 	JEQ    after_earlier_4
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   80(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   56(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VPADDD (R9), Z0, Z0
-	VPADDD 64(R9), Z1, Z1
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VPADDD (R9), Z2, Z2
-	VPADDD 64(R9), Z3, Z3
-	ADDQ   R8, R9
-	VPADDD (R9), Z4, Z4
-	VPADDD 64(R9), Z5, Z5
-	ADDQ   R8, R9
-	VPADDD (R9), Z6, Z6
-	VPADDD 64(R9), Z7, Z7
-	ADDQ   R8, R9
-	VPADDD (R9), Z8, Z8
-	VPADDD 64(R9), Z9, Z9
-	ADDQ   R8, R9
-	VPADDD (R9), Z10, Z10
-	VPADDD 64(R9), Z11, Z11
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   80(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   56(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VPADDD (R10), Z0, Z0
+	VPADDD 64(R10), Z1, Z1
+	MOVQ   80(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VPADDD (R10), Z2, Z2
+	VPADDD 64(R10), Z3, Z3
+	ADDQ   R9, R10
+	VPADDD (R10), Z4, Z4
+	VPADDD 64(R10), Z5, Z5
+	ADDQ   R9, R10
+	VPADDD (R10), Z6, Z6
+	VPADDD 64(R10), Z7, Z7
+	ADDQ   R9, R10
+	VPADDD (R10), Z8, Z8
+	VPADDD 64(R10), Z9, Z9
+	ADDQ   R9, R10
+	VPADDD (R10), Z10, Z10
+	VPADDD 64(R10), Z11, Z11
 
 after_earlier_4:
-	MOVQ         t+8(FP), R8
-	MOVBQZX      160(R8), R8
-	CMPQ         R8, $+0
+	MOVBQZX      160(AX), R9
+	CMPQ         R9, $+0
 	JEQ          after_scaled_2
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
-	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
-	IMULQ        R8, R10
-	ADDQ         R10, R9
-	MOVQ         R9, R10
-	ADDQ         R8, R10
-	MOVQ         t+8(FP), R8
-	MOVQ         (R8), R8
-	IMUL3Q       $+448, CX, R11
-	ADDQ         R11, R8
-	VBROADCASTSS 12(R8), Z12
-	VMULPS       128(R9), Z12, Z13
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	MOVQ         R10, R11
+	ADDQ         R9, R11
+	MOVQ         (AX), R9
+	IMUL3Q       $+448, DX, R12
+	ADDQ         R12, R9
+	VBROADCASTSS 12(R9), Z12
+	VMULPS       128(R10), Z12, Z13
 	VCVTDQ2PS    Z0, Z0
 	VMULPS       Z13, Z0, Z0
-	VMULPS       128(R10), Z12, Z12
+	VMULPS       128(R11), Z12, Z12
 	VCVTDQ2PS    Z1, Z1
 	VMULPS       Z12, Z1, Z1
-	VBROADCASTSS 460(R8), Z12
-	VMULPS       128(R9), Z12, Z13
+	VBROADCASTSS 460(R9), Z12
+	VMULPS       128(R10), Z12, Z13
 	VCVTDQ2PS    Z2, Z2
 	VMULPS       Z13, Z2, Z2
-	VMULPS       128(R10), Z12, Z12
+	VMULPS       128(R11), Z12, Z12
 	VCVTDQ2PS    Z3, Z3
 	VMULPS       Z12, Z3, Z3
-	VBROADCASTSS 908(R8), Z12
-	VMULPS       128(R9), Z12, Z13
+	VBROADCASTSS 908(R9), Z12
+	VMULPS       128(R10), Z12, Z13
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z13, Z4, Z4
-	VMULPS       128(R10), Z12, Z12
+	VMULPS       128(R11), Z12, Z12
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z12, Z5, Z5
-	VBROADCASTSS 1356(R8), Z12
-	VMULPS       128(R9), Z12, Z13
+	VBROADCASTSS 1356(R9), Z12
+	VMULPS       128(R10), Z12, Z13
 	VCVTDQ2PS    Z6, Z6
 	VMULPS       Z13, Z6, Z6
-	VMULPS       128(R10), Z12, Z12
+	VMULPS       128(R11), Z12, Z12
 	VCVTDQ2PS    Z7, Z7
 	VMULPS       Z12, Z7, Z7
-	VBROADCASTSS 1804(R8), Z12
-	VMULPS       128(R9), Z12, Z13
+	VBROADCASTSS 1804(R9), Z12
+	VMULPS       128(R10), Z12, Z13
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z13, Z8, Z8
-	VMULPS       128(R10), Z12, Z12
+	VMULPS       128(R11), Z12, Z12
 	VCVTDQ2PS    Z9, Z9
 	VMULPS       Z12, Z9, Z9
-	VBROADCASTSS 2252(R8), Z12
-	VMULPS       128(R9), Z12, Z13
+	VBROADCASTSS 2252(R9), Z12
+	VMULPS       128(R10), Z12, Z13
 	VCVTDQ2PS    Z10, Z10
 	VMULPS       Z13, Z10, Z10
-	VMULPS       128(R10), Z12, Z12
+	VMULPS       128(R11), Z12, Z12
 	VCVTDQ2PS    Z11, Z11
 	VMULPS       Z12, Z11, Z11
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	CMPQ         R8, $+0
+	MOVQ         168(AX), R9
+	CMPQ         R9, $+0
 	JEQ          after_bias_2
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z12
-	MOVQ         DX, R8
-	SHLQ         $0x04, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         168(R9), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Z12, Z13
+	VBROADCASTSS 240(AX), Z12
+	MOVQ         BX, R9
+	SHLQ         $0x04, R9
+	MOVQ         168(AX), R10
+	SHLQ         $0x02, R9
+	ADDQ         R9, R10
+	VADDPS       (R10), Z12, Z13
 	VADDPS       Z13, Z0, Z0
 	VADDPS       Z13, Z2, Z2
 	VADDPS       Z13, Z4, Z4
 	VADDPS       Z13, Z6, Z6
 	VADDPS       Z13, Z8, Z8
 	VADDPS       Z13, Z10, Z10
-	VADDPS       64(R9), Z12, Z12
+	VADDPS       64(R10), Z12, Z12
 	VADDPS       Z12, Z1, Z1
 	VADDPS       Z12, Z3, Z3
 	VADDPS       Z12, Z5, Z5
@@ -11569,26 +10851,22 @@ after_earlier_4:
 	VADDPS       Z12, Z11, Z11
 
 after_bias_2:
-	MOVQ t+8(FP), R8
-	MOVQ 192(R8), R8
-	CMPQ R8, $+0
+	MOVQ 192(AX), R9
+	CMPQ R9, $+0
 	JNE  residual_2
 
 after_residual_2:
-	MOVQ t+8(FP), R8
-	MOVQ 224(R8), R8
-	CMPQ R8, $+0
-	JEQ  rectified_2
-	CMPQ R8, $+2
-	JGT  rare_rectifier_2
-	MOVQ t+8(FP), R9
-	MOVQ 168(R9), R9
+	MOVQ 224(AX), R9
 	CMPQ R9, $+0
+	JEQ  rectified_2
+	CMPQ R9, $+2
+	JGT  rare_rectifier_2
+	MOVQ 168(AX), R10
+	CMPQ R10, $+0
 	JEQ  rare_rectifier_2
 
 clamp_2:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 232(R9), Z12
+	VBROADCASTSS 232(AX), Z12
 	VMAXPS       Z0, Z12, Z0
 	VMAXPS       Z1, Z12, Z1
 	VMAXPS       Z2, Z12, Z2
@@ -11601,10 +10879,9 @@ clamp_2:
 	VMAXPS       Z9, Z12, Z9
 	VMAXPS       Z10, Z12, Z10
 	VMAXPS       Z11, Z12, Z11
-	CMPQ         R8, $+1
+	CMPQ         R9, $+1
 	JEQ          rectified_2
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 236(R8), Z12
+	VBROADCASTSS 236(AX), Z12
 	VMINPS       Z0, Z12, Z0
 	VMINPS       Z1, Z12, Z1
 	VMINPS       Z2, Z12, Z2
@@ -11619,166 +10896,147 @@ clamp_2:
 	VMINPS       Z11, Z12, Z11
 
 rectified_2:
-	MOVQ    t+8(FP), R8
-	MOVBQZX 256(R8), R8
-	CMPQ    R8, $+0
+	MOVBQZX 256(AX), R9
+	CMPQ    R9, $+0
 	JNE     accumulate_2
 
 after_accumulate_2:
 after_scaled_2:
-	MOVQ    DX, R8
-	SHLQ    $0x04, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    152(R9), R9
-	MOVQ    CX, R10
-	IMULQ   R9, R10
-	ADDQ    R10, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z0, (R9)
-	VMOVUPS Z1, 64(R9)
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z2, (R9)
-	VMOVUPS Z3, 64(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z4, (R9)
-	VMOVUPS Z5, 64(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z6, (R9)
-	VMOVUPS Z7, 64(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z8, (R9)
-	VMOVUPS Z9, 64(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z10, (R9)
-	VMOVUPS Z11, 64(R9)
-	ADDQ    $+6, CX
-	CMPQ    CX, BX
-	JLE     rows_2
-	ADDQ    $+2, DX
+	MOVQ    BX, R9
+	SHLQ    $0x04, R9
+	MOVQ    152(AX), R10
+	MOVQ    DX, R11
+	IMULQ   R10, R11
+	ADDQ    R11, R9
+	MOVQ    128(AX), R10
+	SHLQ    $0x02, R9
+	ADDQ    R9, R10
+	VMOVUPS Z0, (R10)
+	VMOVUPS Z1, 64(R10)
+	MOVQ    152(AX), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R10
+	VMOVUPS Z2, (R10)
+	VMOVUPS Z3, 64(R10)
+	ADDQ    R9, R10
+	VMOVUPS Z4, (R10)
+	VMOVUPS Z5, 64(R10)
+	ADDQ    R9, R10
+	VMOVUPS Z6, (R10)
+	VMOVUPS Z7, 64(R10)
+	ADDQ    R9, R10
+	VMOVUPS Z8, (R10)
+	VMOVUPS Z9, 64(R10)
+	ADDQ    R9, R10
+	VMOVUPS Z10, (R10)
+	VMOVUPS Z11, 64(R10)
+	ADDQ    $+6, DX
 	CMPQ    DX, SI
+	JLE     rows_2
+	ADDQ    $+2, BX
+	CMPQ    BX, DI
 	JLE     tile6x32
 
 after_tile6x32:
 	// Tiles of 6 x 16.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+6, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
-	SUBQ $+1, SI
-	CMPQ DX, SI
+	MOVQ 24(AX), SI
+	SUBQ $+6, SI
+	MOVQ 40(AX), DI
+	SUBQ $+1, DI
+	CMPQ BX, DI
 	JGT  after_tile6x16
 
 tile6x16:
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	MOVQ  weights+0(FP), DI
-	MOVQ  DX, R8
-	IMULQ CX, R8
-	ADDQ  R8, DI
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	ADDQ  CX, DI
-	MOVQ  AX, CX
+	MOVQ  48(AX), DX
+	MOVQ  weights+0(FP), R8
+	MOVQ  BX, R9
+	IMULQ DX, R9
+	ADDQ  R9, R8
+	MOVQ  48(AX), DX
+	ADDQ  DX, R8
+	MOVQ  CX, DX
 
 rows_3:
-	MOVQ       DX, R8
-	SHLQ       $0x04, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       152(R9), R9
-	MOVQ       CX, R10
-	IMULQ      R9, R10
-	ADDQ       R10, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       128(R9), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       152(R8), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       56(R8), R8
-	CMPQ       R8, $+0
+	MOVQ       BX, R9
+	SHLQ       $0x04, R9
+	MOVQ       152(AX), R10
+	MOVQ       DX, R11
+	IMULQ      R10, R11
+	ADDQ       R11, R9
+	MOVQ       128(AX), R10
+	SHLQ       $0x02, R9
+	ADDQ       R9, R10
+	MOVQ       152(AX), R9
+	SHLQ       $0x02, R9
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
+	MOVQ       56(AX), R9
+	CMPQ       R9, $+0
 	JEQ        after_earlier_5
-	MOVQ       DX, R8
-	SHLQ       $0x04, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       80(R9), R9
-	MOVQ       CX, R10
-	IMULQ      R9, R10
-	ADDQ       R10, R8
-	MOVQ       t+8(FP), R9
-	MOVQ       56(R9), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       t+8(FP), R8
-	MOVQ       80(R8), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
+	MOVQ       BX, R9
+	SHLQ       $0x04, R9
+	MOVQ       80(AX), R10
+	MOVQ       DX, R11
+	IMULQ      R10, R11
+	ADDQ       R11, R9
+	MOVQ       56(AX), R10
+	SHLQ       $0x02, R9
+	ADDQ       R9, R10
+	MOVQ       80(AX), R9
+	SHLQ       $0x02, R9
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
+	PREFETCHT0 (R10)
+	ADDQ       R9, R10
 
 after_earlier_5:
-	MOVQ weights+0(FP), R8
-	MOVQ n+16(FP), R9
-	ADDQ R9, R8
-	MOVQ t+8(FP), R9
-	MOVQ 48(R9), R9
-	SUBQ R9, R8
-	CMPQ DI, R8
+	MOVQ weights+0(FP), R9
+	MOVQ n+16(FP), R10
+	ADDQ R10, R9
+	MOVQ 48(AX), R10
+	SUBQ R10, R9
+	CMPQ R8, R9
 	JLE  after_turn_back_3
-	MOVQ R8, DI
+	MOVQ R9, R8
 
 after_turn_back_3:
-	MOVQ         t+8(FP), R8
-	MOVQ         (R8), R8
-	IMUL3Q       $+448, CX, R9
-	ADDQ         R9, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         48(R9), R9
-	MOVQ         weights+0(FP), R10
-	MOVQ         DX, R11
-	IMULQ        R9, R11
-	ADDQ         R11, R10
-	VBROADCASTSS (R8), Z0
-	VBROADCASTSS 448(R8), Z1
-	VBROADCASTSS 896(R8), Z2
-	VBROADCASTSS 1344(R8), Z3
-	VBROADCASTSS 1792(R8), Z4
-	VBROADCASTSS 2240(R8), Z5
-	MOVQ         t+8(FP), R9
-	MOVBQZX      88(R9), R9
-	CMPQ         R9, $+0
+	MOVQ         (AX), R9
+	IMUL3Q       $+448, DX, R10
+	ADDQ         R10, R9
+	MOVQ         48(AX), R10
+	MOVQ         weights+0(FP), R11
+	MOVQ         BX, R12
+	IMULQ        R10, R12
+	ADDQ         R12, R11
+	VBROADCASTSS (R9), Z0
+	VBROADCASTSS 448(R9), Z1
+	VBROADCASTSS 896(R9), Z2
+	VBROADCASTSS 1344(R9), Z3
+	VBROADCASTSS 1792(R9), Z4
+	VBROADCASTSS 2240(R9), Z5
+	MOVBQZX      88(AX), R10
+	CMPQ         R10, $+0
 	JEQ          not_shared_zeros_3
-	VBROADCASTSS 8(R8), Z6
-	VPMULLD      (R10), Z6, Z6
+	VBROADCASTSS 8(R9), Z6
+	VPMULLD      (R11), Z6, Z6
 	VPADDD       Z6, Z0, Z0
 	VPADDD       Z6, Z1, Z1
 	VPADDD       Z6, Z2, Z2
@@ -11788,218 +11046,205 @@ after_turn_back_3:
 	JMP          after_shared_zeros_3
 
 not_shared_zeros_3:
-	VMOVUPS      64(R10), Z6
+	VMOVUPS      64(R11), Z6
 	VPMULLD      Z6, Z0, Z0
-	VBROADCASTSS 8(R8), Z7
-	VPMULLD      (R10), Z7, Z7
+	VBROADCASTSS 8(R9), Z7
+	VPMULLD      (R11), Z7, Z7
 	VPADDD       Z7, Z0, Z0
 	VPMULLD      Z6, Z1, Z1
-	VBROADCASTSS 456(R8), Z7
-	VPMULLD      (R10), Z7, Z7
+	VBROADCASTSS 456(R9), Z7
+	VPMULLD      (R11), Z7, Z7
 	VPADDD       Z7, Z1, Z1
 	VPMULLD      Z6, Z2, Z2
-	VBROADCASTSS 904(R8), Z7
-	VPMULLD      (R10), Z7, Z7
+	VBROADCASTSS 904(R9), Z7
+	VPMULLD      (R11), Z7, Z7
 	VPADDD       Z7, Z2, Z2
 	VPMULLD      Z6, Z3, Z3
-	VBROADCASTSS 1352(R8), Z7
-	VPMULLD      (R10), Z7, Z7
+	VBROADCASTSS 1352(R9), Z7
+	VPMULLD      (R11), Z7, Z7
 	VPADDD       Z7, Z3, Z3
 	VPMULLD      Z6, Z4, Z4
-	VBROADCASTSS 1800(R8), Z7
-	VPMULLD      (R10), Z7, Z7
+	VBROADCASTSS 1800(R9), Z7
+	VPMULLD      (R11), Z7, Z7
 	VPADDD       Z7, Z4, Z4
 	VPMULLD      Z6, Z5, Z5
-	VBROADCASTSS 2248(R8), Z6
-	VPMULLD      (R10), Z6, Z6
+	VBROADCASTSS 2248(R9), Z6
+	VPMULLD      (R11), Z6, Z6
 	VPADDD       Z6, Z5, Z5
 
 after_shared_zeros_3:
-	MOVQ    t+8(FP), R8
-	MOVQ    (R8), R8
-	IMUL3Q  $+448, CX, R9
-	ADDQ    R9, R8
-	ADDQ    $+64, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    48(R9), R9
-	MOVQ    weights+0(FP), R10
-	MOVQ    DX, R11
-	IMULQ   R9, R11
-	ADDQ    R11, R10
-	MOVQ    t+8(FP), R9
-	MOVQ    32(R9), R9
-	CMPQ    R9, $+4
+	MOVQ    (AX), R9
+	IMUL3Q  $+448, DX, R10
+	ADDQ    R10, R9
+	ADDQ    $+64, R9
+	MOVQ    48(AX), R10
+	MOVQ    weights+0(FP), R11
+	MOVQ    BX, R12
+	IMULQ   R10, R12
+	ADDQ    R12, R11
+	MOVQ    32(AX), R10
+	CMPQ    R10, $+4
 	JLT     after_steps_3
 	PCALIGN $+64
 
 steps_3:
-	PREFETCHT1   (DI)
-	ADDQ         $+16, DI
-	VMOVUPS      192(R10), Z6
-	VBROADCASTSS (R8), Z7
-	VPDPBUSD     Z7, Z6, Z0
-	VBROADCASTSS 448(R8), Z7
-	VPDPBUSD     Z7, Z6, Z1
-	VBROADCASTSS 896(R8), Z7
-	VPDPBUSD     Z7, Z6, Z2
-	VBROADCASTSS 1344(R8), Z7
-	VPDPBUSD     Z7, Z6, Z3
-	VBROADCASTSS 1792(R8), Z7
-	VPDPBUSD     Z7, Z6, Z4
-	VBROADCASTSS 2240(R8), Z7
-	VPDPBUSD     Z7, Z6, Z5
-	VMOVUPS      256(R10), Z6
-	VBROADCASTSS 4(R8), Z7
-	VPDPBUSD     Z7, Z6, Z0
-	VBROADCASTSS 452(R8), Z7
-	VPDPBUSD     Z7, Z6, Z1
-	VBROADCASTSS 900(R8), Z7
-	VPDPBUSD     Z7, Z6, Z2
-	VBROADCASTSS 1348(R8), Z7
-	VPDPBUSD     Z7, Z6, Z3
-	VBROADCASTSS 1796(R8), Z7
-	VPDPBUSD     Z7, Z6, Z4
-	VBROADCASTSS 2244(R8), Z7
-	VPDPBUSD     Z7, Z6, Z5
-	VMOVUPS      320(R10), Z6
-	VBROADCASTSS 8(R8), Z7
-	VPDPBUSD     Z7, Z6, Z0
-	VBROADCASTSS 456(R8), Z7
-	VPDPBUSD     Z7, Z6, Z1
-	VBROADCASTSS 904(R8), Z7
-	VPDPBUSD     Z7, Z6, Z2
-	VBROADCASTSS 1352(R8), Z7
-	VPDPBUSD     Z7, Z6, Z3
-	VBROADCASTSS 1800(R8), Z7
-	VPDPBUSD     Z7, Z6, Z4
-	VBROADCASTSS 2248(R8), Z7
-	VPDPBUSD     Z7, Z6, Z5
-	VMOVUPS      384(R10), Z6
-	VBROADCASTSS 12(R8), Z7
-	VPDPBUSD     Z7, Z6, Z0
-	VBROADCASTSS 460(R8), Z7
-	VPDPBUSD     Z7, Z6, Z1
-	VBROADCASTSS 908(R8), Z7
-	VPDPBUSD     Z7, Z6, Z2
-	VBROADCASTSS 1356(R8), Z7
-	VPDPBUSD     Z7, Z6, Z3
-	VBROADCASTSS 1804(R8), Z7
-	VPDPBUSD     Z7, Z6, Z4
-	VBROADCASTSS 2252(R8), Z7
-	VPDPBUSD     Z7, Z6, Z5
-	ADDQ         $+256, R10
+	PREFETCHT1   (R8)
 	ADDQ         $+16, R8
-	ADDQ         $-4, R9
-	CMPQ         R9, $+4
+	VMOVUPS      192(R11), Z6
+	VBROADCASTSS (R9), Z7
+	VPDPBUSD     Z7, Z6, Z0
+	VBROADCASTSS 448(R9), Z7
+	VPDPBUSD     Z7, Z6, Z1
+	VBROADCASTSS 896(R9), Z7
+	VPDPBUSD     Z7, Z6, Z2
+	VBROADCASTSS 1344(R9), Z7
+	VPDPBUSD     Z7, Z6, Z3
+	VBROADCASTSS 1792(R9), Z7
+	VPDPBUSD     Z7, Z6, Z4
+	VBROADCASTSS 2240(R9), Z7
+	VPDPBUSD     Z7, Z6, Z5
+	VMOVUPS      256(R11), Z6
+	VBROADCASTSS 4(R9), Z7
+	VPDPBUSD     Z7, Z6, Z0
+	VBROADCASTSS 452(R9), Z7
+	VPDPBUSD     Z7, Z6, Z1
+	VBROADCASTSS 900(R9), Z7
+	VPDPBUSD     Z7, Z6, Z2
+	VBROADCASTSS 1348(R9), Z7
+	VPDPBUSD     Z7, Z6, Z3
+	VBROADCASTSS 1796(R9), Z7
+	VPDPBUSD     Z7, Z6, Z4
+	VBROADCASTSS 2244(R9), Z7
+	VPDPBUSD     Z7, Z6, Z5
+	VMOVUPS      320(R11), Z6
+	VBROADCASTSS 8(R9), Z7
+	VPDPBUSD     Z7, Z6, Z0
+	VBROADCASTSS 456(R9), Z7
+	VPDPBUSD     Z7, Z6, Z1
+	VBROADCASTSS 904(R9), Z7
+	VPDPBUSD     Z7, Z6, Z2
+	VBROADCASTSS 1352(R9), Z7
+	VPDPBUSD     Z7, Z6, Z3
+	VBROADCASTSS 1800(R9), Z7
+	VPDPBUSD     Z7, Z6, Z4
+	VBROADCASTSS 2248(R9), Z7
+	VPDPBUSD     Z7, Z6, Z5
+	VMOVUPS      384(R11), Z6
+	VBROADCASTSS 12(R9), Z7
+	VPDPBUSD     Z7, Z6, Z0
+	VBROADCASTSS 460(R9), Z7
+	VPDPBUSD     Z7, Z6, Z1
+	VBROADCASTSS 908(R9), Z7
+	VPDPBUSD     Z7, Z6, Z2
+	VBROADCASTSS 1356(R9), Z7
+	VPDPBUSD     Z7, Z6, Z3
+	VBROADCASTSS 1804(R9), Z7
+	VPDPBUSD     Z7, Z6, Z4
+	VBROADCASTSS 2252(R9), Z7
+	VPDPBUSD     Z7, Z6, Z5
+	ADDQ         $+256, R11
+	ADDQ         $+16, R9
+	ADDQ         $-4, R10
+	CMPQ         R10, $+4
 	JGE          steps_3
 
 after_steps_3:
-	CMPQ R9, $+0
+	CMPQ R10, $+0
 	JEQ  after_step_3
 
 step_3:
-	VMOVUPS      192(R10), Z6
-	VBROADCASTSS (R8), Z7
+	VMOVUPS      192(R11), Z6
+	VBROADCASTSS (R9), Z7
 	VPDPBUSD     Z7, Z6, Z0
-	VBROADCASTSS 448(R8), Z7
+	VBROADCASTSS 448(R9), Z7
 	VPDPBUSD     Z7, Z6, Z1
-	VBROADCASTSS 896(R8), Z7
+	VBROADCASTSS 896(R9), Z7
 	VPDPBUSD     Z7, Z6, Z2
-	VBROADCASTSS 1344(R8), Z7
+	VBROADCASTSS 1344(R9), Z7
 	VPDPBUSD     Z7, Z6, Z3
-	VBROADCASTSS 1792(R8), Z7
+	VBROADCASTSS 1792(R9), Z7
 	VPDPBUSD     Z7, Z6, Z4
-	VBROADCASTSS 2240(R8), Z7
+	VBROADCASTSS 2240(R9), Z7
 	VPDPBUSD     Z7, Z6, Z5
-	ADDQ         $+64, R10
-	ADDQ         $+4, R8
-	ADDQ         $-1, R9
-	CMPQ         R9, $+0
+	ADDQ         $+64, R11
+	ADDQ         $+4, R9
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
 	JNE          step_3
 
 after_step_3:
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	CMPQ   R8, $+0
+	MOVQ   56(AX), R9
+	CMPQ   R9, $+0
 	JEQ    after_earlier_6
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   80(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   56(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VPADDD (R9), Z0, Z0
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VPADDD (R9), Z1, Z1
-	ADDQ   R8, R9
-	VPADDD (R9), Z2, Z2
-	ADDQ   R8, R9
-	VPADDD (R9), Z3, Z3
-	ADDQ   R8, R9
-	VPADDD (R9), Z4, Z4
-	ADDQ   R8, R9
-	VPADDD (R9), Z5, Z5
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   80(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   56(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VPADDD (R10), Z0, Z0
+	MOVQ   80(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VPADDD (R10), Z1, Z1
+	ADDQ   R9, R10
+	VPADDD (R10), Z2, Z2
+	ADDQ   R9, R10
+	VPADDD (R10), Z3, Z3
+	ADDQ   R9, R10
+	VPADDD (R10), Z4, Z4
+	ADDQ   R9, R10
+	VPADDD (R10), Z5, Z5
 
 after_earlier_6:
-	MOVQ         t+8(FP), R8
-	MOVBQZX      160(R8), R8
-	CMPQ         R8, $+0
+	MOVBQZX      160(AX), R9
+	CMPQ         R9, $+0
 	JEQ          after_scaled_3
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
-	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
-	IMULQ        R8, R10
-	ADDQ         R10, R9
-	MOVQ         t+8(FP), R8
-	MOVQ         (R8), R8
-	IMUL3Q       $+448, CX, R10
-	ADDQ         R10, R8
-	VBROADCASTSS 12(R8), Z6
-	VMULPS       128(R9), Z6, Z6
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	MOVQ         (AX), R9
+	IMUL3Q       $+448, DX, R11
+	ADDQ         R11, R9
+	VBROADCASTSS 12(R9), Z6
+	VMULPS       128(R10), Z6, Z6
 	VCVTDQ2PS    Z0, Z0
 	VMULPS       Z6, Z0, Z0
-	VBROADCASTSS 460(R8), Z6
-	VMULPS       128(R9), Z6, Z6
+	VBROADCASTSS 460(R9), Z6
+	VMULPS       128(R10), Z6, Z6
 	VCVTDQ2PS    Z1, Z1
 	VMULPS       Z6, Z1, Z1
-	VBROADCASTSS 908(R8), Z6
-	VMULPS       128(R9), Z6, Z6
+	VBROADCASTSS 908(R9), Z6
+	VMULPS       128(R10), Z6, Z6
 	VCVTDQ2PS    Z2, Z2
 	VMULPS       Z6, Z2, Z2
-	VBROADCASTSS 1356(R8), Z6
-	VMULPS       128(R9), Z6, Z6
+	VBROADCASTSS 1356(R9), Z6
+	VMULPS       128(R10), Z6, Z6
 	VCVTDQ2PS    Z3, Z3
 	VMULPS       Z6, Z3, Z3
-	VBROADCASTSS 1804(R8), Z6
-	VMULPS       128(R9), Z6, Z6
+	VBROADCASTSS 1804(R9), Z6
+	VMULPS       128(R10), Z6, Z6
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z6, Z4, Z4
-	VBROADCASTSS 2252(R8), Z6
-	VMULPS       128(R9), Z6, Z6
+	VBROADCASTSS 2252(R9), Z6
+	VMULPS       128(R10), Z6, Z6
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z6, Z5, Z5
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	CMPQ         R8, $+0
+	MOVQ         168(AX), R9
+	CMPQ         R9, $+0
 	JEQ          after_bias_3
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z6
-	MOVQ         DX, R8
-	SHLQ         $0x04, R8
-	MOVQ         t+8(FP), R9
-	MOVQ         168(R9), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Z6, Z6
+	VBROADCASTSS 240(AX), Z6
+	MOVQ         BX, R9
+	SHLQ         $0x04, R9
+	MOVQ         168(AX), R10
+	SHLQ         $0x02, R9
+	ADDQ         R9, R10
+	VADDPS       (R10), Z6, Z6
 	VADDPS       Z6, Z0, Z0
 	VADDPS       Z6, Z1, Z1
 	VADDPS       Z6, Z2, Z2
@@ -12008,36 +11253,31 @@ after_earlier_6:
 	VADDPS       Z6, Z5, Z5
 
 after_bias_3:
-	MOVQ t+8(FP), R8
-	MOVQ 192(R8), R8
-	CMPQ R8, $+0
+	MOVQ 192(AX), R9
+	CMPQ R9, $+0
 	JNE  residual_3
 
 after_residual_3:
-	MOVQ t+8(FP), R8
-	MOVQ 224(R8), R8
-	CMPQ R8, $+0
-	JEQ  rectified_3
-	CMPQ R8, $+2
-	JGT  rare_rectifier_3
-	MOVQ t+8(FP), R9
-	MOVQ 168(R9), R9
+	MOVQ 224(AX), R9
 	CMPQ R9, $+0
+	JEQ  rectified_3
+	CMPQ R9, $+2
+	JGT  rare_rectifier_3
+	MOVQ 168(AX), R10
+	CMPQ R10, $+0
 	JEQ  rare_rectifier_3
 
 clamp_3:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 232(R9), Z6
+	VBROADCASTSS 232(AX), Z6
 	VMAXPS       Z0, Z6, Z0
 	VMAXPS       Z1, Z6, Z1
 	VMAXPS       Z2, Z6, Z2
 	VMAXPS       Z3, Z6, Z3
 	VMAXPS       Z4, Z6, Z4
 	VMAXPS       Z5, Z6, Z5
-	CMPQ         R8, $+1
+	CMPQ         R9, $+1
 	JEQ          rectified_3
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 236(R8), Z6
+	VBROADCASTSS 236(AX), Z6
 	VMINPS       Z0, Z6, Z0
 	VMINPS       Z1, Z6, Z1
 	VMINPS       Z2, Z6, Z2
@@ -12046,93 +11286,412 @@ clamp_3:
 	VMINPS       Z5, Z6, Z5
 
 rectified_3:
-	MOVQ    t+8(FP), R8
-	MOVBQZX 256(R8), R8
-	CMPQ    R8, $+0
+	MOVBQZX 256(AX), R9
+	CMPQ    R9, $+0
 	JNE     accumulate_3
 
 after_accumulate_3:
 after_scaled_3:
-	MOVQ    DX, R8
-	SHLQ    $0x04, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    152(R9), R9
-	MOVQ    CX, R10
-	IMULQ   R9, R10
-	ADDQ    R10, R8
-	MOVQ    t+8(FP), R9
-	MOVQ    128(R9), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z0, (R9)
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z1, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Z2, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Z3, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Z4, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Z5, (R9)
-	ADDQ    $+6, CX
-	CMPQ    CX, BX
-	JLE     rows_3
-	ADDQ    $+1, DX
+	MOVQ    BX, R9
+	SHLQ    $0x04, R9
+	MOVQ    152(AX), R10
+	MOVQ    DX, R11
+	IMULQ   R10, R11
+	ADDQ    R11, R9
+	MOVQ    128(AX), R10
+	SHLQ    $0x02, R9
+	ADDQ    R9, R10
+	VMOVUPS Z0, (R10)
+	MOVQ    152(AX), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R10
+	VMOVUPS Z1, (R10)
+	ADDQ    R9, R10
+	VMOVUPS Z2, (R10)
+	ADDQ    R9, R10
+	VMOVUPS Z3, (R10)
+	ADDQ    R9, R10
+	VMOVUPS Z4, (R10)
+	ADDQ    R9, R10
+	VMOVUPS Z5, (R10)
+	ADDQ    $+6, DX
 	CMPQ    DX, SI
+	JLE     rows_3
+	ADDQ    $+1, BX
+	CMPQ    BX, DI
 	JLE     tile6x16
 
 after_tile6x16:
-	MOVQ CX, AX
+	MOVQ DX, CX
 
 after_tile6:
-	MOVQ t+8(FP), CX
-	MOVQ 24(CX), CX
-	SUBQ AX, CX
-	CMPQ CX, $+4
+	MOVQ 24(AX), DX
+	SUBQ CX, DX
+	CMPQ DX, $+4
 	JLT  after_tile4
-	MOVQ AX, CX
-	MOVQ $+0, DX
+	MOVQ CX, DX
+	MOVQ $+0, BX
 
 	// Tiles of 4 x 64.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+4, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
+	MOVQ 24(AX), SI
 	SUBQ $+4, SI
-	CMPQ DX, SI
+	MOVQ 40(AX), DI
+	SUBQ $+4, DI
+	CMPQ BX, DI
 	JGT  after_tile4x64
 
 tile4x64:
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	MOVQ  weights+0(FP), DI
-	MOVQ  DX, R8
-	IMULQ CX, R8
-	ADDQ  R8, DI
-	MOVQ  DI, R8
-	ADDQ  CX, R8
-	ADDQ  CX, R8
-	ADDQ  CX, R8
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	SHLQ  $0x02, CX
-	ADDQ  CX, DI
-	MOVQ  AX, CX
+	MOVQ  48(AX), DX
+	MOVQ  weights+0(FP), R8
+	MOVQ  BX, R9
+	IMULQ DX, R9
+	ADDQ  R9, R8
+	MOVQ  R8, R9
+	ADDQ  DX, R9
+	ADDQ  DX, R9
+	ADDQ  DX, R9
+	MOVQ  48(AX), DX
+	SHLQ  $0x02, DX
+	ADDQ  DX, R8
+	MOVQ  CX, DX
 
 rows_4:
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+448, CX, R8
-	ADDQ         R8, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
+	MOVQ         (AX), R8
+	IMUL3Q       $+448, DX, R9
+	ADDQ         R9, R8
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	MOVQ         R10, R11
+	ADDQ         R9, R11
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	MOVQ         R12, R13
+	ADDQ         R9, R13
+	VBROADCASTSS (R8), Z0
+	VMOVAPS      Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z0, Z3
+	VBROADCASTSS 448(R8), Z4
+	VMOVAPS      Z4, Z5
+	VMOVAPS      Z4, Z6
+	VMOVAPS      Z4, Z7
+	VBROADCASTSS 896(R8), Z8
+	VMOVAPS      Z8, Z9
+	VMOVAPS      Z8, Z10
+	VMOVAPS      Z8, Z11
+	VBROADCASTSS 1344(R8), Z12
+	VMOVAPS      Z12, Z13
+	VMOVAPS      Z12, Z14
+	VMOVAPS      Z12, Z15
+	MOVBQZX      88(AX), R9
+	CMPQ         R9, $+0
+	JEQ          not_shared_zeros_4
+	VBROADCASTSS 8(R8), Z16
+	VPMULLD      (R10), Z16, Z16
+	VPADDD       Z16, Z0, Z0
+	VPADDD       Z16, Z4, Z4
+	VPADDD       Z16, Z8, Z8
+	VPADDD       Z16, Z12, Z12
+	VBROADCASTSS 8(R8), Z16
+	VPMULLD      (R11), Z16, Z16
+	VPADDD       Z16, Z1, Z1
+	VPADDD       Z16, Z5, Z5
+	VPADDD       Z16, Z9, Z9
+	VPADDD       Z16, Z13, Z13
+	VBROADCASTSS 8(R8), Z16
+	VPMULLD      (R12), Z16, Z16
+	VPADDD       Z16, Z2, Z2
+	VPADDD       Z16, Z6, Z6
+	VPADDD       Z16, Z10, Z10
+	VPADDD       Z16, Z14, Z14
+	VBROADCASTSS 8(R8), Z16
+	VPMULLD      (R13), Z16, Z16
+	VPADDD       Z16, Z3, Z3
+	VPADDD       Z16, Z7, Z7
+	VPADDD       Z16, Z11, Z11
+	VPADDD       Z16, Z15, Z15
+	JMP          after_shared_zeros_4
+
+not_shared_zeros_4:
+	VMOVUPS      64(R10), Z16
+	VPMULLD      Z16, Z0, Z0
+	VBROADCASTSS 8(R8), Z17
+	VPMULLD      (R10), Z17, Z17
+	VPADDD       Z17, Z0, Z0
+	VPMULLD      Z16, Z4, Z4
+	VBROADCASTSS 456(R8), Z17
+	VPMULLD      (R10), Z17, Z17
+	VPADDD       Z17, Z4, Z4
+	VPMULLD      Z16, Z8, Z8
+	VBROADCASTSS 904(R8), Z17
+	VPMULLD      (R10), Z17, Z17
+	VPADDD       Z17, Z8, Z8
+	VPMULLD      Z16, Z12, Z12
+	VBROADCASTSS 1352(R8), Z16
+	VPMULLD      (R10), Z16, Z16
+	VPADDD       Z16, Z12, Z12
+	VMOVUPS      64(R11), Z16
+	VPMULLD      Z16, Z1, Z1
+	VBROADCASTSS 8(R8), Z17
+	VPMULLD      (R11), Z17, Z17
+	VPADDD       Z17, Z1, Z1
+	VPMULLD      Z16, Z5, Z5
+	VBROADCASTSS 456(R8), Z17
+	VPMULLD      (R11), Z17, Z17
+	VPADDD       Z17, Z5, Z5
+	VPMULLD      Z16, Z9, Z9
+	VBROADCASTSS 904(R8), Z17
+	VPMULLD      (R11), Z17, Z17
+	VPADDD       Z17, Z9, Z9
+	VPMULLD      Z16, Z13, Z13
+	VBROADCASTSS 1352(R8), Z16
+	VPMULLD      (R11), Z16, Z16
+	VPADDD       Z16, Z13, Z13
+	VMOVUPS      64(R12), Z16
+	VPMULLD      Z16, Z2, Z2
+	VBROADCASTSS 8(R8), Z17
+	VPMULLD      (R12), Z17, Z17
+	VPADDD       Z17, Z2, Z2
+	VPMULLD      Z16, Z6, Z6
+	VBROADCASTSS 456(R8), Z17
+	VPMULLD      (R12), Z17, Z17
+	VPADDD       Z17, Z6, Z6
+	VPMULLD      Z16, Z10, Z10
+	VBROADCASTSS 904(R8), Z17
+	VPMULLD      (R12), Z17, Z17
+	VPADDD       Z17, Z10, Z10
+	VPMULLD      Z16, Z14, Z14
+	VBROADCASTSS 1352(R8), Z16
+	VPMULLD      (R12), Z16, Z16
+	VPADDD       Z16, Z14, Z14
+	VMOVUPS      64(R13), Z16
+	VPMULLD      Z16, Z3, Z3
+	VBROADCASTSS 8(R8), Z17
+	VPMULLD      (R13), Z17, Z17
+	VPADDD       Z17, Z3, Z3
+	VPMULLD      Z16, Z7, Z7
+	VBROADCASTSS 456(R8), Z17
+	VPMULLD      (R13), Z17, Z17
+	VPADDD       Z17, Z7, Z7
+	VPMULLD      Z16, Z11, Z11
+	VBROADCASTSS 904(R8), Z17
+	VPMULLD      (R13), Z17, Z17
+	VPADDD       Z17, Z11, Z11
+	VPMULLD      Z16, Z15, Z15
+	VBROADCASTSS 1352(R8), Z16
+	VPMULLD      (R13), Z16, Z16
+	VPADDD       Z16, Z15, Z15
+
+after_shared_zeros_4:
+	MOVQ    (AX), R8
+	IMUL3Q  $+448, DX, R9
+	ADDQ    R9, R8
+	ADDQ    $+64, R8
+	MOVQ    48(AX), R9
+	MOVQ    weights+0(FP), R10
+	MOVQ    BX, R11
+	IMULQ   R9, R11
+	ADDQ    R11, R10
+	MOVQ    R10, R11
+	ADDQ    R9, R11
+	MOVQ    R11, R12
+	ADDQ    R9, R12
+	MOVQ    R12, R13
+	ADDQ    R9, R13
+	MOVQ    32(AX), R9
+	CMPQ    R9, $+4
+	JLT     after_steps_4
+	PCALIGN $+64
+
+steps_4:
+	VMOVUPS      192(R10), Z16
+	VBROADCASTSS (R8), Z17
+	VPDPBUSD     Z17, Z16, Z0
+	VMOVUPS      192(R11), Z18
+	VPDPBUSD     Z17, Z18, Z1
+	VMOVUPS      192(R12), Z19
+	VPDPBUSD     Z17, Z19, Z2
+	VMOVUPS      192(R13), Z20
+	VPDPBUSD     Z17, Z20, Z3
+	VBROADCASTSS 448(R8), Z17
+	VPDPBUSD     Z17, Z16, Z4
+	VPDPBUSD     Z17, Z18, Z5
+	VPDPBUSD     Z17, Z19, Z6
+	VPDPBUSD     Z17, Z20, Z7
+	VBROADCASTSS 896(R8), Z17
+	VPDPBUSD     Z17, Z16, Z8
+	VPDPBUSD     Z17, Z18, Z9
+	VPDPBUSD     Z17, Z19, Z10
+	VPDPBUSD     Z17, Z20, Z11
+	VBROADCASTSS 1344(R8), Z17
+	VPDPBUSD     Z17, Z16, Z12
+	VPDPBUSD     Z17, Z18, Z13
+	VPDPBUSD     Z17, Z19, Z14
+	VPDPBUSD     Z17, Z20, Z15
+	VMOVUPS      256(R10), Z16
+	VBROADCASTSS 4(R8), Z17
+	VPDPBUSD     Z17, Z16, Z0
+	VMOVUPS      256(R11), Z18
+	VPDPBUSD     Z17, Z18, Z1
+	VMOVUPS      256(R12), Z19
+	VPDPBUSD     Z17, Z19, Z2
+	VMOVUPS      256(R13), Z20
+	VPDPBUSD     Z17, Z20, Z3
+	VBROADCASTSS 452(R8), Z17
+	VPDPBUSD     Z17, Z16, Z4
+	VPDPBUSD     Z17, Z18, Z5
+	VPDPBUSD     Z17, Z19, Z6
+	VPDPBUSD     Z17, Z20, Z7
+	VBROADCASTSS 900(R8), Z17
+	VPDPBUSD     Z17, Z16, Z8
+	VPDPBUSD     Z17, Z18, Z9
+	VPDPBUSD     Z17, Z19, Z10
+	VPDPBUSD     Z17, Z20, Z11
+	VBROADCASTSS 1348(R8), Z17
+	VPDPBUSD     Z17, Z16, Z12
+	VPDPBUSD     Z17, Z18, Z13
+	VPDPBUSD     Z17, Z19, Z14
+	VPDPBUSD     Z17, Z20, Z15
+	VMOVUPS      320(R10), Z16
+	VBROADCASTSS 8(R8), Z17
+	VPDPBUSD     Z17, Z16, Z0
+	VMOVUPS      320(R11), Z18
+	VPDPBUSD     Z17, Z18, Z1
+	VMOVUPS      320(R12), Z19
+	VPDPBUSD     Z17, Z19, Z2
+	VMOVUPS      320(R13), Z20
+	VPDPBUSD     Z17, Z20, Z3
+	VBROADCASTSS 456(R8), Z17
+	VPDPBUSD     Z17, Z16, Z4
+	VPDPBUSD     Z17, Z18, Z5
+	VPDPBUSD     Z17, Z19, Z6
+	VPDPBUSD     Z17, Z20, Z7
+	VBROADCASTSS 904(R8), Z17
+	VPDPBUSD     Z17, Z16, Z8
+	VPDPBUSD     Z17, Z18, Z9
+	VPDPBUSD     Z17, Z19, Z10
+	VPDPBUSD     Z17, Z20, Z11
+	VBROADCASTSS 1352(R8), Z17
+	VPDPBUSD     Z17, Z16, Z12
+	VPDPBUSD     Z17, Z18, Z13
+	VPDPBUSD     Z17, Z19, Z14
+	VPDPBUSD     Z17, Z20, Z15
+	VMOVUPS      384(R10), Z16
+	VBROADCASTSS 12(R8), Z17
+	VPDPBUSD     Z17, Z16, Z0
+	VMOVUPS      384(R11), Z18
+	VPDPBUSD     Z17, Z18, Z1
+	VMOVUPS      384(R12), Z19
+	VPDPBUSD     Z17, Z19, Z2
+	VMOVUPS      384(R13), Z20
+	VPDPBUSD     Z17, Z20, Z3
+	VBROADCASTSS 460(R8), Z17
+	VPDPBUSD     Z17, Z16, Z4
+	VPDPBUSD     Z17, Z18, Z5
+	VPDPBUSD     Z17, Z19, Z6
+	VPDPBUSD     Z17, Z20, Z7
+	VBROADCASTSS 908(R8), Z17
+	VPDPBUSD     Z17, Z16, Z8
+	VPDPBUSD     Z17, Z18, Z9
+	VPDPBUSD     Z17, Z19, Z10
+	VPDPBUSD     Z17, Z20, Z11
+	VBROADCASTSS 1356(R8), Z17
+	VPDPBUSD     Z17, Z16, Z12
+	VPDPBUSD     Z17, Z18, Z13
+	VPDPBUSD     Z17, Z19, Z14
+	VPDPBUSD     Z17, Z20, Z15
+	ADDQ         $+256, R10
+	ADDQ         $+256, R11
+	ADDQ         $+256, R12
+	ADDQ         $+256, R13
+	ADDQ         $+16, R8
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          steps_4
+
+after_steps_4:
+	CMPQ R9, $+0
+	JEQ  after_step_4
+
+step_4:
+	VMOVUPS      192(R10), Z16
+	VBROADCASTSS (R8), Z17
+	VPDPBUSD     Z17, Z16, Z0
+	VMOVUPS      192(R11), Z18
+	VPDPBUSD     Z17, Z18, Z1
+	VMOVUPS      192(R12), Z19
+	VPDPBUSD     Z17, Z19, Z2
+	VMOVUPS      192(R13), Z20
+	VPDPBUSD     Z17, Z20, Z3
+	VBROADCASTSS 448(R8), Z17
+	VPDPBUSD     Z17, Z16, Z4
+	VPDPBUSD     Z17, Z18, Z5
+	VPDPBUSD     Z17, Z19, Z6
+	VPDPBUSD     Z17, Z20, Z7
+	VBROADCASTSS 896(R8), Z17
+	VPDPBUSD     Z17, Z16, Z8
+	VPDPBUSD     Z17, Z18, Z9
+	VPDPBUSD     Z17, Z19, Z10
+	VPDPBUSD     Z17, Z20, Z11
+	VBROADCASTSS 1344(R8), Z17
+	VPDPBUSD     Z17, Z16, Z12
+	VPDPBUSD     Z17, Z18, Z13
+	VPDPBUSD     Z17, Z19, Z14
+	VPDPBUSD     Z17, Z20, Z15
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+64, R12
+	ADDQ         $+64, R13
+	ADDQ         $+4, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          step_4
+
+after_step_4:
+	MOVQ   56(AX), R8
+	CMPQ   R8, $+0
+	JEQ    after_earlier_7
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   80(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   56(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z0, Z0
+	VPADDD 64(R9), Z1, Z1
+	VPADDD 128(R9), Z2, Z2
+	VPADDD 192(R9), Z3, Z3
+	MOVQ   80(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z4, Z4
+	VPADDD 64(R9), Z5, Z5
+	VPADDD 128(R9), Z6, Z6
+	VPADDD 192(R9), Z7, Z7
+	ADDQ   R8, R9
+	VPADDD (R9), Z8, Z8
+	VPADDD 64(R9), Z9, Z9
+	VPADDD 128(R9), Z10, Z10
+	VPADDD 192(R9), Z11, Z11
+	ADDQ   R8, R9
+	VPADDD (R9), Z12, Z12
+	VPADDD 64(R9), Z13, Z13
+	VPADDD 128(R9), Z14, Z14
+	VPADDD 192(R9), Z15, Z15
+
+after_earlier_7:
+	MOVBQZX      160(AX), R8
+	CMPQ         R8, $+0
+	JEQ          after_scaled_4
+	MOVQ         48(AX), R8
 	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
+	MOVQ         BX, R10
 	IMULQ        R8, R10
 	ADDQ         R10, R9
 	MOVQ         R9, R10
@@ -12141,456 +11700,108 @@ rows_4:
 	ADDQ         R8, R11
 	MOVQ         R11, R12
 	ADDQ         R8, R12
-	VBROADCASTSS (DI), Z0
-	VMOVAPS      Z0, Z1
-	VMOVAPS      Z0, Z2
-	VMOVAPS      Z0, Z3
-	VBROADCASTSS 448(DI), Z4
-	VMOVAPS      Z4, Z5
-	VMOVAPS      Z4, Z6
-	VMOVAPS      Z4, Z7
-	VBROADCASTSS 896(DI), Z8
-	VMOVAPS      Z8, Z9
-	VMOVAPS      Z8, Z10
-	VMOVAPS      Z8, Z11
-	VBROADCASTSS 1344(DI), Z12
-	VMOVAPS      Z12, Z13
-	VMOVAPS      Z12, Z14
-	VMOVAPS      Z12, Z15
-	MOVQ         t+8(FP), R8
-	MOVBQZX      88(R8), R8
-	CMPQ         R8, $+0
-	JEQ          not_shared_zeros_4
-	VBROADCASTSS 8(DI), Z16
-	VPMULLD      (R9), Z16, Z16
-	VPADDD       Z16, Z0, Z0
-	VPADDD       Z16, Z4, Z4
-	VPADDD       Z16, Z8, Z8
-	VPADDD       Z16, Z12, Z12
-	VBROADCASTSS 8(DI), Z16
-	VPMULLD      (R10), Z16, Z16
-	VPADDD       Z16, Z1, Z1
-	VPADDD       Z16, Z5, Z5
-	VPADDD       Z16, Z9, Z9
-	VPADDD       Z16, Z13, Z13
-	VBROADCASTSS 8(DI), Z16
-	VPMULLD      (R11), Z16, Z16
-	VPADDD       Z16, Z2, Z2
-	VPADDD       Z16, Z6, Z6
-	VPADDD       Z16, Z10, Z10
-	VPADDD       Z16, Z14, Z14
-	VBROADCASTSS 8(DI), Z16
-	VPMULLD      (R12), Z16, Z16
-	VPADDD       Z16, Z3, Z3
-	VPADDD       Z16, Z7, Z7
-	VPADDD       Z16, Z11, Z11
-	VPADDD       Z16, Z15, Z15
-	JMP          after_shared_zeros_4
-
-not_shared_zeros_4:
-	VMOVUPS      64(R9), Z16
-	VPMULLD      Z16, Z0, Z0
-	VBROADCASTSS 8(DI), Z17
-	VPMULLD      (R9), Z17, Z17
-	VPADDD       Z17, Z0, Z0
-	VPMULLD      Z16, Z4, Z4
-	VBROADCASTSS 456(DI), Z17
-	VPMULLD      (R9), Z17, Z17
-	VPADDD       Z17, Z4, Z4
-	VPMULLD      Z16, Z8, Z8
-	VBROADCASTSS 904(DI), Z17
-	VPMULLD      (R9), Z17, Z17
-	VPADDD       Z17, Z8, Z8
-	VPMULLD      Z16, Z12, Z12
-	VBROADCASTSS 1352(DI), Z16
-	VPMULLD      (R9), Z16, Z16
-	VPADDD       Z16, Z12, Z12
-	VMOVUPS      64(R10), Z16
-	VPMULLD      Z16, Z1, Z1
-	VBROADCASTSS 8(DI), Z17
-	VPMULLD      (R10), Z17, Z17
-	VPADDD       Z17, Z1, Z1
-	VPMULLD      Z16, Z5, Z5
-	VBROADCASTSS 456(DI), Z17
-	VPMULLD      (R10), Z17, Z17
-	VPADDD       Z17, Z5, Z5
-	VPMULLD      Z16, Z9, Z9
-	VBROADCASTSS 904(DI), Z17
-	VPMULLD      (R10), Z17, Z17
-	VPADDD       Z17, Z9, Z9
-	VPMULLD      Z16, Z13, Z13
-	VBROADCASTSS 1352(DI), Z16
-	VPMULLD      (R10), Z16, Z16
-	VPADDD       Z16, Z13, Z13
-	VMOVUPS      64(R11), Z16
-	VPMULLD      Z16, Z2, Z2
-	VBROADCASTSS 8(DI), Z17
-	VPMULLD      (R11), Z17, Z17
-	VPADDD       Z17, Z2, Z2
-	VPMULLD      Z16, Z6, Z6
-	VBROADCASTSS 456(DI), Z17
-	VPMULLD      (R11), Z17, Z17
-	VPADDD       Z17, Z6, Z6
-	VPMULLD      Z16, Z10, Z10
-	VBROADCASTSS 904(DI), Z17
-	VPMULLD      (R11), Z17, Z17
-	VPADDD       Z17, Z10, Z10
-	VPMULLD      Z16, Z14, Z14
-	VBROADCASTSS 1352(DI), Z16
-	VPMULLD      (R11), Z16, Z16
-	VPADDD       Z16, Z14, Z14
-	VMOVUPS      64(R12), Z16
-	VPMULLD      Z16, Z3, Z3
-	VBROADCASTSS 8(DI), Z17
-	VPMULLD      (R12), Z17, Z17
-	VPADDD       Z17, Z3, Z3
-	VPMULLD      Z16, Z7, Z7
-	VBROADCASTSS 456(DI), Z17
-	VPMULLD      (R12), Z17, Z17
-	VPADDD       Z17, Z7, Z7
-	VPMULLD      Z16, Z11, Z11
-	VBROADCASTSS 904(DI), Z17
-	VPMULLD      (R12), Z17, Z17
-	VPADDD       Z17, Z11, Z11
-	VPMULLD      Z16, Z15, Z15
-	VBROADCASTSS 1352(DI), Z16
-	VPMULLD      (R12), Z16, Z16
-	VPADDD       Z16, Z15, Z15
-
-after_shared_zeros_4:
-	MOVQ    t+8(FP), DI
-	MOVQ    (DI), DI
-	IMUL3Q  $+448, CX, R8
-	ADDQ    R8, DI
-	ADDQ    $+64, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    48(R8), R8
-	MOVQ    weights+0(FP), R9
-	MOVQ    DX, R10
-	IMULQ   R8, R10
-	ADDQ    R10, R9
-	MOVQ    R9, R10
-	ADDQ    R8, R10
-	MOVQ    R10, R11
-	ADDQ    R8, R11
-	MOVQ    R11, R12
-	ADDQ    R8, R12
-	MOVQ    t+8(FP), R8
-	MOVQ    32(R8), R8
-	CMPQ    R8, $+4
-	JLT     after_steps_4
-	PCALIGN $+64
-
-steps_4:
-	VMOVUPS      192(R9), Z16
-	VBROADCASTSS (DI), Z17
-	VPDPBUSD     Z17, Z16, Z0
-	VMOVUPS      192(R10), Z18
-	VPDPBUSD     Z17, Z18, Z1
-	VMOVUPS      192(R11), Z19
-	VPDPBUSD     Z17, Z19, Z2
-	VMOVUPS      192(R12), Z20
-	VPDPBUSD     Z17, Z20, Z3
-	VBROADCASTSS 448(DI), Z17
-	VPDPBUSD     Z17, Z16, Z4
-	VPDPBUSD     Z17, Z18, Z5
-	VPDPBUSD     Z17, Z19, Z6
-	VPDPBUSD     Z17, Z20, Z7
-	VBROADCASTSS 896(DI), Z17
-	VPDPBUSD     Z17, Z16, Z8
-	VPDPBUSD     Z17, Z18, Z9
-	VPDPBUSD     Z17, Z19, Z10
-	VPDPBUSD     Z17, Z20, Z11
-	VBROADCASTSS 1344(DI), Z17
-	VPDPBUSD     Z17, Z16, Z12
-	VPDPBUSD     Z17, Z18, Z13
-	VPDPBUSD     Z17, Z19, Z14
-	VPDPBUSD     Z17, Z20, Z15
-	VMOVUPS      256(R9), Z16
-	VBROADCASTSS 4(DI), Z17
-	VPDPBUSD     Z17, Z16, Z0
-	VMOVUPS      256(R10), Z18
-	VPDPBUSD     Z17, Z18, Z1
-	VMOVUPS      256(R11), Z19
-	VPDPBUSD     Z17, Z19, Z2
-	VMOVUPS      256(R12), Z20
-	VPDPBUSD     Z17, Z20, Z3
-	VBROADCASTSS 452(DI), Z17
-	VPDPBUSD     Z17, Z16, Z4
-	VPDPBUSD     Z17, Z18, Z5
-	VPDPBUSD     Z17, Z19, Z6
-	VPDPBUSD     Z17, Z20, Z7
-	VBROADCASTSS 900(DI), Z17
-	VPDPBUSD     Z17, Z16, Z8
-	VPDPBUSD     Z17, Z18, Z9
-	VPDPBUSD     Z17, Z19, Z10
-	VPDPBUSD     Z17, Z20, Z11
-	VBROADCASTSS 1348(DI), Z17
-	VPDPBUSD     Z17, Z16, Z12
-	VPDPBUSD     Z17, Z18, Z13
-	VPDPBUSD     Z17, Z19, Z14
-	VPDPBUSD     Z17, Z20, Z15
-	VMOVUPS      320(R9), Z16
-	VBROADCASTSS 8(DI), Z17
-	VPDPBUSD     Z17, Z16, Z0
-	VMOVUPS      320(R10), Z18
-	VPDPBUSD     Z17, Z18, Z1
-	VMOVUPS      320(R11), Z19
-	VPDPBUSD     Z17, Z19, Z2
-	VMOVUPS      320(R12), Z20
-	VPDPBUSD     Z17, Z20, Z3
-	VBROADCASTSS 456(DI), Z17
-	VPDPBUSD     Z17, Z16, Z4
-	VPDPBUSD     Z17, Z18, Z5
-	VPDPBUSD     Z17, Z19, Z6
-	VPDPBUSD     Z17, Z20, Z7
-	VBROADCASTSS 904(DI), Z17
-	VPDPBUSD     Z17, Z16, Z8
-	VPDPBUSD     Z17, Z18, Z9
-	VPDPBUSD     Z17, Z19, Z10
-	VPDPBUSD     Z17, Z20, Z11
-	VBROADCASTSS 1352(DI), Z17
-	VPDPBUSD     Z17, Z16, Z12
-	VPDPBUSD     Z17, Z18, Z13
-	VPDPBUSD     Z17, Z19, Z14
-	VPDPBUSD     Z17, Z20, Z15
-	VMOVUPS      384(R9), Z16
-	VBROADCASTSS 12(DI), Z17
-	VPDPBUSD     Z17, Z16, Z0
-	VMOVUPS      384(R10), Z18
-	VPDPBUSD     Z17, Z18, Z1
-	VMOVUPS      384(R11), Z19
-	VPDPBUSD     Z17, Z19, Z2
-	VMOVUPS      384(R12), Z20
-	VPDPBUSD     Z17, Z20, Z3
-	VBROADCASTSS 460(DI), Z17
-	VPDPBUSD     Z17, Z16, Z4
-	VPDPBUSD     Z17, Z18, Z5
-	VPDPBUSD     Z17, Z19, Z6
-	VPDPBUSD     Z17, Z20, Z7
-	VBROADCASTSS 908(DI), Z17
-	VPDPBUSD     Z17, Z16, Z8
-	VPDPBUSD     Z17, Z18, Z9
-	VPDPBUSD     Z17, Z19, Z10
-	VPDPBUSD     Z17, Z20, Z11
-	VBROADCASTSS 1356(DI), Z17
-	VPDPBUSD     Z17, Z16, Z12
-	VPDPBUSD     Z17, Z18, Z13
-	VPDPBUSD     Z17, Z19, Z14
-	VPDPBUSD     Z17, Z20, Z15
-	ADDQ         $+256, R9
-	ADDQ         $+256, R10
-	ADDQ         $+256, R11
-	ADDQ         $+256, R12
-	ADDQ         $+16, DI
-	ADDQ         $-4, R8
-	CMPQ         R8, $+4
-	JGE          steps_4
-
-after_steps_4:
-	CMPQ R8, $+0
-	JEQ  after_step_4
-
-step_4:
-	VMOVUPS      192(R9), Z16
-	VBROADCASTSS (DI), Z17
-	VPDPBUSD     Z17, Z16, Z0
-	VMOVUPS      192(R10), Z18
-	VPDPBUSD     Z17, Z18, Z1
-	VMOVUPS      192(R11), Z19
-	VPDPBUSD     Z17, Z19, Z2
-	VMOVUPS      192(R12), Z20
-	VPDPBUSD     Z17, Z20, Z3
-	VBROADCASTSS 448(DI), Z17
-	VPDPBUSD     Z17, Z16, Z4
-	VPDPBUSD     Z17, Z18, Z5
-	VPDPBUSD     Z17, Z19, Z6
-	VPDPBUSD     Z17, Z20, Z7
-	VBROADCASTSS 896(DI), Z17
-	VPDPBUSD     Z17, Z16, Z8
-	VPDPBUSD     Z17, Z18, Z9
-	VPDPBUSD     Z17, Z19, Z10
-	VPDPBUSD     Z17, Z20, Z11
-	VBROADCASTSS 1344(DI), Z17
-	VPDPBUSD     Z17, Z16, Z12
-	VPDPBUSD     Z17, Z18, Z13
-	VPDPBUSD     Z17, Z19, Z14
-	VPDPBUSD     Z17, Z20, Z15
-	ADDQ         $+64, R9
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+64, R12
-	ADDQ         $+4, DI
-	ADDQ         $-1, R8
-	CMPQ         R8, $+0
-	JNE          step_4
-
-after_step_4:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_earlier_7
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z0, Z0
-	VPADDD 64(R8), Z1, Z1
-	VPADDD 128(R8), Z2, Z2
-	VPADDD 192(R8), Z3, Z3
-	MOVQ   t+8(FP), DI
-	MOVQ   80(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z4, Z4
-	VPADDD 64(R8), Z5, Z5
-	VPADDD 128(R8), Z6, Z6
-	VPADDD 192(R8), Z7, Z7
-	ADDQ   DI, R8
-	VPADDD (R8), Z8, Z8
-	VPADDD 64(R8), Z9, Z9
-	VPADDD 128(R8), Z10, Z10
-	VPADDD 192(R8), Z11, Z11
-	ADDQ   DI, R8
-	VPADDD (R8), Z12, Z12
-	VPADDD 64(R8), Z13, Z13
-	VPADDD 128(R8), Z14, Z14
-	VPADDD 192(R8), Z15, Z15
-
-after_earlier_7:
-	MOVQ         t+8(FP), DI
-	MOVBQZX      160(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_scaled_4
-	MOVQ         t+8(FP), DI
-	MOVQ         48(DI), DI
-	MOVQ         weights+0(FP), R8
-	MOVQ         DX, R9
-	IMULQ        DI, R9
-	ADDQ         R9, R8
-	MOVQ         R8, R9
-	ADDQ         DI, R9
-	MOVQ         R9, R10
-	ADDQ         DI, R10
-	MOVQ         R10, R11
-	ADDQ         DI, R11
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+448, CX, R12
-	ADDQ         R12, DI
-	VBROADCASTSS 12(DI), Z16
-	VMULPS       128(R8), Z16, Z17
+	MOVQ         (AX), R8
+	IMUL3Q       $+448, DX, R13
+	ADDQ         R13, R8
+	VBROADCASTSS 12(R8), Z16
+	VMULPS       128(R9), Z16, Z17
 	VCVTDQ2PS    Z0, Z0
 	VMULPS       Z17, Z0, Z0
-	VMULPS       128(R9), Z16, Z17
+	VMULPS       128(R10), Z16, Z17
 	VCVTDQ2PS    Z1, Z1
 	VMULPS       Z17, Z1, Z1
-	VMULPS       128(R10), Z16, Z17
+	VMULPS       128(R11), Z16, Z17
 	VCVTDQ2PS    Z2, Z2
 	VMULPS       Z17, Z2, Z2
-	VMULPS       128(R11), Z16, Z16
+	VMULPS       128(R12), Z16, Z16
 	VCVTDQ2PS    Z3, Z3
 	VMULPS       Z16, Z3, Z3
-	VBROADCASTSS 460(DI), Z16
-	VMULPS       128(R8), Z16, Z17
+	VBROADCASTSS 460(R8), Z16
+	VMULPS       128(R9), Z16, Z17
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z17, Z4, Z4
-	VMULPS       128(R9), Z16, Z17
+	VMULPS       128(R10), Z16, Z17
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z17, Z5, Z5
-	VMULPS       128(R10), Z16, Z17
+	VMULPS       128(R11), Z16, Z17
 	VCVTDQ2PS    Z6, Z6
 	VMULPS       Z17, Z6, Z6
-	VMULPS       128(R11), Z16, Z16
+	VMULPS       128(R12), Z16, Z16
 	VCVTDQ2PS    Z7, Z7
 	VMULPS       Z16, Z7, Z7
-	VBROADCASTSS 908(DI), Z16
-	VMULPS       128(R8), Z16, Z17
+	VBROADCASTSS 908(R8), Z16
+	VMULPS       128(R9), Z16, Z17
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z17, Z8, Z8
-	VMULPS       128(R9), Z16, Z17
+	VMULPS       128(R10), Z16, Z17
 	VCVTDQ2PS    Z9, Z9
 	VMULPS       Z17, Z9, Z9
-	VMULPS       128(R10), Z16, Z17
+	VMULPS       128(R11), Z16, Z17
 	VCVTDQ2PS    Z10, Z10
 	VMULPS       Z17, Z10, Z10
-	VMULPS       128(R11), Z16, Z16
+	VMULPS       128(R12), Z16, Z16
 	VCVTDQ2PS    Z11, Z11
 	VMULPS       Z16, Z11, Z11
-	VBROADCASTSS 1356(DI), Z16
-	VMULPS       128(R8), Z16, Z17
+	VBROADCASTSS 1356(R8), Z16
+	VMULPS       128(R9), Z16, Z17
 	VCVTDQ2PS    Z12, Z12
 	VMULPS       Z17, Z12, Z12
-	VMULPS       128(R9), Z16, Z17
+	VMULPS       128(R10), Z16, Z17
 	VCVTDQ2PS    Z13, Z13
 	VMULPS       Z17, Z13, Z13
-	VMULPS       128(R10), Z16, Z17
+	VMULPS       128(R11), Z16, Z17
 	VCVTDQ2PS    Z14, Z14
 	VMULPS       Z17, Z14, Z14
-	VMULPS       128(R11), Z16, Z16
+	VMULPS       128(R12), Z16, Z16
 	VCVTDQ2PS    Z15, Z15
 	VMULPS       Z16, Z15, Z15
-	MOVQ         t+8(FP), DI
-	MOVQ         168(DI), DI
-	CMPQ         DI, $+0
+	MOVQ         168(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_bias_4
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z16
-	MOVQ         DX, DI
-	SHLQ         $0x04, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	SHLQ         $0x02, DI
-	ADDQ         DI, R8
-	VADDPS       (R8), Z16, Z17
+	VBROADCASTSS 240(AX), Z16
+	MOVQ         BX, R8
+	SHLQ         $0x04, R8
+	MOVQ         168(AX), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Z16, Z17
 	VADDPS       Z17, Z0, Z0
 	VADDPS       Z17, Z4, Z4
 	VADDPS       Z17, Z8, Z8
 	VADDPS       Z17, Z12, Z12
-	VADDPS       64(R8), Z16, Z17
+	VADDPS       64(R9), Z16, Z17
 	VADDPS       Z17, Z1, Z1
 	VADDPS       Z17, Z5, Z5
 	VADDPS       Z17, Z9, Z9
 	VADDPS       Z17, Z13, Z13
-	VADDPS       128(R8), Z16, Z17
+	VADDPS       128(R9), Z16, Z17
 	VADDPS       Z17, Z2, Z2
 	VADDPS       Z17, Z6, Z6
 	VADDPS       Z17, Z10, Z10
 	VADDPS       Z17, Z14, Z14
-	VADDPS       192(R8), Z16, Z16
+	VADDPS       192(R9), Z16, Z16
 	VADDPS       Z16, Z3, Z3
 	VADDPS       Z16, Z7, Z7
 	VADDPS       Z16, Z11, Z11
 	VADDPS       Z16, Z15, Z15
 
 after_bias_4:
-	MOVQ t+8(FP), DI
-	MOVQ 192(DI), DI
-	CMPQ DI, $+0
+	MOVQ 192(AX), R8
+	CMPQ R8, $+0
 	JNE  residual_4
 
 after_residual_4:
-	MOVQ t+8(FP), DI
-	MOVQ 224(DI), DI
-	CMPQ DI, $+0
-	JEQ  rectified_4
-	CMPQ DI, $+2
-	JGT  rare_rectifier_4
-	MOVQ t+8(FP), R8
-	MOVQ 168(R8), R8
+	MOVQ 224(AX), R8
 	CMPQ R8, $+0
+	JEQ  rectified_4
+	CMPQ R8, $+2
+	JGT  rare_rectifier_4
+	MOVQ 168(AX), R9
+	CMPQ R9, $+0
 	JEQ  rare_rectifier_4
 
 clamp_4:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z16
+	VBROADCASTSS 232(AX), Z16
 	VMAXPS       Z0, Z16, Z0
 	VMAXPS       Z1, Z16, Z1
 	VMAXPS       Z2, Z16, Z2
@@ -12607,10 +11818,9 @@ clamp_4:
 	VMAXPS       Z13, Z16, Z13
 	VMAXPS       Z14, Z16, Z14
 	VMAXPS       Z15, Z16, Z15
-	CMPQ         DI, $+1
+	CMPQ         R8, $+1
 	JEQ          rectified_4
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z16
+	VBROADCASTSS 236(AX), Z16
 	VMINPS       Z0, Z16, Z0
 	VMINPS       Z1, Z16, Z1
 	VMINPS       Z2, Z16, Z2
@@ -12629,97 +11839,86 @@ clamp_4:
 	VMINPS       Z15, Z16, Z15
 
 rectified_4:
-	MOVQ    t+8(FP), DI
-	MOVBQZX 256(DI), DI
-	CMPQ    DI, $+0
+	MOVBQZX 256(AX), R8
+	CMPQ    R8, $+0
 	JNE     accumulate_4
 
 after_accumulate_4:
 after_scaled_4:
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Z0, (R8)
-	VMOVUPS Z1, 64(R8)
-	VMOVUPS Z2, 128(R8)
-	VMOVUPS Z3, 192(R8)
-	MOVQ    t+8(FP), DI
-	MOVQ    152(DI), DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Z4, (R8)
-	VMOVUPS Z5, 64(R8)
-	VMOVUPS Z6, 128(R8)
-	VMOVUPS Z7, 192(R8)
-	ADDQ    DI, R8
-	VMOVUPS Z8, (R8)
-	VMOVUPS Z9, 64(R8)
-	VMOVUPS Z10, 128(R8)
-	VMOVUPS Z11, 192(R8)
-	ADDQ    DI, R8
-	VMOVUPS Z12, (R8)
-	VMOVUPS Z13, 64(R8)
-	VMOVUPS Z14, 128(R8)
-	VMOVUPS Z15, 192(R8)
-	ADDQ    $+4, CX
-	CMPQ    CX, BX
-	JLE     rows_4
+	MOVQ    BX, R8
+	SHLQ    $0x04, R8
+	MOVQ    152(AX), R9
+	MOVQ    DX, R10
+	IMULQ   R9, R10
+	ADDQ    R10, R8
+	MOVQ    128(AX), R9
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	VMOVUPS Z3, 192(R9)
+	MOVQ    152(AX), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, 64(R9)
+	VMOVUPS Z6, 128(R9)
+	VMOVUPS Z7, 192(R9)
+	ADDQ    R8, R9
+	VMOVUPS Z8, (R9)
+	VMOVUPS Z9, 64(R9)
+	VMOVUPS Z10, 128(R9)
+	VMOVUPS Z11, 192(R9)
+	ADDQ    R8, R9
+	VMOVUPS Z12, (R9)
+	VMOVUPS Z13, 64(R9)
+	VMOVUPS Z14, 128(R9)
+	VMOVUPS Z15, 192(R9)
 	ADDQ    $+4, DX
 	CMPQ    DX, SI
+	JLE     rows_4
+	ADDQ    $+4, BX
+	CMPQ    BX, DI
 	JLE     tile4x64
 
 after_tile4x64:
 	// Tiles of 4 x 16.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+4, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
-	SUBQ $+1, SI
-	CMPQ DX, SI
+	MOVQ 24(AX), SI
+	SUBQ $+4, SI
+	MOVQ 40(AX), DI
+	SUBQ $+1, DI
+	CMPQ BX, DI
 	JGT  after_tile4x16
 
 tile4x16:
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	MOVQ  weights+0(FP), DI
-	MOVQ  DX, R8
-	IMULQ CX, R8
-	ADDQ  R8, DI
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	ADDQ  CX, DI
-	MOVQ  AX, CX
+	MOVQ  48(AX), DX
+	MOVQ  weights+0(FP), R8
+	MOVQ  BX, R9
+	IMULQ DX, R9
+	ADDQ  R9, R8
+	MOVQ  48(AX), DX
+	ADDQ  DX, R8
+	MOVQ  CX, DX
 
 rows_5:
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+448, CX, R8
-	ADDQ         R8, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
-	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
-	IMULQ        R8, R10
-	ADDQ         R10, R9
-	VBROADCASTSS (DI), Z0
-	VBROADCASTSS 448(DI), Z1
-	VBROADCASTSS 896(DI), Z2
-	VBROADCASTSS 1344(DI), Z3
-	MOVQ         t+8(FP), R8
-	MOVBQZX      88(R8), R8
-	CMPQ         R8, $+0
+	MOVQ         (AX), R8
+	IMUL3Q       $+448, DX, R9
+	ADDQ         R9, R8
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	VBROADCASTSS (R8), Z0
+	VBROADCASTSS 448(R8), Z1
+	VBROADCASTSS 896(R8), Z2
+	VBROADCASTSS 1344(R8), Z3
+	MOVBQZX      88(AX), R9
+	CMPQ         R9, $+0
 	JEQ          not_shared_zeros_5
-	VBROADCASTSS 8(DI), Z4
-	VPMULLD      (R9), Z4, Z4
+	VBROADCASTSS 8(R8), Z4
+	VPMULLD      (R10), Z4, Z4
 	VPADDD       Z4, Z0, Z0
 	VPADDD       Z4, Z1, Z1
 	VPADDD       Z4, Z2, Z2
@@ -12727,299 +11926,492 @@ rows_5:
 	JMP          after_shared_zeros_5
 
 not_shared_zeros_5:
-	VMOVUPS      64(R9), Z4
+	VMOVUPS      64(R10), Z4
 	VPMULLD      Z4, Z0, Z0
-	VBROADCASTSS 8(DI), Z5
-	VPMULLD      (R9), Z5, Z5
+	VBROADCASTSS 8(R8), Z5
+	VPMULLD      (R10), Z5, Z5
 	VPADDD       Z5, Z0, Z0
 	VPMULLD      Z4, Z1, Z1
-	VBROADCASTSS 456(DI), Z5
-	VPMULLD      (R9), Z5, Z5
+	VBROADCASTSS 456(R8), Z5
+	VPMULLD      (R10), Z5, Z5
 	VPADDD       Z5, Z1, Z1
 	VPMULLD      Z4, Z2, Z2
-	VBROADCASTSS 904(DI), Z5
-	VPMULLD      (R9), Z5, Z5
+	VBROADCASTSS 904(R8), Z5
+	VPMULLD      (R10), Z5, Z5
 	VPADDD       Z5, Z2, Z2
 	VPMULLD      Z4, Z3, Z3
-	VBROADCASTSS 1352(DI), Z4
-	VPMULLD      (R9), Z4, Z4
+	VBROADCASTSS 1352(R8), Z4
+	VPMULLD      (R10), Z4, Z4
 	VPADDD       Z4, Z3, Z3
 
 after_shared_zeros_5:
-	MOVQ    t+8(FP), DI
-	MOVQ    (DI), DI
-	IMUL3Q  $+448, CX, R8
-	ADDQ    R8, DI
-	ADDQ    $+64, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    48(R8), R8
-	MOVQ    weights+0(FP), R9
-	MOVQ    DX, R10
-	IMULQ   R8, R10
-	ADDQ    R10, R9
-	MOVQ    t+8(FP), R8
-	MOVQ    32(R8), R8
-	CMPQ    R8, $+4
+	MOVQ    (AX), R8
+	IMUL3Q  $+448, DX, R9
+	ADDQ    R9, R8
+	ADDQ    $+64, R8
+	MOVQ    48(AX), R9
+	MOVQ    weights+0(FP), R10
+	MOVQ    BX, R11
+	IMULQ   R9, R11
+	ADDQ    R11, R10
+	MOVQ    32(AX), R9
+	CMPQ    R9, $+4
 	JLT     after_steps_5
 	PCALIGN $+64
 
 steps_5:
-	VMOVUPS      192(R9), Z4
-	VBROADCASTSS (DI), Z5
+	VMOVUPS      192(R10), Z4
+	VBROADCASTSS (R8), Z5
 	VPDPBUSD     Z5, Z4, Z0
-	VBROADCASTSS 448(DI), Z5
+	VBROADCASTSS 448(R8), Z5
 	VPDPBUSD     Z5, Z4, Z1
-	VBROADCASTSS 896(DI), Z5
+	VBROADCASTSS 896(R8), Z5
 	VPDPBUSD     Z5, Z4, Z2
-	VBROADCASTSS 1344(DI), Z5
+	VBROADCASTSS 1344(R8), Z5
 	VPDPBUSD     Z5, Z4, Z3
-	VMOVUPS      256(R9), Z4
-	VBROADCASTSS 4(DI), Z5
+	VMOVUPS      256(R10), Z4
+	VBROADCASTSS 4(R8), Z5
 	VPDPBUSD     Z5, Z4, Z0
-	VBROADCASTSS 452(DI), Z5
+	VBROADCASTSS 452(R8), Z5
 	VPDPBUSD     Z5, Z4, Z1
-	VBROADCASTSS 900(DI), Z5
+	VBROADCASTSS 900(R8), Z5
 	VPDPBUSD     Z5, Z4, Z2
-	VBROADCASTSS 1348(DI), Z5
+	VBROADCASTSS 1348(R8), Z5
 	VPDPBUSD     Z5, Z4, Z3
-	VMOVUPS      320(R9), Z4
-	VBROADCASTSS 8(DI), Z5
+	VMOVUPS      320(R10), Z4
+	VBROADCASTSS 8(R8), Z5
 	VPDPBUSD     Z5, Z4, Z0
-	VBROADCASTSS 456(DI), Z5
+	VBROADCASTSS 456(R8), Z5
 	VPDPBUSD     Z5, Z4, Z1
-	VBROADCASTSS 904(DI), Z5
+	VBROADCASTSS 904(R8), Z5
 	VPDPBUSD     Z5, Z4, Z2
-	VBROADCASTSS 1352(DI), Z5
+	VBROADCASTSS 1352(R8), Z5
 	VPDPBUSD     Z5, Z4, Z3
-	VMOVUPS      384(R9), Z4
-	VBROADCASTSS 12(DI), Z5
+	VMOVUPS      384(R10), Z4
+	VBROADCASTSS 12(R8), Z5
 	VPDPBUSD     Z5, Z4, Z0
-	VBROADCASTSS 460(DI), Z5
+	VBROADCASTSS 460(R8), Z5
 	VPDPBUSD     Z5, Z4, Z1
-	VBROADCASTSS 908(DI), Z5
+	VBROADCASTSS 908(R8), Z5
 	VPDPBUSD     Z5, Z4, Z2
-	VBROADCASTSS 1356(DI), Z5
+	VBROADCASTSS 1356(R8), Z5
 	VPDPBUSD     Z5, Z4, Z3
-	ADDQ         $+256, R9
-	ADDQ         $+16, DI
-	ADDQ         $-4, R8
-	CMPQ         R8, $+4
+	ADDQ         $+256, R10
+	ADDQ         $+16, R8
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
 	JGE          steps_5
 
 after_steps_5:
-	CMPQ R8, $+0
+	CMPQ R9, $+0
 	JEQ  after_step_5
 
 step_5:
-	VMOVUPS      192(R9), Z4
-	VBROADCASTSS (DI), Z5
+	VMOVUPS      192(R10), Z4
+	VBROADCASTSS (R8), Z5
 	VPDPBUSD     Z5, Z4, Z0
-	VBROADCASTSS 448(DI), Z5
+	VBROADCASTSS 448(R8), Z5
 	VPDPBUSD     Z5, Z4, Z1
-	VBROADCASTSS 896(DI), Z5
+	VBROADCASTSS 896(R8), Z5
 	VPDPBUSD     Z5, Z4, Z2
-	VBROADCASTSS 1344(DI), Z5
+	VBROADCASTSS 1344(R8), Z5
 	VPDPBUSD     Z5, Z4, Z3
-	ADDQ         $+64, R9
-	ADDQ         $+4, DI
-	ADDQ         $-1, R8
-	CMPQ         R8, $+0
+	ADDQ         $+64, R10
+	ADDQ         $+4, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          step_5
 
 after_step_5:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
+	MOVQ   56(AX), R8
+	CMPQ   R8, $+0
 	JEQ    after_earlier_8
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z0, Z0
-	MOVQ   t+8(FP), DI
-	MOVQ   80(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z1, Z1
-	ADDQ   DI, R8
-	VPADDD (R8), Z2, Z2
-	ADDQ   DI, R8
-	VPADDD (R8), Z3, Z3
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   80(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   56(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z0, Z0
+	MOVQ   80(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z1, Z1
+	ADDQ   R8, R9
+	VPADDD (R9), Z2, Z2
+	ADDQ   R8, R9
+	VPADDD (R9), Z3, Z3
 
 after_earlier_8:
-	MOVQ         t+8(FP), DI
-	MOVBQZX      160(DI), DI
-	CMPQ         DI, $+0
+	MOVBQZX      160(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_scaled_5
-	MOVQ         t+8(FP), DI
-	MOVQ         48(DI), DI
-	MOVQ         weights+0(FP), R8
-	MOVQ         DX, R9
-	IMULQ        DI, R9
-	ADDQ         R9, R8
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+448, CX, R9
-	ADDQ         R9, DI
-	VBROADCASTSS 12(DI), Z4
-	VMULPS       128(R8), Z4, Z4
+	MOVQ         48(AX), R8
+	MOVQ         weights+0(FP), R9
+	MOVQ         BX, R10
+	IMULQ        R8, R10
+	ADDQ         R10, R9
+	MOVQ         (AX), R8
+	IMUL3Q       $+448, DX, R10
+	ADDQ         R10, R8
+	VBROADCASTSS 12(R8), Z4
+	VMULPS       128(R9), Z4, Z4
 	VCVTDQ2PS    Z0, Z0
 	VMULPS       Z4, Z0, Z0
-	VBROADCASTSS 460(DI), Z4
-	VMULPS       128(R8), Z4, Z4
+	VBROADCASTSS 460(R8), Z4
+	VMULPS       128(R9), Z4, Z4
 	VCVTDQ2PS    Z1, Z1
 	VMULPS       Z4, Z1, Z1
-	VBROADCASTSS 908(DI), Z4
-	VMULPS       128(R8), Z4, Z4
+	VBROADCASTSS 908(R8), Z4
+	VMULPS       128(R9), Z4, Z4
 	VCVTDQ2PS    Z2, Z2
 	VMULPS       Z4, Z2, Z2
-	VBROADCASTSS 1356(DI), Z4
-	VMULPS       128(R8), Z4, Z4
+	VBROADCASTSS 1356(R8), Z4
+	VMULPS       128(R9), Z4, Z4
 	VCVTDQ2PS    Z3, Z3
 	VMULPS       Z4, Z3, Z3
-	MOVQ         t+8(FP), DI
-	MOVQ         168(DI), DI
-	CMPQ         DI, $+0
+	MOVQ         168(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_bias_5
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z4
-	MOVQ         DX, DI
-	SHLQ         $0x04, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	SHLQ         $0x02, DI
-	ADDQ         DI, R8
-	VADDPS       (R8), Z4, Z4
+	VBROADCASTSS 240(AX), Z4
+	MOVQ         BX, R8
+	SHLQ         $0x04, R8
+	MOVQ         168(AX), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Z4, Z4
 	VADDPS       Z4, Z0, Z0
 	VADDPS       Z4, Z1, Z1
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z3, Z3
 
 after_bias_5:
-	MOVQ t+8(FP), DI
-	MOVQ 192(DI), DI
-	CMPQ DI, $+0
+	MOVQ 192(AX), R8
+	CMPQ R8, $+0
 	JNE  residual_5
 
 after_residual_5:
-	MOVQ t+8(FP), DI
-	MOVQ 224(DI), DI
-	CMPQ DI, $+0
-	JEQ  rectified_5
-	CMPQ DI, $+2
-	JGT  rare_rectifier_5
-	MOVQ t+8(FP), R8
-	MOVQ 168(R8), R8
+	MOVQ 224(AX), R8
 	CMPQ R8, $+0
+	JEQ  rectified_5
+	CMPQ R8, $+2
+	JGT  rare_rectifier_5
+	MOVQ 168(AX), R9
+	CMPQ R9, $+0
 	JEQ  rare_rectifier_5
 
 clamp_5:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z4
+	VBROADCASTSS 232(AX), Z4
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
-	CMPQ         DI, $+1
+	CMPQ         R8, $+1
 	JEQ          rectified_5
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z4
+	VBROADCASTSS 236(AX), Z4
 	VMINPS       Z0, Z4, Z0
 	VMINPS       Z1, Z4, Z1
 	VMINPS       Z2, Z4, Z2
 	VMINPS       Z3, Z4, Z3
 
 rectified_5:
-	MOVQ    t+8(FP), DI
-	MOVBQZX 256(DI), DI
-	CMPQ    DI, $+0
+	MOVBQZX 256(AX), R8
+	CMPQ    R8, $+0
 	JNE     accumulate_5
 
 after_accumulate_5:
 after_scaled_5:
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Z0, (R8)
-	MOVQ    t+8(FP), DI
-	MOVQ    152(DI), DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Z1, (R8)
-	ADDQ    DI, R8
-	VMOVUPS Z2, (R8)
-	ADDQ    DI, R8
-	VMOVUPS Z3, (R8)
-	ADDQ    $+4, CX
-	CMPQ    CX, BX
-	JLE     rows_5
-	ADDQ    $+1, DX
+	MOVQ    BX, R8
+	SHLQ    $0x04, R8
+	MOVQ    152(AX), R9
+	MOVQ    DX, R10
+	IMULQ   R9, R10
+	ADDQ    R10, R8
+	MOVQ    128(AX), R9
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Z0, (R9)
+	MOVQ    152(AX), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Z1, (R9)
+	ADDQ    R8, R9
+	VMOVUPS Z2, (R9)
+	ADDQ    R8, R9
+	VMOVUPS Z3, (R9)
+	ADDQ    $+4, DX
 	CMPQ    DX, SI
+	JLE     rows_5
+	ADDQ    $+1, BX
+	CMPQ    BX, DI
 	JLE     tile4x16
 
 after_tile4x16:
-	MOVQ CX, AX
+	MOVQ DX, CX
 
 after_tile4:
-	MOVQ t+8(FP), CX
-	MOVQ 24(CX), CX
-	SUBQ AX, CX
-	CMPQ CX, $+2
+	MOVQ 24(AX), DX
+	SUBQ CX, DX
+	CMPQ DX, $+2
 	JLT  after_tile2
-	MOVQ AX, CX
-	MOVQ $+0, DX
+	MOVQ CX, DX
+	MOVQ $+0, BX
 
 	// Tiles of 2 x 64.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+2, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
-	SUBQ $+4, SI
-	CMPQ DX, SI
+	MOVQ 24(AX), SI
+	SUBQ $+2, SI
+	MOVQ 40(AX), DI
+	SUBQ $+4, DI
+	CMPQ BX, DI
 	JGT  after_tile2x64
 
 tile2x64:
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	MOVQ  weights+0(FP), DI
-	MOVQ  DX, R8
-	IMULQ CX, R8
-	ADDQ  R8, DI
-	MOVQ  DI, R8
-	ADDQ  CX, R8
-	ADDQ  CX, R8
-	ADDQ  CX, R8
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	SHLQ  $0x02, CX
-	ADDQ  CX, DI
-	MOVQ  AX, CX
+	MOVQ  48(AX), DX
+	MOVQ  weights+0(FP), R8
+	MOVQ  BX, R9
+	IMULQ DX, R9
+	ADDQ  R9, R8
+	MOVQ  R8, R9
+	ADDQ  DX, R9
+	ADDQ  DX, R9
+	ADDQ  DX, R9
+	MOVQ  48(AX), DX
+	SHLQ  $0x02, DX
+	ADDQ  DX, R8
+	MOVQ  CX, DX
 
 rows_6:
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+448, CX, R8
-	ADDQ         R8, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
+	MOVQ         (AX), R8
+	IMUL3Q       $+448, DX, R9
+	ADDQ         R9, R8
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	MOVQ         R10, R11
+	ADDQ         R9, R11
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	MOVQ         R12, R13
+	ADDQ         R9, R13
+	VBROADCASTSS (R8), Z0
+	VMOVAPS      Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z0, Z3
+	VBROADCASTSS 448(R8), Z4
+	VMOVAPS      Z4, Z5
+	VMOVAPS      Z4, Z6
+	VMOVAPS      Z4, Z7
+	MOVBQZX      88(AX), R9
+	CMPQ         R9, $+0
+	JEQ          not_shared_zeros_6
+	VBROADCASTSS 8(R8), Z8
+	VPMULLD      (R10), Z8, Z8
+	VPADDD       Z8, Z0, Z0
+	VPADDD       Z8, Z4, Z4
+	VBROADCASTSS 8(R8), Z8
+	VPMULLD      (R11), Z8, Z8
+	VPADDD       Z8, Z1, Z1
+	VPADDD       Z8, Z5, Z5
+	VBROADCASTSS 8(R8), Z8
+	VPMULLD      (R12), Z8, Z8
+	VPADDD       Z8, Z2, Z2
+	VPADDD       Z8, Z6, Z6
+	VBROADCASTSS 8(R8), Z8
+	VPMULLD      (R13), Z8, Z8
+	VPADDD       Z8, Z3, Z3
+	VPADDD       Z8, Z7, Z7
+	JMP          after_shared_zeros_6
+
+not_shared_zeros_6:
+	VMOVUPS      64(R10), Z8
+	VPMULLD      Z8, Z0, Z0
+	VBROADCASTSS 8(R8), Z9
+	VPMULLD      (R10), Z9, Z9
+	VPADDD       Z9, Z0, Z0
+	VPMULLD      Z8, Z4, Z4
+	VBROADCASTSS 456(R8), Z8
+	VPMULLD      (R10), Z8, Z8
+	VPADDD       Z8, Z4, Z4
+	VMOVUPS      64(R11), Z8
+	VPMULLD      Z8, Z1, Z1
+	VBROADCASTSS 8(R8), Z9
+	VPMULLD      (R11), Z9, Z9
+	VPADDD       Z9, Z1, Z1
+	VPMULLD      Z8, Z5, Z5
+	VBROADCASTSS 456(R8), Z8
+	VPMULLD      (R11), Z8, Z8
+	VPADDD       Z8, Z5, Z5
+	VMOVUPS      64(R12), Z8
+	VPMULLD      Z8, Z2, Z2
+	VBROADCASTSS 8(R8), Z9
+	VPMULLD      (R12), Z9, Z9
+	VPADDD       Z9, Z2, Z2
+	VPMULLD      Z8, Z6, Z6
+	VBROADCASTSS 456(R8), Z8
+	VPMULLD      (R12), Z8, Z8
+	VPADDD       Z8, Z6, Z6
+	VMOVUPS      64(R13), Z8
+	VPMULLD      Z8, Z3, Z3
+	VBROADCASTSS 8(R8), Z9
+	VPMULLD      (R13), Z9, Z9
+	VPADDD       Z9, Z3, Z3
+	VPMULLD      Z8, Z7, Z7
+	VBROADCASTSS 456(R8), Z8
+	VPMULLD      (R13), Z8, Z8
+	VPADDD       Z8, Z7, Z7
+
+after_shared_zeros_6:
+	MOVQ    (AX), R8
+	IMUL3Q  $+448, DX, R9
+	ADDQ    R9, R8
+	ADDQ    $+64, R8
+	MOVQ    48(AX), R9
+	MOVQ    weights+0(FP), R10
+	MOVQ    BX, R11
+	IMULQ   R9, R11
+	ADDQ    R11, R10
+	MOVQ    R10, R11
+	ADDQ    R9, R11
+	MOVQ    R11, R12
+	ADDQ    R9, R12
+	MOVQ    R12, R13
+	ADDQ    R9, R13
+	MOVQ    32(AX), R9
+	CMPQ    R9, $+4
+	JLT     after_steps_6
+	PCALIGN $+64
+
+steps_6:
+	VMOVUPS      192(R10), Z8
+	VBROADCASTSS (R8), Z9
+	VPDPBUSD     Z9, Z8, Z0
+	VBROADCASTSS 448(R8), Z10
+	VPDPBUSD     Z10, Z8, Z4
+	VMOVUPS      192(R11), Z8
+	VPDPBUSD     Z9, Z8, Z1
+	VPDPBUSD     Z10, Z8, Z5
+	VMOVUPS      192(R12), Z8
+	VPDPBUSD     Z9, Z8, Z2
+	VPDPBUSD     Z10, Z8, Z6
+	VMOVUPS      192(R13), Z8
+	VPDPBUSD     Z9, Z8, Z3
+	VPDPBUSD     Z10, Z8, Z7
+	VMOVUPS      256(R10), Z8
+	VBROADCASTSS 4(R8), Z9
+	VPDPBUSD     Z9, Z8, Z0
+	VBROADCASTSS 452(R8), Z10
+	VPDPBUSD     Z10, Z8, Z4
+	VMOVUPS      256(R11), Z8
+	VPDPBUSD     Z9, Z8, Z1
+	VPDPBUSD     Z10, Z8, Z5
+	VMOVUPS      256(R12), Z8
+	VPDPBUSD     Z9, Z8, Z2
+	VPDPBUSD     Z10, Z8, Z6
+	VMOVUPS      256(R13), Z8
+	VPDPBUSD     Z9, Z8, Z3
+	VPDPBUSD     Z10, Z8, Z7
+	VMOVUPS      320(R10), Z8
+	VBROADCASTSS 8(R8), Z9
+	VPDPBUSD     Z9, Z8, Z0
+	VBROADCASTSS 456(R8), Z10
+	VPDPBUSD     Z10, Z8, Z4
+	VMOVUPS      320(R11), Z8
+	VPDPBUSD     Z9, Z8, Z1
+	VPDPBUSD     Z10, Z8, Z5
+	VMOVUPS      320(R12), Z8
+	VPDPBUSD     Z9, Z8, Z2
+	VPDPBUSD     Z10, Z8, Z6
+	VMOVUPS      320(R13), Z8
+	VPDPBUSD     Z9, Z8, Z3
+	VPDPBUSD     Z10, Z8, Z7
+	VMOVUPS      384(R10), Z8
+	VBROADCASTSS 12(R8), Z9
+	VPDPBUSD     Z9, Z8, Z0
+	VBROADCASTSS 460(R8), Z10
+	VPDPBUSD     Z10, Z8, Z4
+	VMOVUPS      384(R11), Z8
+	VPDPBUSD     Z9, Z8, Z1
+	VPDPBUSD     Z10, Z8, Z5
+	VMOVUPS      384(R12), Z8
+	VPDPBUSD     Z9, Z8, Z2
+	VPDPBUSD     Z10, Z8, Z6
+	VMOVUPS      384(R13), Z8
+	VPDPBUSD     Z9, Z8, Z3
+	VPDPBUSD     Z10, Z8, Z7
+	ADDQ         $+256, R10
+	ADDQ         $+256, R11
+	ADDQ         $+256, R12
+	ADDQ         $+256, R13
+	ADDQ         $+16, R8
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          steps_6
+
+after_steps_6:
+	CMPQ R9, $+0
+	JEQ  after_step_6
+
+step_6:
+	VMOVUPS      192(R10), Z8
+	VBROADCASTSS (R8), Z9
+	VPDPBUSD     Z9, Z8, Z0
+	VBROADCASTSS 448(R8), Z10
+	VPDPBUSD     Z10, Z8, Z4
+	VMOVUPS      192(R11), Z8
+	VPDPBUSD     Z9, Z8, Z1
+	VPDPBUSD     Z10, Z8, Z5
+	VMOVUPS      192(R12), Z8
+	VPDPBUSD     Z9, Z8, Z2
+	VPDPBUSD     Z10, Z8, Z6
+	VMOVUPS      192(R13), Z8
+	VPDPBUSD     Z9, Z8, Z3
+	VPDPBUSD     Z10, Z8, Z7
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+64, R12
+	ADDQ         $+64, R13
+	ADDQ         $+4, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          step_6
+
+after_step_6:
+	MOVQ   56(AX), R8
+	CMPQ   R8, $+0
+	JEQ    after_earlier_9
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   80(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   56(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z0, Z0
+	VPADDD 64(R9), Z1, Z1
+	VPADDD 128(R9), Z2, Z2
+	VPADDD 192(R9), Z3, Z3
+	MOVQ   80(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z4, Z4
+	VPADDD 64(R9), Z5, Z5
+	VPADDD 128(R9), Z6, Z6
+	VPADDD 192(R9), Z7, Z7
+
+after_earlier_9:
+	MOVBQZX      160(AX), R8
+	CMPQ         R8, $+0
+	JEQ          after_scaled_6
+	MOVQ         48(AX), R8
 	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
+	MOVQ         BX, R10
 	IMULQ        R8, R10
 	ADDQ         R10, R9
 	MOVQ         R9, R10
@@ -13028,314 +12420,74 @@ rows_6:
 	ADDQ         R8, R11
 	MOVQ         R11, R12
 	ADDQ         R8, R12
-	VBROADCASTSS (DI), Z0
-	VMOVAPS      Z0, Z1
-	VMOVAPS      Z0, Z2
-	VMOVAPS      Z0, Z3
-	VBROADCASTSS 448(DI), Z4
-	VMOVAPS      Z4, Z5
-	VMOVAPS      Z4, Z6
-	VMOVAPS      Z4, Z7
-	MOVQ         t+8(FP), R8
-	MOVBQZX      88(R8), R8
-	CMPQ         R8, $+0
-	JEQ          not_shared_zeros_6
-	VBROADCASTSS 8(DI), Z8
-	VPMULLD      (R9), Z8, Z8
-	VPADDD       Z8, Z0, Z0
-	VPADDD       Z8, Z4, Z4
-	VBROADCASTSS 8(DI), Z8
-	VPMULLD      (R10), Z8, Z8
-	VPADDD       Z8, Z1, Z1
-	VPADDD       Z8, Z5, Z5
-	VBROADCASTSS 8(DI), Z8
-	VPMULLD      (R11), Z8, Z8
-	VPADDD       Z8, Z2, Z2
-	VPADDD       Z8, Z6, Z6
-	VBROADCASTSS 8(DI), Z8
-	VPMULLD      (R12), Z8, Z8
-	VPADDD       Z8, Z3, Z3
-	VPADDD       Z8, Z7, Z7
-	JMP          after_shared_zeros_6
-
-not_shared_zeros_6:
-	VMOVUPS      64(R9), Z8
-	VPMULLD      Z8, Z0, Z0
-	VBROADCASTSS 8(DI), Z9
-	VPMULLD      (R9), Z9, Z9
-	VPADDD       Z9, Z0, Z0
-	VPMULLD      Z8, Z4, Z4
-	VBROADCASTSS 456(DI), Z8
-	VPMULLD      (R9), Z8, Z8
-	VPADDD       Z8, Z4, Z4
-	VMOVUPS      64(R10), Z8
-	VPMULLD      Z8, Z1, Z1
-	VBROADCASTSS 8(DI), Z9
-	VPMULLD      (R10), Z9, Z9
-	VPADDD       Z9, Z1, Z1
-	VPMULLD      Z8, Z5, Z5
-	VBROADCASTSS 456(DI), Z8
-	VPMULLD      (R10), Z8, Z8
-	VPADDD       Z8, Z5, Z5
-	VMOVUPS      64(R11), Z8
-	VPMULLD      Z8, Z2, Z2
-	VBROADCASTSS 8(DI), Z9
-	VPMULLD      (R11), Z9, Z9
-	VPADDD       Z9, Z2, Z2
-	VPMULLD      Z8, Z6, Z6
-	VBROADCASTSS 456(DI), Z8
-	VPMULLD      (R11), Z8, Z8
-	VPADDD       Z8, Z6, Z6
-	VMOVUPS      64(R12), Z8
-	VPMULLD      Z8, Z3, Z3
-	VBROADCASTSS 8(DI), Z9
-	VPMULLD      (R12), Z9, Z9
-	VPADDD       Z9, Z3, Z3
-	VPMULLD      Z8, Z7, Z7
-	VBROADCASTSS 456(DI), Z8
-	VPMULLD      (R12), Z8, Z8
-	VPADDD       Z8, Z7, Z7
-
-after_shared_zeros_6:
-	MOVQ    t+8(FP), DI
-	MOVQ    (DI), DI
-	IMUL3Q  $+448, CX, R8
-	ADDQ    R8, DI
-	ADDQ    $+64, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    48(R8), R8
-	MOVQ    weights+0(FP), R9
-	MOVQ    DX, R10
-	IMULQ   R8, R10
-	ADDQ    R10, R9
-	MOVQ    R9, R10
-	ADDQ    R8, R10
-	MOVQ    R10, R11
-	ADDQ    R8, R11
-	MOVQ    R11, R12
-	ADDQ    R8, R12
-	MOVQ    t+8(FP), R8
-	MOVQ    32(R8), R8
-	CMPQ    R8, $+4
-	JLT     after_steps_6
-	PCALIGN $+64
-
-steps_6:
-	VMOVUPS      192(R9), Z8
-	VBROADCASTSS (DI), Z9
-	VPDPBUSD     Z9, Z8, Z0
-	VBROADCASTSS 448(DI), Z10
-	VPDPBUSD     Z10, Z8, Z4
-	VMOVUPS      192(R10), Z8
-	VPDPBUSD     Z9, Z8, Z1
-	VPDPBUSD     Z10, Z8, Z5
-	VMOVUPS      192(R11), Z8
-	VPDPBUSD     Z9, Z8, Z2
-	VPDPBUSD     Z10, Z8, Z6
-	VMOVUPS      192(R12), Z8
-	VPDPBUSD     Z9, Z8, Z3
-	VPDPBUSD     Z10, Z8, Z7
-	VMOVUPS      256(R9), Z8
-	VBROADCASTSS 4(DI), Z9
-	VPDPBUSD     Z9, Z8, Z0
-	VBROADCASTSS 452(DI), Z10
-	VPDPBUSD     Z10, Z8, Z4
-	VMOVUPS      256(R10), Z8
-	VPDPBUSD     Z9, Z8, Z1
-	VPDPBUSD     Z10, Z8, Z5
-	VMOVUPS      256(R11), Z8
-	VPDPBUSD     Z9, Z8, Z2
-	VPDPBUSD     Z10, Z8, Z6
-	VMOVUPS      256(R12), Z8
-	VPDPBUSD     Z9, Z8, Z3
-	VPDPBUSD     Z10, Z8, Z7
-	VMOVUPS      320(R9), Z8
-	VBROADCASTSS 8(DI), Z9
-	VPDPBUSD     Z9, Z8, Z0
-	VBROADCASTSS 456(DI), Z10
-	VPDPBUSD     Z10, Z8, Z4
-	VMOVUPS      320(R10), Z8
-	VPDPBUSD     Z9, Z8, Z1
-	VPDPBUSD     Z10, Z8, Z5
-	VMOVUPS      320(R11), Z8
-	VPDPBUSD     Z9, Z8, Z2
-	VPDPBUSD     Z10, Z8, Z6
-	VMOVUPS      320(R12), Z8
-	VPDPBUSD     Z9, Z8, Z3
-	VPDPBUSD     Z10, Z8, Z7
-	VMOVUPS      384(R9), Z8
-	VBROADCASTSS 12(DI), Z9
-	VPDPBUSD     Z9, Z8, Z0
-	VBROADCASTSS 460(DI), Z10
-	VPDPBUSD     Z10, Z8, Z4
-	VMOVUPS      384(R10), Z8
-	VPDPBUSD     Z9, Z8, Z1
-	VPDPBUSD     Z10, Z8, Z5
-	VMOVUPS      384(R11), Z8
-	VPDPBUSD     Z9, Z8, Z2
-	VPDPBUSD     Z10, Z8, Z6
-	VMOVUPS      384(R12), Z8
-	VPDPBUSD     Z9, Z8, Z3
-	VPDPBUSD     Z10, Z8, Z7
-	ADDQ         $+256, R9
-	ADDQ         $+256, R10
-	ADDQ         $+256, R11
-	ADDQ         $+256, R12
-	ADDQ         $+16, DI
-	ADDQ         $-4, R8
-	CMPQ         R8, $+4
-	JGE          steps_6
-
-after_steps_6:
-	CMPQ R8, $+0
-	JEQ  after_step_6
-
-step_6:
-	VMOVUPS      192(R9), Z8
-	VBROADCASTSS (DI), Z9
-	VPDPBUSD     Z9, Z8, Z0
-	VBROADCASTSS 448(DI), Z10
-	VPDPBUSD     Z10, Z8, Z4
-	VMOVUPS      192(R10), Z8
-	VPDPBUSD     Z9, Z8, Z1
-	VPDPBUSD     Z10, Z8, Z5
-	VMOVUPS      192(R11), Z8
-	VPDPBUSD     Z9, Z8, Z2
-	VPDPBUSD     Z10, Z8, Z6
-	VMOVUPS      192(R12), Z8
-	VPDPBUSD     Z9, Z8, Z3
-	VPDPBUSD     Z10, Z8, Z7
-	ADDQ         $+64, R9
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+64, R12
-	ADDQ         $+4, DI
-	ADDQ         $-1, R8
-	CMPQ         R8, $+0
-	JNE          step_6
-
-after_step_6:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_earlier_9
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z0, Z0
-	VPADDD 64(R8), Z1, Z1
-	VPADDD 128(R8), Z2, Z2
-	VPADDD 192(R8), Z3, Z3
-	MOVQ   t+8(FP), DI
-	MOVQ   80(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z4, Z4
-	VPADDD 64(R8), Z5, Z5
-	VPADDD 128(R8), Z6, Z6
-	VPADDD 192(R8), Z7, Z7
-
-after_earlier_9:
-	MOVQ         t+8(FP), DI
-	MOVBQZX      160(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_scaled_6
-	MOVQ         t+8(FP), DI
-	MOVQ         48(DI), DI
-	MOVQ         weights+0(FP), R8
-	MOVQ         DX, R9
-	IMULQ        DI, R9
-	ADDQ         R9, R8
-	MOVQ         R8, R9
-	ADDQ         DI, R9
-	MOVQ         R9, R10
-	ADDQ         DI, R10
-	MOVQ         R10, R11
-	ADDQ         DI, R11
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+448, CX, R12
-	ADDQ         R12, DI
-	VBROADCASTSS 12(DI), Z8
-	VMULPS       128(R8), Z8, Z9
+	MOVQ         (AX), R8
+	IMUL3Q       $+448, DX, R13
+	ADDQ         R13, R8
+	VBROADCASTSS 12(R8), Z8
+	VMULPS       128(R9), Z8, Z9
 	VCVTDQ2PS    Z0, Z0
 	VMULPS       Z9, Z0, Z0
-	VMULPS       128(R9), Z8, Z9
+	VMULPS       128(R10), Z8, Z9
 	VCVTDQ2PS    Z1, Z1
 	VMULPS       Z9, Z1, Z1
-	VMULPS       128(R10), Z8, Z9
+	VMULPS       128(R11), Z8, Z9
 	VCVTDQ2PS    Z2, Z2
 	VMULPS       Z9, Z2, Z2
-	VMULPS       128(R11), Z8, Z8
+	VMULPS       128(R12), Z8, Z8
 	VCVTDQ2PS    Z3, Z3
 	VMULPS       Z8, Z3, Z3
-	VBROADCASTSS 460(DI), Z8
-	VMULPS       128(R8), Z8, Z9
+	VBROADCASTSS 460(R8), Z8
+	VMULPS       128(R9), Z8, Z9
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z9, Z4, Z4
-	VMULPS       128(R9), Z8, Z9
+	VMULPS       128(R10), Z8, Z9
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z9, Z5, Z5
-	VMULPS       128(R10), Z8, Z9
+	VMULPS       128(R11), Z8, Z9
 	VCVTDQ2PS    Z6, Z6
 	VMULPS       Z9, Z6, Z6
-	VMULPS       128(R11), Z8, Z8
+	VMULPS       128(R12), Z8, Z8
 	VCVTDQ2PS    Z7, Z7
 	VMULPS       Z8, Z7, Z7
-	MOVQ         t+8(FP), DI
-	MOVQ         168(DI), DI
-	CMPQ         DI, $+0
+	MOVQ         168(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_bias_6
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z8
-	MOVQ         DX, DI
-	SHLQ         $0x04, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	SHLQ         $0x02, DI
-	ADDQ         DI, R8
-	VADDPS       (R8), Z8, Z9
+	VBROADCASTSS 240(AX), Z8
+	MOVQ         BX, R8
+	SHLQ         $0x04, R8
+	MOVQ         168(AX), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Z8, Z9
 	VADDPS       Z9, Z0, Z0
 	VADDPS       Z9, Z4, Z4
-	VADDPS       64(R8), Z8, Z9
+	VADDPS       64(R9), Z8, Z9
 	VADDPS       Z9, Z1, Z1
 	VADDPS       Z9, Z5, Z5
-	VADDPS       128(R8), Z8, Z9
+	VADDPS       128(R9), Z8, Z9
 	VADDPS       Z9, Z2, Z2
 	VADDPS       Z9, Z6, Z6
-	VADDPS       192(R8), Z8, Z8
+	VADDPS       192(R9), Z8, Z8
 	VADDPS       Z8, Z3, Z3
 	VADDPS       Z8, Z7, Z7
 
 after_bias_6:
-	MOVQ t+8(FP), DI
-	MOVQ 192(DI), DI
-	CMPQ DI, $+0
+	MOVQ 192(AX), R8
+	CMPQ R8, $+0
 	JNE  residual_6
 
 after_residual_6:
-	MOVQ t+8(FP), DI
-	MOVQ 224(DI), DI
-	CMPQ DI, $+0
-	JEQ  rectified_6
-	CMPQ DI, $+2
-	JGT  rare_rectifier_6
-	MOVQ t+8(FP), R8
-	MOVQ 168(R8), R8
+	MOVQ 224(AX), R8
 	CMPQ R8, $+0
+	JEQ  rectified_6
+	CMPQ R8, $+2
+	JGT  rare_rectifier_6
+	MOVQ 168(AX), R9
+	CMPQ R9, $+0
 	JEQ  rare_rectifier_6
 
 clamp_6:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z8
+	VBROADCASTSS 232(AX), Z8
 	VMAXPS       Z0, Z8, Z0
 	VMAXPS       Z1, Z8, Z1
 	VMAXPS       Z2, Z8, Z2
@@ -13344,10 +12496,9 @@ clamp_6:
 	VMAXPS       Z5, Z8, Z5
 	VMAXPS       Z6, Z8, Z6
 	VMAXPS       Z7, Z8, Z7
-	CMPQ         DI, $+1
+	CMPQ         R8, $+1
 	JEQ          rectified_6
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z8
+	VBROADCASTSS 236(AX), Z8
 	VMINPS       Z0, Z8, Z0
 	VMINPS       Z1, Z8, Z1
 	VMINPS       Z2, Z8, Z2
@@ -13358,333 +12509,455 @@ clamp_6:
 	VMINPS       Z7, Z8, Z7
 
 rectified_6:
-	MOVQ    t+8(FP), DI
-	MOVBQZX 256(DI), DI
-	CMPQ    DI, $+0
+	MOVBQZX 256(AX), R8
+	CMPQ    R8, $+0
 	JNE     accumulate_6
 
 after_accumulate_6:
 after_scaled_6:
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Z0, (R8)
-	VMOVUPS Z1, 64(R8)
-	VMOVUPS Z2, 128(R8)
-	VMOVUPS Z3, 192(R8)
-	MOVQ    t+8(FP), DI
-	MOVQ    152(DI), DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Z4, (R8)
-	VMOVUPS Z5, 64(R8)
-	VMOVUPS Z6, 128(R8)
-	VMOVUPS Z7, 192(R8)
-	ADDQ    $+2, CX
-	CMPQ    CX, BX
-	JLE     rows_6
-	ADDQ    $+4, DX
+	MOVQ    BX, R8
+	SHLQ    $0x04, R8
+	MOVQ    152(AX), R9
+	MOVQ    DX, R10
+	IMULQ   R9, R10
+	ADDQ    R10, R8
+	MOVQ    128(AX), R9
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	VMOVUPS Z3, 192(R9)
+	MOVQ    152(AX), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, 64(R9)
+	VMOVUPS Z6, 128(R9)
+	VMOVUPS Z7, 192(R9)
+	ADDQ    $+2, DX
 	CMPQ    DX, SI
+	JLE     rows_6
+	ADDQ    $+4, BX
+	CMPQ    BX, DI
 	JLE     tile2x64
 
 after_tile2x64:
 	// Tiles of 2 x 16.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+2, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
-	SUBQ $+1, SI
-	CMPQ DX, SI
+	MOVQ 24(AX), SI
+	SUBQ $+2, SI
+	MOVQ 40(AX), DI
+	SUBQ $+1, DI
+	CMPQ BX, DI
 	JGT  after_tile2x16
 
 tile2x16:
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	MOVQ  weights+0(FP), DI
-	MOVQ  DX, R8
-	IMULQ CX, R8
-	ADDQ  R8, DI
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	ADDQ  CX, DI
-	MOVQ  AX, CX
+	MOVQ  48(AX), DX
+	MOVQ  weights+0(FP), R8
+	MOVQ  BX, R9
+	IMULQ DX, R9
+	ADDQ  R9, R8
+	MOVQ  48(AX), DX
+	ADDQ  DX, R8
+	MOVQ  CX, DX
 
 rows_7:
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+448, CX, R8
-	ADDQ         R8, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
-	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
-	IMULQ        R8, R10
-	ADDQ         R10, R9
-	VBROADCASTSS (DI), Z0
-	VBROADCASTSS 448(DI), Z1
-	MOVQ         t+8(FP), R8
-	MOVBQZX      88(R8), R8
-	CMPQ         R8, $+0
+	MOVQ         (AX), R8
+	IMUL3Q       $+448, DX, R9
+	ADDQ         R9, R8
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	VBROADCASTSS (R8), Z0
+	VBROADCASTSS 448(R8), Z1
+	MOVBQZX      88(AX), R9
+	CMPQ         R9, $+0
 	JEQ          not_shared_zeros_7
-	VBROADCASTSS 8(DI), Z2
-	VPMULLD      (R9), Z2, Z2
+	VBROADCASTSS 8(R8), Z2
+	VPMULLD      (R10), Z2, Z2
 	VPADDD       Z2, Z0, Z0
 	VPADDD       Z2, Z1, Z1
 	JMP          after_shared_zeros_7
 
 not_shared_zeros_7:
-	VMOVUPS      64(R9), Z2
+	VMOVUPS      64(R10), Z2
 	VPMULLD      Z2, Z0, Z0
-	VBROADCASTSS 8(DI), Z3
-	VPMULLD      (R9), Z3, Z3
+	VBROADCASTSS 8(R8), Z3
+	VPMULLD      (R10), Z3, Z3
 	VPADDD       Z3, Z0, Z0
 	VPMULLD      Z2, Z1, Z1
-	VBROADCASTSS 456(DI), Z2
-	VPMULLD      (R9), Z2, Z2
+	VBROADCASTSS 456(R8), Z2
+	VPMULLD      (R10), Z2, Z2
 	VPADDD       Z2, Z1, Z1
 
 after_shared_zeros_7:
-	MOVQ    t+8(FP), DI
-	MOVQ    (DI), DI
-	IMUL3Q  $+448, CX, R8
-	ADDQ    R8, DI
-	ADDQ    $+64, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    48(R8), R8
-	MOVQ    weights+0(FP), R9
-	MOVQ    DX, R10
-	IMULQ   R8, R10
-	ADDQ    R10, R9
-	MOVQ    t+8(FP), R8
-	MOVQ    32(R8), R8
-	CMPQ    R8, $+4
+	MOVQ    (AX), R8
+	IMUL3Q  $+448, DX, R9
+	ADDQ    R9, R8
+	ADDQ    $+64, R8
+	MOVQ    48(AX), R9
+	MOVQ    weights+0(FP), R10
+	MOVQ    BX, R11
+	IMULQ   R9, R11
+	ADDQ    R11, R10
+	MOVQ    32(AX), R9
+	CMPQ    R9, $+4
 	JLT     after_steps_7
 	PCALIGN $+64
 
 steps_7:
-	VMOVUPS      192(R9), Z2
-	VBROADCASTSS (DI), Z3
+	VMOVUPS      192(R10), Z2
+	VBROADCASTSS (R8), Z3
 	VPDPBUSD     Z3, Z2, Z0
-	VBROADCASTSS 448(DI), Z3
+	VBROADCASTSS 448(R8), Z3
 	VPDPBUSD     Z3, Z2, Z1
-	VMOVUPS      256(R9), Z2
-	VBROADCASTSS 4(DI), Z3
+	VMOVUPS      256(R10), Z2
+	VBROADCASTSS 4(R8), Z3
 	VPDPBUSD     Z3, Z2, Z0
-	VBROADCASTSS 452(DI), Z3
+	VBROADCASTSS 452(R8), Z3
 	VPDPBUSD     Z3, Z2, Z1
-	VMOVUPS      320(R9), Z2
-	VBROADCASTSS 8(DI), Z3
+	VMOVUPS      320(R10), Z2
+	VBROADCASTSS 8(R8), Z3
 	VPDPBUSD     Z3, Z2, Z0
-	VBROADCASTSS 456(DI), Z3
+	VBROADCASTSS 456(R8), Z3
 	VPDPBUSD     Z3, Z2, Z1
-	VMOVUPS      384(R9), Z2
-	VBROADCASTSS 12(DI), Z3
+	VMOVUPS      384(R10), Z2
+	VBROADCASTSS 12(R8), Z3
 	VPDPBUSD     Z3, Z2, Z0
-	VBROADCASTSS 460(DI), Z3
+	VBROADCASTSS 460(R8), Z3
 	VPDPBUSD     Z3, Z2, Z1
-	ADDQ         $+256, R9
-	ADDQ         $+16, DI
-	ADDQ         $-4, R8
-	CMPQ         R8, $+4
+	ADDQ         $+256, R10
+	ADDQ         $+16, R8
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
 	JGE          steps_7
 
 after_steps_7:
-	CMPQ R8, $+0
+	CMPQ R9, $+0
 	JEQ  after_step_7
 
 step_7:
-	VMOVUPS      192(R9), Z2
-	VBROADCASTSS (DI), Z3
+	VMOVUPS      192(R10), Z2
+	VBROADCASTSS (R8), Z3
 	VPDPBUSD     Z3, Z2, Z0
-	VBROADCASTSS 448(DI), Z3
+	VBROADCASTSS 448(R8), Z3
 	VPDPBUSD     Z3, Z2, Z1
-	ADDQ         $+64, R9
-	ADDQ         $+4, DI
-	ADDQ         $-1, R8
-	CMPQ         R8, $+0
+	ADDQ         $+64, R10
+	ADDQ         $+4, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          step_7
 
 after_step_7:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
+	MOVQ   56(AX), R8
+	CMPQ   R8, $+0
 	JEQ    after_earlier_10
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z0, Z0
-	MOVQ   t+8(FP), DI
-	MOVQ   80(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z1, Z1
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   80(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   56(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z0, Z0
+	MOVQ   80(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z1, Z1
 
 after_earlier_10:
-	MOVQ         t+8(FP), DI
-	MOVBQZX      160(DI), DI
-	CMPQ         DI, $+0
+	MOVBQZX      160(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_scaled_7
-	MOVQ         t+8(FP), DI
-	MOVQ         48(DI), DI
-	MOVQ         weights+0(FP), R8
-	MOVQ         DX, R9
-	IMULQ        DI, R9
-	ADDQ         R9, R8
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+448, CX, R9
-	ADDQ         R9, DI
-	VBROADCASTSS 12(DI), Z2
-	VMULPS       128(R8), Z2, Z2
+	MOVQ         48(AX), R8
+	MOVQ         weights+0(FP), R9
+	MOVQ         BX, R10
+	IMULQ        R8, R10
+	ADDQ         R10, R9
+	MOVQ         (AX), R8
+	IMUL3Q       $+448, DX, R10
+	ADDQ         R10, R8
+	VBROADCASTSS 12(R8), Z2
+	VMULPS       128(R9), Z2, Z2
 	VCVTDQ2PS    Z0, Z0
 	VMULPS       Z2, Z0, Z0
-	VBROADCASTSS 460(DI), Z2
-	VMULPS       128(R8), Z2, Z2
+	VBROADCASTSS 460(R8), Z2
+	VMULPS       128(R9), Z2, Z2
 	VCVTDQ2PS    Z1, Z1
 	VMULPS       Z2, Z1, Z1
-	MOVQ         t+8(FP), DI
-	MOVQ         168(DI), DI
-	CMPQ         DI, $+0
+	MOVQ         168(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_bias_7
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z2
-	MOVQ         DX, DI
-	SHLQ         $0x04, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	SHLQ         $0x02, DI
-	ADDQ         DI, R8
-	VADDPS       (R8), Z2, Z2
+	VBROADCASTSS 240(AX), Z2
+	MOVQ         BX, R8
+	SHLQ         $0x04, R8
+	MOVQ         168(AX), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Z2, Z2
 	VADDPS       Z2, Z0, Z0
 	VADDPS       Z2, Z1, Z1
 
 after_bias_7:
-	MOVQ t+8(FP), DI
-	MOVQ 192(DI), DI
-	CMPQ DI, $+0
+	MOVQ 192(AX), R8
+	CMPQ R8, $+0
 	JNE  residual_7
 
 after_residual_7:
-	MOVQ t+8(FP), DI
-	MOVQ 224(DI), DI
-	CMPQ DI, $+0
-	JEQ  rectified_7
-	CMPQ DI, $+2
-	JGT  rare_rectifier_7
-	MOVQ t+8(FP), R8
-	MOVQ 168(R8), R8
+	MOVQ 224(AX), R8
 	CMPQ R8, $+0
+	JEQ  rectified_7
+	CMPQ R8, $+2
+	JGT  rare_rectifier_7
+	MOVQ 168(AX), R9
+	CMPQ R9, $+0
 	JEQ  rare_rectifier_7
 
 clamp_7:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z2
+	VBROADCASTSS 232(AX), Z2
 	VMAXPS       Z0, Z2, Z0
 	VMAXPS       Z1, Z2, Z1
-	CMPQ         DI, $+1
+	CMPQ         R8, $+1
 	JEQ          rectified_7
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z2
+	VBROADCASTSS 236(AX), Z2
 	VMINPS       Z0, Z2, Z0
 	VMINPS       Z1, Z2, Z1
 
 rectified_7:
-	MOVQ    t+8(FP), DI
-	MOVBQZX 256(DI), DI
-	CMPQ    DI, $+0
+	MOVBQZX 256(AX), R8
+	CMPQ    R8, $+0
 	JNE     accumulate_7
 
 after_accumulate_7:
 after_scaled_7:
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Z0, (R8)
-	MOVQ    t+8(FP), DI
-	MOVQ    152(DI), DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Z1, (R8)
-	ADDQ    $+2, CX
-	CMPQ    CX, BX
-	JLE     rows_7
-	ADDQ    $+1, DX
+	MOVQ    BX, R8
+	SHLQ    $0x04, R8
+	MOVQ    152(AX), R9
+	MOVQ    DX, R10
+	IMULQ   R9, R10
+	ADDQ    R10, R8
+	MOVQ    128(AX), R9
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Z0, (R9)
+	MOVQ    152(AX), R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Z1, (R9)
+	ADDQ    $+2, DX
 	CMPQ    DX, SI
+	JLE     rows_7
+	ADDQ    $+1, BX
+	CMPQ    BX, DI
 	JLE     tile2x16
 
 after_tile2x16:
-	MOVQ CX, AX
+	MOVQ DX, CX
 
 after_tile2:
-	MOVQ t+8(FP), CX
-	MOVQ 24(CX), CX
-	SUBQ AX, CX
-	CMPQ CX, $+1
+	MOVQ 24(AX), DX
+	SUBQ CX, DX
+	CMPQ DX, $+1
 	JLT  after_tile1
-	MOVQ AX, CX
-	MOVQ $+0, DX
+	MOVQ CX, DX
+	MOVQ $+0, BX
 
 	// Tiles of 1 x 64.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+1, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
-	SUBQ $+4, SI
-	CMPQ DX, SI
+	MOVQ 24(AX), SI
+	SUBQ $+1, SI
+	MOVQ 40(AX), DI
+	SUBQ $+4, DI
+	CMPQ BX, DI
 	JGT  after_tile1x64
 
 tile1x64:
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	MOVQ  weights+0(FP), DI
-	MOVQ  DX, R8
-	IMULQ CX, R8
-	ADDQ  R8, DI
-	MOVQ  DI, R8
-	ADDQ  CX, R8
-	ADDQ  CX, R8
-	ADDQ  CX, R8
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	SHLQ  $0x02, CX
-	ADDQ  CX, DI
-	MOVQ  AX, CX
+	MOVQ  48(AX), DX
+	MOVQ  weights+0(FP), R8
+	MOVQ  BX, R9
+	IMULQ DX, R9
+	ADDQ  R9, R8
+	MOVQ  R8, R9
+	ADDQ  DX, R9
+	ADDQ  DX, R9
+	ADDQ  DX, R9
+	MOVQ  48(AX), DX
+	SHLQ  $0x02, DX
+	ADDQ  DX, R8
+	MOVQ  CX, DX
 
 rows_8:
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+448, CX, R8
-	ADDQ         R8, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
+	MOVQ         (AX), R8
+	IMUL3Q       $+448, DX, R9
+	ADDQ         R9, R8
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	MOVQ         R10, R11
+	ADDQ         R9, R11
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	MOVQ         R12, R13
+	ADDQ         R9, R13
+	VBROADCASTSS (R8), Z0
+	VMOVAPS      Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z0, Z3
+	MOVBQZX      88(AX), R9
+	CMPQ         R9, $+0
+	JEQ          not_shared_zeros_8
+	VBROADCASTSS 8(R8), Z4
+	VPMULLD      (R10), Z4, Z4
+	VPADDD       Z4, Z0, Z0
+	VBROADCASTSS 8(R8), Z4
+	VPMULLD      (R11), Z4, Z4
+	VPADDD       Z4, Z1, Z1
+	VBROADCASTSS 8(R8), Z4
+	VPMULLD      (R12), Z4, Z4
+	VPADDD       Z4, Z2, Z2
+	VBROADCASTSS 8(R8), Z4
+	VPMULLD      (R13), Z4, Z4
+	VPADDD       Z4, Z3, Z3
+	JMP          after_shared_zeros_8
+
+not_shared_zeros_8:
+	VPMULLD      64(R10), Z0, Z0
+	VBROADCASTSS 8(R8), Z4
+	VPMULLD      (R10), Z4, Z4
+	VPADDD       Z4, Z0, Z0
+	VPMULLD      64(R11), Z1, Z1
+	VBROADCASTSS 8(R8), Z4
+	VPMULLD      (R11), Z4, Z4
+	VPADDD       Z4, Z1, Z1
+	VPMULLD      64(R12), Z2, Z2
+	VBROADCASTSS 8(R8), Z4
+	VPMULLD      (R12), Z4, Z4
+	VPADDD       Z4, Z2, Z2
+	VPMULLD      64(R13), Z3, Z3
+	VBROADCASTSS 8(R8), Z4
+	VPMULLD      (R13), Z4, Z4
+	VPADDD       Z4, Z3, Z3
+
+after_shared_zeros_8:
+	MOVQ    (AX), R8
+	IMUL3Q  $+448, DX, R9
+	ADDQ    R9, R8
+	ADDQ    $+64, R8
+	MOVQ    48(AX), R9
+	MOVQ    weights+0(FP), R10
+	MOVQ    BX, R11
+	IMULQ   R9, R11
+	ADDQ    R11, R10
+	MOVQ    R10, R11
+	ADDQ    R9, R11
+	MOVQ    R11, R12
+	ADDQ    R9, R12
+	MOVQ    R12, R13
+	ADDQ    R9, R13
+	MOVQ    32(AX), R9
+	CMPQ    R9, $+4
+	JLT     after_steps_8
+	PCALIGN $+64
+
+steps_8:
+	VMOVUPS      192(R10), Z4
+	VBROADCASTSS (R8), Z5
+	VPDPBUSD     Z5, Z4, Z0
+	VMOVUPS      192(R11), Z4
+	VPDPBUSD     Z5, Z4, Z1
+	VMOVUPS      192(R12), Z4
+	VPDPBUSD     Z5, Z4, Z2
+	VMOVUPS      192(R13), Z4
+	VPDPBUSD     Z5, Z4, Z3
+	VMOVUPS      256(R10), Z4
+	VBROADCASTSS 4(R8), Z5
+	VPDPBUSD     Z5, Z4, Z0
+	VMOVUPS      256(R11), Z4
+	VPDPBUSD     Z5, Z4, Z1
+	VMOVUPS      256(R12), Z4
+	VPDPBUSD     Z5, Z4, Z2
+	VMOVUPS      256(R13), Z4
+	VPDPBUSD     Z5, Z4, Z3
+	VMOVUPS      320(R10), Z4
+	VBROADCASTSS 8(R8), Z5
+	VPDPBUSD     Z5, Z4, Z0
+	VMOVUPS      320(R11), Z4
+	VPDPBUSD     Z5, Z4, Z1
+	VMOVUPS      320(R12), Z4
+	VPDPBUSD     Z5, Z4, Z2
+	VMOVUPS      320(R13), Z4
+	VPDPBUSD     Z5, Z4, Z3
+	VMOVUPS      384(R10), Z4
+	VBROADCASTSS 12(R8), Z5
+	VPDPBUSD     Z5, Z4, Z0
+	VMOVUPS      384(R11), Z4
+	VPDPBUSD     Z5, Z4, Z1
+	VMOVUPS      384(R12), Z4
+	VPDPBUSD     Z5, Z4, Z2
+	VMOVUPS      384(R13), Z4
+	VPDPBUSD     Z5, Z4, Z3
+	ADDQ         $+256, R10
+	ADDQ         $+256, R11
+	ADDQ         $+256, R12
+	ADDQ         $+256, R13
+	ADDQ         $+16, R8
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
+	JGE          steps_8
+
+after_steps_8:
+	CMPQ R9, $+0
+	JEQ  after_step_8
+
+step_8:
+	VMOVUPS      192(R10), Z4
+	VBROADCASTSS (R8), Z5
+	VPDPBUSD     Z5, Z4, Z0
+	VMOVUPS      192(R11), Z4
+	VPDPBUSD     Z5, Z4, Z1
+	VMOVUPS      192(R12), Z4
+	VPDPBUSD     Z5, Z4, Z2
+	VMOVUPS      192(R13), Z4
+	VPDPBUSD     Z5, Z4, Z3
+	ADDQ         $+64, R10
+	ADDQ         $+64, R11
+	ADDQ         $+64, R12
+	ADDQ         $+64, R13
+	ADDQ         $+4, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
+	JNE          step_8
+
+after_step_8:
+	MOVQ   56(AX), R8
+	CMPQ   R8, $+0
+	JEQ    after_earlier_11
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   80(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   56(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z0, Z0
+	VPADDD 64(R9), Z1, Z1
+	VPADDD 128(R9), Z2, Z2
+	VPADDD 192(R9), Z3, Z3
+
+after_earlier_11:
+	MOVBQZX      160(AX), R8
+	CMPQ         R8, $+0
+	JEQ          after_scaled_8
+	MOVQ         48(AX), R8
 	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
+	MOVQ         BX, R10
 	IMULQ        R8, R10
 	ADDQ         R10, R9
 	MOVQ         R9, R10
@@ -13693,542 +12966,329 @@ rows_8:
 	ADDQ         R8, R11
 	MOVQ         R11, R12
 	ADDQ         R8, R12
-	VBROADCASTSS (DI), Z0
-	VMOVAPS      Z0, Z1
-	VMOVAPS      Z0, Z2
-	VMOVAPS      Z0, Z3
-	MOVQ         t+8(FP), R8
-	MOVBQZX      88(R8), R8
-	CMPQ         R8, $+0
-	JEQ          not_shared_zeros_8
-	VBROADCASTSS 8(DI), Z4
-	VPMULLD      (R9), Z4, Z4
-	VPADDD       Z4, Z0, Z0
-	VBROADCASTSS 8(DI), Z4
-	VPMULLD      (R10), Z4, Z4
-	VPADDD       Z4, Z1, Z1
-	VBROADCASTSS 8(DI), Z4
-	VPMULLD      (R11), Z4, Z4
-	VPADDD       Z4, Z2, Z2
-	VBROADCASTSS 8(DI), Z4
-	VPMULLD      (R12), Z4, Z4
-	VPADDD       Z4, Z3, Z3
-	JMP          after_shared_zeros_8
-
-not_shared_zeros_8:
-	VPMULLD      64(R9), Z0, Z0
-	VBROADCASTSS 8(DI), Z4
-	VPMULLD      (R9), Z4, Z4
-	VPADDD       Z4, Z0, Z0
-	VPMULLD      64(R10), Z1, Z1
-	VBROADCASTSS 8(DI), Z4
-	VPMULLD      (R10), Z4, Z4
-	VPADDD       Z4, Z1, Z1
-	VPMULLD      64(R11), Z2, Z2
-	VBROADCASTSS 8(DI), Z4
-	VPMULLD      (R11), Z4, Z4
-	VPADDD       Z4, Z2, Z2
-	VPMULLD      64(R12), Z3, Z3
-	VBROADCASTSS 8(DI), Z4
-	VPMULLD      (R12), Z4, Z4
-	VPADDD       Z4, Z3, Z3
-
-after_shared_zeros_8:
-	MOVQ    t+8(FP), DI
-	MOVQ    (DI), DI
-	IMUL3Q  $+448, CX, R8
-	ADDQ    R8, DI
-	ADDQ    $+64, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    48(R8), R8
-	MOVQ    weights+0(FP), R9
-	MOVQ    DX, R10
-	IMULQ   R8, R10
-	ADDQ    R10, R9
-	MOVQ    R9, R10
-	ADDQ    R8, R10
-	MOVQ    R10, R11
-	ADDQ    R8, R11
-	MOVQ    R11, R12
-	ADDQ    R8, R12
-	MOVQ    t+8(FP), R8
-	MOVQ    32(R8), R8
-	CMPQ    R8, $+4
-	JLT     after_steps_8
-	PCALIGN $+64
-
-steps_8:
-	VMOVUPS      192(R9), Z4
-	VBROADCASTSS (DI), Z5
-	VPDPBUSD     Z5, Z4, Z0
-	VMOVUPS      192(R10), Z4
-	VPDPBUSD     Z5, Z4, Z1
-	VMOVUPS      192(R11), Z4
-	VPDPBUSD     Z5, Z4, Z2
-	VMOVUPS      192(R12), Z4
-	VPDPBUSD     Z5, Z4, Z3
-	VMOVUPS      256(R9), Z4
-	VBROADCASTSS 4(DI), Z5
-	VPDPBUSD     Z5, Z4, Z0
-	VMOVUPS      256(R10), Z4
-	VPDPBUSD     Z5, Z4, Z1
-	VMOVUPS      256(R11), Z4
-	VPDPBUSD     Z5, Z4, Z2
-	VMOVUPS      256(R12), Z4
-	VPDPBUSD     Z5, Z4, Z3
-	VMOVUPS      320(R9), Z4
-	VBROADCASTSS 8(DI), Z5
-	VPDPBUSD     Z5, Z4, Z0
-	VMOVUPS      320(R10), Z4
-	VPDPBUSD     Z5, Z4, Z1
-	VMOVUPS      320(R11), Z4
-	VPDPBUSD     Z5, Z4, Z2
-	VMOVUPS      320(R12), Z4
-	VPDPBUSD     Z5, Z4, Z3
-	VMOVUPS      384(R9), Z4
-	VBROADCASTSS 12(DI), Z5
-	VPDPBUSD     Z5, Z4, Z0
-	VMOVUPS      384(R10), Z4
-	VPDPBUSD     Z5, Z4, Z1
-	VMOVUPS      384(R11), Z4
-	VPDPBUSD     Z5, Z4, Z2
-	VMOVUPS      384(R12), Z4
-	VPDPBUSD     Z5, Z4, Z3
-	ADDQ         $+256, R9
-	ADDQ         $+256, R10
-	ADDQ         $+256, R11
-	ADDQ         $+256, R12
-	ADDQ         $+16, DI
-	ADDQ         $-4, R8
-	CMPQ         R8, $+4
-	JGE          steps_8
-
-after_steps_8:
-	CMPQ R8, $+0
-	JEQ  after_step_8
-
-step_8:
-	VMOVUPS      192(R9), Z4
-	VBROADCASTSS (DI), Z5
-	VPDPBUSD     Z5, Z4, Z0
-	VMOVUPS      192(R10), Z4
-	VPDPBUSD     Z5, Z4, Z1
-	VMOVUPS      192(R11), Z4
-	VPDPBUSD     Z5, Z4, Z2
-	VMOVUPS      192(R12), Z4
-	VPDPBUSD     Z5, Z4, Z3
-	ADDQ         $+64, R9
-	ADDQ         $+64, R10
-	ADDQ         $+64, R11
-	ADDQ         $+64, R12
-	ADDQ         $+4, DI
-	ADDQ         $-1, R8
-	CMPQ         R8, $+0
-	JNE          step_8
-
-after_step_8:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
-	JEQ    after_earlier_11
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z0, Z0
-	VPADDD 64(R8), Z1, Z1
-	VPADDD 128(R8), Z2, Z2
-	VPADDD 192(R8), Z3, Z3
-
-after_earlier_11:
-	MOVQ         t+8(FP), DI
-	MOVBQZX      160(DI), DI
-	CMPQ         DI, $+0
-	JEQ          after_scaled_8
-	MOVQ         t+8(FP), DI
-	MOVQ         48(DI), DI
-	MOVQ         weights+0(FP), R8
-	MOVQ         DX, R9
-	IMULQ        DI, R9
-	ADDQ         R9, R8
-	MOVQ         R8, R9
-	ADDQ         DI, R9
-	MOVQ         R9, R10
-	ADDQ         DI, R10
-	MOVQ         R10, R11
-	ADDQ         DI, R11
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+448, CX, R12
-	ADDQ         R12, DI
-	VBROADCASTSS 12(DI), Z4
-	VMULPS       128(R8), Z4, Z5
+	MOVQ         (AX), R8
+	IMUL3Q       $+448, DX, R13
+	ADDQ         R13, R8
+	VBROADCASTSS 12(R8), Z4
+	VMULPS       128(R9), Z4, Z5
 	VCVTDQ2PS    Z0, Z0
 	VMULPS       Z5, Z0, Z0
-	VMULPS       128(R9), Z4, Z5
+	VMULPS       128(R10), Z4, Z5
 	VCVTDQ2PS    Z1, Z1
 	VMULPS       Z5, Z1, Z1
-	VMULPS       128(R10), Z4, Z5
+	VMULPS       128(R11), Z4, Z5
 	VCVTDQ2PS    Z2, Z2
 	VMULPS       Z5, Z2, Z2
-	VMULPS       128(R11), Z4, Z4
+	VMULPS       128(R12), Z4, Z4
 	VCVTDQ2PS    Z3, Z3
 	VMULPS       Z4, Z3, Z3
-	MOVQ         t+8(FP), DI
-	MOVQ         168(DI), DI
-	CMPQ         DI, $+0
+	MOVQ         168(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_bias_8
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z4
-	MOVQ         DX, DI
-	SHLQ         $0x04, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	SHLQ         $0x02, DI
-	ADDQ         DI, R8
-	VADDPS       (R8), Z4, Z5
+	VBROADCASTSS 240(AX), Z4
+	MOVQ         BX, R8
+	SHLQ         $0x04, R8
+	MOVQ         168(AX), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Z4, Z5
 	VADDPS       Z5, Z0, Z0
-	VADDPS       64(R8), Z4, Z5
+	VADDPS       64(R9), Z4, Z5
 	VADDPS       Z5, Z1, Z1
-	VADDPS       128(R8), Z4, Z5
+	VADDPS       128(R9), Z4, Z5
 	VADDPS       Z5, Z2, Z2
-	VADDPS       192(R8), Z4, Z4
+	VADDPS       192(R9), Z4, Z4
 	VADDPS       Z4, Z3, Z3
 
 after_bias_8:
-	MOVQ t+8(FP), DI
-	MOVQ 192(DI), DI
-	CMPQ DI, $+0
+	MOVQ 192(AX), R8
+	CMPQ R8, $+0
 	JNE  residual_8
 
 after_residual_8:
-	MOVQ t+8(FP), DI
-	MOVQ 224(DI), DI
-	CMPQ DI, $+0
-	JEQ  rectified_8
-	CMPQ DI, $+2
-	JGT  rare_rectifier_8
-	MOVQ t+8(FP), R8
-	MOVQ 168(R8), R8
+	MOVQ 224(AX), R8
 	CMPQ R8, $+0
+	JEQ  rectified_8
+	CMPQ R8, $+2
+	JGT  rare_rectifier_8
+	MOVQ 168(AX), R9
+	CMPQ R9, $+0
 	JEQ  rare_rectifier_8
 
 clamp_8:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z4
+	VBROADCASTSS 232(AX), Z4
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
-	CMPQ         DI, $+1
+	CMPQ         R8, $+1
 	JEQ          rectified_8
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z4
+	VBROADCASTSS 236(AX), Z4
 	VMINPS       Z0, Z4, Z0
 	VMINPS       Z1, Z4, Z1
 	VMINPS       Z2, Z4, Z2
 	VMINPS       Z3, Z4, Z3
 
 rectified_8:
-	MOVQ    t+8(FP), DI
-	MOVBQZX 256(DI), DI
-	CMPQ    DI, $+0
+	MOVBQZX 256(AX), R8
+	CMPQ    R8, $+0
 	JNE     accumulate_8
 
 after_accumulate_8:
 after_scaled_8:
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Z0, (R8)
-	VMOVUPS Z1, 64(R8)
-	VMOVUPS Z2, 128(R8)
-	VMOVUPS Z3, 192(R8)
-	ADDQ    $+1, CX
-	CMPQ    CX, BX
-	JLE     rows_8
-	ADDQ    $+4, DX
+	MOVQ    BX, R8
+	SHLQ    $0x04, R8
+	MOVQ    152(AX), R9
+	MOVQ    DX, R10
+	IMULQ   R9, R10
+	ADDQ    R10, R8
+	MOVQ    128(AX), R9
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Z0, (R9)
+	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z2, 128(R9)
+	VMOVUPS Z3, 192(R9)
+	ADDQ    $+1, DX
 	CMPQ    DX, SI
+	JLE     rows_8
+	ADDQ    $+4, BX
+	CMPQ    BX, DI
 	JLE     tile1x64
 
 after_tile1x64:
 	// Tiles of 1 x 16.
-	MOVQ t+8(FP), BX
-	MOVQ 24(BX), BX
-	SUBQ $+1, BX
-	MOVQ t+8(FP), SI
-	MOVQ 40(SI), SI
+	MOVQ 24(AX), SI
 	SUBQ $+1, SI
-	CMPQ DX, SI
+	MOVQ 40(AX), DI
+	SUBQ $+1, DI
+	CMPQ BX, DI
 	JGT  after_tile1x16
 
 tile1x16:
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	MOVQ  weights+0(FP), DI
-	MOVQ  DX, R8
-	IMULQ CX, R8
-	ADDQ  R8, DI
-	MOVQ  t+8(FP), CX
-	MOVQ  48(CX), CX
-	ADDQ  CX, DI
-	MOVQ  AX, CX
+	MOVQ  48(AX), DX
+	MOVQ  weights+0(FP), R8
+	MOVQ  BX, R9
+	IMULQ DX, R9
+	ADDQ  R9, R8
+	MOVQ  48(AX), DX
+	ADDQ  DX, R8
+	MOVQ  CX, DX
 
 rows_9:
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+448, CX, R8
-	ADDQ         R8, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         48(R8), R8
-	MOVQ         weights+0(FP), R9
-	MOVQ         DX, R10
-	IMULQ        R8, R10
-	ADDQ         R10, R9
-	VBROADCASTSS (DI), Z0
-	MOVQ         t+8(FP), R8
-	MOVBQZX      88(R8), R8
-	CMPQ         R8, $+0
+	MOVQ         (AX), R8
+	IMUL3Q       $+448, DX, R9
+	ADDQ         R9, R8
+	MOVQ         48(AX), R9
+	MOVQ         weights+0(FP), R10
+	MOVQ         BX, R11
+	IMULQ        R9, R11
+	ADDQ         R11, R10
+	VBROADCASTSS (R8), Z0
+	MOVBQZX      88(AX), R9
+	CMPQ         R9, $+0
 	JEQ          not_shared_zeros_9
-	VBROADCASTSS 8(DI), Z1
-	VPMULLD      (R9), Z1, Z1
+	VBROADCASTSS 8(R8), Z1
+	VPMULLD      (R10), Z1, Z1
 	VPADDD       Z1, Z0, Z0
 	JMP          after_shared_zeros_9
 
 not_shared_zeros_9:
-	VPMULLD      64(R9), Z0, Z0
-	VBROADCASTSS 8(DI), Z1
-	VPMULLD      (R9), Z1, Z1
+	VPMULLD      64(R10), Z0, Z0
+	VBROADCASTSS 8(R8), Z1
+	VPMULLD      (R10), Z1, Z1
 	VPADDD       Z1, Z0, Z0
 
 after_shared_zeros_9:
-	MOVQ    t+8(FP), DI
-	MOVQ    (DI), DI
-	IMUL3Q  $+448, CX, R8
-	ADDQ    R8, DI
-	ADDQ    $+64, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    48(R8), R8
-	MOVQ    weights+0(FP), R9
-	MOVQ    DX, R10
-	IMULQ   R8, R10
-	ADDQ    R10, R9
-	MOVQ    t+8(FP), R8
-	MOVQ    32(R8), R8
-	CMPQ    R8, $+4
+	MOVQ    (AX), R8
+	IMUL3Q  $+448, DX, R9
+	ADDQ    R9, R8
+	ADDQ    $+64, R8
+	MOVQ    48(AX), R9
+	MOVQ    weights+0(FP), R10
+	MOVQ    BX, R11
+	IMULQ   R9, R11
+	ADDQ    R11, R10
+	MOVQ    32(AX), R9
+	CMPQ    R9, $+4
 	JLT     after_steps_9
 	PCALIGN $+64
 
 steps_9:
-	VMOVUPS      192(R9), Z1
-	VBROADCASTSS (DI), Z2
+	VMOVUPS      192(R10), Z1
+	VBROADCASTSS (R8), Z2
 	VPDPBUSD     Z2, Z1, Z0
-	VMOVUPS      256(R9), Z1
-	VBROADCASTSS 4(DI), Z2
+	VMOVUPS      256(R10), Z1
+	VBROADCASTSS 4(R8), Z2
 	VPDPBUSD     Z2, Z1, Z0
-	VMOVUPS      320(R9), Z1
-	VBROADCASTSS 8(DI), Z2
+	VMOVUPS      320(R10), Z1
+	VBROADCASTSS 8(R8), Z2
 	VPDPBUSD     Z2, Z1, Z0
-	VMOVUPS      384(R9), Z1
-	VBROADCASTSS 12(DI), Z2
+	VMOVUPS      384(R10), Z1
+	VBROADCASTSS 12(R8), Z2
 	VPDPBUSD     Z2, Z1, Z0
-	ADDQ         $+256, R9
-	ADDQ         $+16, DI
-	ADDQ         $-4, R8
-	CMPQ         R8, $+4
+	ADDQ         $+256, R10
+	ADDQ         $+16, R8
+	ADDQ         $-4, R9
+	CMPQ         R9, $+4
 	JGE          steps_9
 
 after_steps_9:
-	CMPQ R8, $+0
+	CMPQ R9, $+0
 	JEQ  after_step_9
 
 step_9:
-	VMOVUPS      192(R9), Z1
-	VBROADCASTSS (DI), Z2
+	VMOVUPS      192(R10), Z1
+	VBROADCASTSS (R8), Z2
 	VPDPBUSD     Z2, Z1, Z0
-	ADDQ         $+64, R9
-	ADDQ         $+4, DI
-	ADDQ         $-1, R8
-	CMPQ         R8, $+0
+	ADDQ         $+64, R10
+	ADDQ         $+4, R8
+	ADDQ         $-1, R9
+	CMPQ         R9, $+0
 	JNE          step_9
 
 after_step_9:
-	MOVQ   t+8(FP), DI
-	MOVQ   56(DI), DI
-	CMPQ   DI, $+0
+	MOVQ   56(AX), R8
+	CMPQ   R8, $+0
 	JEQ    after_earlier_12
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   80(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   56(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VPADDD (R8), Z0, Z0
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   80(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   56(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VPADDD (R9), Z0, Z0
 
 after_earlier_12:
-	MOVQ         t+8(FP), DI
-	MOVBQZX      160(DI), DI
-	CMPQ         DI, $+0
+	MOVBQZX      160(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_scaled_9
-	MOVQ         t+8(FP), DI
-	MOVQ         48(DI), DI
-	MOVQ         weights+0(FP), R8
-	MOVQ         DX, R9
-	IMULQ        DI, R9
-	ADDQ         R9, R8
-	MOVQ         t+8(FP), DI
-	MOVQ         (DI), DI
-	IMUL3Q       $+448, CX, R9
-	ADDQ         R9, DI
-	VBROADCASTSS 12(DI), Z1
-	VMULPS       128(R8), Z1, Z1
+	MOVQ         48(AX), R8
+	MOVQ         weights+0(FP), R9
+	MOVQ         BX, R10
+	IMULQ        R8, R10
+	ADDQ         R10, R9
+	MOVQ         (AX), R8
+	IMUL3Q       $+448, DX, R10
+	ADDQ         R10, R8
+	VBROADCASTSS 12(R8), Z1
+	VMULPS       128(R9), Z1, Z1
 	VCVTDQ2PS    Z0, Z0
 	VMULPS       Z1, Z0, Z0
-	MOVQ         t+8(FP), DI
-	MOVQ         168(DI), DI
-	CMPQ         DI, $+0
+	MOVQ         168(AX), R8
+	CMPQ         R8, $+0
 	JEQ          after_bias_9
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 240(DI), Z1
-	MOVQ         DX, DI
-	SHLQ         $0x04, DI
-	MOVQ         t+8(FP), R8
-	MOVQ         168(R8), R8
-	SHLQ         $0x02, DI
-	ADDQ         DI, R8
-	VADDPS       (R8), Z1, Z1
+	VBROADCASTSS 240(AX), Z1
+	MOVQ         BX, R8
+	SHLQ         $0x04, R8
+	MOVQ         168(AX), R9
+	SHLQ         $0x02, R8
+	ADDQ         R8, R9
+	VADDPS       (R9), Z1, Z1
 	VADDPS       Z1, Z0, Z0
 
 after_bias_9:
-	MOVQ t+8(FP), DI
-	MOVQ 192(DI), DI
-	CMPQ DI, $+0
+	MOVQ 192(AX), R8
+	CMPQ R8, $+0
 	JNE  residual_9
 
 after_residual_9:
-	MOVQ t+8(FP), DI
-	MOVQ 224(DI), DI
-	CMPQ DI, $+0
-	JEQ  rectified_9
-	CMPQ DI, $+2
-	JGT  rare_rectifier_9
-	MOVQ t+8(FP), R8
-	MOVQ 168(R8), R8
+	MOVQ 224(AX), R8
 	CMPQ R8, $+0
+	JEQ  rectified_9
+	CMPQ R8, $+2
+	JGT  rare_rectifier_9
+	MOVQ 168(AX), R9
+	CMPQ R9, $+0
 	JEQ  rare_rectifier_9
 
 clamp_9:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 232(R8), Z1
+	VBROADCASTSS 232(AX), Z1
 	VMAXPS       Z0, Z1, Z0
-	CMPQ         DI, $+1
+	CMPQ         R8, $+1
 	JEQ          rectified_9
-	MOVQ         t+8(FP), DI
-	VBROADCASTSS 236(DI), Z1
+	VBROADCASTSS 236(AX), Z1
 	VMINPS       Z0, Z1, Z0
 
 rectified_9:
-	MOVQ    t+8(FP), DI
-	MOVBQZX 256(DI), DI
-	CMPQ    DI, $+0
+	MOVBQZX 256(AX), R8
+	CMPQ    R8, $+0
 	JNE     accumulate_9
 
 after_accumulate_9:
 after_scaled_9:
-	MOVQ    DX, DI
-	SHLQ    $0x04, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    152(R8), R8
-	MOVQ    CX, R9
-	IMULQ   R8, R9
-	ADDQ    R9, DI
-	MOVQ    t+8(FP), R8
-	MOVQ    128(R8), R8
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	VMOVUPS Z0, (R8)
-	ADDQ    $+1, CX
-	CMPQ    CX, BX
-	JLE     rows_9
+	MOVQ    BX, R8
+	SHLQ    $0x04, R8
+	MOVQ    152(AX), R9
+	MOVQ    DX, R10
+	IMULQ   R9, R10
+	ADDQ    R10, R8
+	MOVQ    128(AX), R9
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	VMOVUPS Z0, (R9)
 	ADDQ    $+1, DX
 	CMPQ    DX, SI
+	JLE     rows_9
+	ADDQ    $+1, BX
+	CMPQ    BX, DI
 	JLE     tile1x16
 
 after_tile1x16:
-	MOVQ CX, AX
+	MOVQ DX, CX
 
 after_tile1:
 	VZEROUPPER
 	RET
 
 residual:
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   216(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   192(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	VADDPS 128(R9), Z2, Z2
-	VADDPS 192(R9), Z3, Z3
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z4, Z4
-	VADDPS 64(R9), Z5, Z5
-	VADDPS 128(R9), Z6, Z6
-	VADDPS 192(R9), Z7, Z7
-	ADDQ   R8, R9
-	VADDPS (R9), Z8, Z8
-	VADDPS 64(R9), Z9, Z9
-	VADDPS 128(R9), Z10, Z10
-	VADDPS 192(R9), Z11, Z11
-	ADDQ   R8, R9
-	VADDPS (R9), Z12, Z12
-	VADDPS 64(R9), Z13, Z13
-	VADDPS 128(R9), Z14, Z14
-	VADDPS 192(R9), Z15, Z15
-	ADDQ   R8, R9
-	VADDPS (R9), Z16, Z16
-	VADDPS 64(R9), Z17, Z17
-	VADDPS 128(R9), Z18, Z18
-	VADDPS 192(R9), Z19, Z19
-	ADDQ   R8, R9
-	VADDPS (R9), Z20, Z20
-	VADDPS 64(R9), Z21, Z21
-	VADDPS 128(R9), Z22, Z22
-	VADDPS 192(R9), Z23, Z23
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   216(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   192(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z0, Z0
+	VADDPS 64(R10), Z1, Z1
+	VADDPS 128(R10), Z2, Z2
+	VADDPS 192(R10), Z3, Z3
+	MOVQ   216(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z4, Z4
+	VADDPS 64(R10), Z5, Z5
+	VADDPS 128(R10), Z6, Z6
+	VADDPS 192(R10), Z7, Z7
+	ADDQ   R9, R10
+	VADDPS (R10), Z8, Z8
+	VADDPS 64(R10), Z9, Z9
+	VADDPS 128(R10), Z10, Z10
+	VADDPS 192(R10), Z11, Z11
+	ADDQ   R9, R10
+	VADDPS (R10), Z12, Z12
+	VADDPS 64(R10), Z13, Z13
+	VADDPS 128(R10), Z14, Z14
+	VADDPS 192(R10), Z15, Z15
+	ADDQ   R9, R10
+	VADDPS (R10), Z16, Z16
+	VADDPS 64(R10), Z17, Z17
+	VADDPS 128(R10), Z18, Z18
+	VADDPS 192(R10), Z19, Z19
+	ADDQ   R9, R10
+	VADDPS (R10), Z20, Z20
+	VADDPS 64(R10), Z21, Z21
+	VADDPS 128(R10), Z22, Z22
+	VADDPS 192(R10), Z23, Z23
 	JMP    after_residual
 
 rare_rectifier:
-	CMPQ         R8, $+5
+	CMPQ         R9, $+5
 	JNE          after_swish
 	VBROADCASTSD each_c0400000<>+0(SB), Z24
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z25
@@ -14356,9 +13416,8 @@ rare_rectifier:
 	JMP          rectified
 
 after_swish:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 244(R9), Z24
-	CMPQ         R8, $+4
+	VBROADCASTSS 244(AX), Z24
+	CMPQ         R9, $+4
 	JNE          after_leak
 	VXORPS       X25, X25, X25
 	VCMPPS       $0x11, Z25, Z0, K1
@@ -14436,10 +13495,9 @@ after_swish:
 	JMP          rectified
 
 after_leak:
-	CMPQ         R8, $+3
+	CMPQ         R9, $+3
 	JNE          after_ramp
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 248(R9), Z25
+	VBROADCASTSS 248(AX), Z25
 	VFMADD213PS  Z25, Z24, Z0
 	VFMADD213PS  Z25, Z24, Z1
 	VFMADD213PS  Z25, Z24, Z2
@@ -14466,8 +13524,7 @@ after_leak:
 	VFMADD213PS  Z25, Z24, Z23
 
 after_ramp:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 240(R9), Z24
+	VBROADCASTSS 240(AX), Z24
 	VADDPS       Z24, Z0, Z0
 	VADDPS       Z24, Z1, Z1
 	VADDPS       Z24, Z2, Z2
@@ -14495,87 +13552,81 @@ after_ramp:
 	JMP          clamp
 
 accumulate:
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   152(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   128(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	VADDPS 128(R9), Z2, Z2
-	VADDPS 192(R9), Z3, Z3
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z4, Z4
-	VADDPS 64(R9), Z5, Z5
-	VADDPS 128(R9), Z6, Z6
-	VADDPS 192(R9), Z7, Z7
-	ADDQ   R8, R9
-	VADDPS (R9), Z8, Z8
-	VADDPS 64(R9), Z9, Z9
-	VADDPS 128(R9), Z10, Z10
-	VADDPS 192(R9), Z11, Z11
-	ADDQ   R8, R9
-	VADDPS (R9), Z12, Z12
-	VADDPS 64(R9), Z13, Z13
-	VADDPS 128(R9), Z14, Z14
-	VADDPS 192(R9), Z15, Z15
-	ADDQ   R8, R9
-	VADDPS (R9), Z16, Z16
-	VADDPS 64(R9), Z17, Z17
-	VADDPS 128(R9), Z18, Z18
-	VADDPS 192(R9), Z19, Z19
-	ADDQ   R8, R9
-	VADDPS (R9), Z20, Z20
-	VADDPS 64(R9), Z21, Z21
-	VADDPS 128(R9), Z22, Z22
-	VADDPS 192(R9), Z23, Z23
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   152(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   128(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z0, Z0
+	VADDPS 64(R10), Z1, Z1
+	VADDPS 128(R10), Z2, Z2
+	VADDPS 192(R10), Z3, Z3
+	MOVQ   152(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z4, Z4
+	VADDPS 64(R10), Z5, Z5
+	VADDPS 128(R10), Z6, Z6
+	VADDPS 192(R10), Z7, Z7
+	ADDQ   R9, R10
+	VADDPS (R10), Z8, Z8
+	VADDPS 64(R10), Z9, Z9
+	VADDPS 128(R10), Z10, Z10
+	VADDPS 192(R10), Z11, Z11
+	ADDQ   R9, R10
+	VADDPS (R10), Z12, Z12
+	VADDPS 64(R10), Z13, Z13
+	VADDPS 128(R10), Z14, Z14
+	VADDPS 192(R10), Z15, Z15
+	ADDQ   R9, R10
+	VADDPS (R10), Z16, Z16
+	VADDPS 64(R10), Z17, Z17
+	VADDPS 128(R10), Z18, Z18
+	VADDPS 192(R10), Z19, Z19
+	ADDQ   R9, R10
+	VADDPS (R10), Z20, Z20
+	VADDPS 64(R10), Z21, Z21
+	VADDPS 128(R10), Z22, Z22
+	VADDPS 192(R10), Z23, Z23
 	JMP    after_accumulate
 
 residual_2:
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   216(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   192(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z2, Z2
-	VADDPS 64(R9), Z3, Z3
-	ADDQ   R8, R9
-	VADDPS (R9), Z4, Z4
-	VADDPS 64(R9), Z5, Z5
-	ADDQ   R8, R9
-	VADDPS (R9), Z6, Z6
-	VADDPS 64(R9), Z7, Z7
-	ADDQ   R8, R9
-	VADDPS (R9), Z8, Z8
-	VADDPS 64(R9), Z9, Z9
-	ADDQ   R8, R9
-	VADDPS (R9), Z10, Z10
-	VADDPS 64(R9), Z11, Z11
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   216(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   192(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z0, Z0
+	VADDPS 64(R10), Z1, Z1
+	MOVQ   216(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z2, Z2
+	VADDPS 64(R10), Z3, Z3
+	ADDQ   R9, R10
+	VADDPS (R10), Z4, Z4
+	VADDPS 64(R10), Z5, Z5
+	ADDQ   R9, R10
+	VADDPS (R10), Z6, Z6
+	VADDPS 64(R10), Z7, Z7
+	ADDQ   R9, R10
+	VADDPS (R10), Z8, Z8
+	VADDPS 64(R10), Z9, Z9
+	ADDQ   R9, R10
+	VADDPS (R10), Z10, Z10
+	VADDPS 64(R10), Z11, Z11
 	JMP    after_residual_2
 
 rare_rectifier_2:
-	CMPQ         R8, $+5
+	CMPQ         R9, $+5
 	JNE          after_swish_2
 	VBROADCASTSD each_c0400000<>+0(SB), Z12
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z13
@@ -14643,9 +13694,8 @@ rare_rectifier_2:
 	JMP          rectified_2
 
 after_swish_2:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 244(R9), Z12
-	CMPQ         R8, $+4
+	VBROADCASTSS 244(AX), Z12
+	CMPQ         R9, $+4
 	JNE          after_leak_2
 	VXORPS       X13, X13, X13
 	VCMPPS       $0x11, Z13, Z0, K1
@@ -14687,10 +13737,9 @@ after_swish_2:
 	JMP          rectified_2
 
 after_leak_2:
-	CMPQ         R8, $+3
+	CMPQ         R9, $+3
 	JNE          after_ramp_2
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 248(R9), Z13
+	VBROADCASTSS 248(AX), Z13
 	VFMADD213PS  Z13, Z12, Z0
 	VFMADD213PS  Z13, Z12, Z1
 	VFMADD213PS  Z13, Z12, Z2
@@ -14705,8 +13754,7 @@ after_leak_2:
 	VFMADD213PS  Z13, Z12, Z11
 
 after_ramp_2:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 240(R9), Z12
+	VBROADCASTSS 240(AX), Z12
 	VADDPS       Z12, Z0, Z0
 	VADDPS       Z12, Z1, Z1
 	VADDPS       Z12, Z2, Z2
@@ -14722,69 +13770,63 @@ after_ramp_2:
 	JMP          clamp_2
 
 accumulate_2:
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   152(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   128(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z2, Z2
-	VADDPS 64(R9), Z3, Z3
-	ADDQ   R8, R9
-	VADDPS (R9), Z4, Z4
-	VADDPS 64(R9), Z5, Z5
-	ADDQ   R8, R9
-	VADDPS (R9), Z6, Z6
-	VADDPS 64(R9), Z7, Z7
-	ADDQ   R8, R9
-	VADDPS (R9), Z8, Z8
-	VADDPS 64(R9), Z9, Z9
-	ADDQ   R8, R9
-	VADDPS (R9), Z10, Z10
-	VADDPS 64(R9), Z11, Z11
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   152(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   128(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z0, Z0
+	VADDPS 64(R10), Z1, Z1
+	MOVQ   152(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z2, Z2
+	VADDPS 64(R10), Z3, Z3
+	ADDQ   R9, R10
+	VADDPS (R10), Z4, Z4
+	VADDPS 64(R10), Z5, Z5
+	ADDQ   R9, R10
+	VADDPS (R10), Z6, Z6
+	VADDPS 64(R10), Z7, Z7
+	ADDQ   R9, R10
+	VADDPS (R10), Z8, Z8
+	VADDPS 64(R10), Z9, Z9
+	ADDQ   R9, R10
+	VADDPS (R10), Z10, Z10
+	VADDPS 64(R10), Z11, Z11
 	JMP    after_accumulate_2
 
 residual_3:
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   216(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   192(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z1, Z1
-	ADDQ   R8, R9
-	VADDPS (R9), Z2, Z2
-	ADDQ   R8, R9
-	VADDPS (R9), Z3, Z3
-	ADDQ   R8, R9
-	VADDPS (R9), Z4, Z4
-	ADDQ   R8, R9
-	VADDPS (R9), Z5, Z5
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   216(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   192(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z0, Z0
+	MOVQ   216(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z1, Z1
+	ADDQ   R9, R10
+	VADDPS (R10), Z2, Z2
+	ADDQ   R9, R10
+	VADDPS (R10), Z3, Z3
+	ADDQ   R9, R10
+	VADDPS (R10), Z4, Z4
+	ADDQ   R9, R10
+	VADDPS (R10), Z5, Z5
 	JMP    after_residual_3
 
 rare_rectifier_3:
-	CMPQ         R8, $+5
+	CMPQ         R9, $+5
 	JNE          after_swish_3
 	VBROADCASTSD each_c0400000<>+0(SB), Z6
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z7
@@ -14822,9 +13864,8 @@ rare_rectifier_3:
 	JMP          rectified_3
 
 after_swish_3:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 244(R9), Z6
-	CMPQ         R8, $+4
+	VBROADCASTSS 244(AX), Z6
+	CMPQ         R9, $+4
 	JNE          after_leak_3
 	VXORPS       X7, X7, X7
 	VCMPPS       $0x11, Z7, Z0, K1
@@ -14848,10 +13889,9 @@ after_swish_3:
 	JMP          rectified_3
 
 after_leak_3:
-	CMPQ         R8, $+3
+	CMPQ         R9, $+3
 	JNE          after_ramp_3
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 248(R9), Z7
+	VBROADCASTSS 248(AX), Z7
 	VFMADD213PS  Z7, Z6, Z0
 	VFMADD213PS  Z7, Z6, Z1
 	VFMADD213PS  Z7, Z6, Z2
@@ -14860,8 +13900,7 @@ after_leak_3:
 	VFMADD213PS  Z7, Z6, Z5
 
 after_ramp_3:
-	MOVQ         t+8(FP), R9
-	VBROADCASTSS 240(R9), Z6
+	VBROADCASTSS 240(AX), Z6
 	VADDPS       Z6, Z0, Z0
 	VADDPS       Z6, Z1, Z1
 	VADDPS       Z6, Z2, Z2
@@ -14871,71 +13910,65 @@ after_ramp_3:
 	JMP          clamp_3
 
 accumulate_3:
-	MOVQ   DX, R8
-	SHLQ   $0x04, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   152(R9), R9
-	MOVQ   CX, R10
-	IMULQ  R9, R10
-	ADDQ   R10, R8
-	MOVQ   t+8(FP), R9
-	MOVQ   128(R9), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z1, Z1
-	ADDQ   R8, R9
-	VADDPS (R9), Z2, Z2
-	ADDQ   R8, R9
-	VADDPS (R9), Z3, Z3
-	ADDQ   R8, R9
-	VADDPS (R9), Z4, Z4
-	ADDQ   R8, R9
-	VADDPS (R9), Z5, Z5
+	MOVQ   BX, R9
+	SHLQ   $0x04, R9
+	MOVQ   152(AX), R10
+	MOVQ   DX, R11
+	IMULQ  R10, R11
+	ADDQ   R11, R9
+	MOVQ   128(AX), R10
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z0, Z0
+	MOVQ   152(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R10
+	VADDPS (R10), Z1, Z1
+	ADDQ   R9, R10
+	VADDPS (R10), Z2, Z2
+	ADDQ   R9, R10
+	VADDPS (R10), Z3, Z3
+	ADDQ   R9, R10
+	VADDPS (R10), Z4, Z4
+	ADDQ   R9, R10
+	VADDPS (R10), Z5, Z5
 	JMP    after_accumulate_3
 
 residual_4:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z0, Z0
-	VADDPS 64(R8), Z1, Z1
-	VADDPS 128(R8), Z2, Z2
-	VADDPS 192(R8), Z3, Z3
-	MOVQ   t+8(FP), DI
-	MOVQ   216(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z4, Z4
-	VADDPS 64(R8), Z5, Z5
-	VADDPS 128(R8), Z6, Z6
-	VADDPS 192(R8), Z7, Z7
-	ADDQ   DI, R8
-	VADDPS (R8), Z8, Z8
-	VADDPS 64(R8), Z9, Z9
-	VADDPS 128(R8), Z10, Z10
-	VADDPS 192(R8), Z11, Z11
-	ADDQ   DI, R8
-	VADDPS (R8), Z12, Z12
-	VADDPS 64(R8), Z13, Z13
-	VADDPS 128(R8), Z14, Z14
-	VADDPS 192(R8), Z15, Z15
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   216(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   192(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	VADDPS 192(R9), Z3, Z3
+	MOVQ   216(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z4, Z4
+	VADDPS 64(R9), Z5, Z5
+	VADDPS 128(R9), Z6, Z6
+	VADDPS 192(R9), Z7, Z7
+	ADDQ   R8, R9
+	VADDPS (R9), Z8, Z8
+	VADDPS 64(R9), Z9, Z9
+	VADDPS 128(R9), Z10, Z10
+	VADDPS 192(R9), Z11, Z11
+	ADDQ   R8, R9
+	VADDPS (R9), Z12, Z12
+	VADDPS 64(R9), Z13, Z13
+	VADDPS 128(R9), Z14, Z14
+	VADDPS 192(R9), Z15, Z15
 	JMP    after_residual_4
 
 rare_rectifier_4:
-	CMPQ         DI, $+5
+	CMPQ         R8, $+5
 	JNE          after_swish_4
 	VBROADCASTSD each_c0400000<>+0(SB), Z16
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z17
@@ -15023,9 +14056,8 @@ rare_rectifier_4:
 	JMP          rectified_4
 
 after_swish_4:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z16
-	CMPQ         DI, $+4
+	VBROADCASTSS 244(AX), Z16
+	CMPQ         R8, $+4
 	JNE          after_leak_4
 	VXORPS       X17, X17, X17
 	VCMPPS       $0x11, Z17, Z0, K1
@@ -15079,10 +14111,9 @@ after_swish_4:
 	JMP          rectified_4
 
 after_leak_4:
-	CMPQ         DI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_4
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z17
+	VBROADCASTSS 248(AX), Z17
 	VFMADD213PS  Z17, Z16, Z0
 	VFMADD213PS  Z17, Z16, Z1
 	VFMADD213PS  Z17, Z16, Z2
@@ -15101,8 +14132,7 @@ after_leak_4:
 	VFMADD213PS  Z17, Z16, Z15
 
 after_ramp_4:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z16
+	VBROADCASTSS 240(AX), Z16
 	VADDPS       Z16, Z0, Z0
 	VADDPS       Z16, Z1, Z1
 	VADDPS       Z16, Z2, Z2
@@ -15122,67 +14152,61 @@ after_ramp_4:
 	JMP          clamp_4
 
 accumulate_4:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   128(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z0, Z0
-	VADDPS 64(R8), Z1, Z1
-	VADDPS 128(R8), Z2, Z2
-	VADDPS 192(R8), Z3, Z3
-	MOVQ   t+8(FP), DI
-	MOVQ   152(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z4, Z4
-	VADDPS 64(R8), Z5, Z5
-	VADDPS 128(R8), Z6, Z6
-	VADDPS 192(R8), Z7, Z7
-	ADDQ   DI, R8
-	VADDPS (R8), Z8, Z8
-	VADDPS 64(R8), Z9, Z9
-	VADDPS 128(R8), Z10, Z10
-	VADDPS 192(R8), Z11, Z11
-	ADDQ   DI, R8
-	VADDPS (R8), Z12, Z12
-	VADDPS 64(R8), Z13, Z13
-	VADDPS 128(R8), Z14, Z14
-	VADDPS 192(R8), Z15, Z15
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   152(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	VADDPS 192(R9), Z3, Z3
+	MOVQ   152(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z4, Z4
+	VADDPS 64(R9), Z5, Z5
+	VADDPS 128(R9), Z6, Z6
+	VADDPS 192(R9), Z7, Z7
+	ADDQ   R8, R9
+	VADDPS (R9), Z8, Z8
+	VADDPS 64(R9), Z9, Z9
+	VADDPS 128(R9), Z10, Z10
+	VADDPS 192(R9), Z11, Z11
+	ADDQ   R8, R9
+	VADDPS (R9), Z12, Z12
+	VADDPS 64(R9), Z13, Z13
+	VADDPS 128(R9), Z14, Z14
+	VADDPS 192(R9), Z15, Z15
 	JMP    after_accumulate_4
 
 residual_5:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z0, Z0
-	MOVQ   t+8(FP), DI
-	MOVQ   216(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z1, Z1
-	ADDQ   DI, R8
-	VADDPS (R8), Z2, Z2
-	ADDQ   DI, R8
-	VADDPS (R8), Z3, Z3
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   216(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   192(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z0, Z0
+	MOVQ   216(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z1, Z1
+	ADDQ   R8, R9
+	VADDPS (R9), Z2, Z2
+	ADDQ   R8, R9
+	VADDPS (R9), Z3, Z3
 	JMP    after_residual_5
 
 rare_rectifier_5:
-	CMPQ         DI, $+5
+	CMPQ         R8, $+5
 	JNE          after_swish_5
 	VBROADCASTSD each_c0400000<>+0(SB), Z4
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
@@ -15210,9 +14234,8 @@ rare_rectifier_5:
 	JMP          rectified_5
 
 after_swish_5:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z4
-	CMPQ         DI, $+4
+	VBROADCASTSS 244(AX), Z4
+	CMPQ         R8, $+4
 	JNE          after_leak_5
 	VXORPS       X5, X5, X5
 	VCMPPS       $0x11, Z5, Z0, K1
@@ -15230,18 +14253,16 @@ after_swish_5:
 	JMP          rectified_5
 
 after_leak_5:
-	CMPQ         DI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_5
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z5
+	VBROADCASTSS 248(AX), Z5
 	VFMADD213PS  Z5, Z4, Z0
 	VFMADD213PS  Z5, Z4, Z1
 	VFMADD213PS  Z5, Z4, Z2
 	VFMADD213PS  Z5, Z4, Z3
 
 after_ramp_5:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z4
+	VBROADCASTSS 240(AX), Z4
 	VADDPS       Z4, Z0, Z0
 	VADDPS       Z4, Z1, Z1
 	VADDPS       Z4, Z2, Z2
@@ -15249,57 +14270,51 @@ after_ramp_5:
 	JMP          clamp_5
 
 accumulate_5:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   128(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z0, Z0
-	MOVQ   t+8(FP), DI
-	MOVQ   152(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z1, Z1
-	ADDQ   DI, R8
-	VADDPS (R8), Z2, Z2
-	ADDQ   DI, R8
-	VADDPS (R8), Z3, Z3
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   152(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z0, Z0
+	MOVQ   152(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z1, Z1
+	ADDQ   R8, R9
+	VADDPS (R9), Z2, Z2
+	ADDQ   R8, R9
+	VADDPS (R9), Z3, Z3
 	JMP    after_accumulate_5
 
 residual_6:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z0, Z0
-	VADDPS 64(R8), Z1, Z1
-	VADDPS 128(R8), Z2, Z2
-	VADDPS 192(R8), Z3, Z3
-	MOVQ   t+8(FP), DI
-	MOVQ   216(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z4, Z4
-	VADDPS 64(R8), Z5, Z5
-	VADDPS 128(R8), Z6, Z6
-	VADDPS 192(R8), Z7, Z7
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   216(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   192(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	VADDPS 192(R9), Z3, Z3
+	MOVQ   216(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z4, Z4
+	VADDPS 64(R9), Z5, Z5
+	VADDPS 128(R9), Z6, Z6
+	VADDPS 192(R9), Z7, Z7
 	JMP    after_residual_6
 
 rare_rectifier_6:
-	CMPQ         DI, $+5
+	CMPQ         R8, $+5
 	JNE          after_swish_6
 	VBROADCASTSD each_c0400000<>+0(SB), Z8
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z9
@@ -15347,9 +14362,8 @@ rare_rectifier_6:
 	JMP          rectified_6
 
 after_swish_6:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z8
-	CMPQ         DI, $+4
+	VBROADCASTSS 244(AX), Z8
+	CMPQ         R8, $+4
 	JNE          after_leak_6
 	VXORPS       X9, X9, X9
 	VCMPPS       $0x11, Z9, Z0, K1
@@ -15379,10 +14393,9 @@ after_swish_6:
 	JMP          rectified_6
 
 after_leak_6:
-	CMPQ         DI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_6
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z9
+	VBROADCASTSS 248(AX), Z9
 	VFMADD213PS  Z9, Z8, Z0
 	VFMADD213PS  Z9, Z8, Z1
 	VFMADD213PS  Z9, Z8, Z2
@@ -15393,8 +14406,7 @@ after_leak_6:
 	VFMADD213PS  Z9, Z8, Z7
 
 after_ramp_6:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z8
+	VBROADCASTSS 240(AX), Z8
 	VADDPS       Z8, Z0, Z0
 	VADDPS       Z8, Z1, Z1
 	VADDPS       Z8, Z2, Z2
@@ -15406,53 +14418,47 @@ after_ramp_6:
 	JMP          clamp_6
 
 accumulate_6:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   128(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z0, Z0
-	VADDPS 64(R8), Z1, Z1
-	VADDPS 128(R8), Z2, Z2
-	VADDPS 192(R8), Z3, Z3
-	MOVQ   t+8(FP), DI
-	MOVQ   152(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z4, Z4
-	VADDPS 64(R8), Z5, Z5
-	VADDPS 128(R8), Z6, Z6
-	VADDPS 192(R8), Z7, Z7
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   152(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	VADDPS 192(R9), Z3, Z3
+	MOVQ   152(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z4, Z4
+	VADDPS 64(R9), Z5, Z5
+	VADDPS 128(R9), Z6, Z6
+	VADDPS 192(R9), Z7, Z7
 	JMP    after_accumulate_6
 
 residual_7:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z0, Z0
-	MOVQ   t+8(FP), DI
-	MOVQ   216(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z1, Z1
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   216(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   192(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z0, Z0
+	MOVQ   216(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z1, Z1
 	JMP    after_residual_7
 
 rare_rectifier_7:
-	CMPQ         DI, $+5
+	CMPQ         R8, $+5
 	JNE          after_swish_7
 	VBROADCASTSD each_c0400000<>+0(SB), Z2
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z3
@@ -15470,9 +14476,8 @@ rare_rectifier_7:
 	JMP          rectified_7
 
 after_swish_7:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z2
-	CMPQ         DI, $+4
+	VBROADCASTSS 244(AX), Z2
+	CMPQ         R8, $+4
 	JNE          after_leak_7
 	VXORPS       X3, X3, X3
 	VCMPPS       $0x11, Z3, Z0, K1
@@ -15484,60 +14489,53 @@ after_swish_7:
 	JMP          rectified_7
 
 after_leak_7:
-	CMPQ         DI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_7
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z3
+	VBROADCASTSS 248(AX), Z3
 	VFMADD213PS  Z3, Z2, Z0
 	VFMADD213PS  Z3, Z2, Z1
 
 after_ramp_7:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z2
+	VBROADCASTSS 240(AX), Z2
 	VADDPS       Z2, Z0, Z0
 	VADDPS       Z2, Z1, Z1
 	JMP          clamp_7
 
 accumulate_7:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   128(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z0, Z0
-	MOVQ   t+8(FP), DI
-	MOVQ   152(DI), DI
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z1, Z1
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   152(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z0, Z0
+	MOVQ   152(AX), R8
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z1, Z1
 	JMP    after_accumulate_7
 
 residual_8:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z0, Z0
-	VADDPS 64(R8), Z1, Z1
-	VADDPS 128(R8), Z2, Z2
-	VADDPS 192(R8), Z3, Z3
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   216(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   192(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	VADDPS 192(R9), Z3, Z3
 	JMP    after_residual_8
 
 rare_rectifier_8:
-	CMPQ         DI, $+5
+	CMPQ         R8, $+5
 	JNE          after_swish_8
 	VBROADCASTSD each_c0400000<>+0(SB), Z4
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z5
@@ -15565,9 +14563,8 @@ rare_rectifier_8:
 	JMP          rectified_8
 
 after_swish_8:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z4
-	CMPQ         DI, $+4
+	VBROADCASTSS 244(AX), Z4
+	CMPQ         R8, $+4
 	JNE          after_leak_8
 	VXORPS       X5, X5, X5
 	VCMPPS       $0x11, Z5, Z0, K1
@@ -15585,18 +14582,16 @@ after_swish_8:
 	JMP          rectified_8
 
 after_leak_8:
-	CMPQ         DI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_8
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z5
+	VBROADCASTSS 248(AX), Z5
 	VFMADD213PS  Z5, Z4, Z0
 	VFMADD213PS  Z5, Z4, Z1
 	VFMADD213PS  Z5, Z4, Z2
 	VFMADD213PS  Z5, Z4, Z3
 
 after_ramp_8:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z4
+	VBROADCASTSS 240(AX), Z4
 	VADDPS       Z4, Z0, Z0
 	VADDPS       Z4, Z1, Z1
 	VADDPS       Z4, Z2, Z2
@@ -15604,40 +14599,36 @@ after_ramp_8:
 	JMP          clamp_8
 
 accumulate_8:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   128(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z0, Z0
-	VADDPS 64(R8), Z1, Z1
-	VADDPS 128(R8), Z2, Z2
-	VADDPS 192(R8), Z3, Z3
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   152(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z0, Z0
+	VADDPS 64(R9), Z1, Z1
+	VADDPS 128(R9), Z2, Z2
+	VADDPS 192(R9), Z3, Z3
 	JMP    after_accumulate_8
 
 residual_9:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   216(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   192(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z0, Z0
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   216(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   192(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z0, Z0
 	JMP    after_residual_9
 
 rare_rectifier_9:
-	CMPQ         DI, $+5
+	CMPQ         R8, $+5
 	JNE          after_swish_9
 	VBROADCASTSD each_c0400000<>+0(SB), Z1
 	VBROADCASTSD each_3e2aaaab<>+0(SB), Z2
@@ -15650,9 +14641,8 @@ rare_rectifier_9:
 	JMP          rectified_9
 
 after_swish_9:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 244(R8), Z1
-	CMPQ         DI, $+4
+	VBROADCASTSS 244(AX), Z1
+	CMPQ         R8, $+4
 	JNE          after_leak_9
 	VXORPS       X2, X2, X2
 	VCMPPS       $0x11, Z2, Z0, K1
@@ -15661,31 +14651,27 @@ after_swish_9:
 	JMP          rectified_9
 
 after_leak_9:
-	CMPQ         DI, $+3
+	CMPQ         R8, $+3
 	JNE          after_ramp_9
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 248(R8), Z2
+	VBROADCASTSS 248(AX), Z2
 	VFMADD213PS  Z2, Z1, Z0
 
 after_ramp_9:
-	MOVQ         t+8(FP), R8
-	VBROADCASTSS 240(R8), Z1
+	VBROADCASTSS 240(AX), Z1
 	VADDPS       Z1, Z0, Z0
 	JMP          clamp_9
 
 accumulate_9:
-	MOVQ   DX, DI
-	SHLQ   $0x04, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   152(R8), R8
-	MOVQ   CX, R9
-	IMULQ  R8, R9
-	ADDQ   R9, DI
-	MOVQ   t+8(FP), R8
-	MOVQ   128(R8), R8
-	SHLQ   $0x02, DI
-	ADDQ   DI, R8
-	VADDPS (R8), Z0, Z0
+	MOVQ   BX, R8
+	SHLQ   $0x04, R8
+	MOVQ   152(AX), R9
+	MOVQ   DX, R10
+	IMULQ  R9, R10
+	ADDQ   R10, R8
+	MOVQ   128(AX), R9
+	SHLQ   $0x02, R8
+	ADDQ   R8, R9
+	VADDPS (R9), Z0, Z0
 	JMP    after_accumulate_9
 
 // func prepareRowsKernel(x uintptr, p uintptr, n int)
@@ -16993,6 +15979,8 @@ channels64:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs
 
 pairs:
 	MOVQ         (R10), R13
@@ -17060,6 +16048,8 @@ pairs:
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
 	JNE          pairs
+
+after_pairs:
 	MOVQ         d+8(FP), R9
 	MOVBQZX      192(R9), R9
 	CMPQ         R9, $+0
@@ -17209,6 +16199,8 @@ channels32:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs_2
 
 pairs_2:
 	MOVQ         (R10), R13
@@ -17248,6 +16240,8 @@ pairs_2:
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
 	JNE          pairs_2
+
+after_pairs_2:
 	MOVQ         d+8(FP), R9
 	MOVBQZX      192(R9), R9
 	CMPQ         R9, $+0
@@ -17367,6 +16361,8 @@ channels16:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs_3
 
 pairs_3:
 	MOVQ         (R10), R13
@@ -17392,6 +16388,8 @@ pairs_3:
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
 	JNE          pairs_3
+
+after_pairs_3:
 	MOVQ         d+8(FP), R9
 	MOVBQZX      192(R9), R9
 	CMPQ         R9, $+0
@@ -17496,6 +16494,8 @@ channels8:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs_4
 
 pairs_4:
 	MOVQ         (R10), R13
@@ -17514,6 +16514,8 @@ pairs_4:
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
 	JNE          pairs_4
+
+after_pairs_4:
 	MOVQ         d+8(FP), R9
 	MOVBQZX      192(R9), R9
 	CMPQ         R9, $+0
@@ -17633,6 +16635,8 @@ after_load4:
 	ADDQ R12, R11
 	MOVQ d+8(FP), R12
 	MOVQ 16(R12), R12
+	CMPQ R12, $+0
+	JEQ  after_pairs_5
 
 pairs_5:
 	MOVQ       (R10), R13
@@ -17690,17 +16694,19 @@ after_load2_3:
 	VPUNPCKLDQ X4, X5, X4
 
 after_load4_3:
-	VPMOVZXBD  X4, Y4
-	VPSLLD     $0x10, Y4, Y4
-	VPOR       Y4, Y3, Y3
-	VPXOR      Y0, Y3, Y3
-	VPMADDWD   (R11), Y3, Y3
-	VPADDD     Y3, Y2, Y2
-	ADDQ       $+16, R10
-	ADDQ       SI, R11
-	ADDQ       $-1, R12
-	CMPQ       R12, $+0
-	JNE        pairs_5
+	VPMOVZXBD X4, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VPOR      Y4, Y3, Y3
+	VPXOR     Y0, Y3, Y3
+	VPMADDWD  (R11), Y3, Y3
+	VPADDD    Y3, Y2, Y2
+	ADDQ      $+16, R10
+	ADDQ      SI, R11
+	ADDQ      $-1, R12
+	CMPQ      R12, $+0
+	JNE       pairs_5
+
+after_pairs_5:
 	MOVQ       d+8(FP), R9
 	MOVBQZX    192(R9), R9
 	CMPQ       R9, $+0
@@ -18389,6 +17395,8 @@ channels128:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs
 
 pairs:
 	MOVQ            (R10), R13
@@ -18456,58 +17464,60 @@ pairs:
 	ADDQ            $-1, R12
 	CMPQ            R12, $+0
 	JNE             pairs
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z1, Z1
-	VMULPS          (R9), Z1, Z1
-	VCVTDQ2PS       Z2, Z2
-	VMULPS          64(R9), Z2, Z2
-	VCVTDQ2PS       Z3, Z3
-	VMULPS          128(R9), Z3, Z3
-	VCVTDQ2PS       Z4, Z4
-	VMULPS          192(R9), Z4, Z4
-	VCVTDQ2PS       Z5, Z5
-	VMULPS          256(R9), Z5, Z5
-	VCVTDQ2PS       Z6, Z6
-	VMULPS          320(R9), Z6, Z6
-	VCVTDQ2PS       Z7, Z7
-	VMULPS          384(R9), Z7, Z7
-	VCVTDQ2PS       Z8, Z8
-	VMULPS          448(R9), Z8, Z8
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z9
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VADDPS          (R9), Z9, Z10
-	VADDPS          Z10, Z1, Z1
-	VADDPS          64(R9), Z9, Z10
-	VADDPS          Z10, Z2, Z2
-	VADDPS          128(R9), Z9, Z10
-	VADDPS          Z10, Z3, Z3
-	VADDPS          192(R9), Z9, Z10
-	VADDPS          Z10, Z4, Z4
-	VADDPS          256(R9), Z9, Z10
-	VADDPS          Z10, Z5, Z5
-	VADDPS          320(R9), Z9, Z10
-	VADDPS          Z10, Z6, Z6
-	VADDPS          384(R9), Z9, Z10
-	VADDPS          Z10, Z7, Z7
-	VADDPS          448(R9), Z9, Z9
-	VADDPS          Z9, Z8, Z8
+
+after_pairs:
+	MOVQ         d+8(FP), R9
+	MOVBQZX      192(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled
+	MOVQ         d+8(FP), R9
+	MOVQ         136(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (R9), Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       64(R9), Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       128(R9), Z3, Z3
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       192(R9), Z4, Z4
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       256(R9), Z5, Z5
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       320(R9), Z6, Z6
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       384(R9), Z7, Z7
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       448(R9), Z8, Z8
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Z9
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Z9, Z10
+	VADDPS       Z10, Z1, Z1
+	VADDPS       64(R9), Z9, Z10
+	VADDPS       Z10, Z2, Z2
+	VADDPS       128(R9), Z9, Z10
+	VADDPS       Z10, Z3, Z3
+	VADDPS       192(R9), Z9, Z10
+	VADDPS       Z10, Z4, Z4
+	VADDPS       256(R9), Z9, Z10
+	VADDPS       Z10, Z5, Z5
+	VADDPS       320(R9), Z9, Z10
+	VADDPS       Z10, Z6, Z6
+	VADDPS       384(R9), Z9, Z10
+	VADDPS       Z10, Z7, Z7
+	VADDPS       448(R9), Z9, Z9
+	VADDPS       Z9, Z8, Z8
 
 after_bias:
 	MOVQ d+8(FP), R9
@@ -18605,6 +17615,8 @@ channels64:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs_2
 
 pairs_2:
 	MOVQ            (R10), R13
@@ -18644,42 +17656,44 @@ pairs_2:
 	ADDQ            $-1, R12
 	CMPQ            R12, $+0
 	JNE             pairs_2
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled_2
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z1, Z1
-	VMULPS          (R9), Z1, Z1
-	VCVTDQ2PS       Z2, Z2
-	VMULPS          64(R9), Z2, Z2
-	VCVTDQ2PS       Z3, Z3
-	VMULPS          128(R9), Z3, Z3
-	VCVTDQ2PS       Z4, Z4
-	VMULPS          192(R9), Z4, Z4
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias_2
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z5
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VADDPS          (R9), Z5, Z6
-	VADDPS          Z6, Z1, Z1
-	VADDPS          64(R9), Z5, Z6
-	VADDPS          Z6, Z2, Z2
-	VADDPS          128(R9), Z5, Z6
-	VADDPS          Z6, Z3, Z3
-	VADDPS          192(R9), Z5, Z5
-	VADDPS          Z5, Z4, Z4
+
+after_pairs_2:
+	MOVQ         d+8(FP), R9
+	MOVBQZX      192(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled_2
+	MOVQ         d+8(FP), R9
+	MOVQ         136(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (R9), Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       64(R9), Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       128(R9), Z3, Z3
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       192(R9), Z4, Z4
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias_2
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Z5
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Z5, Z6
+	VADDPS       Z6, Z1, Z1
+	VADDPS       64(R9), Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VADDPS       128(R9), Z5, Z6
+	VADDPS       Z6, Z3, Z3
+	VADDPS       192(R9), Z5, Z5
+	VADDPS       Z5, Z4, Z4
 
 after_bias_2:
 	MOVQ d+8(FP), R9
@@ -18763,6 +17777,8 @@ channels32:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs_3
 
 pairs_3:
 	MOVQ            (R10), R13
@@ -18788,34 +17804,36 @@ pairs_3:
 	ADDQ            $-1, R12
 	CMPQ            R12, $+0
 	JNE             pairs_3
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled_3
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z1, Z1
-	VMULPS          (R9), Z1, Z1
-	VCVTDQ2PS       Z2, Z2
-	VMULPS          64(R9), Z2, Z2
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias_3
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z3
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VADDPS          (R9), Z3, Z4
-	VADDPS          Z4, Z1, Z1
-	VADDPS          64(R9), Z3, Z3
-	VADDPS          Z3, Z2, Z2
+
+after_pairs_3:
+	MOVQ         d+8(FP), R9
+	MOVBQZX      192(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled_3
+	MOVQ         d+8(FP), R9
+	MOVQ         136(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (R9), Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       64(R9), Z2, Z2
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias_3
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Z3
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VADDPS       64(R9), Z3, Z3
+	VADDPS       Z3, Z2, Z2
 
 after_bias_3:
 	MOVQ d+8(FP), R9
@@ -18892,6 +17910,8 @@ channels16:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs_4
 
 pairs_4:
 	MOVQ            (R10), R13
@@ -18910,30 +17930,32 @@ pairs_4:
 	ADDQ            $-1, R12
 	CMPQ            R12, $+0
 	JNE             pairs_4
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled_4
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z1, Z1
-	VMULPS          (R9), Z1, Z1
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias_4
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z2
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VADDPS          (R9), Z2, Z2
-	VADDPS          Z2, Z1, Z1
+
+after_pairs_4:
+	MOVQ         d+8(FP), R9
+	MOVBQZX      192(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled_4
+	MOVQ         d+8(FP), R9
+	MOVQ         136(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (R9), Z1, Z1
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias_4
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Z2
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Z2, Z2
+	VADDPS       Z2, Z1, Z1
 
 after_bias_4:
 	MOVQ d+8(FP), R9
@@ -19010,32 +18032,36 @@ after_channels16:
 	ADDQ       R12, R11
 	MOVQ       d+8(FP), R12
 	MOVQ       16(R12), R12
+	CMPQ       R12, $+0
+	JEQ        after_pairs_5
 
 pairs_5:
-	MOVQ         (R10), R13
-	ADDQ         R9, R13
-	MOVQ         8(R10), R14
-	ADDQ         R9, R14
-	MOVQ         $-1, R15
-	BZHIQ        R8, R15, R15
-	KMOVQ        R15, K1
-	VMOVDQU8.Z   (R13), K1, Z2
-	VPMOVZXBD    X2, Z2
-	MOVQ         $-1, R13
-	BZHIQ        R8, R13, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R14), K1, Z3
-	VPMOVZXBD    X3, Z3
-	VPSLLD       $0x10, Z3, Z3
-	VPORD        Z3, Z2, Z2
-	VPXORD       Z0, Z2, Z2
-	VPMADDWD     (R11), Z2, Z2
-	VPADDD       Z2, Z1, Z1
-	ADDQ         $+16, R10
-	ADDQ         SI, R11
-	ADDQ         $-1, R12
-	CMPQ         R12, $+0
-	JNE          pairs_5
+	MOVQ       (R10), R13
+	ADDQ       R9, R13
+	MOVQ       8(R10), R14
+	ADDQ       R9, R14
+	MOVQ       $-1, R15
+	BZHIQ      R8, R15, R15
+	KMOVQ      R15, K1
+	VMOVDQU8.Z (R13), K1, Z2
+	VPMOVZXBD  X2, Z2
+	MOVQ       $-1, R13
+	BZHIQ      R8, R13, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R14), K1, Z3
+	VPMOVZXBD  X3, Z3
+	VPSLLD     $0x10, Z3, Z3
+	VPORD      Z3, Z2, Z2
+	VPXORD     Z0, Z2, Z2
+	VPMADDWD   (R11), Z2, Z2
+	VPADDD     Z2, Z1, Z1
+	ADDQ       $+16, R10
+	ADDQ       SI, R11
+	ADDQ       $-1, R12
+	CMPQ       R12, $+0
+	JNE        pairs_5
+
+after_pairs_5:
 	MOVQ         d+8(FP), R9
 	MOVBQZX      192(R9), R9
 	CMPQ         R9, $+0
@@ -19642,6 +18668,8 @@ channels128:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs
 
 pairs:
 	MOVQ            (R10), R13
@@ -19709,58 +18737,60 @@ pairs:
 	ADDQ            $-1, R12
 	CMPQ            R12, $+0
 	JNE             pairs
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z1, Z1
-	VMULPS          (R9), Z1, Z1
-	VCVTDQ2PS       Z2, Z2
-	VMULPS          64(R9), Z2, Z2
-	VCVTDQ2PS       Z3, Z3
-	VMULPS          128(R9), Z3, Z3
-	VCVTDQ2PS       Z4, Z4
-	VMULPS          192(R9), Z4, Z4
-	VCVTDQ2PS       Z5, Z5
-	VMULPS          256(R9), Z5, Z5
-	VCVTDQ2PS       Z6, Z6
-	VMULPS          320(R9), Z6, Z6
-	VCVTDQ2PS       Z7, Z7
-	VMULPS          384(R9), Z7, Z7
-	VCVTDQ2PS       Z8, Z8
-	VMULPS          448(R9), Z8, Z8
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z9
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VADDPS          (R9), Z9, Z10
-	VADDPS          Z10, Z1, Z1
-	VADDPS          64(R9), Z9, Z10
-	VADDPS          Z10, Z2, Z2
-	VADDPS          128(R9), Z9, Z10
-	VADDPS          Z10, Z3, Z3
-	VADDPS          192(R9), Z9, Z10
-	VADDPS          Z10, Z4, Z4
-	VADDPS          256(R9), Z9, Z10
-	VADDPS          Z10, Z5, Z5
-	VADDPS          320(R9), Z9, Z10
-	VADDPS          Z10, Z6, Z6
-	VADDPS          384(R9), Z9, Z10
-	VADDPS          Z10, Z7, Z7
-	VADDPS          448(R9), Z9, Z9
-	VADDPS          Z9, Z8, Z8
+
+after_pairs:
+	MOVQ         d+8(FP), R9
+	MOVBQZX      192(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled
+	MOVQ         d+8(FP), R9
+	MOVQ         136(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (R9), Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       64(R9), Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       128(R9), Z3, Z3
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       192(R9), Z4, Z4
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       256(R9), Z5, Z5
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       320(R9), Z6, Z6
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       384(R9), Z7, Z7
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       448(R9), Z8, Z8
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Z9
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Z9, Z10
+	VADDPS       Z10, Z1, Z1
+	VADDPS       64(R9), Z9, Z10
+	VADDPS       Z10, Z2, Z2
+	VADDPS       128(R9), Z9, Z10
+	VADDPS       Z10, Z3, Z3
+	VADDPS       192(R9), Z9, Z10
+	VADDPS       Z10, Z4, Z4
+	VADDPS       256(R9), Z9, Z10
+	VADDPS       Z10, Z5, Z5
+	VADDPS       320(R9), Z9, Z10
+	VADDPS       Z10, Z6, Z6
+	VADDPS       384(R9), Z9, Z10
+	VADDPS       Z10, Z7, Z7
+	VADDPS       448(R9), Z9, Z9
+	VADDPS       Z9, Z8, Z8
 
 after_bias:
 	MOVQ d+8(FP), R9
@@ -19858,6 +18888,8 @@ channels64:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs_2
 
 pairs_2:
 	MOVQ            (R10), R13
@@ -19897,42 +18929,44 @@ pairs_2:
 	ADDQ            $-1, R12
 	CMPQ            R12, $+0
 	JNE             pairs_2
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled_2
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z1, Z1
-	VMULPS          (R9), Z1, Z1
-	VCVTDQ2PS       Z2, Z2
-	VMULPS          64(R9), Z2, Z2
-	VCVTDQ2PS       Z3, Z3
-	VMULPS          128(R9), Z3, Z3
-	VCVTDQ2PS       Z4, Z4
-	VMULPS          192(R9), Z4, Z4
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias_2
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z5
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VADDPS          (R9), Z5, Z6
-	VADDPS          Z6, Z1, Z1
-	VADDPS          64(R9), Z5, Z6
-	VADDPS          Z6, Z2, Z2
-	VADDPS          128(R9), Z5, Z6
-	VADDPS          Z6, Z3, Z3
-	VADDPS          192(R9), Z5, Z5
-	VADDPS          Z5, Z4, Z4
+
+after_pairs_2:
+	MOVQ         d+8(FP), R9
+	MOVBQZX      192(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled_2
+	MOVQ         d+8(FP), R9
+	MOVQ         136(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (R9), Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       64(R9), Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       128(R9), Z3, Z3
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       192(R9), Z4, Z4
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias_2
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Z5
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Z5, Z6
+	VADDPS       Z6, Z1, Z1
+	VADDPS       64(R9), Z5, Z6
+	VADDPS       Z6, Z2, Z2
+	VADDPS       128(R9), Z5, Z6
+	VADDPS       Z6, Z3, Z3
+	VADDPS       192(R9), Z5, Z5
+	VADDPS       Z5, Z4, Z4
 
 after_bias_2:
 	MOVQ d+8(FP), R9
@@ -20016,6 +19050,8 @@ channels32:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs_3
 
 pairs_3:
 	MOVQ            (R10), R13
@@ -20041,34 +19077,36 @@ pairs_3:
 	ADDQ            $-1, R12
 	CMPQ            R12, $+0
 	JNE             pairs_3
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled_3
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z1, Z1
-	VMULPS          (R9), Z1, Z1
-	VCVTDQ2PS       Z2, Z2
-	VMULPS          64(R9), Z2, Z2
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias_3
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z3
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VADDPS          (R9), Z3, Z4
-	VADDPS          Z4, Z1, Z1
-	VADDPS          64(R9), Z3, Z3
-	VADDPS          Z3, Z2, Z2
+
+after_pairs_3:
+	MOVQ         d+8(FP), R9
+	MOVBQZX      192(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled_3
+	MOVQ         d+8(FP), R9
+	MOVQ         136(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (R9), Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       64(R9), Z2, Z2
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias_3
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Z3
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Z3, Z4
+	VADDPS       Z4, Z1, Z1
+	VADDPS       64(R9), Z3, Z3
+	VADDPS       Z3, Z2, Z2
 
 after_bias_3:
 	MOVQ d+8(FP), R9
@@ -20145,6 +19183,8 @@ channels16:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs_4
 
 pairs_4:
 	MOVQ            (R10), R13
@@ -20163,30 +19203,32 @@ pairs_4:
 	ADDQ            $-1, R12
 	CMPQ            R12, $+0
 	JNE             pairs_4
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled_4
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z1, Z1
-	VMULPS          (R9), Z1, Z1
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias_4
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z2
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VADDPS          (R9), Z2, Z2
-	VADDPS          Z2, Z1, Z1
+
+after_pairs_4:
+	MOVQ         d+8(FP), R9
+	MOVBQZX      192(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled_4
+	MOVQ         d+8(FP), R9
+	MOVQ         136(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       (R9), Z1, Z1
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias_4
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Z2
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Z2, Z2
+	VADDPS       Z2, Z1, Z1
 
 after_bias_4:
 	MOVQ d+8(FP), R9
@@ -20263,32 +19305,36 @@ after_channels16:
 	ADDQ       R12, R11
 	MOVQ       d+8(FP), R12
 	MOVQ       16(R12), R12
+	CMPQ       R12, $+0
+	JEQ        after_pairs_5
 
 pairs_5:
-	MOVQ         (R10), R13
-	ADDQ         R9, R13
-	MOVQ         8(R10), R14
-	ADDQ         R9, R14
-	MOVQ         $-1, R15
-	BZHIQ        R8, R15, R15
-	KMOVQ        R15, K1
-	VMOVDQU8.Z   (R13), K1, Z2
-	VPMOVZXBD    X2, Z2
-	MOVQ         $-1, R13
-	BZHIQ        R8, R13, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R14), K1, Z3
-	VPMOVZXBD    X3, Z3
-	VPSLLD       $0x10, Z3, Z3
-	VPORD        Z3, Z2, Z2
-	VPXORD       Z0, Z2, Z2
-	VMOVUPS      (R11), Z3
-	VPDPWSSD     Z3, Z2, Z1
-	ADDQ         $+16, R10
-	ADDQ         SI, R11
-	ADDQ         $-1, R12
-	CMPQ         R12, $+0
-	JNE          pairs_5
+	MOVQ       (R10), R13
+	ADDQ       R9, R13
+	MOVQ       8(R10), R14
+	ADDQ       R9, R14
+	MOVQ       $-1, R15
+	BZHIQ      R8, R15, R15
+	KMOVQ      R15, K1
+	VMOVDQU8.Z (R13), K1, Z2
+	VPMOVZXBD  X2, Z2
+	MOVQ       $-1, R13
+	BZHIQ      R8, R13, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R14), K1, Z3
+	VPMOVZXBD  X3, Z3
+	VPSLLD     $0x10, Z3, Z3
+	VPORD      Z3, Z2, Z2
+	VPXORD     Z0, Z2, Z2
+	VMOVUPS    (R11), Z3
+	VPDPWSSD   Z3, Z2, Z1
+	ADDQ       $+16, R10
+	ADDQ       SI, R11
+	ADDQ       $-1, R12
+	CMPQ       R12, $+0
+	JNE        pairs_5
+
+after_pairs_5:
 	MOVQ         d+8(FP), R9
 	MOVBQZX      192(R9), R9
 	CMPQ         R9, $+0
@@ -20910,6 +19956,8 @@ channels64:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs
 
 pairs:
 	MOVQ         (R10), R13
@@ -20969,6 +20017,8 @@ pairs:
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
 	JNE          pairs
+
+after_pairs:
 	MOVQ         d+8(FP), R9
 	MOVBQZX      192(R9), R9
 	CMPQ         R9, $+0
@@ -21118,6 +20168,8 @@ channels32:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs_2
 
 pairs_2:
 	MOVQ         (R10), R13
@@ -21153,6 +20205,8 @@ pairs_2:
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
 	JNE          pairs_2
+
+after_pairs_2:
 	MOVQ         d+8(FP), R9
 	MOVBQZX      192(R9), R9
 	CMPQ         R9, $+0
@@ -21272,6 +20326,8 @@ channels16:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs_3
 
 pairs_3:
 	MOVQ         (R10), R13
@@ -21295,6 +20351,8 @@ pairs_3:
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
 	JNE          pairs_3
+
+after_pairs_3:
 	MOVQ         d+8(FP), R9
 	MOVBQZX      192(R9), R9
 	CMPQ         R9, $+0
@@ -21399,6 +20457,8 @@ channels8:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs_4
 
 pairs_4:
 	MOVQ         (R10), R13
@@ -21416,6 +20476,8 @@ pairs_4:
 	ADDQ         $-1, R12
 	CMPQ         R12, $+0
 	JNE          pairs_4
+
+after_pairs_4:
 	MOVQ         d+8(FP), R9
 	MOVBQZX      192(R9), R9
 	CMPQ         R9, $+0
@@ -21535,6 +20597,8 @@ after_load4:
 	ADDQ R12, R11
 	MOVQ d+8(FP), R12
 	MOVQ 16(R12), R12
+	CMPQ R12, $+0
+	JEQ  after_pairs_5
 
 pairs_5:
 	MOVQ       (R10), R13
@@ -21592,16 +20656,18 @@ after_load2_3:
 	VPUNPCKLDQ X3, X4, X3
 
 after_load4_3:
-	VPMOVZXBD  X3, Y3
-	VPSLLD     $0x10, Y3, Y3
-	VPOR       Y3, Y2, Y2
-	VPMADDWD   (R11), Y2, Y2
-	VPADDD     Y2, Y1, Y1
-	ADDQ       $+16, R10
-	ADDQ       SI, R11
-	ADDQ       $-1, R12
-	CMPQ       R12, $+0
-	JNE        pairs_5
+	VPMOVZXBD X3, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VPOR      Y3, Y2, Y2
+	VPMADDWD  (R11), Y2, Y2
+	VPADDD    Y2, Y1, Y1
+	ADDQ      $+16, R10
+	ADDQ      SI, R11
+	ADDQ      $-1, R12
+	CMPQ      R12, $+0
+	JNE       pairs_5
+
+after_pairs_5:
 	MOVQ       d+8(FP), R9
 	MOVBQZX    192(R9), R9
 	CMPQ       R9, $+0
@@ -22289,6 +21355,8 @@ channels128:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs
 
 pairs:
 	MOVQ            (R10), R13
@@ -22348,58 +21416,60 @@ pairs:
 	ADDQ            $-1, R12
 	CMPQ            R12, $+0
 	JNE             pairs
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z0, Z0
-	VMULPS          (R9), Z0, Z0
-	VCVTDQ2PS       Z1, Z1
-	VMULPS          64(R9), Z1, Z1
-	VCVTDQ2PS       Z2, Z2
-	VMULPS          128(R9), Z2, Z2
-	VCVTDQ2PS       Z3, Z3
-	VMULPS          192(R9), Z3, Z3
-	VCVTDQ2PS       Z4, Z4
-	VMULPS          256(R9), Z4, Z4
-	VCVTDQ2PS       Z5, Z5
-	VMULPS          320(R9), Z5, Z5
-	VCVTDQ2PS       Z6, Z6
-	VMULPS          384(R9), Z6, Z6
-	VCVTDQ2PS       Z7, Z7
-	VMULPS          448(R9), Z7, Z7
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z8
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VADDPS          (R9), Z8, Z9
-	VADDPS          Z9, Z0, Z0
-	VADDPS          64(R9), Z8, Z9
-	VADDPS          Z9, Z1, Z1
-	VADDPS          128(R9), Z8, Z9
-	VADDPS          Z9, Z2, Z2
-	VADDPS          192(R9), Z8, Z9
-	VADDPS          Z9, Z3, Z3
-	VADDPS          256(R9), Z8, Z9
-	VADDPS          Z9, Z4, Z4
-	VADDPS          320(R9), Z8, Z9
-	VADDPS          Z9, Z5, Z5
-	VADDPS          384(R9), Z8, Z9
-	VADDPS          Z9, Z6, Z6
-	VADDPS          448(R9), Z8, Z8
-	VADDPS          Z8, Z7, Z7
+
+after_pairs:
+	MOVQ         d+8(FP), R9
+	MOVBQZX      192(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled
+	MOVQ         d+8(FP), R9
+	MOVQ         136(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       (R9), Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       64(R9), Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       128(R9), Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       192(R9), Z3, Z3
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       256(R9), Z4, Z4
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       320(R9), Z5, Z5
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       384(R9), Z6, Z6
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       448(R9), Z7, Z7
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Z8
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VADDPS       64(R9), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VADDPS       128(R9), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VADDPS       192(R9), Z8, Z9
+	VADDPS       Z9, Z3, Z3
+	VADDPS       256(R9), Z8, Z9
+	VADDPS       Z9, Z4, Z4
+	VADDPS       320(R9), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VADDPS       384(R9), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VADDPS       448(R9), Z8, Z8
+	VADDPS       Z8, Z7, Z7
 
 after_bias:
 	MOVQ d+8(FP), R9
@@ -22497,6 +21567,8 @@ channels64:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs_2
 
 pairs_2:
 	MOVQ            (R10), R13
@@ -22532,42 +21604,44 @@ pairs_2:
 	ADDQ            $-1, R12
 	CMPQ            R12, $+0
 	JNE             pairs_2
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled_2
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z0, Z0
-	VMULPS          (R9), Z0, Z0
-	VCVTDQ2PS       Z1, Z1
-	VMULPS          64(R9), Z1, Z1
-	VCVTDQ2PS       Z2, Z2
-	VMULPS          128(R9), Z2, Z2
-	VCVTDQ2PS       Z3, Z3
-	VMULPS          192(R9), Z3, Z3
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias_2
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z4
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VADDPS          (R9), Z4, Z5
-	VADDPS          Z5, Z0, Z0
-	VADDPS          64(R9), Z4, Z5
-	VADDPS          Z5, Z1, Z1
-	VADDPS          128(R9), Z4, Z5
-	VADDPS          Z5, Z2, Z2
-	VADDPS          192(R9), Z4, Z4
-	VADDPS          Z4, Z3, Z3
+
+after_pairs_2:
+	MOVQ         d+8(FP), R9
+	MOVBQZX      192(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled_2
+	MOVQ         d+8(FP), R9
+	MOVQ         136(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       (R9), Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       64(R9), Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       128(R9), Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       192(R9), Z3, Z3
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias_2
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Z4
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VADDPS       64(R9), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VADDPS       128(R9), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VADDPS       192(R9), Z4, Z4
+	VADDPS       Z4, Z3, Z3
 
 after_bias_2:
 	MOVQ d+8(FP), R9
@@ -22651,6 +21725,8 @@ channels32:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs_3
 
 pairs_3:
 	MOVQ            (R10), R13
@@ -22674,34 +21750,36 @@ pairs_3:
 	ADDQ            $-1, R12
 	CMPQ            R12, $+0
 	JNE             pairs_3
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled_3
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z0, Z0
-	VMULPS          (R9), Z0, Z0
-	VCVTDQ2PS       Z1, Z1
-	VMULPS          64(R9), Z1, Z1
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias_3
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z2
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VADDPS          (R9), Z2, Z3
-	VADDPS          Z3, Z0, Z0
-	VADDPS          64(R9), Z2, Z2
-	VADDPS          Z2, Z1, Z1
+
+after_pairs_3:
+	MOVQ         d+8(FP), R9
+	MOVBQZX      192(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled_3
+	MOVQ         d+8(FP), R9
+	MOVQ         136(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       (R9), Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       64(R9), Z1, Z1
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias_3
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Z2
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VADDPS       64(R9), Z2, Z2
+	VADDPS       Z2, Z1, Z1
 
 after_bias_3:
 	MOVQ d+8(FP), R9
@@ -22778,6 +21856,8 @@ channels16:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs_4
 
 pairs_4:
 	MOVQ            (R10), R13
@@ -22795,30 +21875,32 @@ pairs_4:
 	ADDQ            $-1, R12
 	CMPQ            R12, $+0
 	JNE             pairs_4
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled_4
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z0, Z0
-	VMULPS          (R9), Z0, Z0
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias_4
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z1
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VADDPS          (R9), Z1, Z1
-	VADDPS          Z1, Z0, Z0
+
+after_pairs_4:
+	MOVQ         d+8(FP), R9
+	MOVBQZX      192(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled_4
+	MOVQ         d+8(FP), R9
+	MOVQ         136(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       (R9), Z0, Z0
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias_4
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Z1
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Z1, Z1
+	VADDPS       Z1, Z0, Z0
 
 after_bias_4:
 	MOVQ d+8(FP), R9
@@ -22895,31 +21977,35 @@ after_channels16:
 	ADDQ       R12, R11
 	MOVQ       d+8(FP), R12
 	MOVQ       16(R12), R12
+	CMPQ       R12, $+0
+	JEQ        after_pairs_5
 
 pairs_5:
-	MOVQ         (R10), R13
-	ADDQ         R9, R13
-	MOVQ         8(R10), R14
-	ADDQ         R9, R14
-	MOVQ         $-1, R15
-	BZHIQ        R8, R15, R15
-	KMOVQ        R15, K1
-	VMOVDQU8.Z   (R13), K1, Z1
-	VPMOVZXBD    X1, Z1
-	MOVQ         $-1, R13
-	BZHIQ        R8, R13, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R14), K1, Z2
-	VPMOVZXBD    X2, Z2
-	VPSLLD       $0x10, Z2, Z2
-	VPORD        Z2, Z1, Z1
-	VPMADDWD     (R11), Z1, Z1
-	VPADDD       Z1, Z0, Z0
-	ADDQ         $+16, R10
-	ADDQ         SI, R11
-	ADDQ         $-1, R12
-	CMPQ         R12, $+0
-	JNE          pairs_5
+	MOVQ       (R10), R13
+	ADDQ       R9, R13
+	MOVQ       8(R10), R14
+	ADDQ       R9, R14
+	MOVQ       $-1, R15
+	BZHIQ      R8, R15, R15
+	KMOVQ      R15, K1
+	VMOVDQU8.Z (R13), K1, Z1
+	VPMOVZXBD  X1, Z1
+	MOVQ       $-1, R13
+	BZHIQ      R8, R13, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R14), K1, Z2
+	VPMOVZXBD  X2, Z2
+	VPSLLD     $0x10, Z2, Z2
+	VPORD      Z2, Z1, Z1
+	VPMADDWD   (R11), Z1, Z1
+	VPADDD     Z1, Z0, Z0
+	ADDQ       $+16, R10
+	ADDQ       SI, R11
+	ADDQ       $-1, R12
+	CMPQ       R12, $+0
+	JNE        pairs_5
+
+after_pairs_5:
 	MOVQ         d+8(FP), R9
 	MOVBQZX      192(R9), R9
 	CMPQ         R9, $+0
@@ -23525,6 +22611,8 @@ channels128:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs
 
 pairs:
 	MOVQ            (R10), R13
@@ -23584,58 +22672,60 @@ pairs:
 	ADDQ            $-1, R12
 	CMPQ            R12, $+0
 	JNE             pairs
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z0, Z0
-	VMULPS          (R9), Z0, Z0
-	VCVTDQ2PS       Z1, Z1
-	VMULPS          64(R9), Z1, Z1
-	VCVTDQ2PS       Z2, Z2
-	VMULPS          128(R9), Z2, Z2
-	VCVTDQ2PS       Z3, Z3
-	VMULPS          192(R9), Z3, Z3
-	VCVTDQ2PS       Z4, Z4
-	VMULPS          256(R9), Z4, Z4
-	VCVTDQ2PS       Z5, Z5
-	VMULPS          320(R9), Z5, Z5
-	VCVTDQ2PS       Z6, Z6
-	VMULPS          384(R9), Z6, Z6
-	VCVTDQ2PS       Z7, Z7
-	VMULPS          448(R9), Z7, Z7
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z8
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VADDPS          (R9), Z8, Z9
-	VADDPS          Z9, Z0, Z0
-	VADDPS          64(R9), Z8, Z9
-	VADDPS          Z9, Z1, Z1
-	VADDPS          128(R9), Z8, Z9
-	VADDPS          Z9, Z2, Z2
-	VADDPS          192(R9), Z8, Z9
-	VADDPS          Z9, Z3, Z3
-	VADDPS          256(R9), Z8, Z9
-	VADDPS          Z9, Z4, Z4
-	VADDPS          320(R9), Z8, Z9
-	VADDPS          Z9, Z5, Z5
-	VADDPS          384(R9), Z8, Z9
-	VADDPS          Z9, Z6, Z6
-	VADDPS          448(R9), Z8, Z8
-	VADDPS          Z8, Z7, Z7
+
+after_pairs:
+	MOVQ         d+8(FP), R9
+	MOVBQZX      192(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled
+	MOVQ         d+8(FP), R9
+	MOVQ         136(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       (R9), Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       64(R9), Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       128(R9), Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       192(R9), Z3, Z3
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       256(R9), Z4, Z4
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       320(R9), Z5, Z5
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       384(R9), Z6, Z6
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       448(R9), Z7, Z7
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Z8
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Z8, Z9
+	VADDPS       Z9, Z0, Z0
+	VADDPS       64(R9), Z8, Z9
+	VADDPS       Z9, Z1, Z1
+	VADDPS       128(R9), Z8, Z9
+	VADDPS       Z9, Z2, Z2
+	VADDPS       192(R9), Z8, Z9
+	VADDPS       Z9, Z3, Z3
+	VADDPS       256(R9), Z8, Z9
+	VADDPS       Z9, Z4, Z4
+	VADDPS       320(R9), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VADDPS       384(R9), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VADDPS       448(R9), Z8, Z8
+	VADDPS       Z8, Z7, Z7
 
 after_bias:
 	MOVQ d+8(FP), R9
@@ -23733,6 +22823,8 @@ channels64:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs_2
 
 pairs_2:
 	MOVQ            (R10), R13
@@ -23768,42 +22860,44 @@ pairs_2:
 	ADDQ            $-1, R12
 	CMPQ            R12, $+0
 	JNE             pairs_2
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled_2
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z0, Z0
-	VMULPS          (R9), Z0, Z0
-	VCVTDQ2PS       Z1, Z1
-	VMULPS          64(R9), Z1, Z1
-	VCVTDQ2PS       Z2, Z2
-	VMULPS          128(R9), Z2, Z2
-	VCVTDQ2PS       Z3, Z3
-	VMULPS          192(R9), Z3, Z3
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias_2
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z4
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VADDPS          (R9), Z4, Z5
-	VADDPS          Z5, Z0, Z0
-	VADDPS          64(R9), Z4, Z5
-	VADDPS          Z5, Z1, Z1
-	VADDPS          128(R9), Z4, Z5
-	VADDPS          Z5, Z2, Z2
-	VADDPS          192(R9), Z4, Z4
-	VADDPS          Z4, Z3, Z3
+
+after_pairs_2:
+	MOVQ         d+8(FP), R9
+	MOVBQZX      192(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled_2
+	MOVQ         d+8(FP), R9
+	MOVQ         136(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       (R9), Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       64(R9), Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       128(R9), Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       192(R9), Z3, Z3
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias_2
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Z4
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Z4, Z5
+	VADDPS       Z5, Z0, Z0
+	VADDPS       64(R9), Z4, Z5
+	VADDPS       Z5, Z1, Z1
+	VADDPS       128(R9), Z4, Z5
+	VADDPS       Z5, Z2, Z2
+	VADDPS       192(R9), Z4, Z4
+	VADDPS       Z4, Z3, Z3
 
 after_bias_2:
 	MOVQ d+8(FP), R9
@@ -23887,6 +22981,8 @@ channels32:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs_3
 
 pairs_3:
 	MOVQ            (R10), R13
@@ -23910,34 +23006,36 @@ pairs_3:
 	ADDQ            $-1, R12
 	CMPQ            R12, $+0
 	JNE             pairs_3
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled_3
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z0, Z0
-	VMULPS          (R9), Z0, Z0
-	VCVTDQ2PS       Z1, Z1
-	VMULPS          64(R9), Z1, Z1
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias_3
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z2
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VADDPS          (R9), Z2, Z3
-	VADDPS          Z3, Z0, Z0
-	VADDPS          64(R9), Z2, Z2
-	VADDPS          Z2, Z1, Z1
+
+after_pairs_3:
+	MOVQ         d+8(FP), R9
+	MOVBQZX      192(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled_3
+	MOVQ         d+8(FP), R9
+	MOVQ         136(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       (R9), Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       64(R9), Z1, Z1
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias_3
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Z2
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Z2, Z3
+	VADDPS       Z3, Z0, Z0
+	VADDPS       64(R9), Z2, Z2
+	VADDPS       Z2, Z1, Z1
 
 after_bias_3:
 	MOVQ d+8(FP), R9
@@ -24014,6 +23112,8 @@ channels16:
 	ADDQ    R12, R11
 	MOVQ    d+8(FP), R12
 	MOVQ    16(R12), R12
+	CMPQ    R12, $+0
+	JEQ     after_pairs_4
 
 pairs_4:
 	MOVQ            (R10), R13
@@ -24031,30 +23131,32 @@ pairs_4:
 	ADDQ            $-1, R12
 	CMPQ            R12, $+0
 	JNE             pairs_4
-	MOVQ            d+8(FP), R9
-	MOVBQZX         192(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_scaled_4
-	MOVQ            d+8(FP), R9
-	MOVQ            136(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VCVTDQ2PS       Z0, Z0
-	VMULPS          (R9), Z0, Z0
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	CMPQ            R9, $+0
-	JEQ             after_bias_4
-	MOVQ            d+8(FP), R9
-	VBROADCASTSS    272(R9), Z1
-	MOVQ            d+8(FP), R9
-	MOVQ            200(R9), R9
-	MOVQ            DI, R10
-	SHLQ            $0x02, R10
-	ADDQ            R10, R9
-	VADDPS          (R9), Z1, Z1
-	VADDPS          Z1, Z0, Z0
+
+after_pairs_4:
+	MOVQ         d+8(FP), R9
+	MOVBQZX      192(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_scaled_4
+	MOVQ         d+8(FP), R9
+	MOVQ         136(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       (R9), Z0, Z0
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	CMPQ         R9, $+0
+	JEQ          after_bias_4
+	MOVQ         d+8(FP), R9
+	VBROADCASTSS 272(R9), Z1
+	MOVQ         d+8(FP), R9
+	MOVQ         200(R9), R9
+	MOVQ         DI, R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, R9
+	VADDPS       (R9), Z1, Z1
+	VADDPS       Z1, Z0, Z0
 
 after_bias_4:
 	MOVQ d+8(FP), R9
@@ -24131,31 +23233,35 @@ after_channels16:
 	ADDQ       R12, R11
 	MOVQ       d+8(FP), R12
 	MOVQ       16(R12), R12
+	CMPQ       R12, $+0
+	JEQ        after_pairs_5
 
 pairs_5:
-	MOVQ         (R10), R13
-	ADDQ         R9, R13
-	MOVQ         8(R10), R14
-	ADDQ         R9, R14
-	MOVQ         $-1, R15
-	BZHIQ        R8, R15, R15
-	KMOVQ        R15, K1
-	VMOVDQU8.Z   (R13), K1, Z1
-	VPMOVZXBD    X1, Z1
-	MOVQ         $-1, R13
-	BZHIQ        R8, R13, R13
-	KMOVQ        R13, K1
-	VMOVDQU8.Z   (R14), K1, Z2
-	VPMOVZXBD    X2, Z2
-	VPSLLD       $0x10, Z2, Z2
-	VPORD        Z2, Z1, Z1
-	VMOVUPS      (R11), Z2
-	VPDPWSSD     Z2, Z1, Z0
-	ADDQ         $+16, R10
-	ADDQ         SI, R11
-	ADDQ         $-1, R12
-	CMPQ         R12, $+0
-	JNE          pairs_5
+	MOVQ       (R10), R13
+	ADDQ       R9, R13
+	MOVQ       8(R10), R14
+	ADDQ       R9, R14
+	MOVQ       $-1, R15
+	BZHIQ      R8, R15, R15
+	KMOVQ      R15, K1
+	VMOVDQU8.Z (R13), K1, Z1
+	VPMOVZXBD  X1, Z1
+	MOVQ       $-1, R13
+	BZHIQ      R8, R13, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R14), K1, Z2
+	VPMOVZXBD  X2, Z2
+	VPSLLD     $0x10, Z2, Z2
+	VPORD      Z2, Z1, Z1
+	VMOVUPS    (R11), Z2
+	VPDPWSSD   Z2, Z1, Z0
+	ADDQ       $+16, R10
+	ADDQ       SI, R11
+	ADDQ       $-1, R12
+	CMPQ       R12, $+0
+	JNE        pairs_5
+
+after_pairs_5:
 	MOVQ         d+8(FP), R9
 	MOVBQZX      192(R9), R9
 	CMPQ         R9, $+0

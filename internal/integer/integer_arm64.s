@@ -15,139 +15,124 @@ dotprod:
 
 TEXT ·multiplyBytesKernelNEON(SB), NOSPLIT, $0-24
 	MOVD $multiplyBytesKernelNEONConstants<>(SB), R26
-	MOVD $0, R0
-	MOVD t+8(FP), R1
-	MOVD 24(R1), R1
-	SUB R0, R1, R1
-	CMP $3, R1
+	MOVD t+8(FP), R0
+	MOVD $0, R1
+	MOVD 24(R0), R2
+	SUB R1, R2, R2
+	CMP $3, R2
 	BLT after_tile3
-	MOVD R0, R1
-	MOVD $0, R2
+	MOVD R1, R2
+	MOVD $0, R3
 
 	// Tiles of 3 x 16.
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	SUB $3, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 40(R4), R4
-	SUB $1, R4, R4
-	CMP R4, R2
+	MOVD 24(R0), R4
+	SUB $3, R4, R4
+	MOVD 40(R0), R5
+	SUB $1, R5, R5
+	CMP R5, R3
 	BGT after_tile3x16
 
 tile3x16:
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	MOVD weights+0(FP), R5
-	MUL R1, R2, R1
-	ADD R1, R5, R1
-	MOVD t+8(FP), R5
-	MOVD 48(R5), R5
-	ADD R5, R1, R5
-	MOVD R0, R1
+	MOVD 48(R0), R2
+	MOVD weights+0(FP), R6
+	MUL R2, R3, R2
+	ADD R2, R6, R2
+	MOVD 48(R0), R6
+	ADD R6, R2, R6
+	MOVD R1, R2
 
 rows:
-	LSL $4, R2, R6
-	MOVD t+8(FP), R7
-	MOVD 152(R7), R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 128(R7), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	MOVD t+8(FP), R7
-	MOVD 152(R7), R7
+	LSL $4, R3, R7
+	MOVD 152(R0), R8
+	MUL R8, R2, R8
+	ADD R8, R7, R7
+	MOVD 128(R0), R8
 	LSL $2, R7, R7
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	MOVD t+8(FP), R6
-	MOVD 56(R6), R6
-	CMP $0, R6
+	ADD R7, R8, R7
+	MOVD 152(R0), R8
+	LSL $2, R8, R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7, R7
+	MOVD 56(R0), R7
+	CMP $0, R7
 	BEQ after_earlier
-	LSL $4, R2, R6
-	MOVD t+8(FP), R7
-	MOVD 80(R7), R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 56(R7), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	MOVD t+8(FP), R7
-	MOVD 80(R7), R7
+	LSL $4, R3, R7
+	MOVD 80(R0), R8
+	MUL R8, R2, R8
+	ADD R8, R7, R7
+	MOVD 56(R0), R8
 	LSL $2, R7, R7
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
+	ADD R7, R8, R7
+	MOVD 80(R0), R8
+	LSL $2, R8, R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7, R7
 
 after_earlier:
-	MOVD weights+0(FP), R6
-	MOVD n+16(FP), R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 48(R7), R7
-	SUB R7, R6, R6
-	CMP R6, R5
+	MOVD weights+0(FP), R7
+	MOVD n+16(FP), R8
+	ADD R8, R7, R7
+	MOVD 48(R0), R8
+	SUB R8, R7, R7
+	CMP R7, R6
 	BLE after_turn_back
-	MOVD R6, R5
+	MOVD R7, R6
 
 after_turn_back:
-	MOVD t+8(FP), R6
-	MOVD 0(R6), R6
-	MOVD $448, R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 48(R7), R7
-	MOVD weights+0(FP), R8
-	MUL R7, R2, R7
-	ADD R7, R8, R7
-	WORD $0x4d40c8c0 // ld1r {v0.4s}, [x6]
+	MOVD 0(R0), R7
+	MOVD $448, R8
+	MUL R8, R2, R8
+	ADD R8, R7, R7
+	MOVD 48(R0), R8
+	MOVD weights+0(FP), R9
+	MUL R8, R3, R8
+	ADD R8, R9, R8
+	WORD $0x4d40c8e0 // ld1r {v0.4s}, [x7]
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
-	FMOVS 448(R6), F4
+	FMOVS 448(R7), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	VMOV V4.B16, V5.B16
 	VMOV V4.B16, V6.B16
 	VMOV V4.B16, V7.B16
-	FMOVS 896(R6), F8
+	FMOVS 896(R7), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	VMOV V8.B16, V9.B16
 	VMOV V8.B16, V10.B16
 	VMOV V8.B16, V11.B16
-	MOVD t+8(FP), R8
-	MOVBU 88(R8), R8
-	CMP $0, R8
+	MOVBU 88(R0), R9
+	CMP $0, R9
 	BEQ not_shared_zeros
-	FLDPQ 0(R7), (F12, F14)
-	FMOVS 8(R6), F13
+	FLDPQ 0(R8), (F12, F14)
+	FMOVS 8(R7), F13
 	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
 	WORD $0x4ead9d8c // mul v12.4s, v12.4s, v13.4s
 	WORD $0x4eac8400 // add v0.4s, v0.4s, v12.4s
 	WORD $0x4eac8484 // add v4.4s, v4.4s, v12.4s
 	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
-	FMOVS 8(R6), F12
+	FMOVS 8(R7), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
 	WORD $0x4eac9dcc // mul v12.4s, v14.4s, v12.4s
 	WORD $0x4eac8421 // add v1.4s, v1.4s, v12.4s
 	WORD $0x4eac84a5 // add v5.4s, v5.4s, v12.4s
 	WORD $0x4eac8529 // add v9.4s, v9.4s, v12.4s
-	FLDPQ 32(R7), (F12, F14)
-	FMOVS 8(R6), F13
+	FLDPQ 32(R8), (F12, F14)
+	FMOVS 8(R7), F13
 	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
 	WORD $0x4ead9d8c // mul v12.4s, v12.4s, v13.4s
 	WORD $0x4eac8442 // add v2.4s, v2.4s, v12.4s
 	WORD $0x4eac84c6 // add v6.4s, v6.4s, v12.4s
 	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
-	FMOVS 8(R6), F12
+	FMOVS 8(R7), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
 	WORD $0x4eac9dcc // mul v12.4s, v14.4s, v12.4s
 	WORD $0x4eac8463 // add v3.4s, v3.4s, v12.4s
@@ -156,76 +141,76 @@ after_turn_back:
 	B after_shared_zeros
 
 not_shared_zeros:
-	FMOVQ 64(R7), F12
+	FMOVQ 64(R8), F12
 	WORD $0x4eac9c00 // mul v0.4s, v0.4s, v12.4s
-	FMOVQ 0(R7), F13
-	FMOVS 8(R6), F14
+	FMOVQ 0(R8), F13
+	FMOVS 8(R7), F14
 	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
 	WORD $0x4eae9dad // mul v13.4s, v13.4s, v14.4s
 	WORD $0x4ead8400 // add v0.4s, v0.4s, v13.4s
 	WORD $0x4eac9c84 // mul v4.4s, v4.4s, v12.4s
-	FMOVQ 0(R7), F13
-	FMOVS 456(R6), F14
+	FMOVQ 0(R8), F13
+	FMOVS 456(R7), F14
 	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
 	WORD $0x4eae9dad // mul v13.4s, v13.4s, v14.4s
 	WORD $0x4ead8484 // add v4.4s, v4.4s, v13.4s
 	WORD $0x4eac9d08 // mul v8.4s, v8.4s, v12.4s
-	FLDPQ 0(R7), (F12, F14)
-	FMOVS 904(R6), F13
+	FLDPQ 0(R8), (F12, F14)
+	FMOVS 904(R7), F13
 	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
 	WORD $0x4ead9d8c // mul v12.4s, v12.4s, v13.4s
 	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
-	FMOVQ 80(R7), F12
+	FMOVQ 80(R8), F12
 	WORD $0x4eac9c21 // mul v1.4s, v1.4s, v12.4s
-	FMOVS 8(R6), F13
+	FMOVS 8(R7), F13
 	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
 	WORD $0x4ead9dcd // mul v13.4s, v14.4s, v13.4s
 	WORD $0x4ead8421 // add v1.4s, v1.4s, v13.4s
 	WORD $0x4eac9ca5 // mul v5.4s, v5.4s, v12.4s
-	FMOVQ 16(R7), F13
-	FMOVS 456(R6), F14
+	FMOVQ 16(R8), F13
+	FMOVS 456(R7), F14
 	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
 	WORD $0x4eae9dad // mul v13.4s, v13.4s, v14.4s
 	WORD $0x4ead84a5 // add v5.4s, v5.4s, v13.4s
 	WORD $0x4eac9d29 // mul v9.4s, v9.4s, v12.4s
-	FLDPQ 16(R7), (F12, F14)
-	FMOVS 904(R6), F13
+	FLDPQ 16(R8), (F12, F14)
+	FMOVS 904(R7), F13
 	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
 	WORD $0x4ead9d8c // mul v12.4s, v12.4s, v13.4s
 	WORD $0x4eac8529 // add v9.4s, v9.4s, v12.4s
-	FMOVQ 96(R7), F12
+	FMOVQ 96(R8), F12
 	WORD $0x4eac9c42 // mul v2.4s, v2.4s, v12.4s
-	FMOVS 8(R6), F13
+	FMOVS 8(R7), F13
 	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
 	WORD $0x4ead9dcd // mul v13.4s, v14.4s, v13.4s
 	WORD $0x4ead8442 // add v2.4s, v2.4s, v13.4s
 	WORD $0x4eac9cc6 // mul v6.4s, v6.4s, v12.4s
-	FMOVQ 32(R7), F13
-	FMOVS 456(R6), F14
+	FMOVQ 32(R8), F13
+	FMOVS 456(R7), F14
 	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
 	WORD $0x4eae9dad // mul v13.4s, v13.4s, v14.4s
 	WORD $0x4ead84c6 // add v6.4s, v6.4s, v13.4s
 	WORD $0x4eac9d4a // mul v10.4s, v10.4s, v12.4s
-	FLDPQ 32(R7), (F12, F14)
-	FMOVS 904(R6), F13
+	FLDPQ 32(R8), (F12, F14)
+	FMOVS 904(R7), F13
 	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
 	WORD $0x4ead9d8c // mul v12.4s, v12.4s, v13.4s
 	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
-	FMOVQ 112(R7), F12
+	FMOVQ 112(R8), F12
 	WORD $0x4eac9c63 // mul v3.4s, v3.4s, v12.4s
-	FMOVS 8(R6), F13
+	FMOVS 8(R7), F13
 	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
 	WORD $0x4ead9dcd // mul v13.4s, v14.4s, v13.4s
 	WORD $0x4ead8463 // add v3.4s, v3.4s, v13.4s
 	WORD $0x4eac9ce7 // mul v7.4s, v7.4s, v12.4s
-	FMOVQ 48(R7), F13
-	FMOVS 456(R6), F14
+	FMOVQ 48(R8), F13
+	FMOVS 456(R7), F14
 	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
 	WORD $0x4eae9dad // mul v13.4s, v13.4s, v14.4s
 	WORD $0x4ead84e7 // add v7.4s, v7.4s, v13.4s
 	WORD $0x4eac9d6b // mul v11.4s, v11.4s, v12.4s
-	FMOVQ 48(R7), F12
-	FMOVS 904(R6), F13
+	FMOVQ 48(R8), F12
+	FMOVS 904(R7), F13
 	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
 	WORD $0x4ead9d8c // mul v12.4s, v12.4s, v13.4s
 	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
@@ -267,274 +252,271 @@ after_shared_zeros:
 	WORD $0x4ecb6977 // trn2 v23.2d, v11.2d, v11.2d
 	WORD $0x2f20a56b // uxtl v11.2d, v11.2s
 	WORD $0x2f20a6f7 // uxtl v23.2d, v23.2s
-	MOVD t+8(FP), R6
-	MOVD 0(R6), R6
-	MOVD $448, R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	ADD $64, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 48(R7), R7
-	MOVD weights+0(FP), R8
-	MUL R7, R2, R7
-	ADD R7, R8, R7
-	MOVD t+8(FP), R8
-	MOVD 32(R8), R8
-	CMP $4, R8
+	MOVD 0(R0), R7
+	MOVD $448, R8
+	MUL R8, R2, R8
+	ADD R8, R7, R7
+	ADD $64, R7, R7
+	MOVD 48(R0), R8
+	MOVD weights+0(FP), R9
+	MUL R8, R3, R8
+	ADD R8, R9, R8
+	MOVD 32(R0), R9
+	CMP $4, R9
 	BLT after_steps
 	PCALIGN $16
 
 steps:
-	PRFM 0(R5), PLDL2KEEP
-	ADD $16, R5, R5
-	WORD $0x4d40c8d8 // ld1r {v24.4s}, [x6]
-	FMOVS 448(R6), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVS 896(R6), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 192(R7), F27
-	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
-	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
-	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
-	WORD $0x6e606b80 // uadalp v0.4s, v28.8h
-	WORD $0x6e606ba4 // uadalp v4.4s, v29.8h
-	WORD $0x6e606bc8 // uadalp v8.4s, v30.8h
-	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
-	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
-	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
-	WORD $0x6e606b8c // uadalp v12.4s, v28.8h
-	WORD $0x6e606bb0 // uadalp v16.4s, v29.8h
-	WORD $0x6e606b74 // uadalp v20.4s, v27.8h
-	FMOVQ 208(R7), F27
-	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
-	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
-	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
-	WORD $0x6e606b81 // uadalp v1.4s, v28.8h
-	WORD $0x6e606ba5 // uadalp v5.4s, v29.8h
-	WORD $0x6e606bc9 // uadalp v9.4s, v30.8h
-	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
-	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
-	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
-	WORD $0x6e606b8d // uadalp v13.4s, v28.8h
-	WORD $0x6e606bb1 // uadalp v17.4s, v29.8h
-	WORD $0x6e606b75 // uadalp v21.4s, v27.8h
-	FMOVQ 224(R7), F27
-	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
-	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
-	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
-	WORD $0x6e606b82 // uadalp v2.4s, v28.8h
-	WORD $0x6e606ba6 // uadalp v6.4s, v29.8h
-	WORD $0x6e606bca // uadalp v10.4s, v30.8h
-	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
-	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
-	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
-	WORD $0x6e606b8e // uadalp v14.4s, v28.8h
-	WORD $0x6e606bb2 // uadalp v18.4s, v29.8h
-	WORD $0x6e606b76 // uadalp v22.4s, v27.8h
-	FMOVQ 240(R7), F27
-	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
-	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
-	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
-	WORD $0x6e606b83 // uadalp v3.4s, v28.8h
-	WORD $0x6e606ba7 // uadalp v7.4s, v29.8h
-	WORD $0x6e606bcb // uadalp v11.4s, v30.8h
-	WORD $0x6e38c378 // umull2 v24.8h, v27.16b, v24.16b
-	WORD $0x6e39c379 // umull2 v25.8h, v27.16b, v25.16b
-	WORD $0x6e3ac37a // umull2 v26.8h, v27.16b, v26.16b
-	WORD $0x6e606b0f // uadalp v15.4s, v24.8h
-	WORD $0x6e606b33 // uadalp v19.4s, v25.8h
-	WORD $0x6e606b57 // uadalp v23.4s, v26.8h
-	FMOVS 4(R6), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FMOVS 452(R6), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVS 900(R6), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 256(R7), F27
-	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
-	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
-	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
-	WORD $0x6e606b80 // uadalp v0.4s, v28.8h
-	WORD $0x6e606ba4 // uadalp v4.4s, v29.8h
-	WORD $0x6e606bc8 // uadalp v8.4s, v30.8h
-	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
-	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
-	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
-	WORD $0x6e606b8c // uadalp v12.4s, v28.8h
-	WORD $0x6e606bb0 // uadalp v16.4s, v29.8h
-	WORD $0x6e606b74 // uadalp v20.4s, v27.8h
-	FMOVQ 272(R7), F27
-	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
-	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
-	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
-	WORD $0x6e606b81 // uadalp v1.4s, v28.8h
-	WORD $0x6e606ba5 // uadalp v5.4s, v29.8h
-	WORD $0x6e606bc9 // uadalp v9.4s, v30.8h
-	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
-	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
-	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
-	WORD $0x6e606b8d // uadalp v13.4s, v28.8h
-	WORD $0x6e606bb1 // uadalp v17.4s, v29.8h
-	WORD $0x6e606b75 // uadalp v21.4s, v27.8h
-	FMOVQ 288(R7), F27
-	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
-	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
-	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
-	WORD $0x6e606b82 // uadalp v2.4s, v28.8h
-	WORD $0x6e606ba6 // uadalp v6.4s, v29.8h
-	WORD $0x6e606bca // uadalp v10.4s, v30.8h
-	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
-	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
-	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
-	WORD $0x6e606b8e // uadalp v14.4s, v28.8h
-	WORD $0x6e606bb2 // uadalp v18.4s, v29.8h
-	WORD $0x6e606b76 // uadalp v22.4s, v27.8h
-	FMOVQ 304(R7), F27
-	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
-	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
-	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
-	WORD $0x6e606b83 // uadalp v3.4s, v28.8h
-	WORD $0x6e606ba7 // uadalp v7.4s, v29.8h
-	WORD $0x6e606bcb // uadalp v11.4s, v30.8h
-	WORD $0x6e38c378 // umull2 v24.8h, v27.16b, v24.16b
-	WORD $0x6e39c379 // umull2 v25.8h, v27.16b, v25.16b
-	WORD $0x6e3ac37a // umull2 v26.8h, v27.16b, v26.16b
-	WORD $0x6e606b0f // uadalp v15.4s, v24.8h
-	WORD $0x6e606b33 // uadalp v19.4s, v25.8h
-	WORD $0x6e606b57 // uadalp v23.4s, v26.8h
-	FMOVS 8(R6), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FMOVS 456(R6), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVS 904(R6), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 320(R7), F27
-	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
-	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
-	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
-	WORD $0x6e606b80 // uadalp v0.4s, v28.8h
-	WORD $0x6e606ba4 // uadalp v4.4s, v29.8h
-	WORD $0x6e606bc8 // uadalp v8.4s, v30.8h
-	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
-	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
-	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
-	WORD $0x6e606b8c // uadalp v12.4s, v28.8h
-	WORD $0x6e606bb0 // uadalp v16.4s, v29.8h
-	WORD $0x6e606b74 // uadalp v20.4s, v27.8h
-	FMOVQ 336(R7), F27
-	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
-	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
-	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
-	WORD $0x6e606b81 // uadalp v1.4s, v28.8h
-	WORD $0x6e606ba5 // uadalp v5.4s, v29.8h
-	WORD $0x6e606bc9 // uadalp v9.4s, v30.8h
-	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
-	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
-	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
-	WORD $0x6e606b8d // uadalp v13.4s, v28.8h
-	WORD $0x6e606bb1 // uadalp v17.4s, v29.8h
-	WORD $0x6e606b75 // uadalp v21.4s, v27.8h
-	FMOVQ 352(R7), F27
-	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
-	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
-	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
-	WORD $0x6e606b82 // uadalp v2.4s, v28.8h
-	WORD $0x6e606ba6 // uadalp v6.4s, v29.8h
-	WORD $0x6e606bca // uadalp v10.4s, v30.8h
-	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
-	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
-	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
-	WORD $0x6e606b8e // uadalp v14.4s, v28.8h
-	WORD $0x6e606bb2 // uadalp v18.4s, v29.8h
-	WORD $0x6e606b76 // uadalp v22.4s, v27.8h
-	FMOVQ 368(R7), F27
-	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
-	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
-	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
-	WORD $0x6e606b83 // uadalp v3.4s, v28.8h
-	WORD $0x6e606ba7 // uadalp v7.4s, v29.8h
-	WORD $0x6e606bcb // uadalp v11.4s, v30.8h
-	WORD $0x6e38c378 // umull2 v24.8h, v27.16b, v24.16b
-	WORD $0x6e39c379 // umull2 v25.8h, v27.16b, v25.16b
-	WORD $0x6e3ac37a // umull2 v26.8h, v27.16b, v26.16b
-	WORD $0x6e606b0f // uadalp v15.4s, v24.8h
-	WORD $0x6e606b33 // uadalp v19.4s, v25.8h
-	WORD $0x6e606b57 // uadalp v23.4s, v26.8h
-	FMOVS 12(R6), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FMOVS 460(R6), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVS 908(R6), F26
-	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 384(R7), F27
-	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
-	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
-	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
-	WORD $0x6e606b80 // uadalp v0.4s, v28.8h
-	WORD $0x6e606ba4 // uadalp v4.4s, v29.8h
-	WORD $0x6e606bc8 // uadalp v8.4s, v30.8h
-	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
-	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
-	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
-	WORD $0x6e606b8c // uadalp v12.4s, v28.8h
-	WORD $0x6e606bb0 // uadalp v16.4s, v29.8h
-	WORD $0x6e606b74 // uadalp v20.4s, v27.8h
-	FMOVQ 400(R7), F27
-	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
-	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
-	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
-	WORD $0x6e606b81 // uadalp v1.4s, v28.8h
-	WORD $0x6e606ba5 // uadalp v5.4s, v29.8h
-	WORD $0x6e606bc9 // uadalp v9.4s, v30.8h
-	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
-	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
-	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
-	WORD $0x6e606b8d // uadalp v13.4s, v28.8h
-	WORD $0x6e606bb1 // uadalp v17.4s, v29.8h
-	WORD $0x6e606b75 // uadalp v21.4s, v27.8h
-	FMOVQ 416(R7), F27
-	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
-	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
-	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
-	WORD $0x6e606b82 // uadalp v2.4s, v28.8h
-	WORD $0x6e606ba6 // uadalp v6.4s, v29.8h
-	WORD $0x6e606bca // uadalp v10.4s, v30.8h
-	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
-	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
-	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
-	WORD $0x6e606b8e // uadalp v14.4s, v28.8h
-	WORD $0x6e606bb2 // uadalp v18.4s, v29.8h
-	WORD $0x6e606b76 // uadalp v22.4s, v27.8h
-	FMOVQ 432(R7), F27
-	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
-	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
-	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
-	WORD $0x6e606b83 // uadalp v3.4s, v28.8h
-	WORD $0x6e606ba7 // uadalp v7.4s, v29.8h
-	WORD $0x6e606bcb // uadalp v11.4s, v30.8h
-	WORD $0x6e38c378 // umull2 v24.8h, v27.16b, v24.16b
-	WORD $0x6e39c379 // umull2 v25.8h, v27.16b, v25.16b
-	WORD $0x6e3ac37a // umull2 v26.8h, v27.16b, v26.16b
-	WORD $0x6e606b0f // uadalp v15.4s, v24.8h
-	WORD $0x6e606b33 // uadalp v19.4s, v25.8h
-	WORD $0x6e606b57 // uadalp v23.4s, v26.8h
-	ADD $256, R7, R7
+	PRFM 0(R6), PLDL2KEEP
 	ADD $16, R6, R6
-	SUB $4, R8, R8
-	CMP $4, R8
+	WORD $0x4d40c8f8 // ld1r {v24.4s}, [x7]
+	FMOVS 448(R7), F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	FMOVS 896(R7), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	FMOVQ 192(R8), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b80 // uadalp v0.4s, v28.8h
+	WORD $0x6e606ba4 // uadalp v4.4s, v29.8h
+	WORD $0x6e606bc8 // uadalp v8.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8c // uadalp v12.4s, v28.8h
+	WORD $0x6e606bb0 // uadalp v16.4s, v29.8h
+	WORD $0x6e606b74 // uadalp v20.4s, v27.8h
+	FMOVQ 208(R8), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b81 // uadalp v1.4s, v28.8h
+	WORD $0x6e606ba5 // uadalp v5.4s, v29.8h
+	WORD $0x6e606bc9 // uadalp v9.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8d // uadalp v13.4s, v28.8h
+	WORD $0x6e606bb1 // uadalp v17.4s, v29.8h
+	WORD $0x6e606b75 // uadalp v21.4s, v27.8h
+	FMOVQ 224(R8), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b82 // uadalp v2.4s, v28.8h
+	WORD $0x6e606ba6 // uadalp v6.4s, v29.8h
+	WORD $0x6e606bca // uadalp v10.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8e // uadalp v14.4s, v28.8h
+	WORD $0x6e606bb2 // uadalp v18.4s, v29.8h
+	WORD $0x6e606b76 // uadalp v22.4s, v27.8h
+	FMOVQ 240(R8), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b83 // uadalp v3.4s, v28.8h
+	WORD $0x6e606ba7 // uadalp v7.4s, v29.8h
+	WORD $0x6e606bcb // uadalp v11.4s, v30.8h
+	WORD $0x6e38c378 // umull2 v24.8h, v27.16b, v24.16b
+	WORD $0x6e39c379 // umull2 v25.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37a // umull2 v26.8h, v27.16b, v26.16b
+	WORD $0x6e606b0f // uadalp v15.4s, v24.8h
+	WORD $0x6e606b33 // uadalp v19.4s, v25.8h
+	WORD $0x6e606b57 // uadalp v23.4s, v26.8h
+	FMOVS 4(R7), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	FMOVS 452(R7), F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	FMOVS 900(R7), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	FMOVQ 256(R8), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b80 // uadalp v0.4s, v28.8h
+	WORD $0x6e606ba4 // uadalp v4.4s, v29.8h
+	WORD $0x6e606bc8 // uadalp v8.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8c // uadalp v12.4s, v28.8h
+	WORD $0x6e606bb0 // uadalp v16.4s, v29.8h
+	WORD $0x6e606b74 // uadalp v20.4s, v27.8h
+	FMOVQ 272(R8), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b81 // uadalp v1.4s, v28.8h
+	WORD $0x6e606ba5 // uadalp v5.4s, v29.8h
+	WORD $0x6e606bc9 // uadalp v9.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8d // uadalp v13.4s, v28.8h
+	WORD $0x6e606bb1 // uadalp v17.4s, v29.8h
+	WORD $0x6e606b75 // uadalp v21.4s, v27.8h
+	FMOVQ 288(R8), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b82 // uadalp v2.4s, v28.8h
+	WORD $0x6e606ba6 // uadalp v6.4s, v29.8h
+	WORD $0x6e606bca // uadalp v10.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8e // uadalp v14.4s, v28.8h
+	WORD $0x6e606bb2 // uadalp v18.4s, v29.8h
+	WORD $0x6e606b76 // uadalp v22.4s, v27.8h
+	FMOVQ 304(R8), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b83 // uadalp v3.4s, v28.8h
+	WORD $0x6e606ba7 // uadalp v7.4s, v29.8h
+	WORD $0x6e606bcb // uadalp v11.4s, v30.8h
+	WORD $0x6e38c378 // umull2 v24.8h, v27.16b, v24.16b
+	WORD $0x6e39c379 // umull2 v25.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37a // umull2 v26.8h, v27.16b, v26.16b
+	WORD $0x6e606b0f // uadalp v15.4s, v24.8h
+	WORD $0x6e606b33 // uadalp v19.4s, v25.8h
+	WORD $0x6e606b57 // uadalp v23.4s, v26.8h
+	FMOVS 8(R7), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	FMOVS 456(R7), F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	FMOVS 904(R7), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	FMOVQ 320(R8), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b80 // uadalp v0.4s, v28.8h
+	WORD $0x6e606ba4 // uadalp v4.4s, v29.8h
+	WORD $0x6e606bc8 // uadalp v8.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8c // uadalp v12.4s, v28.8h
+	WORD $0x6e606bb0 // uadalp v16.4s, v29.8h
+	WORD $0x6e606b74 // uadalp v20.4s, v27.8h
+	FMOVQ 336(R8), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b81 // uadalp v1.4s, v28.8h
+	WORD $0x6e606ba5 // uadalp v5.4s, v29.8h
+	WORD $0x6e606bc9 // uadalp v9.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8d // uadalp v13.4s, v28.8h
+	WORD $0x6e606bb1 // uadalp v17.4s, v29.8h
+	WORD $0x6e606b75 // uadalp v21.4s, v27.8h
+	FMOVQ 352(R8), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b82 // uadalp v2.4s, v28.8h
+	WORD $0x6e606ba6 // uadalp v6.4s, v29.8h
+	WORD $0x6e606bca // uadalp v10.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8e // uadalp v14.4s, v28.8h
+	WORD $0x6e606bb2 // uadalp v18.4s, v29.8h
+	WORD $0x6e606b76 // uadalp v22.4s, v27.8h
+	FMOVQ 368(R8), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b83 // uadalp v3.4s, v28.8h
+	WORD $0x6e606ba7 // uadalp v7.4s, v29.8h
+	WORD $0x6e606bcb // uadalp v11.4s, v30.8h
+	WORD $0x6e38c378 // umull2 v24.8h, v27.16b, v24.16b
+	WORD $0x6e39c379 // umull2 v25.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37a // umull2 v26.8h, v27.16b, v26.16b
+	WORD $0x6e606b0f // uadalp v15.4s, v24.8h
+	WORD $0x6e606b33 // uadalp v19.4s, v25.8h
+	WORD $0x6e606b57 // uadalp v23.4s, v26.8h
+	FMOVS 12(R7), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	FMOVS 460(R7), F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	FMOVS 908(R7), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	FMOVQ 384(R8), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b80 // uadalp v0.4s, v28.8h
+	WORD $0x6e606ba4 // uadalp v4.4s, v29.8h
+	WORD $0x6e606bc8 // uadalp v8.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8c // uadalp v12.4s, v28.8h
+	WORD $0x6e606bb0 // uadalp v16.4s, v29.8h
+	WORD $0x6e606b74 // uadalp v20.4s, v27.8h
+	FMOVQ 400(R8), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b81 // uadalp v1.4s, v28.8h
+	WORD $0x6e606ba5 // uadalp v5.4s, v29.8h
+	WORD $0x6e606bc9 // uadalp v9.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8d // uadalp v13.4s, v28.8h
+	WORD $0x6e606bb1 // uadalp v17.4s, v29.8h
+	WORD $0x6e606b75 // uadalp v21.4s, v27.8h
+	FMOVQ 416(R8), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b82 // uadalp v2.4s, v28.8h
+	WORD $0x6e606ba6 // uadalp v6.4s, v29.8h
+	WORD $0x6e606bca // uadalp v10.4s, v30.8h
+	WORD $0x6e38c37c // umull2 v28.8h, v27.16b, v24.16b
+	WORD $0x6e39c37d // umull2 v29.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37b // umull2 v27.8h, v27.16b, v26.16b
+	WORD $0x6e606b8e // uadalp v14.4s, v28.8h
+	WORD $0x6e606bb2 // uadalp v18.4s, v29.8h
+	WORD $0x6e606b76 // uadalp v22.4s, v27.8h
+	FMOVQ 432(R8), F27
+	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
+	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
+	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
+	WORD $0x6e606b83 // uadalp v3.4s, v28.8h
+	WORD $0x6e606ba7 // uadalp v7.4s, v29.8h
+	WORD $0x6e606bcb // uadalp v11.4s, v30.8h
+	WORD $0x6e38c378 // umull2 v24.8h, v27.16b, v24.16b
+	WORD $0x6e39c379 // umull2 v25.8h, v27.16b, v25.16b
+	WORD $0x6e3ac37a // umull2 v26.8h, v27.16b, v26.16b
+	WORD $0x6e606b0f // uadalp v15.4s, v24.8h
+	WORD $0x6e606b33 // uadalp v19.4s, v25.8h
+	WORD $0x6e606b57 // uadalp v23.4s, v26.8h
+	ADD $256, R8, R8
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGE steps
 
 after_steps:
-	CMP $0, R8
+	CMP $0, R9
 	BEQ after_step
 
 step:
-	WORD $0x4d40c8d8 // ld1r {v24.4s}, [x6]
-	FMOVS 448(R6), F25
+	WORD $0x4d40c8f8 // ld1r {v24.4s}, [x7]
+	FMOVS 448(R7), F25
 	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	FMOVS 896(R6), F26
+	FMOVS 896(R7), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
-	FMOVQ 192(R7), F27
+	FMOVQ 192(R8), F27
 	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
 	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
 	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
@@ -547,7 +529,7 @@ step:
 	WORD $0x6e606b8c // uadalp v12.4s, v28.8h
 	WORD $0x6e606bb0 // uadalp v16.4s, v29.8h
 	WORD $0x6e606b74 // uadalp v20.4s, v27.8h
-	FMOVQ 208(R7), F27
+	FMOVQ 208(R8), F27
 	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
 	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
 	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
@@ -560,7 +542,7 @@ step:
 	WORD $0x6e606b8d // uadalp v13.4s, v28.8h
 	WORD $0x6e606bb1 // uadalp v17.4s, v29.8h
 	WORD $0x6e606b75 // uadalp v21.4s, v27.8h
-	FMOVQ 224(R7), F27
+	FMOVQ 224(R8), F27
 	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
 	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
 	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
@@ -573,7 +555,7 @@ step:
 	WORD $0x6e606b8e // uadalp v14.4s, v28.8h
 	WORD $0x6e606bb2 // uadalp v18.4s, v29.8h
 	WORD $0x6e606b76 // uadalp v22.4s, v27.8h
-	FMOVQ 240(R7), F27
+	FMOVQ 240(R8), F27
 	WORD $0x2e38c37c // umull v28.8h, v27.8b, v24.8b
 	WORD $0x2e39c37d // umull v29.8h, v27.8b, v25.8b
 	WORD $0x2e3ac37e // umull v30.8h, v27.8b, v26.8b
@@ -586,10 +568,10 @@ step:
 	WORD $0x6e606b0f // uadalp v15.4s, v24.8h
 	WORD $0x6e606b33 // uadalp v19.4s, v25.8h
 	WORD $0x6e606b57 // uadalp v23.4s, v26.8h
-	ADD $64, R7, R7
-	ADD $4, R6, R6
-	SUB $1, R8, R8
-	CMP $0, R8
+	ADD $64, R8, R8
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $0, R9
 	BNE step
 
 after_step:
@@ -605,119 +587,109 @@ after_step:
 	WORD $0x4eb5bd29 // addp v9.4s, v9.4s, v21.4s
 	WORD $0x4eb6bd4a // addp v10.4s, v10.4s, v22.4s
 	WORD $0x4eb7bd6b // addp v11.4s, v11.4s, v23.4s
-	MOVD t+8(FP), R6
-	MOVD 56(R6), R6
-	CMP $0, R6
+	MOVD 56(R0), R7
+	CMP $0, R7
 	BEQ after_earlier_2
-	LSL $4, R2, R6
-	MOVD t+8(FP), R7
-	MOVD 80(R7), R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 56(R7), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	FLDPQ 0(R6), (F12, F13)
+	LSL $4, R3, R7
+	MOVD 80(R0), R8
+	MUL R8, R2, R8
+	ADD R8, R7, R7
+	MOVD 56(R0), R8
+	LSL $2, R7, R7
+	ADD R7, R8, R7
+	FLDPQ 0(R7), (F12, F13)
 	WORD $0x4eac8400 // add v0.4s, v0.4s, v12.4s
 	WORD $0x4ead8421 // add v1.4s, v1.4s, v13.4s
-	FLDPQ 32(R6), (F12, F13)
+	FLDPQ 32(R7), (F12, F13)
 	WORD $0x4eac8442 // add v2.4s, v2.4s, v12.4s
 	WORD $0x4ead8463 // add v3.4s, v3.4s, v13.4s
-	MOVD t+8(FP), R7
-	MOVD 80(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F12, F13)
+	MOVD 80(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F12, F13)
 	WORD $0x4eac8484 // add v4.4s, v4.4s, v12.4s
 	WORD $0x4ead84a5 // add v5.4s, v5.4s, v13.4s
-	FLDPQ 32(R6), (F12, F13)
+	FLDPQ 32(R7), (F12, F13)
 	WORD $0x4eac84c6 // add v6.4s, v6.4s, v12.4s
 	WORD $0x4ead84e7 // add v7.4s, v7.4s, v13.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F12, F13)
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F12, F13)
 	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
 	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
-	FLDPQ 32(R6), (F12, F13)
+	FLDPQ 32(R7), (F12, F13)
 	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
 	WORD $0x4ead856b // add v11.4s, v11.4s, v13.4s
 
 after_earlier_2:
-	MOVD t+8(FP), R6
-	MOVBU 160(R6), R6
-	CMP $0, R6
+	MOVBU 160(R0), R7
+	CMP $0, R7
 	BEQ after_scaled
-	MOVD t+8(FP), R6
-	MOVD 48(R6), R6
-	MOVD weights+0(FP), R7
-	MUL R6, R2, R6
-	ADD R6, R7, R6
-	MOVD t+8(FP), R7
-	MOVD 0(R7), R7
-	MOVD $448, R8
-	MUL R8, R1, R8
-	ADD R8, R7, R7
-	FMOVS 12(R7), F12
+	MOVD 48(R0), R7
+	MOVD weights+0(FP), R8
+	MUL R7, R3, R7
+	ADD R7, R8, R7
+	MOVD 0(R0), R8
+	MOVD $448, R9
+	MUL R9, R2, R9
+	ADD R9, R8, R8
+	FMOVS 12(R8), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
-	FLDPQ 128(R6), (F13, F14)
+	FLDPQ 128(R7), (F13, F14)
 	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x6e2ddc00 // fmul v0.4s, v0.4s, v13.4s
 	WORD $0x6e2edd8d // fmul v13.4s, v12.4s, v14.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x6e2ddc21 // fmul v1.4s, v1.4s, v13.4s
-	FLDPQ 160(R6), (F13, F14)
+	FLDPQ 160(R7), (F13, F14)
 	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x6e2ddc42 // fmul v2.4s, v2.4s, v13.4s
 	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
-	FMOVS 460(R7), F12
+	FMOVS 460(R8), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
-	FLDPQ 128(R6), (F13, F14)
+	FLDPQ 128(R7), (F13, F14)
 	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e2ddc84 // fmul v4.4s, v4.4s, v13.4s
 	WORD $0x6e2edd8d // fmul v13.4s, v12.4s, v14.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x6e2ddca5 // fmul v5.4s, v5.4s, v13.4s
-	FLDPQ 160(R6), (F13, F14)
+	FLDPQ 160(R7), (F13, F14)
 	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x6e2ddcc6 // fmul v6.4s, v6.4s, v13.4s
 	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
-	FMOVS 908(R7), F12
+	FMOVS 908(R8), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
-	FLDPQ 128(R6), (F13, F14)
+	FLDPQ 128(R7), (F13, F14)
 	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e2ddd08 // fmul v8.4s, v8.4s, v13.4s
 	WORD $0x6e2edd8d // fmul v13.4s, v12.4s, v14.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
-	FLDPQ 160(R6), (F13, F14)
+	FLDPQ 160(R7), (F13, F14)
 	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
 	WORD $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-	MOVD t+8(FP), R6
-	MOVD 168(R6), R6
-	CMP $0, R6
+	MOVD 168(R0), R7
+	CMP $0, R7
 	BEQ after_bias
-	MOVD t+8(FP), R6
-	FMOVS 240(R6), F12
+	FMOVS 240(R0), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
-	LSL $4, R2, R6
-	MOVD t+8(FP), R7
-	MOVD 168(R7), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	FLDPQ 0(R6), (F13, F14)
+	LSL $4, R3, R7
+	MOVD 168(R0), R8
+	LSL $2, R7, R7
+	ADD R7, R8, R7
+	FLDPQ 0(R7), (F13, F14)
 	WORD $0x4e2cd5ad // fadd v13.4s, v13.4s, v12.4s
 	WORD $0x4e2dd400 // fadd v0.4s, v0.4s, v13.4s
 	WORD $0x4e2dd484 // fadd v4.4s, v4.4s, v13.4s
@@ -726,7 +698,7 @@ after_earlier_2:
 	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	FLDPQ 32(R6), (F13, F14)
+	FLDPQ 32(R7), (F13, F14)
 	WORD $0x4e2cd5ad // fadd v13.4s, v13.4s, v12.4s
 	WORD $0x4e2dd442 // fadd v2.4s, v2.4s, v13.4s
 	WORD $0x4e2dd4c6 // fadd v6.4s, v6.4s, v13.4s
@@ -737,26 +709,22 @@ after_earlier_2:
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 
 after_bias:
-	MOVD t+8(FP), R6
-	MOVD 192(R6), R6
-	CMP $0, R6
+	MOVD 192(R0), R7
+	CMP $0, R7
 	BNE residual
 
 after_residual:
-	MOVD t+8(FP), R6
-	MOVD 224(R6), R6
-	CMP $0, R6
-	BEQ rectified
-	CMP $2, R6
-	BGT rare_rectifier
-	MOVD t+8(FP), R7
-	MOVD 168(R7), R7
+	MOVD 224(R0), R7
 	CMP $0, R7
+	BEQ rectified
+	CMP $2, R7
+	BGT rare_rectifier
+	MOVD 168(R0), R8
+	CMP $0, R8
 	BEQ rare_rectifier
 
 clamp:
-	MOVD t+8(FP), R7
-	FMOVS 232(R7), F12
+	FMOVS 232(R0), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
 	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
 	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
@@ -770,10 +738,9 @@ clamp:
 	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
 	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
 	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
-	CMP $1, R6
+	CMP $1, R7
 	BEQ rectified
-	MOVD t+8(FP), R6
-	FMOVS 236(R6), F12
+	FMOVS 236(R0), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
 	WORD $0x4ea0f580 // fmin v0.4s, v12.4s, v0.4s
 	WORD $0x4ea1f581 // fmin v1.4s, v12.4s, v1.4s
@@ -789,89 +756,78 @@ clamp:
 	WORD $0x4eabf58b // fmin v11.4s, v12.4s, v11.4s
 
 rectified:
-	MOVD t+8(FP), R6
-	MOVBU 256(R6), R6
-	CMP $0, R6
+	MOVBU 256(R0), R7
+	CMP $0, R7
 	BNE accumulate
 
 after_accumulate:
 
 after_scaled:
-	LSL $4, R2, R6
-	MOVD t+8(FP), R7
-	MOVD 152(R7), R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 128(R7), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	FSTPQ (F0, F1), 0(R6)
-	FSTPQ (F2, F3), 32(R6)
-	MOVD t+8(FP), R7
-	MOVD 152(R7), R7
+	LSL $4, R3, R7
+	MOVD 152(R0), R8
+	MUL R8, R2, R8
+	ADD R8, R7, R7
+	MOVD 128(R0), R8
 	LSL $2, R7, R7
-	ADD R7, R6, R6
-	FSTPQ (F4, F5), 0(R6)
-	FSTPQ (F6, F7), 32(R6)
-	ADD R7, R6, R6
-	FSTPQ (F8, F9), 0(R6)
-	FSTPQ (F10, F11), 32(R6)
-	ADD $3, R1, R1
-	CMP R3, R1
-	BLE rows
-	ADD $1, R2, R2
+	ADD R7, R8, R7
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	MOVD 152(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FSTPQ (F4, F5), 0(R7)
+	FSTPQ (F6, F7), 32(R7)
+	ADD R8, R7, R7
+	FSTPQ (F8, F9), 0(R7)
+	FSTPQ (F10, F11), 32(R7)
+	ADD $3, R2, R2
 	CMP R4, R2
+	BLE rows
+	ADD $1, R3, R3
+	CMP R5, R3
 	BLE tile3x16
 
 after_tile3x16:
-	MOVD R1, R0
+	MOVD R2, R1
 
 after_tile3:
-	MOVD t+8(FP), R1
-	MOVD 24(R1), R1
-	SUB R0, R1, R1
-	CMP $1, R1
+	MOVD 24(R0), R2
+	SUB R1, R2, R2
+	CMP $1, R2
 	BLT after_tile1
-	MOVD R0, R1
-	MOVD $0, R2
+	MOVD R1, R2
+	MOVD $0, R3
 
 	// Tiles of 1 x 32.
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	SUB $1, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 40(R4), R4
-	SUB $2, R4, R4
-	CMP R4, R2
+	MOVD 24(R0), R4
+	SUB $1, R4, R4
+	MOVD 40(R0), R5
+	SUB $2, R5, R5
+	CMP R5, R3
 	BGT after_tile1x32
 
 tile1x32:
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	MOVD weights+0(FP), R5
-	MUL R1, R2, R6
-	ADD R6, R5, R5
-	ADD R1, R5, R1
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	LSL $1, R1, R1
-	ADD R1, R5, R1
-	MOVD R0, R1
+	MOVD 48(R0), R2
+	MOVD weights+0(FP), R6
+	MUL R2, R3, R7
+	ADD R7, R6, R6
+	ADD R2, R6, R2
+	MOVD 48(R0), R2
+	LSL $1, R2, R2
+	ADD R2, R6, R2
+	MOVD R1, R2
 
 rows_2:
-	MOVD t+8(FP), R5
-	MOVD 0(R5), R5
-	MOVD $448, R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 48(R6), R6
-	MOVD weights+0(FP), R7
-	MUL R6, R2, R8
-	ADD R8, R7, R7
-	ADD R6, R7, R6
-	WORD $0x4d40c8a0 // ld1r {v0.4s}, [x5]
+	MOVD 0(R0), R6
+	MOVD $448, R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 48(R0), R7
+	MOVD weights+0(FP), R8
+	MUL R7, R3, R9
+	ADD R9, R8, R8
+	ADD R7, R8, R7
+	WORD $0x4d40c8c0 // ld1r {v0.4s}, [x6]
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -879,94 +835,93 @@ rows_2:
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
-	MOVD t+8(FP), R8
-	MOVBU 88(R8), R8
-	CMP $0, R8
+	MOVBU 88(R0), R9
+	CMP $0, R9
 	BEQ not_shared_zeros_2
-	FLDPQ 0(R7), (F8, F10)
-	FMOVS 8(R5), F9
+	FLDPQ 0(R8), (F8, F10)
+	FMOVS 8(R6), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
 	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
-	FMOVS 8(R5), F8
+	FMOVS 8(R6), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4ea89d48 // mul v8.4s, v10.4s, v8.4s
 	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
-	FLDPQ 32(R7), (F8, F10)
-	FMOVS 8(R5), F9
+	FLDPQ 32(R8), (F8, F10)
+	FMOVS 8(R6), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
 	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
-	FMOVS 8(R5), F8
+	FMOVS 8(R6), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4ea89d48 // mul v8.4s, v10.4s, v8.4s
 	WORD $0x4ea88463 // add v3.4s, v3.4s, v8.4s
-	FLDPQ 0(R6), (F8, F10)
-	FMOVS 8(R5), F9
+	FLDPQ 0(R7), (F8, F10)
+	FMOVS 8(R6), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
 	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
-	FMOVS 8(R5), F8
+	FMOVS 8(R6), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4ea89d48 // mul v8.4s, v10.4s, v8.4s
 	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
-	FLDPQ 32(R6), (F8, F10)
-	FMOVS 8(R5), F9
+	FLDPQ 32(R7), (F8, F10)
+	FMOVS 8(R6), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
 	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
-	FMOVS 8(R5), F8
+	FMOVS 8(R6), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4ea89d48 // mul v8.4s, v10.4s, v8.4s
 	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
 	B after_shared_zeros_2
 
 not_shared_zeros_2:
-	FLDPQ 64(R7), (F8, F10)
+	FLDPQ 64(R8), (F8, F10)
 	WORD $0x4ea89c00 // mul v0.4s, v0.4s, v8.4s
-	FLDPQ 0(R7), (F8, F11)
-	FMOVS 8(R5), F9
+	FLDPQ 0(R8), (F8, F11)
+	FMOVS 8(R6), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
 	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
 	WORD $0x4eaa9c21 // mul v1.4s, v1.4s, v10.4s
-	FMOVS 8(R5), F8
+	FMOVS 8(R6), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4ea89d68 // mul v8.4s, v11.4s, v8.4s
 	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
-	FLDPQ 96(R7), (F8, F10)
+	FLDPQ 96(R8), (F8, F10)
 	WORD $0x4ea89c42 // mul v2.4s, v2.4s, v8.4s
-	FLDPQ 32(R7), (F8, F11)
-	FMOVS 8(R5), F9
+	FLDPQ 32(R8), (F8, F11)
+	FMOVS 8(R6), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
 	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
 	WORD $0x4eaa9c63 // mul v3.4s, v3.4s, v10.4s
-	FMOVS 8(R5), F8
+	FMOVS 8(R6), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4ea89d68 // mul v8.4s, v11.4s, v8.4s
 	WORD $0x4ea88463 // add v3.4s, v3.4s, v8.4s
-	FLDPQ 64(R6), (F8, F10)
+	FLDPQ 64(R7), (F8, F10)
 	WORD $0x4ea89c84 // mul v4.4s, v4.4s, v8.4s
-	FLDPQ 0(R6), (F8, F11)
-	FMOVS 8(R5), F9
+	FLDPQ 0(R7), (F8, F11)
+	FMOVS 8(R6), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
 	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
 	WORD $0x4eaa9ca5 // mul v5.4s, v5.4s, v10.4s
-	FMOVS 8(R5), F8
+	FMOVS 8(R6), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4ea89d68 // mul v8.4s, v11.4s, v8.4s
 	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
-	FLDPQ 96(R6), (F8, F10)
+	FLDPQ 96(R7), (F8, F10)
 	WORD $0x4ea89cc6 // mul v6.4s, v6.4s, v8.4s
-	FLDPQ 32(R6), (F8, F11)
-	FMOVS 8(R5), F9
+	FLDPQ 32(R7), (F8, F11)
+	FMOVS 8(R6), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
 	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
 	WORD $0x4eaa9ce7 // mul v7.4s, v7.4s, v10.4s
-	FMOVS 8(R5), F8
+	FMOVS 8(R6), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4ea89d68 // mul v8.4s, v11.4s, v8.4s
 	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
@@ -996,55 +951,52 @@ after_shared_zeros_2:
 	WORD $0x4ec768ef // trn2 v15.2d, v7.2d, v7.2d
 	WORD $0x2f20a4e7 // uxtl v7.2d, v7.2s
 	WORD $0x2f20a5ef // uxtl v15.2d, v15.2s
-	MOVD t+8(FP), R5
-	MOVD 0(R5), R5
-	MOVD $448, R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	ADD $64, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 48(R6), R6
-	MOVD weights+0(FP), R7
-	MUL R6, R2, R8
-	ADD R8, R7, R7
-	ADD R6, R7, R6
-	MOVD t+8(FP), R8
-	MOVD 32(R8), R8
-	CMP $4, R8
+	MOVD 0(R0), R6
+	MOVD $448, R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	ADD $64, R6, R6
+	MOVD 48(R0), R7
+	MOVD weights+0(FP), R8
+	MUL R7, R3, R9
+	ADD R9, R8, R8
+	ADD R7, R8, R7
+	MOVD 32(R0), R9
+	CMP $4, R9
 	BLT after_steps_2
 	PCALIGN $16
 
 steps_2:
-	WORD $0x4d40c8b0 // ld1r {v16.4s}, [x5]
+	WORD $0x4d40c8d0 // ld1r {v16.4s}, [x6]
+	FLDPQ 192(R8), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
+	WORD $0x6e606a40 // uadalp v0.4s, v18.8h
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a28 // uadalp v8.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a21 // uadalp v1.4s, v17.8h
+	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
+	WORD $0x6e606a29 // uadalp v9.4s, v17.8h
+	FLDPQ 224(R8), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
+	WORD $0x6e606a42 // uadalp v2.4s, v18.8h
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a2a // uadalp v10.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a23 // uadalp v3.4s, v17.8h
+	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
+	WORD $0x6e606a2b // uadalp v11.4s, v17.8h
 	FLDPQ 192(R7), (F17, F19)
 	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
-	WORD $0x6e606a40 // uadalp v0.4s, v18.8h
+	WORD $0x6e606a44 // uadalp v4.4s, v18.8h
 	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
-	WORD $0x6e606a28 // uadalp v8.4s, v17.8h
+	WORD $0x6e606a2c // uadalp v12.4s, v17.8h
 	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
-	WORD $0x6e606a21 // uadalp v1.4s, v17.8h
+	WORD $0x6e606a25 // uadalp v5.4s, v17.8h
 	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
-	WORD $0x6e606a29 // uadalp v9.4s, v17.8h
+	WORD $0x6e606a2d // uadalp v13.4s, v17.8h
 	FLDPQ 224(R7), (F17, F19)
 	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
-	WORD $0x6e606a42 // uadalp v2.4s, v18.8h
-	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
-	WORD $0x6e606a2a // uadalp v10.4s, v17.8h
-	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
-	WORD $0x6e606a23 // uadalp v3.4s, v17.8h
-	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
-	WORD $0x6e606a2b // uadalp v11.4s, v17.8h
-	FLDPQ 192(R6), (F17, F19)
-	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
-	WORD $0x6e606a44 // uadalp v4.4s, v18.8h
-	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
-	WORD $0x6e606a2c // uadalp v12.4s, v17.8h
-	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
-	WORD $0x6e606a25 // uadalp v5.4s, v17.8h
-	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
-	WORD $0x6e606a2d // uadalp v13.4s, v17.8h
-	FLDPQ 224(R6), (F17, F19)
-	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a46 // uadalp v6.4s, v18.8h
 	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
 	WORD $0x6e606a2e // uadalp v14.4s, v17.8h
@@ -1052,37 +1004,37 @@ steps_2:
 	WORD $0x6e606a27 // uadalp v7.4s, v17.8h
 	WORD $0x6e30c270 // umull2 v16.8h, v19.16b, v16.16b
 	WORD $0x6e606a0f // uadalp v15.4s, v16.8h
-	FMOVS 4(R5), F16
+	FMOVS 4(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	FLDPQ 256(R8), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
+	WORD $0x6e606a40 // uadalp v0.4s, v18.8h
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a28 // uadalp v8.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a21 // uadalp v1.4s, v17.8h
+	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
+	WORD $0x6e606a29 // uadalp v9.4s, v17.8h
+	FLDPQ 288(R8), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
+	WORD $0x6e606a42 // uadalp v2.4s, v18.8h
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a2a // uadalp v10.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a23 // uadalp v3.4s, v17.8h
+	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
+	WORD $0x6e606a2b // uadalp v11.4s, v17.8h
 	FLDPQ 256(R7), (F17, F19)
 	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
-	WORD $0x6e606a40 // uadalp v0.4s, v18.8h
+	WORD $0x6e606a44 // uadalp v4.4s, v18.8h
 	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
-	WORD $0x6e606a28 // uadalp v8.4s, v17.8h
+	WORD $0x6e606a2c // uadalp v12.4s, v17.8h
 	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
-	WORD $0x6e606a21 // uadalp v1.4s, v17.8h
+	WORD $0x6e606a25 // uadalp v5.4s, v17.8h
 	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
-	WORD $0x6e606a29 // uadalp v9.4s, v17.8h
+	WORD $0x6e606a2d // uadalp v13.4s, v17.8h
 	FLDPQ 288(R7), (F17, F19)
 	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
-	WORD $0x6e606a42 // uadalp v2.4s, v18.8h
-	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
-	WORD $0x6e606a2a // uadalp v10.4s, v17.8h
-	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
-	WORD $0x6e606a23 // uadalp v3.4s, v17.8h
-	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
-	WORD $0x6e606a2b // uadalp v11.4s, v17.8h
-	FLDPQ 256(R6), (F17, F19)
-	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
-	WORD $0x6e606a44 // uadalp v4.4s, v18.8h
-	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
-	WORD $0x6e606a2c // uadalp v12.4s, v17.8h
-	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
-	WORD $0x6e606a25 // uadalp v5.4s, v17.8h
-	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
-	WORD $0x6e606a2d // uadalp v13.4s, v17.8h
-	FLDPQ 288(R6), (F17, F19)
-	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a46 // uadalp v6.4s, v18.8h
 	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
 	WORD $0x6e606a2e // uadalp v14.4s, v17.8h
@@ -1090,37 +1042,37 @@ steps_2:
 	WORD $0x6e606a27 // uadalp v7.4s, v17.8h
 	WORD $0x6e30c270 // umull2 v16.8h, v19.16b, v16.16b
 	WORD $0x6e606a0f // uadalp v15.4s, v16.8h
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	FLDPQ 320(R8), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
+	WORD $0x6e606a40 // uadalp v0.4s, v18.8h
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a28 // uadalp v8.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a21 // uadalp v1.4s, v17.8h
+	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
+	WORD $0x6e606a29 // uadalp v9.4s, v17.8h
+	FLDPQ 352(R8), (F17, F19)
+	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
+	WORD $0x6e606a42 // uadalp v2.4s, v18.8h
+	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
+	WORD $0x6e606a2a // uadalp v10.4s, v17.8h
+	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
+	WORD $0x6e606a23 // uadalp v3.4s, v17.8h
+	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
+	WORD $0x6e606a2b // uadalp v11.4s, v17.8h
 	FLDPQ 320(R7), (F17, F19)
 	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
-	WORD $0x6e606a40 // uadalp v0.4s, v18.8h
+	WORD $0x6e606a44 // uadalp v4.4s, v18.8h
 	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
-	WORD $0x6e606a28 // uadalp v8.4s, v17.8h
+	WORD $0x6e606a2c // uadalp v12.4s, v17.8h
 	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
-	WORD $0x6e606a21 // uadalp v1.4s, v17.8h
+	WORD $0x6e606a25 // uadalp v5.4s, v17.8h
 	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
-	WORD $0x6e606a29 // uadalp v9.4s, v17.8h
+	WORD $0x6e606a2d // uadalp v13.4s, v17.8h
 	FLDPQ 352(R7), (F17, F19)
 	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
-	WORD $0x6e606a42 // uadalp v2.4s, v18.8h
-	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
-	WORD $0x6e606a2a // uadalp v10.4s, v17.8h
-	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
-	WORD $0x6e606a23 // uadalp v3.4s, v17.8h
-	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
-	WORD $0x6e606a2b // uadalp v11.4s, v17.8h
-	FLDPQ 320(R6), (F17, F19)
-	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
-	WORD $0x6e606a44 // uadalp v4.4s, v18.8h
-	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
-	WORD $0x6e606a2c // uadalp v12.4s, v17.8h
-	WORD $0x2e30c271 // umull v17.8h, v19.8b, v16.8b
-	WORD $0x6e606a25 // uadalp v5.4s, v17.8h
-	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
-	WORD $0x6e606a2d // uadalp v13.4s, v17.8h
-	FLDPQ 352(R6), (F17, F19)
-	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a46 // uadalp v6.4s, v18.8h
 	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
 	WORD $0x6e606a2e // uadalp v14.4s, v17.8h
@@ -1128,9 +1080,9 @@ steps_2:
 	WORD $0x6e606a27 // uadalp v7.4s, v17.8h
 	WORD $0x6e30c270 // umull2 v16.8h, v19.16b, v16.16b
 	WORD $0x6e606a0f // uadalp v15.4s, v16.8h
-	FMOVS 12(R5), F16
+	FMOVS 12(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	FLDPQ 384(R7), (F17, F19)
+	FLDPQ 384(R8), (F17, F19)
 	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a40 // uadalp v0.4s, v18.8h
 	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
@@ -1139,7 +1091,7 @@ steps_2:
 	WORD $0x6e606a21 // uadalp v1.4s, v17.8h
 	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
 	WORD $0x6e606a29 // uadalp v9.4s, v17.8h
-	FLDPQ 416(R7), (F17, F19)
+	FLDPQ 416(R8), (F17, F19)
 	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a42 // uadalp v2.4s, v18.8h
 	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
@@ -1148,7 +1100,7 @@ steps_2:
 	WORD $0x6e606a23 // uadalp v3.4s, v17.8h
 	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
 	WORD $0x6e606a2b // uadalp v11.4s, v17.8h
-	FLDPQ 384(R6), (F17, F19)
+	FLDPQ 384(R7), (F17, F19)
 	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a44 // uadalp v4.4s, v18.8h
 	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
@@ -1157,7 +1109,7 @@ steps_2:
 	WORD $0x6e606a25 // uadalp v5.4s, v17.8h
 	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
 	WORD $0x6e606a2d // uadalp v13.4s, v17.8h
-	FLDPQ 416(R6), (F17, F19)
+	FLDPQ 416(R7), (F17, F19)
 	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a46 // uadalp v6.4s, v18.8h
 	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
@@ -1166,20 +1118,20 @@ steps_2:
 	WORD $0x6e606a27 // uadalp v7.4s, v17.8h
 	WORD $0x6e30c270 // umull2 v16.8h, v19.16b, v16.16b
 	WORD $0x6e606a0f // uadalp v15.4s, v16.8h
+	ADD $256, R8, R8
 	ADD $256, R7, R7
-	ADD $256, R6, R6
-	ADD $16, R5, R5
-	SUB $4, R8, R8
-	CMP $4, R8
+	ADD $16, R6, R6
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGE steps_2
 
 after_steps_2:
-	CMP $0, R8
+	CMP $0, R9
 	BEQ after_step_2
 
 step_2:
-	WORD $0x4d40c8b0 // ld1r {v16.4s}, [x5]
-	FLDPQ 192(R7), (F17, F19)
+	WORD $0x4d40c8d0 // ld1r {v16.4s}, [x6]
+	FLDPQ 192(R8), (F17, F19)
 	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a40 // uadalp v0.4s, v18.8h
 	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
@@ -1188,7 +1140,7 @@ step_2:
 	WORD $0x6e606a21 // uadalp v1.4s, v17.8h
 	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
 	WORD $0x6e606a29 // uadalp v9.4s, v17.8h
-	FLDPQ 224(R7), (F17, F19)
+	FLDPQ 224(R8), (F17, F19)
 	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a42 // uadalp v2.4s, v18.8h
 	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
@@ -1197,7 +1149,7 @@ step_2:
 	WORD $0x6e606a23 // uadalp v3.4s, v17.8h
 	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
 	WORD $0x6e606a2b // uadalp v11.4s, v17.8h
-	FLDPQ 192(R6), (F17, F19)
+	FLDPQ 192(R7), (F17, F19)
 	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a44 // uadalp v4.4s, v18.8h
 	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
@@ -1206,7 +1158,7 @@ step_2:
 	WORD $0x6e606a25 // uadalp v5.4s, v17.8h
 	WORD $0x6e30c271 // umull2 v17.8h, v19.16b, v16.16b
 	WORD $0x6e606a2d // uadalp v13.4s, v17.8h
-	FLDPQ 224(R6), (F17, F19)
+	FLDPQ 224(R7), (F17, F19)
 	WORD $0x2e30c232 // umull v18.8h, v17.8b, v16.8b
 	WORD $0x6e606a46 // uadalp v6.4s, v18.8h
 	WORD $0x6e30c231 // umull2 v17.8h, v17.16b, v16.16b
@@ -1215,11 +1167,11 @@ step_2:
 	WORD $0x6e606a27 // uadalp v7.4s, v17.8h
 	WORD $0x6e30c270 // umull2 v16.8h, v19.16b, v16.16b
 	WORD $0x6e606a0f // uadalp v15.4s, v16.8h
+	ADD $64, R8, R8
 	ADD $64, R7, R7
-	ADD $64, R6, R6
-	ADD $4, R5, R5
-	SUB $1, R8, R8
-	CMP $0, R8
+	ADD $4, R6, R6
+	SUB $1, R9, R9
+	CMP $0, R9
 	BNE step_2
 
 after_step_2:
@@ -1231,132 +1183,119 @@ after_step_2:
 	WORD $0x4eadbca5 // addp v5.4s, v5.4s, v13.4s
 	WORD $0x4eaebcc6 // addp v6.4s, v6.4s, v14.4s
 	WORD $0x4eafbce7 // addp v7.4s, v7.4s, v15.4s
-	MOVD t+8(FP), R5
-	MOVD 56(R5), R5
-	CMP $0, R5
+	MOVD 56(R0), R6
+	CMP $0, R6
 	BEQ after_earlier_3
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 56(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F8, F9)
+	LSL $4, R3, R6
+	MOVD 80(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 56(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
 	WORD $0x4ea98421 // add v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R5), (F8, F9)
+	FLDPQ 32(R6), (F8, F9)
 	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
 	WORD $0x4ea98463 // add v3.4s, v3.4s, v9.4s
-	FLDPQ 64(R5), (F8, F9)
+	FLDPQ 64(R6), (F8, F9)
 	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
 	WORD $0x4ea984a5 // add v5.4s, v5.4s, v9.4s
-	FLDPQ 96(R5), (F8, F9)
+	FLDPQ 96(R6), (F8, F9)
 	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
 	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
 
 after_earlier_3:
-	MOVD t+8(FP), R5
-	MOVBU 160(R5), R5
-	CMP $0, R5
+	MOVBU 160(R0), R6
+	CMP $0, R6
 	BEQ after_scaled_2
-	MOVD t+8(FP), R5
-	MOVD 48(R5), R5
-	MOVD weights+0(FP), R6
-	MUL R5, R2, R7
-	ADD R7, R6, R6
-	ADD R5, R6, R5
-	MOVD t+8(FP), R7
-	MOVD 0(R7), R7
-	MOVD $448, R8
-	MUL R8, R1, R8
+	MOVD 48(R0), R6
+	MOVD weights+0(FP), R7
+	MUL R6, R3, R8
 	ADD R8, R7, R7
-	FMOVS 12(R7), F8
+	ADD R6, R7, R6
+	MOVD 0(R0), R8
+	MOVD $448, R9
+	MUL R9, R2, R9
+	ADD R9, R8, R8
+	FMOVS 12(R8), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	FLDPQ 128(R6), (F9, F10)
+	FLDPQ 128(R7), (F9, F10)
 	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
 	WORD $0x6e2add09 // fmul v9.4s, v8.4s, v10.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
-	FLDPQ 160(R6), (F9, F10)
+	FLDPQ 160(R7), (F9, F10)
 	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
 	WORD $0x6e2add09 // fmul v9.4s, v8.4s, v10.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
-	FLDPQ 128(R5), (F9, F10)
+	FLDPQ 128(R6), (F9, F10)
 	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
 	WORD $0x6e2add09 // fmul v9.4s, v8.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
-	FLDPQ 160(R5), (F9, F10)
+	FLDPQ 160(R6), (F9, F10)
 	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-	MOVD t+8(FP), R5
-	MOVD 168(R5), R5
-	CMP $0, R5
+	MOVD 168(R0), R6
+	CMP $0, R6
 	BEQ after_bias_2
-	MOVD t+8(FP), R5
-	FMOVS 240(R5), F8
+	FMOVS 240(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 168(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F9, F10)
+	LSL $4, R3, R6
+	MOVD 168(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F9, F10)
 	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
 	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
 	WORD $0x4e28d549 // fadd v9.4s, v10.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R5), (F9, F10)
+	FLDPQ 32(R6), (F9, F10)
 	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
 	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
 	WORD $0x4e28d549 // fadd v9.4s, v10.4s, v8.4s
 	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	FLDPQ 64(R5), (F9, F10)
+	FLDPQ 64(R6), (F9, F10)
 	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
 	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
 	WORD $0x4e28d549 // fadd v9.4s, v10.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FLDPQ 96(R5), (F9, F10)
+	FLDPQ 96(R6), (F9, F10)
 	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
 	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
 	WORD $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 
 after_bias_2:
-	MOVD t+8(FP), R5
-	MOVD 192(R5), R5
-	CMP $0, R5
+	MOVD 192(R0), R6
+	CMP $0, R6
 	BNE residual_2
 
 after_residual_2:
-	MOVD t+8(FP), R5
-	MOVD 224(R5), R5
-	CMP $0, R5
-	BEQ rectified_2
-	CMP $2, R5
-	BGT rare_rectifier_2
-	MOVD t+8(FP), R6
-	MOVD 168(R6), R6
+	MOVD 224(R0), R6
 	CMP $0, R6
+	BEQ rectified_2
+	CMP $2, R6
+	BGT rare_rectifier_2
+	MOVD 168(R0), R7
+	CMP $0, R7
 	BEQ rare_rectifier_2
 
 clamp_2:
-	MOVD t+8(FP), R6
-	FMOVS 232(R6), F8
+	FMOVS 232(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
 	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
@@ -1366,10 +1305,9 @@ clamp_2:
 	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
 	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
 	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
-	CMP $1, R5
+	CMP $1, R6
 	BEQ rectified_2
-	MOVD t+8(FP), R5
-	FMOVS 236(R5), F8
+	FMOVS 236(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4ea0f500 // fmin v0.4s, v8.4s, v0.4s
 	WORD $0x4ea1f501 // fmin v1.4s, v8.4s, v1.4s
@@ -1381,118 +1319,108 @@ clamp_2:
 	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
 
 rectified_2:
-	MOVD t+8(FP), R5
-	MOVBU 256(R5), R5
-	CMP $0, R5
+	MOVBU 256(R0), R6
+	CMP $0, R6
 	BNE accumulate_2
 
 after_accumulate_2:
 
 after_scaled_2:
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FSTPQ (F4, F5), 64(R5)
-	FSTPQ (F6, F7), 96(R5)
-	ADD $1, R1, R1
-	CMP R3, R1
-	BLE rows_2
-	ADD $2, R2, R2
+	LSL $4, R3, R6
+	MOVD 152(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 128(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FSTPQ (F0, F1), 0(R6)
+	FSTPQ (F2, F3), 32(R6)
+	FSTPQ (F4, F5), 64(R6)
+	FSTPQ (F6, F7), 96(R6)
+	ADD $1, R2, R2
 	CMP R4, R2
+	BLE rows_2
+	ADD $2, R3, R3
+	CMP R5, R3
 	BLE tile1x32
 
 after_tile1x32:
 
 	// Tiles of 1 x 16.
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	SUB $1, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 40(R4), R4
+	MOVD 24(R0), R4
 	SUB $1, R4, R4
-	CMP R4, R2
+	MOVD 40(R0), R5
+	SUB $1, R5, R5
+	CMP R5, R3
 	BGT after_tile1x16
 
 tile1x16:
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	MOVD weights+0(FP), R5
-	MUL R1, R2, R1
-	ADD R1, R5, R1
-	MOVD t+8(FP), R5
-	MOVD 48(R5), R5
-	ADD R5, R1, R1
-	MOVD R0, R1
+	MOVD 48(R0), R2
+	MOVD weights+0(FP), R6
+	MUL R2, R3, R2
+	ADD R2, R6, R2
+	MOVD 48(R0), R6
+	ADD R6, R2, R2
+	MOVD R1, R2
 
 rows_3:
-	MOVD t+8(FP), R5
-	MOVD 0(R5), R5
-	MOVD $448, R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 48(R6), R6
-	MOVD weights+0(FP), R7
-	MUL R6, R2, R6
-	ADD R6, R7, R6
-	WORD $0x4d40c8a0 // ld1r {v0.4s}, [x5]
+	MOVD 0(R0), R6
+	MOVD $448, R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 48(R0), R7
+	MOVD weights+0(FP), R8
+	MUL R7, R3, R7
+	ADD R7, R8, R7
+	WORD $0x4d40c8c0 // ld1r {v0.4s}, [x6]
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
-	MOVD t+8(FP), R7
-	MOVBU 88(R7), R7
-	CMP $0, R7
+	MOVBU 88(R0), R8
+	CMP $0, R8
 	BEQ not_shared_zeros_3
-	FLDPQ 0(R6), (F4, F6)
-	FMOVS 8(R5), F5
+	FLDPQ 0(R7), (F4, F6)
+	FMOVS 8(R6), F5
 	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
 	WORD $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
 	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
-	FMOVS 8(R5), F4
+	FMOVS 8(R6), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4ea49cc4 // mul v4.4s, v6.4s, v4.4s
 	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
-	FLDPQ 32(R6), (F4, F6)
-	FMOVS 8(R5), F5
+	FLDPQ 32(R7), (F4, F6)
+	FMOVS 8(R6), F5
 	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
 	WORD $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
-	FMOVS 8(R5), F4
+	FMOVS 8(R6), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4ea49cc4 // mul v4.4s, v6.4s, v4.4s
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 	B after_shared_zeros_3
 
 not_shared_zeros_3:
-	FLDPQ 64(R6), (F4, F6)
+	FLDPQ 64(R7), (F4, F6)
 	WORD $0x4ea49c00 // mul v0.4s, v0.4s, v4.4s
-	FLDPQ 0(R6), (F4, F7)
-	FMOVS 8(R5), F5
+	FLDPQ 0(R7), (F4, F7)
+	FMOVS 8(R6), F5
 	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
 	WORD $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
 	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
 	WORD $0x4ea69c21 // mul v1.4s, v1.4s, v6.4s
-	FMOVS 8(R5), F4
+	FMOVS 8(R6), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4ea49ce4 // mul v4.4s, v7.4s, v4.4s
 	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
-	FLDPQ 96(R6), (F4, F6)
+	FLDPQ 96(R7), (F4, F6)
 	WORD $0x4ea49c42 // mul v2.4s, v2.4s, v4.4s
-	FLDPQ 32(R6), (F4, F7)
-	FMOVS 8(R5), F5
+	FLDPQ 32(R7), (F4, F7)
+	FMOVS 8(R6), F5
 	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
 	WORD $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
 	WORD $0x4ea69c63 // mul v3.4s, v3.4s, v6.4s
-	FMOVS 8(R5), F4
+	FMOVS 8(R6), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4ea49ce4 // mul v4.4s, v7.4s, v4.4s
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
@@ -1510,26 +1438,23 @@ after_shared_zeros_3:
 	WORD $0x4ec36867 // trn2 v7.2d, v3.2d, v3.2d
 	WORD $0x2f20a463 // uxtl v3.2d, v3.2s
 	WORD $0x2f20a4e7 // uxtl v7.2d, v7.2s
-	MOVD t+8(FP), R5
-	MOVD 0(R5), R5
-	MOVD $448, R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	ADD $64, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 48(R6), R6
-	MOVD weights+0(FP), R7
-	MUL R6, R2, R6
-	ADD R6, R7, R6
-	MOVD t+8(FP), R7
-	MOVD 32(R7), R7
-	CMP $4, R7
+	MOVD 0(R0), R6
+	MOVD $448, R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	ADD $64, R6, R6
+	MOVD 48(R0), R7
+	MOVD weights+0(FP), R8
+	MUL R7, R3, R7
+	ADD R7, R8, R7
+	MOVD 32(R0), R8
+	CMP $4, R8
 	BLT after_steps_3
 	PCALIGN $16
 
 steps_3:
-	WORD $0x4d40c8a8 // ld1r {v8.4s}, [x5]
-	FLDPQ 192(R6), (F9, F11)
+	WORD $0x4d40c8c8 // ld1r {v8.4s}, [x6]
+	FLDPQ 192(R7), (F9, F11)
 	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
 	WORD $0x6e606940 // uadalp v0.4s, v10.8h
 	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
@@ -1538,7 +1463,7 @@ steps_3:
 	WORD $0x6e606921 // uadalp v1.4s, v9.8h
 	WORD $0x6e28c169 // umull2 v9.8h, v11.16b, v8.16b
 	WORD $0x6e606925 // uadalp v5.4s, v9.8h
-	FLDPQ 224(R6), (F9, F11)
+	FLDPQ 224(R7), (F9, F11)
 	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
 	WORD $0x6e606942 // uadalp v2.4s, v10.8h
 	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
@@ -1547,9 +1472,9 @@ steps_3:
 	WORD $0x6e606923 // uadalp v3.4s, v9.8h
 	WORD $0x6e28c168 // umull2 v8.8h, v11.16b, v8.16b
 	WORD $0x6e606907 // uadalp v7.4s, v8.8h
-	FMOVS 4(R5), F8
+	FMOVS 4(R6), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	FLDPQ 256(R6), (F9, F11)
+	FLDPQ 256(R7), (F9, F11)
 	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
 	WORD $0x6e606940 // uadalp v0.4s, v10.8h
 	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
@@ -1558,7 +1483,7 @@ steps_3:
 	WORD $0x6e606921 // uadalp v1.4s, v9.8h
 	WORD $0x6e28c169 // umull2 v9.8h, v11.16b, v8.16b
 	WORD $0x6e606925 // uadalp v5.4s, v9.8h
-	FLDPQ 288(R6), (F9, F11)
+	FLDPQ 288(R7), (F9, F11)
 	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
 	WORD $0x6e606942 // uadalp v2.4s, v10.8h
 	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
@@ -1567,9 +1492,9 @@ steps_3:
 	WORD $0x6e606923 // uadalp v3.4s, v9.8h
 	WORD $0x6e28c168 // umull2 v8.8h, v11.16b, v8.16b
 	WORD $0x6e606907 // uadalp v7.4s, v8.8h
-	FMOVS 8(R5), F8
+	FMOVS 8(R6), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	FLDPQ 320(R6), (F9, F11)
+	FLDPQ 320(R7), (F9, F11)
 	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
 	WORD $0x6e606940 // uadalp v0.4s, v10.8h
 	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
@@ -1578,7 +1503,7 @@ steps_3:
 	WORD $0x6e606921 // uadalp v1.4s, v9.8h
 	WORD $0x6e28c169 // umull2 v9.8h, v11.16b, v8.16b
 	WORD $0x6e606925 // uadalp v5.4s, v9.8h
-	FLDPQ 352(R6), (F9, F11)
+	FLDPQ 352(R7), (F9, F11)
 	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
 	WORD $0x6e606942 // uadalp v2.4s, v10.8h
 	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
@@ -1587,9 +1512,9 @@ steps_3:
 	WORD $0x6e606923 // uadalp v3.4s, v9.8h
 	WORD $0x6e28c168 // umull2 v8.8h, v11.16b, v8.16b
 	WORD $0x6e606907 // uadalp v7.4s, v8.8h
-	FMOVS 12(R5), F8
+	FMOVS 12(R6), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	FLDPQ 384(R6), (F9, F11)
+	FLDPQ 384(R7), (F9, F11)
 	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
 	WORD $0x6e606940 // uadalp v0.4s, v10.8h
 	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
@@ -1598,7 +1523,7 @@ steps_3:
 	WORD $0x6e606921 // uadalp v1.4s, v9.8h
 	WORD $0x6e28c169 // umull2 v9.8h, v11.16b, v8.16b
 	WORD $0x6e606925 // uadalp v5.4s, v9.8h
-	FLDPQ 416(R6), (F9, F11)
+	FLDPQ 416(R7), (F9, F11)
 	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
 	WORD $0x6e606942 // uadalp v2.4s, v10.8h
 	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
@@ -1607,19 +1532,19 @@ steps_3:
 	WORD $0x6e606923 // uadalp v3.4s, v9.8h
 	WORD $0x6e28c168 // umull2 v8.8h, v11.16b, v8.16b
 	WORD $0x6e606907 // uadalp v7.4s, v8.8h
-	ADD $256, R6, R6
-	ADD $16, R5, R5
-	SUB $4, R7, R7
-	CMP $4, R7
+	ADD $256, R7, R7
+	ADD $16, R6, R6
+	SUB $4, R8, R8
+	CMP $4, R8
 	BGE steps_3
 
 after_steps_3:
-	CMP $0, R7
+	CMP $0, R8
 	BEQ after_step_3
 
 step_3:
-	WORD $0x4d40c8a8 // ld1r {v8.4s}, [x5]
-	FLDPQ 192(R6), (F9, F11)
+	WORD $0x4d40c8c8 // ld1r {v8.4s}, [x6]
+	FLDPQ 192(R7), (F9, F11)
 	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
 	WORD $0x6e606940 // uadalp v0.4s, v10.8h
 	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
@@ -1628,7 +1553,7 @@ step_3:
 	WORD $0x6e606921 // uadalp v1.4s, v9.8h
 	WORD $0x6e28c169 // umull2 v9.8h, v11.16b, v8.16b
 	WORD $0x6e606925 // uadalp v5.4s, v9.8h
-	FLDPQ 224(R6), (F9, F11)
+	FLDPQ 224(R7), (F9, F11)
 	WORD $0x2e28c12a // umull v10.8h, v9.8b, v8.8b
 	WORD $0x6e606942 // uadalp v2.4s, v10.8h
 	WORD $0x6e28c129 // umull2 v9.8h, v9.16b, v8.16b
@@ -1637,10 +1562,10 @@ step_3:
 	WORD $0x6e606923 // uadalp v3.4s, v9.8h
 	WORD $0x6e28c168 // umull2 v8.8h, v11.16b, v8.16b
 	WORD $0x6e606907 // uadalp v7.4s, v8.8h
-	ADD $64, R6, R6
-	ADD $4, R5, R5
-	SUB $1, R7, R7
-	CMP $0, R7
+	ADD $64, R7, R7
+	ADD $4, R6, R6
+	SUB $1, R8, R8
+	CMP $0, R8
 	BNE step_3
 
 after_step_3:
@@ -1648,110 +1573,96 @@ after_step_3:
 	WORD $0x4ea5bc21 // addp v1.4s, v1.4s, v5.4s
 	WORD $0x4ea6bc42 // addp v2.4s, v2.4s, v6.4s
 	WORD $0x4ea7bc63 // addp v3.4s, v3.4s, v7.4s
-	MOVD t+8(FP), R5
-	MOVD 56(R5), R5
-	CMP $0, R5
+	MOVD 56(R0), R6
+	CMP $0, R6
 	BEQ after_earlier_4
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 56(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F4, F5)
+	LSL $4, R3, R6
+	MOVD 80(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 56(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F4, F5)
 	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
 	WORD $0x4ea58421 // add v1.4s, v1.4s, v5.4s
-	FLDPQ 32(R5), (F4, F5)
+	FLDPQ 32(R6), (F4, F5)
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
 	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
 
 after_earlier_4:
-	MOVD t+8(FP), R5
-	MOVBU 160(R5), R5
-	CMP $0, R5
+	MOVBU 160(R0), R6
+	CMP $0, R6
 	BEQ after_scaled_3
-	MOVD t+8(FP), R5
-	MOVD 48(R5), R5
-	MOVD weights+0(FP), R6
-	MUL R5, R2, R5
-	ADD R5, R6, R5
-	MOVD t+8(FP), R6
-	MOVD 0(R6), R6
-	MOVD $448, R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	FMOVS 12(R6), F4
+	MOVD 48(R0), R6
+	MOVD weights+0(FP), R7
+	MUL R6, R3, R6
+	ADD R6, R7, R6
+	MOVD 0(R0), R7
+	MOVD $448, R8
+	MUL R8, R2, R8
+	ADD R8, R7, R7
+	FMOVS 12(R7), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	FLDPQ 128(R5), (F5, F6)
+	FLDPQ 128(R6), (F5, F6)
 	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
 	WORD $0x6e26dc85 // fmul v5.4s, v4.4s, v6.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
-	FLDPQ 160(R5), (F5, F6)
+	FLDPQ 160(R6), (F5, F6)
 	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
 	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	MOVD t+8(FP), R5
-	MOVD 168(R5), R5
-	CMP $0, R5
+	MOVD 168(R0), R6
+	CMP $0, R6
 	BEQ after_bias_3
-	MOVD t+8(FP), R5
-	FMOVS 240(R5), F4
+	FMOVS 240(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 168(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F5, F6)
+	LSL $4, R3, R6
+	MOVD 168(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F5, F6)
 	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
 	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
 	WORD $0x4e24d4c5 // fadd v5.4s, v6.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FLDPQ 32(R5), (F5, F6)
+	FLDPQ 32(R6), (F5, F6)
 	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
 	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
 	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 
 after_bias_3:
-	MOVD t+8(FP), R5
-	MOVD 192(R5), R5
-	CMP $0, R5
+	MOVD 192(R0), R6
+	CMP $0, R6
 	BNE residual_3
 
 after_residual_3:
-	MOVD t+8(FP), R5
-	MOVD 224(R5), R5
-	CMP $0, R5
-	BEQ rectified_3
-	CMP $2, R5
-	BGT rare_rectifier_3
-	MOVD t+8(FP), R6
-	MOVD 168(R6), R6
+	MOVD 224(R0), R6
 	CMP $0, R6
+	BEQ rectified_3
+	CMP $2, R6
+	BGT rare_rectifier_3
+	MOVD 168(R0), R7
+	CMP $0, R7
 	BEQ rare_rectifier_3
 
 clamp_3:
-	MOVD t+8(FP), R6
-	FMOVS 232(R6), F4
+	FMOVS 232(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
 	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
 	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	CMP $1, R5
+	CMP $1, R6
 	BEQ rectified_3
-	MOVD t+8(FP), R5
-	FMOVS 236(R5), F4
+	FMOVS 236(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
 	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
@@ -1759,75 +1670,69 @@ clamp_3:
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
 
 rectified_3:
-	MOVD t+8(FP), R5
-	MOVBU 256(R5), R5
-	CMP $0, R5
+	MOVBU 256(R0), R6
+	CMP $0, R6
 	BNE accumulate_3
 
 after_accumulate_3:
 
 after_scaled_3:
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	ADD $1, R1, R1
-	CMP R3, R1
-	BLE rows_3
+	LSL $4, R3, R6
+	MOVD 152(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 128(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FSTPQ (F0, F1), 0(R6)
+	FSTPQ (F2, F3), 32(R6)
 	ADD $1, R2, R2
 	CMP R4, R2
+	BLE rows_3
+	ADD $1, R3, R3
+	CMP R5, R3
 	BLE tile1x16
 
 after_tile1x16:
-	MOVD R1, R0
+	MOVD R2, R1
 
 after_tile1:
 	RET
 
 residual:
-	LSL $4, R2, R6
-	MOVD t+8(FP), R7
-	MOVD 216(R7), R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 192(R7), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	FLDPQ 0(R6), (F12, F13)
+	LSL $4, R3, R7
+	MOVD 216(R0), R8
+	MUL R8, R2, R8
+	ADD R8, R7, R7
+	MOVD 192(R0), R8
+	LSL $2, R7, R7
+	ADD R7, R8, R7
+	FLDPQ 0(R7), (F12, F13)
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	FLDPQ 32(R6), (F12, F13)
+	FLDPQ 32(R7), (F12, F13)
 	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
 	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
-	MOVD t+8(FP), R7
-	MOVD 216(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F12, F13)
+	MOVD 216(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F12, F13)
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	FLDPQ 32(R6), (F12, F13)
+	FLDPQ 32(R7), (F12, F13)
 	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
 	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F12, F13)
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F12, F13)
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	FLDPQ 32(R6), (F12, F13)
+	FLDPQ 32(R7), (F12, F13)
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
 	B after_residual
 
 rare_rectifier:
-	CMP $5, R6
+	CMP $5, R7
 	BNE after_swish
 	FMOVQ 0(R26), F12
 	FMOVQ 16(R26), F13
@@ -1895,10 +1800,9 @@ rare_rectifier:
 	B rectified
 
 after_swish:
-	MOVD t+8(FP), R7
-	FMOVS 244(R7), F12
+	FMOVS 244(R0), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
-	CMP $4, R6
+	CMP $4, R7
 	BNE after_leak
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6ea0e5ae // fcmgt v14.4s, v13.4s, v0.4s
@@ -1952,10 +1856,9 @@ after_swish:
 	B rectified
 
 after_leak:
-	CMP $3, R6
+	CMP $3, R7
 	BNE after_ramp
-	MOVD t+8(FP), R7
-	FMOVS 248(R7), F13
+	FMOVS 248(R0), F13
 	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
 	VMOV V13.B16, V14.B16
 	WORD $0x4e2ccc0e // fmla v14.4s, v0.4s, v12.4s
@@ -1994,8 +1897,7 @@ after_leak:
 	VMOV V13.B16, V11.B16
 
 after_ramp:
-	MOVD t+8(FP), R7
-	FMOVS 240(R7), F12
+	FMOVS 240(R0), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
@@ -2012,66 +1914,61 @@ after_ramp:
 	B clamp
 
 accumulate:
-	LSL $4, R2, R6
-	MOVD t+8(FP), R7
-	MOVD 152(R7), R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 128(R7), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	FLDPQ 0(R6), (F12, F13)
+	LSL $4, R3, R7
+	MOVD 152(R0), R8
+	MUL R8, R2, R8
+	ADD R8, R7, R7
+	MOVD 128(R0), R8
+	LSL $2, R7, R7
+	ADD R7, R8, R7
+	FLDPQ 0(R7), (F12, F13)
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	FLDPQ 32(R6), (F12, F13)
+	FLDPQ 32(R7), (F12, F13)
 	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
 	WORD $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
-	MOVD t+8(FP), R7
-	MOVD 152(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F12, F13)
+	MOVD 152(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F12, F13)
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	FLDPQ 32(R6), (F12, F13)
+	FLDPQ 32(R7), (F12, F13)
 	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
 	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F12, F13)
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F12, F13)
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	FLDPQ 32(R6), (F12, F13)
+	FLDPQ 32(R7), (F12, F13)
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
 	B after_accumulate
 
 residual_2:
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 216(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 192(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F8, F9)
+	LSL $4, R3, R6
+	MOVD 216(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 192(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R5), (F8, F9)
+	FLDPQ 32(R6), (F8, F9)
 	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
 	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	FLDPQ 64(R5), (F8, F9)
+	FLDPQ 64(R6), (F8, F9)
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FLDPQ 96(R5), (F8, F9)
+	FLDPQ 96(R6), (F8, F9)
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
 	B after_residual_2
 
 rare_rectifier_2:
-	CMP $5, R5
+	CMP $5, R6
 	BNE after_swish_2
 	FMOVQ 0(R26), F8
 	FMOVQ 16(R26), F9
@@ -2119,10 +2016,9 @@ rare_rectifier_2:
 	B rectified_2
 
 after_swish_2:
-	MOVD t+8(FP), R6
-	FMOVS 244(R6), F8
+	FMOVS 244(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	CMP $4, R5
+	CMP $4, R6
 	BNE after_leak_2
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x6ea0e52a // fcmgt v10.4s, v9.4s, v0.4s
@@ -2160,10 +2056,9 @@ after_swish_2:
 	B rectified_2
 
 after_leak_2:
-	CMP $3, R5
+	CMP $3, R6
 	BNE after_ramp_2
-	MOVD t+8(FP), R6
-	FMOVS 248(R6), F9
+	FMOVS 248(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc0a // fmla v10.4s, v0.4s, v8.4s
@@ -2190,8 +2085,7 @@ after_leak_2:
 	VMOV V9.B16, V7.B16
 
 after_ramp_2:
-	MOVD t+8(FP), R6
-	FMOVS 240(R6), F8
+	FMOVS 240(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
@@ -2204,49 +2098,45 @@ after_ramp_2:
 	B clamp_2
 
 accumulate_2:
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F8, F9)
+	LSL $4, R3, R6
+	MOVD 152(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 128(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R5), (F8, F9)
+	FLDPQ 32(R6), (F8, F9)
 	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
 	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	FLDPQ 64(R5), (F8, F9)
+	FLDPQ 64(R6), (F8, F9)
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FLDPQ 96(R5), (F8, F9)
+	FLDPQ 96(R6), (F8, F9)
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
 	B after_accumulate_2
 
 residual_3:
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 216(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 192(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F4, F5)
+	LSL $4, R3, R6
+	MOVD 216(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 192(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F4, F5)
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FLDPQ 32(R5), (F4, F5)
+	FLDPQ 32(R6), (F4, F5)
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	B after_residual_3
 
 rare_rectifier_3:
-	CMP $5, R5
+	CMP $5, R6
 	BNE after_swish_3
 	FMOVQ 0(R26), F4
 	FMOVQ 16(R26), F5
@@ -2274,10 +2164,9 @@ rare_rectifier_3:
 	B rectified_3
 
 after_swish_3:
-	MOVD t+8(FP), R6
-	FMOVS 244(R6), F4
+	FMOVS 244(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	CMP $4, R5
+	CMP $4, R6
 	BNE after_leak_3
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6ea0e4a6 // fcmgt v6.4s, v5.4s, v0.4s
@@ -2299,10 +2188,9 @@ after_swish_3:
 	B rectified_3
 
 after_leak_3:
-	CMP $3, R5
+	CMP $3, R6
 	BNE after_ramp_3
-	MOVD t+8(FP), R6
-	FMOVS 248(R6), F5
+	FMOVS 248(R0), F5
 	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
 	VMOV V5.B16, V6.B16
 	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
@@ -2317,8 +2205,7 @@ after_leak_3:
 	VMOV V5.B16, V3.B16
 
 after_ramp_3:
-	MOVD t+8(FP), R6
-	FMOVS 240(R6), F4
+	FMOVS 240(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
@@ -2327,19 +2214,17 @@ after_ramp_3:
 	B clamp_3
 
 accumulate_3:
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F4, F5)
+	LSL $4, R3, R6
+	MOVD 152(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 128(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F4, F5)
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FLDPQ 32(R5), (F4, F5)
+	FLDPQ 32(R6), (F4, F5)
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	B after_accumulate_3
@@ -2354,147 +2239,132 @@ GLOBL multiplyBytesKernelNEONConstants<>(SB), RODATA|NOPTR, $48
 
 TEXT ·multiplyBytesKernelNEONDot(SB), NOSPLIT, $0-24
 	MOVD $multiplyBytesKernelNEONDotConstants<>(SB), R26
-	MOVD $0, R0
-	MOVD t+8(FP), R1
-	MOVD 24(R1), R1
-	SUB R0, R1, R1
-	CMP $6, R1
+	MOVD t+8(FP), R0
+	MOVD $0, R1
+	MOVD 24(R0), R2
+	SUB R1, R2, R2
+	CMP $6, R2
 	BLT after_tile6
-	MOVD R0, R1
-	MOVD $0, R2
+	MOVD R1, R2
+	MOVD $0, R3
 
 	// Tiles of 6 x 16.
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	SUB $6, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 40(R4), R4
-	SUB $1, R4, R4
-	CMP R4, R2
+	MOVD 24(R0), R4
+	SUB $6, R4, R4
+	MOVD 40(R0), R5
+	SUB $1, R5, R5
+	CMP R5, R3
 	BGT after_tile6x16
 
 tile6x16:
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	MOVD weights+0(FP), R5
-	MUL R1, R2, R1
-	ADD R1, R5, R1
-	MOVD t+8(FP), R5
-	MOVD 48(R5), R5
-	ADD R5, R1, R5
-	MOVD R0, R1
+	MOVD 48(R0), R2
+	MOVD weights+0(FP), R6
+	MUL R2, R3, R2
+	ADD R2, R6, R2
+	MOVD 48(R0), R6
+	ADD R6, R2, R6
+	MOVD R1, R2
 
 rows:
-	LSL $4, R2, R6
-	MOVD t+8(FP), R7
-	MOVD 152(R7), R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 128(R7), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	MOVD t+8(FP), R7
-	MOVD 152(R7), R7
+	LSL $4, R3, R7
+	MOVD 152(R0), R8
+	MUL R8, R2, R8
+	ADD R8, R7, R7
+	MOVD 128(R0), R8
 	LSL $2, R7, R7
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	MOVD t+8(FP), R6
-	MOVD 56(R6), R6
-	CMP $0, R6
+	ADD R7, R8, R7
+	MOVD 152(R0), R8
+	LSL $2, R8, R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7, R7
+	MOVD 56(R0), R7
+	CMP $0, R7
 	BEQ after_earlier
-	LSL $4, R2, R6
-	MOVD t+8(FP), R7
-	MOVD 80(R7), R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 56(R7), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	MOVD t+8(FP), R7
-	MOVD 80(R7), R7
+	LSL $4, R3, R7
+	MOVD 80(R0), R8
+	MUL R8, R2, R8
+	ADD R8, R7, R7
+	MOVD 56(R0), R8
 	LSL $2, R7, R7
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
+	ADD R7, R8, R7
+	MOVD 80(R0), R8
+	LSL $2, R8, R8
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7, R7
+	PRFM 0(R7), PLDL1KEEP
+	ADD R8, R7, R7
 
 after_earlier:
-	MOVD weights+0(FP), R6
-	MOVD n+16(FP), R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 48(R7), R7
-	SUB R7, R6, R6
-	CMP R6, R5
+	MOVD weights+0(FP), R7
+	MOVD n+16(FP), R8
+	ADD R8, R7, R7
+	MOVD 48(R0), R8
+	SUB R8, R7, R7
+	CMP R7, R6
 	BLE after_turn_back
-	MOVD R6, R5
+	MOVD R7, R6
 
 after_turn_back:
-	MOVD t+8(FP), R6
-	MOVD 0(R6), R6
-	MOVD $448, R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 48(R7), R7
-	MOVD weights+0(FP), R8
-	MUL R7, R2, R7
-	ADD R7, R8, R7
-	WORD $0x4d40c8c0 // ld1r {v0.4s}, [x6]
+	MOVD 0(R0), R7
+	MOVD $448, R8
+	MUL R8, R2, R8
+	ADD R8, R7, R7
+	MOVD 48(R0), R8
+	MOVD weights+0(FP), R9
+	MUL R8, R3, R8
+	ADD R8, R9, R8
+	WORD $0x4d40c8e0 // ld1r {v0.4s}, [x7]
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
-	FMOVS 448(R6), F4
+	FMOVS 448(R7), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	VMOV V4.B16, V5.B16
 	VMOV V4.B16, V6.B16
 	VMOV V4.B16, V7.B16
-	FMOVS 896(R6), F8
+	FMOVS 896(R7), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	VMOV V8.B16, V9.B16
 	VMOV V8.B16, V10.B16
 	VMOV V8.B16, V11.B16
-	FMOVS 1344(R6), F12
+	FMOVS 1344(R7), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
 	VMOV V12.B16, V13.B16
 	VMOV V12.B16, V14.B16
 	VMOV V12.B16, V15.B16
-	FMOVS 1792(R6), F16
+	FMOVS 1792(R7), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	VMOV V16.B16, V17.B16
 	VMOV V16.B16, V18.B16
 	VMOV V16.B16, V19.B16
-	FMOVS 2240(R6), F20
+	FMOVS 2240(R7), F20
 	WORD $0x4e040694 // dup v20.4s, v20.s[0]
 	VMOV V20.B16, V21.B16
 	VMOV V20.B16, V22.B16
 	VMOV V20.B16, V23.B16
-	MOVD t+8(FP), R8
-	MOVBU 88(R8), R8
-	CMP $0, R8
+	MOVBU 88(R0), R9
+	CMP $0, R9
 	BEQ not_shared_zeros
-	FMOVQ 0(R7), F24
-	FMOVS 8(R6), F25
+	FMOVQ 0(R8), F24
+	FMOVS 8(R7), F25
 	WORD $0x4e040739 // dup v25.4s, v25.s[0]
 	WORD $0x4eb99f18 // mul v24.4s, v24.4s, v25.4s
 	WORD $0x4eb88400 // add v0.4s, v0.4s, v24.4s
@@ -2503,8 +2373,8 @@ after_turn_back:
 	WORD $0x4eb8858c // add v12.4s, v12.4s, v24.4s
 	WORD $0x4eb88610 // add v16.4s, v16.4s, v24.4s
 	WORD $0x4eb88694 // add v20.4s, v20.4s, v24.4s
-	FMOVQ 16(R7), F24
-	FMOVS 8(R6), F25
+	FMOVQ 16(R8), F24
+	FMOVS 8(R7), F25
 	WORD $0x4e040739 // dup v25.4s, v25.s[0]
 	WORD $0x4eb99f18 // mul v24.4s, v24.4s, v25.4s
 	WORD $0x4eb88421 // add v1.4s, v1.4s, v24.4s
@@ -2513,8 +2383,8 @@ after_turn_back:
 	WORD $0x4eb885ad // add v13.4s, v13.4s, v24.4s
 	WORD $0x4eb88631 // add v17.4s, v17.4s, v24.4s
 	WORD $0x4eb886b5 // add v21.4s, v21.4s, v24.4s
-	FMOVQ 32(R7), F24
-	FMOVS 8(R6), F25
+	FMOVQ 32(R8), F24
+	FMOVS 8(R7), F25
 	WORD $0x4e040739 // dup v25.4s, v25.s[0]
 	WORD $0x4eb99f18 // mul v24.4s, v24.4s, v25.4s
 	WORD $0x4eb88442 // add v2.4s, v2.4s, v24.4s
@@ -2523,8 +2393,8 @@ after_turn_back:
 	WORD $0x4eb885ce // add v14.4s, v14.4s, v24.4s
 	WORD $0x4eb88652 // add v18.4s, v18.4s, v24.4s
 	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
-	FMOVQ 48(R7), F24
-	FMOVS 8(R6), F25
+	FMOVQ 48(R8), F24
+	FMOVS 8(R7), F25
 	WORD $0x4e040739 // dup v25.4s, v25.s[0]
 	WORD $0x4eb99f18 // mul v24.4s, v24.4s, v25.4s
 	WORD $0x4eb88463 // add v3.4s, v3.4s, v24.4s
@@ -2536,187 +2406,184 @@ after_turn_back:
 	B after_shared_zeros
 
 not_shared_zeros:
-	FMOVQ 64(R7), F24
+	FMOVQ 64(R8), F24
 	WORD $0x4eb89c00 // mul v0.4s, v0.4s, v24.4s
-	FMOVQ 0(R7), F25
-	FMOVS 8(R6), F26
+	FMOVQ 0(R8), F25
+	FMOVS 8(R7), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb98400 // add v0.4s, v0.4s, v25.4s
 	WORD $0x4eb89c84 // mul v4.4s, v4.4s, v24.4s
-	FMOVQ 0(R7), F25
-	FMOVS 456(R6), F26
+	FMOVQ 0(R8), F25
+	FMOVS 456(R7), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb98484 // add v4.4s, v4.4s, v25.4s
 	WORD $0x4eb89d08 // mul v8.4s, v8.4s, v24.4s
-	FMOVQ 0(R7), F25
-	FMOVS 904(R6), F26
+	FMOVQ 0(R8), F25
+	FMOVS 904(R7), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb98508 // add v8.4s, v8.4s, v25.4s
 	WORD $0x4eb89d8c // mul v12.4s, v12.4s, v24.4s
-	FMOVQ 0(R7), F25
-	FMOVS 1352(R6), F26
+	FMOVQ 0(R8), F25
+	FMOVS 1352(R7), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb9858c // add v12.4s, v12.4s, v25.4s
 	WORD $0x4eb89e10 // mul v16.4s, v16.4s, v24.4s
-	FMOVQ 0(R7), F25
-	FMOVS 1800(R6), F26
+	FMOVQ 0(R8), F25
+	FMOVS 1800(R7), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb98610 // add v16.4s, v16.4s, v25.4s
 	WORD $0x4eb89e94 // mul v20.4s, v20.4s, v24.4s
-	FLDPQ 0(R7), (F24, F26)
-	FMOVS 2248(R6), F25
+	FLDPQ 0(R8), (F24, F26)
+	FMOVS 2248(R7), F25
 	WORD $0x4e040739 // dup v25.4s, v25.s[0]
 	WORD $0x4eb99f18 // mul v24.4s, v24.4s, v25.4s
 	WORD $0x4eb88694 // add v20.4s, v20.4s, v24.4s
-	FMOVQ 80(R7), F24
+	FMOVQ 80(R8), F24
 	WORD $0x4eb89c21 // mul v1.4s, v1.4s, v24.4s
-	FMOVS 8(R6), F25
+	FMOVS 8(R7), F25
 	WORD $0x4e040739 // dup v25.4s, v25.s[0]
 	WORD $0x4eb99f59 // mul v25.4s, v26.4s, v25.4s
 	WORD $0x4eb98421 // add v1.4s, v1.4s, v25.4s
 	WORD $0x4eb89ca5 // mul v5.4s, v5.4s, v24.4s
-	FMOVQ 16(R7), F25
-	FMOVS 456(R6), F26
+	FMOVQ 16(R8), F25
+	FMOVS 456(R7), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb984a5 // add v5.4s, v5.4s, v25.4s
 	WORD $0x4eb89d29 // mul v9.4s, v9.4s, v24.4s
-	FMOVQ 16(R7), F25
-	FMOVS 904(R6), F26
+	FMOVQ 16(R8), F25
+	FMOVS 904(R7), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb98529 // add v9.4s, v9.4s, v25.4s
 	WORD $0x4eb89dad // mul v13.4s, v13.4s, v24.4s
-	FMOVQ 16(R7), F25
-	FMOVS 1352(R6), F26
+	FMOVQ 16(R8), F25
+	FMOVS 1352(R7), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb985ad // add v13.4s, v13.4s, v25.4s
 	WORD $0x4eb89e31 // mul v17.4s, v17.4s, v24.4s
-	FMOVQ 16(R7), F25
-	FMOVS 1800(R6), F26
+	FMOVQ 16(R8), F25
+	FMOVS 1800(R7), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb98631 // add v17.4s, v17.4s, v25.4s
 	WORD $0x4eb89eb5 // mul v21.4s, v21.4s, v24.4s
-	FLDPQ 16(R7), (F24, F26)
-	FMOVS 2248(R6), F25
+	FLDPQ 16(R8), (F24, F26)
+	FMOVS 2248(R7), F25
 	WORD $0x4e040739 // dup v25.4s, v25.s[0]
 	WORD $0x4eb99f18 // mul v24.4s, v24.4s, v25.4s
 	WORD $0x4eb886b5 // add v21.4s, v21.4s, v24.4s
-	FMOVQ 96(R7), F24
+	FMOVQ 96(R8), F24
 	WORD $0x4eb89c42 // mul v2.4s, v2.4s, v24.4s
-	FMOVS 8(R6), F25
+	FMOVS 8(R7), F25
 	WORD $0x4e040739 // dup v25.4s, v25.s[0]
 	WORD $0x4eb99f59 // mul v25.4s, v26.4s, v25.4s
 	WORD $0x4eb98442 // add v2.4s, v2.4s, v25.4s
 	WORD $0x4eb89cc6 // mul v6.4s, v6.4s, v24.4s
-	FMOVQ 32(R7), F25
-	FMOVS 456(R6), F26
+	FMOVQ 32(R8), F25
+	FMOVS 456(R7), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb984c6 // add v6.4s, v6.4s, v25.4s
 	WORD $0x4eb89d4a // mul v10.4s, v10.4s, v24.4s
-	FMOVQ 32(R7), F25
-	FMOVS 904(R6), F26
+	FMOVQ 32(R8), F25
+	FMOVS 904(R7), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb9854a // add v10.4s, v10.4s, v25.4s
 	WORD $0x4eb89dce // mul v14.4s, v14.4s, v24.4s
-	FMOVQ 32(R7), F25
-	FMOVS 1352(R6), F26
+	FMOVQ 32(R8), F25
+	FMOVS 1352(R7), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb985ce // add v14.4s, v14.4s, v25.4s
 	WORD $0x4eb89e52 // mul v18.4s, v18.4s, v24.4s
-	FMOVQ 32(R7), F25
-	FMOVS 1800(R6), F26
+	FMOVQ 32(R8), F25
+	FMOVS 1800(R7), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb98652 // add v18.4s, v18.4s, v25.4s
 	WORD $0x4eb89ed6 // mul v22.4s, v22.4s, v24.4s
-	FLDPQ 32(R7), (F24, F26)
-	FMOVS 2248(R6), F25
+	FLDPQ 32(R8), (F24, F26)
+	FMOVS 2248(R7), F25
 	WORD $0x4e040739 // dup v25.4s, v25.s[0]
 	WORD $0x4eb99f18 // mul v24.4s, v24.4s, v25.4s
 	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
-	FMOVQ 112(R7), F24
+	FMOVQ 112(R8), F24
 	WORD $0x4eb89c63 // mul v3.4s, v3.4s, v24.4s
-	FMOVS 8(R6), F25
+	FMOVS 8(R7), F25
 	WORD $0x4e040739 // dup v25.4s, v25.s[0]
 	WORD $0x4eb99f59 // mul v25.4s, v26.4s, v25.4s
 	WORD $0x4eb98463 // add v3.4s, v3.4s, v25.4s
 	WORD $0x4eb89ce7 // mul v7.4s, v7.4s, v24.4s
-	FMOVQ 48(R7), F25
-	FMOVS 456(R6), F26
+	FMOVQ 48(R8), F25
+	FMOVS 456(R7), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb984e7 // add v7.4s, v7.4s, v25.4s
 	WORD $0x4eb89d6b // mul v11.4s, v11.4s, v24.4s
-	FMOVQ 48(R7), F25
-	FMOVS 904(R6), F26
+	FMOVQ 48(R8), F25
+	FMOVS 904(R7), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb9856b // add v11.4s, v11.4s, v25.4s
 	WORD $0x4eb89def // mul v15.4s, v15.4s, v24.4s
-	FMOVQ 48(R7), F25
-	FMOVS 1352(R6), F26
+	FMOVQ 48(R8), F25
+	FMOVS 1352(R7), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb985ef // add v15.4s, v15.4s, v25.4s
 	WORD $0x4eb89e73 // mul v19.4s, v19.4s, v24.4s
-	FMOVQ 48(R7), F25
-	FMOVS 1800(R6), F26
+	FMOVQ 48(R8), F25
+	FMOVS 1800(R7), F26
 	WORD $0x4e04075a // dup v26.4s, v26.s[0]
 	WORD $0x4eba9f39 // mul v25.4s, v25.4s, v26.4s
 	WORD $0x4eb98673 // add v19.4s, v19.4s, v25.4s
 	WORD $0x4eb89ef7 // mul v23.4s, v23.4s, v24.4s
-	FMOVQ 48(R7), F24
-	FMOVS 2248(R6), F25
+	FMOVQ 48(R8), F24
+	FMOVS 2248(R7), F25
 	WORD $0x4e040739 // dup v25.4s, v25.s[0]
 	WORD $0x4eb99f18 // mul v24.4s, v24.4s, v25.4s
 	WORD $0x4eb886f7 // add v23.4s, v23.4s, v24.4s
 
 after_shared_zeros:
-	MOVD t+8(FP), R6
-	MOVD 0(R6), R6
-	MOVD $448, R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	ADD $64, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 48(R7), R7
-	MOVD weights+0(FP), R8
-	MUL R7, R2, R7
-	ADD R7, R8, R7
-	MOVD t+8(FP), R8
-	MOVD 32(R8), R8
-	CMP $4, R8
+	MOVD 0(R0), R7
+	MOVD $448, R8
+	MUL R8, R2, R8
+	ADD R8, R7, R7
+	ADD $64, R7, R7
+	MOVD 48(R0), R8
+	MOVD weights+0(FP), R9
+	MUL R8, R3, R8
+	ADD R8, R9, R8
+	MOVD 32(R0), R9
+	CMP $4, R9
 	BLT after_steps
 	PCALIGN $16
 
 steps:
-	PRFM 0(R5), PLDL2KEEP
-	ADD $16, R5, R5
-	FMOVQ 192(R7), F24
-	FMOVQ 0(R6), F25
+	PRFM 0(R6), PLDL2KEEP
+	ADD $16, R6, R6
+	FMOVQ 192(R8), F24
+	FMOVQ 0(R7), F25
 	WORD $0x6f99e300 // udot v0.4s, v24.16b, v25.4b[0]
-	FMOVQ 448(R6), F26
+	FMOVQ 448(R7), F26
 	WORD $0x6f9ae304 // udot v4.4s, v24.16b, v26.4b[0]
-	FMOVQ 896(R6), F27
+	FMOVQ 896(R7), F27
 	WORD $0x6f9be308 // udot v8.4s, v24.16b, v27.4b[0]
-	FMOVQ 1344(R6), F28
+	FMOVQ 1344(R7), F28
 	WORD $0x6f9ce30c // udot v12.4s, v24.16b, v28.4b[0]
-	FMOVQ 1792(R6), F29
+	FMOVQ 1792(R7), F29
 	WORD $0x6f9de310 // udot v16.4s, v24.16b, v29.4b[0]
-	FMOVQ 2240(R6), F30
+	FMOVQ 2240(R7), F30
 	WORD $0x6f9ee314 // udot v20.4s, v24.16b, v30.4b[0]
-	FLDPQ 208(R7), (F24, F31)
+	FLDPQ 208(R8), (F24, F31)
 	WORD $0x6f99e301 // udot v1.4s, v24.16b, v25.4b[0]
 	WORD $0x6f9ae305 // udot v5.4s, v24.16b, v26.4b[0]
 	WORD $0x6f9be309 // udot v9.4s, v24.16b, v27.4b[0]
@@ -2729,7 +2596,7 @@ steps:
 	WORD $0x6f9ce3ee // udot v14.4s, v31.16b, v28.4b[0]
 	WORD $0x6f9de3f2 // udot v18.4s, v31.16b, v29.4b[0]
 	WORD $0x6f9ee3f6 // udot v22.4s, v31.16b, v30.4b[0]
-	FLDPQ 240(R7), (F24, F31)
+	FLDPQ 240(R8), (F24, F31)
 	WORD $0x6f99e303 // udot v3.4s, v24.16b, v25.4b[0]
 	WORD $0x6f9ae307 // udot v7.4s, v24.16b, v26.4b[0]
 	WORD $0x6f9be30b // udot v11.4s, v24.16b, v27.4b[0]
@@ -2742,7 +2609,7 @@ steps:
 	WORD $0x6fbce3ec // udot v12.4s, v31.16b, v28.4b[1]
 	WORD $0x6fbde3f0 // udot v16.4s, v31.16b, v29.4b[1]
 	WORD $0x6fbee3f4 // udot v20.4s, v31.16b, v30.4b[1]
-	FLDPQ 272(R7), (F24, F31)
+	FLDPQ 272(R8), (F24, F31)
 	WORD $0x6fb9e301 // udot v1.4s, v24.16b, v25.4b[1]
 	WORD $0x6fbae305 // udot v5.4s, v24.16b, v26.4b[1]
 	WORD $0x6fbbe309 // udot v9.4s, v24.16b, v27.4b[1]
@@ -2755,7 +2622,7 @@ steps:
 	WORD $0x6fbce3ee // udot v14.4s, v31.16b, v28.4b[1]
 	WORD $0x6fbde3f2 // udot v18.4s, v31.16b, v29.4b[1]
 	WORD $0x6fbee3f6 // udot v22.4s, v31.16b, v30.4b[1]
-	FLDPQ 304(R7), (F24, F31)
+	FLDPQ 304(R8), (F24, F31)
 	WORD $0x6fb9e303 // udot v3.4s, v24.16b, v25.4b[1]
 	WORD $0x6fbae307 // udot v7.4s, v24.16b, v26.4b[1]
 	WORD $0x6fbbe30b // udot v11.4s, v24.16b, v27.4b[1]
@@ -2768,7 +2635,7 @@ steps:
 	WORD $0x6f9cebec // udot v12.4s, v31.16b, v28.4b[2]
 	WORD $0x6f9debf0 // udot v16.4s, v31.16b, v29.4b[2]
 	WORD $0x6f9eebf4 // udot v20.4s, v31.16b, v30.4b[2]
-	FLDPQ 336(R7), (F24, F31)
+	FLDPQ 336(R8), (F24, F31)
 	WORD $0x6f99eb01 // udot v1.4s, v24.16b, v25.4b[2]
 	WORD $0x6f9aeb05 // udot v5.4s, v24.16b, v26.4b[2]
 	WORD $0x6f9beb09 // udot v9.4s, v24.16b, v27.4b[2]
@@ -2781,7 +2648,7 @@ steps:
 	WORD $0x6f9cebee // udot v14.4s, v31.16b, v28.4b[2]
 	WORD $0x6f9debf2 // udot v18.4s, v31.16b, v29.4b[2]
 	WORD $0x6f9eebf6 // udot v22.4s, v31.16b, v30.4b[2]
-	FLDPQ 368(R7), (F24, F31)
+	FLDPQ 368(R8), (F24, F31)
 	WORD $0x6f99eb03 // udot v3.4s, v24.16b, v25.4b[2]
 	WORD $0x6f9aeb07 // udot v7.4s, v24.16b, v26.4b[2]
 	WORD $0x6f9beb0b // udot v11.4s, v24.16b, v27.4b[2]
@@ -2794,7 +2661,7 @@ steps:
 	WORD $0x6fbcebec // udot v12.4s, v31.16b, v28.4b[3]
 	WORD $0x6fbdebf0 // udot v16.4s, v31.16b, v29.4b[3]
 	WORD $0x6fbeebf4 // udot v20.4s, v31.16b, v30.4b[3]
-	FLDPQ 400(R7), (F24, F31)
+	FLDPQ 400(R8), (F24, F31)
 	WORD $0x6fb9eb01 // udot v1.4s, v24.16b, v25.4b[3]
 	WORD $0x6fbaeb05 // udot v5.4s, v24.16b, v26.4b[3]
 	WORD $0x6fbbeb09 // udot v9.4s, v24.16b, v27.4b[3]
@@ -2807,38 +2674,38 @@ steps:
 	WORD $0x6fbcebee // udot v14.4s, v31.16b, v28.4b[3]
 	WORD $0x6fbdebf2 // udot v18.4s, v31.16b, v29.4b[3]
 	WORD $0x6fbeebf6 // udot v22.4s, v31.16b, v30.4b[3]
-	FMOVQ 432(R7), F24
+	FMOVQ 432(R8), F24
 	WORD $0x6fb9eb03 // udot v3.4s, v24.16b, v25.4b[3]
 	WORD $0x6fbaeb07 // udot v7.4s, v24.16b, v26.4b[3]
 	WORD $0x6fbbeb0b // udot v11.4s, v24.16b, v27.4b[3]
 	WORD $0x6fbceb0f // udot v15.4s, v24.16b, v28.4b[3]
 	WORD $0x6fbdeb13 // udot v19.4s, v24.16b, v29.4b[3]
 	WORD $0x6fbeeb17 // udot v23.4s, v24.16b, v30.4b[3]
-	ADD $256, R7, R7
-	ADD $16, R6, R6
-	SUB $4, R8, R8
-	CMP $4, R8
+	ADD $256, R8, R8
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGE steps
 
 after_steps:
-	CMP $0, R8
+	CMP $0, R9
 	BEQ after_step
 
 step:
-	FMOVQ 192(R7), F24
-	FMOVS 0(R6), F25
+	FMOVQ 192(R8), F24
+	FMOVS 0(R7), F25
 	WORD $0x6f99e300 // udot v0.4s, v24.16b, v25.4b[0]
-	FMOVS 448(R6), F26
+	FMOVS 448(R7), F26
 	WORD $0x6f9ae304 // udot v4.4s, v24.16b, v26.4b[0]
-	FMOVS 896(R6), F27
+	FMOVS 896(R7), F27
 	WORD $0x6f9be308 // udot v8.4s, v24.16b, v27.4b[0]
-	FMOVS 1344(R6), F28
+	FMOVS 1344(R7), F28
 	WORD $0x6f9ce30c // udot v12.4s, v24.16b, v28.4b[0]
-	FMOVS 1792(R6), F29
+	FMOVS 1792(R7), F29
 	WORD $0x6f9de310 // udot v16.4s, v24.16b, v29.4b[0]
-	FMOVS 2240(R6), F30
+	FMOVS 2240(R7), F30
 	WORD $0x6f9ee314 // udot v20.4s, v24.16b, v30.4b[0]
-	FLDPQ 208(R7), (F24, F31)
+	FLDPQ 208(R8), (F24, F31)
 	WORD $0x6f99e301 // udot v1.4s, v24.16b, v25.4b[0]
 	WORD $0x6f9ae305 // udot v5.4s, v24.16b, v26.4b[0]
 	WORD $0x6f9be309 // udot v9.4s, v24.16b, v27.4b[0]
@@ -2851,202 +2718,192 @@ step:
 	WORD $0x6f9ce3ee // udot v14.4s, v31.16b, v28.4b[0]
 	WORD $0x6f9de3f2 // udot v18.4s, v31.16b, v29.4b[0]
 	WORD $0x6f9ee3f6 // udot v22.4s, v31.16b, v30.4b[0]
-	FMOVQ 240(R7), F24
+	FMOVQ 240(R8), F24
 	WORD $0x6f99e303 // udot v3.4s, v24.16b, v25.4b[0]
 	WORD $0x6f9ae307 // udot v7.4s, v24.16b, v26.4b[0]
 	WORD $0x6f9be30b // udot v11.4s, v24.16b, v27.4b[0]
 	WORD $0x6f9ce30f // udot v15.4s, v24.16b, v28.4b[0]
 	WORD $0x6f9de313 // udot v19.4s, v24.16b, v29.4b[0]
 	WORD $0x6f9ee317 // udot v23.4s, v24.16b, v30.4b[0]
-	ADD $64, R7, R7
-	ADD $4, R6, R6
-	SUB $1, R8, R8
-	CMP $0, R8
+	ADD $64, R8, R8
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $0, R9
 	BNE step
 
 after_step:
-	MOVD t+8(FP), R6
-	MOVD 56(R6), R6
-	CMP $0, R6
+	MOVD 56(R0), R7
+	CMP $0, R7
 	BEQ after_earlier_2
-	LSL $4, R2, R6
-	MOVD t+8(FP), R7
-	MOVD 80(R7), R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 56(R7), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	FLDPQ 0(R6), (F24, F25)
+	LSL $4, R3, R7
+	MOVD 80(R0), R8
+	MUL R8, R2, R8
+	ADD R8, R7, R7
+	MOVD 56(R0), R8
+	LSL $2, R7, R7
+	ADD R7, R8, R7
+	FLDPQ 0(R7), (F24, F25)
 	WORD $0x4eb88400 // add v0.4s, v0.4s, v24.4s
 	WORD $0x4eb98421 // add v1.4s, v1.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
+	FLDPQ 32(R7), (F24, F25)
 	WORD $0x4eb88442 // add v2.4s, v2.4s, v24.4s
 	WORD $0x4eb98463 // add v3.4s, v3.4s, v25.4s
-	MOVD t+8(FP), R7
-	MOVD 80(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
+	MOVD 80(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F24, F25)
 	WORD $0x4eb88484 // add v4.4s, v4.4s, v24.4s
 	WORD $0x4eb984a5 // add v5.4s, v5.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
+	FLDPQ 32(R7), (F24, F25)
 	WORD $0x4eb884c6 // add v6.4s, v6.4s, v24.4s
 	WORD $0x4eb984e7 // add v7.4s, v7.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F24, F25)
 	WORD $0x4eb88508 // add v8.4s, v8.4s, v24.4s
 	WORD $0x4eb98529 // add v9.4s, v9.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
+	FLDPQ 32(R7), (F24, F25)
 	WORD $0x4eb8854a // add v10.4s, v10.4s, v24.4s
 	WORD $0x4eb9856b // add v11.4s, v11.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F24, F25)
 	WORD $0x4eb8858c // add v12.4s, v12.4s, v24.4s
 	WORD $0x4eb985ad // add v13.4s, v13.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
+	FLDPQ 32(R7), (F24, F25)
 	WORD $0x4eb885ce // add v14.4s, v14.4s, v24.4s
 	WORD $0x4eb985ef // add v15.4s, v15.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F24, F25)
 	WORD $0x4eb88610 // add v16.4s, v16.4s, v24.4s
 	WORD $0x4eb98631 // add v17.4s, v17.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
+	FLDPQ 32(R7), (F24, F25)
 	WORD $0x4eb88652 // add v18.4s, v18.4s, v24.4s
 	WORD $0x4eb98673 // add v19.4s, v19.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F24, F25)
 	WORD $0x4eb88694 // add v20.4s, v20.4s, v24.4s
 	WORD $0x4eb986b5 // add v21.4s, v21.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
+	FLDPQ 32(R7), (F24, F25)
 	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
 	WORD $0x4eb986f7 // add v23.4s, v23.4s, v25.4s
 
 after_earlier_2:
-	MOVD t+8(FP), R6
-	MOVBU 160(R6), R6
-	CMP $0, R6
+	MOVBU 160(R0), R7
+	CMP $0, R7
 	BEQ after_scaled
-	MOVD t+8(FP), R6
-	MOVD 48(R6), R6
-	MOVD weights+0(FP), R7
-	MUL R6, R2, R6
-	ADD R6, R7, R6
-	MOVD t+8(FP), R7
-	MOVD 0(R7), R7
-	MOVD $448, R8
-	MUL R8, R1, R8
-	ADD R8, R7, R7
-	FMOVS 12(R7), F24
+	MOVD 48(R0), R7
+	MOVD weights+0(FP), R8
+	MUL R7, R3, R7
+	ADD R7, R8, R7
+	MOVD 0(R0), R8
+	MOVD $448, R9
+	MUL R9, R2, R9
+	ADD R9, R8, R8
+	FMOVS 12(R8), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FLDPQ 128(R6), (F25, F26)
+	FLDPQ 128(R7), (F25, F26)
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
 	WORD $0x6e3adf19 // fmul v25.4s, v24.4s, v26.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x6e39dc21 // fmul v1.4s, v1.4s, v25.4s
-	FLDPQ 160(R6), (F25, F26)
+	FLDPQ 160(R7), (F25, F26)
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x6e39dc42 // fmul v2.4s, v2.4s, v25.4s
 	WORD $0x6e3adf18 // fmul v24.4s, v24.4s, v26.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x6e38dc63 // fmul v3.4s, v3.4s, v24.4s
-	FMOVS 460(R7), F24
+	FMOVS 460(R8), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FLDPQ 128(R6), (F25, F26)
+	FLDPQ 128(R7), (F25, F26)
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e39dc84 // fmul v4.4s, v4.4s, v25.4s
 	WORD $0x6e3adf19 // fmul v25.4s, v24.4s, v26.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x6e39dca5 // fmul v5.4s, v5.4s, v25.4s
-	FLDPQ 160(R6), (F25, F26)
+	FLDPQ 160(R7), (F25, F26)
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x6e39dcc6 // fmul v6.4s, v6.4s, v25.4s
 	WORD $0x6e3adf18 // fmul v24.4s, v24.4s, v26.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x6e38dce7 // fmul v7.4s, v7.4s, v24.4s
-	FMOVS 908(R7), F24
+	FMOVS 908(R8), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FLDPQ 128(R6), (F25, F26)
+	FLDPQ 128(R7), (F25, F26)
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e39dd08 // fmul v8.4s, v8.4s, v25.4s
 	WORD $0x6e3adf19 // fmul v25.4s, v24.4s, v26.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e39dd29 // fmul v9.4s, v9.4s, v25.4s
-	FLDPQ 160(R6), (F25, F26)
+	FLDPQ 160(R7), (F25, F26)
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x6e39dd4a // fmul v10.4s, v10.4s, v25.4s
 	WORD $0x6e3adf18 // fmul v24.4s, v24.4s, v26.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e38dd6b // fmul v11.4s, v11.4s, v24.4s
-	FMOVS 1356(R7), F24
+	FMOVS 1356(R8), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FLDPQ 128(R6), (F25, F26)
+	FLDPQ 128(R7), (F25, F26)
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e39dd8c // fmul v12.4s, v12.4s, v25.4s
 	WORD $0x6e3adf19 // fmul v25.4s, v24.4s, v26.4s
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e39ddad // fmul v13.4s, v13.4s, v25.4s
-	FLDPQ 160(R6), (F25, F26)
+	FLDPQ 160(R7), (F25, F26)
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x6e39ddce // fmul v14.4s, v14.4s, v25.4s
 	WORD $0x6e3adf18 // fmul v24.4s, v24.4s, v26.4s
 	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
 	WORD $0x6e38ddef // fmul v15.4s, v15.4s, v24.4s
-	FMOVS 1804(R7), F24
+	FMOVS 1804(R8), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FLDPQ 128(R6), (F25, F26)
+	FLDPQ 128(R7), (F25, F26)
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
 	WORD $0x6e39de10 // fmul v16.4s, v16.4s, v25.4s
 	WORD $0x6e3adf19 // fmul v25.4s, v24.4s, v26.4s
 	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
 	WORD $0x6e39de31 // fmul v17.4s, v17.4s, v25.4s
-	FLDPQ 160(R6), (F25, F26)
+	FLDPQ 160(R7), (F25, F26)
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
 	WORD $0x6e39de52 // fmul v18.4s, v18.4s, v25.4s
 	WORD $0x6e3adf18 // fmul v24.4s, v24.4s, v26.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x6e38de73 // fmul v19.4s, v19.4s, v24.4s
-	FMOVS 2252(R7), F24
+	FMOVS 2252(R8), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FLDPQ 128(R6), (F25, F26)
+	FLDPQ 128(R7), (F25, F26)
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x6e39de94 // fmul v20.4s, v20.4s, v25.4s
 	WORD $0x6e3adf19 // fmul v25.4s, v24.4s, v26.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x6e39deb5 // fmul v21.4s, v21.4s, v25.4s
-	FLDPQ 160(R6), (F25, F26)
+	FLDPQ 160(R7), (F25, F26)
 	WORD $0x6e39df19 // fmul v25.4s, v24.4s, v25.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x6e39ded6 // fmul v22.4s, v22.4s, v25.4s
 	WORD $0x6e3adf18 // fmul v24.4s, v24.4s, v26.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
-	MOVD t+8(FP), R6
-	MOVD 168(R6), R6
-	CMP $0, R6
+	MOVD 168(R0), R7
+	CMP $0, R7
 	BEQ after_bias
-	MOVD t+8(FP), R6
-	FMOVS 240(R6), F24
+	FMOVS 240(R0), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	LSL $4, R2, R6
-	MOVD t+8(FP), R7
-	MOVD 168(R7), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	FLDPQ 0(R6), (F25, F26)
+	LSL $4, R3, R7
+	MOVD 168(R0), R8
+	LSL $2, R7, R7
+	ADD R7, R8, R7
+	FLDPQ 0(R7), (F25, F26)
 	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
 	WORD $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
 	WORD $0x4e39d484 // fadd v4.4s, v4.4s, v25.4s
@@ -3061,7 +2918,7 @@ after_earlier_2:
 	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
 	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	FLDPQ 32(R6), (F25, F26)
+	FLDPQ 32(R7), (F25, F26)
 	WORD $0x4e38d739 // fadd v25.4s, v25.4s, v24.4s
 	WORD $0x4e39d442 // fadd v2.4s, v2.4s, v25.4s
 	WORD $0x4e39d4c6 // fadd v6.4s, v6.4s, v25.4s
@@ -3078,26 +2935,22 @@ after_earlier_2:
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 
 after_bias:
-	MOVD t+8(FP), R6
-	MOVD 192(R6), R6
-	CMP $0, R6
+	MOVD 192(R0), R7
+	CMP $0, R7
 	BNE residual
 
 after_residual:
-	MOVD t+8(FP), R6
-	MOVD 224(R6), R6
-	CMP $0, R6
-	BEQ rectified
-	CMP $2, R6
-	BGT rare_rectifier
-	MOVD t+8(FP), R7
-	MOVD 168(R7), R7
+	MOVD 224(R0), R7
 	CMP $0, R7
+	BEQ rectified
+	CMP $2, R7
+	BGT rare_rectifier
+	MOVD 168(R0), R8
+	CMP $0, R8
 	BEQ rare_rectifier
 
 clamp:
-	MOVD t+8(FP), R7
-	FMOVS 232(R7), F24
+	FMOVS 232(R0), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
 	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
@@ -3123,10 +2976,9 @@ clamp:
 	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
 	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
 	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
-	CMP $1, R6
+	CMP $1, R7
 	BEQ rectified
-	MOVD t+8(FP), R6
-	FMOVS 236(R6), F24
+	FMOVS 236(R0), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	WORD $0x4ea0f700 // fmin v0.4s, v24.4s, v0.4s
 	WORD $0x4ea1f701 // fmin v1.4s, v24.4s, v1.4s
@@ -3154,141 +3006,129 @@ clamp:
 	WORD $0x4eb7f717 // fmin v23.4s, v24.4s, v23.4s
 
 rectified:
-	MOVD t+8(FP), R6
-	MOVBU 256(R6), R6
-	CMP $0, R6
+	MOVBU 256(R0), R7
+	CMP $0, R7
 	BNE accumulate
 
 after_accumulate:
 
 after_scaled:
-	LSL $4, R2, R6
-	MOVD t+8(FP), R7
-	MOVD 152(R7), R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 128(R7), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	FSTPQ (F0, F1), 0(R6)
-	FSTPQ (F2, F3), 32(R6)
-	MOVD t+8(FP), R7
-	MOVD 152(R7), R7
+	LSL $4, R3, R7
+	MOVD 152(R0), R8
+	MUL R8, R2, R8
+	ADD R8, R7, R7
+	MOVD 128(R0), R8
 	LSL $2, R7, R7
-	ADD R7, R6, R6
-	FSTPQ (F4, F5), 0(R6)
-	FSTPQ (F6, F7), 32(R6)
-	ADD R7, R6, R6
-	FSTPQ (F8, F9), 0(R6)
-	FSTPQ (F10, F11), 32(R6)
-	ADD R7, R6, R6
-	FSTPQ (F12, F13), 0(R6)
-	FSTPQ (F14, F15), 32(R6)
-	ADD R7, R6, R6
-	FSTPQ (F16, F17), 0(R6)
-	FSTPQ (F18, F19), 32(R6)
-	ADD R7, R6, R6
-	FSTPQ (F20, F21), 0(R6)
-	FSTPQ (F22, F23), 32(R6)
-	ADD $6, R1, R1
-	CMP R3, R1
-	BLE rows
-	ADD $1, R2, R2
+	ADD R7, R8, R7
+	FSTPQ (F0, F1), 0(R7)
+	FSTPQ (F2, F3), 32(R7)
+	MOVD 152(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FSTPQ (F4, F5), 0(R7)
+	FSTPQ (F6, F7), 32(R7)
+	ADD R8, R7, R7
+	FSTPQ (F8, F9), 0(R7)
+	FSTPQ (F10, F11), 32(R7)
+	ADD R8, R7, R7
+	FSTPQ (F12, F13), 0(R7)
+	FSTPQ (F14, F15), 32(R7)
+	ADD R8, R7, R7
+	FSTPQ (F16, F17), 0(R7)
+	FSTPQ (F18, F19), 32(R7)
+	ADD R8, R7, R7
+	FSTPQ (F20, F21), 0(R7)
+	FSTPQ (F22, F23), 32(R7)
+	ADD $6, R2, R2
 	CMP R4, R2
+	BLE rows
+	ADD $1, R3, R3
+	CMP R5, R3
 	BLE tile6x16
 
 after_tile6x16:
-	MOVD R1, R0
+	MOVD R2, R1
 
 after_tile6:
-	MOVD t+8(FP), R1
-	MOVD 24(R1), R1
-	SUB R0, R1, R1
-	CMP $4, R1
+	MOVD 24(R0), R2
+	SUB R1, R2, R2
+	CMP $4, R2
 	BLT after_tile4
-	MOVD R0, R1
-	MOVD $0, R2
+	MOVD R1, R2
+	MOVD $0, R3
 
 	// Tiles of 4 x 16.
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	SUB $4, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 40(R4), R4
-	SUB $1, R4, R4
-	CMP R4, R2
+	MOVD 24(R0), R4
+	SUB $4, R4, R4
+	MOVD 40(R0), R5
+	SUB $1, R5, R5
+	CMP R5, R3
 	BGT after_tile4x16
 
 tile4x16:
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	MOVD weights+0(FP), R5
-	MUL R1, R2, R1
-	ADD R1, R5, R1
-	MOVD t+8(FP), R5
-	MOVD 48(R5), R5
-	ADD R5, R1, R1
-	MOVD R0, R1
+	MOVD 48(R0), R2
+	MOVD weights+0(FP), R6
+	MUL R2, R3, R2
+	ADD R2, R6, R2
+	MOVD 48(R0), R6
+	ADD R6, R2, R2
+	MOVD R1, R2
 
 rows_2:
-	MOVD t+8(FP), R5
-	MOVD 0(R5), R5
-	MOVD $448, R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 48(R6), R6
-	MOVD weights+0(FP), R7
-	MUL R6, R2, R6
-	ADD R6, R7, R6
-	WORD $0x4d40c8a0 // ld1r {v0.4s}, [x5]
+	MOVD 0(R0), R6
+	MOVD $448, R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 48(R0), R7
+	MOVD weights+0(FP), R8
+	MUL R7, R3, R7
+	ADD R7, R8, R7
+	WORD $0x4d40c8c0 // ld1r {v0.4s}, [x6]
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
-	FMOVS 448(R5), F4
+	FMOVS 448(R6), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	VMOV V4.B16, V5.B16
 	VMOV V4.B16, V6.B16
 	VMOV V4.B16, V7.B16
-	FMOVS 896(R5), F8
+	FMOVS 896(R6), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	VMOV V8.B16, V9.B16
 	VMOV V8.B16, V10.B16
 	VMOV V8.B16, V11.B16
-	FMOVS 1344(R5), F12
+	FMOVS 1344(R6), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
 	VMOV V12.B16, V13.B16
 	VMOV V12.B16, V14.B16
 	VMOV V12.B16, V15.B16
-	MOVD t+8(FP), R7
-	MOVBU 88(R7), R7
-	CMP $0, R7
+	MOVBU 88(R0), R8
+	CMP $0, R8
 	BEQ not_shared_zeros_2
-	FLDPQ 0(R6), (F16, F18)
-	FMOVS 8(R5), F17
+	FLDPQ 0(R7), (F16, F18)
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
 	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
 	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
 	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb09e50 // mul v16.4s, v18.4s, v16.4s
 	WORD $0x4eb08421 // add v1.4s, v1.4s, v16.4s
 	WORD $0x4eb084a5 // add v5.4s, v5.4s, v16.4s
 	WORD $0x4eb08529 // add v9.4s, v9.4s, v16.4s
 	WORD $0x4eb085ad // add v13.4s, v13.4s, v16.4s
-	FLDPQ 32(R6), (F16, F18)
-	FMOVS 8(R5), F17
+	FLDPQ 32(R7), (F16, F18)
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb08442 // add v2.4s, v2.4s, v16.4s
 	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
 	WORD $0x4eb0854a // add v10.4s, v10.4s, v16.4s
 	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb09e50 // mul v16.4s, v18.4s, v16.4s
 	WORD $0x4eb08463 // add v3.4s, v3.4s, v16.4s
@@ -3298,133 +3138,130 @@ rows_2:
 	B after_shared_zeros_2
 
 not_shared_zeros_2:
-	FMOVQ 64(R6), F16
+	FMOVQ 64(R7), F16
 	WORD $0x4eb09c00 // mul v0.4s, v0.4s, v16.4s
-	FMOVQ 0(R6), F17
-	FMOVS 8(R5), F18
+	FMOVQ 0(R7), F17
+	FMOVS 8(R6), F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	WORD $0x4eb29e31 // mul v17.4s, v17.4s, v18.4s
 	WORD $0x4eb18400 // add v0.4s, v0.4s, v17.4s
 	WORD $0x4eb09c84 // mul v4.4s, v4.4s, v16.4s
-	FMOVQ 0(R6), F17
-	FMOVS 456(R5), F18
+	FMOVQ 0(R7), F17
+	FMOVS 456(R6), F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	WORD $0x4eb29e31 // mul v17.4s, v17.4s, v18.4s
 	WORD $0x4eb18484 // add v4.4s, v4.4s, v17.4s
 	WORD $0x4eb09d08 // mul v8.4s, v8.4s, v16.4s
-	FMOVQ 0(R6), F17
-	FMOVS 904(R5), F18
+	FMOVQ 0(R7), F17
+	FMOVS 904(R6), F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	WORD $0x4eb29e31 // mul v17.4s, v17.4s, v18.4s
 	WORD $0x4eb18508 // add v8.4s, v8.4s, v17.4s
 	WORD $0x4eb09d8c // mul v12.4s, v12.4s, v16.4s
-	FLDPQ 0(R6), (F16, F18)
-	FMOVS 1352(R5), F17
+	FLDPQ 0(R7), (F16, F18)
+	FMOVS 1352(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
-	FMOVQ 80(R6), F16
+	FMOVQ 80(R7), F16
 	WORD $0x4eb09c21 // mul v1.4s, v1.4s, v16.4s
-	FMOVS 8(R5), F17
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e51 // mul v17.4s, v18.4s, v17.4s
 	WORD $0x4eb18421 // add v1.4s, v1.4s, v17.4s
 	WORD $0x4eb09ca5 // mul v5.4s, v5.4s, v16.4s
-	FMOVQ 16(R6), F17
-	FMOVS 456(R5), F18
+	FMOVQ 16(R7), F17
+	FMOVS 456(R6), F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	WORD $0x4eb29e31 // mul v17.4s, v17.4s, v18.4s
 	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
 	WORD $0x4eb09d29 // mul v9.4s, v9.4s, v16.4s
-	FMOVQ 16(R6), F17
-	FMOVS 904(R5), F18
+	FMOVQ 16(R7), F17
+	FMOVS 904(R6), F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	WORD $0x4eb29e31 // mul v17.4s, v17.4s, v18.4s
 	WORD $0x4eb18529 // add v9.4s, v9.4s, v17.4s
 	WORD $0x4eb09dad // mul v13.4s, v13.4s, v16.4s
-	FLDPQ 16(R6), (F16, F18)
-	FMOVS 1352(R5), F17
+	FLDPQ 16(R7), (F16, F18)
+	FMOVS 1352(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb085ad // add v13.4s, v13.4s, v16.4s
-	FMOVQ 96(R6), F16
+	FMOVQ 96(R7), F16
 	WORD $0x4eb09c42 // mul v2.4s, v2.4s, v16.4s
-	FMOVS 8(R5), F17
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e51 // mul v17.4s, v18.4s, v17.4s
 	WORD $0x4eb18442 // add v2.4s, v2.4s, v17.4s
 	WORD $0x4eb09cc6 // mul v6.4s, v6.4s, v16.4s
-	FMOVQ 32(R6), F17
-	FMOVS 456(R5), F18
+	FMOVQ 32(R7), F17
+	FMOVS 456(R6), F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	WORD $0x4eb29e31 // mul v17.4s, v17.4s, v18.4s
 	WORD $0x4eb184c6 // add v6.4s, v6.4s, v17.4s
 	WORD $0x4eb09d4a // mul v10.4s, v10.4s, v16.4s
-	FMOVQ 32(R6), F17
-	FMOVS 904(R5), F18
+	FMOVQ 32(R7), F17
+	FMOVS 904(R6), F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	WORD $0x4eb29e31 // mul v17.4s, v17.4s, v18.4s
 	WORD $0x4eb1854a // add v10.4s, v10.4s, v17.4s
 	WORD $0x4eb09dce // mul v14.4s, v14.4s, v16.4s
-	FLDPQ 32(R6), (F16, F18)
-	FMOVS 1352(R5), F17
+	FLDPQ 32(R7), (F16, F18)
+	FMOVS 1352(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
-	FMOVQ 112(R6), F16
+	FMOVQ 112(R7), F16
 	WORD $0x4eb09c63 // mul v3.4s, v3.4s, v16.4s
-	FMOVS 8(R5), F17
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e51 // mul v17.4s, v18.4s, v17.4s
 	WORD $0x4eb18463 // add v3.4s, v3.4s, v17.4s
 	WORD $0x4eb09ce7 // mul v7.4s, v7.4s, v16.4s
-	FMOVQ 48(R6), F17
-	FMOVS 456(R5), F18
+	FMOVQ 48(R7), F17
+	FMOVS 456(R6), F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	WORD $0x4eb29e31 // mul v17.4s, v17.4s, v18.4s
 	WORD $0x4eb184e7 // add v7.4s, v7.4s, v17.4s
 	WORD $0x4eb09d6b // mul v11.4s, v11.4s, v16.4s
-	FMOVQ 48(R6), F17
-	FMOVS 904(R5), F18
+	FMOVQ 48(R7), F17
+	FMOVS 904(R6), F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	WORD $0x4eb29e31 // mul v17.4s, v17.4s, v18.4s
 	WORD $0x4eb1856b // add v11.4s, v11.4s, v17.4s
 	WORD $0x4eb09def // mul v15.4s, v15.4s, v16.4s
-	FMOVQ 48(R6), F16
-	FMOVS 1352(R5), F17
+	FMOVQ 48(R7), F16
+	FMOVS 1352(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb085ef // add v15.4s, v15.4s, v16.4s
 
 after_shared_zeros_2:
-	MOVD t+8(FP), R5
-	MOVD 0(R5), R5
-	MOVD $448, R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	ADD $64, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 48(R6), R6
-	MOVD weights+0(FP), R7
-	MUL R6, R2, R6
-	ADD R6, R7, R6
-	MOVD t+8(FP), R7
-	MOVD 32(R7), R7
-	CMP $4, R7
+	MOVD 0(R0), R6
+	MOVD $448, R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	ADD $64, R6, R6
+	MOVD 48(R0), R7
+	MOVD weights+0(FP), R8
+	MUL R7, R3, R7
+	ADD R7, R8, R7
+	MOVD 32(R0), R8
+	CMP $4, R8
 	BLT after_steps_2
 	PCALIGN $16
 
 steps_2:
-	FMOVQ 192(R6), F16
-	FMOVQ 0(R5), F17
+	FMOVQ 192(R7), F16
+	FMOVQ 0(R6), F17
 	WORD $0x6f91e200 // udot v0.4s, v16.16b, v17.4b[0]
-	FMOVQ 448(R5), F18
+	FMOVQ 448(R6), F18
 	WORD $0x6f92e204 // udot v4.4s, v16.16b, v18.4b[0]
-	FMOVQ 896(R5), F19
+	FMOVQ 896(R6), F19
 	WORD $0x6f93e208 // udot v8.4s, v16.16b, v19.4b[0]
-	FMOVQ 1344(R5), F20
+	FMOVQ 1344(R6), F20
 	WORD $0x6f94e20c // udot v12.4s, v16.16b, v20.4b[0]
-	FLDPQ 208(R6), (F16, F21)
+	FLDPQ 208(R7), (F16, F21)
 	WORD $0x6f91e201 // udot v1.4s, v16.16b, v17.4b[0]
 	WORD $0x6f92e205 // udot v5.4s, v16.16b, v18.4b[0]
 	WORD $0x6f93e209 // udot v9.4s, v16.16b, v19.4b[0]
@@ -3433,7 +3270,7 @@ steps_2:
 	WORD $0x6f92e2a6 // udot v6.4s, v21.16b, v18.4b[0]
 	WORD $0x6f93e2aa // udot v10.4s, v21.16b, v19.4b[0]
 	WORD $0x6f94e2ae // udot v14.4s, v21.16b, v20.4b[0]
-	FLDPQ 240(R6), (F16, F21)
+	FLDPQ 240(R7), (F16, F21)
 	WORD $0x6f91e203 // udot v3.4s, v16.16b, v17.4b[0]
 	WORD $0x6f92e207 // udot v7.4s, v16.16b, v18.4b[0]
 	WORD $0x6f93e20b // udot v11.4s, v16.16b, v19.4b[0]
@@ -3442,7 +3279,7 @@ steps_2:
 	WORD $0x6fb2e2a4 // udot v4.4s, v21.16b, v18.4b[1]
 	WORD $0x6fb3e2a8 // udot v8.4s, v21.16b, v19.4b[1]
 	WORD $0x6fb4e2ac // udot v12.4s, v21.16b, v20.4b[1]
-	FLDPQ 272(R6), (F16, F21)
+	FLDPQ 272(R7), (F16, F21)
 	WORD $0x6fb1e201 // udot v1.4s, v16.16b, v17.4b[1]
 	WORD $0x6fb2e205 // udot v5.4s, v16.16b, v18.4b[1]
 	WORD $0x6fb3e209 // udot v9.4s, v16.16b, v19.4b[1]
@@ -3451,7 +3288,7 @@ steps_2:
 	WORD $0x6fb2e2a6 // udot v6.4s, v21.16b, v18.4b[1]
 	WORD $0x6fb3e2aa // udot v10.4s, v21.16b, v19.4b[1]
 	WORD $0x6fb4e2ae // udot v14.4s, v21.16b, v20.4b[1]
-	FLDPQ 304(R6), (F16, F21)
+	FLDPQ 304(R7), (F16, F21)
 	WORD $0x6fb1e203 // udot v3.4s, v16.16b, v17.4b[1]
 	WORD $0x6fb2e207 // udot v7.4s, v16.16b, v18.4b[1]
 	WORD $0x6fb3e20b // udot v11.4s, v16.16b, v19.4b[1]
@@ -3460,7 +3297,7 @@ steps_2:
 	WORD $0x6f92eaa4 // udot v4.4s, v21.16b, v18.4b[2]
 	WORD $0x6f93eaa8 // udot v8.4s, v21.16b, v19.4b[2]
 	WORD $0x6f94eaac // udot v12.4s, v21.16b, v20.4b[2]
-	FLDPQ 336(R6), (F16, F21)
+	FLDPQ 336(R7), (F16, F21)
 	WORD $0x6f91ea01 // udot v1.4s, v16.16b, v17.4b[2]
 	WORD $0x6f92ea05 // udot v5.4s, v16.16b, v18.4b[2]
 	WORD $0x6f93ea09 // udot v9.4s, v16.16b, v19.4b[2]
@@ -3469,7 +3306,7 @@ steps_2:
 	WORD $0x6f92eaa6 // udot v6.4s, v21.16b, v18.4b[2]
 	WORD $0x6f93eaaa // udot v10.4s, v21.16b, v19.4b[2]
 	WORD $0x6f94eaae // udot v14.4s, v21.16b, v20.4b[2]
-	FLDPQ 368(R6), (F16, F21)
+	FLDPQ 368(R7), (F16, F21)
 	WORD $0x6f91ea03 // udot v3.4s, v16.16b, v17.4b[2]
 	WORD $0x6f92ea07 // udot v7.4s, v16.16b, v18.4b[2]
 	WORD $0x6f93ea0b // udot v11.4s, v16.16b, v19.4b[2]
@@ -3478,7 +3315,7 @@ steps_2:
 	WORD $0x6fb2eaa4 // udot v4.4s, v21.16b, v18.4b[3]
 	WORD $0x6fb3eaa8 // udot v8.4s, v21.16b, v19.4b[3]
 	WORD $0x6fb4eaac // udot v12.4s, v21.16b, v20.4b[3]
-	FLDPQ 400(R6), (F16, F21)
+	FLDPQ 400(R7), (F16, F21)
 	WORD $0x6fb1ea01 // udot v1.4s, v16.16b, v17.4b[3]
 	WORD $0x6fb2ea05 // udot v5.4s, v16.16b, v18.4b[3]
 	WORD $0x6fb3ea09 // udot v9.4s, v16.16b, v19.4b[3]
@@ -3487,32 +3324,32 @@ steps_2:
 	WORD $0x6fb2eaa6 // udot v6.4s, v21.16b, v18.4b[3]
 	WORD $0x6fb3eaaa // udot v10.4s, v21.16b, v19.4b[3]
 	WORD $0x6fb4eaae // udot v14.4s, v21.16b, v20.4b[3]
-	FMOVQ 432(R6), F16
+	FMOVQ 432(R7), F16
 	WORD $0x6fb1ea03 // udot v3.4s, v16.16b, v17.4b[3]
 	WORD $0x6fb2ea07 // udot v7.4s, v16.16b, v18.4b[3]
 	WORD $0x6fb3ea0b // udot v11.4s, v16.16b, v19.4b[3]
 	WORD $0x6fb4ea0f // udot v15.4s, v16.16b, v20.4b[3]
-	ADD $256, R6, R6
-	ADD $16, R5, R5
-	SUB $4, R7, R7
-	CMP $4, R7
+	ADD $256, R7, R7
+	ADD $16, R6, R6
+	SUB $4, R8, R8
+	CMP $4, R8
 	BGE steps_2
 
 after_steps_2:
-	CMP $0, R7
+	CMP $0, R8
 	BEQ after_step_2
 
 step_2:
-	FMOVQ 192(R6), F16
-	FMOVS 0(R5), F17
+	FMOVQ 192(R7), F16
+	FMOVS 0(R6), F17
 	WORD $0x6f91e200 // udot v0.4s, v16.16b, v17.4b[0]
-	FMOVS 448(R5), F18
+	FMOVS 448(R6), F18
 	WORD $0x6f92e204 // udot v4.4s, v16.16b, v18.4b[0]
-	FMOVS 896(R5), F19
+	FMOVS 896(R6), F19
 	WORD $0x6f93e208 // udot v8.4s, v16.16b, v19.4b[0]
-	FMOVS 1344(R5), F20
+	FMOVS 1344(R6), F20
 	WORD $0x6f94e20c // udot v12.4s, v16.16b, v20.4b[0]
-	FLDPQ 208(R6), (F16, F21)
+	FLDPQ 208(R7), (F16, F21)
 	WORD $0x6f91e201 // udot v1.4s, v16.16b, v17.4b[0]
 	WORD $0x6f92e205 // udot v5.4s, v16.16b, v18.4b[0]
 	WORD $0x6f93e209 // udot v9.4s, v16.16b, v19.4b[0]
@@ -3521,154 +3358,144 @@ step_2:
 	WORD $0x6f92e2a6 // udot v6.4s, v21.16b, v18.4b[0]
 	WORD $0x6f93e2aa // udot v10.4s, v21.16b, v19.4b[0]
 	WORD $0x6f94e2ae // udot v14.4s, v21.16b, v20.4b[0]
-	FMOVQ 240(R6), F16
+	FMOVQ 240(R7), F16
 	WORD $0x6f91e203 // udot v3.4s, v16.16b, v17.4b[0]
 	WORD $0x6f92e207 // udot v7.4s, v16.16b, v18.4b[0]
 	WORD $0x6f93e20b // udot v11.4s, v16.16b, v19.4b[0]
 	WORD $0x6f94e20f // udot v15.4s, v16.16b, v20.4b[0]
-	ADD $64, R6, R6
-	ADD $4, R5, R5
-	SUB $1, R7, R7
-	CMP $0, R7
+	ADD $64, R7, R7
+	ADD $4, R6, R6
+	SUB $1, R8, R8
+	CMP $0, R8
 	BNE step_2
 
 after_step_2:
-	MOVD t+8(FP), R5
-	MOVD 56(R5), R5
-	CMP $0, R5
+	MOVD 56(R0), R6
+	CMP $0, R6
 	BEQ after_earlier_3
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 56(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F16, F17)
+	LSL $4, R3, R6
+	MOVD 80(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 56(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
 	WORD $0x4eb18421 // add v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
+	FLDPQ 32(R6), (F16, F17)
 	WORD $0x4eb08442 // add v2.4s, v2.4s, v16.4s
 	WORD $0x4eb18463 // add v3.4s, v3.4s, v17.4s
-	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
+	MOVD 80(R0), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
 	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
+	FLDPQ 32(R6), (F16, F17)
 	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
 	WORD $0x4eb184e7 // add v7.4s, v7.4s, v17.4s
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
 	WORD $0x4eb18529 // add v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
+	FLDPQ 32(R6), (F16, F17)
 	WORD $0x4eb0854a // add v10.4s, v10.4s, v16.4s
 	WORD $0x4eb1856b // add v11.4s, v11.4s, v17.4s
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
 	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
+	FLDPQ 32(R6), (F16, F17)
 	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
 	WORD $0x4eb185ef // add v15.4s, v15.4s, v17.4s
 
 after_earlier_3:
-	MOVD t+8(FP), R5
-	MOVBU 160(R5), R5
-	CMP $0, R5
+	MOVBU 160(R0), R6
+	CMP $0, R6
 	BEQ after_scaled_2
-	MOVD t+8(FP), R5
-	MOVD 48(R5), R5
-	MOVD weights+0(FP), R6
-	MUL R5, R2, R5
-	ADD R5, R6, R5
-	MOVD t+8(FP), R6
-	MOVD 0(R6), R6
-	MOVD $448, R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	FMOVS 12(R6), F16
+	MOVD 48(R0), R6
+	MOVD weights+0(FP), R7
+	MUL R6, R3, R6
+	ADD R6, R7, R6
+	MOVD 0(R0), R7
+	MOVD $448, R8
+	MUL R8, R2, R8
+	ADD R8, R7, R7
+	FMOVS 12(R7), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	FLDPQ 128(R5), (F17, F18)
+	FLDPQ 128(R6), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x6e31dc00 // fmul v0.4s, v0.4s, v17.4s
 	WORD $0x6e32de11 // fmul v17.4s, v16.4s, v18.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x6e31dc21 // fmul v1.4s, v1.4s, v17.4s
-	FLDPQ 160(R5), (F17, F18)
+	FLDPQ 160(R6), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x6e31dc42 // fmul v2.4s, v2.4s, v17.4s
 	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x6e30dc63 // fmul v3.4s, v3.4s, v16.4s
-	FMOVS 460(R6), F16
+	FMOVS 460(R7), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	FLDPQ 128(R5), (F17, F18)
+	FLDPQ 128(R6), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e31dc84 // fmul v4.4s, v4.4s, v17.4s
 	WORD $0x6e32de11 // fmul v17.4s, v16.4s, v18.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x6e31dca5 // fmul v5.4s, v5.4s, v17.4s
-	FLDPQ 160(R5), (F17, F18)
+	FLDPQ 160(R6), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x6e31dcc6 // fmul v6.4s, v6.4s, v17.4s
 	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
-	FMOVS 908(R6), F16
+	FMOVS 908(R7), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	FLDPQ 128(R5), (F17, F18)
+	FLDPQ 128(R6), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e31dd08 // fmul v8.4s, v8.4s, v17.4s
 	WORD $0x6e32de11 // fmul v17.4s, v16.4s, v18.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
-	FLDPQ 160(R5), (F17, F18)
+	FLDPQ 160(R6), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
 	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	FMOVS 1356(R6), F16
+	FMOVS 1356(R7), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	FLDPQ 128(R5), (F17, F18)
+	FLDPQ 128(R6), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
 	WORD $0x6e32de11 // fmul v17.4s, v16.4s, v18.4s
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
-	FLDPQ 160(R5), (F17, F18)
+	FLDPQ 160(R6), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
 	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
 	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
 	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
-	MOVD t+8(FP), R5
-	MOVD 168(R5), R5
-	CMP $0, R5
+	MOVD 168(R0), R6
+	CMP $0, R6
 	BEQ after_bias_2
-	MOVD t+8(FP), R5
-	FMOVS 240(R5), F16
+	FMOVS 240(R0), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 168(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F17, F18)
+	LSL $4, R3, R6
+	MOVD 168(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F17, F18)
 	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
 	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
 	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
@@ -3679,7 +3506,7 @@ after_earlier_3:
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 32(R5), (F17, F18)
+	FLDPQ 32(R6), (F17, F18)
 	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
 	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
 	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
@@ -3692,26 +3519,22 @@ after_earlier_3:
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 
 after_bias_2:
-	MOVD t+8(FP), R5
-	MOVD 192(R5), R5
-	CMP $0, R5
+	MOVD 192(R0), R6
+	CMP $0, R6
 	BNE residual_2
 
 after_residual_2:
-	MOVD t+8(FP), R5
-	MOVD 224(R5), R5
-	CMP $0, R5
-	BEQ rectified_2
-	CMP $2, R5
-	BGT rare_rectifier_2
-	MOVD t+8(FP), R6
-	MOVD 168(R6), R6
+	MOVD 224(R0), R6
 	CMP $0, R6
+	BEQ rectified_2
+	CMP $2, R6
+	BGT rare_rectifier_2
+	MOVD 168(R0), R7
+	CMP $0, R7
 	BEQ rare_rectifier_2
 
 clamp_2:
-	MOVD t+8(FP), R6
-	FMOVS 232(R6), F16
+	FMOVS 232(R0), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
 	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
@@ -3729,10 +3552,9 @@ clamp_2:
 	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
 	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
 	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
-	CMP $1, R5
+	CMP $1, R6
 	BEQ rectified_2
-	MOVD t+8(FP), R5
-	FMOVS 236(R5), F16
+	FMOVS 236(R0), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4ea0f600 // fmin v0.4s, v16.4s, v0.4s
 	WORD $0x4ea1f601 // fmin v1.4s, v16.4s, v1.4s
@@ -3752,92 +3574,81 @@ clamp_2:
 	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
 
 rectified_2:
-	MOVD t+8(FP), R5
-	MOVBU 256(R5), R5
-	CMP $0, R5
+	MOVBU 256(R0), R6
+	CMP $0, R6
 	BNE accumulate_2
 
 after_accumulate_2:
 
 after_scaled_2:
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
+	LSL $4, R3, R6
+	MOVD 152(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 128(R0), R7
 	LSL $2, R6, R6
-	ADD R6, R5, R5
-	FSTPQ (F4, F5), 0(R5)
-	FSTPQ (F6, F7), 32(R5)
-	ADD R6, R5, R5
-	FSTPQ (F8, F9), 0(R5)
-	FSTPQ (F10, F11), 32(R5)
-	ADD R6, R5, R5
-	FSTPQ (F12, F13), 0(R5)
-	FSTPQ (F14, F15), 32(R5)
-	ADD $4, R1, R1
-	CMP R3, R1
-	BLE rows_2
-	ADD $1, R2, R2
+	ADD R6, R7, R6
+	FSTPQ (F0, F1), 0(R6)
+	FSTPQ (F2, F3), 32(R6)
+	MOVD 152(R0), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	FSTPQ (F4, F5), 0(R6)
+	FSTPQ (F6, F7), 32(R6)
+	ADD R7, R6, R6
+	FSTPQ (F8, F9), 0(R6)
+	FSTPQ (F10, F11), 32(R6)
+	ADD R7, R6, R6
+	FSTPQ (F12, F13), 0(R6)
+	FSTPQ (F14, F15), 32(R6)
+	ADD $4, R2, R2
 	CMP R4, R2
+	BLE rows_2
+	ADD $1, R3, R3
+	CMP R5, R3
 	BLE tile4x16
 
 after_tile4x16:
-	MOVD R1, R0
+	MOVD R2, R1
 
 after_tile4:
-	MOVD t+8(FP), R1
-	MOVD 24(R1), R1
-	SUB R0, R1, R1
-	CMP $2, R1
+	MOVD 24(R0), R2
+	SUB R1, R2, R2
+	CMP $2, R2
 	BLT after_tile2
-	MOVD R0, R1
-	MOVD $0, R2
+	MOVD R1, R2
+	MOVD $0, R3
 
 	// Tiles of 2 x 32.
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	SUB $2, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 40(R4), R4
+	MOVD 24(R0), R4
 	SUB $2, R4, R4
-	CMP R4, R2
+	MOVD 40(R0), R5
+	SUB $2, R5, R5
+	CMP R5, R3
 	BGT after_tile2x32
 
 tile2x32:
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	MOVD weights+0(FP), R5
-	MUL R1, R2, R6
-	ADD R6, R5, R5
-	ADD R1, R5, R1
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	LSL $1, R1, R1
-	ADD R1, R5, R1
-	MOVD R0, R1
+	MOVD 48(R0), R2
+	MOVD weights+0(FP), R6
+	MUL R2, R3, R7
+	ADD R7, R6, R6
+	ADD R2, R6, R2
+	MOVD 48(R0), R2
+	LSL $1, R2, R2
+	ADD R2, R6, R2
+	MOVD R1, R2
 
 rows_3:
-	MOVD t+8(FP), R5
-	MOVD 0(R5), R5
-	MOVD $448, R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 48(R6), R6
-	MOVD weights+0(FP), R7
-	MUL R6, R2, R8
-	ADD R8, R7, R7
-	ADD R6, R7, R6
-	WORD $0x4d40c8a0 // ld1r {v0.4s}, [x5]
+	MOVD 0(R0), R6
+	MOVD $448, R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 48(R0), R7
+	MOVD weights+0(FP), R8
+	MUL R7, R3, R9
+	ADD R9, R8, R8
+	ADD R7, R8, R7
+	WORD $0x4d40c8c0 // ld1r {v0.4s}, [x6]
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -3845,7 +3656,7 @@ rows_3:
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
-	FMOVS 448(R5), F8
+	FMOVS 448(R6), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	VMOV V8.B16, V9.B16
 	VMOV V8.B16, V10.B16
@@ -3854,50 +3665,49 @@ rows_3:
 	VMOV V8.B16, V13.B16
 	VMOV V8.B16, V14.B16
 	VMOV V8.B16, V15.B16
-	MOVD t+8(FP), R8
-	MOVBU 88(R8), R8
-	CMP $0, R8
+	MOVBU 88(R0), R9
+	CMP $0, R9
 	BEQ not_shared_zeros_3
-	FLDPQ 0(R7), (F16, F18)
-	FMOVS 8(R5), F17
+	FLDPQ 0(R8), (F16, F18)
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
 	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb09e50 // mul v16.4s, v18.4s, v16.4s
 	WORD $0x4eb08421 // add v1.4s, v1.4s, v16.4s
 	WORD $0x4eb08529 // add v9.4s, v9.4s, v16.4s
-	FLDPQ 32(R7), (F16, F18)
-	FMOVS 8(R5), F17
+	FLDPQ 32(R8), (F16, F18)
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb08442 // add v2.4s, v2.4s, v16.4s
 	WORD $0x4eb0854a // add v10.4s, v10.4s, v16.4s
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb09e50 // mul v16.4s, v18.4s, v16.4s
 	WORD $0x4eb08463 // add v3.4s, v3.4s, v16.4s
 	WORD $0x4eb0856b // add v11.4s, v11.4s, v16.4s
-	FLDPQ 0(R6), (F16, F18)
-	FMOVS 8(R5), F17
+	FLDPQ 0(R7), (F16, F18)
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
 	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb09e50 // mul v16.4s, v18.4s, v16.4s
 	WORD $0x4eb084a5 // add v5.4s, v5.4s, v16.4s
 	WORD $0x4eb085ad // add v13.4s, v13.4s, v16.4s
-	FLDPQ 32(R6), (F16, F18)
-	FMOVS 8(R5), F17
+	FLDPQ 32(R7), (F16, F18)
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
 	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb09e50 // mul v16.4s, v18.4s, v16.4s
 	WORD $0x4eb084e7 // add v7.4s, v7.4s, v16.4s
@@ -3905,401 +3715,388 @@ rows_3:
 	B after_shared_zeros_3
 
 not_shared_zeros_3:
-	FMOVQ 64(R7), F16
+	FMOVQ 64(R8), F16
 	WORD $0x4eb09c00 // mul v0.4s, v0.4s, v16.4s
-	FMOVQ 0(R7), F17
-	FMOVS 8(R5), F18
+	FMOVQ 0(R8), F17
+	FMOVS 8(R6), F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	WORD $0x4eb29e31 // mul v17.4s, v17.4s, v18.4s
 	WORD $0x4eb18400 // add v0.4s, v0.4s, v17.4s
 	WORD $0x4eb09d08 // mul v8.4s, v8.4s, v16.4s
-	FLDPQ 0(R7), (F16, F18)
-	FMOVS 456(R5), F17
+	FLDPQ 0(R8), (F16, F18)
+	FMOVS 456(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
-	FMOVQ 80(R7), F16
+	FMOVQ 80(R8), F16
 	WORD $0x4eb09c21 // mul v1.4s, v1.4s, v16.4s
-	FMOVS 8(R5), F17
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e51 // mul v17.4s, v18.4s, v17.4s
 	WORD $0x4eb18421 // add v1.4s, v1.4s, v17.4s
 	WORD $0x4eb09d29 // mul v9.4s, v9.4s, v16.4s
-	FLDPQ 16(R7), (F16, F18)
-	FMOVS 456(R5), F17
+	FLDPQ 16(R8), (F16, F18)
+	FMOVS 456(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb08529 // add v9.4s, v9.4s, v16.4s
-	FMOVQ 96(R7), F16
+	FMOVQ 96(R8), F16
 	WORD $0x4eb09c42 // mul v2.4s, v2.4s, v16.4s
-	FMOVS 8(R5), F17
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e51 // mul v17.4s, v18.4s, v17.4s
 	WORD $0x4eb18442 // add v2.4s, v2.4s, v17.4s
 	WORD $0x4eb09d4a // mul v10.4s, v10.4s, v16.4s
-	FLDPQ 32(R7), (F16, F18)
-	FMOVS 456(R5), F17
+	FLDPQ 32(R8), (F16, F18)
+	FMOVS 456(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb0854a // add v10.4s, v10.4s, v16.4s
-	FMOVQ 112(R7), F16
+	FMOVQ 112(R8), F16
 	WORD $0x4eb09c63 // mul v3.4s, v3.4s, v16.4s
-	FMOVS 8(R5), F17
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e51 // mul v17.4s, v18.4s, v17.4s
 	WORD $0x4eb18463 // add v3.4s, v3.4s, v17.4s
 	WORD $0x4eb09d6b // mul v11.4s, v11.4s, v16.4s
-	FMOVQ 48(R7), F16
-	FMOVS 456(R5), F17
+	FMOVQ 48(R8), F16
+	FMOVS 456(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb0856b // add v11.4s, v11.4s, v16.4s
-	FMOVQ 64(R6), F16
+	FMOVQ 64(R7), F16
 	WORD $0x4eb09c84 // mul v4.4s, v4.4s, v16.4s
-	FMOVQ 0(R6), F17
-	FMOVS 8(R5), F18
+	FMOVQ 0(R7), F17
+	FMOVS 8(R6), F18
 	WORD $0x4e040652 // dup v18.4s, v18.s[0]
 	WORD $0x4eb29e31 // mul v17.4s, v17.4s, v18.4s
 	WORD $0x4eb18484 // add v4.4s, v4.4s, v17.4s
 	WORD $0x4eb09d8c // mul v12.4s, v12.4s, v16.4s
-	FLDPQ 0(R6), (F16, F18)
-	FMOVS 456(R5), F17
+	FLDPQ 0(R7), (F16, F18)
+	FMOVS 456(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
-	FMOVQ 80(R6), F16
+	FMOVQ 80(R7), F16
 	WORD $0x4eb09ca5 // mul v5.4s, v5.4s, v16.4s
-	FMOVS 8(R5), F17
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e51 // mul v17.4s, v18.4s, v17.4s
 	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
 	WORD $0x4eb09dad // mul v13.4s, v13.4s, v16.4s
-	FLDPQ 16(R6), (F16, F18)
-	FMOVS 456(R5), F17
+	FLDPQ 16(R7), (F16, F18)
+	FMOVS 456(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb085ad // add v13.4s, v13.4s, v16.4s
-	FMOVQ 96(R6), F16
+	FMOVQ 96(R7), F16
 	WORD $0x4eb09cc6 // mul v6.4s, v6.4s, v16.4s
-	FMOVS 8(R5), F17
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e51 // mul v17.4s, v18.4s, v17.4s
 	WORD $0x4eb184c6 // add v6.4s, v6.4s, v17.4s
 	WORD $0x4eb09dce // mul v14.4s, v14.4s, v16.4s
-	FLDPQ 32(R6), (F16, F18)
-	FMOVS 456(R5), F17
+	FLDPQ 32(R7), (F16, F18)
+	FMOVS 456(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
-	FMOVQ 112(R6), F16
+	FMOVQ 112(R7), F16
 	WORD $0x4eb09ce7 // mul v7.4s, v7.4s, v16.4s
-	FMOVS 8(R5), F17
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e51 // mul v17.4s, v18.4s, v17.4s
 	WORD $0x4eb184e7 // add v7.4s, v7.4s, v17.4s
 	WORD $0x4eb09def // mul v15.4s, v15.4s, v16.4s
-	FMOVQ 48(R6), F16
-	FMOVS 456(R5), F17
+	FMOVQ 48(R7), F16
+	FMOVS 456(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb085ef // add v15.4s, v15.4s, v16.4s
 
 after_shared_zeros_3:
-	MOVD t+8(FP), R5
-	MOVD 0(R5), R5
-	MOVD $448, R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	ADD $64, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 48(R6), R6
-	MOVD weights+0(FP), R7
-	MUL R6, R2, R8
-	ADD R8, R7, R7
-	ADD R6, R7, R6
-	MOVD t+8(FP), R8
-	MOVD 32(R8), R8
-	CMP $4, R8
+	MOVD 0(R0), R6
+	MOVD $448, R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	ADD $64, R6, R6
+	MOVD 48(R0), R7
+	MOVD weights+0(FP), R8
+	MUL R7, R3, R9
+	ADD R9, R8, R8
+	ADD R7, R8, R7
+	MOVD 32(R0), R9
+	CMP $4, R9
 	BLT after_steps_3
 	PCALIGN $16
 
 steps_3:
-	FLDPQ 192(R7), (F16, F19)
-	FMOVQ 0(R5), F17
+	FLDPQ 192(R8), (F16, F19)
+	FMOVQ 0(R6), F17
 	WORD $0x6f91e200 // udot v0.4s, v16.16b, v17.4b[0]
-	FMOVQ 448(R5), F18
+	FMOVQ 448(R6), F18
 	WORD $0x6f92e208 // udot v8.4s, v16.16b, v18.4b[0]
 	WORD $0x6f91e261 // udot v1.4s, v19.16b, v17.4b[0]
 	WORD $0x6f92e269 // udot v9.4s, v19.16b, v18.4b[0]
-	FLDPQ 224(R7), (F16, F19)
+	FLDPQ 224(R8), (F16, F19)
 	WORD $0x6f91e202 // udot v2.4s, v16.16b, v17.4b[0]
 	WORD $0x6f92e20a // udot v10.4s, v16.16b, v18.4b[0]
 	WORD $0x6f91e263 // udot v3.4s, v19.16b, v17.4b[0]
 	WORD $0x6f92e26b // udot v11.4s, v19.16b, v18.4b[0]
-	FLDPQ 192(R6), (F16, F19)
+	FLDPQ 192(R7), (F16, F19)
 	WORD $0x6f91e204 // udot v4.4s, v16.16b, v17.4b[0]
 	WORD $0x6f92e20c // udot v12.4s, v16.16b, v18.4b[0]
 	WORD $0x6f91e265 // udot v5.4s, v19.16b, v17.4b[0]
 	WORD $0x6f92e26d // udot v13.4s, v19.16b, v18.4b[0]
-	FLDPQ 224(R6), (F16, F19)
+	FLDPQ 224(R7), (F16, F19)
 	WORD $0x6f91e206 // udot v6.4s, v16.16b, v17.4b[0]
 	WORD $0x6f92e20e // udot v14.4s, v16.16b, v18.4b[0]
 	WORD $0x6f91e267 // udot v7.4s, v19.16b, v17.4b[0]
 	WORD $0x6f92e26f // udot v15.4s, v19.16b, v18.4b[0]
-	FLDPQ 256(R7), (F16, F19)
+	FLDPQ 256(R8), (F16, F19)
 	WORD $0x6fb1e200 // udot v0.4s, v16.16b, v17.4b[1]
 	WORD $0x6fb2e208 // udot v8.4s, v16.16b, v18.4b[1]
 	WORD $0x6fb1e261 // udot v1.4s, v19.16b, v17.4b[1]
 	WORD $0x6fb2e269 // udot v9.4s, v19.16b, v18.4b[1]
-	FLDPQ 288(R7), (F16, F19)
+	FLDPQ 288(R8), (F16, F19)
 	WORD $0x6fb1e202 // udot v2.4s, v16.16b, v17.4b[1]
 	WORD $0x6fb2e20a // udot v10.4s, v16.16b, v18.4b[1]
 	WORD $0x6fb1e263 // udot v3.4s, v19.16b, v17.4b[1]
 	WORD $0x6fb2e26b // udot v11.4s, v19.16b, v18.4b[1]
-	FLDPQ 256(R6), (F16, F19)
+	FLDPQ 256(R7), (F16, F19)
 	WORD $0x6fb1e204 // udot v4.4s, v16.16b, v17.4b[1]
 	WORD $0x6fb2e20c // udot v12.4s, v16.16b, v18.4b[1]
 	WORD $0x6fb1e265 // udot v5.4s, v19.16b, v17.4b[1]
 	WORD $0x6fb2e26d // udot v13.4s, v19.16b, v18.4b[1]
-	FLDPQ 288(R6), (F16, F19)
+	FLDPQ 288(R7), (F16, F19)
 	WORD $0x6fb1e206 // udot v6.4s, v16.16b, v17.4b[1]
 	WORD $0x6fb2e20e // udot v14.4s, v16.16b, v18.4b[1]
 	WORD $0x6fb1e267 // udot v7.4s, v19.16b, v17.4b[1]
 	WORD $0x6fb2e26f // udot v15.4s, v19.16b, v18.4b[1]
-	FLDPQ 320(R7), (F16, F19)
+	FLDPQ 320(R8), (F16, F19)
 	WORD $0x6f91ea00 // udot v0.4s, v16.16b, v17.4b[2]
 	WORD $0x6f92ea08 // udot v8.4s, v16.16b, v18.4b[2]
 	WORD $0x6f91ea61 // udot v1.4s, v19.16b, v17.4b[2]
 	WORD $0x6f92ea69 // udot v9.4s, v19.16b, v18.4b[2]
-	FLDPQ 352(R7), (F16, F19)
+	FLDPQ 352(R8), (F16, F19)
 	WORD $0x6f91ea02 // udot v2.4s, v16.16b, v17.4b[2]
 	WORD $0x6f92ea0a // udot v10.4s, v16.16b, v18.4b[2]
 	WORD $0x6f91ea63 // udot v3.4s, v19.16b, v17.4b[2]
 	WORD $0x6f92ea6b // udot v11.4s, v19.16b, v18.4b[2]
-	FLDPQ 320(R6), (F16, F19)
+	FLDPQ 320(R7), (F16, F19)
 	WORD $0x6f91ea04 // udot v4.4s, v16.16b, v17.4b[2]
 	WORD $0x6f92ea0c // udot v12.4s, v16.16b, v18.4b[2]
 	WORD $0x6f91ea65 // udot v5.4s, v19.16b, v17.4b[2]
 	WORD $0x6f92ea6d // udot v13.4s, v19.16b, v18.4b[2]
-	FLDPQ 352(R6), (F16, F19)
+	FLDPQ 352(R7), (F16, F19)
 	WORD $0x6f91ea06 // udot v6.4s, v16.16b, v17.4b[2]
 	WORD $0x6f92ea0e // udot v14.4s, v16.16b, v18.4b[2]
 	WORD $0x6f91ea67 // udot v7.4s, v19.16b, v17.4b[2]
 	WORD $0x6f92ea6f // udot v15.4s, v19.16b, v18.4b[2]
-	FLDPQ 384(R7), (F16, F19)
+	FLDPQ 384(R8), (F16, F19)
 	WORD $0x6fb1ea00 // udot v0.4s, v16.16b, v17.4b[3]
 	WORD $0x6fb2ea08 // udot v8.4s, v16.16b, v18.4b[3]
 	WORD $0x6fb1ea61 // udot v1.4s, v19.16b, v17.4b[3]
 	WORD $0x6fb2ea69 // udot v9.4s, v19.16b, v18.4b[3]
-	FLDPQ 416(R7), (F16, F19)
+	FLDPQ 416(R8), (F16, F19)
 	WORD $0x6fb1ea02 // udot v2.4s, v16.16b, v17.4b[3]
 	WORD $0x6fb2ea0a // udot v10.4s, v16.16b, v18.4b[3]
 	WORD $0x6fb1ea63 // udot v3.4s, v19.16b, v17.4b[3]
 	WORD $0x6fb2ea6b // udot v11.4s, v19.16b, v18.4b[3]
-	FLDPQ 384(R6), (F16, F19)
+	FLDPQ 384(R7), (F16, F19)
 	WORD $0x6fb1ea04 // udot v4.4s, v16.16b, v17.4b[3]
 	WORD $0x6fb2ea0c // udot v12.4s, v16.16b, v18.4b[3]
 	WORD $0x6fb1ea65 // udot v5.4s, v19.16b, v17.4b[3]
 	WORD $0x6fb2ea6d // udot v13.4s, v19.16b, v18.4b[3]
-	FLDPQ 416(R6), (F16, F19)
+	FLDPQ 416(R7), (F16, F19)
 	WORD $0x6fb1ea06 // udot v6.4s, v16.16b, v17.4b[3]
 	WORD $0x6fb2ea0e // udot v14.4s, v16.16b, v18.4b[3]
 	WORD $0x6fb1ea67 // udot v7.4s, v19.16b, v17.4b[3]
 	WORD $0x6fb2ea6f // udot v15.4s, v19.16b, v18.4b[3]
+	ADD $256, R8, R8
 	ADD $256, R7, R7
-	ADD $256, R6, R6
-	ADD $16, R5, R5
-	SUB $4, R8, R8
-	CMP $4, R8
+	ADD $16, R6, R6
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGE steps_3
 
 after_steps_3:
-	CMP $0, R8
+	CMP $0, R9
 	BEQ after_step_3
 
 step_3:
-	FLDPQ 192(R7), (F16, F19)
-	FMOVS 0(R5), F17
+	FLDPQ 192(R8), (F16, F19)
+	FMOVS 0(R6), F17
 	WORD $0x6f91e200 // udot v0.4s, v16.16b, v17.4b[0]
-	FMOVS 448(R5), F18
+	FMOVS 448(R6), F18
 	WORD $0x6f92e208 // udot v8.4s, v16.16b, v18.4b[0]
 	WORD $0x6f91e261 // udot v1.4s, v19.16b, v17.4b[0]
 	WORD $0x6f92e269 // udot v9.4s, v19.16b, v18.4b[0]
-	FLDPQ 224(R7), (F16, F19)
+	FLDPQ 224(R8), (F16, F19)
 	WORD $0x6f91e202 // udot v2.4s, v16.16b, v17.4b[0]
 	WORD $0x6f92e20a // udot v10.4s, v16.16b, v18.4b[0]
 	WORD $0x6f91e263 // udot v3.4s, v19.16b, v17.4b[0]
 	WORD $0x6f92e26b // udot v11.4s, v19.16b, v18.4b[0]
-	FLDPQ 192(R6), (F16, F19)
+	FLDPQ 192(R7), (F16, F19)
 	WORD $0x6f91e204 // udot v4.4s, v16.16b, v17.4b[0]
 	WORD $0x6f92e20c // udot v12.4s, v16.16b, v18.4b[0]
 	WORD $0x6f91e265 // udot v5.4s, v19.16b, v17.4b[0]
 	WORD $0x6f92e26d // udot v13.4s, v19.16b, v18.4b[0]
-	FLDPQ 224(R6), (F16, F19)
+	FLDPQ 224(R7), (F16, F19)
 	WORD $0x6f91e206 // udot v6.4s, v16.16b, v17.4b[0]
 	WORD $0x6f92e20e // udot v14.4s, v16.16b, v18.4b[0]
 	WORD $0x6f91e267 // udot v7.4s, v19.16b, v17.4b[0]
 	WORD $0x6f92e26f // udot v15.4s, v19.16b, v18.4b[0]
+	ADD $64, R8, R8
 	ADD $64, R7, R7
-	ADD $64, R6, R6
-	ADD $4, R5, R5
-	SUB $1, R8, R8
-	CMP $0, R8
+	ADD $4, R6, R6
+	SUB $1, R9, R9
+	CMP $0, R9
 	BNE step_3
 
 after_step_3:
-	MOVD t+8(FP), R5
-	MOVD 56(R5), R5
-	CMP $0, R5
+	MOVD 56(R0), R6
+	CMP $0, R6
 	BEQ after_earlier_4
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 56(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F16, F17)
+	LSL $4, R3, R6
+	MOVD 80(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 56(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
 	WORD $0x4eb18421 // add v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
+	FLDPQ 32(R6), (F16, F17)
 	WORD $0x4eb08442 // add v2.4s, v2.4s, v16.4s
 	WORD $0x4eb18463 // add v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R5), (F16, F17)
+	FLDPQ 64(R6), (F16, F17)
 	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
 	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R5), (F16, F17)
+	FLDPQ 96(R6), (F16, F17)
 	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
 	WORD $0x4eb184e7 // add v7.4s, v7.4s, v17.4s
-	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
+	MOVD 80(R0), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
 	WORD $0x4eb18529 // add v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
+	FLDPQ 32(R6), (F16, F17)
 	WORD $0x4eb0854a // add v10.4s, v10.4s, v16.4s
 	WORD $0x4eb1856b // add v11.4s, v11.4s, v17.4s
-	FLDPQ 64(R5), (F16, F17)
+	FLDPQ 64(R6), (F16, F17)
 	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
 	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
-	FLDPQ 96(R5), (F16, F17)
+	FLDPQ 96(R6), (F16, F17)
 	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
 	WORD $0x4eb185ef // add v15.4s, v15.4s, v17.4s
 
 after_earlier_4:
-	MOVD t+8(FP), R5
-	MOVBU 160(R5), R5
-	CMP $0, R5
+	MOVBU 160(R0), R6
+	CMP $0, R6
 	BEQ after_scaled_3
-	MOVD t+8(FP), R5
-	MOVD 48(R5), R5
-	MOVD weights+0(FP), R6
-	MUL R5, R2, R7
-	ADD R7, R6, R6
-	ADD R5, R6, R5
-	MOVD t+8(FP), R7
-	MOVD 0(R7), R7
-	MOVD $448, R8
-	MUL R8, R1, R8
+	MOVD 48(R0), R6
+	MOVD weights+0(FP), R7
+	MUL R6, R3, R8
 	ADD R8, R7, R7
-	FMOVS 12(R7), F16
+	ADD R6, R7, R6
+	MOVD 0(R0), R8
+	MOVD $448, R9
+	MUL R9, R2, R9
+	ADD R9, R8, R8
+	FMOVS 12(R8), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	FLDPQ 128(R6), (F17, F18)
+	FLDPQ 128(R7), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x6e31dc00 // fmul v0.4s, v0.4s, v17.4s
 	WORD $0x6e32de11 // fmul v17.4s, v16.4s, v18.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x6e31dc21 // fmul v1.4s, v1.4s, v17.4s
-	FLDPQ 160(R6), (F17, F18)
+	FLDPQ 160(R7), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x6e31dc42 // fmul v2.4s, v2.4s, v17.4s
 	WORD $0x6e32de11 // fmul v17.4s, v16.4s, v18.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x6e31dc63 // fmul v3.4s, v3.4s, v17.4s
-	FLDPQ 128(R5), (F17, F18)
+	FLDPQ 128(R6), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e31dc84 // fmul v4.4s, v4.4s, v17.4s
 	WORD $0x6e32de11 // fmul v17.4s, v16.4s, v18.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x6e31dca5 // fmul v5.4s, v5.4s, v17.4s
-	FLDPQ 160(R5), (F17, F18)
+	FLDPQ 160(R6), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x6e31dcc6 // fmul v6.4s, v6.4s, v17.4s
 	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
-	FMOVS 460(R7), F16
+	FMOVS 460(R8), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	FLDPQ 128(R6), (F17, F18)
+	FLDPQ 128(R7), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e31dd08 // fmul v8.4s, v8.4s, v17.4s
 	WORD $0x6e32de11 // fmul v17.4s, v16.4s, v18.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
-	FLDPQ 160(R6), (F17, F18)
+	FLDPQ 160(R7), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
 	WORD $0x6e32de11 // fmul v17.4s, v16.4s, v18.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
-	FLDPQ 128(R5), (F17, F18)
+	FLDPQ 128(R6), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
 	WORD $0x6e32de11 // fmul v17.4s, v16.4s, v18.4s
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
-	FLDPQ 160(R5), (F17, F18)
+	FLDPQ 160(R6), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
 	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
 	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
 	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
-	MOVD t+8(FP), R5
-	MOVD 168(R5), R5
-	CMP $0, R5
+	MOVD 168(R0), R6
+	CMP $0, R6
 	BEQ after_bias_3
-	MOVD t+8(FP), R5
-	FMOVS 240(R5), F16
+	FMOVS 240(R0), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 168(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F17, F18)
+	LSL $4, R3, R6
+	MOVD 168(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F17, F18)
 	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
 	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
 	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
 	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R5), (F17, F18)
+	FLDPQ 32(R6), (F17, F18)
 	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
 	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
 	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
 	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
 	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
 	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FLDPQ 64(R5), (F17, F18)
+	FLDPQ 64(R6), (F17, F18)
 	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
 	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
 	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
 	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 96(R5), (F17, F18)
+	FLDPQ 96(R6), (F17, F18)
 	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
 	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
 	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
@@ -4308,26 +4105,22 @@ after_earlier_4:
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 
 after_bias_3:
-	MOVD t+8(FP), R5
-	MOVD 192(R5), R5
-	CMP $0, R5
+	MOVD 192(R0), R6
+	CMP $0, R6
 	BNE residual_3
 
 after_residual_3:
-	MOVD t+8(FP), R5
-	MOVD 224(R5), R5
-	CMP $0, R5
-	BEQ rectified_3
-	CMP $2, R5
-	BGT rare_rectifier_3
-	MOVD t+8(FP), R6
-	MOVD 168(R6), R6
+	MOVD 224(R0), R6
 	CMP $0, R6
+	BEQ rectified_3
+	CMP $2, R6
+	BGT rare_rectifier_3
+	MOVD 168(R0), R7
+	CMP $0, R7
 	BEQ rare_rectifier_3
 
 clamp_3:
-	MOVD t+8(FP), R6
-	FMOVS 232(R6), F16
+	FMOVS 232(R0), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
 	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
@@ -4345,10 +4138,9 @@ clamp_3:
 	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
 	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
 	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
-	CMP $1, R5
+	CMP $1, R6
 	BEQ rectified_3
-	MOVD t+8(FP), R5
-	FMOVS 236(R5), F16
+	FMOVS 236(R0), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4ea0f600 // fmin v0.4s, v16.4s, v0.4s
 	WORD $0x4ea1f601 // fmin v1.4s, v16.4s, v1.4s
@@ -4368,107 +4160,96 @@ clamp_3:
 	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
 
 rectified_3:
-	MOVD t+8(FP), R5
-	MOVBU 256(R5), R5
-	CMP $0, R5
+	MOVBU 256(R0), R6
+	CMP $0, R6
 	BNE accumulate_3
 
 after_accumulate_3:
 
 after_scaled_3:
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FSTPQ (F4, F5), 64(R5)
-	FSTPQ (F6, F7), 96(R5)
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
+	LSL $4, R3, R6
+	MOVD 152(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 128(R0), R7
 	LSL $2, R6, R6
-	ADD R6, R5, R5
-	FSTPQ (F8, F9), 0(R5)
-	FSTPQ (F10, F11), 32(R5)
-	FSTPQ (F12, F13), 64(R5)
-	FSTPQ (F14, F15), 96(R5)
-	ADD $2, R1, R1
-	CMP R3, R1
-	BLE rows_3
+	ADD R6, R7, R6
+	FSTPQ (F0, F1), 0(R6)
+	FSTPQ (F2, F3), 32(R6)
+	FSTPQ (F4, F5), 64(R6)
+	FSTPQ (F6, F7), 96(R6)
+	MOVD 152(R0), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	FSTPQ (F8, F9), 0(R6)
+	FSTPQ (F10, F11), 32(R6)
+	FSTPQ (F12, F13), 64(R6)
+	FSTPQ (F14, F15), 96(R6)
 	ADD $2, R2, R2
 	CMP R4, R2
+	BLE rows_3
+	ADD $2, R3, R3
+	CMP R5, R3
 	BLE tile2x32
 
 after_tile2x32:
 
 	// Tiles of 2 x 16.
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	SUB $2, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 40(R4), R4
-	SUB $1, R4, R4
-	CMP R4, R2
+	MOVD 24(R0), R4
+	SUB $2, R4, R4
+	MOVD 40(R0), R5
+	SUB $1, R5, R5
+	CMP R5, R3
 	BGT after_tile2x16
 
 tile2x16:
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	MOVD weights+0(FP), R5
-	MUL R1, R2, R1
-	ADD R1, R5, R1
-	MOVD t+8(FP), R5
-	MOVD 48(R5), R5
-	ADD R5, R1, R1
-	MOVD R0, R1
+	MOVD 48(R0), R2
+	MOVD weights+0(FP), R6
+	MUL R2, R3, R2
+	ADD R2, R6, R2
+	MOVD 48(R0), R6
+	ADD R6, R2, R2
+	MOVD R1, R2
 
 rows_4:
-	MOVD t+8(FP), R5
-	MOVD 0(R5), R5
-	MOVD $448, R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 48(R6), R6
-	MOVD weights+0(FP), R7
-	MUL R6, R2, R6
-	ADD R6, R7, R6
-	WORD $0x4d40c8a0 // ld1r {v0.4s}, [x5]
+	MOVD 0(R0), R6
+	MOVD $448, R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 48(R0), R7
+	MOVD weights+0(FP), R8
+	MUL R7, R3, R7
+	ADD R7, R8, R7
+	WORD $0x4d40c8c0 // ld1r {v0.4s}, [x6]
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
-	FMOVS 448(R5), F4
+	FMOVS 448(R6), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	VMOV V4.B16, V5.B16
 	VMOV V4.B16, V6.B16
 	VMOV V4.B16, V7.B16
-	MOVD t+8(FP), R7
-	MOVBU 88(R7), R7
-	CMP $0, R7
+	MOVBU 88(R0), R8
+	CMP $0, R8
 	BEQ not_shared_zeros_4
-	FLDPQ 0(R6), (F8, F10)
-	FMOVS 8(R5), F9
+	FLDPQ 0(R7), (F8, F10)
+	FMOVS 8(R6), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
 	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
 	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
-	FMOVS 8(R5), F8
+	FMOVS 8(R6), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4ea89d48 // mul v8.4s, v10.4s, v8.4s
 	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
 	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
-	FLDPQ 32(R6), (F8, F10)
-	FMOVS 8(R5), F9
+	FLDPQ 32(R7), (F8, F10)
+	FMOVS 8(R6), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
 	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
 	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
-	FMOVS 8(R5), F8
+	FMOVS 8(R6), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4ea89d48 // mul v8.4s, v10.4s, v8.4s
 	WORD $0x4ea88463 // add v3.4s, v3.4s, v8.4s
@@ -4476,244 +4257,231 @@ rows_4:
 	B after_shared_zeros_4
 
 not_shared_zeros_4:
-	FMOVQ 64(R6), F8
+	FMOVQ 64(R7), F8
 	WORD $0x4ea89c00 // mul v0.4s, v0.4s, v8.4s
-	FMOVQ 0(R6), F9
-	FMOVS 8(R5), F10
+	FMOVQ 0(R7), F9
+	FMOVS 8(R6), F10
 	WORD $0x4e04054a // dup v10.4s, v10.s[0]
 	WORD $0x4eaa9d29 // mul v9.4s, v9.4s, v10.4s
 	WORD $0x4ea98400 // add v0.4s, v0.4s, v9.4s
 	WORD $0x4ea89c84 // mul v4.4s, v4.4s, v8.4s
-	FLDPQ 0(R6), (F8, F10)
-	FMOVS 456(R5), F9
+	FLDPQ 0(R7), (F8, F10)
+	FMOVS 456(R6), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
 	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
-	FMOVQ 80(R6), F8
+	FMOVQ 80(R7), F8
 	WORD $0x4ea89c21 // mul v1.4s, v1.4s, v8.4s
-	FMOVS 8(R5), F9
+	FMOVS 8(R6), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4ea99d49 // mul v9.4s, v10.4s, v9.4s
 	WORD $0x4ea98421 // add v1.4s, v1.4s, v9.4s
 	WORD $0x4ea89ca5 // mul v5.4s, v5.4s, v8.4s
-	FLDPQ 16(R6), (F8, F10)
-	FMOVS 456(R5), F9
+	FLDPQ 16(R7), (F8, F10)
+	FMOVS 456(R6), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
 	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
-	FMOVQ 96(R6), F8
+	FMOVQ 96(R7), F8
 	WORD $0x4ea89c42 // mul v2.4s, v2.4s, v8.4s
-	FMOVS 8(R5), F9
+	FMOVS 8(R6), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4ea99d49 // mul v9.4s, v10.4s, v9.4s
 	WORD $0x4ea98442 // add v2.4s, v2.4s, v9.4s
 	WORD $0x4ea89cc6 // mul v6.4s, v6.4s, v8.4s
-	FLDPQ 32(R6), (F8, F10)
-	FMOVS 456(R5), F9
+	FLDPQ 32(R7), (F8, F10)
+	FMOVS 456(R6), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
 	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
-	FMOVQ 112(R6), F8
+	FMOVQ 112(R7), F8
 	WORD $0x4ea89c63 // mul v3.4s, v3.4s, v8.4s
-	FMOVS 8(R5), F9
+	FMOVS 8(R6), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4ea99d49 // mul v9.4s, v10.4s, v9.4s
 	WORD $0x4ea98463 // add v3.4s, v3.4s, v9.4s
 	WORD $0x4ea89ce7 // mul v7.4s, v7.4s, v8.4s
-	FMOVQ 48(R6), F8
-	FMOVS 456(R5), F9
+	FMOVQ 48(R7), F8
+	FMOVS 456(R6), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	WORD $0x4ea99d08 // mul v8.4s, v8.4s, v9.4s
 	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
 
 after_shared_zeros_4:
-	MOVD t+8(FP), R5
-	MOVD 0(R5), R5
-	MOVD $448, R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	ADD $64, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 48(R6), R6
-	MOVD weights+0(FP), R7
-	MUL R6, R2, R6
-	ADD R6, R7, R6
-	MOVD t+8(FP), R7
-	MOVD 32(R7), R7
-	CMP $4, R7
+	MOVD 0(R0), R6
+	MOVD $448, R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	ADD $64, R6, R6
+	MOVD 48(R0), R7
+	MOVD weights+0(FP), R8
+	MUL R7, R3, R7
+	ADD R7, R8, R7
+	MOVD 32(R0), R8
+	CMP $4, R8
 	BLT after_steps_4
 	PCALIGN $16
 
 steps_4:
-	FLDPQ 192(R6), (F8, F11)
-	FMOVQ 0(R5), F9
+	FLDPQ 192(R7), (F8, F11)
+	FMOVQ 0(R6), F9
 	WORD $0x6f89e100 // udot v0.4s, v8.16b, v9.4b[0]
-	FMOVQ 448(R5), F10
+	FMOVQ 448(R6), F10
 	WORD $0x6f8ae104 // udot v4.4s, v8.16b, v10.4b[0]
 	WORD $0x6f89e161 // udot v1.4s, v11.16b, v9.4b[0]
 	WORD $0x6f8ae165 // udot v5.4s, v11.16b, v10.4b[0]
-	FLDPQ 224(R6), (F8, F11)
+	FLDPQ 224(R7), (F8, F11)
 	WORD $0x6f89e102 // udot v2.4s, v8.16b, v9.4b[0]
 	WORD $0x6f8ae106 // udot v6.4s, v8.16b, v10.4b[0]
 	WORD $0x6f89e163 // udot v3.4s, v11.16b, v9.4b[0]
 	WORD $0x6f8ae167 // udot v7.4s, v11.16b, v10.4b[0]
-	FLDPQ 256(R6), (F8, F11)
+	FLDPQ 256(R7), (F8, F11)
 	WORD $0x6fa9e100 // udot v0.4s, v8.16b, v9.4b[1]
 	WORD $0x6faae104 // udot v4.4s, v8.16b, v10.4b[1]
 	WORD $0x6fa9e161 // udot v1.4s, v11.16b, v9.4b[1]
 	WORD $0x6faae165 // udot v5.4s, v11.16b, v10.4b[1]
-	FLDPQ 288(R6), (F8, F11)
+	FLDPQ 288(R7), (F8, F11)
 	WORD $0x6fa9e102 // udot v2.4s, v8.16b, v9.4b[1]
 	WORD $0x6faae106 // udot v6.4s, v8.16b, v10.4b[1]
 	WORD $0x6fa9e163 // udot v3.4s, v11.16b, v9.4b[1]
 	WORD $0x6faae167 // udot v7.4s, v11.16b, v10.4b[1]
-	FLDPQ 320(R6), (F8, F11)
+	FLDPQ 320(R7), (F8, F11)
 	WORD $0x6f89e900 // udot v0.4s, v8.16b, v9.4b[2]
 	WORD $0x6f8ae904 // udot v4.4s, v8.16b, v10.4b[2]
 	WORD $0x6f89e961 // udot v1.4s, v11.16b, v9.4b[2]
 	WORD $0x6f8ae965 // udot v5.4s, v11.16b, v10.4b[2]
-	FLDPQ 352(R6), (F8, F11)
+	FLDPQ 352(R7), (F8, F11)
 	WORD $0x6f89e902 // udot v2.4s, v8.16b, v9.4b[2]
 	WORD $0x6f8ae906 // udot v6.4s, v8.16b, v10.4b[2]
 	WORD $0x6f89e963 // udot v3.4s, v11.16b, v9.4b[2]
 	WORD $0x6f8ae967 // udot v7.4s, v11.16b, v10.4b[2]
-	FLDPQ 384(R6), (F8, F11)
+	FLDPQ 384(R7), (F8, F11)
 	WORD $0x6fa9e900 // udot v0.4s, v8.16b, v9.4b[3]
 	WORD $0x6faae904 // udot v4.4s, v8.16b, v10.4b[3]
 	WORD $0x6fa9e961 // udot v1.4s, v11.16b, v9.4b[3]
 	WORD $0x6faae965 // udot v5.4s, v11.16b, v10.4b[3]
-	FLDPQ 416(R6), (F8, F11)
+	FLDPQ 416(R7), (F8, F11)
 	WORD $0x6fa9e902 // udot v2.4s, v8.16b, v9.4b[3]
 	WORD $0x6faae906 // udot v6.4s, v8.16b, v10.4b[3]
 	WORD $0x6fa9e963 // udot v3.4s, v11.16b, v9.4b[3]
 	WORD $0x6faae967 // udot v7.4s, v11.16b, v10.4b[3]
-	ADD $256, R6, R6
-	ADD $16, R5, R5
-	SUB $4, R7, R7
-	CMP $4, R7
+	ADD $256, R7, R7
+	ADD $16, R6, R6
+	SUB $4, R8, R8
+	CMP $4, R8
 	BGE steps_4
 
 after_steps_4:
-	CMP $0, R7
+	CMP $0, R8
 	BEQ after_step_4
 
 step_4:
-	FLDPQ 192(R6), (F8, F11)
-	FMOVS 0(R5), F9
+	FLDPQ 192(R7), (F8, F11)
+	FMOVS 0(R6), F9
 	WORD $0x6f89e100 // udot v0.4s, v8.16b, v9.4b[0]
-	FMOVS 448(R5), F10
+	FMOVS 448(R6), F10
 	WORD $0x6f8ae104 // udot v4.4s, v8.16b, v10.4b[0]
 	WORD $0x6f89e161 // udot v1.4s, v11.16b, v9.4b[0]
 	WORD $0x6f8ae165 // udot v5.4s, v11.16b, v10.4b[0]
-	FLDPQ 224(R6), (F8, F11)
+	FLDPQ 224(R7), (F8, F11)
 	WORD $0x6f89e102 // udot v2.4s, v8.16b, v9.4b[0]
 	WORD $0x6f8ae106 // udot v6.4s, v8.16b, v10.4b[0]
 	WORD $0x6f89e163 // udot v3.4s, v11.16b, v9.4b[0]
 	WORD $0x6f8ae167 // udot v7.4s, v11.16b, v10.4b[0]
-	ADD $64, R6, R6
-	ADD $4, R5, R5
-	SUB $1, R7, R7
-	CMP $0, R7
+	ADD $64, R7, R7
+	ADD $4, R6, R6
+	SUB $1, R8, R8
+	CMP $0, R8
 	BNE step_4
 
 after_step_4:
-	MOVD t+8(FP), R5
-	MOVD 56(R5), R5
-	CMP $0, R5
+	MOVD 56(R0), R6
+	CMP $0, R6
 	BEQ after_earlier_5
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 56(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F8, F9)
+	LSL $4, R3, R6
+	MOVD 80(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 56(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
 	WORD $0x4ea98421 // add v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R5), (F8, F9)
+	FLDPQ 32(R6), (F8, F9)
 	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
 	WORD $0x4ea98463 // add v3.4s, v3.4s, v9.4s
-	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F8, F9)
+	MOVD 80(R0), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
 	WORD $0x4ea984a5 // add v5.4s, v5.4s, v9.4s
-	FLDPQ 32(R5), (F8, F9)
+	FLDPQ 32(R6), (F8, F9)
 	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
 	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
 
 after_earlier_5:
-	MOVD t+8(FP), R5
-	MOVBU 160(R5), R5
-	CMP $0, R5
+	MOVBU 160(R0), R6
+	CMP $0, R6
 	BEQ after_scaled_4
-	MOVD t+8(FP), R5
-	MOVD 48(R5), R5
-	MOVD weights+0(FP), R6
-	MUL R5, R2, R5
-	ADD R5, R6, R5
-	MOVD t+8(FP), R6
-	MOVD 0(R6), R6
-	MOVD $448, R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	FMOVS 12(R6), F8
+	MOVD 48(R0), R6
+	MOVD weights+0(FP), R7
+	MUL R6, R3, R6
+	ADD R6, R7, R6
+	MOVD 0(R0), R7
+	MOVD $448, R8
+	MUL R8, R2, R8
+	ADD R8, R7, R7
+	FMOVS 12(R7), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	FLDPQ 128(R5), (F9, F10)
+	FLDPQ 128(R6), (F9, F10)
 	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
 	WORD $0x6e2add09 // fmul v9.4s, v8.4s, v10.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
-	FLDPQ 160(R5), (F9, F10)
+	FLDPQ 160(R6), (F9, F10)
 	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
 	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
-	FMOVS 460(R6), F8
+	FMOVS 460(R7), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	FLDPQ 128(R5), (F9, F10)
+	FLDPQ 128(R6), (F9, F10)
 	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
 	WORD $0x6e2add09 // fmul v9.4s, v8.4s, v10.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
-	FLDPQ 160(R5), (F9, F10)
+	FLDPQ 160(R6), (F9, F10)
 	WORD $0x6e29dd09 // fmul v9.4s, v8.4s, v9.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
-	MOVD t+8(FP), R5
-	MOVD 168(R5), R5
-	CMP $0, R5
+	MOVD 168(R0), R6
+	CMP $0, R6
 	BEQ after_bias_4
-	MOVD t+8(FP), R5
-	FMOVS 240(R5), F8
+	FMOVS 240(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 168(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F9, F10)
+	LSL $4, R3, R6
+	MOVD 168(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F9, F10)
 	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
 	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
 	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
 	WORD $0x4e28d549 // fadd v9.4s, v10.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FLDPQ 32(R5), (F9, F10)
+	FLDPQ 32(R6), (F9, F10)
 	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
 	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
 	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
@@ -4722,26 +4490,22 @@ after_earlier_5:
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 
 after_bias_4:
-	MOVD t+8(FP), R5
-	MOVD 192(R5), R5
-	CMP $0, R5
+	MOVD 192(R0), R6
+	CMP $0, R6
 	BNE residual_4
 
 after_residual_4:
-	MOVD t+8(FP), R5
-	MOVD 224(R5), R5
-	CMP $0, R5
-	BEQ rectified_4
-	CMP $2, R5
-	BGT rare_rectifier_4
-	MOVD t+8(FP), R6
-	MOVD 168(R6), R6
+	MOVD 224(R0), R6
 	CMP $0, R6
+	BEQ rectified_4
+	CMP $2, R6
+	BGT rare_rectifier_4
+	MOVD 168(R0), R7
+	CMP $0, R7
 	BEQ rare_rectifier_4
 
 clamp_4:
-	MOVD t+8(FP), R6
-	FMOVS 232(R6), F8
+	FMOVS 232(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
 	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
@@ -4751,10 +4515,9 @@ clamp_4:
 	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
 	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
 	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
-	CMP $1, R5
+	CMP $1, R6
 	BEQ rectified_4
-	MOVD t+8(FP), R5
-	FMOVS 236(R5), F8
+	FMOVS 236(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4ea0f500 // fmin v0.4s, v8.4s, v0.4s
 	WORD $0x4ea1f501 // fmin v1.4s, v8.4s, v1.4s
@@ -4766,90 +4529,79 @@ clamp_4:
 	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
 
 rectified_4:
-	MOVD t+8(FP), R5
-	MOVBU 256(R5), R5
-	CMP $0, R5
+	MOVBU 256(R0), R6
+	CMP $0, R6
 	BNE accumulate_4
 
 after_accumulate_4:
 
 after_scaled_4:
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
+	LSL $4, R3, R6
+	MOVD 152(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 128(R0), R7
 	LSL $2, R6, R6
-	ADD R6, R5, R5
-	FSTPQ (F4, F5), 0(R5)
-	FSTPQ (F6, F7), 32(R5)
-	ADD $2, R1, R1
-	CMP R3, R1
-	BLE rows_4
-	ADD $1, R2, R2
+	ADD R6, R7, R6
+	FSTPQ (F0, F1), 0(R6)
+	FSTPQ (F2, F3), 32(R6)
+	MOVD 152(R0), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	FSTPQ (F4, F5), 0(R6)
+	FSTPQ (F6, F7), 32(R6)
+	ADD $2, R2, R2
 	CMP R4, R2
+	BLE rows_4
+	ADD $1, R3, R3
+	CMP R5, R3
 	BLE tile2x16
 
 after_tile2x16:
-	MOVD R1, R0
+	MOVD R2, R1
 
 after_tile2:
-	MOVD t+8(FP), R1
-	MOVD 24(R1), R1
-	SUB R0, R1, R1
-	CMP $1, R1
+	MOVD 24(R0), R2
+	SUB R1, R2, R2
+	CMP $1, R2
 	BLT after_tile1
-	MOVD R0, R1
-	MOVD $0, R2
+	MOVD R1, R2
+	MOVD $0, R3
 
 	// Tiles of 1 x 64.
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	SUB $1, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 40(R4), R4
-	SUB $4, R4, R4
-	CMP R4, R2
+	MOVD 24(R0), R4
+	SUB $1, R4, R4
+	MOVD 40(R0), R5
+	SUB $4, R5, R5
+	CMP R5, R3
 	BGT after_tile1x64
 
 tile1x64:
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	MOVD weights+0(FP), R5
-	MUL R1, R2, R6
-	ADD R6, R5, R5
-	ADD R1, R5, R6
-	ADD R1, R6, R6
-	ADD R1, R6, R1
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	LSL $2, R1, R1
-	ADD R1, R5, R1
-	MOVD R0, R1
+	MOVD 48(R0), R2
+	MOVD weights+0(FP), R6
+	MUL R2, R3, R7
+	ADD R7, R6, R6
+	ADD R2, R6, R7
+	ADD R2, R7, R7
+	ADD R2, R7, R2
+	MOVD 48(R0), R2
+	LSL $2, R2, R2
+	ADD R2, R6, R2
+	MOVD R1, R2
 
 rows_5:
-	MOVD t+8(FP), R5
-	MOVD 0(R5), R5
-	MOVD $448, R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 48(R6), R6
-	MOVD weights+0(FP), R7
-	MUL R6, R2, R8
-	ADD R8, R7, R7
-	ADD R6, R7, R8
-	ADD R6, R8, R9
-	ADD R6, R9, R6
-	WORD $0x4d40c8a0 // ld1r {v0.4s}, [x5]
+	MOVD 0(R0), R6
+	MOVD $448, R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 48(R0), R7
+	MOVD weights+0(FP), R8
+	MUL R7, R3, R9
+	ADD R9, R8, R8
+	ADD R7, R8, R9
+	ADD R7, R9, R10
+	ADD R7, R10, R7
+	WORD $0x4d40c8c0 // ld1r {v0.4s}, [x6]
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
@@ -4865,537 +4617,520 @@ rows_5:
 	VMOV V0.B16, V13.B16
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
-	MOVD t+8(FP), R10
-	MOVBU 88(R10), R10
-	CMP $0, R10
+	MOVBU 88(R0), R11
+	CMP $0, R11
 	BEQ not_shared_zeros_5
-	FLDPQ 0(R7), (F16, F18)
-	FMOVS 8(R5), F17
+	FLDPQ 0(R8), (F16, F18)
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb09e50 // mul v16.4s, v18.4s, v16.4s
 	WORD $0x4eb08421 // add v1.4s, v1.4s, v16.4s
-	FLDPQ 32(R7), (F16, F18)
-	FMOVS 8(R5), F17
+	FLDPQ 32(R8), (F16, F18)
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb08442 // add v2.4s, v2.4s, v16.4s
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb09e50 // mul v16.4s, v18.4s, v16.4s
 	WORD $0x4eb08463 // add v3.4s, v3.4s, v16.4s
-	FLDPQ 0(R8), (F16, F18)
-	FMOVS 8(R5), F17
+	FLDPQ 0(R9), (F16, F18)
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb09e50 // mul v16.4s, v18.4s, v16.4s
 	WORD $0x4eb084a5 // add v5.4s, v5.4s, v16.4s
-	FLDPQ 32(R8), (F16, F18)
-	FMOVS 8(R5), F17
+	FLDPQ 32(R9), (F16, F18)
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb09e50 // mul v16.4s, v18.4s, v16.4s
 	WORD $0x4eb084e7 // add v7.4s, v7.4s, v16.4s
-	FLDPQ 0(R9), (F16, F18)
-	FMOVS 8(R5), F17
+	FLDPQ 0(R10), (F16, F18)
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb09e50 // mul v16.4s, v18.4s, v16.4s
 	WORD $0x4eb08529 // add v9.4s, v9.4s, v16.4s
-	FLDPQ 32(R9), (F16, F18)
-	FMOVS 8(R5), F17
+	FLDPQ 32(R10), (F16, F18)
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb0854a // add v10.4s, v10.4s, v16.4s
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb09e50 // mul v16.4s, v18.4s, v16.4s
 	WORD $0x4eb0856b // add v11.4s, v11.4s, v16.4s
-	FLDPQ 0(R6), (F16, F18)
-	FMOVS 8(R5), F17
+	FLDPQ 0(R7), (F16, F18)
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb09e50 // mul v16.4s, v18.4s, v16.4s
 	WORD $0x4eb085ad // add v13.4s, v13.4s, v16.4s
-	FLDPQ 32(R6), (F16, F18)
-	FMOVS 8(R5), F17
+	FLDPQ 32(R7), (F16, F18)
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb09e50 // mul v16.4s, v18.4s, v16.4s
 	WORD $0x4eb085ef // add v15.4s, v15.4s, v16.4s
 	B after_shared_zeros_5
 
 not_shared_zeros_5:
-	FLDPQ 64(R7), (F16, F18)
+	FLDPQ 64(R8), (F16, F18)
 	WORD $0x4eb09c00 // mul v0.4s, v0.4s, v16.4s
-	FLDPQ 0(R7), (F16, F19)
-	FMOVS 8(R5), F17
+	FLDPQ 0(R8), (F16, F19)
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
 	WORD $0x4eb29c21 // mul v1.4s, v1.4s, v18.4s
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb09e70 // mul v16.4s, v19.4s, v16.4s
 	WORD $0x4eb08421 // add v1.4s, v1.4s, v16.4s
-	FLDPQ 96(R7), (F16, F18)
+	FLDPQ 96(R8), (F16, F18)
 	WORD $0x4eb09c42 // mul v2.4s, v2.4s, v16.4s
-	FLDPQ 32(R7), (F16, F19)
-	FMOVS 8(R5), F17
+	FLDPQ 32(R8), (F16, F19)
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb08442 // add v2.4s, v2.4s, v16.4s
 	WORD $0x4eb29c63 // mul v3.4s, v3.4s, v18.4s
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb09e70 // mul v16.4s, v19.4s, v16.4s
 	WORD $0x4eb08463 // add v3.4s, v3.4s, v16.4s
-	FLDPQ 64(R8), (F16, F18)
+	FLDPQ 64(R9), (F16, F18)
 	WORD $0x4eb09c84 // mul v4.4s, v4.4s, v16.4s
-	FLDPQ 0(R8), (F16, F19)
-	FMOVS 8(R5), F17
+	FLDPQ 0(R9), (F16, F19)
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
 	WORD $0x4eb29ca5 // mul v5.4s, v5.4s, v18.4s
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb09e70 // mul v16.4s, v19.4s, v16.4s
 	WORD $0x4eb084a5 // add v5.4s, v5.4s, v16.4s
-	FLDPQ 96(R8), (F16, F18)
+	FLDPQ 96(R9), (F16, F18)
 	WORD $0x4eb09cc6 // mul v6.4s, v6.4s, v16.4s
-	FLDPQ 32(R8), (F16, F19)
-	FMOVS 8(R5), F17
+	FLDPQ 32(R9), (F16, F19)
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
 	WORD $0x4eb29ce7 // mul v7.4s, v7.4s, v18.4s
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb09e70 // mul v16.4s, v19.4s, v16.4s
 	WORD $0x4eb084e7 // add v7.4s, v7.4s, v16.4s
-	FLDPQ 64(R9), (F16, F18)
+	FLDPQ 64(R10), (F16, F18)
 	WORD $0x4eb09d08 // mul v8.4s, v8.4s, v16.4s
-	FLDPQ 0(R9), (F16, F19)
-	FMOVS 8(R5), F17
+	FLDPQ 0(R10), (F16, F19)
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
 	WORD $0x4eb29d29 // mul v9.4s, v9.4s, v18.4s
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb09e70 // mul v16.4s, v19.4s, v16.4s
 	WORD $0x4eb08529 // add v9.4s, v9.4s, v16.4s
-	FLDPQ 96(R9), (F16, F18)
+	FLDPQ 96(R10), (F16, F18)
 	WORD $0x4eb09d4a // mul v10.4s, v10.4s, v16.4s
-	FLDPQ 32(R9), (F16, F19)
-	FMOVS 8(R5), F17
+	FLDPQ 32(R10), (F16, F19)
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb0854a // add v10.4s, v10.4s, v16.4s
 	WORD $0x4eb29d6b // mul v11.4s, v11.4s, v18.4s
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb09e70 // mul v16.4s, v19.4s, v16.4s
 	WORD $0x4eb0856b // add v11.4s, v11.4s, v16.4s
-	FLDPQ 64(R6), (F16, F18)
+	FLDPQ 64(R7), (F16, F18)
 	WORD $0x4eb09d8c // mul v12.4s, v12.4s, v16.4s
-	FLDPQ 0(R6), (F16, F19)
-	FMOVS 8(R5), F17
+	FLDPQ 0(R7), (F16, F19)
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
 	WORD $0x4eb29dad // mul v13.4s, v13.4s, v18.4s
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb09e70 // mul v16.4s, v19.4s, v16.4s
 	WORD $0x4eb085ad // add v13.4s, v13.4s, v16.4s
-	FLDPQ 96(R6), (F16, F18)
+	FLDPQ 96(R7), (F16, F18)
 	WORD $0x4eb09dce // mul v14.4s, v14.4s, v16.4s
-	FLDPQ 32(R6), (F16, F19)
-	FMOVS 8(R5), F17
+	FLDPQ 32(R7), (F16, F19)
+	FMOVS 8(R6), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	WORD $0x4eb19e10 // mul v16.4s, v16.4s, v17.4s
 	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
 	WORD $0x4eb29def // mul v15.4s, v15.4s, v18.4s
-	FMOVS 8(R5), F16
+	FMOVS 8(R6), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4eb09e70 // mul v16.4s, v19.4s, v16.4s
 	WORD $0x4eb085ef // add v15.4s, v15.4s, v16.4s
 
 after_shared_zeros_5:
-	MOVD t+8(FP), R5
-	MOVD 0(R5), R5
-	MOVD $448, R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	ADD $64, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 48(R6), R6
-	MOVD weights+0(FP), R7
-	MUL R6, R2, R8
-	ADD R8, R7, R7
-	ADD R6, R7, R8
-	ADD R6, R8, R9
-	ADD R6, R9, R6
-	MOVD t+8(FP), R10
-	MOVD 32(R10), R10
-	CMP $4, R10
+	MOVD 0(R0), R6
+	MOVD $448, R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	ADD $64, R6, R6
+	MOVD 48(R0), R7
+	MOVD weights+0(FP), R8
+	MUL R7, R3, R9
+	ADD R9, R8, R8
+	ADD R7, R8, R9
+	ADD R7, R9, R10
+	ADD R7, R10, R7
+	MOVD 32(R0), R11
+	CMP $4, R11
 	BLT after_steps_5
 	PCALIGN $16
 
 steps_5:
-	FLDPQ 192(R7), (F16, F18)
-	FMOVQ.P 16(R5), F17
+	FLDPQ 192(R8), (F16, F18)
+	FMOVQ.P 16(R6), F17
 	WORD $0x6f91e200 // udot v0.4s, v16.16b, v17.4b[0]
 	WORD $0x6f91e241 // udot v1.4s, v18.16b, v17.4b[0]
-	FLDPQ 224(R7), (F16, F18)
+	FLDPQ 224(R8), (F16, F18)
 	WORD $0x6f91e202 // udot v2.4s, v16.16b, v17.4b[0]
 	WORD $0x6f91e243 // udot v3.4s, v18.16b, v17.4b[0]
-	FLDPQ 192(R8), (F16, F18)
+	FLDPQ 192(R9), (F16, F18)
 	WORD $0x6f91e204 // udot v4.4s, v16.16b, v17.4b[0]
 	WORD $0x6f91e245 // udot v5.4s, v18.16b, v17.4b[0]
-	FLDPQ 224(R8), (F16, F18)
+	FLDPQ 224(R9), (F16, F18)
 	WORD $0x6f91e206 // udot v6.4s, v16.16b, v17.4b[0]
 	WORD $0x6f91e247 // udot v7.4s, v18.16b, v17.4b[0]
-	FLDPQ 192(R9), (F16, F18)
+	FLDPQ 192(R10), (F16, F18)
 	WORD $0x6f91e208 // udot v8.4s, v16.16b, v17.4b[0]
 	WORD $0x6f91e249 // udot v9.4s, v18.16b, v17.4b[0]
-	FLDPQ 224(R9), (F16, F18)
+	FLDPQ 224(R10), (F16, F18)
 	WORD $0x6f91e20a // udot v10.4s, v16.16b, v17.4b[0]
 	WORD $0x6f91e24b // udot v11.4s, v18.16b, v17.4b[0]
-	FLDPQ 192(R6), (F16, F18)
+	FLDPQ 192(R7), (F16, F18)
 	WORD $0x6f91e20c // udot v12.4s, v16.16b, v17.4b[0]
 	WORD $0x6f91e24d // udot v13.4s, v18.16b, v17.4b[0]
-	FLDPQ 224(R6), (F16, F18)
+	FLDPQ 224(R7), (F16, F18)
 	WORD $0x6f91e20e // udot v14.4s, v16.16b, v17.4b[0]
 	WORD $0x6f91e24f // udot v15.4s, v18.16b, v17.4b[0]
-	FLDPQ 256(R7), (F16, F18)
+	FLDPQ 256(R8), (F16, F18)
 	WORD $0x6fb1e200 // udot v0.4s, v16.16b, v17.4b[1]
 	WORD $0x6fb1e241 // udot v1.4s, v18.16b, v17.4b[1]
-	FLDPQ 288(R7), (F16, F18)
+	FLDPQ 288(R8), (F16, F18)
 	WORD $0x6fb1e202 // udot v2.4s, v16.16b, v17.4b[1]
 	WORD $0x6fb1e243 // udot v3.4s, v18.16b, v17.4b[1]
-	FLDPQ 256(R8), (F16, F18)
+	FLDPQ 256(R9), (F16, F18)
 	WORD $0x6fb1e204 // udot v4.4s, v16.16b, v17.4b[1]
 	WORD $0x6fb1e245 // udot v5.4s, v18.16b, v17.4b[1]
-	FLDPQ 288(R8), (F16, F18)
+	FLDPQ 288(R9), (F16, F18)
 	WORD $0x6fb1e206 // udot v6.4s, v16.16b, v17.4b[1]
 	WORD $0x6fb1e247 // udot v7.4s, v18.16b, v17.4b[1]
-	FLDPQ 256(R9), (F16, F18)
+	FLDPQ 256(R10), (F16, F18)
 	WORD $0x6fb1e208 // udot v8.4s, v16.16b, v17.4b[1]
 	WORD $0x6fb1e249 // udot v9.4s, v18.16b, v17.4b[1]
-	FLDPQ 288(R9), (F16, F18)
+	FLDPQ 288(R10), (F16, F18)
 	WORD $0x6fb1e20a // udot v10.4s, v16.16b, v17.4b[1]
 	WORD $0x6fb1e24b // udot v11.4s, v18.16b, v17.4b[1]
-	FLDPQ 256(R6), (F16, F18)
+	FLDPQ 256(R7), (F16, F18)
 	WORD $0x6fb1e20c // udot v12.4s, v16.16b, v17.4b[1]
 	WORD $0x6fb1e24d // udot v13.4s, v18.16b, v17.4b[1]
-	FLDPQ 288(R6), (F16, F18)
+	FLDPQ 288(R7), (F16, F18)
 	WORD $0x6fb1e20e // udot v14.4s, v16.16b, v17.4b[1]
 	WORD $0x6fb1e24f // udot v15.4s, v18.16b, v17.4b[1]
-	FLDPQ 320(R7), (F16, F18)
+	FLDPQ 320(R8), (F16, F18)
 	WORD $0x6f91ea00 // udot v0.4s, v16.16b, v17.4b[2]
 	WORD $0x6f91ea41 // udot v1.4s, v18.16b, v17.4b[2]
-	FLDPQ 352(R7), (F16, F18)
+	FLDPQ 352(R8), (F16, F18)
 	WORD $0x6f91ea02 // udot v2.4s, v16.16b, v17.4b[2]
 	WORD $0x6f91ea43 // udot v3.4s, v18.16b, v17.4b[2]
-	FLDPQ 320(R8), (F16, F18)
+	FLDPQ 320(R9), (F16, F18)
 	WORD $0x6f91ea04 // udot v4.4s, v16.16b, v17.4b[2]
 	WORD $0x6f91ea45 // udot v5.4s, v18.16b, v17.4b[2]
-	FLDPQ 352(R8), (F16, F18)
+	FLDPQ 352(R9), (F16, F18)
 	WORD $0x6f91ea06 // udot v6.4s, v16.16b, v17.4b[2]
 	WORD $0x6f91ea47 // udot v7.4s, v18.16b, v17.4b[2]
-	FLDPQ 320(R9), (F16, F18)
+	FLDPQ 320(R10), (F16, F18)
 	WORD $0x6f91ea08 // udot v8.4s, v16.16b, v17.4b[2]
 	WORD $0x6f91ea49 // udot v9.4s, v18.16b, v17.4b[2]
-	FLDPQ 352(R9), (F16, F18)
+	FLDPQ 352(R10), (F16, F18)
 	WORD $0x6f91ea0a // udot v10.4s, v16.16b, v17.4b[2]
 	WORD $0x6f91ea4b // udot v11.4s, v18.16b, v17.4b[2]
-	FLDPQ 320(R6), (F16, F18)
+	FLDPQ 320(R7), (F16, F18)
 	WORD $0x6f91ea0c // udot v12.4s, v16.16b, v17.4b[2]
 	WORD $0x6f91ea4d // udot v13.4s, v18.16b, v17.4b[2]
-	FLDPQ 352(R6), (F16, F18)
+	FLDPQ 352(R7), (F16, F18)
 	WORD $0x6f91ea0e // udot v14.4s, v16.16b, v17.4b[2]
 	WORD $0x6f91ea4f // udot v15.4s, v18.16b, v17.4b[2]
-	FLDPQ 384(R7), (F16, F18)
+	FLDPQ 384(R8), (F16, F18)
 	WORD $0x6fb1ea00 // udot v0.4s, v16.16b, v17.4b[3]
 	WORD $0x6fb1ea41 // udot v1.4s, v18.16b, v17.4b[3]
-	FLDPQ 416(R7), (F16, F18)
+	FLDPQ 416(R8), (F16, F18)
 	WORD $0x6fb1ea02 // udot v2.4s, v16.16b, v17.4b[3]
 	WORD $0x6fb1ea43 // udot v3.4s, v18.16b, v17.4b[3]
-	FLDPQ 384(R8), (F16, F18)
+	FLDPQ 384(R9), (F16, F18)
 	WORD $0x6fb1ea04 // udot v4.4s, v16.16b, v17.4b[3]
 	WORD $0x6fb1ea45 // udot v5.4s, v18.16b, v17.4b[3]
-	FLDPQ 416(R8), (F16, F18)
+	FLDPQ 416(R9), (F16, F18)
 	WORD $0x6fb1ea06 // udot v6.4s, v16.16b, v17.4b[3]
 	WORD $0x6fb1ea47 // udot v7.4s, v18.16b, v17.4b[3]
-	FLDPQ 384(R9), (F16, F18)
+	FLDPQ 384(R10), (F16, F18)
 	WORD $0x6fb1ea08 // udot v8.4s, v16.16b, v17.4b[3]
 	WORD $0x6fb1ea49 // udot v9.4s, v18.16b, v17.4b[3]
-	FLDPQ 416(R9), (F16, F18)
+	FLDPQ 416(R10), (F16, F18)
 	WORD $0x6fb1ea0a // udot v10.4s, v16.16b, v17.4b[3]
 	WORD $0x6fb1ea4b // udot v11.4s, v18.16b, v17.4b[3]
-	FLDPQ 384(R6), (F16, F18)
+	FLDPQ 384(R7), (F16, F18)
 	WORD $0x6fb1ea0c // udot v12.4s, v16.16b, v17.4b[3]
 	WORD $0x6fb1ea4d // udot v13.4s, v18.16b, v17.4b[3]
-	FLDPQ 416(R6), (F16, F18)
+	FLDPQ 416(R7), (F16, F18)
 	WORD $0x6fb1ea0e // udot v14.4s, v16.16b, v17.4b[3]
 	WORD $0x6fb1ea4f // udot v15.4s, v18.16b, v17.4b[3]
-	ADD $256, R7, R7
 	ADD $256, R8, R8
 	ADD $256, R9, R9
-	ADD $256, R6, R6
-	SUB $4, R10, R10
-	CMP $4, R10
+	ADD $256, R10, R10
+	ADD $256, R7, R7
+	SUB $4, R11, R11
+	CMP $4, R11
 	BGE steps_5
 
 after_steps_5:
-	CMP $0, R10
+	CMP $0, R11
 	BEQ after_step_5
 
 step_5:
-	FLDPQ 192(R7), (F16, F18)
-	FMOVS 0(R5), F17
+	FLDPQ 192(R8), (F16, F18)
+	FMOVS 0(R6), F17
 	WORD $0x6f91e200 // udot v0.4s, v16.16b, v17.4b[0]
 	WORD $0x6f91e241 // udot v1.4s, v18.16b, v17.4b[0]
-	FLDPQ 224(R7), (F16, F18)
+	FLDPQ 224(R8), (F16, F18)
 	WORD $0x6f91e202 // udot v2.4s, v16.16b, v17.4b[0]
 	WORD $0x6f91e243 // udot v3.4s, v18.16b, v17.4b[0]
-	FLDPQ 192(R8), (F16, F18)
+	FLDPQ 192(R9), (F16, F18)
 	WORD $0x6f91e204 // udot v4.4s, v16.16b, v17.4b[0]
 	WORD $0x6f91e245 // udot v5.4s, v18.16b, v17.4b[0]
-	FLDPQ 224(R8), (F16, F18)
+	FLDPQ 224(R9), (F16, F18)
 	WORD $0x6f91e206 // udot v6.4s, v16.16b, v17.4b[0]
 	WORD $0x6f91e247 // udot v7.4s, v18.16b, v17.4b[0]
-	FLDPQ 192(R9), (F16, F18)
+	FLDPQ 192(R10), (F16, F18)
 	WORD $0x6f91e208 // udot v8.4s, v16.16b, v17.4b[0]
 	WORD $0x6f91e249 // udot v9.4s, v18.16b, v17.4b[0]
-	FLDPQ 224(R9), (F16, F18)
+	FLDPQ 224(R10), (F16, F18)
 	WORD $0x6f91e20a // udot v10.4s, v16.16b, v17.4b[0]
 	WORD $0x6f91e24b // udot v11.4s, v18.16b, v17.4b[0]
-	FLDPQ 192(R6), (F16, F18)
+	FLDPQ 192(R7), (F16, F18)
 	WORD $0x6f91e20c // udot v12.4s, v16.16b, v17.4b[0]
 	WORD $0x6f91e24d // udot v13.4s, v18.16b, v17.4b[0]
-	FLDPQ 224(R6), (F16, F18)
+	FLDPQ 224(R7), (F16, F18)
 	WORD $0x6f91e20e // udot v14.4s, v16.16b, v17.4b[0]
 	WORD $0x6f91e24f // udot v15.4s, v18.16b, v17.4b[0]
-	ADD $64, R7, R7
 	ADD $64, R8, R8
 	ADD $64, R9, R9
-	ADD $64, R6, R6
-	ADD $4, R5, R5
-	SUB $1, R10, R10
-	CMP $0, R10
+	ADD $64, R10, R10
+	ADD $64, R7, R7
+	ADD $4, R6, R6
+	SUB $1, R11, R11
+	CMP $0, R11
 	BNE step_5
 
 after_step_5:
-	MOVD t+8(FP), R5
-	MOVD 56(R5), R5
-	CMP $0, R5
+	MOVD 56(R0), R6
+	CMP $0, R6
 	BEQ after_earlier_6
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 56(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F16, F17)
+	LSL $4, R3, R6
+	MOVD 80(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 56(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
 	WORD $0x4eb18421 // add v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
+	FLDPQ 32(R6), (F16, F17)
 	WORD $0x4eb08442 // add v2.4s, v2.4s, v16.4s
 	WORD $0x4eb18463 // add v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R5), (F16, F17)
+	FLDPQ 64(R6), (F16, F17)
 	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
 	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R5), (F16, F17)
+	FLDPQ 96(R6), (F16, F17)
 	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
 	WORD $0x4eb184e7 // add v7.4s, v7.4s, v17.4s
-	FLDPQ 128(R5), (F16, F17)
+	FLDPQ 128(R6), (F16, F17)
 	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
 	WORD $0x4eb18529 // add v9.4s, v9.4s, v17.4s
-	FLDPQ 160(R5), (F16, F17)
+	FLDPQ 160(R6), (F16, F17)
 	WORD $0x4eb0854a // add v10.4s, v10.4s, v16.4s
 	WORD $0x4eb1856b // add v11.4s, v11.4s, v17.4s
-	FLDPQ 192(R5), (F16, F17)
+	FLDPQ 192(R6), (F16, F17)
 	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
 	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
-	FLDPQ 224(R5), (F16, F17)
+	FLDPQ 224(R6), (F16, F17)
 	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
 	WORD $0x4eb185ef // add v15.4s, v15.4s, v17.4s
 
 after_earlier_6:
-	MOVD t+8(FP), R5
-	MOVBU 160(R5), R5
-	CMP $0, R5
+	MOVBU 160(R0), R6
+	CMP $0, R6
 	BEQ after_scaled_5
-	MOVD t+8(FP), R5
-	MOVD 48(R5), R5
-	MOVD weights+0(FP), R6
-	MUL R5, R2, R7
-	ADD R7, R6, R6
-	ADD R5, R6, R7
-	ADD R5, R7, R8
-	ADD R5, R8, R5
-	MOVD t+8(FP), R9
-	MOVD 0(R9), R9
-	MOVD $448, R10
-	MUL R10, R1, R10
-	ADD R10, R9, R9
-	FMOVS 12(R9), F16
+	MOVD 48(R0), R6
+	MOVD weights+0(FP), R7
+	MUL R6, R3, R8
+	ADD R8, R7, R7
+	ADD R6, R7, R8
+	ADD R6, R8, R9
+	ADD R6, R9, R6
+	MOVD 0(R0), R10
+	MOVD $448, R11
+	MUL R11, R2, R11
+	ADD R11, R10, R10
+	FMOVS 12(R10), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	FLDPQ 128(R6), (F17, F18)
+	FLDPQ 128(R7), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x6e31dc00 // fmul v0.4s, v0.4s, v17.4s
 	WORD $0x6e32de11 // fmul v17.4s, v16.4s, v18.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x6e31dc21 // fmul v1.4s, v1.4s, v17.4s
-	FLDPQ 160(R6), (F17, F18)
+	FLDPQ 160(R7), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x6e31dc42 // fmul v2.4s, v2.4s, v17.4s
 	WORD $0x6e32de11 // fmul v17.4s, v16.4s, v18.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x6e31dc63 // fmul v3.4s, v3.4s, v17.4s
-	FLDPQ 128(R7), (F17, F18)
+	FLDPQ 128(R8), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e31dc84 // fmul v4.4s, v4.4s, v17.4s
 	WORD $0x6e32de11 // fmul v17.4s, v16.4s, v18.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x6e31dca5 // fmul v5.4s, v5.4s, v17.4s
-	FLDPQ 160(R7), (F17, F18)
+	FLDPQ 160(R8), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x6e31dcc6 // fmul v6.4s, v6.4s, v17.4s
 	WORD $0x6e32de11 // fmul v17.4s, v16.4s, v18.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x6e31dce7 // fmul v7.4s, v7.4s, v17.4s
-	FLDPQ 128(R8), (F17, F18)
+	FLDPQ 128(R9), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e31dd08 // fmul v8.4s, v8.4s, v17.4s
 	WORD $0x6e32de11 // fmul v17.4s, v16.4s, v18.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
-	FLDPQ 160(R8), (F17, F18)
+	FLDPQ 160(R9), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
 	WORD $0x6e32de11 // fmul v17.4s, v16.4s, v18.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
-	FLDPQ 128(R5), (F17, F18)
+	FLDPQ 128(R6), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
 	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
 	WORD $0x6e32de11 // fmul v17.4s, v16.4s, v18.4s
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
-	FLDPQ 160(R5), (F17, F18)
+	FLDPQ 160(R6), (F17, F18)
 	WORD $0x6e31de11 // fmul v17.4s, v16.4s, v17.4s
 	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
 	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
 	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
 	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
 	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
-	MOVD t+8(FP), R5
-	MOVD 168(R5), R5
-	CMP $0, R5
+	MOVD 168(R0), R6
+	CMP $0, R6
 	BEQ after_bias_5
-	MOVD t+8(FP), R5
-	FMOVS 240(R5), F16
+	FMOVS 240(R0), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 168(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F17, F18)
+	LSL $4, R3, R6
+	MOVD 168(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F17, F18)
 	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
 	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
 	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R5), (F17, F18)
+	FLDPQ 32(R6), (F17, F18)
 	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
 	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
 	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
 	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R5), (F17, F18)
+	FLDPQ 64(R6), (F17, F18)
 	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
 	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
 	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R5), (F17, F18)
+	FLDPQ 96(R6), (F17, F18)
 	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
 	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
 	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
 	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	FLDPQ 128(R5), (F17, F18)
+	FLDPQ 128(R6), (F17, F18)
 	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
 	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
 	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 160(R5), (F17, F18)
+	FLDPQ 160(R6), (F17, F18)
 	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
 	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
 	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
 	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FLDPQ 192(R5), (F17, F18)
+	FLDPQ 192(R6), (F17, F18)
 	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
 	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
 	WORD $0x4e30d651 // fadd v17.4s, v18.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 224(R5), (F17, F18)
+	FLDPQ 224(R6), (F17, F18)
 	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
 	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
 	WORD $0x4e30d650 // fadd v16.4s, v18.4s, v16.4s
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 
 after_bias_5:
-	MOVD t+8(FP), R5
-	MOVD 192(R5), R5
-	CMP $0, R5
+	MOVD 192(R0), R6
+	CMP $0, R6
 	BNE residual_5
 
 after_residual_5:
-	MOVD t+8(FP), R5
-	MOVD 224(R5), R5
-	CMP $0, R5
-	BEQ rectified_5
-	CMP $2, R5
-	BGT rare_rectifier_5
-	MOVD t+8(FP), R6
-	MOVD 168(R6), R6
+	MOVD 224(R0), R6
 	CMP $0, R6
+	BEQ rectified_5
+	CMP $2, R6
+	BGT rare_rectifier_5
+	MOVD 168(R0), R7
+	CMP $0, R7
 	BEQ rare_rectifier_5
 
 clamp_5:
-	MOVD t+8(FP), R6
-	FMOVS 232(R6), F16
+	FMOVS 232(R0), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
 	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
@@ -5413,10 +5148,9 @@ clamp_5:
 	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
 	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
 	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
-	CMP $1, R5
+	CMP $1, R6
 	BEQ rectified_5
-	MOVD t+8(FP), R5
-	FMOVS 236(R5), F16
+	FMOVS 236(R0), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4ea0f600 // fmin v0.4s, v16.4s, v0.4s
 	WORD $0x4ea1f601 // fmin v1.4s, v16.4s, v1.4s
@@ -5436,298 +5170,271 @@ clamp_5:
 	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
 
 rectified_5:
-	MOVD t+8(FP), R5
-	MOVBU 256(R5), R5
-	CMP $0, R5
+	MOVBU 256(R0), R6
+	CMP $0, R6
 	BNE accumulate_5
 
 after_accumulate_5:
 
 after_scaled_5:
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	FSTPQ (F4, F5), 64(R5)
-	FSTPQ (F6, F7), 96(R5)
-	FSTPQ (F8, F9), 128(R5)
-	FSTPQ (F10, F11), 160(R5)
-	FSTPQ (F12, F13), 192(R5)
-	FSTPQ (F14, F15), 224(R5)
-	ADD $1, R1, R1
-	CMP R3, R1
-	BLE rows_5
-	ADD $4, R2, R2
+	LSL $4, R3, R6
+	MOVD 152(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 128(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FSTPQ (F0, F1), 0(R6)
+	FSTPQ (F2, F3), 32(R6)
+	FSTPQ (F4, F5), 64(R6)
+	FSTPQ (F6, F7), 96(R6)
+	FSTPQ (F8, F9), 128(R6)
+	FSTPQ (F10, F11), 160(R6)
+	FSTPQ (F12, F13), 192(R6)
+	FSTPQ (F14, F15), 224(R6)
+	ADD $1, R2, R2
 	CMP R4, R2
+	BLE rows_5
+	ADD $4, R3, R3
+	CMP R5, R3
 	BLE tile1x64
 
 after_tile1x64:
 
 	// Tiles of 1 x 16.
-	MOVD t+8(FP), R3
-	MOVD 24(R3), R3
-	SUB $1, R3, R3
-	MOVD t+8(FP), R4
-	MOVD 40(R4), R4
+	MOVD 24(R0), R4
 	SUB $1, R4, R4
-	CMP R4, R2
+	MOVD 40(R0), R5
+	SUB $1, R5, R5
+	CMP R5, R3
 	BGT after_tile1x16
 
 tile1x16:
-	MOVD t+8(FP), R1
-	MOVD 48(R1), R1
-	MOVD weights+0(FP), R5
-	MUL R1, R2, R1
-	ADD R1, R5, R1
-	MOVD t+8(FP), R5
-	MOVD 48(R5), R5
-	ADD R5, R1, R1
-	MOVD R0, R1
+	MOVD 48(R0), R2
+	MOVD weights+0(FP), R6
+	MUL R2, R3, R2
+	ADD R2, R6, R2
+	MOVD 48(R0), R6
+	ADD R6, R2, R2
+	MOVD R1, R2
 
 rows_6:
-	MOVD t+8(FP), R5
-	MOVD 0(R5), R5
-	MOVD $448, R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 48(R6), R6
-	MOVD weights+0(FP), R7
-	MUL R6, R2, R6
-	ADD R6, R7, R6
-	WORD $0x4d40c8a0 // ld1r {v0.4s}, [x5]
+	MOVD 0(R0), R6
+	MOVD $448, R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 48(R0), R7
+	MOVD weights+0(FP), R8
+	MUL R7, R3, R7
+	ADD R7, R8, R7
+	WORD $0x4d40c8c0 // ld1r {v0.4s}, [x6]
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
-	MOVD t+8(FP), R7
-	MOVBU 88(R7), R7
-	CMP $0, R7
+	MOVBU 88(R0), R8
+	CMP $0, R8
 	BEQ not_shared_zeros_6
-	FLDPQ 0(R6), (F4, F6)
-	FMOVS 8(R5), F5
+	FLDPQ 0(R7), (F4, F6)
+	FMOVS 8(R6), F5
 	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
 	WORD $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
 	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
-	FMOVS 8(R5), F4
+	FMOVS 8(R6), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4ea49cc4 // mul v4.4s, v6.4s, v4.4s
 	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
-	FLDPQ 32(R6), (F4, F6)
-	FMOVS 8(R5), F5
+	FLDPQ 32(R7), (F4, F6)
+	FMOVS 8(R6), F5
 	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
 	WORD $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
-	FMOVS 8(R5), F4
+	FMOVS 8(R6), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4ea49cc4 // mul v4.4s, v6.4s, v4.4s
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 	B after_shared_zeros_6
 
 not_shared_zeros_6:
-	FLDPQ 64(R6), (F4, F6)
+	FLDPQ 64(R7), (F4, F6)
 	WORD $0x4ea49c00 // mul v0.4s, v0.4s, v4.4s
-	FLDPQ 0(R6), (F4, F7)
-	FMOVS 8(R5), F5
+	FLDPQ 0(R7), (F4, F7)
+	FMOVS 8(R6), F5
 	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
 	WORD $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
 	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
 	WORD $0x4ea69c21 // mul v1.4s, v1.4s, v6.4s
-	FMOVS 8(R5), F4
+	FMOVS 8(R6), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4ea49ce4 // mul v4.4s, v7.4s, v4.4s
 	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
-	FLDPQ 96(R6), (F4, F6)
+	FLDPQ 96(R7), (F4, F6)
 	WORD $0x4ea49c42 // mul v2.4s, v2.4s, v4.4s
-	FLDPQ 32(R6), (F4, F7)
-	FMOVS 8(R5), F5
+	FLDPQ 32(R7), (F4, F7)
+	FMOVS 8(R6), F5
 	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
 	WORD $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
 	WORD $0x4ea69c63 // mul v3.4s, v3.4s, v6.4s
-	FMOVS 8(R5), F4
+	FMOVS 8(R6), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4ea49ce4 // mul v4.4s, v7.4s, v4.4s
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 
 after_shared_zeros_6:
-	MOVD t+8(FP), R5
-	MOVD 0(R5), R5
-	MOVD $448, R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	ADD $64, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 48(R6), R6
-	MOVD weights+0(FP), R7
-	MUL R6, R2, R6
-	ADD R6, R7, R6
-	MOVD t+8(FP), R7
-	MOVD 32(R7), R7
-	CMP $4, R7
+	MOVD 0(R0), R6
+	MOVD $448, R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	ADD $64, R6, R6
+	MOVD 48(R0), R7
+	MOVD weights+0(FP), R8
+	MUL R7, R3, R7
+	ADD R7, R8, R7
+	MOVD 32(R0), R8
+	CMP $4, R8
 	BLT after_steps_6
 	PCALIGN $16
 
 steps_6:
-	FLDPQ 192(R6), (F4, F6)
-	FMOVQ.P 16(R5), F5
+	FLDPQ 192(R7), (F4, F6)
+	FMOVQ.P 16(R6), F5
 	WORD $0x6f85e080 // udot v0.4s, v4.16b, v5.4b[0]
 	WORD $0x6f85e0c1 // udot v1.4s, v6.16b, v5.4b[0]
-	FLDPQ 224(R6), (F4, F6)
+	FLDPQ 224(R7), (F4, F6)
 	WORD $0x6f85e082 // udot v2.4s, v4.16b, v5.4b[0]
 	WORD $0x6f85e0c3 // udot v3.4s, v6.16b, v5.4b[0]
-	FLDPQ 256(R6), (F4, F6)
+	FLDPQ 256(R7), (F4, F6)
 	WORD $0x6fa5e080 // udot v0.4s, v4.16b, v5.4b[1]
 	WORD $0x6fa5e0c1 // udot v1.4s, v6.16b, v5.4b[1]
-	FLDPQ 288(R6), (F4, F6)
+	FLDPQ 288(R7), (F4, F6)
 	WORD $0x6fa5e082 // udot v2.4s, v4.16b, v5.4b[1]
 	WORD $0x6fa5e0c3 // udot v3.4s, v6.16b, v5.4b[1]
-	FLDPQ 320(R6), (F4, F6)
+	FLDPQ 320(R7), (F4, F6)
 	WORD $0x6f85e880 // udot v0.4s, v4.16b, v5.4b[2]
 	WORD $0x6f85e8c1 // udot v1.4s, v6.16b, v5.4b[2]
-	FLDPQ 352(R6), (F4, F6)
+	FLDPQ 352(R7), (F4, F6)
 	WORD $0x6f85e882 // udot v2.4s, v4.16b, v5.4b[2]
 	WORD $0x6f85e8c3 // udot v3.4s, v6.16b, v5.4b[2]
-	FLDPQ 384(R6), (F4, F6)
+	FLDPQ 384(R7), (F4, F6)
 	WORD $0x6fa5e880 // udot v0.4s, v4.16b, v5.4b[3]
 	WORD $0x6fa5e8c1 // udot v1.4s, v6.16b, v5.4b[3]
-	FLDPQ 416(R6), (F4, F6)
+	FLDPQ 416(R7), (F4, F6)
 	WORD $0x6fa5e882 // udot v2.4s, v4.16b, v5.4b[3]
 	WORD $0x6fa5e8c3 // udot v3.4s, v6.16b, v5.4b[3]
-	ADD $256, R6, R6
-	SUB $4, R7, R7
-	CMP $4, R7
+	ADD $256, R7, R7
+	SUB $4, R8, R8
+	CMP $4, R8
 	BGE steps_6
 
 after_steps_6:
-	CMP $0, R7
+	CMP $0, R8
 	BEQ after_step_6
 
 step_6:
-	FLDPQ 192(R6), (F4, F6)
-	FMOVS 0(R5), F5
+	FLDPQ 192(R7), (F4, F6)
+	FMOVS 0(R6), F5
 	WORD $0x6f85e080 // udot v0.4s, v4.16b, v5.4b[0]
 	WORD $0x6f85e0c1 // udot v1.4s, v6.16b, v5.4b[0]
-	FLDPQ 224(R6), (F4, F6)
+	FLDPQ 224(R7), (F4, F6)
 	WORD $0x6f85e082 // udot v2.4s, v4.16b, v5.4b[0]
 	WORD $0x6f85e0c3 // udot v3.4s, v6.16b, v5.4b[0]
-	ADD $64, R6, R6
-	ADD $4, R5, R5
-	SUB $1, R7, R7
-	CMP $0, R7
+	ADD $64, R7, R7
+	ADD $4, R6, R6
+	SUB $1, R8, R8
+	CMP $0, R8
 	BNE step_6
 
 after_step_6:
-	MOVD t+8(FP), R5
-	MOVD 56(R5), R5
-	CMP $0, R5
+	MOVD 56(R0), R6
+	CMP $0, R6
 	BEQ after_earlier_7
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 80(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 56(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F4, F5)
+	LSL $4, R3, R6
+	MOVD 80(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 56(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F4, F5)
 	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
 	WORD $0x4ea58421 // add v1.4s, v1.4s, v5.4s
-	FLDPQ 32(R5), (F4, F5)
+	FLDPQ 32(R6), (F4, F5)
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
 	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
 
 after_earlier_7:
-	MOVD t+8(FP), R5
-	MOVBU 160(R5), R5
-	CMP $0, R5
+	MOVBU 160(R0), R6
+	CMP $0, R6
 	BEQ after_scaled_6
-	MOVD t+8(FP), R5
-	MOVD 48(R5), R5
-	MOVD weights+0(FP), R6
-	MUL R5, R2, R5
-	ADD R5, R6, R5
-	MOVD t+8(FP), R6
-	MOVD 0(R6), R6
-	MOVD $448, R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	FMOVS 12(R6), F4
+	MOVD 48(R0), R6
+	MOVD weights+0(FP), R7
+	MUL R6, R3, R6
+	ADD R6, R7, R6
+	MOVD 0(R0), R7
+	MOVD $448, R8
+	MUL R8, R2, R8
+	ADD R8, R7, R7
+	FMOVS 12(R7), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	FLDPQ 128(R5), (F5, F6)
+	FLDPQ 128(R6), (F5, F6)
 	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
 	WORD $0x6e26dc85 // fmul v5.4s, v4.4s, v6.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
-	FLDPQ 160(R5), (F5, F6)
+	FLDPQ 160(R6), (F5, F6)
 	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
 	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	MOVD t+8(FP), R5
-	MOVD 168(R5), R5
-	CMP $0, R5
+	MOVD 168(R0), R6
+	CMP $0, R6
 	BEQ after_bias_6
-	MOVD t+8(FP), R5
-	FMOVS 240(R5), F4
+	FMOVS 240(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 168(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F5, F6)
+	LSL $4, R3, R6
+	MOVD 168(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F5, F6)
 	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
 	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
 	WORD $0x4e24d4c5 // fadd v5.4s, v6.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FLDPQ 32(R5), (F5, F6)
+	FLDPQ 32(R6), (F5, F6)
 	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
 	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
 	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 
 after_bias_6:
-	MOVD t+8(FP), R5
-	MOVD 192(R5), R5
-	CMP $0, R5
+	MOVD 192(R0), R6
+	CMP $0, R6
 	BNE residual_6
 
 after_residual_6:
-	MOVD t+8(FP), R5
-	MOVD 224(R5), R5
-	CMP $0, R5
-	BEQ rectified_6
-	CMP $2, R5
-	BGT rare_rectifier_6
-	MOVD t+8(FP), R6
-	MOVD 168(R6), R6
+	MOVD 224(R0), R6
 	CMP $0, R6
+	BEQ rectified_6
+	CMP $2, R6
+	BGT rare_rectifier_6
+	MOVD 168(R0), R7
+	CMP $0, R7
 	BEQ rare_rectifier_6
 
 clamp_6:
-	MOVD t+8(FP), R6
-	FMOVS 232(R6), F4
+	FMOVS 232(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
 	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
 	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	CMP $1, R5
+	CMP $1, R6
 	BEQ rectified_6
-	MOVD t+8(FP), R5
-	FMOVS 236(R5), F4
+	FMOVS 236(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
 	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
@@ -5735,96 +5442,90 @@ clamp_6:
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
 
 rectified_6:
-	MOVD t+8(FP), R5
-	MOVBU 256(R5), R5
-	CMP $0, R5
+	MOVBU 256(R0), R6
+	CMP $0, R6
 	BNE accumulate_6
 
 after_accumulate_6:
 
 after_scaled_6:
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FSTPQ (F0, F1), 0(R5)
-	FSTPQ (F2, F3), 32(R5)
-	ADD $1, R1, R1
-	CMP R3, R1
-	BLE rows_6
+	LSL $4, R3, R6
+	MOVD 152(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 128(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FSTPQ (F0, F1), 0(R6)
+	FSTPQ (F2, F3), 32(R6)
 	ADD $1, R2, R2
 	CMP R4, R2
+	BLE rows_6
+	ADD $1, R3, R3
+	CMP R5, R3
 	BLE tile1x16
 
 after_tile1x16:
-	MOVD R1, R0
+	MOVD R2, R1
 
 after_tile1:
 	RET
 
 residual:
-	LSL $4, R2, R6
-	MOVD t+8(FP), R7
-	MOVD 216(R7), R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 192(R7), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	FLDPQ 0(R6), (F24, F25)
+	LSL $4, R3, R7
+	MOVD 216(R0), R8
+	MUL R8, R2, R8
+	ADD R8, R7, R7
+	MOVD 192(R0), R8
+	LSL $2, R7, R7
+	ADD R7, R8, R7
+	FLDPQ 0(R7), (F24, F25)
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
+	FLDPQ 32(R7), (F24, F25)
 	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
 	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
-	MOVD t+8(FP), R7
-	MOVD 216(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
+	MOVD 216(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F24, F25)
 	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
 	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
+	FLDPQ 32(R7), (F24, F25)
 	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
 	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F24, F25)
 	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
+	FLDPQ 32(R7), (F24, F25)
 	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
 	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F24, F25)
 	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
 	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
+	FLDPQ 32(R7), (F24, F25)
 	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
 	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F24, F25)
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
+	FLDPQ 32(R7), (F24, F25)
 	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
 	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F24, F25)
 	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
 	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
+	FLDPQ 32(R7), (F24, F25)
 	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
 	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
 	B after_residual
 
 rare_rectifier:
-	CMP $5, R6
+	CMP $5, R7
 	BNE after_swish
 	FMOVQ 0(R26), F24
 	FMOVQ 16(R26), F25
@@ -5952,10 +5653,9 @@ rare_rectifier:
 	B rectified
 
 after_swish:
-	MOVD t+8(FP), R7
-	FMOVS 244(R7), F24
+	FMOVS 244(R0), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	CMP $4, R6
+	CMP $4, R7
 	BNE after_leak
 	WORD $0x6f00e419 // movi v25.2d, #0
 	WORD $0x6ea0e73a // fcmgt v26.4s, v25.4s, v0.4s
@@ -6057,10 +5757,9 @@ after_swish:
 	B rectified
 
 after_leak:
-	CMP $3, R6
+	CMP $3, R7
 	BNE after_ramp
-	MOVD t+8(FP), R7
-	FMOVS 248(R7), F25
+	FMOVS 248(R0), F25
 	WORD $0x4e040739 // dup v25.4s, v25.s[0]
 	VMOV V25.B16, V26.B16
 	WORD $0x4e38cc1a // fmla v26.4s, v0.4s, v24.4s
@@ -6135,8 +5834,7 @@ after_leak:
 	VMOV V25.B16, V23.B16
 
 after_ramp:
-	MOVD t+8(FP), R7
-	FMOVS 240(R7), F24
+	FMOVS 240(R0), F24
 	WORD $0x4e040718 // dup v24.4s, v24.s[0]
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
@@ -6165,105 +5863,99 @@ after_ramp:
 	B clamp
 
 accumulate:
-	LSL $4, R2, R6
-	MOVD t+8(FP), R7
-	MOVD 152(R7), R7
-	MUL R7, R1, R7
-	ADD R7, R6, R6
-	MOVD t+8(FP), R7
-	MOVD 128(R7), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	FLDPQ 0(R6), (F24, F25)
+	LSL $4, R3, R7
+	MOVD 152(R0), R8
+	MUL R8, R2, R8
+	ADD R8, R7, R7
+	MOVD 128(R0), R8
+	LSL $2, R7, R7
+	ADD R7, R8, R7
+	FLDPQ 0(R7), (F24, F25)
 	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
+	FLDPQ 32(R7), (F24, F25)
 	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
 	WORD $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
-	MOVD t+8(FP), R7
-	MOVD 152(R7), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
+	MOVD 152(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F24, F25)
 	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
 	WORD $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
+	FLDPQ 32(R7), (F24, F25)
 	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
 	WORD $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F24, F25)
 	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
 	WORD $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
+	FLDPQ 32(R7), (F24, F25)
 	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
 	WORD $0x4e39d56b // fadd v11.4s, v11.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F24, F25)
 	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
 	WORD $0x4e39d5ad // fadd v13.4s, v13.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
+	FLDPQ 32(R7), (F24, F25)
 	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
 	WORD $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F24, F25)
 	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
 	WORD $0x4e39d631 // fadd v17.4s, v17.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
+	FLDPQ 32(R7), (F24, F25)
 	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
 	WORD $0x4e39d673 // fadd v19.4s, v19.4s, v25.4s
-	ADD R7, R6, R6
-	FLDPQ 0(R6), (F24, F25)
+	ADD R8, R7, R7
+	FLDPQ 0(R7), (F24, F25)
 	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
 	WORD $0x4e39d6b5 // fadd v21.4s, v21.4s, v25.4s
-	FLDPQ 32(R6), (F24, F25)
+	FLDPQ 32(R7), (F24, F25)
 	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
 	WORD $0x4e39d6f7 // fadd v23.4s, v23.4s, v25.4s
 	B after_accumulate
 
 residual_2:
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 216(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 192(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F16, F17)
+	LSL $4, R3, R6
+	MOVD 216(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 192(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
+	FLDPQ 32(R6), (F16, F17)
 	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
 	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	MOVD t+8(FP), R6
-	MOVD 216(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
+	MOVD 216(R0), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
+	FLDPQ 32(R6), (F16, F17)
 	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
 	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
+	FLDPQ 32(R6), (F16, F17)
 	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
 	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
+	FLDPQ 32(R6), (F16, F17)
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
 	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
 	B after_residual_2
 
 rare_rectifier_2:
-	CMP $5, R5
+	CMP $5, R6
 	BNE after_swish_2
 	FMOVQ 0(R26), F16
 	FMOVQ 16(R26), F17
@@ -6351,10 +6043,9 @@ rare_rectifier_2:
 	B rectified_2
 
 after_swish_2:
-	MOVD t+8(FP), R6
-	FMOVS 244(R6), F16
+	FMOVS 244(R0), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	CMP $4, R5
+	CMP $4, R6
 	BNE after_leak_2
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x6ea0e632 // fcmgt v18.4s, v17.4s, v0.4s
@@ -6424,10 +6115,9 @@ after_swish_2:
 	B rectified_2
 
 after_leak_2:
-	CMP $3, R5
+	CMP $3, R6
 	BNE after_ramp_2
-	MOVD t+8(FP), R6
-	FMOVS 248(R6), F17
+	FMOVS 248(R0), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	VMOV V17.B16, V18.B16
 	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
@@ -6478,8 +6168,7 @@ after_leak_2:
 	VMOV V17.B16, V15.B16
 
 after_ramp_2:
-	MOVD t+8(FP), R6
-	FMOVS 240(R6), F16
+	FMOVS 240(R0), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
@@ -6500,89 +6189,83 @@ after_ramp_2:
 	B clamp_2
 
 accumulate_2:
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F16, F17)
+	LSL $4, R3, R6
+	MOVD 152(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 128(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
+	FLDPQ 32(R6), (F16, F17)
 	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
 	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
+	MOVD 152(R0), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
+	FLDPQ 32(R6), (F16, F17)
 	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
 	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
+	FLDPQ 32(R6), (F16, F17)
 	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
 	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
+	FLDPQ 32(R6), (F16, F17)
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
 	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
 	B after_accumulate_2
 
 residual_3:
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 216(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 192(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F16, F17)
+	LSL $4, R3, R6
+	MOVD 216(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 192(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
+	FLDPQ 32(R6), (F16, F17)
 	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
 	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R5), (F16, F17)
+	FLDPQ 64(R6), (F16, F17)
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R5), (F16, F17)
+	FLDPQ 96(R6), (F16, F17)
 	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
 	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	MOVD t+8(FP), R6
-	MOVD 216(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
+	MOVD 216(R0), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
+	FLDPQ 32(R6), (F16, F17)
 	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
 	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FLDPQ 64(R5), (F16, F17)
+	FLDPQ 64(R6), (F16, F17)
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 96(R5), (F16, F17)
+	FLDPQ 96(R6), (F16, F17)
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
 	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
 	B after_residual_3
 
 rare_rectifier_3:
-	CMP $5, R5
+	CMP $5, R6
 	BNE after_swish_3
 	FMOVQ 0(R26), F16
 	FMOVQ 16(R26), F17
@@ -6670,10 +6353,9 @@ rare_rectifier_3:
 	B rectified_3
 
 after_swish_3:
-	MOVD t+8(FP), R6
-	FMOVS 244(R6), F16
+	FMOVS 244(R0), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	CMP $4, R5
+	CMP $4, R6
 	BNE after_leak_3
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x6ea0e632 // fcmgt v18.4s, v17.4s, v0.4s
@@ -6743,10 +6425,9 @@ after_swish_3:
 	B rectified_3
 
 after_leak_3:
-	CMP $3, R5
+	CMP $3, R6
 	BNE after_ramp_3
-	MOVD t+8(FP), R6
-	FMOVS 248(R6), F17
+	FMOVS 248(R0), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	VMOV V17.B16, V18.B16
 	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
@@ -6797,8 +6478,7 @@ after_leak_3:
 	VMOV V17.B16, V15.B16
 
 after_ramp_3:
-	MOVD t+8(FP), R6
-	FMOVS 240(R6), F16
+	FMOVS 240(R0), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
@@ -6819,75 +6499,69 @@ after_ramp_3:
 	B clamp_3
 
 accumulate_3:
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F16, F17)
+	LSL $4, R3, R6
+	MOVD 152(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 128(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
+	FLDPQ 32(R6), (F16, F17)
 	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
 	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R5), (F16, F17)
+	FLDPQ 64(R6), (F16, F17)
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R5), (F16, F17)
+	FLDPQ 96(R6), (F16, F17)
 	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
 	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F16, F17)
+	MOVD 152(R0), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
+	FLDPQ 32(R6), (F16, F17)
 	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
 	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FLDPQ 64(R5), (F16, F17)
+	FLDPQ 64(R6), (F16, F17)
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 96(R5), (F16, F17)
+	FLDPQ 96(R6), (F16, F17)
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
 	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
 	B after_accumulate_3
 
 residual_4:
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 216(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 192(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F8, F9)
+	LSL $4, R3, R6
+	MOVD 216(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 192(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R5), (F8, F9)
+	FLDPQ 32(R6), (F8, F9)
 	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
 	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	MOVD t+8(FP), R6
-	MOVD 216(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F8, F9)
+	MOVD 216(R0), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FLDPQ 32(R5), (F8, F9)
+	FLDPQ 32(R6), (F8, F9)
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
 	B after_residual_4
 
 rare_rectifier_4:
-	CMP $5, R5
+	CMP $5, R6
 	BNE after_swish_4
 	FMOVQ 0(R26), F8
 	FMOVQ 16(R26), F9
@@ -6935,10 +6609,9 @@ rare_rectifier_4:
 	B rectified_4
 
 after_swish_4:
-	MOVD t+8(FP), R6
-	FMOVS 244(R6), F8
+	FMOVS 244(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	CMP $4, R5
+	CMP $4, R6
 	BNE after_leak_4
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x6ea0e52a // fcmgt v10.4s, v9.4s, v0.4s
@@ -6976,10 +6649,9 @@ after_swish_4:
 	B rectified_4
 
 after_leak_4:
-	CMP $3, R5
+	CMP $3, R6
 	BNE after_ramp_4
-	MOVD t+8(FP), R6
-	FMOVS 248(R6), F9
+	FMOVS 248(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc0a // fmla v10.4s, v0.4s, v8.4s
@@ -7006,8 +6678,7 @@ after_leak_4:
 	VMOV V9.B16, V7.B16
 
 after_ramp_4:
-	MOVD t+8(FP), R6
-	FMOVS 240(R6), F8
+	FMOVS 240(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
@@ -7020,71 +6691,66 @@ after_ramp_4:
 	B clamp_4
 
 accumulate_4:
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F8, F9)
+	LSL $4, R3, R6
+	MOVD 152(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 128(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	FLDPQ 32(R5), (F8, F9)
+	FLDPQ 32(R6), (F8, F9)
 	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
 	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	LSL $2, R6, R6
-	ADD R6, R5, R5
-	FLDPQ 0(R5), (F8, F9)
+	MOVD 152(R0), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
-	FLDPQ 32(R5), (F8, F9)
+	FLDPQ 32(R6), (F8, F9)
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
 	B after_accumulate_4
 
 residual_5:
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 216(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 192(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F16, F17)
+	LSL $4, R3, R6
+	MOVD 216(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 192(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
+	FLDPQ 32(R6), (F16, F17)
 	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
 	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R5), (F16, F17)
+	FLDPQ 64(R6), (F16, F17)
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R5), (F16, F17)
+	FLDPQ 96(R6), (F16, F17)
 	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
 	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	FLDPQ 128(R5), (F16, F17)
+	FLDPQ 128(R6), (F16, F17)
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 160(R5), (F16, F17)
+	FLDPQ 160(R6), (F16, F17)
 	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
 	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FLDPQ 192(R5), (F16, F17)
+	FLDPQ 192(R6), (F16, F17)
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 224(R5), (F16, F17)
+	FLDPQ 224(R6), (F16, F17)
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
 	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
 	B after_residual_5
 
 rare_rectifier_5:
-	CMP $5, R5
+	CMP $5, R6
 	BNE after_swish_5
 	FMOVQ 0(R26), F16
 	FMOVQ 16(R26), F17
@@ -7172,10 +6838,9 @@ rare_rectifier_5:
 	B rectified_5
 
 after_swish_5:
-	MOVD t+8(FP), R6
-	FMOVS 244(R6), F16
+	FMOVS 244(R0), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	CMP $4, R5
+	CMP $4, R6
 	BNE after_leak_5
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x6ea0e632 // fcmgt v18.4s, v17.4s, v0.4s
@@ -7245,10 +6910,9 @@ after_swish_5:
 	B rectified_5
 
 after_leak_5:
-	CMP $3, R5
+	CMP $3, R6
 	BNE after_ramp_5
-	MOVD t+8(FP), R6
-	FMOVS 248(R6), F17
+	FMOVS 248(R0), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	VMOV V17.B16, V18.B16
 	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
@@ -7299,8 +6963,7 @@ after_leak_5:
 	VMOV V17.B16, V15.B16
 
 after_ramp_5:
-	MOVD t+8(FP), R6
-	FMOVS 240(R6), F16
+	FMOVS 240(R0), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
@@ -7321,61 +6984,57 @@ after_ramp_5:
 	B clamp_5
 
 accumulate_5:
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F16, F17)
+	LSL $4, R3, R6
+	MOVD 152(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 128(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FLDPQ 32(R5), (F16, F17)
+	FLDPQ 32(R6), (F16, F17)
 	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
 	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FLDPQ 64(R5), (F16, F17)
+	FLDPQ 64(R6), (F16, F17)
 	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
 	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FLDPQ 96(R5), (F16, F17)
+	FLDPQ 96(R6), (F16, F17)
 	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
 	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	FLDPQ 128(R5), (F16, F17)
+	FLDPQ 128(R6), (F16, F17)
 	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
 	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FLDPQ 160(R5), (F16, F17)
+	FLDPQ 160(R6), (F16, F17)
 	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
 	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FLDPQ 192(R5), (F16, F17)
+	FLDPQ 192(R6), (F16, F17)
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FLDPQ 224(R5), (F16, F17)
+	FLDPQ 224(R6), (F16, F17)
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
 	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
 	B after_accumulate_5
 
 residual_6:
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 216(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 192(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F4, F5)
+	LSL $4, R3, R6
+	MOVD 216(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 192(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F4, F5)
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FLDPQ 32(R5), (F4, F5)
+	FLDPQ 32(R6), (F4, F5)
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	B after_residual_6
 
 rare_rectifier_6:
-	CMP $5, R5
+	CMP $5, R6
 	BNE after_swish_6
 	FMOVQ 0(R26), F4
 	FMOVQ 16(R26), F5
@@ -7403,10 +7062,9 @@ rare_rectifier_6:
 	B rectified_6
 
 after_swish_6:
-	MOVD t+8(FP), R6
-	FMOVS 244(R6), F4
+	FMOVS 244(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	CMP $4, R5
+	CMP $4, R6
 	BNE after_leak_6
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6ea0e4a6 // fcmgt v6.4s, v5.4s, v0.4s
@@ -7428,10 +7086,9 @@ after_swish_6:
 	B rectified_6
 
 after_leak_6:
-	CMP $3, R5
+	CMP $3, R6
 	BNE after_ramp_6
-	MOVD t+8(FP), R6
-	FMOVS 248(R6), F5
+	FMOVS 248(R0), F5
 	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
 	VMOV V5.B16, V6.B16
 	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
@@ -7446,8 +7103,7 @@ after_leak_6:
 	VMOV V5.B16, V3.B16
 
 after_ramp_6:
-	MOVD t+8(FP), R6
-	FMOVS 240(R6), F4
+	FMOVS 240(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
@@ -7456,19 +7112,17 @@ after_ramp_6:
 	B clamp_6
 
 accumulate_6:
-	LSL $4, R2, R5
-	MOVD t+8(FP), R6
-	MOVD 152(R6), R6
-	MUL R6, R1, R6
-	ADD R6, R5, R5
-	MOVD t+8(FP), R6
-	MOVD 128(R6), R6
-	LSL $2, R5, R5
-	ADD R5, R6, R5
-	FLDPQ 0(R5), (F4, F5)
+	LSL $4, R3, R6
+	MOVD 152(R0), R7
+	MUL R7, R2, R7
+	ADD R7, R6, R6
+	MOVD 128(R0), R7
+	LSL $2, R6, R6
+	ADD R6, R7, R6
+	FLDPQ 0(R6), (F4, F5)
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FLDPQ 32(R5), (F4, F5)
+	FLDPQ 32(R6), (F4, F5)
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	B after_accumulate_6
@@ -8109,6 +7763,8 @@ channels32:
 	ADD R10, R9, R9
 	MOVD d+8(FP), R10
 	MOVD 16(R10), R10
+	CMP $0, R10
+	BEQ after_pairs
 
 pairs:
 	MOVD 0(R8), R11
@@ -8172,6 +7828,8 @@ pairs:
 	SUB $1, R10, R10
 	CMP $0, R10
 	BNE pairs
+
+after_pairs:
 	WORD $0x4eaabc42 // addp v2.4s, v2.4s, v10.4s
 	WORD $0x4eabbc63 // addp v3.4s, v3.4s, v11.4s
 	WORD $0x4eacbc84 // addp v4.4s, v4.4s, v12.4s
@@ -8341,6 +7999,8 @@ channels16:
 	ADD R10, R9, R9
 	MOVD d+8(FP), R10
 	MOVD 16(R10), R10
+	CMP $0, R10
+	BEQ after_pairs_2
 
 pairs_2:
 	MOVD 0(R8), R11
@@ -8378,6 +8038,8 @@ pairs_2:
 	SUB $1, R10, R10
 	CMP $0, R10
 	BNE pairs_2
+
+after_pairs_2:
 	WORD $0x4ea6bc42 // addp v2.4s, v2.4s, v6.4s
 	WORD $0x4ea7bc63 // addp v3.4s, v3.4s, v7.4s
 	WORD $0x4ea8bc84 // addp v4.4s, v4.4s, v8.4s
@@ -8506,6 +8168,8 @@ channels8:
 	ADD R10, R9, R9
 	MOVD d+8(FP), R10
 	MOVD 16(R10), R10
+	CMP $0, R10
+	BEQ after_pairs_3
 
 pairs_3:
 	MOVD 0(R8), R11
@@ -8530,6 +8194,8 @@ pairs_3:
 	SUB $1, R10, R10
 	CMP $0, R10
 	BNE pairs_3
+
+after_pairs_3:
 	WORD $0x4ea4bc42 // addp v2.4s, v2.4s, v4.4s
 	WORD $0x4ea5bc63 // addp v3.4s, v3.4s, v5.4s
 	MOVD d+8(FP), R7
@@ -8638,6 +8304,8 @@ channels4:
 	ADD R10, R9, R9
 	MOVD d+8(FP), R10
 	MOVD 16(R10), R10
+	CMP $0, R10
+	BEQ after_pairs_4
 
 pairs_4:
 	MOVD 0(R8), R11
@@ -8661,6 +8329,8 @@ pairs_4:
 	SUB $1, R10, R10
 	CMP $0, R10
 	BNE pairs_4
+
+after_pairs_4:
 	WORD $0x4ea3bc42 // addp v2.4s, v2.4s, v3.4s
 	MOVD d+8(FP), R7
 	MOVBU 192(R7), R7
@@ -8774,6 +8444,8 @@ after_load2:
 	ADD R10, R9, R9
 	MOVD d+8(FP), R10
 	MOVD 16(R10), R10
+	CMP $0, R10
+	BEQ after_pairs_5
 
 pairs_5:
 	MOVD 0(R8), R11
@@ -8827,6 +8499,8 @@ after_load2_3:
 	SUB $1, R10, R10
 	CMP $0, R10
 	BNE pairs_5
+
+after_pairs_5:
 	WORD $0x4ea3bc42 // addp v2.4s, v2.4s, v3.4s
 	MOVD d+8(FP), R7
 	MOVBU 192(R7), R7
@@ -9560,6 +9234,8 @@ channels32:
 	ADD R10, R9, R9
 	MOVD d+8(FP), R10
 	MOVD 16(R10), R10
+	CMP $0, R10
+	BEQ after_pairs
 
 pairs:
 	MOVD 0(R8), R11
@@ -9615,6 +9291,8 @@ pairs:
 	SUB $1, R10, R10
 	CMP $0, R10
 	BNE pairs
+
+after_pairs:
 	WORD $0x4ea9bc21 // addp v1.4s, v1.4s, v9.4s
 	WORD $0x4eaabc42 // addp v2.4s, v2.4s, v10.4s
 	WORD $0x4eabbc63 // addp v3.4s, v3.4s, v11.4s
@@ -9784,6 +9462,8 @@ channels16:
 	ADD R10, R9, R9
 	MOVD d+8(FP), R10
 	MOVD 16(R10), R10
+	CMP $0, R10
+	BEQ after_pairs_2
 
 pairs_2:
 	MOVD 0(R8), R11
@@ -9817,6 +9497,8 @@ pairs_2:
 	SUB $1, R10, R10
 	CMP $0, R10
 	BNE pairs_2
+
+after_pairs_2:
 	WORD $0x4ea5bc21 // addp v1.4s, v1.4s, v5.4s
 	WORD $0x4ea6bc42 // addp v2.4s, v2.4s, v6.4s
 	WORD $0x4ea7bc63 // addp v3.4s, v3.4s, v7.4s
@@ -9945,6 +9627,8 @@ channels8:
 	ADD R10, R9, R9
 	MOVD d+8(FP), R10
 	MOVD 16(R10), R10
+	CMP $0, R10
+	BEQ after_pairs_3
 
 pairs_3:
 	MOVD 0(R8), R11
@@ -9967,6 +9651,8 @@ pairs_3:
 	SUB $1, R10, R10
 	CMP $0, R10
 	BNE pairs_3
+
+after_pairs_3:
 	WORD $0x4ea3bc21 // addp v1.4s, v1.4s, v3.4s
 	WORD $0x4ea4bc42 // addp v2.4s, v2.4s, v4.4s
 	MOVD d+8(FP), R7
@@ -10075,6 +9761,8 @@ channels4:
 	ADD R10, R9, R9
 	MOVD d+8(FP), R10
 	MOVD 16(R10), R10
+	CMP $0, R10
+	BEQ after_pairs_4
 
 pairs_4:
 	MOVD 0(R8), R11
@@ -10097,6 +9785,8 @@ pairs_4:
 	SUB $1, R10, R10
 	CMP $0, R10
 	BNE pairs_4
+
+after_pairs_4:
 	WORD $0x4ea2bc21 // addp v1.4s, v1.4s, v2.4s
 	MOVD d+8(FP), R7
 	MOVBU 192(R7), R7
@@ -10210,6 +9900,8 @@ after_load2:
 	ADD R10, R9, R9
 	MOVD d+8(FP), R10
 	MOVD 16(R10), R10
+	CMP $0, R10
+	BEQ after_pairs_5
 
 pairs_5:
 	MOVD 0(R8), R11
@@ -10262,6 +9954,8 @@ after_load2_3:
 	SUB $1, R10, R10
 	CMP $0, R10
 	BNE pairs_5
+
+after_pairs_5:
 	WORD $0x4ea2bc21 // addp v1.4s, v1.4s, v2.4s
 	MOVD d+8(FP), R7
 	MOVBU 192(R7), R7

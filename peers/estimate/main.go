@@ -15,6 +15,7 @@ type loop struct {
 	within, from, to     string   // labels: the first from after within, and by default the end of that loop
 	skipped              []string // inner loops, each from its label to "after_" and that
 	key                  string
+	cpus                 []string // if not the architecture's usual ones
 }
 
 var cpus = map[string][]string{"arm64": {"neoverse-n1", "neoverse-v1"}, "amd64": {"icelake-server"}}
@@ -54,6 +55,7 @@ func loops() (list []loop) {
 		}
 	}
 	list = append(list, layerLoops()...)
+	list = append(list, integerLoops()...)
 	const arm, x86 = "internal/direct/direct_arm64.s", "internal/direct/direct_amd64.s"
 	return append(list,
 		loop{name: "convolution, 6 x 16", file: arm, function: "convolveOneGroup", from: "steps6x16", key: "fmla"},
@@ -92,7 +94,10 @@ func (l loop) report() error {
 		return err
 	}
 	keys := strings.Join(regexp.MustCompile(`(?m)^\s*(`+l.key+`).*$`).FindAllString(text, -1), "\n")
-	for _, cpu := range cpus[arch] {
+	if l.cpus == nil {
+		l.cpus = cpus[arch]
+	}
+	for _, cpu := range l.cpus {
 		cycles, err := model(arch, cpu, text, `Total Cycles:\s+(\S+)`)
 		if err != nil {
 			return err
