@@ -17,7 +17,7 @@ import (
 type phasedMethod[W nn.Weight] struct {
 	y, x      tapSets
 	filters   []winograd.Filter[W]
-	unreached winograd.Filter[W] // of no taps
+	unreached [1]winograd.Filter[W] // of no taps
 }
 
 // tapSets sorts an axis's taps by the phase that they reach. Set i has tap i, and every step-th after it.
@@ -57,7 +57,8 @@ func (s *tapSets) phase(a *window.Axis, first int) (d direct.Axis, set int, reac
 }
 
 func packPhases[W nn.Weight](w hilo.Matrix[W], f *TransposedFilter, groups int) *phasedMethod[W] {
-	m := &phasedMethod[W]{unreached: winograd.NewFilter(direct.Pack(hilo.Matrix[W]{Rows: f.out}, f.in, 0, 0, groups))}
+	m := new(phasedMethod[W])
+	m.unreached[0] = winograd.NewFilter(direct.Pack(hilo.Matrix[W]{Rows: f.out}, f.in, 0, 0, groups))
 	if w.Rows == 0 || w.Cols == 0 {
 		return m
 	}
@@ -95,13 +96,28 @@ func (m *phasedMethod[W]) listTaps(ySet, xSet int) (taps []int) {
 func (m *phasedMethod[W]) convolve(p *pool.Pool, c call) {
 	for top := range min(c.Y.Stride, c.Y.Outputs) {
 		y, ySet, yReached := m.y.phase(&c.Y, top)
-		for left := range min(c.X.Stride, c.X.Outputs) {
+		for left := 0; left < min(c.X.Stride, c.X.Outputs); {
 			x, xSet, xReached := m.x.phase(&c.X, left)
-			filter := m.unreached
+			filters := m.unreached[:]
 			if yReached && xReached {
-				filter = m.filters[ySet*len(m.x.byPhase)+xSet]
+				filters = m.filters[ySet*len(m.x.byPhase)+xSet:][:m.x.alike(&c.X, left)]
 			}
-			filter.Compute(p, &direct.Convolution[W]{Dst: c.dst, Src: c.x, Images: c.Images, Y: y, X: x, Epilogue: c.Epilogue})
+			job := direct.Convolution[W]{Dst: c.dst, Src: c.x, Images: c.Images, Y: y, X: x, Epilogue: c.Epilogue}
+			winograd.Compute(p, &job, filters)
+			left += len(filters)
 		}
 	}
+}
+
+// alike counts the phases from one on that have neighbouring sets of as many taps, and take the same pixels.
+func (s *tapSets) alike(a *window.Axis, first int) int {
+	d, set, _ := s.phase(a, first)
+	count := 1
+	for ; first+count < min(a.Stride, a.Outputs); count++ {
+		next, nextSet, reached := s.phase(a, first+count)
+		if !reached || nextSet != set+count || s.taps(nextSet) != s.taps(set) || next.Start != d.Start || next.Outputs != d.Outputs {
+			break
+		}
+	}
+	return count
 }

@@ -55,10 +55,11 @@ func checkTransposed[W nn.Weight](t *testing.T, random *rand.Rand, pool *nn.Pool
 	outputs, pixels := w.Y.Outputs()*w.X.Outputs(), w.Y.Size*w.X.Size
 	dst, x := randomMatrix[float32](t, random, l.images*outputs, l.groups*l.out), randomMatrix[float32](t, random, l.images*pixels, l.groups*l.in)
 	weights := randomMatrix[W](t, random, l.groups*l.in, l.out*w.Y.Kernel*w.X.Kernel)
-	if random.IntN(4) == 0 && x.Rows > 0 && x.Cols > 0 {
+	// A wide layer always leaves some tiles, and never all, to direct sums.
+	if (random.IntN(4) == 0 || l.in > 16) && x.Rows > 0 && x.Cols > 0 {
 		x.Row(random.IntN(x.Rows))[random.IntN(x.Cols)] = pick(random, nan, inf)
 	}
-	if random.IntN(6) == 0 && weights.Rows > 0 && weights.Cols > 0 {
+	if random.IntN(6) == 0 && l.in <= 16 && weights.Rows > 0 && weights.Cols > 0 {
 		weights.Row(random.IntN(weights.Rows))[random.IntN(weights.Cols)] = format.Round[W](pick(random, math.NaN(), math.Inf(-1)))
 	}
 	f, what := conv.PackTransposed(weights, w, l.groups), fmt.Sprintf("%+v", l)
@@ -103,7 +104,7 @@ func TestTransposedOnWideLayers(t *testing.T) {
 	random, pool := kt.Random(), newPool(t, 3)
 	doubling := conv.TransposedAxis{Size: 12, Kernel: 4, Stride: 2, Dilation: 1, Before: 1, After: 1}
 	uneven := conv.TransposedAxis{Size: 15, Kernel: 5, Stride: 2, Dilation: 3, Before: 2, Extra: 1}
-	vocoder := conv.TransposedAxis{Size: 90, Kernel: 16, Stride: 8, Dilation: 1, Before: 4, After: 4}
+	vocoder := conv.TransposedAxis{Size: 90, Kernel: 16, Stride: 8, Dilation: 1, Before: 4, After: 5}
 	for _, w := range []conv.TransposedWindow{{Y: doubling, X: doubling}, {Y: doubling, X: uneven}, {Y: onePixel, X: vocoder}} {
 		checkTransposed[float32](t, random, pool, transposedLayer{w, 2, 1, 64, 48})
 		checkTransposed[hilo.Float16](t, random, pool, transposedLayer{w, 1, 1, 48, 32})

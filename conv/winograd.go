@@ -9,14 +9,13 @@ import (
 )
 
 // winogradMethod has the direct method's weights, and takes Winograd's shortcut with the windows for which that pays.
-type winogradMethod[W nn.Weight] struct{ filter winograd.Filter[W] }
+type winogradMethod[W nn.Weight] struct{ filter []winograd.Filter[W] }
 
 func packWinograd[W nn.Weight](w hilo.Matrix[W], f *Filter) winogradMethod[W] {
-	return winogradMethod[W]{winograd.NewFilter(packDirect(w, f).weights)}
+	return winogradMethod[W]{[]winograd.Filter[W]{winograd.NewFilter(packDirect(w, f).weights)}}
 }
 
 func (m winogradMethod[W]) convolve(p *pool.Pool, c call) {
-	m.filter.Compute(p, &direct.Convolution[W]{
-		Dst: c.dst, Src: c.x, Epilogue: c.Epilogue, Images: c.Images, Y: direct.AxisOf(c.Y), X: direct.AxisOf(c.X),
-	})
+	job := direct.Convolution[W]{Dst: c.dst, Src: c.x, Epilogue: c.Epilogue, Images: c.Images, Y: direct.AxisOf(c.Y), X: direct.AxisOf(c.X)}
+	winograd.Compute(p, &job, m.filter)
 }

@@ -11,7 +11,7 @@ import (
 // A task transforms the pixels of a band of tiles once. Then it takes two panels of outputs at a time
 // through all their products (products.go), and transforms their sums.
 type task[W product.Weight] struct {
-	*job[W]
+	job[W]
 	survey
 	firstCol, endCol int
 
@@ -58,7 +58,7 @@ func (j *job[W]) scratch() int {
 
 // Run takes one task.
 func (j *job[W]) Run(number, _ int, scratch []float32) {
-	t, sizes := task[W]{job: j}, j.parts()
+	t, sizes := task[W]{job: *j}, j.parts()
 	t.pixels, t.sums, t.weights = layout.Carve(&scratch, sizes[0]), layout.Carve(&scratch, sizes[1]), layout.Carve(&scratch, sizes[2])
 	t.survey = j.newSurvey(layout.Carve(&scratch, sizes[3]))
 	t.ahead.entries = hilo.View[int](layout.Carve(&scratch, lookaheadSize))
@@ -74,17 +74,24 @@ func (j *job[W]) Run(number, _ int, scratch []float32) {
 		return
 	}
 	t.clearUnset()
-	for col := t.firstCol; col < t.endCol; col += width {
-		t.lookAheadToResults(col)
-		if col+width >= t.endCol && band+1 < j.bands {
-			t.lookAheadToPixels(band + 1)
+	for filter := range t.filters {
+		t.use(filter)
+		for col := t.firstCol; col < t.endCol; col += width {
+			t.lookAheadToResults(col)
+			if filter == len(t.filters)-1 && col+width >= t.endCol && band+1 < j.bands {
+				t.lookAheadToPixels(band + 1)
+			}
+			t.multiply(col)
+			t.finishRuns(col)
 		}
-		t.multiply(col)
-		slot := 0
-		for _, r := range t.runs[:t.runCount] {
-			t.finish(r, slot, col)
-			slot += r.tiles()
-		}
+	}
+}
+
+func (t *task[W]) finishRuns(col int) {
+	slot := 0
+	for _, r := range t.runs[:t.runCount] {
+		t.finish(r, slot, col)
+		slot += r.tiles()
 	}
 }
 
@@ -104,7 +111,10 @@ func (t *task[W]) takeRun(r run) {
 		if balanced {
 			t.add(part)
 		} else {
-			t.computeDirectly(part)
+			for filter := range t.filters {
+				t.use(filter)
+				t.computeDirectly(part)
+			}
 		}
 		first = end
 	}

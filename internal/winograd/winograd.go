@@ -41,26 +41,42 @@ func shapeSuits(s *direct.Shape) bool {
 	return s.Groups == 1 && s.Ky*s.Kx > 1 && max(s.Ky, s.Kx) <= mostTaps && whole(s.In) && whole(s.Out)
 }
 
-// Compute takes a convolution with f's weights, by Winograd's method if that is faster for one image.
-func (f Filter[W]) Compute(p *pool.Pool, c *direct.Convolution[W]) {
-	c.Weights = f.Weights
-	if !f.suits || c.Images == 0 {
-		c.Compute(p)
+// Compute takes a convolution with each of some filters of one shape, by Winograd's method if that is faster for one image.
+// They share the transformed pixels. Each filter's outputs go one pixel further along x than the last one's. It changes c.
+func Compute[W product.Weight](p *pool.Pool, c *direct.Convolution[W], filters []Filter[W]) {
+	j, shape := job[W]{Convolution: *c, filters: filters}, &filters[0].Shape
+	if c.Images == 0 || !allSuit(filters) || !j.plan(c.Y, c.X, shape) {
+		for _, f := range filters {
+			c.Weights = f.Weights
+			c.Compute(p)
+			c.X.DstFirst++
+		}
 		return
 	}
-	j := job[W]{Convolution: *c}
-	if !j.plan(c.Y, c.X, &f.Shape) {
-		c.Compute(p)
-		return
-	}
-	team := p.Begin(j.work(c.Images, &f.Shape))
+	j.Weights = filters[0].Weights
+	team := p.Begin(j.work(c.Images, shape) * float64(len(filters)))
 	defer team.End()
-	j.cut(c.Images, &f.Shape, team.Workers())
+	j.cut(c.Images, shape, team.Workers())
 	pool.Execute(team, &j, j.bands*j.across, j.scratch())
 }
 
-// A job is a convolution and its plan.
+func allSuit[W product.Weight](filters []Filter[W]) bool {
+	for _, f := range filters {
+		if !f.suits {
+			return false
+		}
+	}
+	return true
+}
+
+// A job is convolutions and their plan.
 type job[W product.Weight] struct {
 	direct.Convolution[W]
+	filters []Filter[W]
 	tiling
+}
+
+// use turns the job to one of its filters.
+func (j *job[W]) use(filter int) {
+	j.Weights, j.x.DstFirst = j.filters[filter].Weights, j.X.DstFirst+filter
 }
