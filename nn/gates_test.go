@@ -18,7 +18,7 @@ func sigmoid64(x float32) float64 { return 1 / (1 + math.Exp(-float64(x))) }
 func gateValues(random *rand.Rand, n int, special bool) []float32 {
 	values := make([]float32, n)
 	for i := range values {
-		values[i] = float32(random.NormFloat64() * pick(random, 1, 1, 1, 0.2, 4, 4, 40, 1e-4, 1e-25, 1e30, 0))
+		values[i] = float32(random.NormFloat64() * pick(random, 1, 1, 1, 0.2, 4, 4, 40, 1e-4, 1e-25, 1e-41, 1e30, 0))
 		if special && random.IntN(20) == 0 {
 			values[i] = pick(random, nan, inf, -inf)
 		}

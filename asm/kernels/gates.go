@@ -12,24 +12,30 @@ import (
 // The gates of recurrent layers. A sigmoid and a tanh are both quotients, so their product takes one division.
 // Saturated gates are common, so there is no rare path. internal/scalar/gates.go takes the same steps.
 
-// splitPower returns the 2^n and the r of exp(x) = 2^n * exp(r). An n of 128 gives +Inf.
-// It takes ln 2 as one float32, which costs a relative error of 2e-9 for each unit of n.
-func splitPower(x isa.Vec) (power, r isa.Vec) {
-	n := x.MulAdd(float64(poly.PowerE.Log2), scalar.BiasedRounder)
-	r = n.Sub(scalar.BiasedRounder).NegMulAdd(math.Ln2, x)
-	return n.Signed().ShiftLeft(isa.F32.Fraction).As(isa.F32), r
+// splitExp takes exp(factor*x) apart as power * (1 + slope*r). A power of 2^128 is +Inf.
+// It takes ln 2 as one float32, which costs a relative error of 2e-9 for each doubling.
+// The factor, -1 or 2, goes into the constants: that is exact, and saves a step.
+func splitExp(x isa.Vec, factor float64) (power, slope, r isa.Vec) {
+	n := x.MulAdd(factor*float64(poly.PowerE.Log2), scalar.BiasedRounder)
+	r = n.Sub(scalar.BiasedRounder).NegMulAdd(math.Ln2/factor, x)
+	power = n.Signed().ShiftLeft(isa.F32.Fraction).As(isa.F32)
+	series := []float64{factor}
+	for i, c := range poly.Exp {
+		series = append(series, float64(c)*math.Pow(factor, float64(i+2)))
+	}
+	return power, horner(r, series), r
 }
 
 // gateDivisor is 1/sigmoid(x). It is exactly 1 for an open gate, and +Inf for a shut one.
 func gateDivisor(x isa.Vec) isa.Vec {
-	power, r := splitPower(limit(x.Neg(), -scalar.GateOpen, -scalar.GateShut))
-	return powerOfReduced(&poly.PowerE, r).MulAdd(power, 1)
+	power, slope, r := splitExp(limit(x, scalar.GateShut, scalar.GateOpen), -1)
+	return slope.MulAdd(r, 1).MulAdd(power, 1)
 }
 
 // tanhNumerator is t = exp(2x) - 1, and tanh(x) is t / (t + 2). It keeps its relative accuracy near zero.
 func tanhNumerator(x isa.Vec) isa.Vec {
-	power, r := splitPower(limit(x.Add(x), -2*poly.TanhLimit, 2*poly.TanhLimit))
-	growth := horner(r, poly.Exp).MulAdd(r, 1).Mul(r)
+	power, slope, r := splitExp(limit(x, -poly.TanhLimit, poly.TanhLimit), 2)
+	growth := slope.Mul(r)
 	return growth.MulAdd(power, power.Sub(1))
 }
 

@@ -17,10 +17,10 @@ avx512:
 // func LSTMKernelAVX2(hidden uintptr, cell uintptr, old uintptr, input uintptr, forget uintptr, candidate uintptr, output uintptr, n int)
 // Requires: AVX, AVX2, FMA3
 TEXT ·LSTMKernelAVX2(SB), NOSPLIT, $160-64
-	VMOVUPS each_3f800000<>+0(SB), Y0
-	VMOVUPS each_4b40007f<>+0(SB), Y1
-	VMOVUPS each_c1a00000<>+0(SB), Y2
-	VMOVUPS each_3f317218<>+0(SB), Y3
+	VMOVUPS each_4b40007f<>+0(SB), Y0
+	VMOVUPS each_3f800000<>+0(SB), Y1
+	VMOVUPS each_40000000<>+0(SB), Y2
+	VMOVUPS each_bf800000<>+0(SB), Y3
 	MOVQ    hidden+0(FP), AX
 	MOVQ    cell+8(FP), CX
 	MOVQ    old+16(FP), DX
@@ -37,78 +37,74 @@ TEXT ·LSTMKernelAVX2(SB), NOSPLIT, $160-64
 	PCALIGN $+64
 
 widest:
-	VMOVUPS      (DI), Y4
-	VMOVUPS      32(DI), Y5
-	VMOVUPS      64(DI), Y6
-	VMOVUPS      96(DI), Y7
-	VADDPS       Y4, Y4, Y4
-	VADDPS       Y5, Y5, Y5
-	VADDPS       Y6, Y6, Y6
-	VADDPS       Y7, Y7, Y7
-	VMAXPS       Y4, Y2, Y4
-	VMAXPS       Y5, Y2, Y5
-	VMAXPS       Y6, Y2, Y6
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMOVUPS      each_c1200000<>+0(SB), Y4
+	VMAXPS       (DI), Y4, Y4
+	VMOVUPS      each_c1200000<>+0(SB), Y5
+	VMAXPS       32(DI), Y5, Y5
+	VMOVUPS      each_c1200000<>+0(SB), Y6
+	VMAXPS       64(DI), Y6, Y6
+	VMOVUPS      each_c1200000<>+0(SB), Y7
+	VMAXPS       96(DI), Y7, Y7
+	VMOVUPS      each_41200000<>+0(SB), Y8
 	VMINPS       Y4, Y8, Y4
-	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMOVUPS      each_41200000<>+0(SB), Y8
 	VMINPS       Y5, Y8, Y5
-	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMOVUPS      each_41200000<>+0(SB), Y8
 	VMINPS       Y6, Y8, Y6
-	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMOVUPS      each_41200000<>+0(SB), Y8
 	VMINPS       Y7, Y8, Y7
-	VMOVUPS      Y1, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
-	VMOVUPS      Y1, Y9
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
-	VMOVUPS      Y1, Y10
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
-	VMOVUPS      Y1, Y11
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
-	VSUBPS       Y1, Y8, Y12
-	VSUBPS       Y1, Y9, Y13
-	VSUBPS       Y1, Y10, Y14
-	VSUBPS       Y1, Y11, Y15
-	VFNMADD213PS Y4, Y3, Y12
-	VFNMADD213PS Y5, Y3, Y13
-	VFNMADD213PS Y6, Y3, Y14
-	VFNMADD213PS Y7, Y3, Y15
+	VMOVUPS      Y0, Y8
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y4, Y8
+	VMOVUPS      Y0, Y9
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y5, Y9
+	VMOVUPS      Y0, Y10
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y6, Y10
+	VMOVUPS      Y0, Y11
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y7, Y11
+	VSUBPS       Y0, Y8, Y12
+	VSUBPS       Y0, Y9, Y13
+	VSUBPS       Y0, Y10, Y14
+	VSUBPS       Y0, Y11, Y15
+	VFNMADD132PS each_3eb17218<>+0(SB), Y4, Y12
+	VFNMADD132PS each_3eb17218<>+0(SB), Y5, Y13
+	VFNMADD132PS each_3eb17218<>+0(SB), Y6, Y14
+	VFNMADD132PS each_3eb17218<>+0(SB), Y7, Y15
 	VPSLLD       $0x17, Y8, Y4
 	VPSLLD       $0x17, Y9, Y5
 	VPSLLD       $0x17, Y10, Y6
 	VPSLLD       $0x17, Y11, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y8
-	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y8
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
-	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y10
-	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y10
-	VMOVUPS      each_3c091d5e<>+0(SB), Y11
-	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
-	VFMADD213PS  Y0, Y12, Y8
-	VFMADD213PS  Y0, Y13, Y9
-	VFMADD213PS  Y0, Y14, Y10
-	VFMADD213PS  Y0, Y15, Y11
+	VMOVUPS      each_3e891d5e<>+0(SB), Y8
+	VFMADD231PS  each_3db53126<>+0(SB), Y12, Y8
+	VMOVUPS      each_3e891d5e<>+0(SB), Y9
+	VFMADD231PS  each_3db53126<>+0(SB), Y13, Y9
+	VMOVUPS      each_3e891d5e<>+0(SB), Y10
+	VFMADD231PS  each_3db53126<>+0(SB), Y14, Y10
+	VMOVUPS      each_3e891d5e<>+0(SB), Y11
+	VFMADD231PS  each_3db53126<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y15, Y11
+	VFMADD213PS  Y2, Y12, Y8
+	VFMADD213PS  Y2, Y13, Y9
+	VFMADD213PS  Y2, Y14, Y10
+	VFMADD213PS  Y2, Y15, Y11
 	VMULPS       Y12, Y8, Y8
 	VMULPS       Y13, Y9, Y9
 	VMULPS       Y14, Y10, Y10
 	VMULPS       Y15, Y11, Y11
-	VSUBPS       Y0, Y4, Y12
-	VSUBPS       Y0, Y5, Y13
-	VSUBPS       Y0, Y6, Y14
-	VSUBPS       Y0, Y7, Y15
+	VSUBPS       Y1, Y4, Y12
+	VSUBPS       Y1, Y5, Y13
+	VSUBPS       Y1, Y6, Y14
+	VSUBPS       Y1, Y7, Y15
 	VFMADD213PS  Y12, Y4, Y8
 	VFMADD213PS  Y13, Y5, Y9
 	VFMADD213PS  Y14, Y6, Y10
@@ -117,86 +113,82 @@ widest:
 	VMOVUPS      Y9, 32(R10)
 	VMOVUPS      Y10, 64(R10)
 	VMOVUPS      Y11, 96(R10)
-	VMOVUPS      each_80000000<>+0(SB), Y4
-	VXORPS       (BX), Y4, Y4
-	VMOVUPS      each_80000000<>+0(SB), Y5
-	VXORPS       32(BX), Y5, Y5
-	VMOVUPS      each_80000000<>+0(SB), Y6
-	VXORPS       64(BX), Y6, Y6
-	VMOVUPS      each_80000000<>+0(SB), Y7
-	VXORPS       96(BX), Y7, Y7
-	VMAXPS       Y4, Y2, Y4
-	VMAXPS       Y5, Y2, Y5
-	VMAXPS       Y6, Y2, Y6
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_c2b20000<>+0(SB), Y4
+	VMAXPS       (BX), Y4, Y4
+	VMOVUPS      each_c2b20000<>+0(SB), Y5
+	VMAXPS       32(BX), Y5, Y5
+	VMOVUPS      each_c2b20000<>+0(SB), Y6
+	VMAXPS       64(BX), Y6, Y6
+	VMOVUPS      each_c2b20000<>+0(SB), Y7
+	VMAXPS       96(BX), Y7, Y7
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y4, Y8, Y4
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y5, Y8, Y5
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y6, Y8, Y6
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y7, Y8, Y7
-	VMOVUPS      Y1, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
-	VMOVUPS      Y1, Y9
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
-	VMOVUPS      Y1, Y10
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
-	VMOVUPS      Y1, Y11
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
-	VSUBPS       Y1, Y8, Y12
-	VSUBPS       Y1, Y9, Y13
-	VSUBPS       Y1, Y10, Y14
-	VSUBPS       Y1, Y11, Y15
-	VFNMADD213PS Y4, Y3, Y12
-	VFNMADD213PS Y5, Y3, Y13
-	VFNMADD213PS Y6, Y3, Y14
-	VFNMADD213PS Y7, Y3, Y15
+	VMOVUPS      Y0, Y8
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y4, Y8
+	VMOVUPS      Y0, Y9
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y5, Y9
+	VMOVUPS      Y0, Y10
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y6, Y10
+	VMOVUPS      Y0, Y11
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y7, Y11
+	VSUBPS       Y0, Y8, Y12
+	VSUBPS       Y0, Y9, Y13
+	VSUBPS       Y0, Y10, Y14
+	VSUBPS       Y0, Y11, Y15
+	VFNMADD132PS each_bf317218<>+0(SB), Y4, Y12
+	VFNMADD132PS each_bf317218<>+0(SB), Y5, Y13
+	VFNMADD132PS each_bf317218<>+0(SB), Y6, Y14
+	VFNMADD132PS each_bf317218<>+0(SB), Y7, Y15
 	VPSLLD       $0x17, Y8, Y4
 	VPSLLD       $0x17, Y9, Y5
 	VPSLLD       $0x17, Y10, Y6
 	VPSLLD       $0x17, Y11, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VMOVUPS      each_bc091d5e<>+0(SB), Y8
 	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y8
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VMOVUPS      each_bc091d5e<>+0(SB), Y9
 	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y10
+	VMOVUPS      each_bc091d5e<>+0(SB), Y10
 	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y10
-	VMOVUPS      each_3c091d5e<>+0(SB), Y11
+	VMOVUPS      each_bc091d5e<>+0(SB), Y11
 	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y11
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y8
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y9
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y10
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y11
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y12, Y8
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y13, Y9
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y14, Y10
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y15, Y11
 	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y8
 	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
 	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
 	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
-	VFMADD213PS  Y0, Y12, Y8
-	VFMADD213PS  Y0, Y13, Y9
-	VFMADD213PS  Y0, Y14, Y10
-	VFMADD213PS  Y0, Y15, Y11
-	VFMADD213PS  Y0, Y12, Y8
-	VFMADD213PS  Y0, Y13, Y9
-	VFMADD213PS  Y0, Y14, Y10
-	VFMADD213PS  Y0, Y15, Y11
-	VFMADD213PS  Y0, Y4, Y8
-	VFMADD213PS  Y0, Y5, Y9
-	VFMADD213PS  Y0, Y6, Y10
-	VFMADD213PS  Y0, Y7, Y11
+	VFMADD213PS  Y3, Y12, Y8
+	VFMADD213PS  Y3, Y13, Y9
+	VFMADD213PS  Y3, Y14, Y10
+	VFMADD213PS  Y3, Y15, Y11
+	VFMADD213PS  Y1, Y12, Y8
+	VFMADD213PS  Y1, Y13, Y9
+	VFMADD213PS  Y1, Y14, Y10
+	VFMADD213PS  Y1, Y15, Y11
+	VFMADD213PS  Y1, Y4, Y8
+	VFMADD213PS  Y1, Y5, Y9
+	VFMADD213PS  Y1, Y6, Y10
+	VFMADD213PS  Y1, Y7, Y11
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
 	VMOVUPS      64(R10), Y6
 	VMOVUPS      96(R10), Y7
-	VADDPS       each_40000000<>+0(SB), Y4, Y12
-	VADDPS       each_40000000<>+0(SB), Y5, Y13
-	VADDPS       each_40000000<>+0(SB), Y6, Y14
-	VADDPS       each_40000000<>+0(SB), Y7, Y15
+	VADDPS       Y2, Y4, Y12
+	VADDPS       Y2, Y5, Y13
+	VADDPS       Y2, Y6, Y14
+	VADDPS       Y2, Y7, Y15
 	VMULPS       Y8, Y12, Y8
 	VMULPS       Y9, Y13, Y9
 	VMULPS       Y10, Y14, Y10
@@ -209,78 +201,74 @@ widest:
 	VMOVUPS      Y5, 32(R10)
 	VMOVUPS      Y6, 64(R10)
 	VMOVUPS      Y7, 96(R10)
-	VMOVUPS      each_80000000<>+0(SB), Y4
-	VXORPS       (SI), Y4, Y4
-	VMOVUPS      each_80000000<>+0(SB), Y5
-	VXORPS       32(SI), Y5, Y5
-	VMOVUPS      each_80000000<>+0(SB), Y6
-	VXORPS       64(SI), Y6, Y6
-	VMOVUPS      each_80000000<>+0(SB), Y7
-	VXORPS       96(SI), Y7, Y7
-	VMAXPS       Y4, Y2, Y4
-	VMAXPS       Y5, Y2, Y5
-	VMAXPS       Y6, Y2, Y6
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_c2b20000<>+0(SB), Y4
+	VMAXPS       (SI), Y4, Y4
+	VMOVUPS      each_c2b20000<>+0(SB), Y5
+	VMAXPS       32(SI), Y5, Y5
+	VMOVUPS      each_c2b20000<>+0(SB), Y6
+	VMAXPS       64(SI), Y6, Y6
+	VMOVUPS      each_c2b20000<>+0(SB), Y7
+	VMAXPS       96(SI), Y7, Y7
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y4, Y8, Y4
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y5, Y8, Y5
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y6, Y8, Y6
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y7, Y8, Y7
-	VMOVUPS      Y1, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
-	VMOVUPS      Y1, Y9
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
-	VMOVUPS      Y1, Y10
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
-	VMOVUPS      Y1, Y11
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
-	VSUBPS       Y1, Y8, Y12
-	VSUBPS       Y1, Y9, Y13
-	VSUBPS       Y1, Y10, Y14
-	VSUBPS       Y1, Y11, Y15
-	VFNMADD213PS Y4, Y3, Y12
-	VFNMADD213PS Y5, Y3, Y13
-	VFNMADD213PS Y6, Y3, Y14
-	VFNMADD213PS Y7, Y3, Y15
+	VMOVUPS      Y0, Y8
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y4, Y8
+	VMOVUPS      Y0, Y9
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y5, Y9
+	VMOVUPS      Y0, Y10
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y6, Y10
+	VMOVUPS      Y0, Y11
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y7, Y11
+	VSUBPS       Y0, Y8, Y12
+	VSUBPS       Y0, Y9, Y13
+	VSUBPS       Y0, Y10, Y14
+	VSUBPS       Y0, Y11, Y15
+	VFNMADD132PS each_bf317218<>+0(SB), Y4, Y12
+	VFNMADD132PS each_bf317218<>+0(SB), Y5, Y13
+	VFNMADD132PS each_bf317218<>+0(SB), Y6, Y14
+	VFNMADD132PS each_bf317218<>+0(SB), Y7, Y15
 	VPSLLD       $0x17, Y8, Y4
 	VPSLLD       $0x17, Y9, Y5
 	VPSLLD       $0x17, Y10, Y6
 	VPSLLD       $0x17, Y11, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VMOVUPS      each_bc091d5e<>+0(SB), Y8
 	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y8
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VMOVUPS      each_bc091d5e<>+0(SB), Y9
 	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y10
+	VMOVUPS      each_bc091d5e<>+0(SB), Y10
 	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y10
-	VMOVUPS      each_3c091d5e<>+0(SB), Y11
+	VMOVUPS      each_bc091d5e<>+0(SB), Y11
 	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y11
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y8
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y9
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y10
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y11
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y12, Y8
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y13, Y9
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y14, Y10
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y15, Y11
 	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y8
 	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
 	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
 	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
-	VFMADD213PS  Y0, Y12, Y8
-	VFMADD213PS  Y0, Y13, Y9
-	VFMADD213PS  Y0, Y14, Y10
-	VFMADD213PS  Y0, Y15, Y11
-	VFMADD213PS  Y0, Y12, Y8
-	VFMADD213PS  Y0, Y13, Y9
-	VFMADD213PS  Y0, Y14, Y10
-	VFMADD213PS  Y0, Y15, Y11
-	VFMADD213PS  Y0, Y4, Y8
-	VFMADD213PS  Y0, Y5, Y9
-	VFMADD213PS  Y0, Y6, Y10
-	VFMADD213PS  Y0, Y7, Y11
+	VFMADD213PS  Y3, Y12, Y8
+	VFMADD213PS  Y3, Y13, Y9
+	VFMADD213PS  Y3, Y14, Y10
+	VFMADD213PS  Y3, Y15, Y11
+	VFMADD213PS  Y1, Y12, Y8
+	VFMADD213PS  Y1, Y13, Y9
+	VFMADD213PS  Y1, Y14, Y10
+	VFMADD213PS  Y1, Y15, Y11
+	VFMADD213PS  Y1, Y4, Y8
+	VFMADD213PS  Y1, Y5, Y9
+	VFMADD213PS  Y1, Y6, Y10
+	VFMADD213PS  Y1, Y7, Y11
 	VMOVUPS      (DX), Y4
 	VMOVUPS      32(DX), Y5
 	VMOVUPS      64(DX), Y6
@@ -297,74 +285,74 @@ widest:
 	VMOVUPS      Y5, 32(CX)
 	VMOVUPS      Y6, 64(CX)
 	VMOVUPS      Y7, 96(CX)
-	VADDPS       Y4, Y4, Y4
-	VADDPS       Y5, Y5, Y5
-	VADDPS       Y6, Y6, Y6
-	VADDPS       Y7, Y7, Y7
-	VMAXPS       Y4, Y2, Y4
-	VMAXPS       Y5, Y2, Y5
-	VMAXPS       Y6, Y2, Y6
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMOVUPS      each_c1200000<>+0(SB), Y8
+	VMAXPS       Y4, Y8, Y4
+	VMOVUPS      each_c1200000<>+0(SB), Y8
+	VMAXPS       Y5, Y8, Y5
+	VMOVUPS      each_c1200000<>+0(SB), Y8
+	VMAXPS       Y6, Y8, Y6
+	VMOVUPS      each_c1200000<>+0(SB), Y8
+	VMAXPS       Y7, Y8, Y7
+	VMOVUPS      each_41200000<>+0(SB), Y8
 	VMINPS       Y4, Y8, Y4
-	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMOVUPS      each_41200000<>+0(SB), Y8
 	VMINPS       Y5, Y8, Y5
-	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMOVUPS      each_41200000<>+0(SB), Y8
 	VMINPS       Y6, Y8, Y6
-	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMOVUPS      each_41200000<>+0(SB), Y8
 	VMINPS       Y7, Y8, Y7
-	VMOVUPS      Y1, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
-	VMOVUPS      Y1, Y9
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
-	VMOVUPS      Y1, Y10
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
-	VMOVUPS      Y1, Y11
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
-	VSUBPS       Y1, Y8, Y12
-	VSUBPS       Y1, Y9, Y13
-	VSUBPS       Y1, Y10, Y14
-	VSUBPS       Y1, Y11, Y15
-	VFNMADD213PS Y4, Y3, Y12
-	VFNMADD213PS Y5, Y3, Y13
-	VFNMADD213PS Y6, Y3, Y14
-	VFNMADD213PS Y7, Y3, Y15
+	VMOVUPS      Y0, Y8
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y4, Y8
+	VMOVUPS      Y0, Y9
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y5, Y9
+	VMOVUPS      Y0, Y10
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y6, Y10
+	VMOVUPS      Y0, Y11
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y7, Y11
+	VSUBPS       Y0, Y8, Y12
+	VSUBPS       Y0, Y9, Y13
+	VSUBPS       Y0, Y10, Y14
+	VSUBPS       Y0, Y11, Y15
+	VFNMADD132PS each_3eb17218<>+0(SB), Y4, Y12
+	VFNMADD132PS each_3eb17218<>+0(SB), Y5, Y13
+	VFNMADD132PS each_3eb17218<>+0(SB), Y6, Y14
+	VFNMADD132PS each_3eb17218<>+0(SB), Y7, Y15
 	VPSLLD       $0x17, Y8, Y4
 	VPSLLD       $0x17, Y9, Y5
 	VPSLLD       $0x17, Y10, Y6
 	VPSLLD       $0x17, Y11, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y8
-	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y8
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
-	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y10
-	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y10
-	VMOVUPS      each_3c091d5e<>+0(SB), Y11
-	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
-	VFMADD213PS  Y0, Y12, Y8
-	VFMADD213PS  Y0, Y13, Y9
-	VFMADD213PS  Y0, Y14, Y10
-	VFMADD213PS  Y0, Y15, Y11
+	VMOVUPS      each_3e891d5e<>+0(SB), Y8
+	VFMADD231PS  each_3db53126<>+0(SB), Y12, Y8
+	VMOVUPS      each_3e891d5e<>+0(SB), Y9
+	VFMADD231PS  each_3db53126<>+0(SB), Y13, Y9
+	VMOVUPS      each_3e891d5e<>+0(SB), Y10
+	VFMADD231PS  each_3db53126<>+0(SB), Y14, Y10
+	VMOVUPS      each_3e891d5e<>+0(SB), Y11
+	VFMADD231PS  each_3db53126<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y15, Y11
+	VFMADD213PS  Y2, Y12, Y8
+	VFMADD213PS  Y2, Y13, Y9
+	VFMADD213PS  Y2, Y14, Y10
+	VFMADD213PS  Y2, Y15, Y11
 	VMULPS       Y12, Y8, Y8
 	VMULPS       Y13, Y9, Y9
 	VMULPS       Y14, Y10, Y10
 	VMULPS       Y15, Y11, Y11
-	VSUBPS       Y0, Y4, Y12
-	VSUBPS       Y0, Y5, Y13
-	VSUBPS       Y0, Y6, Y14
-	VSUBPS       Y0, Y7, Y15
+	VSUBPS       Y1, Y4, Y12
+	VSUBPS       Y1, Y5, Y13
+	VSUBPS       Y1, Y6, Y14
+	VSUBPS       Y1, Y7, Y15
 	VFMADD213PS  Y12, Y4, Y8
 	VFMADD213PS  Y13, Y5, Y9
 	VFMADD213PS  Y14, Y6, Y10
@@ -373,86 +361,82 @@ widest:
 	VMOVUPS      Y9, 32(R10)
 	VMOVUPS      Y10, 64(R10)
 	VMOVUPS      Y11, 96(R10)
-	VMOVUPS      each_80000000<>+0(SB), Y4
-	VXORPS       (R8), Y4, Y4
-	VMOVUPS      each_80000000<>+0(SB), Y5
-	VXORPS       32(R8), Y5, Y5
-	VMOVUPS      each_80000000<>+0(SB), Y6
-	VXORPS       64(R8), Y6, Y6
-	VMOVUPS      each_80000000<>+0(SB), Y7
-	VXORPS       96(R8), Y7, Y7
-	VMAXPS       Y4, Y2, Y4
-	VMAXPS       Y5, Y2, Y5
-	VMAXPS       Y6, Y2, Y6
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_c2b20000<>+0(SB), Y4
+	VMAXPS       (R8), Y4, Y4
+	VMOVUPS      each_c2b20000<>+0(SB), Y5
+	VMAXPS       32(R8), Y5, Y5
+	VMOVUPS      each_c2b20000<>+0(SB), Y6
+	VMAXPS       64(R8), Y6, Y6
+	VMOVUPS      each_c2b20000<>+0(SB), Y7
+	VMAXPS       96(R8), Y7, Y7
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y4, Y8, Y4
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y5, Y8, Y5
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y6, Y8, Y6
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y7, Y8, Y7
-	VMOVUPS      Y1, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
-	VMOVUPS      Y1, Y9
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
-	VMOVUPS      Y1, Y10
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
-	VMOVUPS      Y1, Y11
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
-	VSUBPS       Y1, Y8, Y12
-	VSUBPS       Y1, Y9, Y13
-	VSUBPS       Y1, Y10, Y14
-	VSUBPS       Y1, Y11, Y15
-	VFNMADD213PS Y4, Y3, Y12
-	VFNMADD213PS Y5, Y3, Y13
-	VFNMADD213PS Y6, Y3, Y14
-	VFNMADD213PS Y7, Y3, Y15
+	VMOVUPS      Y0, Y8
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y4, Y8
+	VMOVUPS      Y0, Y9
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y5, Y9
+	VMOVUPS      Y0, Y10
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y6, Y10
+	VMOVUPS      Y0, Y11
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y7, Y11
+	VSUBPS       Y0, Y8, Y12
+	VSUBPS       Y0, Y9, Y13
+	VSUBPS       Y0, Y10, Y14
+	VSUBPS       Y0, Y11, Y15
+	VFNMADD132PS each_bf317218<>+0(SB), Y4, Y12
+	VFNMADD132PS each_bf317218<>+0(SB), Y5, Y13
+	VFNMADD132PS each_bf317218<>+0(SB), Y6, Y14
+	VFNMADD132PS each_bf317218<>+0(SB), Y7, Y15
 	VPSLLD       $0x17, Y8, Y4
 	VPSLLD       $0x17, Y9, Y5
 	VPSLLD       $0x17, Y10, Y6
 	VPSLLD       $0x17, Y11, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VMOVUPS      each_bc091d5e<>+0(SB), Y8
 	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y8
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VMOVUPS      each_bc091d5e<>+0(SB), Y9
 	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y10
+	VMOVUPS      each_bc091d5e<>+0(SB), Y10
 	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y10
-	VMOVUPS      each_3c091d5e<>+0(SB), Y11
+	VMOVUPS      each_bc091d5e<>+0(SB), Y11
 	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y11
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y8
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y9
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y10
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y11
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y12, Y8
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y13, Y9
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y14, Y10
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y15, Y11
 	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y8
 	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
 	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
 	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
-	VFMADD213PS  Y0, Y12, Y8
-	VFMADD213PS  Y0, Y13, Y9
-	VFMADD213PS  Y0, Y14, Y10
-	VFMADD213PS  Y0, Y15, Y11
-	VFMADD213PS  Y0, Y12, Y8
-	VFMADD213PS  Y0, Y13, Y9
-	VFMADD213PS  Y0, Y14, Y10
-	VFMADD213PS  Y0, Y15, Y11
-	VFMADD213PS  Y0, Y4, Y8
-	VFMADD213PS  Y0, Y5, Y9
-	VFMADD213PS  Y0, Y6, Y10
-	VFMADD213PS  Y0, Y7, Y11
+	VFMADD213PS  Y3, Y12, Y8
+	VFMADD213PS  Y3, Y13, Y9
+	VFMADD213PS  Y3, Y14, Y10
+	VFMADD213PS  Y3, Y15, Y11
+	VFMADD213PS  Y1, Y12, Y8
+	VFMADD213PS  Y1, Y13, Y9
+	VFMADD213PS  Y1, Y14, Y10
+	VFMADD213PS  Y1, Y15, Y11
+	VFMADD213PS  Y1, Y4, Y8
+	VFMADD213PS  Y1, Y5, Y9
+	VFMADD213PS  Y1, Y6, Y10
+	VFMADD213PS  Y1, Y7, Y11
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
 	VMOVUPS      64(R10), Y6
 	VMOVUPS      96(R10), Y7
-	VADDPS       each_40000000<>+0(SB), Y4, Y12
-	VADDPS       each_40000000<>+0(SB), Y5, Y13
-	VADDPS       each_40000000<>+0(SB), Y6, Y14
-	VADDPS       each_40000000<>+0(SB), Y7, Y15
+	VADDPS       Y2, Y4, Y12
+	VADDPS       Y2, Y5, Y13
+	VADDPS       Y2, Y6, Y14
+	VADDPS       Y2, Y7, Y15
 	VMULPS       Y8, Y12, Y8
 	VMULPS       Y9, Y13, Y9
 	VMULPS       Y10, Y14, Y10
@@ -483,122 +467,116 @@ after_widest:
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS      (DI), Y4
-	VMOVUPS      32(DI), Y5
-	VADDPS       Y4, Y4, Y4
-	VADDPS       Y5, Y5, Y5
-	VMAXPS       Y4, Y2, Y4
-	VMAXPS       Y5, Y2, Y5
-	VMOVUPS      each_41a00000<>+0(SB), Y6
+	VMOVUPS      each_c1200000<>+0(SB), Y4
+	VMAXPS       (DI), Y4, Y4
+	VMOVUPS      each_c1200000<>+0(SB), Y5
+	VMAXPS       32(DI), Y5, Y5
+	VMOVUPS      each_41200000<>+0(SB), Y6
 	VMINPS       Y4, Y6, Y4
-	VMOVUPS      each_41a00000<>+0(SB), Y6
+	VMOVUPS      each_41200000<>+0(SB), Y6
 	VMINPS       Y5, Y6, Y5
-	VMOVUPS      Y1, Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y6
-	VMOVUPS      Y1, Y7
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y7
-	VSUBPS       Y1, Y6, Y8
-	VSUBPS       Y1, Y7, Y9
-	VFNMADD213PS Y4, Y3, Y8
-	VFNMADD213PS Y5, Y3, Y9
+	VMOVUPS      Y0, Y6
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y4, Y6
+	VMOVUPS      Y0, Y7
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y5, Y7
+	VSUBPS       Y0, Y6, Y8
+	VSUBPS       Y0, Y7, Y9
+	VFNMADD132PS each_3eb17218<>+0(SB), Y4, Y8
+	VFNMADD132PS each_3eb17218<>+0(SB), Y5, Y9
 	VPSLLD       $0x17, Y6, Y4
 	VPSLLD       $0x17, Y7, Y5
-	VMOVUPS      each_3c091d5e<>+0(SB), Y6
-	VFMADD231PS  each_3ab53126<>+0(SB), Y8, Y6
-	VMOVUPS      each_3c091d5e<>+0(SB), Y7
-	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y8, Y6
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y8, Y6
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3efffffe<>+0(SB), Y8, Y6
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y7
-	VFMADD213PS  Y0, Y8, Y6
-	VFMADD213PS  Y0, Y9, Y7
+	VMOVUPS      each_3e891d5e<>+0(SB), Y6
+	VFMADD231PS  each_3db53126<>+0(SB), Y8, Y6
+	VMOVUPS      each_3e891d5e<>+0(SB), Y7
+	VFMADD231PS  each_3db53126<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y9, Y7
+	VFMADD213PS  Y2, Y8, Y6
+	VFMADD213PS  Y2, Y9, Y7
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y9, Y7, Y7
-	VSUBPS       Y0, Y4, Y8
-	VSUBPS       Y0, Y5, Y9
+	VSUBPS       Y1, Y4, Y8
+	VSUBPS       Y1, Y5, Y9
 	VFMADD213PS  Y8, Y4, Y6
 	VFMADD213PS  Y9, Y5, Y7
-	VMOVUPS      each_80000000<>+0(SB), Y4
-	VXORPS       (BX), Y4, Y4
-	VMOVUPS      each_80000000<>+0(SB), Y5
-	VXORPS       32(BX), Y5, Y5
-	VMAXPS       Y4, Y2, Y4
-	VMAXPS       Y5, Y2, Y5
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_c2b20000<>+0(SB), Y4
+	VMAXPS       (BX), Y4, Y4
+	VMOVUPS      each_c2b20000<>+0(SB), Y5
+	VMAXPS       32(BX), Y5, Y5
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y4, Y8, Y4
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y5, Y8, Y5
-	VMOVUPS      Y1, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
-	VMOVUPS      Y1, Y9
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
-	VSUBPS       Y1, Y8, Y10
-	VSUBPS       Y1, Y9, Y11
-	VFNMADD213PS Y4, Y3, Y10
-	VFNMADD213PS Y5, Y3, Y11
+	VMOVUPS      Y0, Y8
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y4, Y8
+	VMOVUPS      Y0, Y9
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y5, Y9
+	VSUBPS       Y0, Y8, Y10
+	VSUBPS       Y0, Y9, Y11
+	VFNMADD132PS each_bf317218<>+0(SB), Y4, Y10
+	VFNMADD132PS each_bf317218<>+0(SB), Y5, Y11
 	VPSLLD       $0x17, Y8, Y4
 	VPSLLD       $0x17, Y9, Y5
-	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VMOVUPS      each_bc091d5e<>+0(SB), Y8
 	VFMADD231PS  each_3ab53126<>+0(SB), Y10, Y8
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VMOVUPS      each_bc091d5e<>+0(SB), Y9
 	VFMADD231PS  each_3ab53126<>+0(SB), Y11, Y9
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y10, Y8
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y11, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y10, Y8
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y11, Y9
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y10, Y8
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y11, Y9
 	VFMADD213PS  each_3efffffe<>+0(SB), Y10, Y8
 	VFMADD213PS  each_3efffffe<>+0(SB), Y11, Y9
-	VFMADD213PS  Y0, Y10, Y8
-	VFMADD213PS  Y0, Y11, Y9
-	VFMADD213PS  Y0, Y10, Y8
-	VFMADD213PS  Y0, Y11, Y9
-	VFMADD213PS  Y0, Y4, Y8
-	VFMADD213PS  Y0, Y5, Y9
-	VADDPS       each_40000000<>+0(SB), Y6, Y4
-	VADDPS       each_40000000<>+0(SB), Y7, Y5
+	VFMADD213PS  Y3, Y10, Y8
+	VFMADD213PS  Y3, Y11, Y9
+	VFMADD213PS  Y1, Y10, Y8
+	VFMADD213PS  Y1, Y11, Y9
+	VFMADD213PS  Y1, Y4, Y8
+	VFMADD213PS  Y1, Y5, Y9
+	VADDPS       Y2, Y6, Y4
+	VADDPS       Y2, Y7, Y5
 	VMULPS       Y8, Y4, Y4
 	VMULPS       Y9, Y5, Y5
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y5, Y7, Y5
-	VMOVUPS      each_80000000<>+0(SB), Y6
-	VXORPS       (SI), Y6, Y6
-	VMOVUPS      each_80000000<>+0(SB), Y7
-	VXORPS       32(SI), Y7, Y7
-	VMAXPS       Y6, Y2, Y6
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_c2b20000<>+0(SB), Y6
+	VMAXPS       (SI), Y6, Y6
+	VMOVUPS      each_c2b20000<>+0(SB), Y7
+	VMAXPS       32(SI), Y7, Y7
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y6, Y8, Y6
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y7, Y8, Y7
-	VMOVUPS      Y1, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y8
-	VMOVUPS      Y1, Y9
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y9
-	VSUBPS       Y1, Y8, Y10
-	VSUBPS       Y1, Y9, Y11
-	VFNMADD213PS Y6, Y3, Y10
-	VFNMADD213PS Y7, Y3, Y11
+	VMOVUPS      Y0, Y8
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y6, Y8
+	VMOVUPS      Y0, Y9
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y7, Y9
+	VSUBPS       Y0, Y8, Y10
+	VSUBPS       Y0, Y9, Y11
+	VFNMADD132PS each_bf317218<>+0(SB), Y6, Y10
+	VFNMADD132PS each_bf317218<>+0(SB), Y7, Y11
 	VPSLLD       $0x17, Y8, Y6
 	VPSLLD       $0x17, Y9, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VMOVUPS      each_bc091d5e<>+0(SB), Y8
 	VFMADD231PS  each_3ab53126<>+0(SB), Y10, Y8
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VMOVUPS      each_bc091d5e<>+0(SB), Y9
 	VFMADD231PS  each_3ab53126<>+0(SB), Y11, Y9
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y10, Y8
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y11, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y10, Y8
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y11, Y9
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y10, Y8
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y11, Y9
 	VFMADD213PS  each_3efffffe<>+0(SB), Y10, Y8
 	VFMADD213PS  each_3efffffe<>+0(SB), Y11, Y9
-	VFMADD213PS  Y0, Y10, Y8
-	VFMADD213PS  Y0, Y11, Y9
-	VFMADD213PS  Y0, Y10, Y8
-	VFMADD213PS  Y0, Y11, Y9
-	VFMADD213PS  Y0, Y6, Y8
-	VFMADD213PS  Y0, Y7, Y9
+	VFMADD213PS  Y3, Y10, Y8
+	VFMADD213PS  Y3, Y11, Y9
+	VFMADD213PS  Y1, Y10, Y8
+	VFMADD213PS  Y1, Y11, Y9
+	VFMADD213PS  Y1, Y6, Y8
+	VFMADD213PS  Y1, Y7, Y9
 	VMOVUPS      (DX), Y6
 	VMOVUPS      32(DX), Y7
 	VDIVPS       Y8, Y6, Y6
@@ -607,80 +585,78 @@ blocks:
 	VADDPS       Y5, Y7, Y5
 	VMOVUPS      Y4, (CX)
 	VMOVUPS      Y5, 32(CX)
-	VADDPS       Y4, Y4, Y4
-	VADDPS       Y5, Y5, Y5
-	VMAXPS       Y4, Y2, Y4
-	VMAXPS       Y5, Y2, Y5
-	VMOVUPS      each_41a00000<>+0(SB), Y6
+	VMOVUPS      each_c1200000<>+0(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMOVUPS      each_c1200000<>+0(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VMOVUPS      each_41200000<>+0(SB), Y6
 	VMINPS       Y4, Y6, Y4
-	VMOVUPS      each_41a00000<>+0(SB), Y6
+	VMOVUPS      each_41200000<>+0(SB), Y6
 	VMINPS       Y5, Y6, Y5
-	VMOVUPS      Y1, Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y6
-	VMOVUPS      Y1, Y7
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y7
-	VSUBPS       Y1, Y6, Y8
-	VSUBPS       Y1, Y7, Y9
-	VFNMADD213PS Y4, Y3, Y8
-	VFNMADD213PS Y5, Y3, Y9
+	VMOVUPS      Y0, Y6
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y4, Y6
+	VMOVUPS      Y0, Y7
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y5, Y7
+	VSUBPS       Y0, Y6, Y8
+	VSUBPS       Y0, Y7, Y9
+	VFNMADD132PS each_3eb17218<>+0(SB), Y4, Y8
+	VFNMADD132PS each_3eb17218<>+0(SB), Y5, Y9
 	VPSLLD       $0x17, Y6, Y4
 	VPSLLD       $0x17, Y7, Y5
-	VMOVUPS      each_3c091d5e<>+0(SB), Y6
-	VFMADD231PS  each_3ab53126<>+0(SB), Y8, Y6
-	VMOVUPS      each_3c091d5e<>+0(SB), Y7
-	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y8, Y6
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y8, Y6
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3efffffe<>+0(SB), Y8, Y6
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y7
-	VFMADD213PS  Y0, Y8, Y6
-	VFMADD213PS  Y0, Y9, Y7
+	VMOVUPS      each_3e891d5e<>+0(SB), Y6
+	VFMADD231PS  each_3db53126<>+0(SB), Y8, Y6
+	VMOVUPS      each_3e891d5e<>+0(SB), Y7
+	VFMADD231PS  each_3db53126<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y9, Y7
+	VFMADD213PS  Y2, Y8, Y6
+	VFMADD213PS  Y2, Y9, Y7
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y9, Y7, Y7
-	VSUBPS       Y0, Y4, Y8
-	VSUBPS       Y0, Y5, Y9
+	VSUBPS       Y1, Y4, Y8
+	VSUBPS       Y1, Y5, Y9
 	VFMADD213PS  Y8, Y4, Y6
 	VFMADD213PS  Y9, Y5, Y7
-	VMOVUPS      each_80000000<>+0(SB), Y4
-	VXORPS       (R8), Y4, Y4
-	VMOVUPS      each_80000000<>+0(SB), Y5
-	VXORPS       32(R8), Y5, Y5
-	VMAXPS       Y4, Y2, Y4
-	VMAXPS       Y5, Y2, Y5
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_c2b20000<>+0(SB), Y4
+	VMAXPS       (R8), Y4, Y4
+	VMOVUPS      each_c2b20000<>+0(SB), Y5
+	VMAXPS       32(R8), Y5, Y5
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y4, Y8, Y4
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y5, Y8, Y5
-	VMOVUPS      Y1, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
-	VMOVUPS      Y1, Y9
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
-	VSUBPS       Y1, Y8, Y10
-	VSUBPS       Y1, Y9, Y11
-	VFNMADD213PS Y4, Y3, Y10
-	VFNMADD213PS Y5, Y3, Y11
+	VMOVUPS      Y0, Y8
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y4, Y8
+	VMOVUPS      Y0, Y9
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y5, Y9
+	VSUBPS       Y0, Y8, Y10
+	VSUBPS       Y0, Y9, Y11
+	VFNMADD132PS each_bf317218<>+0(SB), Y4, Y10
+	VFNMADD132PS each_bf317218<>+0(SB), Y5, Y11
 	VPSLLD       $0x17, Y8, Y4
 	VPSLLD       $0x17, Y9, Y5
-	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VMOVUPS      each_bc091d5e<>+0(SB), Y8
 	VFMADD231PS  each_3ab53126<>+0(SB), Y10, Y8
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VMOVUPS      each_bc091d5e<>+0(SB), Y9
 	VFMADD231PS  each_3ab53126<>+0(SB), Y11, Y9
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y10, Y8
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y11, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y10, Y8
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y11, Y9
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y10, Y8
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y11, Y9
 	VFMADD213PS  each_3efffffe<>+0(SB), Y10, Y8
 	VFMADD213PS  each_3efffffe<>+0(SB), Y11, Y9
-	VFMADD213PS  Y0, Y10, Y8
-	VFMADD213PS  Y0, Y11, Y9
-	VFMADD213PS  Y0, Y10, Y8
-	VFMADD213PS  Y0, Y11, Y9
-	VFMADD213PS  Y0, Y4, Y8
-	VFMADD213PS  Y0, Y5, Y9
-	VADDPS       each_40000000<>+0(SB), Y6, Y4
-	VADDPS       each_40000000<>+0(SB), Y7, Y5
+	VFMADD213PS  Y3, Y10, Y8
+	VFMADD213PS  Y3, Y11, Y9
+	VFMADD213PS  Y1, Y10, Y8
+	VFMADD213PS  Y1, Y11, Y9
+	VFMADD213PS  Y1, Y4, Y8
+	VFMADD213PS  Y1, Y5, Y9
+	VADDPS       Y2, Y6, Y4
+	VADDPS       Y2, Y7, Y5
 	VMULPS       Y8, Y4, Y4
 	VMULPS       Y9, Y5, Y5
 	VDIVPS       Y4, Y6, Y4
@@ -704,105 +680,101 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS      (DI), Y4
-	VADDPS       Y4, Y4, Y4
-	VMAXPS       Y4, Y2, Y4
-	VMOVUPS      each_41a00000<>+0(SB), Y5
+	VMOVUPS      each_c1200000<>+0(SB), Y4
+	VMAXPS       (DI), Y4, Y4
+	VMOVUPS      each_41200000<>+0(SB), Y5
 	VMINPS       Y4, Y5, Y4
-	VMOVUPS      Y1, Y5
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS       Y1, Y5, Y6
-	VFNMADD213PS Y4, Y3, Y6
+	VMOVUPS      Y0, Y5
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y4, Y5
+	VSUBPS       Y0, Y5, Y6
+	VFNMADD132PS each_3eb17218<>+0(SB), Y4, Y6
 	VPSLLD       $0x17, Y5, Y4
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y5
-	VFMADD213PS  Y0, Y6, Y5
+	VMOVUPS      each_3e891d5e<>+0(SB), Y5
+	VFMADD231PS  each_3db53126<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y6, Y5
+	VFMADD213PS  Y2, Y6, Y5
 	VMULPS       Y6, Y5, Y5
-	VSUBPS       Y0, Y4, Y6
+	VSUBPS       Y1, Y4, Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VMOVUPS      each_80000000<>+0(SB), Y4
-	VXORPS       (BX), Y4, Y4
-	VMAXPS       Y4, Y2, Y4
-	VMOVUPS      each_42b20000<>+0(SB), Y6
+	VMOVUPS      each_c2b20000<>+0(SB), Y4
+	VMAXPS       (BX), Y4, Y4
+	VMOVUPS      each_41a00000<>+0(SB), Y6
 	VMINPS       Y4, Y6, Y4
-	VMOVUPS      Y1, Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y6
-	VSUBPS       Y1, Y6, Y7
-	VFNMADD213PS Y4, Y3, Y7
+	VMOVUPS      Y0, Y6
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y4, Y6
+	VSUBPS       Y0, Y6, Y7
+	VFNMADD132PS each_bf317218<>+0(SB), Y4, Y7
 	VPSLLD       $0x17, Y6, Y4
-	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VMOVUPS      each_bc091d5e<>+0(SB), Y6
 	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y6
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y6
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y6
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y7, Y6
 	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y6
-	VFMADD213PS  Y0, Y7, Y6
-	VFMADD213PS  Y0, Y7, Y6
-	VFMADD213PS  Y0, Y4, Y6
-	VADDPS       each_40000000<>+0(SB), Y5, Y4
+	VFMADD213PS  Y3, Y7, Y6
+	VFMADD213PS  Y1, Y7, Y6
+	VFMADD213PS  Y1, Y4, Y6
+	VADDPS       Y2, Y5, Y4
 	VMULPS       Y6, Y4, Y4
 	VDIVPS       Y4, Y5, Y4
-	VMOVUPS      each_80000000<>+0(SB), Y5
-	VXORPS       (SI), Y5, Y5
-	VMAXPS       Y5, Y2, Y5
-	VMOVUPS      each_42b20000<>+0(SB), Y6
+	VMOVUPS      each_c2b20000<>+0(SB), Y5
+	VMAXPS       (SI), Y5, Y5
+	VMOVUPS      each_41a00000<>+0(SB), Y6
 	VMINPS       Y5, Y6, Y5
-	VMOVUPS      Y1, Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y6
-	VSUBPS       Y1, Y6, Y7
-	VFNMADD213PS Y5, Y3, Y7
+	VMOVUPS      Y0, Y6
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y5, Y6
+	VSUBPS       Y0, Y6, Y7
+	VFNMADD132PS each_bf317218<>+0(SB), Y5, Y7
 	VPSLLD       $0x17, Y6, Y5
-	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VMOVUPS      each_bc091d5e<>+0(SB), Y6
 	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y6
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y6
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y6
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y7, Y6
 	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y6
-	VFMADD213PS  Y0, Y7, Y6
-	VFMADD213PS  Y0, Y7, Y6
-	VFMADD213PS  Y0, Y5, Y6
+	VFMADD213PS  Y3, Y7, Y6
+	VFMADD213PS  Y1, Y7, Y6
+	VFMADD213PS  Y1, Y5, Y6
 	VMOVUPS      (DX), Y5
 	VDIVPS       Y6, Y5, Y5
 	VADDPS       Y4, Y5, Y4
 	VMOVUPS      Y4, (CX)
-	VADDPS       Y4, Y4, Y4
-	VMAXPS       Y4, Y2, Y4
-	VMOVUPS      each_41a00000<>+0(SB), Y5
+	VMOVUPS      each_c1200000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      each_41200000<>+0(SB), Y5
 	VMINPS       Y4, Y5, Y4
-	VMOVUPS      Y1, Y5
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS       Y1, Y5, Y6
-	VFNMADD213PS Y4, Y3, Y6
+	VMOVUPS      Y0, Y5
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y4, Y5
+	VSUBPS       Y0, Y5, Y6
+	VFNMADD132PS each_3eb17218<>+0(SB), Y4, Y6
 	VPSLLD       $0x17, Y5, Y4
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y5
-	VFMADD213PS  Y0, Y6, Y5
+	VMOVUPS      each_3e891d5e<>+0(SB), Y5
+	VFMADD231PS  each_3db53126<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y6, Y5
+	VFMADD213PS  Y2, Y6, Y5
 	VMULPS       Y6, Y5, Y5
-	VSUBPS       Y0, Y4, Y6
+	VSUBPS       Y1, Y4, Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VMOVUPS      each_80000000<>+0(SB), Y4
-	VXORPS       (R8), Y4, Y4
-	VMAXPS       Y4, Y2, Y4
-	VMOVUPS      each_42b20000<>+0(SB), Y6
+	VMOVUPS      each_c2b20000<>+0(SB), Y4
+	VMAXPS       (R8), Y4, Y4
+	VMOVUPS      each_41a00000<>+0(SB), Y6
 	VMINPS       Y4, Y6, Y4
-	VMOVUPS      Y1, Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y6
-	VSUBPS       Y1, Y6, Y7
-	VFNMADD213PS Y4, Y3, Y7
+	VMOVUPS      Y0, Y6
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y4, Y6
+	VSUBPS       Y0, Y6, Y7
+	VFNMADD132PS each_bf317218<>+0(SB), Y4, Y7
 	VPSLLD       $0x17, Y6, Y4
-	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VMOVUPS      each_bc091d5e<>+0(SB), Y6
 	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y6
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y6
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y6
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y7, Y6
 	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y6
-	VFMADD213PS  Y0, Y7, Y6
-	VFMADD213PS  Y0, Y7, Y6
-	VFMADD213PS  Y0, Y4, Y6
-	VADDPS       each_40000000<>+0(SB), Y5, Y4
+	VFMADD213PS  Y3, Y7, Y6
+	VFMADD213PS  Y1, Y7, Y6
+	VFMADD213PS  Y1, Y4, Y6
+	VADDPS       Y2, Y5, Y4
 	VMULPS       Y6, Y4, Y4
 	VDIVPS       Y4, Y5, Y4
 	VMOVUPS      Y4, (AX)
@@ -846,23 +818,23 @@ after_load2:
 	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load4:
-	VADDPS       Y4, Y4, Y4
-	VMAXPS       Y4, Y2, Y4
-	VMOVUPS      each_41a00000<>+0(SB), Y5
+	VMOVUPS      each_c1200000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      each_41200000<>+0(SB), Y5
 	VMINPS       Y4, Y5, Y4
-	VMOVUPS      Y1, Y5
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS       Y1, Y5, Y6
-	VFNMADD213PS Y4, Y3, Y6
+	VMOVUPS      Y0, Y5
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y4, Y5
+	VSUBPS       Y0, Y5, Y6
+	VFNMADD132PS each_3eb17218<>+0(SB), Y4, Y6
 	VPSLLD       $0x17, Y5, Y4
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y5
-	VFMADD213PS  Y0, Y6, Y5
+	VMOVUPS      each_3e891d5e<>+0(SB), Y5
+	VFMADD231PS  each_3db53126<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y6, Y5
+	VFMADD213PS  Y2, Y6, Y5
 	VMULPS       Y6, Y5, Y5
-	VSUBPS       Y0, Y4, Y6
+	VSUBPS       Y1, Y4, Y6
 	VFMADD213PS  Y6, Y4, Y5
 	VXORPS       X4, X4, X4
 	MOVQ         R9, DI
@@ -889,24 +861,24 @@ after_load2_2:
 	VINSERTF128 $0x01, X4, Y6, Y4
 
 after_load4_2:
-	VXORPS       each_80000000<>+0(SB), Y4, Y4
-	VMAXPS       Y4, Y2, Y4
-	VMOVUPS      each_42b20000<>+0(SB), Y6
+	VMOVUPS      each_c2b20000<>+0(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMOVUPS      each_41a00000<>+0(SB), Y6
 	VMINPS       Y4, Y6, Y4
-	VMOVUPS      Y1, Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y6
-	VSUBPS       Y1, Y6, Y7
-	VFNMADD213PS Y4, Y3, Y7
+	VMOVUPS      Y0, Y6
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y4, Y6
+	VSUBPS       Y0, Y6, Y7
+	VFNMADD132PS each_bf317218<>+0(SB), Y4, Y7
 	VPSLLD       $0x17, Y6, Y4
-	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VMOVUPS      each_bc091d5e<>+0(SB), Y6
 	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y6
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y6
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y6
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y7, Y6
 	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y6
-	VFMADD213PS  Y0, Y7, Y6
-	VFMADD213PS  Y0, Y7, Y6
-	VFMADD213PS  Y0, Y4, Y6
-	VADDPS       each_40000000<>+0(SB), Y5, Y4
+	VFMADD213PS  Y3, Y7, Y6
+	VFMADD213PS  Y1, Y7, Y6
+	VFMADD213PS  Y1, Y4, Y6
+	VADDPS       Y2, Y5, Y4
 	VMULPS       Y6, Y4, Y4
 	VDIVPS       Y4, Y5, Y4
 	VXORPS       X5, X5, X5
@@ -934,23 +906,23 @@ after_load2_3:
 	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load4_3:
-	VXORPS       each_80000000<>+0(SB), Y5, Y5
-	VMAXPS       Y5, Y2, Y5
-	VMOVUPS      each_42b20000<>+0(SB), Y6
+	VMOVUPS      each_c2b20000<>+0(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VMOVUPS      each_41a00000<>+0(SB), Y6
 	VMINPS       Y5, Y6, Y5
-	VMOVUPS      Y1, Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y6
-	VSUBPS       Y1, Y6, Y7
-	VFNMADD213PS Y5, Y3, Y7
+	VMOVUPS      Y0, Y6
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y5, Y6
+	VSUBPS       Y0, Y6, Y7
+	VFNMADD132PS each_bf317218<>+0(SB), Y5, Y7
 	VPSLLD       $0x17, Y6, Y5
-	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VMOVUPS      each_bc091d5e<>+0(SB), Y6
 	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y6
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y6
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y6
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y7, Y6
 	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y6
-	VFMADD213PS  Y0, Y7, Y6
-	VFMADD213PS  Y0, Y7, Y6
-	VFMADD213PS  Y0, Y5, Y6
+	VFMADD213PS  Y3, Y7, Y6
+	VFMADD213PS  Y1, Y7, Y6
+	VFMADD213PS  Y1, Y5, Y6
 	VXORPS       X5, X5, X5
 	MOVQ         R9, BX
 	SHLQ         $0x02, BX
@@ -998,23 +970,23 @@ after_store2:
 	VMOVSS X5, (CX)
 
 after_store1:
-	VADDPS       Y4, Y4, Y4
-	VMAXPS       Y4, Y2, Y4
-	VMOVUPS      each_41a00000<>+0(SB), Y5
+	VMOVUPS      each_c1200000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      each_41200000<>+0(SB), Y5
 	VMINPS       Y4, Y5, Y4
-	VMOVUPS      Y1, Y5
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS       Y1, Y5, Y6
-	VFNMADD213PS Y4, Y3, Y6
+	VMOVUPS      Y0, Y5
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y4, Y5
+	VSUBPS       Y0, Y5, Y6
+	VFNMADD132PS each_3eb17218<>+0(SB), Y4, Y6
 	VPSLLD       $0x17, Y5, Y4
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y5
-	VFMADD213PS  Y0, Y6, Y5
+	VMOVUPS      each_3e891d5e<>+0(SB), Y5
+	VFMADD231PS  each_3db53126<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y6, Y5
+	VFMADD213PS  Y2, Y6, Y5
 	VMULPS       Y6, Y5, Y5
-	VSUBPS       Y0, Y4, Y6
+	VSUBPS       Y1, Y4, Y6
 	VFMADD213PS  Y6, Y4, Y5
 	VXORPS       X4, X4, X4
 	MOVQ         R9, CX
@@ -1041,25 +1013,25 @@ after_load2_5:
 	VINSERTF128 $0x01, X4, Y6, Y4
 
 after_load4_5:
-	VXORPS       each_80000000<>+0(SB), Y4, Y4
-	VMAXPS       Y4, Y2, Y2
-	VMOVUPS      each_42b20000<>+0(SB), Y4
-	VMINPS       Y2, Y4, Y2
-	VMOVUPS      Y1, Y4
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y4
-	VSUBPS       Y1, Y4, Y1
-	VFNMADD213PS Y2, Y3, Y1
-	VPSLLD       $0x17, Y4, Y2
-	VMOVUPS      each_3c091d5e<>+0(SB), Y3
-	VFMADD231PS  each_3ab53126<>+0(SB), Y1, Y3
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y1, Y3
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y1, Y3
-	VFMADD213PS  each_3efffffe<>+0(SB), Y1, Y3
-	VFMADD213PS  Y0, Y1, Y3
-	VFMADD213PS  Y0, Y1, Y3
-	VFMADD213PS  Y0, Y2, Y3
-	VADDPS       each_40000000<>+0(SB), Y5, Y0
-	VMULPS       Y3, Y0, Y0
+	VMOVUPS      each_c2b20000<>+0(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMOVUPS      each_41a00000<>+0(SB), Y6
+	VMINPS       Y4, Y6, Y4
+	VMOVUPS      Y0, Y6
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y4, Y6
+	VSUBPS       Y0, Y6, Y0
+	VFNMADD132PS each_bf317218<>+0(SB), Y4, Y0
+	VPSLLD       $0x17, Y6, Y4
+	VMOVUPS      each_bc091d5e<>+0(SB), Y6
+	VFMADD231PS  each_3ab53126<>+0(SB), Y0, Y6
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y0, Y6
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y0, Y6
+	VFMADD213PS  each_3efffffe<>+0(SB), Y0, Y6
+	VFMADD213PS  Y3, Y0, Y6
+	VFMADD213PS  Y1, Y0, Y6
+	VFMADD213PS  Y1, Y4, Y6
+	VADDPS       Y2, Y5, Y0
+	VMULPS       Y6, Y0, Y0
 	VDIVPS       Y0, Y5, Y0
 	TESTQ        $+4, R9
 	JEQ          after_store4_2
@@ -1085,22 +1057,24 @@ after_tail:
 	RET
 
 // func LSTMKernelAVX512(hidden uintptr, cell uintptr, old uintptr, input uintptr, forget uintptr, candidate uintptr, output uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·LSTMKernelAVX512(SB), NOSPLIT, $320-64
-	VBROADCASTSD each_3f800000<>+0(SB), Z0
-	VBROADCASTSD each_4b40007f<>+0(SB), Z1
-	VBROADCASTSD each_c1a00000<>+0(SB), Z2
-	VBROADCASTSD each_3f317218<>+0(SB), Z3
-	VBROADCASTSD each_3ab53126<>+0(SB), Z4
-	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z5
-	VBROADCASTSD each_3e2aaa48<>+0(SB), Z6
-	VBROADCASTSD each_3d2aac4f<>+0(SB), Z7
-	VBROADCASTSD each_3c091d5e<>+0(SB), Z8
-	VBROADCASTSD each_3efffffe<>+0(SB), Z9
-	VBROADCASTSD each_80000000<>+0(SB), Z10
-	VBROADCASTSD each_42b20000<>+0(SB), Z11
-	VBROADCASTSD each_40000000<>+0(SB), Z12
-	VBROADCASTSD each_41a00000<>+0(SB), Z13
+	VBROADCASTSD each_4b40007f<>+0(SB), Z0
+	VBROADCASTSD each_3f800000<>+0(SB), Z1
+	VBROADCASTSD each_40000000<>+0(SB), Z2
+	VBROADCASTSD each_bf800000<>+0(SB), Z3
+	VBROADCASTSD each_41a00000<>+0(SB), Z4
+	VBROADCASTSD each_c2b20000<>+0(SB), Z5
+	VBROADCASTSD each_bf317218<>+0(SB), Z6
+	VBROADCASTSD each_3ab53126<>+0(SB), Z7
+	VBROADCASTSD each_bfb8aa3b<>+0(SB), Z8
+	VBROADCASTSD each_be2aaa48<>+0(SB), Z9
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z10
+	VBROADCASTSD each_bc091d5e<>+0(SB), Z11
+	VBROADCASTSD each_3efffffe<>+0(SB), Z12
+	VBROADCASTSD each_41200000<>+0(SB), Z13
+	VBROADCASTSD each_c1200000<>+0(SB), Z14
+	VBROADCASTSD each_3eb17218<>+0(SB), Z15
 	MOVQ         hidden+0(FP), AX
 	MOVQ         cell+8(FP), CX
 	MOVQ         old+16(FP), DX
@@ -1117,382 +1091,390 @@ TEXT ·LSTMKernelAVX512(SB), NOSPLIT, $320-64
 	PCALIGN      $+64
 
 widest:
-	VMOVUPS      (DI), Z14
-	VMOVUPS      64(DI), Z15
-	VMOVUPS      128(DI), Z16
-	VMOVUPS      192(DI), Z17
-	VADDPS       Z14, Z14, Z14
-	VADDPS       Z15, Z15, Z15
-	VADDPS       Z16, Z16, Z16
-	VADDPS       Z17, Z17, Z17
-	VMAXPS       Z14, Z2, Z14
-	VMAXPS       Z15, Z2, Z15
-	VMAXPS       Z16, Z2, Z16
-	VMAXPS       Z17, Z2, Z17
-	VMINPS       Z14, Z13, Z14
-	VMINPS       Z15, Z13, Z15
+	VMAXPS       (DI), Z14, Z16
+	VMAXPS       64(DI), Z14, Z17
+	VMAXPS       128(DI), Z14, Z18
+	VMAXPS       192(DI), Z14, Z19
 	VMINPS       Z16, Z13, Z16
 	VMINPS       Z17, Z13, Z17
-	VMOVUPS      Z1, Z18
-	VFMADD231PS  Z5, Z14, Z18
-	VMOVUPS      Z1, Z19
-	VFMADD231PS  Z5, Z15, Z19
-	VMOVUPS      Z1, Z20
-	VFMADD231PS  Z5, Z16, Z20
-	VMOVUPS      Z1, Z21
-	VFMADD231PS  Z5, Z17, Z21
-	VSUBPS       Z1, Z18, Z22
-	VSUBPS       Z1, Z19, Z23
-	VSUBPS       Z1, Z20, Z24
-	VSUBPS       Z1, Z21, Z25
-	VFNMADD213PS Z14, Z3, Z22
-	VFNMADD213PS Z15, Z3, Z23
-	VFNMADD213PS Z16, Z3, Z24
-	VFNMADD213PS Z17, Z3, Z25
-	VPSLLD       $0x17, Z18, Z14
-	VPSLLD       $0x17, Z19, Z15
+	VMINPS       Z18, Z13, Z18
+	VMINPS       Z19, Z13, Z19
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z20
+	VFMADD213PS  Z0, Z16, Z20
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z21
+	VFMADD213PS  Z0, Z17, Z21
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z22
+	VFMADD213PS  Z0, Z18, Z22
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z23
+	VFMADD213PS  Z0, Z19, Z23
+	VSUBPS       Z0, Z20, Z24
+	VSUBPS       Z0, Z21, Z25
+	VSUBPS       Z0, Z22, Z26
+	VSUBPS       Z0, Z23, Z27
+	VFNMADD213PS Z16, Z15, Z24
+	VFNMADD213PS Z17, Z15, Z25
+	VFNMADD213PS Z18, Z15, Z26
+	VFNMADD213PS Z19, Z15, Z27
 	VPSLLD       $0x17, Z20, Z16
 	VPSLLD       $0x17, Z21, Z17
-	VMOVUPS      Z8, Z18
-	VFMADD231PS  Z22, Z4, Z18
-	VMOVUPS      Z8, Z19
-	VFMADD231PS  Z23, Z4, Z19
-	VMOVUPS      Z8, Z20
-	VFMADD231PS  Z24, Z4, Z20
-	VMOVUPS      Z8, Z21
-	VFMADD231PS  Z25, Z4, Z21
-	VFMADD213PS  Z7, Z22, Z18
-	VFMADD213PS  Z7, Z23, Z19
-	VFMADD213PS  Z7, Z24, Z20
-	VFMADD213PS  Z7, Z25, Z21
-	VFMADD213PS  Z6, Z22, Z18
-	VFMADD213PS  Z6, Z23, Z19
-	VFMADD213PS  Z6, Z24, Z20
-	VFMADD213PS  Z6, Z25, Z21
-	VFMADD213PS  Z9, Z22, Z18
-	VFMADD213PS  Z9, Z23, Z19
-	VFMADD213PS  Z9, Z24, Z20
-	VFMADD213PS  Z9, Z25, Z21
-	VFMADD213PS  Z0, Z22, Z18
-	VFMADD213PS  Z0, Z23, Z19
-	VFMADD213PS  Z0, Z24, Z20
-	VFMADD213PS  Z0, Z25, Z21
-	VMULPS       Z22, Z18, Z18
-	VMULPS       Z23, Z19, Z19
-	VMULPS       Z24, Z20, Z20
-	VMULPS       Z25, Z21, Z21
-	VSUBPS       Z0, Z14, Z22
-	VSUBPS       Z0, Z15, Z23
-	VSUBPS       Z0, Z16, Z24
-	VSUBPS       Z0, Z17, Z25
-	VFMADD213PS  Z22, Z14, Z18
-	VFMADD213PS  Z23, Z15, Z19
-	VFMADD213PS  Z24, Z16, Z20
-	VFMADD213PS  Z25, Z17, Z21
-	VXORPS       (BX), Z10, Z14
-	VXORPS       64(BX), Z10, Z15
-	VXORPS       128(BX), Z10, Z16
-	VXORPS       192(BX), Z10, Z17
-	VMAXPS       Z14, Z2, Z14
-	VMAXPS       Z15, Z2, Z15
-	VMAXPS       Z16, Z2, Z16
-	VMAXPS       Z17, Z2, Z17
-	VMINPS       Z14, Z11, Z14
-	VMINPS       Z15, Z11, Z15
-	VMINPS       Z16, Z11, Z16
-	VMINPS       Z17, Z11, Z17
-	VMOVUPS      Z1, Z22
-	VFMADD231PS  Z5, Z14, Z22
-	VMOVUPS      Z1, Z23
-	VFMADD231PS  Z5, Z15, Z23
-	VMOVUPS      Z1, Z24
-	VFMADD231PS  Z5, Z16, Z24
-	VMOVUPS      Z1, Z25
-	VFMADD231PS  Z5, Z17, Z25
-	VSUBPS       Z1, Z22, Z26
-	VSUBPS       Z1, Z23, Z27
-	VSUBPS       Z1, Z24, Z28
-	VSUBPS       Z1, Z25, Z29
-	VFNMADD213PS Z14, Z3, Z26
-	VFNMADD213PS Z15, Z3, Z27
-	VFNMADD213PS Z16, Z3, Z28
-	VFNMADD213PS Z17, Z3, Z29
-	VPSLLD       $0x17, Z22, Z14
-	VPSLLD       $0x17, Z23, Z15
-	VPSLLD       $0x17, Z24, Z16
-	VPSLLD       $0x17, Z25, Z17
-	VMOVUPS      Z8, Z22
-	VFMADD231PS  Z26, Z4, Z22
-	VMOVUPS      Z8, Z23
-	VFMADD231PS  Z27, Z4, Z23
-	VMOVUPS      Z8, Z24
-	VFMADD231PS  Z28, Z4, Z24
-	VMOVUPS      Z8, Z25
-	VFMADD231PS  Z29, Z4, Z25
-	VFMADD213PS  Z7, Z26, Z22
-	VFMADD213PS  Z7, Z27, Z23
-	VFMADD213PS  Z7, Z28, Z24
-	VFMADD213PS  Z7, Z29, Z25
-	VFMADD213PS  Z6, Z26, Z22
-	VFMADD213PS  Z6, Z27, Z23
-	VFMADD213PS  Z6, Z28, Z24
-	VFMADD213PS  Z6, Z29, Z25
-	VFMADD213PS  Z9, Z26, Z22
-	VFMADD213PS  Z9, Z27, Z23
-	VFMADD213PS  Z9, Z28, Z24
-	VFMADD213PS  Z9, Z29, Z25
-	VFMADD213PS  Z0, Z26, Z22
-	VFMADD213PS  Z0, Z27, Z23
-	VFMADD213PS  Z0, Z28, Z24
-	VFMADD213PS  Z0, Z29, Z25
-	VFMADD213PS  Z0, Z26, Z22
-	VFMADD213PS  Z0, Z27, Z23
-	VFMADD213PS  Z0, Z28, Z24
-	VFMADD213PS  Z0, Z29, Z25
-	VFMADD213PS  Z0, Z14, Z22
-	VFMADD213PS  Z0, Z15, Z23
-	VFMADD213PS  Z0, Z16, Z24
-	VFMADD213PS  Z0, Z17, Z25
-	VADDPS       Z12, Z18, Z14
-	VADDPS       Z12, Z19, Z15
-	VADDPS       Z12, Z20, Z16
-	VADDPS       Z12, Z21, Z17
-	VMULPS       Z22, Z14, Z14
-	VMULPS       Z23, Z15, Z15
-	VMULPS       Z24, Z16, Z16
-	VMULPS       Z25, Z17, Z17
-	VDIVPS       Z14, Z18, Z14
-	VDIVPS       Z15, Z19, Z15
-	VDIVPS       Z16, Z20, Z16
-	VDIVPS       Z17, Z21, Z17
-	VXORPS       (SI), Z10, Z18
-	VXORPS       64(SI), Z10, Z19
-	VXORPS       128(SI), Z10, Z20
-	VXORPS       192(SI), Z10, Z21
-	VMAXPS       Z18, Z2, Z18
-	VMAXPS       Z19, Z2, Z19
-	VMAXPS       Z20, Z2, Z20
-	VMAXPS       Z21, Z2, Z21
-	VMINPS       Z18, Z11, Z18
-	VMINPS       Z19, Z11, Z19
-	VMINPS       Z20, Z11, Z20
-	VMINPS       Z21, Z11, Z21
-	VMOVUPS      Z1, Z22
-	VFMADD231PS  Z5, Z18, Z22
-	VMOVUPS      Z1, Z23
-	VFMADD231PS  Z5, Z19, Z23
-	VMOVUPS      Z1, Z24
-	VFMADD231PS  Z5, Z20, Z24
-	VMOVUPS      Z1, Z25
-	VFMADD231PS  Z5, Z21, Z25
-	VSUBPS       Z1, Z22, Z26
-	VSUBPS       Z1, Z23, Z27
-	VSUBPS       Z1, Z24, Z28
-	VSUBPS       Z1, Z25, Z29
-	VFNMADD213PS Z18, Z3, Z26
-	VFNMADD213PS Z19, Z3, Z27
-	VFNMADD213PS Z20, Z3, Z28
-	VFNMADD213PS Z21, Z3, Z29
 	VPSLLD       $0x17, Z22, Z18
 	VPSLLD       $0x17, Z23, Z19
-	VPSLLD       $0x17, Z24, Z20
-	VPSLLD       $0x17, Z25, Z21
-	VMOVUPS      Z8, Z22
-	VFMADD231PS  Z26, Z4, Z22
-	VMOVUPS      Z8, Z23
-	VFMADD231PS  Z27, Z4, Z23
-	VMOVUPS      Z8, Z24
-	VFMADD231PS  Z28, Z4, Z24
-	VMOVUPS      Z8, Z25
-	VFMADD231PS  Z29, Z4, Z25
-	VFMADD213PS  Z7, Z26, Z22
-	VFMADD213PS  Z7, Z27, Z23
-	VFMADD213PS  Z7, Z28, Z24
-	VFMADD213PS  Z7, Z29, Z25
-	VFMADD213PS  Z6, Z26, Z22
-	VFMADD213PS  Z6, Z27, Z23
-	VFMADD213PS  Z6, Z28, Z24
-	VFMADD213PS  Z6, Z29, Z25
-	VFMADD213PS  Z9, Z26, Z22
-	VFMADD213PS  Z9, Z27, Z23
-	VFMADD213PS  Z9, Z28, Z24
-	VFMADD213PS  Z9, Z29, Z25
-	VFMADD213PS  Z0, Z26, Z22
-	VFMADD213PS  Z0, Z27, Z23
-	VFMADD213PS  Z0, Z28, Z24
-	VFMADD213PS  Z0, Z29, Z25
-	VFMADD213PS  Z0, Z26, Z22
-	VFMADD213PS  Z0, Z27, Z23
-	VFMADD213PS  Z0, Z28, Z24
-	VFMADD213PS  Z0, Z29, Z25
-	VFMADD213PS  Z0, Z18, Z22
-	VFMADD213PS  Z0, Z19, Z23
-	VFMADD213PS  Z0, Z20, Z24
-	VFMADD213PS  Z0, Z21, Z25
-	VMOVUPS      (DX), Z18
-	VMOVUPS      64(DX), Z19
-	VMOVUPS      128(DX), Z20
-	VMOVUPS      192(DX), Z21
-	VDIVPS       Z22, Z18, Z18
-	VDIVPS       Z23, Z19, Z19
-	VDIVPS       Z24, Z20, Z20
-	VDIVPS       Z25, Z21, Z21
-	VADDPS       Z14, Z18, Z14
-	VADDPS       Z15, Z19, Z15
-	VADDPS       Z16, Z20, Z16
-	VADDPS       Z17, Z21, Z17
-	VMOVUPS      Z14, (CX)
-	VMOVUPS      Z15, 64(CX)
-	VMOVUPS      Z16, 128(CX)
-	VMOVUPS      Z17, 192(CX)
-	VADDPS       Z14, Z14, Z14
-	VADDPS       Z15, Z15, Z15
-	VADDPS       Z16, Z16, Z16
-	VADDPS       Z17, Z17, Z17
-	VMAXPS       Z14, Z2, Z14
-	VMAXPS       Z15, Z2, Z15
-	VMAXPS       Z16, Z2, Z16
-	VMAXPS       Z17, Z2, Z17
-	VMINPS       Z14, Z13, Z14
-	VMINPS       Z15, Z13, Z15
-	VMINPS       Z16, Z13, Z16
-	VMINPS       Z17, Z13, Z17
-	VMOVUPS      Z1, Z18
-	VFMADD231PS  Z5, Z14, Z18
-	VMOVUPS      Z1, Z19
-	VFMADD231PS  Z5, Z15, Z19
-	VMOVUPS      Z1, Z20
-	VFMADD231PS  Z5, Z16, Z20
-	VMOVUPS      Z1, Z21
-	VFMADD231PS  Z5, Z17, Z21
-	VSUBPS       Z1, Z18, Z22
-	VSUBPS       Z1, Z19, Z23
-	VSUBPS       Z1, Z20, Z24
-	VSUBPS       Z1, Z21, Z25
-	VFNMADD213PS Z14, Z3, Z22
-	VFNMADD213PS Z15, Z3, Z23
-	VFNMADD213PS Z16, Z3, Z24
-	VFNMADD213PS Z17, Z3, Z25
-	VPSLLD       $0x17, Z18, Z14
-	VPSLLD       $0x17, Z19, Z15
-	VPSLLD       $0x17, Z20, Z16
-	VPSLLD       $0x17, Z21, Z17
-	VMOVUPS      Z8, Z18
-	VFMADD231PS  Z22, Z4, Z18
-	VMOVUPS      Z8, Z19
-	VFMADD231PS  Z23, Z4, Z19
-	VMOVUPS      Z8, Z20
-	VFMADD231PS  Z24, Z4, Z20
-	VMOVUPS      Z8, Z21
-	VFMADD231PS  Z25, Z4, Z21
-	VFMADD213PS  Z7, Z22, Z18
-	VFMADD213PS  Z7, Z23, Z19
-	VFMADD213PS  Z7, Z24, Z20
-	VFMADD213PS  Z7, Z25, Z21
-	VFMADD213PS  Z6, Z22, Z18
-	VFMADD213PS  Z6, Z23, Z19
-	VFMADD213PS  Z6, Z24, Z20
-	VFMADD213PS  Z6, Z25, Z21
-	VFMADD213PS  Z9, Z22, Z18
-	VFMADD213PS  Z9, Z23, Z19
-	VFMADD213PS  Z9, Z24, Z20
-	VFMADD213PS  Z9, Z25, Z21
-	VFMADD213PS  Z0, Z22, Z18
-	VFMADD213PS  Z0, Z23, Z19
-	VFMADD213PS  Z0, Z24, Z20
-	VFMADD213PS  Z0, Z25, Z21
-	VMULPS       Z22, Z18, Z18
-	VMULPS       Z23, Z19, Z19
+	VBROADCASTSD each_3db53126<>+0(SB), Z20
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z21
+	VFMADD213PS  Z21, Z24, Z20
+	VBROADCASTSD each_3db53126<>+0(SB), Z21
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z22
+	VFMADD213PS  Z22, Z25, Z21
+	VBROADCASTSD each_3db53126<>+0(SB), Z22
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z23
+	VFMADD213PS  Z23, Z26, Z22
+	VBROADCASTSD each_3db53126<>+0(SB), Z23
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z28
+	VFMADD213PS  Z28, Z27, Z23
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z24, Z20
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z25, Z21
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z26, Z22
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z27, Z23
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z28
+	VFMADD213PS  Z28, Z24, Z20
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z28
+	VFMADD213PS  Z28, Z25, Z21
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z28
+	VFMADD213PS  Z28, Z26, Z22
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z28
+	VFMADD213PS  Z28, Z27, Z23
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z28
+	VFMADD213PS  Z28, Z24, Z20
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z28
+	VFMADD213PS  Z28, Z25, Z21
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z28
+	VFMADD213PS  Z28, Z26, Z22
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z28
+	VFMADD213PS  Z28, Z27, Z23
+	VFMADD213PS  Z2, Z24, Z20
+	VFMADD213PS  Z2, Z25, Z21
+	VFMADD213PS  Z2, Z26, Z22
+	VFMADD213PS  Z2, Z27, Z23
 	VMULPS       Z24, Z20, Z20
 	VMULPS       Z25, Z21, Z21
-	VSUBPS       Z0, Z14, Z22
-	VSUBPS       Z0, Z15, Z23
-	VSUBPS       Z0, Z16, Z24
-	VSUBPS       Z0, Z17, Z25
-	VFMADD213PS  Z22, Z14, Z18
-	VFMADD213PS  Z23, Z15, Z19
+	VMULPS       Z26, Z22, Z22
+	VMULPS       Z27, Z23, Z23
+	VSUBPS       Z1, Z16, Z24
+	VSUBPS       Z1, Z17, Z25
+	VSUBPS       Z1, Z18, Z26
+	VSUBPS       Z1, Z19, Z27
 	VFMADD213PS  Z24, Z16, Z20
 	VFMADD213PS  Z25, Z17, Z21
-	VXORPS       (R8), Z10, Z14
-	VXORPS       64(R8), Z10, Z15
-	VXORPS       128(R8), Z10, Z16
-	VXORPS       192(R8), Z10, Z17
-	VMAXPS       Z14, Z2, Z14
-	VMAXPS       Z15, Z2, Z15
-	VMAXPS       Z16, Z2, Z16
-	VMAXPS       Z17, Z2, Z17
-	VMINPS       Z14, Z11, Z14
-	VMINPS       Z15, Z11, Z15
-	VMINPS       Z16, Z11, Z16
-	VMINPS       Z17, Z11, Z17
-	VMOVUPS      Z1, Z22
-	VFMADD231PS  Z5, Z14, Z22
-	VMOVUPS      Z1, Z23
-	VFMADD231PS  Z5, Z15, Z23
-	VMOVUPS      Z1, Z24
-	VFMADD231PS  Z5, Z16, Z24
-	VMOVUPS      Z1, Z25
-	VFMADD231PS  Z5, Z17, Z25
-	VSUBPS       Z1, Z22, Z26
-	VSUBPS       Z1, Z23, Z27
-	VSUBPS       Z1, Z24, Z28
-	VSUBPS       Z1, Z25, Z29
-	VFNMADD213PS Z14, Z3, Z26
-	VFNMADD213PS Z15, Z3, Z27
-	VFNMADD213PS Z16, Z3, Z28
-	VFNMADD213PS Z17, Z3, Z29
-	VPSLLD       $0x17, Z22, Z14
-	VPSLLD       $0x17, Z23, Z15
+	VFMADD213PS  Z26, Z18, Z22
+	VFMADD213PS  Z27, Z19, Z23
+	VMAXPS       (BX), Z5, Z16
+	VMAXPS       64(BX), Z5, Z17
+	VMAXPS       128(BX), Z5, Z18
+	VMAXPS       192(BX), Z5, Z19
+	VMINPS       Z16, Z4, Z16
+	VMINPS       Z17, Z4, Z17
+	VMINPS       Z18, Z4, Z18
+	VMINPS       Z19, Z4, Z19
+	VMOVUPS      Z0, Z24
+	VFMADD231PS  Z8, Z16, Z24
+	VMOVUPS      Z0, Z25
+	VFMADD231PS  Z8, Z17, Z25
+	VMOVUPS      Z0, Z26
+	VFMADD231PS  Z8, Z18, Z26
+	VMOVUPS      Z0, Z27
+	VFMADD231PS  Z8, Z19, Z27
+	VSUBPS       Z0, Z24, Z28
+	VSUBPS       Z0, Z25, Z29
+	VSUBPS       Z0, Z26, Z30
+	VSUBPS       Z0, Z27, Z31
+	VFNMADD213PS Z16, Z6, Z28
+	VFNMADD213PS Z17, Z6, Z29
+	VFNMADD213PS Z18, Z6, Z30
+	VFNMADD213PS Z19, Z6, Z31
 	VPSLLD       $0x17, Z24, Z16
 	VPSLLD       $0x17, Z25, Z17
-	VMOVUPS      Z8, Z22
-	VFMADD231PS  Z26, Z4, Z22
-	VMOVUPS      Z8, Z23
-	VFMADD231PS  Z27, Z4, Z23
-	VMOVUPS      Z8, Z24
-	VFMADD231PS  Z28, Z4, Z24
-	VMOVUPS      Z8, Z25
-	VFMADD231PS  Z29, Z4, Z25
-	VFMADD213PS  Z7, Z26, Z22
-	VFMADD213PS  Z7, Z27, Z23
-	VFMADD213PS  Z7, Z28, Z24
-	VFMADD213PS  Z7, Z29, Z25
-	VFMADD213PS  Z6, Z26, Z22
-	VFMADD213PS  Z6, Z27, Z23
-	VFMADD213PS  Z6, Z28, Z24
-	VFMADD213PS  Z6, Z29, Z25
-	VFMADD213PS  Z9, Z26, Z22
-	VFMADD213PS  Z9, Z27, Z23
+	VPSLLD       $0x17, Z26, Z18
+	VPSLLD       $0x17, Z27, Z19
+	VMOVUPS      Z11, Z24
+	VFMADD231PS  Z28, Z7, Z24
+	VMOVUPS      Z11, Z25
+	VFMADD231PS  Z29, Z7, Z25
+	VMOVUPS      Z11, Z26
+	VFMADD231PS  Z30, Z7, Z26
+	VMOVUPS      Z11, Z27
+	VFMADD231PS  Z31, Z7, Z27
+	VFMADD213PS  Z10, Z28, Z24
+	VFMADD213PS  Z10, Z29, Z25
+	VFMADD213PS  Z10, Z30, Z26
+	VFMADD213PS  Z10, Z31, Z27
 	VFMADD213PS  Z9, Z28, Z24
 	VFMADD213PS  Z9, Z29, Z25
-	VFMADD213PS  Z0, Z26, Z22
-	VFMADD213PS  Z0, Z27, Z23
-	VFMADD213PS  Z0, Z28, Z24
-	VFMADD213PS  Z0, Z29, Z25
-	VFMADD213PS  Z0, Z26, Z22
-	VFMADD213PS  Z0, Z27, Z23
-	VFMADD213PS  Z0, Z28, Z24
-	VFMADD213PS  Z0, Z29, Z25
-	VFMADD213PS  Z0, Z14, Z22
-	VFMADD213PS  Z0, Z15, Z23
-	VFMADD213PS  Z0, Z16, Z24
-	VFMADD213PS  Z0, Z17, Z25
-	VADDPS       Z12, Z18, Z14
-	VADDPS       Z12, Z19, Z15
-	VADDPS       Z12, Z20, Z16
-	VADDPS       Z12, Z21, Z17
-	VMULPS       Z22, Z14, Z14
-	VMULPS       Z23, Z15, Z15
+	VFMADD213PS  Z9, Z30, Z26
+	VFMADD213PS  Z9, Z31, Z27
+	VFMADD213PS  Z12, Z28, Z24
+	VFMADD213PS  Z12, Z29, Z25
+	VFMADD213PS  Z12, Z30, Z26
+	VFMADD213PS  Z12, Z31, Z27
+	VFMADD213PS  Z3, Z28, Z24
+	VFMADD213PS  Z3, Z29, Z25
+	VFMADD213PS  Z3, Z30, Z26
+	VFMADD213PS  Z3, Z31, Z27
+	VFMADD213PS  Z1, Z28, Z24
+	VFMADD213PS  Z1, Z29, Z25
+	VFMADD213PS  Z1, Z30, Z26
+	VFMADD213PS  Z1, Z31, Z27
+	VFMADD213PS  Z1, Z16, Z24
+	VFMADD213PS  Z1, Z17, Z25
+	VFMADD213PS  Z1, Z18, Z26
+	VFMADD213PS  Z1, Z19, Z27
+	VADDPS       Z2, Z20, Z16
+	VADDPS       Z2, Z21, Z17
+	VADDPS       Z2, Z22, Z18
+	VADDPS       Z2, Z23, Z19
 	VMULPS       Z24, Z16, Z16
 	VMULPS       Z25, Z17, Z17
-	VDIVPS       Z14, Z18, Z14
-	VDIVPS       Z15, Z19, Z15
+	VMULPS       Z26, Z18, Z18
+	VMULPS       Z27, Z19, Z19
 	VDIVPS       Z16, Z20, Z16
 	VDIVPS       Z17, Z21, Z17
-	VMOVUPS      Z14, (AX)
-	VMOVUPS      Z15, 64(AX)
-	VMOVUPS      Z16, 128(AX)
-	VMOVUPS      Z17, 192(AX)
+	VDIVPS       Z18, Z22, Z18
+	VDIVPS       Z19, Z23, Z19
+	VMAXPS       (SI), Z5, Z20
+	VMAXPS       64(SI), Z5, Z21
+	VMAXPS       128(SI), Z5, Z22
+	VMAXPS       192(SI), Z5, Z23
+	VMINPS       Z20, Z4, Z20
+	VMINPS       Z21, Z4, Z21
+	VMINPS       Z22, Z4, Z22
+	VMINPS       Z23, Z4, Z23
+	VMOVUPS      Z0, Z24
+	VFMADD231PS  Z8, Z20, Z24
+	VMOVUPS      Z0, Z25
+	VFMADD231PS  Z8, Z21, Z25
+	VMOVUPS      Z0, Z26
+	VFMADD231PS  Z8, Z22, Z26
+	VMOVUPS      Z0, Z27
+	VFMADD231PS  Z8, Z23, Z27
+	VSUBPS       Z0, Z24, Z28
+	VSUBPS       Z0, Z25, Z29
+	VSUBPS       Z0, Z26, Z30
+	VSUBPS       Z0, Z27, Z31
+	VFNMADD213PS Z20, Z6, Z28
+	VFNMADD213PS Z21, Z6, Z29
+	VFNMADD213PS Z22, Z6, Z30
+	VFNMADD213PS Z23, Z6, Z31
+	VPSLLD       $0x17, Z24, Z20
+	VPSLLD       $0x17, Z25, Z21
+	VPSLLD       $0x17, Z26, Z22
+	VPSLLD       $0x17, Z27, Z23
+	VMOVUPS      Z11, Z24
+	VFMADD231PS  Z28, Z7, Z24
+	VMOVUPS      Z11, Z25
+	VFMADD231PS  Z29, Z7, Z25
+	VMOVUPS      Z11, Z26
+	VFMADD231PS  Z30, Z7, Z26
+	VMOVUPS      Z11, Z27
+	VFMADD231PS  Z31, Z7, Z27
+	VFMADD213PS  Z10, Z28, Z24
+	VFMADD213PS  Z10, Z29, Z25
+	VFMADD213PS  Z10, Z30, Z26
+	VFMADD213PS  Z10, Z31, Z27
+	VFMADD213PS  Z9, Z28, Z24
+	VFMADD213PS  Z9, Z29, Z25
+	VFMADD213PS  Z9, Z30, Z26
+	VFMADD213PS  Z9, Z31, Z27
+	VFMADD213PS  Z12, Z28, Z24
+	VFMADD213PS  Z12, Z29, Z25
+	VFMADD213PS  Z12, Z30, Z26
+	VFMADD213PS  Z12, Z31, Z27
+	VFMADD213PS  Z3, Z28, Z24
+	VFMADD213PS  Z3, Z29, Z25
+	VFMADD213PS  Z3, Z30, Z26
+	VFMADD213PS  Z3, Z31, Z27
+	VFMADD213PS  Z1, Z28, Z24
+	VFMADD213PS  Z1, Z29, Z25
+	VFMADD213PS  Z1, Z30, Z26
+	VFMADD213PS  Z1, Z31, Z27
+	VFMADD213PS  Z1, Z20, Z24
+	VFMADD213PS  Z1, Z21, Z25
+	VFMADD213PS  Z1, Z22, Z26
+	VFMADD213PS  Z1, Z23, Z27
+	VMOVUPS      (DX), Z20
+	VMOVUPS      64(DX), Z21
+	VMOVUPS      128(DX), Z22
+	VMOVUPS      192(DX), Z23
+	VDIVPS       Z24, Z20, Z20
+	VDIVPS       Z25, Z21, Z21
+	VDIVPS       Z26, Z22, Z22
+	VDIVPS       Z27, Z23, Z23
+	VADDPS       Z16, Z20, Z16
+	VADDPS       Z17, Z21, Z17
+	VADDPS       Z18, Z22, Z18
+	VADDPS       Z19, Z23, Z19
+	VMOVUPS      Z16, (CX)
+	VMOVUPS      Z17, 64(CX)
+	VMOVUPS      Z18, 128(CX)
+	VMOVUPS      Z19, 192(CX)
+	VMAXPS       Z16, Z14, Z16
+	VMAXPS       Z17, Z14, Z17
+	VMAXPS       Z18, Z14, Z18
+	VMAXPS       Z19, Z14, Z19
+	VMINPS       Z16, Z13, Z16
+	VMINPS       Z17, Z13, Z17
+	VMINPS       Z18, Z13, Z18
+	VMINPS       Z19, Z13, Z19
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z20
+	VFMADD213PS  Z0, Z16, Z20
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z21
+	VFMADD213PS  Z0, Z17, Z21
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z22
+	VFMADD213PS  Z0, Z18, Z22
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z23
+	VFMADD213PS  Z0, Z19, Z23
+	VSUBPS       Z0, Z20, Z24
+	VSUBPS       Z0, Z21, Z25
+	VSUBPS       Z0, Z22, Z26
+	VSUBPS       Z0, Z23, Z27
+	VFNMADD213PS Z16, Z15, Z24
+	VFNMADD213PS Z17, Z15, Z25
+	VFNMADD213PS Z18, Z15, Z26
+	VFNMADD213PS Z19, Z15, Z27
+	VPSLLD       $0x17, Z20, Z16
+	VPSLLD       $0x17, Z21, Z17
+	VPSLLD       $0x17, Z22, Z18
+	VPSLLD       $0x17, Z23, Z19
+	VBROADCASTSD each_3db53126<>+0(SB), Z20
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z21
+	VFMADD213PS  Z21, Z24, Z20
+	VBROADCASTSD each_3db53126<>+0(SB), Z21
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z22
+	VFMADD213PS  Z22, Z25, Z21
+	VBROADCASTSD each_3db53126<>+0(SB), Z22
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z23
+	VFMADD213PS  Z23, Z26, Z22
+	VBROADCASTSD each_3db53126<>+0(SB), Z23
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z28
+	VFMADD213PS  Z28, Z27, Z23
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z24, Z20
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z25, Z21
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z26, Z22
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z27, Z23
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z28
+	VFMADD213PS  Z28, Z24, Z20
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z28
+	VFMADD213PS  Z28, Z25, Z21
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z28
+	VFMADD213PS  Z28, Z26, Z22
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z28
+	VFMADD213PS  Z28, Z27, Z23
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z28
+	VFMADD213PS  Z28, Z24, Z20
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z28
+	VFMADD213PS  Z28, Z25, Z21
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z28
+	VFMADD213PS  Z28, Z26, Z22
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z28
+	VFMADD213PS  Z28, Z27, Z23
+	VFMADD213PS  Z2, Z24, Z20
+	VFMADD213PS  Z2, Z25, Z21
+	VFMADD213PS  Z2, Z26, Z22
+	VFMADD213PS  Z2, Z27, Z23
+	VMULPS       Z24, Z20, Z20
+	VMULPS       Z25, Z21, Z21
+	VMULPS       Z26, Z22, Z22
+	VMULPS       Z27, Z23, Z23
+	VSUBPS       Z1, Z16, Z24
+	VSUBPS       Z1, Z17, Z25
+	VSUBPS       Z1, Z18, Z26
+	VSUBPS       Z1, Z19, Z27
+	VFMADD213PS  Z24, Z16, Z20
+	VFMADD213PS  Z25, Z17, Z21
+	VFMADD213PS  Z26, Z18, Z22
+	VFMADD213PS  Z27, Z19, Z23
+	VMAXPS       (R8), Z5, Z16
+	VMAXPS       64(R8), Z5, Z17
+	VMAXPS       128(R8), Z5, Z18
+	VMAXPS       192(R8), Z5, Z19
+	VMINPS       Z16, Z4, Z16
+	VMINPS       Z17, Z4, Z17
+	VMINPS       Z18, Z4, Z18
+	VMINPS       Z19, Z4, Z19
+	VMOVUPS      Z0, Z24
+	VFMADD231PS  Z8, Z16, Z24
+	VMOVUPS      Z0, Z25
+	VFMADD231PS  Z8, Z17, Z25
+	VMOVUPS      Z0, Z26
+	VFMADD231PS  Z8, Z18, Z26
+	VMOVUPS      Z0, Z27
+	VFMADD231PS  Z8, Z19, Z27
+	VSUBPS       Z0, Z24, Z28
+	VSUBPS       Z0, Z25, Z29
+	VSUBPS       Z0, Z26, Z30
+	VSUBPS       Z0, Z27, Z31
+	VFNMADD213PS Z16, Z6, Z28
+	VFNMADD213PS Z17, Z6, Z29
+	VFNMADD213PS Z18, Z6, Z30
+	VFNMADD213PS Z19, Z6, Z31
+	VPSLLD       $0x17, Z24, Z16
+	VPSLLD       $0x17, Z25, Z17
+	VPSLLD       $0x17, Z26, Z18
+	VPSLLD       $0x17, Z27, Z19
+	VMOVUPS      Z11, Z24
+	VFMADD231PS  Z28, Z7, Z24
+	VMOVUPS      Z11, Z25
+	VFMADD231PS  Z29, Z7, Z25
+	VMOVUPS      Z11, Z26
+	VFMADD231PS  Z30, Z7, Z26
+	VMOVUPS      Z11, Z27
+	VFMADD231PS  Z31, Z7, Z27
+	VFMADD213PS  Z10, Z28, Z24
+	VFMADD213PS  Z10, Z29, Z25
+	VFMADD213PS  Z10, Z30, Z26
+	VFMADD213PS  Z10, Z31, Z27
+	VFMADD213PS  Z9, Z28, Z24
+	VFMADD213PS  Z9, Z29, Z25
+	VFMADD213PS  Z9, Z30, Z26
+	VFMADD213PS  Z9, Z31, Z27
+	VFMADD213PS  Z12, Z28, Z24
+	VFMADD213PS  Z12, Z29, Z25
+	VFMADD213PS  Z12, Z30, Z26
+	VFMADD213PS  Z12, Z31, Z27
+	VFMADD213PS  Z3, Z28, Z24
+	VFMADD213PS  Z3, Z29, Z25
+	VFMADD213PS  Z3, Z30, Z26
+	VFMADD213PS  Z3, Z31, Z27
+	VFMADD213PS  Z1, Z28, Z24
+	VFMADD213PS  Z1, Z29, Z25
+	VFMADD213PS  Z1, Z30, Z26
+	VFMADD213PS  Z1, Z31, Z27
+	VFMADD213PS  Z1, Z16, Z24
+	VFMADD213PS  Z1, Z17, Z25
+	VFMADD213PS  Z1, Z18, Z26
+	VFMADD213PS  Z1, Z19, Z27
+	VADDPS       Z2, Z20, Z16
+	VADDPS       Z2, Z21, Z17
+	VADDPS       Z2, Z22, Z18
+	VADDPS       Z2, Z23, Z19
+	VMULPS       Z24, Z16, Z16
+	VMULPS       Z25, Z17, Z17
+	VMULPS       Z26, Z18, Z18
+	VMULPS       Z27, Z19, Z19
+	VDIVPS       Z16, Z20, Z16
+	VDIVPS       Z17, Z21, Z17
+	VDIVPS       Z18, Z22, Z18
+	VDIVPS       Z19, Z23, Z19
+	VMOVUPS      Z16, (AX)
+	VMOVUPS      Z17, 64(AX)
+	VMOVUPS      Z18, 128(AX)
+	VMOVUPS      Z19, 192(AX)
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $+256, DX
@@ -1511,194 +1493,198 @@ after_widest:
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS      (DI), Z14
-	VMOVUPS      64(DI), Z15
-	VADDPS       Z14, Z14, Z14
-	VADDPS       Z15, Z15, Z15
-	VMAXPS       Z14, Z2, Z14
-	VMAXPS       Z15, Z2, Z15
-	VMINPS       Z14, Z13, Z14
-	VMINPS       Z15, Z13, Z15
-	VMOVUPS      Z1, Z16
-	VFMADD231PS  Z5, Z14, Z16
-	VMOVUPS      Z1, Z17
-	VFMADD231PS  Z5, Z15, Z17
-	VSUBPS       Z1, Z16, Z18
-	VSUBPS       Z1, Z17, Z19
-	VFNMADD213PS Z14, Z3, Z18
-	VFNMADD213PS Z15, Z3, Z19
-	VPSLLD       $0x17, Z16, Z14
-	VPSLLD       $0x17, Z17, Z15
-	VMOVUPS      Z8, Z16
-	VFMADD231PS  Z18, Z4, Z16
-	VMOVUPS      Z8, Z17
-	VFMADD231PS  Z19, Z4, Z17
-	VFMADD213PS  Z7, Z18, Z16
-	VFMADD213PS  Z7, Z19, Z17
-	VFMADD213PS  Z6, Z18, Z16
-	VFMADD213PS  Z6, Z19, Z17
-	VFMADD213PS  Z9, Z18, Z16
-	VFMADD213PS  Z9, Z19, Z17
-	VFMADD213PS  Z0, Z18, Z16
-	VFMADD213PS  Z0, Z19, Z17
-	VMULPS       Z18, Z16, Z16
-	VMULPS       Z19, Z17, Z17
-	VSUBPS       Z0, Z14, Z18
-	VSUBPS       Z0, Z15, Z19
-	VFMADD213PS  Z18, Z14, Z16
-	VFMADD213PS  Z19, Z15, Z17
-	VXORPS       (BX), Z10, Z14
-	VXORPS       64(BX), Z10, Z15
-	VMAXPS       Z14, Z2, Z14
-	VMAXPS       Z15, Z2, Z15
-	VMINPS       Z14, Z11, Z14
-	VMINPS       Z15, Z11, Z15
-	VMOVUPS      Z1, Z18
-	VFMADD231PS  Z5, Z14, Z18
-	VMOVUPS      Z1, Z19
-	VFMADD231PS  Z5, Z15, Z19
-	VSUBPS       Z1, Z18, Z20
-	VSUBPS       Z1, Z19, Z21
-	VFNMADD213PS Z14, Z3, Z20
-	VFNMADD213PS Z15, Z3, Z21
-	VPSLLD       $0x17, Z18, Z14
-	VPSLLD       $0x17, Z19, Z15
-	VMOVUPS      Z8, Z18
-	VFMADD231PS  Z20, Z4, Z18
-	VMOVUPS      Z8, Z19
-	VFMADD231PS  Z21, Z4, Z19
-	VFMADD213PS  Z7, Z20, Z18
-	VFMADD213PS  Z7, Z21, Z19
-	VFMADD213PS  Z6, Z20, Z18
-	VFMADD213PS  Z6, Z21, Z19
-	VFMADD213PS  Z9, Z20, Z18
-	VFMADD213PS  Z9, Z21, Z19
-	VFMADD213PS  Z0, Z20, Z18
-	VFMADD213PS  Z0, Z21, Z19
-	VFMADD213PS  Z0, Z20, Z18
-	VFMADD213PS  Z0, Z21, Z19
-	VFMADD213PS  Z0, Z14, Z18
-	VFMADD213PS  Z0, Z15, Z19
-	VADDPS       Z12, Z16, Z14
-	VADDPS       Z12, Z17, Z15
-	VMULPS       Z18, Z14, Z14
-	VMULPS       Z19, Z15, Z15
-	VDIVPS       Z14, Z16, Z14
-	VDIVPS       Z15, Z17, Z15
-	VXORPS       (SI), Z10, Z16
-	VXORPS       64(SI), Z10, Z17
-	VMAXPS       Z16, Z2, Z16
-	VMAXPS       Z17, Z2, Z17
-	VMINPS       Z16, Z11, Z16
-	VMINPS       Z17, Z11, Z17
-	VMOVUPS      Z1, Z18
-	VFMADD231PS  Z5, Z16, Z18
-	VMOVUPS      Z1, Z19
-	VFMADD231PS  Z5, Z17, Z19
-	VSUBPS       Z1, Z18, Z20
-	VSUBPS       Z1, Z19, Z21
-	VFNMADD213PS Z16, Z3, Z20
-	VFNMADD213PS Z17, Z3, Z21
+	VMAXPS       (DI), Z14, Z16
+	VMAXPS       64(DI), Z14, Z17
+	VMINPS       Z16, Z13, Z16
+	VMINPS       Z17, Z13, Z17
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z18
+	VFMADD213PS  Z0, Z16, Z18
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z19
+	VFMADD213PS  Z0, Z17, Z19
+	VSUBPS       Z0, Z18, Z20
+	VSUBPS       Z0, Z19, Z21
+	VFNMADD213PS Z16, Z15, Z20
+	VFNMADD213PS Z17, Z15, Z21
 	VPSLLD       $0x17, Z18, Z16
 	VPSLLD       $0x17, Z19, Z17
-	VMOVUPS      Z8, Z18
-	VFMADD231PS  Z20, Z4, Z18
-	VMOVUPS      Z8, Z19
-	VFMADD231PS  Z21, Z4, Z19
-	VFMADD213PS  Z7, Z20, Z18
-	VFMADD213PS  Z7, Z21, Z19
-	VFMADD213PS  Z6, Z20, Z18
-	VFMADD213PS  Z6, Z21, Z19
-	VFMADD213PS  Z9, Z20, Z18
-	VFMADD213PS  Z9, Z21, Z19
-	VFMADD213PS  Z0, Z20, Z18
-	VFMADD213PS  Z0, Z21, Z19
-	VFMADD213PS  Z0, Z20, Z18
-	VFMADD213PS  Z0, Z21, Z19
+	VBROADCASTSD each_3db53126<>+0(SB), Z18
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z19
+	VFMADD213PS  Z19, Z20, Z18
+	VBROADCASTSD each_3db53126<>+0(SB), Z19
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z22
+	VFMADD213PS  Z22, Z21, Z19
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z22
+	VFMADD213PS  Z22, Z20, Z18
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z22
+	VFMADD213PS  Z22, Z21, Z19
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z22
+	VFMADD213PS  Z22, Z20, Z18
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z22
+	VFMADD213PS  Z22, Z21, Z19
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z22
+	VFMADD213PS  Z22, Z20, Z18
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z22
+	VFMADD213PS  Z22, Z21, Z19
+	VFMADD213PS  Z2, Z20, Z18
+	VFMADD213PS  Z2, Z21, Z19
+	VMULPS       Z20, Z18, Z18
+	VMULPS       Z21, Z19, Z19
+	VSUBPS       Z1, Z16, Z20
+	VSUBPS       Z1, Z17, Z21
+	VFMADD213PS  Z20, Z16, Z18
+	VFMADD213PS  Z21, Z17, Z19
+	VMAXPS       (BX), Z5, Z16
+	VMAXPS       64(BX), Z5, Z17
+	VMINPS       Z16, Z4, Z16
+	VMINPS       Z17, Z4, Z17
+	VMOVUPS      Z0, Z20
+	VFMADD231PS  Z8, Z16, Z20
+	VMOVUPS      Z0, Z21
+	VFMADD231PS  Z8, Z17, Z21
+	VSUBPS       Z0, Z20, Z22
+	VSUBPS       Z0, Z21, Z23
+	VFNMADD213PS Z16, Z6, Z22
+	VFNMADD213PS Z17, Z6, Z23
+	VPSLLD       $0x17, Z20, Z16
+	VPSLLD       $0x17, Z21, Z17
+	VMOVUPS      Z11, Z20
+	VFMADD231PS  Z22, Z7, Z20
+	VMOVUPS      Z11, Z21
+	VFMADD231PS  Z23, Z7, Z21
+	VFMADD213PS  Z10, Z22, Z20
+	VFMADD213PS  Z10, Z23, Z21
+	VFMADD213PS  Z9, Z22, Z20
+	VFMADD213PS  Z9, Z23, Z21
+	VFMADD213PS  Z12, Z22, Z20
+	VFMADD213PS  Z12, Z23, Z21
+	VFMADD213PS  Z3, Z22, Z20
+	VFMADD213PS  Z3, Z23, Z21
+	VFMADD213PS  Z1, Z22, Z20
+	VFMADD213PS  Z1, Z23, Z21
+	VFMADD213PS  Z1, Z16, Z20
+	VFMADD213PS  Z1, Z17, Z21
+	VADDPS       Z2, Z18, Z16
+	VADDPS       Z2, Z19, Z17
+	VMULPS       Z20, Z16, Z16
+	VMULPS       Z21, Z17, Z17
+	VDIVPS       Z16, Z18, Z16
+	VDIVPS       Z17, Z19, Z17
+	VMAXPS       (SI), Z5, Z18
+	VMAXPS       64(SI), Z5, Z19
+	VMINPS       Z18, Z4, Z18
+	VMINPS       Z19, Z4, Z19
+	VMOVUPS      Z0, Z20
+	VFMADD231PS  Z8, Z18, Z20
+	VMOVUPS      Z0, Z21
+	VFMADD231PS  Z8, Z19, Z21
+	VSUBPS       Z0, Z20, Z22
+	VSUBPS       Z0, Z21, Z23
+	VFNMADD213PS Z18, Z6, Z22
+	VFNMADD213PS Z19, Z6, Z23
+	VPSLLD       $0x17, Z20, Z18
+	VPSLLD       $0x17, Z21, Z19
+	VMOVUPS      Z11, Z20
+	VFMADD231PS  Z22, Z7, Z20
+	VMOVUPS      Z11, Z21
+	VFMADD231PS  Z23, Z7, Z21
+	VFMADD213PS  Z10, Z22, Z20
+	VFMADD213PS  Z10, Z23, Z21
+	VFMADD213PS  Z9, Z22, Z20
+	VFMADD213PS  Z9, Z23, Z21
+	VFMADD213PS  Z12, Z22, Z20
+	VFMADD213PS  Z12, Z23, Z21
+	VFMADD213PS  Z3, Z22, Z20
+	VFMADD213PS  Z3, Z23, Z21
+	VFMADD213PS  Z1, Z22, Z20
+	VFMADD213PS  Z1, Z23, Z21
+	VFMADD213PS  Z1, Z18, Z20
+	VFMADD213PS  Z1, Z19, Z21
+	VMOVUPS      (DX), Z18
+	VMOVUPS      64(DX), Z19
+	VDIVPS       Z20, Z18, Z18
+	VDIVPS       Z21, Z19, Z19
+	VADDPS       Z16, Z18, Z16
+	VADDPS       Z17, Z19, Z17
+	VMOVUPS      Z16, (CX)
+	VMOVUPS      Z17, 64(CX)
+	VMAXPS       Z16, Z14, Z16
+	VMAXPS       Z17, Z14, Z17
+	VMINPS       Z16, Z13, Z16
+	VMINPS       Z17, Z13, Z17
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z18
 	VFMADD213PS  Z0, Z16, Z18
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z19
 	VFMADD213PS  Z0, Z17, Z19
-	VMOVUPS      (DX), Z16
-	VMOVUPS      64(DX), Z17
-	VDIVPS       Z18, Z16, Z16
-	VDIVPS       Z19, Z17, Z17
-	VADDPS       Z14, Z16, Z14
-	VADDPS       Z15, Z17, Z15
-	VMOVUPS      Z14, (CX)
-	VMOVUPS      Z15, 64(CX)
-	VADDPS       Z14, Z14, Z14
-	VADDPS       Z15, Z15, Z15
-	VMAXPS       Z14, Z2, Z14
-	VMAXPS       Z15, Z2, Z15
-	VMINPS       Z14, Z13, Z14
-	VMINPS       Z15, Z13, Z15
-	VMOVUPS      Z1, Z16
-	VFMADD231PS  Z5, Z14, Z16
-	VMOVUPS      Z1, Z17
-	VFMADD231PS  Z5, Z15, Z17
-	VSUBPS       Z1, Z16, Z18
-	VSUBPS       Z1, Z17, Z19
-	VFNMADD213PS Z14, Z3, Z18
-	VFNMADD213PS Z15, Z3, Z19
-	VPSLLD       $0x17, Z16, Z14
-	VPSLLD       $0x17, Z17, Z15
-	VMOVUPS      Z8, Z16
-	VFMADD231PS  Z18, Z4, Z16
-	VMOVUPS      Z8, Z17
-	VFMADD231PS  Z19, Z4, Z17
-	VFMADD213PS  Z7, Z18, Z16
-	VFMADD213PS  Z7, Z19, Z17
-	VFMADD213PS  Z6, Z18, Z16
-	VFMADD213PS  Z6, Z19, Z17
-	VFMADD213PS  Z9, Z18, Z16
-	VFMADD213PS  Z9, Z19, Z17
-	VFMADD213PS  Z0, Z18, Z16
-	VFMADD213PS  Z0, Z19, Z17
-	VMULPS       Z18, Z16, Z16
-	VMULPS       Z19, Z17, Z17
-	VSUBPS       Z0, Z14, Z18
-	VSUBPS       Z0, Z15, Z19
-	VFMADD213PS  Z18, Z14, Z16
-	VFMADD213PS  Z19, Z15, Z17
-	VXORPS       (R8), Z10, Z14
-	VXORPS       64(R8), Z10, Z15
-	VMAXPS       Z14, Z2, Z14
-	VMAXPS       Z15, Z2, Z15
-	VMINPS       Z14, Z11, Z14
-	VMINPS       Z15, Z11, Z15
-	VMOVUPS      Z1, Z18
-	VFMADD231PS  Z5, Z14, Z18
-	VMOVUPS      Z1, Z19
-	VFMADD231PS  Z5, Z15, Z19
-	VSUBPS       Z1, Z18, Z20
-	VSUBPS       Z1, Z19, Z21
-	VFNMADD213PS Z14, Z3, Z20
-	VFNMADD213PS Z15, Z3, Z21
-	VPSLLD       $0x17, Z18, Z14
-	VPSLLD       $0x17, Z19, Z15
-	VMOVUPS      Z8, Z18
-	VFMADD231PS  Z20, Z4, Z18
-	VMOVUPS      Z8, Z19
-	VFMADD231PS  Z21, Z4, Z19
-	VFMADD213PS  Z7, Z20, Z18
-	VFMADD213PS  Z7, Z21, Z19
-	VFMADD213PS  Z6, Z20, Z18
-	VFMADD213PS  Z6, Z21, Z19
-	VFMADD213PS  Z9, Z20, Z18
-	VFMADD213PS  Z9, Z21, Z19
-	VFMADD213PS  Z0, Z20, Z18
-	VFMADD213PS  Z0, Z21, Z19
-	VFMADD213PS  Z0, Z20, Z18
-	VFMADD213PS  Z0, Z21, Z19
-	VFMADD213PS  Z0, Z14, Z18
-	VFMADD213PS  Z0, Z15, Z19
-	VADDPS       Z12, Z16, Z14
-	VADDPS       Z12, Z17, Z15
-	VMULPS       Z18, Z14, Z14
-	VMULPS       Z19, Z15, Z15
-	VDIVPS       Z14, Z16, Z14
-	VDIVPS       Z15, Z17, Z15
-	VMOVUPS      Z14, (AX)
-	VMOVUPS      Z15, 64(AX)
+	VSUBPS       Z0, Z18, Z20
+	VSUBPS       Z0, Z19, Z21
+	VFNMADD213PS Z16, Z15, Z20
+	VFNMADD213PS Z17, Z15, Z21
+	VPSLLD       $0x17, Z18, Z16
+	VPSLLD       $0x17, Z19, Z17
+	VBROADCASTSD each_3db53126<>+0(SB), Z18
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z19
+	VFMADD213PS  Z19, Z20, Z18
+	VBROADCASTSD each_3db53126<>+0(SB), Z19
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z22
+	VFMADD213PS  Z22, Z21, Z19
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z22
+	VFMADD213PS  Z22, Z20, Z18
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z22
+	VFMADD213PS  Z22, Z21, Z19
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z22
+	VFMADD213PS  Z22, Z20, Z18
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z22
+	VFMADD213PS  Z22, Z21, Z19
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z22
+	VFMADD213PS  Z22, Z20, Z18
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z22
+	VFMADD213PS  Z22, Z21, Z19
+	VFMADD213PS  Z2, Z20, Z18
+	VFMADD213PS  Z2, Z21, Z19
+	VMULPS       Z20, Z18, Z18
+	VMULPS       Z21, Z19, Z19
+	VSUBPS       Z1, Z16, Z20
+	VSUBPS       Z1, Z17, Z21
+	VFMADD213PS  Z20, Z16, Z18
+	VFMADD213PS  Z21, Z17, Z19
+	VMAXPS       (R8), Z5, Z16
+	VMAXPS       64(R8), Z5, Z17
+	VMINPS       Z16, Z4, Z16
+	VMINPS       Z17, Z4, Z17
+	VMOVUPS      Z0, Z20
+	VFMADD231PS  Z8, Z16, Z20
+	VMOVUPS      Z0, Z21
+	VFMADD231PS  Z8, Z17, Z21
+	VSUBPS       Z0, Z20, Z22
+	VSUBPS       Z0, Z21, Z23
+	VFNMADD213PS Z16, Z6, Z22
+	VFNMADD213PS Z17, Z6, Z23
+	VPSLLD       $0x17, Z20, Z16
+	VPSLLD       $0x17, Z21, Z17
+	VMOVUPS      Z11, Z20
+	VFMADD231PS  Z22, Z7, Z20
+	VMOVUPS      Z11, Z21
+	VFMADD231PS  Z23, Z7, Z21
+	VFMADD213PS  Z10, Z22, Z20
+	VFMADD213PS  Z10, Z23, Z21
+	VFMADD213PS  Z9, Z22, Z20
+	VFMADD213PS  Z9, Z23, Z21
+	VFMADD213PS  Z12, Z22, Z20
+	VFMADD213PS  Z12, Z23, Z21
+	VFMADD213PS  Z3, Z22, Z20
+	VFMADD213PS  Z3, Z23, Z21
+	VFMADD213PS  Z1, Z22, Z20
+	VFMADD213PS  Z1, Z23, Z21
+	VFMADD213PS  Z1, Z16, Z20
+	VFMADD213PS  Z1, Z17, Z21
+	VADDPS       Z2, Z18, Z16
+	VADDPS       Z2, Z19, Z17
+	VMULPS       Z20, Z16, Z16
+	VMULPS       Z21, Z17, Z17
+	VDIVPS       Z16, Z18, Z16
+	VDIVPS       Z17, Z19, Z17
+	VMOVUPS      Z16, (AX)
+	VMOVUPS      Z17, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $+128, DX
@@ -1716,100 +1702,102 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS      (DI), Z14
-	VADDPS       Z14, Z14, Z14
-	VMAXPS       Z14, Z2, Z14
-	VMINPS       Z14, Z13, Z14
-	VMOVUPS      Z1, Z15
-	VFMADD231PS  Z5, Z14, Z15
-	VSUBPS       Z1, Z15, Z16
-	VFNMADD213PS Z14, Z3, Z16
-	VPSLLD       $0x17, Z15, Z14
-	VMOVUPS      Z8, Z15
-	VFMADD231PS  Z16, Z4, Z15
-	VFMADD213PS  Z7, Z16, Z15
-	VFMADD213PS  Z6, Z16, Z15
-	VFMADD213PS  Z9, Z16, Z15
-	VFMADD213PS  Z0, Z16, Z15
-	VMULPS       Z16, Z15, Z15
-	VSUBPS       Z0, Z14, Z16
-	VFMADD213PS  Z16, Z14, Z15
-	VXORPS       (BX), Z10, Z14
-	VMAXPS       Z14, Z2, Z14
-	VMINPS       Z14, Z11, Z14
-	VMOVUPS      Z1, Z16
-	VFMADD231PS  Z5, Z14, Z16
-	VSUBPS       Z1, Z16, Z17
-	VFNMADD213PS Z14, Z3, Z17
-	VPSLLD       $0x17, Z16, Z14
-	VMOVUPS      Z8, Z16
-	VFMADD231PS  Z17, Z4, Z16
-	VFMADD213PS  Z7, Z17, Z16
-	VFMADD213PS  Z6, Z17, Z16
-	VFMADD213PS  Z9, Z17, Z16
-	VFMADD213PS  Z0, Z17, Z16
-	VFMADD213PS  Z0, Z17, Z16
-	VFMADD213PS  Z0, Z14, Z16
-	VADDPS       Z12, Z15, Z14
-	VMULPS       Z16, Z14, Z14
-	VDIVPS       Z14, Z15, Z14
-	VXORPS       (SI), Z10, Z15
-	VMAXPS       Z15, Z2, Z15
-	VMINPS       Z15, Z11, Z15
-	VMOVUPS      Z1, Z16
-	VFMADD231PS  Z5, Z15, Z16
-	VSUBPS       Z1, Z16, Z17
-	VFNMADD213PS Z15, Z3, Z17
-	VPSLLD       $0x17, Z16, Z15
-	VMOVUPS      Z8, Z16
-	VFMADD231PS  Z17, Z4, Z16
-	VFMADD213PS  Z7, Z17, Z16
-	VFMADD213PS  Z6, Z17, Z16
-	VFMADD213PS  Z9, Z17, Z16
-	VFMADD213PS  Z0, Z17, Z16
-	VFMADD213PS  Z0, Z17, Z16
-	VFMADD213PS  Z0, Z15, Z16
-	VMOVUPS      (DX), Z15
-	VDIVPS       Z16, Z15, Z15
-	VADDPS       Z14, Z15, Z14
-	VMOVUPS      Z14, (CX)
-	VADDPS       Z14, Z14, Z14
-	VMAXPS       Z14, Z2, Z14
-	VMINPS       Z14, Z13, Z14
-	VMOVUPS      Z1, Z15
-	VFMADD231PS  Z5, Z14, Z15
-	VSUBPS       Z1, Z15, Z16
-	VFNMADD213PS Z14, Z3, Z16
-	VPSLLD       $0x17, Z15, Z14
-	VMOVUPS      Z8, Z15
-	VFMADD231PS  Z16, Z4, Z15
-	VFMADD213PS  Z7, Z16, Z15
-	VFMADD213PS  Z6, Z16, Z15
-	VFMADD213PS  Z9, Z16, Z15
-	VFMADD213PS  Z0, Z16, Z15
-	VMULPS       Z16, Z15, Z15
-	VSUBPS       Z0, Z14, Z16
-	VFMADD213PS  Z16, Z14, Z15
-	VXORPS       (R8), Z10, Z14
-	VMAXPS       Z14, Z2, Z14
-	VMINPS       Z14, Z11, Z14
-	VMOVUPS      Z1, Z16
-	VFMADD231PS  Z5, Z14, Z16
-	VSUBPS       Z1, Z16, Z17
-	VFNMADD213PS Z14, Z3, Z17
-	VPSLLD       $0x17, Z16, Z14
-	VMOVUPS      Z8, Z16
-	VFMADD231PS  Z17, Z4, Z16
-	VFMADD213PS  Z7, Z17, Z16
-	VFMADD213PS  Z6, Z17, Z16
-	VFMADD213PS  Z9, Z17, Z16
-	VFMADD213PS  Z0, Z17, Z16
-	VFMADD213PS  Z0, Z17, Z16
-	VFMADD213PS  Z0, Z14, Z16
-	VADDPS       Z12, Z15, Z14
-	VMULPS       Z16, Z14, Z14
-	VDIVPS       Z14, Z15, Z14
-	VMOVUPS      Z14, (AX)
+	VMAXPS       (DI), Z14, Z16
+	VMINPS       Z16, Z13, Z16
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z17
+	VFMADD213PS  Z0, Z16, Z17
+	VSUBPS       Z0, Z17, Z18
+	VFNMADD213PS Z16, Z15, Z18
+	VPSLLD       $0x17, Z17, Z16
+	VBROADCASTSD each_3db53126<>+0(SB), Z17
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z19
+	VFMADD213PS  Z19, Z18, Z17
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z19
+	VFMADD213PS  Z19, Z18, Z17
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z19
+	VFMADD213PS  Z19, Z18, Z17
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z19
+	VFMADD213PS  Z19, Z18, Z17
+	VFMADD213PS  Z2, Z18, Z17
+	VMULPS       Z18, Z17, Z17
+	VSUBPS       Z1, Z16, Z18
+	VFMADD213PS  Z18, Z16, Z17
+	VMAXPS       (BX), Z5, Z16
+	VMINPS       Z16, Z4, Z16
+	VMOVUPS      Z0, Z18
+	VFMADD231PS  Z8, Z16, Z18
+	VSUBPS       Z0, Z18, Z19
+	VFNMADD213PS Z16, Z6, Z19
+	VPSLLD       $0x17, Z18, Z16
+	VMOVUPS      Z11, Z18
+	VFMADD231PS  Z19, Z7, Z18
+	VFMADD213PS  Z10, Z19, Z18
+	VFMADD213PS  Z9, Z19, Z18
+	VFMADD213PS  Z12, Z19, Z18
+	VFMADD213PS  Z3, Z19, Z18
+	VFMADD213PS  Z1, Z19, Z18
+	VFMADD213PS  Z1, Z16, Z18
+	VADDPS       Z2, Z17, Z16
+	VMULPS       Z18, Z16, Z16
+	VDIVPS       Z16, Z17, Z16
+	VMAXPS       (SI), Z5, Z17
+	VMINPS       Z17, Z4, Z17
+	VMOVUPS      Z0, Z18
+	VFMADD231PS  Z8, Z17, Z18
+	VSUBPS       Z0, Z18, Z19
+	VFNMADD213PS Z17, Z6, Z19
+	VPSLLD       $0x17, Z18, Z17
+	VMOVUPS      Z11, Z18
+	VFMADD231PS  Z19, Z7, Z18
+	VFMADD213PS  Z10, Z19, Z18
+	VFMADD213PS  Z9, Z19, Z18
+	VFMADD213PS  Z12, Z19, Z18
+	VFMADD213PS  Z3, Z19, Z18
+	VFMADD213PS  Z1, Z19, Z18
+	VFMADD213PS  Z1, Z17, Z18
+	VMOVUPS      (DX), Z17
+	VDIVPS       Z18, Z17, Z17
+	VADDPS       Z16, Z17, Z16
+	VMOVUPS      Z16, (CX)
+	VMAXPS       Z16, Z14, Z16
+	VMINPS       Z16, Z13, Z16
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z17
+	VFMADD213PS  Z0, Z16, Z17
+	VSUBPS       Z0, Z17, Z18
+	VFNMADD213PS Z16, Z15, Z18
+	VPSLLD       $0x17, Z17, Z16
+	VBROADCASTSD each_3db53126<>+0(SB), Z17
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z19
+	VFMADD213PS  Z19, Z18, Z17
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z19
+	VFMADD213PS  Z19, Z18, Z17
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z19
+	VFMADD213PS  Z19, Z18, Z17
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z19
+	VFMADD213PS  Z19, Z18, Z17
+	VFMADD213PS  Z2, Z18, Z17
+	VMULPS       Z18, Z17, Z17
+	VSUBPS       Z1, Z16, Z18
+	VFMADD213PS  Z18, Z16, Z17
+	VMAXPS       (R8), Z5, Z16
+	VMINPS       Z16, Z4, Z16
+	VMOVUPS      Z0, Z18
+	VFMADD231PS  Z8, Z16, Z18
+	VSUBPS       Z0, Z18, Z19
+	VFNMADD213PS Z16, Z6, Z19
+	VPSLLD       $0x17, Z18, Z16
+	VMOVUPS      Z11, Z18
+	VFMADD231PS  Z19, Z7, Z18
+	VFMADD213PS  Z10, Z19, Z18
+	VFMADD213PS  Z9, Z19, Z18
+	VFMADD213PS  Z12, Z19, Z18
+	VFMADD213PS  Z3, Z19, Z18
+	VFMADD213PS  Z1, Z19, Z18
+	VFMADD213PS  Z1, Z16, Z18
+	VADDPS       Z2, Z17, Z16
+	VMULPS       Z18, Z16, Z16
+	VDIVPS       Z16, Z17, Z16
+	VMOVUPS      Z16, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
@@ -1830,101 +1818,105 @@ after_vectors:
 	MOVQ         $-1, R11
 	BZHIQ        R10, R11, R10
 	KMOVQ        R10, K1
-	VMOVDQU8.Z   (DI), K1, Z14
-	VADDPS       Z14, Z14, Z14
-	VMAXPS       Z14, Z2, Z14
-	VMINPS       Z14, Z13, Z14
-	VMOVUPS      Z1, Z15
-	VFMADD231PS  Z5, Z14, Z15
-	VSUBPS       Z1, Z15, Z16
-	VFNMADD213PS Z14, Z3, Z16
-	VPSLLD       $0x17, Z15, Z14
-	VMOVUPS      Z8, Z15
-	VFMADD231PS  Z16, Z4, Z15
-	VFMADD213PS  Z7, Z16, Z15
-	VFMADD213PS  Z6, Z16, Z15
-	VFMADD213PS  Z9, Z16, Z15
-	VFMADD213PS  Z0, Z16, Z15
-	VMULPS       Z16, Z15, Z15
-	VSUBPS       Z0, Z14, Z16
-	VFMADD213PS  Z16, Z14, Z15
+	VMOVDQU8.Z   (DI), K1, Z16
+	VMAXPS       Z16, Z14, Z16
+	VMINPS       Z16, Z13, Z16
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z17
+	VFMADD213PS  Z0, Z16, Z17
+	VSUBPS       Z0, Z17, Z18
+	VFNMADD213PS Z16, Z15, Z18
+	VPSLLD       $0x17, Z17, Z16
+	VBROADCASTSD each_3db53126<>+0(SB), Z17
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z19
+	VFMADD213PS  Z19, Z18, Z17
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z19
+	VFMADD213PS  Z19, Z18, Z17
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z19
+	VFMADD213PS  Z19, Z18, Z17
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z19
+	VFMADD213PS  Z19, Z18, Z17
+	VFMADD213PS  Z2, Z18, Z17
+	VMULPS       Z18, Z17, Z17
+	VSUBPS       Z1, Z16, Z18
+	VFMADD213PS  Z18, Z16, Z17
 	MOVQ         R9, DI
 	SHLQ         $0x02, DI
 	MOVQ         $-1, R10
 	BZHIQ        DI, R10, DI
 	KMOVQ        DI, K1
-	VMOVDQU8.Z   (BX), K1, Z14
-	VXORPS       Z10, Z14, Z14
-	VMAXPS       Z14, Z2, Z14
-	VMINPS       Z14, Z11, Z14
-	VMOVUPS      Z1, Z16
-	VFMADD231PS  Z5, Z14, Z16
-	VSUBPS       Z1, Z16, Z17
-	VFNMADD213PS Z14, Z3, Z17
-	VPSLLD       $0x17, Z16, Z14
-	VMOVUPS      Z8, Z16
-	VFMADD231PS  Z17, Z4, Z16
-	VFMADD213PS  Z7, Z17, Z16
-	VFMADD213PS  Z6, Z17, Z16
-	VFMADD213PS  Z9, Z17, Z16
-	VFMADD213PS  Z0, Z17, Z16
-	VFMADD213PS  Z0, Z17, Z16
-	VFMADD213PS  Z0, Z14, Z16
-	VADDPS       Z12, Z15, Z14
-	VMULPS       Z16, Z14, Z14
-	VDIVPS       Z14, Z15, Z14
+	VMOVDQU8.Z   (BX), K1, Z16
+	VMAXPS       Z16, Z5, Z16
+	VMINPS       Z16, Z4, Z16
+	VMOVUPS      Z0, Z18
+	VFMADD231PS  Z8, Z16, Z18
+	VSUBPS       Z0, Z18, Z19
+	VFNMADD213PS Z16, Z6, Z19
+	VPSLLD       $0x17, Z18, Z16
+	VMOVUPS      Z11, Z18
+	VFMADD231PS  Z19, Z7, Z18
+	VFMADD213PS  Z10, Z19, Z18
+	VFMADD213PS  Z9, Z19, Z18
+	VFMADD213PS  Z12, Z19, Z18
+	VFMADD213PS  Z3, Z19, Z18
+	VFMADD213PS  Z1, Z19, Z18
+	VFMADD213PS  Z1, Z16, Z18
+	VADDPS       Z2, Z17, Z16
+	VMULPS       Z18, Z16, Z16
+	VDIVPS       Z16, Z17, Z16
 	MOVQ         R9, BX
 	SHLQ         $0x02, BX
 	MOVQ         $-1, DI
 	BZHIQ        BX, DI, BX
 	KMOVQ        BX, K1
-	VMOVDQU8.Z   (SI), K1, Z15
-	VXORPS       Z10, Z15, Z15
-	VMAXPS       Z15, Z2, Z15
-	VMINPS       Z15, Z11, Z15
-	VMOVUPS      Z1, Z16
-	VFMADD231PS  Z5, Z15, Z16
-	VSUBPS       Z1, Z16, Z17
-	VFNMADD213PS Z15, Z3, Z17
-	VPSLLD       $0x17, Z16, Z15
-	VMOVUPS      Z8, Z16
-	VFMADD231PS  Z17, Z4, Z16
-	VFMADD213PS  Z7, Z17, Z16
-	VFMADD213PS  Z6, Z17, Z16
-	VFMADD213PS  Z9, Z17, Z16
-	VFMADD213PS  Z0, Z17, Z16
-	VFMADD213PS  Z0, Z17, Z16
-	VFMADD213PS  Z0, Z15, Z16
+	VMOVDQU8.Z   (SI), K1, Z17
+	VMAXPS       Z17, Z5, Z17
+	VMINPS       Z17, Z4, Z17
+	VMOVUPS      Z0, Z18
+	VFMADD231PS  Z8, Z17, Z18
+	VSUBPS       Z0, Z18, Z19
+	VFNMADD213PS Z17, Z6, Z19
+	VPSLLD       $0x17, Z18, Z17
+	VMOVUPS      Z11, Z18
+	VFMADD231PS  Z19, Z7, Z18
+	VFMADD213PS  Z10, Z19, Z18
+	VFMADD213PS  Z9, Z19, Z18
+	VFMADD213PS  Z12, Z19, Z18
+	VFMADD213PS  Z3, Z19, Z18
+	VFMADD213PS  Z1, Z19, Z18
+	VFMADD213PS  Z1, Z17, Z18
 	MOVQ         R9, BX
 	SHLQ         $0x02, BX
 	MOVQ         $-1, SI
 	BZHIQ        BX, SI, BX
 	KMOVQ        BX, K1
-	VMOVDQU8.Z   (DX), K1, Z15
-	VDIVPS       Z16, Z15, Z15
-	VADDPS       Z14, Z15, Z14
+	VMOVDQU8.Z   (DX), K1, Z17
+	VDIVPS       Z18, Z17, Z17
+	VADDPS       Z16, Z17, Z16
 	MOVQ         R9, DX
 	SHLQ         $0x02, DX
 	MOVQ         $-1, BX
 	BZHIQ        DX, BX, DX
 	KMOVQ        DX, K1
-	VMOVDQU8     Z14, K1, (CX)
-	VADDPS       Z14, Z14, Z14
-	VMAXPS       Z14, Z2, Z14
+	VMOVDQU8     Z16, K1, (CX)
+	VMAXPS       Z16, Z14, Z14
 	VMINPS       Z14, Z13, Z13
-	VMOVUPS      Z1, Z14
-	VFMADD231PS  Z5, Z13, Z14
-	VSUBPS       Z1, Z14, Z15
-	VFNMADD213PS Z13, Z3, Z15
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z14
+	VFMADD213PS  Z0, Z13, Z14
+	VSUBPS       Z0, Z14, Z16
+	VFNMADD213PS Z13, Z15, Z16
 	VPSLLD       $0x17, Z14, Z13
-	VMOVUPS      Z8, Z14
-	VFMADD231PS  Z15, Z4, Z14
-	VFMADD213PS  Z7, Z15, Z14
-	VFMADD213PS  Z6, Z15, Z14
-	VFMADD213PS  Z9, Z15, Z14
-	VFMADD213PS  Z0, Z15, Z14
-	VMULPS       Z15, Z14, Z14
-	VSUBPS       Z0, Z13, Z15
+	VBROADCASTSD each_3db53126<>+0(SB), Z14
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z15
+	VFMADD213PS  Z15, Z16, Z14
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z15
+	VFMADD213PS  Z15, Z16, Z14
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z15
+	VFMADD213PS  Z15, Z16, Z14
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z15
+	VFMADD213PS  Z15, Z16, Z14
+	VFMADD213PS  Z2, Z16, Z14
+	VMULPS       Z16, Z14, Z14
+	VSUBPS       Z1, Z13, Z15
 	VFMADD213PS  Z15, Z13, Z14
 	MOVQ         R9, CX
 	SHLQ         $0x02, CX
@@ -1932,22 +1924,21 @@ after_vectors:
 	BZHIQ        CX, DX, CX
 	KMOVQ        CX, K1
 	VMOVDQU8.Z   (R8), K1, Z13
-	VXORPS       Z10, Z13, Z10
-	VMAXPS       Z10, Z2, Z2
-	VMINPS       Z2, Z11, Z2
-	VFMADD213PS  Z1, Z2, Z5
-	VSUBPS       Z1, Z5, Z1
-	VFNMADD213PS Z2, Z3, Z1
-	VPSLLD       $0x17, Z5, Z2
-	VFMADD213PS  Z8, Z1, Z4
-	VFMADD213PS  Z7, Z1, Z4
-	VFMADD213PS  Z6, Z1, Z4
-	VFMADD213PS  Z9, Z1, Z4
-	VFMADD213PS  Z0, Z1, Z4
-	VFMADD213PS  Z0, Z1, Z4
-	VFMADD213PS  Z0, Z2, Z4
-	VADDPS       Z12, Z14, Z0
-	VMULPS       Z4, Z0, Z0
+	VMAXPS       Z13, Z5, Z5
+	VMINPS       Z5, Z4, Z4
+	VFMADD213PS  Z0, Z4, Z8
+	VSUBPS       Z0, Z8, Z0
+	VFNMADD213PS Z4, Z6, Z0
+	VPSLLD       $0x17, Z8, Z4
+	VFMADD213PS  Z11, Z0, Z7
+	VFMADD213PS  Z10, Z0, Z7
+	VFMADD213PS  Z9, Z0, Z7
+	VFMADD213PS  Z12, Z0, Z7
+	VFMADD213PS  Z3, Z0, Z7
+	VFMADD213PS  Z1, Z0, Z7
+	VFMADD213PS  Z1, Z4, Z7
+	VADDPS       Z2, Z14, Z0
+	VMULPS       Z7, Z0, Z0
 	VDIVPS       Z0, Z14, Z0
 	SHLQ         $0x02, R9
 	MOVQ         $-1, CX
@@ -1974,8 +1965,8 @@ avx512:
 TEXT ·GRUKernelAVX2(SB), NOSPLIT, $160-72
 	VMOVUPS each_3f800000<>+0(SB), Y0
 	VMOVUPS each_4b40007f<>+0(SB), Y1
-	VMOVUPS each_c1a00000<>+0(SB), Y2
-	VMOVUPS each_3f317218<>+0(SB), Y3
+	VMOVUPS each_40000000<>+0(SB), Y2
+	VMOVUPS each_bf800000<>+0(SB), Y3
 	MOVQ    hidden+0(FP), AX
 	MOVQ    old+8(FP), CX
 	MOVQ    xReset+16(FP), DX
@@ -2001,66 +1992,66 @@ widest:
 	VADDPS       32(DX), Y5, Y5
 	VADDPS       64(DX), Y6, Y6
 	VADDPS       96(DX), Y7, Y7
-	VXORPS       each_80000000<>+0(SB), Y4, Y4
-	VXORPS       each_80000000<>+0(SB), Y5, Y5
-	VXORPS       each_80000000<>+0(SB), Y6, Y6
-	VXORPS       each_80000000<>+0(SB), Y7, Y7
-	VMAXPS       Y4, Y2, Y4
-	VMAXPS       Y5, Y2, Y5
-	VMAXPS       Y6, Y2, Y6
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_c2b20000<>+0(SB), Y8
+	VMAXPS       Y4, Y8, Y4
+	VMOVUPS      each_c2b20000<>+0(SB), Y8
+	VMAXPS       Y5, Y8, Y5
+	VMOVUPS      each_c2b20000<>+0(SB), Y8
+	VMAXPS       Y6, Y8, Y6
+	VMOVUPS      each_c2b20000<>+0(SB), Y8
+	VMAXPS       Y7, Y8, Y7
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y4, Y8, Y4
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y5, Y8, Y5
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y6, Y8, Y6
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y7, Y8, Y7
 	VMOVUPS      Y1, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y4, Y8
 	VMOVUPS      Y1, Y9
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y5, Y9
 	VMOVUPS      Y1, Y10
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y6, Y10
 	VMOVUPS      Y1, Y11
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y7, Y11
 	VSUBPS       Y1, Y8, Y12
 	VSUBPS       Y1, Y9, Y13
 	VSUBPS       Y1, Y10, Y14
 	VSUBPS       Y1, Y11, Y15
-	VFNMADD213PS Y4, Y3, Y12
-	VFNMADD213PS Y5, Y3, Y13
-	VFNMADD213PS Y6, Y3, Y14
-	VFNMADD213PS Y7, Y3, Y15
+	VFNMADD132PS each_bf317218<>+0(SB), Y4, Y12
+	VFNMADD132PS each_bf317218<>+0(SB), Y5, Y13
+	VFNMADD132PS each_bf317218<>+0(SB), Y6, Y14
+	VFNMADD132PS each_bf317218<>+0(SB), Y7, Y15
 	VPSLLD       $0x17, Y8, Y4
 	VPSLLD       $0x17, Y9, Y5
 	VPSLLD       $0x17, Y10, Y6
 	VPSLLD       $0x17, Y11, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VMOVUPS      each_bc091d5e<>+0(SB), Y8
 	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y8
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VMOVUPS      each_bc091d5e<>+0(SB), Y9
 	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y10
+	VMOVUPS      each_bc091d5e<>+0(SB), Y10
 	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y10
-	VMOVUPS      each_3c091d5e<>+0(SB), Y11
+	VMOVUPS      each_bc091d5e<>+0(SB), Y11
 	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y11
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y8
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y9
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y10
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y11
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y12, Y8
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y13, Y9
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y14, Y10
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y15, Y11
 	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y8
 	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
 	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
 	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
-	VFMADD213PS  Y0, Y12, Y8
-	VFMADD213PS  Y0, Y13, Y9
-	VFMADD213PS  Y0, Y14, Y10
-	VFMADD213PS  Y0, Y15, Y11
+	VFMADD213PS  Y3, Y12, Y8
+	VFMADD213PS  Y3, Y13, Y9
+	VFMADD213PS  Y3, Y14, Y10
+	VFMADD213PS  Y3, Y15, Y11
 	VFMADD213PS  Y0, Y12, Y8
 	VFMADD213PS  Y0, Y13, Y9
 	VFMADD213PS  Y0, Y14, Y10
@@ -2081,66 +2072,66 @@ widest:
 	VADDPS       32(R8), Y5, Y5
 	VADDPS       64(R8), Y6, Y6
 	VADDPS       96(R8), Y7, Y7
-	VADDPS       Y4, Y4, Y4
-	VADDPS       Y5, Y5, Y5
-	VADDPS       Y6, Y6, Y6
-	VADDPS       Y7, Y7, Y7
-	VMAXPS       Y4, Y2, Y4
-	VMAXPS       Y5, Y2, Y5
-	VMAXPS       Y6, Y2, Y6
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMOVUPS      each_c1200000<>+0(SB), Y8
+	VMAXPS       Y4, Y8, Y4
+	VMOVUPS      each_c1200000<>+0(SB), Y8
+	VMAXPS       Y5, Y8, Y5
+	VMOVUPS      each_c1200000<>+0(SB), Y8
+	VMAXPS       Y6, Y8, Y6
+	VMOVUPS      each_c1200000<>+0(SB), Y8
+	VMAXPS       Y7, Y8, Y7
+	VMOVUPS      each_41200000<>+0(SB), Y8
 	VMINPS       Y4, Y8, Y4
-	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMOVUPS      each_41200000<>+0(SB), Y8
 	VMINPS       Y5, Y8, Y5
-	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMOVUPS      each_41200000<>+0(SB), Y8
 	VMINPS       Y6, Y8, Y6
-	VMOVUPS      each_41a00000<>+0(SB), Y8
+	VMOVUPS      each_41200000<>+0(SB), Y8
 	VMINPS       Y7, Y8, Y7
 	VMOVUPS      Y1, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y4, Y8
 	VMOVUPS      Y1, Y9
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y5, Y9
 	VMOVUPS      Y1, Y10
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y6, Y10
 	VMOVUPS      Y1, Y11
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y7, Y11
 	VSUBPS       Y1, Y8, Y12
 	VSUBPS       Y1, Y9, Y13
 	VSUBPS       Y1, Y10, Y14
 	VSUBPS       Y1, Y11, Y15
-	VFNMADD213PS Y4, Y3, Y12
-	VFNMADD213PS Y5, Y3, Y13
-	VFNMADD213PS Y6, Y3, Y14
-	VFNMADD213PS Y7, Y3, Y15
+	VFNMADD132PS each_3eb17218<>+0(SB), Y4, Y12
+	VFNMADD132PS each_3eb17218<>+0(SB), Y5, Y13
+	VFNMADD132PS each_3eb17218<>+0(SB), Y6, Y14
+	VFNMADD132PS each_3eb17218<>+0(SB), Y7, Y15
 	VPSLLD       $0x17, Y8, Y4
 	VPSLLD       $0x17, Y9, Y5
 	VPSLLD       $0x17, Y10, Y6
 	VPSLLD       $0x17, Y11, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y8
-	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y8
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
-	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y10
-	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y10
-	VMOVUPS      each_3c091d5e<>+0(SB), Y11
-	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
-	VFMADD213PS  Y0, Y12, Y8
-	VFMADD213PS  Y0, Y13, Y9
-	VFMADD213PS  Y0, Y14, Y10
-	VFMADD213PS  Y0, Y15, Y11
+	VMOVUPS      each_3e891d5e<>+0(SB), Y8
+	VFMADD231PS  each_3db53126<>+0(SB), Y12, Y8
+	VMOVUPS      each_3e891d5e<>+0(SB), Y9
+	VFMADD231PS  each_3db53126<>+0(SB), Y13, Y9
+	VMOVUPS      each_3e891d5e<>+0(SB), Y10
+	VFMADD231PS  each_3db53126<>+0(SB), Y14, Y10
+	VMOVUPS      each_3e891d5e<>+0(SB), Y11
+	VFMADD231PS  each_3db53126<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y15, Y11
+	VFMADD213PS  Y2, Y12, Y8
+	VFMADD213PS  Y2, Y13, Y9
+	VFMADD213PS  Y2, Y14, Y10
+	VFMADD213PS  Y2, Y15, Y11
 	VMULPS       Y12, Y8, Y8
 	VMULPS       Y13, Y9, Y9
 	VMULPS       Y14, Y10, Y10
@@ -2153,10 +2144,10 @@ widest:
 	VFMADD213PS  Y13, Y5, Y9
 	VFMADD213PS  Y14, Y6, Y10
 	VFMADD213PS  Y15, Y7, Y11
-	VADDPS       each_40000000<>+0(SB), Y8, Y4
-	VADDPS       each_40000000<>+0(SB), Y9, Y5
-	VADDPS       each_40000000<>+0(SB), Y10, Y6
-	VADDPS       each_40000000<>+0(SB), Y11, Y7
+	VADDPS       Y2, Y8, Y4
+	VADDPS       Y2, Y9, Y5
+	VADDPS       Y2, Y10, Y6
+	VADDPS       Y2, Y11, Y7
 	VDIVPS       Y4, Y8, Y4
 	VDIVPS       Y5, Y9, Y5
 	VDIVPS       Y6, Y10, Y6
@@ -2173,66 +2164,66 @@ widest:
 	VADDPS       32(SI), Y5, Y5
 	VADDPS       64(SI), Y6, Y6
 	VADDPS       96(SI), Y7, Y7
-	VXORPS       each_80000000<>+0(SB), Y4, Y4
-	VXORPS       each_80000000<>+0(SB), Y5, Y5
-	VXORPS       each_80000000<>+0(SB), Y6, Y6
-	VXORPS       each_80000000<>+0(SB), Y7, Y7
-	VMAXPS       Y4, Y2, Y4
-	VMAXPS       Y5, Y2, Y5
-	VMAXPS       Y6, Y2, Y6
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_c2b20000<>+0(SB), Y8
+	VMAXPS       Y4, Y8, Y4
+	VMOVUPS      each_c2b20000<>+0(SB), Y8
+	VMAXPS       Y5, Y8, Y5
+	VMOVUPS      each_c2b20000<>+0(SB), Y8
+	VMAXPS       Y6, Y8, Y6
+	VMOVUPS      each_c2b20000<>+0(SB), Y8
+	VMAXPS       Y7, Y8, Y7
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y4, Y8, Y4
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y5, Y8, Y5
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y6, Y8, Y6
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y7, Y8, Y7
 	VMOVUPS      Y1, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y4, Y8
 	VMOVUPS      Y1, Y9
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y5, Y9
 	VMOVUPS      Y1, Y10
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y6, Y10
 	VMOVUPS      Y1, Y11
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y7, Y11
 	VSUBPS       Y1, Y8, Y12
 	VSUBPS       Y1, Y9, Y13
 	VSUBPS       Y1, Y10, Y14
 	VSUBPS       Y1, Y11, Y15
-	VFNMADD213PS Y4, Y3, Y12
-	VFNMADD213PS Y5, Y3, Y13
-	VFNMADD213PS Y6, Y3, Y14
-	VFNMADD213PS Y7, Y3, Y15
+	VFNMADD132PS each_bf317218<>+0(SB), Y4, Y12
+	VFNMADD132PS each_bf317218<>+0(SB), Y5, Y13
+	VFNMADD132PS each_bf317218<>+0(SB), Y6, Y14
+	VFNMADD132PS each_bf317218<>+0(SB), Y7, Y15
 	VPSLLD       $0x17, Y8, Y4
 	VPSLLD       $0x17, Y9, Y5
 	VPSLLD       $0x17, Y10, Y6
 	VPSLLD       $0x17, Y11, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VMOVUPS      each_bc091d5e<>+0(SB), Y8
 	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y8
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VMOVUPS      each_bc091d5e<>+0(SB), Y9
 	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y10
+	VMOVUPS      each_bc091d5e<>+0(SB), Y10
 	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y10
-	VMOVUPS      each_3c091d5e<>+0(SB), Y11
+	VMOVUPS      each_bc091d5e<>+0(SB), Y11
 	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y11
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y8
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y9
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y10
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y11
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y12, Y8
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y13, Y9
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y14, Y10
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y15, Y11
 	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y8
 	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
 	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
 	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
-	VFMADD213PS  Y0, Y12, Y8
-	VFMADD213PS  Y0, Y13, Y9
-	VFMADD213PS  Y0, Y14, Y10
-	VFMADD213PS  Y0, Y15, Y11
+	VFMADD213PS  Y3, Y12, Y8
+	VFMADD213PS  Y3, Y13, Y9
+	VFMADD213PS  Y3, Y14, Y10
+	VFMADD213PS  Y3, Y15, Y11
 	VFMADD213PS  Y0, Y12, Y8
 	VFMADD213PS  Y0, Y13, Y9
 	VFMADD213PS  Y0, Y14, Y10
@@ -2284,36 +2275,36 @@ blocks:
 	VMOVUPS      32(BX), Y5
 	VADDPS       (DX), Y4, Y4
 	VADDPS       32(DX), Y5, Y5
-	VXORPS       each_80000000<>+0(SB), Y4, Y4
-	VXORPS       each_80000000<>+0(SB), Y5, Y5
-	VMAXPS       Y4, Y2, Y4
-	VMAXPS       Y5, Y2, Y5
-	VMOVUPS      each_42b20000<>+0(SB), Y6
+	VMOVUPS      each_c2b20000<>+0(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMOVUPS      each_c2b20000<>+0(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VMOVUPS      each_41a00000<>+0(SB), Y6
 	VMINPS       Y4, Y6, Y4
-	VMOVUPS      each_42b20000<>+0(SB), Y6
+	VMOVUPS      each_41a00000<>+0(SB), Y6
 	VMINPS       Y5, Y6, Y5
 	VMOVUPS      Y1, Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y6
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y4, Y6
 	VMOVUPS      Y1, Y7
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y7
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y5, Y7
 	VSUBPS       Y1, Y6, Y8
 	VSUBPS       Y1, Y7, Y9
-	VFNMADD213PS Y4, Y3, Y8
-	VFNMADD213PS Y5, Y3, Y9
+	VFNMADD132PS each_bf317218<>+0(SB), Y4, Y8
+	VFNMADD132PS each_bf317218<>+0(SB), Y5, Y9
 	VPSLLD       $0x17, Y6, Y4
 	VPSLLD       $0x17, Y7, Y5
-	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VMOVUPS      each_bc091d5e<>+0(SB), Y6
 	VFMADD231PS  each_3ab53126<>+0(SB), Y8, Y6
-	VMOVUPS      each_3c091d5e<>+0(SB), Y7
+	VMOVUPS      each_bc091d5e<>+0(SB), Y7
 	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y7
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y8, Y6
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y8, Y6
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y7
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y8, Y6
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y9, Y7
 	VFMADD213PS  each_3efffffe<>+0(SB), Y8, Y6
 	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y7
-	VFMADD213PS  Y0, Y8, Y6
-	VFMADD213PS  Y0, Y9, Y7
+	VFMADD213PS  Y3, Y8, Y6
+	VFMADD213PS  Y3, Y9, Y7
 	VFMADD213PS  Y0, Y8, Y6
 	VFMADD213PS  Y0, Y9, Y7
 	VFMADD213PS  Y0, Y4, Y6
@@ -2324,80 +2315,80 @@ blocks:
 	VDIVPS       Y7, Y5, Y5
 	VADDPS       (R8), Y4, Y4
 	VADDPS       32(R8), Y5, Y5
-	VADDPS       Y4, Y4, Y4
-	VADDPS       Y5, Y5, Y5
-	VMAXPS       Y4, Y2, Y4
-	VMAXPS       Y5, Y2, Y5
-	VMOVUPS      each_41a00000<>+0(SB), Y6
+	VMOVUPS      each_c1200000<>+0(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMOVUPS      each_c1200000<>+0(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VMOVUPS      each_41200000<>+0(SB), Y6
 	VMINPS       Y4, Y6, Y4
-	VMOVUPS      each_41a00000<>+0(SB), Y6
+	VMOVUPS      each_41200000<>+0(SB), Y6
 	VMINPS       Y5, Y6, Y5
 	VMOVUPS      Y1, Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y6
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y4, Y6
 	VMOVUPS      Y1, Y7
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y7
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y5, Y7
 	VSUBPS       Y1, Y6, Y8
 	VSUBPS       Y1, Y7, Y9
-	VFNMADD213PS Y4, Y3, Y8
-	VFNMADD213PS Y5, Y3, Y9
+	VFNMADD132PS each_3eb17218<>+0(SB), Y4, Y8
+	VFNMADD132PS each_3eb17218<>+0(SB), Y5, Y9
 	VPSLLD       $0x17, Y6, Y4
 	VPSLLD       $0x17, Y7, Y5
-	VMOVUPS      each_3c091d5e<>+0(SB), Y6
-	VFMADD231PS  each_3ab53126<>+0(SB), Y8, Y6
-	VMOVUPS      each_3c091d5e<>+0(SB), Y7
-	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y8, Y6
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y8, Y6
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3efffffe<>+0(SB), Y8, Y6
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y7
-	VFMADD213PS  Y0, Y8, Y6
-	VFMADD213PS  Y0, Y9, Y7
+	VMOVUPS      each_3e891d5e<>+0(SB), Y6
+	VFMADD231PS  each_3db53126<>+0(SB), Y8, Y6
+	VMOVUPS      each_3e891d5e<>+0(SB), Y7
+	VFMADD231PS  each_3db53126<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y9, Y7
+	VFMADD213PS  Y2, Y8, Y6
+	VFMADD213PS  Y2, Y9, Y7
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y9, Y7, Y7
 	VSUBPS       Y0, Y4, Y8
 	VSUBPS       Y0, Y5, Y9
 	VFMADD213PS  Y8, Y4, Y6
 	VFMADD213PS  Y9, Y5, Y7
-	VADDPS       each_40000000<>+0(SB), Y6, Y4
-	VADDPS       each_40000000<>+0(SB), Y7, Y5
+	VADDPS       Y2, Y6, Y4
+	VADDPS       Y2, Y7, Y5
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y5, Y7, Y5
 	VMOVUPS      (DI), Y6
 	VMOVUPS      32(DI), Y7
 	VADDPS       (SI), Y6, Y6
 	VADDPS       32(SI), Y7, Y7
-	VXORPS       each_80000000<>+0(SB), Y6, Y6
-	VXORPS       each_80000000<>+0(SB), Y7, Y7
-	VMAXPS       Y6, Y2, Y6
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_c2b20000<>+0(SB), Y8
+	VMAXPS       Y6, Y8, Y6
+	VMOVUPS      each_c2b20000<>+0(SB), Y8
+	VMAXPS       Y7, Y8, Y7
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y6, Y8, Y6
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y7, Y8, Y7
 	VMOVUPS      Y1, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y8
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y6, Y8
 	VMOVUPS      Y1, Y9
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y9
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y7, Y9
 	VSUBPS       Y1, Y8, Y10
 	VSUBPS       Y1, Y9, Y11
-	VFNMADD213PS Y6, Y3, Y10
-	VFNMADD213PS Y7, Y3, Y11
+	VFNMADD132PS each_bf317218<>+0(SB), Y6, Y10
+	VFNMADD132PS each_bf317218<>+0(SB), Y7, Y11
 	VPSLLD       $0x17, Y8, Y6
 	VPSLLD       $0x17, Y9, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VMOVUPS      each_bc091d5e<>+0(SB), Y8
 	VFMADD231PS  each_3ab53126<>+0(SB), Y10, Y8
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VMOVUPS      each_bc091d5e<>+0(SB), Y9
 	VFMADD231PS  each_3ab53126<>+0(SB), Y11, Y9
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y10, Y8
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y11, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y10, Y8
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y11, Y9
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y10, Y8
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y11, Y9
 	VFMADD213PS  each_3efffffe<>+0(SB), Y10, Y8
 	VFMADD213PS  each_3efffffe<>+0(SB), Y11, Y9
-	VFMADD213PS  Y0, Y10, Y8
-	VFMADD213PS  Y0, Y11, Y9
+	VFMADD213PS  Y3, Y10, Y8
+	VFMADD213PS  Y3, Y11, Y9
 	VFMADD213PS  Y0, Y10, Y8
 	VFMADD213PS  Y0, Y11, Y9
 	VFMADD213PS  Y0, Y6, Y8
@@ -2430,63 +2421,63 @@ after_blocks:
 vectors:
 	VMOVUPS      (BX), Y4
 	VADDPS       (DX), Y4, Y4
-	VXORPS       each_80000000<>+0(SB), Y4, Y4
-	VMAXPS       Y4, Y2, Y4
-	VMOVUPS      each_42b20000<>+0(SB), Y5
+	VMOVUPS      each_c2b20000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      each_41a00000<>+0(SB), Y5
 	VMINPS       Y4, Y5, Y4
 	VMOVUPS      Y1, Y5
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y4, Y5
 	VSUBPS       Y1, Y5, Y6
-	VFNMADD213PS Y4, Y3, Y6
+	VFNMADD132PS each_bf317218<>+0(SB), Y4, Y6
 	VPSLLD       $0x17, Y5, Y4
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
+	VMOVUPS      each_bc091d5e<>+0(SB), Y5
 	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y5
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y5
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y6, Y5
 	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y5
-	VFMADD213PS  Y0, Y6, Y5
+	VFMADD213PS  Y3, Y6, Y5
 	VFMADD213PS  Y0, Y6, Y5
 	VFMADD213PS  Y0, Y4, Y5
 	VMOVUPS      (R9), Y4
 	VDIVPS       Y5, Y4, Y4
 	VADDPS       (R8), Y4, Y4
-	VADDPS       Y4, Y4, Y4
-	VMAXPS       Y4, Y2, Y4
-	VMOVUPS      each_41a00000<>+0(SB), Y5
+	VMOVUPS      each_c1200000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      each_41200000<>+0(SB), Y5
 	VMINPS       Y4, Y5, Y4
 	VMOVUPS      Y1, Y5
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y4, Y5
 	VSUBPS       Y1, Y5, Y6
-	VFNMADD213PS Y4, Y3, Y6
+	VFNMADD132PS each_3eb17218<>+0(SB), Y4, Y6
 	VPSLLD       $0x17, Y5, Y4
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y5
-	VFMADD213PS  Y0, Y6, Y5
+	VMOVUPS      each_3e891d5e<>+0(SB), Y5
+	VFMADD231PS  each_3db53126<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y6, Y5
+	VFMADD213PS  Y2, Y6, Y5
 	VMULPS       Y6, Y5, Y5
 	VSUBPS       Y0, Y4, Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VADDPS       each_40000000<>+0(SB), Y5, Y4
+	VADDPS       Y2, Y5, Y4
 	VDIVPS       Y4, Y5, Y4
 	VMOVUPS      (DI), Y5
 	VADDPS       (SI), Y5, Y5
-	VXORPS       each_80000000<>+0(SB), Y5, Y5
-	VMAXPS       Y5, Y2, Y5
-	VMOVUPS      each_42b20000<>+0(SB), Y6
+	VMOVUPS      each_c2b20000<>+0(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VMOVUPS      each_41a00000<>+0(SB), Y6
 	VMINPS       Y5, Y6, Y5
 	VMOVUPS      Y1, Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y6
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y5, Y6
 	VSUBPS       Y1, Y6, Y7
-	VFNMADD213PS Y5, Y3, Y7
+	VFNMADD132PS each_bf317218<>+0(SB), Y5, Y7
 	VPSLLD       $0x17, Y6, Y5
-	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VMOVUPS      each_bc091d5e<>+0(SB), Y6
 	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y6
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y6
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y6
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y7, Y6
 	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y6
-	VFMADD213PS  Y0, Y7, Y6
+	VFMADD213PS  Y3, Y7, Y6
 	VFMADD213PS  Y0, Y7, Y6
 	VFMADD213PS  Y0, Y5, Y6
 	VDIVPS       Y6, Y0, Y5
@@ -2560,21 +2551,21 @@ after_load2_2:
 
 after_load4_2:
 	VADDPS       Y5, Y4, Y4
-	VXORPS       each_80000000<>+0(SB), Y4, Y4
-	VMAXPS       Y4, Y2, Y4
-	VMOVUPS      each_42b20000<>+0(SB), Y5
+	VMOVUPS      each_c2b20000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      each_41a00000<>+0(SB), Y5
 	VMINPS       Y4, Y5, Y4
 	VMOVUPS      Y1, Y5
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y4, Y5
 	VSUBPS       Y1, Y5, Y6
-	VFNMADD213PS Y4, Y3, Y6
+	VFNMADD132PS each_bf317218<>+0(SB), Y4, Y6
 	VPSLLD       $0x17, Y5, Y4
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
+	VMOVUPS      each_bc091d5e<>+0(SB), Y5
 	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y5
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y5
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y6, Y5
 	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y5
-	VFMADD213PS  Y0, Y6, Y5
+	VFMADD213PS  Y3, Y6, Y5
 	VFMADD213PS  Y0, Y6, Y5
 	VFMADD213PS  Y0, Y4, Y5
 	VXORPS       X4, X4, X4
@@ -2629,96 +2620,96 @@ after_load2_4:
 
 after_load4_4:
 	VADDPS       Y5, Y4, Y4
-	VADDPS       Y4, Y4, Y4
-	VMAXPS       Y4, Y2, Y4
-	VMOVUPS      each_41a00000<>+0(SB), Y5
+	VMOVUPS      each_c1200000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      each_41200000<>+0(SB), Y5
 	VMINPS       Y4, Y5, Y4
 	VMOVUPS      Y1, Y5
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y4, Y5
 	VSUBPS       Y1, Y5, Y6
-	VFNMADD213PS Y4, Y3, Y6
+	VFNMADD132PS each_3eb17218<>+0(SB), Y4, Y6
 	VPSLLD       $0x17, Y5, Y4
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y5
-	VFMADD213PS  Y0, Y6, Y5
+	VMOVUPS      each_3e891d5e<>+0(SB), Y5
+	VFMADD231PS  each_3db53126<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y6, Y5
+	VFMADD213PS  Y2, Y6, Y5
 	VMULPS       Y6, Y5, Y5
 	VSUBPS       Y0, Y4, Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VADDPS       each_40000000<>+0(SB), Y5, Y4
-	VDIVPS       Y4, Y5, Y4
-	VXORPS       X5, X5, X5
+	VADDPS       Y2, Y5, Y2
+	VDIVPS       Y2, Y5, Y2
+	VXORPS       X4, X4, X4
 	MOVQ         R10, DX
 	SHLQ         $0x02, DX
 	ADDQ         DX, SI
 	TESTQ        $+1, R10
 	JEQ          after_load1_5
 	ADDQ         $-4, SI
-	VMOVSS       (SI), X6
-	VPUNPCKLDQ   X5, X6, X5
+	VMOVSS       (SI), X5
+	VPUNPCKLDQ   X4, X5, X4
 
 after_load1_5:
 	TESTQ       $+2, R10
 	JEQ         after_load2_5
 	ADDQ        $-8, SI
-	VMOVSD      (SI), X6
-	VPUNPCKLQDQ X5, X6, X5
+	VMOVSD      (SI), X5
+	VPUNPCKLQDQ X4, X5, X4
 
 after_load2_5:
 	TESTQ       $+4, R10
 	JEQ         after_load4_5
 	ADDQ        $-16, SI
-	VMOVUPS     (SI), X6
-	VINSERTF128 $0x01, X5, Y6, Y5
+	VMOVUPS     (SI), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load4_5:
-	VXORPS     X6, X6, X6
+	VXORPS     X5, X5, X5
 	MOVQ       R10, DX
 	SHLQ       $0x02, DX
 	ADDQ       DX, DI
 	TESTQ      $+1, R10
 	JEQ        after_load1_6
 	ADDQ       $-4, DI
-	VMOVSS     (DI), X7
-	VPUNPCKLDQ X6, X7, X6
+	VMOVSS     (DI), X6
+	VPUNPCKLDQ X5, X6, X5
 
 after_load1_6:
 	TESTQ       $+2, R10
 	JEQ         after_load2_6
 	ADDQ        $-8, DI
-	VMOVSD      (DI), X7
-	VPUNPCKLQDQ X6, X7, X6
+	VMOVSD      (DI), X6
+	VPUNPCKLQDQ X5, X6, X5
 
 after_load2_6:
 	TESTQ       $+4, R10
 	JEQ         after_load4_6
 	ADDQ        $-16, DI
-	VMOVUPS     (DI), X7
-	VINSERTF128 $0x01, X6, Y7, Y6
+	VMOVUPS     (DI), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load4_6:
-	VADDPS       Y6, Y5, Y5
-	VXORPS       each_80000000<>+0(SB), Y5, Y5
-	VMAXPS       Y5, Y2, Y2
-	VMOVUPS      each_42b20000<>+0(SB), Y5
-	VMINPS       Y2, Y5, Y2
+	VADDPS       Y5, Y4, Y4
+	VMOVUPS      each_c2b20000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      each_41a00000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
 	VMOVUPS      Y1, Y5
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y5
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y4, Y5
 	VSUBPS       Y1, Y5, Y1
-	VFNMADD213PS Y2, Y3, Y1
-	VPSLLD       $0x17, Y5, Y2
-	VMOVUPS      each_3c091d5e<>+0(SB), Y3
-	VFMADD231PS  each_3ab53126<>+0(SB), Y1, Y3
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y1, Y3
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y1, Y3
-	VFMADD213PS  each_3efffffe<>+0(SB), Y1, Y3
-	VFMADD213PS  Y0, Y1, Y3
-	VFMADD213PS  Y0, Y1, Y3
-	VFMADD213PS  Y0, Y2, Y3
-	VDIVPS       Y3, Y0, Y0
-	VFNMADD231PS Y0, Y4, Y4
+	VFNMADD132PS each_bf317218<>+0(SB), Y4, Y1
+	VPSLLD       $0x17, Y5, Y4
+	VMOVUPS      each_bc091d5e<>+0(SB), Y5
+	VFMADD231PS  each_3ab53126<>+0(SB), Y1, Y5
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y1, Y5
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y1, Y5
+	VFMADD213PS  each_3efffffe<>+0(SB), Y1, Y5
+	VFMADD213PS  Y3, Y1, Y5
+	VFMADD213PS  Y0, Y1, Y5
+	VFMADD213PS  Y0, Y4, Y5
+	VDIVPS       Y5, Y0, Y0
+	VFNMADD231PS Y0, Y2, Y2
 	VXORPS       X1, X1, X1
 	MOVQ         R10, DX
 	SHLQ         $0x02, DX
@@ -2726,25 +2717,25 @@ after_load4_6:
 	TESTQ        $+1, R10
 	JEQ          after_load1_7
 	ADDQ         $-4, CX
-	VMOVSS       (CX), X2
-	VPUNPCKLDQ   X1, X2, X1
+	VMOVSS       (CX), X3
+	VPUNPCKLDQ   X1, X3, X1
 
 after_load1_7:
 	TESTQ       $+2, R10
 	JEQ         after_load2_7
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X2
-	VPUNPCKLQDQ X1, X2, X1
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X1, X3, X1
 
 after_load2_7:
 	TESTQ       $+4, R10
 	JEQ         after_load4_7
 	ADDQ        $-16, CX
-	VMOVUPS     (CX), X2
-	VINSERTF128 $0x01, X1, Y2, Y1
+	VMOVUPS     (CX), X3
+	VINSERTF128 $0x01, X1, Y3, Y1
 
 after_load4_7:
-	VFMADD213PS  Y4, Y1, Y0
+	VFMADD213PS  Y2, Y1, Y0
 	TESTQ        $+4, R10
 	JEQ          after_store4
 	VMOVUPS      X0, (AX)
@@ -2769,22 +2760,24 @@ after_tail:
 	RET
 
 // func GRUKernelAVX512(hidden uintptr, old uintptr, xReset uintptr, hReset uintptr, xUpdate uintptr, hUpdate uintptr, xCandidate uintptr, hCandidate uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·GRUKernelAVX512(SB), NOSPLIT, $320-72
 	VBROADCASTSD each_3f800000<>+0(SB), Z0
 	VBROADCASTSD each_4b40007f<>+0(SB), Z1
-	VBROADCASTSD each_c1a00000<>+0(SB), Z2
-	VBROADCASTSD each_3f317218<>+0(SB), Z3
-	VBROADCASTSD each_3ab53126<>+0(SB), Z4
-	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z5
-	VBROADCASTSD each_3e2aaa48<>+0(SB), Z6
-	VBROADCASTSD each_3d2aac4f<>+0(SB), Z7
-	VBROADCASTSD each_3c091d5e<>+0(SB), Z8
-	VBROADCASTSD each_3efffffe<>+0(SB), Z9
-	VBROADCASTSD each_80000000<>+0(SB), Z10
-	VBROADCASTSD each_42b20000<>+0(SB), Z11
-	VBROADCASTSD each_40000000<>+0(SB), Z12
-	VBROADCASTSD each_41a00000<>+0(SB), Z13
+	VBROADCASTSD each_40000000<>+0(SB), Z2
+	VBROADCASTSD each_bf800000<>+0(SB), Z3
+	VBROADCASTSD each_41a00000<>+0(SB), Z4
+	VBROADCASTSD each_c2b20000<>+0(SB), Z5
+	VBROADCASTSD each_bf317218<>+0(SB), Z6
+	VBROADCASTSD each_3ab53126<>+0(SB), Z7
+	VBROADCASTSD each_bfb8aa3b<>+0(SB), Z8
+	VBROADCASTSD each_be2aaa48<>+0(SB), Z9
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z10
+	VBROADCASTSD each_bc091d5e<>+0(SB), Z11
+	VBROADCASTSD each_3efffffe<>+0(SB), Z12
+	VBROADCASTSD each_41200000<>+0(SB), Z13
+	VBROADCASTSD each_c1200000<>+0(SB), Z14
+	VBROADCASTSD each_3eb17218<>+0(SB), Z15
 	MOVQ         hidden+0(FP), AX
 	MOVQ         old+8(FP), CX
 	MOVQ         xReset+16(FP), DX
@@ -2802,254 +2795,258 @@ TEXT ·GRUKernelAVX512(SB), NOSPLIT, $320-72
 	PCALIGN      $+64
 
 widest:
-	VMOVUPS      (BX), Z14
-	VMOVUPS      64(BX), Z15
-	VMOVUPS      128(BX), Z16
-	VMOVUPS      192(BX), Z17
-	VADDPS       (DX), Z14, Z14
-	VADDPS       64(DX), Z15, Z15
-	VADDPS       128(DX), Z16, Z16
-	VADDPS       192(DX), Z17, Z17
-	VXORPS       Z10, Z14, Z14
-	VXORPS       Z10, Z15, Z15
-	VXORPS       Z10, Z16, Z16
-	VXORPS       Z10, Z17, Z17
-	VMAXPS       Z14, Z2, Z14
-	VMAXPS       Z15, Z2, Z15
-	VMAXPS       Z16, Z2, Z16
-	VMAXPS       Z17, Z2, Z17
-	VMINPS       Z14, Z11, Z14
-	VMINPS       Z15, Z11, Z15
-	VMINPS       Z16, Z11, Z16
-	VMINPS       Z17, Z11, Z17
-	VMOVUPS      Z1, Z18
-	VFMADD231PS  Z5, Z14, Z18
-	VMOVUPS      Z1, Z19
-	VFMADD231PS  Z5, Z15, Z19
+	VMOVUPS      (BX), Z16
+	VMOVUPS      64(BX), Z17
+	VMOVUPS      128(BX), Z18
+	VMOVUPS      192(BX), Z19
+	VADDPS       (DX), Z16, Z16
+	VADDPS       64(DX), Z17, Z17
+	VADDPS       128(DX), Z18, Z18
+	VADDPS       192(DX), Z19, Z19
+	VMAXPS       Z16, Z5, Z16
+	VMAXPS       Z17, Z5, Z17
+	VMAXPS       Z18, Z5, Z18
+	VMAXPS       Z19, Z5, Z19
+	VMINPS       Z16, Z4, Z16
+	VMINPS       Z17, Z4, Z17
+	VMINPS       Z18, Z4, Z18
+	VMINPS       Z19, Z4, Z19
 	VMOVUPS      Z1, Z20
-	VFMADD231PS  Z5, Z16, Z20
+	VFMADD231PS  Z8, Z16, Z20
 	VMOVUPS      Z1, Z21
-	VFMADD231PS  Z5, Z17, Z21
-	VSUBPS       Z1, Z18, Z22
-	VSUBPS       Z1, Z19, Z23
-	VSUBPS       Z1, Z20, Z24
-	VSUBPS       Z1, Z21, Z25
-	VFNMADD213PS Z14, Z3, Z22
-	VFNMADD213PS Z15, Z3, Z23
-	VFNMADD213PS Z16, Z3, Z24
-	VFNMADD213PS Z17, Z3, Z25
-	VPSLLD       $0x17, Z18, Z14
-	VPSLLD       $0x17, Z19, Z15
-	VPSLLD       $0x17, Z20, Z16
-	VPSLLD       $0x17, Z21, Z17
-	VMOVUPS      Z8, Z18
-	VFMADD231PS  Z22, Z4, Z18
-	VMOVUPS      Z8, Z19
-	VFMADD231PS  Z23, Z4, Z19
-	VMOVUPS      Z8, Z20
-	VFMADD231PS  Z24, Z4, Z20
-	VMOVUPS      Z8, Z21
-	VFMADD231PS  Z25, Z4, Z21
-	VFMADD213PS  Z7, Z22, Z18
-	VFMADD213PS  Z7, Z23, Z19
-	VFMADD213PS  Z7, Z24, Z20
-	VFMADD213PS  Z7, Z25, Z21
-	VFMADD213PS  Z6, Z22, Z18
-	VFMADD213PS  Z6, Z23, Z19
-	VFMADD213PS  Z6, Z24, Z20
-	VFMADD213PS  Z6, Z25, Z21
-	VFMADD213PS  Z9, Z22, Z18
-	VFMADD213PS  Z9, Z23, Z19
-	VFMADD213PS  Z9, Z24, Z20
-	VFMADD213PS  Z9, Z25, Z21
-	VFMADD213PS  Z0, Z22, Z18
-	VFMADD213PS  Z0, Z23, Z19
-	VFMADD213PS  Z0, Z24, Z20
-	VFMADD213PS  Z0, Z25, Z21
-	VFMADD213PS  Z0, Z22, Z18
-	VFMADD213PS  Z0, Z23, Z19
-	VFMADD213PS  Z0, Z24, Z20
-	VFMADD213PS  Z0, Z25, Z21
-	VFMADD213PS  Z0, Z14, Z18
-	VFMADD213PS  Z0, Z15, Z19
-	VFMADD213PS  Z0, Z16, Z20
-	VFMADD213PS  Z0, Z17, Z21
-	VMOVUPS      (R9), Z14
-	VMOVUPS      64(R9), Z15
-	VMOVUPS      128(R9), Z16
-	VMOVUPS      192(R9), Z17
-	VDIVPS       Z18, Z14, Z14
-	VDIVPS       Z19, Z15, Z15
-	VDIVPS       Z20, Z16, Z16
-	VDIVPS       Z21, Z17, Z17
-	VADDPS       (R8), Z14, Z14
-	VADDPS       64(R8), Z15, Z15
-	VADDPS       128(R8), Z16, Z16
-	VADDPS       192(R8), Z17, Z17
-	VADDPS       Z14, Z14, Z14
-	VADDPS       Z15, Z15, Z15
-	VADDPS       Z16, Z16, Z16
-	VADDPS       Z17, Z17, Z17
-	VMAXPS       Z14, Z2, Z14
-	VMAXPS       Z15, Z2, Z15
-	VMAXPS       Z16, Z2, Z16
-	VMAXPS       Z17, Z2, Z17
-	VMINPS       Z14, Z13, Z14
-	VMINPS       Z15, Z13, Z15
-	VMINPS       Z16, Z13, Z16
-	VMINPS       Z17, Z13, Z17
-	VMOVUPS      Z1, Z18
-	VFMADD231PS  Z5, Z14, Z18
-	VMOVUPS      Z1, Z19
-	VFMADD231PS  Z5, Z15, Z19
-	VMOVUPS      Z1, Z20
-	VFMADD231PS  Z5, Z16, Z20
-	VMOVUPS      Z1, Z21
-	VFMADD231PS  Z5, Z17, Z21
-	VSUBPS       Z1, Z18, Z22
-	VSUBPS       Z1, Z19, Z23
-	VSUBPS       Z1, Z20, Z24
-	VSUBPS       Z1, Z21, Z25
-	VFNMADD213PS Z14, Z3, Z22
-	VFNMADD213PS Z15, Z3, Z23
-	VFNMADD213PS Z16, Z3, Z24
-	VFNMADD213PS Z17, Z3, Z25
-	VPSLLD       $0x17, Z18, Z14
-	VPSLLD       $0x17, Z19, Z15
-	VPSLLD       $0x17, Z20, Z16
-	VPSLLD       $0x17, Z21, Z17
-	VMOVUPS      Z8, Z18
-	VFMADD231PS  Z22, Z4, Z18
-	VMOVUPS      Z8, Z19
-	VFMADD231PS  Z23, Z4, Z19
-	VMOVUPS      Z8, Z20
-	VFMADD231PS  Z24, Z4, Z20
-	VMOVUPS      Z8, Z21
-	VFMADD231PS  Z25, Z4, Z21
-	VFMADD213PS  Z7, Z22, Z18
-	VFMADD213PS  Z7, Z23, Z19
-	VFMADD213PS  Z7, Z24, Z20
-	VFMADD213PS  Z7, Z25, Z21
-	VFMADD213PS  Z6, Z22, Z18
-	VFMADD213PS  Z6, Z23, Z19
-	VFMADD213PS  Z6, Z24, Z20
-	VFMADD213PS  Z6, Z25, Z21
-	VFMADD213PS  Z9, Z22, Z18
-	VFMADD213PS  Z9, Z23, Z19
-	VFMADD213PS  Z9, Z24, Z20
-	VFMADD213PS  Z9, Z25, Z21
-	VFMADD213PS  Z0, Z22, Z18
-	VFMADD213PS  Z0, Z23, Z19
-	VFMADD213PS  Z0, Z24, Z20
-	VFMADD213PS  Z0, Z25, Z21
-	VMULPS       Z22, Z18, Z18
-	VMULPS       Z23, Z19, Z19
-	VMULPS       Z24, Z20, Z20
-	VMULPS       Z25, Z21, Z21
-	VSUBPS       Z0, Z14, Z22
-	VSUBPS       Z0, Z15, Z23
-	VSUBPS       Z0, Z16, Z24
-	VSUBPS       Z0, Z17, Z25
-	VFMADD213PS  Z22, Z14, Z18
-	VFMADD213PS  Z23, Z15, Z19
-	VFMADD213PS  Z24, Z16, Z20
-	VFMADD213PS  Z25, Z17, Z21
-	VADDPS       Z12, Z18, Z14
-	VADDPS       Z12, Z19, Z15
-	VADDPS       Z12, Z20, Z16
-	VADDPS       Z12, Z21, Z17
-	VDIVPS       Z14, Z18, Z14
-	VDIVPS       Z15, Z19, Z15
-	VDIVPS       Z16, Z20, Z16
-	VDIVPS       Z17, Z21, Z17
-	VMOVUPS      (DI), Z18
-	VMOVUPS      64(DI), Z19
-	VMOVUPS      128(DI), Z20
-	VMOVUPS      192(DI), Z21
-	VADDPS       (SI), Z18, Z18
-	VADDPS       64(SI), Z19, Z19
-	VADDPS       128(SI), Z20, Z20
-	VADDPS       192(SI), Z21, Z21
-	VXORPS       Z10, Z18, Z18
-	VXORPS       Z10, Z19, Z19
-	VXORPS       Z10, Z20, Z20
-	VXORPS       Z10, Z21, Z21
-	VMAXPS       Z18, Z2, Z18
-	VMAXPS       Z19, Z2, Z19
-	VMAXPS       Z20, Z2, Z20
-	VMAXPS       Z21, Z2, Z21
-	VMINPS       Z18, Z11, Z18
-	VMINPS       Z19, Z11, Z19
-	VMINPS       Z20, Z11, Z20
-	VMINPS       Z21, Z11, Z21
+	VFMADD231PS  Z8, Z17, Z21
 	VMOVUPS      Z1, Z22
-	VFMADD231PS  Z5, Z18, Z22
+	VFMADD231PS  Z8, Z18, Z22
 	VMOVUPS      Z1, Z23
-	VFMADD231PS  Z5, Z19, Z23
-	VMOVUPS      Z1, Z24
-	VFMADD231PS  Z5, Z20, Z24
-	VMOVUPS      Z1, Z25
-	VFMADD231PS  Z5, Z21, Z25
+	VFMADD231PS  Z8, Z19, Z23
+	VSUBPS       Z1, Z20, Z24
+	VSUBPS       Z1, Z21, Z25
 	VSUBPS       Z1, Z22, Z26
 	VSUBPS       Z1, Z23, Z27
-	VSUBPS       Z1, Z24, Z28
-	VSUBPS       Z1, Z25, Z29
-	VFNMADD213PS Z18, Z3, Z26
-	VFNMADD213PS Z19, Z3, Z27
-	VFNMADD213PS Z20, Z3, Z28
-	VFNMADD213PS Z21, Z3, Z29
+	VFNMADD213PS Z16, Z6, Z24
+	VFNMADD213PS Z17, Z6, Z25
+	VFNMADD213PS Z18, Z6, Z26
+	VFNMADD213PS Z19, Z6, Z27
+	VPSLLD       $0x17, Z20, Z16
+	VPSLLD       $0x17, Z21, Z17
 	VPSLLD       $0x17, Z22, Z18
 	VPSLLD       $0x17, Z23, Z19
-	VPSLLD       $0x17, Z24, Z20
-	VPSLLD       $0x17, Z25, Z21
-	VMOVUPS      Z8, Z22
-	VFMADD231PS  Z26, Z4, Z22
-	VMOVUPS      Z8, Z23
-	VFMADD231PS  Z27, Z4, Z23
-	VMOVUPS      Z8, Z24
-	VFMADD231PS  Z28, Z4, Z24
-	VMOVUPS      Z8, Z25
-	VFMADD231PS  Z29, Z4, Z25
-	VFMADD213PS  Z7, Z26, Z22
-	VFMADD213PS  Z7, Z27, Z23
-	VFMADD213PS  Z7, Z28, Z24
-	VFMADD213PS  Z7, Z29, Z25
-	VFMADD213PS  Z6, Z26, Z22
-	VFMADD213PS  Z6, Z27, Z23
-	VFMADD213PS  Z6, Z28, Z24
-	VFMADD213PS  Z6, Z29, Z25
+	VMOVUPS      Z11, Z20
+	VFMADD231PS  Z24, Z7, Z20
+	VMOVUPS      Z11, Z21
+	VFMADD231PS  Z25, Z7, Z21
+	VMOVUPS      Z11, Z22
+	VFMADD231PS  Z26, Z7, Z22
+	VMOVUPS      Z11, Z23
+	VFMADD231PS  Z27, Z7, Z23
+	VFMADD213PS  Z10, Z24, Z20
+	VFMADD213PS  Z10, Z25, Z21
+	VFMADD213PS  Z10, Z26, Z22
+	VFMADD213PS  Z10, Z27, Z23
+	VFMADD213PS  Z9, Z24, Z20
+	VFMADD213PS  Z9, Z25, Z21
 	VFMADD213PS  Z9, Z26, Z22
 	VFMADD213PS  Z9, Z27, Z23
-	VFMADD213PS  Z9, Z28, Z24
-	VFMADD213PS  Z9, Z29, Z25
+	VFMADD213PS  Z12, Z24, Z20
+	VFMADD213PS  Z12, Z25, Z21
+	VFMADD213PS  Z12, Z26, Z22
+	VFMADD213PS  Z12, Z27, Z23
+	VFMADD213PS  Z3, Z24, Z20
+	VFMADD213PS  Z3, Z25, Z21
+	VFMADD213PS  Z3, Z26, Z22
+	VFMADD213PS  Z3, Z27, Z23
+	VFMADD213PS  Z0, Z24, Z20
+	VFMADD213PS  Z0, Z25, Z21
 	VFMADD213PS  Z0, Z26, Z22
 	VFMADD213PS  Z0, Z27, Z23
-	VFMADD213PS  Z0, Z28, Z24
-	VFMADD213PS  Z0, Z29, Z25
-	VFMADD213PS  Z0, Z26, Z22
-	VFMADD213PS  Z0, Z27, Z23
-	VFMADD213PS  Z0, Z28, Z24
-	VFMADD213PS  Z0, Z29, Z25
+	VFMADD213PS  Z0, Z16, Z20
+	VFMADD213PS  Z0, Z17, Z21
 	VFMADD213PS  Z0, Z18, Z22
 	VFMADD213PS  Z0, Z19, Z23
+	VMOVUPS      (R9), Z16
+	VMOVUPS      64(R9), Z17
+	VMOVUPS      128(R9), Z18
+	VMOVUPS      192(R9), Z19
+	VDIVPS       Z20, Z16, Z16
+	VDIVPS       Z21, Z17, Z17
+	VDIVPS       Z22, Z18, Z18
+	VDIVPS       Z23, Z19, Z19
+	VADDPS       (R8), Z16, Z16
+	VADDPS       64(R8), Z17, Z17
+	VADDPS       128(R8), Z18, Z18
+	VADDPS       192(R8), Z19, Z19
+	VMAXPS       Z16, Z14, Z16
+	VMAXPS       Z17, Z14, Z17
+	VMAXPS       Z18, Z14, Z18
+	VMAXPS       Z19, Z14, Z19
+	VMINPS       Z16, Z13, Z16
+	VMINPS       Z17, Z13, Z17
+	VMINPS       Z18, Z13, Z18
+	VMINPS       Z19, Z13, Z19
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z20
+	VFMADD213PS  Z1, Z16, Z20
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z21
+	VFMADD213PS  Z1, Z17, Z21
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z22
+	VFMADD213PS  Z1, Z18, Z22
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z23
+	VFMADD213PS  Z1, Z19, Z23
+	VSUBPS       Z1, Z20, Z24
+	VSUBPS       Z1, Z21, Z25
+	VSUBPS       Z1, Z22, Z26
+	VSUBPS       Z1, Z23, Z27
+	VFNMADD213PS Z16, Z15, Z24
+	VFNMADD213PS Z17, Z15, Z25
+	VFNMADD213PS Z18, Z15, Z26
+	VFNMADD213PS Z19, Z15, Z27
+	VPSLLD       $0x17, Z20, Z16
+	VPSLLD       $0x17, Z21, Z17
+	VPSLLD       $0x17, Z22, Z18
+	VPSLLD       $0x17, Z23, Z19
+	VBROADCASTSD each_3db53126<>+0(SB), Z20
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z21
+	VFMADD213PS  Z21, Z24, Z20
+	VBROADCASTSD each_3db53126<>+0(SB), Z21
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z22
+	VFMADD213PS  Z22, Z25, Z21
+	VBROADCASTSD each_3db53126<>+0(SB), Z22
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z23
+	VFMADD213PS  Z23, Z26, Z22
+	VBROADCASTSD each_3db53126<>+0(SB), Z23
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z28
+	VFMADD213PS  Z28, Z27, Z23
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z24, Z20
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z25, Z21
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z26, Z22
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z28
+	VFMADD213PS  Z28, Z27, Z23
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z28
+	VFMADD213PS  Z28, Z24, Z20
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z28
+	VFMADD213PS  Z28, Z25, Z21
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z28
+	VFMADD213PS  Z28, Z26, Z22
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z28
+	VFMADD213PS  Z28, Z27, Z23
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z28
+	VFMADD213PS  Z28, Z24, Z20
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z28
+	VFMADD213PS  Z28, Z25, Z21
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z28
+	VFMADD213PS  Z28, Z26, Z22
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z28
+	VFMADD213PS  Z28, Z27, Z23
+	VFMADD213PS  Z2, Z24, Z20
+	VFMADD213PS  Z2, Z25, Z21
+	VFMADD213PS  Z2, Z26, Z22
+	VFMADD213PS  Z2, Z27, Z23
+	VMULPS       Z24, Z20, Z20
+	VMULPS       Z25, Z21, Z21
+	VMULPS       Z26, Z22, Z22
+	VMULPS       Z27, Z23, Z23
+	VSUBPS       Z0, Z16, Z24
+	VSUBPS       Z0, Z17, Z25
+	VSUBPS       Z0, Z18, Z26
+	VSUBPS       Z0, Z19, Z27
+	VFMADD213PS  Z24, Z16, Z20
+	VFMADD213PS  Z25, Z17, Z21
+	VFMADD213PS  Z26, Z18, Z22
+	VFMADD213PS  Z27, Z19, Z23
+	VADDPS       Z2, Z20, Z16
+	VADDPS       Z2, Z21, Z17
+	VADDPS       Z2, Z22, Z18
+	VADDPS       Z2, Z23, Z19
+	VDIVPS       Z16, Z20, Z16
+	VDIVPS       Z17, Z21, Z17
+	VDIVPS       Z18, Z22, Z18
+	VDIVPS       Z19, Z23, Z19
+	VMOVUPS      (DI), Z20
+	VMOVUPS      64(DI), Z21
+	VMOVUPS      128(DI), Z22
+	VMOVUPS      192(DI), Z23
+	VADDPS       (SI), Z20, Z20
+	VADDPS       64(SI), Z21, Z21
+	VADDPS       128(SI), Z22, Z22
+	VADDPS       192(SI), Z23, Z23
+	VMAXPS       Z20, Z5, Z20
+	VMAXPS       Z21, Z5, Z21
+	VMAXPS       Z22, Z5, Z22
+	VMAXPS       Z23, Z5, Z23
+	VMINPS       Z20, Z4, Z20
+	VMINPS       Z21, Z4, Z21
+	VMINPS       Z22, Z4, Z22
+	VMINPS       Z23, Z4, Z23
+	VMOVUPS      Z1, Z24
+	VFMADD231PS  Z8, Z20, Z24
+	VMOVUPS      Z1, Z25
+	VFMADD231PS  Z8, Z21, Z25
+	VMOVUPS      Z1, Z26
+	VFMADD231PS  Z8, Z22, Z26
+	VMOVUPS      Z1, Z27
+	VFMADD231PS  Z8, Z23, Z27
+	VSUBPS       Z1, Z24, Z28
+	VSUBPS       Z1, Z25, Z29
+	VSUBPS       Z1, Z26, Z30
+	VSUBPS       Z1, Z27, Z31
+	VFNMADD213PS Z20, Z6, Z28
+	VFNMADD213PS Z21, Z6, Z29
+	VFNMADD213PS Z22, Z6, Z30
+	VFNMADD213PS Z23, Z6, Z31
+	VPSLLD       $0x17, Z24, Z20
+	VPSLLD       $0x17, Z25, Z21
+	VPSLLD       $0x17, Z26, Z22
+	VPSLLD       $0x17, Z27, Z23
+	VMOVUPS      Z11, Z24
+	VFMADD231PS  Z28, Z7, Z24
+	VMOVUPS      Z11, Z25
+	VFMADD231PS  Z29, Z7, Z25
+	VMOVUPS      Z11, Z26
+	VFMADD231PS  Z30, Z7, Z26
+	VMOVUPS      Z11, Z27
+	VFMADD231PS  Z31, Z7, Z27
+	VFMADD213PS  Z10, Z28, Z24
+	VFMADD213PS  Z10, Z29, Z25
+	VFMADD213PS  Z10, Z30, Z26
+	VFMADD213PS  Z10, Z31, Z27
+	VFMADD213PS  Z9, Z28, Z24
+	VFMADD213PS  Z9, Z29, Z25
+	VFMADD213PS  Z9, Z30, Z26
+	VFMADD213PS  Z9, Z31, Z27
+	VFMADD213PS  Z12, Z28, Z24
+	VFMADD213PS  Z12, Z29, Z25
+	VFMADD213PS  Z12, Z30, Z26
+	VFMADD213PS  Z12, Z31, Z27
+	VFMADD213PS  Z3, Z28, Z24
+	VFMADD213PS  Z3, Z29, Z25
+	VFMADD213PS  Z3, Z30, Z26
+	VFMADD213PS  Z3, Z31, Z27
+	VFMADD213PS  Z0, Z28, Z24
+	VFMADD213PS  Z0, Z29, Z25
+	VFMADD213PS  Z0, Z30, Z26
+	VFMADD213PS  Z0, Z31, Z27
 	VFMADD213PS  Z0, Z20, Z24
 	VFMADD213PS  Z0, Z21, Z25
-	VDIVPS       Z22, Z0, Z18
-	VDIVPS       Z23, Z0, Z19
+	VFMADD213PS  Z0, Z22, Z26
+	VFMADD213PS  Z0, Z23, Z27
 	VDIVPS       Z24, Z0, Z20
 	VDIVPS       Z25, Z0, Z21
-	VFNMADD231PS Z18, Z14, Z14
-	VFNMADD231PS Z19, Z15, Z15
+	VDIVPS       Z26, Z0, Z22
+	VDIVPS       Z27, Z0, Z23
 	VFNMADD231PS Z20, Z16, Z16
 	VFNMADD231PS Z21, Z17, Z17
-	VFMADD132PS  (CX), Z14, Z18
-	VFMADD132PS  64(CX), Z15, Z19
-	VFMADD132PS  128(CX), Z16, Z20
-	VFMADD132PS  192(CX), Z17, Z21
-	VMOVUPS      Z18, (AX)
-	VMOVUPS      Z19, 64(AX)
-	VMOVUPS      Z20, 128(AX)
-	VMOVUPS      Z21, 192(AX)
+	VFNMADD231PS Z22, Z18, Z18
+	VFNMADD231PS Z23, Z19, Z19
+	VFMADD132PS  (CX), Z16, Z20
+	VFMADD132PS  64(CX), Z17, Z21
+	VFMADD132PS  128(CX), Z18, Z22
+	VFMADD132PS  192(CX), Z19, Z23
+	VMOVUPS      Z20, (AX)
+	VMOVUPS      Z21, 64(AX)
+	VMOVUPS      Z22, 128(AX)
+	VMOVUPS      Z23, 192(AX)
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $+256, DX
@@ -3069,130 +3066,132 @@ after_widest:
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS      (BX), Z14
-	VMOVUPS      64(BX), Z15
-	VADDPS       (DX), Z14, Z14
-	VADDPS       64(DX), Z15, Z15
-	VXORPS       Z10, Z14, Z14
-	VXORPS       Z10, Z15, Z15
-	VMAXPS       Z14, Z2, Z14
-	VMAXPS       Z15, Z2, Z15
-	VMINPS       Z14, Z11, Z14
-	VMINPS       Z15, Z11, Z15
-	VMOVUPS      Z1, Z16
-	VFMADD231PS  Z5, Z14, Z16
-	VMOVUPS      Z1, Z17
-	VFMADD231PS  Z5, Z15, Z17
-	VSUBPS       Z1, Z16, Z18
-	VSUBPS       Z1, Z17, Z19
-	VFNMADD213PS Z14, Z3, Z18
-	VFNMADD213PS Z15, Z3, Z19
-	VPSLLD       $0x17, Z16, Z14
-	VPSLLD       $0x17, Z17, Z15
-	VMOVUPS      Z8, Z16
-	VFMADD231PS  Z18, Z4, Z16
-	VMOVUPS      Z8, Z17
-	VFMADD231PS  Z19, Z4, Z17
-	VFMADD213PS  Z7, Z18, Z16
-	VFMADD213PS  Z7, Z19, Z17
-	VFMADD213PS  Z6, Z18, Z16
-	VFMADD213PS  Z6, Z19, Z17
-	VFMADD213PS  Z9, Z18, Z16
-	VFMADD213PS  Z9, Z19, Z17
-	VFMADD213PS  Z0, Z18, Z16
-	VFMADD213PS  Z0, Z19, Z17
-	VFMADD213PS  Z0, Z18, Z16
-	VFMADD213PS  Z0, Z19, Z17
-	VFMADD213PS  Z0, Z14, Z16
-	VFMADD213PS  Z0, Z15, Z17
-	VMOVUPS      (R9), Z14
-	VMOVUPS      64(R9), Z15
-	VDIVPS       Z16, Z14, Z14
-	VDIVPS       Z17, Z15, Z15
-	VADDPS       (R8), Z14, Z14
-	VADDPS       64(R8), Z15, Z15
-	VADDPS       Z14, Z14, Z14
-	VADDPS       Z15, Z15, Z15
-	VMAXPS       Z14, Z2, Z14
-	VMAXPS       Z15, Z2, Z15
-	VMINPS       Z14, Z13, Z14
-	VMINPS       Z15, Z13, Z15
-	VMOVUPS      Z1, Z16
-	VFMADD231PS  Z5, Z14, Z16
-	VMOVUPS      Z1, Z17
-	VFMADD231PS  Z5, Z15, Z17
-	VSUBPS       Z1, Z16, Z18
-	VSUBPS       Z1, Z17, Z19
-	VFNMADD213PS Z14, Z3, Z18
-	VFNMADD213PS Z15, Z3, Z19
-	VPSLLD       $0x17, Z16, Z14
-	VPSLLD       $0x17, Z17, Z15
-	VMOVUPS      Z8, Z16
-	VFMADD231PS  Z18, Z4, Z16
-	VMOVUPS      Z8, Z17
-	VFMADD231PS  Z19, Z4, Z17
-	VFMADD213PS  Z7, Z18, Z16
-	VFMADD213PS  Z7, Z19, Z17
-	VFMADD213PS  Z6, Z18, Z16
-	VFMADD213PS  Z6, Z19, Z17
-	VFMADD213PS  Z9, Z18, Z16
-	VFMADD213PS  Z9, Z19, Z17
-	VFMADD213PS  Z0, Z18, Z16
-	VFMADD213PS  Z0, Z19, Z17
-	VMULPS       Z18, Z16, Z16
-	VMULPS       Z19, Z17, Z17
-	VSUBPS       Z0, Z14, Z18
-	VSUBPS       Z0, Z15, Z19
-	VFMADD213PS  Z18, Z14, Z16
-	VFMADD213PS  Z19, Z15, Z17
-	VADDPS       Z12, Z16, Z14
-	VADDPS       Z12, Z17, Z15
-	VDIVPS       Z14, Z16, Z14
-	VDIVPS       Z15, Z17, Z15
-	VMOVUPS      (DI), Z16
-	VMOVUPS      64(DI), Z17
-	VADDPS       (SI), Z16, Z16
-	VADDPS       64(SI), Z17, Z17
-	VXORPS       Z10, Z16, Z16
-	VXORPS       Z10, Z17, Z17
-	VMAXPS       Z16, Z2, Z16
-	VMAXPS       Z17, Z2, Z17
-	VMINPS       Z16, Z11, Z16
-	VMINPS       Z17, Z11, Z17
+	VMOVUPS      (BX), Z16
+	VMOVUPS      64(BX), Z17
+	VADDPS       (DX), Z16, Z16
+	VADDPS       64(DX), Z17, Z17
+	VMAXPS       Z16, Z5, Z16
+	VMAXPS       Z17, Z5, Z17
+	VMINPS       Z16, Z4, Z16
+	VMINPS       Z17, Z4, Z17
 	VMOVUPS      Z1, Z18
-	VFMADD231PS  Z5, Z16, Z18
+	VFMADD231PS  Z8, Z16, Z18
 	VMOVUPS      Z1, Z19
-	VFMADD231PS  Z5, Z17, Z19
+	VFMADD231PS  Z8, Z17, Z19
 	VSUBPS       Z1, Z18, Z20
 	VSUBPS       Z1, Z19, Z21
-	VFNMADD213PS Z16, Z3, Z20
-	VFNMADD213PS Z17, Z3, Z21
+	VFNMADD213PS Z16, Z6, Z20
+	VFNMADD213PS Z17, Z6, Z21
 	VPSLLD       $0x17, Z18, Z16
 	VPSLLD       $0x17, Z19, Z17
-	VMOVUPS      Z8, Z18
-	VFMADD231PS  Z20, Z4, Z18
-	VMOVUPS      Z8, Z19
-	VFMADD231PS  Z21, Z4, Z19
-	VFMADD213PS  Z7, Z20, Z18
-	VFMADD213PS  Z7, Z21, Z19
-	VFMADD213PS  Z6, Z20, Z18
-	VFMADD213PS  Z6, Z21, Z19
+	VMOVUPS      Z11, Z18
+	VFMADD231PS  Z20, Z7, Z18
+	VMOVUPS      Z11, Z19
+	VFMADD231PS  Z21, Z7, Z19
+	VFMADD213PS  Z10, Z20, Z18
+	VFMADD213PS  Z10, Z21, Z19
 	VFMADD213PS  Z9, Z20, Z18
 	VFMADD213PS  Z9, Z21, Z19
-	VFMADD213PS  Z0, Z20, Z18
-	VFMADD213PS  Z0, Z21, Z19
+	VFMADD213PS  Z12, Z20, Z18
+	VFMADD213PS  Z12, Z21, Z19
+	VFMADD213PS  Z3, Z20, Z18
+	VFMADD213PS  Z3, Z21, Z19
 	VFMADD213PS  Z0, Z20, Z18
 	VFMADD213PS  Z0, Z21, Z19
 	VFMADD213PS  Z0, Z16, Z18
 	VFMADD213PS  Z0, Z17, Z19
-	VDIVPS       Z18, Z0, Z16
-	VDIVPS       Z19, Z0, Z17
-	VFNMADD231PS Z16, Z14, Z14
-	VFNMADD231PS Z17, Z15, Z15
-	VFMADD132PS  (CX), Z14, Z16
-	VFMADD132PS  64(CX), Z15, Z17
-	VMOVUPS      Z16, (AX)
-	VMOVUPS      Z17, 64(AX)
+	VMOVUPS      (R9), Z16
+	VMOVUPS      64(R9), Z17
+	VDIVPS       Z18, Z16, Z16
+	VDIVPS       Z19, Z17, Z17
+	VADDPS       (R8), Z16, Z16
+	VADDPS       64(R8), Z17, Z17
+	VMAXPS       Z16, Z14, Z16
+	VMAXPS       Z17, Z14, Z17
+	VMINPS       Z16, Z13, Z16
+	VMINPS       Z17, Z13, Z17
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z18
+	VFMADD213PS  Z1, Z16, Z18
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z19
+	VFMADD213PS  Z1, Z17, Z19
+	VSUBPS       Z1, Z18, Z20
+	VSUBPS       Z1, Z19, Z21
+	VFNMADD213PS Z16, Z15, Z20
+	VFNMADD213PS Z17, Z15, Z21
+	VPSLLD       $0x17, Z18, Z16
+	VPSLLD       $0x17, Z19, Z17
+	VBROADCASTSD each_3db53126<>+0(SB), Z18
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z19
+	VFMADD213PS  Z19, Z20, Z18
+	VBROADCASTSD each_3db53126<>+0(SB), Z19
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z22
+	VFMADD213PS  Z22, Z21, Z19
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z22
+	VFMADD213PS  Z22, Z20, Z18
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z22
+	VFMADD213PS  Z22, Z21, Z19
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z22
+	VFMADD213PS  Z22, Z20, Z18
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z22
+	VFMADD213PS  Z22, Z21, Z19
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z22
+	VFMADD213PS  Z22, Z20, Z18
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z22
+	VFMADD213PS  Z22, Z21, Z19
+	VFMADD213PS  Z2, Z20, Z18
+	VFMADD213PS  Z2, Z21, Z19
+	VMULPS       Z20, Z18, Z18
+	VMULPS       Z21, Z19, Z19
+	VSUBPS       Z0, Z16, Z20
+	VSUBPS       Z0, Z17, Z21
+	VFMADD213PS  Z20, Z16, Z18
+	VFMADD213PS  Z21, Z17, Z19
+	VADDPS       Z2, Z18, Z16
+	VADDPS       Z2, Z19, Z17
+	VDIVPS       Z16, Z18, Z16
+	VDIVPS       Z17, Z19, Z17
+	VMOVUPS      (DI), Z18
+	VMOVUPS      64(DI), Z19
+	VADDPS       (SI), Z18, Z18
+	VADDPS       64(SI), Z19, Z19
+	VMAXPS       Z18, Z5, Z18
+	VMAXPS       Z19, Z5, Z19
+	VMINPS       Z18, Z4, Z18
+	VMINPS       Z19, Z4, Z19
+	VMOVUPS      Z1, Z20
+	VFMADD231PS  Z8, Z18, Z20
+	VMOVUPS      Z1, Z21
+	VFMADD231PS  Z8, Z19, Z21
+	VSUBPS       Z1, Z20, Z22
+	VSUBPS       Z1, Z21, Z23
+	VFNMADD213PS Z18, Z6, Z22
+	VFNMADD213PS Z19, Z6, Z23
+	VPSLLD       $0x17, Z20, Z18
+	VPSLLD       $0x17, Z21, Z19
+	VMOVUPS      Z11, Z20
+	VFMADD231PS  Z22, Z7, Z20
+	VMOVUPS      Z11, Z21
+	VFMADD231PS  Z23, Z7, Z21
+	VFMADD213PS  Z10, Z22, Z20
+	VFMADD213PS  Z10, Z23, Z21
+	VFMADD213PS  Z9, Z22, Z20
+	VFMADD213PS  Z9, Z23, Z21
+	VFMADD213PS  Z12, Z22, Z20
+	VFMADD213PS  Z12, Z23, Z21
+	VFMADD213PS  Z3, Z22, Z20
+	VFMADD213PS  Z3, Z23, Z21
+	VFMADD213PS  Z0, Z22, Z20
+	VFMADD213PS  Z0, Z23, Z21
+	VFMADD213PS  Z0, Z18, Z20
+	VFMADD213PS  Z0, Z19, Z21
+	VDIVPS       Z20, Z0, Z18
+	VDIVPS       Z21, Z0, Z19
+	VFNMADD231PS Z18, Z16, Z16
+	VFNMADD231PS Z19, Z17, Z17
+	VFMADD132PS  (CX), Z16, Z18
+	VFMADD132PS  64(CX), Z17, Z19
+	VMOVUPS      Z18, (AX)
+	VMOVUPS      Z19, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $+128, DX
@@ -3211,68 +3210,69 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS      (BX), Z14
-	VADDPS       (DX), Z14, Z14
-	VXORPS       Z10, Z14, Z14
-	VMAXPS       Z14, Z2, Z14
-	VMINPS       Z14, Z11, Z14
-	VMOVUPS      Z1, Z15
-	VFMADD231PS  Z5, Z14, Z15
-	VSUBPS       Z1, Z15, Z16
-	VFNMADD213PS Z14, Z3, Z16
-	VPSLLD       $0x17, Z15, Z14
-	VMOVUPS      Z8, Z15
-	VFMADD231PS  Z16, Z4, Z15
-	VFMADD213PS  Z7, Z16, Z15
-	VFMADD213PS  Z6, Z16, Z15
-	VFMADD213PS  Z9, Z16, Z15
-	VFMADD213PS  Z0, Z16, Z15
-	VFMADD213PS  Z0, Z16, Z15
-	VFMADD213PS  Z0, Z14, Z15
-	VMOVUPS      (R9), Z14
-	VDIVPS       Z15, Z14, Z14
-	VADDPS       (R8), Z14, Z14
-	VADDPS       Z14, Z14, Z14
-	VMAXPS       Z14, Z2, Z14
-	VMINPS       Z14, Z13, Z14
-	VMOVUPS      Z1, Z15
-	VFMADD231PS  Z5, Z14, Z15
-	VSUBPS       Z1, Z15, Z16
-	VFNMADD213PS Z14, Z3, Z16
-	VPSLLD       $0x17, Z15, Z14
-	VMOVUPS      Z8, Z15
-	VFMADD231PS  Z16, Z4, Z15
-	VFMADD213PS  Z7, Z16, Z15
-	VFMADD213PS  Z6, Z16, Z15
-	VFMADD213PS  Z9, Z16, Z15
-	VFMADD213PS  Z0, Z16, Z15
-	VMULPS       Z16, Z15, Z15
-	VSUBPS       Z0, Z14, Z16
-	VFMADD213PS  Z16, Z14, Z15
-	VADDPS       Z12, Z15, Z14
-	VDIVPS       Z14, Z15, Z14
-	VMOVUPS      (DI), Z15
-	VADDPS       (SI), Z15, Z15
-	VXORPS       Z10, Z15, Z15
-	VMAXPS       Z15, Z2, Z15
-	VMINPS       Z15, Z11, Z15
-	VMOVUPS      Z1, Z16
-	VFMADD231PS  Z5, Z15, Z16
-	VSUBPS       Z1, Z16, Z17
-	VFNMADD213PS Z15, Z3, Z17
-	VPSLLD       $0x17, Z16, Z15
-	VMOVUPS      Z8, Z16
-	VFMADD231PS  Z17, Z4, Z16
-	VFMADD213PS  Z7, Z17, Z16
-	VFMADD213PS  Z6, Z17, Z16
-	VFMADD213PS  Z9, Z17, Z16
-	VFMADD213PS  Z0, Z17, Z16
-	VFMADD213PS  Z0, Z17, Z16
-	VFMADD213PS  Z0, Z15, Z16
-	VDIVPS       Z16, Z0, Z15
-	VFNMADD231PS Z15, Z14, Z14
-	VFMADD132PS  (CX), Z14, Z15
-	VMOVUPS      Z15, (AX)
+	VMOVUPS      (BX), Z16
+	VADDPS       (DX), Z16, Z16
+	VMAXPS       Z16, Z5, Z16
+	VMINPS       Z16, Z4, Z16
+	VMOVUPS      Z1, Z17
+	VFMADD231PS  Z8, Z16, Z17
+	VSUBPS       Z1, Z17, Z18
+	VFNMADD213PS Z16, Z6, Z18
+	VPSLLD       $0x17, Z17, Z16
+	VMOVUPS      Z11, Z17
+	VFMADD231PS  Z18, Z7, Z17
+	VFMADD213PS  Z10, Z18, Z17
+	VFMADD213PS  Z9, Z18, Z17
+	VFMADD213PS  Z12, Z18, Z17
+	VFMADD213PS  Z3, Z18, Z17
+	VFMADD213PS  Z0, Z18, Z17
+	VFMADD213PS  Z0, Z16, Z17
+	VMOVUPS      (R9), Z16
+	VDIVPS       Z17, Z16, Z16
+	VADDPS       (R8), Z16, Z16
+	VMAXPS       Z16, Z14, Z16
+	VMINPS       Z16, Z13, Z16
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z17
+	VFMADD213PS  Z1, Z16, Z17
+	VSUBPS       Z1, Z17, Z18
+	VFNMADD213PS Z16, Z15, Z18
+	VPSLLD       $0x17, Z17, Z16
+	VBROADCASTSD each_3db53126<>+0(SB), Z17
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z19
+	VFMADD213PS  Z19, Z18, Z17
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z19
+	VFMADD213PS  Z19, Z18, Z17
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z19
+	VFMADD213PS  Z19, Z18, Z17
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z19
+	VFMADD213PS  Z19, Z18, Z17
+	VFMADD213PS  Z2, Z18, Z17
+	VMULPS       Z18, Z17, Z17
+	VSUBPS       Z0, Z16, Z18
+	VFMADD213PS  Z18, Z16, Z17
+	VADDPS       Z2, Z17, Z16
+	VDIVPS       Z16, Z17, Z16
+	VMOVUPS      (DI), Z17
+	VADDPS       (SI), Z17, Z17
+	VMAXPS       Z17, Z5, Z17
+	VMINPS       Z17, Z4, Z17
+	VMOVUPS      Z1, Z18
+	VFMADD231PS  Z8, Z17, Z18
+	VSUBPS       Z1, Z18, Z19
+	VFNMADD213PS Z17, Z6, Z19
+	VPSLLD       $0x17, Z18, Z17
+	VMOVUPS      Z11, Z18
+	VFMADD231PS  Z19, Z7, Z18
+	VFMADD213PS  Z10, Z19, Z18
+	VFMADD213PS  Z9, Z19, Z18
+	VFMADD213PS  Z12, Z19, Z18
+	VFMADD213PS  Z3, Z19, Z18
+	VFMADD213PS  Z0, Z19, Z18
+	VFMADD213PS  Z0, Z17, Z18
+	VDIVPS       Z18, Z0, Z17
+	VFNMADD231PS Z17, Z16, Z16
+	VFMADD132PS  (CX), Z16, Z17
+	VMOVUPS      Z17, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
@@ -3294,63 +3294,65 @@ after_vectors:
 	MOVQ         $-1, R12
 	BZHIQ        R11, R12, R11
 	KMOVQ        R11, K1
-	VMOVDQU8.Z   (DX), K1, Z14
+	VMOVDQU8.Z   (DX), K1, Z16
 	MOVQ         R10, DX
 	SHLQ         $0x02, DX
 	MOVQ         $-1, R11
 	BZHIQ        DX, R11, DX
 	KMOVQ        DX, K1
-	VMOVDQU8.Z   (BX), K1, Z15
-	VADDPS       Z15, Z14, Z14
-	VXORPS       Z10, Z14, Z14
-	VMAXPS       Z14, Z2, Z14
-	VMINPS       Z14, Z11, Z14
-	VMOVUPS      Z1, Z15
-	VFMADD231PS  Z5, Z14, Z15
-	VSUBPS       Z1, Z15, Z16
-	VFNMADD213PS Z14, Z3, Z16
-	VPSLLD       $0x17, Z15, Z14
-	VMOVUPS      Z8, Z15
-	VFMADD231PS  Z16, Z4, Z15
-	VFMADD213PS  Z7, Z16, Z15
-	VFMADD213PS  Z6, Z16, Z15
-	VFMADD213PS  Z9, Z16, Z15
-	VFMADD213PS  Z0, Z16, Z15
-	VFMADD213PS  Z0, Z16, Z15
-	VFMADD213PS  Z0, Z14, Z15
+	VMOVDQU8.Z   (BX), K1, Z17
+	VADDPS       Z17, Z16, Z16
+	VMAXPS       Z16, Z5, Z16
+	VMINPS       Z16, Z4, Z16
+	VMOVUPS      Z1, Z17
+	VFMADD231PS  Z8, Z16, Z17
+	VSUBPS       Z1, Z17, Z18
+	VFNMADD213PS Z16, Z6, Z18
+	VPSLLD       $0x17, Z17, Z16
+	VMOVUPS      Z11, Z17
+	VFMADD231PS  Z18, Z7, Z17
+	VFMADD213PS  Z10, Z18, Z17
+	VFMADD213PS  Z9, Z18, Z17
+	VFMADD213PS  Z12, Z18, Z17
+	VFMADD213PS  Z3, Z18, Z17
+	VFMADD213PS  Z0, Z18, Z17
+	VFMADD213PS  Z0, Z16, Z17
 	MOVQ         R10, DX
 	SHLQ         $0x02, DX
 	MOVQ         $-1, BX
 	BZHIQ        DX, BX, DX
 	KMOVQ        DX, K1
-	VMOVDQU8.Z   (R9), K1, Z14
-	VDIVPS       Z15, Z14, Z14
+	VMOVDQU8.Z   (R9), K1, Z16
+	VDIVPS       Z17, Z16, Z16
 	MOVQ         R10, DX
 	SHLQ         $0x02, DX
 	MOVQ         $-1, BX
 	BZHIQ        DX, BX, DX
 	KMOVQ        DX, K1
-	VMOVDQU8.Z   (R8), K1, Z15
-	VADDPS       Z15, Z14, Z14
-	VADDPS       Z14, Z14, Z14
-	VMAXPS       Z14, Z2, Z14
+	VMOVDQU8.Z   (R8), K1, Z17
+	VADDPS       Z17, Z16, Z16
+	VMAXPS       Z16, Z14, Z14
 	VMINPS       Z14, Z13, Z13
-	VMOVUPS      Z1, Z14
-	VFMADD231PS  Z5, Z13, Z14
-	VSUBPS       Z1, Z14, Z15
-	VFNMADD213PS Z13, Z3, Z15
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z14
+	VFMADD213PS  Z1, Z13, Z14
+	VSUBPS       Z1, Z14, Z16
+	VFNMADD213PS Z13, Z15, Z16
 	VPSLLD       $0x17, Z14, Z13
-	VMOVUPS      Z8, Z14
-	VFMADD231PS  Z15, Z4, Z14
-	VFMADD213PS  Z7, Z15, Z14
-	VFMADD213PS  Z6, Z15, Z14
-	VFMADD213PS  Z9, Z15, Z14
-	VFMADD213PS  Z0, Z15, Z14
-	VMULPS       Z15, Z14, Z14
+	VBROADCASTSD each_3db53126<>+0(SB), Z14
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z15
+	VFMADD213PS  Z15, Z16, Z14
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z15
+	VFMADD213PS  Z15, Z16, Z14
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z15
+	VFMADD213PS  Z15, Z16, Z14
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z15
+	VFMADD213PS  Z15, Z16, Z14
+	VFMADD213PS  Z2, Z16, Z14
+	VMULPS       Z16, Z14, Z14
 	VSUBPS       Z0, Z13, Z15
 	VFMADD213PS  Z15, Z13, Z14
-	VADDPS       Z12, Z14, Z12
-	VDIVPS       Z12, Z14, Z12
+	VADDPS       Z2, Z14, Z2
+	VDIVPS       Z2, Z14, Z2
 	MOVQ         R10, DX
 	SHLQ         $0x02, DX
 	MOVQ         $-1, BX
@@ -3364,29 +3366,28 @@ after_vectors:
 	KMOVQ        DX, K1
 	VMOVDQU8.Z   (DI), K1, Z14
 	VADDPS       Z14, Z13, Z13
-	VXORPS       Z10, Z13, Z10
-	VMAXPS       Z10, Z2, Z2
-	VMINPS       Z2, Z11, Z2
-	VFMADD213PS  Z1, Z2, Z5
-	VSUBPS       Z1, Z5, Z1
-	VFNMADD213PS Z2, Z3, Z1
-	VPSLLD       $0x17, Z5, Z2
-	VFMADD213PS  Z8, Z1, Z4
-	VFMADD213PS  Z7, Z1, Z4
-	VFMADD213PS  Z6, Z1, Z4
-	VFMADD213PS  Z9, Z1, Z4
-	VFMADD213PS  Z0, Z1, Z4
-	VFMADD213PS  Z0, Z1, Z4
-	VFMADD213PS  Z0, Z2, Z4
-	VDIVPS       Z4, Z0, Z0
-	VFNMADD231PS Z0, Z12, Z12
+	VMAXPS       Z13, Z5, Z5
+	VMINPS       Z5, Z4, Z4
+	VFMADD213PS  Z1, Z4, Z8
+	VSUBPS       Z1, Z8, Z1
+	VFNMADD213PS Z4, Z6, Z1
+	VPSLLD       $0x17, Z8, Z4
+	VFMADD213PS  Z11, Z1, Z7
+	VFMADD213PS  Z10, Z1, Z7
+	VFMADD213PS  Z9, Z1, Z7
+	VFMADD213PS  Z12, Z1, Z7
+	VFMADD213PS  Z3, Z1, Z7
+	VFMADD213PS  Z0, Z1, Z7
+	VFMADD213PS  Z0, Z4, Z7
+	VDIVPS       Z7, Z0, Z0
+	VFNMADD231PS Z0, Z2, Z2
 	MOVQ         R10, DX
 	SHLQ         $0x02, DX
 	MOVQ         $-1, BX
 	BZHIQ        DX, BX, DX
 	KMOVQ        DX, K1
 	VMOVDQU8.Z   (CX), K1, Z1
-	VFMADD213PS  Z12, Z1, Z0
+	VFMADD213PS  Z2, Z1, Z0
 	SHLQ         $0x02, R10
 	MOVQ         $-1, CX
 	BZHIQ        R10, CX, CX
@@ -3412,8 +3413,8 @@ avx512:
 TEXT ·GRUResetKernelAVX2(SB), NOSPLIT, $160-40
 	VMOVUPS each_3f800000<>+0(SB), Y0
 	VMOVUPS each_4b40007f<>+0(SB), Y1
-	VMOVUPS each_80000000<>+0(SB), Y2
-	VMOVUPS each_c1a00000<>+0(SB), Y3
+	VMOVUPS each_bf800000<>+0(SB), Y2
+	VMOVUPS each_41a00000<>+0(SB), Y3
 	MOVQ    dst+0(FP), AX
 	MOVQ    old+8(FP), CX
 	MOVQ    xReset+16(FP), DX
@@ -3435,66 +3436,62 @@ widest:
 	VADDPS       32(DX), Y5, Y5
 	VADDPS       64(DX), Y6, Y6
 	VADDPS       96(DX), Y7, Y7
-	VXORPS       Y2, Y4, Y4
-	VXORPS       Y2, Y5, Y5
-	VXORPS       Y2, Y6, Y6
-	VXORPS       Y2, Y7, Y7
-	VMAXPS       Y4, Y3, Y4
-	VMAXPS       Y5, Y3, Y5
-	VMAXPS       Y6, Y3, Y6
-	VMAXPS       Y7, Y3, Y7
-	VMOVUPS      each_42b20000<>+0(SB), Y8
-	VMINPS       Y4, Y8, Y4
-	VMOVUPS      each_42b20000<>+0(SB), Y8
-	VMINPS       Y5, Y8, Y5
-	VMOVUPS      each_42b20000<>+0(SB), Y8
-	VMINPS       Y6, Y8, Y6
-	VMOVUPS      each_42b20000<>+0(SB), Y8
-	VMINPS       Y7, Y8, Y7
+	VMOVUPS      each_c2b20000<>+0(SB), Y8
+	VMAXPS       Y4, Y8, Y4
+	VMOVUPS      each_c2b20000<>+0(SB), Y8
+	VMAXPS       Y5, Y8, Y5
+	VMOVUPS      each_c2b20000<>+0(SB), Y8
+	VMAXPS       Y6, Y8, Y6
+	VMOVUPS      each_c2b20000<>+0(SB), Y8
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y4, Y3, Y4
+	VMINPS       Y5, Y3, Y5
+	VMINPS       Y6, Y3, Y6
+	VMINPS       Y7, Y3, Y7
 	VMOVUPS      Y1, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y4, Y8
 	VMOVUPS      Y1, Y9
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y5, Y9
 	VMOVUPS      Y1, Y10
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y6, Y10
 	VMOVUPS      Y1, Y11
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y7, Y11
 	VSUBPS       Y1, Y8, Y12
 	VSUBPS       Y1, Y9, Y13
 	VSUBPS       Y1, Y10, Y14
 	VSUBPS       Y1, Y11, Y15
-	VFNMADD132PS each_3f317218<>+0(SB), Y4, Y12
-	VFNMADD132PS each_3f317218<>+0(SB), Y5, Y13
-	VFNMADD132PS each_3f317218<>+0(SB), Y6, Y14
-	VFNMADD132PS each_3f317218<>+0(SB), Y7, Y15
+	VFNMADD132PS each_bf317218<>+0(SB), Y4, Y12
+	VFNMADD132PS each_bf317218<>+0(SB), Y5, Y13
+	VFNMADD132PS each_bf317218<>+0(SB), Y6, Y14
+	VFNMADD132PS each_bf317218<>+0(SB), Y7, Y15
 	VPSLLD       $0x17, Y8, Y4
 	VPSLLD       $0x17, Y9, Y5
 	VPSLLD       $0x17, Y10, Y6
 	VPSLLD       $0x17, Y11, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VMOVUPS      each_bc091d5e<>+0(SB), Y8
 	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y8
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VMOVUPS      each_bc091d5e<>+0(SB), Y9
 	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y10
+	VMOVUPS      each_bc091d5e<>+0(SB), Y10
 	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y10
-	VMOVUPS      each_3c091d5e<>+0(SB), Y11
+	VMOVUPS      each_bc091d5e<>+0(SB), Y11
 	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y11
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y8
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y9
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y10
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y11
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y12, Y8
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y13, Y9
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y14, Y10
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y15, Y11
 	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y8
 	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
 	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
 	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
-	VFMADD213PS  Y0, Y12, Y8
-	VFMADD213PS  Y0, Y13, Y9
-	VFMADD213PS  Y0, Y14, Y10
-	VFMADD213PS  Y0, Y15, Y11
+	VFMADD213PS  Y2, Y12, Y8
+	VFMADD213PS  Y2, Y13, Y9
+	VFMADD213PS  Y2, Y14, Y10
+	VFMADD213PS  Y2, Y15, Y11
 	VFMADD213PS  Y0, Y12, Y8
 	VFMADD213PS  Y0, Y13, Y9
 	VFMADD213PS  Y0, Y14, Y10
@@ -3534,36 +3531,34 @@ blocks:
 	VMOVUPS      32(BX), Y5
 	VADDPS       (DX), Y4, Y4
 	VADDPS       32(DX), Y5, Y5
-	VXORPS       Y2, Y4, Y4
-	VXORPS       Y2, Y5, Y5
-	VMAXPS       Y4, Y3, Y4
-	VMAXPS       Y5, Y3, Y5
-	VMOVUPS      each_42b20000<>+0(SB), Y6
-	VMINPS       Y4, Y6, Y4
-	VMOVUPS      each_42b20000<>+0(SB), Y6
-	VMINPS       Y5, Y6, Y5
+	VMOVUPS      each_c2b20000<>+0(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMOVUPS      each_c2b20000<>+0(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y4, Y3, Y4
+	VMINPS       Y5, Y3, Y5
 	VMOVUPS      Y1, Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y6
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y4, Y6
 	VMOVUPS      Y1, Y7
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y7
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y5, Y7
 	VSUBPS       Y1, Y6, Y8
 	VSUBPS       Y1, Y7, Y9
-	VFNMADD132PS each_3f317218<>+0(SB), Y4, Y8
-	VFNMADD132PS each_3f317218<>+0(SB), Y5, Y9
+	VFNMADD132PS each_bf317218<>+0(SB), Y4, Y8
+	VFNMADD132PS each_bf317218<>+0(SB), Y5, Y9
 	VPSLLD       $0x17, Y6, Y4
 	VPSLLD       $0x17, Y7, Y5
-	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VMOVUPS      each_bc091d5e<>+0(SB), Y6
 	VFMADD231PS  each_3ab53126<>+0(SB), Y8, Y6
-	VMOVUPS      each_3c091d5e<>+0(SB), Y7
+	VMOVUPS      each_bc091d5e<>+0(SB), Y7
 	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y7
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y8, Y6
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y8, Y6
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y7
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y8, Y6
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y9, Y7
 	VFMADD213PS  each_3efffffe<>+0(SB), Y8, Y6
 	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y7
-	VFMADD213PS  Y0, Y8, Y6
-	VFMADD213PS  Y0, Y9, Y7
+	VFMADD213PS  Y2, Y8, Y6
+	VFMADD213PS  Y2, Y9, Y7
 	VFMADD213PS  Y0, Y8, Y6
 	VFMADD213PS  Y0, Y9, Y7
 	VFMADD213PS  Y0, Y4, Y6
@@ -3590,21 +3585,20 @@ after_blocks:
 vectors:
 	VMOVUPS      (BX), Y4
 	VADDPS       (DX), Y4, Y4
-	VXORPS       Y2, Y4, Y4
-	VMAXPS       Y4, Y3, Y4
-	VMOVUPS      each_42b20000<>+0(SB), Y5
-	VMINPS       Y4, Y5, Y4
+	VMOVUPS      each_c2b20000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMINPS       Y4, Y3, Y4
 	VMOVUPS      Y1, Y5
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y4, Y5
 	VSUBPS       Y1, Y5, Y6
-	VFNMADD132PS each_3f317218<>+0(SB), Y4, Y6
+	VFNMADD132PS each_bf317218<>+0(SB), Y4, Y6
 	VPSLLD       $0x17, Y5, Y4
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
+	VMOVUPS      each_bc091d5e<>+0(SB), Y5
 	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y5
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y5
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y6, Y5
 	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y5
-	VFMADD213PS  Y0, Y6, Y5
+	VFMADD213PS  Y2, Y6, Y5
 	VFMADD213PS  Y0, Y6, Y5
 	VFMADD213PS  Y0, Y4, Y5
 	VMOVUPS      (CX), Y4
@@ -3673,23 +3667,22 @@ after_load2_2:
 
 after_load4_2:
 	VADDPS       Y5, Y4, Y4
-	VXORPS       Y2, Y4, Y2
-	VMAXPS       Y2, Y3, Y2
-	VMOVUPS      each_42b20000<>+0(SB), Y3
-	VMINPS       Y2, Y3, Y2
-	VMOVUPS      Y1, Y3
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y3
-	VSUBPS       Y1, Y3, Y1
-	VFNMADD132PS each_3f317218<>+0(SB), Y2, Y1
-	VPSLLD       $0x17, Y3, Y2
-	VMOVUPS      each_3c091d5e<>+0(SB), Y3
-	VFMADD231PS  each_3ab53126<>+0(SB), Y1, Y3
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y1, Y3
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y1, Y3
-	VFMADD213PS  each_3efffffe<>+0(SB), Y1, Y3
-	VFMADD213PS  Y0, Y1, Y3
-	VFMADD213PS  Y0, Y1, Y3
-	VFMADD213PS  Y0, Y2, Y3
+	VMOVUPS      each_c2b20000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMINPS       Y4, Y3, Y3
+	VMOVUPS      Y1, Y4
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS       Y1, Y4, Y1
+	VFNMADD132PS each_bf317218<>+0(SB), Y3, Y1
+	VPSLLD       $0x17, Y4, Y3
+	VMOVUPS      each_bc091d5e<>+0(SB), Y4
+	VFMADD231PS  each_3ab53126<>+0(SB), Y1, Y4
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y1, Y4
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y1, Y4
+	VFMADD213PS  each_3efffffe<>+0(SB), Y1, Y4
+	VFMADD213PS  Y2, Y1, Y4
+	VFMADD213PS  Y0, Y1, Y4
+	VFMADD213PS  Y0, Y3, Y4
 	VXORPS       X0, X0, X0
 	MOVQ         SI, DX
 	SHLQ         $0x02, DX
@@ -3715,7 +3708,7 @@ after_load2_3:
 	VINSERTF128 $0x01, X0, Y1, Y0
 
 after_load4_3:
-	VDIVPS       Y3, Y0, Y0
+	VDIVPS       Y4, Y0, Y0
 	TESTQ        $+4, SI
 	JEQ          after_store4
 	VMOVUPS      X0, (AX)
@@ -3740,19 +3733,19 @@ after_tail:
 	RET
 
 // func GRUResetKernelAVX512(dst uintptr, old uintptr, xReset uintptr, hReset uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·GRUResetKernelAVX512(SB), NOSPLIT, $320-40
 	VBROADCASTSD each_3f800000<>+0(SB), Z0
 	VBROADCASTSD each_4b40007f<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
-	VBROADCASTSD each_c1a00000<>+0(SB), Z3
-	VBROADCASTSD each_42b20000<>+0(SB), Z4
-	VBROADCASTSD each_3f317218<>+0(SB), Z5
+	VBROADCASTSD each_bf800000<>+0(SB), Z2
+	VBROADCASTSD each_41a00000<>+0(SB), Z3
+	VBROADCASTSD each_c2b20000<>+0(SB), Z4
+	VBROADCASTSD each_bf317218<>+0(SB), Z5
 	VBROADCASTSD each_3ab53126<>+0(SB), Z6
-	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z7
-	VBROADCASTSD each_3e2aaa48<>+0(SB), Z8
+	VBROADCASTSD each_bfb8aa3b<>+0(SB), Z7
+	VBROADCASTSD each_be2aaa48<>+0(SB), Z8
 	VBROADCASTSD each_3d2aac4f<>+0(SB), Z9
-	VBROADCASTSD each_3c091d5e<>+0(SB), Z10
+	VBROADCASTSD each_bc091d5e<>+0(SB), Z10
 	VBROADCASTSD each_3efffffe<>+0(SB), Z11
 	MOVQ         dst+0(FP), AX
 	MOVQ         old+8(FP), CX
@@ -3775,18 +3768,14 @@ widest:
 	VADDPS       64(DX), Z13, Z13
 	VADDPS       128(DX), Z14, Z14
 	VADDPS       192(DX), Z15, Z15
-	VXORPS       Z2, Z12, Z12
-	VXORPS       Z2, Z13, Z13
-	VXORPS       Z2, Z14, Z14
-	VXORPS       Z2, Z15, Z15
-	VMAXPS       Z12, Z3, Z12
-	VMAXPS       Z13, Z3, Z13
-	VMAXPS       Z14, Z3, Z14
-	VMAXPS       Z15, Z3, Z15
-	VMINPS       Z12, Z4, Z12
-	VMINPS       Z13, Z4, Z13
-	VMINPS       Z14, Z4, Z14
-	VMINPS       Z15, Z4, Z15
+	VMAXPS       Z12, Z4, Z12
+	VMAXPS       Z13, Z4, Z13
+	VMAXPS       Z14, Z4, Z14
+	VMAXPS       Z15, Z4, Z15
+	VMINPS       Z12, Z3, Z12
+	VMINPS       Z13, Z3, Z13
+	VMINPS       Z14, Z3, Z14
+	VMINPS       Z15, Z3, Z15
 	VMOVUPS      Z1, Z16
 	VFMADD231PS  Z7, Z12, Z16
 	VMOVUPS      Z1, Z17
@@ -3827,10 +3816,10 @@ widest:
 	VFMADD213PS  Z11, Z21, Z17
 	VFMADD213PS  Z11, Z22, Z18
 	VFMADD213PS  Z11, Z23, Z19
-	VFMADD213PS  Z0, Z20, Z16
-	VFMADD213PS  Z0, Z21, Z17
-	VFMADD213PS  Z0, Z22, Z18
-	VFMADD213PS  Z0, Z23, Z19
+	VFMADD213PS  Z2, Z20, Z16
+	VFMADD213PS  Z2, Z21, Z17
+	VFMADD213PS  Z2, Z22, Z18
+	VFMADD213PS  Z2, Z23, Z19
 	VFMADD213PS  Z0, Z20, Z16
 	VFMADD213PS  Z0, Z21, Z17
 	VFMADD213PS  Z0, Z22, Z18
@@ -3870,12 +3859,10 @@ blocks:
 	VMOVUPS      64(BX), Z13
 	VADDPS       (DX), Z12, Z12
 	VADDPS       64(DX), Z13, Z13
-	VXORPS       Z2, Z12, Z12
-	VXORPS       Z2, Z13, Z13
-	VMAXPS       Z12, Z3, Z12
-	VMAXPS       Z13, Z3, Z13
-	VMINPS       Z12, Z4, Z12
-	VMINPS       Z13, Z4, Z13
+	VMAXPS       Z12, Z4, Z12
+	VMAXPS       Z13, Z4, Z13
+	VMINPS       Z12, Z3, Z12
+	VMINPS       Z13, Z3, Z13
 	VMOVUPS      Z1, Z14
 	VFMADD231PS  Z7, Z12, Z14
 	VMOVUPS      Z1, Z15
@@ -3896,8 +3883,8 @@ blocks:
 	VFMADD213PS  Z8, Z17, Z15
 	VFMADD213PS  Z11, Z16, Z14
 	VFMADD213PS  Z11, Z17, Z15
-	VFMADD213PS  Z0, Z16, Z14
-	VFMADD213PS  Z0, Z17, Z15
+	VFMADD213PS  Z2, Z16, Z14
+	VFMADD213PS  Z2, Z17, Z15
 	VFMADD213PS  Z0, Z16, Z14
 	VFMADD213PS  Z0, Z17, Z15
 	VFMADD213PS  Z0, Z12, Z14
@@ -3924,9 +3911,8 @@ after_blocks:
 vectors:
 	VMOVUPS      (BX), Z12
 	VADDPS       (DX), Z12, Z12
-	VXORPS       Z2, Z12, Z12
-	VMAXPS       Z12, Z3, Z12
-	VMINPS       Z12, Z4, Z12
+	VMAXPS       Z12, Z4, Z12
+	VMINPS       Z12, Z3, Z12
 	VMOVUPS      Z1, Z13
 	VFMADD231PS  Z7, Z12, Z13
 	VSUBPS       Z1, Z13, Z14
@@ -3937,7 +3923,7 @@ vectors:
 	VFMADD213PS  Z9, Z14, Z13
 	VFMADD213PS  Z8, Z14, Z13
 	VFMADD213PS  Z11, Z14, Z13
-	VFMADD213PS  Z0, Z14, Z13
+	VFMADD213PS  Z2, Z14, Z13
 	VFMADD213PS  Z0, Z14, Z13
 	VFMADD213PS  Z0, Z12, Z13
 	VMOVUPS      (CX), Z12
@@ -3968,20 +3954,19 @@ after_vectors:
 	KMOVQ        DX, K1
 	VMOVDQU8.Z   (BX), K1, Z13
 	VADDPS       Z13, Z12, Z12
-	VXORPS       Z2, Z12, Z2
-	VMAXPS       Z2, Z3, Z2
-	VMINPS       Z2, Z4, Z2
-	VFMADD213PS  Z1, Z2, Z7
+	VMAXPS       Z12, Z4, Z4
+	VMINPS       Z4, Z3, Z3
+	VFMADD213PS  Z1, Z3, Z7
 	VSUBPS       Z1, Z7, Z1
-	VFNMADD213PS Z2, Z5, Z1
-	VPSLLD       $0x17, Z7, Z2
+	VFNMADD213PS Z3, Z5, Z1
+	VPSLLD       $0x17, Z7, Z3
 	VFMADD213PS  Z10, Z1, Z6
 	VFMADD213PS  Z9, Z1, Z6
 	VFMADD213PS  Z8, Z1, Z6
 	VFMADD213PS  Z11, Z1, Z6
+	VFMADD213PS  Z2, Z1, Z6
 	VFMADD213PS  Z0, Z1, Z6
-	VFMADD213PS  Z0, Z1, Z6
-	VFMADD213PS  Z0, Z2, Z6
+	VFMADD213PS  Z0, Z3, Z6
 	MOVQ         SI, DX
 	SHLQ         $0x02, DX
 	MOVQ         $-1, BX
@@ -4014,8 +3999,8 @@ avx512:
 TEXT ·GRUUpdateKernelAVX2(SB), NOSPLIT, $160-56
 	VMOVUPS each_3f800000<>+0(SB), Y0
 	VMOVUPS each_4b40007f<>+0(SB), Y1
-	VMOVUPS each_c1a00000<>+0(SB), Y2
-	VMOVUPS each_3f317218<>+0(SB), Y3
+	VMOVUPS each_40000000<>+0(SB), Y2
+	VMOVUPS each_41200000<>+0(SB), Y3
 	MOVQ    hidden+0(FP), AX
 	MOVQ    old+8(FP), CX
 	MOVQ    xUpdate+16(FP), DX
@@ -4039,66 +4024,62 @@ widest:
 	VADDPS       32(SI), Y5, Y5
 	VADDPS       64(SI), Y6, Y6
 	VADDPS       96(SI), Y7, Y7
-	VADDPS       Y4, Y4, Y4
-	VADDPS       Y5, Y5, Y5
-	VADDPS       Y6, Y6, Y6
-	VADDPS       Y7, Y7, Y7
-	VMAXPS       Y4, Y2, Y4
-	VMAXPS       Y5, Y2, Y5
-	VMAXPS       Y6, Y2, Y6
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      each_41a00000<>+0(SB), Y8
-	VMINPS       Y4, Y8, Y4
-	VMOVUPS      each_41a00000<>+0(SB), Y8
-	VMINPS       Y5, Y8, Y5
-	VMOVUPS      each_41a00000<>+0(SB), Y8
-	VMINPS       Y6, Y8, Y6
-	VMOVUPS      each_41a00000<>+0(SB), Y8
-	VMINPS       Y7, Y8, Y7
+	VMOVUPS      each_c1200000<>+0(SB), Y8
+	VMAXPS       Y4, Y8, Y4
+	VMOVUPS      each_c1200000<>+0(SB), Y8
+	VMAXPS       Y5, Y8, Y5
+	VMOVUPS      each_c1200000<>+0(SB), Y8
+	VMAXPS       Y6, Y8, Y6
+	VMOVUPS      each_c1200000<>+0(SB), Y8
+	VMAXPS       Y7, Y8, Y7
+	VMINPS       Y4, Y3, Y4
+	VMINPS       Y5, Y3, Y5
+	VMINPS       Y6, Y3, Y6
+	VMINPS       Y7, Y3, Y7
 	VMOVUPS      Y1, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y4, Y8
 	VMOVUPS      Y1, Y9
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y5, Y9
 	VMOVUPS      Y1, Y10
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y6, Y10
 	VMOVUPS      Y1, Y11
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y7, Y11
 	VSUBPS       Y1, Y8, Y12
 	VSUBPS       Y1, Y9, Y13
 	VSUBPS       Y1, Y10, Y14
 	VSUBPS       Y1, Y11, Y15
-	VFNMADD213PS Y4, Y3, Y12
-	VFNMADD213PS Y5, Y3, Y13
-	VFNMADD213PS Y6, Y3, Y14
-	VFNMADD213PS Y7, Y3, Y15
+	VFNMADD132PS each_3eb17218<>+0(SB), Y4, Y12
+	VFNMADD132PS each_3eb17218<>+0(SB), Y5, Y13
+	VFNMADD132PS each_3eb17218<>+0(SB), Y6, Y14
+	VFNMADD132PS each_3eb17218<>+0(SB), Y7, Y15
 	VPSLLD       $0x17, Y8, Y4
 	VPSLLD       $0x17, Y9, Y5
 	VPSLLD       $0x17, Y10, Y6
 	VPSLLD       $0x17, Y11, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y8
-	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y8
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
-	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y10
-	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y10
-	VMOVUPS      each_3c091d5e<>+0(SB), Y11
-	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
-	VFMADD213PS  Y0, Y12, Y8
-	VFMADD213PS  Y0, Y13, Y9
-	VFMADD213PS  Y0, Y14, Y10
-	VFMADD213PS  Y0, Y15, Y11
+	VMOVUPS      each_3e891d5e<>+0(SB), Y8
+	VFMADD231PS  each_3db53126<>+0(SB), Y12, Y8
+	VMOVUPS      each_3e891d5e<>+0(SB), Y9
+	VFMADD231PS  each_3db53126<>+0(SB), Y13, Y9
+	VMOVUPS      each_3e891d5e<>+0(SB), Y10
+	VFMADD231PS  each_3db53126<>+0(SB), Y14, Y10
+	VMOVUPS      each_3e891d5e<>+0(SB), Y11
+	VFMADD231PS  each_3db53126<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y15, Y11
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y12, Y8
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y13, Y9
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y14, Y10
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y15, Y11
+	VFMADD213PS  Y2, Y12, Y8
+	VFMADD213PS  Y2, Y13, Y9
+	VFMADD213PS  Y2, Y14, Y10
+	VFMADD213PS  Y2, Y15, Y11
 	VMULPS       Y12, Y8, Y8
 	VMULPS       Y13, Y9, Y9
 	VMULPS       Y14, Y10, Y10
@@ -4111,10 +4092,10 @@ widest:
 	VFMADD213PS  Y13, Y5, Y9
 	VFMADD213PS  Y14, Y6, Y10
 	VFMADD213PS  Y15, Y7, Y11
-	VADDPS       each_40000000<>+0(SB), Y8, Y4
-	VADDPS       each_40000000<>+0(SB), Y9, Y5
-	VADDPS       each_40000000<>+0(SB), Y10, Y6
-	VADDPS       each_40000000<>+0(SB), Y11, Y7
+	VADDPS       Y2, Y8, Y4
+	VADDPS       Y2, Y9, Y5
+	VADDPS       Y2, Y10, Y6
+	VADDPS       Y2, Y11, Y7
 	VDIVPS       Y4, Y8, Y4
 	VDIVPS       Y5, Y9, Y5
 	VDIVPS       Y6, Y10, Y6
@@ -4131,66 +4112,66 @@ widest:
 	VADDPS       32(DX), Y5, Y5
 	VADDPS       64(DX), Y6, Y6
 	VADDPS       96(DX), Y7, Y7
-	VXORPS       each_80000000<>+0(SB), Y4, Y4
-	VXORPS       each_80000000<>+0(SB), Y5, Y5
-	VXORPS       each_80000000<>+0(SB), Y6, Y6
-	VXORPS       each_80000000<>+0(SB), Y7, Y7
-	VMAXPS       Y4, Y2, Y4
-	VMAXPS       Y5, Y2, Y5
-	VMAXPS       Y6, Y2, Y6
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_c2b20000<>+0(SB), Y8
+	VMAXPS       Y4, Y8, Y4
+	VMOVUPS      each_c2b20000<>+0(SB), Y8
+	VMAXPS       Y5, Y8, Y5
+	VMOVUPS      each_c2b20000<>+0(SB), Y8
+	VMAXPS       Y6, Y8, Y6
+	VMOVUPS      each_c2b20000<>+0(SB), Y8
+	VMAXPS       Y7, Y8, Y7
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y4, Y8, Y4
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y5, Y8, Y5
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y6, Y8, Y6
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y7, Y8, Y7
 	VMOVUPS      Y1, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y8
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y4, Y8
 	VMOVUPS      Y1, Y9
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y9
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y5, Y9
 	VMOVUPS      Y1, Y10
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y10
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y6, Y10
 	VMOVUPS      Y1, Y11
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y11
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y7, Y11
 	VSUBPS       Y1, Y8, Y12
 	VSUBPS       Y1, Y9, Y13
 	VSUBPS       Y1, Y10, Y14
 	VSUBPS       Y1, Y11, Y15
-	VFNMADD213PS Y4, Y3, Y12
-	VFNMADD213PS Y5, Y3, Y13
-	VFNMADD213PS Y6, Y3, Y14
-	VFNMADD213PS Y7, Y3, Y15
+	VFNMADD132PS each_bf317218<>+0(SB), Y4, Y12
+	VFNMADD132PS each_bf317218<>+0(SB), Y5, Y13
+	VFNMADD132PS each_bf317218<>+0(SB), Y6, Y14
+	VFNMADD132PS each_bf317218<>+0(SB), Y7, Y15
 	VPSLLD       $0x17, Y8, Y4
 	VPSLLD       $0x17, Y9, Y5
 	VPSLLD       $0x17, Y10, Y6
 	VPSLLD       $0x17, Y11, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VMOVUPS      each_bc091d5e<>+0(SB), Y8
 	VFMADD231PS  each_3ab53126<>+0(SB), Y12, Y8
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VMOVUPS      each_bc091d5e<>+0(SB), Y9
 	VFMADD231PS  each_3ab53126<>+0(SB), Y13, Y9
-	VMOVUPS      each_3c091d5e<>+0(SB), Y10
+	VMOVUPS      each_bc091d5e<>+0(SB), Y10
 	VFMADD231PS  each_3ab53126<>+0(SB), Y14, Y10
-	VMOVUPS      each_3c091d5e<>+0(SB), Y11
+	VMOVUPS      each_bc091d5e<>+0(SB), Y11
 	VFMADD231PS  each_3ab53126<>+0(SB), Y15, Y11
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y12, Y8
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y13, Y9
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y14, Y10
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y15, Y11
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y12, Y8
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y13, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y14, Y10
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y15, Y11
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y12, Y8
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y13, Y9
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y14, Y10
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y15, Y11
 	VFMADD213PS  each_3efffffe<>+0(SB), Y12, Y8
 	VFMADD213PS  each_3efffffe<>+0(SB), Y13, Y9
 	VFMADD213PS  each_3efffffe<>+0(SB), Y14, Y10
 	VFMADD213PS  each_3efffffe<>+0(SB), Y15, Y11
-	VFMADD213PS  Y0, Y12, Y8
-	VFMADD213PS  Y0, Y13, Y9
-	VFMADD213PS  Y0, Y14, Y10
-	VFMADD213PS  Y0, Y15, Y11
+	VFMADD213PS  each_bf800000<>+0(SB), Y12, Y8
+	VFMADD213PS  each_bf800000<>+0(SB), Y13, Y9
+	VFMADD213PS  each_bf800000<>+0(SB), Y14, Y10
+	VFMADD213PS  each_bf800000<>+0(SB), Y15, Y11
 	VFMADD213PS  Y0, Y12, Y8
 	VFMADD213PS  Y0, Y13, Y9
 	VFMADD213PS  Y0, Y14, Y10
@@ -4240,80 +4221,78 @@ blocks:
 	VMOVUPS      32(DI), Y5
 	VADDPS       (SI), Y4, Y4
 	VADDPS       32(SI), Y5, Y5
-	VADDPS       Y4, Y4, Y4
-	VADDPS       Y5, Y5, Y5
-	VMAXPS       Y4, Y2, Y4
-	VMAXPS       Y5, Y2, Y5
-	VMOVUPS      each_41a00000<>+0(SB), Y6
-	VMINPS       Y4, Y6, Y4
-	VMOVUPS      each_41a00000<>+0(SB), Y6
-	VMINPS       Y5, Y6, Y5
+	VMOVUPS      each_c1200000<>+0(SB), Y6
+	VMAXPS       Y4, Y6, Y4
+	VMOVUPS      each_c1200000<>+0(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y4, Y3, Y4
+	VMINPS       Y5, Y3, Y5
 	VMOVUPS      Y1, Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y6
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y4, Y6
 	VMOVUPS      Y1, Y7
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y7
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y5, Y7
 	VSUBPS       Y1, Y6, Y8
 	VSUBPS       Y1, Y7, Y9
-	VFNMADD213PS Y4, Y3, Y8
-	VFNMADD213PS Y5, Y3, Y9
+	VFNMADD132PS each_3eb17218<>+0(SB), Y4, Y8
+	VFNMADD132PS each_3eb17218<>+0(SB), Y5, Y9
 	VPSLLD       $0x17, Y6, Y4
 	VPSLLD       $0x17, Y7, Y5
-	VMOVUPS      each_3c091d5e<>+0(SB), Y6
-	VFMADD231PS  each_3ab53126<>+0(SB), Y8, Y6
-	VMOVUPS      each_3c091d5e<>+0(SB), Y7
-	VFMADD231PS  each_3ab53126<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y8, Y6
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y8, Y6
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y9, Y7
-	VFMADD213PS  each_3efffffe<>+0(SB), Y8, Y6
-	VFMADD213PS  each_3efffffe<>+0(SB), Y9, Y7
-	VFMADD213PS  Y0, Y8, Y6
-	VFMADD213PS  Y0, Y9, Y7
+	VMOVUPS      each_3e891d5e<>+0(SB), Y6
+	VFMADD231PS  each_3db53126<>+0(SB), Y8, Y6
+	VMOVUPS      each_3e891d5e<>+0(SB), Y7
+	VFMADD231PS  each_3db53126<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y9, Y7
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y8, Y6
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y9, Y7
+	VFMADD213PS  Y2, Y8, Y6
+	VFMADD213PS  Y2, Y9, Y7
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y9, Y7, Y7
 	VSUBPS       Y0, Y4, Y8
 	VSUBPS       Y0, Y5, Y9
 	VFMADD213PS  Y8, Y4, Y6
 	VFMADD213PS  Y9, Y5, Y7
-	VADDPS       each_40000000<>+0(SB), Y6, Y4
-	VADDPS       each_40000000<>+0(SB), Y7, Y5
+	VADDPS       Y2, Y6, Y4
+	VADDPS       Y2, Y7, Y5
 	VDIVPS       Y4, Y6, Y4
 	VDIVPS       Y5, Y7, Y5
 	VMOVUPS      (BX), Y6
 	VMOVUPS      32(BX), Y7
 	VADDPS       (DX), Y6, Y6
 	VADDPS       32(DX), Y7, Y7
-	VXORPS       each_80000000<>+0(SB), Y6, Y6
-	VXORPS       each_80000000<>+0(SB), Y7, Y7
-	VMAXPS       Y6, Y2, Y6
-	VMAXPS       Y7, Y2, Y7
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_c2b20000<>+0(SB), Y8
+	VMAXPS       Y6, Y8, Y6
+	VMOVUPS      each_c2b20000<>+0(SB), Y8
+	VMAXPS       Y7, Y8, Y7
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y6, Y8, Y6
-	VMOVUPS      each_42b20000<>+0(SB), Y8
+	VMOVUPS      each_41a00000<>+0(SB), Y8
 	VMINPS       Y7, Y8, Y7
 	VMOVUPS      Y1, Y8
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y6, Y8
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y6, Y8
 	VMOVUPS      Y1, Y9
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y7, Y9
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y7, Y9
 	VSUBPS       Y1, Y8, Y10
 	VSUBPS       Y1, Y9, Y11
-	VFNMADD213PS Y6, Y3, Y10
-	VFNMADD213PS Y7, Y3, Y11
+	VFNMADD132PS each_bf317218<>+0(SB), Y6, Y10
+	VFNMADD132PS each_bf317218<>+0(SB), Y7, Y11
 	VPSLLD       $0x17, Y8, Y6
 	VPSLLD       $0x17, Y9, Y7
-	VMOVUPS      each_3c091d5e<>+0(SB), Y8
+	VMOVUPS      each_bc091d5e<>+0(SB), Y8
 	VFMADD231PS  each_3ab53126<>+0(SB), Y10, Y8
-	VMOVUPS      each_3c091d5e<>+0(SB), Y9
+	VMOVUPS      each_bc091d5e<>+0(SB), Y9
 	VFMADD231PS  each_3ab53126<>+0(SB), Y11, Y9
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y10, Y8
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y11, Y9
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y10, Y8
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y11, Y9
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y10, Y8
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y11, Y9
 	VFMADD213PS  each_3efffffe<>+0(SB), Y10, Y8
 	VFMADD213PS  each_3efffffe<>+0(SB), Y11, Y9
-	VFMADD213PS  Y0, Y10, Y8
-	VFMADD213PS  Y0, Y11, Y9
+	VFMADD213PS  each_bf800000<>+0(SB), Y10, Y8
+	VFMADD213PS  each_bf800000<>+0(SB), Y11, Y9
 	VFMADD213PS  Y0, Y10, Y8
 	VFMADD213PS  Y0, Y11, Y9
 	VFMADD213PS  Y0, Y6, Y8
@@ -4344,43 +4323,42 @@ after_blocks:
 vectors:
 	VMOVUPS      (DI), Y4
 	VADDPS       (SI), Y4, Y4
-	VADDPS       Y4, Y4, Y4
-	VMAXPS       Y4, Y2, Y4
-	VMOVUPS      each_41a00000<>+0(SB), Y5
-	VMINPS       Y4, Y5, Y4
+	VMOVUPS      each_c1200000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMINPS       Y4, Y3, Y4
 	VMOVUPS      Y1, Y5
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y4, Y5
 	VSUBPS       Y1, Y5, Y6
-	VFNMADD213PS Y4, Y3, Y6
+	VFNMADD132PS each_3eb17218<>+0(SB), Y4, Y6
 	VPSLLD       $0x17, Y5, Y4
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y5
-	VFMADD213PS  Y0, Y6, Y5
+	VMOVUPS      each_3e891d5e<>+0(SB), Y5
+	VFMADD231PS  each_3db53126<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y6, Y5
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y6, Y5
+	VFMADD213PS  Y2, Y6, Y5
 	VMULPS       Y6, Y5, Y5
 	VSUBPS       Y0, Y4, Y6
 	VFMADD213PS  Y6, Y4, Y5
-	VADDPS       each_40000000<>+0(SB), Y5, Y4
+	VADDPS       Y2, Y5, Y4
 	VDIVPS       Y4, Y5, Y4
 	VMOVUPS      (BX), Y5
 	VADDPS       (DX), Y5, Y5
-	VXORPS       each_80000000<>+0(SB), Y5, Y5
-	VMAXPS       Y5, Y2, Y5
-	VMOVUPS      each_42b20000<>+0(SB), Y6
+	VMOVUPS      each_c2b20000<>+0(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VMOVUPS      each_41a00000<>+0(SB), Y6
 	VMINPS       Y5, Y6, Y5
 	VMOVUPS      Y1, Y6
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y5, Y6
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y5, Y6
 	VSUBPS       Y1, Y6, Y7
-	VFNMADD213PS Y5, Y3, Y7
+	VFNMADD132PS each_bf317218<>+0(SB), Y5, Y7
 	VPSLLD       $0x17, Y6, Y5
-	VMOVUPS      each_3c091d5e<>+0(SB), Y6
+	VMOVUPS      each_bc091d5e<>+0(SB), Y6
 	VFMADD231PS  each_3ab53126<>+0(SB), Y7, Y6
 	VFMADD213PS  each_3d2aac4f<>+0(SB), Y7, Y6
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y7, Y6
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y7, Y6
 	VFMADD213PS  each_3efffffe<>+0(SB), Y7, Y6
-	VFMADD213PS  Y0, Y7, Y6
+	VFMADD213PS  each_bf800000<>+0(SB), Y7, Y6
 	VFMADD213PS  Y0, Y7, Y6
 	VFMADD213PS  Y0, Y5, Y6
 	VDIVPS       Y6, Y0, Y5
@@ -4452,96 +4430,95 @@ after_load2_2:
 
 after_load4_2:
 	VADDPS       Y5, Y4, Y4
-	VADDPS       Y4, Y4, Y4
-	VMAXPS       Y4, Y2, Y4
-	VMOVUPS      each_41a00000<>+0(SB), Y5
-	VMINPS       Y4, Y5, Y4
-	VMOVUPS      Y1, Y5
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y4, Y5
-	VSUBPS       Y1, Y5, Y6
-	VFNMADD213PS Y4, Y3, Y6
-	VPSLLD       $0x17, Y5, Y4
-	VMOVUPS      each_3c091d5e<>+0(SB), Y5
-	VFMADD231PS  each_3ab53126<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y6, Y5
-	VFMADD213PS  each_3efffffe<>+0(SB), Y6, Y5
-	VFMADD213PS  Y0, Y6, Y5
-	VMULPS       Y6, Y5, Y5
-	VSUBPS       Y0, Y4, Y6
-	VFMADD213PS  Y6, Y4, Y5
-	VADDPS       each_40000000<>+0(SB), Y5, Y4
-	VDIVPS       Y4, Y5, Y4
-	VXORPS       X5, X5, X5
+	VMOVUPS      each_c1200000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMINPS       Y4, Y3, Y3
+	VMOVUPS      Y1, Y4
+	VFMADD231PS  each_4038aa3b<>+0(SB), Y3, Y4
+	VSUBPS       Y1, Y4, Y5
+	VFNMADD132PS each_3eb17218<>+0(SB), Y3, Y5
+	VPSLLD       $0x17, Y4, Y3
+	VMOVUPS      each_3e891d5e<>+0(SB), Y4
+	VFMADD231PS  each_3db53126<>+0(SB), Y5, Y4
+	VFMADD213PS  each_3f2aac4f<>+0(SB), Y5, Y4
+	VFMADD213PS  each_3faaaa48<>+0(SB), Y5, Y4
+	VFMADD213PS  each_3ffffffe<>+0(SB), Y5, Y4
+	VFMADD213PS  Y2, Y5, Y4
+	VMULPS       Y5, Y4, Y4
+	VSUBPS       Y0, Y3, Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VADDPS       Y2, Y4, Y2
+	VDIVPS       Y2, Y4, Y2
+	VXORPS       X3, X3, X3
 	MOVQ         R8, SI
 	SHLQ         $0x02, SI
 	ADDQ         SI, DX
 	TESTQ        $+1, R8
 	JEQ          after_load1_3
 	ADDQ         $-4, DX
-	VMOVSS       (DX), X6
-	VPUNPCKLDQ   X5, X6, X5
+	VMOVSS       (DX), X4
+	VPUNPCKLDQ   X3, X4, X3
 
 after_load1_3:
 	TESTQ       $+2, R8
 	JEQ         after_load2_3
 	ADDQ        $-8, DX
-	VMOVSD      (DX), X6
-	VPUNPCKLQDQ X5, X6, X5
+	VMOVSD      (DX), X4
+	VPUNPCKLQDQ X3, X4, X3
 
 after_load2_3:
 	TESTQ       $+4, R8
 	JEQ         after_load4_3
 	ADDQ        $-16, DX
-	VMOVUPS     (DX), X6
-	VINSERTF128 $0x01, X5, Y6, Y5
+	VMOVUPS     (DX), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
 
 after_load4_3:
-	VXORPS     X6, X6, X6
+	VXORPS     X4, X4, X4
 	MOVQ       R8, DX
 	SHLQ       $0x02, DX
 	ADDQ       DX, BX
 	TESTQ      $+1, R8
 	JEQ        after_load1_4
 	ADDQ       $-4, BX
-	VMOVSS     (BX), X7
-	VPUNPCKLDQ X6, X7, X6
+	VMOVSS     (BX), X5
+	VPUNPCKLDQ X4, X5, X4
 
 after_load1_4:
 	TESTQ       $+2, R8
 	JEQ         after_load2_4
 	ADDQ        $-8, BX
-	VMOVSD      (BX), X7
-	VPUNPCKLQDQ X6, X7, X6
+	VMOVSD      (BX), X5
+	VPUNPCKLQDQ X4, X5, X4
 
 after_load2_4:
 	TESTQ       $+4, R8
 	JEQ         after_load4_4
 	ADDQ        $-16, BX
-	VMOVUPS     (BX), X7
-	VINSERTF128 $0x01, X6, Y7, Y6
+	VMOVUPS     (BX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load4_4:
-	VADDPS       Y6, Y5, Y5
-	VXORPS       each_80000000<>+0(SB), Y5, Y5
-	VMAXPS       Y5, Y2, Y2
-	VMOVUPS      each_42b20000<>+0(SB), Y5
-	VMINPS       Y2, Y5, Y2
-	VMOVUPS      Y1, Y5
-	VFMADD231PS  each_3fb8aa3b<>+0(SB), Y2, Y5
-	VSUBPS       Y1, Y5, Y1
-	VFNMADD213PS Y2, Y3, Y1
-	VPSLLD       $0x17, Y5, Y2
-	VMOVUPS      each_3c091d5e<>+0(SB), Y3
-	VFMADD231PS  each_3ab53126<>+0(SB), Y1, Y3
-	VFMADD213PS  each_3d2aac4f<>+0(SB), Y1, Y3
-	VFMADD213PS  each_3e2aaa48<>+0(SB), Y1, Y3
-	VFMADD213PS  each_3efffffe<>+0(SB), Y1, Y3
-	VFMADD213PS  Y0, Y1, Y3
-	VFMADD213PS  Y0, Y1, Y3
-	VFMADD213PS  Y0, Y2, Y3
-	VDIVPS       Y3, Y0, Y0
-	VFNMADD231PS Y0, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VMOVUPS      each_c2b20000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VMOVUPS      each_41a00000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVUPS      Y1, Y4
+	VFMADD231PS  each_bfb8aa3b<>+0(SB), Y3, Y4
+	VSUBPS       Y1, Y4, Y1
+	VFNMADD132PS each_bf317218<>+0(SB), Y3, Y1
+	VPSLLD       $0x17, Y4, Y3
+	VMOVUPS      each_bc091d5e<>+0(SB), Y4
+	VFMADD231PS  each_3ab53126<>+0(SB), Y1, Y4
+	VFMADD213PS  each_3d2aac4f<>+0(SB), Y1, Y4
+	VFMADD213PS  each_be2aaa48<>+0(SB), Y1, Y4
+	VFMADD213PS  each_3efffffe<>+0(SB), Y1, Y4
+	VFMADD213PS  each_bf800000<>+0(SB), Y1, Y4
+	VFMADD213PS  Y0, Y1, Y4
+	VFMADD213PS  Y0, Y3, Y4
+	VDIVPS       Y4, Y0, Y0
+	VFNMADD231PS Y0, Y2, Y2
 	VXORPS       X1, X1, X1
 	MOVQ         R8, DX
 	SHLQ         $0x02, DX
@@ -4549,25 +4526,25 @@ after_load4_4:
 	TESTQ        $+1, R8
 	JEQ          after_load1_5
 	ADDQ         $-4, CX
-	VMOVSS       (CX), X2
-	VPUNPCKLDQ   X1, X2, X1
+	VMOVSS       (CX), X3
+	VPUNPCKLDQ   X1, X3, X1
 
 after_load1_5:
 	TESTQ       $+2, R8
 	JEQ         after_load2_5
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X2
-	VPUNPCKLQDQ X1, X2, X1
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X1, X3, X1
 
 after_load2_5:
 	TESTQ       $+4, R8
 	JEQ         after_load4_5
 	ADDQ        $-16, CX
-	VMOVUPS     (CX), X2
-	VINSERTF128 $0x01, X1, Y2, Y1
+	VMOVUPS     (CX), X3
+	VINSERTF128 $0x01, X1, Y3, Y1
 
 after_load4_5:
-	VFMADD213PS  Y4, Y1, Y0
+	VFMADD213PS  Y2, Y1, Y0
 	TESTQ        $+4, R8
 	JEQ          after_store4
 	VMOVUPS      X0, (AX)
@@ -4592,22 +4569,23 @@ after_tail:
 	RET
 
 // func GRUUpdateKernelAVX512(hidden uintptr, old uintptr, xUpdate uintptr, hUpdate uintptr, xCandidate uintptr, hCandidate uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2
 TEXT ·GRUUpdateKernelAVX512(SB), NOSPLIT, $320-56
 	VBROADCASTSD each_3f800000<>+0(SB), Z0
 	VBROADCASTSD each_4b40007f<>+0(SB), Z1
-	VBROADCASTSD each_c1a00000<>+0(SB), Z2
-	VBROADCASTSD each_3f317218<>+0(SB), Z3
-	VBROADCASTSD each_3ab53126<>+0(SB), Z4
-	VBROADCASTSD each_3fb8aa3b<>+0(SB), Z5
-	VBROADCASTSD each_3e2aaa48<>+0(SB), Z6
-	VBROADCASTSD each_3d2aac4f<>+0(SB), Z7
-	VBROADCASTSD each_3c091d5e<>+0(SB), Z8
-	VBROADCASTSD each_3efffffe<>+0(SB), Z9
-	VBROADCASTSD each_40000000<>+0(SB), Z10
-	VBROADCASTSD each_80000000<>+0(SB), Z11
-	VBROADCASTSD each_41a00000<>+0(SB), Z12
-	VBROADCASTSD each_42b20000<>+0(SB), Z13
+	VBROADCASTSD each_40000000<>+0(SB), Z2
+	VBROADCASTSD each_41200000<>+0(SB), Z3
+	VBROADCASTSD each_c1200000<>+0(SB), Z4
+	VBROADCASTSD each_bf800000<>+0(SB), Z5
+	VBROADCASTSD each_41a00000<>+0(SB), Z6
+	VBROADCASTSD each_c2b20000<>+0(SB), Z7
+	VBROADCASTSD each_bf317218<>+0(SB), Z8
+	VBROADCASTSD each_3eb17218<>+0(SB), Z9
+	VBROADCASTSD each_3ab53126<>+0(SB), Z10
+	VBROADCASTSD each_3db53126<>+0(SB), Z11
+	VBROADCASTSD each_4038aa3b<>+0(SB), Z12
+	VBROADCASTSD each_bfb8aa3b<>+0(SB), Z13
+	VBROADCASTSD each_be2aaa48<>+0(SB), Z14
 	MOVQ         hidden+0(FP), AX
 	MOVQ         old+8(FP), CX
 	MOVQ         xUpdate+16(FP), DX
@@ -4623,178 +4601,190 @@ TEXT ·GRUUpdateKernelAVX512(SB), NOSPLIT, $320-56
 	PCALIGN      $+64
 
 widest:
-	VMOVUPS      (DI), Z14
-	VMOVUPS      64(DI), Z15
-	VMOVUPS      128(DI), Z16
-	VMOVUPS      192(DI), Z17
-	VADDPS       (SI), Z14, Z14
-	VADDPS       64(SI), Z15, Z15
-	VADDPS       128(SI), Z16, Z16
-	VADDPS       192(SI), Z17, Z17
-	VADDPS       Z14, Z14, Z14
-	VADDPS       Z15, Z15, Z15
-	VADDPS       Z16, Z16, Z16
-	VADDPS       Z17, Z17, Z17
-	VMAXPS       Z14, Z2, Z14
-	VMAXPS       Z15, Z2, Z15
-	VMAXPS       Z16, Z2, Z16
-	VMAXPS       Z17, Z2, Z17
-	VMINPS       Z14, Z12, Z14
-	VMINPS       Z15, Z12, Z15
-	VMINPS       Z16, Z12, Z16
-	VMINPS       Z17, Z12, Z17
-	VMOVUPS      Z1, Z18
-	VFMADD231PS  Z5, Z14, Z18
+	VMOVUPS      (DI), Z15
+	VMOVUPS      64(DI), Z16
+	VMOVUPS      128(DI), Z17
+	VMOVUPS      192(DI), Z18
+	VADDPS       (SI), Z15, Z15
+	VADDPS       64(SI), Z16, Z16
+	VADDPS       128(SI), Z17, Z17
+	VADDPS       192(SI), Z18, Z18
+	VMAXPS       Z15, Z4, Z15
+	VMAXPS       Z16, Z4, Z16
+	VMAXPS       Z17, Z4, Z17
+	VMAXPS       Z18, Z4, Z18
+	VMINPS       Z15, Z3, Z15
+	VMINPS       Z16, Z3, Z16
+	VMINPS       Z17, Z3, Z17
+	VMINPS       Z18, Z3, Z18
 	VMOVUPS      Z1, Z19
-	VFMADD231PS  Z5, Z15, Z19
+	VFMADD231PS  Z12, Z15, Z19
 	VMOVUPS      Z1, Z20
-	VFMADD231PS  Z5, Z16, Z20
+	VFMADD231PS  Z12, Z16, Z20
 	VMOVUPS      Z1, Z21
-	VFMADD231PS  Z5, Z17, Z21
-	VSUBPS       Z1, Z18, Z22
+	VFMADD231PS  Z12, Z17, Z21
+	VMOVUPS      Z1, Z22
+	VFMADD231PS  Z12, Z18, Z22
 	VSUBPS       Z1, Z19, Z23
 	VSUBPS       Z1, Z20, Z24
 	VSUBPS       Z1, Z21, Z25
-	VFNMADD213PS Z14, Z3, Z22
-	VFNMADD213PS Z15, Z3, Z23
-	VFNMADD213PS Z16, Z3, Z24
-	VFNMADD213PS Z17, Z3, Z25
-	VPSLLD       $0x17, Z18, Z14
+	VSUBPS       Z1, Z22, Z26
+	VFNMADD213PS Z15, Z9, Z23
+	VFNMADD213PS Z16, Z9, Z24
+	VFNMADD213PS Z17, Z9, Z25
+	VFNMADD213PS Z18, Z9, Z26
 	VPSLLD       $0x17, Z19, Z15
 	VPSLLD       $0x17, Z20, Z16
 	VPSLLD       $0x17, Z21, Z17
-	VMOVUPS      Z8, Z18
-	VFMADD231PS  Z22, Z4, Z18
-	VMOVUPS      Z8, Z19
-	VFMADD231PS  Z23, Z4, Z19
-	VMOVUPS      Z8, Z20
-	VFMADD231PS  Z24, Z4, Z20
-	VMOVUPS      Z8, Z21
-	VFMADD231PS  Z25, Z4, Z21
-	VFMADD213PS  Z7, Z22, Z18
-	VFMADD213PS  Z7, Z23, Z19
-	VFMADD213PS  Z7, Z24, Z20
-	VFMADD213PS  Z7, Z25, Z21
-	VFMADD213PS  Z6, Z22, Z18
-	VFMADD213PS  Z6, Z23, Z19
-	VFMADD213PS  Z6, Z24, Z20
-	VFMADD213PS  Z6, Z25, Z21
-	VFMADD213PS  Z9, Z22, Z18
-	VFMADD213PS  Z9, Z23, Z19
-	VFMADD213PS  Z9, Z24, Z20
-	VFMADD213PS  Z9, Z25, Z21
-	VFMADD213PS  Z0, Z22, Z18
-	VFMADD213PS  Z0, Z23, Z19
-	VFMADD213PS  Z0, Z24, Z20
-	VFMADD213PS  Z0, Z25, Z21
-	VMULPS       Z22, Z18, Z18
+	VPSLLD       $0x17, Z22, Z18
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z19
+	VFMADD231PS  Z23, Z11, Z19
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z20
+	VFMADD231PS  Z24, Z11, Z20
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z21
+	VFMADD231PS  Z25, Z11, Z21
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z22
+	VFMADD231PS  Z26, Z11, Z22
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z27
+	VFMADD213PS  Z27, Z23, Z19
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z27
+	VFMADD213PS  Z27, Z24, Z20
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z27
+	VFMADD213PS  Z27, Z25, Z21
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z27
+	VFMADD213PS  Z27, Z26, Z22
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z27
+	VFMADD213PS  Z27, Z23, Z19
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z27
+	VFMADD213PS  Z27, Z24, Z20
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z27
+	VFMADD213PS  Z27, Z25, Z21
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z27
+	VFMADD213PS  Z27, Z26, Z22
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z27
+	VFMADD213PS  Z27, Z23, Z19
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z27
+	VFMADD213PS  Z27, Z24, Z20
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z27
+	VFMADD213PS  Z27, Z25, Z21
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z27
+	VFMADD213PS  Z27, Z26, Z22
+	VFMADD213PS  Z2, Z23, Z19
+	VFMADD213PS  Z2, Z24, Z20
+	VFMADD213PS  Z2, Z25, Z21
+	VFMADD213PS  Z2, Z26, Z22
 	VMULPS       Z23, Z19, Z19
 	VMULPS       Z24, Z20, Z20
 	VMULPS       Z25, Z21, Z21
-	VSUBPS       Z0, Z14, Z22
+	VMULPS       Z26, Z22, Z22
 	VSUBPS       Z0, Z15, Z23
 	VSUBPS       Z0, Z16, Z24
 	VSUBPS       Z0, Z17, Z25
-	VFMADD213PS  Z22, Z14, Z18
+	VSUBPS       Z0, Z18, Z26
 	VFMADD213PS  Z23, Z15, Z19
 	VFMADD213PS  Z24, Z16, Z20
 	VFMADD213PS  Z25, Z17, Z21
-	VADDPS       Z10, Z18, Z14
-	VADDPS       Z10, Z19, Z15
-	VADDPS       Z10, Z20, Z16
-	VADDPS       Z10, Z21, Z17
-	VDIVPS       Z14, Z18, Z14
+	VFMADD213PS  Z26, Z18, Z22
+	VADDPS       Z2, Z19, Z15
+	VADDPS       Z2, Z20, Z16
+	VADDPS       Z2, Z21, Z17
+	VADDPS       Z2, Z22, Z18
 	VDIVPS       Z15, Z19, Z15
 	VDIVPS       Z16, Z20, Z16
 	VDIVPS       Z17, Z21, Z17
-	VMOVUPS      (BX), Z18
-	VMOVUPS      64(BX), Z19
-	VMOVUPS      128(BX), Z20
-	VMOVUPS      192(BX), Z21
-	VADDPS       (DX), Z18, Z18
-	VADDPS       64(DX), Z19, Z19
-	VADDPS       128(DX), Z20, Z20
-	VADDPS       192(DX), Z21, Z21
-	VXORPS       Z11, Z18, Z18
-	VXORPS       Z11, Z19, Z19
-	VXORPS       Z11, Z20, Z20
-	VXORPS       Z11, Z21, Z21
-	VMAXPS       Z18, Z2, Z18
-	VMAXPS       Z19, Z2, Z19
-	VMAXPS       Z20, Z2, Z20
-	VMAXPS       Z21, Z2, Z21
-	VMINPS       Z18, Z13, Z18
-	VMINPS       Z19, Z13, Z19
-	VMINPS       Z20, Z13, Z20
-	VMINPS       Z21, Z13, Z21
-	VMOVUPS      Z1, Z22
-	VFMADD231PS  Z5, Z18, Z22
+	VDIVPS       Z18, Z22, Z18
+	VMOVUPS      (BX), Z19
+	VMOVUPS      64(BX), Z20
+	VMOVUPS      128(BX), Z21
+	VMOVUPS      192(BX), Z22
+	VADDPS       (DX), Z19, Z19
+	VADDPS       64(DX), Z20, Z20
+	VADDPS       128(DX), Z21, Z21
+	VADDPS       192(DX), Z22, Z22
+	VMAXPS       Z19, Z7, Z19
+	VMAXPS       Z20, Z7, Z20
+	VMAXPS       Z21, Z7, Z21
+	VMAXPS       Z22, Z7, Z22
+	VMINPS       Z19, Z6, Z19
+	VMINPS       Z20, Z6, Z20
+	VMINPS       Z21, Z6, Z21
+	VMINPS       Z22, Z6, Z22
 	VMOVUPS      Z1, Z23
-	VFMADD231PS  Z5, Z19, Z23
+	VFMADD231PS  Z13, Z19, Z23
 	VMOVUPS      Z1, Z24
-	VFMADD231PS  Z5, Z20, Z24
+	VFMADD231PS  Z13, Z20, Z24
 	VMOVUPS      Z1, Z25
-	VFMADD231PS  Z5, Z21, Z25
-	VSUBPS       Z1, Z22, Z26
+	VFMADD231PS  Z13, Z21, Z25
+	VMOVUPS      Z1, Z26
+	VFMADD231PS  Z13, Z22, Z26
 	VSUBPS       Z1, Z23, Z27
 	VSUBPS       Z1, Z24, Z28
 	VSUBPS       Z1, Z25, Z29
-	VFNMADD213PS Z18, Z3, Z26
-	VFNMADD213PS Z19, Z3, Z27
-	VFNMADD213PS Z20, Z3, Z28
-	VFNMADD213PS Z21, Z3, Z29
-	VPSLLD       $0x17, Z22, Z18
+	VSUBPS       Z1, Z26, Z30
+	VFNMADD213PS Z19, Z8, Z27
+	VFNMADD213PS Z20, Z8, Z28
+	VFNMADD213PS Z21, Z8, Z29
+	VFNMADD213PS Z22, Z8, Z30
 	VPSLLD       $0x17, Z23, Z19
 	VPSLLD       $0x17, Z24, Z20
 	VPSLLD       $0x17, Z25, Z21
-	VMOVUPS      Z8, Z22
-	VFMADD231PS  Z26, Z4, Z22
-	VMOVUPS      Z8, Z23
-	VFMADD231PS  Z27, Z4, Z23
-	VMOVUPS      Z8, Z24
-	VFMADD231PS  Z28, Z4, Z24
-	VMOVUPS      Z8, Z25
-	VFMADD231PS  Z29, Z4, Z25
-	VFMADD213PS  Z7, Z26, Z22
-	VFMADD213PS  Z7, Z27, Z23
-	VFMADD213PS  Z7, Z28, Z24
-	VFMADD213PS  Z7, Z29, Z25
-	VFMADD213PS  Z6, Z26, Z22
-	VFMADD213PS  Z6, Z27, Z23
-	VFMADD213PS  Z6, Z28, Z24
-	VFMADD213PS  Z6, Z29, Z25
-	VFMADD213PS  Z9, Z26, Z22
-	VFMADD213PS  Z9, Z27, Z23
-	VFMADD213PS  Z9, Z28, Z24
-	VFMADD213PS  Z9, Z29, Z25
-	VFMADD213PS  Z0, Z26, Z22
+	VPSLLD       $0x17, Z26, Z22
+	VBROADCASTSD each_bc091d5e<>+0(SB), Z23
+	VFMADD231PS  Z27, Z10, Z23
+	VBROADCASTSD each_bc091d5e<>+0(SB), Z24
+	VFMADD231PS  Z28, Z10, Z24
+	VBROADCASTSD each_bc091d5e<>+0(SB), Z25
+	VFMADD231PS  Z29, Z10, Z25
+	VBROADCASTSD each_bc091d5e<>+0(SB), Z26
+	VFMADD231PS  Z30, Z10, Z26
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z31
+	VFMADD213PS  Z31, Z27, Z23
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z31
+	VFMADD213PS  Z31, Z28, Z24
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z31
+	VFMADD213PS  Z31, Z29, Z25
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z31
+	VFMADD213PS  Z31, Z30, Z26
+	VFMADD213PS  Z14, Z27, Z23
+	VFMADD213PS  Z14, Z28, Z24
+	VFMADD213PS  Z14, Z29, Z25
+	VFMADD213PS  Z14, Z30, Z26
+	VBROADCASTSD each_3efffffe<>+0(SB), Z31
+	VFMADD213PS  Z31, Z27, Z23
+	VBROADCASTSD each_3efffffe<>+0(SB), Z31
+	VFMADD213PS  Z31, Z28, Z24
+	VBROADCASTSD each_3efffffe<>+0(SB), Z31
+	VFMADD213PS  Z31, Z29, Z25
+	VBROADCASTSD each_3efffffe<>+0(SB), Z31
+	VFMADD213PS  Z31, Z30, Z26
+	VFMADD213PS  Z5, Z27, Z23
+	VFMADD213PS  Z5, Z28, Z24
+	VFMADD213PS  Z5, Z29, Z25
+	VFMADD213PS  Z5, Z30, Z26
 	VFMADD213PS  Z0, Z27, Z23
 	VFMADD213PS  Z0, Z28, Z24
 	VFMADD213PS  Z0, Z29, Z25
-	VFMADD213PS  Z0, Z26, Z22
-	VFMADD213PS  Z0, Z27, Z23
-	VFMADD213PS  Z0, Z28, Z24
-	VFMADD213PS  Z0, Z29, Z25
-	VFMADD213PS  Z0, Z18, Z22
+	VFMADD213PS  Z0, Z30, Z26
 	VFMADD213PS  Z0, Z19, Z23
 	VFMADD213PS  Z0, Z20, Z24
 	VFMADD213PS  Z0, Z21, Z25
-	VDIVPS       Z22, Z0, Z18
+	VFMADD213PS  Z0, Z22, Z26
 	VDIVPS       Z23, Z0, Z19
 	VDIVPS       Z24, Z0, Z20
 	VDIVPS       Z25, Z0, Z21
-	VFNMADD231PS Z18, Z14, Z14
+	VDIVPS       Z26, Z0, Z22
 	VFNMADD231PS Z19, Z15, Z15
 	VFNMADD231PS Z20, Z16, Z16
 	VFNMADD231PS Z21, Z17, Z17
-	VFMADD132PS  (CX), Z14, Z18
-	VFMADD132PS  64(CX), Z15, Z19
-	VFMADD132PS  128(CX), Z16, Z20
-	VFMADD132PS  192(CX), Z17, Z21
-	VMOVUPS      Z18, (AX)
-	VMOVUPS      Z19, 64(AX)
-	VMOVUPS      Z20, 128(AX)
-	VMOVUPS      Z21, 192(AX)
+	VFNMADD231PS Z22, Z18, Z18
+	VFMADD132PS  (CX), Z15, Z19
+	VFMADD132PS  64(CX), Z16, Z20
+	VFMADD132PS  128(CX), Z17, Z21
+	VFMADD132PS  192(CX), Z18, Z22
+	VMOVUPS      Z19, (AX)
+	VMOVUPS      Z20, 64(AX)
+	VMOVUPS      Z21, 128(AX)
+	VMOVUPS      Z22, 192(AX)
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $+256, DX
@@ -4812,92 +4802,98 @@ after_widest:
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS      (DI), Z14
-	VMOVUPS      64(DI), Z15
-	VADDPS       (SI), Z14, Z14
-	VADDPS       64(SI), Z15, Z15
-	VADDPS       Z14, Z14, Z14
-	VADDPS       Z15, Z15, Z15
-	VMAXPS       Z14, Z2, Z14
-	VMAXPS       Z15, Z2, Z15
-	VMINPS       Z14, Z12, Z14
-	VMINPS       Z15, Z12, Z15
-	VMOVUPS      Z1, Z16
-	VFMADD231PS  Z5, Z14, Z16
+	VMOVUPS      (DI), Z15
+	VMOVUPS      64(DI), Z16
+	VADDPS       (SI), Z15, Z15
+	VADDPS       64(SI), Z16, Z16
+	VMAXPS       Z15, Z4, Z15
+	VMAXPS       Z16, Z4, Z16
+	VMINPS       Z15, Z3, Z15
+	VMINPS       Z16, Z3, Z16
 	VMOVUPS      Z1, Z17
-	VFMADD231PS  Z5, Z15, Z17
-	VSUBPS       Z1, Z16, Z18
-	VSUBPS       Z1, Z17, Z19
-	VFNMADD213PS Z14, Z3, Z18
-	VFNMADD213PS Z15, Z3, Z19
-	VPSLLD       $0x17, Z16, Z14
-	VPSLLD       $0x17, Z17, Z15
-	VMOVUPS      Z8, Z16
-	VFMADD231PS  Z18, Z4, Z16
-	VMOVUPS      Z8, Z17
-	VFMADD231PS  Z19, Z4, Z17
-	VFMADD213PS  Z7, Z18, Z16
-	VFMADD213PS  Z7, Z19, Z17
-	VFMADD213PS  Z6, Z18, Z16
-	VFMADD213PS  Z6, Z19, Z17
-	VFMADD213PS  Z9, Z18, Z16
-	VFMADD213PS  Z9, Z19, Z17
-	VFMADD213PS  Z0, Z18, Z16
-	VFMADD213PS  Z0, Z19, Z17
-	VMULPS       Z18, Z16, Z16
-	VMULPS       Z19, Z17, Z17
-	VSUBPS       Z0, Z14, Z18
-	VSUBPS       Z0, Z15, Z19
-	VFMADD213PS  Z18, Z14, Z16
-	VFMADD213PS  Z19, Z15, Z17
-	VADDPS       Z10, Z16, Z14
-	VADDPS       Z10, Z17, Z15
-	VDIVPS       Z14, Z16, Z14
-	VDIVPS       Z15, Z17, Z15
-	VMOVUPS      (BX), Z16
-	VMOVUPS      64(BX), Z17
-	VADDPS       (DX), Z16, Z16
-	VADDPS       64(DX), Z17, Z17
-	VXORPS       Z11, Z16, Z16
-	VXORPS       Z11, Z17, Z17
-	VMAXPS       Z16, Z2, Z16
-	VMAXPS       Z17, Z2, Z17
-	VMINPS       Z16, Z13, Z16
-	VMINPS       Z17, Z13, Z17
+	VFMADD231PS  Z12, Z15, Z17
 	VMOVUPS      Z1, Z18
-	VFMADD231PS  Z5, Z16, Z18
-	VMOVUPS      Z1, Z19
-	VFMADD231PS  Z5, Z17, Z19
+	VFMADD231PS  Z12, Z16, Z18
+	VSUBPS       Z1, Z17, Z19
 	VSUBPS       Z1, Z18, Z20
-	VSUBPS       Z1, Z19, Z21
-	VFNMADD213PS Z16, Z3, Z20
-	VFNMADD213PS Z17, Z3, Z21
+	VFNMADD213PS Z15, Z9, Z19
+	VFNMADD213PS Z16, Z9, Z20
+	VPSLLD       $0x17, Z17, Z15
 	VPSLLD       $0x17, Z18, Z16
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z17
+	VFMADD231PS  Z19, Z11, Z17
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z18
+	VFMADD231PS  Z20, Z11, Z18
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z21
+	VFMADD213PS  Z21, Z19, Z17
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z21
+	VFMADD213PS  Z21, Z20, Z18
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z21
+	VFMADD213PS  Z21, Z19, Z17
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z21
+	VFMADD213PS  Z21, Z20, Z18
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z21
+	VFMADD213PS  Z21, Z19, Z17
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z21
+	VFMADD213PS  Z21, Z20, Z18
+	VFMADD213PS  Z2, Z19, Z17
+	VFMADD213PS  Z2, Z20, Z18
+	VMULPS       Z19, Z17, Z17
+	VMULPS       Z20, Z18, Z18
+	VSUBPS       Z0, Z15, Z19
+	VSUBPS       Z0, Z16, Z20
+	VFMADD213PS  Z19, Z15, Z17
+	VFMADD213PS  Z20, Z16, Z18
+	VADDPS       Z2, Z17, Z15
+	VADDPS       Z2, Z18, Z16
+	VDIVPS       Z15, Z17, Z15
+	VDIVPS       Z16, Z18, Z16
+	VMOVUPS      (BX), Z17
+	VMOVUPS      64(BX), Z18
+	VADDPS       (DX), Z17, Z17
+	VADDPS       64(DX), Z18, Z18
+	VMAXPS       Z17, Z7, Z17
+	VMAXPS       Z18, Z7, Z18
+	VMINPS       Z17, Z6, Z17
+	VMINPS       Z18, Z6, Z18
+	VMOVUPS      Z1, Z19
+	VFMADD231PS  Z13, Z17, Z19
+	VMOVUPS      Z1, Z20
+	VFMADD231PS  Z13, Z18, Z20
+	VSUBPS       Z1, Z19, Z21
+	VSUBPS       Z1, Z20, Z22
+	VFNMADD213PS Z17, Z8, Z21
+	VFNMADD213PS Z18, Z8, Z22
 	VPSLLD       $0x17, Z19, Z17
-	VMOVUPS      Z8, Z18
-	VFMADD231PS  Z20, Z4, Z18
-	VMOVUPS      Z8, Z19
-	VFMADD231PS  Z21, Z4, Z19
-	VFMADD213PS  Z7, Z20, Z18
-	VFMADD213PS  Z7, Z21, Z19
-	VFMADD213PS  Z6, Z20, Z18
-	VFMADD213PS  Z6, Z21, Z19
-	VFMADD213PS  Z9, Z20, Z18
-	VFMADD213PS  Z9, Z21, Z19
-	VFMADD213PS  Z0, Z20, Z18
+	VPSLLD       $0x17, Z20, Z18
+	VBROADCASTSD each_bc091d5e<>+0(SB), Z19
+	VFMADD231PS  Z21, Z10, Z19
+	VBROADCASTSD each_bc091d5e<>+0(SB), Z20
+	VFMADD231PS  Z22, Z10, Z20
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z23
+	VFMADD213PS  Z23, Z21, Z19
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z23
+	VFMADD213PS  Z23, Z22, Z20
+	VFMADD213PS  Z14, Z21, Z19
+	VFMADD213PS  Z14, Z22, Z20
+	VBROADCASTSD each_3efffffe<>+0(SB), Z23
+	VFMADD213PS  Z23, Z21, Z19
+	VBROADCASTSD each_3efffffe<>+0(SB), Z23
+	VFMADD213PS  Z23, Z22, Z20
+	VFMADD213PS  Z5, Z21, Z19
+	VFMADD213PS  Z5, Z22, Z20
 	VFMADD213PS  Z0, Z21, Z19
-	VFMADD213PS  Z0, Z20, Z18
-	VFMADD213PS  Z0, Z21, Z19
-	VFMADD213PS  Z0, Z16, Z18
+	VFMADD213PS  Z0, Z22, Z20
 	VFMADD213PS  Z0, Z17, Z19
-	VDIVPS       Z18, Z0, Z16
+	VFMADD213PS  Z0, Z18, Z20
 	VDIVPS       Z19, Z0, Z17
-	VFNMADD231PS Z16, Z14, Z14
+	VDIVPS       Z20, Z0, Z18
 	VFNMADD231PS Z17, Z15, Z15
-	VFMADD132PS  (CX), Z14, Z16
-	VFMADD132PS  64(CX), Z15, Z17
-	VMOVUPS      Z16, (AX)
-	VMOVUPS      Z17, 64(AX)
+	VFNMADD231PS Z18, Z16, Z16
+	VFMADD132PS  (CX), Z15, Z17
+	VFMADD132PS  64(CX), Z16, Z18
+	VMOVUPS      Z17, (AX)
+	VMOVUPS      Z18, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $+128, DX
@@ -4914,49 +4910,52 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS      (DI), Z14
-	VADDPS       (SI), Z14, Z14
-	VADDPS       Z14, Z14, Z14
-	VMAXPS       Z14, Z2, Z14
-	VMINPS       Z14, Z12, Z14
-	VMOVUPS      Z1, Z15
-	VFMADD231PS  Z5, Z14, Z15
-	VSUBPS       Z1, Z15, Z16
-	VFNMADD213PS Z14, Z3, Z16
-	VPSLLD       $0x17, Z15, Z14
-	VMOVUPS      Z8, Z15
-	VFMADD231PS  Z16, Z4, Z15
-	VFMADD213PS  Z7, Z16, Z15
-	VFMADD213PS  Z6, Z16, Z15
-	VFMADD213PS  Z9, Z16, Z15
-	VFMADD213PS  Z0, Z16, Z15
-	VMULPS       Z16, Z15, Z15
-	VSUBPS       Z0, Z14, Z16
-	VFMADD213PS  Z16, Z14, Z15
-	VADDPS       Z10, Z15, Z14
-	VDIVPS       Z14, Z15, Z14
-	VMOVUPS      (BX), Z15
-	VADDPS       (DX), Z15, Z15
-	VXORPS       Z11, Z15, Z15
-	VMAXPS       Z15, Z2, Z15
-	VMINPS       Z15, Z13, Z15
+	VMOVUPS      (DI), Z15
+	VADDPS       (SI), Z15, Z15
+	VMAXPS       Z15, Z4, Z15
+	VMINPS       Z15, Z3, Z15
 	VMOVUPS      Z1, Z16
-	VFMADD231PS  Z5, Z15, Z16
+	VFMADD231PS  Z12, Z15, Z16
 	VSUBPS       Z1, Z16, Z17
-	VFNMADD213PS Z15, Z3, Z17
+	VFNMADD213PS Z15, Z9, Z17
 	VPSLLD       $0x17, Z16, Z15
-	VMOVUPS      Z8, Z16
-	VFMADD231PS  Z17, Z4, Z16
-	VFMADD213PS  Z7, Z17, Z16
-	VFMADD213PS  Z6, Z17, Z16
-	VFMADD213PS  Z9, Z17, Z16
-	VFMADD213PS  Z0, Z17, Z16
-	VFMADD213PS  Z0, Z17, Z16
-	VFMADD213PS  Z0, Z15, Z16
-	VDIVPS       Z16, Z0, Z15
-	VFNMADD231PS Z15, Z14, Z14
-	VFMADD132PS  (CX), Z14, Z15
-	VMOVUPS      Z15, (AX)
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z16
+	VFMADD231PS  Z17, Z11, Z16
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z18
+	VFMADD213PS  Z18, Z17, Z16
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z18
+	VFMADD213PS  Z18, Z17, Z16
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z18
+	VFMADD213PS  Z18, Z17, Z16
+	VFMADD213PS  Z2, Z17, Z16
+	VMULPS       Z17, Z16, Z16
+	VSUBPS       Z0, Z15, Z17
+	VFMADD213PS  Z17, Z15, Z16
+	VADDPS       Z2, Z16, Z15
+	VDIVPS       Z15, Z16, Z15
+	VMOVUPS      (BX), Z16
+	VADDPS       (DX), Z16, Z16
+	VMAXPS       Z16, Z7, Z16
+	VMINPS       Z16, Z6, Z16
+	VMOVUPS      Z1, Z17
+	VFMADD231PS  Z13, Z16, Z17
+	VSUBPS       Z1, Z17, Z18
+	VFNMADD213PS Z16, Z8, Z18
+	VPSLLD       $0x17, Z17, Z16
+	VBROADCASTSD each_bc091d5e<>+0(SB), Z17
+	VFMADD231PS  Z18, Z10, Z17
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z19
+	VFMADD213PS  Z19, Z18, Z17
+	VFMADD213PS  Z14, Z18, Z17
+	VBROADCASTSD each_3efffffe<>+0(SB), Z19
+	VFMADD213PS  Z19, Z18, Z17
+	VFMADD213PS  Z5, Z18, Z17
+	VFMADD213PS  Z0, Z18, Z17
+	VFMADD213PS  Z0, Z16, Z17
+	VDIVPS       Z17, Z0, Z16
+	VFNMADD231PS Z16, Z15, Z15
+	VFMADD132PS  (CX), Z15, Z16
+	VMOVUPS      Z16, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
@@ -4976,69 +4975,72 @@ after_vectors:
 	MOVQ         $-1, R10
 	BZHIQ        R9, R10, R9
 	KMOVQ        R9, K1
-	VMOVDQU8.Z   (SI), K1, Z14
+	VMOVDQU8.Z   (SI), K1, Z15
 	MOVQ         R8, SI
 	SHLQ         $0x02, SI
 	MOVQ         $-1, R9
 	BZHIQ        SI, R9, SI
 	KMOVQ        SI, K1
-	VMOVDQU8.Z   (DI), K1, Z15
-	VADDPS       Z15, Z14, Z14
-	VADDPS       Z14, Z14, Z14
-	VMAXPS       Z14, Z2, Z14
-	VMINPS       Z14, Z12, Z12
-	VMOVUPS      Z1, Z14
-	VFMADD231PS  Z5, Z12, Z14
-	VSUBPS       Z1, Z14, Z15
-	VFNMADD213PS Z12, Z3, Z15
-	VPSLLD       $0x17, Z14, Z12
-	VMOVUPS      Z8, Z14
-	VFMADD231PS  Z15, Z4, Z14
-	VFMADD213PS  Z7, Z15, Z14
-	VFMADD213PS  Z6, Z15, Z14
-	VFMADD213PS  Z9, Z15, Z14
-	VFMADD213PS  Z0, Z15, Z14
-	VMULPS       Z15, Z14, Z14
-	VSUBPS       Z0, Z12, Z15
-	VFMADD213PS  Z15, Z12, Z14
-	VADDPS       Z10, Z14, Z10
-	VDIVPS       Z10, Z14, Z10
+	VMOVDQU8.Z   (DI), K1, Z16
+	VADDPS       Z16, Z15, Z15
+	VMAXPS       Z15, Z4, Z4
+	VMINPS       Z4, Z3, Z3
+	VFMADD213PS  Z1, Z3, Z12
+	VSUBPS       Z1, Z12, Z4
+	VFNMADD213PS Z3, Z9, Z4
+	VPSLLD       $0x17, Z12, Z3
+	VBROADCASTSD each_3e891d5e<>+0(SB), Z9
+	VFMADD213PS  Z9, Z4, Z11
+	VBROADCASTSD each_3f2aac4f<>+0(SB), Z9
+	VFMADD213PS  Z9, Z4, Z11
+	VBROADCASTSD each_3faaaa48<>+0(SB), Z9
+	VFMADD213PS  Z9, Z4, Z11
+	VBROADCASTSD each_3ffffffe<>+0(SB), Z9
+	VFMADD213PS  Z9, Z4, Z11
+	VFMADD213PS  Z2, Z4, Z11
+	VMULPS       Z4, Z11, Z4
+	VSUBPS       Z0, Z3, Z9
+	VFMADD213PS  Z9, Z3, Z4
+	VADDPS       Z2, Z4, Z2
+	VDIVPS       Z2, Z4, Z2
 	MOVQ         R8, SI
 	SHLQ         $0x02, SI
 	MOVQ         $-1, DI
 	BZHIQ        SI, DI, SI
 	KMOVQ        SI, K1
-	VMOVDQU8.Z   (DX), K1, Z12
+	VMOVDQU8.Z   (DX), K1, Z3
 	MOVQ         R8, DX
 	SHLQ         $0x02, DX
 	MOVQ         $-1, SI
 	BZHIQ        DX, SI, DX
 	KMOVQ        DX, K1
-	VMOVDQU8.Z   (BX), K1, Z14
-	VADDPS       Z14, Z12, Z12
-	VXORPS       Z11, Z12, Z11
-	VMAXPS       Z11, Z2, Z2
-	VMINPS       Z2, Z13, Z2
-	VFMADD213PS  Z1, Z2, Z5
-	VSUBPS       Z1, Z5, Z1
-	VFNMADD213PS Z2, Z3, Z1
-	VPSLLD       $0x17, Z5, Z2
-	VFMADD213PS  Z8, Z1, Z4
-	VFMADD213PS  Z7, Z1, Z4
-	VFMADD213PS  Z6, Z1, Z4
-	VFMADD213PS  Z9, Z1, Z4
-	VFMADD213PS  Z0, Z1, Z4
-	VFMADD213PS  Z0, Z1, Z4
-	VFMADD213PS  Z0, Z2, Z4
-	VDIVPS       Z4, Z0, Z0
-	VFNMADD231PS Z0, Z10, Z10
+	VMOVDQU8.Z   (BX), K1, Z4
+	VADDPS       Z4, Z3, Z3
+	VMAXPS       Z3, Z7, Z3
+	VMINPS       Z3, Z6, Z3
+	VFMADD213PS  Z1, Z3, Z13
+	VSUBPS       Z1, Z13, Z1
+	VFNMADD213PS Z3, Z8, Z1
+	VPSLLD       $0x17, Z13, Z3
+	VBROADCASTSD each_bc091d5e<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z10
+	VBROADCASTSD each_3d2aac4f<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z10
+	VFMADD213PS  Z14, Z1, Z10
+	VBROADCASTSD each_3efffffe<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z10
+	VFMADD213PS  Z5, Z1, Z10
+	VFMADD213PS  Z0, Z1, Z10
+	VFMADD213PS  Z0, Z3, Z10
+	VDIVPS       Z10, Z0, Z0
+	VFNMADD231PS Z0, Z2, Z2
 	MOVQ         R8, DX
 	SHLQ         $0x02, DX
 	MOVQ         $-1, BX
 	BZHIQ        DX, BX, DX
 	KMOVQ        DX, K1
 	VMOVDQU8.Z   (CX), K1, Z1
-	VFMADD213PS  Z10, Z1, Z0
+	VFMADD213PS  Z2, Z1, Z0
 	SHLQ         $0x02, R8
 	MOVQ         $-1, CX
 	BZHIQ        R8, CX, CX
@@ -5055,23 +5057,29 @@ DATA each_3ab53126<>+16(SB)/8, $0x3ab531263ab53126
 DATA each_3ab53126<>+24(SB)/8, $0x3ab531263ab53126
 GLOBL each_3ab53126<>(SB), RODATA|NOPTR, $32
 
-DATA each_3c091d5e<>+0(SB)/8, $0x3c091d5e3c091d5e
-DATA each_3c091d5e<>+8(SB)/8, $0x3c091d5e3c091d5e
-DATA each_3c091d5e<>+16(SB)/8, $0x3c091d5e3c091d5e
-DATA each_3c091d5e<>+24(SB)/8, $0x3c091d5e3c091d5e
-GLOBL each_3c091d5e<>(SB), RODATA|NOPTR, $32
-
 DATA each_3d2aac4f<>+0(SB)/8, $0x3d2aac4f3d2aac4f
 DATA each_3d2aac4f<>+8(SB)/8, $0x3d2aac4f3d2aac4f
 DATA each_3d2aac4f<>+16(SB)/8, $0x3d2aac4f3d2aac4f
 DATA each_3d2aac4f<>+24(SB)/8, $0x3d2aac4f3d2aac4f
 GLOBL each_3d2aac4f<>(SB), RODATA|NOPTR, $32
 
-DATA each_3e2aaa48<>+0(SB)/8, $0x3e2aaa483e2aaa48
-DATA each_3e2aaa48<>+8(SB)/8, $0x3e2aaa483e2aaa48
-DATA each_3e2aaa48<>+16(SB)/8, $0x3e2aaa483e2aaa48
-DATA each_3e2aaa48<>+24(SB)/8, $0x3e2aaa483e2aaa48
-GLOBL each_3e2aaa48<>(SB), RODATA|NOPTR, $32
+DATA each_3db53126<>+0(SB)/8, $0x3db531263db53126
+DATA each_3db53126<>+8(SB)/8, $0x3db531263db53126
+DATA each_3db53126<>+16(SB)/8, $0x3db531263db53126
+DATA each_3db53126<>+24(SB)/8, $0x3db531263db53126
+GLOBL each_3db53126<>(SB), RODATA|NOPTR, $32
+
+DATA each_3e891d5e<>+0(SB)/8, $0x3e891d5e3e891d5e
+DATA each_3e891d5e<>+8(SB)/8, $0x3e891d5e3e891d5e
+DATA each_3e891d5e<>+16(SB)/8, $0x3e891d5e3e891d5e
+DATA each_3e891d5e<>+24(SB)/8, $0x3e891d5e3e891d5e
+GLOBL each_3e891d5e<>(SB), RODATA|NOPTR, $32
+
+DATA each_3eb17218<>+0(SB)/8, $0x3eb172183eb17218
+DATA each_3eb17218<>+8(SB)/8, $0x3eb172183eb17218
+DATA each_3eb17218<>+16(SB)/8, $0x3eb172183eb17218
+DATA each_3eb17218<>+24(SB)/8, $0x3eb172183eb17218
+GLOBL each_3eb17218<>(SB), RODATA|NOPTR, $32
 
 DATA each_3efffffe<>+0(SB)/8, $0x3efffffe3efffffe
 DATA each_3efffffe<>+8(SB)/8, $0x3efffffe3efffffe
@@ -5079,11 +5087,11 @@ DATA each_3efffffe<>+16(SB)/8, $0x3efffffe3efffffe
 DATA each_3efffffe<>+24(SB)/8, $0x3efffffe3efffffe
 GLOBL each_3efffffe<>(SB), RODATA|NOPTR, $32
 
-DATA each_3f317218<>+0(SB)/8, $0x3f3172183f317218
-DATA each_3f317218<>+8(SB)/8, $0x3f3172183f317218
-DATA each_3f317218<>+16(SB)/8, $0x3f3172183f317218
-DATA each_3f317218<>+24(SB)/8, $0x3f3172183f317218
-GLOBL each_3f317218<>(SB), RODATA|NOPTR, $32
+DATA each_3f2aac4f<>+0(SB)/8, $0x3f2aac4f3f2aac4f
+DATA each_3f2aac4f<>+8(SB)/8, $0x3f2aac4f3f2aac4f
+DATA each_3f2aac4f<>+16(SB)/8, $0x3f2aac4f3f2aac4f
+DATA each_3f2aac4f<>+24(SB)/8, $0x3f2aac4f3f2aac4f
+GLOBL each_3f2aac4f<>(SB), RODATA|NOPTR, $32
 
 DATA each_3f800000<>+0(SB)/8, $0x3f8000003f800000
 DATA each_3f800000<>+8(SB)/8, $0x3f8000003f800000
@@ -5091,11 +5099,17 @@ DATA each_3f800000<>+16(SB)/8, $0x3f8000003f800000
 DATA each_3f800000<>+24(SB)/8, $0x3f8000003f800000
 GLOBL each_3f800000<>(SB), RODATA|NOPTR, $32
 
-DATA each_3fb8aa3b<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA each_3fb8aa3b<>+8(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA each_3fb8aa3b<>+16(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA each_3fb8aa3b<>+24(SB)/8, $0x3fb8aa3b3fb8aa3b
-GLOBL each_3fb8aa3b<>(SB), RODATA|NOPTR, $32
+DATA each_3faaaa48<>+0(SB)/8, $0x3faaaa483faaaa48
+DATA each_3faaaa48<>+8(SB)/8, $0x3faaaa483faaaa48
+DATA each_3faaaa48<>+16(SB)/8, $0x3faaaa483faaaa48
+DATA each_3faaaa48<>+24(SB)/8, $0x3faaaa483faaaa48
+GLOBL each_3faaaa48<>(SB), RODATA|NOPTR, $32
+
+DATA each_3ffffffe<>+0(SB)/8, $0x3ffffffe3ffffffe
+DATA each_3ffffffe<>+8(SB)/8, $0x3ffffffe3ffffffe
+DATA each_3ffffffe<>+16(SB)/8, $0x3ffffffe3ffffffe
+DATA each_3ffffffe<>+24(SB)/8, $0x3ffffffe3ffffffe
+GLOBL each_3ffffffe<>(SB), RODATA|NOPTR, $32
 
 DATA each_40000000<>+0(SB)/8, $0x4000000040000000
 DATA each_40000000<>+8(SB)/8, $0x4000000040000000
@@ -5103,17 +5117,23 @@ DATA each_40000000<>+16(SB)/8, $0x4000000040000000
 DATA each_40000000<>+24(SB)/8, $0x4000000040000000
 GLOBL each_40000000<>(SB), RODATA|NOPTR, $32
 
+DATA each_4038aa3b<>+0(SB)/8, $0x4038aa3b4038aa3b
+DATA each_4038aa3b<>+8(SB)/8, $0x4038aa3b4038aa3b
+DATA each_4038aa3b<>+16(SB)/8, $0x4038aa3b4038aa3b
+DATA each_4038aa3b<>+24(SB)/8, $0x4038aa3b4038aa3b
+GLOBL each_4038aa3b<>(SB), RODATA|NOPTR, $32
+
+DATA each_41200000<>+0(SB)/8, $0x4120000041200000
+DATA each_41200000<>+8(SB)/8, $0x4120000041200000
+DATA each_41200000<>+16(SB)/8, $0x4120000041200000
+DATA each_41200000<>+24(SB)/8, $0x4120000041200000
+GLOBL each_41200000<>(SB), RODATA|NOPTR, $32
+
 DATA each_41a00000<>+0(SB)/8, $0x41a0000041a00000
 DATA each_41a00000<>+8(SB)/8, $0x41a0000041a00000
 DATA each_41a00000<>+16(SB)/8, $0x41a0000041a00000
 DATA each_41a00000<>+24(SB)/8, $0x41a0000041a00000
 GLOBL each_41a00000<>(SB), RODATA|NOPTR, $32
-
-DATA each_42b20000<>+0(SB)/8, $0x42b2000042b20000
-DATA each_42b20000<>+8(SB)/8, $0x42b2000042b20000
-DATA each_42b20000<>+16(SB)/8, $0x42b2000042b20000
-DATA each_42b20000<>+24(SB)/8, $0x42b2000042b20000
-GLOBL each_42b20000<>(SB), RODATA|NOPTR, $32
 
 DATA each_4b40007f<>+0(SB)/8, $0x4b40007f4b40007f
 DATA each_4b40007f<>+8(SB)/8, $0x4b40007f4b40007f
@@ -5121,14 +5141,44 @@ DATA each_4b40007f<>+16(SB)/8, $0x4b40007f4b40007f
 DATA each_4b40007f<>+24(SB)/8, $0x4b40007f4b40007f
 GLOBL each_4b40007f<>(SB), RODATA|NOPTR, $32
 
-DATA each_80000000<>+0(SB)/8, $0x8000000080000000
-DATA each_80000000<>+8(SB)/8, $0x8000000080000000
-DATA each_80000000<>+16(SB)/8, $0x8000000080000000
-DATA each_80000000<>+24(SB)/8, $0x8000000080000000
-GLOBL each_80000000<>(SB), RODATA|NOPTR, $32
+DATA each_bc091d5e<>+0(SB)/8, $0xbc091d5ebc091d5e
+DATA each_bc091d5e<>+8(SB)/8, $0xbc091d5ebc091d5e
+DATA each_bc091d5e<>+16(SB)/8, $0xbc091d5ebc091d5e
+DATA each_bc091d5e<>+24(SB)/8, $0xbc091d5ebc091d5e
+GLOBL each_bc091d5e<>(SB), RODATA|NOPTR, $32
 
-DATA each_c1a00000<>+0(SB)/8, $0xc1a00000c1a00000
-DATA each_c1a00000<>+8(SB)/8, $0xc1a00000c1a00000
-DATA each_c1a00000<>+16(SB)/8, $0xc1a00000c1a00000
-DATA each_c1a00000<>+24(SB)/8, $0xc1a00000c1a00000
-GLOBL each_c1a00000<>(SB), RODATA|NOPTR, $32
+DATA each_be2aaa48<>+0(SB)/8, $0xbe2aaa48be2aaa48
+DATA each_be2aaa48<>+8(SB)/8, $0xbe2aaa48be2aaa48
+DATA each_be2aaa48<>+16(SB)/8, $0xbe2aaa48be2aaa48
+DATA each_be2aaa48<>+24(SB)/8, $0xbe2aaa48be2aaa48
+GLOBL each_be2aaa48<>(SB), RODATA|NOPTR, $32
+
+DATA each_bf317218<>+0(SB)/8, $0xbf317218bf317218
+DATA each_bf317218<>+8(SB)/8, $0xbf317218bf317218
+DATA each_bf317218<>+16(SB)/8, $0xbf317218bf317218
+DATA each_bf317218<>+24(SB)/8, $0xbf317218bf317218
+GLOBL each_bf317218<>(SB), RODATA|NOPTR, $32
+
+DATA each_bf800000<>+0(SB)/8, $0xbf800000bf800000
+DATA each_bf800000<>+8(SB)/8, $0xbf800000bf800000
+DATA each_bf800000<>+16(SB)/8, $0xbf800000bf800000
+DATA each_bf800000<>+24(SB)/8, $0xbf800000bf800000
+GLOBL each_bf800000<>(SB), RODATA|NOPTR, $32
+
+DATA each_bfb8aa3b<>+0(SB)/8, $0xbfb8aa3bbfb8aa3b
+DATA each_bfb8aa3b<>+8(SB)/8, $0xbfb8aa3bbfb8aa3b
+DATA each_bfb8aa3b<>+16(SB)/8, $0xbfb8aa3bbfb8aa3b
+DATA each_bfb8aa3b<>+24(SB)/8, $0xbfb8aa3bbfb8aa3b
+GLOBL each_bfb8aa3b<>(SB), RODATA|NOPTR, $32
+
+DATA each_c1200000<>+0(SB)/8, $0xc1200000c1200000
+DATA each_c1200000<>+8(SB)/8, $0xc1200000c1200000
+DATA each_c1200000<>+16(SB)/8, $0xc1200000c1200000
+DATA each_c1200000<>+24(SB)/8, $0xc1200000c1200000
+GLOBL each_c1200000<>(SB), RODATA|NOPTR, $32
+
+DATA each_c2b20000<>+0(SB)/8, $0xc2b20000c2b20000
+DATA each_c2b20000<>+8(SB)/8, $0xc2b20000c2b20000
+DATA each_c2b20000<>+16(SB)/8, $0xc2b20000c2b20000
+DATA each_c2b20000<>+24(SB)/8, $0xc2b20000c2b20000
+GLOBL each_c2b20000<>(SB), RODATA|NOPTR, $32

@@ -16,6 +16,9 @@ TEXT ·LSTMKernel(SB), NOSPLIT, $80-64
 	FMOVQ 112(R26), F7
 	FMOVQ 128(R26), F8
 	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F10
+	FMOVQ 176(R26), F11
+	FMOVQ 192(R26), F12
 	MOVD hidden+0(FP), R0
 	MOVD cell+8(FP), R1
 	MOVD old+16(FP), R2
@@ -32,484 +35,464 @@ TEXT ·LSTMKernel(SB), NOSPLIT, $80-64
 	PCALIGN $16
 
 widest:
-	FLDPQ.P 64(R5), (F10, F11)
-	FLDPQ -32(R5), (F12, F13)
-	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
-	WORD $0x4e2bd56b // fadd v11.4s, v11.4s, v11.4s
-	WORD $0x4e2cd58c // fadd v12.4s, v12.4s, v12.4s
-	WORD $0x4e2dd5ad // fadd v13.4s, v13.4s, v13.4s
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
-	WORD $0x4e2cf40c // fmax v12.4s, v0.4s, v12.4s
-	WORD $0x4e2df40d // fmax v13.4s, v0.4s, v13.4s
-	WORD $0x4eaaf52a // fmin v10.4s, v9.4s, v10.4s
-	WORD $0x4eabf52b // fmin v11.4s, v9.4s, v11.4s
-	WORD $0x4eacf52c // fmin v12.4s, v9.4s, v12.4s
-	WORD $0x4eadf52d // fmin v13.4s, v9.4s, v13.4s
-	FMOVQ 64(R26), F14
-	WORD $0x4e23cd4e // fmla v14.4s, v10.4s, v3.4s
-	FMOVQ 64(R26), F15
-	WORD $0x4e23cd6f // fmla v15.4s, v11.4s, v3.4s
-	FMOVQ 64(R26), F16
-	WORD $0x4e23cd90 // fmla v16.4s, v12.4s, v3.4s
-	FMOVQ 64(R26), F17
-	WORD $0x4e23cdb1 // fmla v17.4s, v13.4s, v3.4s
-	WORD $0x4ea4d5d2 // fsub v18.4s, v14.4s, v4.4s
-	WORD $0x4ea4d5f3 // fsub v19.4s, v15.4s, v4.4s
-	WORD $0x4ea4d614 // fsub v20.4s, v16.4s, v4.4s
-	WORD $0x4ea4d635 // fsub v21.4s, v17.4s, v4.4s
-	WORD $0x4ea1ce4a // fmls v10.4s, v18.4s, v1.4s
-	WORD $0x4ea1ce6b // fmls v11.4s, v19.4s, v1.4s
-	WORD $0x4ea1ce8c // fmls v12.4s, v20.4s, v1.4s
-	WORD $0x4ea1cead // fmls v13.4s, v21.4s, v1.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
-	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
-	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
+	FLDPQ.P 64(R5), (F13, F14)
+	FLDPQ -32(R5), (F15, F16)
+	WORD $0x4e2df50d // fmax v13.4s, v8.4s, v13.4s
+	WORD $0x4e2ef50e // fmax v14.4s, v8.4s, v14.4s
+	WORD $0x4e2ff50f // fmax v15.4s, v8.4s, v15.4s
+	WORD $0x4e30f510 // fmax v16.4s, v8.4s, v16.4s
+	WORD $0x4eadf4ed // fmin v13.4s, v7.4s, v13.4s
+	WORD $0x4eaef4ee // fmin v14.4s, v7.4s, v14.4s
+	WORD $0x4eaff4ef // fmin v15.4s, v7.4s, v15.4s
+	WORD $0x4eb0f4f0 // fmin v16.4s, v7.4s, v16.4s
+	FMOVQ 0(R26), F17
+	WORD $0x4e2ccdb1 // fmla v17.4s, v13.4s, v12.4s
+	FMOVQ 0(R26), F18
+	WORD $0x4e2ccdd2 // fmla v18.4s, v14.4s, v12.4s
+	FMOVQ 0(R26), F19
+	WORD $0x4e2ccdf3 // fmla v19.4s, v15.4s, v12.4s
+	FMOVQ 0(R26), F20
+	WORD $0x4e2cce14 // fmla v20.4s, v16.4s, v12.4s
+	WORD $0x4ea0d635 // fsub v21.4s, v17.4s, v0.4s
+	WORD $0x4ea0d656 // fsub v22.4s, v18.4s, v0.4s
+	WORD $0x4ea0d677 // fsub v23.4s, v19.4s, v0.4s
+	WORD $0x4ea0d698 // fsub v24.4s, v20.4s, v0.4s
+	WORD $0x4eaacead // fmls v13.4s, v21.4s, v10.4s
+	WORD $0x4eaacece // fmls v14.4s, v22.4s, v10.4s
+	WORD $0x4eaaceef // fmls v15.4s, v23.4s, v10.4s
+	WORD $0x4eaacf10 // fmls v16.4s, v24.4s, v10.4s
 	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
-	FMOVQ 160(R26), F18
-	WORD $0x4e2acc52 // fmla v18.4s, v2.4s, v10.4s
-	FMOVQ 160(R26), F19
-	WORD $0x4e2bcc53 // fmla v19.4s, v2.4s, v11.4s
-	FMOVQ 160(R26), F20
-	WORD $0x4e2ccc54 // fmla v20.4s, v2.4s, v12.4s
-	FMOVQ 160(R26), F21
-	WORD $0x4e2dcc55 // fmla v21.4s, v2.4s, v13.4s
-	FMOVQ 176(R26), F22
-	WORD $0x4e2ace56 // fmla v22.4s, v18.4s, v10.4s
-	FMOVQ 176(R26), F18
-	WORD $0x4e2bce72 // fmla v18.4s, v19.4s, v11.4s
-	FMOVQ 176(R26), F19
-	WORD $0x4e2cce93 // fmla v19.4s, v20.4s, v12.4s
-	FMOVQ 176(R26), F20
-	WORD $0x4e2dceb4 // fmla v20.4s, v21.4s, v13.4s
-	FMOVQ 192(R26), F21
-	WORD $0x4e2aced5 // fmla v21.4s, v22.4s, v10.4s
-	FMOVQ 192(R26), F22
-	WORD $0x4e2bce56 // fmla v22.4s, v18.4s, v11.4s
-	FMOVQ 192(R26), F18
-	WORD $0x4e2cce72 // fmla v18.4s, v19.4s, v12.4s
-	FMOVQ 192(R26), F19
-	WORD $0x4e2dce93 // fmla v19.4s, v20.4s, v13.4s
-	FMOVQ 208(R26), F20
-	WORD $0x4e2aceb4 // fmla v20.4s, v21.4s, v10.4s
-	FMOVQ 208(R26), F21
-	WORD $0x4e2bced5 // fmla v21.4s, v22.4s, v11.4s
-	FMOVQ 208(R26), F22
-	WORD $0x4e2cce56 // fmla v22.4s, v18.4s, v12.4s
-	FMOVQ 208(R26), F18
-	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
-	FMOVQ 128(R26), F19
-	WORD $0x4e2ace93 // fmla v19.4s, v20.4s, v10.4s
-	FMOVQ 128(R26), F20
-	WORD $0x4e2bceb4 // fmla v20.4s, v21.4s, v11.4s
-	FMOVQ 128(R26), F21
-	WORD $0x4e2cced5 // fmla v21.4s, v22.4s, v12.4s
-	FMOVQ 128(R26), F22
-	WORD $0x4e2dce56 // fmla v22.4s, v18.4s, v13.4s
-	WORD $0x6e2ade6a // fmul v10.4s, v19.4s, v10.4s
-	WORD $0x6e2bde8b // fmul v11.4s, v20.4s, v11.4s
-	WORD $0x6e2cdeac // fmul v12.4s, v21.4s, v12.4s
-	WORD $0x6e2ddecd // fmul v13.4s, v22.4s, v13.4s
-	WORD $0x4ea8d5d2 // fsub v18.4s, v14.4s, v8.4s
-	WORD $0x4ea8d5f3 // fsub v19.4s, v15.4s, v8.4s
-	WORD $0x4ea8d614 // fsub v20.4s, v16.4s, v8.4s
-	WORD $0x4ea8d635 // fsub v21.4s, v17.4s, v8.4s
-	WORD $0x4e2ecd52 // fmla v18.4s, v10.4s, v14.4s
-	WORD $0x4e2fcd73 // fmla v19.4s, v11.4s, v15.4s
-	WORD $0x4e30cd94 // fmla v20.4s, v12.4s, v16.4s
-	WORD $0x4e31cdb5 // fmla v21.4s, v13.4s, v17.4s
-	FLDPQ.P 64(R3), (F10, F11)
-	FLDPQ -32(R3), (F12, F13)
-	WORD $0x6e251d4a // eor v10.16b, v10.16b, v5.16b
-	WORD $0x6e251d6b // eor v11.16b, v11.16b, v5.16b
-	WORD $0x6e251d8c // eor v12.16b, v12.16b, v5.16b
-	WORD $0x6e251dad // eor v13.16b, v13.16b, v5.16b
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
-	WORD $0x4e2cf40c // fmax v12.4s, v0.4s, v12.4s
-	WORD $0x4e2df40d // fmax v13.4s, v0.4s, v13.4s
-	WORD $0x4eaaf4ca // fmin v10.4s, v6.4s, v10.4s
-	WORD $0x4eabf4cb // fmin v11.4s, v6.4s, v11.4s
-	WORD $0x4eacf4cc // fmin v12.4s, v6.4s, v12.4s
-	WORD $0x4eadf4cd // fmin v13.4s, v6.4s, v13.4s
-	FMOVQ 64(R26), F14
-	WORD $0x4e23cd4e // fmla v14.4s, v10.4s, v3.4s
-	FMOVQ 64(R26), F15
-	WORD $0x4e23cd6f // fmla v15.4s, v11.4s, v3.4s
-	FMOVQ 64(R26), F16
-	WORD $0x4e23cd90 // fmla v16.4s, v12.4s, v3.4s
-	FMOVQ 64(R26), F17
-	WORD $0x4e23cdb1 // fmla v17.4s, v13.4s, v3.4s
-	WORD $0x4ea4d5d6 // fsub v22.4s, v14.4s, v4.4s
-	WORD $0x4ea4d5f7 // fsub v23.4s, v15.4s, v4.4s
-	WORD $0x4ea4d618 // fsub v24.4s, v16.4s, v4.4s
-	WORD $0x4ea4d639 // fsub v25.4s, v17.4s, v4.4s
-	WORD $0x4ea1ceca // fmls v10.4s, v22.4s, v1.4s
-	WORD $0x4ea1ceeb // fmls v11.4s, v23.4s, v1.4s
-	WORD $0x4ea1cf0c // fmls v12.4s, v24.4s, v1.4s
-	WORD $0x4ea1cf2d // fmls v13.4s, v25.4s, v1.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
-	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
-	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
-	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
-	FMOVQ 160(R26), F22
-	WORD $0x4e2acc56 // fmla v22.4s, v2.4s, v10.4s
-	FMOVQ 160(R26), F23
-	WORD $0x4e2bcc57 // fmla v23.4s, v2.4s, v11.4s
-	FMOVQ 160(R26), F24
-	WORD $0x4e2ccc58 // fmla v24.4s, v2.4s, v12.4s
-	FMOVQ 160(R26), F25
-	WORD $0x4e2dcc59 // fmla v25.4s, v2.4s, v13.4s
-	FMOVQ 176(R26), F26
-	WORD $0x4e2aceda // fmla v26.4s, v22.4s, v10.4s
-	FMOVQ 176(R26), F22
-	WORD $0x4e2bcef6 // fmla v22.4s, v23.4s, v11.4s
-	FMOVQ 176(R26), F23
-	WORD $0x4e2ccf17 // fmla v23.4s, v24.4s, v12.4s
-	FMOVQ 176(R26), F24
-	WORD $0x4e2dcf38 // fmla v24.4s, v25.4s, v13.4s
-	FMOVQ 192(R26), F25
-	WORD $0x4e2acf59 // fmla v25.4s, v26.4s, v10.4s
-	FMOVQ 192(R26), F26
-	WORD $0x4e2bceda // fmla v26.4s, v22.4s, v11.4s
-	FMOVQ 192(R26), F22
-	WORD $0x4e2ccef6 // fmla v22.4s, v23.4s, v12.4s
-	FMOVQ 192(R26), F23
-	WORD $0x4e2dcf17 // fmla v23.4s, v24.4s, v13.4s
-	FMOVQ 208(R26), F24
-	WORD $0x4e2acf38 // fmla v24.4s, v25.4s, v10.4s
-	FMOVQ 208(R26), F25
-	WORD $0x4e2bcf59 // fmla v25.4s, v26.4s, v11.4s
-	FMOVQ 208(R26), F26
-	WORD $0x4e2cceda // fmla v26.4s, v22.4s, v12.4s
-	FMOVQ 208(R26), F22
-	WORD $0x4e2dcef6 // fmla v22.4s, v23.4s, v13.4s
-	FMOVQ 128(R26), F23
-	WORD $0x4e2acf17 // fmla v23.4s, v24.4s, v10.4s
-	FMOVQ 128(R26), F24
-	WORD $0x4e2bcf38 // fmla v24.4s, v25.4s, v11.4s
-	FMOVQ 128(R26), F25
-	WORD $0x4e2ccf59 // fmla v25.4s, v26.4s, v12.4s
-	FMOVQ 128(R26), F26
-	WORD $0x4e2dceda // fmla v26.4s, v22.4s, v13.4s
-	FMOVQ 128(R26), F22
-	WORD $0x4e2acef6 // fmla v22.4s, v23.4s, v10.4s
-	FMOVQ 128(R26), F10
-	WORD $0x4e2bcf0a // fmla v10.4s, v24.4s, v11.4s
-	FMOVQ 128(R26), F11
-	WORD $0x4e2ccf2b // fmla v11.4s, v25.4s, v12.4s
-	FMOVQ 128(R26), F12
-	WORD $0x4e2dcf4c // fmla v12.4s, v26.4s, v13.4s
-	FMOVQ 128(R26), F13
-	WORD $0x4e2ececd // fmla v13.4s, v22.4s, v14.4s
-	FMOVQ 128(R26), F14
-	WORD $0x4e2fcd4e // fmla v14.4s, v10.4s, v15.4s
-	FMOVQ 128(R26), F10
-	WORD $0x4e30cd6a // fmla v10.4s, v11.4s, v16.4s
-	FMOVQ 128(R26), F11
-	WORD $0x4e31cd8b // fmla v11.4s, v12.4s, v17.4s
-	WORD $0x4e27d64c // fadd v12.4s, v18.4s, v7.4s
-	WORD $0x4e27d66f // fadd v15.4s, v19.4s, v7.4s
-	WORD $0x4e27d690 // fadd v16.4s, v20.4s, v7.4s
-	WORD $0x4e27d6b1 // fadd v17.4s, v21.4s, v7.4s
-	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	WORD $0x6e2edded // fmul v13.4s, v15.4s, v14.4s
-	WORD $0x6e2ade0a // fmul v10.4s, v16.4s, v10.4s
-	WORD $0x6e2bde2b // fmul v11.4s, v17.4s, v11.4s
-	WORD $0x6e2cfe4c // fdiv v12.4s, v18.4s, v12.4s
-	WORD $0x6e2dfe6d // fdiv v13.4s, v19.4s, v13.4s
-	WORD $0x6e2afe8a // fdiv v10.4s, v20.4s, v10.4s
-	WORD $0x6e2bfeab // fdiv v11.4s, v21.4s, v11.4s
-	FLDPQ.P 64(R4), (F14, F15)
-	FLDPQ -32(R4), (F16, F17)
-	WORD $0x6e251dce // eor v14.16b, v14.16b, v5.16b
-	WORD $0x6e251def // eor v15.16b, v15.16b, v5.16b
-	WORD $0x6e251e10 // eor v16.16b, v16.16b, v5.16b
-	WORD $0x6e251e31 // eor v17.16b, v17.16b, v5.16b
-	WORD $0x4e2ef40e // fmax v14.4s, v0.4s, v14.4s
-	WORD $0x4e2ff40f // fmax v15.4s, v0.4s, v15.4s
-	WORD $0x4e30f410 // fmax v16.4s, v0.4s, v16.4s
-	WORD $0x4e31f411 // fmax v17.4s, v0.4s, v17.4s
-	WORD $0x4eaef4ce // fmin v14.4s, v6.4s, v14.4s
-	WORD $0x4eaff4cf // fmin v15.4s, v6.4s, v15.4s
-	WORD $0x4eb0f4d0 // fmin v16.4s, v6.4s, v16.4s
-	WORD $0x4eb1f4d1 // fmin v17.4s, v6.4s, v17.4s
-	FMOVQ 64(R26), F18
-	WORD $0x4e23cdd2 // fmla v18.4s, v14.4s, v3.4s
-	FMOVQ 64(R26), F19
-	WORD $0x4e23cdf3 // fmla v19.4s, v15.4s, v3.4s
-	FMOVQ 64(R26), F20
-	WORD $0x4e23ce14 // fmla v20.4s, v16.4s, v3.4s
-	FMOVQ 64(R26), F21
-	WORD $0x4e23ce35 // fmla v21.4s, v17.4s, v3.4s
-	WORD $0x4ea4d656 // fsub v22.4s, v18.4s, v4.4s
-	WORD $0x4ea4d677 // fsub v23.4s, v19.4s, v4.4s
-	WORD $0x4ea4d698 // fsub v24.4s, v20.4s, v4.4s
-	WORD $0x4ea4d6b9 // fsub v25.4s, v21.4s, v4.4s
-	WORD $0x4ea1cece // fmls v14.4s, v22.4s, v1.4s
-	WORD $0x4ea1ceef // fmls v15.4s, v23.4s, v1.4s
-	WORD $0x4ea1cf10 // fmls v16.4s, v24.4s, v1.4s
-	WORD $0x4ea1cf31 // fmls v17.4s, v25.4s, v1.4s
 	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
 	WORD $0x4f375673 // shl v19.4s, v19.4s, #23
 	WORD $0x4f375694 // shl v20.4s, v20.4s, #23
-	WORD $0x4f3756b5 // shl v21.4s, v21.4s, #23
-	FMOVQ 160(R26), F22
-	WORD $0x4e2ecc56 // fmla v22.4s, v2.4s, v14.4s
-	FMOVQ 160(R26), F23
-	WORD $0x4e2fcc57 // fmla v23.4s, v2.4s, v15.4s
-	FMOVQ 160(R26), F24
-	WORD $0x4e30cc58 // fmla v24.4s, v2.4s, v16.4s
-	FMOVQ 160(R26), F25
-	WORD $0x4e31cc59 // fmla v25.4s, v2.4s, v17.4s
-	FMOVQ 176(R26), F26
-	WORD $0x4e2eceda // fmla v26.4s, v22.4s, v14.4s
-	FMOVQ 176(R26), F22
-	WORD $0x4e2fcef6 // fmla v22.4s, v23.4s, v15.4s
-	FMOVQ 176(R26), F23
-	WORD $0x4e30cf17 // fmla v23.4s, v24.4s, v16.4s
-	FMOVQ 176(R26), F24
-	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
-	FMOVQ 192(R26), F25
-	WORD $0x4e2ecf59 // fmla v25.4s, v26.4s, v14.4s
-	FMOVQ 192(R26), F26
-	WORD $0x4e2fceda // fmla v26.4s, v22.4s, v15.4s
-	FMOVQ 192(R26), F22
-	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
-	FMOVQ 192(R26), F23
-	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
-	FMOVQ 208(R26), F24
-	WORD $0x4e2ecf38 // fmla v24.4s, v25.4s, v14.4s
-	FMOVQ 208(R26), F25
-	WORD $0x4e2fcf59 // fmla v25.4s, v26.4s, v15.4s
-	FMOVQ 208(R26), F26
-	WORD $0x4e30ceda // fmla v26.4s, v22.4s, v16.4s
-	FMOVQ 208(R26), F22
-	WORD $0x4e31cef6 // fmla v22.4s, v23.4s, v17.4s
-	FMOVQ 128(R26), F23
-	WORD $0x4e2ecf17 // fmla v23.4s, v24.4s, v14.4s
-	FMOVQ 128(R26), F24
-	WORD $0x4e2fcf38 // fmla v24.4s, v25.4s, v15.4s
-	FMOVQ 128(R26), F25
-	WORD $0x4e30cf59 // fmla v25.4s, v26.4s, v16.4s
-	FMOVQ 128(R26), F26
-	WORD $0x4e31ceda // fmla v26.4s, v22.4s, v17.4s
-	FMOVQ 128(R26), F22
-	WORD $0x4e2ecef6 // fmla v22.4s, v23.4s, v14.4s
-	FMOVQ 128(R26), F14
-	WORD $0x4e2fcf0e // fmla v14.4s, v24.4s, v15.4s
-	FMOVQ 128(R26), F15
-	WORD $0x4e30cf2f // fmla v15.4s, v25.4s, v16.4s
-	FMOVQ 128(R26), F16
-	WORD $0x4e31cf50 // fmla v16.4s, v26.4s, v17.4s
-	FMOVQ 128(R26), F17
-	WORD $0x4e32ced1 // fmla v17.4s, v22.4s, v18.4s
-	FMOVQ 128(R26), F18
-	WORD $0x4e33cdd2 // fmla v18.4s, v14.4s, v19.4s
-	FMOVQ 128(R26), F14
-	WORD $0x4e34cdee // fmla v14.4s, v15.4s, v20.4s
-	FMOVQ 128(R26), F15
-	WORD $0x4e35ce0f // fmla v15.4s, v16.4s, v21.4s
-	FLDPQ.P 64(R2), (F16, F19)
-	FLDPQ -32(R2), (F20, F21)
-	WORD $0x6e31fe10 // fdiv v16.4s, v16.4s, v17.4s
-	WORD $0x6e32fe71 // fdiv v17.4s, v19.4s, v18.4s
-	WORD $0x6e2efe8e // fdiv v14.4s, v20.4s, v14.4s
-	WORD $0x6e2ffeaf // fdiv v15.4s, v21.4s, v15.4s
-	WORD $0x4e2cd60c // fadd v12.4s, v16.4s, v12.4s
-	WORD $0x4e2dd62d // fadd v13.4s, v17.4s, v13.4s
-	WORD $0x4e2ad5ca // fadd v10.4s, v14.4s, v10.4s
-	WORD $0x4e2bd5eb // fadd v11.4s, v15.4s, v11.4s
-	FSTPQ.P (F12, F13), 64(R1)
-	FSTPQ (F10, F11), -32(R1)
-	WORD $0x4e2cd58c // fadd v12.4s, v12.4s, v12.4s
-	WORD $0x4e2dd5ad // fadd v13.4s, v13.4s, v13.4s
-	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
-	WORD $0x4e2bd56b // fadd v11.4s, v11.4s, v11.4s
-	WORD $0x4e2cf40c // fmax v12.4s, v0.4s, v12.4s
-	WORD $0x4e2df40d // fmax v13.4s, v0.4s, v13.4s
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
-	WORD $0x4eacf52c // fmin v12.4s, v9.4s, v12.4s
-	WORD $0x4eadf52d // fmin v13.4s, v9.4s, v13.4s
-	WORD $0x4eaaf52a // fmin v10.4s, v9.4s, v10.4s
-	WORD $0x4eabf52b // fmin v11.4s, v9.4s, v11.4s
-	FMOVQ 64(R26), F14
-	WORD $0x4e23cd8e // fmla v14.4s, v12.4s, v3.4s
-	FMOVQ 64(R26), F15
-	WORD $0x4e23cdaf // fmla v15.4s, v13.4s, v3.4s
-	FMOVQ 64(R26), F16
-	WORD $0x4e23cd50 // fmla v16.4s, v10.4s, v3.4s
-	FMOVQ 64(R26), F17
-	WORD $0x4e23cd71 // fmla v17.4s, v11.4s, v3.4s
-	WORD $0x4ea4d5d2 // fsub v18.4s, v14.4s, v4.4s
-	WORD $0x4ea4d5f3 // fsub v19.4s, v15.4s, v4.4s
-	WORD $0x4ea4d614 // fsub v20.4s, v16.4s, v4.4s
-	WORD $0x4ea4d635 // fsub v21.4s, v17.4s, v4.4s
-	WORD $0x4ea1ce4c // fmls v12.4s, v18.4s, v1.4s
-	WORD $0x4ea1ce6d // fmls v13.4s, v19.4s, v1.4s
-	WORD $0x4ea1ce8a // fmls v10.4s, v20.4s, v1.4s
-	WORD $0x4ea1ceab // fmls v11.4s, v21.4s, v1.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
-	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
-	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
-	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
-	FMOVQ 160(R26), F18
-	WORD $0x4e2ccc52 // fmla v18.4s, v2.4s, v12.4s
-	FMOVQ 160(R26), F19
-	WORD $0x4e2dcc53 // fmla v19.4s, v2.4s, v13.4s
-	FMOVQ 160(R26), F20
-	WORD $0x4e2acc54 // fmla v20.4s, v2.4s, v10.4s
-	FMOVQ 160(R26), F21
-	WORD $0x4e2bcc55 // fmla v21.4s, v2.4s, v11.4s
-	FMOVQ 176(R26), F22
-	WORD $0x4e2cce56 // fmla v22.4s, v18.4s, v12.4s
-	FMOVQ 176(R26), F18
-	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
-	FMOVQ 176(R26), F19
-	WORD $0x4e2ace93 // fmla v19.4s, v20.4s, v10.4s
-	FMOVQ 176(R26), F20
-	WORD $0x4e2bceb4 // fmla v20.4s, v21.4s, v11.4s
-	FMOVQ 192(R26), F21
-	WORD $0x4e2cced5 // fmla v21.4s, v22.4s, v12.4s
-	FMOVQ 192(R26), F22
-	WORD $0x4e2dce56 // fmla v22.4s, v18.4s, v13.4s
-	FMOVQ 192(R26), F18
-	WORD $0x4e2ace72 // fmla v18.4s, v19.4s, v10.4s
-	FMOVQ 192(R26), F19
-	WORD $0x4e2bce93 // fmla v19.4s, v20.4s, v11.4s
-	FMOVQ 208(R26), F20
-	WORD $0x4e2cceb4 // fmla v20.4s, v21.4s, v12.4s
 	FMOVQ 208(R26), F21
-	WORD $0x4e2dced5 // fmla v21.4s, v22.4s, v13.4s
+	WORD $0x4e2dcd75 // fmla v21.4s, v11.4s, v13.4s
 	FMOVQ 208(R26), F22
-	WORD $0x4e2ace56 // fmla v22.4s, v18.4s, v10.4s
-	FMOVQ 208(R26), F18
-	WORD $0x4e2bce72 // fmla v18.4s, v19.4s, v11.4s
-	FMOVQ 128(R26), F19
-	WORD $0x4e2cce93 // fmla v19.4s, v20.4s, v12.4s
-	FMOVQ 128(R26), F20
-	WORD $0x4e2dceb4 // fmla v20.4s, v21.4s, v13.4s
-	FMOVQ 128(R26), F21
-	WORD $0x4e2aced5 // fmla v21.4s, v22.4s, v10.4s
-	FMOVQ 128(R26), F22
-	WORD $0x4e2bce56 // fmla v22.4s, v18.4s, v11.4s
-	WORD $0x6e2cde6c // fmul v12.4s, v19.4s, v12.4s
-	WORD $0x6e2dde8d // fmul v13.4s, v20.4s, v13.4s
-	WORD $0x6e2adeaa // fmul v10.4s, v21.4s, v10.4s
-	WORD $0x6e2bdecb // fmul v11.4s, v22.4s, v11.4s
-	WORD $0x4ea8d5d2 // fsub v18.4s, v14.4s, v8.4s
-	WORD $0x4ea8d5f3 // fsub v19.4s, v15.4s, v8.4s
-	WORD $0x4ea8d614 // fsub v20.4s, v16.4s, v8.4s
-	WORD $0x4ea8d635 // fsub v21.4s, v17.4s, v8.4s
-	WORD $0x4e2ecd92 // fmla v18.4s, v12.4s, v14.4s
-	WORD $0x4e2fcdb3 // fmla v19.4s, v13.4s, v15.4s
-	WORD $0x4e30cd54 // fmla v20.4s, v10.4s, v16.4s
-	WORD $0x4e31cd75 // fmla v21.4s, v11.4s, v17.4s
-	FLDPQ.P 64(R6), (F10, F11)
-	FLDPQ -32(R6), (F12, F13)
-	WORD $0x6e251d4a // eor v10.16b, v10.16b, v5.16b
-	WORD $0x6e251d6b // eor v11.16b, v11.16b, v5.16b
-	WORD $0x6e251d8c // eor v12.16b, v12.16b, v5.16b
-	WORD $0x6e251dad // eor v13.16b, v13.16b, v5.16b
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
-	WORD $0x4e2cf40c // fmax v12.4s, v0.4s, v12.4s
-	WORD $0x4e2df40d // fmax v13.4s, v0.4s, v13.4s
-	WORD $0x4eaaf4ca // fmin v10.4s, v6.4s, v10.4s
-	WORD $0x4eabf4cb // fmin v11.4s, v6.4s, v11.4s
-	WORD $0x4eacf4cc // fmin v12.4s, v6.4s, v12.4s
-	WORD $0x4eadf4cd // fmin v13.4s, v6.4s, v13.4s
-	FMOVQ 64(R26), F14
-	WORD $0x4e23cd4e // fmla v14.4s, v10.4s, v3.4s
-	FMOVQ 64(R26), F15
-	WORD $0x4e23cd6f // fmla v15.4s, v11.4s, v3.4s
-	FMOVQ 64(R26), F16
-	WORD $0x4e23cd90 // fmla v16.4s, v12.4s, v3.4s
-	FMOVQ 64(R26), F17
-	WORD $0x4e23cdb1 // fmla v17.4s, v13.4s, v3.4s
-	WORD $0x4ea4d5d6 // fsub v22.4s, v14.4s, v4.4s
-	WORD $0x4ea4d5f7 // fsub v23.4s, v15.4s, v4.4s
-	WORD $0x4ea4d618 // fsub v24.4s, v16.4s, v4.4s
-	WORD $0x4ea4d639 // fsub v25.4s, v17.4s, v4.4s
-	WORD $0x4ea1ceca // fmls v10.4s, v22.4s, v1.4s
-	WORD $0x4ea1ceeb // fmls v11.4s, v23.4s, v1.4s
-	WORD $0x4ea1cf0c // fmls v12.4s, v24.4s, v1.4s
-	WORD $0x4ea1cf2d // fmls v13.4s, v25.4s, v1.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
-	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
-	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
-	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
-	FMOVQ 160(R26), F22
-	WORD $0x4e2acc56 // fmla v22.4s, v2.4s, v10.4s
-	FMOVQ 160(R26), F23
-	WORD $0x4e2bcc57 // fmla v23.4s, v2.4s, v11.4s
-	FMOVQ 160(R26), F24
-	WORD $0x4e2ccc58 // fmla v24.4s, v2.4s, v12.4s
-	FMOVQ 160(R26), F25
-	WORD $0x4e2dcc59 // fmla v25.4s, v2.4s, v13.4s
-	FMOVQ 176(R26), F26
-	WORD $0x4e2aceda // fmla v26.4s, v22.4s, v10.4s
-	FMOVQ 176(R26), F22
-	WORD $0x4e2bcef6 // fmla v22.4s, v23.4s, v11.4s
-	FMOVQ 176(R26), F23
-	WORD $0x4e2ccf17 // fmla v23.4s, v24.4s, v12.4s
-	FMOVQ 176(R26), F24
-	WORD $0x4e2dcf38 // fmla v24.4s, v25.4s, v13.4s
-	FMOVQ 192(R26), F25
-	WORD $0x4e2acf59 // fmla v25.4s, v26.4s, v10.4s
-	FMOVQ 192(R26), F26
-	WORD $0x4e2bceda // fmla v26.4s, v22.4s, v11.4s
-	FMOVQ 192(R26), F22
-	WORD $0x4e2ccef6 // fmla v22.4s, v23.4s, v12.4s
-	FMOVQ 192(R26), F23
-	WORD $0x4e2dcf17 // fmla v23.4s, v24.4s, v13.4s
+	WORD $0x4e2ecd76 // fmla v22.4s, v11.4s, v14.4s
+	FMOVQ 208(R26), F23
+	WORD $0x4e2fcd77 // fmla v23.4s, v11.4s, v15.4s
 	FMOVQ 208(R26), F24
-	WORD $0x4e2acf38 // fmla v24.4s, v25.4s, v10.4s
-	FMOVQ 208(R26), F25
-	WORD $0x4e2bcf59 // fmla v25.4s, v26.4s, v11.4s
-	FMOVQ 208(R26), F26
-	WORD $0x4e2cceda // fmla v26.4s, v22.4s, v12.4s
-	FMOVQ 208(R26), F22
+	WORD $0x4e30cd78 // fmla v24.4s, v11.4s, v16.4s
+	FMOVQ 224(R26), F25
+	WORD $0x4e2dceb9 // fmla v25.4s, v21.4s, v13.4s
+	FMOVQ 224(R26), F21
+	WORD $0x4e2eced5 // fmla v21.4s, v22.4s, v14.4s
+	FMOVQ 224(R26), F22
+	WORD $0x4e2fcef6 // fmla v22.4s, v23.4s, v15.4s
+	FMOVQ 224(R26), F23
+	WORD $0x4e30cf17 // fmla v23.4s, v24.4s, v16.4s
+	FMOVQ 240(R26), F24
+	WORD $0x4e2dcf38 // fmla v24.4s, v25.4s, v13.4s
+	FMOVQ 240(R26), F25
+	WORD $0x4e2eceb9 // fmla v25.4s, v21.4s, v14.4s
+	FMOVQ 240(R26), F21
+	WORD $0x4e2fced5 // fmla v21.4s, v22.4s, v15.4s
+	FMOVQ 240(R26), F22
+	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
+	FMOVQ 256(R26), F23
+	WORD $0x4e2dcf17 // fmla v23.4s, v24.4s, v13.4s
+	FMOVQ 256(R26), F24
+	WORD $0x4e2ecf38 // fmla v24.4s, v25.4s, v14.4s
+	FMOVQ 256(R26), F25
+	WORD $0x4e2fceb9 // fmla v25.4s, v21.4s, v15.4s
+	FMOVQ 256(R26), F21
+	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
+	FMOVQ 96(R26), F22
 	WORD $0x4e2dcef6 // fmla v22.4s, v23.4s, v13.4s
-	FMOVQ 128(R26), F23
-	WORD $0x4e2acf17 // fmla v23.4s, v24.4s, v10.4s
-	FMOVQ 128(R26), F24
-	WORD $0x4e2bcf38 // fmla v24.4s, v25.4s, v11.4s
-	FMOVQ 128(R26), F25
-	WORD $0x4e2ccf59 // fmla v25.4s, v26.4s, v12.4s
-	FMOVQ 128(R26), F26
-	WORD $0x4e2dceda // fmla v26.4s, v22.4s, v13.4s
-	FMOVQ 128(R26), F22
-	WORD $0x4e2acef6 // fmla v22.4s, v23.4s, v10.4s
-	FMOVQ 128(R26), F10
-	WORD $0x4e2bcf0a // fmla v10.4s, v24.4s, v11.4s
-	FMOVQ 128(R26), F11
-	WORD $0x4e2ccf2b // fmla v11.4s, v25.4s, v12.4s
-	FMOVQ 128(R26), F12
-	WORD $0x4e2dcf4c // fmla v12.4s, v26.4s, v13.4s
-	FMOVQ 128(R26), F13
-	WORD $0x4e2ececd // fmla v13.4s, v22.4s, v14.4s
-	FMOVQ 128(R26), F14
-	WORD $0x4e2fcd4e // fmla v14.4s, v10.4s, v15.4s
-	FMOVQ 128(R26), F10
-	WORD $0x4e30cd6a // fmla v10.4s, v11.4s, v16.4s
-	FMOVQ 128(R26), F11
-	WORD $0x4e31cd8b // fmla v11.4s, v12.4s, v17.4s
-	WORD $0x4e27d64c // fadd v12.4s, v18.4s, v7.4s
-	WORD $0x4e27d66f // fadd v15.4s, v19.4s, v7.4s
-	WORD $0x4e27d690 // fadd v16.4s, v20.4s, v7.4s
-	WORD $0x4e27d6b1 // fadd v17.4s, v21.4s, v7.4s
-	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
-	WORD $0x6e2edded // fmul v13.4s, v15.4s, v14.4s
-	WORD $0x6e2ade0a // fmul v10.4s, v16.4s, v10.4s
-	WORD $0x6e2bde2b // fmul v11.4s, v17.4s, v11.4s
-	WORD $0x6e2cfe4c // fdiv v12.4s, v18.4s, v12.4s
-	WORD $0x6e2dfe6d // fdiv v13.4s, v19.4s, v13.4s
-	WORD $0x6e2afe8a // fdiv v10.4s, v20.4s, v10.4s
-	WORD $0x6e2bfeab // fdiv v11.4s, v21.4s, v11.4s
-	FSTPQ.P (F12, F13), 64(R0)
-	FSTPQ (F10, F11), -32(R0)
+	FMOVQ 96(R26), F23
+	WORD $0x4e2ecf17 // fmla v23.4s, v24.4s, v14.4s
+	FMOVQ 96(R26), F24
+	WORD $0x4e2fcf38 // fmla v24.4s, v25.4s, v15.4s
+	FMOVQ 96(R26), F25
+	WORD $0x4e30ceb9 // fmla v25.4s, v21.4s, v16.4s
+	WORD $0x6e2ddecd // fmul v13.4s, v22.4s, v13.4s
+	WORD $0x6e2edeee // fmul v14.4s, v23.4s, v14.4s
+	WORD $0x6e2fdf0f // fmul v15.4s, v24.4s, v15.4s
+	WORD $0x6e30df30 // fmul v16.4s, v25.4s, v16.4s
+	WORD $0x4ea9d635 // fsub v21.4s, v17.4s, v9.4s
+	WORD $0x4ea9d656 // fsub v22.4s, v18.4s, v9.4s
+	WORD $0x4ea9d677 // fsub v23.4s, v19.4s, v9.4s
+	WORD $0x4ea9d698 // fsub v24.4s, v20.4s, v9.4s
+	WORD $0x4e31cdb5 // fmla v21.4s, v13.4s, v17.4s
+	WORD $0x4e32cdd6 // fmla v22.4s, v14.4s, v18.4s
+	WORD $0x4e33cdf7 // fmla v23.4s, v15.4s, v19.4s
+	WORD $0x4e34ce18 // fmla v24.4s, v16.4s, v20.4s
+	FLDPQ.P 64(R3), (F13, F14)
+	FLDPQ -32(R3), (F15, F16)
+	WORD $0x4e2df44d // fmax v13.4s, v2.4s, v13.4s
+	WORD $0x4e2ef44e // fmax v14.4s, v2.4s, v14.4s
+	WORD $0x4e2ff44f // fmax v15.4s, v2.4s, v15.4s
+	WORD $0x4e30f450 // fmax v16.4s, v2.4s, v16.4s
+	WORD $0x4eadf42d // fmin v13.4s, v1.4s, v13.4s
+	WORD $0x4eaef42e // fmin v14.4s, v1.4s, v14.4s
+	WORD $0x4eaff42f // fmin v15.4s, v1.4s, v15.4s
+	WORD $0x4eb0f430 // fmin v16.4s, v1.4s, v16.4s
+	FMOVQ 0(R26), F17
+	WORD $0x4e25cdb1 // fmla v17.4s, v13.4s, v5.4s
+	FMOVQ 0(R26), F18
+	WORD $0x4e25cdd2 // fmla v18.4s, v14.4s, v5.4s
+	FMOVQ 0(R26), F19
+	WORD $0x4e25cdf3 // fmla v19.4s, v15.4s, v5.4s
+	FMOVQ 0(R26), F20
+	WORD $0x4e25ce14 // fmla v20.4s, v16.4s, v5.4s
+	WORD $0x4ea0d639 // fsub v25.4s, v17.4s, v0.4s
+	WORD $0x4ea0d65a // fsub v26.4s, v18.4s, v0.4s
+	WORD $0x4ea0d67b // fsub v27.4s, v19.4s, v0.4s
+	WORD $0x4ea0d69c // fsub v28.4s, v20.4s, v0.4s
+	WORD $0x4ea3cf2d // fmls v13.4s, v25.4s, v3.4s
+	WORD $0x4ea3cf4e // fmls v14.4s, v26.4s, v3.4s
+	WORD $0x4ea3cf6f // fmls v15.4s, v27.4s, v3.4s
+	WORD $0x4ea3cf90 // fmls v16.4s, v28.4s, v3.4s
+	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
+	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
+	WORD $0x4f375673 // shl v19.4s, v19.4s, #23
+	WORD $0x4f375694 // shl v20.4s, v20.4s, #23
+	FMOVQ 272(R26), F25
+	WORD $0x4e2dcc99 // fmla v25.4s, v4.4s, v13.4s
+	FMOVQ 272(R26), F26
+	WORD $0x4e2ecc9a // fmla v26.4s, v4.4s, v14.4s
+	FMOVQ 272(R26), F27
+	WORD $0x4e2fcc9b // fmla v27.4s, v4.4s, v15.4s
+	FMOVQ 272(R26), F28
+	WORD $0x4e30cc9c // fmla v28.4s, v4.4s, v16.4s
+	FMOVQ 288(R26), F29
+	WORD $0x4e2dcf3d // fmla v29.4s, v25.4s, v13.4s
+	FMOVQ 288(R26), F25
+	WORD $0x4e2ecf59 // fmla v25.4s, v26.4s, v14.4s
+	FMOVQ 288(R26), F26
+	WORD $0x4e2fcf7a // fmla v26.4s, v27.4s, v15.4s
+	FMOVQ 288(R26), F27
+	WORD $0x4e30cf9b // fmla v27.4s, v28.4s, v16.4s
+	FMOVQ 304(R26), F28
+	WORD $0x4e2dcfbc // fmla v28.4s, v29.4s, v13.4s
+	FMOVQ 304(R26), F29
+	WORD $0x4e2ecf3d // fmla v29.4s, v25.4s, v14.4s
+	FMOVQ 304(R26), F25
+	WORD $0x4e2fcf59 // fmla v25.4s, v26.4s, v15.4s
+	FMOVQ 304(R26), F26
+	WORD $0x4e30cf7a // fmla v26.4s, v27.4s, v16.4s
+	FMOVQ 320(R26), F27
+	WORD $0x4e2dcf9b // fmla v27.4s, v28.4s, v13.4s
+	FMOVQ 320(R26), F28
+	WORD $0x4e2ecfbc // fmla v28.4s, v29.4s, v14.4s
+	FMOVQ 320(R26), F29
+	WORD $0x4e2fcf3d // fmla v29.4s, v25.4s, v15.4s
+	FMOVQ 320(R26), F25
+	WORD $0x4e30cf59 // fmla v25.4s, v26.4s, v16.4s
+	FMOVQ 336(R26), F26
+	WORD $0x4e2dcf7a // fmla v26.4s, v27.4s, v13.4s
+	FMOVQ 336(R26), F27
+	WORD $0x4e2ecf9b // fmla v27.4s, v28.4s, v14.4s
+	FMOVQ 336(R26), F28
+	WORD $0x4e2fcfbc // fmla v28.4s, v29.4s, v15.4s
+	FMOVQ 336(R26), F29
+	WORD $0x4e30cf3d // fmla v29.4s, v25.4s, v16.4s
+	FMOVQ 144(R26), F25
+	WORD $0x4e2dcf59 // fmla v25.4s, v26.4s, v13.4s
+	FMOVQ 144(R26), F13
+	WORD $0x4e2ecf6d // fmla v13.4s, v27.4s, v14.4s
+	FMOVQ 144(R26), F14
+	WORD $0x4e2fcf8e // fmla v14.4s, v28.4s, v15.4s
+	FMOVQ 144(R26), F15
+	WORD $0x4e30cfaf // fmla v15.4s, v29.4s, v16.4s
+	FMOVQ 144(R26), F16
+	WORD $0x4e31cf30 // fmla v16.4s, v25.4s, v17.4s
+	FMOVQ 144(R26), F17
+	WORD $0x4e32cdb1 // fmla v17.4s, v13.4s, v18.4s
+	FMOVQ 144(R26), F13
+	WORD $0x4e33cdcd // fmla v13.4s, v14.4s, v19.4s
+	FMOVQ 144(R26), F14
+	WORD $0x4e34cdee // fmla v14.4s, v15.4s, v20.4s
+	WORD $0x4e26d6af // fadd v15.4s, v21.4s, v6.4s
+	WORD $0x4e26d6d2 // fadd v18.4s, v22.4s, v6.4s
+	WORD $0x4e26d6f3 // fadd v19.4s, v23.4s, v6.4s
+	WORD $0x4e26d714 // fadd v20.4s, v24.4s, v6.4s
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	WORD $0x6e31de50 // fmul v16.4s, v18.4s, v17.4s
+	WORD $0x6e2dde6d // fmul v13.4s, v19.4s, v13.4s
+	WORD $0x6e2ede8e // fmul v14.4s, v20.4s, v14.4s
+	WORD $0x6e2ffeaf // fdiv v15.4s, v21.4s, v15.4s
+	WORD $0x6e30fed0 // fdiv v16.4s, v22.4s, v16.4s
+	WORD $0x6e2dfeed // fdiv v13.4s, v23.4s, v13.4s
+	WORD $0x6e2eff0e // fdiv v14.4s, v24.4s, v14.4s
+	FLDPQ.P 64(R4), (F17, F18)
+	FLDPQ -32(R4), (F19, F20)
+	WORD $0x4e31f451 // fmax v17.4s, v2.4s, v17.4s
+	WORD $0x4e32f452 // fmax v18.4s, v2.4s, v18.4s
+	WORD $0x4e33f453 // fmax v19.4s, v2.4s, v19.4s
+	WORD $0x4e34f454 // fmax v20.4s, v2.4s, v20.4s
+	WORD $0x4eb1f431 // fmin v17.4s, v1.4s, v17.4s
+	WORD $0x4eb2f432 // fmin v18.4s, v1.4s, v18.4s
+	WORD $0x4eb3f433 // fmin v19.4s, v1.4s, v19.4s
+	WORD $0x4eb4f434 // fmin v20.4s, v1.4s, v20.4s
+	FMOVQ 0(R26), F21
+	WORD $0x4e25ce35 // fmla v21.4s, v17.4s, v5.4s
+	FMOVQ 0(R26), F22
+	WORD $0x4e25ce56 // fmla v22.4s, v18.4s, v5.4s
+	FMOVQ 0(R26), F23
+	WORD $0x4e25ce77 // fmla v23.4s, v19.4s, v5.4s
+	FMOVQ 0(R26), F24
+	WORD $0x4e25ce98 // fmla v24.4s, v20.4s, v5.4s
+	WORD $0x4ea0d6b9 // fsub v25.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6da // fsub v26.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6fb // fsub v27.4s, v23.4s, v0.4s
+	WORD $0x4ea0d71c // fsub v28.4s, v24.4s, v0.4s
+	WORD $0x4ea3cf31 // fmls v17.4s, v25.4s, v3.4s
+	WORD $0x4ea3cf52 // fmls v18.4s, v26.4s, v3.4s
+	WORD $0x4ea3cf73 // fmls v19.4s, v27.4s, v3.4s
+	WORD $0x4ea3cf94 // fmls v20.4s, v28.4s, v3.4s
+	WORD $0x4f3756b5 // shl v21.4s, v21.4s, #23
+	WORD $0x4f3756d6 // shl v22.4s, v22.4s, #23
+	WORD $0x4f3756f7 // shl v23.4s, v23.4s, #23
+	WORD $0x4f375718 // shl v24.4s, v24.4s, #23
+	FMOVQ 272(R26), F25
+	WORD $0x4e31cc99 // fmla v25.4s, v4.4s, v17.4s
+	FMOVQ 272(R26), F26
+	WORD $0x4e32cc9a // fmla v26.4s, v4.4s, v18.4s
+	FMOVQ 272(R26), F27
+	WORD $0x4e33cc9b // fmla v27.4s, v4.4s, v19.4s
+	FMOVQ 272(R26), F28
+	WORD $0x4e34cc9c // fmla v28.4s, v4.4s, v20.4s
+	FMOVQ 288(R26), F29
+	WORD $0x4e31cf3d // fmla v29.4s, v25.4s, v17.4s
+	FMOVQ 288(R26), F25
+	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
+	FMOVQ 288(R26), F26
+	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
+	FMOVQ 288(R26), F27
+	WORD $0x4e34cf9b // fmla v27.4s, v28.4s, v20.4s
+	FMOVQ 304(R26), F28
+	WORD $0x4e31cfbc // fmla v28.4s, v29.4s, v17.4s
+	FMOVQ 304(R26), F29
+	WORD $0x4e32cf3d // fmla v29.4s, v25.4s, v18.4s
+	FMOVQ 304(R26), F25
+	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
+	FMOVQ 304(R26), F26
+	WORD $0x4e34cf7a // fmla v26.4s, v27.4s, v20.4s
+	FMOVQ 320(R26), F27
+	WORD $0x4e31cf9b // fmla v27.4s, v28.4s, v17.4s
+	FMOVQ 320(R26), F28
+	WORD $0x4e32cfbc // fmla v28.4s, v29.4s, v18.4s
+	FMOVQ 320(R26), F29
+	WORD $0x4e33cf3d // fmla v29.4s, v25.4s, v19.4s
+	FMOVQ 320(R26), F25
+	WORD $0x4e34cf59 // fmla v25.4s, v26.4s, v20.4s
+	FMOVQ 336(R26), F26
+	WORD $0x4e31cf7a // fmla v26.4s, v27.4s, v17.4s
+	FMOVQ 336(R26), F27
+	WORD $0x4e32cf9b // fmla v27.4s, v28.4s, v18.4s
+	FMOVQ 336(R26), F28
+	WORD $0x4e33cfbc // fmla v28.4s, v29.4s, v19.4s
+	FMOVQ 336(R26), F29
+	WORD $0x4e34cf3d // fmla v29.4s, v25.4s, v20.4s
+	FMOVQ 144(R26), F25
+	WORD $0x4e31cf59 // fmla v25.4s, v26.4s, v17.4s
+	FMOVQ 144(R26), F17
+	WORD $0x4e32cf71 // fmla v17.4s, v27.4s, v18.4s
+	FMOVQ 144(R26), F18
+	WORD $0x4e33cf92 // fmla v18.4s, v28.4s, v19.4s
+	FMOVQ 144(R26), F19
+	WORD $0x4e34cfb3 // fmla v19.4s, v29.4s, v20.4s
+	FMOVQ 144(R26), F20
+	WORD $0x4e35cf34 // fmla v20.4s, v25.4s, v21.4s
+	FMOVQ 144(R26), F21
+	WORD $0x4e36ce35 // fmla v21.4s, v17.4s, v22.4s
+	FMOVQ 144(R26), F17
+	WORD $0x4e37ce51 // fmla v17.4s, v18.4s, v23.4s
+	FMOVQ 144(R26), F18
+	WORD $0x4e38ce72 // fmla v18.4s, v19.4s, v24.4s
+	FLDPQ.P 64(R2), (F19, F22)
+	FLDPQ -32(R2), (F23, F24)
+	WORD $0x6e34fe73 // fdiv v19.4s, v19.4s, v20.4s
+	WORD $0x6e35fed4 // fdiv v20.4s, v22.4s, v21.4s
+	WORD $0x6e31fef1 // fdiv v17.4s, v23.4s, v17.4s
+	WORD $0x6e32ff12 // fdiv v18.4s, v24.4s, v18.4s
+	WORD $0x4e2fd66f // fadd v15.4s, v19.4s, v15.4s
+	WORD $0x4e30d690 // fadd v16.4s, v20.4s, v16.4s
+	WORD $0x4e2dd62d // fadd v13.4s, v17.4s, v13.4s
+	WORD $0x4e2ed64e // fadd v14.4s, v18.4s, v14.4s
+	FSTPQ.P (F15, F16), 64(R1)
+	FSTPQ (F13, F14), -32(R1)
+	WORD $0x4e2ff50f // fmax v15.4s, v8.4s, v15.4s
+	WORD $0x4e30f510 // fmax v16.4s, v8.4s, v16.4s
+	WORD $0x4e2df50d // fmax v13.4s, v8.4s, v13.4s
+	WORD $0x4e2ef50e // fmax v14.4s, v8.4s, v14.4s
+	WORD $0x4eaff4ef // fmin v15.4s, v7.4s, v15.4s
+	WORD $0x4eb0f4f0 // fmin v16.4s, v7.4s, v16.4s
+	WORD $0x4eadf4ed // fmin v13.4s, v7.4s, v13.4s
+	WORD $0x4eaef4ee // fmin v14.4s, v7.4s, v14.4s
+	FMOVQ 0(R26), F17
+	WORD $0x4e2ccdf1 // fmla v17.4s, v15.4s, v12.4s
+	FMOVQ 0(R26), F18
+	WORD $0x4e2cce12 // fmla v18.4s, v16.4s, v12.4s
+	FMOVQ 0(R26), F19
+	WORD $0x4e2ccdb3 // fmla v19.4s, v13.4s, v12.4s
+	FMOVQ 0(R26), F20
+	WORD $0x4e2ccdd4 // fmla v20.4s, v14.4s, v12.4s
+	WORD $0x4ea0d635 // fsub v21.4s, v17.4s, v0.4s
+	WORD $0x4ea0d656 // fsub v22.4s, v18.4s, v0.4s
+	WORD $0x4ea0d677 // fsub v23.4s, v19.4s, v0.4s
+	WORD $0x4ea0d698 // fsub v24.4s, v20.4s, v0.4s
+	WORD $0x4eaaceaf // fmls v15.4s, v21.4s, v10.4s
+	WORD $0x4eaaced0 // fmls v16.4s, v22.4s, v10.4s
+	WORD $0x4eaaceed // fmls v13.4s, v23.4s, v10.4s
+	WORD $0x4eaacf0e // fmls v14.4s, v24.4s, v10.4s
+	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
+	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
+	WORD $0x4f375673 // shl v19.4s, v19.4s, #23
+	WORD $0x4f375694 // shl v20.4s, v20.4s, #23
+	FMOVQ 208(R26), F21
+	WORD $0x4e2fcd75 // fmla v21.4s, v11.4s, v15.4s
+	FMOVQ 208(R26), F22
+	WORD $0x4e30cd76 // fmla v22.4s, v11.4s, v16.4s
+	FMOVQ 208(R26), F23
+	WORD $0x4e2dcd77 // fmla v23.4s, v11.4s, v13.4s
+	FMOVQ 208(R26), F24
+	WORD $0x4e2ecd78 // fmla v24.4s, v11.4s, v14.4s
+	FMOVQ 224(R26), F25
+	WORD $0x4e2fceb9 // fmla v25.4s, v21.4s, v15.4s
+	FMOVQ 224(R26), F21
+	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
+	FMOVQ 224(R26), F22
+	WORD $0x4e2dcef6 // fmla v22.4s, v23.4s, v13.4s
+	FMOVQ 224(R26), F23
+	WORD $0x4e2ecf17 // fmla v23.4s, v24.4s, v14.4s
+	FMOVQ 240(R26), F24
+	WORD $0x4e2fcf38 // fmla v24.4s, v25.4s, v15.4s
+	FMOVQ 240(R26), F25
+	WORD $0x4e30ceb9 // fmla v25.4s, v21.4s, v16.4s
+	FMOVQ 240(R26), F21
+	WORD $0x4e2dced5 // fmla v21.4s, v22.4s, v13.4s
+	FMOVQ 240(R26), F22
+	WORD $0x4e2ecef6 // fmla v22.4s, v23.4s, v14.4s
+	FMOVQ 256(R26), F23
+	WORD $0x4e2fcf17 // fmla v23.4s, v24.4s, v15.4s
+	FMOVQ 256(R26), F24
+	WORD $0x4e30cf38 // fmla v24.4s, v25.4s, v16.4s
+	FMOVQ 256(R26), F25
+	WORD $0x4e2dceb9 // fmla v25.4s, v21.4s, v13.4s
+	FMOVQ 256(R26), F21
+	WORD $0x4e2eced5 // fmla v21.4s, v22.4s, v14.4s
+	FMOVQ 96(R26), F22
+	WORD $0x4e2fcef6 // fmla v22.4s, v23.4s, v15.4s
+	FMOVQ 96(R26), F23
+	WORD $0x4e30cf17 // fmla v23.4s, v24.4s, v16.4s
+	FMOVQ 96(R26), F24
+	WORD $0x4e2dcf38 // fmla v24.4s, v25.4s, v13.4s
+	FMOVQ 96(R26), F25
+	WORD $0x4e2eceb9 // fmla v25.4s, v21.4s, v14.4s
+	WORD $0x6e2fdecf // fmul v15.4s, v22.4s, v15.4s
+	WORD $0x6e30def0 // fmul v16.4s, v23.4s, v16.4s
+	WORD $0x6e2ddf0d // fmul v13.4s, v24.4s, v13.4s
+	WORD $0x6e2edf2e // fmul v14.4s, v25.4s, v14.4s
+	WORD $0x4ea9d635 // fsub v21.4s, v17.4s, v9.4s
+	WORD $0x4ea9d656 // fsub v22.4s, v18.4s, v9.4s
+	WORD $0x4ea9d677 // fsub v23.4s, v19.4s, v9.4s
+	WORD $0x4ea9d698 // fsub v24.4s, v20.4s, v9.4s
+	WORD $0x4e31cdf5 // fmla v21.4s, v15.4s, v17.4s
+	WORD $0x4e32ce16 // fmla v22.4s, v16.4s, v18.4s
+	WORD $0x4e33cdb7 // fmla v23.4s, v13.4s, v19.4s
+	WORD $0x4e34cdd8 // fmla v24.4s, v14.4s, v20.4s
+	FLDPQ.P 64(R6), (F13, F14)
+	FLDPQ -32(R6), (F15, F16)
+	WORD $0x4e2df44d // fmax v13.4s, v2.4s, v13.4s
+	WORD $0x4e2ef44e // fmax v14.4s, v2.4s, v14.4s
+	WORD $0x4e2ff44f // fmax v15.4s, v2.4s, v15.4s
+	WORD $0x4e30f450 // fmax v16.4s, v2.4s, v16.4s
+	WORD $0x4eadf42d // fmin v13.4s, v1.4s, v13.4s
+	WORD $0x4eaef42e // fmin v14.4s, v1.4s, v14.4s
+	WORD $0x4eaff42f // fmin v15.4s, v1.4s, v15.4s
+	WORD $0x4eb0f430 // fmin v16.4s, v1.4s, v16.4s
+	FMOVQ 0(R26), F17
+	WORD $0x4e25cdb1 // fmla v17.4s, v13.4s, v5.4s
+	FMOVQ 0(R26), F18
+	WORD $0x4e25cdd2 // fmla v18.4s, v14.4s, v5.4s
+	FMOVQ 0(R26), F19
+	WORD $0x4e25cdf3 // fmla v19.4s, v15.4s, v5.4s
+	FMOVQ 0(R26), F20
+	WORD $0x4e25ce14 // fmla v20.4s, v16.4s, v5.4s
+	WORD $0x4ea0d639 // fsub v25.4s, v17.4s, v0.4s
+	WORD $0x4ea0d65a // fsub v26.4s, v18.4s, v0.4s
+	WORD $0x4ea0d67b // fsub v27.4s, v19.4s, v0.4s
+	WORD $0x4ea0d69c // fsub v28.4s, v20.4s, v0.4s
+	WORD $0x4ea3cf2d // fmls v13.4s, v25.4s, v3.4s
+	WORD $0x4ea3cf4e // fmls v14.4s, v26.4s, v3.4s
+	WORD $0x4ea3cf6f // fmls v15.4s, v27.4s, v3.4s
+	WORD $0x4ea3cf90 // fmls v16.4s, v28.4s, v3.4s
+	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
+	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
+	WORD $0x4f375673 // shl v19.4s, v19.4s, #23
+	WORD $0x4f375694 // shl v20.4s, v20.4s, #23
+	FMOVQ 272(R26), F25
+	WORD $0x4e2dcc99 // fmla v25.4s, v4.4s, v13.4s
+	FMOVQ 272(R26), F26
+	WORD $0x4e2ecc9a // fmla v26.4s, v4.4s, v14.4s
+	FMOVQ 272(R26), F27
+	WORD $0x4e2fcc9b // fmla v27.4s, v4.4s, v15.4s
+	FMOVQ 272(R26), F28
+	WORD $0x4e30cc9c // fmla v28.4s, v4.4s, v16.4s
+	FMOVQ 288(R26), F29
+	WORD $0x4e2dcf3d // fmla v29.4s, v25.4s, v13.4s
+	FMOVQ 288(R26), F25
+	WORD $0x4e2ecf59 // fmla v25.4s, v26.4s, v14.4s
+	FMOVQ 288(R26), F26
+	WORD $0x4e2fcf7a // fmla v26.4s, v27.4s, v15.4s
+	FMOVQ 288(R26), F27
+	WORD $0x4e30cf9b // fmla v27.4s, v28.4s, v16.4s
+	FMOVQ 304(R26), F28
+	WORD $0x4e2dcfbc // fmla v28.4s, v29.4s, v13.4s
+	FMOVQ 304(R26), F29
+	WORD $0x4e2ecf3d // fmla v29.4s, v25.4s, v14.4s
+	FMOVQ 304(R26), F25
+	WORD $0x4e2fcf59 // fmla v25.4s, v26.4s, v15.4s
+	FMOVQ 304(R26), F26
+	WORD $0x4e30cf7a // fmla v26.4s, v27.4s, v16.4s
+	FMOVQ 320(R26), F27
+	WORD $0x4e2dcf9b // fmla v27.4s, v28.4s, v13.4s
+	FMOVQ 320(R26), F28
+	WORD $0x4e2ecfbc // fmla v28.4s, v29.4s, v14.4s
+	FMOVQ 320(R26), F29
+	WORD $0x4e2fcf3d // fmla v29.4s, v25.4s, v15.4s
+	FMOVQ 320(R26), F25
+	WORD $0x4e30cf59 // fmla v25.4s, v26.4s, v16.4s
+	FMOVQ 336(R26), F26
+	WORD $0x4e2dcf7a // fmla v26.4s, v27.4s, v13.4s
+	FMOVQ 336(R26), F27
+	WORD $0x4e2ecf9b // fmla v27.4s, v28.4s, v14.4s
+	FMOVQ 336(R26), F28
+	WORD $0x4e2fcfbc // fmla v28.4s, v29.4s, v15.4s
+	FMOVQ 336(R26), F29
+	WORD $0x4e30cf3d // fmla v29.4s, v25.4s, v16.4s
+	FMOVQ 144(R26), F25
+	WORD $0x4e2dcf59 // fmla v25.4s, v26.4s, v13.4s
+	FMOVQ 144(R26), F13
+	WORD $0x4e2ecf6d // fmla v13.4s, v27.4s, v14.4s
+	FMOVQ 144(R26), F14
+	WORD $0x4e2fcf8e // fmla v14.4s, v28.4s, v15.4s
+	FMOVQ 144(R26), F15
+	WORD $0x4e30cfaf // fmla v15.4s, v29.4s, v16.4s
+	FMOVQ 144(R26), F16
+	WORD $0x4e31cf30 // fmla v16.4s, v25.4s, v17.4s
+	FMOVQ 144(R26), F17
+	WORD $0x4e32cdb1 // fmla v17.4s, v13.4s, v18.4s
+	FMOVQ 144(R26), F13
+	WORD $0x4e33cdcd // fmla v13.4s, v14.4s, v19.4s
+	FMOVQ 144(R26), F14
+	WORD $0x4e34cdee // fmla v14.4s, v15.4s, v20.4s
+	WORD $0x4e26d6af // fadd v15.4s, v21.4s, v6.4s
+	WORD $0x4e26d6d2 // fadd v18.4s, v22.4s, v6.4s
+	WORD $0x4e26d6f3 // fadd v19.4s, v23.4s, v6.4s
+	WORD $0x4e26d714 // fadd v20.4s, v24.4s, v6.4s
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	WORD $0x6e31de50 // fmul v16.4s, v18.4s, v17.4s
+	WORD $0x6e2dde6d // fmul v13.4s, v19.4s, v13.4s
+	WORD $0x6e2ede8e // fmul v14.4s, v20.4s, v14.4s
+	WORD $0x6e2ffeaf // fdiv v15.4s, v21.4s, v15.4s
+	WORD $0x6e30fed0 // fdiv v16.4s, v22.4s, v16.4s
+	WORD $0x6e2dfeed // fdiv v13.4s, v23.4s, v13.4s
+	WORD $0x6e2eff0e // fdiv v14.4s, v24.4s, v14.4s
+	FSTPQ.P (F15, F16), 64(R0)
+	FSTPQ (F13, F14), -32(R0)
 	SUB $16, R7, R7
 	CMP $16, R7
 	BGE widest
@@ -522,245 +505,235 @@ after_widest:
 	PCALIGN $16
 
 blocks:
-	FLDPQ.P 32(R5), (F10, F11)
-	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
-	WORD $0x4e2bd56b // fadd v11.4s, v11.4s, v11.4s
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
-	WORD $0x4eaaf52a // fmin v10.4s, v9.4s, v10.4s
-	WORD $0x4eabf52b // fmin v11.4s, v9.4s, v11.4s
-	FMOVQ 64(R26), F12
-	WORD $0x4e23cd4c // fmla v12.4s, v10.4s, v3.4s
-	FMOVQ 64(R26), F13
-	WORD $0x4e23cd6d // fmla v13.4s, v11.4s, v3.4s
-	WORD $0x4ea4d58e // fsub v14.4s, v12.4s, v4.4s
-	WORD $0x4ea4d5af // fsub v15.4s, v13.4s, v4.4s
-	WORD $0x4ea1cdca // fmls v10.4s, v14.4s, v1.4s
-	WORD $0x4ea1cdeb // fmls v11.4s, v15.4s, v1.4s
-	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	FMOVQ 160(R26), F14
-	WORD $0x4e2acc4e // fmla v14.4s, v2.4s, v10.4s
-	FMOVQ 160(R26), F15
-	WORD $0x4e2bcc4f // fmla v15.4s, v2.4s, v11.4s
-	FMOVQ 176(R26), F16
-	WORD $0x4e2acdd0 // fmla v16.4s, v14.4s, v10.4s
-	FMOVQ 176(R26), F14
-	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	FMOVQ 192(R26), F15
-	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
-	FMOVQ 192(R26), F16
-	WORD $0x4e2bcdd0 // fmla v16.4s, v14.4s, v11.4s
-	FMOVQ 208(R26), F14
-	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
-	FMOVQ 208(R26), F15
-	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
-	FMOVQ 128(R26), F16
-	WORD $0x4e2acdd0 // fmla v16.4s, v14.4s, v10.4s
-	FMOVQ 128(R26), F14
-	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	WORD $0x6e2ade0a // fmul v10.4s, v16.4s, v10.4s
-	WORD $0x6e2bddcb // fmul v11.4s, v14.4s, v11.4s
-	WORD $0x4ea8d58e // fsub v14.4s, v12.4s, v8.4s
-	WORD $0x4ea8d5af // fsub v15.4s, v13.4s, v8.4s
-	WORD $0x4e2ccd4e // fmla v14.4s, v10.4s, v12.4s
-	WORD $0x4e2dcd6f // fmla v15.4s, v11.4s, v13.4s
-	FLDPQ.P 32(R3), (F10, F11)
-	WORD $0x6e251d4a // eor v10.16b, v10.16b, v5.16b
-	WORD $0x6e251d6b // eor v11.16b, v11.16b, v5.16b
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
-	WORD $0x4eaaf4ca // fmin v10.4s, v6.4s, v10.4s
-	WORD $0x4eabf4cb // fmin v11.4s, v6.4s, v11.4s
-	FMOVQ 64(R26), F12
-	WORD $0x4e23cd4c // fmla v12.4s, v10.4s, v3.4s
-	FMOVQ 64(R26), F13
-	WORD $0x4e23cd6d // fmla v13.4s, v11.4s, v3.4s
-	WORD $0x4ea4d590 // fsub v16.4s, v12.4s, v4.4s
-	WORD $0x4ea4d5b1 // fsub v17.4s, v13.4s, v4.4s
-	WORD $0x4ea1ce0a // fmls v10.4s, v16.4s, v1.4s
-	WORD $0x4ea1ce2b // fmls v11.4s, v17.4s, v1.4s
-	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	FMOVQ 160(R26), F16
-	WORD $0x4e2acc50 // fmla v16.4s, v2.4s, v10.4s
-	FMOVQ 160(R26), F17
-	WORD $0x4e2bcc51 // fmla v17.4s, v2.4s, v11.4s
-	FMOVQ 176(R26), F18
-	WORD $0x4e2ace12 // fmla v18.4s, v16.4s, v10.4s
-	FMOVQ 176(R26), F16
-	WORD $0x4e2bce30 // fmla v16.4s, v17.4s, v11.4s
-	FMOVQ 192(R26), F17
-	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
-	FMOVQ 192(R26), F18
-	WORD $0x4e2bce12 // fmla v18.4s, v16.4s, v11.4s
-	FMOVQ 208(R26), F16
-	WORD $0x4e2ace30 // fmla v16.4s, v17.4s, v10.4s
-	FMOVQ 208(R26), F17
-	WORD $0x4e2bce51 // fmla v17.4s, v18.4s, v11.4s
-	FMOVQ 128(R26), F18
-	WORD $0x4e2ace12 // fmla v18.4s, v16.4s, v10.4s
-	FMOVQ 128(R26), F16
-	WORD $0x4e2bce30 // fmla v16.4s, v17.4s, v11.4s
-	FMOVQ 128(R26), F17
-	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
-	FMOVQ 128(R26), F10
-	WORD $0x4e2bce0a // fmla v10.4s, v16.4s, v11.4s
-	FMOVQ 128(R26), F11
-	WORD $0x4e2cce2b // fmla v11.4s, v17.4s, v12.4s
-	FMOVQ 128(R26), F12
-	WORD $0x4e2dcd4c // fmla v12.4s, v10.4s, v13.4s
-	WORD $0x4e27d5ca // fadd v10.4s, v14.4s, v7.4s
-	WORD $0x4e27d5ed // fadd v13.4s, v15.4s, v7.4s
-	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
-	WORD $0x6e2cddab // fmul v11.4s, v13.4s, v12.4s
-	WORD $0x6e2afdca // fdiv v10.4s, v14.4s, v10.4s
-	WORD $0x6e2bfdeb // fdiv v11.4s, v15.4s, v11.4s
-	FLDPQ.P 32(R4), (F12, F13)
-	WORD $0x6e251d8c // eor v12.16b, v12.16b, v5.16b
-	WORD $0x6e251dad // eor v13.16b, v13.16b, v5.16b
-	WORD $0x4e2cf40c // fmax v12.4s, v0.4s, v12.4s
-	WORD $0x4e2df40d // fmax v13.4s, v0.4s, v13.4s
-	WORD $0x4eacf4cc // fmin v12.4s, v6.4s, v12.4s
-	WORD $0x4eadf4cd // fmin v13.4s, v6.4s, v13.4s
-	FMOVQ 64(R26), F14
-	WORD $0x4e23cd8e // fmla v14.4s, v12.4s, v3.4s
-	FMOVQ 64(R26), F15
-	WORD $0x4e23cdaf // fmla v15.4s, v13.4s, v3.4s
-	WORD $0x4ea4d5d0 // fsub v16.4s, v14.4s, v4.4s
-	WORD $0x4ea4d5f1 // fsub v17.4s, v15.4s, v4.4s
-	WORD $0x4ea1ce0c // fmls v12.4s, v16.4s, v1.4s
-	WORD $0x4ea1ce2d // fmls v13.4s, v17.4s, v1.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	FLDPQ.P 32(R5), (F13, F14)
+	WORD $0x4e2df50d // fmax v13.4s, v8.4s, v13.4s
+	WORD $0x4e2ef50e // fmax v14.4s, v8.4s, v14.4s
+	WORD $0x4eadf4ed // fmin v13.4s, v7.4s, v13.4s
+	WORD $0x4eaef4ee // fmin v14.4s, v7.4s, v14.4s
+	FMOVQ 0(R26), F15
+	WORD $0x4e2ccdaf // fmla v15.4s, v13.4s, v12.4s
+	FMOVQ 0(R26), F16
+	WORD $0x4e2ccdd0 // fmla v16.4s, v14.4s, v12.4s
+	WORD $0x4ea0d5f1 // fsub v17.4s, v15.4s, v0.4s
+	WORD $0x4ea0d612 // fsub v18.4s, v16.4s, v0.4s
+	WORD $0x4eaace2d // fmls v13.4s, v17.4s, v10.4s
+	WORD $0x4eaace4e // fmls v14.4s, v18.4s, v10.4s
 	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
-	FMOVQ 160(R26), F16
-	WORD $0x4e2ccc50 // fmla v16.4s, v2.4s, v12.4s
-	FMOVQ 160(R26), F17
-	WORD $0x4e2dcc51 // fmla v17.4s, v2.4s, v13.4s
-	FMOVQ 176(R26), F18
-	WORD $0x4e2cce12 // fmla v18.4s, v16.4s, v12.4s
-	FMOVQ 176(R26), F16
-	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
-	FMOVQ 192(R26), F17
-	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
-	FMOVQ 192(R26), F18
-	WORD $0x4e2dce12 // fmla v18.4s, v16.4s, v13.4s
-	FMOVQ 208(R26), F16
-	WORD $0x4e2cce30 // fmla v16.4s, v17.4s, v12.4s
+	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
 	FMOVQ 208(R26), F17
+	WORD $0x4e2dcd71 // fmla v17.4s, v11.4s, v13.4s
+	FMOVQ 208(R26), F18
+	WORD $0x4e2ecd72 // fmla v18.4s, v11.4s, v14.4s
+	FMOVQ 224(R26), F19
+	WORD $0x4e2dce33 // fmla v19.4s, v17.4s, v13.4s
+	FMOVQ 224(R26), F17
+	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
+	FMOVQ 240(R26), F18
+	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
+	FMOVQ 240(R26), F19
+	WORD $0x4e2ece33 // fmla v19.4s, v17.4s, v14.4s
+	FMOVQ 256(R26), F17
 	WORD $0x4e2dce51 // fmla v17.4s, v18.4s, v13.4s
-	FMOVQ 128(R26), F18
-	WORD $0x4e2cce12 // fmla v18.4s, v16.4s, v12.4s
-	FMOVQ 128(R26), F16
-	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
-	FMOVQ 128(R26), F17
-	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
-	FMOVQ 128(R26), F12
-	WORD $0x4e2dce0c // fmla v12.4s, v16.4s, v13.4s
-	FMOVQ 128(R26), F13
-	WORD $0x4e2ece2d // fmla v13.4s, v17.4s, v14.4s
-	FMOVQ 128(R26), F14
-	WORD $0x4e2fcd8e // fmla v14.4s, v12.4s, v15.4s
-	FLDPQ.P 32(R2), (F12, F15)
-	WORD $0x6e2dfd8c // fdiv v12.4s, v12.4s, v13.4s
-	WORD $0x6e2efded // fdiv v13.4s, v15.4s, v14.4s
-	WORD $0x4e2ad58a // fadd v10.4s, v12.4s, v10.4s
-	WORD $0x4e2bd5ab // fadd v11.4s, v13.4s, v11.4s
-	FSTPQ.P (F10, F11), 32(R1)
-	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
-	WORD $0x4e2bd56b // fadd v11.4s, v11.4s, v11.4s
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
-	WORD $0x4eaaf52a // fmin v10.4s, v9.4s, v10.4s
-	WORD $0x4eabf52b // fmin v11.4s, v9.4s, v11.4s
-	FMOVQ 64(R26), F12
-	WORD $0x4e23cd4c // fmla v12.4s, v10.4s, v3.4s
-	FMOVQ 64(R26), F13
-	WORD $0x4e23cd6d // fmla v13.4s, v11.4s, v3.4s
-	WORD $0x4ea4d58e // fsub v14.4s, v12.4s, v4.4s
-	WORD $0x4ea4d5af // fsub v15.4s, v13.4s, v4.4s
-	WORD $0x4ea1cdca // fmls v10.4s, v14.4s, v1.4s
-	WORD $0x4ea1cdeb // fmls v11.4s, v15.4s, v1.4s
-	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	FMOVQ 160(R26), F14
-	WORD $0x4e2acc4e // fmla v14.4s, v2.4s, v10.4s
-	FMOVQ 160(R26), F15
-	WORD $0x4e2bcc4f // fmla v15.4s, v2.4s, v11.4s
-	FMOVQ 176(R26), F16
-	WORD $0x4e2acdd0 // fmla v16.4s, v14.4s, v10.4s
-	FMOVQ 176(R26), F14
-	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	FMOVQ 192(R26), F15
-	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
-	FMOVQ 192(R26), F16
-	WORD $0x4e2bcdd0 // fmla v16.4s, v14.4s, v11.4s
-	FMOVQ 208(R26), F14
-	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
-	FMOVQ 208(R26), F15
-	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
-	FMOVQ 128(R26), F16
-	WORD $0x4e2acdd0 // fmla v16.4s, v14.4s, v10.4s
-	FMOVQ 128(R26), F14
-	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	WORD $0x6e2ade0a // fmul v10.4s, v16.4s, v10.4s
-	WORD $0x6e2bddcb // fmul v11.4s, v14.4s, v11.4s
-	WORD $0x4ea8d58e // fsub v14.4s, v12.4s, v8.4s
-	WORD $0x4ea8d5af // fsub v15.4s, v13.4s, v8.4s
-	WORD $0x4e2ccd4e // fmla v14.4s, v10.4s, v12.4s
-	WORD $0x4e2dcd6f // fmla v15.4s, v11.4s, v13.4s
-	FLDPQ.P 32(R6), (F10, F11)
-	WORD $0x6e251d4a // eor v10.16b, v10.16b, v5.16b
-	WORD $0x6e251d6b // eor v11.16b, v11.16b, v5.16b
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
-	WORD $0x4eaaf4ca // fmin v10.4s, v6.4s, v10.4s
-	WORD $0x4eabf4cb // fmin v11.4s, v6.4s, v11.4s
-	FMOVQ 64(R26), F12
-	WORD $0x4e23cd4c // fmla v12.4s, v10.4s, v3.4s
-	FMOVQ 64(R26), F13
-	WORD $0x4e23cd6d // fmla v13.4s, v11.4s, v3.4s
-	WORD $0x4ea4d590 // fsub v16.4s, v12.4s, v4.4s
-	WORD $0x4ea4d5b1 // fsub v17.4s, v13.4s, v4.4s
-	WORD $0x4ea1ce0a // fmls v10.4s, v16.4s, v1.4s
-	WORD $0x4ea1ce2b // fmls v11.4s, v17.4s, v1.4s
-	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	FMOVQ 160(R26), F16
-	WORD $0x4e2acc50 // fmla v16.4s, v2.4s, v10.4s
-	FMOVQ 160(R26), F17
-	WORD $0x4e2bcc51 // fmla v17.4s, v2.4s, v11.4s
-	FMOVQ 176(R26), F18
-	WORD $0x4e2ace12 // fmla v18.4s, v16.4s, v10.4s
-	FMOVQ 176(R26), F16
-	WORD $0x4e2bce30 // fmla v16.4s, v17.4s, v11.4s
-	FMOVQ 192(R26), F17
-	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
-	FMOVQ 192(R26), F18
-	WORD $0x4e2bce12 // fmla v18.4s, v16.4s, v11.4s
-	FMOVQ 208(R26), F16
-	WORD $0x4e2ace30 // fmla v16.4s, v17.4s, v10.4s
+	FMOVQ 256(R26), F18
+	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	FMOVQ 96(R26), F19
+	WORD $0x4e2dce33 // fmla v19.4s, v17.4s, v13.4s
+	FMOVQ 96(R26), F17
+	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
+	WORD $0x6e2dde6d // fmul v13.4s, v19.4s, v13.4s
+	WORD $0x6e2ede2e // fmul v14.4s, v17.4s, v14.4s
+	WORD $0x4ea9d5f1 // fsub v17.4s, v15.4s, v9.4s
+	WORD $0x4ea9d612 // fsub v18.4s, v16.4s, v9.4s
+	WORD $0x4e2fcdb1 // fmla v17.4s, v13.4s, v15.4s
+	WORD $0x4e30cdd2 // fmla v18.4s, v14.4s, v16.4s
+	FLDPQ.P 32(R3), (F13, F14)
+	WORD $0x4e2df44d // fmax v13.4s, v2.4s, v13.4s
+	WORD $0x4e2ef44e // fmax v14.4s, v2.4s, v14.4s
+	WORD $0x4eadf42d // fmin v13.4s, v1.4s, v13.4s
+	WORD $0x4eaef42e // fmin v14.4s, v1.4s, v14.4s
+	FMOVQ 0(R26), F15
+	WORD $0x4e25cdaf // fmla v15.4s, v13.4s, v5.4s
+	FMOVQ 0(R26), F16
+	WORD $0x4e25cdd0 // fmla v16.4s, v14.4s, v5.4s
+	WORD $0x4ea0d5f3 // fsub v19.4s, v15.4s, v0.4s
+	WORD $0x4ea0d614 // fsub v20.4s, v16.4s, v0.4s
+	WORD $0x4ea3ce6d // fmls v13.4s, v19.4s, v3.4s
+	WORD $0x4ea3ce8e // fmls v14.4s, v20.4s, v3.4s
+	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
+	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
+	FMOVQ 272(R26), F19
+	WORD $0x4e2dcc93 // fmla v19.4s, v4.4s, v13.4s
+	FMOVQ 272(R26), F20
+	WORD $0x4e2ecc94 // fmla v20.4s, v4.4s, v14.4s
+	FMOVQ 288(R26), F21
+	WORD $0x4e2dce75 // fmla v21.4s, v19.4s, v13.4s
+	FMOVQ 288(R26), F19
+	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
+	FMOVQ 304(R26), F20
+	WORD $0x4e2dceb4 // fmla v20.4s, v21.4s, v13.4s
+	FMOVQ 304(R26), F21
+	WORD $0x4e2ece75 // fmla v21.4s, v19.4s, v14.4s
+	FMOVQ 320(R26), F19
+	WORD $0x4e2dce93 // fmla v19.4s, v20.4s, v13.4s
+	FMOVQ 320(R26), F20
+	WORD $0x4e2eceb4 // fmla v20.4s, v21.4s, v14.4s
+	FMOVQ 336(R26), F21
+	WORD $0x4e2dce75 // fmla v21.4s, v19.4s, v13.4s
+	FMOVQ 336(R26), F19
+	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
+	FMOVQ 144(R26), F20
+	WORD $0x4e2dceb4 // fmla v20.4s, v21.4s, v13.4s
+	FMOVQ 144(R26), F13
+	WORD $0x4e2ece6d // fmla v13.4s, v19.4s, v14.4s
+	FMOVQ 144(R26), F14
+	WORD $0x4e2fce8e // fmla v14.4s, v20.4s, v15.4s
+	FMOVQ 144(R26), F15
+	WORD $0x4e30cdaf // fmla v15.4s, v13.4s, v16.4s
+	WORD $0x4e26d62d // fadd v13.4s, v17.4s, v6.4s
+	WORD $0x4e26d650 // fadd v16.4s, v18.4s, v6.4s
+	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
+	WORD $0x6e2fde0e // fmul v14.4s, v16.4s, v15.4s
+	WORD $0x6e2dfe2d // fdiv v13.4s, v17.4s, v13.4s
+	WORD $0x6e2efe4e // fdiv v14.4s, v18.4s, v14.4s
+	FLDPQ.P 32(R4), (F15, F16)
+	WORD $0x4e2ff44f // fmax v15.4s, v2.4s, v15.4s
+	WORD $0x4e30f450 // fmax v16.4s, v2.4s, v16.4s
+	WORD $0x4eaff42f // fmin v15.4s, v1.4s, v15.4s
+	WORD $0x4eb0f430 // fmin v16.4s, v1.4s, v16.4s
+	FMOVQ 0(R26), F17
+	WORD $0x4e25cdf1 // fmla v17.4s, v15.4s, v5.4s
+	FMOVQ 0(R26), F18
+	WORD $0x4e25ce12 // fmla v18.4s, v16.4s, v5.4s
+	WORD $0x4ea0d633 // fsub v19.4s, v17.4s, v0.4s
+	WORD $0x4ea0d654 // fsub v20.4s, v18.4s, v0.4s
+	WORD $0x4ea3ce6f // fmls v15.4s, v19.4s, v3.4s
+	WORD $0x4ea3ce90 // fmls v16.4s, v20.4s, v3.4s
+	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
+	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
+	FMOVQ 272(R26), F19
+	WORD $0x4e2fcc93 // fmla v19.4s, v4.4s, v15.4s
+	FMOVQ 272(R26), F20
+	WORD $0x4e30cc94 // fmla v20.4s, v4.4s, v16.4s
+	FMOVQ 288(R26), F21
+	WORD $0x4e2fce75 // fmla v21.4s, v19.4s, v15.4s
+	FMOVQ 288(R26), F19
+	WORD $0x4e30ce93 // fmla v19.4s, v20.4s, v16.4s
+	FMOVQ 304(R26), F20
+	WORD $0x4e2fceb4 // fmla v20.4s, v21.4s, v15.4s
+	FMOVQ 304(R26), F21
+	WORD $0x4e30ce75 // fmla v21.4s, v19.4s, v16.4s
+	FMOVQ 320(R26), F19
+	WORD $0x4e2fce93 // fmla v19.4s, v20.4s, v15.4s
+	FMOVQ 320(R26), F20
+	WORD $0x4e30ceb4 // fmla v20.4s, v21.4s, v16.4s
+	FMOVQ 336(R26), F21
+	WORD $0x4e2fce75 // fmla v21.4s, v19.4s, v15.4s
+	FMOVQ 336(R26), F19
+	WORD $0x4e30ce93 // fmla v19.4s, v20.4s, v16.4s
+	FMOVQ 144(R26), F20
+	WORD $0x4e2fceb4 // fmla v20.4s, v21.4s, v15.4s
+	FMOVQ 144(R26), F15
+	WORD $0x4e30ce6f // fmla v15.4s, v19.4s, v16.4s
+	FMOVQ 144(R26), F16
+	WORD $0x4e31ce90 // fmla v16.4s, v20.4s, v17.4s
+	FMOVQ 144(R26), F17
+	WORD $0x4e32cdf1 // fmla v17.4s, v15.4s, v18.4s
+	FLDPQ.P 32(R2), (F15, F18)
+	WORD $0x6e30fdef // fdiv v15.4s, v15.4s, v16.4s
+	WORD $0x6e31fe50 // fdiv v16.4s, v18.4s, v17.4s
+	WORD $0x4e2dd5ed // fadd v13.4s, v15.4s, v13.4s
+	WORD $0x4e2ed60e // fadd v14.4s, v16.4s, v14.4s
+	FSTPQ.P (F13, F14), 32(R1)
+	WORD $0x4e2df50d // fmax v13.4s, v8.4s, v13.4s
+	WORD $0x4e2ef50e // fmax v14.4s, v8.4s, v14.4s
+	WORD $0x4eadf4ed // fmin v13.4s, v7.4s, v13.4s
+	WORD $0x4eaef4ee // fmin v14.4s, v7.4s, v14.4s
+	FMOVQ 0(R26), F15
+	WORD $0x4e2ccdaf // fmla v15.4s, v13.4s, v12.4s
+	FMOVQ 0(R26), F16
+	WORD $0x4e2ccdd0 // fmla v16.4s, v14.4s, v12.4s
+	WORD $0x4ea0d5f1 // fsub v17.4s, v15.4s, v0.4s
+	WORD $0x4ea0d612 // fsub v18.4s, v16.4s, v0.4s
+	WORD $0x4eaace2d // fmls v13.4s, v17.4s, v10.4s
+	WORD $0x4eaace4e // fmls v14.4s, v18.4s, v10.4s
+	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
+	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
 	FMOVQ 208(R26), F17
-	WORD $0x4e2bce51 // fmla v17.4s, v18.4s, v11.4s
-	FMOVQ 128(R26), F18
-	WORD $0x4e2ace12 // fmla v18.4s, v16.4s, v10.4s
-	FMOVQ 128(R26), F16
-	WORD $0x4e2bce30 // fmla v16.4s, v17.4s, v11.4s
-	FMOVQ 128(R26), F17
-	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
-	FMOVQ 128(R26), F10
-	WORD $0x4e2bce0a // fmla v10.4s, v16.4s, v11.4s
-	FMOVQ 128(R26), F11
-	WORD $0x4e2cce2b // fmla v11.4s, v17.4s, v12.4s
-	FMOVQ 128(R26), F12
-	WORD $0x4e2dcd4c // fmla v12.4s, v10.4s, v13.4s
-	WORD $0x4e27d5ca // fadd v10.4s, v14.4s, v7.4s
-	WORD $0x4e27d5ed // fadd v13.4s, v15.4s, v7.4s
-	WORD $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
-	WORD $0x6e2cddab // fmul v11.4s, v13.4s, v12.4s
-	WORD $0x6e2afdca // fdiv v10.4s, v14.4s, v10.4s
-	WORD $0x6e2bfdeb // fdiv v11.4s, v15.4s, v11.4s
-	FSTPQ.P (F10, F11), 32(R0)
+	WORD $0x4e2dcd71 // fmla v17.4s, v11.4s, v13.4s
+	FMOVQ 208(R26), F18
+	WORD $0x4e2ecd72 // fmla v18.4s, v11.4s, v14.4s
+	FMOVQ 224(R26), F19
+	WORD $0x4e2dce33 // fmla v19.4s, v17.4s, v13.4s
+	FMOVQ 224(R26), F17
+	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
+	FMOVQ 240(R26), F18
+	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
+	FMOVQ 240(R26), F19
+	WORD $0x4e2ece33 // fmla v19.4s, v17.4s, v14.4s
+	FMOVQ 256(R26), F17
+	WORD $0x4e2dce51 // fmla v17.4s, v18.4s, v13.4s
+	FMOVQ 256(R26), F18
+	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	FMOVQ 96(R26), F19
+	WORD $0x4e2dce33 // fmla v19.4s, v17.4s, v13.4s
+	FMOVQ 96(R26), F17
+	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
+	WORD $0x6e2dde6d // fmul v13.4s, v19.4s, v13.4s
+	WORD $0x6e2ede2e // fmul v14.4s, v17.4s, v14.4s
+	WORD $0x4ea9d5f1 // fsub v17.4s, v15.4s, v9.4s
+	WORD $0x4ea9d612 // fsub v18.4s, v16.4s, v9.4s
+	WORD $0x4e2fcdb1 // fmla v17.4s, v13.4s, v15.4s
+	WORD $0x4e30cdd2 // fmla v18.4s, v14.4s, v16.4s
+	FLDPQ.P 32(R6), (F13, F14)
+	WORD $0x4e2df44d // fmax v13.4s, v2.4s, v13.4s
+	WORD $0x4e2ef44e // fmax v14.4s, v2.4s, v14.4s
+	WORD $0x4eadf42d // fmin v13.4s, v1.4s, v13.4s
+	WORD $0x4eaef42e // fmin v14.4s, v1.4s, v14.4s
+	FMOVQ 0(R26), F15
+	WORD $0x4e25cdaf // fmla v15.4s, v13.4s, v5.4s
+	FMOVQ 0(R26), F16
+	WORD $0x4e25cdd0 // fmla v16.4s, v14.4s, v5.4s
+	WORD $0x4ea0d5f3 // fsub v19.4s, v15.4s, v0.4s
+	WORD $0x4ea0d614 // fsub v20.4s, v16.4s, v0.4s
+	WORD $0x4ea3ce6d // fmls v13.4s, v19.4s, v3.4s
+	WORD $0x4ea3ce8e // fmls v14.4s, v20.4s, v3.4s
+	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
+	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
+	FMOVQ 272(R26), F19
+	WORD $0x4e2dcc93 // fmla v19.4s, v4.4s, v13.4s
+	FMOVQ 272(R26), F20
+	WORD $0x4e2ecc94 // fmla v20.4s, v4.4s, v14.4s
+	FMOVQ 288(R26), F21
+	WORD $0x4e2dce75 // fmla v21.4s, v19.4s, v13.4s
+	FMOVQ 288(R26), F19
+	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
+	FMOVQ 304(R26), F20
+	WORD $0x4e2dceb4 // fmla v20.4s, v21.4s, v13.4s
+	FMOVQ 304(R26), F21
+	WORD $0x4e2ece75 // fmla v21.4s, v19.4s, v14.4s
+	FMOVQ 320(R26), F19
+	WORD $0x4e2dce93 // fmla v19.4s, v20.4s, v13.4s
+	FMOVQ 320(R26), F20
+	WORD $0x4e2eceb4 // fmla v20.4s, v21.4s, v14.4s
+	FMOVQ 336(R26), F21
+	WORD $0x4e2dce75 // fmla v21.4s, v19.4s, v13.4s
+	FMOVQ 336(R26), F19
+	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
+	FMOVQ 144(R26), F20
+	WORD $0x4e2dceb4 // fmla v20.4s, v21.4s, v13.4s
+	FMOVQ 144(R26), F13
+	WORD $0x4e2ece6d // fmla v13.4s, v19.4s, v14.4s
+	FMOVQ 144(R26), F14
+	WORD $0x4e2fce8e // fmla v14.4s, v20.4s, v15.4s
+	FMOVQ 144(R26), F15
+	WORD $0x4e30cdaf // fmla v15.4s, v13.4s, v16.4s
+	WORD $0x4e26d62d // fadd v13.4s, v17.4s, v6.4s
+	WORD $0x4e26d650 // fadd v16.4s, v18.4s, v6.4s
+	WORD $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
+	WORD $0x6e2fde0e // fmul v14.4s, v16.4s, v15.4s
+	WORD $0x6e2dfe2d // fdiv v13.4s, v17.4s, v13.4s
+	WORD $0x6e2efe4e // fdiv v14.4s, v18.4s, v14.4s
+	FSTPQ.P (F13, F14), 32(R0)
 	SUB $8, R7, R7
 	CMP $8, R7
 	BGE blocks
@@ -772,129 +745,124 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ.P 16(R5), F10
-	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4eaaf52a // fmin v10.4s, v9.4s, v10.4s
-	FMOVQ 64(R26), F11
-	WORD $0x4e23cd4b // fmla v11.4s, v10.4s, v3.4s
-	WORD $0x4ea4d56c // fsub v12.4s, v11.4s, v4.4s
-	WORD $0x4ea1cd8a // fmls v10.4s, v12.4s, v1.4s
-	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
-	FMOVQ 160(R26), F12
-	WORD $0x4e2acc4c // fmla v12.4s, v2.4s, v10.4s
-	FMOVQ 176(R26), F13
-	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	FMOVQ 192(R26), F12
-	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	FMOVQ 208(R26), F13
-	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	FMOVQ 128(R26), F12
-	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	WORD $0x6e2add8a // fmul v10.4s, v12.4s, v10.4s
-	WORD $0x4ea8d56c // fsub v12.4s, v11.4s, v8.4s
-	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
-	FMOVQ.P 16(R3), F10
-	WORD $0x6e251d4a // eor v10.16b, v10.16b, v5.16b
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4eaaf4ca // fmin v10.4s, v6.4s, v10.4s
-	FMOVQ 64(R26), F11
-	WORD $0x4e23cd4b // fmla v11.4s, v10.4s, v3.4s
-	WORD $0x4ea4d56d // fsub v13.4s, v11.4s, v4.4s
-	WORD $0x4ea1cdaa // fmls v10.4s, v13.4s, v1.4s
-	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
-	FMOVQ 160(R26), F13
-	WORD $0x4e2acc4d // fmla v13.4s, v2.4s, v10.4s
-	FMOVQ 176(R26), F14
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	FMOVQ 192(R26), F13
-	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
-	FMOVQ 208(R26), F14
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	FMOVQ 128(R26), F13
-	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
-	FMOVQ 128(R26), F14
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	FMOVQ 128(R26), F10
-	WORD $0x4e2bcdca // fmla v10.4s, v14.4s, v11.4s
-	WORD $0x4e27d58b // fadd v11.4s, v12.4s, v7.4s
-	WORD $0x6e2add6a // fmul v10.4s, v11.4s, v10.4s
-	WORD $0x6e2afd8a // fdiv v10.4s, v12.4s, v10.4s
-	FMOVQ.P 16(R4), F11
-	WORD $0x6e251d6b // eor v11.16b, v11.16b, v5.16b
-	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
-	WORD $0x4eabf4cb // fmin v11.4s, v6.4s, v11.4s
-	FMOVQ 64(R26), F12
-	WORD $0x4e23cd6c // fmla v12.4s, v11.4s, v3.4s
-	WORD $0x4ea4d58d // fsub v13.4s, v12.4s, v4.4s
-	WORD $0x4ea1cdab // fmls v11.4s, v13.4s, v1.4s
-	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
-	FMOVQ 160(R26), F13
-	WORD $0x4e2bcc4d // fmla v13.4s, v2.4s, v11.4s
-	FMOVQ 176(R26), F14
-	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
-	FMOVQ 192(R26), F13
-	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
-	FMOVQ 208(R26), F14
-	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
-	FMOVQ 128(R26), F13
-	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
-	FMOVQ 128(R26), F14
-	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
-	FMOVQ 128(R26), F11
-	WORD $0x4e2ccdcb // fmla v11.4s, v14.4s, v12.4s
-	FMOVQ.P 16(R2), F12
-	WORD $0x6e2bfd8b // fdiv v11.4s, v12.4s, v11.4s
-	WORD $0x4e2ad56a // fadd v10.4s, v11.4s, v10.4s
-	FMOVQ.P F10, 16(R1)
-	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4eaaf52a // fmin v10.4s, v9.4s, v10.4s
-	FMOVQ 64(R26), F11
-	WORD $0x4e23cd4b // fmla v11.4s, v10.4s, v3.4s
-	WORD $0x4ea4d56c // fsub v12.4s, v11.4s, v4.4s
-	WORD $0x4ea1cd8a // fmls v10.4s, v12.4s, v1.4s
-	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
-	FMOVQ 160(R26), F12
-	WORD $0x4e2acc4c // fmla v12.4s, v2.4s, v10.4s
-	FMOVQ 176(R26), F13
-	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	FMOVQ 192(R26), F12
-	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	FMOVQ 208(R26), F13
-	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	FMOVQ 128(R26), F12
-	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	WORD $0x6e2add8a // fmul v10.4s, v12.4s, v10.4s
-	WORD $0x4ea8d56c // fsub v12.4s, v11.4s, v8.4s
-	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
-	FMOVQ.P 16(R6), F10
-	WORD $0x6e251d4a // eor v10.16b, v10.16b, v5.16b
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4eaaf4ca // fmin v10.4s, v6.4s, v10.4s
-	FMOVQ 64(R26), F11
-	WORD $0x4e23cd4b // fmla v11.4s, v10.4s, v3.4s
-	WORD $0x4ea4d56d // fsub v13.4s, v11.4s, v4.4s
-	WORD $0x4ea1cdaa // fmls v10.4s, v13.4s, v1.4s
-	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
-	FMOVQ 160(R26), F13
-	WORD $0x4e2acc4d // fmla v13.4s, v2.4s, v10.4s
-	FMOVQ 176(R26), F14
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	FMOVQ 192(R26), F13
-	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
-	FMOVQ 208(R26), F14
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	FMOVQ 128(R26), F13
-	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
-	FMOVQ 128(R26), F14
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	FMOVQ 128(R26), F10
-	WORD $0x4e2bcdca // fmla v10.4s, v14.4s, v11.4s
-	WORD $0x4e27d58b // fadd v11.4s, v12.4s, v7.4s
-	WORD $0x6e2add6a // fmul v10.4s, v11.4s, v10.4s
-	WORD $0x6e2afd8a // fdiv v10.4s, v12.4s, v10.4s
-	FMOVQ.P F10, 16(R0)
+	FMOVQ.P 16(R5), F13
+	WORD $0x4e2df50d // fmax v13.4s, v8.4s, v13.4s
+	WORD $0x4eadf4ed // fmin v13.4s, v7.4s, v13.4s
+	FMOVQ 0(R26), F14
+	WORD $0x4e2ccdae // fmla v14.4s, v13.4s, v12.4s
+	WORD $0x4ea0d5cf // fsub v15.4s, v14.4s, v0.4s
+	WORD $0x4eaacded // fmls v13.4s, v15.4s, v10.4s
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	FMOVQ 208(R26), F15
+	WORD $0x4e2dcd6f // fmla v15.4s, v11.4s, v13.4s
+	FMOVQ 224(R26), F16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	FMOVQ 240(R26), F15
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	FMOVQ 256(R26), F16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	FMOVQ 96(R26), F15
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	WORD $0x6e2ddded // fmul v13.4s, v15.4s, v13.4s
+	WORD $0x4ea9d5cf // fsub v15.4s, v14.4s, v9.4s
+	WORD $0x4e2ecdaf // fmla v15.4s, v13.4s, v14.4s
+	FMOVQ.P 16(R3), F13
+	WORD $0x4e2df44d // fmax v13.4s, v2.4s, v13.4s
+	WORD $0x4eadf42d // fmin v13.4s, v1.4s, v13.4s
+	FMOVQ 0(R26), F14
+	WORD $0x4e25cdae // fmla v14.4s, v13.4s, v5.4s
+	WORD $0x4ea0d5d0 // fsub v16.4s, v14.4s, v0.4s
+	WORD $0x4ea3ce0d // fmls v13.4s, v16.4s, v3.4s
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	FMOVQ 272(R26), F16
+	WORD $0x4e2dcc90 // fmla v16.4s, v4.4s, v13.4s
+	FMOVQ 288(R26), F17
+	WORD $0x4e2dce11 // fmla v17.4s, v16.4s, v13.4s
+	FMOVQ 304(R26), F16
+	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
+	FMOVQ 320(R26), F17
+	WORD $0x4e2dce11 // fmla v17.4s, v16.4s, v13.4s
+	FMOVQ 336(R26), F16
+	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
+	FMOVQ 144(R26), F17
+	WORD $0x4e2dce11 // fmla v17.4s, v16.4s, v13.4s
+	FMOVQ 144(R26), F13
+	WORD $0x4e2ece2d // fmla v13.4s, v17.4s, v14.4s
+	WORD $0x4e26d5ee // fadd v14.4s, v15.4s, v6.4s
+	WORD $0x6e2dddcd // fmul v13.4s, v14.4s, v13.4s
+	WORD $0x6e2dfded // fdiv v13.4s, v15.4s, v13.4s
+	FMOVQ.P 16(R4), F14
+	WORD $0x4e2ef44e // fmax v14.4s, v2.4s, v14.4s
+	WORD $0x4eaef42e // fmin v14.4s, v1.4s, v14.4s
+	FMOVQ 0(R26), F15
+	WORD $0x4e25cdcf // fmla v15.4s, v14.4s, v5.4s
+	WORD $0x4ea0d5f0 // fsub v16.4s, v15.4s, v0.4s
+	WORD $0x4ea3ce0e // fmls v14.4s, v16.4s, v3.4s
+	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
+	FMOVQ 272(R26), F16
+	WORD $0x4e2ecc90 // fmla v16.4s, v4.4s, v14.4s
+	FMOVQ 288(R26), F17
+	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
+	FMOVQ 304(R26), F16
+	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
+	FMOVQ 320(R26), F17
+	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
+	FMOVQ 336(R26), F16
+	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
+	FMOVQ 144(R26), F17
+	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
+	FMOVQ 144(R26), F14
+	WORD $0x4e2fce2e // fmla v14.4s, v17.4s, v15.4s
+	FMOVQ.P 16(R2), F15
+	WORD $0x6e2efdee // fdiv v14.4s, v15.4s, v14.4s
+	WORD $0x4e2dd5cd // fadd v13.4s, v14.4s, v13.4s
+	FMOVQ.P F13, 16(R1)
+	WORD $0x4e2df50d // fmax v13.4s, v8.4s, v13.4s
+	WORD $0x4eadf4ed // fmin v13.4s, v7.4s, v13.4s
+	FMOVQ 0(R26), F14
+	WORD $0x4e2ccdae // fmla v14.4s, v13.4s, v12.4s
+	WORD $0x4ea0d5cf // fsub v15.4s, v14.4s, v0.4s
+	WORD $0x4eaacded // fmls v13.4s, v15.4s, v10.4s
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	FMOVQ 208(R26), F15
+	WORD $0x4e2dcd6f // fmla v15.4s, v11.4s, v13.4s
+	FMOVQ 224(R26), F16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	FMOVQ 240(R26), F15
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	FMOVQ 256(R26), F16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	FMOVQ 96(R26), F15
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	WORD $0x6e2ddded // fmul v13.4s, v15.4s, v13.4s
+	WORD $0x4ea9d5cf // fsub v15.4s, v14.4s, v9.4s
+	WORD $0x4e2ecdaf // fmla v15.4s, v13.4s, v14.4s
+	FMOVQ.P 16(R6), F13
+	WORD $0x4e2df44d // fmax v13.4s, v2.4s, v13.4s
+	WORD $0x4eadf42d // fmin v13.4s, v1.4s, v13.4s
+	FMOVQ 0(R26), F14
+	WORD $0x4e25cdae // fmla v14.4s, v13.4s, v5.4s
+	WORD $0x4ea0d5d0 // fsub v16.4s, v14.4s, v0.4s
+	WORD $0x4ea3ce0d // fmls v13.4s, v16.4s, v3.4s
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	FMOVQ 272(R26), F16
+	WORD $0x4e2dcc90 // fmla v16.4s, v4.4s, v13.4s
+	FMOVQ 288(R26), F17
+	WORD $0x4e2dce11 // fmla v17.4s, v16.4s, v13.4s
+	FMOVQ 304(R26), F16
+	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
+	FMOVQ 320(R26), F17
+	WORD $0x4e2dce11 // fmla v17.4s, v16.4s, v13.4s
+	FMOVQ 336(R26), F16
+	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
+	FMOVQ 144(R26), F17
+	WORD $0x4e2dce11 // fmla v17.4s, v16.4s, v13.4s
+	FMOVQ 144(R26), F13
+	WORD $0x4e2ece2d // fmla v13.4s, v17.4s, v14.4s
+	WORD $0x4e26d5ee // fadd v14.4s, v15.4s, v6.4s
+	WORD $0x6e2dddcd // fmul v13.4s, v14.4s, v13.4s
+	WORD $0x6e2dfded // fdiv v13.4s, v15.4s, v13.4s
+	FMOVQ.P F13, 16(R0)
 	SUB $4, R7, R7
 	CMP $4, R7
 	BGE vectors
@@ -904,208 +872,203 @@ after_vectors:
 	// The rest.
 	CMP $0, R7
 	BEQ after_tail
-	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
 	LSL $2, R7, R8
 	ADD R8, R5, R5
 	TBZ $0, R7, after_load1
 	SUB $4, R5, R5
-	FMOVS 0(R5), F11
-	WORD $0x4e8a396a // zip1 v10.4s, v11.4s, v10.4s
+	FMOVS 0(R5), F14
+	WORD $0x4e8d39cd // zip1 v13.4s, v14.4s, v13.4s
 
 after_load1:
 	TBZ $1, R7, after_load2
 	SUB $8, R5, R5
-	FMOVD 0(R5), F11
-	WORD $0x4eca396a // zip1 v10.2d, v11.2d, v10.2d
+	FMOVD 0(R5), F14
+	WORD $0x4ecd39cd // zip1 v13.2d, v14.2d, v13.2d
 
 after_load2:
-	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4eaaf52a // fmin v10.4s, v9.4s, v10.4s
-	FMOVQ 64(R26), F11
-	WORD $0x4e23cd4b // fmla v11.4s, v10.4s, v3.4s
-	WORD $0x4ea4d56c // fsub v12.4s, v11.4s, v4.4s
-	WORD $0x4ea1cd8a // fmls v10.4s, v12.4s, v1.4s
-	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
-	FMOVQ 160(R26), F12
-	WORD $0x4e2acc4c // fmla v12.4s, v2.4s, v10.4s
-	FMOVQ 176(R26), F13
-	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	FMOVQ 192(R26), F12
-	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	FMOVQ 208(R26), F13
-	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	FMOVQ 128(R26), F12
-	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	WORD $0x6e2add8a // fmul v10.4s, v12.4s, v10.4s
-	WORD $0x4ea8d56c // fsub v12.4s, v11.4s, v8.4s
-	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
-	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x4e2df50d // fmax v13.4s, v8.4s, v13.4s
+	WORD $0x4eadf4ed // fmin v13.4s, v7.4s, v13.4s
+	FMOVQ 0(R26), F14
+	WORD $0x4e2ccdae // fmla v14.4s, v13.4s, v12.4s
+	WORD $0x4ea0d5cf // fsub v15.4s, v14.4s, v0.4s
+	WORD $0x4eaacded // fmls v13.4s, v15.4s, v10.4s
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	FMOVQ 208(R26), F15
+	WORD $0x4e2dcd6f // fmla v15.4s, v11.4s, v13.4s
+	FMOVQ 224(R26), F16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	FMOVQ 240(R26), F15
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	FMOVQ 256(R26), F16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	FMOVQ 96(R26), F15
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	WORD $0x6e2ddded // fmul v13.4s, v15.4s, v13.4s
+	WORD $0x4ea9d5cf // fsub v15.4s, v14.4s, v9.4s
+	WORD $0x4e2ecdaf // fmla v15.4s, v13.4s, v14.4s
+	WORD $0x6f00e40d // movi v13.2d, #0
 	LSL $2, R7, R5
 	ADD R5, R3, R3
 	TBZ $0, R7, after_load1_2
 	SUB $4, R3, R3
-	FMOVS 0(R3), F11
-	WORD $0x4e8a396a // zip1 v10.4s, v11.4s, v10.4s
+	FMOVS 0(R3), F14
+	WORD $0x4e8d39cd // zip1 v13.4s, v14.4s, v13.4s
 
 after_load1_2:
 	TBZ $1, R7, after_load2_2
 	SUB $8, R3, R3
-	FMOVD 0(R3), F11
-	WORD $0x4eca396a // zip1 v10.2d, v11.2d, v10.2d
+	FMOVD 0(R3), F14
+	WORD $0x4ecd39cd // zip1 v13.2d, v14.2d, v13.2d
 
 after_load2_2:
-	WORD $0x6e251d4a // eor v10.16b, v10.16b, v5.16b
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4eaaf4ca // fmin v10.4s, v6.4s, v10.4s
-	FMOVQ 64(R26), F11
-	WORD $0x4e23cd4b // fmla v11.4s, v10.4s, v3.4s
-	WORD $0x4ea4d56d // fsub v13.4s, v11.4s, v4.4s
-	WORD $0x4ea1cdaa // fmls v10.4s, v13.4s, v1.4s
-	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
-	FMOVQ 160(R26), F13
-	WORD $0x4e2acc4d // fmla v13.4s, v2.4s, v10.4s
-	FMOVQ 176(R26), F14
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	FMOVQ 192(R26), F13
-	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
-	FMOVQ 208(R26), F14
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	FMOVQ 128(R26), F13
-	WORD $0x4e2acdcd // fmla v13.4s, v14.4s, v10.4s
-	FMOVQ 128(R26), F14
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	FMOVQ 128(R26), F10
-	WORD $0x4e2bcdca // fmla v10.4s, v14.4s, v11.4s
-	WORD $0x4e27d58b // fadd v11.4s, v12.4s, v7.4s
-	WORD $0x6e2add6a // fmul v10.4s, v11.4s, v10.4s
-	WORD $0x6e2afd8a // fdiv v10.4s, v12.4s, v10.4s
-	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x4e2df44d // fmax v13.4s, v2.4s, v13.4s
+	WORD $0x4eadf42d // fmin v13.4s, v1.4s, v13.4s
+	FMOVQ 0(R26), F14
+	WORD $0x4e25cdae // fmla v14.4s, v13.4s, v5.4s
+	WORD $0x4ea0d5d0 // fsub v16.4s, v14.4s, v0.4s
+	WORD $0x4ea3ce0d // fmls v13.4s, v16.4s, v3.4s
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	FMOVQ 272(R26), F16
+	WORD $0x4e2dcc90 // fmla v16.4s, v4.4s, v13.4s
+	FMOVQ 288(R26), F17
+	WORD $0x4e2dce11 // fmla v17.4s, v16.4s, v13.4s
+	FMOVQ 304(R26), F16
+	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
+	FMOVQ 320(R26), F17
+	WORD $0x4e2dce11 // fmla v17.4s, v16.4s, v13.4s
+	FMOVQ 336(R26), F16
+	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
+	FMOVQ 144(R26), F17
+	WORD $0x4e2dce11 // fmla v17.4s, v16.4s, v13.4s
+	FMOVQ 144(R26), F13
+	WORD $0x4e2ece2d // fmla v13.4s, v17.4s, v14.4s
+	WORD $0x4e26d5ee // fadd v14.4s, v15.4s, v6.4s
+	WORD $0x6e2dddcd // fmul v13.4s, v14.4s, v13.4s
+	WORD $0x6e2dfded // fdiv v13.4s, v15.4s, v13.4s
+	WORD $0x6f00e40e // movi v14.2d, #0
 	LSL $2, R7, R3
 	ADD R3, R4, R3
 	TBZ $0, R7, after_load1_3
 	SUB $4, R3, R3
-	FMOVS 0(R3), F12
-	WORD $0x4e8b398b // zip1 v11.4s, v12.4s, v11.4s
+	FMOVS 0(R3), F15
+	WORD $0x4e8e39ee // zip1 v14.4s, v15.4s, v14.4s
 
 after_load1_3:
 	TBZ $1, R7, after_load2_3
 	SUB $8, R3, R3
-	FMOVD 0(R3), F12
-	WORD $0x4ecb398b // zip1 v11.2d, v12.2d, v11.2d
+	FMOVD 0(R3), F15
+	WORD $0x4ece39ee // zip1 v14.2d, v15.2d, v14.2d
 
 after_load2_3:
-	WORD $0x6e251d6b // eor v11.16b, v11.16b, v5.16b
-	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
-	WORD $0x4eabf4cb // fmin v11.4s, v6.4s, v11.4s
-	FMOVQ 64(R26), F12
-	WORD $0x4e23cd6c // fmla v12.4s, v11.4s, v3.4s
-	WORD $0x4ea4d58d // fsub v13.4s, v12.4s, v4.4s
-	WORD $0x4ea1cdab // fmls v11.4s, v13.4s, v1.4s
-	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
-	FMOVQ 160(R26), F13
-	WORD $0x4e2bcc4d // fmla v13.4s, v2.4s, v11.4s
-	FMOVQ 176(R26), F14
-	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
-	FMOVQ 192(R26), F13
-	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
-	FMOVQ 208(R26), F14
-	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
-	FMOVQ 128(R26), F13
-	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
-	FMOVQ 128(R26), F14
-	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
-	FMOVQ 128(R26), F11
-	WORD $0x4e2ccdcb // fmla v11.4s, v14.4s, v12.4s
-	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x4e2ef44e // fmax v14.4s, v2.4s, v14.4s
+	WORD $0x4eaef42e // fmin v14.4s, v1.4s, v14.4s
+	FMOVQ 0(R26), F15
+	WORD $0x4e25cdcf // fmla v15.4s, v14.4s, v5.4s
+	WORD $0x4ea0d5f0 // fsub v16.4s, v15.4s, v0.4s
+	WORD $0x4ea3ce0e // fmls v14.4s, v16.4s, v3.4s
+	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
+	FMOVQ 272(R26), F16
+	WORD $0x4e2ecc90 // fmla v16.4s, v4.4s, v14.4s
+	FMOVQ 288(R26), F17
+	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
+	FMOVQ 304(R26), F16
+	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
+	FMOVQ 320(R26), F17
+	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
+	FMOVQ 336(R26), F16
+	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
+	FMOVQ 144(R26), F17
+	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
+	FMOVQ 144(R26), F14
+	WORD $0x4e2fce2e // fmla v14.4s, v17.4s, v15.4s
+	WORD $0x6f00e40f // movi v15.2d, #0
 	LSL $2, R7, R3
 	ADD R3, R2, R2
 	TBZ $0, R7, after_load1_4
 	SUB $4, R2, R2
-	FMOVS 0(R2), F13
-	WORD $0x4e8c39ac // zip1 v12.4s, v13.4s, v12.4s
+	FMOVS 0(R2), F16
+	WORD $0x4e8f3a0f // zip1 v15.4s, v16.4s, v15.4s
 
 after_load1_4:
 	TBZ $1, R7, after_load2_4
 	SUB $8, R2, R2
-	FMOVD 0(R2), F13
-	WORD $0x4ecc39ac // zip1 v12.2d, v13.2d, v12.2d
+	FMOVD 0(R2), F16
+	WORD $0x4ecf3a0f // zip1 v15.2d, v16.2d, v15.2d
 
 after_load2_4:
-	WORD $0x6e2bfd8b // fdiv v11.4s, v12.4s, v11.4s
-	WORD $0x4e2ad56a // fadd v10.4s, v11.4s, v10.4s
-	VMOV V10.B16, V11.B16
+	WORD $0x6e2efdee // fdiv v14.4s, v15.4s, v14.4s
+	WORD $0x4e2dd5cd // fadd v13.4s, v14.4s, v13.4s
+	VMOV V13.B16, V14.B16
 	TBZ $1, R7, after_store2
-	FMOVD F11, 0(R1)
-	WORD $0x4ecb696b // trn2 v11.2d, v11.2d, v11.2d
+	FMOVD F14, 0(R1)
+	WORD $0x4ece69ce // trn2 v14.2d, v14.2d, v14.2d
 	ADD $8, R1, R1
 
 after_store2:
 	TBZ $0, R7, after_store1
-	FMOVS F11, 0(R1)
+	FMOVS F14, 0(R1)
 
 after_store1:
-	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4eaaf529 // fmin v9.4s, v9.4s, v10.4s
-	FMOVQ 64(R26), F10
-	WORD $0x4e23cd2a // fmla v10.4s, v9.4s, v3.4s
-	WORD $0x4ea4d54b // fsub v11.4s, v10.4s, v4.4s
-	WORD $0x4ea1cd69 // fmls v9.4s, v11.4s, v1.4s
-	WORD $0x4f37554a // shl v10.4s, v10.4s, #23
-	FMOVQ 160(R26), F11
-	WORD $0x4e29cc4b // fmla v11.4s, v2.4s, v9.4s
-	FMOVQ 176(R26), F12
-	WORD $0x4e29cd6c // fmla v12.4s, v11.4s, v9.4s
-	FMOVQ 192(R26), F11
-	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
-	FMOVQ 208(R26), F12
-	WORD $0x4e29cd6c // fmla v12.4s, v11.4s, v9.4s
-	FMOVQ 128(R26), F11
-	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
-	WORD $0x6e29dd69 // fmul v9.4s, v11.4s, v9.4s
-	WORD $0x4ea8d548 // fsub v8.4s, v10.4s, v8.4s
-	WORD $0x4e2acd28 // fmla v8.4s, v9.4s, v10.4s
-	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x4e2df508 // fmax v8.4s, v8.4s, v13.4s
+	WORD $0x4ea8f4e7 // fmin v7.4s, v7.4s, v8.4s
+	FMOVQ 0(R26), F8
+	WORD $0x4e2ccce8 // fmla v8.4s, v7.4s, v12.4s
+	WORD $0x4ea0d50c // fsub v12.4s, v8.4s, v0.4s
+	WORD $0x4eaacd87 // fmls v7.4s, v12.4s, v10.4s
+	WORD $0x4f375508 // shl v8.4s, v8.4s, #23
+	FMOVQ 208(R26), F10
+	WORD $0x4e27cd6a // fmla v10.4s, v11.4s, v7.4s
+	FMOVQ 224(R26), F11
+	WORD $0x4e27cd4b // fmla v11.4s, v10.4s, v7.4s
+	FMOVQ 240(R26), F10
+	WORD $0x4e27cd6a // fmla v10.4s, v11.4s, v7.4s
+	FMOVQ 256(R26), F11
+	WORD $0x4e27cd4b // fmla v11.4s, v10.4s, v7.4s
+	FMOVQ 96(R26), F10
+	WORD $0x4e27cd6a // fmla v10.4s, v11.4s, v7.4s
+	WORD $0x6e27dd47 // fmul v7.4s, v10.4s, v7.4s
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
+	WORD $0x6f00e407 // movi v7.2d, #0
 	LSL $2, R7, R1
 	ADD R1, R6, R1
 	TBZ $0, R7, after_load1_5
 	SUB $4, R1, R1
-	FMOVS 0(R1), F10
-	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+	FMOVS 0(R1), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
 
 after_load1_5:
 	TBZ $1, R7, after_load2_5
 	SUB $8, R1, R1
-	FMOVD 0(R1), F10
-	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+	FMOVD 0(R1), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
 
 after_load2_5:
-	WORD $0x6e251d25 // eor v5.16b, v9.16b, v5.16b
-	WORD $0x4e25f400 // fmax v0.4s, v0.4s, v5.4s
-	WORD $0x4ea0f4c0 // fmin v0.4s, v6.4s, v0.4s
-	FMOVQ 64(R26), F5
-	WORD $0x4e23cc05 // fmla v5.4s, v0.4s, v3.4s
-	WORD $0x4ea4d4a3 // fsub v3.4s, v5.4s, v4.4s
-	WORD $0x4ea1cc60 // fmls v0.4s, v3.4s, v1.4s
-	WORD $0x4f3754a1 // shl v1.4s, v5.4s, #23
-	FMOVQ 160(R26), F3
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 176(R26), F2
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	FMOVQ 192(R26), F3
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 208(R26), F2
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	FMOVQ 128(R26), F3
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 128(R26), F2
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	FMOVQ 128(R26), F0
-	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
-	WORD $0x4e27d501 // fadd v1.4s, v8.4s, v7.4s
-	WORD $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	WORD $0x6e20fd00 // fdiv v0.4s, v8.4s, v0.4s
+	WORD $0x4e27f442 // fmax v2.4s, v2.4s, v7.4s
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	FMOVQ 0(R26), F2
+	WORD $0x4e25cc22 // fmla v2.4s, v1.4s, v5.4s
+	WORD $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
+	WORD $0x4ea3cc01 // fmls v1.4s, v0.4s, v3.4s
+	WORD $0x4f375440 // shl v0.4s, v2.4s, #23
+	FMOVQ 272(R26), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	FMOVQ 288(R26), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	FMOVQ 304(R26), F2
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ 320(R26), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	FMOVQ 336(R26), F2
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ 144(R26), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	FMOVQ 144(R26), F1
+	WORD $0x4e20cc61 // fmla v1.4s, v3.4s, v0.4s
+	WORD $0x4e26d520 // fadd v0.4s, v9.4s, v6.4s
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	WORD $0x6e20fd20 // fdiv v0.4s, v9.4s, v0.4s
 	TBZ $1, R7, after_store2_2
 	FMOVD F0, 0(R0)
 	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
@@ -1120,35 +1083,51 @@ after_store1_2:
 after_tail:
 	RET
 
-DATA LSTMKernelConstants<>+0(SB)/8, $0xc1a00000c1a00000
-DATA LSTMKernelConstants<>+8(SB)/8, $0xc1a00000c1a00000
-DATA LSTMKernelConstants<>+16(SB)/8, $0x3f3172183f317218
-DATA LSTMKernelConstants<>+24(SB)/8, $0x3f3172183f317218
-DATA LSTMKernelConstants<>+32(SB)/8, $0x3ab531263ab53126
-DATA LSTMKernelConstants<>+40(SB)/8, $0x3ab531263ab53126
-DATA LSTMKernelConstants<>+48(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA LSTMKernelConstants<>+56(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA LSTMKernelConstants<>+64(SB)/8, $0x4b40007f4b40007f
-DATA LSTMKernelConstants<>+72(SB)/8, $0x4b40007f4b40007f
-DATA LSTMKernelConstants<>+80(SB)/8, $0x8000000080000000
-DATA LSTMKernelConstants<>+88(SB)/8, $0x8000000080000000
-DATA LSTMKernelConstants<>+96(SB)/8, $0x42b2000042b20000
-DATA LSTMKernelConstants<>+104(SB)/8, $0x42b2000042b20000
-DATA LSTMKernelConstants<>+112(SB)/8, $0x4000000040000000
-DATA LSTMKernelConstants<>+120(SB)/8, $0x4000000040000000
-DATA LSTMKernelConstants<>+128(SB)/8, $0x3f8000003f800000
-DATA LSTMKernelConstants<>+136(SB)/8, $0x3f8000003f800000
-DATA LSTMKernelConstants<>+144(SB)/8, $0x41a0000041a00000
-DATA LSTMKernelConstants<>+152(SB)/8, $0x41a0000041a00000
-DATA LSTMKernelConstants<>+160(SB)/8, $0x3c091d5e3c091d5e
-DATA LSTMKernelConstants<>+168(SB)/8, $0x3c091d5e3c091d5e
-DATA LSTMKernelConstants<>+176(SB)/8, $0x3d2aac4f3d2aac4f
-DATA LSTMKernelConstants<>+184(SB)/8, $0x3d2aac4f3d2aac4f
-DATA LSTMKernelConstants<>+192(SB)/8, $0x3e2aaa483e2aaa48
-DATA LSTMKernelConstants<>+200(SB)/8, $0x3e2aaa483e2aaa48
-DATA LSTMKernelConstants<>+208(SB)/8, $0x3efffffe3efffffe
-DATA LSTMKernelConstants<>+216(SB)/8, $0x3efffffe3efffffe
-GLOBL LSTMKernelConstants<>(SB), RODATA|NOPTR, $224
+DATA LSTMKernelConstants<>+0(SB)/8, $0x4b40007f4b40007f
+DATA LSTMKernelConstants<>+8(SB)/8, $0x4b40007f4b40007f
+DATA LSTMKernelConstants<>+16(SB)/8, $0x41a0000041a00000
+DATA LSTMKernelConstants<>+24(SB)/8, $0x41a0000041a00000
+DATA LSTMKernelConstants<>+32(SB)/8, $0xc2b20000c2b20000
+DATA LSTMKernelConstants<>+40(SB)/8, $0xc2b20000c2b20000
+DATA LSTMKernelConstants<>+48(SB)/8, $0xbf317218bf317218
+DATA LSTMKernelConstants<>+56(SB)/8, $0xbf317218bf317218
+DATA LSTMKernelConstants<>+64(SB)/8, $0x3ab531263ab53126
+DATA LSTMKernelConstants<>+72(SB)/8, $0x3ab531263ab53126
+DATA LSTMKernelConstants<>+80(SB)/8, $0xbfb8aa3bbfb8aa3b
+DATA LSTMKernelConstants<>+88(SB)/8, $0xbfb8aa3bbfb8aa3b
+DATA LSTMKernelConstants<>+96(SB)/8, $0x4000000040000000
+DATA LSTMKernelConstants<>+104(SB)/8, $0x4000000040000000
+DATA LSTMKernelConstants<>+112(SB)/8, $0x4120000041200000
+DATA LSTMKernelConstants<>+120(SB)/8, $0x4120000041200000
+DATA LSTMKernelConstants<>+128(SB)/8, $0xc1200000c1200000
+DATA LSTMKernelConstants<>+136(SB)/8, $0xc1200000c1200000
+DATA LSTMKernelConstants<>+144(SB)/8, $0x3f8000003f800000
+DATA LSTMKernelConstants<>+152(SB)/8, $0x3f8000003f800000
+DATA LSTMKernelConstants<>+160(SB)/8, $0x3eb172183eb17218
+DATA LSTMKernelConstants<>+168(SB)/8, $0x3eb172183eb17218
+DATA LSTMKernelConstants<>+176(SB)/8, $0x3db531263db53126
+DATA LSTMKernelConstants<>+184(SB)/8, $0x3db531263db53126
+DATA LSTMKernelConstants<>+192(SB)/8, $0x4038aa3b4038aa3b
+DATA LSTMKernelConstants<>+200(SB)/8, $0x4038aa3b4038aa3b
+DATA LSTMKernelConstants<>+208(SB)/8, $0x3e891d5e3e891d5e
+DATA LSTMKernelConstants<>+216(SB)/8, $0x3e891d5e3e891d5e
+DATA LSTMKernelConstants<>+224(SB)/8, $0x3f2aac4f3f2aac4f
+DATA LSTMKernelConstants<>+232(SB)/8, $0x3f2aac4f3f2aac4f
+DATA LSTMKernelConstants<>+240(SB)/8, $0x3faaaa483faaaa48
+DATA LSTMKernelConstants<>+248(SB)/8, $0x3faaaa483faaaa48
+DATA LSTMKernelConstants<>+256(SB)/8, $0x3ffffffe3ffffffe
+DATA LSTMKernelConstants<>+264(SB)/8, $0x3ffffffe3ffffffe
+DATA LSTMKernelConstants<>+272(SB)/8, $0xbc091d5ebc091d5e
+DATA LSTMKernelConstants<>+280(SB)/8, $0xbc091d5ebc091d5e
+DATA LSTMKernelConstants<>+288(SB)/8, $0x3d2aac4f3d2aac4f
+DATA LSTMKernelConstants<>+296(SB)/8, $0x3d2aac4f3d2aac4f
+DATA LSTMKernelConstants<>+304(SB)/8, $0xbe2aaa48be2aaa48
+DATA LSTMKernelConstants<>+312(SB)/8, $0xbe2aaa48be2aaa48
+DATA LSTMKernelConstants<>+320(SB)/8, $0x3efffffe3efffffe
+DATA LSTMKernelConstants<>+328(SB)/8, $0x3efffffe3efffffe
+DATA LSTMKernelConstants<>+336(SB)/8, $0xbf800000bf800000
+DATA LSTMKernelConstants<>+344(SB)/8, $0xbf800000bf800000
+GLOBL LSTMKernelConstants<>(SB), RODATA|NOPTR, $352
 
 TEXT ·GRUKernel(SB), NOSPLIT, $80-72
 	MOVD $GRUKernelConstants<>(SB), R26
@@ -1162,6 +1141,9 @@ TEXT ·GRUKernel(SB), NOSPLIT, $80-72
 	FMOVQ 112(R26), F7
 	FMOVQ 128(R26), F8
 	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F10
+	FMOVQ 176(R26), F11
+	FMOVQ 192(R26), F12
 	MOVD hidden+0(FP), R0
 	MOVD old+8(FP), R1
 	MOVD xReset+16(FP), R2
@@ -1179,318 +1161,306 @@ TEXT ·GRUKernel(SB), NOSPLIT, $80-72
 	PCALIGN $16
 
 widest:
-	FLDPQ.P 64(R2), (F10, F11)
-	FLDPQ -32(R2), (F12, F13)
-	FLDPQ.P 64(R3), (F14, F15)
-	FLDPQ -32(R3), (F16, F17)
-	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
-	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FLDPQ.P 64(R2), (F13, F14)
+	FLDPQ -32(R2), (F15, F16)
+	FLDPQ.P 64(R3), (F17, F18)
+	FLDPQ -32(R3), (F19, F20)
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	WORD $0x6e251d4a // eor v10.16b, v10.16b, v5.16b
-	WORD $0x6e251d6b // eor v11.16b, v11.16b, v5.16b
-	WORD $0x6e251d8c // eor v12.16b, v12.16b, v5.16b
-	WORD $0x6e251dad // eor v13.16b, v13.16b, v5.16b
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
-	WORD $0x4e2cf40c // fmax v12.4s, v0.4s, v12.4s
-	WORD $0x4e2df40d // fmax v13.4s, v0.4s, v13.4s
-	WORD $0x4eaaf4ea // fmin v10.4s, v7.4s, v10.4s
-	WORD $0x4eabf4eb // fmin v11.4s, v7.4s, v11.4s
-	WORD $0x4eacf4ec // fmin v12.4s, v7.4s, v12.4s
-	WORD $0x4eadf4ed // fmin v13.4s, v7.4s, v13.4s
-	FMOVQ 64(R26), F14
-	WORD $0x4e23cd4e // fmla v14.4s, v10.4s, v3.4s
-	FMOVQ 64(R26), F15
-	WORD $0x4e23cd6f // fmla v15.4s, v11.4s, v3.4s
-	FMOVQ 64(R26), F16
-	WORD $0x4e23cd90 // fmla v16.4s, v12.4s, v3.4s
-	FMOVQ 64(R26), F17
-	WORD $0x4e23cdb1 // fmla v17.4s, v13.4s, v3.4s
-	WORD $0x4ea4d5d2 // fsub v18.4s, v14.4s, v4.4s
-	WORD $0x4ea4d5f3 // fsub v19.4s, v15.4s, v4.4s
-	WORD $0x4ea4d614 // fsub v20.4s, v16.4s, v4.4s
-	WORD $0x4ea4d635 // fsub v21.4s, v17.4s, v4.4s
-	WORD $0x4ea1ce4a // fmls v10.4s, v18.4s, v1.4s
-	WORD $0x4ea1ce6b // fmls v11.4s, v19.4s, v1.4s
-	WORD $0x4ea1ce8c // fmls v12.4s, v20.4s, v1.4s
-	WORD $0x4ea1cead // fmls v13.4s, v21.4s, v1.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
-	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
-	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
-	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
-	FMOVQ 160(R26), F18
-	WORD $0x4e2acc52 // fmla v18.4s, v2.4s, v10.4s
-	FMOVQ 160(R26), F19
-	WORD $0x4e2bcc53 // fmla v19.4s, v2.4s, v11.4s
-	FMOVQ 160(R26), F20
-	WORD $0x4e2ccc54 // fmla v20.4s, v2.4s, v12.4s
-	FMOVQ 160(R26), F21
-	WORD $0x4e2dcc55 // fmla v21.4s, v2.4s, v13.4s
-	FMOVQ 176(R26), F22
-	WORD $0x4e2ace56 // fmla v22.4s, v18.4s, v10.4s
-	FMOVQ 176(R26), F18
-	WORD $0x4e2bce72 // fmla v18.4s, v19.4s, v11.4s
-	FMOVQ 176(R26), F19
-	WORD $0x4e2cce93 // fmla v19.4s, v20.4s, v12.4s
-	FMOVQ 176(R26), F20
-	WORD $0x4e2dceb4 // fmla v20.4s, v21.4s, v13.4s
-	FMOVQ 192(R26), F21
-	WORD $0x4e2aced5 // fmla v21.4s, v22.4s, v10.4s
-	FMOVQ 192(R26), F22
-	WORD $0x4e2bce56 // fmla v22.4s, v18.4s, v11.4s
-	FMOVQ 192(R26), F18
-	WORD $0x4e2cce72 // fmla v18.4s, v19.4s, v12.4s
-	FMOVQ 192(R26), F19
-	WORD $0x4e2dce93 // fmla v19.4s, v20.4s, v13.4s
-	FMOVQ 208(R26), F20
-	WORD $0x4e2aceb4 // fmla v20.4s, v21.4s, v10.4s
-	FMOVQ 208(R26), F21
-	WORD $0x4e2bced5 // fmla v21.4s, v22.4s, v11.4s
-	FMOVQ 208(R26), F22
-	WORD $0x4e2cce56 // fmla v22.4s, v18.4s, v12.4s
-	FMOVQ 208(R26), F18
-	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
-	FMOVQ 96(R26), F19
-	WORD $0x4e2ace93 // fmla v19.4s, v20.4s, v10.4s
-	FMOVQ 96(R26), F20
-	WORD $0x4e2bceb4 // fmla v20.4s, v21.4s, v11.4s
-	FMOVQ 96(R26), F21
-	WORD $0x4e2cced5 // fmla v21.4s, v22.4s, v12.4s
-	FMOVQ 96(R26), F22
-	WORD $0x4e2dce56 // fmla v22.4s, v18.4s, v13.4s
-	FMOVQ 96(R26), F18
-	WORD $0x4e2ace72 // fmla v18.4s, v19.4s, v10.4s
-	FMOVQ 96(R26), F10
-	WORD $0x4e2bce8a // fmla v10.4s, v20.4s, v11.4s
-	FMOVQ 96(R26), F11
-	WORD $0x4e2cceab // fmla v11.4s, v21.4s, v12.4s
-	FMOVQ 96(R26), F12
-	WORD $0x4e2dcecc // fmla v12.4s, v22.4s, v13.4s
-	FMOVQ 96(R26), F13
-	WORD $0x4e2ece4d // fmla v13.4s, v18.4s, v14.4s
-	FMOVQ 96(R26), F14
-	WORD $0x4e2fcd4e // fmla v14.4s, v10.4s, v15.4s
-	FMOVQ 96(R26), F10
-	WORD $0x4e30cd6a // fmla v10.4s, v11.4s, v16.4s
-	FMOVQ 96(R26), F11
-	WORD $0x4e31cd8b // fmla v11.4s, v12.4s, v17.4s
-	FLDPQ.P 64(R7), (F12, F15)
-	FLDPQ -32(R7), (F16, F17)
-	WORD $0x6e2dfd8c // fdiv v12.4s, v12.4s, v13.4s
-	WORD $0x6e2efded // fdiv v13.4s, v15.4s, v14.4s
-	WORD $0x6e2afe0a // fdiv v10.4s, v16.4s, v10.4s
-	WORD $0x6e2bfe2b // fdiv v11.4s, v17.4s, v11.4s
-	FLDPQ.P 64(R6), (F14, F15)
-	FLDPQ -32(R6), (F16, F17)
-	WORD $0x4e2ed58c // fadd v12.4s, v12.4s, v14.4s
-	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	WORD $0x4e2cd58c // fadd v12.4s, v12.4s, v12.4s
-	WORD $0x4e2dd5ad // fadd v13.4s, v13.4s, v13.4s
-	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
-	WORD $0x4e2bd56b // fadd v11.4s, v11.4s, v11.4s
-	WORD $0x4e2cf40c // fmax v12.4s, v0.4s, v12.4s
-	WORD $0x4e2df40d // fmax v13.4s, v0.4s, v13.4s
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
-	WORD $0x4eacf52c // fmin v12.4s, v9.4s, v12.4s
-	WORD $0x4eadf52d // fmin v13.4s, v9.4s, v13.4s
-	WORD $0x4eaaf52a // fmin v10.4s, v9.4s, v10.4s
-	WORD $0x4eabf52b // fmin v11.4s, v9.4s, v11.4s
-	FMOVQ 64(R26), F14
-	WORD $0x4e23cd8e // fmla v14.4s, v12.4s, v3.4s
-	FMOVQ 64(R26), F15
-	WORD $0x4e23cdaf // fmla v15.4s, v13.4s, v3.4s
-	FMOVQ 64(R26), F16
-	WORD $0x4e23cd50 // fmla v16.4s, v10.4s, v3.4s
-	FMOVQ 64(R26), F17
-	WORD $0x4e23cd71 // fmla v17.4s, v11.4s, v3.4s
-	WORD $0x4ea4d5d2 // fsub v18.4s, v14.4s, v4.4s
-	WORD $0x4ea4d5f3 // fsub v19.4s, v15.4s, v4.4s
-	WORD $0x4ea4d614 // fsub v20.4s, v16.4s, v4.4s
-	WORD $0x4ea4d635 // fsub v21.4s, v17.4s, v4.4s
-	WORD $0x4ea1ce4c // fmls v12.4s, v18.4s, v1.4s
-	WORD $0x4ea1ce6d // fmls v13.4s, v19.4s, v1.4s
-	WORD $0x4ea1ce8a // fmls v10.4s, v20.4s, v1.4s
-	WORD $0x4ea1ceab // fmls v11.4s, v21.4s, v1.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
-	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
-	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
-	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
-	FMOVQ 160(R26), F18
-	WORD $0x4e2ccc52 // fmla v18.4s, v2.4s, v12.4s
-	FMOVQ 160(R26), F19
-	WORD $0x4e2dcc53 // fmla v19.4s, v2.4s, v13.4s
-	FMOVQ 160(R26), F20
-	WORD $0x4e2acc54 // fmla v20.4s, v2.4s, v10.4s
-	FMOVQ 160(R26), F21
-	WORD $0x4e2bcc55 // fmla v21.4s, v2.4s, v11.4s
-	FMOVQ 176(R26), F22
-	WORD $0x4e2cce56 // fmla v22.4s, v18.4s, v12.4s
-	FMOVQ 176(R26), F18
-	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
-	FMOVQ 176(R26), F19
-	WORD $0x4e2ace93 // fmla v19.4s, v20.4s, v10.4s
-	FMOVQ 176(R26), F20
-	WORD $0x4e2bceb4 // fmla v20.4s, v21.4s, v11.4s
-	FMOVQ 192(R26), F21
-	WORD $0x4e2cced5 // fmla v21.4s, v22.4s, v12.4s
-	FMOVQ 192(R26), F22
-	WORD $0x4e2dce56 // fmla v22.4s, v18.4s, v13.4s
-	FMOVQ 192(R26), F18
-	WORD $0x4e2ace72 // fmla v18.4s, v19.4s, v10.4s
-	FMOVQ 192(R26), F19
-	WORD $0x4e2bce93 // fmla v19.4s, v20.4s, v11.4s
-	FMOVQ 208(R26), F20
-	WORD $0x4e2cceb4 // fmla v20.4s, v21.4s, v12.4s
-	FMOVQ 208(R26), F21
-	WORD $0x4e2dced5 // fmla v21.4s, v22.4s, v13.4s
-	FMOVQ 208(R26), F22
-	WORD $0x4e2ace56 // fmla v22.4s, v18.4s, v10.4s
-	FMOVQ 208(R26), F18
-	WORD $0x4e2bce72 // fmla v18.4s, v19.4s, v11.4s
-	FMOVQ 96(R26), F19
-	WORD $0x4e2cce93 // fmla v19.4s, v20.4s, v12.4s
-	FMOVQ 96(R26), F20
-	WORD $0x4e2dceb4 // fmla v20.4s, v21.4s, v13.4s
-	FMOVQ 96(R26), F21
-	WORD $0x4e2aced5 // fmla v21.4s, v22.4s, v10.4s
-	FMOVQ 96(R26), F22
-	WORD $0x4e2bce56 // fmla v22.4s, v18.4s, v11.4s
-	WORD $0x6e2cde6c // fmul v12.4s, v19.4s, v12.4s
-	WORD $0x6e2dde8d // fmul v13.4s, v20.4s, v13.4s
-	WORD $0x6e2adeaa // fmul v10.4s, v21.4s, v10.4s
-	WORD $0x6e2bdecb // fmul v11.4s, v22.4s, v11.4s
-	WORD $0x4ea6d5d2 // fsub v18.4s, v14.4s, v6.4s
-	WORD $0x4ea6d5f3 // fsub v19.4s, v15.4s, v6.4s
-	WORD $0x4ea6d614 // fsub v20.4s, v16.4s, v6.4s
-	WORD $0x4ea6d635 // fsub v21.4s, v17.4s, v6.4s
-	WORD $0x4e2ecd92 // fmla v18.4s, v12.4s, v14.4s
-	WORD $0x4e2fcdb3 // fmla v19.4s, v13.4s, v15.4s
-	WORD $0x4e30cd54 // fmla v20.4s, v10.4s, v16.4s
-	WORD $0x4e31cd75 // fmla v21.4s, v11.4s, v17.4s
-	WORD $0x4e28d64a // fadd v10.4s, v18.4s, v8.4s
-	WORD $0x4e28d66b // fadd v11.4s, v19.4s, v8.4s
-	WORD $0x4e28d68c // fadd v12.4s, v20.4s, v8.4s
-	WORD $0x4e28d6ad // fadd v13.4s, v21.4s, v8.4s
-	WORD $0x6e2afe4a // fdiv v10.4s, v18.4s, v10.4s
-	WORD $0x6e2bfe6b // fdiv v11.4s, v19.4s, v11.4s
-	WORD $0x6e2cfe8c // fdiv v12.4s, v20.4s, v12.4s
-	WORD $0x6e2dfead // fdiv v13.4s, v21.4s, v13.4s
-	FLDPQ.P 64(R4), (F14, F15)
-	FLDPQ -32(R4), (F16, F17)
-	FLDPQ.P 64(R5), (F18, F19)
-	FLDPQ -32(R5), (F20, F21)
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	WORD $0x6e251dce // eor v14.16b, v14.16b, v5.16b
-	WORD $0x6e251def // eor v15.16b, v15.16b, v5.16b
-	WORD $0x6e251e10 // eor v16.16b, v16.16b, v5.16b
-	WORD $0x6e251e31 // eor v17.16b, v17.16b, v5.16b
-	WORD $0x4e2ef40e // fmax v14.4s, v0.4s, v14.4s
-	WORD $0x4e2ff40f // fmax v15.4s, v0.4s, v15.4s
-	WORD $0x4e30f410 // fmax v16.4s, v0.4s, v16.4s
-	WORD $0x4e31f411 // fmax v17.4s, v0.4s, v17.4s
-	WORD $0x4eaef4ee // fmin v14.4s, v7.4s, v14.4s
-	WORD $0x4eaff4ef // fmin v15.4s, v7.4s, v15.4s
-	WORD $0x4eb0f4f0 // fmin v16.4s, v7.4s, v16.4s
-	WORD $0x4eb1f4f1 // fmin v17.4s, v7.4s, v17.4s
-	FMOVQ 64(R26), F18
-	WORD $0x4e23cdd2 // fmla v18.4s, v14.4s, v3.4s
-	FMOVQ 64(R26), F19
-	WORD $0x4e23cdf3 // fmla v19.4s, v15.4s, v3.4s
-	FMOVQ 64(R26), F20
-	WORD $0x4e23ce14 // fmla v20.4s, v16.4s, v3.4s
-	FMOVQ 64(R26), F21
-	WORD $0x4e23ce35 // fmla v21.4s, v17.4s, v3.4s
-	WORD $0x4ea4d656 // fsub v22.4s, v18.4s, v4.4s
-	WORD $0x4ea4d677 // fsub v23.4s, v19.4s, v4.4s
-	WORD $0x4ea4d698 // fsub v24.4s, v20.4s, v4.4s
-	WORD $0x4ea4d6b9 // fsub v25.4s, v21.4s, v4.4s
-	WORD $0x4ea1cece // fmls v14.4s, v22.4s, v1.4s
-	WORD $0x4ea1ceef // fmls v15.4s, v23.4s, v1.4s
-	WORD $0x4ea1cf10 // fmls v16.4s, v24.4s, v1.4s
-	WORD $0x4ea1cf31 // fmls v17.4s, v25.4s, v1.4s
+	WORD $0x4e2df46d // fmax v13.4s, v3.4s, v13.4s
+	WORD $0x4e2ef46e // fmax v14.4s, v3.4s, v14.4s
+	WORD $0x4e2ff46f // fmax v15.4s, v3.4s, v15.4s
+	WORD $0x4e30f470 // fmax v16.4s, v3.4s, v16.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	WORD $0x4eaff44f // fmin v15.4s, v2.4s, v15.4s
+	WORD $0x4eb0f450 // fmin v16.4s, v2.4s, v16.4s
+	FMOVQ 0(R26), F17
+	WORD $0x4e26cdb1 // fmla v17.4s, v13.4s, v6.4s
+	FMOVQ 0(R26), F18
+	WORD $0x4e26cdd2 // fmla v18.4s, v14.4s, v6.4s
+	FMOVQ 0(R26), F19
+	WORD $0x4e26cdf3 // fmla v19.4s, v15.4s, v6.4s
+	FMOVQ 0(R26), F20
+	WORD $0x4e26ce14 // fmla v20.4s, v16.4s, v6.4s
+	WORD $0x4ea0d635 // fsub v21.4s, v17.4s, v0.4s
+	WORD $0x4ea0d656 // fsub v22.4s, v18.4s, v0.4s
+	WORD $0x4ea0d677 // fsub v23.4s, v19.4s, v0.4s
+	WORD $0x4ea0d698 // fsub v24.4s, v20.4s, v0.4s
+	WORD $0x4ea4cead // fmls v13.4s, v21.4s, v4.4s
+	WORD $0x4ea4cece // fmls v14.4s, v22.4s, v4.4s
+	WORD $0x4ea4ceef // fmls v15.4s, v23.4s, v4.4s
+	WORD $0x4ea4cf10 // fmls v16.4s, v24.4s, v4.4s
+	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
 	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
 	WORD $0x4f375673 // shl v19.4s, v19.4s, #23
 	WORD $0x4f375694 // shl v20.4s, v20.4s, #23
-	WORD $0x4f3756b5 // shl v21.4s, v21.4s, #23
-	FMOVQ 160(R26), F22
-	WORD $0x4e2ecc56 // fmla v22.4s, v2.4s, v14.4s
-	FMOVQ 160(R26), F23
-	WORD $0x4e2fcc57 // fmla v23.4s, v2.4s, v15.4s
-	FMOVQ 160(R26), F24
-	WORD $0x4e30cc58 // fmla v24.4s, v2.4s, v16.4s
-	FMOVQ 160(R26), F25
-	WORD $0x4e31cc59 // fmla v25.4s, v2.4s, v17.4s
-	FMOVQ 176(R26), F26
-	WORD $0x4e2eceda // fmla v26.4s, v22.4s, v14.4s
-	FMOVQ 176(R26), F22
-	WORD $0x4e2fcef6 // fmla v22.4s, v23.4s, v15.4s
-	FMOVQ 176(R26), F23
-	WORD $0x4e30cf17 // fmla v23.4s, v24.4s, v16.4s
-	FMOVQ 176(R26), F24
-	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
-	FMOVQ 192(R26), F25
-	WORD $0x4e2ecf59 // fmla v25.4s, v26.4s, v14.4s
-	FMOVQ 192(R26), F26
-	WORD $0x4e2fceda // fmla v26.4s, v22.4s, v15.4s
-	FMOVQ 192(R26), F22
-	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
-	FMOVQ 192(R26), F23
-	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
-	FMOVQ 208(R26), F24
-	WORD $0x4e2ecf38 // fmla v24.4s, v25.4s, v14.4s
-	FMOVQ 208(R26), F25
-	WORD $0x4e2fcf59 // fmla v25.4s, v26.4s, v15.4s
-	FMOVQ 208(R26), F26
-	WORD $0x4e30ceda // fmla v26.4s, v22.4s, v16.4s
+	FMOVQ 208(R26), F21
+	WORD $0x4e2dccb5 // fmla v21.4s, v5.4s, v13.4s
 	FMOVQ 208(R26), F22
-	WORD $0x4e31cef6 // fmla v22.4s, v23.4s, v17.4s
-	FMOVQ 96(R26), F23
+	WORD $0x4e2eccb6 // fmla v22.4s, v5.4s, v14.4s
+	FMOVQ 208(R26), F23
+	WORD $0x4e2fccb7 // fmla v23.4s, v5.4s, v15.4s
+	FMOVQ 208(R26), F24
+	WORD $0x4e30ccb8 // fmla v24.4s, v5.4s, v16.4s
+	FMOVQ 224(R26), F25
+	WORD $0x4e2dceb9 // fmla v25.4s, v21.4s, v13.4s
+	FMOVQ 224(R26), F21
+	WORD $0x4e2eced5 // fmla v21.4s, v22.4s, v14.4s
+	FMOVQ 224(R26), F22
+	WORD $0x4e2fcef6 // fmla v22.4s, v23.4s, v15.4s
+	FMOVQ 224(R26), F23
+	WORD $0x4e30cf17 // fmla v23.4s, v24.4s, v16.4s
+	FMOVQ 240(R26), F24
+	WORD $0x4e2dcf38 // fmla v24.4s, v25.4s, v13.4s
+	FMOVQ 240(R26), F25
+	WORD $0x4e2eceb9 // fmla v25.4s, v21.4s, v14.4s
+	FMOVQ 240(R26), F21
+	WORD $0x4e2fced5 // fmla v21.4s, v22.4s, v15.4s
+	FMOVQ 240(R26), F22
+	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
+	FMOVQ 256(R26), F23
+	WORD $0x4e2dcf17 // fmla v23.4s, v24.4s, v13.4s
+	FMOVQ 256(R26), F24
+	WORD $0x4e2ecf38 // fmla v24.4s, v25.4s, v14.4s
+	FMOVQ 256(R26), F25
+	WORD $0x4e2fceb9 // fmla v25.4s, v21.4s, v15.4s
+	FMOVQ 256(R26), F21
+	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
+	FMOVQ 272(R26), F22
+	WORD $0x4e2dcef6 // fmla v22.4s, v23.4s, v13.4s
+	FMOVQ 272(R26), F23
 	WORD $0x4e2ecf17 // fmla v23.4s, v24.4s, v14.4s
-	FMOVQ 96(R26), F24
+	FMOVQ 272(R26), F24
 	WORD $0x4e2fcf38 // fmla v24.4s, v25.4s, v15.4s
-	FMOVQ 96(R26), F25
-	WORD $0x4e30cf59 // fmla v25.4s, v26.4s, v16.4s
-	FMOVQ 96(R26), F26
-	WORD $0x4e31ceda // fmla v26.4s, v22.4s, v17.4s
-	FMOVQ 96(R26), F22
-	WORD $0x4e2ecef6 // fmla v22.4s, v23.4s, v14.4s
-	FMOVQ 96(R26), F14
+	FMOVQ 272(R26), F25
+	WORD $0x4e30ceb9 // fmla v25.4s, v21.4s, v16.4s
+	FMOVQ 16(R26), F21
+	WORD $0x4e2dced5 // fmla v21.4s, v22.4s, v13.4s
+	FMOVQ 16(R26), F13
+	WORD $0x4e2eceed // fmla v13.4s, v23.4s, v14.4s
+	FMOVQ 16(R26), F14
 	WORD $0x4e2fcf0e // fmla v14.4s, v24.4s, v15.4s
-	FMOVQ 96(R26), F15
+	FMOVQ 16(R26), F15
 	WORD $0x4e30cf2f // fmla v15.4s, v25.4s, v16.4s
-	FMOVQ 96(R26), F16
-	WORD $0x4e31cf50 // fmla v16.4s, v26.4s, v17.4s
-	FMOVQ 96(R26), F17
-	WORD $0x4e32ced1 // fmla v17.4s, v22.4s, v18.4s
-	FMOVQ 96(R26), F18
-	WORD $0x4e33cdd2 // fmla v18.4s, v14.4s, v19.4s
-	FMOVQ 96(R26), F14
+	FMOVQ 16(R26), F16
+	WORD $0x4e31ceb0 // fmla v16.4s, v21.4s, v17.4s
+	FMOVQ 16(R26), F17
+	WORD $0x4e32cdb1 // fmla v17.4s, v13.4s, v18.4s
+	FMOVQ 16(R26), F13
+	WORD $0x4e33cdcd // fmla v13.4s, v14.4s, v19.4s
+	FMOVQ 16(R26), F14
 	WORD $0x4e34cdee // fmla v14.4s, v15.4s, v20.4s
-	FMOVQ 96(R26), F15
-	WORD $0x4e35ce0f // fmla v15.4s, v16.4s, v21.4s
-	WORD $0x6e31fcd0 // fdiv v16.4s, v6.4s, v17.4s
-	WORD $0x6e32fcd1 // fdiv v17.4s, v6.4s, v18.4s
-	WORD $0x6e2efcce // fdiv v14.4s, v6.4s, v14.4s
-	WORD $0x6e2ffccf // fdiv v15.4s, v6.4s, v15.4s
-	WORD $0x4eaace0a // fmls v10.4s, v16.4s, v10.4s
-	WORD $0x4eabce2b // fmls v11.4s, v17.4s, v11.4s
-	WORD $0x4eaccdcc // fmls v12.4s, v14.4s, v12.4s
-	WORD $0x4eadcded // fmls v13.4s, v15.4s, v13.4s
-	FLDPQ.P 64(R1), (F18, F19)
-	FLDPQ -32(R1), (F20, F21)
-	WORD $0x4e32ce0a // fmla v10.4s, v16.4s, v18.4s
-	WORD $0x4e33ce2b // fmla v11.4s, v17.4s, v19.4s
-	WORD $0x4e34cdcc // fmla v12.4s, v14.4s, v20.4s
-	WORD $0x4e35cded // fmla v13.4s, v15.4s, v21.4s
-	FSTPQ.P (F10, F11), 64(R0)
-	FSTPQ (F12, F13), -32(R0)
+	FLDPQ.P 64(R7), (F15, F18)
+	FLDPQ -32(R7), (F19, F20)
+	WORD $0x6e30fdef // fdiv v15.4s, v15.4s, v16.4s
+	WORD $0x6e31fe50 // fdiv v16.4s, v18.4s, v17.4s
+	WORD $0x6e2dfe6d // fdiv v13.4s, v19.4s, v13.4s
+	WORD $0x6e2efe8e // fdiv v14.4s, v20.4s, v14.4s
+	FLDPQ.P 64(R6), (F17, F18)
+	FLDPQ -32(R6), (F19, F20)
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4e33d5ad // fadd v13.4s, v13.4s, v19.4s
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x4e2ff52f // fmax v15.4s, v9.4s, v15.4s
+	WORD $0x4e30f530 // fmax v16.4s, v9.4s, v16.4s
+	WORD $0x4e2df52d // fmax v13.4s, v9.4s, v13.4s
+	WORD $0x4e2ef52e // fmax v14.4s, v9.4s, v14.4s
+	WORD $0x4eaff50f // fmin v15.4s, v8.4s, v15.4s
+	WORD $0x4eb0f510 // fmin v16.4s, v8.4s, v16.4s
+	WORD $0x4eadf50d // fmin v13.4s, v8.4s, v13.4s
+	WORD $0x4eaef50e // fmin v14.4s, v8.4s, v14.4s
+	FMOVQ 0(R26), F17
+	WORD $0x4e2ccdf1 // fmla v17.4s, v15.4s, v12.4s
+	FMOVQ 0(R26), F18
+	WORD $0x4e2cce12 // fmla v18.4s, v16.4s, v12.4s
+	FMOVQ 0(R26), F19
+	WORD $0x4e2ccdb3 // fmla v19.4s, v13.4s, v12.4s
+	FMOVQ 0(R26), F20
+	WORD $0x4e2ccdd4 // fmla v20.4s, v14.4s, v12.4s
+	WORD $0x4ea0d635 // fsub v21.4s, v17.4s, v0.4s
+	WORD $0x4ea0d656 // fsub v22.4s, v18.4s, v0.4s
+	WORD $0x4ea0d677 // fsub v23.4s, v19.4s, v0.4s
+	WORD $0x4ea0d698 // fsub v24.4s, v20.4s, v0.4s
+	WORD $0x4eaaceaf // fmls v15.4s, v21.4s, v10.4s
+	WORD $0x4eaaced0 // fmls v16.4s, v22.4s, v10.4s
+	WORD $0x4eaaceed // fmls v13.4s, v23.4s, v10.4s
+	WORD $0x4eaacf0e // fmls v14.4s, v24.4s, v10.4s
+	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
+	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
+	WORD $0x4f375673 // shl v19.4s, v19.4s, #23
+	WORD $0x4f375694 // shl v20.4s, v20.4s, #23
+	FMOVQ 288(R26), F21
+	WORD $0x4e2fcd75 // fmla v21.4s, v11.4s, v15.4s
+	FMOVQ 288(R26), F22
+	WORD $0x4e30cd76 // fmla v22.4s, v11.4s, v16.4s
+	FMOVQ 288(R26), F23
+	WORD $0x4e2dcd77 // fmla v23.4s, v11.4s, v13.4s
+	FMOVQ 288(R26), F24
+	WORD $0x4e2ecd78 // fmla v24.4s, v11.4s, v14.4s
+	FMOVQ 304(R26), F25
+	WORD $0x4e2fceb9 // fmla v25.4s, v21.4s, v15.4s
+	FMOVQ 304(R26), F21
+	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
+	FMOVQ 304(R26), F22
+	WORD $0x4e2dcef6 // fmla v22.4s, v23.4s, v13.4s
+	FMOVQ 304(R26), F23
+	WORD $0x4e2ecf17 // fmla v23.4s, v24.4s, v14.4s
+	FMOVQ 320(R26), F24
+	WORD $0x4e2fcf38 // fmla v24.4s, v25.4s, v15.4s
+	FMOVQ 320(R26), F25
+	WORD $0x4e30ceb9 // fmla v25.4s, v21.4s, v16.4s
+	FMOVQ 320(R26), F21
+	WORD $0x4e2dced5 // fmla v21.4s, v22.4s, v13.4s
+	FMOVQ 320(R26), F22
+	WORD $0x4e2ecef6 // fmla v22.4s, v23.4s, v14.4s
+	FMOVQ 336(R26), F23
+	WORD $0x4e2fcf17 // fmla v23.4s, v24.4s, v15.4s
+	FMOVQ 336(R26), F24
+	WORD $0x4e30cf38 // fmla v24.4s, v25.4s, v16.4s
+	FMOVQ 336(R26), F25
+	WORD $0x4e2dceb9 // fmla v25.4s, v21.4s, v13.4s
+	FMOVQ 336(R26), F21
+	WORD $0x4e2eced5 // fmla v21.4s, v22.4s, v14.4s
+	FMOVQ 112(R26), F22
+	WORD $0x4e2fcef6 // fmla v22.4s, v23.4s, v15.4s
+	FMOVQ 112(R26), F23
+	WORD $0x4e30cf17 // fmla v23.4s, v24.4s, v16.4s
+	FMOVQ 112(R26), F24
+	WORD $0x4e2dcf38 // fmla v24.4s, v25.4s, v13.4s
+	FMOVQ 112(R26), F25
+	WORD $0x4e2eceb9 // fmla v25.4s, v21.4s, v14.4s
+	WORD $0x6e2fdecf // fmul v15.4s, v22.4s, v15.4s
+	WORD $0x6e30def0 // fmul v16.4s, v23.4s, v16.4s
+	WORD $0x6e2ddf0d // fmul v13.4s, v24.4s, v13.4s
+	WORD $0x6e2edf2e // fmul v14.4s, v25.4s, v14.4s
+	WORD $0x4ea1d635 // fsub v21.4s, v17.4s, v1.4s
+	WORD $0x4ea1d656 // fsub v22.4s, v18.4s, v1.4s
+	WORD $0x4ea1d677 // fsub v23.4s, v19.4s, v1.4s
+	WORD $0x4ea1d698 // fsub v24.4s, v20.4s, v1.4s
+	WORD $0x4e31cdf5 // fmla v21.4s, v15.4s, v17.4s
+	WORD $0x4e32ce16 // fmla v22.4s, v16.4s, v18.4s
+	WORD $0x4e33cdb7 // fmla v23.4s, v13.4s, v19.4s
+	WORD $0x4e34cdd8 // fmla v24.4s, v14.4s, v20.4s
+	WORD $0x4e27d6ad // fadd v13.4s, v21.4s, v7.4s
+	WORD $0x4e27d6ce // fadd v14.4s, v22.4s, v7.4s
+	WORD $0x4e27d6ef // fadd v15.4s, v23.4s, v7.4s
+	WORD $0x4e27d710 // fadd v16.4s, v24.4s, v7.4s
+	WORD $0x6e2dfead // fdiv v13.4s, v21.4s, v13.4s
+	WORD $0x6e2efece // fdiv v14.4s, v22.4s, v14.4s
+	WORD $0x6e2ffeef // fdiv v15.4s, v23.4s, v15.4s
+	WORD $0x6e30ff10 // fdiv v16.4s, v24.4s, v16.4s
+	FLDPQ.P 64(R4), (F17, F18)
+	FLDPQ -32(R4), (F19, F20)
+	FLDPQ.P 64(R5), (F21, F22)
+	FLDPQ -32(R5), (F23, F24)
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
+	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e31f471 // fmax v17.4s, v3.4s, v17.4s
+	WORD $0x4e32f472 // fmax v18.4s, v3.4s, v18.4s
+	WORD $0x4e33f473 // fmax v19.4s, v3.4s, v19.4s
+	WORD $0x4e34f474 // fmax v20.4s, v3.4s, v20.4s
+	WORD $0x4eb1f451 // fmin v17.4s, v2.4s, v17.4s
+	WORD $0x4eb2f452 // fmin v18.4s, v2.4s, v18.4s
+	WORD $0x4eb3f453 // fmin v19.4s, v2.4s, v19.4s
+	WORD $0x4eb4f454 // fmin v20.4s, v2.4s, v20.4s
+	FMOVQ 0(R26), F21
+	WORD $0x4e26ce35 // fmla v21.4s, v17.4s, v6.4s
+	FMOVQ 0(R26), F22
+	WORD $0x4e26ce56 // fmla v22.4s, v18.4s, v6.4s
+	FMOVQ 0(R26), F23
+	WORD $0x4e26ce77 // fmla v23.4s, v19.4s, v6.4s
+	FMOVQ 0(R26), F24
+	WORD $0x4e26ce98 // fmla v24.4s, v20.4s, v6.4s
+	WORD $0x4ea0d6b9 // fsub v25.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6da // fsub v26.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6fb // fsub v27.4s, v23.4s, v0.4s
+	WORD $0x4ea0d71c // fsub v28.4s, v24.4s, v0.4s
+	WORD $0x4ea4cf31 // fmls v17.4s, v25.4s, v4.4s
+	WORD $0x4ea4cf52 // fmls v18.4s, v26.4s, v4.4s
+	WORD $0x4ea4cf73 // fmls v19.4s, v27.4s, v4.4s
+	WORD $0x4ea4cf94 // fmls v20.4s, v28.4s, v4.4s
+	WORD $0x4f3756b5 // shl v21.4s, v21.4s, #23
+	WORD $0x4f3756d6 // shl v22.4s, v22.4s, #23
+	WORD $0x4f3756f7 // shl v23.4s, v23.4s, #23
+	WORD $0x4f375718 // shl v24.4s, v24.4s, #23
+	FMOVQ 208(R26), F25
+	WORD $0x4e31ccb9 // fmla v25.4s, v5.4s, v17.4s
+	FMOVQ 208(R26), F26
+	WORD $0x4e32ccba // fmla v26.4s, v5.4s, v18.4s
+	FMOVQ 208(R26), F27
+	WORD $0x4e33ccbb // fmla v27.4s, v5.4s, v19.4s
+	FMOVQ 208(R26), F28
+	WORD $0x4e34ccbc // fmla v28.4s, v5.4s, v20.4s
+	FMOVQ 224(R26), F29
+	WORD $0x4e31cf3d // fmla v29.4s, v25.4s, v17.4s
+	FMOVQ 224(R26), F25
+	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
+	FMOVQ 224(R26), F26
+	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
+	FMOVQ 224(R26), F27
+	WORD $0x4e34cf9b // fmla v27.4s, v28.4s, v20.4s
+	FMOVQ 240(R26), F28
+	WORD $0x4e31cfbc // fmla v28.4s, v29.4s, v17.4s
+	FMOVQ 240(R26), F29
+	WORD $0x4e32cf3d // fmla v29.4s, v25.4s, v18.4s
+	FMOVQ 240(R26), F25
+	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
+	FMOVQ 240(R26), F26
+	WORD $0x4e34cf7a // fmla v26.4s, v27.4s, v20.4s
+	FMOVQ 256(R26), F27
+	WORD $0x4e31cf9b // fmla v27.4s, v28.4s, v17.4s
+	FMOVQ 256(R26), F28
+	WORD $0x4e32cfbc // fmla v28.4s, v29.4s, v18.4s
+	FMOVQ 256(R26), F29
+	WORD $0x4e33cf3d // fmla v29.4s, v25.4s, v19.4s
+	FMOVQ 256(R26), F25
+	WORD $0x4e34cf59 // fmla v25.4s, v26.4s, v20.4s
+	FMOVQ 272(R26), F26
+	WORD $0x4e31cf7a // fmla v26.4s, v27.4s, v17.4s
+	FMOVQ 272(R26), F27
+	WORD $0x4e32cf9b // fmla v27.4s, v28.4s, v18.4s
+	FMOVQ 272(R26), F28
+	WORD $0x4e33cfbc // fmla v28.4s, v29.4s, v19.4s
+	FMOVQ 272(R26), F29
+	WORD $0x4e34cf3d // fmla v29.4s, v25.4s, v20.4s
+	FMOVQ 16(R26), F25
+	WORD $0x4e31cf59 // fmla v25.4s, v26.4s, v17.4s
+	FMOVQ 16(R26), F17
+	WORD $0x4e32cf71 // fmla v17.4s, v27.4s, v18.4s
+	FMOVQ 16(R26), F18
+	WORD $0x4e33cf92 // fmla v18.4s, v28.4s, v19.4s
+	FMOVQ 16(R26), F19
+	WORD $0x4e34cfb3 // fmla v19.4s, v29.4s, v20.4s
+	FMOVQ 16(R26), F20
+	WORD $0x4e35cf34 // fmla v20.4s, v25.4s, v21.4s
+	FMOVQ 16(R26), F21
+	WORD $0x4e36ce35 // fmla v21.4s, v17.4s, v22.4s
+	FMOVQ 16(R26), F17
+	WORD $0x4e37ce51 // fmla v17.4s, v18.4s, v23.4s
+	FMOVQ 16(R26), F18
+	WORD $0x4e38ce72 // fmla v18.4s, v19.4s, v24.4s
+	WORD $0x6e34fc33 // fdiv v19.4s, v1.4s, v20.4s
+	WORD $0x6e35fc34 // fdiv v20.4s, v1.4s, v21.4s
+	WORD $0x6e31fc31 // fdiv v17.4s, v1.4s, v17.4s
+	WORD $0x6e32fc32 // fdiv v18.4s, v1.4s, v18.4s
+	WORD $0x4eadce6d // fmls v13.4s, v19.4s, v13.4s
+	WORD $0x4eaece8e // fmls v14.4s, v20.4s, v14.4s
+	WORD $0x4eafce2f // fmls v15.4s, v17.4s, v15.4s
+	WORD $0x4eb0ce50 // fmls v16.4s, v18.4s, v16.4s
+	FLDPQ.P 64(R1), (F21, F22)
+	FLDPQ -32(R1), (F23, F24)
+	WORD $0x4e35ce6d // fmla v13.4s, v19.4s, v21.4s
+	WORD $0x4e36ce8e // fmla v14.4s, v20.4s, v22.4s
+	WORD $0x4e37ce2f // fmla v15.4s, v17.4s, v23.4s
+	WORD $0x4e38ce50 // fmla v16.4s, v18.4s, v24.4s
+	FSTPQ.P (F13, F14), 64(R0)
+	FSTPQ (F15, F16), -32(R0)
 	SUB $16, R8, R8
 	CMP $16, R8
 	BGE widest
@@ -1503,162 +1473,156 @@ after_widest:
 	PCALIGN $16
 
 blocks:
-	FLDPQ.P 32(R2), (F10, F11)
-	FLDPQ.P 32(R3), (F12, F13)
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
-	WORD $0x6e251d4a // eor v10.16b, v10.16b, v5.16b
-	WORD $0x6e251d6b // eor v11.16b, v11.16b, v5.16b
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
-	WORD $0x4eaaf4ea // fmin v10.4s, v7.4s, v10.4s
-	WORD $0x4eabf4eb // fmin v11.4s, v7.4s, v11.4s
-	FMOVQ 64(R26), F12
-	WORD $0x4e23cd4c // fmla v12.4s, v10.4s, v3.4s
-	FMOVQ 64(R26), F13
-	WORD $0x4e23cd6d // fmla v13.4s, v11.4s, v3.4s
-	WORD $0x4ea4d58e // fsub v14.4s, v12.4s, v4.4s
-	WORD $0x4ea4d5af // fsub v15.4s, v13.4s, v4.4s
-	WORD $0x4ea1cdca // fmls v10.4s, v14.4s, v1.4s
-	WORD $0x4ea1cdeb // fmls v11.4s, v15.4s, v1.4s
-	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	FMOVQ 160(R26), F14
-	WORD $0x4e2acc4e // fmla v14.4s, v2.4s, v10.4s
-	FMOVQ 160(R26), F15
-	WORD $0x4e2bcc4f // fmla v15.4s, v2.4s, v11.4s
-	FMOVQ 176(R26), F16
-	WORD $0x4e2acdd0 // fmla v16.4s, v14.4s, v10.4s
-	FMOVQ 176(R26), F14
-	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	FMOVQ 192(R26), F15
-	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
-	FMOVQ 192(R26), F16
-	WORD $0x4e2bcdd0 // fmla v16.4s, v14.4s, v11.4s
-	FMOVQ 208(R26), F14
-	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
-	FMOVQ 208(R26), F15
-	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
-	FMOVQ 96(R26), F16
-	WORD $0x4e2acdd0 // fmla v16.4s, v14.4s, v10.4s
-	FMOVQ 96(R26), F14
-	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	FMOVQ 96(R26), F15
-	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
-	FMOVQ 96(R26), F10
-	WORD $0x4e2bcdca // fmla v10.4s, v14.4s, v11.4s
-	FMOVQ 96(R26), F11
-	WORD $0x4e2ccdeb // fmla v11.4s, v15.4s, v12.4s
-	FMOVQ 96(R26), F12
-	WORD $0x4e2dcd4c // fmla v12.4s, v10.4s, v13.4s
-	FLDPQ.P 32(R7), (F10, F13)
-	WORD $0x6e2bfd4a // fdiv v10.4s, v10.4s, v11.4s
-	WORD $0x6e2cfdab // fdiv v11.4s, v13.4s, v12.4s
-	FLDPQ.P 32(R6), (F12, F13)
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
-	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
-	WORD $0x4e2bd56b // fadd v11.4s, v11.4s, v11.4s
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
-	WORD $0x4eaaf52a // fmin v10.4s, v9.4s, v10.4s
-	WORD $0x4eabf52b // fmin v11.4s, v9.4s, v11.4s
-	FMOVQ 64(R26), F12
-	WORD $0x4e23cd4c // fmla v12.4s, v10.4s, v3.4s
-	FMOVQ 64(R26), F13
-	WORD $0x4e23cd6d // fmla v13.4s, v11.4s, v3.4s
-	WORD $0x4ea4d58e // fsub v14.4s, v12.4s, v4.4s
-	WORD $0x4ea4d5af // fsub v15.4s, v13.4s, v4.4s
-	WORD $0x4ea1cdca // fmls v10.4s, v14.4s, v1.4s
-	WORD $0x4ea1cdeb // fmls v11.4s, v15.4s, v1.4s
-	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	FMOVQ 160(R26), F14
-	WORD $0x4e2acc4e // fmla v14.4s, v2.4s, v10.4s
-	FMOVQ 160(R26), F15
-	WORD $0x4e2bcc4f // fmla v15.4s, v2.4s, v11.4s
-	FMOVQ 176(R26), F16
-	WORD $0x4e2acdd0 // fmla v16.4s, v14.4s, v10.4s
-	FMOVQ 176(R26), F14
-	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	FMOVQ 192(R26), F15
-	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
-	FMOVQ 192(R26), F16
-	WORD $0x4e2bcdd0 // fmla v16.4s, v14.4s, v11.4s
-	FMOVQ 208(R26), F14
-	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
-	FMOVQ 208(R26), F15
-	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
-	FMOVQ 96(R26), F16
-	WORD $0x4e2acdd0 // fmla v16.4s, v14.4s, v10.4s
-	FMOVQ 96(R26), F14
-	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	WORD $0x6e2ade0a // fmul v10.4s, v16.4s, v10.4s
-	WORD $0x6e2bddcb // fmul v11.4s, v14.4s, v11.4s
-	WORD $0x4ea6d58e // fsub v14.4s, v12.4s, v6.4s
-	WORD $0x4ea6d5af // fsub v15.4s, v13.4s, v6.4s
-	WORD $0x4e2ccd4e // fmla v14.4s, v10.4s, v12.4s
-	WORD $0x4e2dcd6f // fmla v15.4s, v11.4s, v13.4s
-	WORD $0x4e28d5ca // fadd v10.4s, v14.4s, v8.4s
-	WORD $0x4e28d5eb // fadd v11.4s, v15.4s, v8.4s
-	WORD $0x6e2afdca // fdiv v10.4s, v14.4s, v10.4s
-	WORD $0x6e2bfdeb // fdiv v11.4s, v15.4s, v11.4s
-	FLDPQ.P 32(R4), (F12, F13)
-	FLDPQ.P 32(R5), (F14, F15)
-	WORD $0x4e2ed58c // fadd v12.4s, v12.4s, v14.4s
+	FLDPQ.P 32(R2), (F13, F14)
+	FLDPQ.P 32(R3), (F15, F16)
 	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
-	WORD $0x6e251d8c // eor v12.16b, v12.16b, v5.16b
-	WORD $0x6e251dad // eor v13.16b, v13.16b, v5.16b
-	WORD $0x4e2cf40c // fmax v12.4s, v0.4s, v12.4s
-	WORD $0x4e2df40d // fmax v13.4s, v0.4s, v13.4s
-	WORD $0x4eacf4ec // fmin v12.4s, v7.4s, v12.4s
-	WORD $0x4eadf4ed // fmin v13.4s, v7.4s, v13.4s
-	FMOVQ 64(R26), F14
-	WORD $0x4e23cd8e // fmla v14.4s, v12.4s, v3.4s
-	FMOVQ 64(R26), F15
-	WORD $0x4e23cdaf // fmla v15.4s, v13.4s, v3.4s
-	WORD $0x4ea4d5d0 // fsub v16.4s, v14.4s, v4.4s
-	WORD $0x4ea4d5f1 // fsub v17.4s, v15.4s, v4.4s
-	WORD $0x4ea1ce0c // fmls v12.4s, v16.4s, v1.4s
-	WORD $0x4ea1ce2d // fmls v13.4s, v17.4s, v1.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e2df46d // fmax v13.4s, v3.4s, v13.4s
+	WORD $0x4e2ef46e // fmax v14.4s, v3.4s, v14.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ 0(R26), F15
+	WORD $0x4e26cdaf // fmla v15.4s, v13.4s, v6.4s
+	FMOVQ 0(R26), F16
+	WORD $0x4e26cdd0 // fmla v16.4s, v14.4s, v6.4s
+	WORD $0x4ea0d5f1 // fsub v17.4s, v15.4s, v0.4s
+	WORD $0x4ea0d612 // fsub v18.4s, v16.4s, v0.4s
+	WORD $0x4ea4ce2d // fmls v13.4s, v17.4s, v4.4s
+	WORD $0x4ea4ce4e // fmls v14.4s, v18.4s, v4.4s
 	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
-	FMOVQ 160(R26), F16
-	WORD $0x4e2ccc50 // fmla v16.4s, v2.4s, v12.4s
-	FMOVQ 160(R26), F17
-	WORD $0x4e2dcc51 // fmla v17.4s, v2.4s, v13.4s
-	FMOVQ 176(R26), F18
-	WORD $0x4e2cce12 // fmla v18.4s, v16.4s, v12.4s
-	FMOVQ 176(R26), F16
-	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
-	FMOVQ 192(R26), F17
-	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
-	FMOVQ 192(R26), F18
-	WORD $0x4e2dce12 // fmla v18.4s, v16.4s, v13.4s
-	FMOVQ 208(R26), F16
-	WORD $0x4e2cce30 // fmla v16.4s, v17.4s, v12.4s
+	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
 	FMOVQ 208(R26), F17
+	WORD $0x4e2dccb1 // fmla v17.4s, v5.4s, v13.4s
+	FMOVQ 208(R26), F18
+	WORD $0x4e2eccb2 // fmla v18.4s, v5.4s, v14.4s
+	FMOVQ 224(R26), F19
+	WORD $0x4e2dce33 // fmla v19.4s, v17.4s, v13.4s
+	FMOVQ 224(R26), F17
+	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
+	FMOVQ 240(R26), F18
+	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
+	FMOVQ 240(R26), F19
+	WORD $0x4e2ece33 // fmla v19.4s, v17.4s, v14.4s
+	FMOVQ 256(R26), F17
 	WORD $0x4e2dce51 // fmla v17.4s, v18.4s, v13.4s
-	FMOVQ 96(R26), F18
-	WORD $0x4e2cce12 // fmla v18.4s, v16.4s, v12.4s
-	FMOVQ 96(R26), F16
-	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
-	FMOVQ 96(R26), F17
-	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
-	FMOVQ 96(R26), F12
-	WORD $0x4e2dce0c // fmla v12.4s, v16.4s, v13.4s
-	FMOVQ 96(R26), F13
+	FMOVQ 256(R26), F18
+	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	FMOVQ 272(R26), F19
+	WORD $0x4e2dce33 // fmla v19.4s, v17.4s, v13.4s
+	FMOVQ 272(R26), F17
+	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
+	FMOVQ 16(R26), F18
+	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
+	FMOVQ 16(R26), F13
 	WORD $0x4e2ece2d // fmla v13.4s, v17.4s, v14.4s
-	FMOVQ 96(R26), F14
-	WORD $0x4e2fcd8e // fmla v14.4s, v12.4s, v15.4s
-	WORD $0x6e2dfccc // fdiv v12.4s, v6.4s, v13.4s
-	WORD $0x6e2efccd // fdiv v13.4s, v6.4s, v14.4s
-	WORD $0x4eaacd8a // fmls v10.4s, v12.4s, v10.4s
-	WORD $0x4eabcdab // fmls v11.4s, v13.4s, v11.4s
-	FLDPQ.P 32(R1), (F14, F15)
-	WORD $0x4e2ecd8a // fmla v10.4s, v12.4s, v14.4s
-	WORD $0x4e2fcdab // fmla v11.4s, v13.4s, v15.4s
-	FSTPQ.P (F10, F11), 32(R0)
+	FMOVQ 16(R26), F14
+	WORD $0x4e2fce4e // fmla v14.4s, v18.4s, v15.4s
+	FMOVQ 16(R26), F15
+	WORD $0x4e30cdaf // fmla v15.4s, v13.4s, v16.4s
+	FLDPQ.P 32(R7), (F13, F16)
+	WORD $0x6e2efdad // fdiv v13.4s, v13.4s, v14.4s
+	WORD $0x6e2ffe0e // fdiv v14.4s, v16.4s, v15.4s
+	FLDPQ.P 32(R6), (F15, F16)
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e2df52d // fmax v13.4s, v9.4s, v13.4s
+	WORD $0x4e2ef52e // fmax v14.4s, v9.4s, v14.4s
+	WORD $0x4eadf50d // fmin v13.4s, v8.4s, v13.4s
+	WORD $0x4eaef50e // fmin v14.4s, v8.4s, v14.4s
+	FMOVQ 0(R26), F15
+	WORD $0x4e2ccdaf // fmla v15.4s, v13.4s, v12.4s
+	FMOVQ 0(R26), F16
+	WORD $0x4e2ccdd0 // fmla v16.4s, v14.4s, v12.4s
+	WORD $0x4ea0d5f1 // fsub v17.4s, v15.4s, v0.4s
+	WORD $0x4ea0d612 // fsub v18.4s, v16.4s, v0.4s
+	WORD $0x4eaace2d // fmls v13.4s, v17.4s, v10.4s
+	WORD $0x4eaace4e // fmls v14.4s, v18.4s, v10.4s
+	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
+	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
+	FMOVQ 288(R26), F17
+	WORD $0x4e2dcd71 // fmla v17.4s, v11.4s, v13.4s
+	FMOVQ 288(R26), F18
+	WORD $0x4e2ecd72 // fmla v18.4s, v11.4s, v14.4s
+	FMOVQ 304(R26), F19
+	WORD $0x4e2dce33 // fmla v19.4s, v17.4s, v13.4s
+	FMOVQ 304(R26), F17
+	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
+	FMOVQ 320(R26), F18
+	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
+	FMOVQ 320(R26), F19
+	WORD $0x4e2ece33 // fmla v19.4s, v17.4s, v14.4s
+	FMOVQ 336(R26), F17
+	WORD $0x4e2dce51 // fmla v17.4s, v18.4s, v13.4s
+	FMOVQ 336(R26), F18
+	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	FMOVQ 112(R26), F19
+	WORD $0x4e2dce33 // fmla v19.4s, v17.4s, v13.4s
+	FMOVQ 112(R26), F17
+	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
+	WORD $0x6e2dde6d // fmul v13.4s, v19.4s, v13.4s
+	WORD $0x6e2ede2e // fmul v14.4s, v17.4s, v14.4s
+	WORD $0x4ea1d5f1 // fsub v17.4s, v15.4s, v1.4s
+	WORD $0x4ea1d612 // fsub v18.4s, v16.4s, v1.4s
+	WORD $0x4e2fcdb1 // fmla v17.4s, v13.4s, v15.4s
+	WORD $0x4e30cdd2 // fmla v18.4s, v14.4s, v16.4s
+	WORD $0x4e27d62d // fadd v13.4s, v17.4s, v7.4s
+	WORD $0x4e27d64e // fadd v14.4s, v18.4s, v7.4s
+	WORD $0x6e2dfe2d // fdiv v13.4s, v17.4s, v13.4s
+	WORD $0x6e2efe4e // fdiv v14.4s, v18.4s, v14.4s
+	FLDPQ.P 32(R4), (F15, F16)
+	FLDPQ.P 32(R5), (F17, F18)
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4e2ff46f // fmax v15.4s, v3.4s, v15.4s
+	WORD $0x4e30f470 // fmax v16.4s, v3.4s, v16.4s
+	WORD $0x4eaff44f // fmin v15.4s, v2.4s, v15.4s
+	WORD $0x4eb0f450 // fmin v16.4s, v2.4s, v16.4s
+	FMOVQ 0(R26), F17
+	WORD $0x4e26cdf1 // fmla v17.4s, v15.4s, v6.4s
+	FMOVQ 0(R26), F18
+	WORD $0x4e26ce12 // fmla v18.4s, v16.4s, v6.4s
+	WORD $0x4ea0d633 // fsub v19.4s, v17.4s, v0.4s
+	WORD $0x4ea0d654 // fsub v20.4s, v18.4s, v0.4s
+	WORD $0x4ea4ce6f // fmls v15.4s, v19.4s, v4.4s
+	WORD $0x4ea4ce90 // fmls v16.4s, v20.4s, v4.4s
+	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
+	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
+	FMOVQ 208(R26), F19
+	WORD $0x4e2fccb3 // fmla v19.4s, v5.4s, v15.4s
+	FMOVQ 208(R26), F20
+	WORD $0x4e30ccb4 // fmla v20.4s, v5.4s, v16.4s
+	FMOVQ 224(R26), F21
+	WORD $0x4e2fce75 // fmla v21.4s, v19.4s, v15.4s
+	FMOVQ 224(R26), F19
+	WORD $0x4e30ce93 // fmla v19.4s, v20.4s, v16.4s
+	FMOVQ 240(R26), F20
+	WORD $0x4e2fceb4 // fmla v20.4s, v21.4s, v15.4s
+	FMOVQ 240(R26), F21
+	WORD $0x4e30ce75 // fmla v21.4s, v19.4s, v16.4s
+	FMOVQ 256(R26), F19
+	WORD $0x4e2fce93 // fmla v19.4s, v20.4s, v15.4s
+	FMOVQ 256(R26), F20
+	WORD $0x4e30ceb4 // fmla v20.4s, v21.4s, v16.4s
+	FMOVQ 272(R26), F21
+	WORD $0x4e2fce75 // fmla v21.4s, v19.4s, v15.4s
+	FMOVQ 272(R26), F19
+	WORD $0x4e30ce93 // fmla v19.4s, v20.4s, v16.4s
+	FMOVQ 16(R26), F20
+	WORD $0x4e2fceb4 // fmla v20.4s, v21.4s, v15.4s
+	FMOVQ 16(R26), F15
+	WORD $0x4e30ce6f // fmla v15.4s, v19.4s, v16.4s
+	FMOVQ 16(R26), F16
+	WORD $0x4e31ce90 // fmla v16.4s, v20.4s, v17.4s
+	FMOVQ 16(R26), F17
+	WORD $0x4e32cdf1 // fmla v17.4s, v15.4s, v18.4s
+	WORD $0x6e30fc2f // fdiv v15.4s, v1.4s, v16.4s
+	WORD $0x6e31fc30 // fdiv v16.4s, v1.4s, v17.4s
+	WORD $0x4eadcded // fmls v13.4s, v15.4s, v13.4s
+	WORD $0x4eaece0e // fmls v14.4s, v16.4s, v14.4s
+	FLDPQ.P 32(R1), (F17, F18)
+	WORD $0x4e31cded // fmla v13.4s, v15.4s, v17.4s
+	WORD $0x4e32ce0e // fmla v14.4s, v16.4s, v18.4s
+	FSTPQ.P (F13, F14), 32(R0)
 	SUB $8, R8, R8
 	CMP $8, R8
 	BGE blocks
@@ -1670,88 +1634,85 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ.P 16(R2), F10
-	FMOVQ.P 16(R3), F11
-	WORD $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
-	WORD $0x6e251d4a // eor v10.16b, v10.16b, v5.16b
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4eaaf4ea // fmin v10.4s, v7.4s, v10.4s
-	FMOVQ 64(R26), F11
-	WORD $0x4e23cd4b // fmla v11.4s, v10.4s, v3.4s
-	WORD $0x4ea4d56c // fsub v12.4s, v11.4s, v4.4s
-	WORD $0x4ea1cd8a // fmls v10.4s, v12.4s, v1.4s
-	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
-	FMOVQ 160(R26), F12
-	WORD $0x4e2acc4c // fmla v12.4s, v2.4s, v10.4s
-	FMOVQ 176(R26), F13
-	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	FMOVQ 192(R26), F12
-	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	FMOVQ 208(R26), F13
-	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	FMOVQ 96(R26), F12
-	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	FMOVQ 96(R26), F13
-	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	FMOVQ 96(R26), F10
-	WORD $0x4e2bcdaa // fmla v10.4s, v13.4s, v11.4s
-	FMOVQ.P 16(R7), F11
-	WORD $0x6e2afd6a // fdiv v10.4s, v11.4s, v10.4s
-	FMOVQ.P 16(R6), F11
-	WORD $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
-	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4eaaf52a // fmin v10.4s, v9.4s, v10.4s
-	FMOVQ 64(R26), F11
-	WORD $0x4e23cd4b // fmla v11.4s, v10.4s, v3.4s
-	WORD $0x4ea4d56c // fsub v12.4s, v11.4s, v4.4s
-	WORD $0x4ea1cd8a // fmls v10.4s, v12.4s, v1.4s
-	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
-	FMOVQ 160(R26), F12
-	WORD $0x4e2acc4c // fmla v12.4s, v2.4s, v10.4s
-	FMOVQ 176(R26), F13
-	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	FMOVQ 192(R26), F12
-	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	FMOVQ 208(R26), F13
-	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	FMOVQ 96(R26), F12
-	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	WORD $0x6e2add8a // fmul v10.4s, v12.4s, v10.4s
-	WORD $0x4ea6d56c // fsub v12.4s, v11.4s, v6.4s
-	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
-	WORD $0x4e28d58a // fadd v10.4s, v12.4s, v8.4s
-	WORD $0x6e2afd8a // fdiv v10.4s, v12.4s, v10.4s
-	FMOVQ.P 16(R4), F11
-	FMOVQ.P 16(R5), F12
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	WORD $0x6e251d6b // eor v11.16b, v11.16b, v5.16b
-	WORD $0x4e2bf40b // fmax v11.4s, v0.4s, v11.4s
-	WORD $0x4eabf4eb // fmin v11.4s, v7.4s, v11.4s
-	FMOVQ 64(R26), F12
-	WORD $0x4e23cd6c // fmla v12.4s, v11.4s, v3.4s
-	WORD $0x4ea4d58d // fsub v13.4s, v12.4s, v4.4s
-	WORD $0x4ea1cdab // fmls v11.4s, v13.4s, v1.4s
-	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
-	FMOVQ 160(R26), F13
-	WORD $0x4e2bcc4d // fmla v13.4s, v2.4s, v11.4s
-	FMOVQ 176(R26), F14
-	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
-	FMOVQ 192(R26), F13
-	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
-	FMOVQ 208(R26), F14
-	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
-	FMOVQ 96(R26), F13
-	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
-	FMOVQ 96(R26), F14
-	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
-	FMOVQ 96(R26), F11
-	WORD $0x4e2ccdcb // fmla v11.4s, v14.4s, v12.4s
-	WORD $0x6e2bfccb // fdiv v11.4s, v6.4s, v11.4s
-	WORD $0x4eaacd6a // fmls v10.4s, v11.4s, v10.4s
-	FMOVQ.P 16(R1), F12
-	WORD $0x4e2ccd6a // fmla v10.4s, v11.4s, v12.4s
-	FMOVQ.P F10, 16(R0)
+	FMOVQ.P 16(R2), F13
+	FMOVQ.P 16(R3), F14
+	WORD $0x4e2ed5ad // fadd v13.4s, v13.4s, v14.4s
+	WORD $0x4e2df46d // fmax v13.4s, v3.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	FMOVQ 0(R26), F14
+	WORD $0x4e26cdae // fmla v14.4s, v13.4s, v6.4s
+	WORD $0x4ea0d5cf // fsub v15.4s, v14.4s, v0.4s
+	WORD $0x4ea4cded // fmls v13.4s, v15.4s, v4.4s
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	FMOVQ 208(R26), F15
+	WORD $0x4e2dccaf // fmla v15.4s, v5.4s, v13.4s
+	FMOVQ 224(R26), F16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	FMOVQ 240(R26), F15
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	FMOVQ 256(R26), F16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	FMOVQ 272(R26), F15
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	FMOVQ 16(R26), F16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	FMOVQ 16(R26), F13
+	WORD $0x4e2ece0d // fmla v13.4s, v16.4s, v14.4s
+	FMOVQ.P 16(R7), F14
+	WORD $0x6e2dfdcd // fdiv v13.4s, v14.4s, v13.4s
+	FMOVQ.P 16(R6), F14
+	WORD $0x4e2ed5ad // fadd v13.4s, v13.4s, v14.4s
+	WORD $0x4e2df52d // fmax v13.4s, v9.4s, v13.4s
+	WORD $0x4eadf50d // fmin v13.4s, v8.4s, v13.4s
+	FMOVQ 0(R26), F14
+	WORD $0x4e2ccdae // fmla v14.4s, v13.4s, v12.4s
+	WORD $0x4ea0d5cf // fsub v15.4s, v14.4s, v0.4s
+	WORD $0x4eaacded // fmls v13.4s, v15.4s, v10.4s
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	FMOVQ 288(R26), F15
+	WORD $0x4e2dcd6f // fmla v15.4s, v11.4s, v13.4s
+	FMOVQ 304(R26), F16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	FMOVQ 320(R26), F15
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	FMOVQ 336(R26), F16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	FMOVQ 112(R26), F15
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	WORD $0x6e2ddded // fmul v13.4s, v15.4s, v13.4s
+	WORD $0x4ea1d5cf // fsub v15.4s, v14.4s, v1.4s
+	WORD $0x4e2ecdaf // fmla v15.4s, v13.4s, v14.4s
+	WORD $0x4e27d5ed // fadd v13.4s, v15.4s, v7.4s
+	WORD $0x6e2dfded // fdiv v13.4s, v15.4s, v13.4s
+	FMOVQ.P 16(R4), F14
+	FMOVQ.P 16(R5), F15
+	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
+	WORD $0x4e2ef46e // fmax v14.4s, v3.4s, v14.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	FMOVQ 0(R26), F15
+	WORD $0x4e26cdcf // fmla v15.4s, v14.4s, v6.4s
+	WORD $0x4ea0d5f0 // fsub v16.4s, v15.4s, v0.4s
+	WORD $0x4ea4ce0e // fmls v14.4s, v16.4s, v4.4s
+	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
+	FMOVQ 208(R26), F16
+	WORD $0x4e2eccb0 // fmla v16.4s, v5.4s, v14.4s
+	FMOVQ 224(R26), F17
+	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
+	FMOVQ 240(R26), F16
+	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
+	FMOVQ 256(R26), F17
+	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
+	FMOVQ 272(R26), F16
+	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
+	FMOVQ 16(R26), F17
+	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
+	FMOVQ 16(R26), F14
+	WORD $0x4e2fce2e // fmla v14.4s, v17.4s, v15.4s
+	WORD $0x6e2efc2e // fdiv v14.4s, v1.4s, v14.4s
+	WORD $0x4eadcdcd // fmls v13.4s, v14.4s, v13.4s
+	FMOVQ.P 16(R1), F15
+	WORD $0x4e2fcdcd // fmla v13.4s, v14.4s, v15.4s
+	FMOVQ.P F13, 16(R0)
 	SUB $4, R8, R8
 	CMP $4, R8
 	BGE vectors
@@ -1761,169 +1722,166 @@ after_vectors:
 	// The rest.
 	CMP $0, R8
 	BEQ after_tail
-	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
 	LSL $2, R8, R9
 	ADD R9, R2, R2
 	TBZ $0, R8, after_load1
 	SUB $4, R2, R2
-	FMOVS 0(R2), F11
-	WORD $0x4e8a396a // zip1 v10.4s, v11.4s, v10.4s
+	FMOVS 0(R2), F14
+	WORD $0x4e8d39cd // zip1 v13.4s, v14.4s, v13.4s
 
 after_load1:
 	TBZ $1, R8, after_load2
 	SUB $8, R2, R2
-	FMOVD 0(R2), F11
-	WORD $0x4eca396a // zip1 v10.2d, v11.2d, v10.2d
+	FMOVD 0(R2), F14
+	WORD $0x4ecd39cd // zip1 v13.2d, v14.2d, v13.2d
 
 after_load2:
-	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
 	LSL $2, R8, R2
 	ADD R2, R3, R2
 	TBZ $0, R8, after_load1_2
 	SUB $4, R2, R2
-	FMOVS 0(R2), F12
-	WORD $0x4e8b398b // zip1 v11.4s, v12.4s, v11.4s
+	FMOVS 0(R2), F15
+	WORD $0x4e8e39ee // zip1 v14.4s, v15.4s, v14.4s
 
 after_load1_2:
 	TBZ $1, R8, after_load2_2
 	SUB $8, R2, R2
-	FMOVD 0(R2), F12
-	WORD $0x4ecb398b // zip1 v11.2d, v12.2d, v11.2d
+	FMOVD 0(R2), F15
+	WORD $0x4ece39ee // zip1 v14.2d, v15.2d, v14.2d
 
 after_load2_2:
-	WORD $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
-	WORD $0x6e251d4a // eor v10.16b, v10.16b, v5.16b
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4eaaf4ea // fmin v10.4s, v7.4s, v10.4s
-	FMOVQ 64(R26), F11
-	WORD $0x4e23cd4b // fmla v11.4s, v10.4s, v3.4s
-	WORD $0x4ea4d56c // fsub v12.4s, v11.4s, v4.4s
-	WORD $0x4ea1cd8a // fmls v10.4s, v12.4s, v1.4s
-	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
-	FMOVQ 160(R26), F12
-	WORD $0x4e2acc4c // fmla v12.4s, v2.4s, v10.4s
-	FMOVQ 176(R26), F13
-	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	FMOVQ 192(R26), F12
-	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	FMOVQ 208(R26), F13
-	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	FMOVQ 96(R26), F12
-	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	FMOVQ 96(R26), F13
-	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	FMOVQ 96(R26), F10
-	WORD $0x4e2bcdaa // fmla v10.4s, v13.4s, v11.4s
-	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x4e2ed5ad // fadd v13.4s, v13.4s, v14.4s
+	WORD $0x4e2df46d // fmax v13.4s, v3.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	FMOVQ 0(R26), F14
+	WORD $0x4e26cdae // fmla v14.4s, v13.4s, v6.4s
+	WORD $0x4ea0d5cf // fsub v15.4s, v14.4s, v0.4s
+	WORD $0x4ea4cded // fmls v13.4s, v15.4s, v4.4s
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	FMOVQ 208(R26), F15
+	WORD $0x4e2dccaf // fmla v15.4s, v5.4s, v13.4s
+	FMOVQ 224(R26), F16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	FMOVQ 240(R26), F15
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	FMOVQ 256(R26), F16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	FMOVQ 272(R26), F15
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	FMOVQ 16(R26), F16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	FMOVQ 16(R26), F13
+	WORD $0x4e2ece0d // fmla v13.4s, v16.4s, v14.4s
+	WORD $0x6f00e40e // movi v14.2d, #0
 	LSL $2, R8, R2
 	ADD R2, R7, R2
 	TBZ $0, R8, after_load1_3
 	SUB $4, R2, R2
-	FMOVS 0(R2), F12
-	WORD $0x4e8b398b // zip1 v11.4s, v12.4s, v11.4s
+	FMOVS 0(R2), F15
+	WORD $0x4e8e39ee // zip1 v14.4s, v15.4s, v14.4s
 
 after_load1_3:
 	TBZ $1, R8, after_load2_3
 	SUB $8, R2, R2
-	FMOVD 0(R2), F12
-	WORD $0x4ecb398b // zip1 v11.2d, v12.2d, v11.2d
+	FMOVD 0(R2), F15
+	WORD $0x4ece39ee // zip1 v14.2d, v15.2d, v14.2d
 
 after_load2_3:
-	WORD $0x6e2afd6a // fdiv v10.4s, v11.4s, v10.4s
-	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6e2dfdcd // fdiv v13.4s, v14.4s, v13.4s
+	WORD $0x6f00e40e // movi v14.2d, #0
 	LSL $2, R8, R2
 	ADD R2, R6, R2
 	TBZ $0, R8, after_load1_4
 	SUB $4, R2, R2
-	FMOVS 0(R2), F12
-	WORD $0x4e8b398b // zip1 v11.4s, v12.4s, v11.4s
+	FMOVS 0(R2), F15
+	WORD $0x4e8e39ee // zip1 v14.4s, v15.4s, v14.4s
 
 after_load1_4:
 	TBZ $1, R8, after_load2_4
 	SUB $8, R2, R2
-	FMOVD 0(R2), F12
-	WORD $0x4ecb398b // zip1 v11.2d, v12.2d, v11.2d
+	FMOVD 0(R2), F15
+	WORD $0x4ece39ee // zip1 v14.2d, v15.2d, v14.2d
 
 after_load2_4:
-	WORD $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
-	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
-	WORD $0x4e2af40a // fmax v10.4s, v0.4s, v10.4s
-	WORD $0x4eaaf529 // fmin v9.4s, v9.4s, v10.4s
-	FMOVQ 64(R26), F10
-	WORD $0x4e23cd2a // fmla v10.4s, v9.4s, v3.4s
-	WORD $0x4ea4d54b // fsub v11.4s, v10.4s, v4.4s
-	WORD $0x4ea1cd69 // fmls v9.4s, v11.4s, v1.4s
-	WORD $0x4f37554a // shl v10.4s, v10.4s, #23
-	FMOVQ 160(R26), F11
-	WORD $0x4e29cc4b // fmla v11.4s, v2.4s, v9.4s
-	FMOVQ 176(R26), F12
-	WORD $0x4e29cd6c // fmla v12.4s, v11.4s, v9.4s
-	FMOVQ 192(R26), F11
-	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
-	FMOVQ 208(R26), F12
-	WORD $0x4e29cd6c // fmla v12.4s, v11.4s, v9.4s
-	FMOVQ 96(R26), F11
-	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
-	WORD $0x6e29dd69 // fmul v9.4s, v11.4s, v9.4s
-	WORD $0x4ea6d54b // fsub v11.4s, v10.4s, v6.4s
-	WORD $0x4e2acd2b // fmla v11.4s, v9.4s, v10.4s
-	WORD $0x4e28d568 // fadd v8.4s, v11.4s, v8.4s
-	WORD $0x6e28fd68 // fdiv v8.4s, v11.4s, v8.4s
-	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x4e2ed5ad // fadd v13.4s, v13.4s, v14.4s
+	WORD $0x4e2df529 // fmax v9.4s, v9.4s, v13.4s
+	WORD $0x4ea9f508 // fmin v8.4s, v8.4s, v9.4s
+	FMOVQ 0(R26), F9
+	WORD $0x4e2ccd09 // fmla v9.4s, v8.4s, v12.4s
+	WORD $0x4ea0d52c // fsub v12.4s, v9.4s, v0.4s
+	WORD $0x4eaacd88 // fmls v8.4s, v12.4s, v10.4s
+	WORD $0x4f375529 // shl v9.4s, v9.4s, #23
+	FMOVQ 288(R26), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	FMOVQ 304(R26), F11
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	FMOVQ 320(R26), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	FMOVQ 336(R26), F11
+	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
+	FMOVQ 112(R26), F10
+	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
+	WORD $0x6e28dd48 // fmul v8.4s, v10.4s, v8.4s
+	WORD $0x4ea1d52a // fsub v10.4s, v9.4s, v1.4s
+	WORD $0x4e29cd0a // fmla v10.4s, v8.4s, v9.4s
+	WORD $0x4e27d547 // fadd v7.4s, v10.4s, v7.4s
+	WORD $0x6e27fd47 // fdiv v7.4s, v10.4s, v7.4s
+	WORD $0x6f00e408 // movi v8.2d, #0
 	LSL $2, R8, R2
 	ADD R2, R4, R2
 	TBZ $0, R8, after_load1_5
 	SUB $4, R2, R2
-	FMOVS 0(R2), F10
-	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+	FMOVS 0(R2), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
 
 after_load1_5:
 	TBZ $1, R8, after_load2_5
 	SUB $8, R2, R2
-	FMOVD 0(R2), F10
-	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+	FMOVD 0(R2), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
 
 after_load2_5:
-	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
 	LSL $2, R8, R2
 	ADD R2, R5, R2
 	TBZ $0, R8, after_load1_6
 	SUB $4, R2, R2
-	FMOVS 0(R2), F11
-	WORD $0x4e8a396a // zip1 v10.4s, v11.4s, v10.4s
+	FMOVS 0(R2), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
 
 after_load1_6:
 	TBZ $1, R8, after_load2_6
 	SUB $8, R2, R2
-	FMOVD 0(R2), F11
-	WORD $0x4eca396a // zip1 v10.2d, v11.2d, v10.2d
+	FMOVD 0(R2), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
 
 after_load2_6:
-	WORD $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
-	WORD $0x6e251d25 // eor v5.16b, v9.16b, v5.16b
-	WORD $0x4e25f400 // fmax v0.4s, v0.4s, v5.4s
-	WORD $0x4ea0f4e0 // fmin v0.4s, v7.4s, v0.4s
-	FMOVQ 64(R26), F5
-	WORD $0x4e23cc05 // fmla v5.4s, v0.4s, v3.4s
-	WORD $0x4ea4d4a3 // fsub v3.4s, v5.4s, v4.4s
-	WORD $0x4ea1cc60 // fmls v0.4s, v3.4s, v1.4s
-	WORD $0x4f3754a1 // shl v1.4s, v5.4s, #23
-	FMOVQ 160(R26), F3
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 176(R26), F2
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	FMOVQ 192(R26), F3
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 208(R26), F2
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	FMOVQ 96(R26), F3
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 96(R26), F2
-	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	FMOVQ 96(R26), F0
-	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
-	WORD $0x6e20fcc0 // fdiv v0.4s, v6.4s, v0.4s
-	WORD $0x4ea8cc08 // fmls v8.4s, v0.4s, v8.4s
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+	WORD $0x4e28f463 // fmax v3.4s, v3.4s, v8.4s
+	WORD $0x4ea3f442 // fmin v2.4s, v2.4s, v3.4s
+	FMOVQ 0(R26), F3
+	WORD $0x4e26cc43 // fmla v3.4s, v2.4s, v6.4s
+	WORD $0x4ea0d460 // fsub v0.4s, v3.4s, v0.4s
+	WORD $0x4ea4cc02 // fmls v2.4s, v0.4s, v4.4s
+	WORD $0x4f375460 // shl v0.4s, v3.4s, #23
+	FMOVQ 208(R26), F3
+	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
+	FMOVQ 224(R26), F4
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	FMOVQ 240(R26), F3
+	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
+	FMOVQ 256(R26), F4
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	FMOVQ 272(R26), F3
+	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
+	FMOVQ 16(R26), F4
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	FMOVQ 16(R26), F2
+	WORD $0x4e20cc82 // fmla v2.4s, v4.4s, v0.4s
+	WORD $0x6e22fc20 // fdiv v0.4s, v1.4s, v2.4s
+	WORD $0x4ea7cc07 // fmls v7.4s, v0.4s, v7.4s
 	WORD $0x6f00e401 // movi v1.2d, #0
 	LSL $2, R8, R2
 	ADD R2, R1, R1
@@ -1939,50 +1897,66 @@ after_load1_7:
 	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
 after_load2_7:
-	WORD $0x4e21cc08 // fmla v8.4s, v0.4s, v1.4s
+	WORD $0x4e21cc07 // fmla v7.4s, v0.4s, v1.4s
 	TBZ $1, R8, after_store2
-	FMOVD F8, 0(R0)
-	WORD $0x4ec86908 // trn2 v8.2d, v8.2d, v8.2d
+	FMOVD F7, 0(R0)
+	WORD $0x4ec768e7 // trn2 v7.2d, v7.2d, v7.2d
 	ADD $8, R0, R0
 
 after_store2:
 	TBZ $0, R8, after_store1
-	FMOVS F8, 0(R0)
+	FMOVS F7, 0(R0)
 
 after_store1:
 
 after_tail:
 	RET
 
-DATA GRUKernelConstants<>+0(SB)/8, $0xc1a00000c1a00000
-DATA GRUKernelConstants<>+8(SB)/8, $0xc1a00000c1a00000
-DATA GRUKernelConstants<>+16(SB)/8, $0x3f3172183f317218
-DATA GRUKernelConstants<>+24(SB)/8, $0x3f3172183f317218
-DATA GRUKernelConstants<>+32(SB)/8, $0x3ab531263ab53126
-DATA GRUKernelConstants<>+40(SB)/8, $0x3ab531263ab53126
-DATA GRUKernelConstants<>+48(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA GRUKernelConstants<>+56(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA GRUKernelConstants<>+64(SB)/8, $0x4b40007f4b40007f
-DATA GRUKernelConstants<>+72(SB)/8, $0x4b40007f4b40007f
-DATA GRUKernelConstants<>+80(SB)/8, $0x8000000080000000
-DATA GRUKernelConstants<>+88(SB)/8, $0x8000000080000000
-DATA GRUKernelConstants<>+96(SB)/8, $0x3f8000003f800000
-DATA GRUKernelConstants<>+104(SB)/8, $0x3f8000003f800000
-DATA GRUKernelConstants<>+112(SB)/8, $0x42b2000042b20000
-DATA GRUKernelConstants<>+120(SB)/8, $0x42b2000042b20000
-DATA GRUKernelConstants<>+128(SB)/8, $0x4000000040000000
-DATA GRUKernelConstants<>+136(SB)/8, $0x4000000040000000
-DATA GRUKernelConstants<>+144(SB)/8, $0x41a0000041a00000
-DATA GRUKernelConstants<>+152(SB)/8, $0x41a0000041a00000
-DATA GRUKernelConstants<>+160(SB)/8, $0x3c091d5e3c091d5e
-DATA GRUKernelConstants<>+168(SB)/8, $0x3c091d5e3c091d5e
-DATA GRUKernelConstants<>+176(SB)/8, $0x3d2aac4f3d2aac4f
-DATA GRUKernelConstants<>+184(SB)/8, $0x3d2aac4f3d2aac4f
-DATA GRUKernelConstants<>+192(SB)/8, $0x3e2aaa483e2aaa48
-DATA GRUKernelConstants<>+200(SB)/8, $0x3e2aaa483e2aaa48
-DATA GRUKernelConstants<>+208(SB)/8, $0x3efffffe3efffffe
-DATA GRUKernelConstants<>+216(SB)/8, $0x3efffffe3efffffe
-GLOBL GRUKernelConstants<>(SB), RODATA|NOPTR, $224
+DATA GRUKernelConstants<>+0(SB)/8, $0x4b40007f4b40007f
+DATA GRUKernelConstants<>+8(SB)/8, $0x4b40007f4b40007f
+DATA GRUKernelConstants<>+16(SB)/8, $0x3f8000003f800000
+DATA GRUKernelConstants<>+24(SB)/8, $0x3f8000003f800000
+DATA GRUKernelConstants<>+32(SB)/8, $0x41a0000041a00000
+DATA GRUKernelConstants<>+40(SB)/8, $0x41a0000041a00000
+DATA GRUKernelConstants<>+48(SB)/8, $0xc2b20000c2b20000
+DATA GRUKernelConstants<>+56(SB)/8, $0xc2b20000c2b20000
+DATA GRUKernelConstants<>+64(SB)/8, $0xbf317218bf317218
+DATA GRUKernelConstants<>+72(SB)/8, $0xbf317218bf317218
+DATA GRUKernelConstants<>+80(SB)/8, $0x3ab531263ab53126
+DATA GRUKernelConstants<>+88(SB)/8, $0x3ab531263ab53126
+DATA GRUKernelConstants<>+96(SB)/8, $0xbfb8aa3bbfb8aa3b
+DATA GRUKernelConstants<>+104(SB)/8, $0xbfb8aa3bbfb8aa3b
+DATA GRUKernelConstants<>+112(SB)/8, $0x4000000040000000
+DATA GRUKernelConstants<>+120(SB)/8, $0x4000000040000000
+DATA GRUKernelConstants<>+128(SB)/8, $0x4120000041200000
+DATA GRUKernelConstants<>+136(SB)/8, $0x4120000041200000
+DATA GRUKernelConstants<>+144(SB)/8, $0xc1200000c1200000
+DATA GRUKernelConstants<>+152(SB)/8, $0xc1200000c1200000
+DATA GRUKernelConstants<>+160(SB)/8, $0x3eb172183eb17218
+DATA GRUKernelConstants<>+168(SB)/8, $0x3eb172183eb17218
+DATA GRUKernelConstants<>+176(SB)/8, $0x3db531263db53126
+DATA GRUKernelConstants<>+184(SB)/8, $0x3db531263db53126
+DATA GRUKernelConstants<>+192(SB)/8, $0x4038aa3b4038aa3b
+DATA GRUKernelConstants<>+200(SB)/8, $0x4038aa3b4038aa3b
+DATA GRUKernelConstants<>+208(SB)/8, $0xbc091d5ebc091d5e
+DATA GRUKernelConstants<>+216(SB)/8, $0xbc091d5ebc091d5e
+DATA GRUKernelConstants<>+224(SB)/8, $0x3d2aac4f3d2aac4f
+DATA GRUKernelConstants<>+232(SB)/8, $0x3d2aac4f3d2aac4f
+DATA GRUKernelConstants<>+240(SB)/8, $0xbe2aaa48be2aaa48
+DATA GRUKernelConstants<>+248(SB)/8, $0xbe2aaa48be2aaa48
+DATA GRUKernelConstants<>+256(SB)/8, $0x3efffffe3efffffe
+DATA GRUKernelConstants<>+264(SB)/8, $0x3efffffe3efffffe
+DATA GRUKernelConstants<>+272(SB)/8, $0xbf800000bf800000
+DATA GRUKernelConstants<>+280(SB)/8, $0xbf800000bf800000
+DATA GRUKernelConstants<>+288(SB)/8, $0x3e891d5e3e891d5e
+DATA GRUKernelConstants<>+296(SB)/8, $0x3e891d5e3e891d5e
+DATA GRUKernelConstants<>+304(SB)/8, $0x3f2aac4f3f2aac4f
+DATA GRUKernelConstants<>+312(SB)/8, $0x3f2aac4f3f2aac4f
+DATA GRUKernelConstants<>+320(SB)/8, $0x3faaaa483faaaa48
+DATA GRUKernelConstants<>+328(SB)/8, $0x3faaaa483faaaa48
+DATA GRUKernelConstants<>+336(SB)/8, $0x3ffffffe3ffffffe
+DATA GRUKernelConstants<>+344(SB)/8, $0x3ffffffe3ffffffe
+GLOBL GRUKernelConstants<>(SB), RODATA|NOPTR, $352
 
 TEXT ·GRUResetKernel(SB), NOSPLIT, $80-40
 	MOVD $GRUResetKernelConstants<>(SB), R26
@@ -1992,7 +1966,6 @@ TEXT ·GRUResetKernel(SB), NOSPLIT, $80-40
 	FMOVQ 48(R26), F3
 	FMOVQ 64(R26), F4
 	FMOVQ 80(R26), F5
-	FMOVQ 96(R26), F6
 	MOVD dst+0(FP), R0
 	MOVD old+8(FP), R1
 	MOVD xReset+16(FP), R2
@@ -2006,110 +1979,106 @@ TEXT ·GRUResetKernel(SB), NOSPLIT, $80-40
 	PCALIGN $16
 
 widest:
-	FLDPQ.P 64(R2), (F7, F8)
-	FLDPQ -32(R2), (F9, F10)
-	FLDPQ.P 64(R3), (F11, F12)
-	FLDPQ -32(R3), (F13, F14)
+	FLDPQ.P 64(R2), (F6, F7)
+	FLDPQ -32(R2), (F8, F9)
+	FLDPQ.P 64(R3), (F10, F11)
+	FLDPQ -32(R3), (F12, F13)
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
-	WORD $0x6e201ce7 // eor v7.16b, v7.16b, v0.16b
-	WORD $0x6e201d08 // eor v8.16b, v8.16b, v0.16b
-	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
-	WORD $0x6e201d4a // eor v10.16b, v10.16b, v0.16b
+	WORD $0x4e26f426 // fmax v6.4s, v1.4s, v6.4s
 	WORD $0x4e27f427 // fmax v7.4s, v1.4s, v7.4s
 	WORD $0x4e28f428 // fmax v8.4s, v1.4s, v8.4s
 	WORD $0x4e29f429 // fmax v9.4s, v1.4s, v9.4s
-	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
-	WORD $0x4ea7f447 // fmin v7.4s, v2.4s, v7.4s
-	WORD $0x4ea8f448 // fmin v8.4s, v2.4s, v8.4s
-	WORD $0x4ea9f449 // fmin v9.4s, v2.4s, v9.4s
-	WORD $0x4eaaf44a // fmin v10.4s, v2.4s, v10.4s
-	FMOVQ 96(R26), F11
-	WORD $0x4e25cceb // fmla v11.4s, v7.4s, v5.4s
-	FMOVQ 96(R26), F12
-	WORD $0x4e25cd0c // fmla v12.4s, v8.4s, v5.4s
-	FMOVQ 96(R26), F13
-	WORD $0x4e25cd2d // fmla v13.4s, v9.4s, v5.4s
-	FMOVQ 96(R26), F14
-	WORD $0x4e25cd4e // fmla v14.4s, v10.4s, v5.4s
-	WORD $0x4ea6d56f // fsub v15.4s, v11.4s, v6.4s
-	WORD $0x4ea6d590 // fsub v16.4s, v12.4s, v6.4s
-	WORD $0x4ea6d5b1 // fsub v17.4s, v13.4s, v6.4s
-	WORD $0x4ea6d5d2 // fsub v18.4s, v14.4s, v6.4s
-	WORD $0x4ea3cde7 // fmls v7.4s, v15.4s, v3.4s
-	WORD $0x4ea3ce08 // fmls v8.4s, v16.4s, v3.4s
-	WORD $0x4ea3ce29 // fmls v9.4s, v17.4s, v3.4s
-	WORD $0x4ea3ce4a // fmls v10.4s, v18.4s, v3.4s
+	WORD $0x4ea6f406 // fmin v6.4s, v0.4s, v6.4s
+	WORD $0x4ea7f407 // fmin v7.4s, v0.4s, v7.4s
+	WORD $0x4ea8f408 // fmin v8.4s, v0.4s, v8.4s
+	WORD $0x4ea9f409 // fmin v9.4s, v0.4s, v9.4s
+	FMOVQ 80(R26), F10
+	WORD $0x4e24ccca // fmla v10.4s, v6.4s, v4.4s
+	FMOVQ 80(R26), F11
+	WORD $0x4e24cceb // fmla v11.4s, v7.4s, v4.4s
+	FMOVQ 80(R26), F12
+	WORD $0x4e24cd0c // fmla v12.4s, v8.4s, v4.4s
+	FMOVQ 80(R26), F13
+	WORD $0x4e24cd2d // fmla v13.4s, v9.4s, v4.4s
+	WORD $0x4ea5d54e // fsub v14.4s, v10.4s, v5.4s
+	WORD $0x4ea5d56f // fsub v15.4s, v11.4s, v5.4s
+	WORD $0x4ea5d590 // fsub v16.4s, v12.4s, v5.4s
+	WORD $0x4ea5d5b1 // fsub v17.4s, v13.4s, v5.4s
+	WORD $0x4ea2cdc6 // fmls v6.4s, v14.4s, v2.4s
+	WORD $0x4ea2cde7 // fmls v7.4s, v15.4s, v2.4s
+	WORD $0x4ea2ce08 // fmls v8.4s, v16.4s, v2.4s
+	WORD $0x4ea2ce29 // fmls v9.4s, v17.4s, v2.4s
+	WORD $0x4f37554a // shl v10.4s, v10.4s, #23
 	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
 	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
 	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
-	FMOVQ 112(R26), F15
-	WORD $0x4e27cc8f // fmla v15.4s, v4.4s, v7.4s
-	FMOVQ 112(R26), F16
-	WORD $0x4e28cc90 // fmla v16.4s, v4.4s, v8.4s
-	FMOVQ 112(R26), F17
-	WORD $0x4e29cc91 // fmla v17.4s, v4.4s, v9.4s
+	FMOVQ 96(R26), F14
+	WORD $0x4e26cc6e // fmla v14.4s, v3.4s, v6.4s
+	FMOVQ 96(R26), F15
+	WORD $0x4e27cc6f // fmla v15.4s, v3.4s, v7.4s
+	FMOVQ 96(R26), F16
+	WORD $0x4e28cc70 // fmla v16.4s, v3.4s, v8.4s
+	FMOVQ 96(R26), F17
+	WORD $0x4e29cc71 // fmla v17.4s, v3.4s, v9.4s
 	FMOVQ 112(R26), F18
-	WORD $0x4e2acc92 // fmla v18.4s, v4.4s, v10.4s
-	FMOVQ 128(R26), F19
-	WORD $0x4e27cdf3 // fmla v19.4s, v15.4s, v7.4s
-	FMOVQ 128(R26), F15
+	WORD $0x4e26cdd2 // fmla v18.4s, v14.4s, v6.4s
+	FMOVQ 112(R26), F14
+	WORD $0x4e27cdee // fmla v14.4s, v15.4s, v7.4s
+	FMOVQ 112(R26), F15
 	WORD $0x4e28ce0f // fmla v15.4s, v16.4s, v8.4s
-	FMOVQ 128(R26), F16
+	FMOVQ 112(R26), F16
 	WORD $0x4e29ce30 // fmla v16.4s, v17.4s, v9.4s
 	FMOVQ 128(R26), F17
-	WORD $0x4e2ace51 // fmla v17.4s, v18.4s, v10.4s
-	FMOVQ 144(R26), F18
-	WORD $0x4e27ce72 // fmla v18.4s, v19.4s, v7.4s
-	FMOVQ 144(R26), F19
-	WORD $0x4e28cdf3 // fmla v19.4s, v15.4s, v8.4s
-	FMOVQ 144(R26), F15
+	WORD $0x4e26ce51 // fmla v17.4s, v18.4s, v6.4s
+	FMOVQ 128(R26), F18
+	WORD $0x4e27cdd2 // fmla v18.4s, v14.4s, v7.4s
+	FMOVQ 128(R26), F14
+	WORD $0x4e28cdee // fmla v14.4s, v15.4s, v8.4s
+	FMOVQ 128(R26), F15
 	WORD $0x4e29ce0f // fmla v15.4s, v16.4s, v9.4s
 	FMOVQ 144(R26), F16
-	WORD $0x4e2ace30 // fmla v16.4s, v17.4s, v10.4s
-	FMOVQ 160(R26), F17
+	WORD $0x4e26ce30 // fmla v16.4s, v17.4s, v6.4s
+	FMOVQ 144(R26), F17
 	WORD $0x4e27ce51 // fmla v17.4s, v18.4s, v7.4s
-	FMOVQ 160(R26), F18
-	WORD $0x4e28ce72 // fmla v18.4s, v19.4s, v8.4s
-	FMOVQ 160(R26), F19
-	WORD $0x4e29cdf3 // fmla v19.4s, v15.4s, v9.4s
+	FMOVQ 144(R26), F18
+	WORD $0x4e28cdd2 // fmla v18.4s, v14.4s, v8.4s
+	FMOVQ 144(R26), F14
+	WORD $0x4e29cdee // fmla v14.4s, v15.4s, v9.4s
 	FMOVQ 160(R26), F15
-	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
-	FMOVQ 176(R26), F16
+	WORD $0x4e26ce0f // fmla v15.4s, v16.4s, v6.4s
+	FMOVQ 160(R26), F16
 	WORD $0x4e27ce30 // fmla v16.4s, v17.4s, v7.4s
-	FMOVQ 176(R26), F17
+	FMOVQ 160(R26), F17
 	WORD $0x4e28ce51 // fmla v17.4s, v18.4s, v8.4s
-	FMOVQ 176(R26), F18
-	WORD $0x4e29ce72 // fmla v18.4s, v19.4s, v9.4s
-	FMOVQ 176(R26), F19
-	WORD $0x4e2acdf3 // fmla v19.4s, v15.4s, v10.4s
-	FMOVQ 176(R26), F15
-	WORD $0x4e27ce0f // fmla v15.4s, v16.4s, v7.4s
+	FMOVQ 160(R26), F18
+	WORD $0x4e29cdd2 // fmla v18.4s, v14.4s, v9.4s
+	FMOVQ 176(R26), F14
+	WORD $0x4e26cdee // fmla v14.4s, v15.4s, v6.4s
+	FMOVQ 176(R26), F6
+	WORD $0x4e27ce06 // fmla v6.4s, v16.4s, v7.4s
 	FMOVQ 176(R26), F7
 	WORD $0x4e28ce27 // fmla v7.4s, v17.4s, v8.4s
 	FMOVQ 176(R26), F8
 	WORD $0x4e29ce48 // fmla v8.4s, v18.4s, v9.4s
 	FMOVQ 176(R26), F9
-	WORD $0x4e2ace69 // fmla v9.4s, v19.4s, v10.4s
+	WORD $0x4e2acdc9 // fmla v9.4s, v14.4s, v10.4s
 	FMOVQ 176(R26), F10
-	WORD $0x4e2bcdea // fmla v10.4s, v15.4s, v11.4s
-	FMOVQ 176(R26), F11
-	WORD $0x4e2ccceb // fmla v11.4s, v7.4s, v12.4s
+	WORD $0x4e2bccca // fmla v10.4s, v6.4s, v11.4s
+	FMOVQ 176(R26), F6
+	WORD $0x4e2ccce6 // fmla v6.4s, v7.4s, v12.4s
 	FMOVQ 176(R26), F7
 	WORD $0x4e2dcd07 // fmla v7.4s, v8.4s, v13.4s
-	FMOVQ 176(R26), F8
-	WORD $0x4e2ecd28 // fmla v8.4s, v9.4s, v14.4s
-	FLDPQ.P 64(R1), (F9, F12)
-	FLDPQ -32(R1), (F13, F14)
-	WORD $0x6e2afd29 // fdiv v9.4s, v9.4s, v10.4s
-	WORD $0x6e2bfd8a // fdiv v10.4s, v12.4s, v11.4s
+	FLDPQ.P 64(R1), (F8, F11)
+	FLDPQ -32(R1), (F12, F13)
+	WORD $0x6e29fd08 // fdiv v8.4s, v8.4s, v9.4s
+	WORD $0x6e2afd69 // fdiv v9.4s, v11.4s, v10.4s
+	WORD $0x6e26fd86 // fdiv v6.4s, v12.4s, v6.4s
 	WORD $0x6e27fda7 // fdiv v7.4s, v13.4s, v7.4s
-	WORD $0x6e28fdc8 // fdiv v8.4s, v14.4s, v8.4s
-	FSTPQ.P (F9, F10), 64(R0)
-	FSTPQ (F7, F8), -32(R0)
+	FSTPQ.P (F8, F9), 64(R0)
+	FSTPQ (F6, F7), -32(R0)
 	SUB $16, R4, R4
 	CMP $16, R4
 	BGE widest
@@ -2122,58 +2091,56 @@ after_widest:
 	PCALIGN $16
 
 blocks:
-	FLDPQ.P 32(R2), (F7, F8)
-	FLDPQ.P 32(R3), (F9, F10)
+	FLDPQ.P 32(R2), (F6, F7)
+	FLDPQ.P 32(R3), (F8, F9)
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x6e201ce7 // eor v7.16b, v7.16b, v0.16b
-	WORD $0x6e201d08 // eor v8.16b, v8.16b, v0.16b
+	WORD $0x4e26f426 // fmax v6.4s, v1.4s, v6.4s
 	WORD $0x4e27f427 // fmax v7.4s, v1.4s, v7.4s
-	WORD $0x4e28f428 // fmax v8.4s, v1.4s, v8.4s
-	WORD $0x4ea7f447 // fmin v7.4s, v2.4s, v7.4s
-	WORD $0x4ea8f448 // fmin v8.4s, v2.4s, v8.4s
-	FMOVQ 96(R26), F9
-	WORD $0x4e25cce9 // fmla v9.4s, v7.4s, v5.4s
-	FMOVQ 96(R26), F10
-	WORD $0x4e25cd0a // fmla v10.4s, v8.4s, v5.4s
-	WORD $0x4ea6d52b // fsub v11.4s, v9.4s, v6.4s
-	WORD $0x4ea6d54c // fsub v12.4s, v10.4s, v6.4s
-	WORD $0x4ea3cd67 // fmls v7.4s, v11.4s, v3.4s
-	WORD $0x4ea3cd88 // fmls v8.4s, v12.4s, v3.4s
+	WORD $0x4ea6f406 // fmin v6.4s, v0.4s, v6.4s
+	WORD $0x4ea7f407 // fmin v7.4s, v0.4s, v7.4s
+	FMOVQ 80(R26), F8
+	WORD $0x4e24ccc8 // fmla v8.4s, v6.4s, v4.4s
+	FMOVQ 80(R26), F9
+	WORD $0x4e24cce9 // fmla v9.4s, v7.4s, v4.4s
+	WORD $0x4ea5d50a // fsub v10.4s, v8.4s, v5.4s
+	WORD $0x4ea5d52b // fsub v11.4s, v9.4s, v5.4s
+	WORD $0x4ea2cd46 // fmls v6.4s, v10.4s, v2.4s
+	WORD $0x4ea2cd67 // fmls v7.4s, v11.4s, v2.4s
+	WORD $0x4f375508 // shl v8.4s, v8.4s, #23
 	WORD $0x4f375529 // shl v9.4s, v9.4s, #23
-	WORD $0x4f37554a // shl v10.4s, v10.4s, #23
-	FMOVQ 112(R26), F11
-	WORD $0x4e27cc8b // fmla v11.4s, v4.4s, v7.4s
+	FMOVQ 96(R26), F10
+	WORD $0x4e26cc6a // fmla v10.4s, v3.4s, v6.4s
+	FMOVQ 96(R26), F11
+	WORD $0x4e27cc6b // fmla v11.4s, v3.4s, v7.4s
 	FMOVQ 112(R26), F12
-	WORD $0x4e28cc8c // fmla v12.4s, v4.4s, v8.4s
-	FMOVQ 128(R26), F13
-	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
+	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
+	FMOVQ 112(R26), F10
+	WORD $0x4e27cd6a // fmla v10.4s, v11.4s, v7.4s
 	FMOVQ 128(R26), F11
-	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
-	FMOVQ 144(R26), F12
-	WORD $0x4e27cdac // fmla v12.4s, v13.4s, v7.4s
-	FMOVQ 144(R26), F13
-	WORD $0x4e28cd6d // fmla v13.4s, v11.4s, v8.4s
-	FMOVQ 160(R26), F11
+	WORD $0x4e26cd8b // fmla v11.4s, v12.4s, v6.4s
+	FMOVQ 128(R26), F12
+	WORD $0x4e27cd4c // fmla v12.4s, v10.4s, v7.4s
+	FMOVQ 144(R26), F10
+	WORD $0x4e26cd6a // fmla v10.4s, v11.4s, v6.4s
+	FMOVQ 144(R26), F11
 	WORD $0x4e27cd8b // fmla v11.4s, v12.4s, v7.4s
 	FMOVQ 160(R26), F12
-	WORD $0x4e28cdac // fmla v12.4s, v13.4s, v8.4s
-	FMOVQ 176(R26), F13
-	WORD $0x4e27cd6d // fmla v13.4s, v11.4s, v7.4s
+	WORD $0x4e26cd4c // fmla v12.4s, v10.4s, v6.4s
+	FMOVQ 160(R26), F10
+	WORD $0x4e27cd6a // fmla v10.4s, v11.4s, v7.4s
 	FMOVQ 176(R26), F11
-	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
-	FMOVQ 176(R26), F12
-	WORD $0x4e27cdac // fmla v12.4s, v13.4s, v7.4s
+	WORD $0x4e26cd8b // fmla v11.4s, v12.4s, v6.4s
+	FMOVQ 176(R26), F6
+	WORD $0x4e27cd46 // fmla v6.4s, v10.4s, v7.4s
 	FMOVQ 176(R26), F7
 	WORD $0x4e28cd67 // fmla v7.4s, v11.4s, v8.4s
 	FMOVQ 176(R26), F8
-	WORD $0x4e29cd88 // fmla v8.4s, v12.4s, v9.4s
-	FMOVQ 176(R26), F9
-	WORD $0x4e2acce9 // fmla v9.4s, v7.4s, v10.4s
-	FLDPQ.P 32(R1), (F7, F10)
-	WORD $0x6e28fce7 // fdiv v7.4s, v7.4s, v8.4s
-	WORD $0x6e29fd48 // fdiv v8.4s, v10.4s, v9.4s
-	FSTPQ.P (F7, F8), 32(R0)
+	WORD $0x4e29ccc8 // fmla v8.4s, v6.4s, v9.4s
+	FLDPQ.P 32(R1), (F6, F9)
+	WORD $0x6e27fcc6 // fdiv v6.4s, v6.4s, v7.4s
+	WORD $0x6e28fd27 // fdiv v7.4s, v9.4s, v8.4s
+	FSTPQ.P (F6, F7), 32(R0)
 	SUB $8, R4, R4
 	CMP $8, R4
 	BGE blocks
@@ -2185,34 +2152,33 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ.P 16(R2), F7
-	FMOVQ.P 16(R3), F8
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	WORD $0x6e201ce7 // eor v7.16b, v7.16b, v0.16b
-	WORD $0x4e27f427 // fmax v7.4s, v1.4s, v7.4s
-	WORD $0x4ea7f447 // fmin v7.4s, v2.4s, v7.4s
+	FMOVQ.P 16(R2), F6
+	FMOVQ.P 16(R3), F7
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	WORD $0x4e26f426 // fmax v6.4s, v1.4s, v6.4s
+	WORD $0x4ea6f406 // fmin v6.4s, v0.4s, v6.4s
+	FMOVQ 80(R26), F7
+	WORD $0x4e24ccc7 // fmla v7.4s, v6.4s, v4.4s
+	WORD $0x4ea5d4e8 // fsub v8.4s, v7.4s, v5.4s
+	WORD $0x4ea2cd06 // fmls v6.4s, v8.4s, v2.4s
+	WORD $0x4f3754e7 // shl v7.4s, v7.4s, #23
 	FMOVQ 96(R26), F8
-	WORD $0x4e25cce8 // fmla v8.4s, v7.4s, v5.4s
-	WORD $0x4ea6d509 // fsub v9.4s, v8.4s, v6.4s
-	WORD $0x4ea3cd27 // fmls v7.4s, v9.4s, v3.4s
-	WORD $0x4f375508 // shl v8.4s, v8.4s, #23
+	WORD $0x4e26cc68 // fmla v8.4s, v3.4s, v6.4s
 	FMOVQ 112(R26), F9
-	WORD $0x4e27cc89 // fmla v9.4s, v4.4s, v7.4s
-	FMOVQ 128(R26), F10
-	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
+	FMOVQ 128(R26), F8
+	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
 	FMOVQ 144(R26), F9
-	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
-	FMOVQ 160(R26), F10
-	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
+	FMOVQ 160(R26), F8
+	WORD $0x4e26cd28 // fmla v8.4s, v9.4s, v6.4s
 	FMOVQ 176(R26), F9
-	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
-	FMOVQ 176(R26), F10
-	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
-	FMOVQ 176(R26), F7
-	WORD $0x4e28cd47 // fmla v7.4s, v10.4s, v8.4s
-	FMOVQ.P 16(R1), F8
-	WORD $0x6e27fd07 // fdiv v7.4s, v8.4s, v7.4s
-	FMOVQ.P F7, 16(R0)
+	WORD $0x4e26cd09 // fmla v9.4s, v8.4s, v6.4s
+	FMOVQ 176(R26), F6
+	WORD $0x4e27cd26 // fmla v6.4s, v9.4s, v7.4s
+	FMOVQ.P 16(R1), F7
+	WORD $0x6e26fce6 // fdiv v6.4s, v7.4s, v6.4s
+	FMOVQ.P F6, 16(R0)
 	SUB $4, R4, R4
 	CMP $4, R4
 	BGE vectors
@@ -2222,54 +2188,53 @@ after_vectors:
 	// The rest.
 	CMP $0, R4
 	BEQ after_tail
-	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
 	LSL $2, R4, R5
 	ADD R5, R2, R2
 	TBZ $0, R4, after_load1
 	SUB $4, R2, R2
-	FMOVS 0(R2), F8
-	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+	FMOVS 0(R2), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
 after_load1:
 	TBZ $1, R4, after_load2
 	SUB $8, R2, R2
-	FMOVD 0(R2), F8
-	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+	FMOVD 0(R2), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
 after_load2:
-	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
 	LSL $2, R4, R2
 	ADD R2, R3, R2
 	TBZ $0, R4, after_load1_2
 	SUB $4, R2, R2
-	FMOVS 0(R2), F9
-	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
+	FMOVS 0(R2), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
 
 after_load1_2:
 	TBZ $1, R4, after_load2_2
 	SUB $8, R2, R2
-	FMOVD 0(R2), F9
-	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+	FMOVD 0(R2), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
 
 after_load2_2:
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	WORD $0x6e201ce0 // eor v0.16b, v7.16b, v0.16b
-	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
-	WORD $0x4ea0f440 // fmin v0.4s, v2.4s, v0.4s
-	FMOVQ 96(R26), F1
-	WORD $0x4e25cc01 // fmla v1.4s, v0.4s, v5.4s
-	WORD $0x4ea6d422 // fsub v2.4s, v1.4s, v6.4s
-	WORD $0x4ea3cc40 // fmls v0.4s, v2.4s, v3.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	WORD $0x4e26f421 // fmax v1.4s, v1.4s, v6.4s
+	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
+	FMOVQ 80(R26), F1
+	WORD $0x4e24cc01 // fmla v1.4s, v0.4s, v4.4s
+	WORD $0x4ea5d424 // fsub v4.4s, v1.4s, v5.4s
+	WORD $0x4ea2cc80 // fmls v0.4s, v4.4s, v2.4s
 	WORD $0x4f375421 // shl v1.4s, v1.4s, #23
-	FMOVQ 112(R26), F2
-	WORD $0x4e20cc82 // fmla v2.4s, v4.4s, v0.4s
-	FMOVQ 128(R26), F3
-	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 144(R26), F2
+	FMOVQ 96(R26), F2
 	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
-	FMOVQ 160(R26), F3
+	FMOVQ 112(R26), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
-	FMOVQ 176(R26), F2
+	FMOVQ 128(R26), F2
+	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
+	FMOVQ 144(R26), F3
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	FMOVQ 160(R26), F2
 	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
 	FMOVQ 176(R26), F3
 	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
@@ -2305,28 +2270,28 @@ after_store1:
 after_tail:
 	RET
 
-DATA GRUResetKernelConstants<>+0(SB)/8, $0x8000000080000000
-DATA GRUResetKernelConstants<>+8(SB)/8, $0x8000000080000000
-DATA GRUResetKernelConstants<>+16(SB)/8, $0xc1a00000c1a00000
-DATA GRUResetKernelConstants<>+24(SB)/8, $0xc1a00000c1a00000
-DATA GRUResetKernelConstants<>+32(SB)/8, $0x42b2000042b20000
-DATA GRUResetKernelConstants<>+40(SB)/8, $0x42b2000042b20000
-DATA GRUResetKernelConstants<>+48(SB)/8, $0x3f3172183f317218
-DATA GRUResetKernelConstants<>+56(SB)/8, $0x3f3172183f317218
-DATA GRUResetKernelConstants<>+64(SB)/8, $0x3ab531263ab53126
-DATA GRUResetKernelConstants<>+72(SB)/8, $0x3ab531263ab53126
-DATA GRUResetKernelConstants<>+80(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA GRUResetKernelConstants<>+88(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA GRUResetKernelConstants<>+96(SB)/8, $0x4b40007f4b40007f
-DATA GRUResetKernelConstants<>+104(SB)/8, $0x4b40007f4b40007f
-DATA GRUResetKernelConstants<>+112(SB)/8, $0x3c091d5e3c091d5e
-DATA GRUResetKernelConstants<>+120(SB)/8, $0x3c091d5e3c091d5e
-DATA GRUResetKernelConstants<>+128(SB)/8, $0x3d2aac4f3d2aac4f
-DATA GRUResetKernelConstants<>+136(SB)/8, $0x3d2aac4f3d2aac4f
-DATA GRUResetKernelConstants<>+144(SB)/8, $0x3e2aaa483e2aaa48
-DATA GRUResetKernelConstants<>+152(SB)/8, $0x3e2aaa483e2aaa48
-DATA GRUResetKernelConstants<>+160(SB)/8, $0x3efffffe3efffffe
-DATA GRUResetKernelConstants<>+168(SB)/8, $0x3efffffe3efffffe
+DATA GRUResetKernelConstants<>+0(SB)/8, $0x41a0000041a00000
+DATA GRUResetKernelConstants<>+8(SB)/8, $0x41a0000041a00000
+DATA GRUResetKernelConstants<>+16(SB)/8, $0xc2b20000c2b20000
+DATA GRUResetKernelConstants<>+24(SB)/8, $0xc2b20000c2b20000
+DATA GRUResetKernelConstants<>+32(SB)/8, $0xbf317218bf317218
+DATA GRUResetKernelConstants<>+40(SB)/8, $0xbf317218bf317218
+DATA GRUResetKernelConstants<>+48(SB)/8, $0x3ab531263ab53126
+DATA GRUResetKernelConstants<>+56(SB)/8, $0x3ab531263ab53126
+DATA GRUResetKernelConstants<>+64(SB)/8, $0xbfb8aa3bbfb8aa3b
+DATA GRUResetKernelConstants<>+72(SB)/8, $0xbfb8aa3bbfb8aa3b
+DATA GRUResetKernelConstants<>+80(SB)/8, $0x4b40007f4b40007f
+DATA GRUResetKernelConstants<>+88(SB)/8, $0x4b40007f4b40007f
+DATA GRUResetKernelConstants<>+96(SB)/8, $0xbc091d5ebc091d5e
+DATA GRUResetKernelConstants<>+104(SB)/8, $0xbc091d5ebc091d5e
+DATA GRUResetKernelConstants<>+112(SB)/8, $0x3d2aac4f3d2aac4f
+DATA GRUResetKernelConstants<>+120(SB)/8, $0x3d2aac4f3d2aac4f
+DATA GRUResetKernelConstants<>+128(SB)/8, $0xbe2aaa48be2aaa48
+DATA GRUResetKernelConstants<>+136(SB)/8, $0xbe2aaa48be2aaa48
+DATA GRUResetKernelConstants<>+144(SB)/8, $0x3efffffe3efffffe
+DATA GRUResetKernelConstants<>+152(SB)/8, $0x3efffffe3efffffe
+DATA GRUResetKernelConstants<>+160(SB)/8, $0xbf800000bf800000
+DATA GRUResetKernelConstants<>+168(SB)/8, $0xbf800000bf800000
 DATA GRUResetKernelConstants<>+176(SB)/8, $0x3f8000003f800000
 DATA GRUResetKernelConstants<>+184(SB)/8, $0x3f8000003f800000
 GLOBL GRUResetKernelConstants<>(SB), RODATA|NOPTR, $192
@@ -2343,6 +2308,9 @@ TEXT ·GRUUpdateKernel(SB), NOSPLIT, $80-56
 	FMOVQ 112(R26), F7
 	FMOVQ 128(R26), F8
 	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F10
+	FMOVQ 176(R26), F11
+	FMOVQ 192(R26), F12
 	MOVD hidden+0(FP), R0
 	MOVD old+8(FP), R1
 	MOVD xUpdate+16(FP), R2
@@ -2358,218 +2326,210 @@ TEXT ·GRUUpdateKernel(SB), NOSPLIT, $80-56
 	PCALIGN $16
 
 widest:
-	FLDPQ.P 64(R4), (F10, F11)
-	FLDPQ -32(R4), (F12, F13)
-	FLDPQ.P 64(R5), (F14, F15)
-	FLDPQ -32(R5), (F16, F17)
-	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
-	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FLDPQ.P 64(R4), (F13, F14)
+	FLDPQ -32(R4), (F15, F16)
+	FLDPQ.P 64(R5), (F17, F18)
+	FLDPQ -32(R5), (F19, F20)
 	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
-	WORD $0x4e2bd56b // fadd v11.4s, v11.4s, v11.4s
-	WORD $0x4e2cd58c // fadd v12.4s, v12.4s, v12.4s
-	WORD $0x4e2dd5ad // fadd v13.4s, v13.4s, v13.4s
-	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
-	WORD $0x4e2bf42b // fmax v11.4s, v1.4s, v11.4s
-	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
-	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
-	WORD $0x4eaaf50a // fmin v10.4s, v8.4s, v10.4s
-	WORD $0x4eabf50b // fmin v11.4s, v8.4s, v11.4s
-	WORD $0x4eacf50c // fmin v12.4s, v8.4s, v12.4s
-	WORD $0x4eadf50d // fmin v13.4s, v8.4s, v13.4s
-	FMOVQ 80(R26), F14
-	WORD $0x4e24cd4e // fmla v14.4s, v10.4s, v4.4s
-	FMOVQ 80(R26), F15
-	WORD $0x4e24cd6f // fmla v15.4s, v11.4s, v4.4s
-	FMOVQ 80(R26), F16
-	WORD $0x4e24cd90 // fmla v16.4s, v12.4s, v4.4s
-	FMOVQ 80(R26), F17
-	WORD $0x4e24cdb1 // fmla v17.4s, v13.4s, v4.4s
-	WORD $0x4ea5d5d2 // fsub v18.4s, v14.4s, v5.4s
-	WORD $0x4ea5d5f3 // fsub v19.4s, v15.4s, v5.4s
-	WORD $0x4ea5d614 // fsub v20.4s, v16.4s, v5.4s
-	WORD $0x4ea5d635 // fsub v21.4s, v17.4s, v5.4s
-	WORD $0x4ea2ce4a // fmls v10.4s, v18.4s, v2.4s
-	WORD $0x4ea2ce6b // fmls v11.4s, v19.4s, v2.4s
-	WORD $0x4ea2ce8c // fmls v12.4s, v20.4s, v2.4s
-	WORD $0x4ea2cead // fmls v13.4s, v21.4s, v2.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
-	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
-	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
-	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
-	FMOVQ 160(R26), F18
-	WORD $0x4e2acc72 // fmla v18.4s, v3.4s, v10.4s
-	FMOVQ 160(R26), F19
-	WORD $0x4e2bcc73 // fmla v19.4s, v3.4s, v11.4s
-	FMOVQ 160(R26), F20
-	WORD $0x4e2ccc74 // fmla v20.4s, v3.4s, v12.4s
-	FMOVQ 160(R26), F21
-	WORD $0x4e2dcc75 // fmla v21.4s, v3.4s, v13.4s
-	FMOVQ 176(R26), F22
-	WORD $0x4e2ace56 // fmla v22.4s, v18.4s, v10.4s
-	FMOVQ 176(R26), F18
-	WORD $0x4e2bce72 // fmla v18.4s, v19.4s, v11.4s
-	FMOVQ 176(R26), F19
-	WORD $0x4e2cce93 // fmla v19.4s, v20.4s, v12.4s
-	FMOVQ 176(R26), F20
-	WORD $0x4e2dceb4 // fmla v20.4s, v21.4s, v13.4s
-	FMOVQ 192(R26), F21
-	WORD $0x4e2aced5 // fmla v21.4s, v22.4s, v10.4s
-	FMOVQ 192(R26), F22
-	WORD $0x4e2bce56 // fmla v22.4s, v18.4s, v11.4s
-	FMOVQ 192(R26), F18
-	WORD $0x4e2cce72 // fmla v18.4s, v19.4s, v12.4s
-	FMOVQ 192(R26), F19
-	WORD $0x4e2dce93 // fmla v19.4s, v20.4s, v13.4s
-	FMOVQ 208(R26), F20
-	WORD $0x4e2aceb4 // fmla v20.4s, v21.4s, v10.4s
-	FMOVQ 208(R26), F21
-	WORD $0x4e2bced5 // fmla v21.4s, v22.4s, v11.4s
-	FMOVQ 208(R26), F22
-	WORD $0x4e2cce56 // fmla v22.4s, v18.4s, v12.4s
-	FMOVQ 208(R26), F18
-	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
-	FMOVQ 0(R26), F19
-	WORD $0x4e2ace93 // fmla v19.4s, v20.4s, v10.4s
-	FMOVQ 0(R26), F20
-	WORD $0x4e2bceb4 // fmla v20.4s, v21.4s, v11.4s
-	FMOVQ 0(R26), F21
-	WORD $0x4e2cced5 // fmla v21.4s, v22.4s, v12.4s
-	FMOVQ 0(R26), F22
-	WORD $0x4e2dce56 // fmla v22.4s, v18.4s, v13.4s
-	WORD $0x6e2ade6a // fmul v10.4s, v19.4s, v10.4s
-	WORD $0x6e2bde8b // fmul v11.4s, v20.4s, v11.4s
-	WORD $0x6e2cdeac // fmul v12.4s, v21.4s, v12.4s
-	WORD $0x6e2ddecd // fmul v13.4s, v22.4s, v13.4s
-	WORD $0x4ea0d5d2 // fsub v18.4s, v14.4s, v0.4s
-	WORD $0x4ea0d5f3 // fsub v19.4s, v15.4s, v0.4s
-	WORD $0x4ea0d614 // fsub v20.4s, v16.4s, v0.4s
-	WORD $0x4ea0d635 // fsub v21.4s, v17.4s, v0.4s
-	WORD $0x4e2ecd52 // fmla v18.4s, v10.4s, v14.4s
-	WORD $0x4e2fcd73 // fmla v19.4s, v11.4s, v15.4s
-	WORD $0x4e30cd94 // fmla v20.4s, v12.4s, v16.4s
-	WORD $0x4e31cdb5 // fmla v21.4s, v13.4s, v17.4s
-	WORD $0x4e26d64a // fadd v10.4s, v18.4s, v6.4s
-	WORD $0x4e26d66b // fadd v11.4s, v19.4s, v6.4s
-	WORD $0x4e26d68c // fadd v12.4s, v20.4s, v6.4s
-	WORD $0x4e26d6ad // fadd v13.4s, v21.4s, v6.4s
-	WORD $0x6e2afe4a // fdiv v10.4s, v18.4s, v10.4s
-	WORD $0x6e2bfe6b // fdiv v11.4s, v19.4s, v11.4s
-	WORD $0x6e2cfe8c // fdiv v12.4s, v20.4s, v12.4s
-	WORD $0x6e2dfead // fdiv v13.4s, v21.4s, v13.4s
-	FLDPQ.P 64(R2), (F14, F15)
-	FLDPQ -32(R2), (F16, F17)
-	FLDPQ.P 64(R3), (F18, F19)
-	FLDPQ -32(R3), (F20, F21)
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
 	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
-	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
-	WORD $0x6e271dce // eor v14.16b, v14.16b, v7.16b
-	WORD $0x6e271def // eor v15.16b, v15.16b, v7.16b
-	WORD $0x6e271e10 // eor v16.16b, v16.16b, v7.16b
-	WORD $0x6e271e31 // eor v17.16b, v17.16b, v7.16b
-	WORD $0x4e2ef42e // fmax v14.4s, v1.4s, v14.4s
-	WORD $0x4e2ff42f // fmax v15.4s, v1.4s, v15.4s
-	WORD $0x4e30f430 // fmax v16.4s, v1.4s, v16.4s
-	WORD $0x4e31f431 // fmax v17.4s, v1.4s, v17.4s
-	WORD $0x4eaef52e // fmin v14.4s, v9.4s, v14.4s
-	WORD $0x4eaff52f // fmin v15.4s, v9.4s, v15.4s
-	WORD $0x4eb0f530 // fmin v16.4s, v9.4s, v16.4s
-	WORD $0x4eb1f531 // fmin v17.4s, v9.4s, v17.4s
-	FMOVQ 80(R26), F18
-	WORD $0x4e24cdd2 // fmla v18.4s, v14.4s, v4.4s
-	FMOVQ 80(R26), F19
-	WORD $0x4e24cdf3 // fmla v19.4s, v15.4s, v4.4s
-	FMOVQ 80(R26), F20
-	WORD $0x4e24ce14 // fmla v20.4s, v16.4s, v4.4s
-	FMOVQ 80(R26), F21
-	WORD $0x4e24ce35 // fmla v21.4s, v17.4s, v4.4s
-	WORD $0x4ea5d656 // fsub v22.4s, v18.4s, v5.4s
-	WORD $0x4ea5d677 // fsub v23.4s, v19.4s, v5.4s
-	WORD $0x4ea5d698 // fsub v24.4s, v20.4s, v5.4s
-	WORD $0x4ea5d6b9 // fsub v25.4s, v21.4s, v5.4s
-	WORD $0x4ea2cece // fmls v14.4s, v22.4s, v2.4s
-	WORD $0x4ea2ceef // fmls v15.4s, v23.4s, v2.4s
-	WORD $0x4ea2cf10 // fmls v16.4s, v24.4s, v2.4s
-	WORD $0x4ea2cf31 // fmls v17.4s, v25.4s, v2.4s
+	WORD $0x4e2df48d // fmax v13.4s, v4.4s, v13.4s
+	WORD $0x4e2ef48e // fmax v14.4s, v4.4s, v14.4s
+	WORD $0x4e2ff48f // fmax v15.4s, v4.4s, v15.4s
+	WORD $0x4e30f490 // fmax v16.4s, v4.4s, v16.4s
+	WORD $0x4eadf46d // fmin v13.4s, v3.4s, v13.4s
+	WORD $0x4eaef46e // fmin v14.4s, v3.4s, v14.4s
+	WORD $0x4eaff46f // fmin v15.4s, v3.4s, v15.4s
+	WORD $0x4eb0f470 // fmin v16.4s, v3.4s, v16.4s
+	FMOVQ 16(R26), F17
+	WORD $0x4e2bcdb1 // fmla v17.4s, v13.4s, v11.4s
+	FMOVQ 16(R26), F18
+	WORD $0x4e2bcdd2 // fmla v18.4s, v14.4s, v11.4s
+	FMOVQ 16(R26), F19
+	WORD $0x4e2bcdf3 // fmla v19.4s, v15.4s, v11.4s
+	FMOVQ 16(R26), F20
+	WORD $0x4e2bce14 // fmla v20.4s, v16.4s, v11.4s
+	WORD $0x4ea1d635 // fsub v21.4s, v17.4s, v1.4s
+	WORD $0x4ea1d656 // fsub v22.4s, v18.4s, v1.4s
+	WORD $0x4ea1d677 // fsub v23.4s, v19.4s, v1.4s
+	WORD $0x4ea1d698 // fsub v24.4s, v20.4s, v1.4s
+	WORD $0x4ea8cead // fmls v13.4s, v21.4s, v8.4s
+	WORD $0x4ea8cece // fmls v14.4s, v22.4s, v8.4s
+	WORD $0x4ea8ceef // fmls v15.4s, v23.4s, v8.4s
+	WORD $0x4ea8cf10 // fmls v16.4s, v24.4s, v8.4s
+	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
 	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
 	WORD $0x4f375673 // shl v19.4s, v19.4s, #23
 	WORD $0x4f375694 // shl v20.4s, v20.4s, #23
-	WORD $0x4f3756b5 // shl v21.4s, v21.4s, #23
-	FMOVQ 160(R26), F22
-	WORD $0x4e2ecc76 // fmla v22.4s, v3.4s, v14.4s
-	FMOVQ 160(R26), F23
-	WORD $0x4e2fcc77 // fmla v23.4s, v3.4s, v15.4s
-	FMOVQ 160(R26), F24
-	WORD $0x4e30cc78 // fmla v24.4s, v3.4s, v16.4s
-	FMOVQ 160(R26), F25
-	WORD $0x4e31cc79 // fmla v25.4s, v3.4s, v17.4s
-	FMOVQ 176(R26), F26
-	WORD $0x4e2eceda // fmla v26.4s, v22.4s, v14.4s
-	FMOVQ 176(R26), F22
-	WORD $0x4e2fcef6 // fmla v22.4s, v23.4s, v15.4s
-	FMOVQ 176(R26), F23
-	WORD $0x4e30cf17 // fmla v23.4s, v24.4s, v16.4s
-	FMOVQ 176(R26), F24
-	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
-	FMOVQ 192(R26), F25
-	WORD $0x4e2ecf59 // fmla v25.4s, v26.4s, v14.4s
-	FMOVQ 192(R26), F26
-	WORD $0x4e2fceda // fmla v26.4s, v22.4s, v15.4s
-	FMOVQ 192(R26), F22
-	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
-	FMOVQ 192(R26), F23
-	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
-	FMOVQ 208(R26), F24
-	WORD $0x4e2ecf38 // fmla v24.4s, v25.4s, v14.4s
-	FMOVQ 208(R26), F25
-	WORD $0x4e2fcf59 // fmla v25.4s, v26.4s, v15.4s
-	FMOVQ 208(R26), F26
-	WORD $0x4e30ceda // fmla v26.4s, v22.4s, v16.4s
+	FMOVQ 208(R26), F21
+	WORD $0x4e2dcd55 // fmla v21.4s, v10.4s, v13.4s
 	FMOVQ 208(R26), F22
-	WORD $0x4e31cef6 // fmla v22.4s, v23.4s, v17.4s
-	FMOVQ 0(R26), F23
+	WORD $0x4e2ecd56 // fmla v22.4s, v10.4s, v14.4s
+	FMOVQ 208(R26), F23
+	WORD $0x4e2fcd57 // fmla v23.4s, v10.4s, v15.4s
+	FMOVQ 208(R26), F24
+	WORD $0x4e30cd58 // fmla v24.4s, v10.4s, v16.4s
+	FMOVQ 224(R26), F25
+	WORD $0x4e2dceb9 // fmla v25.4s, v21.4s, v13.4s
+	FMOVQ 224(R26), F21
+	WORD $0x4e2eced5 // fmla v21.4s, v22.4s, v14.4s
+	FMOVQ 224(R26), F22
+	WORD $0x4e2fcef6 // fmla v22.4s, v23.4s, v15.4s
+	FMOVQ 224(R26), F23
+	WORD $0x4e30cf17 // fmla v23.4s, v24.4s, v16.4s
+	FMOVQ 240(R26), F24
+	WORD $0x4e2dcf38 // fmla v24.4s, v25.4s, v13.4s
+	FMOVQ 240(R26), F25
+	WORD $0x4e2eceb9 // fmla v25.4s, v21.4s, v14.4s
+	FMOVQ 240(R26), F21
+	WORD $0x4e2fced5 // fmla v21.4s, v22.4s, v15.4s
+	FMOVQ 240(R26), F22
+	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
+	FMOVQ 256(R26), F23
+	WORD $0x4e2dcf17 // fmla v23.4s, v24.4s, v13.4s
+	FMOVQ 256(R26), F24
+	WORD $0x4e2ecf38 // fmla v24.4s, v25.4s, v14.4s
+	FMOVQ 256(R26), F25
+	WORD $0x4e2fceb9 // fmla v25.4s, v21.4s, v15.4s
+	FMOVQ 256(R26), F21
+	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
+	FMOVQ 32(R26), F22
+	WORD $0x4e2dcef6 // fmla v22.4s, v23.4s, v13.4s
+	FMOVQ 32(R26), F23
 	WORD $0x4e2ecf17 // fmla v23.4s, v24.4s, v14.4s
-	FMOVQ 0(R26), F24
+	FMOVQ 32(R26), F24
 	WORD $0x4e2fcf38 // fmla v24.4s, v25.4s, v15.4s
+	FMOVQ 32(R26), F25
+	WORD $0x4e30ceb9 // fmla v25.4s, v21.4s, v16.4s
+	WORD $0x6e2ddecd // fmul v13.4s, v22.4s, v13.4s
+	WORD $0x6e2edeee // fmul v14.4s, v23.4s, v14.4s
+	WORD $0x6e2fdf0f // fmul v15.4s, v24.4s, v15.4s
+	WORD $0x6e30df30 // fmul v16.4s, v25.4s, v16.4s
+	WORD $0x4ea0d635 // fsub v21.4s, v17.4s, v0.4s
+	WORD $0x4ea0d656 // fsub v22.4s, v18.4s, v0.4s
+	WORD $0x4ea0d677 // fsub v23.4s, v19.4s, v0.4s
+	WORD $0x4ea0d698 // fsub v24.4s, v20.4s, v0.4s
+	WORD $0x4e31cdb5 // fmla v21.4s, v13.4s, v17.4s
+	WORD $0x4e32cdd6 // fmla v22.4s, v14.4s, v18.4s
+	WORD $0x4e33cdf7 // fmla v23.4s, v15.4s, v19.4s
+	WORD $0x4e34ce18 // fmla v24.4s, v16.4s, v20.4s
+	WORD $0x4e22d6ad // fadd v13.4s, v21.4s, v2.4s
+	WORD $0x4e22d6ce // fadd v14.4s, v22.4s, v2.4s
+	WORD $0x4e22d6ef // fadd v15.4s, v23.4s, v2.4s
+	WORD $0x4e22d710 // fadd v16.4s, v24.4s, v2.4s
+	WORD $0x6e2dfead // fdiv v13.4s, v21.4s, v13.4s
+	WORD $0x6e2efece // fdiv v14.4s, v22.4s, v14.4s
+	WORD $0x6e2ffeef // fdiv v15.4s, v23.4s, v15.4s
+	WORD $0x6e30ff10 // fdiv v16.4s, v24.4s, v16.4s
+	FLDPQ.P 64(R2), (F17, F18)
+	FLDPQ -32(R2), (F19, F20)
+	FLDPQ.P 64(R3), (F21, F22)
+	FLDPQ -32(R3), (F23, F24)
+	WORD $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	WORD $0x4e36d652 // fadd v18.4s, v18.4s, v22.4s
+	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e31f4d1 // fmax v17.4s, v6.4s, v17.4s
+	WORD $0x4e32f4d2 // fmax v18.4s, v6.4s, v18.4s
+	WORD $0x4e33f4d3 // fmax v19.4s, v6.4s, v19.4s
+	WORD $0x4e34f4d4 // fmax v20.4s, v6.4s, v20.4s
+	WORD $0x4eb1f4b1 // fmin v17.4s, v5.4s, v17.4s
+	WORD $0x4eb2f4b2 // fmin v18.4s, v5.4s, v18.4s
+	WORD $0x4eb3f4b3 // fmin v19.4s, v5.4s, v19.4s
+	WORD $0x4eb4f4b4 // fmin v20.4s, v5.4s, v20.4s
+	FMOVQ 16(R26), F21
+	WORD $0x4e2cce35 // fmla v21.4s, v17.4s, v12.4s
+	FMOVQ 16(R26), F22
+	WORD $0x4e2cce56 // fmla v22.4s, v18.4s, v12.4s
+	FMOVQ 16(R26), F23
+	WORD $0x4e2cce77 // fmla v23.4s, v19.4s, v12.4s
+	FMOVQ 16(R26), F24
+	WORD $0x4e2cce98 // fmla v24.4s, v20.4s, v12.4s
+	WORD $0x4ea1d6b9 // fsub v25.4s, v21.4s, v1.4s
+	WORD $0x4ea1d6da // fsub v26.4s, v22.4s, v1.4s
+	WORD $0x4ea1d6fb // fsub v27.4s, v23.4s, v1.4s
+	WORD $0x4ea1d71c // fsub v28.4s, v24.4s, v1.4s
+	WORD $0x4ea7cf31 // fmls v17.4s, v25.4s, v7.4s
+	WORD $0x4ea7cf52 // fmls v18.4s, v26.4s, v7.4s
+	WORD $0x4ea7cf73 // fmls v19.4s, v27.4s, v7.4s
+	WORD $0x4ea7cf94 // fmls v20.4s, v28.4s, v7.4s
+	WORD $0x4f3756b5 // shl v21.4s, v21.4s, #23
+	WORD $0x4f3756d6 // shl v22.4s, v22.4s, #23
+	WORD $0x4f3756f7 // shl v23.4s, v23.4s, #23
+	WORD $0x4f375718 // shl v24.4s, v24.4s, #23
+	FMOVQ 272(R26), F25
+	WORD $0x4e31cd39 // fmla v25.4s, v9.4s, v17.4s
+	FMOVQ 272(R26), F26
+	WORD $0x4e32cd3a // fmla v26.4s, v9.4s, v18.4s
+	FMOVQ 272(R26), F27
+	WORD $0x4e33cd3b // fmla v27.4s, v9.4s, v19.4s
+	FMOVQ 272(R26), F28
+	WORD $0x4e34cd3c // fmla v28.4s, v9.4s, v20.4s
+	FMOVQ 288(R26), F29
+	WORD $0x4e31cf3d // fmla v29.4s, v25.4s, v17.4s
+	FMOVQ 288(R26), F25
+	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
+	FMOVQ 288(R26), F26
+	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
+	FMOVQ 288(R26), F27
+	WORD $0x4e34cf9b // fmla v27.4s, v28.4s, v20.4s
+	FMOVQ 304(R26), F28
+	WORD $0x4e31cfbc // fmla v28.4s, v29.4s, v17.4s
+	FMOVQ 304(R26), F29
+	WORD $0x4e32cf3d // fmla v29.4s, v25.4s, v18.4s
+	FMOVQ 304(R26), F25
+	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
+	FMOVQ 304(R26), F26
+	WORD $0x4e34cf7a // fmla v26.4s, v27.4s, v20.4s
+	FMOVQ 320(R26), F27
+	WORD $0x4e31cf9b // fmla v27.4s, v28.4s, v17.4s
+	FMOVQ 320(R26), F28
+	WORD $0x4e32cfbc // fmla v28.4s, v29.4s, v18.4s
+	FMOVQ 320(R26), F29
+	WORD $0x4e33cf3d // fmla v29.4s, v25.4s, v19.4s
+	FMOVQ 320(R26), F25
+	WORD $0x4e34cf59 // fmla v25.4s, v26.4s, v20.4s
+	FMOVQ 336(R26), F26
+	WORD $0x4e31cf7a // fmla v26.4s, v27.4s, v17.4s
+	FMOVQ 336(R26), F27
+	WORD $0x4e32cf9b // fmla v27.4s, v28.4s, v18.4s
+	FMOVQ 336(R26), F28
+	WORD $0x4e33cfbc // fmla v28.4s, v29.4s, v19.4s
+	FMOVQ 336(R26), F29
+	WORD $0x4e34cf3d // fmla v29.4s, v25.4s, v20.4s
 	FMOVQ 0(R26), F25
-	WORD $0x4e30cf59 // fmla v25.4s, v26.4s, v16.4s
-	FMOVQ 0(R26), F26
-	WORD $0x4e31ceda // fmla v26.4s, v22.4s, v17.4s
-	FMOVQ 0(R26), F22
-	WORD $0x4e2ecef6 // fmla v22.4s, v23.4s, v14.4s
-	FMOVQ 0(R26), F14
-	WORD $0x4e2fcf0e // fmla v14.4s, v24.4s, v15.4s
-	FMOVQ 0(R26), F15
-	WORD $0x4e30cf2f // fmla v15.4s, v25.4s, v16.4s
-	FMOVQ 0(R26), F16
-	WORD $0x4e31cf50 // fmla v16.4s, v26.4s, v17.4s
+	WORD $0x4e31cf59 // fmla v25.4s, v26.4s, v17.4s
 	FMOVQ 0(R26), F17
-	WORD $0x4e32ced1 // fmla v17.4s, v22.4s, v18.4s
+	WORD $0x4e32cf71 // fmla v17.4s, v27.4s, v18.4s
 	FMOVQ 0(R26), F18
-	WORD $0x4e33cdd2 // fmla v18.4s, v14.4s, v19.4s
-	FMOVQ 0(R26), F14
-	WORD $0x4e34cdee // fmla v14.4s, v15.4s, v20.4s
-	FMOVQ 0(R26), F15
-	WORD $0x4e35ce0f // fmla v15.4s, v16.4s, v21.4s
-	WORD $0x6e31fc10 // fdiv v16.4s, v0.4s, v17.4s
-	WORD $0x6e32fc11 // fdiv v17.4s, v0.4s, v18.4s
-	WORD $0x6e2efc0e // fdiv v14.4s, v0.4s, v14.4s
-	WORD $0x6e2ffc0f // fdiv v15.4s, v0.4s, v15.4s
-	WORD $0x4eaace0a // fmls v10.4s, v16.4s, v10.4s
-	WORD $0x4eabce2b // fmls v11.4s, v17.4s, v11.4s
-	WORD $0x4eaccdcc // fmls v12.4s, v14.4s, v12.4s
-	WORD $0x4eadcded // fmls v13.4s, v15.4s, v13.4s
-	FLDPQ.P 64(R1), (F18, F19)
-	FLDPQ -32(R1), (F20, F21)
-	WORD $0x4e32ce0a // fmla v10.4s, v16.4s, v18.4s
-	WORD $0x4e33ce2b // fmla v11.4s, v17.4s, v19.4s
-	WORD $0x4e34cdcc // fmla v12.4s, v14.4s, v20.4s
-	WORD $0x4e35cded // fmla v13.4s, v15.4s, v21.4s
-	FSTPQ.P (F10, F11), 64(R0)
-	FSTPQ (F12, F13), -32(R0)
+	WORD $0x4e33cf92 // fmla v18.4s, v28.4s, v19.4s
+	FMOVQ 0(R26), F19
+	WORD $0x4e34cfb3 // fmla v19.4s, v29.4s, v20.4s
+	FMOVQ 0(R26), F20
+	WORD $0x4e35cf34 // fmla v20.4s, v25.4s, v21.4s
+	FMOVQ 0(R26), F21
+	WORD $0x4e36ce35 // fmla v21.4s, v17.4s, v22.4s
+	FMOVQ 0(R26), F17
+	WORD $0x4e37ce51 // fmla v17.4s, v18.4s, v23.4s
+	FMOVQ 0(R26), F18
+	WORD $0x4e38ce72 // fmla v18.4s, v19.4s, v24.4s
+	WORD $0x6e34fc13 // fdiv v19.4s, v0.4s, v20.4s
+	WORD $0x6e35fc14 // fdiv v20.4s, v0.4s, v21.4s
+	WORD $0x6e31fc11 // fdiv v17.4s, v0.4s, v17.4s
+	WORD $0x6e32fc12 // fdiv v18.4s, v0.4s, v18.4s
+	WORD $0x4eadce6d // fmls v13.4s, v19.4s, v13.4s
+	WORD $0x4eaece8e // fmls v14.4s, v20.4s, v14.4s
+	WORD $0x4eafce2f // fmls v15.4s, v17.4s, v15.4s
+	WORD $0x4eb0ce50 // fmls v16.4s, v18.4s, v16.4s
+	FLDPQ.P 64(R1), (F21, F22)
+	FLDPQ -32(R1), (F23, F24)
+	WORD $0x4e35ce6d // fmla v13.4s, v19.4s, v21.4s
+	WORD $0x4e36ce8e // fmla v14.4s, v20.4s, v22.4s
+	WORD $0x4e37ce2f // fmla v15.4s, v17.4s, v23.4s
+	WORD $0x4e38ce50 // fmla v16.4s, v18.4s, v24.4s
+	FSTPQ.P (F13, F14), 64(R0)
+	FSTPQ (F15, F16), -32(R0)
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE widest
@@ -2582,112 +2542,108 @@ after_widest:
 	PCALIGN $16
 
 blocks:
-	FLDPQ.P 32(R4), (F10, F11)
-	FLDPQ.P 32(R5), (F12, F13)
-	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
-	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
-	WORD $0x4e2bd56b // fadd v11.4s, v11.4s, v11.4s
-	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
-	WORD $0x4e2bf42b // fmax v11.4s, v1.4s, v11.4s
-	WORD $0x4eaaf50a // fmin v10.4s, v8.4s, v10.4s
-	WORD $0x4eabf50b // fmin v11.4s, v8.4s, v11.4s
-	FMOVQ 80(R26), F12
-	WORD $0x4e24cd4c // fmla v12.4s, v10.4s, v4.4s
-	FMOVQ 80(R26), F13
-	WORD $0x4e24cd6d // fmla v13.4s, v11.4s, v4.4s
-	WORD $0x4ea5d58e // fsub v14.4s, v12.4s, v5.4s
-	WORD $0x4ea5d5af // fsub v15.4s, v13.4s, v5.4s
-	WORD $0x4ea2cdca // fmls v10.4s, v14.4s, v2.4s
-	WORD $0x4ea2cdeb // fmls v11.4s, v15.4s, v2.4s
-	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
-	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
-	FMOVQ 160(R26), F14
-	WORD $0x4e2acc6e // fmla v14.4s, v3.4s, v10.4s
-	FMOVQ 160(R26), F15
-	WORD $0x4e2bcc6f // fmla v15.4s, v3.4s, v11.4s
-	FMOVQ 176(R26), F16
-	WORD $0x4e2acdd0 // fmla v16.4s, v14.4s, v10.4s
-	FMOVQ 176(R26), F14
-	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	FMOVQ 192(R26), F15
-	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
-	FMOVQ 192(R26), F16
-	WORD $0x4e2bcdd0 // fmla v16.4s, v14.4s, v11.4s
-	FMOVQ 208(R26), F14
-	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
-	FMOVQ 208(R26), F15
-	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
-	FMOVQ 0(R26), F16
-	WORD $0x4e2acdd0 // fmla v16.4s, v14.4s, v10.4s
-	FMOVQ 0(R26), F14
-	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	WORD $0x6e2ade0a // fmul v10.4s, v16.4s, v10.4s
-	WORD $0x6e2bddcb // fmul v11.4s, v14.4s, v11.4s
-	WORD $0x4ea0d58e // fsub v14.4s, v12.4s, v0.4s
-	WORD $0x4ea0d5af // fsub v15.4s, v13.4s, v0.4s
-	WORD $0x4e2ccd4e // fmla v14.4s, v10.4s, v12.4s
-	WORD $0x4e2dcd6f // fmla v15.4s, v11.4s, v13.4s
-	WORD $0x4e26d5ca // fadd v10.4s, v14.4s, v6.4s
-	WORD $0x4e26d5eb // fadd v11.4s, v15.4s, v6.4s
-	WORD $0x6e2afdca // fdiv v10.4s, v14.4s, v10.4s
-	WORD $0x6e2bfdeb // fdiv v11.4s, v15.4s, v11.4s
-	FLDPQ.P 32(R2), (F12, F13)
-	FLDPQ.P 32(R3), (F14, F15)
-	WORD $0x4e2ed58c // fadd v12.4s, v12.4s, v14.4s
+	FLDPQ.P 32(R4), (F13, F14)
+	FLDPQ.P 32(R5), (F15, F16)
 	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
-	WORD $0x6e271d8c // eor v12.16b, v12.16b, v7.16b
-	WORD $0x6e271dad // eor v13.16b, v13.16b, v7.16b
-	WORD $0x4e2cf42c // fmax v12.4s, v1.4s, v12.4s
-	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
-	WORD $0x4eacf52c // fmin v12.4s, v9.4s, v12.4s
-	WORD $0x4eadf52d // fmin v13.4s, v9.4s, v13.4s
-	FMOVQ 80(R26), F14
-	WORD $0x4e24cd8e // fmla v14.4s, v12.4s, v4.4s
-	FMOVQ 80(R26), F15
-	WORD $0x4e24cdaf // fmla v15.4s, v13.4s, v4.4s
-	WORD $0x4ea5d5d0 // fsub v16.4s, v14.4s, v5.4s
-	WORD $0x4ea5d5f1 // fsub v17.4s, v15.4s, v5.4s
-	WORD $0x4ea2ce0c // fmls v12.4s, v16.4s, v2.4s
-	WORD $0x4ea2ce2d // fmls v13.4s, v17.4s, v2.4s
-	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e2df48d // fmax v13.4s, v4.4s, v13.4s
+	WORD $0x4e2ef48e // fmax v14.4s, v4.4s, v14.4s
+	WORD $0x4eadf46d // fmin v13.4s, v3.4s, v13.4s
+	WORD $0x4eaef46e // fmin v14.4s, v3.4s, v14.4s
+	FMOVQ 16(R26), F15
+	WORD $0x4e2bcdaf // fmla v15.4s, v13.4s, v11.4s
+	FMOVQ 16(R26), F16
+	WORD $0x4e2bcdd0 // fmla v16.4s, v14.4s, v11.4s
+	WORD $0x4ea1d5f1 // fsub v17.4s, v15.4s, v1.4s
+	WORD $0x4ea1d612 // fsub v18.4s, v16.4s, v1.4s
+	WORD $0x4ea8ce2d // fmls v13.4s, v17.4s, v8.4s
+	WORD $0x4ea8ce4e // fmls v14.4s, v18.4s, v8.4s
 	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
-	FMOVQ 160(R26), F16
-	WORD $0x4e2ccc70 // fmla v16.4s, v3.4s, v12.4s
-	FMOVQ 160(R26), F17
-	WORD $0x4e2dcc71 // fmla v17.4s, v3.4s, v13.4s
-	FMOVQ 176(R26), F18
-	WORD $0x4e2cce12 // fmla v18.4s, v16.4s, v12.4s
-	FMOVQ 176(R26), F16
-	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
-	FMOVQ 192(R26), F17
-	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
-	FMOVQ 192(R26), F18
-	WORD $0x4e2dce12 // fmla v18.4s, v16.4s, v13.4s
-	FMOVQ 208(R26), F16
-	WORD $0x4e2cce30 // fmla v16.4s, v17.4s, v12.4s
+	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
 	FMOVQ 208(R26), F17
+	WORD $0x4e2dcd51 // fmla v17.4s, v10.4s, v13.4s
+	FMOVQ 208(R26), F18
+	WORD $0x4e2ecd52 // fmla v18.4s, v10.4s, v14.4s
+	FMOVQ 224(R26), F19
+	WORD $0x4e2dce33 // fmla v19.4s, v17.4s, v13.4s
+	FMOVQ 224(R26), F17
+	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
+	FMOVQ 240(R26), F18
+	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
+	FMOVQ 240(R26), F19
+	WORD $0x4e2ece33 // fmla v19.4s, v17.4s, v14.4s
+	FMOVQ 256(R26), F17
 	WORD $0x4e2dce51 // fmla v17.4s, v18.4s, v13.4s
-	FMOVQ 0(R26), F18
+	FMOVQ 256(R26), F18
+	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	FMOVQ 32(R26), F19
+	WORD $0x4e2dce33 // fmla v19.4s, v17.4s, v13.4s
+	FMOVQ 32(R26), F17
+	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
+	WORD $0x6e2dde6d // fmul v13.4s, v19.4s, v13.4s
+	WORD $0x6e2ede2e // fmul v14.4s, v17.4s, v14.4s
+	WORD $0x4ea0d5f1 // fsub v17.4s, v15.4s, v0.4s
+	WORD $0x4ea0d612 // fsub v18.4s, v16.4s, v0.4s
+	WORD $0x4e2fcdb1 // fmla v17.4s, v13.4s, v15.4s
+	WORD $0x4e30cdd2 // fmla v18.4s, v14.4s, v16.4s
+	WORD $0x4e22d62d // fadd v13.4s, v17.4s, v2.4s
+	WORD $0x4e22d64e // fadd v14.4s, v18.4s, v2.4s
+	WORD $0x6e2dfe2d // fdiv v13.4s, v17.4s, v13.4s
+	WORD $0x6e2efe4e // fdiv v14.4s, v18.4s, v14.4s
+	FLDPQ.P 32(R2), (F15, F16)
+	FLDPQ.P 32(R3), (F17, F18)
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4e2ff4cf // fmax v15.4s, v6.4s, v15.4s
+	WORD $0x4e30f4d0 // fmax v16.4s, v6.4s, v16.4s
+	WORD $0x4eaff4af // fmin v15.4s, v5.4s, v15.4s
+	WORD $0x4eb0f4b0 // fmin v16.4s, v5.4s, v16.4s
+	FMOVQ 16(R26), F17
+	WORD $0x4e2ccdf1 // fmla v17.4s, v15.4s, v12.4s
+	FMOVQ 16(R26), F18
 	WORD $0x4e2cce12 // fmla v18.4s, v16.4s, v12.4s
+	WORD $0x4ea1d633 // fsub v19.4s, v17.4s, v1.4s
+	WORD $0x4ea1d654 // fsub v20.4s, v18.4s, v1.4s
+	WORD $0x4ea7ce6f // fmls v15.4s, v19.4s, v7.4s
+	WORD $0x4ea7ce90 // fmls v16.4s, v20.4s, v7.4s
+	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
+	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
+	FMOVQ 272(R26), F19
+	WORD $0x4e2fcd33 // fmla v19.4s, v9.4s, v15.4s
+	FMOVQ 272(R26), F20
+	WORD $0x4e30cd34 // fmla v20.4s, v9.4s, v16.4s
+	FMOVQ 288(R26), F21
+	WORD $0x4e2fce75 // fmla v21.4s, v19.4s, v15.4s
+	FMOVQ 288(R26), F19
+	WORD $0x4e30ce93 // fmla v19.4s, v20.4s, v16.4s
+	FMOVQ 304(R26), F20
+	WORD $0x4e2fceb4 // fmla v20.4s, v21.4s, v15.4s
+	FMOVQ 304(R26), F21
+	WORD $0x4e30ce75 // fmla v21.4s, v19.4s, v16.4s
+	FMOVQ 320(R26), F19
+	WORD $0x4e2fce93 // fmla v19.4s, v20.4s, v15.4s
+	FMOVQ 320(R26), F20
+	WORD $0x4e30ceb4 // fmla v20.4s, v21.4s, v16.4s
+	FMOVQ 336(R26), F21
+	WORD $0x4e2fce75 // fmla v21.4s, v19.4s, v15.4s
+	FMOVQ 336(R26), F19
+	WORD $0x4e30ce93 // fmla v19.4s, v20.4s, v16.4s
+	FMOVQ 0(R26), F20
+	WORD $0x4e2fceb4 // fmla v20.4s, v21.4s, v15.4s
+	FMOVQ 0(R26), F15
+	WORD $0x4e30ce6f // fmla v15.4s, v19.4s, v16.4s
 	FMOVQ 0(R26), F16
-	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
+	WORD $0x4e31ce90 // fmla v16.4s, v20.4s, v17.4s
 	FMOVQ 0(R26), F17
-	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
-	FMOVQ 0(R26), F12
-	WORD $0x4e2dce0c // fmla v12.4s, v16.4s, v13.4s
-	FMOVQ 0(R26), F13
-	WORD $0x4e2ece2d // fmla v13.4s, v17.4s, v14.4s
-	FMOVQ 0(R26), F14
-	WORD $0x4e2fcd8e // fmla v14.4s, v12.4s, v15.4s
-	WORD $0x6e2dfc0c // fdiv v12.4s, v0.4s, v13.4s
-	WORD $0x6e2efc0d // fdiv v13.4s, v0.4s, v14.4s
-	WORD $0x4eaacd8a // fmls v10.4s, v12.4s, v10.4s
-	WORD $0x4eabcdab // fmls v11.4s, v13.4s, v11.4s
-	FLDPQ.P 32(R1), (F14, F15)
-	WORD $0x4e2ecd8a // fmla v10.4s, v12.4s, v14.4s
-	WORD $0x4e2fcdab // fmla v11.4s, v13.4s, v15.4s
-	FSTPQ.P (F10, F11), 32(R0)
+	WORD $0x4e32cdf1 // fmla v17.4s, v15.4s, v18.4s
+	WORD $0x6e30fc0f // fdiv v15.4s, v0.4s, v16.4s
+	WORD $0x6e31fc10 // fdiv v16.4s, v0.4s, v17.4s
+	WORD $0x4eadcded // fmls v13.4s, v15.4s, v13.4s
+	WORD $0x4eaece0e // fmls v14.4s, v16.4s, v14.4s
+	FLDPQ.P 32(R1), (F17, F18)
+	WORD $0x4e31cded // fmla v13.4s, v15.4s, v17.4s
+	WORD $0x4e32ce0e // fmla v14.4s, v16.4s, v18.4s
+	FSTPQ.P (F13, F14), 32(R0)
 	SUB $8, R6, R6
 	CMP $8, R6
 	BGE blocks
@@ -2699,62 +2655,60 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ.P 16(R4), F10
-	FMOVQ.P 16(R5), F11
-	WORD $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
-	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
-	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
-	WORD $0x4eaaf50a // fmin v10.4s, v8.4s, v10.4s
-	FMOVQ 80(R26), F11
-	WORD $0x4e24cd4b // fmla v11.4s, v10.4s, v4.4s
-	WORD $0x4ea5d56c // fsub v12.4s, v11.4s, v5.4s
-	WORD $0x4ea2cd8a // fmls v10.4s, v12.4s, v2.4s
-	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
-	FMOVQ 160(R26), F12
-	WORD $0x4e2acc6c // fmla v12.4s, v3.4s, v10.4s
-	FMOVQ 176(R26), F13
-	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	FMOVQ 192(R26), F12
-	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	FMOVQ 208(R26), F13
-	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	FMOVQ 0(R26), F12
-	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	WORD $0x6e2add8a // fmul v10.4s, v12.4s, v10.4s
-	WORD $0x4ea0d56c // fsub v12.4s, v11.4s, v0.4s
-	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
-	WORD $0x4e26d58a // fadd v10.4s, v12.4s, v6.4s
-	WORD $0x6e2afd8a // fdiv v10.4s, v12.4s, v10.4s
-	FMOVQ.P 16(R2), F11
-	FMOVQ.P 16(R3), F12
-	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	WORD $0x6e271d6b // eor v11.16b, v11.16b, v7.16b
-	WORD $0x4e2bf42b // fmax v11.4s, v1.4s, v11.4s
-	WORD $0x4eabf52b // fmin v11.4s, v9.4s, v11.4s
-	FMOVQ 80(R26), F12
-	WORD $0x4e24cd6c // fmla v12.4s, v11.4s, v4.4s
-	WORD $0x4ea5d58d // fsub v13.4s, v12.4s, v5.4s
-	WORD $0x4ea2cdab // fmls v11.4s, v13.4s, v2.4s
-	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
-	FMOVQ 160(R26), F13
-	WORD $0x4e2bcc6d // fmla v13.4s, v3.4s, v11.4s
-	FMOVQ 176(R26), F14
+	FMOVQ.P 16(R4), F13
+	FMOVQ.P 16(R5), F14
+	WORD $0x4e2ed5ad // fadd v13.4s, v13.4s, v14.4s
+	WORD $0x4e2df48d // fmax v13.4s, v4.4s, v13.4s
+	WORD $0x4eadf46d // fmin v13.4s, v3.4s, v13.4s
+	FMOVQ 16(R26), F14
 	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
-	FMOVQ 192(R26), F13
-	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
-	FMOVQ 208(R26), F14
-	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
-	FMOVQ 0(R26), F13
-	WORD $0x4e2bcdcd // fmla v13.4s, v14.4s, v11.4s
+	WORD $0x4ea1d5cf // fsub v15.4s, v14.4s, v1.4s
+	WORD $0x4ea8cded // fmls v13.4s, v15.4s, v8.4s
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	FMOVQ 208(R26), F15
+	WORD $0x4e2dcd4f // fmla v15.4s, v10.4s, v13.4s
+	FMOVQ 224(R26), F16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	FMOVQ 240(R26), F15
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	FMOVQ 256(R26), F16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	FMOVQ 32(R26), F15
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	WORD $0x6e2ddded // fmul v13.4s, v15.4s, v13.4s
+	WORD $0x4ea0d5cf // fsub v15.4s, v14.4s, v0.4s
+	WORD $0x4e2ecdaf // fmla v15.4s, v13.4s, v14.4s
+	WORD $0x4e22d5ed // fadd v13.4s, v15.4s, v2.4s
+	WORD $0x6e2dfded // fdiv v13.4s, v15.4s, v13.4s
+	FMOVQ.P 16(R2), F14
+	FMOVQ.P 16(R3), F15
+	WORD $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
+	WORD $0x4e2ef4ce // fmax v14.4s, v6.4s, v14.4s
+	WORD $0x4eaef4ae // fmin v14.4s, v5.4s, v14.4s
+	FMOVQ 16(R26), F15
+	WORD $0x4e2ccdcf // fmla v15.4s, v14.4s, v12.4s
+	WORD $0x4ea1d5f0 // fsub v16.4s, v15.4s, v1.4s
+	WORD $0x4ea7ce0e // fmls v14.4s, v16.4s, v7.4s
+	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
+	FMOVQ 272(R26), F16
+	WORD $0x4e2ecd30 // fmla v16.4s, v9.4s, v14.4s
+	FMOVQ 288(R26), F17
+	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
+	FMOVQ 304(R26), F16
+	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
+	FMOVQ 320(R26), F17
+	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
+	FMOVQ 336(R26), F16
+	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
+	FMOVQ 0(R26), F17
+	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
 	FMOVQ 0(R26), F14
-	WORD $0x4e2bcdae // fmla v14.4s, v13.4s, v11.4s
-	FMOVQ 0(R26), F11
-	WORD $0x4e2ccdcb // fmla v11.4s, v14.4s, v12.4s
-	WORD $0x6e2bfc0b // fdiv v11.4s, v0.4s, v11.4s
-	WORD $0x4eaacd6a // fmls v10.4s, v11.4s, v10.4s
-	FMOVQ.P 16(R1), F12
-	WORD $0x4e2ccd6a // fmla v10.4s, v11.4s, v12.4s
-	FMOVQ.P F10, 16(R0)
+	WORD $0x4e2fce2e // fmla v14.4s, v17.4s, v15.4s
+	WORD $0x6e2efc0e // fdiv v14.4s, v0.4s, v14.4s
+	WORD $0x4eadcdcd // fmls v13.4s, v14.4s, v13.4s
+	FMOVQ.P 16(R1), F15
+	WORD $0x4e2fcdcd // fmla v13.4s, v14.4s, v15.4s
+	FMOVQ.P F13, 16(R0)
 	SUB $4, R6, R6
 	CMP $4, R6
 	BGE vectors
@@ -2764,139 +2718,137 @@ after_vectors:
 	// The rest.
 	CMP $0, R6
 	BEQ after_tail
-	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
 	LSL $2, R6, R7
 	ADD R7, R4, R4
 	TBZ $0, R6, after_load1
 	SUB $4, R4, R4
-	FMOVS 0(R4), F11
-	WORD $0x4e8a396a // zip1 v10.4s, v11.4s, v10.4s
+	FMOVS 0(R4), F14
+	WORD $0x4e8d39cd // zip1 v13.4s, v14.4s, v13.4s
 
 after_load1:
 	TBZ $1, R6, after_load2
 	SUB $8, R4, R4
-	FMOVD 0(R4), F11
-	WORD $0x4eca396a // zip1 v10.2d, v11.2d, v10.2d
+	FMOVD 0(R4), F14
+	WORD $0x4ecd39cd // zip1 v13.2d, v14.2d, v13.2d
 
 after_load2:
-	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
 	LSL $2, R6, R4
 	ADD R4, R5, R4
 	TBZ $0, R6, after_load1_2
 	SUB $4, R4, R4
-	FMOVS 0(R4), F12
-	WORD $0x4e8b398b // zip1 v11.4s, v12.4s, v11.4s
+	FMOVS 0(R4), F15
+	WORD $0x4e8e39ee // zip1 v14.4s, v15.4s, v14.4s
 
 after_load1_2:
 	TBZ $1, R6, after_load2_2
 	SUB $8, R4, R4
-	FMOVD 0(R4), F12
-	WORD $0x4ecb398b // zip1 v11.2d, v12.2d, v11.2d
+	FMOVD 0(R4), F15
+	WORD $0x4ece39ee // zip1 v14.2d, v15.2d, v14.2d
 
 after_load2_2:
-	WORD $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
-	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
-	WORD $0x4e2af42a // fmax v10.4s, v1.4s, v10.4s
-	WORD $0x4eaaf508 // fmin v8.4s, v8.4s, v10.4s
-	FMOVQ 80(R26), F10
-	WORD $0x4e24cd0a // fmla v10.4s, v8.4s, v4.4s
-	WORD $0x4ea5d54b // fsub v11.4s, v10.4s, v5.4s
-	WORD $0x4ea2cd68 // fmls v8.4s, v11.4s, v2.4s
-	WORD $0x4f37554a // shl v10.4s, v10.4s, #23
-	FMOVQ 160(R26), F11
-	WORD $0x4e28cc6b // fmla v11.4s, v3.4s, v8.4s
-	FMOVQ 176(R26), F12
-	WORD $0x4e28cd6c // fmla v12.4s, v11.4s, v8.4s
-	FMOVQ 192(R26), F11
-	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
-	FMOVQ 208(R26), F12
-	WORD $0x4e28cd6c // fmla v12.4s, v11.4s, v8.4s
-	FMOVQ 0(R26), F11
-	WORD $0x4e28cd8b // fmla v11.4s, v12.4s, v8.4s
-	WORD $0x6e28dd68 // fmul v8.4s, v11.4s, v8.4s
-	WORD $0x4ea0d54b // fsub v11.4s, v10.4s, v0.4s
-	WORD $0x4e2acd0b // fmla v11.4s, v8.4s, v10.4s
-	WORD $0x4e26d566 // fadd v6.4s, v11.4s, v6.4s
-	WORD $0x6e26fd66 // fdiv v6.4s, v11.4s, v6.4s
-	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4e2ed5ad // fadd v13.4s, v13.4s, v14.4s
+	WORD $0x4e2df484 // fmax v4.4s, v4.4s, v13.4s
+	WORD $0x4ea4f463 // fmin v3.4s, v3.4s, v4.4s
+	FMOVQ 16(R26), F4
+	WORD $0x4e2bcc64 // fmla v4.4s, v3.4s, v11.4s
+	WORD $0x4ea1d48b // fsub v11.4s, v4.4s, v1.4s
+	WORD $0x4ea8cd63 // fmls v3.4s, v11.4s, v8.4s
+	WORD $0x4f375484 // shl v4.4s, v4.4s, #23
+	FMOVQ 208(R26), F8
+	WORD $0x4e23cd48 // fmla v8.4s, v10.4s, v3.4s
+	FMOVQ 224(R26), F10
+	WORD $0x4e23cd0a // fmla v10.4s, v8.4s, v3.4s
+	FMOVQ 240(R26), F8
+	WORD $0x4e23cd48 // fmla v8.4s, v10.4s, v3.4s
+	FMOVQ 256(R26), F10
+	WORD $0x4e23cd0a // fmla v10.4s, v8.4s, v3.4s
+	FMOVQ 32(R26), F8
+	WORD $0x4e23cd48 // fmla v8.4s, v10.4s, v3.4s
+	WORD $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
+	WORD $0x4ea0d488 // fsub v8.4s, v4.4s, v0.4s
+	WORD $0x4e24cc68 // fmla v8.4s, v3.4s, v4.4s
+	WORD $0x4e22d502 // fadd v2.4s, v8.4s, v2.4s
+	WORD $0x6e22fd02 // fdiv v2.4s, v8.4s, v2.4s
+	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $2, R6, R4
 	ADD R4, R2, R2
 	TBZ $0, R6, after_load1_3
 	SUB $4, R2, R2
-	FMOVS 0(R2), F10
-	WORD $0x4e883948 // zip1 v8.4s, v10.4s, v8.4s
+	FMOVS 0(R2), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
 after_load1_3:
 	TBZ $1, R6, after_load2_3
 	SUB $8, R2, R2
-	FMOVD 0(R2), F10
-	WORD $0x4ec83948 // zip1 v8.2d, v10.2d, v8.2d
+	FMOVD 0(R2), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
 
 after_load2_3:
-	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
 	LSL $2, R6, R2
 	ADD R2, R3, R2
 	TBZ $0, R6, after_load1_4
 	SUB $4, R2, R2
-	FMOVS 0(R2), F11
-	WORD $0x4e8a396a // zip1 v10.4s, v11.4s, v10.4s
+	FMOVS 0(R2), F8
+	WORD $0x4e843904 // zip1 v4.4s, v8.4s, v4.4s
 
 after_load1_4:
 	TBZ $1, R6, after_load2_4
 	SUB $8, R2, R2
-	FMOVD 0(R2), F11
-	WORD $0x4eca396a // zip1 v10.2d, v11.2d, v10.2d
+	FMOVD 0(R2), F8
+	WORD $0x4ec43904 // zip1 v4.2d, v8.2d, v4.2d
 
 after_load2_4:
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x6e271d07 // eor v7.16b, v8.16b, v7.16b
-	WORD $0x4e27f421 // fmax v1.4s, v1.4s, v7.4s
-	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
-	FMOVQ 80(R26), F7
-	WORD $0x4e24cc27 // fmla v7.4s, v1.4s, v4.4s
-	WORD $0x4ea5d4e4 // fsub v4.4s, v7.4s, v5.4s
-	WORD $0x4ea2cc81 // fmls v1.4s, v4.4s, v2.4s
-	WORD $0x4f3754e2 // shl v2.4s, v7.4s, #23
-	FMOVQ 160(R26), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 176(R26), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 192(R26), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 208(R26), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 0(R26), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	FMOVQ 16(R26), F4
+	WORD $0x4e2ccc64 // fmla v4.4s, v3.4s, v12.4s
+	WORD $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
+	WORD $0x4ea7cc23 // fmls v3.4s, v1.4s, v7.4s
+	WORD $0x4f375481 // shl v1.4s, v4.4s, #23
+	FMOVQ 272(R26), F4
+	WORD $0x4e23cd24 // fmla v4.4s, v9.4s, v3.4s
+	FMOVQ 288(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 304(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 320(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 336(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	FMOVQ 0(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	FMOVQ 0(R26), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 0(R26), F1
-	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
-	WORD $0x6e21fc00 // fdiv v0.4s, v0.4s, v1.4s
-	WORD $0x4ea6cc06 // fmls v6.4s, v0.4s, v6.4s
+	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
+	WORD $0x6e23fc00 // fdiv v0.4s, v0.4s, v3.4s
+	WORD $0x4ea2cc02 // fmls v2.4s, v0.4s, v2.4s
 	WORD $0x6f00e401 // movi v1.2d, #0
 	LSL $2, R6, R2
 	ADD R2, R1, R1
 	TBZ $0, R6, after_load1_5
 	SUB $4, R1, R1
-	FMOVS 0(R1), F2
-	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+	FMOVS 0(R1), F3
+	WORD $0x4e813861 // zip1 v1.4s, v3.4s, v1.4s
 
 after_load1_5:
 	TBZ $1, R6, after_load2_5
 	SUB $8, R1, R1
-	FMOVD 0(R1), F2
-	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+	FMOVD 0(R1), F3
+	WORD $0x4ec13861 // zip1 v1.2d, v3.2d, v1.2d
 
 after_load2_5:
-	WORD $0x4e21cc06 // fmla v6.4s, v0.4s, v1.4s
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
 	TBZ $1, R6, after_store2
-	FMOVD F6, 0(R0)
-	WORD $0x4ec668c6 // trn2 v6.2d, v6.2d, v6.2d
+	FMOVD F2, 0(R0)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
 	ADD $8, R0, R0
 
 after_store2:
 	TBZ $0, R6, after_store1
-	FMOVS F6, 0(R0)
+	FMOVS F2, 0(R0)
 
 after_store1:
 
@@ -2905,30 +2857,46 @@ after_tail:
 
 DATA GRUUpdateKernelConstants<>+0(SB)/8, $0x3f8000003f800000
 DATA GRUUpdateKernelConstants<>+8(SB)/8, $0x3f8000003f800000
-DATA GRUUpdateKernelConstants<>+16(SB)/8, $0xc1a00000c1a00000
-DATA GRUUpdateKernelConstants<>+24(SB)/8, $0xc1a00000c1a00000
-DATA GRUUpdateKernelConstants<>+32(SB)/8, $0x3f3172183f317218
-DATA GRUUpdateKernelConstants<>+40(SB)/8, $0x3f3172183f317218
-DATA GRUUpdateKernelConstants<>+48(SB)/8, $0x3ab531263ab53126
-DATA GRUUpdateKernelConstants<>+56(SB)/8, $0x3ab531263ab53126
-DATA GRUUpdateKernelConstants<>+64(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA GRUUpdateKernelConstants<>+72(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA GRUUpdateKernelConstants<>+80(SB)/8, $0x4b40007f4b40007f
-DATA GRUUpdateKernelConstants<>+88(SB)/8, $0x4b40007f4b40007f
-DATA GRUUpdateKernelConstants<>+96(SB)/8, $0x4000000040000000
-DATA GRUUpdateKernelConstants<>+104(SB)/8, $0x4000000040000000
-DATA GRUUpdateKernelConstants<>+112(SB)/8, $0x8000000080000000
-DATA GRUUpdateKernelConstants<>+120(SB)/8, $0x8000000080000000
-DATA GRUUpdateKernelConstants<>+128(SB)/8, $0x41a0000041a00000
-DATA GRUUpdateKernelConstants<>+136(SB)/8, $0x41a0000041a00000
-DATA GRUUpdateKernelConstants<>+144(SB)/8, $0x42b2000042b20000
-DATA GRUUpdateKernelConstants<>+152(SB)/8, $0x42b2000042b20000
-DATA GRUUpdateKernelConstants<>+160(SB)/8, $0x3c091d5e3c091d5e
-DATA GRUUpdateKernelConstants<>+168(SB)/8, $0x3c091d5e3c091d5e
-DATA GRUUpdateKernelConstants<>+176(SB)/8, $0x3d2aac4f3d2aac4f
-DATA GRUUpdateKernelConstants<>+184(SB)/8, $0x3d2aac4f3d2aac4f
-DATA GRUUpdateKernelConstants<>+192(SB)/8, $0x3e2aaa483e2aaa48
-DATA GRUUpdateKernelConstants<>+200(SB)/8, $0x3e2aaa483e2aaa48
-DATA GRUUpdateKernelConstants<>+208(SB)/8, $0x3efffffe3efffffe
-DATA GRUUpdateKernelConstants<>+216(SB)/8, $0x3efffffe3efffffe
-GLOBL GRUUpdateKernelConstants<>(SB), RODATA|NOPTR, $224
+DATA GRUUpdateKernelConstants<>+16(SB)/8, $0x4b40007f4b40007f
+DATA GRUUpdateKernelConstants<>+24(SB)/8, $0x4b40007f4b40007f
+DATA GRUUpdateKernelConstants<>+32(SB)/8, $0x4000000040000000
+DATA GRUUpdateKernelConstants<>+40(SB)/8, $0x4000000040000000
+DATA GRUUpdateKernelConstants<>+48(SB)/8, $0x4120000041200000
+DATA GRUUpdateKernelConstants<>+56(SB)/8, $0x4120000041200000
+DATA GRUUpdateKernelConstants<>+64(SB)/8, $0xc1200000c1200000
+DATA GRUUpdateKernelConstants<>+72(SB)/8, $0xc1200000c1200000
+DATA GRUUpdateKernelConstants<>+80(SB)/8, $0x41a0000041a00000
+DATA GRUUpdateKernelConstants<>+88(SB)/8, $0x41a0000041a00000
+DATA GRUUpdateKernelConstants<>+96(SB)/8, $0xc2b20000c2b20000
+DATA GRUUpdateKernelConstants<>+104(SB)/8, $0xc2b20000c2b20000
+DATA GRUUpdateKernelConstants<>+112(SB)/8, $0xbf317218bf317218
+DATA GRUUpdateKernelConstants<>+120(SB)/8, $0xbf317218bf317218
+DATA GRUUpdateKernelConstants<>+128(SB)/8, $0x3eb172183eb17218
+DATA GRUUpdateKernelConstants<>+136(SB)/8, $0x3eb172183eb17218
+DATA GRUUpdateKernelConstants<>+144(SB)/8, $0x3ab531263ab53126
+DATA GRUUpdateKernelConstants<>+152(SB)/8, $0x3ab531263ab53126
+DATA GRUUpdateKernelConstants<>+160(SB)/8, $0x3db531263db53126
+DATA GRUUpdateKernelConstants<>+168(SB)/8, $0x3db531263db53126
+DATA GRUUpdateKernelConstants<>+176(SB)/8, $0x4038aa3b4038aa3b
+DATA GRUUpdateKernelConstants<>+184(SB)/8, $0x4038aa3b4038aa3b
+DATA GRUUpdateKernelConstants<>+192(SB)/8, $0xbfb8aa3bbfb8aa3b
+DATA GRUUpdateKernelConstants<>+200(SB)/8, $0xbfb8aa3bbfb8aa3b
+DATA GRUUpdateKernelConstants<>+208(SB)/8, $0x3e891d5e3e891d5e
+DATA GRUUpdateKernelConstants<>+216(SB)/8, $0x3e891d5e3e891d5e
+DATA GRUUpdateKernelConstants<>+224(SB)/8, $0x3f2aac4f3f2aac4f
+DATA GRUUpdateKernelConstants<>+232(SB)/8, $0x3f2aac4f3f2aac4f
+DATA GRUUpdateKernelConstants<>+240(SB)/8, $0x3faaaa483faaaa48
+DATA GRUUpdateKernelConstants<>+248(SB)/8, $0x3faaaa483faaaa48
+DATA GRUUpdateKernelConstants<>+256(SB)/8, $0x3ffffffe3ffffffe
+DATA GRUUpdateKernelConstants<>+264(SB)/8, $0x3ffffffe3ffffffe
+DATA GRUUpdateKernelConstants<>+272(SB)/8, $0xbc091d5ebc091d5e
+DATA GRUUpdateKernelConstants<>+280(SB)/8, $0xbc091d5ebc091d5e
+DATA GRUUpdateKernelConstants<>+288(SB)/8, $0x3d2aac4f3d2aac4f
+DATA GRUUpdateKernelConstants<>+296(SB)/8, $0x3d2aac4f3d2aac4f
+DATA GRUUpdateKernelConstants<>+304(SB)/8, $0xbe2aaa48be2aaa48
+DATA GRUUpdateKernelConstants<>+312(SB)/8, $0xbe2aaa48be2aaa48
+DATA GRUUpdateKernelConstants<>+320(SB)/8, $0x3efffffe3efffffe
+DATA GRUUpdateKernelConstants<>+328(SB)/8, $0x3efffffe3efffffe
+DATA GRUUpdateKernelConstants<>+336(SB)/8, $0xbf800000bf800000
+DATA GRUUpdateKernelConstants<>+344(SB)/8, $0xbf800000bf800000
+GLOBL GRUUpdateKernelConstants<>(SB), RODATA|NOPTR, $352

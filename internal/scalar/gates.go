@@ -15,19 +15,21 @@ const (
 	BiasedRounder = poly.Rounder + 127
 )
 
-func splitPower(x float32) (power, r float32) {
+// splitExp gets x times the factor.
+func splitExp(x float32) (power, slope, r float32) {
 	n := fma(x, poly.PowerE.Log2, BiasedRounder)
-	return math.Float32frombits(math.Float32bits(n) << 23), fma(-(n - BiasedRounder), math.Ln2, x)
+	r = fma(-(n - BiasedRounder), math.Ln2, x)
+	return math.Float32frombits(math.Float32bits(n) << 23), fma(horner(r, poly.Exp), r, 1), r
 }
 
 func gateDivisor(x float32) float32 {
-	power, r := splitPower(min(max(-x, -GateOpen), -GateShut))
-	return fma(powerOfReduced(&poly.PowerE, r), power, 1)
+	power, slope, r := splitExp(-min(max(x, GateShut), GateOpen))
+	return fma(fma(slope, r, 1), power, 1)
 }
 
 func tanhNumerator(x float32) float32 {
-	power, r := splitPower(min(max(x+x, -2*poly.TanhLimit), 2*poly.TanhLimit))
-	return fma(fma(horner(r, poly.Exp), r, 1)*r, power, power-1)
+	power, slope, r := splitExp(2 * min(max(x, -poly.TanhLimit), poly.TanhLimit))
+	return fma(slope*r, power, power-1)
 }
 
 func gatedTanh(x, gate float32) float32 {
