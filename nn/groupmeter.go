@@ -25,6 +25,8 @@ type groupMeter struct {
 const (
 	meterBlock = 16              // rows in one chain of float32 sums
 	meterChunk = 16 * meterBlock // rows with the same centers
+
+	longestStretch = 4 * layout.Piece / meterBlock // columns in a call into assembly, whose work on each is slight
 )
 
 func newGroupMeter(pixels, channels, stride, groups int, eps float32) groupMeter {
@@ -66,7 +68,7 @@ func (g *groupMeter) measure(sums []float64, image []float32, part int, scratch 
 		if left < c.fold {
 			c.fold = 1
 		}
-		c.rows = min(left/c.fold, meterChunk)
+		c.rows, c.rowsInReach = min(left/c.fold, meterChunk), len(c.x)/g.stride/c.fold
 		c.centers, c.sums, c.squares = g.carveVectors(scratch, c.fold)
 		c.sumColumns()
 		c.addToGroups(sums, image)
@@ -105,20 +107,20 @@ type chunk struct {
 	*groupMeter
 	x                      []float32
 	rows, fold             int
+	rowsInReach            int // that x has, with those of later chunks
 	centers, sums, squares []float32
 }
 
 // eachStretch cuts a row into stretches that are contiguous in x and short enough for a call into assembly.
 // f gets a stretch's place in the vectors, and its start in x.
 func (c *chunk) eachStretch(f func(from, to, start int)) {
-	const longest = 4 * layout.Piece / meterBlock // The kernels are quick.
 	pixels, width := c.fold, c.channels
 	if c.stride == c.channels {
 		pixels, width = 1, c.fold*c.channels
 	}
 	for pixel := range pixels {
-		for j := 0; j < width; j += longest {
-			f(pixel*width+j, pixel*width+min(j+longest, width), pixel*c.stride+j)
+		for j := 0; j < width; j += longestStretch {
+			f(pixel*width+j, pixel*width+min(j+longestStretch, width), pixel*c.stride+j)
 		}
 	}
 }
@@ -132,11 +134,27 @@ func (c *chunk) sumColumns() {
 	pass.ScaleBy(c.centers, c.centers, 1/float32(sample))
 	for row := 0; row < c.rows; row += meterBlock {
 		x, rows := c.x[row*stride:], min(meterBlock, c.rows-row)
-		ahead := max(min(rows*stride, len(x)-rows*stride), 0) // Prefetching an unmapped page is very slow.
+		ahead, gap := c.lookAhead(row)
 		c.eachStretch(func(from, to, start int) {
-			pass.AddDeviations(c.centers[from:to], c.sums[from:], c.squares[from:], x[start:], rows, stride, ahead)
+			pass.AddDeviations(c.centers[from:to], c.sums[from:], c.squares[from:], x[start:], rows, stride, ahead, gap)
 		})
 	}
+}
+
+// lookAhead says what to prefetch during the block at that row, in elements from there. Memory serves four streams faster than one,
+// so four contiguous blocks prefetch the next four side by side. It stays within x, since prefetching an unmapped page is very slow.
+func (c *chunk) lookAhead(row int) (ahead, gap int) {
+	const streams = scalar.ColumnStreams
+	stride := c.fold * c.stride
+	rowsLeft := c.rowsInReach - row
+	if c.stride != c.channels || stride > longestStretch {
+		return max(min(meterBlock, rowsLeft-meterBlock), 0) * stride, 0
+	}
+	done := row % (streams * meterBlock)
+	if rowsLeft+done < 2*streams*meterBlock {
+		return 0, 0
+	}
+	return (streams*meterBlock - done + done/streams) * stride, meterBlock * stride
 }
 
 // addToGroups moves each column's sums from its center to its group's pivot, and adds them to the group's.

@@ -10,25 +10,26 @@ import (
 // The passes over a matrix that have a value for each column: the norms of images, and a scale and shift.
 
 // addDeviations is scalar.AddDeviations. It walks down a few columns at a time, with their sums in registers.
-// No prefetcher follows that order, so it asks for the rows that lie ahead: in the order of
-// their addresses if they are contiguous, which memory serves faster, and otherwise for the same columns.
+// No prefetcher follows that order, so it asks for as much as it reads. With a gap, that is
+// ColumnStreams streams in turn, and otherwise the same columns of the rows ahead.
 func addDeviations(b *isa.Builder) {
 	centers, sums, squares, x := b.Arg("centers"), b.Arg("sums"), b.Arg("squares"), b.Arg("x")
-	step := b.Arg("stride").Mul(isa.F32.Size)
-	nextRows := func() isa.Int { return x.AddElements(b.Arg("ahead")) }
-	next := nextRows()
+	step, gap := b.Arg("stride").Mul(isa.F32.Size), b.Arg("gap").Mul(isa.F32.Size)
+	rowsAhead := func() isa.Int { return x.AddElements(b.Arg("ahead")) }
+	next := rowsAhead()
 	shape.Sweep(b, b.Arg("n"), b.Whole(isa.F32, b.Unroll(4)), []isa.Int{centers, sums, squares, x}, func(s isa.Span) {
 		bytes := s.Elements() * isa.F32.Size
-		nextStep := b.Int(bytes)
-		b.If("gaps", b.Arg("stride").Ne(b.Arg("n")), func() {
-			next.Set(nextRows())
+		nextStep := b.Int(bytes / scalar.ColumnStreams)
+		b.If("same_columns", gap.Eq(0), func() {
+			next.Set(rowsAhead())
 			nextStep.Set(step)
 		})
 		center, row, left := centers.Load(0, s).Copy(), x.Copy(), b.Arg("rows")
 		totals, one := zeroSums(b, isa.F32, 2, s.Parts), isa.Span{Parts: 1, Lanes: s.Lanes, Count: s.Count}
 		b.While("rows", left.Ne(0), func() {
+			stream := left.And(scalar.ColumnStreams - 1).Mul(gap).Add(next)
 			for offset := 0; offset < bytes; offset += layout.CacheLine {
-				next.PrefetchStream(offset)
+				stream.PrefetchStream(offset)
 			}
 			next.Inc(nextStep)
 			for i := range s.Parts {
@@ -117,7 +118,7 @@ func columnSteps() []shape.Function {
 	return []shape.Function{
 		{
 			Name: "AddDeviations", Twin: "scalar.AddDeviations", Body: addDeviations,
-			Signature: "(centers, sums, squares, x []float32, rows, stride, ahead int)",
+			Signature: "(centers, sums, squares, x []float32, rows, stride, ahead, gap int)",
 		},
 		{
 			Name: "MapColumns", Twin: "scalar.MapColumns", Struct: scalar.ColumnMap{}, Selector: "form",

@@ -4,8 +4,8 @@
 
 #include "textflag.h"
 
-// func AddDeviationsKernel(centers uintptr, sums uintptr, squares uintptr, x uintptr, rows int, stride int, ahead int, n int)
-TEXT ·AddDeviationsKernel(SB), NOSPLIT, $0-64
+// func AddDeviationsKernel(centers uintptr, sums uintptr, squares uintptr, x uintptr, rows int, stride int, ahead int, gap int, n int)
+TEXT ·AddDeviationsKernel(SB), NOSPLIT, $0-72
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -14,9 +14,9 @@ TEXT ·AddDeviationsKernel(SB), NOSPLIT, $0-64
 avx512:
 	JMP ·AddDeviationsKernelAVX512+0(SB)
 
-// func AddDeviationsKernelAVX2(centers uintptr, sums uintptr, squares uintptr, x uintptr, rows int, stride int, ahead int, n int)
+// func AddDeviationsKernelAVX2(centers uintptr, sums uintptr, squares uintptr, x uintptr, rows int, stride int, ahead int, gap int, n int)
 // Requires: AVX, FMA3, MMX+
-TEXT ·AddDeviationsKernelAVX2(SB), NOSPLIT, $0-64
+TEXT ·AddDeviationsKernelAVX2(SB), NOSPLIT, $0-72
 	VXORPS X0, X0, X0
 	MOVQ   centers+0(FP), AX
 	MOVQ   sums+8(FP), CX
@@ -24,36 +24,36 @@ TEXT ·AddDeviationsKernelAVX2(SB), NOSPLIT, $0-64
 	MOVQ   x+24(FP), BX
 	MOVQ   stride+40(FP), SI
 	SHLQ   $0x02, SI
-	MOVQ   ahead+48(FP), DI
+	MOVQ   gap+56(FP), DI
 	SHLQ   $0x02, DI
-	MOVQ   BX, R8
-	ADDQ   DI, R8
-	MOVQ   n+56(FP), DI
+	MOVQ   ahead+48(FP), R8
+	SHLQ   $0x02, R8
+	MOVQ   BX, R9
+	ADDQ   R8, R9
+	MOVQ   n+64(FP), R8
 
 	// 32 elements at a time.
-	CMPQ    DI, $+32
+	CMPQ    R8, $+32
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	MOVQ $+128, R9
-	MOVQ stride+40(FP), R10
-	MOVQ n+56(FP), R11
-	CMPQ R10, R11
-	JEQ  after_gaps
-	MOVQ ahead+48(FP), R9
-	SHLQ $0x02, R9
-	MOVQ BX, R8
-	ADDQ R9, R8
-	MOVQ SI, R9
+	MOVQ $+32, R10
+	CMPQ DI, $+0
+	JNE  after_same_columns
+	MOVQ ahead+48(FP), R10
+	SHLQ $0x02, R10
+	MOVQ BX, R9
+	ADDQ R10, R9
+	MOVQ SI, R10
 
-after_gaps:
+after_same_columns:
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS 64(AX), Y3
 	VMOVUPS 96(AX), Y4
-	MOVQ    BX, R10
-	MOVQ    rows+32(FP), R11
+	MOVQ    BX, R11
+	MOVQ    rows+32(FP), R12
 	VMOVAPS Y0, Y5
 	VMOVAPS Y0, Y6
 	VMOVAPS Y0, Y7
@@ -62,28 +62,32 @@ after_gaps:
 	VMOVAPS Y0, Y10
 	VMOVAPS Y0, Y11
 	VMOVAPS Y0, Y12
-	CMPQ    R11, $+0
+	CMPQ    R12, $+0
 	JEQ     after_rows
 
 rows:
-	PREFETCHT1  (R8)
-	PREFETCHT1  64(R8)
-	ADDQ        R9, R8
-	VSUBPS      (R10), Y1, Y13
+	MOVQ        R12, R13
+	ANDQ        $+3, R13
+	IMULQ       DI, R13
+	ADDQ        R9, R13
+	PREFETCHT1  (R13)
+	PREFETCHT1  64(R13)
+	ADDQ        R10, R9
+	VSUBPS      (R11), Y1, Y13
 	VSUBPS      Y13, Y5, Y5
 	VFMADD231PS Y13, Y13, Y9
-	VSUBPS      32(R10), Y2, Y13
+	VSUBPS      32(R11), Y2, Y13
 	VSUBPS      Y13, Y6, Y6
 	VFMADD231PS Y13, Y13, Y10
-	VSUBPS      64(R10), Y3, Y13
+	VSUBPS      64(R11), Y3, Y13
 	VSUBPS      Y13, Y7, Y7
 	VFMADD231PS Y13, Y13, Y11
-	VSUBPS      96(R10), Y4, Y13
+	VSUBPS      96(R11), Y4, Y13
 	VSUBPS      Y13, Y8, Y8
 	VFMADD231PS Y13, Y13, Y12
-	ADDQ        SI, R10
-	ADDQ        $-1, R11
-	CMPQ        R11, $+0
+	ADDQ        SI, R11
+	ADDQ        $-1, R12
+	CMPQ        R12, $+0
 	JNE         rows
 
 after_rows:
@@ -107,45 +111,47 @@ after_rows:
 	ADDQ    $+128, CX
 	ADDQ    $+128, DX
 	ADDQ    $+128, BX
-	ADDQ    $-32, DI
-	CMPQ    DI, $+32
+	ADDQ    $-32, R8
+	CMPQ    R8, $+32
 	JGE     blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ DI, $+8
+	CMPQ R8, $+8
 	JLT  after_vectors
 
 vectors:
-	MOVQ $+32, R9
-	MOVQ stride+40(FP), R10
-	MOVQ n+56(FP), R11
-	CMPQ R10, R11
-	JEQ  after_gaps_2
-	MOVQ ahead+48(FP), R9
-	SHLQ $0x02, R9
-	MOVQ BX, R8
-	ADDQ R9, R8
-	MOVQ SI, R9
+	MOVQ $+8, R10
+	CMPQ DI, $+0
+	JNE  after_same_columns_2
+	MOVQ ahead+48(FP), R10
+	SHLQ $0x02, R10
+	MOVQ BX, R9
+	ADDQ R10, R9
+	MOVQ SI, R10
 
-after_gaps_2:
+after_same_columns_2:
 	VMOVUPS (AX), Y1
-	MOVQ    BX, R10
-	MOVQ    rows+32(FP), R11
+	MOVQ    BX, R11
+	MOVQ    rows+32(FP), R12
 	VMOVAPS Y0, Y2
 	VMOVAPS Y0, Y3
-	CMPQ    R11, $+0
+	CMPQ    R12, $+0
 	JEQ     after_rows_2
 
 rows_2:
-	PREFETCHT1  (R8)
-	ADDQ        R9, R8
-	VSUBPS      (R10), Y1, Y4
+	MOVQ        R12, R13
+	ANDQ        $+3, R13
+	IMULQ       DI, R13
+	ADDQ        R9, R13
+	PREFETCHT1  (R13)
+	ADDQ        R10, R9
+	VSUBPS      (R11), Y1, Y4
 	VSUBPS      Y4, Y2, Y2
 	VFMADD231PS Y4, Y4, Y3
-	ADDQ        SI, R10
-	ADDQ        $-1, R11
-	CMPQ        R11, $+0
+	ADDQ        SI, R11
+	ADDQ        $-1, R12
+	CMPQ        R12, $+0
 	JNE         rows_2
 
 after_rows_2:
@@ -157,45 +163,43 @@ after_rows_2:
 	ADDQ    $+32, CX
 	ADDQ    $+32, DX
 	ADDQ    $+32, BX
-	ADDQ    $-8, DI
-	CMPQ    DI, $+8
+	ADDQ    $-8, R8
+	CMPQ    R8, $+8
 	JGE     vectors
 
 after_vectors:
 	// The rest.
-	CMPQ DI, $+0
+	CMPQ R8, $+0
 	JEQ  after_tail
-	MOVQ $+32, R9
-	MOVQ stride+40(FP), R10
-	MOVQ n+56(FP), R11
-	CMPQ R10, R11
-	JEQ  after_gaps_3
-	MOVQ ahead+48(FP), R9
-	SHLQ $0x02, R9
-	MOVQ BX, R8
-	ADDQ R9, R8
-	MOVQ SI, R9
+	MOVQ $+8, R10
+	CMPQ DI, $+0
+	JNE  after_same_columns_3
+	MOVQ ahead+48(FP), R10
+	SHLQ $0x02, R10
+	MOVQ BX, R9
+	ADDQ R10, R9
+	MOVQ SI, R10
 
-after_gaps_3:
+after_same_columns_3:
 	VMOVAPS    Y0, Y1
-	MOVQ       DI, R10
-	SHLQ       $0x02, R10
-	ADDQ       R10, AX
-	TESTQ      $+1, DI
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, AX
+	TESTQ      $+1, R8
 	JEQ        after_load1
 	ADDQ       $-4, AX
 	VMOVSS     (AX), X2
 	VPUNPCKLDQ X1, X2, X1
 
 after_load1:
-	TESTQ       $+2, DI
+	TESTQ       $+2, R8
 	JEQ         after_load2
 	ADDQ        $-8, AX
 	VMOVSD      (AX), X2
 	VPUNPCKLQDQ X1, X2, X1
 
 after_load2:
-	TESTQ       $+4, DI
+	TESTQ       $+4, R8
 	JEQ         after_load4
 	ADDQ        $-16, AX
 	VMOVUPS     (AX), X2
@@ -209,31 +213,35 @@ after_load4:
 	JEQ     after_rows_3
 
 rows_3:
-	PREFETCHT1 (R8)
-	ADDQ       R9, R8
+	MOVQ       AX, R11
+	ANDQ       $+3, R11
+	IMULQ      DI, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       R10, R9
 	VMOVAPS    Y0, Y4
-	MOVQ       DI, R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	TESTQ      $+1, DI
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       BX, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R8
 	JEQ        after_load1_2
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X5
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X5
 	VPUNPCKLDQ X4, X5, X4
 
 after_load1_2:
-	TESTQ       $+2, DI
+	TESTQ       $+2, R8
 	JEQ         after_load2_2
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X5
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X5
 	VPUNPCKLQDQ X4, X5, X4
 
 after_load2_2:
-	TESTQ       $+4, DI
+	TESTQ       $+4, R8
 	JEQ         after_load4_2
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X5
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X5
 	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load4_2:
@@ -247,25 +255,25 @@ after_load4_2:
 
 after_rows_3:
 	VMOVAPS    Y0, Y1
-	MOVQ       DI, AX
+	MOVQ       R8, AX
 	SHLQ       $0x02, AX
 	MOVQ       CX, BX
 	ADDQ       AX, BX
-	TESTQ      $+1, DI
+	TESTQ      $+1, R8
 	JEQ        after_load1_3
 	ADDQ       $-4, BX
 	VMOVSS     (BX), X4
 	VPUNPCKLDQ X1, X4, X1
 
 after_load1_3:
-	TESTQ       $+2, DI
+	TESTQ       $+2, R8
 	JEQ         after_load2_3
 	ADDQ        $-8, BX
 	VMOVSD      (BX), X4
 	VPUNPCKLQDQ X1, X4, X1
 
 after_load2_3:
-	TESTQ       $+4, DI
+	TESTQ       $+4, R8
 	JEQ         after_load4_3
 	ADDQ        $-16, BX
 	VMOVUPS     (BX), X4
@@ -273,44 +281,44 @@ after_load2_3:
 
 after_load4_3:
 	VADDPS       Y2, Y1, Y1
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4
 	VMOVUPS      X1, (CX)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $+16, CX
 
 after_store4:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2
 	VMOVSD    X1, (CX)
 	VUNPCKHPD X1, X1, X1
 	ADDQ      $+8, CX
 
 after_store2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1
 	VMOVSS X1, (CX)
 
 after_store1:
-	MOVQ       DI, AX
+	MOVQ       R8, AX
 	SHLQ       $0x02, AX
 	MOVQ       DX, CX
 	ADDQ       AX, CX
-	TESTQ      $+1, DI
+	TESTQ      $+1, R8
 	JEQ        after_load1_4
 	ADDQ       $-4, CX
 	VMOVSS     (CX), X1
 	VPUNPCKLDQ X0, X1, X0
 
 after_load1_4:
-	TESTQ       $+2, DI
+	TESTQ       $+2, R8
 	JEQ         after_load2_4
 	ADDQ        $-8, CX
 	VMOVSD      (CX), X1
 	VPUNPCKLQDQ X0, X1, X0
 
 after_load2_4:
-	TESTQ       $+4, DI
+	TESTQ       $+4, R8
 	JEQ         after_load4_4
 	ADDQ        $-16, CX
 	VMOVUPS     (CX), X1
@@ -318,21 +326,21 @@ after_load2_4:
 
 after_load4_4:
 	VADDPS       Y3, Y0, Y0
-	TESTQ        $+4, DI
+	TESTQ        $+4, R8
 	JEQ          after_store4_2
 	VMOVUPS      X0, (DX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $+16, DX
 
 after_store4_2:
-	TESTQ     $+2, DI
+	TESTQ     $+2, R8
 	JEQ       after_store2_2
 	VMOVSD    X0, (DX)
 	VUNPCKHPD X0, X0, X0
 	ADDQ      $+8, DX
 
 after_store2_2:
-	TESTQ  $+1, DI
+	TESTQ  $+1, R8
 	JEQ    after_store1_2
 	VMOVSS X0, (DX)
 
@@ -341,9 +349,9 @@ after_tail:
 	VZEROUPPER
 	RET
 
-// func AddDeviationsKernelAVX512(centers uintptr, sums uintptr, squares uintptr, x uintptr, rows int, stride int, ahead int, n int)
+// func AddDeviationsKernelAVX512(centers uintptr, sums uintptr, squares uintptr, x uintptr, rows int, stride int, ahead int, gap int, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
-TEXT ·AddDeviationsKernelAVX512(SB), NOSPLIT, $0-64
+TEXT ·AddDeviationsKernelAVX512(SB), NOSPLIT, $0-72
 	VXORPS X0, X0, X0
 	MOVQ   centers+0(FP), AX
 	MOVQ   sums+8(FP), CX
@@ -351,36 +359,36 @@ TEXT ·AddDeviationsKernelAVX512(SB), NOSPLIT, $0-64
 	MOVQ   x+24(FP), BX
 	MOVQ   stride+40(FP), SI
 	SHLQ   $0x02, SI
-	MOVQ   ahead+48(FP), DI
+	MOVQ   gap+56(FP), DI
 	SHLQ   $0x02, DI
-	MOVQ   BX, R8
-	ADDQ   DI, R8
-	MOVQ   n+56(FP), DI
+	MOVQ   ahead+48(FP), R8
+	SHLQ   $0x02, R8
+	MOVQ   BX, R9
+	ADDQ   R8, R9
+	MOVQ   n+64(FP), R8
 
 	// 64 elements at a time.
-	CMPQ    DI, $+64
+	CMPQ    R8, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	MOVQ $+256, R9
-	MOVQ stride+40(FP), R10
-	MOVQ n+56(FP), R11
-	CMPQ R10, R11
-	JEQ  after_gaps
-	MOVQ ahead+48(FP), R9
-	SHLQ $0x02, R9
-	MOVQ BX, R8
-	ADDQ R9, R8
-	MOVQ SI, R9
+	MOVQ $+64, R10
+	CMPQ DI, $+0
+	JNE  after_same_columns
+	MOVQ ahead+48(FP), R10
+	SHLQ $0x02, R10
+	MOVQ BX, R9
+	ADDQ R10, R9
+	MOVQ SI, R10
 
-after_gaps:
+after_same_columns:
 	VMOVUPS (AX), Z1
 	VMOVUPS 64(AX), Z2
 	VMOVUPS 128(AX), Z3
 	VMOVUPS 192(AX), Z4
-	MOVQ    BX, R10
-	MOVQ    rows+32(FP), R11
+	MOVQ    BX, R11
+	MOVQ    rows+32(FP), R12
 	VMOVAPS Z0, Z5
 	VMOVAPS Z0, Z6
 	VMOVAPS Z0, Z7
@@ -389,30 +397,34 @@ after_gaps:
 	VMOVAPS Z0, Z10
 	VMOVAPS Z0, Z11
 	VMOVAPS Z0, Z12
-	CMPQ    R11, $+0
+	CMPQ    R12, $+0
 	JEQ     after_rows
 
 rows:
-	PREFETCHT1  (R8)
-	PREFETCHT1  64(R8)
-	PREFETCHT1  128(R8)
-	PREFETCHT1  192(R8)
-	ADDQ        R9, R8
-	VSUBPS      (R10), Z1, Z13
+	MOVQ        R12, R13
+	ANDQ        $+3, R13
+	IMULQ       DI, R13
+	ADDQ        R9, R13
+	PREFETCHT1  (R13)
+	PREFETCHT1  64(R13)
+	PREFETCHT1  128(R13)
+	PREFETCHT1  192(R13)
+	ADDQ        R10, R9
+	VSUBPS      (R11), Z1, Z13
 	VSUBPS      Z13, Z5, Z5
 	VFMADD231PS Z13, Z13, Z9
-	VSUBPS      64(R10), Z2, Z13
+	VSUBPS      64(R11), Z2, Z13
 	VSUBPS      Z13, Z6, Z6
 	VFMADD231PS Z13, Z13, Z10
-	VSUBPS      128(R10), Z3, Z13
+	VSUBPS      128(R11), Z3, Z13
 	VSUBPS      Z13, Z7, Z7
 	VFMADD231PS Z13, Z13, Z11
-	VSUBPS      192(R10), Z4, Z13
+	VSUBPS      192(R11), Z4, Z13
 	VSUBPS      Z13, Z8, Z8
 	VFMADD231PS Z13, Z13, Z12
-	ADDQ        SI, R10
-	ADDQ        $-1, R11
-	CMPQ        R11, $+0
+	ADDQ        SI, R11
+	ADDQ        $-1, R12
+	CMPQ        R12, $+0
 	JNE         rows
 
 after_rows:
@@ -436,45 +448,47 @@ after_rows:
 	ADDQ    $+256, CX
 	ADDQ    $+256, DX
 	ADDQ    $+256, BX
-	ADDQ    $-64, DI
-	CMPQ    DI, $+64
+	ADDQ    $-64, R8
+	CMPQ    R8, $+64
 	JGE     blocks
 
 after_blocks:
 	// 16 elements at a time.
-	CMPQ DI, $+16
+	CMPQ R8, $+16
 	JLT  after_vectors
 
 vectors:
-	MOVQ $+64, R9
-	MOVQ stride+40(FP), R10
-	MOVQ n+56(FP), R11
-	CMPQ R10, R11
-	JEQ  after_gaps_2
-	MOVQ ahead+48(FP), R9
-	SHLQ $0x02, R9
-	MOVQ BX, R8
-	ADDQ R9, R8
-	MOVQ SI, R9
+	MOVQ $+16, R10
+	CMPQ DI, $+0
+	JNE  after_same_columns_2
+	MOVQ ahead+48(FP), R10
+	SHLQ $0x02, R10
+	MOVQ BX, R9
+	ADDQ R10, R9
+	MOVQ SI, R10
 
-after_gaps_2:
+after_same_columns_2:
 	VMOVUPS (AX), Z1
-	MOVQ    BX, R10
-	MOVQ    rows+32(FP), R11
+	MOVQ    BX, R11
+	MOVQ    rows+32(FP), R12
 	VMOVAPS Z0, Z2
 	VMOVAPS Z0, Z3
-	CMPQ    R11, $+0
+	CMPQ    R12, $+0
 	JEQ     after_rows_2
 
 rows_2:
-	PREFETCHT1  (R8)
-	ADDQ        R9, R8
-	VSUBPS      (R10), Z1, Z4
+	MOVQ        R12, R13
+	ANDQ        $+3, R13
+	IMULQ       DI, R13
+	ADDQ        R9, R13
+	PREFETCHT1  (R13)
+	ADDQ        R10, R9
+	VSUBPS      (R11), Z1, Z4
 	VSUBPS      Z4, Z2, Z2
 	VFMADD231PS Z4, Z4, Z3
-	ADDQ        SI, R10
-	ADDQ        $-1, R11
-	CMPQ        R11, $+0
+	ADDQ        SI, R11
+	ADDQ        $-1, R12
+	CMPQ        R12, $+0
 	JNE         rows_2
 
 after_rows_2:
@@ -486,31 +500,29 @@ after_rows_2:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $+64, BX
-	ADDQ    $-16, DI
-	CMPQ    DI, $+16
+	ADDQ    $-16, R8
+	CMPQ    R8, $+16
 	JGE     vectors
 
 after_vectors:
 	// The rest.
-	CMPQ DI, $+0
+	CMPQ R8, $+0
 	JEQ  after_tail
-	MOVQ $+64, R9
-	MOVQ stride+40(FP), R10
-	MOVQ n+56(FP), R11
-	CMPQ R10, R11
-	JEQ  after_gaps_3
-	MOVQ ahead+48(FP), R9
-	SHLQ $0x02, R9
-	MOVQ BX, R8
-	ADDQ R9, R8
-	MOVQ SI, R9
+	MOVQ $+16, R10
+	CMPQ DI, $+0
+	JNE  after_same_columns_3
+	MOVQ ahead+48(FP), R10
+	SHLQ $0x02, R10
+	MOVQ BX, R9
+	ADDQ R10, R9
+	MOVQ SI, R10
 
-after_gaps_3:
-	MOVQ       DI, R10
-	SHLQ       $0x02, R10
-	MOVQ       $-1, R11
-	BZHIQ      R10, R11, R10
-	KMOVQ      R10, K1
+after_same_columns_3:
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
 	VMOVDQU8.Z (AX), K1, Z1
 	MOVQ       rows+32(FP), AX
 	VMOVAPS    Z0, Z2
@@ -518,13 +530,17 @@ after_gaps_3:
 	JEQ        after_rows_3
 
 rows_3:
-	PREFETCHT1  (R8)
-	ADDQ        R9, R8
-	MOVQ        DI, R10
-	SHLQ        $0x02, R10
-	MOVQ        $-1, R11
-	BZHIQ       R10, R11, R10
-	KMOVQ       R10, K1
+	MOVQ        AX, R11
+	ANDQ        $+3, R11
+	IMULQ       DI, R11
+	ADDQ        R9, R11
+	PREFETCHT1  (R11)
+	ADDQ        R10, R9
+	MOVQ        R8, R11
+	SHLQ        $0x02, R11
+	MOVQ        $-1, R12
+	BZHIQ       R11, R12, R11
+	KMOVQ       R11, K1
 	VMOVDQU8.Z  (BX), K1, Z3
 	VSUBPS      Z3, Z1, Z3
 	VSUBPS      Z3, Z0, Z0
@@ -535,29 +551,29 @@ rows_3:
 	JNE         rows_3
 
 after_rows_3:
-	MOVQ       DI, AX
+	MOVQ       R8, AX
 	SHLQ       $0x02, AX
 	MOVQ       $-1, BX
 	BZHIQ      AX, BX, AX
 	KMOVQ      AX, K1
 	VMOVDQU8.Z (CX), K1, Z1
 	VADDPS     Z0, Z1, Z0
-	MOVQ       DI, AX
+	MOVQ       R8, AX
 	SHLQ       $0x02, AX
 	MOVQ       $-1, BX
 	BZHIQ      AX, BX, AX
 	KMOVQ      AX, K1
 	VMOVDQU8   Z0, K1, (CX)
-	MOVQ       DI, AX
+	MOVQ       R8, AX
 	SHLQ       $0x02, AX
 	MOVQ       $-1, CX
 	BZHIQ      AX, CX, AX
 	KMOVQ      AX, K1
 	VMOVDQU8.Z (DX), K1, Z0
 	VADDPS     Z2, Z0, Z0
-	SHLQ       $0x02, DI
+	SHLQ       $0x02, R8
 	MOVQ       $-1, AX
-	BZHIQ      DI, AX, AX
+	BZHIQ      R8, AX, AX
 	KMOVQ      AX, K1
 	VMOVDQU8   Z0, K1, (DX)
 

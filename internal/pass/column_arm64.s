@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-TEXT ·AddDeviationsKernel(SB), NOSPLIT, $0-64
+TEXT ·AddDeviationsKernel(SB), NOSPLIT, $0-72
 	WORD $0x6f00e400 // movi v0.2d, #0
 	MOVD centers+0(FP), R0
 	MOVD sums+8(FP), R1
@@ -12,32 +12,32 @@ TEXT ·AddDeviationsKernel(SB), NOSPLIT, $0-64
 	MOVD x+24(FP), R3
 	MOVD stride+40(FP), R4
 	LSL $2, R4, R4
-	MOVD ahead+48(FP), R5
+	MOVD gap+56(FP), R5
 	LSL $2, R5, R5
-	ADD R5, R3, R5
-	MOVD n+56(FP), R6
+	MOVD ahead+48(FP), R6
+	LSL $2, R6, R6
+	ADD R6, R3, R6
+	MOVD n+64(FP), R7
 
 	// 16 elements at a time.
-	CMP $16, R6
+	CMP $16, R7
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	MOVD $64, R7
-	MOVD stride+40(FP), R8
-	MOVD n+56(FP), R9
-	CMP R9, R8
-	BEQ after_gaps
-	MOVD ahead+48(FP), R5
-	LSL $2, R5, R5
-	ADD R5, R3, R5
-	MOVD R4, R7
+	MOVD $16, R8
+	CMP $0, R5
+	BNE after_same_columns
+	MOVD ahead+48(FP), R6
+	LSL $2, R6, R6
+	ADD R6, R3, R6
+	MOVD R4, R8
 
-after_gaps:
+after_same_columns:
 	FLDPQ 0(R0), (F1, F2)
 	FLDPQ 32(R0), (F3, F4)
-	MOVD R3, R8
-	MOVD rows+32(FP), R9
+	MOVD R3, R9
+	MOVD rows+32(FP), R10
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
@@ -46,29 +46,32 @@ after_gaps:
 	VMOV V0.B16, V10.B16
 	VMOV V0.B16, V11.B16
 	VMOV V0.B16, V12.B16
-	CMP $0, R9
+	CMP $0, R10
 	BEQ after_rows
 
 rows:
-	PRFM 0(R5), PLDL2KEEP
-	ADD R7, R5, R5
-	FLDPQ 0(R8), (F13, F14)
+	AND $3, R10, R11
+	MUL R5, R11, R11
+	ADD R6, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD R8, R6, R6
+	FLDPQ 0(R9), (F13, F14)
 	WORD $0x4eadd42d // fsub v13.4s, v1.4s, v13.4s
 	WORD $0x4eadd4a5 // fsub v5.4s, v5.4s, v13.4s
 	WORD $0x4e2dcda9 // fmla v9.4s, v13.4s, v13.4s
 	WORD $0x4eaed44d // fsub v13.4s, v2.4s, v14.4s
 	WORD $0x4eadd4c6 // fsub v6.4s, v6.4s, v13.4s
 	WORD $0x4e2dcdaa // fmla v10.4s, v13.4s, v13.4s
-	FLDPQ 32(R8), (F13, F14)
+	FLDPQ 32(R9), (F13, F14)
 	WORD $0x4eadd46d // fsub v13.4s, v3.4s, v13.4s
 	WORD $0x4eadd4e7 // fsub v7.4s, v7.4s, v13.4s
 	WORD $0x4e2dcdab // fmla v11.4s, v13.4s, v13.4s
 	WORD $0x4eaed48d // fsub v13.4s, v4.4s, v14.4s
 	WORD $0x4eadd508 // fsub v8.4s, v8.4s, v13.4s
 	WORD $0x4e2dcdac // fmla v12.4s, v13.4s, v13.4s
-	ADD R4, R8, R8
-	SUB $1, R9, R9
-	CMP $0, R9
+	ADD R4, R9, R9
+	SUB $1, R10, R10
+	CMP $0, R10
 	BNE rows
 
 after_rows:
@@ -90,46 +93,47 @@ after_rows:
 	FSTPQ (F3, F4), -32(R2)
 	ADD $64, R0, R0
 	ADD $64, R3, R3
-	SUB $16, R6, R6
-	CMP $16, R6
+	SUB $16, R7, R7
+	CMP $16, R7
 	BGE blocks
 
 after_blocks:
 
 	// 4 elements at a time.
-	CMP $4, R6
+	CMP $4, R7
 	BLT after_vectors
 
 vectors:
-	MOVD $16, R7
-	MOVD stride+40(FP), R8
-	MOVD n+56(FP), R9
-	CMP R9, R8
-	BEQ after_gaps_2
-	MOVD ahead+48(FP), R5
-	LSL $2, R5, R5
-	ADD R5, R3, R5
-	MOVD R4, R7
+	MOVD $4, R8
+	CMP $0, R5
+	BNE after_same_columns_2
+	MOVD ahead+48(FP), R6
+	LSL $2, R6, R6
+	ADD R6, R3, R6
+	MOVD R4, R8
 
-after_gaps_2:
+after_same_columns_2:
 	FMOVQ 0(R0), F1
-	MOVD R3, R8
-	MOVD rows+32(FP), R9
+	MOVD R3, R9
+	MOVD rows+32(FP), R10
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
-	CMP $0, R9
+	CMP $0, R10
 	BEQ after_rows_2
 
 rows_2:
-	PRFM 0(R5), PLDL2KEEP
-	ADD R7, R5, R5
-	FMOVQ 0(R8), F4
+	AND $3, R10, R11
+	MUL R5, R11, R11
+	ADD R6, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD R8, R6, R6
+	FMOVQ 0(R9), F4
 	WORD $0x4ea4d424 // fsub v4.4s, v1.4s, v4.4s
 	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
 	WORD $0x4e24cc83 // fmla v3.4s, v4.4s, v4.4s
-	ADD R4, R8, R8
-	SUB $1, R9, R9
-	CMP $0, R9
+	ADD R4, R9, R9
+	SUB $1, R10, R10
+	CMP $0, R10
 	BNE rows_2
 
 after_rows_2:
@@ -141,36 +145,34 @@ after_rows_2:
 	FMOVQ.P F1, 16(R2)
 	ADD $16, R0, R0
 	ADD $16, R3, R3
-	SUB $4, R6, R6
-	CMP $4, R6
+	SUB $4, R7, R7
+	CMP $4, R7
 	BGE vectors
 
 after_vectors:
 
 	// The rest.
-	CMP $0, R6
+	CMP $0, R7
 	BEQ after_tail
-	MOVD $16, R7
-	MOVD stride+40(FP), R8
-	MOVD n+56(FP), R9
-	CMP R9, R8
-	BEQ after_gaps_3
-	MOVD ahead+48(FP), R5
-	LSL $2, R5, R5
-	ADD R5, R3, R5
-	MOVD R4, R7
+	MOVD $4, R8
+	CMP $0, R5
+	BNE after_same_columns_3
+	MOVD ahead+48(FP), R6
+	LSL $2, R6, R6
+	ADD R6, R3, R6
+	MOVD R4, R8
 
-after_gaps_3:
+after_same_columns_3:
 	VMOV V0.B16, V1.B16
-	LSL $2, R6, R8
-	ADD R8, R0, R0
-	TBZ $0, R6, after_load1
+	LSL $2, R7, R9
+	ADD R9, R0, R0
+	TBZ $0, R7, after_load1
 	SUB $4, R0, R0
 	FMOVS 0(R0), F2
 	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
 
 after_load1:
-	TBZ $1, R6, after_load2
+	TBZ $1, R7, after_load2
 	SUB $8, R0, R0
 	FMOVD 0(R0), F2
 	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
@@ -183,20 +185,23 @@ after_load2:
 	BEQ after_rows_3
 
 rows_3:
-	PRFM 0(R5), PLDL2KEEP
-	ADD R7, R5, R5
+	AND $3, R0, R9
+	MUL R5, R9, R9
+	ADD R6, R9, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD R8, R6, R6
 	VMOV V0.B16, V4.B16
-	LSL $2, R6, R8
-	ADD R8, R3, R8
-	TBZ $0, R6, after_load1_2
-	SUB $4, R8, R8
-	FMOVS 0(R8), F5
+	LSL $2, R7, R9
+	ADD R9, R3, R9
+	TBZ $0, R7, after_load1_2
+	SUB $4, R9, R9
+	FMOVS 0(R9), F5
 	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
 after_load1_2:
-	TBZ $1, R6, after_load2_2
-	SUB $8, R8, R8
-	FMOVD 0(R8), F5
+	TBZ $1, R7, after_load2_2
+	SUB $8, R9, R9
+	FMOVD 0(R9), F5
 	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
 
 after_load2_2:
@@ -210,53 +215,53 @@ after_load2_2:
 
 after_rows_3:
 	VMOV V0.B16, V1.B16
-	LSL $2, R6, R0
+	LSL $2, R7, R0
 	ADD R0, R1, R0
-	TBZ $0, R6, after_load1_3
+	TBZ $0, R7, after_load1_3
 	SUB $4, R0, R0
 	FMOVS 0(R0), F4
 	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
 
 after_load1_3:
-	TBZ $1, R6, after_load2_3
+	TBZ $1, R7, after_load2_3
 	SUB $8, R0, R0
 	FMOVD 0(R0), F4
 	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
 
 after_load2_3:
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	TBZ $1, R6, after_store2
+	TBZ $1, R7, after_store2
 	FMOVD F1, 0(R1)
 	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
 	ADD $8, R1, R1
 
 after_store2:
-	TBZ $0, R6, after_store1
+	TBZ $0, R7, after_store1
 	FMOVS F1, 0(R1)
 
 after_store1:
-	LSL $2, R6, R0
+	LSL $2, R7, R0
 	ADD R0, R2, R0
-	TBZ $0, R6, after_load1_4
+	TBZ $0, R7, after_load1_4
 	SUB $4, R0, R0
 	FMOVS 0(R0), F1
 	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
 
 after_load1_4:
-	TBZ $1, R6, after_load2_4
+	TBZ $1, R7, after_load2_4
 	SUB $8, R0, R0
 	FMOVD 0(R0), F1
 	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
 
 after_load2_4:
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
-	TBZ $1, R6, after_store2_2
+	TBZ $1, R7, after_store2_2
 	FMOVD F0, 0(R2)
 	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
 	ADD $8, R2, R2
 
 after_store2_2:
-	TBZ $0, R6, after_store1_2
+	TBZ $0, R7, after_store1_2
 	FMOVS F0, 0(R2)
 
 after_store1_2:

@@ -326,12 +326,12 @@ func RotateNeighbours(cos, sin, dst, x []float32, heads, headDim, distance int) 
 }
 
 //go:noinline
-func AddDeviations(centers, sums, squares, x []float32, rows, stride, ahead int) {
+func AddDeviations(centers, sums, squares, x []float32, rows, stride, ahead, gap int) {
 	if !tier.Vectorized() {
-		scalar.AddDeviations(centers, sums, squares, x, rows, stride, ahead)
+		scalar.AddDeviations(centers, sums, squares, x, rows, stride, ahead, gap)
 		return
 	}
-	AddDeviationsKernel(format.Address(centers), format.Address(sums), format.Address(squares), format.Address(x), rows, stride, ahead, len(centers))
+	AddDeviationsKernel(format.Address(centers), format.Address(sums), format.Address(squares), format.Address(x), rows, stride, ahead, gap, len(centers))
 }
 
 //go:noinline

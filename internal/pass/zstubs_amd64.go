@@ -203,13 +203,13 @@ func RotateNeighboursKernelAVX2(cos, sin, dst, x unsafe.Pointer, heads, headDim,
 func RotateNeighboursKernelAVX512(cos, sin, dst, x unsafe.Pointer, heads, headDim, distance, n int)
 
 //go:noescape
-func AddDeviationsKernel(centers, sums, squares, x unsafe.Pointer, rows, stride, ahead, n int)
+func AddDeviationsKernel(centers, sums, squares, x unsafe.Pointer, rows, stride, ahead, gap, n int)
 
 //go:noescape
-func AddDeviationsKernelAVX2(centers, sums, squares, x unsafe.Pointer, rows, stride, ahead, n int)
+func AddDeviationsKernelAVX2(centers, sums, squares, x unsafe.Pointer, rows, stride, ahead, gap, n int)
 
 //go:noescape
-func AddDeviationsKernelAVX512(centers, sums, squares, x unsafe.Pointer, rows, stride, ahead, n int)
+func AddDeviationsKernelAVX512(centers, sums, squares, x unsafe.Pointer, rows, stride, ahead, gap, n int)
 
 //go:noescape
 func MapColumnsUnchanged(dst, x, m unsafe.Pointer, n int)

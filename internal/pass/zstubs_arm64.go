@@ -72,7 +72,7 @@ func RotateHalvesKernel(cos, sin, dst, x unsafe.Pointer, heads, headDim, distanc
 func RotateNeighboursKernel(cos, sin, dst, x unsafe.Pointer, heads, headDim, distance, n int)
 
 //go:noescape
-func AddDeviationsKernel(centers, sums, squares, x unsafe.Pointer, rows, stride, ahead, n int)
+func AddDeviationsKernel(centers, sums, squares, x unsafe.Pointer, rows, stride, ahead, gap, n int)
 
 //go:noescape
 func MapColumnsUnchanged(dst, x, m unsafe.Pointer, n int)

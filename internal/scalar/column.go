@@ -4,8 +4,8 @@ package scalar
 
 // AddDeviations adds to each column's sum its deviations from its center, and to its square their squares.
 // Both are summed from the top down, from zero, and then added. There is at least one row.
-// The assembly prefetches as many rows, from the last argument's count of elements on.
-func AddDeviations(centers, sums, squares, x []float32, rows, stride, _ int) {
+// The last two arguments tell the assembly how many elements ahead to prefetch, and how far apart its streams are.
+func AddDeviations(centers, sums, squares, x []float32, rows, stride, _, _ int) {
 	for j, center := range centers {
 		var sum, square float32
 		for i := range rows {
@@ -29,7 +29,7 @@ const (
 	Standardized // (x - Center) * Scale + Shift
 )
 
-// ColumnStreams is how many rows MapColumns takes side by side.
+// ColumnStreams is how many places in memory these passes follow side by side.
 const ColumnStreams = 4
 
 // ColumnMap describes at least one row, and a vector or more with a value for each column.
