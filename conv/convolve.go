@@ -15,6 +15,11 @@ type Options = nn.LinearOptions
 // Convolve slides the filter over each image in x, as PyTorch's conv1d and conv2d and ONNX's Conv do, and takes the sums
 // through the options to dst. An image takes w.Y.Size * w.X.Size rows of x, and w.Y.Outputs() * w.X.Outputs() rows of dst.
 //
+// An output is one chain of fused multiply-adds from +0, tap by tap and channel by channel, so a 1 x 1 layer has the bits of
+// [nn.Linear]. But where it is faster, a layer of one group whose channels are multiples of 16 takes Winograd's method. That
+// choice never depends on the CPU, the pool or the batch. Its rounding errors are a few times those of the chain, and in practice
+// under 1e-5 of the sum of the products' magnitudes.
+//
 // Padding is zeros, so a weight that is Inf or NaN gives NaN where it lies on the padding.
 // An Inf or a NaN in x reaches only the outputs of its group whose window holds it.
 //
