@@ -93,3 +93,15 @@ func BorrowAll(constants []*Constant, use func([]*tensor.Tensor) error) error {
 	}
 	return from(0)
 }
+
+// ReadInto sets a contiguous tensor to the constant.
+func (c *Constant) ReadInto(dst *tensor.Tensor) error {
+	c.mutex.Lock()
+	loaded, fill := c.loaded, c.fill
+	c.mutex.Unlock()
+	if loaded == nil {
+		return fill(dst)
+	}
+	tensor.Copy(dst, loaded)
+	return nil
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/hilo/hilo/infer/onnx/internal/ops/attention"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/control"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/elementwise"
+	"github.com/hilo/hilo/infer/onnx/internal/ops/image"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/linear"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/movement"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/norm"
@@ -24,6 +25,7 @@ func Table() *engine.Table {
 			control.Operators,
 			elementwise.Operators,
 			attention.Operators,
+			image.Operators,
 			linear.Operators,
 			movement.Operators,
 			reduce.Operators,

@@ -47,7 +47,7 @@ func (e *editor) fold(n *graph.Node) {
 	}
 	f := newFormula(n, e.Options)
 	bytes, evaluations := e.note(n)
-	if evaluations > mostEvaluations || e.made > leastAllowance+4*mostGrowth*e.read {
+	if evaluations > mostEvaluations || !e.hasRoom() {
 		return
 	}
 	constants, err := f.constants(int(min(max(mostGrowth*bytes, smallConstant), int64(e.MemoryLimit))))
@@ -148,4 +148,25 @@ func (f *formula) fill(dst *tensor.Tensor, output int) error {
 		return err
 	}
 	return graph.BorrowAll(f.large, func(inputs []*tensor.Tensor) error { return r.Fill(dst, output, inputs) })
+}
+
+// mayDerive reports whether one more changed copy of c is within the bounds of folding.
+func (f *folding) mayDerive(c *graph.Constant) bool {
+	_, evaluations := f.note(&graph.Node{Inputs: []*graph.Value{{Constant: c}}})
+	return evaluations <= mostEvaluations && f.hasRoom()
+}
+
+func (f *folding) hasRoom() bool { return f.made <= leastAllowance+4*mostGrowth*f.read }
+
+// derive returns a constant that is c after a change in place.
+func (f *folding) derive(c *graph.Constant, change func(*tensor.Tensor)) *graph.Constant {
+	derived := graph.Lazy(c.Type, c.Shape, func(dst *tensor.Tensor) error {
+		err := c.ReadInto(dst)
+		if err == nil {
+			change(dst)
+		}
+		return err
+	})
+	f.evaluations[derived], f.made = f.evaluations[c]+1, f.made+int64(c.Size())
+	return derived
 }

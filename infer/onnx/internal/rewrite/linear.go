@@ -39,8 +39,8 @@ var findLinear = rule{
 }
 
 // layers are the fused operators that have the kernels' epilogue. The last two of their inputs are the bias and
-// the residual, which broadcast as in Add, and their attribute "activation" is an nn.LinearOptions.
-var layers = []string{"Linear"}
+// the residual, which broadcast as in Add but for a convolution's bias. Their attribute "activation" is an nn.LinearOptions.
+var layers = []string{"Linear", "Conv", "ConvTranspose"}
 
 // takeInEnding gives a layer the Add or the activation that alone uses its result.
 var takeInEnding = rule{name: "ending", visit: func(e *editor) func(*graph.Node) {

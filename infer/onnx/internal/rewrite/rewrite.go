@@ -28,7 +28,7 @@ var rules = []*rule{
 	// Quantized products and convolutions.
 	&foldDequantization,
 	// What products and convolutions can take in.
-	&findLinear, &takeInEnding,
+	&takeInPadding, &takeInChannelMap, &findConvolution, &findLinear, &takeInEnding,
 	&mergeTwins,
 	// Chains of elementwise nodes.
 	&activateNorm,

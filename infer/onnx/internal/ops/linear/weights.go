@@ -6,7 +6,6 @@ import (
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/infer/onnx/internal/engine"
-	"github.com/hilo/hilo/infer/onnx/internal/ops/elementwise"
 	"github.com/hilo/hilo/infer/onnx/internal/tensor"
 	"github.com/hilo/hilo/nn"
 )
@@ -45,26 +44,6 @@ func pack[W nn.Weight](pool *nn.Pool, w *tensor.Tensor, transposed bool) *nn.Pac
 	return nn.PackTransposed(pool, tensor.Matrix[W](w))
 }
 
-// An Ending is what follows a product, in this order. The tensors may be nil, and broadcast as in Add.
-type Ending struct {
-	Bias, Residual *tensor.Tensor
-	Activation     nn.LinearOptions // only the fields that describe one
-}
-
-// Apply takes the steps one by one.
-func (e Ending) Apply(c *engine.Call, y *tensor.Tensor) *tensor.Tensor {
-	term := elementwise.Of(y)
-	for _, addend := range []*tensor.Tensor{e.Bias, e.Residual} {
-		if addend != nil {
-			term = term.Add(elementwise.Of(addend))
-		}
-	}
-	if e.Activation.Activation != nn.NoActivation {
-		term = term.Activate(e.Activation)
-	}
-	return term.Compute(c)
-}
-
 // Times returns x times the weights, as MatMul does, taken through the ending.
 func (w Weights) Times(c *engine.Call, x *tensor.Tensor, e Ending) *tensor.Tensor {
 	if w.packed == nil {
@@ -80,16 +59,14 @@ func (w Weights) Times(c *engine.Call, x *tensor.Tensor, e Ending) *tensor.Tenso
 	c.Run(func() {
 		nn.Linear(c.Pool, tensor.Matrix[float32](layer.Dst), tensor.Matrix[float32](layer.X), packed, layer.Options())
 	})
-	return layer.Finish(c)
+	return layer.Finish(c, layer.Result)
 }
 
 // A Layer is the matrices for a kernel that takes x's last axis to float32 outputs, and has the kernels' epilogue.
 // A Plan makes one, adds the action that calls the kernel, and ends with Finish.
 type Layer struct {
-	X, Dst *tensor.Tensor
-
-	result      *tensor.Tensor
-	fused, left Ending // what the kernel does, and what it can't
+	X, Dst, Result *tensor.Tensor
+	*Steps
 }
 
 // NewLayer takes the rows in the order in which they lie, and gives the result that order too.
@@ -99,37 +76,7 @@ func NewLayer(c *engine.Call, x *tensor.Tensor, in, out int, e Ending) *Layer {
 		tensor.Fail("%v can't be multiplied by a matrix of %d x %d", x, in, out)
 	}
 	order := append(slices.DeleteFunc(x.Order(), func(axis int) bool { return axis == last }), last)
-	l := &Layer{result: c.NewInOrder(order, tensor.Float32, append(slices.Clone(x.Shape[:last]), out)...), left: e}
-	l.X, l.Dst = c.Rows(x.Transposed(order...), last), l.result.Transposed(order...).AsRows(last)
-
-	if e.Bias != nil {
-		if e.Bias.Rank() == 0 || e.Bias.Rank() > x.Rank() || e.Bias.Len() != out || e.Bias.Shape[e.Bias.Rank()-1] != out {
-			return l
-		}
-		l.fused.Bias, l.left.Bias = c.Contiguous(e.Bias), nil
-	}
-	if e.Residual != nil {
-		if !slices.Equal(e.Residual.Shape, l.result.Shape) {
-			return l
-		}
-		l.fused.Residual, l.left.Residual = c.Rows(e.Residual.Transposed(order...), last), nil
-		c.Overwrite(l.result, e.Residual)
-	}
-	l.fused.Activation, l.left.Activation = e.Activation, nn.LinearOptions{}
-	return l
+	y := c.NewInOrder(order, tensor.Float32, append(slices.Clone(x.Shape[:last]), out)...)
+	biasFits := e.Bias == nil || e.Bias.Rank() > 0 && e.Bias.Rank() <= x.Rank() && e.Bias.Len() == out && e.Bias.Shape[e.Bias.Rank()-1] == out
+	return &Layer{c.Rows(x.Transposed(order...), last), y.Transposed(order...).AsRows(last), y, NewSteps(c, y, order, e, biasFits)}
 }
-
-// Options is for the action.
-func (l *Layer) Options() nn.LinearOptions {
-	o := l.fused.Activation
-	if l.fused.Bias != nil {
-		o.Bias = tensor.Data[float32](l.fused.Bias)
-	}
-	if l.fused.Residual != nil {
-		o.Residual = tensor.Matrix[float32](l.fused.Residual)
-	}
-	return o
-}
-
-// Finish returns the result.
-func (l *Layer) Finish(c *engine.Call) *tensor.Tensor { return l.left.Apply(c, l.result) }
