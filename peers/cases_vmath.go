@@ -54,7 +54,7 @@ func functions[T float32 | hilo.Half]() []function[T] {
 		{"Expm1", vmath.Expm1[T], -8, 8, overSLEEF, noTarget},
 		{"Log1p", vmath.Log1p[T], -0.9, 100, overSLEEF, noTarget},
 		{"Softplus", vmath.Softplus[T], -8, 8, overSLEEF, overSLEEF},
-		{"Erf", vmath.Erf[T], -4, 4, overSLEEF, noTarget},
+		{"Erf", vmath.Erf[T], 0.01, 4, overSLEEF, noTarget}, // Nearer zero, torch loses digits.
 		{"Atan", vmath.Atan[T], -8, 8, overSLEEF, noTarget},
 	}
 }

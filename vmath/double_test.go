@@ -73,7 +73,8 @@ func TestFloat64LogWithinOneULP(t *testing.T) {
 	}
 	for range 10000 / kt.Stride(100) {
 		edge := math.Ldexp(1.35+0.15*random.Float64(), -random.IntN(2))
-		inputs = append(inputs, math.Float64frombits(1+random.Uint64N(0x7ff<<52-1)), 1+math.Ldexp(random.Float64()-0.5, -random.IntN(50)), edge)
+		anyPositive := math.Float64frombits(1 + random.Uint64N(0x7ff<<52-1))
+		inputs = append(inputs, anyPositive, 1+math.Ldexp(random.Float64()-0.5, -random.IntN(50)), edge)
 	}
 	holdToOneULP(t, vmath.Log, inputs, func(x, estimate float64) *big.Float { return preciseLog(precise(x), estimate) })
 }

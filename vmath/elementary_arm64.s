@@ -18206,80 +18206,80 @@ blocks:
 	WORD $0x4e2fce14 // fmla v20.4s, v16.4s, v15.4s
 	FMOVQ 80(R26), F16
 	WORD $0x4e2cce30 // fmla v16.4s, v17.4s, v12.4s
-	FMOVQ 80(R26), F21
-	WORD $0x4e2dce55 // fmla v21.4s, v18.4s, v13.4s
-	FMOVQ 80(R26), F22
-	WORD $0x4e2ece76 // fmla v22.4s, v19.4s, v14.4s
-	FMOVQ 80(R26), F23
-	WORD $0x4e2fce97 // fmla v23.4s, v20.4s, v15.4s
-	WORD $0x4eb0d4b8 // fsub v24.4s, v5.4s, v16.4s
-	WORD $0x4eb5d4b9 // fsub v25.4s, v5.4s, v21.4s
-	WORD $0x4eb6d4ba // fsub v26.4s, v5.4s, v22.4s
-	WORD $0x4eb7d4bb // fsub v27.4s, v5.4s, v23.4s
-	WORD $0x4e2cce38 // fmla v24.4s, v17.4s, v12.4s
-	WORD $0x4e2dce59 // fmla v25.4s, v18.4s, v13.4s
-	WORD $0x4e2ece7a // fmla v26.4s, v19.4s, v14.4s
-	WORD $0x4e2fce9b // fmla v27.4s, v20.4s, v15.4s
-	FMOVQ 208(R26), F12
-	WORD $0x4e38ccec // fmla v12.4s, v7.4s, v24.4s
-	FMOVQ 208(R26), F13
-	WORD $0x4e39cced // fmla v13.4s, v7.4s, v25.4s
-	FMOVQ 208(R26), F14
-	WORD $0x4e3accee // fmla v14.4s, v7.4s, v26.4s
-	FMOVQ 208(R26), F15
-	WORD $0x4e3bccef // fmla v15.4s, v7.4s, v27.4s
-	FMOVQ 224(R26), F17
-	WORD $0x4e38cd91 // fmla v17.4s, v12.4s, v24.4s
-	FMOVQ 224(R26), F12
-	WORD $0x4e39cdac // fmla v12.4s, v13.4s, v25.4s
-	FMOVQ 224(R26), F13
-	WORD $0x4e3acdcd // fmla v13.4s, v14.4s, v26.4s
-	FMOVQ 224(R26), F14
-	WORD $0x4e3bcdee // fmla v14.4s, v15.4s, v27.4s
-	FMOVQ 240(R26), F15
-	WORD $0x4e38ce2f // fmla v15.4s, v17.4s, v24.4s
-	FMOVQ 240(R26), F17
-	WORD $0x4e39cd91 // fmla v17.4s, v12.4s, v25.4s
-	FMOVQ 240(R26), F12
-	WORD $0x4e3acdac // fmla v12.4s, v13.4s, v26.4s
-	FMOVQ 240(R26), F13
-	WORD $0x4e3bcdcd // fmla v13.4s, v14.4s, v27.4s
-	FMOVQ 256(R26), F14
-	WORD $0x4e38cdee // fmla v14.4s, v15.4s, v24.4s
-	FMOVQ 256(R26), F15
-	WORD $0x4e39ce2f // fmla v15.4s, v17.4s, v25.4s
-	FMOVQ 256(R26), F17
-	WORD $0x4e3acd91 // fmla v17.4s, v12.4s, v26.4s
-	FMOVQ 256(R26), F12
-	WORD $0x4e3bcdac // fmla v12.4s, v13.4s, v27.4s
-	FMOVQ 272(R26), F13
-	WORD $0x4e38cdcd // fmla v13.4s, v14.4s, v24.4s
-	FMOVQ 272(R26), F14
-	WORD $0x4e39cdee // fmla v14.4s, v15.4s, v25.4s
-	FMOVQ 272(R26), F15
-	WORD $0x4e3ace2f // fmla v15.4s, v17.4s, v26.4s
-	FMOVQ 272(R26), F17
-	WORD $0x4e3bcd91 // fmla v17.4s, v12.4s, v27.4s
+	WORD $0x4eb0d4b5 // fsub v21.4s, v5.4s, v16.4s
+	WORD $0x4e2cce35 // fmla v21.4s, v17.4s, v12.4s
 	WORD $0x4f37560c // shl v12.4s, v16.4s, #23
-	WORD $0x4f3756b0 // shl v16.4s, v21.4s, #23
-	WORD $0x4f3756d2 // shl v18.4s, v22.4s, #23
-	WORD $0x4f3756f3 // shl v19.4s, v23.4s, #23
-	FMOVQ 0(R26), F20
-	WORD $0x4eaccdb4 // fmls v20.4s, v13.4s, v12.4s
+	FMOVQ 80(R26), F16
+	WORD $0x4e2dce50 // fmla v16.4s, v18.4s, v13.4s
+	WORD $0x4eb0d4b1 // fsub v17.4s, v5.4s, v16.4s
+	WORD $0x4e2dce51 // fmla v17.4s, v18.4s, v13.4s
+	WORD $0x4f37560d // shl v13.4s, v16.4s, #23
+	FMOVQ 80(R26), F16
+	WORD $0x4e2ece70 // fmla v16.4s, v19.4s, v14.4s
+	WORD $0x4eb0d4b2 // fsub v18.4s, v5.4s, v16.4s
+	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	WORD $0x4f37560e // shl v14.4s, v16.4s, #23
+	FMOVQ 80(R26), F16
+	WORD $0x4e2fce90 // fmla v16.4s, v20.4s, v15.4s
+	WORD $0x4eb0d4b3 // fsub v19.4s, v5.4s, v16.4s
+	WORD $0x4e2fce93 // fmla v19.4s, v20.4s, v15.4s
+	WORD $0x4f37560f // shl v15.4s, v16.4s, #23
+	FMOVQ 208(R26), F16
+	WORD $0x4e35ccf0 // fmla v16.4s, v7.4s, v21.4s
+	FMOVQ 208(R26), F20
+	WORD $0x4e31ccf4 // fmla v20.4s, v7.4s, v17.4s
+	FMOVQ 208(R26), F22
+	WORD $0x4e32ccf6 // fmla v22.4s, v7.4s, v18.4s
+	FMOVQ 208(R26), F23
+	WORD $0x4e33ccf7 // fmla v23.4s, v7.4s, v19.4s
+	FMOVQ 224(R26), F24
+	WORD $0x4e35ce18 // fmla v24.4s, v16.4s, v21.4s
+	FMOVQ 224(R26), F16
+	WORD $0x4e31ce90 // fmla v16.4s, v20.4s, v17.4s
+	FMOVQ 224(R26), F20
+	WORD $0x4e32ced4 // fmla v20.4s, v22.4s, v18.4s
+	FMOVQ 224(R26), F22
+	WORD $0x4e33cef6 // fmla v22.4s, v23.4s, v19.4s
+	FMOVQ 240(R26), F23
+	WORD $0x4e35cf17 // fmla v23.4s, v24.4s, v21.4s
+	FMOVQ 240(R26), F24
+	WORD $0x4e31ce18 // fmla v24.4s, v16.4s, v17.4s
+	FMOVQ 240(R26), F16
+	WORD $0x4e32ce90 // fmla v16.4s, v20.4s, v18.4s
+	FMOVQ 240(R26), F20
+	WORD $0x4e33ced4 // fmla v20.4s, v22.4s, v19.4s
+	FMOVQ 256(R26), F22
+	WORD $0x4e35cef6 // fmla v22.4s, v23.4s, v21.4s
+	FMOVQ 256(R26), F23
+	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
+	FMOVQ 256(R26), F24
+	WORD $0x4e32ce18 // fmla v24.4s, v16.4s, v18.4s
+	FMOVQ 256(R26), F16
+	WORD $0x4e33ce90 // fmla v16.4s, v20.4s, v19.4s
+	FMOVQ 272(R26), F20
+	WORD $0x4e35ced4 // fmla v20.4s, v22.4s, v21.4s
+	FMOVQ 272(R26), F21
+	WORD $0x4e31cef5 // fmla v21.4s, v23.4s, v17.4s
+	FMOVQ 272(R26), F17
+	WORD $0x4e32cf11 // fmla v17.4s, v24.4s, v18.4s
+	FMOVQ 272(R26), F18
+	WORD $0x4e33ce12 // fmla v18.4s, v16.4s, v19.4s
+	FMOVQ 0(R26), F16
+	WORD $0x4eacce90 // fmls v16.4s, v20.4s, v12.4s
 	FMOVQ 0(R26), F12
-	WORD $0x4eb0cdcc // fmls v12.4s, v14.4s, v16.4s
+	WORD $0x4eadceac // fmls v12.4s, v21.4s, v13.4s
 	FMOVQ 0(R26), F13
-	WORD $0x4eb2cded // fmls v13.4s, v15.4s, v18.4s
+	WORD $0x4eaece2d // fmls v13.4s, v17.4s, v14.4s
 	FMOVQ 0(R26), F14
-	WORD $0x4eb3ce2e // fmls v14.4s, v17.4s, v19.4s
+	WORD $0x4eafce4e // fmls v14.4s, v18.4s, v15.4s
 	WORD $0x4e221d0f // and v15.16b, v8.16b, v2.16b
-	WORD $0x4e221d30 // and v16.16b, v9.16b, v2.16b
-	WORD $0x4e221d51 // and v17.16b, v10.16b, v2.16b
-	WORD $0x4e221d72 // and v18.16b, v11.16b, v2.16b
-	WORD $0x4eaf1e8f // orr v15.16b, v20.16b, v15.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
-	WORD $0x4eb21dce // orr v14.16b, v14.16b, v18.16b
+	WORD $0x4e221d31 // and v17.16b, v9.16b, v2.16b
+	WORD $0x4e221d52 // and v18.16b, v10.16b, v2.16b
+	WORD $0x4e221d73 // and v19.16b, v11.16b, v2.16b
+	WORD $0x4eaf1e0f // orr v15.16b, v16.16b, v15.16b
+	WORD $0x4eb11d8c // orr v12.16b, v12.16b, v17.16b
+	WORD $0x4eb21dad // orr v13.16b, v13.16b, v18.16b
+	WORD $0x4eb31dce // orr v14.16b, v14.16b, v19.16b
 	FMOVQ 288(R26), F16
 	WORD $0x4e28cd10 // fmla v16.4s, v8.4s, v8.4s
 	FMOVQ 288(R26), F17
@@ -18345,16 +18345,16 @@ blocks:
 	VMOV V11.B16, V17.B16
 	WORD $0x4e2bce51 // fmla v17.4s, v18.4s, v11.4s
 	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
 	WORD $0x6e20e508 // fcmge v8.4s, v8.4s, v0.4s
-	WORD $0x6e20e529 // fcmge v9.4s, v9.4s, v0.4s
-	WORD $0x6e20e54a // fcmge v10.4s, v10.4s, v0.4s
-	WORD $0x6e20e56b // fcmge v11.4s, v11.4s, v0.4s
 	WORD $0x6e731de8 // bsl v8.16b, v15.16b, v19.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x6e20e529 // fcmge v9.4s, v9.4s, v0.4s
 	WORD $0x6e741d89 // bsl v9.16b, v12.16b, v20.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x6e20e54a // fcmge v10.4s, v10.4s, v0.4s
 	WORD $0x6e701daa // bsl v10.16b, v13.16b, v16.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x6e20e56b // fcmge v11.4s, v11.4s, v0.4s
 	WORD $0x6e711dcb // bsl v11.16b, v14.16b, v17.16b
 	FSTPQ.P (F8, F9), 64(R0)
 	FSTPQ (F10, F11), -32(R0)
@@ -18387,19 +18387,19 @@ vectors:
 	WORD $0x4e29cd4b // fmla v11.4s, v10.4s, v9.4s
 	WORD $0x4eabd4ac // fsub v12.4s, v5.4s, v11.4s
 	WORD $0x4e29cd4c // fmla v12.4s, v10.4s, v9.4s
-	FMOVQ 208(R26), F9
-	WORD $0x4e2ccce9 // fmla v9.4s, v7.4s, v12.4s
-	FMOVQ 224(R26), F10
-	WORD $0x4e2ccd2a // fmla v10.4s, v9.4s, v12.4s
-	FMOVQ 240(R26), F9
-	WORD $0x4e2ccd49 // fmla v9.4s, v10.4s, v12.4s
-	FMOVQ 256(R26), F10
-	WORD $0x4e2ccd2a // fmla v10.4s, v9.4s, v12.4s
-	FMOVQ 272(R26), F9
-	WORD $0x4e2ccd49 // fmla v9.4s, v10.4s, v12.4s
-	WORD $0x4f37556a // shl v10.4s, v11.4s, #23
+	WORD $0x4f375569 // shl v9.4s, v11.4s, #23
+	FMOVQ 208(R26), F10
+	WORD $0x4e2cccea // fmla v10.4s, v7.4s, v12.4s
+	FMOVQ 224(R26), F11
+	WORD $0x4e2ccd4b // fmla v11.4s, v10.4s, v12.4s
+	FMOVQ 240(R26), F10
+	WORD $0x4e2ccd6a // fmla v10.4s, v11.4s, v12.4s
+	FMOVQ 256(R26), F11
+	WORD $0x4e2ccd4b // fmla v11.4s, v10.4s, v12.4s
+	FMOVQ 272(R26), F10
+	WORD $0x4e2ccd6a // fmla v10.4s, v11.4s, v12.4s
 	FMOVQ 0(R26), F11
-	WORD $0x4eaacd2b // fmls v11.4s, v9.4s, v10.4s
+	WORD $0x4ea9cd4b // fmls v11.4s, v10.4s, v9.4s
 	WORD $0x4e221d09 // and v9.16b, v8.16b, v2.16b
 	WORD $0x4ea91d69 // orr v9.16b, v11.16b, v9.16b
 	FMOVQ 288(R26), F10
@@ -18463,21 +18463,21 @@ after_load2:
 	WORD $0x4e23cd26 // fmla v6.4s, v9.4s, v3.4s
 	WORD $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
 	WORD $0x4e23cd25 // fmla v5.4s, v9.4s, v3.4s
-	FMOVQ 208(R26), F3
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
+	WORD $0x4f3754c3 // shl v3.4s, v6.4s, #23
+	FMOVQ 208(R26), F6
+	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
 	FMOVQ 224(R26), F7
-	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
-	FMOVQ 240(R26), F3
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	FMOVQ 240(R26), F6
+	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
 	FMOVQ 256(R26), F7
-	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
-	FMOVQ 272(R26), F3
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	WORD $0x4f3754c5 // shl v5.4s, v6.4s, #23
-	FMOVQ 0(R26), F6
-	WORD $0x4ea5cc66 // fmls v6.4s, v3.4s, v5.4s
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	FMOVQ 272(R26), F6
+	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
+	FMOVQ 0(R26), F5
+	WORD $0x4ea3ccc5 // fmls v5.4s, v6.4s, v3.4s
 	WORD $0x4e221d02 // and v2.16b, v8.16b, v2.16b
-	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
+	WORD $0x4ea21ca2 // orr v2.16b, v5.16b, v2.16b
 	FMOVQ 288(R26), F3
 	WORD $0x4e28cd03 // fmla v3.4s, v8.4s, v8.4s
 	FMOVQ 304(R26), F5
@@ -18573,6 +18573,8 @@ TEXT ·mapErfF16(SB), NOSPLIT, $0-24
 	FMOVQ 80(R26), F5
 	FMOVQ 96(R26), F6
 	FMOVQ 112(R26), F7
+	FMOVQ 128(R26), F8
+	FMOVQ 144(R26), F9
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
@@ -18585,239 +18587,235 @@ start:
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F8
-	FMOVD 8(R1), F9
-	FMOVD 16(R1), F10
-	FMOVD 24(R1), F11
-	WORD $0x0e21790c // fcvtl v12.4s, v8.4h
-	WORD $0x0e21792d // fcvtl v13.4s, v9.4h
+	FMOVD 0(R1), F10
+	FMOVD 8(R1), F11
+	FMOVD 16(R1), F12
+	FMOVD 24(R1), F13
 	WORD $0x0e21794e // fcvtl v14.4s, v10.4h
 	WORD $0x0e21796f // fcvtl v15.4s, v11.4h
-	WORD $0x4e211d90 // and v16.16b, v12.16b, v1.16b
-	WORD $0x4e211db1 // and v17.16b, v13.16b, v1.16b
+	WORD $0x0e217990 // fcvtl v16.4s, v12.4h
+	WORD $0x0e2179b1 // fcvtl v17.4s, v13.4h
 	WORD $0x4e211dd2 // and v18.16b, v14.16b, v1.16b
 	WORD $0x4e211df3 // and v19.16b, v15.16b, v1.16b
-	WORD $0x4ea36e10 // smin v16.4s, v16.4s, v3.4s
-	WORD $0x4ea36e31 // smin v17.4s, v17.4s, v3.4s
+	WORD $0x4e211e14 // and v20.16b, v16.16b, v1.16b
+	WORD $0x4e211e35 // and v21.16b, v17.16b, v1.16b
 	WORD $0x4ea36e52 // smin v18.4s, v18.4s, v3.4s
 	WORD $0x4ea36e73 // smin v19.4s, v19.4s, v3.4s
-	WORD $0x4ea0d610 // fsub v16.4s, v16.4s, v0.4s
-	WORD $0x4ea0d631 // fsub v17.4s, v17.4s, v0.4s
+	WORD $0x4ea36e94 // smin v20.4s, v20.4s, v3.4s
+	WORD $0x4ea36eb5 // smin v21.4s, v21.4s, v3.4s
 	WORD $0x4ea0d652 // fsub v18.4s, v18.4s, v0.4s
 	WORD $0x4ea0d673 // fsub v19.4s, v19.4s, v0.4s
-	FMOVQ 128(R26), F20
-	WORD $0x4e30ccd4 // fmla v20.4s, v6.4s, v16.4s
-	FMOVQ 128(R26), F21
-	WORD $0x4e31ccd5 // fmla v21.4s, v6.4s, v17.4s
-	FMOVQ 128(R26), F22
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	FMOVQ 160(R26), F22
 	WORD $0x4e32ccd6 // fmla v22.4s, v6.4s, v18.4s
-	FMOVQ 128(R26), F23
-	WORD $0x4e33ccd7 // fmla v23.4s, v6.4s, v19.4s
-	FMOVQ 144(R26), F24
-	WORD $0x4e30ce98 // fmla v24.4s, v20.4s, v16.4s
-	FMOVQ 144(R26), F20
-	WORD $0x4e31ceb4 // fmla v20.4s, v21.4s, v17.4s
-	FMOVQ 144(R26), F21
-	WORD $0x4e32ced5 // fmla v21.4s, v22.4s, v18.4s
-	FMOVQ 144(R26), F22
-	WORD $0x4e33cef6 // fmla v22.4s, v23.4s, v19.4s
 	FMOVQ 160(R26), F23
-	WORD $0x4e30cf17 // fmla v23.4s, v24.4s, v16.4s
+	WORD $0x4e33ccd7 // fmla v23.4s, v6.4s, v19.4s
 	FMOVQ 160(R26), F24
-	WORD $0x4e31ce98 // fmla v24.4s, v20.4s, v17.4s
-	FMOVQ 160(R26), F20
-	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
-	FMOVQ 160(R26), F21
-	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
+	WORD $0x4e34ccd8 // fmla v24.4s, v6.4s, v20.4s
+	FMOVQ 160(R26), F25
+	WORD $0x4e35ccd9 // fmla v25.4s, v6.4s, v21.4s
+	FMOVQ 176(R26), F26
+	WORD $0x4e32ceda // fmla v26.4s, v22.4s, v18.4s
 	FMOVQ 176(R26), F22
-	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
+	WORD $0x4e33cef6 // fmla v22.4s, v23.4s, v19.4s
 	FMOVQ 176(R26), F23
-	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
+	WORD $0x4e34cf17 // fmla v23.4s, v24.4s, v20.4s
 	FMOVQ 176(R26), F24
-	WORD $0x4e32ce98 // fmla v24.4s, v20.4s, v18.4s
-	FMOVQ 176(R26), F20
-	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
-	FMOVQ 192(R26), F21
-	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
-	FMOVQ 192(R26), F22
-	WORD $0x4e31cef6 // fmla v22.4s, v23.4s, v17.4s
-	FMOVQ 192(R26), F23
-	WORD $0x4e32cf17 // fmla v23.4s, v24.4s, v18.4s
-	FMOVQ 192(R26), F24
-	WORD $0x4e33ce98 // fmla v24.4s, v20.4s, v19.4s
-	FMOVQ 80(R26), F20
-	WORD $0x4e30ceb4 // fmla v20.4s, v21.4s, v16.4s
-	FMOVQ 80(R26), F25
-	WORD $0x4e31ced9 // fmla v25.4s, v22.4s, v17.4s
-	FMOVQ 80(R26), F26
-	WORD $0x4e32cefa // fmla v26.4s, v23.4s, v18.4s
-	FMOVQ 80(R26), F27
-	WORD $0x4e33cf1b // fmla v27.4s, v24.4s, v19.4s
-	WORD $0x4eb4d4bc // fsub v28.4s, v5.4s, v20.4s
-	WORD $0x4eb9d4bd // fsub v29.4s, v5.4s, v25.4s
-	WORD $0x4ebad4be // fsub v30.4s, v5.4s, v26.4s
-	WORD $0x4ebbd4bf // fsub v31.4s, v5.4s, v27.4s
-	WORD $0x4e30cebc // fmla v28.4s, v21.4s, v16.4s
-	WORD $0x4e31cedd // fmla v29.4s, v22.4s, v17.4s
-	WORD $0x4e32cefe // fmla v30.4s, v23.4s, v18.4s
-	WORD $0x4e33cf1f // fmla v31.4s, v24.4s, v19.4s
-	FMOVQ 208(R26), F16
-	WORD $0x4e3cccf0 // fmla v16.4s, v7.4s, v28.4s
-	FMOVQ 208(R26), F17
-	WORD $0x4e3dccf1 // fmla v17.4s, v7.4s, v29.4s
-	FMOVQ 208(R26), F18
-	WORD $0x4e3eccf2 // fmla v18.4s, v7.4s, v30.4s
-	FMOVQ 208(R26), F19
-	WORD $0x4e3fccf3 // fmla v19.4s, v7.4s, v31.4s
-	FMOVQ 224(R26), F21
-	WORD $0x4e3cce15 // fmla v21.4s, v16.4s, v28.4s
-	FMOVQ 224(R26), F16
-	WORD $0x4e3dce30 // fmla v16.4s, v17.4s, v29.4s
-	FMOVQ 224(R26), F17
-	WORD $0x4e3ece51 // fmla v17.4s, v18.4s, v30.4s
-	FMOVQ 224(R26), F18
-	WORD $0x4e3fce72 // fmla v18.4s, v19.4s, v31.4s
-	FMOVQ 240(R26), F19
-	WORD $0x4e3cceb3 // fmla v19.4s, v21.4s, v28.4s
-	FMOVQ 240(R26), F21
-	WORD $0x4e3dce15 // fmla v21.4s, v16.4s, v29.4s
-	FMOVQ 240(R26), F16
-	WORD $0x4e3ece30 // fmla v16.4s, v17.4s, v30.4s
-	FMOVQ 240(R26), F17
-	WORD $0x4e3fce51 // fmla v17.4s, v18.4s, v31.4s
-	FMOVQ 256(R26), F18
-	WORD $0x4e3cce72 // fmla v18.4s, v19.4s, v28.4s
-	FMOVQ 256(R26), F19
-	WORD $0x4e3dceb3 // fmla v19.4s, v21.4s, v29.4s
-	FMOVQ 256(R26), F21
-	WORD $0x4e3ece15 // fmla v21.4s, v16.4s, v30.4s
-	FMOVQ 256(R26), F16
-	WORD $0x4e3fce30 // fmla v16.4s, v17.4s, v31.4s
-	FMOVQ 272(R26), F17
-	WORD $0x4e3cce51 // fmla v17.4s, v18.4s, v28.4s
-	FMOVQ 272(R26), F18
-	WORD $0x4e3dce72 // fmla v18.4s, v19.4s, v29.4s
-	FMOVQ 272(R26), F19
-	WORD $0x4e3eceb3 // fmla v19.4s, v21.4s, v30.4s
-	FMOVQ 272(R26), F21
-	WORD $0x4e3fce15 // fmla v21.4s, v16.4s, v31.4s
-	WORD $0x4f375690 // shl v16.4s, v20.4s, #23
-	WORD $0x4f375734 // shl v20.4s, v25.4s, #23
-	WORD $0x4f375756 // shl v22.4s, v26.4s, #23
-	WORD $0x4f375777 // shl v23.4s, v27.4s, #23
-	FMOVQ 0(R26), F24
-	WORD $0x4eb0ce38 // fmls v24.4s, v17.4s, v16.4s
-	FMOVQ 0(R26), F16
-	WORD $0x4eb4ce50 // fmls v16.4s, v18.4s, v20.4s
-	FMOVQ 0(R26), F17
-	WORD $0x4eb6ce71 // fmls v17.4s, v19.4s, v22.4s
-	FMOVQ 0(R26), F18
-	WORD $0x4eb7ceb2 // fmls v18.4s, v21.4s, v23.4s
-	WORD $0x4e221d93 // and v19.16b, v12.16b, v2.16b
-	WORD $0x4e221db4 // and v20.16b, v13.16b, v2.16b
-	WORD $0x4e221dd5 // and v21.16b, v14.16b, v2.16b
-	WORD $0x4e221df6 // and v22.16b, v15.16b, v2.16b
-	WORD $0x4eb31f13 // orr v19.16b, v24.16b, v19.16b
-	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
-	WORD $0x4eb51e31 // orr v17.16b, v17.16b, v21.16b
-	WORD $0x4eb61e52 // orr v18.16b, v18.16b, v22.16b
-	FMOVQ 288(R26), F20
-	WORD $0x4e2ccd94 // fmla v20.4s, v12.4s, v12.4s
-	FMOVQ 288(R26), F21
-	WORD $0x4e2dcdb5 // fmla v21.4s, v13.4s, v13.4s
-	FMOVQ 288(R26), F22
-	WORD $0x4e2ecdd6 // fmla v22.4s, v14.4s, v14.4s
-	FMOVQ 288(R26), F23
-	WORD $0x4e2fcdf7 // fmla v23.4s, v15.4s, v15.4s
-	FMOVQ 304(R26), F24
-	WORD $0x4e34cc98 // fmla v24.4s, v4.4s, v20.4s
-	FMOVQ 304(R26), F25
-	WORD $0x4e35cc99 // fmla v25.4s, v4.4s, v21.4s
-	FMOVQ 304(R26), F26
-	WORD $0x4e36cc9a // fmla v26.4s, v4.4s, v22.4s
-	FMOVQ 304(R26), F27
-	WORD $0x4e37cc9b // fmla v27.4s, v4.4s, v23.4s
-	FMOVQ 320(R26), F28
-	WORD $0x4e34cf1c // fmla v28.4s, v24.4s, v20.4s
-	FMOVQ 320(R26), F24
 	WORD $0x4e35cf38 // fmla v24.4s, v25.4s, v21.4s
-	FMOVQ 320(R26), F25
-	WORD $0x4e36cf59 // fmla v25.4s, v26.4s, v22.4s
-	FMOVQ 320(R26), F26
-	WORD $0x4e37cf7a // fmla v26.4s, v27.4s, v23.4s
-	FMOVQ 336(R26), F27
-	WORD $0x4e34cf9b // fmla v27.4s, v28.4s, v20.4s
-	FMOVQ 336(R26), F28
-	WORD $0x4e35cf1c // fmla v28.4s, v24.4s, v21.4s
-	FMOVQ 336(R26), F24
-	WORD $0x4e36cf38 // fmla v24.4s, v25.4s, v22.4s
-	FMOVQ 336(R26), F25
-	WORD $0x4e37cf59 // fmla v25.4s, v26.4s, v23.4s
-	FMOVQ 352(R26), F26
-	WORD $0x4e34cf7a // fmla v26.4s, v27.4s, v20.4s
-	FMOVQ 352(R26), F27
-	WORD $0x4e35cf9b // fmla v27.4s, v28.4s, v21.4s
-	FMOVQ 352(R26), F28
-	WORD $0x4e36cf1c // fmla v28.4s, v24.4s, v22.4s
-	FMOVQ 352(R26), F24
-	WORD $0x4e37cf38 // fmla v24.4s, v25.4s, v23.4s
-	FMOVQ 368(R26), F25
+	FMOVQ 192(R26), F25
+	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
+	FMOVQ 192(R26), F26
+	WORD $0x4e33ceda // fmla v26.4s, v22.4s, v19.4s
+	FMOVQ 192(R26), F22
+	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
+	FMOVQ 192(R26), F23
+	WORD $0x4e35cf17 // fmla v23.4s, v24.4s, v21.4s
+	FMOVQ 208(R26), F24
+	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
+	FMOVQ 208(R26), F25
+	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
+	FMOVQ 208(R26), F26
+	WORD $0x4e34ceda // fmla v26.4s, v22.4s, v20.4s
+	FMOVQ 208(R26), F22
+	WORD $0x4e35cef6 // fmla v22.4s, v23.4s, v21.4s
+	FMOVQ 224(R26), F23
+	WORD $0x4e32cf17 // fmla v23.4s, v24.4s, v18.4s
+	FMOVQ 224(R26), F24
+	WORD $0x4e33cf38 // fmla v24.4s, v25.4s, v19.4s
+	FMOVQ 224(R26), F25
 	WORD $0x4e34cf59 // fmla v25.4s, v26.4s, v20.4s
-	FMOVQ 368(R26), F26
-	WORD $0x4e35cf7a // fmla v26.4s, v27.4s, v21.4s
-	FMOVQ 368(R26), F27
-	WORD $0x4e36cf9b // fmla v27.4s, v28.4s, v22.4s
-	FMOVQ 368(R26), F28
-	WORD $0x4e37cf1c // fmla v28.4s, v24.4s, v23.4s
-	FMOVQ 384(R26), F24
+	FMOVQ 224(R26), F26
+	WORD $0x4e35ceda // fmla v26.4s, v22.4s, v21.4s
+	FMOVQ 80(R26), F22
+	WORD $0x4e32cef6 // fmla v22.4s, v23.4s, v18.4s
+	WORD $0x4eb6d4bb // fsub v27.4s, v5.4s, v22.4s
+	WORD $0x4e32cefb // fmla v27.4s, v23.4s, v18.4s
+	WORD $0x4f3756d2 // shl v18.4s, v22.4s, #23
+	FMOVQ 80(R26), F22
+	WORD $0x4e33cf16 // fmla v22.4s, v24.4s, v19.4s
+	WORD $0x4eb6d4b7 // fsub v23.4s, v5.4s, v22.4s
+	WORD $0x4e33cf17 // fmla v23.4s, v24.4s, v19.4s
+	WORD $0x4f3756d3 // shl v19.4s, v22.4s, #23
+	FMOVQ 80(R26), F22
+	WORD $0x4e34cf36 // fmla v22.4s, v25.4s, v20.4s
+	WORD $0x4eb6d4b8 // fsub v24.4s, v5.4s, v22.4s
 	WORD $0x4e34cf38 // fmla v24.4s, v25.4s, v20.4s
-	FMOVQ 384(R26), F20
-	WORD $0x4e35cf54 // fmla v20.4s, v26.4s, v21.4s
-	FMOVQ 384(R26), F21
-	WORD $0x4e36cf75 // fmla v21.4s, v27.4s, v22.4s
-	FMOVQ 384(R26), F22
+	WORD $0x4f3756d4 // shl v20.4s, v22.4s, #23
+	FMOVQ 80(R26), F22
+	WORD $0x4e35cf56 // fmla v22.4s, v26.4s, v21.4s
+	WORD $0x4eb6d4b9 // fsub v25.4s, v5.4s, v22.4s
+	WORD $0x4e35cf59 // fmla v25.4s, v26.4s, v21.4s
+	WORD $0x4f3756d5 // shl v21.4s, v22.4s, #23
+	FMOVQ 240(R26), F22
+	WORD $0x4e3bccf6 // fmla v22.4s, v7.4s, v27.4s
+	FMOVQ 240(R26), F26
+	WORD $0x4e37ccfa // fmla v26.4s, v7.4s, v23.4s
+	FMOVQ 240(R26), F28
+	WORD $0x4e38ccfc // fmla v28.4s, v7.4s, v24.4s
+	FMOVQ 240(R26), F29
+	WORD $0x4e39ccfd // fmla v29.4s, v7.4s, v25.4s
+	FMOVQ 256(R26), F30
+	WORD $0x4e3bcede // fmla v30.4s, v22.4s, v27.4s
+	FMOVQ 256(R26), F22
+	WORD $0x4e37cf56 // fmla v22.4s, v26.4s, v23.4s
+	FMOVQ 256(R26), F26
+	WORD $0x4e38cf9a // fmla v26.4s, v28.4s, v24.4s
+	FMOVQ 256(R26), F28
+	WORD $0x4e39cfbc // fmla v28.4s, v29.4s, v25.4s
+	FMOVQ 272(R26), F29
+	WORD $0x4e3bcfdd // fmla v29.4s, v30.4s, v27.4s
+	FMOVQ 272(R26), F30
+	WORD $0x4e37cede // fmla v30.4s, v22.4s, v23.4s
+	FMOVQ 272(R26), F22
+	WORD $0x4e38cf56 // fmla v22.4s, v26.4s, v24.4s
+	FMOVQ 272(R26), F26
+	WORD $0x4e39cf9a // fmla v26.4s, v28.4s, v25.4s
+	FMOVQ 288(R26), F28
+	WORD $0x4e3bcfbc // fmla v28.4s, v29.4s, v27.4s
+	FMOVQ 288(R26), F29
+	WORD $0x4e37cfdd // fmla v29.4s, v30.4s, v23.4s
+	FMOVQ 288(R26), F30
+	WORD $0x4e38cede // fmla v30.4s, v22.4s, v24.4s
+	FMOVQ 288(R26), F22
+	WORD $0x4e39cf56 // fmla v22.4s, v26.4s, v25.4s
+	FMOVQ 304(R26), F26
+	WORD $0x4e3bcf9a // fmla v26.4s, v28.4s, v27.4s
+	FMOVQ 304(R26), F27
+	WORD $0x4e37cfbb // fmla v27.4s, v29.4s, v23.4s
+	FMOVQ 304(R26), F23
+	WORD $0x4e38cfd7 // fmla v23.4s, v30.4s, v24.4s
+	FMOVQ 304(R26), F24
+	WORD $0x4e39ced8 // fmla v24.4s, v22.4s, v25.4s
+	FMOVQ 0(R26), F22
+	WORD $0x4eb2cf56 // fmls v22.4s, v26.4s, v18.4s
+	FMOVQ 0(R26), F18
+	WORD $0x4eb3cf72 // fmls v18.4s, v27.4s, v19.4s
+	FMOVQ 0(R26), F19
+	WORD $0x4eb4cef3 // fmls v19.4s, v23.4s, v20.4s
+	FMOVQ 0(R26), F20
+	WORD $0x4eb5cf14 // fmls v20.4s, v24.4s, v21.4s
+	WORD $0x4e221dd5 // and v21.16b, v14.16b, v2.16b
+	WORD $0x4e221df7 // and v23.16b, v15.16b, v2.16b
+	WORD $0x4e221e18 // and v24.16b, v16.16b, v2.16b
+	WORD $0x4e221e39 // and v25.16b, v17.16b, v2.16b
+	WORD $0x4eb51ed5 // orr v21.16b, v22.16b, v21.16b
+	WORD $0x4eb71e52 // orr v18.16b, v18.16b, v23.16b
+	WORD $0x4eb81e73 // orr v19.16b, v19.16b, v24.16b
+	WORD $0x4eb91e94 // orr v20.16b, v20.16b, v25.16b
+	FMOVQ 320(R26), F22
+	WORD $0x4e2ecdd6 // fmla v22.4s, v14.4s, v14.4s
+	FMOVQ 320(R26), F23
+	WORD $0x4e2fcdf7 // fmla v23.4s, v15.4s, v15.4s
+	FMOVQ 320(R26), F24
+	WORD $0x4e30ce18 // fmla v24.4s, v16.4s, v16.4s
+	FMOVQ 320(R26), F25
+	WORD $0x4e31ce39 // fmla v25.4s, v17.4s, v17.4s
+	FMOVQ 336(R26), F26
+	WORD $0x4e36cc9a // fmla v26.4s, v4.4s, v22.4s
+	FMOVQ 336(R26), F27
+	WORD $0x4e37cc9b // fmla v27.4s, v4.4s, v23.4s
+	FMOVQ 336(R26), F28
+	WORD $0x4e38cc9c // fmla v28.4s, v4.4s, v24.4s
+	FMOVQ 336(R26), F29
+	WORD $0x4e39cc9d // fmla v29.4s, v4.4s, v25.4s
+	FMOVQ 352(R26), F30
+	WORD $0x4e36cf5e // fmla v30.4s, v26.4s, v22.4s
+	FMOVQ 352(R26), F26
+	WORD $0x4e37cf7a // fmla v26.4s, v27.4s, v23.4s
+	FMOVQ 352(R26), F27
+	WORD $0x4e38cf9b // fmla v27.4s, v28.4s, v24.4s
+	FMOVQ 352(R26), F28
+	WORD $0x4e39cfbc // fmla v28.4s, v29.4s, v25.4s
+	FMOVQ 368(R26), F29
+	WORD $0x4e36cfdd // fmla v29.4s, v30.4s, v22.4s
+	FMOVQ 368(R26), F30
+	WORD $0x4e37cf5e // fmla v30.4s, v26.4s, v23.4s
+	FMOVQ 368(R26), F26
+	WORD $0x4e38cf7a // fmla v26.4s, v27.4s, v24.4s
+	FMOVQ 368(R26), F27
+	WORD $0x4e39cf9b // fmla v27.4s, v28.4s, v25.4s
+	FMOVQ 384(R26), F28
+	WORD $0x4e36cfbc // fmla v28.4s, v29.4s, v22.4s
+	FMOVQ 384(R26), F29
+	WORD $0x4e37cfdd // fmla v29.4s, v30.4s, v23.4s
+	FMOVQ 384(R26), F30
+	WORD $0x4e38cf5e // fmla v30.4s, v26.4s, v24.4s
+	FMOVQ 384(R26), F26
+	WORD $0x4e39cf7a // fmla v26.4s, v27.4s, v25.4s
+	FMOVQ 400(R26), F27
+	WORD $0x4e36cf9b // fmla v27.4s, v28.4s, v22.4s
+	FMOVQ 400(R26), F28
+	WORD $0x4e37cfbc // fmla v28.4s, v29.4s, v23.4s
+	FMOVQ 400(R26), F29
+	WORD $0x4e38cfdd // fmla v29.4s, v30.4s, v24.4s
+	FMOVQ 400(R26), F30
+	WORD $0x4e39cf5e // fmla v30.4s, v26.4s, v25.4s
+	FMOVQ 416(R26), F26
+	WORD $0x4e36cf7a // fmla v26.4s, v27.4s, v22.4s
+	FMOVQ 416(R26), F22
 	WORD $0x4e37cf96 // fmla v22.4s, v28.4s, v23.4s
-	VMOV V12.B16, V23.B16
-	WORD $0x4e2ccf17 // fmla v23.4s, v24.4s, v12.4s
-	VMOV V13.B16, V24.B16
-	WORD $0x4e2dce98 // fmla v24.4s, v20.4s, v13.4s
-	VMOV V14.B16, V20.B16
-	WORD $0x4e2eceb4 // fmla v20.4s, v21.4s, v14.4s
-	VMOV V15.B16, V21.B16
-	WORD $0x4e2fced5 // fmla v21.4s, v22.4s, v15.4s
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	FMOVQ 416(R26), F23
+	WORD $0x4e38cfb7 // fmla v23.4s, v29.4s, v24.4s
+	FMOVQ 416(R26), F24
+	WORD $0x4e39cfd8 // fmla v24.4s, v30.4s, v25.4s
+	VMOV V14.B16, V25.B16
+	WORD $0x4e2ecf59 // fmla v25.4s, v26.4s, v14.4s
+	VMOV V15.B16, V26.B16
+	WORD $0x4e2fceda // fmla v26.4s, v22.4s, v15.4s
+	VMOV V16.B16, V22.B16
+	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
+	VMOV V17.B16, V23.B16
+	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
 	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	WORD $0x6e20e58c // fcmge v12.4s, v12.4s, v0.4s
-	WORD $0x6e20e5ad // fcmge v13.4s, v13.4s, v0.4s
 	WORD $0x6e20e5ce // fcmge v14.4s, v14.4s, v0.4s
+	WORD $0x6e791eae // bsl v14.16b, v21.16b, v25.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
 	WORD $0x6e20e5ef // fcmge v15.4s, v15.4s, v0.4s
-	WORD $0x6e771e6c // bsl v12.16b, v19.16b, v23.16b
-	WORD $0x6e781e0d // bsl v13.16b, v16.16b, v24.16b
-	WORD $0x6e741e2e // bsl v14.16b, v17.16b, v20.16b
-	WORD $0x6e751e4f // bsl v15.16b, v18.16b, v21.16b
-	WORD $0x0e21698c // fcvtn v12.4h, v12.4s
-	WORD $0x0e2169ad // fcvtn v13.4h, v13.4s
+	WORD $0x6e7a1e4f // bsl v15.16b, v18.16b, v26.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x6e20e610 // fcmge v16.4s, v16.4s, v0.4s
+	WORD $0x6e761e70 // bsl v16.16b, v19.16b, v22.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x6e20e631 // fcmge v17.4s, v17.4s, v0.4s
+	WORD $0x6e771e91 // bsl v17.16b, v20.16b, v23.16b
 	WORD $0x0e2169ce // fcvtn v14.4h, v14.4s
 	WORD $0x0e2169ef // fcvtn v15.4h, v15.4s
-	WORD $0x4ec93908 // zip1 v8.2d, v8.2d, v9.2d
-	WORD $0x4ecb3949 // zip1 v9.2d, v10.2d, v11.2d
-	FMOVQ 400(R26), F10
-	WORD $0x6e688d4a // cmeq v10.8h, v10.8h, v8.8h
-	FMOVQ 400(R26), F11
-	WORD $0x6e698d6b // cmeq v11.8h, v11.8h, v9.8h
-	WORD $0x4ecd398c // zip1 v12.2d, v12.2d, v13.2d
-	WORD $0x4ecf39cd // zip1 v13.2d, v14.2d, v15.2d
+	WORD $0x0e216a10 // fcvtn v16.4h, v16.4s
+	WORD $0x0e216a31 // fcvtn v17.4h, v17.4s
+	WORD $0x4ecb394a // zip1 v10.2d, v10.2d, v11.2d
+	WORD $0x4ecd398b // zip1 v11.2d, v12.2d, v13.2d
+	WORD $0x6e6a8d0c // cmeq v12.8h, v8.8h, v10.8h
+	WORD $0x6e6b8d0d // cmeq v13.8h, v8.8h, v11.8h
+	WORD $0x4ecf39ce // zip1 v14.2d, v14.2d, v15.2d
+	WORD $0x4ed13a0f // zip1 v15.2d, v16.2d, v17.2d
+	WORD $0x4e6c85cc // add v12.8h, v14.8h, v12.8h
+	WORD $0x4e6d85ed // add v13.8h, v15.8h, v13.8h
+	WORD $0x6e6a8d2a // cmeq v10.8h, v9.8h, v10.8h
+	WORD $0x6e6b8d2b // cmeq v11.8h, v9.8h, v11.8h
 	WORD $0x4e6a858a // add v10.8h, v12.8h, v10.8h
 	WORD $0x4e6b85ab // add v11.8h, v13.8h, v11.8h
-	FMOVQ 416(R26), F12
-	WORD $0x6e688d88 // cmeq v8.8h, v12.8h, v8.8h
-	FMOVQ 416(R26), F12
-	WORD $0x6e698d89 // cmeq v9.8h, v12.8h, v9.8h
-	WORD $0x4e688548 // add v8.8h, v10.8h, v8.8h
-	WORD $0x4e698569 // add v9.8h, v11.8h, v9.8h
-	FSTPQ.P (F8, F9), 32(R0)
+	FSTPQ.P (F10, F11), 32(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -18830,67 +18828,65 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F8
-	WORD $0x0e217909 // fcvtl v9.4s, v8.4h
-	WORD $0x4e211d2a // and v10.16b, v9.16b, v1.16b
-	WORD $0x4ea36d4a // smin v10.4s, v10.4s, v3.4s
-	WORD $0x4ea0d54a // fsub v10.4s, v10.4s, v0.4s
-	FMOVQ 128(R26), F11
-	WORD $0x4e2acccb // fmla v11.4s, v6.4s, v10.4s
-	FMOVQ 144(R26), F12
-	WORD $0x4e2acd6c // fmla v12.4s, v11.4s, v10.4s
-	FMOVQ 160(R26), F11
-	WORD $0x4e2acd8b // fmla v11.4s, v12.4s, v10.4s
-	FMOVQ 176(R26), F12
-	WORD $0x4e2acd6c // fmla v12.4s, v11.4s, v10.4s
-	FMOVQ 192(R26), F11
-	WORD $0x4e2acd8b // fmla v11.4s, v12.4s, v10.4s
-	FMOVQ 80(R26), F12
-	WORD $0x4e2acd6c // fmla v12.4s, v11.4s, v10.4s
-	WORD $0x4eacd4ad // fsub v13.4s, v5.4s, v12.4s
-	WORD $0x4e2acd6d // fmla v13.4s, v11.4s, v10.4s
-	FMOVQ 208(R26), F10
-	WORD $0x4e2dccea // fmla v10.4s, v7.4s, v13.4s
-	FMOVQ 224(R26), F11
-	WORD $0x4e2dcd4b // fmla v11.4s, v10.4s, v13.4s
-	FMOVQ 240(R26), F10
-	WORD $0x4e2dcd6a // fmla v10.4s, v11.4s, v13.4s
-	FMOVQ 256(R26), F11
-	WORD $0x4e2dcd4b // fmla v11.4s, v10.4s, v13.4s
-	FMOVQ 272(R26), F10
-	WORD $0x4e2dcd6a // fmla v10.4s, v11.4s, v13.4s
-	WORD $0x4f37558b // shl v11.4s, v12.4s, #23
-	FMOVQ 0(R26), F12
-	WORD $0x4eabcd4c // fmls v12.4s, v10.4s, v11.4s
-	WORD $0x4e221d2a // and v10.16b, v9.16b, v2.16b
-	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
-	FMOVQ 288(R26), F11
-	WORD $0x4e29cd2b // fmla v11.4s, v9.4s, v9.4s
-	FMOVQ 304(R26), F12
-	WORD $0x4e2bcc8c // fmla v12.4s, v4.4s, v11.4s
+	FMOVD 0(R1), F10
+	WORD $0x0e21794b // fcvtl v11.4s, v10.4h
+	WORD $0x4e211d6c // and v12.16b, v11.16b, v1.16b
+	WORD $0x4ea36d8c // smin v12.4s, v12.4s, v3.4s
+	WORD $0x4ea0d58c // fsub v12.4s, v12.4s, v0.4s
+	FMOVQ 160(R26), F13
+	WORD $0x4e2ccccd // fmla v13.4s, v6.4s, v12.4s
+	FMOVQ 176(R26), F14
+	WORD $0x4e2ccdae // fmla v14.4s, v13.4s, v12.4s
+	FMOVQ 192(R26), F13
+	WORD $0x4e2ccdcd // fmla v13.4s, v14.4s, v12.4s
+	FMOVQ 208(R26), F14
+	WORD $0x4e2ccdae // fmla v14.4s, v13.4s, v12.4s
+	FMOVQ 224(R26), F13
+	WORD $0x4e2ccdcd // fmla v13.4s, v14.4s, v12.4s
+	FMOVQ 80(R26), F14
+	WORD $0x4e2ccdae // fmla v14.4s, v13.4s, v12.4s
+	WORD $0x4eaed4af // fsub v15.4s, v5.4s, v14.4s
+	WORD $0x4e2ccdaf // fmla v15.4s, v13.4s, v12.4s
+	WORD $0x4f3755cc // shl v12.4s, v14.4s, #23
+	FMOVQ 240(R26), F13
+	WORD $0x4e2fcced // fmla v13.4s, v7.4s, v15.4s
+	FMOVQ 256(R26), F14
+	WORD $0x4e2fcdae // fmla v14.4s, v13.4s, v15.4s
+	FMOVQ 272(R26), F13
+	WORD $0x4e2fcdcd // fmla v13.4s, v14.4s, v15.4s
+	FMOVQ 288(R26), F14
+	WORD $0x4e2fcdae // fmla v14.4s, v13.4s, v15.4s
+	FMOVQ 304(R26), F13
+	WORD $0x4e2fcdcd // fmla v13.4s, v14.4s, v15.4s
+	FMOVQ 0(R26), F14
+	WORD $0x4eaccdae // fmls v14.4s, v13.4s, v12.4s
+	WORD $0x4e221d6c // and v12.16b, v11.16b, v2.16b
+	WORD $0x4eac1dcc // orr v12.16b, v14.16b, v12.16b
 	FMOVQ 320(R26), F13
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	FMOVQ 336(R26), F12
-	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	FMOVQ 352(R26), F13
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	FMOVQ 368(R26), F12
-	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	FMOVQ 384(R26), F13
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	VMOV V9.B16, V11.B16
-	WORD $0x4e29cdab // fmla v11.4s, v13.4s, v9.4s
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x6e20e529 // fcmge v9.4s, v9.4s, v0.4s
-	WORD $0x6e6b1d49 // bsl v9.16b, v10.16b, v11.16b
-	WORD $0x0e216929 // fcvtn v9.4h, v9.4s
-	FMOVQ 400(R26), F10
-	WORD $0x6e688d4a // cmeq v10.8h, v10.8h, v8.8h
-	WORD $0x4e6a8529 // add v9.8h, v9.8h, v10.8h
-	FMOVQ 416(R26), F10
-	WORD $0x6e688d48 // cmeq v8.8h, v10.8h, v8.8h
-	WORD $0x4e688528 // add v8.8h, v9.8h, v8.8h
-	FMOVD F8, 0(R0)
+	WORD $0x4e2bcd6d // fmla v13.4s, v11.4s, v11.4s
+	FMOVQ 336(R26), F14
+	WORD $0x4e2dcc8e // fmla v14.4s, v4.4s, v13.4s
+	FMOVQ 352(R26), F15
+	WORD $0x4e2dcdcf // fmla v15.4s, v14.4s, v13.4s
+	FMOVQ 368(R26), F14
+	WORD $0x4e2dcdee // fmla v14.4s, v15.4s, v13.4s
+	FMOVQ 384(R26), F15
+	WORD $0x4e2dcdcf // fmla v15.4s, v14.4s, v13.4s
+	FMOVQ 400(R26), F14
+	WORD $0x4e2dcdee // fmla v14.4s, v15.4s, v13.4s
+	FMOVQ 416(R26), F15
+	WORD $0x4e2dcdcf // fmla v15.4s, v14.4s, v13.4s
+	VMOV V11.B16, V13.B16
+	WORD $0x4e2bcded // fmla v13.4s, v15.4s, v11.4s
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x6e20e56b // fcmge v11.4s, v11.4s, v0.4s
+	WORD $0x6e6d1d8b // bsl v11.16b, v12.16b, v13.16b
+	WORD $0x0e21696b // fcvtn v11.4h, v11.4s
+	WORD $0x6e6a8d0c // cmeq v12.8h, v8.8h, v10.8h
+	WORD $0x4e6c856b // add v11.8h, v11.8h, v12.8h
+	WORD $0x6e6a8d2a // cmeq v10.8h, v9.8h, v10.8h
+	WORD $0x4e6a856a // add v10.8h, v11.8h, v10.8h
+	FMOVD F10, 0(R0)
 	ADD $8, R0, R0
 	ADD $8, R1, R1
 	SUB $4, R2, R2
@@ -18902,61 +18898,57 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVD R3, F9
-	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
+	FMOVD R3, F11
+	WORD $0x4e4a396a // zip1 v10.8h, v11.8h, v10.8h
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F9
-	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
+	FMOVS 0(R1), F11
+	WORD $0x4e8a396a // zip1 v10.4s, v11.4s, v10.4s
 
 after_load2:
-	WORD $0x0e217909 // fcvtl v9.4s, v8.4h
-	WORD $0x4e211d2a // and v10.16b, v9.16b, v1.16b
-	WORD $0x4ea36d43 // smin v3.4s, v10.4s, v3.4s
+	WORD $0x0e21794b // fcvtl v11.4s, v10.4h
+	WORD $0x4e211d6c // and v12.16b, v11.16b, v1.16b
+	WORD $0x4ea36d83 // smin v3.4s, v12.4s, v3.4s
 	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
-	FMOVQ 128(R26), F10
-	WORD $0x4e23ccca // fmla v10.4s, v6.4s, v3.4s
-	FMOVQ 144(R26), F6
-	WORD $0x4e23cd46 // fmla v6.4s, v10.4s, v3.4s
-	FMOVQ 160(R26), F10
-	WORD $0x4e23ccca // fmla v10.4s, v6.4s, v3.4s
+	FMOVQ 160(R26), F12
+	WORD $0x4e23cccc // fmla v12.4s, v6.4s, v3.4s
 	FMOVQ 176(R26), F6
-	WORD $0x4e23cd46 // fmla v6.4s, v10.4s, v3.4s
-	FMOVQ 192(R26), F10
-	WORD $0x4e23ccca // fmla v10.4s, v6.4s, v3.4s
+	WORD $0x4e23cd86 // fmla v6.4s, v12.4s, v3.4s
+	FMOVQ 192(R26), F12
+	WORD $0x4e23cccc // fmla v12.4s, v6.4s, v3.4s
+	FMOVQ 208(R26), F6
+	WORD $0x4e23cd86 // fmla v6.4s, v12.4s, v3.4s
+	FMOVQ 224(R26), F12
+	WORD $0x4e23cccc // fmla v12.4s, v6.4s, v3.4s
 	FMOVQ 80(R26), F6
-	WORD $0x4e23cd46 // fmla v6.4s, v10.4s, v3.4s
+	WORD $0x4e23cd86 // fmla v6.4s, v12.4s, v3.4s
 	WORD $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
-	WORD $0x4e23cd45 // fmla v5.4s, v10.4s, v3.4s
-	FMOVQ 208(R26), F3
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	FMOVQ 224(R26), F7
-	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
-	FMOVQ 240(R26), F3
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
+	WORD $0x4e23cd85 // fmla v5.4s, v12.4s, v3.4s
+	WORD $0x4f3754c3 // shl v3.4s, v6.4s, #23
+	FMOVQ 240(R26), F6
+	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
 	FMOVQ 256(R26), F7
-	WORD $0x4e25cc67 // fmla v7.4s, v3.4s, v5.4s
-	FMOVQ 272(R26), F3
-	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
-	WORD $0x4f3754c5 // shl v5.4s, v6.4s, #23
-	FMOVQ 0(R26), F6
-	WORD $0x4ea5cc66 // fmls v6.4s, v3.4s, v5.4s
-	WORD $0x4e221d22 // and v2.16b, v9.16b, v2.16b
-	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
-	FMOVQ 288(R26), F3
-	WORD $0x4e29cd23 // fmla v3.4s, v9.4s, v9.4s
-	FMOVQ 304(R26), F5
-	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 320(R26), F4
-	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	FMOVQ 272(R26), F6
+	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
+	FMOVQ 288(R26), F7
+	WORD $0x4e25ccc7 // fmla v7.4s, v6.4s, v5.4s
+	FMOVQ 304(R26), F6
+	WORD $0x4e25cce6 // fmla v6.4s, v7.4s, v5.4s
+	FMOVQ 0(R26), F5
+	WORD $0x4ea3ccc5 // fmls v5.4s, v6.4s, v3.4s
+	WORD $0x4e221d62 // and v2.16b, v11.16b, v2.16b
+	WORD $0x4ea21ca2 // orr v2.16b, v5.16b, v2.16b
+	FMOVQ 320(R26), F3
+	WORD $0x4e2bcd63 // fmla v3.4s, v11.4s, v11.4s
 	FMOVQ 336(R26), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	FMOVQ 352(R26), F4
@@ -18965,17 +18957,19 @@ after_load2:
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	FMOVQ 384(R26), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	VMOV V9.B16, V3.B16
-	WORD $0x4e29cc83 // fmla v3.4s, v4.4s, v9.4s
-	WORD $0x4e211d21 // and v1.16b, v9.16b, v1.16b
+	FMOVQ 400(R26), F5
+	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
+	FMOVQ 416(R26), F4
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	VMOV V11.B16, V3.B16
+	WORD $0x4e2bcc83 // fmla v3.4s, v4.4s, v11.4s
+	WORD $0x4e211d61 // and v1.16b, v11.16b, v1.16b
 	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
-	FMOVQ 400(R26), F1
-	WORD $0x6e688c21 // cmeq v1.8h, v1.8h, v8.8h
+	WORD $0x6e6a8d01 // cmeq v1.8h, v8.8h, v10.8h
 	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
-	FMOVQ 416(R26), F1
-	WORD $0x6e688c21 // cmeq v1.8h, v1.8h, v8.8h
+	WORD $0x6e6a8d21 // cmeq v1.8h, v9.8h, v10.8h
 	WORD $0x4e618400 // add v0.8h, v0.8h, v1.8h
 	TBZ $1, R2, after_store2
 	FMOVS F0, 0(R0)
@@ -19008,44 +19002,44 @@ DATA mapErfF16Constants<>+96(SB)/8, $0x398d658b398d658b
 DATA mapErfF16Constants<>+104(SB)/8, $0x398d658b398d658b
 DATA mapErfF16Constants<>+112(SB)/8, $0x395b0ed1395b0ed1
 DATA mapErfF16Constants<>+120(SB)/8, $0x395b0ed1395b0ed1
-DATA mapErfF16Constants<>+128(SB)/8, $0xbb2d339cbb2d339c
-DATA mapErfF16Constants<>+136(SB)/8, $0xbb2d339cbb2d339c
-DATA mapErfF16Constants<>+144(SB)/8, $0x3c69ff6c3c69ff6c
-DATA mapErfF16Constants<>+152(SB)/8, $0x3c69ff6c3c69ff6c
-DATA mapErfF16Constants<>+160(SB)/8, $0xbd754635bd754635
-DATA mapErfF16Constants<>+168(SB)/8, $0xbd754635bd754635
-DATA mapErfF16Constants<>+176(SB)/8, $0xbf9bb1afbf9bb1af
-DATA mapErfF16Constants<>+184(SB)/8, $0xbf9bb1afbf9bb1af
-DATA mapErfF16Constants<>+192(SB)/8, $0xc073a992c073a992
-DATA mapErfF16Constants<>+200(SB)/8, $0xc073a992c073a992
-DATA mapErfF16Constants<>+208(SB)/8, $0x3ac7808b3ac7808b
-DATA mapErfF16Constants<>+216(SB)/8, $0x3ac7808b3ac7808b
-DATA mapErfF16Constants<>+224(SB)/8, $0x3c0f0d5a3c0f0d5a
-DATA mapErfF16Constants<>+232(SB)/8, $0x3c0f0d5a3c0f0d5a
-DATA mapErfF16Constants<>+240(SB)/8, $0x3d1ac6163d1ac616
-DATA mapErfF16Constants<>+248(SB)/8, $0x3d1ac6163d1ac616
-DATA mapErfF16Constants<>+256(SB)/8, $0x3ddf4be43ddf4be4
-DATA mapErfF16Constants<>+264(SB)/8, $0x3ddf4be43ddf4be4
-DATA mapErfF16Constants<>+272(SB)/8, $0x3e21130c3e21130c
-DATA mapErfF16Constants<>+280(SB)/8, $0x3e21130c3e21130c
-DATA mapErfF16Constants<>+288(SB)/8, $0x2780000027800000
-DATA mapErfF16Constants<>+296(SB)/8, $0x2780000027800000
-DATA mapErfF16Constants<>+304(SB)/8, $0xba51fb80ba51fb80
-DATA mapErfF16Constants<>+312(SB)/8, $0xba51fb80ba51fb80
-DATA mapErfF16Constants<>+320(SB)/8, $0x3baa02d93baa02d9
-DATA mapErfF16Constants<>+328(SB)/8, $0x3baa02d93baa02d9
-DATA mapErfF16Constants<>+336(SB)/8, $0xbcdbfc87bcdbfc87
-DATA mapErfF16Constants<>+344(SB)/8, $0xbcdbfc87bcdbfc87
-DATA mapErfF16Constants<>+352(SB)/8, $0x3de7167c3de7167c
-DATA mapErfF16Constants<>+360(SB)/8, $0x3de7167c3de7167c
-DATA mapErfF16Constants<>+368(SB)/8, $0xbec0939fbec0939f
-DATA mapErfF16Constants<>+376(SB)/8, $0xbec0939fbec0939f
-DATA mapErfF16Constants<>+384(SB)/8, $0x3e0375d43e0375d4
-DATA mapErfF16Constants<>+392(SB)/8, $0x3e0375d43e0375d4
-DATA mapErfF16Constants<>+400(SB)/8, $0x1612161216121612
-DATA mapErfF16Constants<>+408(SB)/8, $0x1612161216121612
-DATA mapErfF16Constants<>+416(SB)/8, $0x9612961296129612
-DATA mapErfF16Constants<>+424(SB)/8, $0x9612961296129612
+DATA mapErfF16Constants<>+128(SB)/8, $0x1612161216121612
+DATA mapErfF16Constants<>+136(SB)/8, $0x1612161216121612
+DATA mapErfF16Constants<>+144(SB)/8, $0x9612961296129612
+DATA mapErfF16Constants<>+152(SB)/8, $0x9612961296129612
+DATA mapErfF16Constants<>+160(SB)/8, $0xbb2d339cbb2d339c
+DATA mapErfF16Constants<>+168(SB)/8, $0xbb2d339cbb2d339c
+DATA mapErfF16Constants<>+176(SB)/8, $0x3c69ff6c3c69ff6c
+DATA mapErfF16Constants<>+184(SB)/8, $0x3c69ff6c3c69ff6c
+DATA mapErfF16Constants<>+192(SB)/8, $0xbd754635bd754635
+DATA mapErfF16Constants<>+200(SB)/8, $0xbd754635bd754635
+DATA mapErfF16Constants<>+208(SB)/8, $0xbf9bb1afbf9bb1af
+DATA mapErfF16Constants<>+216(SB)/8, $0xbf9bb1afbf9bb1af
+DATA mapErfF16Constants<>+224(SB)/8, $0xc073a992c073a992
+DATA mapErfF16Constants<>+232(SB)/8, $0xc073a992c073a992
+DATA mapErfF16Constants<>+240(SB)/8, $0x3ac7808b3ac7808b
+DATA mapErfF16Constants<>+248(SB)/8, $0x3ac7808b3ac7808b
+DATA mapErfF16Constants<>+256(SB)/8, $0x3c0f0d5a3c0f0d5a
+DATA mapErfF16Constants<>+264(SB)/8, $0x3c0f0d5a3c0f0d5a
+DATA mapErfF16Constants<>+272(SB)/8, $0x3d1ac6163d1ac616
+DATA mapErfF16Constants<>+280(SB)/8, $0x3d1ac6163d1ac616
+DATA mapErfF16Constants<>+288(SB)/8, $0x3ddf4be43ddf4be4
+DATA mapErfF16Constants<>+296(SB)/8, $0x3ddf4be43ddf4be4
+DATA mapErfF16Constants<>+304(SB)/8, $0x3e21130c3e21130c
+DATA mapErfF16Constants<>+312(SB)/8, $0x3e21130c3e21130c
+DATA mapErfF16Constants<>+320(SB)/8, $0x2780000027800000
+DATA mapErfF16Constants<>+328(SB)/8, $0x2780000027800000
+DATA mapErfF16Constants<>+336(SB)/8, $0xba51fb80ba51fb80
+DATA mapErfF16Constants<>+344(SB)/8, $0xba51fb80ba51fb80
+DATA mapErfF16Constants<>+352(SB)/8, $0x3baa02d93baa02d9
+DATA mapErfF16Constants<>+360(SB)/8, $0x3baa02d93baa02d9
+DATA mapErfF16Constants<>+368(SB)/8, $0xbcdbfc87bcdbfc87
+DATA mapErfF16Constants<>+376(SB)/8, $0xbcdbfc87bcdbfc87
+DATA mapErfF16Constants<>+384(SB)/8, $0x3de7167c3de7167c
+DATA mapErfF16Constants<>+392(SB)/8, $0x3de7167c3de7167c
+DATA mapErfF16Constants<>+400(SB)/8, $0xbec0939fbec0939f
+DATA mapErfF16Constants<>+408(SB)/8, $0xbec0939fbec0939f
+DATA mapErfF16Constants<>+416(SB)/8, $0x3e0375d43e0375d4
+DATA mapErfF16Constants<>+424(SB)/8, $0x3e0375d43e0375d4
 GLOBL mapErfF16Constants<>(SB), RODATA|NOPTR, $432
 
 TEXT ·mapErfBF16(SB), NOSPLIT, $0-24
@@ -19132,80 +19126,80 @@ blocks:
 	WORD $0x4e32ce77 // fmla v23.4s, v19.4s, v18.4s
 	FMOVQ 112(R26), F19
 	WORD $0x4e2fce93 // fmla v19.4s, v20.4s, v15.4s
-	FMOVQ 112(R26), F24
-	WORD $0x4e30ceb8 // fmla v24.4s, v21.4s, v16.4s
-	FMOVQ 112(R26), F25
-	WORD $0x4e31ced9 // fmla v25.4s, v22.4s, v17.4s
-	FMOVQ 112(R26), F26
-	WORD $0x4e32cefa // fmla v26.4s, v23.4s, v18.4s
-	WORD $0x4eb3d4fb // fsub v27.4s, v7.4s, v19.4s
-	WORD $0x4eb8d4fc // fsub v28.4s, v7.4s, v24.4s
-	WORD $0x4eb9d4fd // fsub v29.4s, v7.4s, v25.4s
-	WORD $0x4ebad4fe // fsub v30.4s, v7.4s, v26.4s
-	WORD $0x4e2fce9b // fmla v27.4s, v20.4s, v15.4s
-	WORD $0x4e30cebc // fmla v28.4s, v21.4s, v16.4s
-	WORD $0x4e31cedd // fmla v29.4s, v22.4s, v17.4s
-	WORD $0x4e32cefe // fmla v30.4s, v23.4s, v18.4s
-	FMOVQ 256(R26), F15
-	WORD $0x4e3bcd2f // fmla v15.4s, v9.4s, v27.4s
-	FMOVQ 256(R26), F16
-	WORD $0x4e3ccd30 // fmla v16.4s, v9.4s, v28.4s
-	FMOVQ 256(R26), F17
-	WORD $0x4e3dcd31 // fmla v17.4s, v9.4s, v29.4s
-	FMOVQ 256(R26), F18
-	WORD $0x4e3ecd32 // fmla v18.4s, v9.4s, v30.4s
-	FMOVQ 272(R26), F20
-	WORD $0x4e3bcdf4 // fmla v20.4s, v15.4s, v27.4s
-	FMOVQ 272(R26), F15
-	WORD $0x4e3cce0f // fmla v15.4s, v16.4s, v28.4s
-	FMOVQ 272(R26), F16
-	WORD $0x4e3dce30 // fmla v16.4s, v17.4s, v29.4s
-	FMOVQ 272(R26), F17
-	WORD $0x4e3ece51 // fmla v17.4s, v18.4s, v30.4s
-	FMOVQ 288(R26), F18
-	WORD $0x4e3bce92 // fmla v18.4s, v20.4s, v27.4s
-	FMOVQ 288(R26), F20
-	WORD $0x4e3ccdf4 // fmla v20.4s, v15.4s, v28.4s
-	FMOVQ 288(R26), F15
-	WORD $0x4e3dce0f // fmla v15.4s, v16.4s, v29.4s
-	FMOVQ 288(R26), F16
-	WORD $0x4e3ece30 // fmla v16.4s, v17.4s, v30.4s
-	FMOVQ 304(R26), F17
-	WORD $0x4e3bce51 // fmla v17.4s, v18.4s, v27.4s
-	FMOVQ 304(R26), F18
-	WORD $0x4e3cce92 // fmla v18.4s, v20.4s, v28.4s
-	FMOVQ 304(R26), F20
-	WORD $0x4e3dcdf4 // fmla v20.4s, v15.4s, v29.4s
-	FMOVQ 304(R26), F15
-	WORD $0x4e3ece0f // fmla v15.4s, v16.4s, v30.4s
-	FMOVQ 320(R26), F16
-	WORD $0x4e3bce30 // fmla v16.4s, v17.4s, v27.4s
-	FMOVQ 320(R26), F17
-	WORD $0x4e3cce51 // fmla v17.4s, v18.4s, v28.4s
-	FMOVQ 320(R26), F18
-	WORD $0x4e3dce92 // fmla v18.4s, v20.4s, v29.4s
-	FMOVQ 320(R26), F20
-	WORD $0x4e3ecdf4 // fmla v20.4s, v15.4s, v30.4s
+	WORD $0x4eb3d4f8 // fsub v24.4s, v7.4s, v19.4s
+	WORD $0x4e2fce98 // fmla v24.4s, v20.4s, v15.4s
 	WORD $0x4f37566f // shl v15.4s, v19.4s, #23
-	WORD $0x4f375713 // shl v19.4s, v24.4s, #23
-	WORD $0x4f375735 // shl v21.4s, v25.4s, #23
-	WORD $0x4f375756 // shl v22.4s, v26.4s, #23
-	FMOVQ 0(R26), F23
-	WORD $0x4eafce17 // fmls v23.4s, v16.4s, v15.4s
+	FMOVQ 112(R26), F19
+	WORD $0x4e30ceb3 // fmla v19.4s, v21.4s, v16.4s
+	WORD $0x4eb3d4f4 // fsub v20.4s, v7.4s, v19.4s
+	WORD $0x4e30ceb4 // fmla v20.4s, v21.4s, v16.4s
+	WORD $0x4f375670 // shl v16.4s, v19.4s, #23
+	FMOVQ 112(R26), F19
+	WORD $0x4e31ced3 // fmla v19.4s, v22.4s, v17.4s
+	WORD $0x4eb3d4f5 // fsub v21.4s, v7.4s, v19.4s
+	WORD $0x4e31ced5 // fmla v21.4s, v22.4s, v17.4s
+	WORD $0x4f375671 // shl v17.4s, v19.4s, #23
+	FMOVQ 112(R26), F19
+	WORD $0x4e32cef3 // fmla v19.4s, v23.4s, v18.4s
+	WORD $0x4eb3d4f6 // fsub v22.4s, v7.4s, v19.4s
+	WORD $0x4e32cef6 // fmla v22.4s, v23.4s, v18.4s
+	WORD $0x4f375672 // shl v18.4s, v19.4s, #23
+	FMOVQ 256(R26), F19
+	WORD $0x4e38cd33 // fmla v19.4s, v9.4s, v24.4s
+	FMOVQ 256(R26), F23
+	WORD $0x4e34cd37 // fmla v23.4s, v9.4s, v20.4s
+	FMOVQ 256(R26), F25
+	WORD $0x4e35cd39 // fmla v25.4s, v9.4s, v21.4s
+	FMOVQ 256(R26), F26
+	WORD $0x4e36cd3a // fmla v26.4s, v9.4s, v22.4s
+	FMOVQ 272(R26), F27
+	WORD $0x4e38ce7b // fmla v27.4s, v19.4s, v24.4s
+	FMOVQ 272(R26), F19
+	WORD $0x4e34cef3 // fmla v19.4s, v23.4s, v20.4s
+	FMOVQ 272(R26), F23
+	WORD $0x4e35cf37 // fmla v23.4s, v25.4s, v21.4s
+	FMOVQ 272(R26), F25
+	WORD $0x4e36cf59 // fmla v25.4s, v26.4s, v22.4s
+	FMOVQ 288(R26), F26
+	WORD $0x4e38cf7a // fmla v26.4s, v27.4s, v24.4s
+	FMOVQ 288(R26), F27
+	WORD $0x4e34ce7b // fmla v27.4s, v19.4s, v20.4s
+	FMOVQ 288(R26), F19
+	WORD $0x4e35cef3 // fmla v19.4s, v23.4s, v21.4s
+	FMOVQ 288(R26), F23
+	WORD $0x4e36cf37 // fmla v23.4s, v25.4s, v22.4s
+	FMOVQ 304(R26), F25
+	WORD $0x4e38cf59 // fmla v25.4s, v26.4s, v24.4s
+	FMOVQ 304(R26), F26
+	WORD $0x4e34cf7a // fmla v26.4s, v27.4s, v20.4s
+	FMOVQ 304(R26), F27
+	WORD $0x4e35ce7b // fmla v27.4s, v19.4s, v21.4s
+	FMOVQ 304(R26), F19
+	WORD $0x4e36cef3 // fmla v19.4s, v23.4s, v22.4s
+	FMOVQ 320(R26), F23
+	WORD $0x4e38cf37 // fmla v23.4s, v25.4s, v24.4s
+	FMOVQ 320(R26), F24
+	WORD $0x4e34cf58 // fmla v24.4s, v26.4s, v20.4s
+	FMOVQ 320(R26), F20
+	WORD $0x4e35cf74 // fmla v20.4s, v27.4s, v21.4s
+	FMOVQ 320(R26), F21
+	WORD $0x4e36ce75 // fmla v21.4s, v19.4s, v22.4s
+	FMOVQ 0(R26), F19
+	WORD $0x4eafcef3 // fmls v19.4s, v23.4s, v15.4s
 	FMOVQ 0(R26), F15
-	WORD $0x4eb3ce2f // fmls v15.4s, v17.4s, v19.4s
+	WORD $0x4eb0cf0f // fmls v15.4s, v24.4s, v16.4s
 	FMOVQ 0(R26), F16
-	WORD $0x4eb5ce50 // fmls v16.4s, v18.4s, v21.4s
+	WORD $0x4eb1ce90 // fmls v16.4s, v20.4s, v17.4s
 	FMOVQ 0(R26), F17
-	WORD $0x4eb6ce91 // fmls v17.4s, v20.4s, v22.4s
+	WORD $0x4eb2ceb1 // fmls v17.4s, v21.4s, v18.4s
 	WORD $0x4e221db2 // and v18.16b, v13.16b, v2.16b
-	WORD $0x4e221dd3 // and v19.16b, v14.16b, v2.16b
-	WORD $0x4e221d74 // and v20.16b, v11.16b, v2.16b
-	WORD $0x4e221d95 // and v21.16b, v12.16b, v2.16b
-	WORD $0x4eb21ef2 // orr v18.16b, v23.16b, v18.16b
-	WORD $0x4eb31def // orr v15.16b, v15.16b, v19.16b
-	WORD $0x4eb41e10 // orr v16.16b, v16.16b, v20.16b
-	WORD $0x4eb51e31 // orr v17.16b, v17.16b, v21.16b
+	WORD $0x4e221dd4 // and v20.16b, v14.16b, v2.16b
+	WORD $0x4e221d75 // and v21.16b, v11.16b, v2.16b
+	WORD $0x4e221d96 // and v22.16b, v12.16b, v2.16b
+	WORD $0x4eb21e72 // orr v18.16b, v19.16b, v18.16b
+	WORD $0x4eb41def // orr v15.16b, v15.16b, v20.16b
+	WORD $0x4eb51e10 // orr v16.16b, v16.16b, v21.16b
+	WORD $0x4eb61e31 // orr v17.16b, v17.16b, v22.16b
 	FMOVQ 336(R26), F19
 	WORD $0x4e2dcdb3 // fmla v19.4s, v13.4s, v13.4s
 	FMOVQ 336(R26), F20
@@ -19271,16 +19265,16 @@ blocks:
 	VMOV V12.B16, V20.B16
 	WORD $0x4e2cceb4 // fmla v20.4s, v21.4s, v12.4s
 	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
 	WORD $0x6e20e5ad // fcmge v13.4s, v13.4s, v0.4s
-	WORD $0x6e20e5ce // fcmge v14.4s, v14.4s, v0.4s
-	WORD $0x6e20e56b // fcmge v11.4s, v11.4s, v0.4s
-	WORD $0x6e20e58c // fcmge v12.4s, v12.4s, v0.4s
 	WORD $0x6e761e4d // bsl v13.16b, v18.16b, v22.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x6e20e5ce // fcmge v14.4s, v14.4s, v0.4s
 	WORD $0x6e771dee // bsl v14.16b, v15.16b, v23.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x6e20e56b // fcmge v11.4s, v11.4s, v0.4s
 	WORD $0x6e731e0b // bsl v11.16b, v16.16b, v19.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x6e20e58c // fcmge v12.4s, v12.4s, v0.4s
 	WORD $0x6e741e2c // bsl v12.16b, v17.16b, v20.16b
 	WORD $0x6f3005af // ushr v15.4s, v13.4s, #16
 	WORD $0x6f3005d0 // ushr v16.4s, v14.4s, #16
@@ -19347,42 +19341,42 @@ vectors:
 	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
 	FMOVQ 112(R26), F16
 	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
-	FMOVQ 112(R26), F18
-	WORD $0x4e2ecdf2 // fmla v18.4s, v15.4s, v14.4s
-	WORD $0x4eb0d4f3 // fsub v19.4s, v7.4s, v16.4s
-	WORD $0x4eb2d4f4 // fsub v20.4s, v7.4s, v18.4s
-	WORD $0x4e2dce33 // fmla v19.4s, v17.4s, v13.4s
-	WORD $0x4e2ecdf4 // fmla v20.4s, v15.4s, v14.4s
-	FMOVQ 256(R26), F13
-	WORD $0x4e33cd2d // fmla v13.4s, v9.4s, v19.4s
-	FMOVQ 256(R26), F14
-	WORD $0x4e34cd2e // fmla v14.4s, v9.4s, v20.4s
-	FMOVQ 272(R26), F15
-	WORD $0x4e33cdaf // fmla v15.4s, v13.4s, v19.4s
-	FMOVQ 272(R26), F13
-	WORD $0x4e34cdcd // fmla v13.4s, v14.4s, v20.4s
-	FMOVQ 288(R26), F14
-	WORD $0x4e33cdee // fmla v14.4s, v15.4s, v19.4s
-	FMOVQ 288(R26), F15
-	WORD $0x4e34cdaf // fmla v15.4s, v13.4s, v20.4s
-	FMOVQ 304(R26), F13
-	WORD $0x4e33cdcd // fmla v13.4s, v14.4s, v19.4s
-	FMOVQ 304(R26), F14
-	WORD $0x4e34cdee // fmla v14.4s, v15.4s, v20.4s
-	FMOVQ 320(R26), F15
-	WORD $0x4e33cdaf // fmla v15.4s, v13.4s, v19.4s
-	FMOVQ 320(R26), F13
-	WORD $0x4e34cdcd // fmla v13.4s, v14.4s, v20.4s
+	WORD $0x4eb0d4f2 // fsub v18.4s, v7.4s, v16.4s
+	WORD $0x4e2dce32 // fmla v18.4s, v17.4s, v13.4s
+	WORD $0x4f37560d // shl v13.4s, v16.4s, #23
+	FMOVQ 112(R26), F16
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	WORD $0x4eb0d4f1 // fsub v17.4s, v7.4s, v16.4s
+	WORD $0x4e2ecdf1 // fmla v17.4s, v15.4s, v14.4s
 	WORD $0x4f37560e // shl v14.4s, v16.4s, #23
-	WORD $0x4f375650 // shl v16.4s, v18.4s, #23
-	FMOVQ 0(R26), F17
-	WORD $0x4eaecdf1 // fmls v17.4s, v15.4s, v14.4s
-	FMOVQ 0(R26), F14
-	WORD $0x4eb0cdae // fmls v14.4s, v13.4s, v16.4s
-	WORD $0x4e221d8d // and v13.16b, v12.16b, v2.16b
+	FMOVQ 256(R26), F15
+	WORD $0x4e32cd2f // fmla v15.4s, v9.4s, v18.4s
+	FMOVQ 256(R26), F16
+	WORD $0x4e31cd30 // fmla v16.4s, v9.4s, v17.4s
+	FMOVQ 272(R26), F19
+	WORD $0x4e32cdf3 // fmla v19.4s, v15.4s, v18.4s
+	FMOVQ 272(R26), F15
+	WORD $0x4e31ce0f // fmla v15.4s, v16.4s, v17.4s
+	FMOVQ 288(R26), F16
+	WORD $0x4e32ce70 // fmla v16.4s, v19.4s, v18.4s
+	FMOVQ 288(R26), F19
+	WORD $0x4e31cdf3 // fmla v19.4s, v15.4s, v17.4s
+	FMOVQ 304(R26), F15
+	WORD $0x4e32ce0f // fmla v15.4s, v16.4s, v18.4s
+	FMOVQ 304(R26), F16
+	WORD $0x4e31ce70 // fmla v16.4s, v19.4s, v17.4s
+	FMOVQ 320(R26), F19
+	WORD $0x4e32cdf3 // fmla v19.4s, v15.4s, v18.4s
+	FMOVQ 320(R26), F15
+	WORD $0x4e31ce0f // fmla v15.4s, v16.4s, v17.4s
+	FMOVQ 0(R26), F16
+	WORD $0x4eadce70 // fmls v16.4s, v19.4s, v13.4s
+	FMOVQ 0(R26), F13
+	WORD $0x4eaecded // fmls v13.4s, v15.4s, v14.4s
+	WORD $0x4e221d8e // and v14.16b, v12.16b, v2.16b
 	WORD $0x4e221d6f // and v15.16b, v11.16b, v2.16b
-	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
-	WORD $0x4eaf1dce // orr v14.16b, v14.16b, v15.16b
+	WORD $0x4eae1e0e // orr v14.16b, v16.16b, v14.16b
+	WORD $0x4eaf1dad // orr v13.16b, v13.16b, v15.16b
 	FMOVQ 336(R26), F15
 	WORD $0x4e2ccd8f // fmla v15.4s, v12.4s, v12.4s
 	FMOVQ 336(R26), F16
@@ -19416,11 +19410,11 @@ vectors:
 	VMOV V11.B16, V17.B16
 	WORD $0x4e2bcdf1 // fmla v17.4s, v15.4s, v11.4s
 	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
 	WORD $0x6e20e58c // fcmge v12.4s, v12.4s, v0.4s
+	WORD $0x6e701dcc // bsl v12.16b, v14.16b, v16.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
 	WORD $0x6e20e56b // fcmge v11.4s, v11.4s, v0.4s
-	WORD $0x6e701dac // bsl v12.16b, v13.16b, v16.16b
-	WORD $0x6e711dcb // bsl v11.16b, v14.16b, v17.16b
+	WORD $0x6e711dab // bsl v11.16b, v13.16b, v17.16b
 	WORD $0x6f30058d // ushr v13.4s, v12.4s, #16
 	WORD $0x6f30056e // ushr v14.4s, v11.4s, #16
 	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
@@ -19494,42 +19488,42 @@ after_load4:
 	WORD $0x4e23cdee // fmla v14.4s, v15.4s, v3.4s
 	FMOVQ 112(R26), F15
 	WORD $0x4e2dcd0f // fmla v15.4s, v8.4s, v13.4s
-	FMOVQ 112(R26), F16
-	WORD $0x4e23cdd0 // fmla v16.4s, v14.4s, v3.4s
-	WORD $0x4eafd4f1 // fsub v17.4s, v7.4s, v15.4s
-	WORD $0x4eb0d4e7 // fsub v7.4s, v7.4s, v16.4s
-	WORD $0x4e2dcd11 // fmla v17.4s, v8.4s, v13.4s
+	WORD $0x4eafd4f0 // fsub v16.4s, v7.4s, v15.4s
+	WORD $0x4e2dcd10 // fmla v16.4s, v8.4s, v13.4s
+	WORD $0x4f3755e8 // shl v8.4s, v15.4s, #23
+	FMOVQ 112(R26), F13
+	WORD $0x4e23cdcd // fmla v13.4s, v14.4s, v3.4s
+	WORD $0x4eadd4e7 // fsub v7.4s, v7.4s, v13.4s
 	WORD $0x4e23cdc7 // fmla v7.4s, v14.4s, v3.4s
-	FMOVQ 256(R26), F3
-	WORD $0x4e31cd23 // fmla v3.4s, v9.4s, v17.4s
-	FMOVQ 256(R26), F8
-	WORD $0x4e27cd28 // fmla v8.4s, v9.4s, v7.4s
+	WORD $0x4f3755a3 // shl v3.4s, v13.4s, #23
+	FMOVQ 256(R26), F13
+	WORD $0x4e30cd2d // fmla v13.4s, v9.4s, v16.4s
+	FMOVQ 256(R26), F14
+	WORD $0x4e27cd2e // fmla v14.4s, v9.4s, v7.4s
 	FMOVQ 272(R26), F9
-	WORD $0x4e31cc69 // fmla v9.4s, v3.4s, v17.4s
-	FMOVQ 272(R26), F3
-	WORD $0x4e27cd03 // fmla v3.4s, v8.4s, v7.4s
-	FMOVQ 288(R26), F8
-	WORD $0x4e31cd28 // fmla v8.4s, v9.4s, v17.4s
+	WORD $0x4e30cda9 // fmla v9.4s, v13.4s, v16.4s
+	FMOVQ 272(R26), F13
+	WORD $0x4e27cdcd // fmla v13.4s, v14.4s, v7.4s
+	FMOVQ 288(R26), F14
+	WORD $0x4e30cd2e // fmla v14.4s, v9.4s, v16.4s
 	FMOVQ 288(R26), F9
-	WORD $0x4e27cc69 // fmla v9.4s, v3.4s, v7.4s
-	FMOVQ 304(R26), F3
-	WORD $0x4e31cd03 // fmla v3.4s, v8.4s, v17.4s
-	FMOVQ 304(R26), F8
-	WORD $0x4e27cd28 // fmla v8.4s, v9.4s, v7.4s
+	WORD $0x4e27cda9 // fmla v9.4s, v13.4s, v7.4s
+	FMOVQ 304(R26), F13
+	WORD $0x4e30cdcd // fmla v13.4s, v14.4s, v16.4s
+	FMOVQ 304(R26), F14
+	WORD $0x4e27cd2e // fmla v14.4s, v9.4s, v7.4s
 	FMOVQ 320(R26), F9
-	WORD $0x4e31cc69 // fmla v9.4s, v3.4s, v17.4s
-	FMOVQ 320(R26), F3
-	WORD $0x4e27cd03 // fmla v3.4s, v8.4s, v7.4s
-	WORD $0x4f3755e7 // shl v7.4s, v15.4s, #23
-	WORD $0x4f375608 // shl v8.4s, v16.4s, #23
-	FMOVQ 0(R26), F13
-	WORD $0x4ea7cd2d // fmls v13.4s, v9.4s, v7.4s
+	WORD $0x4e30cda9 // fmla v9.4s, v13.4s, v16.4s
+	FMOVQ 320(R26), F13
+	WORD $0x4e27cdcd // fmla v13.4s, v14.4s, v7.4s
 	FMOVQ 0(R26), F7
-	WORD $0x4ea8cc67 // fmls v7.4s, v3.4s, v8.4s
+	WORD $0x4ea8cd27 // fmls v7.4s, v9.4s, v8.4s
+	FMOVQ 0(R26), F8
+	WORD $0x4ea3cda8 // fmls v8.4s, v13.4s, v3.4s
 	WORD $0x4e221d83 // and v3.16b, v12.16b, v2.16b
 	WORD $0x4e221d62 // and v2.16b, v11.16b, v2.16b
-	WORD $0x4ea31da3 // orr v3.16b, v13.16b, v3.16b
-	WORD $0x4ea21ce2 // orr v2.16b, v7.16b, v2.16b
+	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x4ea21d02 // orr v2.16b, v8.16b, v2.16b
 	FMOVQ 336(R26), F7
 	WORD $0x4e2ccd87 // fmla v7.4s, v12.4s, v12.4s
 	FMOVQ 336(R26), F8
@@ -19563,10 +19557,10 @@ after_load4:
 	VMOV V11.B16, V8.B16
 	WORD $0x4e2bccc8 // fmla v8.4s, v6.4s, v11.4s
 	WORD $0x4e211d86 // and v6.16b, v12.16b, v1.16b
-	WORD $0x4e211d61 // and v1.16b, v11.16b, v1.16b
 	WORD $0x6e20e4c6 // fcmge v6.4s, v6.4s, v0.4s
-	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
 	WORD $0x6e671c66 // bsl v6.16b, v3.16b, v7.16b
+	WORD $0x4e211d61 // and v1.16b, v11.16b, v1.16b
+	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
 	WORD $0x6e681c40 // bsl v0.16b, v2.16b, v8.16b
 	WORD $0x6f3004c1 // ushr v1.4s, v6.4s, #16
 	WORD $0x6f300402 // ushr v2.4s, v0.4s, #16

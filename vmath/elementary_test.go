@@ -29,15 +29,15 @@ var references = map[string]func(float64) float64{
 	},
 }
 
-// hardInputs starts with the input of each function's largest error. The others are where its formula changes.
+// hardInputs starts with the input of each function's largest error. The others are where its formula changes or cancels.
 var hardInputs = map[string][]float32{
-	"Sin":      {math.Pi / 4, math.Pi, 0x1p16, 0x1p38, 0x1.f37c8ap95},
-	"Cos":      {math.Pi / 4, math.Pi / 2, 0x1.f9cbe2p7, 0x1p16, 0x1p38, 0x1.f37c8ap95},
-	"Expm1":    {math.Ln2 / 2, 17, 17.33, 20, 88.38, 88.72284, 89},
-	"Log1p":    {0x1p-24, 0.328125, 0.34375, 0.5, 1, 0x1p24, 0x1p127},
-	"Softplus": {17, 87.33655, 103.97208, 110},
-	"Erf":      {1, 3.9192059, 4},
-	"Atan":     {0.625, 1, 2, 0x1p40},
+	"Sin":      {3.941133e24, math.Pi / 4, math.Pi, 0x1p20, 0x1p39, 0x1.f37c8ap95},
+	"Cos":      {8.274491e22, math.Pi / 4, math.Pi / 2, 0x1.f9cbe2p7, 0x1p20, 0x1p39, 0x1.f37c8ap95},
+	"Expm1":    {0.34904683, math.Ln2 / 2, 17, 17.33, 20, 88.38, 88.72284, 89},
+	"Log1p":    {0.3454568, 0x1p-24, 0.328125, 0.34375, 0.5, 1, 0x1p24, 0x1p127},
+	"Softplus": {0.017684728, 17, 87.33655, 103.97208, 110},
+	"Erf":      {0.9983188, 1, 3.9192059, 4},
+	"Atan":     {1.542509, 0.625, 1, 2, 0x1p40},
 }
 
 func TestErrorsInULPs(t *testing.T) {

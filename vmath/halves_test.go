@@ -2,6 +2,7 @@ package vmath_test
 
 import (
 	"flag"
+	"maps"
 	"math"
 	"math/big"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/half"
+	"github.com/hilo/hilo/internal/h100"
 	kt "github.com/hilo/hilo/internal/kerneltest"
 	"github.com/hilo/hilo/vmath"
 )
@@ -41,12 +43,37 @@ func everyHalf[H hilo.Half](t *testing.T) {
 	for name, f := range beyondH100[H]() {
 		want := make([]H, len(x))
 		for i := range x {
-			var clear bool
-			if want[i], clear = roundClearly[H](references[name](half.ToFloat64(x[i])), 0x1p-44); !clear {
+			var certain bool
+			if want[i], certain = roundClearly[H](references[name](half.ToFloat64(x[i])), 0x1p-44); !certain {
 				t.Errorf("%s of %T %#x is so near a tie that package math's last bits may decide it", name, x[i], i)
 			}
 		}
 		kt.Equal(t, name, onEveryTier(t, f, x), want)
+	}
+}
+
+// The scalar tier takes these results from package math, which has assembly of its own on some CPUs.
+func TestHalvesHaveTheSameBitsEverywhere(t *testing.T) {
+	kt.Tiers(t, func(t *testing.T) {
+		t.Run("Float16", func(t *testing.T) { halvesHaveChecksum[hilo.Float16](t, 0xa559acc5d54ad236) })
+		t.Run("BFloat16", func(t *testing.T) { halvesHaveChecksum[hilo.BFloat16](t, 0x9f62727e10ba8d4e) })
+	})
+}
+
+func halvesHaveChecksum[H hilo.Half](t *testing.T, want kt.Checksum) {
+	if h100.EmulatorMisrounds[H]() {
+		t.Skip("this emulator rounds the type wrongly")
+	}
+	x, functions := halvesBelow[H](1<<16), beyondH100[H]()
+	results, wide := make([]H, len(x)), make([]float32, len(x))
+	var sum kt.Checksum
+	for _, name := range slices.Sorted(maps.Keys(functions)) {
+		functions[name](results, x)
+		hilo.Convert(wide, results)
+		sum.Add(wide...)
+	}
+	if sum != want {
+		t.Errorf("the checksum is %#x", sum)
 	}
 }
 
@@ -96,7 +123,7 @@ func pairsOfHalves[H hilo.Half](t *testing.T, f func(dst, a, b []H), single func
 }
 
 func roundedPow[H hilo.Half](x, y float64) H {
-	if h, clear := roundClearly[H](referencePow(x, y), 0x1p-42); clear {
+	if h, certain := roundClearly[H](referencePow(x, y), 0x1p-42); certain {
 		return h
 	}
 	exponent := preciseLog(precise(x), math.Log(x))
@@ -108,8 +135,8 @@ func roundedPow[H hilo.Half](x, y float64) H {
 }
 
 func roundedAtan2[H hilo.Half](y, x float64) H {
-	h, clear := roundClearly[H](math.Atan2(y, x), 0x1p-50)
-	if !clear && math.Abs(y/x) > 0x1p-23 { // A tiny ratio may be a tie. The angle is then below it, as h is.
+	h, certain := roundClearly[H](math.Atan2(y, x), 0x1p-50)
+	if !certain && math.Abs(y/x) > 0x1p-23 { // A tiny ratio may be a tie. The angle is then below it, as h is.
 		panic("float64 can't decide the rounding")
 	}
 	return h

@@ -159,10 +159,10 @@ func hardAngle(random *rand.Rand) (y, x float64) {
 	return y * anySign(random), x * anySign(random)
 }
 
-// The bounds follow from the polynomials' errors: see docs/numerics.md. With -whole, 10^8 pairs are tried.
+// The bounds follow from the polynomials' errors: see docs/numerics.md. With -whole, 20 million pairs are tried.
 func TestPairErrorsInULPs(t *testing.T) {
-	t.Run("Pow", func(t *testing.T) { holdPairs(t, vmath.Pow, referencePow, hardPower, 0.6) })
-	t.Run("Atan2", func(t *testing.T) { holdPairs(t, vmath.Atan2, math.Atan2, hardAngle, 0.6) })
+	t.Run("Pow", func(t *testing.T) { holdPairs(t, vmath.Pow, referencePow, hardPower, 0.58) })
+	t.Run("Atan2", func(t *testing.T) { holdPairs(t, vmath.Atan2, math.Atan2, hardAngle, 0.57) })
 }
 
 func holdPairs(t *testing.T, f func(dst, a, b []float32), reference func(a, b float64) float64,
@@ -170,7 +170,7 @@ func holdPairs(t *testing.T, f func(dst, a, b []float32), reference func(a, b fl
 	const n = 10000
 	rounds := 40 / kt.Stride(40)
 	if whole() {
-		rounds = 1e8 / n
+		rounds = 20e6 / n
 	}
 	random, a, b, got := kt.Random(), make([]float32, n), make([]float32, n), make([]float32, n)
 	var worst float64

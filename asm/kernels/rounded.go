@@ -52,7 +52,8 @@ func onHalf[H half.Half](f func(float64) float64) func(H) H {
 // elementaryFunction takes approximations for float32, Float16 and BFloat16, the
 // last standing for any that are left out. On halves it corrects the few
 // results that the second rounding gets wrong.
-func elementaryFunction(name string, f16 func(half.Float16) half.Float16, bf16 func(half.BFloat16) half.BFloat16, by ...approximation) shape.Map {
+func elementaryFunction(name string, f16 func(half.Float16) half.Float16, bf16 func(half.BFloat16) half.BFloat16,
+	by ...approximation) shape.Map {
 	for len(by) < 3 {
 		by = append(by, by[len(by)-1])
 	}

@@ -56,6 +56,7 @@ func loops() (list []loop) {
 	}
 	list = append(list, layerLoops()...)
 	list = append(list, integerLoops()...)
+	list = append(list, elementaryLoops()...)
 	const arm, x86 = "internal/direct/direct_arm64.s", "internal/direct/direct_amd64.s"
 	return append(list,
 		loop{name: "convolution, 6 x 16", file: arm, function: "convolveOneGroup", from: "steps6x16", key: "fmla"},
