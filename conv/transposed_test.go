@@ -53,7 +53,8 @@ func checkTransposed[W nn.Weight](t *testing.T, random *rand.Rand, pool *nn.Pool
 	t.Helper()
 	w := l.window
 	outputs, pixels := w.Y.Outputs()*w.X.Outputs(), w.Y.Size*w.X.Size
-	dst, x := randomMatrix[float32](t, random, l.images*outputs, l.groups*l.out), randomMatrix[float32](t, random, l.images*pixels, l.groups*l.in)
+	dst := randomMatrix[float32](t, random, l.images*outputs, l.groups*l.out)
+	x := randomMatrix[float32](t, random, l.images*pixels, l.groups*l.in)
 	weights := randomMatrix[W](t, random, l.groups*l.in, l.out*w.Y.Kernel*w.X.Kernel)
 	// A wide layer always leaves some tiles, and never all, to direct sums.
 	if (random.IntN(4) == 0 || l.in > 16) && x.Rows > 0 && x.Cols > 0 {

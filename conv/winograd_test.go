@@ -115,7 +115,8 @@ func TestWinogradOnUnevenValues(t *testing.T) {
 			scale(w.Data, 1, 1e12)
 		},
 	}
-	factors, windows := []float32{0, 1e-30, 3, 15, 50, 120, 400, 1e3, 1e6, 1e30, 2e36, inf, nan}, []conv.Window{square(8, 3, 1), signalOf(64, 3, 1)}
+	factors := []float32{0, 1e-30, 3, 15, 50, 120, 400, 1e3, 1e6, 1e30, 2e36, inf, nan}
+	windows := []conv.Window{square(8, 3, 1), signalOf(64, 3, 1)}
 	if testing.Short() {
 		changes, factors, windows = map[string]change{"one pixel": changes["one pixel"]}, []float32{1e6}, windows[:1]
 	}

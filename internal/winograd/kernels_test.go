@@ -31,7 +31,9 @@ func TestMeasurePixels(t *testing.T) {
 	for _, c := range []struct{ pixels, channels int }{{1, 48}, {7, 16}, {16, 32}, {19, 16}} {
 		stride := c.channels + 3
 		x := kt.Guarded(t, noise[:(c.pixels-1)*stride+c.channels], true)
-		sameOnEveryTier(t, fmt.Sprint(c), 2*c.pixels, func(dst []float32) { measurePixels(dst[:c.pixels], dst[c.pixels:], x, c.channels, stride) })
+		sameOnEveryTier(t, fmt.Sprint(c), 2*c.pixels, func(dst []float32) {
+			measurePixels(dst[:c.pixels], dst[c.pixels:], x, c.channels, stride)
+		})
 	}
 }
 
@@ -71,7 +73,10 @@ func checkWeights[W product.Weight](t *testing.T) {
 
 func TestMultiplyPlanes(t *testing.T) {
 	for rows := 1; rows <= layout.TileRows; rows++ {
-		for _, k := range []scalar.PlaneProducts{{Depth: 16, End: 2, Fresh: true, Ahead: []int{0, 64}, AheadCount: 1}, {Depth: 32, First: 5, End: 6}} {
+		for _, k := range []scalar.PlaneProducts{
+			{Depth: 16, End: 2, Fresh: true, Ahead: []int{0, 64}, AheadCount: 1},
+			{Depth: 32, First: 5, End: 6},
+		} {
 			k.Tiles, k.Rows, k.Cols = 2*rows, rows, width
 			pixels, weights := kt.Guarded(t, noise[3:][:k.Tiles*line], true), kt.Guarded(t, noise[:k.Depth*line], true)
 			sameOnEveryTier(t, fmt.Sprint(rows, k.Depth), k.Tiles*line, func(sums []float32) { multiplyPlanes(sums, pixels, weights, &k) })

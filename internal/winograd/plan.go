@@ -58,7 +58,8 @@ func (t *tiling) work(images int, s *direct.Shape) float64 {
 	return float64(images) * float64(t.cost(s)) * float64(s.In) * float64(s.Out)
 }
 
-// mostTiles is in a band. Each band transforms all the weights again, which costs more than reading the pixels' planes from the third cache.
+// mostTiles is the limit of a band. Each band transforms all the weights again,
+// which costs more than reading the pixels' planes from the third cache.
 const mostTiles = 96
 
 // cut shares the tiles out. Bands cost less than cuts between columns, for which each task transforms the same pixels.
