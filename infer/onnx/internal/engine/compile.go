@@ -264,6 +264,11 @@ func (n *Node) build(operator *Operator) bool {
 	})
 	if err == nil {
 		n.checkRest()
+		for i, t := range n.results {
+			if t == tensor.Undefined && n.Wants(i) && len(n.scope.problems) == 0 { // Otherwise it follows from one of those.
+				n.Refuse("with an output of type %v", t)
+			}
+		}
 		if n.node.Fallback != nil {
 			n.step.fallback = n.compile(n.node.Fallback)
 		}

@@ -90,6 +90,7 @@ func TestCastsOutOfRangeAreTheSameEverywhere(t *testing.T) {
 		{Op: "BitCast", Inputs: of(singles(1)), Attributes: to(tensor.Int32), Want: int32s(0x3f800000)},
 		{Op: "BitCast", Inputs: of(singles(1)), Attributes: to(tensor.Int8), Error: "size"},
 		{Op: "Cast", Inputs: of(singles(1)), Attributes: to(8), Error: "string"},
+		{Op: "Cast", Inputs: of(singles(1)), Attributes: to(tensor.Undefined), Error: "output of type undefined"},
 	})
 }
 
