@@ -7,7 +7,7 @@ func Erf(x float64) float64 {
 	if math.Abs(x) >= 1 {
 		return math.Copysign(1-Erfc(math.Abs(x)), x)
 	}
-	square, sum := x*x, 1.0
+	square, sum := float64(x*x), 1.0
 	for k := 41.0; k >= 3; k -= 2 {
 		sum = 1 + float64(2*square/k*sum)
 	}

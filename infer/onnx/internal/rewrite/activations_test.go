@@ -51,7 +51,8 @@ func TestActivationsInEachExportersForm(t *testing.T) {
 	} {
 		for seed := range 3 {
 			shape := []int{2, 1 + random.IntN(40)}[seed:]
-			s.Version, s.inputs = c.version, map[string]*tensor.Tensor{"x": widerFloats(random, shape...), "y": widerFloats(random, shape...)}
+			s.Version = c.version
+			s.inputs = map[string]*tensor.Tensor{"x": widerFloats(random, shape...), "y": widerFloats(random, shape...)}
 			build, inputs := s.spelled(c.formula, seed)
 			if got := holds(t, c.rule, 1e-6, build, inputs...); got != c.applies {
 				t.Errorf("%s: the rule applied %d times, and gave %v", c.formula, got, operatorsOf(t, build()))
@@ -62,7 +63,8 @@ func TestActivationsInEachExportersForm(t *testing.T) {
 
 func TestIntegersKeepTheirRounding(t *testing.T) {
 	s := speller{Builder: graph.Builder{Version: 13}, inputs: map[string]*tensor.Tensor{"x": tensor.Vector[int32](-1, 1, 2)}}
-	s.constants = map[string]*tensor.Tensor{"zero": tensor.Scalar[int32](0), "three": tensor.Scalar[int32](3), "six": tensor.Scalar[int32](6)}
+	number := tensor.Scalar[int32]
+	s.constants = map[string]*tensor.Tensor{"zero": number(0), "three": number(3), "six": number(6)}
 	build, _ := s.spelled("Clip(x + three, zero, six) / six", 0)
 	if got := operatorsOf(t, build()); !slices.Equal(got, []string{"Add", "Clip", "Div"}) {
 		t.Errorf("got %v", got)

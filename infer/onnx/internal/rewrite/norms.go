@@ -86,14 +86,16 @@ func axesOfMean(n *graph.Node) (axes []int64, ok bool) {
 	return slices.Sorted(slices.Values(axes)), len(axes) > 0 && attribute[int64](n, "keepdims", 1) != 0
 }
 
+const aNorm = "norm:hilo.Normalize(x, gain?, bias?)"
+
 var (
-	takeInGain = rule{name: "gain of a norm", pattern: "norm:hilo.Normalize(x, gain?, bias?) * factor", replace: func(m *match) *graph.Value {
+	takeInGain = rule{name: "gain of a norm", pattern: aNorm + " * factor", replace: func(m *match) *graph.Value {
 		if m.value("gain") != nil || m.value("bias") != nil {
 			return nil
 		}
 		return m.Op("hilo.Normalize", m.value("x"), m.value("factor"), m.node("norm").Attributes)
 	}}
-	takeInBias = rule{name: "bias of a norm", pattern: "norm:hilo.Normalize(x, gain?, bias?) + term", replace: func(m *match) *graph.Value {
+	takeInBias = rule{name: "bias of a norm", pattern: aNorm + " + term", replace: func(m *match) *graph.Value {
 		if m.value("bias") != nil {
 			return nil
 		}
@@ -139,7 +141,8 @@ var splitSkipNorm = rule{
 			sum = m.Op("Add", sum, m.value("bias"))
 		}
 		attributes := graph.Attributes{
-			"epsilon": attribute[float32](m.root, "epsilon", 1e-12), "axes": []int64{-1}, "centered": flag(m.root.Op == "SkipLayerNormalization"),
+			"epsilon": attribute[float32](m.root, "epsilon", 1e-12), "axes": []int64{-1},
+			"centered": flag(m.root.Op == "SkipLayerNormalization"),
 		}
 		return m.Op("hilo.Normalize", m.Op("Add", sum, m.value("skip")), m.value("gain"), m.value("shift"), attributes)
 	},

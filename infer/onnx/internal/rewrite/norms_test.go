@@ -45,7 +45,8 @@ func TestNormsInEachExportersForm(t *testing.T) {
 			// A value for each place on the last axis, or for each channel, or for each image and channel, or more than x has.
 			parameter := func() *tensor.Tensor {
 				ones := slices.Repeat([]int{1}, len(shape)-2)
-				shapes := [][]int{shape[len(shape)-1:], append([]int{6}, ones...), slices.Concat(shape[:2], ones), append([]int{2}, shape...)}
+				last, channels := shape[len(shape)-1:], append([]int{6}, ones...)
+				shapes := [][]int{last, channels, slices.Concat(shape[:2], ones), append([]int{2}, shape...)}
 				return widerFloats(random, shapes[(seed+random.IntN(4)/3)%4]...)
 			}
 			s := speller{
@@ -75,12 +76,14 @@ func TestGroupNormsAndTheirFallback(t *testing.T) {
 			Builder: graph.Builder{Version: 14},
 			inputs:  map[string]*tensor.Tensor{"x": widerFloats(random, shapes[0]...), "y": widerFloats(random, shapes[1]...)},
 			constants: map[string]*tensor.Tensor{
-				"grouped": tensor.Vector[int64](0, 3, -1), "ones": tensor.Vector[float32](1, 1, 1), "zeros": tensor.Vector[float32](0, 0, 0),
+				"grouped": tensor.Vector[int64](0, 3, -1),
+				"ones":    tensor.Vector[float32](1, 1, 1), "zeros": tensor.Vector[float32](0, 0, 0),
 				"gain": widerFloats(random, 6, 1, 1), "bias": widerFloats(random, 6, 1, 1),
 			},
 		}
 		affine := "(" + core + " * gain + bias)"
-		for r, formula := range map[*rule]string{&findGroupNorm: core, &findGroupNormWithGain: affine, &activateNorm: affine + " * Sigmoid" + affine} {
+		formulas := map[*rule]string{&findGroupNorm: core, &findGroupNormWithGain: affine, &activateNorm: affine + " * Sigmoid" + affine}
+		for r, formula := range formulas {
 			build, inputs := s.spelled(formula, seed)
 			if holds(t, r, 1e-5, build, inputs...) != 1 || !slices.Equal(operatorsOf(t, build()), []string{"Shape", "GroupNorm"}) {
 				t.Errorf("%s gave %v", r.name, operatorsOf(t, build()))

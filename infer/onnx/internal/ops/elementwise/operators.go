@@ -59,7 +59,9 @@ func operatorsOf(rows []row) []engine.Operator {
 	operators := make([]engine.Operator, len(rows))
 	for i := range rows {
 		r := &rows[i]
-		operators[i] = engine.Operator{Domain: r.domain, Name: r.name, Since: r.since, Until: r.until, Signature: r.signature, Build: r.build}
+		operators[i] = engine.Operator{
+			Domain: r.domain, Name: r.name, Since: r.since, Until: r.until, Signature: r.signature, Build: r.build,
+		}
 	}
 	return operators
 }

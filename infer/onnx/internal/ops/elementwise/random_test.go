@@ -12,6 +12,7 @@ import (
 
 func TestDistributions(t *testing.T) {
 	const count = 20001
+	shape := []int64{count}
 	chances, logits := singles(0.25).Expanded(count).Clone(), tensor.Of([]float32{0, -inf, math.Ln2, 0}, 1, 4)
 	for _, c := range []struct {
 		node            onnxtest.Node
@@ -19,8 +20,8 @@ func TestDistributions(t *testing.T) {
 		withinOne       float64 // the share of values within a deviation of the mean
 	}{
 		{onnxtest.Node{Op: "RandomNormalLike", Inputs: of(chances), Attributes: with{}}, 0, 1, 0.6827},
-		{onnxtest.Node{Op: "RandomNormal", Attributes: with{"shape": []int64{count}, "dtype": int64(11), "mean": float32(3)}}, 3, 1, 0.6827},
-		{onnxtest.Node{Op: "RandomUniform", Attributes: with{"shape": []int64{count}, "low": float32(-2)}}, -0.5, 0.866, 0.5774},
+		{onnxtest.Node{Op: "RandomNormal", Attributes: with{"shape": shape, "dtype": int64(11), "mean": float32(3)}}, 3, 1, 0.6827},
+		{onnxtest.Node{Op: "RandomUniform", Attributes: with{"shape": shape, "low": float32(-2)}}, -0.5, 0.866, 0.5774},
 		{onnxtest.Node{Op: "RandomUniformLike", Inputs: of(chances), Attributes: with{"dtype": int64(10)}}, 0.5, 0.2887, 0.5774},
 		{onnxtest.Node{Op: "Bernoulli", Inputs: of(chances), Attributes: with{"dtype": int64(9)}}, 0.25, 0.433, 0.75},
 		{onnxtest.Node{Op: "Multinomial", Inputs: of(logits), Attributes: with{"sample_size": int64(count)}}, 1.75, 1.09, 0.5},

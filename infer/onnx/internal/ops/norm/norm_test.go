@@ -38,7 +38,7 @@ func TestResultsAndErrors(t *testing.T) {
 		{Op: "LpNormalization", Inputs: of(doubles(0x3p1000, 0x4p1000)), Want: doubles(0.6, 0.8)},
 		{Op: "LpNormalization", Inputs: of(singles(0, 0)), Attributes: with{"p": int64(1)}, Want: singles(0, 0)},
 		{Op: "InstanceNormalization", Inputs: of(image, pair, pair), Attributes: exactly, Want: shaped(singles(0, 2, 0, 2), 1, 2, 2)},
-		{Op: "LayerNormalization", Version: 12, Inputs: of(singles(1, 3), singles(2)), Attributes: exactly, Outputs: 3, Want: singles(-2, 2)},
+		{Op: "LayerNormalization", Version: 12, Inputs: of(singles(1, 3), pair), Attributes: exactly, Outputs: 3, Want: singles(-1, 1)},
 		{Op: "SimplifiedLayerNormalization", Inputs: of(singles(-2, 2), doubles(3)), Attributes: exactly, Outputs: 2, Want: doubles(-3, 3)},
 		{
 			Op: "BatchNormalization", Version: 7, Inputs: of(image, table, table, table, shaped(singles(1, 1, 4, 4), 2, 2)),
@@ -113,9 +113,11 @@ func widened(x *tensor.Tensor) *tensor.Tensor { return tensor.Of(x.Floats(), x.S
 func TestMicrosoftsGroupNormsAreTheStandardOne(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	x, gain, bias := onnxtest.Random(random, tensor.Float32, 2, 4, 3, 5), singles(1, 2, 3, 4), singles(0, 1, 0, -1)
-	want := onnxtest.Node{Op: "GroupNormalization", Inputs: of(x, gain, bias), Attributes: with{"num_groups": int64(2)}}.Run(t, Operators)[0]
+	standard := onnxtest.Node{Op: "GroupNormalization", Inputs: of(x, gain, bias), Attributes: with{"num_groups": int64(2)}}
+	want := standard.Run(t, Operators)[0]
 	first := with{"groups": int64(2), "activation": int64(0), "channels_last": int64(0)}
-	onnxtest.Near(t, onnxtest.Node{Op: "com.microsoft.GroupNorm", Inputs: of(x, gain, bias), Attributes: first}.Run(t, Operators)[0], want, 0)
+	plain := onnxtest.Node{Op: "com.microsoft.GroupNorm", Inputs: of(x, gain, bias), Attributes: first}
+	onnxtest.Near(t, plain.Run(t, Operators)[0], want, 0)
 
 	// This skip and this bias add the same to all of a group, which changes nothing.
 	inputs := of(x.Moved(1, -1).Clone(), gain, bias, shaped(singles(1, 0, 3, 3, 2, 1, 0, 0), 2, 4), singles(0, 1, 1, 1))

@@ -17,7 +17,10 @@ var Operators = []engine.Operator{
 	{Name: "SimplifiedLayerNormalization", Since: 1, Signature: "X scale -> Y inv_std_var?", Build: rmsNormalization},
 	{Name: "RMSNormalization", Since: 23, Signature: "X scale -> Y", Build: rmsNormalization},
 	{Name: "MeanVarianceNormalization", Since: 9, Signature: "X -> Y", Build: meanVarianceNormalization},
-	{Name: "BatchNormalization", Since: 7, Until: 13, Signature: batchInputs + "mean? var? saved_mean? saved_var?", Build: batchNormalization},
+	{
+		Name: "BatchNormalization", Since: 7, Until: 13, Build: batchNormalization,
+		Signature: batchInputs + "mean? var? saved_mean? saved_var?",
+	},
 	{Name: "BatchNormalization", Since: 14, Signature: batchInputs + "running_mean? running_var?", Build: batchNormalization},
 	{Name: "InstanceNormalization", Since: 6, Signature: "input scale B -> output", Build: instanceNormalization},
 	{Name: "GroupNormalization", Since: 18, Signature: "X scale bias -> Y", Build: groupNormalization},

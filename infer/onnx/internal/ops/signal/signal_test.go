@@ -75,7 +75,8 @@ func TestDFTAtAnyLength(t *testing.T) {
 			x := onnxtest.Random(random, tensor.Floats[mode/4], signals, max(length+random.IntN(7)-3, 0), parts)
 			t.Run(fmt.Sprint(how, x), func(t *testing.T) {
 				attributes := with{"inverse": mode & 1, "onesided": mode & 2 / 2}
-				node := onnxtest.Node{Op: "DFT", Inputs: of(x.Moved(1, 0).Clone(), integer(int64(length)), integer(0)), Attributes: attributes}
+				inputs := of(x.Moved(1, 0).Clone(), integer(int64(length)), integer(0))
+				node := onnxtest.Node{Op: "DFT", Inputs: inputs, Attributes: attributes}
 				near(t, node.Run(t, Operators)[0].Moved(0, 1), byDefinition(how, x))
 			})
 		}
@@ -99,11 +100,12 @@ func TestSTFTIsTheDFTOfEachFrame(t *testing.T) {
 }
 
 func TestResultsAndErrors(t *testing.T) {
+	symmetric := with{"periodic": int64(0)}
 	signal, hertz := tensor.Zeros(tensor.Float32, 1, 4, 1), tensor.Scalar[float32]
 	onnxtest.Check(t, Operators, []onnxtest.Case{
 		{Op: "HannWindow", Inputs: of(integer(4)), Want: singles(0, 0.5, 1, 0.5)},
 		{Op: "HannWindow", Inputs: of(integer(0)), Want: singles()},
-		{Op: "HammingWindow", Version: 17, Inputs: of(integer(3)), Attributes: with{"periodic": int64(0)}, Want: singles(4.0/46, 1, 4.0/46)},
+		{Op: "HammingWindow", Version: 17, Inputs: of(integer(3)), Attributes: symmetric, Want: singles(4.0/46, 1, 4.0/46)},
 		{
 			Op: "MelWeightMatrix", Inputs: of(integer(1), integer(12), integer(60), hertz(0), hertz(30)),
 			Want: tensor.Of([]float32{0, 0.5, 1, 0.5, 0, 0, 0}, 7, 1),
